@@ -1,0 +1,107 @@
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t limit, struct bytes *bytes, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail(error, "%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s: not a regular file", path);
+    size_t size = status.st_size;
+    if (size > limit)
+        return fail(error, "%s: has %zu bytes, and the limit for such a file is %zu", path, size, limit);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return fail(error, "%s: %s", path, strerror(errno));
+    unsigned char *data = allocate(size + 1, 1);
+    bool whole = fread(data, 1, size, file) == size;
+    fclose(file);
+    if (!whole) {
+        free(data);
+        return fail(error, "%s: could not be read to its end; is it still being written?", path);
+    }
+    *bytes = (struct bytes){data, size};
+    return true;
+}
+
+char *file_draft_path(const char *path)
+{
+    return text_format("%s.%ld.part", path, (long)getpid());
+}
+
+static bool flush(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool flushed = fsync(descriptor) == 0;
+    return close(descriptor) == 0 && flushed;
+}
+
+static bool abandon(const char *draft, const char *path, struct error *error)
+{
+    error_set(error, FAULT_SYSTEM, "%s: cannot be written: %s", path, strerror(errno));
+    unlink(draft);
+    return false;
+}
+
+bool file_commit(const char *draft, const char *path, struct error *error)
+{
+    if (!flush(draft) || rename(draft, path) != 0)
+        return abandon(draft, path, error);
+    char *folder = path_beside(path, ".");
+    flush(folder); /* Not every file system can; the file is whole under one name or the other regardless. */
+    free(folder);
+    return true;
+}
+
+static bool write_draft(const char *draft, const void *data, size_t size)
+{
+    FILE *file = fopen(draft, "wbe");
+    if (!file)
+        return false;
+    bool whole = fwrite(data, 1, size, file) == size;
+    return fclose(file) == 0 && whole;
+}
+
+bool file_write(const char *path, const void *data, size_t size, struct error *error)
+{
+    char *draft = file_draft_path(path);
+    bool written = write_draft(draft, data, size) ? file_commit(draft, path, error) : abandon(draft, path, error);
+    free(draft);
+    return written;
+}
+
+bool folder_make(const char *path, struct error *error)
+{
+    char *part = text_format("%s/", path);
+    bool made = true;
+    for (char *end = strchr(part + 1, '/'); end && made; end = strchr(end + 1, '/')) {
+        *end = 0;
+        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+            made = fail_system(error, "%s: cannot be made: %s", part, strerror(errno));
+        *end = '/';
+    }
+    free(part);
+    return made;
+}
+
+char *path_beside(const char *file, const char *relative)
+{
+    const char *slash = strrchr(file, '/');
+    int folder_length = slash && relative[0] != '/' ? (int)(slash + 1 - file) : 0;
+    return text_format("%.*s%s", folder_length, file, relative);
+}
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}

@@ -1,0 +1,66 @@
+#include "common/log.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+enum { LONGEST_LINE = 2048 };
+
+static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER, warnings_lock = PTHREAD_MUTEX_INITIALIZER;
+static char status[LONGEST_LINE];
+static const char erase_line[] = "\r\033[K";
+
+void log_line(const char *format, ...)
+{
+    char line[LONGEST_LINE];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = '?';
+
+    pthread_mutex_lock(&output_lock);
+    fprintf(stderr, "%s%s\n%s", *status ? erase_line : "", line, status);
+    pthread_mutex_unlock(&output_lock);
+}
+
+void log_status(const char *text)
+{
+    pthread_mutex_lock(&output_lock);
+    if (*status || *text)
+        fprintf(stderr, "%s%s", erase_line, text);
+    snprintf(status, sizeof status, "%s", text);
+    pthread_mutex_unlock(&output_lock);
+}
+
+void warn(struct warnings *warnings, const char *format, ...)
+{
+    char text[LONGEST_LINE];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+
+    pthread_mutex_lock(&warnings_lock);
+    bool known = false;
+    for (size_t i = 0; i < warnings->count && !known; i++)
+        known = strcmp(warnings->texts[i], text) == 0;
+    if (!known)
+        APPEND(warnings->texts, warnings->count, text_format("%s", text));
+    pthread_mutex_unlock(&warnings_lock);
+    if (!known && !warnings->quiet)
+        log_line("warning: %s", text);
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        free(warnings->texts[i]);
+    free(warnings->texts);
+    *warnings = (struct warnings){0};
+}

@@ -1,0 +1,56 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/log.h"
+
+static void (*on_exhaustion)(void) = abort;
+
+void memory_on_exhaustion(void (*end_process)(void))
+{
+    on_exhaustion = end_process;
+}
+
+static void *given(void *memory, size_t count, size_t size)
+{
+    if (memory)
+        return memory;
+    log_line("error: out of memory, asking for %.0f MiB; `lightfarm check` says what a job needs",
+             (double)count * (double)size / (1 << 20));
+    on_exhaustion();
+    abort();
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return given(calloc(count ? count : 1, size), count, size);
+}
+
+void *reallocate(void *items, size_t count, size_t size)
+{
+    return given(reallocarray(items, count ? count : 1, size), count, size);
+}
+
+void *duplicate(const void *items, size_t count, size_t size)
+{
+    void *copy = reallocate(NULL, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list values;
+    va_start(values, format);
+    int length = vasprintf(&text, format, values);
+    va_end(values);
+    return given(length < 0 ? NULL : text, 1, strlen(format));
+}
+
+void *grow(void *items, size_t count, size_t size)
+{
+    bool full = (count & (count - 1)) == 0;
+    return full ? reallocate(items, count ? 2 * count : 1, size) : items;
+}

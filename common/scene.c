@@ -1,0 +1,33 @@
+#include "common/scene.h"
+
+#include <stdlib.h>
+
+void scene_free(struct scene *scene)
+{
+#define FREE_ARRAY(type, name, count) free(scene->name);
+    SCENE_ARRAYS(FREE_ARRAY)
+#undef FREE_ARRAY
+    *scene = (struct scene){0};
+}
+
+/* A quarter of the light from all round: what a sphere gets on average, and a quarter of what any surface can. */
+static double mean_sky_irradiance(const struct scene *scene)
+{
+    const struct sky *sky = &scene->sky;
+    double sum = 0;
+    for (uint32_t row = 0; row < sky->height; row++) {
+        double solid_angle = sin(PI * (row + 0.5) / sky->height) * 2 * PI * PI / sky->width / sky->height;
+        for (uint32_t column = 0; column < sky->width; column++)
+            sum += solid_angle * brightness(product(sky->radiance, scene->sky_pixels[row * sky->width + column]));
+    }
+    return sum / 4;
+}
+
+float scene_daylight(const struct scene *scene)
+{
+    float lux = scene->sky.width ? (float)(4 * mean_sky_irradiance(scene)) : PI * brightness(scene->sky.radiance);
+    for (uint32_t i = 0; i < scene->light_count; i++)
+        if (scene->lights[i].type == LIGHT_SUN)
+            lux += brightness(scene->lights[i].intensity);
+    return lux;
+}

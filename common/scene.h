@@ -1,0 +1,9 @@
+/* The flat scene on the host, which owns its arrays. */
+#pragma once
+
+#include "kernels/scene.h"
+
+void scene_free(struct scene *scene);
+
+/* Irradiance that an open surface may get from suns and sky, at most, as brightness in lux. */
+float scene_daylight(const struct scene *scene);

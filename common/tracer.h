@@ -1,0 +1,27 @@
+/* Rays against the flat scene on the CPU. Any number of threads may trace at once. */
+#pragma once
+
+#include "common/error.h"
+#include "kernels/ray.h"
+#include "kernels/scene.h"
+
+enum tracer_use {
+    TRACER_LIGHT,   /* surfaces that cast; see-through ones stop a ray or not by its key */
+    TRACER_PICTURE, /* surfaces that are shown, likewise */
+    TRACER_SOLIDS,  /* surfaces that cast and are opaque; quick to build */
+};
+
+struct tracer;
+
+/* The scene must outlive it. NULL on failure. */
+struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error);
+void tracer_destroy(struct tracer *tracer);
+
+/* The first triangle that stops the ray, from either side. */
+struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
+
+/* As tracer_closest, but any triangle that stops the ray will do. Only `tinted`, and whether it met one, are set. */
+struct hit tracer_any(const struct tracer *tracer, struct ray ray);
+
+/* The colour that a ray takes from the translucent surfaces that did not stop it on its way to `hit`. */
+vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit);

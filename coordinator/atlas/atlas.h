@@ -1,0 +1,43 @@
+/* Lightmap UVs for every mesh, and a place on a page for every instance. The archive keeps it as it is. */
+#pragma once
+
+#include "common/layout.h"
+#include "coordinator/import/model.h"
+
+/* A triangle of a primitive with its lightmap UVs, or a part of one that was too long for a page. */
+struct piece {
+    uint32_t triangle;
+    uint32_t chart;  /* numbered within the mesh's unwraps */
+    vec2 weights[3]; /* of its corners on the triangle; (0, 0), (1, 0), (0, 1) for a whole one */
+    vec2 uvs[3];     /* the export's TEXCOORD_1 */
+};
+
+/* The pieces of one primitive that share a page: one primitive of the export. */
+struct unwrap {
+    uint32_t primitive;
+    uint32_t first_piece, piece_count;
+};
+
+/* An unwrap at an instance. Its place on the page, from 0 to 1, is uv * scale + offset.
+ * An instance's placements follow each other, and together cover all its triangles, those of no area too. */
+struct placement {
+    uint32_t instance, unwrap, page;
+    vec2 scale, offset;
+};
+
+struct atlas {
+    struct page *pages;
+    struct piece *pieces;
+    struct unwrap *unwraps;
+    struct placement *placements;
+    size_t page_count, piece_count, unwrap_count, placement_count;
+    double texels_per_unit; /* the job's, or the one chosen for it */
+};
+
+/* The same bits on any number of threads. */
+bool atlas_build(const struct model *model, const struct job *job, struct atlas *atlas, struct warnings *warnings,
+                 struct error *error);
+void atlas_free(struct atlas *atlas);
+
+/* Places every piece on its page and finds the texels. Fails if the atlas, read from a file, does not fit the model. */
+bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct layout *layout, struct error *error);

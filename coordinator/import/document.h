@@ -1,0 +1,42 @@
+/* A scene file as glTF that needs no other file: the tree as it came, and one buffer.
+ * Images are embedded, compressed meshes decoded, and GPU instances are nodes. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+
+struct document {
+    char *path; /* for messages */
+    json_t *root;
+    struct bytes binary; /* buffer 0, the only one */
+    char **sources;      /* every file that was read for it, itself first */
+    size_t source_count;
+};
+
+/* glTF, OBJ, FBX or PLY. */
+bool document_load(const char *path, struct document *document, struct warnings *warnings, struct error *error);
+
+/* To and from a .glb in memory. Reading opens no file. */
+bool document_from_glb(const char *name, struct bytes glb, struct document *document, struct error *error);
+bool document_to_glb(const struct document *document, struct bytes *glb, struct error *error);
+void document_free(struct document *document);
+
+/* An accessor's elements, tightly packed and with sparse values applied. */
+struct elements {
+    struct bytes bytes;
+    size_t count;
+    uint32_t width;          /* components in each */
+    uint32_t component_type; /* glTF's number for it */
+    bool normalized;
+};
+
+bool accessor_read(const struct document *document, json_int_t accessor, struct elements *elements,
+                   struct error *error);
+
+/* One component as the number that it stands for. */
+double elements_value(const struct elements *elements, size_t element, uint32_t component);
+
+/* Appends bytes to the buffer and returns their new bufferView. */
+json_int_t document_append_view(struct document *document, const void *data, size_t size);

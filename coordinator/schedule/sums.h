@@ -1,0 +1,26 @@
+/* The raw result for the texels, or for the probes: all that a bake goes on from. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernels/terms.h"
+
+struct sums {
+    uint32_t count, term_count;
+    uint32_t *samples; /* of each: those in `whole` and in `tail` */
+    vec4 *whole;       /* [count][term_count]: its whole passes, added in order */
+    vec4 *tail;        /* likewise, or NULL: the start of one more pass, where the job's `samples` ends inside it.
+                        * Kept apart so that a bake raised later can take the whole pass in its place. */
+};
+
+void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
+void sums_free(struct sums *sums);
+
+/* The mean of a term over the samples; zero with none. Not for a w that holds a variance. */
+vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);
+
+/* The estimated variance of that mean's brightness; negative before the first whole pass. */
+float sums_variance(const struct sums *sums, uint32_t index, uint32_t term);
+
+/* The relative standard error of all its light: 0 where there is none, 1 before the first whole pass. */
+float sums_error(const struct sums *sums, uint32_t index);

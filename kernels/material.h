@@ -1,0 +1,130 @@
+/* What a surface is made of, at a place on a triangle. */
+#pragma once
+
+#include "kernels/scene.h"
+
+INLINE uint32_t wrap_pixel(int32_t pixel, int32_t size, uint32_t wrap)
+{
+    if (pixel >= 0 && pixel < size)
+        return pixel;
+    if (wrap != WRAP_REPEAT)
+        return pixel < 0 ? 0 : size - 1;
+    return pixel < 0 ? size - 1 : 0;
+}
+
+/* Brings a coordinate into [0, 1], so that no pixel lies more than one beyond the image. */
+INLINE float wrap_coordinate(float value, uint32_t wrap)
+{
+    if (wrap == WRAP_REPEAT)
+        value -= floorf(value);
+    else if (wrap == WRAP_MIRROR)
+        value = 1 - fabsf(value - 2 * floorf(0.5f * value) - 1);
+    return clamped(value, 0.0f, 1.0f);
+}
+
+/* A polynomial stands in for the power: it is within 0.12% of it. */
+INLINE float srgb_to_linear(float value)
+{
+    if (value <= 0.04045f)
+        return value * (1 / 12.92f);
+    return ((((0.09439711f * value - 0.32302307f) * value + 0.67819441f) * value + 0.51654491f) * value + 0.03297323f)
+               * value
+           + 0.00091341f;
+}
+
+INLINE vec4 decode_pixel(uint32_t pixel, bool srgb)
+{
+    vec4 value = scaled4((vec4){pixel & 255, pixel >> 8 & 255, pixel >> 16 & 255, pixel >> 24}, 1.0f / 255);
+    return srgb ? (vec4){srgb_to_linear(value.x), srgb_to_linear(value.y), srgb_to_linear(value.z), value.w} : value;
+}
+
+/* Linear RGBA; white where there is no map. */
+INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool srgb)
+{
+    if (!map.width)
+        return (vec4){1, 1, 1, 1};
+    const GLOBAL uint32_t *pixels = scene->pixels + map.first_pixel;
+    float x = wrap_coordinate(uv.x, map.wrap_u) * map.width, y = wrap_coordinate(uv.y, map.wrap_v) * map.height;
+    if (map.nearest) {
+        uint32_t row = wrap_pixel((int32_t)y, map.height, map.wrap_v);
+        return decode_pixel(pixels[row * map.width + wrap_pixel((int32_t)x, map.width, map.wrap_u)], srgb);
+    }
+    int32_t right = (int32_t)(x + 0.5f), below = (int32_t)(y + 0.5f);
+    float across = x + 0.5f - right, down = y + 0.5f - below;
+    vec4 sum = {0, 0, 0, 0};
+    for (int32_t i = 0; i < 4; i++) {
+        uint32_t column = wrap_pixel(right - (i & 1), map.width, map.wrap_u);
+        uint32_t row = wrap_pixel(below - i / 2, map.height, map.wrap_v);
+        float weight = (i & 1 ? 1 - across : across) * (i / 2 ? 1 - down : down);
+        sum = plus4(sum, scaled4(decode_pixel(pixels[row * map.width + column], srgb), weight));
+    }
+    return sum;
+}
+
+/* A place on a surface, as its material sees it. */
+struct coat {
+    const GLOBAL struct material *material;
+    const GLOBAL struct paint *a, *b, *c; /* of the corners; valid if `painted` */
+    vec2 weights;
+    bool painted;
+};
+
+INLINE struct coat coat_at(const struct scene *scene, struct triangle triangle, vec2 weights)
+{
+    const GLOBAL struct surface *surface = scene->surfaces + triangle.surface;
+    struct coat coat = {scene->materials + surface->material, 0, 0, 0, weights, false};
+    if (coat.material->flags & MATERIAL_PAINTED) {
+        coat.a = scene->paints + (surface->paint_offset + triangle.corners[0]);
+        coat.b = scene->paints + (surface->paint_offset + triangle.corners[1]);
+        coat.c = scene->paints + (surface->paint_offset + triangle.corners[2]);
+        coat.painted = true;
+    }
+    return coat;
+}
+
+INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
+{
+    if (!coat.painted || !coat.material->maps[kind].width)
+        return (vec4){1, 1, 1, 1};
+    vec2 uv = interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
+    return read_map(scene, coat.material->maps[kind], uv, kind != MAP_TRANSMISSION);
+}
+
+INLINE vec3 coat_albedo(const struct scene *scene, struct coat coat)
+{
+    if (!coat.painted)
+        return coat.material->albedo;
+    vec3 colour = interpolate3(coat.a->colour, coat.b->colour, coat.c->colour, coat.weights);
+    return product(product(coat.material->albedo, colour), xyz(coat_map(scene, coat, MAP_BASE)));
+}
+
+/* Nits, from a side that emits. */
+INLINE vec3 coat_emission(const struct scene *scene, struct coat coat)
+{
+    return product(coat.material->emission, xyz(coat_map(scene, coat, MAP_EMISSION)));
+}
+
+INLINE float coat_transmission(const struct scene *scene, struct coat coat)
+{
+    return coat.material->transmission > 0 ? coat.material->transmission * coat_map(scene, coat, MAP_TRANSMISSION).x
+                                           : 0;
+}
+
+/* How much of the surface is there: 1 if it is opaque, 0 or 1 for a cut-out, alpha if it is blended. */
+INLINE float coat_presence(const struct scene *scene, struct coat coat)
+{
+    uint32_t flags = coat.material->flags;
+    if (!(flags & (MATERIAL_MASK | MATERIAL_BLEND)))
+        return 1;
+    float alpha = coat.material->alpha;
+    if (coat.painted)
+        alpha *= coat_map(scene, coat, MAP_BASE).w
+                 * (coat.a->alpha + (coat.b->alpha - coat.a->alpha) * coat.weights.x
+                    + (coat.c->alpha - coat.a->alpha) * coat.weights.y);
+    return flags & MATERIAL_BLEND ? alpha : alpha >= coat.material->alpha_cutoff ? 1.0f : 0.0f;
+}
+
+INLINE bool material_is_opaque(const GLOBAL struct material *material)
+{
+    return !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) && material->transmission == 0;
+}

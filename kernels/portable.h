@@ -1,0 +1,54 @@
+/* What it takes to write the transport once, in the C that both the host compiler and OpenCL 1.2 accept. */
+#pragma once
+
+#ifdef __OPENCL_VERSION__
+
+typedef uchar uint8_t;
+typedef ushort uint16_t;
+typedef int int32_t;
+typedef uint uint32_t;
+typedef ulong uint64_t;
+
+#define GLOBAL __global
+#define INLINE static inline __attribute__((always_inline))
+
+#define acosf acos
+#define asinf asin
+#define atan2f atan2
+#define copysignf copysign
+#define cosf cos
+#define exp2f exp2
+#define fabsf fabs
+#define floorf floor
+#define log2f log2
+#define sinf sin
+#define sqrtf sqrt
+
+#define lesser fmin
+#define greater fmax
+
+#else
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GLOBAL
+#define INLINE static inline
+
+/* One instruction each, which fminf and fmaxf are not. A NaN as `a` gives `b`, as on the device. */
+INLINE float lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+INLINE float greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+#endif
+
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define PI 3.14159265358979323846f
+#define NONE 0xffffffffu /* in place of an index */

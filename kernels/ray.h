@@ -1,0 +1,36 @@
+/* Rays and what they find. */
+#pragma once
+
+#include "kernels/vector.h"
+
+#define FAR 1e18f /* the reach of a ray that has no end; Embree takes none much longer */
+
+struct ray {
+    vec3 origin;
+    float reach;           /* in lengths of the direction */
+    vec3 direction;        /* unit, unless said otherwise */
+    uint32_t key;          /* with a triangle, decides whether a see-through surface stops this ray */
+    uint32_t passed_group; /* of surfaces that are not there for it, or 0 */
+};
+
+struct hit {
+    uint32_t triangle; /* NONE: the ray met nothing that stops it */
+    vec2 weights;
+    float distance;
+    bool tinted; /* it may have passed through something translucent */
+};
+
+/* A camera. A texel is visible if it is in the frustum and nothing opaque hides it. */
+struct view {
+    vec3 position, target;
+    float fov;    /* vertical, radians */
+    float aspect; /* width over height */
+};
+
+/* x runs right, y up and z backwards. Up is +Y, or -Z for a camera that looks along Y. */
+INLINE struct frame view_frame(struct view view)
+{
+    vec3 back = normalised(minus(view.position, view.target));
+    vec3 right = fabsf(back.y) < 0.99999f ? normalised(cross3((vec3){0, 1, 0}, back)) : (vec3){1, 0, 0};
+    return (struct frame){right, cross3(back, right), back};
+}

@@ -1,0 +1,135 @@
+/* The flat scene: plain arrays in world space, which a message or a device can hold as they are.
+ * Positions are relative to an origin amid the scene, so floats keep their precision far from the file's own. */
+#pragma once
+
+#include "kernels/vector.h"
+
+/* The front is the side from which the corners run anticlockwise, in mirrored instances too. May have no area. */
+struct ALIGNED(16) triangle {
+    uint32_t corners[3]; /* into positions and normals */
+    uint32_t surface;
+};
+
+enum surface_flag {
+    SURFACE_CASTS = 1, /* blocks and bounces light */
+    SURFACE_SHOWN = 2, /* appears in pictures: all but the coarser levels of detail */
+};
+
+/* One instance of one primitive. */
+struct surface {
+    uint32_t material;
+    uint32_t flags;
+    uint32_t object;       /* its node: the surfaces of one object together may enclose a solid */
+    uint32_t group;        /* not 0 if another level of detail passes through it */
+    uint32_t passed_group; /* the group that its own texels' rays pass through, or 0 */
+    uint32_t paint_offset; /* plus a corner, modulo 2^32: that corner's paint, if the material is MATERIAL_PAINTED */
+};
+
+enum map_kind { MAP_BASE, MAP_EMISSION, MAP_TRANSMISSION, MAP_KINDS };
+
+/* What varies over a surface, at one vertex. */
+struct paint {
+    vec2 uvs[MAP_KINDS]; /* each from its map's own UV set, already transformed */
+    vec3 colour;
+    float alpha;
+};
+
+enum wrap { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR };
+
+/* An image and how it is read. Colours are sRGB; alpha, and transmission in red, are linear. */
+struct map {
+    uint32_t first_pixel;   /* rows run down from v = 0 */
+    uint32_t width, height; /* 0: no map */
+    uint8_t wrap_u, wrap_v;
+    uint16_t nearest; /* 0: bilinear */
+};
+
+enum material_flag {
+    MATERIAL_PAINTED = 1, /* has a map or vertex colours */
+    MATERIAL_MASK = 2,
+    MATERIAL_BLEND = 4,
+    MATERIAL_DOUBLE_SIDED = 8, /* emits from its back too */
+};
+
+/* Factors, which maps and vertex colours multiply. */
+struct material {
+    vec3 albedo;
+    float alpha;
+    vec3 emission; /* nits */
+    float transmission;
+    float alpha_cutoff;
+    uint32_t flags;
+    struct map maps[MAP_KINDS];
+};
+
+enum light_type { LIGHT_SUN, LIGHT_POINT, LIGHT_SPOT, LIGHT_RECT, LIGHT_DISC };
+
+/* An IES profile on an even grid, read bilinearly. Rows run from the light's direction (0) to its opposite (180
+ * degrees), both included. Columns go once round it, from `across` towards cross(across, direction). */
+struct profile {
+    uint32_t first_value;
+    uint32_t rows, columns; /* 0: no profile */
+};
+
+struct light {
+    uint32_t type;
+    vec3 intensity;             /* lux for a sun, candela for a point or spot, nits for a rect or disc */
+    vec3 position;              /* the centre */
+    vec3 direction;             /* the way light travels; unit */
+    vec3 across;                /* unit, at right angles to it: a rect's first side, a cookie's u */
+    vec2 size;                  /* of a rect */
+    float radius;               /* of a sphere or disc; for a sun, radians */
+    float range;                /* 0: none */
+    float cos_inner, cos_outer; /* of a spot */
+    struct profile profile;     /* factors on the intensity */
+    struct map cookie;          /* spans a spot's outer cone; v runs along cross(direction, across) */
+    uint32_t mask_channel;      /* of the shadowmask, for a mixed light; else NONE */
+};
+
+struct sky {
+    vec3 radiance;          /* nits; a factor on the image if there is one */
+    float rotation;         /* radians, right-handed about +Y */
+    uint32_t width, height; /* of sky_pixels; 0: a plain sky */
+};
+
+enum layer { LAYER_DIRECTIONAL = 1, LAYER_SHADOWMASK = 2, LAYER_OCCLUSION = 4 };
+enum choice { CHOICE_AUTO, CHOICE_OFF, CHOICE_ON };
+
+/* The part of a job that the transport reads. */
+struct settings {
+    uint32_t seed;
+    uint32_t bounces;
+    uint32_t russian_roulette;
+    uint32_t semi_soft;
+    uint32_t shadow_samples;
+    uint32_t occluder_cache; /* an enum choice; the one setting that never changes the sums */
+    uint32_t layers;
+    float occlusion_distance; /* beyond which nothing counts for LAYER_OCCLUSION */
+};
+
+/* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
+#define SCENE_ARRAYS(X)                           \
+    X(vec3, positions, vertex_count)              \
+    X(vec3, normals, normal_count)                \
+    X(struct triangle, triangles, triangle_count) \
+    X(struct surface, surfaces, surface_count)    \
+    X(struct paint, paints, paint_count)          \
+    X(struct material, materials, material_count) \
+    X(uint32_t, pixels, pixel_count)              \
+    X(struct light, lights, light_count)          \
+    X(float, profile_values, profile_value_count) \
+    X(vec3, sky_pixels, sky_pixel_count)          \
+    X(vec3, probes, probe_count)
+
+#define ARRAY_FIELDS(type, name, count)                         \
+    GLOBAL type *name; /* NOLINT(bugprone-macro-parentheses) */ \
+    uint32_t count;
+
+/* There is a normal for each position: unit, or zero for the face's own. Pixels are RGBA with red in the low byte.
+ * Sky pixels are finite and not negative, with the top row first. No struct here has padding, so bytes can be hashed.
+ */
+struct scene {
+    struct settings settings;
+    struct sky sky;
+    SCENE_ARRAYS(ARRAY_FIELDS)
+};

@@ -1,0 +1,60 @@
+/* Where on the scene a texel's samples start. */
+#pragma once
+
+#include "kernels/vector.h"
+
+enum { FRAGMENT_PARALLELOGRAM = 1 << 30 }; /* added to `triangle` */
+
+/* A piece of one texel on one triangle: a smaller triangle, or the parallelogram that three corners span. */
+struct ALIGNED(16) fragment {
+    vec2 corners[3];   /* as weights on the triangle; a parallelogram's sides run from the first */
+    uint32_t triangle; /* with FRAGMENT_PARALLELOGRAM */
+    float share_end;   /* of the texel's area, this fragment and those before it; exactly 1 for the last */
+};
+
+enum { SITE_COUNT = 16, FULL_LIFT = 255 };
+
+enum footing_flag {
+    FOOTING_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
+    FOOTING_CUT = 2,    /* other geometry crosses it */
+};
+
+/* What a survey of the geometry round a texel found. */
+struct footing {
+    uint16_t sites; /* a bit for each site that samples may start from; 0: they start anywhere on the texel */
+    uint8_t lift;   /* how much of the way to the curved surface that its normals describe is clear, of FULL_LIFT */
+    uint8_t flags;
+};
+
+struct spot {
+    uint32_t triangle;
+    vec2 weights;
+};
+
+/* Maps the unit square evenly onto a texel's fragments. */
+INLINE struct spot texel_spot(const GLOBAL struct fragment *fragments, uint32_t count, vec2 place)
+{
+    uint32_t low = 0, high = count - 1;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (place.x < fragments[middle].share_end)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    struct fragment fragment = fragments[low];
+    float start = low ? fragments[low - 1].share_end : 0;
+    place.x = lesser((place.x - start) / (fragment.share_end - start), 1.0f);
+    if (!(fragment.triangle & FRAGMENT_PARALLELOGRAM)) {
+        float root = sqrtf(place.x);
+        place = (vec2){root * (1 - place.y), root * place.y};
+    }
+    return (struct spot){fragment.triangle & ~FRAGMENT_PARALLELOGRAM,
+                         interpolate2(fragment.corners[0], fragment.corners[1], fragment.corners[2], place)};
+}
+
+/* A site's place in the unit square: a lattice with one site in each row and column, and none on a diagonal. */
+INLINE vec2 site_place(uint32_t site)
+{
+    return (vec2){(site + 0.45f) / SITE_COUNT, ((site * 7 + 3) % SITE_COUNT + 0.6f) / SITE_COUNT};
+}

@@ -1,0 +1,32 @@
+#include <stdatomic.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/parallel.h"
+#include "tests/support/test.h"
+
+static void mark_run(void *marks, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        atomic_fetch_add((atomic_int *)marks + i, 1);
+}
+
+TEST(common, a_loop_visits_each_item_once)
+{
+    atomic_int marks[1001] = {0};
+    parallel_for(1000, 7, mark_run, marks);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        CHECK(marks[i] == (i < 1000));
+}
+
+TEST(common, a_file_is_read_as_written_within_its_limit)
+{
+    struct error error;
+    struct bytes bytes;
+    REQUIRE(folder_make(test_path("a/b"), &error) && file_write(test_path("a/b/c"), "light", 5, &error));
+    CHECK(!file_read(test_path("a/b/c"), 4, &bytes, &error) && error.fault == FAULT_INPUT);
+    CHECK(!file_read(test_path("a/b"), 1 << 20, &bytes, &error) && strstr(error.message, "not a regular file"));
+    REQUIRE(file_read(test_path("a/b/c"), 5, &bytes, &error));
+    CHECK(bytes.size == 5 && strcmp((char *)bytes.data, "light") == 0);
+    free(bytes.data);
+}

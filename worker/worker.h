@@ -1,0 +1,49 @@
+/* Turns leases into sums, on the CPU or on OpenCL devices. This is all that the coordinator sees of a worker. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/error.h"
+#include "common/layout.h"
+#include "common/lease.h"
+
+enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_OPENCL };
+
+struct worker_options {
+    enum device_choice device;
+    unsigned threads;               /* of the CPU back end */
+    unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
+
+    /* Called on a thread of the worker's, which it must not keep waiting. Gives the lease back with its answer, or
+     * with `failure` once the device is lost; every later lease then comes back so too. */
+    void (*answered)(void *context, struct lease *lease, const struct error *failure);
+    void *context;
+};
+
+struct worker_description {
+    char backend[16]; /* "cpu" or "opencl" */
+    char device[128];
+    char remark[256];     /* why `auto` fell back to the CPU, or empty */
+    uint32_t depth;       /* leases to keep it supplied with, so that it never waits */
+    uint64_t least_paths; /* a lease of fewer leaves it partly idle */
+};
+
+struct worker;
+
+/* Finds and opens the devices; needs no scene, so it can overlap the import. NULL on failure. */
+struct worker *worker_create(const struct worker_options *options, struct error *error);
+struct worker_description worker_describe(const struct worker *worker);
+
+/* Builds trees and kernels; needs no layout, so it can overlap the unwrap. Call it again, with no lease out, for a
+ * changed scene: what still fits is kept. The scene and the layout must outlive their use. */
+bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error);
+void worker_load_layout(struct worker *worker, const struct layout *layout);
+
+/* Takes the lease and returns at once. Leases are begun in the order given. */
+void worker_submit(struct worker *worker, struct lease *lease);
+
+/* Destroys the leases that are out, unanswered. */
+void worker_destroy(struct worker *worker);
+
+/* The devices found, and why any is not usable. */
+void worker_list_devices(FILE *out);
