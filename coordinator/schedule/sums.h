@@ -16,6 +16,15 @@ struct sums {
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
 void sums_free(struct sums *sums);
 
+/* A copy that owns its arrays. */
+struct sums sums_copy(const struct sums *sums);
+
+/* How many of so many samples lie in whole passes; the rest are in the tail. */
+uint32_t whole_samples(uint32_t samples);
+
+/* Adds a row for the samples from the end of the whole passes up to `samples`. It replaces the tail. */
+void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);
+
 /* The mean of a term over the samples; zero with none. Not for a w that holds a variance. */
 vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);
 

@@ -1,0 +1,16 @@
+/* `--ranks`: starts mpirun in the way that survives a lost worker and saves on Ctrl-C. */
+#pragma once
+
+#include "common/error.h"
+
+struct launch {
+    unsigned ranks;
+    const char *hostfile;   /* or NULL */
+    char *const *arguments; /* for each rank, after the program's name, up to a NULL; --ranks may stay among them */
+};
+
+/* Whether this process is a rank already, of any launcher; if so it ignores --ranks and --hostfile. */
+bool launch_is_done(void);
+
+/* Runs the ranks to their end, and gives rank 0's exit status. Call it after signals_block, in place of farm_join. */
+bool launch_ranks(const struct launch *launch, int *status, struct error *error);

@@ -1,0 +1,23 @@
+/* Batch scripts that save before the wall time, queue themselves again and so finish a bake of any length. */
+#pragma once
+
+#include "common/error.h"
+#include "worker/worker.h"
+
+enum batch_system { BATCH_SLURM, BATCH_PBS };
+
+/* What is zero or NULL is left to a default. */
+struct submission {
+    enum batch_system system;
+    const char *job, *archive;   /* paths; both are needed */
+    char *const *bake_arguments; /* more for `bake` (--set, --device, ...), up to a NULL; or NULL */
+    unsigned nodes;              /* 1 */
+    unsigned gpus;               /* a node; with any, `bake` gets --device gpu ahead of the other arguments */
+    unsigned cores;              /* a node; by default all */
+    double wall_seconds;         /* of each turn in the queue; an hour */
+    const char *partition, *account;
+    bool dry_run; /* print the script to standard output instead */
+};
+
+/* Writes the script beside the archive and hands it to sbatch or qsub, whose answer goes to standard output. */
+bool submit_bake(const struct submission *submission, struct error *error);

@@ -1,0 +1,82 @@
+#include "coordinator/schedule/sums.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+static size_t term_total(const struct sums *sums)
+{
+    return (size_t)sums->count * sums->term_count;
+}
+
+void sums_create(struct sums *sums, uint32_t count, uint32_t term_count)
+{
+    *sums = (struct sums){.count = count, .term_count = term_count, .samples = allocate(count, sizeof(uint32_t))};
+    sums->whole = allocate(term_total(sums), sizeof(vec4));
+}
+
+void sums_free(struct sums *sums)
+{
+    free(sums->samples);
+    free(sums->whole);
+    free(sums->tail);
+    *sums = (struct sums){0};
+}
+
+struct sums sums_copy(const struct sums *sums)
+{
+    struct sums copy = *sums;
+    copy.samples = duplicate(sums->samples, sums->count, sizeof(uint32_t));
+    copy.whole = duplicate(sums->whole, term_total(sums), sizeof(vec4));
+    copy.tail = sums->tail ? duplicate(sums->tail, term_total(sums), sizeof(vec4)) : NULL;
+    return copy;
+}
+
+uint32_t whole_samples(uint32_t samples)
+{
+    if (samples >= LARGEST_PASS)
+        return samples - samples % LARGEST_PASS;
+    return samples < FIRST_PASS ? 0 : 1u << (31 - __builtin_clz(samples));
+}
+
+void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
+{
+    size_t first = (size_t)index * sums->term_count, size = sums->term_count * sizeof *row;
+    sums->samples[index] = samples;
+    if (samples != whole_samples(samples)) {
+        if (!sums->tail)
+            sums->tail = allocate(term_total(sums), sizeof(vec4));
+        memcpy(&sums->tail[first], row, size);
+        return;
+    }
+    for (uint32_t term = 0; term < sums->term_count; term++)
+        sums->whole[first + term] = plus4(sums->whole[first + term], row[term]);
+    if (sums->tail)
+        memset(&sums->tail[first], 0, size);
+}
+
+vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term)
+{
+    size_t at = (size_t)index * sums->term_count + term;
+    vec4 sum = sums->tail ? plus4(sums->whole[at], sums->tail[at]) : sums->whole[at];
+    return sums->samples[index] ? scaled4(sum, 1.0f / (float)sums->samples[index]) : (vec4){0};
+}
+
+float sums_variance(const struct sums *sums, uint32_t index, uint32_t term)
+{
+    uint32_t samples = sums->samples[index], whole = whole_samples(samples);
+    return whole ? sums->whole[(size_t)index * sums->term_count + term].w / (float)whole / (float)samples : -1;
+}
+
+float sums_error(const struct sums *sums, uint32_t index)
+{
+    if (sums->samples[index] < FIRST_PASS)
+        return 1;
+    uint32_t light_terms = sums->term_count == PROBE_TERMS ? 1 : BASIC_TERMS;
+    float mean = 0, variance = 0;
+    for (uint32_t term = 0; term < light_terms; term++) {
+        mean += brightness(xyz(sums_mean(sums, index, term)));
+        variance += sums_variance(sums, index, term);
+    }
+    return mean > 0 ? sqrtf(variance) / mean : 0;
+}
