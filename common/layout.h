@@ -40,17 +40,26 @@ struct layout {
     struct page *pages;
     struct facet *facets;
     struct tile *tiles;
-    uint32_t *tile_facets; /* for each tile, the facets that touch it */
+    uint32_t *tile_facets; /* for each tile, the facets that may touch it, chart by chart */
     size_t page_count, facet_count, tile_count, tile_facet_count;
     uint32_t texel_count;
 };
 
-/* Given pages and facets, finds the tiles and counts the texels: those that some facet covers any part of. */
+/* Given pages and facets, finds the tiles and counts the texels: those that some facet covers a part of.
+ * A facet however small has a texel, unless it has no area at all; a graze within rounding makes none. */
 void layout_find_texels(struct layout *layout);
 void layout_free(struct layout *layout);
 
 /* The index of the tile that holds a texel. */
 size_t layout_tile_of(const struct layout *layout, uint32_t texel);
+
+/* Columns [left, right) and rows [top, bottom). */
+struct texel_box {
+    int left, top, right, bottom;
+};
+
+/* The texels of the page that come within `margin` of the facet's bounds. */
+struct texel_box facet_box(const struct facet *facet, struct page page, float margin);
 
 struct texel {
     uint32_t x, y;  /* on the page */
@@ -64,7 +73,8 @@ struct raster {
     struct texel texels[TILE_AREA];
     uint32_t texel_count;
     struct fragment *fragments; /* owned */
-    size_t fragment_count, fragment_capacity;
+    struct shard *shards;       /* owned scratch */
+    size_t fragment_count, capacity;
 };
 
 /* The same bits on every rank. */

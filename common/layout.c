@@ -1,0 +1,128 @@
+#include "common/layout.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+static uint32_t tiles_along(uint32_t texels)
+{
+    return (texels + TILE_SIDE - 1) / TILE_SIDE;
+}
+
+/* Makes every tile of every page, in rows. Returns the first of each page, which the caller owns. */
+static size_t *make_tiles(struct layout *layout)
+{
+    size_t *first_tiles = allocate(layout->page_count, sizeof *first_tiles);
+    for (uint32_t page = 0; page < layout->page_count; page++) {
+        first_tiles[page] = layout->tile_count;
+        for (uint32_t y = 0; y < layout->pages[page].height; y += TILE_SIDE)
+            for (uint32_t x = 0; x < layout->pages[page].width; x += TILE_SIDE)
+                APPEND(layout->tiles, layout->tile_count, (struct tile){.page = page, .x = x, .y = y});
+    }
+    return first_tiles;
+}
+
+/* Whether one of the facet's edges has the whole tile beyond it. */
+static bool misses(const struct facet *facet, const struct tile *tile)
+{
+    const double half = TILE_SIDE / 2.0;
+    for (int i = 0; i < 3; i++) {
+        vec2 from = facet->places[i], to = facet->places[(i + 1) % 3], apex = facet->places[(i + 2) % 3];
+        double out_x = (double)to.y - from.y, out_y = (double)from.x - to.x;
+        double inward = out_x * ((double)apex.x - from.x) + out_y * ((double)apex.y - from.y);
+        double centre = out_x * (tile->x + half - from.x) + out_y * (tile->y + half - from.y);
+        if ((inward > 0 ? -centre : centre) > half * (fabs(out_x) + fabs(out_y)))
+            return true;
+    }
+    return false;
+}
+
+/* Counts each tile's facets, and lists them too once there is room. */
+static void bin_facets(struct layout *layout, const size_t *first_tiles)
+{
+    for (size_t i = 0; i < layout->facet_count; i++) {
+        const struct facet *facet = &layout->facets[i];
+        struct page page = layout->pages[facet->page];
+        struct texel_box box = facet_box(facet, page, 0);
+        bool small = box.right - box.left < TILE_SIDE && box.bottom - box.top < TILE_SIDE;
+        for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++)
+            for (size_t column = box.left / TILE_SIDE; column < tiles_along(box.right); column++) {
+                struct tile *tile = &layout->tiles[first_tiles[facet->page] + row * tiles_along(page.width) + column];
+                if (!small && misses(facet, tile))
+                    continue;
+                if (layout->tile_facets)
+                    layout->tile_facets[tile->first_facet + tile->facet_count] = i;
+                tile->facet_count++;
+            }
+    }
+}
+
+static int by_chart(const void *left, const void *right, void *context)
+{
+    const struct facet *facets = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    if (facets[a].chart != facets[b].chart)
+        return facets[a].chart < facets[b].chart ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void count_texels(void *context, size_t first, size_t end)
+{
+    struct layout *layout = context;
+    struct raster raster = {0};
+    for (size_t i = first; i < end; i++) {
+        struct tile *tile = &layout->tiles[i];
+        qsort_r(layout->tile_facets + tile->first_facet, tile->facet_count, sizeof(uint32_t), by_chart, layout->facets);
+        raster_tile(&raster, layout, i);
+        tile->texel_count = raster.texel_count;
+    }
+    raster_free(&raster);
+}
+
+static void number_texels(struct layout *layout)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < layout->tile_count; i++) {
+        layout->tiles[i].first_texel = layout->texel_count;
+        layout->texel_count += layout->tiles[i].texel_count;
+        if (layout->tiles[i].texel_count)
+            layout->tiles[kept++] = layout->tiles[i];
+    }
+    layout->tile_count = kept;
+}
+
+void layout_find_texels(struct layout *layout)
+{
+    size_t *first_tiles = make_tiles(layout);
+    bin_facets(layout, first_tiles);
+    for (size_t i = 0; i < layout->tile_count; i++) {
+        layout->tiles[i].first_facet = layout->tile_facet_count;
+        layout->tile_facet_count += layout->tiles[i].facet_count;
+        layout->tiles[i].facet_count = 0;
+    }
+    layout->tile_facets = allocate(layout->tile_facet_count, sizeof *layout->tile_facets);
+    bin_facets(layout, first_tiles);
+    free(first_tiles);
+    parallel_for(layout->tile_count, 32, count_texels, layout);
+    number_texels(layout);
+}
+
+void layout_free(struct layout *layout)
+{
+#define FREE_ARRAY(type, name, count) free(layout->name);
+    LAYOUT_ARRAYS(FREE_ARRAY)
+#undef FREE_ARRAY
+    *layout = (struct layout){0};
+}
+
+size_t layout_tile_of(const struct layout *layout, uint32_t texel)
+{
+    size_t low = 0, high = layout->tile_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (layout->tiles[middle].first_texel <= texel)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
