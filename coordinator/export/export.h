@@ -1,0 +1,29 @@
+/* A finished bake as files that an engine loads: the scene with lightmap UVs, the images and a manifest. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+enum target { TARGET_PLAIN, TARGET_THREE, TARGET_BABYLON, TARGET_BEVY, TARGET_GODOT, TARGET_UNITY, TARGET_BLENDER };
+
+enum encoding { ENCODING_DEFAULT, ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM };
+
+#define EXPOSURE_AUTO (-1.0f)
+
+/* A zeroed one, with the two paths, is the plain export. */
+struct export_options {
+    const char *output;     /* -o: a folder, or the name of one self-contained .glb */
+    const char *archive;    /* where the bake was read from, which is never overwritten */
+    enum target target;     /* --target */
+    enum encoding encoding; /* --encoding; the default is the target's */
+    float exposure;         /* --exposure: a factor on all light, EXPOSURE_AUTO, or 0 for the target's default */
+    bool keep_lights;       /* --keep-lights: a target's scene keeps its baked lamps */
+};
+
+/* Each reads a flag's word, and fails with the words that it takes. */
+bool target_parse(const char *word, enum target *target, struct error *error);
+bool encoding_parse(const char *word, enum encoding *encoding, struct error *error);
+bool exposure_parse(const char *word, float *exposure, struct error *error);
+
+/* Reads the job, document, model, flat surfaces, atlas, layout and lightmaps; for probes, scene.probes,
+ * survey.valid_probes and progress.probes; for a shadowmask, scene.lights. Writes every file or none. */
+bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error);

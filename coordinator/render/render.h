@@ -1,0 +1,33 @@
+/* A picture of the scene as its lightmaps light it. No light is traced. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+enum render_mode {
+    RENDER_LIT,
+    RENDER_LIGHTING, /* every surface white */
+    RENDER_TEXELS,
+    RENDER_CHARTS,
+    RENDER_INVALID, /* texels that are cut, buried or without samples */
+    RENDER_ERROR,
+    RENDER_SAMPLES,
+};
+
+/* A zeroed one, with the paths, is the default picture. */
+struct render_options {
+    const char *output;     /* -o: .png or .jpg, or .exr for linear nits */
+    const char *archive;    /* where the bake was read from, which is never overwritten */
+    uint32_t view;          /* --view: counts from 0 over the job's views, then the scene's cameras */
+    struct job_view camera; /* --camera: takes the view's place unless its fov is 0 */
+    uint32_t width, height; /* --size; 0: 1280 wide, in the view's proportions */
+    float exposure;         /* --exposure, from exposure_parse; 0: automatic, but 1 for an .exr */
+    enum render_mode mode;  /* --mode */
+};
+
+/* Each reads a flag's word, and fails with the form that it takes. */
+bool render_mode_parse(const char *word, enum render_mode *mode, struct error *error);
+bool render_size_parse(const char *word, uint32_t *width, uint32_t *height, struct error *error); /* 1280x720 */
+bool render_camera_parse(const char *word, struct job_view *camera, struct error *error); /* X,Y,Z:X,Y,Z[:FOV] */
+
+/* Reads the job, model, flat surfaces, layout and lightmaps; and scene.sky with its pixels, for the background. */
+bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error);
