@@ -1,6 +1,9 @@
 #include "common/scene.h"
 
+#include <float.h>
 #include <stdlib.h>
+
+#include "kernels/surface.h"
 
 void scene_free(struct scene *scene)
 {
@@ -10,8 +13,14 @@ void scene_free(struct scene *scene)
     *scene = (struct scene){0};
 }
 
-/* A quarter of the light from all round: what a sphere gets on average, and a quarter of what any surface can. */
-static double mean_sky_irradiance(const struct scene *scene)
+bool scene_triangle_has_area(const struct scene *scene, uint32_t index)
+{
+    vec3 face = face_vector(triangle_corners(scene, scene->triangles[index]));
+    return dot3(face, face) >= FLT_MIN;
+}
+
+/* The light from all round, which no surface can get more of. */
+static double sky_image_irradiance(const struct scene *scene)
 {
     const struct sky *sky = &scene->sky;
     double sum = 0;
@@ -20,12 +29,12 @@ static double mean_sky_irradiance(const struct scene *scene)
         for (uint32_t column = 0; column < sky->width; column++)
             sum += solid_angle * brightness(product(sky->radiance, scene->sky_pixels[row * sky->width + column]));
     }
-    return sum / 4;
+    return sum;
 }
 
 float scene_daylight(const struct scene *scene)
 {
-    float lux = scene->sky.width ? (float)(4 * mean_sky_irradiance(scene)) : PI * brightness(scene->sky.radiance);
+    float lux = scene->sky.width ? (float)sky_image_irradiance(scene) : PI * brightness(scene->sky.radiance);
     for (uint32_t i = 0; i < scene->light_count; i++)
         if (scene->lights[i].type == LIGHT_SUN)
             lux += brightness(scene->lights[i].intensity);

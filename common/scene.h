@@ -5,5 +5,8 @@
 
 void scene_free(struct scene *scene);
 
+/* Whether a ray can hit the triangle at all. */
+bool scene_triangle_has_area(const struct scene *scene, uint32_t index);
+
 /* Irradiance that an open surface may get from suns and sky, at most, as brightness in lux. */
 float scene_daylight(const struct scene *scene);

@@ -20,8 +20,13 @@ void tracer_destroy(struct tracer *tracer);
 /* The first triangle that stops the ray, from either side. */
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
 
-/* As tracer_closest, but any triangle that stops the ray will do. Only `tinted`, and whether it met one, are set. */
+/* As tracer_closest, but any triangle that stops the ray will do, and nothing translucent does. Only `tinted`, and
+ * whether it met one, are set. */
 struct hit tracer_any(const struct tracer *tracer, struct ray ray);
+
+/* The share of light that gets along the whole ray. If `blocker` is not NULL, it gets the triangle that stopped the
+ * ray if that one stops every ray, and otherwise NONE. */
+vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker);
 
 /* The colour that a ray takes from the translucent surfaces that did not stop it on its way to `hit`. */
 vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit);

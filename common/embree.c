@@ -1,0 +1,34 @@
+#include "common/embree.h"
+
+#ifdef __SSE__
+#include <pmmintrin.h>
+#endif
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+RTCDevice embree_open(struct error *error)
+{
+    char *configuration = text_format("threads=%u", parallel_threads());
+    RTCDevice device = rtcNewDevice(configuration);
+    free(configuration);
+    if (!device)
+        error_set(error, FAULT_SYSTEM, "Embree does not start on this processor (error %d)", rtcGetDeviceError(NULL));
+    return device;
+}
+
+bool embree_check(RTCDevice device, struct error *error)
+{
+    enum RTCError code = rtcGetDeviceError(device);
+    if (code == RTC_ERROR_OUT_OF_MEMORY)
+        return fail_system(error, "out of memory while building the ray-tracing tree");
+    return code == RTC_ERROR_NONE || fail_system(error, "Embree cannot build the ray-tracing tree (error %d)", code);
+}
+
+void embree_prepare_thread(void)
+{
+#ifdef __SSE__
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+    _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
+#endif
+}

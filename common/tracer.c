@@ -1,0 +1,212 @@
+#include "common/tracer.h"
+
+#include <string.h>
+
+#include "common/embree.h"
+#include "common/memory.h"
+#include "common/scene.h"
+#include "kernels/passage.h"
+
+enum part { PART_OPAQUE, PART_PASSABLE, PART_TRANSLUCENT };
+
+struct tracer {
+    const struct scene *scene;
+    enum tracer_use use;
+    RTCDevice device;
+    RTCScene surfaces;    /* the opaque and the passable part */
+    RTCScene translucent; /* without spatial splits, so that a ray meets each triangle once */
+};
+
+/* What the filters know of a ray, and what they tell. */
+struct query {
+    embree_context context; /* first: Embree hands the filters its address */
+    const struct scene *scene;
+    uint32_t key, passed_group;
+    bool shadow, tinted;
+    uint32_t triangle; /* the opaque one that stopped a shadow ray; the one that a tinted ray ends on */
+    struct tint tint;
+};
+
+static void filter_passable(const struct RTCFilterFunctionNArguments *arguments)
+{
+    struct query *query = (struct query *)arguments->context;
+    const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
+    enum passage passage = passage_through(query->scene, hit->primID, (vec2){hit->u, hit->v}, query->key,
+                                           query->passed_group, query->shadow);
+    query->tinted |= passage == PASSAGE_TINTED;
+    if (passage != PASSAGE_STOPPED)
+        arguments->valid[0] = 0;
+}
+
+static void filter_translucent(const struct RTCFilterFunctionNArguments *arguments)
+{
+    struct query *query = (struct query *)arguments->context;
+    const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
+    if (hit->primID != query->triangle)
+        query->tint =
+            tint_by(query->tint, query->scene, hit->primID, (vec2){hit->u, hit->v}, query->passed_group, query->shadow);
+    arguments->valid[0] = 0;
+}
+
+static void note_blocker(const struct RTCFilterFunctionNArguments *arguments)
+{
+    const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
+    if (hit->geomID == PART_OPAQUE)
+        ((struct query *)arguments->context)->triangle = hit->primID;
+}
+
+static bool is_in_part(const struct tracer *tracer, uint32_t triangle, enum part part)
+{
+    const struct scene *scene = tracer->scene;
+    const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
+    const struct material *material = &scene->materials[surface->material];
+    if (!(surface->flags & (tracer->use == TRACER_PICTURE ? SURFACE_SHOWN : SURFACE_CASTS))
+        || (tracer->use == TRACER_SOLIDS && !material_is_opaque(material)))
+        return false;
+    bool fits = part == PART_TRANSLUCENT ? material->transmission > 0
+                                         : surface_may_pass(scene, surface) == (part == PART_PASSABLE);
+    return fits && scene_triangle_has_area(scene, triangle);
+}
+
+/* Embree skips a triangle whose corners are out of range. Listing the others so lets it number ours as we do. */
+static void attach_part(const struct tracer *tracer, RTCScene target, RTCBuffer positions, enum part part)
+{
+    const struct scene *scene = tracer->scene;
+    uint32_t count = scene->triangle_count;
+    while (count && !is_in_part(tracer, count - 1, part))
+        count--;
+    if (!count)
+        return;
+    RTCGeometry geometry = rtcNewGeometry(tracer->device, RTC_GEOMETRY_TYPE_TRIANGLE);
+    rtcSetGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, positions, 0, sizeof(vec3),
+                         scene->vertex_count);
+    static const uint32_t skipped[3] = {NONE, NONE, NONE};
+    uint32_t(*corners)[3] =
+        rtcSetNewGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, sizeof skipped, count);
+    for (uint32_t i = 0; corners && i < count; i++)
+        memcpy(corners[i], is_in_part(tracer, i, part) ? scene->triangles[i].corners : skipped, sizeof skipped);
+    if (part != PART_OPAQUE) {
+        rtcSetGeometryIntersectFilterFunction(geometry, filter_passable);
+        rtcSetGeometryOccludedFilterFunction(geometry, part == PART_PASSABLE ? filter_passable : filter_translucent);
+    }
+    rtcCommitGeometry(geometry);
+    rtcAttachGeometryByID(target, geometry, part);
+    rtcReleaseGeometry(geometry);
+}
+
+static RTCScene new_scene(RTCDevice device, enum RTCBuildQuality quality)
+{
+    RTCScene scene = rtcNewScene(device);
+    rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST | EMBREE_FILTERS_BY_RAY);
+    rtcSetSceneBuildQuality(scene, quality);
+    return scene;
+}
+
+static void build_scenes(struct tracer *tracer)
+{
+    size_t size = tracer->scene->vertex_count * sizeof(vec3);
+    RTCBuffer positions = rtcNewBuffer(tracer->device, size + sizeof(vec4)); /* Embree reads four floats at a time */
+    if (!positions)
+        return;
+    if (size)
+        memcpy(rtcGetBufferData(positions), tracer->scene->positions, size);
+    bool many_rays = tracer->use == TRACER_LIGHT;
+    tracer->surfaces = new_scene(tracer->device, many_rays ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM);
+    attach_part(tracer, tracer->surfaces, positions, PART_OPAQUE);
+    attach_part(tracer, tracer->surfaces, positions, PART_PASSABLE);
+    rtcCommitScene(tracer->surfaces);
+    tracer->translucent = new_scene(tracer->device, RTC_BUILD_QUALITY_MEDIUM);
+    attach_part(tracer, tracer->translucent, positions, PART_TRANSLUCENT);
+    rtcCommitScene(tracer->translucent);
+    rtcReleaseBuffer(positions);
+}
+
+struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error)
+{
+    struct tracer *tracer = allocate(1, sizeof *tracer);
+    *tracer = (struct tracer){.scene = scene, .use = use, .device = embree_open(error)};
+    if (tracer->device)
+        build_scenes(tracer);
+    if (tracer->device && embree_check(tracer->device, error))
+        return tracer;
+    tracer_destroy(tracer);
+    return NULL;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+    if (!tracer)
+        return;
+    if (tracer->surfaces)
+        rtcReleaseScene(tracer->surfaces);
+    if (tracer->translucent)
+        rtcReleaseScene(tracer->translucent);
+    if (tracer->device)
+        rtcReleaseDevice(tracer->device);
+    free(tracer);
+}
+
+static inline struct query query_for(const struct tracer *tracer, struct ray ray, bool shadow)
+{
+    return (struct query){
+        .scene = tracer->scene, .key = ray.key, .passed_group = ray.passed_group, .shadow = shadow, .triangle = NONE};
+}
+
+static inline struct RTCRay embree_ray(struct ray ray)
+{
+    return (struct RTCRay){.org_x = ray.origin.x,
+                           .org_y = ray.origin.y,
+                           .org_z = ray.origin.z,
+                           .dir_x = ray.direction.x,
+                           .dir_y = ray.direction.y,
+                           .dir_z = ray.direction.z,
+                           .tfar = ray.reach,
+                           .mask = NONE};
+}
+
+static inline bool is_blocked(RTCScene scene, struct query *query, RTCFilterFunctionN filter, struct ray ray)
+{
+    struct RTCRay traced = embree_ray(ray);
+    embree_occluded(scene, &query->context, filter, &traced);
+    return traced.tfar < ray.reach;
+}
+
+struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
+{
+    struct query query = query_for(tracer, ray, false);
+    struct RTCRayHit traced = {embree_ray(ray), {.primID = NONE, .geomID = RTC_INVALID_GEOMETRY_ID}};
+    embree_intersect(tracer->surfaces, &query.context, &traced);
+    return (struct hit){traced.hit.primID, {traced.hit.u, traced.hit.v}, traced.ray.tfar, query.tinted};
+}
+
+struct hit tracer_any(const struct tracer *tracer, struct ray ray)
+{
+    struct query query = query_for(tracer, ray, true);
+    bool blocked = is_blocked(tracer->surfaces, &query, NULL, ray);
+    return (struct hit){.triangle = blocked ? 0 : NONE, .tinted = query.tinted};
+}
+
+static vec3 gather_tint(const struct tracer *tracer, struct query *query, struct ray ray)
+{
+    is_blocked(tracer->translucent, query, NULL, ray);
+    return tint_colour(query->tint);
+}
+
+vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker)
+{
+    struct query query = query_for(tracer, ray, true);
+    bool blocked = is_blocked(tracer->surfaces, &query, blocker ? note_blocker : NULL, ray);
+    if (blocker)
+        *blocker = query.triangle;
+    return blocked ? splat(0) : query.tinted ? gather_tint(tracer, &query, ray) : splat(1);
+}
+
+vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit)
+{
+    if (!hit.tinted)
+        return splat(1);
+    struct query query = query_for(tracer, ray, false);
+    query.triangle = hit.triangle;
+    ray.reach = hit.distance;
+    return gather_tint(tracer, &query, ray);
+}
