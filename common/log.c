@@ -57,6 +57,16 @@ void warn(struct warnings *warnings, const char *format, ...)
         log_line("warning: %s", text);
 }
 
+struct warnings warnings_copy(const struct warnings *warnings)
+{
+    struct warnings copy = {.quiet = warnings->quiet};
+    pthread_mutex_lock(&warnings_lock);
+    for (size_t i = 0; i < warnings->count; i++)
+        APPEND(copy.texts, copy.count, text_format("%s", warnings->texts[i]));
+    pthread_mutex_unlock(&warnings_lock);
+    return copy;
+}
+
 void warnings_free(struct warnings *warnings)
 {
     for (size_t i = 0; i < warnings->count; i++)

@@ -20,4 +20,7 @@ struct warnings {
 
 /* Prints and keeps a warning, unless the same one is there. */
 void warn(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
+/* A copy, taken while other threads may be warning. */
+struct warnings warnings_copy(const struct warnings *warnings);
 void warnings_free(struct warnings *warnings);
