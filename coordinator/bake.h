@@ -23,6 +23,25 @@ struct progress {
     size_t worker_count;
 };
 
+/* Hashes of all that decides the sums. Bakes that agree in every one may be mixed. */
+#define IDENTITY_PARTS(X) X(geometry) X(layout) X(materials) X(lights) X(environment) X(probes) X(settings)
+
+struct identity {
+#define IDENTITY_FIELD(name) uint64_t name;
+    IDENTITY_PARTS(IDENTITY_FIELD)
+#undef IDENTITY_FIELD
+};
+
+struct texel_place {
+    uint32_t page;
+    uint16_t x, y;
+};
+
+/* When the latest run began, and its tracing began and ended, by clock_seconds; 0 until then. */
+struct timing {
+    double start, trace_start, trace_end;
+};
+
 struct bake {
     struct job job;
     struct document document;
@@ -34,6 +53,18 @@ struct bake {
     struct progress progress;
     struct lightmaps lightmaps;
     struct warnings warnings;
+
+    struct warnings layout_warnings; /* of the unwrap and the survey, which a resumed bake does not repeat */
+    struct texel_place *places;      /* one a texel; owned */
+    struct identity identity;
+    struct timing timing;
 };
 
+/* From the atlas to the layout and the texels' places. */
+bool bake_lay_out(struct bake *bake, struct error *error);
+
+/* From the sums to the lightmaps. */
+bool bake_finish(struct bake *bake, struct error *error);
+
+void progress_free(struct progress *progress);
 void bake_free(struct bake *bake);

@@ -1,0 +1,125 @@
+#include "coordinator/archive/claim.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+
+/* Whether the name still leads to the open file, which its last holder may just have removed. */
+static bool is_named(int descriptor, const char *path)
+{
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev
+           && opened.st_ino == named.st_ino;
+}
+
+/* The lock is a file of its own, because each checkpoint makes the archive a new one. */
+static bool lock(struct claim *claim, const char *lock_path, struct error *error)
+{
+    for (;;) {
+        claim->lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (claim->lock < 0)
+            return fail(error, "%s: cannot be written: %s; choose another place with -o", claim->path, strerror(errno));
+        /* Some cluster file systems have no locks, and a bake must still run there. */
+        bool busy = flock(claim->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        if (!busy && is_named(claim->lock, lock_path))
+            return true;
+        close(claim->lock);
+        if (busy)
+            return fail(error, "%s: another bake is writing this archive; wait for it, or choose another with -o",
+                        claim->path);
+    }
+}
+
+/* As file_draft_path makes them. */
+static bool is_draft_of(const char *entry, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncmp(entry, name, length) != 0 || entry[length] != '.')
+        return false;
+    size_t digits = strspn(entry + length + 1, "0123456789");
+    return digits && strcmp(entry + length + 1 + digits, ".part") == 0;
+}
+
+static void remove_drafts(const char *path)
+{
+    char *folder_path = path_beside(path, ".");
+    DIR *folder = opendir(folder_path);
+    free(folder_path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (is_draft_of(entry->d_name, basename(path)))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+}
+
+/* A lock left by a killed bake can be taken in a folder where nothing new can be made. */
+static bool try_draft(const char *path, struct error *error)
+{
+    char *draft = file_draft_path(path);
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool written = descriptor >= 0 && write(descriptor, "", 1) == 1;
+    if (!written)
+        error_set(error, errno == ENOSPC || errno == EDQUOT ? FAULT_SYSTEM : FAULT_INPUT,
+                  "%s: cannot be written: %s; choose another place with -o", path, strerror(errno));
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(draft);
+    }
+    free(draft);
+    return written;
+}
+
+bool claim_take(struct claim *claim, const char *path, struct error *error)
+{
+    struct stat status;
+    if (!*basename(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return fail(error, "%s: an archive must be a regular file; name one with -o", path);
+    char target[PATH_MAX];
+    bool linked = lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(path, target);
+    claim->path = text_format("%s", linked ? target : path);
+
+    char *lock_path = text_format("%s.lock", claim->path);
+    if (!lock(claim, lock_path, error)) {
+        free(lock_path);
+        return false;
+    }
+    claim->lock_path = lock_path;
+    remove_drafts(claim->path);
+    return try_draft(claim->path, error);
+}
+
+char *claim_set_aside(const struct claim *claim, struct error *error)
+{
+    int stem = (int)(strlen(claim->path) - (path_has_extension(claim->path, ".h5") ? strlen(".h5") : 0));
+    char *name = text_format("%.*s.previous.h5", stem, claim->path);
+    struct stat status;
+    for (unsigned number = 2; lstat(name, &status) == 0; number++) {
+        free(name);
+        name = text_format("%.*s.previous.%u.h5", stem, claim->path, number);
+    }
+    if (rename(claim->path, name) == 0)
+        return name;
+    error_set(error, FAULT_SYSTEM, "%s: cannot be renamed to %s: %s", claim->path, name, strerror(errno));
+    free(name);
+    return NULL;
+}
+
+void claim_release(struct claim *claim)
+{
+    if (claim->lock_path) {
+        unlink(claim->lock_path);
+        close(claim->lock);
+    }
+    free(claim->lock_path);
+    free(claim->path);
+    *claim = (struct claim){0};
+}

@@ -1,0 +1,19 @@
+/* The sole right to write an archive. The system takes it back from a process that dies. */
+#pragma once
+
+#include "common/error.h"
+
+/* A zeroed one claims nothing. */
+struct claim {
+    char *path;      /* of the archive, past any symbolic link */
+    char *lock_path; /* NULL unless the lock is held */
+    int lock;
+};
+
+/* Fails if another bake has the archive, or if it cannot be written. Removes the drafts that dead ones left. */
+bool claim_take(struct claim *claim, const char *path, struct error *error);
+
+/* Renames the archive to the first free one of NAME.previous.h5, NAME.previous.2.h5... The caller owns that name;
+ * NULL on failure. */
+char *claim_set_aside(const struct claim *claim, struct error *error);
+void claim_release(struct claim *claim);

@@ -1,0 +1,73 @@
+#include <string.h>
+
+#include "coordinator/archive/parts.h"
+
+/* One of a lightmap's images. */
+struct image {
+    const char *name;
+    size_t offset; /* of its pointer */
+    enum cell cell;
+    uint32_t channels; /* 0: one, with no axis of its own */
+    uint32_t layer;    /* that it belongs to; 0: every lightmap has it */
+};
+
+static const struct image images[] = {
+    {"irradiance", offsetof(struct lightmap, irradiance), CELL_F32, 3, 0},
+    {"samples", offsetof(struct lightmap, samples), CELL_U32, 0, 0},
+    {"error", offsetof(struct lightmap, error), CELL_F32, 0, 0},
+    {"state", offsetof(struct lightmap, states), CELL_U8, 0, 0},
+    {"directional_x", offsetof(struct lightmap, directional[0]), CELL_F32, 3, LAYER_DIRECTIONAL},
+    {"directional_y", offsetof(struct lightmap, directional[1]), CELL_F32, 3, LAYER_DIRECTIONAL},
+    {"directional_z", offsetof(struct lightmap, directional[2]), CELL_F32, 3, LAYER_DIRECTIONAL},
+    {"shadowmask", offsetof(struct lightmap, shadowmask), CELL_F32, 4, LAYER_SHADOWMASK},
+    {"occlusion", offsetof(struct lightmap, occlusion), CELL_F32, 0, LAYER_OCCLUSION},
+};
+
+static struct row image_row(const struct image *image, const struct lightmap *lightmap)
+{
+    return (struct row){image->cell, {lightmap->width, image->channels}};
+}
+
+void images_write(struct store *store, const struct lightmaps *lightmaps)
+{
+    store_enter(store, "/lightmaps");
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        const struct lightmap *lightmap = &lightmaps->pages[page];
+        store_enter(store, "/lightmaps/%04zu", page);
+        for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
+            const void *pixels;
+            memcpy(&pixels, (const char *)lightmap + image->offset, sizeof pixels);
+            if (pixels)
+                store_write(store, image->name, image_row(image, lightmap), lightmap->height, pixels);
+        }
+    }
+}
+
+static void read_lightmap(struct store *store, struct lightmap *lightmap, uint32_t layers)
+{
+    for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
+        if (image->layer & ~layers)
+            continue;
+        struct row row = image_row(image, lightmap);
+        void *pixels = store_read(store, image->name, row, lightmap->height);
+        if (image->cell == CELL_F32)
+            floats_tame(pixels, lightmap->height * row_size(row) / sizeof(float));
+        memcpy((char *)lightmap + image->offset, &pixels, sizeof pixels);
+    }
+    for (size_t i = 0; lightmap->states && i < (size_t)lightmap->width * lightmap->height; i++)
+        if (lightmap->states[i] > TEXEL_BURIED)
+            store_reject(store, "state", "is out of range");
+}
+
+void images_read(struct store *store, struct bake *bake)
+{
+    struct lightmaps *lightmaps = &bake->lightmaps;
+    lightmaps->page_count = bake->atlas.page_count;
+    lightmaps->pages = allocate(lightmaps->page_count, sizeof *lightmaps->pages);
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        struct page size = bake->atlas.pages[page];
+        lightmaps->pages[page] = (struct lightmap){.width = size.width, .height = size.height};
+        store_enter(store, "/lightmaps/%04zu", page);
+        read_lightmap(store, &lightmaps->pages[page], bake->scene.settings.layers);
+    }
+}

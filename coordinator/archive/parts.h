@@ -1,0 +1,33 @@
+/* The parts of an archive. Each has a file of its own, where its writer stands beside its reader. */
+#pragma once
+
+#include "coordinator/archive/summary.h"
+#include "coordinator/archive/table.h"
+
+/* The root's attributes, the identity, the workers and the warnings; on reading, the job and the pages too. */
+void header_write(struct store *store, const struct summary *summary, const struct bake *bake,
+                  const struct progress *progress);
+void header_read(struct store *store, struct summary *summary);
+
+/* The job and the scene, and the lamps and sky as they were lit. */
+void inputs_write(struct store *store, const struct bake *bake);
+struct bytes inputs_read_glb(struct store *store);
+void inputs_read_lighting(struct store *store, struct bake *bake);
+
+/* Reading takes the bake's job and model. */
+void atlas_write(struct store *store, const struct bake *bake);
+void atlas_read(struct store *store, struct bake *bake);
+struct page *atlas_read_pages(struct store *store, size_t *count);
+
+/* The survey and the sums. Reading takes the bake's layout, and gives the probes' places to a scene that has none. */
+void results_write(struct store *store, const struct bake *bake, const struct progress *progress);
+void results_read_texels(struct store *store, struct bake *bake);
+void results_read_probes(struct store *store, struct bake *bake);
+bool sums_have_tail(const struct sums *sums);
+
+/* Reading takes the bake's atlas and layers. */
+void images_write(struct store *store, const struct lightmaps *lightmaps);
+void images_read(struct store *store, struct bake *bake);
+
+/* Makes zeros of numbers that are not finite: one of those should not cost a whole bake. */
+void floats_tame(void *floats, size_t count);

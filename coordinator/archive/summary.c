@@ -1,0 +1,178 @@
+#include "coordinator/archive/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "common/clock.h"
+#include "common/version.h"
+#include "coordinator/archive/parts.h"
+
+static const struct layer_name {
+    const char *name;
+    enum layer bit;
+} layer_names[] = {
+    {"directional", LAYER_DIRECTIONAL}, {"shadowmask", LAYER_SHADOWMASK}, {"occlusion", LAYER_OCCLUSION}, {0}};
+
+static void hash_sums(XXH3_state_t *state, const struct sums *sums)
+{
+    size_t size = (size_t)sums->count * sums->term_count * sizeof(vec4);
+    XXH3_128bits_update(state, sums->samples, sums->count * sizeof *sums->samples);
+    XXH3_128bits_update(state, sums->whole, size);
+    if (sums_have_tail(sums))
+        XXH3_128bits_update(state, sums->tail, size);
+}
+
+static void write_digest(const struct progress *progress, char digest[DIGEST_SIZE])
+{
+    XXH3_state_t *state = XXH3_createState();
+    XXH3_128bits_reset(state);
+    hash_sums(state, &progress->texels);
+    hash_sums(state, &progress->probes);
+    XXH128_hash_t hash = XXH3_128bits_digest(state);
+    snprintf(digest, DIGEST_SIZE, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    XXH3_freeState(state);
+}
+
+static void measure_texels(const struct sums *texels, struct summary *summary)
+{
+    double samples = 0, error = 0;
+    for (uint32_t i = 0; i < texels->count; i++) {
+        if (i == 0 || texels->samples[i] < summary->least_samples)
+            summary->least_samples = texels->samples[i];
+        if (texels->samples[i] > summary->most_samples)
+            summary->most_samples = texels->samples[i];
+        samples += texels->samples[i];
+        error += lesser(sums_error(texels, i), 1);
+    }
+    summary->mean_samples = texels->count ? samples / texels->count : 0;
+    summary->mean_error = texels->count ? error / texels->count : 0;
+}
+
+struct summary summary_of(const struct bake *bake, const struct progress *progress)
+{
+    struct summary summary = {
+        .format_version = ARCHIVE_FORMAT,
+        .lightfarm_version = LIGHTFARM_VERSION,
+        .complete = progress->complete,
+        .triangles = bake->model.triangle_count,
+        .lights = bake->model.light_count,
+        .area = bake->model.area,
+        .texels_per_unit = bake->atlas.texels_per_unit,
+        .texels = progress->texels.count,
+        .probes = progress->probes.count,
+        .layers = bake->scene.settings.layers,
+        .samples = bake->job.samples,
+        .target_error = bake->job.target_error,
+        .paths = progress->paths,
+        .rays = progress->rays,
+        .identity = bake->identity,
+    };
+    write_digest(progress, summary.digest);
+    measure_texels(&progress->texels, &summary);
+    return summary;
+}
+
+void summary_set_seconds(struct summary *summary, const struct timing *timing)
+{
+    double now = clock_seconds(), trace_end = timing->trace_end ? timing->trace_end : now;
+    summary->prepare_seconds = timing->trace_start - timing->start;
+    summary->trace_seconds = trace_end - timing->trace_start;
+    summary->finish_seconds = now - trace_end;
+}
+
+double summary_occupancy(const struct summary *summary)
+{
+    double area = 0;
+    for (size_t i = 0; i < summary->page_count; i++)
+        area += (double)summary->pages[i].width * summary->pages[i].height;
+    return area ? summary->texels / area : 0;
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *ascii = text_format("%s", text);
+    for (char *at = ascii; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static void put_number(json_t *object, const char *key, double number)
+{
+    json_object_set_new(object, key, isfinite(number) ? json_real(number) : json_null());
+}
+
+static void put_lists(json_t *object, const struct summary *summary)
+{
+    json_t *pages = json_array(), *layers = json_array(), *workers = json_array(), *warnings = json_array();
+    for (const struct page *page = summary->pages; page < summary->pages + summary->page_count; page++)
+        json_array_append_new(pages, json_pack("{si si}", "width", page->width, "height", page->height));
+    for (const struct layer_name *layer = layer_names; layer->name; layer++)
+        if (summary->layers & layer->bit)
+            json_array_append_new(layers, json_string(layer->name));
+    for (size_t i = 0; i < summary->worker_count; i++) {
+        const struct worker_report *worker = &summary->workers[i];
+        json_array_append_new(workers,
+                              json_pack("{si so so so sI}", "rank", worker->rank, "host", json_text(worker->host),
+                                        "backend", json_text(worker->backend), "device", json_text(worker->device),
+                                        "paths", (json_int_t)worker->paths));
+    }
+    for (size_t i = 0; i < summary->warnings.count; i++)
+        json_array_append_new(warnings, json_text(summary->warnings.texts[i]));
+    json_object_set_new(object, "lightmaps", pages);
+    json_object_set_new(object, "layers", layers);
+    json_object_set_new(object, "workers", workers);
+    json_object_set_new(object, "warnings", warnings);
+}
+
+json_t *summary_json(const struct summary *summary)
+{
+    json_t *seconds = json_object();
+    put_number(seconds, "prepare", summary->prepare_seconds);
+    put_number(seconds, "trace", summary->trace_seconds);
+    put_number(seconds, "finish", summary->finish_seconds);
+    json_t *object = json_pack("{si so so sb so so so}", "format_version", summary->format_version, "lightfarm_version",
+                               json_text(summary->lightfarm_version), "job", json_text(summary->job_path), "complete",
+                               summary->complete, "digest", json_text(summary->digest), "denoiser",
+                               *summary->denoiser ? json_text(summary->denoiser) : json_null(), "seconds", seconds);
+    put_count(object, "triangles", summary->triangles);
+    put_number(object, "area", summary->area);
+    put_count(object, "lights", summary->lights);
+    put_count(object, "texels", summary->texels);
+    put_number(object, "texels_per_unit", summary->texels_per_unit);
+    put_number(object, "occupancy", summary_occupancy(summary));
+    put_count(object, "probes", summary->probes);
+    put_count(object, "samples", summary->samples);
+    put_number(object, "target_error", summary->target_error);
+    put_count(object, "least_samples", summary->least_samples);
+    put_number(object, "mean_samples", summary->mean_samples);
+    put_count(object, "most_samples", summary->most_samples);
+    put_number(object, "mean_error", summary->mean_error);
+    put_count(object, "paths", summary->paths);
+    put_count(object, "closest_rays", summary->rays.closest);
+    put_count(object, "shadow_rays", summary->rays.shadow);
+    put_count(object, "occluder_cache_hits", summary->rays.cache_hits);
+    put_lists(object, summary);
+    return object;
+}
+
+void summary_free(struct summary *summary)
+{
+    free(summary->job_path);
+    json_decref(summary->job_tree);
+    free(summary->pages);
+    free(summary->workers);
+    warnings_free(&summary->warnings);
+    *summary = (struct summary){0};
+}

@@ -1,0 +1,53 @@
+/* What an archive says of itself. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+enum { ARCHIVE_FORMAT = 1, DIGEST_SIZE = 33 };
+
+struct summary {
+    uint32_t format_version;
+    char lightfarm_version[32];
+    char digest[DIGEST_SIZE];
+    char denoiser[16]; /* the one that ran; empty where the archive holds sums alone */
+    uint8_t complete;
+
+    uint64_t triangles, lights;
+    double area, texels_per_unit;
+    uint32_t texels, probes;
+    uint32_t layers; /* of enum layer */
+
+    uint32_t samples; /* that the job asks for */
+    double target_error;
+    uint32_t least_samples, most_samples; /* that the texels have */
+    double mean_samples, mean_error;
+
+    uint64_t paths;
+    struct ray_counts rays;
+    double prepare_seconds, trace_seconds, finish_seconds;
+    struct identity identity;
+
+    /* These are owned, and only an archive that is read has them: */
+    char *job_path;
+    json_t *job_tree;
+    struct page *pages;
+    struct worker_report *workers;
+    size_t page_count, worker_count;
+    struct warnings warnings;
+};
+
+/* All but the denoiser and the seconds. */
+struct summary summary_of(const struct bake *bake, const struct progress *progress);
+
+/* As of now. */
+void summary_set_seconds(struct summary *summary, const struct timing *timing);
+
+/* The texels' share of all pages. */
+double summary_occupancy(const struct summary *summary);
+
+/* What `info --json` prints. */
+json_t *summary_json(const struct summary *summary);
+void summary_free(struct summary *summary);
+
+/* A JSON string of any bytes: if they are not UTF-8, those past ASCII become question marks. */
+json_t *json_text(const char *text);

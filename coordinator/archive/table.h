@@ -1,0 +1,24 @@
+/* Lists of structs and of texts in a store. */
+#pragma once
+
+#include "coordinator/archive/store.h"
+
+/* Structs as an array for each field, so that the file knows nothing of how they lie in memory. */
+struct table {
+    const char *group;
+    size_t item_size;
+    const struct field *fields;
+};
+
+void table_write(struct store *store, const struct table *table, const void *items, size_t count);
+
+/* The caller owns the items, which are none on failure. */
+void *table_read(struct store *store, const struct table *table, size_t *count);
+
+void texts_write(struct store *store, const char *name, char *const *texts, size_t count);
+
+/* Adds them to the list, as warnings that it may print. */
+void texts_read(struct store *store, const char *name, struct warnings *list);
+
+/* A list of one. The caller owns it; NULL on failure. */
+char *text_read(struct store *store, const char *name);
