@@ -16,14 +16,19 @@ struct test {
     void (*run)(void);
 };
 
+struct kept {
+    void *thing;
+    void (*release)(void *thing);
+};
+
 static struct test *tests;
 static size_t test_count;
 static char *program;
 
 /* Of the test that is running: */
 static char *folder;
-static char **paths;
-static size_t path_count;
+static struct kept *kept;
+static size_t kept_count;
 static unsigned failures_before;
 static double start;
 
@@ -56,10 +61,10 @@ void test_abandon(void)
     abort();
 }
 
-static const char *kept(char *path)
+void *test_keep(void *thing, void (*release)(void *thing))
 {
-    APPEND(paths, path_count, path);
-    return path;
+    APPEND(kept, kept_count, (struct kept){thing, release});
+    return thing;
 }
 
 const char *test_path(const char *name)
@@ -69,12 +74,12 @@ const char *test_path(const char *name)
         folder = text_format("%s/lightfarm-test-XXXXXX", temporary ? temporary : "/tmp");
         REQUIRE(mkdtemp(folder));
     }
-    return kept(text_format("%s/%s", folder, name));
+    return test_keep(text_format("%s/%s", folder, name), free);
 }
 
 const char *test_build_path(const char *name)
 {
-    return kept(path_beside(program, name));
+    return test_keep(path_beside(program, name), free);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -91,6 +96,8 @@ static void before_test(void)
 
 static void after_test(void)
 {
+    for (; kept_count; kept_count--)
+        kept[kept_count - 1].release(kept[kept_count - 1].thing);
     if (clock_seconds() - start > 1)
         printf("(%.0f s) ", clock_seconds() - start);
     if (folder && CU_get_number_of_failures() > failures_before)
@@ -99,8 +106,6 @@ static void after_test(void)
         nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     free(folder);
     folder = NULL;
-    while (path_count)
-        free(paths[--path_count]);
 }
 
 static bool is_chosen(const struct test *test, char **prefixes, int prefix_count)

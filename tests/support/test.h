@@ -27,6 +27,9 @@ _Noreturn void test_abandon(void);
 /* Ends the test unless it holds. */
 #define REQUIRE(holds) ((holds) ? (void)0 : (test_check(false, __FILE__, __LINE__, "%s", #holds), test_abandon()))
 
+/* Returns the thing, which is released when the test ends, however it ends; the latest goes first. */
+void *test_keep(void *thing, void (*release)(void *thing));
+
 /* A path in a folder of this test's own, which is removed if the test passes. Valid until the test ends. */
 const char *test_path(const char *name);
 
