@@ -19,7 +19,7 @@ files = $(sort $(shell find $(1) -name '$(2)'))
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 
 MAIN = coordinator/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(call files,common worker coordinator,*.c) $(call files,coordinator,*.cpp))
+SOURCES := $(filter-out $(MAIN),$(call files,common worker coordinator,*.c) $(call files,common coordinator,*.cpp))
 TEST_SOURCES := $(filter-out tests/bench/% tests/fuzz/%,$(call files,tests,*.c)) $(wildcard jobs/sketch/*.c)
 ALL_CODE := $(foreach kind,c h cl cpp,$(call files,kernels common worker coordinator jobs tests,*.$(kind)))
 

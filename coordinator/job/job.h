@@ -7,8 +7,15 @@
 #include "kernels/ray.h"
 #include "kernels/scene.h"
 
+/* Far beyond any real scene or lamp, and low enough that floats can square them. */
+#define FARTHEST 1e9
+#define BRIGHTEST 1e15
+
+enum { MOST_LIGHTS = 1 << 20, MOST_PROBES = 1 << 20 };
+
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };
+enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
 
 /* A camera in the space of the scene's file. */
 struct job_view {
@@ -17,9 +24,54 @@ struct job_view {
     float aspect;
 };
 
+/* In the structs that follow, what was not given is NULL, NONE, CHOICE_AUTO, or NaN in its first component.
+ * Angles are in radians. Texts and paths live as long as the job. */
+
+struct job_environment {
+    double colour[3], intensity, rotation;
+    const char *image;
+};
+
+struct job_light {
+    uint32_t type; /* an enum light_type */
+    double intensity, colour[3];
+    double position[3], direction[3], up[3];
+    double size[2], radius, range, angle, inner_angle, outer_angle;
+    const char *ies, *cookie;
+    const char *node;
+    enum choice mixed;
+};
+
+struct object_rule {
+    const char *match;
+    enum choice bake, lightmap, cast;
+    const char *lod_of;
+    double priority, texel_scale;
+    uint32_t uvs; /* an enum uv_policy */
+};
+
+struct material_rule {
+    const char *match;
+    double albedo[3], emission[3], alpha, transmission;
+    uint32_t alpha_mode; /* an enum alpha_mode */
+    enum choice vertex_colours;
+};
+
+struct job_point {
+    double position[3];
+};
+
+struct job_probes {
+    struct job_point *points;
+    size_t point_count;
+    double spacing;
+};
+
 struct job {
     char *path;   /* of the job file, or of a bare scene */
-    json_t *tree; /* the keys that were given, after --set, checked; the archive keeps it */
+    json_t *tree; /* the keys that were given, after --set, checked, with paths as written; the archive keeps it */
+    char **files; /* each file that the job names, once, as seen from here; every path below is one of these */
+    size_t file_count;
     char *scene_path;
 
     double texels_per_unit; /* 0: what fills max_pages */
@@ -31,14 +83,33 @@ struct job {
     enum denoiser denoise;
     struct settings settings;
 
+    double override_albedo, emission_scale; /* NaN if not given */
+    struct job_environment environment;
+    struct job_probes probes;
+
     struct job_view *views;
-    size_t view_count;
+    struct job_light *lights;
+    struct object_rule *objects;
+    struct material_rule *materials;
+    size_t view_count, light_count, object_count, material_count;
 };
 
 /* Reads a job file, or takes a bare scene with default settings. Each override is "KEY=VALUE". */
 bool job_load(const char *path, const char *const *overrides, size_t override_count, struct job *job,
               struct error *error);
 
-/* The job that had this `tree` and `path`. Opens no file, and keeps a reference to the tree. */
+/* The job that had this `tree` and `path`. Opens no file, and leaves the tree to the caller. */
 bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error);
 void job_free(struct job *job);
+
+/* A rule that says nothing. */
+struct object_rule object_rule_default(void);
+
+/* Reads a node's `extras.lightfarm`, whose texts the rule borrows. `source` opens any message. */
+bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error);
+
+/* Fails if the light has a key that means nothing for this type. */
+bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error);
+
+/* Whether a name is the pattern itself, or fits it as a glob. */
+bool name_fits(const char *pattern, const char *name);

@@ -1,0 +1,82 @@
+#include "coordinator/job/job.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "coordinator/job/schema.h"
+
+enum { LARGEST_JOB_FILE = 64 << 20 };
+
+static bool is_scene(const char *path)
+{
+    static const char *const extensions[] = {".glb", ".gltf", ".obj", ".fbx", ".ply"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (path_has_extension(path, extensions[i]))
+            return true;
+    return false;
+}
+
+static bool load_tree(const char *path, json_t **tree, struct lines *lines, struct error *error)
+{
+    if (is_scene(path)) {
+        const char *slash = strrchr(path, '/');
+        *tree = json_pack("{ss}", "scene", slash ? slash + 1 : path);
+        return *tree || fail(error, "%s: the file's name is not UTF-8; rename it", path);
+    }
+    struct bytes text = {0};
+    bool loaded = file_read(path, LARGEST_JOB_FILE, &text, error) && tree_parse(path, text, tree, lines, error);
+    free(text.data);
+    return loaded;
+}
+
+static bool read_tree(struct key_reader *reader, const json_t *tree, struct job *job)
+{
+    *job = job_initial;
+    job->path = text_format("%s", reader->source);
+    bool read = keys_read(reader, job_keys, tree, job, &job->tree);
+    job->files = reader->files;
+    job->file_count = reader->file_count;
+    if (!read)
+        job_free(job);
+    return read;
+}
+
+bool job_load(const char *path, const char *const *overrides, size_t override_count, struct job *job,
+              struct error *error)
+{
+    struct key_reader reader = {.source = path, .error = error};
+    json_t *tree = NULL;
+    bool loaded = load_tree(path, &tree, &reader.lines, error);
+    for (size_t i = 0; loaded && json_is_object(tree) && i < override_count; i++)
+        loaded = tree_override(tree, overrides[i], &reader.lines, error);
+    loaded = loaded && read_tree(&reader, tree, job);
+    lines_free(&reader.lines);
+    json_decref(tree);
+    return loaded;
+}
+
+bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error)
+{
+    return read_tree(&(struct key_reader){.source = path, .error = error}, tree, job);
+}
+
+void job_free(struct job *job)
+{
+    for (size_t i = 0; i < job->file_count; i++)
+        free(job->files[i]);
+    free(job->files);
+    free(job->path);
+    free(job->probes.points);
+    free(job->views);
+    free(job->lights);
+    free(job->objects);
+    free(job->materials);
+    json_decref(job->tree);
+    *job = (struct job){0};
+}
+
+bool name_fits(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}

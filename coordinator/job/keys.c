@@ -1,0 +1,358 @@
+#include "coordinator/job/keys.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "kernels/scene.h"
+
+enum { MOST_FILES = 4096, LONGEST_KEY = 64 };
+
+/* A value being read, and the way to it. */
+struct place {
+    struct key_reader *reader;
+    const struct place *parent;
+    const char *name; /* NULL for a list's item */
+    size_t index;
+    const json_t *value;
+};
+
+static void print_place(FILE *text, const struct place *place)
+{
+    if (place->parent->parent) {
+        print_place(text, place->parent);
+        fputc('.', text);
+    }
+    if (place->name)
+        fputs(place->name, text);
+    else
+        fprintf(text, "%zu", place->index);
+}
+
+/* Puts the file, line and key before the message that the error has. Returns NULL. */
+static json_t *blame(const struct place *place)
+{
+    const struct key_reader *reader = place->reader;
+    long line = LINE_UNKNOWN;
+    for (const struct place *at = place; at->parent && line == LINE_UNKNOWN; at = at->parent)
+        line = lines_find(&reader->lines, at->value);
+    char opening[sizeof reader->error->message] = "";
+    FILE *text = fmemopen(opening, sizeof opening - 1, "w");
+    if (line == LINE_OF_OVERRIDE)
+        fputs("--set ", text);
+    else if (line == LINE_UNKNOWN)
+        fprintf(text, "%s: ", reader->source);
+    else
+        fprintf(text, "%s:%ld: ", reader->source, line);
+    if (place->parent)
+        print_place(text, place);
+    fclose(text);
+    error_set(reader->error, FAULT_INPUT, "%s%s%s", opening, place->parent ? ": " : "", reader->error->message);
+    return NULL;
+}
+
+#define refuse(place, ...) (error_set((place)->reader->error, FAULT_INPUT, __VA_ARGS__), blame(place))
+
+/* Refuses a value for not being what `wanted` describes, and frees that. */
+static json_t *want(const struct place *place, char *wanted)
+{
+    const char *text = json_string_value(place->value);
+    char *dump = text ? NULL : json_dumps(place->value, JSON_ENCODE_ANY);
+    if (text && !*text)
+        refuse(place, "has no value; give it %s", wanted);
+    else
+        refuse(place, "must be %s, not '%.80s'", wanted, text ? text : dump);
+    free(dump);
+    free(wanted);
+    return NULL;
+}
+
+/* "a, b or c", from names that lie `stride` bytes apart and end with NULL. */
+static char *list_names(const char *const *names, size_t stride)
+{
+    char *list = text_format("%s", *names);
+    for (const char *at = (const char *)names + stride; *(const char *const *)at; at += stride) {
+        bool last = !*(const char *const *)(at + stride);
+        char *longer = text_format("%s%s%s", list, last ? " or " : ", ", *(const char *const *)at);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+/* Levenshtein's distance, in any case. `known` is one of our keys. */
+static size_t edit_distance(const char *typed, const char *known)
+{
+    size_t row[LONGEST_KEY + 1], length = strlen(known);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *typed; typed++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (strncasecmp(typed, known + j - 1, 1) != 0);
+            size_t skipped = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+            diagonal = row[j];
+            row[j] = replaced < skipped ? replaced : skipped;
+        }
+    }
+    return row[length];
+}
+
+static json_t *refuse_key(const struct place *place, const struct key *keys)
+{
+    const char *meant = NULL;
+    size_t least = strlen(place->name) < 5 ? 2 : 2 + strlen(place->name) / 4;
+    for (const struct key *key = keys; key->name; key++) {
+        size_t distance = edit_distance(place->name, key->name);
+        if (distance < least) {
+            least = distance;
+            meant = key->name;
+        }
+    }
+    if (meant)
+        return refuse(place, "unknown key; did you mean '%s'?", meant);
+    char *known = list_names(&keys->name, sizeof *keys);
+    refuse(place, "unknown key; here it may be %s", known);
+    free(known);
+    return NULL;
+}
+
+/* A decimal number, or a ratio such as 16/9. Anything else is NaN. */
+static double number_of(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    if (!text)
+        return json_is_number(value) ? json_number_value(value) : NAN;
+    if (!*text || text[strspn(text, "0123456789+-.eE/")])
+        return NAN;
+    char *end;
+    double number = strtod(text, &end);
+    if (end > text && *end == '/')
+        number /= strtod(end + 1, &end);
+    return *end ? NAN : number;
+}
+
+static json_t *read_number(const struct place *place, const struct key *key, void *field)
+{
+    double number = number_of(place->value);
+    bool whole = key->kind == VALUE_COUNT || key->kind == VALUE_WHOLE;
+    if (!(number >= key->low && number <= key->high) || (whole && number != floor(number)))
+        return want(place, text_format("a %snumber%s from %.10g to %.10g", whole ? "whole " : "",
+                                       key->kind == VALUE_ANGLE ? " of degrees" : "", key->low, key->high));
+    double stored = key->kind == VALUE_ANGLE ? number * M_PI / 180 : number;
+    if (key->kind == VALUE_COUNT)
+        *(uint32_t *)field = (uint32_t)stored;
+    else if (key->size == sizeof(float))
+        *(float *)field = (float)stored;
+    else
+        *(double *)field = stored;
+    return whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *read_vector(const struct place *place, const struct key *key, double *field)
+{
+    size_t width = key->size / sizeof *field;
+    if (key->kind == VALUE_COLOUR && !json_is_array(place->value)) {
+        json_t *grey = read_number(place, key, field);
+        field[1] = field[2] = field[0];
+        return grey;
+    }
+    if (json_array_size(place->value) != width)
+        return want(place, text_format("a list of %zu numbers, in [brackets] with commas between", width));
+    json_t *checked = json_array();
+    for (size_t i = 0; i < width; i++) {
+        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+        if (json_array_append_new(checked, read_number(&item, key, field + i)) != 0) {
+            json_decref(checked);
+            return NULL;
+        }
+    }
+    return checked;
+}
+
+static uint32_t find_word(const json_t *value, const char *const *words)
+{
+    for (uint32_t i = 0; json_is_string(value) && words[i]; i++)
+        if (strcasecmp(json_string_value(value), words[i]) == 0)
+            return i;
+    return NONE;
+}
+
+/* Blender writes a custom property that is true as 1. */
+static json_t *read_switch(const struct place *place, const struct key *key, uint32_t *field)
+{
+    static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    static const char *const automatic[] = {"auto", NULL};
+    if (key->kind == VALUE_CHOICE && find_word(place->value, automatic) == 0) {
+        *field = CHOICE_AUTO;
+        return json_string("auto");
+    }
+    uint32_t word = find_word(place->value, spellings);
+    double on = json_is_boolean(place->value) ? json_is_true(place->value)
+                : word != NONE                ? word % 2
+                                              : number_of(place->value);
+    if (on != 0 && on != 1)
+        return want(place, text_format("true or false"));
+    *field = key->kind == VALUE_SWITCH ? on == 1 : on == 1 ? CHOICE_ON : CHOICE_OFF;
+    return json_boolean(on == 1);
+}
+
+static json_t *read_word(const struct place *place, const struct key *key, uint32_t *field)
+{
+    *field = find_word(place->value, key->words);
+    return *field == NONE ? want(place, list_names(key->words, sizeof *key->words)) : json_string(key->words[*field]);
+}
+
+static bool is_blank(const json_t *value)
+{
+    return json_is_string(value) && !json_string_length(value);
+}
+
+/* One word may stand without its list. */
+static json_t *read_words(const struct place *place, const struct key *key, uint32_t *field)
+{
+    bool listed = json_is_array(place->value);
+    for (size_t i = 0; i < (listed ? json_array_size(place->value) : !is_blank(place->value)); i++) {
+        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+        uint32_t word;
+        json_decref(read_word(listed ? &item : place, key, &word));
+        if (word == NONE)
+            return NULL;
+        *field |= 1u << word;
+    }
+    json_t *checked = json_array();
+    for (uint32_t word = 0; key->words[word]; word++)
+        if (*field >> word & 1)
+            json_array_append_new(checked, json_string(key->words[word]));
+    return checked;
+}
+
+static json_t *read_text(const struct place *place, const char **field)
+{
+    *field = json_string_value(place->value);
+    if (!*field || !**field)
+        return want(place, text_format("a name, in quotes if it has brackets"));
+    return json_incref((json_t *)place->value); /* The same object, so the checked tree keeps the text alive. */
+}
+
+static json_t *read_path(const struct place *place, char **field)
+{
+    struct key_reader *reader = place->reader;
+    const char *written;
+    if (reader->file_count == MOST_FILES)
+        return refuse(place, "a job may name %d files", MOST_FILES);
+    json_t *checked = read_text(place, &written);
+    if (!checked)
+        return NULL;
+    char *path = path_beside(reader->source, written);
+    for (char *slash = path + strlen(path) - strlen(written); (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    size_t i = 0;
+    while (i < reader->file_count && strcmp(reader->files[i], path) != 0)
+        i++;
+    if (i == reader->file_count)
+        APPEND(reader->files, reader->file_count, path);
+    else
+        free(path);
+    *field = reader->files[i];
+    return checked;
+}
+
+static json_t *read_value(const struct place *place, const struct key *key, void *holder);
+
+static bool read_pairs(const struct place *place, const struct key *keys, void *holder, json_t *checked)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)place->value, name, value) {
+        struct place pair = {place->reader, place, name, 0, value};
+        const struct key *key = keys;
+        while (key->name && strcmp(key->name, name) != 0)
+            key++;
+        if (!key->name)
+            return refuse_key(&pair, keys);
+        if (!json_is_null(value) && json_object_set_new(checked, name, read_value(&pair, key, holder)) != 0)
+            return false;
+    }
+    for (const struct key *key = keys; key->name; key++)
+        if (key->required && !json_object_get(checked, key->name))
+            return refuse(place, "lacks the key '%s'", key->name);
+    return true;
+}
+
+static json_t *read_map(const struct place *place, const struct key *keys, void *holder)
+{
+    if (!json_is_object(place->value) && !is_blank(place->value))
+        return want(place, text_format("keys with values, each as `%s: ...` with a space after the colon", keys->name));
+    json_t *checked = json_object();
+    if (read_pairs(place, keys, holder, checked))
+        return checked;
+    json_decref(checked);
+    return NULL;
+}
+
+static json_t *read_list(const struct place *place, const struct key *key, char *holder)
+{
+    if (!json_is_array(place->value) && !is_blank(place->value))
+        return want(place, text_format("a list, with a dash before each item"));
+    size_t count = json_array_size(place->value), size = key->keys->size;
+    if ((double)count > key->high)
+        return refuse(place, "has %zu items, and the limit is %.0f", count, key->high);
+    char *items = allocate(count, size);
+    memcpy(holder + key->offset, &items, sizeof items);
+    memcpy(holder + key->count_offset, &count, sizeof count);
+    json_t *checked = json_array();
+    for (size_t i = 0; i < count; i++) {
+        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+        if (key->initial)
+            memcpy(items + i * size, key->initial, size);
+        if (json_array_append_new(checked, read_value(&item, key->keys, items + i * size)) != 0) {
+            json_decref(checked);
+            return NULL;
+        }
+    }
+    return checked;
+}
+
+static json_t *read_kind(const struct place *place, const struct key *key, void *holder)
+{
+    void *field = (char *)holder + key->offset;
+    switch (key->kind) {
+    case VALUE_VECTOR:
+    case VALUE_COLOUR:
+        return read_vector(place, key, field);
+    case VALUE_SWITCH:
+    case VALUE_CHOICE:
+        return read_switch(place, key, field);
+    case VALUE_WORD:
+        return read_word(place, key, field);
+    case VALUE_WORDS:
+        return read_words(place, key, field);
+    case VALUE_TEXT:
+        return read_text(place, field);
+    case VALUE_PATH:
+        return read_path(place, field);
+    case VALUE_MAP:
+        return read_map(place, key->keys, field);
+    case VALUE_LIST:
+        return read_list(place, key, holder);
+    default:
+        return read_number(place, key, field);
+    }
+}
+
+/* Returns the value in its own type, or NULL with the error set. */
+static json_t *read_value(const struct place *place, const struct key *key, void *holder)
+{
+    json_t *checked = read_kind(place, key, holder);
+    if (!checked || !key->check || key->check((char *)holder + key->offset, place->reader->error))
+        return checked;
+    json_decref(checked);
+    return blame(place);
+}
+
+bool keys_read(struct key_reader *reader, const struct key *keys, const json_t *map, void *into, json_t **checked)
+{
+    *checked = read_map(&(struct place){.reader = reader, .value = map}, keys, into);
+    return *checked;
+}

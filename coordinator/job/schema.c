@@ -1,0 +1,240 @@
+#include "coordinator/job/schema.h"
+
+#define OPTIONAL .required = false
+#define REQUIRED .required = true
+#define RANGE(from, to) .low = (from), .high = (to)
+#define ANYWHERE RANGE(-FARTHEST, FARTHEST)
+#define WORDS(...)                 \
+    .words = (const char *const[]) \
+    {                              \
+        __VA_ARGS__, NULL          \
+    }
+#define ITEM(type, kind, ...)                  \
+    .keys = &(const struct key)                \
+    {                                          \
+        "", kind, 0, sizeof(type), __VA_ARGS__ \
+    }
+#define UV_POLICIES WORDS("auto", "keep", "generate")
+
+static const char *const light_types[] = {"sun", "point", "spot", "rect", "disc", NULL};
+
+static bool check_direction(const void *value, struct error *error)
+{
+    const double *way = value;
+    return fabs(way[0]) + fabs(way[1]) + fabs(way[2]) > 1e-12 || fail(error, "has no length, so it points nowhere");
+}
+
+static bool check_view(const void *value, struct error *error)
+{
+    const struct job_view *view = value;
+    for (int axis = 0; axis < 3; axis++)
+        if (view->position[axis] != view->target[axis])
+            return true;
+    return fail(error, "its target is its position, so it looks nowhere");
+}
+
+static bool check_probes(const void *value, struct error *error)
+{
+    const struct job_probes *probes = value;
+    return isnan(probes->spacing) || !probes->point_count || fail(error, "give 'positions' or 'spacing', not both");
+}
+
+enum { SUN = 1 << LIGHT_SUN, POINT = 1 << LIGHT_POINT, SPOT = 1 << LIGHT_SPOT };
+enum { RECT = 1 << LIGHT_RECT, DISC = 1 << LIGHT_DISC };
+
+bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error)
+{
+    const struct {
+        const char *name;
+        bool given;
+        unsigned types, needed_by;
+    } keys[] = {
+        {"intensity", !isnan(light->intensity), ~0u, light->node || light->ies ? 0 : ~0u},
+        {"position", !isnan(light->position[0]), ~SUN, light->node ? 0 : ~SUN},
+        {"direction", !isnan(light->direction[0]), ~0u,
+         light->node  ? 0
+         : light->ies ? ~(POINT | SPOT)
+                      : ~POINT},
+        {"size", !isnan(light->size[0]), RECT, RECT},
+        {"radius", !isnan(light->radius), POINT | SPOT | DISC, DISC},
+        {"range", !isnan(light->range), POINT | SPOT, 0},
+        {"angle", !isnan(light->angle), SUN, 0},
+        {"inner_angle", !isnan(light->inner_angle), SPOT, 0},
+        {"outer_angle", !isnan(light->outer_angle), SPOT, 0},
+        {"ies", light->ies, POINT | SPOT, 0},
+        {"cookie", light->cookie, SPOT, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].given && !(keys[i].types >> type & 1))
+            return fail(error, "a %s light has no '%s'", light_types[type], keys[i].name);
+        if (!keys[i].given && keys[i].needed_by >> type & 1)
+            return fail(error, "a %s light needs its '%s'", light_types[type], keys[i].name);
+    }
+    return true;
+}
+
+static bool check_light(const void *value, struct error *error)
+{
+    const struct job_light *light = value;
+    if (light->inner_angle > light->outer_angle)
+        return fail(error, "its inner_angle is wider than its outer_angle");
+    if (light->type != NONE)
+        return job_light_fits(light, light->type, error);
+    return light->node || fail(error, "lacks the key 'type': sun, point, spot, rect or disc");
+}
+
+static const struct job_light light_initial = {.type = NONE,
+                                               .intensity = NAN,
+                                               .colour = {NAN},
+                                               .position = {NAN},
+                                               .direction = {NAN},
+                                               .up = {NAN},
+                                               .size = {NAN},
+                                               .radius = NAN,
+                                               .range = NAN,
+                                               .angle = NAN,
+                                               .inner_angle = NAN,
+                                               .outer_angle = NAN};
+
+#define LIGHT(member) FIELD(struct job_light, member)
+static const struct key light_keys[] = {
+    {"type", VALUE_WORD, LIGHT(type), .words = light_types},
+    {"intensity", VALUE_NUMBER, LIGHT(intensity), RANGE(0, BRIGHTEST)},
+    {"color", VALUE_COLOUR, LIGHT(colour), RANGE(0, BRIGHTEST)},
+    {"position", VALUE_VECTOR, LIGHT(position), ANYWHERE},
+    {"direction", VALUE_VECTOR, LIGHT(direction), ANYWHERE, .check = check_direction},
+    {"up", VALUE_VECTOR, LIGHT(up), ANYWHERE, .check = check_direction},
+    {"size", VALUE_VECTOR, LIGHT(size), RANGE(1e-9, FARTHEST)},
+    {"radius", VALUE_NUMBER, LIGHT(radius), RANGE(0, FARTHEST)},
+    {"range", VALUE_NUMBER, LIGHT(range), RANGE(0, FARTHEST)},
+    {"angle", VALUE_ANGLE, LIGHT(angle), RANGE(0, 180)},
+    {"inner_angle", VALUE_ANGLE, LIGHT(inner_angle), RANGE(0, 90)},
+    {"outer_angle", VALUE_ANGLE, LIGHT(outer_angle), RANGE(0.01, 90)},
+    {"ies", VALUE_PATH, LIGHT(ies), OPTIONAL},
+    {"cookie", VALUE_PATH, LIGHT(cookie), OPTIONAL},
+    {"node", VALUE_TEXT, LIGHT(node), OPTIONAL},
+    {"mixed", VALUE_CHOICE, LIGHT(mixed), OPTIONAL},
+    {0},
+};
+
+static const struct object_rule object_initial = {.priority = NAN, .texel_scale = NAN, .uvs = NONE};
+
+#define OBJECT(member) FIELD(struct object_rule, member)
+static const struct key object_keys[] = {
+    {"match", VALUE_TEXT, OBJECT(match), REQUIRED}, /* first, since a node's own rule has the rest alone */
+    {"bake", VALUE_CHOICE, OBJECT(bake), OPTIONAL},
+    {"lightmap", VALUE_CHOICE, OBJECT(lightmap), OPTIONAL},
+    {"cast", VALUE_CHOICE, OBJECT(cast), OPTIONAL},
+    {"lod_of", VALUE_TEXT, OBJECT(lod_of), OPTIONAL},
+    {"priority", VALUE_WHOLE, OBJECT(priority), RANGE(-1e6, 1e6)},
+    {"texel_scale", VALUE_NUMBER, OBJECT(texel_scale), RANGE(1e-4, 1e4)},
+    {"uvs", VALUE_WORD, OBJECT(uvs), UV_POLICIES},
+    {0},
+};
+
+static const struct material_rule material_initial = {
+    .albedo = {NAN}, .emission = {NAN}, .alpha = NAN, .transmission = NAN, .alpha_mode = NONE};
+
+#define MATERIAL(member) FIELD(struct material_rule, member)
+static const struct key material_keys[] = {
+    {"match", VALUE_TEXT, MATERIAL(match), REQUIRED},
+    {"albedo", VALUE_COLOUR, MATERIAL(albedo), RANGE(0, 1)},
+    {"emission", VALUE_COLOUR, MATERIAL(emission), RANGE(0, BRIGHTEST)},
+    {"alpha_mode", VALUE_WORD, MATERIAL(alpha_mode), WORDS("opaque", "mask", "blend")},
+    {"alpha", VALUE_NUMBER, MATERIAL(alpha), RANGE(0, 1)},
+    {"transmission", VALUE_NUMBER, MATERIAL(transmission), RANGE(0, 1)},
+    {"vertex_colors", VALUE_CHOICE, MATERIAL(vertex_colours), OPTIONAL},
+    {0},
+};
+
+static const struct job_view view_initial = {.fov = PI / 3, .aspect = 16.0f / 9};
+
+#define VIEW(member) FIELD(struct job_view, member)
+static const struct key view_keys[] = {
+    {"position", VALUE_VECTOR, VIEW(position), ANYWHERE, REQUIRED},
+    {"target", VALUE_VECTOR, VIEW(target), ANYWHERE, REQUIRED},
+    {"fov", VALUE_ANGLE, VIEW(fov), RANGE(0.1, 179)},
+    {"aspect", VALUE_NUMBER, VIEW(aspect), RANGE(0.01, 100)},
+    {0},
+};
+
+#define ENVIRONMENT(member) FIELD(struct job_environment, member)
+static const struct key environment_keys[] = {
+    {"color", VALUE_COLOUR, ENVIRONMENT(colour), RANGE(0, BRIGHTEST)},
+    {"image", VALUE_PATH, ENVIRONMENT(image), OPTIONAL},
+    {"intensity", VALUE_NUMBER, ENVIRONMENT(intensity), RANGE(0, BRIGHTEST)},
+    {"rotation", VALUE_ANGLE, ENVIRONMENT(rotation), RANGE(-3600, 3600)},
+    {0},
+};
+
+#define LIST(type, member, count, most) \
+    VALUE_LIST, FIELD(type, member), .count_offset = offsetof(type, count), .high = (most)
+
+static const struct key probe_keys[] = {
+    {"positions", LIST(struct job_probes, points, point_count, MOST_PROBES),
+     ITEM(struct job_point, VALUE_VECTOR, ANYWHERE)},
+    {"spacing", VALUE_NUMBER, FIELD(struct job_probes, spacing), RANGE(1e-6, FARTHEST)},
+    {0},
+};
+
+const struct job job_initial = {
+    .max_pages = 1,
+    .lightmap_size = 2048,
+    .padding = 2,
+    .samples = 1024,
+    .target_error = 0.01f,
+    .settings = {.seed = 1, .bounces = 16, .russian_roulette = true, .shadow_samples = 1, .occlusion_distance = 1},
+    .override_albedo = NAN,
+    .emission_scale = NAN,
+    .environment = {.colour = {NAN}, .intensity = NAN, .rotation = NAN},
+    .probes = {.spacing = NAN},
+};
+
+#define JOB(member) FIELD(struct job, member)
+const struct key job_keys[] = {
+    {"scene", VALUE_PATH, JOB(scene_path), REQUIRED},
+    {"texels_per_unit", VALUE_NUMBER, JOB(texels_per_unit), RANGE(1e-6, 1e7)},
+    {"max_pages", VALUE_COUNT, JOB(max_pages), RANGE(1, 4096)},
+    {"lightmap_size", VALUE_COUNT, JOB(lightmap_size), RANGE(16, 16384)},
+    {"padding", VALUE_COUNT, JOB(padding), RANGE(0, 64)},
+    {"uvs", VALUE_WORD, JOB(uvs), UV_POLICIES},
+    {"samples", VALUE_COUNT, JOB(samples), RANGE(1, 1 << 24)},
+    {"target_error", VALUE_NUMBER, JOB(target_error), RANGE(0, 1)},
+    {"bounces", VALUE_COUNT, JOB(settings.bounces), RANGE(0, 1024)},
+    {"russian_roulette", VALUE_SWITCH, JOB(settings.russian_roulette), OPTIONAL},
+    {"seed", VALUE_COUNT, JOB(settings.seed), RANGE(0, UINT32_MAX)},
+    {"denoise", VALUE_WORD, JOB(denoise), WORDS("auto", "oidn", "filter", "off")},
+    {"shadows", VALUE_WORD, JOB(settings.semi_soft), WORDS("exact", "semi-soft")},
+    {"shadow_samples", VALUE_COUNT, JOB(settings.shadow_samples), RANGE(1, 256)},
+    {"occluder_cache", VALUE_CHOICE, JOB(settings.occluder_cache), OPTIONAL},
+    {"layers", VALUE_WORDS, JOB(settings.layers), WORDS("directional", "shadowmask", "occlusion")},
+    {"occlusion_distance", VALUE_NUMBER, JOB(settings.occlusion_distance), RANGE(1e-6, FARTHEST)},
+    {"override_albedo", VALUE_NUMBER, JOB(override_albedo), RANGE(0, 1)},
+    {"emission_scale", VALUE_NUMBER, JOB(emission_scale), RANGE(0, BRIGHTEST)},
+    {"environment", VALUE_MAP, JOB(environment), .keys = environment_keys},
+    {"probes", VALUE_MAP, JOB(probes), .keys = probe_keys, .check = check_probes},
+    {"lights", LIST(struct job, lights, light_count, MOST_LIGHTS), .initial = &light_initial,
+     ITEM(struct job_light, VALUE_MAP, .keys = light_keys, .check = check_light)},
+    {"objects", LIST(struct job, objects, object_count, 65536), .initial = &object_initial,
+     ITEM(struct object_rule, VALUE_MAP, .keys = object_keys)},
+    {"materials", LIST(struct job, materials, material_count, 65536), .initial = &material_initial,
+     ITEM(struct material_rule, VALUE_MAP, .keys = material_keys)},
+    {"views", LIST(struct job, views, view_count, 1024), .initial = &view_initial,
+     ITEM(struct job_view, VALUE_MAP, .keys = view_keys, .check = check_view)},
+    {0},
+};
+
+struct object_rule object_rule_default(void)
+{
+    return object_initial;
+}
+
+bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error)
+{
+    struct key_reader reader = {.source = source, .error = error};
+    json_t *checked;
+    *rule = object_initial;
+    bool read = keys_read(&reader, object_keys + 1, extras, rule, &checked);
+    json_decref(checked);
+    return read;
+}

@@ -1,0 +1,8 @@
+/* Every key of a job, with its range and default. */
+#pragma once
+
+#include "coordinator/job/job.h"
+#include "coordinator/job/keys.h"
+
+extern const struct job job_initial;
+extern const struct key job_keys[];
