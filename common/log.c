@@ -13,6 +13,13 @@ static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER, warnings_lock = 
 static char status[LONGEST_LINE];
 static const char erase_line[] = "\r\033[K";
 
+void make_printable(char *text)
+{
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = '?';
+}
+
 void log_line(const char *format, ...)
 {
     char line[LONGEST_LINE];
@@ -20,9 +27,7 @@ void log_line(const char *format, ...)
     va_start(values, format);
     vsnprintf(line, sizeof line, format, values);
     va_end(values);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = '?';
+    make_printable(line);
 
     pthread_mutex_lock(&output_lock);
     fprintf(stderr, "%s%s\n%s", *status ? erase_line : "", line, status);

@@ -5,7 +5,10 @@
 
 #include "common/error.h"
 
-/* Control characters are replaced, so a name from a scene cannot drive the terminal. */
+/* Replaces control characters, so a name from a scene cannot drive the terminal. */
+void make_printable(char *text);
+
+/* The line is made printable. */
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 
 /* Shows a line that the next one replaces, below all others. For terminals only; "" removes it. */

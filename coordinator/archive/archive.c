@@ -34,7 +34,7 @@ struct draft *draft_begin(const char *path, const struct bake *bake, const struc
     return draft;
 }
 
-bool draft_commit(struct draft *draft, const struct lightmaps *lightmaps, struct error *error)
+bool draft_end(struct draft *draft, const struct lightmaps *lightmaps, struct error *error)
 {
     struct summary *summary = &draft->summary;
     if (lightmaps) {
@@ -44,14 +44,22 @@ bool draft_commit(struct draft *draft, const struct lightmaps *lightmaps, struct
     }
     summary_set_seconds(summary, &draft->bake->timing);
     header_write(draft->store, summary, draft->bake, draft->progress);
-    bool committed = store_close(draft->store) && file_commit(draft->draft_path, draft->path, &draft->error);
-    if (!committed) {
-        unlink(draft->draft_path);
+    bool written = store_close(draft->store);
+    if (!written)
         *error = draft->error;
-    }
+    return written;
+}
+
+bool draft_commit(const struct draft *draft, struct error *error)
+{
+    return file_commit(draft->draft_path, draft->path, error);
+}
+
+void draft_destroy(struct draft *draft)
+{
+    unlink(draft->draft_path);
     free(draft->draft_path);
     free(draft);
-    return committed;
 }
 
 bool archive_summarise(const char *path, struct summary *summary, struct error *error)

@@ -21,8 +21,14 @@ bool archive_load(const char *path, struct bake *bake, struct summary *summary, 
 struct draft;
 
 /* Writes all but the lightmaps, which another thread may be finishing meanwhile. The arguments must outlive the
- * draft, and a failure shows when it is committed. */
+ * draft, and a failure shows when it is ended. */
 struct draft *draft_begin(const char *path, const struct bake *bake, const struct progress *progress);
 
-/* Adds the lightmaps, unless NULL, and puts the file in place, whole or not at all. Frees the draft. */
-bool draft_commit(struct draft *draft, const struct lightmaps *lightmaps, struct error *error);
+/* Adds the lightmaps, unless NULL, and sees all of it onto the disk. */
+bool draft_end(struct draft *draft, const struct lightmaps *lightmaps, struct error *error);
+
+/* Puts it in the archive's place, in one step. */
+bool draft_commit(const struct draft *draft, struct error *error);
+
+/* Follows draft_end, and removes a draft that was not committed. */
+void draft_destroy(struct draft *draft);

@@ -1,0 +1,17 @@
+/* A whole run of `bake`, as rank 0 leads it. */
+#pragma once
+
+#include "coordinator/bake/prepare.h"
+#include "coordinator/farm/farm.h"
+
+struct bake_options {
+    struct job_source job;
+    const char *archive;
+    bool overwrite;
+    double start;              /* of the process, by clock_seconds */
+    double time_limit;         /* seconds from then; 0: none */
+    double checkpoint_seconds; /* 0: none */
+};
+
+/* Succeeds once the bake is saved, whether it is `complete` or was stopped. */
+bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error);

@@ -1,0 +1,114 @@
+#include "coordinator/bake/identity.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* The part that each of the scene's arrays belongs to. A new array does not compile until it has one. */
+#define PART_OF_positions geometry
+#define PART_OF_normals geometry
+#define PART_OF_triangles geometry
+#define PART_OF_surfaces geometry
+#define PART_OF_paints materials
+#define PART_OF_materials materials
+#define PART_OF_pixels materials
+#define PART_OF_lights lights
+#define PART_OF_profile_values lights
+#define PART_OF_sky_pixels environment
+#define PART_OF_probes probes
+
+static void mix(uint64_t *hash, const void *data, size_t size)
+{
+    *hash = XXH3_64bits_withSeed(data, data ? size : 0, *hash);
+}
+
+#define MIX(hash, value) mix(hash, &(value), sizeof(value))
+
+/* All that the atlas is made from. */
+static uint64_t hash_layout(const struct model *model, const struct job *job)
+{
+    uint64_t hash = 0;
+    const double settings[] = {job->texels_per_unit, job->texels_per_unit ? 0 : job->max_pages, job->lightmap_size,
+                               job->padding};
+    MIX(&hash, settings);
+    for (size_t i = 0; i < model->primitive_count; i++) {
+        const struct primitive *primitive = &model->primitives[i];
+        MIX(&hash, primitive->mesh);
+        MIX(&hash, primitive->index);
+        mix(&hash, primitive->positions, primitive->vertex_count * sizeof(vec3));
+        mix(&hash, primitive->normals, primitive->vertex_count * sizeof(vec3));
+        mix(&hash, primitive->lightmap_uvs, primitive->vertex_count * sizeof(vec2));
+        mix(&hash, primitive->corners, primitive->triangle_count * sizeof(uint32_t[3]));
+    }
+    for (size_t i = 0; i < model->instance_count; i++) {
+        const struct instance *instance = &model->instances[i];
+        const double rules[] = {instance->node, instance->primitive, instance->lightmapped, instance->texel_scale,
+                                instance->uvs};
+        MIX(&hash, rules);
+        MIX(&hash, instance->matrix);
+    }
+    return hash;
+}
+
+struct identity identity_of(const struct bake *bake)
+{
+    const struct scene *scene = &bake->scene;
+    struct identity identity = {.layout = hash_layout(&bake->model, &bake->job)};
+#define MIX_ARRAY(type, name, count) mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
+    SCENE_ARRAYS(MIX_ARRAY)
+#undef MIX_ARRAY
+    MIX(&identity.environment, scene->sky);
+    struct settings settings = scene->settings;
+    settings.occluder_cache = CHOICE_AUTO;
+    MIX(&identity.settings, settings);
+    return identity;
+}
+
+bool identity_equal(const struct identity *a, const struct identity *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+static void add_word(char **list, const char *word)
+{
+    char *longer = *list ? text_format("%s, %s", *list, word) : text_format("%s", word);
+    free(*list);
+    *list = longer;
+}
+
+static bool leaves_sums_alone(const char *key)
+{
+    static const char *const keys[] = {"samples", "target_error", "denoise", "occluder_cache", "views"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcmp(key, keys[i]) == 0)
+            return true;
+    return false;
+}
+
+/* NULL if there are none. */
+static char *changed_keys(const json_t *old_job, const json_t *new_job)
+{
+    char *list = NULL;
+    json_t *both = json_copy((json_t *)old_job), *value;
+    json_object_update(both, (json_t *)new_job);
+    const char *key;
+    json_object_foreach (both, key, value) {
+        if (!leaves_sums_alone(key) && !json_equal(json_object_get(old_job, key), json_object_get(new_job, key)))
+            add_word(&list, key);
+    }
+    json_decref(both);
+    return list;
+}
+
+char *identity_changes(const struct identity *old, const json_t *old_job, const struct bake *bake)
+{
+    char *parts = NULL, *keys = changed_keys(old_job, bake->job.tree);
+#define NAME_PART(name)                   \
+    if (old->name != bake->identity.name) \
+        add_word(&parts, #name);
+    IDENTITY_PARTS(NAME_PART)
+#undef NAME_PART
+    char *text = text_format("%s%s%s", parts ? parts : "nothing", keys ? "; job keys: " : "", keys ? keys : "");
+    free(parts);
+    free(keys);
+    return text;
+}

@@ -1,0 +1,36 @@
+/* The archive during a run: what was there before, checkpoints, and the last save. */
+#pragma once
+
+#include "coordinator/archive/claim.h"
+#include "coordinator/archive/summary.h"
+
+/* A zeroed one keeps nothing. */
+struct keeper {
+    struct claim claim;
+    struct summary found;     /* of the archive that was there before the run, if any */
+    bool occupied;            /* there is an archive now */
+    bool precious;            /* and it is to be set aside, not replaced, by another bake */
+    struct identity identity; /* of the bake in it */
+    uint64_t saved_paths;
+    double saved_at; /* by clock_seconds */
+};
+
+/* Claims the path. Fails if something is there that is not a sound archive. */
+bool keeper_open(struct keeper *keeper, const char *path, bool overwrite, struct error *error);
+void keeper_close(struct keeper *keeper);
+
+/* Whether the archive holds this very bake. */
+bool keeper_holds(const struct keeper *keeper, const struct bake *bake);
+
+/* Says how the bake differs from the one that was found, and what will become of that. */
+void keeper_announce(const struct keeper *keeper, const struct bake *bake);
+
+/* Saves the sums alone. Another bake's archive is set aside only now, when there is something to take its place. */
+bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const struct progress *progress,
+                       struct error *error);
+
+/* Whether the archive lacks any of the bake's paths. */
+bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake);
+
+/* Finishes the lightmaps and saves all. The sums are saved even if finishing fails. */
+bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error);

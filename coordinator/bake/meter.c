@@ -1,0 +1,83 @@
+#include "coordinator/bake/meter.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+
+enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
+
+static const double shortest_pause = 5, longest_pause = 60;
+
+struct phrase phrase_duration(double seconds)
+{
+    struct phrase phrase;
+    unsigned whole = (unsigned)fmin(fmax(seconds + 0.5, 0), UINT32_MAX);
+    if (whole < 60)
+        snprintf(phrase.text, sizeof phrase.text, "%.*f s", seconds < 9.95, seconds);
+    else if (whole < 3600)
+        snprintf(phrase.text, sizeof phrase.text, "%u min %02u s", whole / 60, whole % 60);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%u h %02u min", whole / 3600, whole / 60 % 60);
+    return phrase;
+}
+
+struct phrase phrase_count(uint64_t count)
+{
+    struct phrase phrase = {""};
+    char digits[24], *to = phrase.text;
+    for (int length = snprintf(digits, sizeof digits, "%" PRIu64, count), i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *to++ = ',';
+        *to++ = digits[i];
+    }
+    return phrase;
+}
+
+struct meter meter_start(void)
+{
+    const char *terminal = getenv("TERM");
+    double now = clock_seconds();
+    return (struct meter){isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0, now,
+                          now + shortest_pause};
+}
+
+/* A line that wrapped could not be erased, so it leaves the last column free. */
+static void show_bar(double fraction, const char *figures)
+{
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    int room = (window.ws_col ? window.ws_col : 80) - 1;
+    int width = (int)fmin(room - (int)strlen(figures) - (int)strlen("[] "), WIDEST_BAR);
+    char bar[WIDEST_BAR + 1] = "";
+    for (int i = 0; i < width; i++)
+        bar[i] = i + 1 <= fraction * width ? '#' : '-';
+    char *line = width < NARROWEST_BAR ? text_format("%.*s", room, figures) : text_format("[%s] %s", bar, figures);
+    log_status(line);
+    free(line);
+}
+
+void meter_show(struct meter *meter, const struct farm_status *status)
+{
+    double now = clock_seconds();
+    if (!meter->on_terminal && now < meter->next_line)
+        return;
+    char left[64] = "", figures[128];
+    if (status->seconds_left >= 0)
+        snprintf(left, sizeof left, ", %s left", phrase_duration(status->seconds_left).text);
+    snprintf(figures, sizeof figures, "%.1f%%%s, %.1f Mrays/s", floor(1000 * status->fraction) / 10, left,
+             status->rays_per_second / 1e6);
+    if (meter->on_terminal)
+        show_bar(status->fraction, figures);
+    else
+        log_line("%s", figures);
+    meter->next_line = now + fmin(fmax((now - meter->start) / 4, shortest_pause), longest_pause);
+}
+
+void meter_stop(const struct meter *meter)
+{
+    if (meter->on_terminal)
+        log_status("");
+}

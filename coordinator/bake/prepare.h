@@ -1,0 +1,20 @@
+/* The stages before tracing. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+/* A job as the command line gives it. */
+struct job_source {
+    const char *path;
+    const char *const *overrides; /* each "KEY=VALUE" */
+    size_t override_count;
+};
+
+/* Reads the job, and refuses one that could not be finished. */
+bool prepare_job(struct bake *bake, const struct job_source *source, struct error *error);
+
+/* Then the scene, up to the flat one and the bake's identity. */
+bool prepare_scene(struct bake *bake, struct error *error);
+
+/* Then the atlas, the layout and the survey, and empty sums. */
+bool prepare_texels(struct bake *bake, struct error *error);

@@ -1,0 +1,148 @@
+#include "coordinator/cli/arguments.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+static const struct flag *find_flag(const struct flag *flags, const char *name, size_t length)
+{
+    for (const struct flag *flag = flags; flag && flag->name; flag++)
+        if (strlen(flag->name) == length && strncmp(flag->name, name, length) == 0)
+            return flag;
+    return NULL;
+}
+
+/* Moves `at` past the flag's value, if that is a word of its own. */
+static bool take_flag(struct arguments *arguments, const struct verb *verb, char *const **at, struct error *error)
+{
+    const char *word = strcmp(**at, "-o") == 0 ? "--output" : **at;
+    size_t length = strcspn(word, "=");
+    const struct flag *flag = find_flag(verb->flags, word, length);
+    if (!flag)
+        flag = find_flag(verb->more_flags, word, length);
+    if (!flag)
+        return fail(error, "%s has no flag %s; see `lightfarm %s --help`", verb->name, **at, verb->name);
+    if (!flag->value && word[length])
+        return fail(error, "%s takes no value", flag->name);
+    const char *value = !flag->value ? "" : word[length] ? word + length + 1 : *++*at;
+    if (flag->value && (!value || !*value))
+        return fail(error, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
+    APPEND(arguments->flags, arguments->flag_count, (struct given_flag){flag, value});
+    return true;
+}
+
+bool arguments_parse(struct arguments *arguments, const struct verb *verb, struct error *error)
+{
+    bool flags_ended = false;
+    for (char *const *at = arguments->words + 1; *at; at++) {
+        if (flags_ended || **at != '-') {
+            if (arguments->operand || !verb->operand)
+                return fail(error, "%s did not expect '%s'; see `lightfarm %s --help`", verb->name, *at, verb->name);
+            arguments->operand = *at;
+        } else if (strcmp(*at, "--") == 0) {
+            flags_ended = true;
+        } else if (strcmp(*at, "--help") == 0 || strcmp(*at, "-h") == 0) {
+            arguments->wants_help = true;
+            return true;
+        } else if (!take_flag(arguments, verb, &at, error)) {
+            return false;
+        }
+    }
+    if (verb->operand && !arguments->operand)
+        return fail(error, "usage: lightfarm %s %s; see `lightfarm %s --help`", verb->name, verb->operand, verb->name);
+    return true;
+}
+
+static void print_flags(const struct flag *flags, FILE *out)
+{
+    enum { HELP_COLUMN = 31 };
+    for (const struct flag *flag = flags; flag && flag->name; flag++) {
+        int length = fprintf(out, "  %s%s %s", strcmp(flag->name, "--output") == 0 ? "-o, " : "", flag->name,
+                             flag->value ? flag->value : "");
+        fprintf(out, "%*s %s\n", length < HELP_COLUMN ? HELP_COLUMN - length : 0, "", flag->help);
+    }
+}
+
+void verb_print_help(const struct verb *verb, FILE *out)
+{
+    fprintf(out, "Usage: lightfarm %s%s%s%s\n\n%s.\n%s", verb->name, verb->operand ? " " : "",
+            verb->operand ? verb->operand : "", verb->flags ? " [FLAGS]" : "", verb->purpose, verb->flags ? "\n" : "");
+    print_flags(verb->flags, out);
+    print_flags(verb->more_flags, out);
+}
+
+const char *flag_value(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = arguments->flag_count; i-- > 0;)
+        if (strcmp(arguments->flags[i].flag->name, name) == 0)
+            return arguments->flags[i].value;
+    return NULL;
+}
+
+const char **flag_values(const struct arguments *arguments, const char *name, size_t *count)
+{
+    const char **values = allocate(arguments->flag_count, sizeof *values);
+    *count = 0;
+    for (size_t i = 0; i < arguments->flag_count; i++)
+        if (strcmp(arguments->flags[i].flag->name, name) == 0)
+            values[(*count)++] = arguments->flags[i].value;
+    return values;
+}
+
+bool flag_count(const struct arguments *arguments, const char *name, unsigned least, unsigned most, unsigned *count,
+                struct error *error)
+{
+    const char *word = flag_value(arguments, name);
+    if (!word)
+        return true;
+    char *end;
+    unsigned long number = strtoul(word, &end, 10);
+    if (!isdigit((unsigned char)*word) || *end || number < least || number > most)
+        return fail(error, "%s takes a whole number from %u to %u, not '%s'", name, least, most, word);
+    *count = number;
+    return true;
+}
+
+bool flag_duration(const struct arguments *arguments, const char *name, double *seconds, struct error *error)
+{
+    const char *word = flag_value(arguments, name);
+    if (!word)
+        return true;
+    double total = 0;
+    for (char *at = (char *)word; *at && total >= 0; at++) {
+        double number = isdigit((unsigned char)*at) ? strtod(at, &at) : -1;
+        double unit = *at == 's' ? 1 : *at == 'm' ? 60 : *at == 'h' ? 3600 : -1;
+        total = number < 0 || unit < 0 ? -1 : total + number * unit;
+    }
+    if (total <= 0 || total > 1e9)
+        return fail(error, "%s takes a duration such as 90s, 5m or 1h30m, not '%s'", name, word);
+    *seconds = total;
+    return true;
+}
+
+bool flag_choice(const struct arguments *arguments, const char *name, const char *choices, unsigned *choice,
+                 struct error *error)
+{
+    const char *word = flag_value(arguments, name), *at = choices;
+    if (!word)
+        return true;
+    for (unsigned index = 0; *at; index++) {
+        size_t length = strcspn(at, "|");
+        if (strlen(word) == length && strncmp(at, word, length) == 0) {
+            *choice = index;
+            return true;
+        }
+        at += length + (at[length] == '|');
+    }
+    return fail(error, "%s takes one of %s, not '%s'", name, choices, word);
+}
+
+char *output_path(const struct arguments *arguments, const char *extension)
+{
+    const char *given = flag_value(arguments, "--output"), *input = arguments->operand;
+    if (given)
+        return text_format("%s", given);
+    const char *dot = strrchr(basename(input), '.');
+    return text_format("%.*s%s", (int)(dot ? (size_t)(dot - input) : strlen(input)), input, extension);
+}

@@ -1,0 +1,63 @@
+/* A command's line: read against its list of flags, which also makes its help. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "common/error.h"
+
+/* A list of them ends with one that has no name. */
+struct flag {
+    const char *name;  /* "--output" may also be written "-o" */
+    const char *value; /* what help calls it; NULL if it takes none */
+    const char *help;
+};
+
+struct arguments;
+
+struct verb {
+    const char *name;
+    const char *operand; /* what help calls it; NULL if it takes none */
+    const char *purpose;
+    const struct flag *flags;
+    const struct flag *more_flags; /* that it shares with another, or NULL */
+
+    /* Gives the exit status, which is the error's fault on failure. */
+    int (*run)(const struct arguments *arguments, struct error *error);
+};
+
+struct given_flag {
+    const struct flag *flag;
+    const char *value;
+};
+
+struct arguments {
+    char *const *words; /* from the verb on, up to a NULL */
+    double start;       /* of the process, by clock_seconds */
+    const char *operand;
+    struct given_flag *flags; /* owned; in the order given */
+    size_t flag_count;
+    bool wants_help;
+};
+
+/* Fills in all that follows from `words`. */
+bool arguments_parse(struct arguments *arguments, const struct verb *verb, struct error *error);
+void verb_print_help(const struct verb *verb, FILE *out);
+
+/* The last value given, "" for a flag that takes none, or NULL. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+
+/* All the values given, in an array that the caller owns. */
+const char **flag_values(const struct arguments *arguments, const char *name, size_t *count);
+
+/* Each leaves the result alone if the flag was not given. */
+bool flag_count(const struct arguments *arguments, const char *name, unsigned least, unsigned most, unsigned *count,
+                struct error *error);
+bool flag_duration(const struct arguments *arguments, const char *name, double *seconds, struct error *error);
+
+/* `choices` is like "auto|cpu", and the result counts from 0. */
+bool flag_choice(const struct arguments *arguments, const char *name, const char *choices, unsigned *choice,
+                 struct error *error);
+
+/* The value of -o, or else the operand with this extension in place of its own. The caller owns it. */
+char *output_path(const struct arguments *arguments, const char *extension);

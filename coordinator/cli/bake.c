@@ -1,0 +1,104 @@
+#include <signal.h>
+
+#include "common/signals.h"
+#include "coordinator/cli/verbs.h"
+#include "coordinator/farm/launch.h"
+
+#define DEVICES "auto|cpu|gpu|opencl" /* in the order of enum device_choice */
+
+enum { MOST_THREADS = 4096, MOST_RANKS = 1 << 20 };
+
+const struct flag tracing_flags[] = {
+    {"--set", "KEY=VALUE", "Overrides a job key, as in environment.intensity=2; may be repeated"},
+    {"--device", DEVICES, "auto takes a GPU if there is one; opencl takes any OpenCL device"},
+    {"--threads", "N", "For each rank (default: its share of the cores)"},
+    {"--checkpoint-every", "TIME", "How often the sums are saved (default: 5m)"},
+    {"--overwrite", NULL, "Discards another job's archive instead of setting it aside"},
+    {0},
+};
+
+static const struct flag flags[] = {
+    {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
+    {"--time-limit", "TIME", "Stops and saves after 90s, 20m, 1h30m..."},
+    {"--ranks", "N", "Starts mpirun, set up to survive a lost worker and to save on Ctrl-C"},
+    {"--hostfile", "FILE", "The hosts for --ranks, in Open MPI's form"},
+    {0},
+};
+
+struct job_source read_job_source(const struct arguments *arguments)
+{
+    struct job_source source = {.path = arguments->operand};
+    source.overrides = flag_values(arguments, "--set", &source.override_count);
+    return source;
+}
+
+bool read_tracing_flags(const struct arguments *arguments, struct bake_options *bake, struct farm_options *farm,
+                        struct error *error)
+{
+    *bake = (struct bake_options){.job = read_job_source(arguments),
+                                  .overwrite = flag_value(arguments, "--overwrite"),
+                                  .start = arguments->start,
+                                  .checkpoint_seconds = 300};
+    return flag_choice(arguments, "--device", DEVICES, &farm->device, error)
+           && flag_count(arguments, "--threads", 1, MOST_THREADS, &farm->threads, error)
+           && flag_duration(arguments, "--checkpoint-every", &bake->checkpoint_seconds, error);
+}
+
+static bool read_launch(const struct arguments *arguments, struct launch *launch, struct error *error)
+{
+    *launch = (struct launch){.hostfile = flag_value(arguments, "--hostfile"), .arguments = arguments->words};
+    return flag_count(arguments, "--ranks", 1, MOST_RANKS, &launch->ranks, error)
+           && (launch->ranks || !launch->hostfile || fail(error, "--hostfile needs --ranks"));
+}
+
+/* Says its own fault, since leaving the farm may end the process. */
+static int lead(struct farm *farm, const struct bake_options *options)
+{
+    struct error error;
+    bool complete;
+    if (drive_bake(farm, options, &complete, &error))
+        return complete ? 0 : STATUS_STOPPED;
+    log_line("error: %s", error.message);
+    return error.fault;
+}
+
+static int take_part(const struct farm_options *farm_options, const struct bake_options *options, struct error *error)
+{
+    struct farm *farm = farm_join(farm_options, error);
+    if (!farm)
+        return error->fault;
+    int status = 0;
+    if (farm_rank() == 0)
+        status = lead(farm, options);
+    else
+        farm_serve(farm);
+    farm_leave(farm, status);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    signals_block();
+    signal(SIGPIPE, SIG_IGN); /* A bake outlives whatever was reading its log. */
+    struct bake_options options;
+    struct farm_options farm = {0};
+    struct launch launch;
+    char *archive = output_path(arguments, ".h5");
+    bool understood = read_tracing_flags(arguments, &options, &farm, error)
+                      && flag_duration(arguments, "--time-limit", &options.time_limit, error)
+                      && read_launch(arguments, &launch, error);
+    options.archive = archive;
+
+    int status = error->fault;
+    if (understood && (!launch.ranks || launch_is_done()))
+        status = take_part(&farm, &options, error);
+    else if (understood && !launch_ranks(&launch, &status, error))
+        status = error->fault;
+    free((void *)options.job.overrides);
+    free(archive);
+    return status;
+}
+
+const struct verb bake_verb = {
+    "bake", "JOB", "Bakes a job file, or a bare scene; run again, it resumes", flags, tracing_flags, run,
+};

@@ -1,0 +1,10 @@
+#include "coordinator/cli/verbs.h"
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    (void)arguments, (void)error;
+    worker_list_devices(stdout);
+    return 0;
+}
+
+const struct verb devices_verb = {"devices", NULL, "Lists the devices found, and why any is not usable", .run = run};

@@ -1,0 +1,85 @@
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/version.h"
+#include "coordinator/cli/verbs.h"
+
+static const struct verb *const verbs[] = {&bake_verb,  &export_verb, &render_verb, &info_verb,
+                                           &check_verb, &submit_verb, &devices_verb};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: lightfarm COMMAND [ARGUMENTS]\n\nBakes lightmaps, on one machine or a cluster.\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(out, "  %-8s%-9s %s\n", verbs[i]->name, verbs[i]->operand ? verbs[i]->operand : "", verbs[i]->purpose);
+    fputs("\n`lightfarm COMMAND --help` lists a command's flags; `lightfarm --version` names the release.\n"
+          "Exit status: 0 complete, 75 stopped early and saved, 2 bad usage or input, 1 any other failure.\n",
+          out);
+}
+
+static const struct verb *find_verb(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(verbs); i++)
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+    return NULL;
+}
+
+static int run_without_verb(char *const *words, struct error *error)
+{
+    if (!words[0]) {
+        print_help(stderr);
+        return FAULT_INPUT;
+    }
+    if (strcmp(words[0], "--version") == 0)
+        puts("lightfarm " LIGHTFARM_VERSION);
+    else if (strcmp(words[0], "help") == 0 && find_verb(words[1]))
+        verb_print_help(find_verb(words[1]), stdout);
+    else if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0)
+        print_help(stdout);
+    else
+        error_set(error, FAULT_INPUT, "there is no command '%s'; `lightfarm --help` lists them", words[0]);
+    return error->fault;
+}
+
+static int run(struct arguments *arguments, struct error *error)
+{
+    const struct verb *verb = find_verb(arguments->words[0]);
+    if (!verb)
+        return run_without_verb(arguments->words, error);
+    if (!arguments_parse(arguments, verb, error))
+        return error->fault;
+    if (!arguments->wants_help)
+        return verb->run(arguments, error);
+    verb_print_help(verb, stdout);
+    return 0;
+}
+
+static void end_without_memory(void)
+{
+    _exit(FAULT_SYSTEM);
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments = {.words = argv + (argc > 0), .start = clock_seconds()};
+    memory_on_exhaustion(end_without_memory);
+    signal(SIGXFSZ, SIG_IGN); /* A file that outgrows its limit then fails as on a full disk. */
+
+    struct error error = {0};
+    int status = run(&arguments, &error);
+    free(arguments.flags);
+    if (fflush(stdout) != 0 && status == 0) {
+        error_set(&error, FAULT_SYSTEM, "standard output cannot be written: %s", strerror(errno));
+        status = FAULT_SYSTEM;
+    }
+    /* Every rank finds the same fault in the command line, and one is enough to say it. */
+    if (status == FAULT_INPUT && find_verb(arguments.words[0]) == &bake_verb && farm_rank() != 0)
+        return 0;
+    if (status && error.fault)
+        log_line("error: %s", error.message);
+    return status;
+}

@@ -1,0 +1,74 @@
+#include "coordinator/farm/submit.h"
+#include "coordinator/cli/verbs.h"
+
+#define SYSTEMS "slurm|pbs" /* in the order of enum batch_system */
+
+static const struct flag flags[] = {
+    {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
+    {"--system", SYSTEMS, "The batch system (default: slurm)"},
+    {"--nodes", "N", "How many (default: 1)"},
+    {"--gpus", "N", "On each node (default: none)"},
+    {"--cores", "N", "On each node (default: all)"},
+    {"--time", "TIME", "Of each turn in the queue (default: 1h)"},
+    {"--partition", "NAME", "Slurm's partition, or PBS's queue"},
+    {"--account", "NAME", "What the time is charged to"},
+    {"--dry-run", NULL, "Prints the script instead"},
+    {0},
+};
+
+static bool read_flags(const struct arguments *arguments, struct submission *submission, struct error *error)
+{
+    submission->partition = flag_value(arguments, "--partition");
+    submission->account = flag_value(arguments, "--account");
+    submission->dry_run = flag_value(arguments, "--dry-run");
+    return flag_choice(arguments, "--system", SYSTEMS, &submission->system, error)
+           && flag_count(arguments, "--nodes", 1, UINT16_MAX, &submission->nodes, error)
+           && flag_count(arguments, "--gpus", 0, UINT8_MAX, &submission->gpus, error)
+           && flag_count(arguments, "--cores", 1, UINT16_MAX, &submission->cores, error)
+           && flag_duration(arguments, "--time", &submission->wall_seconds, error);
+}
+
+/* Up to a NULL. The caller owns the list. */
+static const char **words_for_bake(const struct arguments *arguments)
+{
+    const char **words = allocate(2 * arguments->flag_count + 1, sizeof *words), **word = words;
+    for (const struct given_flag *given = arguments->flags; given < arguments->flags + arguments->flag_count; given++) {
+        for (const struct flag *flag = tracing_flags; flag->name; flag++) {
+            if (given->flag != flag)
+                continue;
+            *word++ = flag->name;
+            if (flag->value)
+                *word++ = given->value;
+        }
+    }
+    return words;
+}
+
+/* A mistake should show now, not after hours in the queue. */
+static bool check_bake(const struct arguments *arguments, struct error *error)
+{
+    struct bake_options options;
+    struct farm_options farm;
+    struct job job = {0};
+    bool sound = read_tracing_flags(arguments, &options, &farm, error)
+                 && job_load(options.job.path, options.job.overrides, options.job.override_count, &job, error);
+    job_free(&job);
+    free((void *)options.job.overrides);
+    return sound;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    char *archive = output_path(arguments, ".h5");
+    const char **words = words_for_bake(arguments);
+    struct submission submission = {.job = arguments->operand, .archive = archive, .bake_arguments = (char **)words};
+    bool done =
+        read_flags(arguments, &submission, error) && check_bake(arguments, error) && submit_bake(&submission, error);
+    free(words);
+    free(archive);
+    return done ? 0 : error->fault;
+}
+
+const struct verb submit_verb = {
+    "submit", "JOB", "Writes a batch script and hands it to Slurm or PBS", flags, tracing_flags, run,
+};

@@ -1,0 +1,48 @@
+#include "coordinator/cli/verbs.h"
+
+#include <stdarg.h>
+
+#include "coordinator/archive/archive.h"
+#include "coordinator/bake/meter.h"
+
+void print_row(const char *label, const char *format, ...)
+{
+    char text[2048];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    make_printable(text);
+    printf("%-10s %s\n", label, text);
+}
+
+void print_json(json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    putchar('\n');
+    json_decref(value);
+}
+
+void print_contents(const struct summary *summary)
+{
+    enum { MOST_PAGES_SHOWN = 8 };
+    print_row("scene", "%s triangles, %.6g square units, %s lamps", phrase_count(summary->triangles).text,
+              summary->area, phrase_count(summary->lights).text);
+    print_row("texels", "%s at %.4g a unit, filling %.0f%% of the pages", phrase_count(summary->texels).text,
+              summary->texels_per_unit, 100 * summary_occupancy(summary));
+    for (size_t i = 0; i < summary->page_count && i < MOST_PAGES_SHOWN; i++)
+        print_row(i ? "" : "pages", "%u x %u", summary->pages[i].width, summary->pages[i].height);
+    if (summary->page_count > MOST_PAGES_SHOWN)
+        print_row("", "and %zu more", summary->page_count - MOST_PAGES_SHOWN);
+    if (summary->probes)
+        print_row("probes", "%s", phrase_count(summary->probes).text);
+}
+
+bool load_result(const char *archive, struct bake *bake, struct error *error)
+{
+    if (!archive_load(archive, bake, NULL, error))
+        return false;
+    if (!bake->progress.complete)
+        log_line("warning: %s holds a bake that was stopped early; `lightfarm bake` resumes it", archive);
+    return true;
+}

@@ -1,0 +1,30 @@
+/* The program's commands, each in a file of its name. */
+#pragma once
+
+#include "coordinator/archive/summary.h"
+#include "coordinator/bake/driver.h"
+#include "coordinator/cli/arguments.h"
+
+enum { STATUS_STOPPED = 75 }; /* early, and saved */
+
+extern const struct verb bake_verb, check_verb, devices_verb, export_verb, info_verb, render_verb, submit_verb;
+
+/* The flags that `submit` passes on to `bake`, and what they say. The caller frees the job's list of overrides. */
+extern const struct flag tracing_flags[];
+bool read_tracing_flags(const struct arguments *arguments, struct bake_options *bake, struct farm_options *farm,
+                        struct error *error);
+
+/* The operand and each --set. The caller frees the list of overrides. */
+struct job_source read_job_source(const struct arguments *arguments);
+
+/* A line of a report on standard output. Control characters are replaced, as in the log. */
+void print_row(const char *label, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints the value on standard output, and takes the reference. */
+void print_json(json_t *value);
+
+/* The rows that `info` and `check` share. */
+void print_contents(const struct summary *summary);
+
+/* As archive_load, with a warning if the bake is not complete. */
+bool load_result(const char *archive, struct bake *bake, struct error *error);
