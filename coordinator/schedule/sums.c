@@ -32,13 +32,6 @@ struct sums sums_copy(const struct sums *sums)
     return copy;
 }
 
-uint32_t whole_samples(uint32_t samples)
-{
-    if (samples >= LARGEST_PASS)
-        return samples - samples % LARGEST_PASS;
-    return samples < FIRST_PASS ? 0 : 1u << (31 - __builtin_clz(samples));
-}
-
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
 {
     size_t first = (size_t)index * sums->term_count, size = sums->term_count * sizeof *row;
@@ -72,9 +65,8 @@ float sums_error(const struct sums *sums, uint32_t index)
 {
     if (sums->samples[index] < FIRST_PASS)
         return 1;
-    uint32_t light_terms = sums->term_count == PROBE_TERMS ? 1 : BASIC_TERMS;
     float mean = 0, variance = 0;
-    for (uint32_t term = 0; term < light_terms; term++) {
+    for (uint32_t term = 0; term < light_term_count(sums->term_count); term++) {
         mean += brightness(xyz(sums_mean(sums, index, term)));
         variance += sums_variance(sums, index, term);
     }

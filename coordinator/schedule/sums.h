@@ -20,7 +20,18 @@ void sums_free(struct sums *sums);
 struct sums sums_copy(const struct sums *sums);
 
 /* How many of so many samples lie in whole passes; the rest are in the tail. */
-uint32_t whole_samples(uint32_t samples);
+static inline uint32_t whole_samples(uint32_t samples)
+{
+    if (samples >= LARGEST_PASS)
+        return samples - samples % LARGEST_PASS;
+    return samples < FIRST_PASS ? 0 : 1u << (31 - __builtin_clz(samples));
+}
+
+/* The first so many terms of a row together hold all its light. */
+static inline uint32_t light_term_count(uint32_t term_count)
+{
+    return term_count == PROBE_TERMS ? 1 : BASIC_TERMS;
+}
 
 /* Adds a row for the samples from the end of the whole passes up to `samples`. It replaces the tail. */
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);

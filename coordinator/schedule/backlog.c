@@ -1,0 +1,371 @@
+#include "coordinator/schedule/backlog.h"
+
+enum { PILOT_TEXELS = 4096 };
+
+/* The opening lease gives a whole tier its first light in about this long, unless the coordinator would then have
+ * to take in more items a second than it easily can. */
+static const double opening_seconds = 0.25, easy_intake = 2e7;
+
+/* The groups that may be served now, in by_tier. */
+struct tier {
+    struct group **first, **end;
+    uint32_t unfinished;
+};
+
+static bool tier_is_visible(uint32_t tier)
+{
+    return tier % 2 == 0;
+}
+
+static uint32_t tier_of(uint32_t place, bool visible)
+{
+    return 2 * place + !visible;
+}
+
+/* An item's place among its own kind. */
+struct entry {
+    struct sums *sums;
+    uint32_t index;
+};
+
+static inline struct entry entry_of(const struct backlog *backlog, uint32_t item)
+{
+    struct progress *progress = backlog->work.progress;
+    return item < backlog->texel_count ? (struct entry){&progress->texels, item}
+                                       : (struct entry){&progress->probes, item - backlog->texel_count};
+}
+
+static inline uint32_t samples_of(const struct backlog *backlog, uint32_t item)
+{
+    struct entry entry = entry_of(backlog, item);
+    return entry.sums->samples[entry.index];
+}
+
+static inline bool is_at_level(const struct backlog *backlog, uint32_t item, uint32_t level)
+{
+    return backlog->items[item].samples_left && whole_samples(samples_of(backlog, item)) == level;
+}
+
+static inline uint32_t samples_left(const struct backlog *backlog, uint32_t item)
+{
+    const struct survey *survey = backlog->work.survey;
+    struct entry entry = entry_of(backlog, item);
+    bool buried = item < backlog->texel_count ? survey->footings[item].flags & FOOTING_BURIED
+                                              : !survey->valid_probes[entry.index];
+    return stopping_samples_left(&backlog->stopping, entry.sums, entry.index, buried);
+}
+
+/* Judges an unfinished item again, and tells whether it still is. */
+static inline bool judge(struct backlog *backlog, uint32_t index)
+{
+    struct item *item = &backlog->items[index];
+    backlog->paths_left -= item->samples_left;
+    item->samples_left = samples_left(backlog, index);
+    backlog->paths_left += item->samples_left;
+    if (item->samples_left)
+        return true;
+    backlog->groups[item->group].unfinished--;
+    backlog->work.progress->complete = --backlog->unfinished == 0;
+    return false;
+}
+
+static inline void enqueue(struct backlog *backlog, uint32_t index)
+{
+    struct item *item = &backlog->items[index];
+    item->lent = false;
+    ladder_add(&backlog->groups[item->group].waiting, whole_samples(samples_of(backlog, index)), index);
+}
+
+static void free_groups(struct backlog *backlog)
+{
+    for (size_t i = 0; i < backlog->group_count; i++)
+        ladder_free(&backlog->groups[i].waiting);
+    free(backlog->groups);
+    free(backlog->by_tier);
+    backlog->groups = NULL;
+    backlog->group_count = backlog->finished_groups = 0;
+}
+
+/* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
+static inline void enrol(struct backlog *backlog, uint32_t *latest, uint32_t index, uint32_t tier, uint32_t page)
+{
+    if (!backlog->items[index].samples_left)
+        return;
+    enum lease_kind kind = index < backlog->texel_count ? LEASE_TEXELS : LEASE_PROBES;
+    if (!latest[tier] || backlog->groups[latest[tier] - 1].page != page) {
+        APPEND(backlog->groups, backlog->group_count, (struct group){.tier = tier, .page = page, .kind = kind});
+        latest[tier] = backlog->group_count;
+    }
+    backlog->items[index].group = latest[tier] - 1;
+    backlog->groups[latest[tier] - 1].unfinished++;
+    if (!backlog->items[index].lent)
+        enqueue(backlog, index);
+}
+
+static int by_tier_and_page(const void *a, const void *b)
+{
+    const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
+    if (first->tier != second->tier)
+        return first->tier < second->tier ? -1 : 1;
+    return (first->page > second->page) - (first->page < second->page);
+}
+
+static void regroup(struct backlog *backlog)
+{
+    const struct layout *layout = backlog->work.layout;
+    const struct precedence *precedence = &backlog->work.precedence;
+    uint32_t *latest = allocate(tier_of(precedence->last, false) + 1, sizeof *latest);
+    free_groups(backlog);
+    for (const struct tile *tile = layout->tiles; tile != layout->tiles + layout->tile_count; tile++)
+        for (uint32_t texel = tile->first_texel; texel < tile->first_texel + tile->texel_count; texel++) {
+            uint32_t place = precedence->of_texels ? precedence->of_texels[texel] : 0;
+            bool visible = sight_sees(&backlog->sight, texel);
+            enrol(backlog, latest, texel, tier_of(place, visible), visible ? tile->page : 0);
+        }
+    for (uint32_t probe = backlog->texel_count; probe < backlog->item_count; probe++)
+        enrol(backlog, latest, probe, tier_of(precedence->of_probes, false), NONE);
+    free(latest);
+
+    backlog->by_tier = allocate(backlog->group_count, sizeof(struct group *));
+    for (size_t i = 0; i < backlog->group_count; i++)
+        backlog->by_tier[i] = &backlog->groups[i];
+    qsort(backlog->by_tier, backlog->group_count, sizeof(struct group *), by_tier_and_page);
+}
+
+static bool awaits_pilot(const struct backlog *backlog)
+{
+    return backlog->stopping.bright_path < 0 && backlog->stopping.least < backlog->stopping.most;
+}
+
+/* Items that reached `least` before the pilot came back have been waiting for their verdict. */
+static void settle_pilot(struct backlog *backlog, const vec4 *rows, uint32_t row_count)
+{
+    struct progress *progress = backlog->work.progress;
+    if (!awaits_pilot(backlog))
+        return;
+    progress->bright_path = stopping_bright_path(rows, row_count, progress->texels.term_count, backlog->work.daylight);
+    backlog->stopping.bright_path = progress->bright_path;
+    for (uint32_t item = 0; item < backlog->item_count; item++)
+        if (samples_of(backlog, item) >= backlog->stopping.least && backlog->items[item].samples_left)
+            judge(backlog, item);
+}
+
+void backlog_create(struct backlog *backlog, const struct workload *work, const struct view *views, size_t view_count)
+{
+    struct progress *progress = work->progress;
+    uint32_t count = progress->texels.count + progress->probes.count;
+    *backlog = (struct backlog){.work = *work,
+                                .stopping = stopping_rule(work->samples, work->target_error, progress->bright_path),
+                                .items = allocate(count, sizeof *backlog->items),
+                                .texel_count = progress->texels.count,
+                                .item_count = count,
+                                .merges = 1,
+                                .stamps = allocate(count / TILE_AREA + 1, sizeof *backlog->stamps)};
+    for (uint32_t item = 0; item < count; item++) {
+        uint32_t left = backlog->items[item].samples_left = samples_left(backlog, item);
+        backlog->paths_left += left;
+        backlog->unfinished += left > 0;
+    }
+    progress->complete = backlog->unfinished == 0;
+    backlog_set_views(backlog, views, view_count);
+    if (!backlog->texel_count)
+        settle_pilot(backlog, progress->texels.whole, 0);
+}
+
+void backlog_free(struct backlog *backlog)
+{
+    free_groups(backlog);
+    sight_free(&backlog->sight);
+    free(backlog->items);
+    free(backlog->stamps);
+    *backlog = (struct backlog){0};
+}
+
+void backlog_set_views(struct backlog *backlog, const struct view *views, size_t count)
+{
+    sight_reset(&backlog->sight, views, count, backlog->texel_count);
+    for (uint32_t texel = 0; count && texel < backlog->texel_count; texel++)
+        if (backlog->items[texel].samples_left)
+            sight_ask(&backlog->sight, texel);
+    if (!backlog->sight.undecided || !backlog->by_tier)
+        regroup(backlog);
+}
+
+static void take_pilot(struct backlog *backlog, struct task *task)
+{
+    uint32_t count = backlog->texel_count < PILOT_TEXELS ? backlog->texel_count : PILOT_TEXELS;
+    *task = (struct task){.purpose = FOR_PILOT,
+                          .terms = {.kind = LEASE_TEXELS, .item_count = count, .sample_count = FIRST_PASS}};
+    for (uint64_t i = 0; i < count; i++)
+        spans_add(&task->items, i * backlog->texel_count / count);
+    backlog->pilot_lent = true;
+}
+
+static struct tier open_tier(struct backlog *backlog)
+{
+    while (backlog->finished_groups < backlog->group_count && !backlog->by_tier[backlog->finished_groups]->unfinished)
+        backlog->finished_groups++;
+    struct tier tier = {.first = backlog->by_tier + backlog->finished_groups};
+    for (tier.end = tier.first; tier.end < backlog->by_tier + backlog->group_count; tier.end++) {
+        if ((*tier.end)->tier != (*tier.first)->tier)
+            break;
+        tier.unfinished += (*tier.end)->unfinished;
+    }
+    return tier;
+}
+
+/* NONE if it has nothing that may be lent. */
+static uint32_t lowest_level(const struct backlog *backlog, const struct group *group)
+{
+    uint32_t level = group->waiting.count ? group->waiting.rungs[0].level : NONE;
+    return awaits_pilot(backlog) && level >= backlog->stopping.least ? NONE : level;
+}
+
+static struct group *neediest_group(const struct backlog *backlog, struct tier tier)
+{
+    struct group *best = NULL;
+    for (struct group **group = tier.first; group < tier.end; group++) {
+        uint32_t level = lowest_level(backlog, *group);
+        if (level == NONE)
+            continue;
+        if (!best
+            || (tier_is_visible(best->tier) ? (*group)->unfinished > best->unfinished
+                                            : level < lowest_level(backlog, best)))
+            best = *group;
+    }
+    return best;
+}
+
+/* The opening may not run past the first count at which an item could stop. */
+static uint32_t samples_to_take(const struct backlog *backlog, const struct appetite *appetite, uint32_t at_hand,
+                                uint32_t level)
+{
+    uint32_t count = pass_size(level), left = backlog->stopping.most - level;
+    if (level == 0) {
+        double wanted = appetite->farm_speed * fmax(opening_seconds / at_hand, 1 / easy_intake);
+        double allowed = fmin(fmin(backlog->stopping.least, LARGEST_PASS), fmax(appetite->most, appetite->least));
+        count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
+    }
+    return count < left ? count : left;
+}
+
+static void fill_from(struct backlog *backlog, struct group *group, uint32_t wanted, struct task *task)
+{
+    uint32_t *count = &task->terms.item_count;
+    struct span span;
+    while (*count < wanted && (span = ladder_take(&group->waiting, task->level, wanted - *count)).end)
+        for (uint32_t item = span.first; item < span.end; item++)
+            if (is_at_level(backlog, item, task->level)) {
+                backlog->items[item].lent = true;
+                spans_add(&task->items, item);
+                ++*count;
+            }
+}
+
+/* What the neediest group leaves room for comes from the others, so a hundred tiny pages still make a full lease. */
+static bool take_samples(struct backlog *backlog, const struct appetite *appetite, struct task *task)
+{
+    struct tier tier = open_tier(backlog);
+    for (struct group *best; tier.unfinished && (best = neediest_group(backlog, tier));) {
+        uint32_t level = lowest_level(backlog, best);
+        uint32_t samples = samples_to_take(backlog, appetite, tier.unfinished, level);
+        uint32_t wanted = appetite_items(appetite, tier.unfinished, samples);
+        *task = (struct task){.level = level,
+                              .terms = {.kind = best->kind, .first_sample = level, .sample_count = samples}};
+        fill_from(backlog, best, wanted, task);
+        if (!task->terms.item_count)
+            continue;
+        for (struct group **group = tier.first; group < tier.end; group++)
+            if ((*group)->kind == task->terms.kind)
+                fill_from(backlog, *group, wanted, task);
+        task->fullness = (float)task->terms.item_count / (float)wanted;
+        return true;
+    }
+    return false;
+}
+
+bool backlog_take(struct backlog *backlog, const struct appetite *appetite, struct task *task)
+{
+    if (!backlog->unfinished)
+        return false;
+    if (awaits_pilot(backlog) && !backlog->pilot_lent)
+        take_pilot(backlog, task);
+    else if (backlog->sight.undecided ? !sight_take(&backlog->sight, appetite, task)
+                                      : !take_samples(backlog, appetite, task))
+        return false;
+    spans_sort(&task->items);
+    return true;
+}
+
+struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task)
+{
+    struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list), *next = list;
+    FOR_EACH_INDEX(item, &task->items)
+        *next++ = item < backlog->texel_count ? (struct lease_item){item, backlog->work.survey->footings[item]}
+                                              : (struct lease_item){.index = item - backlog->texel_count};
+    return list;
+}
+
+void backlog_put_back(struct backlog *backlog, const struct task *task)
+{
+    if (task->purpose == FOR_PILOT)
+        backlog->pilot_lent = false;
+    else if (task->purpose == FOR_SIGHT)
+        sight_put_back(&backlog->sight, task);
+    else
+        FOR_EACH_INDEX(item, &task->items)
+            if (is_at_level(backlog, item, task->level))
+                enqueue(backlog, item);
+}
+
+static uint64_t settle_samples(struct backlog *backlog, const struct task *task, const vec4 *row)
+{
+    uint32_t samples = task->level + task->terms.sample_count;
+    uint64_t kept = 0;
+    backlog->merges++;
+    FOR_EACH_INDEX(item, &task->items) {
+        struct entry entry = entry_of(backlog, item);
+        if (is_at_level(backlog, item, task->level)) {
+            kept += samples - entry.sums->samples[entry.index];
+            sums_add(entry.sums, entry.index, row, samples);
+            backlog->stamps[item / TILE_AREA] = backlog->merges;
+            if (judge(backlog, item))
+                enqueue(backlog, item);
+        }
+        row += entry.sums->term_count;
+    }
+    return kept;
+}
+
+/* Rays are not counted by texel, so an answer that is only partly news is counted in proportion. */
+static void count_work(struct progress *progress, const struct task *task, uint64_t kept, struct ray_counts rays)
+{
+    double share = (double)kept / task->terms.item_count / task->terms.sample_count;
+    progress->paths += kept;
+    progress->rays.closest += llround(share * (double)rays.closest);
+    progress->rays.shadow += llround(share * (double)rays.shadow);
+    progress->rays.cache_hits += llround(share * (double)rays.cache_hits);
+}
+
+uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const void *answer, struct ray_counts rays)
+{
+    uint64_t kept = 0;
+    if (task->purpose == FOR_SUMS) {
+        kept = settle_samples(backlog, task, answer);
+        count_work(backlog->work.progress, task, kept, rays);
+    } else if (task->purpose == FOR_PILOT) {
+        settle_pilot(backlog, answer, task->terms.item_count);
+    } else if (backlog->sight.undecided) {
+        sight_settle(&backlog->sight, task, answer);
+        if (!backlog->sight.undecided)
+            regroup(backlog);
+    }
+    return kept;
+}
+
+bool backlog_changed(const struct backlog *backlog, const struct tile *tile, uint64_t merges)
+{
+    uint32_t last = tile->first_texel + tile->texel_count - 1;
+    return !merges || backlog->stamps[tile->first_texel / TILE_AREA] > merges
+           || backlog->stamps[last / TILE_AREA] > merges;
+}

@@ -1,0 +1,79 @@
+/* The work that is left, and its order; it knows nothing of workers or time.
+ *
+ * Items, which are the texels and then the probes, fall into tiers: by priority, and within one the visible before
+ * the hidden. A tier is finished before the next begins. A visible tier has a group for each page, and serves the one
+ * with the most unfinished texels. Otherwise whatever has the fewest samples goes first, so all advance together. */
+#pragma once
+
+#include "coordinator/bake.h"
+#include "coordinator/schedule/sight.h"
+#include "coordinator/schedule/stopping.h"
+
+/* Priorities as places in a queue: 0 goes first. A zeroed one puts everything in the same place. */
+struct precedence {
+    uint32_t *of_texels; /* owned, or NULL */
+    uint32_t of_probes, last;
+};
+
+/* All that it points to must outlive the backlog. */
+struct workload {
+    struct progress *progress; /* which the answers are merged into */
+    const struct layout *layout;
+    const struct survey *survey;
+    struct precedence precedence;
+    uint32_t samples;
+    float target_error;
+    float daylight; /* from scene_daylight */
+};
+
+struct item {
+    uint32_t group : 31;
+    uint32_t lent : 1;
+    uint32_t samples_left; /* a guess, but 0 if and only if it is finished */
+};
+
+struct group {
+    uint32_t tier, page;
+    enum lease_kind kind;
+    uint32_t unfinished;
+    struct ladder waiting; /* by whole samples; an entry whose item has moved on is dropped when it comes up */
+};
+
+struct backlog {
+    struct workload work;
+    struct stopping stopping;
+    struct sight sight;
+    struct item *items;
+    uint32_t texel_count, item_count;
+
+    struct group *groups;
+    struct group **by_tier;
+    size_t group_count, finished_groups; /* the latter at the start of by_tier */
+    bool pilot_lent;
+
+    uint32_t unfinished;
+    uint64_t paths_left; /* a guess */
+    uint64_t merges;     /* from 1 */
+    uint64_t *stamps;    /* for each TILE_AREA items, the last merge that touched them */
+};
+
+void backlog_create(struct backlog *backlog, const struct workload *work, const struct view *views, size_t view_count);
+void backlog_free(struct backlog *backlog);
+
+/* No more is traced until culling has found what the new views see. */
+void backlog_set_views(struct backlog *backlog, const struct view *views, size_t count);
+
+/* False if there is nothing to do until some answer comes. */
+bool backlog_take(struct backlog *backlog, const struct appetite *appetite, struct task *task);
+
+/* The task's list as a worker wants it. Owned by the caller. */
+struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task);
+
+/* Offers its items again; once for a task at most. Its own answer is still good, if it comes first. */
+void backlog_put_back(struct backlog *backlog, const struct task *task);
+
+/* Merges what is still news, and gives the paths that were kept. */
+uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const void *answer, struct ray_counts rays);
+
+/* Whether a merge after that one may have touched the tile. */
+bool backlog_changed(const struct backlog *backlog, const struct tile *tile, uint64_t merges);

@@ -1,0 +1,49 @@
+/* Queues of texels, one for each level that some texel waits at. Neighbours mostly move together, so they are kept
+ * as spans, which cost next to nothing a texel. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/memory.h"
+
+struct span {
+    uint32_t first, end;
+};
+
+struct spans {
+    struct span *at; /* owned */
+    size_t count;
+};
+
+#define FOR_EACH_INDEX(index, spans)                                                      \
+    for (const struct span *span = (spans)->at; span != (spans)->at + (spans)->count; span++) \
+        for (uint32_t index = span->first; index < span->end; index++) /* NOLINT(bugprone-macro-parentheses) */
+
+static inline void spans_add(struct spans *spans, uint32_t index)
+{
+    if (spans->count && spans->at[spans->count - 1].end == index)
+        spans->at[spans->count - 1].end++;
+    else
+        APPEND(spans->at, spans->count, (struct span){index, index + 1});
+}
+
+void spans_sort(struct spans *spans);
+
+struct rung {
+    uint32_t level;
+    struct spans queue;
+    size_t taken; /* of its spans; never all */
+};
+
+struct ladder {
+    struct rung *rungs; /* owned; by rising level */
+    size_t count;
+};
+
+void ladder_add(struct ladder *ladder, uint32_t level, uint32_t index);
+
+/* Takes the next span of at most `most` from the lowest rung. Empty if that rung is not at `level`. */
+struct span ladder_take(struct ladder *ladder, uint32_t level, uint32_t most);
+void ladder_free(struct ladder *ladder);

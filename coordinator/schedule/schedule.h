@@ -1,0 +1,58 @@
+/* Who does which work, and how much at a time. A pure state machine: events and the time come in, leases go out. */
+#pragma once
+
+#include "coordinator/schedule/backlog.h"
+
+/* A lease that is out. */
+struct loan {
+    struct task task;
+    double work;      /* in paths */
+    double lent, due; /* when, and when it should be back */
+    bool recalled;    /* its items have been offered again */
+};
+
+struct borrower {
+    bool present;
+    uint32_t depth;
+    double least_work;
+
+    struct loan *loans; /* owned; oldest first */
+    uint32_t loan_count;
+    float load; /* in full leases; infinite while it has a recalled one */
+
+    double recent_work, recent_seconds; /* fading sums, whose ratio is its speed */
+    double busy_seconds, last_answer;
+    uint64_t paths; /* that were kept */
+};
+
+struct schedule {
+    struct backlog backlog;
+    struct borrower *workers; /* owned */
+    uint32_t worker_count;
+    double lease_seconds; /* what a lease should take; may be changed at any time */
+    uint64_t last_id;
+};
+
+void schedule_create(struct schedule *schedule, const struct workload *work, const struct view *views,
+                     size_t view_count, uint32_t worker_count);
+void schedule_free(struct schedule *schedule);
+
+/* A worker is ready, for the first time or again. */
+void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths);
+
+/* Its leases go to others. Should it answer them first after all, that counts. */
+void schedule_lose(struct schedule *schedule, uint32_t worker);
+
+/* The next lease to send, owned by the caller, and to whom. Call it after any event, until it gives NULL. */
+struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *worker);
+
+/* Ignores a lease that the worker does not have. */
+void schedule_answer(struct schedule *schedule, double now, uint32_t worker, uint64_t id, const void *answer,
+                     struct ray_counts rays);
+
+/* Takes back leases that are late, or that an idle worker would finish sooner. Call it some 50 times a second, when
+ * schedule_next has nothing more. */
+void schedule_review(struct schedule *schedule, double now);
+
+/* Paths a second; 0 until it has answered. */
+double schedule_speed(const struct schedule *schedule, uint32_t worker);

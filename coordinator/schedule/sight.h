@@ -1,0 +1,27 @@
+/* Which texels the views see. Each texel is tried against one view after another, until one sees it. */
+#pragma once
+
+#include "coordinator/schedule/task.h"
+
+struct sight {
+    struct view *views; /* owned */
+    uint32_t view_count;
+    uint32_t outlook;      /* counts the sets of views, so that answers about an old one are known */
+    uint32_t *levels;      /* owned; for each texel the next view to try, or NONE once it is seen; NULL with no views */
+    struct ladder waiting; /* by that view */
+    uint32_t undecided;
+};
+
+/* Starts afresh, with nothing seen and nothing to decide. */
+void sight_reset(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count);
+void sight_ask(struct sight *sight, uint32_t texel);
+
+bool sight_take(struct sight *sight, const struct appetite *appetite, struct task *task);
+void sight_put_back(struct sight *sight, const struct task *task);
+void sight_settle(struct sight *sight, const struct task *task, const uint8_t *answer);
+void sight_free(struct sight *sight);
+
+static inline bool sight_sees(const struct sight *sight, uint32_t texel)
+{
+    return sight->levels && sight->levels[texel] == NONE;
+}

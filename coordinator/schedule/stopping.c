@@ -1,0 +1,73 @@
+#include "coordinator/schedule/stopping.h"
+
+#include "common/memory.h"
+
+/* With fewer samples the estimate of the variance is itself too noisy to act on. */
+enum { FEWEST_SAMPLES = 2 * FIRST_PASS };
+
+/* Not the very brightest, which may sit right under a bulb where few paths land. */
+static const double bright_quantile = 0.99;
+
+/* The first end of a pass from `samples` on, but no further than `most`. */
+static uint32_t end_of_pass(double samples, uint32_t most)
+{
+    if (!(samples < most))
+        return most;
+    uint32_t whole = whole_samples((uint32_t)samples), end = whole < samples ? whole + pass_size(whole) : whole;
+    return end < most ? end : most;
+}
+
+struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path)
+{
+    uint32_t least = target_error > 0 ? end_of_pass(fmax(1.0 / target_error, FEWEST_SAMPLES), samples) : samples;
+    return (struct stopping){.most = samples, .least = least, .target = target_error, .bright_path = bright_path};
+}
+
+/* A texel that has not yet met a rare, bright path looks both dark and calm. So beside a small error, it must be so
+ * bright, or so well sampled, that one more such path would not move it by more than the target either. */
+uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried)
+{
+    uint32_t samples = sums->samples[index];
+    if (samples >= rule->most)
+        return 0;
+    if (samples < rule->least || rule->bright_path < 0)
+        return rule->most - samples;
+
+    const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
+    double sum = 0, variance = 0;
+    for (uint32_t term = 0; term < light_term_count(sums->term_count); term++) {
+        sum += brightness(xyz(row[term]));
+        variance += row[term].w;
+    }
+    double allowed = rule->target * sum, rare = buried ? 0 : rule->bright_path;
+    if (allowed <= 0)
+        return buried ? 0 : rule->most - samples;
+    if (variance < allowed * allowed && rare < allowed)
+        return 0;
+    double noise = variance / (allowed * allowed), rarity = rare / allowed;
+    double needed = whole_samples(samples) * (noise > rarity ? noise : rarity);
+    return end_of_pass(needed > samples ? needed : samples + 1, rule->most) - samples;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    float first = *(const float *)a, second = *(const float *)b;
+    return (first > second) - (first < second);
+}
+
+/* A path brings at most what the surface that it lands on receives. Unlit texels are left out, or one small pool of
+ * light in a dark level would go unseen. */
+float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight)
+{
+    float *lit = allocate(row_count, sizeof *lit);
+    size_t count = 0;
+    for (const vec4 *row = rows; row < rows + (size_t)row_count * term_count; row += term_count) {
+        float lux = brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED]))) / FIRST_PASS;
+        if (lux > 0)
+            lit[count++] = lux;
+    }
+    qsort(lit, count, sizeof *lit, by_value);
+    float bright = greater(lit[(size_t)(bright_quantile * (double)count)], daylight);
+    free(lit);
+    return bright;
+}

@@ -1,0 +1,20 @@
+/* When a texel or probe has had enough samples. It is judged on its own whole passes alone, so the order of work,
+ * stops and resumes change nothing. */
+#pragma once
+
+#include "coordinator/schedule/sums.h"
+
+struct stopping {
+    uint32_t most;     /* the job's samples */
+    uint32_t least;    /* no texel stops with fewer; `most` if none stops early */
+    float target;      /* relative standard error */
+    float bright_path; /* what a rare path may bring, as brightness in lux; negative until the pilot is back */
+};
+
+struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path);
+
+/* 0 if it is finished; else a guess at the samples that it still needs. No rare path reaches what is `buried`. */
+uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried);
+
+/* From the pilot's rows, each the first pass of a texel. */
+float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight);

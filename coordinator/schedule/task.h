@@ -1,0 +1,38 @@
+/* The coordinator's record of what a lease asks for. */
+#pragma once
+
+#include "common/lease.h"
+#include "coordinator/schedule/ladder.h"
+
+enum purpose { FOR_SUMS, FOR_PILOT, FOR_SIGHT };
+
+struct task {
+    enum purpose purpose;
+    struct lease_terms terms;
+    struct spans items; /* owned; probes are numbered after the texels */
+    uint32_t level;     /* that all its items were at: a count of samples, or the number of a view */
+    uint32_t outlook;   /* which set of views that was */
+    float fullness;     /* up to 1: how much of what was asked for there was to give */
+};
+
+/* What a worker would like. Work is counted in paths. */
+struct appetite {
+    double most, least;
+    double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
+    double farm_speed; /* of all workers together, a second */
+};
+
+/* Finding a texel's place and sending its answer cost about as much as a few paths. */
+static inline double item_work(uint32_t sample_count)
+{
+    return sample_count + 2.0;
+}
+
+/* How many of so many items a lease should have. */
+static inline uint32_t appetite_items(const struct appetite *appetite, uint32_t at_hand, uint32_t sample_count)
+{
+    enum { MOST_ITEMS = 1 << 21 }; /* bounds the memory of an answer */
+    double each = item_work(sample_count);
+    double wanted = fmax(fmin(appetite->most / each, ceil(at_hand * appetite->share)), ceil(appetite->least / each));
+    return (uint32_t)fmax(1, fmin(wanted, MOST_ITEMS));
+}
