@@ -10,8 +10,13 @@ static inline double clock_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static inline struct timespec timespec_of(double seconds)
+{
+    return (struct timespec){(time_t)seconds, (long)(1e9 * (seconds - (double)(time_t)seconds))};
+}
+
 static inline void sleep_seconds(double seconds)
 {
-    struct timespec span = {(time_t)seconds, (long)(1e9 * (seconds - (double)(time_t)seconds))};
+    struct timespec span = timespec_of(seconds);
     nanosleep(&span, NULL);
 }

@@ -34,7 +34,7 @@ void signals_unblock(void)
 int signals_wait(double seconds)
 {
     sigset_t set = stop_signals();
-    struct timespec span = {(time_t)seconds, (long)(1e9 * (seconds - (double)(time_t)seconds))};
+    struct timespec span = timespec_of(seconds);
     int number = sigtimedwait(&set, NULL, &span);
     if (number <= 0)
         return 0;

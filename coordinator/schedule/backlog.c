@@ -176,6 +176,7 @@ void backlog_free(struct backlog *backlog)
 {
     free_groups(backlog);
     sight_free(&backlog->sight);
+    free(backlog->work.precedence.of_texels);
     free(backlog->items);
     free(backlog->stamps);
     *backlog = (struct backlog){0};
@@ -300,7 +301,7 @@ bool backlog_take(struct backlog *backlog, const struct appetite *appetite, stru
 struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task)
 {
     struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list), *next = list;
-    FOR_EACH_INDEX(item, &task->items)
+    FOR_EACH_INDEX (item, &task->items)
         *next++ = item < backlog->texel_count ? (struct lease_item){item, backlog->work.survey->footings[item]}
                                               : (struct lease_item){.index = item - backlog->texel_count};
     return list;
@@ -313,7 +314,7 @@ void backlog_put_back(struct backlog *backlog, const struct task *task)
     else if (task->purpose == FOR_SIGHT)
         sight_put_back(&backlog->sight, task);
     else
-        FOR_EACH_INDEX(item, &task->items)
+        FOR_EACH_INDEX (item, &task->items)
             if (is_at_level(backlog, item, task->level))
                 enqueue(backlog, item);
 }
@@ -323,7 +324,7 @@ static uint64_t settle_samples(struct backlog *backlog, const struct task *task,
     uint32_t samples = task->level + task->terms.sample_count;
     uint64_t kept = 0;
     backlog->merges++;
-    FOR_EACH_INDEX(item, &task->items) {
+    FOR_EACH_INDEX (item, &task->items) {
         struct entry entry = entry_of(backlog, item);
         if (is_at_level(backlog, item, task->level)) {
             kept += samples - entry.sums->samples[entry.index];

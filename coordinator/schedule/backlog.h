@@ -15,7 +15,7 @@ struct precedence {
     uint32_t of_probes, last;
 };
 
-/* All that it points to must outlive the backlog. */
+/* The backlog takes the precedence. All else that this points to must outlive it. */
 struct workload {
     struct progress *progress; /* which the answers are merged into */
     const struct layout *layout;

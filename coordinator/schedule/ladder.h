@@ -17,7 +17,7 @@ struct spans {
     size_t count;
 };
 
-#define FOR_EACH_INDEX(index, spans)                                                      \
+#define FOR_EACH_INDEX(index, spans)                                                          \
     for (const struct span *span = (spans)->at; span != (spans)->at + (spans)->count; span++) \
         for (uint32_t index = span->first; index < span->end; index++) /* NOLINT(bugprone-macro-parentheses) */
 

@@ -10,7 +10,7 @@ static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_l
 static const double settling_seconds = 0.2, least_work_seconds = 0.004;
 static const double fading = 0.8; /* of the past, with each answer */
 
-static const double grace_seconds = 1;     /* beyond a few times what a lease should take, before it is late */
+static const double grace_seconds = 1;       /* beyond a few times what a lease should take, before it is late */
 static const double handover_seconds = 0.05; /* that doing it elsewhere must save */
 enum { SCRAPS = 4 }; /* how many times its depth a worker may hold, of leases that are far from full */
 
@@ -100,16 +100,17 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
 {
     double together = 0, speed = measured_speed(worker);
     uint32_t present = 0, starting = 0;
-    for (const struct borrower *other = schedule->workers; other < schedule->workers + schedule->worker_count; other++) {
+    for (const struct borrower *other = schedule->workers; other < schedule->workers + schedule->worker_count;
+         other++) {
         together += other->present ? likely_speed(other) : 0;
         present += other->present;
         starting += !other->depth;
     }
-    return (struct appetite){
-        .most = speed * schedule->lease_seconds,
-        .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2) : worker->least_work,
-        .share = likely_speed(worker) / together / (worker->depth + 1),
-        .farm_speed = together * (present + starting) / present};
+    return (struct appetite){.most = speed * schedule->lease_seconds,
+                             .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
+                                                : worker->least_work,
+                             .share = likely_speed(worker) / together / (worker->depth + 1),
+                             .farm_speed = together * (present + starting) / present};
 }
 
 static void lend(struct borrower *worker, const struct task *task, double now)

@@ -50,7 +50,7 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
 void schedule_answer(struct schedule *schedule, double now, uint32_t worker, uint64_t id, const void *answer,
                      struct ray_counts rays);
 
-/* Takes back leases that are late, or that an idle worker would finish sooner. Call it some 50 times a second, when
+/* Takes back leases that are late, or that an idle worker would finish sooner. Call it at least 50 times a second, when
  * schedule_next has nothing more. */
 void schedule_review(struct schedule *schedule, double now);
 

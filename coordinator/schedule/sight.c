@@ -38,7 +38,7 @@ void sight_put_back(struct sight *sight, const struct task *task)
 {
     if (task->outlook != sight->outlook)
         return;
-    FOR_EACH_INDEX(texel, &task->items)
+    FOR_EACH_INDEX (texel, &task->items)
         if (sight->levels[texel] == task->level)
             ladder_add(&sight->waiting, task->level, texel);
 }
@@ -47,7 +47,7 @@ void sight_settle(struct sight *sight, const struct task *task, const uint8_t *a
 {
     if (task->outlook != sight->outlook)
         return;
-    FOR_EACH_INDEX(texel, &task->items) {
+    FOR_EACH_INDEX (texel, &task->items) {
         bool seen = *answer++;
         if (sight->levels[texel] != task->level)
             continue;

@@ -1,0 +1,384 @@
+#include "common/messages.h"
+
+#include <mpi.h>
+#include <semaphore.h>
+#include <stdio.h>
+
+#include "common/awake.h"
+#include "common/log.h"
+#include "common/mailbox.h"
+#include "common/memory.h"
+
+/* A message travels as its struct and then its data in pieces, which keeps within MPI's 32-bit counts and shows that
+ * a long transfer is alive. */
+enum { LARGEST_PIECE = 4 << 20 };
+
+/* MPI reports no frozen rank and, before version 5, no dead one: only silence tells. */
+static const double heartbeat_seconds = 0.5, silent_seconds = 5, gone_seconds = 60;
+static const double gathering_seconds = 300, goodbye_seconds = 3;
+
+/* MPI's own waits burn a core, so the thread polls: often after news, ever more rarely without. Data moves only
+ * while both ends poll, so they stay brisk for a while if some is under way. */
+static const double shortest_nap = 50e-6, longest_nap = 2e-3, brisk_seconds = 0.05;
+
+enum way { INBOUND, OUTBOUND, WAYS };
+
+/* One way of a link. It has one request at a time. */
+struct stream {
+    struct message message;
+    bool busy, past_struct;
+    bool ended;      /* by the last word */
+    uint64_t offset; /* into the data, where the piece under way ends */
+    double last_news;
+};
+
+struct link {
+    int rank;
+    enum message_kind standing; /* the latest news of it: BACK, SILENT or GONE */
+    bool broken;
+    struct stream streams[WAYS];
+    struct mailbox waiting;
+};
+
+struct messages {
+    struct roster roster;
+    struct mailbox inboxes[2]; /* by role */
+    struct mailbox outbox;
+
+    const void *card;
+    size_t card_size;
+    sem_t gathered, closing;
+    atomic_int status;
+
+    /* The thread's own: */
+    pthread_t thread;
+    struct link *links; /* rank 0 has one to each other rank, and they one to it */
+    int link_count;
+    MPI_Request *requests; /* [link][way] */
+    struct awake_clock clock;
+    double now, dismissed; /* the latter 0 until then */
+};
+
+static int number_in(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+int messages_launched_rank(void)
+{
+    return number_in("OMPI_COMM_WORLD_RANK", number_in("PMIX_RANK", number_in("PMI_RANK", -1)));
+}
+
+static void deliver(struct messages *messages, struct message message)
+{
+    bool for_worker = messages->roster.rank != 0 || message.kind <= MESSAGE_DISMISS;
+    struct mailbox *inbox = &messages->inboxes[for_worker ? ROLE_WORKER : ROLE_COORDINATOR];
+    if (message.kind == MESSAGE_DISMISS)
+        mailbox_clear(inbox);
+    mailbox_post(inbox, message);
+}
+
+static void set_standing(struct messages *messages, struct link *link, enum message_kind standing)
+{
+    if (link->standing != standing)
+        deliver(messages, (struct message){.kind = standing, .rank = link->rank});
+    link->standing = standing;
+}
+
+static void break_link(struct messages *messages, struct link *link)
+{
+    link->broken = true;
+    mailbox_clear(&link->waiting);
+    set_standing(messages, link, MESSAGE_GONE);
+}
+
+static void move_bytes(struct messages *messages, struct link *link, enum way way, void *bytes, size_t size)
+{
+    MPI_Request *request = &messages->requests[(link - messages->links) * WAYS + way];
+    int result = way == INBOUND ? MPI_Irecv(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request)
+                                : MPI_Isend(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request);
+    if (result != MPI_SUCCESS) {
+        *request = MPI_REQUEST_NULL;
+        break_link(messages, link);
+    }
+}
+
+/* Begins the next message on an idle stream, if there is one. */
+static void begin(struct messages *messages, struct link *link, enum way way)
+{
+    struct stream *stream = &link->streams[way];
+    if (stream->busy || stream->ended || link->broken)
+        return;
+    if (way == OUTBOUND && !mailbox_take(&link->waiting, 0, &stream->message))
+        return;
+    stream->busy = true;
+    stream->past_struct = false;
+    stream->offset = 0;
+    move_bytes(messages, link, way, &stream->message, sizeof stream->message);
+}
+
+static bool is_last_word(enum message_kind kind)
+{
+    return kind == MESSAGE_DISMISS || kind == MESSAGE_GOODBYE;
+}
+
+static void queue_up(struct messages *messages, struct link *link, struct message message)
+{
+    if (is_last_word(message.kind)) {
+        mailbox_clear(&link->waiting);
+        messages->dismissed = messages->now;
+    }
+    if (link->broken)
+        message_release(&message);
+    else
+        mailbox_post(&link->waiting, message);
+    begin(messages, link, OUTBOUND);
+}
+
+static void arrive(struct messages *messages, struct link *link, struct message message)
+{
+    message.rank = link->rank;
+    message_unpack(&message);
+    if (message.kind == MESSAGE_DISMISS)
+        queue_up(messages, link, (struct message){.kind = MESSAGE_GOODBYE});
+    if (message.kind < MESSAGE_HEARTBEAT)
+        deliver(messages, message);
+}
+
+/* Goes on after a request has completed. */
+static void advance(struct messages *messages, struct link *link, enum way way)
+{
+    struct stream *stream = &link->streams[way];
+    struct message *message = &stream->message;
+    stream->last_news = messages->now;
+    if (way == INBOUND && !link->broken)
+        set_standing(messages, link, MESSAGE_BACK);
+    if (way == INBOUND && !stream->past_struct) {
+        message->data = message->size ? reallocate(NULL, message->size, 1) : NULL;
+        message->sharers = NULL;
+    }
+    stream->past_struct = true;
+    if (stream->offset < message->size) {
+        size_t piece = message->size - stream->offset < LARGEST_PIECE ? message->size - stream->offset : LARGEST_PIECE;
+        stream->offset += piece;
+        move_bytes(messages, link, way, (char *)message->data + stream->offset - piece, piece);
+        return;
+    }
+    stream->busy = false;
+    stream->ended = is_last_word(message->kind);
+    if (way == INBOUND)
+        arrive(messages, link, *message);
+    else
+        message_release(message);
+    begin(messages, link, way);
+}
+
+/* Tells whether anything happened. */
+static bool poll_requests(struct messages *messages, int *indices, MPI_Status *statuses)
+{
+    int count = 0;
+    int result = MPI_Testsome(messages->link_count * WAYS, messages->requests, &count, indices, statuses);
+    for (int i = 0; i < count; i++) {
+        struct link *link = &messages->links[indices[i] / WAYS];
+        if (result == MPI_SUCCESS || statuses[i].MPI_ERROR == MPI_SUCCESS) {
+            advance(messages, link, indices[i] % WAYS);
+        } else {
+            messages->requests[indices[i]] = MPI_REQUEST_NULL;
+            break_link(messages, link);
+        }
+    }
+    return count > 0;
+}
+
+/* Rank 0 spares a silent rank its heartbeats, which would pile up in buffers that all links share. */
+static void watch(struct messages *messages, struct link *link)
+{
+    const struct stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
+    double silence = messages->now - in->last_news;
+    if (silence > silent_seconds && !link->broken && !in->ended)
+        set_standing(messages, link, silence > gone_seconds ? MESSAGE_GONE : MESSAGE_SILENT);
+    bool worthwhile = link->standing == MESSAGE_BACK || link->rank == 0;
+    if (worthwhile && !out->busy && !messages->dismissed && messages->now - out->last_news > heartbeat_seconds)
+        queue_up(messages, link, (struct message){.kind = MESSAGE_HEARTBEAT});
+}
+
+static bool is_moving(const struct messages *messages, const struct link *link)
+{
+    for (const struct stream *stream = link->streams; stream < link->streams + WAYS; stream++)
+        if (stream->busy && stream->past_struct && messages->now - stream->last_news < brisk_seconds)
+            return true;
+    return false;
+}
+
+static bool has_ended(const struct link *link)
+{
+    return link->streams[INBOUND].ended && link->streams[OUTBOUND].ended;
+}
+
+static bool is_over(const struct messages *messages)
+{
+    if (!messages->dismissed && messages->link_count)
+        return messages->roster.rank != 0 && messages->links->standing == MESSAGE_GONE;
+    for (const struct link *link = messages->links; link < messages->links + messages->link_count; link++)
+        if (!has_ended(link) && link->standing == MESSAGE_BACK)
+            return messages->now - messages->dismissed > goodbye_seconds;
+    return true;
+}
+
+static void carry(struct messages *messages)
+{
+    int *indices = allocate(messages->link_count * WAYS, sizeof *indices);
+    MPI_Status *statuses = allocate(messages->link_count * WAYS, sizeof *statuses);
+    for (double nap = 0; !is_over(messages);) {
+        struct message message;
+        bool news = mailbox_take(&messages->outbox, nap, &message), moving = false;
+        messages->now = awake_seconds(&messages->clock);
+        for (bool more = news; more; more = mailbox_take(&messages->outbox, 0, &message))
+            queue_up(messages, &messages->links[message.rank ? message.rank - 1 : 0], message);
+        news |= poll_requests(messages, indices, statuses);
+        for (struct link *link = messages->links; !news && link < messages->links + messages->link_count; link++) {
+            watch(messages, link);
+            moving |= is_moving(messages, link);
+        }
+        nap = news ? 0 : moving ? shortest_nap : fmin(fmax(2 * nap, shortest_nap), longest_nap);
+    }
+    free(indices);
+    free(statuses);
+}
+
+static void gather(struct messages *messages)
+{
+    struct roster *roster = &messages->roster;
+    MPI_Comm host;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
+    MPI_Comm_rank(MPI_COMM_WORLD, &roster->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &roster->ranks);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &roster->host_rank);
+    MPI_Comm_size(host, &roster->host_ranks);
+    int size = (int)messages->card_size;
+    roster->cards = reallocate(roster->cards, roster->host_ranks, size);
+    MPI_Allgather(messages->card, size, MPI_BYTE, roster->cards, size, MPI_BYTE, host);
+    MPI_Comm_free(&host);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+static void open_links(struct messages *messages)
+{
+    messages->link_count = messages->roster.rank ? 1 : messages->roster.ranks - 1;
+    messages->links = allocate(messages->link_count, sizeof *messages->links);
+    messages->requests = allocate(messages->link_count * WAYS, sizeof(MPI_Request));
+    for (int i = 0; i < messages->link_count; i++) {
+        messages->links[i] = (struct link){.rank = messages->roster.rank ? 0 : i + 1, .standing = MESSAGE_BACK};
+        mailbox_create(&messages->links[i].waiting);
+        messages->requests[i * WAYS + OUTBOUND] = MPI_REQUEST_NULL;
+        begin(messages, &messages->links[i], INBOUND);
+    }
+}
+
+/* MPI_Finalize waits for every rank, and one may be lost at any moment; a guarded job does without it. */
+static void part(struct messages *messages)
+{
+    bool whole = true;
+    for (struct link *link = messages->links; link < messages->links + messages->link_count; link++) {
+        if (link->rank && !has_ended(link) && link->standing == MESSAGE_BACK)
+            log_line("warning: rank %d has stopped answering; none of its work is missing", link->rank);
+        whole &= has_ended(link);
+        mailbox_destroy(&link->waiting);
+    }
+    if (getenv(GUARDED_VARIABLE))
+        return;
+    if (whole) {
+        MPI_Finalize();
+    } else if (messages->roster.rank == 0) {
+        sem_wait(&messages->closing);
+        fflush(NULL);
+        MPI_Abort(MPI_COMM_WORLD, messages->status);
+    }
+}
+
+static void *run_thread(void *context)
+{
+    struct messages *messages = context;
+    gather(messages);
+    open_links(messages);
+    sem_post(&messages->gathered);
+    carry(messages);
+    part(messages);
+    return NULL;
+}
+
+struct messages *messages_open(const void *card, size_t card_size, struct error *error)
+{
+    struct messages *messages = allocate(1, sizeof *messages);
+    messages->roster = (struct roster){.ranks = 1, .host_ranks = 1, .cards = duplicate(card, 1, card_size)};
+    mailbox_create(&messages->inboxes[ROLE_COORDINATOR]);
+    mailbox_create(&messages->inboxes[ROLE_WORKER]);
+    mailbox_create(&messages->outbox);
+    if (messages_launched_rank() < 0 || number_in("OMPI_COMM_WORLD_SIZE", 0) == 1)
+        return messages;
+
+    messages->card = card;
+    messages->card_size = card_size;
+    sem_init(&messages->gathered, 0, 0);
+    sem_init(&messages->closing, 0, 0);
+    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
+    struct timespec until = timespec_of(clock_seconds() + gathering_seconds);
+    if (pthread_create(&messages->thread, NULL, run_thread, messages) == 0
+        && sem_clockwait(&messages->gathered, CLOCK_MONOTONIC, &until) == 0)
+        return messages;
+    error_set(error, FAULT_SYSTEM,
+              "the ranks did not all start; check that every host runs lightfarm and reaches the others");
+    return NULL; /* NOLINT(clang-analyzer-unix.Malloc): the thread, stuck in MPI, keeps it */
+}
+
+const struct roster *messages_roster(const struct messages *messages)
+{
+    return &messages->roster;
+}
+
+void messages_send(struct messages *messages, struct message message)
+{
+    if (message.rank == messages->roster.rank)
+        deliver(messages, message);
+    else
+        mailbox_post(&messages->outbox, message);
+}
+
+void messages_broadcast(struct messages *messages, struct message message)
+{
+    int ranks = messages->roster.ranks;
+    message.rank = 0;
+    deliver(messages, message);
+    if (ranks > 1 && (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_LAYOUT)) {
+        message_pack(&message);
+        message.sharers = allocate(1, sizeof *message.sharers);
+        *message.sharers = ranks - 1;
+    }
+    for (message.rank = 1; message.rank < ranks; message.rank++)
+        mailbox_post(&messages->outbox, message);
+}
+
+bool messages_receive(struct messages *messages, enum role role, double seconds, struct message *message)
+{
+    return mailbox_take(&messages->inboxes[role], seconds, message);
+}
+
+void messages_close(struct messages *messages, int status)
+{
+    if (messages->card) {
+        messages->status = status;
+        sem_post(&messages->closing);
+        struct timespec until = timespec_of(clock_seconds() + 5 * goodbye_seconds);
+        if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
+            return; /* a rank that died at just the wrong moment has left the thread stuck in MPI */
+    }
+    mailbox_destroy(&messages->inboxes[ROLE_COORDINATOR]);
+    mailbox_destroy(&messages->inboxes[ROLE_WORKER]);
+    mailbox_destroy(&messages->outbox);
+    free(messages->roster.cards);
+    free(messages->links);
+    free(messages->requests);
+    free(messages);
+}

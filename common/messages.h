@@ -1,0 +1,39 @@
+/* Carries the messages of common/protocol.h between rank 0 and each rank, itself included.
+ * One thread makes every MPI call. A process on its own makes none, so it needs nothing of MPI's run time. */
+#pragma once
+
+#include "common/error.h"
+#include "common/protocol.h"
+
+/* Set for the ranks of a job that goes on when one dies, and whose launcher clears up after rank 0. */
+#define GUARDED_VARIABLE "LIGHTFARM_GUARDED"
+
+enum role { ROLE_COORDINATOR, ROLE_WORKER };
+
+struct roster {
+    int rank, ranks;
+    int host_rank, host_ranks;
+    void *cards; /* what each rank of this host brought, in their order */
+};
+
+struct messages;
+
+/* The rank that a launcher gave this process, or -1 if none started it. */
+int messages_launched_rank(void);
+
+/* Waits for all ranks to come. Changes the environment, so no other thread may be running. NULL on failure. */
+struct messages *messages_open(const void *card, size_t card_size, struct error *error);
+const struct roster *messages_roster(const struct messages *messages);
+
+/* Any thread may send, and none waits. The data, of any size, is taken. */
+void messages_send(struct messages *messages, struct message message);
+
+/* From rank 0 to every worker. Its own worker reads the arrays of a scene or a layout where they are. */
+void messages_broadcast(struct messages *messages, struct message message);
+
+/* False if none came in time. The caller releases the message. */
+bool messages_receive(struct messages *messages, enum role role, double seconds, struct message *message);
+
+/* Call it once DISMISS has been broadcast or received, or rank 0 is gone. If some rank does not say goodbye and no
+ * launcher will clear it away, rank 0 ends the job here, with `status`. */
+void messages_close(struct messages *messages, int status);

@@ -1,0 +1,54 @@
+#include "common/protocol.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+enum step { MEASURE, COPY, POINT };
+
+void message_release(struct message *message)
+{
+    if (!message->sharers || atomic_fetch_sub(message->sharers, 1) == 1) {
+        free(message->data);
+        free(message->sharers);
+    }
+    message->data = message->sharers = NULL;
+}
+
+/* Each array starts at a multiple of 16 bytes and has room after it, since vector loads may read past its end. */
+static void *lay_array(struct message *message, enum step step, void *array, size_t size)
+{
+    size_t start = message->size;
+    message->size += size / 16 * 16 + 32;
+    if (step == MEASURE || !size)
+        return size ? array : NULL;
+    char *place = (char *)message->data + start;
+    return step == COPY ? memcpy(place, array, size) : place;
+}
+
+static void lay_arrays(struct message *message, enum step step)
+{
+    message->size = 0;
+#define LAY(type, name, count) whole->name = lay_array(message, step, whole->name, sizeof(type) * whole->count);
+    if (message->kind == MESSAGE_SCENE) {
+        struct scene *whole = &message->scene;
+        SCENE_ARRAYS(LAY)
+    } else {
+        struct layout *whole = &message->layout;
+        LAYOUT_ARRAYS(LAY)
+    }
+#undef LAY
+}
+
+void message_pack(struct message *message)
+{
+    lay_arrays(message, MEASURE);
+    message->data = allocate(message->size, 1);
+    lay_arrays(message, COPY);
+}
+
+void message_unpack(struct message *message)
+{
+    if (message->kind == MESSAGE_SCENE || message->kind == MESSAGE_LAYOUT)
+        lay_arrays(message, POINT);
+}

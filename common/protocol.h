@@ -1,0 +1,60 @@
+/* What the coordinator and its workers say to each other. Ranks run the same build, so structs travel as they are. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "common/layout.h"
+#include "common/lease.h"
+
+/* Messages between two ranks arrive in the order sent. No exchange involves a third, so a lost rank holds up nobody. */
+enum message_kind {
+    /* To a worker. */
+    MESSAGE_SCENE,   /* `scene`, with its arrays as data: build trees and kernels */
+    MESSAGE_LAYOUT,  /* `layout`, likewise: a run begins; answered by READY or FAILURE */
+    MESSAGE_LEASE,   /* `terms`, with the items as data; answered by ANSWER, or after a FAILURE not at all */
+    MESSAGE_UNLOAD,  /* let go of the scene and the layout; answered by UNLOADED */
+    MESSAGE_DISMISS, /* the last word; it overtakes all that is waiting */
+
+    /* To the coordinator. */
+    MESSAGE_OPENED,   /* the data describes the worker's device; sent again if it changes */
+    MESSAGE_READY,    /* for leases of this run */
+    MESSAGE_ANSWER,   /* `answer`, with the lease's answer as data */
+    MESSAGE_FAILURE,  /* the data is a struct error; the worker is out of this run */
+    MESSAGE_UNLOADED, /* nothing reads the scene any more */
+
+    /* These never reach a mailbox. */
+    MESSAGE_HEARTBEAT, /* either way, when nothing else has been sent for a while */
+    MESSAGE_GOODBYE,   /* answers DISMISS */
+
+    /* These are never sent: they are news of the rank named. */
+    MESSAGE_SILENT, /* not heard for some seconds */
+    MESSAGE_GONE,   /* not heard for a minute, or reported dead */
+    MESSAGE_BACK,   /* heard again */
+};
+
+struct message {
+    enum message_kind kind;
+    int rank;     /* where it goes; once received, where it came from */
+    uint32_t run; /* of the latest LAYOUT, so that what is left over from an earlier run is known */
+    union {
+        struct scene scene;
+        struct layout layout;
+        struct lease_terms terms;
+        struct {
+            uint64_t id;
+            struct ray_counts rays;
+        } answer;
+    };
+    uint64_t size;
+    void *data;           /* owned, with any other sharers */
+    atomic_uint *sharers; /* or NULL */
+};
+
+/* Frees the data, unless others still share it. */
+void message_release(struct message *message);
+
+/* Copies the arrays of a SCENE or a LAYOUT into its data, for another process. */
+void message_pack(struct message *message);
+
+/* Points those arrays into the data. Leaves other messages as they are. */
+void message_unpack(struct message *message);

@@ -1,0 +1,133 @@
+#include "common/parallel.h"
+#include "common/topology.h"
+#include "coordinator/farm/state.h"
+
+int farm_rank(void)
+{
+    int rank = messages_launched_rank();
+    return rank > 0 ? rank : 0;
+}
+
+static void *work(void *context)
+{
+    struct farm *farm = context;
+    if (CPU_COUNT(&farm->share))
+        sched_setaffinity(0, sizeof farm->share, &farm->share);
+    remote_serve(farm->messages, farm->options);
+    return NULL;
+}
+
+/* Only the worker keeps to its share. What rank 0 does before and after tracing has the host to itself. */
+static void take_place(struct farm *farm, const struct farm_options *options)
+{
+    const struct roster *roster = messages_roster(farm->messages);
+    farm->share = topology_share(roster->cards, roster->host_rank, roster->host_ranks);
+    unsigned processors = CPU_COUNT(&farm->share), threads = options->threads ? options->threads : processors;
+    farm->options = (struct worker_options){.device = options->device,
+                                            .threads = threads ? threads : 1,
+                                            .host_rank = roster->host_rank,
+                                            .host_ranks = roster->host_ranks};
+    if (threads > processors)
+        CPU_ZERO(&farm->share);
+    parallel_set_threads(roster->rank ? farm->options.threads : options->threads);
+}
+
+struct farm *farm_join(const struct farm_options *options, struct error *error)
+{
+    setenv("HWLOC_COMPONENTS", "-opencl,-gl", false); /* these would load drivers and open displays for nothing */
+    cpu_set_t claim = topology_claim();
+    struct messages *messages = messages_open(&claim, sizeof claim, error);
+    if (!messages)
+        return NULL;
+    struct farm *farm = allocate(1, sizeof *farm);
+    *farm =
+        (struct farm){.messages = messages, .turnstile = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    take_place(farm, options);
+
+    const struct roster *roster = messages_roster(messages);
+    if (roster->rank != 0)
+        return farm;
+    crew_create(&farm->crew, roster->ranks);
+    if (pthread_create(&farm->own_worker, NULL, work, farm) == 0)
+        return farm;
+    farm->own_worker = pthread_self();
+    farm_leave(farm, FAULT_SYSTEM);
+    error_set(error, FAULT_SYSTEM, "cannot start a thread; raise the limit on processes (ulimit -u)");
+    return NULL;
+}
+
+void farm_serve(struct farm *farm)
+{
+    work(farm);
+}
+
+void farm_load_scene(struct farm *farm, const struct scene *scene)
+{
+    farm->loaded = true;
+    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
+}
+
+/* Other ranks read copies of their own, so only this one's worker is waited for. */
+void farm_unload(struct farm *farm)
+{
+    if (farm->loaded)
+        messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
+    for (struct message message; farm->loaded;)
+        if (messages_receive(farm->messages, ROLE_COORDINATOR, 60, &message)) {
+            farm->loaded = message.kind != MESSAGE_UNLOADED || message.rank != 0;
+            crew_hear(&farm->crew, &message, NULL);
+            message_release(&message);
+        }
+}
+
+void farm_leave(struct farm *farm, int status)
+{
+    if (!farm)
+        return;
+    if (messages_roster(farm->messages)->rank == 0) {
+        messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
+        if (!pthread_equal(farm->own_worker, pthread_self()))
+            pthread_join(farm->own_worker, NULL);
+    }
+    messages_close(farm->messages, status);
+    crew_free(&farm->crew);
+    free(farm->views);
+    free(farm);
+}
+
+void farm_set_views(struct farm *farm, const struct view *views, size_t count)
+{
+    farm_lock(farm);
+    free(farm->views);
+    farm->views = duplicate(views, count, sizeof *views);
+    farm->view_count = count;
+    farm->views_changed = true;
+    farm_unlock(farm);
+}
+
+void farm_interrupt(struct farm *farm)
+{
+    farm->interrupted = true;
+}
+
+/* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */
+enum { MERGE_BITS = 40 };
+
+bool farm_visit_changes(struct farm *farm, uint64_t *mark,
+                        void (*visit)(void *context, const struct bake *bake, size_t tile), void *context)
+{
+    farm_lock(farm);
+    bool running = farm->bake != NULL;
+    uint64_t run = running ? farm->crew.run : 0, start = run << MERGE_BITS;
+    uint64_t since = *mark > start ? *mark - start : 0;
+    if (running)
+        *mark = start + farm->backlog->merges;
+    for (size_t tile = 0; farm->bake && farm->crew.run == run && tile < farm->bake->layout.tile_count; tile++)
+        if (backlog_changed(farm->backlog, &farm->bake->layout.tiles[tile], since)) {
+            visit(context, farm->bake, tile);
+            farm_unlock(farm);
+            farm_lock(farm);
+        }
+    farm_unlock(farm);
+    return running;
+}

@@ -1,0 +1,39 @@
+/* The farm's insides, for its own files. */
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "coordinator/farm/crew.h"
+
+struct farm {
+    struct messages *messages;
+    struct worker_options options;
+    cpu_set_t share; /* where the worker's threads run; empty: anywhere */
+
+    /* The rest is rank 0's. */
+    pthread_t own_worker;
+    struct crew crew;
+    bool loaded;
+    atomic_bool interrupted;
+
+    pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
+    const struct bake *bake;         /* of the run under way, or NULL */
+    const struct backlog *backlog;
+    struct view *views; /* owned; NULL while the job's own hold */
+    size_t view_count;
+    atomic_bool views_changed;
+};
+
+/* Whoever waits holds the turnstile, so a thread that takes the lock again and again cannot starve another. */
+static inline void farm_lock(struct farm *farm)
+{
+    pthread_mutex_lock(&farm->turnstile);
+    pthread_mutex_lock(&farm->lock);
+    pthread_mutex_unlock(&farm->turnstile);
+}
+
+static inline void farm_unlock(struct farm *farm)
+{
+    pthread_mutex_unlock(&farm->lock);
+}

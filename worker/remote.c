@@ -1,0 +1,150 @@
+#include "worker/remote.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/awake.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+static const double hung_seconds = 30;
+
+struct remote {
+    struct messages *messages;
+    struct worker_options options;
+    struct worker *worker;        /* NULL if it would not open, or has hung */
+    struct error failure;         /* why it cannot trace this scene, if it cannot */
+    struct message scene, layout; /* which hold what the worker reads */
+    atomic_uint run, leases_out;
+};
+
+static void tell(struct remote *remote, enum message_kind kind, const void *data, size_t size)
+{
+    messages_send(remote->messages,
+                  (struct message){
+                      .kind = kind, .run = remote->run, .size = size, .data = size ? duplicate(data, 1, size) : NULL});
+}
+
+static void answered(void *context, struct lease *lease, const struct error *failure)
+{
+    struct remote *remote = context;
+    if (failure) {
+        tell(remote, MESSAGE_FAILURE, failure, sizeof *failure);
+    } else {
+        messages_send(remote->messages,
+                      (struct message){.kind = MESSAGE_ANSWER,
+                                       .run = remote->run,
+                                       .answer = {lease->terms.id, lease->rays},
+                                       .size = lease_answer_size(&lease->terms, remote->scene.scene.settings.layers),
+                                       .data = lease->answer});
+        lease->answer = NULL;
+    }
+    lease_destroy(lease);
+    remote->leases_out--;
+}
+
+/* `remark`, unless NULL, replaces the worker's own. */
+static void open_device(struct remote *remote, const char *remark)
+{
+    struct introduction introduction = {0};
+    gethostname(introduction.host, sizeof introduction.host - 1);
+    remote->worker = worker_create(&remote->options, &remote->failure);
+    if (remote->worker)
+        introduction.description = worker_describe(remote->worker);
+    if (remark)
+        snprintf(introduction.description.remark, sizeof introduction.description.remark, "%.255s", remark);
+    tell(remote, MESSAGE_OPENED, &introduction, sizeof introduction);
+}
+
+/* A device that has hung is left as it is, since closing it would hang too. */
+static void await_answers(struct remote *remote)
+{
+    struct awake_clock clock = {0};
+    while (remote->worker && remote->leases_out) {
+        if (awake_seconds(&clock) > hung_seconds) {
+            error_set(&remote->failure, FAULT_SYSTEM, "the device has hung");
+            remote->worker = NULL;
+        }
+        sleep_seconds(1e-3);
+    }
+}
+
+static void keep(struct remote *remote, struct message *kept, struct message message)
+{
+    await_answers(remote);
+    message_release(kept);
+    *kept = message;
+}
+
+static void load_scene(struct remote *remote)
+{
+    if (!remote->worker)
+        return;
+    remote->failure = (struct error){0};
+    if (worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure))
+        return;
+    if (remote->options.device == DEVICE_AUTO && strcmp(worker_describe(remote->worker).backend, "cpu") != 0) {
+        char *remark = text_format("the GPU cannot take this scene (%s)", remote->failure.message);
+        worker_destroy(remote->worker);
+        remote->options.device = DEVICE_CPU;
+        open_device(remote, remark);
+        free(remark);
+        load_scene(remote);
+    }
+}
+
+static void begin_run(struct remote *remote)
+{
+    remote->run = remote->layout.run;
+    if (!remote->worker || remote->failure.fault) {
+        tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
+        return;
+    }
+    worker_load_layout(remote->worker, &remote->layout.layout);
+    tell(remote, MESSAGE_READY, NULL, 0);
+}
+
+static void obey(struct remote *remote, struct message message)
+{
+    switch (message.kind) {
+    case MESSAGE_SCENE:
+        keep(remote, &remote->scene, message);
+        load_scene(remote);
+        break;
+    case MESSAGE_LAYOUT:
+        keep(remote, &remote->layout, message);
+        begin_run(remote);
+        break;
+    case MESSAGE_LEASE:
+        remote->leases_out++;
+        worker_submit(remote->worker, duplicate(&(struct lease){.terms = message.terms, .items = message.data}, 1,
+                                                sizeof(struct lease)));
+        break;
+    case MESSAGE_UNLOAD:
+        keep(remote, &remote->scene, (struct message){0});
+        keep(remote, &remote->layout, (struct message){0});
+        tell(remote, MESSAGE_UNLOADED, NULL, 0);
+        break;
+    default:
+        break;
+    }
+}
+
+void remote_serve(struct messages *messages, struct worker_options options)
+{
+    struct remote remote = {.messages = messages, .options = options};
+    remote.options.answered = answered;
+    remote.options.context = &remote;
+    open_device(&remote, NULL);
+
+    struct message message = {0};
+    while (message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE)
+        if (messages_receive(messages, ROLE_WORKER, 60, &message))
+            obey(&remote, message);
+    if (message.kind == MESSAGE_GONE)
+        log_line("rank %d: the coordinator is gone; leaving", messages_roster(messages)->rank);
+    if (remote.worker)
+        worker_destroy(remote.worker);
+    message_release(&remote.scene);
+    message_release(&remote.layout);
+}
