@@ -1,0 +1,61 @@
+#include "coordinator/farm/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/signals.h"
+
+char *own_program(struct error *error)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    if (!path)
+        error_set(error, FAULT_SYSTEM, "cannot find this program's own file: %s", strerror(errno));
+    return path;
+}
+
+/* `complaints` closes by itself if the program starts, and else gets the reason. */
+static _Noreturn void become(const char *const *words, int output, int complaints)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    signals_unblock();
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    execvp(words[0], (char *const *)words);
+    int reason = errno;
+    _exit(write(complaints, &reason, sizeof reason) < 0);
+}
+
+bool process_start(const char *const *words, int output, pid_t *process, struct error *error)
+{
+    int complaints[2], reason = 0;
+    if (pipe2(complaints, O_CLOEXEC) != 0)
+        return fail_system(error, "cannot run %s: %s", words[0], strerror(errno));
+    *process = fork();
+    if (*process == 0)
+        become(words, output, complaints[1]);
+    if (*process < 0)
+        reason = errno;
+    close(complaints[1]);
+    if (read(complaints[0], &reason, sizeof reason) > 0)
+        waitpid(*process, NULL, 0);
+    close(complaints[0]);
+    return !reason
+           || fail_system(error, "cannot run %s: %s; is it installed and on the PATH?", words[0], strerror(reason));
+}
+
+int process_wait(pid_t process, double seconds)
+{
+    int status = 0;
+    for (double end = clock_seconds() + seconds; waitpid(process, &status, WNOHANG) == 0; sleep_seconds(0.005))
+        if (clock_seconds() > end)
+            return -1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}

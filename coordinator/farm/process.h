@@ -1,0 +1,16 @@
+/* Other programs that Lightfarm starts. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+/* The path of this program. Owned by the caller; NULL on failure. */
+char *own_program(struct error *error);
+
+/* Starts a program from the PATH, with no shell, in a session of its own so that Ctrl-C passes it by. It gets SIGTERM
+ * if this process dies. `words` end with NULL; `output` becomes its standard output. */
+bool process_start(const char *const *words, int output, pid_t *process, struct error *error);
+
+/* Its exit status as a shell gives it, or -1 if it is still running after so long. */
+int process_wait(pid_t process, double seconds);

@@ -1,0 +1,196 @@
+#include "coordinator/farm/submit.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "coordinator/farm/process.h"
+
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+enum { SHORTEST_TURN = 60, USUAL_TURN = 3600, LONGEST_TURN = 365 * 24 * 3600, LAST_MOMENT = 10 }; /* seconds */
+
+/* A submission with its defaults filled in. Its own strings are owned. */
+struct plan {
+    const struct submission *asked;
+    char *program, *job, *archive, *script;
+    unsigned nodes, seconds;
+};
+
+/* One word for bash, whatever it holds. Control characters are spelt out, since sbatch refuses some. */
+static void put_word(FILE *out, const char *word)
+{
+    if (*word && !word[strspn(word, ALPHANUMERIC "_./=:+-")]) {
+        fputs(word, out);
+        return;
+    }
+    fputs("$'", out);
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+        if (*at < ' ' || *at == 0x7f)
+            fprintf(out, "\\%03o", *at);
+        else
+            fprintf(out, "%s%c", *at == '\'' || *at == '\\' ? "\\" : "", *at);
+    fputc('\'', out);
+}
+
+static void put_variable(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, "%s=", name);
+    put_word(out, value);
+    fputc('\n', out);
+}
+
+static void put_slurm_directives(FILE *out, const struct plan *plan)
+{
+    const struct submission *asked = plan->asked;
+    fprintf(out, "#SBATCH --job-name=lightfarm\n#SBATCH --nodes=%u\n#SBATCH --ntasks-per-node=1\n", plan->nodes);
+    if (asked->cores)
+        fprintf(out, "#SBATCH --cpus-per-task=%u\n", asked->cores);
+    else
+        fputs("#SBATCH --exclusive\n", out);
+    if (asked->gpus)
+        fprintf(out, "#SBATCH --gres=gpu:%u\n", asked->gpus);
+    fprintf(out, "#SBATCH --time=%u\n", (plan->seconds + 59) / 60);
+    if (asked->partition)
+        fprintf(out, "#SBATCH --partition=%s\n", asked->partition);
+    if (asked->account)
+        fprintf(out, "#SBATCH --account=%s\n", asked->account);
+    fputs("#SBATCH --requeue\n#SBATCH --open-mode=append\n\n", out);
+    if (asked->cores)
+        fprintf(out, "export SRUN_CPUS_PER_TASK=%u\n", asked->cores);
+}
+
+static void put_pbs_directives(FILE *out, const struct plan *plan)
+{
+    const struct submission *asked = plan->asked;
+    fprintf(out, "#PBS -N lightfarm\n#PBS -S /bin/bash\n#PBS -l select=%u", plan->nodes);
+    if (asked->cores)
+        fprintf(out, ":ncpus=%u", asked->cores);
+    if (asked->gpus)
+        fprintf(out, ":ngpus=%u", asked->gpus);
+    fprintf(out, "\n#PBS -l place=scatter%s\n", asked->cores ? "" : ":excl");
+    fprintf(out, "#PBS -l walltime=%02u:%02u:%02u\n", plan->seconds / 3600, plan->seconds / 60 % 60,
+            plan->seconds % 60);
+    if (asked->partition)
+        fprintf(out, "#PBS -q %s\n", asked->partition);
+    if (asked->account)
+        fprintf(out, "#PBS -A %s\n", asked->account);
+    fputs("#PBS -r y\n#PBS -j oe\n#PBS -V\n\n", out);
+    put_variable(out, "script", plan->script);
+}
+
+/* A rank for each GPU keeps it near its memory, and loses only that GPU if it fails. */
+static void put_bake(FILE *out, const struct plan *plan)
+{
+    const struct submission *asked = plan->asked;
+    unsigned ranks = plan->nodes * (asked->gpus ? asked->gpus : 1);
+    unsigned saving = (unsigned)fmin(fmax(plan->seconds / 10.0, 2 * LAST_MOMENT), 600);
+    fprintf(out, "timeout --foreground --signal=KILL %u \"$program\" bake \"$job\" -o \"$archive\" --time-limit %us",
+            plan->seconds - LAST_MOMENT, plan->seconds - saving);
+    if (ranks > 1)
+        fprintf(out, " --ranks %u", ranks);
+    if (plan->nodes > 1 && asked->system == BATCH_PBS)
+        fputs(" --hostfile \"$PBS_NODEFILE\"", out);
+    if (asked->gpus)
+        fputs(" --device gpu", out);
+    if (asked->cores && !asked->gpus)
+        fprintf(out, " --threads %u", asked->cores);
+    for (char *const *argument = asked->bake_arguments; argument && *argument; argument++) {
+        fputc(' ', out);
+        put_word(out, *argument);
+    }
+}
+
+static void put_script(FILE *out, const struct plan *plan)
+{
+    bool slurm = plan->asked->system == BATCH_SLURM;
+    fputs("#!/bin/bash\n", out);
+    (slurm ? put_slurm_directives : put_pbs_directives)(out, plan);
+    put_variable(out, "program", plan->program);
+    put_variable(out, "job", plan->job);
+    put_variable(out, "archive", plan->archive);
+    fputs("\ndigest() { \"$program\" info \"$archive\" --json 2>/dev/null | grep -o '\"digest\": *\"[^\"]*\"'; }\n"
+          "before=$(digest)\n\n"
+          "# The bake saves ahead of the wall time. Its sums are safe by then, should finishing them take too long.\n",
+          out);
+    put_bake(out, plan);
+    fputs("\nstatus=$?\n"
+          "case $status in 75 | 124 | 137) ;; *) exit $status ;; esac\n\n"
+          "if [ \"$(digest)\" = \"$before\" ]; then\n"
+          "    echo 'error: this turn saved nothing new; submit the bake with more time or memory' >&2\n"
+          "    exit 1\n"
+          "fi\n",
+          out);
+    fputs(slurm ? "scontrol requeue \"$SLURM_JOB_ID\"\n" : "cd \"$PBS_O_WORKDIR\" && qsub \"$script\"\n", out);
+}
+
+/* Directives know no quoting that both systems share. */
+static bool check_name(const char *what, const char *name, struct error *error)
+{
+    if (name && (!*name || *name == '-' || name[strspn(name, ALPHANUMERIC "_.,@-")]))
+        return fail(error, "'%s' cannot be the name of %s: use letters, digits and _ . , @ -", name, what);
+    return true;
+}
+
+static char *absolute(const char *folder, const char *path)
+{
+    return *path == '/' ? text_format("%s", path) : text_format("%s/%s", folder, path);
+}
+
+static bool make_plan(const struct submission *asked, struct plan *plan, struct error *error)
+{
+    double seconds = asked->wall_seconds ? asked->wall_seconds : USUAL_TURN;
+    if (!(seconds >= SHORTEST_TURN && seconds <= LONGEST_TURN))
+        return fail(error, "the wall time must be from a minute to a year");
+    if (!check_name("a partition or queue", asked->partition, error)
+        || !check_name("an account", asked->account, error))
+        return false;
+    char *folder = get_current_dir_name();
+    if (!folder)
+        return fail_system(error, "cannot find the current folder: %s", strerror(errno));
+    *plan = (struct plan){.asked = asked,
+                          .program = own_program(error),
+                          .job = absolute(folder, asked->job),
+                          .archive = absolute(folder, asked->archive),
+                          .nodes = asked->nodes ? asked->nodes : 1,
+                          .seconds = (unsigned)seconds};
+    plan->script = text_format("%s.%s", plan->archive, asked->system == BATCH_SLURM ? "sbatch" : "pbs");
+    free(folder);
+    return plan->program != NULL;
+}
+
+static bool hand_in(const struct plan *plan, struct error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return fail_system(error, "out of memory");
+    put_script(out, plan);
+    fclose(out);
+    bool written = file_write(plan->script, text, size, error);
+    free(text);
+
+    const char *words[] = {plan->asked->system == BATCH_SLURM ? "sbatch" : "qsub", plan->script, NULL};
+    pid_t process;
+    if (!written || !process_start(words, STDOUT_FILENO, &process, error))
+        return false;
+    return process_wait(process, INFINITY) == 0 || fail_system(error, "%s refused %s", words[0], plan->script);
+}
+
+bool submit_bake(const struct submission *submission, struct error *error)
+{
+    struct plan plan = {0};
+    bool done = make_plan(submission, &plan, error);
+    if (done && submission->dry_run)
+        put_script(stdout, &plan);
+    else if (done)
+        done = hand_in(&plan, error);
+    free(plan.program);
+    free(plan.job);
+    free(plan.archive);
+    free(plan.script);
+    return done;
+}
