@@ -4,6 +4,8 @@
 #include "common/layout.h"
 #include "coordinator/import/model.h"
 
+enum { MOST_PAGES = 10000, LONGEST_PAGE_SIDE = 16384, MOST_PAGE_TEXELS = 2000000000 /* over all pages */ };
+
 /* A triangle of a primitive with its lightmap UVs, or a part of one that was too long for a page. */
 struct piece {
     uint32_t triangle;
@@ -38,6 +40,8 @@ struct atlas {
 bool atlas_build(const struct model *model, const struct job *job, struct atlas *atlas, struct warnings *warnings,
                  struct error *error);
 void atlas_free(struct atlas *atlas);
+
+bool pages_within_limits(const struct page *pages, size_t count);
 
 /* Places every piece on its page and finds the texels. Fails if the atlas, read from a file, does not fit the model. */
 bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct layout *layout, struct error *error);

@@ -1,0 +1,92 @@
+#include "coordinator/atlas/chart.h"
+
+#include "common/memory.h"
+#include "coordinator/atlas/grouping.h"
+
+static const double INSET = 1.0 / 128; /* texels: several steps of a float on the largest page */
+static const double MOST_SHRINKAGE = 0.1;
+
+struct piece whole_piece(uint32_t triangle, uint32_t chart)
+{
+    return (struct piece){.triangle = triangle, .chart = chart, .weights = {{0, 0}, {1, 0}, {0, 1}}};
+}
+
+double piece_area(const struct piece *piece)
+{
+    return fabs(signed_area((point[]){point_of(piece->uvs[0]), point_of(piece->uvs[1]), point_of(piece->uvs[2])}));
+}
+
+void charting_gather(struct charting *charting, size_t number_count)
+{
+    uint32_t *numbers = allocate(charting->piece_count, sizeof *numbers);
+    for (size_t i = 0; i < charting->piece_count; i++)
+        numbers[i] = charting->pieces[i].chart;
+    struct buckets order = buckets_sort(numbers, charting->piece_count, number_count);
+    struct piece *sorted = allocate(charting->piece_count, sizeof *sorted);
+    for (size_t number = 0; number < number_count; number++) {
+        struct chart chart = {order.starts[number], order.starts[number + 1] - order.starts[number], bounds_empty(), 0};
+        for (uint32_t i = chart.first_piece; i < chart.first_piece + chart.piece_count; i++) {
+            sorted[i] = charting->pieces[order.items[i]];
+            sorted[i].chart = charting->chart_count;
+            chart.area += piece_area(&sorted[i]);
+            for (int k = 0; k < 3; k++)
+                chart.bounds = bounds_with(chart.bounds, point_of(sorted[i].uvs[k]));
+        }
+        if (chart.piece_count)
+            APPEND(charting->charts, charting->chart_count, chart);
+    }
+    free(charting->pieces);
+    charting->pieces = sorted;
+    buckets_free(&order);
+    free(numbers);
+}
+
+void charting_free(struct charting *charting)
+{
+    free(charting->pieces);
+    free(charting->charts);
+    *charting = (struct charting){0};
+}
+
+static uint32_t whole_texels(double length, uint32_t room)
+{
+    return (uint32_t)least(most(ceil(length - least(0.5, MOST_SHRINKAGE * length)), 1), room);
+}
+
+static double scale_to(uint32_t texels, double length)
+{
+    return length > 0 ? (texels - 2 * INSET) / length : 0;
+}
+
+struct fit fit_box(struct bounds bounds, point scale, uint32_t room)
+{
+    point size = bounds_size(bounds), wanted = point_stretched(size, scale);
+    uint32_t width = whole_texels(creal(wanted), room), height = whole_texels(cimag(wanted), room);
+    return (struct fit){width, height, bounds.low,
+                        point_at(scale_to(width, creal(size)), scale_to(height, cimag(size)))};
+}
+
+point fit_place(const struct fit *fit, point uv)
+{
+    return point_stretched(uv - fit->low, fit->scale) + point_at(INSET, INSET);
+}
+
+bool triangle_span(const point corners[3], double top, double bottom, double span[2])
+{
+    span[0] = INFINITY;
+    span[1] = -INFINITY;
+    for (int k = 0; k < 3; k++) {
+        point a = corners[k], b = corners[(k + 1) % 3];
+        point upper = cimag(a) < cimag(b) ? a : b, lower = cimag(a) < cimag(b) ? b : a, along = lower - upper;
+        if (cimag(upper) > bottom || cimag(lower) < top)
+            continue;
+        double first = creal(upper), last = creal(lower);
+        if (cimag(upper) < top)
+            first += creal(along) * (top - cimag(upper)) / cimag(along);
+        if (cimag(lower) > bottom)
+            last -= creal(along) * (cimag(lower) - bottom) / cimag(along);
+        span[0] = least(span[0], least(first, last));
+        span[1] = most(span[1], most(first, last));
+    }
+    return span[0] <= span[1];
+}

@@ -1,0 +1,124 @@
+/* From an atlas, which may have come from a damaged file, to the facets of a layout. */
+#include <stdatomic.h>
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "coordinator/atlas/atlas.h"
+
+/* Where a placement's facets and charts are in the numbering of the whole scene. */
+struct start {
+    size_t facet;
+    uint32_t chart;
+};
+
+struct laying {
+    const struct atlas *atlas;
+    const struct model *model;
+    struct start *starts;
+    struct facet *facets;
+    atomic_bool astray; /* a facet is off its page or its triangle */
+};
+
+/* One more than the highest chart number in the unwrap, or NONE if it does not fit the model. */
+static uint32_t count_charts(const struct atlas *atlas, const struct model *model, struct unwrap unwrap)
+{
+    if (unwrap.primitive >= model->primitive_count
+        || (size_t)unwrap.first_piece + unwrap.piece_count > atlas->piece_count)
+        return NONE;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < unwrap.piece_count; i++) {
+        const struct piece *piece = &atlas->pieces[unwrap.first_piece + i];
+        if (piece->triangle >= model->primitives[unwrap.primitive].triangle_count || piece->chart >= atlas->piece_count)
+            return NONE;
+        count = piece->chart < count ? count : piece->chart + 1;
+    }
+    return count;
+}
+
+/* The primitives of one object may share charts. */
+static bool same_object(const struct model *model, uint32_t before, uint32_t after)
+{
+    const struct instance *first = &model->instances[before], *second = &model->instances[after];
+    return before == after || (first->node == second->node && first->primitive < second->primitive);
+}
+
+static bool find_starts(struct laying *laying, const uint32_t *chart_counts)
+{
+    const struct atlas *atlas = laying->atlas;
+    const struct model *model = laying->model;
+    uint64_t first_chart = 0, chart_end = 0;
+    for (size_t i = 0; i < atlas->placement_count; i++) {
+        struct placement placement = atlas->placements[i];
+        if (placement.instance >= model->instance_count || placement.unwrap >= atlas->unwrap_count
+            || placement.page >= atlas->page_count || chart_counts[placement.unwrap] == NONE
+            || atlas->unwraps[placement.unwrap].primitive != model->instances[placement.instance].primitive)
+            return false;
+        if (i && !same_object(model, atlas->placements[i - 1].instance, placement.instance))
+            first_chart = chart_end;
+        if (first_chart + chart_counts[placement.unwrap] > chart_end)
+            chart_end = first_chart + chart_counts[placement.unwrap];
+        laying->starts[i].chart = first_chart;
+        laying->starts[i + 1].facet = laying->starts[i].facet + atlas->unwraps[placement.unwrap].piece_count;
+    }
+    return chart_end < NONE && laying->starts[atlas->placement_count].facet < NONE;
+}
+
+static bool within(vec2 place, float width, float height, float slack)
+{
+    return place.x >= -slack && place.y >= -slack && place.x <= width + slack && place.y <= height + slack;
+}
+
+static void lay_placement(struct laying *laying, size_t index)
+{
+    struct placement placement = laying->atlas->placements[index];
+    struct unwrap unwrap = laying->atlas->unwraps[placement.unwrap];
+    struct page page = laying->atlas->pages[placement.page];
+    const struct instance *instance = &laying->model->instances[placement.instance];
+    for (uint32_t i = 0; i < unwrap.piece_count; i++) {
+        const struct piece *piece = &laying->atlas->pieces[unwrap.first_piece + i];
+        struct facet *facet = &laying->facets[laying->starts[index].facet + i];
+        *facet = (struct facet){.triangle = instance->first_triangle + piece->triangle,
+                                .page = placement.page,
+                                .chart = laying->starts[index].chart + piece->chart};
+        for (int k = 0; k < 3; k++) {
+            vec2 weights = piece->weights[k], uv = piece->uvs[k];
+            facet->weights[k] = instance->mirrored ? (vec2){weights.y, weights.x} : weights;
+            facet->places[k] = (vec2){((double)uv.x * placement.scale.x + placement.offset.x) * page.width,
+                                      ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
+            if (!within(weights, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, 1))
+                laying->astray = true;
+        }
+    }
+}
+
+static void lay_placements(void *laying, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        lay_placement(laying, i);
+}
+
+bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct layout *layout, struct error *error)
+{
+    *layout = (struct layout){0};
+    struct laying laying = {.atlas = atlas, .model = model};
+    laying.starts = allocate(atlas->placement_count + 1, sizeof *laying.starts);
+    uint32_t *chart_counts = allocate(atlas->unwrap_count, sizeof *chart_counts);
+    for (size_t i = 0; i < atlas->unwrap_count; i++)
+        chart_counts[i] = count_charts(atlas, model, atlas->unwraps[i]);
+    bool fits = pages_within_limits(atlas->pages, atlas->page_count) && find_starts(&laying, chart_counts);
+    if (fits) {
+        layout->facet_count = laying.starts[atlas->placement_count].facet;
+        layout->facets = laying.facets = allocate(layout->facet_count, sizeof *layout->facets);
+        parallel_for(atlas->placement_count, 4, lay_placements, &laying);
+    }
+    free(laying.starts);
+    free(chart_counts);
+    if (!fits || laying.astray) {
+        layout_free(layout);
+        return fail(error, "the saved lightmap layout does not fit its scene; bake again into a new archive");
+    }
+    layout->pages = duplicate(atlas->pages, atlas->page_count, sizeof *atlas->pages);
+    layout->page_count = atlas->page_count;
+    layout_find_texels(layout);
+    return true;
+}

@@ -1,0 +1,80 @@
+/* The smallest box round a chart has a side along its convex hull (Freeman and Shapira 1975). */
+#include "common/memory.h"
+#include "coordinator/atlas/patch.h"
+
+enum { MOST_TRIED = 128 }; /* edges of a hull; one with more is round, and its short edges make little difference */
+
+static int compare_points(const void *first, const void *second)
+{
+    point a = *(const point *)first, b = *(const point *)second;
+    double difference = creal(a) != creal(b) ? creal(a - b) : cimag(a - b);
+    return (difference > 0) - (difference < 0);
+}
+
+/* Andrew's monotone chain. The hull ends with its first point again; returns the number of its edges. */
+static uint32_t find_hull(point *points, uint32_t count, point *hull)
+{
+    qsort(points, count, sizeof *points, compare_points);
+    uint32_t length = 0, fixed = 1;
+    for (uint32_t i = 0; i < 2 * count - 1; i++) {
+        point next = points[i < count ? i : 2 * count - 2 - i];
+        while (length > fixed && signed_area((point[]){hull[length - 2], hull[length - 1], next}) <= 0)
+            length--;
+        hull[length++] = next;
+        if (i == count - 1)
+            fixed = length;
+    }
+    return length - 1;
+}
+
+static struct bounds turned_bounds(const point *points, uint32_t count, point turn)
+{
+    struct bounds bounds = bounds_empty();
+    for (uint32_t i = 0; i < count; i++)
+        bounds = bounds_with(bounds, points[i] * turn);
+    return bounds;
+}
+
+/* The box is judged with its padding, and a right triangle so lies along its legs. */
+static point best_turn(const point *hull, uint32_t count, double padding)
+{
+    double perimeter = 0, skipped = INFINITY, smallest = INFINITY;
+    point best = 1;
+    for (uint32_t i = 0; i < count; i++)
+        perimeter += point_length(hull[i + 1] - hull[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        skipped += point_length(hull[i + 1] - hull[i]);
+        if (count > MOST_TRIED && skipped < perimeter / MOST_TRIED)
+            continue;
+        skipped = 0;
+        point turn = conj(point_direction(hull[i + 1] - hull[i])), size = bounds_size(turned_bounds(hull, count, turn));
+        double area = (creal(size) + padding) * (cimag(size) + padding);
+        if (area < smallest) {
+            smallest = area;
+            best = turn;
+        }
+    }
+    return best;
+}
+
+void patch_orient(const struct patch *patch, point *places)
+{
+    point *outline = NULL;
+    uint32_t count = 0;
+    double area = 0;
+    for (uint32_t side = 0; side < 3 * patch->face_count; side++) {
+        point from = places[patch->corners[side]], to = places[patch->corners[next_corner(side)]];
+        if (patch->twins[side] == NONE) {
+            APPEND(outline, count, from);
+            area += point_cross(from - outline[0], to - outline[0]) / 2;
+        }
+    }
+    point *hull = allocate(2 * count, sizeof *hull);
+    count = find_hull(outline, count, hull);
+    point turn = best_turn(hull, count, 2 * patch->texel) * (area > 0 ? sqrt(patch_area(patch) / area) : 1);
+    point corner = turned_bounds(hull, count, turn).low;
+    for (uint32_t i = 0; i < patch->point_count; i++)
+        places[i] = places[i] * turn - corner;
+    free(hull);
+    free(outline);
+}

@@ -1,0 +1,25 @@
+/* Finds stencils places on pages. */
+#pragma once
+
+#include "coordinator/atlas/stencil.h"
+
+struct berth {
+    uint32_t page;
+    uint32_t x, y; /* of the pose's corner */
+    uint32_t pose;
+};
+
+struct packing {
+    struct berth *berths; /* owned: one for each stencil */
+    struct page *pages;   /* owned; each as small as what is on it */
+    size_t page_count;
+};
+
+/* Fills pages of `side` texels one after the other. Every stencil fits on an empty one. */
+struct packing pack(const struct stencil *stencils, size_t count, uint32_t side);
+
+/* Looks for a smaller last page. Its sides are judged as multiples of `grain`, and all pages' are rounded up to such.
+ */
+void packing_tighten(struct packing *packing, const struct stencil *stencils, size_t count, uint32_t side,
+                     uint32_t grain);
+void packing_free(struct packing *packing);

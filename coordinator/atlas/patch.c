@@ -1,0 +1,113 @@
+#include "coordinator/atlas/patch.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/atlas/grouping.h"
+
+/* A triangle's least height, as a share of its length: a few steps of a float. */
+static const double THINNEST = 3e-7;
+
+struct face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle)
+{
+    double ux = (double)b.x - a.x, uy = (double)b.y - a.y, uz = (double)b.z - a.z;
+    double vx = (double)c.x - a.x, vy = (double)c.y - a.y, vz = (double)c.z - a.z;
+    double x = uy * vz - uz * vy, y = uz * vx - ux * vz, z = ux * vy - uy * vx, twice = sqrt(x * x + y * y + z * z);
+    if (!(twice > THINNEST * most(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz)) || !isfinite(twice))
+        return (struct face){.triangle = triangle};
+    return (struct face){triangle, twice / 2, {x / twice, y / twice, z / twice}};
+}
+
+double patch_area(const struct patch *patch)
+{
+    double area = 0;
+    for (uint32_t i = 0; i < patch->face_count; i++)
+        area += patch->faces[i].area;
+    return area;
+}
+
+vec3 patch_mean_normal(const struct patch *patch)
+{
+    double x = 0, y = 0, z = 0, area = patch_area(patch);
+    for (const struct face *face = patch->faces; face < patch->faces + patch->face_count; face++) {
+        x += (double)face->normal.x * face->area;
+        y += (double)face->normal.y * face->area;
+        z += (double)face->normal.z * face->area;
+    }
+    return (vec3){x / area, y / area, z / area};
+}
+
+uint32_t *patch_find_parts(const struct patch *patch, const uint8_t *labels, uint32_t *part_count)
+{
+    uint32_t *parts = sets_create(patch->face_count);
+    for (uint32_t side = 0; side < 3 * patch->face_count; side++) {
+        uint32_t twin = patch->twins[side];
+        if (twin < side && (!labels || labels[side / 3] == labels[twin / 3]))
+            sets_join(parts, side / 3, twin / 3);
+    }
+    *part_count = sets_number(parts, patch->face_count);
+    return parts;
+}
+
+/* What the faces and points of a patch are called in its parts. */
+struct renaming {
+    uint32_t *parts, *faces; /* for each face */
+    uint32_t *points;        /* NONE between one part and the next */
+};
+
+static struct patch copy_part(const struct patch *patch, const uint32_t *faces, uint32_t count, struct renaming names)
+{
+    struct patch part = {.faces = allocate(count, sizeof *part.faces),
+                         .corners = allocate(3 * count, sizeof *part.corners),
+                         .twins = allocate(3 * count, sizeof *part.twins),
+                         .face_count = count,
+                         .texel = patch->texel};
+    for (uint32_t i = 0; i < count; i++) {
+        part.faces[i] = patch->faces[faces[i]];
+        names.faces[faces[i]] = i;
+    }
+    for (uint32_t i = 0; i < 3 * count; i++) {
+        uint32_t corner = 3 * faces[i / 3] + i % 3, twin = patch->twins[corner];
+        uint32_t *name = &names.points[patch->corners[corner]];
+        if (*name == NONE)
+            *name = part.point_count++;
+        part.corners[i] = *name;
+        bool inside = twin != NONE && names.parts[twin / 3] == names.parts[corner / 3];
+        part.twins[i] = inside ? 3 * names.faces[twin / 3] + twin % 3 : NONE;
+    }
+    part.points = allocate(part.point_count, sizeof *part.points);
+    for (uint32_t i = 0; i < 3 * count; i++) {
+        uint32_t source = patch->corners[3 * faces[i / 3] + i % 3];
+        part.points[part.corners[i]] = patch->points[source];
+        names.points[source] = NONE;
+    }
+    return part;
+}
+
+void patch_divide(const struct patch *patch, const uint8_t *labels, struct patches *parts)
+{
+    uint32_t count;
+    struct renaming names = {patch_find_parts(patch, labels, &count), allocate(patch->face_count, sizeof(uint32_t)),
+                             allocate(patch->point_count, sizeof(uint32_t))};
+    memset(names.points, 0xff, patch->point_count * sizeof(uint32_t));
+    struct buckets members = buckets_sort(names.parts, patch->face_count, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t *faces = members.items + members.starts[i];
+        if (patch->faces[faces[0]].area > 0)
+            APPEND(parts->items, parts->count,
+                   copy_part(patch, faces, members.starts[i + 1] - members.starts[i], names));
+    }
+    buckets_free(&members);
+    free(names.parts);
+    free(names.faces);
+    free(names.points);
+}
+
+void patch_free(struct patch *patch)
+{
+    free(patch->faces);
+    free(patch->points);
+    free(patch->corners);
+    free(patch->twins);
+    *patch = (struct patch){0};
+}

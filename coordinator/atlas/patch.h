@@ -1,0 +1,77 @@
+/* A piece of a surface on its way to becoming a chart. It has its own copy of all that a thread needs for that. */
+#pragma once
+
+#include "coordinator/atlas/plane.h"
+
+/* Side k of a face runs from its corner k to the next. Both are numbered 3 * face + k in their patch. */
+struct face {
+    uint32_t triangle; /* of the shape */
+    float area;
+    vec3 normal;
+};
+
+struct patch {
+    struct face *faces; /* all four owned */
+    vec3 *points;
+    uint32_t *corners; /* for each corner, its point */
+    uint32_t *twins;   /* for each side, the side that a chart may join it to, or NONE */
+    uint32_t face_count, point_count;
+    float texel; /* the side of one, in the units of the points */
+};
+
+static inline uint32_t next_corner(uint32_t corner)
+{
+    return corner % 3 == 2 ? corner - 2 : corner + 1;
+}
+
+static inline vec3 corner_point(const struct patch *patch, uint32_t corner)
+{
+    return patch->points[patch->corners[corner]];
+}
+
+static inline float side_length(const struct patch *patch, uint32_t side)
+{
+    return length3(minus(corner_point(patch, next_corner(side)), corner_point(patch, side)));
+}
+
+/* A face with no area if the triangle has none that rounding could not explain. */
+struct face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle);
+
+double patch_area(const struct patch *patch);
+
+/* By area. Its length is 1 for a flat patch and 0 for a closed one. */
+vec3 patch_mean_normal(const struct patch *patch);
+
+/* For each face the number of its connected part, where faces connect if they have the same label. NULL labels are all
+ * alike. The caller frees the result. */
+uint32_t *patch_find_parts(const struct patch *patch, const uint8_t *labels, uint32_t *part_count);
+
+struct patches {
+    struct patch *items; /* owned */
+    size_t count;
+};
+
+/* Adds a copy of each of those parts that has some area. */
+void patch_divide(const struct patch *patch, const uint8_t *labels, struct patches *parts);
+
+/* Adds two or more smaller patches that are easier to flatten. The patch has at least two faces. */
+void patch_split(const struct patch *patch, struct patches *parts);
+
+/* A copy that is cut open into a disc along short paths. False, with no copy, if there is nothing to cut. */
+bool patch_slit(const struct patch *patch, struct patch *slit);
+
+/* These four take or give a place in the plane for each point. */
+
+/* As rigid as possible. Gives up early if the stretch is not going to come under `tolerance`. */
+void patch_unfold(const struct patch *patch, double tolerance, point *places);
+
+/* About the root mean square of the relative change in length, at the best scale; infinite if a face is flipped. */
+double patch_stretch(const struct patch *patch, const point *places);
+
+/* Whether the outline crosses itself, or brings places that are far apart on the surface within a filter's reach. */
+bool patch_overlaps(const struct patch *patch, const point *places);
+
+/* Scales the places to the patch's area, and turns them into their smallest box, with a corner at the origin. */
+void patch_orient(const struct patch *patch, point *places);
+
+void patch_free(struct patch *patch);

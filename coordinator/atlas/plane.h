@@ -1,0 +1,89 @@
+/* Points of the plane as complex numbers, so that a turn is a product. */
+#pragma once
+
+#include <complex.h>
+#include <stddef.h>
+
+#include "kernels/vector.h"
+
+typedef double complex point;
+
+static inline point point_at(double x, double y)
+{
+    return __builtin_complex(x, y);
+}
+
+static inline point point_of(vec2 place)
+{
+    return point_at(place.x, place.y);
+}
+
+static inline vec2 point_rounded(point a)
+{
+    return (vec2){(float)creal(a), (float)cimag(a)};
+}
+
+static inline double point_dot(point a, point b)
+{
+    return creal(a) * creal(b) + cimag(a) * cimag(b);
+}
+
+static inline double point_cross(point a, point b)
+{
+    return creal(a) * cimag(b) - cimag(a) * creal(b);
+}
+
+static inline double point_length(point a)
+{
+    return sqrt(point_dot(a, a));
+}
+
+/* The turn that takes the x axis towards `a`; no turn for zero. */
+static inline point point_direction(point a)
+{
+    double length = point_length(a);
+    return length > 0 ? a * (1 / length) : 1;
+}
+
+/* Each coordinate by its own factor. */
+static inline point point_stretched(point a, point factors)
+{
+    return point_at(creal(a) * creal(factors), cimag(a) * cimag(factors));
+}
+
+/* Unlike fmin and fmax, these are one instruction each. */
+static inline double least(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double most(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+struct bounds {
+    point low, high;
+};
+
+static inline struct bounds bounds_empty(void)
+{
+    return (struct bounds){point_at(INFINITY, INFINITY), point_at(-INFINITY, -INFINITY)};
+}
+
+static inline struct bounds bounds_with(struct bounds bounds, point a)
+{
+    return (struct bounds){point_at(least(creal(a), creal(bounds.low)), least(cimag(a), cimag(bounds.low))),
+                           point_at(most(creal(a), creal(bounds.high)), most(cimag(a), cimag(bounds.high)))};
+}
+
+static inline point bounds_size(struct bounds bounds)
+{
+    return bounds.high - bounds.low;
+}
+
+/* Positive if the corners run from the x axis towards the y axis. */
+static inline double signed_area(const point corners[3])
+{
+    return point_cross(corners[1] - corners[0], corners[2] - corners[0]) / 2;
+}

@@ -1,0 +1,26 @@
+/* Solves the symmetric, positive definite systems of a flat mesh: a row for each point, an entry for each edge. */
+#pragma once
+
+#include "coordinator/atlas/plane.h"
+
+/* Adds `weight` times the squared difference of two unknowns to the energy. */
+struct spring {
+    uint32_t ends[2];
+    double weight;
+};
+
+/* L D L', with L by columns. Rows are in the order of elimination. */
+struct factors {
+    uint32_t count;
+    uint32_t *order;  /* for each row, its unknown; all owned */
+    uint32_t *starts; /* of each column in the next two, and the end of the last */
+    uint32_t *rows;
+    double *values, *diagonal;
+};
+
+/* The springs connect all the unknowns. `guides` says roughly where each lies, which decides only the speed. */
+struct factors factors_create(const struct spring *springs, uint32_t spring_count, const vec3 *guides, uint32_t count);
+
+/* Replaces forces, which add up to zero, with the places that balance them. One of those is the origin. */
+void factors_solve(const struct factors *factors, point *values);
+void factors_free(struct factors *factors);
