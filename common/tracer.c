@@ -55,6 +55,14 @@ static void note_blocker(const struct RTCFilterFunctionNArguments *arguments)
         ((struct query *)arguments->context)->triangle = hit->primID;
 }
 
+static void keep_backs(const struct RTCFilterFunctionNArguments *arguments)
+{
+    const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
+    const struct RTCRay *ray = (const struct RTCRay *)arguments->ray;
+    if (hit->Ng_x * ray->dir_x + hit->Ng_y * ray->dir_y + hit->Ng_z * ray->dir_z <= 0)
+        arguments->valid[0] = 0;
+}
+
 static bool is_in_part(const struct tracer *tracer, uint32_t triangle, enum part part)
 {
     const struct scene *scene = tracer->scene;
@@ -184,6 +192,12 @@ struct hit tracer_any(const struct tracer *tracer, struct ray ray)
     struct query query = query_for(tracer, ray, true);
     bool blocked = is_blocked(tracer->surfaces, &query, NULL, ray);
     return (struct hit){.triangle = blocked ? 0 : NONE, .tinted = query.tinted};
+}
+
+bool tracer_meets_back(const struct tracer *tracer, struct ray ray)
+{
+    struct query query = query_for(tracer, ray, true);
+    return is_blocked(tracer->surfaces, &query, keep_backs, ray);
 }
 
 static vec3 gather_tint(const struct tracer *tracer, struct query *query, struct ray ray)

@@ -24,6 +24,9 @@ struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
  * whether it met one, are set. */
 struct hit tracer_any(const struct tracer *tracer, struct ray ray);
 
+/* Whether any triangle that stops the ray is met from behind. */
+bool tracer_meets_back(const struct tracer *tracer, struct ray ray);
+
 /* The share of light that gets along the whole ray. If `blocker` is not NULL, it gets the triangle that stopped the
  * ray if that one stops every ray, and otherwise NONE. */
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker);
