@@ -8,6 +8,7 @@ enum { MOST_UNFOLDED = 12000 }; /* faces: splitting larger patches first keeps t
 enum { MOST_UNSHARED = 600 };   /* faces: the parts of a larger patch are shared among the threads */
 
 static const double FLAT_ENOUGH = 0.02; /* stretch that unfolding is not worth trying to better */
+static const double LEAST_FILL = 0.25;
 
 /* A patch to flatten. Doing so gives charts, or parts for the next round. */
 struct task {
@@ -40,12 +41,30 @@ static void project(const struct patch *patch, vec3 normal, point *places)
     }
 }
 
+/* Whether the chart, with its padding, leaves most of a large box empty, as a web of bevels does. It would pack badly.
+ */
+static bool is_spindly(const struct patch *patch, const point *places)
+{
+    struct bounds bounds = bounds_empty();
+    double padded = patch_area(patch);
+    for (uint32_t side = 0; side < 3 * patch->face_count; side++)
+        if (patch->twins[side] == NONE) {
+            bounds = bounds_with(bounds, places[patch->corners[side]]);
+            padded += 1.5 * patch->texel * side_length(patch, side);
+        }
+    return padded < LEAST_FILL * creal(bounds.high) * cimag(bounds.high);
+}
+
+enum outcome { CHARTED, DISTORTED, SPINDLY };
+
 /* Makes a chart of the places, if they are good enough. One face alone always is. */
-static bool accept(const struct patch *patch, point *places, double tolerance, struct charting *done)
+static enum outcome accept(const struct patch *patch, point *places, double tolerance, struct charting *done)
 {
     if (patch->face_count > 1 && (!(patch_stretch(patch, places) <= tolerance) || patch_overlaps(patch, places)))
-        return false;
+        return DISTORTED;
     patch_orient(patch, places);
+    if (patch->face_count > 1 && is_spindly(patch, places))
+        return SPINDLY;
     for (uint32_t i = 0; i < patch->face_count; i++) {
         struct piece piece = whole_piece(patch->faces[i].triangle, done->chart_count);
         for (uint32_t k = 0; k < 3; k++)
@@ -53,33 +72,33 @@ static bool accept(const struct patch *patch, point *places, double tolerance, s
         APPEND(done->pieces, done->piece_count, piece);
     }
     done->chart_count++;
-    return true;
+    return CHARTED;
 }
 
-static bool try_projecting(const struct patch *patch, vec3 normal, double tolerance, struct charting *done)
+static enum outcome try_projecting(const struct patch *patch, vec3 normal, double tolerance, struct charting *done)
 {
     point *places = allocate(patch->point_count, sizeof *places);
     project(patch, normal, places);
-    bool accepted = accept(patch, places, tolerance, done);
+    enum outcome outcome = accept(patch, places, tolerance, done);
     free(places);
-    return accepted;
+    return outcome;
 }
 
-static bool try_unfolding(const struct patch *patch, double tolerance, struct charting *done)
+static enum outcome try_unfolding(const struct patch *patch, double tolerance, struct charting *done)
 {
     point *places = allocate(patch->point_count, sizeof *places);
     patch_unfold(patch, tolerance, places);
-    bool accepted = accept(patch, places, tolerance, done);
+    enum outcome outcome = accept(patch, places, tolerance, done);
     free(places);
-    return accepted;
+    return outcome;
 }
 
-static bool try_slitting(const struct patch *patch, double tolerance, struct charting *done)
+static enum outcome try_slitting(const struct patch *patch, double tolerance, struct charting *done)
 {
     struct patch slit;
-    bool accepted = patch_slit(patch, &slit) && try_unfolding(&slit, tolerance, done);
+    enum outcome outcome = patch_slit(patch, &slit) ? try_unfolding(&slit, tolerance, done) : DISTORTED;
     patch_free(&slit);
-    return accepted;
+    return outcome;
 }
 
 /* Whether the patch is a disc with or without holes, as far as its counts and its normals tell. */
@@ -92,23 +111,24 @@ static bool may_lie_flat(const struct patch *patch, float flatness)
     return outline && (is_disc || flatness > 0.4f);
 }
 
-static bool try_flattening(const struct patch *patch, struct charting *done)
+static enum outcome try_flattening(const struct patch *patch, struct charting *done)
 {
     vec3 normal = patch_mean_normal(patch);
     float flatness = length3(normal);
     double tolerance = tolerance_for(patch);
     if (patch->face_count > MOST_UNFOLDED)
-        return flatness > 0.8f && try_projecting(patch, normal, tolerance, done);
-    return (flatness > 0.97f && try_projecting(patch, normal, FLAT_ENOUGH, done))
-           || (may_lie_flat(patch, flatness) && try_unfolding(patch, tolerance, done))
-           || try_slitting(patch, tolerance, done);
+        return flatness > 0.8f ? try_projecting(patch, normal, tolerance, done) : DISTORTED;
+    enum outcome outcome = flatness > 0.97f ? try_projecting(patch, normal, FLAT_ENOUGH, done) : DISTORTED;
+    if (outcome == DISTORTED && may_lie_flat(patch, flatness))
+        outcome = try_unfolding(patch, tolerance, done);
+    return outcome == DISTORTED ? try_slitting(patch, tolerance, done) : outcome;
 }
 
 static void run_task(struct task *task)
 {
     bool shared = task->patch.face_count > MOST_UNSHARED;
     for (struct patch patch = task->patch;; patch = task->parts.items[--task->parts.count]) {
-        if (!try_flattening(&patch, &task->done))
+        if (try_flattening(&patch, &task->done) != CHARTED)
             patch_split(&patch, &task->parts);
         patch_free(&patch);
         if (shared || !task->parts.count)
