@@ -4,14 +4,16 @@
 #include "coordinator/import/document.h"
 #include "coordinator/job/job.h"
 
-/* A glTF primitive as a list of triangles, in the space of its mesh. */
+/* A glTF primitive as a list of triangles, in the space of its mesh. A node with a skin or with morph weights of its
+ * own has its own copies, posed; a skin poses them in the space of the file. */
 struct primitive {
     uint32_t mesh, index; /* in the document */
     uint32_t vertex_count, triangle_count;
-    vec3 *positions;    /* in the default pose */
-    vec3 *normals;      /* or NULL */
-    vec2 *lightmap_uvs; /* TEXCOORD_1, or NULL */
-    uint32_t *corners;  /* three a triangle: vertices as the document's accessors number them */
+    vec3 *positions;      /* in the default pose */
+    vec3 *normals;        /* or NULL */
+    vec2 *lightmap_uvs;   /* TEXCOORD_1, or NULL */
+    uint32_t *corners;    /* three a triangle: vertices as the document's accessors number them */
+    bool shares_vertices; /* its vertex arrays are those of the primitive before it, which owns them */
 };
 
 /* A primitive at a node that is there for the bake. Instance i is surface i of the flat scene, and its triangles
@@ -23,18 +25,38 @@ struct instance {
     bool mirrored;       /* the flat scene has its second and third corners swapped */
     uint32_t first_triangle;
 
-    bool lightmapped;
+    bool lightmapped, casts;
+    uint32_t group, passed_group; /* as in a surface; one that passes a group is a coarser level of detail */
     int32_t priority;
     float texel_scale;
     enum uv_policy uvs;
+};
+
+/* A lamp that is there for the bake: the scene's own as the job changes it, or one of the job's. A node's lamp that is
+ * not among these was left out, and stays for the engine to light with. */
+struct lamp {
+    uint32_t node;      /* whose KHR_lights_punctual lamp it is, or NONE */
+    char *name;         /* of the node that places it, or "lights.0" and so on; owned */
+    struct light light; /* with no profile or cookie yet. It is mixed if it has a mask_channel, and else baked fully */
+    const char *ies, *cookie; /* paths of the job's, or NULL */
+};
+
+/* Probes at first + spacing * (i, j, k), with i running fastest. */
+struct probe_grid {
+    uint32_t counts[3]; /* 0: the job asks for no grid */
+    double first[3];    /* in the file's space */
+    double spacing;
 };
 
 struct model {
     struct primitive *primitives;
     struct instance *instances;
     struct job_view *cameras; /* the document's own */
-    size_t primitive_count, instance_count, camera_count;
-    double origin[3]; /* of the flat scene, in the file's space */
+    struct lamp *lamps;
+    char **node_names; /* one for each node of the document, made up where it has none */
+    size_t primitive_count, instance_count, camera_count, lamp_count, node_count;
+    double origin[3]; /* of the flat scene, in the file's space: the middle of what is lightmapped */
+    struct probe_grid probe_grid;
 
     /* Of the scene as its file has it, each instance counted: */
     uint64_t triangle_count, light_count;
@@ -47,3 +69,6 @@ void model_free(struct model *model);
 
 /* A camera relative to the flat scene's origin. */
 struct view model_view(const struct model *model, const struct job_view *view);
+
+/* A point of the file's space, relative to the flat scene's origin. */
+vec3 model_point(const struct model *model, const double point[3]);

@@ -102,7 +102,8 @@ bool job_load(const char *path, const char *const *overrides, size_t override_co
 bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error);
 void job_free(struct job *job);
 
-/* A rule that says nothing. */
+/* A light and a rule with nothing given. */
+struct job_light job_light_default(void);
 struct object_rule object_rule_default(void);
 
 /* Reads a node's `extras.lightfarm`, whose texts the rule borrows. `source` opens any message. */

@@ -224,6 +224,11 @@ const struct key job_keys[] = {
     {0},
 };
 
+struct job_light job_light_default(void)
+{
+    return light_initial;
+}
+
 struct object_rule object_rule_default(void)
 {
     return object_initial;

@@ -1,0 +1,170 @@
+/* Gathers a scene's buffers and images into one buffer. Views keep their numbers, which any extension may use. */
+#include <string.h>
+
+#include "coordinator/import/picture.h"
+#include "coordinator/import/resource.h"
+
+#define MESHOPT "extensions/EXT_meshopt_compression"
+
+static bool gather_buffer(struct loader *loader, size_t index, struct span *span)
+{
+    const json_t *buffer = gltf_item(loader->document, "buffers", index);
+    const char *uri = gltf_text(buffer, "uri", NULL);
+    size_t length = gltf_size(buffer, "byteLength");
+    if (json_is_true(gltf_get(buffer, MESHOPT "/fallback")) || (!uri && index > 0))
+        return true; /* Only compressed views may lie in it, and they are decoded from another. */
+    struct bytes file = {0};
+    bool gathered = loader_has_room(loader, length) && (!uri || resource_read_buffer(loader, uri, &file));
+    struct bytes source = uri ? file : loader->chunk;
+    if (gathered && source.size < length)
+        gathered = loader_fail(loader, "buffer %zu (%.100s) has %zu of its %zu bytes; copy or export it again", index,
+                               uri && !is_data_uri(uri) ? uri : "embedded", source.size, length);
+    if (gathered) {
+        span->first = document_append_bytes(loader->document, source.data, length);
+        span->end = span->first + length;
+        if (uri && !is_data_uri(uri))
+            APPEND(loader->outside, loader->outside_count, *span);
+    }
+    free(file.data);
+    return gathered;
+}
+
+static bool move_view(const struct loader *loader, size_t index, const struct span *buffers)
+{
+    json_t *view = gltf_item(loader->document, "bufferViews", index), *compressed = gltf_get(view, MESHOPT);
+    json_t *place = compressed ? compressed : view;
+    struct span buffer = buffers[gltf_size(place, "buffer")];
+    size_t offset = buffer.first + gltf_size(place, "byteOffset");
+    if (offset + gltf_size(place, "byteLength") > buffer.end)
+        return loader_fail(loader, "bufferView %zu does not fit its buffer; export the scene again", index);
+    gltf_set_size(view, "buffer", 0);
+    if (buffer.first)
+        gltf_set_size(place, "byteOffset", offset);
+    return true;
+}
+
+bool buffers_gather(struct loader *loader)
+{
+    struct document *document = loader->document;
+    size_t count = gltf_count(document, "buffers");
+    struct span *spans = allocate(count, sizeof *spans);
+    bool gathered = true;
+    for (size_t i = 0; gathered && i < count; i++)
+        gathered = gather_buffer(loader, i, &spans[i]);
+    for (size_t i = 0; gathered && i < gltf_count(document, "bufferViews"); i++)
+        gathered = move_view(loader, i, spans);
+    free(spans);
+
+    json_t *first = gltf_item(document, "buffers", 0);
+    json_object_del(first, "uri");
+    gltf_remove_extension(first, "EXT_meshopt_compression");
+    if (first)
+        json_object_set_new(document->root, "buffers", json_pack("[O]", first));
+    return gathered;
+}
+
+/* An image that cannot be read keeps its URI, and stops only a bake that needs it. */
+static bool embed_image(struct loader *loader, json_t *image)
+{
+    const char *uri = gltf_text(image, "uri", NULL);
+    if (!uri || !(loader->opens_files || is_data_uri(uri)))
+        return true;
+    struct bytes file = {0};
+    bool read = resource_read_image(loader, uri, &file), fits = !read || loader_has_room(loader, file.size);
+    if (read && fits) {
+        gltf_set_size(image, "bufferView", document_append_view(loader->document, file.data, file.size));
+        json_object_set_new(image, "mimeType", json_string(picture_media_type(file)));
+        if (!json_object_get(image, "name") && !is_data_uri(uri))
+            json_object_set_new(image, "name", json_string(strrchr(uri, '/') ? strrchr(uri, '/') + 1 : uri));
+        json_object_del(image, "uri");
+    } else if (!read) {
+        if (loader->warnings)
+            warn(loader->warnings, "an image is left out: %s", loader->error->message);
+        *loader->error = (struct error){0};
+    }
+    free(file.data);
+    return fits;
+}
+
+bool images_embed(struct loader *loader)
+{
+    for (size_t i = 0; i < gltf_count(loader->document, "images"); i++)
+        if (!embed_image(loader, gltf_item(loader->document, "images", i)))
+            return false;
+    return true;
+}
+
+struct uses {
+    const struct document *document;
+    struct span *spans;
+    size_t count;
+};
+
+static void use(struct uses *uses, const json_t *view, size_t offset, size_t size)
+{
+    size_t first = gltf_size(view, "byteOffset"), length = gltf_size(view, "byteLength");
+    if (offset < length)
+        APPEND(uses->spans, uses->count,
+               (struct span){first + offset, first + (size < length - offset ? offset + size : length)});
+}
+
+/* The whole of each view that an extension or a sparse accessor names, at any depth. */
+static void use_named_views(struct uses *uses, json_t *value)
+{
+    static const char *const keys[] = {"bufferView", "values", "arrayOffsets", "stringOffsets"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        use(uses, gltf_follow(uses->document, "bufferViews", value, keys[i]), 0, SIZE_MAX);
+    size_t index;
+    const char *key;
+    json_t *inner;
+    json_array_foreach (value, index, inner)
+        use_named_views(uses, inner);
+    json_object_foreach (value, key, inner)
+        if (strcmp(key, "extras") != 0
+            && !(value == uses->document->root && (strcmp(key, "accessors") == 0 || strcmp(key, "images") == 0)))
+            use_named_views(uses, inner);
+}
+
+static void find_uses(struct uses *uses)
+{
+    const struct document *document = uses->document;
+    for (size_t i = 0; i < gltf_count(document, "accessors"); i++) {
+        const json_t *accessor = gltf_item(document, "accessors", i);
+        const json_t *view = gltf_follow(document, "bufferViews", accessor, "bufferView");
+        use(uses, view, gltf_size(accessor, "byteOffset"), accessor_span(accessor, view));
+        use_named_views(uses, json_object_get(accessor, "sparse"));
+    }
+    for (size_t i = 0; i < gltf_count(document, "images"); i++) {
+        const json_t *view = gltf_follow(document, "bufferViews", gltf_item(document, "images", i), "bufferView");
+        if (picture_media_type(view_bytes(document, view)))
+            use(uses, view, 0, SIZE_MAX);
+    }
+    use_named_views(uses, document->root);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    size_t first_a = ((const struct span *)a)->first, first_b = ((const struct span *)b)->first;
+    return (first_a > first_b) - (first_a < first_b);
+}
+
+void buffers_scrub(struct loader *loader)
+{
+    if (!loader->outside_count)
+        return;
+    struct uses uses = {.document = loader->document};
+    find_uses(&uses);
+    APPEND(uses.spans, uses.count, (struct span){SIZE_MAX, SIZE_MAX});
+    qsort(uses.spans, uses.count, sizeof *uses.spans, compare_spans);
+    const struct span *next = uses.spans;
+    for (const struct span *file = loader->outside; file < loader->outside + loader->outside_count; file++)
+        for (size_t at = file->first; at < file->end; next++) {
+            size_t end = next->first < file->end ? next->first : file->end;
+            if (end > at)
+                memset(loader->document->binary.data + at, 0, end - at);
+            if (next->first >= file->end)
+                break;
+            at = next->end > at ? next->end : at;
+        }
+    free(uses.spans);
+}

@@ -1,0 +1,58 @@
+/* Reading and growing a glTF tree. Whatever is absent reads as NULL, or as its default. */
+#pragma once
+
+#include "coordinator/import/document.h"
+
+enum component_type {
+    COMPONENT_BYTE = 5120,
+    COMPONENT_UNSIGNED_BYTE,
+    COMPONENT_SHORT,
+    COMPONENT_UNSIGNED_SHORT,
+    COMPONENT_UNSIGNED_INT = 5125,
+    COMPONENT_FLOAT,
+};
+
+/* Follows keys that slashes separate: "extensions/KHR_lights_punctual/light". */
+json_t *gltf_get(const json_t *object, const char *path);
+
+double gltf_number(const json_t *object, const char *path, double otherwise);
+size_t gltf_size(const json_t *object, const char *path); /* 0 if absent */
+const char *gltf_text(const json_t *object, const char *path, const char *otherwise);
+
+/* Leaves the numbers as they are if the list is absent. */
+void gltf_numbers(const json_t *object, const char *path, double *numbers, size_t count);
+void gltf_set_size(json_t *object, const char *key, size_t size);
+
+/* The item of one of the document's lists that the object refers to. */
+json_t *gltf_follow(const struct document *document, const char *list, const json_t *object, const char *path);
+json_t *gltf_item(const struct document *document, const char *list, size_t index);
+size_t gltf_count(const struct document *document, const char *list);
+
+/* Adds to a list of an object, making the list if need be. Takes the reference, and returns the new index. */
+json_int_t gltf_append(json_t *object, const char *list, json_t *item);
+
+/* Takes an extension that has been dealt with off an object, or off the lists of those that the document uses. */
+void gltf_remove_extension(json_t *object, const char *name);
+void gltf_retire_extension(struct document *document, const char *name);
+
+/* In bytes; 0 for a type that glTF does not have. */
+size_t component_size(uint32_t component_type);
+
+/* A bufferView's part of the buffer, borrowed. Empty if there is no such view. */
+struct bytes view_bytes(const struct document *document, const json_t *view);
+
+/* An accessor's layout, with no bytes. */
+struct elements accessor_layout(const json_t *accessor);
+
+/* How many bytes of its view an accessor spans, from its own offset. */
+size_t accessor_span(const json_t *accessor, const json_t *view);
+
+/* Reads an accessor that must have from `least` to `most` components. `role` is for messages. */
+bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t least,
+                      uint32_t most, struct elements *elements, struct error *error);
+
+/* Appends vertex data, padded as glTF asks, and points the accessor at it. Bounds that it has are found anew. */
+void accessor_store(struct document *document, json_t *accessor, const struct elements *elements);
+
+/* Appends the corners of triangles, and returns their new accessor. */
+json_int_t accessor_append_corners(struct document *document, const uint32_t *corners, size_t count);

@@ -1,0 +1,218 @@
+#include "coordinator/import/ies.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+enum { MOST_ANGLES = 4096 };
+
+/* The two lines of numbers before the angles. */
+enum {
+    HEADER_MULTIPLIER = 2,
+    HEADER_VERTICAL_COUNT,
+    HEADER_HORIZONTAL_COUNT,
+    HEADER_TYPE,
+    HEADER_BALLAST = 10,
+    HEADER_BALLAST_LAMP,
+    HEADER_LENGTH = 13,
+};
+
+enum { TYPE_C = 1, TYPE_B, TYPE_A };
+
+#define MOST_CANDELA 1e12
+
+/* The numbers that have not been taken yet. */
+struct numbers {
+    const double *next;
+    size_t left;
+};
+
+/* What follows "TILT=" at the start of a line, or NULL. */
+static const char *find_tilt(const char *text)
+{
+    for (const char *line = text; *line; line += strcspn(line, "\r\n")) {
+        line += strspn(line, "\r\n \t\xef\xbb\xbf");
+        if (strncasecmp(line, "TILT", 4) == 0 && line[4 + strspn(line + 4, " \t")] == '=')
+            return line + 4 + strspn(line + 4, " \t=");
+    }
+    return NULL;
+}
+
+/* Up to the first thing that is no number, such as the END that some files have. */
+static double *read_numbers(const char *text, size_t *count)
+{
+    double *numbers = NULL;
+    for (char *end;; text = end) {
+        text += strspn(text, " \t\r\n,");
+        double number = strtod(text, &end);
+        if (end == text || !isfinite(number))
+            return numbers;
+        APPEND(numbers, *count, number);
+    }
+}
+
+/* NULL if there are not that many. */
+static const double *take(struct numbers *numbers, size_t count)
+{
+    if (count > numbers->left) {
+        numbers->left = 0;
+        return NULL;
+    }
+    numbers->left -= count;
+    return (numbers->next += count) - count;
+}
+
+static bool take_angles(struct numbers *numbers, double count, double least, double most, struct angles *angles)
+{
+    if (count < 1 || count > MOST_ANGLES || count != floor(count))
+        return false;
+    *angles = (struct angles){take(numbers, (size_t)count), (uint32_t)count};
+    for (uint32_t i = 0; angles->values && i < angles->count; i++)
+        if (angles->values[i] < (i ? angles->values[i - 1] : least) || angles->values[i] > most)
+            return false;
+    return angles->values;
+}
+
+static bool take_tilts(struct numbers *numbers, struct ies *ies)
+{
+    const double *header = take(numbers, 2);
+    return header && take_angles(numbers, header[1], 0, 180, &ies->tilts)
+           && (ies->tilt_factors = take(numbers, ies->tilts.count));
+}
+
+static const char *take_table(struct numbers *numbers, bool before_1995, struct ies *ies)
+{
+    const double *header = take(numbers, HEADER_LENGTH);
+    if (!header)
+        return "it ends within the two lines of numbers after TILT=";
+    if (header[HEADER_TYPE] == TYPE_B || header[HEADER_TYPE] == TYPE_A)
+        return "its photometric type is A or B, and Lightfarm reads type C; convert it in a photometric viewer";
+    if (header[HEADER_TYPE] != TYPE_C)
+        return "its photometric type, the sixth number after TILT=, is not 1; numbers need a point, not a comma";
+    if (!take_angles(numbers, header[HEADER_VERTICAL_COUNT], 0, 180, &ies->vertical) || ies->vertical.count < 2)
+        return "its vertical angles must be as many as it says, from 2 to 4096, and rise within 0 to 180";
+    if (!take_angles(numbers, header[HEADER_HORIZONTAL_COUNT], -180, 360, &ies->horizontal))
+        return "its horizontal angles must be as many as it says, from 1 to 4096, and rise within 0 to 360";
+    if (!(ies->candela = take(numbers, (size_t)ies->vertical.count * ies->horizontal.count)))
+        return "it has fewer candela values than its angles call for; copy it again";
+    /* Files write 0 for a factor that they do not know, and later versions use the second for something else. */
+    ies->multiplier = header[HEADER_MULTIPLIER] * (header[HEADER_BALLAST] > 0 ? header[HEADER_BALLAST] : 1)
+                      * (before_1995 && header[HEADER_BALLAST_LAMP] > 0 ? header[HEADER_BALLAST_LAMP] : 1);
+    return ies->multiplier > 0 ? NULL : "its candela multiplier is not above 0";
+}
+
+bool ies_parse(const char *name, const char *text, struct ies *ies, struct error *error)
+{
+    *ies = (struct ies){0};
+    const char *tilt = find_tilt(text);
+    if (!tilt)
+        return fail(error, "%s: is not an IES LM-63 file in ASCII or UTF-8: no line starts with TILT=", name);
+    bool included = strncasecmp(tilt, "INCLUDE", 7) == 0;
+    if (!included && strncasecmp(tilt, "NONE", 4) != 0)
+        return fail(error, "%s: its TILT= names another file; write TILT=NONE there, or INCLUDE and that file's lines",
+                    name);
+    struct numbers numbers = {0};
+    numbers.next = ies->numbers = read_numbers(tilt + strcspn(tilt, "\r\n"), &numbers.left);
+    const char *fault = included && !take_tilts(&numbers, ies) ? "its table of tilts is damaged"
+                                                               : take_table(&numbers, !strstr(text, "LM-63-"), ies);
+    if (fault)
+        ies_free(ies);
+    return !fault || fail(error, "%s: %s", name, fault);
+}
+
+void ies_free(struct ies *ies)
+{
+    free(ies->numbers);
+    *ies = (struct ies){0};
+}
+
+static double last_of(struct angles angles)
+{
+    return angles.values[angles.count - 1];
+}
+
+/* The first of the choices that divides the span finely enough; they rise, and the last is taken regardless. */
+static uint32_t steps_for(struct angles angles, double span, const uint32_t *choices)
+{
+    for (; choices[1]; choices++) {
+        double step = span / *choices;
+        bool on_grid = true, roomy = true;
+        for (uint32_t i = 0; i < angles.count; i++) {
+            on_grid &= fabs(remainder(angles.values[i], step)) < 1e-3 * step;
+            roomy &= !i || angles.values[i] - angles.values[i - 1] > 8 * step;
+        }
+        if (on_grid || roomy)
+            break;
+    }
+    return *choices;
+}
+
+struct profile ies_grid(const struct ies *ies)
+{
+    /* Even a coarse file gets fine rows, since its light may stop short at its last angle. */
+    static const uint32_t row_steps[] = {720, 1800, 3600, 0}, column_steps[] = {72, 144, 360, 720, 0};
+    return (struct profile){.rows = steps_for(ies->vertical, 180, row_steps) + 1,
+                            .columns = ies->horizontal.count == 1 ? 1 : steps_for(ies->horizontal, 360, column_steps)};
+}
+
+/* Two neighbours in a list, and the weight of the second. */
+struct between {
+    uint32_t before, after;
+    double weight;
+};
+
+/* Beyond either end, that end. */
+static struct between locate(struct angles angles, double angle)
+{
+    uint32_t after = 0;
+    while (after + 1 < angles.count && angles.values[after] < angle)
+        after++;
+    if (!after || angles.values[after] <= angle)
+        return (struct between){after, after, 0};
+    double low = angles.values[after - 1];
+    return (struct between){after - 1, after, (angle - low) / (angles.values[after] - low)};
+}
+
+static double blend(const double *values, struct between place)
+{
+    return values[place.before] * (1 - place.weight) + values[place.after] * place.weight;
+}
+
+/* The file's first and last planes are mirrors if they are a quarter or half a turn apart. Else it goes all round. */
+static struct between locate_plane(struct angles planes, double angle)
+{
+    double first = planes.values[0], span = last_of(planes) - first;
+    if (span == 90 || span == 180)
+        return locate(planes, first + fabs(remainder(angle - first, 2 * span)));
+    double turned = fmod(angle - first + 360, 360);
+    if (turned <= span)
+        return locate(planes, first + turned);
+    return (struct between){planes.count - 1, 0, (turned - span) / (360 - span)};
+}
+
+void ies_resample(const struct ies *ies, struct profile grid, float *values)
+{
+    struct between *planes = allocate(grid.columns, sizeof *planes);
+    for (uint32_t column = 0; column < grid.columns; column++)
+        planes[column] = locate_plane(ies->horizontal, 360.0 * column / grid.columns);
+    for (uint32_t row = 0; row < grid.rows; row++) {
+        double angle = 180.0 * row / (grid.rows - 1);
+        bool measured = angle >= ies->vertical.values[0] && angle <= last_of(ies->vertical);
+        struct between down = locate(ies->vertical, angle);
+        for (const struct between *plane = planes; plane < planes + grid.columns; plane++) {
+            double sides[2] = {blend(ies->candela + (size_t)plane->before * ies->vertical.count, down),
+                               blend(ies->candela + (size_t)plane->after * ies->vertical.count, down)};
+            double candela = ies->multiplier * blend(sides, (struct between){0, 1, plane->weight});
+            *values++ = measured && candela > 0 ? (float)fmin(candela, MOST_CANDELA) : 0;
+        }
+    }
+    free(planes);
+}
+
+float ies_tilt_factor(const struct ies *ies, vec3 nadir)
+{
+    if (!ies->tilts.count)
+        return 1;
+    double tilt = acosf(clamped(-nadir.y, -1, 1)) * 180 / M_PI;
+    return (float)fmin(fmax(blend(ies->tilt_factors, locate(ies->tilts, tilt)), 0), 100);
+}

@@ -1,0 +1,33 @@
+/* Photometric files: IES LM-63, from 1986 to 2019, with type C angles. */
+#pragma once
+
+#include "common/error.h"
+#include "kernels/scene.h"
+
+/* Numbers in rising order, in degrees. */
+struct angles {
+    const double *values;
+    uint32_t count;
+};
+
+struct ies {
+    double *numbers;                    /* all of the file's, in which the lists below lie; owned */
+    struct angles vertical, horizontal; /* from the nadir, and anticlockwise round it as seen from above */
+    const double *candela;              /* for each horizontal angle, at each vertical one */
+    double multiplier;                  /* on those, with the ballast's factor */
+    struct angles tilts;
+    const double *tilt_factors;
+};
+
+/* `name` is for messages. After a failure there is nothing to free. */
+bool ies_parse(const char *name, const char *text, struct ies *ies, struct error *error);
+void ies_free(struct ies *ies);
+
+/* An even grid that holds the file's own angles if one can, and else lies well between them. */
+struct profile ies_grid(const struct ies *ies);
+
+/* Fills the grid with candela, a row at a time. */
+void ies_resample(const struct ies *ies, struct profile grid, float *values);
+
+/* What the lamp loses when the fixture's nadir points this way, and not straight down. */
+float ies_tilt_factor(const struct ies *ies, vec3 nadir);

@@ -1,0 +1,112 @@
+#include "coordinator/import/sky.h"
+
+#include <stb/stb_image.h>
+#include <string.h>
+
+#include "common/exr.h"
+#include "common/file.h"
+
+enum { MOST_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX };
+
+/* stb takes the end of a Radiance file for more pixels, or waits there for ever. So it gets line feeds from then on,
+ * which end any of its loops, and we note that it asked. */
+struct stream {
+    struct bytes file;
+    size_t at;
+    bool overrun;
+};
+
+static int stream_read(void *context, char *into, int wanted)
+{
+    struct stream *stream = context;
+    size_t left = stream->file.size - stream->at, count = left < (size_t)wanted ? left : (size_t)wanted;
+    memset(mempcpy(into, stream->file.data + stream->at, count), '\n', wanted - count);
+    stream->at += count;
+    stream->overrun |= !count;
+    return count ? (int)count : wanted;
+}
+
+static int stream_ended(void *context)
+{
+    return ((const struct stream *)context)->overrun;
+}
+
+static bool read_radiance(const char *path, struct bytes file, struct exr_image *image, struct error *error)
+{
+    int width, height, channels;
+    if (!stbi_is_hdr_from_memory(file.data, (int)file.size))
+        return fail(error, "%s: is neither a Radiance .hdr nor an OpenEXR image; save the sky as one of those", path);
+    if (!stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels) || width < 1 || height < 1)
+        return fail(error, "%s: is not in RGBE with its top row first (-Y, +X); save it again, or as .exr", path);
+    if ((size_t)width * height > MOST_SKY_PIXELS)
+        return fail(error, "%s: is %d x %d pixels, and the limit is %d in all; scale it down", path, width, height,
+                    MOST_SKY_PIXELS);
+    struct stream stream = {.file = file};
+    /* A run of two bytes gives one of the four channels of 127 pixels at most. */
+    if ((size_t)width * height / 16 <= file.size)
+        image->values = stbi_loadf_from_callbacks(&(stbi_io_callbacks){.read = stream_read, .eof = stream_ended},
+                                                  &stream, &width, &height, &channels, 3);
+    *image = (struct exr_image){width, height, 3, image->values};
+    return (image->values && !stream.overrun)
+           || fail(error, "%s: is damaged, or ends early; copy or save it again", path);
+}
+
+/* Lossy compression rings below zero beside a sun. A sun too bright for half floats is infinite, and is kept as the
+ * brightest that the image could hold. */
+static void clean_pixels(const char *path, const struct exr_image *image, struct warnings *warnings)
+{
+    size_t count = 3 * (size_t)image->width * image->height, broken = 0;
+    float ceiling = 65504;
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(image->values[i]))
+            ceiling = greater(ceiling, lesser(image->values[i], BRIGHTEST));
+        else
+            broken++;
+    for (size_t i = 0; i < count; i++)
+        image->values[i] = lesser(greater(image->values[i], 0), ceiling);
+    if (broken)
+        warn(warnings, "%s: %zu values are not finite; infinity is taken as %g, and the rest as 0", path, broken,
+             ceiling);
+}
+
+static bool load_image(const char *path, struct scene *scene, struct warnings *warnings, struct error *error)
+{
+    struct bytes file = {0};
+    struct exr_image image = {0};
+    bool loaded =
+        file_read(path, LARGEST_SKY_FILE, &file, error)
+        && (strncmp((char *)file.data, "v/1\1", 4) == 0 ? exr_read(path, file, 3, MOST_SKY_PIXELS, &image, error)
+                                                        : read_radiance(path, file, &image, error));
+    free(file.data);
+    scene->sky_pixels = (vec3 *)image.values;
+    if (!loaded)
+        return false;
+    clean_pixels(path, &image, warnings);
+    if (image.width < 1.5 * image.height || image.width > 2.5 * image.height)
+        warn(warnings, "%s: is %u x %u pixels, and is read as equirectangular, which is usually twice as wide as high",
+             path, image.width, image.height);
+    scene->sky.width = image.width;
+    scene->sky.height = image.height;
+    scene->sky_pixel_count = image.width * image.height;
+    return true;
+}
+
+bool sky_is_given(const struct job_environment *environment)
+{
+    return environment->image || !isnan(environment->colour[0]) || !isnan(environment->intensity);
+}
+
+bool sky_load(const struct job_environment *environment, struct scene *scene, struct warnings *warnings,
+              struct error *error)
+{
+    if (!sky_is_given(environment))
+        return true;
+    const double *colour = environment->colour;
+    vec3 tint = isnan(colour[0]) ? splat(1) : (vec3){colour[0], colour[1], colour[2]};
+    scene->sky.radiance =
+        min3(scaled(tint, isnan(environment->intensity) ? 1 : (float)environment->intensity), splat(BRIGHTEST));
+    if (!environment->image)
+        return true;
+    scene->sky.rotation = isnan(environment->rotation) ? 0 : (float)environment->rotation;
+    return load_image(environment->image, scene, warnings, error);
+}

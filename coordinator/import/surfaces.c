@@ -1,0 +1,260 @@
+/* The flat scene's geometry and materials. */
+#include <stdio.h>
+#include <string.h>
+
+#include "common/parallel.h"
+#include "coordinator/import/flatten.h"
+#include "coordinator/import/names.h"
+#include "coordinator/import/palette.h"
+#include "coordinator/import/primitive.h"
+
+/* A primitive as all its instances have it, with only the vertices that its triangles use. */
+struct part {
+    uint32_t *vertices; /* in the primitive */
+    uint32_t *corners;  /* into those */
+    uint32_t vertex_count;
+    uint32_t material, first_paint;
+};
+
+/* A look becomes up to four materials, as vertex colours differ between its primitives. */
+enum { VARIANT_COLOURED = 1, VARIANT_SOLID = 2, VARIANTS = 4 };
+
+struct flattener {
+    const struct document *document;
+    const struct model *model;
+    struct scene *scene;
+    struct palette palette;
+    struct part *parts;             /* of each primitive */
+    uint32_t *first_vertices;       /* of each instance */
+    uint32_t (*variants)[VARIANTS]; /* of each look: one more than its material, or 0 */
+    struct names white;
+};
+
+static void select_vertices(void *context, size_t first, size_t end)
+{
+    const struct flattener *flattener = context;
+    for (size_t index = first; index < end; index++) {
+        const struct primitive *primitive = &flattener->model->primitives[index];
+        struct part *part = &flattener->parts[index];
+        size_t corner_count = 3 * (size_t)primitive->triangle_count;
+        uint32_t *numbers = allocate(primitive->vertex_count, sizeof *numbers); /* one more than the new, or 0 */
+        part->vertices =
+            allocate(corner_count < primitive->vertex_count ? corner_count : primitive->vertex_count, sizeof(uint32_t));
+        part->corners = allocate(corner_count, sizeof *part->corners);
+        for (size_t i = 0; i < corner_count; i++) {
+            uint32_t vertex = primitive->corners[i];
+            if (!numbers[vertex]) {
+                part->vertices[part->vertex_count] = vertex;
+                numbers[vertex] = ++part->vertex_count;
+            }
+            part->corners[i] = numbers[vertex] - 1;
+        }
+        free(numbers);
+    }
+}
+
+static float finite_or_zero(double value)
+{
+    return fabs(value) < 1e30 ? (float)value : 0;
+}
+
+/* A primitive that lacks the map's set of UVs is at 0, 0 all over. */
+static bool paint_uvs(const struct flattener *flattener, size_t index, const struct mapping *mapping, int kind,
+                      struct paint *paints, struct error *error)
+{
+    const struct primitive *primitive = &flattener->model->primitives[index];
+    const struct part *part = &flattener->parts[index];
+    char name[32];
+    snprintf(name, sizeof name, "TEXCOORD_%u", mapping->uv_set);
+    struct elements uvs;
+    if (!attribute_read(flattener->document, primitive, name, 2, 2, &uvs, error))
+        return false;
+    const double(*rows)[3] = mapping->transform;
+    for (uint32_t i = 0; i < part->vertex_count; i++) {
+        double u = uvs.count ? elements_value(&uvs, part->vertices[i], 0) : 0;
+        double v = uvs.count ? elements_value(&uvs, part->vertices[i], 1) : 0;
+        paints[i].uvs[kind] = (vec2){finite_or_zero(rows[0][0] * u + rows[0][1] * v + rows[0][2]),
+                                     finite_or_zero(rows[1][0] * u + rows[1][1] * v + rows[1][2])};
+    }
+    free(uvs.bytes.data);
+    return true;
+}
+
+static bool paint_colours(const struct flattener *flattener, size_t index, const struct look *look,
+                          struct paint *paints, struct error *error)
+{
+    const struct primitive *primitive = &flattener->model->primitives[index];
+    const struct part *part = &flattener->parts[index];
+    struct elements colours = {0};
+    if ((look->vertex_colours || look->vertex_alpha)
+        && !attribute_read(flattener->document, primitive, "COLOR_0", 3, 4, &colours, error))
+        return false;
+    for (uint32_t i = 0; i < part->vertex_count; i++) {
+        vec3 colour = look->vertex_colours && colours.count ? elements_vec3(&colours, part->vertices[i]) : splat(1);
+        float alpha =
+            look->vertex_alpha && colours.width == 4 ? (float)elements_value(&colours, part->vertices[i], 3) : 1;
+        paints[i].colour = min3(max3(colour, splat(0)), splat(1));
+        paints[i].alpha = clamped(alpha, 0, 1);
+    }
+    free(colours.bytes.data);
+    return true;
+}
+
+/* A surface whose alpha never lets anything through is opaque, which rays pass by sooner. */
+static uint32_t variant_of(const struct look *look, const struct paint *paints, uint32_t count)
+{
+    float least_alpha = 1;
+    bool coloured = false;
+    for (uint32_t i = 0; i < count; i++) {
+        least_alpha = lesser(least_alpha, paints[i].alpha);
+        coloured |= paints[i].colour.x < 1 || paints[i].colour.y < 1 || paints[i].colour.z < 1;
+    }
+    const struct material *material = &look->material;
+    bool solid = !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND))
+                 || material->alpha * look->least_alpha * least_alpha
+                        >= (material->flags & MATERIAL_MASK ? material->alpha_cutoff : 1);
+    return (coloured || (least_alpha < 1 && !solid) ? VARIANT_COLOURED : 0) | (solid ? VARIANT_SOLID : 0);
+}
+
+static uint32_t add_material(struct flattener *flattener, const struct look *look, uint32_t variant)
+{
+    uint32_t *known = &flattener->variants[look - flattener->palette.looks][variant];
+    if (*known)
+        return *known - 1;
+    struct material material = look->material;
+    material.flags |= variant & VARIANT_COLOURED ? MATERIAL_PAINTED : 0;
+    if (variant & VARIANT_SOLID) {
+        material.flags &= ~(MATERIAL_MASK | MATERIAL_BLEND);
+        material.alpha = 1;
+        material.alpha_cutoff = 0;
+    }
+    bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !look->albedo_given;
+    if (plain && brightness(material.albedo) > 0.9999f && material.transmission == 0 && largest(material.emission) == 0)
+        names_add(&flattener->white, look->name);
+    APPEND(flattener->scene->materials, flattener->scene->material_count, material);
+    return (*known = flattener->scene->material_count) - 1;
+}
+
+/* Paints go at the end of the scene's, which has room for them all, and stay only if the material reads them. */
+static bool paint_part(struct flattener *flattener, size_t index, struct error *error)
+{
+    struct scene *scene = flattener->scene;
+    struct part *part = &flattener->parts[index];
+    const struct look *look = palette_look(&flattener->palette, &flattener->model->primitives[index]);
+    struct paint *paints = memset(scene->paints + scene->paint_count, 0, part->vertex_count * sizeof *paints);
+    if (!paint_colours(flattener, index, look, paints, error))
+        return false;
+    for (int kind = 0; kind < MAP_KINDS; kind++)
+        if (look->mappings[kind].image != NONE
+            && !paint_uvs(flattener, index, &look->mappings[kind], kind, paints, error))
+            return false;
+    part->material = add_material(flattener, look, variant_of(look, paints, part->vertex_count));
+    part->first_paint = scene->paint_count;
+    if (scene->materials[part->material].flags & MATERIAL_PAINTED)
+        scene->paint_count += part->vertex_count;
+    return true;
+}
+
+static bool paint_parts(struct flattener *flattener, struct error *error)
+{
+    struct scene *scene = flattener->scene;
+    size_t most = 0;
+    for (size_t i = 0; i < flattener->model->primitive_count; i++)
+        most += flattener->parts[i].vertex_count;
+    scene->paints = allocate(most, sizeof *scene->paints);
+    for (size_t i = 0; i < flattener->model->primitive_count; i++)
+        if (!paint_part(flattener, i, error))
+            return false;
+    scene->paints = reallocate(scene->paints, scene->paint_count, sizeof *scene->paints);
+    return true;
+}
+
+/* Objects are numbered afresh, so that nodes which are not there for the bake change nothing. */
+static void add_surfaces(struct flattener *flattener)
+{
+    const struct model *model = flattener->model;
+    struct scene *scene = flattener->scene;
+    scene->surfaces = allocate(model->instance_count, sizeof *scene->surfaces);
+    scene->surface_count = model->instance_count;
+    for (uint32_t i = 0, object = 0; i < model->instance_count; i++) {
+        const struct instance *instance = &model->instances[i];
+        const struct part *part = &flattener->parts[instance->primitive];
+        bool painted = scene->materials[part->material].flags & MATERIAL_PAINTED;
+        object += i && instance->node != instance[-1].node;
+        scene->surfaces[i] = (struct surface){.material = part->material,
+                                              .flags = (instance->casts ? SURFACE_CASTS : 0)
+                                                       | (instance->passed_group ? 0 : SURFACE_SHOWN),
+                                              .object = object,
+                                              .group = instance->group,
+                                              .passed_group = instance->passed_group,
+                                              .paint_offset = painted ? part->first_paint - scene->vertex_count : 0};
+        flattener->first_vertices[i] = scene->vertex_count;
+        scene->vertex_count += part->vertex_count;
+        scene->triangle_count += model->primitives[instance->primitive].triangle_count;
+    }
+    scene->normal_count = scene->vertex_count;
+    scene->positions = allocate(scene->vertex_count, sizeof *scene->positions);
+    scene->normals = allocate(scene->normal_count, sizeof *scene->normals);
+    scene->triangles = allocate(scene->triangle_count, sizeof *scene->triangles);
+}
+
+static void place_instances(void *context, size_t first, size_t end)
+{
+    const struct flattener *flattener = context;
+    struct scene *scene = flattener->scene;
+    for (size_t index = first; index < end; index++) {
+        const struct instance *instance = &flattener->model->instances[index];
+        const struct primitive *primitive = &flattener->model->primitives[instance->primitive];
+        const struct part *part = &flattener->parts[instance->primitive];
+        uint32_t base = flattener->first_vertices[index];
+        struct matrix matrix;
+        memcpy(matrix.rows, instance->matrix, sizeof matrix.rows);
+        struct matrix for_normals = matrix_for_normals(&matrix);
+        for (uint32_t i = 0; i < part->vertex_count; i++) {
+            double position[3];
+            matrix_apply(instance->matrix, primitive->positions[part->vertices[i]], position);
+            scene->positions[base + i] = model_point(flattener->model, position);
+            if (primitive->normals)
+                scene->normals[base + i] = matrix_turn(&for_normals, primitive->normals[part->vertices[i]]);
+        }
+        for (size_t i = 0; i < primitive->triangle_count; i++) {
+            const uint32_t *corners = part->corners + 3 * i;
+            scene->triangles[instance->first_triangle + i] = (struct triangle){
+                {base + corners[0], base + corners[1 + instance->mirrored], base + corners[2 - instance->mirrored]},
+                index};
+        }
+    }
+}
+
+bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
+                      struct scene *scene, struct warnings *warnings, struct error *error)
+{
+    *scene = (struct scene){.settings = job->settings};
+    if (!(scene->settings.layers & LAYER_OCCLUSION))
+        scene->settings.occlusion_distance = 0;
+    struct flattener flattener = {document,
+                                  model,
+                                  scene,
+                                  .parts = allocate(model->primitive_count, sizeof(struct part)),
+                                  .first_vertices = allocate(model->instance_count, sizeof(uint32_t)),
+                                  .variants =
+                                      allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
+    parallel_for(model->primitive_count, 1, select_vertices, &flattener);
+    bool flattened = palette_build(document, model, job, &flattener.palette, scene, warnings, error)
+                     && paint_parts(&flattener, error);
+    if (flattened) {
+        add_surfaces(&flattener);
+        parallel_for(model->instance_count, 1, place_instances, &flattener);
+        names_warn(&flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
+                   "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
+    }
+    for (size_t i = 0; i < model->primitive_count; i++) {
+        free(flattener.parts[i].vertices);
+        free(flattener.parts[i].corners);
+    }
+    free(flattener.parts);
+    free(flattener.first_vertices);
+    free(flattener.variants);
+    palette_free(&flattener.palette);
+    return flattened;
+}
