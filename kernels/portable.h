@@ -26,6 +26,7 @@ typedef ulong uint64_t;
 
 #define lesser fmin
 #define greater fmax
+#define count_bits popcount
 
 #else
 
@@ -35,6 +36,7 @@ typedef ulong uint64_t;
 
 #define GLOBAL
 #define INLINE static inline
+#define count_bits __builtin_popcount
 
 /* One instruction each, which fminf and fmaxf are not. A NaN as `a` gives `b`, as on the device. */
 INLINE float lesser(float a, float b)

@@ -90,3 +90,11 @@ INLINE float reuse(float fraction, float start, float width)
 {
     return clamped((fraction - start) / width, 0.0f, BELOW_ONE);
 }
+
+/* Whether `*fraction` falls in the next share. If so it is made fit for reuse, and if not it moves past that share. */
+INLINE bool falls_in(float share, float *fraction)
+{
+    bool inside = *fraction < share;
+    *fraction = inside ? reuse(*fraction, 0, share) : *fraction - share;
+    return inside;
+}

@@ -1,7 +1,7 @@
 /* Where on the scene a texel's samples start. */
 #pragma once
 
-#include "kernels/vector.h"
+#include "kernels/shapes.h"
 
 enum { FRAGMENT_PARALLELOGRAM = 1 << 30 }; /* added to `triangle` */
 
@@ -45,10 +45,8 @@ INLINE struct spot texel_spot(const GLOBAL struct fragment *fragments, uint32_t 
     struct fragment fragment = fragments[low];
     float start = low ? fragments[low - 1].share_end : 0;
     place.x = lesser((place.x - start) / (fragment.share_end - start), 1.0f);
-    if (!(fragment.triangle & FRAGMENT_PARALLELOGRAM)) {
-        float root = sqrtf(place.x);
-        place = (vec2){root * (1 - place.y), root * place.y};
-    }
+    if (!(fragment.triangle & FRAGMENT_PARALLELOGRAM))
+        place = in_triangle(place);
     return (struct spot){fragment.triangle & ~FRAGMENT_PARALLELOGRAM,
                          interpolate2(fragment.corners[0], fragment.corners[1], fragment.corners[2], place)};
 }

@@ -152,7 +152,7 @@ INLINE struct frame frame_about(vec3 z)
     return (struct frame){{1 + side * z.x * z.x * a, side * b, -side * z.x}, {b, side + z.y * z.y * a, -z.y}, z};
 }
 
-INLINE vec3 from_frame(struct frame frame, vec3 local)
+INLINE vec3 from_frame(struct frame frame, vec3 within)
 {
-    return plus_scaled(plus_scaled(scaled(frame.x, local.x), frame.y, local.y), frame.z, local.z);
+    return plus_scaled(plus_scaled(scaled(frame.x, within.x), frame.y, within.y), frame.z, within.z);
 }

@@ -1,0 +1,107 @@
+/* Direct light at a path's first point. Neighbouring paths aim alike there, so their shadow rays are traced on the
+ * spot: a queue would only cost. */
+#pragma once
+
+#include "kernels/occluders.h"
+#include "kernels/shade.h"
+
+/* Where a path starts. */
+struct start {
+    struct receiver receiver;
+    uint32_t passed_group;
+    struct sequence sequence;
+};
+
+struct direct {
+    vec3 light;     /* lux */
+    vec3 direction; /* that it comes from: a mean, weighted by brightness */
+};
+
+INLINE vec3 shadow_towards(struct shadows *shadows, const struct world *world, struct start start,
+                           struct light_sample sample, uint32_t key)
+{
+    return cast_shadow(shadows, world,
+                       (struct ray){start.receiver.position, sample.reach, sample.direction, key, start.passed_group});
+}
+
+/* Only the direction and reach are set. */
+INLINE struct light_sample light_centre(const struct world *world, struct pick pick, vec3 from)
+{
+    if (is_emitter(world, pick))
+        return sample_emitter(world, pick.link & LINK_INDEX, from, (vec2){4.0f / 9, 0.5f});
+    const GLOBAL struct light *light = picked_light(world, pick);
+    if (light->type == LIGHT_SUN)
+        return (struct light_sample){scaled(light->direction, -1), FAR, splat(0), 0};
+    vec3 to_centre = minus(light->position, from), direction = normalised(to_centre);
+    bool bulb = light->type == LIGHT_POINT || light->type == LIGHT_SPOT;
+    float distance = length3(to_centre) - (bulb ? light->radius : 0);
+    float cosine = bulb ? 0.25f : -dot3(direction, light->direction);
+    return (struct light_sample){direction, reach_short_of(light->position, distance, cosine), splat(0), 0};
+}
+
+/* Place `index` of `count` well-spread ones, a golden-ratio lattice that each path shifts by its own numbers. */
+INLINE vec2 spread_place(vec2 shift, uint32_t index, uint32_t count)
+{
+    float y = shift.y + to_fraction(index * 0x9e3779b9u);
+    return (vec2){lesser((index + shift.x) / count, BELOW_ONE), y - floorf(y)};
+}
+
+INLINE struct direct sample_shadows(struct shadows *shadows, const struct world *world, struct start start,
+                                    struct aim aim, uint32_t count)
+{
+    struct direct sum = {splat(0), splat(0)};
+    for (uint32_t i = 0; i < count; i++) {
+        struct light_sample sample =
+            light_arriving(world, start.receiver, aim.pick, spread_place(aim.random, i, count));
+        if (!is_lit(sample.irradiance))
+            continue;
+        uint32_t key = ray_key(world, start.sequence, light_dimension(0) - (i << 16));
+        vec3 light = product(sample.irradiance, shadow_towards(shadows, world, start, sample, key));
+        sum = (struct direct){plus(sum.light, light), plus_scaled(sum.direction, sample.direction, brightness(light))};
+    }
+    float total = brightness(sum.light);
+    return (struct direct){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
+}
+
+/* The semi-soft mode takes a light as unshadowed wherever its centre is in view. */
+INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start)
+{
+    struct aim aim = take_aim(world, start.receiver, start.sequence, light_dimension(0));
+    bool sky = is_sky(world, aim.pick), lamp = !sky && !is_emitter(world, aim.pick);
+    if (!(aim.pick.chance > 0)
+        || (world_has(world, FEATURE_LAYERS) && lamp && picked_light(world, aim.pick)->mask_channel != NONE))
+        return (struct direct){splat(0), splat(0)};
+
+    bool soft = world_has(world, FEATURE_SOFT_SHADOWS) && (!lamp || light_has_size(picked_light(world, aim.pick)));
+    if (soft && !sky && world->scene.settings.semi_soft) {
+        struct light_sample centre = light_centre(world, aim.pick, start.receiver.position);
+        bool in_view = centre.reach > 0 && facing(world, start.receiver, centre.direction) > 0;
+        uint32_t key = ray_key(world, start.sequence, DIMENSION_PLACE);
+        vec3 through = in_view ? shadow_towards(shadows, world, start, centre, key) : splat(0);
+        if (is_lit(through)) {
+            struct light_sample sample = light_arriving(world, start.receiver, aim.pick, aim.random);
+            return (struct direct){product(sample.irradiance, through), sample.direction};
+        }
+    }
+    bool several = soft && !is_probe(world, start.receiver); /* A probe needs each ray's own direction. */
+    return sample_shadows(shadows, world, start, aim, several ? world->scene.settings.shadow_samples : 1);
+}
+
+/* In each channel, how much of the mixed light that has it is in view. No two with one channel reach the same point. */
+INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *world, struct start start)
+{
+    vec4 mask = {0, 0, 0, 0};
+    vec2 random = draw(start.sequence, DIMENSION_MASK);
+    for (uint32_t i = 0; i < world->lighting.mixed_light_count; i++) {
+        const GLOBAL struct light *light = world->scene.lights + world->lighting.mixed_lights[i];
+        struct light_sample sample = light->type == LIGHT_SUN
+                                         ? sample_sun(light, random)
+                                         : sample_lamp(&world->scene, light, start.receiver.position, random);
+        if (!is_lit(sample.irradiance))
+            continue;
+        uint32_t key = ray_key(world, start.sequence, DIMENSION_MASK), channel = light->mask_channel;
+        float seen = brightness(shadow_towards(shadows, world, start, sample, key));
+        mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
+    }
+    return mask;
+}

@@ -1,0 +1,77 @@
+/* The expansion stage: from a texel or probe and a sample's number to the start of a path. */
+#pragma once
+
+#include "kernels/direct.h"
+#include "kernels/item.h"
+#include "kernels/terms.h"
+
+/* One of the sites whose bits are set, evenly by `fraction`. */
+INLINE uint32_t pick_site(uint32_t sites, float fraction)
+{
+    for (uint32_t skipped = (uint32_t)(fraction * count_bits(sites)); skipped; skipped--)
+        sites &= sites - 1;
+    return count_bits((sites - 1) & ~sites);
+}
+
+/* `place` is in the unit square. */
+INLINE struct start texel_start(const struct world *world, struct item item, const GLOBAL struct fragment *fragments,
+                                vec2 place)
+{
+    const struct scene *scene = &world->scene;
+    if (item.footing.sites)
+        place = site_place(pick_site(item.footing.sites, place.x));
+    struct spot spot = texel_spot(fragments + item.first, item.fragment_count, place);
+    struct triangle triangle = scene->triangles[spot.triangle];
+    struct corners corners = triangle_corners(scene, triangle);
+    vec3 face = normalised(face_vector(corners));
+    if (dot3(face, face) == 0) /* Rounding to floats has closed a sliver that the unwrap saw open. */
+        face = (vec3){0, 1, 0};
+    vec3 position = find_foothold(corners, spot.weights, face).position;
+    if (item.footing.lift)
+        position = plus_scaled(position, curvature_lift(scene, triangle, corners, spot.weights),
+                               item.footing.lift * (1.0f / FULL_LIFT));
+    uint32_t passed_group = world_has(world, FEATURE_GROUPS) ? scene->surfaces[triangle.surface].passed_group : 0;
+    return (struct start){{position, smooth_normal(scene, triangle, spot.weights, face)}, passed_group, {0, 0}};
+}
+
+/* What the layers and the probes need of a path, beside its light. */
+struct extras {
+    vec4 direct_direction;
+    vec4 ray_direction; /* of the first ray; w: 1 if that is clear for the occlusion distance */
+    vec4 mask;
+};
+
+struct expansion {
+    vec3 direct; /* lux */
+    struct branch path;
+    vec3 normal;
+    struct extras extras;
+};
+
+INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct item item,
+                               const GLOBAL struct fragment *fragments, uint32_t sample)
+{
+    struct sequence sequence = sequence_at(item.seed, sample);
+    bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
+    struct start start = probe ? (struct start){{world->scene.probes[item.first], splat(0)}, 0, {0, 0}}
+                               : texel_start(world, item, fragments, draw(sequence, DIMENSION_PLACE));
+    start.sequence = sequence;
+    struct direct direct = direct_light(shadows, world, start);
+
+    uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
+    bool goes_on = onward_can_find_light(world, 0);
+    struct ray ray = {start.receiver.position, FAR, start.receiver.normal, 0, start.passed_group};
+    if (goes_on || layers) {
+        vec2 random = draw(sequence, onward_dimension(0));
+        ray.direction = probe ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(start.receiver.normal, random);
+        ray.key = ray_key(world, sequence, onward_dimension(0));
+    }
+    struct extras extras = {with_w(direct.direction, 0), with_w(ray.direction, 0), {0, 0, 0, 0}};
+    if (layers & LAYER_SHADOWMASK)
+        extras.mask = mixed_light_visibility(shadows, world, start);
+    if (layers & LAYER_OCCLUSION) {
+        struct light_sample nearby = {ray.direction, world->scene.settings.occlusion_distance, splat(0), 0};
+        extras.ray_direction.w = brightness(shadow_towards(shadows, world, start, nearby, ray.key));
+    }
+    return (struct expansion){direct.light, {ray, splat(goes_on)}, start.receiver.normal, extras};
+}

@@ -1,0 +1,51 @@
+/* Adds up a wave's paths, a group for each term of each item, in an order that depends on the pass alone. */
+#include "kernels/gather.h"
+#include "kernels/stage.h"
+
+enum { QUARTER_STRANDS = GATHER_STRANDS / QUARTERS };
+
+INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term, uint32_t path)
+{
+    bool basic = !world_has(world, FEATURE_LAYERS) && !world_has(world, FEATURE_PROBES);
+    vec3 direct = basic && term != TERM_DIRECT ? splat(0) : from_float4(column(wave, COLUMN_DIRECT)[path]);
+    vec3 carried = basic && term == TERM_DIRECT ? splat(0) : from_float4(column(wave, COLUMN_CARRIED)[path]);
+    if (world_has(world, FEATURE_PROBES) && wave.step.probes)
+        return probe_term(term, direct, carried, extras_of(wave, path));
+    return texel_term(term, world->scene.settings.layers, direct, carried, extras_of(wave, path));
+}
+
+INLINE vec4 add_strands(const __local vec4 *strands, bool with_variance)
+{
+    vec4 quarters[QUARTERS];
+    for (uint32_t i = 0; i < QUARTERS; i++) {
+        quarters[i] = strands[i * QUARTER_STRANDS];
+        for (uint32_t j = 1; j < QUARTER_STRANDS; j++)
+            quarters[i] = plus4(quarters[i], strands[i * QUARTER_STRANDS + j]);
+    }
+    return close_pass(quarters, with_variance);
+}
+
+STAGE(gather_sums, GATHER_STRANDS)
+{
+    __local vec4 strands[GATHER_STRANDS];
+    struct world world = THE_WORLD;
+    struct wave wave = THE_WAVE;
+    uint32_t term_count = step.probes ? PROBE_TERMS : texel_term_count(settings.layers);
+    uint32_t item = get_group_id(0) / term_count, term = get_group_id(0) % term_count, strand = get_local_id(0);
+    vec4 total = {0, 0, 0, 0};
+    for (uint32_t done = 0; done < step.sample_count; done += pass_size(step.first_sample + done)) {
+        uint32_t size = pass_size(step.first_sample + done), quarter = size / QUARTERS;
+        uint32_t first = done + strand / QUARTER_STRANDS * quarter, end = min(first + quarter, step.sample_count);
+        vec4 sum = {0, 0, 0, 0};
+        for (uint32_t sample = first + strand % QUARTER_STRANDS; sample < end; sample += QUARTER_STRANDS)
+            sum = plus4(sum, path_term(&world, wave, term, item * step.sample_count + sample));
+        strands[strand] = sum;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (strand == 0)
+            total = plus4(
+                total, add_strands(strands, term_has_variance(term, step.probes) && done + size <= step.sample_count));
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (strand == 0)
+        answer[get_group_id(0)] = total;
+}

@@ -1,0 +1,65 @@
+/* The gather stage: from what paths have brought to the terms that are summed. */
+#pragma once
+
+#include "kernels/expand.h"
+
+/* Real spherical harmonics with no minus signs: 1, y, z, x, xy, yz, 3z² - 1, xz, x² - y². */
+INLINE float harmonic(uint32_t term, vec3 d)
+{
+    switch (term) {
+    case 0:
+        return 0.28209479f;
+    case 1:
+    case 2:
+    case 3:
+        return 0.48860251f * component(d, term % 3);
+    case 4:
+        return 1.09254843f * d.x * d.y;
+    case 5:
+        return 1.09254843f * d.y * d.z;
+    case 6:
+        return 0.31539157f * (3 * d.z * d.z - 1);
+    case 7:
+        return 1.09254843f * d.x * d.z;
+    default:
+        return 0.54627422f * (d.x * d.x - d.y * d.y);
+    }
+}
+
+/* `direct` is the expansion's, in lux, and `carried` the radiance along the path's first ray. */
+INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 carried, const GLOBAL struct extras *extras)
+{
+    return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(extras->direct_direction))), carried,
+                              4 * PI * harmonic(term, xyz(extras->ray_direction))),
+                  0);
+}
+
+/* Reads `extras` only for a layer. What the first ray finds of a light counts as bounced: it has weight only where
+ * that light is large, and so soft. */
+INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 carried, const GLOBAL struct extras *extras)
+{
+    if (term < BASIC_TERMS)
+        return with_w(term == TERM_DIRECT ? direct : scaled(carried, PI), 0);
+    if (term < layer_first_term(layers, LAYER_SHADOWMASK))
+        return with_w(plus_scaled(scaled(direct, component(xyz(extras->direct_direction), term - BASIC_TERMS)), carried,
+                                  PI * component(xyz(extras->ray_direction), term - BASIC_TERMS)),
+                      0);
+    return term < layer_first_term(layers, LAYER_OCCLUSION) ? extras->mask : (vec4){extras->ray_direction.w, 0, 0, 0};
+}
+
+INLINE bool term_has_variance(uint32_t term, bool probe)
+{
+    return term < (probe ? 1 : BASIC_TERMS);
+}
+
+enum { QUARTERS = 4 };
+
+/* The sum of a pass from those of its quarters. Each quarter is a stratified set of its own, so their spread tells
+ * the error of Sobol points, erring a little high, where the spread of single samples would far overstate it. */
+INLINE vec4 close_pass(const vec4 quarters[QUARTERS], bool with_variance)
+{
+    vec4 sum = plus4(plus4(quarters[0], quarters[1]), plus4(quarters[2], quarters[3]));
+    for (uint32_t i = 0; i < QUARTERS && with_variance; i++)
+        sum.w += square(brightness(xyz(quarters[i])) - brightness(xyz(sum)) / QUARTERS) * QUARTERS / (QUARTERS - 1);
+    return sum;
+}

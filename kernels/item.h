@@ -1,0 +1,17 @@
+/* What a worker hands to the stages. */
+#pragma once
+
+#include "kernels/texel.h"
+
+/* A texel or probe of a lease, as the stages need it. */
+struct ALIGNED(16) item {
+    uint32_t seed;
+    uint32_t first;          /* its first fragment; for a probe, its index */
+    uint32_t fragment_count; /* 0 for a probe */
+    struct footing footing;
+};
+
+INLINE uint32_t item_seed(uint32_t job_seed, uint32_t index, bool probe)
+{
+    return hash_pair(hash(2 * job_seed + probe), index);
+}

@@ -1,0 +1,155 @@
+/* Sampling the lights of a job or a file. They block nothing and no ray finds them, so this is all their light. */
+#pragma once
+
+#include "kernels/material.h"
+#include "kernels/ray.h"
+#include "kernels/shapes.h"
+#include "kernels/world.h"
+
+INLINE struct light_sample no_light(void)
+{
+    return (struct light_sample){{0, 0, 1}, 0, {0, 0, 0}, 0};
+}
+
+/* Stops short by what rounding can do, so that the surface that a light lies in does not shade it.
+ * `cosine` is between the ray and that surface's normal. */
+INLINE float reach_short_of(vec3 target, float distance, float cosine)
+{
+    return distance - 0x1p-19f * (distance + largest(abs3(target))) / greater(cosine, 1.0f / 64);
+}
+
+INLINE struct light_sample sample_sun(const GLOBAL struct light *sun, vec2 random)
+{
+    vec3 towards = scaled(sun->direction, -1);
+    if (sun->radius == 0)
+        return (struct light_sample){towards, FAR, sun->intensity, 0};
+    float depth = 2 * square(on_circle(sun->radius * (0.25f / PI)).y);
+    return (struct light_sample){in_cone(towards, depth, random), FAR, scaled(sun->intensity, 2 / (2 - depth)), 0};
+}
+
+/* `within` is a unit direction in the frame (across, cross(across, direction), direction). */
+INLINE float read_profile(const struct scene *scene, struct profile profile, vec3 within)
+{
+    float row = acosf(clamped(within.z, -1.0f, 1.0f)) * (1 / PI) * (profile.rows - 1);
+    float column = wrap_coordinate(atan2f(within.y, within.x) * (0.5f / PI), WRAP_REPEAT) * profile.columns;
+    uint32_t above = (uint32_t)lesser(row, profile.rows - 2.0f), left = (uint32_t)column;
+    float down = row - above, across = column - left;
+    const GLOBAL float *upper = scene->profile_values + profile.first_value + above * profile.columns;
+    const GLOBAL float *lower = upper + profile.columns;
+    uint32_t right = (left + 1) % profile.columns;
+    left %= profile.columns;
+    return (upper[left] * (1 - across) + upper[right] * across) * (1 - down)
+           + (lower[left] * (1 - across) + lower[right] * across) * down;
+}
+
+/* Candela from a point or spot along `outgoing`. The cone is that of KHR_lights_punctual. */
+INLINE vec3 beam_candela(const struct scene *scene, const GLOBAL struct light *light, vec3 outgoing)
+{
+    vec3 candela = light->intensity;
+    vec3 within = {dot3(outgoing, light->across), dot3(outgoing, cross3(light->across, light->direction)),
+                   dot3(outgoing, light->direction)};
+    if (light->profile.rows)
+        candela = scaled(candela, read_profile(scene, light->profile, within));
+    if (light->type != LIGHT_SPOT)
+        return candela;
+    float ramp = (within.z - light->cos_outer) / greater(light->cos_inner - light->cos_outer, 0.001f);
+    if (light->cookie.width && ramp > 0) {
+        float spread = 0.5f * light->cos_outer / (sine_from_cosine(light->cos_outer) * within.z);
+        vec2 uv = {0.5f + within.x * spread, 0.5f - within.y * spread};
+        candela = product(candela, xyz(read_map(scene, light->cookie, uv, true)));
+    }
+    return scaled(candela, square(clamped(ramp, 0.0f, 1.0f)));
+}
+
+/* An evenly bright ball, by the cone that it fills. From inside it counts as its centre, at its surface's strength. */
+INLINE struct light_sample sample_bulb(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
+                                       vec2 random)
+{
+    vec3 to_centre = minus(light->position, from), direction = normalised(to_centre);
+    float squared = dot3(to_centre, to_centre), distance = sqrtf(squared), radius_squared = square(light->radius);
+    if (squared == 0)
+        return no_light();
+    float falloff = 1 / greater(squared, radius_squared);
+    if (light->range > 0)
+        falloff *= greater(1 - square(squared / square(light->range)), 0.0f);
+    if (radius_squared > 0 && squared > radius_squared) {
+        float sine_squared = radius_squared / squared, widening = 2 / (1 + sqrtf(1 - sine_squared));
+        direction = in_cone(direction, 0.5f * sine_squared * widening, random);
+        vec3 miss = cross3(to_centre, direction);
+        distance = dot3(to_centre, direction) - sqrtf(greater(radius_squared - dot3(miss, miss), 0.0f));
+        falloff *= widening;
+    }
+    vec3 candela = beam_candela(scene, light, scaled(direction, -1));
+    return (struct light_sample){direction, reach_short_of(light->position, distance, 0.25f), scaled(candela, falloff),
+                                 0};
+}
+
+/* A rect or the square round a disc, relative to the receiver. */
+struct panel {
+    vec3 centre;
+    vec3 half_across, half_up;
+    float height; /* of the receiver over its plane */
+};
+
+/* `solid_angle` is one over the sample's density. */
+INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct panel panel, vec3 direction,
+                                        float solid_angle)
+{
+    float cosine = -dot3(direction, light->direction);
+    if (!(cosine > 0))
+        return no_light();
+    float reach = reach_short_of(light->position, panel.height / cosine, cosine);
+    return (struct light_sample){direction, reach, scaled(light->intensity, solid_angle), 0};
+}
+
+INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
+{
+    vec3 diagonal = plus(panel.half_across, panel.half_up), other = minus(panel.half_across, panel.half_up);
+    vec3 low = minus(panel.centre, diagonal), high = plus(panel.centre, diagonal);
+    struct spherical_triangle first = seen_as_spherical(plus(panel.centre, other), low, high);
+    struct spherical_triangle second = seen_as_spherical(high, low, minus(panel.centre, other));
+    float solid_angle = first.solid_angle + second.solid_angle;
+    if (!(solid_angle > 0))
+        return no_light();
+    float share = first.solid_angle / solid_angle; /* The two fans about `low` join into one sweep. */
+    bool in_first = random.x < share;
+    random.x = in_first ? reuse(random.x, 0, share) : reuse(random.x, share, 1 - share);
+    vec3 direction = in_spherical_triangle(in_first ? first : second, random);
+    if (light->type == LIGHT_DISC) {
+        vec3 off_centre = plus_scaled(panel.centre, direction, panel.height / dot3(direction, light->direction));
+        if (!(length3(off_centre) <= light->radius))
+            return no_light();
+    }
+    return panel_sample(light, panel, direction, solid_angle);
+}
+
+/* By solid angle, which bounds every sample however near the light is. Further off, sampling by area is as even,
+ * cheaper, and wastes nothing on the corners round a disc. */
+INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 from, vec2 random)
+{
+    bool disc = light->type == LIGHT_DISC;
+    vec2 half_size = disc ? (vec2){light->radius, light->radius} : (vec2){light->size.x / 2, light->size.y / 2};
+    struct panel panel = {minus(light->position, from), scaled(light->across, half_size.x),
+                          scaled(cross3(light->direction, light->across), half_size.y), 0};
+    panel.height = -dot3(panel.centre, light->direction);
+    if (!(panel.height > 0))
+        return no_light();
+    if (dot3(panel.centre, panel.centre) < (disc ? 1.25f : 9) * (square(half_size.x) + square(half_size.y)))
+        return sample_near_panel(light, panel, random);
+    vec2 place = disc ? in_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
+    vec3 target = plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
+    float area = (disc ? PI : 4) * half_size.x * half_size.y, inverse = 1 / length3(target);
+    return panel_sample(light, panel, scaled(target, inverse), area * inverse * inverse * panel.height * inverse);
+}
+
+INLINE struct light_sample sample_lamp(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
+                                       vec2 random)
+{
+    bool panel = light->type == LIGHT_RECT || light->type == LIGHT_DISC;
+    return panel ? sample_panel(light, from, random) : sample_bulb(scene, light, from, random);
+}
+
+INLINE bool light_has_size(const GLOBAL struct light *light)
+{
+    return light->radius > 0 || light->type == LIGHT_RECT;
+}

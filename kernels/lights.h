@@ -1,0 +1,164 @@
+/* One light a bounce: which one, and what a shadow ray to it would bring. */
+#pragma once
+
+#include "kernels/emitter.h"
+#include "kernels/light_tree.h"
+#include "kernels/sky.h"
+
+#define PICK_SKY LINK_INDEX
+
+/* The rivals for a receiver's shadow ray are each sun, the sky image, and the tree of all else. */
+struct rivals {
+    float sky, tree, total; /* lux, shadows aside */
+    uint32_t count;         /* of those that can reach it */
+};
+
+INLINE float sun_importance(const struct world *world, uint32_t sun, struct receiver receiver)
+{
+    const GLOBAL struct light *light = world->scene.lights + world->lighting.suns[sun];
+    float cosine = facing(world, receiver, scaled(light->direction, -1));
+    return brightness(light->intensity) * clamped(cosine + light->radius, 0.0f, 1.0f);
+}
+
+INLINE uint32_t sun_count(const struct world *world)
+{
+    return world_has(world, FEATURE_SUNS) ? world->lighting.sun_count : 0;
+}
+
+INLINE struct rivals find_rivals(const struct world *world, struct receiver receiver)
+{
+    struct rivals rivals = {0, 0, 0, 0};
+    if (world_has(world, FEATURE_SKY_IMAGE))
+        rivals.sky = world->lighting.summary.sky_lux;
+    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS))
+        rivals.tree = node_importance(world, LIGHT_ROOT, receiver);
+    rivals.total = rivals.sky + rivals.tree;
+    rivals.count = (rivals.sky > 0) + (rivals.tree > 0);
+    for (uint32_t sun = 0; sun < sun_count(world); sun++) {
+        float lux = sun_importance(world, sun, receiver);
+        rivals.total += lux;
+        rivals.count += lux > 0;
+    }
+    return rivals;
+}
+
+/* Half by strength and half evenly: indoors, a sun that outshines the lamps a thousand times may bring nothing. */
+INLINE float rival_share(struct rivals rivals, float lux)
+{
+    return !(lux > 0) ? 0 : rivals.count == 1 ? 1 : 0.5f * (lux / rivals.total + 1.0f / rivals.count);
+}
+
+/* Leaves `*fraction` fit for finding a place on the light. */
+INLINE struct pick pick_light(const struct world *world, struct receiver receiver, struct rivals rivals,
+                              float *fraction)
+{
+    for (uint32_t sun = 0; sun < sun_count(world); sun++) {
+        float share = rival_share(rivals, sun_importance(world, sun, receiver));
+        if (falls_in(share, fraction))
+            return (struct pick){world->lighting.suns[sun], share};
+    }
+    if (world_has(world, FEATURE_SKY_IMAGE) && falls_in(rival_share(rivals, rivals.sky), fraction))
+        return (struct pick){PICK_SKY, rival_share(rivals, rivals.sky)};
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || !falls_in(rival_share(rivals, rivals.tree), fraction))
+        return (struct pick){0, 0};
+    struct pick pick = pick_in_tree(world, receiver, fraction);
+    pick.chance *= rival_share(rivals, rivals.tree);
+    return pick;
+}
+
+/* A light for a receiver, and two numbers for a place on it. */
+struct aim {
+    struct pick pick;
+    vec2 random;
+};
+
+INLINE struct aim take_aim(const struct world *world, struct receiver receiver, struct sequence sequence,
+                           uint32_t dimension)
+{
+    struct rivals rivals = find_rivals(world, receiver);
+    if (!rivals.count)
+        return (struct aim){{0, 0}, {0, 0}};
+    vec2 random = draw(sequence, dimension);
+    struct pick pick = pick_light(world, receiver, rivals, &random.x);
+    if (pick.chance < 0x1p-10f) /* So slim a choice has used up too many of the number's bits. */
+        random.x = to_fraction(hash(draw_bits(sequence, dimension)));
+    return (struct aim){pick, random};
+}
+
+INLINE bool is_sky(const struct world *world, struct pick pick)
+{
+    return world_has(world, FEATURE_SKY_IMAGE) && pick.link == PICK_SKY;
+}
+
+INLINE bool is_emitter(const struct world *world, struct pick pick)
+{
+    return world_has(world, FEATURE_EMITTERS) && (pick.link & LINK_EMITTER);
+}
+
+/* For a pick that is neither of those. */
+INLINE const GLOBAL struct light *picked_light(const struct world *world, struct pick pick)
+{
+    return world->scene.lights + (pick.link & LINK_INDEX);
+}
+
+INLINE struct light_sample sample_pick(const struct world *world, struct pick pick, vec3 from, vec2 random)
+{
+    if (is_sky(world, pick))
+        return sample_sky(world, random);
+    if (is_emitter(world, pick))
+        return sample_emitter(world, pick.link & LINK_INDEX, from, random);
+    if (world_has(world, FEATURE_LAMPS) && (pick.link & LINK_LAMP))
+        return sample_lamp(&world->scene, picked_light(world, pick), from, random);
+    return world_has(world, FEATURE_SUNS) ? sample_sun(picked_light(world, pick), random) : no_light();
+}
+
+/* Of the direction that a path leaves a receiver in, per steradian. */
+INLINE float onward_density(const struct world *world, struct receiver receiver, vec3 direction)
+{
+    return is_probe(world, receiver) ? 0.25f / PI : greater(dot3(receiver.normal, direction), 1e-6f) * (1 / PI);
+}
+
+/* Veach's power heuristic: the share of a light that one way of finding it accounts for. */
+INLINE float balance(float density, float other_density)
+{
+    return 1 / (1 + square(other_density / density));
+}
+
+/* With its irradiance on the receiver itself, weighted for the pick and for what the path's own ray may find. */
+INLINE struct light_sample light_arriving(const struct world *world, struct receiver receiver, struct pick pick,
+                                          vec2 random)
+{
+    struct light_sample sample = sample_pick(world, pick, receiver.position, random);
+    float weight = greater(facing(world, receiver, sample.direction), 0.0f) / pick.chance;
+    if (world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sample.density > 0)
+        weight *= balance(pick.chance * sample.density, onward_density(world, receiver, sample.direction));
+    sample.irradiance = scaled(sample.irradiance, weight);
+    return sample;
+}
+
+/* The sky's radiance along a path's ray from `receiver`, less the share that shadow rays account for. */
+INLINE vec3 sky_found(const struct world *world, struct receiver receiver, vec3 direction)
+{
+    if (!world_has(world, FEATURE_SKY_IMAGE))
+        return world->scene.sky.radiance;
+    struct sky_pixel pixel = sky_pixel_towards(world->scene.sky, direction);
+    struct rivals rivals = find_rivals(world, receiver);
+    float density = rival_share(rivals, rivals.sky) * sky_density(world, pixel);
+    return scaled(sky_pixel_radiance(&world->scene, pixel),
+                  balance(onward_density(world, receiver, direction), density));
+}
+
+/* Likewise for the triangle that the ray hit. */
+INLINE vec3 emission_found(const struct world *world, struct receiver receiver, vec3 direction, struct hit hit,
+                           struct corners corners, struct coat coat)
+{
+    if (!world_has(world, FEATURE_EMITTERS) || !(largest(coat.material->emission) > 0))
+        return splat(0);
+    uint32_t node = world->lighting.emitter_nodes[hit.triangle];
+    if (node == NONE || !emits_towards(coat.material, -dot3(face_vector(corners), direction)))
+        return splat(0);
+    struct rivals rivals = find_rivals(world, receiver);
+    float chance = rival_share(rivals, rivals.tree) * chance_in_tree(world, receiver, node);
+    float density = chance > 0 ? chance / emitter_solid_angle(corners, receiver.position, direction, hit.distance) : 0;
+    return scaled(coat_emission(&world->scene, coat), balance(onward_density(world, receiver, direction), density));
+}

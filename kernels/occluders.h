@@ -1,0 +1,59 @@
+/* Shadow rays from a path's first point, which try the triangles that blocked the last few before any traversal. */
+#pragma once
+
+#include "kernels/ray.h"
+#include "kernels/surface.h"
+#include "kernels/world.h"
+
+/* Each back end defines these two. The function is tracer_transmittance's twin. */
+struct traversal;
+INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
+                             uint32_t *blocker);
+
+enum { OCCLUDER_COUNT = 2 };
+
+struct shadows {
+    const struct traversal *traversal;
+    uint32_t occluders[OCCLUDER_COUNT]; /* opaque triangles, the latest first, then NONE */
+    uint32_t rays, cache_hits;
+};
+
+INLINE struct shadows shadows_begin(const struct traversal *traversal)
+{
+    return (struct shadows){traversal, {NONE, NONE}, 0, 0};
+}
+
+/* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
+ * traversal finds the hit too, so the cache changes no bit of the result. */
+INLINE bool surely_blocks(struct corners corners, struct ray ray)
+{
+    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a), away = minus(ray.origin, corners.a);
+    vec3 face = cross3(ab, ac), turn = cross3(away, ray.direction);
+    float slope = dot3(face, ray.direction), side = copysignf(1.0f, slope), whole = side * slope;
+    float u = -side * dot3(turn, ac), v = side * dot3(turn, ab), height = -side * dot3(face, away);
+    float extent = largest(max3(abs3(ab), abs3(ac)));
+    float doubt = 0x1p-16f * extent * (extent + largest(abs3(away)));
+    return lesser(lesser(u, v), whole - u - v) > doubt && height > doubt * extent
+           && height + doubt * extent < ray.reach * (whole - doubt);
+}
+
+/* The share of light that gets along the ray. */
+INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, struct ray ray)
+{
+    bool cached = world_has(world, FEATURE_OCCLUDER_CACHE);
+    shadows->rays++;
+    for (uint32_t i = 0; i < OCCLUDER_COUNT; i++) {
+        if (cached && shadows->occluders[i] != NONE
+            && surely_blocks(triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]), ray)) {
+            shadows->cache_hits++;
+            return splat(0);
+        }
+    }
+    uint32_t blocker = NONE;
+    vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &blocker : 0);
+    if (blocker != NONE && blocker != shadows->occluders[0]) {
+        shadows->occluders[1] = shadows->occluders[0];
+        shadows->occluders[0] = blocker;
+    }
+    return through;
+}

@@ -1,0 +1,15 @@
+/* A known answer, which a device must give before it is trusted. */
+#pragma once
+
+#include "kernels/shapes.h"
+
+INLINE bool self_test_answers(uint32_t index)
+{
+    return hash(index) % 3 != 0;
+}
+
+INLINE vec3 self_test_answer(uint32_t index)
+{
+    vec3 normal = normalised((vec3){1, -2, 3});
+    return cosine_direction(normal, draw(sequence_at(7, index), index % 5));
+}

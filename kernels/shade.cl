@@ -1,0 +1,44 @@
+/* Shades the hits of a bounce, and packs the rays that leave them into the next queues. */
+#include "kernels/stage.h"
+
+INLINE struct shading shade_entry(const struct traversal *traversal, const struct world *world, struct wave wave,
+                                  const GLOBAL struct item *items, uint32_t entry, uint32_t *path)
+{
+    struct rays rays = rays_of(wave, QUEUE_PATHS, wave.step.bounce);
+    float4 colour = rays.colours[entry], found = column(wave, COLUMN_HIT)[entry];
+    *path = as_uint(colour.w);
+    uint32_t slot = as_uint(found.w), item = *path / wave.step.sample_count;
+    uint32_t sample = wave.step.first_sample + (*path - item * wave.step.sample_count);
+
+    struct hit hit = {slot == NONE ? NONE : leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
+    struct branch branch = {get_ray(world, wave, rays, entry), from_float4(colour)};
+    vec3 normal = keeps_normals(world) ? from_float4(rays.normals[entry]) : splat(0);
+    return shade(world, branch, normal, hit, leaf_corners(traversal, slot == NONE ? 0 : slot),
+                 sequence_at(items[item].seed, sample), wave.step.bounce + 1);
+}
+
+STAGE(shade_hits, GROUP_SIZE)
+{
+    struct world world = THE_WORLD;
+    struct traversal traversal = THE_TRAVERSAL;
+    struct wave wave = THE_WAVE;
+    struct rays shadows = rays_of(wave, QUEUE_LIGHTS, step.bounce + 1),
+                paths = rays_of(wave, QUEUE_PATHS, step.bounce + 1);
+    uint32_t count = rays_of(wave, QUEUE_PATHS, step.bounce).counts->pushed;
+    for (uint32_t entry = get_global_id(0); entry - this_lane() < count; entry += get_global_size(0)) {
+        uint32_t path = 0;
+        struct shading shading = {{0, 0, 0}};
+        if (entry < count)
+            shading = shade_entry(&traversal, &world, wave, items, entry, &path);
+        uint32_t light = claim(&shadows.counts->pushed, is_lit(shading.light.colour));
+        uint32_t onward = claim(&paths.counts->pushed, is_lit(shading.onward.colour));
+        if (is_lit(shading.found))
+            carry(wave, path, shading.found);
+        if (is_lit(shading.light.colour))
+            put_branch(shadows, light, shading.light, path);
+        if (is_lit(shading.onward.colour))
+            put_branch(paths, onward, shading.onward, path);
+        if (is_lit(shading.onward.colour) && keeps_normals(&world))
+            paths.normals[onward] = to_float4(shading.normal, 0);
+    }
+}

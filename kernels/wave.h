@@ -1,0 +1,44 @@
+/* A wave: the paths that a device traces together, and the pool that holds them. The host's side of the kernels. */
+#pragma once
+
+#include "kernels/ray.h"
+
+enum { GROUP_SIZE = 128, GATHER_STRANDS = 32, SELF_TEST_COUNT = 2 * GROUP_SIZE };
+
+/* A queue is columns of the pool, which are `capacity` vec4 long. A path pushes at most one ray to a queue in a
+ * bounce, so none can overflow. The paths' own rays alternate between two queues. */
+enum column {
+    /* Within a queue: */
+    COLUMN_ORIGIN = 0, /* w: reach */
+    COLUMN_DIRECTION,  /* w: key */
+    COLUMN_COLOUR,     /* w: path */
+    COLUMN_NORMAL,     /* not in the queue of lights */
+    PATH_COLUMNS,
+
+    /* In the pool: */
+    COLUMN_LIGHTS = 2 * PATH_COLUMNS,
+    COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
+    COLUMN_WORDS,  /* as four columns of words: the tinted entries of a queue, and each path's passed group */
+    COLUMN_DIRECT, /* by path, as the rest */
+    COLUMN_CARRIED,
+    COLUMN_EXTRAS, /* a struct extras each; only there with layers or probes */
+    ALL_COLUMNS = COLUMN_EXTRAS + 3,
+};
+
+enum queue { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
+
+/* One for each bounce, zero at a wave's start. The first has the expansion's counts in place of a queue of lights. */
+struct queue_counts {
+    uint32_t pushed, taken, tinted;
+    uint32_t cache_hits;
+};
+
+/* What a launch is for. The paths of an item follow each other. */
+struct step {
+    uint32_t capacity;
+    uint32_t item_count, first_sample, sample_count;
+    uint32_t probes; /* whether the items are */
+    uint32_t bounce;
+    uint32_t queue;
+    struct view view;
+};

@@ -1,0 +1,95 @@
+/* All that the transport reads: the scene, and the tables for sampling its light that each worker makes from it. */
+#pragma once
+
+#include "kernels/scene.h"
+
+/* What a scene uses. A GPU's kernels are compiled for one set, so a scene pays for nothing else. */
+enum feature {
+    FEATURE_SUNS = 1 << 0,
+    FEATURE_LAMPS = 1 << 1,    /* lights with a position */
+    FEATURE_EMITTERS = 1 << 2, /* emissive triangles */
+    FEATURE_SKY = 1 << 3,      /* one that is not black */
+    FEATURE_SKY_IMAGE = 1 << 4,
+    FEATURE_PASSABLE = 1 << 5, /* surfaces that some rays pass */
+    FEATURE_TRANSLUCENT = 1 << 6,
+    FEATURE_GROUPS = 1 << 7,       /* levels of detail */
+    FEATURE_SOFT_SHADOWS = 1 << 8, /* more than one shadow ray from a path's first point */
+    FEATURE_OCCLUDER_CACHE = 1 << 9,
+    FEATURE_LAYERS = 1 << 10,
+    FEATURE_PROBES = 1 << 11,
+};
+
+enum { LIGHT_ROOT = 1, LINK_LAMP = 1 << 29, LINK_EMITTER = 1 << 30, LINK_INDEX = LINK_LAMP - 1 };
+
+/* Bounds on a cluster of lights, after Conty Estevez and Kulla 2018, "Importance Sampling of Many Lights with Adaptive
+ * Tree Splitting". A node's sibling is at its index ^ 1. */
+struct ALIGNED(16) light_node {
+    vec3 centre;
+    float radius;
+    vec3 axis;
+    float cos_spread; /* the lights aim within this angle of the axis */
+    float candela;
+    float cos_fall; /* and shine within this further angle of their aim */
+    float range;
+    uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER a triangle */
+};
+
+#define LIGHTING_ARRAYS(X)                         \
+    X(uint32_t, suns, sun_count)                   \
+    X(uint32_t, mixed_lights, mixed_light_count)   \
+    X(struct light_node, nodes, node_count)        \
+    X(uint32_t, parents, parent_count)             \
+    X(uint32_t, emitter_nodes, emitter_node_count) \
+    X(float, sky_rows, sky_row_count)              \
+    X(float, sky_columns, sky_column_count)
+
+struct lighting_summary {
+    uint32_t features;
+    float sky_lux; /* about what sampling the sky image brings to a surface in the open */
+};
+
+/* `parents` has an entry for each node. `emitter_nodes` has one for each triangle if any emits: its leaf if rays can
+ * also find it by chance, else NONE. The sky's tables are cumulative shares: of its rows, and within each row. */
+struct lighting {
+    struct lighting_summary summary;
+    LIGHTING_ARRAYS(ARRAY_FIELDS)
+};
+
+struct world {
+    struct scene scene;
+    struct lighting lighting;
+};
+
+INLINE bool world_has(const struct world *world, uint32_t features)
+{
+#ifdef FIXED_FEATURES
+    return (FIXED_FEATURES & features) != 0;
+#else
+    return (world->lighting.summary.features & features) != 0;
+#endif
+}
+
+/* A place that gathers light: on a surface, weighted by the cosine to its normal, or at a probe, from all round. */
+struct receiver {
+    vec3 position;
+    vec3 normal; /* zero at a probe */
+};
+
+INLINE bool is_probe(const struct world *world, struct receiver receiver)
+{
+    return world_has(world, FEATURE_PROBES) && dot3(receiver.normal, receiver.normal) == 0;
+}
+
+/* Negative below a surface's horizon. */
+INLINE float facing(const struct world *world, struct receiver receiver, vec3 direction)
+{
+    return is_probe(world, receiver) ? 1 : dot3(receiver.normal, direction);
+}
+
+/* One direction towards a light. */
+struct light_sample {
+    vec3 direction;
+    float reach;     /* of a shadow ray, which ends just short of the light */
+    vec3 irradiance; /* radiance over density: lux on a surface that faces it */
+    float density;   /* per steradian, if a path's own ray could find this light too; else 0 */
+};
