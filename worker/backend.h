@@ -1,0 +1,34 @@
+/* What the two back ends have in common. Each runs threads that take their work from the inbox until it is closed. */
+#pragma once
+
+#include "kernels/world.h"
+#include "worker/inbox.h"
+
+/* The worker's own. It changes only while no lease is out. */
+struct workshop {
+    struct inbox *inbox;
+    struct world world;
+    const struct layout *layout;
+};
+
+struct backend {
+    struct worker_description description;
+
+    /* Whether the occluder cache saves time here, with these settings. */
+    bool (*cache_pays)(const struct settings *settings);
+
+    /* Takes in the workshop's world. With `same_shape`, the trees for the last one still fit. */
+    bool (*load)(struct backend *backend, bool same_shape, struct error *error);
+
+    /* Once the inbox is closed. */
+    void (*destroy)(struct backend *backend);
+};
+
+/* NULL on failure. */
+struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error);
+struct backend *opencl_backend_create(const struct workshop *workshop, const struct worker_options *options,
+                                      struct error *error);
+
+/* The processor's model. */
+void cpu_name(char *name, size_t size);
+void opencl_list_devices(FILE *out);

@@ -1,0 +1,90 @@
+/* The CPU back end: a pool of threads. */
+#include <pthread.h>
+#include <string.h>
+
+#include "common/embree.h"
+#include "common/memory.h"
+#include "worker/backend.h"
+#include "worker/cpu/paths.h"
+
+/* A few milliseconds of work, so that the threads end together. */
+static const struct appetite APPETITE = {.paths = 4096, .items = TILE_AREA};
+
+struct cpu {
+    struct backend backend; /* first */
+    const struct workshop *workshop;
+    struct tracer *tracer;
+    pthread_t *threads;
+    unsigned thread_count;
+};
+
+static void *work(void *argument)
+{
+    const struct cpu *cpu = argument;
+    const struct workshop *workshop = cpu->workshop;
+    struct batch batch = {0};
+    struct portion portion;
+    embree_prepare_thread();
+    while (inbox_take(workshop->inbox, APPETITE, true, &portion)) {
+        batch_fill(&batch, workshop->layout, workshop->world.scene.settings.seed, &portion);
+        inbox_finish(workshop->inbox, &portion, answer_portion(&workshop->world, cpu->tracer, &portion, &batch));
+    }
+    batch_free(&batch);
+    return NULL;
+}
+
+static bool cache_pays(const struct settings *settings)
+{
+    (void)settings;
+    return true;
+}
+
+static bool load(struct backend *backend, bool same_shape, struct error *error)
+{
+    struct cpu *cpu = (struct cpu *)backend;
+    if (same_shape)
+        return true;
+    tracer_destroy(cpu->tracer);
+    cpu->tracer = tracer_create(&cpu->workshop->world.scene, TRACER_LIGHT, error);
+    return cpu->tracer != NULL;
+}
+
+static void destroy(struct backend *backend)
+{
+    struct cpu *cpu = (struct cpu *)backend;
+    for (unsigned i = 0; i < cpu->thread_count; i++)
+        pthread_join(cpu->threads[i], NULL);
+    tracer_destroy(cpu->tracer);
+    free(cpu->threads);
+    free(cpu);
+}
+
+void cpu_name(char *name, size_t size)
+{
+    char line[256], model[128] = "CPU";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file) && sscanf(line, "model name : %127[^\n]", model) != 1)
+        continue;
+    if (file)
+        fclose(file);
+    snprintf(name, size, "%s", model);
+}
+
+struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error)
+{
+    struct cpu *cpu = allocate(1, sizeof *cpu);
+    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, load, destroy},
+                        .workshop = workshop,
+                        .threads = allocate(threads, sizeof *cpu->threads)};
+    cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);
+    int code = 0;
+    while (cpu->thread_count < threads
+           && (code = pthread_create(&cpu->threads[cpu->thread_count], NULL, work, cpu)) == 0)
+        cpu->thread_count++;
+    cpu->backend.description.least_paths = (uint64_t)cpu->thread_count * APPETITE.paths;
+    if (cpu->thread_count)
+        return &cpu->backend;
+    error_set(error, FAULT_SYSTEM, "no thread can be started: %s", strerror(code));
+    destroy(&cpu->backend);
+    return NULL;
+}

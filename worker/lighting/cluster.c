@@ -1,0 +1,123 @@
+#include "worker/lighting/cluster.h"
+
+#include "kernels/material.h"
+#include "kernels/ray.h"
+#include "kernels/shapes.h"
+#include "kernels/surface.h"
+
+/* Narrows the cluster to the cone where the profile is not dark, and scales it by the profile's mean there. */
+static void apply_profile(const struct scene *scene, struct profile profile, struct cluster *cluster)
+{
+    float step = PI / (float)(profile.rows - 1);
+    double sum = 0, weight = 0, lit_weight = 1, lit_angle = 0;
+    for (uint32_t row = 0; row < profile.rows; row++) {
+        double ring = sin(step * row) + step / 8;
+        weight += ring * profile.columns;
+        for (uint32_t column = 0; column < profile.columns; column++) {
+            float value = scene->profile_values[profile.first_value + row * profile.columns + column];
+            sum += ring * value;
+            if (value > 0)
+                lit_weight = weight, lit_angle = step * (row + 1);
+        }
+    }
+    cluster->candela *= (float)(sum / lit_weight);
+    cluster->spread = lesser(cluster->spread, (float)lit_angle);
+}
+
+struct cluster cluster_of_lamp(const struct scene *scene, uint32_t index)
+{
+    const struct light *light = &scene->lights[index];
+    struct cluster cluster = {
+        .axis = light->direction, .candela = brightness(light->intensity), .range = FAR, .link = LINK_LAMP | index};
+    vec3 half_size = splat(light->radius);
+    if (light->type == LIGHT_RECT || light->type == LIGHT_DISC) {
+        bool disc = light->type == LIGHT_DISC;
+        vec2 size = disc ? (vec2){2 * light->radius, 2 * light->radius} : light->size;
+        half_size = plus_scaled(scaled(abs3(light->across), size.x / 2), abs3(cross3(light->across, light->direction)),
+                                size.y / 2);
+        cluster.candela *= size.x * size.y * (disc ? PI / 4 : 1);
+        cluster.fall = PI / 2;
+    } else {
+        cluster.spread = light->type == LIGHT_SPOT ? acosf(light->cos_outer) : PI;
+        cluster.range = light->range > 0 ? light->range : FAR;
+        if (light->profile.rows)
+            apply_profile(scene, light->profile, &cluster);
+    }
+    cluster.low = minus(light->position, half_size);
+    cluster.high = plus(light->position, half_size);
+    return cluster;
+}
+
+/* From about a sample a pixel of the emission's map. These can all miss a bright speck, so it is never quite zero. */
+static float mean_emission(const struct scene *scene, struct triangle triangle)
+{
+    enum { FEWEST = 4, MOST = 4096 };
+    struct coat coat = coat_at(scene, triangle, (vec2){0, 0});
+    struct map map = coat.material->maps[MAP_EMISSION];
+    float pixels = 0, sum = 0;
+    if (coat.painted) {
+        vec2 a = coat.a->uvs[MAP_EMISSION], b = coat.b->uvs[MAP_EMISSION], c = coat.c->uvs[MAP_EMISSION];
+        pixels =
+            fabsf((b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x)) / 2 * (float)map.width * (float)map.height;
+    }
+    uint32_t count = (uint32_t)clamped(pixels, FEWEST, MOST);
+    for (uint32_t i = 0; i < count; i++) {
+        coat.weights = in_triangle(draw(sequence_at(0, i), 0));
+        sum += brightness(coat_emission(scene, coat)) * coat_presence(scene, coat);
+    }
+    return greater(sum / (float)count, brightness(coat.material->emission) / MOST);
+}
+
+struct cluster cluster_of_emitter(const struct scene *scene, uint32_t index)
+{
+    struct triangle triangle = scene->triangles[index];
+    struct corners corners = triangle_corners(scene, triangle);
+    bool both_sides = scene->materials[scene->surfaces[triangle.surface].material].flags & MATERIAL_DOUBLE_SIDED;
+    return (struct cluster){.low = min3(corners.a, min3(corners.b, corners.c)),
+                            .high = max3(corners.a, max3(corners.b, corners.c)),
+                            .axis = normalised(face_vector(corners)),
+                            .spread = both_sides ? PI : 0,
+                            .fall = PI / 2,
+                            .candela =
+                                mean_emission(scene, triangle) * length3(face_vector(corners)) / (both_sides ? 4 : 2),
+                            .range = FAR,
+                            .link = LINK_EMITTER | index};
+}
+
+/* Widens the wider cone, and turns it, just enough to hold the other. */
+static void take_in_cone(struct cluster *wide, struct cluster narrow)
+{
+    vec3 aside = cross3(cross3(wide->axis, narrow.axis), wide->axis);
+    float apart = atan2f(length3(aside), dot3(wide->axis, narrow.axis));
+    float turn = (apart + narrow.spread - wide->spread) / 2;
+    if (turn <= 0)
+        return;
+    wide->spread = apart > 3.1f ? PI : lesser(wide->spread + turn, PI); /* Opposite axes give no way to turn. */
+    wide->axis = normalised(plus_scaled(scaled(wide->axis, cosf(turn)), normalised(aside), sinf(turn)));
+}
+
+struct cluster cluster_join(struct cluster a, struct cluster b)
+{
+    struct cluster joined = a.spread > b.spread ? a : b;
+    if (joined.spread < PI)
+        take_in_cone(&joined, a.spread > b.spread ? b : a);
+    joined.low = min3(a.low, b.low);
+    joined.high = max3(a.high, b.high);
+    joined.fall = greater(a.fall, b.fall);
+    joined.candela = a.candela + b.candela;
+    joined.range = greater(a.range, b.range);
+    return joined;
+}
+
+struct light_node cluster_node(struct cluster cluster)
+{
+    const float slack = 0.002f; /* radians: more than a float cosine near 1 can hide */
+    return (struct light_node){.centre = scaled(plus(cluster.low, cluster.high), 0.5f),
+                               .radius = length3(minus(cluster.high, cluster.low)) / 2,
+                               .axis = cluster.axis,
+                               .cos_spread = cluster.spread + slack < PI ? cosf(cluster.spread + slack) : -1,
+                               .candela = cluster.candela,
+                               .cos_fall = greater(cosf(cluster.fall + slack), 0),
+                               .range = cluster.range,
+                               .link = cluster.link};
+}

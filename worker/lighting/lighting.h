@@ -1,0 +1,12 @@
+/* The tables by which a scene's light is sampled. Every rank makes the same ones. */
+#pragma once
+
+#include "kernels/world.h"
+
+/* `cache_pays` says whether the occluder cache is on for this back end when the job leaves that open. */
+void lighting_build(const struct scene *scene, bool cache_pays, struct lighting *lighting);
+void lighting_free(struct lighting *lighting);
+
+/* Its parts: */
+void lighting_build_tree(const struct scene *scene, struct lighting *lighting);
+void lighting_build_sky(const struct scene *scene, struct lighting *lighting);

@@ -1,0 +1,170 @@
+/* Builds the light tree, top down. */
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/scene.h"
+#include "kernels/ray.h"
+#include "worker/lighting/cluster.h"
+#include "worker/lighting/lighting.h"
+
+enum { BIN_COUNT = 16 };
+
+struct bin {
+    vec3 low, high;
+    float candela;
+};
+
+static const struct bin EMPTY_BIN = {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}, 0};
+
+struct split {
+    uint32_t axis;
+    float start, bins_per_unit;
+    uint32_t first_right_bin;
+    float cost;
+};
+
+static struct bin join_bins(struct bin a, struct bin b)
+{
+    return (struct bin){min3(a.low, b.low), max3(a.high, b.high), a.candela + b.candela};
+}
+
+/* A node misjudges its lights the more, the stronger and the further apart they are. */
+static float bin_cost(struct bin bin)
+{
+    vec3 size = minus(bin.high, bin.low);
+    return bin.candela * dot3(size, size);
+}
+
+static vec3 centre_of(const struct cluster *cluster)
+{
+    return scaled(plus(cluster->low, cluster->high), 0.5f);
+}
+
+static uint32_t bin_of(struct split split, const struct cluster *cluster)
+{
+    return (uint32_t)clamped((component(centre_of(cluster), split.axis) - split.start) * split.bins_per_unit, 0,
+                             BIN_COUNT - 1);
+}
+
+static struct split best_split_along(struct split split, const struct cluster *clusters, uint32_t count)
+{
+    struct bin bins[BIN_COUNT], rights[BIN_COUNT], right = EMPTY_BIN, left = EMPTY_BIN;
+    for (uint32_t i = 0; i < BIN_COUNT; i++)
+        bins[i] = EMPTY_BIN;
+    for (const struct cluster *cluster = clusters; cluster < clusters + count; cluster++) {
+        struct bin *bin = &bins[bin_of(split, cluster)];
+        *bin = join_bins(*bin, (struct bin){cluster->low, cluster->high, cluster->candela});
+    }
+    for (uint32_t i = BIN_COUNT; i--;)
+        rights[i] = right = join_bins(right, bins[i]);
+    for (uint32_t i = 1; i < BIN_COUNT; i++) {
+        left = join_bins(left, bins[i - 1]);
+        float cost = bin_cost(left) + bin_cost(rights[i]);
+        if (left.candela > 0 && rights[i].candela > 0 && cost < split.cost)
+            split.first_right_bin = i, split.cost = cost;
+    }
+    return split;
+}
+
+static struct split best_split(const struct cluster *clusters, uint32_t count)
+{
+    struct bin centres = EMPTY_BIN;
+    for (uint32_t i = 0; i < count; i++)
+        centres = join_bins(centres, (struct bin){centre_of(&clusters[i]), centre_of(&clusters[i]), 0});
+    struct split best = {.cost = INFINITY};
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        float start = component(centres.low, axis), length = component(centres.high, axis) - start;
+        if (length == 0)
+            continue;
+        struct split split =
+            best_split_along((struct split){axis, start, BIN_COUNT / length, 0, INFINITY}, clusters, count);
+        best = split.cost < best.cost ? split : best;
+    }
+    return best;
+}
+
+/* Sorts the clusters into two sides and returns the size of the first. */
+static uint32_t divide(struct cluster *clusters, uint32_t count)
+{
+    struct split split = count > 2 ? best_split(clusters, count) : (struct split){0};
+    if (!split.first_right_bin)
+        return count / 2;
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct cluster cluster = clusters[i];
+        if (bin_of(split, &cluster) < split.first_right_bin) {
+            clusters[i] = clusters[left];
+            clusters[left++] = cluster;
+        }
+    }
+    return left;
+}
+
+/* A path's ray passes what does not cast, and stops on glass only as often as that reflects. */
+static bool rays_can_find(const struct scene *scene, uint32_t triangle)
+{
+    const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
+    return surface->flags & SURFACE_CASTS && !surface->group && scene->materials[surface->material].transmission == 0;
+}
+
+static struct cluster build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
+                                 struct cluster *clusters, uint32_t count)
+{
+    struct cluster whole = clusters[0];
+    if (count > 1) {
+        uint32_t left = divide(clusters, count), child = lighting->node_count;
+        lighting->node_count += 2;
+        lighting->parents[child] = lighting->parents[child + 1] = node;
+        whole = build_node(scene, lighting, child, clusters, left);
+        whole = cluster_join(whole, build_node(scene, lighting, child + 1, clusters + left, count - left));
+        whole.link = child;
+    } else if (whole.link & LINK_EMITTER && rays_can_find(scene, whole.link & LINK_INDEX)) {
+        lighting->emitter_nodes[whole.link & LINK_INDEX] = node;
+    }
+    lighting->nodes[node] = cluster_node(whole);
+    return whole;
+}
+
+/* A coarser level of detail only stands in for the finest, which gives the light. */
+static bool is_emitter(const struct scene *scene, uint32_t triangle)
+{
+    const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
+    return surface->flags & SURFACE_SHOWN && largest(scene->materials[surface->material].emission) > 0
+           && scene_triangle_has_area(scene, triangle);
+}
+
+struct sources {
+    struct cluster *clusters;
+    uint32_t count;
+};
+
+static void add_source(struct sources *sources, struct lighting *lighting, struct cluster cluster)
+{
+    if (cluster.candela > 0) {
+        APPEND(sources->clusters, sources->count, cluster);
+        lighting->summary.features |= cluster.link & LINK_EMITTER ? FEATURE_EMITTERS : FEATURE_LAMPS;
+    }
+}
+
+void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
+{
+    struct sources sources = {0};
+    for (uint32_t i = 0; i < scene->light_count; i++)
+        if (scene->lights[i].type != LIGHT_SUN)
+            add_source(&sources, lighting, cluster_of_lamp(scene, i));
+    for (uint32_t i = 0; i < scene->triangle_count; i++)
+        if (is_emitter(scene, i))
+            add_source(&sources, lighting, cluster_of_emitter(scene, i));
+    if (!sources.count)
+        return;
+
+    if (lighting->summary.features & FEATURE_EMITTERS) {
+        lighting->emitter_nodes = allocate(lighting->emitter_node_count = scene->triangle_count, sizeof(uint32_t));
+        memset(lighting->emitter_nodes, 0xff, scene->triangle_count * sizeof(uint32_t));
+    }
+    lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
+    lighting->parents = allocate(lighting->parent_count = 2 * sources.count, sizeof *lighting->parents);
+    lighting->node_count = LIGHT_ROOT + 1;
+    build_node(scene, lighting, LIGHT_ROOT, sources.clusters, sources.count);
+    free(sources.clusters);
+}

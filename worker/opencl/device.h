@@ -1,0 +1,24 @@
+/* Finds OpenCL devices, and divides them among the ranks of a host. */
+#pragma once
+
+#include <CL/cl.h>
+
+#include "worker/worker.h"
+
+struct device {
+    cl_device_id id;
+    char name[128], driver[128];
+    bool gpu;
+    bool has_ptx; /* takes NVIDIA's inline instructions */
+    uint32_t compute_units;
+    uint64_t memory, largest_buffer; /* bytes */
+    uint32_t pci_address;            /* domain, bus, device and function; NONE if the driver does not tell */
+    const char *flaw;                /* why it cannot be used, or NULL */
+    unsigned sharers;                /* ranks that use it */
+};
+
+/* This rank's devices, owned by the caller; NULL if it has none. */
+struct device *devices_choose(const struct worker_options *options, size_t *count, struct error *error);
+
+/* True for CL_SUCCESS. Otherwise fails with the device's name, what was being done and the cause. */
+bool device_check(const struct device *device, cl_int code, const char *doing, struct error *error);

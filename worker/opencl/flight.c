@@ -1,0 +1,116 @@
+#include "worker/opencl/flight.h"
+
+#include <string.h>
+
+#include "kernels/shade.h"
+
+/* Stages over a queue run on just enough threads to fill the device, since only it knows how long the queue is. */
+static void run_over_queue(struct stream *stream, enum stage stage, struct step step)
+{
+    enum { GROUPS_PER_UNIT = 16 };
+    size_t filling = (size_t)stream->residence->device.compute_units * GROUPS_PER_UNIT * GROUP_SIZE;
+    size_t paths = (size_t)step.item_count * step.sample_count;
+    stream_run(stream, stage, step, paths < filling ? paths : filling);
+}
+
+static void trace(struct stream *stream, enum stage stage, struct step step, enum queue queue, uint32_t bounce)
+{
+    step.queue = queue;
+    step.bounce = bounce;
+    run_over_queue(stream, stage, step);
+    if (world_has(stream->world, FEATURE_TRANSLUCENT))
+        run_over_queue(stream, STAGE_TINT, step);
+}
+
+/* The whole wave. Every bounce is enqueued, and one whose queue is empty costs a launch. */
+static void enqueue_paths(struct stream *stream, struct step step, uint32_t term_count)
+{
+    const struct world *world = stream->world;
+    uint32_t bounces = world->scene.settings.bounces;
+    bool has_lights = world_has(world, FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE);
+    stream_run(stream, STAGE_EXPAND, step, (size_t)step.item_count * step.sample_count);
+    for (; step.bounce <= bounces && onward_can_find_light(world, step.bounce); step.bounce++) {
+        if (onward_is_shadow(world, step.bounce)) {
+            trace(stream, STAGE_SHADOWS, step, QUEUE_PATHS, step.bounce);
+            continue;
+        }
+        trace(stream, STAGE_CLOSEST, step, QUEUE_PATHS, step.bounce);
+        run_over_queue(stream, STAGE_SHADE, step);
+        if (has_lights && step.bounce < bounces)
+            trace(stream, STAGE_SHADOWS, step, QUEUE_LIGHTS, step.bounce + 1);
+    }
+    stream_run(stream, STAGE_GATHER, step, (size_t)step.item_count * term_count * GATHER_STRANDS);
+}
+
+static void upload(struct stream *stream, cl_mem buffer, const void *data, size_t size)
+{
+    if (size)
+        stream_note(stream, clEnqueueWriteBuffer(stream->queue, buffer, CL_FALSE, 0, size, data, 0, NULL, NULL));
+}
+
+static void download(struct stream *stream, cl_mem buffer, void *data, size_t size, cl_event *done)
+{
+    stream_note(stream, clEnqueueReadBuffer(stream->queue, buffer, CL_FALSE, 0, size, data, 0, NULL, done));
+}
+
+/* The wave before keeps the old buffer alive for as long as it needs it. */
+static bool fit_fragments(struct stream *stream, size_t count, struct error *error)
+{
+    if (count <= stream->fragment_capacity)
+        return true;
+    stream->fragment_capacity = 2 * count;
+    return replace_buffer(stream->residence, &stream->fragments, NULL, 2 * count * sizeof(struct fragment), error)
+           && stream_bind(stream, error);
+}
+
+bool flight_launch(struct flight *flight, struct stream *stream, struct error *error)
+{
+    const struct lease_terms *terms = &flight->portion.terms;
+    const struct world *world = stream->world;
+    if (!fit_fragments(stream, flight->batch.fragment_count, error))
+        return false;
+    size_t size = counts_size(world);
+    flight->first_counts = memset(reallocate(flight->first_counts, size, 1), 0, size);
+    flight->last_counts = reallocate(flight->last_counts, size, 1);
+    if (terms->kind != LEASE_CULLING && onward_can_find_light(world, 0))
+        flight->first_counts[QUEUE_PATHS].pushed = terms->item_count * terms->sample_count;
+    upload(stream, stream->counts, flight->first_counts, size);
+    upload(stream, stream->items, flight->batch.items, terms->item_count * sizeof(struct item));
+    upload(stream, stream->fragments, flight->batch.fragments, flight->batch.fragment_count * sizeof(struct fragment));
+
+    struct step step = {.capacity = stream->appetite.paths,
+                        .item_count = terms->item_count,
+                        .first_sample = terms->first_sample,
+                        .sample_count = terms->sample_count,
+                        .probes = terms->kind == LEASE_PROBES,
+                        .view = terms->view};
+    size_t answer_size = lease_answer_size(terms, world->scene.settings.layers);
+    if (terms->kind == LEASE_CULLING)
+        stream_run(stream, STAGE_CULL, step, terms->item_count);
+    else
+        enqueue_paths(stream, step, answer_size / sizeof(vec4) / terms->item_count);
+
+    download(stream, stream->counts, flight->last_counts, size, NULL);
+    download(stream, stream->answer, flight->portion.answer, answer_size, &flight->landed);
+    stream_note(stream, clFlush(stream->queue));
+    return device_check(&stream->residence->device, stream->status, "starting a wave", error);
+}
+
+struct ray_counts flight_rays(const struct flight *flight, const struct world *world)
+{
+    struct ray_counts rays = {.cache_hits = flight->last_counts[QUEUE_LIGHTS].cache_hits};
+    for (uint32_t bounce = 0; bounce <= world->scene.settings.bounces; bounce++) {
+        const struct queue_counts *counts = flight->last_counts + bounce * QUEUE_KINDS;
+        rays.shadow += counts[QUEUE_LIGHTS].pushed;
+        *(onward_is_shadow(world, bounce) ? &rays.shadow : &rays.closest) += counts[QUEUE_PATHS].pushed;
+    }
+    return rays;
+}
+
+void flight_free(struct flight *flight)
+{
+    batch_free(&flight->batch);
+    free(flight->first_counts);
+    free(flight->last_counts);
+    *flight = (struct flight){0};
+}

@@ -1,0 +1,77 @@
+/* Rounds a tree's boxes outwards onto a grid over the scene, which halves its nodes. */
+#include <string.h>
+
+#include "kernels/ray.h"
+#include "worker/opencl/tree.h"
+
+/* In grid units: many times the rounding of a ray's origin and rates there. */
+static const float MARGIN = 0.25f;
+
+/* All rays start inside the grid, but for a small lift off a curved surface. */
+static void lay_grid(const struct scene *scene, struct tree_summary *summary)
+{
+    vec3 low = splat(FAR), high = splat(-FAR);
+    for (uint32_t i = 0; i < scene->vertex_count + scene->probe_count; i++) {
+        vec3 point = i < scene->vertex_count ? scene->positions[i] : scene->probes[i - scene->vertex_count];
+        low = min3(low, point), high = max3(high, point);
+    }
+    float side = largest(minus(high, low)), border = 0x1p-10f * (side + largest(max3(abs3(low), abs3(high))));
+    summary->grid_origin = minus(low, splat(border));
+    summary->grid_scale = (GRID_END - GRID_START) / (side + 2 * border);
+}
+
+static uint32_t grid_bits(double place)
+{
+    float rounded = (float)place;
+    uint32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    return bits - GRID_START_BITS;
+}
+
+static uint32_t round_outwards(float low, float high, float origin, float scale)
+{
+    uint32_t from = grid_bits(GRID_START + ((double)low - origin) * scale - MARGIN) >> 8;
+    uint32_t to = (grid_bits(GRID_START + ((double)high - origin) * scale + MARGIN) >> 8) + 1;
+    return from | to << 16;
+}
+
+static struct grid_child grid_child(const struct tree_summary *summary, vec3 low, vec3 high, int32_t link)
+{
+    vec3 origin = summary->grid_origin;
+    float scale = summary->grid_scale;
+    return (struct grid_child){round_outwards(low.x, high.x, origin.x, scale),
+                               round_outwards(low.y, high.y, origin.y, scale),
+                               round_outwards(low.z, high.z, origin.z, scale), link};
+}
+
+/* Boxes of a few cells swell so much that rays would enter many more of them. */
+static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, float scale)
+{
+    enum { FEWEST_CELLS = 8 };
+    size_t swollen = 0;
+    for (const struct exact_node *node = nodes; node < nodes + count; node++) {
+        vec3 low = {lesser(node->x.x, node->x.z), lesser(node->y.x, node->y.z), lesser(node->z.x, node->z.z)};
+        vec3 high = {greater(node->x.y, node->x.w), greater(node->y.y, node->y.w), greater(node->z.y, node->z.w)};
+        swollen += largest(minus(high, low)) * scale < FEWEST_CELLS;
+    }
+    return swollen < count / 4;
+}
+
+void tree_try_grid(const struct scene *scene, struct tree *tree)
+{
+    const struct exact_node *nodes = (const struct exact_node *)tree->nodes.data;
+    size_t count = tree->nodes.size / sizeof *nodes;
+    lay_grid(scene, &tree->summary);
+    tree->on_grid = count < 4 || grid_is_fine_enough(nodes, count, tree->summary.grid_scale);
+    if (!tree->on_grid)
+        return;
+    struct grid_child *children = allocate(2 * count, sizeof *children);
+    for (size_t i = 0; i < count; i++) {
+        vec4 x = nodes[i].x, y = nodes[i].y, z = nodes[i].z;
+        children[2 * i] = grid_child(&tree->summary, (vec3){x.x, y.x, z.x}, (vec3){x.y, y.y, z.y}, nodes[i].links[0]);
+        children[2 * i + 1] =
+            grid_child(&tree->summary, (vec3){x.z, y.z, z.z}, (vec3){x.w, y.w, z.w}, nodes[i].links[1]);
+    }
+    free(tree->nodes.data);
+    tree->nodes = (struct bytes){(unsigned char *)children, 2 * count * sizeof *children};
+}

@@ -1,0 +1,174 @@
+/* The OpenCL back end: for each device, a thread that keeps waves queued ahead of it. */
+#include <pthread.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "worker/backend.h"
+#include "worker/opencl/flight.h"
+
+enum { STREAM_COUNT = 2, FLIGHT_COUNT = 2 * STREAM_COUNT };
+
+/* Between looks at the oldest wave. Waiting for it in the driver would burn a core. */
+static const double POLL_SECONDS = 200e-6;
+
+struct feeder {
+    const struct workshop *workshop;
+    struct residence residence;
+    struct stream streams[STREAM_COUNT];
+    struct flight flights[FLIGHT_COUNT]; /* a ring */
+    uint64_t launched, landed;
+    bool lost; /* the device */
+    pthread_t thread;
+    bool started;
+};
+
+struct opencl {
+    struct backend backend; /* first */
+    const struct workshop *workshop;
+    struct feeder *feeders;
+    size_t feeder_count;
+};
+
+/* The queues must be at rest before the leases that their copies write to go back. */
+static void lose_device(struct feeder *feeder, const struct error *failure)
+{
+    feeder->lost = true;
+    inbox_fail(feeder->workshop->inbox, failure);
+    for (int i = 0; i < STREAM_COUNT; i++)
+        clFinish(feeder->streams[i].queue);
+}
+
+static bool launch_next(struct feeder *feeder)
+{
+    const struct workshop *workshop = feeder->workshop;
+    struct flight *flight = &feeder->flights[feeder->launched % FLIGHT_COUNT];
+    struct stream *stream = &feeder->streams[feeder->launched % STREAM_COUNT];
+    struct appetite appetite = stream_appetite(&feeder->residence.device);
+    uint64_t flying = feeder->launched - feeder->landed;
+    if (flying == FLIGHT_COUNT || !inbox_take(workshop->inbox, appetite, flying == 0, &flight->portion))
+        return false;
+    feeder->launched++;
+    struct error failure;
+    batch_fill(&flight->batch, workshop->layout, workshop->world.scene.settings.seed, &flight->portion);
+    if (!feeder->lost && !flight_launch(flight, stream, &failure))
+        lose_device(feeder, &failure);
+    return true;
+}
+
+static bool land_oldest(struct feeder *feeder)
+{
+    struct flight *flight = &feeder->flights[feeder->landed % FLIGHT_COUNT];
+    if (feeder->landed == feeder->launched)
+        return false;
+    if (!feeder->lost) {
+        cl_int state = CL_COMPLETE;
+        cl_int code = clGetEventInfo(flight->landed, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        struct error failure;
+        if (state > CL_COMPLETE)
+            return false;
+        if (!device_check(&feeder->residence.device, code ? code : state, "tracing", &failure))
+            lose_device(feeder, &failure);
+    }
+    if (flight->landed)
+        clReleaseEvent(flight->landed);
+    flight->landed = NULL;
+    feeder->landed++;
+    struct ray_counts rays = feeder->lost ? (struct ray_counts){0} : flight_rays(flight, &feeder->workshop->world);
+    inbox_finish(feeder->workshop->inbox, &flight->portion, rays);
+    return true;
+}
+
+/* With nothing in flight, launch_next waits for work, and gives up only when the inbox is closed. */
+static void *feed(void *argument)
+{
+    struct feeder *feeder = argument;
+    for (;;) {
+        if (land_oldest(feeder) || launch_next(feeder))
+            continue;
+        if (feeder->landed == feeder->launched)
+            return NULL;
+        sleep_seconds(POLL_SECONDS);
+    }
+}
+
+static bool cache_pays(const struct settings *settings)
+{
+    return settings->semi_soft || settings->shadow_samples > 1;
+}
+
+static bool load(struct backend *backend, bool same_shape, struct error *error)
+{
+    struct opencl *opencl = (struct opencl *)backend;
+    const struct world *world = &opencl->workshop->world;
+    struct tree tree = {0};
+    bool loaded = same_shape || tree_build(&world->scene, &tree, error);
+    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
+        loaded = loaded && residence_load(&feeder->residence, world, same_shape ? NULL : &tree, error);
+        for (int i = 0; i < STREAM_COUNT; i++)
+            loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, world, error);
+    }
+    tree_free(&tree);
+    return loaded;
+}
+
+static void destroy(struct backend *backend)
+{
+    struct opencl *opencl = (struct opencl *)backend;
+    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
+        if (feeder->started)
+            pthread_join(feeder->thread, NULL);
+        for (int i = 0; i < STREAM_COUNT; i++)
+            stream_free(&feeder->streams[i]);
+        for (int i = 0; i < FLIGHT_COUNT; i++)
+            flight_free(&feeder->flights[i]);
+        residence_free(&feeder->residence);
+    }
+    free(opencl->feeders);
+    free(opencl);
+}
+
+static bool start_feeder(struct feeder *feeder, struct error *error)
+{
+    int code = pthread_create(&feeder->thread, NULL, feed, feeder);
+    feeder->started = code == 0;
+    return feeder->started || fail_system(error, "no thread can be started: %s", strerror(code));
+}
+
+static struct worker_description describe(const struct device *devices, size_t count)
+{
+    struct worker_description description = {.backend = "opencl",
+                                             .depth = (uint32_t)count * (FLIGHT_COUNT + 1),
+                                             .least_paths = stream_appetite(devices).paths};
+    if (count == 1)
+        snprintf(description.device, sizeof description.device, "%s", devices->name);
+    else
+        snprintf(description.device, sizeof description.device, "%.96s and %zu more", devices->name, count - 1);
+    return description;
+}
+
+struct backend *opencl_backend_create(const struct workshop *workshop, const struct worker_options *options,
+                                      struct error *error)
+{
+    size_t count;
+    struct device *devices = devices_choose(options, &count, error);
+    if (!devices)
+        return NULL;
+    struct opencl *opencl = allocate(1, sizeof *opencl);
+    *opencl = (struct opencl){{describe(devices, count), cache_pays, load, destroy},
+                              workshop,
+                              allocate(count, sizeof *opencl->feeders),
+                              count};
+    bool opened = true;
+    for (size_t i = 0; i < count; i++) {
+        opencl->feeders[i].workshop = workshop;
+        opened = opened && residence_open(&opencl->feeders[i].residence, devices[i], error);
+    }
+    free(devices);
+    for (size_t i = 0; i < count; i++)
+        opened = opened && start_feeder(&opencl->feeders[i], error);
+    if (opened)
+        return &opencl->backend;
+    inbox_close(workshop->inbox);
+    destroy(&opencl->backend);
+    return NULL;
+}

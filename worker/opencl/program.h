@@ -1,0 +1,7 @@
+/* Compiles the kernels, or takes them from the user's cache. */
+#pragma once
+
+#include "worker/opencl/device.h"
+
+/* NULL on failure. */
+cl_program program_build(const struct device *device, cl_context context, const char *flags, struct error *error);

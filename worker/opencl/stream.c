@@ -1,0 +1,137 @@
+/* Sets a stream up. */
+#include "worker/opencl/stream.h"
+
+#include "kernels/self_test.h"
+
+/* Where the stream's own parameters stand in each kernel's list. */
+enum { ARGUMENT_STEP, ARGUMENT_FIRST_BUFFER };
+
+static const char *const KERNEL_NAMES[STAGE_COUNT] = {"expand_paths", "trace_closest", "trace_shadows", "tint_rays",
+                                                      "shade_hits",   "gather_sums",   "cull_texels",   "self_test"};
+
+/* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
+ * watchdog. The pools take a quarter of the device's memory at most. */
+struct appetite stream_appetite(const struct device *device)
+{
+    enum { PATHS_PER_UNIT = 1 << 16, LEAST_ITEM_PATHS = 64 };
+    uint64_t room = device->memory / 8 / device->sharers, paths = LARGEST_PASS;
+    room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
+    while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * PATHS_PER_UNIT)
+        paths *= 2;
+    return (struct appetite){paths, paths / LEAST_ITEM_PATHS};
+}
+
+static void release_kernels(struct stream *stream)
+{
+    for (int i = 0; i < STAGE_COUNT; i++) {
+        if (stream->kernels[i])
+            clReleaseKernel(stream->kernels[i]);
+        stream->kernels[i] = NULL;
+    }
+}
+
+static bool make_buffers(struct stream *stream, struct error *error)
+{
+    const struct residence *residence = stream->residence;
+    size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_EXTRAS;
+    size_t pool_size = columns * stream->appetite.paths * sizeof(vec4), items = stream->appetite.items;
+    if (pool_size > stream->pool_size
+        && !replace_buffer(residence, &stream->pool, NULL, stream->pool_size = pool_size, error))
+        return false;
+    stream->fragment_capacity = 4 * items;
+    return replace_buffer(residence, &stream->counts, NULL, counts_size(stream->world), error)
+           && replace_buffer(residence, &stream->items, NULL, items * sizeof(struct item), error)
+           && replace_buffer(residence, &stream->fragments, NULL, stream->fragment_capacity * sizeof(struct fragment),
+                             error)
+           && replace_buffer(residence, &stream->answer, NULL, items * PROBE_TERMS * sizeof(vec4), error);
+}
+
+bool stream_bind(struct stream *stream, struct error *error)
+{
+    cl_mem buffers[] = {stream->pool, stream->counts, stream->items, stream->fragments, stream->answer};
+    cl_int code = CL_SUCCESS;
+    for (int i = 0; i < STAGE_COUNT && code == CL_SUCCESS; i++) {
+        if (!stream->kernels[i])
+            stream->kernels[i] = clCreateKernel(stream->residence->program, KERNEL_NAMES[i], &code);
+        for (cl_uint j = 0; j < COUNT_OF(buffers) && code == CL_SUCCESS; j++)
+            code = clSetKernelArg(stream->kernels[i], ARGUMENT_FIRST_BUFFER + j, sizeof(cl_mem), &buffers[j]);
+        if (code == CL_SUCCESS)
+            code = residence_bind(stream->residence, stream->world, stream->kernels[i],
+                                  ARGUMENT_FIRST_BUFFER + COUNT_OF(buffers));
+    }
+    return device_check(&stream->residence->device, code, "setting up the kernels", error);
+}
+
+void stream_note(struct stream *stream, cl_int code)
+{
+    if (stream->status == CL_SUCCESS)
+        stream->status = code;
+}
+
+void stream_run(struct stream *stream, enum stage stage, struct step step, size_t threads)
+{
+    size_t group = stage == STAGE_GATHER ? GATHER_STRANDS : GROUP_SIZE, size = (threads + group - 1) / group * group;
+    stream_note(stream, clSetKernelArg(stream->kernels[stage], ARGUMENT_STEP, sizeof step, &step));
+    stream_note(stream,
+                clEnqueueNDRangeKernel(stream->queue, stream->kernels[stage], 1, NULL, &size, &group, 0, NULL, NULL));
+}
+
+static bool answers_are_right(const vec4 *answers, uint32_t count)
+{
+    bool answered[SELF_TEST_COUNT] = {false};
+    for (uint32_t i = 0; i < count && i < SELF_TEST_COUNT; i++) {
+        uint32_t index = (uint32_t)clamped(answers[i].w, 0, SELF_TEST_COUNT - 1);
+        answered[index] = length3(minus(xyz(answers[i]), self_test_answer(index))) < 1e-4f;
+    }
+    for (uint32_t index = 0; index < SELF_TEST_COUNT; index++) {
+        if (answered[index] != self_test_answers(index))
+            return false;
+        count -= answered[index];
+    }
+    return count == 0;
+}
+
+/* This also makes a driver that allocates lazily find the memory, or fail, before any lease is taken. */
+static bool self_test(struct stream *stream, struct error *error)
+{
+    const struct device *device = &stream->residence->device;
+    struct queue_counts counts = {0};
+    vec4 answers[SELF_TEST_COUNT] = {{0}};
+    stream_note(stream,
+                clEnqueueWriteBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
+    stream_run(stream, STAGE_SELF_TEST, (struct step){0}, SELF_TEST_COUNT);
+    stream_note(stream,
+                clEnqueueReadBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
+    stream_note(stream,
+                clEnqueueReadBuffer(stream->queue, stream->answer, CL_TRUE, 0, sizeof answers, answers, 0, NULL, NULL));
+    return device_check(device, stream->status, "running its self-test", error)
+           && (answers_are_right(answers, counts.pushed)
+               || fail_system(error, "%s gave wrong answers in its self-test; try another driver", device->name));
+}
+
+bool stream_load(struct stream *stream, const struct residence *residence, const struct world *world,
+                 struct error *error)
+{
+    cl_int code = CL_SUCCESS;
+    stream->residence = residence;
+    stream->world = world;
+    stream->appetite = stream_appetite(&residence->device);
+    if (!stream->queue)
+        stream->queue = clCreateCommandQueue(residence->context, residence->device.id, 0, &code);
+    release_kernels(stream);
+    return device_check(&residence->device, code, "making a command queue", error) && make_buffers(stream, error)
+           && stream_bind(stream, error) && self_test(stream, error);
+}
+
+void stream_free(struct stream *stream)
+{
+    if (stream->queue) {
+        clFinish(stream->queue);
+        clReleaseCommandQueue(stream->queue);
+    }
+    release_kernels(stream);
+    cl_mem *buffers[] = {&stream->pool, &stream->counts, &stream->items, &stream->fragments, &stream->answer};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        release_buffer(buffers[i]);
+    *stream = (struct stream){0};
+}

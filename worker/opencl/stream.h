@@ -1,0 +1,53 @@
+/* A command queue with a pool of paths, which runs one wave after another. A device has two, so that one fills it
+ * while the other copies, or is down to its last few rays. */
+#pragma once
+
+#include "kernels/wave.h"
+#include "worker/batch.h"
+#include "worker/opencl/residence.h"
+
+enum stage {
+    STAGE_EXPAND,
+    STAGE_CLOSEST,
+    STAGE_SHADOWS,
+    STAGE_TINT,
+    STAGE_SHADE,
+    STAGE_GATHER,
+    STAGE_CULL,
+    STAGE_SELF_TEST,
+    STAGE_COUNT
+};
+
+struct stream {
+    const struct residence *residence;
+    const struct world *world;
+    struct appetite appetite; /* the most that a wave takes */
+    cl_command_queue queue;
+    cl_kernel kernels[STAGE_COUNT];
+    cl_mem pool, counts, items, fragments, answer;
+    size_t pool_size, fragment_capacity;
+    cl_int status; /* the first failure among the calls that make up a wave */
+};
+
+/* The waves that suit a device. */
+struct appetite stream_appetite(const struct device *device);
+
+/* For a stream that is zeroed or idle. Ends with the device's self-test. */
+bool stream_load(struct stream *stream, const struct residence *residence, const struct world *world,
+                 struct error *error);
+void stream_free(struct stream *stream);
+
+/* Enqueues one stage over at least `threads` work items. */
+void stream_run(struct stream *stream, enum stage stage, struct step step, size_t threads);
+
+/* Keeps the result of an OpenCL call in `status`, if it is the first failure. */
+void stream_note(struct stream *stream, cl_int code);
+
+/* Gives the kernels their parameters again, after a buffer has been replaced. */
+bool stream_bind(struct stream *stream, struct error *error);
+
+/* Bytes. The last shade stage reads the counts of one bounce too many. */
+static inline size_t counts_size(const struct world *world)
+{
+    return (world->scene.settings.bounces + 2) * sizeof(struct queue_counts[QUEUE_KINDS]);
+}
