@@ -1,0 +1,158 @@
+/* What goes first, and how well workers are kept busy. Times are simulated. */
+#include "tests/schedule/simulation.h"
+#include "tests/support/test.h"
+
+static const struct device gpu = {.speed = 5e8, .depth = 3, .least_paths = 1 << 20};
+static const struct device cpu = {.speed = 5e6, .depth = 2, .least_paths = 1 << 14};
+
+struct range {
+    uint32_t least, most;
+};
+
+static struct range samples_in(const struct simulation *simulation, uint32_t first, uint32_t end)
+{
+    struct range range = {UINT32_MAX, 0};
+    for (const uint32_t *at = simulation->progress.texels.samples + first; first < end; first++, at++)
+        range = (struct range){*at < range.least ? *at : range.least, *at > range.most ? *at : range.most};
+    return range;
+}
+
+static void create(struct simulation *simulation, const uint32_t *pages, size_t page_count, uint32_t samples)
+{
+    simulation_create(simulation, pages, page_count, 0);
+    simulation->work.samples = samples;
+    simulation->latency = 2e-3;
+}
+
+TEST(schedule, a_bake_stopped_at_any_moment_is_evenly_lit)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){50000, 300, 20000}, 3, 1 << 16);
+    simulation_add(&simulation, 3, cpu);
+    simulation_begin(&simulation, NULL, 0);
+    for (int second = 1; second < 30; second++) {
+        simulation_run(&simulation, second);
+        struct range range = samples_in(&simulation, 0, 70300);
+        CHECK_THAT(range.least && range.most <= 4 * range.least, "%u to %u samples", range.least, range.most);
+    }
+    simulation_free(&simulation);
+}
+
+/* Runs in small steps until the range is finished, and checks that the rest has not been touched by then. */
+static void check_goes_next(struct simulation *simulation, uint32_t first, uint32_t end, uint32_t rest, uint32_t last)
+{
+    while (samples_in(simulation, first, end).least < simulation->work.samples) {
+        REQUIRE(samples_in(simulation, rest, last).most == 0 && simulation->now < 100);
+        simulation_run(simulation, simulation->now + 0.01);
+    }
+}
+
+TEST(schedule, priority_ranks_above_visibility)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){4000}, 1, 4096);
+    simulation_add(&simulation, 4, cpu);
+    simulation.work.precedence = (struct precedence){allocate(4000, sizeof(uint32_t)), .last = 1};
+    for (uint32_t texel = 0; texel < 2000; texel++)
+        simulation.work.precedence.of_texels[texel] = 1;
+    simulation_begin(&simulation, (struct view[]){{.position = {1000, 2000}}, {.position = {3000, 4000}}}, 2);
+    for (uint32_t first = 3000; first > 0; first -= 1000)
+        check_goes_next(&simulation, first, first + 1000, 0, first);
+    CHECK(simulation_run(&simulation, 100));
+    simulation_free(&simulation);
+}
+
+TEST(schedule, the_page_with_most_visible_texels_goes_first)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){90000, 30000}, 2, 4096);
+    simulation_add(&simulation, 1, cpu);
+    simulation_begin(&simulation, &(struct view){.position = {80000, 120000}}, 1);
+    simulation_run(&simulation, 5);
+    CHECK(samples_in(&simulation, 90000, 120000).least >= 256);
+    CHECK(samples_in(&simulation, 0, 90000).most == 0);
+    simulation_free(&simulation);
+}
+
+TEST(schedule, work_follows_the_view)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){300000}, 1, 1 << 20);
+    simulation_add(&simulation, 1, gpu);
+    simulation_begin(&simulation, &(struct view){.position = {0, 1000}}, 1);
+    simulation_run(&simulation, 1);
+    CHECK(simulation_efficiency(&simulation) > 0.9); /* though so little is in view */
+    backlog_set_views(&simulation.schedule.backlog, &(struct view){.position = {200000, 300000}}, 1);
+    uint64_t merges = simulation.schedule.backlog.merges;
+    simulation_run(&simulation, 1.5);
+    CHECK(samples_in(&simulation, 200000, 300000).least > 0);
+    CHECK(samples_in(&simulation, 1000, 200000).most == 0);
+    const struct backlog *backlog = &simulation.schedule.backlog;
+    CHECK(backlog_changed(backlog, &(struct tile){.first_texel = 250000, .texel_count = 9}, merges));
+    CHECK(!backlog_changed(backlog, &(struct tile){.first_texel = 150000, .texel_count = 9}, merges));
+    simulation_free(&simulation);
+}
+
+static void check_efficiency(struct simulation *simulation, const struct view *view, double least)
+{
+    simulation_begin(simulation, view, view != NULL);
+    CHECK(simulation_run(simulation, 1000));
+    double efficiency = simulation_efficiency(simulation);
+    CHECK_THAT(efficiency > least, "%.3f efficient over %.2f s", efficiency, simulation->now);
+    simulation_free(simulation);
+}
+
+TEST(schedule, one_huge_page_and_a_hundred_tiny_ones_keep_all_busy)
+{
+    uint32_t pages[101] = {200000};
+    for (size_t i = 1; i < COUNT_OF(pages); i++)
+        pages[i] = 16;
+    struct simulation simulation;
+    create(&simulation, pages, COUNT_OF(pages), 2048);
+    simulation_add(&simulation, 16, cpu);
+    check_efficiency(&simulation, &(struct view){.position = {0, 1e6f}}, 0.95);
+}
+
+TEST(schedule, slow_workers_never_hold_up_a_fast_one)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){200000}, 1, 8192);
+    simulation_add(&simulation, 8, cpu);
+    simulation_add(&simulation, 1, (struct device){.speed = 1e3, .depth = 2, .least_paths = 1 << 20});
+    simulation_add(&simulation, 1, gpu);
+    check_efficiency(&simulation, NULL, 0.95);
+}
+
+TEST(schedule, a_silent_death_costs_only_its_own_share)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){100000}, 1, 4096);
+    simulation_add(&simulation, 10, cpu);
+    simulation.devices[3].dies = 1;
+    check_efficiency(&simulation, NULL, 0.88);
+}
+
+TEST(schedule, two_thousand_workers_are_kept_busy)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){500000}, 1, 1 << 16);
+    simulation_add(&simulation, 2000, cpu);
+    check_efficiency(&simulation, NULL, 0.9);
+}
+
+static void check_takes_under_a_second(void *context, const struct lease *lease, uint32_t worker)
+{
+    const struct simulation *simulation = context;
+    REQUIRE((double)lease->terms.item_count * lease->terms.sample_count < simulation->devices[worker].speed);
+}
+
+TEST(schedule, no_lease_takes_a_second)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){100000}, 1, 1 << 17);
+    simulation_add(&simulation, 1, gpu);
+    simulation_add(&simulation, 2, (struct device){.speed = 2e5, .depth = 2, .least_paths = 1 << 12});
+    simulation.watch = check_takes_under_a_second;
+    simulation.context = &simulation;
+    check_efficiency(&simulation, NULL, 0.95);
+}

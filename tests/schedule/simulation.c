@@ -1,0 +1,242 @@
+#include "tests/schedule/simulation.h"
+
+#include <time.h>
+
+static const double review_seconds = 0.02, longest_delay = 5;
+
+/* A lease, from when it is sent until its answer is taken in. */
+struct flight {
+    struct lease *lease;
+    uint32_t worker;
+    double answered;
+};
+
+/* SplitMix64's finaliser, as a number from 0 to 1. */
+static double scramble(uint64_t bits)
+{
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (double)((bits ^ bits >> 31) >> 11) / 0x1p53;
+}
+
+static double draw(struct simulation *simulation)
+{
+    return scramble(simulation->mishaps.seed += 0x9e3779b97f4a7c15);
+}
+
+/* About 1 lux, with sums that round differently in any other order, and noise that differs from texel to texel. */
+static vec4 pass_light(uint32_t index, uint32_t first, uint32_t count)
+{
+    float sum = (float)(count * (0.9 + 0.2 * scramble((uint64_t)index << 32 | first)));
+    float noise = (float)scramble(index);
+    return with_w(splat(sum), count == pass_size(first) ? (float)count * noise * noise : 0);
+}
+
+static vec4 light(uint32_t index, const struct lease_terms *terms)
+{
+    vec4 sum = {0};
+    for (uint32_t first = terms->first_sample, end = first + terms->sample_count; first < end;
+         first += pass_size(first))
+        sum = plus4(sum, pass_light(index, first, end - first < pass_size(first) ? end - first : pass_size(first)));
+    return sum;
+}
+
+static void answer(struct lease *lease)
+{
+    const struct lease_terms *terms = &lease->terms;
+    uint32_t row = terms->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
+    lease->answer = allocate(lease_answer_size(terms, 0), 1);
+    lease->rays.closest = (uint64_t)terms->item_count * terms->sample_count;
+    for (size_t i = 0; i < terms->item_count; i++) {
+        uint32_t index = lease->items[i].index;
+        if (terms->kind == LEASE_CULLING)
+            ((uint8_t *)lease->answer)[i] =
+                index >= (uint32_t)terms->view.position.x && index < (uint32_t)terms->view.position.y;
+        else
+            ((vec4 *)lease->answer)[i * row] = light(index, terms);
+    }
+}
+
+void simulation_create(struct simulation *simulation, const uint32_t *pages, size_t page_count, uint32_t probes)
+{
+    *simulation = (struct simulation){.progress.bright_path = -1};
+    struct layout *layout = &simulation->layout;
+    for (uint32_t page = 0; page < page_count; page++) {
+        APPEND(layout->tiles, layout->tile_count,
+               (struct tile){.page = page, .first_texel = layout->texel_count, .texel_count = pages[page]});
+        layout->texel_count += pages[page];
+    }
+    sums_create(&simulation->progress.texels, layout->texel_count, BASIC_TERMS);
+    sums_create(&simulation->progress.probes, probes, PROBE_TERMS);
+    simulation->survey = (struct survey){allocate(layout->texel_count, sizeof(struct footing)), allocate(probes, 1)};
+    simulation->work = (struct workload){&simulation->progress, layout, &simulation->survey, .samples = 1024};
+}
+
+void simulation_add(struct simulation *simulation, uint32_t count, struct device device)
+{
+    for (uint32_t i = 0; i < count; i++)
+        APPEND(simulation->devices, simulation->device_count, device);
+}
+
+static void end_run(struct simulation *simulation)
+{
+    while (simulation->flight_count)
+        lease_destroy(simulation->flights[--simulation->flight_count].lease);
+    schedule_free(&simulation->schedule);
+}
+
+void simulation_begin(struct simulation *simulation, const struct view *views, size_t view_count)
+{
+    end_run(simulation);
+    for (uint32_t i = 0; i < simulation->device_count; i++)
+        simulation->devices[i].joined = false;
+    schedule_create(&simulation->schedule, &simulation->work, views, view_count, simulation->device_count);
+    simulation->work.precedence = (struct precedence){0};
+}
+
+static double processor_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+static void charge(struct simulation *simulation, double since)
+{
+    double seconds = simulation->message_seconds ? simulation->message_seconds + processor_seconds() - since : 0;
+    simulation->now += seconds;
+    simulation->coordinator_seconds += seconds;
+}
+
+/* When so many bytes, ready at `start`, have crossed a link that carries one message at a time. */
+static double cross(const struct simulation *simulation, double *free_at, double start, size_t bytes)
+{
+    double seconds = simulation->bytes_per_second ? (double)bytes / simulation->bytes_per_second : 0;
+    *free_at = fmax(*free_at, start) + seconds;
+    return *free_at + simulation->latency;
+}
+
+static void send_lease(struct simulation *simulation, struct lease *lease, uint32_t worker)
+{
+    struct device *device = &simulation->devices[worker];
+    const struct mishaps *mishaps = &simulation->mishaps;
+    size_t bytes = lease->terms.item_count * sizeof *lease->items;
+    double start = fmax(device->free_at, cross(simulation, &simulation->outbound_free, simulation->now, bytes));
+    double paths = lease->terms.item_count * item_work(lease->terms.sample_count);
+    device->free_at = start + fmax(paths, (double)device->least_paths) / device->speed;
+    if (device->free_at > device->freezes && start < device->thaws)
+        device->free_at += device->thaws - fmax(start, device->freezes);
+
+    struct flight flight = {lease, worker, device->free_at};
+    if (draw(simulation) < mishaps->delay)
+        flight.answered += longest_delay * draw(simulation);
+    if ((worker && draw(simulation) < mishaps->loss) || (device->dies && flight.answered > device->dies))
+        flight.answered = INFINITY;
+    APPEND(simulation->flights, simulation->flight_count, flight);
+    simulation->leases++;
+    simulation->bytes_out += bytes;
+    if (simulation->watch)
+        simulation->watch(simulation->context, lease, worker);
+}
+
+static void send_leases(struct simulation *simulation)
+{
+    for (uint32_t worker;;) {
+        double since = processor_seconds();
+        struct lease *lease = schedule_next(&simulation->schedule, simulation->now, &worker);
+        charge(simulation, since);
+        if (!lease)
+            return;
+        send_lease(simulation, lease, worker);
+    }
+}
+
+static void take_in(struct simulation *simulation, struct flight flight)
+{
+    struct lease *lease = flight.lease;
+    struct device *device = &simulation->devices[flight.worker];
+    size_t bytes = lease_answer_size(&lease->terms, 0);
+    uint64_t paths = simulation->progress.paths;
+    answer(lease);
+    simulation->now = fmax(simulation->now, cross(simulation, &simulation->inbound_free, flight.answered, bytes));
+    simulation->bytes_in += bytes;
+    if (draw(simulation) < simulation->mishaps.false_alarm) {
+        schedule_lose(&simulation->schedule, flight.worker);
+        device->joined = false;
+        send_leases(simulation);
+    }
+    double since = processor_seconds();
+    do
+        schedule_answer(&simulation->schedule, simulation->now, flight.worker, lease->terms.id, lease->answer,
+                        lease->rays);
+    while (draw(simulation) < simulation->mishaps.duplicate);
+    charge(simulation, since);
+    device->useful_seconds += (double)(simulation->progress.paths - paths) / device->speed;
+    lease_destroy(lease);
+}
+
+static struct flight *next_flight(const struct simulation *simulation)
+{
+    struct flight *next = NULL;
+    for (size_t i = 0; i < simulation->flight_count; i++)
+        if (!next || simulation->flights[i].answered < next->answered)
+            next = &simulation->flights[i];
+    return next;
+}
+
+static void admit(struct simulation *simulation)
+{
+    for (uint32_t i = 0; i < simulation->device_count; i++) {
+        struct device *device = &simulation->devices[i];
+        if (!device->joined && device->joins <= simulation->now) {
+            schedule_join(&simulation->schedule, i, device->depth, device->least_paths);
+            device->joined = true;
+        }
+    }
+}
+
+bool simulation_run(struct simulation *simulation, double until)
+{
+    while (!simulation->progress.complete && simulation->now < until) {
+        admit(simulation);
+        send_leases(simulation);
+        struct flight *next = next_flight(simulation);
+        if (!next || next->answered > simulation->now) {
+            double since = processor_seconds();
+            schedule_review(&simulation->schedule, simulation->now);
+            charge(simulation, since);
+            send_leases(simulation);
+            next = next_flight(simulation);
+        }
+        if (!next || next->answered > simulation->now + review_seconds) {
+            simulation->now += review_seconds;
+            continue;
+        }
+        struct flight flight = *next;
+        *next = simulation->flights[--simulation->flight_count];
+        take_in(simulation, flight);
+    }
+    return simulation->progress.complete;
+}
+
+double simulation_efficiency(const struct simulation *simulation)
+{
+    double done = 0, possible = 0;
+    for (uint32_t i = 0; i < simulation->device_count; i++) {
+        done += simulation->devices[i].useful_seconds * simulation->devices[i].speed;
+        possible += simulation->now * simulation->devices[i].speed;
+    }
+    return done / possible;
+}
+
+void simulation_free(struct simulation *simulation)
+{
+    end_run(simulation);
+    sums_free(&simulation->progress.texels);
+    sums_free(&simulation->progress.probes);
+    free(simulation->survey.footings);
+    free(simulation->survey.valid_probes);
+    free(simulation->layout.tiles);
+    free(simulation->flights);
+    free(simulation->devices);
+}
