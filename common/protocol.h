@@ -18,7 +18,7 @@ enum message_kind {
     /* To the coordinator. */
     MESSAGE_OPENED,   /* the data describes the worker's device; sent again if it changes */
     MESSAGE_READY,    /* for leases of this run */
-    MESSAGE_ANSWER,   /* `answer`, with the lease's answer as data */
+    MESSAGE_ANSWER,   /* `receipt`, with the lease's answer as data */
     MESSAGE_FAILURE,  /* the data is a struct error; the worker is out of this run */
     MESSAGE_UNLOADED, /* nothing reads the scene any more */
 
@@ -32,6 +32,13 @@ enum message_kind {
     MESSAGE_BACK,   /* heard again */
 };
 
+/* What comes with an answer. */
+struct receipt {
+    uint64_t id; /* of the lease */
+    struct ray_counts rays;
+    double seconds; /* that the worker has had work, since its previous answer */
+};
+
 struct message {
     enum message_kind kind;
     int rank;     /* where it goes; once received, where it came from */
@@ -40,10 +47,7 @@ struct message {
         struct scene scene;
         struct layout layout;
         struct lease_terms terms;
-        struct {
-            uint64_t id;
-            struct ray_counts rays;
-        } answer;
+        struct receipt receipt;
     };
     uint64_t size;
     void *data;           /* owned, with any other sharers */

@@ -16,6 +16,7 @@ struct remote {
     struct error failure;         /* why it cannot trace this scene, if it cannot */
     struct message scene, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
+    _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
 };
 
 static void tell(struct remote *remote, enum message_kind kind, const void *data, size_t size)
@@ -28,13 +29,14 @@ static void tell(struct remote *remote, enum message_kind kind, const void *data
 static void answered(void *context, struct lease *lease, const struct error *failure)
 {
     struct remote *remote = context;
+    double now = clock_seconds(), seconds = now - atomic_exchange(&remote->busy_since, now);
     if (failure) {
         tell(remote, MESSAGE_FAILURE, failure, sizeof *failure);
     } else {
         messages_send(remote->messages,
                       (struct message){.kind = MESSAGE_ANSWER,
                                        .run = remote->run,
-                                       .answer = {lease->terms.id, lease->rays},
+                                       .receipt = {lease->terms.id, lease->rays, fmax(seconds, 0)},
                                        .size = lease_answer_size(&lease->terms, remote->scene.scene.settings.layers),
                                        .data = lease->answer});
         lease->answer = NULL;
@@ -104,6 +106,14 @@ static void begin_run(struct remote *remote)
     tell(remote, MESSAGE_READY, NULL, 0);
 }
 
+static void submit(struct remote *remote, struct message message)
+{
+    struct lease lease = {.terms = message.terms, .items = message.data};
+    if (remote->leases_out++ == 0)
+        remote->busy_since = clock_seconds();
+    worker_submit(remote->worker, duplicate(&lease, 1, sizeof lease));
+}
+
 static void obey(struct remote *remote, struct message message)
 {
     switch (message.kind) {
@@ -116,9 +126,7 @@ static void obey(struct remote *remote, struct message message)
         begin_run(remote);
         break;
     case MESSAGE_LEASE:
-        remote->leases_out++;
-        worker_submit(remote->worker, duplicate(&(struct lease){.terms = message.terms, .items = message.data}, 1,
-                                                sizeof(struct lease)));
+        submit(remote, message);
         break;
     case MESSAGE_UNLOAD:
         keep(remote, &remote->scene, (struct message){0});

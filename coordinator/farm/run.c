@@ -36,8 +36,7 @@ static void hear(struct run *run, struct message *message)
         crew_hear(&farm->crew, message, &run->schedule);
     } else if (message->run == farm->crew.run) {
         farm_lock(farm);
-        schedule_answer(&run->schedule, awake_seconds(&run->clock), message->rank, message->answer.id, message->data,
-                        message->answer.rays);
+        schedule_answer(&run->schedule, awake_seconds(&run->clock), message->rank, &message->receipt, message->data);
         farm_unlock(farm);
     }
     message_release(message);

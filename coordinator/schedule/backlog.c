@@ -263,7 +263,7 @@ static void fill_from(struct backlog *backlog, struct group *group, uint32_t wan
             }
 }
 
-/* What the neediest group leaves room for comes from the others, so a hundred tiny pages still make a full lease. */
+/* A group too small for a lease is topped up from the others, so a hundred tiny pages still fill a GPU. */
 static bool take_samples(struct backlog *backlog, const struct appetite *appetite, struct task *task)
 {
     struct tier tier = open_tier(backlog);
@@ -276,7 +276,7 @@ static bool take_samples(struct backlog *backlog, const struct appetite *appetit
         fill_from(backlog, best, wanted, task);
         if (!task->terms.item_count)
             continue;
-        for (struct group **group = tier.first; group < tier.end; group++)
+        for (struct group **group = tier.first; best->unfinished < wanted && group < tier.end; group++)
             if ((*group)->kind == task->terms.kind)
                 fill_from(backlog, *group, wanted, task);
         task->fullness = (float)task->terms.item_count / (float)wanted;

@@ -140,11 +140,10 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
     return duplicate(&lease, 1, sizeof lease);
 }
 
-/* Leases overlap on a device and may come back together, so only sums over several mean anything. */
-static void time_answer(struct borrower *worker, const struct loan *loan, double now)
+/* Leases overlap on a device and may come back together, so only sums over several mean anything. The worker times
+ * itself: measured here, a busy coordinator would find it slow, send shorter leases, and so grow busier. */
+static void time_answer(struct borrower *worker, const struct loan *loan, double seconds)
 {
-    double seconds = fmax(now - fmax(loan->lent, worker->last_answer), 1e-6);
-    worker->last_answer = now;
     if (loan->task.purpose != FOR_SIGHT) {
         worker->busy_seconds += seconds;
         worker->recent_work = fading * worker->recent_work + loan->work;
@@ -160,20 +159,20 @@ static void reckon_dues(struct borrower *worker, double now)
         worker->loans[i].due = due += speed > 0 ? worker->loans[i].work / speed : usual_lease_seconds;
 }
 
-void schedule_answer(struct schedule *schedule, double now, uint32_t worker, uint64_t id, const void *answer,
-                     struct ray_counts rays)
+void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct receipt *receipt,
+                     const void *answer)
 {
     struct borrower *sender = &schedule->workers[worker];
     uint32_t at = 0;
-    while (at < sender->loan_count && sender->loans[at].task.terms.id != id)
+    while (at < sender->loan_count && sender->loans[at].task.terms.id != receipt->id)
         at++;
     if (at == sender->loan_count)
         return;
     struct loan loan = sender->loans[at];
     memmove(&sender->loans[at], &sender->loans[at + 1], (--sender->loan_count - at) * sizeof loan);
-    sender->paths += backlog_settle(&schedule->backlog, &loan.task, answer, rays);
+    sender->paths += backlog_settle(&schedule->backlog, &loan.task, answer, receipt->rays);
     free(loan.task.items.at);
-    time_answer(sender, &loan, now);
+    time_answer(sender, &loan, receipt->seconds);
     reckon_dues(sender, now);
     weigh(sender);
 }

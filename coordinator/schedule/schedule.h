@@ -1,6 +1,7 @@
 /* Who does which work, and how much at a time. A pure state machine: events and the time come in, leases go out. */
 #pragma once
 
+#include "common/protocol.h"
 #include "coordinator/schedule/backlog.h"
 
 /* A lease that is out. */
@@ -21,7 +22,7 @@ struct borrower {
     float load; /* in full leases; infinite while it has a recalled one */
 
     double recent_work, recent_seconds; /* fading sums, whose ratio is its speed */
-    double busy_seconds, last_answer;
+    double busy_seconds;
     uint64_t paths; /* that were kept */
 };
 
@@ -47,8 +48,8 @@ void schedule_lose(struct schedule *schedule, uint32_t worker);
 struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *worker);
 
 /* Ignores a lease that the worker does not have. */
-void schedule_answer(struct schedule *schedule, double now, uint32_t worker, uint64_t id, const void *answer,
-                     struct ray_counts rays);
+void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct receipt *receipt,
+                     const void *answer);
 
 /* Takes back leases that are late, or that an idle worker would finish sooner. Call it at least 50 times a second, when
  * schedule_next has nothing more. */

@@ -44,7 +44,9 @@ int main(int count, char **words)
     simulation.bytes_per_second = figures[LINK] * 1e9 / 8;
     simulation.message_seconds = 5e-6;
     for (uint32_t i = 0; i < (uint32_t)figures[GPUS]; i++) /* no two alike: within 10% of the speed */
-        simulation_add(&simulation, 1, (struct device){.speed = figures[SPEED] * 1e6 * (1 + 0.1 * sin(i)), .depth = 3, .least_paths = 1 << 22});
+        simulation_add(
+            &simulation, 1,
+            (struct device){.speed = figures[SPEED] * 1e6 * (1 + 0.1 * sin(i)), .depth = 3, .least_paths = 1 << 22});
     simulation_begin(&simulation, NULL, 0);
     simulation_run(&simulation, INFINITY);
     print_results(&simulation);

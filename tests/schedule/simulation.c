@@ -8,7 +8,7 @@ static const double review_seconds = 0.02, longest_delay = 5;
 struct flight {
     struct lease *lease;
     uint32_t worker;
-    double answered;
+    double answered, seconds;
 };
 
 /* SplitMix64's finaliser, as a number from 0 to 1. */
@@ -46,7 +46,6 @@ static void answer(struct lease *lease)
     const struct lease_terms *terms = &lease->terms;
     uint32_t row = terms->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
     lease->answer = allocate(lease_answer_size(terms, 0), 1);
-    lease->rays.closest = (uint64_t)terms->item_count * terms->sample_count;
     for (size_t i = 0; i < terms->item_count; i++) {
         uint32_t index = lease->items[i].index;
         if (terms->kind == LEASE_CULLING)
@@ -127,7 +126,7 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
     if (device->free_at > device->freezes && start < device->thaws)
         device->free_at += device->thaws - fmax(start, device->freezes);
 
-    struct flight flight = {lease, worker, device->free_at};
+    struct flight flight = {lease, worker, device->free_at, device->free_at - start};
     if (draw(simulation) < mishaps->delay)
         flight.answered += longest_delay * draw(simulation);
     if ((worker && draw(simulation) < mishaps->loss) || (device->dies && flight.answered > device->dies))
@@ -165,10 +164,11 @@ static void take_in(struct simulation *simulation, struct flight flight)
         device->joined = false;
         send_leases(simulation);
     }
+    struct ray_counts rays = {.closest = (uint64_t)lease->terms.item_count * lease->terms.sample_count};
+    struct receipt receipt = {lease->terms.id, rays, flight.seconds};
     double since = processor_seconds();
     do
-        schedule_answer(&simulation->schedule, simulation->now, flight.worker, lease->terms.id, lease->answer,
-                        lease->rays);
+        schedule_answer(&simulation->schedule, simulation->now, flight.worker, &receipt, lease->answer);
     while (draw(simulation) < simulation->mishaps.duplicate);
     charge(simulation, since);
     device->useful_seconds += (double)(simulation->progress.paths - paths) / device->speed;
