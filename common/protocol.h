@@ -16,7 +16,7 @@ enum message_kind {
     MESSAGE_DISMISS, /* the last word; it overtakes all that is waiting */
 
     /* To the coordinator. */
-    MESSAGE_OPENED,   /* the data describes the worker's device; sent again if it changes */
+    MESSAGE_OPENED,   /* the data describes the worker's device; sent again with each scene */
     MESSAGE_READY,    /* for leases of this run */
     MESSAGE_ANSWER,   /* `receipt`, with the lease's answer as data */
     MESSAGE_FAILURE,  /* the data is a struct error; the worker is out of this run */

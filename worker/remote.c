@@ -1,6 +1,5 @@
 #include "worker/remote.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "common/awake.h"
@@ -45,16 +44,12 @@ static void answered(void *context, struct lease *lease, const struct error *fai
     remote->leases_out--;
 }
 
-/* `remark`, unless NULL, replaces the worker's own. */
-static void open_device(struct remote *remote, const char *remark)
+static void introduce(struct remote *remote)
 {
     struct introduction introduction = {0};
     gethostname(introduction.host, sizeof introduction.host - 1);
-    remote->worker = worker_create(&remote->options, &remote->failure);
     if (remote->worker)
         introduction.description = worker_describe(remote->worker);
-    if (remark)
-        snprintf(introduction.description.remark, sizeof introduction.description.remark, "%.255s", remark);
     tell(remote, MESSAGE_OPENED, &introduction, sizeof introduction);
 }
 
@@ -84,15 +79,7 @@ static void load_scene(struct remote *remote)
         return;
     remote->failure = (struct error){0};
     if (worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure))
-        return;
-    if (remote->options.device == DEVICE_AUTO && strcmp(worker_describe(remote->worker).backend, "cpu") != 0) {
-        char *remark = text_format("the GPU cannot take this scene (%s)", remote->failure.message);
-        worker_destroy(remote->worker);
-        remote->options.device = DEVICE_CPU;
-        open_device(remote, remark);
-        free(remark);
-        load_scene(remote);
-    }
+        introduce(remote); /* it may have fallen back to the CPU */
 }
 
 static void begin_run(struct remote *remote)
@@ -143,7 +130,8 @@ void remote_serve(struct messages *messages, struct worker_options options)
     struct remote remote = {.messages = messages, .options = options};
     remote.options.answered = answered;
     remote.options.context = &remote;
-    open_device(&remote, NULL);
+    remote.worker = worker_create(&remote.options, &remote.failure);
+    introduce(&remote);
 
     struct message message = {0};
     while (message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE)

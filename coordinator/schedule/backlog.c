@@ -71,9 +71,8 @@ static inline bool judge(struct backlog *backlog, uint32_t index)
 
 static inline void enqueue(struct backlog *backlog, uint32_t index)
 {
-    struct item *item = &backlog->items[index];
-    item->lent = false;
-    ladder_add(&backlog->groups[item->group].waiting, whole_samples(samples_of(backlog, index)), index);
+    backlog->lent[index] = false;
+    ladder_add(&backlog->groups[backlog->items[index].group].waiting, whole_samples(samples_of(backlog, index)), index);
 }
 
 static void free_groups(struct backlog *backlog)
@@ -98,7 +97,7 @@ static inline void enrol(struct backlog *backlog, uint32_t *latest, uint32_t ind
     }
     backlog->items[index].group = latest[tier] - 1;
     backlog->groups[latest[tier] - 1].unfinished++;
-    if (!backlog->items[index].lent)
+    if (!backlog->lent[index])
         enqueue(backlog, index);
 }
 
@@ -157,6 +156,7 @@ void backlog_create(struct backlog *backlog, const struct workload *work, const 
     *backlog = (struct backlog){.work = *work,
                                 .stopping = stopping_rule(work->samples, work->target_error, progress->bright_path),
                                 .items = allocate(count, sizeof *backlog->items),
+                                .lent = allocate(count, sizeof *backlog->lent),
                                 .texel_count = progress->texels.count,
                                 .item_count = count,
                                 .merges = 1,
@@ -178,6 +178,7 @@ void backlog_free(struct backlog *backlog)
     sight_free(&backlog->sight);
     free(backlog->work.precedence.of_texels);
     free(backlog->items);
+    free(backlog->lent);
     free(backlog->stamps);
     *backlog = (struct backlog){0};
 }
@@ -257,7 +258,7 @@ static void fill_from(struct backlog *backlog, struct group *group, uint32_t wan
     while (*count < wanted && (span = ladder_take(&group->waiting, task->level, wanted - *count)).end)
         for (uint32_t item = span.first; item < span.end; item++)
             if (is_at_level(backlog, item, task->level)) {
-                backlog->items[item].lent = true;
+                backlog->lent[item] = true;
                 spans_add(&task->items, item);
                 ++*count;
             }

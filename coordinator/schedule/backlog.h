@@ -27,8 +27,7 @@ struct workload {
 };
 
 struct item {
-    uint32_t group : 31;
-    uint32_t lent : 1;
+    uint32_t group;
     uint32_t samples_left; /* a guess, but 0 if and only if it is finished */
 };
 
@@ -44,6 +43,7 @@ struct backlog {
     struct stopping stopping;
     struct sight sight;
     struct item *items;
+    bool *lent; /* for each item: whether it is out, and so on no ladder */
     uint32_t texel_count, item_count;
 
     struct group *groups;

@@ -12,23 +12,23 @@ struct flight {
 };
 
 /* SplitMix64's finaliser, as a number from 0 to 1. */
-static double scramble(uint64_t bits)
+static double fraction_of(uint64_t bits)
 {
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
     return (double)((bits ^ bits >> 31) >> 11) / 0x1p53;
 }
 
-static double draw(struct simulation *simulation)
+static double roll(struct simulation *simulation)
 {
-    return scramble(simulation->mishaps.seed += 0x9e3779b97f4a7c15);
+    return fraction_of(simulation->mishaps.seed += 0x9e3779b97f4a7c15);
 }
 
 /* About 1 lux, with sums that round differently in any other order, and noise that differs from texel to texel. */
 static vec4 pass_light(uint32_t index, uint32_t first, uint32_t count)
 {
-    float sum = (float)(count * (0.9 + 0.2 * scramble((uint64_t)index << 32 | first)));
-    float noise = (float)scramble(index);
+    float sum = (float)(count * (0.9 + 0.2 * fraction_of((uint64_t)index << 32 | first)));
+    float noise = (float)fraction_of(index);
     return with_w(splat(sum), count == pass_size(first) ? (float)count * noise * noise : 0);
 }
 
@@ -127,9 +127,9 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
         device->free_at += device->thaws - fmax(start, device->freezes);
 
     struct flight flight = {lease, worker, device->free_at, device->free_at - start};
-    if (draw(simulation) < mishaps->delay)
-        flight.answered += longest_delay * draw(simulation);
-    if ((worker && draw(simulation) < mishaps->loss) || (device->dies && flight.answered > device->dies))
+    if (roll(simulation) < mishaps->delay)
+        flight.answered += longest_delay * roll(simulation);
+    if ((worker && roll(simulation) < mishaps->loss) || (device->dies && flight.answered > device->dies))
         flight.answered = INFINITY;
     APPEND(simulation->flights, simulation->flight_count, flight);
     simulation->leases++;
@@ -159,7 +159,7 @@ static void take_in(struct simulation *simulation, struct flight flight)
     answer(lease);
     simulation->now = fmax(simulation->now, cross(simulation, &simulation->inbound_free, flight.answered, bytes));
     simulation->bytes_in += bytes;
-    if (draw(simulation) < simulation->mishaps.false_alarm) {
+    if (roll(simulation) < simulation->mishaps.false_alarm) {
         schedule_lose(&simulation->schedule, flight.worker);
         device->joined = false;
         send_leases(simulation);
@@ -169,7 +169,7 @@ static void take_in(struct simulation *simulation, struct flight flight)
     double since = processor_seconds();
     do
         schedule_answer(&simulation->schedule, simulation->now, flight.worker, &receipt, lease->answer);
-    while (draw(simulation) < simulation->mishaps.duplicate);
+    while (roll(simulation) < simulation->mishaps.duplicate);
     charge(simulation, since);
     device->useful_seconds += (double)(simulation->progress.paths - paths) / device->speed;
     lease_destroy(lease);
