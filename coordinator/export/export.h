@@ -25,5 +25,5 @@ bool encoding_parse(const char *word, enum encoding *encoding, struct error *err
 bool exposure_parse(const char *word, float *exposure, struct error *error);
 
 /* Reads the job, document, model, flat surfaces, atlas, layout and lightmaps; for probes, scene.probes,
- * survey.valid_probes and progress.probes; for a shadowmask, scene.lights. Writes every file or none. */
+ * survey.valid_probes and progress.probes. Writes every file or none. */
 bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error);

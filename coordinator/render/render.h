@@ -29,5 +29,5 @@ bool render_mode_parse(const char *word, enum render_mode *mode, struct error *e
 bool render_size_parse(const char *word, uint32_t *width, uint32_t *height, struct error *error); /* 1280x720 */
 bool render_camera_parse(const char *word, struct job_view *camera, struct error *error); /* X,Y,Z:X,Y,Z[:FOV] */
 
-/* Reads the job, model, flat surfaces, layout and lightmaps; and scene.sky with its pixels, for the background. */
+/* Reads the job, model, flat surfaces, layout and lightmaps; scene.lights for mixed lamps; and the sky. */
 bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error);

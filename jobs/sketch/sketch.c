@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/export/tree.h"
 
-enum { GL_NEAREST = 9728, GL_LINEAR = 9729, GL_UNSIGNED_INT = 5125, GL_FLOAT = 5126 };
+enum { GL_NEAREST = 9728, GL_LINEAR = 9729 };
 
 struct sketch sketch_create(void)
 {
@@ -29,44 +30,19 @@ bool sketch_save(const struct sketch *sketch, const char *path, struct error *er
     return saved;
 }
 
-static json_t *list_in(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_array());
-    return json_object_get(object, key);
-}
-
-static int append(json_t *list, json_t *item)
-{
-    json_array_append_new(list, item);
-    return (int)json_array_size(list) - 1;
-}
-
 json_t *sketch_item(const struct sketch *sketch, const char *list, int index)
 {
-    return json_array_get(json_object_get(sketch->document.root, list), index);
+    return gltf_item(&sketch->document, list, index);
 }
 
 int sketch_push(struct sketch *sketch, const char *list, json_t *item)
 {
-    return append(list_in(sketch->document.root, list), item);
+    return gltf_append(sketch->document.root, list, item);
 }
 
 void sketch_extend(struct sketch *sketch, json_t *object, const char *extension, json_t *value)
 {
-    json_t *addition = json_pack("{s{so}}", "extensions", extension, value);
-    json_object_update_recursive(object, addition);
-    json_decref(addition);
-    json_t *used = list_in(sketch->document.root, "extensionsUsed");
-    for (size_t i = 0; i < json_array_size(used); i++)
-        if (strcmp(json_string_value(json_array_get(used, i)), extension) == 0)
-            return;
-    append(used, json_string(extension));
-}
-
-static json_t *triple(vec3 value)
-{
-    return json_pack("[fff]", value.x, value.y, value.z);
+    tree_extend(sketch->document.root, object, extension, value);
 }
 
 /* stb hands over a whole PNG in one call. */
@@ -79,7 +55,7 @@ static void append_png(void *context, void *data, int size)
 
 int sketch_texture(struct sketch *sketch, struct sketch_image image)
 {
-    int source = (int)json_array_size(json_object_get(sketch->document.root, "images"));
+    int source = (int)gltf_count(&sketch->document, "images");
     stbi_write_png_to_func(append_png, sketch, image.width, image.height, 4, image.pixels, 0);
     int filter = image.smooth ? GL_LINEAR : GL_NEAREST;
     int sampler = sketch_push(sketch, "samplers", json_pack("{si si}", "magFilter", filter, "minFilter", filter));
@@ -99,7 +75,7 @@ int sketch_material(struct sketch *sketch, struct sketch_material material)
     float strength = largest(emission);
     if (strength > 0) {
         json_object_set_new(item, "emissiveFactor",
-                            triple((vec3){emission.x / strength, emission.y / strength, emission.z / strength}));
+                            tree_triple((vec3){emission.x / strength, emission.y / strength, emission.z / strength}));
         sketch_extend(sketch, item, "KHR_materials_emissive_strength", json_pack("{sf}", "emissiveStrength", strength));
     }
     if (material.transmission > 0)
@@ -108,17 +84,12 @@ int sketch_material(struct sketch *sketch, struct sketch_material material)
     return sketch_push(sketch, "materials", item);
 }
 
-static json_t *accessor_of(struct sketch *sketch, const void *values, size_t count, uint32_t width, int component)
-{
-    static const char *const types[17] = {[1] = "SCALAR", "VEC2", "VEC3", "VEC4", [16] = "MAT4"};
-    json_int_t view = document_append_view(&sketch->document, values, 4 * count * width);
-    return json_pack("{sI sI si ss}", "bufferView", view, "count", (json_int_t)count, "componentType", component,
-                     "type", types[width]);
-}
-
 int sketch_floats(struct sketch *sketch, const float *values, size_t count, uint32_t width)
 {
-    json_t *accessor = accessor_of(sketch, values, count, width, GL_FLOAT);
+    static const char *const types[17] = {[1] = "SCALAR", "VEC2", "VEC3", "VEC4", [16] = "MAT4"};
+    json_int_t view = document_append_view(&sketch->document, values, count * width * sizeof *values);
+    json_t *accessor = json_pack("{sI sI si ss}", "bufferView", view, "count", (json_int_t)count, "componentType",
+                                 COMPONENT_FLOAT, "type", types[width]);
     for (uint32_t column = 0; column < width; column++) {
         float low = 1e38f, high = -1e38f;
         for (size_t i = 0; i < count; i++)
@@ -126,8 +97,8 @@ int sketch_floats(struct sketch *sketch, const float *values, size_t count, uint
                 low = lesser(low, values[i * width + column]);
                 high = greater(high, values[i * width + column]);
             }
-        append(list_in(accessor, "min"), json_real(low));
-        append(list_in(accessor, "max"), json_real(high));
+        gltf_append(accessor, "min", json_real(low));
+        gltf_append(accessor, "max", json_real(high));
     }
     return sketch_push(sketch, "accessors", accessor);
 }
@@ -167,13 +138,13 @@ int sketch_primitive(struct sketch *sketch, int mesh, struct shape shape, int ma
                    streams[i].size);
         json_object_set_new(attributes, names[i], json_integer(sketch_floats(sketch, values, vertex_count, width)));
     }
-    int index_accessor = sketch_push(sketch, "accessors", accessor_of(sketch, indices, count, 1, GL_UNSIGNED_INT));
+    int index_accessor = accessor_append_corners(&sketch->document, indices, count);
     free(values);
     free(indices);
     free(shape.corners);
-    return append(list_in(sketch_item(sketch, "meshes", mesh), "primitives"),
-                  json_pack("{so si so*}", "attributes", attributes, "indices", index_accessor, "material",
-                            material == NO_MATERIAL ? NULL : json_integer(material)));
+    return gltf_append(sketch_item(sketch, "meshes", mesh), "primitives",
+                       json_pack("{so si so*}", "attributes", attributes, "indices", index_accessor, "material",
+                                 material == NO_MATERIAL ? NULL : json_integer(material)));
 }
 
 int sketch_mesh(struct sketch *sketch, struct shape shape, int material)
@@ -181,11 +152,6 @@ int sketch_mesh(struct sketch *sketch, struct shape shape, int material)
     int mesh = sketch_push(sketch, "meshes", json_object());
     sketch_primitive(sketch, mesh, shape, material);
     return mesh;
-}
-
-static json_t *root_nodes(const struct sketch *sketch)
-{
-    return json_object_get(sketch_item(sketch, "scenes", 0), "nodes");
 }
 
 int sketch_node(struct sketch *sketch, int mesh, struct sketch_node node)
@@ -198,19 +164,19 @@ int sketch_node(struct sketch *sketch, int mesh, struct sketch_node node)
     if (length3(xyz(turn)) > 0)
         json_object_set_new(item, "rotation", json_pack("[ffff]", turn.x, turn.y, turn.z, turn.w));
     if (largest(abs3(node.scale)) > 0)
-        json_object_set_new(item, "scale", triple(node.scale));
+        json_object_set_new(item, "scale", tree_triple(node.scale));
     int index = sketch_push(sketch, "nodes", item);
-    append(root_nodes(sketch), json_integer(index));
+    gltf_append(sketch_item(sketch, "scenes", 0), "nodes", json_integer(index));
     return index;
 }
 
 void sketch_adopt(struct sketch *sketch, int parent, int child)
 {
-    json_t *roots = root_nodes(sketch);
+    json_t *roots = json_object_get(sketch_item(sketch, "scenes", 0), "nodes");
     for (size_t i = 0; i < json_array_size(roots); i++)
         if (json_integer_value(json_array_get(roots, i)) == child)
             json_array_remove(roots, i);
-    append(list_in(sketch_item(sketch, "nodes", parent), "children"), json_integer(child));
+    gltf_append(sketch_item(sketch, "nodes", parent), "children", json_integer(child));
 }
 
 int sketch_add(struct sketch *sketch, const char *name, struct shape shape, int material)
@@ -241,7 +207,7 @@ int sketch_light(struct sketch *sketch, struct sketch_light light)
 {
     static const char extension[] = "KHR_lights_punctual";
     json_t *item = json_pack("{ss sf so* so*}", "type", light.type, "intensity", light.intensity, "color",
-                             largest(light.colour) > 0 ? triple(light.colour) : NULL, "range",
+                             largest(light.colour) > 0 ? tree_triple(light.colour) : NULL, "range",
                              light.range > 0 ? json_real(light.range) : NULL);
     if (strcmp(light.type, "spot") == 0)
         json_object_set_new(item, "spot",
@@ -249,7 +215,7 @@ int sketch_light(struct sketch *sketch, struct sketch_light light)
                                       light.outer_angle > 0 ? light.outer_angle : PI / 4));
     json_t *root = sketch->document.root;
     sketch_extend(sketch, root, extension, json_object());
-    int index = append(list_in(json_object_get(json_object_get(root, "extensions"), extension), "lights"), item);
+    int index = gltf_append(tree_extension(root, extension), "lights", item);
     vec3 direction = length3(light.direction) > 0 ? light.direction : (vec3){0, -1, 0};
     int node = aimed_node(sketch, light.name, light.position, direction);
     sketch_extend(sketch, sketch_item(sketch, "nodes", node), extension, json_pack("{si}", "light", index));

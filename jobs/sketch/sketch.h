@@ -10,8 +10,6 @@
  * Whatever adds to a sketch returns the new object's index in the glTF. */
 #pragma once
 
-#include <stdint.h>
-
 #include "coordinator/import/document.h"
 #include "jobs/sketch/shape.h"
 

@@ -1,0 +1,106 @@
+#include "coordinator/export/export.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "coordinator/export/image.h"
+#include "coordinator/export/lamps.h"
+#include "coordinator/export/materials.h"
+#include "coordinator/export/meshes.h"
+#include "coordinator/export/pages.h"
+#include "coordinator/export/probes.h"
+#include "coordinator/export/prune.h"
+#include "coordinator/export/tree.h"
+
+#define SCENE "scene.glb"
+#define MANIFEST "lightmaps.json"
+#define PROBES "probes.json"
+
+static json_t *manifest_create(const struct plan *plan)
+{
+    json_t *rgbm =
+        plan->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
+    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", plan->engine->name, "texel",
+                     plan->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", plan->exposure, "encoding",
+                     encoding_name(plan->encoding), "rgbm", rgbm, "probes",
+                     plan->bake->scene.probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
+}
+
+static bool rewrite_scene(const struct plan *plan, struct document *output, json_t *manifest, struct error *error)
+{
+    const struct document *input = &plan->bake->document;
+    output->path = text_format("%s", input->path);
+    output->root = json_deep_copy(input->root);
+    if (input->binary.size)
+        document_append_view(output, input->binary.data, input->binary.size); /* at 0, where its views expect it */
+    if (!meshes_export(plan, output, json_object_get(manifest, "instances"), error))
+        return false;
+    json_t *embedded = plan->single ? pages_embed(plan, output) : NULL;
+    materials_export(plan, output->root, embedded);
+    json_decref(embedded);
+    lamps_export(plan, output, json_object_get(manifest, "lights"));
+    return true;
+}
+
+static bool write_scene(const struct plan *plan, struct outbox *outbox, const char *name, json_t *manifest,
+                        struct error *error)
+{
+    struct document output = {0}, pruned = {0};
+    struct bytes glb = {0};
+    bool written = rewrite_scene(plan, &output, manifest, error);
+    if (written)
+        document_prune(&output, &pruned);
+    document_free(&output);
+    written = written && document_to_glb(&pruned, &glb, error) && outbox_write(outbox, name, glb.data, glb.size, error);
+    document_free(&pruned);
+    free(glb.data);
+    return written;
+}
+
+/* Takes the reference. Nine digits give a float back exactly. */
+static bool write_json(struct outbox *outbox, const char *name, json_t *value, size_t indent, struct error *error)
+{
+    char *text = json_dumps(value, JSON_INDENT(indent) | JSON_REAL_PRECISION(9)), *line = text_format("%s\n", text);
+    bool written = outbox_write(outbox, name, line, strlen(line), error);
+    free(line);
+    free(text);
+    json_decref(value);
+    return written;
+}
+
+/* The paths that an archive remembers no longer lead to its scene once their folder has been moved. */
+static bool folder_is_ours(const char *folder, struct error *error)
+{
+    char *scene = text_format("%s/" SCENE, folder), *manifest = text_format("%s/" MANIFEST, folder);
+    bool ours = access(scene, F_OK) != 0 || access(manifest, F_OK) == 0
+                || fail(error, "%s: is not from an earlier export, and may be an input; give another -o", scene);
+    free(manifest);
+    free(scene);
+    return ours;
+}
+
+static bool write_folder(const struct plan *plan, struct outbox *outbox, json_t *manifest, struct error *error)
+{
+    const struct engine *engine = plan->engine;
+    return folder_is_ours(outbox->folder, error) && write_scene(plan, outbox, SCENE, manifest, error)
+           && pages_export(plan, outbox, json_object_get(manifest, "lightmaps"), error)
+           && (!plan->bake->scene.probe_count || write_json(outbox, PROBES, probes_export(plan), 0, error))
+           && (!engine->script
+               || outbox_write(outbox, engine->script_name, engine->script, strlen(engine->script), error))
+           && write_json(outbox, MANIFEST, json_incref(manifest), 2, error);
+}
+
+bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error)
+{
+    struct plan plan;
+    if (!plan_make(bake, options, &plan, error))
+        return false;
+    struct outbox outbox = {bake, options->archive, .folder = plan.single ? NULL : options->output};
+    json_t *manifest = manifest_create(&plan);
+    bool written = plan.single ? write_scene(&plan, &outbox, options->output, manifest, error)
+                               : write_folder(&plan, &outbox, manifest, error);
+    written = written && outbox_send(&outbox, error);
+    json_decref(manifest);
+    outbox_free(&outbox);
+    return written;
+}

@@ -1,0 +1,1 @@
+$(BUILD)/coordinator/export/plan.o: $(wildcard coordinator/export/loaders/*)

@@ -1,0 +1,131 @@
+#include "coordinator/export/image.h"
+
+#include <stb_image_write.h>
+#include <string.h>
+
+static size_t pixel_count(const struct exr_image *image)
+{
+    return (size_t)image->width * image->height;
+}
+
+struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels)
+{
+    return (struct exr_image){width, height, channels, allocate((size_t)width * height, channels * sizeof(float))};
+}
+
+const char *encoding_extension(enum encoding encoding)
+{
+    static const char *const extensions[] = {[ENCODING_EXR] = "exr", "exr", "hdr", "ktx2", "png"};
+    return extensions[encoding];
+}
+
+float linear_to_srgb(float value)
+{
+    return value <= 0.0031308f ? 12.92f * value : 1.055f * powf(value, 1 / 2.4f) - 0.055f;
+}
+
+static void append_bytes(void *context, void *data, int size)
+{
+    struct bytes *file = context;
+    for (int i = 0; i < size; i++)
+        APPEND(file->data, file->size, ((unsigned char *)data)[i]);
+}
+
+static unsigned char *eight_bits(const struct exr_image *image)
+{
+    unsigned char *bytes = allocate(pixel_count(image), image->channels);
+    for (size_t i = 0; i < pixel_count(image) * image->channels; i++)
+        bytes[i] = lroundf(255 * clamped(image->values[i], 0, 1));
+    return bytes;
+}
+
+struct bytes image_to_png(const struct exr_image *image)
+{
+    struct bytes file = {0};
+    unsigned char *bytes = eight_bits(image);
+    stbi_write_png_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 0);
+    free(bytes);
+    return file;
+}
+
+struct bytes image_to_jpeg(const struct exr_image *image)
+{
+    struct bytes file = {0};
+    unsigned char *bytes = eight_bits(image);
+    stbi_write_jpg_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 92);
+    free(bytes);
+    return file;
+}
+
+static struct bytes image_to_rgbm(const struct exr_image *image)
+{
+    struct exr_image packed = image_create(image->width, image->height, 4);
+    for (size_t i = 0; i < pixel_count(image); i++) {
+        float *texel = packed.values + 4 * i;
+        for (int c = 0; c < 3; c++)
+            texel[c] = powf(image->values[3 * i + c], 1 / RGBM_GAMMA) / RGBM_RANGE;
+        texel[3] = clamped(ceilf(255 * greater(texel[0], greater(texel[1], texel[2]))), 1, 255) / 255;
+        for (int c = 0; c < 3; c++)
+            texel[c] /= texel[3];
+    }
+    struct bytes file = image_to_png(&packed);
+    free(packed.values);
+    return file;
+}
+
+/* stb rounds mantissas down, and readers seldom add the half step back: adding it first makes that to the nearest. */
+static struct bytes image_to_hdr(const struct exr_image *image)
+{
+    vec3 *raised = duplicate(image->values, pixel_count(image), sizeof *raised);
+    for (size_t i = 0; i < pixel_count(image); i++)
+        if (largest(raised[i]) > 0)
+            raised[i] = plus(raised[i], splat(ldexpf(1, ilogbf(largest(raised[i])) - 8)));
+    struct bytes file = {0};
+    stbi_write_hdr_to_func(append_bytes, &file, image->width, image->height, 3, &raised->x);
+    free(raised);
+    return file;
+}
+
+/* Three mantissas of nine bits, and an exponent of five with a bias of 15. */
+static uint32_t pack_rgb9e5(vec3 colour)
+{
+    colour = min3(max3(colour, splat(0)), splat(65408));
+    int exponent = ilogbf(greater(largest(colour) * (1024.0f / 1023), 0x1p-16f)) + 16;
+    vec3 steps = scaled(colour, ldexpf(1, 24 - exponent));
+    return lroundf(steps.x) | lroundf(steps.y) << 9 | lroundf(steps.z) << 18 | (uint32_t)exponent << 27;
+}
+
+/* One level with no compression. The descriptor is the Khronos Data Format's for VK_FORMAT_E5B9G9R9_UFLOAT_PACK32. */
+static struct bytes image_to_ktx2(const struct exr_image *image)
+{
+    enum { FORMAT = 123, DESCRIPTOR_AT = 104, DESCRIPTOR_SIZE = 124, TEXELS_AT = DESCRIPTOR_AT + DESCRIPTOR_SIZE };
+    uint32_t size = 4 * pixel_count(image), *words = allocate(TEXELS_AT + size, 1), *next = words;
+    next = mempcpy(next, "\xabKTX 20\xbb\r\n\x1a\n", 12);
+    const uint32_t format[] = {FORMAT, 4, image->width, image->height, 0, 0, 1, 1, 0};
+    const uint32_t index[] = {DESCRIPTOR_AT, DESCRIPTOR_SIZE, 0, 0, 0, 0, 0, 0, TEXELS_AT, 0, size, 0, size, 0};
+    const uint32_t linear_rgb[] = {DESCRIPTOR_SIZE, 0, 2 | (DESCRIPTOR_SIZE - 4) << 16, 0x010101, 0, 4, 0};
+    next = mempcpy(next, format, sizeof format);
+    next = mempcpy(next, index, sizeof index);
+    next = mempcpy(next, linear_rgb, sizeof linear_rgb);
+    for (uint32_t channel = 0; channel < 3; channel++) {
+        const uint32_t mantissa[] = {9 * channel | 8 << 16 | channel << 24, 0, 0, 8448};
+        const uint32_t exponent[] = {27 | 4 << 16 | (channel | 0x20) << 24, 0, 15, 31};
+        next = mempcpy(mempcpy(next, mantissa, sizeof mantissa), exponent, sizeof exponent);
+    }
+    for (size_t i = 0; i < pixel_count(image); i++)
+        next[i] = pack_rgb9e5(((const vec3 *)image->values)[i]);
+    return (struct bytes){(unsigned char *)words, TEXELS_AT + size};
+}
+
+bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error)
+{
+    if (encoding == ENCODING_HDR)
+        *file = image_to_hdr(image);
+    else if (encoding == ENCODING_KTX2)
+        *file = image_to_ktx2(image);
+    else if (encoding == ENCODING_RGBM)
+        *file = image_to_rgbm(image);
+    else
+        return exr_write(image, encoding == ENCODING_EXR_HALF, file, error);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* Images of floats as files. */
+#pragma once
+
+#include "common/exr.h"
+#include "coordinator/export/export.h"
+
+/* RGBM as Unity has it: a texel stands for (RGBM_RANGE * alpha * rgb) to the power RGBM_GAMMA. */
+#define RGBM_RANGE 5.0f
+#define RGBM_GAMMA 2.2f
+
+/* With black values that the caller frees. */
+struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels);
+
+const char *encoding_extension(enum encoding encoding);
+
+/* Only the two kinds of EXR take negative values, or other than three channels. */
+bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error);
+
+/* Values from 0 to 1, stored as they are in eight bits. */
+struct bytes image_to_png(const struct exr_image *image);
+struct bytes image_to_jpeg(const struct exr_image *image);
+
+float linear_to_srgb(float value);

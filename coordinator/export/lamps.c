@@ -1,0 +1,101 @@
+#include "coordinator/export/lamps.h"
+
+#include "coordinator/export/tree.h"
+
+#define PUNCTUAL "KHR_lights_punctual"
+
+static void attach(json_t *root, json_t *node, json_t *lamp)
+{
+    tree_extend(root, root, PUNCTUAL, json_object());
+    tree_extend(root, node, PUNCTUAL,
+                json_pack("{sI}", "light", gltf_append(tree_extension(root, PUNCTUAL), "lights", lamp)));
+}
+
+static void remove_baked_lamps(const struct bake *bake, struct document *output)
+{
+    json_t *root = output->root, *lamps = gltf_get(bake->document.root, "extensions/" PUNCTUAL "/lights"), *node;
+    gltf_remove_extension(root, PUNCTUAL);
+    gltf_retire_extension(output, PUNCTUAL);
+    for (size_t i = 0; i < bake->model.lamp_count; i++)
+        gltf_remove_extension(tree_item(root, "nodes", bake->model.lamps[i].node), PUNCTUAL);
+    size_t i;
+    json_array_foreach (json_object_get(root, "nodes"), i, node) {
+        json_t *index = json_object_get(tree_extension(node, PUNCTUAL), "light");
+        if (index)
+            attach(root, node, json_deep_copy(json_array_get(lamps, json_integer_value(index))));
+    }
+}
+
+float light_area(const struct light *light)
+{
+    return light->type == LIGHT_RECT   ? light->size.x * light->size.y
+           : light->type == LIGHT_DISC ? PI * square(light->radius)
+                                       : 1;
+}
+
+/* glTF has no area lamps, so those become wide spots. */
+static json_t *lamp_of(const struct light *light)
+{
+    static const char *const types[] = {"directional", "point", "spot", "spot", "spot"};
+    float strength = largest(light->intensity);
+    vec3 colour = {light->intensity.x / strength, light->intensity.y / strength, light->intensity.z / strength};
+    json_t *lamp = json_pack("{ss sf so so*}", "type", types[light->type], "intensity", strength * light_area(light),
+                             "color", tree_triple(colour), "range", light->range > 0 ? json_real(light->range) : NULL);
+    bool spot = light->type == LIGHT_SPOT;
+    double outer = spot ? fmin(fmax(acosf(light->cos_outer), 1e-3), 1.5707) : 1.5707;
+    double inner = spot ? fmin(acosf(light->cos_inner), outer - 1e-4) : 0;
+    if (light->type != LIGHT_SUN && light->type != LIGHT_POINT)
+        json_object_set_new(lamp, "spot", json_pack("{sf sf}", "innerConeAngle", inner, "outerConeAngle", outer));
+    return lamp;
+}
+
+/* The shortest turn from -Z, along which a lamp shines. */
+static json_t *rotation_of(vec3 direction)
+{
+    double x = direction.y, y = -direction.x, w = 1.0 - direction.z, length = sqrt(x * x + y * y + w * w);
+    return length > 1e-4 ? json_pack("[ffif]", x / length, y / length, 0, w / length) : json_pack("[iiii]", 0, 1, 0, 0);
+}
+
+/* For a lamp that only the job has. */
+static json_int_t add_node(const struct model *model, const struct light *light, json_t *root)
+{
+    json_t *node = json_pack("{so}", "rotation", rotation_of(light->direction));
+    for (uint32_t axis = 0; axis < 3; axis++)
+        gltf_append(node, "translation", json_real(model->origin[axis] + component(light->position, axis)));
+    json_int_t index = gltf_append(root, "nodes", node);
+    gltf_append(tree_item(root, "scenes", gltf_size(root, "scene")), "nodes", json_integer(index));
+    return index;
+}
+
+static void add_lamp(const struct model *model, const struct lamp *lamp, json_t *root, json_t *lights)
+{
+    uint32_t channel = lamp->light.mask_channel;
+    json_t *entry =
+        json_pack("{sb so*}", "baked", channel == NONE, "channel", channel == NONE ? NULL : json_integer(channel));
+    json_int_t index = lamp->node != NONE ? lamp->node : add_node(model, &lamp->light, root);
+    json_t *node = tree_item(root, "nodes", index);
+    tree_merge(node, json_pack("{so}", "extras", json_copy(entry)));
+    if (!json_object_get(node, "name"))
+        json_object_set_new(node, "name", json_sprintf("lamp_%lld", index));
+    attach(root, node, lamp_of(&lamp->light));
+    tree_merge(entry, json_pack("{sI sO}", "node", index, "name", json_object_get(node, "name")));
+    json_array_append_new(lights, entry);
+}
+
+void lamps_export(const struct plan *plan, struct document *output, json_t *lights)
+{
+    json_t *root = output->root;
+    const struct model *model = &plan->bake->model;
+    if (plan->ready)
+        remove_baked_lamps(plan->bake, output);
+    for (size_t i = 0; i < model->lamp_count && plan->ready; i++) {
+        const struct light *light = &model->lamps[i].light;
+        if (largest(light->intensity) > 0 && (light->mask_channel != NONE || plan->keep_lights))
+            add_lamp(model, model->lamps + i, root, lights);
+    }
+    size_t i;
+    json_t *lamp;
+    json_array_foreach (json_object_get(tree_extension(root, PUNCTUAL), "lights"), i, lamp)
+        if (plan->exposure != 1)
+            json_object_set_new(lamp, "intensity", json_real(plan->exposure * gltf_number(lamp, "intensity", 1)));
+}

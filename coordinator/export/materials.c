@@ -1,0 +1,115 @@
+#include "coordinator/export/materials.h"
+
+#include <string.h>
+
+#include "coordinator/export/tree.h"
+
+#define MARK "lightfarm"
+#define STRENGTH "KHR_materials_emissive_strength"
+
+/* An object that names a material, and what is to take that material's place. */
+struct use {
+    json_t *holder;
+    json_int_t original;
+    json_t *changed; /* owned; NULL if the original will do */
+};
+
+struct uses {
+    json_t *root, *lightmaps;
+    struct use *items;
+    size_t count;
+};
+
+void materials_mark(json_t *primitive, uint32_t moved_set, uint32_t page)
+{
+    json_object_set_new(primitive, MARK, json_pack("[II]", (json_int_t)moved_set, (json_int_t)page));
+}
+
+/* Reaches every texture of a material and of its extensions, and their transforms. */
+static void move_set(json_t *object, json_int_t set)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        if (strcmp(key, "texCoord") == 0 && json_integer_value(value) == 1)
+            json_integer_set(value, set);
+        else if (strcmp(key, "extras") != 0)
+            move_set(value, set);
+    }
+}
+
+static void add_use(struct uses *uses, json_t *holder, const json_t *mark)
+{
+    json_t *index = json_object_get(holder, "material");
+    json_t *original = index ? tree_item(uses->root, "materials", json_integer_value(index)) : NULL;
+    if (!original)
+        return;
+    json_t *changed = mark ? json_deep_copy(original) : NULL;
+    json_t *lightmap = json_array_get(uses->lightmaps, json_integer_value(json_array_get(mark, 1)));
+    move_set(changed, json_integer_value(json_array_get(mark, 0)));
+    if (changed && lightmap)
+        tree_extend(uses->root, changed, "MOZ_lightmap", json_incref(lightmap));
+    if (json_equal(changed, original)) {
+        json_decref(changed);
+        changed = NULL;
+    }
+    APPEND(uses->items, uses->count, (struct use){holder, json_integer_value(index), changed});
+}
+
+/* glTF's default material is a metal, on which engines show no diffuse light. */
+static void make_matte(json_t *root, json_t *primitive, json_int_t *matte)
+{
+    if (*matte < 0)
+        *matte = gltf_append(root, "materials",
+                             json_pack("{ss s{si}}", "name", "matte", "pbrMetallicRoughness", "metallicFactor", 0));
+    json_object_set_new(primitive, "material", json_integer(*matte));
+}
+
+static void find_uses(const struct plan *plan, struct uses *uses)
+{
+    json_int_t matte = -1;
+    size_t i, j, k;
+    json_t *mesh, *primitive, *mapping;
+    json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
+        json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
+            json_t *mark = json_object_get(primitive, MARK);
+            if (mark && plan->ready && !json_object_get(primitive, "material"))
+                make_matte(uses->root, primitive, &matte);
+            add_use(uses, primitive, mark);
+            json_t *mappings = json_object_get(tree_extension(primitive, "KHR_materials_variants"), "mappings");
+            json_array_foreach (mappings, k, mapping)
+                add_use(uses, mapping, mark);
+            json_object_del(primitive, MARK);
+        }
+}
+
+static void scale_emission(json_t *root, double factor)
+{
+    size_t i;
+    json_t *material;
+    json_array_foreach (json_object_get(root, "materials"), i, material) {
+        double colour[3] = {0}, strength = gltf_number(material, "extensions/" STRENGTH "/emissiveStrength", 1);
+        gltf_numbers(material, "emissiveFactor", colour, 3);
+        if (colour[0] + colour[1] + colour[2] > 0 && factor != 1)
+            tree_extend(root, material, STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
+    }
+}
+
+void materials_export(const struct plan *plan, json_t *root, json_t *lightmaps)
+{
+    double emission_scale = plan->bake->job.emission_scale;
+    scale_emission(root, plan->exposure * (plan->ready && !isnan(emission_scale) ? emission_scale : 1));
+
+    struct uses uses = {root, lightmaps, NULL, 0};
+    find_uses(plan, &uses);
+    struct variants materials = {json_object_get(root, "materials"), json_object()};
+    for (struct use *use = uses.items; use < uses.items + uses.count; use++)
+        if (!use->changed)
+            variants_keep(&materials, use->original);
+    for (struct use *use = uses.items; use < uses.items + uses.count; use++)
+        if (use->changed)
+            json_object_set_new(use->holder, "material",
+                                json_integer(variants_place(&materials, use->original, use->changed)));
+    json_decref(materials.known);
+    free(uses.items);
+}

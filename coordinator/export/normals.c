@@ -1,0 +1,55 @@
+#include "coordinator/export/normals.h"
+
+#include "kernels/surface.h"
+
+/* A flood over a page. A pixel has been reached once its normal is not zero. */
+struct flood {
+    struct page page;
+    vec3 *normals;
+    uint32_t *queue;
+    size_t count;
+};
+
+static void reach(struct flood *flood, uint32_t x, uint32_t y, vec3 normal)
+{
+    uint32_t pixel = y * flood->page.width + x;
+    if (x >= flood->page.width || y >= flood->page.height || length3(flood->normals[pixel]) > 0
+        || !(length3(normal) > 0))
+        return;
+    flood->normals[pixel] = normal;
+    flood->queue[flood->count++] = pixel;
+}
+
+static vec3 texel_normal(const struct scene *scene, const struct raster *raster, struct texel texel)
+{
+    struct spot spot = texel_spot(raster->fragments + texel.first_fragment, texel.fragment_count, (vec2){0.49f, 0.5f});
+    struct triangle triangle = scene->triangles[spot.triangle];
+    return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
+}
+
+vec3 *page_normals(const struct bake *bake, uint32_t page)
+{
+    const struct layout *layout = &bake->layout;
+    uint32_t width = layout->pages[page].width;
+    size_t area = (size_t)width * layout->pages[page].height;
+    struct flood flood = {layout->pages[page], allocate(area, sizeof(vec3)), allocate(area, sizeof(uint32_t)), 0};
+    struct raster raster = {0};
+    for (size_t tile = 0; tile < layout->tile_count; tile++) {
+        if (layout->tiles[tile].page != page)
+            continue;
+        raster_tile(&raster, layout, tile);
+        for (struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++)
+            reach(&flood, texel->x, texel->y, texel_normal(&bake->scene, &raster, *texel));
+    }
+    for (size_t i = 0; i < flood.count; i++) {
+        uint32_t x = flood.queue[i] % width, y = flood.queue[i] / width;
+        vec3 normal = flood.normals[flood.queue[i]];
+        reach(&flood, x - 1, y, normal);
+        reach(&flood, x + 1, y, normal);
+        reach(&flood, x, y - 1, normal);
+        reach(&flood, x, y + 1, normal);
+    }
+    raster_free(&raster);
+    free(flood.queue);
+    return flood.normals;
+}

@@ -1,0 +1,25 @@
+/* Files that appear together or not at all, and never in the place of something that the bake was made from. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+struct outbox {
+    const struct bake *bake;
+    const char *archive; /* or NULL */
+    const char *folder;  /* that names are in; NULL if they are paths */
+
+    struct outgoing {
+        char *draft, *path;
+    } * files;
+    size_t file_count;
+};
+
+/* Where to write a file for now, or NULL on failure. The outbox owns the path. */
+const char *outbox_draft(struct outbox *outbox, const char *name, struct error *error);
+bool outbox_write(struct outbox *outbox, const char *name, const void *data, size_t size, struct error *error);
+
+/* Gives the drafts their names, in the order that they were made. */
+bool outbox_send(struct outbox *outbox, struct error *error);
+
+/* Removes the drafts that are left. */
+void outbox_free(struct outbox *outbox);

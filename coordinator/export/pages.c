@@ -1,0 +1,165 @@
+#include "coordinator/export/pages.h"
+
+#include "coordinator/export/exposure.h"
+#include "coordinator/export/image.h"
+#include "coordinator/export/normals.h"
+#include "coordinator/export/tree.h"
+
+struct page_export {
+    const struct plan *plan;
+    struct outbox *outbox;
+    const struct lightmap *page;
+    uint32_t index;
+    size_t area;
+    vec3 *normals; /* owned; NULL unless a directional form needs them */
+    json_t *entry; /* of the manifest */
+};
+
+static struct exr_image scaled_image(const struct lightmap *page, const vec3 *colours, float factor)
+{
+    struct exr_image image = image_create(page->width, page->height, 3);
+    for (size_t i = 0; i < (size_t)page->width * page->height; i++)
+        ((vec3 *)image.values)[i] = scaled(colours[i], factor);
+    return image;
+}
+
+/* Writes an image in an encoding, or by default as plain PNG, and names it in the manifest's list or field `key`. */
+static bool put(struct page_export *work, const char *key, const char *stem, const struct exr_image *image,
+                enum encoding encoding, struct error *error)
+{
+    bool plain = encoding == ENCODING_DEFAULT;
+    struct bytes file = plain ? image_to_png(image) : (struct bytes){0};
+    json_t *name = json_sprintf("%s_%04u.%s", stem, work->index, plain ? "png" : encoding_extension(encoding));
+    bool written = (plain || image_encode(image, encoding, &file, error))
+                   && outbox_write(work->outbox, json_string_value(name), file.data, file.size, error);
+    if (json_is_array(json_object_get(work->entry, key)))
+        gltf_append(work->entry, key, name);
+    else
+        json_object_set_new(work->entry, key, name);
+    free(file.data);
+    return written;
+}
+
+static float unit_factor(const struct plan *plan)
+{
+    return plan->exposure / (plan->engine->over_pi ? PI : 1);
+}
+
+/* The mean direction d that light comes from, no longer than 1; of one channel, or of all if that is NONE.
+ * Engines light a normal m in proportion to 1 + d.m, which has to give the texel's own light at its own normal. */
+static vec3 mean_direction(const struct lightmap *page, size_t pixel, uint32_t channel)
+{
+    vec3 share = channel == NONE ? splat(1) : (vec3){channel == 0, channel == 1, channel == 2};
+    vec3 sum = {dot3(page->directional[0][pixel], share), dot3(page->directional[1][pixel], share),
+                dot3(page->directional[2][pixel], share)};
+    float light = greater(dot3(page->irradiance[pixel], share), length3(sum));
+    return light > 0 ? (vec3){sum.x / light, sum.y / light, sum.z / light} : splat(0);
+}
+
+static float own_response(const struct page_export *work, size_t pixel, vec3 direction)
+{
+    return greater(1 + dot3(direction, work->normals[pixel]), 0.5f);
+}
+
+static bool put_colour(struct page_export *work, struct error *error)
+{
+    struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->plan));
+    if (work->normals && work->plan->engine->directional == DIRECTIONAL_GODOT)
+        for (size_t i = 0; i < 3 * work->area; i++)
+            image.values[i] /= own_response(work, i / 3, mean_direction(work->page, i / 3, i % 3));
+    bool written = put(work, "file", "lightmap", &image, work->plan->encoding, error);
+    free(image.values);
+    return written;
+}
+
+/* Godot's light is colour * (1 + 4 (2 texel - 1).normal), over three images. */
+static bool put_axis(struct page_export *work, uint32_t axis, struct error *error)
+{
+    static const char *const stems[] = {"directional_x", "directional_y", "directional_z"};
+    struct exr_image image = scaled_image(work->page, work->page->directional[axis], unit_factor(work->plan));
+    if (work->plan->engine->directional == DIRECTIONAL_GODOT)
+        for (size_t i = 0; i < 3 * work->area; i++)
+            image.values[i] = 0.5f + component(mean_direction(work->page, i / 3, i % 3), axis) / 8;
+    enum encoding encoding = work->plan->encoding == ENCODING_EXR ? ENCODING_EXR : ENCODING_EXR_HALF;
+    bool written = put(work, "directional", stems[axis], &image, encoding, error);
+    free(image.values);
+    return written;
+}
+
+/* Unity's light is colour * (normal.(xyz - 0.5) + 0.5) / w. */
+static bool put_unity_direction(struct page_export *work, struct error *error)
+{
+    struct exr_image image = image_create(work->page->width, work->page->height, 4);
+    for (size_t i = 0; i < work->area; i++) {
+        vec3 d = mean_direction(work->page, i, NONE);
+        ((vec4 *)image.values)[i] = scaled4((vec4){1 - d.x, 1 + d.y, 1 + d.z, own_response(work, i, d)}, 0.5f);
+    }
+    bool written = put(work, "directional", "directional", &image, ENCODING_DEFAULT, error);
+    free(image.values);
+    return written;
+}
+
+static bool put_directional(struct page_export *work, struct error *error)
+{
+    json_object_set_new(work->entry, "directional", json_array());
+    if (work->plan->engine->directional == DIRECTIONAL_UNITY)
+        return put_unity_direction(work, error);
+    return put_axis(work, 0, error) && put_axis(work, 1, error) && put_axis(work, 2, error);
+}
+
+static bool put_fractions(struct page_export *work, const char *name, void *values, uint32_t channels,
+                          struct error *error)
+{
+    struct exr_image image = {work->page->width, work->page->height, channels, values};
+    return !values || put(work, name, name, &image, ENCODING_DEFAULT, error);
+}
+
+bool pages_export(const struct plan *plan, struct outbox *outbox, json_t *lightmaps, struct error *error)
+{
+    bool written = true;
+    for (uint32_t i = 0; i < plan->bake->lightmaps.page_count && written; i++) {
+        const struct lightmap *page = plan->bake->lightmaps.pages + i;
+        struct page_export work = {plan, outbox, page, i, .area = (size_t)page->width * page->height};
+        if (page->directional[0] && plan->engine->directional != DIRECTIONAL_RAW)
+            work.normals = page_normals(plan->bake, i);
+        work.entry = json_pack("{si si}", "width", page->width, "height", page->height);
+        written = put_colour(&work, error) && (!page->directional[0] || put_directional(&work, error))
+                  && put_fractions(&work, "shadowmask", page->shadowmask, 4, error)
+                  && put_fractions(&work, "occlusion", page->occlusion, 1, error);
+        json_array_append_new(lightmaps, work.entry);
+        free(work.normals);
+    }
+    return written;
+}
+
+static json_int_t embed_page(const struct lightmap *page, float white, struct document *output)
+{
+    struct exr_image image = scaled_image(page, page->irradiance, 1 / white);
+    for (size_t i = 0; i < 3 * (size_t)page->width * page->height; i++)
+        image.values[i] = linear_to_srgb(image.values[i]);
+    struct bytes png = image_to_png(&image);
+    json_int_t view = document_append_view(output, png.data, png.size);
+    free(png.data);
+    free(image.values);
+    return gltf_append(output->root, "images", json_pack("{sI ss}", "bufferView", view, "mimeType", "image/png"));
+}
+
+/* glTF has eight-bit images only. A few glaring texels beside a lamp are clipped, or they would take all the range. */
+json_t *pages_embed(const struct plan *plan, struct document *output)
+{
+    enum { LINEAR = 9729, CLAMP = 33071 };
+    const struct lightmaps *lightmaps = &plan->bake->lightmaps;
+    float white = greater(lightmaps_quantile(lightmaps, 0.999), 1e-30f);
+    json_int_t sampler = gltf_append(
+        output->root, "samplers",
+        json_pack("{si si si si}", "magFilter", LINEAR, "minFilter", LINEAR, "wrapS", CLAMP, "wrapT", CLAMP));
+    json_t *extensions = json_array();
+    for (size_t i = 0; i < lightmaps->page_count; i++) {
+        json_t *texture =
+            json_pack("{sI sI}", "source", embed_page(lightmaps->pages + i, white, output), "sampler", sampler);
+        json_array_append_new(extensions,
+                              json_pack("{sI si sf}", "index", gltf_append(output->root, "textures", texture),
+                                        "texCoord", 1, "intensity", white * plan->exposure));
+    }
+    return extensions;
+}

@@ -1,0 +1,77 @@
+#include "coordinator/export/plan.h"
+
+#include "common/embed.h"
+#include "common/file.h"
+#include "coordinator/export/choice.h"
+#include "coordinator/export/exposure.h"
+
+EMBED(three_loader, "coordinator/export/loaders/three.js");
+EMBED(babylon_loader, "coordinator/export/loaders/babylon.js");
+EMBED(bevy_loader, "coordinator/export/loaders/bevy.rs");
+EMBED(godot_loader, "coordinator/export/loaders/godot.gd");
+EMBED(unity_loader, "coordinator/export/loaders/unity.cs");
+EMBED(blender_loader, "coordinator/export/loaders/blender.py");
+
+static const struct engine engines[] = {
+    [TARGET_PLAIN] = {"plain",
+                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM}},
+    [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}},
+    [TARGET_BABYLON] = {"babylon", "lightmaps.js", babylon_loader, {ENCODING_KTX2}, .over_pi = true},
+    [TARGET_BEVY] = {"bevy", "lightmaps.rs", bevy_loader, {ENCODING_KTX2}, .over_pi = true, .node_wise = true},
+    [TARGET_GODOT] = {"godot", "lightmaps.gd", godot_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
+                      .directional = DIRECTIONAL_GODOT},
+    [TARGET_UNITY] = {"unity", "Lightmaps.cs", unity_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
+                      .unity_axes = true, .directional = DIRECTIONAL_UNITY},
+    [TARGET_BLENDER] = {"blender", "lightmaps.py", blender_loader,
+                        .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR}, .over_pi = true,
+                        .node_wise = true},
+};
+
+static const char *const encoding_names[] = {[ENCODING_EXR] = "exr", "half", "hdr", "ktx2", "rgbm"};
+
+const char *encoding_name(enum encoding encoding)
+{
+    return encoding_names[encoding];
+}
+
+bool target_parse(const char *word, enum target *target, struct error *error)
+{
+    const char *names[COUNT_OF(engines)];
+    for (size_t i = 0; i < COUNT_OF(engines); i++)
+        names[i] = engines[i].name;
+    return choice_parse("--target", word, names, COUNT_OF(names), target, error);
+}
+
+bool encoding_parse(const char *word, enum encoding *encoding, struct error *error)
+{
+    return choice_parse("--encoding", word, encoding_names, COUNT_OF(encoding_names), encoding, error);
+}
+
+static bool engine_reads(const struct engine *engine, enum encoding encoding, struct error *error)
+{
+    const char *names[COUNT_OF(engine->encodings)];
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        names[i] = encoding_name(engine->encodings[i]);
+    unsigned found;
+    return choice_parse("with this --target, --encoding", encoding_name(encoding), names, COUNT_OF(names), &found,
+                        error);
+}
+
+bool plan_make(const struct bake *bake, const struct export_options *options, struct plan *plan, struct error *error)
+{
+    const struct engine *engine = engines + options->target;
+    bool single = path_has_extension(options->output, ".glb"), ready = single || options->target != TARGET_PLAIN;
+    if (single && (options->target != TARGET_PLAIN || options->encoding != ENCODING_DEFAULT))
+        return fail(error, "%s: a single .glb takes no --target or --encoding; leave them out, or name a folder",
+                    options->output);
+    enum encoding encoding = options->encoding != ENCODING_DEFAULT ? options->encoding : engine->encodings[0];
+    bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
+    float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
+    if (exposure == EXPOSURE_AUTO)
+        exposure = exposure_for_lightmaps(&bake->lightmaps);
+    *plan = (struct plan){bake, engine, encoding, exposure, ready, options->keep_lights, single};
+    return engine_reads(engine, encoding, error);
+}

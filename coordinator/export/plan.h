@@ -1,0 +1,31 @@
+/* What one export is to be: the options, with the engine's conventions and every default filled in. */
+#pragma once
+
+#include "coordinator/export/export.h"
+
+enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
+
+struct engine {
+    const char *name;
+    const char *script_name, *script; /* its loader; NULL for the plain export */
+    enum encoding encodings[5];       /* those that the loader reads, its default first */
+    bool over_pi;                     /* a texel holds irradiance over pi */
+    bool node_wise;                   /* it has one lightmap rectangle for a node, not one for each primitive */
+    bool unity_axes;                  /* v runs up, and X is mirrored */
+    enum directional_form directional;
+};
+
+struct plan {
+    const struct bake *bake;
+    const struct engine *engine;
+    enum encoding encoding;
+    float exposure;
+    bool ready; /* the scene is to be drawn as it is, so baked lamps go unless they are kept */
+    bool keep_lights;
+    bool single; /* one .glb, with the lightmaps on its materials */
+};
+
+bool plan_make(const struct bake *bake, const struct export_options *options, struct plan *plan, struct error *error);
+
+/* As --encoding spells it. */
+const char *encoding_name(enum encoding encoding);

@@ -1,0 +1,31 @@
+#include "coordinator/export/probes.h"
+
+#include "coordinator/export/tree.h"
+
+/* Unity keeps the polynomial that gives irradiance over pi: each harmonic's constant, times the cosine lobe's 1, 2/3
+ * or 1/4 for its band. The terms that are odd in x change sign with that axis. */
+static const float unity_factors[PROBE_TERMS] = {
+    0.282095f,     0.488603f * 2 / 3, 0.488603f * 2 / 3, -0.488603f * 2 / 3, -1.092548f / 4,
+    1.092548f / 4, 0.315392f / 4,     -1.092548f / 4,    0.546274f / 4,
+};
+
+json_t *probes_export(const struct plan *plan)
+{
+    const struct bake *bake = plan->bake;
+    bool unity = plan->engine->unity_axes;
+    json_t *probes = json_object();
+    for (uint32_t i = 0; i < bake->scene.probe_count; i++) {
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            double place = bake->model.origin[axis] + component(bake->scene.probes[i], axis);
+            gltf_append(probes, "positions", json_real(unity && axis == 0 ? -place : place));
+        }
+        gltf_append(probes, "valid", json_boolean(bake->survey.valid_probes[i]));
+        for (uint32_t term = 0; term < PROBE_TERMS; term++) {
+            vec3 mean = xyz(sums_mean(&bake->progress.probes, i, term));
+            double factor = plan->exposure * (unity ? unity_factors[term] : 1);
+            for (uint32_t channel = 0; channel < 3; channel++)
+                gltf_append(probes, "sh", json_real(factor * component(mean, channel)));
+        }
+    }
+    return probes;
+}

@@ -1,0 +1,83 @@
+#include "coordinator/export/prune.h"
+
+#include <string.h>
+
+#include "coordinator/export/tree.h"
+
+/* References are known by their keys, at any depth, so those of most extensions are followed too. */
+static const char *const accessor_keys[] = {"attributes", "targets", "indices", "inverseBindMatrices",
+                                            "input",      "output",  NULL};
+static const char *const view_keys[] = {"bufferView", "values", "arrayOffsets", "stringOffsets", NULL};
+
+struct references {
+    const char *const *keys;
+    json_t **numbers;
+    size_t count;
+};
+
+static bool is_among(const char *key, const char *const *keys)
+{
+    while (*keys && strcmp(*keys, key) != 0)
+        keys++;
+    return *keys;
+}
+
+/* A sparse accessor's "indices" and "values" are objects that describe data, and no references themselves. */
+static void collect(json_t *value, bool refers, struct references *found)
+{
+    if (refers && json_is_integer(value))
+        APPEND(found->numbers, found->count, value);
+    size_t i;
+    const char *key;
+    json_t *inner;
+    json_array_foreach (value, i, inner)
+        collect(inner, refers, found);
+    refers = refers && !json_object_get(value, "bufferView");
+    json_object_foreach (value, key, inner)
+        if (strcmp(key, "extras") != 0)
+            collect(inner, refers || is_among(key, found->keys), found);
+}
+
+/* Keeps the items of a list that are referred to, in their order. */
+static void drop_unused(json_t *root, const char *list, const char *const *keys)
+{
+    struct references found = {.keys = keys};
+    collect(root, false, &found);
+    json_t *items = json_incref(json_object_get(root, list));
+    size_t count = json_array_size(items);
+    json_int_t *places = allocate(count, sizeof *places);
+    for (size_t i = 0; i < found.count; i++)
+        if ((size_t)json_integer_value(found.numbers[i]) < count)
+            places[json_integer_value(found.numbers[i])] = true;
+    json_object_del(root, list);
+    for (size_t i = 0; i < count; i++)
+        if (places[i])
+            places[i] = gltf_append(root, list, json_incref(json_array_get(items, i)));
+    for (size_t i = 0; i < found.count; i++)
+        if ((size_t)json_integer_value(found.numbers[i]) < count)
+            json_integer_set(found.numbers[i], places[json_integer_value(found.numbers[i])]);
+    json_decref(items);
+    free(places);
+    free(found.numbers);
+}
+
+static void copy_view(const struct document *document, json_t *view, struct document *pruned)
+{
+    struct bytes bytes = view_bytes(document, view);
+    json_int_t copy = document_append_view(pruned, bytes.data, bytes.size);
+    json_object_del(view, "byteOffset");
+    json_object_update_missing(tree_item(pruned->root, "bufferViews", copy), view);
+}
+
+void document_prune(const struct document *document, struct document *pruned)
+{
+    pruned->path = text_format("%s", document->path);
+    pruned->root = json_deep_copy(document->root); /* in which no number is shared, so each is changed once */
+    drop_unused(pruned->root, "accessors", accessor_keys);
+    drop_unused(pruned->root, "bufferViews", view_keys);
+    json_t *views = json_incref(json_object_get(pruned->root, "bufferViews"));
+    json_object_del(pruned->root, "bufferViews");
+    for (size_t i = 0; i < json_array_size(views); i++)
+        copy_view(document, json_array_get(views, i), pruned);
+    json_decref(views);
+}

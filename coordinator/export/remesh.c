@@ -1,0 +1,231 @@
+#include "coordinator/export/remesh.h"
+
+#include <meshoptimizer.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "coordinator/export/tree.h"
+
+enum { TARGET_INDICES = 34963 };
+
+/* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
+struct vertex {
+    uint32_t sources[3]; /* the weightiest first */
+    vec2 weights;
+    vec2 uv;
+};
+
+struct remeshing {
+    const struct document *input;
+    struct document *output;
+    const struct primitive *primitive;
+    struct vertex *vertices;
+    size_t vertex_count;
+    bool cut; /* some vertex is a blend */
+    uint32_t moved_set;
+};
+
+static struct vertex vertex_at(const uint32_t corners[3], vec2 weights, vec2 uv)
+{
+    float shares[3] = {1 - weights.x - weights.y, weights.x, weights.y};
+    int first = shares[0] >= greater(shares[1], shares[2]) ? 0 : shares[1] >= shares[2] ? 1 : 2;
+    int second = (first + 1) % 3, third = (first + 2) % 3;
+    if (shares[first] == 1)
+        return (struct vertex){{corners[first], corners[first], corners[first]}, {0, 0}, uv};
+    return (struct vertex){{corners[first], corners[second], corners[third]}, {shares[second], shares[third]}, uv};
+}
+
+/* Returns the vertex of each corner, owned by the caller. */
+static uint32_t *share_vertices(struct remeshing *work, const struct piece *pieces, size_t corner_count)
+{
+    struct vertex *corners = allocate(corner_count, sizeof *corners);
+    for (size_t i = 0; i < corner_count; i++) {
+        const struct piece *piece = pieces + i / 3;
+        corners[i] =
+            vertex_at(work->primitive->corners + 3 * piece->triangle, piece->weights[i % 3], piece->uvs[i % 3]);
+        work->cut |= corners[i].weights.x != 0 || corners[i].weights.y != 0;
+    }
+    uint32_t *indices = allocate(corner_count, sizeof *indices);
+    work->vertex_count =
+        meshopt_generateVertexRemap(indices, NULL, corner_count, corners, corner_count, sizeof *corners);
+    work->vertices = allocate(work->vertex_count, sizeof *corners);
+    meshopt_remapVertexBuffer(work->vertices, corners, corner_count, sizeof *corners, indices);
+    free(corners);
+    return indices;
+}
+
+static json_int_t append_attribute(struct document *output, const struct elements *elements, json_t *accessor)
+{
+    accessor_store(output, accessor, elements);
+    gltf_set_size(accessor, "componentType", elements->component_type);
+    if (!elements->normalized)
+        json_object_del(accessor, "normalized");
+    return gltf_append(output->root, "accessors", accessor);
+}
+
+static struct elements picked(const struct remeshing *work, const struct elements *from)
+{
+    size_t size = from->bytes.size / from->count;
+    struct elements result = *from;
+    result.count = work->vertex_count;
+    result.bytes = (struct bytes){allocate(result.count, size), result.count * size};
+    for (size_t i = 0; i < result.count; i++)
+        memcpy(result.bytes.data + i * size, from->bytes.data + work->vertices[i].sources[0] * size, size);
+    return result;
+}
+
+/* As floats: a quantized cut would leave its triangle's plane. A `direction` stays a unit vector with a sign in w. */
+static struct elements blended(const struct remeshing *work, const struct elements *from, bool direction)
+{
+    float *values = allocate(work->vertex_count, from->width * sizeof *values);
+    for (size_t i = 0; i < work->vertex_count; i++) {
+        struct vertex vertex = work->vertices[i];
+        float *value = values + i * from->width;
+        for (uint32_t c = 0; c < from->width; c++) {
+            double first = elements_value(from, vertex.sources[0], c);
+            double step = (elements_value(from, vertex.sources[1], c) - first) * vertex.weights.x
+                          + (elements_value(from, vertex.sources[2], c) - first) * vertex.weights.y;
+            value[c] = direction && c == 3 ? first : first + step;
+        }
+        if (direction && from->width >= 3)
+            memcpy(value, (vec3[]){normalised((vec3){value[0], value[1], value[2]})}, sizeof(vec3));
+    }
+    struct bytes bytes = {(unsigned char *)values, work->vertex_count * from->width * sizeof *values};
+    return (struct elements){bytes, work->vertex_count, from->width, COMPONENT_FLOAT, false};
+}
+
+/* Joints go with their weights, and an application's own integers are names for things. */
+static bool can_blend(const char *name, const struct elements *elements)
+{
+    bool integers = elements->component_type != COMPONENT_FLOAT && !elements->normalized;
+    return strncmp(name, "JOINTS_", 7) != 0 && strncmp(name, "WEIGHTS_", 8) != 0 && !(name[0] == '_' && integers);
+}
+
+static bool carry_attribute(const struct remeshing *work, const char *name, json_int_t source, bool morph,
+                            json_int_t *carried, struct error *error)
+{
+    struct elements from = {0};
+    if (!accessor_read(work->input, source, &from, error))
+        return false;
+    if (from.count < work->primitive->vertex_count) {
+        free(from.bytes.data);
+        return fail(error, "%s: mesh %u has %zu values of %s for %u vertices; export the scene again and bake it",
+                    work->input->path, work->primitive->mesh, from.count, name, work->primitive->vertex_count);
+    }
+    bool direction = !morph && (strcmp(name, "NORMAL") == 0 || strcmp(name, "TANGENT") == 0);
+    struct elements to = work->cut && can_blend(name, &from) ? blended(work, &from, direction) : picked(work, &from);
+    json_t *accessor = json_copy(gltf_item(work->input, "accessors", source));
+    json_object_del(accessor, "sparse");
+    if (strcmp(name, "POSITION") == 0)
+        json_object_set_new(accessor, "min", json_array()); /* so that it gets bounds */
+    *carried = append_attribute(work->output, &to, accessor);
+    free(to.bytes.data);
+    free(from.bytes.data);
+    return true;
+}
+
+/* Replaces each accessor of a primitive's attributes, or of a morph target. */
+static bool carry_attributes(const struct remeshing *work, json_t *attributes, bool morph, struct error *error)
+{
+    json_t *displaced = json_object_get(attributes, "TEXCOORD_1");
+    if (displaced && work->moved_set != 1) {
+        char *name = text_format("TEXCOORD_%u", work->moved_set);
+        json_object_set(attributes, name, displaced);
+        free(name);
+    }
+    json_object_del(attributes, "TEXCOORD_1");
+    const char *name;
+    json_t *accessor;
+    json_object_foreach (attributes, name, accessor) {
+        json_int_t carried;
+        if (!carry_attribute(work, name, json_integer_value(accessor), morph, &carried, error))
+            return false;
+        json_integer_set(accessor, carried);
+    }
+    return true;
+}
+
+static uint32_t find_moved_set(const struct remeshing *work, const json_t *attributes)
+{
+    const vec2 *own = work->primitive->lightmap_uvs;
+    bool kept = own && !work->cut;
+    for (size_t i = 0; i < work->vertex_count && kept; i++) {
+        struct vertex vertex = work->vertices[i];
+        kept = own[vertex.sources[0]].x == vertex.uv.x && own[vertex.sources[0]].y == vertex.uv.y;
+    }
+    if (kept || !json_object_get(attributes, "TEXCOORD_1"))
+        return 1;
+    for (uint32_t set = 2;; set++) {
+        char name[32];
+        snprintf(name, sizeof name, "TEXCOORD_%u", set);
+        if (!json_object_get(attributes, name))
+            return set;
+    }
+}
+
+static json_int_t append_indices(struct document *output, const uint32_t *indices, size_t count, size_t vertex_count)
+{
+    bool narrow = vertex_count <= UINT16_MAX;
+    uint16_t *shorts = allocate(narrow ? count : 0, sizeof *shorts);
+    for (size_t i = 0; i < count && narrow; i++)
+        shorts[i] = indices[i];
+    json_int_t view = narrow ? document_append_view(output, shorts, count * sizeof *shorts)
+                             : document_append_view(output, indices, count * sizeof *indices);
+    free(shorts);
+    tree_merge(tree_item(output->root, "bufferViews", view), json_pack("{si}", "target", TARGET_INDICES));
+    return gltf_append(output->root, "accessors",
+                       json_pack("{ss sI sI si}", "type", "SCALAR", "bufferView", view, "count", (json_int_t)count,
+                                 "componentType", narrow ? COMPONENT_UNSIGNED_SHORT : COMPONENT_UNSIGNED_INT));
+}
+
+json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset, struct document *output)
+{
+    size_t count = remeshed->vertex_count;
+    vec2 *uvs = allocate(count, sizeof *uvs);
+    for (size_t i = 0; i < count; i++)
+        uvs[i] = (vec2){remeshed->uvs[i].x * scale.x + offset.x, remeshed->uvs[i].y * scale.y + offset.y};
+    struct elements elements = {{(unsigned char *)uvs, count * sizeof *uvs}, count, 2, COMPONENT_FLOAT, false};
+    json_int_t accessor = append_attribute(output, &elements, json_pack("{ss}", "type", "VEC2"));
+    free(uvs);
+    return accessor;
+}
+
+static void add_lightmap_uvs(const struct remeshing *work, struct remeshed *remeshed, json_t *attributes)
+{
+    remeshed->vertex_count = work->vertex_count;
+    remeshed->uvs = allocate(work->vertex_count, sizeof *remeshed->uvs);
+    for (size_t i = 0; i < work->vertex_count; i++)
+        remeshed->uvs[i] = work->vertices[i].uv;
+    json_int_t accessor = remeshed_uvs(remeshed, (vec2){1, 1}, (vec2){0, 0}, work->output);
+    if (!json_object_get(attributes, "TEXCOORD_0"))
+        json_object_set_new(attributes, "TEXCOORD_0", json_integer(accessor));
+    json_object_set_new(attributes, "TEXCOORD_1", json_integer(accessor));
+}
+
+bool remesh(const struct bake *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
+            struct error *error)
+{
+    struct remeshing work = {&bake->document, output, .primitive = bake->model.primitives + unwrap.primitive};
+    size_t corner_count = 3 * (size_t)unwrap.piece_count;
+    uint32_t *indices = share_vertices(&work, bake->atlas.pieces + unwrap.first_piece, corner_count);
+    json_t *mesh = tree_item(bake->document.root, "meshes", work.primitive->mesh);
+    json_t *primitive = remeshed->primitive = json_deep_copy(tree_item(mesh, "primitives", work.primitive->index));
+    json_t *attributes = json_object_get(primitive, "attributes"), *targets = json_object_get(primitive, "targets");
+    remeshed->moved_set = work.moved_set = find_moved_set(&work, attributes);
+    bool carried = carry_attributes(&work, attributes, false, error);
+    for (size_t i = 0; i < json_array_size(targets) && carried; i++)
+        carried = carry_attributes(&work, json_array_get(targets, i), true, error);
+    add_lightmap_uvs(&work, remeshed, attributes);
+    json_object_set_new(primitive, "indices",
+                        json_integer(append_indices(output, indices, corner_count, work.vertex_count)));
+    json_object_del(primitive, "mode");
+    free(indices);
+    free(work.vertices);
+    return carried;
+}
+
+void remeshed_free(struct remeshed *remeshed)
+{
+    json_decref(remeshed->primitive);
+    free(remeshed->uvs);
+}

@@ -1,0 +1,19 @@
+/* An unwrap as a glTF primitive: a plain triangle list that has all the attributes of the one it came from. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+struct remeshed {
+    json_t *primitive;  /* owned; its TEXCOORD_1 is the unwrap's */
+    uint32_t moved_set; /* where the original's TEXCOORD_1 is now; 1 if it is unchanged, or there was none */
+    vec2 *uvs;          /* owned; of each vertex */
+    size_t vertex_count;
+};
+
+/* Appends its accessors to `output`. */
+bool remesh(const struct bake *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
+            struct error *error);
+void remeshed_free(struct remeshed *remeshed);
+
+/* A new accessor with its UVs times `scale`, plus `offset`. */
+json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset, struct document *output);

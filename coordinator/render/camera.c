@@ -1,0 +1,114 @@
+#include "coordinator/render/camera.h"
+
+#include "kernels/passage.h"
+#include "kernels/surface.h"
+
+enum { DEFAULT_WIDTH = 1280, LONGEST_SIDE = 16384 };
+#define DEFAULT_ASPECT (16.0f / 9)
+
+/* Reads numbers with the given characters between them, and returns how many; 0 if anything else is there. */
+static size_t read_numbers(const char *word, const char *separators, double *numbers)
+{
+    for (size_t i = 0;; i++) {
+        char *end;
+        numbers[i] = strtod(word, &end);
+        if (end == word || !(fabs(numbers[i]) < 1e12) || (*end && *end != separators[i]))
+            return 0;
+        if (!*end)
+            return i + 1;
+        word = end + 1;
+    }
+}
+
+bool render_size_parse(const char *word, uint32_t *width, uint32_t *height, struct error *error)
+{
+    double sides[2];
+    bool sound = read_numbers(word, "x", sides) == 2;
+    for (int i = 0; i < 2 && sound; i++)
+        sound = sides[i] >= 1 && sides[i] <= LONGEST_SIDE && sides[i] == floor(sides[i]);
+    if (!sound)
+        return fail(error, "--size cannot be '%s'; it takes a width and height up to %d, as in 1280x720", word,
+                    LONGEST_SIDE);
+    *width = sides[0];
+    *height = sides[1];
+    return true;
+}
+
+bool render_camera_parse(const char *word, struct job_view *camera, struct error *error)
+{
+    double n[7] = {[6] = 50};
+    if (read_numbers(word, ",,:,,:", n) < 6 || n[6] < 0.01 || n[6] >= 180
+        || (n[0] == n[3] && n[1] == n[4] && n[2] == n[5]))
+        return fail(error,
+                    "--camera cannot be '%s'; it takes a position, another point to look at, and perhaps a "
+                    "vertical field of view under 180 degrees, as in 4,2,4:0,1,0:50",
+                    word);
+    *camera = (struct job_view){{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, n[6] * PI / 180, DEFAULT_ASPECT};
+    return true;
+}
+
+/* Of the eight diagonals, the one that most of the surface faces; from above and in front if they are much alike. */
+static vec3 best_side(const struct scene *scene)
+{
+    vec3 best = {0};
+    double most = -1;
+    for (int i = 0; i < 8; i++) {
+        vec3 side = normalised((vec3){i & 1 ? -0.6f : 0.6f, i & 4 ? -0.6f : 0.6f, i & 2 ? -1 : 1});
+        double facing = 0;
+        for (uint32_t t = 0; t < scene->triangle_count; t++)
+            facing += greater(dot3(side, face_vector(triangle_corners(scene, scene->triangles[t]))), 0);
+        if (facing > 1.2 * most) {
+            most = facing;
+            best = side;
+        }
+    }
+    return best;
+}
+
+/* As near as it can be with every vertex in the picture. */
+static struct view automatic_view(const struct scene *scene, float aspect)
+{
+    vec3 low = splat(FAR), high = splat(-FAR), side = best_side(scene);
+    for (uint32_t i = 0; i < scene->vertex_count; i++) {
+        low = min3(scene->positions[i], low);
+        high = max3(scene->positions[i], high);
+    }
+    struct view view = {side, .fov = 0.6f, .aspect = aspect};
+    struct frame frame = view_frame(view);
+    vec3 centre = scaled(plus(low, high), 0.5f);
+    float distance = 0, slope = 0.95f * tanf(view.fov / 2);
+    for (uint32_t i = 0; i < scene->vertex_count; i++) {
+        vec3 arm = minus(scene->positions[i], centre);
+        float reach = greater(fabsf(dot3(arm, frame.x)) / aspect, fabsf(dot3(arm, frame.y)));
+        distance = greater(dot3(arm, frame.z) + reach / slope, distance);
+    }
+    return (struct view){plus_scaled(centre, side, distance), centre, view.fov, aspect};
+}
+
+bool camera_choose(const struct bake *bake, const struct render_options *options, struct camera *camera,
+                   struct error *error)
+{
+    size_t index = options->view, own = bake->job.view_count, count = own + bake->model.camera_count;
+    if (index && index >= count)
+        return fail(error, "--view %zu: this bake has %zu views and cameras, counted from 0; --camera gives any other",
+                    index, count);
+    const struct job_view *chosen = options->camera.fov > 0 ? &options->camera
+                                    : index < own           ? bake->job.views + index
+                                    : index < count         ? bake->model.cameras + (index - own)
+                                                            : NULL;
+    float aspect = options->width ? (float)options->width / options->height : DEFAULT_ASPECT;
+    struct view view = chosen ? model_view(&bake->model, chosen) : automatic_view(&bake->scene, aspect);
+    *camera = (struct camera){view.position, view_frame(view), tanf(view.fov / 2), options->width, options->height};
+    if (!options->width) {
+        camera->width = DEFAULT_WIDTH;
+        camera->height = lroundf(clamped(DEFAULT_WIDTH / view.aspect, 1, LONGEST_SIDE));
+    }
+    return true;
+}
+
+struct ray camera_ray(const struct camera *camera, float x, float y)
+{
+    float step = camera->half_height / camera->height;
+    vec3 local = {(2 * x - camera->width) * step, (camera->height - 2 * y) * step, -1};
+    return (struct ray){camera->position, FAR, normalised(from_frame(camera->frame, local)), KEY_OF_SIGHT, 0};
+}

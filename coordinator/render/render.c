@@ -1,0 +1,131 @@
+#include "coordinator/render/render.h"
+
+#include "common/file.h"
+#include "common/parallel.h"
+#include "coordinator/export/choice.h"
+#include "coordinator/export/exposure.h"
+#include "coordinator/export/image.h"
+#include "coordinator/export/outbox.h"
+#include "coordinator/render/camera.h"
+#include "coordinator/render/sight.h"
+#include "kernels/random.h"
+
+enum { FIRST_SAMPLES = 4, MOST_SAMPLES = 32, METER_SIDE = 96 };
+
+struct picture {
+    struct camera camera;
+    struct sight sight;
+    float exposure;
+    bool for_screen; /* else linear */
+    struct exr_image image;
+};
+
+bool render_mode_parse(const char *word, enum render_mode *mode, struct error *error)
+{
+    static const char *const names[] = {"lit", "lighting", "texels", "charts", "invalid", "error", "samples"};
+    return choice_parse("--mode", word, names, COUNT_OF(names), mode, error);
+}
+
+/* Brings the surfaces' geometric mean to a middle grey, unless that would burn out more than a twentieth of them. */
+static float meter(const struct picture *picture)
+{
+    float *values = allocate(METER_SIDE * METER_SIDE, sizeof *values);
+    size_t count = 0;
+    for (int row = 0; row < METER_SIDE; row++)
+        for (int column = 0; column < METER_SIDE; column++) {
+            float x = (column + 0.5f) / METER_SIDE * picture->camera.width;
+            float y = (row + 0.5f) / METER_SIDE * picture->camera.height;
+            vec4 seen = sight_along(&picture->sight, camera_ray(&picture->camera, x, y));
+            if (seen.w > 0 && brightness(xyz(seen)) > 0)
+                values[count++] = brightness(xyz(seen));
+        }
+    double logarithms = 0;
+    for (size_t i = 0; i < count; i++)
+        logarithms += logf(values[i]);
+    float exposure = count ? lesser(0.25f / exp(logarithms / count), 2.5f / quantile(values, count, 0.95)) : 1;
+    free(values);
+    return exposure;
+}
+
+/* Straight up to the knee, so that shade keeps its true contrast; above it, an ever flatter approach to 1. */
+static float shoulder(float value)
+{
+    const float knee = 0.45f;
+    return value <= knee ? value : 1 - square(1 - knee) / (value + 1 - 2 * knee);
+}
+
+/* A colour far too bright spills into the other channels, as on film. */
+static vec3 tone(vec3 colour)
+{
+    colour = plus(colour, splat(0.02f * greater(largest(colour) - 1, 0)));
+    return (vec3){shoulder(colour.x), shoulder(colour.y), shoulder(colour.z)};
+}
+
+/* Toned before it is averaged, or a bright edge would stay jagged. More samples go only where the first differ. */
+static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
+{
+    bool toned = picture->for_screen && mode_shows_light(picture->sight.mode);
+    vec3 sum = {0}, low = splat(INFINITY), high = {0};
+    uint32_t count = 0;
+    while (count < MOST_SAMPLES && (count != FIRST_SAMPLES || largest(minus(high, low)) > 0.04f * largest(high))) {
+        vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
+        struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
+        vec3 colour = scaled(xyz(sight_along(&picture->sight, ray)), picture->exposure);
+        colour = toned ? tone(colour) : colour;
+        sum = plus(sum, colour);
+        low = min3(low, colour);
+        high = max3(high, colour);
+    }
+    return scaled(sum, 1.0f / count);
+}
+
+static void draw_rows(void *context, size_t first, size_t end)
+{
+    const struct picture *picture = context;
+    for (size_t y = first; y < end; y++)
+        for (uint32_t x = 0; x < picture->image.width; x++) {
+            vec3 colour = pixel_colour(picture, x, y);
+            if (picture->for_screen)
+                colour = (vec3){linear_to_srgb(colour.x), linear_to_srgb(colour.y), linear_to_srgb(colour.z)};
+            ((vec3 *)picture->image.values)[y * picture->image.width + x] = colour;
+        }
+}
+
+static bool draw_picture(const struct bake *bake, const struct render_options *options, struct picture *picture,
+                         struct error *error)
+{
+    if (!camera_choose(bake, options, &picture->camera, error)
+        || !sight_create(bake, picture->camera.position, options->mode, &picture->sight, error))
+        return false;
+    float exposure = options->exposure != 0 ? options->exposure : picture->for_screen ? EXPOSURE_AUTO : 1;
+    picture->exposure = !mode_shows_light(options->mode) ? 1 : exposure == EXPOSURE_AUTO ? meter(picture) : exposure;
+    picture->image = image_create(picture->camera.width, picture->camera.height, 3);
+    parallel_for(picture->image.height, 4, draw_rows, picture);
+    return true;
+}
+
+static bool save_picture(const struct picture *picture, struct outbox *outbox, const char *path, struct error *error)
+{
+    struct bytes file = {0};
+    if (picture->for_screen)
+        file = path_has_extension(path, ".png") ? image_to_png(&picture->image) : image_to_jpeg(&picture->image);
+    bool saved = (picture->for_screen || exr_write(&picture->image, false, &file, error))
+                 && outbox_write(outbox, path, file.data, file.size, error) && outbox_send(outbox, error);
+    free(file.data);
+    return saved;
+}
+
+bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error)
+{
+    const char *path = options->output;
+    struct picture picture = {.for_screen = path_has_extension(path, ".png") || path_has_extension(path, ".jpg")
+                                            || path_has_extension(path, ".jpeg")};
+    if (!picture.for_screen && !path_has_extension(path, ".exr"))
+        return fail(error, "%s: a picture's name ends in .png, .jpg or .exr", path);
+    struct outbox outbox = {.bake = bake, .archive = options->archive};
+    bool rendered = draw_picture(bake, options, &picture, error) && save_picture(&picture, &outbox, path, error);
+    outbox_free(&outbox);
+    sight_free(&picture.sight);
+    free(picture.image.values);
+    return rendered;
+}

@@ -1,0 +1,162 @@
+#include "coordinator/render/shading.h"
+
+#include <string.h>
+
+#include "common/scene.h"
+#include "coordinator/export/lamps.h"
+#include "kernels/surface.h"
+
+enum { WITNESSES = 2048 }; /* facets that a stand-in is guessed from, at most */
+
+struct point {
+    vec3 position, normal;
+    float area; /* of its triangle */
+};
+
+static struct point point_at(const struct scene *scene, struct spot spot)
+{
+    struct triangle triangle = scene->triangles[spot.triangle];
+    struct corners corners = triangle_corners(scene, triangle);
+    vec3 face = face_vector(corners);
+    return (struct point){interpolate3(corners.a, corners.b, corners.c, spot.weights),
+                          smooth_normal(scene, triangle, spot.weights, normalised(face)), length3(face) / 2};
+}
+
+/* From weights on a triangle to weights on one of its facets. */
+static vec2 facet_weights(const struct facet *facet, vec2 weights)
+{
+    const vec2 *at = facet->weights;
+    vec2 b = {at[1].x - at[0].x, at[1].y - at[0].y}, c = {at[2].x - at[0].x, at[2].y - at[0].y};
+    vec2 arm = {weights.x - at[0].x, weights.y - at[0].y};
+    float area = b.x * c.y - b.y * c.x;
+    return (vec2){(arm.x * c.y - arm.y * c.x) / area, (b.x * arm.y - b.y * arm.x) / area};
+}
+
+static size_t pixel_at(const struct lightmap *page, float x, float y)
+{
+    return (size_t)clamped(y, 0, page->height - 1) * page->width + (size_t)clamped(x, 0, page->width - 1);
+}
+
+struct lookup shading_look_up(const struct shading *shading, struct spot spot)
+{
+    struct lookup found = {0};
+    float deepest = -INFINITY;
+    for (uint32_t i = shading->first_facet[spot.triangle]; i != NONE && deepest < 0; i = shading->next_facet[i]) {
+        const struct facet *facet = shading->bake->layout.facets + i;
+        vec2 weights = facet_weights(facet, spot.weights);
+        float depth = lesser(lesser(weights.x, weights.y), 1 - weights.x - weights.y);
+        if (depth > deepest) {
+            deepest = depth;
+            const struct lightmap *page = shading->bake->lightmaps.pages + facet->page;
+            vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);
+            found = (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
+        }
+    }
+    return found;
+}
+
+/* With nothing in the way, and from the lamp's centre. */
+static vec3 lamp_irradiance(const struct light *light, struct point point)
+{
+    if (light->type == LIGHT_SUN)
+        return scaled(light->intensity, greater(-dot3(light->direction, point.normal), 0));
+    vec3 arm = minus(point.position, light->position), way = normalised(arm);
+    float along = dot3(way, light->direction), squared = dot3(arm, arm);
+    float cone = (along - light->cos_outer) / greater(light->cos_inner - light->cos_outer, 0.001f);
+    float share = light->type == LIGHT_POINT  ? 1
+                  : light->type == LIGHT_SPOT ? square(clamped(cone, 0, 1))
+                                              : light_area(light) * greater(along, 0);
+    if (light->range > 0)
+        share *= greater(1 - square(squared / square(light->range)), 0);
+    return scaled(light->intensity, share * greater(-dot3(way, point.normal) / squared, 0));
+}
+
+static vec3 filtered(const struct scene *scene, struct spot spot, struct lookup lookup)
+{
+    float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
+    vec3 sum = {0};
+    vec4 mask = {0};
+    for (int i = 0; i < 4; i++) {
+        float column = left + (i & 1), row = top + (i >> 1), weight = (1 - fabsf(x - column)) * (1 - fabsf(y - row));
+        size_t pixel = pixel_at(lookup.page, column, row);
+        sum = plus_scaled(sum, lookup.page->irradiance[pixel], weight);
+        if (lookup.page->shadowmask)
+            mask = plus4(mask, scaled4(lookup.page->shadowmask[pixel], weight));
+    }
+    const float channels[] = {mask.x, mask.y, mask.z, mask.w};
+    for (uint32_t i = 0; i < scene->light_count && lookup.page->shadowmask; i++) {
+        const struct light *light = scene->lights + i;
+        if (light->mask_channel < COUNT_OF(channels))
+            sum = plus_scaled(sum, lamp_irradiance(light, point_at(scene, spot)), channels[light->mask_channel]);
+    }
+    return sum;
+}
+
+/* How much a normal faces one of the six sides; together they make 1. */
+static float facing(vec3 normal, uint32_t side)
+{
+    return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
+}
+
+vec3 shading_irradiance(const struct shading *shading, struct spot spot)
+{
+    const struct scene *scene = &shading->bake->scene;
+    struct lookup lookup = shading_look_up(shading, spot);
+    if (lookup.page)
+        return filtered(scene, spot, lookup);
+    vec3 sum = {0}, normal = point_at(scene, spot).normal;
+    for (uint32_t side = 0; side < 6; side++)
+        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[spot.triangle].surface][side], facing(normal, side));
+    return sum;
+}
+
+/* The mean light of the lightmapped surfaces that are near and face the same way. */
+static void guess_stand_in(const struct shading *shading, vec3 position, vec3 sides[6])
+{
+    const struct bake *bake = shading->bake;
+    float totals[6] = {0};
+    for (size_t i = 0; i < bake->layout.facet_count; i += bake->layout.facet_count / WITNESSES + 1) {
+        struct spot spot = {bake->layout.facets[i].triangle, {1.0f / 3, 1.0f / 3}};
+        struct point point = point_at(&bake->scene, spot);
+        if (!(point.area > 0))
+            continue;
+        float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
+        vec3 light = shading_irradiance(shading, spot);
+        for (uint32_t side = 0; side < 6; side++) {
+            float weight = nearness * (facing(point.normal, side) + 0.02f);
+            sides[side] = plus_scaled(sides[side], light, weight);
+            totals[side] += weight;
+        }
+    }
+    for (uint32_t side = 0; side < 6; side++)
+        sides[side] = totals[side] > 0 ? scaled(sides[side], 1 / totals[side]) : splat(scene_daylight(&bake->scene));
+}
+
+struct shading shading_create(const struct bake *bake)
+{
+    const struct scene *scene = &bake->scene;
+    struct shading shading = {bake, allocate(scene->triangle_count, sizeof(uint32_t)),
+                              allocate(bake->layout.facet_count, sizeof(uint32_t)),
+                              allocate(scene->surface_count, sizeof *shading.stand_ins)};
+    memset(shading.first_facet, 0xff, scene->triangle_count * sizeof(uint32_t));
+    for (uint32_t i = 0; i < bake->layout.facet_count; i++) {
+        uint32_t *first = shading.first_facet + bake->layout.facets[i].triangle;
+        shading.next_facet[i] = *first;
+        *first = i;
+    }
+    for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
+        uint32_t surface = scene->triangles[i].surface;
+        if (surface == latest || shading.first_facet[i] != NONE || !scene_triangle_has_area(scene, i))
+            continue;
+        guess_stand_in(&shading, triangle_corners(scene, scene->triangles[i]).a, shading.stand_ins[surface]);
+        latest = surface;
+    }
+    return shading;
+}
+
+void shading_free(struct shading *shading)
+{
+    free(shading->first_facet);
+    free(shading->next_facet);
+    free(shading->stand_ins);
+}

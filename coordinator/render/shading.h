@@ -1,0 +1,27 @@
+/* The baked light at a place on a triangle. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+struct shading {
+    const struct bake *bake;
+    uint32_t *first_facet; /* of each triangle, or NONE */
+    uint32_t *next_facet;  /* of the same triangle, for each facet */
+    vec3 (*stand_ins)[6];  /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+};
+
+struct shading shading_create(const struct bake *bake);
+void shading_free(struct shading *shading);
+
+/* A place on a page. */
+struct lookup {
+    const struct lightmap *page; /* NULL: the triangle has no lightmap */
+    uint32_t chart;
+    vec2 place;   /* in texels */
+    size_t texel; /* the one that it lies in */
+};
+
+struct lookup shading_look_up(const struct shading *shading, struct spot spot);
+
+/* Lux, filtered as an engine would, with the direct light of mixed lamps. */
+vec3 shading_irradiance(const struct shading *shading, struct spot spot);

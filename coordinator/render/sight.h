@@ -1,0 +1,27 @@
+/* What a ray from the camera sees. */
+#pragma once
+
+#include "common/tracer.h"
+#include "coordinator/render/render.h"
+#include "coordinator/render/shading.h"
+
+/* A tracer over some of the scene's triangles. */
+struct selection {
+    struct scene scene; /* owns only its triangles and materials */
+    struct tracer *tracer;
+};
+
+struct sight {
+    struct shading shading;
+    enum render_mode mode;
+    struct selection solid, see_through; /* traced apart, so that a decal in a wall's own plane hides nothing */
+};
+
+/* For rays from `eye` alone. The sight must not move afterwards. */
+bool sight_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct sight *sight, struct error *error);
+void sight_free(struct sight *sight);
+
+/* Nits, or for a mode that shows no light, a colour for the screen; and in w, 1 if it met a solid surface. */
+vec4 sight_along(const struct sight *sight, struct ray ray);
+
+bool mode_shows_light(enum render_mode mode);
