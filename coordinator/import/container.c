@@ -12,11 +12,15 @@ static uint32_t word_at(struct bytes file, size_t offset)
     return word;
 }
 
+struct bytes without_byte_order_mark(struct bytes text)
+{
+    return text.size > 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? (struct bytes){text.data + 3, text.size - 3}
+                                                                      : text;
+}
+
 static bool parse_json(struct loader *loader, struct bytes text)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (text.size >= 3 && memcmp(text.data, byte_order_mark, 3) == 0)
-        text = (struct bytes){text.data + 3, text.size - 3};
+    text = without_byte_order_mark(text);
     json_error_t fault;
     /* Some exporters pad the text with zeros. */
     loader->document->root = json_loadb((char *)text.data, text.size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &fault);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "coordinator/import/foreign.h"
+#include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/loader.h"
 
 size_t document_append_bytes(struct document *document, const void *data, size_t size)

@@ -12,6 +12,9 @@ enum component_type {
     COMPONENT_FLOAT,
 };
 
+/* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
+#define EXTRA_MOVES "lightfarm_moves"
+
 /* Follows keys that slashes separate: "extensions/KHR_lights_punctual/light". */
 json_t *gltf_get(const json_t *object, const char *path);
 

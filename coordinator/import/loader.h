@@ -24,6 +24,8 @@ struct loader {
 #define loader_fail(loader, format, ...) \
     fail((loader)->error, "%s: " format, (loader)->document->path __VA_OPT__(, ) __VA_ARGS__)
 
+struct bytes without_byte_order_mark(struct bytes text);
+
 /* The tree and the chunk, from a .glb or a .gltf. */
 bool container_parse(struct loader *loader, struct bytes file);
 

@@ -67,6 +67,8 @@ bool motion_find(const struct hierarchy *hierarchy, bool *moves, struct error *e
     for (size_t i = 0; i < hierarchy->count; i++) {
         uint32_t index = hierarchy->order[i];
         const struct node *node = &hierarchy->nodes[index];
+        if (gltf_get(node->json, "extras/" EXTRA_MOVES))
+            marks[index] |= CARRIED;
         if (node->parent != NONE)
             marks[index] |= marks[node->parent] & CARRIED;
         moves[index] = marks[index] || json_object_get(node->json, "skin");

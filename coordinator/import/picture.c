@@ -78,3 +78,16 @@ struct bytes picture_to_png(const struct picture *picture)
     stbi_write_png_to_func(keep_bytes, &file, (int)picture->width, (int)picture->height, 4, picture->pixels, 0);
     return file;
 }
+
+bool picture_make_portable(const char *name, struct bytes *file, struct error *error)
+{
+    struct picture picture;
+    if (picture_media_type(*file))
+        return true;
+    if (!picture_decode(name, *file, &picture, error))
+        return false;
+    free(file->data);
+    *file = picture_to_png(&picture);
+    free(picture.pixels);
+    return true;
+}

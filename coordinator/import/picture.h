@@ -19,3 +19,6 @@ bool picture_measure(const char *name, struct bytes file, struct picture *pictur
 bool picture_decode(const char *name, struct bytes file, struct picture *picture, struct error *error);
 
 struct bytes picture_to_png(const struct picture *picture);
+
+/* Replaces an image in a format that glTF lacks with a PNG. Fails for a file that is no image. */
+bool picture_make_portable(const char *name, struct bytes *file, struct error *error);

@@ -185,13 +185,7 @@ bool resource_read_image(struct loader *loader, const char *uri, struct bytes *b
     bool read = is_data_uri(uri)
                     ? decode_data_uri(loader, uri, bytes)
                     : locate(loader, uri, &path) && file_read(path, LARGEST_IMAGE_FILE, bytes, loader->error);
-    if (read && !picture_media_type(*bytes)) {
-        struct picture picture;
-        read = picture_decode(path ? path : "a data URI", *bytes, &picture, loader->error);
-        free(bytes->data);
-        *bytes = read ? picture_to_png(&picture) : (struct bytes){0};
-        free(picture.pixels);
-    }
+    read = read && picture_make_portable(path ? path : "a data URI", bytes, loader->error);
     if (read && path && path[0] == '/' && (uri[0] == '/' || uri[0] == '%')
         && !is_in_folder_of(loader->document->path, path))
         warn(loader->warnings, "the scene names %s, outside its folder; archives and exports will hold that image",

@@ -1,0 +1,244 @@
+#include "coordinator/import/foreign/conversion.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "coordinator/import/matrix.h"
+#include "kernels/material.h"
+
+json_t *convert_name(const struct aiString *name)
+{
+    json_t *text = json_string(name->data);
+    if (text)
+        return text;
+    struct aiString plain = *name;
+    for (char *at = plain.data; *at; at++)
+        *at = *at & 0x80 ? '_' : *at;
+    return json_string(plain.data);
+}
+
+/* Frees the values. */
+static json_t *add_floats(struct document *document, void *values, size_t count, const char *type, bool bounded)
+{
+    json_t *accessor = json_pack("{si ss sI so*}", "componentType", COMPONENT_FLOAT, "type", type, "count",
+                                 (json_int_t)count, "min", bounded ? json_array() : NULL);
+    struct elements elements = accessor_layout(accessor);
+    elements.bytes.data = values;
+    accessor_store(document, accessor, &elements);
+    free(values);
+    return json_integer(gltf_append(document->root, "accessors", accessor));
+}
+
+static vec3 vec3_of(struct aiVector3D vector)
+{
+    return (vec3){vector.x, vector.y, vector.z};
+}
+
+static vec3 unit_or(vec3 vector, vec3 otherwise)
+{
+    vec3 unit = unit_vector((double[]){vector.x, vector.y, vector.z});
+    return dot3(unit, unit) > 0 ? unit : otherwise;
+}
+
+/* glTF's must all have unit length, so one that is missing becomes its face's. */
+static vec3 *convert_normals(const struct aiMesh *mesh, const uint32_t *corners, size_t corner_count)
+{
+    vec3 *normals = allocate(mesh->mNumVertices, sizeof *normals);
+    for (size_t i = 0; i < mesh->mNumVertices; i++)
+        normals[i] = (vec3){0, 1, 0};
+    for (const uint32_t *face = corners; face < corners + corner_count; face += 3) {
+        vec3 first = vec3_of(mesh->mVertices[face[0]]);
+        vec3 side =
+            cross3(minus(vec3_of(mesh->mVertices[face[1]]), first), minus(vec3_of(mesh->mVertices[face[2]]), first));
+        for (int i = 0; i < 3; i++)
+            normals[face[i]] = unit_or(vec3_of(mesh->mNormals[face[i]]), unit_or(side, normals[face[i]]));
+    }
+    return normals;
+}
+
+/* In these formats v runs up. */
+static vec2 *convert_uvs(const struct aiMesh *mesh, unsigned set)
+{
+    vec2 *uvs = allocate(mesh->mNumVertices, sizeof *uvs);
+    for (size_t i = 0; i < mesh->mNumVertices; i++)
+        uvs[i] = (vec2){mesh->mTextureCoords[set][i].x, 1 - mesh->mTextureCoords[set][i].y};
+    return uvs;
+}
+
+/* In these formats they are sRGB. */
+static vec4 *convert_colours(const struct aiMesh *mesh)
+{
+    vec4 *colours = allocate(mesh->mNumVertices, sizeof *colours);
+    for (size_t i = 0; i < mesh->mNumVertices; i++) {
+        struct aiColor4D colour = mesh->mColors[0][i];
+        vec3 linear = {srgb_to_linear(colour.r), srgb_to_linear(colour.g), srgb_to_linear(colour.b)};
+        colours[i] = with_w(min3(max3(linear, splat(0)), splat(1)), clamped(colour.a, 0, 1));
+    }
+    return colours;
+}
+
+/* NULL for a mesh of points and lines. */
+static json_t *convert_primitive(struct document *document, const struct aiMesh *mesh)
+{
+    uint32_t *corners = allocate(mesh->mNumFaces, 3 * sizeof *corners), *end = corners;
+    for (size_t i = 0; i < mesh->mNumFaces; i++)
+        if (mesh->mFaces[i].mNumIndices == 3)
+            end = mempcpy(end, mesh->mFaces[i].mIndices, 3 * sizeof *corners);
+    size_t count = mesh->mNumVertices;
+    json_t *attributes = json_object(), *primitive = NULL;
+    if (end > corners) {
+        json_object_set_new(attributes, "POSITION",
+                            add_floats(document, duplicate(mesh->mVertices, count, sizeof(vec3)), count, "VEC3", true));
+        if (mesh->mNormals)
+            json_object_set_new(
+                attributes, "NORMAL",
+                add_floats(document, convert_normals(mesh, corners, end - corners), count, "VEC3", false));
+        for (unsigned set = 0; set < AI_MAX_NUMBER_OF_TEXTURECOORDS && mesh->mTextureCoords[set]; set++)
+            json_object_set_new(attributes, text_format("TEXCOORD_%u", set),
+                                add_floats(document, convert_uvs(mesh, set), count, "VEC2", false));
+        if (mesh->mColors[0])
+            json_object_set_new(attributes, "COLOR_0",
+                                add_floats(document, convert_colours(mesh), count, "VEC4", false));
+        primitive =
+            json_pack("{so sI si}", "attributes", attributes, "indices",
+                      accessor_append_corners(document, corners, end - corners), "material", mesh->mMaterialIndex);
+    }
+    free(corners);
+    return primitive;
+}
+
+struct graph {
+    struct document *document;
+    const struct aiScene *scene;
+    json_t **primitives; /* of each of assimp's meshes, or NULL */
+    json_t *meshes;      /* the index of each, by the bytes of a node's list of assimp's */
+    json_t *nodes;       /* by name */
+};
+
+/* Nodes with the same meshes are instances of one. NULL for a node with no triangles. */
+static json_t *mesh_of(struct graph *graph, const struct aiNode *node)
+{
+    json_t *primitives = json_array();
+    for (size_t i = 0; i < node->mNumMeshes; i++)
+        json_array_append(primitives, graph->primitives[node->mMeshes[i]]);
+    const char *key = (const char *)node->mMeshes;
+    size_t length = node->mNumMeshes * sizeof *node->mMeshes;
+    if (json_array_size(primitives) && !json_object_getn(graph->meshes, key, length)) {
+        json_t *mesh = json_pack("{so so}", "name", convert_name(&node->mName), "primitives", primitives);
+        json_object_setn_new_nocheck(graph->meshes, key, length,
+                                     json_integer(gltf_append(graph->document->root, "meshes", mesh)));
+    }
+    return length ? json_object_getn(graph->meshes, key, length) : NULL;
+}
+
+static json_t *convert_matrix(const struct aiMatrix4x4 *matrix)
+{
+    float rows[4][4];
+    memcpy(rows, matrix, sizeof rows);
+    json_t *columns = json_array();
+    for (int i = 0; i < 16; i++)
+        json_array_append_new(columns, json_real(rows[i % 4][i / 4]));
+    return columns;
+}
+
+/* Skins and animations are not carried over, but what they would move is noted. */
+static void mark_moving(json_t *node)
+{
+    json_object_set_new(node, "extras", json_pack("{sb}", EXTRA_MOVES, true));
+}
+
+static json_int_t convert_node(struct graph *graph, const struct aiNode *node)
+{
+    json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? convert_name(&node->mName) : NULL, "mesh",
+                             mesh_of(graph, node), "matrix", convert_matrix(&node->mTransformation));
+    json_int_t index = gltf_append(graph->document->root, "nodes", json);
+    json_object_set_new_nocheck(graph->nodes, node->mName.data, json_incref(json));
+    if (node->mNumMeshes && graph->scene->mMeshes[node->mMeshes[0]]->mNumBones)
+        mark_moving(json);
+    for (size_t i = 0; i < node->mNumChildren; i++)
+        gltf_append(json, "children", json_integer(convert_node(graph, node->mChildren[i])));
+    return index;
+}
+
+static double setting(const struct aiMetadata *settings, const char *name, double otherwise)
+{
+    for (size_t i = 0; settings && i < settings->mNumProperties; i++) {
+        const struct aiMetadataEntry *entry = &settings->mValues[i];
+        if (strcmp(settings->mKeys[i].data, name) == 0)
+            return entry->mType == AI_INT32    ? *(int32_t *)entry->mData
+                   : entry->mType == AI_FLOAT  ? *(float *)entry->mData
+                   : entry->mType == AI_DOUBLE ? *(double *)entry->mData
+                                               : otherwise;
+    }
+    return otherwise;
+}
+
+/* To metres and +Y up. An FBX's root has no transform of its own, so this replaces what newer assimps put there. */
+static json_t *fbx_root_matrix(const struct aiMetadata *settings)
+{
+    static const char *const axes[3][2] = {
+        {"CoordAxis", "CoordAxisSign"}, {"UpAxis", "UpAxisSign"}, {"FrontAxis", "FrontAxisSign"}};
+    double metres = setting(settings, "UnitScaleFactor", 1) / 100;
+    json_t *columns = json_array();
+    for (int i = 0; i < 16; i++) {
+        int row = i % 4, column = i / 4;
+        bool taken = row < 3 && setting(settings, axes[row][0], row) == column;
+        json_array_append_new(columns, json_real(taken ? metres * setting(settings, axes[row][1], 1) : i == 15));
+    }
+    return columns;
+}
+
+/* Exporters often key every node, so a channel counts only if its values change. */
+static bool is_moved(const struct aiNodeAnim *channel)
+{
+    float change = 0;
+    for (size_t i = 1; i < channel->mNumPositionKeys; i++) {
+        vec3 first = vec3_of(channel->mPositionKeys[0].mValue);
+        change = fmaxf(change,
+                       length3(minus(vec3_of(channel->mPositionKeys[i].mValue), first)) / (1 + length3(first) / 100));
+    }
+    for (size_t i = 1; i < channel->mNumScalingKeys; i++) {
+        vec3 first = vec3_of(channel->mScalingKeys[0].mValue);
+        change = fmaxf(change, length3(minus(vec3_of(channel->mScalingKeys[i].mValue), first)) / length3(first));
+    }
+    for (size_t i = 1; i < channel->mNumRotationKeys; i++) {
+        struct aiQuaternion a = channel->mRotationKeys[0].mValue, b = channel->mRotationKeys[i].mValue;
+        change = fmaxf(change, length3((vec3){a.x - b.x, a.y - b.y, a.z - b.z}));
+    }
+    return change > 1e-4f;
+}
+
+static void mark_animated(const struct graph *graph)
+{
+    for (size_t i = 0; i < graph->scene->mNumAnimations; i++)
+        for (size_t j = 0; j < graph->scene->mAnimations[i]->mNumChannels; j++) {
+            const struct aiNodeAnim *channel = graph->scene->mAnimations[i]->mChannels[j];
+            if (is_moved(channel))
+                mark_moving(json_object_get(graph->nodes, channel->mNodeName.data));
+        }
+}
+
+bool convert_with_assimp(struct loader *loader, struct bytes file)
+{
+    struct document *document = loader->document;
+    struct conversion conversion = {.loader = loader, .library_folder = "", .textures = json_object()};
+    document->root = json_pack("{s{ss ss} si s[{s[i]}]}", "asset", "version", "2.0", "generator",
+                               "Lightfarm, with assimp", "scene", 0, "scenes", "nodes", 0);
+    if (!conversion_read(&conversion, file))
+        return false;
+    convert_materials(&conversion);
+    const struct aiScene *scene = conversion.scene;
+    struct graph graph = {document, scene, allocate(scene->mNumMeshes, sizeof(json_t *)), json_object(), json_object()};
+    for (size_t i = 0; i < scene->mNumMeshes; i++)
+        graph.primitives[i] = convert_primitive(document, scene->mMeshes[i]);
+    convert_node(&graph, scene->mRootNode);
+    free(graph.primitives);
+    mark_animated(&graph);
+    if (path_has_extension(document->path, ".fbx"))
+        json_object_set_new(gltf_item(document, "nodes", 0), "matrix", fbx_root_matrix(scene->mMetaData));
+    if (scene->mNumLights)
+        warn(loader->warnings,
+             "%s: its %u lamps have no physical units and are left out; `lights` with a `node` puts one back",
+             document->path, scene->mNumLights);
+    return true;
+}

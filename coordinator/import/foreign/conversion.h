@@ -1,0 +1,24 @@
+/* From assimp's scene to glTF. All this runs in a process that ends straight after, and so frees little. */
+#pragma once
+
+#include <assimp/scene.h>
+
+#include "coordinator/import/loader.h"
+
+struct conversion {
+    struct loader *loader;
+    const struct aiScene *scene;
+    const char *library_folder; /* of an OBJ's materials, from the scene's own; ends in a slash, or is empty */
+    json_t *textures;           /* the index of each that has been made, by the names of its images */
+};
+
+/* Fills the loader's document, which has only its path.  */
+bool convert_with_assimp(struct loader *loader, struct bytes file);
+
+/* Opens the scene from its bytes, and material libraries, and no other file. */
+bool conversion_read(struct conversion *conversion, struct bytes file);
+
+void convert_materials(const struct conversion *conversion);
+
+/* Bytes that are not UTF-8 become underscores. */
+json_t *convert_name(const struct aiString *name);

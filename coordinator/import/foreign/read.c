@@ -1,0 +1,101 @@
+#include <assimp/cfileio.h>
+#include <assimp/cimport.h>
+#include <assimp/postprocess.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/resource.h"
+
+enum { LARGEST_LIBRARY = 64 << 20 };
+
+struct files {
+    struct aiFileIO calls;
+    struct conversion *conversion;
+    const char *scene_name;
+    struct bytes scene;
+    char *missing; /* a material library that was asked for in vain, since one was last found */
+};
+
+struct open_file {
+    struct aiFile calls;
+    FILE *stream;
+    size_t size;
+};
+
+static size_t read_items(struct aiFile *file, char *into, size_t size, size_t count)
+{
+    return fread(into, size, count, ((struct open_file *)file)->stream);
+}
+
+static size_t tell(struct aiFile *file)
+{
+    return ftell(((struct open_file *)file)->stream);
+}
+
+static size_t size_of(struct aiFile *file)
+{
+    return ((struct open_file *)file)->size;
+}
+
+static enum aiReturn seek(struct aiFile *file, size_t offset, enum aiOrigin origin)
+{
+    int whence = origin == aiOrigin_SET ? SEEK_SET : origin == aiOrigin_CUR ? SEEK_CUR : SEEK_END;
+    return fseek(((struct open_file *)file)->stream, (long)offset, whence) == 0 ? aiReturn_SUCCESS : aiReturn_FAILURE;
+}
+
+/* Empty unless it is a .mtl file: assimp would open whatever the scene names. */
+static struct bytes read_library(struct files *files, const char *name)
+{
+    struct loader *loader = files->conversion->loader;
+    char *path = resource_find(loader->document->path, name);
+    struct bytes library = {0};
+    if (resource_has_extension(path, ".mtl") && file_read(path, LARGEST_LIBRARY, &library, loader->error)) {
+        size_t folder = strlen(name);
+        while (folder && !strchr("/\\", name[folder - 1]))
+            folder--;
+        files->conversion->library_folder = text_format("%.*s", (int)folder, name);
+        document_add_source(loader->document, path);
+        files->missing = NULL;
+    } else if (!files->missing)
+        files->missing = text_format("%s", name);
+    free(path);
+    return library;
+}
+
+static struct aiFile *open_file(struct aiFileIO *calls, const char *name, const char *mode)
+{
+    (void)mode;
+    struct files *files = (struct files *)calls;
+    struct bytes bytes = strcmp(name, files->scene_name) == 0 ? files->scene : read_library(files, name);
+    if (!bytes.data)
+        return NULL;
+    bytes = without_byte_order_mark(bytes); /* assimp would drop the first line with it */
+    struct open_file file = {{.ReadProc = read_items, .TellProc = tell, .FileSizeProc = size_of, .SeekProc = seek},
+                             fmemopen(bytes.data, bytes.size, "r"),
+                             bytes.size};
+    return duplicate(&file, 1, sizeof file);
+}
+
+static void close_file(struct aiFileIO *calls, struct aiFile *file)
+{
+    (void)calls;
+    fclose(((struct open_file *)file)->stream);
+    free(file);
+}
+
+bool conversion_read(struct conversion *conversion, struct bytes file)
+{
+    struct loader *loader = conversion->loader;
+    const char *path = loader->document->path, *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    struct files files = {{open_file, close_file, NULL}, conversion, name, file, NULL};
+    conversion->scene = aiImportFileEx(
+        name, aiProcess_ValidateDataStructure | aiProcess_Triangulate | aiProcess_JoinIdenticalVertices, &files.calls);
+    if (!conversion->scene || !conversion->scene->mRootNode)
+        return loader_fail(loader, "cannot be read (%.300s); export it again, or as .glb", aiGetErrorString());
+    if (files.missing)
+        warn(loader->warnings, "%s: its materials, %s, are missing or are no .mtl file, so its surfaces are grey", path,
+             files.missing);
+    return true;
+}
