@@ -16,38 +16,38 @@
 #define MANIFEST "lightmaps.json"
 #define PROBES "probes.json"
 
-static json_t *manifest_create(const struct plan *plan)
+static json_t *manifest_create(const struct recipe *recipe)
 {
     json_t *rgbm =
-        plan->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
-    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", plan->engine->name, "texel",
-                     plan->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", plan->exposure, "encoding",
-                     encoding_name(plan->encoding), "rgbm", rgbm, "probes",
-                     plan->bake->scene.probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
+        recipe->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
+    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", recipe->engine->name, "texel",
+                     recipe->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", recipe->exposure, "encoding",
+                     encoding_name(recipe->encoding), "rgbm", rgbm, "probes",
+                     recipe->bake->scene.probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
 }
 
-static bool rewrite_scene(const struct plan *plan, struct document *output, json_t *manifest, struct error *error)
+static bool rewrite_scene(const struct recipe *recipe, struct document *output, json_t *manifest, struct error *error)
 {
-    const struct document *input = &plan->bake->document;
+    const struct document *input = &recipe->bake->document;
     output->path = text_format("%s", input->path);
     output->root = json_deep_copy(input->root);
     if (input->binary.size)
         document_append_view(output, input->binary.data, input->binary.size); /* at 0, where its views expect it */
-    if (!meshes_export(plan, output, json_object_get(manifest, "instances"), error))
+    if (!meshes_export(recipe, output, json_object_get(manifest, "instances"), error))
         return false;
-    json_t *embedded = plan->single ? pages_embed(plan, output) : NULL;
-    materials_export(plan, output->root, embedded);
+    json_t *embedded = recipe->single ? pages_embed(recipe, output) : NULL;
+    materials_export(recipe, output->root, embedded);
     json_decref(embedded);
-    lamps_export(plan, output, json_object_get(manifest, "lights"));
+    lamps_export(recipe, output, json_object_get(manifest, "lights"));
     return true;
 }
 
-static bool write_scene(const struct plan *plan, struct outbox *outbox, const char *name, json_t *manifest,
+static bool write_scene(const struct recipe *recipe, struct outbox *outbox, const char *name, json_t *manifest,
                         struct error *error)
 {
     struct document output = {0}, pruned = {0};
     struct bytes glb = {0};
-    bool written = rewrite_scene(plan, &output, manifest, error);
+    bool written = rewrite_scene(recipe, &output, manifest, error);
     if (written)
         document_prune(&output, &pruned);
     document_free(&output);
@@ -79,12 +79,12 @@ static bool folder_is_ours(const char *folder, struct error *error)
     return ours;
 }
 
-static bool write_folder(const struct plan *plan, struct outbox *outbox, json_t *manifest, struct error *error)
+static bool write_folder(const struct recipe *recipe, struct outbox *outbox, json_t *manifest, struct error *error)
 {
-    const struct engine *engine = plan->engine;
-    return folder_is_ours(outbox->folder, error) && write_scene(plan, outbox, SCENE, manifest, error)
-           && pages_export(plan, outbox, json_object_get(manifest, "lightmaps"), error)
-           && (!plan->bake->scene.probe_count || write_json(outbox, PROBES, probes_export(plan), 0, error))
+    const struct engine *engine = recipe->engine;
+    return folder_is_ours(outbox->folder, error) && write_scene(recipe, outbox, SCENE, manifest, error)
+           && pages_export(recipe, outbox, json_object_get(manifest, "lightmaps"), error)
+           && (!recipe->bake->scene.probe_count || write_json(outbox, PROBES, probes_export(recipe), 0, error))
            && (!engine->script
                || outbox_write(outbox, engine->script_name, engine->script, strlen(engine->script), error))
            && write_json(outbox, MANIFEST, json_incref(manifest), 2, error);
@@ -92,13 +92,13 @@ static bool write_folder(const struct plan *plan, struct outbox *outbox, json_t 
 
 bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error)
 {
-    struct plan plan;
-    if (!plan_make(bake, options, &plan, error))
+    struct recipe recipe;
+    if (!recipe_make(bake, options, &recipe, error))
         return false;
-    struct outbox outbox = {bake, options->archive, .folder = plan.single ? NULL : options->output};
-    json_t *manifest = manifest_create(&plan);
-    bool written = plan.single ? write_scene(&plan, &outbox, options->output, manifest, error)
-                               : write_folder(&plan, &outbox, manifest, error);
+    struct outbox outbox = {bake, options->archive, .folder = recipe.single ? NULL : options->output};
+    json_t *manifest = manifest_create(&recipe);
+    bool written = recipe.single ? write_scene(&recipe, &outbox, options->output, manifest, error)
+                                 : write_folder(&recipe, &outbox, manifest, error);
     written = written && outbox_send(&outbox, error);
     json_decref(manifest);
     outbox_free(&outbox);

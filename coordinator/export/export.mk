@@ -1,1 +1,1 @@
-$(BUILD)/coordinator/export/plan.o: $(wildcard coordinator/export/loaders/*)
+$(BUILD)/coordinator/export/recipe.o: $(wildcard coordinator/export/loaders/*)

@@ -82,20 +82,20 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, json_t 
     json_array_append_new(lights, entry);
 }
 
-void lamps_export(const struct plan *plan, struct document *output, json_t *lights)
+void lamps_export(const struct recipe *recipe, struct document *output, json_t *lights)
 {
     json_t *root = output->root;
-    const struct model *model = &plan->bake->model;
-    if (plan->ready)
-        remove_baked_lamps(plan->bake, output);
-    for (size_t i = 0; i < model->lamp_count && plan->ready; i++) {
+    const struct model *model = &recipe->bake->model;
+    if (recipe->ready)
+        remove_baked_lamps(recipe->bake, output);
+    for (size_t i = 0; i < model->lamp_count && recipe->ready; i++) {
         const struct light *light = &model->lamps[i].light;
-        if (largest(light->intensity) > 0 && (light->mask_channel != NONE || plan->keep_lights))
+        if (largest(light->intensity) > 0 && (light->mask_channel != NONE || recipe->keep_lights))
             add_lamp(model, model->lamps + i, root, lights);
     }
     size_t i;
     json_t *lamp;
     json_array_foreach (json_object_get(tree_extension(root, PUNCTUAL), "lights"), i, lamp)
-        if (plan->exposure != 1)
-            json_object_set_new(lamp, "intensity", json_real(plan->exposure * gltf_number(lamp, "intensity", 1)));
+        if (recipe->exposure != 1)
+            json_object_set_new(lamp, "intensity", json_real(recipe->exposure * gltf_number(lamp, "intensity", 1)));
 }

@@ -65,7 +65,7 @@ static void make_matte(json_t *root, json_t *primitive, json_int_t *matte)
     json_object_set_new(primitive, "material", json_integer(*matte));
 }
 
-static void find_uses(const struct plan *plan, struct uses *uses)
+static void find_uses(const struct recipe *recipe, struct uses *uses)
 {
     json_int_t matte = -1;
     size_t i, j, k;
@@ -73,7 +73,7 @@ static void find_uses(const struct plan *plan, struct uses *uses)
     json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
             json_t *mark = json_object_get(primitive, MARK);
-            if (mark && plan->ready && !json_object_get(primitive, "material"))
+            if (mark && recipe->ready && !json_object_get(primitive, "material"))
                 make_matte(uses->root, primitive, &matte);
             add_use(uses, primitive, mark);
             json_t *mappings = json_object_get(tree_extension(primitive, "KHR_materials_variants"), "mappings");
@@ -95,13 +95,13 @@ static void scale_emission(json_t *root, double factor)
     }
 }
 
-void materials_export(const struct plan *plan, json_t *root, json_t *lightmaps)
+void materials_export(const struct recipe *recipe, json_t *root, json_t *lightmaps)
 {
-    double emission_scale = plan->bake->job.emission_scale;
-    scale_emission(root, plan->exposure * (plan->ready && !isnan(emission_scale) ? emission_scale : 1));
+    double emission_scale = recipe->bake->job.emission_scale;
+    scale_emission(root, recipe->exposure * (recipe->ready && !isnan(emission_scale) ? emission_scale : 1));
 
     struct uses uses = {root, lightmaps, NULL, 0};
-    find_uses(plan, &uses);
+    find_uses(recipe, &uses);
     struct variants materials = {json_object_get(root, "materials"), json_object()};
     for (struct use *use = uses.items; use < uses.items + uses.count; use++)
         if (!use->changed)

@@ -6,7 +6,7 @@
 #include "coordinator/export/tree.h"
 
 struct page_export {
-    const struct plan *plan;
+    const struct recipe *recipe;
     struct outbox *outbox;
     const struct lightmap *page;
     uint32_t index;
@@ -40,9 +40,9 @@ static bool put(struct page_export *work, const char *key, const char *stem, con
     return written;
 }
 
-static float unit_factor(const struct plan *plan)
+static float unit_factor(const struct recipe *recipe)
 {
-    return plan->exposure / (plan->engine->over_pi ? PI : 1);
+    return recipe->exposure / (recipe->engine->over_pi ? PI : 1);
 }
 
 /* The mean direction d that light comes from, no longer than 1; of one channel, or of all if that is NONE.
@@ -63,11 +63,11 @@ static float own_response(const struct page_export *work, size_t pixel, vec3 dir
 
 static bool put_colour(struct page_export *work, struct error *error)
 {
-    struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->plan));
-    if (work->normals && work->plan->engine->directional == DIRECTIONAL_GODOT)
+    struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->recipe));
+    if (work->normals && work->recipe->engine->directional == DIRECTIONAL_GODOT)
         for (size_t i = 0; i < 3 * work->area; i++)
             image.values[i] /= own_response(work, i / 3, mean_direction(work->page, i / 3, i % 3));
-    bool written = put(work, "file", "lightmap", &image, work->plan->encoding, error);
+    bool written = put(work, "file", "lightmap", &image, work->recipe->encoding, error);
     free(image.values);
     return written;
 }
@@ -76,11 +76,11 @@ static bool put_colour(struct page_export *work, struct error *error)
 static bool put_axis(struct page_export *work, uint32_t axis, struct error *error)
 {
     static const char *const stems[] = {"directional_x", "directional_y", "directional_z"};
-    struct exr_image image = scaled_image(work->page, work->page->directional[axis], unit_factor(work->plan));
-    if (work->plan->engine->directional == DIRECTIONAL_GODOT)
+    struct exr_image image = scaled_image(work->page, work->page->directional[axis], unit_factor(work->recipe));
+    if (work->recipe->engine->directional == DIRECTIONAL_GODOT)
         for (size_t i = 0; i < 3 * work->area; i++)
             image.values[i] = 0.5f + component(mean_direction(work->page, i / 3, i % 3), axis) / 8;
-    enum encoding encoding = work->plan->encoding == ENCODING_EXR ? ENCODING_EXR : ENCODING_EXR_HALF;
+    enum encoding encoding = work->recipe->encoding == ENCODING_EXR ? ENCODING_EXR : ENCODING_EXR_HALF;
     bool written = put(work, "directional", stems[axis], &image, encoding, error);
     free(image.values);
     return written;
@@ -102,7 +102,7 @@ static bool put_unity_direction(struct page_export *work, struct error *error)
 static bool put_directional(struct page_export *work, struct error *error)
 {
     json_object_set_new(work->entry, "directional", json_array());
-    if (work->plan->engine->directional == DIRECTIONAL_UNITY)
+    if (work->recipe->engine->directional == DIRECTIONAL_UNITY)
         return put_unity_direction(work, error);
     return put_axis(work, 0, error) && put_axis(work, 1, error) && put_axis(work, 2, error);
 }
@@ -114,14 +114,14 @@ static bool put_fractions(struct page_export *work, const char *name, void *valu
     return !values || put(work, name, name, &image, ENCODING_DEFAULT, error);
 }
 
-bool pages_export(const struct plan *plan, struct outbox *outbox, json_t *lightmaps, struct error *error)
+bool pages_export(const struct recipe *recipe, struct outbox *outbox, json_t *lightmaps, struct error *error)
 {
     bool written = true;
-    for (uint32_t i = 0; i < plan->bake->lightmaps.page_count && written; i++) {
-        const struct lightmap *page = plan->bake->lightmaps.pages + i;
-        struct page_export work = {plan, outbox, page, i, .area = (size_t)page->width * page->height};
-        if (page->directional[0] && plan->engine->directional != DIRECTIONAL_RAW)
-            work.normals = page_normals(plan->bake, i);
+    for (uint32_t i = 0; i < recipe->bake->lightmaps.page_count && written; i++) {
+        const struct lightmap *page = recipe->bake->lightmaps.pages + i;
+        struct page_export work = {recipe, outbox, page, i, .area = (size_t)page->width * page->height};
+        if (page->directional[0] && recipe->engine->directional != DIRECTIONAL_RAW)
+            work.normals = page_normals(recipe->bake, i);
         work.entry = json_pack("{si si}", "width", page->width, "height", page->height);
         written = put_colour(&work, error) && (!page->directional[0] || put_directional(&work, error))
                   && put_fractions(&work, "shadowmask", page->shadowmask, 4, error)
@@ -145,10 +145,10 @@ static json_int_t embed_page(const struct lightmap *page, float white, struct do
 }
 
 /* glTF has eight-bit images only. A few glaring texels beside a lamp are clipped, or they would take all the range. */
-json_t *pages_embed(const struct plan *plan, struct document *output)
+json_t *pages_embed(const struct recipe *recipe, struct document *output)
 {
     enum { LINEAR = 9729, CLAMP = 33071 };
-    const struct lightmaps *lightmaps = &plan->bake->lightmaps;
+    const struct lightmaps *lightmaps = &recipe->bake->lightmaps;
     float white = greater(lightmaps_quantile(lightmaps, 0.999), 1e-30f);
     json_int_t sampler = gltf_append(
         output->root, "samplers",
@@ -159,7 +159,7 @@ json_t *pages_embed(const struct plan *plan, struct document *output)
             json_pack("{sI sI}", "source", embed_page(lightmaps->pages + i, white, output), "sampler", sampler);
         json_array_append_new(extensions,
                               json_pack("{sI si sf}", "index", gltf_append(output->root, "textures", texture),
-                                        "texCoord", 1, "intensity", white * plan->exposure));
+                                        "texCoord", 1, "intensity", white * recipe->exposure));
     }
     return extensions;
 }

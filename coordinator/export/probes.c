@@ -9,10 +9,10 @@ static const float unity_factors[PROBE_TERMS] = {
     1.092548f / 4, 0.315392f / 4,     -1.092548f / 4,    0.546274f / 4,
 };
 
-json_t *probes_export(const struct plan *plan)
+json_t *probes_export(const struct recipe *recipe)
 {
-    const struct bake *bake = plan->bake;
-    bool unity = plan->engine->unity_axes;
+    const struct bake *bake = recipe->bake;
+    bool unity = recipe->engine->unity_axes;
     json_t *probes = json_object();
     for (uint32_t i = 0; i < bake->scene.probe_count; i++) {
         for (uint32_t axis = 0; axis < 3; axis++) {
@@ -22,7 +22,7 @@ json_t *probes_export(const struct plan *plan)
         gltf_append(probes, "valid", json_boolean(bake->survey.valid_probes[i]));
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
             vec3 mean = xyz(sums_mean(&bake->progress.probes, i, term));
-            double factor = plan->exposure * (unity ? unity_factors[term] : 1);
+            double factor = recipe->exposure * (unity ? unity_factors[term] : 1);
             for (uint32_t channel = 0; channel < 3; channel++)
                 gltf_append(probes, "sh", json_real(factor * component(mean, channel)));
         }

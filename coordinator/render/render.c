@@ -7,14 +7,14 @@
 #include "coordinator/export/image.h"
 #include "coordinator/export/outbox.h"
 #include "coordinator/render/camera.h"
-#include "coordinator/render/sight.h"
+#include "coordinator/render/gaze.h"
 #include "kernels/random.h"
 
 enum { FIRST_SAMPLES = 4, MOST_SAMPLES = 32, METER_SIDE = 96 };
 
 struct picture {
     struct camera camera;
-    struct sight sight;
+    struct gaze gaze;
     float exposure;
     bool for_screen; /* else linear */
     struct exr_image image;
@@ -35,7 +35,7 @@ static float meter(const struct picture *picture)
         for (int column = 0; column < METER_SIDE; column++) {
             float x = (column + 0.5f) / METER_SIDE * picture->camera.width;
             float y = (row + 0.5f) / METER_SIDE * picture->camera.height;
-            vec4 seen = sight_along(&picture->sight, camera_ray(&picture->camera, x, y));
+            vec4 seen = gaze_along(&picture->gaze, camera_ray(&picture->camera, x, y));
             if (seen.w > 0 && brightness(xyz(seen)) > 0)
                 values[count++] = brightness(xyz(seen));
         }
@@ -64,13 +64,13 @@ static vec3 tone(vec3 colour)
 /* Toned before it is averaged, or a bright edge would stay jagged. More samples go only where the first differ. */
 static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
 {
-    bool toned = picture->for_screen && mode_shows_light(picture->sight.mode);
+    bool toned = picture->for_screen && mode_shows_light(picture->gaze.mode);
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0;
     while (count < MOST_SAMPLES && (count != FIRST_SAMPLES || largest(minus(high, low)) > 0.04f * largest(high))) {
         vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
-        vec3 colour = scaled(xyz(sight_along(&picture->sight, ray)), picture->exposure);
+        vec3 colour = scaled(xyz(gaze_along(&picture->gaze, ray)), picture->exposure);
         colour = toned ? tone(colour) : colour;
         sum = plus(sum, colour);
         low = min3(low, colour);
@@ -95,7 +95,7 @@ static bool draw_picture(const struct bake *bake, const struct render_options *o
                          struct error *error)
 {
     if (!camera_choose(bake, options, &picture->camera, error)
-        || !sight_create(bake, picture->camera.position, options->mode, &picture->sight, error))
+        || !gaze_create(bake, picture->camera.position, options->mode, &picture->gaze, error))
         return false;
     float exposure = options->exposure != 0 ? options->exposure : picture->for_screen ? EXPOSURE_AUTO : 1;
     picture->exposure = !mode_shows_light(options->mode) ? 1 : exposure == EXPOSURE_AUTO ? meter(picture) : exposure;
@@ -125,7 +125,7 @@ bool render_bake(const struct bake *bake, const struct render_options *options, 
     struct outbox outbox = {.bake = bake, .archive = options->archive};
     bool rendered = draw_picture(bake, options, &picture, error) && save_picture(&picture, &outbox, path, error);
     outbox_free(&outbox);
-    sight_free(&picture.sight);
+    gaze_free(&picture.gaze);
     free(picture.image.values);
     return rendered;
 }

@@ -1,4 +1,4 @@
-#include "coordinator/export/plan.h"
+#include "coordinator/export/recipe.h"
 
 #include "common/embed.h"
 #include "common/file.h"
@@ -60,7 +60,8 @@ static bool engine_reads(const struct engine *engine, enum encoding encoding, st
                         error);
 }
 
-bool plan_make(const struct bake *bake, const struct export_options *options, struct plan *plan, struct error *error)
+bool recipe_make(const struct bake *bake, const struct export_options *options, struct recipe *recipe,
+                 struct error *error)
 {
     const struct engine *engine = engines + options->target;
     bool single = path_has_extension(options->output, ".glb"), ready = single || options->target != TARGET_PLAIN;
@@ -72,6 +73,6 @@ bool plan_make(const struct bake *bake, const struct export_options *options, st
     float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
     if (exposure == EXPOSURE_AUTO)
         exposure = exposure_for_lightmaps(&bake->lightmaps);
-    *plan = (struct plan){bake, engine, encoding, exposure, ready, options->keep_lights, single};
+    *recipe = (struct recipe){bake, engine, encoding, exposure, ready, options->keep_lights, single};
     return engine_reads(engine, encoding, error);
 }

@@ -15,7 +15,7 @@ struct engine {
     enum directional_form directional;
 };
 
-struct plan {
+struct recipe {
     const struct bake *bake;
     const struct engine *engine;
     enum encoding encoding;
@@ -25,7 +25,8 @@ struct plan {
     bool single; /* one .glb, with the lightmaps on its materials */
 };
 
-bool plan_make(const struct bake *bake, const struct export_options *options, struct plan *plan, struct error *error);
+bool recipe_make(const struct bake *bake, const struct export_options *options, struct recipe *recipe,
+                 struct error *error);
 
 /* As --encoding spells it. */
 const char *encoding_name(enum encoding encoding);

@@ -11,17 +11,17 @@ struct selection {
     struct tracer *tracer;
 };
 
-struct sight {
+struct gaze {
     struct shading shading;
     enum render_mode mode;
     struct selection solid, see_through; /* traced apart, so that a decal in a wall's own plane hides nothing */
 };
 
-/* For rays from `eye` alone. The sight must not move afterwards. */
-bool sight_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct sight *sight, struct error *error);
-void sight_free(struct sight *sight);
+/* For rays from `eye` alone. The gaze must not move afterwards. */
+bool gaze_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct gaze *gaze, struct error *error);
+void gaze_free(struct gaze *gaze);
 
 /* Nits, or for a mode that shows no light, a colour for the screen; and in w, 1 if it met a solid surface. */
-vec4 sight_along(const struct sight *sight, struct ray ray);
+vec4 gaze_along(const struct gaze *gaze, struct ray ray);
 
 bool mode_shows_light(enum render_mode mode);

@@ -1,4 +1,4 @@
-#include "coordinator/render/sight.h"
+#include "coordinator/render/gaze.h"
 
 #include "kernels/material.h"
 #include "kernels/random.h"
@@ -48,18 +48,18 @@ static void selection_free(struct selection *selection)
     free(selection->scene.materials);
 }
 
-bool sight_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct sight *sight, struct error *error)
+bool gaze_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct gaze *gaze, struct error *error)
 {
-    *sight = (struct sight){shading_create(bake), .mode = mode};
-    return select_triangles(&bake->scene, eye, false, &sight->solid, error)
-           && select_triangles(&bake->scene, eye, true, &sight->see_through, error);
+    *gaze = (struct gaze){shading_create(bake), .mode = mode};
+    return select_triangles(&bake->scene, eye, false, &gaze->solid, error)
+           && select_triangles(&bake->scene, eye, true, &gaze->see_through, error);
 }
 
-void sight_free(struct sight *sight)
+void gaze_free(struct gaze *gaze)
 {
-    selection_free(&sight->solid);
-    selection_free(&sight->see_through);
-    shading_free(&sight->shading);
+    selection_free(&gaze->solid);
+    selection_free(&gaze->see_through);
+    shading_free(&gaze->shading);
 }
 
 /* From dark violet at 0, through green, to yellow at 1. */
@@ -72,17 +72,17 @@ static vec3 heat(float value)
     return plus_scaled(stops[below], minus(stops[below + 1], stops[below]), place - below);
 }
 
-static vec3 false_colour(const struct sight *sight, struct lookup at)
+static vec3 false_colour(const struct gaze *gaze, struct lookup at)
 {
     if (!at.page)
         return splat(0.05f);
     uint32_t samples = at.page->samples[at.texel], state = at.page->states[at.texel];
-    if (sight->mode == RENDER_CHARTS)
+    if (gaze->mode == RENDER_CHARTS)
         return plus_scaled(splat(0.05f), xyz(decode_pixel(hash(at.chart + 1), true)), 0.9f);
-    if (sight->mode == RENDER_ERROR)
+    if (gaze->mode == RENDER_ERROR)
         return heat(1 + log10f(at.page->error[at.texel]) / 3);
-    if (sight->mode == RENDER_SAMPLES)
-        return heat(log2f(1.0f + samples) / log2f(1.0f + sight->shading.bake->job.samples));
+    if (gaze->mode == RENDER_SAMPLES)
+        return heat(log2f(1.0f + samples) / log2f(1.0f + gaze->shading.bake->job.samples));
     return state == TEXEL_BURIED ? (vec3){0.9f, 0.02f, 0.02f}
            : state == TEXEL_CUT  ? (vec3){0.9f, 0.6f, 0.02f}
            : samples             ? splat(0.5f)
@@ -90,36 +90,36 @@ static vec3 false_colour(const struct sight *sight, struct lookup at)
 }
 
 /* What the surface itself sends towards the eye, were all of it there. */
-static vec3 surface_colour(const struct sight *sight, struct ray ray, struct hit hit, struct coat coat)
+static vec3 surface_colour(const struct gaze *gaze, struct ray ray, struct hit hit, struct coat coat)
 {
-    const struct scene *scene = &sight->shading.bake->scene;
+    const struct scene *scene = &gaze->shading.bake->scene;
     struct spot spot = {hit.triangle, hit.weights};
     float reflected = 1 - coat_transmission(scene, coat);
-    if (!mode_shows_light(sight->mode)) {
+    if (!mode_shows_light(gaze->mode)) {
         vec3 face = normalised(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])));
         float relief = 0.65f + 0.35f * fabsf(dot3(face, ray.direction));
-        return scaled(false_colour(sight, shading_look_up(&sight->shading, spot)), relief * reflected);
+        return scaled(false_colour(gaze, shading_look_up(&gaze->shading, spot)), relief * reflected);
     }
-    vec3 white = scaled(shading_irradiance(&sight->shading, spot), reflected / PI);
-    if (sight->mode == RENDER_LIT)
+    vec3 white = scaled(shading_irradiance(&gaze->shading, spot), reflected / PI);
+    if (gaze->mode == RENDER_LIT)
         return plus(product(white, coat_albedo(scene, coat)), coat_emission(scene, coat));
-    vec2 place = sight->mode == RENDER_TEXELS ? shading_look_up(&sight->shading, spot).place : (vec2){0, 0};
+    vec2 place = gaze->mode == RENDER_TEXELS ? shading_look_up(&gaze->shading, spot).place : (vec2){0, 0};
     return ((int)place.x + (int)place.y) & 1 ? scaled(white, 0.55f) : white;
 }
 
-static vec3 background(const struct sight *sight, vec3 direction)
+static vec3 background(const struct gaze *gaze, vec3 direction)
 {
-    const struct scene *scene = &sight->shading.bake->scene;
+    const struct scene *scene = &gaze->shading.bake->scene;
     const struct sky *sky = &scene->sky;
-    if (!mode_shows_light(sight->mode))
+    if (!mode_shows_light(gaze->mode))
         return splat(0.01f);
     return sky->width ? sky_pixel_radiance(scene, sky_pixel_towards(*sky, direction)) : sky->radiance;
 }
 
-vec4 sight_along(const struct sight *sight, struct ray ray)
+vec4 gaze_along(const struct gaze *gaze, struct ray ray)
 {
-    const struct scene *scene = &sight->shading.bake->scene;
-    struct hit solid = tracer_closest(sight->solid.tracer, ray);
+    const struct scene *scene = &gaze->shading.bake->scene;
+    struct hit solid = tracer_closest(gaze->solid.tracer, ray);
     bool met = solid.triangle != NONE;
     vec3 sum = {0}, through = splat(1);
     struct ray onward = ray;
@@ -127,12 +127,12 @@ vec4 sight_along(const struct sight *sight, struct ray ray)
         if (met)
             onward.reach = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
         struct hit hit =
-            onward.reach > 0 ? tracer_closest(sight->see_through.tracer, onward) : (struct hit){.triangle = NONE};
+            onward.reach > 0 ? tracer_closest(gaze->see_through.tracer, onward) : (struct hit){.triangle = NONE};
         if (hit.triangle == NONE)
             break;
         struct coat coat = coat_at(scene, scene->triangles[hit.triangle], hit.weights);
         float presence = coat_presence(scene, coat);
-        sum = plus_scaled(sum, product(through, surface_colour(sight, ray, hit, coat)), presence);
+        sum = plus_scaled(sum, product(through, surface_colour(gaze, ray, hit, coat)), presence);
         through = product(through, plus_scaled(splat(1 - presence), coat_albedo(scene, coat),
                                                presence * coat_transmission(scene, coat)));
         struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
@@ -140,7 +140,7 @@ vec4 sight_along(const struct sight *sight, struct ray ray)
         onward.origin =
             find_foothold(corners, hit.weights, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
     }
-    vec3 last = met ? surface_colour(sight, ray, solid, coat_at(scene, scene->triangles[solid.triangle], solid.weights))
-                    : background(sight, ray.direction);
+    vec3 last = met ? surface_colour(gaze, ray, solid, coat_at(scene, scene->triangles[solid.triangle], solid.weights))
+                    : background(gaze, ray.direction);
     return with_w(plus(sum, product(through, last)), met);
 }
