@@ -8,17 +8,17 @@ enum { WIDEST_BACKDROP = 2048 };
 static const struct row byte_row = {.cell = CELL_U8}, colour_row = {CELL_F32, {3}};
 
 /* A light with its place in the space of the scene's file. */
-struct lamp {
+struct stored_lamp {
     struct light light;
     double position[3];
 };
 
-#define LAMP(name, ...) FIELD(struct lamp, #name, light.name, __VA_ARGS__)
+#define LAMP(name, ...) FIELD(struct stored_lamp, #name, light.name, __VA_ARGS__)
 
 static const struct field lamp_fields[] = {
     LAMP(type, CELL_U32),
     LAMP(intensity, CELL_F32, {3}),
-    FIELD(struct lamp, "position", position, CELL_F64, {3}),
+    FIELD(struct stored_lamp, "position", position, CELL_F64, {3}),
     LAMP(direction, CELL_F32, {3}),
     LAMP(across, CELL_F32, {3}),
     LAMP(size, CELL_F32, {2}),
@@ -29,7 +29,7 @@ static const struct field lamp_fields[] = {
     LAMP(mask_channel, CELL_U32),
     {0},
 };
-static const struct table lamp_table = {"/lights", sizeof(struct lamp), lamp_fields};
+static const struct table lamp_table = {"/lights", sizeof(struct stored_lamp), lamp_fields};
 
 #define SKY(name, cell) FIELD(struct sky, #name, name, cell)
 static const struct field sky_fields[] = {SKY(rotation, CELL_F32), SKY(width, CELL_U32), SKY(height, CELL_U32), {0}};
@@ -61,10 +61,10 @@ static void write_document(struct store *store, const struct document *document)
 
 static void write_lamps(struct store *store, const struct scene *scene, const double origin[3])
 {
-    struct lamp *lamps = allocate(scene->light_count, sizeof *lamps);
+    struct stored_lamp *lamps = allocate(scene->light_count, sizeof *lamps);
     for (uint32_t i = 0; i < scene->light_count; i++) {
         vec3 at = scene->lights[i].position;
-        lamps[i] = (struct lamp){scene->lights[i], {origin[0] + at.x, origin[1] + at.y, origin[2] + at.z}};
+        lamps[i] = (struct stored_lamp){scene->lights[i], {origin[0] + at.x, origin[1] + at.y, origin[2] + at.z}};
     }
     table_write(store, &lamp_table, lamps, scene->light_count);
     free(lamps);
@@ -120,7 +120,7 @@ struct bytes inputs_read_glb(struct store *store)
 static void read_lamps(struct store *store, struct scene *scene, const double origin[3])
 {
     size_t count;
-    struct lamp *lamps = table_read(store, &lamp_table, &count);
+    struct stored_lamp *lamps = table_read(store, &lamp_table, &count);
     scene->lights = allocate(count, sizeof *scene->lights);
     scene->light_count = count;
     for (size_t i = 0; i < count; i++) {

@@ -34,9 +34,10 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
         const struct primitive *primitive = &model->primitives[i];
         MIX(&hash, primitive->mesh);
         MIX(&hash, primitive->index);
-        mix(&hash, primitive->positions, primitive->vertex_count * sizeof(vec3));
-        mix(&hash, primitive->normals, primitive->vertex_count * sizeof(vec3));
-        mix(&hash, primitive->lightmap_uvs, primitive->vertex_count * sizeof(vec2));
+        size_t own_vertices = primitive->shares_vertices ? 0 : primitive->vertex_count;
+        mix(&hash, primitive->positions, own_vertices * sizeof(vec3));
+        mix(&hash, primitive->normals, own_vertices * sizeof(vec3));
+        mix(&hash, primitive->lightmap_uvs, own_vertices * sizeof(vec2));
         mix(&hash, primitive->corners, primitive->triangle_count * sizeof(uint32_t[3]));
     }
     for (size_t i = 0; i < model->instance_count; i++) {
