@@ -134,6 +134,9 @@ bool archive_load(const char *path, struct bake *bake, struct summary *summary, 
     rebuild_scene(store, path, &header, bake);
     inputs_read_lighting(store, bake);
     read_common(store, &header, bake);
+    warnings_free(&bake->layout_warnings);
+    warnings_free(&bake->warnings);
+    bake->warnings = warnings_copy(&header.warnings);
 
     bool finished = *header.denoiser;
     if (finished) {

@@ -1,39 +1,86 @@
 #include "coordinator/bake/driver.h"
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "coordinator/archive/archive.h"
+#include "coordinator/bake/identity.h"
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
+#include "coordinator/bake/watcher.h"
+#include "coordinator/viewer/viewer.h"
 
 struct driver {
     const struct bake_options *options;
+    double deadline; /* by clock_seconds; 0: none */
     struct farm *farm;
-    struct bake bake;
+    struct bake *bake; /* owned */
     struct keeper keeper;
     struct meter meter;
+    struct viewer *viewer;   /* or NULL */
+    struct watcher *watcher; /* or NULL */
 };
+
+static struct bake *bake_create(double start)
+{
+    struct bake *bake = allocate(1, sizeof *bake);
+    bake->timing.start = start;
+    return bake;
+}
+
+static void bake_destroy(struct bake *bake)
+{
+    bake_free(bake);
+    free(bake);
+}
+
+static void interrupt(void *farm)
+{
+    farm_interrupt(farm);
+}
+
+static bool start_services(struct driver *driver, struct error *error)
+{
+    const struct bake_options *options = driver->options;
+    if (options->watch)
+        driver->watcher = watcher_start(options->job.path, interrupt, driver->farm, error);
+    if (options->watch && !driver->watcher)
+        return false;
+    if (options->serve)
+        driver->viewer = viewer_start(options->serve, options->job.path, driver->farm, error);
+    return !options->serve || driver->viewer;
+}
 
 static bool resume(struct driver *driver, struct error *error)
 {
     log_line("resuming %s", driver->keeper.claim.path);
-    return archive_resume(driver->keeper.claim.path, &driver->bake, error);
+    return archive_resume(driver->keeper.claim.path, driver->bake, error);
+}
+
+static void present(struct driver *driver)
+{
+    const struct bake *bake = driver->bake;
+    log_line("tracing %s texels on %zu page%s, at %.3g a unit, with up to %s samples",
+             phrase_count(bake->layout.texel_count).text, bake->layout.page_count,
+             bake->layout.page_count == 1 ? "" : "s", bake->atlas.texels_per_unit,
+             phrase_count(bake->job.samples).text);
+    viewer_show(driver->viewer, bake);
 }
 
 /* Devices open during the import, and the workers build their trees during the unwrap. */
 static bool prepare(struct driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
-    struct bake *bake = &driver->bake;
-    bake->timing.start = options->start;
-    if (!prepare_job(bake, &options->job, error)
+    struct bake *bake = driver->bake;
+    if (!start_services(driver, error) || !prepare_job(bake, &options->job, error)
         || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error))
         return false;
     farm_load_scene(driver->farm, &bake->scene);
-    if (keeper_holds(&driver->keeper, bake))
-        return resume(driver, error);
-    if (!prepare_texels(bake, error))
+    watcher_add(driver->watcher, bake);
+    if (keeper_holds(&driver->keeper, bake) ? !resume(driver, error)
+                                            : !prepare_layout(bake, error) || !prepare_texels(bake, error))
         return false;
     keeper_announce(&driver->keeper, bake);
+    present(driver);
     return true;
 }
 
@@ -41,29 +88,28 @@ static void report(void *context, const struct farm_status *status)
 {
     struct driver *driver = context;
     meter_show(&driver->meter, status);
+    viewer_report(driver->viewer, status);
 }
 
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct driver *driver = context;
-    return keeper_checkpoint(&driver->keeper, &driver->bake, snapshot, error);
+    return keeper_checkpoint(&driver->keeper, driver->bake, snapshot, error);
 }
 
+/* If the farm fails, what it has traced is saved. */
 static bool trace(struct driver *driver, struct error *error)
 {
-    const struct bake_options *options = driver->options;
-    struct bake *bake = &driver->bake;
-    const struct farm_orders orders = {.deadline = options->time_limit ? options->start + options->time_limit : 0,
-                                       .checkpoint_seconds = options->checkpoint_seconds,
+    struct bake *bake = driver->bake;
+    const struct farm_orders orders = {.deadline = driver->deadline,
+                                       .checkpoint_seconds = driver->options->checkpoint_seconds,
                                        .report = report,
                                        .checkpoint = checkpoint,
                                        .context = driver};
-    log_line("tracing %s texels on %zu page%s, at %.3g a unit, with up to %s samples",
-             phrase_count(bake->layout.texel_count).text, bake->layout.page_count,
-             bake->layout.page_count == 1 ? "" : "s", bake->atlas.texels_per_unit,
-             phrase_count(bake->job.samples).text);
+    viewer_set_stage(driver->viewer, STAGE_TRACING);
     driver->meter = meter_start();
-    bake->timing.trace_start = clock_seconds();
+    bake->timing.trace_start = bake->timing.trace_start ? bake->timing.trace_start : clock_seconds();
+    bake->timing.trace_end = 0;
     bool traced = farm_run(driver->farm, bake, &orders, error);
     bake->timing.trace_end = clock_seconds();
     meter_stop(&driver->meter);
@@ -77,9 +123,11 @@ static bool trace(struct driver *driver, struct error *error)
 
 static bool finish(struct driver *driver, struct error *error)
 {
-    struct bake *bake = &driver->bake;
+    struct bake *bake = driver->bake;
+    viewer_set_stage(driver->viewer, STAGE_FINISHING);
     if (!keeper_finish(&driver->keeper, bake, error))
         return false;
+    viewer_set_stage(driver->viewer, bake->progress.complete ? STAGE_COMPLETE : STAGE_STOPPED);
     struct phrase time = phrase_duration(clock_seconds() - bake->timing.start);
     if (bake->progress.complete)
         log_line("baked %s in %s", driver->keeper.claim.path, time.text);
@@ -88,13 +136,94 @@ static bool finish(struct driver *driver, struct error *error)
     return true;
 }
 
+/* Does all of an edited job that may find a fault in it, and leaves the bake under way alone. NULL for no edit, or
+ * for a faulty one. */
+static struct bake *read_edit(struct driver *driver)
+{
+    if (!watcher_take_change(driver->watcher))
+        return NULL;
+    struct bake *next = bake_create(clock_seconds());
+    struct error error = {0};
+    bool sound = prepare_job(next, &driver->options->job, &error) && prepare_scene(next, &error)
+                 && (next->identity.layout == driver->bake->identity.layout || keeper_holds(&driver->keeper, next)
+                     || prepare_layout(next, &error));
+    watcher_add(driver->watcher, next);
+    viewer_set_fault(driver->viewer, sound ? "" : error.message);
+    if (sound)
+        return next;
+    log_line("error: %s", error.message);
+    log_line("the last good bake stays until that is mended");
+    bake_destroy(next);
+    return NULL;
+}
+
+/* The edited job's bake takes the place of the one under way, and as much from it as still holds. */
+static bool take_edit(struct driver *driver, struct bake *next, struct error *error)
+{
+    struct bake *earlier = driver->bake;
+    bool same = identity_equal(&next->identity, &earlier->identity);
+    bool resumes = !same && keeper_holds(&driver->keeper, next);
+    char *changes = identity_changes(&earlier->identity, earlier->job.tree, next);
+    log_line("edited (changed: %s); %s", changes, same ? "going on" : "baking again");
+    free(changes);
+
+    bool kept = same || keeper_let_go(&driver->keeper, earlier, error);
+    viewer_show(driver->viewer, NULL);
+    farm_unload(driver->farm);
+    farm_load_scene(driver->farm, &next->scene);
+    if (!resumes && next->identity.layout == earlier->identity.layout)
+        prepare_from(next, earlier);
+    bake_destroy(earlier);
+    driver->bake = next;
+    if (!kept || !(resumes ? resume(driver, error) : prepare_texels(next, error)))
+        return false;
+    present(driver);
+    return true;
+}
+
+static bool must_stop(const struct driver *driver)
+{
+    return signals_received() || (driver->deadline && clock_seconds() >= driver->deadline);
+}
+
+static struct bake *await_edit(struct driver *driver)
+{
+    struct bake *next = NULL;
+    if (driver->watcher && !must_stop(driver))
+        log_line("watching for changes; Ctrl-C ends it");
+    while (driver->watcher && !must_stop(driver) && !(next = read_edit(driver)))
+        signals_wait(0.01);
+    return next;
+}
+
+/* Without a watcher there are no edits, and this is one trace and one finish. */
+static bool bake_all(struct driver *driver, struct error *error)
+{
+    while (trace(driver, error)) {
+        struct bake *next = must_stop(driver) ? NULL : read_edit(driver);
+        if (!next && (driver->bake->progress.complete || must_stop(driver))) {
+            if (!finish(driver, error))
+                return false;
+            next = await_edit(driver);
+            if (!next)
+                return true;
+        }
+        if (next && !take_edit(driver, next, error))
+            return false;
+    }
+    return false;
+}
+
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
-    struct driver driver = {.options = options, .farm = farm};
-    bool saved = prepare(&driver, error) && trace(&driver, error) && finish(&driver, error);
-    *complete = driver.bake.progress.complete;
+    struct driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
+                            .bake = bake_create(options->start)};
+    bool saved = prepare(&driver, error) && bake_all(&driver, error);
+    *complete = driver.bake->progress.complete;
     keeper_close(&driver.keeper);
+    watcher_stop(driver.watcher);
+    viewer_stop(driver.viewer);
     farm_unload(farm);
-    bake_free(&driver.bake);
+    bake_destroy(driver.bake);
     return saved;
 }

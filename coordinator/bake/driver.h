@@ -7,7 +7,8 @@
 struct bake_options {
     struct job_source job;
     const char *archive;
-    bool overwrite;
+    const char *serve; /* "[HOST:]PORT" for the viewer, or NULL */
+    bool overwrite, watch;
     double start;              /* of the process, by clock_seconds */
     double time_limit;         /* seconds from then; 0: none */
     double checkpoint_seconds; /* 0: none */

@@ -94,6 +94,12 @@ bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake)
     return bake->progress.paths != (keeper_holds(keeper, bake) ? keeper->saved_paths : 0);
 }
 
+bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error)
+{
+    return !keeper->precious || !keeper_holds(keeper, bake) || !keeper_is_behind(keeper, bake)
+           || keeper_checkpoint(keeper, bake, &bake->progress, error);
+}
+
 static bool sums_cannot_wait(const struct keeper *keeper, const struct bake *bake)
 {
     double unsaved_seconds = clock_seconds() - fmax(keeper->saved_at, bake->timing.trace_start);

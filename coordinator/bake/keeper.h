@@ -32,5 +32,8 @@ bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const str
 /* Whether the archive lacks any of the bake's paths. */
 bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake);
 
+/* Before a bake is dropped for an edited one: brings the archive up to date, if that is to be set aside. */
+bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error);
+
 /* Finishes the lightmaps and saves all. The sums are saved even if finishing fails. */
 bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "coordinator/bake/identity.h"
 #include "coordinator/import/flatten.h"
+#include "kernels/material.h"
 
 bool prepare_job(struct bake *bake, const struct job_source *source, struct error *error)
 {
@@ -20,19 +21,49 @@ bool prepare_scene(struct bake *bake, struct error *error)
     return imported;
 }
 
-static void start_progress(struct bake *bake)
+bool prepare_layout(struct bake *bake, struct error *error)
 {
-    bake->progress = (struct progress){.bright_path = -1};
-    sums_create(&bake->progress.texels, bake->layout.texel_count, texel_term_count(bake->scene.settings.layers));
-    sums_create(&bake->progress.probes, bake->scene.probe_count, PROBE_TERMS);
+    return atlas_build(&bake->model, &bake->job, &bake->atlas, &bake->layout_warnings, error)
+           && bake_lay_out(bake, error);
+}
+
+/* Of a material, the survey asks only whether it is solid. */
+static bool survey_holds(const struct bake *bake, const struct bake *earlier)
+{
+    const struct scene *scene = &bake->scene;
+    if (bake->identity.geometry != earlier->identity.geometry || bake->identity.probes != earlier->identity.probes)
+        return false;
+    for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
+        const struct material *now = &scene->materials[surface->material];
+        const struct material *before = &earlier->scene.materials[surface->material];
+        if (material_is_opaque(now) != material_is_opaque(before)
+            || (now->flags ^ before->flags) & MATERIAL_DOUBLE_SIDED)
+            return false;
+    }
+    return true;
+}
+
+#define MOVE(member) (bake->member = earlier->member, earlier->member = (struct bake){0}.member)
+
+void prepare_from(struct bake *bake, struct bake *earlier)
+{
+    MOVE(atlas);
+    MOVE(layout);
+    MOVE(places);
+    MOVE(layout_warnings);
+    if (survey_holds(bake, earlier))
+        MOVE(survey);
+    if (identity_equal(&bake->identity, &earlier->identity))
+        MOVE(progress);
 }
 
 bool prepare_texels(struct bake *bake, struct error *error)
 {
-    bool prepared =
-        atlas_build(&bake->model, &bake->job, &bake->atlas, &bake->layout_warnings, error) && bake_lay_out(bake, error)
-        && survey_scene(&bake->model, &bake->scene, &bake->layout, &bake->survey, &bake->layout_warnings, error);
-    if (prepared)
-        start_progress(bake);
-    return prepared;
+    if (!bake->progress.texels.samples) {
+        bake->progress = (struct progress){.bright_path = -1};
+        sums_create(&bake->progress.texels, bake->layout.texel_count, texel_term_count(bake->scene.settings.layers));
+        sums_create(&bake->progress.probes, bake->scene.probe_count, PROBE_TERMS);
+    }
+    return bake->survey.footings
+           || survey_scene(&bake->model, &bake->scene, &bake->layout, &bake->survey, &bake->layout_warnings, error);
 }

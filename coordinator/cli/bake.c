@@ -1,5 +1,8 @@
+#include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
+#include "common/clock.h"
 #include "common/signals.h"
 #include "coordinator/cli/verbs.h"
 #include "coordinator/farm/launch.h"
@@ -20,6 +23,8 @@ const struct flag tracing_flags[] = {
 static const struct flag flags[] = {
     {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
     {"--time-limit", "TIME", "Stops and saves after 90s, 20m, 1h30m..."},
+    {"--serve", "[HOST:]PORT", "Serves the live viewer, on loopback unless a host is given; 0 is any free port"},
+    {"--watch", NULL, "Bakes again whenever the job or its files change, until it is stopped"},
     {"--ranks", "N", "Starts mpirun, set up to survive a lost worker and to save on Ctrl-C"},
     {"--hostfile", "FILE", "The hosts for --ranks, in Open MPI's form"},
     {0},
@@ -51,9 +56,29 @@ static bool read_launch(const struct arguments *arguments, struct launch *launch
            && (launch->ranks || !launch->hostfile || fail(error, "--hostfile needs --ranks"));
 }
 
+/* Someone at a terminal is told that the stop has been heard, and need not wait for it. */
+static void *heed_interrupts(void *unused)
+{
+    while (!signals_received())
+        signals_wait(0.1);
+    log_line("stopping; Ctrl-C again quits at once, and what is not yet saved is then lost");
+    for (double end = clock_seconds() + 1; clock_seconds() < end;) /* A bouncing key is not meant. */
+        signals_wait(0.1);
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+    pause();
+    return unused;
+}
+
 /* Says its own fault, since leaving the farm may end the process. */
 static int lead(struct farm *farm, const struct bake_options *options)
 {
+    pthread_t listener;
+    if (!launch_is_done() && isatty(STDERR_FILENO) && pthread_create(&listener, NULL, heed_interrupts, NULL) == 0)
+        pthread_detach(listener);
     struct error error;
     bool complete;
     if (drive_bake(farm, options, &complete, &error))
@@ -88,6 +113,8 @@ static int run(const struct arguments *arguments, struct error *error)
                       && flag_duration(arguments, "--time-limit", &options.time_limit, error)
                       && read_launch(arguments, &launch, error);
     options.archive = archive;
+    options.serve = flag_value(arguments, "--serve");
+    options.watch = flag_value(arguments, "--watch");
 
     int status = error->fault;
     if (understood && (!launch.ranks || launch_is_done()))

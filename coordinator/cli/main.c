@@ -7,8 +7,8 @@
 #include "common/version.h"
 #include "coordinator/cli/verbs.h"
 
-static const struct verb *const verbs[] = {&bake_verb,  &export_verb, &render_verb, &info_verb,
-                                           &check_verb, &submit_verb, &devices_verb};
+static const struct verb *const verbs[] = {&bake_verb, &export_verb, &render_verb, &view_verb,
+                                           &info_verb, &check_verb,  &submit_verb, &devices_verb};
 
 static void print_help(FILE *out)
 {

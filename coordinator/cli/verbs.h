@@ -7,7 +7,8 @@
 
 enum { STATUS_STOPPED = 75 }; /* early, and saved */
 
-extern const struct verb bake_verb, check_verb, devices_verb, export_verb, info_verb, render_verb, submit_verb;
+extern const struct verb bake_verb, check_verb, devices_verb, export_verb, info_verb, render_verb, submit_verb,
+    view_verb;
 
 /* The flags that `submit` passes on to `bake`, and what they say. The caller frees the job's list of overrides. */
 extern const struct flag tracing_flags[];

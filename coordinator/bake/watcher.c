@@ -1,0 +1,150 @@
+#include "coordinator/bake/watcher.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+
+static const double shortest_pause = 0.025, busy_share = 0.02;
+
+/* All zero for a file that is missing. */
+struct stamp {
+    int64_t inode, size, changed;
+};
+
+struct watched {
+    char *path;
+    struct stamp stamp;
+};
+
+struct watcher {
+    pthread_t thread;
+    pthread_mutex_t lock; /* guards the files */
+    struct watched *files;
+    size_t file_count;
+    int64_t read_from; /* when the latest reading of the files began, by the calendar */
+    atomic_bool pending, stopping;
+    void (*changed)(void *context);
+    void *context;
+};
+
+static int64_t nanoseconds(struct timespec time)
+{
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static int64_t calendar_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that files are stamped by */
+    return nanoseconds(now);
+}
+
+/* Opening a file makes NFS ask its server, as stat alone does not. */
+static struct stamp stamp_of(const char *path)
+{
+    struct stat status = {0};
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fstat(descriptor, &status);
+        close(descriptor);
+    }
+    return (struct stamp){(int64_t)status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
+}
+
+static bool restamp(struct watcher *watcher)
+{
+    bool differs = false;
+    pthread_mutex_lock(&watcher->lock);
+    for (struct watched *file = watcher->files; file < watcher->files + watcher->file_count; file++) {
+        struct stamp stamp = stamp_of(file->path);
+        differs |= memcmp(&stamp, &file->stamp, sizeof stamp) != 0;
+        file->stamp = stamp;
+    }
+    pthread_mutex_unlock(&watcher->lock);
+    return differs;
+}
+
+static void *watch(void *context)
+{
+    struct watcher *watcher = context;
+    for (bool stirring = false; !watcher->stopping;) {
+        double start = clock_seconds();
+        bool differs = restamp(watcher);
+        if (stirring && !differs) {
+            watcher->pending = true;
+            watcher->changed(watcher->context);
+        }
+        stirring = differs;
+        sleep_seconds(fmin(fmax((clock_seconds() - start) / busy_share, shortest_pause), 1));
+    }
+    return NULL;
+}
+
+/* A file that changed while it was being read counts as changed once more. */
+static void add_file(struct watcher *watcher, const char *path)
+{
+    for (size_t i = 0; i < watcher->file_count; i++)
+        if (strcmp(watcher->files[i].path, path) == 0)
+            return;
+    struct stamp stamp = stamp_of(path);
+    if (watcher->read_from && stamp.changed > watcher->read_from)
+        stamp.changed = 0;
+    APPEND(watcher->files, watcher->file_count, (struct watched){text_format("%s", path), stamp});
+}
+
+static void watcher_free(struct watcher *watcher)
+{
+    for (size_t i = 0; i < watcher->file_count; i++)
+        free(watcher->files[i].path);
+    free(watcher->files);
+    free(watcher);
+}
+
+struct watcher *watcher_start(const char *job, void (*changed)(void *context), void *context, struct error *error)
+{
+    struct watcher *watcher = allocate(1, sizeof *watcher);
+    watcher->changed = changed;
+    watcher->context = context;
+    pthread_mutex_init(&watcher->lock, NULL);
+    add_file(watcher, job);
+    watcher->read_from = calendar_now();
+    if (pthread_create(&watcher->thread, NULL, watch, watcher) == 0)
+        return watcher;
+    watcher_free(watcher);
+    error_set(error, FAULT_SYSTEM, "--watch cannot start its thread");
+    return NULL;
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+    if (!watcher)
+        return;
+    watcher->stopping = true;
+    pthread_join(watcher->thread, NULL);
+    watcher_free(watcher);
+}
+
+bool watcher_take_change(struct watcher *watcher)
+{
+    if (!watcher || !atomic_exchange(&watcher->pending, false))
+        return false;
+    watcher->read_from = calendar_now();
+    return true;
+}
+
+void watcher_add(struct watcher *watcher, const struct bake *bake)
+{
+    if (!watcher)
+        return;
+    pthread_mutex_lock(&watcher->lock);
+    for (size_t i = 0; i < bake->job.file_count; i++)
+        add_file(watcher, bake->job.files[i]);
+    for (size_t i = 0; i < bake->document.source_count; i++)
+        add_file(watcher, bake->document.sources[i]);
+    pthread_mutex_unlock(&watcher->lock);
+}

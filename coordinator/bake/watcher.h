@@ -1,0 +1,16 @@
+/* Notices when a bake's files change. It polls, because a cluster's file systems send no events from other hosts. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+struct watcher;
+
+/* `changed` is called on a thread of the watcher's own, once the files have come to rest. NULL on failure. */
+struct watcher *watcher_start(const char *job, void (*changed)(void *context), void *context, struct error *error);
+void watcher_stop(struct watcher *watcher);
+
+/* Whether a file has changed since this was last true. Call it before reading them again. False for NULL. */
+bool watcher_take_change(struct watcher *watcher);
+
+/* Watches the files of a bake that has just been read, or that failed part of the way, besides all earlier ones. */
+void watcher_add(struct watcher *watcher, const struct bake *bake);

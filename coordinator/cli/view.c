@@ -1,0 +1,44 @@
+#include "common/signals.h"
+#include "coordinator/archive/archive.h"
+#include "coordinator/cli/verbs.h"
+#include "coordinator/viewer/viewer.h"
+
+static const struct flag flags[] = {
+    {"--serve", "[HOST:]PORT", "Where to listen (default: any free port on loopback)"},
+    {0},
+};
+
+static void show(struct viewer *viewer, const struct bake *bake, const struct summary *summary)
+{
+    struct worker_status *workers = allocate(summary->worker_count, sizeof *workers);
+    for (size_t i = 0; i < summary->worker_count; i++)
+        workers[i] = (struct worker_status){summary->workers[i], .state = WORKER_TRACING};
+    double fraction = summary->complete ? 1 : lesser(summary->mean_samples / summary->samples, 0.99f);
+    viewer_report(viewer, &(struct farm_status){fraction, .workers = workers, .worker_count = summary->worker_count});
+    free(workers);
+    viewer_show(viewer, bake);
+    viewer_set_stage(viewer, summary->complete ? STAGE_COMPLETE : STAGE_STOPPED);
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    const char *address = flag_value(arguments, "--serve");
+    struct bake bake = {0};
+    struct summary summary = {0};
+    struct viewer *viewer = NULL;
+    if (archive_load(arguments->operand, &bake, &summary, error)) {
+        signals_block();
+        viewer = viewer_start(address ? address : "0", arguments->operand, NULL, error);
+    }
+    if (viewer) {
+        show(viewer, &bake, &summary);
+        while (!signals_wait(3600))
+            continue;
+    }
+    viewer_stop(viewer);
+    summary_free(&summary);
+    bake_free(&bake);
+    return error->fault;
+}
+
+const struct verb view_verb = {"view", "ARCHIVE", "Serves the viewer for an archive, until Ctrl-C", flags, .run = run};

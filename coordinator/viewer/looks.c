@@ -1,0 +1,156 @@
+#include "coordinator/viewer/looks.h"
+
+#include <inttypes.h>
+#include <stb_image_resize.h>
+#include <xxhash.h>
+
+#include "coordinator/archive/summary.h"
+#include "coordinator/render/camera.h"
+
+/* Images are reduced to about so many pixels in all, since they may go through a slow tunnel. */
+enum { PIXEL_BUDGET = 8 << 20, LONGEST_SIDE = 2048, SHORTEST_LIMIT = 16, LONGEST_SKY_SIDE = 1024, MOST_CAMERAS = 64 };
+
+static struct page reduced(uint32_t width, uint32_t height, uint32_t longest)
+{
+    while (width > longest || height > longest)
+        width -= width / 2, height -= height / 2;
+    return (struct page){width, height};
+}
+
+static struct page image_size(const struct scene *scene, const struct map *map)
+{
+    uint32_t longest = map->width > map->height ? map->width : map->height;
+    for (uint32_t pixels = scene->pixel_count; pixels > PIXEL_BUDGET && longest > SHORTEST_LIMIT; pixels /= 4)
+        longest -= longest / 2;
+    return reduced(map->width, map->height, longest < LONGEST_SIDE ? longest : LONGEST_SIDE);
+}
+
+static json_t *key_json(uint64_t hash)
+{
+    return json_sprintf("%016" PRIx64, hash);
+}
+
+static json_t *vector_json(vec3 value)
+{
+    return json_pack("[fff]", value.x, value.y, value.z);
+}
+
+static json_t *map_json(const struct scene *scene, const struct map *map)
+{
+    if (!map->width)
+        return json_null();
+    struct page size = image_size(scene, map);
+    uint64_t key = XXH3_64bits_withSeed(scene->pixels + map->first_pixel, sizeof(uint32_t) * map->width * map->height,
+                                        (uint64_t)size.width << 32 | size.height);
+    return json_pack("{so sI si si s[ii] sb}", "key", key_json(key), "image", (json_int_t)map->first_pixel, "width",
+                     size.width, "height", size.height, "wrap", map->wrap_u, map->wrap_v, "nearest", map->nearest);
+}
+
+static json_t *materials_json(const struct scene *scene)
+{
+    json_t *list = json_array();
+    for (const struct material *material = scene->materials; material < scene->materials + scene->material_count;
+         material++) {
+        uint32_t flags = material->flags;
+        json_array_append_new(list, json_pack("{so sf so sf sf sb sb so so}", "albedo", vector_json(material->albedo),
+                                              "alpha", flags & (MATERIAL_MASK | MATERIAL_BLEND) ? material->alpha : 1,
+                                              "emission", vector_json(material->emission), "transmission",
+                                              material->transmission, "cutoff",
+                                              flags & MATERIAL_MASK ? material->alpha_cutoff : 0, "blend",
+                                              flags & MATERIAL_BLEND, "doubleSided", flags & MATERIAL_DOUBLE_SIDED,
+                                              "baseMap", map_json(scene, &material->maps[MAP_BASE]), "emissionMap",
+                                              map_json(scene, &material->maps[MAP_EMISSION])));
+    }
+    return list;
+}
+
+static json_t *sky_json(const struct scene *scene)
+{
+    struct page size = reduced(scene->sky.width, scene->sky.height, LONGEST_SKY_SIDE);
+    uint64_t key = XXH3_64bits(scene->sky_pixels, scene->sky_pixel_count * sizeof(vec3));
+    return json_pack("{so sf so si si}", "radiance", vector_json(scene->sky.radiance), "rotation", scene->sky.rotation,
+                     "key", key_json(key), "width", size.width, "height", size.height);
+}
+
+/* Those of `render --view`, relative to the origin. */
+static json_t *cameras_json(const struct bake *bake)
+{
+    json_t *list = json_array();
+    struct camera camera;
+    struct error no_more;
+    for (uint32_t view = 0;
+         view < MOST_CAMERAS && camera_choose(bake, &(struct render_options){.view = view}, &camera, &no_more); view++)
+        json_array_append_new(list,
+                              json_pack("{so so sf}", "position", vector_json(camera.position), "forward",
+                                        vector_json(scaled(camera.frame.z, -1)), "fov", 2 * atan(camera.half_height)));
+    return list;
+}
+
+static json_t *bounds_json(const struct scene *scene)
+{
+    vec3 low = splat(FAR), high = splat(-FAR);
+    for (uint32_t i = 0; i < scene->vertex_count; i++) {
+        low = min3(scene->positions[i], low);
+        high = max3(scene->positions[i], high);
+    }
+    return json_pack("[oo]", vector_json(low), vector_json(high));
+}
+
+static uint64_t mesh_key(const struct bake *bake)
+{
+    const struct scene *scene = &bake->scene;
+    return XXH3_64bits_withSeed(scene->paints, scene->paint_count * sizeof *scene->paints,
+                                bake->identity.geometry ^ bake->identity.layout);
+}
+
+json_t *looks_describe(const struct bake *bake)
+{
+    json_t *pages = json_array(), *names = json_array();
+    for (size_t i = 0; i < bake->layout.page_count; i++)
+        json_array_append_new(pages, json_pack("[ii]", bake->layout.pages[i].width, bake->layout.pages[i].height));
+    for (size_t i = 0; i < bake->model.instance_count; i++)
+        json_array_append_new(names, json_text(bake->model.instances[i].name));
+    const double *origin = bake->model.origin;
+    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake)), "layoutKey",
+                     key_json(bake->identity.layout), "pages", pages, "names", names, "materials",
+                     materials_json(&bake->scene), "sky", sky_json(&bake->scene), "cameras", cameras_json(bake),
+                     "bounds", bounds_json(&bake->scene), "origin", origin[0], origin[1], origin[2], "triangles",
+                     (json_int_t)bake->scene.triangle_count, "texels", (json_int_t)bake->layout.texel_count, "density",
+                     bake->atlas.texels_per_unit, "samples", bake->job.samples);
+}
+
+static const struct map *find_map(const struct scene *scene, uint64_t first_pixel)
+{
+    for (uint32_t i = 0; i < scene->material_count; i++)
+        for (const struct map *map = scene->materials[i].maps; map < scene->materials[i].maps + MAP_KINDS; map++)
+            if (map->width && map->first_pixel == first_pixel)
+                return map;
+    return NULL;
+}
+
+struct bytes looks_image(const struct bake *bake, uint64_t first_pixel)
+{
+    const struct map *map = find_map(&bake->scene, first_pixel);
+    if (!map)
+        return (struct bytes){0};
+    struct page size = image_size(&bake->scene, map);
+    struct bytes image = {.size = sizeof(uint32_t) * size.width * size.height};
+    image.data = allocate(image.size, 1);
+    stbir_resize_uint8_generic((const unsigned char *)(bake->scene.pixels + first_pixel), map->width, map->height, 0,
+                               image.data, size.width, size.height, 0, 4, 3, STBIR_FLAG_ALPHA_PREMULTIPLIED,
+                               STBIR_EDGE_CLAMP, STBIR_FILTER_BOX, STBIR_COLORSPACE_SRGB, NULL);
+    return image;
+}
+
+struct bytes looks_sky(const struct bake *bake)
+{
+    const struct sky *sky = &bake->scene.sky;
+    if (!sky->width)
+        return (struct bytes){0};
+    struct page size = reduced(sky->width, sky->height, LONGEST_SKY_SIDE);
+    float *pixels = allocate((size_t)size.width * size.height, sizeof(vec3));
+    stbir_resize_float_generic((const float *)bake->scene.sky_pixels, sky->width, sky->height, 0, pixels, size.width,
+                               size.height, 0, 3, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_BOX,
+                               STBIR_COLORSPACE_LINEAR, NULL);
+    return (struct bytes){(unsigned char *)pixels, sizeof(vec3) * size.width * size.height};
+}

@@ -1,0 +1,158 @@
+#include "coordinator/viewer/mesh.h"
+
+#include <string.h>
+
+#include "kernels/material.h"
+
+struct vertex {
+    vec3 position;
+    vec2 place; /* on the page, in texels */
+    vec2 base_uv, emission_uv;
+    vec3 colour;
+    float alpha;
+    uint32_t surface;
+};
+
+/* Triangles that share a page and a material. Before they are packed, `first` and `count` are of facets. */
+struct draw {
+    uint32_t page; /* NONE: they have no lightmap */
+    uint32_t material;
+    uint32_t first, count;
+};
+
+struct mesh {
+    const struct scene *scene;
+    struct draw *draws;
+    struct vertex *vertices;
+    uint32_t *indices;
+    size_t draw_count, vertex_count, index_count;
+    uint32_t *latest; /* for each of the scene's vertices, the last one made near it */
+};
+
+static struct vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 weights, vec2 place)
+{
+    const vec3 *at = scene->positions;
+    struct vertex vertex = {.place = place, .colour = splat(1), .alpha = 1, .surface = triangle.surface};
+    const float shares[3] = {1 - weights.x - weights.y, weights.x, weights.y};
+    for (int i = 0; i < 3; i++) /* exact at the corners, so that neighbours leave no cracks */
+        vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], shares[i]);
+    struct coat coat = coat_at(scene, triangle, weights);
+    if (!coat.painted)
+        return vertex;
+    const struct paint *paints[3] = {coat.a, coat.b, coat.c};
+    vertex.colour = splat(0), vertex.alpha = 0;
+    for (int i = 0; i < 3; i++) {
+        vec2 base = paints[i]->uvs[MAP_BASE], emission = paints[i]->uvs[MAP_EMISSION];
+        vertex.base_uv.x += base.x * shares[i], vertex.base_uv.y += base.y * shares[i];
+        vertex.emission_uv.x += emission.x * shares[i], vertex.emission_uv.y += emission.y * shares[i];
+        vertex.colour = plus_scaled(vertex.colour, paints[i]->colour, shares[i]);
+        vertex.alpha += paints[i]->alpha * shares[i];
+    }
+    return vertex;
+}
+
+static void add_corner(struct mesh *mesh, const struct facet *facet, int corner)
+{
+    struct triangle triangle = mesh->scene->triangles[facet->triangle];
+    vec2 weights = facet->weights[corner];
+    struct vertex vertex = vertex_at(mesh->scene, triangle, weights, facet->places[corner]);
+    uint32_t *latest = &mesh->latest[triangle.corners[weights.x > 0.5f ? 1 : weights.y > 0.5f ? 2 : 0]];
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the very same bits are shared */
+    if (!mesh->vertex_count || memcmp(&mesh->vertices[*latest], &vertex, sizeof vertex) != 0) {
+        *latest = mesh->vertex_count;
+        APPEND(mesh->vertices, mesh->vertex_count, vertex);
+    }
+    APPEND(mesh->indices, mesh->index_count, *latest);
+}
+
+static void add_facet(struct mesh *mesh, const struct facet *facet)
+{
+    const vec2 *at = facet->weights;
+    bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
+    add_corner(mesh, facet, 0);
+    add_corner(mesh, facet, reversed ? 2 : 1);
+    add_corner(mesh, facet, reversed ? 1 : 2);
+}
+
+/* The layout's facets, and then the triangles that have no lightmap, of all that pictures show. */
+static struct facet *shown_facets(const struct bake *bake, size_t *count)
+{
+    const struct scene *scene = &bake->scene;
+    struct facet *facets = allocate(bake->layout.facet_count + scene->triangle_count, sizeof *facets);
+    *count = 0;
+    for (size_t i = 0; i < bake->layout.facet_count; i++)
+        if (scene->surfaces[scene->triangles[bake->layout.facets[i].triangle].surface].flags & SURFACE_SHOWN)
+            facets[(*count)++] = bake->layout.facets[i];
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        uint32_t surface = scene->triangles[i].surface;
+        if (scene->surfaces[surface].flags & SURFACE_SHOWN && !bake->model.instances[surface].lightmapped)
+            facets[(*count)++] = (struct facet){.triangle = i, .page = NONE, .weights = {{0, 0}, {1, 0}, {0, 1}}};
+    }
+    return facets;
+}
+
+static int compare_draws(const void *first, const void *second)
+{
+    const struct draw *a = first, *b = second;
+    if (a->material != b->material)
+        return a->material < b->material ? -1 : 1;
+    return a->page != b->page ? (a->page < b->page ? -1 : 1) : a->first < b->first ? -1 : a->first > b->first;
+}
+
+/* Adds facets or indices to the last draw if they fit it, and else to a new one. */
+static void extend_draws(struct draw **draws, size_t *count, struct draw more)
+{
+    struct draw *last = *count ? &(*draws)[*count - 1] : NULL;
+    if (last && last->page == more.page && last->material == more.material)
+        last->count += more.count;
+    else
+        APPEND(*draws, *count, more);
+}
+
+static void add_facets(struct mesh *mesh, const struct facet *facets, size_t count)
+{
+    const struct scene *scene = mesh->scene;
+    struct draw *runs = NULL;
+    size_t run_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t material = scene->surfaces[scene->triangles[facets[i].triangle].surface].material;
+        extend_draws(&runs, &run_count, (struct draw){facets[i].page, material, i, 1});
+    }
+    if (runs)
+        qsort(runs, run_count, sizeof *runs, compare_draws);
+    for (size_t i = 0; i < run_count; i++) {
+        struct draw run = runs[i];
+        extend_draws(&mesh->draws, &mesh->draw_count,
+                     (struct draw){run.page, run.material, mesh->index_count, 3 * run.count});
+        for (uint32_t facet = run.first; facet < run.first + run.count; facet++)
+            add_facet(mesh, &facets[facet]);
+    }
+    free(runs);
+}
+
+/* Frees the items. */
+static void append(struct bytes *bytes, void *items, size_t size)
+{
+    bytes->data = reallocate(bytes->data, bytes->size + size, 1);
+    if (items)
+        memcpy(bytes->data + bytes->size, items, size);
+    bytes->size += size;
+    free(items);
+}
+
+struct bytes mesh_pack(const struct bake *bake)
+{
+    struct mesh mesh = {.scene = &bake->scene, .latest = allocate(bake->scene.vertex_count, sizeof(uint32_t))};
+    size_t facet_count;
+    struct facet *facets = shown_facets(bake, &facet_count);
+    add_facets(&mesh, facets, facet_count);
+    free(facets);
+    free(mesh.latest);
+
+    const uint32_t counts[] = {mesh.draw_count, mesh.vertex_count, mesh.index_count};
+    struct bytes bytes = {duplicate(counts, 1, sizeof counts), sizeof counts};
+    append(&bytes, mesh.draws, mesh.draw_count * sizeof *mesh.draws);
+    append(&bytes, mesh.vertices, mesh.vertex_count * sizeof *mesh.vertices);
+    append(&bytes, mesh.indices, mesh.index_count * sizeof *mesh.indices);
+    return bytes;
+}

@@ -1,0 +1,94 @@
+// The light, which arrives in squares as mirror.c packs them.
+
+const SIDE = 16;
+const SQUARE_WORDS = 2 * SIDE * SIDE;
+const SAMPLES_MASK = 255 << 12;
+const LIT = 1 << 30;
+
+/**
+ * What a texel's second word says besides its blue.
+ * @param {number} word
+ */
+export function texelFacts(word) {
+    const [samples, error] = [(word >> 12) & 255, (word >> 20) & 255];
+    return {
+        lit: Boolean(word & LIT),
+        samples: samples ? Math.round(2 ** ((samples - 1) / 8)) : 0,
+        error: 2 ** (-error / 8),
+        buried: ((word >> 28) & 3) === 3,
+    };
+}
+
+export class Lightmaps {
+    /** @type {WebGLTexture[]} */
+    textures = [];
+    #layoutKey = "";
+    /** @type {Map<string, {page: number, x: number, y: number, words: Uint32Array}>} */
+    #squares = new Map();
+
+    /** @param {WebGL2RenderingContext} gl */
+    constructor(gl) {
+        this.gl = gl;
+        this.blank = this.#createTexture(1, 1);
+    }
+
+    /**
+     * On the same layout, the last bake's light stays, without its samples, until the new arrives.
+     * @param {import("./link.js").Looks} looks
+     */
+    begin({ layoutKey, pages }) {
+        if (layoutKey === this.#layoutKey) {
+            for (const square of this.#squares.values()) {
+                for (let i = 1; i < SQUARE_WORDS; i += 2) square.words[i] &= ~SAMPLES_MASK;
+                this.#upload(square);
+            }
+            return;
+        }
+        if (Math.max(...pages.flat()) > this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE))
+            throw new Error("The lightmaps are larger than this browser can show; lower lightmap_size.");
+        this.#layoutKey = layoutKey;
+        this.#squares.clear();
+        for (const texture of this.textures) this.gl.deleteTexture(texture);
+        this.textures = pages.map(([width, height]) => this.#createTexture(width, height));
+    }
+
+    /** @param {ArrayBuffer} changes */
+    take(changes) {
+        const [mark, left] = new Float64Array(changes, 0, 2);
+        const words = new Uint32Array(changes, 16);
+        for (let at = 0; at < words.length; at += 3 + SQUARE_WORDS) {
+            const [page, x, y] = words.subarray(at, at + 3);
+            const key = `${page} ${x} ${y}`;
+            const square = this.#squares.get(key) ?? { page, x, y, words: new Uint32Array(SQUARE_WORDS) };
+            for (let i = 0, from = at + 3; i < SQUARE_WORDS; i += 2, from += 2) {
+                if (!(words[from + 1] & LIT)) continue;
+                square.words[i] = words[from];
+                square.words[i + 1] = words[from + 1];
+            }
+            this.#squares.set(key, square);
+            this.#upload(square);
+        }
+        return { mark, left, changed: words.length > 0 };
+    }
+
+    /**
+     * @param {number} width
+     * @param {number} height
+     */
+    #createTexture(width, height) {
+        const { gl } = this;
+        const texture = gl.createTexture();
+        gl.bindTexture(gl.TEXTURE_2D, texture);
+        gl.texStorage2D(gl.TEXTURE_2D, 1, gl.RG32UI, SIDE * Math.ceil(width / SIDE), SIDE * Math.ceil(height / SIDE));
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+        return texture;
+    }
+
+    /** @param {{page: number, x: number, y: number, words: Uint32Array}} square */
+    #upload({ page, x, y, words }) {
+        const { gl } = this;
+        gl.bindTexture(gl.TEXTURE_2D, this.textures[page]);
+        gl.texSubImage2D(gl.TEXTURE_2D, 0, x, y, SIDE, SIDE, gl.RG_INTEGER, gl.UNSIGNED_INT, words);
+    }
+}

@@ -1,0 +1,115 @@
+// What the server says. Addresses are relative, so each carries the token in the page's own.
+
+/** @typedef {[number, number, number]} Vector */
+
+/**
+ * @typedef {object} WorkerStatus
+ * @property {number} rank
+ * @property {string} host
+ * @property {string} device
+ * @property {"starting" | "tracing" | "lost"} state
+ * @property {number} paths
+ * @property {number} pathsPerSecond
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {string} title
+ * @property {"preparing" | "tracing" | "finishing" | "complete" | "stopped"} stage
+ * @property {number} epoch Names the bake that is shown; 0 while there is none.
+ * @property {boolean} live
+ * @property {number} fraction
+ * @property {number} secondsLeft Negative while unknown.
+ * @property {number} raysPerSecond
+ * @property {WorkerStatus[]} workers
+ * @property {string[]} warnings
+ * @property {string} fault
+ */
+
+/**
+ * @typedef {object} ImageMap
+ * @property {string} key
+ * @property {number} image
+ * @property {number} width
+ * @property {number} height
+ * @property {[number, number]} wrap
+ * @property {boolean} nearest
+ */
+
+/**
+ * @typedef {object} Material
+ * @property {Vector} albedo
+ * @property {Vector} emission
+ * @property {number} alpha
+ * @property {number} cutoff
+ * @property {number} transmission
+ * @property {boolean} blend
+ * @property {boolean} doubleSided
+ * @property {ImageMap | null} baseMap
+ * @property {ImageMap | null} emissionMap
+ */
+
+/** @typedef {{position: Vector, forward: Vector, fov: number}} Pose */
+
+/**
+ * Places are relative to the origin.
+ * @typedef {object} Looks
+ * @property {string} meshKey
+ * @property {string} layoutKey
+ * @property {[number, number][]} pages
+ * @property {string[]} names Of each surface.
+ * @property {Material[]} materials
+ * @property {{radiance: Vector, rotation: number, key: string, width: number, height: number}} sky
+ * @property {Pose[]} cameras
+ * @property {[Vector, Vector]} bounds
+ * @property {Vector} origin
+ * @property {number} triangles
+ * @property {number} texels
+ * @property {number} density
+ * @property {number} samples
+ */
+
+/** The server has gone, or has moved on to another bake. The next status says which. */
+export class Outdated extends Error {}
+
+/** @returns {never} */
+function giveUp() {
+    throw new Outdated();
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function getBytes(path, options) {
+    const response = await fetch(path, options).catch(giveUp);
+    if (response.status === 410 || response.status === 403) giveUp();
+    if (!response.ok) throw new Error(await response.text());
+    return response.arrayBuffer().catch(giveUp);
+}
+
+/** @param {string} path */
+async function getJson(path) {
+    return JSON.parse(new TextDecoder().decode(await getBytes(path)));
+}
+
+/** @returns {Promise<Status>} */
+export function getStatus() {
+    return getJson("status");
+}
+
+/**
+ * @param {number} epoch
+ * @returns {Promise<Looks>}
+ */
+export function getLooks(epoch) {
+    return getJson(`${epoch}/looks`);
+}
+
+/**
+ * @param {number} epoch
+ * @param {{position: Vector, target: Vector, fov: number, aspect: number} | null} view Null: the job's own.
+ */
+export function postView(epoch, view) {
+    return getBytes(`${epoch}/view`, { method: "POST", body: JSON.stringify(view) });
+}

@@ -1,0 +1,262 @@
+// Follows the server's bakes, and draws when something has changed.
+import { Camera, plus, sceneSize } from "./camera.js";
+import { Controls, isShortcut } from "./controls.js";
+import { Exposure } from "./exposure.js";
+import { Outdated, getBytes, getLooks, getStatus, postView } from "./link.js";
+import * as panel from "./panel.js";
+import { Renderer } from "./renderer.js";
+
+/** @import { Status, Vector } from "./link.js" */
+
+// In milliseconds.
+const POLL = 60;
+const IDLE_POLL = 700;
+const REST = 100;
+const METERING = 400;
+
+/** @param {number} milliseconds */
+function pause(milliseconds) {
+    return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+class Viewer {
+    /** @type {Status | null} */
+    #status = null;
+    #epoch = 0; // of the bake that is shown
+    #fault = "";
+    #stale = true; // the picture
+    #arriving = true; // light or images
+    #loadingImages = false;
+    #restTimer = 0;
+    #lastFrame = 0;
+    #lastMetered = -Infinity;
+    #wantsMetering = false;
+    #relit = false; // Exposure then waits for the camera to move, or it would hide the change.
+    /** @type {Vector | null} */
+    #measured = null;
+
+    constructor() {
+        this.canvas = /** @type {HTMLCanvasElement} */ (panel.element("picture"));
+        this.camera = new Camera();
+        this.renderer = new Renderer(this.canvas, this.camera);
+        this.exposure = new Exposure(() => this.#viewChanged());
+        this.controls = new Controls(this.canvas, this.camera, {
+            moved: () => this.#moved(),
+            clicked: (x, y) => this.#measure(x, y),
+            doubleClicked: (x, y) => this.#focus(x, y),
+        });
+        new ResizeObserver(() => this.#resize()).observe(this.canvas);
+        this.canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
+        this.canvas.addEventListener("webglcontextrestored", () => location.reload());
+        panel.element("modes").addEventListener("change", () => this.#chooseMode());
+        panel.element("steer").addEventListener("change", () => this.#steer());
+        panel.element("copy").addEventListener("click", () => this.#copyView());
+        addEventListener("keydown", (event) => {
+            if (isShortcut(event)) document.getElementsByName("mode")[Number(event.key) - 1]?.click();
+        });
+    }
+
+    run() {
+        requestAnimationFrame((time) => this.#frame(time));
+        return Promise.all([this.#followStatus(), this.#followBakes()]);
+    }
+
+    /** @param {unknown} error */
+    #fail(error) {
+        if (!(error instanceof Outdated)) this.#fault = error instanceof Error ? error.message : String(error);
+    }
+
+    async #followStatus() {
+        for (;;) {
+            this.#status = await getStatus().catch(() => null);
+            if (this.#status) panel.showStatus(this.#status);
+            else panel.showGone();
+            panel.showFault(this.#status?.fault || this.#fault);
+            await pause(this.#status?.live && !document.hidden ? POLL : IDLE_POLL);
+        }
+    }
+
+    async #followBakes() {
+        for (;;) {
+            const epoch = this.#status?.epoch;
+            if (epoch) await this.#followBake(epoch).catch((error) => this.#fail(error));
+            while (this.#fault && this.#status?.epoch === epoch) await pause(POLL);
+            await pause(POLL / 4);
+        }
+    }
+
+    /** @param {number} epoch */
+    async #followBake(epoch) {
+        if (epoch !== this.#epoch) await this.#open(epoch);
+        for (let mark = 0; this.#status?.epoch === epoch; ) {
+            const { stage } = this.#status;
+            const finished = stage === "complete" || stage === "stopped";
+            const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${mark}`));
+            mark = changes.mark;
+            if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
+            this.renderer.finished = finished;
+            this.#arriving = !finished || changes.changed;
+            while (!this.#arriving && this.#status?.epoch === epoch) await pause(POLL / 4);
+            if (!changes.left && this.#arriving) await pause(document.hidden ? IDLE_POLL : POLL);
+        }
+    }
+
+    /** @param {number} epoch */
+    async #open(epoch) {
+        const { scene, lightmaps } = this.renderer;
+        const first = !scene.looks;
+        this.#arriving = true;
+        this.#fault = "";
+        const looks = await getLooks(epoch);
+        await scene.load(epoch, looks);
+        lightmaps.begin(looks);
+        this.#epoch = epoch;
+        this.#relit = !first;
+        this.#stale = true;
+        this.controls.leastReach = sceneSize(looks.bounds) / 50;
+        panel.showLooks(looks, (index) => this.#chooseCamera(index));
+        panel.showLegend(this.renderer.mode, looks.samples);
+        if (first) this.#chooseCamera(0);
+        this.#steer();
+        this.#loadingImages = true;
+        scene
+            .loadImages(epoch, () => this.#lightChanged())
+            .catch((error) => this.#fail(error))
+            .finally(() => (this.#loadingImages = false));
+    }
+
+    #lightChanged() {
+        this.#stale = this.#wantsMetering = true;
+    }
+
+    #viewChanged() {
+        this.#relit = false;
+        this.#lightChanged();
+    }
+
+    #moved() {
+        this.#stale = true;
+        clearTimeout(this.#restTimer);
+        this.#restTimer = window.setTimeout(() => {
+            this.#restTimer = 0;
+            this.#viewChanged();
+            if (panel.input("steer").checked) this.#steer();
+        }, REST);
+    }
+
+    #steer() {
+        if (!this.#status?.live || !this.#epoch) return;
+        postView(this.#epoch, panel.input("steer").checked ? this.camera.view() : null).catch((error) => this.#fail(error));
+    }
+
+    #resize() {
+        const { canvas } = this;
+        if (!canvas.clientWidth || !canvas.clientHeight) return;
+        canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+        canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+        this.camera.aspect = canvas.clientWidth / canvas.clientHeight;
+        this.renderer.draw();
+        this.#moved();
+    }
+
+    #chooseMode() {
+        this.renderer.mode = /** @type {HTMLInputElement} */ (document.querySelector("#modes :checked")).value;
+        panel.showLegend(this.renderer.mode, this.renderer.scene.looks?.samples ?? 1);
+        this.#viewChanged();
+    }
+
+    /** @param {number} index */
+    #chooseCamera(index) {
+        const { looks } = this.renderer.scene;
+        if (!looks) return;
+        this.camera.take(looks.cameras[index], looks.origin);
+        this.camera.reach = sceneSize(looks.bounds) / 2;
+        const depths = this.renderer.sights().map((sight) => sight.depth).sort((a, b) => a - b);
+        this.camera.reach = depths[depths.length >> 1] ?? this.camera.reach;
+        this.#moved();
+    }
+
+    #copyView() {
+        const { position, target, fov, aspect } = this.camera.view();
+        /** @param {number[]} numbers */
+        const list = (...numbers) => numbers.map((number) => Number(number.toFixed(3))).join(", ");
+        const entry = `- {position: [${list(...position)}], target: [${list(...target)}], `
+            + `fov: ${list((fov * 180) / Math.PI)}, aspect: ${list(aspect)}}`;
+        if (navigator.clipboard) navigator.clipboard.writeText(entry);
+        else prompt("For the job's views:", entry); // Only secure origins, such as localhost, have a clipboard.
+    }
+
+    /**
+     * @param {number} x
+     * @param {number} y
+     */
+    #pick(x, y) {
+        const sight = this.renderer.sightAt(x, y);
+        return { sight, point: sight ? plus(this.camera.position, this.camera.through(x, y), sight.depth) : null };
+    }
+
+    /**
+     * @param {number} x
+     * @param {number} y
+     */
+    #measure(x, y) {
+        const { sight, point } = this.#pick(x, y);
+        const { looks } = this.renderer.scene;
+        this.#measured = point;
+        if (looks) panel.showReading(sight, looks);
+        this.#stale = true;
+    }
+
+    /** Keeps the reading up with the light, while its point is in sight. */
+    #measureAgain() {
+        const measured = this.#measured;
+        const place = measured && this.camera.project(measured);
+        const { looks } = this.renderer.scene;
+        if (!place || !looks) return;
+        const { sight, point } = this.#pick(place.x, place.y);
+        if (sight && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * sight.depth) panel.showReading(sight, looks);
+    }
+
+    /**
+     * @param {number} x
+     * @param {number} y
+     */
+    #focus(x, y) {
+        const { point } = this.#pick(x, y);
+        if (point) this.camera.focus(point);
+        this.#moved();
+    }
+
+    /** @param {number} time */
+    #meter(time) {
+        if (!this.#wantsMetering || this.#restTimer || time - this.#lastMetered < METERING) return;
+        this.#wantsMetering = false;
+        this.#lastMetered = time;
+        this.#measureAgain();
+        if (this.exposure.automatic && !this.#relit) this.exposure.meter(this.renderer.sights().map((sight) => sight.nits));
+    }
+
+    /** @param {number} time */
+    #frame(time) {
+        const seconds = Math.min((time - this.#lastFrame) / 1000, 0.25);
+        this.#lastFrame = time;
+        this.controls.fly(seconds);
+        this.#meter(time);
+        const drawing = this.exposure.adapt(seconds) || this.#stale;
+        if (drawing) {
+            this.renderer.exposure = this.exposure.value;
+            this.renderer.draw();
+            panel.showMarker(this.#measured && this.camera.project(this.#measured));
+        }
+        this.#stale = false;
+        const busy = String(drawing || this.#arriving || this.#loadingImages || this.#wantsMetering || this.#restTimer > 0);
+        if (this.canvas.ariaBusy !== busy) this.canvas.ariaBusy = busy;
+        requestAnimationFrame((next) => this.#frame(next));
+    }
+}
+
+try {
+    await new Viewer().run();
+} catch (error) {
+    panel.showFault(error instanceof Error ? error.message : String(error));
+}

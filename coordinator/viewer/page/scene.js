@@ -1,0 +1,134 @@
+// The triangles, images and sky. What a new bake shares with the last is not fetched again.
+import { getBytes } from "./link.js";
+
+/** @import { ImageMap, Looks } from "./link.js" */
+/** @typedef {{page: number, material: number, first: number, count: number}} Draw */
+
+const FLOAT_ATTRIBUTES = [3, 2, 2, 2, 4]; // as mesh.c has them; the surface's number follows
+const VERTEX_BYTES = 56;
+
+/** @param {ImageMap} map */
+function keyOf({ key, wrap, nearest }) {
+    return `${key} ${wrap} ${nearest}`;
+}
+
+export class Scene {
+    /** @type {Looks | null} */
+    looks = null;
+    /** @type {Draw[]} */
+    draws = [];
+    /** @type {Map<string, WebGLTexture>} */
+    #images = new Map();
+
+    /** @param {WebGL2RenderingContext} gl */
+    constructor(gl) {
+        this.gl = gl;
+        this.vertexArray = gl.createVertexArray();
+        this.vertices = gl.createBuffer();
+        this.indices = gl.createBuffer();
+        this.sky = gl.createTexture();
+        const [wrap, white] = [/** @type {[number, number]} */ ([0, 0]), new Uint8Array(4).fill(255)];
+        this.white = this.#createImage({ key: "", image: 0, width: 1, height: 1, wrap, nearest: true }, white);
+    }
+
+    /**
+     * Changes nothing unless all of it arrives.
+     * @param {number} epoch
+     * @param {Looks} looks
+     */
+    async load(epoch, looks) {
+        const { sky } = looks;
+        const [mesh, skyPixels] = await Promise.all([
+            looks.meshKey === this.looks?.meshKey ? null : getBytes(`${epoch}/mesh`),
+            sky.key === this.looks?.sky.key || !sky.width ? null : getBytes(`${epoch}/sky`),
+        ]);
+        if (mesh) this.#takeMesh(mesh);
+        if (skyPixels) this.#takeSky(sky.width, sky.height, new Float32Array(skyPixels));
+        if (!sky.width) this.#takeSky(1, 1, Float32Array.of(1, 1, 1));
+        this.looks = looks;
+    }
+
+    /**
+     * @param {number} epoch
+     * @param {() => void} arrived Called for each.
+     */
+    async loadImages(epoch, arrived) {
+        const maps = (this.looks?.materials ?? []).flatMap((material) => [material.baseMap, material.emissionMap]);
+        const wanted = new Map(maps.filter((map) => map !== null).map((map) => [keyOf(map), map]));
+        for (const [key, texture] of this.#images) {
+            if (wanted.has(key)) continue;
+            this.gl.deleteTexture(texture);
+            this.#images.delete(key);
+        }
+        for (const [key, map] of wanted) {
+            if (this.#images.has(key)) continue;
+            this.#images.set(key, this.#createImage(map, new Uint8Array(await getBytes(`${epoch}/image/${map.image}`))));
+            arrived();
+        }
+    }
+
+    /**
+     * White until it has arrived.
+     * @param {ImageMap | null} map
+     */
+    image(map) {
+        return (map && this.#images.get(keyOf(map))) ?? this.white;
+    }
+
+    /** @param {ArrayBuffer} mesh */
+    #takeMesh(mesh) {
+        const { gl } = this;
+        const [drawCount, vertexCount] = new Uint32Array(mesh, 0, 2);
+        const verticesAt = 12 + 16 * drawCount;
+        this.draws = Array.from({ length: drawCount }, (_, i) => {
+            const [page, material, first, count] = new Uint32Array(mesh, 12 + 16 * i, 4);
+            return { page, material, first, count };
+        });
+        gl.bindVertexArray(this.vertexArray);
+        gl.bindBuffer(gl.ARRAY_BUFFER, this.vertices);
+        gl.bufferData(gl.ARRAY_BUFFER, new Uint8Array(mesh, verticesAt, vertexCount * VERTEX_BYTES), gl.STATIC_DRAW);
+        gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.indices);
+        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, new Uint8Array(mesh, verticesAt + vertexCount * VERTEX_BYTES), gl.STATIC_DRAW);
+        let offset = 0;
+        for (const [location, size] of FLOAT_ATTRIBUTES.entries()) {
+            gl.enableVertexAttribArray(location);
+            gl.vertexAttribPointer(location, size, gl.FLOAT, false, VERTEX_BYTES, offset);
+            offset += 4 * size;
+        }
+        gl.enableVertexAttribArray(FLOAT_ATTRIBUTES.length);
+        gl.vertexAttribIPointer(FLOAT_ATTRIBUTES.length, 1, gl.UNSIGNED_INT, VERTEX_BYTES, offset);
+    }
+
+    /**
+     * @param {number} width
+     * @param {number} height
+     * @param {Float32Array} pixels
+     */
+    #takeSky(width, height, pixels) {
+        const { gl } = this;
+        gl.bindTexture(gl.TEXTURE_2D, this.sky);
+        gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGB9_E5, width, height, 0, gl.RGB, gl.FLOAT, pixels);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, gl.CLAMP_TO_EDGE);
+    }
+
+    /**
+     * @param {ImageMap} map
+     * @param {Uint8Array} pixels
+     */
+    #createImage({ width, height, wrap, nearest }, pixels) {
+        const { gl } = this;
+        const wraps = [gl.REPEAT, gl.CLAMP_TO_EDGE, gl.MIRRORED_REPEAT];
+        const texture = gl.createTexture();
+        gl.bindTexture(gl.TEXTURE_2D, texture);
+        gl.texImage2D(gl.TEXTURE_2D, 0, gl.SRGB8_ALPHA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+        gl.generateMipmap(gl.TEXTURE_2D);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR_MIPMAP_LINEAR);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, nearest ? gl.NEAREST : gl.LINEAR);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, wraps[wrap[0]]);
+        gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, wraps[wrap[1]]);
+        const anisotropy = gl.getExtension("EXT_texture_filter_anisotropic");
+        if (anisotropy && !nearest) gl.texParameterf(gl.TEXTURE_2D, anisotropy.TEXTURE_MAX_ANISOTROPY_EXT, 8);
+        return texture;
+    }
+}

@@ -1,0 +1,275 @@
+#include "coordinator/viewer/viewer.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "coordinator/archive/summary.h"
+#include "coordinator/viewer/looks.h"
+#include "coordinator/viewer/mesh.h"
+#include "coordinator/viewer/mirror.h"
+#include "coordinator/viewer/page.h"
+
+static const double absent_seconds = 2, longest_farewell = 10;
+
+struct viewer {
+    struct server *server;
+    struct farm *farm;
+    char *title;
+
+    pthread_mutex_t bake_lock; /* held for a whole request */
+    const struct bake *bake;
+    uint64_t epoch; /* counts the bakes shown; what a page asks of one, it asks by this number */
+    enum stage stage;
+    struct mirror mirror;
+    uint64_t farm_mark;
+    bool mirrors_lightmaps;
+
+    pthread_mutex_t news_lock; /* held only to copy these */
+    struct farm_status status; /* owns its workers */
+    char fault[sizeof(struct error)];
+
+    _Atomic double last_asked; /* by clock_seconds */
+    atomic_bool delivered;     /* a page has had all of the finished lightmaps, and has then been told the stage */
+    bool sent_lightmaps;
+};
+
+static struct reply reply_json(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_decref(value);
+    if (!text)
+        return reply_text(500, "The scene has numbers that cannot be shown.");
+    return (struct reply){200, "application/json", {(unsigned char *)text, strlen(text)}};
+}
+
+static struct reply reply_bytes(struct bytes bytes)
+{
+    return bytes.data ? (struct reply){200, "application/octet-stream", bytes} : reply_text(404, "Not found.");
+}
+
+static json_t *workers_json(const struct farm_status *status)
+{
+    static const char *const states[] = {
+        [WORKER_STARTING] = "starting", [WORKER_TRACING] = "tracing", [WORKER_LOST] = "lost"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < status->worker_count; i++) {
+        const struct worker_status *worker = &status->workers[i];
+        json_array_append_new(
+            list, json_pack("{si so so ss sf sf}", "rank", worker->report.rank, "host", json_text(worker->report.host),
+                            "device", json_text(worker->report.device), "state", states[worker->state], "paths",
+                            (double)worker->report.paths, "pathsPerSecond", worker->paths_per_second));
+    }
+    return list;
+}
+
+static void add_warnings(json_t *list, const struct warnings *warnings)
+{
+    struct warnings copy = warnings_copy(warnings);
+    for (size_t i = 0; i < copy.count; i++)
+        json_array_append_new(list, json_text(copy.texts[i]));
+    warnings_free(&copy);
+}
+
+static struct reply answer_status(struct viewer *viewer)
+{
+    static const char *const stages[] = {[STAGE_PREPARING] = "preparing",
+                                         [STAGE_TRACING] = "tracing",
+                                         [STAGE_FINISHING] = "finishing",
+                                         [STAGE_COMPLETE] = "complete",
+                                         [STAGE_STOPPED] = "stopped"};
+    json_t *warnings = json_array();
+    if (viewer->bake) {
+        add_warnings(warnings, &viewer->bake->warnings);
+        add_warnings(warnings, &viewer->bake->layout_warnings);
+    }
+    pthread_mutex_lock(&viewer->news_lock);
+    const struct farm_status *status = &viewer->status;
+    json_t *news =
+        json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage", stages[viewer->stage],
+                  "epoch", (json_int_t)(viewer->bake ? viewer->epoch : 0), "live", viewer->farm != NULL, "fraction",
+                  status->fraction, "secondsLeft", status->seconds_left, "raysPerSecond", status->rays_per_second,
+                  "workers", workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
+    pthread_mutex_unlock(&viewer->news_lock);
+    viewer->delivered = viewer->sent_lightmaps;
+    return reply_json(news);
+}
+
+static void take_tile(void *context, const struct bake *bake, size_t tile)
+{
+    mirror_take_tile(context, bake, tile);
+}
+
+static struct reply answer_light(struct viewer *viewer, uint64_t since)
+{
+    struct mirror *mirror = &viewer->mirror;
+    if (viewer->stage == STAGE_TRACING)
+        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, mirror);
+    if (viewer->stage >= STAGE_COMPLETE && !viewer->mirrors_lightmaps) {
+        mirror_take_lightmaps(mirror, &viewer->bake->lightmaps);
+        viewer->mirrors_lightmaps = true;
+    }
+    viewer->sent_lightmaps = viewer->mirrors_lightmaps && since >= mirror->mark;
+    return reply_bytes(mirror_changes(mirror, since));
+}
+
+/* A camera in the space of the scene's file; or null, for the job's own views. */
+static bool read_view(const char *body, struct job_view *view, bool *given)
+{
+    json_t *value = json_loads(body, JSON_DECODE_ANY, NULL);
+    double *at = view->position, *to = view->target, fov = 0, aspect = 0;
+    *given = !json_is_null(value);
+    bool sound = json_unpack(value, "{s[FFF!] s[FFF!] sF sF !}", "position", at, at + 1, at + 2, "target", to, to + 1,
+                             to + 2, "fov", &fov, "aspect", &aspect)
+                 == 0;
+    json_decref(value);
+    sound = sound && fov > 1e-3 && fov < 3.14 && aspect > 1e-3 && aspect < 1e3
+            && (at[0] != to[0] || at[1] != to[1] || at[2] != to[2]);
+    for (int i = 0; i < 3; i++)
+        sound = sound && fabs(at[i]) <= FARTHEST && fabs(to[i]) <= FARTHEST;
+    if (sound)
+        view->fov = fov, view->aspect = aspect;
+    return sound || !*given;
+}
+
+static struct reply answer_view(struct viewer *viewer, const char *body)
+{
+    const struct bake *bake = viewer->bake;
+    struct job_view camera;
+    bool given;
+    if (!viewer->farm || !read_view(body, &camera, &given))
+        return reply_text(400, "That is no view for a running bake.");
+    size_t count = given ? 1 : bake->job.view_count;
+    struct view *views = allocate(count, sizeof *views);
+    for (size_t i = 0; i < count; i++)
+        views[i] = model_view(&bake->model, given ? &camera : &bake->job.views[i]);
+    farm_set_views(viewer->farm, views, count);
+    free(views);
+    return reply_text(200, "Taken.");
+}
+
+/* Whether the path is the prefix and then a number. */
+static bool is_numbered(const char *path, const char *prefix, uint64_t *number)
+{
+    char *end;
+    if (strncmp(path, prefix, strlen(prefix)) != 0)
+        return false;
+    *number = strtoull(path + strlen(prefix), &end, 10);
+    return end > path + strlen(prefix) && !*end;
+}
+
+static struct reply answer_about_bake(struct viewer *viewer, const char *path, const struct request *request)
+{
+    uint64_t number;
+    if (request->posted)
+        return strcmp(path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
+    if (is_numbered(path, "light/", &number))
+        return answer_light(viewer, number);
+    if (is_numbered(path, "image/", &number))
+        return reply_bytes(looks_image(viewer->bake, number));
+    if (strcmp(path, "sky") == 0)
+        return reply_bytes(looks_sky(viewer->bake));
+    if (strcmp(path, "looks") == 0)
+        return reply_json(looks_describe(viewer->bake));
+    if (strcmp(path, "mesh") != 0)
+        return reply_text(404, "Not found.");
+    if (viewer->bake->scene.triangle_count > MOST_SHOWN_TRIANGLES)
+        return reply_text(507, "The scene has over 10 million triangles, too many to show here.");
+    return reply_bytes(mesh_pack(viewer->bake));
+}
+
+static struct reply answer(void *context, const struct request *request)
+{
+    struct viewer *viewer = context;
+    char *rest;
+    uint64_t epoch = strtoull(request->path, &rest, 10);
+    struct reply reply;
+    pthread_mutex_lock(&viewer->bake_lock);
+    if (epoch && *rest == '/')
+        reply = viewer->bake && epoch == viewer->epoch ? answer_about_bake(viewer, rest + 1, request)
+                                                       : reply_text(410, "Another bake has taken that one's place.");
+    else
+        reply = strcmp(request->path, "status") == 0 ? answer_status(viewer) : page_file(request->path);
+    pthread_mutex_unlock(&viewer->bake_lock);
+    viewer->last_asked = clock_seconds();
+    return reply;
+}
+
+struct viewer *viewer_start(const char *address, const char *title, struct farm *farm, struct error *error)
+{
+    struct viewer *viewer = allocate(1, sizeof *viewer);
+    viewer->farm = farm;
+    viewer->title = text_format("%s", basename(title));
+    viewer->status.seconds_left = -1;
+    viewer->last_asked = -INFINITY;
+    pthread_mutex_init(&viewer->bake_lock, NULL);
+    pthread_mutex_init(&viewer->news_lock, NULL);
+    viewer->server = server_start(address, answer, viewer, error);
+    if (!viewer->server) {
+        viewer_stop(viewer);
+        return NULL;
+    }
+    log_line("viewer: %s", server_url(viewer->server));
+    return viewer;
+}
+
+void viewer_stop(struct viewer *viewer)
+{
+    if (!viewer)
+        return;
+    double end = clock_seconds() + longest_farewell;
+    while (viewer->stage >= STAGE_COMPLETE && !viewer->delivered
+           && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
+        sleep_seconds(0.02);
+    server_stop(viewer->server);
+    mirror_free(&viewer->mirror);
+    free((void *)viewer->status.workers);
+    free(viewer->title);
+    free(viewer);
+}
+
+void viewer_show(struct viewer *viewer, const struct bake *bake)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->bake_lock);
+    viewer->bake = bake;
+    viewer->epoch++;
+    viewer->stage = STAGE_PREPARING;
+    viewer->farm_mark = 0;
+    viewer->delivered = viewer->sent_lightmaps = viewer->mirrors_lightmaps = false;
+    mirror_free(&viewer->mirror);
+    if (bake)
+        mirror_create(&viewer->mirror, &bake->layout);
+    pthread_mutex_unlock(&viewer->bake_lock);
+}
+
+void viewer_set_stage(struct viewer *viewer, enum stage stage)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->bake_lock);
+    viewer->stage = stage;
+    pthread_mutex_unlock(&viewer->bake_lock);
+}
+
+void viewer_report(struct viewer *viewer, const struct farm_status *status)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->news_lock);
+    free((void *)viewer->status.workers);
+    viewer->status = *status;
+    viewer->status.workers = duplicate(status->workers, status->worker_count, sizeof *status->workers);
+    pthread_mutex_unlock(&viewer->news_lock);
+}
+
+void viewer_set_fault(struct viewer *viewer, const char *message)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->news_lock);
+    snprintf(viewer->fault, sizeof viewer->fault, "%s", message);
+    pthread_mutex_unlock(&viewer->news_lock);
+}

@@ -1,0 +1,25 @@
+/* The live page of a bake. It does its work on its own thread, and only when a page asks.
+ * Every function takes a NULL viewer, and then does nothing. */
+#pragma once
+
+#include "coordinator/farm/farm.h"
+
+/* In the last two, the bake's lightmaps are read; set another before they change. */
+enum stage { STAGE_PREPARING, STAGE_TRACING, STAGE_FINISHING, STAGE_COMPLETE, STAGE_STOPPED };
+
+struct viewer;
+
+/* Prints the page's address. `address` is "[HOST:]PORT". With a farm, the page's camera steers it. NULL on failure. */
+struct viewer *viewer_start(const char *address, const char *title, struct farm *farm, struct error *error);
+
+/* First lets a page that is open fetch the finished lightmaps, for some seconds at most. */
+void viewer_stop(struct viewer *viewer);
+
+/* A prepared bake, which must stay as it is, but for its sums and lightmaps, until another or NULL is shown.
+ * Call it between the farm's runs. */
+void viewer_show(struct viewer *viewer, const struct bake *bake);
+void viewer_set_stage(struct viewer *viewer, enum stage stage);
+
+/* Neither keeps its caller waiting. A fault stays until the next, or until "". */
+void viewer_report(struct viewer *viewer, const struct farm_status *status);
+void viewer_set_fault(struct viewer *viewer, const char *message);

@@ -1,0 +1,1 @@
+$(BUILD)/coordinator/viewer/page.o: $(wildcard coordinator/viewer/page/*)
