@@ -1,0 +1,57 @@
+#include "tests/transport/known.h"
+
+double lux_from_point(vec3 point, vec3 light, double candela)
+{
+    vec3 towards = minus(light, point);
+    return candela * normalised(towards).y / dot3(towards, towards);
+}
+
+double lux_from_panel(vec3 point, vec3 low, vec3 high, double nits)
+{
+    vec3 corners[] = {low, {high.x, low.y, low.z}, high, {low.x, low.y, high.z}, low};
+    double sum = 0;
+    for (int i = 0; i < 4; i++) {
+        vec3 a = normalised(minus(corners[i], point)), b = normalised(minus(corners[i + 1], point));
+        sum += atan2f(length3(cross3(a, b)), dot3(a, b)) * normalised(cross3(a, b)).y;
+    }
+    return nits / 2 * fabs(sum);
+}
+
+vec3 grid_point(int index, int side, float reach)
+{
+    int column = index % side, row = index / side;
+    float step = 2 * reach / (float)(side - 1);
+    return (vec3){step * (float)column - reach, 0, step * (float)row - reach};
+}
+
+vec3 mean_over_grid(const struct baked *baked, int side, float reach)
+{
+    vec3 sum = splat(0);
+    for (int i = 0; i < side * side; i++)
+        sum = plus(sum, baked_rgb(baked, grid_point(i, side, reach), UP));
+    return scaled(sum, 1 / (float)(side * side));
+}
+
+int add_black(struct sketch *sketch, const char *name, struct shape shape)
+{
+    return sketch_add(sketch, name, shape, sketch_material(sketch, (struct sketch_material){0}));
+}
+
+int add_made_of(struct sketch *sketch, struct shape shape, struct sketch_material material)
+{
+    return sketch_add(sketch, material.name ? material.name : "object", shape, sketch_material(sketch, material));
+}
+
+struct sketch open_floor(float size)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "floor", shape_floor(size, 0));
+    return sketch;
+}
+
+struct sketch furnace(float albedo)
+{
+    struct sketch sketch = sketch_create();
+    add_made_of(&sketch, shape_room(1), (struct sketch_material){.albedo = splat(albedo), .emission = splat(1)});
+    return sketch;
+}

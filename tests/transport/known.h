@@ -1,0 +1,28 @@
+/* Closed forms that say how simple scenes are lit, and what the transport's tests share. */
+#pragma once
+
+#include "tests/support/baked.h"
+
+/* A job's lights: 100 lux straight down, with no disc. */
+#define NOON "lights: [{type: sun, direction: [0, -1, 0], intensity: 100, angle: 0}]\n"
+#define WHITE_SKY "environment: {color: [1, 1, 1]}\n"
+
+/* Lux on a floor at `point` from a point light. */
+double lux_from_point(vec3 point, vec3 light, double candela);
+
+/* Likewise from an evenly bright, level rectangle above it, between two opposite corners (Lambert's formula). */
+double lux_from_panel(vec3 point, vec3 low, vec3 high, double nits);
+
+/* Point `index` of `side` by `side` at y = 0, from -reach to reach. */
+vec3 grid_point(int index, int side, float reach);
+
+/* The mean irradiance at those points of a floor. */
+vec3 mean_over_grid(const struct baked *baked, int side, float reach);
+
+/* Adds a black shape, or one of a material made on the spot. */
+int add_black(struct sketch *sketch, const char *name, struct shape shape);
+int add_made_of(struct sketch *sketch, struct shape shape, struct sketch_material material);
+
+/* A black floor named "floor", and a room of 1 m whose walls glow with 1 nit. */
+struct sketch open_floor(float size);
+struct sketch furnace(float albedo);

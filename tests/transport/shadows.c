@@ -1,0 +1,52 @@
+/* A square light of 1 m at y = 2, and a roof at y = 1 over the floor's x < 0. */
+#include <string.h>
+
+#include "tests/transport/known.h"
+
+static const struct baked *bake_half_roofed(const char *device, const char *keys)
+{
+    struct sketch sketch = open_floor(3);
+    add_black(&sketch, "roof", shape_quad((vec3){-2, 1, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0}));
+    return bake_sketch(&sketch, device,
+                       "bounces: 0\nobjects: [{match: roof, lightmap: false}]\n%s\n"
+                       "lights: [{type: rect, position: [0, 2, 0], direction: [0, -1, 0], up: [0, 0, 1], size: [1, 1], "
+                       "intensity: 100}]",
+                       keys);
+}
+
+/* At the floor's x, from the part of the light beyond `edge`. */
+static void check_lit_beyond(const struct baked *baked, float x, float edge)
+{
+    double lux = lux_from_panel((vec3){x, 0, 0}, (vec3){edge, 2, -0.5f}, (vec3){0.5f, 2, 0.5f}, 100);
+    CHECK_NEAR(baked_grey(baked, (vec3){x, 0, 0}, UP), lux, 0.02 * lux + 0.3);
+}
+
+TEST_ON_DEVICES(shadows, a_penumbra_is_exact_with_one_ray_or_many)
+{
+    const char *keys[] = {"samples: 256", "samples: 32\nshadow_samples: 7"};
+    for (size_t way = 0; way < COUNT_OF(keys); way++) {
+        const struct baked *baked = bake_half_roofed(device, keys[way]);
+        for (int i = -4; i <= 10; i++)
+            check_lit_beyond(baked, 0.1f * (float)i, greater(-0.1f * (float)i, -0.5f));
+        CHECK(baked_grey(baked, (vec3){-1, 0, 0}, UP) == 0);
+    }
+}
+
+TEST_ON_DEVICES(shadows, semi_soft_keeps_the_inner_penumbra_and_saves_rays)
+{
+    const struct baked *baked = bake_half_roofed(device, "shadows: semi-soft\nshadow_samples: 16\nsamples: 32");
+    for (int i = 2; i <= 4; i++) {
+        check_lit_beyond(baked, -0.1f * (float)i, 0.1f * (float)i);
+        check_lit_beyond(baked, 0.1f * (float)i, -0.5f);
+    }
+    CHECK_NEAR(info_number(baked->info, "shadow_rays") / info_number(baked->info, "paths"), 9, 0.5);
+}
+
+TEST_ON_DEVICES(shadows, the_occluder_cache_changes_no_bit)
+{
+    const json_t *off = bake_half_roofed(device, "occluder_cache: false\nshadow_samples: 16\nsamples: 16")->info;
+    const json_t *on = bake_half_roofed(device, "occluder_cache: true\nshadow_samples: 16\nsamples: 16")->info;
+    CHECK(strcmp(info_digest(on), info_digest(off)) == 0);
+    CHECK(info_number(off, "occluder_cache_hits") == 0);
+    CHECK(info_number(on, "occluder_cache_hits") > 0.4 * info_number(on, "shadow_rays"));
+}
