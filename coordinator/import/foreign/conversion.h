@@ -15,6 +15,9 @@ struct conversion {
 /* Fills the loader's document, which has only its path.  */
 bool convert_with_assimp(struct loader *loader, struct bytes file);
 
+/* Gives the bytes that assimp should read in place of the file's. */
+bool conversion_tidy(const struct loader *loader, struct bytes *file);
+
 /* Opens the scene from its bytes, and material libraries, and no other file. */
 bool conversion_read(struct conversion *conversion, struct bytes file);
 

@@ -89,6 +89,8 @@ bool conversion_read(struct conversion *conversion, struct bytes file)
 {
     struct loader *loader = conversion->loader;
     const char *path = loader->document->path, *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (!conversion_tidy(loader, &file))
+        return false;
     struct files files = {{open_file, close_file, NULL}, conversion, name, file, NULL};
     conversion->scene = aiImportFileEx(
         name, aiProcess_ValidateDataStructure | aiProcess_Triangulate | aiProcess_JoinIdenticalVertices, &files.calls);
