@@ -1,0 +1,32 @@
+/* The shapes that the demo is built from, in metres. Flat ones stand in the XY plane. */
+#pragma once
+
+#include "jobs/sketch/shape.h"
+
+#define BAY 3.0f    /* from one column to the next */
+#define SPRING 2.3f /* the height at which arches start */
+#define CEILING 4.3f
+
+/* An arc's band of a solid about the Z axis, from angle 0 to `sweep`, with u running along it. */
+struct shape ring(float inner, float outer, float depth, float sweep);
+
+/* The wall over a round opening whose centre is at the origin: up to `height`, and one bay wide. */
+struct shape spandrels(float radius, float height, float depth);
+
+/* The same under it. */
+struct shape apron(float radius, float height, float depth);
+
+/* Diagonal slats that fill an arch and the opening under it. */
+struct shape lattice(float radius, float height);
+
+struct shape column(void);
+struct shape jar(void);
+struct shape flowerpot(void);
+struct shape fountain(void);
+struct shape crown(float radius, float stretch); /* of a tree */
+struct shape bench(void);
+struct shape lantern_frame(float chain);
+struct shape lantern_glass(void);
+
+/* Gives it UVs that repeat every `period`, from the world's axes. */
+struct shape tiled(struct shape shape, float period);

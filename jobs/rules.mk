@@ -1,0 +1,12 @@
+.PHONY: demo
+demo: $(BUILD)/lightfarm $(BUILD)/loggia.glb
+	$(BUILD)/lightfarm bake jobs/loggia.yaml --set scene=$(abspath $(BUILD)/loggia.glb) -o $(BUILD)/demo.h5 --overwrite
+	$(BUILD)/lightfarm render $(BUILD)/demo.h5 -o $(BUILD)/demo.png
+	@echo "The picture is $(BUILD)/demo.png"
+
+$(BUILD)/loggia.glb: $(BUILD)/make-loggia
+	@$< $@
+
+$(BUILD)/make-loggia: $(call objects,$(wildcard jobs/loggia/*.c jobs/sketch/*.c)) $(BUILD)/liblightfarm.a
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

@@ -1,0 +1,49 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tests/export/exported.h"
+
+static const struct baked *bake_named(const char *name)
+{
+    struct sketch sketch = sketch_of_everything();
+    return bake_job(test_job(test_scene(&sketch, name), "samples: 1"), "cpu");
+}
+
+static void check_refused(const struct command *command, const char *reason)
+{
+    CHECK_STATUS(command, 2);
+    CHECK_SAYS(command, reason);
+}
+
+TEST(export, never_overwrites_an_input)
+{
+    const char *archive = bake_named("scene.glb")->archive, *scene = test_path("scene.glb");
+    struct bytes before = test_read(scene);
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "may be an input");
+    test_write("lightmaps.json", "{}");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "is an input");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("./scene.glb")), "is an input");
+    struct bytes after = test_read(scene);
+    CHECK(after.size == before.size && memcmp(after.data, before.data, after.size) == 0);
+
+    REQUIRE(rename(archive, test_path("bake.png")) == 0);
+    check_refused(RUN(LIGHTFARM, "render", test_path("bake.png"), "-o", test_path("bake.png")), "is an input");
+}
+
+TEST(export, writes_every_file_or_none)
+{
+    const char *archive = bake_named("level.glb")->archive;
+    REQUIRE(mkdir(test_path("out"), 0777) == 0 && mkdir(test_path("out/lightmaps.json"), 0777) == 0);
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("out")), "no regular file");
+    CHECK(strcmp(RUN("ls", test_path("out"))->out, "lightmaps.json\n") == 0);
+}
+
+TEST(export, names_the_words_that_a_flag_takes)
+{
+    const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "quake"), "three, babylon");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "bevy", "--encoding", "hdr"), "takes ktx2");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--exposure", "nan"), "a factor above 0");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("one.glb"), "--target", "three"), "name a folder");
+    CHECK(!test_exists(out));
+}
