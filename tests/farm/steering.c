@@ -1,0 +1,123 @@
+/* What a live viewer does to a farm: watch it, point it, stop it and give it another scene. */
+#include <pthread.h>
+
+#include "common/clock.h"
+#include "coordinator/bake/prepare.h"
+#include "coordinator/farm/farm.h"
+#include "tests/farm/crowd.h"
+
+enum { WEST, EAST, SIDES };
+
+struct viewer {
+    struct farm *farm;
+    struct view views[SIDES];
+    uint32_t lit[SIDES];
+    uint8_t *seen_lit; /* one a texel */
+    bool east_waited, timed_out;
+};
+
+static void prepare(struct bake *bake, const char *keys)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "West", shape_moved(shape_floor(2, 0), (vec3){-20, 0, 0}), NO_MATERIAL);
+    sketch_add(&sketch, "East", shape_moved(shape_floor(2, 0), (vec3){20, 0, 0}), NO_MATERIAL);
+    struct job_source source = {.path = test_job(test_scene(&sketch, "floors.glb"), keys)};
+    struct error error;
+    *bake = (struct bake){.warnings.quiet = true};
+    REQUIRE(prepare_job(bake, &source, &error) && prepare_scene(bake, &error) && prepare_texels(bake, &error));
+}
+
+static void count_lit(void *context, const struct bake *bake, size_t index)
+{
+    struct viewer *viewer = context;
+    const struct tile *tile = &bake->layout.tiles[index];
+    struct raster raster = {0};
+    raster_tile(&raster, &bake->layout, index);
+    for (uint32_t i = 0, texel = tile->first_texel; i < tile->texel_count; i++, texel++) {
+        uint32_t triangle = raster.fragments[raster.texels[i].first_fragment].triangle & ~FRAGMENT_PARALLELOGRAM;
+        bool lit = bake->progress.texels.samples[texel] > 0;
+        viewer->lit[bake->scene.triangles[triangle].surface] += lit && !viewer->seen_lit[texel];
+        viewer->seen_lit[texel] = lit;
+    }
+    raster_free(&raster);
+}
+
+static void *look_west_then_east(void *context)
+{
+    enum { FLOOR_TEXELS = 32 * 32 };
+    struct viewer *viewer = context;
+    uint64_t mark = 0;
+    double end = clock_seconds() + 60;
+    for (int side = WEST; side < SIDES; side++) {
+        viewer->east_waited = viewer->lit[EAST] == 0;
+        farm_set_views(viewer->farm, &viewer->views[side], 1);
+        while (viewer->lit[side] < FLOOR_TEXELS && !(viewer->timed_out = clock_seconds() > end)) {
+            farm_visit_changes(viewer->farm, &mark, count_lit, viewer);
+            sleep_seconds(0.01);
+        }
+    }
+    farm_interrupt(viewer->farm);
+    return NULL;
+}
+
+static void steer_an_endless_bake(struct farm *farm)
+{
+    struct bake bake;
+    struct error error;
+    prepare(&bake, "samples: 16777216\nenvironment: {color: [1, 1, 1]}");
+    struct viewer viewer = {farm, .seen_lit = allocate(bake.layout.texel_count, 1)};
+    for (int side = WEST; side < SIDES; side++)
+        viewer.views[side] = model_view(&bake.model, &(struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1});
+    farm_set_views(farm, &viewer.views[WEST], 1);
+    farm_load_scene(farm, &bake.scene);
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, look_west_then_east, &viewer) == 0);
+    CHECK(farm_run(farm, &bake, &(struct farm_orders){0}, &error));
+    pthread_join(thread, NULL);
+    CHECK(!bake.progress.complete && !viewer.timed_out && viewer.east_waited);
+    CHECK(!farm_visit_changes(farm, &(uint64_t){0}, count_lit, &viewer));
+    farm_unload(farm);
+    bake_free(&bake);
+    free(viewer.seen_lit);
+}
+
+static void note_status(void *context, const struct farm_status *status)
+{
+    *(double *)context = status->fraction;
+}
+
+/* Answers about the first scene are still on their way when this one begins. */
+static void bake_a_brighter_sky(struct farm *farm)
+{
+    struct bake bake;
+    struct error error;
+    double fraction = 0;
+    prepare(&bake, "samples: 64\nenvironment: {color: [3, 3, 3]}");
+    farm_load_scene(farm, &bake.scene);
+    CHECK(farm_run(farm, &bake, &(struct farm_orders){.report = note_status, .context = &fraction}, &error));
+    CHECK(bake.progress.complete && fraction == 1);
+    float worst = 0;
+    for (uint32_t texel = 0; texel < bake.layout.texel_count; texel++)
+        worst = greater(worst, fabsf(sums_mean(&bake.progress.texels, texel, TERM_BOUNCED).x - 3 * PI));
+    CHECK_NEAR(worst, 0, 1e-3);
+    farm_unload(farm);
+    bake_free(&bake);
+}
+
+TEST(farm, follows_a_viewer_and_takes_another_scene)
+{
+    if (!getenv("OMPI_COMM_WORLD_RANK")) {
+        CHECK_STATUS(RUN_AS_RANKS("farm.follows_a_viewer", "--oversubscribe", "-n", "2"), 0);
+        return;
+    }
+    struct error error;
+    struct farm *farm = farm_join(&(struct farm_options){DEVICE_CPU, 1}, &error);
+    CHECK(farm);
+    if (farm && farm_rank() == 0) {
+        steer_an_endless_bake(farm);
+        bake_a_brighter_sky(farm);
+    } else if (farm) {
+        farm_serve(farm);
+    }
+    farm_leave(farm, 1);
+}
