@@ -60,7 +60,7 @@ void await_work_of(struct command *bake, const char *archive, int rank)
     for (;; sleep_seconds(0.05)) {
         size_t i;
         json_t *worker;
-        json_array_foreach(json_object_get(info_of(archive), "workers"), i, worker)
+        json_array_foreach (json_object_get(info_of(archive), "workers"), i, worker)
             if (info_number(worker, "rank") == rank && info_number(worker, "paths") > 0)
                 return;
         REQUIRE(command_running(bake) && clock_seconds() < bake->deadline);

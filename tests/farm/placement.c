@@ -51,6 +51,7 @@ TEST(placement, only_a_binding_that_was_asked_for_stays)
     }
     CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1"), test_text("claims %d.", CPU_COUNT(&claim)));
     CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1", "--bind-to", "hwthread"), "claims 1.");
-    CHECK_SAYS(RUN("taskset", "-c", test_text("%d", sched_getcpu()), "mpirun", "-n", "1", test_build_path("run-tests"), test),
-               "claims 1.");
+    CHECK_SAYS(
+        RUN("taskset", "-c", test_text("%d", sched_getcpu()), "mpirun", "-n", "1", test_build_path("run-tests"), test),
+        "claims 1.");
 }

@@ -97,7 +97,8 @@ static struct command *start_endless_bake(const char *const *launcher, const cha
     size_t count = 0;
     for (; launcher[count]; count++)
         words[count] = launcher[count];
-    const char *rest[] = {room_job("samples: 16777216"), "-o", archive, "--device", "cpu", "--checkpoint-every", "0.2s"};
+    const char *rest[] = {room_job("samples: 16777216"), "-o",  archive, "--device", "cpu",
+                          "--checkpoint-every",          "0.2s"};
     memcpy(&words[count], rest, sizeof rest);
     struct command *bake = command_start(words);
     await_work_of(bake, archive, 1);

@@ -67,7 +67,8 @@ static void steer_an_endless_bake(struct farm *farm)
     prepare(&bake, "samples: 16777216\nenvironment: {color: [1, 1, 1]}");
     struct viewer viewer = {farm, .seen_lit = allocate(bake.layout.texel_count, 1)};
     for (int side = WEST; side < SIDES; side++)
-        viewer.views[side] = model_view(&bake.model, &(struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1});
+        viewer.views[side] =
+            model_view(&bake.model, &(struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1});
     farm_set_views(farm, &viewer.views[WEST], 1);
     farm_load_scene(farm, &bake.scene);
     pthread_t thread;

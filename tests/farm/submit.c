@@ -41,7 +41,8 @@ TEST(submit, refuses_what_cannot_be_a_directive)
 TEST(submit, any_file_name_stays_a_file_name)
 {
     stand_in("sbatch", "exec bash \"$1\"");
-    CHECK_STATUS(RUN(WITH_STAND_INS, LIGHTFARM, "submit", room_job("samples: 16"), "-o", awkward_name, "--device", "cpu"), 0);
+    CHECK_STATUS(
+        RUN(WITH_STAND_INS, LIGHTFARM, "submit", room_job("samples: 16"), "-o", awkward_name, "--device", "cpu"), 0);
     CHECK(info_number(info_of(test_path(awkward_name)), "complete"));
     CHECK(!test_exists(test_path("x")));
 }
@@ -52,7 +53,8 @@ TEST(submit, queues_again_only_after_progress)
     const char *job = room_job("samples: 16"), *script = test_path("room.h5.pbs");
     stand_in("qsub", "echo \"queued $1\"");
     stand_in("timeout", "shift 3; \"$@\"; exit 75");
-    CHECK_SAYS(RUN(WITH_STAND_INS, LIGHTFARM, "submit", job, "-o", "room.h5", "--system", "pbs", "--device", "cpu"), "queued");
+    CHECK_SAYS(RUN(WITH_STAND_INS, LIGHTFARM, "submit", job, "-o", "room.h5", "--system", "pbs", "--device", "cpu"),
+               "queued");
     struct command *first = RUN(WITH_STAND_INS, "PBS_O_WORKDIR=/", "bash", script);
     CHECK_STATUS(first, 0);
     CHECK(strstr(first->out, "queued /") && strstr(first->out, "/room.h5.pbs"));

@@ -1,0 +1,56 @@
+#!/bin/bash
+# slurm.sh LIGHTFARM: submits a bake that is too long for its wall time to a real Slurm of one node, in a network
+# namespace. It must save, queue itself again and finish. Needs root, slurm-wlm, munge, iproute2 and jq.
+set -euo pipefail
+[ -n "${IN_NAMESPACES:-}" ] || IN_NAMESPACES=1 exec unshare --net "$0" "$@"
+# shellcheck source=tests/farm/scene.bash
+source "$(dirname "$0")/scene.bash" "$1"
+cd "$folder"
+chmod 755 . # munged insists that all can reach its socket
+trap 'scancel --quiet --name=lightfarm || true; kill $(jobs -p); wait; rm -rf "$folder"' EXIT
+
+# Slurm resolves no address, not even loopback's, on a host that has no other.
+ip link add stub type veth peer name stub-end
+ip address add 10.77.1.1/32 dev stub
+for link in lo stub stub-end; do ip link set $link up; done
+
+node=$(hostname --short)
+export SLURM_CONF=$folder/slurm.conf
+mkdir state spool
+echo 'CgroupPlugin=cgroup/v1' > cgroup.conf
+cat > slurm.conf << CONF
+ClusterName=lightfarm
+SlurmctldHost=$node(127.0.0.1)
+NodeName=$node NodeAddr=127.0.0.1 CPUs=2
+PartitionName=bakes Nodes=ALL Default=YES
+SlurmUser=root
+AuthInfo=socket=$folder/munge,cred_expire=5
+StateSaveLocation=$folder/state
+SlurmdSpoolDir=$folder/spool
+SlurmctldPidFile=$folder/controller.pid
+SlurmdPidFile=$folder/node.pid
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+CONF
+mungekey --create --keyfile=key
+munged --foreground --key-file="$folder/key" --socket="$folder/munge" --pid-file="$folder/munge.pid" \
+    --seed-file="$folder/seed" &> munge.log &
+await 10 test -S munge
+slurmctld -D -c &> controller.log &
+slurmd -D &> node.log &
+is_idle() { [ "$(sinfo --noheader --format=%t)" = idle ]; }
+await 30 is_idle
+
+# A turn of one minute traces for 40 seconds.
+bake_for 55 --threads 1
+archive="$folder/a farm's \$bake.h5"
+"$lightfarm" submit "$job" -o "$archive" --time 1m --partition bakes --device cpu --threads 1 --set samples=$samples
+has_left() { [ -z "$(squeue --noheader)" ]; }
+await 600 has_left
+cat slurm-1.out
+
+record=$(scontrol show job 1)
+grep -q 'JobState=COMPLETED' <<< "$record" || die "the job did not complete: $record"
+grep -q 'Restarts=[1-9]' <<< "$record" || die "the job never queued itself again"
+check_undisturbed "$archive"
+echo "Slurm: passed"
