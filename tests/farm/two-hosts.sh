@@ -15,9 +15,13 @@ await 10 has_moved
 printf '127.0.0.1 localhost\n10.77.0.1 near\n10.77.0.2 far\n' > "$folder/names"
 mount --bind "$folder/names" /etc/hosts
 ip link add near type veth peer name far netns $far
-configure='hostname "$1" && ip link set lo up && ip address add "$2" dev "$1" && ip link set "$1" up'
-sh -c "$configure" - near 10.77.0.1/24
-nsenter --target $far --net --uts sh -c "$configure" - far 10.77.0.2/24
+
+# configure NAME ADDRESS PROCESS: the host that the process is on.
+configure() {
+    nsenter --target "$3" --net --uts sh -ec "hostname $1; ip link set lo up; ip address add $2 dev $1; ip link set $1 up"
+}
+configure near 10.77.0.1/24 $$
+configure far 10.77.0.2/24 $far
 
 printf '#!/bin/sh\nshift\nexec nsenter --target %s --net --uts sh -c "$*"\n' $far > "$folder/agent"
 chmod +x "$folder/agent"
