@@ -15,7 +15,7 @@ enum { LARGEST_PIECE = 4 << 20 };
 
 /* MPI reports no frozen rank and, before version 5, no dead one: only silence tells. */
 static const double heartbeat_seconds = 0.5, silent_seconds = 5, gone_seconds = 60;
-static const double gathering_seconds = 300, goodbye_seconds = 3;
+static const double gathering_seconds = 300, goodbye_seconds = 2, closing_seconds = 15;
 
 /* MPI's own waits burn a core, so the thread polls: often after news, ever more rarely without. Data moves only
  * while both ends poll, so they stay brisk for a while if some is under way. */
@@ -56,7 +56,9 @@ struct messages {
     int link_count;
     MPI_Request *requests; /* [link][way] */
     struct awake_clock clock;
-    double now, dismissed; /* the latter 0 until then */
+    double now;
+    bool dismissed;
+    double goodbyes_due;
 };
 
 static int number_in(const char *variable, int otherwise)
@@ -127,7 +129,8 @@ static void queue_up(struct messages *messages, struct link *link, struct messag
 {
     if (is_last_word(message.kind)) {
         mailbox_clear(&link->waiting);
-        messages->dismissed = messages->now;
+        messages->dismissed = true;
+        messages->goodbyes_due = messages->now + goodbye_seconds;
     }
     if (link->broken)
         message_release(&message);
@@ -222,7 +225,7 @@ static bool is_over(const struct messages *messages)
         return messages->roster.rank != 0 && messages->links->standing == MESSAGE_GONE;
     for (const struct link *link = messages->links; link < messages->links + messages->link_count; link++)
         if (!has_ended(link) && link->standing == MESSAGE_BACK)
-            return messages->now - messages->dismissed > goodbye_seconds;
+            return messages->now > messages->goodbyes_due;
     return true;
 }
 
@@ -370,7 +373,7 @@ void messages_close(struct messages *messages, int status)
     if (messages->card) {
         messages->status = status;
         sem_post(&messages->closing);
-        struct timespec until = timespec_of(clock_seconds() + 5 * goodbye_seconds);
+        struct timespec until = timespec_of(clock_seconds() + closing_seconds);
         if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
             return; /* a rank that died at just the wrong moment has left the thread stuck in MPI */
     }

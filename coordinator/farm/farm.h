@@ -65,6 +65,7 @@ struct farm_orders {
 
 /* Traces until bake->progress is complete, the deadline passes, a stop signal comes or farm_interrupt is called.
  * The progress comes with its sums created or read, and has its workers replaced; `complete` is judged afresh.
+ * The first lease sets timing.trace_start, since waiting for trees and kernels is no tracing.
  * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
 bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *orders, struct error *error);
 

@@ -45,12 +45,14 @@ static void hear(struct run *run, struct message *message)
 static void send_leases(struct run *run)
 {
     uint32_t rank;
-    for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease))
-        messages_send(run->farm->messages, (struct message){.kind = MESSAGE_LEASE,
-                                                            .rank = (int)rank,
-                                                            .terms = lease->terms,
-                                                            .size = lease->terms.item_count * sizeof *lease->items,
-                                                            .data = lease->items});
+    for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
+        struct message message = {
+            .kind = MESSAGE_LEASE, .rank = (int)rank, .terms = lease->terms, .data = lease->items};
+        message.size = lease->terms.item_count * sizeof *lease->items;
+        messages_send(run->farm->messages, message);
+        if (lease->terms.id == 1)
+            run->bake->timing.trace_start = clock_seconds();
+    }
 }
 
 /* The time before the first lease does not count. */

@@ -28,7 +28,7 @@ TEST(farm, bad_input_is_told_once_and_no_rank_hangs)
     struct command *plain = RUN(MPIRUN("3"), "bake", job), *launched = RUN(LIGHTFARM, "bake", job, "--ranks", "3");
     CHECK_STATUS(plain, 2);
     CHECK_STATUS(launched, 2);
-    CHECK(times_said(plain, "error:") == 1);
+    CHECK(times_said(plain, "error:") == 1 && !times_said(plain, "improperly") && !times_said(plain, "MPI_ABORT"));
     CHECK(times_said(launched, "\n") == 1);
 }
 
