@@ -1,15 +1,181 @@
+/* Three short rays a texel find where anything crosses or lies on a surface. Only there are the sites tried. */
 #include "coordinator/survey/survey.h"
 
-#include <string.h>
+#include "common/parallel.h"
+#include "coordinator/survey/inverted.h"
+#include "coordinator/survey/lift.h"
+
+enum { ALL_SITES = (1 << SITE_COUNT) - 1, MOST_SIDES = 4 };
+
+enum sign {
+    SIGN_COVERED = 1, /* something lies on its anchor */
+    SIGN_CROSSED = 2, /* something is between its anchor and its rim, or a neighbour's anchor */
+    SIGN_BORDER = 4,  /* its chart ends there */
+};
+
+struct page_survey {
+    struct plot plot;
+    uint8_t *signs; /* owned; by rows */
+    struct footing *footings;
+};
+
+/* The rays start on the surface and rise, so they also find what merely lies on the rim. */
+static bool rim_is_clear(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor)
+{
+    struct stand rim[RIM_COUNT];
+    parcel_rim(ground, parcel, anchor, rim);
+    for (int i = 0; i < RIM_COUNT; i++) {
+        vec3 above = ground_path(ground, anchor, &rim[i]).origin;
+        above = plus_scaled(above, anchor->normal, greater(-dot3(minus(above, rim[i].position), rim[i].normal), 0));
+        if (ground_stops(ground, ground_ray(ground, &rim[i], minus(above, rim[i].position), 1)))
+            return false;
+    }
+    return true;
+}
+
+static void look_for_signs(void *context, const struct parcel *parcel)
+{
+    const struct page_survey *survey = context;
+    const struct plot *plot = &survey->plot;
+    const struct stand *anchor = &plot->anchors[parcel->at].stand;
+    int x = (int)parcel->texel->x, y = (int)parcel->texel->y;
+    bool border = parcel->texel->coverage < 0.999f || plot_count_bonds(plot, x, y, BOND_NONE);
+    bool crossed = plot_count_bonds(plot, x, y, BOND_WALLED) || (border && !rim_is_clear(plot->ground, parcel, anchor));
+    survey->signs[parcel->at] = (ground_covers(plot->ground, anchor) ? SIGN_COVERED : 0) | (crossed ? SIGN_CROSSED : 0)
+                                | (border ? SIGN_BORDER : 0);
+}
+
+/* One of the nine texels round a parcel, if it is of the same chart. */
+static const struct anchor *neighbour(const struct plot *plot, const struct parcel *parcel, int which)
+{
+    const struct anchor *other =
+        plot_anchor(plot, (int)parcel->texel->x + which % 3 - 1, (int)parcel->texel->y + which / 3 - 1);
+    return other && other->chart == parcel->texel->chart ? other : NULL;
+}
+
+/* Whether a bilinear lookup could mix the texel with one across an edge of other geometry. */
+static bool is_near_an_edge(const struct page_survey *survey, const struct parcel *parcel)
+{
+    for (int i = 0; i < 9; i++) {
+        const struct anchor *other = neighbour(&survey->plot, parcel, i);
+        if (!other)
+            continue;
+        unsigned signs = survey->signs[other - survey->plot.anchors];
+        if (signs & SIGN_CROSSED || (signs ^ survey->signs[parcel->at]) & SIGN_COVERED)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a site reaches a texel inside its chart, and so is not on a strip that merely sticks out past a wall. */
+static bool leads_inland(const struct page_survey *survey, const struct parcel *parcel, const struct stand *site)
+{
+    const struct ground *ground = survey->plot.ground;
+    for (int i = 0; i < 9; i++) {
+        const struct anchor *other = i == 4 ? NULL : neighbour(&survey->plot, parcel, i);
+        if (other && !(survey->signs[other - survey->plot.anchors] & (SIGN_BORDER | SIGN_COVERED))
+            && !ground_stops(ground, ground_path(ground, site, &other->stand)))
+            return true;
+    }
+    return false;
+}
+
+static unsigned sites_in_view(const struct ground *ground, const struct stand *sites, unsigned among, int seed)
+{
+    unsigned seen = 1u << seed;
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (among >> i & 1 && i != seed && !ground_stops(ground, ground_path(ground, &sites[seed], &sites[i])))
+            seen |= 1u << i;
+    return seen;
+}
+
+/* The best set of sites that are in the open and see each other, or 0. */
+static unsigned choose_sites(const struct page_survey *survey, const struct parcel *parcel, float size)
+{
+    const struct ground *ground = survey->plot.ground;
+    struct stand sites[SITE_COUNT];
+    parcel_sites(ground, parcel, size, sites);
+    unsigned left = 0, best = 0;
+    for (int i = 0; i < SITE_COUNT; i++)
+        left |= (unsigned)!ground_covers(ground, &sites[i]) << i;
+    for (int tries = 0, highest = 0; tries < MOST_SIDES && left; tries++) {
+        int seed = central_site(sites, left);
+        unsigned side = sites_in_view(ground, sites, left, seed);
+        left &= ~side;
+        bool rivals = left || best;
+        int score = __builtin_popcount(side) + (rivals && leads_inland(survey, parcel, &sites[seed]) ? SITE_COUNT : 0);
+        if (score > highest && !ground_buries(ground, &sites[seed])) {
+            highest = score;
+            best = side;
+        }
+    }
+    return best;
+}
+
+static struct footing examine(const struct page_survey *survey, const struct parcel *parcel)
+{
+    const struct ground *ground = survey->plot.ground;
+    const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
+    if (!(survey->signs[parcel->at] & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor))
+        return (struct footing){.flags = ground_buries(ground, anchor) ? FOOTING_BURIED : 0};
+    unsigned sites = choose_sites(survey, parcel, anchor->size);
+    if (!sites) /* a sliver between the sites may still be outside */
+        return (struct footing){.sites = ALL_SITES, .flags = FOOTING_BURIED};
+    return (struct footing){.sites = sites, .flags = sites == ALL_SITES ? 0 : FOOTING_CUT};
+}
+
+static void find_footing(void *context, const struct parcel *parcel)
+{
+    const struct page_survey *survey = context;
+    const struct ground *ground = survey->plot.ground;
+    const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
+    unsigned signs = survey->signs[parcel->at];
+    struct footing footing = {.flags = signs & SIGN_COVERED ? FOOTING_BURIED : 0};
+    bool near = is_near_an_edge(survey, parcel);
+    if (near || (signs & SIGN_COVERED && signs & SIGN_BORDER))
+        footing = examine(survey, parcel);
+    if (!(footing.flags & FOOTING_BURIED))
+        footing.lift = find_lift(ground, parcel, anchor, near || signs & SIGN_BORDER, footing.sites);
+    survey->footings[parcel->index] = footing;
+}
+
+static void survey_page(const struct ground *ground, const struct layout *layout, uint32_t page,
+                        struct footing *footings)
+{
+    struct page_survey survey = {.footings = footings};
+    plot_create(&survey.plot, ground, layout, page, NULL);
+    survey.signs = allocate((size_t)survey.plot.width * survey.plot.height, 1);
+    plot_visit(&survey.plot, look_for_signs, &survey);
+    plot_visit(&survey.plot, find_footing, &survey);
+    free(survey.signs);
+    plot_free(&survey.plot);
+}
+
+struct probe_survey {
+    const struct ground *ground;
+    uint8_t *valid;
+};
+
+static void survey_probes(void *context, size_t first, size_t end)
+{
+    const struct probe_survey *survey = context;
+    for (size_t i = first; i < end; i++)
+        survey->valid[i] = !ground_encloses(survey->ground, survey->ground->scene->probes[i], (vec3){0, 1, 0}, 0);
+}
 
 bool survey_scene(const struct model *model, const struct scene *scene, const struct layout *layout,
                   struct survey *survey, struct warnings *warnings, struct error *error)
 {
-    (void)model, (void)warnings, (void)error;
+    struct ground ground;
+    if (!ground_create(&ground, scene, error))
+        return false;
     survey->footings = allocate(layout->texel_count, sizeof *survey->footings);
-    for (uint32_t i = 0; i < layout->texel_count; i++)
-        survey->footings[i].lift = FULL_LIFT;
-    survey->valid_probes = memset(allocate(scene->probe_count, 1), 1, scene->probe_count);
+    for (uint32_t page = 0; page < layout->page_count; page++)
+        survey_page(&ground, layout, page, survey->footings);
+    survey->valid_probes = allocate(scene->probe_count, 1);
+    parallel_for(scene->probe_count, 64, survey_probes, &(struct probe_survey){&ground, survey->valid_probes});
+    warn_of_inverted_objects(model, &ground, warnings);
+    ground_free(&ground);
     return true;
 }
 

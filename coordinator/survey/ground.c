@@ -1,0 +1,168 @@
+#include "coordinator/survey/ground.h"
+
+enum {
+    LEVEL_DIRECTIONS = 8,
+    ZENITH = 12,
+    MOST_WALLED = 6,    /* directions in which other objects may close a solid that lacks a side */
+    MOST_CROSSINGS = 5, /* of faces by one ray */
+    WALL_REACH = 3,     /* texels */
+};
+
+#define WALL_NEARNESS 2.0f /* what closes a solid is no farther than this many times its own farthest face */
+
+/* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
+static const vec3 directions[ZENITH + 1] = {
+    {0.9600f, 0.2800f, 0.02f},   {-0.9600f, -0.2800f, 0.02f}, {-0.2800f, 0.9600f, 0.02f}, {0.2800f, -0.9600f, 0.02f},
+    {0.4808f, 0.8768f, 0.02f},   {-0.4808f, -0.8768f, 0.02f}, {-0.8768f, 0.4808f, 0.02f}, {0.8768f, -0.4808f, 0.02f},
+    {0.6247f, 0.4998f, 0.6f},    {-0.6247f, -0.4998f, 0.6f},  {-0.4998f, 0.6247f, 0.6f},  {0.4998f, -0.6247f, 0.6f},
+    {0.0030f, 0.0020f, 1.0000f},
+};
+
+bool ground_create(struct ground *ground, const struct scene *scene, struct error *error)
+{
+    *ground = (struct ground){scene, tracer_create(scene, TRACER_SOLIDS, error)};
+    return ground->tracer;
+}
+
+void ground_free(struct ground *ground)
+{
+    tracer_destroy(ground->tracer);
+    *ground = (struct ground){0};
+}
+
+struct stand ground_stand(const struct ground *ground, struct spot spot, float size)
+{
+    struct corners corners = triangle_corners(ground->scene, ground->scene->triangles[spot.triangle]);
+    vec3 normal = normalised(face_vector(corners));
+    return (struct stand){spot, find_foothold(corners, spot.weights, normal).position, normal, size};
+}
+
+struct ray ground_ray(const struct ground *ground, const struct stand *from, vec3 direction, float reach)
+{
+    const struct scene *scene = ground->scene;
+    return (struct ray){.origin = from->position,
+                        .direction = direction,
+                        .reach = reach,
+                        .passed_group = scene->surfaces[scene->triangles[from->spot.triangle].surface].passed_group};
+}
+
+bool ground_stops(const struct ground *ground, struct ray ray)
+{
+    return dot3(ray.direction, ray.direction) > 0 && tracer_any(ground->tracer, ray).triangle != NONE;
+}
+
+struct ray ground_path(const struct ground *ground, const struct stand *from, const struct stand *to)
+{
+    vec3 chord = minus(to->position, from->position);
+    float bulge = greater(lesser(-dot3(chord, from->normal), dot3(chord, to->normal)), 0);
+    vec3 start = plus_scaled(from->position, from->normal, HAIR * from->size + bulge);
+    vec3 end = plus_scaled(to->position, to->normal, HAIR * to->size + bulge);
+    struct ray ray = ground_ray(ground, from, minus(end, start), 1);
+    ray.origin = start;
+    return ray;
+}
+
+bool ground_covers(const struct ground *ground, const struct stand *stand)
+{
+    return ground_stops(ground, ground_ray(ground, stand, stand->normal, HAIR * stand->size));
+}
+
+bool ground_hit_back(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    const struct scene *scene = ground->scene;
+    return hit.triangle != NONE
+           && dot3(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])), ray.direction) > 0;
+}
+
+/* Counts faces by their winding, so it sees past other things in the solid. Where solids abut, the back of one and the
+ * front of the next are equally near, and the back counts first. */
+static bool leaves_a_solid(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    const struct scene *scene = ground->scene;
+    int depth = 0;
+    for (int crossing = 0; crossing < MOST_CROSSINGS && depth < MOST_CROSSINGS - crossing; crossing++) {
+        hit = crossing ? tracer_closest(ground->tracer, ray) : hit;
+        if (hit.triangle == NONE)
+            return false;
+        bool back = ground_hit_back(ground, ray, hit);
+        if (back && !depth)
+            return true;
+        struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
+        vec3 beyond = scaled(normalised(face_vector(corners)), back ? 1 : -1);
+        struct foothold past = find_foothold(corners, hit.weights, beyond);
+        struct ray up_to_it = ray;
+        up_to_it.reach = lesser(hit.distance * 1.0001f + 4 * past.clearance / dot3(beyond, ray.direction), FAR);
+        if (!depth && tracer_meets_back(ground->tracer, up_to_it))
+            return true;
+        depth += back ? -1 : 1;
+        ray.origin = past.position;
+    }
+    return false;
+}
+
+uint32_t ground_object(const struct ground *ground, uint32_t triangle)
+{
+    return ground->scene->surfaces[ground->scene->triangles[triangle].surface].object;
+}
+
+/* The first face in one direction. */
+struct sighting {
+    struct hit hit;
+    bool inside; /* the ray leaves a solid there, or later */
+};
+
+/* Whether the point is in one object that is sunk into a wall, or stands against it with no back. */
+static bool is_walled_in(const struct ground *ground, const struct sighting *sightings)
+{
+    uint32_t shell = NONE;
+    float own_reach = 0, wall_reach = 0;
+    for (int i = 0; i <= ZENITH; i++) {
+        if (!sightings[i].inside)
+            continue;
+        uint32_t object = ground_object(ground, sightings[i].hit.triangle);
+        if (shell != NONE && object != shell)
+            return false;
+        shell = object;
+        own_reach = greater(sightings[i].hit.distance, own_reach);
+    }
+    for (int i = 0; i < ZENITH; i++) {
+        if (sightings[i].inside)
+            continue;
+        if (ground_object(ground, sightings[i].hit.triangle) == shell)
+            return false;
+        wall_reach = greater(sightings[i].hit.distance, wall_reach);
+    }
+    return wall_reach <= WALL_NEARNESS * own_reach;
+}
+
+/* A solid may lack its top, and one ray may be misled by what is in it. No other ray may see the sky. */
+bool ground_encloses(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group)
+{
+    struct frame frame = frame_about(up);
+    struct sighting sightings[ZENITH + 1];
+    int others = 0;
+    for (int i = 0; i <= ZENITH; i++) {
+        if (i == ZENITH && others <= 1)
+            return true;
+        struct ray ray = {point, FAR, from_frame(frame, directions[i]), 0, passed_group};
+        sightings[i].hit = tracer_closest(ground->tracer, ray);
+        sightings[i].inside = leaves_a_solid(ground, ray, sightings[i].hit);
+        others += !sightings[i].inside;
+        if (sightings[i].hit.triangle == NONE || others > MOST_WALLED)
+            return false;
+    }
+    return is_walled_in(ground, sightings);
+}
+
+bool ground_buries(const struct ground *ground, const struct stand *stand)
+{
+    struct frame frame = frame_about(stand->normal);
+    struct ray ray = ground_ray(ground, stand, stand->normal, WALL_REACH * stand->size);
+    ray.origin = plus_scaled(ray.origin, stand->normal, HAIR * stand->size);
+    for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        if (ground_hit_back(ground, ray, tracer_closest(ground->tracer, ray)))
+            return ground_encloses(ground, ray.origin, stand->normal, ray.passed_group);
+    }
+    return false;
+}

@@ -1,0 +1,99 @@
+#include "coordinator/survey/lift.h"
+
+#include "common/memory.h"
+
+#define HARMLESS_LIFT 0.25f /* texels: it moves no shadow enough to see */
+#define HEXAGON_TILT                                                                                                  \
+    0.84f                   /* the cosine between a face and its normals, on the coarsest thing that passes for round \
+                             */
+#define HILLSIDE_TILT 0.94f /* likewise for an open surface: smoothing over a hard edge tilts them more */
+#define LEAST_DEPTH 1.2f    /* of a round body, in the radii that its normals imply */
+
+static vec3 lift_at(const struct scene *scene, struct spot spot)
+{
+    struct triangle triangle = scene->triangles[spot.triangle];
+    return curvature_lift(scene, triangle, triangle_corners(scene, triangle), spot.weights);
+}
+
+static float highest_lift(const struct scene *scene, uint32_t triangle)
+{
+    static const vec2 middles[] = {{0.5f, 0}, {0, 0.5f}, {0.5f, 0.5f}};
+    float highest = 0;
+    for (size_t i = 0; i < COUNT_OF(middles); i++) {
+        vec3 lift = lift_at(scene, (struct spot){triangle, middles[i]});
+        highest = greater(dot3(lift, lift), highest);
+    }
+    return sqrtf(highest);
+}
+
+/* Normals that were smoothed over the edges of a slab describe a body far rounder than the one behind them. */
+static bool is_really_round(const struct ground *ground, uint32_t triangle, float highest)
+{
+    const struct scene *scene = ground->scene;
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    vec3 face = normalised(face_vector(corners));
+    float tilt = 1;
+    for (int i = 0; i < 3; i++) {
+        vec3 normal = scene->normals[scene->triangles[triangle].corners[i]];
+        tilt = dot3(normal, normal) > 0 ? lesser(dot3(normal, face), tilt) : tilt;
+    }
+    if (tilt < HEXAGON_TILT)
+        return false;
+    vec3 inward = scaled(face, -1);
+    struct ray ray = {.origin = find_foothold(corners, (vec2){1.0f / 3, 1.0f / 3}, inward).position,
+                      .direction = inward,
+                      .reach = FAR};
+    struct hit hit = tracer_closest(ground->tracer, ray);
+    bool closed =
+        ground_hit_back(ground, ray, hit) && ground_object(ground, hit.triangle) == ground_object(ground, triangle);
+    return closed ? hit.distance * (1 - square(tilt)) >= LEAST_DEPTH * highest : tilt >= HILLSIDE_TILT;
+}
+
+/* The share of their lift that the texel's triangles can be trusted with. `highest` gets the longest that is left. */
+static float trusted_share(const struct ground *ground, const struct parcel *parcel, float size, float *highest)
+{
+    float share = 1, harmless = HARMLESS_LIFT * size;
+    uint32_t previous = NONE;
+    *highest = 0;
+    for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
+        uint32_t triangle = parcel->fragments[i].triangle & ~FRAGMENT_PARALLELOGRAM;
+        float height = triangle == previous ? 0 : highest_lift(ground->scene, triangle);
+        if (height * share > harmless && !is_really_round(ground, triangle, height))
+            share = harmless / height;
+        *highest = greater(height, *highest);
+        previous = triangle;
+    }
+    *highest *= share;
+    return share;
+}
+
+/* A sample stops half way to whatever is over it. */
+static float clear_share(const struct ground *ground, const struct stand *stand, float share)
+{
+    struct ray ray = ground_ray(ground, stand, lift_at(ground->scene, stand->spot), 2 * share);
+    if (!(dot3(ray.direction, ray.direction) > 0))
+        return share;
+    struct hit hit = tracer_closest(ground->tracer, ray);
+    return hit.triangle == NONE ? share : hit.distance / 2;
+}
+
+uint8_t find_lift(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor, bool hemmed,
+                  unsigned sites)
+{
+    float highest, share = trusted_share(ground, parcel, anchor->size, &highest);
+    if (highest < 0x1p-12f * anchor->size)
+        return 0;
+    struct stand stands[SITE_COUNT];
+    unsigned chosen = sites;
+    if (sites) {
+        parcel_sites(ground, parcel, anchor->size, stands);
+    } else if (hemmed || highest > HAIR * anchor->size) {
+        parcel_rim(ground, parcel, anchor, stands);
+        stands[RIM_COUNT] = *anchor;
+        chosen = (2 << RIM_COUNT) - 1;
+    }
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (chosen >> i & 1)
+            share = clear_share(ground, &stands[i], share);
+    return (uint8_t)(share * FULL_LIFT);
+}

@@ -1,0 +1,237 @@
+#include "coordinator/survey/plot.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+/* Neighbours on a page that are farther apart than this many texels lie either side of a slit in their chart. */
+#define NEIGHBOUR_REACH 6.0f
+
+static struct spot fragment_spot(const struct fragment *fragment, vec2 place)
+{
+    return (struct spot){fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
+                         interpolate2(fragment->corners[0], fragment->corners[1], fragment->corners[2], place)};
+}
+
+static bool is_parallelogram(const struct fragment *fragment)
+{
+    return fragment->triangle & FRAGMENT_PARALLELOGRAM;
+}
+
+static struct corners fragment_corners(const struct scene *scene, const struct fragment *fragment)
+{
+    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
+    return (struct corners){interpolate3(whole.a, whole.b, whole.c, fragment->corners[0]),
+                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[1]),
+                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[2])};
+}
+
+static vec2 fragment_middle(const struct fragment *fragment)
+{
+    return is_parallelogram(fragment) ? (vec2){0.5f, 0.5f} : (vec2){1.0f / 3, 1.0f / 3};
+}
+
+/* From the weights rather than the corners' positions, which round away a speck. */
+static float fragment_area(const struct scene *scene, const struct fragment *fragment)
+{
+    const vec2 *at = fragment->corners;
+    float share = (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
+    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
+    return fabsf(share) * length3(face_vector(whole)) * (is_parallelogram(fragment) ? 1 : 0.5f);
+}
+
+/* The place in a triangle under a point, or one on its edge if the point is beyond that. */
+static vec2 place_under(struct corners corners, vec3 point)
+{
+    vec3 face = face_vector(corners), arm = minus(point, corners.a);
+    float u = dot3(cross3(arm, minus(corners.c, corners.a)), face);
+    float v = dot3(cross3(minus(corners.b, corners.a), arm), face);
+    float whole = greater(u, 0) + greater(v, 0) + greater(dot3(face, face) - u - v, 0);
+    return whole > 0 ? (vec2){greater(u, 0) / whole, greater(v, 0) / whole} : (vec2){0, 0};
+}
+
+static struct spot spot_nearest(const struct scene *scene, const struct parcel *parcel, vec3 point)
+{
+    const struct fragment *fragments = parcel->fragments;
+    struct spot best = fragment_spot(fragments, fragment_middle(fragments));
+    float least = INFINITY;
+    for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
+        struct corners corners = fragment_corners(scene, &fragments[i]);
+        vec2 place = place_under(corners, point);
+        vec3 miss = minus(interpolate3(corners.a, corners.b, corners.c, place), point);
+        if (dot3(miss, miss) < least) {
+            least = dot3(miss, miss);
+            best = fragment_spot(&fragments[i], place);
+        }
+    }
+    return best;
+}
+
+static struct stand middle_stand(const struct ground *ground, const struct parcel *parcel)
+{
+    const struct fragment *fragments = parcel->fragments;
+    uint32_t count = parcel->texel->fragment_count;
+    float area = 0;
+    for (uint32_t i = 0; i < count; i++)
+        area += fragment_area(ground->scene, &fragments[i]);
+    float size = sqrtf(area / parcel->texel->coverage);
+    if (count == 1)
+        return ground_stand(ground, fragment_spot(fragments, fragment_middle(fragments)), size);
+    vec3 middle = splat(0);
+    for (uint32_t i = 0; i < count; i++) {
+        struct corners corners = fragment_corners(ground->scene, &fragments[i]);
+        middle = plus_scaled(middle, interpolate3(corners.a, corners.b, corners.c, fragment_middle(&fragments[i])),
+                             fragments[i].share_end - (i ? fragments[i - 1].share_end : 0));
+    }
+    return ground_stand(ground, spot_nearest(ground->scene, parcel, middle), size);
+}
+
+void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT])
+{
+    for (uint32_t i = 0; i < SITE_COUNT; i++)
+        sites[i] =
+            ground_stand(ground, texel_spot(parcel->fragments, parcel->texel->fragment_count, site_place(i)), size);
+}
+
+int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
+{
+    int best = __builtin_ctz(chosen);
+    vec3 origin = sites[best].position, middle = splat(0);
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (chosen >> i & 1)
+            middle = plus(middle, minus(sites[i].position, origin));
+    middle = plus_scaled(origin, middle, 1.0f / __builtin_popcount(chosen));
+    float least = INFINITY;
+    for (int i = 0; i < SITE_COUNT; i++) {
+        vec3 miss = minus(sites[i].position, middle);
+        if (chosen >> i & 1 && dot3(miss, miss) < least) {
+            least = dot3(miss, miss);
+            best = i;
+        }
+    }
+    return best;
+}
+
+void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                struct stand rim[RIM_COUNT])
+{
+    static const vec2 places[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}};
+    struct frame frame = frame_about(anchor->normal);
+    vec3 along = from_frame(frame, (vec3){0.8f, 0.6f, 0}), across = from_frame(frame, (vec3){-0.6f, 0.8f, 0});
+    float farthest[RIM_COUNT] = {0};
+    struct spot spots[RIM_COUNT] = {anchor->spot, anchor->spot, anchor->spot, anchor->spot};
+    for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
+        const struct fragment *fragment = &parcel->fragments[i];
+        struct corners corners = fragment_corners(ground->scene, fragment);
+        for (int corner = 0; corner < 3 + is_parallelogram(fragment); corner++) {
+            vec3 arm = minus(interpolate3(corners.a, corners.b, corners.c, places[corner]), anchor->position);
+            float reaches[RIM_COUNT] = {dot3(arm, along), dot3(arm, across), -dot3(arm, along), -dot3(arm, across)};
+            for (int side = 0; side < RIM_COUNT; side++)
+                if (reaches[side] > farthest[side]) {
+                    farthest[side] = reaches[side];
+                    spots[side] = fragment_spot(fragment, places[corner]);
+                }
+        }
+    }
+    for (int side = 0; side < RIM_COUNT; side++)
+        rim[side] = ground_stand(ground, spots[side], anchor->size);
+}
+
+struct tour {
+    const struct plot *plot;
+    size_t first_tile;
+    void (*visit)(void *context, const struct parcel *parcel);
+    void *context;
+};
+
+static void visit_tiles(void *context, size_t first, size_t end)
+{
+    const struct tour *tour = context;
+    const struct layout *layout = tour->plot->layout;
+    struct raster raster = {0};
+    for (size_t tile = tour->first_tile + first; tile < tour->first_tile + end; tile++) {
+        raster_tile(&raster, layout, tile);
+        for (uint32_t i = 0; i < raster.texel_count; i++) {
+            const struct texel *texel = &raster.texels[i];
+            tour->visit(tour->context, &(struct parcel){texel, raster.fragments + texel->first_fragment,
+                                                        layout->tiles[tile].first_texel + i,
+                                                        (size_t)texel->y * tour->plot->width + texel->x});
+        }
+    }
+    raster_free(&raster);
+}
+
+void plot_visit(const struct plot *plot, void (*visit)(void *context, const struct parcel *parcel), void *context)
+{
+    const struct layout *layout = plot->layout;
+    size_t first = 0, count = 0;
+    for (size_t i = 0; i < layout->tile_count; i++) {
+        first += layout->tiles[i].page < plot->page;
+        count += layout->tiles[i].page == plot->page;
+    }
+    parallel_for(count, 4, visit_tiles, &(struct tour){plot, first, visit, context});
+}
+
+struct anchoring {
+    struct plot *plot;
+    const struct footing *footings;
+};
+
+static void drop_anchor(void *context, const struct parcel *parcel)
+{
+    const struct anchoring *anchoring = context;
+    const struct ground *ground = anchoring->plot->ground;
+    struct stand stand = middle_stand(ground, parcel);
+    if (anchoring->footings && anchoring->footings[parcel->index].sites) {
+        struct stand sites[SITE_COUNT];
+        parcel_sites(ground, parcel, stand.size, sites);
+        stand = sites[central_site(sites, anchoring->footings[parcel->index].sites)];
+    }
+    anchoring->plot->anchors[parcel->at] =
+        (struct anchor){stand, parcel->index, parcel->texel->chart, parcel->texel->coverage};
+}
+
+static enum bond find_bond(const struct ground *ground, const struct anchor *a, const struct anchor *b)
+{
+    if (!b || a->chart != b->chart || dot3(a->stand.normal, b->stand.normal) <= -0.5f
+        || !(length3(minus(a->stand.position, b->stand.position))
+             < NEIGHBOUR_REACH * greater(a->stand.size, b->stand.size)))
+        return BOND_NONE;
+    return ground_stops(ground, ground_path(ground, &a->stand, &b->stand)) ? BOND_WALLED : BOND_OPEN;
+}
+
+static void bond_rows(void *context, size_t first, size_t end)
+{
+    struct plot *plot = context;
+    for (int y = (int)first; y < (int)end; y++)
+        for (int x = 0; x < plot->width; x++) {
+            const struct anchor *anchor = plot_anchor(plot, x, y);
+            for (int axis = 0; anchor && axis < 2; axis++)
+                plot->bonds[anchor - plot->anchors][axis] =
+                    find_bond(plot->ground, anchor, plot_anchor(plot, x + !axis, y + axis));
+        }
+}
+
+void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
+                 const struct footing *footings)
+{
+    *plot = (struct plot){ground, layout, page, layout->pages[page].width, layout->pages[page].height, NULL, NULL};
+    plot->anchors = allocate((size_t)plot->width * plot->height, sizeof *plot->anchors);
+    plot->bonds = allocate((size_t)plot->width * plot->height, sizeof *plot->bonds);
+    plot_visit(plot, drop_anchor, &(struct anchoring){plot, footings});
+    parallel_for(plot->height, 8, bond_rows, plot);
+}
+
+void plot_free(struct plot *plot)
+{
+    free(plot->anchors);
+    free(plot->bonds);
+    *plot = (struct plot){0};
+}
+
+int plot_count_bonds(const struct plot *plot, int x, int y, enum bond bond)
+{
+    size_t at = (size_t)y * plot->width + x;
+    return (plot->bonds[at][0] == bond) + (plot->bonds[at][1] == bond)
+           + ((x ? plot->bonds[at - 1][0] : BOND_NONE) == bond)
+           + ((y ? plot->bonds[at - plot->width][1] : BOND_NONE) == bond);
+}

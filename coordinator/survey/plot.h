@@ -1,0 +1,65 @@
+/* One page as the survey and the finishing see it: where each texel stands, and which neighbours it can reach. */
+#pragma once
+
+#include "common/layout.h"
+#include "coordinator/survey/ground.h"
+
+/* A texel with the pieces of surface that it holds. */
+struct parcel {
+    const struct texel *texel;
+    const struct fragment *fragments;
+    uint32_t index; /* in the layout */
+    size_t at;      /* on the page, by rows */
+};
+
+struct anchor {
+    struct stand stand; /* amid the places that its samples start from */
+    uint32_t index, chart;
+    float coverage; /* 0: no texel */
+};
+
+enum bond {
+    BOND_NONE,   /* they are not neighbours on a surface */
+    BOND_OPEN,   /* nothing stands between them */
+    BOND_WALLED, /* something does */
+};
+
+struct plot {
+    const struct ground *ground;
+    const struct layout *layout;
+    uint32_t page;
+    int width, height;
+    struct anchor *anchors; /* owned; by rows */
+    uint8_t (*bonds)[2];    /* owned; with the next texel in its row, and in its column */
+};
+
+/* Without footings, every texel counts whole. */
+void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
+                 const struct footing *footings);
+void plot_free(struct plot *plot);
+
+/* Visits each texel, on all threads. */
+void plot_visit(const struct plot *plot, void (*visit)(void *context, const struct parcel *parcel), void *context);
+
+/* NULL off the page, or where there is no texel. */
+static inline const struct anchor *plot_anchor(const struct plot *plot, int x, int y)
+{
+    if (x < 0 || y < 0 || x >= plot->width || y >= plot->height)
+        return NULL;
+    const struct anchor *anchor = &plot->anchors[(size_t)y * plot->width + x];
+    return anchor->coverage > 0 ? anchor : NULL;
+}
+
+/* How many of a texel's four sides have this bond. */
+int plot_count_bonds(const struct plot *plot, int x, int y, enum bond bond);
+
+void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT]);
+
+/* The one nearest to the middle of those that have a bit in `chosen`, which is not 0. */
+int central_site(const struct stand sites[SITE_COUNT], unsigned chosen);
+
+enum { RIM_COUNT = 4 };
+
+/* The texel's outermost corners on the surface. */
+void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                struct stand rim[RIM_COUNT]);
