@@ -1,8 +1,33 @@
 #include "coordinator/finish/finish.h"
 
+#include "common/parallel.h"
+#include "coordinator/finish/denoise.h"
+#include "coordinator/finish/planes.h"
+#include "coordinator/finish/stitch.h"
+
+enum { MIPMAP_REACH = 32 }; /* texels: five levels find no black beside a chart */
+
+struct finishing {
+    const struct layout *layout;
+    const struct footing *footings;
+    const struct sums *sums;
+    struct ground ground;
+    struct oidn *oidn; /* or NULL */
+    bool denoises;
+
+    /* The page in hand: */
+    struct plot plot;
+    struct lightmap *map;
+};
+
 bool finish_check(enum denoiser denoiser, struct error *error)
 {
-    return denoiser != DENOISE_OIDN || fail(error, "Open Image Denoise was not found");
+    if (denoiser != DENOISE_OIDN)
+        return true;
+    struct oidn *oidn = oidn_open(error);
+    bool found = oidn;
+    oidn_close(oidn);
+    return found;
 }
 
 static void make_lightmap(struct lightmap *map, struct page page, uint32_t layers)
@@ -19,44 +44,109 @@ static void make_lightmap(struct lightmap *map, struct page page, uint32_t layer
     map->occlusion = layers & LAYER_OCCLUSION ? allocate(area, sizeof(float)) : NULL;
 }
 
-static void put(struct lightmap *map, size_t at, const struct sums *sums, uint32_t texel, uint32_t layers)
+static void scatter_means(void *context, size_t first, size_t end)
 {
-    map->irradiance[at] = xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
-    for (int axis = 0; axis < 3 && map->directional[0]; axis++)
-        map->directional[axis][at] = xyz(sums_mean(sums, texel, BASIC_TERMS + axis));
-    if (map->shadowmask)
-        map->shadowmask[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_SHADOWMASK));
-    if (map->occlusion)
-        map->occlusion[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_OCCLUSION)).x;
+    const struct finishing *finishing = context;
+    const struct sums *sums = finishing->sums;
+    const struct lightmap *map = finishing->map;
+    uint32_t layers = finishing->ground.scene->settings.layers;
+    for (size_t at = first; at < end; at++) {
+        if (!(finishing->plot.anchors[at].coverage > 0))
+            continue;
+        uint32_t texel = finishing->plot.anchors[at].index, flags = finishing->footings[texel].flags;
+        map->states[at] = flags & FOOTING_BURIED ? TEXEL_BURIED : flags & FOOTING_CUT ? TEXEL_CUT : TEXEL_BAKED;
+        map->samples[at] = sums->samples[texel];
+        map->error[at] = sums_error(sums, texel);
+        map->irradiance[at] = xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
+        for (int axis = 0; axis < 3 && map->directional[0]; axis++)
+            map->directional[axis][at] =
+                xyz(sums_mean(sums, texel, layer_first_term(layers, LAYER_DIRECTIONAL) + axis));
+        if (map->shadowmask)
+            map->shadowmask[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_SHADOWMASK));
+        if (map->occlusion)
+            map->occlusion[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_OCCLUSION)).x;
+    }
+}
+
+/* All that needs no other page. Returns the page's owners, or NULL on failure. */
+static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct lightmap *map, struct error *error)
+{
+    finishing->map = map;
+    make_lightmap(map, finishing->layout->pages[page], finishing->ground.scene->settings.layers);
+    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->footings);
+    parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
+    bool denoised =
+        !finishing->denoises || denoise_page(&finishing->plot, finishing->sums, finishing->oidn, map, error);
+    uint32_t *owners = denoised ? fill_page(&finishing->plot, map) : NULL;
+    plot_free(&finishing->plot);
+    return owners;
+}
+
+static float shortening(float x, float y, float z, float most)
+{
+    double length = sqrt((double)x * x + (double)y * y + (double)z * z);
+    return length > most ? most / length : 1;
+}
+
+/* Stitching moves each layer by itself, and can leave more light from one direction than there is in all. */
+static void limit_directions(void *context, size_t first, size_t end)
+{
+    const struct lightmap *map = context;
+    for (size_t at = first; at < end; at++) {
+        vec3 x = map->directional[0][at], y = map->directional[1][at], z = map->directional[2][at];
+        vec3 light = map->irradiance[at];
+        vec3 factor = {shortening(x.x, y.x, z.x, light.x), shortening(x.y, y.y, z.y, light.y),
+                       shortening(x.z, y.z, z.z, light.z)};
+        for (int axis = 0; axis < 3; axis++)
+            map->directional[axis][at] = product(map->directional[axis][at], factor);
+    }
+}
+
+static void complete_page(struct lightmap *map, const uint32_t *owners)
+{
+    if (map->directional[0])
+        parallel_for((size_t)map->width * map->height, 1 << 14, limit_directions, map);
+    struct planes planes = lightmap_planes(map);
+    planes_dilate(&planes, owners, MIPMAP_REACH);
+}
+
+static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmaps, struct error *error)
+{
+    uint32_t **owners = allocate(lightmaps->page_count, sizeof *owners);
+    bool done = true;
+    for (uint32_t page = 0; page < lightmaps->page_count && done; page++) {
+        owners[page] = finish_page(finishing, page, &lightmaps->pages[page], error);
+        done = owners[page];
+    }
+    if (done)
+        stitch_seams(&finishing->ground, finishing->layout, owners, lightmaps);
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        if (done)
+            complete_page(&lightmaps->pages[page], owners[page]);
+        free(owners[page]);
+    }
+    free(owners);
+    return done;
 }
 
 bool finish_lightmaps(const struct scene *scene, const struct layout *layout, const struct footing *footings,
                       const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps, struct error *error)
 {
-    (void)footings;
-    *lightmaps =
-        (struct lightmaps){allocate(layout->page_count, sizeof(struct lightmap)), layout->page_count, DENOISE_OFF};
-    for (size_t i = 0; i < layout->page_count; i++)
-        make_lightmap(&lightmaps->pages[i], layout->pages[i], scene->settings.layers);
-    struct raster raster = {0};
-    for (size_t tile = 0; tile < layout->tile_count; tile++) {
-        struct lightmap *map = &lightmaps->pages[layout->tiles[tile].page];
-        raster_tile(&raster, layout, tile);
-        for (uint32_t i = 0; i < raster.texel_count; i++) {
-            uint32_t texel = layout->tiles[tile].first_texel + i;
-            size_t at = (size_t)raster.texels[i].y * map->width + raster.texels[i].x;
-            map->samples[at] = sums->samples[texel];
-            map->error[at] = sums_error(sums, texel);
-            map->states[at] = TEXEL_BAKED;
-            for (int j = 0; j < 9; j++) {
-                uint32_t x = raster.texels[i].x + j % 3 - 1, y = raster.texels[i].y + j / 3 - 1;
-                if (x < map->width && y < map->height && (j == 4 || !map->states[(size_t)y * map->width + x]))
-                    put(map, (size_t)y * map->width + x, sums, texel, scene->settings.layers);
-            }
-        }
-    }
-    raster_free(&raster);
-    return finish_check(denoiser, error);
+    struct finishing finishing = {
+        .layout = layout, .footings = footings, .sums = sums, .denoises = denoiser != DENOISE_OFF};
+    if (denoiser == DENOISE_AUTO || denoiser == DENOISE_OIDN)
+        finishing.oidn = oidn_open(denoiser == DENOISE_OIDN ? error : &(struct error){0});
+    *lightmaps = (struct lightmaps){allocate(layout->page_count, sizeof(struct lightmap)), layout->page_count,
+                                    finishing.oidn       ? DENOISE_OIDN
+                                    : finishing.denoises ? DENOISE_FILTER
+                                                         : DENOISE_OFF};
+    bool done = (finishing.oidn || denoiser != DENOISE_OIDN) && ground_create(&finishing.ground, scene, error)
+                && finish_pages(&finishing, lightmaps, error);
+    ground_free(&finishing.ground);
+    oidn_close(finishing.oidn);
+    if (!done)
+        lightmaps_free(lightmaps);
+    return done;
 }
 
 void lightmaps_free(struct lightmaps *lightmaps)

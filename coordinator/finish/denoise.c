@@ -1,0 +1,148 @@
+/* Direct light is filtered apart from bounced light, whose noise would hide its hard edges. */
+#include "coordinator/finish/denoise.h"
+
+#include "common/parallel.h"
+#include "coordinator/finish/refine.h"
+
+struct denoising {
+    const struct plot *plot;
+    const struct sums *sums;
+    struct lightmap *map;
+    struct guide guide;
+    vec3 *light; /* owned; the terms that are done, added up */
+
+    /* The signal in hand: */
+    struct signal signal;
+    uint32_t term;
+    void (*move)(struct denoising *denoising, size_t at);
+};
+
+static void move_run(void *context, size_t first, size_t end)
+{
+    struct denoising *denoising = context;
+    for (size_t at = first; at < end; at++)
+        if (denoising->map->samples[at])
+            denoising->move(denoising, at);
+}
+
+static size_t page_area(const struct denoising *denoising)
+{
+    return (size_t)denoising->map->width * denoising->map->height;
+}
+
+/* For each texel that has samples. */
+static void move_all(struct denoising *denoising, void (*move)(struct denoising *denoising, size_t at))
+{
+    denoising->move = move;
+    parallel_for(page_area(denoising), 1 << 14, move_run, denoising);
+}
+
+static void load_light(struct denoising *denoising, size_t at)
+{
+    uint32_t index = denoising->plot->anchors[at].index;
+    denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), 0);
+    denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
+}
+
+static void store_light(struct denoising *denoising, size_t at)
+{
+    denoising->light[at] = plus(denoising->light[at], xyz(denoising->signal.terms[at]));
+}
+
+static bool denoise_light(struct denoising *denoising, uint32_t term, struct oidn *oidn, struct error *error)
+{
+    struct signal *signal = &denoising->signal;
+    *signal = signal_create(&denoising->guide, 1);
+    denoising->term = term;
+    move_all(denoising, load_light);
+    vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
+    filter_signal(&denoising->guide, signal);
+    bool done = !oidn || refine_signal(oidn, &denoising->guide, raw, denoising->map->irradiance, signal, error);
+    move_all(denoising, store_light);
+    signal_free(signal);
+    free(raw);
+    return done;
+}
+
+enum { DIRECTION_STEER, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
+
+/* Bounced light comes from all round, so its direction is noisy even where its amount is not. */
+static void load_direction(struct denoising *denoising, size_t at)
+{
+    const struct lightmap *map = denoising->map;
+    vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    terms[DIRECTION_STEER] = (vec4){brightness(map->directional[0][at]), brightness(map->directional[1][at]),
+                                    brightness(map->directional[2][at]), 0};
+    terms[DIRECTION_LIGHT] = with_w(map->irradiance[at], 0);
+    for (int axis = 0; axis < 3; axis++)
+        terms[DIRECTION_X + axis] = with_w(map->directional[axis][at], 0);
+    float bounced = brightness(xyz(sums_mean(denoising->sums, denoising->plot->anchors[at].index, TERM_BOUNCED)));
+    float amount = square(map->error[at] * brightness(map->irradiance[at]));
+    denoising->signal.variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
+}
+
+/* The filter gives the direction; its length follows the finished light. */
+static void store_direction(struct denoising *denoising, size_t at)
+{
+    const vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    vec3 mixed = xyz(terms[DIRECTION_LIGHT]), light = denoising->light[at];
+    vec3 factor = {mixed.x > 0 ? light.x / mixed.x : 0, mixed.y > 0 ? light.y / mixed.y : 0,
+                   mixed.z > 0 ? light.z / mixed.z : 0};
+    for (int axis = 0; axis < 3; axis++)
+        denoising->map->directional[axis][at] = product(xyz(terms[DIRECTION_X + axis]), factor);
+}
+
+/* Of a mean of ones and zeros; evenly spread samples have about half the variance of random ones. */
+static float share_variance(float share, uint32_t samples)
+{
+    return greater(share * (1 - share), 0) / (2.0f * (float)samples);
+}
+
+/* `term` is a channel of the shadowmask, or NONE for the occlusion. */
+static float *mask_value(const struct denoising *denoising, size_t at)
+{
+    const struct lightmap *map = denoising->map;
+    return denoising->term == NONE ? &map->occlusion[at] : (float *)&map->shadowmask[at] + denoising->term;
+}
+
+static void load_mask(struct denoising *denoising, size_t at)
+{
+    denoising->signal.terms[at] = with_w(splat(*mask_value(denoising, at)), 0);
+    denoising->signal.variances[at] = share_variance(*mask_value(denoising, at), denoising->map->samples[at]);
+}
+
+static void store_mask(struct denoising *denoising, size_t at)
+{
+    *mask_value(denoising, at) = denoising->signal.terms[at].x;
+}
+
+static void denoise_layer(struct denoising *denoising, int term_count, void (*load)(struct denoising *, size_t),
+                          void (*store)(struct denoising *, size_t))
+{
+    denoising->signal = signal_create(&denoising->guide, term_count);
+    move_all(denoising, load);
+    filter_signal(&denoising->guide, &denoising->signal);
+    move_all(denoising, store);
+    signal_free(&denoising->signal);
+}
+
+bool denoise_page(const struct plot *plot, const struct sums *sums, struct oidn *oidn, struct lightmap *map,
+                  struct error *error)
+{
+    struct denoising denoising = {.plot = plot, .sums = sums, .map = map};
+    denoising.light = allocate(page_area(&denoising), sizeof(vec3));
+    guide_create(&denoising.guide, plot, map);
+    bool done =
+        denoise_light(&denoising, TERM_DIRECT, oidn, error) && denoise_light(&denoising, TERM_BOUNCED, oidn, error);
+    if (map->directional[0])
+        denoise_layer(&denoising, DIRECTION_TERMS, load_direction, store_direction);
+    for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
+        denoise_layer(&denoising, 1, load_mask, store_mask);
+    denoising.term = NONE;
+    if (map->occlusion)
+        denoise_layer(&denoising, 1, load_mask, store_mask);
+    free(map->irradiance);
+    map->irradiance = denoising.light;
+    guide_free(&denoising.guide);
+    return done;
+}

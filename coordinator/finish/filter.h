@@ -1,0 +1,33 @@
+/* The built-in denoiser. */
+#pragma once
+
+#include "coordinator/finish/finish.h"
+#include "coordinator/survey/plot.h"
+
+enum heading { HEADING_RIGHT, HEADING_DOWN, HEADING_DOWN_RIGHT, HEADING_DOWN_LEFT, HEADINGS };
+
+/* Which texels of a page may share their light. All arrays are owned, and by rows. */
+struct guide {
+    int width, height;
+    uint8_t (*reaches)[HEADINGS]; /* how many steps lead on from each over one open surface */
+    vec3 *normals;                /* interpolated */
+};
+
+void guide_create(struct guide *guide, const struct plot *plot, const struct lightmap *map);
+void guide_free(struct guide *guide);
+
+/* One step, as a difference of indices. */
+size_t guide_stride(const struct guide *guide, enum heading heading);
+
+/* A noisy image. Its first term steers the filter, and the others are mixed as that one is. */
+struct signal {
+    int term_count;
+    vec4 *terms;      /* owned; [texel][term_count] */
+    float *variances; /* owned; of the mean of the first term's channels; negative where it is not known */
+};
+
+struct signal signal_create(const struct guide *guide, int term_count);
+void signal_free(struct signal *signal);
+
+/* Leaves the variances that remain. Keeps the sum over each open surface. */
+void filter_signal(const struct guide *guide, struct signal *signal);

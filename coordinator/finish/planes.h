@@ -1,0 +1,24 @@
+/* Images of one size that are filled, stitched and dilated alike. */
+#pragma once
+
+#include "coordinator/finish/finish.h"
+
+enum { MOST_PLANES = 6 };
+
+struct plane {
+    float *values; /* by rows */
+    int channels;  /* at most four */
+};
+
+struct planes {
+    struct plane each[MOST_PLANES];
+    int count, width, height;
+};
+
+/* Irradiance, then whichever layers it has. */
+struct planes lightmap_planes(const struct lightmap *map);
+
+void planes_copy(const struct planes *planes, size_t to, size_t from);
+
+/* Each texel within `reach` (at most 126) of one whose mark is not 0 takes the values of the nearest. */
+void planes_dilate(const struct planes *planes, const uint32_t *marks, int reach);

@@ -1,0 +1,279 @@
+#include "coordinator/finish/seams.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+#define SMOOTH_COSINE 0.9975f /* four degrees */
+#define GAP 0.05f             /* of a texel: edges that are nearer than this meet */
+
+enum { FACET_RUN = 1 << 14, TABLE_SIZE = 8 * FACET_RUN, EDGE_RUN = 1 << 10, LEAF_EDGES = 4 };
+
+struct box {
+    vec3 low, high;
+};
+
+/* An edge of a chart. */
+struct edge {
+    uint64_t order; /* along a curve that keeps neighbours in space together */
+    uint32_t facet, corner;
+    vec3 from, to;
+    float gap; /* in space */
+};
+
+struct seam_list {
+    struct seam *seams;
+    size_t count;
+};
+
+struct search {
+    const struct scene *scene;
+    const struct layout *layout;
+    bool *inner; /* for each edge of each facet, whether another facet is known to go on from it on the page */
+    struct edge *edges;
+    size_t edge_count, leaf_count;
+    struct box *boxes;       /* a binary tree over the edges: node n has children 2n and 2n + 1 */
+    struct seam_list *found; /* by each run of edges */
+};
+
+struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along, float inset)
+{
+    const struct facet *facet = &layout->facets[side.facet];
+    uint32_t a = side.corner, b = (a + 1) % 3, c = (a + 2) % 3;
+    vec2 weights = {(side.from + (side.to - side.from) * along) * (1 - inset), inset};
+    return (struct seam_point){
+        {facet->triangle, interpolate2(facet->weights[a], facet->weights[b], facet->weights[c], weights)},
+        interpolate2(facet->places[a], facet->places[b], facet->places[c], weights)};
+}
+
+static vec3 normal_at(const struct scene *scene, struct spot spot)
+{
+    struct triangle triangle = scene->triangles[spot.triangle];
+    return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
+}
+
+bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along)
+{
+    return dot3(normal_at(scene, selvage_point(layout, seam->sides[0], along, 0).spot),
+                normal_at(scene, selvage_point(layout, seam->sides[1], along, 0).spot))
+           >= SMOOTH_COSINE;
+}
+
+static uint64_t place_bits(const struct facet *facet, size_t corner)
+{
+    uint64_t bits;
+    memcpy(&bits, &facet->places[corner % 3], sizeof bits);
+    return bits;
+}
+
+/* Edges are numbered three to a facet. */
+static bool are_twins(const struct facet *facets, size_t one, size_t other)
+{
+    const struct facet *a = &facets[one / 3], *b = &facets[other / 3];
+    return a->chart == b->chart && place_bits(a, one) == place_bits(b, other + 1)
+           && place_bits(a, one + 1) == place_bits(b, other);
+}
+
+/* Twins in different runs are missed, which costs a little time later and nothing else. */
+static void mark_inner_edges(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    const struct facet *facets = search->layout->facets + first;
+    uint32_t *table = allocate(TABLE_SIZE, sizeof *table); /* edges, from 1 */
+    for (size_t edge = 0; edge < 3 * (end - first); edge++) {
+        uint64_t sum = place_bits(&facets[edge / 3], edge) + place_bits(&facets[edge / 3], edge + 1);
+        size_t slot = ((sum ^ sum >> 29) * 0x9e3779b97f4a7c15u >> 40) % TABLE_SIZE;
+        while (table[slot] && !are_twins(facets, edge, table[slot] - 1))
+            slot = (slot + 1) % TABLE_SIZE;
+        if (table[slot])
+            search->inner[3 * first + edge] = search->inner[3 * first + table[slot] - 1] = true;
+        else
+            table[slot] = edge + 1;
+    }
+    free(table);
+}
+
+static void add_edge(struct search *search, uint32_t index, uint32_t corner)
+{
+    const struct facet *facet = &search->layout->facets[index];
+    struct corners whole = triangle_corners(search->scene, search->scene->triangles[facet->triangle]);
+    struct edge edge = {.facet = index,
+                        .corner = corner,
+                        .from = interpolate3(whole.a, whole.b, whole.c, facet->weights[corner]),
+                        .to = interpolate3(whole.a, whole.b, whole.c, facet->weights[(corner + 1) % 3])};
+    vec2 a = facet->places[corner], b = facet->places[(corner + 1) % 3];
+    float size = length3(minus(edge.to, edge.from)) / sqrtf(square(b.x - a.x) + square(b.y - a.y));
+    edge.gap = GAP * size + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
+    if (isnormal(size))
+        APPEND(search->edges, search->edge_count, edge);
+}
+
+static struct box edge_box(const struct edge *edge)
+{
+    return (struct box){minus(min3(edge->from, edge->to), splat(edge->gap)),
+                        plus(max3(edge->from, edge->to), splat(edge->gap))};
+}
+
+static struct box joined(struct box a, struct box b)
+{
+    return (struct box){min3(a.low, b.low), max3(a.high, b.high)};
+}
+
+static const struct box no_box = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+
+static uint64_t morton_order(vec3 point, struct box bounds)
+{
+    vec3 cell = scaled(minus(point, bounds.low), 0xfffff / largest(minus(bounds.high, bounds.low)));
+    uint64_t x = cell.x, y = cell.y, z = cell.z, order = 0;
+    for (int bit = 20; bit--;)
+        order = order << 3 | (x >> bit & 1) << 2 | (y >> bit & 1) << 1 | (z >> bit & 1);
+    return order;
+}
+
+static int by_order(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    return a->facet != b->facet ? (a->facet < b->facet ? -1 : 1) : (int)a->corner - (int)b->corner;
+}
+
+static void build_tree(struct search *search)
+{
+    struct box bounds = no_box;
+    for (size_t i = 0; i < search->edge_count; i++)
+        bounds = joined(bounds, edge_box(&search->edges[i]));
+    for (struct edge *edge = search->edges; edge < search->edges + search->edge_count; edge++)
+        edge->order = morton_order(scaled(plus(edge->from, edge->to), 0.5f), bounds);
+    qsort(search->edges, search->edge_count, sizeof *search->edges, by_order);
+
+    for (search->leaf_count = 1; search->leaf_count * LEAF_EDGES < search->edge_count;)
+        search->leaf_count *= 2;
+    struct box *boxes = search->boxes = allocate(2 * search->leaf_count, sizeof *boxes);
+    for (size_t leaf = 0; leaf < search->leaf_count; leaf++) {
+        struct box box = no_box;
+        for (size_t i = leaf * LEAF_EDGES; i < (leaf + 1) * LEAF_EDGES && i < search->edge_count; i++)
+            box = joined(box, edge_box(&search->edges[i]));
+        boxes[search->leaf_count + leaf] = box;
+    }
+    for (size_t node = search->leaf_count; --node;)
+        boxes[node] = joined(boxes[2 * node], boxes[2 * node + 1]);
+}
+
+static vec3 edge_point(const struct edge *edge, float share)
+{
+    return plus_scaled(edge->from, minus(edge->to, edge->from), share);
+}
+
+/* The share of the way along an edge at which it is nearest to a point. */
+static float nearest_share(const struct edge *edge, vec3 point)
+{
+    vec3 span = minus(edge->to, edge->from);
+    return clamped(dot3(minus(point, edge->from), span) / dot3(span, span), 0, 1);
+}
+
+/* From the edge into its facet, at right angles. */
+static vec3 inward(const struct search *search, const struct edge *edge)
+{
+    const struct facet *facet = &search->layout->facets[edge->facet];
+    struct corners whole = triangle_corners(search->scene, search->scene->triangles[facet->triangle]);
+    vec3 arm = minus(interpolate3(whole.a, whole.b, whole.c, facet->weights[(edge->corner + 2) % 3]), edge->from);
+    vec3 along = normalised(minus(edge->to, edge->from));
+    return normalised(plus_scaled(arm, along, -dot3(arm, along)));
+}
+
+/* A coarser level of detail or a decal is lit as if alone, so it joins only itself. */
+static bool are_lit_alike(const struct search *search, const struct edge *a, const struct edge *b)
+{
+    const struct scene *scene = search->scene;
+    const struct facet *facets = search->layout->facets;
+    const struct surface *one = &scene->surfaces[scene->triangles[facets[a->facet].triangle].surface],
+                         *other = &scene->surfaces[scene->triangles[facets[b->facet].triangle].surface];
+    return one->object == other->object || one->flags & other->flags & SURFACE_CASTS;
+}
+
+static bool match(const struct search *search, const struct edge *a, const struct edge *b, struct seam *seam)
+{
+    float from = nearest_share(a, b->from), to = nearest_share(a, b->to), gap = greater(a->gap, b->gap);
+    vec3 start = edge_point(a, from), end = edge_point(a, to);
+    float length = length3(minus(end, start));
+    float shorter = lesser(length3(minus(a->to, a->from)), length3(minus(b->to, b->from)));
+    if (length <= lesser(2 * gap, 0.9f * shorter))
+        return false;
+    *seam = (struct seam){
+        {{a->facet, a->corner, from, to}, {b->facet, b->corner, nearest_share(b, start), nearest_share(b, end)}}};
+    float miss = greater(length3(minus(start, edge_point(b, seam->sides[1].from))),
+                         length3(minus(end, edge_point(b, seam->sides[1].to))));
+    if (miss > lesser(gap, length / 4))
+        return false;
+    const struct layout *layout = search->layout;
+    vec2 here = selvage_point(layout, seam->sides[0], 0.5f, 0).place,
+         there = selvage_point(layout, seam->sides[1], 0.5f, 0).place;
+    bool uncut = layout->facets[a->facet].page == layout->facets[b->facet].page
+                 && fabsf(here.x - there.x) + fabsf(here.y - there.y) < 2 * GAP;
+    return !uncut && seam_is_smooth(search->scene, layout, seam, 0.5f)
+           && dot3(inward(search, a), inward(search, b)) < 0.5f && are_lit_alike(search, a, b);
+}
+
+static bool touch(struct box a, struct box b)
+{
+    return largest(max3(minus(a.low, b.high), minus(b.low, a.high))) <= 0;
+}
+
+/* Matches an edge with the later ones among the `span` that a node holds from `first` on. */
+static void match_under(const struct search *search, size_t index, struct box box, size_t node, size_t first,
+                        size_t span)
+{
+    if (first + span <= index + 1 || !touch(box, search->boxes[node]))
+        return;
+    if (span > LEAF_EDGES) {
+        match_under(search, index, box, 2 * node, first, span / 2);
+        match_under(search, index, box, 2 * node + 1, first + span / 2, span / 2);
+        return;
+    }
+    struct seam_list *list = &search->found[index / EDGE_RUN];
+    struct seam seam;
+    for (size_t i = first; i < first + span && i < search->edge_count; i++)
+        if (i > index && touch(box, edge_box(&search->edges[i]))
+            && match(search, &search->edges[index], &search->edges[i], &seam))
+            APPEND(list->seams, list->count, seam);
+}
+
+static void match_edges(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    for (size_t i = first; i < end; i++)
+        match_under(search, i, edge_box(&search->edges[i]), 1, 0, search->leaf_count * LEAF_EDGES);
+}
+
+static struct seam_list match_all(struct search *search)
+{
+    size_t runs = (search->edge_count + EDGE_RUN - 1) / EDGE_RUN;
+    search->found = allocate(runs, sizeof *search->found);
+    build_tree(search);
+    parallel_for(search->edge_count, EDGE_RUN, match_edges, search);
+    struct seam_list all = {0};
+    for (size_t run = 0; run < runs; run++) {
+        for (size_t i = 0; i < search->found[run].count; i++)
+            APPEND(all.seams, all.count, search->found[run].seams[i]);
+        free(search->found[run].seams);
+    }
+    return all;
+}
+
+struct seam *find_seams(const struct scene *scene, const struct layout *layout, size_t *count)
+{
+    struct search search = {.scene = scene, .layout = layout, .inner = allocate(3 * layout->facet_count, sizeof(bool))};
+    parallel_for(layout->facet_count, FACET_RUN, mark_inner_edges, &search);
+    for (size_t edge = 0; edge < 3 * layout->facet_count; edge++)
+        if (!search.inner[edge])
+            add_edge(&search, edge / 3, edge % 3);
+    struct seam_list all = search.edge_count ? match_all(&search) : (struct seam_list){0};
+    free(search.inner);
+    free(search.edges);
+    free(search.boxes);
+    free(search.found);
+    *count = all.count;
+    return all.seams;
+}

@@ -1,0 +1,32 @@
+/* Where a surface goes on smoothly in space and is cut in the atlas. */
+#pragma once
+
+#include "common/layout.h"
+#include "kernels/surface.h"
+
+/* A stretch of a facet's edge. */
+struct selvage {
+    uint32_t facet;
+    uint32_t corner; /* the edge runs from this one to the next */
+    float from, to;  /* shares of the way along it */
+};
+
+/* Two stretches that lie on each other, `from` on `from` and `to` on `to`. */
+struct seam {
+    struct selvage sides[2];
+};
+
+/* Edges are matched by where they lie, so meshes, pages and T-junctions make no difference. The caller frees them. */
+struct seam *find_seams(const struct scene *scene, const struct layout *layout, size_t *count);
+
+/* A place on a selvage. */
+struct seam_point {
+    struct spot spot;
+    vec2 place; /* on the page */
+};
+
+/* `along` runs from 0 to 1. `inset` is the share of the way from there to the facet's third corner. */
+struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along, float inset);
+
+/* Whether the interpolated normals of both sides agree there. */
+bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along);

@@ -1,0 +1,286 @@
+/* Least squares on the differences between lookups at points along the seams (Iwanicki 2013), solved by the
+ * simultaneous iteration of tomography (SIRT). Starting from the baked light, that heads for the solution nearest to
+ * it. Each texel stays within the values round its seam, so nothing rings or goes negative. */
+#include "coordinator/finish/stitch.h"
+
+#include <string.h>
+
+#include "common/parallel.h"
+#include "coordinator/finish/planes.h"
+#include "coordinator/finish/seams.h"
+
+#define MOMENTUM 0.75f /* the share of a pull that is kept for the next round */
+
+enum { STITCHES_A_TEXEL = 2, ROUNDS = 32, TAPS = 8 };
+
+/* A point on a seam: the four texels of each side's lookup. */
+struct stitch {
+    uint32_t knots[TAPS];
+    float weights[TAPS]; /* those of the second side are negative */
+    float length;        /* of seam that it stands for, in texels */
+};
+
+/* A texel that stitches pull at. */
+struct knot {
+    vec4 value, pull, low, high;
+    uint32_t page, at;
+    float grip; /* the weight of all its stitches */
+};
+
+struct stitching {
+    const struct ground *ground;
+    const struct layout *layout;
+    uint32_t *const *owners;
+    struct planes *pages;
+    struct seam *seams; /* garment by garment */
+    size_t *starts;     /* of each garment's seams, and their end */
+};
+
+/* Charts that seams join. No other touches its texels. */
+struct garment {
+    const struct stitching *stitching;
+    struct stitch *stitches;
+    struct knot *knots;
+    uint32_t *table; /* knots by their texel, from 1 */
+    size_t stitch_count, knot_count, table_size;
+};
+
+static float page_length(vec2 a, vec2 b)
+{
+    return sqrtf(square(b.x - a.x) + square(b.y - a.y));
+}
+
+/* In texels, on the side that has more. */
+static float seam_length(const struct layout *layout, const struct seam *seam)
+{
+    float length = 0;
+    for (int i = 0; i < 2; i++)
+        length = greater(length, page_length(selvage_point(layout, seam->sides[i], 0, 0).place,
+                                             selvage_point(layout, seam->sides[i], 1, 0).place));
+    return length;
+}
+
+static size_t stitches_on(const struct layout *layout, const struct seam *seam)
+{
+    return 1 + (size_t)(STITCHES_A_TEXEL * seam_length(layout, seam));
+}
+
+/* A quarter of a texel into the facet: beyond any gap, and short of the walls that only texels tell of. */
+static struct stand stand_beside(const struct stitching *stitching, struct selvage side, float along)
+{
+    const struct layout *layout = stitching->layout;
+    struct seam_point edge = selvage_point(layout, side, along, 0), apex = selvage_point(layout, side, along, 1);
+    float texels = page_length(edge.place, apex.place);
+    struct stand stand =
+        ground_stand(stitching->ground, selvage_point(layout, side, along, lesser(0.25f / texels, 0.5f)).spot, 0);
+    const struct scene *scene = stitching->ground->scene;
+    struct corners whole = triangle_corners(scene, scene->triangles[edge.spot.triangle]);
+    vec3 span = minus(interpolate3(whole.a, whole.b, whole.c, apex.spot.weights),
+                      interpolate3(whole.a, whole.b, whole.c, edge.spot.weights));
+    stand.size = texels > 0 ? length3(span) / texels : 0;
+    return stand;
+}
+
+static bool is_open(const struct stitching *stitching, const struct seam *seam, float along)
+{
+    struct stand one = stand_beside(stitching, seam->sides[0], along),
+                 other = stand_beside(stitching, seam->sides[1], along);
+    return !ground_stops(stitching->ground, ground_path(stitching->ground, &one, &other));
+}
+
+/* Finds a lookup's texels and weights. False if one that matters is not its chart's to change. */
+static bool find_taps(const struct stitching *stitching, struct selvage side, float along, uint32_t *texels,
+                      float *weights)
+{
+    const struct facet *facet = &stitching->layout->facets[side.facet];
+    struct page page = stitching->layout->pages[facet->page];
+    vec2 place = selvage_point(stitching->layout, side, along, 0).place;
+    float x = clamped(place.x - 0.5f, 0, page.width - 1), y = clamped(place.y - 0.5f, 0, page.height - 1);
+    float across = x - floorf(x), down = y - floorf(y), sum = 0;
+    uint32_t nearest = (uint32_t)(y + 0.5f) * page.width + (uint32_t)(x + 0.5f);
+    for (uint32_t i = 0; i < 4; i++) {
+        weights[i] = (i & 1 ? across : 1 - across) * (i / 2 ? down : 1 - down);
+        weights[i] = weights[i] > 0x1p-9f ? weights[i] : 0;
+        texels[i] = weights[i] > 0 ? ((uint32_t)y + i / 2) * page.width + (uint32_t)x + (i & 1) : nearest;
+        if (stitching->owners[facet->page][texels[i]] != facet->chart + 1)
+            return false;
+        sum += weights[i];
+    }
+    for (int i = 0; i < 4; i++)
+        weights[i] /= sum;
+    return true;
+}
+
+static uint32_t knot_for(struct garment *garment, uint32_t page, uint32_t at)
+{
+    size_t slot = (((uint64_t)page << 32 | at) * 0x9e3779b97f4a7c15u >> 32) * garment->table_size >> 32;
+    for (; garment->table[slot]; slot = slot + 1 < garment->table_size ? slot + 1 : 0) {
+        const struct knot *knot = &garment->knots[garment->table[slot] - 1];
+        if (knot->page == page && knot->at == at)
+            return garment->table[slot] - 1;
+    }
+    APPEND(garment->knots, garment->knot_count, (struct knot){.page = page, .at = at});
+    garment->table[slot] = garment->knot_count;
+    return garment->knot_count - 1;
+}
+
+static void sew(struct garment *garment, const struct seam *seam)
+{
+    const struct stitching *stitching = garment->stitching;
+    const struct layout *layout = stitching->layout;
+    size_t count = stitches_on(layout, seam);
+    float length = seam_length(layout, seam) / (float)count;
+    for (size_t i = 0; i < count; i++) {
+        float along = ((float)i + 0.5f) / (float)count;
+        struct stitch stitch = {.length = length};
+        if (!find_taps(stitching, seam->sides[0], along, stitch.knots, stitch.weights)
+            || !find_taps(stitching, seam->sides[1], along, stitch.knots + 4, stitch.weights + 4)
+            || !seam_is_smooth(stitching->ground->scene, layout, seam, along) || !is_open(stitching, seam, along))
+            continue;
+        for (int tap = 0; tap < TAPS; tap++) {
+            stitch.knots[tap] = knot_for(garment, layout->facets[seam->sides[tap / 4].facet].page, stitch.knots[tap]);
+            garment->knots[stitch.knots[tap]].grip += 2 * length * stitch.weights[tap];
+            stitch.weights[tap] *= tap < 4 ? 1 : -1;
+        }
+        garment->stitches[garment->stitch_count++] = stitch;
+    }
+}
+
+static inline vec4 min4(vec4 a, vec4 b)
+{
+    return with_w(min3(xyz(a), xyz(b)), lesser(a.w, b.w));
+}
+
+static inline vec4 max4(vec4 a, vec4 b)
+{
+    return with_w(max3(xyz(a), xyz(b)), greater(a.w, b.w));
+}
+
+static void find_bounds(struct garment *garment)
+{
+    struct knot *knots = garment->knots;
+    for (size_t i = 0; i < garment->stitch_count; i++) {
+        const uint32_t *taps = garment->stitches[i].knots;
+        vec4 low = knots[taps[0]].value, high = low;
+        for (int tap = 1; tap < TAPS; tap++) {
+            low = min4(low, knots[taps[tap]].value);
+            high = max4(high, knots[taps[tap]].value);
+        }
+        for (int tap = 0; tap < TAPS; tap++) {
+            knots[taps[tap]].low = min4(knots[taps[tap]].low, low);
+            knots[taps[tap]].high = max4(knots[taps[tap]].high, high);
+        }
+    }
+}
+
+static void tighten(struct garment *garment)
+{
+    struct knot *knots = garment->knots;
+    for (size_t i = 0; i < garment->stitch_count; i++) {
+        const struct stitch *stitch = &garment->stitches[i];
+        vec4 difference = {0};
+        for (int tap = 0; tap < TAPS; tap++)
+            difference = plus4(difference, scaled4(knots[stitch->knots[tap]].value, stitch->weights[tap]));
+        difference = scaled4(difference, -stitch->length);
+        for (int tap = 0; tap < TAPS; tap++) {
+            struct knot *knot = &knots[stitch->knots[tap]];
+            knot->pull = plus4(knot->pull, scaled4(difference, stitch->weights[tap]));
+        }
+    }
+    for (struct knot *knot = knots; knot < knots + garment->knot_count; knot++) {
+        knot->value = min4(max4(plus4(knot->value, scaled4(knot->pull, 1 / knot->grip)), knot->low), knot->high);
+        knot->pull = scaled4(knot->pull, MOMENTUM);
+    }
+}
+
+static float *knot_texel(const struct garment *garment, const struct knot *knot, int plane)
+{
+    struct plane image = garment->stitching->pages[knot->page].each[plane];
+    return image.values + (size_t)knot->at * image.channels;
+}
+
+static void solve(struct garment *garment, int plane)
+{
+    size_t size = garment->stitching->pages->each[plane].channels * sizeof(float);
+    for (struct knot *knot = garment->knots; knot < garment->knots + garment->knot_count; knot++) {
+        memcpy(&knot->value, knot_texel(garment, knot, plane), size);
+        knot->low = knot->high = knot->value;
+        knot->pull = (vec4){0};
+    }
+    find_bounds(garment);
+    for (int round = 0; round < ROUNDS; round++)
+        tighten(garment);
+    for (const struct knot *knot = garment->knots; knot < garment->knots + garment->knot_count; knot++)
+        memcpy(knot_texel(garment, knot, plane), &knot->value, size);
+}
+
+static void stitch_garments(void *context, size_t first, size_t end)
+{
+    const struct stitching *stitching = context;
+    for (const size_t *start = stitching->starts + first; start < stitching->starts + end; start++) {
+        size_t most = 0;
+        for (size_t i = start[0]; i < start[1]; i++)
+            most += stitches_on(stitching->layout, &stitching->seams[i]);
+        struct garment garment = {.stitching = stitching, .table_size = TAPS * most + 1};
+        garment.stitches = allocate(most, sizeof *garment.stitches);
+        garment.table = allocate(garment.table_size, sizeof *garment.table);
+        for (size_t i = start[0]; i < start[1]; i++)
+            sew(&garment, &stitching->seams[i]);
+        for (int plane = 0; garment.knots && plane < stitching->pages->count; plane++)
+            solve(&garment, plane);
+        free(garment.stitches);
+        free(garment.knots);
+        free(garment.table);
+    }
+}
+
+static uint32_t root_of(uint32_t *parents, const struct layout *layout, struct selvage side)
+{
+    uint32_t chart = layout->facets[side.facet].chart;
+    while (parents[chart] != chart)
+        chart = parents[chart] = parents[parents[chart]];
+    return chart;
+}
+
+/* Sorts seams by garment, each known by one of its charts. Returns the number of charts. */
+static size_t gather_garments(struct stitching *stitching, const struct seam *seams, size_t count)
+{
+    const struct layout *layout = stitching->layout;
+    size_t charts = 0;
+    for (size_t i = 0; i < layout->facet_count; i++)
+        charts = layout->facets[i].chart < charts ? charts : layout->facets[i].chart + 1;
+    uint32_t *parents = allocate(charts, sizeof *parents);
+    for (size_t i = 0; i < charts; i++)
+        parents[i] = i;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t root = root_of(parents, layout, seams[i].sides[0]);
+        parents[root_of(parents, layout, seams[i].sides[1])] = root;
+    }
+    size_t *starts = stitching->starts = allocate(charts + 1, sizeof *starts);
+    for (size_t i = 0; i < count; i++)
+        starts[root_of(parents, layout, seams[i].sides[0])]++;
+    for (size_t i = 0; i < charts; i++)
+        starts[i + 1] += starts[i];
+    stitching->seams = allocate(count, sizeof *seams);
+    for (size_t i = count; i--;)
+        stitching->seams[--starts[root_of(parents, layout, seams[i].sides[0])]] = seams[i];
+    free(parents);
+    return charts;
+}
+
+void stitch_seams(const struct ground *ground, const struct layout *layout, uint32_t *const *owners,
+                  struct lightmaps *lightmaps)
+{
+    struct stitching stitching = {.ground = ground, .layout = layout, .owners = owners};
+    stitching.pages = allocate(lightmaps->page_count, sizeof *stitching.pages);
+    for (size_t i = 0; i < lightmaps->page_count; i++)
+        stitching.pages[i] = lightmap_planes(&lightmaps->pages[i]);
+    size_t count;
+    struct seam *seams = find_seams(ground->scene, layout, &count);
+    size_t garments = gather_garments(&stitching, seams, count);
+    free(seams);
+    parallel_for(garments, 4, stitch_garments, &stitching);
+    free(stitching.pages);
+    free(stitching.seams);
+    free(stitching.starts);
+}

@@ -1,0 +1,137 @@
+#include <string.h>
+
+#include "tests/finish/stage.h"
+
+/* Lux on the floor from a sky of one nit, beside or under a square roof (Lambert's formula for a polygon). */
+static float sheltered_light(vec3 point, float half, float height)
+{
+    float hidden = 0;
+    for (int side = 0; side < 4; side++) {
+        vec3 a = normalised(minus(turned((vec3){half, height, half}, side * PI / 2), point));
+        vec3 b = normalised(minus(turned((vec3){half, height, half}, (side + 1) * PI / 2), point));
+        hidden += acosf(dot3(a, b)) * normalised(cross3(a, b)).y / 2;
+    }
+    return PI - fabsf(hidden);
+}
+
+struct fault_size {
+    double mean, spread;
+};
+
+/* Relative errors over the floor, to its very edge. */
+static struct fault_size shelter_error(const char *denoiser, int samples)
+{
+    struct sketch sketch = stage_with(3, shape_floor(2, 0.7f));
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu", SKY "texels_per_unit: 32\nsamples: %d\ndenoise: %s", samples, denoiser);
+    double sum = 0, squares = 0;
+    for (int row = 0; row < 40; row++)
+        for (int column = 0; column < 40; column++) {
+            vec3 point = {1.499f * (column / 19.5f - 1), 0, 1.499f * (row / 19.5f - 1)};
+            double error = baked_grey(baked, point, UP) / sheltered_light(point, 1, 0.7f) - 1;
+            sum += error;
+            squares += error * error;
+        }
+    return (struct fault_size){sum / 1600, sqrt(squares / 1600)};
+}
+
+/* Under sixteen samples there is no variance to go by. */
+TEST_WITH_DENOISERS(noise, falls_and_the_mean_stays)
+{
+    for (int samples = 4; samples <= 64; samples *= 4) {
+        struct fault_size raw = shelter_error("off", samples), clean = shelter_error(denoiser, samples);
+        CHECK_THAT(clean.spread < 0.4 * raw.spread, "%d samples: %g raw, %g denoised", samples, raw.spread,
+                   clean.spread);
+        CHECK_NEAR(clean.mean, 0, 0.01);
+    }
+}
+
+TEST_WITH_DENOISERS(noise, hard_shadows_stay_hard_under_a_noisy_sky)
+{
+    for (int i = 0; i < 3; i++) {
+        float half = 0.5f + 0.005f * i, angle = 0.35f * i;
+        struct sketch sketch = stage_with(2, shape_turned(shape_floor(2 * half, 0.5f), angle));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON SKY "samples: 16\ndenoise: %s", denoiser);
+        CHECK(light_round(baked, half - 2 * TEXEL, angle).most < PI);
+        CHECK(light_round(baked, half + 2 * TEXEL, angle).least > 101);
+        sketch = stage_with(2, shape_turned(shape_floor(2 * half, 0.5f), angle));
+        baked = bake_sketch(&sketch, "cpu", NOON "samples: 16\ndenoise: %s", denoiser);
+        CHECK(light_round(baked, half - 2.2f * TEXEL, angle).most == 0);
+    }
+}
+
+static const char *yard_job(const char *denoiser, double lux, const char *keys)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "yard", shape_joined(shape_floor(2, 0), shape_box((vec3){-0.3f, 0, -0.3f}, splat(0.3f))),
+               sketch_material(&sketch, (struct sketch_material){.albedo = {0.8f, 0.5f, 0.2f}}));
+    sketch_add(&sketch, "ball", shape_moved(shape_sphere(0.3f, 16), (vec3){0, 0.8f, 0}), NO_MATERIAL);
+    const char *sun = test_text("{type: sun, direction: [1, -1, 0], angle: 9, intensity: %.17g}", lux);
+    return test_job(test_scene(&sketch, "yard.glb"),
+                    test_text("samples: 16\ndenoise: %s\nlights: [%s]\n%s", denoiser, sun, keys));
+}
+
+static const struct baked *bake_yard(const char *denoiser, double lux, const char *keys)
+{
+    return bake_job(yard_job(denoiser, lux, keys), "cpu");
+}
+
+static size_t count_differences(const struct lightmap *a, const struct lightmap *b, float factor, float share)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < (size_t)a->width * a->height; at++)
+        count += !(largest(abs3(minus(scaled(a->irradiance[at], factor), b->irradiance[at])))
+                   <= share * largest(b->irradiance[at]));
+    return count;
+}
+
+TEST_WITH_DENOISERS(noise, the_unit_of_light_makes_no_difference)
+{
+    const struct baked *dim = bake_yard(denoiser, 0x1p-12, ""), *bright = bake_yard(denoiser, 0x1p17, "");
+    CHECK(count_differences(dim->bake.lightmaps.pages, bright->bake.lightmaps.pages, 0x1p29f, 1e-4f) == 0);
+}
+
+TEST_WITH_DENOISERS(noise, threads_make_no_difference)
+{
+    const char *job = yard_job(denoiser, 1, SKY);
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("1.h5"), "--device", "cpu", "--threads", "1"), 0);
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("5.h5"), "--device", "cpu", "--threads", "5"), 0);
+    const struct lightmaps *one = &baked_open(test_path("1.h5"))->bake.lightmaps;
+    CHECK(one->denoiser == (strcmp(denoiser, "oidn") == 0 ? DENOISE_OIDN : DENOISE_FILTER));
+    CHECK(count_differences(one->pages, baked_open(test_path("5.h5"))->bake.lightmaps.pages, 1, 0) == 0);
+}
+
+/* Under an open sky the mean direction is two thirds of the normal, and every texel has the same light. */
+TEST(noise, the_direction_is_filtered_too)
+{
+    struct sketch sketch = stage(2);
+    const struct baked *baked = bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 16\nlayers: [directional]");
+    for (int i = 0; i < 50; i++) {
+        vec3 point = turned((vec3){i / 50.0f, 0, 0}, i);
+        CHECK_NEAR(baked_look_up(baked, BAKED_DIRECTIONAL_X, point, UP).x / PI, 0, 0.015);
+        CHECK_NEAR(baked_look_up(baked, BAKED_DIRECTIONAL_Y, point, UP).x / PI, 2.0 / 3, 0.015);
+    }
+}
+
+TEST(noise, no_direction_outweighs_its_light)
+{
+    const struct lightmap *map = bake_yard("filter", 10, "layers: [directional]")->bake.lightmaps.pages;
+    size_t excessive = 0, pointed = 0;
+    for (size_t at = 0; at < (size_t)map->width * map->height; at++) {
+        float length = length3((vec3){map->directional[0][at].x, map->directional[1][at].x, map->directional[2][at].x});
+        excessive += !(length <= 1.0001f * map->irradiance[at].x);
+        pointed += length > 0.95f * map->irradiance[at].x;
+    }
+    CHECK(excessive == 0 && pointed > 500);
+}
+
+TEST(noise, occlusion_is_filtered_too)
+{
+    struct sketch sketch = stage_with(3, shape_floor(2, 0.7f));
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 16\nlayers: [occlusion]\nocclusion_distance: 10");
+    for (int i = 0; i < 50; i++) {
+        vec3 point = turned((vec3){i / 40.0f, 0, 0}, i);
+        CHECK_NEAR(baked_look_up(baked, BAKED_OCCLUSION, point, UP).x, sheltered_light(point, 1, 0.7f) / PI, 0.05);
+    }
+}

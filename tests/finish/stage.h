@@ -1,0 +1,43 @@
+/* What the tests of leaks, noise and seams build their scenes from. */
+#pragma once
+
+#include "tests/support/baked.h"
+
+#define TEXEL (1.0f / 16)
+#define SKY "environment: {color: [1, 1, 1]}\n"
+#define NOON "lights: [{type: sun, direction: [0, -1, 0], intensity: 100, angle: 0}]\n"
+#define FILTERED "denoise: filter\n"
+
+/* Two tests of one body that has `denoiser`. The slow one needs Open Image Denoise. */
+#define TEST_WITH_DENOISERS(suite, name)                              \
+    static void with_denoiser_##suite##_##name(const char *denoiser); \
+    TEST(suite, name)                                                 \
+    {                                                                 \
+        with_denoiser_##suite##_##name("filter");                     \
+    }                                                                 \
+    TEST(slow_oidn, name)                                             \
+    {                                                                 \
+        with_denoiser_##suite##_##name("oidn");                       \
+    }                                                                 \
+    static void with_denoiser_##suite##_##name(const char *denoiser)
+
+/* About the Y axis, in radians. */
+vec3 turned(vec3 point, float angle);
+struct shape shape_turned(struct shape shape, float angle);
+
+/* The four sides of a box about the Y axis, facing outwards. */
+struct shape shape_fence(float half, float bottom, float top);
+
+/* A sketch of a black floor at y = 0, and the same with one more black thing. */
+struct sketch stage(float size);
+struct sketch stage_with(float size, struct shape shape);
+int black(struct sketch *sketch);
+
+struct range {
+    float least, most;
+};
+
+/* Of the light on the floor round a turned square about the Y axis, corners included. */
+struct range light_round(const struct baked *baked, float half, float angle);
+
+size_t count_texels(const struct baked *baked, enum texel_state state);
