@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/mailbox.h"
 #include "common/memory.h"
+#include "common/signals.h"
 
 /* A message travels as its struct and then its data in pieces, which keeps within MPI's 32-bit counts and shows that
  * a long transfer is alive. */
@@ -312,6 +313,19 @@ static void *run_thread(void *context)
     return NULL;
 }
 
+/* A stop signal ends the wait only once the ranks are overdue; else it is the bake's to answer. */
+static bool await_gathering(struct messages *messages)
+{
+    for (double end = clock_seconds() + gathering_seconds; clock_seconds() < end;) {
+        struct timespec until = timespec_of(clock_seconds() + silent_seconds);
+        if (sem_clockwait(&messages->gathered, CLOCK_MONOTONIC, &until) == 0)
+            return true;
+        if (signals_received())
+            break;
+    }
+    return false;
+}
+
 struct messages *messages_open(const void *card, size_t card_size, struct error *error)
 {
     struct messages *messages = allocate(1, sizeof *messages);
@@ -327,9 +341,7 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     sem_init(&messages->gathered, 0, 0);
     sem_init(&messages->closing, 0, 0);
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
-    struct timespec until = timespec_of(clock_seconds() + gathering_seconds);
-    if (pthread_create(&messages->thread, NULL, run_thread, messages) == 0
-        && sem_clockwait(&messages->gathered, CLOCK_MONOTONIC, &until) == 0)
+    if (pthread_create(&messages->thread, NULL, run_thread, messages) == 0 && await_gathering(messages))
         return messages;
     error_set(error, FAULT_SYSTEM,
               "the ranks did not all start; check that every host runs lightfarm and reaches the others");

@@ -9,6 +9,8 @@
 
 #include "common/memory.h"
 
+static cpu_set_t claimed;
+
 /* mpirun, or its daemon on this host. It makes each rank the leader of a process group, wrappers and all. */
 static pid_t find_launcher(void)
 {
@@ -42,7 +44,7 @@ static bool mentions_binding(const char *path)
     return found;
 }
 
-cpu_set_t topology_claim(void)
+static cpu_set_t find_claim(void)
 {
     cpu_set_t claim, first_given, launchers;
     CPU_ZERO(&claim);
@@ -55,6 +57,11 @@ cpu_set_t topology_claim(void)
     bool asked = mentions_binding("/proc/self/environ") || mentions_binding(command);
     free(command);
     return !asked && sched_setaffinity(0, sizeof launchers, &launchers) == 0 ? launchers : claim;
+}
+
+cpu_set_t topology_claim(void)
+{
+    return claimed = find_claim();
 }
 
 static cpu_set_t divide(const cpu_set_t *claim, unsigned part, unsigned parts)
@@ -89,4 +96,33 @@ cpu_set_t topology_share(const cpu_set_t *claims, unsigned host_rank, unsigned h
     if (parts > (unsigned)CPU_COUNT(claim))
         return (cpu_set_t){0};
     return parts > 1 ? divide(claim, part, parts) : *claim;
+}
+
+cpu_set_t topology_near(uint32_t pci_address)
+{
+    hwloc_topology_t topology;
+    hwloc_obj_t device = NULL;
+    cpu_set_t near = {0};
+    hwloc_topology_init(&topology);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    if (hwloc_topology_load(topology) == 0)
+        device = hwloc_get_pcidev_by_busid(topology, pci_address >> 16, pci_address >> 8 & 0xff, pci_address >> 3 & 0x1f,
+                                           pci_address & 7);
+    if (device)
+        hwloc_cpuset_to_glibc_sched_affinity(topology, hwloc_get_non_io_ancestor_obj(topology, device)->cpuset, &near,
+                                             sizeof near);
+    hwloc_topology_destroy(topology);
+    return near;
+}
+
+void topology_move_near(uint32_t pci_address)
+{
+    cpu_set_t share;
+    if (!CPU_COUNT(&claimed) || sched_getaffinity(0, sizeof share, &share) != 0 || CPU_EQUAL(&share, &claimed))
+        return;
+    cpu_set_t near = topology_near(pci_address);
+    CPU_AND(&near, &near, &claimed);
+    CPU_AND(&share, &share, &near);
+    if (CPU_COUNT(&near) && !CPU_COUNT(&share))
+        sched_setaffinity(0, sizeof near, &near);
 }

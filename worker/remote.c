@@ -1,12 +1,13 @@
 #include "worker/remote.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "common/awake.h"
 #include "common/log.h"
 #include "common/memory.h"
 
-static const double hung_seconds = 30;
+static const double hung_seconds = 120;
 
 struct remote {
     struct messages *messages;
@@ -16,6 +17,9 @@ struct remote {
     struct message scene, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
     _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
+
+    struct awake_clock clock;
+    double last_pulse, seen_busy_since;
 };
 
 static void tell(struct remote *remote, enum message_kind kind, const void *data, size_t size)
@@ -54,16 +58,26 @@ static void introduce(struct remote *remote)
 }
 
 /* A device that has hung is left as it is, since closing it would hang too. */
+static void take_pulse(struct remote *remote)
+{
+    double now = awake_seconds(&remote->clock), busy_since = remote->busy_since;
+    if (!remote->leases_out || busy_since != remote->seen_busy_since)
+        remote->last_pulse = now;
+    remote->seen_busy_since = busy_since;
+    if (!remote->worker || now - remote->last_pulse < hung_seconds)
+        return;
+    struct worker_description description = worker_describe(remote->worker);
+    if (strcmp(description.backend, "cpu") == 0)
+        return;
+    error_set(&remote->failure, FAULT_SYSTEM, "%s has not answered for %.0f seconds", description.device, hung_seconds);
+    tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
+    remote->worker = NULL;
+}
+
 static void await_answers(struct remote *remote)
 {
-    struct awake_clock clock = {0};
-    while (remote->worker && remote->leases_out) {
-        if (awake_seconds(&clock) > hung_seconds) {
-            error_set(&remote->failure, FAULT_SYSTEM, "the device has hung");
-            remote->worker = NULL;
-        }
+    for (; remote->worker && remote->leases_out; take_pulse(remote))
         sleep_seconds(1e-3);
-    }
 }
 
 static void keep(struct remote *remote, struct message *kept, struct message message)
@@ -96,6 +110,10 @@ static void begin_run(struct remote *remote)
 static void submit(struct remote *remote, struct message message)
 {
     struct lease lease = {.terms = message.terms, .items = message.data};
+    if (!remote->worker) {
+        message_release(&message);
+        return;
+    }
     if (remote->leases_out++ == 0)
         remote->busy_since = clock_seconds();
     worker_submit(remote->worker, duplicate(&lease, 1, sizeof lease));
@@ -134,13 +152,13 @@ void remote_serve(struct messages *messages, struct worker_options options)
     introduce(&remote);
 
     struct message message = {0};
-    while (message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE)
-        if (messages_receive(messages, ROLE_WORKER, 60, &message))
+    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; take_pulse(&remote))
+        if (messages_receive(messages, ROLE_WORKER, 0.5, &message))
             obey(&remote, message);
     if (message.kind == MESSAGE_GONE)
         log_line("rank %d: the coordinator is gone; leaving", messages_roster(messages)->rank);
-    if (remote.worker)
-        worker_destroy(remote.worker);
+    await_answers(&remote);
+    worker_destroy(remote.worker);
     message_release(&remote.scene);
     message_release(&remote.layout);
 }

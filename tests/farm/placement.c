@@ -39,6 +39,27 @@ TEST(placement, only_ranks_with_the_same_binding_divide_it)
     CHECK(has_share(claims, 0, 3, 8, 12) && has_share(claims, 1, 3, 0, 4) && has_share(claims, 2, 3, 12, 16));
 }
 
+#define SETS(mask) " cpuset=\"" mask "\" complete_cpuset=\"" mask "\" nodeset=\"0x1\" complete_nodeset=\"0x1\""
+
+TEST(placement, a_device_is_near_its_own_socket)
+{
+    const char *machine[] = {
+        "<topology version=\"2.0\">\n<object type=\"Machine\"" SETS("0x3") ">",
+        "<object type=\"NUMANode\" os_index=\"0\"" SETS("0x3") "/>",
+        "<object type=\"Package\"" SETS("0x1") "><object type=\"PU\" os_index=\"0\"" SETS("0x1") "/></object>",
+        "<object type=\"Package\"" SETS("0x2") "><object type=\"PU\" os_index=\"1\"" SETS("0x2") "/>",
+        "<object type=\"PCIDev\" pci_busid=\"0001:81:02.1\"/></object></object></topology>",
+    };
+    const char *xml = "";
+    for (size_t i = 0; i < COUNT_OF(machine); i++)
+        xml = test_text("%s%s\n", xml, machine[i]);
+    setenv("HWLOC_XMLFILE", test_write("machine.xml", xml), true);
+    cpu_set_t known = topology_near(1 << 16 | 0x81 << 8 | 2 << 3 | 1), unknown = topology_near(0x81 << 8);
+    unsetenv("HWLOC_XMLFILE");
+    CHECK(CPU_COUNT(&known) == 1 && CPU_ISSET(1, &known));
+    CHECK(CPU_COUNT(&unknown) == 0);
+}
+
 /* Under mpirun this test only prints what it would claim. */
 TEST(placement, only_a_binding_that_was_asked_for_stays)
 {
