@@ -106,8 +106,8 @@ cpu_set_t topology_near(uint32_t pci_address)
     hwloc_topology_init(&topology);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (hwloc_topology_load(topology) == 0)
-        device = hwloc_get_pcidev_by_busid(topology, pci_address >> 16, pci_address >> 8 & 0xff, pci_address >> 3 & 0x1f,
-                                           pci_address & 7);
+        device = hwloc_get_pcidev_by_busid(topology, pci_address >> 16, pci_address >> 8 & 0xff,
+                                           pci_address >> 3 & 0x1f, pci_address & 7);
     if (device)
         hwloc_cpuset_to_glibc_sched_affinity(topology, hwloc_get_non_io_ancestor_obj(topology, device)->cpuset, &near,
                                              sizeof near);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -16,9 +17,10 @@
 #include "common/signals.h"
 #include "coordinator/farm/process.h"
 
+#define COLUMNS_VARIABLE "LIGHTFARM_COLUMNS"
 #define VERDICT "lightfarm: rank 0 left with status "
 
-enum { MOST_RANKS = 1 << 16, SIGNALLED = 128 };
+enum { MOST_RANKS = 1 << 16, SIGNALLED = 128, USUAL_COLUMNS = 80 };
 
 /* A program that cannot be started at all does end the job, since the others would wait for it in MPI_Init. */
 static const char guard[] = "trap '' INT TERM USR1 USR2; " GUARDED_VARIABLE "=1 \"$@\"; status=$?; "
@@ -40,6 +42,24 @@ bool launch_is_done(void)
     return messages_launched_rank() >= 0;
 }
 
+unsigned launch_terminal_columns(void)
+{
+    const char *passed_on = getenv(COLUMNS_VARIABLE);
+    struct winsize window;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0)
+        return window.ws_col ? window.ws_col : USUAL_COLUMNS;
+    return passed_on ? strtoul(passed_on, NULL, 10) : 0;
+}
+
+static void set_variables(void)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        setenv(settings[i][0], settings[i][1], false);
+    char columns[16];
+    snprintf(columns, sizeof columns, "%u", launch_terminal_columns());
+    setenv(COLUMNS_VARIABLE, columns, true);
+}
+
 static bool start_mpirun(const struct launch *launch, int output, pid_t *mpirun, struct error *error)
 {
     char *program = own_program(error), ranks[16];
@@ -59,8 +79,7 @@ static bool start_mpirun(const struct launch *launch, int output, pid_t *mpirun,
         APPEND(words, count, *argument);
     APPEND(words, count, NULL);
 
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        setenv(settings[i][0], settings[i][1], false);
+    set_variables();
     bool started = process_start(words, output, mpirun, error);
     free(words);
     free(program);

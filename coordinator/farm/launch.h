@@ -12,5 +12,8 @@ struct launch {
 /* Whether this process is a rank already, of any launcher; if so it ignores --ranks and --hostfile. */
 bool launch_is_done(void);
 
+/* The width of the terminal that standard error ends up on, through this launcher too; 0 if it is no terminal. */
+unsigned launch_terminal_columns(void);
+
 /* Runs the ranks to their end, and gives rank 0's exit status. Call it after signals_block, in place of farm_join. */
 bool launch_ranks(const struct launch *launch, int *status, struct error *error);
