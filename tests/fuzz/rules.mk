@@ -1,0 +1,25 @@
+# make fuzz runs each reader under libFuzzer, ASan and UBSan; make fuzz-gltf runs one. It needs clang.
+FUZZ_SECONDS ?= 600
+FUZZ_READERS = job gltf ies
+FUZZ_BUILD = $(BUILD)/fuzz
+FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+FUZZ_SOURCES = tests/import/readers.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
+    $(addprefix common/,error.c exr.cpp file.c log.c memory.c parallel.c scene.c)
+
+.PHONY: fuzz fuzz-programs
+fuzz: $(addprefix fuzz-,$(FUZZ_READERS))
+
+fuzz-programs:
+	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang CXX=clang++ CFLAGS='$(FUZZ_FLAGS)' \
+	    $(addprefix $(FUZZ_BUILD)/feed-,$(FUZZ_READERS))
+
+$(addprefix fuzz-,$(FUZZ_READERS)): fuzz-%: fuzz-programs
+	@mkdir -p $(FUZZ_BUILD)/corpus/$*
+	$(FUZZ_BUILD)/feed-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=4096 \
+	    -artifact_prefix=$(FUZZ_BUILD)/ $(FUZZ_BUILD)/corpus/$* tests/fuzz/seeds/$*
+
+$(addprefix $(BUILD)/feed-,$(FUZZ_READERS)): $(BUILD)/feed-%: tests/fuzz/reader.c $(call objects,$(FUZZ_SOURCES))
+	@echo "  LD  $@"
+	@$(CC) -std=c11 $(PREPROCESS) -DFEED=feed_$* $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/import/mutation.o: $(wildcard tests/fuzz/seeds/*/*)

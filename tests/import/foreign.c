@@ -1,0 +1,106 @@
+/* OBJ, FBX and PLY. */
+#include <string.h>
+
+#include "coordinator/import/gltf.h"
+#include "kernels/material.h"
+#include "tests/import/imported.h"
+
+#define TRIANGLE "v 0 0 0\nv 0 0 2\nv 1 0 0\nvt 0 0\nvt 0 1\nvt 1 0\n"
+
+static const struct imported *try_obj(const char *library, const char *text)
+{
+    write_bytes(library, text, strlen(text));
+    test_write("scene.obj", test_text("mtllib %s\n" TRIANGLE "o Thing\nusemtl paint\nf 1/1 2/2 3/3\n", library));
+    return try_file("scene.obj", "");
+}
+
+TEST(import, obj_materials_glow_and_fade)
+{
+    const struct imported *it =
+        try_obj("scene.mtl", "\xef\xbb\xbfnewmtl paint\r\nKd 0.1 0.2 0.3\r\nKe 17 12 4\r\nd 0.25\r\n");
+    const struct material *material = material_at(it, "Thing");
+    CHECK_VECTOR(material->albedo, 0.1f, 0.2f, 0.3f);
+    CHECK_VECTOR(material->emission, 17, 12, 4);
+    CHECK(material->alpha == 0.25f && material->flags == MATERIAL_BLEND && it->document.source_count == 2);
+    CHECK_VECTOR(front_of(it, 0), 0, 1, 0);
+}
+
+TEST(import, obj_textures_with_backslashes_and_an_opacity_map)
+{
+    write_png("art/my maps/colour.png", 1, 2, (uint32_t[]){0xff0000ff, 0xff00ff00});
+    write_png("art/holes.png", 1, 2, (uint32_t[]){0xffffffff, 0xff333333});
+    const struct imported *it =
+        try_obj("art/all.mtl", "newmtl paint\nKd 0 0 0\nmap_Kd my maps\\Colour.png\nmap_d holes.png\n");
+    REQUIRE(it->scene.triangle_count == 1);
+    struct coat low = coat_at(&it->scene, it->scene.triangles[0], (vec2){0.25f, 0.1f});
+    CHECK_VECTOR(coat_albedo(&it->scene, low), 0, 1, 0);
+    CHECK_NEAR(coat_presence(&it->scene, low), 0.2, 1e-3);
+    CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nmap_Kd gone.png\n"), "gone.png");
+    CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nmap_Kd art/holes.png\nmap_d lost.png\n"), "lost.png");
+}
+
+TEST(import, obj_reads_no_library_that_is_not_one)
+{
+    const struct imported *it = try_obj("diary.txt", "newmtl secret\nnewmtl paint\nKd 1 0 0\n");
+    CHECK(warns_of(it, "diary.txt") && it->document.source_count == 1);
+    CHECK(!strstr(test_keep(json_dumps(it->document.root, 0), free), "secret"));
+    CHECK_VECTOR(material_at(it, "Thing")->albedo, 0.6f, 0.6f, 0.6f);
+}
+
+TEST(import, obj_as_people_type_it)
+{
+    test_write("typed.OBJ",
+               "\xef\xbb\xbfv 0 0 0\r\n  v 0 0 2\r\n\tv 1 0 2\r\nv 1 0 1\r\nv 2 0 1\r\nv 2 0 0\r\nl 1 2\r\n"
+               "f 3 4 5 6 1 2 # an L");
+    CHECK(import_file("typed.OBJ", "")->model.area == 3);
+    test_write("broken.obj", TRIANGLE "f 1 2 9\n");
+    CHECK_REFUSED(try_file("broken.obj", ""), "broken.obj");
+}
+
+static const char *ply_header(const char *format, const char *more)
+{
+    return test_text("ply\nformat %s 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n%s"
+                     "element face 1\nproperty list uchar uchar vertex_indices\nend_header\n",
+                     format, more);
+}
+
+TEST(import, ply_colours_are_srgb)
+{
+    const char *header = ply_header("ascii", "property uchar red\nproperty uchar green\nproperty uchar blue\n");
+    test_write("scan.ply", test_text("%s0 0 0 255 188 0\n0 0 2 255 188 0\n1 0 0 255 188 0\n3 0 1 2", header));
+    const struct imported *it = import_file("scan.ply", "");
+    CHECK_VECTOR(coat_albedo(&it->scene, coat_at(&it->scene, it->scene.triangles[0], (vec2){0})), 1, 0.5029f, 0);
+    test_write("scan.ply", test_text("%s0 0 0 255 188 0\n0 0 2 255 188 0\n", header));
+    CHECK_REFUSED(try_file("scan.ply", ""), "less than its header says");
+}
+
+TEST(import, a_binary_ply_may_start_with_any_byte)
+{
+    const char *header = ply_header("binary_little_endian", "");
+    unsigned char file[512], *body = mempcpy(file, header, strlen(header));
+    unsigned char *end = mempcpy(mempcpy(body, (float[]){0, 0, 0, 0, 0, 2, 1, 0, 0}, 36), "\3\0\1\2", 4);
+    body[0] = '\n';
+    write_bytes("scan.ply", file, end - file);
+    CHECK_NEAR(import_file("scan.ply", "")->model.area, 1, 1e-6);
+    write_bytes("scan.ply", file, end - file - 1);
+    CHECK_REFUSED(try_file("scan.ply", ""), "less than its header says");
+}
+
+TEST(import, fbx_comes_in_metres_with_y_up)
+{
+    test_write(
+        "room.fbx",
+        "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\nGlobalSettings: {\nProperties70: {\n"
+        "P: \"UpAxis\", \"int\", \"Integer\", \"\",2\nP: \"FrontAxis\", \"int\", \"Integer\", \"\",1\n"
+        "P: \"FrontAxisSign\", \"int\", \"Integer\", \"\",-1\nP: \"UnitScaleFactor\", \"double\", \"Number\", "
+        "\"\",10\n}\n}\n"
+        "Objects: {\nGeometry: 1, \"Geometry::\", \"Mesh\" {\nVertices: *9 {\na: 0,0,30,10,0,30,0,20,30\n}\n"
+        "PolygonVertexIndex: *3 {\na: 0,1,-3\n}\n}\nModel: 2, \"Model::Slab\", \"Mesh\" {\nVersion: 232\n}\n}\n"
+        "Connections: {\nC: \"OO\",2,0\nC: \"OO\",1,2\n}\n");
+    const struct imported *it = import_file("room.fbx", "");
+    CHECK(instance_named(it, "Slab"));
+    CHECK_VECTOR(corner_at(it, 0, 2), 0, 3, -2);
+    CHECK_VECTOR(front_of(it, 0), 0, 1, 0);
+    test_write("room.fbx", "Kaydara FBX Binary  ");
+    CHECK_REFUSED(try_file("room.fbx", ""), "room.fbx");
+}

@@ -1,0 +1,96 @@
+/* The fuzzers' seeds, whole and then spoilt at random. Most telling under the sanitizers. */
+#include <string.h>
+
+#include "common/embed.h"
+#include "coordinator/import/gltf.h"
+#include "tests/import/imported.h"
+#include "tests/import/readers.h"
+
+EMBED(job_seed, "tests/fuzz/seeds/job/every_key.yaml");
+EMBED(ies_seed, "tests/fuzz/seeds/ies/washer.ies");
+EMBED(gltf_seed, "tests/fuzz/seeds/gltf/every_form.gltf");
+EMBED(draco_seed, "tests/fuzz/seeds/gltf/draco.gltf");
+
+enum { ROUNDS = 1000 };
+
+static size_t pick(unsigned short state[3], size_t count)
+{
+    return nrand48(state) % count;
+}
+
+TEST(import, the_seeds_are_sound)
+{
+    struct job job = {0};
+    struct error error = {0};
+    CHECK_THAT(job_load(test_write("seed.yaml", job_seed), NULL, 0, &job, &error), "%s", error.message);
+    job_free(&job);
+    test_write("seed.ies", ies_seed);
+    test_write("seed.gltf", gltf_seed);
+    CHECK(import_file("seed.gltf", "lights: [{type: point, position: [0, 0, 0], ies: seed.ies}]")->model.triangle_count
+          == 9);
+}
+
+TEST(import, draco_is_decoded)
+{
+    test_write("draco.gltf", draco_seed);
+    const struct imported *it = import_file("draco.gltf", "");
+    CHECK_NEAR(it->model.area, 6, 1e-2);
+    CHECK_VECTOR(it->scene.paints[0].colour, 1, 0.2f, 0);
+    CHECK(!gltf_get(it->document.root, "extensionsRequired"));
+}
+
+static void spoil_bytes(const char *seed, bool (*feed)(struct bytes))
+{
+    static const char marks[] = "0123456789-.e ,:[]{}*&\"\n\t\xff";
+    unsigned short state[3] = {1};
+    for (int round = 0; round < ROUNDS; round++) {
+        struct bytes text = {duplicate(seed, strlen(seed), 1), strlen(seed)};
+        for (size_t changes = 1 + pick(state, 3); changes; changes--) {
+            size_t at = pick(state, text.size);
+            text.data[at] = marks[pick(state, sizeof marks)];
+        }
+        text.size -= round % 10 ? 0 : pick(state, text.size);
+        CHECK_THAT(feed(text), "round %d", round);
+        free(text.data);
+    }
+}
+
+TEST(import, spoilt_bytes_are_read_soundly_or_refused)
+{
+    spoil_bytes(job_seed, feed_job);
+    spoil_bytes(ies_seed, feed_ies);
+    spoil_bytes(gltf_seed, feed_gltf);
+}
+
+/* Walks down at random, and puts one of the odd values there. */
+static void spoil_value(json_t *holder, const json_t *oddities, unsigned short state[3])
+{
+    size_t place = pick(state, json_array_size(holder) + json_object_size(holder));
+    void *pair = json_object_iter(holder);
+    for (size_t i = 0; i < place; i++)
+        pair = json_object_iter_next(holder, pair);
+    json_t *inner = pair ? json_object_iter_value(pair) : json_array_get(holder, place);
+    if (json_array_size(inner) + json_object_size(inner) && pick(state, 12)) {
+        spoil_value(inner, oddities, state);
+        return;
+    }
+    json_t *odd = json_deep_copy(json_array_get(oddities, pick(state, json_array_size(oddities))));
+    CHECK((pair ? json_object_iter_set_new(holder, pair, odd) : json_array_set_new(holder, place, odd)) == 0);
+}
+
+TEST(import, spoilt_values_are_read_soundly_or_refused)
+{
+    json_t *oddities = json_of("[0, 1, 2, 3, 5, 9, -1, 0.5, 5121, 5125, 5126, 4294967295, 1e39, -1e308, null, true, "
+                               "'', 'VEC4', 'SCALAR', [], [0], {}]");
+    unsigned short state[3] = {2};
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        json_t *tree = json_loads(round % 8 ? gltf_seed : draco_seed, 0, NULL);
+        for (size_t changes = 1 + pick(state, 2); changes; changes--)
+            spoil_value(tree, oddities, state);
+        char *text = json_dumps(tree, JSON_COMPACT);
+        CHECK_THAT(feed_gltf((struct bytes){(unsigned char *)text, strlen(text)}), "round %d", round);
+        free(text);
+        json_decref(tree);
+    }
+    json_decref(oddities);
+}
