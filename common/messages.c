@@ -313,6 +313,16 @@ static void *run_thread(void *context)
     return NULL;
 }
 
+/* The user's own outrank these. On one host, looking for networks would only delay the start. */
+static void suggest_settings(void)
+{
+    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
+    if (number_in("OMPI_COMM_WORLD_LOCAL_SIZE", 0) == number_in("OMPI_COMM_WORLD_SIZE", -1)) {
+        setenv("OMPI_MCA_pml", "ob1", false);
+        setenv("OMPI_MCA_btl", "self,vader", false);
+    }
+}
+
 /* A stop signal ends the wait only once the ranks are overdue; else it is the bake's to answer. */
 static bool await_gathering(struct messages *messages)
 {
@@ -340,7 +350,7 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     messages->card_size = card_size;
     sem_init(&messages->gathered, 0, 0);
     sem_init(&messages->closing, 0, 0);
-    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
+    suggest_settings();
     if (pthread_create(&messages->thread, NULL, run_thread, messages) == 0 && await_gathering(messages))
         return messages;
     error_set(error, FAULT_SYSTEM,
