@@ -39,14 +39,12 @@ await() {
     done
 }
 
-# bake_for SECONDS FLAG...: finds samples that take at least so long, and sets $samples and the undisturbed $digest.
+# bake_for SECONDS: finds samples that take so much CPU time, and sets $samples and the undisturbed $digest.
 bake_for() {
-    local seconds=$1 whole=$folder/undisturbed.h5 speed
-    shift
-    "$lightfarm" bake "$job" -o "$whole" --device cpu --set samples=1024 "$@" 2> /dev/null
-    speed=$(field "$whole" '1024 / .seconds.trace | ceil')
-    samples=$((speed * seconds))
-    "$lightfarm" bake "$job" -o "$whole" --device cpu --set samples=$samples 2> /dev/null
+    local whole=$folder/undisturbed.h5 TIMEFORMAT=%U seconds
+    seconds=$({ time "$lightfarm" bake "$job" -o "$whole" --device cpu --threads 1 --set samples=2048 2> /dev/null; } 2>&1)
+    samples=$(jq --null-input "2048 * $1 / $seconds | ceil")
+    "$lightfarm" bake "$job" -o "$whole" --device cpu --set samples="$samples" 2> /dev/null
     digest=$(field "$whole" .digest)
 }
 

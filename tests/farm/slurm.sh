@@ -42,9 +42,9 @@ is_idle() { [ "$(sinfo --noheader --format=%t)" = idle ]; }
 await 30 is_idle
 
 # A turn of one minute traces for 40 seconds.
-bake_for 55 --threads 1
+bake_for 60
 archive="$folder/a farm's \$bake.h5"
-"$lightfarm" submit "$job" -o "$archive" --time 1m --partition bakes --device cpu --threads 1 --set samples=$samples
+"$lightfarm" submit "$job" -o "$archive" --time 1m --partition bakes --device cpu --threads 1 --set samples="$samples"
 has_left() { [ -z "$(squeue --noheader)" ]; }
 await 600 has_left
 cat slurm-1.out

@@ -24,7 +24,8 @@ static void prepare(struct bake *bake, const char *keys)
     struct job_source source = {.path = test_job(test_scene(&sketch, "floors.glb"), keys)};
     struct error error;
     *bake = (struct bake){.warnings.quiet = true};
-    REQUIRE(prepare_job(bake, &source, &error) && prepare_scene(bake, &error) && prepare_texels(bake, &error));
+    REQUIRE(prepare_job(bake, &source, &error) && prepare_scene(bake, &error) && prepare_layout(bake, &error)
+            && prepare_texels(bake, &error));
 }
 
 static void count_lit(void *context, const struct bake *bake, size_t index)

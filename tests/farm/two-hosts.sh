@@ -27,9 +27,9 @@ printf '#!/bin/sh\nshift\nexec nsenter --target %s --net --uts sh -c "$*"\n' $fa
 chmod +x "$folder/agent"
 printf 'near slots=2\nfar slots=2\n' > "$folder/hosts"
 
-bake_for 12
+bake_for 16
 archive=$folder/farm.h5
-OMPI_MCA_plm_rsh_agent=$folder/agent "$lightfarm" bake "$job" -o "$archive" --device cpu --set samples=$samples \
+OMPI_MCA_plm_rsh_agent=$folder/agent "$lightfarm" bake "$job" -o "$archive" --device cpu --set samples="$samples" \
     --ranks 4 --hostfile "$folder/hosts" --threads 1 --checkpoint-every 0.5s 2> >(tee "$folder/log" >&2) &
 bake=$!
 far_has_worked() { [ "$(field "$archive" '[.workers[] | select(.host == "far" and .paths > 0)] | length')" = 2 ]; }
