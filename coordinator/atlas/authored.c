@@ -9,10 +9,11 @@ enum { WIDENING_STEPS = 4 };
 
 /* Limits, as shares of the surface or of the texels. */
 static const double MOST_COLLAPSED = 0.02, MOST_UNEVEN = 0.15, MOST_OVERLAPPING = 0.02;
-static const double MOST_SHARED = 0.05;  /* covered by two islands, at the widest */
-static const double MOST_MIXED = 0.0005; /* read from two islands, or they are widened */
-static const double LEAST_FILLED = 0.02; /* of their box */
-static const double UNEVEN = 2.5;        /* a density this many times over or under the mean */
+static const double MOST_SHARED = 0.05;    /* covered by two islands, at the widest */
+static const double MOST_MIXED = 0.0005;   /* read from two islands, or they are widened */
+static const double LEAST_FILLED = 0.02;   /* of their box */
+static const double UNEVEN = 2.5;          /* a density this many times over or under the mean */
+static const double MOST_OFFSET = 1 << 18; /* texels from UV (0, 0): beyond, floats are too coarse to place them */
 
 static bool read_pieces(const struct shape *shape, struct charting *charting)
 {
@@ -176,10 +177,15 @@ void shape_read_uvs(struct shape *shape)
 struct verdict shape_judge_uvs(const struct shape *shape, double density, uint32_t room)
 {
     const struct authored *authored = &shape->authored;
-    if (authored->flaw || authored->island_count < 2)
+    if (authored->flaw)
         return (struct verdict){1, authored->flaw};
     point scale = authored->charting.unit * density;
-    point size = point_stretched(bounds_size(authored->charting.charts[0].bounds), scale);
+    struct bounds bounds = authored->charting.charts[0].bounds;
+    if (point_length(point_stretched(bounds.low, scale)) > MOST_OFFSET)
+        return (struct verdict){1, "are too small for their distance from (0, 0)"};
+    if (authored->island_count < 2)
+        return (struct verdict){1, NULL};
+    point size = point_stretched(bounds_size(bounds), scale);
     double filling_page = room / most(creal(size), cimag(size)), widening = 1;
     for (int step = 0; step <= WIDENING_STEPS; step++) {
         double next = 1 + (double)step / WIDENING_STEPS;

@@ -74,6 +74,9 @@ static void lay_placement(struct laying *laying, size_t index)
     struct unwrap unwrap = laying->atlas->unwraps[placement.unwrap];
     struct page page = laying->atlas->pages[placement.page];
     const struct instance *instance = &laying->model->instances[placement.instance];
+    /* Authored UVs far from (0, 0) have a large offset, which is rounded. */
+    float slack =
+        1 + lesser(1e-6f * (fabsf(placement.offset.x) + fabsf(placement.offset.y)), 1) * (page.width + page.height);
     for (uint32_t i = 0; i < unwrap.piece_count; i++) {
         const struct piece *piece = &laying->atlas->pieces[unwrap.first_piece + i];
         struct facet *facet = &laying->facets[laying->starts[index].facet + i];
@@ -85,7 +88,7 @@ static void lay_placement(struct laying *laying, size_t index)
             facet->weights[k] = instance->mirrored ? (vec2){weights.y, weights.x} : weights;
             facet->places[k] = (vec2){((double)uv.x * placement.scale.x + placement.offset.x) * page.width,
                                       ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
-            if (!within(weights, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, 1))
+            if (!within(weights, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, slack))
                 laying->astray = true;
         }
     }

@@ -57,7 +57,7 @@ static point best_turn(const point *hull, uint32_t count, double padding)
     return best;
 }
 
-void patch_orient(const struct patch *patch, point *places)
+point patch_orient(const struct patch *patch, point *places)
 {
     point *outline = NULL;
     uint32_t count = 0;
@@ -72,9 +72,10 @@ void patch_orient(const struct patch *patch, point *places)
     point *hull = allocate(2 * count, sizeof *hull);
     count = find_hull(outline, count, hull);
     point turn = best_turn(hull, count, 2 * patch->texel) * (area > 0 ? sqrt(patch_area(patch) / area) : 1);
-    point corner = turned_bounds(hull, count, turn).low;
+    struct bounds box = turned_bounds(hull, count, turn);
     for (uint32_t i = 0; i < patch->point_count; i++)
-        places[i] = places[i] * turn - corner;
+        places[i] = places[i] * turn - box.low;
     free(hull);
     free(outline);
+    return bounds_size(box);
 }

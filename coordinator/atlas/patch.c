@@ -15,7 +15,7 @@ struct face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle)
     double x = uy * vz - uz * vy, y = uz * vx - ux * vz, z = ux * vy - uy * vx, twice = sqrt(x * x + y * y + z * z);
     if (!(twice > THINNEST * most(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz)) || !isfinite(twice))
         return (struct face){.triangle = triangle};
-    return (struct face){triangle, twice / 2, {x / twice, y / twice, z / twice}};
+    return (struct face){.triangle = triangle, .area = twice / 2, .normal = {x / twice, y / twice, z / twice}};
 }
 
 double patch_area(const struct patch *patch)
@@ -24,6 +24,14 @@ double patch_area(const struct patch *patch)
     for (uint32_t i = 0; i < patch->face_count; i++)
         area += patch->faces[i].area;
     return area;
+}
+
+double patch_perimeter(const struct patch *patch)
+{
+    double perimeter = 0;
+    for (uint32_t side = 0; side < 3 * patch->face_count; side++)
+        perimeter += patch->twins[side] == NONE ? side_length(patch, side) : 0;
+    return perimeter;
 }
 
 vec3 patch_mean_normal(const struct patch *patch)

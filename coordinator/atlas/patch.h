@@ -8,6 +8,7 @@ struct face {
     uint32_t triangle; /* of the shape */
     float area;
     vec3 normal;
+    uint8_t hard_sides; /* a bit for each side where the surface goes on, and its light does not */
 };
 
 struct patch {
@@ -34,10 +35,18 @@ static inline float side_length(const struct patch *patch, uint32_t side)
     return length3(minus(corner_point(patch, next_corner(side)), corner_point(patch, side)));
 }
 
+/* A unit vector in the face's plane, from the side towards the third corner. */
+static inline vec3 side_inward(const struct patch *patch, uint32_t side)
+{
+    vec3 along = minus(corner_point(patch, next_corner(side)), corner_point(patch, side));
+    return normalised(cross3(patch->faces[side / 3].normal, along));
+}
+
 /* A face with no area if the triangle has none that rounding could not explain. */
 struct face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle);
 
 double patch_area(const struct patch *patch);
+double patch_perimeter(const struct patch *patch);
 
 /* By area. Its length is 1 for a flat patch and 0 for a closed one. */
 vec3 patch_mean_normal(const struct patch *patch);
@@ -54,13 +63,14 @@ struct patches {
 /* Adds a copy of each of those parts that has some area. */
 void patch_divide(const struct patch *patch, const uint8_t *labels, struct patches *parts);
 
-/* Adds two or more smaller patches that are easier to flatten. The patch has at least two faces. */
-void patch_split(const struct patch *patch, struct patches *parts);
+/* Adds two or more parts of a patch of several faces: split in line with side `along`, or if that is NONE wherever
+ * makes them easiest to flatten. */
+void patch_split(const struct patch *patch, uint32_t along, struct patches *parts);
 
 /* A copy that is cut open into a disc along short paths. False, with no copy, if there is nothing to cut. */
 bool patch_slit(const struct patch *patch, struct patch *slit);
 
-/* These four take or give a place in the plane for each point. */
+/* The next five take or give a place in the plane for each point. */
 
 /* As rigid as possible. Gives up early if the stretch is not going to come under `tolerance`. */
 void patch_unfold(const struct patch *patch, double tolerance, point *places);
@@ -71,7 +81,11 @@ double patch_stretch(const struct patch *patch, const point *places);
 /* Whether the outline crosses itself, or brings places that are far apart on the surface within a filter's reach. */
 bool patch_overlaps(const struct patch *patch, const point *places);
 
-/* Scales the places to the patch's area, and turns them into their smallest box, with a corner at the origin. */
-void patch_orient(const struct patch *patch, point *places);
+/* A side that faces another across a long slot too narrow for a filter, such as a thin wall leaves in a floor; or NONE.
+ */
+uint32_t patch_find_slot(const struct patch *patch, const point *places);
+
+/* Scales the places to the patch's area, and turns them into their smallest box, from the origin. Returns its size. */
+point patch_orient(const struct patch *patch, point *places);
 
 void patch_free(struct patch *patch);

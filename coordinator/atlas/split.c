@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
-enum { BIN_COUNT = 32, SMOOTHING_PASSES = 4 };
+enum { BIN_COUNT = 32, SMOOTHING_PASSES = 4, MOST_PARED = 1000 /* faces */ };
 
 static const float WORTH_OF_BALANCE = 0.15f; /* beside that of less bending; it alone splits a spiral */
 static const float LEAST_SHARE = 0.08f;      /* of the area on either side, so that splitting soon ends */
@@ -98,6 +98,25 @@ static void try_bins(struct splitter *splitter, const uint8_t *bins)
         splitter->labels[i] = bins[i] > best;
 }
 
+static vec3 centre_from(const struct patch *patch, uint32_t face, vec3 origin)
+{
+    vec3 sum = {0};
+    for (uint32_t corner = 3 * face; corner < 3 * face + 3; corner++)
+        sum = plus(sum, minus(corner_point(patch, corner), origin));
+    return scaled(sum, 1.0f / 3);
+}
+
+/* False if that would only pare a large patch, which could go on for as long as it has slots. */
+static bool cut_along(struct splitter *splitter, uint32_t side)
+{
+    const struct patch *patch = splitter->patch;
+    vec3 inward = side_inward(patch, side);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < patch->face_count; i++)
+        count += splitter->labels[i] = dot3(centre_from(patch, i, corner_point(patch, side)), inward) > 0;
+    return least(count, patch->face_count - count) > LEAST_SHARE * most(patch->face_count - (double)MOST_PARED, 0);
+}
+
 /* Tries planes across the patch's own axes, and the same among its normals. */
 static void choose_cut(struct splitter *splitter)
 {
@@ -105,11 +124,8 @@ static void choose_cut(struct splitter *splitter)
     vec3 *samples = allocate(patch->face_count, sizeof *samples), axes[3];
     uint8_t *bins = allocate(patch->face_count, 1);
     for (int by_normal = 0; by_normal < 2; by_normal++) {
-        for (uint32_t i = 0; i < patch->face_count; i++) {
-            vec3 centre = interpolate3(corner_point(patch, 3 * i), corner_point(patch, 3 * i + 1),
-                                       corner_point(patch, 3 * i + 2), (vec2){1.0f / 3, 1.0f / 3});
-            samples[i] = by_normal ? patch->faces[i].normal : minus(centre, patch->points[0]);
-        }
+        for (uint32_t i = 0; i < patch->face_count; i++)
+            samples[i] = by_normal ? patch->faces[i].normal : centre_from(patch, i, patch->points[0]);
         find_axes(splitter, samples, axes);
         for (int axis = 0; axis < 3; axis++) {
             sort_into_bins(patch->face_count, samples, axes[axis], bins);
@@ -154,7 +170,7 @@ static bool is_cut(const uint8_t *labels, uint32_t count)
     return memchr(labels, !labels[0], count) != NULL;
 }
 
-void patch_split(const struct patch *patch, struct patches *parts)
+void patch_split(const struct patch *patch, uint32_t along, struct patches *parts)
 {
     uint32_t count = patch->face_count;
     struct splitter splitter = {.patch = patch,
@@ -166,7 +182,8 @@ void patch_split(const struct patch *patch, struct patches *parts)
         splitter.shares[i] = patch->faces[i].area / area;
     for (uint32_t side = 0; side < 3 * count; side++)
         splitter.costs[side] = cost_of_cutting(patch, side);
-    choose_cut(&splitter);
+    if (along == NONE || !cut_along(&splitter, along))
+        choose_cut(&splitter);
     uint8_t *rough = duplicate(splitter.labels, count, 1);
     smooth_cut(&splitter);
     absorb_islands(&splitter, 0);

@@ -8,7 +8,7 @@ enum { MOST_UNFOLDED = 12000 }; /* faces: splitting larger patches first keeps t
 enum { MOST_UNSHARED = 600 };   /* faces: the parts of a larger patch are shared among the threads */
 
 static const double FLAT_ENOUGH = 0.02; /* stretch that unfolding is not worth trying to better */
-static const double LEAST_FILL = 0.25;
+static const double LEAST_FILL = 0.25;  /* of a chart's box, counting its padding */
 
 /* A patch to flatten. Doing so gives charts, or parts for the next round. */
 struct task {
@@ -24,81 +24,49 @@ struct round {
     size_t count;
 };
 
+/* A patch in the plane. */
+struct flattening {
+    const struct patch *patch; /* the one given, or `slit` */
+    struct patch slit;
+    point *places; /* owned, with room for a point at every corner */
+};
+
 /* A small chart may stretch more: its padding costs more than its unevenness. */
 static double tolerance_for(const struct patch *patch)
 {
     return least(0.12 + 1.2 * patch->texel / sqrt(patch_area(patch)), 0.45);
 }
 
-static void project(const struct patch *patch, vec3 normal, point *places)
+/* One face alone always is. */
+static bool is_faithful(const struct flattening *flat, double tolerance)
+{
+    return flat->patch->face_count == 1
+           || (patch_stretch(flat->patch, flat->places) <= tolerance && !patch_overlaps(flat->patch, flat->places));
+}
+
+static bool try_projecting(struct flattening *flat, vec3 normal, double tolerance)
 {
     struct frame frame = frame_about(normalised(normal));
-    for (uint32_t i = 0; i < patch->point_count; i++) {
-        vec3 at = patch->points[i], origin = patch->points[0];
+    for (uint32_t i = 0; i < flat->patch->point_count; i++) {
+        vec3 at = flat->patch->points[i], origin = flat->patch->points[0];
         double x = (double)at.x - origin.x, y = (double)at.y - origin.y, z = (double)at.z - origin.z;
-        places[i] = x * point_at(frame.x.x, frame.y.x) + y * point_at(frame.x.y, frame.y.y)
-                    + z * point_at(frame.x.z, frame.y.z);
+        flat->places[i] = x * point_at(frame.x.x, frame.y.x) + y * point_at(frame.x.y, frame.y.y)
+                          + z * point_at(frame.x.z, frame.y.z);
     }
+    return is_faithful(flat, tolerance);
 }
 
-/* Whether the chart, with its padding, leaves most of a large box empty, as a web of bevels does. It would pack badly.
- */
-static bool is_spindly(const struct patch *patch, const point *places)
+static bool try_unfolding(struct flattening *flat, double tolerance)
 {
-    struct bounds bounds = bounds_empty();
-    double padded = patch_area(patch);
-    for (uint32_t side = 0; side < 3 * patch->face_count; side++)
-        if (patch->twins[side] == NONE) {
-            bounds = bounds_with(bounds, places[patch->corners[side]]);
-            padded += 1.5 * patch->texel * side_length(patch, side);
-        }
-    return padded < LEAST_FILL * creal(bounds.high) * cimag(bounds.high);
+    patch_unfold(flat->patch, tolerance, flat->places);
+    return is_faithful(flat, tolerance);
 }
 
-enum outcome { CHARTED, DISTORTED, SPINDLY };
-
-/* Makes a chart of the places, if they are good enough. One face alone always is. */
-static enum outcome accept(const struct patch *patch, point *places, double tolerance, struct charting *done)
+static bool try_slitting(struct flattening *flat, double tolerance)
 {
-    if (patch->face_count > 1 && (!(patch_stretch(patch, places) <= tolerance) || patch_overlaps(patch, places)))
-        return DISTORTED;
-    patch_orient(patch, places);
-    if (patch->face_count > 1 && is_spindly(patch, places))
-        return SPINDLY;
-    for (uint32_t i = 0; i < patch->face_count; i++) {
-        struct piece piece = whole_piece(patch->faces[i].triangle, done->chart_count);
-        for (uint32_t k = 0; k < 3; k++)
-            piece.uvs[k] = point_rounded(places[patch->corners[3 * i + k]]);
-        APPEND(done->pieces, done->piece_count, piece);
-    }
-    done->chart_count++;
-    return CHARTED;
-}
-
-static enum outcome try_projecting(const struct patch *patch, vec3 normal, double tolerance, struct charting *done)
-{
-    point *places = allocate(patch->point_count, sizeof *places);
-    project(patch, normal, places);
-    enum outcome outcome = accept(patch, places, tolerance, done);
-    free(places);
-    return outcome;
-}
-
-static enum outcome try_unfolding(const struct patch *patch, double tolerance, struct charting *done)
-{
-    point *places = allocate(patch->point_count, sizeof *places);
-    patch_unfold(patch, tolerance, places);
-    enum outcome outcome = accept(patch, places, tolerance, done);
-    free(places);
-    return outcome;
-}
-
-static enum outcome try_slitting(const struct patch *patch, double tolerance, struct charting *done)
-{
-    struct patch slit;
-    enum outcome outcome = patch_slit(patch, &slit) ? try_unfolding(&slit, tolerance, done) : DISTORTED;
-    patch_free(&slit);
-    return outcome;
+    bool opened = patch_slit(flat->patch, &flat->slit);
+    flat->patch = &flat->slit;
+    return opened && try_unfolding(flat, tolerance);
 }
 
 /* Whether the patch is a disc with or without holes, as far as its counts and its normals tell. */
@@ -111,25 +79,54 @@ static bool may_lie_flat(const struct patch *patch, float flatness)
     return outline && (is_disc || flatness > 0.4f);
 }
 
-static enum outcome try_flattening(const struct patch *patch, struct charting *done)
+static bool try_flattening(struct flattening *flat)
 {
+    const struct patch *patch = flat->patch;
     vec3 normal = patch_mean_normal(patch);
     float flatness = length3(normal);
     double tolerance = tolerance_for(patch);
     if (patch->face_count > MOST_UNFOLDED)
-        return flatness > 0.8f ? try_projecting(patch, normal, tolerance, done) : DISTORTED;
-    enum outcome outcome = flatness > 0.97f ? try_projecting(patch, normal, FLAT_ENOUGH, done) : DISTORTED;
-    if (outcome == DISTORTED && may_lie_flat(patch, flatness))
-        outcome = try_unfolding(patch, tolerance, done);
-    return outcome == DISTORTED ? try_slitting(patch, tolerance, done) : outcome;
+        return flatness > 0.8f && try_projecting(flat, normal, tolerance);
+    return (flatness > 0.97f && try_projecting(flat, normal, FLAT_ENOUGH))
+           || (may_lie_flat(patch, flatness) && try_unfolding(flat, tolerance)) || try_slitting(flat, tolerance);
+}
+
+static void add_chart(const struct flattening *flat, struct charting *done)
+{
+    for (uint32_t i = 0; i < flat->patch->face_count; i++) {
+        struct piece piece = whole_piece(flat->patch->faces[i].triangle, done->chart_count);
+        for (uint32_t k = 0; k < 3; k++)
+            piece.uvs[k] = point_rounded(flat->places[flat->patch->corners[3 * i + k]]);
+        APPEND(done->pieces, done->piece_count, piece);
+    }
+    done->chart_count++;
+}
+
+/* A flat patch is split too if it has a slot that light would leak across, or if it is a web that would pack badly. */
+static void chart_or_split(const struct patch *patch, struct task *task)
+{
+    struct flattening flat = {.patch = patch, .places = reallocate(NULL, 3 * patch->face_count, sizeof(point))};
+    uint32_t slot = NONE;
+    bool charted = try_flattening(&flat);
+    if (charted) {
+        point size = patch_orient(flat.patch, flat.places);
+        double padded = patch_area(patch) + 1.5 * patch->texel * patch_perimeter(flat.patch);
+        slot = patch_find_slot(flat.patch, flat.places);
+        charted = patch->face_count == 1 || (slot == NONE && padded >= LEAST_FILL * creal(size) * cimag(size));
+    }
+    if (charted)
+        add_chart(&flat, &task->done);
+    else
+        patch_split(patch, slot, &task->parts);
+    patch_free(&flat.slit);
+    free(flat.places);
 }
 
 static void run_task(struct task *task)
 {
     bool shared = task->patch.face_count > MOST_UNSHARED;
     for (struct patch patch = task->patch;; patch = task->parts.items[--task->parts.count]) {
-        if (try_flattening(&patch, &task->done) != CHARTED)
-            patch_split(&patch, &task->parts);
+        chart_or_split(&patch, task);
         patch_free(&patch);
         if (shared || !task->parts.count)
             return;
@@ -169,7 +166,7 @@ static struct round next_round(struct round *round)
     return next;
 }
 
-static void find_regions(void *tasks, size_t first, size_t end)
+static void find_patches(void *tasks, size_t first, size_t end)
 {
     for (struct task *task = (struct task *)tasks + first; first < end; first++, task++) {
         struct shape *shape = task->shape;
@@ -221,7 +218,7 @@ void shapes_unwrap(struct shape **shapes, size_t count, double density)
         round.tasks[i].shape = shapes[i];
         shapes[i]->surface.texel = 1 / (density * shapes[i]->objects[shapes[i]->object_count - 1].scale);
     }
-    parallel_for(count, 1, find_regions, round.tasks);
+    parallel_for(count, 1, find_patches, round.tasks);
     while ((round = next_round(&round)).count)
         parallel_for(round.count, 1, run_tasks, &round);
     free(round.order);

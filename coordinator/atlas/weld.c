@@ -6,12 +6,15 @@
 #include "coordinator/atlas/shape.h"
 
 enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */
-enum { MOST_TRIED = 16 };      /* faces round one edge */
+enum { MOST_AT_EDGE = 16 };    /* faces that are compared with each other */
 
 /* Cosines of the angle between normals across an edge. */
+static const float SAME = 0.99999f;  /* a quarter of a degree */
 static const float SMOOTH = 0.9986f; /* 3 degrees: no step in the light worth a seam */
 static const float CREASE = 0.76f;   /* 40 degrees: a step worth a seam even between facets narrower than a texel */
 static const float FOLD = 0.17f;     /* 80 degrees, between the faces: their light differs whatever the normals say */
+
+static const float VISIBLE_STEP = 0.3f; /* a crease's angle in radians, times a facet's width in texels */
 
 static vec3 combined(const vec3 axes[3], vec3 a)
 {
@@ -112,19 +115,58 @@ static float agreement(const vec3 *normals, uint32_t side, uint32_t twin)
     return lesser(dot3(normals[side], normals[next_corner(twin)]), dot3(normals[next_corner(side)], normals[twin]));
 }
 
-/* Pairs the sides along one edge in their order, so that the layers of a doubled surface each keep to themselves. */
-static void pair_sides(struct patch *surface, const vec3 *normals, const uint64_t *keys, uint32_t count)
+static void make_hard(struct patch *surface, uint32_t side)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t side = (uint32_t)keys[i];
-        for (uint32_t j = i + 1; j < count && j <= i + MOST_TRIED && keys[j] >> 32 == keys[i] >> 32; j++) {
-            uint32_t twin = (uint32_t)keys[j];
-            if (surface->twins[side] == NONE && surface->twins[twin] == NONE
-                && surface->corners[side] != surface->corners[twin] && agreement(normals, side, twin) > CREASE
-                && dot3(surface->faces[side / 3].normal, surface->faces[twin / 3].normal) > FOLD) {
+    surface->twins[side] = NONE;
+    surface->faces[side / 3].hard_sides |= 1 << side % 3;
+}
+
+/* The sides along one edge. */
+struct edge {
+    uint32_t sides[MOST_AT_EDGE];
+    uint32_t count;
+};
+
+/* Whether another face stands on the edge in front of both, as a wall does between two floors. */
+static bool is_walled(const struct patch *surface, const struct edge *edge, uint32_t side, uint32_t twin)
+{
+    for (uint32_t i = 0; edge->count > 2 && i < edge->count; i++) {
+        vec3 rise = side_inward(surface, edge->sides[i]);
+        if (lesser(dot3(rise, surface->faces[side / 3].normal), dot3(rise, surface->faces[twin / 3].normal)) > FOLD)
+            return true;
+    }
+    return false;
+}
+
+/* Pairs sides in their order, so that the layers of a doubled surface each keep to themselves. */
+static void pair_sides(struct patch *surface, const vec3 *normals, const struct edge *edge)
+{
+    for (uint32_t i = 0; edge->count > 1 && i < edge->count; i++) {
+        uint32_t side = edge->sides[i];
+        for (uint32_t j = i + 1; j < edge->count && surface->twins[side] == NONE; j++) {
+            uint32_t twin = edge->sides[j];
+            if (surface->twins[twin] == NONE && surface->corners[side] != surface->corners[twin]
+                && agreement(normals, side, twin) > CREASE
+                && dot3(surface->faces[side / 3].normal, surface->faces[twin / 3].normal) > FOLD
+                && !is_walled(surface, edge, side, twin)) {
                 surface->twins[side] = twin;
                 surface->twins[twin] = side;
             }
+        }
+        if (surface->twins[side] == NONE)
+            make_hard(surface, side);
+    }
+}
+
+/* The keys are sorted, with the edge in their high halves and a side in the low. */
+static void pair_edges(struct patch *surface, const vec3 *normals, const uint64_t *keys, uint32_t count)
+{
+    struct edge edge = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        edge.sides[edge.count++] = (uint32_t)keys[i];
+        if (i + 1 == count || keys[i + 1] >> 32 != keys[i] >> 32 || edge.count == MOST_AT_EDGE) {
+            pair_sides(surface, normals, &edge);
+            edge.count = 0;
         }
     }
 }
@@ -146,38 +188,53 @@ static void find_twins(struct patch *surface, const vec3 *normals)
             keys[i] = (uint64_t)(surface->corners[side] ^ surface->corners[next_corner(side)]) << 32 | side;
         }
         qsort(keys, count, sizeof *keys, compare_keys);
-        pair_sides(surface, normals, keys, count);
+        pair_edges(surface, normals, keys, count);
     }
     free(keys);
     buckets_free(&sides);
 }
 
-/* Parts smooth regions at the creases between them, unless both are narrower than a texel. A finely faceted surface
- * then stays whole, where a chart for each facet would be nearly all padding. */
+/* A region that normals run through without any step. */
+struct region {
+    double area, perimeter;
+};
+
+/* Gives each face the number of its region in `numbers`, which starts as disjoint sets. */
+static struct region *find_regions(const struct patch *surface, const float *agreements, uint32_t *numbers)
+{
+    uint32_t side_count = 3 * surface->face_count;
+    for (uint32_t side = 0; side < side_count; side++)
+        if (agreements[side] > SAME)
+            sets_join(numbers, side / 3, surface->twins[side] / 3);
+    struct region *regions = allocate(sets_number(numbers, surface->face_count), sizeof *regions);
+    for (uint32_t side = 0; side < side_count; side++) {
+        regions[numbers[side / 3]].area += surface->faces[side / 3].area / 3.0;
+        regions[numbers[side / 3]].perimeter += agreements[side] > SAME ? 0 : side_length(surface, side);
+    }
+    return regions;
+}
+
+/* Parts two regions at a slighter crease too, if either is wide enough to show the step. A finely faceted surface stays
+ * whole, where a chart for each facet would be nearly all padding, and so does the tip of a smooth cone. */
 static void break_creases(struct patch *surface, const vec3 *normals)
 {
-    uint32_t side_count = 3 * surface->face_count, *regions = sets_create(surface->face_count);
-    bool *smooth = allocate(side_count, sizeof *smooth);
-    for (uint32_t side = 0; side < side_count; side++) {
-        uint32_t twin = surface->twins[side];
-        if (twin < side && agreement(normals, side, twin) > SMOOTH) {
-            smooth[side] = smooth[twin] = true;
-            sets_join(regions, side / 3, twin / 3);
-        }
-    }
-    /* A region's area, less that of a rim half a texel wide. */
-    double *cores = allocate(sets_number(regions, surface->face_count), sizeof *cores);
+    uint32_t side_count = 3 * surface->face_count, *numbers = sets_create(surface->face_count);
+    float *agreements = allocate(side_count, sizeof *agreements);
     for (uint32_t side = 0; side < side_count; side++)
-        cores[regions[side / 3]] += surface->faces[side / 3].area / 3.0
-                                    - (smooth[side] ? 0 : 0.5 * surface->texel * side_length(surface, side));
+        if (surface->twins[side] < side)
+            agreements[side] = agreements[surface->twins[side]] = agreement(normals, side, surface->twins[side]);
+    struct region *regions = find_regions(surface, agreements, numbers);
     for (uint32_t side = 0; side < side_count; side++) {
-        uint32_t twin = surface->twins[side];
-        if (twin != NONE && !smooth[side] && most(cores[regions[side / 3]], cores[regions[twin / 3]]) > 0)
-            surface->twins[side] = NONE;
+        if (surface->twins[side] == NONE || agreements[side] > SMOOTH)
+            continue;
+        const struct region *a = &regions[numbers[side / 3]], *b = &regions[numbers[surface->twins[side] / 3]];
+        double width = 2 * most(a->area / a->perimeter, b->area / b->perimeter) / surface->texel;
+        if (a != b && width > 1 && width * acosf(agreements[side]) > VISIBLE_STEP)
+            make_hard(surface, side);
     }
-    free(cores);
-    free(smooth);
     free(regions);
+    free(numbers);
+    free(agreements);
 }
 
 void shape_join(struct shape *shape)
