@@ -2,6 +2,7 @@
 #include "coordinator/finish/denoise.h"
 
 #include "common/parallel.h"
+#include "coordinator/finish/borrow.h"
 #include "coordinator/finish/refine.h"
 
 struct denoising {
@@ -40,8 +41,8 @@ static void move_all(struct denoising *denoising, void (*move)(struct denoising 
 static void load_light(struct denoising *denoising, size_t at)
 {
     uint32_t index = denoising->plot->anchors[at].index;
-    denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), 0);
-    denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
+    float variance = denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
+    denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), greater(variance, 0));
 }
 
 static void store_light(struct denoising *denoising, size_t at)
@@ -58,6 +59,7 @@ static bool denoise_light(struct denoising *denoising, uint32_t term, struct oid
     vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
     filter_signal(&denoising->guide, signal);
     bool done = !oidn || refine_signal(oidn, &denoising->guide, raw, denoising->map->irradiance, signal, error);
+    borrow_light(denoising->plot, &denoising->guide, denoising->map->states, signal);
     move_all(denoising, store_light);
     signal_free(signal);
     free(raw);

@@ -8,8 +8,8 @@
 #define TOLERANCE 3.0f         /* a pair whose squared difference is this many variances trades half as much */
 #define LARGEST_SHARE 0.3f     /* of a texel's light, traded with one other */
 #define MOST_RESISTANCE 30.0f  /* a pair that would trade this many times less trades nothing */
-#define NORMAL_STRICTNESS 6.0f /* normals 23 degrees apart trade a quarter as much */
-#define OVERLAP 0.25f          /* the correlation of texels that earlier passes have mixed with the same others */
+#define NORMAL_STRICTNESS 2.0f /* normals 41 degrees apart trade a quarter as much */
+#define OVERLAP 0.35f          /* the correlation of texels that earlier passes have mixed with the same others */
 
 struct pass {
     enum heading heading;
@@ -117,7 +117,7 @@ struct filtering {
 static inline float squared_difference(const struct signal *signal, size_t at, size_t other)
 {
     vec4 a = signal->terms[at * signal->term_count], b = signal->terms[other * signal->term_count];
-    return square((fabsf(a.x - b.x) + fabsf(a.y - b.y) + fabsf(a.z - b.z) + fabsf(a.w - b.w)) * (1.0f / 3));
+    return square((fabsf(a.x - b.x) + fabsf(a.y - b.y) + fabsf(a.z - b.z)) * (1.0f / 3));
 }
 
 /* From the smoother of its row and its column, which an edge is less likely to cross. */

@@ -19,11 +19,11 @@ void guide_free(struct guide *guide);
 /* One step, as a difference of indices. */
 size_t guide_stride(const struct guide *guide, enum heading heading);
 
-/* A noisy image. Its first term steers the filter, and the others are mixed as that one is. */
+/* A noisy image. The x, y and z of its first term steer the filter, and all else is mixed as they are. */
 struct signal {
     int term_count;
     vec4 *terms;      /* owned; [texel][term_count] */
-    float *variances; /* owned; of the mean of the first term's channels; negative where it is not known */
+    float *variances; /* owned; of the mean of those three; negative where it is not known */
 };
 
 struct signal signal_create(const struct guide *guide, int term_count);

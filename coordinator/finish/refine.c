@@ -7,14 +7,14 @@
 #include "coordinator/finish/planes.h"
 
 enum {
-    FRAME = 6,          /* texels round each box */
-    LEAST_TEXELS = 128, /* in a smaller region the network finds nothing to go on */
-    LEAST_SIDE = 6,
+    FRAME = 6,           /* texels round each box */
+    LEAST_TEXELS = 1024, /* in a smaller region the network takes noise for detail */
+    LEAST_SIDE = 8,
     MOST_WASTE = 8, /* a box's area over its region's */
 };
 
 #define FAINT_NOISE 0.001f /* of the light; a region with no more is left alone */
-#define LEEWAY 3.0f        /* standard deviations */
+#define LEEWAY 1.5f        /* standard deviations */
 
 /* Texels that are joined over one open surface. */
 struct region {
@@ -134,7 +134,7 @@ static void paint(const struct sheet *sheet, const vec4 *light, vec3 *pixels, ui
         }
 }
 
-/* The network's answer for each texel of the regions, as a row on the page. */
+/* The answers are in the order of the sheet's list of texels. */
 static bool run_network(struct oidn *oidn, const struct sheet *sheet, const vec4 *raw, const vec4 *filtered,
                         vec3 *answers, struct error *error)
 {
@@ -178,7 +178,7 @@ static void take_answers(const struct sheet *sheet, const vec3 *answers, struct 
         float leeway = LEEWAY * sqrtf(signal->variances[at]);
         *light = (vec4){reconcile(light->x, answers[i].x, ours.x, its.x, leeway),
                         reconcile(light->y, answers[i].y, ours.y, its.y, leeway),
-                        reconcile(light->z, answers[i].z, ours.z, its.z, leeway), 0};
+                        reconcile(light->z, answers[i].z, ours.z, its.z, leeway), light->w};
     }
     signal_free(&means);
 }

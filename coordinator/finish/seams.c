@@ -103,8 +103,8 @@ static void add_edge(struct search *search, uint32_t index, uint32_t corner)
                         .from = interpolate3(whole.a, whole.b, whole.c, facet->weights[corner]),
                         .to = interpolate3(whole.a, whole.b, whole.c, facet->weights[(corner + 1) % 3])};
     vec2 a = facet->places[corner], b = facet->places[(corner + 1) % 3];
-    float size = length3(minus(edge.to, edge.from)) / sqrtf(square(b.x - a.x) + square(b.y - a.y));
-    edge.gap = GAP * size + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
+    float length = length3(minus(edge.to, edge.from)), size = length / place_distance(a, b);
+    edge.gap = lesser(GAP * size, length / 4) + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
     if (isnormal(size))
         APPEND(search->edges, search->edge_count, edge);
 }

@@ -19,6 +19,11 @@ struct seam {
 /* Edges are matched by where they lie, so meshes, pages and T-junctions make no difference. The caller frees them. */
 struct seam *find_seams(const struct scene *scene, const struct layout *layout, size_t *count);
 
+static inline float place_distance(vec2 a, vec2 b)
+{
+    return sqrtf(square(b.x - a.x) + square(b.y - a.y));
+}
+
 /* A place on a selvage. */
 struct seam_point {
     struct spot spot;

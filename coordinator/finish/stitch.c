@@ -45,18 +45,13 @@ struct garment {
     size_t stitch_count, knot_count, table_size;
 };
 
-static float page_length(vec2 a, vec2 b)
-{
-    return sqrtf(square(b.x - a.x) + square(b.y - a.y));
-}
-
 /* In texels, on the side that has more. */
 static float seam_length(const struct layout *layout, const struct seam *seam)
 {
     float length = 0;
     for (int i = 0; i < 2; i++)
-        length = greater(length, page_length(selvage_point(layout, seam->sides[i], 0, 0).place,
-                                             selvage_point(layout, seam->sides[i], 1, 0).place));
+        length = greater(length, place_distance(selvage_point(layout, seam->sides[i], 0, 0).place,
+                                                selvage_point(layout, seam->sides[i], 1, 0).place));
     return length;
 }
 
@@ -70,7 +65,7 @@ static struct stand stand_beside(const struct stitching *stitching, struct selva
 {
     const struct layout *layout = stitching->layout;
     struct seam_point edge = selvage_point(layout, side, along, 0), apex = selvage_point(layout, side, along, 1);
-    float texels = page_length(edge.place, apex.place);
+    float texels = place_distance(edge.place, apex.place);
     struct stand stand =
         ground_stand(stitching->ground, selvage_point(layout, side, along, lesser(0.25f / texels, 0.5f)).spot, 0);
     const struct scene *scene = stitching->ground->scene;

@@ -18,9 +18,10 @@ static vec3 lift_at(const struct scene *scene, struct spot spot)
 static float highest_lift(const struct scene *scene, uint32_t triangle)
 {
     static const vec2 middles[] = {{0.5f, 0}, {0, 0.5f}, {0.5f, 0.5f}};
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
     float highest = 0;
     for (size_t i = 0; i < COUNT_OF(middles); i++) {
-        vec3 lift = lift_at(scene, (struct spot){triangle, middles[i]});
+        vec3 lift = curvature_lift(scene, scene->triangles[triangle], corners, middles[i]);
         highest = greater(dot3(lift, lift), highest);
     }
     return sqrtf(highest);

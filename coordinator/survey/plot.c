@@ -138,7 +138,6 @@ void parcel_rim(const struct ground *ground, const struct parcel *parcel, const 
 
 struct tour {
     const struct plot *plot;
-    size_t first_tile;
     void (*visit)(void *context, const struct parcel *parcel);
     void *context;
 };
@@ -148,7 +147,7 @@ static void visit_tiles(void *context, size_t first, size_t end)
     const struct tour *tour = context;
     const struct layout *layout = tour->plot->layout;
     struct raster raster = {0};
-    for (size_t tile = tour->first_tile + first; tile < tour->first_tile + end; tile++) {
+    for (size_t tile = tour->plot->first_tile + first; tile < tour->plot->first_tile + end; tile++) {
         raster_tile(&raster, layout, tile);
         for (uint32_t i = 0; i < raster.texel_count; i++) {
             const struct texel *texel = &raster.texels[i];
@@ -162,13 +161,7 @@ static void visit_tiles(void *context, size_t first, size_t end)
 
 void plot_visit(const struct plot *plot, void (*visit)(void *context, const struct parcel *parcel), void *context)
 {
-    const struct layout *layout = plot->layout;
-    size_t first = 0, count = 0;
-    for (size_t i = 0; i < layout->tile_count; i++) {
-        first += layout->tiles[i].page < plot->page;
-        count += layout->tiles[i].page == plot->page;
-    }
-    parallel_for(count, 4, visit_tiles, &(struct tour){plot, first, visit, context});
+    parallel_for(plot->end_tile - plot->first_tile, 4, visit_tiles, &(struct tour){plot, visit, context});
 }
 
 struct anchoring {
@@ -214,7 +207,10 @@ static void bond_rows(void *context, size_t first, size_t end)
 void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
                  const struct footing *footings)
 {
-    *plot = (struct plot){ground, layout, page, layout->pages[page].width, layout->pages[page].height, NULL, NULL};
+    *plot = (struct plot){
+        .ground = ground, .layout = layout, .width = layout->pages[page].width, .height = layout->pages[page].height};
+    for (; plot->end_tile < layout->tile_count && layout->tiles[plot->end_tile].page <= page; plot->end_tile++)
+        plot->first_tile += layout->tiles[plot->end_tile].page < page;
     plot->anchors = allocate((size_t)plot->width * plot->height, sizeof *plot->anchors);
     plot->bonds = allocate((size_t)plot->width * plot->height, sizeof *plot->bonds);
     plot_visit(plot, drop_anchor, &(struct anchoring){plot, footings});

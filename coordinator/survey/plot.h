@@ -27,7 +27,7 @@ enum bond {
 struct plot {
     const struct ground *ground;
     const struct layout *layout;
-    uint32_t page;
+    size_t first_tile, end_tile;
     int width, height;
     struct anchor *anchors; /* owned; by rows */
     uint8_t (*bonds)[2];    /* owned; with the next texel in its row, and in its column */

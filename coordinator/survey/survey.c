@@ -116,7 +116,9 @@ static struct footing examine(const struct page_survey *survey, const struct par
 {
     const struct ground *ground = survey->plot.ground;
     const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
-    if (!(survey->signs[parcel->at] & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor))
+    unsigned signs = survey->signs[parcel->at];
+    bool known_clear = signs == SIGN_BORDER;
+    if (known_clear || (!(signs & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor)))
         return (struct footing){.flags = ground_buries(ground, anchor) ? FOOTING_BURIED : 0};
     unsigned sites = choose_sites(survey, parcel, anchor->size);
     if (!sites) /* a sliver between the sites may still be outside */

@@ -135,3 +135,42 @@ TEST(noise, occlusion_is_filtered_too)
         CHECK_NEAR(baked_look_up(baked, BAKED_OCCLUSION, point, UP).x, sheltered_light(point, 1, 0.7f) / PI, 0.05);
     }
 }
+
+/* Mean squared relative error on a mosaic whose every stone is a chart of a few texels. */
+static double mosaic_error(const char *denoiser)
+{
+    enum { SIDE = 12 };
+    struct shape stones = {0};
+    vec3 centres[SIDE * SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        centres[i] = (vec3){0.06f * (float)(i % SIDE) - 0.3f, 0, 0.06f * floorf((float)i / SIDE) - 0.3f};
+        shape_add(&stones, shape_moved(shape_floor(0.055f, 0), centres[i]));
+    }
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "stones", stones, black(&sketch));
+    sketch_add(&sketch, "roof", shape_floor(4, 0.7f), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\ndenoise: %s", denoiser);
+    double sum = 0;
+    for (int i = 0; i < SIDE * SIDE; i++)
+        sum += square(baked_grey(baked, centres[i], UP) / sheltered_light(centres[i], 2, 0.7f) - 1);
+    return sum / (SIDE * SIDE);
+}
+
+TEST(noise, tiny_charts_borrow_from_their_surroundings)
+{
+    double raw = mosaic_error("off"), clean = mosaic_error("filter");
+    CHECK_THAT(clean < 0.3 * raw, "%g raw, %g denoised", raw, clean);
+}
+
+/* A stone in a sealed cell has lit stones within reach on every side. The cell's own lamp is far too dim to see. */
+TEST(noise, nothing_is_borrowed_through_a_wall)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "ground", shape_floor(1, -0.02f), NO_MATERIAL);
+    sketch_add(&sketch, "stone", shape_floor(0.05f, 0), NO_MATERIAL);
+    sketch_add(&sketch, "cell", shape_moved(shape_room(0.1f), (vec3){0, -0.01f, 0}),
+               sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.5f)}));
+    sketch_light(&sketch, (struct sketch_light){"point", 1e-6f, .position = {0.04f, 0.08f, 0}});
+    float light = baked_grey(bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 16"), splat(0), UP);
+    CHECK(light > 0 && light < 0.002f);
+}

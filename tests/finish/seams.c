@@ -77,6 +77,37 @@ TEST(seams, a_wall_on_a_seam_parts_its_sides)
     }
 }
 
+TEST(seams, a_shadow_crosses_a_seam_without_ringing)
+{
+    struct sketch sketch = tiles(3, 0);
+    sketch_add(&sketch, "roof", shape_turned(shape_floor(0.8f, 0.5f), 0.2f), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 64");
+    for (int i = -69; i < 70; i++) {
+        float z = 0.01f * i, outside = fabsf(z) - 0.4f / cosf(0.2f);
+        float left = baked_grey(baked, (vec3){-NUDGE, 0, z}, UP), right = baked_grey(baked, (vec3){NUDGE, 0, z}, UP);
+        CHECK_NEAR(left, right, 5);
+        if (fabsf(outside) > 2.5f * TEXEL)
+            CHECK_NEAR(left, outside > 0 ? 100 : 0, 1);
+    }
+}
+
+/* The light is raw, so that any seam is a step far greater than those within a texel. */
+TEST(seams, a_column_closes_on_itself)
+{
+    enum { SIDES = 16 };
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "column", shape_lathe((vec2[]){{0.5f, 0}, {0.5f, 0.5f}}, 2, SIDES), black(&sketch));
+    sketch_add(&sketch, "roof", shape_floor(3, 0.7f), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 4");
+    for (int side = 0; side < SIDES; side++)
+        for (int level = 0; level < 8; level++) {
+            vec3 edge = turned((vec3){0.5f, (level + 0.5f) / 16, 0}, 2 * PI * side / SIDES), out = {edge.x, 0, edge.z};
+            vec3 left = plus_scaled(edge, minus(turned(edge, 2 * PI / SIDES), edge), 0.002f);
+            vec3 right = plus_scaled(edge, minus(turned(edge, -2 * PI / SIDES), edge), 0.002f);
+            CHECK_NEAR(baked_grey(baked, left, out), baked_grey(baked, right, out), 0.03);
+        }
+}
+
 TEST(seams, a_crease_stays)
 {
     struct sketch sketch = sketch_create();

@@ -1,0 +1,130 @@
+/* A texel looks down on its surroundings from a little way out, so it finds only lenders on its own side of every wall.
+ * Those that face as it does say what light to expect there, and it moves towards that as far as its own noise
+ * outweighs their disagreement (empirical Bayes). With enough samples nothing moves. */
+#include "coordinator/finish/borrow.h"
+
+#include "common/parallel.h"
+
+enum { LOOKS = 12 };
+
+#define LOOKOUT_HEIGHT 2.0f /* texels */
+#define LOOKOUT_RADIUS 4.0f
+#define LEAST_LIKENESS 0.5f /* the cosine between normals */
+#define QUIET_ERROR 0.04f   /* relative; a texel with less borrows nothing */
+#define WELL_MIXED 0.06f    /* nor does one with less than this share of its variance left */
+#define LOCAL_VARIETY 0.25f /* relative: how much true light differs from its surroundings' */
+
+struct borrowing {
+    const struct plot *plot;
+    const struct guide *guide;
+    const uint8_t *states;
+    const struct signal *signal;
+    uint32_t *facets; /* for each triangle, a facet of it on this page, from 1 */
+    vec4 *results;
+};
+
+/* The open texel of this page that a ray meets the front of, or NULL. */
+static const struct anchor *texel_seen(const struct borrowing *borrowing, struct ray ray)
+{
+    const struct plot *plot = borrowing->plot;
+    struct hit hit = tracer_closest(plot->ground->tracer, ray);
+    if (hit.triangle == NONE || !borrowing->facets[hit.triangle] || ground_hit_back(plot->ground, ray, hit))
+        return NULL;
+    const struct facet *facet = &plot->layout->facets[borrowing->facets[hit.triangle] - 1];
+    const vec2 *at = facet->weights;
+    vec2 b = {at[1].x - at[0].x, at[1].y - at[0].y}, c = {at[2].x - at[0].x, at[2].y - at[0].y};
+    vec2 arm = {hit.weights.x - at[0].x, hit.weights.y - at[0].y};
+    float area = b.x * c.y - b.y * c.x;
+    vec2 weights = {(arm.x * c.y - arm.y * c.x) / area, (b.x * arm.y - b.y * arm.x) / area};
+    if (!(weights.x >= 0 && weights.y >= 0 && weights.x + weights.y <= 1))
+        return NULL;
+    vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);
+    const struct anchor *anchor = plot_anchor(plot, (int)place.x, (int)place.y);
+    bool open = anchor && anchor->chart == facet->chart && borrowing->states[anchor - plot->anchors] == TEXEL_BAKED;
+    return open ? anchor : NULL;
+}
+
+/* Weighted sums over the lenders. */
+struct loan {
+    vec4 light;    /* with their raw variance in w */
+    float squares; /* of their brightness, less its noise */
+    float weight;
+};
+
+static void add_lender(struct loan *loan, const struct signal *signal, size_t at, float weight)
+{
+    loan->light = plus4(loan->light, scaled4(signal->terms[at], weight));
+    loan->squares += weight * (square(brightness(xyz(signal->terms[at]))) - signal->variances[at]);
+    loan->weight += weight;
+}
+
+static struct loan look_round(const struct borrowing *borrowing, size_t at)
+{
+    const struct plot *plot = borrowing->plot;
+    const struct stand *stand = &plot->anchors[at].stand;
+    const vec3 *normals = borrowing->guide->normals;
+    struct frame frame = frame_about(stand->normal);
+    struct ray ray = ground_ray(plot->ground, stand, scaled(stand->normal, stand->size), 2 * LOOKOUT_HEIGHT);
+    struct hit ceiling = tracer_closest(plot->ground->tracer, ray);
+    float height = ceiling.triangle == NONE ? LOOKOUT_HEIGHT : ceiling.distance / 2;
+    ray.origin = plus_scaled(ray.origin, ray.direction, height);
+    ray.reach = 2;
+
+    struct loan loan = {0};
+    add_lender(&loan, borrowing->signal, at, 1);
+    for (int i = 0; i < LOOKS; i++) {
+        float radius = LOOKOUT_RADIUS * sqrtf((i + 0.5f) / LOOKS), turn = 2.3999632f * i;
+        ray.direction =
+            scaled(from_frame(frame, (vec3){radius * cosf(turn), radius * sinf(turn), -height}), stand->size);
+        const struct anchor *lender = texel_seen(borrowing, ray);
+        float likeness = lender ? dot3(normals[lender - plot->anchors], normals[at]) : 0;
+        if (likeness > LEAST_LIKENESS)
+            add_lender(&loan, borrowing->signal, lender - plot->anchors,
+                       (likeness - LEAST_LIKENESS) / (1 - LEAST_LIKENESS));
+    }
+    return loan;
+}
+
+static vec4 borrowed(const struct borrowing *borrowing, size_t at)
+{
+    vec4 own = borrowing->signal->terms[at];
+    float variance = borrowing->signal->variances[at];
+    if (variance <= greater(square(QUIET_ERROR * brightness(xyz(own))), WELL_MIXED * own.w) || !(own.w > 0)
+        || borrowing->states[at] == TEXEL_BURIED || !(borrowing->plot->anchors[at].stand.size > 0))
+        return own;
+    struct loan loan = look_round(borrowing, at);
+    vec4 expected = scaled4(loan.light, 1 / loan.weight);
+    float level = square(brightness(xyz(expected)));
+    float variety = square(LOCAL_VARIETY) * level + greater(loan.squares / loan.weight - level, 0);
+
+    /* A texel that no rare bright path has reached is darker than it should be and does not know it. */
+    float noise = variance / own.w * greater(own.w, expected.w);
+    float share = noise / (noise + variety);
+    return share > 0 ? plus4(scaled4(own, 1 - share), scaled4(expected, share)) : own;
+}
+
+static void borrow_run(void *context, size_t first, size_t end)
+{
+    const struct borrowing *borrowing = context;
+    for (size_t at = first; at < end; at++)
+        borrowing->results[at] = borrowed(borrowing, at);
+}
+
+void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal)
+{
+    const struct layout *layout = plot->layout;
+    size_t area = (size_t)plot->width * plot->height;
+    struct borrowing borrowing = {plot,
+                                  guide,
+                                  states,
+                                  signal,
+                                  allocate(plot->ground->scene->triangle_count, sizeof(uint32_t)),
+                                  allocate(area, sizeof(vec4))};
+    for (const struct tile *tile = layout->tiles + plot->first_tile; tile < layout->tiles + plot->end_tile; tile++)
+        for (size_t i = tile->first_facet; i < tile->first_facet + tile->facet_count; i++)
+            borrowing.facets[layout->facets[layout->tile_facets[i]].triangle] = layout->tile_facets[i] + 1;
+    parallel_for(area, 1 << 12, borrow_run, &borrowing);
+    free(borrowing.facets);
+    free(signal->terms);
+    signal->terms = borrowing.results;
+}

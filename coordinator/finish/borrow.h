@@ -1,0 +1,7 @@
+/* Help for texels that the filter found too few others for: those of small, narrow or crumpled charts. */
+#pragma once
+
+#include "coordinator/finish/filter.h"
+
+/* Takes a filtered signal of one term, whose w held each texel's raw variance. */
+void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal);
