@@ -113,6 +113,7 @@ static int run(const struct arguments *arguments, struct error *error)
                       && flag_duration(arguments, "--time-limit", &options.time_limit, error)
                       && read_launch(arguments, &launch, error);
     options.archive = archive;
+    launch.deadline = understood && options.time_limit ? options.start + options.time_limit : 0;
     options.serve = flag_value(arguments, "--serve");
     options.watch = flag_value(arguments, "--watch");
 

@@ -12,6 +12,8 @@
 #include "common/clock.h"
 #include "common/signals.h"
 
+static const double tidying_seconds = 5; /* from SIGTERM to SIGKILL */
+
 char *own_program(struct error *error)
 {
     char *path = realpath("/proc/self/exe", NULL);
@@ -51,11 +53,14 @@ bool process_start(const char *const *words, int output, pid_t *process, struct 
            || fail_system(error, "cannot run %s: %s; is it installed and on the PATH?", words[0], strerror(reason));
 }
 
-int process_wait(pid_t process, double seconds)
+int process_end(pid_t process, double seconds)
 {
-    int status = 0;
+    int status = 0, next_signal = SIGTERM;
     for (double end = clock_seconds() + seconds; waitpid(process, &status, WNOHANG) == 0; sleep_seconds(0.005))
-        if (clock_seconds() > end)
-            return -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        if (clock_seconds() > end) {
+            kill(process, next_signal);
+            next_signal = SIGKILL;
+            end = clock_seconds() + tidying_seconds;
+        }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
 }

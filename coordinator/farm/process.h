@@ -5,6 +5,8 @@
 
 #include "common/error.h"
 
+enum { SIGNALLED = 128 }; /* plus the signal: the status of a process that it ended */
+
 /* The path of this program. Owned by the caller; NULL on failure. */
 char *own_program(struct error *error);
 
@@ -12,5 +14,5 @@ char *own_program(struct error *error);
  * if this process dies. `words` end with NULL; `output` becomes its standard output. */
 bool process_start(const char *const *words, int output, pid_t *process, struct error *error);
 
-/* Its exit status as a shell gives it, or -1 if it is still running after so long. */
-int process_wait(pid_t process, double seconds);
+/* Waits so long for it to end, and then ends it. Gives its exit status as a shell does. */
+int process_end(pid_t process, double seconds);

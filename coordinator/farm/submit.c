@@ -177,7 +177,7 @@ static bool hand_in(const struct plan *plan, struct error *error)
     pid_t process;
     if (!written || !process_start(words, STDOUT_FILENO, &process, error))
         return false;
-    return process_wait(process, INFINITY) == 0 || fail_system(error, "%s refused %s", words[0], plan->script);
+    return process_end(process, INFINITY) == 0 || fail_system(error, "%s refused %s", words[0], plan->script);
 }
 
 bool submit_bake(const struct submission *submission, struct error *error)

@@ -32,6 +32,16 @@ TEST(farm, bad_input_is_told_once_and_no_rank_hangs)
     CHECK(times_said(launched, "\n") == 1);
 }
 
+TEST(farm, a_host_file_must_name_hosts)
+{
+    const char *job = room_job("samples: 16");
+    struct command *empty = RUN(LIGHTFARM, "bake", job, "--ranks", "2", "--hostfile", test_write("none", "# none\n"));
+    CHECK_STATUS(empty, 2);
+    CHECK_SAYS(empty, "names no host");
+    const char *from_windows = test_write("hosts", "\xef\xbb\xbflocalhost slots=1\r\n\r\n");
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "--device", "cpu", "--ranks", "2", "--hostfile", from_windows), 0);
+}
+
 TEST(farm, a_rank_without_a_device_is_left_out)
 {
     const char *job = room_job("samples: 16"), *archive = test_path("room.h5");
