@@ -61,7 +61,7 @@ static void introduce(struct crew *crew, struct member *member, const struct int
     if (*introduction->description.remark)
         warn(&crew->remarks, "%s", introduction->description.remark);
     if (crew->remarks.count > known)
-        log_line("%s: %s", introduction->host, introduction->description.remark);
+        log_line("%s traces on its CPU: %s", introduction->host, introduction->description.remark);
 }
 
 static void note_failure(struct crew *crew, struct member *member, const struct error *failure)
