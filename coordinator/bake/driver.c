@@ -59,11 +59,11 @@ static bool resume(struct driver *driver, struct error *error)
 static void present(struct driver *driver)
 {
     const struct bake *bake = driver->bake;
+    viewer_show(driver->viewer, bake);
     log_line("tracing %s texels on %zu page%s, at %.3g a unit, with up to %s samples",
              phrase_count(bake->layout.texel_count).text, bake->layout.page_count,
              bake->layout.page_count == 1 ? "" : "s", bake->atlas.texels_per_unit,
              phrase_count(bake->job.samples).text);
-    viewer_show(driver->viewer, bake);
 }
 
 /* Devices open during the import, and the workers build their trees during the unwrap. */

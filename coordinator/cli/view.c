@@ -32,6 +32,7 @@ static int run(const struct arguments *arguments, struct error *error)
     }
     if (viewer) {
         show(viewer, &bake, &summary);
+        log_line("serving %s; Ctrl-C ends it", arguments->operand);
         while (!signals_wait(3600))
             continue;
     }

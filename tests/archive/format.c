@@ -1,0 +1,89 @@
+/* What an archive holds, for other programs and for later releases. */
+#include <unistd.h>
+
+#include "tests/archive/tamper.h"
+
+static void check_array(hid_t file, const char *name, hid_t wanted_type, const char *wanted_shape)
+{
+    hid_t set = H5Dopen2(file, name, H5P_DEFAULT), type = H5Dget_type(set), space = H5Dget_space(set);
+    hsize_t sizes[H5S_MAX_RANK];
+    const char *shape = "";
+    for (int i = 0, rank = H5Sget_simple_extent_dims(space, sizes, NULL); i < rank; i++)
+        shape = test_text("%s%s%llu", shape, i ? " " : "", (unsigned long long)sizes[i]);
+    CHECK_THAT(H5Tequal(type, wanted_type) > 0 && strcmp(shape, wanted_shape) == 0, "%s is [%s]", name, shape);
+    H5Sclose(space);
+    H5Tclose(type);
+    H5Dclose(set);
+}
+
+TEST(archive, results_are_plain_arrays)
+{
+    const struct baked *baked = bake_job(yard_job(RICH_KEYS), "cpu");
+    struct page page = baked->bake.atlas.pages[0];
+    hid_t file = tamper_open(baked->archive);
+    check_array(file, "/lightmaps/0000/irradiance", H5T_IEEE_F32LE, test_text("%u %u 3", page.height, page.width));
+    check_array(file, "/lightmaps/0000/samples", H5T_STD_U32LE, test_text("%u %u", page.height, page.width));
+    check_array(file, "/lightmaps/0000/shadowmask", H5T_IEEE_F32LE, test_text("%u %u 4", page.height, page.width));
+    check_array(file, "/texels/tail", H5T_IEEE_F32LE, test_text("%u 7 4", baked->bake.layout.texel_count));
+    check_array(file, "/probes/positions", H5T_IEEE_F32LE, "2 3");
+    check_array(file, "/probes/valid", H5T_STD_U8LE, "2");
+    check_array(file, "/probes/sh", H5T_IEEE_F32LE, "2 9 3");
+
+    size_t count;
+    const double *positions = tamper_read(file, "/probes/positions", &count);
+    CHECK_COLOUR(((vec3){positions[3], positions[4], positions[5]}), ((vec3){-0.5f, 0.2f, -0.5f}), 0, 1e-6);
+    const double *valid = tamper_read(file, "/probes/valid", &count), *sh = tamper_read(file, "/probes/sh", &count);
+    CHECK(valid[0] == 1 && valid[1] == 0);
+    CHECK(sh[0] > 0 && sh[3] > 0 && sh[3] == baked_harmonic(baked, 0, 1).x); /* The lamp is above. */
+    H5Fclose(file);
+}
+
+TEST(archive, sums_alone_give_the_same_lightmaps_with_every_input_gone)
+{
+    const char *job = yard_job(RICH_KEYS "denoise: filter\nlightmap_size: 24");
+    const struct baked *finished = bake_job(job, "cpu");
+    REQUIRE(finished->bake.lightmaps.page_count > 1);
+    const char *killed = copy_of(test_read(finished->archive), "killed.h5");
+    tamper_drop_lightmaps(killed);
+    REQUIRE(unlink(job) == 0 && unlink(test_path("yard.glb")) == 0);
+    const struct baked *opened = baked_open(killed);
+    CHECK(json_is_null(json_object_get(opened->info, "denoiser")));
+    CHECK(strcmp(json_string_value(json_object_get(finished->info, "denoiser")), "filter") == 0);
+    CHECK(same_irradiance(opened, finished));
+    CHECK_STATUS(RUN(LIGHTFARM, "export", killed, "-o", test_path("out")), 0);
+}
+
+static void reverse_rows(hid_t file, const char *name, size_t rows)
+{
+    size_t count;
+    const double *values = tamper_read(file, name, &count);
+    double *reversed = test_keep(allocate(count, sizeof *reversed), free);
+    for (size_t row = 0, width = count / rows; row < rows; row++)
+        memcpy(reversed + row * width, values + (rows - 1 - row) * width, width * sizeof *values);
+    tamper_write(file, name, reversed);
+}
+
+/* As if another release had numbered them otherwise, and had found one texel where this one finds another. */
+TEST(archive, texels_are_known_by_their_places)
+{
+    static const char *const columns[] = {"page", "x", "y", "sites", "lift", "flags", "samples", "whole", "tail"};
+    const char *job = yard_job("samples: 20"), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive), 0);
+    json_t *before = info_of(archive);
+    size_t count = (size_t)info_number(before, "texels");
+    hid_t file = tamper_open(archive);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        reverse_rows(file, test_text("/texels/%s", columns[i]), count);
+    H5Fclose(file);
+    CHECK_STATUS(BAKE(job, archive), 0);
+    CHECK_SAME_DIGEST(info_of(archive), before);
+    CHECK(latest_paths(info_of(archive)) == 0);
+
+    file = tamper_open(archive);
+    double *xs = tamper_read(file, "/texels/x", &count);
+    xs[count / 2] = 60000;
+    tamper_write(file, "/texels/x", xs);
+    H5Fclose(file);
+    CHECK_STATUS(BAKE(job, archive), 0);
+    CHECK(latest_paths(info_of(archive)) == 20);
+}

@@ -1,0 +1,134 @@
+/* Who gets an answer from the viewer's server. The page itself is tested in a browser, by browser.js. */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/bake/yard.h"
+
+struct site {
+    struct command *command;
+    unsigned port;
+    const char *token;
+};
+
+static struct site site_of(struct command *command, const char *ready)
+{
+    static const char start[] = "viewer: http://127.0.0.1:";
+    command_await_text(command, ready);
+    char *token;
+    unsigned port = strtoul(strstr(command->err, start) + strlen(start), &token, 10);
+    return (struct site){command, port, test_text("%.32s", token + 1)};
+}
+
+static struct site site_of_view(void)
+{
+    return site_of(START(LIGHTFARM, "view", bake_job(yard_job("samples: 1"), "cpu")->archive), "serving");
+}
+
+/* Sends a request to loopback, and gives the start of the answer; "" if there is none. */
+static const char *exchange(unsigned port, const char *request)
+{
+    enum { LONGEST = 1 << 16 };
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    char *answer = test_keep(allocate(LONGEST + 1, 1), free);
+    int link = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 60}, sizeof(struct timeval));
+    if (connect(link, (struct sockaddr *)&address, sizeof address) == 0
+        && send(link, request, strlen(request), MSG_NOSIGNAL) > 0)
+        recv(link, answer, LONGEST, MSG_WAITALL);
+    close(link);
+    return answer;
+}
+
+/* `line` is like "GET /TOKEN/status", and `rest` is the headers and the body. */
+static const char *ask(const struct site *site, const char *line, const char *rest)
+{
+    const char *mark = strstr(line, "TOKEN");
+    if (mark)
+        line = test_text("%.*s%s%s", (int)(mark - line), line, site->token, mark + strlen("TOKEN"));
+    return exchange(site->port, test_text("%s HTTP/1.1\r\nConnection: close\r\n%s", line, rest));
+}
+
+static int status_of(const char *answer)
+{
+    return *answer ? (int)strtol(answer + strlen("HTTP/1.1"), NULL, 10) : 0;
+}
+
+#define LOCAL "Host: localhost:8080\r\n"
+
+TEST(viewer, it_answers_only_its_own_page)
+{
+    static const struct {
+        const char *line, *rest;
+        int status;
+    } cases[] = {
+        {"GET /TOKEN/", LOCAL "\r\n", 200},
+        {"GET /TOKEN/main.js", "Host: 127.0.0.1\r\n\r\n", 200},
+        {"GET /TOKEN/status", "Host: [::1]:99\r\nOrigin: http://[::1]:99\r\n\r\n", 200},
+        {"GET /", LOCAL "\r\n", 403},
+        {"GET /status", LOCAL "\r\n", 403},
+        {"GET /00000000000000000000000000000000/status", LOCAL "\r\n", 403},
+        {"GET /TOKENx/status", LOCAL "\r\n", 403},
+        {"GET /TOKEN/status", "Host: elsewhere.invalid\r\n\r\n", 403},
+        {"GET /TOKEN/status", "Host: localhost.invalid\r\n\r\n", 403},
+        {"GET /TOKEN/status", "\r\n", 403},
+        {"GET /TOKEN/status", LOCAL "Origin: http://localhost:8081\r\n\r\n", 403},
+        {"GET /TOKEN/status", LOCAL "Origin: null\r\n\r\n", 403},
+        {"PUT /TOKEN/status", LOCAL "\r\n", 405},
+        {"GET /TOKEN/../Makefile", LOCAL "\r\n", 404},
+        {"GET /TOKEN/Makefile", LOCAL "\r\n", 404},
+        {"GET /TOKEN/1/image/0", LOCAL "\r\n", 404},
+        {"GET /TOKEN/1/light/", LOCAL "\r\n", 404},
+        {"GET /TOKEN/1/light/99999999999999999999999", LOCAL "\r\n", 200},
+        {"GET /TOKEN/2/mesh", LOCAL "\r\n", 410},
+        {"POST /TOKEN/1/view", LOCAL "Content-Length: 4\r\n\r\nnull", 400},
+        {"POST /TOKEN/1/view", LOCAL "Content-Length: 99999999999\r\n\r\n", 413},
+    };
+    struct site site = site_of_view();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int status = status_of(ask(&site, cases[i].line, cases[i].rest));
+        CHECK_THAT(status == cases[i].status, "%s with %s gets %d", cases[i].line, cases[i].rest, status);
+    }
+    CHECK(strstr(ask(&site, "GET /TOKEN/", LOCAL "\r\n"), "Content-Security-Policy: default-src 'none'"));
+    command_signal(site.command, SIGINT);
+    CHECK_STATUS(command_wait(site.command), 0);
+}
+
+TEST(viewer, long_requests_are_cut_off)
+{
+    struct site site = site_of_view();
+    CHECK(status_of(ask(&site, "GET /TOKEN/", test_text(LOCAL "Padding: %040000d\r\n\r\n", 0))) != 200);
+    const char *chunks = test_text(LOCAL "Transfer-Encoding: chunked\r\n\r\n1000\r\n%04096d\r\n0\r\n\r\n", 0);
+    CHECK(status_of(ask(&site, "POST /TOKEN/status", chunks)) == 0);
+    CHECK(status_of(ask(&site, "GET /TOKEN/status", LOCAL "\r\n")) == 200);
+}
+
+TEST(viewer, each_run_has_its_own_token_and_port)
+{
+    struct site first = site_of_view(), second = site_of_view();
+    CHECK(strspn(first.token, "0123456789abcdef") == 32 && strcmp(first.token, second.token) != 0);
+    const struct command *third = BAKE(yard_job(""), test_path("a.h5"), "--serve", test_text("%u", first.port));
+    CHECK_STATUS(third, 2);
+    CHECK_SAYS(third, "in use");
+    const char *sockets = RUN("cat", "/proc/net/tcp")->out;
+    CHECK(strstr(sockets, test_text("0100007F:%04X 00000000:0000 0A", first.port))); /* listening on loopback alone */
+}
+
+static int post_view(const struct site *site, const char *view)
+{
+    return status_of(
+        ask(site, "POST /TOKEN/1/view", test_text(LOCAL "Content-Length: %zu\r\n\r\n%s", strlen(view), view)));
+}
+
+TEST(viewer, only_a_sensible_view_steers_the_bake)
+{
+    struct site site = site_of(START(LIGHTFARM, BAKE_WORDS(yard_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
+    CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 0, 0], \"fov\": 1, \"aspect\": 1}") == 200);
+    CHECK(post_view(&site, "null") == 200);
+    CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 3, 0], \"fov\": 1, \"aspect\": 1}") == 400);
+    CHECK(post_view(&site, "{\"position\": [0, 1e99, 0], \"target\": [0, 0, 0], \"fov\": 1, \"aspect\": 1}") == 400);
+    CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 0, 0], \"fov\": 0, \"aspect\": 1}") == 400);
+    CHECK(post_view(&site, "{\"position\": [0, 3]") == 400);
+    command_signal(site.command, SIGINT);
+    CHECK_STATUS(command_wait(site.command), STOPPED);
+}
