@@ -219,7 +219,7 @@ void viewer_stop(struct viewer *viewer)
     if (!viewer)
         return;
     double end = clock_seconds() + longest_farewell;
-    while (viewer->stage >= STAGE_COMPLETE && !viewer->delivered
+    while (viewer->farm && viewer->stage >= STAGE_COMPLETE && !viewer->delivered
            && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
         sleep_seconds(0.02);
     server_stop(viewer->server);

@@ -6,9 +6,9 @@
 #include "tests/bake/yard.h"
 
 /* Every layer, probes, and samples that end inside a pass. */
-#define RICH_KEYS                                              \
+#define RICH_KEYS                                                 \
     "samples: 20\nlayers: [directional, shadowmask, occlusion]\n" \
-    "probes: {positions: [[0, 0.5, 0.5], [-0.5, 0.2, -0.5]]}\n" \
+    "probes: {positions: [[0, 0.5, 0.5], [-0.5, 0.2, -0.5]]}\n"   \
     "lights: [{type: sun, intensity: 3, direction: [0, -1, 0], mixed: true}]\n"
 
 /* Writes bytes under a name in the test's folder, and returns the path. */

@@ -67,7 +67,8 @@ TEST(commands, an_output_that_cannot_be_written_is_found_before_tracing)
 TEST(commands, outputs_default_to_beside_their_inputs)
 {
     const char *scene = yard_scene("a yard.v2.glb", 10);
-    CHECK_STATUS(RUN(LIGHTFARM, "bake", "--device=cpu", "--set=samples=1", "--set", "texels_per_unit=4", "--", scene), 0);
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", "--device=cpu", "--set=samples=1", "--set", "texels_per_unit=4", "--", scene),
+                 0);
     CHECK_STATUS(RUN(LIGHTFARM, "render", test_path("a yard.v2.h5"), "--size", "16x9"), 0);
     CHECK(test_exists(test_path("a yard.v2.png")));
     const struct command *info = RUN(LIGHTFARM, "info", test_path("a yard.v2.h5"), "--verify");

@@ -122,7 +122,8 @@ static int post_view(const struct site *site, const char *view)
 
 TEST(viewer, only_a_sensible_view_steers_the_bake)
 {
-    struct site site = site_of(START(LIGHTFARM, BAKE_WORDS(yard_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
+    struct site site =
+        site_of(START(LIGHTFARM, BAKE_WORDS(yard_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
     CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 0, 0], \"fov\": 1, \"aspect\": 1}") == 200);
     CHECK(post_view(&site, "null") == 200);
     CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 3, 0], \"fov\": 1, \"aspect\": 1}") == 400);
