@@ -94,11 +94,17 @@ static herr_t refuse_link(const char *file, const char *group, const char *other
     return -1;
 }
 
+/* Failures are ours to report. The setting is each thread's own, and a store may pass from one to another. */
+static void hush(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 /* `access` is for opening the file, and the caller closes it. */
 static struct store *store_begin(const char *name, hid_t *access, struct error *error)
 {
     H5dont_atexit(); /* The library's own clean-up crashes after a failed close. */
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    hush();
     H5PLset_loading_state(0);
     *access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(*access, false, true); /* No file changes once it has its name. */
@@ -181,6 +187,7 @@ bool store_close(struct store *store)
 
 void store_enter(struct store *store, const char *format, ...)
 {
+    hush();
     if (store->failed)
         return;
     va_list values;

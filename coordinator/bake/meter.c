@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "coordinator/farm/launch.h"
 
 enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
 
@@ -40,16 +39,14 @@ struct meter meter_start(void)
 {
     const char *terminal = getenv("TERM");
     double now = clock_seconds();
-    return (struct meter){isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0, now,
+    return (struct meter){launch_terminal_columns() && terminal && strcmp(terminal, "dumb") != 0, now,
                           now + shortest_pause};
 }
 
 /* A line that wrapped could not be erased, so it leaves the last column free. */
 static void show_bar(double fraction, const char *figures)
 {
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    int room = (window.ws_col ? window.ws_col : 80) - 1;
+    int room = (int)launch_terminal_columns() - 1;
     int width = (int)fmin(room - (int)strlen(figures) - (int)strlen("[] "), WIDEST_BAR);
     char bar[WIDEST_BAR + 1] = "";
     for (int i = 0; i < width; i++)

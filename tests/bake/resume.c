@@ -14,6 +14,7 @@ TEST(resume, a_complete_bake_traces_nothing_more)
     const struct command *again = BAKE(job, archive);
     CHECK_STATUS(again, 0);
     CHECK_SAYS(again, "resuming");
+    CHECK(!strstr(again->err, "HDF5"));
     json_t *second = info_of(archive);
     CHECK_SAME_DIGEST(second, first);
     CHECK(latest_paths(first) == 32 * info_number(first, "texels") && latest_paths(second) == 0);
@@ -171,6 +172,7 @@ TEST(resume, a_write_that_fails_leaves_the_archive_whole)
             RUN("prlimit", test_text("--fsize=%zu", room), LIGHTFARM, BAKE_WORDS(job, archive, "--set", "seed=2"));
         CHECK_STATUS(bake, 1);
         CHECK_SAYS(bake, "a.h5: cannot be written: File too large");
+        CHECK(!strstr(bake->err, "HDF5"));
         CHECK(file_holds(archive, before) && !litter_is_left() && !test_exists(test_path("a.previous.h5")));
     }
     CHECK_STATUS(BAKE(job, archive), 0);
