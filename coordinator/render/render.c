@@ -10,7 +10,7 @@
 #include "coordinator/render/gaze.h"
 #include "kernels/random.h"
 
-enum { FIRST_SAMPLES = 4, MOST_SAMPLES = 32, METER_SIDE = 96 };
+enum { MOST_SAMPLES = 32, METER_SIDE = 96 };
 
 struct picture {
     struct camera camera;
@@ -66,8 +66,8 @@ static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
 {
     bool toned = picture->for_screen && mode_shows_light(picture->gaze.mode);
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
-    uint32_t count = 0;
-    while (count < MOST_SAMPLES && (count != FIRST_SAMPLES || largest(minus(high, low)) > 0.04f * largest(high))) {
+    uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
+    while (count < MOST_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
         vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
         vec3 colour = scaled(xyz(gaze_along(&picture->gaze, ray)), picture->exposure);

@@ -70,6 +70,16 @@ struct shape apron(float radius, float height, float depth)
     return turned(spandrels(radius, height, depth), (vec3){-1, -1, 1});
 }
 
+struct shape pane(float radius, float sweep)
+{
+    struct shape pane = {0};
+    for (int step = 0; step < (int)roundf(sweep / PI * ARC_STEPS); step++)
+        shape_add(&pane, shape_triangle(splat(0), on_arc(radius, step, 0), on_arc(radius, step + 1, 0)));
+    for (struct shape_corner *corner = pane.corners; corner < pane.corners + pane.corner_count; corner++)
+        corner->uv = (vec2){0.5f + corner->position.x / (2 * radius), 0.5f + corner->position.y / (2 * radius)};
+    return pane;
+}
+
 static bool under_arch(vec3 point, float radius, float height)
 {
     return fabsf(point.x) < radius && point.y > 0 && hypotf(point.x, greater(point.y - height, 0)) < radius;
@@ -105,13 +115,24 @@ struct shape lattice(float radius, float height)
     return slats;
 }
 
+static struct shape abacus(void)
+{
+    return shape_box((vec3){-0.31f, 2.16f, -0.31f}, (vec3){0.31f, SPRING, 0.31f});
+}
+
 struct shape column(void)
 {
     struct shape shaft = LATHE(28, {0.24f, 0.14f}, {0.255f, 0.175f}, {0.24f, 0.21f}, {0.2f, 0.22f}, {0.205f, 0.26f},
                                {0.17f, 0.29f}, {0.168f, 0.9f}, {0.14f, 1.84f}, {0.17f, 1.86f}, {0.145f, 1.89f},
                                {0.16f, 1.98f}, {0.2f, 2.08f}, {0.27f, 2.16f});
     shape_add(&shaft, shape_box((vec3){-0.28f, 0, -0.28f}, (vec3){0.28f, 0.14f, 0.28f}));
-    return shape_joined(shaft, shape_box((vec3){-0.31f, 2.16f, -0.31f}, (vec3){0.31f, SPRING, 0.31f}));
+    return shape_joined(shaft, abacus());
+}
+
+struct shape corbel(void)
+{
+    return shape_joined(abacus(),
+                        LATHE(28, {0.06f, 1.85f}, {0.14f, 1.9f}, {0.16f, 1.98f}, {0.2f, 2.08f}, {0.27f, 2.16f}));
 }
 
 struct shape jar(void)

@@ -16,10 +16,14 @@ struct shape spandrels(float radius, float height, float depth);
 /* The same under it. */
 struct shape apron(float radius, float height, float depth);
 
+/* A sector of a disc, with UVs that the whole disc would fit. */
+struct shape pane(float radius, float sweep);
+
 /* Diagonal slats that fill an arch and the opening under it. */
 struct shape lattice(float radius, float height);
 
 struct shape column(void);
+struct shape corbel(void); /* a column's head alone */
 struct shape jar(void);
 struct shape flowerpot(void);
 struct shape fountain(void);

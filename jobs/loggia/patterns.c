@@ -28,7 +28,7 @@ uint32_t floor_tiles(vec2 place)
         return TEAL;
     if (to_corner < 0.19f || lesser(off_grid(x), off_grid(y)) < 0.012f)
         return 0x9c9080;
-    return varied(0xdccbb0, x, y, 0.1f);
+    return varied(0xd0b898, x, y, 0.14f);
 }
 
 /* Stars of eight points, each two squares. */
@@ -43,7 +43,7 @@ uint32_t wall_tiles(vec2 place)
 uint32_t paving(vec2 place)
 {
     float y = 6 * place.y, x = 3 * place.x + floorf(y) / 2;
-    return off_grid(x) < 0.008f || off_grid(y) < 0.016f ? 0x80725e : varied(0xc4ae8e, fmodf(x, 3), y, 0.14f);
+    return off_grid(x) < 0.008f || off_grid(y) < 0.016f ? 0x80725e : varied(0xb89a78, fmodf(x, 3), y, 0.14f);
 }
 
 uint32_t voussoirs(vec2 place)

@@ -16,6 +16,13 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
  * @typedef {{positions: number[], valid: boolean[], sh: number[]}} Probes
  */
 
+// Radiance in spherical harmonics, under the cosine lobe about a normal (Ramamoorthi and Hanrahan 2001).
+const PROBE_IRRADIANCE = `vec3 probeIrradiance(vec3 n) {
+    return max(0.886227 * probe[0] + 1.023327 * (probe[1] * n.y + probe[2] * n.z + probe[3] * n.x)
+        + 0.858086 * (probe[4] * n.x * n.y + probe[5] * n.y * n.z + probe[7] * n.x * n.z)
+        + 0.247708 * probe[6] * (3.0 * n.z * n.z - 1.0) + 0.429043 * probe[8] * (n.x * n.x - n.y * n.y), 0.0);
+}`;
+
 /** @param {string} url */
 async function download(url) {
     const response = await fetch(url);
@@ -33,7 +40,7 @@ async function loadPage(url, { width, height }, encoding) {
         const loader = encoding === 'hdr' ? new HDRLoader() : new EXRLoader();
         texture = await loader.setDataType(encoding === 'exr' ? THREE.FloatType : THREE.HalfFloatType).loadAsync(url);
     }
-    texture.flipY = encoding.startsWith('exr'); // EXRLoader gives the bottom row first
+    texture.flipY = url.endsWith('.exr'); // EXRLoader gives the bottom row first
     texture.minFilter = texture.magFilter = THREE.LinearFilter;
     texture.channel = 1;
     texture.needsUpdate = true;
@@ -63,6 +70,7 @@ function litOnce(original, irradiance, bakedLamps, probe) {
         shader.fragmentShader = shader.fragmentShader
             .replace('void main() {', `uniform vec3 probe[9], bakedColours[${bakedLamps.length || 1}];
                 bool isBaked(vec3 colour) { return ${isBaked}; }
+                ${PROBE_IRRADIANCE}
                 $&`)
             .replace('#include <lights_fragment_begin>', `bool baked; vec3 before;\n${lamps}`)
             .replace('#include <lights_fragment_maps>', `$&\nirradiance = ${irradiance};`);
@@ -135,8 +143,8 @@ export async function loadLightmapped(folder, loader = new GLTFLoader()) {
         object.traverse((mesh) => {
             if (!(mesh instanceof THREE.Mesh && mesh.material instanceof THREE.MeshStandardMaterial)) return;
             const { coefficients } = new THREE.SphericalHarmonics3();
-            const irradiance = 'max(getLightProbeIrradiance(probe, geometryNormal), 0.0)';
             const place = new THREE.Vector3();
+            const irradiance = 'probeIrradiance(geometryNormal * mat3(viewMatrix))';
             mesh.material = litOnce(mesh.material, irradiance, bakedLamps, coefficients);
             mesh.onBeforeRender = () =>
                 blendProbes(probes, gltf.scene.worldToLocal(mesh.getWorldPosition(place)), coefficients);

@@ -1,0 +1,13 @@
+/** What to draw. Positions are in the scene's own space. */
+interface Shot {
+    position: [number, number, number];
+    target: [number, number, number];
+    /** Vertical, in degrees. */
+    fov: number;
+    width: number;
+    height: number;
+    /** The radiance of an even environment map. */
+    environment?: number;
+    /** Where a white ball goes, a frame each. The last frame is the one saved. */
+    prop?: [number, number, number][];
+}
