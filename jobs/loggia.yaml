@@ -18,4 +18,4 @@ objects:
   - {match: "unseen *", lightmap: false}
 
 views:
-  - {position: [-1.5, 1.5, 0.85], target: [-0.8, 1.65, -7], fov: 60}
+  - {position: [-1.5, 1.5, 0.85], target: [-0.8, 1.85, -7], fov: 60}

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/signals.h"
 
 static bool is_file(const struct stat *file, const char *path)
 {
@@ -35,20 +36,15 @@ static bool may_write(const struct outbox *outbox, const char *path, struct erro
     return true;
 }
 
-const char *outbox_draft(struct outbox *outbox, const char *name, struct error *error)
+bool outbox_write(struct outbox *outbox, const char *name, const void *data, size_t size, struct error *error)
 {
     char *path = outbox->folder ? text_format("%s/%s", outbox->folder, name) : text_format("%s", name);
     char *folder = path_beside(path, "."), *draft = file_draft_path(path);
     APPEND(outbox->files, outbox->file_count, (struct outgoing){draft, path});
-    bool allowed = may_write(outbox, path, error) && folder_make(folder, error);
+    signals_block();
+    bool written = may_write(outbox, path, error) && folder_make(folder, error) && file_write(draft, data, size, error);
     free(folder);
-    return allowed ? draft : NULL;
-}
-
-bool outbox_write(struct outbox *outbox, const char *name, const void *data, size_t size, struct error *error)
-{
-    const char *draft = outbox_draft(outbox, name, error);
-    return draft && file_write(draft, data, size, error);
+    return written && (!signals_received() || fail_system(error, "stopped by a signal; nothing was written"));
 }
 
 bool outbox_send(struct outbox *outbox, struct error *error)

@@ -14,8 +14,7 @@ struct outbox {
     size_t file_count;
 };
 
-/* Where to write a file for now, or NULL on failure. The outbox owns the path. */
-const char *outbox_draft(struct outbox *outbox, const char *name, struct error *error);
+/* Writes a draft. From then on a stop signal fails the next write, so that the drafts can be removed. */
 bool outbox_write(struct outbox *outbox, const char *name, const void *data, size_t size, struct error *error);
 
 /* Gives the drafts their names, in the order that they were made. */

@@ -98,7 +98,8 @@ bool camera_choose(const struct bake *bake, const struct render_options *options
                                                             : NULL;
     float aspect = options->width ? (float)options->width / options->height : DEFAULT_ASPECT;
     struct view view = chosen ? model_view(&bake->model, chosen) : automatic_view(&bake->scene, aspect);
-    *camera = (struct camera){view.position, view_frame(view), tanf(view.fov / 2), options->width, options->height};
+    *camera =
+        (struct camera){view.position, view_frame(view), tanf(view.fov / 2), options->width, options->height, !chosen};
     if (!options->width) {
         camera->width = DEFAULT_WIDTH;
         camera->height = lroundf(clamped(DEFAULT_WIDTH / view.aspect, 1, LONGEST_SIDE));

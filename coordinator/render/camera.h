@@ -8,6 +8,7 @@ struct camera {
     struct frame frame;
     float half_height; /* of the picture, at a distance of 1 */
     uint32_t width, height;
+    bool automatic; /* nobody chose it */
 };
 
 bool camera_choose(const struct bake *bake, const struct render_options *options, struct camera *camera,

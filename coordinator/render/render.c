@@ -65,12 +65,14 @@ static vec3 tone(vec3 colour)
 static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
 {
     bool toned = picture->for_screen && mode_shows_light(picture->gaze.mode);
+    float backdrop = toned && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
     while (count < MOST_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
         vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
-        vec3 colour = scaled(xyz(gaze_along(&picture->gaze, ray)), picture->exposure);
+        vec4 seen = gaze_along(&picture->gaze, ray);
+        vec3 colour = scaled(xyz(seen), picture->exposure * (seen.w > 0 ? 1 : backdrop));
         colour = toned ? tone(colour) : colour;
         sum = plus(sum, colour);
         low = min3(low, colour);

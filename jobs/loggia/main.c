@@ -102,7 +102,7 @@ static void furnish(struct sketch *sketch, const struct palette *palette)
     struct sketch_material glow = {"lantern", {0.9f, 0.75f, 0.5f}, .emission = {9000, 4000, 900}, .transmission = 1};
     int lantern = sketch_mesh(sketch, lantern_frame(1.45f), palette->iron);
     sketch_primitive(sketch, lantern, lantern_glass(), sketch_material(sketch, glow));
-    vec3 at = {-BAY / 2, CEILING - 1.45f, -BAY / 2 - 0.3f};
+    vec3 at = {-BAY / 2, CEILING - 1.45f, -1.3f * BAY};
     place(sketch, "lantern", lantern, at, 15, 1);
     sketch_light(sketch, (struct sketch_light){"point", 6000, at, .colour = {1, 0.62f, 0.3f}, .name = "flame"});
 }

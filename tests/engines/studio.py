@@ -74,6 +74,14 @@ def build_scene() -> None:
     lamp("AREA", (1.5, -1.5, 1), (1.4, -1, 0), energy=8, shape="DISK", size=0.8, color=(0.4, 0.6, 1))
 
 
+def make_matte() -> None:
+    """Blender 3.4 imports the scene's specular factor of 0 as its default gloss, which `render` does not draw."""
+    for material in bpy.data.materials:
+        for node in material.node_tree.nodes:
+            if node.type == "BSDF_PRINCIPLED":
+                (node.inputs.get("Specular IOR Level") or node.inputs["Specular"]).default_value = 0
+
+
 def shoot(shot: dict[str, Any], samples: int, path: Path) -> None:
     scene = bpy.context.scene
     lens = bpy.data.cameras.new("camera")
@@ -92,6 +100,7 @@ def main(task: str, folder: Path, shot: dict[str, Any]) -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     if task == "export":
         runpy.run_path(str(folder / "lightmaps.py"), run_name="__main__")
+        make_matte()
         shoot(shot, 4, folder / "cycles.exr")
     else:
         build_scene()

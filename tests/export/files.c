@@ -38,6 +38,18 @@ TEST(export, writes_every_file_or_none)
     CHECK(strcmp(RUN("ls", test_path("out"))->out, "lightmaps.json\n") == 0);
 }
 
+TEST(export, a_signal_or_a_full_disk_leaves_nothing)
+{
+    const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
+    const char *const mishaps[] = {"kill -TERM $$; exec \"$@\"", "ulimit -f 2; exec \"$@\""};
+    for (size_t i = 0; i < COUNT_OF(mishaps); i++) {
+        CHECK_STATUS(
+            RUN("env", "--block-signal=TERM", "sh", "-c", mishaps[i], "sh", LIGHTFARM, "export", archive, "-o", out),
+            1);
+        CHECK(test_exists(out) && strcmp(RUN("ls", out)->out, "") == 0);
+    }
+}
+
 TEST(export, names_the_words_that_a_flag_takes)
 {
     const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
