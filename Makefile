@@ -5,6 +5,22 @@ CXXFLAGS ?= $(CFLAGS)
 DEBIAN_PACKAGES = build-essential pkg-config libopenmpi-dev openmpi-bin libhwloc-dev libhdf5-dev \
     ocl-icd-opencl-dev pocl-opencl-icd libcunit1-dev libembree-dev libyaml-dev libjansson-dev libassimp-dev \
     libmeshoptimizer-dev libdraco-dev libstb-dev libwebp-dev libopenexr-dev libmicrohttpd-dev libxxhash-dev
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# Libraries are looked for as this file is read, so the goals beside `deps` get a make of their own after it.
+.PHONY: $(MAKECMDGOALS)
+.NOTPARALLEL:
+deps:
+	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && \
+	    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(DEBIAN_PACKAGES)'
+
+$(filter-out deps,$(MAKECMDGOALS)): deps
+	@$(MAKE) --no-print-directory $@
+
+else
+
+MAKEFLAGS += -j$(shell nproc)
 MODULES = ompi-c hwloc hdf5 OpenCL yaml-0.1 jansson assimp draco stb libwebp OpenEXR libmicrohttpd libxxhash
 EMBREE ?= $(if $(wildcard /usr/include/embree4),4,3)
 
@@ -23,15 +39,10 @@ SOURCES := $(filter-out $(MAIN),$(call files,common worker coordinator,*.c) $(ca
 TEST_SOURCES := $(filter-out tests/bench/% tests/fuzz/%,$(call files,tests,*.c)) $(wildcard jobs/sketch/*.c)
 ALL_CODE := $(foreach kind,c h cl cpp,$(call files,kernels common worker coordinator jobs tests,*.$(kind)))
 
-.PHONY: all deps test lint format clean
+.PHONY: all test lint format clean
 .DELETE_ON_ERROR:
-.NOTPARALLEL: deps
 
 all: $(BUILD)/lightfarm
-
-deps:
-	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && \
-	    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(DEBIAN_PACKAGES)'
 
 $(BUILD)/liblightfarm.a: $(call objects,$(SOURCES))
 	@rm -f $@
@@ -59,7 +70,7 @@ $(BUILD)/%.o: %.cpp
 test: $(BUILD)/lightfarm $(BUILD)/run-tests
 	$(BUILD)/run-tests $(TESTS)
 
-lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE)))
+lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE))) $(BUILD)/kernels.tidy
 	clang-format --dry-run --Werror $(ALL_CODE)
 
 $(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
@@ -77,3 +88,5 @@ clean:
 # A folder that generates or embeds files, or has a program of its own, keeps those rules beside its code.
 include $(call files,worker coordinator jobs tests,*.mk)
 -include $(if $(wildcard $(BUILD)),$(call files,$(BUILD),*.d))
+
+endif
