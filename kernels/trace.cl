@@ -43,7 +43,7 @@ INLINE void trace_queue(const struct traversal *traversal, const struct world *w
 #pragma unroll
             for (uint32_t i = 0; i < NODE_STEPS; i++)
                 if (walk.at >= 0)
-                    visit_node(traversal, &walk, stack);
+                    visit_node(traversal, &walk, stack, goal);
             if (walk.at < LINK_NOWHERE)
                 visit_leaf(traversal, world, &walk, stack, goal);
         } while (count_lanes(walk.at != LINK_NOWHERE) > fewest_busy);

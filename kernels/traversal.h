@@ -134,12 +134,14 @@ INLINE int32_t pop(struct walk *walk, const int32_t *stack)
 }
 
 /* The stack has TREE_DEPTH entries, and the builder makes no deeper tree. */
-INLINE void visit_node(const struct traversal *traversal, struct walk *walk, int32_t *stack)
+INLINE void visit_node(const struct traversal *traversal, struct walk *walk, int32_t *stack, enum goal goal)
 {
     struct crossing crossing = cross_node(traversal, walk);
     float2 enter = fmax(crossing.enter, 0.0f), leave = fmin(crossing.leave, walk->ray.reach);
     bool first = enter.x <= leave.x, second = enter.y <= leave.y;
-    bool swapped = !first || (second && enter.y < enter.x);
+    /* Any hit will do for a shadow ray, and the box that it runs through for longer is the likelier to hold one. */
+    bool second_sooner = goal == GOAL_ANY ? leave.y - enter.y > leave.x - enter.x : enter.y < enter.x;
+    bool swapped = !first || (second && second_sooner);
     walk->at = swapped ? crossing.links.y : crossing.links.x;
     if (first && second)
         stack[walk->depth++] = swapped ? crossing.links.x : crossing.links.y;
@@ -228,7 +230,7 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
     while (walk.at != LINK_NOWHERE) {
         walk.slot = NONE;
         if (walk.at >= 0)
-            visit_node(traversal, &walk, stack);
+            visit_node(traversal, &walk, stack, GOAL_TINT);
         else
             visit_leaf(traversal, world, &walk, stack, GOAL_TINT);
         if (walk.slot != NONE && leaf_triangle(traversal, walk.slot) != excepted)
@@ -245,7 +247,7 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
     struct walk walk = walk_begin(traversal, ray, traversal->summary.root);
     while (walk.at != LINK_NOWHERE) {
         while (walk.at >= 0)
-            visit_node(traversal, &walk, stack);
+            visit_node(traversal, &walk, stack, GOAL_ANY);
         if (walk.at != LINK_NOWHERE)
             visit_leaf(traversal, world, &walk, stack, GOAL_ANY);
     }
