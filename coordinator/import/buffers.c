@@ -6,6 +6,8 @@
 
 #define MESHOPT "extensions/EXT_meshopt_compression"
 
+enum { MOST_IMAGE_WARNINGS = 100 };
+
 static bool gather_buffer(struct loader *loader, size_t index, struct span *span)
 {
     const json_t *buffer = gltf_item(loader->document, "buffers", index);
@@ -63,35 +65,48 @@ bool buffers_gather(struct loader *loader)
     return gathered;
 }
 
-/* An image that cannot be read keeps its URI, and stops only a bake that needs it. */
-static bool embed_image(struct loader *loader, json_t *image)
+/* Gives the keys that an image has in place of this URI. One that cannot be read gets none, so it keeps its URI, and
+ * stops only a bake that needs it. */
+static bool embed_image(struct loader *loader, const char *uri, size_t *failures, json_t **keys)
 {
-    const char *uri = gltf_text(image, "uri", NULL);
-    if (!uri || !(loader->opens_files || is_data_uri(uri)))
-        return true;
     struct bytes file = {0};
     bool read = resource_read_image(loader, uri, &file), fits = !read || loader_has_room(loader, file.size);
-    if (read && fits) {
-        gltf_set_size(image, "bufferView", document_append_view(loader->document, file.data, file.size));
-        json_object_set_new(image, "mimeType", json_string(picture_media_type(file)));
-        if (!json_object_get(image, "name") && !is_data_uri(uri))
-            json_object_set_new(image, "name", json_string(strrchr(uri, '/') ? strrchr(uri, '/') + 1 : uri));
-        json_object_del(image, "uri");
-    } else if (!read) {
-        if (loader->warnings)
-            warn(loader->warnings, "an image is left out: %s", loader->error->message);
-        *loader->error = (struct error){0};
-    }
+    *keys = read && fits
+                ? json_pack("{sI ss}", "bufferView", document_append_view(loader->document, file.data, file.size),
+                            "mimeType", picture_media_type(file))
+                : json_object();
     free(file.data);
+    if (!read && loader->warnings && (*failures)++ < MOST_IMAGE_WARNINGS)
+        warn(loader->warnings, "an image is left out: %s", loader->error->message);
+    if (!read)
+        *loader->error = (struct error){0};
     return fits;
 }
 
 bool images_embed(struct loader *loader)
 {
-    for (size_t i = 0; i < gltf_count(loader->document, "images"); i++)
-        if (!embed_image(loader, gltf_item(loader->document, "images", i)))
-            return false;
-    return true;
+    json_t *known = json_object(); /* the keys for each URI, which several images may have */
+    size_t failures = 0;
+    bool fits = true;
+    for (size_t i = 0; fits && i < gltf_count(loader->document, "images"); i++) {
+        json_t *image = gltf_item(loader->document, "images", i);
+        const char *uri = gltf_text(image, "uri", NULL);
+        if (!uri || !(loader->opens_files || is_data_uri(uri)))
+            continue;
+        json_t *keys = json_object_get(known, uri);
+        if (!keys) {
+            fits = embed_image(loader, uri, &failures, &keys);
+            json_object_set_new(known, uri, keys);
+        }
+        if (!json_object_size(keys))
+            continue;
+        json_object_update(image, keys);
+        if (!json_object_get(image, "name") && !is_data_uri(uri))
+            json_object_set_new(image, "name", json_string(strrchr(uri, '/') ? strrchr(uri, '/') + 1 : uri));
+        json_object_del(image, "uri");
+    }
+    json_decref(known);
+    return fits;
 }
 
 struct uses {

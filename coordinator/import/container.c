@@ -1,4 +1,5 @@
 /* The two wrappings of glTF: JSON alone, and a .glb's chunks. */
+#include <math.h>
 #include <string.h>
 
 #include "coordinator/import/loader.h"
@@ -18,12 +19,33 @@ struct bytes without_byte_order_mark(struct bytes text)
                                                                       : text;
 }
 
+/* Makes integers again of those that were read as reals, where that loses nothing. Takes the reference. */
+static json_t *with_integers(json_t *value)
+{
+    size_t i;
+    const char *key;
+    json_t *inner;
+    json_array_foreach (value, i, inner)
+        json_array_set_new(value, i, with_integers(json_incref(inner)));
+    json_object_foreach (value, key, inner)
+        json_object_set_new(value, key, with_integers(json_incref(inner)));
+    double number = json_real_value(value);
+    if (!json_is_real(value) || number != floor(number) || fabs(number) > 0x1p53)
+        return value;
+    json_decref(value);
+    return json_integer((json_int_t)number);
+}
+
 static bool parse_json(struct loader *loader, struct bytes text)
 {
     text = without_byte_order_mark(text);
     json_error_t fault;
-    /* Some exporters pad the text with zeros. */
-    loader->document->root = json_loadb((char *)text.data, text.size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &fault);
+    size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL; /* Some exporters pad the text with zeros. */
+    loader->document->root = json_loadb((char *)text.data, text.size, flags, &fault);
+    /* JSON has integers of any length, such as hashes in extras, and Jansson's have 63 bits. */
+    if (!loader->document->root && json_error_code(&fault) == json_error_numeric_overflow)
+        loader->document->root =
+            with_integers(json_loadb((char *)text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, &fault));
     if (!loader->document->root)
         return loader_fail(
             loader,

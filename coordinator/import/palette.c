@@ -193,6 +193,7 @@ bool palette_build(const struct document *document, const struct model *model, c
     *palette =
         (struct palette){.document = document,
                          .looks = allocate(looks, sizeof(struct look)),
+                         .images = allocate(slots, sizeof(struct palette_image)),
                          .look_count = looks,
                          .image_of_source = memset(allocate(slots, sizeof(uint32_t)), 0xff, slots * sizeof(uint32_t))};
     for (size_t i = 0; i < model->primitive_count; i++) {

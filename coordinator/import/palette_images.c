@@ -52,7 +52,7 @@ bool palette_want_image(struct palette *palette, const json_t *texture, bool alp
         *known = palette->image_count;
         char *name = text_format("%s: image %u ('%s') of material '%s'", document->path, source,
                                  gltf_text(json, "name", ""), user);
-        APPEND(palette->images, palette->image_count, (struct palette_image){source, alpha_alone, .name = name});
+        palette->images[palette->image_count++] = (struct palette_image){source, alpha_alone, .name = name};
     }
     *image = *known;
     return true;

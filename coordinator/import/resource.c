@@ -186,10 +186,11 @@ bool resource_read_image(struct loader *loader, const char *uri, struct bytes *b
                     ? decode_data_uri(loader, uri, bytes)
                     : locate(loader, uri, &path) && file_read(path, LARGEST_IMAGE_FILE, bytes, loader->error);
     read = read && picture_make_portable(path ? path : "a data URI", bytes, loader->error);
-    if (read && path && path[0] == '/' && (uri[0] == '/' || uri[0] == '%')
-        && !is_in_folder_of(loader->document->path, path))
-        warn(loader->warnings, "the scene names %s, outside its folder; archives and exports will hold that image",
+    if (read && path && !is_in_folder_of(loader->document->path, path)) {
+        strrchr(path, '/')[1] = 0;
+        warn(loader->warnings, "the scene has images in %s, outside its folder; archives and exports will hold them",
              path);
+    }
     free(path);
     return read;
 }

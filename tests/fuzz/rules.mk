@@ -20,6 +20,7 @@ $(addprefix fuzz-,$(FUZZ_READERS)): fuzz-%: fuzz-programs
 
 $(addprefix $(BUILD)/feed-,$(FUZZ_READERS)): $(BUILD)/feed-%: tests/fuzz/reader.c $(call objects,$(FUZZ_SOURCES))
 	@echo "  LD  $@"
-	@$(CC) -std=c11 $(PREPROCESS) -DFEED=feed_$* $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+	@$(CC) -std=c11 $(PREPROCESS) -DFEED=feed_$* $(CFLAGS) -fsanitize=fuzzer -fsanitize-link-c++-runtime \
+	    -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/tests/import/mutation.o: $(wildcard tests/fuzz/seeds/*/*)

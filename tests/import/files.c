@@ -88,7 +88,7 @@ TEST(import, images_are_found_where_projects_keep_them)
         const json_t *image = gltf_item(&it->document, "images", 0);
         CHECK(it->scene.pixels[0] == red && !gltf_get(image, "uri")
               && strcmp(gltf_text(image, "mimeType", ""), "image/png") == 0);
-        CHECK(warns_of(it, "outside its folder") == (uris[i] == shared));
+        CHECK(warns_of(it, "outside its folder") == (i < 2));
     }
 }
 
@@ -114,6 +114,19 @@ TEST(import, a_document_survives_the_archive_with_all_it_had)
     REQUIRE(document_to_glb(&it->document, &glb, &error));
     CHECK(glb.size == original.size && memcmp(glb.data, original.data, glb.size) == 0);
     free(glb.data);
+}
+
+TEST(import, an_integer_of_any_length_in_extras)
+{
+    struct sketch *sketch = floor_sketch();
+    amend(sketch, "nodes", 0, "{'extras': {'hash': 1111111111111111111}}");
+    const struct imported *plain = import_sketch(sketch, "");
+    struct bytes file = test_read(test_path("scene.glb"));
+    char *digits = memmem(file.data, file.size, "h\":1111", 7);
+    REQUIRE(digits);
+    memcpy(digits, (char[]){'"', ':', '9'}, 3);
+    write_bytes("long.glb", file.data, file.size);
+    CHECK(same_scene(plain, import_file("long.glb", "")));
 }
 
 TEST(import, files_that_are_not_whole_scenes)
