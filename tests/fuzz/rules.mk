@@ -3,7 +3,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_READERS = job gltf ies
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-FUZZ_SOURCES = tests/import/readers.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
+FUZZ_SOURCES = tests/import/readers.c tests/import/spoil.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
     $(addprefix common/,error.c exr.cpp file.c log.c memory.c parallel.c scene.c)
 
 .PHONY: fuzz fuzz-programs

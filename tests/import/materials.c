@@ -18,8 +18,8 @@ static struct sketch *thing_sketch(struct sketch_material material)
 
 static struct sketch *textured_sketch(const uint32_t *pixels, const char *alpha_mode)
 {
-    return thing_sketch(
-        (struct sketch_material){.albedo = splat(1), .alpha_mode = alpha_mode, .alpha = 1, .texture = {2, 1, pixels}});
+    return thing_sketch((struct sketch_material){
+        .albedo = splat(1), .alpha_mode = alpha_mode, .alpha = 1, .texture = {2, 1, .pixels = pixels}});
 }
 
 static struct coat coat_of_thing(const struct imported *it)
@@ -138,7 +138,7 @@ TEST(import, material_rules_replace_a_colour_and_keep_its_holes)
 TEST(import, clay_is_opaque_unlit_and_grey)
 {
     struct sketch *sketch = thing_sketch((struct sketch_material){
-        .emission = splat(4), .alpha_mode = "BLEND", .transmission = 1, .texture = {2, 1, leaf}});
+        .emission = splat(4), .alpha_mode = "BLEND", .transmission = 1, .texture = {2, 1, .pixels = leaf}});
     const struct material *clay = material_at(import_sketch(sketch, "override_albedo: 0.25"), "Thing");
     CHECK_VECTOR(clay->albedo, 0.25f, 0.25f, 0.25f);
     CHECK(clay->flags == 0 && clay->transmission == 0 && largest(clay->emission) == 0);

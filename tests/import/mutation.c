@@ -5,6 +5,7 @@
 #include "coordinator/import/gltf.h"
 #include "tests/import/imported.h"
 #include "tests/import/readers.h"
+#include "tests/import/spoil.h"
 
 EMBED(job_seed, "tests/fuzz/seeds/job/every_key.yaml");
 EMBED(ies_seed, "tests/fuzz/seeds/ies/washer.ies");
@@ -12,11 +13,6 @@ EMBED(gltf_seed, "tests/fuzz/seeds/gltf/every_form.gltf");
 EMBED(draco_seed, "tests/fuzz/seeds/gltf/draco.gltf");
 
 enum { ROUNDS = 1000 };
-
-static size_t pick(unsigned short state[3], size_t count)
-{
-    return nrand48(state) % count;
-}
 
 TEST(import, the_seeds_are_sound)
 {
@@ -62,35 +58,13 @@ TEST(import, spoilt_bytes_are_read_soundly_or_refused)
     spoil_bytes(gltf_seed, feed_gltf);
 }
 
-/* Walks down at random, and puts one of the odd values there. */
-static void spoil_value(json_t *holder, const json_t *oddities, unsigned short state[3])
-{
-    size_t place = pick(state, json_array_size(holder) + json_object_size(holder));
-    void *pair = json_object_iter(holder);
-    for (size_t i = 0; i < place; i++)
-        pair = json_object_iter_next(holder, pair);
-    json_t *inner = pair ? json_object_iter_value(pair) : json_array_get(holder, place);
-    if (json_array_size(inner) + json_object_size(inner) && pick(state, 12)) {
-        spoil_value(inner, oddities, state);
-        return;
-    }
-    json_t *odd = json_deep_copy(json_array_get(oddities, pick(state, json_array_size(oddities))));
-    CHECK((pair ? json_object_iter_set_new(holder, pair, odd) : json_array_set_new(holder, place, odd)) == 0);
-}
-
 TEST(import, spoilt_values_are_read_soundly_or_refused)
 {
-    json_t *oddities = json_of("[0, 1, 2, 3, 5, 9, -1, 0.5, 5121, 5125, 5126, 4294967295, 1e39, -1e308, null, true, "
-                               "'', 'VEC4', 'SCALAR', [], [0], {}]");
     unsigned short state[3] = {2};
     for (int round = 0; round < 2 * ROUNDS; round++) {
-        json_t *tree = json_loads(round % 8 ? gltf_seed : draco_seed, 0, NULL);
-        for (size_t changes = 1 + pick(state, 2); changes; changes--)
-            spoil_value(tree, oddities, state);
-        char *text = json_dumps(tree, JSON_COMPACT);
+        const char *seed = round % 8 ? gltf_seed : draco_seed;
+        char *text = spoil_json((struct bytes){(unsigned char *)seed, strlen(seed)}, state);
         CHECK_THAT(feed_gltf((struct bytes){(unsigned char *)text, strlen(text)}), "round %d", round);
         free(text);
-        json_decref(tree);
     }
-    json_decref(oddities);
 }
