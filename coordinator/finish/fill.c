@@ -12,13 +12,17 @@ struct filling {
     uint32_t *owners;
 };
 
-/* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out. */
+/* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out.
+ * The ray runs the other way and must enter by a front alone: where a back lies too, two solids merely abut. */
 static float depth_towards(const struct ground *ground, const struct stand *from, const struct stand *to)
 {
-    struct ray ray = ground_path(ground, from, to);
+    struct ray ray = ground_path(ground, to, from);
     float texels = length3(ray.direction) / from->size;
     struct hit hit = texels > 0 ? tracer_closest(ground->tracer, ray) : (struct hit){.triangle = NONE};
-    return hit.triangle != NONE ? texels * hit.distance : ground_covers(ground, from) ? texels - 0.75f : INFINITY;
+    ray.reach = hit.distance + 0.01f;
+    if (hit.triangle != NONE && !tracer_meets_back(ground->tracer, ray))
+        return texels * (1 - hit.distance);
+    return ground_covers(ground, from) ? texels - 0.75f : INFINITY;
 }
 
 /* A wall has two sides, and a texel in it takes the light of the one that its centre is nearer to. */

@@ -5,7 +5,6 @@
 
 #include "common/parallel.h"
 
-#define TOLERANCE 3.0f         /* a pair whose squared difference is this many variances trades half as much */
 #define LARGEST_SHARE 0.3f     /* of a texel's light, traded with one other */
 #define MOST_RESISTANCE 30.0f  /* a pair that would trade this many times less trades nothing */
 #define NORMAL_STRICTNESS 2.0f /* normals 41 degrees apart trade a quarter as much */
@@ -14,12 +13,14 @@
 struct pass {
     enum heading heading;
     int steps;
+    float tolerance; /* a pair whose squared difference is this many variances trades half as much */
 };
 
+/* Later passes tolerate more: what is left by then is blotches, which look worse than a little blur. */
 static const struct pass passes[] = {
-    {HEADING_RIGHT, 1}, {HEADING_DOWN, 1}, {HEADING_DOWN_RIGHT, 1}, {HEADING_DOWN_LEFT, 1},
-    {HEADING_RIGHT, 2}, {HEADING_DOWN, 2}, {HEADING_RIGHT, 4},      {HEADING_DOWN, 4},
-    {HEADING_RIGHT, 8}, {HEADING_DOWN, 8}, {HEADING_RIGHT, 16},     {HEADING_DOWN, 16},
+    {HEADING_RIGHT, 1, 3},    {HEADING_DOWN, 1, 3},    {HEADING_DOWN_RIGHT, 1, 3}, {HEADING_DOWN_LEFT, 1, 3},
+    {HEADING_RIGHT, 2, 3.5f}, {HEADING_DOWN, 2, 3.5f}, {HEADING_RIGHT, 4, 4},      {HEADING_DOWN, 4, 4},
+    {HEADING_RIGHT, 8, 4},    {HEADING_DOWN, 8, 4},    {HEADING_RIGHT, 16, 4},     {HEADING_DOWN, 16, 4},
 };
 
 size_t guide_stride(const struct guide *guide, enum heading heading)
@@ -184,7 +185,7 @@ static void weigh_pairs(void *context, size_t first, size_t end)
             continue;
         struct pair patch = patch_round(&filtering, strides, spacing, at);
         vec3 turn = minus(guide->normals[at], guide->normals[at + apart]);
-        float excess = square(patch.difference / (TOLERANCE * patch.variance));
+        float excess = square(patch.difference / (filtering.pass.tolerance * patch.variance));
         float resistance = (1 + excess) * square(1 + NORMAL_STRICTNESS * dot3(turn, turn));
         filtering.shares[at] = resistance < MOST_RESISTANCE ? LARGEST_SHARE / resistance : 0;
     }

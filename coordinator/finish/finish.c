@@ -88,24 +88,33 @@ static float shortening(float x, float y, float z, float most)
     return length > most ? most / length : 1;
 }
 
-/* Stitching moves each layer by itself, and can leave more light from one direction than there is in all. */
-static void limit_directions(void *context, size_t first, size_t end)
+static void limit_direction(const struct lightmap *map, size_t at)
+{
+    vec3 x = map->directional[0][at], y = map->directional[1][at], z = map->directional[2][at];
+    vec3 light = map->irradiance[at];
+    vec3 factor = {shortening(x.x, y.x, z.x, light.x), shortening(x.y, y.y, z.y, light.y),
+                   shortening(x.z, y.z, z.z, light.z)};
+    for (int axis = 0; axis < 3; axis++)
+        map->directional[axis][at] = product(map->directional[axis][at], factor);
+}
+
+/* Stitching moves each layer by itself. It can leave a share over 1, or more light from one direction than in all. */
+static void limit_layers(void *context, size_t first, size_t end)
 {
     const struct lightmap *map = context;
     for (size_t at = first; at < end; at++) {
-        vec3 x = map->directional[0][at], y = map->directional[1][at], z = map->directional[2][at];
-        vec3 light = map->irradiance[at];
-        vec3 factor = {shortening(x.x, y.x, z.x, light.x), shortening(x.y, y.y, z.y, light.y),
-                       shortening(x.z, y.z, z.z, light.z)};
-        for (int axis = 0; axis < 3; axis++)
-            map->directional[axis][at] = product(map->directional[axis][at], factor);
+        if (map->directional[0])
+            limit_direction(map, at);
+        if (map->shadowmask)
+            map->shadowmask[at] = min4(map->shadowmask[at], (vec4){1, 1, 1, 1});
+        if (map->occlusion)
+            map->occlusion[at] = lesser(map->occlusion[at], 1);
     }
 }
 
 static void complete_page(struct lightmap *map, const uint32_t *owners)
 {
-    if (map->directional[0])
-        parallel_for((size_t)map->width * map->height, 1 << 14, limit_directions, map);
+    parallel_for((size_t)map->width * map->height, 1 << 14, limit_layers, map);
     struct planes planes = lightmap_planes(map);
     planes_dilate(&planes, owners, MIPMAP_REACH);
 }

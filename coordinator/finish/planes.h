@@ -15,6 +15,16 @@ struct planes {
     int count, width, height;
 };
 
+static inline vec4 min4(vec4 a, vec4 b)
+{
+    return with_w(min3(xyz(a), xyz(b)), lesser(a.w, b.w));
+}
+
+static inline vec4 max4(vec4 a, vec4 b)
+{
+    return with_w(max3(xyz(a), xyz(b)), greater(a.w, b.w));
+}
+
 /* Irradiance, then whichever layers it has. */
 struct planes lightmap_planes(const struct lightmap *map);
 

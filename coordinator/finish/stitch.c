@@ -1,6 +1,6 @@
 /* Least squares on the differences between lookups at points along the seams (Iwanicki 2013), solved by the
  * simultaneous iteration of tomography (SIRT). Starting from the baked light, that heads for the solution nearest to
- * it. Each texel stays within the values round its seam, so nothing rings or goes negative. */
+ * it. Each texel keeps close to the range of the values round it, so nothing rings or goes negative. */
 #include "coordinator/finish/stitch.h"
 
 #include <string.h>
@@ -9,9 +9,11 @@
 #include "coordinator/finish/planes.h"
 #include "coordinator/finish/seams.h"
 
-#define MOMENTUM 0.75f /* the share of a pull that is kept for the next round */
+#define SLACK 0.1f     /* of the least value round a stitch: how far outside their range texels may go */
+#define MOMENTUM 0.75f /* the share of a texel's move that is carried into the next round */
 
-enum { STITCHES_A_TEXEL = 2, ROUNDS = 32, TAPS = 8 };
+enum { STITCHES_A_TEXEL = 2, TAPS = 8 };
+enum { ROUNDS = 32, SETTLING_ROUNDS = 4 }; /* the last have no momentum, which would leave texels swinging */
 
 /* A point on a seam: the four texels of each side's lookup. */
 struct stitch {
@@ -141,16 +143,7 @@ static void sew(struct garment *garment, const struct seam *seam)
     }
 }
 
-static inline vec4 min4(vec4 a, vec4 b)
-{
-    return with_w(min3(xyz(a), xyz(b)), lesser(a.w, b.w));
-}
-
-static inline vec4 max4(vec4 a, vec4 b)
-{
-    return with_w(max3(xyz(a), xyz(b)), greater(a.w, b.w));
-}
-
+/* The slack lets a slope run on to a corner where several charts meet. Beside black there is none. */
 static void find_bounds(struct garment *garment)
 {
     struct knot *knots = garment->knots;
@@ -161,6 +154,10 @@ static void find_bounds(struct garment *garment)
             low = min4(low, knots[taps[tap]].value);
             high = max4(high, knots[taps[tap]].value);
         }
+        vec4 slack = min4(plus4(high, scaled4(low, -1)), scaled4(max4(low, scaled4(high, -1)), SLACK));
+        slack = max4(slack, (vec4){0});
+        low = plus4(low, scaled4(slack, -1));
+        high = plus4(high, slack);
         for (int tap = 0; tap < TAPS; tap++) {
             knots[taps[tap]].low = min4(knots[taps[tap]].low, low);
             knots[taps[tap]].high = max4(knots[taps[tap]].high, high);
@@ -168,7 +165,7 @@ static void find_bounds(struct garment *garment)
     }
 }
 
-static void tighten(struct garment *garment)
+static void tighten(struct garment *garment, float momentum)
 {
     struct knot *knots = garment->knots;
     for (size_t i = 0; i < garment->stitch_count; i++) {
@@ -183,8 +180,9 @@ static void tighten(struct garment *garment)
         }
     }
     for (struct knot *knot = knots; knot < knots + garment->knot_count; knot++) {
-        knot->value = min4(max4(plus4(knot->value, scaled4(knot->pull, 1 / knot->grip)), knot->low), knot->high);
-        knot->pull = scaled4(knot->pull, MOMENTUM);
+        vec4 before = knot->value;
+        knot->value = min4(max4(plus4(before, scaled4(knot->pull, 1 / knot->grip)), knot->low), knot->high);
+        knot->pull = scaled4(plus4(knot->value, scaled4(before, -1)), momentum * knot->grip);
     }
 }
 
@@ -200,11 +198,10 @@ static void solve(struct garment *garment, int plane)
     for (struct knot *knot = garment->knots; knot < garment->knots + garment->knot_count; knot++) {
         memcpy(&knot->value, knot_texel(garment, knot, plane), size);
         knot->low = knot->high = knot->value;
-        knot->pull = (vec4){0};
     }
     find_bounds(garment);
     for (int round = 0; round < ROUNDS; round++)
-        tighten(garment);
+        tighten(garment, round < ROUNDS - SETTLING_ROUNDS ? MOMENTUM : 0);
     for (const struct knot *knot = garment->knots; knot < garment->knots + garment->knot_count; knot++)
         memcpy(knot_texel(garment, knot, plane), &knot->value, size);
 }

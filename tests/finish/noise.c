@@ -174,3 +174,17 @@ TEST(noise, nothing_is_borrowed_through_a_wall)
     float light = baked_grey(bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 16"), splat(0), UP);
     CHECK(light > 0 && light < 0.002f);
 }
+
+TEST(noise, a_shadowmask_is_filtered_and_keeps_its_ends)
+{
+    struct sketch sketch = stage_with(4, shape_moved(shape_floor(6, 1), (vec3){-3, 0, 0}));
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu",
+                    FILTERED "samples: 16\nlayers: [shadowmask]\n"
+                             "lights: [{type: sun, direction: [0, -1, 0], intensity: 1, angle: 40, mixed: true}]");
+    for (int i = -10; i <= 10; i++) {
+        CHECK_NEAR(baked_look_up(baked, BAKED_SHADOWMASK, (vec3){0, 0, 0.1f * i}, UP).x, 0.5, 0.04);
+        CHECK(baked_look_up(baked, BAKED_SHADOWMASK, (vec3){-1, 0, 0.1f * i}, UP).x == 0);
+        CHECK_NEAR(baked_look_up(baked, BAKED_SHADOWMASK, (vec3){1, 0, 0.1f * i}, UP).x, 1, 1e-6);
+    }
+}
