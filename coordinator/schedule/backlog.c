@@ -4,7 +4,7 @@ enum { PILOT_TEXELS = 4096 };
 
 /* The opening lease gives a whole tier its first light in about this long, unless the coordinator would then have
  * to take in more items a second than it easily can. */
-static const double opening_seconds = 0.25, easy_intake = 2e7;
+static const double opening_seconds = 0.25, easy_intake = 1e7;
 
 /* The groups that may be served now, in by_tier. */
 struct tier {

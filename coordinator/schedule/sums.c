@@ -1,6 +1,7 @@
 #include "coordinator/schedule/sums.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/memory.h"
 
@@ -9,10 +10,27 @@ static size_t term_total(const struct sums *sums)
     return (size_t)sums->count * sums->term_count;
 }
 
+/* In small pages, first touching the rows costs the coordinator more than merging into them. */
+static vec4 *allocate_rows(const struct sums *sums)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t size = term_total(sums) * sizeof(vec4);
+    char *rows = allocate(size, 1);
+    size_t ragged = -(uintptr_t)rows % HUGE_PAGE;
+    if (size > ragged + HUGE_PAGE)
+        madvise(rows + ragged, (size - ragged) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return (vec4 *)rows;
+}
+
+static vec4 *copy_rows(const struct sums *sums, const vec4 *rows)
+{
+    return rows ? memcpy(allocate_rows(sums), rows, term_total(sums) * sizeof *rows) : NULL;
+}
+
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count)
 {
     *sums = (struct sums){.count = count, .term_count = term_count, .samples = allocate(count, sizeof(uint32_t))};
-    sums->whole = allocate(term_total(sums), sizeof(vec4));
+    sums->whole = allocate_rows(sums);
 }
 
 void sums_free(struct sums *sums)
@@ -27,8 +45,8 @@ struct sums sums_copy(const struct sums *sums)
 {
     struct sums copy = *sums;
     copy.samples = duplicate(sums->samples, sums->count, sizeof(uint32_t));
-    copy.whole = duplicate(sums->whole, term_total(sums), sizeof(vec4));
-    copy.tail = sums->tail ? duplicate(sums->tail, term_total(sums), sizeof(vec4)) : NULL;
+    copy.whole = copy_rows(sums, sums->whole);
+    copy.tail = copy_rows(sums, sums->tail);
     return copy;
 }
 
@@ -38,7 +56,7 @@ void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
     sums->samples[index] = samples;
     if (samples != whole_samples(samples)) {
         if (!sums->tail)
-            sums->tail = allocate(term_total(sums), sizeof(vec4));
+            sums->tail = allocate_rows(sums);
         memcpy(&sums->tail[first], row, size);
         return;
     }
