@@ -343,7 +343,7 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     mailbox_create(&messages->inboxes[ROLE_COORDINATOR]);
     mailbox_create(&messages->inboxes[ROLE_WORKER]);
     mailbox_create(&messages->outbox);
-    if (messages_launched_rank() < 0 || number_in("OMPI_COMM_WORLD_SIZE", 0) == 1)
+    if (messages_launched_rank() < 0 || number_in("OMPI_COMM_WORLD_SIZE", number_in("SLURM_STEP_NUM_TASKS", 0)) == 1)
         return messages;
 
     messages->card = card;

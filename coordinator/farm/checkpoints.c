@@ -53,6 +53,7 @@ void checkpoints_end(struct checkpoints *checkpoints)
 {
     if (checkpoints->under_way)
         pthread_join(checkpoints->writer, NULL);
-    checkpoints->under_way = checkpoints->borrowing = checkpoints->written = false;
+    checkpoints->under_way = checkpoints->borrowing = false;
+    checkpoints->written = false;
     checkpoints->last_end = clock_seconds();
 }

@@ -81,8 +81,6 @@ static void free_groups(struct backlog *backlog)
         ladder_free(&backlog->groups[i].waiting);
     free(backlog->groups);
     free(backlog->by_tier);
-    backlog->groups = NULL;
-    backlog->group_count = backlog->finished_groups = 0;
 }
 
 /* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
@@ -115,6 +113,8 @@ static void regroup(struct backlog *backlog)
     const struct precedence *precedence = &backlog->work.precedence;
     uint32_t *latest = allocate(tier_of(precedence->last, false) + 1, sizeof *latest);
     free_groups(backlog);
+    backlog->groups = allocate(0, sizeof *backlog->groups);
+    backlog->group_count = backlog->finished_groups = 0;
     for (const struct tile *tile = layout->tiles; tile != layout->tiles + layout->tile_count; tile++)
         for (uint32_t texel = tile->first_texel; texel < tile->first_texel + tile->texel_count; texel++) {
             uint32_t place = precedence->of_texels ? precedence->of_texels[texel] : 0;

@@ -39,13 +39,14 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
         sum += brightness(xyz(row[term]));
         variance += row[term].w;
     }
-    double allowed = rule->target * sum, rare = buried ? 0 : rule->bright_path;
+    double allowed = rule->target * sum;
     if (allowed <= 0)
         return buried ? 0 : rule->most - samples;
-    if (variance < allowed * allowed && rare < allowed)
+    double rarity = buried ? 0 : rule->bright_path * allowed;
+    double shortfall = (rarity > variance ? rarity : variance) / (allowed * allowed); /* a factor on the samples */
+    if (shortfall < 1)
         return 0;
-    double noise = variance / (allowed * allowed), rarity = rare / allowed;
-    double needed = whole_samples(samples) * (noise > rarity ? noise : rarity);
+    double needed = whole_samples(samples) * shortfall;
     return end_of_pass(needed > samples ? needed : samples + 1, rule->most) - samples;
 }
 
