@@ -31,28 +31,16 @@ static void append_bytes(void *context, void *data, int size)
         APPEND(file->data, file->size, ((unsigned char *)data)[i]);
 }
 
-static unsigned char *eight_bits(const struct exr_image *image)
+struct bytes image_to_bytes(const struct exr_image *image, enum byte_format format)
 {
     unsigned char *bytes = allocate(pixel_count(image), image->channels);
     for (size_t i = 0; i < pixel_count(image) * image->channels; i++)
         bytes[i] = lroundf(255 * clamped(image->values[i], 0, 1));
-    return bytes;
-}
-
-struct bytes image_to_png(const struct exr_image *image)
-{
     struct bytes file = {0};
-    unsigned char *bytes = eight_bits(image);
-    stbi_write_png_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 0);
-    free(bytes);
-    return file;
-}
-
-struct bytes image_to_jpeg(const struct exr_image *image)
-{
-    struct bytes file = {0};
-    unsigned char *bytes = eight_bits(image);
-    stbi_write_jpg_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 92);
+    if (format == FORMAT_PNG)
+        stbi_write_png_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 0);
+    else
+        stbi_write_jpg_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 92);
     free(bytes);
     return file;
 }
@@ -68,7 +56,7 @@ static struct bytes image_to_rgbm(const struct exr_image *image)
         for (int c = 0; c < 3; c++)
             texel[c] /= texel[3];
     }
-    struct bytes file = image_to_png(&packed);
+    struct bytes file = image_to_bytes(&packed, FORMAT_PNG);
     free(packed.values);
     return file;
 }

@@ -16,8 +16,9 @@ const char *encoding_extension(enum encoding encoding);
 /* Only the two kinds of EXR take negative values, or other than three channels. */
 bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error);
 
+enum byte_format { FORMAT_PNG, FORMAT_JPEG };
+
 /* Values from 0 to 1, stored as they are in eight bits. */
-struct bytes image_to_png(const struct exr_image *image);
-struct bytes image_to_jpeg(const struct exr_image *image);
+struct bytes image_to_bytes(const struct exr_image *image, enum byte_format format);
 
 float linear_to_srgb(float value);

@@ -14,10 +14,12 @@ static void attach(json_t *root, json_t *node, json_t *lamp)
 static void remove_baked_lamps(const struct bake *bake, struct document *output)
 {
     json_t *root = output->root, *lamps = gltf_get(bake->document.root, "extensions/" PUNCTUAL "/lights"), *node;
-    gltf_remove_extension(root, PUNCTUAL);
-    gltf_retire_extension(output, PUNCTUAL);
     for (size_t i = 0; i < bake->model.lamp_count; i++)
         gltf_remove_extension(tree_item(root, "nodes", bake->model.lamps[i].node), PUNCTUAL);
+    if (tree_uses(root, "KHR_animation_pointer"))
+        return; /* it may name a lamp by its place in the list */
+    gltf_remove_extension(root, PUNCTUAL);
+    gltf_retire_extension(output, PUNCTUAL);
     size_t i;
     json_array_foreach (json_object_get(root, "nodes"), i, node) {
         json_t *index = json_object_get(tree_extension(node, PUNCTUAL), "light");

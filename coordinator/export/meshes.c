@@ -191,8 +191,11 @@ bool meshes_export(const struct recipe *recipe, struct document *output, json_t 
     struct rewriting work = {recipe, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
                              .meshes = {json_object_get(output->root, "meshes"), json_object()}};
     bool done = true;
-    for (size_t i = 0; i < atlas->unwrap_count && done; i++)
-        done = remesh(recipe->bake, atlas->unwraps[i], output, work.remeshed + i, error);
+    for (size_t i = 0; i < atlas->placement_count && done; i++) {
+        uint32_t unwrap = atlas->placements[i].unwrap;
+        if (!work.remeshed[unwrap].primitive)
+            done = remesh(recipe->bake, atlas->unwraps[unwrap], output, work.remeshed + unwrap, error);
+    }
     if (done) {
         prepare_nodes(&work);
         rewrite_nodes(&work);

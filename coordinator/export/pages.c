@@ -28,7 +28,7 @@ static bool put(struct page_export *work, const char *key, const char *stem, con
                 enum encoding encoding, struct error *error)
 {
     bool plain = encoding == ENCODING_DEFAULT;
-    struct bytes file = plain ? image_to_png(image) : (struct bytes){0};
+    struct bytes file = plain ? image_to_bytes(image, FORMAT_PNG) : (struct bytes){0};
     json_t *name = json_sprintf("%s_%04u.%s", stem, work->index, plain ? "png" : encoding_extension(encoding));
     bool written = (plain || image_encode(image, encoding, &file, error))
                    && outbox_write(work->outbox, json_string_value(name), file.data, file.size, error);
@@ -137,7 +137,7 @@ static json_int_t embed_page(const struct lightmap *page, float white, struct do
     struct exr_image image = scaled_image(page, page->irradiance, 1 / white);
     for (size_t i = 0; i < 3 * (size_t)page->width * page->height; i++)
         image.values[i] = linear_to_srgb(image.values[i]);
-    struct bytes png = image_to_png(&image);
+    struct bytes png = image_to_bytes(&image, FORMAT_PNG);
     json_int_t view = document_append_view(output, png.data, png.size);
     free(png.data);
     free(image.values);

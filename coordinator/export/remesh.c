@@ -65,7 +65,7 @@ static json_int_t append_attribute(struct document *output, const struct element
 
 static struct elements picked(const struct remeshing *work, const struct elements *from)
 {
-    size_t size = from->bytes.size / from->count;
+    size_t size = from->width * component_size(from->component_type);
     struct elements result = *from;
     result.count = work->vertex_count;
     result.bytes = (struct bytes){allocate(result.count, size), result.count * size};

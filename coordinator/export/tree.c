@@ -18,15 +18,21 @@ void tree_merge(json_t *object, json_t *addition)
     json_decref(addition);
 }
 
-void tree_extend(json_t *root, json_t *object, const char *name, json_t *value)
+bool tree_uses(const json_t *root, const char *extension)
 {
-    tree_merge(object, json_pack("{s{so}}", "extensions", name, value));
     size_t i;
     json_t *used;
     json_array_foreach (json_object_get(root, "extensionsUsed"), i, used)
-        if (json_is_string(used) && strcmp(json_string_value(used), name) == 0)
-            return;
-    gltf_append(root, "extensionsUsed", json_string(name));
+        if (json_is_string(used) && strcmp(json_string_value(used), extension) == 0)
+            return true;
+    return false;
+}
+
+void tree_extend(json_t *root, json_t *object, const char *name, json_t *value)
+{
+    tree_merge(object, json_pack("{s{so}}", "extensions", name, value));
+    if (!tree_uses(root, name))
+        gltf_append(root, "extensionsUsed", json_string(name));
 }
 
 json_t *tree_triple(vec3 value)

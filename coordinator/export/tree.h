@@ -10,6 +10,8 @@ json_t *tree_item(const json_t *object, const char *key, size_t index);
 /* An object's extension, or NULL. */
 json_t *tree_extension(const json_t *object, const char *name);
 
+bool tree_uses(const json_t *root, const char *extension);
+
 /* Merges `value` into an object's extension, and lists that as used in the root. */
 void tree_extend(json_t *root, json_t *object, const char *name, json_t *value);
 

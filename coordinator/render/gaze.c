@@ -65,9 +65,9 @@ void gaze_free(struct gaze *gaze)
 /* From dark violet at 0, through green, to yellow at 1. */
 static vec3 heat(float value)
 {
-    static const vec3 stops[] = {
+    static const vec3 stops[5] = {
         {0.05f, 0, 0.1f}, {0.04f, 0.1f, 0.35f}, {0.02f, 0.3f, 0.28f}, {0.12f, 0.6f, 0.1f}, {1, 0.8f, 0.02f}};
-    float place = clamped(value, 0, BELOW_ONE) * (COUNT_OF(stops) - 1);
+    float place = clamped(value, 0, BELOW_ONE) * 4;
     int below = (int)place;
     return plus_scaled(stops[below], minus(stops[below + 1], stops[below]), place - below);
 }

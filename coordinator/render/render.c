@@ -110,7 +110,7 @@ static bool save_picture(const struct picture *picture, struct outbox *outbox, c
 {
     struct bytes file = {0};
     if (picture->for_screen)
-        file = path_has_extension(path, ".png") ? image_to_png(&picture->image) : image_to_jpeg(&picture->image);
+        file = image_to_bytes(&picture->image, path_has_extension(path, ".png") ? FORMAT_PNG : FORMAT_JPEG);
     bool saved = (picture->for_screen || exr_write(&picture->image, false, &file, error))
                  && outbox_write(outbox, path, file.data, file.size, error) && outbox_send(outbox, error);
     free(file.data);

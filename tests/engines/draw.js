@@ -23,7 +23,7 @@ const bundle = await build({
 
 const server = createServer(async ({ url = '' }, response) => {
     const file = path.join(folder, path.basename(url));
-    if (url === '/') response.setHeader('Content-Type', 'text/html').end('<!doctype html><link rel="icon" href="data:,">');
+    if (url === '/') response.setHeader('Content-Type', 'text/html').end('<link rel="icon" href="data:,">');
     else if (url === '/page.js') response.setHeader('Content-Type', 'text/javascript').end(bundle.outputFiles[0].text);
     else if (existsSync(file)) response.end(await readFile(file));
     else response.writeHead(404).end();

@@ -90,7 +90,7 @@ export async function loadLightmapped(folder, scene) {
         new DiffuseLightmap(material);
         mesh.material = material;
     }
-    const bakedNodes = manifest.lights.filter(({ baked }) => baked).map(({ node }) => nodes[node]._babylonTransformNode);
+    const bakedNodes = manifest.lights.flatMap(({ node, baked }) => (baked ? [nodes[node]._babylonTransformNode] : []));
     for (const light of assets.lights)
         if (bakedNodes.some((node) => node === light.parent)) light.lightmapMode = Light.LIGHTMAP_SPECULAR;
     return { assets, manifest };

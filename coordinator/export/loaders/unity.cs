@@ -37,7 +37,8 @@ public class Lightmaps : MonoBehaviour
             foreach (var renderer in renderers[item.name])
             {
                 renderer.lightmapIndex = item.lightmap;
-                renderer.lightmapScaleOffset = new Vector4(item.scale[0], item.scale[1], item.offset[0], item.offset[1]);
+                renderer.lightmapScaleOffset =
+                    new Vector4(item.scale[0], item.scale[1], item.offset[0], item.offset[1]);
             }
         var lights = GetComponentsInChildren<Light>(true);
         foreach (var lamp in loaded.lights)
@@ -56,7 +57,8 @@ public class Lightmaps : MonoBehaviour
     {
         var all = loadedProbes ??= JsonUtility.FromJson<Probes>(probes.text);
         var point = transform.InverseTransformPoint(renderer.bounds.center);
-        Vector3 Position(int i) => new Vector3(all.positions[3 * i], all.positions[3 * i + 1], all.positions[3 * i + 2]);
+        Vector3 Position(int i) =>
+            new Vector3(all.positions[3 * i], all.positions[3 * i + 1], all.positions[3 * i + 2]);
         float Weight(int i) => 1 / ((Position(i) - point).sqrMagnitude + 1e-6f);
         var nearest = Enumerable.Range(0, all.valid.Length).Where(i => all.valid[i])
             .OrderByDescending(Weight).Take(4).ToArray();

@@ -24,7 +24,8 @@ export async function draw({ position, target, fov, width, height, environment, 
     renderer.setRenderTarget(picture);
     renderer.render(scene, camera);
     if (prop) {
-        const ball = new THREE.Mesh(new THREE.SphereGeometry(0.3), new THREE.MeshPhysicalMaterial({ specularIntensity: 0 }));
+        const matte = new THREE.MeshPhysicalMaterial({ specularIntensity: 0 });
+        const ball = new THREE.Mesh(new THREE.SphereGeometry(0.3), matte);
         level.lightByProbes(ball);
         scene.add(ball);
         for (const place of prop) {
