@@ -1,4 +1,4 @@
-/** @import { Looks, Pose, Vector } from "./link.js" */
+/** @import { Looks, Pose, Vector } from './link.js' */
 
 const STEEPEST = Math.PI / 2 - 0.005;
 

@@ -1,5 +1,5 @@
-/** @import { Camera } from "./camera.js" */
-/** @import { Vector } from "./link.js" */
+/** @import { Camera } from './camera.js' */
+/** @import { Vector } from './link.js' */
 
 const RADIANS_A_PIXEL = 0.004;
 const CLICK_PIXELS = 4;
@@ -35,16 +35,16 @@ export class Controls {
         this.canvas = canvas;
         this.camera = camera;
         this.listener = listener;
-        canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-        canvas.addEventListener("pointerdown", (event) => this.#press(event));
-        canvas.addEventListener("pointermove", (event) => this.#pull(event));
-        canvas.addEventListener("pointerup", (event) => this.#release(event));
-        canvas.addEventListener("pointercancel", () => (this.#drag = null));
-        canvas.addEventListener("dblclick", (event) => listener.doubleClicked(...this.#placeOf(event)));
-        canvas.addEventListener("wheel", (event) => this.#approach(event), { passive: false });
-        addEventListener("keydown", (event) => this.#key(event));
-        addEventListener("keyup", (event) => this.#key(event));
-        addEventListener("blur", () => this.#held.clear());
+        canvas.addEventListener('contextmenu', (event) => event.preventDefault());
+        canvas.addEventListener('pointerdown', (event) => this.#press(event));
+        canvas.addEventListener('pointermove', (event) => this.#pull(event));
+        canvas.addEventListener('pointerup', (event) => this.#release(event));
+        canvas.addEventListener('pointercancel', () => (this.#drag = null));
+        canvas.addEventListener('dblclick', (event) => listener.doubleClicked(...this.#placeOf(event)));
+        canvas.addEventListener('wheel', (event) => this.#approach(event), { passive: false });
+        addEventListener('keydown', (event) => this.#key(event));
+        addEventListener('keyup', (event) => this.#key(event));
+        addEventListener('blur', () => this.#held.clear());
     }
 
     /** @param {number} seconds Since the last frame. */
@@ -105,7 +105,7 @@ export class Controls {
     /** @param {KeyboardEvent} event */
     #key(event) {
         this.#hurried = event.shiftKey;
-        if (event.type === "keyup") this.#held.delete(event.code);
+        if (event.type === 'keyup') this.#held.delete(event.code);
         else if (event.code in FLIGHT_KEYS && isShortcut(event)) this.#held.add(event.code);
     }
 }
@@ -115,5 +115,5 @@ export class Controls {
  * @param {KeyboardEvent} event
  */
 export function isShortcut({ target, ctrlKey, metaKey, altKey }) {
-    return !(ctrlKey || metaKey || altKey || (target instanceof HTMLInputElement && target.type === "number"));
+    return !(ctrlKey || metaKey || altKey || (target instanceof HTMLInputElement && target.type === 'number'));
 }

@@ -1,4 +1,4 @@
-import { input } from "./panel.js";
+import { input } from './panel.js';
 
 /** The factor on all light: metered as `lightfarm render` does it, or set by hand. */
 export class Exposure {
@@ -11,19 +11,19 @@ export class Exposure {
         /** @param {number} value */
         const setByHand = (value) => {
             if (!(value > 0)) return;
-            input("automatic").checked = false;
+            input('automatic').checked = false;
             this.value = this.#goal = value;
             this.#show();
             changed();
         };
-        input("stops").addEventListener("input", () => setByHand(2 ** input("stops").valueAsNumber));
-        input("exposure").addEventListener("change", () => setByHand(input("exposure").valueAsNumber));
-        input("automatic").addEventListener("change", changed);
+        input('stops').addEventListener('input', () => setByHand(2 ** input('stops').valueAsNumber));
+        input('exposure').addEventListener('change', () => setByHand(input('exposure').valueAsNumber));
+        input('automatic').addEventListener('change', changed);
         this.#show();
     }
 
     get automatic() {
-        return input("automatic").checked;
+        return input('automatic').checked;
     }
 
     /**
@@ -52,7 +52,7 @@ export class Exposure {
     }
 
     #show() {
-        input("stops").valueAsNumber = Math.log2(this.value);
-        if (document.activeElement !== input("exposure")) input("exposure").value = this.value.toPrecision(3);
+        input('stops').valueAsNumber = Math.log2(this.value);
+        if (document.activeElement !== input('exposure')) input('exposure').value = this.value.toPrecision(3);
     }
 }

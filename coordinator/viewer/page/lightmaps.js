@@ -22,7 +22,7 @@ export function texelFacts(word) {
 export class Lightmaps {
     /** @type {WebGLTexture[]} */
     textures = [];
-    #layoutKey = "";
+    #layoutKey = '';
     /** @type {Map<string, {page: number, x: number, y: number, words: Uint32Array}>} */
     #squares = new Map();
 
@@ -34,7 +34,7 @@ export class Lightmaps {
 
     /**
      * On the same layout, the last bake's light stays, without its samples, until the new arrives.
-     * @param {import("./link.js").Looks} looks
+     * @param {import('./link.js').Looks} looks
      */
     begin({ layoutKey, pages }) {
         if (layoutKey === this.#layoutKey) {
@@ -45,7 +45,7 @@ export class Lightmaps {
             return;
         }
         if (Math.max(...pages.flat()) > this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE))
-            throw new Error("The lightmaps are larger than this browser can show; lower lightmap_size.");
+            throw new Error('The lightmaps are larger than this browser can show; lower lightmap_size.');
         this.#layoutKey = layoutKey;
         this.#squares.clear();
         for (const texture of this.textures) this.gl.deleteTexture(texture);

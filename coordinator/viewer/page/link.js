@@ -7,7 +7,7 @@
  * @property {number} rank
  * @property {string} host
  * @property {string} device
- * @property {"starting" | "tracing" | "lost"} state
+ * @property {'starting' | 'tracing' | 'lost'} state
  * @property {number} paths
  * @property {number} pathsPerSecond
  */
@@ -15,7 +15,7 @@
 /**
  * @typedef {object} Status
  * @property {string} title
- * @property {"preparing" | "tracing" | "finishing" | "complete" | "stopped"} stage
+ * @property {'preparing' | 'tracing' | 'finishing' | 'complete' | 'stopped'} stage
  * @property {number} epoch Names the bake that is shown; 0 while there is none.
  * @property {boolean} live
  * @property {number} fraction
@@ -95,7 +95,7 @@ async function getJson(path) {
 
 /** @returns {Promise<Status>} */
 export function getStatus() {
-    return getJson("status");
+    return getJson('status');
 }
 
 /**
@@ -111,5 +111,5 @@ export function getLooks(epoch) {
  * @param {{position: Vector, target: Vector, fov: number, aspect: number} | null} view Null: the job's own.
  */
 export function postView(epoch, view) {
-    return getBytes(`${epoch}/view`, { method: "POST", body: JSON.stringify(view) });
+    return getBytes(`${epoch}/view`, { method: 'POST', body: JSON.stringify(view) });
 }

@@ -1,12 +1,12 @@
 // Follows the server's bakes, and draws when something has changed.
-import { Camera, plus, sceneSize } from "./camera.js";
-import { Controls, isShortcut } from "./controls.js";
-import { Exposure } from "./exposure.js";
-import { Outdated, getBytes, getLooks, getStatus, postView } from "./link.js";
-import * as panel from "./panel.js";
-import { Renderer } from "./renderer.js";
+import { Camera, plus, sceneSize } from './camera.js';
+import { Controls, isShortcut } from './controls.js';
+import { Exposure } from './exposure.js';
+import { Outdated, getBytes, getLooks, getStatus, postView } from './link.js';
+import * as panel from './panel.js';
+import { Renderer } from './renderer.js';
 
-/** @import { Status, Vector } from "./link.js" */
+/** @import { Status, Vector } from './link.js' */
 
 // In milliseconds.
 const POLL = 60;
@@ -23,7 +23,7 @@ class Viewer {
     /** @type {Status | null} */
     #status = null;
     #epoch = 0; // of the bake that is shown
-    #fault = "";
+    #fault = '';
     #stale = true; // the picture
     #arriving = true; // light or images
     #loadingImages = false;
@@ -36,7 +36,7 @@ class Viewer {
     #measured = null;
 
     constructor() {
-        this.canvas = /** @type {HTMLCanvasElement} */ (panel.element("picture"));
+        this.canvas = /** @type {HTMLCanvasElement} */ (panel.element('picture'));
         this.camera = new Camera();
         this.renderer = new Renderer(this.canvas, this.camera);
         this.exposure = new Exposure(() => this.#viewChanged());
@@ -46,13 +46,13 @@ class Viewer {
             doubleClicked: (x, y) => this.#focus(x, y),
         });
         new ResizeObserver(() => this.#resize()).observe(this.canvas);
-        this.canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
-        this.canvas.addEventListener("webglcontextrestored", () => location.reload());
-        panel.element("modes").addEventListener("change", () => this.#chooseMode());
-        panel.element("steer").addEventListener("change", () => this.#steer());
-        panel.element("copy").addEventListener("click", () => this.#copyView());
-        addEventListener("keydown", (event) => {
-            if (isShortcut(event)) document.getElementsByName("mode")[Number(event.key) - 1]?.click();
+        this.canvas.addEventListener('webglcontextlost', (event) => event.preventDefault());
+        this.canvas.addEventListener('webglcontextrestored', () => location.reload());
+        panel.element('modes').addEventListener('change', () => this.#chooseMode());
+        panel.element('steer').addEventListener('change', () => this.#steer());
+        panel.element('copy').addEventListener('click', () => this.#copyView());
+        addEventListener('keydown', (event) => {
+            if (isShortcut(event)) document.getElementsByName('mode')[Number(event.key) - 1]?.click();
         });
     }
 
@@ -90,7 +90,7 @@ class Viewer {
         if (epoch !== this.#epoch) await this.#open(epoch);
         for (let mark = 0; this.#status?.epoch === epoch; ) {
             const { stage } = this.#status;
-            const finished = stage === "complete" || stage === "stopped";
+            const finished = stage === 'complete' || stage === 'stopped';
             const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${mark}`));
             mark = changes.mark;
             if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
@@ -106,7 +106,7 @@ class Viewer {
         const { scene, lightmaps } = this.renderer;
         const first = !scene.looks;
         this.#arriving = true;
-        this.#fault = "";
+        this.#fault = '';
         const looks = await getLooks(epoch);
         await scene.load(epoch, looks);
         lightmaps.begin(looks);
@@ -140,13 +140,13 @@ class Viewer {
         this.#restTimer = window.setTimeout(() => {
             this.#restTimer = 0;
             this.#viewChanged();
-            if (panel.input("steer").checked) this.#steer();
+            if (panel.input('steer').checked) this.#steer();
         }, REST);
     }
 
     #steer() {
         if (!this.#status?.live || !this.#epoch) return;
-        postView(this.#epoch, panel.input("steer").checked ? this.camera.view() : null).catch((error) => this.#fail(error));
+        postView(this.#epoch, panel.input('steer').checked ? this.camera.view() : null).catch((error) => this.#fail(error));
     }
 
     #resize() {
@@ -160,7 +160,7 @@ class Viewer {
     }
 
     #chooseMode() {
-        this.renderer.mode = /** @type {HTMLInputElement} */ (document.querySelector("#modes :checked")).value;
+        this.renderer.mode = /** @type {HTMLInputElement} */ (document.querySelector('#modes :checked')).value;
         panel.showLegend(this.renderer.mode, this.renderer.scene.looks?.samples ?? 1);
         this.#viewChanged();
     }
@@ -179,7 +179,7 @@ class Viewer {
     #copyView() {
         const { position, target, fov, aspect } = this.camera.view();
         /** @param {number[]} numbers */
-        const list = (...numbers) => numbers.map((number) => Number(number.toFixed(3))).join(", ");
+        const list = (...numbers) => numbers.map((number) => Number(number.toFixed(3))).join(', ');
         const entry = `- {position: [${list(...position)}], target: [${list(...target)}], `
             + `fov: ${list((fov * 180) / Math.PI)}, aspect: ${list(aspect)}}`;
         if (navigator.clipboard) navigator.clipboard.writeText(entry);

@@ -1,15 +1,15 @@
 // All that is written round the picture. Names come from the scene, so they are only ever set as text.
 
-/** @import { Looks, Status, WorkerStatus } from "./link.js" */
-/** @import { Sight } from "./renderer.js" */
+/** @import { Looks, Status, WorkerStatus } from './link.js' */
+/** @import { Sight } from './renderer.js' */
 
 const STAGES = {
-    preparing: "Preparing", tracing: "Baking", finishing: "Finishing", complete: "Complete", stopped: "Stopped",
+    preparing: 'Preparing', tracing: 'Baking', finishing: 'Finishing', complete: 'Complete', stopped: 'Stopped',
 };
 
-const whole = new Intl.NumberFormat("en").format;
-const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
-const compact = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, notation: "compact" }).format;
+const whole = new Intl.NumberFormat('en').format;
+const rounded = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 }).format;
+const compact = new Intl.NumberFormat('en', { maximumSignificantDigits: 3, notation: 'compact' }).format;
 
 /** @param {string} id */
 export function element(id) {
@@ -48,7 +48,7 @@ function fill(id, ...children) {
  * @param {Record<string, string>} rows
  */
 function fillList(id, rows) {
-    fill(id, ...Object.entries(rows).flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));
+    fill(id, ...Object.entries(rows).flatMap(([term, text]) => [make('dt', '', term), make('dd', '', text)]));
 }
 
 /** @param {number} seconds */
@@ -65,42 +65,42 @@ function duration(seconds) {
 function workerRow({ rank, host, device, state, paths, pathsPerSecond }, tracing) {
     const work = tracing ? `${rounded(pathsPerSecond / 1e6)} Mpaths/s` : `${compact(paths)} paths`;
     return make(
-        "li", state,
-        make("p", "pair", make("span", "", device || "Opening its device")),
-        make("p", "pair quiet", make("span", "", `Rank ${rank} on ${host}`), make("span", "", state === "tracing" ? work : state)),
+        'li', state,
+        make('p', 'pair', make('span', '', device || 'Opening its device')),
+        make('p', 'pair quiet', make('span', '', `Rank ${rank} on ${host}`), make('span', '', state === 'tracing' ? work : state)),
     );
 }
 
 /** @param {Status} status */
 export function showStatus({ title, stage, live, fraction, secondsLeft, raysPerSecond, workers, warnings }) {
-    const tracing = stage === "tracing";
-    const percent = stage === "preparing" ? "" : `${Math.floor(100 * fraction)}%`;
-    document.title = `${tracing ? `${percent} · ` : ""}${title} · Lightfarm`;
+    const tracing = stage === 'tracing';
+    const percent = stage === 'preparing' ? '' : `${Math.floor(100 * fraction)}%`;
+    document.title = `${tracing ? `${percent} · ` : ''}${title} · Lightfarm`;
     document.body.dataset.stage = stage;
-    fill("title", title);
-    fill("stage", STAGES[stage]);
-    fill("percent", percent);
-    element("progress").setAttribute("value", String(stage === "preparing" ? 0 : fraction));
-    fill("time-left", tracing && secondsLeft >= 0 ? `${duration(secondsLeft)} left` : "");
-    fill("speed", tracing ? `${rounded(raysPerSecond / 1e6)} Mrays/s` : "");
-    element("steering").hidden = !live;
-    fill("workers", ...workers.map((worker) => workerRow(worker, tracing)));
-    fill("warnings", ...warnings.map((text) => make("li", "", text)));
-    element("warning-section").hidden = !warnings.length;
+    fill('title', title);
+    fill('stage', STAGES[stage]);
+    fill('percent', percent);
+    element('progress').setAttribute('value', String(stage === 'preparing' ? 0 : fraction));
+    fill('time-left', tracing && secondsLeft >= 0 ? `${duration(secondsLeft)} left` : '');
+    fill('speed', tracing ? `${rounded(raysPerSecond / 1e6)} Mrays/s` : '');
+    element('steering').hidden = !live;
+    fill('workers', ...workers.map((worker) => workerRow(worker, tracing)));
+    fill('warnings', ...warnings.map((text) => make('li', '', text)));
+    element('warning-section').hidden = !warnings.length;
 }
 
 export function showGone() {
     const { stage } = document.body.dataset;
-    if (stage !== "complete" && stage !== "stopped") fill("stage", "No answer");
-    fill("time-left", "Lightfarm is no longer serving this page.");
-    fill("speed");
-    element("steering").hidden = true;
+    if (stage !== 'complete' && stage !== 'stopped') fill('stage', 'No answer');
+    fill('time-left', 'Lightfarm is no longer serving this page.');
+    fill('speed');
+    element('steering').hidden = true;
 }
 
 /** @param {string} message */
 export function showFault(message) {
-    fill("fault", message);
-    element("fault").hidden = !message;
+    fill('fault', message);
+    element('fault').hidden = !message;
 }
 
 /**
@@ -109,16 +109,16 @@ export function showFault(message) {
  */
 export function showLooks({ triangles, texels, density, pages, samples, cameras }, chooseCamera) {
     const [width, height] = pages[0] ?? [0, 0];
-    fillList("facts", {
+    fillList('facts', {
         Triangles: whole(triangles),
         Texels: whole(texels),
         Density: `${rounded(density)} a unit`,
-        Pages: `${pages.length > 1 ? `${pages.length}, the first ` : ""}${width} × ${height}`,
+        Pages: `${pages.length > 1 ? `${pages.length}, the first ` : ''}${width} × ${height}`,
         Samples: `up to ${whole(samples)}`,
     });
-    const buttons = cameras.map((_, index) => make("button", "", `View ${index}`));
-    buttons.forEach((button, index) => button.addEventListener("click", () => chooseCamera(index)));
-    element("cameras").replaceChildren(...buttons);
+    const buttons = cameras.map((_, index) => make('button', '', `View ${index}`));
+    buttons.forEach((button, index) => button.addEventListener('click', () => chooseCamera(index)));
+    element('cameras').replaceChildren(...buttons);
 }
 
 /**
@@ -126,9 +126,9 @@ export function showLooks({ triangles, texels, density, pages, samples, cameras 
  * @param {number} samples
  */
 export function showLegend(mode, samples) {
-    element("legend").hidden = mode !== "error" && mode !== "samples";
-    fill("legend-low", mode === "error" ? "0.1%" : "1");
-    fill("legend-high", mode === "error" ? "100%" : whole(samples));
+    element('legend').hidden = mode !== 'error' && mode !== 'samples';
+    fill('legend-low', mode === 'error' ? '0.1%' : '1');
+    fill('legend-high', mode === 'error' ? '100%' : whole(samples));
 }
 
 /**
@@ -136,26 +136,26 @@ export function showLegend(mode, samples) {
  * @param {Looks} looks
  */
 export function showReading(sight, { names, samples }) {
-    element("meter-hint").hidden = Boolean(sight);
-    element("lux").hidden = !sight;
-    if (!sight) return fillList("reading", {});
+    element('meter-hint').hidden = Boolean(sight);
+    element('lux').hidden = !sight;
+    if (!sight) return fillList('reading', {});
     const [red, green, blue] = sight.lux;
-    const lux = sight.lit ? `${rounded(0.2126 * red + 0.7152 * green + 0.0722 * blue)} lux` : "Not baked";
+    const lux = sight.lit ? `${rounded(0.2126 * red + 0.7152 * green + 0.0722 * blue)} lux` : 'Not baked';
     const exact = sight.samples < 12 || Number.isInteger(Math.log2(sight.samples));
-    fill("lux", lux);
-    fill("marker-text", lux);
-    fillList("reading", {
+    fill('lux', lux);
+    fill('marker-text', lux);
+    fillList('reading', {
         Object: names[sight.surface],
-        ...(sight.lit && { RGB: sight.lux.map(rounded).join("  ·  ") }),
-        Samples: `${exact ? "" : "about "}${whole(Math.min(sight.samples, exact ? Infinity : samples))}`,
-        ...(sight.samples && { Error: sight.error < 1e-4 ? "under 0.01%" : `${Number((100 * sight.error).toPrecision(2))}%` }),
-        ...(sight.buried && { State: "inside a solid" }),
+        ...(sight.lit && { RGB: sight.lux.map(rounded).join('  ·  ') }),
+        Samples: `${exact ? '' : 'about '}${whole(Math.min(sight.samples, exact ? Infinity : samples))}`,
+        ...(sight.samples && { Error: sight.error < 1e-4 ? 'under 0.01%' : `${Number((100 * sight.error).toPrecision(2))}%` }),
+        ...(sight.buried && { State: 'inside a solid' }),
     });
 }
 
 /** @param {{x: number, y: number} | null} place From -1 to 1, with y up. */
 export function showMarker(place) {
-    const marker = element("marker");
+    const marker = element('marker');
     marker.hidden = !place;
     if (place) Object.assign(marker.style, { left: `${50 + 50 * place.x}%`, top: `${50 - 50 * place.y}%` });
 }

@@ -1,9 +1,9 @@
-import { Lightmaps, texelFacts } from "./lightmaps.js";
-import { Scene } from "./scene.js";
-import { MODES, PROBE_FRAGMENT, SKY_FRAGMENT, SKY_VERTEX, SURFACE_FRAGMENT, SURFACE_VERTEX } from "./shaders.js";
+import { Lightmaps, texelFacts } from './lightmaps.js';
+import { Scene } from './scene.js';
+import { MODES, PROBE_FRAGMENT, SKY_FRAGMENT, SKY_VERTEX, SURFACE_FRAGMENT, SURFACE_VERTEX } from './shaders.js';
 
-/** @import { Camera } from "./camera.js" */
-/** @import { Looks, Material } from "./link.js" */
+/** @import { Camera } from './camera.js' */
+/** @import { Looks, Material } from './link.js' */
 /** @typedef {Record<string, number | boolean | number[] | WebGLTexture>} Uniforms */
 
 /**
@@ -28,7 +28,7 @@ class Program {
         this.#attach(gl.VERTEX_SHADER, vertexSource);
         this.#attach(gl.FRAGMENT_SHADER, fragmentSource);
         gl.linkProgram(this.handle);
-        if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(this.handle) ?? "");
+        if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(this.handle) ?? '');
         for (let i = 0, unit = 0; i < gl.getProgramParameter(this.handle, gl.ACTIVE_UNIFORMS); i++) {
             const { name, type } = /** @type {WebGLActiveInfo} */ (gl.getActiveUniform(this.handle, i));
             this.#uniforms.set(name, { type, location: gl.getUniformLocation(this.handle, name), unit });
@@ -45,7 +45,7 @@ class Program {
         const shader = /** @type {WebGLShader} */ (gl.createShader(kind));
         gl.shaderSource(shader, source);
         gl.compileShader(shader);
-        if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) throw new Error(gl.getShaderInfoLog(shader) ?? "");
+        if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) throw new Error(gl.getShaderInfoLog(shader) ?? '');
         gl.attachShader(this.handle, shader);
     }
 
@@ -59,7 +59,7 @@ class Program {
             const { type, location, unit } = uniform;
             if (Array.isArray(value)) this.#setFloats(location, value);
             else if (type === gl.FLOAT) gl.uniform1f(location, Number(value));
-            else if (typeof value !== "object") gl.uniform1i(location, Number(value));
+            else if (typeof value !== 'object') gl.uniform1i(location, Number(value));
             else {
                 gl.activeTexture(gl.TEXTURE0 + unit);
                 gl.bindTexture(gl.TEXTURE_2D, value);
@@ -113,8 +113,8 @@ export class Renderer {
      * @param {Camera} camera
      */
     constructor(canvas, camera) {
-        const gl = canvas.getContext("webgl2", { alpha: false });
-        if (!gl) throw new Error("This page needs WebGL 2, which the browser does not offer.");
+        const gl = canvas.getContext('webgl2', { alpha: false });
+        if (!gl) throw new Error('This page needs WebGL 2, which the browser does not offer.');
         this.gl = gl;
         this.camera = camera;
         this.scene = new Scene(gl);

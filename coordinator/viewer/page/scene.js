@@ -1,7 +1,7 @@
 // The triangles, images and sky. What a new bake shares with the last is not fetched again.
-import { getBytes } from "./link.js";
+import { getBytes } from './link.js';
 
-/** @import { ImageMap, Looks } from "./link.js" */
+/** @import { ImageMap, Looks } from './link.js' */
 /** @typedef {{page: number, material: number, first: number, count: number}} Draw */
 
 const FLOAT_ATTRIBUTES = [3, 2, 2, 2, 4]; // as mesh.c has them; the surface's number follows
@@ -28,7 +28,7 @@ export class Scene {
         this.indices = gl.createBuffer();
         this.sky = gl.createTexture();
         const [wrap, white] = [/** @type {[number, number]} */ ([0, 0]), new Uint8Array(4).fill(255)];
-        this.white = this.#createImage({ key: "", image: 0, width: 1, height: 1, wrap, nearest: true }, white);
+        this.white = this.#createImage({ key: '', image: 0, width: 1, height: 1, wrap, nearest: true }, white);
     }
 
     /**
@@ -127,7 +127,7 @@ export class Scene {
         gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, nearest ? gl.NEAREST : gl.LINEAR);
         gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, wraps[wrap[0]]);
         gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, wraps[wrap[1]]);
-        const anisotropy = gl.getExtension("EXT_texture_filter_anisotropic");
+        const anisotropy = gl.getExtension('EXT_texture_filter_anisotropic');
         if (anisotropy && !nearest) gl.texParameterf(gl.TEXTURE_2D, anisotropy.TEXTURE_MAX_ANISOTROPY_EXT, 8);
         return texture;
     }

@@ -1,6 +1,6 @@
 // Tones and false colours are those of `lightfarm render`.
 
-export const MODES = ["lit", "lighting", "texels", "error", "samples"];
+export const MODES = ['lit', 'lighting', 'texels', 'error', 'samples'];
 
 const COMMON = `#version 300 es
 precision highp float;
@@ -9,7 +9,7 @@ precision highp sampler2D;
 precision highp usampler2D;
 
 const float PI = 3.14159265;
-${MODES.map((name, index) => `const int ${name.toUpperCase()} = ${index};`).join("\n")}
+${MODES.map((name, index) => `const int ${name.toUpperCase()} = ${index};`).join('\n')}
 
 uniform mat3 axes; // right, up, forward
 uniform vec2 slopes;

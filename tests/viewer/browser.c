@@ -1,0 +1,32 @@
+/* The page in a real browser: this makes the scene, and browser.mjs does the rest. `run` installs what that needs. */
+#include "common/clock.h"
+#include "tests/support/baked.h"
+
+/* A corner with a texture, instances, a cut-out and a glowing panel; and far behind the camera, a wall. */
+static const char *save_scene(void)
+{
+    static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
+    struct sketch sketch = sketch_create();
+    int tiled = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.9f), .texture = {2, 2, tiles}});
+    int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.6f)});
+    int glow = sketch_material(&sketch, (struct sketch_material){.emission = {2, 1, 0.2f}});
+    int lattice = sketch_material(
+        &sketch, (struct sketch_material){
+                     .albedo = {0.2f, 0.7f, 0.2f}, .alpha_mode = "MASK", .alpha = 1, .texture = {2, 2, holes}});
+    sketch_add(&sketch, "Floor", shape_floor(4, 0), tiled);
+    int crate = sketch_mesh(&sketch, shape_box((vec3){0, 0, 0}, splat(0.6f)), grey);
+    sketch_node(&sketch, crate, (struct sketch_node){"Crate", .translation = {0.6, 0, 0}});
+    sketch_node(&sketch, crate, (struct sketch_node){"Mirrored", {-0.7, 0, -0.8}, .scale = {-1, 2, 1}});
+    sketch_add(&sketch, "Panel", shape_quad((vec3){0.5f, 0.2f, -2}, (vec3){1, 0, 0}, UP), glow);
+    sketch_add(&sketch, "Lattice", shape_quad((vec3){-1.6f, 0, 0.8f}, (vec3){1, 0, 0}, UP), lattice);
+    sketch_add(&sketch, "<img src=x>", shape_quad((vec3){5, -20, 40}, (vec3){-10, 0, 0}, (vec3){0, 22, 0}), grey);
+    sketch_light(&sketch, (struct sketch_light){"point", 6, .position = {0, 2, 1}});
+    return test_scene(&sketch, "scene.glb");
+}
+
+TEST(slow_viewer, in_a_browser)
+{
+    struct command *browser = START("node", "tests/viewer/browser.mjs", LIGHTFARM, save_scene());
+    browser->deadline = clock_seconds() + 600;
+    CHECK_STATUS(command_wait(browser), 0);
+}
