@@ -60,10 +60,7 @@ static void present(struct driver *driver)
 {
     const struct bake *bake = driver->bake;
     viewer_show(driver->viewer, bake);
-    log_line("tracing %s texels on %zu page%s, at %.3g a unit, with up to %s samples",
-             phrase_count(bake->layout.texel_count).text, bake->layout.page_count,
-             bake->layout.page_count == 1 ? "" : "s", bake->atlas.texels_per_unit,
-             phrase_count(bake->job.samples).text);
+    log_line("tracing %s on %s, at %.3g a unit, with up to %s", phrase_many(bake->layout.texel_count, "texel").text, phrase_many(bake->layout.page_count, "page").text, bake->atlas.texels_per_unit, phrase_many(bake->job.samples, "sample").text);
 }
 
 /* Devices open during the import, and the workers build their trees during the unwrap. */

@@ -35,6 +35,14 @@ struct phrase phrase_count(uint64_t count)
     return phrase;
 }
 
+struct phrase phrase_many(uint64_t count, const char *noun)
+{
+    struct phrase phrase = phrase_count(count);
+    size_t length = strlen(phrase.text);
+    snprintf(phrase.text + length, sizeof phrase.text - length, " %s%s", noun, count == 1 ? "" : "s");
+    return phrase;
+}
+
 struct meter meter_start(void)
 {
     const char *terminal = getenv("TERM");

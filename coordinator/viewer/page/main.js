@@ -146,7 +146,8 @@ class Viewer {
 
     #steer() {
         if (!this.#status?.live || !this.#epoch) return;
-        postView(this.#epoch, panel.input('steer').checked ? this.camera.view() : null).catch((error) => this.#fail(error));
+        const view = panel.input('steer').checked ? this.camera.view() : null;
+        postView(this.#epoch, view).catch((error) => this.#fail(error));
     }
 
     #resize() {
@@ -214,7 +215,8 @@ class Viewer {
         const { looks } = this.renderer.scene;
         if (!place || !looks) return;
         const { sight, point } = this.#pick(place.x, place.y);
-        if (sight && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * sight.depth) panel.showReading(sight, looks);
+        if (sight && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * sight.depth)
+            panel.showReading(sight, looks);
     }
 
     /**
@@ -233,7 +235,8 @@ class Viewer {
         this.#wantsMetering = false;
         this.#lastMetered = time;
         this.#measureAgain();
-        if (this.exposure.automatic && !this.#relit) this.exposure.meter(this.renderer.sights().map((sight) => sight.nits));
+        if (this.exposure.automatic && !this.#relit)
+            this.exposure.meter(this.renderer.sights().map((sight) => sight.nits));
     }
 
     /** @param {number} time */
@@ -249,7 +252,8 @@ class Viewer {
             panel.showMarker(this.#measured && this.camera.project(this.#measured));
         }
         this.#stale = false;
-        const busy = String(drawing || this.#arriving || this.#loadingImages || this.#wantsMetering || this.#restTimer > 0);
+        const waiting = this.#arriving || this.#loadingImages || this.#wantsMetering || this.#restTimer > 0;
+        const busy = String(drawing || waiting);
         if (this.canvas.ariaBusy !== busy) this.canvas.ariaBusy = busy;
         requestAnimationFrame((next) => this.#frame(next));
     }

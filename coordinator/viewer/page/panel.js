@@ -64,10 +64,11 @@ function duration(seconds) {
  */
 function workerRow({ rank, host, device, state, paths, pathsPerSecond }, tracing) {
     const work = tracing ? `${rounded(pathsPerSecond / 1e6)} Mpaths/s` : `${compact(paths)} paths`;
+    const news = state === 'tracing' ? work : state;
     return make(
         'li', state,
         make('p', 'pair', make('span', '', device || 'Opening its device')),
-        make('p', 'pair quiet', make('span', '', `Rank ${rank} on ${host}`), make('span', '', state === 'tracing' ? work : state)),
+        make('p', 'pair quiet', make('span', '', `Rank ${rank} on ${host}`), make('span', '', news)),
     );
 }
 
@@ -142,13 +143,14 @@ export function showReading(sight, { names, samples }) {
     const [red, green, blue] = sight.lux;
     const lux = sight.lit ? `${rounded(0.2126 * red + 0.7152 * green + 0.0722 * blue)} lux` : 'Not baked';
     const exact = sight.samples < 12 || Number.isInteger(Math.log2(sight.samples));
+    const error = sight.error < 1e-4 ? 'under 0.01%' : `${Number((100 * sight.error).toPrecision(2))}%`;
     fill('lux', lux);
     fill('marker-text', lux);
     fillList('reading', {
         Object: names[sight.surface],
         ...(sight.lit && { RGB: sight.lux.map(rounded).join('  ·  ') }),
         Samples: `${exact ? '' : 'about '}${whole(Math.min(sight.samples, exact ? Infinity : samples))}`,
-        ...(sight.samples && { Error: sight.error < 1e-4 ? 'under 0.01%' : `${Number((100 * sight.error).toPrecision(2))}%` }),
+        ...(sight.samples && { Error: error }),
         ...(sight.buried && { State: 'inside a solid' }),
     });
 }

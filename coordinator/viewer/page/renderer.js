@@ -1,102 +1,16 @@
 import { Lightmaps, texelFacts } from './lightmaps.js';
+import { Program } from './program.js';
 import { Scene } from './scene.js';
-import { MODES, PROBE_FRAGMENT, SKY_FRAGMENT, SKY_VERTEX, SURFACE_FRAGMENT, SURFACE_VERTEX } from './shaders.js';
+import { MODES, PROBE_FRAGMENT, SCREEN_VERTEX, SKY_FRAGMENT, SURFACE_FRAGMENT, SURFACE_VERTEX } from './shaders.js';
+import { Film, PROBE_SIDE, createProbeBuffer } from './targets.js';
 
 /** @import { Camera } from './camera.js' */
 /** @import { Looks, Material } from './link.js' */
-/** @typedef {Record<string, number | boolean | number[] | WebGLTexture>} Uniforms */
 
 /**
  * What one pixel sees.
  * @typedef {{lux: number[], nits: number, depth: number, surface: number} & ReturnType<typeof texelFacts>} Sight
  */
-
-const PROBE_SIDE = 48;
-
-class Program {
-    /** @type {Map<string, {type: number, location: WebGLUniformLocation | null, unit: number}>} */
-    #uniforms = new Map();
-
-    /**
-     * @param {WebGL2RenderingContext} gl
-     * @param {string} vertexSource
-     * @param {string} fragmentSource
-     */
-    constructor(gl, vertexSource, fragmentSource) {
-        this.gl = gl;
-        this.handle = gl.createProgram();
-        this.#attach(gl.VERTEX_SHADER, vertexSource);
-        this.#attach(gl.FRAGMENT_SHADER, fragmentSource);
-        gl.linkProgram(this.handle);
-        if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(this.handle) ?? '');
-        for (let i = 0, unit = 0; i < gl.getProgramParameter(this.handle, gl.ACTIVE_UNIFORMS); i++) {
-            const { name, type } = /** @type {WebGLActiveInfo} */ (gl.getActiveUniform(this.handle, i));
-            this.#uniforms.set(name, { type, location: gl.getUniformLocation(this.handle, name), unit });
-            if (type === gl.SAMPLER_2D || type === gl.UNSIGNED_INT_SAMPLER_2D) unit++;
-        }
-    }
-
-    /**
-     * @param {number} kind
-     * @param {string} source
-     */
-    #attach(kind, source) {
-        const { gl } = this;
-        const shader = /** @type {WebGLShader} */ (gl.createShader(kind));
-        gl.shaderSource(shader, source);
-        gl.compileShader(shader);
-        if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) throw new Error(gl.getShaderInfoLog(shader) ?? '');
-        gl.attachShader(this.handle, shader);
-    }
-
-    /** @param {Uniforms} values Those that it has no use for are passed over. */
-    use(values) {
-        const { gl } = this;
-        gl.useProgram(this.handle);
-        for (const [name, value] of Object.entries(values)) {
-            const uniform = this.#uniforms.get(name);
-            if (!uniform) continue;
-            const { type, location, unit } = uniform;
-            if (Array.isArray(value)) this.#setFloats(location, value);
-            else if (type === gl.FLOAT) gl.uniform1f(location, Number(value));
-            else if (typeof value !== 'object') gl.uniform1i(location, Number(value));
-            else {
-                gl.activeTexture(gl.TEXTURE0 + unit);
-                gl.bindTexture(gl.TEXTURE_2D, value);
-                gl.uniform1i(location, unit);
-            }
-        }
-    }
-
-    /**
-     * @param {WebGLUniformLocation | null} location
-     * @param {number[]} values
-     */
-    #setFloats(location, values) {
-        if (values.length === 2) this.gl.uniform2fv(location, values);
-        else if (values.length === 3) this.gl.uniform3fv(location, values);
-        else if (values.length === 4) this.gl.uniform4fv(location, values);
-        else this.gl.uniformMatrix3fv(location, false, values);
-    }
-}
-
-/**
- * Two targets of four words a pixel, and depth.
- * @param {WebGL2RenderingContext} gl
- */
-function createProbeBuffer(gl) {
-    const framebuffer = gl.createFramebuffer();
-    gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
-    for (const attachment of [gl.COLOR_ATTACHMENT0, gl.COLOR_ATTACHMENT1, gl.DEPTH_ATTACHMENT]) {
-        const buffer = gl.createRenderbuffer();
-        const format = attachment === gl.DEPTH_ATTACHMENT ? gl.DEPTH_COMPONENT24 : gl.RGBA32UI;
-        gl.bindRenderbuffer(gl.RENDERBUFFER, buffer);
-        gl.renderbufferStorage(gl.RENDERBUFFER, format, PROBE_SIDE, PROBE_SIDE);
-        gl.framebufferRenderbuffer(gl.FRAMEBUFFER, attachment, gl.RENDERBUFFER, buffer);
-    }
-    gl.drawBuffers([gl.COLOR_ATTACHMENT0, gl.COLOR_ATTACHMENT1]);
-    return framebuffer;
-}
 
 /** @param {Material} material */
 function isSeeThrough(material) {
@@ -113,35 +27,29 @@ export class Renderer {
      * @param {Camera} camera
      */
     constructor(canvas, camera) {
-        const gl = canvas.getContext('webgl2', { alpha: false });
+        const gl = canvas.getContext('webgl2', { alpha: false, antialias: false, depth: false });
         if (!gl) throw new Error('This page needs WebGL 2, which the browser does not offer.');
         this.gl = gl;
         this.camera = camera;
         this.scene = new Scene(gl);
         this.lightmaps = new Lightmaps(gl);
-        this.skyProgram = new Program(gl, SKY_VERTEX, SKY_FRAGMENT);
+        this.skyProgram = new Program(gl, SCREEN_VERTEX, SKY_FRAGMENT);
         this.surfaceProgram = new Program(gl, SURFACE_VERTEX, SURFACE_FRAGMENT);
         this.probeProgram = new Program(gl, SURFACE_VERTEX, PROBE_FRAGMENT);
         this.probeBuffer = createProbeBuffer(gl);
+        this.film = new Film(gl);
     }
 
     draw() {
-        const { gl, scene } = this;
-        const { looks } = scene;
+        const { looks, sky } = this.scene;
         if (!looks) return;
-        gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-        gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
-        gl.clear(gl.DEPTH_BUFFER_BIT);
-        gl.disable(gl.DEPTH_TEST);
-        gl.disable(gl.CULL_FACE);
-        gl.bindVertexArray(null);
+        this.film.begin();
         const { radiance, rotation } = looks.sky;
-        this.skyProgram.use({ ...this.#uniforms(looks), image: scene.sky, radiance, rotation });
-        gl.drawArrays(gl.TRIANGLES, 0, 3);
-
+        this.skyProgram.cover({ ...this.#uniforms(looks), image: sky, radiance, rotation });
         this.surfaceProgram.use({ ...this.#uniforms(looks), window: [0, 0, 1], filtering: false });
         this.#drawSurfaces(looks, this.surfaceProgram, (material) => !isSeeThrough(material));
         this.#drawSeeThrough(looks);
+        this.film.print();
     }
 
     /**
@@ -200,7 +108,7 @@ export class Renderer {
         const { gl, surfaceProgram } = this;
         gl.enable(gl.BLEND);
         gl.enable(gl.POLYGON_OFFSET_FILL);
-        gl.polygonOffset(-1, -2);
+        gl.polygonOffset(-0.125, -4);
         gl.depthMask(false);
         for (const filtering of [true, false]) {
             gl.blendFunc(filtering ? gl.ZERO : gl.ONE, filtering ? gl.SRC_COLOR : gl.ONE);
@@ -238,7 +146,8 @@ export class Renderer {
         for (let at = 0; at < facts.length; at += 4) {
             if (!facts[at + 3]) continue;
             const lux = [...light.subarray(at, at + 3)];
-            sights.push({ lux, nits: light[at + 3], depth: depths[at], surface: facts[at + 1], ...texelFacts(facts[at + 2]) });
+            const [surface, texel] = facts.subarray(at + 1, at + 3);
+            sights.push({ lux, nits: light[at + 3], depth: depths[at], surface, ...texelFacts(texel) });
         }
         return sights;
     }

@@ -62,7 +62,8 @@ export class Scene {
         }
         for (const [key, map] of wanted) {
             if (this.#images.has(key)) continue;
-            this.#images.set(key, this.#createImage(map, new Uint8Array(await getBytes(`${epoch}/image/${map.image}`))));
+            const pixels = new Uint8Array(await getBytes(`${epoch}/image/${map.image}`));
+            if (!this.#images.has(key)) this.#images.set(key, this.#createImage(map, pixels));
             arrived();
         }
     }
@@ -80,15 +81,16 @@ export class Scene {
         const { gl } = this;
         const [drawCount, vertexCount] = new Uint32Array(mesh, 0, 2);
         const verticesAt = 12 + 16 * drawCount;
+        const indicesAt = verticesAt + vertexCount * VERTEX_BYTES;
         this.draws = Array.from({ length: drawCount }, (_, i) => {
             const [page, material, first, count] = new Uint32Array(mesh, 12 + 16 * i, 4);
             return { page, material, first, count };
         });
         gl.bindVertexArray(this.vertexArray);
         gl.bindBuffer(gl.ARRAY_BUFFER, this.vertices);
-        gl.bufferData(gl.ARRAY_BUFFER, new Uint8Array(mesh, verticesAt, vertexCount * VERTEX_BYTES), gl.STATIC_DRAW);
+        gl.bufferData(gl.ARRAY_BUFFER, new Uint8Array(mesh).subarray(verticesAt, indicesAt), gl.STATIC_DRAW);
         gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.indices);
-        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, new Uint8Array(mesh, verticesAt + vertexCount * VERTEX_BYTES), gl.STATIC_DRAW);
+        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, new Uint8Array(mesh, indicesAt), gl.STATIC_DRAW);
         let offset = 0;
         for (const [location, size] of FLOAT_ATTRIBUTES.entries()) {
             gl.enableVertexAttribArray(location);

@@ -16,10 +16,6 @@ uniform vec2 slopes;
 uniform float exposure;
 uniform int mode;
 
-vec3 encoded(vec3 colour) {
-    return mix(12.92 * colour, 1.055 * pow(colour, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, colour));
-}
-
 vec3 toned(vec3 nits) {
     const float knee = 0.45;
     vec3 colour = min(nits * exposure, 1e6);
@@ -28,13 +24,22 @@ vec3 toned(vec3 nits) {
 }
 `;
 
-export const SKY_VERTEX = `${COMMON}
+export const SCREEN_VERTEX = `${COMMON}
 out vec3 direction;
 
 void main() {
     vec2 place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 4.0 - 1.0;
     direction = axes * vec3(place * slopes, 1);
     gl_Position = vec4(place, 0, 1);
+}`;
+
+export const PRINT_FRAGMENT = `${COMMON}
+uniform sampler2D image;
+out vec4 pixel;
+
+void main() {
+    vec3 colour = texelFetch(image, ivec2(gl_FragCoord.xy), 0).rgb;
+    pixel = vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, colour)), 1);
 }`;
 
 export const SKY_FRAGMENT = `${COMMON}
@@ -46,7 +51,7 @@ out vec4 pixel;
 
 void main() {
     vec2 uv = vec2(0.5 + (atan(direction.z, direction.x) + rotation) / (2.0 * PI), acos(normalize(direction).y) / PI);
-    pixel = vec4(encoded(mode < ERROR ? toned(radiance * textureLod(image, uv, 0.0).rgb) : vec3(0.01)), 1);
+    pixel = vec4(mode < ERROR ? toned(radiance * textureLod(image, uv, 0.0).rgb) : vec3(0.01), 1);
 }`;
 
 export const SURFACE_VERTEX = `${COMMON}
@@ -147,15 +152,15 @@ float chequer() {
 }
 
 void main() {
-    float relief = 0.65 + 0.35 * abs(dot(normalize(cross(dFdx(seen), dFdy(seen))), normalize(seen)));
+    float relief = 0.5 + 0.5 * abs(dot(normalize(cross(dFdx(seen), dFdy(seen))), normalize(seen)));
     float pattern = mode == TEXELS ? chequer() : 1.0;
     vec4 paint = coat(), light = irradiance();
-    vec3 clay = vec3(0.2, 0.23, 0.28) * relief * relief * PI / exposure; // stands for light that is still to come
+    vec3 clay = vec3(0.2, 0.23, 0.28) * relief * PI / exposure; // stands for light that is still to come
     vec3 lux = mix(clay, light.rgb, light.w < 0.0 ? 0.0 : mix(0.7, 1.0, light.w));
     vec3 shown = mode < ERROR ? toned(nits(lux, paint.rgb) * pattern)
                               : falseColour(texelAt(place)) * relief * (1.0 - transmission);
     float presence = blend ? paint.a : 1.0;
-    pixel = vec4(filtering ? 1.0 - presence + presence * encoded(paint.rgb * transmission) : presence * encoded(shown), 1);
+    pixel = vec4(filtering ? 1.0 - presence + presence * paint.rgb * transmission : presence * shown, 1);
 }`;
 
 export const PROBE_FRAGMENT = `${SURFACE}
