@@ -60,7 +60,9 @@ static void present(struct driver *driver)
 {
     const struct bake *bake = driver->bake;
     viewer_show(driver->viewer, bake);
-    log_line("tracing %s on %s, at %.3g a unit, with up to %s", phrase_many(bake->layout.texel_count, "texel").text, phrase_many(bake->layout.page_count, "page").text, bake->atlas.texels_per_unit, phrase_many(bake->job.samples, "sample").text);
+    log_line("tracing %s on %s, at %.3g a unit, with up to %s", phrase_many(bake->layout.texel_count, "texel").text,
+             phrase_many(bake->layout.page_count, "page").text, bake->atlas.texels_per_unit,
+             phrase_many(bake->job.samples, "sample").text);
 }
 
 /* Devices open during the import, and the workers build their trees during the unwrap. */

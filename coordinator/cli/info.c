@@ -25,8 +25,9 @@ static void print_summary(const struct summary *summary)
     print_row("state", "%s%s", summary->complete ? "complete" : "stopped early; `lightfarm bake` resumes it",
               *summary->denoiser ? "" : " (sums alone: the lightmaps are finished when they are needed)");
     print_contents(summary);
-    print_row("samples", "%.1f a texel on average, from %s to %s; the job allows %s", summary->mean_samples, phrase_count(summary->least_samples).text,
-              phrase_count(summary->most_samples).text, phrase_count(summary->samples).text);
+    print_row("samples", "%.1f a texel on average, from %s to %s; the job allows %s", summary->mean_samples,
+              phrase_count(summary->least_samples).text, phrase_count(summary->most_samples).text,
+              phrase_count(summary->samples).text);
     print_row("error", "%.2f%% on average before denoising; the target is %.3g%%", 100 * summary->mean_error,
               100 * summary->target_error);
     if (*summary->denoiser)

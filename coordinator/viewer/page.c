@@ -15,8 +15,8 @@
     X(scene, "js", "text/javascript")     \
     X(lightmaps, "js", "text/javascript") \
     X(renderer, "js", "text/javascript")  \
-    X(program, "js", "text/javascript") \
-    X(targets, "js", "text/javascript") \
+    X(program, "js", "text/javascript")   \
+    X(targets, "js", "text/javascript")   \
     X(shaders, "js", "text/javascript")   \
     X(panel, "js", "text/javascript")
 
