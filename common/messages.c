@@ -200,7 +200,7 @@ static void watch(struct messages *messages, struct link *link)
 {
     const struct stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
     double silence = messages->now - in->last_news;
-    if (silence > silent_seconds && !link->broken && !in->ended)
+    if (silence > silent_seconds && !link->broken && !messages->dismissed)
         set_standing(messages, link, silence > gone_seconds ? MESSAGE_GONE : MESSAGE_SILENT);
     bool worthwhile = link->standing == MESSAGE_BACK || link->rank == 0;
     if (worthwhile && !out->busy && !messages->dismissed && messages->now - out->last_news > heartbeat_seconds)

@@ -67,17 +67,25 @@ void farm_load_scene(struct farm *farm, const struct scene *scene)
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
 }
 
+/* Between runs. False if nothing came in time. */
+static bool hear_news(struct farm *farm, double seconds)
+{
+    struct message message;
+    if (!messages_receive(farm->messages, ROLE_COORDINATOR, seconds, &message))
+        return false;
+    farm->loaded &= message.kind != MESSAGE_UNLOADED || message.rank != 0;
+    crew_hear(&farm->crew, &message, NULL);
+    message_release(&message);
+    return true;
+}
+
 /* Other ranks read copies of their own, so only this one's worker is waited for. */
 void farm_unload(struct farm *farm)
 {
     if (farm->loaded)
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
-    for (struct message message; farm->loaded;)
-        if (messages_receive(farm->messages, ROLE_COORDINATOR, 60, &message)) {
-            farm->loaded = message.kind != MESSAGE_UNLOADED || message.rank != 0;
-            crew_hear(&farm->crew, &message, NULL);
-            message_release(&message);
-        }
+    while (farm->loaded)
+        hear_news(farm, 60);
 }
 
 void farm_leave(struct farm *farm, int status)
@@ -85,6 +93,8 @@ void farm_leave(struct farm *farm, int status)
     if (!farm)
         return;
     if (messages_roster(farm->messages)->rank == 0) {
+        while (hear_news(farm, 0))
+            continue;
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
         if (!pthread_equal(farm->own_worker, pthread_self()))
             pthread_join(farm->own_worker, NULL);
