@@ -9,7 +9,7 @@
 #pragma once
 
 #include "coordinator/bake.h"
-#include "worker/worker.h"
+#include "worker/remote.h"
 
 struct farm;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "worker/worker.h"
+#include "worker/remote.h"
 
 enum batch_system { BATCH_SLURM, BATCH_PBS };
 
