@@ -31,13 +31,14 @@ PREPROCESS := $(PREPROCESS)
 COMPILE = $(PREPROCESS) -pthread -fno-math-errno -ffp-contract=off -Wall -Wextra -Wshadow -Wformat=2 $(WERROR) -MMD -MP
 LIBRARIES = $(shell pkg-config --libs $(MODULES)) -lembree$(EMBREE) -lmeshoptimizer -lstdc++ -ldl -lm -pthread
 
-files = $(sort $(shell find $(1) -name '$(2)'))
+files = $(sort $(shell find $(1) -name node_modules -prune -o -name '$(2)' -print))
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 
 MAIN = coordinator/cli/main.c
 SOURCES := $(filter-out $(MAIN),$(call files,common worker coordinator,*.c) $(call files,common coordinator,*.cpp))
 TEST_SOURCES := $(filter-out tests/bench/% tests/fuzz/%,$(call files,tests,*.c)) $(wildcard jobs/sketch/*.c)
 ALL_CODE := $(foreach kind,c h cl cpp,$(call files,kernels common worker coordinator jobs tests,*.$(kind)))
+SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci coordinator jobs tests)
 
 .PHONY: all test lint format clean
 .DELETE_ON_ERROR:
@@ -72,6 +73,8 @@ test: $(BUILD)/lightfarm $(BUILD)/run-tests
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE))) $(BUILD)/kernels.tidy
 	clang-format --dry-run --Werror $(ALL_CODE)
+	shellcheck --external-sources $(SCRIPTS)
+	.ci/includes
 
 $(BUILD)/%.c.tidy: %.c $(BUILD)/%.o .clang-tidy
 	@clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) 2>/dev/null && touch $@

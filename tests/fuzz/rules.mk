@@ -15,7 +15,7 @@ fuzz-programs:
 
 $(addprefix fuzz-,$(FUZZ_READERS)): fuzz-%: fuzz-programs
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
-	$(FUZZ_BUILD)/feed-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=4096 \
+	$(FUZZ_BUILD)/feed-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=4096 $(FUZZ_OPTIONS) \
 	    -artifact_prefix=$(FUZZ_BUILD)/ $(FUZZ_BUILD)/corpus/$* tests/fuzz/seeds/$*
 
 $(addprefix $(BUILD)/feed-,$(FUZZ_READERS)): $(BUILD)/feed-%: tests/fuzz/reader.c $(call objects,$(FUZZ_SOURCES))
