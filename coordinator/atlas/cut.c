@@ -148,25 +148,28 @@ static void add_pieces(struct charting *result, struct polygon polygon, uint32_t
     }
 }
 
-/* Shares a convex polygon between the two sides of a line. A side that it only touches gets nothing. */
+/* Shares a convex polygon between the two sides of a line. Vertices on the line go with the first half, and with the
+ * second only where that starts and ends. A side that the polygon only touches gets nothing. */
 static void halve(const struct grid *grid, struct polygon polygon, int axis, uint32_t line, struct polygon halves[2])
 {
-    bool reached[2] = {false, false};
+    bool reaches_first = false;
     for (size_t i = 0; i < polygon.count; i++) {
         struct vertex a = polygon.vertices[i], b = polygon.vertices[(i + 1) % polygon.count];
+        double before = cell_coordinate(grid, polygon.vertices[(i ? i : polygon.count) - 1].uv, axis) - line;
         double from = cell_coordinate(grid, a.uv, axis) - line, to = cell_coordinate(grid, b.uv, axis) - line;
-        bool crosses = least(from, to) < -grid->snap && most(from, to) > grid->snap;
-        for (int side = 0; side < 2; side++) {
-            double depth = side ? from : -from;
-            reached[side] |= depth > grid->snap;
-            if (depth >= -grid->snap)
-                APPEND(halves[side].vertices, halves[side].count, a);
-            if (crosses)
-                APPEND(halves[side].vertices, halves[side].count, between(a, b, from / (from - to)));
-        }
+        reaches_first |= from < -grid->snap;
+        if (from <= grid->snap)
+            APPEND(halves[0].vertices, halves[0].count, a);
+        if (from >= -grid->snap && most(before, most(from, to)) > grid->snap)
+            APPEND(halves[1].vertices, halves[1].count, a);
+        for (int side = 0; side < 2 && least(from, to) < -grid->snap && most(from, to) > grid->snap; side++)
+            APPEND(halves[side].vertices, halves[side].count, between(a, b, from / (from - to)));
     }
-    if (!reached[0] || !reached[1])
-        halves[!reached[1]].count = 0;
+    if (!reaches_first && halves[1].count) {
+        free(halves[1].vertices);
+        halves[0].count = 0;
+        halves[1] = (struct polygon){duplicate(polygon.vertices, polygon.count, sizeof(struct vertex)), polygon.count};
+    }
 }
 
 /* Columns and rows of a grid, up to but without `end`. */

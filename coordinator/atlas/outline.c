@@ -16,7 +16,7 @@ static const double SPACING = 0.5;  /* of the borders that are tested for nearne
 
 /* A side on the outline, which has the patch on its left. */
 struct border {
-    point from, to;
+    point before, from, to;
     uint32_t side;
     double distance, loop_length; /* along its loop of the outline, to `from` and all the way round */
 };
@@ -36,11 +36,33 @@ static bool straddles(const struct border *a, const struct border *b)
     return least(first, second) < -graze && most(first, second) > graze;
 }
 
-/* The layers of a doubled surface do not cross, but lie exactly on each other. */
+/* How far `a` is turned from `start` towards the inside, from just under 0 to nearly a full turn. */
+static double angle_from(point start, point a)
+{
+    double angle = carg(a * conj(start));
+    return angle < -GRAZE ? angle + 2 * M_PI : angle;
+}
+
+/* Whether the outline at the start of `b` touches `a`, and goes on inside it or along it. Overlapping faces that were
+ * modelled on a grid do that, and never cross. */
+static bool enters(const struct border *a, const struct border *b)
+{
+    point along = a->to - a->from, arm = b->from - a->from, onward = b->to - b->from;
+    double squared = point_dot(along, along), ahead = point_dot(along, arm), aside = point_cross(along, arm);
+    if (fabs(aside) > GRAZE * squared)
+        return false;
+    double graze = GRAZE * sqrt(squared * least(squared, point_dot(onward, onward)));
+    if (fabs(aside) > graze || ahead < -graze || ahead > squared - graze)
+        return false;
+    double inside = (ahead < graze ? angle_from(along, a->before - a->from) : M_PI) - GRAZE;
+    double arriving = angle_from(along, b->before - b->from);
+    return angle_from(along, onward) < inside || (arriving > GRAZE && arriving < inside);
+}
+
 static bool crosses(const struct patch *patch, const struct border *a, const struct border *b)
 {
     (void)patch;
-    return (a->from == b->from && a->to == b->to) || (straddles(a, b) && straddles(b, a));
+    return enters(a, b) || (straddles(a, b) && straddles(b, a));
 }
 
 /* From the nearest place on one border to a place on another, in texels. */
@@ -144,10 +166,15 @@ static struct border *list_borders(const struct patch *patch, const point *place
     for (uint32_t start = 0; start < 3 * patch->face_count; start++) {
         uint32_t first = *count;
         double distance = 0, taken = -INFINITY;
-        for (uint32_t side = start; patch->twins[side] == NONE && !seen[side]; side = next_border(patch, side)) {
-            struct border border = {places[patch->corners[side]], places[patch->corners[next_corner(side)]], side,
-                                    distance, 0};
-            seen[side] = true;
+        for (uint32_t last = start; patch->twins[last] == NONE && !seen[last]; last = next_border(patch, last)) {
+            uint32_t side = next_border(patch, last);
+            struct border border = {places[patch->corners[last]],
+                                    places[patch->corners[side]],
+                                    places[patch->corners[next_corner(side)]],
+                                    side,
+                                    distance,
+                                    0};
+            seen[last] = true;
             distance += side_length(patch, side);
             if (distance - taken >= spacing) {
                 APPEND(borders, *count, border);

@@ -111,17 +111,17 @@ static uint32_t slide(const struct strip *strip, const struct pose *pose, uint32
     return x;
 }
 
-/* Exact up to 16, then in steps of a twelfth or so. */
+/* Exact up to 8, then in four steps to each doubling. */
 static uint64_t size_class(uint32_t size)
 {
-    int shift = size < 16 ? 0 : 28 - __builtin_clz(size);
-    return 8 * shift + (size >> shift);
+    int shift = size < 8 ? 0 : 29 - __builtin_clz(size);
+    return 4 * shift + (size >> shift);
 }
 
 static struct bookmark *bookmark_for(struct strip *strip, const struct stencil *stencil, uint32_t turns)
 {
     const struct pose *pose = &stencil->poses[turns];
-    uint64_t fullness = 8 * (uint64_t)stencil->area / (pose->width * pose->height);
+    uint64_t fullness = 4 * (uint64_t)stencil->area / (pose->width * pose->height);
     uint64_t kind = size_class(pose->width) << 24 | size_class(pose->height) << 16 | fullness << 8 | turns;
     struct bookmark *bookmark = &strip->bookmarks[(kind * 0x9e3779b97f4a7c15u >> 32) % strip->bookmark_count];
     if (bookmark->kind != kind)

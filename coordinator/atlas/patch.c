@@ -1,21 +1,32 @@
 #include "coordinator/atlas/patch.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "coordinator/atlas/grouping.h"
 
-/* A triangle's least height, as a share of its length: a few steps of a float. */
-static const double THINNEST = 3e-7;
+/* Heights of a triangle, as shares of its length. */
+static const double THINNEST = 1e-9;
+static const double SLIVER = 1e-4; /* a thinner one may be three points in a row, rounded */
+
+/* How far rounding the corners to floats can move one of them across a side. */
+static double rounding_across(vec3 a, vec3 b, vec3 c, vec3 normal)
+{
+    vec3 across = normalised(cross3(normal, minus(length3(minus(b, a)) > length3(minus(c, a)) ? b : c, a)));
+    return FLT_EPSILON * dot3(abs3(across), max3(abs3(a), max3(abs3(b), abs3(c))));
+}
 
 struct face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle)
 {
     double ux = (double)b.x - a.x, uy = (double)b.y - a.y, uz = (double)b.z - a.z;
     double vx = (double)c.x - a.x, vy = (double)c.y - a.y, vz = (double)c.z - a.z;
     double x = uy * vz - uz * vy, y = uz * vx - ux * vz, z = ux * vy - uy * vx, twice = sqrt(x * x + y * y + z * z);
-    if (!(twice > THINNEST * most(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz)) || !isfinite(twice))
-        return (struct face){.triangle = triangle};
-    return (struct face){.triangle = triangle, .area = twice / 2, .normal = {x / twice, y / twice, z / twice}};
+    double length = sqrt(most(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz)), height = twice / length;
+    vec3 normal = {x / twice, y / twice, z / twice};
+    if (height > SLIVER * length || (height > THINNEST * length && height > rounding_across(a, b, c, normal)))
+        return (struct face){.triangle = triangle, .area = twice / 2, .normal = normal};
+    return (struct face){.triangle = triangle};
 }
 
 double patch_area(const struct patch *patch)

@@ -107,6 +107,17 @@ TEST(atlas, doubled_and_back_to_back_faces_have_their_own_texels)
     rig_free(&rig);
 }
 
+TEST(atlas, tiles_that_partly_cover_each_other_have_their_own_texels)
+{
+    for (int step = 1; step < 12; step++) {
+        struct rig rig = rig_create(8);
+        for (int i = 0; i < 40; i++)
+            rig_floor(&rig, (vec3){i * step % 5, 0, i * i / step % 4}, 1 + i / 3 % 2, 1);
+        unwrap(&rig);
+        rig_free(&rig);
+    }
+}
+
 /* Two rooms' floors, `gap` apart, that meet in a doorway at one end. Returns whether they are in one chart. */
 static bool floors_share_a_chart(float gap, bool walled)
 {
@@ -137,8 +148,9 @@ TEST(atlas, parts_smaller_than_a_texel_get_one_each)
     struct rig rig = rig_create(16);
     rig_box(&rig, splat(0), splat(1e-4f));
     rig_floor(&rig, (vec3){3, 0, 0}, 0.002f, 2);
-    CHECK(unwrap(&rig) == 7);
-    CHECK(rig.layout.texel_count == 6 + 32);
+    rig_floor(&rig, (vec3){0, 1, 0}, 1e-7f, 4);
+    CHECK(unwrap(&rig) == 8);
+    CHECK(rig.layout.texel_count == 6 + 32 + 64);
     for (size_t i = 0; i < rig.layout.facet_count; i++)
         CHECK(facet_area(&rig.layout.facets[i]) > 0.4);
     rig_free(&rig);
@@ -150,6 +162,7 @@ TEST(atlas, triangles_of_no_area_take_no_texels)
     rig_triangle(&rig, splat(5), splat(5), splat(5));
     rig_floor(&rig, splat(0), 1, 1);
     rig_triangle(&rig, splat(0), splat(1), splat(2));
+    rig_triangle(&rig, (vec3){7.1f, 3.3f, 0}, (vec3){7.2f, 3.6f, 0}, (vec3){7.5f, 4.5f, 0});
     rig_triangle(&rig, splat(0), splat(NAN), splat(INFINITY));
     CHECK(unwrap(&rig) == 1);
     CHECK(rig.layout.texel_count == 16 * 16);
