@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/scene.h"
-#include "coordinator/import/ies.h"
+#include "coordinator/import/flat/ies.h"
 #include "coordinator/job/tree.h"
 
 static bool is_refusal(const struct error *error)

@@ -3,7 +3,7 @@
 
 #include <assimp/scene.h>
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 struct conversion {
     struct loader *loader;

@@ -1,7 +1,7 @@
 /* OBJ, FBX and PLY, which assimp reads. */
 #pragma once
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 /* By the name's extension. */
 bool is_foreign(const char *path);

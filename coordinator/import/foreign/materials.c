@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/load/resource.h"
 #include "coordinator/import/picture.h"
-#include "coordinator/import/resource.h"
 
 #define STRENGTH "KHR_materials_emissive_strength"
 

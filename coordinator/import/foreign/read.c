@@ -6,7 +6,7 @@
 
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
-#include "coordinator/import/resource.h"
+#include "coordinator/import/load/resource.h"
 
 enum { LARGEST_LIBRARY = 64 << 20 };
 

@@ -4,7 +4,7 @@
 
 #include "common/file.h"
 #include "coordinator/import/foreign/foreign.h"
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 size_t document_append_bytes(struct document *document, const void *data, size_t size)
 {

@@ -1,9 +1,9 @@
-#include "coordinator/import/palette.h"
+#include "coordinator/import/flat/palette.h"
 
 #include <string.h>
 
 #include "coordinator/import/names.h"
-#include "coordinator/import/primitive.h"
+#include "coordinator/import/place/primitive.h"
 
 enum { FILTER_NEAREST = 9728, GL_CLAMP = 33071, GL_MIRROR = 33648 };
 

@@ -1,7 +1,7 @@
 /* EXT_mesh_gpu_instancing: each instance becomes a child of its node, so that it can have its own texels. */
 #include <math.h>
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 #define INSTANCING "EXT_mesh_gpu_instancing"
 

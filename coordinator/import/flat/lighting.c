@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/import/flat/ies.h"
+#include "coordinator/import/flat/palette.h"
+#include "coordinator/import/flat/sky.h"
 #include "coordinator/import/flatten.h"
 #include "coordinator/import/gltf.h"
-#include "coordinator/import/ies.h"
-#include "coordinator/import/palette.h"
-#include "coordinator/import/sky.h"
 
 enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MOST_PROFILE_VALUES = 1 << 27 };
 

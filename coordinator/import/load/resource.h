@@ -1,7 +1,7 @@
 /* The data and files that a scene names. A scene may come from anyone, so it gets no say over what else is read. */
 #pragma once
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 /* Reads a data URI, or a file named *.bin, *.glbin or *.glbuf in the scene's folder or below it. */
 bool resource_read_buffer(struct loader *loader, const char *uri, struct bytes *bytes);

@@ -1,8 +1,8 @@
 /* Gathers a scene's buffers and images into one buffer. Views keep their numbers, which any extension may use. */
 #include <string.h>
 
+#include "coordinator/import/load/resource.h"
 #include "coordinator/import/picture.h"
-#include "coordinator/import/resource.h"
 
 #define MESHOPT "extensions/EXT_meshopt_compression"
 

@@ -2,8 +2,8 @@
 #include <jansson.h>
 
 extern "C" {
-#include "coordinator/import/draco_mesh.h"
 #include "coordinator/import/gltf.h"
+#include "coordinator/import/load/draco_mesh.h"
 }
 
 namespace

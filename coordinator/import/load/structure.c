@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 enum shape_kind { OBJECT, INDEX, SIZE, NUMBER, NUMBERS, TEXT };
 

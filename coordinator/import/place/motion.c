@@ -1,7 +1,7 @@
 /* Which nodes move. Exporters often key every node, so a channel counts only if its values change. */
 #include <string.h>
 
-#include "coordinator/import/hierarchy.h"
+#include "coordinator/import/place/hierarchy.h"
 
 enum { DEFORMED = 1, CARRIED = 2 };
 

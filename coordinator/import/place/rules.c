@@ -1,8 +1,8 @@
 /* The `objects` rules, and what holds where none is given. */
 #include <fnmatch.h>
 
-#include "coordinator/import/hierarchy.h"
 #include "coordinator/import/names.h"
+#include "coordinator/import/place/hierarchy.h"
 
 /* Why a node is left out by default. The first reasons give way first when nothing else is left. */
 enum reason { REASON_NONE, REASON_MOVES, REASON_COLLIDER, REASON_HIDDEN, REASONS };

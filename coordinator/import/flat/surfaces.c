@@ -1,12 +1,12 @@
-/* The flat scene's geometry and materials. */
+/* The flat scene's geometry and materials. Its bytes depend only on what affects the light, since they are hashed. */
 #include <stdio.h>
 #include <string.h>
 
 #include "common/parallel.h"
+#include "coordinator/import/flat/palette.h"
 #include "coordinator/import/flatten.h"
 #include "coordinator/import/names.h"
-#include "coordinator/import/palette.h"
-#include "coordinator/import/primitive.h"
+#include "coordinator/import/place/primitive.h"
 
 /* A primitive as all its instances have it, with only the vertices that its triangles use. */
 struct part {

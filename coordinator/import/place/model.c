@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
-#include "coordinator/import/primitive.h"
+#include "coordinator/import/place/primitive.h"
 
 enum { MOST_TRIANGLES = 1 << 27, MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
 

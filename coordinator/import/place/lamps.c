@@ -1,9 +1,9 @@
 /* The scene's lamps and the job's, as one list. */
 #include <string.h>
 
-#include "coordinator/import/hierarchy.h"
 #include "coordinator/import/names.h"
-#include "coordinator/import/shadowmask.h"
+#include "coordinator/import/place/hierarchy.h"
+#include "coordinator/import/place/shadowmask.h"
 
 #define SUN_DIAMETER (0.53 * M_PI / 180)
 

@@ -1,4 +1,4 @@
-#include "coordinator/import/ies.h"
+#include "coordinator/import/flat/ies.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "coordinator/import/resource.h"
+#include "coordinator/import/load/resource.h"
 
 #include <ctype.h>
 #include <glob.h>

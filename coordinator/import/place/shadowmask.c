@@ -1,4 +1,4 @@
-#include "coordinator/import/shadowmask.h"
+#include "coordinator/import/place/shadowmask.h"
 
 #include "coordinator/import/names.h"
 

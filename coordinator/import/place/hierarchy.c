@@ -1,4 +1,4 @@
-#include "coordinator/import/hierarchy.h"
+#include "coordinator/import/place/hierarchy.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include <meshoptimizer.h>
 #include <string.h>
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 #define MESHOPT "EXT_meshopt_compression"
 

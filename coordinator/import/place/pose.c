@@ -1,7 +1,7 @@
 /* Morph targets and skins, as they stand before any animation plays. */
 #include <stdio.h>
 
-#include "coordinator/import/primitive.h"
+#include "coordinator/import/place/primitive.h"
 
 enum { JOINTS_IN_A_SET = 4 };
 

@@ -1,4 +1,4 @@
-#include "coordinator/import/primitive.h"
+#include "coordinator/import/place/primitive.h"
 
 enum { MODE_TRIANGLES = 4, MODE_STRIP, MODE_FAN };
 

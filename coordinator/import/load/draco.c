@@ -1,6 +1,6 @@
 /* KHR_draco_mesh_compression: each compressed primitive gets plain accessors. */
-#include "coordinator/import/draco_mesh.h"
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/draco_mesh.h"
+#include "coordinator/import/load/loader.h"
 
 #define DRACO "KHR_draco_mesh_compression"
 

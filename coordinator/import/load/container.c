@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "coordinator/import/loader.h"
+#include "coordinator/import/load/loader.h"
 
 enum { HEADER_SIZE = 12, CHUNK_HEADER_SIZE = 8 };
 

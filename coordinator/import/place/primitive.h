@@ -1,7 +1,7 @@
 /* Reads a mesh's primitives as triangles. */
 #pragma once
 
-#include "coordinator/import/hierarchy.h"
+#include "coordinator/import/place/hierarchy.h"
 
 /* From the accessors' counts alone. Points and lines have none. */
 size_t primitive_triangle_count(const struct document *document, const json_t *primitive);

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "common/parallel.h"
+#include "coordinator/import/flat/palette.h"
 #include "coordinator/import/gltf.h"
-#include "coordinator/import/palette.h"
 
 #define MOST_PIXELS (1ull << 31)
 

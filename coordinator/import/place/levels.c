@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "coordinator/import/hierarchy.h"
+#include "coordinator/import/place/hierarchy.h"
 
 /* "Tree_LOD0.001" for "Tree_LOD2.001"; NULL for a name that is no coarser level's. Owned by the caller. */
 static char *finest_name(const char *name)

@@ -1,4 +1,4 @@
-#include "coordinator/import/sky.h"
+#include "coordinator/import/flat/sky.h"
 
 #include <stb/stb_image.h>
 #include <string.h>
