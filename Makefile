@@ -2,9 +2,20 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
 
-DEBIAN_PACKAGES = build-essential pkg-config libopenmpi-dev openmpi-bin libhwloc-dev libhdf5-dev \
-    ocl-icd-opencl-dev pocl-opencl-icd libcunit1-dev libembree-dev libyaml-dev libjansson-dev libassimp-dev \
-    libmeshoptimizer-dev libdraco-dev libstb-dev libwebp-dev libopenexr-dev libmicrohttpd-dev libxxhash-dev
+# Each library with its Debian package: by its name in pkg-config, or by a header if it has none there.
+MODULES = ompi-c:libopenmpi-dev hwloc:libhwloc-dev hdf5:libhdf5-dev OpenCL:ocl-icd-opencl-dev yaml-0.1:libyaml-dev \
+    jansson:libjansson-dev assimp:libassimp-dev draco:libdraco-dev stb:libstb-dev libwebp:libwebp-dev \
+    OpenEXR:libopenexr-dev libmicrohttpd:libmicrohttpd-dev libxxhash:libxxhash-dev
+HEADERS = embree$(EMBREE)/rtcore.h:libembree-dev meshoptimizer.h:libmeshoptimizer-dev
+TEST_HEADERS = CUnit/CUnit.h:libcunit1-dev
+TOOLS = build-essential pkg-config openmpi-bin pocl-opencl-icd
+
+names = $(foreach library,$(1),$(firstword $(subst :, ,$(library))))
+packages = $(foreach library,$(1),$(lastword $(subst :, ,$(library))))
+
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
@@ -13,23 +24,30 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 deps:
 	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update && \
-	    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(DEBIAN_PACKAGES)'
+	    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+	    $(TOOLS) $(call packages,$(MODULES) $(HEADERS) $(TEST_HEADERS))'
 
 $(filter-out deps,$(MAKECMDGOALS)): deps
 	@$(MAKE) --no-print-directory $@
 
 else
 
-MAKEFLAGS += -j$(shell nproc)
-MODULES = ompi-c hwloc hdf5 OpenCL yaml-0.1 jansson assimp draco stb libwebp OpenEXR libmicrohttpd libxxhash
-EMBREE ?= $(if $(wildcard /usr/include/embree4),4,3)
+has_module = $(shell pkg-config --exists $(1) 2>/dev/null && echo yes)
+has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+
+# $(call lacking,TEST,LIBRARIES) lists those that fail the test, and $(call demand,LIBRARIES) stops if there are any.
+lacking = $(foreach library,$(2),$(if $(call $(1),$(call names,$(library))),,$(library)))
+demand = $(if $(strip $(1)),$(error cannot find $(strip $(call names,$(1))). \
+    Run `make deps`, or install what Debian calls $(strip $(call packages,$(1)))))
+
+EMBREE := $(if $(call has_header,embree4/rtcore.h),4,3)
 
 # Contraction is off so that every rank rounds alike, whatever its processor.
-PREPROCESS = -I. -I$(BUILD) -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DEMBREE_MAJOR=$(EMBREE) \
-    $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(MODULES))) $(CPPFLAGS)
-PREPROCESS := $(PREPROCESS)
+PREPROCESS := -I. -I$(BUILD) -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DEMBREE_MAJOR=$(EMBREE) \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(call names,$(MODULES)) 2>/dev/null)) $(CPPFLAGS)
 COMPILE = $(PREPROCESS) -pthread -fno-math-errno -ffp-contract=off -Wall -Wextra -Wshadow -Wformat=2 $(WERROR) -MMD -MP
-LIBRARIES = $(shell pkg-config --libs $(MODULES)) -lembree$(EMBREE) -lmeshoptimizer -lstdc++ -ldl -lm -pthread
+LIBRARIES = $(shell pkg-config --libs $(call names,$(MODULES))) -lembree$(EMBREE) -lmeshoptimizer \
+    -lstdc++ -ldl -lm -pthread
 
 files = $(sort $(shell find $(1) -name node_modules -prune -o -name '$(2)' -print))
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
@@ -57,12 +75,22 @@ $(BUILD)/run-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/liblightfarm.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcunit
 
-$(BUILD)/%.o: %.c
+$(BUILD)/libraries.found:
+	$(call demand,$(call lacking,has_module,$(MODULES)) $(call lacking,has_header,$(HEADERS)))
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/test-libraries.found: | $(BUILD)/libraries.found
+	$(call demand,$(call lacking,has_header,$(TEST_HEADERS)))
+	@touch $@
+
+$(call objects,$(filter tests/%,$(TEST_SOURCES))): | $(BUILD)/test-libraries.found
+
+$(BUILD)/%.o: %.c | $(BUILD)/libraries.found
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) -std=c11 $(COMPILE) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/%.o: %.cpp
+$(BUILD)/%.o: %.cpp | $(BUILD)/libraries.found
 	@mkdir -p $(@D)
 	@echo "  CXX $<"
 	@$(CXX) -std=c++17 $(COMPILE) $(CXXFLAGS) -c -o $@ $<
