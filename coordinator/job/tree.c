@@ -71,8 +71,20 @@ static bool refuse_bytes(const struct parser *parser)
                   parser->yaml.problem);
 }
 
-static const char *remedy(const char *problem)
+static bool holds(struct bytes text, const char *part)
 {
+    return memmem(text.data, text.size, part, strlen(part));
+}
+
+/* libyaml says where it gave up, which for text pasted from a page may be well after the cause. */
+static const char *remedy(const char *problem, struct bytes text)
+{
+    if (holds(text, "\xc2\xa0"))
+        return "; the file has no-break spaces, which YAML takes for letters, so type them again as spaces";
+    if (holds(text, "```"))
+        return "; remove the lines of ```";
+    if (holds(text, " //") || holds(text, "\n//"))
+        return "; a comment starts with #, not //";
     if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
         return "; write paths with / or in 'single quotes'";
     if (strstr(problem, "tab") || strstr(problem, "cannot start any token"))
@@ -92,7 +104,7 @@ static bool advance(struct parser *parser)
     if (parser->yaml.error == YAML_READER_ERROR)
         return refuse_bytes(parser);
     return refuse(parser, (long)parser->yaml.problem_mark.line + 1, "%s%s", parser->yaml.problem,
-                  remedy(parser->yaml.problem));
+                  remedy(parser->yaml.problem, parser->text));
 }
 
 static bool parse_value(struct parser *parser, unsigned depth, long line, json_t **value);

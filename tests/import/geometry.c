@@ -217,6 +217,7 @@ TEST(import, inconsistent_scenes_are_refused)
         {"nodes", "{'children': [0]}", "loop of parents"},
         {"nodes", "{'mesh': 3}", "/nodes/0/mesh refers to something"},
         {"nodes", "{'mesh': null}", "no triangles"},
+        {"nodes", "{'scale': [0, 1, 1]}", "have no area"},
         {"nodes", "{'scale': [1, 1]}", "/nodes/0/scale"},
         {"nodes", "{'scale': [1e300, 1, 1e300]}", "reaches beyond"},
         {NULL, "{'asset': {'version': '1.0'}}", "not glTF 2.0"},

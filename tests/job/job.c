@@ -87,6 +87,7 @@ TEST(job, faults_name_their_place_and_remedy)
         {"samples: 1\nsamples: 2", "job.yaml:3: 'samples' is given twice"},
         {"denoise: yes", "auto, oidn, filter or off"},
         {"environment:\n\tcolor: 1", "not tabs"},
+        {"seed:\u00a07\nsamples: 1", "no-break spaces"},
         {"environment: {image: \"C:\\Users\\sky.hdr\"}", "single quotes"},
         {"objects:\n- match: *_glass", "in quotes"},
         {"objects:\n- bake: false", "job.yaml:3: objects.0: lacks the key 'match'"},

@@ -202,17 +202,19 @@ static bool measure(const struct builder *builder, size_t baked_instances, struc
                          builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
         model->area += extents[i].area;
         if (i < baked_instances) {
-            extend(&both[model->instances[i].lightmapped], extents[i].low);
-            extend(&both[model->instances[i].lightmapped], extents[i].high);
+            struct extent *sum = &both[model->instances[i].lightmapped];
+            extend(sum, extents[i].low);
+            extend(sum, extents[i].high);
+            sum->area += extents[i].area;
         }
     }
     free(extents);
     bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
-    *bounds = both[isfinite(both[1].low[0]) || !wants_probes];
+    *bounds = both[both[true].area > 0 || !wants_probes];
     return sound
-           && (isfinite(bounds->low[0])
-               || fail(builder->error, "%s: the `objects` rules leave no triangles to bake",
-                       builder->hierarchy.document->path));
+           && (bounds->area > 0
+               || fail(builder->error, "%s: there is nothing to bake: %s", builder->hierarchy.document->path,
+                       model->area > 0 ? "the `objects` rules leave no triangles" : "its triangles have no area"));
 }
 
 static bool place_geometry(struct builder *builder, struct extent *bounds)
