@@ -80,9 +80,10 @@ static int compare_marks(const void *first, const void *second)
 
 static void sort_marks(struct cutter *cutter)
 {
+    if (!cutter->marks)
+        return;
     size_t kept = 0;
-    if (cutter->marks)
-        qsort(cutter->marks, cutter->mark_count, sizeof *cutter->marks, compare_marks);
+    qsort(cutter->marks, cutter->mark_count, sizeof *cutter->marks, compare_marks);
     for (size_t i = 0; i < cutter->mark_count; i++) {
         struct mark mark = cutter->marks[i];
         if (!kept || cutter->marks[kept - 1].edge != mark.edge

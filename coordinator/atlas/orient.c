@@ -59,13 +59,13 @@ static point best_turn(const point *hull, uint32_t count, double padding)
 
 point patch_orient(const struct patch *patch, point *places)
 {
-    point *outline = NULL;
+    point *outline = reallocate(NULL, 3 * patch->face_count, sizeof *outline);
     uint32_t count = 0;
     double area = 0;
     for (uint32_t side = 0; side < 3 * patch->face_count; side++) {
         point from = places[patch->corners[side]], to = places[patch->corners[next_corner(side)]];
         if (patch->twins[side] == NONE) {
-            APPEND(outline, count, from);
+            outline[count++] = from;
             area += point_cross(from - outline[0], to - outline[0]) / 2;
         }
     }

@@ -220,6 +220,7 @@ static struct packing stow(const struct cargo *cargo, struct page size, uint32_t
     struct strip strip = {.width = size.width, .page_height = size.height, .narrowest = cargo->narrowest};
     strip.bookmark_count = (size_t)least(8.0 * cargo->count, 1 << 18);
     strip.bookmarks = allocate(strip.bookmark_count, sizeof *strip.bookmarks);
+    add_page(&strip);
     for (size_t i = 0; i < cargo->count; i++) {
         const struct stencil *stencil = &cargo->stencils[(uint32_t)cargo->order[i]];
         if (!place(&strip, stencil, limit, &packing.berths[i])) {

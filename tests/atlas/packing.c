@@ -153,6 +153,19 @@ TEST(atlas, charts_longer_than_a_page_are_cut_without_cracks)
     }
 }
 
+TEST(atlas, a_sliver_along_a_cut_is_covered_once)
+{
+    struct rig rig = rig_create(16);
+    const float edges[] = {0, 61.984f / 16, 62.016f / 16, 124.0f / 16};
+    for (int i = 0; i < 3; i++)
+        rig_floor(&rig, (vec3){edges[i], 0, 0}, edges[i + 1] - edges[i], 30);
+    rig.job.lightmap_size = 64;
+    rig_place(&rig, splat(1));
+    rig_build(&rig);
+    CHECK(rig.layout.texel_count == 124 * 480);
+    rig_free(&rig);
+}
+
 TEST(atlas, a_long_wire_is_cut_at_each_of_its_instances)
 {
     struct rig rig = rig_create(16);
@@ -168,7 +181,7 @@ TEST(atlas, a_long_wire_is_cut_at_each_of_its_instances)
     rig_free(&rig);
 }
 
-TEST(atlas, a_density_is_chosen_that_fills_the_pages)
+TEST(atlas, a_density_is_chosen_that_fills_max_pages_or_a_warning_says_why_not)
 {
     struct rig rig = rig_create(0);
     rig.job.lightmap_size = 256;
@@ -180,21 +193,14 @@ TEST(atlas, a_density_is_chosen_that_fills_the_pages)
         struct page last = rig.layout.pages[rig.job.max_pages - 1];
         CHECK(last.width * last.height > 0.75 * 256 * 256 && rig.warnings.count == 0);
     }
+    rig.job.lightmap_size = 16;
+    rig_build(&rig);
+    CHECK(rig.layout.page_count > rig.job.max_pages && rig_warned(&rig, "max_pages"));
+
     rig.job.lightmap_size = 16384;
     rig.model.primitives->triangle_count = rig.model.triangle_count = 10;
     rig_build(&rig);
     CHECK(rig.atlas.texels_per_unit == 256);
-    rig_free(&rig);
-}
-
-TEST(atlas, too_many_parts_for_max_pages_take_more_with_a_warning)
-{
-    struct rig rig = rig_create(0);
-    rig.job.lightmap_size = 32;
-    add_litter(&rig, 300);
-    rig_place(&rig, splat(1));
-    rig_build(&rig);
-    CHECK(rig.layout.page_count > 1 && rig_warned(&rig, "max_pages"));
     rig_free(&rig);
 }
 
