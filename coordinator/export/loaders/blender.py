@@ -67,7 +67,8 @@ def load_lightmapped(folder: Path) -> None:
     manifest = json.loads((folder / "lightmaps.json").read_text(encoding="utf-8"))
     images = [bpy.data.images.load(str(folder / page["file"])) for page in manifest["lightmaps"]]
     before = set(bpy.data.objects)
-    vars(numpy).setdefault("bool", bool)  # the importer in Debian 12 needs it, and the NumPy there has dropped it
+    if "bool" not in dir(numpy):  # Debian 12's importer needs this name, which its NumPy has dropped
+        setattr(numpy, "bool", bool)
     bpy.ops.import_scene.gltf(filepath=str(folder / manifest["scene"]))
     copies: dict[tuple[Any, int], Any] = {}
     for item in set(bpy.data.objects) - before:
