@@ -7,9 +7,11 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-RTCDevice embree_open(struct error *error)
+RTCDevice embree_open(bool split_quads, struct error *error)
 {
-    char *configuration = text_format("threads=%u", parallel_threads());
+    char *configuration =
+        text_format("threads=%u%s", parallel_threads(),
+                    split_quads ? ",quad_builder=sah_fast_spatial,max_spatial_split_replications=2" : "");
     RTCDevice device = rtcNewDevice(configuration);
     free(configuration);
     if (!device)

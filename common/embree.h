@@ -57,8 +57,9 @@ static inline void embree_occluded(RTCScene scene, embree_context *context, RTCF
 
 #endif
 
-/* A device that builds on parallel_threads(). NULL on failure. */
-RTCDevice embree_open(struct error *error);
+/* A device that builds on parallel_threads(). NULL on failure. A robust scene gets spatial splits only if it is of
+ * quads and its device was asked to `split_quads`. */
+RTCDevice embree_open(bool split_quads, struct error *error);
 
 /* Whether all has gone well on this thread since the last look. */
 bool embree_check(RTCDevice device, struct error *error);

@@ -20,6 +20,7 @@ struct lease_item {
 
 struct ray_counts {
     uint64_t closest, shadow, cache_hits;
+    uint64_t steps; /* nodes and triangles tested for the shadow rays of paths' first points; Embree hides its own */
 };
 
 /* The samples are one pass, or the start of one, or the whole passes that make up the first 2^n samples, at most

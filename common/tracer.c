@@ -4,6 +4,7 @@
 
 #include "common/embree.h"
 #include "common/memory.h"
+#include "common/quads.h"
 #include "common/scene.h"
 #include "kernels/passage.h"
 
@@ -13,6 +14,7 @@ struct tracer {
     const struct scene *scene;
     enum tracer_use use;
     RTCDevice device;
+    uint8_t *pairings;    /* for each triangle of `surfaces`, which holds quads */
     RTCScene surfaces;    /* the opaque and the passable part */
     RTCScene translucent; /* without spatial splits, so that a ray meets each triangle once */
 };
@@ -20,18 +22,24 @@ struct tracer {
 /* What the filters know of a ray, and what they tell. */
 struct query {
     embree_context context; /* first: Embree hands the filters its address */
-    const struct scene *scene;
+    const struct tracer *tracer;
     uint32_t key, passed_group;
     bool shadow, tinted;
     uint32_t triangle; /* the opaque one that stopped a shadow ray; the one that a tinted ray ends on */
     struct tint tint;
 };
 
+static inline struct spot spot_hit(const struct tracer *tracer, const struct RTCHit *hit)
+{
+    return quad_spot(tracer->scene, hit->primID, tracer->pairings[hit->primID], (vec2){hit->u, hit->v},
+                     (vec3){hit->Ng_x, hit->Ng_y, hit->Ng_z});
+}
+
 static void filter_passable(const struct RTCFilterFunctionNArguments *arguments)
 {
     struct query *query = (struct query *)arguments->context;
-    const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
-    enum passage passage = passage_through(query->scene, hit->primID, (vec2){hit->u, hit->v}, query->key,
+    struct spot spot = spot_hit(query->tracer, (const struct RTCHit *)arguments->hit);
+    enum passage passage = passage_through(query->tracer->scene, spot.triangle, spot.weights, query->key,
                                            query->passed_group, query->shadow);
     query->tinted |= passage == PASSAGE_TINTED;
     if (passage != PASSAGE_STOPPED)
@@ -43,16 +51,17 @@ static void filter_translucent(const struct RTCFilterFunctionNArguments *argumen
     struct query *query = (struct query *)arguments->context;
     const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
     if (hit->primID != query->triangle)
-        query->tint =
-            tint_by(query->tint, query->scene, hit->primID, (vec2){hit->u, hit->v}, query->passed_group, query->shadow);
+        query->tint = tint_by(query->tint, query->tracer->scene, hit->primID, (vec2){hit->u, hit->v},
+                              query->passed_group, query->shadow);
     arguments->valid[0] = 0;
 }
 
 static void note_blocker(const struct RTCFilterFunctionNArguments *arguments)
 {
     const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
+    struct query *query = (struct query *)arguments->context;
     if (hit->geomID == PART_OPAQUE)
-        ((struct query *)arguments->context)->triangle = hit->primID;
+        query->triangle = spot_hit(query->tracer, hit).triangle;
 }
 
 static void keep_backs(const struct RTCFilterFunctionNArguments *arguments)
@@ -76,7 +85,25 @@ static bool is_in_part(const struct tracer *tracer, uint32_t triangle, enum part
     return fits && scene_triangle_has_area(scene, triangle);
 }
 
-/* Embree skips a triangle whose corners are out of range. Listing the others so lets it number ours as we do. */
+/* Embree skips a shape whose corners are out of range. Listing the others so lets it number a shape by its first
+ * triangle. */
+static void list_shapes(const struct tracer *tracer, enum part part, struct quad *shapes, uint32_t count)
+{
+    const struct triangle *triangles = tracer->scene->triangles;
+    memset(shapes, 0xff, count * sizeof *shapes);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_in_part(tracer, i, part))
+            continue;
+        bool may_pair = part != PART_TRANSLUCENT && i + 1 < count && is_in_part(tracer, i + 1, part);
+        uint8_t pairing = may_pair ? quad_pairing(triangles + i) : UNPAIRED;
+        shapes[i] = quad_of(triangles + i, pairing);
+        if (part != PART_TRANSLUCENT)
+            tracer->pairings[i] = pairing;
+        i += pairing != UNPAIRED;
+    }
+}
+
+/* The translucent part is of triangles, so that its tree has no splits. */
 static void attach_part(const struct tracer *tracer, RTCScene target, RTCBuffer positions, enum part part)
 {
     const struct scene *scene = tracer->scene;
@@ -85,14 +112,14 @@ static void attach_part(const struct tracer *tracer, RTCScene target, RTCBuffer 
         count--;
     if (!count)
         return;
-    RTCGeometry geometry = rtcNewGeometry(tracer->device, RTC_GEOMETRY_TYPE_TRIANGLE);
+    RTCGeometry geometry =
+        rtcNewGeometry(tracer->device, part == PART_TRANSLUCENT ? RTC_GEOMETRY_TYPE_TRIANGLE : RTC_GEOMETRY_TYPE_QUAD);
     rtcSetGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, positions, 0, sizeof(vec3),
                          scene->vertex_count);
-    static const uint32_t skipped[3] = {NONE, NONE, NONE};
-    uint32_t(*corners)[3] =
-        rtcSetNewGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, sizeof skipped, count);
-    for (uint32_t i = 0; corners && i < count; i++)
-        memcpy(corners[i], is_in_part(tracer, i, part) ? scene->triangles[i].corners : skipped, sizeof skipped);
+    enum RTCFormat format = part == PART_TRANSLUCENT ? RTC_FORMAT_UINT3 : RTC_FORMAT_UINT4;
+    struct quad *shapes = rtcSetNewGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, format, sizeof *shapes, count);
+    if (shapes)
+        list_shapes(tracer, part, shapes, count);
     if (part != PART_OPAQUE) {
         rtcSetGeometryIntersectFilterFunction(geometry, filter_passable);
         rtcSetGeometryOccludedFilterFunction(geometry, part == PART_PASSABLE ? filter_passable : filter_translucent);
@@ -102,11 +129,11 @@ static void attach_part(const struct tracer *tracer, RTCScene target, RTCBuffer 
     rtcReleaseGeometry(geometry);
 }
 
-static RTCScene new_scene(RTCDevice device, enum RTCBuildQuality quality)
+static RTCScene new_scene(RTCDevice device)
 {
     RTCScene scene = rtcNewScene(device);
     rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST | EMBREE_FILTERS_BY_RAY);
-    rtcSetSceneBuildQuality(scene, quality);
+
     return scene;
 }
 
@@ -118,12 +145,11 @@ static void build_scenes(struct tracer *tracer)
         return;
     if (size)
         memcpy(rtcGetBufferData(positions), tracer->scene->positions, size);
-    bool many_rays = tracer->use == TRACER_LIGHT;
-    tracer->surfaces = new_scene(tracer->device, many_rays ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM);
+    tracer->surfaces = new_scene(tracer->device);
     attach_part(tracer, tracer->surfaces, positions, PART_OPAQUE);
     attach_part(tracer, tracer->surfaces, positions, PART_PASSABLE);
     rtcCommitScene(tracer->surfaces);
-    tracer->translucent = new_scene(tracer->device, RTC_BUILD_QUALITY_MEDIUM);
+    tracer->translucent = new_scene(tracer->device);
     attach_part(tracer, tracer->translucent, positions, PART_TRANSLUCENT);
     rtcCommitScene(tracer->translucent);
     rtcReleaseBuffer(positions);
@@ -132,7 +158,10 @@ static void build_scenes(struct tracer *tracer)
 struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error)
 {
     struct tracer *tracer = allocate(1, sizeof *tracer);
-    *tracer = (struct tracer){.scene = scene, .use = use, .device = embree_open(error)};
+    *tracer = (struct tracer){.scene = scene,
+                              .use = use,
+                              .device = embree_open(use == TRACER_LIGHT, error),
+                              .pairings = allocate(scene->triangle_count, 1)};
     if (tracer->device)
         build_scenes(tracer);
     if (tracer->device && embree_check(tracer->device, error))
@@ -151,13 +180,14 @@ void tracer_destroy(struct tracer *tracer)
         rtcReleaseScene(tracer->translucent);
     if (tracer->device)
         rtcReleaseDevice(tracer->device);
+    free(tracer->pairings);
     free(tracer);
 }
 
 static inline struct query query_for(const struct tracer *tracer, struct ray ray, bool shadow)
 {
     return (struct query){
-        .scene = tracer->scene, .key = ray.key, .passed_group = ray.passed_group, .shadow = shadow, .triangle = NONE};
+        .tracer = tracer, .key = ray.key, .passed_group = ray.passed_group, .shadow = shadow, .triangle = NONE};
 }
 
 static inline struct RTCRay embree_ray(struct ray ray)
@@ -184,7 +214,8 @@ struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
     struct query query = query_for(tracer, ray, false);
     struct RTCRayHit traced = {embree_ray(ray), {.primID = NONE, .geomID = RTC_INVALID_GEOMETRY_ID}};
     embree_intersect(tracer->surfaces, &query.context, &traced);
-    return (struct hit){traced.hit.primID, {traced.hit.u, traced.hit.v}, traced.ray.tfar, query.tinted};
+    struct spot spot = traced.hit.primID == NONE ? (struct spot){.triangle = NONE} : spot_hit(tracer, &traced.hit);
+    return (struct hit){spot.triangle, spot.weights, traced.ray.tfar, query.tinted};
 }
 
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)

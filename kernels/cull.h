@@ -6,7 +6,7 @@
 
 /* Judged at the texel's middle. One that faces away is hidden by its own triangle. */
 INLINE bool texel_is_visible(const struct traversal *traversal, const struct world *world, struct view view,
-                             struct item item, const GLOBAL struct fragment *fragments)
+                             struct batch_item item, const GLOBAL struct fragment *fragments)
 {
     struct start start = texel_start(world, item, fragments, (vec2){0.5f, 0.5f});
     struct frame frame = view_frame(view);
@@ -17,5 +17,6 @@ INLINE bool texel_is_visible(const struct traversal *traversal, const struct wor
         return false;
     struct ray ray = {start.receiver.position, length3(to_camera), normalised(to_camera), KEY_OF_SIGHT,
                       start.passed_group};
-    return is_lit(trace_shadow_ray(traversal, world, ray, 0));
+    uint32_t steps = 0;
+    return is_lit(trace_shadow_ray(traversal, world, ray, 0, &steps));
 }

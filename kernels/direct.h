@@ -9,7 +9,7 @@
 struct start {
     struct receiver receiver;
     uint32_t passed_group;
-    struct sequence sequence;
+    struct dice dice;
 };
 
 struct direct {
@@ -55,7 +55,7 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
             light_arriving(world, start.receiver, aim.pick, spread_place(aim.random, i, count));
         if (!is_lit(sample.irradiance))
             continue;
-        uint32_t key = ray_key(world, start.sequence, light_dimension(0) - (i << 16));
+        uint32_t key = ray_key(world, start.dice, 2 + i);
         vec3 light = product(sample.irradiance, shadow_towards(shadows, world, start, sample, key));
         sum = (struct direct){plus(sum.light, light), plus_scaled(sum.direction, sample.direction, brightness(light))};
     }
@@ -66,7 +66,7 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
 /* The semi-soft mode takes a light as unshadowed wherever its centre is in view. */
 INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start)
 {
-    struct aim aim = take_aim(world, start.receiver, start.sequence, light_dimension(0));
+    struct aim aim = take_aim(world, start.receiver, start.dice.light, start.dice.bits);
     bool sky = is_sky(world, aim.pick), lamp = !sky && !is_emitter(world, aim.pick);
     if (!(aim.pick.chance > 0)
         || (world_has(world, FEATURE_LAYERS) && lamp && picked_light(world, aim.pick)->mask_channel != NONE))
@@ -76,7 +76,7 @@ INLINE struct direct direct_light(struct shadows *shadows, const struct world *w
     if (soft && !sky && world->scene.settings.semi_soft) {
         struct light_sample centre = light_centre(world, aim.pick, start.receiver.position);
         bool in_view = centre.reach > 0 && facing(world, start.receiver, centre.direction) > 0;
-        uint32_t key = ray_key(world, start.sequence, DIMENSION_PLACE);
+        uint32_t key = ray_key(world, start.dice, 1);
         vec3 through = in_view ? shadow_towards(shadows, world, start, centre, key) : splat(0);
         if (is_lit(through)) {
             struct light_sample sample = light_arriving(world, start.receiver, aim.pick, aim.random);
@@ -91,7 +91,7 @@ INLINE struct direct direct_light(struct shadows *shadows, const struct world *w
 INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *world, struct start start)
 {
     vec4 mask = {0, 0, 0, 0};
-    vec2 random = draw(start.sequence, DIMENSION_MASK);
+    vec2 random = start.dice.light;
     for (uint32_t i = 0; i < world->lighting.mixed_light_count; i++) {
         const GLOBAL struct light *light = world->scene.lights + world->lighting.mixed_lights[i];
         struct light_sample sample = light->type == LIGHT_SUN
@@ -99,7 +99,7 @@ INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *
                                          : sample_lamp(&world->scene, light, start.receiver.position, random);
         if (!is_lit(sample.irradiance))
             continue;
-        uint32_t key = ray_key(world, start.sequence, DIMENSION_MASK), channel = light->mask_channel;
+        uint32_t key = ray_key(world, start.dice, 1), channel = light->mask_channel;
         float seen = brightness(shadow_towards(shadows, world, start, sample, key));
         mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
     }

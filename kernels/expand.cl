@@ -9,8 +9,9 @@ STAGE(expand_paths, GROUP_SIZE)
     struct shadows shadows = shadows_begin(&traversal);
     uint32_t path = get_global_id(0), item = path / step.sample_count;
     if (item < step.item_count) {
-        uint32_t sample = step.first_sample + (path - item * step.sample_count);
-        struct expansion expansion = expand(&shadows, &world, items[item], fragments, sample);
+        struct sequence sequence = sequence_at(items[item].seed, step.first_sample + (path - item * step.sample_count));
+        struct expansion expansion =
+            expand(&shadows, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0));
         struct rays rays = rays_of(wave, QUEUE_PATHS, 0);
         put_branch(rays, path, expansion.path, path);
         column(wave, COLUMN_DIRECT)[path] = to_float4(expansion.direct, 0);
@@ -23,6 +24,8 @@ STAGE(expand_paths, GROUP_SIZE)
             *extras_of(wave, path) = expansion.extras;
     }
     add_up(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
+    if (add_up(&counts[QUEUE_LIGHTS].steps, shadows.steps))
+        atomic_inc(&counts[QUEUE_LIGHTS].step_carries);
     if (world_has(&world, FEATURE_OCCLUDER_CACHE))
         add_up(&counts[QUEUE_LIGHTS].cache_hits, shadows.cache_hits);
 }

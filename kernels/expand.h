@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/direct.h"
+#include "kernels/gather.h"
 #include "kernels/item.h"
-#include "kernels/terms.h"
 
 /* One of the sites whose bits are set, evenly by `fraction`. */
 INLINE uint32_t pick_site(uint32_t sites, float fraction)
@@ -14,8 +14,8 @@ INLINE uint32_t pick_site(uint32_t sites, float fraction)
 }
 
 /* `place` is in the unit square. */
-INLINE struct start texel_start(const struct world *world, struct item item, const GLOBAL struct fragment *fragments,
-                                vec2 place)
+INLINE struct start texel_start(const struct world *world, struct batch_item item,
+                                const GLOBAL struct fragment *fragments, vec2 place)
 {
     const struct scene *scene = &world->scene;
     if (item.footing.sites)
@@ -31,15 +31,9 @@ INLINE struct start texel_start(const struct world *world, struct item item, con
         position = plus_scaled(position, curvature_lift(scene, triangle, corners, spot.weights),
                                item.footing.lift * (1.0f / FULL_LIFT));
     uint32_t passed_group = world_has(world, FEATURE_GROUPS) ? scene->surfaces[triangle.surface].passed_group : 0;
-    return (struct start){{position, smooth_normal(scene, triangle, spot.weights, face)}, passed_group, {0, 0}};
+    return (struct start){.receiver = {position, smooth_normal(scene, triangle, spot.weights, face)},
+                          .passed_group = passed_group};
 }
-
-/* What the layers and the probes need of a path, beside its light. */
-struct extras {
-    vec4 direct_direction;
-    vec4 ray_direction; /* of the first ray; w: 1 if that is clear for the occlusion distance */
-    vec4 mask;
-};
 
 struct expansion {
     vec3 direct; /* lux */
@@ -48,23 +42,23 @@ struct expansion {
     struct extras extras;
 };
 
-INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct item item,
-                               const GLOBAL struct fragment *fragments, uint32_t sample)
+/* `place` is the path's draw for DIMENSION_PLACE. */
+INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct batch_item item,
+                               const GLOBAL struct fragment *fragments, vec2 place, struct dice dice)
 {
-    struct sequence sequence = sequence_at(item.seed, sample);
     bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
-    struct start start = probe ? (struct start){{world->scene.probes[item.first], splat(0)}, 0, {0, 0}}
-                               : texel_start(world, item, fragments, draw(sequence, DIMENSION_PLACE));
-    start.sequence = sequence;
+    struct start start = probe ? (struct start){{world->scene.probes[item.first], splat(0)}, 0, dice}
+                               : texel_start(world, item, fragments, place);
+    start.dice = dice;
     struct direct direct = direct_light(shadows, world, start);
 
     uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
     bool goes_on = onward_can_find_light(world, 0);
     struct ray ray = {start.receiver.position, FAR, start.receiver.normal, 0, start.passed_group};
     if (goes_on || layers) {
-        vec2 random = draw(sequence, onward_dimension(0));
+        vec2 random = dice.onward;
         ray.direction = probe ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(start.receiver.normal, random);
-        ray.key = ray_key(world, sequence, onward_dimension(0));
+        ray.key = ray_key(world, dice, 0);
     }
     struct extras extras = {with_w(direct.direction, 0), with_w(ray.direction, 0), {0, 0, 0, 0}};
     if (layers & LAYER_SHADOWMASK)

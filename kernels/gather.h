@@ -1,7 +1,14 @@
 /* The gather stage: from what paths have brought to the terms that are summed. */
 #pragma once
 
-#include "kernels/expand.h"
+#include "kernels/terms.h"
+
+/* What the layers and the probes need of a path, beside its light. */
+struct extras {
+    vec4 direct_direction;
+    vec4 ray_direction; /* of the first ray; w: 1 if that is clear for the occlusion distance */
+    vec4 mask;
+};
 
 /* Real spherical harmonics with no minus signs: 1, y, z, x, xy, yz, 3z² - 1, xz, x² - y². */
 INLINE float harmonic(uint32_t term, vec3 d)

@@ -4,7 +4,7 @@
 #include "kernels/texel.h"
 
 /* A texel or probe of a lease, as the stages need it. */
-struct ALIGNED(16) item {
+struct ALIGNED(16) batch_item {
     uint32_t seed;
     uint32_t first;          /* its first fragment; for a probe, its index */
     uint32_t fragment_count; /* 0 for a probe */

@@ -35,6 +35,7 @@ INLINE uint32_t ballot(bool holds)
 
 INLINE uint32_t from_lane(uint32_t value, uint32_t lane)
 {
+    (void)lane;
     return value;
 }
 
@@ -59,10 +60,10 @@ INLINE uint32_t claim(volatile GLOBAL uint32_t *counter, bool wanted)
     return from_lane(first, 0) + popcount(wanting & ((1u << this_lane()) - 1));
 }
 
-INLINE void add_up(volatile GLOBAL uint32_t *counter, uint32_t amount)
+/* Returns whether the counter wrapped round, in one lane. */
+INLINE bool add_up(volatile GLOBAL uint32_t *counter, uint32_t amount)
 {
     for (uint32_t apart = 1; apart < LANES; apart *= 2)
         amount += from_lane(amount, this_lane() ^ apart);
-    if (amount && this_lane() == 0)
-        atomic_add(counter, amount);
+    return amount && this_lane() == 0 && atomic_add(counter, amount) + amount < amount;
 }

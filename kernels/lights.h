@@ -72,16 +72,14 @@ struct aim {
     vec2 random;
 };
 
-INLINE struct aim take_aim(const struct world *world, struct receiver receiver, struct sequence sequence,
-                           uint32_t dimension)
+/* `spare` is for when the pick uses up too many of the bits of `random`. */
+INLINE struct aim take_aim(const struct world *world, struct receiver receiver, vec2 random, uint32_t spare)
 {
-    struct rivals rivals = find_rivals(world, receiver);
-    if (!rivals.count)
-        return (struct aim){{0, 0}, {0, 0}};
-    vec2 random = draw(sequence, dimension);
-    struct pick pick = pick_light(world, receiver, rivals, &random.x);
-    if (pick.chance < 0x1p-10f) /* So slim a choice has used up too many of the number's bits. */
-        random.x = to_fraction(hash(draw_bits(sequence, dimension)));
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sun_count(world) < 2)
+        return (struct aim){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world)}, random};
+    struct pick pick = pick_light(world, receiver, find_rivals(world, receiver), &random.x);
+    if (pick.chance < 0x1p-10f)
+        random.x = to_fraction(hash(spare));
     return (struct aim){pick, random};
 }
 
@@ -150,11 +148,12 @@ INLINE vec3 sky_found(const struct world *world, struct receiver receiver, vec3 
 
 /* Likewise for the triangle that the ray hit. */
 INLINE vec3 emission_found(const struct world *world, struct receiver receiver, vec3 direction, struct hit hit,
-                           struct corners corners, struct coat coat)
+                           struct coat coat)
 {
     if (!world_has(world, FEATURE_EMITTERS) || !(largest(coat.material->emission) > 0))
         return splat(0);
     uint32_t node = world->lighting.emitter_nodes[hit.triangle];
+    struct corners corners = triangle_corners(&world->scene, world->scene.triangles[hit.triangle]);
     if (node == NONE || !emits_towards(coat.material, -dot3(face_vector(corners), direction)))
         return splat(0);
     struct rivals rivals = find_rivals(world, receiver);

@@ -5,22 +5,28 @@
 #include "kernels/surface.h"
 #include "kernels/world.h"
 
-/* Each back end defines these two. The function is tracer_transmittance's twin. */
+/* Each back end defines these two. The function is tracer_transmittance's twin, and adds to `*steps` the nodes
+ * and triangles that it tests, if it knows them. */
 struct traversal;
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker);
+                             uint32_t *blocker, uint32_t *steps);
 
 enum { OCCLUDER_COUNT = 2 };
 
 struct shadows {
     const struct traversal *traversal;
     uint32_t occluders[OCCLUDER_COUNT]; /* opaque triangles, the latest first, then NONE */
-    uint32_t rays, cache_hits;
+    uint32_t rays, cache_hits, steps;
 };
 
 INLINE struct shadows shadows_begin(const struct traversal *traversal)
 {
-    return (struct shadows){traversal, {NONE, NONE}, 0, 0};
+    return (struct shadows){traversal, {NONE, NONE}, 0, 0, 0};
+}
+
+INLINE void shadows_forget(struct shadows *shadows)
+{
+    shadows->occluders[0] = shadows->occluders[1] = NONE;
 }
 
 /* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
@@ -43,14 +49,16 @@ INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, stru
     bool cached = world_has(world, FEATURE_OCCLUDER_CACHE);
     shadows->rays++;
     for (uint32_t i = 0; i < OCCLUDER_COUNT; i++) {
-        if (cached && shadows->occluders[i] != NONE
-            && surely_blocks(triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]), ray)) {
+        if (!cached || shadows->occluders[i] == NONE)
+            continue;
+        shadows->steps++;
+        if (surely_blocks(triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]), ray)) {
             shadows->cache_hits++;
             return splat(0);
         }
     }
     uint32_t blocker = NONE;
-    vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &blocker : 0);
+    vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &blocker : 0, &shadows->steps);
     if (blocker != NONE && blocker != shadows->occluders[0]) {
         shadows->occluders[1] = shadows->occluders[0];
         shadows->occluders[0] = blocker;

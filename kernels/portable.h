@@ -1,6 +1,8 @@
 /* What it takes to write the transport once, in the C that both the host compiler and OpenCL 1.2 accept. */
 #pragma once
 
+#define INLINE static inline __attribute__((always_inline))
+
 #ifdef __OPENCL_VERSION__
 
 typedef uchar uint8_t;
@@ -10,7 +12,6 @@ typedef uint uint32_t;
 typedef ulong uint64_t;
 
 #define GLOBAL __global
-#define INLINE static inline __attribute__((always_inline))
 
 #define acosf acos
 #define asinf asin
@@ -35,7 +36,6 @@ typedef ulong uint64_t;
 #include <stdint.h>
 
 #define GLOBAL
-#define INLINE static inline
 #define count_bits __builtin_popcount
 
 /* One instruction each, which fminf and fmaxf are not. A NaN as `a` gives `b`, as on the device. */

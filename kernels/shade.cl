@@ -2,7 +2,7 @@
 #include "kernels/stage.h"
 
 INLINE struct shading shade_entry(const struct traversal *traversal, const struct world *world, struct wave wave,
-                                  const GLOBAL struct item *items, uint32_t entry, uint32_t *path)
+                                  const GLOBAL struct batch_item *items, uint32_t entry, uint32_t *path)
 {
     struct rays rays = rays_of(wave, QUEUE_PATHS, wave.step.bounce);
     float4 colour = rays.colours[entry], found = column(wave, COLUMN_HIT)[entry];
@@ -10,11 +10,14 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     uint32_t slot = as_uint(found.w), item = *path / wave.step.sample_count;
     uint32_t sample = wave.step.first_sample + (*path - item * wave.step.sample_count);
 
-    struct hit hit = {slot == NONE ? NONE : leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
     struct branch branch = {get_ray(world, wave, rays, entry), from_float4(colour)};
     vec3 normal = keeps_normals(world) ? from_float4(rays.normals[entry]) : splat(0);
-    return shade(world, branch, normal, hit, leaf_corners(traversal, slot == NONE ? 0 : slot),
-                 sequence_at(items[item].seed, sample), wave.step.bounce + 1);
+    if (slot == NONE)
+        return (struct shading){.found = shade_miss(world, branch, normal)};
+
+    struct hit hit = {leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
+    struct dice dice = roll_dice(sequence_at(items[item].seed, sample), wave.step.bounce + 1);
+    return shade_hit(world, branch, normal, hit, plate_of(leaf_corners(traversal, slot)), dice, wave.step.bounce + 1);
 }
 
 STAGE(shade_hits, GROUP_SIZE)

@@ -6,13 +6,15 @@
 #include "kernels/traversal.h"
 #include "kernels/wave.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these make declarations. */
 #define AS_PARAMETERS(type, name, count) , const GLOBAL type *restrict name, uint32_t count
 #define AS_FIELDS(type, name, count) , (GLOBAL type *)name, count
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define STAGE(name, group_size)                                                                                  \
     __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void name(                                  \
         struct step step, GLOBAL float4 *pool, GLOBAL struct queue_counts *counts,                               \
-        const GLOBAL struct item *restrict items, const GLOBAL struct fragment *restrict fragments,              \
+        const GLOBAL struct batch_item *restrict items, const GLOBAL struct fragment *restrict fragments,        \
         GLOBAL vec4 *answer, const GLOBAL uint4 *restrict tree_nodes, const GLOBAL float4 *restrict tree_leaves, \
         struct tree_summary tree, struct settings settings, struct sky sky,                                      \
         struct lighting_summary summary SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS))

@@ -27,29 +27,53 @@ INLINE vec3 smooth_normal(const struct scene *scene, struct triangle triangle, v
     return dot3(normal, face) > 1e-3f ? normalised(normal) : face;
 }
 
-/* A point that rounding cannot put behind the triangle's side that `side` (unit) points from, and its height. */
+/* A triangle, made ready for rays to leave it. */
+struct plate {
+    vec3 a, ab, ac;
+    vec3 normal;        /* unit */
+    float clearance;    /* a height over it that rounding cannot undo */
+    float least_weight; /* of any corner, which keeps a point several clearances from the edges */
+};
+
+/* The clearance bounds the rounding of a point and of the next ray's triangle test, so it grows with the coordinates
+ * and needs no unit. Near an edge, a point could round to beyond the neighbouring wall. */
+INLINE struct plate plate_facing(struct corners corners, vec3 normal)
+{
+    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a), bc = minus(corners.c, corners.b);
+    vec3 reach = max3(abs3(corners.a), max3(abs3(corners.b), abs3(corners.c)));
+    float extent = largest(max3(abs3(ab), max3(abs3(ac), abs3(bc))));
+    float clearance = 0x1p-21f * (1.5f * dot3(abs3(normal), reach) + 0.5f * extent);
+
+    /* Twice the area over the longest edge is the least height, across which a weight runs from 0 to 1. */
+    float margin = 4 * clearance + 0x1p-21f * largest(reach);
+    float least = lesser(margin * extent / fabsf(dot3(cross3(ab, ac), normal)), 1.0f / 3);
+    return (struct plate){corners.a, ab, ac, normal, clearance, least};
+}
+
+INLINE struct plate plate_of(struct corners corners)
+{
+    return plate_facing(corners, normalised(face_vector(corners)));
+}
+
+/* A point that rounding cannot put behind the plate, on the side that its normal points from. */
+INLINE vec3 over_plate(struct plate plate, vec2 weights)
+{
+    float u = greater(weights.x, plate.least_weight), v = greater(weights.y, plate.least_weight);
+    float whole = 1 / (u + v + greater(1 - weights.x - weights.y, plate.least_weight));
+    vec3 up = scaled(plate.normal, plate.clearance);
+    return plus(plate.a, plus_scaled(plus_scaled(up, plate.ab, u * whole), plate.ac, v * whole));
+}
+
 struct foothold {
     vec3 position;
     float clearance;
 };
 
-/* The clearance bounds the rounding of the point and of the next ray's triangle test, so it grows with the
- * coordinates and needs no unit. The point also keeps several clearances from the triangle's edges: there it could
- * round to beyond the neighbouring wall. */
+/* `side` is the triangle's unit normal, or its opposite. */
 INLINE struct foothold find_foothold(struct corners corners, vec2 weights, vec3 side)
 {
-    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a), bc = minus(corners.c, corners.b);
-    vec3 reach = max3(abs3(corners.a), max3(abs3(corners.b), abs3(corners.c)));
-    float extent = largest(max3(abs3(ab), max3(abs3(ac), abs3(bc))));
-    float clearance = 0x1p-21f * (1.5f * dot3(abs3(side), reach) + 0.5f * extent);
-
-    /* Twice the area over the longest edge is the least height, across which a weight runs from 0 to 1. */
-    float margin = 4 * clearance + 0x1p-21f * largest(reach);
-    float least = lesser(margin * extent / fabsf(dot3(cross3(ab, ac), side)), 1.0f / 3);
-    float u = greater(weights.x, least), v = greater(weights.y, least);
-    float whole = 1 / (u + v + greater(1 - weights.x - weights.y, least));
-    vec3 step = plus_scaled(plus_scaled(scaled(side, clearance), ab, u * whole), ac, v * whole);
-    return (struct foothold){plus(corners.a, step), clearance};
+    struct plate plate = plate_facing(corners, side);
+    return (struct foothold){over_plate(plate, weights), plate.clearance};
 }
 
 INLINE float height_under_tangent(vec3 corner, vec3 normal, vec3 position)

@@ -37,12 +37,13 @@ INLINE float safe_inverse(float value)
 
 #if defined(GRID_NODES) && defined(NVIDIA_PTX)
 
-enum { LOW_HALF = 0x7104, HIGH_HALF = 0x7324 };
+enum { LOW_HALF = 1 << GRID_SHIFT, HIGH_HALF = LOW_HALF << 8 };
 
+/* A dot product picks the half and shifts it, and does so on the multipliers: the other units are the busier. */
 INLINE float grid_bound(uint32_t pair, uint32_t which)
 {
     uint32_t bits;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bits) : "r"(pair), "r"(GRID_START_BITS), "r"(which));
+    asm("dp2a.lo.u32.u32 %0, %1, %2, %3;" : "=r"(bits) : "r"(pair), "r"(which), "r"(GRID_START_BITS));
     return as_float(bits);
 }
 
@@ -52,7 +53,7 @@ enum { LOW_HALF = 0, HIGH_HALF = 16 };
 
 INLINE float grid_bound(uint32_t pair, uint32_t which)
 {
-    return as_float(GRID_START_BITS | (pair >> which & 0xffff) << 8);
+    return as_float(GRID_START_BITS | (pair >> which & 0xffff) << GRID_SHIFT);
 }
 
 #endif
@@ -78,20 +79,21 @@ INLINE struct walk walk_begin(const struct traversal *traversal, struct ray ray,
     return walk;
 }
 
-INLINE float2 cross_planes(float2 planes, float rate, float lag)
+/* Distances are compared by their bits, since some devices take the greatest of three integers in one step. That
+ * keeps their order, but among the negative ones, which all lie behind the ray. */
+INLINE int2 cross_planes(float2 planes, float rate, float lag)
 {
-    return fma(planes, (float2)rate, (float2)lag);
+    return as_int2(fma(planes, (float2)rate, (float2)lag));
 }
 
 /* Where the ray enters and leaves each child's box, and the links to them. */
 struct crossing {
-    float2 enter, leave;
-    int2 links;
+    int2 enter, leave, links;
 };
 
 #ifdef GRID_NODES
 
-INLINE float2 grid_planes(uint32_t first, uint32_t second, uint32_t which, float rate, float lag)
+INLINE int2 grid_planes(uint32_t first, uint32_t second, uint32_t which, float rate, float lag)
 {
     return cross_planes((float2)(grid_bound(first, which), grid_bound(second, which)), rate, lag);
 }
@@ -103,10 +105,10 @@ INLINE struct crossing cross_node(const struct traversal *traversal, const struc
     uint3 near = walk->near_half, far = near ^ (uint32_t)(LOW_HALF ^ HIGH_HALF);
     vec3 rate = walk->rate, lag = walk->lag;
     return (struct crossing){
-        fmax(fmax(grid_planes(a.x, b.x, near.x, rate.x, lag.x), grid_planes(a.y, b.y, near.y, rate.y, lag.y)),
-             grid_planes(a.z, b.z, near.z, rate.z, lag.z)),
-        fmin(fmin(grid_planes(a.x, b.x, far.x, rate.x, lag.x), grid_planes(a.y, b.y, far.y, rate.y, lag.y)),
-             grid_planes(a.z, b.z, far.z, rate.z, lag.z)),
+        max(max(grid_planes(a.x, b.x, near.x, rate.x, lag.x), grid_planes(a.y, b.y, near.y, rate.y, lag.y)),
+            grid_planes(a.z, b.z, near.z, rate.z, lag.z)),
+        min(min(grid_planes(a.x, b.x, far.x, rate.x, lag.x), grid_planes(a.y, b.y, far.y, rate.y, lag.y)),
+            grid_planes(a.z, b.z, far.z, rate.z, lag.z)),
         (int2)(a.w, b.w)};
 }
 
@@ -116,14 +118,14 @@ INLINE struct crossing cross_node(const struct traversal *traversal, const struc
 {
     const GLOBAL uint4 *node = traversal->nodes + 4 * (size_t)(uint32_t)walk->at;
     float4 x = as_float4(node[0]), y = as_float4(node[1]), z = as_float4(node[2]);
-    float2 x0 = cross_planes(x.even, walk->rate.x, walk->low_lag.x),
-           x1 = cross_planes(x.odd, walk->rate.x, walk->high_lag.x);
-    float2 y0 = cross_planes(y.even, walk->rate.y, walk->low_lag.y),
-           y1 = cross_planes(y.odd, walk->rate.y, walk->high_lag.y);
-    float2 z0 = cross_planes(z.even, walk->rate.z, walk->low_lag.z),
-           z1 = cross_planes(z.odd, walk->rate.z, walk->high_lag.z);
-    return (struct crossing){fmax(fmax(fmin(x0, x1), fmin(y0, y1)), fmin(z0, z1)),
-                             fmin(fmin(fmax(x0, x1), fmax(y0, y1)), fmax(z0, z1)), as_int2(node[3].xy)};
+    int2 x0 = cross_planes(x.even, walk->rate.x, walk->low_lag.x),
+         x1 = cross_planes(x.odd, walk->rate.x, walk->high_lag.x);
+    int2 y0 = cross_planes(y.even, walk->rate.y, walk->low_lag.y),
+         y1 = cross_planes(y.odd, walk->rate.y, walk->high_lag.y);
+    int2 z0 = cross_planes(z.even, walk->rate.z, walk->low_lag.z),
+         z1 = cross_planes(z.odd, walk->rate.z, walk->high_lag.z);
+    return (struct crossing){max(max(min(x0, x1), min(y0, y1)), min(z0, z1)),
+                             min(min(max(x0, x1), max(y0, y1)), max(z0, z1)), as_int2(node[3].xy)};
 }
 
 #endif
@@ -137,10 +139,11 @@ INLINE int32_t pop(struct walk *walk, const int32_t *stack)
 INLINE void visit_node(const struct traversal *traversal, struct walk *walk, int32_t *stack, enum goal goal)
 {
     struct crossing crossing = cross_node(traversal, walk);
-    float2 enter = fmax(crossing.enter, 0.0f), leave = fmin(crossing.leave, walk->ray.reach);
+    int2 enter = max(crossing.enter, 0), leave = min(crossing.leave, as_int(walk->ray.reach));
     bool first = enter.x <= leave.x, second = enter.y <= leave.y;
     /* Any hit will do for a shadow ray, and the box that it runs through for longer is the likelier to hold one. */
-    bool second_sooner = goal == GOAL_ANY ? leave.y - enter.y > leave.x - enter.x : enter.y < enter.x;
+    float2 inside = as_float2(leave) - as_float2(enter);
+    bool second_sooner = goal == GOAL_ANY ? inside.y > inside.x : enter.y < enter.x;
     bool swapped = !first || (second && second_sooner);
     walk->at = swapped ? crossing.links.y : crossing.links.x;
     if (first && second)
@@ -241,14 +244,14 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
 }
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker)
+                             uint32_t *blocker, uint32_t *steps)
 {
     int32_t stack[TREE_DEPTH];
     struct walk walk = walk_begin(traversal, ray, traversal->summary.root);
     while (walk.at != LINK_NOWHERE) {
-        while (walk.at >= 0)
+        for (; walk.at >= 0; ++*steps)
             visit_node(traversal, &walk, stack, GOAL_ANY);
-        if (walk.at != LINK_NOWHERE)
+        for (; walk.at < LINK_NOWHERE; ++*steps)
             visit_leaf(traversal, world, &walk, stack, GOAL_ANY);
     }
     if (walk.slot == NONE)

@@ -21,17 +21,17 @@ struct ALIGNED(16) exact_node {
     int32_t links[4];
 };
 
-/* Traversal is bound by its loads, so where a grid over the scene is fine enough a node takes half as many: it is two
- * of these. A bound is 16 bits, from the 8th up, of a float in [GRID_START, GRID_END); the low one is in the low half.
- */
+/* Where a grid over the scene is fine enough, a node takes half the loads: it is two of these. A bound is the top 16
+ * bits of the mantissa of a float in [GRID_START, GRID_END); the low one is in the low half. */
 struct ALIGNED(16) grid_child {
     uint32_t x, y, z;
     int32_t link;
 };
 
 #define GRID_START 32768.0f
-#define GRID_END 131072.0f
+#define GRID_END 65536.0f
 #define GRID_START_BITS 0x47000000u
+#define GRID_SHIFT 7
 
 enum { LEAF_LAST = 1, LEAF_PASSABLE = 2 };
 

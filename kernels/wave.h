@@ -30,7 +30,7 @@ enum queue { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 /* One for each bounce, zero at a wave's start. The first has the expansion's counts in place of a queue of lights. */
 struct queue_counts {
     uint32_t pushed, taken, tinted;
-    uint32_t cache_hits;
+    uint32_t cache_hits, steps, step_carries; /* the last counts 2^32 steps */
 };
 
 /* What a launch is for. The paths of an item follow each other. */

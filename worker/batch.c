@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-static void add_fragments(struct batch *batch, const struct texel *texel, struct item *item)
+static void add_fragments(struct batch *batch, const struct texel *texel, struct batch_item *item)
 {
     item->first = (uint32_t)batch->fragment_count;
     item->fragment_count = texel->fragment_count;
@@ -17,18 +17,18 @@ static void add_fragments(struct batch *batch, const struct texel *texel, struct
            texel->fragment_count * sizeof *batch->fragments);
 }
 
-void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed, const struct portion *portion)
+void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed, enum lease_kind kind,
+                const struct lease_item *items, uint32_t count)
 {
-    uint32_t count = portion->terms.item_count;
     if (count > batch->item_capacity)
         batch->items = reallocate(batch->items, batch->item_capacity = count, sizeof *batch->items);
     batch->fragment_count = 0;
 
-    bool probes = portion->terms.kind == LEASE_PROBES;
+    bool probes = kind == LEASE_PROBES;
     const struct tile *tile = NULL;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t index = portion->items[i].index;
-        batch->items[i] = (struct item){item_seed(seed, index, probes), index, 0, portion->items[i].footing};
+        uint32_t index = items[i].index;
+        batch->items[i] = (struct batch_item){item_seed(seed, index, probes), index, 0, items[i].footing};
         if (probes)
             continue;
         if (!tile || index - tile->first_texel >= tile->texel_count) {

@@ -61,11 +61,11 @@ static struct ticket *first_untaken(const struct inbox *inbox)
 }
 
 /* What is left is cut evenly, so that no portion is a mere remainder. */
-static struct portion cut_portion(struct ticket *ticket, struct appetite appetite)
+static struct portion cut_portion(struct ticket *ticket, struct portion_size limit)
 {
     const struct lease *lease = ticket->lease;
-    uint32_t most = lease->terms.kind == LEASE_CULLING ? appetite.paths : appetite.paths / lease->terms.sample_count;
-    most = most < 1 ? 1 : most < appetite.items ? most : appetite.items;
+    uint32_t most = lease->terms.kind == LEASE_CULLING ? limit.paths : limit.paths / lease->terms.sample_count;
+    most = most < 1 ? 1 : most < limit.items ? most : limit.items;
     uint32_t left = lease->terms.item_count - ticket->taken, portions = (left - 1) / most + 1;
     struct portion portion = {ticket, lease->terms, lease->items + ticket->taken,
                               (char *)lease->answer + ticket->taken * ticket->item_answer_size};
@@ -74,14 +74,14 @@ static struct portion cut_portion(struct ticket *ticket, struct appetite appetit
     return portion;
 }
 
-bool inbox_take(struct inbox *inbox, struct appetite appetite, bool wait, struct portion *portion)
+bool inbox_take(struct inbox *inbox, struct portion_size limit, bool wait, struct portion *portion)
 {
     pthread_mutex_lock(&inbox->lock);
     struct ticket *ticket;
     while (!(ticket = first_untaken(inbox)) && wait && !inbox->closed)
         pthread_cond_wait(&inbox->changed, &inbox->lock);
     if (ticket)
-        *portion = cut_portion(ticket, appetite);
+        *portion = cut_portion(ticket, limit);
     pthread_mutex_unlock(&inbox->lock);
     return ticket != NULL;
 }
@@ -94,6 +94,7 @@ void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray
     lease->rays.closest += rays.closest;
     lease->rays.shadow += rays.shadow;
     lease->rays.cache_hits += rays.cache_hits;
+    lease->rays.steps += rays.steps;
     ticket->finished += portion->terms.item_count;
     bool goes_back = ticket->finished == lease->terms.item_count && !inbox->closed;
     const struct error *failure = inbox->failure.fault ? &inbox->failure : NULL;

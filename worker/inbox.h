@@ -14,7 +14,7 @@ struct portion {
     void *answer; /* its part of the lease's */
 };
 
-struct appetite {
+struct portion_size {
     uint32_t paths, items; /* at most, but never less than one item */
 };
 
@@ -22,7 +22,7 @@ struct inbox *inbox_create(const struct worker_options *options);
 void inbox_add(struct inbox *inbox, struct lease *lease, uint32_t layers);
 
 /* False if there is no work: at once, or with `wait` only when the inbox is closed. */
-bool inbox_take(struct inbox *inbox, struct appetite appetite, bool wait, struct portion *portion);
+bool inbox_take(struct inbox *inbox, struct portion_size limit, bool wait, struct portion *portion);
 
 /* The last portion of a lease sends it back. */
 void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray_counts rays);

@@ -8,12 +8,12 @@
 #include "worker/cpu/paths.h"
 
 /* A few milliseconds of work, so that the threads end together. */
-static const struct appetite APPETITE = {.paths = 4096, .items = TILE_AREA};
+static const struct portion_size PORTION_SIZE = {.paths = 4096, .items = TILE_AREA};
 
 struct cpu {
     struct backend backend; /* first */
     const struct workshop *workshop;
-    struct tracer *tracer;
+    struct geometry geometry;
     pthread_t *threads;
     unsigned thread_count;
 };
@@ -23,13 +23,17 @@ static void *work(void *argument)
     const struct cpu *cpu = argument;
     const struct workshop *workshop = cpu->workshop;
     struct batch batch = {0};
+    struct pool *pool = pool_create();
     struct portion portion;
     embree_prepare_thread();
-    while (inbox_take(workshop->inbox, APPETITE, true, &portion)) {
-        batch_fill(&batch, workshop->layout, workshop->world.scene.settings.seed, &portion);
-        inbox_finish(workshop->inbox, &portion, answer_portion(&workshop->world, cpu->tracer, &portion, &batch));
+    while (inbox_take(workshop->inbox, PORTION_SIZE, true, &portion)) {
+        batch_fill(&batch, workshop->layout, workshop->world.scene.settings.seed, portion.terms.kind, portion.items,
+                   portion.terms.item_count);
+        inbox_finish(workshop->inbox, &portion,
+                     answer_portion(pool, &workshop->world, &cpu->geometry, &portion, &batch));
     }
     batch_free(&batch);
+    free(pool);
     return NULL;
 }
 
@@ -44,9 +48,8 @@ static bool load(struct backend *backend, bool same_shape, struct error *error)
     struct cpu *cpu = (struct cpu *)backend;
     if (same_shape)
         return true;
-    tracer_destroy(cpu->tracer);
-    cpu->tracer = tracer_create(&cpu->workshop->world.scene, TRACER_LIGHT, error);
-    return cpu->tracer != NULL;
+    geometry_free(&cpu->geometry);
+    return geometry_build(&cpu->workshop->world.scene, &cpu->geometry, error);
 }
 
 static void destroy(struct backend *backend)
@@ -54,7 +57,7 @@ static void destroy(struct backend *backend)
     struct cpu *cpu = (struct cpu *)backend;
     for (unsigned i = 0; i < cpu->thread_count; i++)
         pthread_join(cpu->threads[i], NULL);
-    tracer_destroy(cpu->tracer);
+    geometry_free(&cpu->geometry);
     free(cpu->threads);
     free(cpu);
 }
@@ -81,7 +84,7 @@ struct backend *cpu_backend_create(const struct workshop *workshop, unsigned thr
     while (cpu->thread_count < threads
            && (code = pthread_create(&cpu->threads[cpu->thread_count], NULL, work, cpu)) == 0)
         cpu->thread_count++;
-    cpu->backend.description.least_paths = (uint64_t)cpu->thread_count * APPETITE.paths;
+    cpu->backend.description.least_paths = (uint64_t)cpu->thread_count * PORTION_SIZE.paths;
     if (cpu->thread_count)
         return &cpu->backend;
     error_set(error, FAULT_SYSTEM, "no thread can be started: %s", strerror(code));

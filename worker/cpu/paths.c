@@ -1,116 +1,236 @@
 #include "worker/cpu/paths.h"
 
+#include "common/memory.h"
 #include "kernels/cull.h"
-#include "kernels/gather.h"
+#include "worker/cpu/tally.h"
 
-enum { MOST_TERMS = PROBE_TERMS };
+enum { WAVE = 512, VECTOR = 8 };
 
 struct traversal {
     const struct tracer *tracer;
 };
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker)
+                             uint32_t *blocker, uint32_t *steps)
 {
-    (void)world;
+    (void)world, (void)steps;
     return tracer_transmittance(traversal->tracer, ray, blocker);
+}
+
+struct entry {
+    struct branch branch;
+    vec3 normal; /* that it left */
+    uint32_t path;
+};
+
+struct queue {
+    struct entry entries[WAVE];
+    uint32_t count;
+};
+
+struct pool {
+    struct queue paths, lights;
+
+    /* By path: */
+    struct sequence sequences[WAVE];
+    vec3 direct[WAVE], carried[WAVE];
+    struct extras extras[WAVE];
+
+    /* By entry of `paths`, the numbers in arrays of their own: */
+    struct hit hits[WAVE];
+    uint32_t seeds[WAVE], reversed_samples[WAVE], bits[WAVE];
+    vec2 places[WAVE], light_dice[WAVE], onward_dice[WAVE];
+};
+
+struct pool *pool_create(void)
+{
+    return allocate(1, sizeof(struct pool));
 }
 
 /* One thread's work on one portion. */
 struct errand {
+    struct pool *pool;
     const struct world *world;
-    struct traversal traversal;
-    const struct fragment *fragments;
-    bool probes;
-    uint32_t term_count;
-    struct shadows shadows; /* its cache lives on from path to path */
+    const struct geometry *geometry;
+    const struct lease_terms *terms;
+    const struct batch *batch;
+    uint32_t item, sample;  /* of the next path, the latter counted from the lease's first */
+    struct shadows shadows; /* its cache lives on from path to path of an item */
     struct ray_counts rays;
 };
 
-static vec3 follow_shadow(struct errand *errand, struct branch branch)
+INLINE void set_sequence(struct pool *pool, uint32_t entry, struct sequence sequence)
 {
-    if (!is_lit(branch.colour))
-        return splat(0);
-    errand->rays.shadow++;
-    return product(branch.colour, tracer_transmittance(errand->traversal.tracer, branch.ray, NULL));
+    pool->seeds[entry] = sequence.seed;
+    pool->reversed_samples[entry] = sequence.reversed_sample;
 }
 
-/* The radiance along a path's first ray. */
-static vec3 follow_path(struct errand *errand, struct branch path, vec3 normal, struct sequence sequence)
+INLINE void roll_all_dice(struct pool *pool, uint32_t count, uint32_t bounce)
 {
-    const struct world *world = errand->world;
-    vec3 carried = splat(0);
-    for (uint32_t bounce = 0; is_lit(path.colour); bounce++) {
-        if (onward_is_shadow(world, bounce))
-            return plus(carried, follow_shadow(errand, path));
-        errand->rays.closest++;
-        struct hit hit = tracer_closest(errand->traversal.tracer, path.ray);
+    size_t whole_vectors = (count + VECTOR - 1) / VECTOR * VECTOR;
+    for (size_t i = 0; i < whole_vectors; i++) {
+        struct dice dice = roll_dice((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, bounce);
+        pool->light_dice[i].x = dice.light.x, pool->light_dice[i].y = dice.light.y;
+        pool->onward_dice[i].x = dice.onward.x, pool->onward_dice[i].y = dice.onward.y;
+        pool->bits[i] = dice.bits;
+    }
+    for (size_t i = 0; bounce == 0 && i < whole_vectors; i++) {
+        vec2 place = draw((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, DIMENSION_PLACE);
+        pool->places[i].x = place.x, pool->places[i].y = place.y;
+    }
+}
+
+INLINE struct dice dice_of(const struct pool *pool, uint32_t entry)
+{
+    return (struct dice){pool->light_dice[entry], pool->onward_dice[entry], pool->bits[entry]};
+}
+
+/* Writes first and counts after, to spare a branch that cannot be predicted. */
+INLINE void push(struct queue *queue, struct branch branch, vec3 normal, uint32_t path)
+{
+    queue->entries[queue->count] = (struct entry){branch, normal, path};
+    queue->count += is_lit(branch.colour);
+}
+
+INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
+{
+    pool->carried[path] = plus(pool->carried[path], radiance);
+}
+
+INLINE void next_path(const struct errand *errand, uint32_t *item, uint32_t *sample)
+{
+    if (++*sample == errand->terms->sample_count)
+        *sample = 0, ++*item;
+}
+
+/* Returns how many paths it started. */
+INLINE uint32_t expand_wave(struct errand *errand)
+{
+    struct pool *pool = errand->pool;
+    const struct batch_item *items = errand->batch->items;
+    uint32_t count = 0;
+    for (uint32_t item = errand->item, sample = errand->sample; count < WAVE && item < errand->terms->item_count;
+         count++) {
+        pool->sequences[count] = sequence_at(items[item].seed, errand->terms->first_sample + sample);
+        set_sequence(pool, count, pool->sequences[count]);
+        next_path(errand, &item, &sample);
+    }
+    roll_all_dice(pool, count, 0);
+    for (uint32_t path = 0; path < count; path++) {
+        if (errand->sample == 0)
+            shadows_forget(&errand->shadows);
+        struct expansion start = expand(&errand->shadows, errand->world, items[errand->item], errand->batch->fragments,
+                                        pool->places[path], dice_of(pool, path));
+        push(&pool->paths, start.path, start.normal, path);
+        pool->direct[path] = start.direct;
+        pool->carried[path] = splat(0);
+        if (world_has(errand->world, FEATURE_LAYERS | FEATURE_PROBES))
+            pool->extras[path] = start.extras;
+        next_path(errand, &errand->item, &errand->sample);
+    }
+    return count;
+}
+
+INLINE void trace_shadows(struct errand *errand, struct queue *queue)
+{
+    for (const struct entry *entry = queue->entries; entry < queue->entries + queue->count; entry++) {
+        vec3 through = tracer_transmittance(errand->geometry->tracer, entry->branch.ray, NULL);
+        carry(errand->pool, entry->path, product(entry->branch.colour, through));
+    }
+    errand->rays.shadow += queue->count;
+    queue->count = 0;
+}
+
+/* Leaves the rays that hit something in the queue. */
+INLINE void trace_closest(struct errand *errand)
+{
+    struct pool *pool = errand->pool;
+    uint32_t kept = 0;
+    for (struct entry *entry = pool->paths.entries; entry < pool->paths.entries + pool->paths.count; entry++) {
+        struct hit hit = tracer_closest(errand->geometry->tracer, entry->branch.ray);
         if (hit.tinted)
-            path.colour = product(path.colour, tracer_tint(errand->traversal.tracer, path.ray, hit));
-        struct corners corners = {0};
-        if (hit.triangle != NONE)
-            corners = triangle_corners(&world->scene, world->scene.triangles[hit.triangle]);
-        struct shading shading = shade(world, path, normal, hit, corners, sequence, bounce + 1);
-        carried = plus(plus(carried, shading.found), follow_shadow(errand, shading.light));
-        path = shading.onward;
-        normal = shading.normal;
-    }
-    return carried;
-}
-
-/* Sums of samples [first, end), in doubles: a quarter of a pass can be too long for floats. */
-static void sum_samples(struct errand *errand, struct item item, uint32_t first, uint32_t end, vec4 *sums,
-                        size_t stride)
-{
-    double totals[MOST_TERMS][4] = {{0}};
-    for (uint32_t sample = first; sample < end; sample++) {
-        struct expansion start = expand(&errand->shadows, errand->world, item, errand->fragments, sample);
-        vec3 carried = follow_path(errand, start.path, start.normal, sequence_at(item.seed, sample));
-        for (uint32_t term = 0; term < errand->term_count; term++) {
-            vec4 value = errand->probes ? probe_term(term, start.direct, carried, &start.extras)
-                                        : texel_term(term, errand->world->scene.settings.layers, start.direct, carried,
-                                                     &start.extras);
-            totals[term][0] += value.x, totals[term][1] += value.y, totals[term][2] += value.z,
-                totals[term][3] += value.w;
+            entry->branch.colour =
+                product(entry->branch.colour, tracer_tint(errand->geometry->tracer, entry->branch.ray, hit));
+        if (hit.triangle == NONE) {
+            carry(pool, entry->path, shade_miss(errand->world, entry->branch, entry->normal));
+            continue;
         }
+        __builtin_prefetch(&errand->geometry->plates[hit.triangle].a);
+        __builtin_prefetch(&errand->geometry->plates[hit.triangle].least_weight);
+        __builtin_prefetch(&errand->world->scene.triangles[hit.triangle]);
+        set_sequence(pool, kept, pool->sequences[entry->path]);
+        pool->hits[kept] = hit;
+        pool->paths.entries[kept++] = *entry;
     }
-    for (uint32_t term = 0; term < errand->term_count; term++)
-        sums[term * stride] = (vec4){totals[term][0], totals[term][1], totals[term][2], totals[term][3]};
+    errand->rays.closest += pool->paths.count;
+    pool->paths.count = kept;
 }
 
-static void sum_item(struct errand *errand, struct item item, uint32_t first, uint32_t end, vec4 *terms)
+INLINE void shade_hits(struct errand *errand, uint32_t bounce)
 {
-    for (uint32_t term = 0; term < errand->term_count; term++)
-        terms[term] = (vec4){0};
-    for (uint32_t pass = first; pass < end; pass += pass_size(pass)) {
-        vec4 quarters[MOST_TERMS][QUARTERS];
-        uint32_t quarter = pass_size(pass) / QUARTERS;
-        for (uint32_t i = 0, from = pass; i < QUARTERS; i++, from += quarter)
-            sum_samples(errand, item, from, from + quarter < end ? from + quarter : end, &quarters[0][i], QUARTERS);
-        bool whole = pass + pass_size(pass) <= end;
-        for (uint32_t term = 0; term < errand->term_count; term++)
-            terms[term] =
-                plus4(terms[term], close_pass(quarters[term], whole && term_has_variance(term, errand->probes)));
+    struct pool *pool = errand->pool;
+    uint32_t count = pool->paths.count;
+    roll_all_dice(pool, count, bounce);
+    pool->paths.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct entry *entry = &pool->paths.entries[i];
+        uint32_t path = entry->path;
+        struct shading shading = shade_hit(errand->world, entry->branch, entry->normal, pool->hits[i],
+                                           errand->geometry->plates[pool->hits[i].triangle], dice_of(pool, i), bounce);
+        if (is_lit(shading.found))
+            carry(pool, path, shading.found);
+        push(&pool->lights, shading.light, shading.normal, path);
+        push(&pool->paths, shading.onward, shading.normal, path);
     }
 }
 
-struct ray_counts answer_portion(const struct world *world, const struct tracer *tracer, const struct portion *portion,
-                                 const struct batch *batch)
+INLINE void run_waves(struct errand *errand, struct tally *tally)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t count; (count = expand_wave(errand));) {
+        for (uint32_t bounce = 0; pool->paths.count && !onward_is_shadow(errand->world, bounce); bounce++) {
+            trace_closest(errand);
+            shade_hits(errand, bounce + 1);
+            trace_shadows(errand, &pool->lights);
+        }
+        trace_shadows(errand, &pool->paths);
+        tally_add(tally, pool->direct, pool->carried, pool->extras, count);
+    }
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2,fma,bmi2,popcnt"))) static void run_waves_wide(struct errand *errand, struct tally *tally)
+{
+    run_waves(errand, tally);
+}
+#endif
+
+static void run_waves_here(struct errand *errand, struct tally *tally)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+        run_waves_wide(errand, tally);
+        return;
+    }
+#endif
+    run_waves(errand, tally);
+}
+
+struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
+                                 const struct portion *portion, const struct batch *batch)
 {
     const struct lease_terms *terms = &portion->terms;
-    struct errand errand = {
-        .world = world, .traversal = {tracer}, .fragments = batch->fragments, .probes = terms->kind == LEASE_PROBES};
-    errand.term_count = errand.probes ? PROBE_TERMS : texel_term_count(world->scene.settings.layers);
-    for (uint32_t i = 0; i < terms->item_count; i++) {
-        errand.shadows = shadows_begin(&errand.traversal);
-        if (terms->kind == LEASE_CULLING)
+    struct traversal traversal = {geometry->tracer};
+    if (terms->kind == LEASE_CULLING) {
+        for (uint32_t i = 0; i < terms->item_count; i++)
             ((uint8_t *)portion->answer)[i] =
-                texel_is_visible(&errand.traversal, world, terms->view, batch->items[i], batch->fragments);
-        else
-            sum_item(&errand, batch->items[i], terms->first_sample, terms->first_sample + terms->sample_count,
-                     (vec4 *)portion->answer + i * errand.term_count);
-        errand.rays.shadow += errand.shadows.rays;
-        errand.rays.cache_hits += errand.shadows.cache_hits;
+                texel_is_visible(&traversal, world, terms->view, batch->items[i], batch->fragments);
+        return (struct ray_counts){0};
     }
+    struct errand errand = {pool, world, geometry, terms, batch, .shadows = shadows_begin(&traversal)};
+    struct tally tally = tally_begin(terms, world->scene.settings.layers, portion->answer);
+    run_waves_here(&errand, &tally);
+    errand.rays.shadow += errand.shadows.rays;
+    errand.rays.cache_hits = errand.shadows.cache_hits;
     return errand.rays;
 }

@@ -1,10 +1,15 @@
-/* The stages, a path at a time, over Embree. */
+/* The stages over Embree. Each is called for a few hundred paths in a row, so that their random numbers are made in
+ * vector registers, and what a hit needs is fetched while the next ray is traced. */
 #pragma once
 
-#include "common/tracer.h"
 #include "kernels/world.h"
 #include "worker/batch.h"
+#include "worker/cpu/geometry.h"
+#include "worker/inbox.h"
+
+/* One thread's paths. Released with free. */
+struct pool *pool_create(void);
 
 /* Writes the portion's answer. */
-struct ray_counts answer_portion(const struct world *world, const struct tracer *tracer, const struct portion *portion,
-                                 const struct batch *batch);
+struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
+                                 const struct portion *portion, const struct batch *batch);

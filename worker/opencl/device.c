@@ -50,7 +50,7 @@ static struct device describe(cl_device_id id)
     struct device device = {.id = id,
                             .gpu = device_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU,
                             .has_ptx = device_number(id, CL_DEVICE_VENDOR_ID) == NVIDIA
-                                       && device_number(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 5,
+                                       && device_number(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7,
                             .compute_units = device_number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
                             .memory = device_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
                             .largest_buffer = device_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),

@@ -63,22 +63,23 @@ static bool fit_fragments(struct stream *stream, size_t count, struct error *err
            && stream_bind(stream, error);
 }
 
-bool flight_launch(struct flight *flight, struct stream *stream, struct error *error)
+bool flight_launch(struct flight *flight, struct stream *stream, const struct layout *layout, struct error *error)
 {
     const struct lease_terms *terms = &flight->portion.terms;
     const struct world *world = stream->world;
-    if (!fit_fragments(stream, flight->batch.fragment_count, error))
+    struct staging *staging = &flight->staging;
+    if (!staging_fill(staging, stream, layout, &flight->portion, error)
+        || !fit_fragments(stream, staging->fragment_count, error))
         return false;
     size_t size = counts_size(world);
-    flight->first_counts = memset(reallocate(flight->first_counts, size, 1), 0, size);
-    flight->last_counts = reallocate(flight->last_counts, size, 1);
+    memset(staging->counts, 0, size);
     if (terms->kind != LEASE_CULLING && onward_can_find_light(world, 0))
-        flight->first_counts[QUEUE_PATHS].pushed = terms->item_count * terms->sample_count;
-    upload(stream, stream->counts, flight->first_counts, size);
-    upload(stream, stream->items, flight->batch.items, terms->item_count * sizeof(struct item));
-    upload(stream, stream->fragments, flight->batch.fragments, flight->batch.fragment_count * sizeof(struct fragment));
+        staging->counts[QUEUE_PATHS].pushed = terms->item_count * terms->sample_count;
+    upload(stream, stream->counts, staging->counts, size);
+    upload(stream, stream->items, staging->items, terms->item_count * sizeof *staging->items);
+    upload(stream, stream->fragments, staging->fragments, staging->fragment_count * sizeof *staging->fragments);
 
-    struct step step = {.capacity = stream->appetite.paths,
+    struct step step = {.capacity = stream->limit.paths,
                         .item_count = terms->item_count,
                         .first_sample = terms->first_sample,
                         .sample_count = terms->sample_count,
@@ -90,27 +91,23 @@ bool flight_launch(struct flight *flight, struct stream *stream, struct error *e
     else
         enqueue_paths(stream, step, answer_size / sizeof(vec4) / terms->item_count);
 
-    download(stream, stream->counts, flight->last_counts, size, NULL);
-    download(stream, stream->answer, flight->portion.answer, answer_size, &flight->landed);
+    download(stream, stream->counts, staging->counts, size, NULL);
+    download(stream, stream->answer, staging->answer, answer_size, &flight->landed);
     stream_note(stream, clFlush(stream->queue));
     return device_check(&stream->residence->device, stream->status, "starting a wave", error);
 }
 
-struct ray_counts flight_rays(const struct flight *flight, const struct world *world)
+struct ray_counts flight_unload(const struct flight *flight, const struct world *world)
 {
-    struct ray_counts rays = {.cache_hits = flight->last_counts[QUEUE_LIGHTS].cache_hits};
+    const struct portion *portion = &flight->portion;
+    memcpy(portion->answer, flight->staging.answer, lease_answer_size(&portion->terms, world->scene.settings.layers));
+    struct queue_counts first = flight->staging.counts[QUEUE_LIGHTS];
+    struct ray_counts rays = {.cache_hits = first.cache_hits,
+                              .steps = (uint64_t)first.step_carries << 32 | first.steps};
     for (uint32_t bounce = 0; bounce <= world->scene.settings.bounces; bounce++) {
-        const struct queue_counts *counts = flight->last_counts + bounce * QUEUE_KINDS;
+        const struct queue_counts *counts = flight->staging.counts + bounce * QUEUE_KINDS;
         rays.shadow += counts[QUEUE_LIGHTS].pushed;
         *(onward_is_shadow(world, bounce) ? &rays.shadow : &rays.closest) += counts[QUEUE_PATHS].pushed;
     }
     return rays;
-}
-
-void flight_free(struct flight *flight)
-{
-    batch_free(&flight->batch);
-    free(flight->first_counts);
-    free(flight->last_counts);
-    *flight = (struct flight){0};
 }

@@ -5,7 +5,7 @@
 #include "worker/opencl/tree.h"
 
 /* In grid units: many times the rounding of a ray's origin and rates there. */
-static const float MARGIN = 0.25f;
+static const float MARGIN = 0.125f;
 
 /* All rays start inside the grid, but for a small lift off a curved surface. */
 static void lay_grid(const struct scene *scene, struct tree_summary *summary)
@@ -30,8 +30,8 @@ static uint32_t grid_bits(double place)
 
 static uint32_t round_outwards(float low, float high, float origin, float scale)
 {
-    uint32_t from = grid_bits(GRID_START + ((double)low - origin) * scale - MARGIN) >> 8;
-    uint32_t to = (grid_bits(GRID_START + ((double)high - origin) * scale + MARGIN) >> 8) + 1;
+    uint32_t from = grid_bits(GRID_START + ((double)low - origin) * scale - MARGIN) >> GRID_SHIFT;
+    uint32_t to = (grid_bits(GRID_START + ((double)high - origin) * scale + MARGIN) >> GRID_SHIFT) + 1;
     return from | to << 16;
 }
 
@@ -44,15 +44,15 @@ static struct grid_child grid_child(const struct tree_summary *summary, vec3 low
                                round_outwards(low.z, high.z, origin.z, scale), link};
 }
 
-/* Boxes of a few cells swell so much that rays would enter many more of them. */
+/* A unit is two cells. Boxes of a few cells swell so much that rays would enter many more of them. */
 static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, float scale)
 {
-    enum { FEWEST_CELLS = 8 };
+    enum { FEWEST_UNITS = 3 };
     size_t swollen = 0;
     for (const struct exact_node *node = nodes; node < nodes + count; node++) {
         vec3 low = {lesser(node->x.x, node->x.z), lesser(node->y.x, node->y.z), lesser(node->z.x, node->z.z)};
         vec3 high = {greater(node->x.y, node->x.w), greater(node->y.y, node->y.w), greater(node->z.y, node->z.w)};
-        swollen += largest(minus(high, low)) * scale < FEWEST_CELLS;
+        swollen += largest(minus(high, low)) * scale < FEWEST_UNITS;
     }
     return swollen < count / 4;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/topology.h"
 #include "worker/backend.h"
 #include "worker/opencl/flight.h"
 
@@ -43,14 +44,14 @@ static bool launch_next(struct feeder *feeder)
     const struct workshop *workshop = feeder->workshop;
     struct flight *flight = &feeder->flights[feeder->launched % FLIGHT_COUNT];
     struct stream *stream = &feeder->streams[feeder->launched % STREAM_COUNT];
-    struct appetite appetite = stream_appetite(&feeder->residence.device);
+    struct portion_size limit = stream_wave_size(&feeder->residence.device);
     uint64_t flying = feeder->launched - feeder->landed;
-    if (flying == FLIGHT_COUNT || !inbox_take(workshop->inbox, appetite, flying == 0, &flight->portion))
+    if (flying == FLIGHT_COUNT || !inbox_take(workshop->inbox, limit, flying == 0, &flight->portion))
         return false;
     feeder->launched++;
     struct error failure;
-    batch_fill(&flight->batch, workshop->layout, workshop->world.scene.settings.seed, &flight->portion);
-    if (!feeder->lost && !flight_launch(flight, stream, &failure))
+
+    if (!feeder->lost && !flight_launch(flight, stream, workshop->layout, &failure))
         lose_device(feeder, &failure);
     return true;
 }
@@ -73,7 +74,7 @@ static bool land_oldest(struct feeder *feeder)
         clReleaseEvent(flight->landed);
     flight->landed = NULL;
     feeder->landed++;
-    struct ray_counts rays = feeder->lost ? (struct ray_counts){0} : flight_rays(flight, &feeder->workshop->world);
+    struct ray_counts rays = feeder->lost ? (struct ray_counts){0} : flight_unload(flight, &feeder->workshop->world);
     inbox_finish(feeder->workshop->inbox, &flight->portion, rays);
     return true;
 }
@@ -106,6 +107,8 @@ static bool load(struct backend *backend, bool same_shape, struct error *error)
         loaded = loaded && residence_load(&feeder->residence, world, same_shape ? NULL : &tree, error);
         for (int i = 0; i < STREAM_COUNT; i++)
             loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, world, error);
+        for (int i = 0; i < FLIGHT_COUNT; i++)
+            loaded = loaded && staging_prepare(&feeder->flights[i].staging, &feeder->streams[i % STREAM_COUNT], error);
     }
     tree_free(&tree);
     return loaded;
@@ -117,10 +120,10 @@ static void destroy(struct backend *backend)
     for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
         if (feeder->started)
             pthread_join(feeder->thread, NULL);
+        for (int i = 0; i < FLIGHT_COUNT; i++)
+            staging_free(&feeder->flights[i].staging);
         for (int i = 0; i < STREAM_COUNT; i++)
             stream_free(&feeder->streams[i]);
-        for (int i = 0; i < FLIGHT_COUNT; i++)
-            flight_free(&feeder->flights[i]);
         residence_free(&feeder->residence);
     }
     free(opencl->feeders);
@@ -138,7 +141,7 @@ static struct worker_description describe(const struct device *devices, size_t c
 {
     struct worker_description description = {.backend = "opencl",
                                              .depth = (uint32_t)count * (FLIGHT_COUNT + 1),
-                                             .least_paths = stream_appetite(devices).paths};
+                                             .least_paths = stream_wave_size(devices).paths};
     if (count == 1)
         snprintf(description.device, sizeof description.device, "%s", devices->name);
     else
@@ -153,6 +156,7 @@ struct backend *opencl_backend_create(const struct workshop *workshop, const str
     struct device *devices = devices_choose(options, &count, error);
     if (!devices)
         return NULL;
+    topology_move_near(devices->pci_address);
     struct opencl *opencl = allocate(1, sizeof *opencl);
     *opencl = (struct opencl){{describe(devices, count), cache_pays, load, destroy},
                               workshop,

@@ -22,7 +22,7 @@ void release_buffer(cl_mem *buffer)
 bool replace_buffer(const struct residence *residence, cl_mem *buffer, const void *data, size_t size,
                     struct error *error)
 {
-    enum { SMALLEST = 64 }; /* OpenCL has no empty buffers, and a ray that misses reads the first leaf. */
+    enum { SMALLEST = 64 }; /* OpenCL has no empty buffers. */
     cl_int code;
     release_buffer(buffer);
     cl_mem_flags flags = data && size ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;

@@ -11,14 +11,15 @@ static const char *const KERNEL_NAMES[STAGE_COUNT] = {"expand_paths", "trace_clo
 
 /* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
  * watchdog. The pools take a quarter of the device's memory at most. */
-struct appetite stream_appetite(const struct device *device)
+struct portion_size stream_wave_size(const struct device *device)
 {
-    enum { PATHS_PER_UNIT = 1 << 16, LEAST_ITEM_PATHS = 64 };
+    enum { LEAST_ITEM_PATHS = 128 };
+    uint64_t per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
     uint64_t room = device->memory / 8 / device->sharers, paths = LARGEST_PASS;
     room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
-    while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * PATHS_PER_UNIT)
+    while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * per_unit)
         paths *= 2;
-    return (struct appetite){paths, paths / LEAST_ITEM_PATHS};
+    return (struct portion_size){paths, paths / LEAST_ITEM_PATHS};
 }
 
 static void release_kernels(struct stream *stream)
@@ -34,13 +35,13 @@ static bool make_buffers(struct stream *stream, struct error *error)
 {
     const struct residence *residence = stream->residence;
     size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_EXTRAS;
-    size_t pool_size = columns * stream->appetite.paths * sizeof(vec4), items = stream->appetite.items;
+    size_t pool_size = columns * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
     if (pool_size > stream->pool_size
         && !replace_buffer(residence, &stream->pool, NULL, stream->pool_size = pool_size, error))
         return false;
-    stream->fragment_capacity = 4 * items;
+    stream->fragment_capacity = USUAL_FRAGMENTS * items;
     return replace_buffer(residence, &stream->counts, NULL, counts_size(stream->world), error)
-           && replace_buffer(residence, &stream->items, NULL, items * sizeof(struct item), error)
+           && replace_buffer(residence, &stream->items, NULL, items * sizeof(struct batch_item), error)
            && replace_buffer(residence, &stream->fragments, NULL, stream->fragment_capacity * sizeof(struct fragment),
                              error)
            && replace_buffer(residence, &stream->answer, NULL, items * PROBE_TERMS * sizeof(vec4), error);
@@ -115,7 +116,7 @@ bool stream_load(struct stream *stream, const struct residence *residence, const
     cl_int code = CL_SUCCESS;
     stream->residence = residence;
     stream->world = world;
-    stream->appetite = stream_appetite(&residence->device);
+    stream->limit = stream_wave_size(&residence->device);
     if (!stream->queue)
         stream->queue = clCreateCommandQueue(residence->context, residence->device.id, 0, &code);
     release_kernels(stream);

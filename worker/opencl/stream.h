@@ -2,8 +2,9 @@
  * while the other copies, or is down to its last few rays. */
 #pragma once
 
+#include "kernels/item.h"
 #include "kernels/wave.h"
-#include "worker/batch.h"
+#include "worker/inbox.h"
 #include "worker/opencl/residence.h"
 
 enum stage {
@@ -18,10 +19,12 @@ enum stage {
     STAGE_COUNT
 };
 
+enum { USUAL_FRAGMENTS = 4 }; /* of a texel, on average; buffers grow for more */
+
 struct stream {
     const struct residence *residence;
     const struct world *world;
-    struct appetite appetite; /* the most that a wave takes */
+    struct portion_size limit; /* the most that a wave takes */
     cl_command_queue queue;
     cl_kernel kernels[STAGE_COUNT];
     cl_mem pool, counts, items, fragments, answer;
@@ -30,7 +33,7 @@ struct stream {
 };
 
 /* The waves that suit a device. */
-struct appetite stream_appetite(const struct device *device);
+struct portion_size stream_wave_size(const struct device *device);
 
 /* For a stream that is zeroed or idle. Ends with the device's self-test. */
 bool stream_load(struct stream *stream, const struct residence *residence, const struct world *world,

@@ -205,7 +205,7 @@ static int32_t build_one(RTCDevice device, bool translucent, struct writer *writ
 
 bool tree_build(const struct scene *scene, struct tree *tree, struct error *error)
 {
-    RTCDevice device = embree_open(error);
+    RTCDevice device = embree_open(false, error);
     if (!device)
         return false;
     struct writer writer = {.scene = scene};

@@ -1,0 +1,54 @@
+#include "worker/cpu/tally.h"
+
+#include <string.h>
+
+struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer)
+{
+    bool probes = terms->kind == LEASE_PROBES;
+    memset(answer, 0, lease_answer_size(terms, layers));
+    return (struct tally){.first_sample = terms->first_sample,
+                          .end_sample = terms->first_sample + terms->sample_count,
+                          .term_count = probes ? PROBE_TERMS : texel_term_count(layers),
+                          .layers = layers,
+                          .probes = probes,
+                          .row = answer,
+                          .sample = terms->first_sample,
+                          .pass = terms->first_sample};
+}
+
+static void end_pass(struct tally *tally, bool whole)
+{
+    for (uint32_t term = 0; term < tally->term_count; term++) {
+        vec4 quarters[QUARTERS];
+        for (uint32_t i = 0; i < QUARTERS; i++) {
+            const double *sum = tally->sums[term][i];
+            quarters[i] = (vec4){sum[0], sum[1], sum[2], sum[3]};
+        }
+        tally->row[term] =
+            plus4(tally->row[term], close_pass(quarters, whole && term_has_variance(term, tally->probes)));
+    }
+    memset(tally->sums, 0, tally->term_count * sizeof *tally->sums);
+    if (tally->sample == tally->end_sample) {
+        tally->row += tally->term_count;
+        tally->sample = tally->first_sample;
+    }
+    tally->pass = tally->sample;
+}
+
+void tally_add(struct tally *tally, const vec3 *direct, const vec3 *carried, const struct extras *extras,
+               uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t size = pass_size(tally->pass),
+                 quarter = (tally->sample - tally->pass) >> __builtin_ctz(size / QUARTERS);
+        for (uint32_t term = 0; term < tally->term_count; term++) {
+            vec4 value = tally->probes ? probe_term(term, direct[i], carried[i], extras + i)
+                                       : texel_term(term, tally->layers, direct[i], carried[i], extras + i);
+            double *sum = tally->sums[term][quarter];
+            sum[0] += value.x, sum[1] += value.y, sum[2] += value.z, sum[3] += value.w;
+        }
+        bool whole = ++tally->sample == tally->pass + size;
+        if (whole || tally->sample == tally->end_sample)
+            end_pass(tally, whole);
+    }
+}

@@ -1,0 +1,19 @@
+/* Adds up the terms of a portion's paths, which come in order. */
+#pragma once
+
+#include "common/lease.h"
+#include "kernels/gather.h"
+
+enum { MOST_TERMS = PROBE_TERMS };
+
+struct tally {
+    uint32_t first_sample, end_sample, term_count, layers;
+    bool probes;
+    vec4 *row; /* of the answer, for the item under way */
+    uint32_t sample, pass;
+    double sums[MOST_TERMS][QUARTERS][4]; /* a quarter of a pass can be too long for floats */
+};
+
+struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer);
+void tally_add(struct tally *tally, const vec3 *direct, const vec3 *carried, const struct extras *extras,
+               uint32_t count);
