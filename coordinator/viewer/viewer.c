@@ -138,7 +138,7 @@ static struct reply answer_view(struct viewer *viewer, const char *body)
     const struct bake *bake = viewer->bake;
     struct job_view camera;
     bool given;
-    if (!viewer->farm || !read_view(body, &camera, &given))
+    if (!read_view(body, &camera, &given) || !viewer->farm)
         return reply_text(400, "That is no view for a running bake.");
     size_t count = given ? 1 : bake->job.view_count;
     struct view *views = allocate(count, sizeof *views);
@@ -210,8 +210,13 @@ struct viewer *viewer_start(const char *address, const char *title, struct farm 
         viewer_stop(viewer);
         return NULL;
     }
-    log_line("viewer: %s", server_url(viewer->server));
+    log_line("viewer: %s", viewer_url(viewer));
     return viewer;
+}
+
+const char *viewer_url(const struct viewer *viewer)
+{
+    return server_url(viewer->server);
 }
 
 void viewer_stop(struct viewer *viewer)

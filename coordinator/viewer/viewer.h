@@ -1,5 +1,5 @@
 /* The live page of a bake. It does its work on its own thread, and only when a page asks.
- * Every function takes a NULL viewer, and then does nothing. */
+ * Every function that returns nothing takes a NULL viewer, and then does nothing. */
 #pragma once
 
 #include "coordinator/farm/farm.h"
@@ -11,6 +11,7 @@ struct viewer;
 
 /* Prints the page's address. `address` is "[HOST:]PORT". With a farm, the page's camera steers it. NULL on failure. */
 struct viewer *viewer_start(const char *address, const char *title, struct farm *farm, struct error *error);
+const char *viewer_url(const struct viewer *viewer);
 
 /* First lets a page that is open fetch the finished lightmaps, for some seconds at most. */
 void viewer_stop(struct viewer *viewer);

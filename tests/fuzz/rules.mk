@@ -1,19 +1,21 @@
 # make fuzz runs each reader under libFuzzer, ASan and UBSan; make fuzz-gltf runs one. It needs clang.
 FUZZ_SECONDS ?= 600
 FUZZ_READERS = job gltf ies
+FUZZ_OTHERS = archive request
+FUZZERS = $(FUZZ_READERS) $(FUZZ_OTHERS)
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SOURCES = tests/import/readers.c tests/import/spoil.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
     $(addprefix common/,error.c exr.cpp file.c log.c memory.c parallel.c scene.c)
 
 .PHONY: fuzz fuzz-programs
-fuzz: $(addprefix fuzz-,$(FUZZ_READERS))
+fuzz: $(addprefix fuzz-,$(FUZZERS))
 
 fuzz-programs:
 	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang CXX=clang++ CFLAGS='$(FUZZ_FLAGS)' \
-	    $(addprefix $(FUZZ_BUILD)/feed-,$(FUZZ_READERS))
+	    $(addprefix $(FUZZ_BUILD)/feed-,$(FUZZERS))
 
-$(addprefix fuzz-,$(FUZZ_READERS)): fuzz-%: fuzz-programs
+$(addprefix fuzz-,$(FUZZERS)): fuzz-%: fuzz-programs
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	$(FUZZ_BUILD)/feed-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=4096 $(FUZZ_OPTIONS) \
 	    -artifact_prefix=$(FUZZ_BUILD)/ $(FUZZ_BUILD)/corpus/$* tests/fuzz/seeds/$*
@@ -22,5 +24,9 @@ $(addprefix $(BUILD)/feed-,$(FUZZ_READERS)): $(BUILD)/feed-%: tests/fuzz/reader.
 	@echo "  LD  $@"
 	@$(CC) -std=c11 $(PREPROCESS) -DFEED=feed_$* $(CFLAGS) -fsanitize=fuzzer -fsanitize-link-c++-runtime \
 	    -o $@ $^ $(LIBRARIES)
+
+$(addprefix $(BUILD)/feed-,$(FUZZ_OTHERS)): $(BUILD)/feed-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/liblightfarm.a
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer -fsanitize-link-c++-runtime -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/tests/import/mutation.o: $(wildcard tests/fuzz/seeds/*/*)

@@ -26,7 +26,7 @@ class Viewer {
     #fault = '';
     #stale = true; // the picture
     #arriving = true; // light or images
-    #loadingImages = false;
+    #images = Promise.resolve();
     #restTimer = 0;
     #lastFrame = 0;
     #lastMetered = -Infinity;
@@ -95,6 +95,7 @@ class Viewer {
             mark = changes.mark;
             if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
             this.renderer.finished = finished;
+            if (finished && !changes.left) await this.#images; // A server that is done leaves after the next request.
             this.#arriving = !finished || changes.changed;
             while (!this.#arriving && this.#status?.epoch === epoch) await pause(POLL / 4);
             if (!changes.left && this.#arriving) await pause(document.hidden ? IDLE_POLL : POLL);
@@ -118,11 +119,10 @@ class Viewer {
         panel.showLegend(this.renderer.mode, looks.samples);
         if (first) this.#chooseCamera(0);
         this.#steer();
-        this.#loadingImages = true;
-        scene
-            .loadImages(epoch, () => this.#lightChanged())
-            .catch((error) => this.#fail(error))
-            .finally(() => (this.#loadingImages = false));
+        this.#images = scene.loadImages(epoch, () => this.#lightChanged()).catch((error) => {
+            if (epoch === this.#epoch) this.#epoch = 0; // to be opened again when the server is back
+            this.#fail(error);
+        });
     }
 
     #lightChanged() {
@@ -252,7 +252,7 @@ class Viewer {
             panel.showMarker(this.#measured && this.camera.project(this.#measured));
         }
         this.#stale = false;
-        const waiting = this.#arriving || this.#loadingImages || this.#wantsMetering || this.#restTimer > 0;
+        const waiting = this.#arriving || this.#wantsMetering || this.#restTimer > 0;
         const busy = String(drawing || waiting);
         if (this.canvas.ariaBusy !== busy) this.canvas.ariaBusy = busy;
         requestAnimationFrame((next) => this.#frame(next));
