@@ -3,5 +3,5 @@
 
 #include "coordinator/finish/filter.h"
 
-/* Takes a filtered signal of one term, whose w held each texel's raw variance. */
+/* Takes a filtered signal of one term. */
 void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal);

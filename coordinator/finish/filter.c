@@ -5,6 +5,7 @@
 
 #include "common/parallel.h"
 
+#define TOLERANCE 3.0f         /* a pair whose squared difference is this many variances trades half as much */
 #define LARGEST_SHARE 0.3f     /* of a texel's light, traded with one other */
 #define MOST_RESISTANCE 30.0f  /* a pair that would trade this many times less trades nothing */
 #define NORMAL_STRICTNESS 2.0f /* normals 41 degrees apart trade a quarter as much */
@@ -13,14 +14,12 @@
 struct pass {
     enum heading heading;
     int steps;
-    float tolerance; /* a pair whose squared difference is this many variances trades half as much */
 };
 
-/* Later passes tolerate more: what is left by then is blotches, which look worse than a little blur. */
 static const struct pass passes[] = {
-    {HEADING_RIGHT, 1, 3},    {HEADING_DOWN, 1, 3},    {HEADING_DOWN_RIGHT, 1, 3}, {HEADING_DOWN_LEFT, 1, 3},
-    {HEADING_RIGHT, 2, 3.5f}, {HEADING_DOWN, 2, 3.5f}, {HEADING_RIGHT, 4, 4},      {HEADING_DOWN, 4, 4},
-    {HEADING_RIGHT, 8, 4},    {HEADING_DOWN, 8, 4},    {HEADING_RIGHT, 16, 4},     {HEADING_DOWN, 16, 4},
+    {HEADING_RIGHT, 1}, {HEADING_DOWN, 1}, {HEADING_DOWN_RIGHT, 1}, {HEADING_DOWN_LEFT, 1},
+    {HEADING_RIGHT, 2}, {HEADING_DOWN, 2}, {HEADING_RIGHT, 4},      {HEADING_DOWN, 4},
+    {HEADING_RIGHT, 8}, {HEADING_DOWN, 8}, {HEADING_RIGHT, 16},     {HEADING_DOWN, 16},
 };
 
 size_t guide_stride(const struct guide *guide, enum heading heading)
@@ -143,16 +142,26 @@ static void guess_variances(void *context, size_t first, size_t end)
             filtering->in.variances[at] = guess_variance(filtering->guide, &filtering->in, at);
 }
 
+/* A patch that no rare bright path has reached is dark and seems sure of it. So each of a pair is taken to have come
+ * from samples as noisy as the other's, if that makes it noisier. */
+static inline float pair_variance(const struct signal *signal, size_t at, size_t other)
+{
+    float a = signal->terms[at * signal->term_count].w, b = signal->terms[other * signal->term_count].w;
+    if (!(a > 0 && b > 0))
+        return signal->variances[at] + signal->variances[other];
+    return (signal->variances[at] / a + signal->variances[other] / b) * greater(a, b);
+}
+
 static void compare_pairs(void *context, size_t first, size_t end)
 {
     const struct filtering filtering = *(const struct filtering *)context;
-    const float *variances = filtering.in.variances;
+    const struct signal *in = &filtering.in;
     size_t apart = filtering.pass.steps * guide_stride(filtering.guide, filtering.pass.heading);
     for (size_t at = first; at < end; at++)
-        filtering.pairs[at] = filtering.guide->reaches[at][filtering.pass.heading] >= filtering.pass.steps
-                                  ? (struct pair){squared_difference(&filtering.in, at, at + apart),
-                                                  variances[at] + variances[at + apart]}
-                                  : (struct pair){0, 0};
+        filtering.pairs[at] =
+            filtering.guide->reaches[at][filtering.pass.heading] >= filtering.pass.steps
+                ? (struct pair){squared_difference(in, at, at + apart), pair_variance(in, at, at + apart)}
+                : (struct pair){0, 0};
 }
 
 /* One texel's variance comes from few samples; that of a patch of nine can be trusted. */
@@ -185,7 +194,7 @@ static void weigh_pairs(void *context, size_t first, size_t end)
             continue;
         struct pair patch = patch_round(&filtering, strides, spacing, at);
         vec3 turn = minus(guide->normals[at], guide->normals[at + apart]);
-        float excess = square(patch.difference / (filtering.pass.tolerance * patch.variance));
+        float excess = square(patch.difference / (TOLERANCE * patch.variance));
         float resistance = (1 + excess) * square(1 + NORMAL_STRICTNESS * dot3(turn, turn));
         filtering.shares[at] = resistance < MOST_RESISTANCE ? LARGEST_SHARE / resistance : 0;
     }

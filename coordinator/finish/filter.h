@@ -19,7 +19,8 @@ void guide_free(struct guide *guide);
 /* One step, as a difference of indices. */
 size_t guide_stride(const struct guide *guide, enum heading heading);
 
-/* A noisy image. The x, y and z of its first term steer the filter, and all else is mixed as they are. */
+/* A noisy image. The x, y and z of its first term steer the filter, and all else is mixed as they are. That term's w
+ * starts as the texel's variance, or 0, and so goes on to say how noisy the samples round it were. */
 struct signal {
     int term_count;
     vec4 *terms;      /* owned; [texel][term_count] */
