@@ -2,7 +2,7 @@
 
 /* In bytes. */
 static const double program_size = 100e6; /* with its libraries */
-static const double tree_per_triangle = 120, finishing_per_pixel = 40, schedule_per_texel = 8;
+static const double tree_per_triangle = 120, finishing_per_pixel = 130, schedule_per_texel = 8;
 
 static double scene_size(const struct scene *scene)
 {
