@@ -77,6 +77,6 @@ struct raster {
     size_t fragment_count, capacity;
 };
 
-/* The same bits on every rank. */
-void raster_tile(struct raster *raster, const struct layout *layout, size_t tile);
+/* `index` is the tile's. The same bits on every rank. */
+void raster_tile(struct raster *raster, const struct layout *layout, size_t index);
 void raster_free(struct raster *raster);

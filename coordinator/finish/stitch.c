@@ -116,7 +116,7 @@ static uint32_t knot_for(struct garment *garment, uint32_t page, uint32_t at)
         if (knot->page == page && knot->at == at)
             return garment->table[slot] - 1;
     }
-    APPEND(garment->knots, garment->knot_count, (struct knot){.page = page, .at = at});
+    garment->knots[garment->knot_count++] = (struct knot){.page = page, .at = at};
     garment->table[slot] = garment->knot_count;
     return garment->knot_count - 1;
 }
@@ -127,7 +127,7 @@ static void sew(struct garment *garment, const struct seam *seam)
     const struct layout *layout = stitching->layout;
     size_t count = stitches_on(layout, seam);
     float length = seam_length(layout, seam) / (float)count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && length > 0; i++) {
         float along = ((float)i + 0.5f) / (float)count;
         struct stitch stitch = {.length = length};
         if (!find_taps(stitching, seam->sides[0], along, stitch.knots, stitch.weights)
@@ -215,10 +215,11 @@ static void stitch_garments(void *context, size_t first, size_t end)
             most += stitches_on(stitching->layout, &stitching->seams[i]);
         struct garment garment = {.stitching = stitching, .table_size = TAPS * most + 1};
         garment.stitches = allocate(most, sizeof *garment.stitches);
+        garment.knots = allocate(TAPS * most, sizeof *garment.knots);
         garment.table = allocate(garment.table_size, sizeof *garment.table);
         for (size_t i = start[0]; i < start[1]; i++)
             sew(&garment, &stitching->seams[i]);
-        for (int plane = 0; garment.knots && plane < stitching->pages->count; plane++)
+        for (int plane = 0; plane < stitching->pages->count; plane++)
             solve(&garment, plane);
         free(garment.stitches);
         free(garment.knots);
