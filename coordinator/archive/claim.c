@@ -25,6 +25,8 @@ static bool lock(struct claim *claim, const char *lock_path, struct error *error
 {
     for (;;) {
         claim->lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (claim->lock < 0 && errno == EACCES && access(lock_path, F_OK) == 0)
+            return fail(error, "%s: is another user's; remove it if no bake is writing that archive", lock_path);
         if (claim->lock < 0)
             return fail(error, "%s: cannot be written: %s; choose another place with -o", claim->path, strerror(errno));
         /* Some cluster file systems have no locks, and a bake must still run there. */

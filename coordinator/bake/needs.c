@@ -4,21 +4,14 @@
 static const double program_size = 100e6; /* with its libraries */
 static const double tree_per_triangle = 120, finishing_per_pixel = 130, schedule_per_texel = 8;
 
-static double scene_size(const struct scene *scene)
+/* Of the scene and the layout, which every rank holds. */
+static double shared_size(const struct bake *bake)
 {
     double size = 0;
-#define ADD_ARRAY(type, name, count) size += (double)scene->count * sizeof(type);
-    SCENE_ARRAYS(ADD_ARRAY)
-#undef ADD_ARRAY
-    return size;
-}
-
-static double layout_size(const struct layout *layout)
-{
-    double size = 0;
-#define ADD_ARRAY(type, name, count) size += (double)layout->count * sizeof(type);
-    LAYOUT_ARRAYS(ADD_ARRAY)
-#undef ADD_ARRAY
+#define ADD_SCENE_ARRAY(type, name, count) size += (double)bake->scene.count * sizeof(type);
+#define ADD_LAYOUT_ARRAY(type, name, count) size += (double)bake->layout.count * sizeof(type);
+    SCENE_ARRAYS(ADD_SCENE_ARRAY)
+    LAYOUT_ARRAYS(ADD_LAYOUT_ARRAY)
     return size;
 }
 
@@ -52,7 +45,7 @@ struct needs needs_of(const struct bake *bake)
     double kept = document + (double)(bake->atlas.piece_count * sizeof(struct piece)) + sums
                   + texels * (sizeof(struct texel_place) + sizeof(struct footing));
 
-    double worker = program_size + scene_size(&bake->scene) + layout_size(&bake->layout)
+    double worker = program_size + shared_size(bake)
                     + bake->scene.triangle_count * tree_per_triangle;
     double tracing = sums + texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + largest_page * finishing_per_pixel;

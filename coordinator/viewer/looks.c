@@ -82,7 +82,7 @@ static json_t *cameras_json(const struct bake *bake)
          view < MOST_CAMERAS && camera_choose(bake, &(struct render_options){.view = view}, &camera, &no_more); view++)
         json_array_append_new(list,
                               json_pack("{so so sf}", "position", vector_json(camera.position), "forward",
-                                        vector_json(scaled(camera.frame.z, -1)), "fov", 2 * atan(camera.half_height)));
+                                        vector_json(scaled(camera.frame.z, -1)), "fov", 2 * atanf(camera.half_height)));
     return list;
 }
 

@@ -1,7 +1,5 @@
 #include "tests/support/baked.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "coordinator/archive/archive.h"
@@ -121,13 +119,10 @@ const struct baked *bake_job(const char *job, const char *device)
 const struct baked *bake_sketch(struct sketch *sketch, const char *device, const char *keys, ...)
 {
     static unsigned saved;
-    char *text = NULL;
     va_list values;
     va_start(values, keys);
-    int length = vasprintf(&text, keys, values);
+    const char *text = test_text_from(keys, values);
     va_end(values);
-    REQUIRE(length >= 0);
-    test_keep(text, free);
     return bake_job(test_job(test_scene(sketch, test_text("scene%u.glb", ++saved)), text), device);
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -13,15 +12,20 @@
 
 static const double usual_seconds = 120, poll_seconds = 0.004;
 
-const char *test_text(const char *format, ...)
+const char *test_text_from(const char *format, va_list values)
 {
     char *text = NULL;
+    REQUIRE(vasprintf(&text, format, values) >= 0);
+    return test_keep(text, free);
+}
+
+const char *test_text(const char *format, ...)
+{
     va_list values;
     va_start(values, format);
-    int length = vasprintf(&text, format, values);
+    const char *text = test_text_from(format, values);
     va_end(values);
-    REQUIRE(length >= 0);
-    return test_keep(text, free);
+    return text;
 }
 
 const char *test_write(const char *name, const char *text)

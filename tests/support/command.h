@@ -9,6 +9,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdarg.h>
 #include <sys/types.h>
 
 #include "common/memory.h"
@@ -48,6 +49,7 @@ bool command_check_says(const struct command *command, const char *text, const c
 
 /* Files and texts for commands. Writing takes a name in the test's folder, and returns the path. */
 const char *test_text(const char *format, ...) PRINTF_LIKE(1);
+const char *test_text_from(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
 const char *test_write(const char *name, const char *text);
 struct bytes test_read(const char *path);
 bool test_exists(const char *path);
