@@ -1,8 +1,8 @@
 #include "coordinator/bake/needs.h"
 
 /* In bytes. */
-static const double program_size = 100e6; /* with its libraries */
-static const double tree_per_triangle = 120, finishing_per_pixel = 130, schedule_per_texel = 8;
+static const double program_size = 50e6; /* with its libraries */
+static const double tree_per_triangle = 300, finishing_per_pixel = 130, schedule_per_texel = 8;
 
 /* Of the scene and the layout, which every rank holds. */
 static double shared_size(const struct bake *bake)
@@ -45,8 +45,7 @@ struct needs needs_of(const struct bake *bake)
     double kept = document + (double)(bake->atlas.piece_count * sizeof(struct piece)) + sums
                   + texels * (sizeof(struct texel_place) + sizeof(struct footing));
 
-    double worker = program_size + shared_size(bake)
-                    + bake->scene.triangle_count * tree_per_triangle;
+    double worker = program_size + shared_size(bake) + bake->scene.triangle_count * tree_per_triangle;
     double tracing = sums + texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + largest_page * finishing_per_pixel;
     return (struct needs){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};
