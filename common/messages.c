@@ -128,8 +128,9 @@ static bool is_last_word(enum message_kind kind)
 
 static void queue_up(struct messages *messages, struct link *link, struct message message)
 {
+    if (is_last_word(message.kind) || message.kind == MESSAGE_SCENE)
+        mailbox_clear(&link->waiting); /* or every scene of a long session would wait for a dead rank */
     if (is_last_word(message.kind)) {
-        mailbox_clear(&link->waiting);
         messages->dismissed = true;
         messages->goodbyes_due = messages->now + goodbye_seconds;
     }

@@ -9,7 +9,7 @@
 /* Messages between two ranks arrive in the order sent. No exchange involves a third, so a lost rank holds up nobody. */
 enum message_kind {
     /* To a worker. */
-    MESSAGE_SCENE,   /* `scene`, with its arrays as data: build trees and kernels */
+    MESSAGE_SCENE,   /* `scene`, with its arrays as data: build trees and kernels; it supersedes what is unsent */
     MESSAGE_LAYOUT,  /* `layout`, likewise: a run begins; answered by READY or FAILURE */
     MESSAGE_LEASE,   /* `terms`, with the items as data; answered by ANSWER, or after a FAILURE not at all */
     MESSAGE_UNLOAD,  /* let go of the scene and the layout; answered by UNLOADED */
