@@ -125,15 +125,24 @@ TEST(noise, no_direction_outweighs_its_light)
     CHECK(excessive == 0 && pointed > 500);
 }
 
-TEST(noise, occlusion_is_filtered_too)
+/* In the root of the mean square. */
+static double occlusion_error(const char *denoiser)
 {
     struct sketch sketch = stage_with(3, shape_floor(2, 0.7f));
-    const struct baked *baked =
-        bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 16\nlayers: [occlusion]\nocclusion_distance: 10");
-    for (int i = 0; i < 50; i++) {
-        vec3 point = turned((vec3){i / 40.0f, 0, 0}, i);
-        CHECK_NEAR(baked_look_up(baked, BAKED_OCCLUSION, point, UP).x, sheltered_light(point, 1, 0.7f) / PI, 0.05);
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu", SKY "samples: 16\nlayers: [occlusion]\nocclusion_distance: 10\ndenoise: %s", denoiser);
+    double sum = 0;
+    for (int i = 0; i < 500; i++) {
+        vec3 point = turned((vec3){i / 400.0f, 0, 0}, i);
+        sum += square(baked_look_up(baked, BAKED_OCCLUSION, point, UP).x - sheltered_light(point, 1, 0.7f) / PI);
     }
+    return sqrt(sum / 500);
+}
+
+TEST(noise, occlusion_is_filtered_too)
+{
+    double raw = occlusion_error("off"), clean = occlusion_error("filter");
+    CHECK_THAT(clean < 0.4 * raw, "%g raw, %g denoised", raw, clean);
 }
 
 /* Mean squared relative error on a mosaic whose every stone is a chart of a few texels. */
