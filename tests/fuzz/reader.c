@@ -21,9 +21,9 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     char *text = seed % 4 ? spoil_json((struct bytes){data, size}, (unsigned short[]){0, seed, seed >> 16}) : NULL;
-    size_t length = text && strlen(text) <= room ? strlen(text) : 0;
+    size_t length = text && strlen(text) < room ? strlen(text) : 0;
     if (length)
-        memcpy(data, text, length);
+        memcpy(data, text, length + 1);
     free(text);
     return length ? length : LLVMFuzzerMutate(data, size, room);
 }

@@ -88,6 +88,7 @@ TEST(import, texture_transform_set_and_wrap)
     amend(sketch, "samplers", 0, "{'wrapS': 33648, 'wrapT': 33071}");
     const struct imported *it = import_sketch(sketch, "");
     struct coat coat = coat_of_thing(it);
+    REQUIRE(coat.a);
     CHECK_NEAR(coat.a->uvs[MAP_BASE].x, 110, 1e-4);
     CHECK_NEAR(coat.a->uvs[MAP_BASE].y, 197, 1e-4);
     CHECK(coat.material->maps[MAP_BASE].wrap_u == WRAP_MIRROR && coat.material->maps[MAP_BASE].wrap_v == WRAP_CLAMP);

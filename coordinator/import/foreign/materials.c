@@ -28,16 +28,16 @@ static const char *last_part(const char *path)
     return end;
 }
 
+/* By its number, as "*3", or its path; failing that, by the end of its path. */
 static const struct aiTexture *find_embedded(const struct aiScene *scene, const char *name)
 {
-    const struct aiTexture *found = NULL;
-    for (size_t i = 0; i < scene->mNumTextures; i++) {
-        const char *own = scene->mTextures[i]->mFilename.data;
-        if (name[0] == '*' ? strtoul(name + 1, NULL, 10) == i : strcmp(own, name) == 0)
+    for (size_t i = 0; i < scene->mNumTextures; i++)
+        if (name[0] == '*' ? strtoul(name + 1, NULL, 10) == i : strcmp(scene->mTextures[i]->mFilename.data, name) == 0)
             return scene->mTextures[i];
-        found = !found && strcmp(last_part(own), last_part(name)) == 0 ? scene->mTextures[i] : found;
-    }
-    return found;
+    for (size_t i = 0; i < scene->mNumTextures; i++)
+        if (strcmp(last_part(scene->mTextures[i]->mFilename.data), last_part(name)) == 0)
+            return scene->mTextures[i];
+    return NULL;
 }
 
 static char *uri_of(const char *path)
@@ -112,15 +112,17 @@ static bool merge_opacity(const struct conversion *conversion, const char *colou
 /* One that cannot be read is named by a URI that cannot be either, and stops only a bake that needs it. */
 static json_t *make_image(const struct conversion *conversion, const char *name, const char *opacity_name)
 {
+    const char *first_name = name ? name : opacity_name;
     struct bytes file = {0};
     if (opacity_name && !read_image(conversion, opacity_name, &file))
         return json_pack("{ss}", "uri", find_texture(conversion, opacity_name));
     free(file.data);
-    if (opacity_name ? !merge_opacity(conversion, name, opacity_name, &file) : !read_image(conversion, name, &file))
-        return json_pack("{ss}", "uri", find_texture(conversion, name ? name : opacity_name));
+    if (opacity_name ? !merge_opacity(conversion, name, opacity_name, &file)
+                     : !read_image(conversion, first_name, &file))
+        return json_pack("{ss}", "uri", find_texture(conversion, first_name));
     json_t *image =
         json_pack("{sI ss so*}", "bufferView", document_append_view(conversion->loader->document, file.data, file.size),
-                  "mimeType", picture_media_type(file), "name", json_string(last_part(name ? name : opacity_name)));
+                  "mimeType", picture_media_type(file), "name", json_string(last_part(first_name)));
     free(file.data);
     return image;
 }

@@ -168,9 +168,11 @@ static bool is_whole(const struct step *step, double end)
     double number = json_number_value(step->value);
     if (!json_is_number(step->value) || number < 0 || number >= end || number != floor(number))
         return false;
-    if (json_is_real(step->value) && step->key)
+    if (json_is_integer(step->value) || !step->parent)
+        return true;
+    if (step->key)
         json_object_setn_new(step->parent->value, step->key, step->index, json_integer((json_int_t)number));
-    else if (json_is_real(step->value))
+    else
         json_array_set_new(step->parent->value, step->index, json_integer((json_int_t)number));
     return true;
 }

@@ -227,7 +227,8 @@ static bool check_lamp(const struct lamp *lamp, const struct job *job, struct er
 bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
                  struct warnings *warnings, struct error *error)
 {
-    struct drafts drafts = {hierarchy, .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
+    struct drafts drafts = {hierarchy, .items = allocate(1, sizeof(struct draft)),
+                            .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
     struct names negative = {0};
     bool placed = gather(&drafts, job, &model->light_count);
     model->lamps = allocate(drafts.count, sizeof *model->lamps);
