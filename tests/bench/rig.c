@@ -4,13 +4,26 @@
 
 #include "common/clock.h"
 #include "common/parallel.h"
+#include "coordinator/archive/archive.h"
+#include "kernels/surface.h"
 
-bool rig_prepare(struct rig *rig, const struct job_source *source, struct error *error)
+enum { FEWEST_SAMPLES = 32, FEWEST_RUNS = 8, ENOUGH_TEXELS = 1 << 16 };
+
+static bool import(struct rig *rig, const struct job_source *source, struct error *error)
 {
     sem_init(&rig->answered, 0, 0);
     rig->bake.warnings.quiet = rig->bake.layout_warnings.quiet = true;
-    return prepare_job(&rig->bake, source, error) && prepare_scene(&rig->bake, error)
-           && prepare_layout(&rig->bake, error) && prepare_texels(&rig->bake, error);
+    return prepare_job(&rig->bake, source, error) && prepare_scene(&rig->bake, error);
+}
+
+bool rig_prepare(struct rig *rig, const struct job_source *source, struct error *error)
+{
+    return import(rig, source, error) && prepare_layout(&rig->bake, error) && prepare_texels(&rig->bake, error);
+}
+
+bool rig_resume(struct rig *rig, const struct job_source *source, const char *archive, struct error *error)
+{
+    return import(rig, source, error) && archive_resume(archive, &rig->bake, error);
 }
 
 static void take_answer(void *context, struct lease *lease, const struct error *failure)
@@ -24,12 +37,23 @@ static void take_answer(void *context, struct lease *lease, const struct error *
 
 bool rig_load(struct rig *rig, enum device_choice device, struct error *error)
 {
-    struct worker_options options = {
-        .device = device, .threads = parallel_threads(), .answered = take_answer, .context = rig};
+    struct worker_options options = {.device = device,
+                                     .threads = rig->threads ? rig->threads : parallel_threads(),
+                                     .answered = take_answer,
+                                     .context = rig};
     if (!rig->worker && !(rig->worker = worker_create(&options, error)))
         return false;
     worker_load_layout(rig->worker, &rig->bake.layout);
     return worker_load_scene(rig->worker, &rig->bake.scene, error);
+}
+
+bool rig_ask(struct rig *rig, struct lease *lease, struct error *error)
+{
+    worker_submit(rig->worker, lease);
+    while (sem_wait(&rig->answered) != 0)
+        continue;
+    *error = rig->failure;
+    return !error->fault;
 }
 
 bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
@@ -38,21 +62,59 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
     struct lease *lease = trial->lease = allocate(1, sizeof *lease);
     lease->terms = (struct lease_terms){.kind = LEASE_TEXELS, .sample_count = trial->samples};
     for (uint32_t texel = 0; texel < rig->bake.layout.texel_count; texel++)
-        if (texel / TILE_AREA % trial->stride == 0)
+        if ((trial->scattered ? texel : texel / TILE_AREA) % trial->stride == 0)
             APPEND(lease->items, lease->terms.item_count, (struct lease_item){texel, rig->bake.survey.footings[texel]});
     double start = clock_seconds();
-    worker_submit(rig->worker, lease);
-    sem_wait(&rig->answered);
+    bool answered = rig_ask(rig, lease, error);
     trial->seconds = clock_seconds() - start;
-    *error = rig->failure;
-    return !error->fault;
+    return answered;
 }
 
-void rig_free(struct rig *rig)
+/* Texels come first, and then samples, so that a fast device never waits for its texels to be laid out. */
+bool rig_calibrate(struct rig *rig, struct trial *trial, double seconds, struct error *error)
+{
+    trial->samples = FEWEST_SAMPLES;
+    trial->stride = rig->bake.layout.texel_count / (FEWEST_RUNS * TILE_AREA) + 1;
+    if (!rig_run(rig, trial, error)) /* A device's first run is slow. */
+        return false;
+    while (rig_run(rig, trial, error)) {
+        if (trial->seconds >= seconds || trial->samples == LARGEST_PASS)
+            return true;
+        if (trial->stride > 1 && trial->lease->terms.item_count < ENOUGH_TEXELS)
+            trial->stride /= 2;
+        else
+            trial->samples *= 2;
+    }
+    return false;
+}
+
+bool rig_time(struct rig *rig, struct trial *trial, struct error *error)
+{
+    if (!rig_run(rig, trial, error))
+        return false;
+    double first = trial->seconds;
+    bool ran = rig_run(rig, trial, error);
+    trial->seconds = fmin(trial->seconds, first);
+    return ran;
+}
+
+void rig_close(struct rig *rig)
 {
     worker_destroy(rig->worker);
+    rig->worker = NULL;
+}
+
+void rig_dismantle(struct rig *rig)
+{
+    rig_close(rig);
     bake_free(&rig->bake);
     *rig = (struct rig){0};
+}
+
+/* An odd stride keeps clear of the tiles' columns. */
+struct trial trial_scattered(const struct rig *rig, uint32_t texels, uint32_t samples)
+{
+    return (struct trial){.samples = samples, .stride = rig->bake.layout.texel_count / texels | 1, .scattered = true};
 }
 
 double trial_brightness(const struct trial *trial, uint32_t item)
@@ -69,6 +131,14 @@ double trial_error(const struct trial *trial, const struct trial *reference)
         sum += trial_brightness(reference, item);
     }
     return sqrt(squares / count) / (sum / count);
+}
+
+struct receiver texel_middle(const struct scene *scene, const struct raster *raster, const struct texel *texel)
+{
+    struct spot spot = texel_spot(raster->fragments + texel->first_fragment, texel->fragment_count, (vec2){0.5f, 0.5f});
+    struct corners corners = triangle_corners(scene, scene->triangles[spot.triangle]);
+    return (struct receiver){interpolate3(corners.a, corners.b, corners.c, spot.weights),
+                             normalised(face_vector(corners))};
 }
 
 bool device_named(const char *name, enum device_choice *device, struct error *error)

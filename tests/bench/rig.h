@@ -1,14 +1,16 @@
-/* A prepared job and one worker, with no farm between: for benchmarks that time the same texels many ways. */
+/* A prepared job and one worker, with no farm between: for tracing the same texels many ways. */
 #pragma once
 
 #include <semaphore.h>
 
 #include "coordinator/bake/prepare.h"
+#include "kernels/world.h"
 #include "worker/worker.h"
 
 /* Start with a zeroed one. */
 struct rig {
     struct bake bake;
+    unsigned threads; /* of a CPU worker; 0: all */
     struct worker *worker;
     sem_t answered;
     struct error failure;
@@ -18,6 +20,7 @@ struct rig {
 struct trial {
     uint32_t samples; /* a power of two */
     uint32_t stride;
+    bool scattered; /* runs are single texels, so that a few stand for the whole scene */
 
     /* What it found: */
     struct lease *lease; /* owned, and replaced by the next run */
@@ -26,21 +29,42 @@ struct trial {
 
 bool rig_prepare(struct rig *rig, const struct job_source *source, struct error *error);
 
+/* In place of that, takes the layout and the sums from the job's archive. */
+bool rig_resume(struct rig *rig, const struct job_source *source, const char *archive, struct error *error);
+
 /* Opens the device if none is open, and loads the bake's scene as it is now. */
 bool rig_load(struct rig *rig, enum device_choice device, struct error *error);
+
+/* Waits for the lease's answer. */
+bool rig_ask(struct rig *rig, struct lease *lease, struct error *error);
 bool rig_run(struct rig *rig, struct trial *trial, struct error *error);
-void rig_free(struct rig *rig);
+
+/* Makes the trial large enough that a run takes at least so long. */
+bool rig_calibrate(struct rig *rig, struct trial *trial, double seconds, struct error *error);
+
+/* As rig_run, with the lesser time of two. */
+bool rig_time(struct rig *rig, struct trial *trial, struct error *error);
+
+/* Closes the device, and keeps the job. */
+void rig_close(struct rig *rig);
+void rig_dismantle(struct rig *rig);
 
 static inline double trial_paths(const struct trial *trial)
 {
     return (double)trial->lease->terms.item_count * trial->samples;
 }
 
+/* A trial of about so many texels from all over the scene. */
+struct trial trial_scattered(const struct rig *rig, uint32_t texels, uint32_t samples);
+
 /* Mean lux of one of its texels, for a job with no layers. */
 double trial_brightness(const struct trial *trial, uint32_t item);
 
 /* The root mean square of the differences between two trials' texels, over the second's mean. */
 double trial_error(const struct trial *trial, const struct trial *reference);
+
+/* With its triangle's own normal. */
+struct receiver texel_middle(const struct scene *scene, const struct raster *raster, const struct texel *texel);
 
 /* "cpu", "gpu" or "opencl". */
 bool device_named(const char *name, enum device_choice *device, struct error *error);
