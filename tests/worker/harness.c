@@ -1,0 +1,83 @@
+#include "tests/worker/harness.h"
+
+#include <string.h>
+
+static void require(bool done, const struct error *error)
+{
+    if (!CHECK_THAT(done, "%s", error->message))
+        test_abandon();
+}
+
+static void release_rig(void *rig)
+{
+    rig_dismantle(rig);
+    free(rig);
+}
+
+static void release_lease(void *lease)
+{
+    lease_destroy(lease);
+}
+
+struct rig *rig_sketch(struct sketch *sketch, const char *keys)
+{
+    struct error error;
+    struct rig *rig = test_keep(allocate(1, sizeof *rig), release_rig);
+    struct job_source source = {.path = test_job(test_scene(sketch, "scene.glb"), keys)};
+    require(rig_prepare(rig, &source, &error), &error);
+    return rig;
+}
+
+struct rig *rig_yard(const char *keys)
+{
+    struct sketch sketch = sketch_create();
+    int clay = sketch_material(&sketch, (struct sketch_material){.albedo = {0.7f, 0.5f, 0.3f}});
+    int glass = sketch_material(&sketch, (struct sketch_material){.albedo = {0.4f, 0.9f, 0.6f}, .transmission = 0.8f});
+    sketch_add(&sketch, "floor", shape_floor(4, 0), clay);
+    sketch_add(&sketch, "wall", shape_box((vec3){-1.5f, 0, -1}, (vec3){-1.3f, 1, 1}), clay);
+    sketch_add(&sketch, "ball", shape_moved(shape_sphere(0.4f, 12), (vec3){0.5f, 0.5f, -0.8f}), clay);
+    sketch_add(&sketch, "pane", shape_quad((vec3){0, 0, 1}, (vec3){1, 0, 0}, (vec3){0, 1, 0}), glass);
+    return rig_sketch(&sketch, test_text("texels_per_unit: 5\nenvironment: {color: [1, 2, 3]}\nlights:\n"
+                                         "- {type: sun, direction: [1, -1, 0.3], intensity: 20, angle: 20}\n"
+                                         "- {type: point, position: [1, 1.5, 0], radius: 0.2, intensity: 10}\n"
+                                         "probes: {positions: [[0, 1, 0], [-1, 0.3, 0], [1, 0.5, 1.5]]}\n%s",
+                                         keys));
+}
+
+void load_on(struct rig *rig, const char *device)
+{
+    struct error error;
+    enum device_choice choice;
+    require(device_named(device, &choice, &error) && rig_load(rig, choice, &error), &error);
+}
+
+struct lease *lease_of(const struct rig *rig, struct lease_terms terms, uint32_t first)
+{
+    bool probes = terms.kind == LEASE_PROBES;
+    if (!terms.item_count)
+        terms.item_count = (probes ? rig->bake.scene.probe_count : rig->bake.layout.texel_count) - first;
+    struct lease *lease = allocate(1, sizeof *lease);
+    *lease = (struct lease){.terms = terms, .items = allocate(terms.item_count, sizeof *lease->items)};
+    for (uint32_t i = 0; i < terms.item_count; i++)
+        lease->items[i] =
+            (struct lease_item){first + i, probes ? (struct footing){0} : rig->bake.survey.footings[first + i]};
+    return lease;
+}
+
+const struct lease *ask(struct rig *rig, struct lease_terms terms)
+{
+    struct error error;
+    struct lease *lease = test_keep(lease_of(rig, terms, 0), release_lease);
+    require(rig_ask(rig, lease, &error), &error);
+    return lease;
+}
+
+const struct lease *ask_texels(struct rig *rig, uint32_t samples)
+{
+    return ask(rig, (struct lease_terms){.kind = LEASE_TEXELS, .sample_count = samples});
+}
+
+bool same_answers(const struct rig *rig, const struct lease *one, const struct lease *other)
+{
+    return memcmp(one->answer, other->answer, lease_answer_size(&one->terms, rig->bake.scene.settings.layers)) == 0;
+}

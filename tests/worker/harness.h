@@ -1,0 +1,22 @@
+/* Drives a worker in the test's own process. All lasts until the test ends, and any failure ends it. */
+#pragma once
+
+#include "tests/bench/rig.h"
+#include "tests/support/baked.h"
+
+/* The sketch is freed; the keys are test_job's. No device is open yet. */
+struct rig *rig_sketch(struct sketch *sketch, const char *keys);
+
+/* A yard with a wall, a ball and a pane, under a sky, a wide sun and a bulb; it has three probes. */
+struct rig *rig_yard(const char *keys);
+
+void load_on(struct rig *rig, const char *device);
+
+/* For `terms.item_count` items from `first` on, or all the rest if that is 0. */
+struct lease *lease_of(const struct rig *rig, struct lease_terms terms, uint32_t first);
+
+/* Answered, for all texels or probes. */
+const struct lease *ask(struct rig *rig, struct lease_terms terms);
+const struct lease *ask_texels(struct rig *rig, uint32_t samples);
+
+bool same_answers(const struct rig *rig, const struct lease *one, const struct lease *other);

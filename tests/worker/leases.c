@@ -1,0 +1,112 @@
+/* An answer is a function of the job alone. */
+#include <string.h>
+
+#include "tests/worker/harness.h"
+
+#define ALL_LAYERS "layers: [directional, shadowmask, occlusion]"
+
+static size_t answer_size(const struct rig *rig, const struct lease *lease)
+{
+    return lease_answer_size(&lease->terms, rig->bake.scene.settings.layers);
+}
+
+static void check_opening(struct rig *rig, enum lease_kind kind, uint32_t samples)
+{
+    const struct lease *opening = ask(rig, (struct lease_terms){.kind = kind, .sample_count = samples});
+    size_t size = answer_size(rig, opening);
+    vec4 *sums = test_keep(allocate(size, 1), free);
+    for (uint32_t first = 0; first < samples; first += pass_size(first)) {
+        struct lease_terms terms = {.kind = kind, .first_sample = first, .sample_count = pass_size(first)};
+        const vec4 *pass = ask(rig, terms)->answer;
+        for (size_t i = 0; i < size / sizeof *sums; i++)
+            sums[i] = plus4(sums[i], pass[i]);
+    }
+    CHECK(kind == LEASE_TEXELS || (sums->x > 0 && sums->w > 0));
+    CHECK_THAT(memcmp(sums, opening->answer, size) == 0, "%u samples at once differ from their passes", samples);
+}
+
+TEST_ON_DEVICES(worker, an_opening_lease_has_the_bits_of_its_passes)
+{
+    struct rig *rig = rig_yard(ALL_LAYERS);
+    load_on(rig, device);
+    check_opening(rig, LEASE_TEXELS, 2 * FIRST_PASS);
+    check_opening(rig, LEASE_TEXELS, 256);
+    check_opening(rig, LEASE_PROBES, LARGEST_PASS);
+}
+
+/* Leases of 1, 2, 3... items, all out at once. */
+static void check_split(struct rig *rig, struct lease_terms terms)
+{
+    const struct lease *whole = ask(rig, terms);
+    size_t item_size = answer_size(rig, whole) / whole->terms.item_count, count = 0;
+    struct lease **parts = test_keep(allocate(whole->terms.item_count, sizeof(struct lease *)), free);
+    for (uint32_t first = 0; first < whole->terms.item_count; first += terms.item_count) {
+        terms.item_count = (uint32_t)fmin(terms.item_count + 1, whole->terms.item_count - first);
+        worker_submit(rig->worker, parts[count++] = lease_of(rig, terms, first));
+    }
+    for (size_t i = 0; i < count; i++)
+        sem_wait(&rig->answered);
+    uint64_t closest = 0, shadow = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *wanted = (const char *)whole->answer + parts[i]->items->index * item_size;
+        CHECK(memcmp(parts[i]->answer, wanted, answer_size(rig, parts[i])) == 0);
+        closest += parts[i]->rays.closest, shadow += parts[i]->rays.shadow;
+        lease_destroy(parts[i]);
+    }
+    CHECK(closest == whole->rays.closest && shadow == whole->rays.shadow && shadow > 0);
+}
+
+TEST_ON_DEVICES(worker, answers_do_not_depend_on_how_items_are_split)
+{
+    struct rig *rig = rig_yard(ALL_LAYERS "\nshadow_samples: 3");
+    load_on(rig, device);
+    check_split(rig, (struct lease_terms){.kind = LEASE_TEXELS, .first_sample = 128, .sample_count = 128});
+    check_split(rig, (struct lease_terms){.kind = LEASE_TEXELS, .first_sample = 32, .sample_count = 7});
+    check_split(rig, (struct lease_terms){.kind = LEASE_PROBES, .sample_count = 1024});
+}
+
+TEST(worker, answers_do_not_depend_on_threads)
+{
+    struct rig *rig = rig_yard(ALL_LAYERS);
+    const struct lease *first = NULL;
+    for (rig->threads = 1; rig->threads < 8; rig->threads += 3) {
+        load_on(rig, "cpu");
+        const struct lease *lease = ask_texels(rig, 64);
+        first = first ? first : lease;
+        CHECK(same_answers(rig, lease, first));
+        rig_close(rig);
+    }
+}
+
+/* The worker that has seen the scene before must agree with a new one, and differ from its own last answer. */
+static const struct lease *check_reloaded(struct rig *rig, const char *device, const struct lease *before)
+{
+    load_on(rig, device);
+    const struct lease *reloaded = ask_texels(rig, FIRST_PASS);
+    CHECK(!same_answers(rig, reloaded, before));
+    rig_close(rig);
+    load_on(rig, device);
+    CHECK(same_answers(rig, reloaded, ask_texels(rig, FIRST_PASS)));
+    return reloaded;
+}
+
+TEST_ON_DEVICES(worker, a_changed_scene_is_loaded_as_if_new)
+{
+    struct rig *rig = rig_yard("");
+    struct scene *scene = &rig->bake.scene;
+    load_on(rig, device);
+    const struct lease *last = ask_texels(rig, FIRST_PASS);
+
+    scene->lights[1].position.x -= 1;
+    scene->lights[1].intensity.y *= 3;
+    last = check_reloaded(rig, device, last);
+    scene->light_count = 1;
+    last = check_reloaded(rig, device, last);
+    scene->materials[scene->surfaces[2].material].emission = splat(5);
+    last = check_reloaded(rig, device, last);
+    scene->materials[scene->surfaces[1].material].transmission = 0.5f;
+    last = check_reloaded(rig, device, last);
+    for (uint32_t i = 0; i < scene->vertex_count; i++)
+        scene->positions[i].y *= 1.5f;
+    check_reloaded(rig, device, last);
+}

@@ -1,0 +1,68 @@
+#include "tests/worker/shells.h"
+
+#include "kernels/shapes.h"
+
+static vec3 place_within(struct shell shell, vec3 point)
+{
+    return from_frame(frame_about(normalised((vec3){0.3f, -0.5f, 0.8f})), product(point, shell.radii));
+}
+
+/* The same bits for every triangle that shares it. */
+static vec3 vertex(struct shell shell, uint32_t ring, uint32_t segment)
+{
+    vec2 down = on_circle(0.5f * ring / shell.rings),
+         round = on_circle((float)(segment % shell.segments) / shell.segments);
+    float radius = ring % shell.rings ? down.y : 0;
+    return place_within(shell, (vec3){radius * round.x, down.x, radius * round.y});
+}
+
+static struct shape shape_shell(struct shell shell)
+{
+    struct shape shape = {0};
+    for (uint32_t ring = 0; ring < shell.rings; ring++)
+        for (uint32_t segment = 0; segment < shell.segments; segment++) {
+            vec3 a = vertex(shell, ring, segment), b = vertex(shell, ring + 1, segment);
+            vec3 c = vertex(shell, ring + 1, segment + 1), d = vertex(shell, ring, segment + 1);
+            if (ring + 1 < shell.rings)
+                shape_add(&shape, shape_triangle(a, b, c));
+            if (ring > 0)
+                shape_add(&shape, shape_triangle(a, c, d));
+        }
+    return shape_with(shape, 0);
+}
+
+struct rig *rig_shell(struct shell shell, enum nodes nodes)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "shell", shape_shell(shell),
+               sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.9f)}));
+    bool grounded = nodes == EXACT_NODES;
+    if (grounded)
+        sketch_add(&sketch, "ground", shape_floor(1e5f, -10), NO_MATERIAL);
+    vec3 probe = place_within(shell, (vec3){0.1f, -0.2f, 0.15f});
+    struct rig *rig = rig_sketch(&sketch, test_text("texels_per_unit: 8\nbounces: 3\nrussian_roulette: false\n"
+                                                    "environment: {color: 1000}\n"
+                                                    "probes: {positions: [[%.9g, %.9g, %.9g]]}\n%s",
+                                                    probe.x, probe.y, probe.z,
+                                                    grounded ? "objects: [{match: ground, lightmap: false}]" : ""));
+    struct scene *scene = &rig->bake.scene;
+    vec3 step = scaled(normalised((vec3){3, -2, 1}), shell.distance);
+    for (uint32_t i = 0; i < scene->vertex_count; i++)
+        scene->positions[i] = plus(scene->positions[i], step);
+    scene->probes[0] = plus(scene->probes[0], step);
+    return rig;
+}
+
+static void release_tree(void *tree)
+{
+    tree_free(tree);
+    free(tree);
+}
+
+const struct tree *tree_of(const struct scene *scene, enum nodes nodes)
+{
+    struct tree *tree = test_keep(allocate(1, sizeof *tree), release_tree);
+    REQUIRE(tree_build(scene, tree, &(struct error){0}));
+    REQUIRE(tree->on_grid == (nodes == GRID_NODES));
+    return tree;
+}

@@ -1,0 +1,20 @@
+/* Closed meshes that are hard on a ray tracer, in scenes that get either kind of the device's nodes. */
+#pragma once
+
+#include "tests/worker/harness.h"
+#include "worker/opencl/tree.h"
+
+enum nodes { GRID_NODES, EXACT_NODES };
+
+struct shell {
+    uint32_t rings, segments; /* far more of one than of the other makes slivers */
+    vec3 radii;
+    float distance; /* from the scene's origin */
+};
+
+/* An ellipsoid, turned off every axis, that faces inwards and is the scene's first surface. A probe is off its middle.
+ * The sky is bright. For exact nodes, a huge ground lies below. */
+struct rig *rig_shell(struct shell shell, enum nodes nodes);
+
+/* The tree that a device gets, which must have that kind of nodes. */
+const struct tree *tree_of(const struct scene *scene, enum nodes nodes);

@@ -1,0 +1,114 @@
+/* The tree that a device gets. */
+#include <string.h>
+
+#include "common/parallel.h"
+#include "kernels/random.h"
+#include "kernels/shapes.h"
+#include "kernels/surface.h"
+#include "tests/worker/shells.h"
+
+/* Enough triangles for the builder to share out, and long enough for it to split. */
+static const struct shell SLIVERS = {24, 250, {1, 3, 0.5f}, 20};
+
+static bool spans(double low, double high, double place)
+{
+    return low <= place && place <= high;
+}
+
+static bool grid_spans(uint32_t bounds, double place)
+{
+    uint32_t bits[] = {GRID_START_BITS + ((bounds & 0xffff) << GRID_SHIFT),
+                       GRID_START_BITS + (bounds >> 16 << GRID_SHIFT)};
+    float ends[2];
+    memcpy(ends, bits, sizeof ends);
+    return spans(ends[0] - GRID_START, ends[1] - GRID_START, place);
+}
+
+/* The link to a node's child if its box holds the point, and else LINK_NOWHERE. */
+static int32_t enter(const struct tree *tree, int32_t node, int side, const double point[3])
+{
+    const struct exact_node *exact = (const struct exact_node *)tree->nodes.data;
+    const struct grid_child *children = (const struct grid_child *)tree->nodes.data;
+    bool inside = true;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        if (tree->on_grid) {
+            struct grid_child child = children[2 * node + side];
+            double place = (point[axis] - component(tree->summary.grid_origin, axis)) * tree->summary.grid_scale;
+            inside &= grid_spans((uint32_t[]){child.x, child.y, child.z}[axis], place);
+        } else {
+            vec4 bounds = (vec4[]){exact[node].x, exact[node].y, exact[node].z}[axis];
+            inside &= side ? spans(bounds.z, bounds.w, point[axis]) : spans(bounds.x, bounds.y, point[axis]);
+        }
+    return !inside ? LINK_NOWHERE : tree->on_grid ? children[2 * node + side].link : exact[node].links[side];
+}
+
+/* How many leaves that have the triangle are reached through boxes that hold the point. */
+static uint32_t count_finds(const struct tree *tree, int32_t link, uint32_t triangle, const double point[3])
+{
+    if (link >= 0)
+        return count_finds(tree, enter(tree, link, 0, point), triangle, point)
+               + count_finds(tree, enter(tree, link, 1, point), triangle, point);
+    uint32_t finds = 0;
+    for (uint32_t slot = leaf_slot(link), last = link == LINK_NOWHERE; !last; slot++) {
+        finds += tree->leaves[slot].triangle == triangle;
+        last = tree->leaves[slot].flags & LEAF_LAST;
+    }
+    return finds;
+}
+
+/* Of a triangle's corners and some places within it, how many are found less or more often than so. */
+static uint32_t count_faults(const struct tree *tree, int32_t root, const struct scene *scene, uint32_t triangle,
+                             uint32_t least, uint32_t most)
+{
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    uint32_t faults = 0;
+    for (uint32_t i = 0; i < 8; i++) {
+        vec2 weights = i < 3 ? (vec2){i == 1, i == 2} : in_triangle(draw(sequence_at(triangle, i), 0));
+        double point[3];
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            double a = component(corners.a, axis);
+            point[axis] =
+                a + weights.x * (component(corners.b, axis) - a) + weights.y * (component(corners.c, axis) - a);
+        }
+        uint32_t finds = count_finds(tree, root, triangle, point);
+        faults += finds < least || finds > most;
+    }
+    return faults;
+}
+
+TEST(worker, the_tree_holds_all_of_every_triangle_and_translucent_ones_once)
+{
+    for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
+        struct scene *scene = &rig_shell(SLIVERS, nodes)->bake.scene;
+        scene->materials[scene->surfaces[0].material].transmission = 0.5f;
+        const struct tree *tree = tree_of(scene, nodes);
+        uint32_t lost = 0, miscounted = 0;
+        for (uint32_t i = 0; i < scene->triangle_count; i++) {
+            uint32_t translucent = scene->triangles[i].surface == 0;
+            lost += count_faults(tree, tree->summary.root, scene, i, 1, UINT32_MAX);
+            miscounted += count_faults(tree, tree->summary.translucent_root, scene, i, translucent, translucent);
+        }
+        CHECK_THAT(lost == 0 && miscounted == 0, "%u places are lost, and %u miscounted", lost, miscounted);
+        bool some_split = tree->leaf_count > 2 * scene->triangle_count;
+        CHECK(some_split || nodes == EXACT_NODES);
+    }
+}
+
+TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
+{
+    unsigned usual = parallel_threads();
+    for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
+        const struct scene *scene = &rig_shell(SLIVERS, nodes)->bake.scene;
+        parallel_set_threads(1);
+        const struct tree *alone = tree_of(scene, nodes);
+        for (unsigned threads = 2; threads <= 8; threads += 3) {
+            parallel_set_threads(threads);
+            const struct tree *tree = tree_of(scene, nodes);
+            CHECK(tree->nodes.size == alone->nodes.size
+                  && memcmp(tree->nodes.data, alone->nodes.data, tree->nodes.size) == 0);
+            CHECK(tree->leaf_count == alone->leaf_count
+                  && memcmp(tree->leaves, alone->leaves, tree->leaf_count * sizeof *tree->leaves) == 0);
+        }
+        parallel_set_threads(usual);
+    }
+}

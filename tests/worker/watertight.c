@@ -1,0 +1,117 @@
+/* No light gets into a closed mesh, though rays are aimed at the very vertices and edges that its triangles share.
+ * Embree is watertight along edges alone: a ray within rounding of a vertex may miss all the triangles round it. */
+#include <string.h>
+
+#include "common/tracer.h"
+#include "kernels/random.h"
+#include "tests/worker/shells.h"
+
+enum { AIMS_A_TRIANGLE = 9 };
+
+static const struct shell SHELLS[] = {
+    {16, 24, {1, 1, 1}, 0},
+    {16, 24, {1, 0.7f, 0.5f}, 3000},
+    {2, 400, {1, 2, 0.05f}, 0},
+    {150, 3, {0.3f, 2, 1}, 40},
+};
+
+static uint32_t aim_count(const struct scene *scene)
+{
+    uint32_t triangles = 0;
+    while (triangles < scene->triangle_count && scene->triangles[triangles].surface == 0)
+        triangles++;
+    return AIMS_A_TRIANGLE * triangles;
+}
+
+/* From the probe to each corner, the middle of each edge, and one more place on it. */
+static vec3 aim(const struct scene *scene, uint32_t index)
+{
+    const uint32_t *corners = scene->triangles[index / AIMS_A_TRIANGLE].corners;
+    vec3 from = minus(scene->positions[corners[index % 3]], scene->probes[0]);
+    vec3 to = minus(scene->positions[corners[(index + 1) % 3]], scene->probes[0]);
+    float ways[] = {0, 0.5f, to_fraction(hash(index))};
+    return normalised(plus_scaled(from, minus(to, from), ways[index / 3 % 3]));
+}
+
+static bool is_at_vertex(uint32_t index)
+{
+    return index % AIMS_A_TRIANGLE < 3;
+}
+
+/* So far off that rounding their places does not spoil the aim. */
+static void put_lamps_behind_aims(struct scene *scene, bool at_vertices)
+{
+    uint32_t count = aim_count(scene);
+    scene->lights = reallocate(scene->lights, count, sizeof *scene->lights);
+    for (uint32_t i = 0; i < count; i++) {
+        vec3 position = plus_scaled(scene->probes[0], aim(scene, i), 2e4f);
+        if (at_vertices || !is_at_vertex(i))
+            scene->lights[scene->light_count++] =
+                (struct light){LIGHT_POINT, splat(1e9f), position, DOWN, {1, 0, 0}, .mask_channel = NONE};
+    }
+}
+
+/* Of the texels or probes, how many get any light. */
+static uint32_t count_lit(struct rig *rig, enum lease_kind kind, uint32_t samples)
+{
+    const struct lease *lease = ask(rig, (struct lease_terms){.kind = kind, .sample_count = samples});
+    uint32_t terms = kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS, lit = 0;
+    const vec4 *row = lease->answer;
+    for (uint32_t i = 0; i < lease->terms.item_count; i++, row += terms)
+        lit += row[0].x != 0 || row[1].x != 0;
+    return lit;
+}
+
+/* First the sky, for paths that bounce about; then the lamps alone; and last a hole, which must show. */
+static void check_shell(struct shell shell, enum nodes nodes, const char *device)
+{
+    struct rig *rig = rig_shell(shell, nodes);
+    struct scene *scene = &rig->bake.scene;
+    const char *name = test_text("%u by %u at %g m", shell.rings, shell.segments, shell.distance);
+    tree_of(scene, nodes);
+    load_on(rig, device);
+    uint32_t lit = count_lit(rig, LEASE_TEXELS, 32);
+    CHECK_THAT(lit == 0, "%s: the sky reaches %u texels", name, lit);
+    CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS / 4) == 0, "%s: the sky reaches the probe", name);
+
+    scene->sky.radiance = splat(0);
+    scene->settings.bounces = 0;
+    put_lamps_behind_aims(scene, strcmp(device, "cpu") != 0);
+    load_on(rig, device);
+    CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 0, "%s: an aimed shadow ray gets out", name);
+
+    scene->triangles[0].corners[0] = scene->triangles[0].corners[1];
+    load_on(rig, device);
+    CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 1, "%s: a hole lets no light in", name);
+    rig_close(rig);
+}
+
+TEST_ON_DEVICES(worker, closed_meshes_are_watertight)
+{
+    for (size_t i = 0; i < COUNT_OF(SHELLS); i++)
+        check_shell(SHELLS[i], GRID_NODES, device);
+}
+
+/* Slow, since exact nodes have kernels of their own to compile. */
+TEST_ON_DEVICES(slow_worker, closed_meshes_on_a_huge_ground_are_watertight)
+{
+    for (size_t i = 0; i < COUNT_OF(SHELLS); i++)
+        check_shell(SHELLS[i], EXACT_NODES, device);
+}
+
+/* A lease cannot aim a path's own ray. */
+TEST(worker, aimed_rays_find_a_closest_hit_on_the_cpu)
+{
+    for (size_t i = 0; i < COUNT_OF(SHELLS); i++) {
+        const struct scene *scene = &rig_shell(SHELLS[i], GRID_NODES)->bake.scene;
+        struct tracer *tracer = tracer_create(scene, TRACER_LIGHT, &(struct error){0});
+        REQUIRE(tracer);
+        uint32_t at_edges = 0, at_vertices = 0, count = aim_count(scene);
+        for (uint32_t j = 0; j < count; j++)
+            if (tracer_closest(tracer, (struct ray){scene->probes[0], FAR, aim(scene, j), 0, 0}).triangle == NONE)
+                ++*(is_at_vertex(j) ? &at_vertices : &at_edges);
+        CHECK_THAT(at_edges == 0 && at_vertices < count / 200, "of %u rays, %u escape at edges and %u at vertices",
+                   count, at_edges, at_vertices);
+        tracer_destroy(tracer);
+    }
+}
