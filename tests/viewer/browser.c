@@ -2,7 +2,7 @@
 #include "common/clock.h"
 #include "tests/support/baked.h"
 
-/* A corner with a texture, instances, a cut-out and a glowing panel; and far behind the camera, a wall. */
+/* A corner with a texture, instances, a cut-out, glass and a glowing panel; and far behind the camera, a wall. */
 static const char *save_scene(void)
 {
     static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
@@ -13,6 +13,8 @@ static const char *save_scene(void)
     int lattice = sketch_material(
         &sketch, (struct sketch_material){
                      .albedo = {0.2f, 0.7f, 0.2f}, .alpha_mode = "MASK", .alpha = 1, .texture = {2, 2, holes}});
+    int glass = sketch_material(&sketch, (struct sketch_material){.albedo = {0.3f, 0.6f, 0.9f}, .transmission = 0.7f});
+    sketch_add(&sketch, "Glass", shape_quad((vec3){-0.5f, 0, 1.5f}, (vec3){1.2f, 0, 0}, (vec3){0, 0.6f, 0}), glass);
     sketch_add(&sketch, "Floor", shape_floor(4, 0), tiled);
     int crate = sketch_mesh(&sketch, shape_box((vec3){0, 0, 0}, splat(0.6f)), grey);
     sketch_node(&sketch, crate, (struct sketch_node){"Crate", .translation = {0.6, 0, 0}});
