@@ -2,6 +2,12 @@
 #include "coordinator/archive/archive.h"
 #include "tests/archive/tamper.h"
 
+/* HDF5 1.10 leaks an object header whose checksum fails. The leak sanitizer asks for this by name. */
+const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "leak:libhdf5";
+}
+
 static void check_refused(const char *job, const char *path, const char *cause)
 {
     struct bytes before = test_read(path);

@@ -24,7 +24,10 @@ struct command {
 };
 
 #define LIGHTFARM test_build_path("lightfarm")
-#define MPIRUN(ranks) "mpirun", "--oversubscribe", "--mca", "plm", "isolated", "-n", ranks, LIGHTFARM
+
+/* Open MPI has leaks of its own, in modules that it unloads. */
+#define MPIRUN(ranks) \
+    "mpirun", "-x", "LSAN_OPTIONS=detect_leaks=0", "--oversubscribe", "--mca", "plm", "isolated", "-n", ranks, LIGHTFARM
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define START(...) command_start(WORDS(__VA_ARGS__))
