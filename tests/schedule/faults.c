@@ -6,7 +6,7 @@
 
 enum { TEXELS = 1500, PROBES = 40 };
 
-static const struct view views[] = {{.position = {100, 700}}, {.position = {600, 1100}}};
+static const struct view views[] = {{.position = {100, 700, 0}}, {.position = {600, 1100, 0}}};
 
 static void create(struct simulation *simulation, uint32_t samples, float target_error)
 {
