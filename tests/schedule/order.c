@@ -55,7 +55,7 @@ TEST(schedule, priority_ranks_above_visibility)
     simulation.work.precedence = (struct precedence){allocate(4000, sizeof(uint32_t)), .last = 1};
     for (uint32_t texel = 0; texel < 2000; texel++)
         simulation.work.precedence.of_texels[texel] = 1;
-    simulation_begin(&simulation, (struct view[]){{.position = {1000, 2000}}, {.position = {3000, 4000}}}, 2);
+    simulation_begin(&simulation, (struct view[]){{.position = {1000, 2000, 0}}, {.position = {3000, 4000, 0}}}, 2);
     for (uint32_t first = 3000; first > 0; first -= 1000)
         check_goes_next(&simulation, first, first + 1000, 0, first);
     CHECK(simulation_run(&simulation, 100));
@@ -67,7 +67,7 @@ TEST(schedule, the_page_with_most_visible_texels_goes_first)
     struct simulation simulation;
     create(&simulation, (uint32_t[]){90000, 30000}, 2, 4096);
     simulation_add(&simulation, 1, cpu);
-    simulation_begin(&simulation, &(struct view){.position = {80000, 120000}}, 1);
+    simulation_begin(&simulation, &(struct view){.position = {80000, 120000, 0}}, 1);
     simulation_run(&simulation, 5);
     CHECK(samples_in(&simulation, 90000, 120000).least >= 256);
     CHECK(samples_in(&simulation, 0, 90000).most == 0);
@@ -79,10 +79,10 @@ TEST(schedule, work_follows_the_view)
     struct simulation simulation;
     create(&simulation, (uint32_t[]){300000}, 1, 1 << 20);
     simulation_add(&simulation, 1, gpu);
-    simulation_begin(&simulation, &(struct view){.position = {0, 1000}}, 1);
+    simulation_begin(&simulation, &(struct view){.position = {0, 1000, 0}}, 1);
     simulation_run(&simulation, 1);
     CHECK(simulation_efficiency(&simulation) > 0.9); /* though so little is in view */
-    backlog_set_views(&simulation.schedule.backlog, &(struct view){.position = {200000, 300000}}, 1);
+    backlog_set_views(&simulation.schedule.backlog, &(struct view){.position = {200000, 300000, 0}}, 1);
     uint64_t merges = simulation.schedule.backlog.merges;
     simulation_run(&simulation, 1.5);
     CHECK(samples_in(&simulation, 200000, 300000).least > 0);
@@ -110,7 +110,7 @@ TEST(schedule, one_huge_page_and_a_hundred_tiny_ones_keep_all_busy)
     struct simulation simulation;
     create(&simulation, pages, COUNT_OF(pages), 2048);
     simulation_add(&simulation, 16, cpu);
-    check_efficiency(&simulation, &(struct view){.position = {0, 1e6f}}, 0.95);
+    check_efficiency(&simulation, &(struct view){.position = {0, 1e6f, 0}}, 0.95);
 }
 
 TEST(schedule, slow_workers_never_hold_up_a_fast_one)

@@ -89,9 +89,9 @@ TEST_ON_DEVICES(units, albedo_is_factor_times_texture_times_vertex_colour_even_o
     for (size_t i = 0; i < room.corner_count; i++)
         room.corners[i].colour[0] = 0.5f;
     const uint32_t srgb_of_a_half = 0xffbcbcbc;
-    add_made_of(
-        &sketch, room,
-        (struct sketch_material){.albedo = {1, 0.25f, 1}, .emission = splat(1), .texture = {1, 1, &srgb_of_a_half}});
+    add_made_of(&sketch, room,
+                (struct sketch_material){
+                    .albedo = {1, 0.25f, 1}, .emission = splat(1), .texture = {1, 1, &srgb_of_a_half, false}});
     json_object_set_new(json_object_get(sketch_item(&sketch, "materials", 0), "pbrMetallicRoughness"), "metallicFactor",
                         json_real(1));
     vec3 wanted = {PI / (1 - 0.5029f * 0.5f), PI / (1 - 0.5029f * 0.25f), PI / (1 - 0.5029f)};

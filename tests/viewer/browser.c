@@ -7,12 +7,13 @@ static const char *save_scene(void)
 {
     static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
     struct sketch sketch = sketch_create();
-    int tiled = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.9f), .texture = {2, 2, tiles}});
+    int tiled =
+        sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.9f), .texture = {2, 2, tiles, false}});
     int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.6f)});
     int glow = sketch_material(&sketch, (struct sketch_material){.emission = {2, 1, 0.2f}});
     int lattice = sketch_material(
         &sketch, (struct sketch_material){
-                     .albedo = {0.2f, 0.7f, 0.2f}, .alpha_mode = "MASK", .alpha = 1, .texture = {2, 2, holes}});
+                     .albedo = {0.2f, 0.7f, 0.2f}, .alpha_mode = "MASK", .alpha = 1, .texture = {2, 2, holes, false}});
     int glass = sketch_material(&sketch, (struct sketch_material){.albedo = {0.3f, 0.6f, 0.9f}, .transmission = 0.7f});
     sketch_add(&sketch, "Glass", shape_quad((vec3){-0.5f, 0, 1.5f}, (vec3){1.2f, 0, 0}, (vec3){0, 0.6f, 0}), glass);
     sketch_add(&sketch, "Floor", shape_floor(4, 0), tiled);
