@@ -16,18 +16,34 @@ static vec3 vertex(struct shell shell, uint32_t ring, uint32_t segment)
     return place_within(shell, (vec3){radius * round.x, down.x, radius * round.y});
 }
 
+static struct shape shape_face(struct shell shell, vec3 a, vec3 b, vec3 c)
+{
+    if (!shell.splintered)
+        return shape_triangle(a, b, c);
+    vec3 near_edge = interpolate3(a, b, c, (vec2){0.5f, 0.004f});
+    return shape_joined(shape_triangle(a, b, near_edge),
+                        shape_joined(shape_triangle(b, c, near_edge), shape_triangle(c, a, near_edge)));
+}
+
+static struct shape shape_ring(struct shell shell, uint32_t ring)
+{
+    struct shape shape = {0};
+    for (uint32_t segment = 0; segment < shell.segments; segment++) {
+        vec3 a = vertex(shell, ring, segment), b = vertex(shell, ring + 1, segment);
+        vec3 c = vertex(shell, ring + 1, segment + 1), d = vertex(shell, ring, segment + 1);
+        if (ring + 1 < shell.rings)
+            shape_add(&shape, shape_face(shell, a, b, c));
+        if (ring > 0)
+            shape_add(&shape, shape_face(shell, a, c, d));
+    }
+    return shape;
+}
+
 static struct shape shape_shell(struct shell shell)
 {
     struct shape shape = {0};
     for (uint32_t ring = 0; ring < shell.rings; ring++)
-        for (uint32_t segment = 0; segment < shell.segments; segment++) {
-            vec3 a = vertex(shell, ring, segment), b = vertex(shell, ring + 1, segment);
-            vec3 c = vertex(shell, ring + 1, segment + 1), d = vertex(shell, ring, segment + 1);
-            if (ring + 1 < shell.rings)
-                shape_add(&shape, shape_triangle(a, b, c));
-            if (ring > 0)
-                shape_add(&shape, shape_triangle(a, c, d));
-        }
+        shape_add(&shape, shape_ring(shell, ring));
     return shape_with(shape, 0);
 }
 

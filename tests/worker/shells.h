@@ -9,7 +9,8 @@ enum nodes { GRID_NODES, EXACT_NODES };
 struct shell {
     uint32_t rings, segments; /* far more of one than of the other makes slivers */
     vec3 radii;
-    float distance; /* from the scene's origin */
+    float distance;  /* from the scene's origin */
+    bool splintered; /* each triangle is cut in three, of which one is a sliver with no short edge */
 };
 
 /* An ellipsoid, turned off every axis, that faces inwards and is the scene's first surface. A probe is off its middle.

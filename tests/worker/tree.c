@@ -8,7 +8,7 @@
 #include "tests/worker/shells.h"
 
 /* Enough triangles for the builder to share out, and long enough for it to split. */
-static const struct shell SLIVERS = {24, 250, {1, 3, 0.5f}, 20};
+static const struct shell SLIVERS = {24, 250, .radii = {1, 3, 0.5f}, .distance = 20};
 
 static bool spans(double low, double high, double place)
 {

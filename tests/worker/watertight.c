@@ -9,10 +9,11 @@
 enum { AIMS_A_TRIANGLE = 9 };
 
 static const struct shell SHELLS[] = {
-    {16, 24, {1, 1, 1}, 0},
-    {16, 24, {1, 0.7f, 0.5f}, 3000},
-    {2, 400, {1, 2, 0.05f}, 0},
-    {150, 3, {0.3f, 2, 1}, 40},
+    {16, 24, .radii = {1, 1, 1}},
+    {16, 24, .radii = {1, 0.7f, 0.5f}, .distance = 3000},
+    {2, 400, .radii = {1, 2, 0.05f}},
+    {150, 3, .radii = {0.3f, 2, 1}, .distance = 40},
+    {2, 4, .radii = {1, 2, 1}, .splintered = true},
 };
 
 static uint32_t aim_count(const struct scene *scene)
@@ -80,7 +81,8 @@ static void check_shell(struct shell shell, enum nodes nodes, const char *device
     load_on(rig, device);
     CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 0, "%s: an aimed shadow ray gets out", name);
 
-    scene->triangles[0].corners[0] = scene->triangles[0].corners[1];
+    for (uint32_t i = 0; i < scene->triangle_count / 8; i++)
+        scene->triangles[i].corners[0] = scene->triangles[i].corners[1];
     load_on(rig, device);
     CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 1, "%s: a hole lets no light in", name);
     rig_close(rig);
