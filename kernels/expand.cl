@@ -9,12 +9,14 @@ STAGE(expand_paths, GROUP_SIZE)
     struct shadows shadows = shadows_begin(&traversal);
     uint32_t path = get_global_id(0), item = path / step.sample_count;
     if (item < step.item_count) {
-        struct sequence sequence = sequence_at(items[item].seed, step.first_sample + (path - item * step.sample_count));
+        uint32_t sample = path - item * step.sample_count;
+        struct sequence sequence = sequence_at(items[item].seed, step.first_sample + sample);
         struct expansion expansion =
-            expand(&shadows, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0));
+            expand(&shadows, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0),
+                   direct_weight(items[item].footing, sample, step.sample_count));
         struct rays rays = rays_of(wave, QUEUE_PATHS, 0);
         put_branch(rays, path, expansion.path, path);
-        column(wave, COLUMN_DIRECT)[path] = to_float4(expansion.direct, 0);
+        column(wave, COLUMN_DIRECT)[path] = to_float4(xyz(expansion.direct), expansion.direct.w);
         column(wave, COLUMN_CARRIED)[path] = 0;
         if (keeps_normals(&world))
             rays.normals[path] = to_float4(expansion.normal, 0);

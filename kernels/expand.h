@@ -35,28 +35,46 @@ INLINE struct start texel_start(const struct world *world, struct batch_item ite
                           .passed_group = passed_group};
 }
 
+enum { STEADY_THINNING = 8 };
+
+/* In full light or full shadow only one path in several samples direct light, and counts for them all. Those are an
+ * aligned run of each quarter of the pass, so they are stratified, and the pass's variance stays honest. */
+INLINE float direct_weight(struct footing footing, uint32_t sample_in_pass, uint32_t pass)
+{
+    uint32_t quarter = pass / QUARTERS;
+    return !(footing.flags & FOOTING_STEADY)                              ? 1
+           : (sample_in_pass & (quarter - 1)) < quarter / STEADY_THINNING ? STEADY_THINNING
+                                                                          : 0;
+}
+
 struct expansion {
-    vec3 direct; /* lux */
+    vec4 direct; /* lux; w: the unit that the path counts radiance in, which is about what it is expected to bring */
     struct branch path;
     vec3 normal;
     struct extras extras;
 };
 
-/* `place` is the path's draw for DIMENSION_PLACE. */
+/* `place` is the path's draw for DIMENSION_PLACE, and `lighting` its direct_weight. */
 INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct batch_item item,
-                               const GLOBAL struct fragment *fragments, vec2 place, struct dice dice)
+                               const GLOBAL struct fragment *fragments, vec2 place, struct dice dice, float lighting)
 {
+    bool goes_on = onward_can_find_light(world, 0);
+    if (lighting == 0 && !goes_on && !world_has(world, FEATURE_LAYERS))
+        return (struct expansion){.direct = {0, 0, 0, 0}};
+
     bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
     struct start start = probe ? (struct start){{world->scene.probes[item.first], splat(0)}, 0, dice}
                                : texel_start(world, item, fragments, place);
     start.dice = dice;
-    struct direct direct = direct_light(shadows, world, start);
+    struct direct direct = lighting > 0 ? direct_light(shadows, world, start) : (struct direct){splat(0), splat(0)};
 
     uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
-    bool goes_on = onward_can_find_light(world, 0);
     struct ray ray = {start.receiver.position, FAR, start.receiver.normal, 0, start.passed_group};
+    const GLOBAL struct guide_cell *cell = find_cell(world, start.receiver);
+    float unit = path_unit(world, cell), weight = 1;
     if (goes_on || layers) {
         vec2 random = dice.onward;
+        weight = steer(cell, &random);
         ray.direction = probe ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(start.receiver.normal, random);
         ray.key = ray_key(world, dice, 0);
     }
@@ -64,8 +82,12 @@ INLINE struct expansion expand(struct shadows *shadows, const struct world *worl
     if (layers & LAYER_SHADOWMASK)
         extras.mask = mixed_light_visibility(shadows, world, start);
     if (layers & LAYER_OCCLUSION) {
-        struct light_sample nearby = {ray.direction, world->scene.settings.occlusion_distance, splat(0), 0};
+        struct light_sample nearby = {cosine_direction(start.receiver.normal, dice.onward),
+                                      world->scene.settings.occlusion_distance, splat(0), 0};
         extras.ray_direction.w = brightness(shadow_towards(shadows, world, start, nearby, ray.key));
     }
-    return (struct expansion){direct.light, {ray, splat(goes_on)}, start.receiver.normal, extras};
+    return (struct expansion){with_w(scaled(direct.light, lighting), unit),
+                              {ray, splat(goes_on * weight / unit)},
+                              start.receiver.normal,
+                              extras};
 }

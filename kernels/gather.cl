@@ -6,9 +6,8 @@ enum { QUARTER_STRANDS = GATHER_STRANDS / QUARTERS };
 
 INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term, uint32_t path)
 {
-    bool basic = !world_has(world, FEATURE_LAYERS) && !world_has(world, FEATURE_PROBES);
-    vec3 direct = basic && term != TERM_DIRECT ? splat(0) : from_float4(column(wave, COLUMN_DIRECT)[path]);
-    vec3 carried = basic && term == TERM_DIRECT ? splat(0) : from_float4(column(wave, COLUMN_CARRIED)[path]);
+    float4 start = column(wave, COLUMN_DIRECT)[path];
+    vec3 direct = from_float4(start), carried = scaled(from_float4(column(wave, COLUMN_CARRIED)[path]), start.w);
     if (world_has(world, FEATURE_PROBES) && wave.step.probes)
         return probe_term(term, direct, carried, extras_of(wave, path));
     return texel_term(term, world->scene.settings.layers, direct, carried, extras_of(wave, path));

@@ -6,7 +6,7 @@
 /* What the layers and the probes need of a path, beside its light. */
 struct extras {
     vec4 direct_direction;
-    vec4 ray_direction; /* of the first ray; w: 1 if that is clear for the occlusion distance */
+    vec4 ray_direction; /* of the first ray; w: how clear it is for the occlusion distance */
     vec4 mask;
 };
 

@@ -7,7 +7,8 @@
 /* The cosine of what is left of an angle when another is taken from it, at most 1. */
 INLINE float cosine_less(float cosine, float taken_cosine, float taken_sine)
 {
-    return cosine >= taken_cosine ? 1 : cosine * taken_cosine + sine_from_cosine(cosine) * taken_sine;
+    cosine = lesser(cosine, taken_cosine); /* which gives 1, and takes no branch */
+    return cosine * taken_cosine + sine_from_cosine(cosine) * taken_sine;
 }
 
 /* About the lux that a node's lights bring, shadows aside. Zero only if none of them can reach the receiver. */
@@ -30,12 +31,17 @@ INLINE float node_importance(const struct world *world, uint32_t index, struct r
         leaving = cosine_less(leaving, cosine, sine);
     }
     float arriving = cosine_less(facing(world, receiver, towards), cosine, sine);
-    return leaving < node.cos_fall ? 0 : lux * leaving * greater(arriving, 0.0f);
+    return leaving < node.cos_fall - 1e-6f ? 0 : lux * leaving * greater(arriving, 0.0f);
 }
 
-/* The chance of going to the first of two siblings; negative if neither can reach the receiver. */
-INLINE float first_child_share(const struct world *world, uint32_t first, struct receiver receiver)
+/* The chance of going from a node to its first child; negative if neither can reach the receiver. */
+INLINE float first_child_share(const struct world *world, uint32_t index, struct receiver receiver)
 {
+    const GLOBAL struct light_node *node = world->lighting.nodes + index;
+    vec3 towards = minus(node->centre, receiver.position);
+    if (dot3(towards, towards) > node->alike_beyond)
+        return node->first_share;
+    uint32_t first = node->link;
     float a = node_importance(world, first, receiver), b = node_importance(world, first + 1, receiver);
     return b > 0 ? a / (a + b) : a > 0 ? 1.0f : -1.0f;
 }
@@ -47,24 +53,26 @@ struct pick {
 
 INLINE struct pick pick_in_tree(const struct world *world, struct receiver receiver, float *fraction)
 {
-    struct pick pick = {world->lighting.nodes[LIGHT_ROOT].link, 1};
-    while (pick.link <= LINK_INDEX) {
-        float share = first_child_share(world, pick.link, receiver);
+    uint32_t node = LIGHT_ROOT;
+    float chance = 1;
+    while (world->lighting.nodes[node].link <= LINK_INDEX) {
+        float share = first_child_share(world, node, receiver);
         if (share < 0)
             return (struct pick){0, 0};
-        bool first = *fraction < share;
-        *fraction = reuse(*fraction, first ? 0 : share, first ? share : 1 - share);
-        pick = (struct pick){world->lighting.nodes[pick.link + !first].link, pick.chance * (first ? share : 1 - share)};
+        float second = *fraction >= share, taken = fabsf(second - share);
+        *fraction = reuse(*fraction, second * share, taken);
+        node = world->lighting.nodes[node].link + (uint32_t)second;
+        chance *= taken;
     }
-    return pick;
+    return (struct pick){world->lighting.nodes[node].link, chance};
 }
 
 /* The chance that pick_in_tree ends at a leaf. */
 INLINE float chance_in_tree(const struct world *world, struct receiver receiver, uint32_t node)
 {
     float chance = 1;
-    for (; node != LIGHT_ROOT && chance > 0; node = world->lighting.parents[node]) {
-        float share = first_child_share(world, node & ~1u, receiver);
+    for (; node != LIGHT_ROOT && chance > 0; node = world->lighting.nodes[node].parent) {
+        float share = first_child_share(world, world->lighting.nodes[node].parent, receiver);
         chance *= share < 0 ? 0 : node & 1 ? 1 - share : share;
     }
     return chance;

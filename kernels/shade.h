@@ -1,6 +1,7 @@
 /* The shade stage: what a path's ray has found, and the rays that leave from there. */
 #pragma once
 
+#include "kernels/guide.h"
 #include "kernels/lights.h"
 
 /* Each point of a path has two pairs of dimensions; the first point has one more. */
@@ -25,7 +26,8 @@ INLINE uint32_t ray_key(const struct world *world, struct dice dice, uint32_t ra
 }
 
 /* A ray with a colour: for a path's ray the factor on the radiance that it finds, for a shadow ray the radiance that
- * it brings if it is clear. Both are as seen along the path's first ray. A black one is not traced. */
+ * it brings if it is clear. Both are as seen along the path's first ray, in the path's unit. A black one is not traced.
+ */
 struct branch {
     struct ray ray;
     vec3 colour;
@@ -55,30 +57,35 @@ INLINE bool onward_can_find_light(const struct world *world, uint32_t bounce)
     return bounce < world->scene.settings.bounces || world_has(world, FEATURE_SKY | FEATURE_EMITTERS);
 }
 
-INLINE struct branch branch_to_light(const struct world *world, struct receiver receiver, vec3 throughput,
-                                     struct dice dice)
+INLINE struct branch branch_to_light(const struct world *world, struct receiver receiver,
+                                     const GLOBAL struct guide_cell *cell, vec3 throughput, struct dice dice)
 {
+    float chance = light_survival(cell, throughput);
+    if (cell && !falls_in(chance, &dice.light.y))
+        return (struct branch){.colour = {0, 0, 0}};
     struct aim aim = take_aim(world, receiver, dice.light, dice.bits);
     struct light_sample sample =
         aim.pick.chance > 0 ? light_arriving(world, receiver, aim.pick, aim.random) : no_light();
     struct ray ray = {receiver.position, sample.reach, sample.direction, ray_key(world, dice, 1), 0};
-    return (struct branch){ray, scaled(product(throughput, sample.irradiance), 1 / PI)};
+    return (struct branch){ray, scaled(product(throughput, sample.irradiance), 1 / (PI * chance))};
 }
 
 /* Russian roulette draws on the same number as the direction, so that the survivors are stratified too. */
-INLINE struct branch branch_onward(const struct world *world, struct receiver receiver, vec3 throughput,
-                                   struct dice dice, uint32_t bounce)
+INLINE struct branch branch_onward(const struct world *world, struct receiver receiver,
+                                   const GLOBAL struct guide_cell *cell, vec3 throughput, struct dice dice,
+                                   uint32_t bounce)
 {
     struct branch branch = {{receiver.position, FAR, receiver.normal, 0, 0}, splat(0)};
     if (!onward_can_find_light(world, bounce))
         return branch;
     vec2 random = dice.onward;
-    float survival = world->scene.settings.russian_roulette ? lesser(2 * largest(throughput), 1.0f) : 1;
-    if (!falls_in(survival, &random.y))
+    float chance = onward_survival(world, cell, throughput);
+    if (!falls_in(chance, &random.y))
         return branch;
+    float weight = steer(cell, &random);
     branch.ray.direction = cosine_direction(receiver.normal, random);
     branch.ray.key = ray_key(world, dice, 0);
-    branch.colour = scaled(throughput, 1 / survival);
+    branch.colour = scaled(throughput, weight / chance);
     if (onward_is_shadow(world, bounce))
         branch.colour = product(branch.colour, sky_found(world, receiver, branch.ray.direction));
     return branch;
@@ -114,8 +121,9 @@ INLINE struct shading shade_hit(const struct world *world, struct branch path, v
         return shading;
 
     struct receiver receiver = receiver_at_hit(plate, path.ray.direction, hit);
-    shading.light = branch_to_light(world, receiver, throughput, dice);
-    shading.onward = branch_onward(world, receiver, throughput, dice, bounce);
+    const GLOBAL struct guide_cell *cell = find_cell(world, receiver);
+    shading.light = branch_to_light(world, receiver, cell, throughput, dice);
+    shading.onward = branch_onward(world, receiver, cell, throughput, dice, bounce);
     shading.normal = receiver.normal;
     return shading;
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/ray.h"
 #include "kernels/shapes.h"
+#include "kernels/shares.h"
 #include "kernels/world.h"
 
 struct sky_pixel {
@@ -27,31 +28,6 @@ INLINE vec3 sky_pixel_radiance(const struct scene *scene, struct sky_pixel pixel
 INLINE float sky_row_depth(struct sky sky, uint32_t row)
 {
     return 2 * on_circle((row + 0.5f) * 0.5f / sky.height).y * on_circle(0.25f / sky.height).y;
-}
-
-INLINE float share_start(const GLOBAL float *ends, uint32_t index)
-{
-    return index ? ends[index - 1] : 0;
-}
-
-INLINE float share_width(const GLOBAL float *ends, uint32_t index)
-{
-    return ends[index] - share_start(ends, index);
-}
-
-/* The entry that `*fraction` falls in, which is then made fit for reuse. */
-INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *fraction)
-{
-    uint32_t low = 0, high = count - 1;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (*fraction < ends[middle])
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    *fraction = reuse(*fraction, share_start(ends, low), share_width(ends, low));
-    return low;
 }
 
 /* Per steradian. */

@@ -17,6 +17,7 @@ enum { SITE_COUNT = 16, FULL_LIFT = 255 };
 enum footing_flag {
     FOOTING_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
     FOOTING_CUT = 2,    /* other geometry crosses it */
+    FOOTING_STEADY = 4, /* only in a lease of a whole pass, not the first: its direct light is well known by now */
 };
 
 /* What a survey of the geometry round a texel found. */

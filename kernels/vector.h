@@ -145,10 +145,12 @@ struct frame {
     vec3 x, y, z;
 };
 
-/* Duff et al. 2017, "Building an Orthonormal Basis, Revisited". `z` has unit length. */
+/* Duff et al. 2017, "Building an Orthonormal Basis, Revisited". `z` has unit length. The frame jumps where `z`
+ * crosses FRAME_JUMP, which is moved off the plane that floors' and walls' normals lie in. */
+#define FRAME_JUMP (-0.38f)
 INLINE struct frame frame_about(vec3 z)
 {
-    float side = copysignf(1.0f, z.z), a = -1 / (side + z.z), b = z.x * z.y * a;
+    float side = z.z < FRAME_JUMP ? -1.0f : 1.0f, a = -1 / (side + z.z), b = z.x * z.y * a;
     return (struct frame){{1 + side * z.x * z.x * a, side * b, -side * z.x}, {b, side + z.y * z.y * a, -z.y}, z};
 }
 

@@ -17,6 +17,7 @@ enum feature {
     FEATURE_OCCLUDER_CACHE = 1 << 9,
     FEATURE_LAYERS = 1 << 10,
     FEATURE_PROBES = 1 << 11,
+    FEATURE_GUIDE = 1 << 12,
 };
 
 enum { LIGHT_ROOT = 1, LINK_LAMP = 1 << 29, LINK_EMITTER = 1 << 30, LINK_INDEX = LINK_LAMP - 1 };
@@ -32,13 +33,15 @@ struct ALIGNED(16) light_node {
     float cos_fall; /* and shine within this further angle of their aim */
     float range;
     uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER a triangle */
+    uint32_t parent;
+    float alike_beyond; /* a squared distance, from which its children differ in strength alone */
+    float first_share;  /* of that strength */
 };
 
 #define LIGHTING_ARRAYS(X)                         \
     X(uint32_t, suns, sun_count)                   \
     X(uint32_t, mixed_lights, mixed_light_count)   \
     X(struct light_node, nodes, node_count)        \
-    X(uint32_t, parents, parent_count)             \
     X(uint32_t, emitter_nodes, emitter_node_count) \
     X(float, sky_rows, sky_row_count)              \
     X(float, sky_columns, sky_column_count)
@@ -48,7 +51,7 @@ struct lighting_summary {
     float sky_lux; /* about what sampling the sky image brings to a surface in the open */
 };
 
-/* `parents` has an entry for each node. `emitter_nodes` has one for each triangle if any emits: its leaf if rays can
+/* `emitter_nodes` has one for each triangle if any emits: its leaf if rays can
  * also find it by chance, else NONE. The sky's tables are cumulative shares: of its rows, and within each row. */
 struct lighting {
     struct lighting_summary summary;

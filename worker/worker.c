@@ -2,12 +2,12 @@
 
 #include <xxhash.h>
 
+#include "common/lighting/lighting.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "kernels/passage.h"
 #include "worker/backend.h"
-#include "worker/lighting/lighting.h"
 
 struct worker {
     struct worker_options options;

@@ -101,6 +101,13 @@ bool archive_resume(const char *path, struct bake *bake, struct error *error)
     return store_close(store);
 }
 
+bool archive_read_guide(const char *path, struct scene *scene, struct error *error)
+{
+    struct store *store = store_open(path, error);
+    guide_read(store, scene);
+    return store_close(store);
+}
+
 static void rebuild_scene(struct store *store, const char *path, const struct summary *summary, struct bake *bake)
 {
     struct bytes glb = inputs_read_glb(store);

@@ -31,3 +31,6 @@ void images_read(struct store *store, struct bake *bake);
 
 /* Makes zeros of numbers that are not finite: one of those should not cost a whole bake. */
 void floats_tame(void *floats, size_t count);
+
+void guide_write(struct store *store, const struct scene *scene);
+void guide_read(struct store *store, struct scene *scene);

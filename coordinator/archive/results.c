@@ -79,6 +79,7 @@ void results_write(struct store *store, const struct bake *bake, const struct pr
     write_probes(store, bake, &progress->probes);
     store_enter(store, "/pilot");
     store_write_record(store, pilot_fields, progress);
+    guide_write(store, &bake->scene);
 }
 
 static void read_sums(struct store *store, struct sums *sums, uint32_t count, uint32_t term_count)

@@ -7,6 +7,7 @@
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
 #include "coordinator/bake/watcher.h"
+#include "coordinator/pilot/pilot.h"
 #include "coordinator/viewer/viewer.h"
 
 struct driver {
@@ -56,6 +57,12 @@ static bool resume(struct driver *driver, struct error *error)
     return archive_resume(driver->keeper.claim.path, driver->bake, error);
 }
 
+static bool find_guide(struct driver *driver, struct bake *bake, struct error *error)
+{
+    return keeper_holds(&driver->keeper, bake) ? archive_read_guide(driver->keeper.claim.path, &bake->scene, error)
+                                               : pilot_guide(&bake->job, &bake->model, &bake->scene, error);
+}
+
 static void present(struct driver *driver)
 {
     const struct bake *bake = driver->bake;
@@ -71,7 +78,8 @@ static bool prepare(struct driver *driver, struct error *error)
     const struct bake_options *options = driver->options;
     struct bake *bake = driver->bake;
     if (!start_services(driver, error) || !prepare_job(bake, &options->job, error)
-        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error))
+        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error)
+        || !find_guide(driver, bake, error))
         return false;
     farm_load_scene(driver->farm, &bake->scene);
     watcher_add(driver->watcher, bake);
@@ -144,6 +152,7 @@ static struct bake *read_edit(struct driver *driver)
     struct bake *next = bake_create(clock_seconds());
     struct error error = {0};
     bool sound = prepare_job(next, &driver->options->job, &error) && prepare_scene(next, &error)
+                 && find_guide(driver, next, &error)
                  && (next->identity.layout == driver->bake->identity.layout || keeper_holds(&driver->keeper, next)
                      || prepare_layout(next, &error));
     watcher_add(driver->watcher, next);

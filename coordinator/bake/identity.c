@@ -55,11 +55,12 @@ struct identity identity_of(const struct bake *bake)
     const struct scene *scene = &bake->scene;
     struct identity identity = {.layout = hash_layout(&bake->model, &bake->job)};
 #define MIX_ARRAY(type, name, count) mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
-    SCENE_ARRAYS(MIX_ARRAY)
+    IMPORTED_ARRAYS(MIX_ARRAY)
 #undef MIX_ARRAY
     MIX(&identity.environment, scene->sky);
     struct settings settings = scene->settings;
     settings.occluder_cache = CHOICE_AUTO;
+    settings.guide_scale = 0;
     MIX(&identity.settings, settings);
     return identity;
 }

@@ -1,8 +1,8 @@
 /* Every sampler against its own density. */
+#include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "kernels/lights.h"
 #include "tests/support/test.h"
-#include "worker/lighting/lighting.h"
 
 enum { SIDE = 8, BINS = SIDE * SIDE, DRAWS = 1 << 16, DIRECTIONS = 1 << 19 };
 

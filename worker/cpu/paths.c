@@ -33,7 +33,8 @@ struct pool {
 
     /* By path: */
     struct sequence sequences[WAVE];
-    vec3 direct[WAVE], carried[WAVE];
+    vec4 direct[WAVE];
+    vec3 carried[WAVE];
     struct extras extras[WAVE];
 
     /* By entry of `paths`, the numbers in arrays of their own: */
@@ -119,8 +120,10 @@ INLINE uint32_t expand_wave(struct errand *errand)
     for (uint32_t path = 0; path < count; path++) {
         if (errand->sample == 0)
             shadows_forget(&errand->shadows);
-        struct expansion start = expand(&errand->shadows, errand->world, items[errand->item], errand->batch->fragments,
-                                        pool->places[path], dice_of(pool, path));
+        struct batch_item item = items[errand->item];
+        struct expansion start =
+            expand(&errand->shadows, errand->world, item, errand->batch->fragments, pool->places[path],
+                   dice_of(pool, path), direct_weight(item.footing, errand->sample, errand->terms->sample_count));
         push(&pool->paths, start.path, start.normal, path);
         pool->direct[path] = start.direct;
         pool->carried[path] = splat(0);

@@ -15,5 +15,7 @@ struct tally {
 };
 
 struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer);
-void tally_add(struct tally *tally, const vec3 *direct, const vec3 *carried, const struct extras *extras,
+
+/* `direct` is the expansion's. */
+void tally_add(struct tally *tally, const vec4 *direct, const vec3 *carried, const struct extras *extras,
                uint32_t count);

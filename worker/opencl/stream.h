@@ -19,7 +19,7 @@ enum stage {
     STAGE_COUNT
 };
 
-enum { USUAL_FRAGMENTS = 4 }; /* of a texel, on average; buffers grow for more */
+enum { USUAL_FRAGMENTS = 12 }; /* of a texel, in dense parts of a scene; buffers grow for more, with a stall */
 
 struct stream {
     const struct residence *residence;

@@ -1,7 +1,7 @@
 /* The sampling table of a sky image. */
 #include "kernels/sky.h"
+#include "common/lighting/lighting.h"
 #include "common/memory.h"
-#include "worker/lighting/lighting.h"
 
 /* Cosine rays already find the even part of a sky, so shadow rays go by what stands above it (Karlík et al. 2019,
  * "MIS Compensation"). This is the share of the mean radiance that is left to the cosine rays. */
@@ -28,19 +28,6 @@ static double mean_radiance(const struct scene *scene)
     return sum / (4 * PI);
 }
 
-/* Writes cumulative shares that end at exactly 1, and returns the total. */
-static double accumulate(const double *weights, uint32_t count, float *ends)
-{
-    double total = 0, sum = 0;
-    for (uint32_t i = 0; i < count; i++)
-        total += weights[i];
-    for (uint32_t i = 0; i < count; i++) {
-        sum += weights[i];
-        ends[i] = total > 0 ? (float)(sum / total) : 1;
-    }
-    return total;
-}
-
 void lighting_build_sky(const struct scene *scene, struct lighting *lighting)
 {
     uint32_t width = scene->sky.width, height = scene->sky.height;
@@ -49,14 +36,12 @@ void lighting_build_sky(const struct scene *scene, struct lighting *lighting)
     lighting->sky_rows = allocate(lighting->sky_row_count = height, sizeof(float));
     lighting->sky_columns = allocate(lighting->sky_column_count = width * height, sizeof(float));
     double even = EVEN_SHARE * mean_radiance(scene);
-    double *pixels = allocate(width, sizeof *pixels), *rows = allocate(height, sizeof *rows);
     for (uint32_t row = 0; row < height; row++) {
+        float *columns = lighting->sky_columns + row * width;
         for (uint32_t column = 0; column < width; column++)
-            pixels[column] = fmax(pixel_brightness(scene, column, row) - even, 0);
-        rows[row] = pixel_solid_angle(scene, row) * accumulate(pixels, width, lighting->sky_columns + row * width);
+            columns[column] = (float)fmax(pixel_brightness(scene, column, row) - even, 0);
+        lighting->sky_rows[row] = (float)pixel_solid_angle(scene, row) * accumulate_shares(columns, width);
     }
-    lighting->summary.sky_lux = (float)accumulate(rows, height, lighting->sky_rows) / 2;
+    lighting->summary.sky_lux = accumulate_shares(lighting->sky_rows, height) / 2;
     lighting->summary.features |= FEATURE_SKY_IMAGE;
-    free(pixels);
-    free(rows);
 }

@@ -1,4 +1,4 @@
-#include "worker/lighting/lighting.h"
+#include "common/lighting/lighting.h"
 
 #include "common/memory.h"
 #include "kernels/passage.h"
@@ -24,7 +24,7 @@ static uint32_t job_features(const struct scene *scene, bool cache_pays)
     return (largest(scene->sky.radiance) > 0 ? FEATURE_SKY : 0)
            | (settings->semi_soft || settings->shadow_samples > 1 ? FEATURE_SOFT_SHADOWS : 0)
            | (cache ? FEATURE_OCCLUDER_CACHE : 0) | (settings->layers ? FEATURE_LAYERS : 0)
-           | (scene->probe_count ? FEATURE_PROBES : 0);
+           | (scene->probe_count ? FEATURE_PROBES : 0) | (scene->guide_cell_count ? FEATURE_GUIDE : 0);
 }
 
 void lighting_build(const struct scene *scene, bool cache_pays, struct lighting *lighting)

@@ -1,4 +1,4 @@
-#include "worker/lighting/cluster.h"
+#include "common/lighting/cluster.h"
 
 #include "kernels/material.h"
 #include "kernels/ray.h"
@@ -120,4 +120,18 @@ struct light_node cluster_node(struct cluster cluster)
                                .cos_fall = greater(cosf(cluster.fall + slack), 0),
                                .range = cluster.range,
                                .link = cluster.link};
+}
+
+/* Weighing two children is most of a pick's cost, and from afar it tells nothing if they shine alike. */
+struct light_node cluster_fork(struct cluster first, struct cluster second, uint32_t first_child)
+{
+    const float alike_radii = 6, alike_radians = 0.2f;
+    struct cluster whole = cluster_join(first, second);
+    struct light_node node = cluster_node(whole);
+    bool alike = whole.spread - lesser(first.spread, second.spread) < alike_radians && first.fall == second.fall
+                 && first.range == second.range;
+    node.link = first_child;
+    node.alike_beyond = alike ? square(alike_radii * node.radius) : INFINITY;
+    node.first_share = first.candela / whole.candela;
+    return node;
 }

@@ -1,11 +1,11 @@
 /* Builds the light tree, top down. */
 #include <string.h>
 
+#include "common/lighting/cluster.h"
+#include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "common/scene.h"
 #include "kernels/ray.h"
-#include "worker/lighting/cluster.h"
-#include "worker/lighting/lighting.h"
 
 enum { BIN_COUNT = 16 };
 
@@ -110,19 +110,20 @@ static bool rays_can_find(const struct scene *scene, uint32_t triangle)
 static struct cluster build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
                                  struct cluster *clusters, uint32_t count)
 {
-    struct cluster whole = clusters[0];
+
     if (count > 1) {
         uint32_t left = divide(clusters, count), child = lighting->node_count;
         lighting->node_count += 2;
-        lighting->parents[child] = lighting->parents[child + 1] = node;
-        whole = build_node(scene, lighting, child, clusters, left);
-        whole = cluster_join(whole, build_node(scene, lighting, child + 1, clusters + left, count - left));
-        whole.link = child;
-    } else if (whole.link & LINK_EMITTER && rays_can_find(scene, whole.link & LINK_INDEX)) {
-        lighting->emitter_nodes[whole.link & LINK_INDEX] = node;
+        struct cluster first = build_node(scene, lighting, child, clusters, left);
+        struct cluster second = build_node(scene, lighting, child + 1, clusters + left, count - left);
+        lighting->nodes[child].parent = lighting->nodes[child + 1].parent = node;
+        lighting->nodes[node] = cluster_fork(first, second, child);
+        return cluster_join(first, second);
     }
-    lighting->nodes[node] = cluster_node(whole);
-    return whole;
+    if (clusters->link & LINK_EMITTER && rays_can_find(scene, clusters->link & LINK_INDEX))
+        lighting->emitter_nodes[clusters->link & LINK_INDEX] = node;
+    lighting->nodes[node] = cluster_node(*clusters);
+    return *clusters;
 }
 
 /* A coarser level of detail only stands in for the finest, which gives the light. */
@@ -163,7 +164,7 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
         memset(lighting->emitter_nodes, 0xff, scene->triangle_count * sizeof(uint32_t));
     }
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
-    lighting->parents = allocate(lighting->parent_count = 2 * sources.count, sizeof *lighting->parents);
+
     lighting->node_count = LIGHT_ROOT + 1;
     build_node(scene, lighting, LIGHT_ROOT, sources.clusters, sources.count);
     free(sources.clusters);

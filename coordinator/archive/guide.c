@@ -1,0 +1,68 @@
+/* The pilot's guide. A bake that goes on must steer its paths as before, whatever processor it now has. */
+#include "kernels/guide.h"
+#include "coordinator/archive/parts.h"
+
+#define CELL(name, ...) FIELD(struct guide_cell, #name, name, __VA_ARGS__)
+static const struct field cell_fields[] = {
+    CELL(spread, CELL_F32),
+    CELL(onward_worth, CELL_F32),
+    CELL(light_worth, CELL_F32),
+    CELL(steers, CELL_U32),
+    CELL(rows, CELL_F32, {GUIDE_SIDE}),
+    CELL(columns, CELL_F32, {GUIDE_SIDE, GUIDE_SIDE}),
+    {0},
+};
+static const struct table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};
+static const struct field grid_fields[] = {FIELD(struct settings, "scale", guide_scale, CELL_F32), {0}};
+static const struct row slot_row = {.cell = CELL_U32};
+
+void guide_write(struct store *store, const struct scene *scene)
+{
+    if (!scene->guide_cell_count)
+        return;
+    table_write(store, &cell_table, scene->guide_cells, scene->guide_cell_count);
+    store_write(store, "slots", slot_row, scene->guide_slot_count, scene->guide_slots);
+    store_write_record(store, grid_fields, &scene->settings);
+}
+
+static bool shares_are_sound(const float ends[GUIDE_SIDE])
+{
+    for (uint32_t i = 0; i < GUIDE_SIDE; i++)
+        if (!(share_width(ends, i) > 0))
+            return false;
+    return ends[GUIDE_SIDE - 1] == 1;
+}
+
+static bool cell_is_sound(const struct guide_cell *cell)
+{
+    bool sound = isnormal(cell->spread) && cell->spread > 0 && isfinite(cell->onward_worth + cell->light_worth)
+                 && shares_are_sound(cell->rows);
+    for (uint32_t row = 0; row < GUIDE_SIDE; row++)
+        sound &= shares_are_sound(cell->columns[row]);
+    return sound;
+}
+
+static bool guide_is_sound(const struct scene *scene)
+{
+    bool sound = count_bits(scene->guide_slot_count) == 1 && isfinite(scene->settings.guide_scale);
+    for (uint32_t i = 0; sound && i < scene->guide_slot_count; i++)
+        sound = (scene->guide_slots[i] & GUIDE_CELL_MASK) < scene->guide_cell_count;
+    for (uint32_t i = 0; sound && i < scene->guide_cell_count; i++)
+        sound = cell_is_sound(&scene->guide_cells[i]);
+    return sound;
+}
+
+void guide_read(struct store *store, struct scene *scene)
+{
+    store_enter(store, "/pilot");
+    if (!store_has(store, "guide"))
+        return;
+    size_t cell_count;
+    scene->guide_cells = table_read(store, &cell_table, &cell_count);
+    scene->guide_cell_count = cell_count;
+    scene->guide_slot_count = store_count(store, "slots");
+    scene->guide_slots = store_read(store, "slots", slot_row, scene->guide_slot_count);
+    store_read_record(store, grid_fields, &scene->settings);
+    if (store_sound(store) && !guide_is_sound(scene))
+        store_reject(store, "slots", "and the cells beside it are no guide");
+}

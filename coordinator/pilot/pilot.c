@@ -1,0 +1,235 @@
+#include "coordinator/pilot/pilot.h"
+
+#include <string.h>
+
+#include "common/parallel.h"
+#include "coordinator/pilot/visits.h"
+#include "kernels/guide.h"
+
+enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
+enum { PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
+
+/* The share of the rays that stay unsteered, and the most of the variance that steering may leave to be worth it. */
+static const double UNSTEERED = 0.25, WORTHWHILE = 0.9;
+
+/* A ray of the pilot, among those of its cell. */
+struct sighting {
+    uint32_t bin;
+    uint32_t next_cell; /* where it landed; 0 if nothing is known of that */
+    float light;        /* by the shadow ray beside it */
+    float found;        /* up to the direct light of where it landed */
+    float reflectance;  /* the factor on what is bounced there */
+};
+
+struct study {
+    struct scene *scene;
+    struct sighting *sightings; /* by cell */
+    size_t *ends;               /* of each cell's */
+    float *means, *last_means;  /* of the radiance along a cell's own rays, after this sweep and the last */
+};
+
+/* The key that first has enough rays gets its slot. */
+static void assign_cells(const struct visits *visits, struct scene *scene)
+{
+    struct claim {
+        uint32_t key, rays;
+    } *claims = allocate(SLOT_COUNT, sizeof *claims);
+    scene->guide_slots = allocate(scene->guide_slot_count = SLOT_COUNT, sizeof *scene->guide_slots);
+    scene->guide_cell_count = 1;
+    for (size_t path = 0; path < visits->path_count; path++)
+        for (const struct visit *visit = visits->paths[path];
+             visit < visits->paths[path] + VISITS_A_PATH && visit->cell != NONE; visit++) {
+            struct claim *claim = &claims[visit->key % SLOT_COUNT];
+            if (claim->rays >= FEWEST_RAYS)
+                continue;
+            if (claim->rays && claim->key != visit->key)
+                claim->rays--;
+            else
+                *claim = (struct claim){visit->key, claim->rays + 1};
+            if (claim->rays == FEWEST_RAYS && scene->guide_cell_count <= GUIDE_CELL_MASK)
+                scene->guide_slots[visit->key % SLOT_COUNT] =
+                    (visit->key & ~GUIDE_CELL_MASK) | scene->guide_cell_count++;
+        }
+    scene->guide_cells = allocate(scene->guide_cell_count, sizeof *scene->guide_cells);
+    free(claims);
+}
+
+static void sort_sightings(struct visits *visits, struct study *study)
+{
+    const struct scene *scene = study->scene;
+    struct visit *all = visits->paths[0];
+    size_t count = visits->path_count * (VISITS_A_PATH + 1), total = 0;
+    study->ends = allocate(scene->guide_cell_count, sizeof *study->ends);
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].cell == NONE)
+            continue;
+        all[i].cell = cell_of_key(scene, all[i].key);
+        study->ends[all[i].cell] += i % (VISITS_A_PATH + 1) < VISITS_A_PATH;
+    }
+    for (uint32_t cell = 0; cell < scene->guide_cell_count; cell++) {
+        total += study->ends[cell];
+        study->ends[cell] = total - study->ends[cell];
+    }
+    study->sightings = allocate(total, sizeof *study->sightings);
+    for (size_t i = 0; i < count; i++) {
+        const struct visit *visit = &all[i], *next = visit + 1;
+        if (visit->cell != NONE && i % (VISITS_A_PATH + 1) < VISITS_A_PATH)
+            study->sightings[study->ends[visit->cell]++] = (struct sighting){
+                visit->bin, next->cell == NONE ? 0 : next->cell, visit->light,
+                visit->tint * (visit->found + next->albedo * next->light), visit->tint * next->albedo};
+    }
+}
+
+static const struct sighting *first_sighting(const struct study *study, size_t cell)
+{
+    return study->sightings + (cell ? study->ends[cell - 1] : 0);
+}
+
+static double radiance_of(const struct study *study, const struct sighting *sighting)
+{
+    return sighting->found + (double)sighting->reflectance * study->last_means[sighting->next_cell];
+}
+
+/* Passes light one bounce further, from cell to cell: far less noisy than following the pilot's own few paths. */
+static void sweep(void *context, size_t first, size_t end)
+{
+    const struct study *study = context;
+    for (size_t cell = first; cell < end; cell++) {
+        const struct sighting *from = first_sighting(study, cell), *to = study->sightings + study->ends[cell];
+        double sum = 0;
+        for (const struct sighting *sighting = from; sighting < to; sighting++)
+            sum += radiance_of(study, sighting);
+        study->means[cell] = to > from ? (float)(sum / (double)(to - from)) : 0;
+    }
+}
+
+/* Sums over some of a cell's rays, by direction. */
+struct histogram {
+    double squares[BINS], counts[BINS];
+};
+
+/* The root mean square radiance in each direction, which is the density that leaves the least variance. It is blurred,
+ * and mixed with the cosine's own, for what the pilot has missed. */
+static void find_densities(const struct histogram *histogram, float densities[BINS])
+{
+    double total = 0;
+    for (int bin = 0; bin < BINS; bin++) {
+        double squares = 0, count = 0;
+        for (int row = bin / GUIDE_SIDE - 1; row <= bin / GUIDE_SIDE + 1; row++)
+            for (int step = -1; step <= 1 && row >= 0 && row < GUIDE_SIDE; step++) {
+                int near = row * GUIDE_SIDE + (bin + step + GUIDE_SIDE) % GUIDE_SIDE;
+                double weight = (step ? 0.25f : 1) * (row != bin / GUIDE_SIDE ? 0.5f : 1);
+                squares += weight * histogram->squares[near];
+                count += weight * histogram->counts[near];
+            }
+        total += densities[bin] = count > 0 ? (float)sqrt(squares / count) : 0;
+    }
+    for (int bin = 0; bin < BINS; bin++)
+        densities[bin] = total > 0 ? (float)(UNSTEERED + (1 - UNSTEERED) * BINS * densities[bin] / total) : 1;
+}
+
+static void write_tables(const struct histogram *halves, struct guide_cell *cell)
+{
+    struct histogram whole;
+    float densities[BINS];
+    for (int bin = 0; bin < BINS; bin++) {
+        whole.squares[bin] = halves[0].squares[bin] + halves[1].squares[bin];
+        whole.counts[bin] = halves[0].counts[bin] + halves[1].counts[bin];
+    }
+    find_densities(&whole, densities);
+    memcpy(cell->columns, densities, sizeof densities);
+    for (int row = 0; row < GUIDE_SIDE; row++)
+        cell->rows[row] = accumulate_shares(cell->columns[row], GUIDE_SIDE);
+    accumulate_shares(cell->rows, GUIDE_SIDE);
+}
+
+/* The sum of squares that each half of the rays would have had, steered by what the other half saw. */
+static double steered_squares(const struct histogram *halves)
+{
+    double sum = 0;
+    for (int half = 0; half < 2; half++) {
+        float densities[BINS];
+        find_densities(&halves[!half], densities);
+        for (int bin = 0; bin < BINS; bin++)
+            sum += halves[half].squares[bin] / densities[bin];
+    }
+    return sum;
+}
+
+static void learn(void *context, size_t first, size_t end)
+{
+    const struct study *study = context;
+    for (size_t index = first; index < end; index++) {
+        const struct sighting *from = first_sighting(study, index), *to = study->sightings + study->ends[index];
+        struct histogram halves[2] = {0};
+        double squares = 0, light_squares = 0, count = fmax((double)(to - from), 1);
+        for (const struct sighting *sighting = from; sighting < to; sighting++) {
+            double radiance = radiance_of(study, sighting);
+            struct histogram *half = &halves[hash(sighting - from) % 2];
+            half->squares[sighting->bin] += radiance * radiance;
+            half->counts[sighting->bin]++;
+            squares += radiance * radiance;
+
+            light_squares += (double)sighting->light * sighting->light;
+        }
+        struct guide_cell *cell = &study->scene->guide_cells[index];
+        double steered = steered_squares(halves);
+        cell->steers = index && steered < WORTHWHILE * squares;
+        cell->onward_worth = (float)sqrt((cell->steers ? steered : squares) / count);
+        cell->light_worth = (float)sqrt(light_squares / count);
+        cell->spread = hypotf(cell->onward_worth, cell->light_worth);
+        write_tables(halves, cell);
+    }
+}
+
+/* Cell 0 becomes the mean of them all. A path from a cell that looks very dark would never be ended, so its unit has
+ * a floor; one that looks black gets the mean. False if there is no light at all. */
+static bool settle_whole(struct scene *scene)
+{
+    double spread = 0, worth = 0;
+    for (const struct guide_cell *cell = scene->guide_cells; cell < scene->guide_cells + scene->guide_cell_count;
+         cell++)
+        spread += cell->spread, worth += cell->onward_worth;
+    struct guide_cell *whole = scene->guide_cells;
+    whole->spread = (float)(spread / scene->guide_cell_count);
+    whole->onward_worth = (float)(worth / scene->guide_cell_count);
+    for (struct guide_cell *cell = whole + 1; cell < whole + scene->guide_cell_count; cell++)
+        cell->spread = cell->spread > 0 ? greater(cell->spread, whole->spread * 0x1p-6f) : whole->spread;
+    return isnormal(whole->spread * 0x1p-6f) && isfinite(whole->onward_worth);
+}
+
+static void study_visits(struct visits *visits, struct scene *scene)
+{
+    struct study study = {.scene = scene};
+    assign_cells(visits, scene);
+    sort_sightings(visits, &study);
+    study.means = allocate(scene->guide_cell_count, sizeof *study.means);
+    study.last_means = allocate(scene->guide_cell_count, sizeof *study.last_means);
+    for (int i = 0; i < SWEEPS; i++) {
+        parallel_for(scene->guide_cell_count, 256, sweep, &study);
+        memcpy(study.last_means, study.means, scene->guide_cell_count * sizeof *study.means);
+    }
+    parallel_for(scene->guide_cell_count, 64, learn, &study);
+    if (!settle_whole(scene))
+        scene->guide_cell_count = scene->guide_slot_count = 0;
+    free(study.sightings);
+    free(study.ends);
+    free(study.means);
+    free(study.last_means);
+}
+
+bool pilot_guide(const struct job *job, const struct model *model, struct scene *scene, struct error *error)
+{
+    double area = lightmapped_area(model, scene);
+    double texels =
+        job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
+    struct visits visits = {.path_count = (size_t)fmin(2 * texels, MOST_PATHS)};
+    if (!scene->settings.russian_roulette || !scene->settings.bounces || visits.path_count < FEWEST_PATHS)
+        return true;
+    scene->settings.guide_scale = (float)sqrt((double)visits.path_count / PATHS_A_CELL / area);
+    if (!visits_trace(model, scene, &visits, error))
+        return false;
+    study_visits(&visits, scene);
+    free(visits.paths);
+    return true;
+}

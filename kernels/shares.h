@@ -1,0 +1,43 @@
+/* Choices among entries, by tables of cumulative shares that end at exactly 1. */
+#pragma once
+
+#include "kernels/random.h"
+
+INLINE float share_start(const GLOBAL float *ends, uint32_t index)
+{
+    return index ? ends[index - 1] : 0;
+}
+
+INLINE float share_width(const GLOBAL float *ends, uint32_t index)
+{
+    return ends[index] - share_start(ends, index);
+}
+
+/* The entry that `*fraction` falls in, which is then made fit for reuse. */
+INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *fraction)
+{
+    uint32_t low = 0, high = count - 1;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (*fraction < ends[middle])
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    *fraction = reuse(*fraction, share_start(ends, low), share_width(ends, low));
+    return low;
+}
+
+/* Makes such a table from weights, in place, and returns their total. */
+INLINE float accumulate_shares(GLOBAL float *weights, uint32_t count)
+{
+    float total = 0, lost = 0; /* Kahan's sum: a sky's sun would swallow the pixels after it. */
+    for (uint32_t i = 0; i < count; i++) {
+        float weight = weights[i] - lost, sum = total + weight;
+        lost = sum - total - weight;
+        weights[i] = total = greater(sum, total);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        weights[i] = total > 0 ? weights[i] / total : 1;
+    return total;
+}
