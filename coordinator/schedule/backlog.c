@@ -299,11 +299,20 @@ bool backlog_take(struct backlog *backlog, const struct appetite *appetite, stru
     return true;
 }
 
+static struct lease_item texel_item(const struct backlog *backlog, const struct task *task, uint32_t texel)
+{
+    struct footing footing = backlog->work.survey->footings[texel];
+    footing.flags &= ~FOOTING_STEADY;
+    if (task->purpose == FOR_SUMS && stopping_is_steady(&backlog->stopping, &backlog->work.progress->texels, texel))
+        footing.flags |= FOOTING_STEADY;
+    return (struct lease_item){texel, footing};
+}
+
 struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task)
 {
     struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list), *next = list;
     FOR_EACH_INDEX (item, &task->items)
-        *next++ = item < backlog->texel_count ? (struct lease_item){item, backlog->work.survey->footings[item]}
+        *next++ = item < backlog->texel_count ? texel_item(backlog, task, item)
                                               : (struct lease_item){.index = item - backlog->texel_count};
     return list;
 }

@@ -50,6 +50,19 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
     return end_of_pass(needed > samples ? needed : samples + 1, rule->most) - samples;
 }
 
+/* Thinning multiplies the direct light's variance by up to this, which must still leave it small beside the bounced
+ * light's or the target's. So penumbras keep all their shadow rays. */
+bool stopping_is_steady(const struct stopping *rule, const struct sums *sums, uint32_t index)
+{
+    const double growth = 32;
+    uint32_t samples = whole_samples(sums->samples[index]);
+    if (samples < rule->least || samples + pass_size(samples) > rule->most)
+        return false;
+    const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
+    double allowed = rule->target * brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED])));
+    return growth * row[TERM_DIRECT].w <= fmax(row[TERM_BOUNCED].w, allowed * allowed);
+}
+
 static int by_value(const void *a, const void *b)
 {
     float first = *(const float *)a, second = *(const float *)b;

@@ -16,5 +16,8 @@ struct stopping stopping_rule(uint32_t samples, float target_error, float bright
 /* 0 if it is finished; else a guess at the samples that it still needs. No rare path reaches what is `buried`. */
 uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried);
 
+/* Whether a texel's next pass, if whole, may sample its direct light less often. */
+bool stopping_is_steady(const struct stopping *rule, const struct sums *sums, uint32_t index);
+
 /* From the pilot's rows, each the first pass of a texel. */
 float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight);

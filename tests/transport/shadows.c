@@ -3,14 +3,14 @@
 
 #include "tests/transport/known.h"
 
+#define SQUARE_LIGHT \
+    "lights: [{type: rect, position: [0, 2, 0], direction: [0, -1, 0], up: [0, 0, 1], size: [1, 1], intensity: 100}]"
+
 static const struct baked *bake_half_roofed(const char *device, const char *keys)
 {
     struct sketch sketch = open_floor(3);
     add_black(&sketch, "roof", shape_quad((vec3){-2, 1, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0}));
-    return bake_sketch(&sketch, device,
-                       "bounces: 0\nobjects: [{match: roof, lightmap: false}]\n%s\n"
-                       "lights: [{type: rect, position: [0, 2, 0], direction: [0, -1, 0], up: [0, 0, 1], size: [1, 1], "
-                       "intensity: 100}]",
+    return bake_sketch(&sketch, device, "bounces: 0\nobjects: [{match: roof, lightmap: false}]\n%s\n" SQUARE_LIGHT,
                        keys);
 }
 
@@ -49,4 +49,27 @@ TEST_ON_DEVICES(shadows, the_occluder_cache_changes_no_bit)
     CHECK(strcmp(info_digest(on), info_digest(off)) == 0);
     CHECK(info_number(off, "occluder_cache_hits") == 0);
     CHECK(info_number(on, "occluder_cache_hits") > 0.4 * info_number(on, "shadow_rays"));
+}
+
+TEST_ON_DEVICES(shadows, a_target_error_spends_shadow_rays_on_the_penumbra)
+{
+    const struct baked *baked = bake_half_roofed(device, "texels_per_unit: 8\nsamples: 2048\ntarget_error: 0.01");
+    CHECK(info_number(baked->info, "shadow_rays") < 0.6 * info_number(baked->info, "paths"));
+    for (int i = -3; i <= 12; i += 5)
+        check_lit_beyond(baked, 0.1f * (float)i, greater(-0.1f * (float)i, -0.5f));
+}
+
+/* A slit passes a thousandth of the light, so most texels have not met it when they are taken for fully shaded. */
+TEST(shadows, thinned_shadow_rays_still_find_a_slit)
+{
+    struct sketch sketch = open_floor(0.5f);
+    add_black(&sketch, "roof",
+              shape_joined(shape_quad((vec3){-2, 1.999f, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0}),
+                           shape_quad((vec3){0.001f, 1.999f, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0})));
+    const struct baked *baked = bake_sketch(&sketch, "cpu",
+                                            "bounces: 0\nsamples: 8192\ntarget_error: 0.01\ntexels_per_unit: 40\n"
+                                            "objects: [{match: roof, lightmap: false}]\n" SQUARE_LIGHT);
+    double lux = lux_from_panel((vec3){0.14f, 0, 0.14f}, (vec3){0, 1.999f, -0.5f}, (vec3){0.001f, 1.999f, 0.5f}, 100);
+    CHECK_NEAR(baked_everywhere(baked).mean.x, lux, 0.08 * lux);
+    CHECK(info_number(baked->info, "shadow_rays") < 0.9 * info_number(baked->info, "paths"));
 }
