@@ -3,6 +3,7 @@
 
     tests/bench/viewer.py LIGHTFARM SCENE X,Y,Z:X,Y,Z [FLAGS OF BAKE]
 
+The camera stands at the first point and looks at the second, and later the other way round.
 The scene gets a sun and a sky. Light counts as there once 95% of the squares that get any within WINDOW have some.
 """
 import contextlib
@@ -38,6 +39,10 @@ class Page:
 
     def ask(self, path: str, body: bytes | None = None) -> bytes:
         return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.address + path, body).read()
+
+    def look(self, eye: list[float], point: list[float]) -> None:
+        view = {"position": eye, "target": point, "fov": 1.05, "aspect": 16 / 9}
+        self.ask(f"{self.epoch}/view", json.dumps(view).encode())
 
     def poll(self) -> None:
         epoch = json.loads(self.ask("status"))["epoch"]
@@ -78,11 +83,10 @@ def measure_delays(job: pathlib.Path) -> None:
     start = time.monotonic()
     with serving(job, "--watch") as page:
         page.time_light("from the command", start)
-        behind = [2 * at - to for at, to in zip(position, target)]
         start = time.monotonic()
-        view = {"position": position, "target": behind, "fov": 1.05, "aspect": 16 / 9}
-        page.ask(f"{page.epoch}/view", json.dumps(view).encode())
-        page.time_light("from turning around", start)
+        page.look(target, position)
+        page.time_light("from looking back", start)
+        page.look(position, target)
         write_job(job, 20, views=True)
         page.time_light("from a change of light", time.monotonic(), page.epoch)
 
