@@ -9,7 +9,7 @@
 
 #include "common/clock.h"
 
-static const double shortest_pause = 0.025, busy_share = 0.02;
+static const double shortest_pause = 0.025, longest_pause = 1, busy_share = 0.02;
 
 /* All zero for a file that is missing. */
 struct stamp {
@@ -72,6 +72,7 @@ static bool restamp(struct watcher *watcher)
 static void *watch(void *context)
 {
     struct watcher *watcher = context;
+    double interval = shortest_pause;
     for (bool stirring = false; !watcher->stopping;) {
         double start = clock_seconds();
         bool differs = restamp(watcher);
@@ -80,7 +81,10 @@ static void *watch(void *context)
             watcher->changed(watcher->context);
         }
         stirring = differs;
-        sleep_seconds(fmin(fmax((clock_seconds() - start) / busy_share, shortest_pause), 1));
+        /* A slow file system is asked less often; one slow round only means that the processors were busy. */
+        interval =
+            fmax(fmin((clock_seconds() - start) / busy_share, fmin(1.25 * interval, longest_pause)), shortest_pause);
+        sleep_seconds(interval);
     }
     return NULL;
 }

@@ -195,10 +195,11 @@ static bool name_url(struct server *server, int listener, struct error *error)
     return true;
 }
 
+/* With epoll, the library misses a close that comes with the request, and keeps the connection until it idles out. */
 static bool start_daemon(struct server *server, int listener, struct error *error)
 {
     server->daemon =
-        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, receive, server, MHD_OPTION_LISTEN_SOCKET,
+        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, receive, server, MHD_OPTION_LISTEN_SOCKET,
                          listener, MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_CONNECTION_LIMIT,
                          (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
