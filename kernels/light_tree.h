@@ -1,6 +1,7 @@
 /* Picks one of many lamps and emitters by its likely light at a point, in time logarithmic in their number. */
 #pragma once
 
+#include "kernels/ray.h"
 #include "kernels/shapes.h"
 #include "kernels/world.h"
 
@@ -17,7 +18,8 @@ INLINE float node_importance(const struct world *world, uint32_t index, struct r
     struct light_node node = world->lighting.nodes[index];
     vec3 towards = minus(node.centre, receiver.position);
     float squared = dot3(towards, towards), distance = sqrtf(squared);
-    if (distance - node.radius > node.range || squared + node.radius == 0)
+    float height = node.flat ? FLATNESS * node.radius - dot3(node.axis, towards) : FAR;
+    if (height <= 0 || distance - node.radius > node.range || squared + node.radius == 0)
         return 0;
     float lux = node.candela / (squared + 0.125f * square(node.radius));
     if (distance <= node.radius)
@@ -30,8 +32,10 @@ INLINE float node_importance(const struct world *world, uint32_t index, struct r
         leaving = cosine_less(-dot3(node.axis, towards), node.cos_spread, sine_from_cosine(node.cos_spread));
         leaving = cosine_less(leaving, cosine, sine);
     }
+    if (leaving < node.cos_fall - 1e-6f)
+        return 0;
     float arriving = cosine_less(facing(world, receiver, towards), cosine, sine);
-    return leaving < node.cos_fall - 1e-6f ? 0 : lux * leaving * greater(arriving, 0.0f);
+    return lux * lesser(leaving, height / (distance - node.radius)) * greater(arriving, 0.0f);
 }
 
 /* The chance of going from a node to its first child; negative if neither can reach the receiver. */

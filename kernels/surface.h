@@ -32,22 +32,24 @@ struct plate {
     vec3 a, ab, ac;
     vec3 normal;        /* unit */
     float clearance;    /* a height over it that rounding cannot undo */
-    float least_weight; /* of any corner, which keeps a point several clearances from the edges */
+    float margin;       /* to keep from its edges, where a point could round to beyond the neighbouring wall */
+    float least_weight; /* a point with no lesser weight keeps it */
 };
 
 /* The clearance bounds the rounding of a point and of the next ray's triangle test, so it grows with the coordinates
- * and needs no unit. Near an edge, a point could round to beyond the neighbouring wall. */
+ * and needs no unit. The test's normal is a difference of products, so the plane of a slanted sliver tilts too. */
 INLINE struct plate plate_facing(struct corners corners, vec3 normal)
 {
-    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a), bc = minus(corners.c, corners.b);
+    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a);
     vec3 reach = max3(abs3(corners.a), max3(abs3(corners.b), abs3(corners.c)));
-    float extent = largest(max3(abs3(ab), max3(abs3(ac), abs3(bc))));
-    float clearance = 0x1p-21f * (1.5f * dot3(abs3(normal), reach) + 0.5f * extent);
+    vec3 span = max3(abs3(ab), max3(abs3(ac), abs3(minus(corners.c, corners.b))));
+    float extent = largest(span), inverse_area = 1 / fabsf(dot3(cross3(ab, ac), normal));
+    float tilt = lesser(span.x * span.y * inverse_area * span.z, 1024 * extent);
+    float clearance = 0x1p-21f * (1.5f * dot3(abs3(normal), reach) + 0.5f * greater(tilt, extent));
 
-    /* Twice the area over the longest edge is the least height, across which a weight runs from 0 to 1. */
-    float margin = 4 * clearance + 0x1p-21f * largest(reach);
-    float least = lesser(margin * extent / fabsf(dot3(cross3(ab, ac), normal)), 1.0f / 3);
-    return (struct plate){corners.a, ab, ac, normal, clearance, least};
+    float steepest = 1.75f * extent * inverse_area; /* No weight grows faster than this along the plane. */
+    float least = lesser((4 * clearance + 0x1p-21f * largest(reach)) * steepest, 0.3f);
+    return (struct plate){corners.a, ab, ac, normal, clearance, greater(least / steepest, 0.0f), least};
 }
 
 INLINE struct plate plate_of(struct corners corners)
@@ -55,13 +57,26 @@ INLINE struct plate plate_of(struct corners corners)
     return plate_facing(corners, normalised(face_vector(corners)));
 }
 
+/* The step straight away from an edge, if any, that a point needs whose weight for the opposite corner is given. */
+INLINE vec3 step_from_edge(vec3 edge, vec3 face, float weight, float margin)
+{
+    float distance = weight * length3(face) / length3(edge);
+    return scaled(normalised(cross3(normalised(face), edge)), greater(margin - distance, 0.0f));
+}
+
 /* A point that rounding cannot put behind the plate, on the side that its normal points from. */
 INLINE vec3 over_plate(struct plate plate, vec2 weights)
 {
-    float u = greater(weights.x, plate.least_weight), v = greater(weights.y, plate.least_weight);
-    float whole = 1 / (u + v + greater(1 - weights.x - weights.y, plate.least_weight));
-    vec3 up = scaled(plate.normal, plate.clearance);
-    return plus(plate.a, plus_scaled(plus_scaled(up, plate.ab, u * whole), plate.ac, v * whole));
+    vec3 step =
+        plus_scaled(plus_scaled(scaled(plate.normal, plate.clearance), plate.ab, weights.x), plate.ac, weights.y);
+    float first = 1 - weights.x - weights.y;
+    if (lesser(first, lesser(weights.x, weights.y)) < plate.least_weight) {
+        vec3 face = cross3(plate.ab, plate.ac);
+        step = plus(step, step_from_edge(minus(plate.ac, plate.ab), face, first, plate.margin));
+        step = plus(step, step_from_edge(scaled(plate.ac, -1), face, weights.x, plate.margin));
+        step = plus(step, step_from_edge(plate.ab, face, weights.y, plate.margin));
+    }
+    return plus(plate.a, step);
 }
 
 struct foothold {

@@ -20,6 +20,8 @@ enum feature {
     FEATURE_GUIDE = 1 << 12,
 };
 
+#define FLATNESS 0.001f /* how far the lights of a flat node may lie from its plane, in radii */
+
 enum { LIGHT_ROOT = 1, LINK_LAMP = 1 << 29, LINK_EMITTER = 1 << 30, LINK_INDEX = LINK_LAMP - 1 };
 
 /* Bounds on a cluster of lights, after Conty Estevez and Kulla 2018, "Importance Sampling of Many Lights with Adaptive
@@ -36,6 +38,7 @@ struct ALIGNED(16) light_node {
     uint32_t parent;
     float alike_beyond; /* a squared distance, from which its children differ in strength alone */
     float first_share;  /* of that strength */
+    uint32_t flat;      /* they all lie in the plane through the centre, and shine to the axis's side of it */
 };
 
 #define LIGHTING_ARRAYS(X)                         \

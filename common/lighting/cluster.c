@@ -37,6 +37,8 @@ struct cluster cluster_of_lamp(const struct scene *scene, uint32_t index)
                                 size.y / 2);
         cluster.candela *= size.x * size.y * (disc ? PI / 4 : 1);
         cluster.fall = PI / 2;
+        cluster.flat = true;
+        cluster.on_plane = light->position;
     } else {
         cluster.spread = light->type == LIGHT_SPOT ? acosf(light->cos_outer) : PI;
         cluster.range = light->range > 0 ? light->range : FAR;
@@ -81,7 +83,9 @@ struct cluster cluster_of_emitter(const struct scene *scene, uint32_t index)
                             .candela =
                                 mean_emission(scene, triangle) * length3(face_vector(corners)) / (both_sides ? 4 : 2),
                             .range = FAR,
-                            .link = LINK_EMITTER | index};
+                            .link = LINK_EMITTER | index,
+                            .flat = !both_sides,
+                            .on_plane = corners.a};
 }
 
 /* Widens the wider cone, and turns it, just enough to hold the other. */
@@ -106,20 +110,27 @@ struct cluster cluster_join(struct cluster a, struct cluster b)
     joined.fall = greater(a.fall, b.fall);
     joined.candela = a.candela + b.candela;
     joined.range = greater(a.range, b.range);
+    float tolerance = FLATNESS / 16; /* Joins add up. */
+    joined.flat = a.flat && b.flat && joined.spread < tolerance
+                  && fabsf(dot3(minus(a.on_plane, b.on_plane), joined.axis))
+                         < tolerance * length3(minus(joined.high, joined.low));
     return joined;
 }
 
 struct light_node cluster_node(struct cluster cluster)
 {
     const float slack = 0.002f; /* radians: more than a float cosine near 1 can hide */
-    return (struct light_node){.centre = scaled(plus(cluster.low, cluster.high), 0.5f),
+    vec3 centre = scaled(plus(cluster.low, cluster.high), 0.5f);
+    float off_plane = cluster.flat ? dot3(minus(cluster.on_plane, centre), cluster.axis) : 0;
+    return (struct light_node){.centre = plus_scaled(centre, cluster.axis, off_plane),
                                .radius = length3(minus(cluster.high, cluster.low)) / 2,
                                .axis = cluster.axis,
                                .cos_spread = cluster.spread + slack < PI ? cosf(cluster.spread + slack) : -1,
                                .candela = cluster.candela,
                                .cos_fall = greater(cosf(cluster.fall + slack), 0),
                                .range = cluster.range,
-                               .link = cluster.link};
+                               .link = cluster.link,
+                               .flat = cluster.flat};
 }
 
 /* Weighing two children is most of a pick's cost, and from afar it tells nothing if they shine alike. */

@@ -10,6 +10,8 @@ struct cluster {
     float candela;      /* 0: no light at all */
     float range;
     uint32_t link;
+    bool flat; /* its lights lie in one plane, at right angles to the axis */
+    vec3 on_plane;
 };
 
 struct cluster cluster_of_lamp(const struct scene *scene, uint32_t light);

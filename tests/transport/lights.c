@@ -191,3 +191,17 @@ TEST_ON_DEVICES(lights, a_probe_holds_sky_and_sun_as_spherical_harmonics)
     for (uint32_t term = 0; term < PROBE_TERMS; term++)
         CHECK_NEAR(baked_harmonic(baked, 0, term).y, 7 * sun[term] + upper_sky[term], 0.02);
 }
+
+TEST(lights, a_panel_takes_no_shadow_rays_from_what_lies_behind_it)
+{
+    struct sketch sketch = open_floor(0.5f);
+    add_made_of(&sketch, shape_moved(shape_floor(1, 0.1f), (vec3){0.9f, 0, 0}),
+                (struct sketch_material){.emission = splat(1e4f)});
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu",
+        "samples: 4\nbounces: 0\nlights:\n"
+        "  - {type: rect, position: [0, 0.1, 0], direction: [0, 1, 0], up: [0, 0, 1], size: [1, 1], intensity: 10000}\n"
+        "  - {type: point, position: [0, 10, 0], intensity: 100}");
+    for (int i = 0; i < 16; i++)
+        CHECK_NEAR(baked_grey(baked, grid_point(i, 4, 0.2f), UP), 1, 0.01);
+}

@@ -130,3 +130,13 @@ TEST(units, starlight_and_daylight_give_one_picture)
     CHECK(shares[0] > 0.75f);
     CHECK_NEAR(shares[0], shares[1], 1e-4);
 }
+
+TEST(units, a_long_sliver_is_lit_where_its_texels_are)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "wire", shape_quad((vec3){0, 0, -100}, (vec3){0, 0, 200}, (vec3){0.002f, 0, 0}));
+    vec3 light = {0, 1, 90};
+    sketch_light(&sketch, (struct sketch_light){"point", 10, .position = light});
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "samples: 16");
+    CHECK_NEAR(baked_grey(baked, (vec3){0.001f, 0, 90}, UP), 10, 0.1);
+}
