@@ -169,7 +169,7 @@ TEST(slow_engines, a_job_from_blender_bakes_as_cycles_renders)
     BLENDER(test_path("scene.blend"), "--python", "jobs/blender_job.py", "--", test_path("job"));
     const char *archive = test_path("job.h5");
     REQUIRE(CHECK_STATUS(RUN(LIGHTFARM, "bake", test_path("job/job.yaml"), "-o", archive, "--device", "cpu", "--set",
-                             "texels_per_unit=48", "--set", "samples=64"),
+                             "texels_per_unit=48", "--set", "samples=256"),
                          0));
     struct exr_image ours = RENDER(baked_open(archive), "--size", "192x128", "--exposure", test_text("%g", 1.0 / 683));
     check_alike("the bake", ours, read_image(test_path("cycles.exr")), 0.03f);

@@ -104,7 +104,7 @@ def main(task: str, folder: Path, shot: dict[str, Any]) -> None:
         shoot(shot, 4, folder / "cycles.exr")
     else:
         build_scene()
-        shoot(shot, 64, folder / "cycles.exr")
+        shoot(shot, 128, folder / "cycles.exr")
         bpy.ops.wm.save_as_mainfile(filepath=str(folder / "scene.blend"))
 
 
