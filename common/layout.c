@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/raster.h"
 
 static uint32_t tiles_along(uint32_t texels)
 {
@@ -21,19 +22,24 @@ static size_t *make_tiles(struct layout *layout)
     return first_tiles;
 }
 
-/* Whether one of the facet's edges has the whole tile beyond it. */
-static bool misses(const struct facet *facet, const struct tile *tile)
+/* Narrows a box to the columns that the facet reaches within one row of tiles. */
+static struct texel_box box_in_row(const struct facet *facet, struct texel_box box, int row)
 {
-    const double half = TILE_SIDE / 2.0;
+    const float slack = 0.125f; /* texels, for rounding */
+    double top = row * TILE_SIDE, bottom = top + TILE_SIDE;
+    float left = INFINITY, right = -INFINITY;
     for (int i = 0; i < 3; i++) {
-        vec2 from = facet->places[i], to = facet->places[(i + 1) % 3], apex = facet->places[(i + 2) % 3];
-        double out_x = (double)to.y - from.y, out_y = (double)from.x - to.x;
-        double inward = out_x * ((double)apex.x - from.x) + out_y * ((double)apex.y - from.y);
-        double centre = out_x * (tile->x + half - from.x) + out_y * (tile->y + half - from.y);
-        if ((inward > 0 ? -centre : centre) > half * (fabs(out_x) + fabs(out_y)))
-            return true;
+        vec2 from = facet->places[i], to = facet->places[(i + 1) % 3];
+        if (from.y == to.y || (from.y < top && to.y < top) || (from.y > bottom && to.y > bottom))
+            continue;
+        double slope = ((double)to.x - from.x) / ((double)to.y - from.y);
+        float enters = from.x + slope * (clamped(from.y, top, bottom) - (double)from.y);
+        float leaves = from.x + slope * (clamped(to.y, top, bottom) - (double)from.y);
+        left = lesser(left, lesser(enters, leaves));
+        right = greater(right, greater(enters, leaves));
     }
-    return false;
+    return (struct texel_box){(int)clamped(left - slack, box.left, box.right), box.top,
+                              (int)ceilf(clamped(right + slack, box.left, box.right)), box.bottom};
 }
 
 /* Counts each tile's facets, and lists them too once there is room. */
@@ -43,16 +49,15 @@ static void bin_facets(struct layout *layout, const size_t *first_tiles)
         const struct facet *facet = &layout->facets[i];
         struct page page = layout->pages[facet->page];
         struct texel_box box = facet_box(facet, page, 0);
-        bool small = box.right - box.left < TILE_SIDE && box.bottom - box.top < TILE_SIDE;
-        for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++)
-            for (size_t column = box.left / TILE_SIDE; column < tiles_along(box.right); column++) {
+        for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++) {
+            struct texel_box part = box.right - box.left < TILE_SIDE ? box : box_in_row(facet, box, (int)row);
+            for (size_t column = part.left / TILE_SIDE; column < tiles_along(part.right); column++) {
                 struct tile *tile = &layout->tiles[first_tiles[facet->page] + row * tiles_along(page.width) + column];
-                if (!small && misses(facet, tile))
-                    continue;
                 if (layout->tile_facets)
                     layout->tile_facets[tile->first_facet + tile->facet_count] = i;
                 tile->facet_count++;
             }
+        }
     }
 }
 
@@ -72,8 +77,7 @@ static void count_texels(void *context, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct tile *tile = &layout->tiles[i];
         qsort_r(layout->tile_facets + tile->first_facet, tile->facet_count, sizeof(uint32_t), by_chart, layout->facets);
-        raster_tile(&raster, layout, i);
-        tile->texel_count = raster.texel_count;
+        tile->texel_count = raster_count(&raster, layout, i);
     }
     raster_free(&raster);
 }

@@ -1,5 +1,6 @@
 /* Clips facets to texels. All arithmetic is in doubles, from the tile's corner. */
-#include "common/layout.h"
+#include "common/raster.h"
+
 #include "common/memory.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ struct cutter {
     struct raster *raster;
     uint32_t first[TILE_AREA], last[TILE_AREA]; /* shards of each texel; `first` is NONE without any */
     uint32_t shard_count;
+    bool counting; /* a texel's first facet is enough */
 
     /* The facet in hand: */
     const struct facet *facet;
@@ -143,6 +145,8 @@ static void cut_facet(struct cutter *cutter, struct texel_box box)
     for (int y = box.top; y < box.bottom; y++) {
         struct point row = step(cutter->origin, down, y);
         for (int x = box.left; x < box.right; x++) {
+            if (cutter->counting && cutter->first[y * TILE_SIDE + x] != NONE)
+                continue;
             struct point corner = step(row, across, x);
             double u = corner.u + half.u, v = corner.v + half.v, w = 1 - u - v;
             if (u >= stray_u && v >= stray_v && w >= stray_w)
@@ -204,18 +208,33 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t sh
         (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first};
 }
 
+static void cut_tile(struct cutter *cutter, const struct layout *layout, const struct tile *tile)
+{
+    memset(cutter->first, 0xff, sizeof cutter->first);
+    for (uint32_t i = 0; i < tile->facet_count; i++) {
+        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
+        struct texel_box box = facet_box(facet, layout->pages[tile->page], 0);
+        if (take_facet(cutter, facet, tile))
+            cut_facet(cutter, (struct texel_box){within_tile(box.left, tile->x), within_tile(box.top, tile->y),
+                                                 within_tile(box.right, tile->x), within_tile(box.bottom, tile->y)});
+    }
+}
+
+uint32_t raster_count(struct raster *raster, const struct layout *layout, size_t index)
+{
+    struct cutter cutter = {.raster = raster, .counting = true};
+    cut_tile(&cutter, layout, &layout->tiles[index]);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < TILE_AREA; i++)
+        count += cutter.first[i] != NONE;
+    return count;
+}
+
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index)
 {
     const struct tile *tile = &layout->tiles[index];
     struct cutter cutter = {.raster = raster};
-    memset(cutter.first, 0xff, sizeof cutter.first);
-    for (uint32_t i = 0; i < tile->facet_count; i++) {
-        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
-        struct texel_box box = facet_box(facet, layout->pages[tile->page], 0);
-        if (take_facet(&cutter, facet, tile))
-            cut_facet(&cutter, (struct texel_box){within_tile(box.left, tile->x), within_tile(box.top, tile->y),
-                                                  within_tile(box.right, tile->x), within_tile(box.bottom, tile->y)});
-    }
+    cut_tile(&cutter, layout, tile);
     raster->texel_count = 0;
     raster->fragment_count = 0;
     for (uint32_t i = 0; i < TILE_AREA; i++)

@@ -97,3 +97,25 @@ TEST(layout, a_shared_texel_goes_to_the_chart_that_covers_more)
     raster_free(&raster);
     layout_free(&layout);
 }
+
+TEST(layout, a_fan_of_slivers_covers_its_rectangle)
+{
+    struct layout layout = {0};
+    struct raster raster = {0};
+    for (int i = 0; i < 200; i++) {
+        add_facet(&layout, 0, (vec2){3, 2}, (vec2){3 + i, 52}, (vec2){4 + i, 52});
+        add_facet(&layout, 0, (vec2){3, 2}, (vec2){203, 2 + 0.25f * i}, (vec2){203, 2.25f + 0.25f * i});
+    }
+    layout_find_texels(&layout);
+    CHECK(layout.texel_count == 200 * 50);
+    double area = 0;
+    for (size_t tile = 0; tile < layout.tile_count; tile++) {
+        raster_tile(&raster, &layout, tile);
+        CHECK(raster.texel_count == layout.tiles[tile].texel_count);
+        for (uint32_t i = 0; i < raster.texel_count; i++)
+            area += raster.texels[i].coverage;
+    }
+    CHECK_NEAR(area, 200 * 50, 1);
+    raster_free(&raster);
+    layout_free(&layout);
+}
