@@ -79,12 +79,16 @@ static bool holds(struct bytes text, const char *part)
 /* libyaml says where it gave up, which for text pasted from a page may be well after the cause. */
 static const char *remedy(const char *problem, struct bytes text)
 {
+    if (holds(text, "{\\rtf"))
+        return "; the file is rich text, so save it as plain text";
     if (holds(text, "\xc2\xa0"))
         return "; the file has no-break spaces, which YAML takes for letters, so type them again as spaces";
     if (holds(text, "```"))
         return "; remove the lines of ```";
     if (holds(text, " //") || holds(text, "\n//"))
         return "; a comment starts with #, not //";
+    if (strstr(problem, "Unicode character escape"))
+        return "; write the character itself, in UTF-8, and not as a pair of \\u escapes";
     if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
         return "; write paths with / or in 'single quotes'";
     if (strstr(problem, "tab") || strstr(problem, "cannot start any token"))
@@ -109,6 +113,27 @@ static bool advance(struct parser *parser)
 
 static bool parse_value(struct parser *parser, unsigned depth, long line, json_t **value);
 
+/* What pages and word processors put in place of YAML's marks, if the text starts or ends with one; else NULL. */
+static const char *lookalike_at_edge(const char *text, size_t length)
+{
+    static const char *const lookalikes[][2] = {{"\u00a0", "a no-break space"},  {"\u200b", "a zero-width space"},
+                                                {"\ufeff", "a byte-order mark"}, {"\u2018", "a curly quote"},
+                                                {"\u201c", "a curly quote"},     {"\u2013", "a long dash"},
+                                                {"\u2212", "a long dash"}};
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
+        const char *mark = lookalikes[i][0];
+        size_t size = strlen(mark);
+        if (length >= size && (strncmp(text, mark, size) == 0 || strcmp(text + length - size, mark) == 0))
+            return lookalikes[i][1];
+    }
+    return NULL;
+}
+
+static bool is_plain(const struct parser *parser)
+{
+    return parser->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+}
+
 static bool scalar_text(const struct parser *parser, const char **text)
 {
     *text = (const char *)parser->event.data.scalar.value;
@@ -116,7 +141,12 @@ static bool scalar_text(const struct parser *parser, const char **text)
     if (length > LONGEST_SCALAR || strlen(*text) != length)
         return refuse(parser, current_line(parser), "a value is over %d bytes long, or holds a zero byte",
                       LONGEST_SCALAR);
-    return true;
+    const char *lookalike = is_plain(parser) ? lookalike_at_edge(*text, length) : NULL;
+    return !lookalike
+           || refuse(parser, current_line(parser),
+                     "'%.80s' has %s, which YAML takes for a letter; type it again, or put a name that has one in "
+                     "'plain quotes'",
+                     *text, lookalike);
 }
 
 static bool parse_scalar(struct parser *parser, json_t **value)
@@ -124,8 +154,8 @@ static bool parse_scalar(struct parser *parser, json_t **value)
     const char *text;
     if (!scalar_text(parser, &text))
         return false;
-    bool plain = parser->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    *value = plain && (strcasecmp(text, "null") == 0 || strcmp(text, "~") == 0) ? json_null() : json_string(text);
+    *value =
+        is_plain(parser) && (strcasecmp(text, "null") == 0 || strcmp(text, "~") == 0) ? json_null() : json_string(text);
     return *value || refuse(parser, current_line(parser), "a value is not valid Unicode");
 }
 

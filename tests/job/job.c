@@ -87,7 +87,12 @@ TEST(job, faults_name_their_place_and_remedy)
         {"samples: 1\nsamples: 2", "job.yaml:3: 'samples' is given twice"},
         {"denoise: yes", "auto, oidn, filter or off"},
         {"environment:\n\tcolor: 1", "not tabs"},
-        {"seed:\u00a07\nsamples: 1", "no-break spaces"},
+        {"seed:\u00a07\nsamples: 1", "no-break space"},
+        {"environment:\n\u00a0\u00a0color: 1", "has a no-break space"},
+        {"denoise: off\u200b", "has a zero-width space"},
+        {"objects:\n- {match: \u201cTree*\u201d, bake: false}", "has a curly quote"},
+        {"environment: {rotation: \u221240}", "has a long dash"},
+        {"objects: [{match: \"\\ud83c\\udf33\"}]", "the character itself"},
         {"environment: {image: \"C:\\Users\\sky.hdr\"}", "single quotes"},
         {"objects:\n- match: *_glass", "in quotes"},
         {"objects:\n- bake: false", "job.yaml:3: objects.0: lacks the key 'match'"},
@@ -104,6 +109,8 @@ TEST(job, faults_name_their_place_and_remedy)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_REFUSED(load(test_text("scene: a.glb\n%s\n", cases[i][0]), NULL), cases[i][1]);
+    CHECK_REFUSED(load("{\\rtf1\\ansi\n{\\fonttbl}\n\\f0 scene: a.glb}", NULL), "rich text");
+    accepted(load("scene: '\u201cHall\u201d.glb'", NULL));
     CHECK_REFUSED(load("", NULL), "lacks the key 'scene'");
     CHECK_REFUSED(load("scene:a.glb", NULL), "a space after the colon");
 }
