@@ -54,6 +54,21 @@ TEST(import, a_light_by_node_changes_its_lamp_or_adds_one)
     CHECK_REFUSED(try_sketch(sketch, "lights: [{node: Bulb, angle: 1}]"), "a point light has no 'angle'");
 }
 
+TEST(import, a_node_and_the_child_that_turns_it_get_one_light)
+{
+    struct sketch *sketch = floor_sketch();
+    int area = sketch_node(sketch, NO_MESH, (struct sketch_node){"Area", .translation = {0, 3, 0}});
+    struct sketch_node holder = {"Area_Orientation", .rotation = rotation_towards((vec3){0, -1, 0})};
+    sketch_adopt(sketch, area, sketch_node(sketch, NO_MESH, holder));
+    static const char *const patterns[] = {"Area", "Area*", "*_Orientation"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        const struct imported *it = import_sketch(
+            sketch, test_text("lights: [{node: '%s', type: disc, radius: 1, intensity: 4}]", patterns[i]));
+        REQUIRE(it->scene.light_count == 1);
+        CHECK_VECTOR(it->scene.lights[0].direction, 0, -1, 0);
+    }
+}
+
 TEST(import, mixed_lights_that_overlap_never_share_a_channel)
 {
     struct sketch *sketch = floor_sketch();

@@ -6,6 +6,7 @@
 #include "coordinator/import/place/shadowmask.h"
 
 #define SUN_DIAMETER (0.53 * M_PI / 180)
+#define HOLDER_SUFFIX "_Orientation"
 
 /* A lamp in the job's terms, in the space of the file. */
 struct draft {
@@ -98,10 +99,18 @@ static const struct node *lamp_holder(const struct hierarchy *hierarchy, const s
     size_t i, length = strlen(node->name);
     json_array_foreach (json_object_get(node->json, "children"), i, child) {
         const char *name = hierarchy_node(hierarchy, child)->name;
-        if (strncmp(name, node->name, length) == 0 && strcmp(name + length, "_Orientation") == 0)
+        if (strncmp(name, node->name, length) == 0 && strcmp(name + length, HOLDER_SUFFIX) == 0)
             return hierarchy_node(hierarchy, child);
     }
     return node;
+}
+
+/* Whether the node is reached through its parent already. */
+static bool holds_for_a_match(const struct hierarchy *hierarchy, const struct node *node, const char *pattern)
+{
+    const struct node *parent = node->parent == NONE ? NULL : &hierarchy->nodes[node->parent];
+    return parent && strstr(node->name, HOLDER_SUFFIX) && name_fits(pattern, parent->name)
+           && lamp_holder(hierarchy, parent) == node;
 }
 
 static bool have_one_unit(uint32_t type, uint32_t other)
@@ -133,7 +142,8 @@ static bool place_at_nodes(struct drafts *drafts, const struct job_light *given)
     json_array_foreach (found, i, index) {
         const struct node *named = hierarchy_node(drafts->hierarchy, index),
                           *node = lamp_holder(drafts->hierarchy, named);
-        if (given->type == NONE && !gltf_get(node->json, NODE_LAMP))
+        if ((given->type == NONE && !gltf_get(node->json, NODE_LAMP))
+            || holds_for_a_match(drafts->hierarchy, named, given->node))
             continue;
         fitting++;
         placed = placed && (!node_is_baked(node) || change_or_add(drafts, node, given));
