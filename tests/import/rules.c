@@ -49,6 +49,9 @@ TEST(import, what_moves_is_baked_if_nothing_else_is_left)
     struct sketch *sketch = floor_sketch();
     animate(sketch, 0, 2);
     add(sketch, "UCX_Floor", 0);
+    int lines = sketch_push(sketch, "meshes", json_deep_copy(sketch_item(sketch, "meshes", 0)));
+    amend_primitive(sketch, lines, "{'mode': 1}");
+    sketch_node(sketch, lines, (struct sketch_node){.name = "Path"});
     const struct imported *it = import_sketch(sketch, "");
     CHECK(it->model.instance_count == 1 && instance_named(it, "Floor"));
     CHECK_REFUSED(try_sketch(sketch, "objects: [{match: '*', bake: false}]"), "leave no triangles");

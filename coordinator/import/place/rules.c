@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 
 #include "coordinator/import/names.h"
-#include "coordinator/import/place/hierarchy.h"
+#include "coordinator/import/place/primitive.h"
 
 /* Why a node is left out by default. The first reasons give way first when nothing else is left. */
 enum reason { REASON_NONE, REASON_MOVES, REASON_COLLIDER, REASON_HIDDEN, REASONS };
@@ -72,6 +72,16 @@ static enum reason *find_reasons(const struct hierarchy *hierarchy, const bool *
     return reasons;
 }
 
+static bool has_triangles(const struct document *document, const struct node *node)
+{
+    const json_t *mesh = gltf_follow(document, "meshes", node->json, "mesh"), *primitive;
+    size_t i;
+    json_array_foreach (json_object_get(mesh, "primitives"), i, primitive)
+        if (primitive_triangle_count(document, primitive))
+            return true;
+    return false;
+}
+
 /* The last of the reasons that must give way for any mesh to be lightmapped. */
 static enum reason reason_to_waive(const struct hierarchy *hierarchy, const enum reason *reasons)
 {
@@ -79,8 +89,8 @@ static enum reason reason_to_waive(const struct hierarchy *hierarchy, const enum
     for (size_t i = 0; i < hierarchy->count; i++) {
         const struct node *node = &hierarchy->nodes[i];
         enum reason reason = node->rule.bake == CHOICE_ON ? REASON_NONE : reasons[i];
-        if (node_is_baked(node) && node->rule.lightmap != CHOICE_OFF && json_object_get(node->json, "mesh")
-            && reason < least)
+        if (node_is_baked(node) && node->rule.lightmap != CHOICE_OFF && reason < least
+            && has_triangles(hierarchy->document, node))
             least = reason;
     }
     return least == REASONS ? REASON_NONE : least;
