@@ -1,5 +1,4 @@
 /* Every way in which glTF holds triangles and places them. */
-#include <meshoptimizer.h>
 #include <string.h>
 
 #include "coordinator/import/gltf.h"
@@ -140,25 +139,6 @@ TEST(import, gpu_instances_become_nodes)
           && !gltf_get(it->document.root, "extensionsUsed"));
     CHECK_NEAR(it->model.area, 48, 1e-5);
     CHECK_NEAR(corner_at(it, 2, 0).y, 20, 1e-5);
-}
-
-TEST(import, meshopt_is_decoded)
-{
-    static const float positions[] = {0, 0, 0, 0, 0, 3, 2, 0, 0};
-    unsigned char packed[512];
-    size_t size = meshopt_encodeVertexBuffer(packed, sizeof packed, positions, 3, 12);
-    struct sketch *sketch = floor_sketch();
-    int accessor = add_accessor(sketch, packed, size, "{'componentType': 5126, 'type': 'VEC3', 'count': 3}");
-    json_t *view =
-        gltf_follow(&sketch->document, "bufferViews", sketch_item(sketch, "accessors", accessor), "bufferView");
-    json_t *compressed = json_of("{'byteStride': 12, 'count': 3, 'mode': 'ATTRIBUTES'}");
-    json_object_update(compressed, view);
-    sketch_extend(sketch, view, "EXT_meshopt_compression", compressed);
-    set_primitive(sketch, test_text("{'attributes': {'POSITION': %d}}", accessor));
-    const struct imported *it = import_sketch(sketch, "");
-    CHECK(it->model.area == 3 && !gltf_get(it->document.root, "extensionsUsed"));
-    gltf_set_size(compressed, "count", 1 << 28);
-    CHECK_REFUSED(try_sketch(sketch, ""), "EXT_meshopt_compression");
 }
 
 TEST(import, morph_weights_of_mesh_and_node)

@@ -35,6 +35,17 @@ TEST(import, draco_is_decoded)
     CHECK(!gltf_get(it->document.root, "extensionsRequired"));
 }
 
+TEST(import, draco_may_hold_little_more_than_its_accessors_say)
+{
+    json_t *root = json_loads(draco_seed, 0, NULL), *accessor;
+    size_t i;
+    json_array_foreach (json_object_get(root, "accessors"), i, accessor)
+        gltf_set_size(accessor, "count", 0);
+    test_write("draco.gltf", test_keep(json_dumps(root, 0), free));
+    json_decref(root);
+    CHECK_REFUSED(try_file("draco.gltf", ""), "damaged or too large");
+}
+
 static void spoil_bytes(const char *seed, bool (*feed)(struct bytes))
 {
     static const char marks[] = "0123456789-.e ,:[]{}*&\"\n\t\xff";

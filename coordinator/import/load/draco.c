@@ -1,6 +1,7 @@
 /* KHR_draco_mesh_compression: each compressed primitive gets plain accessors. */
 #include "coordinator/import/load/draco_mesh.h"
 #include "coordinator/import/load/loader.h"
+#include "coordinator/import/place/primitive.h"
 
 #define DRACO "KHR_draco_mesh_compression"
 
@@ -26,11 +27,18 @@ static bool decode_attribute(struct document *document, json_t *attributes, cons
     return decoded;
 }
 
+/* By what the accessors say, with room for counts that an exporter took before it compressed. */
+static size_t most_triangles(const struct document *document, const json_t *primitive)
+{
+    size_t most = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));
+    return most < MOST_TRIANGLES ? most : MOST_TRIANGLES;
+}
+
 static bool decode_primitive(struct document *document, json_t *primitive, const json_t *compressed)
 {
     struct bytes source = view_bytes(document, gltf_follow(document, "bufferViews", compressed, "bufferView"));
     struct draco_mesh mesh;
-    bool decoded = draco_mesh_decode(source, &mesh) && mesh.triangle_count;
+    bool decoded = draco_mesh_decode(source, most_triangles(document, primitive), &mesh) && mesh.triangle_count;
     const char *name;
     json_t *id;
     json_object_foreach (json_object_get(compressed, "attributes"), name, id)

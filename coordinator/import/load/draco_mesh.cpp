@@ -1,4 +1,7 @@
 #include <draco/compression/decode.h>
+#include <draco/compression/point_cloud/point_cloud_decoder.h>
+#include <draco/core/varint_decoding.h>
+#include <draco/metadata/metadata_decoder.h>
 #include <jansson.h>
 
 extern "C" {
@@ -21,16 +24,35 @@ bool convert(const draco::PointAttribute &attribute, uint32_t count, uint32_t wi
     return true;
 }
 
+/* The library sizes its tables by the counts that follow the header. glTF allows version 2.2 of the format alone. */
+bool claims_at_most(draco::DecoderBuffer buffer, size_t most_triangles)
+{
+    draco::DracoHeader header;
+    draco::GeometryMetadata metadata;
+    if (!draco::PointCloudDecoder::DecodeHeader(&buffer, &header).ok() || header.version_major != 2
+        || header.version_minor != 2
+        || (header.flags & METADATA_FLAG_MASK && !draco::MetadataDecoder().DecodeGeometryMetadata(&buffer, &metadata)))
+        return false;
+    uint8_t traversal;
+    uint32_t triangles = 0, vertices = 0;
+    bool read = header.encoder_method == draco::MESH_EDGEBREAKER_ENCODING
+                    ? buffer.Decode(&traversal) && draco::DecodeVarint(&vertices, &buffer)
+                          && draco::DecodeVarint(&triangles, &buffer)
+                    : draco::DecodeVarint(&triangles, &buffer) && draco::DecodeVarint(&vertices, &buffer);
+    return read && triangles <= most_triangles && vertices <= 3 * most_triangles;
+}
+
 } // namespace
 
-bool draco_mesh_decode(struct bytes source, struct draco_mesh *mesh)
+bool draco_mesh_decode(struct bytes source, size_t most_triangles, struct draco_mesh *mesh)
 {
     *mesh = {};
     draco::Mesh *decoded = nullptr;
     try {
         draco::DecoderBuffer buffer;
         buffer.Init(reinterpret_cast<const char *>(source.data), source.size);
-        decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer).value().release();
+        if (claims_at_most(buffer, most_triangles))
+            decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer).value().release();
     } catch (const std::exception &) {
         return false;
     }

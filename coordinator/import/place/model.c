@@ -5,7 +5,7 @@
 #include "common/parallel.h"
 #include "coordinator/import/place/primitive.h"
 
-enum { MOST_TRIANGLES = 1 << 27, MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
+enum { MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
 
 /* What is known of a mesh, so that its nodes share the work. */
 struct mesh {

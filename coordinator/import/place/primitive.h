@@ -3,6 +3,8 @@
 
 #include "coordinator/import/place/hierarchy.h"
 
+enum { MOST_TRIANGLES = 1 << 27 };
+
 /* From the accessors' counts alone. Points and lines have none. */
 size_t primitive_triangle_count(const struct document *document, const json_t *primitive);
 size_t primitive_vertex_count(const struct document *document, const json_t *primitive);
