@@ -41,10 +41,20 @@ TEST(import, obj_textures_with_backslashes_and_an_opacity_map)
 
 TEST(import, obj_reads_no_library_that_is_not_one)
 {
-    const struct imported *it = try_obj("diary.txt", "newmtl secret\nnewmtl paint\nKd 1 0 0\n");
+    CHECK_REFUSED(try_obj("diary.txt", "newmtl secret\nnewmtl paint\nKd 1 0 0\n"), "diary.txt");
+    const struct imported *it = import_file("scene.obj", "override_albedo: 0.5");
     CHECK(warns_of(it, "diary.txt") && it->document.source_count == 1);
     CHECK(!strstr(test_keep(json_dumps(it->document.root, 0), free), "secret"));
-    CHECK_VECTOR(material_at(it, "Thing")->albedo, 0.6f, 0.6f, 0.6f);
+}
+
+TEST(import, a_missing_library_stops_only_a_bake_that_needs_it)
+{
+    test_write("scene.obj", "mtllib gone.mtl\n" TRIANGLE "o Thing\nusemtl paint\nf 1 2 3\n");
+    CHECK_REFUSED(try_file("scene.obj", ""), "material 'paint' needs 'gone.mtl'");
+    const struct imported *it = import_file("scene.obj", "materials: [{match: paint, albedo: 0.25}]");
+    CHECK_VECTOR(material_at(it, "Thing")->albedo, 0.25f, 0.25f, 0.25f);
+    test_write("scene.obj", "mtllib gone.mtl\n" TRIANGLE "o Thing\nf 1 2 3\n");
+    CHECK_VECTOR(material_at(import_file("scene.obj", ""), "Thing")->albedo, 0.6f, 0.6f, 0.6f);
 }
 
 TEST(import, obj_as_people_type_it)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/names.h"
 #include "coordinator/import/place/primitive.h"
 
@@ -145,6 +146,12 @@ static bool read_look(struct palette *palette, struct look *look, const struct j
         recipe = (struct recipe){.base = {job->override_albedo, job->override_albedo, job->override_albedo}};
         look->albedo_given = true;
     }
+    const char *missing = gltf_text(json, "extras/" EXTRA_MISSING, NULL);
+    if (missing && !look->albedo_given)
+        return fail(error,
+                    "%s: material '%s' needs '%.200s', which is missing or is no .mtl file; put it there, or give the "
+                    "material's `albedo` in `materials`",
+                    palette->document->path, look->name, missing);
     look->vertex_colours = recipe.vertex_colours ? recipe.vertex_colours == CHOICE_ON : !look->albedo_given;
     look->vertex_alpha = recipe.vertex_colours != CHOICE_OFF && recipe.alpha_mode != ALPHA_OPAQUE;
     set_factors(json, &recipe, isnan(job->emission_scale) ? 1 : job->emission_scale, &look->material);

@@ -8,8 +8,9 @@
 struct conversion {
     struct loader *loader;
     const struct aiScene *scene;
-    const char *library_folder; /* of an OBJ's materials, from the scene's own; ends in a slash, or is empty */
-    json_t *textures;           /* the index of each that has been made, by the names of its images */
+    const char *library_folder;  /* of an OBJ's materials, from the scene's own; ends in a slash, or is empty */
+    const char *missing_library; /* one that was asked for in vain, since one was last found; or NULL */
+    json_t *textures;            /* the index of each that has been made, by the names of its images */
 };
 
 /* Fills the loader's document, which has only its path.  */

@@ -4,6 +4,9 @@
 #include "coordinator/import/load/loader.h"
 
 /* By the name's extension. */
+/* In the extras of a material that an OBJ uses: the name of the missing file that should describe it. */
+#define EXTRA_MISSING "lightfarm_missing"
+
 bool is_foreign(const char *path);
 
 /* Replaces the file's bytes with a .glb of its scene. */

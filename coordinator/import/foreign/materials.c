@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/load/resource.h"
 #include "coordinator/import/picture.h"
 
@@ -165,11 +166,18 @@ static void convert_emission(const struct conversion *conversion, const struct a
     }
 }
 
+static const float ASSIMP_GREY = 0.6f;
+
+static bool is_made_up(const struct aiString *name)
+{
+    return !name->length || strcmp(name->data, AI_DEFAULT_MATERIAL_NAME) == 0;
+}
+
 /* A material that assimp made up is grey, unless its meshes have colours of their own. */
 static struct aiColor4D colour_of(const struct aiScene *scene, size_t index, const struct aiString *name)
 {
-    struct aiColor4D colour = {0.6f, 0.6f, 0.6f, 1};
-    bool made_up = !name->length || strcmp(name->data, AI_DEFAULT_MATERIAL_NAME) == 0;
+    struct aiColor4D colour = {ASSIMP_GREY, ASSIMP_GREY, ASSIMP_GREY, 1};
+    bool made_up = is_made_up(name);
     if (!made_up)
         aiGetMaterialColor(scene->mMaterials[index], AI_MATKEY_COLOR_DIFFUSE, &colour);
     for (size_t i = 0; made_up && i < scene->mNumMeshes; i++)
@@ -196,6 +204,8 @@ static json_t *convert_material(const struct conversion *conversion, size_t inde
     json_object_set_new(json, "normalTexture",
                         use_texture(conversion, texture_name(material, aiTextureType_NORMALS), NULL));
     convert_emission(conversion, material, json);
+    if (conversion->missing_library && !is_made_up(&name) && colour.r == ASSIMP_GREY)
+        json_object_set_new(json, "extras", json_pack("{ss}", EXTRA_MISSING, uri_of(conversion->missing_library)));
     return json;
 }
 

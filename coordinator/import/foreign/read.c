@@ -15,7 +15,6 @@ struct files {
     struct conversion *conversion;
     const char *scene_name;
     struct bytes scene;
-    char *missing; /* a material library that was asked for in vain, since one was last found */
 };
 
 struct open_file {
@@ -57,9 +56,9 @@ static struct bytes read_library(struct files *files, const char *name)
             folder--;
         files->conversion->library_folder = text_format("%.*s", (int)folder, name);
         document_add_source(loader->document, path);
-        files->missing = NULL;
-    } else if (!files->missing)
-        files->missing = text_format("%s", name);
+        files->conversion->missing_library = NULL;
+    } else if (!files->conversion->missing_library)
+        files->conversion->missing_library = text_format("%s", name);
     free(path);
     return library;
 }
@@ -91,13 +90,13 @@ bool conversion_read(struct conversion *conversion, struct bytes file)
     const char *path = loader->document->path, *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     if (!conversion_tidy(loader, &file))
         return false;
-    struct files files = {{open_file, close_file, NULL}, conversion, name, file, NULL};
+    struct files files = {{open_file, close_file, NULL}, conversion, name, file};
     conversion->scene = aiImportFileEx(
         name, aiProcess_ValidateDataStructure | aiProcess_Triangulate | aiProcess_JoinIdenticalVertices, &files.calls);
     if (!conversion->scene || !conversion->scene->mRootNode)
         return loader_fail(loader, "cannot be read (%.300s); export it again, or as .glb", aiGetErrorString());
-    if (files.missing)
-        warn(loader->warnings, "%s: its materials, %s, are missing or are no .mtl file, so its surfaces are grey", path,
-             files.missing);
+    if (conversion->missing_library)
+        warn(loader->warnings, "%s: its materials, %s, are missing or are no .mtl file", path,
+             conversion->missing_library);
     return true;
 }
