@@ -11,18 +11,17 @@ STAGE(expand_paths, GROUP_SIZE)
     if (item < step.item_count) {
         uint32_t sample = path - item * step.sample_count;
         struct sequence sequence = sequence_at(items[item].seed, step.first_sample + sample);
-        struct dice dice = roll_dice(sequence, 0);
-        uint32_t entry = first_entry(path, step.sample_count, dice.onward);
-        struct expansion expansion = expand(&shadows, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE),
-                                            dice, direct_weight(items[item].footing, sample, step.sample_count));
+        struct expansion expansion =
+            expand(&shadows, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0),
+                   direct_weight(items[item].footing, sample, step.sample_count));
         struct rays rays = rays_of(wave, QUEUE_PATHS, 0);
-        put_branch(rays, entry, expansion.path, path);
+        put_branch(rays, path, expansion.path, path);
         column(wave, COLUMN_DIRECT)[path] = to_float4(xyz(expansion.direct), expansion.direct.w);
         column(wave, COLUMN_CARRIED)[path] = 0;
         if (keeps_normals(&world))
-            rays.normals[entry] = to_float4(expansion.normal, 0);
+            rays.normals[path] = to_float4(expansion.normal, 0);
         if (world_has(&world, FEATURE_GROUPS))
-            passed_groups(wave)[entry] = expansion.path.ray.passed_group;
+            passed_groups(wave)[path] = expansion.path.ray.passed_group;
         if (world_has(&world, FEATURE_LAYERS | FEATURE_PROBES))
             *extras_of(wave, path) = expansion.extras;
     }

@@ -47,19 +47,6 @@ INLINE float direct_weight(struct footing footing, uint32_t sample_in_pass, uint
                                                                           : 0;
 }
 
-/* Where in a queue a path's first ray goes, so that neighbours there head the same way. The item's paths stand side by
- * side in runs of `run`. If that is a power of two, each stratum of directions has one of them, so the strata's order
- * needs no sort. */
-INLINE uint32_t first_entry(uint32_t path, uint32_t run, vec2 onward)
-{
-    if (run & (run - 1))
-        return path;
-    uint32_t rank = 0, x = (uint32_t)(onward.x * 256), y = (uint32_t)(onward.y * 256);
-    for (uint32_t bit = 0; bit < 8; bit++)
-        rank |= (x & 1u << bit) << bit | (y & 1u << bit) << (bit + 1);
-    return (path & ~(run - 1)) + (rank * run >> 16);
-}
-
 struct expansion {
     vec4 direct; /* lux; w: the unit that the path counts radiance in, which is about what it is expected to bring */
     struct branch path;

@@ -117,8 +117,6 @@ INLINE uint32_t expand_wave(struct errand *errand)
         next_path(errand, &item, &sample);
     }
     roll_all_dice(pool, count, 0);
-    uint32_t samples = errand->terms->sample_count, run = samples % WAVE ? samples : WAVE;
-    pool->paths.count = onward_can_find_light(errand->world, 0) ? count : 0;
     for (uint32_t path = 0; path < count; path++) {
         if (errand->sample == 0)
             shadows_forget(&errand->shadows);
@@ -126,8 +124,7 @@ INLINE uint32_t expand_wave(struct errand *errand)
         struct expansion start =
             expand(&errand->shadows, errand->world, item, errand->batch->fragments, pool->places[path],
                    dice_of(pool, path), direct_weight(item.footing, errand->sample, errand->terms->sample_count));
-        pool->paths.entries[first_entry(path, run, pool->onward_dice[path])] =
-            (struct entry){start.path, start.normal, path};
+        push(&pool->paths, start.path, start.normal, path);
         pool->direct[path] = start.direct;
         pool->carried[path] = splat(0);
         if (world_has(errand->world, FEATURE_LAYERS | FEATURE_PROBES))
