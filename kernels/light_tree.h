@@ -47,7 +47,7 @@ INLINE float first_child_share(const struct world *world, uint32_t index, struct
         return node->first_share;
     uint32_t first = node->link;
     float a = node_importance(world, first, receiver), b = node_importance(world, first + 1, receiver);
-    return b > 0 ? a / (a + b) : a > 0 ? 1.0f : -1.0f;
+    return a > 0 && b > 0 ? clamped(a / (a + b), LEAST_SHARE, 1 - LEAST_SHARE) : a > 0 ? 1.0f : b > 0 ? 0.0f : -1.0f;
 }
 
 struct pick {

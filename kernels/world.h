@@ -20,6 +20,9 @@ enum feature {
     FEATURE_GUIDE = 1 << 12,
 };
 
+/* Of the picks at a node, for a child that can reach at all: its sibling may be far brighter, and behind a wall. */
+#define LEAST_SHARE (1.0f / 32)
+
 #define FLATNESS 0.001f /* how far the lights of a flat node may lie from its plane, in radii */
 
 enum { LIGHT_ROOT = 1, LINK_LAMP = 1 << 29, LINK_EMITTER = 1 << 30, LINK_INDEX = LINK_LAMP - 1 };

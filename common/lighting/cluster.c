@@ -143,6 +143,6 @@ struct light_node cluster_fork(struct cluster first, struct cluster second, uint
                  && first.range == second.range;
     node.link = first_child;
     node.alike_beyond = alike ? square(alike_radii * node.radius) : INFINITY;
-    node.first_share = first.candela / whole.candela;
+    node.first_share = clamped(first.candela / whole.candela, LEAST_SHARE, 1 - LEAST_SHARE);
     return node;
 }

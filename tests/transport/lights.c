@@ -205,3 +205,14 @@ TEST(lights, a_panel_takes_no_shadow_rays_from_what_lies_behind_it)
     for (int i = 0; i < 16; i++)
         CHECK_NEAR(baked_grey(baked, grid_point(i, 4, 0.2f), UP), 1, 0.01);
 }
+
+TEST(lights, a_floodlight_behind_a_wall_does_not_starve_a_candle)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "room", shape_room(2));
+    sketch_light(&sketch, (struct sketch_light){"point", 1, .position = UP});
+    sketch_light(&sketch, (struct sketch_light){"point", 1e8f, .position = {0, 2.5f, 0}});
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "bounces: 0\ntexels_per_unit: 8");
+    for (int i = 0; i < 9; i++)
+        CHECK_NEAR(baked_grey(baked, grid_point(i, 3, 0.5f), UP), lux_from_point(grid_point(i, 3, 0.5f), UP, 1), 0.03);
+}
