@@ -110,6 +110,7 @@ static bool trace(struct driver *driver, struct error *error)
     struct bake *bake = driver->bake;
     const struct farm_orders orders = {.deadline = driver->deadline,
                                        .checkpoint_seconds = driver->options->checkpoint_seconds,
+                                       .steered = driver->viewer || driver->watcher,
                                        .report = report,
                                        .checkpoint = checkpoint,
                                        .context = driver};

@@ -52,6 +52,7 @@ struct farm_status {
 struct farm_orders {
     double deadline;           /* by clock_seconds; 0: none */
     double checkpoint_seconds; /* from the end of one to the start of the next; 0: none */
+    bool steered;              /* somebody is watching, who may move the camera or edit the job */
 
     /* Called some ten times a second on the caller's thread, which it must not keep waiting. May be NULL. */
     void (*report)(void *context, const struct farm_status *status);

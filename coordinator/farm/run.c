@@ -9,8 +9,8 @@
 static const double chore_seconds = 0.02, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
-/* A new view waits behind the leases that are out, so they are shorter once somebody is steering. */
-static const double steered_lease_seconds = 0.04;
+/* A new view or an edit waits behind the leases that are out, so they are shorter if somebody may steer. */
+static const double steered_lease_share = 0.15;
 
 /* Fading sums, for the speeds shown. */
 struct meter {
@@ -103,7 +103,7 @@ static void follow_views(struct run *run)
     farm_lock(farm);
     farm->views_changed = false;
     backlog_set_views(&run->schedule.backlog, farm->views, farm->view_count);
-    run->schedule.lease_seconds = steered_lease_seconds;
+
     farm_unlock(farm);
 }
 
@@ -164,6 +164,8 @@ static void plan(struct run *run)
         views[i] = model_view(&bake->model, &job->views[i]);
     schedule_create(&run->schedule, &work, views, job->view_count, run->farm->crew.count);
     free(views);
+    if (run->orders->steered)
+        run->schedule.lease_seconds *= steered_lease_share;
 }
 
 /* Lets other threads see the run, or with NULL no longer. */

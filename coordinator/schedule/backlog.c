@@ -2,9 +2,9 @@
 
 enum { PILOT_TEXELS = 4096 };
 
-/* The opening lease gives a whole tier its first light in about this long, unless the coordinator would then have
- * to take in more items a second than it easily can. */
-static const double opening_seconds = 0.25, easy_intake = 1e7;
+/* The opening lease gives a whole tier its first light in the time of this many leases, unless the coordinator would
+ * then have to take in more items a second than it easily can. */
+static const double opening_leases = 2.5, easy_intake = 1e7;
 
 /* The groups that may be served now, in by_tier. */
 struct tier {
@@ -244,7 +244,7 @@ static uint32_t samples_to_take(const struct backlog *backlog, const struct appe
 {
     uint32_t count = pass_size(level), left = backlog->stopping.most - level;
     if (level == 0) {
-        double wanted = appetite->farm_speed * fmax(opening_seconds / at_hand, 1 / easy_intake);
+        double wanted = appetite->farm_speed * fmax(opening_leases * appetite->seconds / at_hand, 1 / easy_intake);
         double allowed = fmin(fmin(backlog->stopping.least, LARGEST_PASS), fmax(appetite->most, appetite->least));
         count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
     }

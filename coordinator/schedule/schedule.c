@@ -106,7 +106,8 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
         present += other->present;
         starting += !other->depth;
     }
-    return (struct appetite){.most = speed * schedule->lease_seconds,
+    return (struct appetite){.seconds = schedule->lease_seconds,
+                             .most = speed * schedule->lease_seconds,
                              .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
                                                 : worker->least_work,
                              .share = likely_speed(worker) / together / (worker->depth + 1),

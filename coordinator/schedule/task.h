@@ -20,6 +20,7 @@ struct appetite {
     double most, least;
     double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
     double farm_speed; /* of all workers together, a second */
+    double seconds;    /* that a lease should take */
 };
 
 /* Finding a texel's place and sending its answer cost about as much as a few paths. */
