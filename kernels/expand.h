@@ -47,6 +47,12 @@ INLINE float direct_weight(struct footing footing, uint32_t sample_in_pass, uint
                                                                           : 0;
 }
 
+/* Whether a path with that weight has nothing at all to do. */
+INLINE bool path_is_idle(const struct world *world, float lighting)
+{
+    return lighting == 0 && !onward_can_find_light(world, 0) && !world_has(world, FEATURE_LAYERS);
+}
+
 struct expansion {
     vec4 direct; /* lux; w: the unit that the path counts radiance in, which is about what it is expected to bring */
     struct branch path;
@@ -58,8 +64,7 @@ struct expansion {
 INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct batch_item item,
                                const GLOBAL struct fragment *fragments, vec2 place, struct dice dice, float lighting)
 {
-    bool goes_on = onward_can_find_light(world, 0);
-    if (lighting == 0 && !goes_on && !world_has(world, FEATURE_LAYERS))
+    if (path_is_idle(world, lighting))
         return (struct expansion){.direct = {0, 0, 0, 0}};
 
     bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
@@ -69,6 +74,7 @@ INLINE struct expansion expand(struct shadows *shadows, const struct world *worl
     struct direct direct = lighting > 0 ? direct_light(shadows, world, start) : (struct direct){splat(0), splat(0)};
 
     uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
+    bool goes_on = onward_can_find_light(world, 0);
     struct ray ray = {start.receiver.position, FAR, start.receiver.normal, 0, start.passed_group};
     const GLOBAL struct guide_cell *cell = find_cell(world, start.receiver);
     float unit = path_unit(world, cell), weight = 1;

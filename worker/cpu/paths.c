@@ -28,11 +28,18 @@ struct queue {
     uint32_t count;
 };
 
+/* Which path of a portion one is. */
+struct turn {
+    uint32_t item, sample; /* the latter counted from the lease's first */
+    uint32_t step;         /* in samples, to the next path that has anything to do */
+};
+
 struct pool {
     struct queue paths, lights;
 
     /* By path: */
     struct sequence sequences[WAVE];
+    struct turn turns[WAVE];
     vec4 direct[WAVE];
     vec3 carried[WAVE];
     struct extras extras[WAVE];
@@ -55,7 +62,7 @@ struct errand {
     const struct geometry *geometry;
     const struct lease_terms *terms;
     const struct batch *batch;
-    uint32_t item, sample;  /* of the next path, the latter counted from the lease's first */
+    struct turn next;
     struct shadows shadows; /* its cache lives on from path to path of an item */
     struct ray_counts rays;
 };
@@ -98,10 +105,21 @@ INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
     pool->carried[path] = plus(pool->carried[path], radiance);
 }
 
-INLINE void next_path(const struct errand *errand, uint32_t *item, uint32_t *sample)
+INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
 {
-    if (++*sample == errand->terms->sample_count)
-        *sample = 0, ++*item;
+    return direct_weight(errand->batch->items[item].footing, sample, errand->terms->sample_count);
+}
+
+/* Idle paths run to the end of their quarter of the pass. */
+INLINE struct turn take_turn(struct errand *errand)
+{
+    struct turn turn = errand->next;
+    uint32_t samples = errand->terms->sample_count, end = turn.sample + 1;
+    if (path_is_idle(errand->world, lighting_of(errand, turn.item, end)))
+        end = (end | (samples / QUARTERS - 1)) + 1;
+    turn.step = end - turn.sample;
+    errand->next = end < samples ? (struct turn){turn.item, end, 0} : (struct turn){turn.item + 1, 0, 0};
+    return turn;
 }
 
 /* Returns how many paths it started. */
@@ -110,26 +128,25 @@ INLINE uint32_t expand_wave(struct errand *errand)
     struct pool *pool = errand->pool;
     const struct batch_item *items = errand->batch->items;
     uint32_t count = 0;
-    for (uint32_t item = errand->item, sample = errand->sample; count < WAVE && item < errand->terms->item_count;
-         count++) {
-        pool->sequences[count] = sequence_at(items[item].seed, errand->terms->first_sample + sample);
+    for (; count < WAVE && errand->next.item < errand->terms->item_count; count++) {
+        struct turn turn = pool->turns[count] = take_turn(errand);
+        pool->sequences[count] = sequence_at(items[turn.item].seed, errand->terms->first_sample + turn.sample);
         set_sequence(pool, count, pool->sequences[count]);
-        next_path(errand, &item, &sample);
     }
     roll_all_dice(pool, count, 0);
     for (uint32_t path = 0; path < count; path++) {
-        if (errand->sample == 0)
+        struct turn turn = pool->turns[path];
+        if (turn.sample == 0)
             shadows_forget(&errand->shadows);
-        struct batch_item item = items[errand->item];
+
         struct expansion start =
-            expand(&errand->shadows, errand->world, item, errand->batch->fragments, pool->places[path],
-                   dice_of(pool, path), direct_weight(item.footing, errand->sample, errand->terms->sample_count));
+            expand(&errand->shadows, errand->world, items[turn.item], errand->batch->fragments, pool->places[path],
+                   dice_of(pool, path), lighting_of(errand, turn.item, turn.sample));
         push(&pool->paths, start.path, start.normal, path);
         pool->direct[path] = start.direct;
         pool->carried[path] = splat(0);
         if (world_has(errand->world, FEATURE_LAYERS | FEATURE_PROBES))
             pool->extras[path] = start.extras;
-        next_path(errand, &errand->item, &errand->sample);
     }
     return count;
 }
@@ -197,7 +214,8 @@ INLINE void run_waves(struct errand *errand, struct tally *tally)
             trace_shadows(errand, &pool->lights);
         }
         trace_shadows(errand, &pool->paths);
-        tally_add(tally, pool->direct, pool->carried, pool->extras, count);
+        for (uint32_t path = 0; path < count; path++)
+            tally_add(tally, pool->direct[path], pool->carried[path], &pool->extras[path], pool->turns[path].step);
     }
 }
 

@@ -35,21 +35,18 @@ static void end_pass(struct tally *tally, bool whole)
     tally->pass = tally->sample;
 }
 
-void tally_add(struct tally *tally, const vec4 *direct, const vec3 *carried, const struct extras *extras,
-               uint32_t count)
+void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct extras *extras, uint32_t samples)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t size = pass_size(tally->pass),
-                 quarter = (tally->sample - tally->pass) >> __builtin_ctz(size / QUARTERS);
-        vec3 lux = xyz(direct[i]), radiance = scaled(carried[i], direct[i].w);
-        for (uint32_t term = 0; term < tally->term_count; term++) {
-            vec4 value = tally->probes ? probe_term(term, lux, radiance, extras + i)
-                                       : texel_term(term, tally->layers, lux, radiance, extras + i);
-            double *sum = tally->sums[term][quarter];
-            sum[0] += value.x, sum[1] += value.y, sum[2] += value.z, sum[3] += value.w;
-        }
-        bool whole = ++tally->sample == tally->pass + size;
-        if (whole || tally->sample == tally->end_sample)
-            end_pass(tally, whole);
+    uint32_t size = pass_size(tally->pass), quarter = (tally->sample - tally->pass) >> __builtin_ctz(size / QUARTERS);
+    vec3 lux = xyz(direct), radiance = scaled(carried, direct.w);
+    for (uint32_t term = 0; term < tally->term_count; term++) {
+        vec4 value = tally->probes ? probe_term(term, lux, radiance, extras)
+                                   : texel_term(term, tally->layers, lux, radiance, extras);
+        double *sum = tally->sums[term][quarter];
+        sum[0] += value.x, sum[1] += value.y, sum[2] += value.z, sum[3] += value.w;
     }
+    tally->sample += samples;
+    bool whole = tally->sample == tally->pass + size;
+    if (whole || tally->sample == tally->end_sample)
+        end_pass(tally, whole);
 }

@@ -16,6 +16,6 @@ struct tally {
 
 struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer);
 
-/* `direct` is the expansion's. */
-void tally_add(struct tally *tally, const vec4 *direct, const vec3 *carried, const struct extras *extras,
-               uint32_t count);
+/* Adds the next path, and moves on by `samples`: its own, and any after it that bring nothing, within its quarter of
+ * a pass. `direct` is the expansion's. */
+void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct extras *extras, uint32_t samples);
