@@ -43,7 +43,7 @@ TEST(import, obj_reads_no_library_that_is_not_one)
 {
     CHECK_REFUSED(try_obj("diary.txt", "newmtl secret\nnewmtl paint\nKd 1 0 0\n"), "diary.txt");
     const struct imported *it = import_file("scene.obj", "override_albedo: 0.5");
-    CHECK(warns_of(it, "diary.txt") && it->document.source_count == 1);
+    CHECK(warns_of(it, "no .mtl file describes: 'paint'") && it->document.source_count == 1);
     CHECK(!strstr(test_keep(json_dumps(it->document.root, 0), free), "secret"));
 }
 
@@ -55,6 +55,34 @@ TEST(import, a_missing_library_stops_only_a_bake_that_needs_it)
     CHECK_VECTOR(material_at(it, "Thing")->albedo, 0.25f, 0.25f, 0.25f);
     test_write("scene.obj", "mtllib gone.mtl\n" TRIANGLE "o Thing\nf 1 2 3\n");
     CHECK_VECTOR(material_at(import_file("scene.obj", ""), "Thing")->albedo, 0.6f, 0.6f, 0.6f);
+}
+
+TEST(import, libraries_as_people_type_and_name_them)
+{
+    test_write("other.mtl", "newmtl other\nKd 0 1 0\n");
+    test_write("my paints.mtl", "  newmtl my paint \n\tKd 0.25 # grey\n\tKe 2\n");
+    static const char *const lists[] = {"my paints.mtl \t", "\"my paints.mtl\"", "other.mtl my paints.mtl"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        test_write("typed.obj", test_text("mtllib %s\n" TRIANGLE "o Thing\nusemtl my paint\nf 1 2 3\n", lists[i]));
+        const struct imported *it = import_file("typed.obj", "");
+        CHECK_VECTOR(material_at(it, "Thing")->albedo, 0.25f, 0.25f, 0.25f);
+        CHECK_VECTOR(material_at(it, "Thing")->emission, 2, 2, 2);
+        CHECK(!warns_of(it, "describes"));
+    }
+    CHECK_REFUSED(try_obj("scene.mtl", "version https://git-lfs.github.com/spec/v1\n"), "scene.mtl");
+    CHECK(warns_of(try_obj("scene.mtl", "newmtl varnish\n"), "describes: 'paint'"));
+}
+
+TEST(import, obj_opacity_wins_over_transparency)
+{
+    static const struct {
+        const char *lines;
+        float alpha;
+    } cases[] = {{"Tr 0.25", 0.75f}, {"Tr 1.000", 1}, {"d 0.25\nTr 0.25", 0.25f}, {"Tr 0.25\nd 0.25", 0.25f}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *library = test_text("newmtl other\nd 1\nnewmtl paint\n%s\n", cases[i].lines);
+        CHECK(material_at(try_obj("scene.mtl", library), "Thing")->alpha == cases[i].alpha);
+    }
 }
 
 TEST(import, obj_as_people_type_it)

@@ -149,8 +149,8 @@ static bool read_look(struct palette *palette, struct look *look, const struct j
     const char *missing = gltf_text(json, "extras/" EXTRA_MISSING, NULL);
     if (missing && !look->albedo_given)
         return fail(error,
-                    "%s: material '%s' needs '%.200s', which is missing or is no .mtl file; put it there, or give the "
-                    "material's `albedo` in `materials`",
+                    "%s: material '%s' needs '%.200s', which is missing or is no .mtl file with materials in UTF-8; "
+                    "put it there, or give the material's `albedo` in `materials`",
                     palette->document->path, look->name, missing);
     look->vertex_colours = recipe.vertex_colours ? recipe.vertex_colours == CHOICE_ON : !look->albedo_given;
     look->vertex_alpha = recipe.vertex_colours != CHOICE_OFF && recipe.alpha_mode != ALPHA_OPAQUE;

@@ -6,15 +6,17 @@
 #include "coordinator/import/matrix.h"
 #include "kernels/material.h"
 
-json_t *convert_name(const struct aiString *name)
+json_t *convert_name(const char *name)
 {
-    json_t *text = json_string(name->data);
+    json_t *text = json_string(name);
     if (text)
         return text;
-    struct aiString plain = *name;
-    for (char *at = plain.data; *at; at++)
+    char *plain = text_format("%s", name);
+    for (char *at = plain; *at; at++)
         *at = *at & 0x80 ? '_' : *at;
-    return json_string(plain.data);
+    text = json_string(plain);
+    free(plain);
+    return text;
 }
 
 /* Frees the values. */
@@ -124,7 +126,7 @@ static json_t *mesh_of(struct graph *graph, const struct aiNode *node)
     const char *key = (const char *)node->mMeshes;
     size_t length = node->mNumMeshes * sizeof *node->mMeshes;
     if (json_array_size(primitives) && !json_object_getn(graph->meshes, key, length)) {
-        json_t *mesh = json_pack("{so so}", "name", convert_name(&node->mName), "primitives", primitives);
+        json_t *mesh = json_pack("{so so}", "name", convert_name(node->mName.data), "primitives", primitives);
         json_object_setn_new_nocheck(graph->meshes, key, length,
                                      json_integer(gltf_append(graph->document->root, "meshes", mesh)));
     }
@@ -149,7 +151,7 @@ static void mark_moving(json_t *node)
 
 static json_int_t convert_node(struct graph *graph, const struct aiNode *node)
 {
-    json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? convert_name(&node->mName) : NULL, "mesh",
+    json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? convert_name(node->mName.data) : NULL, "mesh",
                              mesh_of(graph, node), "matrix", convert_matrix(&node->mTransformation));
     json_int_t index = gltf_append(graph->document->root, "nodes", json);
     json_object_set_new_nocheck(graph->nodes, node->mName.data, json_incref(json));
@@ -221,7 +223,8 @@ static void mark_animated(const struct graph *graph)
 bool convert_with_assimp(struct loader *loader, struct bytes file)
 {
     struct document *document = loader->document;
-    struct conversion conversion = {.loader = loader, .library_folder = "", .textures = json_object()};
+    struct conversion conversion = {
+        .loader = loader, .library_folder = "", .described = json_object(), .textures = json_object()};
     document->root = json_pack("{s{ss ss} si s[{s[i]}]}", "asset", "version", "2.0", "generator",
                                "Lightfarm, with assimp", "scene", 0, "scenes", "nodes", 0);
     if (!conversion_read(&conversion, file))

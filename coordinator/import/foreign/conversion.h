@@ -9,7 +9,8 @@ struct conversion {
     struct loader *loader;
     const struct aiScene *scene;
     const char *library_folder;  /* of an OBJ's materials, from the scene's own; ends in a slash, or is empty */
-    const char *missing_library; /* one that was asked for in vain, since one was last found; or NULL */
+    const char *missing_library; /* the first that could not be read or has no materials; or NULL */
+    json_t *described;           /* the materials of those that were read, as keys */
     json_t *textures;            /* the index of each that has been made, by the names of its images */
 };
 
@@ -25,4 +26,4 @@ bool conversion_read(struct conversion *conversion, struct bytes file);
 void convert_materials(const struct conversion *conversion);
 
 /* Bytes that are not UTF-8 become underscores. */
-json_t *convert_name(const struct aiString *name);
+json_t *convert_name(const char *name);

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/load/resource.h"
+#include "coordinator/import/names.h"
 #include "coordinator/import/picture.h"
 
 #define STRENGTH "KHR_materials_emissive_strength"
@@ -166,8 +168,6 @@ static void convert_emission(const struct conversion *conversion, const struct a
     }
 }
 
-static const float ASSIMP_GREY = 0.6f;
-
 static bool is_made_up(const struct aiString *name)
 {
     return !name->length || strcmp(name->data, AI_DEFAULT_MATERIAL_NAME) == 0;
@@ -176,7 +176,7 @@ static bool is_made_up(const struct aiString *name)
 /* A material that assimp made up is grey, unless its meshes have colours of their own. */
 static struct aiColor4D colour_of(const struct aiScene *scene, size_t index, const struct aiString *name)
 {
-    struct aiColor4D colour = {ASSIMP_GREY, ASSIMP_GREY, ASSIMP_GREY, 1};
+    struct aiColor4D colour = {0.6f, 0.6f, 0.6f, 1};
     bool made_up = is_made_up(name);
     if (!made_up)
         aiGetMaterialColor(scene->mMaterials[index], AI_MATKEY_COLOR_DIFFUSE, &colour);
@@ -197,20 +197,38 @@ static json_t *convert_material(const struct conversion *conversion, size_t inde
     char *base = texture_name(material, aiTextureType_DIFFUSE), *holes = texture_name(material, aiTextureType_OPACITY);
     base = base ? base : texture_name(material, aiTextureType_BASE_COLOR);
     struct aiColor4D colour = base ? (struct aiColor4D){1, 1, 1, 1} : colour_of(conversion->scene, index, &name);
-    json_t *json = json_pack("{so ss s{s[ffff] si so*}}", "name", convert_name(&name), "alphaMode",
+    json_t *json = json_pack("{so ss s{s[ffff] si so*}}", "name", convert_name(name.data), "alphaMode",
                              holes || opacity < 1 ? "BLEND" : "OPAQUE", "pbrMetallicRoughness", "baseColorFactor",
                              unit_part(colour.r), unit_part(colour.g), unit_part(colour.b), unit_part(opacity),
                              "metallicFactor", 0, "baseColorTexture", use_texture(conversion, base, holes));
     json_object_set_new(json, "normalTexture",
                         use_texture(conversion, texture_name(material, aiTextureType_NORMALS), NULL));
     convert_emission(conversion, material, json);
-    if (conversion->missing_library && !is_made_up(&name) && colour.r == ASSIMP_GREY)
-        json_object_set_new(json, "extras", json_pack("{ss}", EXTRA_MISSING, uri_of(conversion->missing_library)));
     return json;
+}
+
+/* An OBJ may use a material that no library describes. */
+static bool is_undescribed(const struct conversion *conversion, size_t index)
+{
+    struct aiString name = {0};
+    aiGetMaterialString(conversion->scene->mMaterials[index], AI_MATKEY_NAME, &name);
+    return path_has_extension(conversion->loader->document->path, ".obj") && !is_made_up(&name)
+           && !json_object_get(conversion->described, name.data);
 }
 
 void convert_materials(const struct conversion *conversion)
 {
-    for (size_t i = 0; i < conversion->scene->mNumMaterials; i++)
-        gltf_append(conversion->loader->document->root, "materials", convert_material(conversion, i));
+    struct names undescribed = {0};
+    for (size_t i = 0; i < conversion->scene->mNumMaterials; i++) {
+        json_t *json = convert_material(conversion, i);
+        gltf_append(conversion->loader->document->root, "materials", json);
+        if (!is_undescribed(conversion, i))
+            continue;
+        names_add(&undescribed, gltf_text(json, "name", ""));
+        if (conversion->missing_library)
+            json_object_set_new(json, "extras",
+                                json_pack("{so}", EXTRA_MISSING, convert_name(conversion->missing_library)));
+    }
+    names_warn(&undescribed, conversion->loader->warnings, "materials that no .mtl file describes",
+               "name their file after `mtllib`, or give their `albedo` in `materials`");
 }

@@ -6,6 +6,7 @@
 
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/foreign/wavefront.h"
 #include "coordinator/import/load/resource.h"
 
 enum { LARGEST_LIBRARY = 64 << 20 };
@@ -44,21 +45,23 @@ static enum aiReturn seek(struct aiFile *file, size_t offset, enum aiOrigin orig
     return fseek(((struct open_file *)file)->stream, (long)offset, whence) == 0 ? aiReturn_SUCCESS : aiReturn_FAILURE;
 }
 
-/* Empty unless it is a .mtl file: assimp would open whatever the scene names. */
-static struct bytes read_library(struct files *files, const char *name)
+/* Empty unless it is a .mtl file with materials: assimp would open whatever the scene names. */
+static struct bytes read_library(struct conversion *conversion, const char *name)
 {
-    struct loader *loader = files->conversion->loader;
+    struct loader *loader = conversion->loader;
     char *path = resource_find(loader->document->path, name);
-    struct bytes library = {0};
-    if (resource_has_extension(path, ".mtl") && file_read(path, LARGEST_LIBRARY, &library, loader->error)) {
+    struct bytes file = {0}, library = {0};
+    if (resource_has_extension(path, ".mtl") && file_read(path, LARGEST_LIBRARY, &file, loader->error))
+        document_add_source(loader->document, path);
+    if (file.data && strstr((char *)file.data, "newmtl")) {
         size_t folder = strlen(name);
         while (folder && !strchr("/\\", name[folder - 1]))
             folder--;
-        files->conversion->library_folder = text_format("%.*s", (int)folder, name);
-        document_add_source(loader->document, path);
-        files->conversion->missing_library = NULL;
-    } else if (!files->conversion->missing_library)
-        files->conversion->missing_library = text_format("%s", name);
+        conversion->library_folder = text_format("%.*s", (int)folder, name);
+        library = wavefront_tidy_library(without_byte_order_mark(file), conversion->described);
+    } else if (!conversion->missing_library)
+        conversion->missing_library = text_format("%s", name);
+    free(file.data);
     free(path);
     return library;
 }
@@ -67,10 +70,9 @@ static struct aiFile *open_file(struct aiFileIO *calls, const char *name, const 
 {
     (void)mode;
     struct files *files = (struct files *)calls;
-    struct bytes bytes = strcmp(name, files->scene_name) == 0 ? files->scene : read_library(files, name);
+    struct bytes bytes = strcmp(name, files->scene_name) == 0 ? files->scene : read_library(files->conversion, name);
     if (!bytes.data)
         return NULL;
-    bytes = without_byte_order_mark(bytes); /* assimp would drop the first line with it */
     struct open_file file = {{.ReadProc = read_items, .TellProc = tell, .FileSizeProc = size_of, .SeekProc = seek},
                              fmemopen(bytes.data, bytes.size, "r"),
                              bytes.size};
@@ -95,8 +97,5 @@ bool conversion_read(struct conversion *conversion, struct bytes file)
         name, aiProcess_ValidateDataStructure | aiProcess_Triangulate | aiProcess_JoinIdenticalVertices, &files.calls);
     if (!conversion->scene || !conversion->scene->mRootNode)
         return loader_fail(loader, "cannot be read (%.300s); export it again, or as .glb", aiGetErrorString());
-    if (conversion->missing_library)
-        warn(loader->warnings, "%s: its materials, %s, are missing or are no .mtl file", path,
-             conversion->missing_library);
     return true;
 }

@@ -4,19 +4,9 @@
 
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/foreign/wavefront.h"
 
 enum { MOST_PROPERTIES = 256 };
-
-/* It skips a line that is indented, and takes a comment after a face for more corners. */
-static struct bytes tidy_obj(struct bytes file)
-{
-    char *tidy = allocate(file.size + 2, 1), *to = tidy;
-    for (const char *line = (char *)file.data; *(line += strspn(line, " \t\r\n")); line += strcspn(line, "\r\n")) {
-        to = mempcpy(to, line, strcspn(line, strchr("vfl", *line) ? "#\r\n" : "\r\n"));
-        *to++ = '\n';
-    }
-    return (struct bytes){(unsigned char *)tidy, to - tidy};
-}
 
 /* One kind of a PLY's elements, and what follows the header. */
 struct ply {
@@ -127,6 +117,6 @@ bool conversion_tidy(const struct loader *loader, struct bytes *file)
         return true;
     if (strlen((char *)file->data) + 1 < file->size)
         return loader_fail(loader, "is not text in ASCII or UTF-8; save it as that");
-    *file = tidy_obj(*file);
+    *file = wavefront_tidy_scene(*file);
     return true;
 }
