@@ -19,15 +19,18 @@ struct page_survey {
     struct footing *footings;
 };
 
-/* The rays start on the surface and rise, so they also find what merely lies on the rim. */
-static bool rim_is_clear(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor)
+/* The rays start on the surface and rise, so they also find what merely lies on the rim. They can slip out from under
+ * what hovers there, which a `thorough` look finds. */
+static bool rim_is_clear(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                         bool thorough)
 {
     struct stand rim[RIM_COUNT];
     parcel_rim(ground, parcel, anchor, rim);
     for (int i = 0; i < RIM_COUNT; i++) {
         vec3 above = ground_path(ground, anchor, &rim[i]).origin;
         above = plus_scaled(above, anchor->normal, greater(-dot3(minus(above, rim[i].position), rim[i].normal), 0));
-        if (ground_stops(ground, ground_ray(ground, &rim[i], minus(above, rim[i].position), 1)))
+        if (ground_stops(ground, ground_ray(ground, &rim[i], minus(above, rim[i].position), 1))
+            || (thorough && ground_covers(ground, &rim[i])))
             return false;
     }
     return true;
@@ -40,7 +43,8 @@ static void look_for_signs(void *context, const struct parcel *parcel)
     const struct stand *anchor = &plot->anchors[parcel->at].stand;
     int x = (int)parcel->texel->x, y = (int)parcel->texel->y;
     bool border = parcel->texel->coverage < 0.999f || plot_count_bonds(plot, x, y, BOND_NONE);
-    bool crossed = plot_count_bonds(plot, x, y, BOND_WALLED) || (border && !rim_is_clear(plot->ground, parcel, anchor));
+    bool crossed =
+        plot_count_bonds(plot, x, y, BOND_WALLED) || (border && !rim_is_clear(plot->ground, parcel, anchor, false));
     survey->signs[parcel->at] = (ground_covers(plot->ground, anchor) ? SIGN_COVERED : 0) | (crossed ? SIGN_CROSSED : 0)
                                 | (border ? SIGN_BORDER : 0);
 }
@@ -118,7 +122,7 @@ static struct footing examine(const struct page_survey *survey, const struct par
     const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
     unsigned signs = survey->signs[parcel->at];
     bool known_clear = signs == SIGN_BORDER;
-    if (known_clear || (!(signs & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor)))
+    if (known_clear || (!(signs & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor, true)))
         return (struct footing){.flags = ground_buries(ground, anchor) ? FOOTING_BURIED : 0};
     unsigned sites = choose_sites(survey, parcel, anchor->size);
     if (!sites) /* a sliver between the sites may still be outside */

@@ -21,6 +21,7 @@ TEST(leaks, darkness_stays_under_what_stands_on_a_floor)
         check_lit_to_its_foot("sunk", crate(0.53f, -0.02f, 0.5f), 0.53f, angles[i]);
         check_lit_to_its_foot("resting", crate(0.5f, 0, 0.5f), 0.5f, angles[i]);
         check_lit_to_its_foot("hovering", crate(0.41f, 0.002f, 0.5f), 0.41f, angles[i]);
+        check_lit_to_its_foot("hovering higher", crate(0.53f, 0.005f, 0.5f), 0.53f, angles[i]);
         check_lit_to_its_foot("bottomless", shape_joined(shape_fence(0.47f, 0, 0.5f), shape_floor(0.94f, 0.5f)), 0.47f,
                               angles[i]);
         check_lit_to_its_foot("a rug", crate(0.53f, 0, 0.004f), 0.53f, angles[i]);
