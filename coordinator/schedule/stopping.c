@@ -5,8 +5,9 @@
 /* With fewer samples the estimate of the variance is itself too noisy to act on. */
 enum { FEWEST_SAMPLES = 2 * FIRST_PASS };
 
-/* Not the very brightest, which may sit right under a bulb where few paths land. */
-static const double bright_quantile = 0.99;
+/* The very brightest texels may sit right under a bulb, where few paths land. They are passed over, up to these shares
+ * of the lit texels and of all their light: a small pool that holds much of it lights the room. */
+static const double spared_texels = 0.01, spared_light = 0.1;
 
 /* The first end of a pass from `samples` on, but no further than `most`. */
 static uint32_t end_of_pass(double samples, uint32_t most)
@@ -69,6 +70,18 @@ static int by_value(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static float bright_level(float *lit, size_t count)
+{
+    double total = 0, spared = 0;
+    for (size_t i = 0; i < count; i++)
+        total += lit[i];
+    qsort(lit, count, sizeof *lit, by_value);
+    size_t at = count - 1;
+    while ((double)(count - at) <= spared_texels * (double)count && (spared += lit[at]) <= spared_light * total)
+        at--;
+    return lit[at];
+}
+
 /* A path brings at most what the surface that it lands on receives. Unlit texels are left out, or one small pool of
  * light in a dark level would go unseen. */
 float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight)
@@ -80,8 +93,7 @@ float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_c
         if (lux > 0)
             lit[count++] = lux;
     }
-    qsort(lit, count, sizeof *lit, by_value);
-    float bright = greater(lit[(size_t)(bright_quantile * (double)count)], daylight);
+    float bright = count ? greater(bright_level(lit, count), daylight) : daylight;
     free(lit);
     return bright;
 }

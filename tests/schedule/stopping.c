@@ -59,6 +59,8 @@ TEST(stopping, the_pilot_sees_a_small_pool_of_light_but_not_one_hot_spot)
     for (size_t row = 0; row < ROWS; row++)
         rows[row * BASIC_TERMS + TERM_BOUNCED] = with_w(splat(5 * FIRST_PASS), 0);
     CHECK_NEAR(stopping_bright_path(rows, ROWS, BASIC_TERMS, 3), 5, 1e-4);
+    rows[14] = with_w(splat(4995 * FIRST_PASS), 0); /* a fifth of all the light */
+    CHECK_NEAR(stopping_bright_path(rows, ROWS, BASIC_TERMS, 3), 5000, 1e-2);
     free(rows);
 }
 
