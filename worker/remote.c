@@ -11,7 +11,6 @@ static const double hung_seconds = 120;
 
 struct remote {
     struct messages *messages;
-    struct worker_options options;
     struct worker *worker;        /* NULL if it would not open, or has hung */
     struct error failure;         /* why it cannot trace this scene, if it cannot */
     struct message scene, layout; /* which hold what the worker reads */
@@ -145,10 +144,10 @@ static void obey(struct remote *remote, struct message message)
 
 void remote_serve(struct messages *messages, struct worker_options options)
 {
-    struct remote remote = {.messages = messages, .options = options};
-    remote.options.answered = answered;
-    remote.options.context = &remote;
-    remote.worker = worker_create(&remote.options, &remote.failure);
+    struct remote remote = {.messages = messages};
+    options.answered = answered;
+    options.context = &remote;
+    remote.worker = worker_create(&options, &remote.failure);
     introduce(&remote);
 
     struct message message = {0};

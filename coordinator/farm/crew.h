@@ -3,7 +3,6 @@
 
 #include "coordinator/farm/farm.h"
 #include "coordinator/schedule/schedule.h"
-#include "worker/remote.h"
 
 struct member {
     struct introduction introduction; /* empty until it comes */

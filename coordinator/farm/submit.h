@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/error.h"
-#include "worker/remote.h"
 
 enum batch_system { BATCH_SLURM, BATCH_PBS };
 

@@ -54,7 +54,7 @@ static void take_nearest(const struct dilation *dilation, int x, int y)
     const struct planes *planes = dilation->planes;
     int least = dilation->reach * dilation->reach + 1;
     size_t at = (size_t)y * planes->width + x, source = at;
-    for (int down = 0; down * down<least; down = down> 0 ? -down : 1 - down) {
+    for (int down = 0; down * down < least; down = (down <= 0) - down) { /* 0, 1, -1, 2, ... */
         if (y + down < 0 || y + down >= planes->height)
             continue;
         size_t other = (size_t)(y + down) * planes->width + x;

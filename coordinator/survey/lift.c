@@ -3,9 +3,7 @@
 #include "common/memory.h"
 
 #define HARMLESS_LIFT 0.25f /* texels: it moves no shadow enough to see */
-#define HEXAGON_TILT                                                                                                  \
-    0.84f                   /* the cosine between a face and its normals, on the coarsest thing that passes for round \
-                             */
+#define HEXAGON_TILT 0.84f  /* the cosine between a face and its normals, on the coarsest body that passes for round */
 #define HILLSIDE_TILT 0.94f /* likewise for an open surface: smoothing over a hard edge tilts them more */
 #define LEAST_DEPTH 1.2f    /* of a round body, in the radii that its normals imply */
 
