@@ -119,6 +119,6 @@ clean:
 
 # A folder that generates or embeds files, or has a program of its own, keeps those rules beside its code.
 include $(call files,worker coordinator jobs tests,*.mk)
--include $(if $(wildcard $(BUILD)),$(call files,$(BUILD),*.d))
+-include $(wildcard $(patsubst %.o,%.d,$(call objects,$(filter %.c %.cpp,$(ALL_CODE)))))
 
 endif
