@@ -11,7 +11,7 @@ static void apply_profile(const struct scene *scene, struct profile profile, str
     float step = PI / (float)(profile.rows - 1);
     double sum = 0, weight = 0, lit_weight = 1, lit_angle = 0;
     for (uint32_t row = 0; row < profile.rows; row++) {
-        double ring = sin(step * row) + step / 8;
+        double ring = sinf(step * (float)row) + step / 8;
         weight += ring * profile.columns;
         for (uint32_t column = 0; column < profile.columns; column++) {
             float value = scene->profile_values[profile.first_value + row * profile.columns + column];

@@ -14,8 +14,8 @@ struct cluster {
     vec3 on_plane;
 };
 
-struct cluster cluster_of_lamp(const struct scene *scene, uint32_t light);
-struct cluster cluster_of_emitter(const struct scene *scene, uint32_t triangle);
+struct cluster cluster_of_lamp(const struct scene *scene, uint32_t index);
+struct cluster cluster_of_emitter(const struct scene *scene, uint32_t index);
 struct cluster cluster_join(struct cluster a, struct cluster b);
 struct light_node cluster_node(struct cluster cluster);
 struct light_node cluster_fork(struct cluster first, struct cluster second, uint32_t first_child);

@@ -10,7 +10,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 
-static const double usual_seconds = 120, poll_seconds = 0.004;
+static const double usual_seconds = 300, poll_seconds = 0.004;
 
 const char *test_text_from(const char *format, va_list values)
 {

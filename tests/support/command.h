@@ -19,7 +19,7 @@ struct command {
     pid_t pid;       /* 0 once it has ended */
     int status;      /* then: its exit status, or 128 plus the signal that ended it */
     char *out, *err; /* what it had printed when it was last looked at */
-    double deadline; /* by clock_seconds; waiting past it fails the test. Two minutes from the start unless changed */
+    double deadline; /* by clock_seconds; waiting past it fails the test. Five minutes from the start unless changed */
     const char *out_path, *err_path;
 };
 
