@@ -31,10 +31,9 @@ INLINE void shadows_forget(struct shadows *shadows)
 
 /* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
  * traversal finds the hit too, so the cache changes no bit of the result. */
-INLINE bool surely_blocks(struct corners corners, struct ray ray)
+INLINE bool surely_blocks(vec3 a, vec3 ab, vec3 ac, struct ray ray)
 {
-    vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a), away = minus(ray.origin, corners.a);
-    vec3 face = cross3(ab, ac), turn = cross3(away, ray.direction);
+    vec3 away = minus(ray.origin, a), face = cross3(ab, ac), turn = cross3(away, ray.direction);
     float slope = dot3(face, ray.direction), side = copysignf(1.0f, slope), whole = side * slope;
     float u = -side * dot3(turn, ac), v = side * dot3(turn, ab), height = -side * dot3(face, away);
     float extent = largest(max3(abs3(ab), abs3(ac)));
@@ -52,7 +51,8 @@ INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, stru
         if (!cached || shadows->occluders[i] == NONE)
             continue;
         shadows->steps++;
-        if (surely_blocks(triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]), ray)) {
+        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]);
+        if (surely_blocks(corners.a, minus(corners.b, corners.a), minus(corners.c, corners.a), ray)) {
             shadows->cache_hits++;
             return splat(0);
         }

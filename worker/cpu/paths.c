@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "kernels/cull.h"
+#include "worker/cpu/blockers.h"
 #include "worker/cpu/tally.h"
 
 enum { WAVE = 512, VECTOR = 8 };
@@ -36,6 +37,7 @@ struct turn {
 
 struct pool {
     struct queue paths, lights;
+    struct blockers blockers;
 
     /* By path: */
     struct sequence sequences[WAVE];
@@ -151,6 +153,12 @@ INLINE uint32_t expand_wave(struct errand *errand)
     return count;
 }
 
+INLINE void prefetch_plate(const struct plate *plate)
+{
+    __builtin_prefetch(&plate->a);
+    __builtin_prefetch(&plate->least_weight);
+}
+
 INLINE void trace_shadows(struct errand *errand, struct queue *queue)
 {
     for (const struct entry *entry = queue->entries; entry < queue->entries + queue->count; entry++) {
@@ -159,6 +167,29 @@ INLINE void trace_shadows(struct errand *errand, struct queue *queue)
     }
     errand->rays.shadow += queue->count;
     queue->count = 0;
+}
+
+/* The same for rays to lights, each of which first tries the triangle that blocked the last one like it. */
+INLINE void trace_lights(struct errand *errand)
+{
+    struct pool *pool = errand->pool;
+    const struct entry *entries = pool->lights.entries;
+    uint32_t *slots[WAVE], count = pool->lights.count;
+    for (uint32_t i = 0; i < count; i++)
+        slots[i] = blocker_slot(&pool->blockers, errand->geometry, entries[i].branch.ray);
+    for (uint32_t i = 0; i < count; i++)
+        if (*slots[i] != NONE)
+            prefetch_plate(&errand->geometry->plates[*slots[i]]);
+    for (uint32_t i = 0; i < count; i++) {
+        if (blocker_holds(*slots[i], errand->geometry, entries[i].branch.ray)) {
+            errand->shadows.cache_hits++;
+            continue;
+        }
+        vec3 through = tracer_transmittance(errand->geometry->tracer, entries[i].branch.ray, slots[i]);
+        carry(pool, entries[i].path, product(entries[i].branch.colour, through));
+    }
+    errand->rays.shadow += count;
+    pool->lights.count = 0;
 }
 
 /* Leaves the rays that hit something in the queue. */
@@ -175,8 +206,7 @@ INLINE void trace_closest(struct errand *errand)
             carry(pool, entry->path, shade_miss(errand->world, entry->branch, entry->normal));
             continue;
         }
-        __builtin_prefetch(&errand->geometry->plates[hit.triangle].a);
-        __builtin_prefetch(&errand->geometry->plates[hit.triangle].least_weight);
+        prefetch_plate(&errand->geometry->plates[hit.triangle]);
         __builtin_prefetch(&errand->world->scene.triangles[hit.triangle]);
         set_sequence(pool, kept, pool->sequences[entry->path]);
         pool->hits[kept] = hit;
@@ -211,7 +241,10 @@ INLINE void run_waves(struct errand *errand, struct tally *tally)
         for (uint32_t bounce = 0; pool->paths.count && !onward_is_shadow(errand->world, bounce); bounce++) {
             trace_closest(errand);
             shade_hits(errand, bounce + 1);
-            trace_shadows(errand, &pool->lights);
+            if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
+                trace_lights(errand);
+            else
+                trace_shadows(errand, &pool->lights);
         }
         trace_shadows(errand, &pool->paths);
         for (uint32_t path = 0; path < count; path++)
@@ -249,6 +282,7 @@ struct ray_counts answer_portion(struct pool *pool, const struct world *world, c
         return (struct ray_counts){0};
     }
     struct errand errand = {pool, world, geometry, terms, batch, .shadows = shadows_begin(&traversal)};
+    blockers_fit(&pool->blockers, geometry);
     struct tally tally = tally_begin(terms, world->scene.settings.layers, portion->answer);
     run_waves_here(&errand, &tally);
     errand.rays.shadow += errand.shadows.rays;
