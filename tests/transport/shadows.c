@@ -73,3 +73,21 @@ TEST(shadows, thinned_shadow_rays_still_find_a_slit)
     CHECK_NEAR(baked_everywhere(baked).mean.x, lux, 0.08 * lux);
     CHECK(info_number(baked->info, "shadow_rays") < 0.9 * info_number(baked->info, "paths"));
 }
+
+TEST(shadows, later_bounces_use_the_cache_too_and_keep_their_bits)
+{
+    const json_t *infos[2];
+    for (int cached = 0; cached < 2; cached++) {
+        struct sketch sketch = sketch_create();
+        int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.8f)});
+        sketch_add(&sketch, "floor", shape_floor(3, 0), grey);
+        sketch_add(&sketch, "roof", shape_floor(2.5f, 0.3f), grey);
+        infos[cached] = bake_sketch(&sketch, "cpu",
+                                    NOON "texels_per_unit: 8\nrussian_roulette: false\nbounces: 8\noccluder_cache: %s",
+                                    cached ? "true" : "false")
+                            ->info;
+    }
+    CHECK(strcmp(info_digest(infos[0]), info_digest(infos[1])) == 0);
+    CHECK(info_number(infos[1], "occluder_cache_hits")
+          > 0.6 * info_number(infos[1], "paths")); /* More than the first points have. */
+}

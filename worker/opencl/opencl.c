@@ -95,7 +95,7 @@ static void *feed(void *argument)
 /* A lane's cache lasts for one path, so it needs several rays to pay. */
 static bool cache_pays(const struct settings *settings)
 {
-    return settings->shadow_samples > (settings->semi_soft ? 1 : 4);
+    return settings->shadow_samples > 1;
 }
 
 static bool load(struct backend *backend, bool same_shape, struct error *error)
