@@ -11,7 +11,9 @@
 void request_add(struct request *request, const char *const *words)
 {
     for (; *words; words++)
-        if (strchr(*words, '='))
+        if (strncmp(*words, "--", 2) == 0)
+            APPEND(request->flags, request->flag_count, *words);
+        else if (strchr(*words, '='))
             APPEND(request->overrides, request->override_count, *words);
         else
             APPEND(request->jobs, request->job_count, *words);
@@ -64,12 +66,15 @@ bool request_bake(struct request *request, size_t job, struct summary *summary, 
         return false;
     const char *start[] = {request->program, "bake",     request->jobs[job], "-o",
                            request->scratch, "--device", request->device};
-    const char **words = allocate(COUNT_OF(start) + 2 * request->override_count + 1, sizeof *words);
-    memcpy(words, start, sizeof start);
+    const char **words =
+        allocate(COUNT_OF(start) + 2 * request->override_count + request->flag_count + 1, sizeof *words);
+    const char **next = mempcpy(words, start, sizeof start);
     for (size_t i = 0; i < request->override_count; i++) {
-        words[COUNT_OF(start) + 2 * i] = "--set";
-        words[COUNT_OF(start) + 2 * i + 1] = request->overrides[i];
+        *next++ = "--set";
+        *next++ = request->overrides[i];
     }
+    for (size_t i = 0; i < request->flag_count; i++)
+        *next++ = request->flags[i];
     pid_t process;
     bool baked = process_start(words, STDERR_FILENO, &process, error)
                  && (process_end(process, INFINITY) == 0 || fail_system(error, "%s was not baked", request->jobs[job]));
@@ -87,5 +92,6 @@ void request_free(struct request *request)
     free(request->scratch);
     free(request->jobs);
     free(request->overrides);
+    free(request->flags);
     *request = (struct request){0};
 }

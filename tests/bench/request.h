@@ -7,12 +7,12 @@
 /* A zeroed one is empty. The words are borrowed. */
 struct request {
     const char *program, *device; /* of the real bakes */
-    const char **jobs, **overrides;
-    size_t job_count, override_count;
+    const char **jobs, **overrides, **flags;
+    size_t job_count, override_count, flag_count;
     char *scratch; /* a file, removed with the request; owned */
 };
 
-/* Words with an equals sign override a key of every job, and the others are jobs. They end with NULL. */
+/* A word is a --flag=value of the real bakes, a key=value to override in every job, or else a job. NULL ends them. */
 void request_add(struct request *request, const char *const *words);
 
 /* Takes a command line of the program, the device, and then such words. False unless it names a job. */
