@@ -8,9 +8,6 @@
 #include "coordinator/archive/parts.h"
 #include "coordinator/import/flatten.h"
 
-static const char *const denoiser_names[] = {
-    [DENOISE_AUTO] = "auto", [DENOISE_OIDN] = "oidn", [DENOISE_FILTER] = "filter", [DENOISE_OFF] = "off"};
-
 struct draft {
     const char *path;
     const struct bake *bake;
@@ -125,7 +122,7 @@ static void rebuild_scene(struct store *store, const char *path, const struct su
 
 static enum denoiser denoiser_named(const char *name)
 {
-    for (enum denoiser denoiser = 0; denoiser < COUNT_OF(denoiser_names); denoiser++)
+    for (enum denoiser denoiser = 0; denoiser_names[denoiser]; denoiser++)
         if (strcmp(name, denoiser_names[denoiser]) == 0)
             return denoiser;
     return DENOISE_AUTO;

@@ -29,8 +29,6 @@ bool sums_have_tail(const struct sums *sums);
 void images_write(struct store *store, const struct lightmaps *lightmaps);
 void images_read(struct store *store, struct bake *bake);
 
-/* Makes zeros of numbers that are not finite: one of those should not cost a whole bake. */
-void floats_tame(void *floats, size_t count);
-
+/* The pilot's guide, if the bake has one. */
 void guide_write(struct store *store, const struct scene *scene);
 void guide_read(struct store *store, struct scene *scene);

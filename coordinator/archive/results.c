@@ -3,8 +3,6 @@
 
 #include "coordinator/archive/parts.h"
 
-enum { MOST_SAMPLES = 1 << 24 };
-
 static const struct row count_row = {.cell = CELL_U32}, flag_row = {.cell = CELL_U8}, point_row = {CELL_F32, {3}},
                         harmonics_row = {CELL_F32, {PROBE_TERMS, 3}};
 
@@ -22,13 +20,6 @@ static const struct field footing_fields[] = {
 static const struct table footing_table = {"/texels", sizeof(struct footing), footing_fields};
 
 static const struct field pilot_fields[] = {FIELD(struct progress, "bright_path", bright_path, CELL_F32), {0}};
-
-void floats_tame(void *floats, size_t count)
-{
-    for (float *number = floats; number && count--; number++)
-        if (!isfinite(*number))
-            *number = 0;
-}
 
 bool sums_have_tail(const struct sums *sums)
 {

@@ -8,12 +8,6 @@
 #include "common/version.h"
 #include "coordinator/archive/parts.h"
 
-static const struct layer_name {
-    const char *name;
-    enum layer bit;
-} layer_names[] = {
-    {"directional", LAYER_DIRECTIONAL}, {"shadowmask", LAYER_SHADOWMASK}, {"occlusion", LAYER_OCCLUSION}, {0}};
-
 static void hash_sums(XXH3_state_t *state, const struct sums *sums)
 {
     size_t size = (size_t)sums->count * sums->term_count * sizeof(vec4);
@@ -89,20 +83,6 @@ double summary_occupancy(const struct summary *summary)
     return area ? summary->texels / area : 0;
 }
 
-json_t *json_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    char *ascii = text_format("%s", text);
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = json_string(ascii);
-    free(ascii);
-    return string;
-}
-
 static void put_count(json_t *object, const char *key, uint64_t count)
 {
     json_object_set_new(object, key, json_integer((json_int_t)count));
@@ -118,9 +98,9 @@ static void put_lists(json_t *object, const struct summary *summary)
     json_t *pages = json_array(), *layers = json_array(), *workers = json_array(), *warnings = json_array();
     for (const struct page *page = summary->pages; page < summary->pages + summary->page_count; page++)
         json_array_append_new(pages, json_pack("{si si}", "width", page->width, "height", page->height));
-    for (const struct layer_name *layer = layer_names; layer->name; layer++)
-        if (summary->layers & layer->bit)
-            json_array_append_new(layers, json_string(layer->name));
+    for (uint32_t bit = 0; layer_names[bit]; bit++)
+        if (summary->layers >> bit & 1)
+            json_array_append_new(layers, json_string(layer_names[bit]));
     for (size_t i = 0; i < summary->worker_count; i++) {
         const struct worker_report *worker = &summary->workers[i];
         json_array_append_new(workers,

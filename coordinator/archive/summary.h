@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/bake.h"
+#include "coordinator/import/gltf.h"
 
 enum { ARCHIVE_FORMAT = 1, DIGEST_SIZE = 33 };
 
@@ -48,6 +49,3 @@ double summary_occupancy(const struct summary *summary);
 /* What `info --json` prints. */
 json_t *summary_json(const struct summary *summary);
 void summary_free(struct summary *summary);
-
-/* A JSON string of any bytes: if they are not UTF-8, those past ASCII become question marks. */
-json_t *json_text(const char *text);

@@ -1,5 +1,6 @@
 #include "coordinator/archive/table.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -74,4 +75,11 @@ void texts_read(struct store *store, const char *name, struct warnings *list)
 char *text_read(struct store *store, const char *name)
 {
     return store_read(store, name, (struct row){CELL_TEXT, {store_text_size(store, name)}}, 1);
+}
+
+void floats_tame(void *floats, size_t count)
+{
+    for (float *number = floats; number && count--; number++)
+        if (!isfinite(*number))
+            *number = 0;
 }

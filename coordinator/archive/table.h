@@ -22,3 +22,6 @@ void texts_read(struct store *store, const char *name, struct warnings *list);
 
 /* A list of one. The caller owns it; NULL on failure. */
 char *text_read(struct store *store, const char *name);
+
+/* Makes zeros of numbers that are not finite: one of those should not cost a whole bake. */
+void floats_tame(void *floats, size_t count);

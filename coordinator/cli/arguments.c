@@ -60,7 +60,7 @@ static void print_flags(const struct flag *flags, FILE *out)
     for (const struct flag *flag = flags; flag && flag->name; flag++) {
         int length = fprintf(out, "  %s%s %s", strcmp(flag->name, "--output") == 0 ? "-o, " : "", flag->name,
                              flag->value ? flag->value : "");
-        fprintf(out, "%*s %s\n", length < HELP_COLUMN ? HELP_COLUMN - length : 0, "", flag->help);
+        fprintf(out, "%*s %s\n", length < HELP_COLUMN ? HELP_COLUMN - length : 1, "", flag->help);
     }
 }
 
@@ -72,12 +72,18 @@ void verb_print_help(const struct verb *verb, FILE *out)
     print_flags(verb->more_flags, out);
 }
 
-const char *flag_value(const struct arguments *arguments, const char *name)
+static const struct given_flag *last_given(const struct arguments *arguments, const char *name)
 {
     for (size_t i = arguments->flag_count; i-- > 0;)
         if (strcmp(arguments->flags[i].flag->name, name) == 0)
-            return arguments->flags[i].value;
+            return &arguments->flags[i];
     return NULL;
+}
+
+const char *flag_value(const struct arguments *arguments, const char *name)
+{
+    const struct given_flag *given = last_given(arguments, name);
+    return given ? given->value : NULL;
 }
 
 const char **flag_values(const struct arguments *arguments, const char *name, size_t *count)
@@ -110,7 +116,7 @@ bool flag_duration(const struct arguments *arguments, const char *name, double *
     if (!word)
         return true;
     double total = 0;
-    for (char *at = (char *)word; *at && total >= 0; at++) {
+    for (char *at = (char *)word; total >= 0 && *at; at++) {
         double number = isdigit((unsigned char)*at) ? strtod(at, &at) : -1;
         double unit = *at == 's' ? 1 : *at == 'm' ? 60 : *at == 'h' ? 3600 : -1;
         total = number < 0 || unit < 0 ? -1 : total + number * unit;
@@ -121,12 +127,12 @@ bool flag_duration(const struct arguments *arguments, const char *name, double *
     return true;
 }
 
-bool flag_choice(const struct arguments *arguments, const char *name, const char *choices, unsigned *choice,
-                 struct error *error)
+bool flag_choice(const struct arguments *arguments, const char *name, unsigned *choice, struct error *error)
 {
-    const char *word = flag_value(arguments, name), *at = choices;
-    if (!word)
+    const struct given_flag *given = last_given(arguments, name);
+    if (!given)
         return true;
+    const char *word = given->value, *choices = given->flag->value, *at = choices;
     for (unsigned index = 0; *at; index++) {
         size_t length = strcspn(at, "|");
         if (strlen(word) == length && strncmp(at, word, length) == 0) {

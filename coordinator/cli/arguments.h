@@ -55,9 +55,8 @@ bool flag_count(const struct arguments *arguments, const char *name, unsigned le
                 struct error *error);
 bool flag_duration(const struct arguments *arguments, const char *name, double *seconds, struct error *error);
 
-/* `choices` is like "auto|cpu", and the result counts from 0. */
-bool flag_choice(const struct arguments *arguments, const char *name, const char *choices, unsigned *choice,
-                 struct error *error);
+/* For a flag whose value is listed as "auto|cpu". The result counts from 0. */
+bool flag_choice(const struct arguments *arguments, const char *name, unsigned *choice, struct error *error);
 
 /* The value of -o, or else the operand with this extension in place of its own. The caller owns it. */
 char *output_path(const struct arguments *arguments, const char *extension);

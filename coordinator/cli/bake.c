@@ -7,13 +7,12 @@
 #include "coordinator/cli/verbs.h"
 #include "coordinator/farm/launch.h"
 
-#define DEVICES "auto|cpu|gpu|opencl" /* in the order of enum device_choice */
-
 enum { MOST_THREADS = 4096, MOST_RANKS = 1 << 20 };
 
 const struct flag tracing_flags[] = {
     {"--set", "KEY=VALUE", "Overrides a job key, as in environment.intensity=2; may be repeated"},
-    {"--device", DEVICES, "auto takes a GPU if there is one; opencl takes any OpenCL device"},
+    /* In the order of enum device_choice. */
+    {"--device", "auto|cpu|gpu|opencl", "auto takes a GPU if there is one; opencl takes any OpenCL device"},
     {"--threads", "N", "For each rank (default: its share of the cores)"},
     {"--checkpoint-every", "TIME", "How often the sums are saved (default: 5m)"},
     {"--overwrite", NULL, "Discards another job's archive instead of setting it aside"},
@@ -44,7 +43,7 @@ bool read_tracing_flags(const struct arguments *arguments, struct bake_options *
                                   .overwrite = flag_value(arguments, "--overwrite"),
                                   .start = arguments->start,
                                   .checkpoint_seconds = 300};
-    return flag_choice(arguments, "--device", DEVICES, &farm->device, error)
+    return flag_choice(arguments, "--device", &farm->device, error)
            && flag_count(arguments, "--threads", 1, MOST_THREADS, &farm->threads, error)
            && flag_duration(arguments, "--checkpoint-every", &bake->checkpoint_seconds, error);
 }

@@ -1,26 +1,40 @@
 #include "coordinator/export/export.h"
+
+#include <string.h>
+
 #include "coordinator/cli/verbs.h"
 
+/* Choices are in the order of their enums. */
 static const struct flag flags[] = {
     {"--output", "FOLDER", "Where the files go; a name ending in .glb gives one self-contained file"},
-    {"--target", "ENGINE", "three, babylon, bevy, godot, unity or blender (default: plain lux)"},
-    {"--encoding", "FORM", "exr, half, hdr, ktx2 or rgbm (default: the target's)"},
+    {"--target", "plain|three|babylon|bevy|godot|unity|blender", "The engine (default: plain, in lux)"},
+    {"--encoding", "auto|exr|half|hdr|ktx2|rgbm", "Of the images (default: auto, the target's own)"},
     {"--exposure", "auto|N", "A factor on all light (default: auto for a target, else 1)"},
     {"--keep-lights", NULL, "Leaves the baked lamps in a target's scene, for highlights"},
     {0},
 };
 
+bool read_exposure(const struct arguments *arguments, float *exposure, struct error *error)
+{
+    const char *word = flag_value(arguments, "--exposure");
+    if (!word)
+        return true;
+    char *end;
+    bool automatic = strcmp(word, "auto") == 0;
+    *exposure = automatic ? EXPOSURE_AUTO : strtof(word, &end);
+    return automatic || (!*end && *exposure >= 1e-12f && *exposure <= 1e12f)
+           || fail(error, "--exposure takes auto, or a factor above 0 such as 0.001, not '%s'", word);
+}
+
 static bool read_flags(const struct arguments *arguments, struct export_options *options, struct error *error)
 {
-    const char *target = flag_value(arguments, "--target"), *encoding = flag_value(arguments, "--encoding"),
-               *exposure = flag_value(arguments, "--exposure");
     *options = (struct export_options){.output = flag_value(arguments, "--output"),
                                        .archive = arguments->operand,
                                        .keep_lights = flag_value(arguments, "--keep-lights")};
     return (options->output || fail(error, "export needs a place for its files: -o FOLDER"))
-           && (!target || target_parse(target, &options->target, error))
-           && (!encoding || encoding_parse(encoding, &options->encoding, error))
-           && (!exposure || exposure_parse(exposure, &options->exposure, error));
+           && flag_choice(arguments, "--target", &options->target, error)
+           && flag_choice(arguments, "--encoding", &options->encoding, error)
+           && read_exposure(arguments, &options->exposure, error);
 }
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -1,11 +1,9 @@
 #include "coordinator/farm/submit.h"
 #include "coordinator/cli/verbs.h"
 
-#define SYSTEMS "slurm|pbs" /* in the order of enum batch_system */
-
 static const struct flag flags[] = {
     {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
-    {"--system", SYSTEMS, "The batch system (default: slurm)"},
+    {"--system", "slurm|pbs", "The batch system (default: slurm)"}, /* as in enum batch_system */
     {"--nodes", "N", "How many (default: 1)"},
     {"--gpus", "N", "On each node (default: none)"},
     {"--cores", "N", "On each node (default: all)"},
@@ -21,7 +19,7 @@ static bool read_flags(const struct arguments *arguments, struct submission *sub
     submission->partition = flag_value(arguments, "--partition");
     submission->account = flag_value(arguments, "--account");
     submission->dry_run = flag_value(arguments, "--dry-run");
-    return flag_choice(arguments, "--system", SYSTEMS, &submission->system, error)
+    return flag_choice(arguments, "--system", &submission->system, error)
            && flag_count(arguments, "--nodes", 1, UINT16_MAX, &submission->nodes, error)
            && flag_count(arguments, "--gpus", 0, UINT8_MAX, &submission->gpus, error)
            && flag_count(arguments, "--cores", 1, UINT16_MAX, &submission->cores, error)

@@ -18,6 +18,9 @@ bool read_tracing_flags(const struct arguments *arguments, struct bake_options *
 /* The operand and each --set. The caller frees the list of overrides. */
 struct job_source read_job_source(const struct arguments *arguments);
 
+/* Leaves the exposure alone if the flag was not given. */
+bool read_exposure(const struct arguments *arguments, float *exposure, struct error *error);
+
 /* A line of a report on standard output. Control characters are replaced, as in the log. */
 void print_row(const char *label, const char *format, ...) PRINTF_LIKE(2);
 

@@ -10,7 +10,7 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
-#include "coordinator/export/tree.h"
+#include "coordinator/import/gltf.h"
 
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"

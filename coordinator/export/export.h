@@ -19,11 +19,6 @@ struct export_options {
     bool keep_lights;       /* --keep-lights: a target's scene keeps its baked lamps */
 };
 
-/* Each reads a flag's word, and fails with the words that it takes. */
-bool target_parse(const char *word, enum target *target, struct error *error);
-bool encoding_parse(const char *word, enum encoding *encoding, struct error *error);
-bool exposure_parse(const char *word, float *exposure, struct error *error);
-
 /* Reads the job, document, model, flat surfaces, atlas, layout and lightmaps; for probes, scene.probes,
  * survey.valid_probes and progress.probes. Writes every file or none. */
 bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error);

@@ -1,21 +1,6 @@
 #include "coordinator/export/exposure.h"
 
-#include <string.h>
-
-#include "coordinator/export/export.h"
-
 enum { MOST_LOOKED_AT = 1 << 18 }; /* texels, roughly */
-
-bool exposure_parse(const char *word, float *exposure, struct error *error)
-{
-    char *end;
-    bool automatic = strcmp(word, "auto") == 0;
-    float value = strtof(word, &end);
-    if (!automatic && (*end || !(value >= 1e-12f && value <= 1e12f)))
-        return fail(error, "--exposure cannot be '%s'; it takes auto, or a factor above 0 such as 0.001", word);
-    *exposure = automatic ? EXPOSURE_AUTO : value;
-    return true;
-}
 
 static int by_value(const void *a, const void *b)
 {

@@ -3,6 +3,8 @@
 #include <stb_image_write.h>
 #include <string.h>
 
+#include "coordinator/import/picture.h"
+
 static size_t pixel_count(const struct exr_image *image)
 {
     return (size_t)image->width * image->height;
@@ -24,13 +26,6 @@ float linear_to_srgb(float value)
     return value <= 0.0031308f ? 12.92f * value : 1.055f * powf(value, 1 / 2.4f) - 0.055f;
 }
 
-static void append_bytes(void *context, void *data, int size)
-{
-    struct bytes *file = context;
-    for (int i = 0; i < size; i++)
-        APPEND(file->data, file->size, ((unsigned char *)data)[i]);
-}
-
 struct bytes image_to_bytes(const struct exr_image *image, enum byte_format format)
 {
     unsigned char *bytes = allocate(pixel_count(image), image->channels);
@@ -38,9 +33,9 @@ struct bytes image_to_bytes(const struct exr_image *image, enum byte_format form
         bytes[i] = lroundf(255 * clamped(image->values[i], 0, 1));
     struct bytes file = {0};
     if (format == FORMAT_PNG)
-        stbi_write_png_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 0);
+        stbi_write_png_to_func(picture_keep_bytes, &file, image->width, image->height, image->channels, bytes, 0);
     else
-        stbi_write_jpg_to_func(append_bytes, &file, image->width, image->height, image->channels, bytes, 92);
+        stbi_write_jpg_to_func(picture_keep_bytes, &file, image->width, image->height, image->channels, bytes, 92);
     free(bytes);
     return file;
 }
@@ -69,7 +64,7 @@ static struct bytes image_to_hdr(const struct exr_image *image)
         if (largest(raised[i]) > 0)
             raised[i] = plus(raised[i], splat(ldexpf(1, ilogbf(largest(raised[i])) - 8)));
     struct bytes file = {0};
-    stbi_write_hdr_to_func(append_bytes, &file, image->width, image->height, 3, &raised->x);
+    stbi_write_hdr_to_func(picture_keep_bytes, &file, image->width, image->height, 3, &raised->x);
     free(raised);
     return file;
 }

@@ -1,28 +1,28 @@
 #include "coordinator/export/lamps.h"
 
-#include "coordinator/export/tree.h"
+#include "coordinator/import/gltf.h"
 
 #define PUNCTUAL "KHR_lights_punctual"
 
 static void attach(json_t *root, json_t *node, json_t *lamp)
 {
-    tree_extend(root, root, PUNCTUAL, json_object());
-    tree_extend(root, node, PUNCTUAL,
-                json_pack("{sI}", "light", gltf_append(tree_extension(root, PUNCTUAL), "lights", lamp)));
+    gltf_extend(root, root, PUNCTUAL, json_object());
+    gltf_extend(root, node, PUNCTUAL,
+                json_pack("{sI}", "light", gltf_append(gltf_extension(root, PUNCTUAL), "lights", lamp)));
 }
 
 static void remove_baked_lamps(const struct bake *bake, struct document *output)
 {
     json_t *root = output->root, *lamps = gltf_get(bake->document.root, "extensions/" PUNCTUAL "/lights"), *node;
     for (size_t i = 0; i < bake->model.lamp_count; i++)
-        gltf_remove_extension(tree_item(root, "nodes", bake->model.lamps[i].node), PUNCTUAL);
-    if (tree_uses(root, "KHR_animation_pointer"))
+        gltf_remove_extension(gltf_entry(root, "nodes", bake->model.lamps[i].node), PUNCTUAL);
+    if (gltf_uses(root, "KHR_animation_pointer"))
         return; /* it may name a lamp by its place in the list */
     gltf_remove_extension(root, PUNCTUAL);
     gltf_retire_extension(output, PUNCTUAL);
     size_t i;
     json_array_foreach (json_object_get(root, "nodes"), i, node) {
-        json_t *index = json_object_get(tree_extension(node, PUNCTUAL), "light");
+        json_t *index = json_object_get(gltf_extension(node, PUNCTUAL), "light");
         if (index)
             attach(root, node, json_deep_copy(json_array_get(lamps, json_integer_value(index))));
     }
@@ -42,7 +42,7 @@ static json_t *lamp_of(const struct light *light)
     float strength = largest(light->intensity);
     vec3 colour = {light->intensity.x / strength, light->intensity.y / strength, light->intensity.z / strength};
     json_t *lamp = json_pack("{ss sf so so*}", "type", types[light->type], "intensity", strength * light_area(light),
-                             "color", tree_triple(colour), "range", light->range > 0 ? json_real(light->range) : NULL);
+                             "color", gltf_triple(colour), "range", light->range > 0 ? json_real(light->range) : NULL);
     bool spot = light->type == LIGHT_SPOT;
     double outer = spot ? fmin(fmax(acosf(light->cos_outer), 1e-3), 1.5707) : 1.5707;
     double inner = spot ? fmin(acosf(light->cos_inner), outer - 1e-4) : 0;
@@ -65,7 +65,7 @@ static json_int_t add_node(const struct model *model, const struct light *light,
     for (uint32_t axis = 0; axis < 3; axis++)
         gltf_append(node, "translation", json_real(model->origin[axis] + component(light->position, axis)));
     json_int_t index = gltf_append(root, "nodes", node);
-    gltf_append(tree_item(root, "scenes", gltf_size(root, "scene")), "nodes", json_integer(index));
+    gltf_append(gltf_entry(root, "scenes", gltf_size(root, "scene")), "nodes", json_integer(index));
     return index;
 }
 
@@ -75,12 +75,12 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, json_t 
     json_t *entry =
         json_pack("{sb so*}", "baked", channel == NONE, "channel", channel == NONE ? NULL : json_integer(channel));
     json_int_t index = lamp->node != NONE ? lamp->node : add_node(model, &lamp->light, root);
-    json_t *node = tree_item(root, "nodes", index);
-    tree_merge(node, json_pack("{so}", "extras", json_copy(entry)));
+    json_t *node = gltf_entry(root, "nodes", index);
+    gltf_merge(node, json_pack("{so}", "extras", json_copy(entry)));
     if (!json_object_get(node, "name"))
         json_object_set_new(node, "name", json_sprintf("lamp_%lld", index));
     attach(root, node, lamp_of(&lamp->light));
-    tree_merge(entry, json_pack("{sI sO}", "node", index, "name", json_object_get(node, "name")));
+    gltf_merge(entry, json_pack("{sI sO}", "node", index, "name", json_object_get(node, "name")));
     json_array_append_new(lights, entry);
 }
 
@@ -97,7 +97,7 @@ void lamps_export(const struct recipe *recipe, struct document *output, json_t *
     }
     size_t i;
     json_t *lamp;
-    json_array_foreach (json_object_get(tree_extension(root, PUNCTUAL), "lights"), i, lamp)
+    json_array_foreach (json_object_get(gltf_extension(root, PUNCTUAL), "lights"), i, lamp)
         if (recipe->exposure != 1)
             json_object_set_new(lamp, "intensity", json_real(recipe->exposure * gltf_number(lamp, "intensity", 1)));
 }

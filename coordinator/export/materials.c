@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "coordinator/export/tree.h"
+#include "coordinator/export/variants.h"
+#include "coordinator/import/gltf.h"
 
 #define MARK "lightfarm"
 #define STRENGTH "KHR_materials_emissive_strength"
@@ -41,14 +42,14 @@ static void move_set(json_t *object, json_int_t set)
 static void add_use(struct uses *uses, json_t *holder, const json_t *mark)
 {
     json_t *index = json_object_get(holder, "material");
-    json_t *original = index ? tree_item(uses->root, "materials", json_integer_value(index)) : NULL;
+    json_t *original = index ? gltf_entry(uses->root, "materials", json_integer_value(index)) : NULL;
     if (!original)
         return;
     json_t *changed = mark ? json_deep_copy(original) : NULL;
     json_t *lightmap = json_array_get(uses->lightmaps, json_integer_value(json_array_get(mark, 1)));
     move_set(changed, json_integer_value(json_array_get(mark, 0)));
     if (changed && lightmap)
-        tree_extend(uses->root, changed, "MOZ_lightmap", json_incref(lightmap));
+        gltf_extend(uses->root, changed, "MOZ_lightmap", json_incref(lightmap));
     if (json_equal(changed, original)) {
         json_decref(changed);
         changed = NULL;
@@ -76,7 +77,7 @@ static void find_uses(const struct recipe *recipe, struct uses *uses)
             if (mark && recipe->ready && !json_object_get(primitive, "material"))
                 make_matte(uses->root, primitive, &matte);
             add_use(uses, primitive, mark);
-            json_t *mappings = json_object_get(tree_extension(primitive, "KHR_materials_variants"), "mappings");
+            json_t *mappings = json_object_get(gltf_extension(primitive, "KHR_materials_variants"), "mappings");
             json_array_foreach (mappings, k, mapping)
                 add_use(uses, mapping, mark);
             json_object_del(primitive, MARK);
@@ -91,7 +92,7 @@ static void scale_emission(json_t *root, double factor)
         double colour[3] = {0}, strength = gltf_number(material, "extensions/" STRENGTH "/emissiveStrength", 1);
         gltf_numbers(material, "emissiveFactor", colour, 3);
         if (colour[0] + colour[1] + colour[2] > 0 && factor != 1)
-            tree_extend(root, material, STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
+            gltf_extend(root, material, STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
     }
 }
 

@@ -2,7 +2,8 @@
 
 #include "coordinator/export/materials.h"
 #include "coordinator/export/remesh.h"
-#include "coordinator/export/tree.h"
+#include "coordinator/export/variants.h"
+#include "coordinator/import/gltf.h"
 
 struct rewriting {
     const struct recipe *recipe;
@@ -67,7 +68,7 @@ static json_t *lit_primitive(const struct rewriting *work, const struct placemen
 static void list_instance(const struct rewriting *work, const struct lit_node *lit, const struct placement *placement,
                           json_int_t index, json_int_t primitive)
 {
-    json_t *node = tree_item(work->output->root, "nodes", index);
+    json_t *node = gltf_entry(work->output->root, "nodes", index);
     const char *name = json_string_value(json_object_get(node, "name"));
     json_t *entry =
         json_pack("{sI ss sI}", "node", index, "name", name ? name : lit->instance->name, "primitive", primitive);
@@ -75,7 +76,7 @@ static void list_instance(const struct rewriting *work, const struct lit_node *l
     json_object_update(entry, rectangle);
     json_array_append_new(work->instances, entry);
     if (work->recipe->engine->node_wise)
-        tree_merge(node, json_pack("{s{sO}}", "extras", "lightmap", rectangle));
+        gltf_merge(node, json_pack("{s{sO}}", "extras", "lightmap", rectangle));
     json_decref(rectangle);
 }
 
@@ -84,7 +85,7 @@ static void give_mesh(struct rewriting *work, const struct lit_node *lit, json_i
 {
     const struct bake *bake = work->recipe->bake;
     uint32_t original = bake->model.primitives[lit->instance->primitive].mesh;
-    json_t *source = tree_item(bake->document.root, "meshes", original), *mesh = json_copy(source), *primitive;
+    json_t *source = gltf_entry(bake->document.root, "meshes", original), *mesh = json_copy(source), *primitive;
     json_object_set_new(mesh, "primitives", json_array());
     size_t index, next = 0;
     json_array_foreach (json_object_get(source, "primitives"), index, primitive) {
@@ -100,13 +101,13 @@ static void give_mesh(struct rewriting *work, const struct lit_node *lit, json_i
         if (next == first && node == lit->instance->node)
             gltf_append(mesh, "primitives", json_deep_copy(primitive));
     }
-    json_object_set_new(tree_item(work->output->root, "nodes", node), "mesh",
+    json_object_set_new(gltf_entry(work->output->root, "nodes", node), "mesh",
                         json_integer(variants_place(&work->meshes, original, mesh)));
 }
 
 static json_int_t add_child(json_t *root, json_int_t index, uint32_t page)
 {
-    json_t *parent = tree_item(root, "nodes", index);
+    json_t *parent = gltf_entry(root, "nodes", index);
     json_t *name = json_sprintf("%s_page%u", json_string_value(json_object_get(parent, "name")), page);
     json_int_t child = gltf_append(root, "nodes",
                                    json_pack("{so sO* sO*}", "name", name, "skin", json_object_get(parent, "skin"),
@@ -140,7 +141,7 @@ static void name_apart(json_t *root, const bool *lit, size_t count)
         for (size_t i = 0; i < count; i++) {
             if (lit[i] != lit_turn)
                 continue;
-            json_t *node = tree_item(root, "nodes", i);
+            json_t *node = gltf_entry(root, "nodes", i);
             const char *name = json_string_value(json_object_get(node, "name"));
             while (lit[i] && (!name || !*name || json_object_get(taken, name))) {
                 json_object_set_new(node, "name", json_sprintf("%s_%zu", name && *name ? name : "node", i));
@@ -160,7 +161,7 @@ static void prepare_nodes(struct rewriting *work)
     for (size_t i = 0; i < bake->atlas.placement_count; i++)
         lit[bake->model.instances[bake->atlas.placements[i].instance].node] = true;
     for (size_t i = 0; i < count; i++) {
-        json_t *mesh = json_object_get(tree_item(root, "nodes", i), "mesh");
+        json_t *mesh = json_object_get(gltf_entry(root, "nodes", i), "mesh");
         if (mesh && !lit[i])
             variants_keep(&work->meshes, json_integer_value(mesh));
     }

@@ -3,7 +3,7 @@
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/normals.h"
-#include "coordinator/export/tree.h"
+#include "coordinator/import/gltf.h"
 
 struct page_export {
     const struct recipe *recipe;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "coordinator/export/tree.h"
+#include "coordinator/import/gltf.h"
 
 /* References are known by their keys, at any depth, so those of most extensions are followed too. */
 static const char *const accessor_keys[] = {"attributes", "targets", "indices", "inverseBindMatrices",
@@ -66,7 +66,7 @@ static void copy_view(const struct document *document, json_t *view, struct docu
     struct bytes bytes = view_bytes(document, view);
     json_int_t copy = document_append_view(pruned, bytes.data, bytes.size);
     json_object_del(view, "byteOffset");
-    json_object_update_missing(tree_item(pruned->root, "bufferViews", copy), view);
+    json_object_update_missing(gltf_entry(pruned->root, "bufferViews", copy), view);
 }
 
 void document_prune(const struct document *document, struct document *pruned)

@@ -1,8 +1,9 @@
 #include "coordinator/export/recipe.h"
 
+#include <string.h>
+
 #include "common/embed.h"
 #include "common/file.h"
-#include "coordinator/export/choice.h"
 #include "coordinator/export/exposure.h"
 
 EMBED(three_loader, "coordinator/export/loaders/three.js");
@@ -37,27 +38,16 @@ const char *encoding_name(enum encoding encoding)
     return encoding_names[encoding];
 }
 
-bool target_parse(const char *word, enum target *target, struct error *error)
-{
-    const char *names[COUNT_OF(engines)];
-    for (size_t i = 0; i < COUNT_OF(engines); i++)
-        names[i] = engines[i].name;
-    return choice_parse("--target", word, names, COUNT_OF(names), target, error);
-}
-
-bool encoding_parse(const char *word, enum encoding *encoding, struct error *error)
-{
-    return choice_parse("--encoding", word, encoding_names, COUNT_OF(encoding_names), encoding, error);
-}
-
 static bool engine_reads(const struct engine *engine, enum encoding encoding, struct error *error)
 {
-    const char *names[COUNT_OF(engine->encodings)];
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        names[i] = encoding_name(engine->encodings[i]);
-    unsigned found;
-    return choice_parse("with this --target, --encoding", encoding_name(encoding), names, COUNT_OF(names), &found,
-                        error);
+    char names[32], *end = names;
+    for (size_t i = 0; i < COUNT_OF(engine->encodings) && engine->encodings[i]; i++) {
+        if (engine->encodings[i] == encoding)
+            return true;
+        end = stpcpy(stpcpy(end, i ? "|" : ""), encoding_name(engine->encodings[i]));
+    }
+    *end = 0;
+    return fail(error, "with --target %s, --encoding takes %s, not '%s'", engine->name, names, encoding_name(encoding));
 }
 
 bool recipe_make(const struct bake *bake, const struct export_options *options, struct recipe *recipe,

@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "coordinator/export/tree.h"
-
-enum { TARGET_INDICES = 34963 };
+#include "coordinator/import/gltf.h"
 
 /* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
 struct vertex {
@@ -163,21 +161,6 @@ static uint32_t find_moved_set(const struct remeshing *work, const json_t *attri
     }
 }
 
-static json_int_t append_indices(struct document *output, const uint32_t *indices, size_t count, size_t vertex_count)
-{
-    bool narrow = vertex_count <= UINT16_MAX;
-    uint16_t *shorts = allocate(narrow ? count : 0, sizeof *shorts);
-    for (size_t i = 0; i < count && narrow; i++)
-        shorts[i] = indices[i];
-    json_int_t view = narrow ? document_append_view(output, shorts, count * sizeof *shorts)
-                             : document_append_view(output, indices, count * sizeof *indices);
-    free(shorts);
-    tree_merge(tree_item(output->root, "bufferViews", view), json_pack("{si}", "target", TARGET_INDICES));
-    return gltf_append(output->root, "accessors",
-                       json_pack("{ss sI sI si}", "type", "SCALAR", "bufferView", view, "count", (json_int_t)count,
-                                 "componentType", narrow ? COMPONENT_UNSIGNED_SHORT : COMPONENT_UNSIGNED_INT));
-}
-
 json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset, struct document *output)
 {
     size_t count = remeshed->vertex_count;
@@ -208,16 +191,15 @@ bool remesh(const struct bake *bake, struct unwrap unwrap, struct document *outp
     struct remeshing work = {&bake->document, output, .primitive = bake->model.primitives + unwrap.primitive};
     size_t corner_count = 3 * (size_t)unwrap.piece_count;
     uint32_t *indices = share_vertices(&work, bake->atlas.pieces + unwrap.first_piece, corner_count);
-    json_t *mesh = tree_item(bake->document.root, "meshes", work.primitive->mesh);
-    json_t *primitive = remeshed->primitive = json_deep_copy(tree_item(mesh, "primitives", work.primitive->index));
+    json_t *mesh = gltf_entry(bake->document.root, "meshes", work.primitive->mesh);
+    json_t *primitive = remeshed->primitive = json_deep_copy(gltf_entry(mesh, "primitives", work.primitive->index));
     json_t *attributes = json_object_get(primitive, "attributes"), *targets = json_object_get(primitive, "targets");
     remeshed->moved_set = work.moved_set = find_moved_set(&work, attributes);
     bool carried = carry_attributes(&work, attributes, false, error);
     for (size_t i = 0; i < json_array_size(targets) && carried; i++)
         carried = carry_attributes(&work, json_array_get(targets, i), true, error);
     add_lightmap_uvs(&work, remeshed, attributes);
-    json_object_set_new(primitive, "indices",
-                        json_integer(append_indices(output, indices, corner_count, work.vertex_count)));
+    json_object_set_new(primitive, "indices", json_integer(accessor_append_corners(output, indices, corner_count)));
     json_object_del(primitive, "mode");
     free(indices);
     free(work.vertices);

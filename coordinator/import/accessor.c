@@ -187,9 +187,17 @@ void accessor_store(struct document *document, json_t *accessor, const struct el
 
 json_int_t accessor_append_corners(struct document *document, const uint32_t *corners, size_t count)
 {
-    json_int_t view = document_append_view(document, corners, count * sizeof *corners);
+    uint16_t *shorts = allocate(count, sizeof *shorts);
+    bool narrow = true;
+    for (size_t i = 0; i < count && narrow; i++) {
+        shorts[i] = corners[i];
+        narrow = corners[i] < UINT16_MAX; /* which itself would restart a strip */
+    }
+    json_int_t view = narrow ? document_append_view(document, shorts, count * sizeof *shorts)
+                             : document_append_view(document, corners, count * sizeof *corners);
+    free(shorts);
     gltf_set_size(gltf_item(document, "bufferViews", view), "target", TARGET_INDICES);
     return gltf_append(document->root, "accessors",
                        json_pack("{sI sI si ss}", "bufferView", view, "count", (json_int_t)count, "componentType",
-                                 COMPONENT_UNSIGNED_INT, "type", "SCALAR"));
+                                 narrow ? COMPONENT_UNSIGNED_SHORT : COMPONENT_UNSIGNED_INT, "type", "SCALAR"));
 }

@@ -24,12 +24,21 @@ bool document_from_glb(const char *name, struct bytes glb, struct document *docu
 bool document_to_glb(const struct document *document, struct bytes *glb, struct error *error);
 void document_free(struct document *document);
 
+enum component_type {
+    COMPONENT_BYTE = 5120,
+    COMPONENT_UNSIGNED_BYTE,
+    COMPONENT_SHORT,
+    COMPONENT_UNSIGNED_SHORT,
+    COMPONENT_UNSIGNED_INT = 5125,
+    COMPONENT_FLOAT,
+};
+
 /* An accessor's elements, tightly packed and with sparse values applied. */
 struct elements {
     struct bytes bytes;
     size_t count;
     uint32_t width;          /* components in each */
-    uint32_t component_type; /* glTF's number for it */
+    uint32_t component_type; /* an enum component_type */
     bool normalized;
 };
 

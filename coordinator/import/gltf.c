@@ -63,6 +63,58 @@ json_int_t gltf_append(json_t *object, const char *list, json_t *item)
     return (json_int_t)json_array_size(items) - 1;
 }
 
+json_t *gltf_entry(const json_t *object, const char *key, size_t index)
+{
+    return json_array_get(json_object_get(object, key), index);
+}
+
+json_t *gltf_extension(const json_t *object, const char *name)
+{
+    return json_object_get(json_object_get(object, "extensions"), name);
+}
+
+void gltf_merge(json_t *object, json_t *addition)
+{
+    json_object_update_recursive(object, addition);
+    json_decref(addition);
+}
+
+bool gltf_uses(const json_t *root, const char *extension)
+{
+    size_t i;
+    json_t *used;
+    json_array_foreach (json_object_get(root, "extensionsUsed"), i, used)
+        if (json_is_string(used) && strcmp(json_string_value(used), extension) == 0)
+            return true;
+    return false;
+}
+
+void gltf_extend(json_t *root, json_t *object, const char *name, json_t *value)
+{
+    gltf_merge(object, json_pack("{s{so}}", "extensions", name, value));
+    if (!gltf_uses(root, name))
+        gltf_append(root, "extensionsUsed", json_string(name));
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *ascii = text_format("%s", text);
+    for (char *at = ascii; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+json_t *gltf_triple(vec3 value)
+{
+    return json_pack("[fff]", value.x, value.y, value.z);
+}
+
 void gltf_remove_extension(json_t *object, const char *name)
 {
     json_t *extensions = json_object_get(object, "extensions");

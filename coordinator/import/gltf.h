@@ -2,15 +2,7 @@
 #pragma once
 
 #include "coordinator/import/document.h"
-
-enum component_type {
-    COMPONENT_BYTE = 5120,
-    COMPONENT_UNSIGNED_BYTE,
-    COMPONENT_SHORT,
-    COMPONENT_UNSIGNED_SHORT,
-    COMPONENT_UNSIGNED_INT = 5125,
-    COMPONENT_FLOAT,
-};
+#include "kernels/vector.h"
 
 /* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
 #define EXTRA_MOVES "lightfarm_moves"
@@ -33,6 +25,20 @@ size_t gltf_count(const struct document *document, const char *list);
 
 /* Adds to a list of an object, making the list if need be. Takes the reference, and returns the new index. */
 json_int_t gltf_append(json_t *object, const char *list, json_t *item);
+
+/* The item of an object's list, and an object's extension. */
+json_t *gltf_entry(const json_t *object, const char *key, size_t index);
+json_t *gltf_extension(const json_t *object, const char *name);
+bool gltf_uses(const json_t *root, const char *extension);
+
+/* Merge into an object at every depth, and into its extension, which the root then lists. Both take the reference. */
+void gltf_merge(json_t *object, json_t *addition);
+void gltf_extend(json_t *root, json_t *object, const char *name, json_t *value);
+
+json_t *gltf_triple(vec3 value);
+
+/* A JSON string of any bytes: if they are not UTF-8, those past ASCII become question marks. */
+json_t *json_text(const char *text);
 
 /* Takes an extension that has been dealt with off an object, or off the lists of those that the document uses. */
 void gltf_remove_extension(json_t *object, const char *name);

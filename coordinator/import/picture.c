@@ -64,7 +64,7 @@ bool picture_decode(const char *name, struct bytes file, struct picture *picture
     return true;
 }
 
-static void keep_bytes(void *context, void *data, int size)
+void picture_keep_bytes(void *context, void *data, int size)
 {
     struct bytes *file = context;
     file->data = reallocate(file->data, file->size + size, 1);
@@ -75,7 +75,7 @@ static void keep_bytes(void *context, void *data, int size)
 struct bytes picture_to_png(const struct picture *picture)
 {
     struct bytes file = {0};
-    stbi_write_png_to_func(keep_bytes, &file, (int)picture->width, (int)picture->height, 4, picture->pixels, 0);
+    stbi_write_png_to_func(picture_keep_bytes, &file, (int)picture->width, (int)picture->height, 4, picture->pixels, 0);
     return file;
 }
 

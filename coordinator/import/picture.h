@@ -20,5 +20,8 @@ bool picture_decode(const char *name, struct bytes file, struct picture *picture
 
 struct bytes picture_to_png(const struct picture *picture);
 
+/* For stb's writers: appends to the struct bytes that is the context. */
+void picture_keep_bytes(void *context, void *data, int size);
+
 /* Replaces an image in a format that glTF lacks with a PNG. Fails for a file that is no image. */
 bool picture_make_portable(const char *name, struct bytes *file, struct error *error);

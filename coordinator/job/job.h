@@ -11,11 +11,16 @@
 #define FARTHEST 1e9
 #define BRIGHTEST 1e15
 
-enum { MOST_LIGHTS = 1 << 20, MOST_PROBES = 1 << 20 };
+enum { MOST_LIGHTS = 1 << 20, MOST_PROBES = 1 << 20, MOST_SAMPLES = 1 << 24 };
 
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };
 enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
+
+/* As a job spells them, in the order of enum denoiser and of enum layer's bits. Each list ends with NULL. */
+extern const char *const denoiser_names[], *const layer_names[];
+
+#define DEFAULT_ASPECT (16.0f / 9)
 
 /* A camera in the space of the scene's file. */
 struct job_view {

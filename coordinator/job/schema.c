@@ -16,6 +16,8 @@
     }
 #define UV_POLICIES WORDS("auto", "keep", "generate")
 
+const char *const denoiser_names[] = {"auto", "oidn", "filter", "off", NULL};
+const char *const layer_names[] = {"directional", "shadowmask", "occlusion", NULL};
 static const char *const light_types[] = {"sun", "point", "spot", "rect", "disc", NULL};
 
 static bool check_direction(const void *value, struct error *error)
@@ -147,7 +149,7 @@ static const struct key material_keys[] = {
     {0},
 };
 
-static const struct job_view view_initial = {.fov = PI / 3, .aspect = 16.0f / 9};
+static const struct job_view view_initial = {.fov = PI / 3, .aspect = DEFAULT_ASPECT};
 
 #define VIEW(member) FIELD(struct job_view, member)
 static const struct key view_keys[] = {
@@ -198,16 +200,16 @@ const struct key job_keys[] = {
     {"lightmap_size", VALUE_COUNT, JOB(lightmap_size), RANGE(16, 16384)},
     {"padding", VALUE_COUNT, JOB(padding), RANGE(0, 64)},
     {"uvs", VALUE_WORD, JOB(uvs), UV_POLICIES},
-    {"samples", VALUE_COUNT, JOB(samples), RANGE(1, 1 << 24)},
+    {"samples", VALUE_COUNT, JOB(samples), RANGE(1, MOST_SAMPLES)},
     {"target_error", VALUE_NUMBER, JOB(target_error), RANGE(0, 1)},
     {"bounces", VALUE_COUNT, JOB(settings.bounces), RANGE(0, 1024)},
     {"russian_roulette", VALUE_SWITCH, JOB(settings.russian_roulette), OPTIONAL},
     {"seed", VALUE_COUNT, JOB(settings.seed), RANGE(0, UINT32_MAX)},
-    {"denoise", VALUE_WORD, JOB(denoise), WORDS("auto", "oidn", "filter", "off")},
+    {"denoise", VALUE_WORD, JOB(denoise), .words = denoiser_names},
     {"shadows", VALUE_WORD, JOB(settings.semi_soft), WORDS("exact", "semi-soft")},
     {"shadow_samples", VALUE_COUNT, JOB(settings.shadow_samples), RANGE(1, 256)},
     {"occluder_cache", VALUE_CHOICE, JOB(settings.occluder_cache), OPTIONAL},
-    {"layers", VALUE_WORDS, JOB(settings.layers), WORDS("directional", "shadowmask", "occlusion")},
+    {"layers", VALUE_WORDS, JOB(settings.layers), .words = layer_names},
     {"occlusion_distance", VALUE_NUMBER, JOB(settings.occlusion_distance), RANGE(1e-6, FARTHEST)},
     {"override_albedo", VALUE_NUMBER, JOB(override_albedo), RANGE(0, 1)},
     {"emission_scale", VALUE_NUMBER, JOB(emission_scale), RANGE(0, BRIGHTEST)},

@@ -3,49 +3,7 @@
 #include "kernels/passage.h"
 #include "kernels/surface.h"
 
-enum { DEFAULT_WIDTH = 1280, LONGEST_SIDE = 16384 };
-#define DEFAULT_ASPECT (16.0f / 9)
-
-/* Reads numbers with the given characters between them, and returns how many; 0 if anything else is there. */
-static size_t read_numbers(const char *word, const char *separators, double *numbers)
-{
-    for (size_t i = 0;; i++) {
-        char *end;
-        numbers[i] = strtod(word, &end);
-        if (end == word || !(fabs(numbers[i]) < 1e12) || (*end && *end != separators[i]))
-            return 0;
-        if (!*end)
-            return i + 1;
-        word = end + 1;
-    }
-}
-
-bool render_size_parse(const char *word, uint32_t *width, uint32_t *height, struct error *error)
-{
-    double sides[2];
-    bool sound = read_numbers(word, "x", sides) == 2;
-    for (int i = 0; i < 2 && sound; i++)
-        sound = sides[i] >= 1 && sides[i] <= LONGEST_SIDE && sides[i] == floor(sides[i]);
-    if (!sound)
-        return fail(error, "--size cannot be '%s'; it takes a width and height up to %d, as in 1280x720", word,
-                    LONGEST_SIDE);
-    *width = sides[0];
-    *height = sides[1];
-    return true;
-}
-
-bool render_camera_parse(const char *word, struct job_view *camera, struct error *error)
-{
-    double n[7] = {[6] = 50};
-    if (read_numbers(word, ",,:,,:", n) < 6 || n[6] < 0.01 || n[6] >= 180
-        || (n[0] == n[3] && n[1] == n[4] && n[2] == n[5]))
-        return fail(error,
-                    "--camera cannot be '%s'; it takes a position, another point to look at, and perhaps a "
-                    "vertical field of view under 180 degrees, as in 4,2,4:0,1,0:50",
-                    word);
-    *camera = (struct job_view){{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, n[6] * PI / 180, DEFAULT_ASPECT};
-    return true;
-}
+enum { DEFAULT_WIDTH = 1280 };
 
 /* Of the eight diagonals, the one that most of the surface faces; from above and in front if they are much alike. */
 static vec3 best_side(const struct scene *scene)
@@ -102,7 +60,7 @@ bool camera_choose(const struct bake *bake, const struct render_options *options
         (struct camera){view.position, view_frame(view), tanf(view.fov / 2), options->width, options->height, !chosen};
     if (!options->width) {
         camera->width = DEFAULT_WIDTH;
-        camera->height = lroundf(clamped(DEFAULT_WIDTH / view.aspect, 1, LONGEST_SIDE));
+        camera->height = lroundf(clamped(DEFAULT_WIDTH / view.aspect, 1, LONGEST_PICTURE_SIDE));
     }
     return true;
 }

@@ -2,7 +2,6 @@
 
 #include "common/file.h"
 #include "common/parallel.h"
-#include "coordinator/export/choice.h"
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/outbox.h"
@@ -10,7 +9,7 @@
 #include "coordinator/render/gaze.h"
 #include "kernels/random.h"
 
-enum { MOST_SAMPLES = 32, METER_SIDE = 96 };
+enum { MOST_PIXEL_SAMPLES = 32, METER_SIDE = 96 };
 
 struct picture {
     struct camera camera;
@@ -19,12 +18,6 @@ struct picture {
     bool for_screen; /* else linear */
     struct exr_image image;
 };
-
-bool render_mode_parse(const char *word, enum render_mode *mode, struct error *error)
-{
-    static const char *const names[] = {"lit", "lighting", "texels", "charts", "invalid", "error", "samples"};
-    return choice_parse("--mode", word, names, COUNT_OF(names), mode, error);
-}
 
 /* Brings the surfaces' geometric mean to a middle grey, unless that would burn out more than a twentieth of them. */
 static float meter(const struct picture *picture)
@@ -68,7 +61,7 @@ static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
     float backdrop = toned && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
-    while (count < MOST_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
+    while (count < MOST_PIXEL_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
         vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
         vec4 seen = gaze_along(&picture->gaze, ray);

@@ -3,6 +3,8 @@
 
 #include "coordinator/bake.h"
 
+enum { LONGEST_PICTURE_SIDE = 16384 };
+
 enum render_mode {
     RENDER_LIT,
     RENDER_LIGHTING, /* every surface white */
@@ -20,14 +22,9 @@ struct render_options {
     uint32_t view;          /* --view: counts from 0 over the job's views, then the scene's cameras */
     struct job_view camera; /* --camera: takes the view's place unless its fov is 0 */
     uint32_t width, height; /* --size; 0: 1280 wide, in the view's proportions */
-    float exposure;         /* --exposure, from exposure_parse; 0: automatic, but 1 for an .exr */
+    float exposure;         /* --exposure: a factor, EXPOSURE_AUTO, or 0: automatic, but 1 for an .exr */
     enum render_mode mode;  /* --mode */
 };
-
-/* Each reads a flag's word, and fails with the form that it takes. */
-bool render_mode_parse(const char *word, enum render_mode *mode, struct error *error);
-bool render_size_parse(const char *word, uint32_t *width, uint32_t *height, struct error *error); /* 1280x720 */
-bool render_camera_parse(const char *word, struct job_view *camera, struct error *error); /* X,Y,Z:X,Y,Z[:FOV] */
 
 /* Reads the job, model, flat surfaces, layout and lightmaps; scene.lights for mixed lamps; and the sky. */
 bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error);

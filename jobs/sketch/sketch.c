@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "coordinator/export/tree.h"
+#include "coordinator/import/gltf.h"
 
 enum { GL_NEAREST = 9728, GL_LINEAR = 9729 };
 
@@ -42,7 +42,7 @@ int sketch_push(struct sketch *sketch, const char *list, json_t *item)
 
 void sketch_extend(struct sketch *sketch, json_t *object, const char *extension, json_t *value)
 {
-    tree_extend(sketch->document.root, object, extension, value);
+    gltf_extend(sketch->document.root, object, extension, value);
 }
 
 /* stb hands over a whole PNG in one call. */
@@ -75,7 +75,7 @@ int sketch_material(struct sketch *sketch, struct sketch_material material)
     float strength = largest(emission);
     if (strength > 0) {
         json_object_set_new(item, "emissiveFactor",
-                            tree_triple((vec3){emission.x / strength, emission.y / strength, emission.z / strength}));
+                            gltf_triple((vec3){emission.x / strength, emission.y / strength, emission.z / strength}));
         sketch_extend(sketch, item, "KHR_materials_emissive_strength", json_pack("{sf}", "emissiveStrength", strength));
     }
     if (material.transmission > 0)
@@ -164,7 +164,7 @@ int sketch_node(struct sketch *sketch, int mesh, struct sketch_node node)
     if (length3(xyz(turn)) > 0)
         json_object_set_new(item, "rotation", json_pack("[ffff]", turn.x, turn.y, turn.z, turn.w));
     if (largest(abs3(node.scale)) > 0)
-        json_object_set_new(item, "scale", tree_triple(node.scale));
+        json_object_set_new(item, "scale", gltf_triple(node.scale));
     int index = sketch_push(sketch, "nodes", item);
     gltf_append(sketch_item(sketch, "scenes", 0), "nodes", json_integer(index));
     return index;
@@ -207,7 +207,7 @@ int sketch_light(struct sketch *sketch, struct sketch_light light)
 {
     static const char extension[] = "KHR_lights_punctual";
     json_t *item = json_pack("{ss sf so* so*}", "type", light.type, "intensity", light.intensity, "color",
-                             largest(light.colour) > 0 ? tree_triple(light.colour) : NULL, "range",
+                             largest(light.colour) > 0 ? gltf_triple(light.colour) : NULL, "range",
                              light.range > 0 ? json_real(light.range) : NULL);
     if (strcmp(light.type, "spot") == 0)
         json_object_set_new(item, "spot",
@@ -215,7 +215,7 @@ int sketch_light(struct sketch *sketch, struct sketch_light light)
                                       light.outer_angle > 0 ? light.outer_angle : PI / 4));
     json_t *root = sketch->document.root;
     sketch_extend(sketch, root, extension, json_object());
-    int index = gltf_append(tree_extension(root, extension), "lights", item);
+    int index = gltf_append(gltf_extension(root, extension), "lights", item);
     vec3 direction = length3(light.direction) > 0 ? light.direction : (vec3){0, -1, 0};
     int node = aimed_node(sketch, light.name, light.position, direction);
     sketch_extend(sketch, sketch_item(sketch, "nodes", node), extension, json_pack("{si}", "light", index));

@@ -53,7 +53,7 @@ TEST(export, a_signal_or_a_full_disk_leaves_nothing)
 TEST(export, names_the_words_that_a_flag_takes)
 {
     const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "quake"), "three, babylon");
+    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "quake"), "three|babylon");
     check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "bevy", "--encoding", "hdr"), "takes ktx2");
     check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--exposure", "nan"), "a factor above 0");
     check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("one.glb"), "--target", "three"), "name a folder");

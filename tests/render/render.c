@@ -1,4 +1,3 @@
-#include "coordinator/render/render.h"
 #include "kernels/material.h"
 #include "tests/export/exported.h"
 
@@ -116,14 +115,19 @@ TEST(render, false_colours_tell_texels_apart)
 
 TEST(render, flags_are_read_whole_or_refused)
 {
-    struct error error;
-    struct job_view view;
-    uint32_t width, height;
-    CHECK(render_camera_parse("1,-2,3.5:0,1,0", &view, &error) && view.position[2] == 3.5 && view.target[1] == 1);
-    const char *const cameras[] = {"", "1,2,3", "1,2,3:1,2,3", "1,2,3:0,0,0:180", "1,2,3:0,0,0:50:1", "nan,0,0:1,1,1"};
-    for (size_t i = 0; i < COUNT_OF(cameras); i++)
-        CHECK_THAT(!render_camera_parse(cameras[i], &view, &error), "%s", cameras[i]);
-    const char *const sizes[] = {"640", "0x4", "4x", "4x4x4", "-4x4", "1.5x4", "99999x4"};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        CHECK_THAT(!render_size_parse(sizes[i], &width, &height, &error), "%s", sizes[i]);
+    static const char *const flags[][2] = {{"--camera", "1,2,3"},
+                                           {"--camera", "1,2,3:1,2,3"},
+                                           {"--camera", "1,2,3:0,0,0:180"},
+                                           {"--camera", "1,2,3:0,0,0:50:1"},
+                                           {"--camera", "nan,0,0:1,1,1"},
+                                           {"--size", "640"},
+                                           {"--size", "0x4"},
+                                           {"--size", "4x"},
+                                           {"--size", "4x4x4"},
+                                           {"--size", "1.5x4"},
+                                           {"--size", "99999x4"},
+                                           {"--mode", "li"}};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        CHECK_SAYS(RUN(LIGHTFARM, "render", "none.h5", flags[i][0], flags[i][1]), test_text("%s takes", flags[i][0]));
+    CHECK_SAYS(RUN(LIGHTFARM, "render", "none.h5", "--camera", "1,-2,3.5:0,1,0"), "none.h5");
 }

@@ -8,9 +8,7 @@ _lightfarm() {
     elif [[ $word == -* ]]; then
         choices="--help $("$program" help "$verb" | sed -En 's/^  (-o, )?(--[a-z-]+).*/\2/p')"
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-        # Choices stand as "--flag a|b|c", or as "--flag VALUE  a, b or c".
-        choices=$("$program" help "$verb" | sed -En -e "s/^  $previous ([a-z]+(\|[a-z]+)*)[| ].*/\1/p" \
-            -e "s/^  $previous [A-Z]+ +(([a-z0-9]+, )+[a-z0-9]+) or ([a-z0-9]+).*/\1 \3/p" | tr '|,' ' ')
+        choices=$("$program" help "$verb" | sed -En "s/^  $previous ([a-z]+(\|[a-z0-9]+)*)[| ].*/\1/p" | tr '|' ' ')
     fi
     mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$word")
 }

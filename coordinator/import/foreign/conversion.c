@@ -6,19 +6,6 @@
 #include "coordinator/import/matrix.h"
 #include "kernels/material.h"
 
-json_t *convert_name(const char *name)
-{
-    json_t *text = json_string(name);
-    if (text)
-        return text;
-    char *plain = text_format("%s", name);
-    for (char *at = plain; *at; at++)
-        *at = *at & 0x80 ? '_' : *at;
-    text = json_string(plain);
-    free(plain);
-    return text;
-}
-
 /* Frees the values. */
 static json_t *add_floats(struct document *document, void *values, size_t count, const char *type, bool bounded)
 {
@@ -126,7 +113,7 @@ static json_t *mesh_of(struct graph *graph, const struct aiNode *node)
     const char *key = (const char *)node->mMeshes;
     size_t length = node->mNumMeshes * sizeof *node->mMeshes;
     if (json_array_size(primitives) && !json_object_getn(graph->meshes, key, length)) {
-        json_t *mesh = json_pack("{so so}", "name", convert_name(node->mName.data), "primitives", primitives);
+        json_t *mesh = json_pack("{so so}", "name", json_text(node->mName.data), "primitives", primitives);
         json_object_setn_new_nocheck(graph->meshes, key, length,
                                      json_integer(gltf_append(graph->document->root, "meshes", mesh)));
     }
@@ -151,7 +138,7 @@ static void mark_moving(json_t *node)
 
 static json_int_t convert_node(struct graph *graph, const struct aiNode *node)
 {
-    json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? convert_name(node->mName.data) : NULL, "mesh",
+    json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? json_text(node->mName.data) : NULL, "mesh",
                              mesh_of(graph, node), "matrix", convert_matrix(&node->mTransformation));
     json_int_t index = gltf_append(graph->document->root, "nodes", json);
     json_object_set_new_nocheck(graph->nodes, node->mName.data, json_incref(json));

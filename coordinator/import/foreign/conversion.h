@@ -14,7 +14,7 @@ struct conversion {
     json_t *textures;            /* the index of each that has been made, by the names of its images */
 };
 
-/* Fills the loader's document, which has only its path.  */
+/* Fills the loader's document, which has only its path. */
 bool convert_with_assimp(struct loader *loader, struct bytes file);
 
 /* Gives the bytes that assimp should read in place of the file's. */
@@ -24,6 +24,3 @@ bool conversion_tidy(const struct loader *loader, struct bytes *file);
 bool conversion_read(struct conversion *conversion, struct bytes file);
 
 void convert_materials(const struct conversion *conversion);
-
-/* Bytes that are not UTF-8 become underscores. */
-json_t *convert_name(const char *name);

@@ -3,10 +3,10 @@
 
 #include "coordinator/import/load/loader.h"
 
-/* By the name's extension. */
 /* In the extras of a material that an OBJ uses: the name of the missing file that should describe it. */
 #define EXTRA_MISSING "lightfarm_missing"
 
+/* By the name's extension. */
 bool is_foreign(const char *path);
 
 /* Replaces the file's bytes with a .glb of its scene. */

@@ -197,7 +197,7 @@ static json_t *convert_material(const struct conversion *conversion, size_t inde
     char *base = texture_name(material, aiTextureType_DIFFUSE), *holes = texture_name(material, aiTextureType_OPACITY);
     base = base ? base : texture_name(material, aiTextureType_BASE_COLOR);
     struct aiColor4D colour = base ? (struct aiColor4D){1, 1, 1, 1} : colour_of(conversion->scene, index, &name);
-    json_t *json = json_pack("{so ss s{s[ffff] si so*}}", "name", convert_name(name.data), "alphaMode",
+    json_t *json = json_pack("{so ss s{s[ffff] si so*}}", "name", json_text(name.data), "alphaMode",
                              holes || opacity < 1 ? "BLEND" : "OPAQUE", "pbrMetallicRoughness", "baseColorFactor",
                              unit_part(colour.r), unit_part(colour.g), unit_part(colour.b), unit_part(opacity),
                              "metallicFactor", 0, "baseColorTexture", use_texture(conversion, base, holes));
@@ -227,7 +227,7 @@ void convert_materials(const struct conversion *conversion)
         names_add(&undescribed, gltf_text(json, "name", ""));
         if (conversion->missing_library)
             json_object_set_new(json, "extras",
-                                json_pack("{so}", EXTRA_MISSING, convert_name(conversion->missing_library)));
+                                json_pack("{so}", EXTRA_MISSING, json_text(conversion->missing_library)));
     }
     names_warn(&undescribed, conversion->loader->warnings, "materials that no .mtl file describes",
                "name their file after `mtllib`, or give their `albedo` in `materials`");

@@ -265,7 +265,7 @@ static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
         if (!node->in_scene || fov <= 0 || fov >= M_PI || dot3(forward, forward) == 0)
             continue;
         struct job_view view = {.fov = (float)fov,
-                                .aspect = aspect >= 0.01 && aspect <= 100 ? (float)aspect : 16.0f / 9};
+                                .aspect = aspect >= 0.01 && aspect <= 100 ? (float)aspect : DEFAULT_ASPECT};
         for (int axis = 0; axis < 3; axis++) {
             view.position[axis] = node->world.rows[axis][3];
             view.target[axis] = view.position[axis] + component(forward, axis);
