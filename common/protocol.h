@@ -21,6 +21,7 @@ enum message_kind {
     MESSAGE_ANSWER,   /* `receipt`, with the lease's answer as data */
     MESSAGE_FAILURE,  /* the data is a struct error; the worker is out of this run */
     MESSAGE_UNLOADED, /* nothing reads the scene any more */
+    MESSAGE_NUDGE,    /* from another thread of rank 0, which has left it something to see to */
 
     /* These never reach a mailbox. */
     MESSAGE_HEARTBEAT, /* either way, when nothing else has been sent for a while */

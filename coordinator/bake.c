@@ -47,6 +47,7 @@ void bake_free(struct bake *bake)
     warnings_free(&bake->warnings);
     lightmaps_free(&bake->lightmaps);
     progress_free(&bake->progress);
+    sight_free(&bake->sight);
     survey_free(&bake->survey);
     layout_free(&bake->layout);
     atlas_free(&bake->atlas);

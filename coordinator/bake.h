@@ -4,6 +4,7 @@
 #include "common/lease.h"
 #include "coordinator/atlas/atlas.h"
 #include "coordinator/finish/finish.h"
+#include "coordinator/schedule/sight.h"
 
 struct worker_report {
     int rank;
@@ -50,6 +51,7 @@ struct bake {
     struct atlas atlas;
     struct layout layout;
     struct survey survey;
+    struct sight sight;
     struct progress progress;
     struct lightmaps lightmaps;
     struct warnings warnings;

@@ -51,8 +51,10 @@ void prepare_from(struct bake *bake, struct bake *earlier)
     MOVE(layout);
     MOVE(places);
     MOVE(layout_warnings);
-    if (survey_holds(bake, earlier))
+    if (survey_holds(bake, earlier)) {
         MOVE(survey);
+        MOVE(sight); /* A cut-out may have changed, but the sight decides only the order of the work. */
+    }
     if (identity_equal(&bake->identity, &earlier->identity))
         MOVE(progress);
 }

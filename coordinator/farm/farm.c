@@ -101,23 +101,28 @@ void farm_leave(struct farm *farm, int status)
     }
     messages_close(farm->messages, status);
     crew_free(&farm->crew);
-    free(farm->views);
     free(farm);
 }
 
-void farm_set_views(struct farm *farm, const struct view *views, size_t count)
+static void nudge(struct farm *farm)
+{
+    messages_send(farm->messages, (struct message){.kind = MESSAGE_NUDGE});
+}
+
+void farm_set_view(struct farm *farm, const struct job_view *view)
 {
     farm_lock(farm);
-    free(farm->views);
-    farm->views = duplicate(views, count, sizeof *views);
-    farm->view_count = count;
-    farm->views_changed = true;
+    farm->view = view ? *view : (struct job_view){0};
+    farm->has_view = view != NULL;
+    farm->view_changed = true;
     farm_unlock(farm);
+    nudge(farm);
 }
 
 void farm_interrupt(struct farm *farm)
 {
     farm->interrupted = true;
+    nudge(farm);
 }
 
 /* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */

@@ -79,8 +79,8 @@ void farm_leave(struct farm *farm, int status);
 
 /* The rest may be called from any thread of rank 0, during a run or between runs. */
 
-/* Replaces the job's views, for this run and later ones. They are relative to the scene's origin. */
-void farm_set_views(struct farm *farm, const struct view *views, size_t count);
+/* Replaces the job's views, for this run and later ones; NULL gives them back. */
+void farm_set_view(struct farm *farm, const struct job_view *view);
 
 /* Ends the run under way, or else the next one, as a stop signal would. */
 void farm_interrupt(struct farm *farm);

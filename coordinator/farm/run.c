@@ -9,9 +9,6 @@
 static const double chore_seconds = 0.02, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
-/* A new view or an edit waits behind the leases that are out, so they are shorter if somebody may steer. */
-static const double steered_lease_share = 0.15;
-
 /* Fading sums, for the speeds shown. */
 struct meter {
     double seconds, paths, rays;
@@ -97,22 +94,33 @@ static void report(struct run *run)
     free(workers);
 }
 
-static void follow_views(struct run *run)
+/* The views that hold now, relative to the scene's origin. The caller frees them. */
+static struct view *take_views(const struct run *run, size_t *count)
 {
     struct farm *farm = run->farm;
+    const struct bake *bake = run->bake;
     farm_lock(farm);
-    farm->views_changed = false;
-    backlog_set_views(&run->schedule.backlog, farm->views, farm->view_count);
-
+    farm->view_changed = false;
+    *count = farm->has_view ? 1 : bake->job.view_count;
+    struct view *views = allocate(*count, sizeof *views);
+    for (size_t i = 0; i < *count; i++)
+        views[i] = model_view(&bake->model, farm->has_view ? &farm->view : &bake->job.views[i]);
     farm_unlock(farm);
+    return views;
+}
+
+static void follow_views(struct run *run)
+{
+    size_t count;
+    struct view *views = take_views(run, &count);
+    backlog_set_views(&run->schedule.backlog, views, count);
+    free(views);
 }
 
 static void do_chores(struct run *run)
 {
     struct progress *progress = &run->bake->progress;
     run->last_chores = run->clock.seconds;
-    if (run->farm->views_changed)
-        follow_views(run);
     if (run->clock.seconds - run->meter.last_read >= report_seconds)
         report(run);
     if (checkpoints_due(&run->checkpoints, progress)) {
@@ -143,6 +151,8 @@ static void take_turn(struct run *run)
         if (messages_receive(messages, ROLE_COORDINATOR, chore_seconds, &message))
             hear(run, &message);
     }
+    if (run->farm->view_changed)
+        follow_views(run);
     if (awake_seconds(&run->clock) - run->last_chores >= chore_seconds)
         do_chores(run);
     send_leases(run);
@@ -155,17 +165,17 @@ static void plan(struct run *run)
     struct workload work = {.progress = &bake->progress,
                             .layout = &bake->layout,
                             .survey = &bake->survey,
+                            .sight = &bake->sight,
                             .precedence = precedence_find(&bake->model, &bake->scene, &bake->layout),
                             .samples = job->samples,
                             .target_error = job->target_error,
                             .daylight = scene_daylight(&bake->scene)};
-    struct view *views = allocate(job->view_count, sizeof *views);
-    for (size_t i = 0; i < job->view_count; i++)
-        views[i] = model_view(&bake->model, &job->views[i]);
-    schedule_create(&run->schedule, &work, views, job->view_count, run->farm->crew.count);
+    size_t view_count;
+    struct view *views = take_views(run, &view_count);
+    schedule_create(&run->schedule, &work, views, view_count, run->farm->crew.count);
     free(views);
     if (run->orders->steered)
-        run->schedule.lease_seconds *= steered_lease_share;
+        schedule_expect_steering(&run->schedule);
 }
 
 /* Lets other threads see the run, or with NULL no longer. */
@@ -174,7 +184,6 @@ static void publish(struct farm *farm, const struct run *run)
     farm_lock(farm);
     farm->bake = run ? run->bake : NULL;
     farm->backlog = run ? &run->schedule.backlog : NULL;
-    farm->views_changed = farm->views != NULL;
     farm_unlock(farm);
 }
 
@@ -188,8 +197,6 @@ bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *or
     plan(&run);
     publish(farm, &run);
     read_meter(&run.meter, &bake->progress, awake_seconds(&run.clock), false);
-    if (farm->views_changed)
-        follow_views(&run);
 
     bool staffed = true;
     while (!should_stop(&run) && (staffed = crew_check(&farm->crew, error)))

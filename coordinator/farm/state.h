@@ -20,9 +20,9 @@ struct farm {
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
     const struct bake *bake;         /* of the run under way, or NULL */
     const struct backlog *backlog;
-    struct view *views; /* owned; NULL while the job's own hold */
-    size_t view_count;
-    atomic_bool views_changed;
+    struct job_view view;
+    bool has_view; /* or else the job's own hold */
+    atomic_bool view_changed;
 };
 
 /* Whoever waits holds the turnstile, so a thread that takes the lock again and again cannot starve another. */

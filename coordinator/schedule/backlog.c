@@ -1,5 +1,7 @@
 #include "coordinator/schedule/backlog.h"
 
+#include "common/parallel.h"
+
 enum { PILOT_TEXELS = 4096 };
 
 /* The opening lease gives a whole tier its first light in the time of this many leases, unless the coordinator would
@@ -10,6 +12,7 @@ static const double opening_leases = 2.5, easy_intake = 1e7;
 struct tier {
     struct group **first, **end;
     uint32_t unfinished;
+    bool any_waits;
 };
 
 static bool tier_is_visible(uint32_t tier)
@@ -72,7 +75,8 @@ static inline bool judge(struct backlog *backlog, uint32_t index)
 static inline void enqueue(struct backlog *backlog, uint32_t index)
 {
     backlog->lent[index] = false;
-    ladder_add(&backlog->groups[backlog->items[index].group].waiting, whole_samples(samples_of(backlog, index)), index);
+    ladder_add(&backlog->groups[backlog->items[index].group].waiting, whole_samples(samples_of(backlog, index)),
+               span_of(index));
 }
 
 static void free_groups(struct backlog *backlog)
@@ -83,20 +87,41 @@ static void free_groups(struct backlog *backlog)
     free(backlog->by_tier);
 }
 
-/* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
-static inline void enrol(struct backlog *backlog, uint32_t *latest, uint32_t index, uint32_t tier, uint32_t page)
+/* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted.
+ * Those of the span are alike. */
+static void enrol(struct backlog *backlog, uint32_t *latest, struct span span, uint32_t tier, uint32_t page)
 {
-    if (!backlog->items[index].samples_left)
+    if (!backlog->items[span.first].samples_left)
         return;
-    enum lease_kind kind = index < backlog->texel_count ? LEASE_TEXELS : LEASE_PROBES;
+    enum lease_kind kind = span.first < backlog->texel_count ? LEASE_TEXELS : LEASE_PROBES;
     if (!latest[tier] || backlog->groups[latest[tier] - 1].page != page) {
         APPEND(backlog->groups, backlog->group_count, (struct group){.tier = tier, .page = page, .kind = kind});
         latest[tier] = backlog->group_count;
     }
-    backlog->items[index].group = latest[tier] - 1;
-    backlog->groups[latest[tier] - 1].unfinished++;
-    if (!backlog->lent[index])
-        enqueue(backlog, index);
+    uint32_t group = latest[tier] - 1;
+    for (struct item *item = backlog->items + span.first; item < backlog->items + span.end; item++)
+        item->group = group;
+    backlog->groups[group].unfinished += span.end - span.first;
+    if (!backlog->lent[span.first])
+        ladder_add(&backlog->groups[group].waiting, whole_samples(samples_of(backlog, span.first)), span);
+}
+
+static inline uint32_t tier_of_texel(const struct backlog *backlog, uint32_t texel)
+{
+    const uint32_t *places = backlog->work.precedence.of_texels;
+    return tier_of(places ? places[texel] : 0, sight_sees(backlog->work.sight, texel));
+}
+
+/* The texels from `first` on, short of `end`, that would wait in the same place as it. */
+static struct span alike_from(const struct backlog *backlog, uint32_t first, uint32_t end)
+{
+    const uint32_t *samples = backlog->work.progress->texels.samples;
+    uint32_t tier = tier_of_texel(backlog, first), next = first + 1;
+    while (next < end && tier_of_texel(backlog, next) == tier && samples[next] == samples[first]
+           && backlog->lent[next] == backlog->lent[first]
+           && !backlog->items[next].samples_left == !backlog->items[first].samples_left)
+        next++;
+    return (struct span){first, next};
 }
 
 static int by_tier_and_page(const void *a, const void *b)
@@ -116,13 +141,14 @@ static void regroup(struct backlog *backlog)
     backlog->groups = allocate(0, sizeof *backlog->groups);
     backlog->group_count = backlog->finished_groups = 0;
     for (const struct tile *tile = layout->tiles; tile != layout->tiles + layout->tile_count; tile++)
-        for (uint32_t texel = tile->first_texel; texel < tile->first_texel + tile->texel_count; texel++) {
-            uint32_t place = precedence->of_texels ? precedence->of_texels[texel] : 0;
-            bool visible = sight_sees(&backlog->sight, texel);
-            enrol(backlog, latest, texel, tier_of(place, visible), visible ? tile->page : 0);
+        for (uint32_t texel = tile->first_texel, end = texel + tile->texel_count; texel < end;) {
+            struct span span = alike_from(backlog, texel, end);
+            uint32_t tier = tier_of_texel(backlog, texel);
+            enrol(backlog, latest, span, tier, tier_is_visible(tier) ? tile->page : 0);
+            texel = span.end;
         }
     for (uint32_t probe = backlog->texel_count; probe < backlog->item_count; probe++)
-        enrol(backlog, latest, probe, tier_of(precedence->of_probes, false), NONE);
+        enrol(backlog, latest, span_of(probe), tier_of(precedence->of_probes, false), NONE);
     free(latest);
 
     backlog->by_tier = allocate(backlog->group_count, sizeof(struct group *));
@@ -149,6 +175,13 @@ static void settle_pilot(struct backlog *backlog, const vec4 *rows, uint32_t row
             judge(backlog, item);
 }
 
+static void judge_afresh(void *context, size_t first, size_t end)
+{
+    struct backlog *backlog = context;
+    for (size_t item = first; item < end; item++)
+        backlog->items[item].samples_left = samples_left(backlog, item);
+}
+
 void backlog_create(struct backlog *backlog, const struct workload *work, const struct view *views, size_t view_count)
 {
     struct progress *progress = work->progress;
@@ -161,13 +194,14 @@ void backlog_create(struct backlog *backlog, const struct workload *work, const 
                                 .item_count = count,
                                 .merges = 1,
                                 .stamps = allocate(count / TILE_AREA + 1, sizeof *backlog->stamps)};
-    for (uint32_t item = 0; item < count; item++) {
-        uint32_t left = backlog->items[item].samples_left = samples_left(backlog, item);
-        backlog->paths_left += left;
-        backlog->unfinished += left > 0;
+    parallel_for(count, 1 << 16, judge_afresh, backlog);
+    for (const struct item *item = backlog->items; item < backlog->items + count; item++) {
+        backlog->paths_left += item->samples_left;
+        backlog->unfinished += item->samples_left > 0;
     }
     progress->complete = backlog->unfinished == 0;
-    backlog_set_views(backlog, views, view_count);
+    sight_look(work->sight, views, view_count, backlog->texel_count);
+    regroup(backlog);
     if (!backlog->texel_count)
         settle_pilot(backlog, progress->texels.whole, 0);
 }
@@ -175,7 +209,8 @@ void backlog_create(struct backlog *backlog, const struct workload *work, const 
 void backlog_free(struct backlog *backlog)
 {
     free_groups(backlog);
-    sight_free(&backlog->sight);
+    if (backlog->work.sight && backlog->work.sight->undecided)
+        sight_free(backlog->work.sight); /* The answers that it waits for will never come. */
     free(backlog->work.precedence.of_texels);
     free(backlog->items);
     free(backlog->lent);
@@ -185,11 +220,7 @@ void backlog_free(struct backlog *backlog)
 
 void backlog_set_views(struct backlog *backlog, const struct view *views, size_t count)
 {
-    sight_reset(&backlog->sight, views, count, backlog->texel_count);
-    for (uint32_t texel = 0; count && texel < backlog->texel_count; texel++)
-        if (backlog->items[texel].samples_left)
-            sight_ask(&backlog->sight, texel);
-    if (!backlog->sight.undecided || !backlog->by_tier)
+    if (sight_look(backlog->work.sight, views, count, backlog->texel_count) && !backlog->work.sight->undecided)
         regroup(backlog);
 }
 
@@ -199,21 +230,29 @@ static void take_pilot(struct backlog *backlog, struct task *task)
     *task = (struct task){.purpose = FOR_PILOT,
                           .terms = {.kind = LEASE_TEXELS, .item_count = count, .sample_count = FIRST_PASS}};
     for (uint64_t i = 0; i < count; i++)
-        spans_add(&task->items, i * backlog->texel_count / count);
+        spans_add(&task->items, span_of(i * backlog->texel_count / count));
     backlog->pilot_lent = true;
 }
 
-static struct tier open_tier(struct backlog *backlog)
+static struct tier tier_from(const struct backlog *backlog, struct group **first)
+{
+    struct tier tier = {.first = first};
+    for (tier.end = first; tier.end < backlog->by_tier + backlog->group_count; tier.end++) {
+        if ((*tier.end)->tier != (*first)->tier)
+            break;
+        tier.unfinished += (*tier.end)->unfinished;
+        tier.any_waits |= (*tier.end)->waiting.count > 0;
+    }
+    return tier;
+}
+
+/* A worker takes its leases in order, so one that holds all that is left of a tier need not run dry before the next. */
+static struct tier open_tier(struct backlog *backlog, const struct appetite *appetite)
 {
     while (backlog->finished_groups < backlog->group_count && !backlog->by_tier[backlog->finished_groups]->unfinished)
         backlog->finished_groups++;
-    struct tier tier = {.first = backlog->by_tier + backlog->finished_groups};
-    for (tier.end = tier.first; tier.end < backlog->by_tier + backlog->group_count; tier.end++) {
-        if ((*tier.end)->tier != (*tier.first)->tier)
-            break;
-        tier.unfinished += (*tier.end)->unfinished;
-    }
-    return tier;
+    struct tier tier = tier_from(backlog, backlog->by_tier + backlog->finished_groups);
+    return !tier.any_waits && tier.unfinished <= appetite->ending ? tier_from(backlog, tier.end) : tier;
 }
 
 /* NONE if it has nothing that may be lent. */
@@ -259,7 +298,7 @@ static void fill_from(struct backlog *backlog, struct group *group, uint32_t wan
         for (uint32_t item = span.first; item < span.end; item++)
             if (is_at_level(backlog, item, task->level)) {
                 backlog->lent[item] = true;
-                spans_add(&task->items, item);
+                spans_add(&task->items, span_of(item));
                 ++*count;
             }
 }
@@ -267,7 +306,7 @@ static void fill_from(struct backlog *backlog, struct group *group, uint32_t wan
 /* A group too small for a lease is topped up from the others, so a hundred tiny pages still fill a GPU. */
 static bool take_samples(struct backlog *backlog, const struct appetite *appetite, struct task *task)
 {
-    struct tier tier = open_tier(backlog);
+    struct tier tier = open_tier(backlog, appetite);
     for (struct group *best; tier.unfinished && (best = neediest_group(backlog, tier));) {
         uint32_t level = lowest_level(backlog, best);
         uint32_t samples = samples_to_take(backlog, appetite, tier.unfinished, level);
@@ -292,8 +331,8 @@ bool backlog_take(struct backlog *backlog, const struct appetite *appetite, stru
         return false;
     if (awaits_pilot(backlog) && !backlog->pilot_lent)
         take_pilot(backlog, task);
-    else if (backlog->sight.undecided ? !sight_take(&backlog->sight, appetite, task)
-                                      : !take_samples(backlog, appetite, task))
+    else if (backlog->work.sight->undecided ? !sight_take(backlog->work.sight, appetite, task)
+                                            : !take_samples(backlog, appetite, task))
         return false;
     spans_sort(&task->items);
     return true;
@@ -322,7 +361,7 @@ void backlog_put_back(struct backlog *backlog, const struct task *task)
     if (task->purpose == FOR_PILOT)
         backlog->pilot_lent = false;
     else if (task->purpose == FOR_SIGHT)
-        sight_put_back(&backlog->sight, task);
+        sight_put_back(backlog->work.sight, task);
     else
         FOR_EACH_INDEX (item, &task->items)
             if (is_at_level(backlog, item, task->level))
@@ -366,9 +405,9 @@ uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const 
         count_work(backlog->work.progress, task, kept, rays);
     } else if (task->purpose == FOR_PILOT) {
         settle_pilot(backlog, answer, task->terms.item_count);
-    } else if (backlog->sight.undecided) {
-        sight_settle(&backlog->sight, task, answer);
-        if (!backlog->sight.undecided)
+    } else if (backlog->work.sight->undecided) {
+        sight_settle(backlog->work.sight, task, answer);
+        if (!backlog->work.sight->undecided)
             regroup(backlog);
     }
     return kept;

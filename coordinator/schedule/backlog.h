@@ -1,12 +1,12 @@
 /* The work that is left, and its order; it knows nothing of workers or time.
  *
  * Items, which are the texels and then the probes, fall into tiers: by priority, and within one the visible before
- * the hidden. A tier is finished before the next begins. A visible tier has a group for each page, and serves the one
- * with the most unfinished texels. Otherwise whatever has the fewest samples goes first, so all advance together. */
+ * the hidden. A tier is finished before the next begins, though a worker that holds all its last passes gets the next
+ * behind them. A visible tier has a group for each page, and serves the one with the most unfinished texels.
+ * Otherwise whatever has the fewest samples goes first, so all advance together. */
 #pragma once
 
 #include "coordinator/bake.h"
-#include "coordinator/schedule/sight.h"
 #include "coordinator/schedule/stopping.h"
 
 /* Priorities as places in a queue: 0 goes first. A zeroed one puts everything in the same place. */
@@ -20,6 +20,7 @@ struct workload {
     struct progress *progress; /* which the answers are merged into */
     const struct layout *layout;
     const struct survey *survey;
+    struct sight *sight; /* which is brought up to date */
     struct precedence precedence;
     uint32_t samples;
     float target_error;
@@ -41,7 +42,6 @@ struct group {
 struct backlog {
     struct workload work;
     struct stopping stopping;
-    struct sight sight;
     struct item *items;
     bool *lent; /* for each item: whether it is out, and so on no ladder */
     uint32_t texel_count, item_count;
@@ -60,7 +60,7 @@ struct backlog {
 void backlog_create(struct backlog *backlog, const struct workload *work, const struct view *views, size_t view_count);
 void backlog_free(struct backlog *backlog);
 
-/* No more is traced until culling has found what the new views see. */
+/* No more is traced until culling has found what the views see, unless that is known. */
 void backlog_set_views(struct backlog *backlog, const struct view *views, size_t count);
 
 /* False if there is nothing to do until some answer comes. */

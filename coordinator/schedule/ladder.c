@@ -17,7 +17,7 @@ void spans_sort(struct spans *spans)
         qsort(spans->at, spans->count, sizeof *spans->at, by_first);
 }
 
-void ladder_add(struct ladder *ladder, uint32_t level, uint32_t index)
+void ladder_add(struct ladder *ladder, uint32_t level, struct span span)
 {
     size_t at = 0;
     while (at < ladder->count && ladder->rungs[at].level < level)
@@ -27,7 +27,7 @@ void ladder_add(struct ladder *ladder, uint32_t level, uint32_t index)
         memmove(&ladder->rungs[at + 1], &ladder->rungs[at], (ladder->count++ - at) * sizeof *ladder->rungs);
         ladder->rungs[at] = (struct rung){.level = level};
     }
-    spans_add(&ladder->rungs[at].queue, index);
+    spans_add(&ladder->rungs[at].queue, span);
 }
 
 struct span ladder_take(struct ladder *ladder, uint32_t level, uint32_t most)

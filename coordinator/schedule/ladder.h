@@ -21,12 +21,17 @@ struct spans {
     for (const struct span *span = (spans)->at; span != (spans)->at + (spans)->count; span++) \
         for (uint32_t index = span->first; index < span->end; index++) /* NOLINT(bugprone-macro-parentheses) */
 
-static inline void spans_add(struct spans *spans, uint32_t index)
+static inline struct span span_of(uint32_t index)
 {
-    if (spans->count && spans->at[spans->count - 1].end == index)
-        spans->at[spans->count - 1].end++;
+    return (struct span){index, index + 1};
+}
+
+static inline void spans_add(struct spans *spans, struct span span)
+{
+    if (spans->count && spans->at[spans->count - 1].end == span.first)
+        spans->at[spans->count - 1].end = span.end;
     else
-        APPEND(spans->at, spans->count, (struct span){index, index + 1});
+        APPEND(spans->at, spans->count, span);
 }
 
 void spans_sort(struct spans *spans);
@@ -42,7 +47,7 @@ struct ladder {
     size_t count;
 };
 
-void ladder_add(struct ladder *ladder, uint32_t level, uint32_t index);
+void ladder_add(struct ladder *ladder, uint32_t level, struct span span);
 
 /* Takes the next span of at most `most` from the lowest rung. Empty if that rung is not at `level`. */
 struct span ladder_take(struct ladder *ladder, uint32_t level, uint32_t most);

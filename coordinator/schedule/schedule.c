@@ -10,6 +10,10 @@ static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_l
 static const double settling_seconds = 0.2, least_work_seconds = 0.004;
 static const double fading = 0.8; /* of the past, with each answer */
 
+/* A new view or an edit waits behind the leases that are out, so they are shorter and fewer if somebody may steer. */
+static const double steered_lease_share = 0.1;
+static const float steered_depth_share = 0.6f;
+
 static const double grace_seconds = 1;       /* beyond a few times what a lease should take, before it is late */
 static const double handover_seconds = 0.05; /* that doing it elsewhere must save */
 enum { SCRAPS = 4 }; /* how many times its depth a worker may hold, of leases that are far from full */
@@ -22,6 +26,12 @@ void schedule_create(struct schedule *schedule, const struct workload *work, con
                                   .worker_count = worker_count,
                                   .lease_seconds = seconds};
     backlog_create(&schedule->backlog, work, views, view_count);
+}
+
+void schedule_expect_steering(struct schedule *schedule)
+{
+    schedule->steered = true;
+    schedule->lease_seconds *= steered_lease_share;
 }
 
 void schedule_free(struct schedule *schedule)
@@ -86,13 +96,25 @@ void schedule_lose(struct schedule *schedule, uint32_t worker)
 /* The one with room that has the least to do, and of those the fastest; or NULL. */
 static struct borrower *hungriest(const struct schedule *schedule)
 {
+    float share = schedule->steered && !schedule->backlog.work.sight->undecided ? steered_depth_share : 1;
     struct borrower *best = NULL;
     for (struct borrower *worker = schedule->workers; worker < schedule->workers + schedule->worker_count; worker++)
-        if (worker->present && worker->load + 0.5f < (float)worker->depth
+        if (worker->present && worker->load + 0.5f < share * (float)worker->depth
             && (!best || worker->load < best->load
                 || (worker->load == best->load && likely_speed(worker) > likely_speed(best))))
             best = worker;
     return best;
+}
+
+static uint32_t count_ending(const struct schedule *schedule, const struct borrower *worker)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < worker->loan_count; i++) {
+        const struct task *task = &worker->loans[i].task;
+        if (task->purpose == FOR_SUMS && task->level + task->terms.sample_count == schedule->backlog.stopping.most)
+            count += task->terms.item_count;
+    }
+    return count;
 }
 
 /* Workers that are still starting are taken to be like the others, or the first to come would open too timidly. */
@@ -111,7 +133,8 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
                              .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
                                                 : worker->least_work,
                              .share = likely_speed(worker) / together / (worker->depth + 1),
-                             .farm_speed = together * (present + starting) / present};
+                             .farm_speed = together * (present + starting) / present,
+                             .ending = count_ending(schedule, worker)};
 }
 
 static void lend(struct borrower *worker, const struct task *task, double now)

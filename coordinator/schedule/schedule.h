@@ -31,12 +31,16 @@ struct schedule {
     struct borrower *workers; /* owned */
     uint32_t worker_count;
     double lease_seconds; /* what a lease should take; may be changed at any time */
+    bool steered;
     uint64_t last_id;
 };
 
 void schedule_create(struct schedule *schedule, const struct workload *work, const struct view *views,
                      size_t view_count, uint32_t worker_count);
 void schedule_free(struct schedule *schedule);
+
+/* Somebody is watching, who may move the camera or edit the job. */
+void schedule_expect_steering(struct schedule *schedule);
 
 /* A worker is ready, for the first time or again. */
 void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths);

@@ -1,24 +1,30 @@
 #include "coordinator/schedule/sight.h"
 
-void sight_reset(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count)
+#include <string.h>
+
+/* Leases of this size overlap: one is listed and another settled while a third is traced. */
+enum { MOST_CULLED = 1 << 18 };
+
+bool sight_look(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count)
 {
+    if (view_count == sight->view_count && (!view_count || !memcmp(views, sight->views, view_count * sizeof *views)))
+        return false;
     uint32_t outlook = sight->outlook + 1;
     sight_free(sight);
     *sight = (struct sight){.views = duplicate(views, view_count, sizeof *views),
                             .view_count = view_count,
                             .outlook = outlook,
-                            .levels = view_count ? allocate(texel_count, sizeof *sight->levels) : NULL};
-}
-
-void sight_ask(struct sight *sight, uint32_t texel)
-{
-    ladder_add(&sight->waiting, 0, texel);
-    sight->undecided++;
+                            .undecided = view_count ? texel_count : 0};
+    if (sight->undecided) {
+        sight->levels = allocate(texel_count, sizeof *sight->levels);
+        ladder_add(&sight->waiting, 0, (struct span){0, texel_count});
+    }
+    return true;
 }
 
 bool sight_take(struct sight *sight, const struct appetite *appetite, struct task *task)
 {
-    uint32_t wanted = appetite_items(appetite, sight->undecided, 1), count = 0;
+    uint32_t wanted = (uint32_t)fmin(appetite_items(appetite, sight->undecided, 1), MOST_CULLED), count = 0;
     while (!count && sight->waiting.count) {
         uint32_t level = sight->waiting.rungs[0].level;
         *task = (struct task){.purpose = FOR_SIGHT, .level = level, .outlook = sight->outlook, .fullness = 1};
@@ -26,7 +32,7 @@ bool sight_take(struct sight *sight, const struct appetite *appetite, struct tas
         while (count < wanted && (span = ladder_take(&sight->waiting, level, wanted - count)).end)
             for (uint32_t texel = span.first; texel < span.end; texel++)
                 if (sight->levels[texel] == level) {
-                    spans_add(&task->items, texel);
+                    spans_add(&task->items, span_of(texel));
                     count++;
                 }
         task->terms = (struct lease_terms){.kind = LEASE_CULLING, .item_count = count, .view = sight->views[level]};
@@ -40,7 +46,7 @@ void sight_put_back(struct sight *sight, const struct task *task)
         return;
     FOR_EACH_INDEX (texel, &task->items)
         if (sight->levels[texel] == task->level)
-            ladder_add(&sight->waiting, task->level, texel);
+            ladder_add(&sight->waiting, task->level, span_of(texel));
 }
 
 void sight_settle(struct sight *sight, const struct task *task, const uint8_t *answer)
@@ -53,7 +59,7 @@ void sight_settle(struct sight *sight, const struct task *task, const uint8_t *a
             continue;
         sight->levels[texel] = seen ? NONE : task->level + 1;
         if (sight->levels[texel] < sight->view_count)
-            ladder_add(&sight->waiting, task->level + 1, texel);
+            ladder_add(&sight->waiting, task->level + 1, span_of(texel));
         else
             sight->undecided--;
     }

@@ -3,6 +3,7 @@
 
 #include "coordinator/schedule/task.h"
 
+/* A zeroed one has no views. */
 struct sight {
     struct view *views; /* owned */
     uint32_t view_count;
@@ -12,9 +13,8 @@ struct sight {
     uint32_t undecided;
 };
 
-/* Starts afresh, with nothing seen and nothing to decide. */
-void sight_reset(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count);
-void sight_ask(struct sight *sight, uint32_t texel);
+/* Starts afresh, with every texel to be decided. False, with all left as it is, if those are its views already. */
+bool sight_look(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count);
 
 bool sight_take(struct sight *sight, const struct appetite *appetite, struct task *task);
 void sight_put_back(struct sight *sight, const struct task *task);

@@ -21,6 +21,7 @@ struct appetite {
     double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
     double farm_speed; /* of all workers together, a second */
     double seconds;    /* that a lease should take */
+    uint32_t ending;   /* items whose last pass the worker holds */
 };
 
 /* Finding a texel's place and sending its answer cost about as much as a few paths. */

@@ -135,17 +135,11 @@ static bool read_view(const char *body, struct job_view *view, bool *given)
 
 static struct reply answer_view(struct viewer *viewer, const char *body)
 {
-    const struct bake *bake = viewer->bake;
     struct job_view camera;
     bool given;
     if (!read_view(body, &camera, &given) || !viewer->farm)
         return reply_text(400, "That is no view for a running bake.");
-    size_t count = given ? 1 : bake->job.view_count;
-    struct view *views = allocate(count, sizeof *views);
-    for (size_t i = 0; i < count; i++)
-        views[i] = model_view(&bake->model, given ? &camera : &bake->job.views[i]);
-    farm_set_views(viewer->farm, views, count);
-    free(views);
+    farm_set_view(viewer->farm, given ? &camera : NULL);
     return reply_text(200, "Taken.");
 }
 

@@ -10,7 +10,7 @@ enum { WEST, EAST, SIDES };
 
 struct viewer {
     struct farm *farm;
-    struct view views[SIDES];
+    struct job_view views[SIDES];
     uint32_t lit[SIDES];
     uint8_t *seen_lit; /* one a texel */
     bool east_waited, timed_out;
@@ -51,7 +51,7 @@ static void *look_west_then_east(void *context)
     double end = clock_seconds() + 60;
     for (int side = WEST; side < SIDES; side++) {
         viewer->east_waited = viewer->lit[EAST] == 0;
-        farm_set_views(viewer->farm, &viewer->views[side], 1);
+        farm_set_view(viewer->farm, &viewer->views[side]);
         while (viewer->lit[side] < FLOOR_TEXELS && !(viewer->timed_out = clock_seconds() > end)) {
             farm_visit_changes(viewer->farm, &mark, count_lit, viewer);
             sleep_seconds(0.01);
@@ -68,9 +68,8 @@ static void steer_an_endless_bake(struct farm *farm)
     prepare(&bake, "samples: 16777216\nenvironment: {color: [1, 1, 1]}");
     struct viewer viewer = {farm, .seen_lit = allocate(bake.layout.texel_count, 1)};
     for (int side = WEST; side < SIDES; side++)
-        viewer.views[side] =
-            model_view(&bake.model, &(struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1});
-    farm_set_views(farm, &viewer.views[WEST], 1);
+        viewer.views[side] = (struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1};
+    farm_set_view(farm, &viewer.views[WEST]);
     farm_load_scene(farm, &bake.scene);
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, look_west_then_east, &viewer) == 0);

@@ -93,6 +93,23 @@ TEST(schedule, work_follows_the_view)
     simulation_free(&simulation);
 }
 
+TEST(schedule, what_a_view_sees_is_found_once)
+{
+    struct simulation simulation;
+    const struct view view = {.position = {1000, 2000, 0}};
+    create(&simulation, (uint32_t[]){4000}, 1, 1 << 20);
+    simulation_add(&simulation, 1, cpu);
+    simulation_begin(&simulation, &view, 1);
+    simulation_run(&simulation, 1e-3);
+    simulation_begin(&simulation, &view, 1); /* with the culling cut short */
+    simulation_run(&simulation, 1);
+    CHECK(samples_in(&simulation, 1000, 2000).least > 0 && samples_in(&simulation, 2000, 4000).most == 0);
+    simulation_begin(&simulation, &view, 1);
+    backlog_set_views(&simulation.schedule.backlog, &view, 1);
+    CHECK(simulation.sight.undecided == 0 && sight_sees(&simulation.sight, 1500));
+    simulation_free(&simulation);
+}
+
 static void check_efficiency(struct simulation *simulation, const struct view *view, double least)
 {
     simulation_begin(simulation, view, view != NULL);
@@ -100,6 +117,29 @@ static void check_efficiency(struct simulation *simulation, const struct view *v
     double efficiency = simulation_efficiency(simulation);
     CHECK_THAT(efficiency > least, "%.3f efficient over %.2f s", efficiency, simulation->now);
     simulation_free(simulation);
+}
+
+static void check_follows_at_once(void *context, const struct lease *lease, uint32_t worker)
+{
+    const struct simulation *simulation = context;
+    if (lease->terms.kind == LEASE_TEXELS && lease->items[0].index == 50000 && lease->terms.first_sample == 0)
+        CHECK(simulation->schedule.workers[worker].loan_count > 1);
+}
+
+TEST(schedule, a_lone_worker_does_not_run_dry_between_tiers)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){100000}, 1, 4096);
+    simulation_add(&simulation, 1, gpu);
+    simulation.watch = check_follows_at_once;
+    simulation.context = &simulation;
+    simulation_begin(&simulation, &(struct view){.position = {0, 50000, 0}}, 1);
+    while (samples_in(&simulation, 0, 50000).least < 4096) {
+        REQUIRE(samples_in(&simulation, 50000, 100000).most == 0);
+        simulation_run(&simulation, simulation.now + 1e-3);
+    }
+    CHECK(simulation_run(&simulation, 100));
+    simulation_free(&simulation);
 }
 
 TEST(schedule, one_huge_page_and_a_hundred_tiny_ones_keep_all_busy)

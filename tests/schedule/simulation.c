@@ -68,7 +68,8 @@ void simulation_create(struct simulation *simulation, const uint32_t *pages, siz
     sums_create(&simulation->progress.texels, layout->texel_count, BASIC_TERMS);
     sums_create(&simulation->progress.probes, probes, PROBE_TERMS);
     simulation->survey = (struct survey){allocate(layout->texel_count, sizeof(struct footing)), allocate(probes, 1)};
-    simulation->work = (struct workload){&simulation->progress, layout, &simulation->survey, .samples = 1024};
+    simulation->work =
+        (struct workload){&simulation->progress, layout, &simulation->survey, &simulation->sight, .samples = 1024};
 }
 
 void simulation_add(struct simulation *simulation, uint32_t count, struct device device)
@@ -234,6 +235,7 @@ void simulation_free(struct simulation *simulation)
     end_run(simulation);
     sums_free(&simulation->progress.texels);
     sums_free(&simulation->progress.probes);
+    sight_free(&simulation->sight);
     free(simulation->survey.footings);
     free(simulation->survey.valid_probes);
     free(simulation->layout.tiles);

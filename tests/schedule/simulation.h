@@ -38,6 +38,7 @@ struct simulation {
     struct progress progress;
     struct layout layout;
     struct survey survey;
+    struct sight sight;
     struct schedule schedule;
     struct flight *flights;
     size_t flight_count;
