@@ -17,6 +17,7 @@ struct driver {
     struct bake *bake; /* owned */
     struct keeper keeper;
     struct meter meter;
+    struct pilot pilot;      /* kept for the edits */
     struct viewer *viewer;   /* or NULL */
     struct watcher *watcher; /* or NULL */
 };
@@ -59,8 +60,12 @@ static bool resume(struct driver *driver, struct error *error)
 
 static bool find_guide(struct driver *driver, struct bake *bake, struct error *error)
 {
-    return keeper_holds(&driver->keeper, bake) ? archive_read_guide(driver->keeper.claim.path, &bake->scene, error)
-                                               : pilot_guide(&bake->job, &bake->model, &bake->scene, error);
+    if (keeper_holds(&driver->keeper, bake))
+        return archive_read_guide(driver->keeper.claim.path, &bake->scene, error);
+    bool found = pilot_guide(&driver->pilot, &bake->job, &bake->model, &bake->scene, error);
+    if (!driver->watcher)
+        pilot_free(&driver->pilot);
+    return found;
 }
 
 static void present(struct driver *driver)
@@ -230,6 +235,7 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = driver.bake->progress.complete;
     keeper_close(&driver.keeper);
+    pilot_free(&driver.pilot);
     watcher_stop(driver.watcher);
     viewer_stop(driver.viewer);
     farm_unload(farm);

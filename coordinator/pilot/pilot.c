@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/parallel.h"
-#include "coordinator/pilot/visits.h"
 #include "kernels/guide.h"
 
 enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
@@ -12,33 +11,24 @@ enum { PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
 /* The share of the rays that stay unsteered, and the most of the variance that steering may leave to be worth it. */
 static const double UNSTEERED = 0.25, WORTHWHILE = 0.9;
 
-/* A ray of the pilot, among those of its cell. */
-struct sighting {
-    uint32_t bin;
-    uint32_t next_cell; /* where it landed; 0 if nothing is known of that */
-    float light;        /* by the shadow ray beside it */
-    float found;        /* up to the direct light of where it landed */
-    float reflectance;  /* the factor on what is bounced there */
-};
-
 struct study {
-    struct scene *scene;
-    struct sighting *sightings; /* by cell */
-    size_t *ends;               /* of each cell's */
-    float *means, *last_means;  /* of the radiance along a cell's own rays, after this sweep and the last */
+    const struct pilot *pilot;
+    struct guide_cell *cells;
+    float *means, *last_means; /* of the radiance along a cell's own rays, after this sweep and the last */
 };
 
 /* The key that first has enough rays gets its slot. */
-static void assign_cells(const struct visits *visits, struct scene *scene)
+static void assign_cells(struct pilot *pilot)
 {
+    const struct routes *routes = &pilot->routes;
     struct claim {
         uint32_t key, rays;
     } *claims = allocate(SLOT_COUNT, sizeof *claims);
-    scene->guide_slots = allocate(scene->guide_slot_count = SLOT_COUNT, sizeof *scene->guide_slots);
-    scene->guide_cell_count = 1;
-    for (size_t path = 0; path < visits->path_count; path++)
-        for (const struct visit *visit = visits->paths[path];
-             visit < visits->paths[path] + VISITS_A_PATH && visit->cell != NONE; visit++) {
+    pilot->slots = allocate(SLOT_COUNT, sizeof *pilot->slots);
+    pilot->cell_count = 1;
+    for (size_t path = 0; path < routes->path_count; path++)
+        for (const struct visit *visit = routes->paths[path];
+             visit < routes->paths[path] + RAYS_A_PATH && visit->cell != NONE; visit++) {
             struct claim *claim = &claims[visit->key % SLOT_COUNT];
             if (claim->rays >= FEWEST_RAYS)
                 continue;
@@ -46,43 +36,33 @@ static void assign_cells(const struct visits *visits, struct scene *scene)
                 claim->rays--;
             else
                 *claim = (struct claim){visit->key, claim->rays + 1};
-            if (claim->rays == FEWEST_RAYS && scene->guide_cell_count <= GUIDE_CELL_MASK)
-                scene->guide_slots[visit->key % SLOT_COUNT] =
-                    (visit->key & ~GUIDE_CELL_MASK) | scene->guide_cell_count++;
+            if (claim->rays == FEWEST_RAYS && pilot->cell_count <= GUIDE_CELL_MASK)
+                pilot->slots[visit->key % SLOT_COUNT] = (visit->key & ~GUIDE_CELL_MASK) | pilot->cell_count++;
         }
-    scene->guide_cells = allocate(scene->guide_cell_count, sizeof *scene->guide_cells);
     free(claims);
 }
 
-static void sort_sightings(struct visits *visits, struct study *study)
+/* Gives each ray its place, so that the sightings lie cell by cell. */
+static void sort_visits(struct pilot *pilot)
 {
-    const struct scene *scene = study->scene;
-    struct visit *all = visits->paths[0];
-    size_t count = visits->path_count * (VISITS_A_PATH + 1), total = 0;
-    study->ends = allocate(scene->guide_cell_count, sizeof *study->ends);
-    for (size_t i = 0; i < count; i++) {
-        if (all[i].cell == NONE)
-            continue;
-        all[i].cell = cell_of_key(scene, all[i].key);
-        study->ends[all[i].cell] += i % (VISITS_A_PATH + 1) < VISITS_A_PATH;
+    const struct scene guide = {.guide_slots = pilot->slots, .guide_slot_count = SLOT_COUNT};
+    pilot->firsts = allocate(pilot->cell_count + 1, sizeof *pilot->firsts);
+    for (size_t path = 0; path < pilot->routes.path_count; path++) {
+        struct visit *visits = pilot->routes.paths[path];
+        for (uint32_t point = 0; point <= RAYS_A_PATH && visits[point].cell != NONE; point++) {
+            visits[point].cell = cell_of_key(&guide, visits[point].key);
+            if (point < RAYS_A_PATH)
+                visits[point].place = pilot->firsts[visits[point].cell + 1]++;
+        }
     }
-    for (uint32_t cell = 0; cell < scene->guide_cell_count; cell++) {
-        total += study->ends[cell];
-        study->ends[cell] = total - study->ends[cell];
-    }
-    study->sightings = allocate(total, sizeof *study->sightings);
-    for (size_t i = 0; i < count; i++) {
-        const struct visit *visit = &all[i], *next = visit + 1;
-        if (visit->cell != NONE && i % (VISITS_A_PATH + 1) < VISITS_A_PATH)
-            study->sightings[study->ends[visit->cell]++] = (struct sighting){
-                visit->bin, next->cell == NONE ? 0 : next->cell, visit->light,
-                visit->tint * (visit->found + next->albedo * next->light), visit->tint * next->albedo};
-    }
+    for (uint32_t cell = 0; cell < pilot->cell_count; cell++)
+        pilot->firsts[cell + 1] += pilot->firsts[cell];
+    pilot->sightings = allocate(pilot->firsts[pilot->cell_count], sizeof *pilot->sightings);
 }
 
 static const struct sighting *first_sighting(const struct study *study, size_t cell)
 {
-    return study->sightings + (cell ? study->ends[cell - 1] : 0);
+    return study->pilot->sightings + study->pilot->firsts[cell];
 }
 
 static double radiance_of(const struct study *study, const struct sighting *sighting)
@@ -95,7 +75,7 @@ static void sweep(void *context, size_t first, size_t end)
 {
     const struct study *study = context;
     for (size_t cell = first; cell < end; cell++) {
-        const struct sighting *from = first_sighting(study, cell), *to = study->sightings + study->ends[cell];
+        const struct sighting *from = first_sighting(study, cell), *to = first_sighting(study, cell + 1);
         double sum = 0;
         for (const struct sighting *sighting = from; sighting < to; sighting++)
             sum += radiance_of(study, sighting);
@@ -160,7 +140,7 @@ static void learn(void *context, size_t first, size_t end)
 {
     const struct study *study = context;
     for (size_t index = first; index < end; index++) {
-        const struct sighting *from = first_sighting(study, index), *to = study->sightings + study->ends[index];
+        const struct sighting *from = first_sighting(study, index), *to = first_sighting(study, index + 1);
         struct histogram halves[2] = {0};
         double squares = 0, light_squares = 0, count = fmax((double)(to - from), 1);
         for (const struct sighting *sighting = from; sighting < to; sighting++) {
@@ -169,10 +149,9 @@ static void learn(void *context, size_t first, size_t end)
             half->squares[sighting->bin] += radiance * radiance;
             half->counts[sighting->bin]++;
             squares += radiance * radiance;
-
             light_squares += (double)sighting->light * sighting->light;
         }
-        struct guide_cell *cell = &study->scene->guide_cells[index];
+        struct guide_cell *cell = &study->cells[index];
         double steered = steered_squares(halves);
         cell->steers = index && steered < WORTHWHILE * squares;
         cell->onward_worth = (float)sqrt((cell->steers ? steered : squares) / count);
@@ -198,11 +177,11 @@ static bool settle_whole(struct scene *scene)
     return isnormal(whole->spread * 0x1p-6f) && isfinite(whole->onward_worth);
 }
 
-static void study_visits(struct visits *visits, struct scene *scene)
+static void study_sightings(const struct pilot *pilot, struct scene *scene)
 {
-    struct study study = {.scene = scene};
-    assign_cells(visits, scene);
-    sort_sightings(visits, &study);
+    scene->guide_slots = duplicate(pilot->slots, scene->guide_slot_count = SLOT_COUNT, sizeof *pilot->slots);
+    scene->guide_cells = allocate(scene->guide_cell_count = pilot->cell_count, sizeof *scene->guide_cells);
+    struct study study = {pilot, .cells = scene->guide_cells};
     study.means = allocate(scene->guide_cell_count, sizeof *study.means);
     study.last_means = allocate(scene->guide_cell_count, sizeof *study.last_means);
     for (int i = 0; i < SWEEPS; i++) {
@@ -212,24 +191,49 @@ static void study_visits(struct visits *visits, struct scene *scene)
     parallel_for(scene->guide_cell_count, 64, learn, &study);
     if (!settle_whole(scene))
         scene->guide_cell_count = scene->guide_slot_count = 0;
-    free(study.sightings);
-    free(study.ends);
     free(study.means);
     free(study.last_means);
 }
 
-bool pilot_guide(const struct job *job, const struct model *model, struct scene *scene, struct error *error)
+static bool find_routes(struct pilot *pilot, const struct model *model, const struct scene *scene, size_t path_count,
+                        struct error *error)
+{
+    uint64_t key = routes_key(model, scene, path_count);
+    if (key != pilot->key)
+        pilot_free(pilot);
+    routes_enter(&pilot->routes, scene);
+    if (key == pilot->key)
+        return true;
+    if (!routes_trace(&pilot->routes, model, path_count, error))
+        return false;
+    assign_cells(pilot);
+    sort_visits(pilot);
+    pilot->key = key;
+    return true;
+}
+
+bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, struct scene *scene,
+                 struct error *error)
 {
     double area = lightmapped_area(model, scene);
     double texels =
         job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
-    struct visits visits = {.path_count = (size_t)fmin(2 * texels, MOST_PATHS)};
-    if (!scene->settings.russian_roulette || !scene->settings.bounces || visits.path_count < FEWEST_PATHS)
+    size_t path_count = (size_t)fmin(2 * texels, MOST_PATHS);
+    if (!scene->settings.russian_roulette || !scene->settings.bounces || path_count < FEWEST_PATHS)
         return true;
-    scene->settings.guide_scale = (float)sqrt((double)visits.path_count / PATHS_A_CELL / area);
-    if (!visits_trace(model, scene, &visits, error))
+    scene->settings.guide_scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
+    if (!find_routes(pilot, model, scene, path_count, error))
         return false;
-    study_visits(&visits, scene);
-    free(visits.paths);
+    routes_light(&pilot->routes, pilot->firsts, pilot->sightings);
+    study_sightings(pilot, scene);
     return true;
+}
+
+void pilot_free(struct pilot *pilot)
+{
+    routes_free(&pilot->routes);
+    free(pilot->slots);
+    free(pilot->firsts);
+    free(pilot->sightings);
+    *pilot = (struct pilot){0};
 }
