@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "common/raster.h"
 
 static uint32_t tiles_along(uint32_t texels)
 {
@@ -77,7 +76,8 @@ static void count_texels(void *context, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct tile *tile = &layout->tiles[i];
         qsort_r(layout->tile_facets + tile->first_facet, tile->facet_count, sizeof(uint32_t), by_chart, layout->facets);
-        tile->texel_count = raster_count(&raster, layout, i);
+        raster_places(&raster, layout, i);
+        tile->texel_count = raster.texel_count;
     }
     raster_free(&raster);
 }

@@ -79,4 +79,7 @@ struct raster {
 
 /* `index` is the tile's. The same bits on every rank. */
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index);
+
+/* The same texels with only their `x` and `y`, which is quicker. */
+void raster_places(struct raster *raster, const struct layout *layout, size_t index);
 void raster_free(struct raster *raster);

@@ -1,12 +1,13 @@
 /* Clips facets to texels. All arithmetic is in doubles, from the tile's corner. */
-#include "common/raster.h"
-
-#include "common/memory.h"
-
 #include <string.h>
+
+#include "common/layout.h"
+#include "common/memory.h"
 
 /* Less of a texel than this, from a facet that could fill it, comes of rounding in the facet's places. */
 #define GRAZE 0x1p-9
+
+enum { FEW_COLUMNS = 6 }; /* are tested sooner one by one than by finding where a facet starts and ends */
 
 /* A fragment that does not know its share yet. Those of a texel are linked, in the order of their charts. */
 struct shard {
@@ -135,6 +136,16 @@ static bool take_facet(struct cutter *cutter, const struct facet *facet, const s
     return true;
 }
 
+/* Narrows a row to about the columns x in which `start + x * rise` is positive, and never by too much. */
+static inline void narrow(struct texel_box *row, double start, double rise)
+{
+    float zero = clamped(-start / rise, -1, TILE_SIDE);
+    if (rise > 0 && zero > (float)row->left)
+        row->left = (int)zero;
+    if (rise < 0 && zero + 2 < (float)row->right)
+        row->right = (int)zero + 2;
+}
+
 /* `box` is in the tile's own texels. Each weight is compared with how far it can stray within one texel. */
 static void cut_facet(struct cutter *cutter, struct texel_box box)
 {
@@ -144,7 +155,13 @@ static void cut_facet(struct cutter *cutter, struct texel_box box)
     double stray_w = (fabs(across.u + across.v) + fabs(down.u + down.v)) / 2;
     for (int y = box.top; y < box.bottom; y++) {
         struct point row = step(cutter->origin, down, y);
-        for (int x = box.left; x < box.right; x++) {
+        struct texel_box part = box;
+        if (box.right - box.left > FEW_COLUMNS) {
+            narrow(&part, row.u + half.u + stray_u, across.u);
+            narrow(&part, row.v + half.v + stray_v, across.v);
+            narrow(&part, 1 - row.u - half.u - row.v - half.v + stray_w, -across.u - across.v);
+        }
+        for (int x = part.left; x < part.right; x++) {
             if (cutter->counting && cutter->first[y * TILE_SIDE + x] != NONE)
                 continue;
             struct point corner = step(row, across, x);
@@ -220,14 +237,16 @@ static void cut_tile(struct cutter *cutter, const struct layout *layout, const s
     }
 }
 
-uint32_t raster_count(struct raster *raster, const struct layout *layout, size_t index)
+void raster_places(struct raster *raster, const struct layout *layout, size_t index)
 {
+    const struct tile *tile = &layout->tiles[index];
     struct cutter cutter = {.raster = raster, .counting = true};
-    cut_tile(&cutter, layout, &layout->tiles[index]);
-    uint32_t count = 0;
+    cut_tile(&cutter, layout, tile);
+    raster->texel_count = 0;
     for (uint32_t i = 0; i < TILE_AREA; i++)
-        count += cutter.first[i] != NONE;
-    return count;
+        if (cutter.first[i] != NONE)
+            raster->texels[raster->texel_count++] =
+                (struct texel){.x = tile->x + i % TILE_SIDE, .y = tile->y + i / TILE_SIDE};
 }
 
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index)

@@ -9,7 +9,7 @@ static void place_texels(void *context, size_t first, size_t end)
     struct raster raster = {0};
     for (size_t index = first; index < end; index++) {
         const struct tile *tile = &bake->layout.tiles[index];
-        raster_tile(&raster, &bake->layout, index);
+        raster_places(&raster, &bake->layout, index);
         for (uint32_t i = 0; i < raster.texel_count; i++)
             bake->places[tile->first_texel + i] =
                 (struct texel_place){tile->page, raster.texels[i].x, raster.texels[i].y};
