@@ -1,5 +1,6 @@
 #include "common/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,4 +54,9 @@ void *grow(void *items, size_t count, size_t size)
 {
     bool full = (count & (count - 1)) == 0;
     return full ? reallocate(items, count ? 2 * count : 1, size) : items;
+}
+
+void memory_give_back(void)
+{
+    malloc_trim(0);
 }

@@ -24,6 +24,9 @@ void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnul
 #define APPEND(items, count, ...) \
     ((items) = grow(items, count, sizeof(__typeof__(*(items)))), (void)((items)[(count)++] = (__VA_ARGS__)))
 
+/* Returns what has been freed to the system. The heap would keep it, and large arrays never come from there. */
+void memory_give_back(void);
+
 struct bytes {
     unsigned char *data; /* owned */
     size_t size;

@@ -122,6 +122,7 @@ bool atlas_build(const struct model *model, const struct job *job, struct atlas 
     }
     plan_free(&plan);
     shapes_free(&shapes);
+    memory_give_back();
     return done;
 }
 

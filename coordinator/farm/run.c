@@ -191,6 +191,7 @@ bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *or
 {
     struct run run = {.farm = farm, .bake = bake, .orders = orders};
     run.checkpoints = (struct checkpoints){orders, .last_end = clock_seconds(), .saved_paths = bake->progress.paths};
+    memory_give_back();
     crew_begin_run(&farm->crew);
     messages_broadcast(farm->messages,
                        (struct message){.kind = MESSAGE_LAYOUT, .run = farm->crew.run, .layout = bake->layout});
