@@ -40,8 +40,22 @@ void progress_free(struct progress *progress)
     *progress = (struct progress){0};
 }
 
+static void give_back(struct bake *bake)
+{
+    if (bake->borrowing >= BORROWS_DOCUMENT)
+        bake->document = (struct document){0};
+    if (bake->borrowing < BORROWS_SURFACES)
+        return;
+#define FORGET_ARRAY(type, name, count) bake->scene.name = NULL;
+    SURFACE_ARRAYS(FORGET_ARRAY)
+}
+
 void bake_free(struct bake *bake)
 {
+    give_back(bake);
+    free(bake->album.prints);
+    warnings_free(&bake->document_warnings);
+    warnings_free(&bake->surface_warnings);
     free(bake->places);
     warnings_free(&bake->layout_warnings);
     warnings_free(&bake->warnings);

@@ -4,6 +4,7 @@
 #include "common/lease.h"
 #include "coordinator/atlas/atlas.h"
 #include "coordinator/finish/finish.h"
+#include "coordinator/import/flat/album.h"
 #include "coordinator/schedule/sight.h"
 
 struct worker_report {
@@ -43,6 +44,9 @@ struct timing {
     double start, trace_start, trace_end;
 };
 
+/* How much of its import a bake only borrows from another. Each takes in the one before. */
+enum borrowing { BORROWS_NOTHING, BORROWS_DOCUMENT, BORROWS_SURFACES };
+
 struct bake {
     struct job job;
     struct document document;
@@ -56,6 +60,9 @@ struct bake {
     struct lightmaps lightmaps;
     struct warnings warnings;
 
+    enum borrowing borrowing;
+    struct album album;
+    struct warnings document_warnings, surface_warnings; /* among `warnings` too, and here for a borrower to repeat */
     struct warnings layout_warnings; /* of the unwrap and the survey, which a resumed bake does not repeat */
     struct texel_place *places;      /* one a texel; owned */
     struct identity identity;

@@ -121,14 +121,16 @@ struct guide_cell {
 
 /* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
 #define SCENE_ARRAYS(X) IMPORTED_ARRAYS(X) GUIDE_ARRAYS(X)
-#define IMPORTED_ARRAYS(X)                        \
+#define SURFACE_ARRAYS(X)                         \
     X(vec3, positions, vertex_count)              \
     X(vec3, normals, normal_count)                \
     X(struct triangle, triangles, triangle_count) \
     X(struct surface, surfaces, surface_count)    \
     X(struct paint, paints, paint_count)          \
     X(struct material, materials, material_count) \
-    X(uint32_t, pixels, pixel_count)              \
+    X(uint32_t, pixels, pixel_count)
+#define IMPORTED_ARRAYS(X)                        \
+    SURFACE_ARRAYS(X)                             \
     X(struct light, lights, light_count)          \
     X(float, profile_values, profile_value_count) \
     X(vec3, sky_pixels, sky_pixel_count)          \

@@ -109,11 +109,11 @@ static void rebuild_scene(struct store *store, const char *path, const struct su
 {
     struct bytes glb = inputs_read_glb(store);
     struct error error;
-    bool rebuilt =
-        store_sound(store) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &error)
-        && document_from_glb(path, glb, &bake->document, &error)
-        && model_build(&bake->document, &bake->job, &bake->model, &bake->warnings, &error)
-        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->warnings, &error);
+    bool rebuilt = store_sound(store) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &error)
+                   && document_from_glb(path, glb, &bake->document, &error)
+                   && model_build(&bake->document, &bake->job, &bake->model, &bake->warnings, &error)
+                   && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album,
+                                       &bake->warnings, &error);
     if (!rebuilt && store_sound(store))
         store_refuse(store, "the archive's job or scene cannot be read: %s", error.message);
     bake->scene.settings.layers = summary->layers;

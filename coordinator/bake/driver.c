@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/signals.h"
 #include "coordinator/archive/archive.h"
+#include "coordinator/bake/heir.h"
 #include "coordinator/bake/identity.h"
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
@@ -87,7 +88,7 @@ static bool prepare(struct driver *driver, struct error *error)
         || !find_guide(driver, bake, error))
         return false;
     farm_load_scene(driver->farm, &bake->scene);
-    watcher_add(driver->watcher, bake);
+    watcher_add(driver->watcher, bake, true);
     if (keeper_holds(&driver->keeper, bake) ? !resume(driver, error)
                                             : !prepare_layout(bake, error) || !prepare_texels(bake, error))
         return false;
@@ -149,19 +150,27 @@ static bool finish(struct driver *driver, struct error *error)
     return true;
 }
 
-/* Does all of an edited job that may find a fault in it, and leaves the bake under way alone. NULL for no edit, or
- * for a faulty one. */
+/* Does all of an edited job that may find a fault in it, and leaves the bake under way alone. */
+static bool prepare_edit(struct driver *driver, struct bake *next, struct error *error)
+{
+    const struct bake *earlier = driver->bake;
+    if (!prepare_job(next, &driver->options->job, error))
+        return false;
+    heir_borrow(next, earlier, watcher_vouches_for(driver->watcher, &earlier->document));
+    return prepare_scene(next, error)
+           && (next->identity.layout == earlier->identity.layout || keeper_holds(&driver->keeper, next)
+               || prepare_layout(next, error));
+}
+
+/* NULL for no edit, or for a faulty one. */
 static struct bake *read_edit(struct driver *driver)
 {
     if (!watcher_take_change(driver->watcher))
         return NULL;
     struct bake *next = bake_create(clock_seconds());
     struct error error = {0};
-    bool sound = prepare_job(next, &driver->options->job, &error) && prepare_scene(next, &error)
-                 && find_guide(driver, next, &error)
-                 && (next->identity.layout == driver->bake->identity.layout || keeper_holds(&driver->keeper, next)
-                     || prepare_layout(next, &error));
-    watcher_add(driver->watcher, next);
+    bool sound = prepare_edit(driver, next, &error);
+    watcher_add(driver->watcher, next, sound);
     viewer_set_fault(driver->viewer, sound ? "" : error.message);
     if (sound)
         return next;
@@ -180,16 +189,17 @@ static bool take_edit(struct driver *driver, struct bake *next, struct error *er
     char *changes = identity_changes(&earlier->identity, earlier->job.tree, next);
     log_line("edited (changed: %s); %s", changes, same ? "going on" : "baking again");
     free(changes);
+    viewer_set_stage(driver->viewer, STAGE_PREPARING);
 
-    bool kept = same || keeper_let_go(&driver->keeper, earlier, error);
+    bool sound = same || (keeper_let_go(&driver->keeper, earlier, error) && find_guide(driver, next, error));
     viewer_show(driver->viewer, NULL);
     farm_unload(driver->farm);
-    farm_load_scene(driver->farm, &next->scene);
-    if (!resumes && next->identity.layout == earlier->identity.layout)
-        prepare_from(next, earlier);
-    bake_destroy(earlier);
+    heir_succeed(next, earlier, !resumes);
     driver->bake = next;
-    if (!kept || !(resumes ? resume(driver, error) : prepare_texels(next, error)))
+    if (sound)
+        farm_load_scene(driver->farm, &next->scene);
+    bake_destroy(earlier);
+    if (!sound || !(resumes ? resume(driver, error) : prepare_texels(next, error)))
         return false;
     present(driver);
     return true;
@@ -206,7 +216,7 @@ static struct bake *await_edit(struct driver *driver)
     if (driver->watcher && !must_stop(driver))
         log_line("watching for changes; Ctrl-C ends it");
     while (driver->watcher && !must_stop(driver) && !(next = read_edit(driver)))
-        signals_wait(0.01);
+        signals_wait(0.005);
     return next;
 }
 

@@ -8,7 +8,7 @@
 
 enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
 
-static const double shortest_pause = 5, longest_pause = 60;
+static const double shortest_pause = 5, longest_pause = 60, usual_start_seconds = 1;
 
 struct phrase phrase_duration(double seconds)
 {
@@ -64,6 +64,15 @@ static void show_bar(double fraction, const char *figures)
     free(line);
 }
 
+/* A driver may put off compiling until a kernel's first launch, so only an answer shows that it is done. */
+static bool awaits_kernels(const struct farm_status *status)
+{
+    bool any = false;
+    for (size_t i = 0; i < status->worker_count; i++)
+        any |= status->workers[i].state != WORKER_LOST && strcmp(status->workers[i].report.backend, "opencl") == 0;
+    return any && status->paths_per_second == 0;
+}
+
 void meter_show(struct meter *meter, const struct farm_status *status)
 {
     double now = clock_seconds();
@@ -74,6 +83,8 @@ void meter_show(struct meter *meter, const struct farm_status *status)
         snprintf(left, sizeof left, ", %s left", phrase_duration(status->seconds_left).text);
     snprintf(figures, sizeof figures, "%.1f%%%s, %.1f Mrays/s", floor(1000 * status->fraction) / 10, left,
              status->rays_per_second / 1e6);
+    if (now - meter->start > usual_start_seconds && awaits_kernels(status))
+        snprintf(figures, sizeof figures, "compiling the OpenCL kernels, which later bakes find cached");
     if (meter->on_terminal)
         show_bar(status->fraction, figures);
     else

@@ -2,7 +2,6 @@
 
 #include "coordinator/bake/identity.h"
 #include "coordinator/import/flatten.h"
-#include "kernels/material.h"
 
 bool prepare_job(struct bake *bake, const struct job_source *source, struct error *error)
 {
@@ -10,12 +9,38 @@ bool prepare_job(struct bake *bake, const struct job_source *source, struct erro
            && finish_check(bake->job.denoise, error);
 }
 
+static void repeat_warnings(const struct warnings *from, struct warnings *to)
+{
+    for (size_t i = 0; i < from->count; i++)
+        warn(to, "%s", from->texts[i]);
+}
+
+static bool load_document(struct bake *bake, struct error *error)
+{
+    bake->document_warnings.quiet = true;
+    bool loaded = bake->borrowing >= BORROWS_DOCUMENT
+                  || document_load(bake->job.scene_path, &bake->document, &bake->document_warnings, error);
+    repeat_warnings(&bake->document_warnings, &bake->warnings);
+    return loaded;
+}
+
+static bool load_surfaces(struct bake *bake, struct error *error)
+{
+    bake->surface_warnings.quiet = true;
+    bool loaded = bake->borrowing >= BORROWS_SURFACES
+                  || flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album,
+                                      &bake->surface_warnings, error);
+    repeat_warnings(&bake->surface_warnings, &bake->warnings);
+    return loaded;
+}
+
 bool prepare_scene(struct bake *bake, struct error *error)
 {
-    bool imported = document_load(bake->job.scene_path, &bake->document, &bake->warnings, error)
+    bool imported = load_document(bake, error)
                     && model_build(&bake->document, &bake->job, &bake->model, &bake->warnings, error)
-                    && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->warnings, error)
-                    && flatten_lights(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->warnings, error);
+                    && load_surfaces(bake, error)
+                    && flatten_lights(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album,
+                                      &bake->warnings, error);
     if (imported)
         bake->identity = identity_of(bake);
     return imported;
@@ -25,38 +50,6 @@ bool prepare_layout(struct bake *bake, struct error *error)
 {
     return atlas_build(&bake->model, &bake->job, &bake->atlas, &bake->layout_warnings, error)
            && bake_lay_out(bake, error);
-}
-
-/* Of a material, the survey asks only whether it is solid. */
-static bool survey_holds(const struct bake *bake, const struct bake *earlier)
-{
-    const struct scene *scene = &bake->scene;
-    if (bake->identity.geometry != earlier->identity.geometry || bake->identity.probes != earlier->identity.probes)
-        return false;
-    for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
-        const struct material *now = &scene->materials[surface->material];
-        const struct material *before = &earlier->scene.materials[surface->material];
-        if (material_is_opaque(now) != material_is_opaque(before)
-            || (now->flags ^ before->flags) & MATERIAL_DOUBLE_SIDED)
-            return false;
-    }
-    return true;
-}
-
-#define MOVE(member) (bake->member = earlier->member, earlier->member = (struct bake){0}.member)
-
-void prepare_from(struct bake *bake, struct bake *earlier)
-{
-    MOVE(atlas);
-    MOVE(layout);
-    MOVE(places);
-    MOVE(layout_warnings);
-    if (survey_holds(bake, earlier)) {
-        MOVE(survey);
-        MOVE(sight); /* A cut-out may have changed, but the sight decides only the order of the work. */
-    }
-    if (identity_equal(&bake->identity, &earlier->identity))
-        MOVE(progress);
 }
 
 bool prepare_texels(struct bake *bake, struct error *error)

@@ -19,9 +19,5 @@ bool prepare_scene(struct bake *bake, struct error *error);
 /* Then the atlas and the layout. */
 bool prepare_layout(struct bake *bake, struct error *error);
 
-/* In place of that, takes them from an earlier bake that has the same identity.layout; and its survey, sight
- * and progress too, as far as they still hold. */
-void prepare_from(struct bake *bake, struct bake *earlier);
-
 /* Then the survey and empty sums, unless the bake has its own. */
 bool prepare_texels(struct bake *bake, struct error *error);

@@ -9,7 +9,7 @@
 
 #include "common/clock.h"
 
-static const double shortest_pause = 0.025, longest_pause = 1, busy_share = 0.02;
+static const double shortest_pause = 0.01, longest_pause = 1, busy_share = 0.02;
 
 /* All zero for a file that is missing. */
 struct stamp {
@@ -19,14 +19,16 @@ struct stamp {
 struct watched {
     char *path;
     struct stamp stamp;
+    uint64_t changed_after; /* so many readings had begun when it was last seen to change */
 };
 
 struct watcher {
     pthread_t thread;
-    pthread_mutex_t lock; /* guards the files */
+    pthread_mutex_t lock; /* guards the files and the count of readings */
     struct watched *files;
     size_t file_count;
-    int64_t read_from; /* when the latest reading of the files began, by the calendar */
+    uint64_t readings, good_reading; /* how many have begun, and the number of the latest if it was sound, or 0 */
+    int64_t read_from;               /* when the latest reading of the files began, by the calendar */
     atomic_bool pending, stopping;
     void (*changed)(void *context);
     void *context;
@@ -62,8 +64,10 @@ static bool restamp(struct watcher *watcher)
     pthread_mutex_lock(&watcher->lock);
     for (struct watched *file = watcher->files; file < watcher->files + watcher->file_count; file++) {
         struct stamp stamp = stamp_of(file->path);
-        differs |= memcmp(&stamp, &file->stamp, sizeof stamp) != 0;
-        file->stamp = stamp;
+        if (memcmp(&stamp, &file->stamp, sizeof stamp) == 0)
+            continue;
+        *file = (struct watched){file->path, stamp, watcher->readings};
+        differs = true;
     }
     pthread_mutex_unlock(&watcher->lock);
     return differs;
@@ -89,16 +93,23 @@ static void *watch(void *context)
     return NULL;
 }
 
-/* A file that changed while it was being read counts as changed once more. */
-static void add_file(struct watcher *watcher, const char *path)
+static const struct watched *find_file(const struct watcher *watcher, const char *path)
 {
     for (size_t i = 0; i < watcher->file_count; i++)
         if (strcmp(watcher->files[i].path, path) == 0)
-            return;
+            return &watcher->files[i];
+    return NULL;
+}
+
+/* A file that changed while it was being read counts as changed once more. */
+static void add_file(struct watcher *watcher, const char *path)
+{
+    if (find_file(watcher, path))
+        return;
     struct stamp stamp = stamp_of(path);
     if (watcher->read_from && stamp.changed > watcher->read_from)
         stamp.changed = 0;
-    APPEND(watcher->files, watcher->file_count, (struct watched){text_format("%s", path), stamp});
+    APPEND(watcher->files, watcher->file_count, (struct watched){text_format("%s", path), .stamp = stamp});
 }
 
 static void watcher_free(struct watcher *watcher)
@@ -114,6 +125,7 @@ struct watcher *watcher_start(const char *job, void (*changed)(void *context), v
     struct watcher *watcher = allocate(1, sizeof *watcher);
     watcher->changed = changed;
     watcher->context = context;
+    watcher->readings = 1;
     pthread_mutex_init(&watcher->lock, NULL);
     add_file(watcher, job);
     watcher->read_from = calendar_now();
@@ -137,15 +149,29 @@ bool watcher_take_change(struct watcher *watcher)
 {
     if (!watcher || !atomic_exchange(&watcher->pending, false))
         return false;
+    pthread_mutex_lock(&watcher->lock);
+    watcher->readings++;
+    pthread_mutex_unlock(&watcher->lock);
     watcher->read_from = calendar_now();
     return true;
 }
 
-void watcher_add(struct watcher *watcher, const struct bake *bake)
+bool watcher_vouches_for(struct watcher *watcher, const struct document *document)
+{
+    bool unchanged = true;
+    pthread_mutex_lock(&watcher->lock);
+    for (size_t i = 0; unchanged && i < document->source_count; i++)
+        unchanged = find_file(watcher, document->sources[i])->changed_after < watcher->good_reading;
+    pthread_mutex_unlock(&watcher->lock);
+    return unchanged;
+}
+
+void watcher_add(struct watcher *watcher, const struct bake *bake, bool sound)
 {
     if (!watcher)
         return;
     pthread_mutex_lock(&watcher->lock);
+    watcher->good_reading = sound ? watcher->readings : 0;
     for (size_t i = 0; i < bake->job.file_count; i++)
         add_file(watcher, bake->job.files[i]);
     for (size_t i = 0; i < bake->document.source_count; i++)

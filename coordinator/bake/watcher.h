@@ -13,4 +13,8 @@ void watcher_stop(struct watcher *watcher);
 bool watcher_take_change(struct watcher *watcher);
 
 /* Watches the files of a bake that has just been read, or that failed part of the way, besides all earlier ones. */
-void watcher_add(struct watcher *watcher, const struct bake *bake);
+void watcher_add(struct watcher *watcher, const struct bake *bake, bool sound);
+
+/* Of the latest sound bake's document: whether none of its files has been seen to change since they were read.
+ * False after a fault, whose remedy may have been a file that nobody knew to watch. */
+bool watcher_vouches_for(struct watcher *watcher, const struct document *document);

@@ -1,12 +1,13 @@
 /* From a model to the flat scene. */
 #pragma once
 
+#include "coordinator/import/flat/album.h"
 #include "coordinator/import/model.h"
 
 /* Settings, geometry, materials and images. Opens no file, so an archive holds all that it needs. */
 bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
-                      struct scene *scene, struct warnings *warnings, struct error *error);
+                      struct scene *scene, struct album *album, struct warnings *warnings, struct error *error);
 
 /* Then lamps, sky and probes, with the files that the job names for them. */
 bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
-                    struct scene *scene, struct warnings *warnings, struct error *error);
+                    struct scene *scene, struct album *album, struct warnings *warnings, struct error *error);

@@ -153,11 +153,9 @@ static bool is_numbered(const char *path, const char *prefix, uint64_t *number)
     return end > path + strlen(prefix) && !*end;
 }
 
-static struct reply answer_about_bake(struct viewer *viewer, const char *path, const struct request *request)
+static struct reply answer_about_bake(struct viewer *viewer, const char *path)
 {
     uint64_t number;
-    if (request->posted)
-        return strcmp(path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
     if (is_numbered(path, "light/", &number))
         return answer_light(viewer, number);
     if (is_numbered(path, "image/", &number))
@@ -180,8 +178,10 @@ static struct reply answer(void *context, const struct request *request)
     uint64_t epoch = strtoull(request->path, &rest, 10);
     struct reply reply;
     pthread_mutex_lock(&viewer->bake_lock);
-    if (epoch && *rest == '/')
-        reply = viewer->bake && epoch == viewer->epoch ? answer_about_bake(viewer, rest + 1, request)
+    if (request->posted)
+        reply = strcmp(request->path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
+    else if (epoch && *rest == '/')
+        reply = viewer->bake && epoch == viewer->epoch ? answer_about_bake(viewer, rest + 1)
                                                        : reply_text(410, "Another bake has taken that one's place.");
     else
         reply = strcmp(request->path, "status") == 0 ? answer_status(viewer) : page_file(request->path);

@@ -2,6 +2,9 @@
 #include <stdio.h>
 
 #include "common/clock.h"
+#include "common/exr.h"
+#include "common/file.h"
+#include "coordinator/import/picture.h"
 #include "tests/bake/yard.h"
 
 static const char *job, *archive;
@@ -56,6 +59,77 @@ TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
     command_signal(bake, SIGINT);
     CHECK_STATUS(command_wait(bake), 0);
     CHECK(!test_exists(test_path("a.previous.h5")) && !litter_is_left());
+}
+
+static void save(const char *name, struct bytes file)
+{
+    struct error error;
+    REQUIRE(file_write(test_path(name), file.data, file.size, &error));
+    free(file.data);
+}
+
+static void save_sky(float nits)
+{
+    struct bytes file;
+    struct error error;
+    REQUIRE(exr_write(&(struct exr_image){2, 1, 3, (float[]){nits, nits, nits, 1, 0, 0}}, false, &file, &error));
+    save("sky.exr", file);
+}
+
+/* A room with enough texels for a pilot, whose textured walls have holes. */
+static void save_hut(uint32_t colour)
+{
+    struct sketch sketch = sketch_create();
+    struct sketch_material walls = {"Walls", splat(0.8f), .alpha_mode = "MASK", .alpha = 1,
+                                    .texture = {2, 1, (uint32_t[]){colour, 0}}};
+    struct sketch_material rug = {"Rug", splat(1), .texture = {1, 1, (uint32_t[]){0xff4080c0}}};
+    sketch_add(&sketch, "Hut", shape_room(4), sketch_material(&sketch, walls));
+    sketch_add(&sketch, "Rug", shape_floor(2, 0.1f), sketch_material(&sketch, rug));
+    test_scene(&sketch, "hut.glb");
+}
+
+static const char *hut_job(const char *keys)
+{
+    return test_job("hut.glb", test_text("samples: 2\ntexels_per_unit: 10\nenvironment: {image: sky.exr}\n%s", keys));
+}
+
+static void check_is_as_fresh(struct command *bake, unsigned rests)
+{
+    await_rests(bake, rests);
+    const char *fresh = test_path(test_text("fresh%u.h5", rests));
+    CHECK_STATUS(BAKE(job, fresh), 0);
+    CHECK_SAME_DIGEST(info_of(archive), info_of(fresh));
+}
+
+#define SPOT "lights: [{type: spot, intensity: 9, position: [0, 3, 0], direction: [0, -1, 0]"
+
+TEST(watch, kept_images_and_pilot_paths_change_no_bit)
+{
+    static const char *const edits[] = {
+        SPOT "}]",
+        SPOT ", cookie: gobo.png}]",
+        SPOT "}]\nmaterials: [{match: Rug, emission: [1, 0, 0]}]",
+        SPOT "}]\nmaterials: [{match: Walls, albedo: [0.9, 0.1, 0.1]}]",
+        SPOT "}]\nmaterials: [{match: Walls, albedo: [0.1, 0.9, 0.1]}]",
+        SPOT "}]\nmaterials: [{match: Walls, albedo: [0.1, 0.9, 0.1], alpha: 0.2}]",
+        "",
+    };
+    save_hut(0xffffffff);
+    save_sky(5);
+    save("gobo.png", picture_to_png(&(struct picture){1, 1, (uint32_t[]){0xff00ff00}}));
+    job = test_path("watched.yaml"), archive = test_path("a.h5");
+    REQUIRE(rename(hut_job(""), job) == 0);
+    struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--watch"));
+    unsigned rests = 1;
+    await_rests(bake, rests);
+    for (unsigned i = 0; i < COUNT_OF(edits); i++) {
+        REQUIRE(rename(hut_job(edits[i]), job) == 0);
+        check_is_as_fresh(bake, ++rests);
+    }
+    save_sky(50);
+    check_is_as_fresh(bake, ++rests);
+    save_hut(0xff0000ff);
+    check_is_as_fresh(bake, ++rests);
 }
 
 TEST(watch, only_the_archive_from_before_is_set_aside)

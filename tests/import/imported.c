@@ -66,6 +66,7 @@ const char *write_png(const char *name, uint32_t width, uint32_t height, const u
 static void release_imported(void *thing)
 {
     struct imported *imported = thing;
+    free(imported->album.prints);
     scene_free(&imported->scene);
     model_free(&imported->model);
     document_free(&imported->document);
@@ -82,8 +83,8 @@ const struct imported *try_file(const char *name, const char *keys)
     if (job_load(path, NULL, 0, &it->job, &it->error)
         && document_load(it->job.scene_path, &it->document, &it->warnings, &it->error)
         && model_build(&it->document, &it->job, &it->model, &it->warnings, &it->error)
-        && flatten_surfaces(&it->document, &it->model, &it->job, &it->scene, &it->warnings, &it->error)
-        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->warnings, &it->error))
+        && flatten_surfaces(&it->document, &it->model, &it->job, &it->scene, &it->album, &it->warnings, &it->error)
+        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->album, &it->warnings, &it->error))
         CHECK(scene_is_sound(&it->scene));
     return it;
 }

@@ -10,6 +10,7 @@ struct imported {
     struct document document;
     struct model model;
     struct scene scene;
+    struct album album;
     struct warnings warnings;
     struct error error; /* FAULT_NONE unless it was refused */
 };

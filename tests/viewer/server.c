@@ -81,8 +81,8 @@ TEST(viewer, it_answers_only_its_own_page)
         {"GET /TOKEN/1/light/", LOCAL "\r\n", 404},
         {"GET /TOKEN/1/light/99999999999999999999999", LOCAL "\r\n", 200},
         {"GET /TOKEN/2/mesh", LOCAL "\r\n", 410},
-        {"POST /TOKEN/1/view", LOCAL "Content-Length: 4\r\n\r\nnull", 400},
-        {"POST /TOKEN/1/view", LOCAL "Content-Length: 99999999999\r\n\r\n", 413},
+        {"POST /TOKEN/view", LOCAL "Content-Length: 4\r\n\r\nnull", 400},
+        {"POST /TOKEN/view", LOCAL "Content-Length: 99999999999\r\n\r\n", 413},
     };
     struct site site = site_of_view();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -117,7 +117,7 @@ TEST(viewer, each_run_has_its_own_token_and_port)
 static int post_view(const struct site *site, const char *view)
 {
     return status_of(
-        ask(site, "POST /TOKEN/1/view", test_text(LOCAL "Content-Length: %zu\r\n\r\n%s", strlen(view), view)));
+        ask(site, "POST /TOKEN/view", test_text(LOCAL "Content-Length: %zu\r\n\r\n%s", strlen(view), view)));
 }
 
 TEST(viewer, only_a_sensible_view_steers_the_bake)

@@ -1,6 +1,7 @@
 #include "worker/opencl/residence.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "worker/opencl/program.h"
 
@@ -39,13 +40,22 @@ static bool upload_tree(struct residence *residence, const struct tree *tree, st
                              error);
 }
 
+/* Most of an edited scene is as it was, and a hash costs far less than an upload. */
+static bool refresh_buffer(const struct residence *residence, cl_mem *buffer, uint64_t *hash, const void *data,
+                           size_t size, struct error *error)
+{
+    uint64_t held = *hash;
+    *hash = XXH3_64bits(data, size);
+    return (*buffer && *hash == held) || replace_buffer(residence, buffer, data, size, error);
+}
+
 static bool upload_world(struct residence *residence, const struct world *world, struct error *error)
 {
     bool uploaded = true;
-#define UPLOAD(owner, type, name, count) \
-    uploaded =                           \
-        uploaded                         \
-        && replace_buffer(residence, &residence->name, world->owner.name, world->owner.count * sizeof(type), error);
+#define UPLOAD(owner, type, name, count)                                                                  \
+    uploaded = uploaded                                                                                   \
+               && refresh_buffer(residence, &residence->name, &residence->name##_hash, world->owner.name, \
+                                 world->owner.count * sizeof(type), error);
 #define UPLOAD_SCENE(...) UPLOAD(scene, __VA_ARGS__)
 #define UPLOAD_LIGHTING(...) UPLOAD(lighting, __VA_ARGS__)
     SCENE_ARRAYS(UPLOAD_SCENE)

@@ -5,7 +5,9 @@
 #include "worker/opencl/device.h"
 #include "worker/opencl/tree.h"
 
-#define AS_BUFFER(type, name, count) cl_mem name;
+#define AS_BUFFER(type, name, count) \
+    cl_mem name;                     \
+    uint64_t name##_hash; /* of what it holds */
 
 struct residence {
     struct device device;

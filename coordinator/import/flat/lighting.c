@@ -126,9 +126,9 @@ static void warn_of_blender_units(const struct document *document, const struct 
 }
 
 bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
-                    struct scene *scene, struct warnings *warnings, struct error *error)
+                    struct scene *scene, struct album *album, struct warnings *warnings, struct error *error)
 {
-    if (!add_lamps(model, job, scene, error) || !sky_load(&job->environment, scene, warnings, error))
+    if (!add_lamps(model, job, scene, error) || !sky_load(&job->environment, scene, album, warnings, error))
         return false;
     add_probes(model, job, scene);
     if (has_emitters(scene))

@@ -165,12 +165,12 @@ static void place_maps(const struct palette *palette, struct look *look)
         if (look->mappings[kind].image == NONE)
             continue;
         const struct palette_image *image = &palette->images[look->mappings[kind].image];
-        look->material.maps[kind].first_pixel = image->first_pixel;
+        look->material.maps[kind].first_pixel = image->print.first_pixel;
         look->material.maps[kind].width = image->picture.width;
         look->material.maps[kind].height = image->picture.height;
         look->material.flags |= MATERIAL_PAINTED;
         if (kind == MAP_BASE)
-            look->least_alpha = image->least_alpha / 255.0f;
+            look->least_alpha = image->print.least_alpha / 255.0f;
     }
 }
 
@@ -194,11 +194,13 @@ struct look *palette_look(const struct palette *palette, const struct primitive 
 }
 
 bool palette_build(const struct document *document, const struct model *model, const struct job *job,
-                   struct palette *palette, struct scene *scene, struct warnings *warnings, struct error *error)
+                   struct palette *palette, struct scene *scene, struct album *album, struct warnings *warnings,
+                   struct error *error)
 {
     size_t looks = gltf_count(document, "materials") + 1, slots = 2 * gltf_count(document, "images");
     *palette =
         (struct palette){.document = document,
+                         .album = album,
                          .looks = allocate(looks, sizeof(struct look)),
                          .images = allocate(slots, sizeof(struct palette_image)),
                          .look_count = looks,

@@ -1,6 +1,7 @@
 /* The materials that a model uses, after the job's rules, and their images. */
 #pragma once
 
+#include "coordinator/import/flat/album.h"
 #include "coordinator/import/model.h"
 #include "coordinator/import/picture.h"
 
@@ -26,22 +27,24 @@ struct palette_image {
     bool alpha_alone; /* white, for a material whose albedo the job gives */
     char *name;       /* for messages */
     struct picture picture;
-    uint32_t first_pixel;
-    uint8_t least_alpha;
-    struct error *fault; /* if it could not be decoded */
+    struct print print;
+    const uint32_t *pixels; /* the picture's, or the earlier scene's */
+    struct error *fault;    /* if it could not be decoded */
 };
 
 struct palette {
     const struct document *document;
+    struct album *album;
     struct look *looks; /* one for each material of the document, and last the default */
     struct palette_image *images;
     size_t look_count, image_count;
     uint32_t *image_of_source; /* two for each image of the document: as it is, and alpha alone */
 };
 
-/* Also puts the images into the scene's pixels. */
+/* Also puts the images into the scene's pixels, and their prints into the album. */
 bool palette_build(const struct document *document, const struct model *model, const struct job *job,
-                   struct palette *palette, struct scene *scene, struct warnings *warnings, struct error *error);
+                   struct palette *palette, struct scene *scene, struct album *album, struct warnings *warnings,
+                   struct error *error);
 void palette_free(struct palette *palette);
 struct look *palette_look(const struct palette *palette, const struct primitive *primitive);
 

@@ -63,21 +63,51 @@ static struct bytes file_in_palette(const struct palette *palette, const struct 
     return file_of(palette->document, gltf_item(palette->document, "images", image->source));
 }
 
-static void decode_images(void *context, size_t first, size_t end)
+static void decode_image(struct palette_image *image, struct bytes file)
+{
+    struct error error;
+    if (!picture_decode(image->name, file, &image->picture, &error)) {
+        image->fault = duplicate(&error, 1, sizeof error);
+        return;
+    }
+    uint32_t least = UINT32_MAX, white = image->alpha_alone ? 0xffffff : 0, *pixels = image->picture.pixels;
+    for (size_t i = 0; i < (size_t)image->picture.width * image->picture.height; i++) {
+        pixels[i] |= white;
+        least = pixels[i] < least ? pixels[i] : least;
+    }
+    image->pixels = pixels;
+    image->print.least_alpha = least >> 24;
+}
+
+static void find_pixels(void *context, size_t first, size_t end)
 {
     const struct palette *palette = context;
     for (struct palette_image *image = palette->images + first; image < palette->images + end; image++) {
-        struct error error;
-        if (!picture_decode(image->name, file_in_palette(palette, image), &image->picture, &error)) {
-            image->fault = duplicate(&error, 1, sizeof error);
-            continue;
+        struct bytes file = file_in_palette(palette, image);
+        image->print.key = album_key(file, image->alpha_alone);
+        const struct print *known = album_find(palette->album, image->print.key);
+        if (known) {
+            image->pixels = palette->album->earlier_scene->pixels + known->first_pixel;
+            image->print.least_alpha = known->least_alpha;
+        } else {
+            decode_image(image, file);
         }
-        uint32_t least = UINT32_MAX, white = image->alpha_alone ? 0xffffff : 0, *pixels = image->picture.pixels;
-        for (size_t i = 0; i < (size_t)image->picture.width * image->picture.height; i++) {
-            pixels[i] |= white;
-            least = pixels[i] < least ? pixels[i] : least;
-        }
-        image->least_alpha = least >> 24;
+    }
+}
+
+struct placing {
+    struct palette_image *images;
+    uint32_t *pixels;
+};
+
+static void place_pixels(void *context, size_t first, size_t end)
+{
+    const struct placing *placing = context;
+    for (struct palette_image *image = placing->images + first; image < placing->images + end; image++) {
+        memcpy(placing->pixels + image->print.first_pixel, image->pixels,
+               sizeof(uint32_t) * image->picture.width * image->picture.height);
+        free(image->picture.pixels);
+        image->pixels = image->picture.pixels = NULL;
     }
 }
 
@@ -86,14 +116,14 @@ bool palette_decode_images(struct palette *palette, struct scene *scene, struct 
     uint64_t total = 0;
     struct palette_image *end = palette->images + palette->image_count;
     for (struct palette_image *image = palette->images; image < end; image++) {
-        image->first_pixel = total;
+        image->print.first_pixel = total;
         if (!picture_measure(image->name, file_in_palette(palette, image), &image->picture, error)
             || !check_pixel_count(image->name, total += (uint64_t)image->picture.width * image->picture.height, error))
             return false;
     }
     /* Not straight into the scene: its memory is taken only once the files have shown that they hold what they claim.
      */
-    parallel_for(palette->image_count, 1, decode_images, palette);
+    parallel_for(palette->image_count, 1, find_pixels, palette);
     for (const struct palette_image *image = palette->images; image < end; image++)
         if (image->fault) {
             *error = *image->fault;
@@ -101,12 +131,8 @@ bool palette_decode_images(struct palette *palette, struct scene *scene, struct 
         }
     scene->pixels = allocate(total, sizeof *scene->pixels);
     scene->pixel_count = total;
-    for (struct palette_image *image = palette->images; image < end; image++) {
-        struct picture *picture = &image->picture;
-        memcpy(scene->pixels + image->first_pixel, picture->pixels,
-               sizeof(uint32_t) * picture->width * picture->height);
-        free(picture->pixels);
-        picture->pixels = NULL;
-    }
+    parallel_for(palette->image_count, 1, place_pixels, &(struct placing){palette->images, scene->pixels});
+    for (const struct palette_image *image = palette->images; image < end; image++)
+        APPEND(palette->album->prints, palette->album->print_count, image->print);
     return true;
 }

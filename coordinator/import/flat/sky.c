@@ -53,7 +53,7 @@ static bool read_radiance(const char *path, struct bytes file, struct exr_image 
 
 /* Lossy compression rings below zero beside a sun. A sun too bright for half floats is infinite, and is kept as the
  * brightest that the image could hold. */
-static void clean_pixels(const char *path, const struct exr_image *image, struct warnings *warnings)
+static void clean_pixels(const struct exr_image *image, struct sky_print *print)
 {
     size_t count = 3 * (size_t)image->width * image->height, broken = 0;
     float ceiling = 65504;
@@ -64,24 +64,41 @@ static void clean_pixels(const char *path, const struct exr_image *image, struct
             broken++;
     for (size_t i = 0; i < count; i++)
         image->values[i] = lesser(greater(image->values[i], 0), ceiling);
-    if (broken)
-        warn(warnings, "%s: %zu values are not finite; infinity is taken as %g, and the rest as 0", path, broken,
-             ceiling);
+    print->broken = broken;
+    print->ceiling = ceiling;
 }
 
-static bool load_image(const char *path, struct scene *scene, struct warnings *warnings, struct error *error)
+static bool decode_image(const char *path, struct bytes file, struct exr_image *image, struct album *album,
+                         struct error *error)
+{
+    album->sky.key = album_key(file, 0);
+    if (album->earlier && album->earlier->sky.key == album->sky.key) {
+        const struct scene *earlier = album->earlier_scene;
+        *image = (struct exr_image){earlier->sky.width, earlier->sky.height, 3,
+                                    duplicate(earlier->sky_pixels, earlier->sky_pixel_count, sizeof(vec3))};
+        album->sky = album->earlier->sky;
+        return true;
+    }
+    if (strncmp((char *)file.data, "v/1\1", 4) == 0 ? !exr_read(path, file, 3, MOST_SKY_PIXELS, image, error)
+                                                    : !read_radiance(path, file, image, error))
+        return false;
+    clean_pixels(image, &album->sky);
+    return true;
+}
+
+static bool load_image(const char *path, struct scene *scene, struct album *album, struct warnings *warnings,
+                       struct error *error)
 {
     struct bytes file = {0};
     struct exr_image image = {0};
-    bool loaded =
-        file_read(path, LARGEST_SKY_FILE, &file, error)
-        && (strncmp((char *)file.data, "v/1\1", 4) == 0 ? exr_read(path, file, 3, MOST_SKY_PIXELS, &image, error)
-                                                        : read_radiance(path, file, &image, error));
+    bool loaded = file_read(path, LARGEST_SKY_FILE, &file, error) && decode_image(path, file, &image, album, error);
     free(file.data);
     scene->sky_pixels = (vec3 *)image.values;
     if (!loaded)
         return false;
-    clean_pixels(path, &image, warnings);
+    if (album->sky.broken)
+        warn(warnings, "%s: %zu values are not finite; infinity is taken as %g, and the rest as 0", path,
+             album->sky.broken, album->sky.ceiling);
     if (image.width < 1.5 * image.height || image.width > 2.5 * image.height)
         warn(warnings, "%s: is %u x %u pixels, and is read as equirectangular, which is usually twice as wide as high",
              path, image.width, image.height);
@@ -96,8 +113,8 @@ bool sky_is_given(const struct job_environment *environment)
     return environment->image || !isnan(environment->colour[0]) || !isnan(environment->intensity);
 }
 
-bool sky_load(const struct job_environment *environment, struct scene *scene, struct warnings *warnings,
-              struct error *error)
+bool sky_load(const struct job_environment *environment, struct scene *scene, struct album *album,
+              struct warnings *warnings, struct error *error)
 {
     if (!sky_is_given(environment))
         return true;
@@ -108,5 +125,5 @@ bool sky_load(const struct job_environment *environment, struct scene *scene, st
     if (!environment->image)
         return true;
     scene->sky.rotation = isnan(environment->rotation) ? 0 : (float)environment->rotation;
-    return load_image(environment->image, scene, warnings, error);
+    return load_image(environment->image, scene, album, warnings, error);
 }

@@ -227,7 +227,7 @@ static void place_instances(void *context, size_t first, size_t end)
 }
 
 bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
-                      struct scene *scene, struct warnings *warnings, struct error *error)
+                      struct scene *scene, struct album *album, struct warnings *warnings, struct error *error)
 {
     *scene = (struct scene){.settings = job->settings};
     if (!(scene->settings.layers & LAYER_OCCLUSION))
@@ -240,7 +240,7 @@ bool flatten_surfaces(const struct document *document, const struct model *model
                                   .variants =
                                       allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
     parallel_for(model->primitive_count, 1, select_vertices, &flattener);
-    bool flattened = palette_build(document, model, job, &flattener.palette, scene, warnings, error)
+    bool flattened = palette_build(document, model, job, &flattener.palette, scene, album, warnings, error)
                      && paint_parts(&flattener, error);
     if (flattened) {
         add_surfaces(&flattener);

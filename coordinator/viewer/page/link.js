@@ -106,10 +106,7 @@ export function getLooks(epoch) {
     return getJson(`${epoch}/looks`);
 }
 
-/**
- * @param {number} epoch
- * @param {{position: Vector, target: Vector, fov: number, aspect: number} | null} view Null: the job's own.
- */
-export function postView(epoch, view) {
-    return getBytes(`${epoch}/view`, { method: 'POST', body: JSON.stringify(view) });
+/** @param {{position: Vector, target: Vector, fov: number, aspect: number} | null} view Null: the job's own. */
+export function postView(view) {
+    return getBytes('view', { method: 'POST', body: JSON.stringify(view) });
 }

@@ -10,8 +10,10 @@ import { Renderer } from './renderer.js';
 
 // In milliseconds.
 const POLL = 60;
+const BRISK_POLL = 10;
+const BRISK_SPELL = 500;
 const IDLE_POLL = 700;
-const REST = 100;
+const REST = 50;
 const METERING = 400;
 
 /** @param {number} milliseconds */
@@ -28,6 +30,7 @@ class Viewer {
     #arriving = true; // light or images
     #images = Promise.resolve();
     #restTimer = 0;
+    #briskUntil = 0;
     #lastFrame = 0;
     #lastMetered = -Infinity;
     #wantsMetering = false;
@@ -66,13 +69,24 @@ class Viewer {
         if (!(error instanceof Outdated)) this.#fault = error instanceof Error ? error.message : String(error);
     }
 
+    /** Light is about to arrive where there is none. */
+    #expectLight() {
+        this.#briskUntil = performance.now() + BRISK_SPELL;
+    }
+
+    #pauseBetweenPolls() {
+        if (document.hidden || !this.#status?.live) return pause(IDLE_POLL);
+        return pause(performance.now() < this.#briskUntil ? BRISK_POLL : POLL);
+    }
+
     async #followStatus() {
         for (;;) {
             this.#status = await getStatus().catch(() => null);
             if (this.#status) panel.showStatus(this.#status);
             else panel.showGone();
             panel.showFault(this.#status?.fault || this.#fault);
-            await pause(this.#status?.live && !document.hidden ? POLL : IDLE_POLL);
+            if (this.#status?.stage === 'preparing') this.#expectLight();
+            await this.#pauseBetweenPolls();
         }
     }
 
@@ -81,7 +95,7 @@ class Viewer {
             const epoch = this.#status?.epoch;
             if (epoch) await this.#followBake(epoch).catch((error) => this.#fail(error));
             while (this.#fault && this.#status?.epoch === epoch) await pause(POLL);
-            await pause(POLL / 4);
+            await pause(BRISK_POLL);
         }
     }
 
@@ -97,8 +111,8 @@ class Viewer {
             this.renderer.finished = finished;
             if (finished && !changes.left) await this.#images; // A server that is done leaves after the next request.
             this.#arriving = !finished || changes.changed;
-            while (!this.#arriving && this.#status?.epoch === epoch) await pause(POLL / 4);
-            if (!changes.left && this.#arriving) await pause(document.hidden ? IDLE_POLL : POLL);
+            while (!this.#arriving && this.#status?.epoch === epoch) await pause(BRISK_POLL);
+            if (!changes.left && this.#arriving) await this.#pauseBetweenPolls();
         }
     }
 
@@ -118,7 +132,6 @@ class Viewer {
         panel.showLooks(looks, (index) => this.#chooseCamera(index));
         panel.showLegend(this.renderer.mode, looks.samples);
         if (first) this.#chooseCamera(0);
-        this.#steer();
         this.#images = scene.loadImages(epoch, () => this.#lightChanged()).catch((error) => {
             if (epoch === this.#epoch) this.#epoch = 0; // to be opened again when the server is back
             this.#fail(error);
@@ -145,9 +158,10 @@ class Viewer {
     }
 
     #steer() {
-        if (!this.#status?.live || !this.#epoch) return;
+        if (!this.#status?.live || !this.renderer.scene.looks) return;
         const view = panel.input('steer').checked ? this.camera.view() : null;
-        postView(this.#epoch, view).catch((error) => this.#fail(error));
+        this.#expectLight();
+        postView(view).catch((error) => this.#fail(error));
     }
 
     #resize() {

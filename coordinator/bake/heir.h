@@ -1,0 +1,12 @@
+/* What the bake of an edited job takes over from the one before it. */
+#pragma once
+
+#include "coordinator/bake.h"
+
+/* Between prepare_job and prepare_scene: borrows what need not be imported again. The earlier bake is left as it is,
+ * and must outlive the heir unless that succeeds it. `unchanged` is whether its document's files are. */
+void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged);
+
+/* Once it is imported, and nothing reads the earlier bake: takes what it borrowed. With `inherits`, it also takes the
+ * layout, survey, sight, guide and progress, as far as they still hold. The earlier bake can then only be freed. */
+void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits);
