@@ -37,14 +37,24 @@ static double next_guess(struct bracket bracket, double density, double fullness
     return least(most(guess, bracket.low + margin), bracket.high - margin);
 }
 
+static double pages_allowed(struct paper paper, uint32_t page_count)
+{
+    return least(page_count, 0.9 * most_texels(paper) / paper.side / paper.side);
+}
+
+static double likely_density(const struct plan *plan, uint32_t page_count)
+{
+    double texels = USUAL_OCCUPANCY * pages_allowed(plan->paper, page_count) * plan->paper.side * plan->paper.side;
+    return plan->density ? plan->density : least(sqrt(texels / shapes_area(plan->shapes)), HIGHEST_CHOSEN_DENSITY);
+}
+
 /* Replaces `best` with the densest plan found that fits in `page_count` pages. If there is none, because the padding
  * alone is too much for them, returns false and leaves it a modest density. */
 static bool fill_pages(struct plan *best, uint32_t page_count)
 {
     struct plan blank = *best;
     double page_area = (double)blank.paper.side * blank.paper.side;
-    double pages = least(page_count, 0.9 * most_texels(blank.paper) / page_area);
-    double first = least(sqrt(USUAL_OCCUPANCY * pages * page_area / shapes_area(blank.shapes)), HIGHEST_CHOSEN_DENSITY);
+    double pages = pages_allowed(blank.paper, page_count), first = likely_density(&blank, page_count);
     struct bracket bracket = {0, INFINITY};
     best->density = first / 2;
     blank.density = first;
@@ -104,8 +114,8 @@ static void warn_of_uvs(const struct plan *plan, const struct model *model, stru
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MOST_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct job *job, struct atlas *atlas, struct warnings *warnings,
-                 struct error *error)
+bool atlas_build(const struct model *model, const struct scene *scene, const struct job *job, struct atlas *atlas,
+                 struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
     struct paper paper = {job->lightmap_size / PAGE_GRAIN * PAGE_GRAIN, job->padding};
@@ -114,7 +124,8 @@ bool atlas_build(const struct model *model, const struct job *job, struct atlas 
                     job->path, paper.padding, paper.side);
     struct shapes shapes = shapes_find(model);
     struct plan plan = {.shapes = &shapes, .paper = paper, .density = job->texels_per_unit};
-    bool done = choose_plan(&plan, job, warnings, error);
+    bool done = shapes_situate(&shapes, model, scene, likely_density(&plan, job->max_pages), error)
+                && choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);
         plan_publish(&plan, atlas);

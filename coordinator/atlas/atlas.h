@@ -36,9 +36,10 @@ struct atlas {
     double texels_per_unit; /* the job's, or the one chosen for it */
 };
 
-/* The same bits on any number of threads. */
-bool atlas_build(const struct model *model, const struct job *job, struct atlas *atlas, struct warnings *warnings,
-                 struct error *error);
+/* The scene is the flat one of the model, or an empty one to look for no walls. The same bits on any number of threads.
+ */
+bool atlas_build(const struct model *model, const struct scene *scene, const struct job *job, struct atlas *atlas,
+                 struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

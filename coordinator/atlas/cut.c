@@ -1,230 +1,216 @@
-/* Cuts charts that are longer than a page along a grid. Every triangle at an edge that is cut gets the new vertex, in
- * whatever chart it lies, so the mesh stays free of T-junctions. */
+/* Cuts charts in two, again and again: along the thin walls that cross them, and then until they fit on a page. Every
+ * triangle at an edge that is cut gets the new vertex, in whatever chart it lies, so the mesh stays free of
+ * T-junctions.
+ */
 #include "common/memory.h"
+#include "coordinator/atlas/grouping.h"
+#include "coordinator/atlas/polygon.h"
 #include "coordinator/atlas/shape.h"
 
 static const double SNAP = 0.01; /* texels: a vertex this near a line is on it */
 
-/* Lines across one chart, a page apart. */
-struct grid {
-    point low, scale; /* from UV to cells */
-    uint32_t cells[2];
-    uint32_t first_cell; /* over all charts */
-    double snap;         /* in cells */
-};
-
-/* A new vertex on an edge. */
-struct mark {
-    uint64_t edge; /* its two points, the lower first */
-    double share;  /* of the way from that one */
-    double snap;   /* as such a share */
-};
-
-struct vertex {
-    point weights, uv;
-};
-
-struct polygon {
-    struct vertex *vertices; /* owned */
-    size_t count;
+/* Polygons of one chart, and the walls that cross them. Both arrays are owned. */
+struct part {
+    struct polygon *polygons;
+    struct wall *walls;
+    size_t count, wall_count;
 };
 
 struct cutter {
-    const struct patch *surface;
-    struct mark *marks;
-    size_t mark_count;
-    struct charting *result;
+    const struct shape *shape;
+    point scale; /* from UV to texels */
+    uint32_t room;
+    struct splits splits;
+    struct part done; /* polygons that know their new charts */
+    uint32_t chart_count;
 };
 
-static uint32_t cells_along(double texels, uint32_t room)
+static struct polygon polygon_of(const struct shape *shape, const struct piece *piece)
 {
-    return (uint32_t)most(ceil((texels - 0.5) / room), 1);
-}
-
-static double cell_coordinate(const struct grid *grid, point uv, int axis)
-{
-    point place = point_stretched(uv - grid->low, grid->scale);
-    return axis ? cimag(place) : creal(place);
-}
-
-static uint64_t edge_of(const struct patch *surface, uint32_t side, bool *backwards)
-{
-    uint64_t from = surface->corners[side], to = surface->corners[next_corner(side)];
-    *backwards = from > to;
-    return *backwards ? to << 32 | from : from << 32 | to;
-}
-
-static void mark_crossings(struct cutter *cutter, const struct grid *grid, const struct piece *piece)
-{
-    for (uint32_t k = 0; k < 3; k++)
-        for (int axis = 0; axis < 2; axis++) {
-            bool backwards;
-            uint64_t edge = edge_of(cutter->surface, 3 * piece->triangle + k, &backwards);
-            double from = cell_coordinate(grid, point_of(piece->uvs[(k + backwards) % 3]), axis);
-            double to = cell_coordinate(grid, point_of(piece->uvs[(k + !backwards) % 3]), axis);
-            double end = least(most(from, to) - grid->snap, grid->cells[axis]);
-            for (uint32_t line = (uint32_t)(least(from, to) + grid->snap) + 1; line < end; line++)
-                APPEND(cutter->marks, cutter->mark_count,
-                       (struct mark){edge, (line - from) / (to - from), grid->snap / fabs(to - from)});
-        }
-}
-
-static int compare_marks(const void *first, const void *second)
-{
-    const struct mark *a = first, *b = second;
-    if (a->edge != b->edge)
-        return a->edge < b->edge ? -1 : 1;
-    return a->share != b->share ? (a->share > b->share) - (a->share < b->share)
-                                : (a->snap > b->snap) - (a->snap < b->snap);
-}
-
-static void sort_marks(struct cutter *cutter)
-{
-    if (!cutter->marks)
-        return;
-    size_t kept = 0;
-    qsort(cutter->marks, cutter->mark_count, sizeof *cutter->marks, compare_marks);
-    for (size_t i = 0; i < cutter->mark_count; i++) {
-        struct mark mark = cutter->marks[i];
-        if (!kept || cutter->marks[kept - 1].edge != mark.edge
-            || mark.share - cutter->marks[kept - 1].share > mark.snap / 2)
-            cutter->marks[kept++] = mark;
-    }
-    cutter->mark_count = kept;
-}
-
-static size_t first_mark_from(const struct cutter *cutter, uint64_t edge)
-{
-    size_t low = 0, high = cutter->mark_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (cutter->marks[middle].edge < edge)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static struct vertex between(struct vertex a, struct vertex b, double share)
-{
-    return (struct vertex){a.weights + share * (b.weights - a.weights), a.uv + share * (b.uv - a.uv)};
-}
-
-/* The triangle with the marks on its edges. */
-static struct polygon polygon_of(const struct cutter *cutter, const struct piece *piece)
-{
-    struct polygon polygon = {0};
-    struct vertex corners[3];
-    for (int k = 0; k < 3; k++)
-        corners[k] = (struct vertex){point_of(piece->weights[k]), point_of(piece->uvs[k])};
+    const struct situation *situation = &shape->situation;
+    struct polygon polygon = {.triangle = piece->triangle, .chart = piece->chart};
     for (uint32_t k = 0; k < 3; k++) {
-        bool backwards;
-        uint64_t edge = edge_of(cutter->surface, 3 * piece->triangle + k, &backwards);
-        size_t first = first_mark_from(cutter, edge), count = first_mark_from(cutter, edge + 1) - first;
-        APPEND(polygon.vertices, polygon.count, corners[k]);
-        for (size_t i = 0; i < count; i++)
-            APPEND(polygon.vertices, polygon.count,
-                   between(corners[(k + backwards) % 3], corners[(k + !backwards) % 3],
-                           cutter->marks[first + (backwards ? count - 1 - i : i)].share));
+        struct vertex vertex = {.weights = point_of(piece->weights[k]),
+                                .uv = point_of(piece->uvs[k]),
+                                .name = shape->surface.corners[3 * piece->triangle + k]};
+        if (situation->wall_count)
+            vertex.position = situation_corner(situation, piece->triangle, k);
+        APPEND(polygon.vertices, polygon.count, vertex);
     }
     return polygon;
 }
 
-/* A fan round the middle uses every vertex, those in a row too, and has no triangle without area. */
-static void add_pieces(struct charting *result, struct polygon polygon, uint32_t triangle, uint32_t cell)
+static uint32_t pages_along(double texels, uint32_t room)
 {
-    struct vertex middle = {0};
-    for (size_t i = 0; i < polygon.count; i++)
-        middle = between(middle, polygon.vertices[i], 1.0 / (i + 1));
-    for (size_t i = 0; i < (polygon.count > 3 ? polygon.count : polygon.count / 3); i++) {
-        struct vertex corners[3] = {polygon.vertices[i], polygon.vertices[(i + 1) % polygon.count],
-                                    polygon.count == 3 ? polygon.vertices[2] : middle};
-        struct piece piece = {.triangle = triangle, .chart = cell};
-        for (int k = 0; k < 3; k++) {
-            piece.weights[k] = point_rounded(corners[k].weights);
-            piece.uvs[k] = point_rounded(corners[k].uv);
+    return (uint32_t)most(ceil((texels - 0.5) / room), 1);
+}
+
+/* A line across a box that is too long, a whole number of pages from its start. False if it fits. */
+static bool find_page_line(const struct cutter *cutter, struct bounds bounds, struct knife *knife)
+{
+    point size = point_stretched(bounds_size(bounds), cutter->scale);
+    uint32_t columns = pages_along(creal(size), cutter->room), rows = pages_along(cimag(size), cutter->room);
+    point across = columns > 1 ? point_at(creal(cutter->scale), 0) : point_at(0, cimag(cutter->scale));
+    uint32_t before = (columns > 1 ? columns : rows) / 2;
+    *knife = (struct knife){
+        .across = across, .level = point_dot(bounds.low, across) + (double)before * cutter->room, .snap = SNAP};
+    return before;
+}
+
+static struct knife knife_along(const struct cutter *cutter, const struct wall *wall)
+{
+    return (struct knife){.origin = wall->from, .normal = wall->normal, .snap = SNAP * cutter->shape->situation.texel};
+}
+
+static bool find_knife(const struct cutter *cutter, const struct part *part, struct knife *knife)
+{
+    if (part->wall_count) {
+        *knife = knife_along(cutter, part->walls);
+        return true;
+    }
+    struct bounds bounds = bounds_empty();
+    for (const struct polygon *polygon = part->polygons; polygon < part->polygons + part->count; polygon++)
+        for (size_t i = 0; i < polygon->count; i++)
+            bounds = bounds_with(bounds, polygon->vertices[i].uv);
+    return find_page_line(cutter, bounds, knife);
+}
+
+/* The first wall is the knife's, and others that lie along it are done with too. */
+static void share_walls(const struct part *part, const struct knife *knife, struct part halves[2])
+{
+    for (size_t i = 1; i < part->wall_count; i++) {
+        struct wall wall = part->walls[i];
+        double from = knife_height(knife, (struct vertex){.position = wall.from});
+        double to = knife_height(knife, (struct vertex){.position = wall.to});
+        for (int side = 0; side < 2; side++) {
+            if ((side ? most(from, to) : -least(from, to)) <= wall.slack)
+                continue;
+            struct wall piece = wall;
+            if (from * to < 0)
+                *((from > 0) == side ? &piece.to : &piece.from) =
+                    plus_scaled(wall.from, minus(wall.to, wall.from), from / (from - to));
+            APPEND(halves[side].walls, halves[side].wall_count, piece);
         }
-        APPEND(result->pieces, result->piece_count, piece);
     }
 }
 
-/* Shares a convex polygon between the two sides of a line. Vertices on the line go with the first half, and with the
- * second only where that starts and ends. A side that the polygon only touches gets nothing. */
-static void halve(const struct grid *grid, struct polygon polygon, int axis, uint32_t line, struct polygon halves[2])
+/* Takes the part. */
+static void cut_part(struct cutter *cutter, struct part part)
 {
-    bool reaches_first = false;
-    for (size_t i = 0; i < polygon.count; i++) {
-        struct vertex a = polygon.vertices[i], b = polygon.vertices[(i + 1) % polygon.count];
-        double before = cell_coordinate(grid, polygon.vertices[(i ? i : polygon.count) - 1].uv, axis) - line;
-        double from = cell_coordinate(grid, a.uv, axis) - line, to = cell_coordinate(grid, b.uv, axis) - line;
-        reaches_first |= from < -grid->snap;
-        if (from <= grid->snap)
-            APPEND(halves[0].vertices, halves[0].count, a);
-        if (from >= -grid->snap && most(before, most(from, to)) > grid->snap)
-            APPEND(halves[1].vertices, halves[1].count, a);
-        for (int side = 0; side < 2 && least(from, to) < -grid->snap && most(from, to) > grid->snap; side++)
-            APPEND(halves[side].vertices, halves[side].count, between(a, b, from / (from - to)));
+    struct knife knife;
+    struct part halves[2] = {0};
+    bool cuts = part.count && find_knife(cutter, &part, &knife);
+    for (size_t i = 0; i < part.count; i++) {
+        struct polygon pieces[2] = {0};
+        part.polygons[i].chart = cutter->chart_count;
+        if (cuts)
+            polygon_halve(part.polygons[i], &knife, &cutter->splits, pieces);
+        else
+            APPEND(cutter->done.polygons, cutter->done.count, part.polygons[i]);
+        for (int side = 0; side < 2; side++)
+            if (pieces[side].count)
+                APPEND(halves[side].polygons, halves[side].count, pieces[side]);
     }
-    if (!reaches_first && halves[1].count) {
-        free(halves[1].vertices);
-        halves[0].count = 0;
-        halves[1] = (struct polygon){duplicate(polygon.vertices, polygon.count, sizeof(struct vertex)), polygon.count};
-    }
+    cutter->chart_count += !cuts;
+    if (cuts)
+        share_walls(&part, &knife, halves);
+    free(part.polygons);
+    free(part.walls);
+    for (int side = 0; side < 2 && cuts; side++)
+        cut_part(cutter, halves[side]);
 }
 
-/* Columns and rows of a grid, up to but without `end`. */
-struct cells {
-    uint32_t first[2], end[2];
-};
-
-/* Frees the polygon. */
-static void clip(struct cutter *cutter, const struct grid *grid, struct polygon polygon, uint32_t triangle,
-                 struct cells cells)
+/* Long walls go first, which makes the fewest seams. Chance in the order keeps the halves of a size. */
+static uint64_t *order_walls(const struct situation *situation)
 {
-    int axis = cells.end[0] - cells.first[0] == 1;
-    if (cells.end[axis] - cells.first[axis] == 1) {
-        add_pieces(cutter->result, polygon, triangle,
-                   grid->first_cell + cells.first[1] * grid->cells[0] + cells.first[0]);
-    } else if (polygon.count) {
-        struct polygon halves[2] = {0};
-        struct cells before = cells, after = cells;
-        before.end[axis] = after.first[axis] = (cells.first[axis] + cells.end[axis]) / 2;
-        halve(grid, polygon, axis, after.first[axis], halves);
-        clip(cutter, grid, halves[0], triangle, before);
-        clip(cutter, grid, halves[1], triangle, after);
+    uint64_t *order = allocate(situation->wall_count, sizeof *order);
+    for (uint32_t i = 0; i < situation->wall_count; i++) {
+        float chance = (float)(i * 0x9e3779b9u >> 8) * 0x1p-24f;
+        order[i] = heaviest_first(length3(minus(situation->walls[i].to, situation->walls[i].from)) * (1 + chance), i);
     }
-    free(polygon.vertices);
+    qsort(order, situation->wall_count, sizeof *order, compare_keys);
+    return order;
+}
+
+/* Gives each chart's part the walls that it lies on both sides of. Returns whether there are any. */
+static bool assign_walls(const struct situation *situation, const struct charting *whole, struct part *parts)
+{
+    uint32_t *charts = allocate(whole->piece_count, sizeof *charts);
+    for (size_t i = 0; i < whole->piece_count; i++)
+        charts[whole->pieces[i].triangle] = whole->pieces[i].chart;
+    uint64_t *order = order_walls(situation);
+    bool any = false;
+    for (size_t i = 0; i < situation->wall_count; i++) {
+        const struct wall *wall = &situation->walls[(uint32_t)order[i]];
+        uint32_t before = wall->sides[0] - situation->first_triangle,
+                 behind = wall->sides[1] - situation->first_triangle;
+        if (before < whole->piece_count && behind < whole->piece_count && charts[before] == charts[behind]) {
+            APPEND(parts[charts[before]].walls, parts[charts[before]].wall_count, *wall);
+            any = true;
+        }
+    }
+    free(order);
+    free(charts);
+    return any;
+}
+
+static bool is_too_long(const struct cutter *cutter, const struct chart *chart)
+{
+    return find_page_line(cutter, chart->bounds, &(struct knife){0});
+}
+
+static void cut_chart(struct cutter *cutter, const struct piece *pieces, size_t count, struct part part)
+{
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        struct polygon polygon = polygon_of(cutter->shape, piece);
+        if (!part.wall_count || cutter->shape->surface.faces[piece->triangle].area > 0) {
+            APPEND(part.polygons, part.count, polygon);
+            continue;
+        }
+        for (int k = 0; k < 3; k++) /* Its place in space says nothing of its UV, so it stays behind. */
+            polygon.vertices[k].uv = 0;
+        APPEND(cutter->done.polygons, cutter->done.count, polygon);
+    }
+    cut_part(cutter, part);
+}
+
+/* A chart that is left whole keeps its number, and may still get vertices from its neighbours. */
+static void cut_charts(struct cutter *cutter, const struct charting *whole, const struct part *parts,
+                       struct charting *cut)
+{
+    bool *spared = allocate(whole->chart_count, sizeof *spared);
+    for (size_t i = 0; i < whole->chart_count; i++) {
+        const struct chart *chart = &whole->charts[i];
+        spared[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
+        if (!spared[i])
+            cut_chart(cutter, whole->pieces + chart->first_piece, chart->piece_count, parts[i]);
+    }
+    *cut = (struct charting){.unit = whole->unit};
+    for (const struct piece *piece = whole->pieces; piece < whole->pieces + whole->piece_count; piece++)
+        if (spared[piece->chart])
+            polygon_to_pieces(polygon_of(cutter->shape, piece), &cutter->splits, cut);
+    for (size_t i = 0; i < cutter->done.count; i++)
+        polygon_to_pieces(cutter->done.polygons[i], &cutter->splits, cut);
+    charting_gather(cut, cutter->chart_count);
+    free(spared);
 }
 
 void shape_cut_charts(const struct shape *shape, const struct charting *whole, point scale, uint32_t room,
                       struct charting *cut)
 {
-    struct grid *grids = allocate(whole->chart_count, sizeof *grids);
-    size_t cell_count = 0;
-    for (size_t i = 0; i < whole->chart_count; i++) {
-        point size = point_stretched(bounds_size(whole->charts[i].bounds), scale);
-        grids[i] = (struct grid){whole->charts[i].bounds.low,
-                                 scale / room,
-                                 {cells_along(creal(size), room), cells_along(cimag(size), room)},
-                                 cell_count,
-                                 SNAP / room};
-        cell_count += grids[i].cells[0] * grids[i].cells[1];
-    }
-    if (cell_count > whole->chart_count) {
-        struct cutter cutter = {.surface = &shape->surface, .result = cut};
-        const struct piece *end = whole->pieces + whole->piece_count;
-        *cut = (struct charting){.unit = whole->unit};
-        for (const struct piece *piece = whole->pieces; piece < end; piece++)
-            mark_crossings(&cutter, &grids[piece->chart], piece);
-        sort_marks(&cutter);
-        for (const struct piece *piece = whole->pieces; piece < end; piece++) {
-            const struct grid *grid = &grids[piece->chart];
-            clip(&cutter, grid, polygon_of(&cutter, piece), piece->triangle,
-                 (struct cells){.end = {grid->cells[0], grid->cells[1]}});
-        }
-        charting_gather(cut, cell_count);
-        free(cutter.marks);
-    }
-    free(grids);
+    struct cutter cutter = {.shape = shape,
+                            .scale = scale,
+                            .room = room,
+                            .splits.next_name = shape->surface.point_count,
+                            .chart_count = whole->chart_count};
+    struct part *parts = allocate(whole->chart_count, sizeof *parts);
+    bool needed =
+        whole == &shape->generated && shape->situation.wall_count && assign_walls(&shape->situation, whole, parts);
+    for (size_t i = 0; i < whole->chart_count; i++)
+        needed |= is_too_long(&cutter, &whole->charts[i]);
+    if (needed)
+        cut_charts(&cutter, whole, parts, cut);
+    free(parts);
+    free(cutter.done.polygons);
+    free(cutter.splits.slots);
 }

@@ -116,6 +116,19 @@ static void prepare_shapes(void *items, size_t first, size_t end)
     }
 }
 
+struct shape shape_twin(const struct shape *shape)
+{
+    struct shape twin = {.primitives = shape->primitives,
+                         .first_primitive = shape->first_primitive,
+                         .primitive_count = shape->primitive_count,
+                         .first_triangles =
+                             duplicate(shape->first_triangles, shape->primitive_count + 1, sizeof(uint32_t)),
+                         .uvs = shape->uvs,
+                         .axes = {shape->axes[0], shape->axes[1], shape->axes[2]}};
+    prepare_shapes(&twin, 0, 1);
+    return twin;
+}
+
 struct shapes shapes_find(const struct model *model)
 {
     struct candidate *candidates = allocate(model->instance_count, sizeof *candidates);
@@ -151,6 +164,7 @@ void shapes_free(struct shapes *shapes)
     for (struct shape *shape = shapes->items; shape < shapes->items + shapes->count; shape++) {
         free(shape->first_triangles);
         free(shape->objects);
+        free(shape->situation.walls);
         patch_free(&shape->surface);
         charting_free(&shape->authored.charting);
         free(shape->authored.islands);

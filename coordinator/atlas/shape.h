@@ -1,8 +1,9 @@
-/* The scene by what needs unwrapping: each mesh once for every way in which it is stretched. */
+/* The scene by what needs unwrapping: each mesh once for every way in which it is stretched, or crossed by walls. */
 #pragma once
 
 #include "coordinator/atlas/chart.h"
 #include "coordinator/atlas/patch.h"
+#include "coordinator/survey/walls.h"
 
 /* A mesh at a node: a run of instances, one for each primitive. */
 struct object {
@@ -18,6 +19,19 @@ struct authored {
     const char *flaw; /* what makes them unusable at any size, or NULL */
 };
 
+/* Where one object stands in the flat scene, and the thin walls that cross it there. */
+struct situation {
+    const struct scene *scene;
+    struct wall *walls; /* owned */
+    size_t wall_count;
+    uint32_t first_triangle;
+    bool mirrored;
+    float texel; /* the side of one */
+};
+
+/* `triangle` and `corner` are as the shape numbers them. */
+vec3 situation_corner(const struct situation *situation, uint32_t triangle, uint32_t corner);
+
 struct shape {
     const struct primitive *primitives; /* a run of the model's */
     uint32_t first_primitive, primitive_count;
@@ -26,6 +40,7 @@ struct shape {
     vec3 axes[3];           /* the mesh's, stretched as its objects stretch them, at about unit length */
     struct object *objects; /* owned, smallest first */
     size_t object_count;
+    struct situation situation; /* of the first, which stands for all */
 
     struct patch surface; /* a face for every triangle, with equal positions welded */
     double area;
@@ -44,6 +59,13 @@ bool continues_object(const struct model *model, size_t instance);
 /* The shapes of all lightmapped objects, welded, with their authored UVs read. */
 struct shapes shapes_find(const struct model *model);
 void shapes_free(struct shapes *shapes);
+
+/* Finds the walls that are too thin for about this many texels to a unit of the scene. May add shapes. */
+bool shapes_situate(struct shapes *shapes, const struct model *model, const struct scene *scene, double density,
+                    struct error *error);
+
+/* Another of the same mesh and stretch, with no objects yet. */
+struct shape shape_twin(const struct shape *shape);
 
 /* Of all their objects: the texels that a density of 1 would give them. */
 double shapes_area(const struct shapes *shapes);
@@ -68,6 +90,7 @@ struct verdict {
 /* `density` is in texels to a unit of the shape, and `room` is the longest side that fits on a page. */
 struct verdict shape_judge_uvs(const struct shape *shape, double density, uint32_t room);
 
-/* If any of the charts is longer than `room` texels at `scale`, gives a copy in which none is. */
+/* If any of the charts is longer than `room` texels at `scale`, or is generated and crossed by a wall, gives a copy in
+ * which none is. */
 void shape_cut_charts(const struct shape *shape, const struct charting *whole, point scale, uint32_t room,
                       struct charting *cut);

@@ -48,7 +48,7 @@ bool prepare_scene(struct bake *bake, struct error *error)
 
 bool prepare_layout(struct bake *bake, struct error *error)
 {
-    return atlas_build(&bake->model, &bake->job, &bake->atlas, &bake->layout_warnings, error)
+    return atlas_build(&bake->model, &bake->scene, &bake->job, &bake->atlas, &bake->layout_warnings, error)
            && bake_lay_out(bake, error);
 }
 

@@ -31,11 +31,7 @@ static const struct anchor *texel_seen(const struct borrowing *borrowing, struct
     if (hit.triangle == NONE || !borrowing->facets[hit.triangle] || ground_hit_back(plot->ground, ray, hit))
         return NULL;
     const struct facet *facet = &plot->layout->facets[borrowing->facets[hit.triangle] - 1];
-    const vec2 *at = facet->weights;
-    vec2 b = {at[1].x - at[0].x, at[1].y - at[0].y}, c = {at[2].x - at[0].x, at[2].y - at[0].y};
-    vec2 arm = {hit.weights.x - at[0].x, hit.weights.y - at[0].y};
-    float area = b.x * c.y - b.y * c.x;
-    vec2 weights = {(arm.x * c.y - arm.y * c.x) / area, (b.x * arm.y - b.y * arm.x) / area};
+    vec2 weights = facet_weights(facet, hit.weights);
     if (!(weights.x >= 0 && weights.y >= 0 && weights.x + weights.y <= 1))
         return NULL;
     vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);

@@ -2,6 +2,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/finish/planes.h"
+#include "coordinator/finish/shield.h"
 
 #define FILL_DEPTH 1.5f /* texels from a solid's edge: a lookup outside it reads no centre deeper than root 2 */
 
@@ -10,6 +11,7 @@ struct filling {
     const struct lightmap *map;
     struct planes planes;
     uint32_t *owners;
+    uint32_t *sources; /* for each texel, the one whose light it shows */
 };
 
 /* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out.
@@ -26,10 +28,10 @@ static float depth_towards(const struct ground *ground, const struct stand *from
 }
 
 /* A wall has two sides, and a texel in it takes the light of the one that its centre is nearer to. */
-static void fill_buried(const struct filling *filling, int x, int y)
+static size_t source_of_buried(const struct filling *filling, int x, int y)
 {
     const struct plot *plot = filling->plot;
-    const struct anchor *buried = plot_anchor(plot, x, y), *source = NULL;
+    const struct anchor *buried = plot_anchor(plot, x, y), *source = buried;
     float least = INFINITY;
     for (int i = 0; i < 25; i++) {
         int across = i % 5 - 2, down = i / 5 - 2;
@@ -43,8 +45,7 @@ static void fill_buried(const struct filling *filling, int x, int y)
             source = other;
         }
     }
-    if (source)
-        planes_copy(&filling->planes, buried - plot->anchors, source - plot->anchors);
+    return source - plot->anchors;
 }
 
 static void fill_texel_rows(void *context, size_t first, size_t end)
@@ -57,8 +58,9 @@ static void fill_texel_rows(void *context, size_t first, size_t end)
             enum texel_state state = filling->map->states[at];
             if (state == TEXEL_EMPTY)
                 continue;
-            if (state == TEXEL_BURIED)
-                fill_buried(filling, x, y);
+            filling->sources[at] = state == TEXEL_BURIED ? source_of_buried(filling, x, y) : at;
+            if (filling->sources[at] != at)
+                planes_copy(&filling->planes, at, filling->sources[at]);
             bool open = state == TEXEL_BAKED && filling->map->samples[at] && !plot_count_bonds(plot, x, y, BOND_WALLED);
             filling->owners[at] = open ? plot->anchors[at].chart + 1 : UNOWNED;
         }
@@ -150,9 +152,12 @@ static void fill_gutter_rows(void *context, size_t first, size_t end)
 
 uint32_t *fill_page(const struct plot *plot, struct lightmap *map)
 {
-    struct filling filling = {plot, map, lightmap_planes(map),
-                              allocate((size_t)plot->width * plot->height, sizeof(uint32_t))};
+    size_t area = (size_t)plot->width * plot->height;
+    struct filling filling = {plot, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
+                              allocate(area, sizeof(uint32_t))};
     parallel_for(plot->height, 8, fill_texel_rows, &filling);
+    shield_dark_sides(plot, map, filling.sources, filling.owners);
+    free(filling.sources);
     parallel_for(plot->height, 8, fill_gutter_rows, &filling);
     return filling.owners;
 }

@@ -4,19 +4,15 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "coordinator/survey/boxes.h"
 
 #define SMOOTH_COSINE 0.9975f /* four degrees */
 #define GAP 0.05f             /* of a texel: edges that are nearer than this meet */
 
-enum { FACET_RUN = 1 << 14, TABLE_SIZE = 8 * FACET_RUN, EDGE_RUN = 1 << 10, LEAF_EDGES = 4 };
-
-struct box {
-    vec3 low, high;
-};
+enum { FACET_RUN = 1 << 14, TABLE_SIZE = 8 * FACET_RUN, EDGE_RUN = 1 << 10 };
 
 /* An edge of a chart. */
 struct edge {
-    uint64_t order; /* along a curve that keeps neighbours in space together */
     uint32_t facet, corner;
     vec3 from, to;
     float gap; /* in space */
@@ -32,8 +28,8 @@ struct search {
     const struct layout *layout;
     bool *inner; /* for each edge of each facet, whether another facet is known to go on from it on the page */
     struct edge *edges;
-    size_t edge_count, leaf_count;
-    struct box *boxes;       /* a binary tree over the edges: node n has children 2n and 2n + 1 */
+    size_t edge_count;
+    struct box_tree tree;    /* of those */
     struct seam_list *found; /* by each run of edges */
 };
 
@@ -109,56 +105,10 @@ static void add_edge(struct search *search, uint32_t index, uint32_t corner)
         APPEND(search->edges, search->edge_count, edge);
 }
 
-static struct box edge_box(const struct edge *edge)
+static struct box edge_box(const void *edges, uint32_t index)
 {
-    return (struct box){minus(min3(edge->from, edge->to), splat(edge->gap)),
-                        plus(max3(edge->from, edge->to), splat(edge->gap))};
-}
-
-static struct box joined(struct box a, struct box b)
-{
-    return (struct box){min3(a.low, b.low), max3(a.high, b.high)};
-}
-
-static const struct box no_box = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-
-static uint64_t morton_order(vec3 point, struct box bounds)
-{
-    vec3 cell = scaled(minus(point, bounds.low), 0xfffff / largest(minus(bounds.high, bounds.low)));
-    uint64_t x = cell.x, y = cell.y, z = cell.z, order = 0;
-    for (int bit = 20; bit--;)
-        order = order << 3 | (x >> bit & 1) << 2 | (y >> bit & 1) << 1 | (z >> bit & 1);
-    return order;
-}
-
-static int by_order(const void *left, const void *right)
-{
-    const struct edge *a = left, *b = right;
-    if (a->order != b->order)
-        return a->order < b->order ? -1 : 1;
-    return a->facet != b->facet ? (a->facet < b->facet ? -1 : 1) : (int)a->corner - (int)b->corner;
-}
-
-static void build_tree(struct search *search)
-{
-    struct box bounds = no_box;
-    for (size_t i = 0; i < search->edge_count; i++)
-        bounds = joined(bounds, edge_box(&search->edges[i]));
-    for (struct edge *edge = search->edges; edge < search->edges + search->edge_count; edge++)
-        edge->order = morton_order(scaled(plus(edge->from, edge->to), 0.5f), bounds);
-    qsort(search->edges, search->edge_count, sizeof *search->edges, by_order);
-
-    for (search->leaf_count = 1; search->leaf_count * LEAF_EDGES < search->edge_count;)
-        search->leaf_count *= 2;
-    struct box *boxes = search->boxes = allocate(2 * search->leaf_count, sizeof *boxes);
-    for (size_t leaf = 0; leaf < search->leaf_count; leaf++) {
-        struct box box = no_box;
-        for (size_t i = leaf * LEAF_EDGES; i < (leaf + 1) * LEAF_EDGES && i < search->edge_count; i++)
-            box = joined(box, edge_box(&search->edges[i]));
-        boxes[search->leaf_count + leaf] = box;
-    }
-    for (size_t node = search->leaf_count; --node;)
-        boxes[node] = joined(boxes[2 * node], boxes[2 * node + 1]);
+    const struct edge *edge = (const struct edge *)edges + index;
+    return box_round(edge->from, edge->to, edge->to, edge->gap);
 }
 
 static vec3 edge_point(const struct edge *edge, float share)
@@ -216,42 +166,36 @@ static bool match(const struct search *search, const struct edge *a, const struc
            && dot3(inward(search, a), inward(search, b)) < 0.5f && are_lit_alike(search, a, b);
 }
 
-static bool touch(struct box a, struct box b)
-{
-    return largest(max3(minus(a.low, b.high), minus(b.low, a.high))) <= 0;
-}
+struct matching {
+    const struct search *search;
+    uint32_t edge;
+    struct seam_list *list;
+};
 
-/* Matches an edge with the later ones among the `span` that a node holds from `first` on. */
-static void match_under(const struct search *search, size_t index, struct box box, size_t node, size_t first,
-                        size_t span)
+static bool match_later(void *context, uint32_t other)
 {
-    if (first + span <= index + 1 || !touch(box, search->boxes[node]))
-        return;
-    if (span > LEAF_EDGES) {
-        match_under(search, index, box, 2 * node, first, span / 2);
-        match_under(search, index, box, 2 * node + 1, first + span / 2, span / 2);
-        return;
-    }
-    struct seam_list *list = &search->found[index / EDGE_RUN];
+    const struct matching *matching = context;
+    const struct edge *edges = matching->search->edges;
     struct seam seam;
-    for (size_t i = first; i < first + span && i < search->edge_count; i++)
-        if (i > index && touch(box, edge_box(&search->edges[i]))
-            && match(search, &search->edges[index], &search->edges[i], &seam))
-            APPEND(list->seams, list->count, seam);
+    if (other > matching->edge && match(matching->search, &edges[matching->edge], &edges[other], &seam))
+        APPEND(matching->list->seams, matching->list->count, seam);
+    return false;
 }
 
 static void match_edges(void *context, size_t first, size_t end)
 {
     const struct search *search = context;
-    for (size_t i = first; i < end; i++)
-        match_under(search, i, edge_box(&search->edges[i]), 1, 0, search->leaf_count * LEAF_EDGES);
+    for (size_t i = first; i < end; i++) {
+        struct matching matching = {search, search->tree.order[i], &search->found[first / EDGE_RUN]};
+        box_tree_search(&search->tree, edge_box(search->edges, matching.edge), match_later, &matching);
+    }
 }
 
 static struct seam_list match_all(struct search *search)
 {
     size_t runs = (search->edge_count + EDGE_RUN - 1) / EDGE_RUN;
     search->found = allocate(runs, sizeof *search->found);
-    build_tree(search);
+    search->tree = box_tree_create(search->edges, search->edge_count, edge_box);
     parallel_for(search->edge_count, EDGE_RUN, match_edges, search);
     struct seam_list all = {0};
     for (size_t run = 0; run < runs; run++) {
@@ -269,10 +213,10 @@ struct seam *find_seams(const struct scene *scene, const struct layout *layout, 
     for (size_t edge = 0; edge < 3 * layout->facet_count; edge++)
         if (!search.inner[edge])
             add_edge(&search, edge / 3, edge % 3);
-    struct seam_list all = search.edge_count ? match_all(&search) : (struct seam_list){0};
+    struct seam_list all = match_all(&search);
     free(search.inner);
     free(search.edges);
-    free(search.boxes);
+    box_tree_free(&search.tree);
     free(search.found);
     *count = all.count;
     return all.seams;

@@ -5,10 +5,13 @@ enum {
     ZENITH = 12,
     MOST_WALLED = 6,    /* directions in which other objects may close a solid that lacks a side */
     MOST_CROSSINGS = 5, /* of faces by one ray */
-    WALL_REACH = 3,     /* texels */
+    ESCAPE_RAYS = 256,
+    WALL_REACH = 3, /* texels */
 };
 
-#define WALL_NEARNESS 2.0f /* what closes a solid is no farther than this many times its own farthest face */
+#define LEAST_SLOPE 0.3f     /* the sine of its angle, for a surface that can be sunk in a floor */
+#define LEAST_LEVELNESS 0.5f /* the cosine of a floor's slope */
+#define WALL_NEARNESS 2.0f   /* what closes a solid is no farther than this many times its own farthest face */
 
 /* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
 static const vec3 directions[ZENITH + 1] = {
@@ -65,6 +68,11 @@ struct ray ground_path(const struct ground *ground, const struct stand *from, co
 bool ground_covers(const struct ground *ground, const struct stand *stand)
 {
     return ground_stops(ground, ground_ray(ground, stand, stand->normal, HAIR * stand->size));
+}
+
+vec3 ground_normal(const struct ground *ground, uint32_t triangle)
+{
+    return normalised(face_vector(triangle_corners(ground->scene, ground->scene->triangles[triangle])));
 }
 
 bool ground_hit_back(const struct ground *ground, struct ray ray, struct hit hit)
@@ -154,6 +162,43 @@ bool ground_encloses(const struct ground *ground, vec3 point, vec3 up, uint32_t 
     return is_walled_in(ground, sightings);
 }
 
+vec3 spread_direction(int index, int count, vec3 up)
+{
+    float height = ((float)index + 0.5f) / (float)count, turn = 2.3999632f * (float)index;
+    float radius = sqrtf(1 - square(height));
+    return from_frame(frame_about(up), (vec3){radius * cosf(turn), radius * sinf(turn), height});
+}
+
+bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group)
+{
+    for (int i = 0; i < ESCAPE_RAYS; i++) {
+        struct ray ray = {point, FAR, spread_direction(i, ESCAPE_RAYS, up), 0, passed_group};
+        if (!leaves_a_solid(ground, ray, tracer_closest(ground->tracer, ray)))
+            return true;
+    }
+    return false;
+}
+
+/* Rays run up and down the surface. A wall under a one-sided roof comes down to a floor, and so is in a room. */
+bool ground_is_underground(const struct ground *ground, const struct stand *stand)
+{
+    vec3 normal = stand->normal, uphill = normalised(plus_scaled((vec3){0, 1, 0}, normal, -normal.y));
+    if (!(uphill.y > LEAST_SLOPE))
+        return false;
+    struct ray ray = ground_ray(ground, stand, uphill, WALL_REACH * stand->size);
+    ray.origin = plus_scaled(ray.origin, normal, HAIR * stand->size);
+    struct hit cover = tracer_closest(ground->tracer, ray);
+    if (!ground_hit_back(ground, ray, cover) || !(ground_normal(ground, cover.triangle).y > LEAST_LEVELNESS))
+        return false;
+    ray.direction = scaled(uphill, -1);
+    ray.reach = FAR;
+    struct hit floor = tracer_closest(ground->tracer, ray);
+    if (floor.triangle == NONE || ground_hit_back(ground, ray, floor))
+        return true;
+    vec3 foot = plus_scaled(ray.origin, ray.direction, greater(floor.distance - HAIR * stand->size, 0));
+    return !ground_stops(ground, (struct ray){foot, WALL_REACH * stand->size, scaled(normal, -1), 0, ray.passed_group});
+}
+
 bool ground_buries(const struct ground *ground, const struct stand *stand)
 {
     struct frame frame = frame_about(stand->normal);
@@ -162,7 +207,8 @@ bool ground_buries(const struct ground *ground, const struct stand *stand)
     for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
         ray.direction = from_frame(frame, directions[i]);
         if (ground_hit_back(ground, ray, tracer_closest(ground->tracer, ray)))
-            return ground_encloses(ground, ray.origin, stand->normal, ray.passed_group);
+            return ground_encloses(ground, ray.origin, stand->normal, ray.passed_group)
+                   || ground_is_underground(ground, stand);
     }
     return false;
 }

@@ -6,6 +6,8 @@
 /* Neighbours on a page that are farther apart than this many texels lie either side of a slit in their chart. */
 #define NEIGHBOUR_REACH 6.0f
 
+#define OVERREACH 0.03f /* of the way from a fragment's middle to its corner */
+
 static struct spot fragment_spot(const struct fragment *fragment, vec2 place)
 {
     return (struct spot){fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
@@ -33,20 +35,34 @@ static vec2 fragment_middle(const struct fragment *fragment)
 /* From the weights rather than the corners' positions, which round away a speck. */
 static float fragment_area(const struct scene *scene, const struct fragment *fragment)
 {
-    const vec2 *at = fragment->corners;
-    float share = (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
     struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
-    return fabsf(share) * length3(face_vector(whole)) * (is_parallelogram(fragment) ? 1 : 0.5f);
+    return fabsf(doubled_area(fragment->corners)) * length3(face_vector(whole))
+           * (is_parallelogram(fragment) ? 1 : 0.5f);
+}
+
+vec2 weights_under(struct corners corners, vec3 point)
+{
+    vec3 face = face_vector(corners), arm = minus(point, corners.a);
+    float area = length3(face);
+    vec3 normal = scaled(face, 1 / area);
+    return (vec2){dot3(cross3(arm, minus(corners.c, corners.a)), normal) / area,
+                  dot3(cross3(minus(corners.b, corners.a), arm), normal) / area};
 }
 
 /* The place in a triangle under a point, or one on its edge if the point is beyond that. */
 static vec2 place_under(struct corners corners, vec3 point)
 {
-    vec3 face = face_vector(corners), arm = minus(point, corners.a);
-    float u = dot3(cross3(arm, minus(corners.c, corners.a)), face);
-    float v = dot3(cross3(minus(corners.b, corners.a), arm), face);
-    float whole = greater(u, 0) + greater(v, 0) + greater(dot3(face, face) - u - v, 0);
-    return whole > 0 ? (vec2){greater(u, 0) / whole, greater(v, 0) / whole} : (vec2){0, 0};
+    vec2 weights = weights_under(corners, point);
+    float u = greater(weights.x, 0), v = greater(weights.y, 0), whole = u + v + greater(1 - weights.x - weights.y, 0);
+    return isnormal(whole) ? (vec2){u / whole, v / whole} : (vec2){0, 0};
+}
+
+vec2 facet_weights(const struct facet *facet, vec2 weights)
+{
+    const vec2 *at = facet->weights;
+    float area = doubled_area(at);
+    return (vec2){doubled_area((vec2[]){at[0], weights, at[2]}) / area,
+                  doubled_area((vec2[]){at[0], at[1], weights}) / area};
 }
 
 static struct spot spot_nearest(const struct scene *scene, const struct parcel *parcel, vec3 point)
@@ -111,6 +127,17 @@ int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
     return best;
 }
 
+/* A corner of a fragment. It goes a little too far where its triangle does go on, so that a wall is found which stands
+ * within rounding of the texel's edge. */
+static struct spot corner_spot(const struct fragment *fragment, vec2 corner)
+{
+    vec2 middle = fragment_middle(fragment);
+    struct spot beyond = fragment_spot(
+        fragment, (vec2){corner.x + OVERREACH * (corner.x - middle.x), corner.y + OVERREACH * (corner.y - middle.y)});
+    vec2 at = beyond.weights;
+    return at.x > 0 && at.y > 0 && at.x + at.y < 1 ? beyond : fragment_spot(fragment, corner);
+}
+
 void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
                 struct stand rim[RIM_COUNT])
 {
@@ -128,7 +155,7 @@ void parcel_rim(const struct ground *ground, const struct parcel *parcel, const 
             for (int side = 0; side < RIM_COUNT; side++)
                 if (reaches[side] > farthest[side]) {
                     farthest[side] = reaches[side];
-                    spots[side] = fragment_spot(fragment, places[corner]);
+                    spots[side] = corner_spot(fragment, places[corner]);
                 }
         }
     }
@@ -222,12 +249,4 @@ void plot_free(struct plot *plot)
     free(plot->anchors);
     free(plot->bonds);
     *plot = (struct plot){0};
-}
-
-int plot_count_bonds(const struct plot *plot, int x, int y, enum bond bond)
-{
-    size_t at = (size_t)y * plot->width + x;
-    return (plot->bonds[at][0] == bond) + (plot->bonds[at][1] == bond)
-           + ((x ? plot->bonds[at - 1][0] : BOND_NONE) == bond)
-           + ((y ? plot->bonds[at - plot->width][1] : BOND_NONE) == bond);
 }

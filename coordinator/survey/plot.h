@@ -50,8 +50,32 @@ static inline const struct anchor *plot_anchor(const struct plot *plot, int x, i
     return anchor->coverage > 0 ? anchor : NULL;
 }
 
+/* At a texel's right, lower, left or upper side, from 0 to 3. */
+static inline enum bond plot_bond(const struct plot *plot, int x, int y, int side)
+{
+    x -= side == 2;
+    y -= side == 3;
+    return x < 0 || y < 0 ? BOND_NONE : plot->bonds[(size_t)y * plot->width + x][side % 2];
+}
+
 /* How many of a texel's four sides have this bond. */
-int plot_count_bonds(const struct plot *plot, int x, int y, enum bond bond);
+static inline int plot_count_bonds(const struct plot *plot, int x, int y, enum bond bond)
+{
+    int count = 0;
+    for (int side = 0; side < 4; side++)
+        count += plot_bond(plot, x, y, side) == bond;
+    return count;
+}
+
+/* Positive if the corners run from the x axis towards the y axis. */
+static inline float doubled_area(const vec2 at[3])
+{
+    return (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
+}
+
+/* From a point to weights on a triangle, and from those to weights on one of its facets. Both may lie outside. */
+vec2 weights_under(struct corners corners, vec3 point);
+vec2 facet_weights(const struct facet *facet, vec2 weights);
 
 void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT]);
 

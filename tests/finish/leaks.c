@@ -2,11 +2,6 @@
 
 static const float angles[] = {0, 0.3f, PI / 4};
 
-static struct shape crate(float half, float bottom, float top)
-{
-    return shape_box((vec3){-half, bottom, -half}, (vec3){half, top, half});
-}
-
 static void check_lit_to_its_foot(const char *what, struct shape thing, float half, float angle)
 {
     struct sketch sketch = stage_with(2, shape_turned(thing, angle));
@@ -95,10 +90,10 @@ TEST_WITH_DENOISERS(leaks, nothing_is_blurred_through_a_thin_wall)
     for (size_t i = 0; i < 2 * COUNT_OF(angles); i++) {
         float half = i % 2 ? 0.5f : 0.52f, angle = angles[i / 2];
         struct shape room = shape_turned(crate(half, -0.1f, 0.5f), angle);
-        struct sketch sketch = stage_with(2, i % 2 ? shape_flipped(room) : room);
+        struct sketch sketch = uncut_stage_with(2, i % 2 ? shape_flipped(room) : room);
         const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\ndenoise: %s", denoiser);
         CHECK(light_round(baked, half - 3 * TEXEL, angle).most == 0);
-        CHECK(light_round(baked, half + 1.6f * TEXEL, angle).least > 1.4f);
+        CHECK(light_round(baked, half + 3 * TEXEL, angle).least > 1.4f);
     }
 }
 
@@ -107,7 +102,7 @@ TEST(leaks, a_floor_may_reach_a_little_past_its_walls)
     static const float overshoots[] = {0.01f, 0.2f, 0.4f, 0.6f};
     for (size_t i = 0; i < COUNT_OF(overshoots); i++) {
         float half = 0.5f - overshoots[i] * TEXEL;
-        struct sketch sketch = stage_with(1, shape_flipped(crate(half, -0.1f, 0.5f)));
+        struct sketch sketch = uncut_stage_with(1, shape_flipped(crate(half, -0.1f, 0.5f)));
         CHECK(light_round(bake_sketch(&sketch, "cpu", SKY NOON FILTERED), half - 0.001f, 0).most == 0);
     }
 }
@@ -130,7 +125,7 @@ TEST(leaks, open_and_see_through_things_bury_nothing)
                   shape_turned(shape_quad((vec3){0.3f, -0.01f, 0}, (vec3){0.2f, 0.1f, 0}, (vec3){0, 0.1f, 0.2f}), i));
     shape_add(&things, shape_moved(booth(0.3f, 0.5f), (vec3){-1.4f, 0, 0}));
     shape_add(&things, shape_moved(shape_fence(0.4f, 0, 0.4f), (vec3){0, 0, 1.4f}));
-    struct sketch sketch = stage_with(4, things);
+    struct sketch sketch = uncut_stage_with(4, things);
     int glass = sketch_material(&sketch, (struct sketch_material){.albedo = splat(1), .transmission = 1});
     sketch_add(&sketch, "tank", shape_moved(crate(0.3f, -0.1f, 0.5f), (vec3){1.4f, 0, 0}), glass);
     const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\nobjects: [{match: t*, lightmap: false}]");

@@ -15,6 +15,11 @@ struct shape shape_turned(struct shape shape, float angle)
     return shape;
 }
 
+struct shape crate(float half, float bottom, float top)
+{
+    return shape_box((vec3){-half, bottom, -half}, (vec3){half, top, half});
+}
+
 struct shape shape_fence(float half, float bottom, float top)
 {
     struct shape fence = shape_quad((vec3){-half, bottom, half}, (vec3){2 * half, 0, 0}, (vec3){0, top - bottom, 0});
@@ -39,6 +44,14 @@ struct sketch stage(float size)
 struct sketch stage_with(float size, struct shape shape)
 {
     struct sketch sketch = stage(size);
+    sketch_add(&sketch, "thing", shape, black(&sketch));
+    return sketch;
+}
+
+struct sketch uncut_stage_with(float size, struct shape shape)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "floor", shape_with(shape_floor(size, 0), SHAPE_UVS | SHAPE_LIGHTMAP_UVS), black(&sketch));
     sketch_add(&sketch, "thing", shape, black(&sketch));
     return sketch;
 }

@@ -25,12 +25,14 @@
 vec3 turned(vec3 point, float angle);
 struct shape shape_turned(struct shape shape, float angle);
 
-/* The four sides of a box about the Y axis, facing outwards. */
+/* A box about the Y axis, and its four sides alone. They face outwards. */
+struct shape crate(float half, float bottom, float top);
 struct shape shape_fence(float half, float bottom, float top);
 
 /* A sketch of a black floor at y = 0, and the same with one more black thing. */
 struct sketch stage(float size);
 struct sketch stage_with(float size, struct shape shape);
+struct sketch uncut_stage_with(float size, struct shape shape); /* the floor keeps its own UVs */
 int black(struct sketch *sketch);
 
 struct range {

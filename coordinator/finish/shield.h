@@ -1,0 +1,8 @@
+/* For thin walls that a chart could not be cut along. */
+#pragma once
+
+#include "coordinator/finish/fill.h"
+
+/* Gives the darker side's light to the texels that lookups read from both sides of a wall. `sources` says whose light
+ * each texel of the page shows by now, and `owners` is as fill_page returns it. */
+void shield_dark_sides(const struct plot *plot, const struct lightmap *map, const uint32_t *sources, uint32_t *owners);

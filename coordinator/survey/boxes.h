@@ -1,0 +1,42 @@
+/* Finds which of many boxes touch another. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernels/vector.h"
+
+struct box {
+    vec3 low, high;
+};
+
+static inline struct box box_empty(void)
+{
+    return (struct box){splat(INFINITY), splat(-INFINITY)};
+}
+
+static inline struct box box_joined(struct box a, struct box b)
+{
+    return (struct box){min3(a.low, b.low), max3(a.high, b.high)};
+}
+
+static inline struct box box_round(vec3 a, vec3 b, vec3 c, float margin)
+{
+    return (struct box){minus(min3(a, min3(b, c)), splat(margin)), plus(max3(a, max3(b, c)), splat(margin))};
+}
+
+/* A binary tree over items that lie along a curve which keeps neighbours together. */
+struct box_tree {
+    struct box (*box_of)(const void *items, uint32_t item);
+    const void *items;
+    uint32_t *order;   /* owned */
+    struct box *boxes; /* owned: node n has children 2n and 2n + 1 */
+    size_t count, leaf_count;
+};
+
+/* The items must outlive it. */
+struct box_tree box_tree_create(const void *items, size_t count, struct box (*box_of)(const void *, uint32_t));
+void box_tree_free(struct box_tree *tree);
+
+/* Visits the items that touch the box until a visit returns true, and says whether one did. */
+bool box_tree_search(const struct box_tree *tree, struct box box, bool (*visit)(void *context, uint32_t item),
+                     void *context);

@@ -1,0 +1,252 @@
+/* Triangles are crossed with each other to find where one stands on another. Rays then tell a thin wall with open
+ * ground on both sides from a corner, a post, a kerb, or the side of a solid. Lengths are in texels. */
+#include "coordinator/survey/walls.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "coordinator/survey/boxes.h"
+#include "coordinator/survey/ground.h"
+#include "kernels/material.h"
+
+#define THIN 3.0f          /* a lookup's texels are up to twice root 2 apart */
+#define LEAST_WIDTH 0.5f   /* of a triangle that may be part of a wall */
+#define MOST_LEAN 0.95f    /* the cosine between a wall's normal and the ground's */
+#define NICETY 0.02f       /* nearer than this is the same place */
+#define STEP_ASIDE 0.5f    /* the survey copes with a narrower strip behind a wall */
+#define STRIDE 1.5f        /* a wall is at least two of these long, and one high */
+#define TRIAL_SPACING 8.0f /* along a wall, which something may stand against */
+#define LEAST_HOLLOW 8.0f  /* across a solid that might be a room */
+
+enum { TRIANGLE_RUN = 1 << 10, MOST_TRIALS = 16 };
+
+struct search {
+    struct ground ground;
+    const float *sizes;
+    uint32_t *panels; /* triangles that may be parts of walls */
+    size_t panel_count;
+    struct box_tree tree;
+    struct walls *found; /* by each run of triangles */
+};
+
+/* A triangle, and the panel in hand that stands on it. */
+struct crossing {
+    const struct search *search;
+    uint32_t triangle;
+    struct corners corners;
+    vec3 up;
+    float size;
+
+    vec3 normal;  /* the panel's */
+    vec3 forward; /* along the ground, out of the panel's front */
+    vec3 rise;    /* up the panel, at right angles to its foot */
+};
+
+static struct corners corners_of(const struct search *search, uint32_t triangle)
+{
+    return triangle_corners(search->ground.scene, search->ground.scene->triangles[triangle]);
+}
+
+static struct ray ray_from(const struct crossing *crossing, vec3 origin, vec3 direction, float texels)
+{
+    struct stand from = {.spot.triangle = crossing->triangle, .position = origin};
+    return ground_ray(&crossing->search->ground, &from, direction, texels * crossing->size);
+}
+
+/* Where the panel is a hair above the triangle's plane. */
+static bool find_foot(const struct crossing *crossing, struct corners panel, vec3 ends[2])
+{
+    vec3 points[3] = {panel.a, panel.b, panel.c};
+    float heights[3];
+    for (int i = 0; i < 3; i++)
+        heights[i] = dot3(minus(points[i], crossing->corners.a), crossing->up) - HAIR * crossing->size;
+    int count = 0;
+    for (int i = 0, next = 1; i < 3; i++, next = (i + 1) % 3)
+        if ((heights[i] > 0) != (heights[next] > 0))
+            ends[count++] =
+                plus_scaled(points[i], minus(points[next], points[i]), heights[i] / (heights[i] - heights[next]));
+    return count == 2;
+}
+
+/* Keeps the part that is over the triangle or on its edge. */
+static bool trim_foot(const struct crossing *crossing, vec3 ends[2])
+{
+    vec3 points[3] = {crossing->corners.a, crossing->corners.b, crossing->corners.c}, span = minus(ends[1], ends[0]);
+    float first = 0, last = 1, nicety = NICETY * crossing->size;
+    for (int i = 0; i < 3; i++) {
+        vec3 inward = normalised(cross3(crossing->up, minus(points[(i + 1) % 3], points[i])));
+        float depth = dot3(minus(ends[0], points[i]), inward) + nicety, gain = dot3(span, inward);
+        if (depth < 0 && depth + gain < 0)
+            return false;
+        first = depth < 0 ? greater(first, -depth / gain) : first;
+        last = depth + gain < 0 ? lesser(last, -depth / gain) : last;
+    }
+    ends[1] = plus_scaled(ends[0], span, last);
+    ends[0] = plus_scaled(ends[0], span, first);
+    return (last - first) * length3(span) > 4 * nicety;
+}
+
+/* From the panel to the last face behind it that looks the other way; 0 if there is none near. */
+static float find_thickness(const struct crossing *crossing, vec3 point)
+{
+    const struct ground *ground = &crossing->search->ground;
+    vec3 behind = plus_scaled(point, crossing->forward, -THIN * crossing->size);
+    struct ray ray = ray_from(crossing, behind, crossing->forward, THIN - NICETY);
+    struct hit hit = tracer_closest(ground->tracer, ray);
+    return hit.triangle == NONE || ground_hit_back(ground, ray, hit) ? 0 : THIN * crossing->size - hit.distance;
+}
+
+/* The same object's surface a step away from a face of the wall, unless it ends there or something lies on it. */
+static bool step_aside(const struct crossing *crossing, vec3 point, vec3 away, struct stand *stand)
+{
+    const struct ground *ground = &crossing->search->ground;
+    vec3 above = plus_scaled(point, plus(away, crossing->rise), STEP_ASIDE * crossing->size);
+    struct ray ray = ray_from(crossing, above, scaled(crossing->rise, -1), THIN * STEP_ASIDE);
+    struct hit hit = tracer_closest(ground->tracer, ray);
+    if (hit.triangle == NONE || ground_object(ground, hit.triangle) != ground_object(ground, crossing->triangle))
+        return false;
+    *stand = ground_stand(ground, (struct spot){hit.triangle, hit.weights}, crossing->size);
+    return dot3(stand->normal, crossing->up) > 0.5f && !ground_covers(ground, stand);
+}
+
+static bool is_long_and_high(const struct crossing *crossing, vec3 point)
+{
+    vec3 along = cross3(crossing->up, crossing->forward);
+    vec3 before = plus_scaled(plus_scaled(point, crossing->rise, STRIDE * crossing->size), crossing->normal,
+                              STEP_ASIDE * crossing->size);
+    int run = 0;
+    for (int i = -2; i <= 2 && run < 3; i++) {
+        vec3 origin = plus_scaled(before, along, (float)i * STRIDE * crossing->size);
+        struct ray ray = ray_from(crossing, origin, scaled(crossing->normal, -1), 2 * STEP_ASIDE);
+        run = ground_stops(&crossing->search->ground, ray) ? run + 1 : 0;
+    }
+    return run == 3;
+}
+
+/* Whether anybody could see the place. A house of single walls passes for a solid but for its doors and windows. */
+static bool is_in_the_open(const struct crossing *crossing, const struct stand *stand, vec3 away)
+{
+    const struct ground *ground = &crossing->search->ground;
+    struct ray ray = ground_ray(ground, stand, normalised(plus_scaled(away, stand->normal, 0.5f)), FAR);
+    float room = tracer_closest(ground->tracer, ray).distance;
+    if (room < STRIDE * crossing->size || ground_is_underground(ground, stand))
+        return false;
+    return !ground_buries(ground, stand)
+           || (room > LEAST_HOLLOW * crossing->size
+               && ground_has_way_out(ground,
+                                     plus_scaled(ray.origin, ray.direction, lesser(room, 1e3f * stand->size) / 2),
+                                     stand->normal, ray.passed_group));
+}
+
+/* Looks at one point of the wall's foot. If it needs a cut, completes the wall. */
+static bool try_wall(const struct crossing *crossing, vec3 point, struct wall *wall)
+{
+    float thickness = find_thickness(crossing, point);
+    vec3 backward = scaled(crossing->forward, -1);
+    struct stand before, behind;
+    if (!step_aside(crossing, plus_scaled(point, backward, thickness), backward, &behind)
+        || !step_aside(crossing, point, crossing->forward, &before) || !is_long_and_high(crossing, point)
+        || !is_in_the_open(crossing, &behind, backward) || !is_in_the_open(crossing, &before, crossing->forward))
+        return false;
+    *wall =
+        (struct wall){crossing->triangle,
+                      {before.spot.triangle, behind.spot.triangle},
+                      plus_scaled(wall->from, backward, thickness / 2),
+                      plus_scaled(wall->to, backward, thickness / 2),
+                      crossing->normal,
+                      greater(0.4f * thickness * dot3(crossing->normal, crossing->forward), NICETY * crossing->size)};
+    return true;
+}
+
+static bool cross_with_panel(void *context, uint32_t item)
+{
+    struct crossing *crossing = context;
+    struct corners panel = corners_of(crossing->search, crossing->search->panels[item]);
+    vec3 ends[2];
+    if (!find_foot(crossing, panel, ends) || !trim_foot(crossing, ends))
+        return false;
+    crossing->normal = normalised(face_vector(panel));
+    float lean = dot3(crossing->normal, crossing->up);
+    if (fabsf(lean) > MOST_LEAN)
+        return false;
+    crossing->forward = normalised(plus_scaled(crossing->normal, crossing->up, -lean));
+    crossing->rise = normalised(plus_scaled(crossing->up, crossing->normal, -lean));
+
+    struct walls *found = &crossing->search->found[crossing->triangle / TRIANGLE_RUN];
+    struct wall wall = {.from = ends[0], .to = ends[1]};
+    vec3 span = minus(ends[1], ends[0]);
+    int trials = (int)lesser(1 + length3(span) / (TRIAL_SPACING * crossing->size), MOST_TRIALS);
+    for (int i = 0; i < trials; i++)
+        if (try_wall(crossing, plus_scaled(ends[0], span, ((float)i + 0.5f) / (float)trials), &wall)) {
+            APPEND(found->items, found->count, wall);
+            break;
+        }
+    return false;
+}
+
+static void cross_triangles(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    for (uint32_t i = first; i < end; i++) {
+        struct corners corners = corners_of(search, i);
+        struct crossing crossing = {.search = search,
+                                    .triangle = i,
+                                    .corners = corners,
+                                    .up = normalised(face_vector(corners)),
+                                    .size = search->sizes[search->ground.scene->triangles[i].surface]};
+        if (!(crossing.size > 0 && dot3(crossing.up, crossing.up) > 0))
+            continue;
+        vec3 hair = scaled(crossing.up, HAIR * crossing.size);
+        struct box box =
+            box_round(plus(corners.a, hair), plus(corners.b, hair), plus(corners.c, hair), NICETY * crossing.size);
+        box_tree_search(&search->tree, box, cross_with_panel, &crossing);
+    }
+}
+
+static struct box panel_box(const void *context, uint32_t item)
+{
+    const struct search *search = context;
+    struct corners corners = corners_of(search, search->panels[item]);
+    return box_round(corners.a, corners.b, corners.c, 0);
+}
+
+static void list_panels(struct search *search, float size)
+{
+    const struct scene *scene = search->ground.scene;
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        const struct surface *surface = &scene->surfaces[scene->triangles[i].surface];
+        if (!(surface->flags & SURFACE_CASTS) || !material_is_opaque(&scene->materials[surface->material]))
+            continue;
+        struct corners corners = corners_of(search, i);
+        struct box box = box_round(corners.a, corners.b, corners.c, 0);
+        if (length3(face_vector(corners)) > LEAST_WIDTH * size * largest(minus(box.high, box.low)))
+            APPEND(search->panels, search->panel_count, i);
+    }
+}
+
+bool walls_find(const struct scene *scene, const float *sizes, struct walls *walls, struct error *error)
+{
+    *walls = (struct walls){0};
+    float finest = INFINITY;
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        finest = sizes[i] > 0 ? lesser(sizes[i], finest) : finest;
+    if (finest == INFINITY)
+        return true;
+    struct search search = {.sizes = sizes};
+    if (!ground_create(&search.ground, scene, error))
+        return false;
+    list_panels(&search, finest);
+    search.tree = box_tree_create(&search, search.panel_count, panel_box);
+    size_t runs = scene->triangle_count / TRIANGLE_RUN + 1;
+    search.found = allocate(runs, sizeof *search.found);
+    parallel_for(scene->triangle_count, TRIANGLE_RUN, cross_triangles, &search);
+    for (const struct walls *run = search.found; run < search.found + runs; run++) {
+        for (size_t i = 0; i < run->count; i++)
+            APPEND(walls->items, walls->count, run->items[i]);
+        free(run->items);
+    }
+    free(search.found);
+    box_tree_free(&search.tree);
+    free(search.panels);
+    ground_free(&search.ground);
+    return true;
+}

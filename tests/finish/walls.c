@@ -1,0 +1,136 @@
+#include "tests/finish/stage.h"
+
+static const float angles[] = {0, 0.3f, PI / 4};
+static const float thicknesses[] = {0, 0.3f * TEXEL, TEXEL, 1.7f * TEXEL};
+
+static struct shape hut(float inner, float thickness, float angle)
+{
+    struct shape shape = shape_flipped(crate(inner, -0.05f, 0.5f));
+    if (thickness > 0)
+        shape_add(&shape, crate(inner + thickness, -0.1f, 0.6f));
+    return shape_turned(shape, angle);
+}
+
+TEST_WITH_DENOISERS(walls, a_thin_one_keeps_both_its_sides)
+{
+    for (size_t i = 0; i < COUNT_OF(angles) * COUNT_OF(thicknesses); i++) {
+        float inner = 0.5f + 0.007f * i, thickness = thicknesses[i % 4], angle = angles[i / 4];
+        struct sketch sketch = stage_with(2, hut(inner, thickness, angle));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: %s", denoiser);
+        float inside = light_round(baked, inner - 0.03f * TEXEL, angle).most;
+        float outside = light_round(baked, inner + thickness + 0.03f * TEXEL, angle).least;
+        CHECK_THAT(inside == 0 && outside > 99, "%g thick at %g: %g lux in, %g out", thickness, angle, inside, outside);
+    }
+}
+
+/* A sample that rounding puts beyond the cut would show among so many. */
+TEST(walls, no_sample_strays_over_a_cut)
+{
+    struct sketch sketch = stage_with(1.5f, hut(0.5f, 0, 0.3f));
+    sketch_add(&sketch, "far", shape_moved(shape_floor(0.1f, 0), (vec3){900, 0, 900}), black(&sketch));
+    CHECK(light_round(bake_sketch(&sketch, "cpu", NOON "samples: 256"), 0.497f, 0.3f).most == 0);
+}
+
+TEST(walls, a_round_one_may_stand_on_a_hillside)
+{
+    static const vec2 hill[] = {{1.5f, -0.3f}, {1, -0.13f}, {0.5f, -0.03f}, {0, 0}};
+    static const vec2 tent[] = {{0, 0.5f}, {0.6f, 0.5f}, {0.6f, -0.4f}};
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "hill", shape_lathe(hill, 4, 20), black(&sketch));
+    sketch_add(&sketch, "tent", shape_moved(shape_lathe(tent, 3, 14), (vec3){0.3f, 0, 0}), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+    for (int i = 0; i < 40; i++) {
+        float radius = 0.87f + 0.001f * i, light = baked_grey(baked, (vec3){radius, 0.07f - 0.2f * radius, 0}, UP);
+        if (fabsf(radius - 0.9f) > 0.0015f)
+            CHECK_THAT(radius < 0.9f ? light == 0 : light > 90, "%g lux at %g", light, radius);
+    }
+}
+
+/* Its faces look outwards, as those of a crate do. */
+TEST(walls, a_house_of_single_ones_is_no_solid)
+{
+    struct shape house = shape_joined(shape_fence(0.77f, -0.1f, 0.5f), shape_fence(0.77f, 0.65f, 1));
+    struct sketch sketch = stage_with(2.5f, shape_joined(house, shape_floor(1.54f, 1)));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+    CHECK(light_round(baked, 0.77f - 0.03f * TEXEL, 0).most == 0);
+    CHECK(light_round(baked, 0.77f + 0.03f * TEXEL, 0).least > 99);
+}
+
+static size_t count_pieces(struct shape thing)
+{
+    struct sketch sketch = stage_with(2, thing);
+    return bake_sketch(&sketch, "cpu", SKY "samples: 1\nobjects: [{match: thing, lightmap: false}]")
+        ->bake.atlas.piece_count;
+}
+
+TEST(walls, nothing_else_cuts_a_floor)
+{
+    CHECK(count_pieces(crate(0.6f, 0, 1)) == 2);
+    CHECK(count_pieces(crate(0.03f, 0, 1)) == 2);
+    CHECK(count_pieces(shape_fence(0.5f, 0, 0.5f * TEXEL)) == 2);
+    CHECK(count_pieces(hut(0.5f, 3.5f * TEXEL, 0)) == 2);
+    CHECK(count_pieces(shape_room(2)) == 2);
+    CHECK(count_pieces(shape_fence(0.5f, 0, 1)) > 2);
+}
+
+/* The first two tiles are crossed alike, the third is mirrored under its hut, and the last two are not crossed. */
+TEST(walls, instances_that_are_crossed_alike_go_on_sharing)
+{
+    struct sketch sketch = sketch_create();
+    int tile = sketch_mesh(&sketch, shape_moved(shape_floor(2, 0), (vec3){0.2f, 0, 0.1f}), black(&sketch));
+    int cover = sketch_mesh(&sketch, hut(0.52f, 0, 0.2f), black(&sketch));
+    for (int i = 0; i < 5; i++) {
+        sketch_node(&sketch, tile, (struct sketch_node){"tile", {0, 0, 4 * i}, .scale = {i == 2 ? -1 : 1, 1, 1}});
+        if (i < 3)
+            sketch_node(&sketch, cover, (struct sketch_node){"hut", .translation = {0, 0, 4 * i}});
+    }
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu", NOON "samples: 16\nobjects: [{match: hut, lightmap: false}]");
+    CHECK(baked->bake.atlas.unwrap_count == 3);
+    for (int i = 0; i < 3 * 4; i++) {
+        vec3 middle = {0, 0, (float)(i & ~3)}, outward = turned((vec3){1, 0, 0.4f}, 0.2f + i * PI / 2);
+        CHECK(baked_grey(baked, plus_scaled(middle, outward, 0.518f), UP) == 0);
+        CHECK(baked_grey(baked, plus_scaled(middle, outward, 0.522f), UP) > 99);
+    }
+}
+
+TEST(walls, the_dark_side_wins_where_uvs_are_kept)
+{
+    for (size_t i = 0; i < COUNT_OF(angles) * COUNT_OF(thicknesses); i++) {
+        float inner = 0.5f + 0.007f * i, thickness = thicknesses[i % 4], angle = angles[i / 4];
+        struct sketch sketch = uncut_stage_with(2.5f, hut(inner, thickness, angle));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+        float inside = light_round(baked, inner - 0.03f * TEXEL, angle).most;
+        CHECK_THAT(inside < 1, "%g thick at %g: %g lux", thickness, angle, inside);
+        CHECK(light_round(baked, inner + 3 * TEXEL, angle).least > 99);
+    }
+}
+
+#define SLANTING_SUN "lights: [{type: sun, direction: [0, -1, -1], intensity: 100, angle: 0}]\n"
+
+static float light_on_wall(const struct baked *baked, float texels_up)
+{
+    return baked_grey(baked, (vec3){0, texels_up * TEXEL, 0.1f}, (vec3){0, 0, 1});
+}
+
+/* Its UVs are kept, so no cut helps. */
+TEST(walls, one_that_is_sunk_in_a_floor_is_lit_to_its_foot)
+{
+    for (int i = 0; i < 8; i++) {
+        struct shape wall = shape_quad((vec3){-0.5f, -0.7f * TEXEL * (i + 1), 0.1f}, (vec3){1, 0, 0}, UP);
+        struct sketch sketch = stage_with(3, shape_with(wall, SHAPE_UVS | SHAPE_LIGHTMAP_UVS));
+        if (i % 2)
+            sketch_add(&sketch, "sea", shape_floor(3, -0.6f), black(&sketch));
+        CHECK_NEAR(light_on_wall(bake_sketch(&sketch, "cpu", FILTERED SLANTING_SUN "samples: 16"), 0.02f),
+                   100 * sqrt(0.5), 0.01);
+    }
+}
+
+TEST(walls, one_that_runs_through_two_storeys_is_right_in_both)
+{
+    struct sketch sketch = stage_with(3, shape_quad((vec3){-0.5f, -0.52f, 0.1f}, (vec3){1, 0, 0}, UP));
+    sketch_add(&sketch, "cellar", shape_floor(3, -0.52f), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED SLANTING_SUN "samples: 16");
+    CHECK_NEAR(light_on_wall(baked, 0.02f), 100 * sqrt(0.5), 0.01);
+    CHECK(light_on_wall(baked, -0.02f) == 0);
+}
