@@ -36,16 +36,16 @@ static void bake_destroy(struct bake *bake)
     free(bake);
 }
 
-static void interrupt(void *farm)
+static void nudge(void *farm)
 {
-    farm_interrupt(farm);
+    farm_nudge(farm);
 }
 
 static bool start_services(struct driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     if (options->watch)
-        driver->watcher = watcher_start(options->job.path, interrupt, driver->farm, error);
+        driver->watcher = watcher_start(options->job.path, nudge, driver->farm, error);
     if (options->watch && !driver->watcher)
         return false;
     if (options->serve)
@@ -117,6 +117,7 @@ static bool trace(struct driver *driver, struct error *error)
     const struct farm_orders orders = {.deadline = driver->deadline,
                                        .checkpoint_seconds = driver->options->checkpoint_seconds,
                                        .steered = driver->viewer || driver->watcher,
+                                       .interruption = watcher_flag(driver->watcher),
                                        .report = report,
                                        .checkpoint = checkpoint,
                                        .context = driver};

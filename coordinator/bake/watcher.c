@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -143,6 +142,11 @@ void watcher_stop(struct watcher *watcher)
     watcher->stopping = true;
     pthread_join(watcher->thread, NULL);
     watcher_free(watcher);
+}
+
+const atomic_bool *watcher_flag(const struct watcher *watcher)
+{
+    return watcher ? &watcher->pending : NULL;
 }
 
 bool watcher_take_change(struct watcher *watcher)

@@ -1,6 +1,8 @@
 /* Notices when a bake's files change. It polls, because a cluster's file systems send no events from other hosts. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "coordinator/bake.h"
 
 struct watcher;
@@ -8,6 +10,9 @@ struct watcher;
 /* `changed` is called on a thread of the watcher's own, once the files have come to rest. NULL on failure. */
 struct watcher *watcher_start(const char *job, void (*changed)(void *context), void *context, struct error *error);
 void watcher_stop(struct watcher *watcher);
+
+/* Set while a change waits to be taken. NULL for NULL. */
+const atomic_bool *watcher_flag(const struct watcher *watcher);
 
 /* Whether a file has changed since this was last true. Call it before reading them again. False for NULL. */
 bool watcher_take_change(struct watcher *watcher);

@@ -104,7 +104,7 @@ void farm_leave(struct farm *farm, int status)
     free(farm);
 }
 
-static void nudge(struct farm *farm)
+void farm_nudge(struct farm *farm)
 {
     messages_send(farm->messages, (struct message){.kind = MESSAGE_NUDGE});
 }
@@ -116,13 +116,7 @@ void farm_set_view(struct farm *farm, const struct job_view *view)
     farm->has_view = view != NULL;
     farm->view_changed = true;
     farm_unlock(farm);
-    nudge(farm);
-}
-
-void farm_interrupt(struct farm *farm)
-{
-    farm->interrupted = true;
-    nudge(farm);
+    farm_nudge(farm);
 }
 
 /* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */

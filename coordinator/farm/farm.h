@@ -50,9 +50,10 @@ struct farm_status {
 };
 
 struct farm_orders {
-    double deadline;           /* by clock_seconds; 0: none */
-    double checkpoint_seconds; /* from the end of one to the start of the next; 0: none */
-    bool steered;              /* somebody is watching, who may move the camera or edit the job */
+    double deadline;                 /* by clock_seconds; 0: none */
+    double checkpoint_seconds;       /* from the end of one to the start of the next; 0: none */
+    bool steered;                    /* somebody is watching, who may move the camera or edit the job */
+    const atomic_bool *interruption; /* or NULL; the run ends while it is set */
 
     /* Called some ten times a second on the caller's thread, which it must not keep waiting. May be NULL. */
     void (*report)(void *context, const struct farm_status *status);
@@ -64,7 +65,7 @@ struct farm_orders {
     void *context;
 };
 
-/* Traces until bake->progress is complete, the deadline passes, a stop signal comes or farm_interrupt is called.
+/* Traces until bake->progress is complete, the deadline passes, a stop signal comes or it is interrupted.
  * The progress comes with its sums created or read, and has its workers replaced; `complete` is judged afresh.
  * The first lease sets timing.trace_start, since waiting for trees and kernels is no tracing.
  * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
@@ -82,8 +83,8 @@ void farm_leave(struct farm *farm, int status);
 /* Replaces the job's views, for this run and later ones; NULL gives them back. */
 void farm_set_view(struct farm *farm, const struct job_view *view);
 
-/* Ends the run under way, or else the next one, as a stop signal would. */
-void farm_interrupt(struct farm *farm);
+/* Makes the run under way look at its `interruption` at once. */
+void farm_nudge(struct farm *farm);
 
 /* Visits the tiles of the run under way whose sums have changed since `*mark` (at first 0: all), and moves the mark.
  * Merges wait during each visit, so it sees whole sums and must be short. False, with no visit, between runs. */

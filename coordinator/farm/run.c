@@ -132,7 +132,8 @@ static void do_chores(struct run *run)
 static bool should_stop(const struct run *run)
 {
     double deadline = run->orders->deadline;
-    return run->bake->progress.complete || run->farm->interrupted || signals_received()
+    const atomic_bool *interruption = run->orders->interruption;
+    return run->bake->progress.complete || (interruption && *interruption) || signals_received()
            || (deadline && clock_seconds() >= deadline);
 }
 
@@ -203,7 +204,6 @@ bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *or
     while (!should_stop(&run) && (staffed = crew_check(&farm->crew, error)))
         take_turn(&run);
 
-    farm->interrupted = false;
     checkpoints_end(&run.checkpoints);
     if (staffed)
         report(&run);

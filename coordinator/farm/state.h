@@ -15,7 +15,6 @@ struct farm {
     pthread_t own_worker;
     struct crew crew;
     bool loaded;
-    atomic_bool interrupted;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
     const struct bake *bake;         /* of the run under way, or NULL */

@@ -14,6 +14,7 @@ struct viewer {
     uint32_t lit[SIDES];
     uint8_t *seen_lit; /* one a texel */
     bool east_waited, timed_out;
+    atomic_bool done;
 };
 
 static void prepare(struct bake *bake, const char *keys)
@@ -57,7 +58,8 @@ static void *look_west_then_east(void *context)
             sleep_seconds(0.01);
         }
     }
-    farm_interrupt(viewer->farm);
+    viewer->done = true;
+    farm_nudge(viewer->farm);
     return NULL;
 }
 
@@ -73,7 +75,7 @@ static void steer_an_endless_bake(struct farm *farm)
     farm_load_scene(farm, &bake.scene);
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, look_west_then_east, &viewer) == 0);
-    CHECK(farm_run(farm, &bake, &(struct farm_orders){0}, &error));
+    CHECK(farm_run(farm, &bake, &(struct farm_orders){.interruption = &viewer.done}, &error));
     pthread_join(thread, NULL);
     CHECK(!bake.progress.complete && !viewer.timed_out && viewer.east_waited);
     CHECK(!farm_visit_changes(farm, &(uint64_t){0}, count_lit, &viewer));
