@@ -26,6 +26,7 @@ struct worker_description {
     char remark[256];     /* why `auto` fell back to the CPU, or empty */
     uint32_t depth;       /* leases to keep it supplied with, so that it never waits */
     uint64_t least_paths; /* a lease of fewer leaves it partly idle */
+    uint32_t least_items; /* likewise, however many samples each has */
 };
 
 struct worker;

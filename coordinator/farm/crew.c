@@ -97,7 +97,7 @@ void crew_hear(struct crew *crew, const struct message *message, struct schedule
 
     const struct worker_description *description = &member->introduction.description;
     if (schedule && is_tracing(member))
-        schedule_join(schedule, message->rank, description->depth, description->least_paths);
+        schedule_join(schedule, message->rank, description->depth, description->least_paths, description->least_items);
     else if (schedule && (member->failed || member->standing != MESSAGE_BACK))
         schedule_lose(schedule, message->rank);
 }

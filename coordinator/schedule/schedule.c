@@ -77,12 +77,14 @@ static void recall(struct schedule *schedule, struct borrower *worker, struct lo
     weigh(worker);
 }
 
-void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths)
+void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths,
+                   uint32_t least_items)
 {
     struct borrower *joined = &schedule->workers[worker];
     joined->present = true;
     joined->depth = depth;
     joined->least_work = (double)least_paths;
+    joined->least_items = least_items;
 }
 
 void schedule_lose(struct schedule *schedule, uint32_t worker)
@@ -132,6 +134,7 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
                              .most = speed * schedule->lease_seconds,
                              .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
                                                 : worker->least_work,
+                             .least_items = worker->least_items,
                              .share = likely_speed(worker) / together / (worker->depth + 1),
                              .farm_speed = together * (present + starting) / present,
                              .ending = count_ending(schedule, worker)};

@@ -14,7 +14,7 @@ struct loan {
 
 struct borrower {
     bool present;
-    uint32_t depth;
+    uint32_t depth, least_items;
     double least_work;
 
     struct loan *loans; /* owned; oldest first */
@@ -43,7 +43,8 @@ void schedule_free(struct schedule *schedule);
 void schedule_expect_steering(struct schedule *schedule);
 
 /* A worker is ready, for the first time or again. */
-void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths);
+void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths,
+                   uint32_t least_items);
 
 /* Its leases go to others. Should it answer them first after all, that counts. */
 void schedule_lose(struct schedule *schedule, uint32_t worker);

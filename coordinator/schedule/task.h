@@ -18,6 +18,7 @@ struct task {
 /* What a worker would like. Work is counted in paths. */
 struct appetite {
     double most, least;
+    uint32_t least_items;
     double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
     double farm_speed; /* of all workers together, a second */
     double seconds;    /* that a lease should take */
@@ -36,5 +37,5 @@ static inline uint32_t appetite_items(const struct appetite *appetite, uint32_t 
     enum { MOST_ITEMS = 1 << 21 }; /* bounds the memory of an answer */
     double each = item_work(sample_count);
     double wanted = fmax(fmin(appetite->most / each, ceil(at_hand * appetite->share)), ceil(appetite->least / each));
-    return (uint32_t)fmax(1, fmin(wanted, MOST_ITEMS));
+    return (uint32_t)fmax(fmax(appetite->least_items, 1), fmin(wanted, MOST_ITEMS));
 }

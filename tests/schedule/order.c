@@ -180,6 +180,25 @@ TEST(schedule, two_thousand_workers_are_kept_busy)
     check_efficiency(&simulation, NULL, 0.9);
 }
 
+static void check_fills_sixteen_threads(void *context, const struct lease *lease, uint32_t worker)
+{
+    (void)context, (void)worker;
+    REQUIRE(lease->terms.item_count >= 16);
+}
+
+TEST(schedule, short_leases_of_long_passes_have_a_texel_for_each_thread)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){160}, 1, 1 << 18);
+    simulation_add(&simulation, 1, (struct device){.speed = 1e7, .depth = 3, .least_paths = 1, .least_items = 16});
+    simulation.watch = check_fills_sixteen_threads;
+    simulation_begin(&simulation, NULL, 0);
+    schedule_expect_steering(&simulation.schedule);
+    simulation.schedule.lease_seconds = 1e-6;
+    CHECK(simulation_run(&simulation, 100));
+    simulation_free(&simulation);
+}
+
 static void check_takes_under_a_second(void *context, const struct lease *lease, uint32_t worker)
 {
     const struct simulation *simulation = context;

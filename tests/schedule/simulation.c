@@ -190,7 +190,7 @@ static void admit(struct simulation *simulation)
     for (uint32_t i = 0; i < simulation->device_count; i++) {
         struct device *device = &simulation->devices[i];
         if (!device->joined && device->joins <= simulation->now) {
-            schedule_join(&simulation->schedule, i, device->depth, device->least_paths);
+            schedule_join(&simulation->schedule, i, device->depth, device->least_paths, device->least_items);
             device->joined = true;
         }
     }

@@ -8,6 +8,7 @@ struct device {
     double speed; /* paths a second */
     uint32_t depth;
     uint64_t least_paths;
+    uint32_t least_items;
     double joins, dies;
     double freezes, thaws;
 

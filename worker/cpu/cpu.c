@@ -86,6 +86,7 @@ struct backend *cpu_backend_create(const struct workshop *workshop, unsigned thr
            && (code = pthread_create(&cpu->threads[cpu->thread_count], NULL, work, cpu)) == 0)
         cpu->thread_count++;
     cpu->backend.description.least_paths = (uint64_t)cpu->thread_count * PORTION_SIZE.paths;
+    cpu->backend.description.least_items = cpu->thread_count;
     if (cpu->thread_count)
         return &cpu->backend;
     error_set(error, FAULT_SYSTEM, "no thread can be started: %s", strerror(code));
