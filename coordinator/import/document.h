@@ -12,11 +12,11 @@ struct document {
     char *path; /* for messages */
     json_t *root;
     struct bytes binary; /* buffer 0, the only one */
-    char **sources;      /* every file that was read for it, itself first */
+    char **sources;      /* every file that was read or sought for it, itself first */
     size_t source_count;
 };
 
-/* glTF, OBJ, FBX or PLY. */
+/* glTF, OBJ, FBX or PLY. After a failure it still has its sources, and must be freed. */
 bool document_load(const char *path, struct document *document, struct warnings *warnings, struct error *error);
 
 /* To and from a .glb in memory. Reading opens no file. */

@@ -182,4 +182,18 @@ TEST(watch, a_file_that_was_missing_is_awaited)
     yard_scene("later.glb", 5);
     await_rests(bake, 2);
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
+
+    test_write("slab.obj", "mtllib slab.mtl\nusemtl Slab\nv 0 0 0\nv 0 0 1\nv 1 0 0\nf 1 2 3\n");
+    REQUIRE(rename(test_job("slab.obj", "samples: 4"), job) == 0);
+    command_await_text(bake, "slab.mtl");
+    test_write("slab.mtl", "newmtl Slab\nKd 0.5 0.5 0.5\n");
+    await_rests(bake, 3);
+
+    test_write("split.gltf",
+               "{\"asset\": {\"version\": \"2.0\"}, \"buffers\": [{\"uri\": \"split.bin\", \"byteLength\": 4}],"
+               " \"bufferViews\": [{\"buffer\": 0, \"byteLength\": 4}]}");
+    REQUIRE(rename(test_job("split.gltf", "samples: 4"), job) == 0);
+    command_await_text(bake, "split.bin");
+    test_write("split.bin", "four");
+    command_await_text(bake, "no triangles");
 }

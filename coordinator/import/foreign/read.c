@@ -51,8 +51,10 @@ static struct bytes read_library(struct conversion *conversion, const char *name
     struct loader *loader = conversion->loader;
     char *path = resource_find(loader->document->path, name);
     struct bytes file = {0}, library = {0};
-    if (resource_has_extension(path, ".mtl") && file_read(path, LARGEST_LIBRARY, &file, loader->error))
+    if (resource_has_extension(path, ".mtl")) {
         document_add_source(loader->document, path);
+        file_read(path, LARGEST_LIBRARY, &file, loader->error);
+    }
     if (file.data && strstr((char *)file.data, "newmtl")) {
         size_t folder = strlen(name);
         while (folder && !strchr("/\\", name[folder - 1]))

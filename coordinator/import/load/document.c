@@ -71,8 +71,6 @@ bool document_load(const char *path, struct document *document, struct warnings 
     bool loaded = file_read(path, LARGEST_SCENE, &file, error) && check_is_fetched(&loader, file)
                   && (!is_foreign(path) || foreign_convert(&loader, &file)) && load_gltf(&loader, file);
     free(file.data);
-    if (!loaded)
-        document_free(document);
     return loaded;
 }
 
