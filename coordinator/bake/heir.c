@@ -62,8 +62,7 @@ static bool survey_holds(const struct bake *heir, const struct bake *earlier)
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
         const struct material *now = &scene->materials[surface->material];
         const struct material *before = &earlier->scene.materials[surface->material];
-        if (material_is_opaque(now) != material_is_opaque(before)
-            || (now->flags ^ before->flags) & MATERIAL_DOUBLE_SIDED)
+        if (material_is_opaque(now) != material_is_opaque(before))
             return false;
     }
     return true;

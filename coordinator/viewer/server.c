@@ -108,8 +108,10 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     };
     struct MHD_Response *response =
         MHD_create_response_from_buffer(reply.body.size, reply.body.data, MHD_RESPMEM_MUST_FREE);
-    if (!response)
+    if (!response) {
+        free(reply.body.data);
         return MHD_NO;
+    }
     MHD_add_response_header(response, "Content-Type", reply.type);
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
@@ -195,14 +197,15 @@ static bool name_url(struct server *server, int listener, struct error *error)
     return true;
 }
 
-/* With epoll, the library misses a close that comes with the request, and keeps the connection until it idles out. */
+/* With epoll, the library misses a close that comes with the request, and keeps the connection until it idles out.
+ * Without ITC, it does not hear a stop while it has all the connections that it may. */
 static bool start_daemon(struct server *server, int listener, struct error *error)
 {
     server->daemon =
-        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, receive, server, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_CONNECTION_LIMIT,
-                         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, receive, server,
+                         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, forget, NULL,
+                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                         (size_t)HEADER_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     return server->daemon || fail_system(error, "the viewer's server cannot be started");
 }
 

@@ -24,7 +24,7 @@ struct viewer {
     enum stage stage;
     struct mirror mirror;
     uint64_t farm_mark;
-    bool mirrors_lightmaps;
+    enum stage mirrored; /* the stage in which it was last brought up to date */
 
     pthread_mutex_t news_lock; /* held only to copy these */
     struct farm_status status; /* owns its workers */
@@ -66,10 +66,8 @@ static json_t *workers_json(const struct farm_status *status)
 
 static void add_warnings(json_t *list, const struct warnings *warnings)
 {
-    struct warnings copy = warnings_copy(warnings);
-    for (size_t i = 0; i < copy.count; i++)
-        json_array_append_new(list, json_text(copy.texts[i]));
-    warnings_free(&copy);
+    for (size_t i = 0; i < warnings->count; i++)
+        json_array_append_new(list, json_text(warnings->texts[i]));
 }
 
 static struct reply answer_status(struct viewer *viewer)
@@ -101,17 +99,26 @@ static void take_tile(void *context, const struct bake *bake, size_t tile)
     mirror_take_tile(context, bake, tile);
 }
 
+/* Only tracing changes the light within a stage. */
+static void update_mirror(struct viewer *viewer)
+{
+    const struct bake *bake = viewer->bake;
+    bool behind = viewer->mirrored != viewer->stage;
+    viewer->mirrored = viewer->stage;
+    if (viewer->stage == STAGE_TRACING)
+        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, &viewer->mirror);
+    else if (behind && viewer->stage == STAGE_FINISHING)
+        for (size_t tile = 0; tile < bake->layout.tile_count; tile++)
+            mirror_take_tile(&viewer->mirror, bake, tile);
+    else if (behind && viewer->stage >= STAGE_COMPLETE)
+        mirror_take_lightmaps(&viewer->mirror, &bake->lightmaps);
+}
+
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
 {
-    struct mirror *mirror = &viewer->mirror;
-    if (viewer->stage == STAGE_TRACING)
-        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, mirror);
-    if (viewer->stage >= STAGE_COMPLETE && !viewer->mirrors_lightmaps) {
-        mirror_take_lightmaps(mirror, &viewer->bake->lightmaps);
-        viewer->mirrors_lightmaps = true;
-    }
-    viewer->sent_lightmaps = viewer->mirrors_lightmaps && since >= mirror->mark;
-    return reply_bytes(mirror_changes(mirror, since));
+    update_mirror(viewer);
+    viewer->sent_lightmaps = viewer->stage >= STAGE_COMPLETE && since >= viewer->mirror.mark;
+    return reply_bytes(mirror_changes(&viewer->mirror, since));
 }
 
 /* A camera in the space of the scene's file; or null, for the job's own views. */
@@ -237,7 +244,8 @@ void viewer_show(struct viewer *viewer, const struct bake *bake)
     viewer->epoch++;
     viewer->stage = STAGE_PREPARING;
     viewer->farm_mark = 0;
-    viewer->delivered = viewer->sent_lightmaps = viewer->mirrors_lightmaps = false;
+    viewer->mirrored = STAGE_PREPARING;
+    viewer->delivered = viewer->sent_lightmaps = false;
     mirror_free(&viewer->mirror);
     if (bake)
         mirror_create(&viewer->mirror, &bake->layout);

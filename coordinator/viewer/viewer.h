@@ -4,7 +4,7 @@
 
 #include "coordinator/farm/farm.h"
 
-/* In the last two, the bake's lightmaps are read; set another before they change. */
+/* While finishing the bake's sums are read, and in the last two its lightmaps; set another before they change. */
 enum stage { STAGE_PREPARING, STAGE_TRACING, STAGE_FINISHING, STAGE_COMPLETE, STAGE_STOPPED };
 
 struct viewer;

@@ -21,7 +21,7 @@ import urllib.request
 from collections.abc import Iterator
 
 WINDOW = 4.0
-POLL, BRISK_POLL, BRISK_SPELL, REST = 0.06, 0.01, 0.5, 0.05  # as the page's main.js has them
+POLL, BRISK_POLL, BRISK_SPELL, REST = 0.06, 0.01, 0.5, 0.05  # as in the page's main.js, with half a frame in REST
 SQUARE_BYTES = 12 + 8 * 256
 program, scene, camera, *flags = sys.argv[1:]
 position, target = ([float(number) for number in point.split(",")] for point in camera.split(":"))
@@ -37,7 +37,7 @@ def write_job(job: pathlib.Path, lux: float, views: bool) -> None:
 
 class Page:
     def __init__(self, address: str) -> None:
-        self.address, self.epoch, self.mark, self.brisk_until = address, 0, 0, 0.0
+        self.address, self.stage, self.epoch, self.mark, self.brisk_until = address, "", 0, 0, 0.0
         self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.lit: dict[bytes, int] = {}  # texels, by square
 
@@ -52,7 +52,8 @@ class Page:
     def fetch(self) -> bool:
         """Whether more is waiting."""
         status = json.loads(self.ask("status"))
-        if status["stage"] == "preparing":
+        if (status["stage"], status["epoch"]) != (self.stage, self.epoch):
+            self.stage = status["stage"]
             self.brisk_until = time.monotonic() + BRISK_SPELL
         with contextlib.suppress(urllib.error.HTTPError):  # There is no bake, or another has taken its place.
             if status["epoch"] != self.epoch:

@@ -43,7 +43,9 @@ TEST(import, obj_reads_no_library_that_is_not_one)
 {
     CHECK_REFUSED(try_obj("diary.txt", "newmtl secret\nnewmtl paint\nKd 1 0 0\n"), "diary.txt");
     const struct imported *it = import_file("scene.obj", "override_albedo: 0.5");
-    CHECK(warns_of(it, "no .mtl file describes: 'paint'") && it->document.source_count == 1);
+    CHECK(warns_of(it, "no .mtl file describes: 'paint'"));
+    for (size_t i = 0; i < it->document.source_count; i++)
+        CHECK(!strstr(it->document.sources[i], "diary"));
     CHECK(!strstr(test_keep(json_dumps(it->document.root, 0), free), "secret"));
 }
 

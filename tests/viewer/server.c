@@ -1,4 +1,4 @@
-/* Who gets an answer from the viewer's server. The page itself is tested in a browser, by browser.js. */
+/* Who gets an answer from the viewer's server. The page itself is tested in a browser, by browser.mjs. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -13,7 +13,7 @@ const POLL = 60;
 const BRISK_POLL = 10;
 const BRISK_SPELL = 500;
 const IDLE_POLL = 700;
-const REST = 50;
+const REST = 40;
 const METERING = 400;
 
 /** @param {number} milliseconds */
@@ -29,7 +29,7 @@ class Viewer {
     #stale = true; // the picture
     #arriving = true; // light or images
     #images = Promise.resolve();
-    #restTimer = 0;
+    #movedAt = 0; // 0 once the camera is at rest
     #briskUntil = 0;
     #lastFrame = 0;
     #lastMetered = -Infinity;
@@ -60,6 +60,7 @@ class Viewer {
     }
 
     run() {
+        this.#chooseMode(); // which the browser may have restored
         requestAnimationFrame((time) => this.#frame(time));
         return Promise.all([this.#followStatus(), this.#followBakes()]);
     }
@@ -81,11 +82,12 @@ class Viewer {
 
     async #followStatus() {
         for (;;) {
+            const before = this.#status;
             this.#status = await getStatus().catch(() => null);
             if (this.#status) panel.showStatus(this.#status);
             else panel.showGone();
             panel.showFault(this.#status?.fault || this.#fault);
-            if (this.#status?.stage === 'preparing') this.#expectLight();
+            if (this.#status?.stage !== before?.stage || this.#status?.epoch !== before?.epoch) this.#expectLight();
             await this.#pauseBetweenPolls();
         }
     }
@@ -149,12 +151,15 @@ class Viewer {
 
     #moved() {
         this.#stale = true;
-        clearTimeout(this.#restTimer);
-        this.#restTimer = window.setTimeout(() => {
-            this.#restTimer = 0;
-            this.#viewChanged();
-            if (panel.input('steer').checked) this.#steer();
-        }, REST);
+        this.#movedAt = performance.now();
+    }
+
+    /** Judged in a frame, after its input, so that slow frames do not pass for rests. */
+    #noticeRest() {
+        if (!this.#movedAt || performance.now() - this.#movedAt < REST) return;
+        this.#movedAt = 0;
+        this.#viewChanged();
+        if (panel.input('steer').checked) this.#steer();
     }
 
     #steer() {
@@ -245,7 +250,7 @@ class Viewer {
 
     /** @param {number} time */
     #meter(time) {
-        if (!this.#wantsMetering || this.#restTimer || time - this.#lastMetered < METERING) return;
+        if (!this.#wantsMetering || this.#movedAt || time - this.#lastMetered < METERING) return;
         this.#wantsMetering = false;
         this.#lastMetered = time;
         this.#measureAgain();
@@ -258,6 +263,7 @@ class Viewer {
         const seconds = Math.min((time - this.#lastFrame) / 1000, 0.25);
         this.#lastFrame = time;
         this.controls.fly(seconds);
+        this.#noticeRest();
         this.#meter(time);
         const drawing = this.exposure.adapt(seconds) || this.#stale;
         if (drawing) {
@@ -266,7 +272,7 @@ class Viewer {
             panel.showMarker(this.#measured && this.camera.project(this.#measured));
         }
         this.#stale = false;
-        const waiting = this.#arriving || this.#wantsMetering || this.#restTimer > 0;
+        const waiting = this.#arriving || this.#wantsMetering || this.#movedAt > 0;
         const busy = String(drawing || waiting);
         if (this.canvas.ariaBusy !== busy) this.canvas.ariaBusy = busy;
         requestAnimationFrame((next) => this.#frame(next));
