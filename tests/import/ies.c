@@ -56,6 +56,26 @@ TEST(import, ies_symmetries)
     }
 }
 
+static const struct imported *try_flood(int type, const char *table)
+{
+    return try_profile(test_text("TILT=NONE\n1 -1 1 2 2 %d 2 0 0 0 1 1 10\n-60 60\n%s", type, table), "[0, 0, -1]");
+}
+
+/* The candela are 1000 + 10 vertical + horizontal, which any interpolation keeps. */
+TEST(import, ies_types_a_and_b_are_measured_from_the_aim)
+{
+    const char *whole = "-70 70\n330 1530 470 1670", *half = "0 70\n400 1600 470 1670";
+    const struct imported *a = try_flood(3, whole), *b = try_flood(2, whole), *mirrored = try_flood(2, half);
+    REQUIRE(a->scene.light_count && b->scene.light_count && mirrored->scene.light_count);
+    CHECK_NEAR(candela(a, 30, 90), 1300, 0.01);
+    CHECK_NEAR(candela(b, 30, 180), 970, 0.01);
+    CHECK_NEAR(candela(mirrored, 30, 180), 1030, 0.01);
+    /* 45 degrees off the aim, up and to the right, has a latitude of 30 and a longitude of 35.264. */
+    CHECK_NEAR(candela(a, 45, 45), 1000 + 300 + 35.264, 0.01);
+    CHECK_NEAR(candela(b, 45, 45), 1000 + 352.644 + 30, 0.01);
+    CHECK(candela(a, 61, 270) == 0 && candela(b, 71, 0) == 0 && candela(a, 170, 0) == 0 && candela(b, 170, 0) == 0);
+}
+
 TEST(import, ies_keeps_a_narrow_beam)
 {
     const struct imported *it = import_table(4, 1, "0 0.1 0.2 90 0 9000 1000 0 0");
@@ -75,7 +95,8 @@ TEST(import, ies_faults_are_named)
     static const char *const cases[][2] = {
         {"a shopping list", "TILT="},
         {"TILT=lamp.tlt\n", "names another file"},
-        {"TILT=NONE\n1 -1 1 2 1 2 2 0 0 0 1 1 10 -90 90 0 1 1", "type is A or B"},
+        {"TILT=NONE\n1 -1 1 2 1 4 2 0 0 0 1 1 10 0 90 0 1 1", "photometric type"},
+        {"TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 10 0 90 0 120,5 80,5", "not a comma"},
         {"TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 10 90 0 0 1 1", "vertical angles"},
         {"TILT=NONE\n1 -1 1 2 4000000000 1 2 0 0 0 1 1 10 0 90 0 1 1", "horizontal angles"},
         {"TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 10 0 90 0 1", "fewer candela"},

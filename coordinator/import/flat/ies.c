@@ -17,8 +17,6 @@ enum {
     HEADER_LENGTH = 13,
 };
 
-enum { TYPE_C = 1, TYPE_B, TYPE_A };
-
 #define MOST_CANDELA 1e12
 
 /* The numbers that have not been taken yet. */
@@ -85,14 +83,16 @@ static const char *take_table(struct numbers *numbers, bool before_1995, struct 
     const double *header = take(numbers, HEADER_LENGTH);
     if (!header)
         return "it ends within the two lines of numbers after TILT=";
-    if (header[HEADER_TYPE] == TYPE_B || header[HEADER_TYPE] == TYPE_A)
-        return "its photometric type is A or B, and Lightfarm reads type C; convert it in a photometric viewer";
-    if (header[HEADER_TYPE] != TYPE_C)
-        return "its photometric type, the sixth number after TILT=, is not 1; numbers need a point, not a comma";
-    if (!take_angles(numbers, header[HEADER_VERTICAL_COUNT], 0, 180, &ies->vertical) || ies->vertical.count < 2)
-        return "its vertical angles must be as many as it says, from 2 to 4096, and rise within 0 to 180";
+    if (header[HEADER_TYPE] != TYPE_C && header[HEADER_TYPE] != TYPE_B && header[HEADER_TYPE] != TYPE_A)
+        return "its photometric type, the sixth number after TILT=, is not 1, 2 or 3; numbers need a point, not a "
+               "comma";
+    ies->type = (enum photometry)header[HEADER_TYPE];
+    if (!take_angles(numbers, header[HEADER_VERTICAL_COUNT], ies->type == TYPE_C ? 0 : -180, 180, &ies->vertical)
+        || ies->vertical.count < 2)
+        return "its vertical angles must be as many as it says, from 2 to 4096, and rise to 180 at most, for type C "
+               "from 0";
     if (!take_angles(numbers, header[HEADER_HORIZONTAL_COUNT], -180, 360, &ies->horizontal))
-        return "its horizontal angles must be as many as it says, from 1 to 4096, and rise within 0 to 360";
+        return "its horizontal angles must be as many as it says, from 1 to 4096, and rise within -180 to 360";
     if (!(ies->candela = take(numbers, (size_t)ies->vertical.count * ies->horizontal.count)))
         return "it has fewer candela values than its angles call for; copy it again";
     /* Files write 0 for a factor that they do not know, and later versions use the second for something else. */
@@ -115,6 +115,8 @@ bool ies_parse(const char *name, const char *text, struct ies *ies, struct error
     numbers.next = ies->numbers = read_numbers(tilt + strcspn(tilt, "\r\n"), &numbers.left);
     const char *fault = included && !take_tilts(&numbers, ies) ? "its table of tilts is damaged"
                                                                : take_table(&numbers, !strstr(text, "LM-63-"), ies);
+    if (!fault && numbers.left && strchr(tilt, ','))
+        fault = "it has more numbers than its angles call for; numbers need a point, not a comma";
     if (fault)
         ies_free(ies);
     return !fault || fail(error, "%s: %s", name, fault);
@@ -151,8 +153,13 @@ struct profile ies_grid(const struct ies *ies)
 {
     /* Even a coarse file gets fine rows, since its light may stop short at its last angle. */
     static const uint32_t row_steps[] = {720, 1800, 3600, 0}, column_steps[] = {72, 144, 360, 720, 0};
-    return (struct profile){.rows = steps_for(ies->vertical, 180, row_steps) + 1,
-                            .columns = ies->horizontal.count == 1 ? 1 : steps_for(ies->horizontal, 360, column_steps)};
+    uint32_t rows = steps_for(ies->vertical, 180, row_steps);
+    if (ies->type == TYPE_C)
+        return (struct profile){.rows = rows + 1,
+                                .columns =
+                                    ies->horizontal.count == 1 ? 1 : steps_for(ies->horizontal, 360, column_steps)};
+    uint32_t sideways = steps_for(ies->horizontal, 180, row_steps);
+    return (struct profile){.rows = (rows > sideways ? rows : sideways) + 1, .columns = 360};
 }
 
 /* Two neighbours in a list, and the weight of the second. */
@@ -165,8 +172,13 @@ struct between {
 static struct between locate(struct angles angles, double angle)
 {
     uint32_t after = 0;
-    while (after + 1 < angles.count && angles.values[after] < angle)
-        after++;
+    for (uint32_t last = angles.count - 1; after < last;) {
+        uint32_t middle = (after + last) / 2;
+        if (angles.values[middle] < angle)
+            after = middle + 1;
+        else
+            last = middle;
+    }
     if (!after || angles.values[after] <= angle)
         return (struct between){after, after, 0};
     double low = angles.values[after - 1];
@@ -190,23 +202,47 @@ static struct between locate_plane(struct angles planes, double angle)
     return (struct between){planes.count - 1, 0, (turned - span) / (360 - span)};
 }
 
+static bool covers(struct angles angles, double angle)
+{
+    return angles.count == 1 || (angle > angles.values[0] - 1e-9 && angle < last_of(angles) + 1e-9);
+}
+
+static double table_value(const struct ies *ies, double vertical, struct between plane)
+{
+    if (!covers(ies->vertical, vertical))
+        return 0;
+    struct between row = locate(ies->vertical, vertical);
+    double sides[2] = {blend(ies->candela + (size_t)plane.before * ies->vertical.count, row),
+                       blend(ies->candela + (size_t)plane.after * ies->vertical.count, row)};
+    return blend(sides, (struct between){0, 1, plane.weight});
+}
+
+/* In degrees. Angles that start at 0 are one half of a beam that is alike on both sides. */
+static double bearing(struct angles angles, double aside, double ahead)
+{
+    return atan2(angles.values[0] == 0 ? fabs(aside) : aside, ahead) * 180 / M_PI;
+}
+
+/* At so many degrees off the lamp's aim, and round it from its right towards its top. */
+static double value_towards(const struct ies *ies, double off, double round)
+{
+    if (ies->type == TYPE_C)
+        return table_value(ies, off, locate_plane(ies->horizontal, round));
+    double ahead = cos(off * M_PI / 180), aside = sin(off * M_PI / 180);
+    double right = aside * cos(round * M_PI / 180), up = aside * sin(round * M_PI / 180);
+    double vertical = bearing(ies->vertical, up, ies->type == TYPE_A ? hypot(ahead, right) : ahead);
+    double horizontal = bearing(ies->horizontal, right, ies->type == TYPE_B ? hypot(ahead, up) : ahead);
+    return covers(ies->horizontal, horizontal) ? table_value(ies, vertical, locate(ies->horizontal, horizontal)) : 0;
+}
+
 void ies_resample(const struct ies *ies, struct profile grid, float *values)
 {
-    struct between *planes = allocate(grid.columns, sizeof *planes);
-    for (uint32_t column = 0; column < grid.columns; column++)
-        planes[column] = locate_plane(ies->horizontal, 360.0 * column / grid.columns);
-    for (uint32_t row = 0; row < grid.rows; row++) {
-        double angle = 180.0 * row / (grid.rows - 1);
-        bool measured = angle >= ies->vertical.values[0] && angle <= last_of(ies->vertical);
-        struct between down = locate(ies->vertical, angle);
-        for (const struct between *plane = planes; plane < planes + grid.columns; plane++) {
-            double sides[2] = {blend(ies->candela + (size_t)plane->before * ies->vertical.count, down),
-                               blend(ies->candela + (size_t)plane->after * ies->vertical.count, down)};
-            double candela = ies->multiplier * blend(sides, (struct between){0, 1, plane->weight});
-            *values++ = measured && candela > 0 ? (float)fmin(candela, MOST_CANDELA) : 0;
+    for (uint32_t row = 0; row < grid.rows; row++)
+        for (uint32_t column = 0; column < grid.columns; column++) {
+            double candela =
+                ies->multiplier * value_towards(ies, 180.0 * row / (grid.rows - 1), 360.0 * column / grid.columns);
+            *values++ = candela > 0 ? (float)fmin(candela, MOST_CANDELA) : 0;
         }
-    }
-    free(planes);
 }
 
 float ies_tilt_factor(const struct ies *ies, vec3 nadir)

@@ -1,4 +1,4 @@
-/* Photometric files: IES LM-63, from 1986 to 2019, with type C angles. */
+/* Photometric files: IES LM-63, from 1986 to 2019. */
 #pragma once
 
 #include "common/error.h"
@@ -10,11 +10,16 @@ struct angles {
     uint32_t count;
 };
 
+/* Type C measures from the nadir, and anticlockwise round it as seen from above. A and B measure upwards and to the
+ * right from the lamp's aim, as latitude and longitude: A with its poles above and below, and B to either side. */
+enum photometry { TYPE_C = 1, TYPE_B, TYPE_A };
+
 struct ies {
-    double *numbers;                    /* all of the file's, in which the lists below lie; owned */
-    struct angles vertical, horizontal; /* from the nadir, and anticlockwise round it as seen from above */
-    const double *candela;              /* for each horizontal angle, at each vertical one */
-    double multiplier;                  /* on those, with the ballast's factor */
+    enum photometry type;
+    double *numbers; /* all of the file's, in which the lists below lie; owned */
+    struct angles vertical, horizontal;
+    const double *candela; /* for each horizontal angle, at each vertical one */
+    double multiplier;     /* on those, with the ballast's factor */
     struct angles tilts;
     const double *tilt_factors;
 };
