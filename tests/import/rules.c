@@ -94,3 +94,20 @@ TEST(import, each_coarser_level_passes_through_its_own_finest)
     CHECK(surfaces[0].group && surface_named(it, "Proxy")->passed_group == surfaces[0].group);
     CHECK_REFUSED(try_sketch(sketch, "objects: [{match: Proxy, lod_of: Flor}]"), "'Flor'");
 }
+
+TEST(import, a_rule_that_fits_the_finest_level_too_spares_it_and_its_parts)
+{
+    struct sketch *sketch = floor_sketch();
+    int grove = sketch_node(sketch, NO_MESH, (struct sketch_node){.name = "Trees"}), tree = add(sketch, "Tree", 0);
+    sketch_adopt(sketch, grove, tree);
+    sketch_adopt(sketch, tree, add(sketch, "Leaves", 0));
+    sketch_adopt(sketch, tree, add(sketch, "Card", 0));
+    sketch_adopt(sketch, grove, add(sketch, "Tree_far", 0));
+    const struct imported *it =
+        import_sketch(sketch, "objects: [{match: 'Tree*', lod_of: Tree}, {match: Card, lod_of: Tree}]");
+    const struct surface *finest = surface_named(it, "Tree"), *leaves = surface_named(it, "Leaves");
+    CHECK(finest->group && finest->flags == (SURFACE_CASTS | SURFACE_SHOWN) && !finest->passed_group);
+    CHECK(leaves->group == finest->group && leaves->flags == finest->flags);
+    CHECK(surface_named(it, "Tree_far")->passed_group == finest->group);
+    CHECK(surface_named(it, "Card")->passed_group == finest->group);
+}

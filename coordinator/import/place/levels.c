@@ -28,8 +28,7 @@ static double squared_distance(const struct node *a, const struct node *b)
     return sum;
 }
 
-/* Copies of an object share their names. The one meant is a sibling, else the nearest, in space and then in the file.
- */
+/* Copies of an object share their names. A sibling is meant, else the nearest, in space and then in the file. */
 static bool is_likelier(const struct node *node, const struct node *a, const struct node *b)
 {
     if ((a->parent == node->parent) != (b->parent == node->parent))
@@ -53,15 +52,27 @@ static struct node *find_finest(const struct hierarchy *hierarchy, const struct 
     return best;
 }
 
+/* A rule for "Tree*" fits the finest too, which with all its parts is no level of itself. */
+static void spare_finest(struct hierarchy *hierarchy, struct node *finest)
+{
+    const char *given = finest->rule.lod_of;
+    for (uint32_t i = finest->first; i < finest->end; i++) {
+        struct object_rule *rule = &hierarchy->nodes[hierarchy->order[i]].rule;
+        rule->lod_of = rule->lod_of == given ? NULL : rule->lod_of;
+    }
+}
+
 static bool pair(struct hierarchy *hierarchy, struct node *node, uint32_t *group_count, struct error *error)
 {
     const struct node *parent = node->parent == NONE ? NULL : &hierarchy->nodes[node->parent];
     const char *given = node->rule.lod_of;
+    if (given && strcmp(given, node->name) == 0) {
+        spare_finest(hierarchy, node);
+        return true;
+    }
     node->passed_group = parent ? parent->passed_group : 0;
     if (!node_is_baked(node) || (given && node->passed_group && given == parent->rule.lod_of))
         return true;
-    if (given && strcmp(given, node->name) == 0)
-        return true; /* A rule for "Tree*" fits the finest too. */
     if (given && !json_object_get(hierarchy->by_name, given))
         return fail(error, "%s: node '%s' is given as a level of detail of '%s', and no node has that name",
                     hierarchy->document->path, node->name, given);
