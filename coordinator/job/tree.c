@@ -206,14 +206,23 @@ static bool parse_pair(struct parser *parser, unsigned depth, json_t *map)
     return parsed;
 }
 
+/* "<<" gives a map, or a list of them, whose keys fill in those that are missing. */
+static void merge_into(json_t *map)
+{
+    json_t *merged = json_incref(json_object_get(map, "<<"));
+    bool sound = json_is_array(merged) || json_object_update_missing(map, merged) == 0;
+    for (size_t i = 0; sound && i < json_array_size(merged); i++)
+        sound = json_object_update_missing(map, json_array_get(merged, i)) == 0;
+    if (sound)
+        json_object_del(map, "<<");
+    json_decref(merged);
+}
+
 static bool parse_map(struct parser *parser, unsigned depth, json_t *map)
 {
     while (advance(parser)) {
         if (parser->event.type == YAML_MAPPING_END_EVENT) {
-            json_t *merged = json_incref(json_object_get(map, "<<"));
-            if (json_is_object(merged) && json_object_del(map, "<<") == 0)
-                json_object_update_missing(map, merged);
-            json_decref(merged);
+            merge_into(map);
             return true;
         }
         if (!parse_pair(parser, depth, map))

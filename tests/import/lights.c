@@ -100,3 +100,12 @@ TEST(import, probes_at_positions_and_on_a_grid)
     CHECK_VECTOR(import_sketch(sketch, "probes: {positions: [[1, 2, 3]]}")->scene.probes[0], 1, 0, 3);
     CHECK_REFUSED(try_sketch(sketch, "probes: {spacing: 0.001}"), "probes.spacing");
 }
+
+TEST(import, a_light_may_merge_several_others)
+{
+    const struct imported *it =
+        import_sketch(floor_sketch(), "lights:\n- &a {type: point, intensity: 2, position: [0, 1, 0]}\n"
+                                      "- &b {<<: *a, intensity: 3, radius: 0.5}\n- {<<: [*a, *b], range: 9}");
+    const struct light *last = &it->scene.lights[2];
+    CHECK(last->intensity.x == 2 && last->radius == 0.5f && last->range == 9);
+}
