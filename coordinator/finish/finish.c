@@ -160,7 +160,8 @@ bool finish_lightmaps(const struct scene *scene, const struct layout *layout, co
 
 void lightmaps_free(struct lightmaps *lightmaps)
 {
-    for (struct lightmap *map = lightmaps->pages; map < lightmaps->pages + lightmaps->page_count; map++) {
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        struct lightmap *map = &lightmaps->pages[page];
         free(map->irradiance);
         free(map->samples);
         free(map->error);

@@ -1,5 +1,6 @@
 /* Sends bytes to a viewer of its own, on loopback. A '$' among them stands for the token. */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,11 +36,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     int link = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(link, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
-    if (connect(link, (struct sockaddr *)&address, sizeof address) != 0)
+    if (TEMP_FAILURE_RETRY(connect(link, (struct sockaddr *)&address, sizeof address))
+        != 0) /* libFuzzer has an alarm */
         abort();
     send(link, request, end - request, MSG_NOSIGNAL);
     shutdown(link, SHUT_WR);
-    while (recv(link, answer, sizeof answer, 0) > 0)
+    while (TEMP_FAILURE_RETRY(recv(link, answer, sizeof answer, 0)) > 0)
         continue;
     close(link);
     free(request);
