@@ -159,8 +159,7 @@ static bool prepare_edit(struct driver *driver, struct bake *next, struct error 
         return false;
     heir_borrow(next, earlier, watcher_vouches_for(driver->watcher, &earlier->document));
     return prepare_scene(next, error)
-           && (next->identity.layout == earlier->identity.layout || keeper_holds(&driver->keeper, next)
-               || prepare_layout(next, error));
+           && (heir_keeps_layout(next, earlier) || keeper_holds(&driver->keeper, next) || prepare_layout(next, error));
 }
 
 /* NULL for no edit, or for a faulty one. */

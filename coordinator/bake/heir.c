@@ -53,16 +53,16 @@ void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged)
         borrow_surfaces(heir, earlier);
 }
 
-/* Of a material, the survey asks only whether it is solid. */
-static bool survey_holds(const struct bake *heir, const struct bake *earlier)
+/* Of a material, the unwrap and the survey ask only whether it is solid. */
+bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier)
 {
-    const struct scene *scene = &heir->scene;
-    if (heir->identity.geometry != earlier->identity.geometry || heir->identity.probes != earlier->identity.probes)
+    if (heir->identity.layout != earlier->identity.layout)
         return false;
-    for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
-        const struct material *now = &scene->materials[surface->material];
-        const struct material *before = &earlier->scene.materials[surface->material];
-        if (material_is_opaque(now) != material_is_opaque(before))
+    for (uint32_t i = 0; i < heir->scene.surface_count; i++) {
+        struct surface now = heir->scene.surfaces[i], before = earlier->scene.surfaces[i];
+        if (now.flags != before.flags || now.group != before.group || now.passed_group != before.passed_group
+            || material_is_opaque(&heir->scene.materials[now.material])
+                   != material_is_opaque(&earlier->scene.materials[before.material]))
             return false;
     }
     return true;
@@ -75,13 +75,13 @@ void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits)
 {
     earlier->borrowing = heir->borrowing;
     heir->borrowing = BORROWS_NOTHING;
-    if (!inherits || heir->identity.layout != earlier->identity.layout)
+    if (!inherits || !heir_keeps_layout(heir, earlier))
         return;
     MOVE(atlas);
     MOVE(layout);
     MOVE(places);
     MOVE(layout_warnings);
-    if (survey_holds(heir, earlier)) {
+    if (heir->identity.probes == earlier->identity.probes) {
         MOVE(survey);
         MOVE(sight); /* A cut-out may have changed, but the sight decides only the order of the work. */
     }

@@ -7,6 +7,9 @@
  * and must outlive the heir unless that succeeds it. `unchanged` is whether its document's files are. */
 void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged);
 
-/* Once it is imported, and nothing reads the earlier bake: takes what it borrowed. With `inherits`, it also takes the
+/* Once it is imported: whether an unwrap would give it the earlier bake's layout. */
+bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier);
+
+/* Then, once nothing reads the earlier bake: takes what it borrowed. With `inherits`, it also takes the
  * layout, survey, sight, guide and progress, as far as they still hold. The earlier bake can then only be freed. */
 void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits);

@@ -10,6 +10,9 @@
 
 static const double shortest_pause = 0.01, longest_pause = 1, busy_share = 0.02;
 
+/* An editor may empty a file, or move it away, some time before it writes the new one. */
+static const double patience_seconds = 0.3;
+
 /* All zero for a file that is missing. */
 struct stamp {
     int64_t inode, size, changed;
@@ -57,9 +60,11 @@ static struct stamp stamp_of(const char *path)
     return (struct stamp){(int64_t)status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
 }
 
-static bool restamp(struct watcher *watcher)
+enum stirring { STIRRED_NOTHING, STIRRED_FILE, STIRRED_TO_EMPTY };
+
+static enum stirring restamp(struct watcher *watcher)
 {
-    bool differs = false;
+    bool differs = false, emptied = false;
     pthread_mutex_lock(&watcher->lock);
     for (struct watched *file = watcher->files; file < watcher->files + watcher->file_count; file++) {
         struct stamp stamp = stamp_of(file->path);
@@ -67,23 +72,25 @@ static bool restamp(struct watcher *watcher)
             continue;
         *file = (struct watched){file->path, stamp, watcher->readings};
         differs = true;
+        emptied |= stamp.size == 0;
     }
     pthread_mutex_unlock(&watcher->lock);
-    return differs;
+    return emptied ? STIRRED_TO_EMPTY : differs ? STIRRED_FILE : STIRRED_NOTHING;
 }
 
 static void *watch(void *context)
 {
     struct watcher *watcher = context;
-    double interval = shortest_pause;
-    for (bool stirring = false; !watcher->stopping;) {
+    for (double interval = shortest_pause, at_rest = INFINITY; !watcher->stopping;) {
         double start = clock_seconds();
-        bool differs = restamp(watcher);
-        if (stirring && !differs) {
+        enum stirring stirring = restamp(watcher);
+        if (stirring != STIRRED_NOTHING) {
+            at_rest = start + (stirring == STIRRED_TO_EMPTY ? patience_seconds : 0);
+        } else if (start >= at_rest) {
+            at_rest = INFINITY;
             watcher->pending = true;
             watcher->changed(watcher->context);
         }
-        stirring = differs;
         /* A slow file system is asked less often; one slow round only means that the processors were busy. */
         interval =
             fmax(fmin((clock_seconds() - start) / busy_share, fmin(1.25 * interval, longest_pause)), shortest_pause);

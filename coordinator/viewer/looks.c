@@ -96,11 +96,17 @@ static json_t *bounds_json(const struct scene *scene)
     return json_pack("[oo]", vector_json(low), vector_json(high));
 }
 
-static uint64_t mesh_key(const struct bake *bake)
+static uint64_t layout_key(const struct bake *bake)
+{
+    return XXH3_64bits_withSeed(bake->layout.facets, bake->layout.facet_count * sizeof *bake->layout.facets,
+                                bake->identity.layout);
+}
+
+static uint64_t mesh_key(const struct bake *bake, uint64_t layout)
 {
     const struct scene *scene = &bake->scene;
     return XXH3_64bits_withSeed(scene->paints, scene->paint_count * sizeof *scene->paints,
-                                bake->identity.geometry ^ bake->identity.layout);
+                                bake->identity.geometry ^ layout);
 }
 
 json_t *looks_describe(const struct bake *bake)
@@ -110,9 +116,10 @@ json_t *looks_describe(const struct bake *bake)
         json_array_append_new(pages, json_pack("[ii]", bake->layout.pages[i].width, bake->layout.pages[i].height));
     for (size_t i = 0; i < bake->model.instance_count; i++)
         json_array_append_new(names, json_text(bake->model.instances[i].name));
+    uint64_t layout = layout_key(bake);
     const double *origin = bake->model.origin;
-    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake)), "layoutKey",
-                     key_json(bake->identity.layout), "pages", pages, "names", names, "materials",
+    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)),
+                     "layoutKey", key_json(layout), "pages", pages, "names", names, "materials",
                      materials_json(&bake->scene), "sky", sky_json(&bake->scene), "cameras", cameras_json(bake),
                      "bounds", bounds_json(&bake->scene), "origin", origin[0], origin[1], origin[2], "triangles",
                      (json_int_t)bake->scene.triangle_count, "texels", (json_int_t)bake->layout.texel_count, "density",

@@ -44,6 +44,7 @@ TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
         "samples: 16\nmaterials: [{match: Grey, transmission: 0.5}]",
         "samples: 16\nprobes: {spacing: 0.4}\nlayers: [occlusion]",
         "samples: 16\nobjects: [{match: Crate, cast: false}]",
+        "samples: 16\nobjects: [{match: Crate, lod_of: Floor}]",
         "samples: 16\nobjects: [{match: Crate, bake: false}]",
     };
     struct command *bake = start_watching(edits[0]);
