@@ -1,6 +1,6 @@
 /* Whether the lightmap UVs that a mesh came with can be used, and at what size. */
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/shape.h"
 
 enum { PROBE_SIDE = 256 };      /* samples across the UVs when looking for overlaps, at most */

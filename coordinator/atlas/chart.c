@@ -1,7 +1,7 @@
 #include "coordinator/atlas/chart.h"
 
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 
 static const double INSET = 1.0 / 128; /* texels: several steps of a float on the largest page */
 static const double MOST_SHRINKAGE = 0.1;

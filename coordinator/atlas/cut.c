@@ -2,8 +2,8 @@
  * triangle at an edge that is cut gets the new vertex, in whatever chart it lies, so the mesh stays free of
  * T-junctions.
  */
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/polygon.h"
 #include "coordinator/atlas/shape.h"
 

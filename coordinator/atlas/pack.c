@@ -4,9 +4,9 @@
 
 #include <string.h>
 
+#include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/atlas/grouping.h"
 
 enum { FEWEST_TRIALS = 6, MOST_TRIALS = 32, TRIAL_BUDGET = 24000 /* stencils placed, over all trials */ };
 

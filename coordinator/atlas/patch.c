@@ -3,8 +3,8 @@
 #include <float.h>
 #include <string.h>
 
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 
 /* Heights of a triangle, as shares of its length. */
 static const double THINNEST = 1e-9;

@@ -1,7 +1,7 @@
 /* From a plan to the pieces, unwraps and placements of an atlas. */
+#include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/plan.h"
 
 /* A run of an edition's pieces with one primitive and one leaf: a page for an object alone, and otherwise a sheet. */

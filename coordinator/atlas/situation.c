@@ -1,8 +1,8 @@
 /* Gives shapes the thin walls that cross them. Instances that walls cross in different ways become different shapes. */
 #include <xxhash.h>
 
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/shape.h"
 #include "kernels/surface.h"
 

@@ -1,7 +1,7 @@
 /* Opens tubes and handles along the shortest paths that make a disc of them, after Erickson and Whittlesey 2005,
  * "Greedy Optimal Homotopy and Homology Generators", with the whole outline in place of their base point. */
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/patch.h"
 
 /* For each point, its shortest way along edges to the outline. */

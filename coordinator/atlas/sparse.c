@@ -1,8 +1,8 @@
 /* Nested dissection (George 1973), then a Cholesky factorisation row by row along the elimination tree (Liu 1990). */
 #include "coordinator/atlas/sparse.h"
 
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 
 enum { SMALLEST_DISSECTED = 8 };
 enum region { OUTSIDE, BEFORE, AFTER, BETWEEN };

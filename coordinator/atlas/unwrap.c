@@ -1,7 +1,7 @@
 /* Charts from the top down: each smooth region is flattened whole if it can be, and otherwise split and tried again. */
+#include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/shape.h"
 
 enum { MOST_UNFOLDED = 12000 }; /* faces: splitting larger patches first keeps the time linear */

@@ -1,8 +1,8 @@
 /* From a mesh's primitives to one surface, and the edges across which its light is smooth. */
 #include <string.h>
 
+#include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/grouping.h"
 #include "coordinator/atlas/shape.h"
 
 enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */

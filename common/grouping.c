@@ -1,4 +1,4 @@
-#include "coordinator/atlas/grouping.h"
+#include "common/grouping.h"
 
 #include <string.h>
 
