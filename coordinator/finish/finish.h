@@ -1,7 +1,7 @@
 /* From raw sums to lightmaps: buried texels filled, noise filtered, seams stitched, charts dilated. */
 #pragma once
 
-#include "coordinator/schedule/sums.h"
+#include "common/sums.h"
 #include "coordinator/survey/survey.h"
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };

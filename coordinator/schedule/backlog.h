@@ -6,8 +6,8 @@
  * Otherwise whatever has the fewest samples goes first, so all advance together. */
 #pragma once
 
+#include "common/stopping.h"
 #include "coordinator/bake.h"
-#include "coordinator/schedule/stopping.h"
 
 /* Priorities as places in a queue: 0 goes first. A zeroed one puts everything in the same place. */
 struct precedence {

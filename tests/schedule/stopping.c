@@ -1,4 +1,4 @@
-#include "coordinator/schedule/stopping.h"
+#include "common/stopping.h"
 #include "common/memory.h"
 #include "tests/support/test.h"
 

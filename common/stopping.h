@@ -2,7 +2,7 @@
  * stops and resumes change nothing. */
 #pragma once
 
-#include "coordinator/schedule/sums.h"
+#include "common/sums.h"
 
 struct stopping {
     uint32_t most;     /* the job's samples */

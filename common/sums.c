@@ -1,4 +1,4 @@
-#include "coordinator/schedule/sums.h"
+#include "common/sums.h"
 
 #include <string.h>
 #include <sys/mman.h>
