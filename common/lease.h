@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "common/stopping.h"
 #include "kernels/ray.h"
 #include "kernels/terms.h"
 #include "kernels/texel.h"
@@ -16,6 +17,12 @@ enum lease_kind {
 struct lease_item {
     uint32_t index;         /* of a texel or probe */
     struct footing footing; /* of a texel */
+};
+
+/* How far a course took a texel. */
+struct outcome {
+    uint32_t samples;
+    uint32_t samples_left; /* as stopping_samples_left gives them */
 };
 
 struct ray_counts {
@@ -32,17 +39,42 @@ struct lease_terms {
     uint32_t item_count;
     uint32_t first_sample, sample_count;
     struct view view; /* for culling, relative to the scene's origin */
+
+    /* If not 0, the end of a later pass: texels go on up to it unless they stop, as common/course.h describes. */
+    uint32_t course_end;
+    struct stopping stopping;
 };
 
 struct lease {
     struct lease_terms terms;
-    struct lease_item *items; /* owned; by rising index */
+    struct lease_item *items; /* owned; by rising index; lease_items_size bytes; spent by a course */
 
     /* Filled in by the worker: */
     void *answer; /* owned; lease_answer_size bytes */
     struct ray_counts rays;
 };
 
+/* The most samples that it leaves an item with. */
+static inline uint32_t lease_end(const struct lease_terms *terms)
+{
+    return terms->course_end ? terms->course_end : terms->first_sample + terms->sample_count;
+}
+
+/* Whether the items are followed by a row for each, with the sums of its whole passes so far. */
+static inline bool lease_brings_sums(const struct lease_terms *terms)
+{
+    return terms->course_end && terms->first_sample;
+}
+
+static inline struct footing footing_for_pass(struct footing footing, bool steady)
+{
+    footing.flags = steady ? footing.flags | FOOTING_STEADY : footing.flags & ~FOOTING_STEADY;
+    return footing;
+}
+
+size_t lease_items_size(const struct lease_terms *terms, uint32_t layers);
+
+/* A course is answered by the texels' new sums, in place of those that it brought, and then their outcomes. */
 size_t lease_answer_size(const struct lease_terms *terms, uint32_t layers);
 
 /* Frees the lease itself too. */

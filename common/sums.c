@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
+
+enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 static size_t term_total(const struct sums *sums)
 {
@@ -13,7 +16,6 @@ static size_t term_total(const struct sums *sums)
 /* In small pages, first touching the rows costs the coordinator more than merging into them. */
 static vec4 *allocate_rows(const struct sums *sums)
 {
-    enum { HUGE_PAGE = 2 << 20 };
     size_t size = term_total(sums) * sizeof(vec4);
     char *rows = allocate(size, 1);
     size_t ragged = -(uintptr_t)rows % HUGE_PAGE;
@@ -41,6 +43,17 @@ void sums_free(struct sums *sums)
     *sums = (struct sums){0};
 }
 
+static void touch_pages(void *rows, size_t first, size_t end)
+{
+    for (volatile char *byte = (char *)rows + first; byte < (char *)rows + end; byte += SMALL_PAGE)
+        *byte = *byte;
+}
+
+void sums_reserve(struct sums *sums)
+{
+    parallel_for(term_total(sums) * sizeof *sums->whole, 4 * HUGE_PAGE, touch_pages, sums->whole);
+}
+
 struct sums sums_copy(const struct sums *sums)
 {
     struct sums copy = *sums;
@@ -64,6 +77,17 @@ void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
         sums->whole[first + term] = plus4(sums->whole[first + term], row[term]);
     if (sums->tail)
         memset(&sums->tail[first], 0, size);
+}
+
+void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
+{
+    size_t first = (size_t)index * sums->term_count;
+    sums->samples[index] = samples;
+    for (uint32_t term = 0; term < sums->term_count; term++) {
+        sums->whole[first + term] = row[term];
+        if (sums->tail)
+            sums->tail[first + term] = (vec4){0};
+    }
 }
 
 vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term)

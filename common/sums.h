@@ -16,6 +16,9 @@ struct sums {
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
 void sums_free(struct sums *sums);
 
+/* Takes the rows' memory now and on all threads, which the first merges would else wait for page by page. */
+void sums_reserve(struct sums *sums);
+
 /* A copy that owns its arrays. */
 struct sums sums_copy(const struct sums *sums);
 
@@ -35,6 +38,9 @@ static inline uint32_t light_term_count(uint32_t term_count)
 
 /* Adds a row for the samples from the end of the whole passes up to `samples`. It replaces the tail. */
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);
+
+/* Replaces all that it had with the sums of whole passes. */
+void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);
 
 /* The mean of a term over the samples; zero with none. Not for a w that holds a variance. */
 vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);

@@ -2,13 +2,15 @@
 
 #include <pthread.h>
 
+#include "common/course.h"
 #include "common/memory.h"
 
 struct ticket {
     struct ticket *next;
     struct lease *lease;
     size_t item_answer_size;
-    uint32_t taken, finished; /* items */
+    struct course course;
+    uint32_t count, taken, finished; /* items, of the stage in hand */
 };
 
 struct inbox {
@@ -39,10 +41,12 @@ static struct ticket **link_to(struct inbox *inbox, const struct ticket *ticket)
 
 void inbox_add(struct inbox *inbox, struct lease *lease, uint32_t layers)
 {
+    struct ticket *ticket = allocate(1, sizeof *ticket);
+    *ticket = (struct ticket){.lease = lease, .count = lease->terms.item_count};
+    ticket->course = course_begin(lease, layers);
     struct lease_terms one_item = lease->terms;
     one_item.item_count = 1;
-    struct ticket *ticket = allocate(1, sizeof *ticket);
-    *ticket = (struct ticket){.lease = lease, .item_answer_size = lease_answer_size(&one_item, layers)};
+    ticket->item_answer_size = lease_answer_size(&one_item, layers);
     lease->answer = reallocate(lease->answer, lease->terms.item_count, ticket->item_answer_size);
     lease->rays = (struct ray_counts){0};
 
@@ -55,7 +59,7 @@ void inbox_add(struct inbox *inbox, struct lease *lease, uint32_t layers)
 static struct ticket *first_untaken(const struct inbox *inbox)
 {
     struct ticket *ticket = inbox->closed ? NULL : inbox->first;
-    while (ticket && ticket->taken == ticket->lease->terms.item_count)
+    while (ticket && ticket->taken == ticket->count)
         ticket = ticket->next;
     return ticket;
 }
@@ -66,7 +70,7 @@ static struct portion cut_portion(struct ticket *ticket, struct portion_size lim
     const struct lease *lease = ticket->lease;
     uint32_t most = lease->terms.kind == LEASE_CULLING ? limit.paths : limit.paths / lease->terms.sample_count;
     most = most < 1 ? 1 : most < limit.items ? most : limit.items;
-    uint32_t left = lease->terms.item_count - ticket->taken, portions = (left - 1) / most + 1;
+    uint32_t left = ticket->count - ticket->taken, portions = (left - 1) / most + 1;
     struct portion portion = {ticket, lease->terms, lease->items + ticket->taken,
                               (char *)lease->answer + ticket->taken * ticket->item_answer_size};
     portion.terms.item_count = (left - 1) / portions + 1;
@@ -86,6 +90,33 @@ bool inbox_take(struct inbox *inbox, struct portion_size limit, bool wait, struc
     return ticket != NULL;
 }
 
+static void free_ticket(struct ticket *ticket)
+{
+    course_free(&ticket->course);
+    free(ticket);
+}
+
+/* The next stage of a course keeps its place in the queue. */
+static void end_stage(struct inbox *inbox, struct ticket *ticket, const struct error *failure)
+{
+    struct lease *lease = ticket->lease;
+    bool goes_on = !failure && course_go_on(&ticket->course, lease);
+    pthread_mutex_lock(&inbox->lock);
+    if (goes_on) {
+        ticket->count = lease->terms.item_count;
+        ticket->taken = ticket->finished = 0;
+        pthread_cond_broadcast(&inbox->changed);
+    } else {
+        *link_to(inbox, ticket) = ticket->next;
+    }
+    pthread_mutex_unlock(&inbox->lock);
+
+    if (!goes_on) {
+        free_ticket(ticket);
+        inbox->options.answered(inbox->options.context, lease, failure);
+    }
+}
+
 void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray_counts rays)
 {
     struct ticket *ticket = portion->ticket;
@@ -96,16 +127,11 @@ void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray
     lease->rays.cache_hits += rays.cache_hits;
     lease->rays.steps += rays.steps;
     ticket->finished += portion->terms.item_count;
-    bool goes_back = ticket->finished == lease->terms.item_count && !inbox->closed;
+    bool ended = ticket->finished == ticket->count && !inbox->closed;
     const struct error *failure = inbox->failure.fault ? &inbox->failure : NULL;
-    if (goes_back)
-        *link_to(inbox, ticket) = ticket->next;
     pthread_mutex_unlock(&inbox->lock);
-
-    if (goes_back) {
-        free(ticket);
-        inbox->options.answered(inbox->options.context, lease, failure);
-    }
+    if (ended)
+        end_stage(inbox, ticket, failure);
 }
 
 void inbox_fail(struct inbox *inbox, const struct error *failure)
@@ -130,7 +156,7 @@ void inbox_destroy(struct inbox *inbox)
         struct ticket *ticket = inbox->first;
         inbox->first = ticket->next;
         lease_destroy(ticket->lease);
-        free(ticket);
+        free_ticket(ticket);
     }
     pthread_mutex_destroy(&inbox->lock);
     pthread_cond_destroy(&inbox->changed);

@@ -24,7 +24,7 @@ void inbox_add(struct inbox *inbox, struct lease *lease, uint32_t layers);
 /* False if there is no work: at once, or with `wait` only when the inbox is closed. */
 bool inbox_take(struct inbox *inbox, struct portion_size limit, bool wait, struct portion *portion);
 
-/* The last portion of a lease sends it back. */
+/* The last portion of a lease sends it back, or begins the next stage of its course. */
 void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray_counts rays);
 
 /* Every lease that goes back from now on goes with this failure. */

@@ -45,7 +45,7 @@ static void send_leases(struct run *run)
     for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
         struct message message = {
             .kind = MESSAGE_LEASE, .rank = (int)rank, .terms = lease->terms, .data = lease->items};
-        message.size = lease->terms.item_count * sizeof *lease->items;
+        message.size = lease_items_size(&lease->terms, run->bake->scene.settings.layers);
         messages_send(run->farm->messages, message);
         if (lease->terms.id == 1)
             run->bake->timing.trace_start = clock_seconds();

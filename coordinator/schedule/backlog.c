@@ -1,5 +1,7 @@
 #include "coordinator/schedule/backlog.h"
 
+#include <string.h>
+
 #include "common/parallel.h"
 
 enum { PILOT_TEXELS = 4096 };
@@ -58,12 +60,12 @@ static inline uint32_t samples_left(const struct backlog *backlog, uint32_t item
     return stopping_samples_left(&backlog->stopping, entry.sums, entry.index, buried);
 }
 
-/* Judges an unfinished item again, and tells whether it still is. */
-static inline bool judge(struct backlog *backlog, uint32_t index)
+/* Notes a new verdict on an unfinished item, and tells whether it still is. */
+static inline bool note_left(struct backlog *backlog, uint32_t index, uint32_t left)
 {
     struct item *item = &backlog->items[index];
     backlog->paths_left -= item->samples_left;
-    item->samples_left = samples_left(backlog, index);
+    item->samples_left = left;
     backlog->paths_left += item->samples_left;
     if (item->samples_left)
         return true;
@@ -172,7 +174,7 @@ static void settle_pilot(struct backlog *backlog, const vec4 *rows, uint32_t row
     backlog->stopping.bright_path = progress->bright_path;
     for (uint32_t item = 0; item < backlog->item_count; item++)
         if (samples_of(backlog, item) >= backlog->stopping.least && backlog->items[item].samples_left)
-            judge(backlog, item);
+            note_left(backlog, item, samples_left(backlog, item));
 }
 
 static void judge_afresh(void *context, size_t first, size_t end)
@@ -194,6 +196,7 @@ void backlog_create(struct backlog *backlog, const struct workload *work, const 
                                 .item_count = count,
                                 .merges = 1,
                                 .stamps = allocate(count / TILE_AREA + 1, sizeof *backlog->stamps)};
+    sums_reserve(&progress->texels);
     parallel_for(count, 1 << 16, judge_afresh, backlog);
     for (const struct item *item = backlog->items; item < backlog->items + count; item++) {
         backlog->paths_left += item->samples_left;
@@ -290,6 +293,20 @@ static uint32_t samples_to_take(const struct backlog *backlog, const struct appe
     return count < left ? count : left;
 }
 
+/* Where the farm would answer more passes than the coordinator easily merges, texels run on over several. */
+static struct lease_terms with_course(const struct backlog *backlog, const struct appetite *appetite,
+                                      struct lease_terms terms)
+{
+    double longest = appetite->utmost / appetite_least_items(appetite, terms.sample_count);
+    double wanted = terms.first_sample + fmin(appetite->farm_speed / easy_intake, longest);
+    uint32_t end = whole_samples((uint32_t)fmin(wanted, backlog->stopping.most));
+    if (terms.kind == LEASE_TEXELS && end > lease_end(&terms) && !awaits_pilot(backlog)) {
+        terms.course_end = end;
+        terms.stopping = backlog->stopping;
+    }
+    return terms;
+}
+
 static void fill_from(struct backlog *backlog, struct group *group, uint32_t wanted, struct task *task)
 {
     uint32_t *count = &task->terms.item_count;
@@ -310,9 +327,9 @@ static bool take_samples(struct backlog *backlog, const struct appetite *appetit
     for (struct group *best; tier.unfinished && (best = neediest_group(backlog, tier));) {
         uint32_t level = lowest_level(backlog, best);
         uint32_t samples = samples_to_take(backlog, appetite, tier.unfinished, level);
-        uint32_t wanted = appetite_items(appetite, tier.unfinished, samples);
-        *task = (struct task){.level = level,
-                              .terms = {.kind = best->kind, .first_sample = level, .sample_count = samples}};
+        struct lease_terms terms = {.kind = best->kind, .first_sample = level, .sample_count = samples};
+        *task = (struct task){.level = level, .terms = with_course(backlog, appetite, terms)};
+        uint32_t wanted = appetite_items(appetite, tier.unfinished, &task->terms);
         fill_from(backlog, best, wanted, task);
         if (!task->terms.item_count)
             continue;
@@ -340,19 +357,23 @@ bool backlog_take(struct backlog *backlog, const struct appetite *appetite, stru
 
 static struct lease_item texel_item(const struct backlog *backlog, const struct task *task, uint32_t texel)
 {
-    struct footing footing = backlog->work.survey->footings[texel];
-    footing.flags &= ~FOOTING_STEADY;
-    if (task->purpose == FOR_SUMS && stopping_is_steady(&backlog->stopping, &backlog->work.progress->texels, texel))
-        footing.flags |= FOOTING_STEADY;
-    return (struct lease_item){texel, footing};
+    bool steady = task->purpose == FOR_SUMS && !task->terms.course_end
+                  && stopping_is_steady(&backlog->stopping, &backlog->work.progress->texels, texel);
+    return (struct lease_item){texel, footing_for_pass(backlog->work.survey->footings[texel], steady)};
 }
 
 struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task)
 {
-    struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list), *next = list;
-    FOR_EACH_INDEX (item, &task->items)
+    const struct sums *sums = &backlog->work.progress->texels;
+    size_t row_size = lease_brings_sums(&task->terms) ? sums->term_count * sizeof *sums->whole : 0;
+    struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list + row_size), *next = list;
+    void *rows = list + task->terms.item_count;
+    FOR_EACH_INDEX (item, &task->items) {
         *next++ = item < backlog->texel_count ? texel_item(backlog, task, item)
                                               : (struct lease_item){.index = item - backlog->texel_count};
+        if (row_size)
+            rows = mempcpy(rows, &sums->whole[(size_t)item * sums->term_count], row_size);
+    }
     return list;
 }
 
@@ -368,41 +389,52 @@ void backlog_put_back(struct backlog *backlog, const struct task *task)
                 enqueue(backlog, item);
 }
 
-static uint64_t settle_samples(struct backlog *backlog, const struct task *task, const vec4 *row)
+static struct yield settle_samples(struct backlog *backlog, const struct task *task, const vec4 *row)
 {
-    uint32_t samples = task->level + task->terms.sample_count;
-    uint64_t kept = 0;
+    const struct lease_terms *terms = &task->terms;
+    size_t course_terms = (size_t)terms->item_count * backlog->work.progress->texels.term_count;
+    const struct outcome *outcomes = terms->course_end ? (const struct outcome *)(row + course_terms) : NULL;
+    struct yield yield = {0};
     backlog->merges++;
     FOR_EACH_INDEX (item, &task->items) {
         struct entry entry = entry_of(backlog, item);
+        const struct outcome *outcome = outcomes ? outcomes++ : NULL;
+        uint32_t samples = outcome ? outcome->samples : lease_end(terms);
+        yield.spared += lease_end(terms) - samples;
         if (is_at_level(backlog, item, task->level)) {
-            kept += samples - entry.sums->samples[entry.index];
-            sums_add(entry.sums, entry.index, row, samples);
+            yield.kept += samples - entry.sums->samples[entry.index];
+            if (outcome)
+                sums_set(entry.sums, entry.index, row, samples);
+            else
+                sums_add(entry.sums, entry.index, row, samples);
             backlog->stamps[item / TILE_AREA] = backlog->merges;
-            if (judge(backlog, item))
+            if (note_left(backlog, item, outcome ? outcome->samples_left : samples_left(backlog, item)))
                 enqueue(backlog, item);
         }
         row += entry.sums->term_count;
     }
-    return kept;
+    return yield;
 }
 
 /* Rays are not counted by texel, so an answer that is only partly news is counted in proportion. */
-static void count_work(struct progress *progress, const struct task *task, uint64_t kept, struct ray_counts rays)
+static void count_work(struct progress *progress, const struct lease_terms *terms, struct yield yield,
+                       struct ray_counts rays)
 {
-    double share = (double)kept / task->terms.item_count / task->terms.sample_count;
-    progress->paths += kept;
+    uint64_t traced = (uint64_t)terms->item_count * (lease_end(terms) - terms->first_sample) - yield.spared;
+    double share = (double)yield.kept / (double)traced;
+    progress->paths += yield.kept;
     progress->rays.closest += llround(share * (double)rays.closest);
     progress->rays.shadow += llround(share * (double)rays.shadow);
     progress->rays.cache_hits += llround(share * (double)rays.cache_hits);
 }
 
-uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const void *answer, struct ray_counts rays)
+struct yield backlog_settle(struct backlog *backlog, const struct task *task, const void *answer,
+                            struct ray_counts rays)
 {
-    uint64_t kept = 0;
+    struct yield yield = {0};
     if (task->purpose == FOR_SUMS) {
-        kept = settle_samples(backlog, task, answer);
-        count_work(backlog->work.progress, task, kept, rays);
+        yield = settle_samples(backlog, task, answer);
+        count_work(backlog->work.progress, &task->terms, yield, rays);
     } else if (task->purpose == FOR_PILOT) {
         settle_pilot(backlog, answer, task->terms.item_count);
     } else if (backlog->work.sight->undecided) {
@@ -410,7 +442,7 @@ uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const 
         if (!backlog->work.sight->undecided)
             regroup(backlog);
     }
-    return kept;
+    return yield;
 }
 
 bool backlog_changed(const struct backlog *backlog, const struct tile *tile, uint64_t merges)

@@ -72,8 +72,15 @@ struct lease_item *backlog_list(const struct backlog *backlog, const struct task
 /* Offers its items again; once for a task at most. Its own answer is still good, if it comes first. */
 void backlog_put_back(struct backlog *backlog, const struct task *task);
 
-/* Merges what is still news, and gives the paths that were kept. */
-uint64_t backlog_settle(struct backlog *backlog, const struct task *task, const void *answer, struct ray_counts rays);
+/* Of a task's paths. */
+struct yield {
+    uint64_t kept;
+    uint64_t spared; /* by texels that stopped before the end of a course */
+};
+
+/* Merges what is still news. */
+struct yield backlog_settle(struct backlog *backlog, const struct task *task, const void *answer,
+                            struct ray_counts rays);
 
 /* Whether a merge after that one may have touched the tile. */
 bool backlog_changed(const struct backlog *backlog, const struct tile *tile, uint64_t merges);

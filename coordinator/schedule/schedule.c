@@ -4,6 +4,8 @@
 
 /* A short lease answers a stop or a new view soon, and leaves room for texels that prove ten times as costly. */
 static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_leases_a_second = 5000;
+static const double course_leases =
+    4; /* as long as which a course may be, if its first stage would else be too small */
 
 /* Until a worker has been busy for a while, its timings say more about latency than about speed. It is then taken
  * that the least that fills it lasts a few milliseconds. */
@@ -113,7 +115,7 @@ static uint32_t count_ending(const struct schedule *schedule, const struct borro
     uint32_t count = 0;
     for (uint32_t i = 0; i < worker->loan_count; i++) {
         const struct task *task = &worker->loans[i].task;
-        if (task->purpose == FOR_SUMS && task->level + task->terms.sample_count == schedule->backlog.stopping.most)
+        if (task->purpose == FOR_SUMS && lease_end(&task->terms) == schedule->backlog.stopping.most)
             count += task->terms.item_count;
     }
     return count;
@@ -132,6 +134,7 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
     }
     return (struct appetite){.seconds = schedule->lease_seconds,
                              .most = speed * schedule->lease_seconds,
+                             .utmost = speed * fmin(course_leases * schedule->lease_seconds, longest_lease_seconds / 2),
                              .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
                                                 : worker->least_work,
                              .least_items = worker->least_items,
@@ -142,7 +145,8 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
 
 static void lend(struct borrower *worker, const struct task *task, double now)
 {
-    double work = task->terms.item_count * item_work(task->terms.sample_count), speed = measured_speed(worker);
+    double work = task->terms.item_count * item_work(lease_end(&task->terms) - task->terms.first_sample),
+           speed = measured_speed(worker);
     double start = worker->loan_count ? fmax(now, worker->loans[worker->loan_count - 1].due) : now;
     double seconds = speed > 0 ? work / speed : usual_lease_seconds;
     worker->loans = reallocate(worker->loans, worker->loan_count + 1, sizeof *worker->loans);
@@ -197,7 +201,9 @@ void schedule_answer(struct schedule *schedule, double now, uint32_t worker, con
         return;
     struct loan loan = sender->loans[at];
     memmove(&sender->loans[at], &sender->loans[at + 1], (--sender->loan_count - at) * sizeof loan);
-    sender->paths += backlog_settle(&schedule->backlog, &loan.task, answer, receipt->rays);
+    struct yield yield = backlog_settle(&schedule->backlog, &loan.task, answer, receipt->rays);
+    sender->paths += yield.kept;
+    loan.work -= (double)yield.spared;
     free(loan.task.items.at);
     time_answer(sender, &loan, receipt->seconds);
     reckon_dues(sender, now);

@@ -24,7 +24,9 @@ bool sight_look(struct sight *sight, const struct view *views, size_t view_count
 
 bool sight_take(struct sight *sight, const struct appetite *appetite, struct task *task)
 {
-    uint32_t wanted = (uint32_t)fmin(appetite_items(appetite, sight->undecided, 1), MOST_CULLED), count = 0;
+    uint32_t wanted = (uint32_t)fmin(
+                 appetite_items(appetite, sight->undecided, &(struct lease_terms){.sample_count = 1}), MOST_CULLED),
+             count = 0;
     while (!count && sight->waiting.count) {
         uint32_t level = sight->waiting.rungs[0].level;
         *task = (struct task){.purpose = FOR_SIGHT, .level = level, .outlook = sight->outlook, .fullness = 1};

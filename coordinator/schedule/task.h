@@ -19,6 +19,7 @@ struct task {
 struct appetite {
     double most, least;
     uint32_t least_items;
+    double utmost;     /* of a course, if none of its texels stops */
     double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
     double farm_speed; /* of all workers together, a second */
     double seconds;    /* that a lease should take */
@@ -31,11 +32,18 @@ static inline double item_work(uint32_t sample_count)
     return sample_count + 2.0;
 }
 
-/* How many of so many items a lease should have. */
-static inline uint32_t appetite_items(const struct appetite *appetite, uint32_t at_hand, uint32_t sample_count)
+static inline double appetite_least_items(const struct appetite *appetite, uint32_t sample_count)
+{
+    return fmax(ceil(appetite->least / item_work(sample_count)), fmax(appetite->least_items, 1));
+}
+
+/* How many of so many items a lease should have. The first stage of a course must fill the worker by itself. */
+static inline uint32_t appetite_items(const struct appetite *appetite, uint32_t at_hand,
+                                      const struct lease_terms *terms)
 {
     enum { MOST_ITEMS = 1 << 21 }; /* bounds the memory of an answer */
-    double each = item_work(sample_count);
-    double wanted = fmax(fmin(appetite->most / each, ceil(at_hand * appetite->share)), ceil(appetite->least / each));
-    return (uint32_t)fmax(fmax(appetite->least_items, 1), fmin(wanted, MOST_ITEMS));
+    double most = appetite->most / item_work(lease_end(terms) - terms->first_sample);
+    double wanted =
+        fmax(fmin(most, ceil(at_hand * appetite->share)), appetite_least_items(appetite, terms->sample_count));
+    return (uint32_t)fmin(wanted, MOST_ITEMS);
 }

@@ -29,7 +29,8 @@ static bool same_sums(const struct sums *a, const struct sums *b)
     bool same = memcmp(a->samples, b->samples, a->count * sizeof *a->samples) == 0;
     for (uint32_t i = 0; i < a->count; i++) {
         size_t first = (size_t)i * a->term_count;
-        same &= a->whole[first].x == b->whole[first].x && a->whole[first].w == b->whole[first].w;
+        for (size_t term = first; term < first + a->term_count; term++)
+            same &= a->whole[term].x == b->whole[term].x && a->whole[term].w == b->whole[term].w;
         same &= sums_mean(a, i, 0).x == sums_mean(b, i, 0).x;
     }
     return same;
@@ -43,10 +44,13 @@ static void check_same(const struct simulation *got, const struct simulation *wa
     CHECK_THAT(a->bright_path == b->bright_path, "seed %lu: another pilot", seed);
 }
 
-static void check_lease(void *context, const struct lease *lease, uint32_t worker)
+/* Counts the courses that open a texel, and those that go on from its sums. */
+static void check_lease(void *courses, const struct lease *lease, uint32_t worker)
 {
-    (void)context, (void)worker;
+    (void)worker;
     const struct lease_terms *terms = &lease->terms;
+    if (courses)
+        ((unsigned *)courses)[terms->first_sample > 0] += terms->course_end > 0;
     bool rising = terms->item_count > 0;
     for (uint32_t i = 1; i < terms->item_count; i++)
         rising &= lease->items[i - 1].index < lease->items[i].index;
@@ -56,13 +60,13 @@ static void check_lease(void *context, const struct lease *lease, uint32_t worke
     REQUIRE(rising && (opening || one_pass));
 }
 
-static void hire_motley_crew(struct simulation *simulation, unsigned seed)
+static void hire_motley_crew(struct simulation *simulation, unsigned seed, double least_speed)
 {
     simulation->mishaps = (struct mishaps){.loss = 0.01, .delay = 0.05, .duplicate = 0.1, .false_alarm = 0.05, seed};
     simulation->latency = 1e-3;
     simulation->watch = check_lease;
     for (unsigned i = 0, count = 1 + rand_r(&seed) % 12; i < count; i++) {
-        struct device device = {.speed = 1e4 * (1 + rand_r(&seed) % 100),
+        struct device device = {.speed = least_speed * (1 + rand_r(&seed) % 100),
                                 .depth = 1 + rand_r(&seed) % 3,
                                 .least_paths = 1 + rand_r(&seed) % 5000,
                                 .joins = rand_r(&seed) % 100 / 100.0,
@@ -80,27 +84,42 @@ static void prefer_every_third(struct simulation *simulation)
         simulation->work.precedence.of_texels[texel] = texel % 3 > 0;
 }
 
+static void check_random_faults(float target_error, double least_speed, unsigned seeds, unsigned courses[2])
+{
+    struct simulation wanted, got;
+    bake_undisturbed(&wanted, 1000, target_error);
+    for (unsigned seed = 1; seed <= seeds; seed++) {
+        create(&got, 1000, target_error);
+        hire_motley_crew(&got, seed, least_speed);
+        got.context = courses;
+        if (seed % 2)
+            prefer_every_third(&got);
+        simulation_begin(&got, views, seed % 3);
+        if (!simulation_run(&got, seed % 7 * 0.3) && seed % 5 == 0)
+            simulation_begin(&got, NULL, 0); /* stopped and resumed */
+        else
+            backlog_set_views(&got.schedule.backlog, &views[1], seed % 4 == 0);
+        CHECK_THAT(simulation_run(&got, 1e4), "seed %u never finished", seed);
+        check_same(&got, &wanted, seed);
+        simulation_free(&got);
+    }
+    simulation_free(&wanted);
+}
+
 TEST(schedule, random_faults_change_no_bit)
 {
-    for (unsigned adaptive = 0; adaptive < 2; adaptive++) {
-        struct simulation wanted, got;
-        bake_undisturbed(&wanted, 1000, adaptive ? 0.03f : 0);
-        for (unsigned seed = 1; seed <= 200; seed++) {
-            create(&got, 1000, wanted.work.target_error);
-            hire_motley_crew(&got, seed);
-            if (seed % 2)
-                prefer_every_third(&got);
-            simulation_begin(&got, views, seed % 3);
-            if (!simulation_run(&got, seed % 7 * 0.3) && seed % 5 == 0)
-                simulation_begin(&got, NULL, 0); /* stopped and resumed */
-            else
-                backlog_set_views(&got.schedule.backlog, &views[1], seed % 4 == 0);
-            CHECK_THAT(simulation_run(&got, 1e4), "seed %u never finished", seed);
-            check_same(&got, &wanted, seed);
-            simulation_free(&got);
-        }
-        simulation_free(&wanted);
-    }
+    unsigned courses[2] = {0};
+    check_random_faults(0, 1e4, 200, courses);
+    check_random_faults(0.03f, 1e4, 200, courses);
+    CHECK(courses[0] + courses[1] == 0);
+}
+
+TEST(schedule, the_courses_of_a_fast_farm_change_no_bit)
+{
+    unsigned courses[2] = {0};
+    check_random_faults(0, 1e8, 50, courses);
+    check_random_faults(0.03f, 1e8, 150, courses);
+    CHECK_THAT(courses[0] > 100 && courses[1] > 100, "only %u and %u courses", courses[0], courses[1]);
 }
 
 TEST(schedule, raised_samples_end_where_asking_at_first_does)
@@ -108,7 +127,7 @@ TEST(schedule, raised_samples_end_where_asking_at_first_does)
     struct simulation wanted, got;
     bake_undisturbed(&wanted, 3000, 0.02f);
     create(&got, 0, 0.02f);
-    hire_motley_crew(&got, 7);
+    hire_motley_crew(&got, 7, 1e4);
     const uint32_t steps[] = {1, 5, 16, 100, 110, 64, 256, 700, 3000};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         got.work.samples = steps[i];

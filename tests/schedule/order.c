@@ -202,7 +202,22 @@ TEST(schedule, short_leases_of_long_passes_have_a_texel_for_each_thread)
 static void check_takes_under_a_second(void *context, const struct lease *lease, uint32_t worker)
 {
     const struct simulation *simulation = context;
-    REQUIRE((double)lease->terms.item_count * lease->terms.sample_count < simulation->devices[worker].speed);
+    REQUIRE((double)lease->terms.item_count * (lease_end(&lease->terms) - lease->terms.first_sample)
+            < simulation->devices[worker].speed);
+}
+
+TEST(schedule, a_fast_farm_answers_for_several_passes_at_once)
+{
+    enum { TEXELS = 1000000 };
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){TEXELS}, 1, 65536);
+    simulation.work.target_error = 0.01f;
+    simulation_add(&simulation, 64, (struct device){.speed = 1e9, .depth = 3, .least_paths = 1 << 16});
+    simulation_begin(&simulation, NULL, 0);
+    CHECK(simulation_run(&simulation, 100));
+    double rows = (double)simulation.bytes_in / (BASIC_TERMS * sizeof(vec4)) / TEXELS; /* over 5 passes each */
+    CHECK_THAT(rows < 3, "%.1f rows a texel", rows);
+    simulation_free(&simulation);
 }
 
 TEST(schedule, no_lease_takes_a_second)

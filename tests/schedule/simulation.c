@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "common/course.h"
+
 static const double review_seconds = 0.02, longest_delay = 5;
 
 /* A lease, from when it is sent until its answer is taken in. */
@@ -41,10 +43,22 @@ static vec4 light(uint32_t index, const struct lease_terms *terms)
     return sum;
 }
 
-static void answer(struct lease *lease)
+/* Every other texel has its noise in the bounced light, and so may be steady, which shows in its sums. */
+static void write_row(vec4 *row, struct lease_item item, const struct lease_terms *terms)
+{
+    row[TERM_DIRECT] = light(item.index, terms);
+    row[TERM_DIRECT].x += item.footing.flags & FOOTING_STEADY ? 0.01f : 0;
+    if (terms->kind == LEASE_TEXELS && item.index % 2) {
+        row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
+        row[TERM_DIRECT].w = 0;
+    }
+}
+
+static void answer_stage(struct lease *lease)
 {
     const struct lease_terms *terms = &lease->terms;
     uint32_t row = terms->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
+    free(lease->answer);
     lease->answer = allocate(lease_answer_size(terms, 0), 1);
     for (size_t i = 0; i < terms->item_count; i++) {
         uint32_t index = lease->items[i].index;
@@ -52,8 +66,22 @@ static void answer(struct lease *lease)
             ((uint8_t *)lease->answer)[i] =
                 index >= (uint32_t)terms->view.position.x && index < (uint32_t)terms->view.position.y;
         else
-            ((vec4 *)lease->answer)[i * row] = light(index, terms);
+            write_row((vec4 *)lease->answer + i * row, lease->items[i], terms);
     }
+}
+
+/* Returns how many seconds that takes the device. Each path counts as a ray. */
+static double answer(const struct device *device, struct lease *lease)
+{
+    double work = 0;
+    struct course course = course_begin(lease, 0);
+    do {
+        answer_stage(lease);
+        work += fmax(lease->terms.item_count * item_work(lease->terms.sample_count), (double)device->least_paths);
+        lease->rays.closest += (uint64_t)lease->terms.item_count * lease->terms.sample_count;
+    } while (course_go_on(&course, lease));
+    course_free(&course);
+    return work / device->speed;
 }
 
 void simulation_create(struct simulation *simulation, const uint32_t *pages, size_t page_count, uint32_t probes)
@@ -120,10 +148,11 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
 {
     struct device *device = &simulation->devices[worker];
     const struct mishaps *mishaps = &simulation->mishaps;
-    size_t bytes = lease->terms.item_count * sizeof *lease->items;
+    size_t bytes = lease_items_size(&lease->terms, 0);
     double start = fmax(device->free_at, cross(simulation, &simulation->outbound_free, simulation->now, bytes));
-    double paths = lease->terms.item_count * item_work(lease->terms.sample_count);
-    device->free_at = start + fmax(paths, (double)device->least_paths) / device->speed;
+    if (simulation->watch)
+        simulation->watch(simulation->context, lease, worker);
+    device->free_at = start + answer(device, lease);
     if (device->free_at > device->freezes && start < device->thaws)
         device->free_at += device->thaws - fmax(start, device->freezes);
 
@@ -135,8 +164,6 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
     APPEND(simulation->flights, simulation->flight_count, flight);
     simulation->leases++;
     simulation->bytes_out += bytes;
-    if (simulation->watch)
-        simulation->watch(simulation->context, lease, worker);
 }
 
 static void send_leases(struct simulation *simulation)
@@ -157,7 +184,6 @@ static void take_in(struct simulation *simulation, struct flight flight)
     struct device *device = &simulation->devices[flight.worker];
     size_t bytes = lease_answer_size(&lease->terms, 0);
     uint64_t paths = simulation->progress.paths;
-    answer(lease);
     simulation->now = fmax(simulation->now, cross(simulation, &simulation->inbound_free, flight.answered, bytes));
     simulation->bytes_in += bytes;
     if (roll(simulation) < simulation->mishaps.false_alarm) {
@@ -165,8 +191,7 @@ static void take_in(struct simulation *simulation, struct flight flight)
         device->joined = false;
         send_leases(simulation);
     }
-    struct ray_counts rays = {.closest = (uint64_t)lease->terms.item_count * lease->terms.sample_count};
-    struct receipt receipt = {lease->terms.id, rays, flight.seconds};
+    struct receipt receipt = {lease->terms.id, lease->rays, flight.seconds};
     double since = processor_seconds();
     do
         schedule_answer(&simulation->schedule, simulation->now, flight.worker, &receipt, lease->answer);

@@ -34,6 +34,43 @@ TEST_ON_DEVICES(worker, an_opening_lease_has_the_bits_of_its_passes)
     check_opening(rig, LEASE_PROBES, LARGEST_PASS);
 }
 
+/* As a coordinator would: each texel takes the passes that it needs, out of leases for all. */
+static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping *rule, uint32_t first)
+{
+    struct lease *pass =
+        lease_of(rig, (struct lease_terms){.first_sample = first, .sample_count = pass_size(first)}, 0);
+    for (uint32_t i = 0; i < sums->count; i++)
+        pass->items[i].footing = footing_for_pass(pass->items[i].footing, stopping_is_steady(rule, sums, i));
+    REQUIRE(rig_ask(rig, pass, &rig->failure));
+    for (uint32_t i = 0; i < sums->count; i++)
+        if (sums->samples[i] == first
+            && stopping_samples_left(rule, sums, i, pass->items[i].footing.flags & FOOTING_BURIED))
+            sums_add(sums, i, (const vec4 *)pass->answer + (size_t)i * sums->term_count, first + pass_size(first));
+    lease_destroy(pass);
+}
+
+TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
+{
+    struct rig *rig = rig_yard(ALL_LAYERS);
+    load_on(rig, device);
+    struct sums *sums = &rig->bake.progress.texels;
+    struct stopping rule = stopping_rule(1000, 0.02f, 0);
+    for (uint32_t first = 0; first < 256; first += pass_size(first))
+        merge_pass(rig, sums, &rule, first);
+
+    const struct lease *course =
+        ask(rig, (struct lease_terms){.sample_count = 32, .course_end = 256, .stopping = rule});
+    size_t size = (size_t)sums->count * sums->term_count * sizeof *sums->whole;
+    const struct outcome *outcomes = (const void *)((const char *)course->answer + size);
+    uint32_t alike = 0, stopped = 0;
+    for (uint32_t i = 0; i < sums->count; i++) {
+        alike += outcomes[i].samples == sums->samples[i];
+        stopped += outcomes[i].samples < 256;
+    }
+    CHECK(alike == sums->count && memcmp(course->answer, sums->whole, size) == 0);
+    CHECK_THAT(stopped > 0 && stopped < sums->count, "%u of %u stopped early", stopped, sums->count);
+}
+
 /* Leases of 1, 2, 3... items, all out at once. */
 static void check_split(struct rig *rig, struct lease_terms terms)
 {
