@@ -136,7 +136,7 @@ bool archive_load(const char *path, struct bake *bake, struct summary *summary, 
     bake->warnings.quiet = bake->layout_warnings.quiet = true; /* The bake gave them already. */
     bake->identity = header.identity;
     rebuild_scene(store, path, &header, bake);
-    inputs_read_lighting(store, bake);
+    inputs_read_rest(store, bake);
     read_common(store, &header, bake);
     warnings_free(&bake->layout_warnings);
     warnings_free(&bake->warnings);

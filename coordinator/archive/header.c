@@ -94,6 +94,8 @@ void header_read(struct store *store, struct summary *summary)
     texts_read(store, "warnings", &summary->warnings);
     store_enter(store, "/identity");
     store_read_record(store, identity_fields, &summary->identity);
+    store_enter(store, "/lights");
+    summary->baked_lights = store_count(store, "type");
     read_job(store, summary);
     summary->pages = atlas_read_pages(store, &summary->page_count);
     summary->workers = table_read(store, &worker_table, &summary->worker_count);

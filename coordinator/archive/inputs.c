@@ -34,17 +34,24 @@ static const struct table lamp_table = {"/lights", sizeof(struct stored_lamp), l
 #define SKY(name, cell) FIELD(struct sky, #name, name, cell)
 static const struct field sky_fields[] = {SKY(rotation, CELL_F32), SKY(width, CELL_U32), SKY(height, CELL_U32), {0}};
 
+/* Owned by the caller. */
+static char *absolute_path(const char *path)
+{
+    char *folder = path[0] == '/' ? NULL : get_current_dir_name();
+    char *absolute = text_format("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    free(folder);
+    return absolute;
+}
+
 static void write_job(struct store *store, const struct job *job)
 {
-    char *folder = job->path[0] == '/' ? NULL : get_current_dir_name();
-    char *path = text_format("%s%s%s", folder ? folder : "", folder ? "/" : "", job->path);
+    char *path = absolute_path(job->path);
     char *keys = json_dumps(job->tree, JSON_COMPACT);
     store_enter(store, "/job");
     texts_write(store, "path", &path, 1);
     texts_write(store, "keys", &keys, 1);
     free(keys);
     free(path);
-    free(folder);
 }
 
 static void write_document(struct store *store, const struct document *document)
@@ -59,12 +66,24 @@ static void write_document(struct store *store, const struct document *document)
     free(glb.data);
 }
 
+static void write_sources(struct store *store, const struct document *document)
+{
+    char **paths = allocate(document->source_count, sizeof *paths);
+    for (size_t i = 0; i < document->source_count; i++)
+        paths[i] = absolute_path(document->sources[i]);
+    texts_write(store, "files", paths, document->source_count);
+    for (size_t i = 0; i < document->source_count; i++)
+        free(paths[i]);
+    free(paths);
+}
+
 static void write_lamps(struct store *store, const struct scene *scene, const double origin[3])
 {
     struct stored_lamp *lamps = allocate(scene->light_count, sizeof *lamps);
     for (uint32_t i = 0; i < scene->light_count; i++) {
         vec3 at = scene->lights[i].position;
-        lamps[i] = (struct stored_lamp){scene->lights[i], {origin[0] + at.x, origin[1] + at.y, origin[2] + at.z}};
+        lamps[i] = (struct stored_lamp){plain_lamp(scene, &scene->lights[i]),
+                                        {origin[0] + at.x, origin[1] + at.y, origin[2] + at.z}};
     }
     table_write(store, &lamp_table, lamps, scene->light_count);
     free(lamps);
@@ -106,6 +125,7 @@ void inputs_write(struct store *store, const struct bake *bake)
 {
     write_job(store, &bake->job);
     write_document(store, &bake->document);
+    write_sources(store, &bake->document);
     write_lamps(store, &bake->scene, bake->model.origin);
     write_sky(store, &bake->scene);
 }
@@ -115,6 +135,16 @@ struct bytes inputs_read_glb(struct store *store)
     store_enter(store, "/scene");
     size_t size = store_count(store, "glb");
     return (struct bytes){store_read(store, "glb", byte_row, size), size};
+}
+
+static void read_sources(struct store *store, struct document *document)
+{
+    struct warnings paths = {.quiet = true};
+    store_enter(store, "/scene");
+    if (store_has(store, "files"))
+        texts_read(store, "files", &paths);
+    document->sources = paths.texts;
+    document->source_count = paths.count;
 }
 
 static void read_lamps(struct store *store, struct scene *scene, const double origin[3])
@@ -153,8 +183,9 @@ static void read_sky(struct store *store, struct scene *scene)
     floats_tame(scene->sky_pixels, 3 * (size_t)scene->sky_pixel_count);
 }
 
-void inputs_read_lighting(struct store *store, struct bake *bake)
+void inputs_read_rest(struct store *store, struct bake *bake)
 {
+    read_sources(store, &bake->document);
     read_lamps(store, &bake->scene, bake->model.origin);
     read_sky(store, &bake->scene);
 }

@@ -12,7 +12,10 @@ void header_read(struct store *store, struct summary *summary);
 /* The job and the scene, and the lamps and sky as they were lit. */
 void inputs_write(struct store *store, const struct bake *bake);
 struct bytes inputs_read_glb(struct store *store);
-void inputs_read_lighting(struct store *store, struct bake *bake);
+void inputs_read_rest(struct store *store, struct bake *bake); /* once the bake has its document and model */
+
+/* The point or spot most like a lamp that has a profile or a cookie; any other as it is. */
+struct light plain_lamp(const struct scene *scene, const struct light *light);
 
 /* Reading takes the bake's job and model. */
 void atlas_write(struct store *store, const struct bake *bake);

@@ -51,6 +51,7 @@ struct summary summary_of(const struct bake *bake, const struct progress *progre
         .complete = progress->complete,
         .triangles = bake->model.triangle_count,
         .lights = bake->model.light_count,
+        .baked_lights = bake->scene.light_count,
         .area = bake->model.area,
         .texels_per_unit = bake->atlas.texels_per_unit,
         .texels = progress->texels.count,
@@ -129,6 +130,7 @@ json_t *summary_json(const struct summary *summary)
     put_count(object, "triangles", summary->triangles);
     put_number(object, "area", summary->area);
     put_count(object, "lights", summary->lights);
+    put_count(object, "baked_lights", summary->baked_lights);
     put_count(object, "texels", summary->texels);
     put_number(object, "texels_per_unit", summary->texels_per_unit);
     put_number(object, "occupancy", summary_occupancy(summary));

@@ -13,7 +13,8 @@ struct summary {
     char denoiser[16]; /* the one that ran; empty where the archive holds sums alone */
     uint8_t complete;
 
-    uint64_t triangles, lights;
+    uint64_t triangles, lights; /* of the scene as its file has it */
+    uint64_t baked_lights;
     double area, texels_per_unit;
     uint32_t texels, probes;
     uint32_t layers; /* of enum layer */

@@ -9,8 +9,8 @@ static const struct flag flags[] = {
 
 static json_t *report_json(const struct summary *summary, struct needs needs)
 {
-    static const char *const keys[] = {"triangles", "area",      "lights", "texels", "texels_per_unit",
-                                       "occupancy", "lightmaps", "probes", "layers", "warnings"};
+    static const char *const keys[] = {"triangles", "area",      "lights", "baked_lights", "texels",  "texels_per_unit",
+                                       "occupancy", "lightmaps", "probes", "layers",       "warnings"};
     json_t *all = summary_json(summary), *report = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(report, keys[i], json_object_get(all, keys[i]));

@@ -11,6 +11,7 @@ static const struct flag flags[] = {
     {"--encoding", "auto|exr|half|hdr|ktx2|rgbm", "Of the images (default: auto, the target's own)"},
     {"--exposure", "auto|N", "A factor on all light (default: auto for a target, else 1)"},
     {"--keep-lights", NULL, "Leaves the baked lamps in a target's scene, for highlights"},
+    {"--keep-materials", NULL, "Leaves a target's materials as they came, without the job's rules"},
     {0},
 };
 
@@ -30,7 +31,8 @@ static bool read_flags(const struct arguments *arguments, struct export_options 
 {
     *options = (struct export_options){.output = flag_value(arguments, "--output"),
                                        .archive = arguments->operand,
-                                       .keep_lights = flag_value(arguments, "--keep-lights")};
+                                       .keep_lights = flag_value(arguments, "--keep-lights"),
+                                       .keep_materials = flag_value(arguments, "--keep-materials")};
     return (options->output || fail(error, "export needs a place for its files: -o FOLDER"))
            && flag_choice(arguments, "--target", &options->target, error)
            && flag_choice(arguments, "--encoding", &options->encoding, error)

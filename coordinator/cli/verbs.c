@@ -28,6 +28,7 @@ void print_contents(const struct summary *summary)
     enum { MOST_PAGES_SHOWN = 8 };
     print_row("scene", "%s, %.6g square units, %s", phrase_many(summary->triangles, "triangle").text, summary->area,
               phrase_many(summary->lights, "lamp").text);
+    print_row("lamps", "%s baked, with the job's", phrase_count(summary->baked_lights).text);
     print_row("texels", "%s at %.4g a unit, filling %.0f%% of the pages", phrase_count(summary->texels).text,
               summary->texels_per_unit, 100 * summary_occupancy(summary));
     for (size_t i = 0; i < summary->page_count && i < MOST_PAGES_SHOWN; i++)

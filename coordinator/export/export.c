@@ -10,6 +10,7 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
+#include "coordinator/export/restyle.h"
 #include "coordinator/import/gltf.h"
 
 #define SCENE "scene.glb"
@@ -35,6 +36,8 @@ static bool rewrite_scene(const struct recipe *recipe, struct document *output, 
         document_append_view(output, input->binary.data, input->binary.size); /* at 0, where its views expect it */
     if (!meshes_export(recipe, output, json_object_get(manifest, "instances"), error))
         return false;
+    if (recipe->ready)
+        restyle(recipe, output);
     json_t *embedded = recipe->single ? pages_embed(recipe, output) : NULL;
     materials_export(recipe, output->root, embedded);
     json_decref(embedded);
@@ -100,6 +103,9 @@ bool export_bake(const struct bake *bake, const struct export_options *options, 
     bool written = recipe.single ? write_scene(&recipe, &outbox, options->output, manifest, error)
                                  : write_folder(&recipe, &outbox, manifest, error);
     written = written && outbox_send(&outbox, error);
+    if (written && !recipe.ready && !recipe.keep_materials
+        && (bake->job.material_count || !isnan(bake->job.override_albedo)))
+        log_line("warning: " SCENE " keeps the scene's own materials; with a --target it gets those that were baked");
     json_decref(manifest);
     outbox_free(&outbox);
     return written;

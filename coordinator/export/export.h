@@ -17,6 +17,7 @@ struct export_options {
     enum encoding encoding; /* --encoding; the default is the target's */
     float exposure;         /* --exposure: a factor on all light, EXPOSURE_AUTO, or 0 for the target's default */
     bool keep_lights;       /* --keep-lights: a target's scene keeps its baked lamps */
+    bool keep_materials;    /* --keep-materials: and its own materials, whatever the job's rules say */
 };
 
 /* Reads the job, document, model, flat surfaces, atlas, layout and lightmaps; for probes, scene.probes,

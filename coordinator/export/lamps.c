@@ -1,6 +1,9 @@
 #include "coordinator/export/lamps.h"
 
+#include <string.h>
+
 #include "coordinator/import/gltf.h"
+#include "coordinator/import/names.h"
 
 #define PUNCTUAL "KHR_lights_punctual"
 
@@ -28,7 +31,8 @@ static void remove_baked_lamps(const struct bake *bake, struct document *output)
     }
 }
 
-float light_area(const struct light *light)
+/* The factor from its intensity to candela along its axis. */
+static float light_area(const struct light *light)
 {
     return light->type == LIGHT_RECT   ? light->size.x * light->size.y
            : light->type == LIGHT_DISC ? PI * square(light->radius)
@@ -58,7 +62,7 @@ static json_t *rotation_of(vec3 direction)
     return length > 1e-4 ? json_pack("[ffif]", x / length, y / length, 0, w / length) : json_pack("[iiii]", 0, 1, 0, 0);
 }
 
-/* For a lamp that only the job has. */
+/* For a lamp that no node of the scene has in its place and aim. */
 static json_int_t add_node(const struct model *model, const struct light *light, json_t *root)
 {
     json_t *node = json_pack("{so}", "rotation", rotation_of(light->direction));
@@ -69,31 +73,58 @@ static json_int_t add_node(const struct model *model, const struct light *light,
     return index;
 }
 
-static void add_lamp(const struct model *model, const struct lamp *lamp, json_t *root, json_t *lights)
+static json_t *file_name(const char *path)
 {
-    uint32_t channel = lamp->light.mask_channel;
+    return path ? json_text(basename(path)) : NULL;
+}
+
+static void add_lamp(const struct model *model, const struct lamp *lamp, const struct light *light, json_t *root,
+                     json_t *lights)
+{
+    uint32_t channel = light->mask_channel;
     json_t *entry =
         json_pack("{sb so*}", "baked", channel == NONE, "channel", channel == NONE ? NULL : json_integer(channel));
-    json_int_t index = lamp->node != NONE ? lamp->node : add_node(model, &lamp->light, root);
+    json_int_t index = lamp->node != NONE && !lamp->moved && !lamp->ies ? lamp->node : add_node(model, light, root);
     json_t *node = gltf_entry(root, "nodes", index);
     gltf_merge(node, json_pack("{so}", "extras", json_copy(entry)));
     if (!json_object_get(node, "name"))
         json_object_set_new(node, "name", json_sprintf("lamp_%lld", index));
-    attach(root, node, lamp_of(&lamp->light));
-    gltf_merge(entry, json_pack("{sI sO}", "node", index, "name", json_object_get(node, "name")));
+    attach(root, node, lamp_of(light));
+    gltf_merge(entry, json_pack("{sI sO so* so*}", "node", index, "name", json_object_get(node, "name"), "ies",
+                                file_name(lamp->ies), "cookie", file_name(lamp->cookie)));
     json_array_append_new(lights, entry);
+}
+
+/* The archive's lights are the model's lamps in their order, less the dark ones, and made plain. */
+static void add_lamps(const struct recipe *recipe, json_t *root, json_t *lights)
+{
+    const struct model *model = &recipe->bake->model;
+    const struct scene *scene = &recipe->bake->scene;
+    struct names plain = {0};
+    for (size_t i = 0, next = 0; i < model->lamp_count && next < scene->light_count; i++) {
+        const struct lamp *lamp = &model->lamps[i];
+        const struct light *light = &scene->lights[next];
+        if (largest(lamp->light.intensity) == 0 || length3(minus(light->position, lamp->light.position)) > 0)
+            continue;
+        next++;
+        if (!(largest(light->intensity) > 0) || (light->mask_channel == NONE && !recipe->keep_lights))
+            continue;
+        add_lamp(model, lamp, light, root, lights);
+        if (lamp->ies || lamp->cookie)
+            names_add(&plain, lamp->name);
+    }
+    struct warnings warnings = {0};
+    names_warn(&plain, &warnings, "glTF has no IES profiles or cookies, so plain lamps of the same power stand in for",
+               "the manifest names their files, for an engine that takes them");
+    warnings_free(&warnings);
 }
 
 void lamps_export(const struct recipe *recipe, struct document *output, json_t *lights)
 {
     json_t *root = output->root;
-    const struct model *model = &recipe->bake->model;
-    if (recipe->ready)
+    if (recipe->ready) {
         remove_baked_lamps(recipe->bake, output);
-    for (size_t i = 0; i < model->lamp_count && recipe->ready; i++) {
-        const struct light *light = &model->lamps[i].light;
-        if (largest(light->intensity) > 0 && (light->mask_channel != NONE || recipe->keep_lights))
-            add_lamp(model, model->lamps + i, root, lights);
+        add_lamps(recipe, root, lights);
     }
     size_t i;
     json_t *lamp;

@@ -6,6 +6,3 @@
 /* Applies the exposure. In a scene that is to be ready, the lamps of the bake give way to those that the engine is
  * to draw: the mixed ones, and on request the baked ones. These are appended to the manifest's array `lights`. */
 void lamps_export(const struct recipe *recipe, struct document *output, json_t *lights);
-
-/* The factor from its intensity to candela along its axis: 1 unless it is a rect or disc. */
-float light_area(const struct light *light);

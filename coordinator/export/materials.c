@@ -6,7 +6,6 @@
 #include "coordinator/import/gltf.h"
 
 #define MARK "lightfarm"
-#define STRENGTH "KHR_materials_emissive_strength"
 
 /* An object that names a material, and what is to take that material's place. */
 struct use {
@@ -57,25 +56,13 @@ static void add_use(struct uses *uses, json_t *holder, const json_t *mark)
     APPEND(uses->items, uses->count, (struct use){holder, json_integer_value(index), changed});
 }
 
-/* glTF's default material is a metal, on which engines show no diffuse light. */
-static void make_matte(json_t *root, json_t *primitive, json_int_t *matte)
+static void find_uses(struct uses *uses)
 {
-    if (*matte < 0)
-        *matte = gltf_append(root, "materials",
-                             json_pack("{ss s{si}}", "name", "matte", "pbrMetallicRoughness", "metallicFactor", 0));
-    json_object_set_new(primitive, "material", json_integer(*matte));
-}
-
-static void find_uses(const struct recipe *recipe, struct uses *uses)
-{
-    json_int_t matte = -1;
     size_t i, j, k;
     json_t *mesh, *primitive, *mapping;
     json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
             json_t *mark = json_object_get(primitive, MARK);
-            if (mark && recipe->ready && !json_object_get(primitive, "material"))
-                make_matte(uses->root, primitive, &matte);
             add_use(uses, primitive, mark);
             json_t *mappings = json_object_get(gltf_extension(primitive, "KHR_materials_variants"), "mappings");
             json_array_foreach (mappings, k, mapping)
@@ -89,10 +76,11 @@ static void scale_emission(json_t *root, double factor)
     size_t i;
     json_t *material;
     json_array_foreach (json_object_get(root, "materials"), i, material) {
-        double colour[3] = {0}, strength = gltf_number(material, "extensions/" STRENGTH "/emissiveStrength", 1);
+        double colour[3] = {0},
+               strength = gltf_number(material, "extensions/" EMISSIVE_STRENGTH "/emissiveStrength", 1);
         gltf_numbers(material, "emissiveFactor", colour, 3);
         if (colour[0] + colour[1] + colour[2] > 0 && factor != 1)
-            gltf_extend(root, material, STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
+            gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
     }
 }
 
@@ -102,7 +90,7 @@ void materials_export(const struct recipe *recipe, json_t *root, json_t *lightma
     scale_emission(root, recipe->exposure * (recipe->ready && !isnan(emission_scale) ? emission_scale : 1));
 
     struct uses uses = {root, lightmaps, NULL, 0};
-    find_uses(recipe, &uses);
+    find_uses(&uses);
     struct variants materials = {json_object_get(root, "materials"), json_object()};
     for (struct use *use = uses.items; use < uses.items + uses.count; use++)
         if (!use->changed)

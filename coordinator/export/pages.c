@@ -138,10 +138,10 @@ static json_int_t embed_page(const struct lightmap *page, float white, struct do
     for (size_t i = 0; i < 3 * (size_t)page->width * page->height; i++)
         image.values[i] = linear_to_srgb(image.values[i]);
     struct bytes png = image_to_bytes(&image, FORMAT_PNG);
-    json_int_t view = document_append_view(output, png.data, png.size);
+    json_int_t index = image_append(output, png);
     free(png.data);
     free(image.values);
-    return gltf_append(output->root, "images", json_pack("{sI ss}", "bufferView", view, "mimeType", "image/png"));
+    return index;
 }
 
 /* glTF has eight-bit images only. A few glaring texels beside a lamp are clipped, or they would take all the range. */

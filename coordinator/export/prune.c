@@ -7,7 +7,6 @@
 /* References are known by their keys, at any depth, so those of most extensions are followed too. */
 static const char *const accessor_keys[] = {"attributes", "targets", "indices", "inverseBindMatrices",
                                             "input",      "output",  NULL};
-static const char *const view_keys[] = {"bufferView", "values", "arrayOffsets", "stringOffsets", NULL};
 
 struct references {
     const char *const *keys;
@@ -22,7 +21,8 @@ static bool is_among(const char *key, const char *const *keys)
     return *keys;
 }
 
-/* A sparse accessor's "indices" and "values" are objects that describe data, and no references themselves. */
+/* Only "attributes" and "targets" hold their references deeper down. Under another of the keys, an object is something
+ * else of that name: a sparse accessor's "indices", or the "values" of a behaviour graph. */
 static void collect(json_t *value, bool refers, struct references *found)
 {
     if (refers && json_is_integer(value))
@@ -32,10 +32,11 @@ static void collect(json_t *value, bool refers, struct references *found)
     json_t *inner;
     json_array_foreach (value, i, inner)
         collect(inner, refers, found);
-    refers = refers && !json_object_get(value, "bufferView");
-    json_object_foreach (value, key, inner)
+    json_object_foreach (value, key, inner) {
+        bool holds = json_is_integer(inner) || strcmp(key, "attributes") == 0 || strcmp(key, "targets") == 0;
         if (strcmp(key, "extras") != 0)
-            collect(inner, refers || is_among(key, found->keys), found);
+            collect(inner, refers || (holds && is_among(key, found->keys)), found);
+    }
 }
 
 /* Keeps the items of a list that are referred to, in their order. */
@@ -74,7 +75,7 @@ void document_prune(const struct document *document, struct document *pruned)
     pruned->path = text_format("%s", document->path);
     pruned->root = json_deep_copy(document->root); /* in which no number is shared, so each is changed once */
     drop_unused(pruned->root, "accessors", accessor_keys);
-    drop_unused(pruned->root, "bufferViews", view_keys);
+    drop_unused(pruned->root, "bufferViews", gltf_view_keys);
     json_t *views = json_incref(json_object_get(pruned->root, "bufferViews"));
     json_object_del(pruned->root, "bufferViews");
     for (size_t i = 0; i < json_array_size(views); i++)

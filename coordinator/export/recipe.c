@@ -63,6 +63,7 @@ bool recipe_make(const struct bake *bake, const struct export_options *options, 
     float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
     if (exposure == EXPOSURE_AUTO)
         exposure = exposure_for_lightmaps(&bake->lightmaps);
-    *recipe = (struct recipe){bake, engine, encoding, exposure, ready, options->keep_lights, single};
+    *recipe =
+        (struct recipe){bake, engine, encoding, exposure, ready, options->keep_lights, options->keep_materials, single};
     return engine_reads(engine, encoding, error);
 }

@@ -20,8 +20,8 @@ struct recipe {
     const struct engine *engine;
     enum encoding encoding;
     float exposure;
-    bool ready; /* the scene is to be drawn as it is, so baked lamps go unless they are kept */
-    bool keep_lights;
+    bool ready; /* the scene is to be drawn as it is, with the materials that were baked and without the lamps */
+    bool keep_lights, keep_materials;
     bool single; /* one .glb, with the lightmaps on its materials */
 };
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+const char *const gltf_view_keys[] = {"bufferView", "values", "arrayOffsets", "stringOffsets", NULL};
+
 json_t *gltf_get(const json_t *object, const char *path)
 {
     size_t length = strcspn(path, "/");
@@ -141,4 +143,22 @@ struct bytes view_bytes(const struct document *document, const json_t *view)
     if (!size || offset > document->binary.size || size > document->binary.size - offset)
         return (struct bytes){0};
     return (struct bytes){document->binary.data + offset, size};
+}
+
+bool gltf_is_from_blender(const struct document *document)
+{
+    return strstr(gltf_text(document->root, "asset/generator", ""), "Blender");
+}
+
+const json_t *texture_source(const struct document *document, const json_t *texture)
+{
+    const json_t *webp = gltf_get(texture, "extensions/EXT_texture_webp/source");
+    bool has_plain = json_object_get(gltf_follow(document, "images", texture, "source"), "bufferView");
+    return webp && !has_plain ? webp : json_object_get(texture, "source");
+}
+
+json_int_t image_append(struct document *document, struct bytes png)
+{
+    json_int_t view = document_append_view(document, png.data, png.size);
+    return gltf_append(document->root, "images", json_pack("{sI ss}", "bufferView", view, "mimeType", "image/png"));
 }

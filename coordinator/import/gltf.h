@@ -4,8 +4,13 @@
 #include "coordinator/import/document.h"
 #include "kernels/vector.h"
 
+#define EMISSIVE_STRENGTH "KHR_materials_emissive_strength"
+
 /* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
 #define EXTRA_MOVES "lightfarm_moves"
+
+/* The keys under which glTF and its extensions name a bufferView, up to a NULL. */
+extern const char *const gltf_view_keys[];
 
 /* Follows keys that slashes separate: "extensions/KHR_lights_punctual/light". */
 json_t *gltf_get(const json_t *object, const char *path);
@@ -43,6 +48,14 @@ json_t *json_text(const char *text);
 /* Takes an extension that has been dealt with off an object, or off the lists of those that the document uses. */
 void gltf_remove_extension(json_t *object, const char *name);
 void gltf_retire_extension(struct document *document, const char *name);
+
+bool gltf_is_from_blender(const struct document *document);
+
+/* The index of the image that a texture is decoded from, or NULL. */
+const json_t *texture_source(const struct document *document, const json_t *texture);
+
+/* Copies a PNG into the buffer, and returns its new image. */
+json_int_t image_append(struct document *document, struct bytes png);
 
 /* In bytes; 0 for a type that glTF does not have. */
 size_t component_size(uint32_t component_type);

@@ -13,6 +13,7 @@ struct primitive {
     vec3 *normals;        /* or NULL */
     vec2 *lightmap_uvs;   /* TEXCOORD_1, or NULL */
     uint32_t *corners;    /* three a triangle: vertices as the document's accessors number them */
+    bool double_sided;    /* its material is drawn from behind too */
     bool shares_vertices; /* its vertex arrays are those of the primitive before it, which owns them */
 };
 
@@ -39,6 +40,7 @@ struct lamp {
     char *name;         /* of the node that places it, or "lights.0" and so on; owned */
     struct light light; /* with no profile or cookie yet. It is mixed if it has a mask_channel, and else baked fully */
     const char *ies, *cookie; /* paths of the job's, or NULL */
+    bool moved;               /* by the job, from its node's place or aim */
 };
 
 /* Probes at first + spacing * (i, j, k), with i running fastest. */

@@ -80,3 +80,9 @@ bool name_fits(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
+
+void numbers_overlay(double *numbers, const double *given, size_t count)
+{
+    if (!isnan(*given))
+        memcpy(numbers, given, count * sizeof *numbers);
+}

@@ -107,9 +107,13 @@ bool job_load(const char *path, const char *const *overrides, size_t override_co
 bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error);
 void job_free(struct job *job);
 
-/* A light and a rule with nothing given. */
+/* A light and rules with nothing given. */
 struct job_light job_light_default(void);
 struct object_rule object_rule_default(void);
+struct material_rule material_rule_default(void);
+
+/* Replaces the numbers, if the others were given. */
+void numbers_overlay(double *numbers, const double *given, size_t count);
 
 /* Reads a node's `extras.lightfarm`, whose texts the rule borrows. `source` opens any message. */
 bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error);

@@ -236,6 +236,11 @@ struct object_rule object_rule_default(void)
     return object_initial;
 }
 
+struct material_rule material_rule_default(void)
+{
+    return material_initial;
+}
+
 bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error)
 {
     struct key_reader reader = {.source = source, .error = error};

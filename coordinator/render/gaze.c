@@ -19,9 +19,10 @@ static bool is_see_through(const struct material *material)
 
 /* As in an engine, a single-sided triangle is not there from behind. From one eye that is known for each beforehand,
  * and those left out get no area. The tracer's materials are opaque or cut out, so it finds every layer. */
-static bool select_triangles(const struct scene *scene, vec3 eye, bool see_through, struct selection *selection,
+static bool select_triangles(const struct bake *bake, vec3 eye, bool see_through, struct selection *selection,
                              struct error *error)
 {
+    const struct scene *scene = &bake->scene;
     struct scene *copy = &selection->scene;
     *copy = *scene;
     copy->triangles = duplicate(scene->triangles, scene->triangle_count, sizeof *scene->triangles);
@@ -33,7 +34,8 @@ static bool select_triangles(const struct scene *scene, vec3 eye, bool see_throu
     for (struct triangle *triangle = copy->triangles; triangle < copy->triangles + copy->triangle_count; triangle++) {
         const struct material *material = scene->materials + scene->surfaces[triangle->surface].material;
         struct corners corners = triangle_corners(scene, *triangle);
-        bool drawn = material->flags & MATERIAL_DOUBLE_SIDED || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
+        bool drawn = bake->model.primitives[bake->model.instances[triangle->surface].primitive].double_sided
+                     || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
         if (!drawn || is_see_through(material) != see_through)
             triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
     }
@@ -51,8 +53,8 @@ static void selection_free(struct selection *selection)
 bool gaze_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct gaze *gaze, struct error *error)
 {
     *gaze = (struct gaze){shading_create(bake), .mode = mode};
-    return select_triangles(&bake->scene, eye, false, &gaze->solid, error)
-           && select_triangles(&bake->scene, eye, true, &gaze->see_through, error);
+    return select_triangles(bake, eye, false, &gaze->solid, error)
+           && select_triangles(bake, eye, true, &gaze->see_through, error);
 }
 
 void gaze_free(struct gaze *gaze)

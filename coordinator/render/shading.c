@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/scene.h"
-#include "coordinator/export/lamps.h"
+#include "kernels/lamp.h"
 #include "kernels/surface.h"
 
 enum { WITNESSES = 2048 }; /* facets that a stand-in is guessed from, at most */
@@ -55,20 +55,18 @@ struct lookup shading_look_up(const struct shading *shading, struct spot spot)
     return found;
 }
 
-/* With nothing in the way, and from the lamp's centre. */
-static vec3 lamp_irradiance(const struct light *light, struct point point)
+/* With nothing in the way. */
+static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct point point)
 {
-    if (light->type == LIGHT_SUN)
-        return scaled(light->intensity, greater(-dot3(light->direction, point.normal), 0));
-    vec3 arm = minus(point.position, light->position), way = normalised(arm);
-    float along = dot3(way, light->direction), squared = dot3(arm, arm);
-    float cone = (along - light->cos_outer) / greater(light->cos_inner - light->cos_outer, 0.001f);
-    float share = light->type == LIGHT_POINT  ? 1
-                  : light->type == LIGHT_SPOT ? square(clamped(cone, 0, 1))
-                                              : light_area(light) * greater(along, 0);
-    if (light->range > 0)
-        share *= greater(1 - square(squared / square(light->range)), 0);
-    return scaled(light->intensity, share * greater(-dot3(way, point.normal) / squared, 0));
+    enum { SIDE = 3 };
+    vec3 sum = {0};
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        vec2 place = {(i + 0.5f) / (SIDE * SIDE), (i % SIDE + 0.5f) / SIDE};
+        struct light_sample sample =
+            light->type == LIGHT_SUN ? sample_sun(light, place) : sample_lamp(scene, light, point.position, place);
+        sum = plus_scaled(sum, sample.irradiance, greater(dot3(sample.direction, point.normal), 0) / (SIDE * SIDE));
+    }
+    return sum;
 }
 
 static vec3 filtered(const struct scene *scene, struct spot spot, struct lookup lookup)
@@ -87,13 +85,13 @@ static vec3 filtered(const struct scene *scene, struct spot spot, struct lookup 
     for (uint32_t i = 0; i < scene->light_count && lookup.page->shadowmask; i++) {
         const struct light *light = scene->lights + i;
         if (light->mask_channel < COUNT_OF(channels))
-            sum = plus_scaled(sum, lamp_irradiance(light, point_at(scene, spot)), channels[light->mask_channel]);
+            sum = plus_scaled(sum, lamp_irradiance(scene, light, point_at(scene, spot)), channels[light->mask_channel]);
     }
     return sum;
 }
 
 /* How much a normal faces one of the six sides; together they make 1. */
-static float facing(vec3 normal, uint32_t side)
+static float share_facing(vec3 normal, uint32_t side)
 {
     return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
 }
@@ -106,7 +104,8 @@ vec3 shading_irradiance(const struct shading *shading, struct spot spot)
         return filtered(scene, spot, lookup);
     vec3 sum = {0}, normal = point_at(scene, spot).normal;
     for (uint32_t side = 0; side < 6; side++)
-        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[spot.triangle].surface][side], facing(normal, side));
+        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[spot.triangle].surface][side],
+                          share_facing(normal, side));
     return sum;
 }
 
@@ -123,7 +122,7 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
         float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
         vec3 light = shading_irradiance(shading, spot);
         for (uint32_t side = 0; side < 6; side++) {
-            float weight = nearness * (facing(point.normal, side) + 0.02f);
+            float weight = nearness * (share_facing(point.normal, side) + 0.02f);
             sides[side] = plus_scaled(sides[side], light, weight);
             totals[side] += weight;
         }

@@ -84,7 +84,9 @@ TEST(commands, check_foretells_the_bake)
     CHECK_STATUS(check, 0);
     CHECK(!strchr(check->err, '\033') && !litter_is_left());
     json_t *foretold = json_loads(check->out, 0, NULL), *info = undisturbed_info(job);
-    for (const char *const *key = WORDS("triangles", "area", "texels", "lightmaps", "probes", "warnings"); *key; key++)
+    for (const char *const *key =
+             WORDS("triangles", "area", "baked_lights", "texels", "lightmaps", "probes", "warnings");
+         *key; key++)
         CHECK_THAT(json_equal(json_object_get(foretold, *key), json_object_get(info, *key)), "%s differs", *key);
     json_decref(foretold);
     CHECK_SAYS(RUN(LIGHTFARM, "check", job), "MiB");

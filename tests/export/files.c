@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "tests/export/exported.h"
+#include "tests/import/imported.h"
 
 static const struct baked *bake_named(const char *name)
 {
@@ -9,7 +10,7 @@ static const struct baked *bake_named(const char *name)
     return bake_job(test_job(test_scene(&sketch, name), "samples: 1"), "cpu");
 }
 
-static void check_refused(const struct command *command, const char *reason)
+static void check_refusal(const struct command *command, const char *reason)
 {
     CHECK_STATUS(command, 2);
     CHECK_SAYS(command, reason);
@@ -19,22 +20,31 @@ TEST(export, never_overwrites_an_input)
 {
     const char *archive = bake_named("scene.glb")->archive, *scene = test_path("scene.glb");
     struct bytes before = test_read(scene);
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "may be an input");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "may be an input");
     test_write("lightmaps.json", "{}");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "is an input");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("./scene.glb")), "is an input");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", test_path(".")), "is an input");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", test_path("./scene.glb")), "is an input");
     struct bytes after = test_read(scene);
     CHECK(after.size == before.size && memcmp(after.data, before.data, after.size) == 0);
 
     REQUIRE(rename(archive, test_path("bake.png")) == 0);
-    check_refused(RUN(LIGHTFARM, "render", test_path("bake.png"), "-o", test_path("bake.png")), "is an input");
+    check_refusal(RUN(LIGHTFARM, "render", test_path("bake.png"), "-o", test_path("bake.png")), "is an input");
+}
+
+TEST(export, a_picture_never_overwrites_a_texture)
+{
+    struct sketch sketch = sketch_of_everything();
+    const char *texture = write_png("level.png", 1, 1, (uint32_t[]){0xff808080});
+    json_array_set_new(json_object_get(sketch.document.root, "images"), 0, json_of("{'uri': 'level.png'}"));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "samples: 1");
+    check_refusal(RUN(LIGHTFARM, "render", baked->archive, "-o", texture, "--size", "4x4"), "is an input");
 }
 
 TEST(export, writes_every_file_or_none)
 {
     const char *archive = bake_named("level.glb")->archive;
     REQUIRE(mkdir(test_path("out"), 0777) == 0 && mkdir(test_path("out/lightmaps.json"), 0777) == 0);
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("out")), "no regular file");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", test_path("out")), "no regular file");
     CHECK(strcmp(RUN("ls", test_path("out"))->out, "lightmaps.json\n") == 0);
 }
 
@@ -53,9 +63,9 @@ TEST(export, a_signal_or_a_full_disk_leaves_nothing)
 TEST(export, names_the_words_that_a_flag_takes)
 {
     const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "quake"), "three|babylon");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "bevy", "--encoding", "hdr"), "takes ktx2");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", out, "--exposure", "nan"), "a factor above 0");
-    check_refused(RUN(LIGHTFARM, "export", archive, "-o", test_path("one.glb"), "--target", "three"), "name a folder");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "quake"), "three|babylon");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", out, "--target", "bevy", "--encoding", "hdr"), "takes ktx2");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", out, "--exposure", "nan"), "a factor above 0");
+    check_refusal(RUN(LIGHTFARM, "export", archive, "-o", test_path("one.glb"), "--target", "three"), "name a folder");
     CHECK(!test_exists(out));
 }

@@ -43,6 +43,8 @@ static float check_pieces(const struct exported *exported, size_t instance)
 TEST(export, cut_pieces_keep_every_attribute_and_all_else_stays)
 {
     struct sketch sketch = sketch_of_everything();
+    sketch_extend(&sketch, sketch.document.root, "KHR_interactivity",
+                  json_pack("{s{s{si}}}", "values", "a", "node", 3));
     const struct exported *exported = EXPORT(bake_sketch(&sketch, "cpu", CUT), "out", NULL);
     size_t count = json_array_size(json_at(exported->manifest, "instances"));
     float area = 0;
@@ -56,6 +58,7 @@ TEST(export, cut_pieces_keep_every_attribute_and_all_else_stays)
     CHECK(NUMBER_AT(root, "materials/0/pbrMetallicRoughness/baseColorTexture/texCoord") == 2);
     CHECK(NUMBER_AT(root, "extensions/KHR_lights_punctual/lights/0/intensity") == 400);
     CHECK(json_at(root, "nodes/0/extras/sound") && json_at(root, "nodes/1/children/0") && json_at(root, "cameras/0"));
+    CHECK(NUMBER_AT(root, "extensions/KHR_interactivity/values/a/node") == 3);
     json_t *wire = json_at(root, "meshes/0/primitives/0");
     CHECK(NUMBER_AT(gltf_follow(&exported->scene, "accessors", wire, "attributes/POSITION"), "max/2") == 3);
     CHECK(gltf_count(&exported->scene, "accessors") == 2 + 8 * count);

@@ -145,6 +145,17 @@ TEST(import, clay_is_opaque_unlit_and_grey)
     CHECK(clay->flags == 0 && clay->transmission == 0 && largest(clay->emission) == 0);
 }
 
+TEST(import, no_material_is_white_but_in_blenders_files_its_grey)
+{
+    struct sketch *sketch = floor_sketch();
+    sketch_add(sketch, "Thing", shape_floor(1, 1), NO_MATERIAL);
+    CHECK(material_at(import_sketch(sketch, ""), "Thing")->albedo.x == 1);
+    amend(sketch, NULL, 0, "{'asset': {'generator': 'Khronos glTF Blender I/O v3.4.50'}}");
+    const struct imported *it = import_sketch(sketch, "");
+    CHECK(material_at(it, "Thing")->albedo.x == 0.8f && material_at(it, "Floor")->albedo.x == 0.5f);
+    CHECK(material_at(import_sketch(sketch, "materials: [{match: default, albedo: 1}]"), "Thing")->albedo.x == 1);
+}
+
 TEST(import, suspect_materials_are_named)
 {
     const char *sky = "environment: {color: 1}";

@@ -43,6 +43,15 @@ TEST(render, shows_albedo_times_light_through_whatever_is_see_through)
                  0);
 }
 
+TEST(render, a_double_sided_surface_is_drawn_from_behind)
+{
+    struct sketch sketch = sunny_floor();
+    sketch_add(&sketch, "leaf", shape_flipped(shape_floor(0.25f, 0.5f)),
+               sketch_material(&sketch, (struct sketch_material){.double_sided = true}));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "samples: 1\nobjects: [{match: leaf, cast: false}]");
+    CHECK_COLOUR(image_pixel(RENDER(baked, FROM_ABOVE), 8, 8), splat(0), 0, 0);
+}
+
 TEST(render, an_edge_is_averaged_and_a_surface_with_no_lightmap_borrows_light)
 {
     struct sketch sketch = sunny_floor();

@@ -120,7 +120,7 @@ static void warn_of_blender_units(const struct document *document, const struct 
                                   struct warnings *warnings)
 {
     bool own_lamps = model->lamp_count && model->lamps[0].node != NONE; /* They come first. */
-    if (own_lamps && isnan(job->emission_scale) && strstr(gltf_text(document->root, "asset/generator", ""), "Blender"))
+    if (own_lamps && isnan(job->emission_scale) && gltf_is_from_blender(document))
         warn(warnings, "Blender exports lamps 683 times stronger beside emitters than it shows them; "
                        "`emission_scale: 683` gives back its balance, and `emission_scale: 1` keeps the file's");
 }

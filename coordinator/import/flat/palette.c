@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "coordinator/import/foreign/foreign.h"
+#include "coordinator/import/material.h"
 #include "coordinator/import/names.h"
 #include "coordinator/import/place/primitive.h"
 
@@ -136,16 +137,10 @@ static bool read_look(struct palette *palette, struct look *look, const struct j
 {
     size_t index = look - palette->looks;
     const json_t *json = gltf_item(palette->document, "materials", index);
-    const char *name = json ? gltf_text(json, "name", NULL) : "default";
-    look->name = name ? text_format("%s", name) : text_format("material %zu", index);
+    look->name = material_name(palette->document, index);
     struct recipe recipe = read_recipe(json);
-    for (size_t i = 0; i < job->material_count; i++)
-        if (name_fits(job->materials[i].match, look->name))
-            apply_rule(&job->materials[i], &recipe, look);
-    if (!isnan(job->override_albedo)) {
-        recipe = (struct recipe){.base = {job->override_albedo, job->override_albedo, job->override_albedo}};
-        look->albedo_given = true;
-    }
+    struct material_rule rule = material_rule_of(palette->document, index, job);
+    apply_rule(&rule, &recipe, look);
     const char *missing = gltf_text(json, "extras/" EXTRA_MISSING, NULL);
     if (missing && !look->albedo_given)
         return fail(error,

@@ -22,18 +22,11 @@ static struct bytes file_of(const struct document *document, const json_t *image
 }
 
 /* The plain image, or else WebP's. NULL if the texture has neither. */
-static const json_t *source_of(const struct document *document, const json_t *texture)
-{
-    const json_t *plain = json_object_get(texture, "source");
-    const json_t *webp = gltf_get(texture, "extensions/EXT_texture_webp/source");
-    return webp && !file_of(document, gltf_follow(document, "images", texture, "source")).data ? webp : plain;
-}
-
 bool palette_want_image(struct palette *palette, const json_t *texture, bool alpha_alone, const char *user,
                         uint32_t *image, struct error *error)
 {
     const struct document *document = palette->document;
-    const json_t *index = source_of(document, texture);
+    const json_t *index = texture_source(document, texture);
     if (!index) {
         const char *format = json_object_iter_key(json_object_iter(json_object_get(texture, "extensions")));
         return fail(error,

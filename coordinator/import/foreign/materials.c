@@ -12,8 +12,6 @@
 #include "coordinator/import/names.h"
 #include "coordinator/import/picture.h"
 
-#define STRENGTH "KHR_materials_emissive_strength"
-
 /* As the file wrote it, or NULL. */
 static char *texture_name(const struct aiMaterial *material, enum aiTextureType type)
 {
@@ -163,8 +161,8 @@ static void convert_emission(const struct conversion *conversion, const struct a
         json, "emissiveFactor",
         json_pack("[fff]", unit_part(glow.r / strength), unit_part(glow.g / strength), unit_part(glow.b / strength)));
     if (strength > 1) {
-        json_object_set_new(json, "extensions", json_pack("{s{sf}}", STRENGTH, "emissiveStrength", strength));
-        json_object_set_new(conversion->loader->document->root, "extensionsUsed", json_pack("[s]", STRENGTH));
+        json_object_set_new(json, "extensions", json_pack("{s{sf}}", EMISSIVE_STRENGTH, "emissiveStrength", strength));
+        json_object_set_new(conversion->loader->document->root, "extensionsUsed", json_pack("[s]", EMISSIVE_STRENGTH));
     }
 }
 

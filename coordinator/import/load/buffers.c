@@ -126,9 +126,8 @@ static void use(struct uses *uses, const json_t *view, size_t offset, size_t siz
 /* The whole of each view that an extension or a sparse accessor names, at any depth. */
 static void use_named_views(struct uses *uses, json_t *value)
 {
-    static const char *const keys[] = {"bufferView", "values", "arrayOffsets", "stringOffsets"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        use(uses, gltf_follow(uses->document, "bufferViews", value, keys[i]), 0, SIZE_MAX);
+    for (size_t i = 0; gltf_view_keys[i]; i++)
+        use(uses, gltf_follow(uses->document, "bufferViews", value, gltf_view_keys[i]), 0, SIZE_MAX);
     size_t index;
     const char *key;
     json_t *inner;

@@ -13,6 +13,7 @@ struct draft {
     struct job_light light;
     uint32_t node; /* whose own lamp it is, or NONE */
     size_t entry;  /* in the job's list, for one that no node places */
+    bool moved;
 };
 
 struct drafts {
@@ -66,12 +67,6 @@ static bool add_own_lamp(struct drafts *drafts, uint32_t index, const json_t *la
     return add_draft(drafts, (struct draft){light, .node = index});
 }
 
-static void take(double *numbers, const double *given, size_t count)
-{
-    if (!isnan(*given))
-        memcpy(numbers, given, count * sizeof *numbers);
-}
-
 static void overlay(struct job_light *light, const struct job_light *over)
 {
     light->type = over->type == NONE ? light->type : over->type;
@@ -79,17 +74,17 @@ static void overlay(struct job_light *light, const struct job_light *over)
     light->ies = over->ies ? over->ies : light->ies;
     light->cookie = over->cookie ? over->cookie : light->cookie;
     light->mixed = over->mixed ? over->mixed : light->mixed;
-    take(&light->intensity, &over->intensity, 1);
-    take(light->colour, over->colour, 3);
-    take(light->position, over->position, 3);
-    take(light->direction, over->direction, 3);
-    take(light->up, over->up, 3);
-    take(light->size, over->size, 2);
-    take(&light->radius, &over->radius, 1);
-    take(&light->range, &over->range, 1);
-    take(&light->angle, &over->angle, 1);
-    take(&light->inner_angle, &over->inner_angle, 1);
-    take(&light->outer_angle, &over->outer_angle, 1);
+    numbers_overlay(&light->intensity, &over->intensity, 1);
+    numbers_overlay(light->colour, over->colour, 3);
+    numbers_overlay(light->position, over->position, 3);
+    numbers_overlay(light->direction, over->direction, 3);
+    numbers_overlay(light->up, over->up, 3);
+    numbers_overlay(light->size, over->size, 2);
+    numbers_overlay(&light->radius, &over->radius, 1);
+    numbers_overlay(&light->range, &over->range, 1);
+    numbers_overlay(&light->angle, &over->angle, 1);
+    numbers_overlay(&light->inner_angle, &over->inner_angle, 1);
+    numbers_overlay(&light->outer_angle, &over->outer_angle, 1);
 }
 
 /* Blender's exporter has put a lamp on a child of its node, to turn it. */
@@ -130,6 +125,8 @@ static bool change_or_add(struct drafts *drafts, const struct node *node, const 
     if (given->type == NONE && !job_light_fits(given, type, drafts->error))
         return false;
     overlay(light, given);
+    if (own != NONE)
+        drafts->items[own].moved |= !isnan(given->position[0]) || !isnan(given->direction[0]);
     return own != NONE || add_draft(drafts, (struct draft){added, .node = NONE});
 }
 
@@ -169,7 +166,8 @@ static bool gather(struct drafts *drafts, const struct job *job, uint64_t *own_c
     }
     for (size_t i = 0; i < job->light_count; i++) {
         const struct job_light *light = &job->lights[i];
-        if (!(light->node ? place_at_nodes(drafts, light) : add_draft(drafts, (struct draft){*light, NONE, i})))
+        if (!(light->node ? place_at_nodes(drafts, light)
+                          : add_draft(drafts, (struct draft){*light, NONE, .entry = i})))
             return fail(drafts->error, "%s: lights.%zu: %s", job->path, i, drafts->error->message);
     }
     return true;
@@ -245,8 +243,8 @@ bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struc
     for (size_t i = 0; placed && i < drafts.count; i++) {
         const struct job_light *light = &drafts.items[i].light;
         char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", drafts.items[i].entry);
-        model->lamps[model->lamp_count++] =
-            (struct lamp){drafts.items[i].node, name, finish(model, light), light->ies, light->cookie};
+        model->lamps[model->lamp_count++] = (struct lamp){drafts.items[i].node, name,          finish(model, light),
+                                                          light->ies,           light->cookie, drafts.items[i].moved};
         placed = check_lamp(&model->lamps[i], job, error);
         if (light->intensity < 0)
             names_add(&negative, name);

@@ -172,7 +172,9 @@ bool primitives_read(const struct hierarchy *hierarchy, const struct node *node,
                (struct primitive){.mesh = mesh,
                                   .index = index,
                                   .vertex_count = primitive_vertex_count(document, json),
-                                  .triangle_count = primitive_triangle_count(document, json)});
+                                  .triangle_count = primitive_triangle_count(document, json),
+                                  .double_sided = json_is_true(json_object_get(
+                                      gltf_follow(document, "materials", json, "material"), "doubleSided"))});
         struct primitive *primitive = &model->primitives[model->primitive_count - 1];
         bool shared = model->primitive_count > first + 1 && share_vertices(document, primitive, primitive - 1);
         if ((!shared && !read_vertices(hierarchy, node, primitive, error)) || !read_corners(document, primitive, error))
