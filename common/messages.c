@@ -396,7 +396,9 @@ void messages_close(struct messages *messages, int status)
     if (messages->card) {
         messages->status = status;
         sem_post(&messages->closing);
-        struct timespec until = timespec_of(clock_seconds() + closing_seconds);
+        /* MPI_Finalize waits for the slowest rank. A status other than 0 survives leaving without it, but only if this
+         * rank leaves before the others give up. */
+        struct timespec until = timespec_of(clock_seconds() + (status ? 2 * goodbye_seconds : closing_seconds));
         if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
             return; /* a rank that died at just the wrong moment has left the thread stuck in MPI */
     }
