@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/awake.h"
+#include "common/launcher.h"
 #include "common/log.h"
 #include "common/mailbox.h"
 #include "common/memory.h"
@@ -61,17 +62,6 @@ struct messages {
     bool dismissed;
     double goodbyes_due;
 };
-
-static int number_in(const char *variable, int otherwise)
-{
-    const char *text = getenv(variable);
-    return text ? (int)strtol(text, NULL, 10) : otherwise;
-}
-
-int messages_launched_rank(void)
-{
-    return number_in("OMPI_COMM_WORLD_RANK", number_in("PMIX_RANK", number_in("PMI_RANK", -1)));
-}
 
 static void deliver(struct messages *messages, struct message message)
 {
@@ -318,7 +308,7 @@ static void *run_thread(void *context)
 static void suggest_settings(void)
 {
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
-    if (number_in("OMPI_COMM_WORLD_LOCAL_SIZE", 0) == number_in("OMPI_COMM_WORLD_SIZE", -1)) {
+    if (launcher_has_one_host()) {
         setenv("OMPI_MCA_pml", "ob1", false);
         setenv("OMPI_MCA_btl", "self,vader", false);
     }
@@ -344,7 +334,7 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     mailbox_create(&messages->inboxes[ROLE_COORDINATOR]);
     mailbox_create(&messages->inboxes[ROLE_WORKER]);
     mailbox_create(&messages->outbox);
-    if (messages_launched_rank() < 0 || number_in("OMPI_COMM_WORLD_SIZE", number_in("SLURM_STEP_NUM_TASKS", 0)) == 1)
+    if (!launcher_started_others())
         return messages;
 
     messages->card = card;

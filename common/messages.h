@@ -18,9 +18,6 @@ struct roster {
 
 struct messages;
 
-/* The rank that a launcher gave this process, or -1 if none started it. */
-int messages_launched_rank(void);
-
 /* Waits for all ranks to come. Changes the environment, so no other thread may be running. NULL on failure. */
 struct messages *messages_open(const void *card, size_t card_size, struct error *error);
 const struct roster *messages_roster(const struct messages *messages);

@@ -1,10 +1,11 @@
+#include "common/launcher.h"
 #include "common/parallel.h"
 #include "common/topology.h"
 #include "coordinator/farm/state.h"
 
 int farm_rank(void)
 {
-    int rank = messages_launched_rank();
+    int rank = launcher_rank();
     return rank > 0 ? rank : 0;
 }
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/launcher.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/messages.h"
@@ -53,7 +54,7 @@ struct attempt {
 
 bool launch_is_done(void)
 {
-    return messages_launched_rank() >= 0;
+    return launcher_rank() >= 0;
 }
 
 unsigned launch_terminal_columns(void)

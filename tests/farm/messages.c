@@ -1,5 +1,6 @@
 /* Each of these starts the test program again under mpirun, where it plays a rank. */
 #include "common/messages.h"
+#include "common/launcher.h"
 #include "tests/farm/crowd.h"
 
 static uint32_t pixel_at(uint32_t index)
@@ -57,12 +58,12 @@ static void echo_pixels(struct messages *messages)
 
 static void there_and_back(const char *test, uint32_t pixel_count)
 {
-    if (messages_launched_rank() < 0) {
+    if (launcher_rank() < 0) {
         CHECK_STATUS(RUN_AS_RANKS(test, "--oversubscribe", "-n", "2"), 0);
         return;
     }
     struct error error;
-    int card = 10 + messages_launched_rank();
+    int card = 10 + launcher_rank();
     struct messages *messages = messages_open(&card, sizeof card, &error);
     REQUIRE(messages);
     const struct roster *roster = messages_roster(messages);

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/launcher.h"
 #include "common/messages.h"
 #include "common/topology.h"
 #include "tests/farm/crowd.h"
@@ -65,7 +66,7 @@ TEST(placement, only_a_binding_that_was_asked_for_stays)
 {
     const char *test = "placement.only_a_binding";
     cpu_set_t claim = topology_claim();
-    if (messages_launched_rank() >= 0) {
+    if (launcher_rank() >= 0) {
         fprintf(stderr, "claims %d.\n", CPU_COUNT(&claim));
         CHECK(CPU_COUNT(&claim) > 0);
         return;
