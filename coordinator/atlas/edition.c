@@ -17,22 +17,22 @@ const struct charting *edition_charting(const struct edition *edition)
     return edition->cut.pieces ? &edition->cut : charting_of(edition->shape, edition->kind == EDITION_KEPT);
 }
 
-struct appetite appetite_of(const struct shape *shape, bool kept, uint32_t padding)
+struct bulk bulk_of(const struct shape *shape, bool kept, uint32_t padding)
 {
     const struct charting *charting = charting_of(shape, kept);
-    struct appetite appetite = {{charting->chart_count * (padding + 1.0) * (padding + 1.0)}};
+    struct bulk bulk = {{charting->chart_count * (padding + 1.0) * (padding + 1.0)}};
     for (const struct chart *chart = charting->charts; chart < charting->charts + charting->chart_count; chart++) {
         point size = point_stretched(bounds_size(chart->bounds), charting->unit);
         double box = creal(size) * cimag(size);
-        appetite.terms[1] += (creal(size) + cimag(size)) * (padding + 1);
-        appetite.terms[2] += kept ? box : most(chart->area, 0.01 * box);
+        bulk.terms[1] += (creal(size) + cimag(size)) * (padding + 1);
+        bulk.terms[2] += kept ? box : most(chart->area, 0.01 * box);
     }
-    return appetite;
+    return bulk;
 }
 
-double appetite_at(struct appetite appetite, double density)
+double bulk_at(struct bulk bulk, double density)
 {
-    return appetite.terms[0] + density * (appetite.terms[1] + density * appetite.terms[2]);
+    return bulk.terms[0] + density * (bulk.terms[1] + density * bulk.terms[2]);
 }
 
 static void draw_stencils(void *context, size_t first, size_t end)
@@ -124,11 +124,11 @@ static void add_boxes(struct edition *edition, const double *densities, struct p
 
 static size_t count_sharers(const struct shape *shape, const double *densities, size_t count, uint32_t padding)
 {
-    struct appetite appetite = appetite_of(shape, false, padding);
+    struct bulk bulk = bulk_of(shape, false, padding);
     size_t sharers = 1;
     while (sharers < count
-           && appetite_at(appetite, densities[0]) * densities[sharers] * densities[sharers]
-                  <= MOST_WASTE * appetite_at(appetite, densities[sharers]) * densities[0] * densities[0])
+           && bulk_at(bulk, densities[0]) * densities[sharers] * densities[sharers]
+                  <= MOST_WASTE * bulk_at(bulk, densities[sharers]) * densities[0] * densities[0])
         sharers++;
     return sharers;
 }

@@ -35,12 +35,12 @@ struct edition {
 };
 
 /* The texels that charts take with their padding, roughly, as a polynomial in the density. */
-struct appetite {
+struct bulk {
     double terms[3];
 };
 
-struct appetite appetite_of(const struct shape *shape, bool kept, uint32_t padding);
-double appetite_at(struct appetite appetite, double density);
+struct bulk bulk_of(const struct shape *shape, bool kept, uint32_t padding);
+double bulk_at(struct bulk bulk, double density);
 
 /* An edition for the first of these objects, and as many after it as can share. `densities` has, for each, the texels
  * to a unit of the shape, in rising order. */

@@ -18,8 +18,7 @@ struct packing {
 /* Fills pages of `side` texels one after the other. Every stencil fits on an empty one. */
 struct packing pack(const struct stencil *stencils, size_t count, uint32_t side);
 
-/* Looks for a smaller last page. Its sides are judged as multiples of `grain`, and all pages' are rounded up to such.
- */
+/* Looks for a smaller last page, and rounds the sides of all up to multiples of `grain`. */
 void packing_tighten(struct packing *packing, const struct stencil *stencils, size_t count, uint32_t side,
                      uint32_t grain);
 void packing_free(struct packing *packing);

@@ -58,10 +58,10 @@ static double estimate_texels(const struct plan *plan)
     for (size_t i = 0; i < plan->shapes->count; i++) {
         const struct shape *shape = &plan->shapes->items[i];
         const struct treatment *treatment = &plan->treatments[i];
-        struct appetite generated = appetite_of(shape, false, plan->paper.padding);
-        struct appetite kept = appetite_of(shape, true, plan->paper.padding);
+        struct bulk generated = bulk_of(shape, false, plan->paper.padding);
+        struct bulk kept = bulk_of(shape, true, plan->paper.padding);
         for (size_t k = 0; k < shape->object_count; k++)
-            texels += appetite_at(k < treatment->first_kept ? generated : kept, treatment->densities[k]);
+            texels += bulk_at(k < treatment->first_kept ? generated : kept, treatment->densities[k]);
     }
     return texels;
 }
