@@ -24,9 +24,25 @@ static vec4 *allocate_rows(const struct sums *sums)
     return (vec4 *)rows;
 }
 
+struct copying {
+    vec4 *to;
+    const vec4 *from;
+};
+
+static void copy_terms(void *context, size_t first, size_t end)
+{
+    const struct copying *copying = context;
+    memcpy(copying->to + first, copying->from + first, (end - first) * sizeof(vec4));
+}
+
+/* On all threads, since a whole farm waits for the coordinator meanwhile. */
 static vec4 *copy_rows(const struct sums *sums, const vec4 *rows)
 {
-    return rows ? memcpy(allocate_rows(sums), rows, term_total(sums) * sizeof *rows) : NULL;
+    if (!rows)
+        return NULL;
+    struct copying copying = {allocate_rows(sums), rows};
+    parallel_for(term_total(sums), 4 * HUGE_PAGE / sizeof *rows, copy_terms, &copying);
+    return copying.to;
 }
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count)
