@@ -153,6 +153,8 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
     if (simulation->watch)
         simulation->watch(simulation->context, lease, worker);
     device->free_at = start + answer(device, lease);
+    free(lease->items); /* as a coordinator does once they are sent */
+    lease->items = NULL;
     if (device->free_at > device->freezes && start < device->thaws)
         device->free_at += device->thaws - fmax(start, device->freezes);
 
