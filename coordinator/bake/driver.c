@@ -139,6 +139,8 @@ static bool trace(struct driver *driver, struct error *error)
 static bool finish(struct driver *driver, struct error *error)
 {
     struct bake *bake = driver->bake;
+    if (!driver->watcher)
+        farm_retire(driver->farm);
     viewer_set_stage(driver->viewer, STAGE_FINISHING);
     if (!keeper_finish(&driver->keeper, bake, error))
         return false;

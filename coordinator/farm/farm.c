@@ -15,6 +15,7 @@ static void *work(void *context)
     if (CPU_COUNT(&farm->share))
         sched_setaffinity(0, sizeof farm->share, &farm->share);
     remote_serve(farm->messages, farm->options);
+    memory_give_back();
     return NULL;
 }
 
@@ -49,9 +50,9 @@ struct farm *farm_join(const struct farm_options *options, struct error *error)
     if (roster->rank != 0)
         return farm;
     crew_create(&farm->crew, roster->ranks);
-    if (pthread_create(&farm->own_worker, NULL, work, farm) == 0)
+    farm->has_worker = pthread_create(&farm->own_worker, NULL, work, farm) == 0;
+    if (farm->has_worker)
         return farm;
-    farm->own_worker = pthread_self();
     farm_leave(farm, FAULT_SYSTEM);
     error_set(error, FAULT_SYSTEM, "cannot start a thread; raise the limit on processes (ulimit -u)");
     return NULL;
@@ -80,9 +81,26 @@ static bool hear_news(struct farm *farm, double seconds)
     return true;
 }
 
+/* Other ranks are dismissed only at the very end, since a launcher may take their exit for the end of the job. */
+void farm_retire(struct farm *farm)
+{
+    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
+    messages_send(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
+    farm->retired = true;
+}
+
+static void await_own_worker(struct farm *farm)
+{
+    if (farm->has_worker)
+        pthread_join(farm->own_worker, NULL);
+    farm->has_worker = farm->loaded = false;
+}
+
 /* Other ranks read copies of their own, so only this one's worker is waited for. */
 void farm_unload(struct farm *farm)
 {
+    if (farm->retired)
+        await_own_worker(farm);
     if (farm->loaded)
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
     while (farm->loaded)
@@ -97,8 +115,7 @@ void farm_leave(struct farm *farm, int status)
         while (hear_news(farm, 0))
             continue;
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
-        if (!pthread_equal(farm->own_worker, pthread_self()))
-            pthread_join(farm->own_worker, NULL);
+        await_own_worker(farm);
     }
     messages_close(farm->messages, status);
     crew_free(&farm->crew);

@@ -2,10 +2,10 @@
  *
  *     every rank:   farm_join
  *     other ranks:  farm_serve
- *     rank 0:       import, farm_load_scene, unwrap and survey, farm_run, farm_unload, finish
+ *     rank 0:       import, farm_load_scene, unwrap and survey, farm_run, farm_retire, finish, farm_unload
  *     every rank:   farm_leave
  *
- * Rank 0 may go to farm_leave from any point, and from farm_unload back to farm_load_scene. */
+ * Rank 0 may go to farm_leave from any point, and unless it has retired from farm_unload back to farm_load_scene. */
 #pragma once
 
 #include "coordinator/bake.h"
@@ -70,6 +70,10 @@ struct farm_orders {
  * The first lease sets timing.trace_start, since waiting for trees and kernels is no tracing.
  * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
 bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *orders, struct error *error);
+
+/* Says that no run will follow. Returns at once, while this rank's worker frees its trees and closes its device, which
+ * leaves their memory to the finishing. */
+void farm_retire(struct farm *farm);
 
 /* Waits until nothing reads the scene and the layout any more. Devices stay open for the next scene. */
 void farm_unload(struct farm *farm);

@@ -13,8 +13,10 @@ struct farm {
 
     /* The rest is rank 0's. */
     pthread_t own_worker;
+    bool has_worker; /* that thread is yet to be joined */
+    bool retired;    /* it has been dismissed */
+    bool loaded;     /* it may be reading the scene */
     struct crew crew;
-    bool loaded;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
     const struct bake *bake;         /* of the run under way, or NULL */

@@ -1,4 +1,5 @@
 /* What a live viewer does to a farm: watch it, point it, stop it and give it another scene. */
+#include <glob.h>
 #include <pthread.h>
 
 #include "common/clock.h"
@@ -89,6 +90,15 @@ static void note_status(void *context, const struct farm_status *status)
     *(double *)context = status->fraction;
 }
 
+static size_t count_threads(void)
+{
+    glob_t threads = {0};
+    glob("/proc/self/task/*", 0, NULL, &threads);
+    size_t count = threads.gl_pathc;
+    globfree(&threads);
+    return count;
+}
+
 /* Answers about the first scene are still on their way when this one begins. */
 static void bake_a_brighter_sky(struct farm *farm)
 {
@@ -103,7 +113,10 @@ static void bake_a_brighter_sky(struct farm *farm)
     for (uint32_t texel = 0; texel < bake.layout.texel_count; texel++)
         worst = greater(worst, fabsf(sums_mean(&bake.progress.texels, texel, TERM_BOUNCED).x - 3 * PI));
     CHECK_NEAR(worst, 0, 1e-3);
+    size_t threads = count_threads();
+    farm_retire(farm);
     farm_unload(farm);
+    CHECK(count_threads() < threads);
     bake_free(&bake);
 }
 
