@@ -4,7 +4,7 @@
 #include <stb_image_resize.h>
 #include <xxhash.h>
 
-#include "coordinator/archive/summary.h"
+#include "coordinator/import/gltf.h"
 #include "coordinator/render/camera.h"
 
 /* Images are reduced to about so many pixels in all, since they may go through a slow tunnel. */
@@ -30,11 +30,6 @@ static json_t *key_json(uint64_t hash)
     return json_sprintf("%016" PRIx64, hash);
 }
 
-static json_t *vector_json(vec3 value)
-{
-    return json_pack("[fff]", value.x, value.y, value.z);
-}
-
 static json_t *map_json(const struct scene *scene, const struct map *map)
 {
     if (!map->width)
@@ -46,21 +41,27 @@ static json_t *map_json(const struct scene *scene, const struct map *map)
                      size.width, "height", size.height, "wrap", map->wrap_u, map->wrap_v, "nearest", map->nearest);
 }
 
-static json_t *materials_json(const struct scene *scene)
+static json_t *material_json(const struct scene *scene, const struct material *material, bool double_sided)
 {
+    uint32_t flags = material->flags;
+    return json_pack("{so sf so sf sf sb sb so so}", "albedo", gltf_triple(material->albedo), "alpha",
+                     flags & (MATERIAL_MASK | MATERIAL_BLEND) ? material->alpha : 1, "emission",
+                     gltf_triple(material->emission), "transmission", material->transmission, "cutoff",
+                     flags & MATERIAL_MASK ? material->alpha_cutoff : 0, "blend", flags & MATERIAL_BLEND, "doubleSided",
+                     double_sided, "baseMap", map_json(scene, &material->maps[MAP_BASE]), "emissionMap",
+                     map_json(scene, &material->maps[MAP_EMISSION]));
+}
+
+/* The flat scene knows the sides of emitters alone, since no others matter to the light. */
+static json_t *materials_json(const struct model *model, const struct scene *scene)
+{
+    bool *double_sided = allocate(scene->material_count, sizeof *double_sided);
+    for (size_t i = 0; i < model->instance_count; i++)
+        double_sided[scene->surfaces[i].material] = model->primitives[model->instances[i].primitive].double_sided;
     json_t *list = json_array();
-    for (const struct material *material = scene->materials; material < scene->materials + scene->material_count;
-         material++) {
-        uint32_t flags = material->flags;
-        json_array_append_new(list, json_pack("{so sf so sf sf sb sb so so}", "albedo", vector_json(material->albedo),
-                                              "alpha", flags & (MATERIAL_MASK | MATERIAL_BLEND) ? material->alpha : 1,
-                                              "emission", vector_json(material->emission), "transmission",
-                                              material->transmission, "cutoff",
-                                              flags & MATERIAL_MASK ? material->alpha_cutoff : 0, "blend",
-                                              flags & MATERIAL_BLEND, "doubleSided", flags & MATERIAL_DOUBLE_SIDED,
-                                              "baseMap", map_json(scene, &material->maps[MAP_BASE]), "emissionMap",
-                                              map_json(scene, &material->maps[MAP_EMISSION])));
-    }
+    for (uint32_t i = 0; i < scene->material_count; i++)
+        json_array_append_new(list, material_json(scene, &scene->materials[i], double_sided[i]));
+    free(double_sided);
     return list;
 }
 
@@ -68,7 +69,7 @@ static json_t *sky_json(const struct scene *scene)
 {
     struct page size = reduced(scene->sky.width, scene->sky.height, LONGEST_SKY_SIDE);
     uint64_t key = XXH3_64bits(scene->sky_pixels, scene->sky_pixel_count * sizeof(vec3));
-    return json_pack("{so sf so si si}", "radiance", vector_json(scene->sky.radiance), "rotation", scene->sky.rotation,
+    return json_pack("{so sf so si si}", "radiance", gltf_triple(scene->sky.radiance), "rotation", scene->sky.rotation,
                      "key", key_json(key), "width", size.width, "height", size.height);
 }
 
@@ -81,8 +82,8 @@ static json_t *cameras_json(const struct bake *bake)
     for (uint32_t view = 0;
          view < MOST_CAMERAS && camera_choose(bake, &(struct render_options){.view = view}, &camera, &no_more); view++)
         json_array_append_new(list,
-                              json_pack("{so so sf}", "position", vector_json(camera.position), "forward",
-                                        vector_json(scaled(camera.frame.z, -1)), "fov", 2 * atanf(camera.half_height)));
+                              json_pack("{so so sf}", "position", gltf_triple(camera.position), "forward",
+                                        gltf_triple(scaled(camera.frame.z, -1)), "fov", 2 * atanf(camera.half_height)));
     return list;
 }
 
@@ -93,7 +94,7 @@ static json_t *bounds_json(const struct scene *scene)
         low = min3(scene->positions[i], low);
         high = max3(scene->positions[i], high);
     }
-    return json_pack("[oo]", vector_json(low), vector_json(high));
+    return json_pack("[oo]", gltf_triple(low), gltf_triple(high));
 }
 
 static uint64_t layout_key(const struct bake *bake)
@@ -118,12 +119,12 @@ json_t *looks_describe(const struct bake *bake)
         json_array_append_new(names, json_text(bake->model.instances[i].name));
     uint64_t layout = layout_key(bake);
     const double *origin = bake->model.origin;
-    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)),
-                     "layoutKey", key_json(layout), "pages", pages, "names", names, "materials",
-                     materials_json(&bake->scene), "sky", sky_json(&bake->scene), "cameras", cameras_json(bake),
-                     "bounds", bounds_json(&bake->scene), "origin", origin[0], origin[1], origin[2], "triangles",
-                     (json_int_t)bake->scene.triangle_count, "texels", (json_int_t)bake->layout.texel_count, "density",
-                     bake->atlas.texels_per_unit, "samples", bake->job.samples);
+    return json_pack(
+        "{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)), "layoutKey",
+        key_json(layout), "pages", pages, "names", names, "materials", materials_json(&bake->model, &bake->scene),
+        "sky", sky_json(&bake->scene), "cameras", cameras_json(bake), "bounds", bounds_json(&bake->scene), "origin",
+        origin[0], origin[1], origin[2], "triangles", (json_int_t)bake->scene.triangle_count, "texels",
+        (json_int_t)bake->layout.texel_count, "density", bake->atlas.texels_per_unit, "samples", bake->job.samples);
 }
 
 static const struct map *find_map(const struct scene *scene, uint64_t first_pixel)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "coordinator/archive/summary.h"
+#include "coordinator/import/gltf.h"
 #include "coordinator/viewer/looks.h"
 #include "coordinator/viewer/mesh.h"
 #include "coordinator/viewer/mirror.h"

@@ -94,6 +94,17 @@ TEST(viewer, it_answers_only_its_own_page)
     CHECK_STATUS(command_wait(site.command), 0);
 }
 
+TEST(viewer, a_double_sided_material_is_shown_from_behind)
+{
+    struct sketch sketch = sketch_create();
+    for (int sides = 1; sides <= 2; sides++)
+        sketch_add(&sketch, "Floor", shape_floor(1, sides),
+                   sketch_material(&sketch, (struct sketch_material){.double_sided = sides == 2}));
+    struct site site = site_of(START(LIGHTFARM, "view", bake_sketch(&sketch, "cpu", "samples: 1")->archive), "serving");
+    const char *single = strstr(ask(&site, "GET /TOKEN/1/looks", LOCAL "\r\n"), "\"doubleSided\":false");
+    CHECK(single && strstr(single, "\"doubleSided\":true"));
+}
+
 TEST(viewer, long_requests_are_cut_off)
 {
     struct site site = site_of_view();
