@@ -13,7 +13,8 @@
 enum { CHUNK_BYTES = 1 << 20, MOST_DIMENSIONS = 3 };
 
 struct store {
-    hid_t file, group, links;
+    hid_t file, group;
+    hid_t group_access, set_access; /* neither follows a link to another file */
     char *name;
     char place[64];   /* the group's path */
     size_t file_size; /* of one that is read: nothing in it can be larger */
@@ -111,9 +112,11 @@ static struct store *store_begin(const char *name, hid_t *access, struct error *
 
     struct store *store = allocate(1, sizeof *store);
     *store = (struct store){.file = -1, .group = -1, .name = text_format("%s", name), .error = error};
-    store->links = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_elink_cb(store->links, refuse_link, NULL);
-    H5Pset_chunk_cache(store->links, 0, 0, 1);
+    store->group_access = H5Pcreate(H5P_GROUP_ACCESS);
+    store->set_access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_elink_cb(store->group_access, refuse_link, NULL);
+    H5Pset_elink_cb(store->set_access, refuse_link, NULL);
+    H5Pset_chunk_cache(store->set_access, 0, 0, 1);
     return store;
 }
 
@@ -178,7 +181,8 @@ bool store_close(struct store *store)
         store_flush(store);
     if (store->file >= 0 && H5Fclose(store->file) < 0 && store->writing)
         wrote(store, -1);
-    H5Pclose(store->links);
+    H5Pclose(store->group_access);
+    H5Pclose(store->set_access);
     bool sound = !store->failed;
     free(store->name);
     free(store);
@@ -196,7 +200,7 @@ void store_enter(struct store *store, const char *format, ...)
     va_end(values);
     if (store->group >= 0)
         H5Gclose(store->group);
-    store->group = H5Gopen2(store->file, store->place, store->links);
+    store->group = H5Gopen2(store->file, store->place, store->group_access);
     if (store->group < 0 && store->writing) {
         store->group = H5Gcreate2(store->file, store->place, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
         wrote(store, store->group);
@@ -209,7 +213,7 @@ bool store_has(struct store *store, const char *name)
 {
     if (store->failed)
         return false;
-    htri_t linked = H5Lexists(store->group, name, store->links), attached = H5Aexists(store->group, name);
+    htri_t linked = H5Lexists(store->group, name, store->set_access), attached = H5Aexists(store->group, name);
     if (linked < 0 || attached < 0)
         return store_reject(store, name, "cannot be read");
     return linked || attached;
@@ -236,7 +240,7 @@ void store_write(struct store *store, const char *name, struct row row, size_t c
     int rank = shape_of(row, count, sizes);
     hid_t type = type_of(row), space = H5Screate_simple(rank, sizes, NULL), creation = checksummed_chunks(row, count);
     errno = 0;
-    hid_t set = H5Dcreate2(store->group, name, type, space, H5P_DEFAULT, creation, store->links);
+    hid_t set = H5Dcreate2(store->group, name, type, space, H5P_DEFAULT, creation, store->set_access);
     wrote(store, set);
     if (set >= 0 && count)
         wrote(store, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows));
@@ -274,7 +278,7 @@ static double array_bytes(const struct array *array)
 /* Close the array whatever this returns. */
 static bool array_open(struct store *store, const char *name, struct array *array)
 {
-    *array = (struct array){.set = store->failed ? -1 : H5Dopen2(store->group, name, store->links)};
+    *array = (struct array){.set = store->failed ? -1 : H5Dopen2(store->group, name, store->set_access)};
     if (array->set < 0)
         return store_reject(store, name, "cannot be read");
     array->type = H5Dget_type(array->set);
@@ -382,7 +386,7 @@ void store_read_record(struct store *store, const struct field *fields, void *re
 static herr_t verify_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
     struct store *store = context;
-    hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(root, name, store->links) : -1;
+    hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(root, name, store->set_access) : -1;
     if (object < 0)
         return -1;
     if (H5Iget_type(object) == H5I_DATASET) {

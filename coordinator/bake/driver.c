@@ -7,6 +7,7 @@
 #include "coordinator/bake/identity.h"
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
+#include "coordinator/bake/phrase.h"
 #include "coordinator/bake/watcher.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/viewer/viewer.h"

@@ -1,47 +1,14 @@
 #include "coordinator/bake/meter.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "common/clock.h"
+#include "coordinator/bake/phrase.h"
 #include "coordinator/farm/launch.h"
 
 enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
 
 static const double shortest_pause = 5, longest_pause = 60, usual_start_seconds = 1;
-
-struct phrase phrase_duration(double seconds)
-{
-    struct phrase phrase;
-    unsigned whole = (unsigned)fmin(fmax(seconds + 0.5, 0), UINT32_MAX);
-    if (whole < 60)
-        snprintf(phrase.text, sizeof phrase.text, "%.*f s", seconds < 9.95, seconds);
-    else if (whole < 3600)
-        snprintf(phrase.text, sizeof phrase.text, "%u min %02u s", whole / 60, whole % 60);
-    else
-        snprintf(phrase.text, sizeof phrase.text, "%u h %02u min", whole / 3600, whole / 60 % 60);
-    return phrase;
-}
-
-struct phrase phrase_count(uint64_t count)
-{
-    struct phrase phrase = {""};
-    char digits[24], *to = phrase.text;
-    for (int length = snprintf(digits, sizeof digits, "%" PRIu64, count), i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *to++ = ',';
-        *to++ = digits[i];
-    }
-    return phrase;
-}
-
-struct phrase phrase_many(uint64_t count, const char *noun)
-{
-    struct phrase phrase = phrase_count(count);
-    size_t length = strlen(phrase.text);
-    snprintf(phrase.text + length, sizeof phrase.text - length, " %s%s", noun, count == 1 ? "" : "s");
-    return phrase;
-}
 
 struct meter meter_start(void)
 {

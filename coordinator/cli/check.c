@@ -1,4 +1,5 @@
 #include "coordinator/bake/needs.h"
+#include "coordinator/cli/report.h"
 #include "coordinator/cli/verbs.h"
 
 static const struct flag flags[] = {

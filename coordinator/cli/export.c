@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coordinator/archive/archive.h"
 #include "coordinator/cli/verbs.h"
 
 /* Choices are in the order of their enums. */
@@ -25,6 +26,15 @@ bool read_exposure(const struct arguments *arguments, float *exposure, struct er
     *exposure = automatic ? EXPOSURE_AUTO : strtof(word, &end);
     return automatic || (!*end && *exposure >= 1e-12f && *exposure <= 1e12f)
            || fail(error, "--exposure takes auto, or a factor above 0 such as 0.001, not '%s'", word);
+}
+
+bool load_result(const char *archive, struct bake *bake, struct error *error)
+{
+    if (!archive_load(archive, bake, NULL, error))
+        return false;
+    if (!bake->progress.complete)
+        log_line("warning: %s holds a bake that was stopped early; `lightfarm bake` resumes it", archive);
+    return true;
 }
 
 static bool read_flags(const struct arguments *arguments, struct export_options *options, struct error *error)

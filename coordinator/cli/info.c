@@ -1,5 +1,6 @@
 #include "coordinator/archive/archive.h"
-#include "coordinator/bake/meter.h"
+#include "coordinator/bake/phrase.h"
+#include "coordinator/cli/report.h"
 #include "coordinator/cli/verbs.h"
 
 static const struct flag flags[] = {

@@ -1,7 +1,6 @@
 /* The program's commands, each in a file of its name. */
 #pragma once
 
-#include "coordinator/archive/summary.h"
 #include "coordinator/bake/driver.h"
 #include "coordinator/cli/arguments.h"
 
@@ -20,15 +19,6 @@ struct job_source read_job_source(const struct arguments *arguments);
 
 /* Leaves the exposure alone if the flag was not given. */
 bool read_exposure(const struct arguments *arguments, float *exposure, struct error *error);
-
-/* A line of a report on standard output. Control characters are replaced, as in the log. */
-void print_row(const char *label, const char *format, ...) PRINTF_LIKE(2);
-
-/* Prints the value on standard output, and takes the reference. */
-void print_json(json_t *value);
-
-/* The rows that `info` and `check` share. */
-void print_contents(const struct summary *summary);
 
 /* As archive_load, with a warning if the bake is not complete. */
 bool load_result(const char *archive, struct bake *bake, struct error *error);

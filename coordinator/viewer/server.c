@@ -105,6 +105,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
         {"Referrer-Policy", "same-origin"},
         {"X-Content-Type-Options", "nosniff"},
         {"Cache-Control", "no-store"},
+        {"Allow", "GET, POST"},
     };
     struct MHD_Response *response =
         MHD_create_response_from_buffer(reply.body.size, reply.body.data, MHD_RESPMEM_MUST_FREE);

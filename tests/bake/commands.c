@@ -1,5 +1,5 @@
 /* The command line. */
-#include "coordinator/bake/meter.h"
+#include "coordinator/bake/phrase.h"
 #include "tests/bake/yard.h"
 
 TEST(commands, each_has_its_help)

@@ -21,7 +21,6 @@ static struct bytes file_of(const struct document *document, const json_t *image
     return view_bytes(document, gltf_follow(document, "bufferViews", image, "bufferView"));
 }
 
-/* The plain image, or else WebP's. NULL if the texture has neither. */
 bool palette_want_image(struct palette *palette, const json_t *texture, bool alpha_alone, const char *user,
                         uint32_t *image, struct error *error)
 {
@@ -114,8 +113,7 @@ bool palette_decode_images(struct palette *palette, struct scene *scene, struct 
             || !check_pixel_count(image->name, total += (uint64_t)image->picture.width * image->picture.height, error))
             return false;
     }
-    /* Not straight into the scene: its memory is taken only once the files have shown that they hold what they claim.
-     */
+    /* The scene's memory is taken only once the files have shown that they hold what they claim. */
     parallel_for(palette->image_count, 1, find_pixels, palette);
     for (const struct palette_image *image = palette->images; image < end; image++)
         if (image->fault) {

@@ -1,9 +1,8 @@
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/report.h"
 
 #include <stdarg.h>
 
-#include "coordinator/archive/archive.h"
-#include "coordinator/bake/meter.h"
+#include "coordinator/bake/phrase.h"
 
 void print_row(const char *label, const char *format, ...)
 {
@@ -37,13 +36,4 @@ void print_contents(const struct summary *summary)
         print_row("", "and %zu more", summary->page_count - MOST_PAGES_SHOWN);
     if (summary->probes)
         print_row("probes", "%s", phrase_count(summary->probes).text);
-}
-
-bool load_result(const char *archive, struct bake *bake, struct error *error)
-{
-    if (!archive_load(archive, bake, NULL, error))
-        return false;
-    if (!bake->progress.complete)
-        log_line("warning: %s holds a bake that was stopped early; `lightfarm bake` resumes it", archive);
-    return true;
 }
