@@ -15,9 +15,11 @@ static const char erase_line[] = "\r\033[K";
 
 void make_printable(char *text)
 {
-    for (char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
+    for (unsigned char *at = (unsigned char *)text; *at; at++)
+        if (*at < ' ' || *at == 0x7f)
             *at = '?';
+        else if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* U+0080 to U+009F are controls too */
+            at[0] = at[1] = '?';
 }
 
 void log_line(const char *format, ...)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/log.h"
 #include "common/parallel.h"
 #include "tests/support/test.h"
 
@@ -29,4 +30,11 @@ TEST(common, a_file_is_read_as_written_within_its_limit)
     REQUIRE(file_read(test_path("a/b/c"), 5, &bytes, &error));
     CHECK(bytes.size == 5 && strcmp((char *)bytes.data, "light") == 0);
     free(bytes.data);
+}
+
+TEST(common, control_characters_are_not_printed)
+{
+    char text[] = "a\033[2J \xc2\x9bK \xc2\xb5m \xc4\x9b";
+    make_printable(text);
+    CHECK(strcmp(text, "a?[2J ??K \xc2\xb5m \xc4\x9b") == 0);
 }
