@@ -4,6 +4,9 @@
 #include <sched.h>
 #include <stdbool.h>
 
+/* Set for the ranks of a job that goes on when one dies, and whose launcher clears up after rank 0. */
+#define GUARDED_VARIABLE "LIGHTFARM_GUARDED"
+
 /* The rank that it gave this process, or -1 if none started it. */
 int launcher_rank(void);
 

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/awake.h"
 #include "common/launcher.h"
@@ -10,6 +11,7 @@
 #include "common/mailbox.h"
 #include "common/memory.h"
 #include "common/signals.h"
+#include "common/version.h"
 
 /* A message travels as its struct and then its data in pieces, which keeps within MPI's 32-bit counts and shows that
  * a long transfer is alive. */
@@ -49,6 +51,7 @@ struct messages {
 
     const void *card;
     size_t card_size;
+    int stranger; /* a rank of another version than rank 0's, or 0 */
     sem_t gathered, closing;
     atomic_int status;
 
@@ -242,6 +245,16 @@ static void carry(struct messages *messages)
     free(statuses);
 }
 
+/* Structs travel as they are, and another version's sums would be other sums. */
+static int find_stranger(int rank)
+{
+    char own[32] = LIGHTFARM_VERSION, first[32] = LIGHTFARM_VERSION;
+    MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
+    int stranger = memcmp(own, first, sizeof own) == 0 ? 0 : rank;
+    MPI_Allreduce(MPI_IN_PLACE, &stranger, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    return stranger;
+}
+
 static void gather(struct messages *messages)
 {
     struct roster *roster = &messages->roster;
@@ -256,6 +269,7 @@ static void gather(struct messages *messages)
     roster->cards = reallocate(roster->cards, roster->host_ranks, size);
     MPI_Allgather(messages->card, size, MPI_BYTE, roster->cards, size, MPI_BYTE, host);
     MPI_Comm_free(&host);
+    messages->stranger = find_stranger(roster->rank);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 }
 
@@ -297,7 +311,8 @@ static void *run_thread(void *context)
 {
     struct messages *messages = context;
     gather(messages);
-    open_links(messages);
+    if (!messages->stranger)
+        open_links(messages);
     sem_post(&messages->gathered);
     carry(messages);
     part(messages);
@@ -342,11 +357,17 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     sem_init(&messages->gathered, 0, 0);
     sem_init(&messages->closing, 0, 0);
     suggest_settings();
-    if (pthread_create(&messages->thread, NULL, run_thread, messages) == 0 && await_gathering(messages))
+    if (pthread_create(&messages->thread, NULL, run_thread, messages) != 0 || !await_gathering(messages)) {
+        error_set(error, FAULT_SYSTEM,
+                  "the ranks did not all start; check that every host runs lightfarm and reaches the others");
+        return NULL; /* NOLINT(clang-analyzer-unix.Malloc): the thread, stuck in MPI, keeps it */
+    }
+    if (!messages->stranger)
         return messages;
-    error_set(error, FAULT_SYSTEM,
-              "the ranks did not all start; check that every host runs lightfarm and reaches the others");
-    return NULL; /* NOLINT(clang-analyzer-unix.Malloc): the thread, stuck in MPI, keeps it */
+    error_set(error, FAULT_INPUT, "rank %d runs another version of Lightfarm; install %s on every host",
+              messages->stranger, LIGHTFARM_VERSION);
+    messages_close(messages, FAULT_INPUT);
+    return NULL;
 }
 
 const struct roster *messages_roster(const struct messages *messages)

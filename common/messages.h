@@ -5,9 +5,6 @@
 #include "common/error.h"
 #include "common/protocol.h"
 
-/* Set for the ranks of a job that goes on when one dies, and whose launcher clears up after rank 0. */
-#define GUARDED_VARIABLE "LIGHTFARM_GUARDED"
-
 enum role { ROLE_COORDINATOR, ROLE_WORKER };
 
 struct roster {

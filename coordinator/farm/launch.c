@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,7 +17,6 @@
 #include "common/launcher.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/messages.h"
 #include "common/signals.h"
 #include "coordinator/farm/hosts.h"
 #include "coordinator/farm/process.h"

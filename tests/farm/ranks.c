@@ -1,7 +1,10 @@
 /* Real runs under mpirun. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/file.h"
+#include "common/version.h"
 #include "tests/farm/crowd.h"
 
 #define NO_DRIVERS "env", "OCL_ICD_VENDORS=/nonexistent/"
@@ -30,6 +33,30 @@ TEST(farm, bad_input_is_told_once_and_no_rank_hangs)
     CHECK_STATUS(launched, 2);
     CHECK(times_said(plain, "error:") == 1 && !times_said(plain, "improperly") && !times_said(plain, "MPI_ABORT"));
     CHECK(times_said(launched, "\n") == 1);
+}
+
+static const char *program_of_another_version(void)
+{
+    const char *path = test_path("other-lightfarm");
+    struct bytes program;
+    struct error error;
+    REQUIRE(file_read(LIGHTFARM, SIZE_MAX, &program, &error));
+    for (unsigned char *at = program.data;
+         (at = memmem(at, program.data + program.size - at, LIGHTFARM_VERSION, sizeof LIGHTFARM_VERSION));)
+        *at = 'x';
+    CHECK(file_write(path, program.data, program.size, &error) && chmod(path, 0700) == 0);
+    free(program.data);
+    return path;
+}
+
+TEST(farm, a_rank_of_another_version_is_refused)
+{
+    const char *job = room_job("samples: 16"), *archive = test_path("room.h5");
+    struct command *bake = RUN(MPIRUN("2"), "bake", job, "-o", archive, "--device", "cpu", ":", "-n", "1",
+                               program_of_another_version(), "bake", job, "--device", "cpu");
+    CHECK_STATUS(bake, 2);
+    CHECK(times_said(bake, "rank 2 runs another version") == 1);
+    CHECK(!test_exists(archive));
 }
 
 TEST(farm, a_host_file_must_name_hosts)
