@@ -122,12 +122,13 @@ TEST(schedule, the_courses_of_a_fast_farm_change_no_bit)
     CHECK_THAT(courses[0] > 100 && courses[1] > 100, "only %u and %u courses", courses[0], courses[1]);
 }
 
-TEST(schedule, raised_samples_end_where_asking_at_first_does)
+static void check_raised_samples(double least_speed, unsigned courses[2])
 {
     struct simulation wanted, got;
     bake_undisturbed(&wanted, 3000, 0.02f);
     create(&got, 0, 0.02f);
-    hire_motley_crew(&got, 7, 1e4);
+    hire_motley_crew(&got, 7, least_speed);
+    got.context = courses;
     const uint32_t steps[] = {1, 5, 16, 100, 110, 64, 256, 700, 3000};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         got.work.samples = steps[i];
@@ -138,6 +139,15 @@ TEST(schedule, raised_samples_end_where_asking_at_first_does)
     check_same(&got, &wanted, 7);
     simulation_free(&got);
     simulation_free(&wanted);
+}
+
+/* On the fast farm, courses take the place of the tails that earlier runs left. */
+TEST(schedule, raised_samples_end_where_asking_at_first_does)
+{
+    unsigned courses[2] = {0};
+    check_raised_samples(1e4, courses);
+    check_raised_samples(1e9, courses);
+    CHECK(courses[1] > 0);
 }
 
 TEST(schedule, passes_stop_doubling_at_the_largest)

@@ -230,3 +230,19 @@ TEST(schedule, no_lease_takes_a_second)
     simulation.context = &simulation;
     check_efficiency(&simulation, NULL, 0.95);
 }
+
+TEST(schedule, a_course_is_no_longer_than_its_worker_can_bear)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){100000}, 1, 1 << 20);
+    simulation.work.target_error = 0.01f;
+    simulation.progress.bright_path = 1;
+    simulation_begin(&simulation, NULL, 0);
+    struct appetite appetite = {.most = 5e6, .least = 1e6, .utmost = 2e7, .share = 1, .farm_speed = 1e12};
+    struct task task;
+    REQUIRE(backlog_take(&simulation.schedule.backlog, &appetite, &task));
+    CHECK(task.terms.course_end > task.terms.sample_count);
+    CHECK((double)task.terms.item_count * task.terms.course_end <= appetite.utmost);
+    free(task.items.at);
+    simulation_free(&simulation);
+}
