@@ -133,7 +133,6 @@ static RTCScene new_scene(RTCDevice device)
 {
     RTCScene scene = rtcNewScene(device);
     rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST | EMBREE_FILTERS_BY_RAY);
-
     return scene;
 }
 

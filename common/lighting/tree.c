@@ -110,7 +110,6 @@ static bool rays_can_find(const struct scene *scene, uint32_t triangle)
 static struct cluster build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
                                  struct cluster *clusters, uint32_t count)
 {
-
     if (count > 1) {
         uint32_t left = divide(clusters, count), child = lighting->node_count;
         lighting->node_count += 2;
@@ -164,7 +163,6 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
         memset(lighting->emitter_nodes, 0xff, scene->triangle_count * sizeof(uint32_t));
     }
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
-
     lighting->node_count = LIGHT_ROOT + 1;
     build_node(scene, lighting, LIGHT_ROOT, sources.clusters, sources.count);
     free(sources.clusters);

@@ -1,7 +1,5 @@
 /* Cuts charts in two, again and again: along the thin walls that cross them, and then until they fit on a page. Every
- * triangle at an edge that is cut gets the new vertex, in whatever chart it lies, so the mesh stays free of
- * T-junctions.
- */
+ * triangle at an edge that is cut gets the new vertex, in whatever chart it lies, so there are no T-junctions. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/polygon.h"

@@ -41,6 +41,16 @@ static int32_t step_of(double value)
     return (int32_t)lround(least(most(value / LIKENESS, -1000), 1000));
 }
 
+/* Whether an instance is a further primitive of the same object as the one before it. */
+static bool continues_object(const struct model *model, size_t instance)
+{
+    if (instance == 0)
+        return false;
+    const struct instance *this = &model->instances[instance], *before = this - 1;
+    return this->node == before->node && this->primitive == before->primitive + 1
+           && this->lightmapped == before->lightmapped;
+}
+
 static struct candidate candidate_at(const struct model *model, size_t first)
 {
     const struct instance *instance = &model->instances[first];
@@ -54,15 +64,6 @@ static struct candidate candidate_at(const struct model *model, size_t first)
         key.proportions[i] = step_of(log(sqrt(metric.of[i][i]) / metric.size));
     }
     return (struct candidate){key, {first, metric.size * instance->texel_scale}};
-}
-
-bool continues_object(const struct model *model, size_t instance)
-{
-    if (instance == 0)
-        return false;
-    const struct instance *this = &model->instances[instance], *before = this - 1;
-    return this->node == before->node && this->primitive == before->primitive + 1
-           && this->lightmapped == before->lightmapped;
 }
 
 static int compare_candidates(const void *first, const void *second)

@@ -53,9 +53,6 @@ struct shapes {
     size_t count;
 };
 
-/* Whether an instance is a further primitive of the same object as the one before it. */
-bool continues_object(const struct model *model, size_t instance);
-
 /* The shapes of all lightmapped objects, welded, with their authored UVs read. */
 struct shapes shapes_find(const struct model *model);
 void shapes_free(struct shapes *shapes);

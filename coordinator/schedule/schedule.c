@@ -4,8 +4,9 @@
 
 /* A short lease answers a stop or a new view soon, and leaves room for texels that prove ten times as costly. */
 static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_leases_a_second = 5000;
-static const double course_leases =
-    4; /* as long as which a course may be, if its first stage would else be too small */
+
+/* A course may be as long as this many leases, should none of its texels stop, so that its first stage is not small. */
+static const double course_leases = 4;
 
 /* Until a worker has been busy for a while, its timings say more about latency than about speed. It is then taken
  * that the least that fills it lasts a few milliseconds. */
