@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "common/grouping.h"
 #include "common/parallel.h"
 #include "coordinator/finish/planes.h"
 #include "coordinator/finish/seams.h"
@@ -34,8 +35,8 @@ struct stitching {
     const struct layout *layout;
     uint32_t *const *owners;
     struct planes *pages;
-    struct seam *seams; /* garment by garment */
-    size_t *starts;     /* of each garment's seams, and their end */
+    struct seam *seams;
+    struct buckets order; /* of those, by garment */
 };
 
 /* Charts that seams join. No other touches its texels. */
@@ -209,16 +210,16 @@ static void solve(struct garment *garment, int plane)
 static void stitch_garments(void *context, size_t first, size_t end)
 {
     const struct stitching *stitching = context;
-    for (const size_t *start = stitching->starts + first; start < stitching->starts + end; start++) {
+    for (const uint32_t *start = stitching->order.starts + first; start < stitching->order.starts + end; start++) {
         size_t most = 0;
         for (size_t i = start[0]; i < start[1]; i++)
-            most += stitches_on(stitching->layout, &stitching->seams[i]);
+            most += stitches_on(stitching->layout, &stitching->seams[stitching->order.items[i]]);
         struct garment garment = {.stitching = stitching, .table_size = TAPS * most + 1};
         garment.stitches = allocate(most, sizeof *garment.stitches);
         garment.knots = allocate(TAPS * most, sizeof *garment.knots);
         garment.table = allocate(garment.table_size, sizeof *garment.table);
         for (size_t i = start[0]; i < start[1]; i++)
-            sew(&garment, &stitching->seams[i]);
+            sew(&garment, &stitching->seams[stitching->order.items[i]]);
         for (int plane = 0; plane < stitching->pages->count; plane++)
             solve(&garment, plane);
         free(garment.stitches);
@@ -227,38 +228,23 @@ static void stitch_garments(void *context, size_t first, size_t end)
     }
 }
 
-static uint32_t root_of(uint32_t *parents, const struct layout *layout, struct selvage side)
+/* Sorts the seams by garment. Returns how many there are, with those of one chart and no seam. */
+static size_t gather_garments(struct stitching *stitching, size_t seam_count)
 {
-    uint32_t chart = layout->facets[side.facet].chart;
-    while (parents[chart] != chart)
-        chart = parents[chart] = parents[parents[chart]];
-    return chart;
-}
-
-/* Sorts seams by garment, each known by one of its charts. Returns the number of charts. */
-static size_t gather_garments(struct stitching *stitching, const struct seam *seams, size_t count)
-{
-    const struct layout *layout = stitching->layout;
+    const struct facet *facets = stitching->layout->facets;
     size_t charts = 0;
-    for (size_t i = 0; i < layout->facet_count; i++)
-        charts = layout->facets[i].chart < charts ? charts : layout->facets[i].chart + 1;
-    uint32_t *parents = allocate(charts, sizeof *parents);
-    for (size_t i = 0; i < charts; i++)
-        parents[i] = i;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t root = root_of(parents, layout, seams[i].sides[0]);
-        parents[root_of(parents, layout, seams[i].sides[1])] = root;
-    }
-    size_t *starts = stitching->starts = allocate(charts + 1, sizeof *starts);
-    for (size_t i = 0; i < count; i++)
-        starts[root_of(parents, layout, seams[i].sides[0])]++;
-    for (size_t i = 0; i < charts; i++)
-        starts[i + 1] += starts[i];
-    stitching->seams = allocate(count, sizeof *seams);
-    for (size_t i = count; i--;)
-        stitching->seams[--starts[root_of(parents, layout, seams[i].sides[0])]] = seams[i];
-    free(parents);
-    return charts;
+    for (size_t i = 0; i < stitching->layout->facet_count; i++)
+        charts = facets[i].chart < charts ? charts : facets[i].chart + 1;
+    uint32_t *garments = sets_create(charts), *keys = allocate(seam_count, sizeof *keys);
+    for (const struct seam *seam = stitching->seams; seam < stitching->seams + seam_count; seam++)
+        sets_join(garments, facets[seam->sides[0].facet].chart, facets[seam->sides[1].facet].chart);
+    size_t count = sets_number(garments, charts);
+    for (size_t i = 0; i < seam_count; i++)
+        keys[i] = garments[facets[stitching->seams[i].sides[0].facet].chart];
+    stitching->order = buckets_sort(keys, seam_count, count);
+    free(garments);
+    free(keys);
+    return count;
 }
 
 void stitch_seams(const struct ground *ground, const struct layout *layout, uint32_t *const *owners,
@@ -269,11 +255,10 @@ void stitch_seams(const struct ground *ground, const struct layout *layout, uint
     for (size_t i = 0; i < lightmaps->page_count; i++)
         stitching.pages[i] = lightmap_planes(&lightmaps->pages[i]);
     size_t count;
-    struct seam *seams = find_seams(ground->scene, layout, &count);
-    size_t garments = gather_garments(&stitching, seams, count);
-    free(seams);
+    stitching.seams = find_seams(ground->scene, layout, &count);
+    size_t garments = gather_garments(&stitching, count);
     parallel_for(garments, 4, stitch_garments, &stitching);
     free(stitching.pages);
     free(stitching.seams);
-    free(stitching.starts);
+    buckets_free(&stitching.order);
 }
