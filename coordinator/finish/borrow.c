@@ -4,6 +4,7 @@
 #include "coordinator/finish/borrow.h"
 
 #include "common/parallel.h"
+#include "coordinator/finish/ledger.h"
 
 enum { LOOKS = 12 };
 
@@ -20,7 +21,7 @@ struct borrowing {
     const uint8_t *states;
     const struct signal *signal;
     uint32_t *facets; /* for each triangle, a facet of it on this page, from 1 */
-    vec4 *results;
+    struct loans loans;
 };
 
 /* The open texel of this page that a ray meets the front of, or NULL. */
@@ -81,13 +82,13 @@ static struct loan look_round(const struct borrowing *borrowing, size_t at)
     return loan;
 }
 
-static vec4 borrowed(const struct borrowing *borrowing, size_t at)
+static void borrow(const struct borrowing *borrowing, size_t at)
 {
-    vec4 own = borrowing->signal->terms[at];
+    vec4 own = borrowing->loans.light[at] = borrowing->signal->terms[at];
     float variance = borrowing->signal->variances[at];
     if (variance <= greater(square(QUIET_ERROR * brightness(xyz(own))), WELL_MIXED * own.w) || !(own.w > 0)
         || borrowing->states[at] == TEXEL_BURIED || !(borrowing->plot->anchors[at].stand.size > 0))
-        return own;
+        return;
     struct loan loan = look_round(borrowing, at);
     vec4 expected = scaled4(loan.light, 1 / loan.weight);
     float level = square(brightness(xyz(expected)));
@@ -96,14 +97,17 @@ static vec4 borrowed(const struct borrowing *borrowing, size_t at)
     /* A texel that no rare bright path has reached is darker than it should be and does not know it. */
     float noise = variance / own.w * greater(own.w, expected.w);
     float share = noise / (noise + variety);
-    return share > 0 ? plus4(scaled4(own, 1 - share), scaled4(expected, share)) : own;
+    if (share > 0) {
+        borrowing->loans.light[at] = plus4(scaled4(own, 1 - share), scaled4(expected, share));
+        borrowing->loans.shares[at] = share;
+    }
 }
 
 static void borrow_run(void *context, size_t first, size_t end)
 {
     const struct borrowing *borrowing = context;
     for (size_t at = first; at < end; at++)
-        borrowing->results[at] = borrowed(borrowing, at);
+        borrow(borrowing, at);
 }
 
 void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal)
@@ -115,12 +119,14 @@ void borrow_light(const struct plot *plot, const struct guide *guide, const uint
                                   states,
                                   signal,
                                   allocate(plot->ground->scene->triangle_count, sizeof(uint32_t)),
-                                  allocate(area, sizeof(vec4))};
+                                  {allocate(area, sizeof(vec4)), allocate(area, sizeof(float))}};
     for (const struct tile *tile = layout->tiles + plot->first_tile; tile < layout->tiles + plot->end_tile; tile++)
         for (size_t i = tile->first_facet; i < tile->first_facet + tile->facet_count; i++)
             borrowing.facets[layout->facets[layout->tile_facets[i]].triangle] = layout->tile_facets[i] + 1;
     parallel_for(area, 1 << 12, borrow_run, &borrowing);
     free(borrowing.facets);
+    settle_loans(plot, states, signal->terms, borrowing.loans);
+    free(borrowing.loans.shares);
     free(signal->terms);
-    signal->terms = borrowing.results;
+    signal->terms = borrowing.loans.light;
 }

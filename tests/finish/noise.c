@@ -197,3 +197,30 @@ TEST(noise, a_shadowmask_is_filtered_and_keeps_its_ends)
         CHECK_NEAR(baked_look_up(baked, BAKED_SHADOWMASK, (vec3){1, 0, 0.1f * i}, UP).x, 1, 1e-6);
     }
 }
+
+/* The mean light on stones of a texel each, in a room that a thin sunbeam lights by way of a bright spot. */
+static double rubble_light(const char *denoiser)
+{
+    enum { SIDE = 40 };
+    struct shape stones = {0};
+    for (int i = 0; i < SIDE * SIDE; i++)
+        shape_add(&stones, shape_moved(shape_floor(0.045f, 0.1f),
+                                       (vec3){0.05f * (float)(i % SIDE) - 1, 0, 0.05f * floorf((float)i / SIDE) - 1}));
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "stones", stones, black(&sketch));
+    sketch_add(&sketch, "room", shape_room(2.2f),
+               sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.5f)}));
+    sketch_light(&sketch, (struct sketch_light){"spot", 100, {0, 1, 0}, UP, .inner_angle = 0.1f, .outer_angle = 0.11f});
+    const struct lightmap *map =
+        bake_sketch(&sketch, "cpu", "samples: 16\ndenoise: %s\nobjects: [{match: room, lightmap: false}]", denoiser)
+            ->bake.lightmaps.pages;
+    double sum = 0;
+    for (size_t at = 0; at < (size_t)map->width * map->height; at++)
+        sum += map->samples[at] ? map->irradiance[at].x : 0;
+    return sum;
+}
+
+TEST(noise, borrowing_keeps_the_light_of_rare_bright_paths)
+{
+    CHECK_NEAR(rubble_light("filter") / rubble_light("off"), 1, 0.001);
+}
