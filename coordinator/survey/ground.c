@@ -1,5 +1,7 @@
 #include "coordinator/survey/ground.h"
 
+#include "kernels/material.h"
+
 enum {
     LEVEL_DIRECTIONS = 8,
     ZENITH = 12,
@@ -11,6 +13,7 @@ enum {
 
 #define LEAST_SLOPE 0.3f     /* the sine of its angle, for a surface that can be sunk in a floor */
 #define LEAST_LEVELNESS 0.5f /* the cosine of a floor's slope */
+#define LEAST_BREADTH 2.0f   /* texels, of a floor */
 #define WALL_NEARNESS 2.0f   /* what closes a solid is no farther than this many times its own farthest face */
 
 /* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
@@ -68,6 +71,12 @@ struct ray ground_path(const struct ground *ground, const struct stand *from, co
 bool ground_covers(const struct ground *ground, const struct stand *stand)
 {
     return ground_stops(ground, ground_ray(ground, stand, stand->normal, HAIR * stand->size));
+}
+
+bool ground_is_solid(const struct ground *ground, uint32_t triangle)
+{
+    const struct surface *surface = &ground->scene->surfaces[ground->scene->triangles[triangle].surface];
+    return surface->flags & SURFACE_CASTS && material_is_opaque(&ground->scene->materials[surface->material]);
 }
 
 vec3 ground_normal(const struct ground *ground, uint32_t triangle)
@@ -179,6 +188,15 @@ bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32
     return false;
 }
 
+/* Whether a ray up the surface still meets a back when it starts farther out, as it does not beside a ledge. */
+static bool cover_is_broad(const struct ground *ground, const struct stand *stand, struct ray upward)
+{
+    struct ray outward = {upward.origin, 2 * LEAST_BREADTH * stand->size, stand->normal, 0, upward.passed_group};
+    upward.origin = plus_scaled(upward.origin, stand->normal, tracer_closest(ground->tracer, outward).distance / 2);
+    upward.reach = FAR;
+    return ground_hit_back(ground, upward, tracer_closest(ground->tracer, upward));
+}
+
 /* Rays run up and down the surface. A wall under a one-sided roof comes down to a floor, and so is in a room. */
 bool ground_is_underground(const struct ground *ground, const struct stand *stand)
 {
@@ -189,6 +207,8 @@ bool ground_is_underground(const struct ground *ground, const struct stand *stan
     ray.origin = plus_scaled(ray.origin, normal, HAIR * stand->size);
     struct hit cover = tracer_closest(ground->tracer, ray);
     if (!ground_hit_back(ground, ray, cover) || !(ground_normal(ground, cover.triangle).y > LEAST_LEVELNESS))
+        return false;
+    if (!cover_is_broad(ground, stand, ray))
         return false;
     ray.direction = scaled(uphill, -1);
     ray.reach = FAR;

@@ -52,8 +52,15 @@ bool ground_is_underground(const struct ground *ground, const struct stand *stan
 /* One of `count` directions that are evenly spread over the half of the sphere on the side of `up`. */
 vec3 spread_direction(int index, int count, vec3 up);
 
+static inline struct corners ground_corners(const struct ground *ground, uint32_t triangle)
+{
+    return triangle_corners(ground->scene, ground->scene->triangles[triangle]);
+}
+
+/* Of a triangle. The tracer sees only those that are solid. */
+bool ground_is_solid(const struct ground *ground, uint32_t triangle);
 uint32_t ground_object(const struct ground *ground, uint32_t triangle);
-vec3 ground_normal(const struct ground *ground, uint32_t triangle); /* of its face */
+vec3 ground_normal(const struct ground *ground, uint32_t triangle);
 
 /* Whether a ray met its triangle from behind. */
 bool ground_hit_back(const struct ground *ground, struct ray ray, struct hit hit);

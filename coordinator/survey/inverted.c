@@ -1,133 +1,217 @@
-/* A room faces inwards too, but it holds something, gives light, has a way in, or is all that there is. */
+/* A body is inside out if its fronts look into a closed space and its backs into the open. A room is like that too, but
+ * it holds something, gives light, has a way in, or is all that there is. */
 #include "coordinator/survey/inverted.h"
 
 #include "common/parallel.h"
+#include "coordinator/survey/bodies.h"
 
-enum { TRIAL_RAYS = 64, RAYS_LET_OUT = 1, MOST_NAMED = 10 };
+#define FLAT 3e-4f /* a body of less fullness has no inside */
 
-struct object {
-    const char *name;
-    uint32_t first_triangle, end_triangle;
-    vec3 low, high;
-    double area, volume; /* twice and six times over */
-    bool emits, inverted;
+enum {
+    TRIAL_RAYS = 64,
+    MOST_LET_OUT = 1,             /* of the rays from a sealed body's fronts */
+    MOST_THROUGH_CRACKS = 3,      /* of those of an exposed one */
+    MOST_ASTRAY = TRIAL_RAYS / 4, /* of the rays of something in it */
+    MOST_DARK = 3 * MOST_ASTRAY,  /* of those of a light in it, which may be flush with a wall */
+    MOST_NAMED = 10,
 };
 
-struct census {
+enum suspicion {
+    SUSPICION_NONE,
+    SUSPICION_SEALED,  /* it is hollow, and closed */
+    SUSPICION_EXPOSED, /* other things close it, and it shows its backs to a room */
+};
+
+struct inquiry {
     const struct ground *ground;
-    struct object *objects;
-    size_t count;
+    struct bodies bodies;
+    struct box_tree tree; /* of those */
+    uint8_t *suspicions;  /* for each */
+    bool *inverted;       /* for each */
 };
 
-static void measure(const struct scene *scene, struct object *object)
+struct suspect {
+    const struct inquiry *inquiry;
+    const struct body *body;
+    struct box reach; /* its box, with a little to spare */
+};
+
+/* Rays that are evenly spread over a body's fronts or backs, or all round a lamp. */
+struct volley {
+    const struct inquiry *inquiry;
+    const struct body *body;
+    bool backs;
+    int fired;
+    uint32_t passed; /* triangles */
+    double area;     /* of those */
+    struct ray ray;  /* the latest */
+    struct hit hit;
+};
+
+static struct ray aim(struct volley *volley)
 {
-    object->low = splat(INFINITY);
-    object->high = splat(-INFINITY);
-    for (uint32_t i = object->first_triangle; i < object->end_triangle; i++) {
-        struct corners corners = triangle_corners(scene, scene->triangles[i]);
-        object->low = min3(min3(corners.a, corners.b), min3(corners.c, object->low));
-        object->high = max3(max3(corners.a, corners.b), max3(corners.c, object->high));
-        object->emits |= largest(scene->materials[scene->surfaces[scene->triangles[i].surface].material].emission) > 0;
+    const struct ground *ground = volley->inquiry->ground;
+    const struct body *body = volley->body;
+    const uint32_t *triangles = volley->inquiry->bodies.triangles + body->first;
+    int turn = volley->fired * 37 % TRIAL_RAYS;
+    if (body->first == body->end)
+        return (struct ray){body->box.low, FAR, spread_direction(turn, TRIAL_RAYS, (vec3){0, turn % 2 ? 1 : -1, 0}), 0,
+                            0};
+    while (volley->area * TRIAL_RAYS <= (volley->fired + 0.5) * body->area && volley->passed < body->end - body->first)
+        volley->area += length3(face_vector(ground_corners(ground, triangles[volley->passed++]))) / 2;
+    struct stand stand = {.spot = {triangles[volley->passed - 1], {1.0f / 3, 1.0f / 3}}};
+    vec3 side = scaled(ground_normal(ground, stand.spot.triangle), volley->backs ? -1 : 1);
+    stand.position = find_foothold(ground_corners(ground, stand.spot.triangle), stand.spot.weights, side).position;
+    return ground_ray(ground, &stand, spread_direction(turn, TRIAL_RAYS, side), FAR);
+}
+
+/* Traces the next ray, if there is one. */
+static bool fire(struct volley *volley)
+{
+    if (volley->fired == TRIAL_RAYS)
+        return false;
+    volley->ray = aim(volley);
+    volley->hit = tracer_closest(volley->inquiry->ground->tracer, volley->ray);
+    volley->fired++;
+    return true;
+}
+
+static bool within(struct box box, vec3 point)
+{
+    return largest(max3(minus(box.low, point), minus(point, box.high))) <= 0;
+}
+
+static bool ends_within(const struct volley *volley, struct box box)
+{
+    return volley->hit.triangle != NONE
+           && within(box, plus_scaled(volley->ray.origin, volley->ray.direction, volley->hit.distance));
+}
+
+/* How many of a body's rays end beyond the suspect's reach, or on the back of its object. Stops after `most`. */
+static int count_astray(const struct suspect *suspect, const struct body *body, int most)
+{
+    const struct ground *ground = suspect->inquiry->ground;
+    uint32_t object = ground_object(ground, suspect->inquiry->bodies.triangles[suspect->body->first]);
+    struct volley volley = {suspect->inquiry, .body = body};
+    int astray = 0;
+    while (astray <= most && fire(&volley))
+        astray += !ends_within(&volley, suspect->reach)
+                  || (body != suspect->body && ground_object(ground, volley.hit.triangle) == object
+                      && ground_hit_back(ground, volley.ray, volley.hit));
+    return astray;
+}
+
+/* A moulding that is flipped is closed by the wall behind it, about as far off as it is thick. */
+static struct suspect suspect_of(const struct inquiry *inquiry, size_t index)
+{
+    const struct body *body = &inquiry->bodies.items[index];
+    vec3 size = minus(body->box.high, body->box.low);
+    float length = largest(size), thickness = -largest(scaled(size, -1));
+    return (struct suspect){
+        inquiry, body,
+        box_round(body->box.low, body->box.high, body->box.high, 0.01f * length + lesser(thickness, 0.03f * length))};
+}
+
+/* A part whose backs are hidden is the cavity of a thick-walled thing, or a pocket in a level. */
+static enum suspicion find_suspicion(const struct suspect *suspect)
+{
+    const struct ground *ground = suspect->inquiry->ground;
+    const struct body *body = suspect->body;
+    if (!(body->area > 0) || body->emits || body->end - body->first == ground->scene->triangle_count
+        || !ground_is_solid(ground, suspect->inquiry->bodies.triangles[body->first]))
+        return SUSPICION_NONE;
+    int let_out = count_astray(suspect, body, MOST_THROUGH_CRACKS), sky = 0, room = 0;
+    if (let_out > MOST_THROUGH_CRACKS)
+        return SUSPICION_NONE;
+    for (struct volley volley = {suspect->inquiry, body, .backs = true}; fire(&volley);)
+        if (volley.hit.triangle == NONE)
+            sky++;
+        else
+            room += !ground_hit_back(ground, volley.ray, volley.hit) && !ends_within(&volley, suspect->reach);
+    if (room > TRIAL_RAYS / 2)
+        return SUSPICION_EXPOSED;
+    bool in_sight = !body->is_part || sky + room > TRIAL_RAYS / 2;
+    return body->fullness < -FLAT && let_out <= MOST_LET_OUT && in_sight ? SUSPICION_SEALED : SUSPICION_NONE;
+}
+
+static void find_suspects(void *context, size_t first, size_t end)
+{
+    const struct inquiry *inquiry = context;
+    for (size_t i = first; i < end; i++) {
+        struct suspect suspect = suspect_of(inquiry, i);
+        inquiry->suspicions[i] = find_suspicion(&suspect);
     }
-    vec3 middle = scaled(plus(object->low, object->high), 0.5f);
-    for (uint32_t i = object->first_triangle; i < object->end_triangle; i++) {
-        struct corners corners = triangle_corners(scene, scene->triangles[i]);
-        vec3 face = face_vector(corners);
-        object->area += length3(face);
-        object->volume += dot3(face, minus(corners.a, middle));
+}
+
+/* The same triangles, a piece of the same walls, or the next piece of a flipped thing. */
+static bool is_of_its_shell(const struct suspect *suspect, uint32_t item)
+{
+    const struct inquiry *inquiry = suspect->inquiry;
+    const struct body *body = suspect->body, *other = &inquiry->bodies.items[item];
+    if (other->first < body->end && other->end > body->first)
+        return other == body || !other->is_part || other->fullness <= FLAT;
+    return inquiry->suspicions[item] && inquiry->suspicions[body - inquiry->bodies.items] == SUSPICION_EXPOSED;
+}
+
+/* A frame goes round its picture, and does not hold it: the picture looks out. */
+static bool is_held(void *context, uint32_t item)
+{
+    const struct suspect *suspect = context;
+    const struct body *other = &suspect->inquiry->bodies.items[item];
+    int most = other->emits ? MOST_DARK : MOST_ASTRAY;
+    return (other->first == other->end ? other->emits : other->area > 0) && within(suspect->reach, other->box.low)
+           && within(suspect->reach, other->box.high) && !is_of_its_shell(suspect, item)
+           && count_astray(suspect, other, most) <= most;
+}
+
+static void judge_suspects(void *context, size_t first, size_t end)
+{
+    const struct inquiry *inquiry = context;
+    for (size_t i = first; i < end; i++) {
+        struct suspect suspect = suspect_of(inquiry, i);
+        inquiry->inverted[i] =
+            inquiry->suspicions[i] && !box_tree_search(&inquiry->tree, suspect.reach, is_held, &suspect);
     }
 }
 
-static void measure_objects(void *context, size_t first, size_t end)
+static struct box body_box(const void *bodies, uint32_t item)
 {
-    const struct census *census = context;
-    for (size_t i = first; i < end; i++)
-        measure(census->ground->scene, &census->objects[i]);
+    return ((const struct body *)bodies)[item].box;
 }
 
-/* With a hundredth of its size to spare. */
-static bool holds(const struct object *object, vec3 point)
+/* Names each object once. */
+static void name_objects(const struct inquiry *inquiry, struct warnings *warnings)
 {
-    float spare = 0.01f * largest(minus(object->high, object->low));
-    return largest(max3(minus(object->low, point), minus(point, object->high))) <= spare;
-}
-
-static bool holds_anything(const struct census *census, const struct object *object)
-{
-    const struct scene *scene = census->ground->scene;
-    for (uint32_t i = 0; i < scene->light_count; i++)
-        if (scene->lights[i].type != LIGHT_SUN && holds(object, scene->lights[i].position))
-            return true;
-    for (const struct object *other = census->objects; other < census->objects + census->count; other++)
-        if (other != object && holds(object, other->low) && holds(object, other->high))
-            return true;
-    return false;
-}
-
-/* Evenly spread over the half of the sphere on the side of `normal`. */
-static vec3 trial_direction(int trial, vec3 normal)
-{
-    float height = (trial * 37 % TRIAL_RAYS + 0.5f) / TRIAL_RAYS, turn = 2.3999632f * trial;
-    float radius = sqrtf(1 - square(height));
-    return from_frame(frame_about(normal), (vec3){radius * cosf(turn), radius * sinf(turn), height});
-}
-
-/* Whether rays from its fronts, spread by area, end within its own bounds. */
-static bool is_sealed(const struct ground *ground, const struct object *object)
-{
-    const struct scene *scene = ground->scene;
-    double area = 0;
-    int trial = 0, let_out = 0;
-    for (uint32_t i = object->first_triangle; i < object->end_triangle && let_out <= RAYS_LET_OUT; i++) {
-        area += length3(face_vector(triangle_corners(scene, scene->triangles[i])));
-        for (; trial + 0.5 < TRIAL_RAYS * area / object->area; trial++) {
-            struct stand stand = ground_stand(ground, (struct spot){i, {1.0f / 3, 1.0f / 3}}, 0);
-            struct ray ray = ground_ray(ground, &stand, trial_direction(trial, stand.normal), FAR);
-            struct hit hit = tracer_closest(ground->tracer, ray);
-            let_out += hit.triangle == NONE || !holds(object, plus_scaled(ray.origin, ray.direction, hit.distance));
-        }
+    size_t found = 0;
+    bool named = false;
+    for (size_t i = 0; i < inquiry->bodies.count; i++) {
+        const struct body *body = &inquiry->bodies.items[i];
+        named &= body->is_part;
+        if (!inquiry->inverted[i] || named)
+            continue;
+        named = true;
+        if (++found <= MOST_NAMED)
+            warn(warnings,
+                 "%s'%s' is probably inside out: its faces look into a closed, empty space, and will bake black; "
+                 "flip or recalculate its normals",
+                 body->is_part ? "a part of " : "", body->name);
     }
-    return let_out <= RAYS_LET_OUT;
-}
-
-static void judge_objects(void *context, size_t first, size_t end)
-{
-    const struct census *census = context;
-    for (struct object *object = census->objects + first; object < census->objects + end; object++) {
-        bool hollow = -object->volume > 1e-3 * object->area * largest(minus(object->high, object->low));
-        object->inverted =
-            hollow && !object->emits && is_sealed(census->ground, object) && !holds_anything(census, object);
-    }
-}
-
-static void list_objects(const struct model *model, struct census *census)
-{
-    for (size_t i = 0; i < model->instance_count; i++) {
-        const struct instance *instance = &model->instances[i];
-        if (!i || instance->node != instance[-1].node)
-            APPEND(census->objects, census->count,
-                   (struct object){.name = instance->name, .first_triangle = instance->first_triangle});
-        census->objects[census->count - 1].end_triangle =
-            instance->first_triangle + model->primitives[instance->primitive].triangle_count;
-    }
+    if (found > MOST_NAMED)
+        warn(warnings, "%zu more objects are probably inside out", found - MOST_NAMED);
 }
 
 void warn_of_inverted_objects(const struct model *model, const struct ground *ground, struct warnings *warnings)
 {
-    struct census census = {.ground = ground};
-    list_objects(model, &census);
-    if (census.count > 1) {
-        parallel_for(census.count, 1, measure_objects, &census);
-        parallel_for(census.count, 1, judge_objects, &census);
-    }
-    size_t found = 0;
-    for (size_t i = 0; i < census.count; i++)
-        if (census.objects[i].inverted && ++found <= MOST_NAMED)
-            warn(warnings,
-                 "'%s' is probably inside out: its faces look into a closed, empty space, and will bake black; "
-                 "flip or recalculate its normals",
-                 census.objects[i].name);
-    if (found > MOST_NAMED)
-        warn(warnings, "%zu more objects are probably inside out", found - MOST_NAMED);
-    free(census.objects);
+    struct inquiry inquiry = {.ground = ground, .bodies = bodies_find(model, ground->scene)};
+    size_t count = inquiry.bodies.count;
+    inquiry.tree = box_tree_create(inquiry.bodies.items, count, body_box);
+    inquiry.suspicions = allocate(count, sizeof *inquiry.suspicions);
+    inquiry.inverted = allocate(count, sizeof *inquiry.inverted);
+    parallel_for(count, 16, find_suspects, &inquiry);
+    parallel_for(count, 16, judge_suspects, &inquiry);
+    name_objects(&inquiry, warnings);
+    free(inquiry.suspicions);
+    free(inquiry.inverted);
+    box_tree_free(&inquiry.tree);
+    bodies_free(&inquiry.bodies);
 }

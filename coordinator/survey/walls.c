@@ -6,7 +6,6 @@
 #include "common/parallel.h"
 #include "coordinator/survey/boxes.h"
 #include "coordinator/survey/ground.h"
-#include "kernels/material.h"
 
 #define THIN 3.0f          /* a lookup's texels are up to twice root 2 apart */
 #define LEAST_WIDTH 0.5f   /* of a triangle that may be part of a wall */
@@ -213,8 +212,7 @@ static void list_panels(struct search *search, float size)
 {
     const struct scene *scene = search->ground.scene;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        const struct surface *surface = &scene->surfaces[scene->triangles[i].surface];
-        if (!(surface->flags & SURFACE_CASTS) || !material_is_opaque(&scene->materials[surface->material]))
+        if (!ground_is_solid(&search->ground, i))
             continue;
         struct corners corners = corners_of(search, i);
         struct box box = box_round(corners.a, corners.b, corners.c, 0);

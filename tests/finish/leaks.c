@@ -231,3 +231,50 @@ TEST(leaks, an_inside_out_object_is_named_and_a_room_is_not)
     CHECK(!info_warns(info, "Hall") && !info_warns(info, "Chest") && !info_warns(info, "Closet")
           && !info_warns(info, "Shaft"));
 }
+
+/* Each rim goes round a picture that lies on the floor, and is closed by those two. */
+TEST(leaks, an_inside_out_frame_or_part_is_named_and_a_cavity_is_not)
+{
+    struct sketch sketch = stage(12);
+    struct shape ring = {0};
+    for (int side = 0; side < 4; side++)
+        shape_add(&ring, shape_turned(shape_box((vec3){0.4f, 0, -0.4f}, (vec3){0.5f, 0.05f, 0.5f}), side * PI / 2));
+    sketch_add(&sketch, "Frame", shape_flipped(ring), NO_MATERIAL);
+    sketch_add(&sketch, "canvas", crate(0.4f, 0.01f, 0.03f), NO_MATERIAL);
+    sketch_add(&sketch, "Rim", shape_moved(shape_flipped(shape_fence(0.5f, 0, 0.05f)), (vec3){2, 0, 0}), NO_MATERIAL);
+    sketch_add(&sketch, "mirror", shape_moved(shape_floor(1, 0.05f), (vec3){2, 0, 0}), NO_MATERIAL);
+    struct shape pair = shape_joined(crate(0.3f, 0, 1), shape_moved(shape_room(0.6f), (vec3){0, 0, 1}));
+    sketch_add(&sketch, "Boots", shape_moved(pair, (vec3){4, 0, 0}), NO_MATERIAL);
+    struct shape flask = shape_joined(crate(0.5f, 0, 1), shape_flipped(crate(0.4f, 0.1f, 0.9f)));
+    sketch_add(&sketch, "Flask", shape_moved(flask, (vec3){-2, 0, 0}), NO_MATERIAL);
+    struct shape store = shape_joined(shape_room(1), crate(0.1f, 0, 0.2f));
+    sketch_add(&sketch, "Store", shape_moved(store, (vec3){-4, 0.1f, 0}), NO_MATERIAL);
+    const json_t *info = bake_sketch(&sketch, "cpu", SKY "samples: 1\ntexels_per_unit: 1")->info;
+    CHECK(info_warns(info, "'Frame' is probably inside out") && info_warns(info, "'Rim'"));
+    CHECK(info_warns(info, "a part of 'Boots'"));
+    CHECK(!info_warns(info, "Flask") && !info_warns(info, "Store"));
+}
+
+/* Its face and its sides are two objects, and each lies within the other's bounds. */
+TEST(leaks, the_pieces_of_an_inside_out_frame_do_not_vouch_for_each_other)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "hall", shape_room(4), NO_MATERIAL);
+    sketch_add(&sketch, "Sides", shape_flipped(shape_fence(0.5f, 0, 0.008f)), NO_MATERIAL);
+    sketch_add(&sketch, "Face", shape_flipped(shape_floor(1, 0.008f)), NO_MATERIAL);
+    const json_t *info = bake_sketch(&sketch, "cpu", SKY "samples: 1\ntexels_per_unit: 1")->info;
+    CHECK(info_warns(info, "'Face' is probably inside out") && !info_warns(info, "hall"));
+}
+
+TEST(leaks, a_moulding_that_faces_its_wall_is_named_and_a_carpeted_floor_is_not)
+{
+    struct sketch sketch = stage(4);
+    sketch_add(&sketch, "carpet", shape_floor(4, 0.005f), NO_MATERIAL);
+    sketch_add(&sketch, "hall", shape_moved(shape_room(4), (vec3){0, -0.001f, 0}), NO_MATERIAL);
+    sketch_add(&sketch, "Plaque",
+               shape_moved(shape_flipped(shape_joined(shape_fence(0.5f, 0, 0.02f), shape_floor(1, 0.02f))),
+                           (vec3){0, 0.008f, 0}),
+               NO_MATERIAL);
+    const json_t *info = bake_sketch(&sketch, "cpu", SKY "samples: 1\ntexels_per_unit: 1")->info;
+    CHECK(info_warns(info, "'Plaque' is probably inside out") && !info_warns(info, "'floor'"));
+}

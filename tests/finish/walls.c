@@ -126,6 +126,19 @@ TEST(walls, one_that_is_sunk_in_a_floor_is_lit_to_its_foot)
     }
 }
 
+/* The wall reaches no floor, as one that is sunk does not. */
+TEST(walls, one_that_has_a_ledge_is_not_underground)
+{
+    struct shape wall = shape_quad((vec3){-0.5f, -0.53f, 0.1f}, (vec3){1, 0, 0}, UP);
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "wall", shape_with(wall, SHAPE_UVS | SHAPE_LIGHTMAP_UVS), black(&sketch));
+    sketch_add(&sketch, "ledge", shape_quad((vec3){-0.5f, 0, 0.1f}, (vec3){0, 0, TEXEL}, (vec3){1, 0, 0}),
+               black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED SLANTING_SUN "samples: 16");
+    CHECK(count_texels(baked, TEXEL_BURIED) == 0);
+    CHECK(light_on_wall(baked, -0.4f) < 35);
+}
+
 TEST(walls, one_that_runs_through_two_storeys_is_right_in_both)
 {
     struct sketch sketch = stage_with(3, shape_quad((vec3){-0.5f, -0.52f, 0.1f}, (vec3){1, 0, 0}, UP));

@@ -1,0 +1,23 @@
+/* The scene's objects, and the parts of each that hang together and are of one material. */
+#pragma once
+
+#include "coordinator/import/model.h"
+#include "coordinator/survey/boxes.h"
+
+struct body {
+    const char *name;    /* of its object */
+    uint32_t first, end; /* in the list of triangles; a lamp has none */
+    struct box box;
+    float area;
+    float fullness; /* its volume over its area and its length; negative if its faces look inwards */
+    bool emits, is_part;
+};
+
+struct bodies {
+    struct body *items;  /* owned: each object, followed by its parts if it has several; then the lamps but the sun */
+    uint32_t *triangles; /* owned: all of the scene's, by part */
+    size_t count;
+};
+
+struct bodies bodies_find(const struct model *model, const struct scene *scene);
+void bodies_free(struct bodies *bodies);
