@@ -17,10 +17,10 @@ enum { LOOKS = 12 };
 
 struct borrowing {
     const struct plot *plot;
+    const struct finder *finder;
     const struct guide *guide;
     const uint8_t *states;
     const struct signal *signal;
-    uint32_t *facets; /* for each triangle, a facet of it on this page, from 1 */
     struct loans loans;
 };
 
@@ -29,13 +29,12 @@ static const struct anchor *texel_seen(const struct borrowing *borrowing, struct
 {
     const struct plot *plot = borrowing->plot;
     struct hit hit = tracer_closest(plot->ground->tracer, ray);
-    if (hit.triangle == NONE || !borrowing->facets[hit.triangle] || ground_hit_back(plot->ground, ray, hit))
+    if (hit.triangle == NONE || ground_hit_back(plot->ground, ray, hit))
         return NULL;
-    const struct facet *facet = &plot->layout->facets[borrowing->facets[hit.triangle] - 1];
-    vec2 weights = facet_weights(facet, hit.weights);
-    if (!(weights.x >= 0 && weights.y >= 0 && weights.x + weights.y <= 1))
+    const struct facet *facet = finder_facet(borrowing->finder, (struct spot){hit.triangle, hit.weights});
+    if (!facet || facet->page != plot->layout->tiles[plot->first_tile].page)
         return NULL;
-    vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);
+    vec2 place = facet_place(facet, hit.weights);
     const struct anchor *anchor = plot_anchor(plot, (int)place.x, (int)place.y);
     bool open = anchor && anchor->chart == facet->chart && borrowing->states[anchor - plot->anchors] == TEXEL_BAKED;
     return open ? anchor : NULL;
@@ -110,21 +109,13 @@ static void borrow_run(void *context, size_t first, size_t end)
         borrow(borrowing, at);
 }
 
-void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal)
+void borrow_light(const struct plot *plot, const struct finder *finder, const struct guide *guide,
+                  const uint8_t *states, struct signal *signal)
 {
-    const struct layout *layout = plot->layout;
     size_t area = (size_t)plot->width * plot->height;
-    struct borrowing borrowing = {plot,
-                                  guide,
-                                  states,
-                                  signal,
-                                  allocate(plot->ground->scene->triangle_count, sizeof(uint32_t)),
-                                  {allocate(area, sizeof(vec4)), allocate(area, sizeof(float))}};
-    for (const struct tile *tile = layout->tiles + plot->first_tile; tile < layout->tiles + plot->end_tile; tile++)
-        for (size_t i = tile->first_facet; i < tile->first_facet + tile->facet_count; i++)
-            borrowing.facets[layout->facets[layout->tile_facets[i]].triangle] = layout->tile_facets[i] + 1;
+    struct borrowing borrowing = {plot,   finder, guide,
+                                  states, signal, {allocate(area, sizeof(vec4)), allocate(area, sizeof(float))}};
     parallel_for(area, 1 << 12, borrow_run, &borrowing);
-    free(borrowing.facets);
     settle_loans(plot, states, signal->terms, borrowing.loans);
     free(borrowing.loans.shares);
     free(signal->terms);

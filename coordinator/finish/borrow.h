@@ -2,6 +2,8 @@
 #pragma once
 
 #include "coordinator/finish/filter.h"
+#include "coordinator/survey/finder.h"
 
 /* Takes a filtered signal of one term. */
-void borrow_light(const struct plot *plot, const struct guide *guide, const uint8_t *states, struct signal *signal);
+void borrow_light(const struct plot *plot, const struct finder *finder, const struct guide *guide,
+                  const uint8_t *states, struct signal *signal);

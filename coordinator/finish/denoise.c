@@ -7,6 +7,7 @@
 
 struct denoising {
     const struct plot *plot;
+    const struct finder *finder;
     const struct sums *sums;
     struct lightmap *map;
     struct guide guide;
@@ -59,7 +60,7 @@ static bool denoise_light(struct denoising *denoising, uint32_t term, struct oid
     vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
     filter_signal(&denoising->guide, signal);
     bool done = !oidn || refine_signal(oidn, &denoising->guide, raw, denoising->map->irradiance, signal, error);
-    borrow_light(denoising->plot, &denoising->guide, denoising->map->states, signal);
+    borrow_light(denoising->plot, denoising->finder, &denoising->guide, denoising->map->states, signal);
     move_all(denoising, store_light);
     signal_free(signal);
     free(raw);
@@ -128,10 +129,10 @@ static void denoise_layer(struct denoising *denoising, int term_count, void (*lo
     signal_free(&denoising->signal);
 }
 
-bool denoise_page(const struct plot *plot, const struct sums *sums, struct oidn *oidn, struct lightmap *map,
-                  struct error *error)
+bool denoise_page(const struct plot *plot, const struct finder *finder, const struct sums *sums, struct oidn *oidn,
+                  struct lightmap *map, struct error *error)
 {
-    struct denoising denoising = {.plot = plot, .sums = sums, .map = map};
+    struct denoising denoising = {.plot = plot, .finder = finder, .sums = sums, .map = map};
     denoising.light = allocate(page_area(&denoising), sizeof(vec3));
     guide_create(&denoising.guide, plot, map);
     bool done =

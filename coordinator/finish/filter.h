@@ -1,23 +1,7 @@
 /* The built-in denoiser. */
 #pragma once
 
-#include "coordinator/finish/finish.h"
-#include "coordinator/survey/plot.h"
-
-enum heading { HEADING_RIGHT, HEADING_DOWN, HEADING_DOWN_RIGHT, HEADING_DOWN_LEFT, HEADINGS };
-
-/* Which texels of a page may share their light. All arrays are owned, and by rows. */
-struct guide {
-    int width, height;
-    uint8_t (*reaches)[HEADINGS]; /* how many steps lead on from each over one open surface */
-    vec3 *normals;                /* interpolated */
-};
-
-void guide_create(struct guide *guide, const struct plot *plot, const struct lightmap *map);
-void guide_free(struct guide *guide);
-
-/* One step, as a difference of indices. */
-size_t guide_stride(const struct guide *guide, enum heading heading);
+#include "coordinator/finish/guide.h"
 
 /* A noisy image. The x, y and z of its first term steer the filter, and all else is mixed as they are. That term's w
  * starts as the texel's variance, or 0, and so goes on to say how noisy the samples round it were. */

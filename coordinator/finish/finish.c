@@ -12,6 +12,7 @@ struct finishing {
     const struct footing *footings;
     const struct sums *sums;
     struct ground ground;
+    struct finder finder;
     struct oidn *oidn; /* or NULL */
     bool denoises;
 
@@ -75,8 +76,8 @@ static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct 
     make_lightmap(map, finishing->layout->pages[page], finishing->ground.scene->settings.layers);
     plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->footings);
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
-    bool denoised =
-        !finishing->denoises || denoise_page(&finishing->plot, finishing->sums, finishing->oidn, map, error);
+    bool denoised = !finishing->denoises
+                    || denoise_page(&finishing->plot, &finishing->finder, finishing->sums, finishing->oidn, map, error);
     uint32_t *owners = denoised ? fill_page(&finishing->plot, map) : NULL;
     plot_free(&finishing->plot);
     return owners;
@@ -141,8 +142,11 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
 bool finish_lightmaps(const struct scene *scene, const struct layout *layout, const struct footing *footings,
                       const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps, struct error *error)
 {
-    struct finishing finishing = {
-        .layout = layout, .footings = footings, .sums = sums, .denoises = denoiser != DENOISE_OFF};
+    struct finishing finishing = {.layout = layout,
+                                  .footings = footings,
+                                  .sums = sums,
+                                  .finder = finder_create(layout, scene->triangle_count),
+                                  .denoises = denoiser != DENOISE_OFF};
     if (denoiser == DENOISE_AUTO || denoiser == DENOISE_OIDN)
         finishing.oidn = oidn_open(denoiser == DENOISE_OIDN ? error : &(struct error){0});
     *lightmaps = (struct lightmaps){allocate(layout->page_count, sizeof(struct lightmap)), layout->page_count,
@@ -152,6 +156,7 @@ bool finish_lightmaps(const struct scene *scene, const struct layout *layout, co
     bool done = (finishing.oidn || denoiser != DENOISE_OIDN) && ground_create(&finishing.ground, scene, error)
                 && finish_pages(&finishing, lightmaps, error);
     ground_free(&finishing.ground);
+    finder_free(&finishing.finder);
     oidn_close(finishing.oidn);
     if (!done)
         lightmaps_free(lightmaps);

@@ -4,6 +4,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/finish/planes.h"
+#include "coordinator/survey/finder.h"
 
 enum {
     RADIUS = 4, /* texels: a wall that can be walked round within this has no sides to keep apart */
@@ -122,7 +123,7 @@ static bool feel(const struct ground *ground, const struct stand *stand, const s
         &scene->materials[scene->surfaces[scene->triangles[hit.triangle].surface].material];
     vec2 weights = weights_under(triangle_corners(scene, scene->triangles[facet->triangle]),
                                  plus_scaled(stand->position, step, hit.distance));
-    *place = interpolate2(facet->places[0], facet->places[1], facet->places[2], facet_weights(facet, weights));
+    *place = facet_place(facet, weights);
     return material->flags & MATERIAL_DOUBLE_SIDED || !ground_hit_back(ground, ray, hit);
 }
 

@@ -1,7 +1,5 @@
 #include "coordinator/render/shading.h"
 
-#include <string.h>
-
 #include "common/scene.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
@@ -22,16 +20,6 @@ static struct point point_at(const struct scene *scene, struct spot spot)
                           smooth_normal(scene, triangle, spot.weights, normalised(face)), length3(face) / 2};
 }
 
-/* From weights on a triangle to weights on one of its facets. */
-static vec2 facet_weights(const struct facet *facet, vec2 weights)
-{
-    const vec2 *at = facet->weights;
-    vec2 b = {at[1].x - at[0].x, at[1].y - at[0].y}, c = {at[2].x - at[0].x, at[2].y - at[0].y};
-    vec2 arm = {weights.x - at[0].x, weights.y - at[0].y};
-    float area = b.x * c.y - b.y * c.x;
-    return (vec2){(arm.x * c.y - arm.y * c.x) / area, (b.x * arm.y - b.y * arm.x) / area};
-}
-
 static size_t pixel_at(const struct lightmap *page, float x, float y)
 {
     return (size_t)clamped(y, 0, page->height - 1) * page->width + (size_t)clamped(x, 0, page->width - 1);
@@ -39,20 +27,12 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
 
 struct lookup shading_look_up(const struct shading *shading, struct spot spot)
 {
-    struct lookup found = {0};
-    float deepest = -INFINITY;
-    for (uint32_t i = shading->first_facet[spot.triangle]; i != NONE && deepest < 0; i = shading->next_facet[i]) {
-        const struct facet *facet = shading->bake->layout.facets + i;
-        vec2 weights = facet_weights(facet, spot.weights);
-        float depth = lesser(lesser(weights.x, weights.y), 1 - weights.x - weights.y);
-        if (depth > deepest) {
-            deepest = depth;
-            const struct lightmap *page = shading->bake->lightmaps.pages + facet->page;
-            vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);
-            found = (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
-        }
-    }
-    return found;
+    const struct facet *facet = finder_facet(&shading->finder, spot);
+    if (!facet)
+        return (struct lookup){0};
+    const struct lightmap *page = shading->bake->lightmaps.pages + facet->page;
+    vec2 place = facet_place(facet, spot.weights);
+    return (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
 }
 
 /* With nothing in the way. */
@@ -134,18 +114,12 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
 struct shading shading_create(const struct bake *bake)
 {
     const struct scene *scene = &bake->scene;
-    struct shading shading = {bake, allocate(scene->triangle_count, sizeof(uint32_t)),
-                              allocate(bake->layout.facet_count, sizeof(uint32_t)),
+    struct shading shading = {bake, finder_create(&bake->layout, scene->triangle_count),
                               allocate(scene->surface_count, sizeof *shading.stand_ins)};
-    memset(shading.first_facet, 0xff, scene->triangle_count * sizeof(uint32_t));
-    for (uint32_t i = 0; i < bake->layout.facet_count; i++) {
-        uint32_t *first = shading.first_facet + bake->layout.facets[i].triangle;
-        shading.next_facet[i] = *first;
-        *first = i;
-    }
+    const uint32_t *starts = shading.finder.facets.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
-        if (surface == latest || shading.first_facet[i] != NONE || !scene_triangle_has_area(scene, i))
+        if (surface == latest || starts[i] < starts[i + 1] || !scene_triangle_has_area(scene, i))
             continue;
         guess_stand_in(&shading, triangle_corners(scene, scene->triangles[i]).a, shading.stand_ins[surface]);
         latest = surface;
@@ -155,7 +129,6 @@ struct shading shading_create(const struct bake *bake)
 
 void shading_free(struct shading *shading)
 {
-    free(shading->first_facet);
-    free(shading->next_facet);
+    finder_free(&shading->finder);
     free(shading->stand_ins);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "coordinator/bake.h"
+#include "coordinator/survey/finder.h"
 
 struct shading {
     const struct bake *bake;
-    uint32_t *first_facet; /* of each triangle, or NONE */
-    uint32_t *next_facet;  /* of the same triangle, for each facet */
-    vec3 (*stand_ins)[6];  /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+    struct finder finder;
+    vec3 (*stand_ins)[6]; /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
 };
 
 struct shading shading_create(const struct bake *bake);

@@ -1,4 +1,4 @@
-/* Short rays over the lightmapped surfaces: what lies on them, stands on them or holds them inside it. */
+/* Short rays over the lightmapped surfaces: what lies or stands on them. */
 #pragma once
 
 #include "common/tracer.h"
@@ -36,18 +36,6 @@ struct ray ground_path(const struct ground *ground, const struct stand *from, co
 
 /* Whether something lies on the stand, or within a hair of it. */
 bool ground_covers(const struct ground *ground, const struct stand *stand);
-
-/* Whether the stand is inside a solid whose wall is within a few texels, or just underground. */
-bool ground_buries(const struct ground *ground, const struct stand *stand);
-
-/* Whether nearly all rays from a point, level with it or on the side of `up`, leave a solid that they never entered. */
-bool ground_encloses(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group);
-
-/* Whether any of many rays from a point that seems enclosed gets out through an opening. */
-bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group);
-
-/* Whether the stand is just under a floor of no thickness, on something that is sunk in it and reaches no other. */
-bool ground_is_underground(const struct ground *ground, const struct stand *stand);
 
 /* One of `count` directions that are evenly spread over the half of the sphere on the side of `up`. */
 vec3 spread_direction(int index, int count, vec3 up);

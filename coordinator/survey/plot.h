@@ -1,16 +1,7 @@
 /* One page as the survey and the finishing see it: where each texel stands, and which neighbours it can reach. */
 #pragma once
 
-#include "common/layout.h"
-#include "coordinator/survey/ground.h"
-
-/* A texel with the pieces of surface that it holds. */
-struct parcel {
-    const struct texel *texel;
-    const struct fragment *fragments;
-    uint32_t index; /* in the layout */
-    size_t at;      /* on the page, by rows */
-};
+#include "coordinator/survey/parcel.h"
 
 struct anchor {
     struct stand stand; /* amid the places that its samples start from */
@@ -66,24 +57,3 @@ static inline int plot_count_bonds(const struct plot *plot, int x, int y, enum b
         count += plot_bond(plot, x, y, side) == bond;
     return count;
 }
-
-/* Positive if the corners run from the x axis towards the y axis. */
-static inline float doubled_area(const vec2 at[3])
-{
-    return (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
-}
-
-/* From a point to weights on a triangle, and from those to weights on one of its facets. Both may lie outside. */
-vec2 weights_under(struct corners corners, vec3 point);
-vec2 facet_weights(const struct facet *facet, vec2 weights);
-
-void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT]);
-
-/* The one nearest to the middle of those that have a bit in `chosen`, which is not 0. */
-int central_site(const struct stand sites[SITE_COUNT], unsigned chosen);
-
-enum { RIM_COUNT = 4 };
-
-/* The texel's outermost corners on the surface. */
-void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
-                struct stand rim[RIM_COUNT]);

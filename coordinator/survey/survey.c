@@ -2,8 +2,10 @@
 #include "coordinator/survey/survey.h"
 
 #include "common/parallel.h"
+#include "coordinator/survey/burial.h"
 #include "coordinator/survey/inverted.h"
 #include "coordinator/survey/lift.h"
+#include "coordinator/survey/plot.h"
 
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MOST_SIDES = 4 };
 

@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/survey/boxes.h"
-#include "coordinator/survey/ground.h"
+#include "coordinator/survey/burial.h"
 
 #define THIN 3.0f          /* a lookup's texels are up to twice root 2 apart */
 #define LEAST_WIDTH 0.5f   /* of a triangle that may be part of a wall */
@@ -39,11 +39,6 @@ struct crossing {
     vec3 forward; /* along the ground, out of the panel's front */
     vec3 rise;    /* up the panel, at right angles to its foot */
 };
-
-static struct corners corners_of(const struct search *search, uint32_t triangle)
-{
-    return triangle_corners(search->ground.scene, search->ground.scene->triangles[triangle]);
-}
 
 static struct ray ray_from(const struct crossing *crossing, vec3 origin, vec3 direction, float texels)
 {
@@ -159,7 +154,7 @@ static bool try_wall(const struct crossing *crossing, vec3 point, struct wall *w
 static bool cross_with_panel(void *context, uint32_t item)
 {
     struct crossing *crossing = context;
-    struct corners panel = corners_of(crossing->search, crossing->search->panels[item]);
+    struct corners panel = ground_corners(&crossing->search->ground, crossing->search->panels[item]);
     vec3 ends[2];
     if (!find_foot(crossing, panel, ends) || !trim_foot(crossing, ends))
         return false;
@@ -186,7 +181,7 @@ static void cross_triangles(void *context, size_t first, size_t end)
 {
     const struct search *search = context;
     for (uint32_t i = first; i < end; i++) {
-        struct corners corners = corners_of(search, i);
+        struct corners corners = ground_corners(&search->ground, i);
         struct crossing crossing = {.search = search,
                                     .triangle = i,
                                     .corners = corners,
@@ -204,7 +199,7 @@ static void cross_triangles(void *context, size_t first, size_t end)
 static struct box panel_box(const void *context, uint32_t item)
 {
     const struct search *search = context;
-    struct corners corners = corners_of(search, search->panels[item]);
+    struct corners corners = ground_corners(&search->ground, search->panels[item]);
     return box_round(corners.a, corners.b, corners.c, 0);
 }
 
@@ -214,7 +209,7 @@ static void list_panels(struct search *search, float size)
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         if (!ground_is_solid(&search->ground, i))
             continue;
-        struct corners corners = corners_of(search, i);
+        struct corners corners = ground_corners(&search->ground, i);
         struct box box = box_round(corners.a, corners.b, corners.c, 0);
         if (length3(face_vector(corners)) > LEAST_WIDTH * size * largest(minus(box.high, box.low)))
             APPEND(search->panels, search->panel_count, i);

@@ -1,0 +1,100 @@
+#include "coordinator/finish/gutter.h"
+
+#include "common/parallel.h"
+#include "coordinator/finish/planes.h"
+
+struct gutters {
+    const struct plot *plot;
+    const uint8_t *states;
+    struct planes planes;
+    uint32_t *owners;
+};
+
+/* Half the side of the least square about a point that touches the facet. */
+static float square_distance(const struct facet *facet, vec2 point)
+{
+    vec2 at[3];
+    for (int i = 0; i < 3; i++)
+        at[i] = (vec2){facet->places[i].x - point.x, facet->places[i].y - point.y};
+    float distance = 0;
+    for (int i = 0; i < 5; i++) {
+        vec2 axis = i < 3 ? (vec2){at[(i + 1) % 3].y - at[i].y, at[i].x - at[(i + 1) % 3].x} : (vec2){i == 3, i == 4};
+        float a = axis.x * at[0].x + axis.y * at[0].y, b = axis.x * at[1].x + axis.y * at[1].y,
+              c = axis.x * at[2].x + axis.y * at[2].y;
+        float gap = greater(lesser(a, lesser(b, c)), -greater(a, greater(b, c)));
+        distance = greater(gap / (fabsf(axis.x) + fabsf(axis.y)), distance);
+    }
+    return distance;
+}
+
+/* From a point to the facets of a texel's chart in that texel's tile. */
+static float chart_distance(const struct layout *layout, const struct anchor *anchor, vec2 point)
+{
+    const struct tile *tile = &layout->tiles[layout_tile_of(layout, anchor->index)];
+    float least = INFINITY;
+    for (uint32_t i = 0; i < tile->facet_count; i++) {
+        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
+        if (facet->chart == anchor->chart)
+            least = lesser(square_distance(facet, point), least);
+    }
+    return least;
+}
+
+/* Between two charts, a gutter texel goes to the one whose lookups can reach it. */
+static uint32_t nearest_chart(const struct layout *layout, const struct anchor *const *round, int count, vec2 centre)
+{
+    bool contested = false;
+    for (int i = 1; i < count; i++)
+        contested |= round[i]->chart != round[0]->chart;
+    uint32_t chart = round[0]->chart;
+    float least = INFINITY;
+    for (int i = 0; i < count && contested; i++) {
+        float distance = chart_distance(layout, round[i], centre);
+        if (distance < least) {
+            least = distance;
+            chart = round[i]->chart;
+        }
+    }
+    return chart;
+}
+
+static void fill_gutter(const struct gutters *gutters, int x, int y)
+{
+    static const int steps[8][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}};
+    const struct plot *plot = gutters->plot;
+    const struct anchor *round[8];
+    float claims[8], strongest = 0;
+    int count = 0;
+    for (int i = 0; i < 8; i++) {
+        round[count] = plot_anchor(plot, x + steps[i][0], y + steps[i][1]);
+        if (round[count]) {
+            claims[count] = round[count]->coverage + (i < 4);
+            count++;
+        }
+    }
+    if (!count)
+        return;
+    uint32_t chart = nearest_chart(plot->layout, round, count, (vec2){x + 0.5f, y + 0.5f});
+    size_t at = (size_t)y * plot->width + x, source = at;
+    for (int i = 0; i < count; i++)
+        if (round[i]->chart == chart && claims[i] > strongest) {
+            strongest = claims[i];
+            source = round[i] - plot->anchors;
+        }
+    planes_copy(&gutters->planes, at, source);
+    gutters->owners[at] = gutters->owners[source];
+}
+
+static void fill_gutter_rows(void *context, size_t first, size_t end)
+{
+    const struct gutters *gutters = context;
+    for (size_t y = first; y < end; y++)
+        for (int x = 0; x < gutters->plot->width; x++)
+            if (gutters->states[y * gutters->plot->width + x] == TEXEL_EMPTY)
+                fill_gutter(gutters, x, (int)y);
+}
+
+void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *owners)
+{
+    parallel_for(plot->height, 8, fill_gutter_rows, &(struct gutters){plot, map->states, lightmap_planes(map), owners});
+}

@@ -1,0 +1,8 @@
+/* The empty texels that touch a chart. */
+#pragma once
+
+#include "coordinator/finish/finish.h"
+#include "coordinator/survey/plot.h"
+
+/* Each takes the light and the owner of a texel beside it. */
+void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *owners);

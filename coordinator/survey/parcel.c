@@ -1,0 +1,143 @@
+#include "coordinator/survey/parcel.h"
+
+#include "coordinator/survey/finder.h"
+
+#define OVERREACH 0.03f /* of the way from a fragment's middle to its corner */
+
+static struct spot fragment_spot(const struct fragment *fragment, vec2 place)
+{
+    return (struct spot){fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
+                         interpolate2(fragment->corners[0], fragment->corners[1], fragment->corners[2], place)};
+}
+
+static bool is_parallelogram(const struct fragment *fragment)
+{
+    return fragment->triangle & FRAGMENT_PARALLELOGRAM;
+}
+
+static struct corners fragment_corners(const struct scene *scene, const struct fragment *fragment)
+{
+    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
+    return (struct corners){interpolate3(whole.a, whole.b, whole.c, fragment->corners[0]),
+                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[1]),
+                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[2])};
+}
+
+static vec2 fragment_middle(const struct fragment *fragment)
+{
+    return is_parallelogram(fragment) ? (vec2){0.5f, 0.5f} : (vec2){1.0f / 3, 1.0f / 3};
+}
+
+/* From the weights rather than the corners' positions, which round away a speck. */
+static float fragment_area(const struct scene *scene, const struct fragment *fragment)
+{
+    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
+    return fabsf(doubled_area(fragment->corners)) * length3(face_vector(whole))
+           * (is_parallelogram(fragment) ? 1 : 0.5f);
+}
+
+/* The place in a triangle under a point, or one on its edge if the point is beyond that. */
+static vec2 place_under(struct corners corners, vec3 point)
+{
+    vec2 weights = weights_under(corners, point);
+    float u = greater(weights.x, 0), v = greater(weights.y, 0), whole = u + v + greater(1 - weights.x - weights.y, 0);
+    return isnormal(whole) ? (vec2){u / whole, v / whole} : (vec2){0, 0};
+}
+
+static struct spot spot_nearest(const struct scene *scene, const struct parcel *parcel, vec3 point)
+{
+    const struct fragment *fragments = parcel->fragments;
+    struct spot best = fragment_spot(fragments, fragment_middle(fragments));
+    float least = INFINITY;
+    for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
+        struct corners corners = fragment_corners(scene, &fragments[i]);
+        vec2 place = place_under(corners, point);
+        vec3 miss = minus(interpolate3(corners.a, corners.b, corners.c, place), point);
+        if (dot3(miss, miss) < least) {
+            least = dot3(miss, miss);
+            best = fragment_spot(&fragments[i], place);
+        }
+    }
+    return best;
+}
+
+struct stand parcel_middle(const struct ground *ground, const struct parcel *parcel)
+{
+    const struct fragment *fragments = parcel->fragments;
+    uint32_t count = parcel->texel->fragment_count;
+    float area = 0;
+    for (uint32_t i = 0; i < count; i++)
+        area += fragment_area(ground->scene, &fragments[i]);
+    float size = sqrtf(area / parcel->texel->coverage);
+    if (count == 1)
+        return ground_stand(ground, fragment_spot(fragments, fragment_middle(fragments)), size);
+    vec3 middle = splat(0);
+    for (uint32_t i = 0; i < count; i++) {
+        struct corners corners = fragment_corners(ground->scene, &fragments[i]);
+        middle = plus_scaled(middle, interpolate3(corners.a, corners.b, corners.c, fragment_middle(&fragments[i])),
+                             fragments[i].share_end - (i ? fragments[i - 1].share_end : 0));
+    }
+    return ground_stand(ground, spot_nearest(ground->scene, parcel, middle), size);
+}
+
+void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT])
+{
+    for (uint32_t i = 0; i < SITE_COUNT; i++)
+        sites[i] =
+            ground_stand(ground, texel_spot(parcel->fragments, parcel->texel->fragment_count, site_place(i)), size);
+}
+
+int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
+{
+    int best = __builtin_ctz(chosen);
+    vec3 origin = sites[best].position, middle = splat(0);
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (chosen >> i & 1)
+            middle = plus(middle, minus(sites[i].position, origin));
+    middle = plus_scaled(origin, middle, 1.0f / __builtin_popcount(chosen));
+    float least = INFINITY;
+    for (int i = 0; i < SITE_COUNT; i++) {
+        vec3 miss = minus(sites[i].position, middle);
+        if (chosen >> i & 1 && dot3(miss, miss) < least) {
+            least = dot3(miss, miss);
+            best = i;
+        }
+    }
+    return best;
+}
+
+/* A corner of a fragment. It goes a little too far where its triangle does go on, so that a wall is found which stands
+ * within rounding of the texel's edge. */
+static struct spot corner_spot(const struct fragment *fragment, vec2 corner)
+{
+    vec2 middle = fragment_middle(fragment);
+    struct spot beyond = fragment_spot(
+        fragment, (vec2){corner.x + OVERREACH * (corner.x - middle.x), corner.y + OVERREACH * (corner.y - middle.y)});
+    vec2 at = beyond.weights;
+    return at.x > 0 && at.y > 0 && at.x + at.y < 1 ? beyond : fragment_spot(fragment, corner);
+}
+
+void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                struct stand rim[RIM_COUNT])
+{
+    static const vec2 places[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}};
+    struct frame frame = frame_about(anchor->normal);
+    vec3 along = from_frame(frame, (vec3){0.8f, 0.6f, 0}), across = from_frame(frame, (vec3){-0.6f, 0.8f, 0});
+    float farthest[RIM_COUNT] = {0};
+    struct spot spots[RIM_COUNT] = {anchor->spot, anchor->spot, anchor->spot, anchor->spot};
+    for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
+        const struct fragment *fragment = &parcel->fragments[i];
+        struct corners corners = fragment_corners(ground->scene, fragment);
+        for (int corner = 0; corner < 3 + is_parallelogram(fragment); corner++) {
+            vec3 arm = minus(interpolate3(corners.a, corners.b, corners.c, places[corner]), anchor->position);
+            float reaches[RIM_COUNT] = {dot3(arm, along), dot3(arm, across), -dot3(arm, along), -dot3(arm, across)};
+            for (int side = 0; side < RIM_COUNT; side++)
+                if (reaches[side] > farthest[side]) {
+                    farthest[side] = reaches[side];
+                    spots[side] = corner_spot(fragment, places[corner]);
+                }
+        }
+    }
+    for (int side = 0; side < RIM_COUNT; side++)
+        rim[side] = ground_stand(ground, spots[side], anchor->size);
+}
