@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/survey/boxes.h"
+#include "coordinator/survey/finder.h"
 
 #define SMOOTH_COSINE 0.9975f /* four degrees */
 #define GAP 0.05f             /* of a texel: edges that are nearer than this meet */
@@ -15,7 +16,7 @@ enum { FACET_RUN = 1 << 14, TABLE_SIZE = 8 * FACET_RUN, EDGE_RUN = 1 << 10 };
 struct edge {
     uint32_t facet, corner;
     vec3 from, to;
-    float gap; /* in space */
+    float size, gap; /* in space: of a texel, and to an edge that it still meets */
 };
 
 struct seam_list {
@@ -33,14 +34,28 @@ struct search {
     struct seam_list *found; /* by each run of edges */
 };
 
-struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along, float inset)
+static vec2 between(const vec2 corners[3], struct selvage side, float along)
+{
+    vec2 from = corners[side.corner], to = corners[(side.corner + 1) % 3];
+    float share = side.from + (side.to - side.from) * along;
+    return (vec2){from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share};
+}
+
+struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along)
 {
     const struct facet *facet = &layout->facets[side.facet];
-    uint32_t a = side.corner, b = (a + 1) % 3, c = (a + 2) % 3;
-    vec2 weights = {(side.from + (side.to - side.from) * along) * (1 - inset), inset};
-    return (struct seam_point){
-        {facet->triangle, interpolate2(facet->weights[a], facet->weights[b], facet->weights[c], weights)},
-        interpolate2(facet->places[a], facet->places[b], facet->places[c], weights)};
+    return (struct seam_point){{facet->triangle, between(facet->weights, side, along)},
+                               between(facet->places, side, along)};
+}
+
+vec3 selvage_inward(const struct scene *scene, const struct layout *layout, struct selvage side)
+{
+    const struct facet *facet = &layout->facets[side.facet];
+    struct corners whole = triangle_corners(scene, scene->triangles[facet->triangle]);
+    vec2 from = facet->weights[side.corner], to = facet->weights[(side.corner + 1) % 3];
+    vec3 along = plus_scaled(scaled(minus(whole.b, whole.a), to.x - from.x), minus(whole.c, whole.a), to.y - from.y);
+    return scaled(normalised(cross3(normalised(face_vector(whole)), along)),
+                  copysignf(1, doubled_area(facet->weights)));
 }
 
 static vec3 normal_at(const struct scene *scene, struct spot spot)
@@ -51,8 +66,8 @@ static vec3 normal_at(const struct scene *scene, struct spot spot)
 
 bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along)
 {
-    return dot3(normal_at(scene, selvage_point(layout, seam->sides[0], along, 0).spot),
-                normal_at(scene, selvage_point(layout, seam->sides[1], along, 0).spot))
+    return dot3(normal_at(scene, selvage_point(layout, seam->sides[0], along).spot),
+                normal_at(scene, selvage_point(layout, seam->sides[1], along).spot))
            >= SMOOTH_COSINE;
 }
 
@@ -99,9 +114,10 @@ static void add_edge(struct search *search, uint32_t index, uint32_t corner)
                         .from = interpolate3(whole.a, whole.b, whole.c, facet->weights[corner]),
                         .to = interpolate3(whole.a, whole.b, whole.c, facet->weights[(corner + 1) % 3])};
     vec2 a = facet->places[corner], b = facet->places[(corner + 1) % 3];
-    float length = length3(minus(edge.to, edge.from)), size = length / place_distance(a, b);
-    edge.gap = lesser(GAP * size, length / 4) + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
-    if (isnormal(size))
+    float length = length3(minus(edge.to, edge.from));
+    edge.size = length / place_distance(a, b);
+    edge.gap = lesser(GAP * edge.size, length / 4) + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
+    if (isnormal(edge.size))
         APPEND(search->edges, search->edge_count, edge);
 }
 
@@ -123,16 +139,6 @@ static float nearest_share(const struct edge *edge, vec3 point)
     return clamped(dot3(minus(point, edge->from), span) / dot3(span, span), 0, 1);
 }
 
-/* From the edge into its facet, at right angles. */
-static vec3 inward(const struct search *search, const struct edge *edge)
-{
-    const struct facet *facet = &search->layout->facets[edge->facet];
-    struct corners whole = triangle_corners(search->scene, search->scene->triangles[facet->triangle]);
-    vec3 arm = minus(interpolate3(whole.a, whole.b, whole.c, facet->weights[(edge->corner + 2) % 3]), edge->from);
-    vec3 along = normalised(minus(edge->to, edge->from));
-    return normalised(plus_scaled(arm, along, -dot3(arm, along)));
-}
-
 /* A coarser level of detail or a decal is lit as if alone, so it joins only itself. */
 static bool are_lit_alike(const struct search *search, const struct edge *a, const struct edge *b)
 {
@@ -151,19 +157,22 @@ static bool match(const struct search *search, const struct edge *a, const struc
     float shorter = lesser(length3(minus(a->to, a->from)), length3(minus(b->to, b->from)));
     if (length <= lesser(2 * gap, 0.9f * shorter))
         return false;
-    *seam = (struct seam){
-        {{a->facet, a->corner, from, to}, {b->facet, b->corner, nearest_share(b, start), nearest_share(b, end)}}};
+    *seam = (struct seam){{{a->facet, a->corner, from, to, a->size},
+                           {b->facet, b->corner, nearest_share(b, start), nearest_share(b, end), b->size}}};
     float miss = greater(length3(minus(start, edge_point(b, seam->sides[1].from))),
                          length3(minus(end, edge_point(b, seam->sides[1].to))));
     if (miss > lesser(gap, length / 4))
         return false;
     const struct layout *layout = search->layout;
-    vec2 here = selvage_point(layout, seam->sides[0], 0.5f, 0).place,
-         there = selvage_point(layout, seam->sides[1], 0.5f, 0).place;
+    vec2 here = selvage_point(layout, seam->sides[0], 0.5f).place,
+         there = selvage_point(layout, seam->sides[1], 0.5f).place;
     bool uncut = layout->facets[a->facet].page == layout->facets[b->facet].page
                  && fabsf(here.x - there.x) + fabsf(here.y - there.y) < 2 * GAP;
     return !uncut && seam_is_smooth(search->scene, layout, seam, 0.5f)
-           && dot3(inward(search, a), inward(search, b)) < 0.5f && are_lit_alike(search, a, b);
+           && dot3(selvage_inward(search->scene, layout, seam->sides[0]),
+                   selvage_inward(search->scene, layout, seam->sides[1]))
+                  < 0.5f
+           && are_lit_alike(search, a, b);
 }
 
 struct matching {

@@ -9,6 +9,7 @@ struct selvage {
     uint32_t facet;
     uint32_t corner; /* the edge runs from this one to the next */
     float from, to;  /* shares of the way along it */
+    float size;      /* of a texel along it */
 };
 
 /* Two stretches that lie on each other, `from` on `from` and `to` on `to`. */
@@ -30,8 +31,11 @@ struct seam_point {
     vec2 place; /* on the page */
 };
 
-/* `along` runs from 0 to 1. `inset` is the share of the way from there to the facet's third corner. */
-struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along, float inset);
+/* `along` runs from 0 to 1. */
+struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along);
+
+/* The direction in space from the edge into its facet, at right angles. */
+vec3 selvage_inward(const struct scene *scene, const struct layout *layout, struct selvage side);
 
 /* Whether the interpolated normals of both sides agree there. */
 bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along);

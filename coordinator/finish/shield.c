@@ -9,7 +9,7 @@
 enum {
     RADIUS = 4, /* texels: a wall that can be walked round within this has no sides to keep apart */
     SIDE = 2 * RADIUS + 1,
-    LEAST_ROOM = 16, /* texels of that square: a smaller side is a crack */
+    LEAST_ROOM = 10, /* texels of that square: a smaller side is a crack */
     TAP_RADIUS = 2,
     FEELERS = 64,
     ROW_RUN = 8,
@@ -144,7 +144,7 @@ static void claim_taps(struct claimant *claimant, vec2 place, struct claims *cla
 static void make_claims(const struct shielding *shielding, int x, int y, struct claims *claims)
 {
     const struct plot *plot = shielding->plot;
-    struct claimant claimant = {.shielding = shielding, .anchor = plot_anchor(plot, x, y), .x = x, .y = y};
+    struct claimant claimant = {shielding, &plot->anchors[(size_t)y * plot->width + x], .x = x, .y = y};
     const struct stand *stand = &claimant.anchor->stand;
     if (walk(&claimant, 0, 0) < LEAST_ROOM || !find_rivals(&claimant)
         || ground_stops(plot->ground, ground_ray(plot->ground, stand, stand->normal, HEADROOM * stand->size)))

@@ -53,8 +53,8 @@ static float seam_length(const struct layout *layout, const struct seam *seam)
 {
     float length = 0;
     for (int i = 0; i < 2; i++)
-        length = greater(length, place_distance(selvage_point(layout, seam->sides[i], 0, 0).place,
-                                                selvage_point(layout, seam->sides[i], 1, 0).place));
+        length = greater(length, place_distance(selvage_point(layout, seam->sides[i], 0).place,
+                                                selvage_point(layout, seam->sides[i], 1).place));
     return length;
 }
 
@@ -63,19 +63,14 @@ static size_t stitches_on(const struct layout *layout, const struct seam *seam)
     return 1 + (size_t)(STITCHES_A_TEXEL * seam_length(layout, seam));
 }
 
-/* A quarter of a texel into the facet: beyond any gap, and short of the walls that only texels tell of. */
+/* A quarter of a texel from the edge, even if the facet is a sliver: beyond any gap or wall that the seam lies in, and
+ * short of the walls that only texels tell of. */
 static struct stand stand_beside(const struct stitching *stitching, struct selvage side, float along)
 {
     const struct layout *layout = stitching->layout;
-    struct seam_point edge = selvage_point(layout, side, along, 0), apex = selvage_point(layout, side, along, 1);
-    float texels = place_distance(edge.place, apex.place);
-    struct stand stand =
-        ground_stand(stitching->ground, selvage_point(layout, side, along, lesser(0.25f / texels, 0.5f)).spot, 0);
-    const struct scene *scene = stitching->ground->scene;
-    struct corners whole = triangle_corners(scene, scene->triangles[edge.spot.triangle]);
-    vec3 span = minus(interpolate3(whole.a, whole.b, whole.c, apex.spot.weights),
-                      interpolate3(whole.a, whole.b, whole.c, edge.spot.weights));
-    stand.size = texels > 0 ? length3(span) / texels : 0;
+    struct stand stand = ground_stand(stitching->ground, selvage_point(layout, side, along).spot, side.size);
+    stand.position =
+        plus_scaled(stand.position, selvage_inward(stitching->ground->scene, layout, side), stand.size / 4);
     return stand;
 }
 
@@ -92,7 +87,7 @@ static bool find_taps(const struct stitching *stitching, struct selvage side, fl
 {
     const struct facet *facet = &stitching->layout->facets[side.facet];
     struct page page = stitching->layout->pages[facet->page];
-    vec2 place = selvage_point(stitching->layout, side, along, 0).place;
+    vec2 place = selvage_point(stitching->layout, side, along).place;
     float x = clamped(place.x - 0.5f, 0, page.width - 1), y = clamped(place.y - 0.5f, 0, page.height - 1);
     float across = x - floorf(x), down = y - floorf(y), sum = 0;
     uint32_t nearest = (uint32_t)(y + 0.5f) * page.width + (uint32_t)(x + 0.5f);

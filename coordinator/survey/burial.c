@@ -12,6 +12,7 @@ enum {
 #define LEAST_SLOPE 0.3f     /* the sine of its angle, for a surface that can be sunk in a floor */
 #define LEAST_LEVELNESS 0.5f /* the cosine of a floor's slope */
 #define LEAST_BREADTH 2.0f   /* texels, of a floor */
+#define PLUG_NEARNESS 0.99f  /* of the way to a face */
 #define WALL_NEARNESS 2.0f   /* what closes a solid is no farther than this many times its own farthest face */
 
 /* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
@@ -46,6 +47,28 @@ static bool leaves_a_solid(const struct ground *ground, struct ray ray, struct h
         ray.origin = past.position;
     }
     return false;
+}
+
+/* Whether a solid goes all round the place where a ray meets a face. Boxes that overlap with their sides flush need
+ * this, since a ray counts two faces in one place as one. */
+static bool meets_a_plug(const struct ground *ground, struct ray ray, struct hit hit, vec3 up)
+{
+    vec3 normal = ground_normal(ground, hit.triangle), level = normalised(cross3(up, normal));
+    if (!(fabsf(dot3(normal, up)) < LEAST_LEVELNESS))
+        return false;
+    vec3 ways[3] = {level, scaled(level, -1), cross3(normal, level)};
+    ray.origin = plus_scaled(ray.origin, ray.direction, PLUG_NEARNESS * hit.distance);
+    for (int i = 0; i < 3; i++) {
+        ray.direction = ways[i];
+        if (!leaves_a_solid(ground, ray, tracer_closest(ground->tracer, ray)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_shut_in(const struct ground *ground, struct ray ray, struct hit hit, vec3 up)
+{
+    return hit.triangle != NONE && (leaves_a_solid(ground, ray, hit) || meets_a_plug(ground, ray, hit, up));
 }
 
 /* The first face in one direction. */
@@ -89,7 +112,7 @@ bool ground_encloses(const struct ground *ground, vec3 point, vec3 up, uint32_t 
             return true;
         struct ray ray = {point, FAR, from_frame(frame, directions[i]), 0, passed_group};
         sightings[i].hit = tracer_closest(ground->tracer, ray);
-        sightings[i].inside = leaves_a_solid(ground, ray, sightings[i].hit);
+        sightings[i].inside = is_shut_in(ground, ray, sightings[i].hit, up);
         others += !sightings[i].inside;
         if (sightings[i].hit.triangle == NONE || others > MOST_WALLED)
             return false;
@@ -101,7 +124,7 @@ bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32
 {
     for (int i = 0; i < ESCAPE_RAYS; i++) {
         struct ray ray = {point, FAR, spread_direction(i, ESCAPE_RAYS, up), 0, passed_group};
-        if (!leaves_a_solid(ground, ray, tracer_closest(ground->tracer, ray)))
+        if (!is_shut_in(ground, ray, tracer_closest(ground->tracer, ray), up))
             return true;
     }
     return false;

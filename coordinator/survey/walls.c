@@ -11,12 +11,12 @@
 #define LEAST_WIDTH 0.5f   /* of a triangle that may be part of a wall */
 #define MOST_LEAN 0.95f    /* the cosine between a wall's normal and the ground's */
 #define NICETY 0.02f       /* nearer than this is the same place */
-#define STEP_ASIDE 0.5f    /* the survey copes with a narrower strip behind a wall */
+#define STEP_ASIDE 0.5f    /* the survey copes with ground that ends sooner behind a wall */
 #define STRIDE 1.5f        /* a wall is at least two of these long, and one high */
-#define TRIAL_SPACING 8.0f /* along a wall, which something may stand against */
+#define TRIAL_SPACING 3.0f /* along a wall, which something may stand against */
 #define LEAST_HOLLOW 8.0f  /* across a solid that might be a room */
 
-enum { TRIANGLE_RUN = 1 << 10, MOST_TRIALS = 16 };
+enum { TRIANGLE_RUN = 1 << 10, MOST_TRIALS = 32 };
 
 struct search {
     struct ground ground;
@@ -89,17 +89,34 @@ static float find_thickness(const struct crossing *crossing, vec3 point)
     return hit.triangle == NONE || ground_hit_back(ground, ray, hit) ? 0 : THIN * crossing->size - hit.distance;
 }
 
-/* The same object's surface a step away from a face of the wall, unless it ends there or something lies on it. */
-static bool step_aside(const struct crossing *crossing, vec3 point, vec3 away, struct stand *stand)
+/* The ground beside a face of the wall, so many texels away. */
+static bool look_down(const struct crossing *crossing, vec3 point, vec3 away, float texels, struct stand *stand)
 {
     const struct ground *ground = &crossing->search->ground;
-    vec3 above = plus_scaled(point, plus(away, crossing->rise), STEP_ASIDE * crossing->size);
+    vec3 above = plus_scaled(point, plus(away, crossing->rise), texels * crossing->size);
     struct ray ray = ray_from(crossing, above, scaled(crossing->rise, -1), THIN * STEP_ASIDE);
     struct hit hit = tracer_closest(ground->tracer, ray);
-    if (hit.triangle == NONE || ground_object(ground, hit.triangle) != ground_object(ground, crossing->triangle))
+    if (hit.triangle == NONE)
         return false;
     *stand = ground_stand(ground, (struct spot){hit.triangle, hit.weights}, crossing->size);
-    return dot3(stand->normal, crossing->up) > 0.5f && !ground_covers(ground, stand);
+    return dot3(stand->normal, crossing->up) > 0.5f;
+}
+
+/* One side of the wall. The next tile or plank may be what is in the open, and then the strip up to it is seen too. */
+struct side {
+    struct stand open;
+    uint32_t triangle; /* at the wall's very foot */
+};
+
+/* False if the ground ends there, something lies on it, or it is another object's. */
+static bool find_side(const struct crossing *crossing, vec3 point, vec3 away, struct side *side)
+{
+    const struct ground *ground = &crossing->search->ground;
+    if (!look_down(crossing, point, away, STEP_ASIDE, &side->open) || ground_covers(ground, &side->open))
+        return false;
+    struct stand foot;
+    side->triangle = (look_down(crossing, point, away, NICETY, &foot) ? foot : side->open).spot.triangle;
+    return ground_object(ground, side->triangle) == ground_object(ground, crossing->triangle);
 }
 
 static bool is_long_and_high(const struct crossing *crossing, vec3 point)
@@ -136,14 +153,15 @@ static bool try_wall(const struct crossing *crossing, vec3 point, struct wall *w
 {
     float thickness = find_thickness(crossing, point);
     vec3 backward = scaled(crossing->forward, -1);
-    struct stand before, behind;
-    if (!step_aside(crossing, plus_scaled(point, backward, thickness), backward, &behind)
-        || !step_aside(crossing, point, crossing->forward, &before) || !is_long_and_high(crossing, point)
-        || !is_in_the_open(crossing, &behind, backward) || !is_in_the_open(crossing, &before, crossing->forward))
+    struct side before, behind;
+    if (!find_side(crossing, plus_scaled(point, backward, thickness), backward, &behind)
+        || !find_side(crossing, point, crossing->forward, &before) || !is_long_and_high(crossing, point)
+        || !is_in_the_open(crossing, &behind.open, backward)
+        || !is_in_the_open(crossing, &before.open, crossing->forward))
         return false;
     *wall =
         (struct wall){crossing->triangle,
-                      {before.spot.triangle, behind.spot.triangle},
+                      {before.triangle, behind.triangle},
                       plus_scaled(wall->from, backward, thickness / 2),
                       plus_scaled(wall->to, backward, thickness / 2),
                       crossing->normal,

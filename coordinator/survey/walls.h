@@ -9,7 +9,7 @@
 /* A straight stretch of one, on one triangle. */
 struct wall {
     uint32_t triangle;
-    uint32_t sides[2]; /* triangles of the same object, in the open before it and behind it */
+    uint32_t sides[2]; /* triangles of the same object, at its foot before it and behind it */
     vec3 from, to;     /* in the middle of its thickness */
     vec3 normal;
     float slack; /* a cut this near to that plane does as well */

@@ -23,6 +23,54 @@ TEST_WITH_DENOISERS(walls, a_thin_one_keeps_both_its_sides)
     }
 }
 
+/* Its walls are boxes that all run the whole length, so at the corners two sides lie in one place. */
+TEST(walls, thick_ones_may_overlap_with_their_sides_flush)
+{
+    for (int i = 0; i < 6; i++) {
+        float inner = 0.4f + 0.013f * i, outer = inner + 3.3f * TEXEL, angle = 0.27f * i;
+        struct shape walls = crate(outer, 0.5f, 0.7f);
+        for (int side = 0; side < 4; side++)
+            shape_add(&walls,
+                      shape_turned(shape_box((vec3){inner, 0, -outer}, (vec3){outer, 0.5f, outer}), side * PI / 2));
+        struct sketch sketch = stage_with(2, shape_turned(walls, angle));
+        float least = light_round(bake_sketch(&sketch, "cpu", NOON "samples: 16"), outer + 0.03f * TEXEL, angle).least;
+        CHECK_THAT(least > 85, "turned by %g: %g lux", angle, least);
+    }
+}
+
+/* The four tiles outside, each an object, reach under the walls and a little way into the hut. */
+TEST(walls, the_rim_of_a_tile_may_show_behind_one)
+{
+    static const float rims[] = {0.1f * TEXEL, 0.4f * TEXEL};
+    for (size_t i = 0; i < COUNT_OF(rims); i++) {
+        float edge = 0.5f - rims[i];
+        struct sketch sketch = stage_with(2 * edge, hut(0.5f, 0.2f * TEXEL, 0));
+        for (int side = 0; side < 4; side++)
+            sketch_add(&sketch, "tile",
+                       shape_turned(shape_quad((vec3){edge, 0, -edge}, (vec3){0, 0, edge + 1}, (vec3){1 - edge, 0, 0}),
+                                    side * PI / 2),
+                       black(&sketch));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+        for (int step = -4; step <= 4; step++)
+            CHECK(baked_grey(baked, (vec3){0.5f - rims[i] / 2, 0, 0.1f * step}, UP) == 0);
+    }
+}
+
+/* The wall is too thin for any site to lie in it, and each triangle's third corner is far along it. */
+TEST(walls, nothing_is_stitched_through_one_between_long_boards)
+{
+    struct sketch sketch = sketch_create();
+    for (int side = -1; side <= 0; side++)
+        sketch_add(&sketch, "board", shape_quad((vec3){0.125f * side, 0, -2}, (vec3){0, 0, 4}, (vec3){0.125f, 0, 0}),
+                   black(&sketch));
+    sketch_add(&sketch, "wall", shape_box((vec3){-0.02f * TEXEL, 0, -3}, (vec3){0.02f * TEXEL, 0.5f, 3}),
+               black(&sketch));
+    sketch_add(&sketch, "roof", shape_quad((vec3){0, 0.5f, -3}, (vec3){0, 0, 6}, (vec3){1, 0, 0}), black(&sketch));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", NOON "samples: 16");
+    for (int step = -9; step <= 9; step++)
+        CHECK(baked_grey(baked, (vec3){0.1f * TEXEL, 0, 0.2f * step}, UP) == 0);
+}
+
 /* A sample that rounding puts beyond the cut would show among so many. */
 TEST(walls, no_sample_strays_over_a_cut)
 {
