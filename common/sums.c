@@ -59,10 +59,11 @@ void sums_free(struct sums *sums)
     *sums = (struct sums){0};
 }
 
+/* With one write: a read first would map the page of zeros, and fault a second time. */
 static void touch_pages(void *rows, size_t first, size_t end)
 {
     for (volatile char *byte = (char *)rows + first; byte < (char *)rows + end; byte += SMALL_PAGE)
-        *byte = *byte;
+        __atomic_fetch_add(byte, 0, __ATOMIC_RELAXED);
 }
 
 void sums_reserve(struct sums *sums)
