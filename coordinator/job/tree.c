@@ -85,7 +85,7 @@ static const char *remedy(const char *problem, struct bytes text)
         return "; the file has no-break spaces, which YAML takes for letters, so type them again as spaces";
     if (holds(text, "```"))
         return "; remove the lines of ```";
-    if (holds(text, " //") || holds(text, "\n//"))
+    if (holds(text, " //") || holds(text, "\n//") || (text.size >= 2 && memcmp(text.data, "//", 2) == 0))
         return "; a comment starts with #, not //";
     if (strstr(problem, "Unicode character escape"))
         return "; write the character itself, in UTF-8, and not as a pair of \\u escapes";

@@ -111,6 +111,7 @@ TEST(job, faults_name_their_place_and_remedy)
         CHECK_REFUSED(load(test_text("scene: a.glb\n%s\n", cases[i][0]), NULL), cases[i][1]);
     CHECK_REFUSED(load("{\\rtf1\\ansi\n{\\fonttbl}\n\\f0 scene: a.glb}", NULL), "rich text");
     accepted(load("scene: '\u201cHall\u201d.glb'", NULL));
+    CHECK_REFUSED(load("// by hand\n{\n\"scene\": \"a.glb\"}", NULL), "starts with #, not //");
     CHECK_REFUSED(load("", NULL), "lacks the key 'scene'");
     CHECK_REFUSED(load("scene:a.glb", NULL), "a space after the colon");
 }
