@@ -57,8 +57,9 @@ static json_t *workers_json(const struct farm_status *status)
     for (size_t i = 0; i < status->worker_count; i++) {
         const struct worker_status *worker = &status->workers[i];
         json_array_append_new(
-            list, json_pack("{si so so ss sf sf}", "rank", worker->report.rank, "host", json_text(worker->report.host),
-                            "device", json_text(worker->report.device), "state", states[worker->state], "paths",
+            list, json_pack("{si so so so ss sf sf}", "rank", worker->report.rank, "host",
+                            json_text(worker->report.host), "backend", json_text(worker->report.backend), "device",
+                            json_text(worker->report.device), "state", states[worker->state], "paths",
                             (double)worker->report.paths, "pathsPerSecond", worker->paths_per_second));
     }
     return list;

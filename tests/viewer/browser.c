@@ -2,7 +2,8 @@
 #include "common/clock.h"
 #include "tests/support/baked.h"
 
-/* A corner with a texture, instances, a cut-out, glass and a glowing panel; and far behind the camera, a wall. */
+/* A corner with a texture, instances, a cut-out, glass, a glowing panel and the back of a banner; and far behind the
+ * camera, a wall. */
 static const char *save_scene(void)
 {
     static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
@@ -22,6 +23,8 @@ static const char *save_scene(void)
     sketch_node(&sketch, crate, (struct sketch_node){"Mirrored", {-0.7, 0, -0.8}, .scale = {-1, 2, 1}});
     sketch_add(&sketch, "Panel", shape_quad((vec3){0.5f, 0.2f, -2}, (vec3){1, 0, 0}, UP), glow);
     sketch_add(&sketch, "Lattice", shape_quad((vec3){-1.6f, 0, 0.8f}, (vec3){1, 0, 0}, UP), lattice);
+    int cloth = sketch_material(&sketch, (struct sketch_material){.albedo = {0.8f, 0.1f, 0.1f}, .double_sided = true});
+    sketch_add(&sketch, "Banner", shape_quad((vec3){0, 0.6f, -2}, (vec3){-3, 0, 0}, (vec3){0, 1.4f, 0}), cloth);
     sketch_add(&sketch, "<img src=x>", shape_quad((vec3){5, -20, 40}, (vec3){-10, 0, 0}, (vec3){0, 22, 0}), grey);
     sketch_light(&sketch, (struct sketch_light){"point", 6, .position = {0, 2, 1}});
     return test_scene(&sketch, "scene.glb");

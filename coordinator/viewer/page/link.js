@@ -6,6 +6,7 @@
  * @typedef {object} WorkerStatus
  * @property {number} rank
  * @property {string} host
+ * @property {string} backend
  * @property {string} device
  * @property {'starting' | 'tracing' | 'lost'} state
  * @property {number} paths

@@ -72,6 +72,16 @@ function workerRow({ rank, host, device, state, paths, pathsPerSecond }, tracing
     );
 }
 
+/**
+ * Kernels that are not cached may take a minute to compile, and only a first answer shows that they are done.
+ * @param {number} raysPerSecond
+ * @param {WorkerStatus[]} workers
+ */
+function speed(raysPerSecond, workers) {
+    const waiting = !raysPerSecond && workers.some(({ backend, state }) => backend === 'opencl' && state !== 'lost');
+    return waiting ? 'Preparing the OpenCL kernels' : `${rounded(raysPerSecond / 1e6)} Mrays/s`;
+}
+
 /** @param {Status} status */
 export function showStatus({ title, stage, live, fraction, secondsLeft, raysPerSecond, workers, warnings }) {
     const tracing = stage === 'tracing';
@@ -83,7 +93,7 @@ export function showStatus({ title, stage, live, fraction, secondsLeft, raysPerS
     fill('percent', percent);
     element('progress').setAttribute('value', String(stage === 'preparing' ? 0 : fraction));
     fill('time-left', tracing && secondsLeft >= 0 ? `${duration(secondsLeft)} left` : '');
-    fill('speed', tracing ? `${rounded(raysPerSecond / 1e6)} Mrays/s` : '');
+    fill('speed', tracing ? speed(raysPerSecond, workers) : '');
     element('steering').hidden = !live;
     fill('workers', ...workers.map((worker) => workerRow(worker, tracing)));
     fill('warnings', ...warnings.map((text) => make('li', '', text)));
