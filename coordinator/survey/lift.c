@@ -1,6 +1,7 @@
 #include "coordinator/survey/lift.h"
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 #define HARMLESS_LIFT 0.25f /* texels: it moves no shadow enough to see */
 #define HEXAGON_TILT 0.84f  /* the cosine between a face and its normals, on the coarsest body that passes for round */
@@ -23,6 +24,20 @@ static float highest_lift(const struct scene *scene, uint32_t triangle)
         highest = greater(dot3(lift, lift), highest);
     }
     return sqrtf(highest);
+}
+
+static void measure_bulges(void *context, size_t first, size_t end)
+{
+    const struct bulges *bulges = context;
+    for (size_t i = first; i < end; i++)
+        bulges->heights[i] = highest_lift(bulges->ground->scene, i);
+}
+
+struct bulges bulges_measure(const struct ground *ground)
+{
+    struct bulges bulges = {ground, allocate(ground->scene->triangle_count, sizeof(float))};
+    parallel_for(ground->scene->triangle_count, 1 << 12, measure_bulges, &bulges);
+    return bulges;
 }
 
 /* Normals that were smoothed over the edges of a slab describe a body far rounder than the one behind them. */
@@ -49,15 +64,15 @@ static bool is_really_round(const struct ground *ground, uint32_t triangle, floa
 }
 
 /* The share of their lift that the texel's triangles can be trusted with. `highest` gets the longest that is left. */
-static float trusted_share(const struct ground *ground, const struct parcel *parcel, float size, float *highest)
+static float trusted_share(const struct bulges *bulges, const struct parcel *parcel, float size, float *highest)
 {
     float share = 1, harmless = HARMLESS_LIFT * size;
     uint32_t previous = NONE;
     *highest = 0;
     for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
         uint32_t triangle = parcel->fragments[i].triangle & ~FRAGMENT_PARALLELOGRAM;
-        float height = triangle == previous ? 0 : highest_lift(ground->scene, triangle);
-        if (height * share > harmless && !is_really_round(ground, triangle, height))
+        float height = triangle == previous ? 0 : bulges->heights[triangle];
+        if (height * share > harmless && !is_really_round(bulges->ground, triangle, height))
             share = harmless / height;
         *highest = greater(height, *highest);
         previous = triangle;
@@ -76,10 +91,11 @@ static float clear_share(const struct ground *ground, const struct stand *stand,
     return hit.triangle == NONE ? share : hit.distance / 2;
 }
 
-uint8_t find_lift(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor, bool hemmed,
+uint8_t find_lift(const struct bulges *bulges, const struct parcel *parcel, const struct stand *anchor, bool hemmed,
                   unsigned sites)
 {
-    float highest, share = trusted_share(ground, parcel, anchor->size, &highest);
+    const struct ground *ground = bulges->ground;
+    float highest, share = trusted_share(bulges, parcel, anchor->size, &highest);
     if (highest < 0x1p-12f * anchor->size)
         return 0;
     struct stand stands[SITE_COUNT];

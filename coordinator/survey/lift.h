@@ -3,6 +3,13 @@
 
 #include "coordinator/survey/parcel.h"
 
+struct bulges {
+    const struct ground *ground;
+    float *heights; /* owned; of that surface over each triangle, at the most */
+};
+
+struct bulges bulges_measure(const struct ground *ground);
+
 /* Of FULL_LIFT. `hemmed` says that other geometry may be within a texel; `sites` are those of its footing. */
-uint8_t find_lift(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor, bool hemmed,
+uint8_t find_lift(const struct bulges *bulges, const struct parcel *parcel, const struct stand *anchor, bool hemmed,
                   unsigned sites);

@@ -1,4 +1,4 @@
-/* Three short rays a texel find where anything crosses or lies on a surface. Only there are the sites tried. */
+/* A few short rays a texel find where anything crosses or lies on a surface. Only there are the sites tried. */
 #include "coordinator/survey/survey.h"
 
 #include "common/parallel.h"
@@ -17,6 +17,7 @@ enum sign {
 
 struct page_survey {
     struct plot plot;
+    const struct bulges *bulges;
     uint8_t *signs; /* owned; by rows */
     struct footing *footings;
 };
@@ -135,7 +136,6 @@ static struct footing examine(const struct page_survey *survey, const struct par
 static void find_footing(void *context, const struct parcel *parcel)
 {
     const struct page_survey *survey = context;
-    const struct ground *ground = survey->plot.ground;
     const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
     unsigned signs = survey->signs[parcel->at];
     struct footing footing = {.flags = signs & SIGN_COVERED ? FOOTING_BURIED : 0};
@@ -143,15 +143,15 @@ static void find_footing(void *context, const struct parcel *parcel)
     if (near || (signs & SIGN_COVERED && signs & SIGN_BORDER))
         footing = examine(survey, parcel);
     if (!(footing.flags & FOOTING_BURIED))
-        footing.lift = find_lift(ground, parcel, anchor, near || signs & SIGN_BORDER, footing.sites);
+        footing.lift = find_lift(survey->bulges, parcel, anchor, near || signs & SIGN_BORDER, footing.sites);
     survey->footings[parcel->index] = footing;
 }
 
-static void survey_page(const struct ground *ground, const struct layout *layout, uint32_t page,
+static void survey_page(const struct bulges *bulges, const struct layout *layout, uint32_t page,
                         struct footing *footings)
 {
-    struct page_survey survey = {.footings = footings};
-    plot_create(&survey.plot, ground, layout, page, NULL);
+    struct page_survey survey = {.bulges = bulges, .footings = footings};
+    plot_create(&survey.plot, bulges->ground, layout, page, NULL);
     survey.signs = allocate((size_t)survey.plot.width * survey.plot.height, 1);
     plot_visit(&survey.plot, look_for_signs, &survey);
     plot_visit(&survey.plot, find_footing, &survey);
@@ -178,8 +178,10 @@ bool survey_scene(const struct model *model, const struct scene *scene, const st
     if (!ground_create(&ground, scene, error))
         return false;
     survey->footings = allocate(layout->texel_count, sizeof *survey->footings);
+    struct bulges bulges = bulges_measure(&ground);
     for (uint32_t page = 0; page < layout->page_count; page++)
-        survey_page(&ground, layout, page, survey->footings);
+        survey_page(&bulges, layout, page, survey->footings);
+    free(bulges.heights);
     survey->valid_probes = allocate(scene->probe_count, 1);
     parallel_for(scene->probe_count, 64, survey_probes, &(struct probe_survey){&ground, survey->valid_probes});
     warn_of_inverted_objects(model, &ground, warnings);
