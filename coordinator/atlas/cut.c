@@ -184,9 +184,14 @@ static void cut_charts(struct cutter *cutter, const struct charting *whole, cons
             cut_chart(cutter, whole->pieces + chart->first_piece, chart->piece_count, parts[i]);
     }
     *cut = (struct charting){.unit = whole->unit};
-    for (const struct piece *piece = whole->pieces; piece < whole->pieces + whole->piece_count; piece++)
-        if (spared[piece->chart])
+    for (const struct piece *piece = whole->pieces; piece < whole->pieces + whole->piece_count; piece++) {
+        if (!spared[piece->chart])
+            continue;
+        if (splits_touch(&cutter->splits, &cutter->shape->surface.corners[3 * piece->triangle]))
             polygon_to_pieces(polygon_of(cutter->shape, piece), &cutter->splits, cut);
+        else
+            APPEND(cut->pieces, cut->piece_count, *piece);
+    }
     for (size_t i = 0; i < cutter->done.count; i++)
         polygon_to_pieces(cutter->done.polygons[i], &cutter->splits, cut);
     charting_gather(cut, cutter->chart_count);

@@ -9,9 +9,9 @@ struct split {
     uint32_t name;
 };
 
-static uint64_t edge_of(struct vertex a, struct vertex b)
+static uint64_t edge_of(uint32_t a, uint32_t b)
 {
-    return a.name < b.name ? (uint64_t)a.name << 32 | b.name : (uint64_t)b.name << 32 | a.name;
+    return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
 }
 
 static struct split *slot_for(const struct splits *splits, uint64_t edge)
@@ -20,6 +20,14 @@ static struct split *slot_for(const struct splits *splits, uint64_t edge)
     while (splits->slots[slot].edge && splits->slots[slot].edge != edge)
         slot = (slot + 1) % splits->slot_count;
     return &splits->slots[slot];
+}
+
+bool splits_touch(const struct splits *splits, const uint32_t names[3])
+{
+    for (int k = 0; k < 3 && splits->count; k++)
+        if (slot_for(splits, edge_of(names[k], names[(k + 1) % 3]))->edge)
+            return true;
+    return false;
 }
 
 static void make_room(struct splits *splits)
@@ -49,7 +57,7 @@ static struct vertex split_edge(struct splits *splits, struct vertex a, struct v
 {
     if (2 * splits->count >= splits->slot_count)
         make_room(splits);
-    struct split split = {edge_of(a, b), a.name < b.name ? share : 1 - share, splits->next_name++};
+    struct split split = {edge_of(a.name, b.name), a.name < b.name ? share : 1 - share, splits->next_name++};
     if (a.name != b.name) {
         *slot_for(splits, split.edge) = split;
         splits->count++;
@@ -60,7 +68,7 @@ static struct vertex split_edge(struct splits *splits, struct vertex a, struct v
 /* Adds an edge's start, and the vertices that it has been given. */
 static void add_edge(struct polygon *polygon, const struct splits *splits, struct vertex a, struct vertex b)
 {
-    const struct split *split = splits->count ? slot_for(splits, edge_of(a, b)) : NULL;
+    const struct split *split = splits->count ? slot_for(splits, edge_of(a.name, b.name)) : NULL;
     if (!split || !split->edge) {
         APPEND(polygon->vertices, polygon->count, a);
         return;

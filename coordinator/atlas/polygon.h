@@ -22,6 +22,9 @@ struct splits {
     uint32_t next_name;
 };
 
+/* Whether any edge of the triangle with these vertices has been cut. */
+bool splits_touch(const struct splits *splits, const uint32_t names[3]);
+
 /* A line in UV, or a plane in the scene. The other's fields are zero. */
 struct knife {
     point across;
