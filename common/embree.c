@@ -7,6 +7,13 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
+/* Either is a choice made when Embree is built, and would let light through walls or keep it from windows. */
+static bool suits_light(RTCDevice device)
+{
+    return rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED)
+           && !rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED);
+}
+
 RTCDevice embree_open(bool split_quads, struct error *error)
 {
     char *configuration =
@@ -14,9 +21,16 @@ RTCDevice embree_open(bool split_quads, struct error *error)
                     split_quads ? ",quad_builder=sah_fast_spatial,max_spatial_split_replications=2" : "");
     RTCDevice device = rtcNewDevice(configuration);
     free(configuration);
-    if (!device)
+    if (device && suits_light(device))
+        return device;
+    if (!device) {
         error_set(error, FAULT_SYSTEM, "Embree does not start on this processor (error %d)", rtcGetDeviceError(NULL));
-    return device;
+        return NULL;
+    }
+    error_set(error, FAULT_SYSTEM,
+              "this Embree was built to cull back faces, or without filters; install a default build");
+    rtcReleaseDevice(device);
+    return NULL;
 }
 
 bool embree_check(RTCDevice device, struct error *error)

@@ -14,7 +14,7 @@ void memory_on_exhaustion(void (*end_process)(void))
     on_exhaustion = end_process;
 }
 
-static void *given(void *memory, size_t count, size_t size)
+void *memory_given(void *memory, size_t count, size_t size)
 {
     if (memory)
         return memory;
@@ -26,12 +26,12 @@ static void *given(void *memory, size_t count, size_t size)
 
 void *allocate(size_t count, size_t size)
 {
-    return given(calloc(count ? count : 1, size), count, size);
+    return memory_given(calloc(count ? count : 1, size), count, size);
 }
 
 void *reallocate(void *items, size_t count, size_t size)
 {
-    return given(reallocarray(items, count ? count : 1, size), count, size);
+    return memory_given(reallocarray(items, count ? count : 1, size), count, size);
 }
 
 void *duplicate(const void *items, size_t count, size_t size)
@@ -47,7 +47,7 @@ char *text_format(const char *format, ...)
     va_start(values, format);
     int length = vasprintf(&text, format, values);
     va_end(values);
-    return given(length < 0 ? NULL : text, 1, strlen(format));
+    return memory_given(length < 0 ? NULL : text, 1, strlen(format));
 }
 
 void *grow(void *items, size_t count, size_t size)

@@ -17,6 +17,9 @@ void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_
 void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull, malloc));
 
+/* Passes on what another allocator has returned for so many items, unless that is NULL. */
+void *memory_given(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+
 /* Makes room for one more item in an array that has only ever grown this way. Its capacity follows from its count. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -45,9 +45,10 @@ static const char *find_flaw(cl_device_id id)
     return device_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE) < GROUP_SIZE ? "its work groups are too small" : NULL;
 }
 
-static struct device describe(cl_device_id id)
+static struct device describe(cl_platform_id platform, cl_device_id id)
 {
-    struct device device = {.id = id,
+    struct device device = {.platform = platform,
+                            .id = id,
                             .gpu = device_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU,
                             .has_ptx = device_number(id, CL_DEVICE_VENDOR_ID) == NVIDIA
                                        && device_number(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7,
@@ -74,7 +75,7 @@ static struct device *find_devices(size_t *count)
         cl_uint id_count = 0;
         clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &id_count);
         for (cl_uint j = 0; j < id_count && j < MOST_DEVICES; j++)
-            APPEND(devices, *count, describe(ids[j]));
+            APPEND(devices, *count, describe(platforms[i], ids[j]));
     }
     return devices;
 }
@@ -127,6 +128,8 @@ bool device_check(const struct device *device, cl_int code, const char *doing, s
 {
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY || code == CL_INVALID_BUFFER_SIZE)
         return fail_system(error, "%s ran out of memory while %s", device->name, doing);
+    if (code == CL_OUT_OF_RESOURCES)
+        return fail_system(error, "%s ran out of memory or registers, or was reset, while %s", device->name, doing);
     return code == CL_SUCCESS || fail_system(error, "%s failed while %s (OpenCL error %d)", device->name, doing, code);
 }
 

@@ -6,8 +6,9 @@
 #include "worker/worker.h"
 
 struct device {
+    cl_platform_id platform;
     cl_device_id id;
-    char name[128], driver[128];
+    char name[256], driver[256];
     bool gpu;
     bool has_ptx; /* takes NVIDIA's inline instructions */
     uint32_t compute_units;

@@ -144,7 +144,7 @@ static struct worker_description describe(const struct device *devices, size_t c
                                              .depth = (uint32_t)count * (FLIGHT_COUNT + 1),
                                              .least_paths = stream_wave_size(devices).paths};
     if (count == 1)
-        snprintf(description.device, sizeof description.device, "%s", devices->name);
+        snprintf(description.device, sizeof description.device, "%.127s", devices->name);
     else
         snprintf(description.device, sizeof description.device, "%.96s and %zu more", devices->name, count - 1);
     return description;

@@ -8,8 +8,9 @@
 bool residence_open(struct residence *residence, struct device device, struct error *error)
 {
     cl_int code;
+    cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device.platform, 0};
     *residence =
-        (struct residence){.device = device, .context = clCreateContext(NULL, 1, &device.id, NULL, NULL, &code)};
+        (struct residence){.device = device, .context = clCreateContext(platform, 1, &device.id, NULL, NULL, &code)};
     return device_check(&device, code, "being opened", error);
 }
 

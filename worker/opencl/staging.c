@@ -34,8 +34,8 @@ static bool lay_out(struct staging *staging, const struct stream *stream, size_t
         staging->queue = stream->queue;
         staging->buffer = clCreateBuffer(stream->residence->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &code);
         if (staging->buffer)
-            staging->memory = clEnqueueMapBuffer(stream->queue, staging->buffer, CL_TRUE,
-                                                 CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL, NULL, &code);
+            staging->memory = clEnqueueMapBuffer(stream->queue, staging->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                 size, 0, NULL, NULL, &code);
         staging->size = staging->memory ? size : 0;
     }
     if (!device_check(&stream->residence->device, code, "making room for a wave's texels", error))

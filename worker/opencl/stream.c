@@ -36,7 +36,7 @@ static bool make_buffers(struct stream *stream, struct error *error)
     const struct residence *residence = stream->residence;
     size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_EXTRAS;
     size_t pool_size = columns * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
-    if (pool_size > stream->pool_size
+    if ((!stream->pool || pool_size > stream->pool_size)
         && !replace_buffer(residence, &stream->pool, NULL, stream->pool_size = pool_size, error))
         return false;
     stream->fragment_capacity = USUAL_FRAGMENTS * items;

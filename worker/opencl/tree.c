@@ -72,10 +72,15 @@ static void split_triangle(const struct RTCBuildPrimitive *primitive, unsigned a
     *right = bounds_within(padded(above, corners), primitive);
 }
 
+static void *allocate_draft(RTCThreadLocalAllocator allocator, size_t size)
+{
+    return memory_given(rtcThreadLocalAlloc(allocator, size, _Alignof(struct draft_fork)), 1, size);
+}
+
 static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context)
 {
     (void)child_count, (void)context;
-    struct draft_fork *fork = rtcThreadLocalAlloc(allocator, sizeof *fork, _Alignof(struct draft_fork));
+    struct draft_fork *fork = allocate_draft(allocator, sizeof *fork);
     *fork = (struct draft_fork){0};
     return fork;
 }
@@ -101,8 +106,7 @@ static void *create_leaf(RTCThreadLocalAllocator allocator, const struct RTCBuil
                          void *context)
 {
     (void)context;
-    struct draft_leaf *leaf =
-        rtcThreadLocalAlloc(allocator, sizeof *leaf + count * sizeof(uint32_t), _Alignof(struct draft_leaf));
+    struct draft_leaf *leaf = allocate_draft(allocator, sizeof *leaf + count * sizeof(uint32_t));
     leaf->draft.triangle_count = (uint32_t)count;
     for (size_t i = 0; i < count; i++) {
         size_t place = i;
