@@ -9,11 +9,11 @@ static size_t rows_size(const struct sums *sums)
     return (size_t)sums->count * sums->term_count * sizeof *sums->whole;
 }
 
-static void mark_steadiness(const struct course *course, struct lease *lease)
+static void mark_thinning(const struct course *course, struct lease *lease)
 {
     for (uint32_t i = 0; i < lease->terms.item_count; i++) {
-        bool steady = stopping_is_steady(&course->terms.stopping, &course->sums, course->rows[i]);
-        lease->items[i].footing = footing_for_pass(lease->items[i].footing, steady);
+        uint32_t halvings = stopping_thinning(&course->terms.stopping, &course->sums, course->rows[i]);
+        lease->items[i].footing = footing_for_pass(lease->items[i].footing, halvings);
     }
 }
 
@@ -33,7 +33,7 @@ struct course course_begin(struct lease *lease, uint32_t layers)
         course.rows[i] = i;
     }
     lease->terms.course_end = 0;
-    mark_steadiness(&course, lease);
+    mark_thinning(&course, lease);
     return course;
 }
 
@@ -77,7 +77,7 @@ bool course_go_on(struct course *course, struct lease *lease)
     }
     lease->terms.first_sample = samples;
     lease->terms.sample_count = pass_size(samples);
-    mark_steadiness(course, lease);
+    mark_thinning(course, lease);
     return true;
 }
 

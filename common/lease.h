@@ -66,9 +66,9 @@ static inline bool lease_brings_sums(const struct lease_terms *terms)
     return terms->course_end && terms->first_sample;
 }
 
-static inline struct footing footing_for_pass(struct footing footing, bool steady)
+static inline struct footing footing_for_pass(struct footing footing, uint32_t halvings)
 {
-    footing.flags = steady ? footing.flags | FOOTING_STEADY : footing.flags & ~FOOTING_STEADY;
+    footing.flags = footing.flags % (1 << FOOTING_THINNING_BIT) | halvings << FOOTING_THINNING_BIT;
     return footing;
 }
 

@@ -5,6 +5,14 @@
 /* With fewer samples the estimate of the variance is itself too noisy to act on. */
 enum { FEWEST_SAMPLES = 2 * FIRST_PASS };
 
+/* Thinning starts here and keeps within this error whatever the target is, so that a tighter target can go on from a
+ * looser one to the bits that it would have had alone. */
+enum { FIRST_THINNED = 128 };
+static const double thinned_error = 0.01;
+
+/* Any more in a short pass, and the one ray that finds the rim of a penumbra would make a firefly. */
+enum { USUAL_THINNING = 8 };
+
 /* The very brightest texels may sit right under a bulb, where few paths land. They are passed over, up to these shares
  * of the lit texels and of all their light: a small pool that holds much of it lights the room. */
 static const double spared_texels = 0.01, spared_light = 0.1;
@@ -20,7 +28,8 @@ static uint32_t end_of_pass(double samples, uint32_t most)
 
 struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path)
 {
-    uint32_t least = target_error > 0 ? end_of_pass(fmax(1.0 / target_error, FEWEST_SAMPLES), samples) : samples;
+    uint32_t least =
+        target_error > 0 ? end_of_pass(clamped(1 / target_error, FEWEST_SAMPLES, FIRST_THINNED), samples) : samples;
     return (struct stopping){.most = samples, .least = least, .target = target_error, .bright_path = bright_path};
 }
 
@@ -31,7 +40,7 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
     uint32_t samples = sums->samples[index];
     if (samples >= rule->most)
         return 0;
-    if (samples < rule->least || rule->bright_path < 0)
+    if (samples < rule->least || samples < 1.0 / rule->target || rule->bright_path < 0)
         return rule->most - samples;
 
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
@@ -51,17 +60,23 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
     return end_of_pass(needed > samples ? needed : samples + 1, rule->most) - samples;
 }
 
-/* Thinning multiplies the direct light's variance by up to this, which must still leave it small beside the bounced
- * light's or the target's. So penumbras keep all their shadow rays. */
-bool stopping_is_steady(const struct stopping *rule, const struct sums *sums, uint32_t index)
+/* Stratified samples lose more than their number: halving them multiplies the variance by about 2 sqrt 2. That must
+ * stay under what a rare path would add, or be little beside the bounced light's, so penumbras keep all their rays. */
+uint32_t stopping_thinning(const struct stopping *rule, const struct sums *sums, uint32_t index)
 {
-    const double growth = 32;
-    uint32_t samples = whole_samples(sums->samples[index]);
-    if (samples < rule->least || samples + pass_size(samples) > rule->most)
-        return false;
+    uint32_t samples = whole_samples(sums->samples[index]), pass = pass_size(samples), halvings = 0;
+    if (!rule->target || samples < FIRST_THINNED || samples + pass > rule->most)
+        return 0;
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
-    double allowed = rule->target * brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED])));
-    return growth * row[TERM_DIRECT].w <= fmax(row[TERM_BOUNCED].w, allowed * allowed);
+    double allowed =
+        fmin(thinned_error * brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED]))), rule->bright_path);
+    double thinned = row[TERM_DIRECT].w, others = row[TERM_BOUNCED].w;
+    if (rule->direct_only)
+        thinned += others, others = 0;
+    double room = fmax(2 * (allowed * allowed - others), others / 5), deepest = fmax(USUAL_THINNING, sqrt(pass) / 2);
+    while ((thinned *= 2 * M_SQRT2) <= room && 2u << halvings <= deepest)
+        halvings++;
+    return halvings;
 }
 
 static int by_value(const void *a, const void *b)

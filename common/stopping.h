@@ -6,9 +6,10 @@
 
 struct stopping {
     uint32_t most;     /* the job's samples */
-    uint32_t least;    /* no texel stops with fewer; `most` if none stops early */
+    uint32_t least;    /* no texel stops or is thinned with fewer; `most` if none ever is */
     float target;      /* relative standard error */
     float bright_path; /* what a rare path may bring, as brightness in lux; negative until the pilot is back */
+    bool direct_only;  /* a path's own ray finds direct light too, and is thinned with the shadow rays */
 };
 
 struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path);
@@ -16,8 +17,8 @@ struct stopping stopping_rule(uint32_t samples, float target_error, float bright
 /* 0 if it is finished; else a guess at the samples that it still needs. No rare path reaches what is `buried`. */
 uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried);
 
-/* Whether a texel's next pass, if whole, may sample its direct light less often. */
-bool stopping_is_steady(const struct stopping *rule, const struct sums *sums, uint32_t index);
+/* How often a texel's next pass, if whole, may halve its sampling of direct light. */
+uint32_t stopping_thinning(const struct stopping *rule, const struct sums *sums, uint32_t index);
 
 /* From the pilot's rows, each the first pass of a texel. */
 float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight);

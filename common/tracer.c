@@ -10,6 +10,8 @@
 
 enum part { PART_OPAQUE, PART_PASSABLE, PART_TRANSLUCENT };
 
+enum { RUN = 32 }; /* rays */
+
 struct tracer {
     const struct scene *scene;
     enum tracer_use use;
@@ -56,12 +58,12 @@ static void filter_translucent(const struct RTCFilterFunctionNArguments *argumen
     arguments->valid[0] = 0;
 }
 
+/* Only a quad that is a pair has anything well beyond its diagonal. */
 static void note_blocker(const struct RTCFilterFunctionNArguments *arguments)
 {
     const struct RTCHit *hit = (const struct RTCHit *)arguments->hit;
-    struct query *query = (struct query *)arguments->context;
     if (hit->geomID == PART_OPAQUE)
-        query->triangle = spot_hit(query->tracer, hit).triangle;
+        ((struct query *)arguments->context)->triangle = hit->primID + (hit->u + hit->v > 1.001f);
 }
 
 static void keep_backs(const struct RTCFilterFunctionNArguments *arguments)
@@ -208,13 +210,37 @@ static inline bool is_blocked(RTCScene scene, struct query *query, RTCFilterFunc
     return traced.tfar < ray.reach;
 }
 
+/* Embree gets the rays back to back: it would stall on what has just been written, and we on what it has just found. */
+static inline void trace_run(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits)
+{
+    struct RTCRayHit traced[RUN];
+    struct query queries[RUN];
+    for (size_t i = 0; i < count; i++) {
+        traced[i] = (struct RTCRayHit){embree_ray(rays[i]), {.primID = NONE, .geomID = RTC_INVALID_GEOMETRY_ID}};
+        queries[i] = query_for(tracer, rays[i], false);
+    }
+    for (size_t i = 0; i < count; i++) {
+        embree_intersect(tracer->surfaces, &queries[i].context, &traced[i]);
+        __builtin_prefetch(tracer->pairings + (traced[i].hit.primID == NONE ? 0 : traced[i].hit.primID));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct RTCHit *hit = &traced[i].hit;
+        struct spot spot = hit->primID == NONE ? (struct spot){.triangle = NONE} : spot_hit(tracer, hit);
+        hits[i] = (struct hit){spot.triangle, spot.weights, traced[i].ray.tfar, queries[i].tinted};
+    }
+}
+
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
 {
-    struct query query = query_for(tracer, ray, false);
-    struct RTCRayHit traced = {embree_ray(ray), {.primID = NONE, .geomID = RTC_INVALID_GEOMETRY_ID}};
-    embree_intersect(tracer->surfaces, &query.context, &traced);
-    struct spot spot = traced.hit.primID == NONE ? (struct spot){.triangle = NONE} : spot_hit(tracer, &traced.hit);
-    return (struct hit){spot.triangle, spot.weights, traced.ray.tfar, query.tinted};
+    struct hit hit;
+    trace_run(tracer, &ray, 1, &hit);
+    return hit;
+}
+
+void tracer_closest_of_each(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits)
+{
+    for (size_t first = 0; first < count; first += RUN)
+        trace_run(tracer, rays + first, count - first < RUN ? count - first : RUN, hits + first);
 }
 
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)

@@ -1,6 +1,8 @@
 /* Rays against the flat scene on the CPU. Any number of threads may trace at once. */
 #pragma once
 
+#include <stddef.h>
+
 #include "common/error.h"
 #include "kernels/ray.h"
 #include "kernels/scene.h"
@@ -20,6 +22,9 @@ void tracer_destroy(struct tracer *tracer);
 
 /* The first triangle that stops the ray, from either side. */
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
+
+/* The same for several rays, and faster for each. */
+void tracer_closest_of_each(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits);
 
 /* As tracer_closest, but any triangle that stops the ray will do, and nothing translucent does. Only `tinted`, and
  * whether it met one, are set. */

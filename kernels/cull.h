@@ -8,7 +8,7 @@
 INLINE bool texel_is_visible(const struct traversal *traversal, const struct world *world, struct view view,
                              struct batch_item item, const GLOBAL struct fragment *fragments)
 {
-    struct start start = texel_start(world, item, fragments, (vec2){0.5f, 0.5f});
+    struct start start = texel_start(traversal, world, item, fragments, (vec2){0.5f, 0.5f});
     struct frame frame = view_frame(view);
     vec3 to_camera = minus(view.position, start.receiver.position);
     vec2 half_angle = on_circle(view.fov * (0.25f / PI));

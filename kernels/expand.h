@@ -14,7 +14,7 @@ INLINE uint32_t pick_site(uint32_t sites, float fraction)
 }
 
 /* `place` is in the unit square. */
-INLINE struct start texel_start(const struct world *world, struct batch_item item,
+INLINE struct start texel_start(const struct traversal *traversal, const struct world *world, struct batch_item item,
                                 const GLOBAL struct fragment *fragments, vec2 place)
 {
     const struct scene *scene = &world->scene;
@@ -22,35 +22,40 @@ INLINE struct start texel_start(const struct world *world, struct batch_item ite
         place = site_place(pick_site(item.footing.sites, place.x));
     struct spot spot = texel_spot(fragments + item.first, item.fragment_count, place);
     struct triangle triangle = scene->triangles[spot.triangle];
-    struct corners corners = triangle_corners(scene, triangle);
-    vec3 face = normalised(face_vector(corners));
-    if (dot3(face, face) == 0) /* Rounding to floats has closed a sliver that the unwrap saw open. */
-        face = (vec3){0, 1, 0};
-    vec3 position = find_foothold(corners, spot.weights, face).position;
+    struct plate plate = plate_at(traversal, world, spot.triangle);
+    vec3 position = over_plate(plate, spot.weights);
     if (item.footing.lift)
-        position = plus_scaled(position, curvature_lift(scene, triangle, corners, spot.weights),
-                               item.footing.lift * (1.0f / FULL_LIFT));
+        position =
+            plus_scaled(position, curvature_lift(scene, triangle, triangle_corners(scene, triangle), spot.weights),
+                        item.footing.lift * (1.0f / FULL_LIFT));
     uint32_t passed_group = world_has(world, FEATURE_GROUPS) ? scene->surfaces[triangle.surface].passed_group : 0;
-    return (struct start){.receiver = {position, smooth_normal(scene, triangle, spot.weights, face)},
+    return (struct start){.receiver = {position, smooth_normal(scene, triangle, spot.weights, plate.normal)},
                           .passed_group = passed_group};
 }
 
-enum { STEADY_THINNING = 8 };
+/* `place` is the path's draw for DIMENSION_PLACE. */
+INLINE struct start path_start(const struct traversal *traversal, const struct world *world, struct batch_item item,
+                               const GLOBAL struct fragment *fragments, vec2 place, struct dice dice)
+{
+    bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
+    struct start start = probe ? (struct start){.receiver = {world->scene.probes[item.first], splat(0)}}
+                               : texel_start(traversal, world, item, fragments, place);
+    start.dice = dice;
+    return start;
+}
 
 /* In full light or full shadow only one path in several samples direct light, and counts for them all. Those are an
  * aligned run of each quarter of the pass, so they are stratified, and the pass's variance stays honest. */
 INLINE float direct_weight(struct footing footing, uint32_t sample_in_pass, uint32_t pass)
 {
-    uint32_t quarter = pass / QUARTERS;
-    return !(footing.flags & FOOTING_STEADY)                              ? 1
-           : (sample_in_pass & (quarter - 1)) < quarter / STEADY_THINNING ? STEADY_THINNING
-                                                                          : 0;
+    uint32_t quarter = pass / QUARTERS, halvings = footing.flags >> FOOTING_THINNING_BIT;
+    return !halvings || (sample_in_pass & (quarter - 1)) < quarter >> halvings ? 1u << halvings : 0;
 }
 
 /* Whether a path with that weight has nothing at all to do. */
 INLINE bool path_is_idle(const struct world *world, float lighting)
 {
-    return lighting == 0 && !onward_can_find_light(world, 0) && !world_has(world, FEATURE_LAYERS);
+    return lighting == 0 && is_direct_only(&world->scene.settings);
 }
 
 struct expansion {
@@ -60,17 +65,11 @@ struct expansion {
     struct extras extras;
 };
 
-/* `place` is the path's draw for DIMENSION_PLACE, and `lighting` its direct_weight. */
-INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct batch_item item,
-                               const GLOBAL struct fragment *fragments, vec2 place, struct dice dice, float lighting)
+/* `lighting` is the path's direct_weight. */
+INLINE struct expansion expand(struct shadows *shadows, const struct world *world, struct start start, float lighting)
 {
-    if (path_is_idle(world, lighting))
-        return (struct expansion){.direct = {0, 0, 0, 0}};
-
-    bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
-    struct start start = probe ? (struct start){{world->scene.probes[item.first], splat(0)}, 0, dice}
-                               : texel_start(world, item, fragments, place);
-    start.dice = dice;
+    bool probe = is_probe(world, start.receiver);
+    struct dice dice = start.dice;
     struct direct direct = lighting > 0 ? direct_light(shadows, world, start) : (struct direct){splat(0), splat(0)};
 
     uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
@@ -80,7 +79,7 @@ INLINE struct expansion expand(struct shadows *shadows, const struct world *worl
     float unit = path_unit(world, cell), weight = 1;
     if (goes_on || layers) {
         vec2 random = dice.onward;
-        weight = steer(cell, &random);
+        weight = steer(cell, &random) * (is_direct_only(&world->scene.settings) ? lighting : 1);
         ray.direction = probe ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(start.receiver.normal, random);
         ray.key = ray_key(world, dice, 0);
     }

@@ -38,17 +38,24 @@ INLINE vec4 decode_pixel(uint32_t pixel, bool srgb)
     return srgb ? (vec4){srgb_to_linear(value.x), srgb_to_linear(value.y), srgb_to_linear(value.z), value.w} : value;
 }
 
+/* The pixel at `uv`, or at `shift` pixels from there: half a pixel at most. */
+INLINE const GLOBAL uint32_t *drawn_pixel(const struct scene *scene, struct map map, vec2 uv, vec2 shift)
+{
+    float x = wrap_coordinate(uv.x, map.wrap_u) * map.width + shift.x;
+    float y = wrap_coordinate(uv.y, map.wrap_v) * map.height + shift.y;
+    uint32_t row = wrap_pixel((int32_t)floorf(y), map.height, map.wrap_v);
+    return scene->pixels + map.first_pixel + row * map.width + wrap_pixel((int32_t)floorf(x), map.width, map.wrap_u);
+}
+
 /* Linear RGBA; white where there is no map. */
 INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool srgb)
 {
     if (!map.width)
         return (vec4){1, 1, 1, 1};
+    if (map.nearest)
+        return decode_pixel(*drawn_pixel(scene, map, uv, (vec2){0, 0}), srgb);
     const GLOBAL uint32_t *pixels = scene->pixels + map.first_pixel;
     float x = wrap_coordinate(uv.x, map.wrap_u) * map.width, y = wrap_coordinate(uv.y, map.wrap_v) * map.height;
-    if (map.nearest) {
-        uint32_t row = wrap_pixel((int32_t)y, map.height, map.wrap_v);
-        return decode_pixel(pixels[row * map.width + wrap_pixel((int32_t)x, map.width, map.wrap_u)], srgb);
-    }
     int32_t right = (int32_t)(x + 0.5f), below = (int32_t)(y + 0.5f);
     float across = x + 0.5f - right, down = y + 0.5f - below;
     vec4 sum = {0, 0, 0, 0};
@@ -82,20 +89,46 @@ INLINE struct coat coat_at(const struct scene *scene, struct triangle triangle, 
     return coat;
 }
 
+INLINE vec2 coat_uv(struct coat coat, uint32_t kind)
+{
+    return interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
+}
+
+INLINE bool coat_has_map(struct coat coat, uint32_t kind)
+{
+    return coat.painted && coat.material->maps[kind].width;
+}
+
 INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
 {
-    if (!coat.painted || !coat.material->maps[kind].width)
+    if (!coat_has_map(coat, kind))
         return (vec4){1, 1, 1, 1};
-    vec2 uv = interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
-    return read_map(scene, coat.material->maps[kind], uv, kind != MAP_TRANSMISSION);
+    return read_map(scene, coat.material->maps[kind], coat_uv(coat, kind), kind != MAP_TRANSMISSION);
+}
+
+/* The albedo but for its map. */
+INLINE vec3 coat_colour(struct coat coat)
+{
+    if (!coat.painted)
+        return coat.material->albedo;
+    return product(coat.material->albedo, interpolate3(coat.a->colour, coat.b->colour, coat.c->colour, coat.weights));
 }
 
 INLINE vec3 coat_albedo(const struct scene *scene, struct coat coat)
 {
-    if (!coat.painted)
-        return coat.material->albedo;
-    vec3 colour = interpolate3(coat.a->colour, coat.b->colour, coat.c->colour, coat.weights);
-    return product(product(coat.material->albedo, colour), xyz(coat_map(scene, coat, MAP_BASE)));
+    return product(coat_colour(coat), xyz(coat_map(scene, coat, MAP_BASE)));
+}
+
+/* One pixel of the albedo's map, drawn by random `bits` so that on average it is what filtering four would give. NULL
+ * where there is no map. */
+INLINE const GLOBAL uint32_t *coat_pixel(const struct scene *scene, struct coat coat, uint32_t bits)
+{
+    if (!coat_has_map(coat, MAP_BASE))
+        return 0;
+    struct map map = coat.material->maps[MAP_BASE];
+    float reach = map.nearest ? 0 : 0x1p-16f;
+    vec2 shift = {((int32_t)(bits & 0xffff) - 32767.5f) * reach, ((int32_t)(bits >> 16) - 32767.5f) * reach};
+    return drawn_pixel(scene, map, coat_uv(coat, MAP_BASE), shift);
 }
 
 /* Nits, from a side that emits. */

@@ -5,11 +5,12 @@
 #include "kernels/surface.h"
 #include "kernels/world.h"
 
-/* Each back end defines these two. The function is tracer_transmittance's twin, and adds to `*steps` the nodes
+/* Each back end defines these. The first function is tracer_transmittance's twin, and adds to `*steps` the nodes
  * and triangles that it tests, if it knows them. */
 struct traversal;
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *blocker, uint32_t *steps);
+INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle);
 
 enum { OCCLUDER_COUNT = 2 };
 
@@ -31,15 +32,16 @@ INLINE void shadows_forget(struct shadows *shadows)
 
 /* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
  * traversal finds the hit too, so the cache changes no bit of the result. */
-INLINE bool surely_blocks(vec3 a, vec3 ab, vec3 ac, struct ray ray)
+INLINE bool surely_blocks(struct plate plate, struct ray ray)
 {
-    vec3 away = minus(ray.origin, a), face = cross3(ab, ac), turn = cross3(away, ray.direction);
+    vec3 ab = plate.ab, ac = plate.ac;
+    vec3 away = minus(ray.origin, plate.a), face = cross3(ab, ac), turn = cross3(away, ray.direction);
     float slope = dot3(face, ray.direction), side = copysignf(1.0f, slope), whole = side * slope;
     float u = -side * dot3(turn, ac), v = side * dot3(turn, ab), height = -side * dot3(face, away);
     float extent = largest(max3(abs3(ab), abs3(ac)));
     float doubt = 0x1p-16f * extent * (extent + largest(abs3(away)));
-    return lesser(lesser(u, v), whole - u - v) > doubt && height > doubt * extent
-           && height + doubt * extent < ray.reach * (whole - doubt);
+    return (lesser(lesser(u, v), whole - u - v) > doubt) & (height > doubt * extent)
+           & (height + doubt * extent < ray.reach * (whole - doubt));
 }
 
 /* The share of light that gets along the ray. */
@@ -51,8 +53,7 @@ INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, stru
         if (!cached || shadows->occluders[i] == NONE)
             continue;
         shadows->steps++;
-        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[shadows->occluders[i]]);
-        if (surely_blocks(corners.a, minus(corners.b, corners.a), minus(corners.c, corners.a), ray)) {
+        if (surely_blocks(plate_at(shadows->traversal, world, shadows->occluders[i]), ray)) {
             shadows->cache_hits++;
             return splat(0);
         }

@@ -108,6 +108,12 @@ struct settings {
     float guide_scale;        /* cubes of the guide to a unit of length; the pilot's to set */
 };
 
+/* Whether a path's own ray finds direct light alone, and serves no layer. */
+INLINE bool is_direct_only(const struct settings *settings)
+{
+    return !settings->bounces && !settings->layers;
+}
+
 enum { GUIDE_SIDE = 16 };
 
 /* What the pilot has learnt of the surfaces in one cube of space that face one way. It changes only the noise. */

@@ -106,24 +106,37 @@ INLINE vec3 shade_miss(const struct world *world, struct branch path, vec3 left_
     return product(path.colour, sky_found(world, (struct receiver){path.ray.origin, left_normal}, path.ray.direction));
 }
 
-/* Likewise where it hits `plate`, at the path's point number `bounce`, from 1. */
+/* A hit is shaded in steps, each of which finds an address that the next one reads. A CPU takes a whole wave through
+ * one step before the next, so that it waits for many reads at once. */
+struct meeting {
+    vec3 found, throughput;       /* the latter lacks the pixel's colour */
+    const GLOBAL uint32_t *pixel; /* or NULL */
+};
+
+INLINE struct meeting meet_surface(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
+                                   struct dice dice)
+{
+    struct receiver left = {path.ray.origin, left_normal};
+    struct coat coat = coat_at(&world->scene, world->scene.triangles[hit.triangle], hit.weights);
+    return (struct meeting){product(path.colour, emission_found(world, left, path.ray.direction, hit, coat)),
+                            product(path.colour, coat_colour(coat)), coat_pixel(&world->scene, coat, hash(dice.bits))};
+}
+
+INLINE vec3 throughput_after(struct meeting meeting)
+{
+    return meeting.pixel ? product(meeting.throughput, xyz(decode_pixel(*meeting.pixel, true))) : meeting.throughput;
+}
+
+/* All the steps, where a path's ray hits `plate`, at its point number `bounce`, from 1. */
 INLINE struct shading shade_hit(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
                                 struct plate plate, struct dice dice, uint32_t bounce)
 {
-    struct receiver left = {path.ray.origin, left_normal};
-    struct shading shading = {splat(0), {path.ray, splat(0)}, {path.ray, splat(0)}, left_normal};
-    struct coat coat = coat_at(&world->scene, world->scene.triangles[hit.triangle], hit.weights);
-    shading.found = product(path.colour, emission_found(world, left, path.ray.direction, hit, coat));
+    struct meeting meeting = meet_surface(world, path, left_normal, hit, dice);
     if (bounce > world->scene.settings.bounces)
-        return shading;
-    vec3 throughput = product(path.colour, coat_albedo(&world->scene, coat));
-    if (!is_lit(throughput))
-        return shading;
-
+        return (struct shading){.found = meeting.found};
     struct receiver receiver = receiver_at_hit(plate, path.ray.direction, hit);
     const GLOBAL struct guide_cell *cell = find_cell(world, receiver);
-    shading.light = branch_to_light(world, receiver, cell, throughput, dice);
-    shading.onward = branch_onward(world, receiver, cell, throughput, dice, bounce);
-    shading.normal = receiver.normal;
-    return shading;
+    vec3 throughput = throughput_after(meeting);
+    return (struct shading){meeting.found, branch_to_light(world, receiver, cell, throughput, dice),
+                            branch_onward(world, receiver, cell, throughput, dice, bounce), receiver.normal};
 }

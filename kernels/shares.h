@@ -13,17 +13,12 @@ INLINE float share_width(const GLOBAL float *ends, uint32_t index)
     return ends[index] - share_start(ends, index);
 }
 
-/* The entry that `*fraction` falls in, which is then made fit for reuse. */
+/* The entry that `*fraction` falls in, which is then made fit for reuse. The search takes no branch on it. */
 INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *fraction)
 {
-    uint32_t low = 0, high = count - 1;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (*fraction < ends[middle])
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    uint32_t low = 0;
+    for (uint32_t left = count; left > 1; left -= left / 2)
+        low += left / 2 & -(uint32_t)(*fraction >= ends[low + left / 2 - 1]);
     *fraction = reuse(*fraction, share_start(ends, low), share_width(ends, low));
     return low;
 }

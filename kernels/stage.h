@@ -88,7 +88,7 @@ INLINE void put_branch(struct rays rays, uint32_t entry, struct branch branch, u
     rays.colours[entry] = to_float4(branch.colour, as_float(path));
 }
 
-/* Only a first ray has a group to pass, and its entry is its path. */
+/* Only a first ray has a group to pass. */
 INLINE struct ray get_ray(const struct world *world, struct wave wave, struct rays rays, uint32_t entry)
 {
     float4 origin = rays.origins[entry], direction = rays.directions[entry];

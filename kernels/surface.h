@@ -52,9 +52,11 @@ INLINE struct plate plate_facing(struct corners corners, vec3 normal)
     return (struct plate){corners.a, ab, ac, normal, clearance, greater(least / steepest, 0.0f), least};
 }
 
+/* Rounding to floats may have closed a sliver that the unwrap saw open: that faces up. */
 INLINE struct plate plate_of(struct corners corners)
 {
-    return plate_facing(corners, normalised(face_vector(corners)));
+    vec3 face = normalised(face_vector(corners));
+    return plate_facing(corners, dot3(face, face) > 0 ? face : (vec3){0, 1, 0});
 }
 
 /* The step straight away from an edge, if any, that a point needs whose weight for the opposite corner is given. */

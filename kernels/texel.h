@@ -17,8 +17,11 @@ enum { SITE_COUNT = 16, FULL_LIFT = 255 };
 enum footing_flag {
     FOOTING_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
     FOOTING_CUT = 2,    /* other geometry crosses it */
-    FOOTING_STEADY = 4, /* only in a lease of a whole pass, not the first: its direct light is well known by now */
 };
+
+/* Only in a lease of a whole pass, and not the first, the flags from this bit up count how often the sampling of direct
+ * light is halved, that being well known by now. */
+enum { FOOTING_THINNING_BIT = 2 };
 
 /* What a survey of the geometry round a texel found. */
 struct footing {

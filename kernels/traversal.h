@@ -243,6 +243,12 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
     return tint_colour(tint);
 }
 
+INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
+{
+    (void)traversal;
+    return plate_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
+}
+
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *blocker, uint32_t *steps)
 {

@@ -18,7 +18,7 @@ enum column {
     /* In the pool: */
     COLUMN_LIGHTS = 2 * PATH_COLUMNS,
     COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
-    COLUMN_WORDS,  /* as four columns of words: the tinted entries of a queue, and each path's passed group */
+    COLUMN_WORDS,  /* as four columns of words: the tinted entries of a queue, and the first rays' passed groups */
     COLUMN_DIRECT, /* by path, as the rest */
     COLUMN_CARRIED,
     COLUMN_EXTRAS, /* a struct extras each; only there with layers or probes */

@@ -18,6 +18,9 @@ enum feature {
     FEATURE_LAYERS = 1 << 10,
     FEATURE_PROBES = 1 << 11,
     FEATURE_GUIDE = 1 << 12,
+
+    FEATURE_LIGHTS =
+        FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
 };
 
 /* Of the picks at a node, for a child that can reach at all: its sibling may be far brighter, and behind a wall. */

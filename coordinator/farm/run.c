@@ -170,7 +170,8 @@ static void plan(struct run *run)
                             .precedence = precedence_find(&bake->model, &bake->scene, &bake->layout),
                             .samples = job->samples,
                             .target_error = job->target_error,
-                            .daylight = scene_daylight(&bake->scene)};
+                            .daylight = scene_daylight(&bake->scene),
+                            .direct_only = is_direct_only(&bake->scene.settings)};
     size_t view_count;
     struct view *views = take_views(run, &view_count);
     schedule_create(&run->schedule, &work, views, view_count, run->farm->crew.count);

@@ -145,6 +145,7 @@ void backlog_create(struct backlog *backlog, const struct workload *work, const 
                                 .item_count = count,
                                 .merges = 1,
                                 .stamps = allocate(count / TILE_AREA + 1, sizeof *backlog->stamps)};
+    backlog->stopping.direct_only = work->direct_only;
     sums_reserve(&progress->texels);
     parallel_for(count, 1 << 16, judge_afresh, backlog);
     for (const struct item *item = backlog->items; item < backlog->items + count; item++) {
@@ -178,9 +179,10 @@ void backlog_set_views(struct backlog *backlog, const struct view *views, size_t
 
 static struct lease_item texel_item(const struct backlog *backlog, const struct task *task, uint32_t texel)
 {
-    bool steady = task->purpose == FOR_SUMS && !task->terms.course_end
-                  && stopping_is_steady(&backlog->stopping, &backlog->work.progress->texels, texel);
-    return (struct lease_item){texel, footing_for_pass(backlog->work.survey->footings[texel], steady)};
+    uint32_t halvings = task->purpose == FOR_SUMS && !task->terms.course_end
+                            ? stopping_thinning(&backlog->stopping, &backlog->work.progress->texels, texel)
+                            : 0;
+    return (struct lease_item){texel, footing_for_pass(backlog->work.survey->footings[texel], halvings)};
 }
 
 struct lease_item *backlog_list(const struct backlog *backlog, const struct task *task)

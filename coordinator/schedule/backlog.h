@@ -24,7 +24,8 @@ struct workload {
     struct precedence precedence;
     uint32_t samples;
     float target_error;
-    float daylight; /* from scene_daylight */
+    float daylight;   /* from scene_daylight */
+    bool direct_only; /* from is_direct_only */
 };
 
 struct item {

@@ -11,7 +11,7 @@ enum { COUNTS = 4, ERROR_TEXELS = 4096, ERROR_SAMPLES = 256, CONVERGED_SAMPLES =
 
 static const uint32_t SHADOW_SAMPLES[COUNTS] = {1, 4, 8, 16};
 
-struct outcome {
+struct finding {
     struct ray_counts rays;
     double seconds, error;
 };
@@ -27,7 +27,7 @@ struct study {
     struct rig rig;
     enum device_choice device;
     struct trial timed, judged, converged;
-    struct outcome outcomes[COUNTS][METHODS];
+    struct finding findings[COUNTS][METHODS];
 };
 
 static bool load(struct study *study, uint32_t method, uint32_t shadow_samples, struct error *error)
@@ -62,7 +62,7 @@ static bool try_method(struct study *study, uint32_t count, uint32_t method, str
     if (!load(study, method, SHADOW_SAMPLES[count], error) || !rig_time(&study->rig, &study->timed, error)
         || (judged && !rig_run(&study->rig, &study->judged, error)))
         return false;
-    study->outcomes[count][method] = (struct outcome){study->timed.lease->rays, study->timed.seconds,
+    study->findings[count][method] = (struct finding){study->timed.lease->rays, study->timed.seconds,
                                                       judged ? trial_error(&study->judged, &study->converged) : NAN};
     return true;
 }
@@ -72,16 +72,16 @@ static double change(double now, double before)
     return before > 0 ? now / before - 1 : NAN;
 }
 
-static struct row row_of(const struct outcome outcomes[METHODS])
+static struct row row_of(const struct finding findings[METHODS])
 {
-    struct outcome every = outcomes[EVERY_SAMPLE], both = outcomes[BOTH];
+    struct finding every = findings[EVERY_SAMPLE], both = findings[BOTH];
     return (struct row){{[RAYS] = change((double)both.rays.shadow, (double)every.rays.shadow),
                          [STEPS] = change((double)both.rays.steps, (double)every.rays.steps),
                          [TIME] = change(both.seconds, every.seconds),
-                         [SEMI_SOFT_TIME] = change(outcomes[SEMI_SOFT].seconds, every.seconds),
-                         [CACHE_TIME] = change(outcomes[CACHE].seconds, every.seconds),
+                         [SEMI_SOFT_TIME] = change(findings[SEMI_SOFT].seconds, every.seconds),
+                         [CACHE_TIME] = change(findings[CACHE].seconds, every.seconds),
                          [HITS] = (double)both.rays.cache_hits / (double)both.rays.shadow,
-                         [SEMI_SOFT_ERROR] = outcomes[SEMI_SOFT].error,
+                         [SEMI_SOFT_ERROR] = findings[SEMI_SOFT].error,
                          [EXACT_ERROR] = every.error}};
 }
 
@@ -97,7 +97,7 @@ static bool study_job(struct job_source source, enum device_choice device, doubl
     for (uint32_t count = 0; count < COUNTS; count++) {
         for (uint32_t method = 0; method < METHODS; method++)
             done = done && try_method(&study, count, method, error);
-        rows[count] = row_of(study.outcomes[count]);
+        rows[count] = row_of(study.findings[count]);
     }
     lease_destroy(study.timed.lease);
     lease_destroy(study.judged.lease);

@@ -47,7 +47,7 @@ static vec4 light(uint32_t index, const struct lease_terms *terms)
 static void write_row(vec4 *row, struct lease_item item, const struct lease_terms *terms)
 {
     row[TERM_DIRECT] = light(item.index, terms);
-    row[TERM_DIRECT].x += item.footing.flags & FOOTING_STEADY ? 0.01f : 0;
+    row[TERM_DIRECT].x += 0.01f * (float)(item.footing.flags >> FOOTING_THINNING_BIT);
     if (terms->kind == LEASE_TEXELS && item.index % 2) {
         row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
         row[TERM_DIRECT].w = 0;

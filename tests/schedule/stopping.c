@@ -10,6 +10,32 @@ static uint32_t left(struct stopping rule, uint32_t samples, float mean, float e
     return stopping_samples_left(&rule, &sums, 0, buried);
 }
 
+/* The same for a texel of 100 lux, with a standard error for each term. */
+static uint32_t halvings(struct stopping rule, uint32_t samples, float direct_error, float bounced_error)
+{
+    vec4 row[] = {with_w(splat(50 * (float)samples), square(direct_error * (float)samples)),
+                  with_w(splat(50 * (float)samples), square(bounced_error * (float)samples))};
+    return stopping_thinning(&rule, &(struct sums){1, BASIC_TERMS, &samples, row, NULL}, 0);
+}
+
+TEST(stopping, thins_direct_light_as_far_as_it_is_known)
+{
+    struct stopping rule = stopping_rule(1 << 16, 0.01f, 1000);
+    CHECK(halvings(rule, 64, 0, 0) == 0);
+    CHECK(halvings(rule, 128, 0, 0) == 3);
+    CHECK(halvings(rule, 4096, 0, 0) == 5);
+    CHECK(halvings(rule, 128, 0.7f, 0) == 1);
+    CHECK(halvings(rule, 128, 0.7f, 1) == 0);
+    CHECK(halvings(rule, 128, 0.7f, 10) == 3);
+    CHECK(halvings(rule, 128, 3, 10) == 0);
+    CHECK(halvings(stopping_rule(1 << 16, 0.1f, 1000), 64, 0, 0) == 0);
+    CHECK(halvings(stopping_rule(1 << 16, 0.001f, 1000), 128, 0.7f, 0) == 1);
+    CHECK(halvings(stopping_rule(1 << 16, 0.001f, 1), 128, 0.7f, 0) == 0);
+    CHECK(halvings(stopping_rule(1 << 16, 0, 1000), 128, 0, 0) == 0);
+    rule.direct_only = true;
+    CHECK(halvings(rule, 128, 0.7f, 10) == 0);
+}
+
 TEST(stopping, waits_for_the_error_and_for_enough_samples)
 {
     struct stopping rule = stopping_rule(4096, 0.01f, 1);

@@ -67,11 +67,22 @@ TEST(shadows, thinned_shadow_rays_still_find_a_slit)
               shape_joined(shape_quad((vec3){-2, 1.999f, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0}),
                            shape_quad((vec3){0.001f, 1.999f, -2}, (vec3){0, 0, 4}, (vec3){2, 0, 0})));
     const struct baked *baked = bake_sketch(&sketch, "cpu",
-                                            "bounces: 0\nsamples: 8192\ntarget_error: 0.01\ntexels_per_unit: 40\n"
+                                            "bounces: 0\nsamples: 8192\ntarget_error: 0.01\ntexels_per_unit: 80\n"
                                             "objects: [{match: roof, lightmap: false}]\n" SQUARE_LIGHT);
     double lux = lux_from_panel((vec3){0.14f, 0, 0.14f}, (vec3){0, 1.999f, -0.5f}, (vec3){0.001f, 1.999f, 0.5f}, 100);
     CHECK_NEAR(baked_everywhere(baked).mean.x, lux, 0.08 * lux);
     CHECK(info_number(baked->info, "shadow_rays") < 0.9 * info_number(baked->info, "paths"));
+}
+
+TEST_ON_DEVICES(shadows, with_no_bounce_the_sky_is_thinned_too_and_keeps_its_strength)
+{
+    struct sketch sketch = open_floor(1);
+    const struct baked *baked = bake_sketch(&sketch, device,
+                                            "bounces: 0\nsamples: 1024\ntarget_error: 0.01\ntexels_per_unit: 4\n"
+                                            "environment: {color: 1}\n"
+                                            "lights: [{type: sun, direction: [0, 1, 0], intensity: 1000}]\n");
+    CHECK_NEAR(baked_everywhere(baked).mean.x, M_PI, 1e-3);
+    CHECK(info_number(baked->info, "closest_rays") < 0.3 * info_number(baked->info, "paths"));
 }
 
 TEST(shadows, later_bounces_use_the_cache_too_and_keep_their_bits)

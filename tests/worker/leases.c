@@ -40,7 +40,7 @@ static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping
     struct lease *pass =
         lease_of(rig, (struct lease_terms){.first_sample = first, .sample_count = pass_size(first)}, 0);
     for (uint32_t i = 0; i < sums->count; i++)
-        pass->items[i].footing = footing_for_pass(pass->items[i].footing, stopping_is_steady(rule, sums, i));
+        pass->items[i].footing = footing_for_pass(pass->items[i].footing, stopping_thinning(rule, sums, i));
     REQUIRE(rig_ask(rig, pass, &rig->failure));
     for (uint32_t i = 0; i < sums->count; i++)
         if (sums->samples[i] == first

@@ -1,36 +1,38 @@
-/* The occluder cache for a path's later points: for each cube of space and rough direction, the opaque triangle
- * that blocked this thread's last shadow ray from there. It changes no bit of the result. */
+/* The occluder cache for a path's later points: for each cube of space and rough direction, the opaque triangles
+ * that blocked this thread's last shadow rays from there. It changes no bit of the result. */
 #pragma once
-
-#include <string.h>
 
 #include "kernels/guide.h"
 #include "kernels/occluders.h"
 #include "worker/cpu/geometry.h"
 
+enum { BLOCKER_WAYS = 2 };
+
 /* A zeroed one fits no geometry. */
 struct blockers {
-    uint64_t edition;                  /* of the geometry */
-    uint32_t triangles[BLOCKER_CUBES]; /* or NONE */
+    uint64_t edition;                                /* of the geometry */
+    uint32_t triangles[BLOCKER_CUBES][BLOCKER_WAYS]; /* the latest first; the geometry's blank for none */
 };
 
 INLINE void blockers_fit(struct blockers *blockers, const struct geometry *geometry)
 {
-    if (blockers->edition != geometry->edition)
-        memset(blockers->triangles, 0xff, sizeof blockers->triangles);
+    for (uint32_t cube = 0; blockers->edition != geometry->edition && cube < BLOCKER_CUBES; cube++)
+        for (uint32_t way = 0; way < BLOCKER_WAYS; way++)
+            blockers->triangles[cube][way] = geometry->blank;
     blockers->edition = geometry->edition;
 }
 
 INLINE uint32_t *blocker_slot(struct blockers *blockers, const struct geometry *geometry, struct ray ray)
 {
     uint32_t key = guide_key(geometry->cube_scale, (struct receiver){ray.origin, ray.direction});
-    return &blockers->triangles[key % BLOCKER_CUBES];
+    return blockers->triangles[key % BLOCKER_CUBES];
 }
 
-INLINE bool blocker_holds(uint32_t triangle, const struct geometry *geometry, struct ray ray)
+INLINE void blocker_note(uint32_t slot[BLOCKER_WAYS], uint32_t triangle)
 {
-    if (triangle == NONE)
-        return false;
-    const struct plate *plate = &geometry->plates[triangle];
-    return surely_blocks(plate->a, plate->ab, plate->ac, ray);
+    if (triangle == NONE || triangle == slot[0])
+        return;
+    for (uint32_t way = BLOCKER_WAYS - 1; way > 0; way--)
+        slot[way] = slot[way - 1];
+    slot[0] = triangle;
 }

@@ -6,7 +6,8 @@
 
 bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error)
 {
-    geometry->plates = allocate(scene->triangle_count, sizeof *geometry->plates);
+    geometry->blank = scene->triangle_count;
+    geometry->plates = allocate(geometry->blank + 1, sizeof *geometry->plates);
     static atomic_uint_fast64_t editions;
     double area = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {

@@ -27,7 +27,7 @@ static void enqueue_paths(struct stream *stream, struct step step, uint32_t term
 {
     const struct world *world = stream->world;
     uint32_t bounces = world->scene.settings.bounces;
-    bool has_lights = world_has(world, FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE);
+    bool has_lights = world_has(world, FEATURE_LIGHTS);
     stream_run(stream, STAGE_EXPAND, step, (size_t)step.item_count * step.sample_count);
     for (; step.bounce <= bounces && onward_can_find_light(world, step.bounce); step.bounce++) {
         if (onward_is_shadow(world, step.bounce)) {
@@ -73,8 +73,6 @@ bool flight_launch(struct flight *flight, struct stream *stream, const struct la
         return false;
     size_t size = counts_size(world);
     memset(staging->counts, 0, size);
-    if (terms->kind != LEASE_CULLING && onward_can_find_light(world, 0))
-        staging->counts[QUEUE_PATHS].pushed = terms->item_count * terms->sample_count;
     upload(stream, stream->counts, staging->counts, size);
     upload(stream, stream->items, staging->items, terms->item_count * sizeof *staging->items);
     upload(stream, stream->fragments, staging->fragments, staging->fragment_count * sizeof *staging->fragments);
