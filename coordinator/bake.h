@@ -60,6 +60,7 @@ struct bake {
     struct lightmaps lightmaps;
     struct warnings warnings;
 
+    bool resumed; /* its atlas and survey are an archive's, which another release may have made otherwise */
     enum borrowing borrowing;
     struct album album;
     struct warnings document_warnings, surface_warnings; /* among `warnings` too, and here for a borrower to repeat */

@@ -94,6 +94,7 @@ bool archive_resume(const char *path, struct bake *bake, struct error *error)
     header_read(store, &summary);
     read_common(store, &summary, bake);
     results_read_texels(store, bake);
+    bake->resumed = true;
     summary_free(&summary);
     return store_close(store);
 }

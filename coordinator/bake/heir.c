@@ -56,6 +56,8 @@ void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged)
 /* Of a material, the unwrap and the survey ask only whether it is solid. */
 bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier)
 {
+    if (earlier->resumed)
+        return identity_equal(&heir->identity, &earlier->identity);
     if (heir->identity.layout != earlier->identity.layout)
         return false;
     for (uint32_t i = 0; i < heir->scene.surface_count; i++) {
@@ -77,6 +79,7 @@ void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits)
     heir->borrowing = BORROWS_NOTHING;
     if (!inherits || !heir_keeps_layout(heir, earlier))
         return;
+    MOVE(resumed);
     MOVE(atlas);
     MOVE(layout);
     MOVE(places);

@@ -7,7 +7,7 @@
  * and must outlive the heir unless that succeeds it. `unchanged` is whether its document's files are. */
 void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged);
 
-/* Once it is imported: whether an unwrap would give it the earlier bake's layout. */
+/* Once it is imported: whether it goes on with the earlier bake, or an unwrap would give it that one's layout. */
 bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier);
 
 /* Then, once nothing reads the earlier bake: takes what it borrowed. With `inherits`, it also takes the

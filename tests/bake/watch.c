@@ -5,7 +5,7 @@
 #include "common/exr.h"
 #include "common/file.h"
 #include "coordinator/import/picture.h"
-#include "tests/bake/yard.h"
+#include "tests/archive/tamper.h"
 
 static const char *job, *archive;
 
@@ -145,6 +145,27 @@ TEST(watch, only_the_archive_from_before_is_set_aside)
     await_rests(bake, 3);
     CHECK_SAME_DIGEST(info_of(test_path("a.previous.h5")), before);
     CHECK(!test_exists(test_path("a.previous.2.h5")));
+}
+
+/* The archive stands for one of a release that surveyed otherwise. */
+TEST(watch, an_archives_survey_serves_its_own_bake_alone)
+{
+    CHECK_STATUS(BAKE(yard_job("samples: 16"), test_path("a.h5")), 0);
+    hid_t file = tamper_open(test_path("a.h5"));
+    size_t count;
+    double *sites = tamper_read(file, "/texels/sites", &count);
+    for (size_t i = 0; i < count; i++)
+        sites[i] = 1;
+    tamper_write(file, "/texels/sites", sites);
+    H5Fclose(file);
+
+    struct command *bake = start_watching("samples: 16");
+    await_rests(bake, 1);
+    edit("samples: 32");
+    await_rests(bake, 2);
+    CHECK(latest_paths(info_of(archive)) == 16 * info_number(info_of(archive), "texels"));
+    edit("samples: 16\nseed: 2");
+    check_is_as_fresh(bake, 3);
 }
 
 TEST(watch, an_edit_that_is_undone_resumes_the_archive)
