@@ -15,8 +15,12 @@ static double most_texels(struct paper paper)
     return 0.5 * least(MOST_PAGE_TEXELS, (double)MOST_PAGES * paper.side * paper.side);
 }
 
-static double pages_used(const struct plan *plan)
+/* Makes and packs the plan. For one that is far too large, only guesses. */
+static double pages_used(struct plan *plan)
 {
+    if (!plan_make(plan, most_texels(plan->paper)))
+        return 2 * plan->texels / ((double)plan->paper.side * plan->paper.side);
+    plan->packing = pack(plan->stencils, plan->stencil_count, plan->paper.side);
     size_t count = plan->packing.page_count;
     return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->paper.side : 0;
 }
@@ -53,7 +57,6 @@ static double likely_density(const struct plan *plan, uint32_t page_count)
 static bool fill_pages(struct plan *best, uint32_t page_count)
 {
     struct plan blank = *best;
-    double page_area = (double)blank.paper.side * blank.paper.side;
     double pages = pages_allowed(blank.paper, page_count), first = likely_density(&blank, page_count);
     struct bracket bracket = {0, INFINITY};
     best->density = first / 2;
@@ -61,7 +64,7 @@ static bool fill_pages(struct plan *best, uint32_t page_count)
     for (int guess = 0; guess < (bracket.low ? MOST_GUESSES : 4 * MOST_GUESSES) && blank.density > first / 64;
          guess++) {
         struct plan plan = blank;
-        double used = plan_make(&plan, most_texels(plan.paper)) ? pages_used(&plan) : 2 * plan.texels / page_area;
+        double used = pages_used(&plan);
         bool fits = used <= pages;
         *(fits ? &bracket.low : &bracket.high) = plan.density;
         plan_free(fits ? best : &plan);
@@ -85,10 +88,13 @@ static bool refuse_size(const struct plan *plan, const struct job *job, struct e
 
 static bool choose_plan(struct plan *plan, const struct job *job, struct warnings *warnings, struct error *error)
 {
-    bool chosen = plan->density == 0, filled = chosen && fill_pages(plan, job->max_pages);
-    if (!filled && !plan_make(plan, most_texels(plan->paper)))
+    bool chosen = plan->density == 0;
+    if (chosen && fill_pages(plan, job->max_pages))
+        packing_tighten(&plan->packing, plan->stencils, plan->stencil_count, plan->paper.side, PAGE_GRAIN);
+    else if (plan_make(plan, most_texels(plan->paper)))
+        plan->packing = pack_tightly(plan->stencils, plan->stencil_count, plan->paper.side, PAGE_GRAIN);
+    else
         return refuse_size(plan, job, error);
-    packing_tighten(&plan->packing, plan->stencils, plan->stencil_count, plan->paper.side, PAGE_GRAIN);
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
         return refuse_size(plan, job, error);
     if (chosen && plan->packing.page_count > job->max_pages)

@@ -10,6 +10,8 @@
 
 enum { FEWEST_TRIALS = 6, MOST_TRIALS = 32, TRIAL_BUDGET = 24000 /* stencils placed, over all trials */ };
 
+static const double LIKELY_FIT = 0.9; /* of a page: stencils that cover less seldom need a second */
+
 struct gap {
     uint16_t start, end;
 };
@@ -271,8 +273,8 @@ static double page_cost(struct page page, uint32_t grain)
 
 struct trials {
     struct cargo cargo;
-    struct page sizes[MOST_TRIALS];
-    struct packing results[MOST_TRIALS];
+    struct page sizes[MOST_TRIALS + 1];
+    struct packing results[MOST_TRIALS + 1];
     size_t count;
 };
 
@@ -298,25 +300,51 @@ static void run_trials(void *context, size_t first, size_t end)
         trials->results[i] = stow(&trials->cargo, trials->sizes[i], trials->sizes[i].height + 1);
 }
 
+/* Replaces the packing's last page with the best of the trials, if that is better or there is none. */
+static void keep_best(struct packing *packing, struct trials *trials, uint32_t grain)
+{
+    parallel_for(trials->count, 1, run_trials, trials);
+    for (struct packing *result = trials->results; result < trials->results + trials->count; result++) {
+        size_t last = packing->page_count ? packing->page_count - 1 : 0;
+        if (result->page_count
+            && (!packing->page_count || page_cost(result->pages[0], grain) < page_cost(packing->pages[last], grain))) {
+            packing->page_count = last;
+            APPEND(packing->pages, packing->page_count, result->pages[0]);
+            copy_berths(&trials->cargo, result->berths, last, packing->berths);
+        }
+        packing_free(result);
+    }
+    for (struct page *page = packing->pages; page < packing->pages + packing->page_count; page++)
+        *page = (struct page){rounded_up(page->width, grain), rounded_up(page->height, grain)};
+}
+
 void packing_tighten(struct packing *packing, const struct stencil *stencils, size_t count, uint32_t side,
                      uint32_t grain)
 {
     if (!count)
         return;
-    struct page *last = &packing->pages[packing->page_count - 1];
     struct trials trials = {.cargo = cargo_of(stencils, count, packing)};
-    plan_trials(&trials, side, grain, page_cost(*last, grain));
-    parallel_for(trials.count, 1, run_trials, &trials);
-    for (struct packing *result = trials.results; result < trials.results + trials.count; result++) {
-        if (result->page_count && page_cost(result->pages[0], grain) < page_cost(*last, grain)) {
-            *last = result->pages[0];
-            copy_berths(&trials.cargo, result->berths, packing->page_count - 1, packing->berths);
-        }
-        packing_free(result);
+    plan_trials(&trials, side, grain, page_cost(packing->pages[packing->page_count - 1], grain));
+    keep_best(packing, &trials, grain);
+    free(trials.cargo.order);
+}
+
+struct packing pack_tightly(const struct stencil *stencils, size_t count, uint32_t side, uint32_t grain)
+{
+    struct packing packing = {.berths = allocate(count, sizeof *packing.berths)};
+    struct trials trials = {.cargo = cargo_of(stencils, count, &packing)};
+    if (count && trials.cargo.area < LIKELY_FIT * side * side) {
+        plan_trials(&trials, side, grain, INFINITY);
+        trials.sizes[trials.count++] = (struct page){side, side};
+        keep_best(&packing, &trials, grain);
     }
     free(trials.cargo.order);
-    for (struct page *page = packing->pages; page <= last; page++)
-        *page = (struct page){rounded_up(page->width, grain), rounded_up(page->height, grain)};
+    if (!packing.page_count) {
+        packing_free(&packing);
+        packing = pack(stencils, count, side);
+        packing_tighten(&packing, stencils, count, side, grain);
+    }
+    return packing;
 }
 
 void packing_free(struct packing *packing)

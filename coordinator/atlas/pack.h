@@ -21,4 +21,7 @@ struct packing pack(const struct stencil *stencils, size_t count, uint32_t side)
 /* Looks for a smaller last page, and rounds the sides of all up to multiples of `grain`. */
 void packing_tighten(struct packing *packing, const struct stencil *stencils, size_t count, uint32_t side,
                      uint32_t grain);
+
+/* Both of those, in half the time if one page is enough. */
+struct packing pack_tightly(const struct stencil *stencils, size_t count, uint32_t side, uint32_t grain);
 void packing_free(struct packing *packing);

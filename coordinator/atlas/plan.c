@@ -104,7 +104,6 @@ bool plan_make(struct plan *plan, double most_texels)
     parallel_for(plan->shapes->count, 1, make_editions, plan);
     for (size_t i = 0; i < plan->shapes->count; i++)
         collect_stencils(plan, &plan->treatments[i]);
-    plan->packing = pack(plan->stencils, plan->stencil_count, plan->paper.side);
     return true;
 }
 

@@ -24,8 +24,8 @@ struct plan {
     struct packing packing;
 };
 
-/* Given the first three fields, unwraps the shapes that need it and packs all. False, before any memory is taken for
- * texels, if there would be more than `most_texels`. */
+/* Given the first three fields, unwraps the shapes that need it and makes all but the packing. False, before any memory
+ * is taken for texels, if there would be more than `most_texels`. */
 bool plan_make(struct plan *plan, double most_texels);
 void plan_free(struct plan *plan);
 
