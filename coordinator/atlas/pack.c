@@ -93,10 +93,11 @@ static void take_room(struct strip *strip, uint32_t y, uint32_t x, uint32_t widt
     }
 }
 
-/* Slides the pose right until all its spans are free. `next` is the span to try first: the last one that was not. */
-static uint32_t slide(const struct strip *strip, const struct pose *pose, uint32_t y, uint32_t *next)
+/* Slides the pose right from `x` until all its spans are free. Span `next`, the last that was not, goes first. */
+static uint32_t slide(const struct strip *strip, const struct pose *pose, uint32_t x, uint32_t y, uint32_t *next)
 {
-    uint32_t x = 0;
+    if (strip->widest[y + pose->spans[0].y] < pose->spans[0].width)
+        return NONE;
     for (uint32_t free_spans = 0; free_spans < pose->span_count; free_spans++) {
         struct span span = pose->spans[*next];
         if (strip->widest[y + span.y] < span.width)
@@ -131,23 +132,35 @@ static struct bookmark *bookmark_for(struct strip *strip, const struct stencil *
     return bookmark;
 }
 
-/* Looks from row `*y` down for a place that ends above `limit`, and returns its column or NONE. */
-static uint32_t search(struct strip *strip, const struct pose *pose, uint32_t limit, uint32_t *y)
+/* Looks from row `*y` to before `end`, and returns a column or NONE. One slide of the core rules out several rows. */
+static uint32_t scan(const struct strip *strip, const struct pose *pose, const struct pose *core, uint32_t end,
+                     uint32_t *y)
 {
-    uint32_t next = 0;
+    uint32_t next = 0, next_of_core = 0, stride = core->span_count ? pose->height - core->height + 1 : 1;
+    while (*y < end) {
+        uint32_t stop = *y + stride < end ? *y + stride : end;
+        uint32_t from = stride > 1 ? slide(strip, core, 0, *y + stride - 1, &next_of_core) : 0;
+        for (; from != NONE && *y < stop; ++*y) {
+            uint32_t x = slide(strip, pose, from, *y, &next);
+            if (x != NONE)
+                return x;
+        }
+        *y = stop;
+    }
+    return NONE;
+}
+
+/* The same over pages, for a place that ends above `limit`. */
+static uint32_t search(struct strip *strip, const struct pose *pose, const struct pose *core, uint32_t limit,
+                       uint32_t *y)
+{
     while (*y + pose->height < limit) {
         uint32_t page_end = (*y / strip->page_height + 1) * strip->page_height;
         if (page_end > strip->row_count)
             add_page(strip);
-        for (; *y + pose->height <= page_end; ++*y) {
-            if (*y + pose->height >= limit)
-                return NONE;
-            if (strip->widest[*y + pose->spans[0].y] < pose->spans[0].width)
-                continue;
-            uint32_t x = slide(strip, pose, *y, &next);
-            if (x != NONE)
-                return x;
-        }
+        uint32_t x = scan(strip, pose, core, (limit <= page_end ? limit : page_end + 1) - pose->height, y);
+        if (x != NONE || limit <= page_end)
+            return x;
         *y = page_end;
     }
     return NONE;
@@ -161,7 +174,8 @@ static bool place(struct strip *strip, const struct stencil *stencil, uint32_t l
         const struct pose *pose = &stencil->poses[turns];
         if (pose->width > strip->width)
             continue;
-        uint32_t *y = &bookmark_for(strip, stencil, turns)->row, x = search(strip, pose, limit, y);
+        uint32_t *y = &bookmark_for(strip, stencil, turns)->row,
+                 x = search(strip, pose, &stencil->cores[turns], limit, y);
         if (x != NONE) {
             top = *y;
             limit = top + pose->height;

@@ -37,20 +37,36 @@ struct stencil stencil_of_box(const struct fit *fit, uint32_t padding)
     return (struct stencil){.poses = {box_pose(width, height)}, .pose_count = 1, .area = width * height};
 }
 
-/* Reads a picture in which a step right and a step down are these many bytes. */
-static struct pose read_pose(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right, ptrdiff_t down)
+/* Whether so many texels are set from this one down. */
+static bool is_deep(const uint8_t *texel, ptrdiff_t down, uint32_t depth)
 {
-    struct pose pose = {.width = width, .height = height};
-    for (uint32_t y = 0; y < height; y++)
+    for (uint32_t y = 0; y < depth; y++)
+        if (!texel[y * down])
+            return false;
+    return true;
+}
+
+/* Reads a picture in which a step right and a step down are these many bytes, leaving out what is not `depth` deep. */
+static struct pose read_pose(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right, ptrdiff_t down,
+                             uint32_t depth)
+{
+    struct pose pose = {.width = width, .height = height + 1 - depth};
+    for (uint32_t y = 0; y < pose.height; y++)
         for (uint32_t x = 0; x < width; x++) {
             uint32_t start = x;
-            while (x < width && first[x * right + y * down])
+            while (x < width && is_deep(first + x * right + y * down, down, depth))
                 x++;
             if (x > start)
                 APPEND(pose.spans, pose.span_count, (struct span){start, y, x - start});
         }
     scatter_spans(&pose);
     return pose;
+}
+
+/* A deeper core rules out more rows at a time, but fits more often where its pose does not. */
+static uint32_t core_depth(uint32_t height)
+{
+    return height < 12 ? 1 + height / 4 : 4;
 }
 
 static struct pose half_turned(struct pose pose)
@@ -88,16 +104,19 @@ struct stencil stencil_of_chart(const struct piece *pieces, uint32_t count, cons
     else
         for (uint32_t i = 0; i < count; i++)
             draw_piece(picture, &pieces[i], fit, padding);
-    struct stencil stencil = {.poses = {read_pose(picture, width, height, 1, width)}, .pose_count = 1};
+    struct stencil stencil = {.poses = {read_pose(picture, width, height, 1, width, 1)},
+                              .cores = {read_pose(picture, width, height, 1, width, core_depth(height))}};
     for (uint32_t i = 0; i < stencil.poses[0].span_count; i++)
         stencil.area += stencil.poses[0].spans[i].width;
-    if (stencil.area < width * height) {
-        stencil.poses[1] = read_pose(picture + (size_t)(height - 1) * width, height, width, -(ptrdiff_t)width, 1);
-        stencil.poses[2] = half_turned(stencil.poses[0]);
-        stencil.poses[3] = half_turned(stencil.poses[1]);
-        stencil.pose_count = 4;
-    } else if (width != height) {
-        stencil.poses[stencil.pose_count++] = box_pose(height, width);
+    stencil.pose_count = stencil.area < width * height ? 4 : width != height ? 2 : 1;
+    if (stencil.pose_count > 1) {
+        const uint8_t *last_row = picture + (size_t)(height - 1) * width;
+        stencil.poses[1] = read_pose(last_row, height, width, -(ptrdiff_t)width, 1, 1);
+        stencil.cores[1] = read_pose(last_row, height, width, -(ptrdiff_t)width, 1, core_depth(width));
+    }
+    for (uint32_t i = 2; i < stencil.pose_count; i++) {
+        stencil.poses[i] = half_turned(stencil.poses[i - 2]);
+        stencil.cores[i] = half_turned(stencil.cores[i - 2]);
     }
     free(picture);
     return stencil;
@@ -105,8 +124,10 @@ struct stencil stencil_of_chart(const struct piece *pieces, uint32_t count, cons
 
 void stencil_free(struct stencil *stencil)
 {
-    for (uint32_t i = 0; i < stencil->pose_count; i++)
+    for (uint32_t i = 0; i < stencil->pose_count; i++) {
         free(stencil->poses[i].spans);
+        free(stencil->cores[i].spans);
+    }
     *stencil = (struct stencil){0};
 }
 

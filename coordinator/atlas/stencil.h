@@ -18,6 +18,7 @@ struct pose {
 
 struct stencil {
     struct pose poses[4]; /* a quarter turn apart */
+    struct pose cores[4]; /* what stays covered while each moves down by the rows that its core lacks; may be empty */
     uint32_t pose_count;
     uint32_t area;
 };
