@@ -124,7 +124,7 @@ static uint64_t size_class(uint32_t size)
 static struct bookmark *bookmark_for(struct strip *strip, const struct stencil *stencil, uint32_t turns)
 {
     const struct pose *pose = &stencil->poses[turns];
-    uint64_t fullness = 4 * (uint64_t)stencil->area / (pose->width * pose->height);
+    uint64_t fullness = (uint64_t)(4.0 * stencil->area / (pose->width * pose->height));
     uint64_t kind = size_class(pose->width) << 24 | size_class(pose->height) << 16 | fullness << 8 | turns;
     struct bookmark *bookmark = &strip->bookmarks[(kind * 0x9e3779b97f4a7c15u >> 32) % strip->bookmark_count];
     if (bookmark->kind != kind)
@@ -335,7 +335,7 @@ static void keep_best(struct packing *packing, struct trials *trials, uint32_t g
 void packing_tighten(struct packing *packing, const struct stencil *stencils, size_t count, uint32_t side,
                      uint32_t grain)
 {
-    if (!count)
+    if (!packing->page_count)
         return;
     struct trials trials = {.cargo = cargo_of(stencils, count, packing)};
     plan_trials(&trials, side, grain, page_cost(packing->pages[packing->page_count - 1], grain));
