@@ -177,6 +177,7 @@ static void cut_charts(struct cutter *cutter, const struct charting *whole, cons
                        struct charting *cut)
 {
     bool *spared = allocate(whole->chart_count, sizeof *spared);
+    cutter->splits.ends = allocate(cutter->splits.point_count, sizeof(bool));
     for (size_t i = 0; i < whole->chart_count; i++) {
         const struct chart *chart = &whole->charts[i];
         spared[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
@@ -204,7 +205,7 @@ void shape_cut_charts(const struct shape *shape, const struct charting *whole, p
     struct cutter cutter = {.shape = shape,
                             .scale = scale,
                             .room = room,
-                            .splits.next_name = shape->surface.point_count,
+                            .splits.point_count = shape->surface.point_count,
                             .chart_count = whole->chart_count};
     struct part *parts = allocate(whole->chart_count, sizeof *parts);
     bool needed =
@@ -216,4 +217,5 @@ void shape_cut_charts(const struct shape *shape, const struct charting *whole, p
     free(parts);
     free(cutter.done.polygons);
     free(cutter.splits.slots);
+    free(cutter.splits.ends);
 }

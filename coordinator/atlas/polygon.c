@@ -22,12 +22,24 @@ static struct split *slot_for(const struct splits *splits, uint64_t edge)
     return &splits->slots[slot];
 }
 
+static bool may_be_end(const struct splits *splits, uint32_t name)
+{
+    return name >= splits->point_count || splits->ends[name];
+}
+
+/* NULL if the edge is whole. */
+static const struct split *split_of(const struct splits *splits, uint32_t a, uint32_t b)
+{
+    if (!splits->count || !may_be_end(splits, a) || !may_be_end(splits, b))
+        return NULL;
+    const struct split *split = slot_for(splits, edge_of(a, b));
+    return split->edge ? split : NULL;
+}
+
 bool splits_touch(const struct splits *splits, const uint32_t names[3])
 {
-    for (int k = 0; k < 3 && splits->count; k++)
-        if (slot_for(splits, edge_of(names[k], names[(k + 1) % 3]))->edge)
-            return true;
-    return false;
+    return split_of(splits, names[0], names[1]) || split_of(splits, names[1], names[2])
+           || split_of(splits, names[2], names[0]);
 }
 
 static void make_room(struct splits *splits)
@@ -57,10 +69,13 @@ static struct vertex split_edge(struct splits *splits, struct vertex a, struct v
 {
     if (2 * splits->count >= splits->slot_count)
         make_room(splits);
-    struct split split = {edge_of(a.name, b.name), a.name < b.name ? share : 1 - share, splits->next_name++};
+    struct split split = {edge_of(a.name, b.name), a.name < b.name ? share : 1 - share,
+                          splits->point_count + splits->new_count++};
     if (a.name != b.name) {
         *slot_for(splits, split.edge) = split;
         splits->count++;
+        splits->ends[a.name < splits->point_count ? a.name : 0] = true;
+        splits->ends[b.name < splits->point_count ? b.name : 0] = true;
     }
     return vertex_of(&split, a, b);
 }
@@ -68,8 +83,8 @@ static struct vertex split_edge(struct splits *splits, struct vertex a, struct v
 /* Adds an edge's start, and the vertices that it has been given. */
 static void add_edge(struct polygon *polygon, const struct splits *splits, struct vertex a, struct vertex b)
 {
-    const struct split *split = splits->count ? slot_for(splits, edge_of(a.name, b.name)) : NULL;
-    if (!split || !split->edge) {
+    const struct split *split = split_of(splits, a.name, b.name);
+    if (!split) {
         APPEND(polygon->vertices, polygon->count, a);
         return;
     }

@@ -19,7 +19,8 @@ struct polygon {
 struct splits {
     struct split *slots; /* owned */
     size_t count, slot_count;
-    uint32_t next_name;
+    bool *ends; /* owned: for each of the surface's points, whether such an edge ends there. Saves most searches. */
+    uint32_t point_count, new_count; /* new vertices are named after the points */
 };
 
 /* Whether any edge of the triangle with these vertices has been cut. */

@@ -3,6 +3,7 @@
 
 #include "common/grouping.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "coordinator/atlas/shape.h"
 
 enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */
@@ -115,10 +116,11 @@ static float agreement(const vec3 *normals, uint32_t side, uint32_t twin)
     return lesser(dot3(normals[side], normals[next_corner(twin)]), dot3(normals[next_corner(side)], normals[twin]));
 }
 
+/* Other threads may be at the face's other sides. */
 static void make_hard(struct patch *surface, uint32_t side)
 {
     surface->twins[side] = NONE;
-    surface->faces[side / 3].hard_sides |= 1 << side % 3;
+    __atomic_fetch_or(&surface->faces[side / 3].hard_sides, 1 << side % 3, __ATOMIC_RELAXED);
 }
 
 /* The sides along one edge. */
@@ -171,6 +173,29 @@ static void pair_edges(struct patch *surface, const vec3 *normals, const uint64_
     }
 }
 
+struct pairing {
+    struct patch *surface;
+    const vec3 *normals;
+    struct buckets sides; /* by their lower ends */
+};
+
+static void pair_at_points(void *context, size_t first, size_t end)
+{
+    const struct pairing *pairing = context;
+    const uint32_t *starts = pairing->sides.starts, *corners = pairing->surface->corners;
+    uint64_t *keys = allocate(starts[end] - starts[first], sizeof *keys);
+    for (size_t lower = first; lower < end; lower++) {
+        uint32_t count = starts[lower + 1] - starts[lower];
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t side = pairing->sides.items[starts[lower] + i];
+            keys[i] = (uint64_t)(corners[side] ^ corners[next_corner(side)]) << 32 | side;
+        }
+        qsort(keys, count, sizeof *keys, compare_keys);
+        pair_edges(pairing->surface, pairing->normals, keys, count);
+    }
+    free(keys);
+}
+
 static void find_twins(struct patch *surface, const vec3 *normals)
 {
     uint32_t side_count = 3 * surface->face_count, *lower_ends = allocate(side_count, sizeof *lower_ends);
@@ -178,20 +203,10 @@ static void find_twins(struct patch *surface, const vec3 *normals)
         uint32_t from = surface->corners[side], to = surface->corners[next_corner(side)];
         lower_ends[side] = surface->faces[side / 3].area > 0 ? (from < to ? from : to) : NONE;
     }
-    struct buckets sides = buckets_sort(lower_ends, side_count, surface->point_count);
+    struct pairing pairing = {surface, normals, buckets_sort(lower_ends, side_count, surface->point_count)};
     surface->twins = memset(lower_ends, 0xff, side_count * sizeof *lower_ends);
-    uint64_t *keys = allocate(side_count, sizeof *keys);
-    for (uint32_t end = 0; end < surface->point_count; end++) {
-        uint32_t count = sides.starts[end + 1] - sides.starts[end];
-        for (uint32_t i = 0; i < count; i++) {
-            uint32_t side = sides.items[sides.starts[end] + i];
-            keys[i] = (uint64_t)(surface->corners[side] ^ surface->corners[next_corner(side)]) << 32 | side;
-        }
-        qsort(keys, count, sizeof *keys, compare_keys);
-        pair_edges(surface, normals, keys, count);
-    }
-    free(keys);
-    buckets_free(&sides);
+    parallel_for(surface->point_count, 1 << 12, pair_at_points, &pairing);
+    buckets_free(&pairing.sides);
 }
 
 /* A region that normals run through without any step. */
