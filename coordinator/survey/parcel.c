@@ -4,7 +4,7 @@
 
 #define OVERREACH 0.03f /* of the way from a fragment's middle to its corner */
 
-static struct spot fragment_spot(const struct fragment *fragment, vec2 place)
+static inline struct spot fragment_spot(const struct fragment *fragment, vec2 place)
 {
     return (struct spot){fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
                          interpolate2(fragment->corners[0], fragment->corners[1], fragment->corners[2], place)};
@@ -15,7 +15,7 @@ static bool is_parallelogram(const struct fragment *fragment)
     return fragment->triangle & FRAGMENT_PARALLELOGRAM;
 }
 
-static struct corners fragment_corners(const struct scene *scene, const struct fragment *fragment)
+static inline struct corners fragment_corners(const struct scene *scene, const struct fragment *fragment)
 {
     struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
     return (struct corners){interpolate3(whole.a, whole.b, whole.c, fragment->corners[0]),
@@ -124,20 +124,21 @@ void parcel_rim(const struct ground *ground, const struct parcel *parcel, const 
     struct frame frame = frame_about(anchor->normal);
     vec3 along = from_frame(frame, (vec3){0.8f, 0.6f, 0}), across = from_frame(frame, (vec3){-0.6f, 0.8f, 0});
     float farthest[RIM_COUNT] = {0};
-    struct spot spots[RIM_COUNT] = {anchor->spot, anchor->spot, anchor->spot, anchor->spot};
+    uint32_t winners[RIM_COUNT] = {0}; /* four to a fragment */
     for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
         const struct fragment *fragment = &parcel->fragments[i];
         struct corners corners = fragment_corners(ground->scene, fragment);
         for (int corner = 0; corner < 3 + is_parallelogram(fragment); corner++) {
             vec3 arm = minus(interpolate3(corners.a, corners.b, corners.c, places[corner]), anchor->position);
             float reaches[RIM_COUNT] = {dot3(arm, along), dot3(arm, across), -dot3(arm, along), -dot3(arm, across)};
-            for (int side = 0; side < RIM_COUNT; side++)
-                if (reaches[side] > farthest[side]) {
-                    farthest[side] = reaches[side];
-                    spots[side] = corner_spot(fragment, places[corner]);
-                }
+            for (int side = 0; side < RIM_COUNT; side++) {
+                winners[side] = reaches[side] > farthest[side] ? 4 * i + corner : winners[side];
+                farthest[side] = greater(reaches[side], farthest[side]);
+            }
         }
     }
-    for (int side = 0; side < RIM_COUNT; side++)
-        rim[side] = ground_stand(ground, spots[side], anchor->size);
+    for (int side = 0; side < RIM_COUNT; side++) {
+        struct spot spot = corner_spot(&parcel->fragments[winners[side] / 4], places[winners[side] % 4]);
+        rim[side] = ground_stand(ground, farthest[side] > 0 ? spot : anchor->spot, anchor->size);
+    }
 }
