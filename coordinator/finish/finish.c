@@ -74,7 +74,7 @@ static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct 
 {
     finishing->map = map;
     make_lightmap(map, finishing->layout->pages[page], finishing->ground.scene->settings.layers);
-    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->footings);
+    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->footings, NULL);
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
     bool denoised = !finishing->denoises
                     || denoise_page(&finishing->plot, &finishing->finder, finishing->sums, finishing->oidn, map, error);

@@ -8,6 +8,8 @@
 #define HILLSIDE_TILT 0.94f /* likewise for an open surface: smoothing over a hard edge tilts them more */
 #define LEAST_DEPTH 1.2f    /* of a round body, in the radii that its normals imply */
 
+enum { UNJUDGED, FLAT, ROUND };
+
 static vec3 lift_at(const struct scene *scene, struct spot spot)
 {
     struct triangle triangle = scene->triangles[spot.triangle];
@@ -35,9 +37,17 @@ static void measure_bulges(void *context, size_t first, size_t end)
 
 struct bulges bulges_measure(const struct ground *ground)
 {
-    struct bulges bulges = {ground, allocate(ground->scene->triangle_count, sizeof(float))};
+    struct bulges bulges = {ground, allocate(ground->scene->triangle_count, sizeof(float)),
+                            allocate(ground->scene->triangle_count, 1)};
     parallel_for(ground->scene->triangle_count, 1 << 12, measure_bulges, &bulges);
     return bulges;
+}
+
+void bulges_free(struct bulges *bulges)
+{
+    free(bulges->heights);
+    free(bulges->verdicts);
+    *bulges = (struct bulges){0};
 }
 
 /* Normals that were smoothed over the edges of a slab describe a body far rounder than the one behind them. */
@@ -63,19 +73,25 @@ static bool is_really_round(const struct ground *ground, uint32_t triangle, floa
     return closed ? hit.distance * (1 - square(tilt)) >= LEAST_DEPTH * highest : tilt >= HILLSIDE_TILT;
 }
 
+static bool is_trusted(const struct bulges *bulges, uint32_t triangle)
+{
+    if (bulges->verdicts[triangle] == UNJUDGED)
+        bulges->verdicts[triangle] =
+            is_really_round(bulges->ground, triangle, bulges->heights[triangle]) ? ROUND : FLAT;
+    return bulges->verdicts[triangle] == ROUND;
+}
+
 /* The share of their lift that the texel's triangles can be trusted with. `highest` gets the longest that is left. */
 static float trusted_share(const struct bulges *bulges, const struct parcel *parcel, float size, float *highest)
 {
     float share = 1, harmless = HARMLESS_LIFT * size;
-    uint32_t previous = NONE;
     *highest = 0;
     for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
         uint32_t triangle = parcel->fragments[i].triangle & ~FRAGMENT_PARALLELOGRAM;
-        float height = triangle == previous ? 0 : bulges->heights[triangle];
-        if (height * share > harmless && !is_really_round(bulges->ground, triangle, height))
+        float height = bulges->heights[triangle];
+        if (height * share > harmless && !is_trusted(bulges, triangle))
             share = harmless / height;
         *highest = greater(height, *highest);
-        previous = triangle;
     }
     *highest *= share;
     return share;

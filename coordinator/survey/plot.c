@@ -8,8 +8,7 @@
 
 struct tour {
     const struct plot *plot;
-    void (*visit)(void *context, const struct parcel *parcel);
-    void *context;
+    struct visitor visitor;
 };
 
 static void visit_tiles(void *context, size_t first, size_t end)
@@ -21,22 +20,24 @@ static void visit_tiles(void *context, size_t first, size_t end)
         raster_tile(&raster, layout, tile);
         for (uint32_t i = 0; i < raster.texel_count; i++) {
             const struct texel *texel = &raster.texels[i];
-            tour->visit(tour->context, &(struct parcel){texel, raster.fragments + texel->first_fragment,
-                                                        layout->tiles[tile].first_texel + i,
-                                                        (size_t)texel->y * tour->plot->width + texel->x});
+            struct parcel parcel = {texel, raster.fragments + texel->first_fragment,
+                                    layout->tiles[tile].first_texel + i,
+                                    (size_t)texel->y * tour->plot->width + texel->x};
+            tour->visitor.visit(tour->visitor.context, &parcel);
         }
     }
     raster_free(&raster);
 }
 
-void plot_visit(const struct plot *plot, void (*visit)(void *context, const struct parcel *parcel), void *context)
+void plot_visit(const struct plot *plot, struct visitor visitor)
 {
-    parallel_for(plot->end_tile - plot->first_tile, 4, visit_tiles, &(struct tour){plot, visit, context});
+    parallel_for(plot->end_tile - plot->first_tile, 4, visit_tiles, &(struct tour){plot, visitor});
 }
 
 struct anchoring {
     struct plot *plot;
     const struct footing *footings;
+    const struct visitor *first;
 };
 
 static void drop_anchor(void *context, const struct parcel *parcel)
@@ -51,6 +52,8 @@ static void drop_anchor(void *context, const struct parcel *parcel)
     }
     anchoring->plot->anchors[parcel->at] =
         (struct anchor){stand, parcel->index, parcel->texel->chart, parcel->texel->coverage};
+    if (anchoring->first)
+        anchoring->first->visit(anchoring->first->context, parcel);
 }
 
 static enum bond find_bond(const struct ground *ground, const struct anchor *a, const struct anchor *b)
@@ -75,7 +78,7 @@ static void bond_rows(void *context, size_t first, size_t end)
 }
 
 void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
-                 const struct footing *footings)
+                 const struct footing *footings, const struct visitor *first)
 {
     *plot = (struct plot){
         .ground = ground, .layout = layout, .width = layout->pages[page].width, .height = layout->pages[page].height};
@@ -83,7 +86,7 @@ void plot_create(struct plot *plot, const struct ground *ground, const struct la
         plot->first_tile += layout->tiles[plot->end_tile].page < page;
     plot->anchors = allocate((size_t)plot->width * plot->height, sizeof *plot->anchors);
     plot->bonds = allocate((size_t)plot->width * plot->height, sizeof *plot->bonds);
-    plot_visit(plot, drop_anchor, &(struct anchoring){plot, footings});
+    plot_visit(plot, (struct visitor){drop_anchor, &(struct anchoring){plot, footings, first}});
     parallel_for(plot->height, 8, bond_rows, plot);
 }
 

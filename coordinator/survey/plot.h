@@ -24,13 +24,17 @@ struct plot {
     uint8_t (*bonds)[2];    /* owned; with the next texel in its row, and in its column */
 };
 
-/* Without footings, every texel counts whole. */
-void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
-                 const struct footing *footings);
-void plot_free(struct plot *plot);
+/* Something to do for each texel, on all threads. */
+struct visitor {
+    void (*visit)(void *context, const struct parcel *parcel);
+    void *context;
+};
 
-/* Visits each texel, on all threads. */
-void plot_visit(const struct plot *plot, void (*visit)(void *context, const struct parcel *parcel), void *context);
+/* Without footings, every texel counts whole. The `first` visitor, if any, sees a texel as soon as it has an anchor. */
+void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
+                 const struct footing *footings, const struct visitor *first);
+void plot_free(struct plot *plot);
+void plot_visit(const struct plot *plot, struct visitor visitor);
 
 /* NULL off the page, or where there is no texel. */
 static inline const struct anchor *plot_anchor(const struct plot *plot, int x, int y)

@@ -44,12 +44,25 @@ static void look_for_signs(void *context, const struct parcel *parcel)
     const struct page_survey *survey = context;
     const struct plot *plot = &survey->plot;
     const struct stand *anchor = &plot->anchors[parcel->at].stand;
-    int x = (int)parcel->texel->x, y = (int)parcel->texel->y;
-    bool border = parcel->texel->coverage < 0.999f || plot_count_bonds(plot, x, y, BOND_NONE);
-    bool crossed =
-        plot_count_bonds(plot, x, y, BOND_WALLED) || (border && !rim_is_clear(plot->ground, parcel, anchor, false));
+    bool border = parcel->texel->coverage < 0.999f;
+    bool crossed = border && !rim_is_clear(plot->ground, parcel, anchor, false);
     survey->signs[parcel->at] = (ground_covers(plot->ground, anchor) ? SIGN_COVERED : 0) | (crossed ? SIGN_CROSSED : 0)
                                 | (border ? SIGN_BORDER : 0);
+}
+
+/* The rare whole texel at a border has not had its rim looked at, and so may be crossed. */
+static void add_signs_of_bonds(void *context, size_t first, size_t end)
+{
+    const struct page_survey *survey = context;
+    const struct plot *plot = &survey->plot;
+    for (int y = (int)first; y < (int)end; y++)
+        for (int x = 0; x < plot->width; x++) {
+            uint8_t *signs = &survey->signs[(size_t)y * plot->width + x];
+            if (!(*signs & SIGN_BORDER) && plot_count_bonds(plot, x, y, BOND_NONE))
+                *signs |= SIGN_BORDER | SIGN_CROSSED;
+            if (plot_count_bonds(plot, x, y, BOND_WALLED))
+                *signs |= SIGN_CROSSED;
+        }
 }
 
 /* One of the nine texels round a parcel, if it is of the same chart. */
@@ -151,10 +164,10 @@ static void survey_page(const struct bulges *bulges, const struct layout *layout
                         struct footing *footings)
 {
     struct page_survey survey = {.bulges = bulges, .footings = footings};
-    plot_create(&survey.plot, bulges->ground, layout, page, NULL);
-    survey.signs = allocate((size_t)survey.plot.width * survey.plot.height, 1);
-    plot_visit(&survey.plot, look_for_signs, &survey);
-    plot_visit(&survey.plot, find_footing, &survey);
+    survey.signs = allocate(layout->pages[page].width, layout->pages[page].height);
+    plot_create(&survey.plot, bulges->ground, layout, page, NULL, &(struct visitor){look_for_signs, &survey});
+    parallel_for(survey.plot.height, 16, add_signs_of_bonds, &survey);
+    plot_visit(&survey.plot, (struct visitor){find_footing, &survey});
     free(survey.signs);
     plot_free(&survey.plot);
 }
@@ -181,7 +194,7 @@ bool survey_scene(const struct model *model, const struct scene *scene, const st
     struct bulges bulges = bulges_measure(&ground);
     for (uint32_t page = 0; page < layout->page_count; page++)
         survey_page(&bulges, layout, page, survey->footings);
-    free(bulges.heights);
+    bulges_free(&bulges);
     survey->valid_probes = allocate(scene->probe_count, 1);
     parallel_for(scene->probe_count, 64, survey_probes, &(struct probe_survey){&ground, survey->valid_probes});
     warn_of_inverted_objects(model, &ground, warnings);
