@@ -85,6 +85,7 @@ static void borrow(const struct borrowing *borrowing, size_t at)
 {
     vec4 own = borrowing->loans.light[at] = borrowing->signal->terms[at];
     float variance = borrowing->signal->variances[at];
+    borrowing->loans.shares[at] = 0;
     if (variance <= greater(square(QUIET_ERROR * brightness(xyz(own))), WELL_MIXED * own.w) || !(own.w > 0)
         || borrowing->states[at] == TEXEL_BURIED || !(borrowing->plot->anchors[at].stand.size > 0))
         return;
@@ -113,11 +114,9 @@ void borrow_light(const struct plot *plot, const struct finder *finder, const st
                   const uint8_t *states, struct signal *signal)
 {
     size_t area = (size_t)plot->width * plot->height;
-    struct borrowing borrowing = {plot,   finder, guide,
-                                  states, signal, {allocate(area, sizeof(vec4)), allocate(area, sizeof(float))}};
+    struct borrowing borrowing = {plot, finder, guide, states, signal, {signal->next_terms, signal->next_variances}};
     parallel_for(area, 1 << 12, borrow_run, &borrowing);
     settle_loans(plot, states, signal->terms, borrowing.loans);
-    free(borrowing.loans.shares);
-    free(signal->terms);
+    signal->next_terms = signal->terms;
     signal->terms = borrowing.loans.light;
 }

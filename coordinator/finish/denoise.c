@@ -13,7 +13,7 @@ struct denoising {
     struct guide guide;
     vec3 *light; /* owned; the terms that are done, added up */
 
-    /* The signal in hand: */
+    /* The signal in hand. It stays zero where there are no samples, so the next can have its memory. */
     struct signal signal;
     uint32_t term;
     void (*move)(struct denoising *denoising, size_t at);
@@ -54,7 +54,6 @@ static void store_light(struct denoising *denoising, size_t at)
 static bool denoise_light(struct denoising *denoising, uint32_t term, struct oidn *oidn, struct error *error)
 {
     struct signal *signal = &denoising->signal;
-    *signal = signal_create(&denoising->guide, 1);
     denoising->term = term;
     move_all(denoising, load_light);
     vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
@@ -62,7 +61,6 @@ static bool denoise_light(struct denoising *denoising, uint32_t term, struct oid
     bool done = !oidn || refine_signal(oidn, &denoising->guide, raw, denoising->map->irradiance, signal, error);
     borrow_light(denoising->plot, denoising->finder, &denoising->guide, denoising->map->states, signal);
     move_all(denoising, store_light);
-    signal_free(signal);
     free(raw);
     return done;
 }
@@ -119,14 +117,12 @@ static void store_mask(struct denoising *denoising, size_t at)
     *mask_value(denoising, at) = denoising->signal.terms[at].x;
 }
 
-static void denoise_layer(struct denoising *denoising, int term_count, void (*load)(struct denoising *, size_t),
+static void denoise_layer(struct denoising *denoising, void (*load)(struct denoising *, size_t),
                           void (*store)(struct denoising *, size_t))
 {
-    denoising->signal = signal_create(&denoising->guide, term_count);
     move_all(denoising, load);
     filter_signal(&denoising->guide, &denoising->signal);
     move_all(denoising, store);
-    signal_free(&denoising->signal);
 }
 
 bool denoise_page(const struct plot *plot, const struct finder *finder, const struct sums *sums, struct oidn *oidn,
@@ -135,15 +131,20 @@ bool denoise_page(const struct plot *plot, const struct finder *finder, const st
     struct denoising denoising = {.plot = plot, .finder = finder, .sums = sums, .map = map};
     denoising.light = allocate(page_area(&denoising), sizeof(vec3));
     guide_create(&denoising.guide, plot, map);
+    denoising.signal = signal_create(&denoising.guide, 1);
     bool done =
         denoise_light(&denoising, TERM_DIRECT, oidn, error) && denoise_light(&denoising, TERM_BOUNCED, oidn, error);
-    if (map->directional[0])
-        denoise_layer(&denoising, DIRECTION_TERMS, load_direction, store_direction);
     for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
-        denoise_layer(&denoising, 1, load_mask, store_mask);
+        denoise_layer(&denoising, load_mask, store_mask);
     denoising.term = NONE;
     if (map->occlusion)
-        denoise_layer(&denoising, 1, load_mask, store_mask);
+        denoise_layer(&denoising, load_mask, store_mask);
+    signal_free(&denoising.signal);
+    if (map->directional[0]) {
+        denoising.signal = signal_create(&denoising.guide, DIRECTION_TERMS);
+        denoise_layer(&denoising, load_direction, store_direction);
+        signal_free(&denoising.signal);
+    }
     free(map->irradiance);
     map->irradiance = denoising.light;
     guide_free(&denoising.guide);

@@ -25,13 +25,16 @@ static const struct pass passes[] = {
 struct signal signal_create(const struct guide *guide, int term_count)
 {
     size_t area = (size_t)guide->width * guide->height;
-    return (struct signal){term_count, allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float))};
+    return (struct signal){term_count, allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float)),
+                           allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float))};
 }
 
 void signal_free(struct signal *signal)
 {
     free(signal->terms);
     free(signal->variances);
+    free(signal->next_terms);
+    free(signal->next_variances);
     *signal = (struct signal){0};
 }
 
@@ -43,7 +46,7 @@ struct pair {
 
 struct filtering {
     const struct guide *guide;
-    struct signal in, out;
+    struct signal in;
     struct pair *pairs;
     float *shares; /* what each texel trades with its partner */
     struct pass pass;
@@ -148,13 +151,13 @@ static void trade(void *context, size_t first, size_t end)
         float kept = 1 - back - ahead;
         size_t before = back > 0 ? at - apart : at, after = ahead > 0 ? at + apart : at;
         for (size_t i = 0; i < count; i++)
-            filtering.out.terms[at * count + i] =
+            filtering.in.next_terms[at * count + i] =
                 plus4(scaled4(terms[at * count + i], kept),
                       plus4(scaled4(terms[before * count + i], back), scaled4(terms[after * count + i], ahead)));
         float taken = back * variances[before] + ahead * variances[after];
-        filtering.out.variances[at] = square(kept) * variances[at] + square(back) * variances[before]
-                                      + square(ahead) * variances[after]
-                                      + overlap * kept * (taken + (1 - kept) * variances[at]);
+        filtering.in.next_variances[at] = square(kept) * variances[at] + square(back) * variances[before]
+                                          + square(ahead) * variances[after]
+                                          + overlap * kept * (taken + (1 - kept) * variances[at]);
     }
 }
 
@@ -164,7 +167,6 @@ void filter_signal(const struct guide *guide, struct signal *signal)
     size_t area = (size_t)guide->width * guide->height;
     struct filtering filtering = {.guide = guide,
                                   .in = *signal,
-                                  .out = signal_create(guide, signal->term_count),
                                   .pairs = allocate(area, sizeof(struct pair)),
                                   .shares = allocate(area, sizeof(float))};
     parallel_for(area, GRAIN, guess_variances, &filtering);
@@ -174,12 +176,10 @@ void filter_signal(const struct guide *guide, struct signal *signal)
         parallel_for(area, GRAIN, compare_pairs, &filtering);
         parallel_for(area, GRAIN, weigh_pairs, &filtering);
         parallel_for(area, GRAIN, trade, &filtering);
-        struct signal done = filtering.out;
-        filtering.out = filtering.in;
-        filtering.in = done;
+        struct signal in = filtering.in;
+        filtering.in = (struct signal){in.term_count, in.next_terms, in.next_variances, in.terms, in.variances};
     }
     *signal = filtering.in;
-    signal_free(&filtering.out);
     free(filtering.pairs);
     free(filtering.shares);
 }

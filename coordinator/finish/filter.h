@@ -9,6 +9,10 @@ struct signal {
     int term_count;
     vec4 *terms;      /* owned; [texel][term_count] */
     float *variances; /* owned; of the mean of those three; negative where it is not known */
+
+    /* Owned, and of the same sizes: room for a step to write its results in. */
+    vec4 *next_terms;
+    float *next_variances;
 };
 
 struct signal signal_create(const struct guide *guide, int term_count);

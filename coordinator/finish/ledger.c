@@ -4,6 +4,8 @@
  */
 #include "coordinator/finish/ledger.h"
 
+#include <string.h>
+
 #include "common/parallel.h"
 
 #define CELL_SIDE 16.0f   /* texels */
@@ -75,7 +77,8 @@ static bool takes_part(const struct ledger *ledger, size_t at)
 static void keep_book(void *context, size_t first, size_t end)
 {
     struct ledger *ledger = context;
-    struct account *book = ledger->books[first / ledger->band] = allocate(ledger->account_count, sizeof *book);
+    struct account *book = ledger->books[first / ledger->band] = reallocate(NULL, ledger->account_count, sizeof *book);
+    memset(book, 0, ledger->account_count * sizeof *book); /* fresh zero pages fault twice if they are read first */
     for (size_t at = first; at < end; at++) {
         if (!takes_part(ledger, at))
             continue;
