@@ -1,17 +1,30 @@
 #include "common/parallel.h"
 
-#include <pthread.h>
+#include <fenv.h>
 #include <sched.h>
 #include <stdatomic.h>
-
-#include "common/memory.h"
 
 struct loop {
     size_t count, grain;
     atomic_size_t next;
     void (*body)(void *context, size_t first, size_t end);
     void *context;
+
+    /* The caller's, which its helpers take on: */
+    cpu_set_t processors;
+    fenv_t rounding;
+
+    struct loop *later; /* of those with vacancies */
+    size_t vacancies, helping;
 };
+
+/* Helpers last as long as the process: a GPU's feeder runs hundreds of short loops a second. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t posted, left;
+    struct loop *vacant;
+    size_t count;
+} helpers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
 
 static atomic_uint chosen_threads;
 static _Thread_local bool inside_loop;
@@ -29,36 +42,111 @@ void parallel_set_threads(unsigned count)
     chosen_threads = count;
 }
 
-static void *take_runs(void *argument)
+static void take_runs(struct loop *loop)
 {
-    struct loop *loop = argument;
     size_t first;
     while ((first = atomic_fetch_add(&loop->next, loop->grain)) < loop->count)
         loop->body(loop->context, first, loop->count - first < loop->grain ? loop->count : first + loop->grain);
-    return NULL;
 }
 
-static void *help(void *loop)
+/* Under the lock. */
+static void withdraw(const struct loop *loop)
 {
+    struct loop **link = &helpers.vacant;
+    while (*link && *link != loop)
+        link = &(*link)->later;
+    if (*link)
+        *link = loop->later;
+}
+
+static struct loop *join_a_loop(void)
+{
+    pthread_mutex_lock(&helpers.lock);
+    while (!helpers.vacant)
+        pthread_cond_wait(&helpers.posted, &helpers.lock);
+    struct loop *loop = helpers.vacant;
+    loop->helping++;
+    if (--loop->vacancies == 0)
+        withdraw(loop);
+    pthread_mutex_unlock(&helpers.lock);
+    return loop;
+}
+
+static void leave(struct loop *loop)
+{
+    pthread_mutex_lock(&helpers.lock);
+    withdraw(loop);
+    if (--loop->helping == 0)
+        pthread_cond_broadcast(&helpers.left);
+    pthread_mutex_unlock(&helpers.lock);
+}
+
+static void *help(void *unused)
+{
+    cpu_set_t processors = {0};
     inside_loop = true;
-    return take_runs(loop);
+    for (struct loop *loop; (loop = join_a_loop()); leave(loop)) {
+        if (!CPU_EQUAL(&processors, &loop->processors))
+            sched_setaffinity(0, sizeof processors, &loop->processors);
+        processors = loop->processors;
+        fesetenv(&loop->rounding);
+        take_runs(loop);
+    }
+    return unused;
+}
+
+static void post(struct loop *loop)
+{
+    sched_getaffinity(0, sizeof loop->processors, &loop->processors);
+    fegetenv(&loop->rounding);
+    pthread_mutex_lock(&helpers.lock);
+    for (pthread_t thread; helpers.count < loop->vacancies && pthread_create(&thread, NULL, help, NULL) == 0;
+         helpers.count++)
+        pthread_detach(thread);
+    loop->later = helpers.vacant;
+    helpers.vacant = loop;
+    pthread_mutex_unlock(&helpers.lock);
+    pthread_cond_broadcast(&helpers.posted);
+}
+
+/* A helper that has not come by now is not waited for. */
+static void await_helpers(struct loop *loop)
+{
+    pthread_mutex_lock(&helpers.lock);
+    withdraw(loop);
+    while (loop->helping)
+        pthread_cond_wait(&helpers.left, &helpers.lock);
+    pthread_mutex_unlock(&helpers.lock);
 }
 
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context)
 {
     struct loop loop = {.count = count, .grain = grain, .body = body, .context = context};
-    size_t runs = (count + grain - 1) / grain, wanted = inside_loop ? 1 : parallel_threads();
-    if (runs < 2 || wanted < 2) {
+    size_t runs = (count + grain - 1) / grain, threads = inside_loop ? 1 : parallel_threads();
+    if (runs < 2 || threads < 2) {
         take_runs(&loop);
         return;
     }
-    pthread_t *helpers = allocate(wanted, sizeof *helpers);
-    size_t started = 0;
-    while (started + 1 < wanted && started + 1 < runs && pthread_create(&helpers[started], NULL, help, &loop) == 0)
-        started++;
-    help(&loop);
+    loop.vacancies = (runs < threads ? runs : threads) - 1;
+    post(&loop);
+    inside_loop = true;
+    take_runs(&loop);
     inside_loop = false;
-    for (size_t i = 0; i < started; i++)
-        pthread_join(helpers[i], NULL);
-    free(helpers);
+    await_helpers(&loop);
+}
+
+struct aside aside_begin(void *(*task)(void *context), void *context)
+{
+    struct aside aside = {0};
+    aside.under_way = pthread_create(&aside.thread, NULL, task, context) == 0;
+    if (!aside.under_way)
+        task(context);
+    return aside;
+}
+
+void aside_end(struct aside *aside)
+{
+    if (aside->under_way)
+        pthread_join(aside->thread, NULL);
+    aside->under_way = false;
 }

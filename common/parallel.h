@@ -1,6 +1,8 @@
 /* Loops shared among threads. */
 #pragma once
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* How many threads a loop uses: all the processors that the process may run on, until it is set. */
@@ -10,3 +12,12 @@ void parallel_set_threads(unsigned count);
 /* Calls `body` for runs [first, end) of at most `grain` items that cover [0, count), and returns when all are done.
  * The runs do not depend on the number of threads. A loop inside a loop runs on its caller's thread. */
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context);
+
+/* A task that runs beside its caller; or before it goes on, if no thread can be started. A zeroed one has ended. */
+struct aside {
+    pthread_t thread;
+    bool under_way;
+};
+
+struct aside aside_begin(void *(*task)(void *context), void *context);
+void aside_end(struct aside *aside);

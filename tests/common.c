@@ -20,6 +20,31 @@ TEST(common, a_loop_visits_each_item_once)
         CHECK(marks[i] == (i < 1000));
 }
 
+enum { LOOPS = 300, ITEMS = 64 };
+
+static void *run_loops(void *marks)
+{
+    for (int i = 0; i < LOOPS; i++)
+        parallel_for(ITEMS, 1, mark_run, marks);
+    return NULL;
+}
+
+TEST(common, loops_of_several_callers_share_the_helpers)
+{
+    atomic_int marks[3][ITEMS] = {0};
+    struct aside callers[COUNT_OF(marks)];
+    unsigned threads = parallel_threads();
+    parallel_set_threads(5);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        callers[i] = aside_begin(run_loops, marks[i]);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        aside_end(&callers[i]);
+        for (int item = 0; item < ITEMS; item++)
+            CHECK(marks[i][item] == LOOPS);
+    }
+    parallel_set_threads(threads);
+}
+
 TEST(common, a_file_is_read_as_written_within_its_limit)
 {
     struct error error;

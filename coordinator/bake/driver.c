@@ -1,6 +1,7 @@
 #include "coordinator/bake/driver.h"
 
 #include "common/clock.h"
+#include "common/parallel.h"
 #include "common/signals.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/bake/heir.h"
@@ -79,19 +80,50 @@ static void present(struct driver *driver)
              phrase_many(bake->job.samples, "sample").text);
 }
 
-/* Devices open during the import, and the workers build their trees during the unwrap. */
+struct laying {
+    struct bake *bake;
+    struct error error;
+    bool laid;
+};
+
+static void *lay_out(void *context)
+{
+    struct laying *laying = context;
+    laying->laid = prepare_layout(laying->bake, &laying->error);
+    return NULL;
+}
+
+static bool load_workers(struct driver *driver, struct error *error)
+{
+    if (!find_guide(driver, driver->bake, error))
+        return false;
+    farm_load_scene(driver->farm, &driver->bake->scene);
+    return true;
+}
+
+/* The pilot runs, and the workers build their trees, during the unwrap, which leaves most processors idle. */
+static bool begin(struct driver *driver, struct error *error)
+{
+    struct laying laying = {.bake = driver->bake};
+    struct aside unwrap = aside_begin(lay_out, &laying);
+    bool loaded = load_workers(driver, error);
+    aside_end(&unwrap);
+    if (loaded && !laying.laid)
+        *error = laying.error;
+    return loaded && laying.laid && prepare_texels(driver->bake, error);
+}
+
+/* Devices open during the import. */
 static bool prepare(struct driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     struct bake *bake = driver->bake;
     if (!start_services(driver, error) || !prepare_job(bake, &options->job, error)
-        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error)
-        || !find_guide(driver, bake, error))
+        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error))
         return false;
-    farm_load_scene(driver->farm, &bake->scene);
     watcher_add(driver->watcher, bake, true);
-    if (keeper_holds(&driver->keeper, bake) ? !resume(driver, error)
-                                            : !prepare_layout(bake, error) || !prepare_texels(bake, error))
+    if (keeper_holds(&driver->keeper, bake) ? !load_workers(driver, error) || !resume(driver, error)
+                                            : !begin(driver, error))
         return false;
     keeper_announce(&driver->keeper, bake);
     present(driver);

@@ -1,11 +1,11 @@
 #include "coordinator/bake/keeper.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/parallel.h"
 #include "common/version.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/bake/identity.h"
@@ -126,14 +126,10 @@ bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error
 
     /* The disk takes the sums while the processors make the lightmaps. */
     struct drafting drafting = {keeper->claim.path, bake, NULL};
-    pthread_t thread;
-    bool overlapped = pthread_create(&thread, NULL, begin_draft, &drafting) == 0;
+    struct aside writer = aside_begin(begin_draft, &drafting);
     lightmaps_free(&bake->lightmaps);
     bool finished = bake_finish(bake, error);
-    if (overlapped)
-        pthread_join(thread, NULL);
-    else
-        begin_draft(&drafting);
+    aside_end(&writer);
     return commit(keeper, drafting.draft, bake, bake->progress.paths, finished ? &bake->lightmaps : NULL, error)
            && finished;
 }

@@ -30,7 +30,7 @@ bool checkpoints_due(struct checkpoints *checkpoints, const struct progress *pro
     const struct farm_orders *orders = checkpoints->orders;
     if (checkpoints->written)
         checkpoints_end(checkpoints);
-    return orders->checkpoint && orders->checkpoint_seconds > 0 && !checkpoints->under_way
+    return orders->checkpoint && orders->checkpoint_seconds > 0 && !checkpoints->writer.under_way
            && progress->paths != checkpoints->saved_paths
            && clock_seconds() >= checkpoints->last_end + orders->checkpoint_seconds;
 }
@@ -44,16 +44,13 @@ void checkpoints_begin(struct checkpoints *checkpoints, const struct progress *p
         snapshot->texels = sums_copy(&progress->texels);
     snapshot->probes = sums_copy(&progress->probes);
     snapshot->workers = duplicate(progress->workers, progress->worker_count, sizeof *progress->workers);
-    checkpoints->under_way = pthread_create(&checkpoints->writer, NULL, write_snapshot, checkpoints) == 0;
-    if (!checkpoints->under_way)
-        write_snapshot(checkpoints);
+    checkpoints->writer = aside_begin(write_snapshot, checkpoints);
 }
 
 void checkpoints_end(struct checkpoints *checkpoints)
 {
-    if (checkpoints->under_way)
-        pthread_join(checkpoints->writer, NULL);
-    checkpoints->under_way = checkpoints->borrowing = false;
+    aside_end(&checkpoints->writer);
+    checkpoints->borrowing = false;
     checkpoints->written = false;
     checkpoints->last_end = clock_seconds();
 }

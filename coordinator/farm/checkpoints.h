@@ -1,9 +1,9 @@
 /* Checkpoints, written on a thread of their own from a snapshot. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "common/parallel.h"
 #include "coordinator/farm/farm.h"
 
 struct checkpoints {
@@ -11,10 +11,9 @@ struct checkpoints {
     double last_end;      /* by clock_seconds */
     uint64_t saved_paths; /* in the last that was written */
 
-    bool under_way;
     bool borrowing; /* the snapshot's sums are the bake's own, so nothing may be merged meanwhile */
     struct progress snapshot;
-    pthread_t writer;
+    struct aside writer;
     atomic_bool written;
 };
 
