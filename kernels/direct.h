@@ -39,6 +39,26 @@ INLINE struct light_sample light_centre(const struct world *world, struct pick p
     return (struct light_sample){direction, reach_short_of(light->position, distance, cosine), splat(0), 0};
 }
 
+/* For any pick but the sky. It has room for the rounding of a sample, and for what reach_short_of takes off. */
+INLINE struct ball light_ball(const struct world *world, struct pick pick, vec3 from)
+{
+    vec3 centre;
+    float radius;
+    if (is_emitter(world, pick)) {
+        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[pick.link & LINK_INDEX]);
+        vec3 low = min3(corners.a, min3(corners.b, corners.c)), high = max3(corners.a, max3(corners.b, corners.c));
+        centre = scaled(plus(low, high), 0.5f), radius = length3(minus(high, centre));
+    } else {
+        const GLOBAL struct light *light = picked_light(world, pick);
+        if (light->type == LIGHT_SUN)
+            return (struct ball){scaled(light->direction, -1), 1.01f * light->radius, -FAR};
+        centre = light->position;
+        radius = light->type == LIGHT_RECT ? 0.5f * length3((vec3){light->size.x, light->size.y, 0}) : light->radius;
+    }
+    float size = largest(max3(abs3(centre), abs3(from))) + radius;
+    return (struct ball){minus(centre, from), 1.01f * radius + 0x1p-17f * size, 0x1p-10f * size};
+}
+
 /* Place `index` of `count` well-spread ones, a golden-ratio lattice that each path shifts by its own numbers. */
 INLINE vec2 spread_place(vec2 shift, uint32_t index, uint32_t count)
 {
@@ -46,11 +66,19 @@ INLINE vec2 spread_place(vec2 shift, uint32_t index, uint32_t count)
     return (vec2){lesser((index + shift.x) / count, BELOW_ONE), y - floorf(y)};
 }
 
+/* In an umbra, the occluder that is known at first, or that the first ray finds, answers for all the rest. */
 INLINE struct direct sample_shadows(struct shadows *shadows, const struct world *world, struct start start,
                                     struct aim aim, uint32_t count)
 {
     struct direct sum = {splat(0), splat(0)};
-    for (uint32_t i = 0; i < count; i++) {
+    bool may_hide = world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, aim.pick);
+    vec3 from = start.receiver.position;
+    for (uint32_t i = 0, tried = NONE; i < count; i++) {
+        if (may_hide && i < 2 && count - i > 2 && shadows->occluders[0] != tried) {
+            tried = shadows->occluders[0];
+            if (cast_umbra(shadows, world, from, light_ball(world, aim.pick, from), count - i))
+                break;
+        }
         struct light_sample sample =
             light_arriving(world, start.receiver, aim.pick, spread_place(aim.random, i, count));
         if (!is_lit(sample.irradiance))

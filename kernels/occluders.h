@@ -44,6 +44,52 @@ INLINE bool surely_blocks(struct plate plate, struct ray ray)
            & (height + doubt * extent < ray.reach * (whole - doubt));
 }
 
+/* Holds a whole light, as it lies from a receiver. A sun's is at unit distance. */
+struct ball {
+    vec3 centre;
+    float radius;
+    float shortfall; /* by which a ray may end before it; -FAR for a sun */
+};
+
+INLINE bool is_beyond(struct ball ball, vec3 normal, float level)
+{
+    return dot3(normal, ball.centre) - ball.radius * length3(normal) > level;
+}
+
+/* The same for every ray from `origin` into the ball: it lies within the pyramid that the triangle spans from there,
+ * and behind the triangle. */
+INLINE bool surely_hides(struct plate plate, vec3 origin, struct ball ball)
+{
+    vec3 ab = plate.ab, ac = plate.ac, a = minus(plate.a, origin), face = cross3(ab, ac);
+    float side = copysignf(1.0f, dot3(face, a)), height = side * dot3(face, a),
+          extent = largest(max3(abs3(ab), abs3(ac)));
+    float doubt = 0x1p-16f * extent * (extent + largest(abs3(a))),
+          margin = doubt * (length3(ball.centre) + ball.radius);
+    return height > doubt * extent && is_beyond(ball, scaled(cross3(a, ab), side), margin)
+           && is_beyond(ball, scaled(cross3(ac, a), side), margin)
+           && is_beyond(ball, scaled(cross3(plus(a, ab), minus(ac, ab)), side), margin)
+           && is_beyond(ball, scaled(face, side), height + doubt * extent + margin + ball.shortfall * length3(face));
+}
+
+/* Answers so many rays at once, if the latest occluder hides the whole of their light. */
+INLINE bool cast_umbra(struct shadows *shadows, const struct world *world, vec3 origin, struct ball ball, uint32_t rays)
+{
+    shadows->steps++;
+    if (!surely_hides(plate_at(shadows->traversal, world, shadows->occluders[0]), origin, ball))
+        return false;
+    shadows->rays += rays;
+    shadows->cache_hits += rays;
+    return true;
+}
+
+INLINE void note_occluder(struct shadows *shadows, uint32_t triangle)
+{
+    if (triangle != NONE && triangle != shadows->occluders[0]) {
+        shadows->occluders[1] = shadows->occluders[0];
+        shadows->occluders[0] = triangle;
+    }
+}
+
 /* The share of light that gets along the ray. */
 INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, struct ray ray)
 {
@@ -55,14 +101,12 @@ INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, stru
         shadows->steps++;
         if (surely_blocks(plate_at(shadows->traversal, world, shadows->occluders[i]), ray)) {
             shadows->cache_hits++;
+            note_occluder(shadows, shadows->occluders[i]);
             return splat(0);
         }
     }
     uint32_t blocker = NONE;
     vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &blocker : 0, &shadows->steps);
-    if (blocker != NONE && blocker != shadows->occluders[0]) {
-        shadows->occluders[1] = shadows->occluders[0];
-        shadows->occluders[0] = blocker;
-    }
+    note_occluder(shadows, blocker);
     return through;
 }

@@ -51,6 +51,35 @@ TEST_ON_DEVICES(shadows, the_occluder_cache_changes_no_bit)
     CHECK(info_number(on, "occluder_cache_hits") > 0.4 * info_number(on, "shadow_rays"));
 }
 
+/* Slats throw umbras and penumbras of every width. Two of them cut through lights. */
+static const json_t *bake_slats(const char *device, const char *shadows, const char *cache)
+{
+    struct sketch sketch = open_floor(3);
+    for (int i = 0; i < 6; i++)
+        add_black(&sketch, "roof",
+                  shape_quad((vec3){0.9f * (float)i - 3, 0.3f + 0.33f * (float)i, -2}, (vec3){0, 0, 4},
+                             (vec3){0.7f, 0.1f * (float)(i % 3), 0}));
+    sketch_add(&sketch, "roof", shape_quad((vec3){1, 2.2f, 0}, (vec3){0.3f, 0, 0}, (vec3){0, 0, 0.3f}),
+               sketch_material(&sketch, (struct sketch_material){.emission = {90, 90, 90}}));
+    const char *lights = "lights: [{type: sun, direction: [0.3, -1, 0], angle: 4, intensity: 3},"
+                         " {type: point, position: [0.9, 1.7, 1], radius: 0.15, intensity: 9},"
+                         " {type: point, position: [-1.5, 3, 0.5], radius: 0.15, intensity: 30},"
+                         " {type: disc, position: [0, 1.3, -1], direction: [0, -1, 0.2], radius: 0.2, intensity: 70},"
+                         " {type: rect, position: [-1, 2, 0], direction: [0, -1, 0], size: [0.1, 0.6], intensity: 99}]";
+    const char *keys = "bounces: 0\nobjects: [{match: roof, lightmap: false}]\nsamples: 32\nshadow_samples: 8";
+    return bake_sketch(&sketch, device, "%s\nshadows: %s\noccluder_cache: %s\n%s", keys, shadows, cache, lights)->info;
+}
+
+TEST_ON_DEVICES(shadows, one_test_of_a_whole_light_changes_no_bit)
+{
+    const char *ways[] = {"exact", "semi-soft"};
+    for (size_t way = 0; way < COUNT_OF(ways); way++) {
+        const json_t *off = bake_slats(device, ways[way], "false"), *on = bake_slats(device, ways[way], "true");
+        CHECK(strcmp(info_digest(on), info_digest(off)) == 0);
+        CHECK(info_number(on, "occluder_cache_hits") > 0.2 * info_number(on, "shadow_rays"));
+    }
+}
+
 TEST_ON_DEVICES(shadows, a_target_error_spends_shadow_rays_on_the_penumbra)
 {
     const struct baked *baked = bake_half_roofed(device, "texels_per_unit: 8\nsamples: 2048\ntarget_error: 0.01");
