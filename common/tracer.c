@@ -10,8 +10,6 @@
 
 enum part { PART_OPAQUE, PART_PASSABLE, PART_TRANSLUCENT };
 
-enum { RUN = 32 }; /* rays */
-
 struct tracer {
     const struct scene *scene;
     enum tracer_use use;
@@ -185,39 +183,40 @@ void tracer_destroy(struct tracer *tracer)
     free(tracer);
 }
 
-static inline struct query query_for(const struct tracer *tracer, struct ray ray, bool shadow)
+/* These two write field by field: a struct built aside is copied with wider reads than its writes, which stalls. */
+static inline void begin_query(struct query *query, const struct tracer *tracer, const struct ray *ray, bool shadow)
 {
-    return (struct query){
-        .tracer = tracer, .key = ray.key, .passed_group = ray.passed_group, .shadow = shadow, .triangle = NONE};
+    query->tracer = tracer;
+    query->key = ray->key, query->passed_group = ray->passed_group;
+    query->shadow = shadow, query->tinted = false;
+    query->triangle = NONE;
 }
 
-static inline struct RTCRay embree_ray(struct ray ray)
+static inline void copy_ray(struct RTCRay *copy, const struct ray *ray)
 {
-    return (struct RTCRay){.org_x = ray.origin.x,
-                           .org_y = ray.origin.y,
-                           .org_z = ray.origin.z,
-                           .dir_x = ray.direction.x,
-                           .dir_y = ray.direction.y,
-                           .dir_z = ray.direction.z,
-                           .tfar = ray.reach,
-                           .mask = NONE};
+    copy->org_x = ray->origin.x, copy->org_y = ray->origin.y, copy->org_z = ray->origin.z, copy->tnear = 0;
+    copy->dir_x = ray->direction.x, copy->dir_y = ray->direction.y, copy->dir_z = ray->direction.z, copy->time = 0;
+    copy->tfar = ray->reach, copy->mask = NONE, copy->id = copy->flags = 0;
 }
 
-static inline bool is_blocked(RTCScene scene, struct query *query, RTCFilterFunctionN filter, struct ray ray)
+static inline bool is_blocked(RTCScene scene, struct query *query, RTCFilterFunctionN filter, const struct ray *ray)
 {
-    struct RTCRay traced = embree_ray(ray);
+    struct RTCRay traced;
+    copy_ray(&traced, ray);
     embree_occluded(scene, &query->context, filter, &traced);
-    return traced.tfar < ray.reach;
+    return traced.tfar < ray->reach;
 }
 
 /* Embree gets the rays back to back: it would stall on what has just been written, and we on what it has just found. */
-static inline void trace_run(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits)
+void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, uint32_t count, struct hit *hits)
 {
-    struct RTCRayHit traced[RUN];
-    struct query queries[RUN];
+    struct RTCRayHit traced[TRACER_RUN];
+    struct query queries[TRACER_RUN];
+    count = count < TRACER_RUN ? count : TRACER_RUN;
     for (size_t i = 0; i < count; i++) {
-        traced[i] = (struct RTCRayHit){embree_ray(rays[i]), {.primID = NONE, .geomID = RTC_INVALID_GEOMETRY_ID}};
-        queries[i] = query_for(tracer, rays[i], false);
+        copy_ray(&traced[i].ray, &rays[i]);
+        traced[i].hit.primID = traced[i].hit.geomID = RTC_INVALID_GEOMETRY_ID;
+        begin_query(&queries[i], tracer, &rays[i], false);
     }
     for (size_t i = 0; i < count; i++) {
         embree_intersect(tracer->surfaces, &queries[i].context, &traced[i]);
@@ -233,39 +232,37 @@ static inline void trace_run(const struct tracer *tracer, const struct ray *rays
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
 {
     struct hit hit;
-    trace_run(tracer, &ray, 1, &hit);
+    tracer_closest_of_run(tracer, &ray, 1, &hit);
     return hit;
-}
-
-void tracer_closest_of_each(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits)
-{
-    for (size_t first = 0; first < count; first += RUN)
-        trace_run(tracer, rays + first, count - first < RUN ? count - first : RUN, hits + first);
 }
 
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)
 {
-    struct query query = query_for(tracer, ray, true);
-    bool blocked = is_blocked(tracer->surfaces, &query, NULL, ray);
+    struct query query;
+    begin_query(&query, tracer, &ray, true);
+    bool blocked = is_blocked(tracer->surfaces, &query, NULL, &ray);
     return (struct hit){.triangle = blocked ? 0 : NONE, .tinted = query.tinted};
 }
 
 bool tracer_meets_back(const struct tracer *tracer, struct ray ray)
 {
-    struct query query = query_for(tracer, ray, true);
-    return is_blocked(tracer->surfaces, &query, keep_backs, ray);
+    struct query query;
+    begin_query(&query, tracer, &ray, true);
+    return is_blocked(tracer->surfaces, &query, keep_backs, &ray);
 }
 
 static vec3 gather_tint(const struct tracer *tracer, struct query *query, struct ray ray)
 {
-    is_blocked(tracer->translucent, query, NULL, ray);
+    query->tint = (struct tint){0};
+    is_blocked(tracer->translucent, query, NULL, &ray);
     return tint_colour(query->tint);
 }
 
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker)
 {
-    struct query query = query_for(tracer, ray, true);
-    bool blocked = is_blocked(tracer->surfaces, &query, blocker ? note_blocker : NULL, ray);
+    struct query query;
+    begin_query(&query, tracer, &ray, true);
+    bool blocked = is_blocked(tracer->surfaces, &query, blocker ? note_blocker : NULL, &ray);
     if (blocker)
         *blocker = query.triangle;
     return blocked ? splat(0) : query.tinted ? gather_tint(tracer, &query, ray) : splat(1);
@@ -275,7 +272,8 @@ vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit)
 {
     if (!hit.tinted)
         return splat(1);
-    struct query query = query_for(tracer, ray, false);
+    struct query query;
+    begin_query(&query, tracer, &ray, false);
     query.triangle = hit.triangle;
     ray.reach = hit.distance;
     return gather_tint(tracer, &query, ray);

@@ -1,8 +1,6 @@
 /* Rays against the flat scene on the CPU. Any number of threads may trace at once. */
 #pragma once
 
-#include <stddef.h>
-
 #include "common/error.h"
 #include "kernels/ray.h"
 #include "kernels/scene.h"
@@ -23,8 +21,9 @@ void tracer_destroy(struct tracer *tracer);
 /* The first triangle that stops the ray, from either side. */
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
 
-/* The same for several rays, and faster for each. */
-void tracer_closest_of_each(const struct tracer *tracer, const struct ray *rays, size_t count, struct hit *hits);
+/* The same for the first TRACER_RUN of so many rays, or all if they are fewer. It is faster for each. */
+enum { TRACER_RUN = 16 };
+void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, uint32_t count, struct hit *hits);
 
 /* As tracer_closest, but any triangle that stops the ray will do, and nothing translucent does. Only `tinted`, and
  * whether it met one, are set. */

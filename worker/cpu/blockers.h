@@ -6,26 +6,26 @@
 #include "kernels/occluders.h"
 #include "worker/cpu/geometry.h"
 
-enum { BLOCKER_WAYS = 2 };
+enum { BLOCKER_SLOTS = 4 * BLOCKER_CUBES, BLOCKER_WAYS = 2 };
 
 /* A zeroed one fits no geometry. */
 struct blockers {
     uint64_t edition;                                /* of the geometry */
-    uint32_t triangles[BLOCKER_CUBES][BLOCKER_WAYS]; /* the latest first; the geometry's blank for none */
+    uint32_t triangles[BLOCKER_SLOTS][BLOCKER_WAYS]; /* the latest first; the geometry's blank for none */
 };
 
 INLINE void blockers_fit(struct blockers *blockers, const struct geometry *geometry)
 {
-    for (uint32_t cube = 0; blockers->edition != geometry->edition && cube < BLOCKER_CUBES; cube++)
+    for (uint32_t slot = 0; blockers->edition != geometry->edition && slot < BLOCKER_SLOTS; slot++)
         for (uint32_t way = 0; way < BLOCKER_WAYS; way++)
-            blockers->triangles[cube][way] = geometry->blank;
+            blockers->triangles[slot][way] = geometry->blank;
     blockers->edition = geometry->edition;
 }
 
 INLINE uint32_t *blocker_slot(struct blockers *blockers, const struct geometry *geometry, struct ray ray)
 {
     uint32_t key = guide_key(geometry->cube_scale, (struct receiver){ray.origin, ray.direction});
-    return blockers->triangles[key % BLOCKER_CUBES];
+    return blockers->triangles[key % BLOCKER_SLOTS];
 }
 
 INLINE void blocker_note(uint32_t slot[BLOCKER_WAYS], uint32_t triangle)

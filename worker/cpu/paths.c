@@ -194,18 +194,9 @@ INLINE void trace_shadow(struct errand *errand, const struct queue *queue, uint3
     carry(errand->pool, queue->entries[entry].path, product(queue->entries[entry].colour, through));
 }
 
-INLINE void trace_shadows(struct errand *errand, struct queue *queue)
+/* Each ray first tries the triangles that blocked the last ones like it. */
+INLINE void trace_past_blockers(struct errand *errand, const struct queue *queue)
 {
-    for (uint32_t i = 0; i < queue->count; i++)
-        trace_shadow(errand, queue, i, NULL);
-    errand->rays.shadow += queue->count;
-    queue->count = 0;
-}
-
-/* The same for rays to lights, each of which first tries the triangles that blocked the last ones like it. */
-INLINE void trace_lights(struct errand *errand)
-{
-    struct queue *queue = &errand->pool->lights;
     const struct plate *plates = errand->geometry->plates;
     uint32_t *slots[WAVE], open[WAVE], count = queue->count;
     for (uint32_t i = 0; i < count; i++) {
@@ -229,6 +220,15 @@ INLINE void trace_lights(struct errand *errand)
         blocker_note(slots[open[i]], blocker);
     }
     errand->shadows.cache_hits += queue->count - count;
+}
+
+INLINE void trace_shadows(struct errand *errand, struct queue *queue)
+{
+    if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
+        trace_past_blockers(errand, queue);
+    else
+        for (uint32_t i = 0; i < queue->count; i++)
+            trace_shadow(errand, queue, i, NULL);
     errand->rays.shadow += queue->count;
     queue->count = 0;
 }
@@ -239,8 +239,9 @@ INLINE void trace_closest(struct errand *errand)
     struct pool *pool = errand->pool;
     struct queue *queue = &pool->paths;
     uint32_t kept = 0;
-    tracer_closest_of_each(errand->geometry->tracer, queue->rays, queue->count, pool->hits);
     for (uint32_t i = 0; i < queue->count; i++) {
+        if (i % TRACER_RUN == 0)
+            tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, pool->hits + i);
         struct hit hit = pool->hits[i];
         struct entry *entry = &queue->entries[i];
         if (hit.tinted)
@@ -336,10 +337,7 @@ INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tal
         for (uint32_t bounce = 0; pool->paths.count && !onward_is_shadow(errand->world, bounce); bounce++) {
             trace_closest(errand);
             shade_hits(errand, bounce + 1);
-            if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
-                trace_lights(errand);
-            else
-                trace_shadows(errand, &pool->lights);
+            trace_shadows(errand, &pool->lights);
         }
         trace_shadows(errand, &pool->paths);
         for (uint32_t path = 0; path < count; path++)
