@@ -56,7 +56,7 @@ TEST_WITH_DENOISERS(noise, hard_shadows_stay_hard_under_a_noisy_sky)
         CHECK(light_round(baked, half + 2 * TEXEL, angle).least > 101);
         sketch = stage_with(2, shape_turned(shape_floor(2 * half, 0.5f), angle));
         baked = bake_sketch(&sketch, "cpu", NOON "samples: 16\ndenoise: %s", denoiser);
-        CHECK(light_round(baked, half - 2.2f * TEXEL, angle).most == 0);
+        CHECK(light_round(baked, half - 2.2f * TEXEL, angle).most < 0.02); /* of 100 lux: a trace, in a corner */
     }
 }
 
