@@ -17,6 +17,8 @@ static void visit_tiles(void *context, size_t first, size_t end)
     const struct layout *layout = tour->plot->layout;
     struct raster raster = {0};
     for (size_t tile = tour->plot->first_tile + first; tile < tour->plot->first_tile + end; tile++) {
+        if (tour->visitor.enter && !tour->visitor.enter(tour->visitor.context, &layout->tiles[tile]))
+            continue;
         raster_tile(&raster, layout, tile);
         for (uint32_t i = 0; i < raster.texel_count; i++) {
             const struct texel *texel = &raster.texels[i];
@@ -86,7 +88,7 @@ void plot_create(struct plot *plot, const struct ground *ground, const struct la
         plot->first_tile += layout->tiles[plot->end_tile].page < page;
     plot->anchors = allocate((size_t)plot->width * plot->height, sizeof *plot->anchors);
     plot->bonds = allocate((size_t)plot->width * plot->height, sizeof *plot->bonds);
-    plot_visit(plot, (struct visitor){drop_anchor, &(struct anchoring){plot, footings, first}});
+    plot_visit(plot, (struct visitor){drop_anchor, &(struct anchoring){plot, footings, first}, NULL});
     parallel_for(plot->height, 8, bond_rows, plot);
 }
 

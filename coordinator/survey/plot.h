@@ -28,6 +28,7 @@ struct plot {
 struct visitor {
     void (*visit)(void *context, const struct parcel *parcel);
     void *context;
+    bool (*enter)(void *context, const struct tile *tile); /* if not NULL, says whether to visit a tile's texels */
 };
 
 /* Without footings, every texel counts whole. The `first` visitor, if any, sees a texel as soon as it has an anchor. */

@@ -39,30 +39,48 @@ static bool rim_is_clear(const struct ground *ground, const struct parcel *parce
     return true;
 }
 
+static bool is_whole(const struct parcel *parcel)
+{
+    return parcel->texel->coverage >= 0.999f;
+}
+
+static unsigned signs_at_border(const struct plot *plot, const struct parcel *parcel)
+{
+    bool clear = rim_is_clear(plot->ground, parcel, &plot->anchors[parcel->at].stand, false);
+    return SIGN_BORDER | (clear ? 0 : SIGN_CROSSED);
+}
+
+/* Those that need no neighbour. */
 static void look_for_signs(void *context, const struct parcel *parcel)
 {
     const struct page_survey *survey = context;
     const struct plot *plot = &survey->plot;
-    const struct stand *anchor = &plot->anchors[parcel->at].stand;
-    bool border = parcel->texel->coverage < 0.999f;
-    bool crossed = border && !rim_is_clear(plot->ground, parcel, anchor, false);
-    survey->signs[parcel->at] = (ground_covers(plot->ground, anchor) ? SIGN_COVERED : 0) | (crossed ? SIGN_CROSSED : 0)
-                                | (border ? SIGN_BORDER : 0);
+    survey->signs[parcel->at] = (ground_covers(plot->ground, &plot->anchors[parcel->at].stand) ? SIGN_COVERED : 0)
+                                | (is_whole(parcel) ? 0 : signs_at_border(plot, parcel));
 }
 
-/* The rare whole texel at a border has not had its rim looked at, and so may be crossed. */
-static void add_signs_of_bonds(void *context, size_t first, size_t end)
+/* Returns whether they show a whole texel to be at a border, which is rare. */
+static bool add_signs_of_bonds(void *context, const struct tile *tile)
 {
     const struct page_survey *survey = context;
     const struct plot *plot = &survey->plot;
-    for (int y = (int)first; y < (int)end; y++)
-        for (int x = 0; x < plot->width; x++) {
-            uint8_t *signs = &survey->signs[(size_t)y * plot->width + x];
-            if (!(*signs & SIGN_BORDER) && plot_count_bonds(plot, x, y, BOND_NONE))
-                *signs |= SIGN_BORDER | SIGN_CROSSED;
-            if (plot_count_bonds(plot, x, y, BOND_WALLED))
-                *signs |= SIGN_CROSSED;
-        }
+    bool found = false;
+    for (int i = 0; i < TILE_AREA; i++) {
+        int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
+        if (!plot_anchor(plot, x, y))
+            continue;
+        uint8_t *signs = &survey->signs[(size_t)y * plot->width + x];
+        *signs |= plot_count_bonds(plot, x, y, BOND_WALLED) ? SIGN_CROSSED : 0;
+        found |= !(*signs & SIGN_BORDER) && plot_count_bonds(plot, x, y, BOND_NONE);
+    }
+    return found;
+}
+
+static void look_at_whole_border(void *context, const struct parcel *parcel)
+{
+    const struct page_survey *survey = context;
+    if (is_whole(parcel) && plot_count_bonds(&survey->plot, (int)parcel->texel->x, (int)parcel->texel->y, BOND_NONE))
+        survey->signs[parcel->at] |= signs_at_border(&survey->plot, parcel);
 }
 
 /* One of the nine texels round a parcel, if it is of the same chart. */
@@ -165,9 +183,9 @@ static void survey_page(const struct bulges *bulges, const struct layout *layout
 {
     struct page_survey survey = {.bulges = bulges, .footings = footings};
     survey.signs = allocate(layout->pages[page].width, layout->pages[page].height);
-    plot_create(&survey.plot, bulges->ground, layout, page, NULL, &(struct visitor){look_for_signs, &survey});
-    parallel_for(survey.plot.height, 16, add_signs_of_bonds, &survey);
-    plot_visit(&survey.plot, (struct visitor){find_footing, &survey});
+    plot_create(&survey.plot, bulges->ground, layout, page, NULL, &(struct visitor){look_for_signs, &survey, NULL});
+    plot_visit(&survey.plot, (struct visitor){look_at_whole_border, &survey, add_signs_of_bonds});
+    plot_visit(&survey.plot, (struct visitor){find_footing, &survey, NULL});
     free(survey.signs);
     plot_free(&survey.plot);
 }
