@@ -302,7 +302,7 @@ static void plan_trials(struct trials *trials, uint32_t side, uint32_t grain, do
     double high = least(low * spread * spread, side);
     for (size_t i = 0; i < wanted; i++) {
         uint32_t width = rounded_up((uint32_t)ceil(low + (high - low) * i / wanted), grain);
-        if (!trials->count || width > trials->sizes[trials->count - 1].width)
+        if (i == 0 || width > trials->sizes[trials->count - 1].width)
             trials->sizes[trials->count++] = (struct page){width, (uint32_t)least(cost_to_beat / low + 1, side)};
     }
 }
@@ -348,8 +348,8 @@ struct packing pack_tightly(const struct stencil *stencils, size_t count, uint32
     struct packing packing = {.berths = allocate(count, sizeof *packing.berths)};
     struct trials trials = {.cargo = cargo_of(stencils, count, &packing)};
     if (count && trials.cargo.area < LIKELY_FIT * side * side) {
-        plan_trials(&trials, side, grain, INFINITY);
         trials.sizes[trials.count++] = (struct page){side, side};
+        plan_trials(&trials, side, grain, INFINITY);
         keep_best(&packing, &trials, grain);
     }
     free(trials.cargo.order);
