@@ -231,11 +231,12 @@ static size_t gather_garments(struct stitching *stitching, size_t seam_count)
     for (size_t i = 0; i < stitching->layout->facet_count; i++)
         charts = facets[i].chart < charts ? charts : facets[i].chart + 1;
     uint32_t *garments = sets_create(charts), *keys = allocate(seam_count, sizeof *keys);
-    for (const struct seam *seam = stitching->seams; seam < stitching->seams + seam_count; seam++)
-        sets_join(garments, facets[seam->sides[0].facet].chart, facets[seam->sides[1].facet].chart);
+    const struct seam *seams = stitching->seams;
+    for (size_t i = 0; i < seam_count; i++)
+        sets_join(garments, facets[seams[i].sides[0].facet].chart, facets[seams[i].sides[1].facet].chart);
     size_t count = sets_number(garments, charts);
     for (size_t i = 0; i < seam_count; i++)
-        keys[i] = garments[facets[stitching->seams[i].sides[0].facet].chart];
+        keys[i] = garments[facets[seams[i].sides[0].facet].chart];
     stitching->order = buckets_sort(keys, seam_count, count);
     free(garments);
     free(keys);
