@@ -2,96 +2,12 @@
 
 #include "common/memory.h"
 #include "kernels/cull.h"
-#include "worker/cpu/blockers.h"
+#include "worker/cpu/rays.h"
 #include "worker/cpu/tally.h"
-
-enum { WAVE = 512, VECTOR = 8 };
-
-struct traversal {
-    const struct geometry *geometry;
-};
-
-INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker, uint32_t *steps)
-{
-    (void)world, (void)steps;
-    return tracer_transmittance(traversal->geometry->tracer, ray, blocker);
-}
-
-INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
-{
-    (void)world;
-    return traversal->geometry->plates[triangle];
-}
-
-/* What goes with a ray. */
-struct entry {
-    vec3 colour;
-    vec3 normal; /* that it left */
-    uint32_t path;
-};
-
-struct queue {
-    struct ray rays[WAVE];
-    struct entry entries[WAVE];
-    uint32_t count;
-};
-
-/* Which path of a portion one is. */
-struct turn {
-    uint32_t item, sample; /* the latter counted from the lease's first */
-    uint32_t step;         /* in samples, to the next path that has anything to do */
-};
-
-/* Where a path has come to. */
-struct point {
-    struct receiver receiver;
-    const struct guide_cell *cell;
-    vec3 throughput;
-    uint32_t path;
-};
-
-struct pool {
-    struct queue paths, lights;
-    struct blockers blockers;
-
-    /* By path: */
-    struct sequence sequences[WAVE];
-    struct turn turns[WAVE];
-    struct start starts[WAVE];
-    vec4 direct[WAVE];
-    vec3 carried[WAVE];
-    struct extras extras[WAVE];
-
-    /* By entry of `paths`, the numbers in arrays of their own: */
-    struct hit hits[WAVE];
-    struct meeting meetings[WAVE];
-    struct point points[WAVE];
-    uint32_t seeds[WAVE], reversed_samples[WAVE], bits[WAVE];
-    vec2 places[WAVE], light_dice[WAVE], onward_dice[WAVE];
-};
 
 struct pool *pool_create(void)
 {
     return allocate(1, sizeof(struct pool));
-}
-
-/* One thread's work on one portion. */
-struct errand {
-    struct pool *pool;
-    const struct world *world;
-    const struct geometry *geometry;
-    const struct lease_terms *terms;
-    const struct batch *batch;
-    struct turn next;
-    struct shadows shadows; /* its cache lives on from path to path of an item */
-    struct ray_counts rays;
-};
-
-INLINE void set_sequence(struct pool *pool, uint32_t entry, struct sequence sequence)
-{
-    pool->seeds[entry] = sequence.seed;
-    pool->reversed_samples[entry] = sequence.reversed_sample;
 }
 
 INLINE void roll_all_dice(struct pool *pool, uint32_t count, uint32_t bounce)
@@ -112,24 +28,6 @@ INLINE void roll_all_dice(struct pool *pool, uint32_t count, uint32_t bounce)
 INLINE struct dice dice_of(const struct pool *pool, uint32_t entry)
 {
     return (struct dice){pool->light_dice[entry], pool->onward_dice[entry], pool->bits[entry]};
-}
-
-/* Writes first and counts after, to spare a branch that cannot be predicted. */
-INLINE void push(struct queue *queue, struct branch branch, vec3 normal, uint32_t path)
-{
-    queue->rays[queue->count] = branch.ray;
-    queue->entries[queue->count] = (struct entry){branch.colour, normal, path};
-    queue->count += is_lit(branch.colour);
-}
-
-INLINE struct branch branch_in(const struct queue *queue, uint32_t entry)
-{
-    return (struct branch){queue->rays[entry], queue->entries[entry].colour};
-}
-
-INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
-{
-    pool->carried[path] = plus(pool->carried[path], radiance);
 }
 
 INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
@@ -180,85 +78,6 @@ INLINE uint32_t expand_wave(struct errand *errand)
             pool->extras[path] = start.extras;
     }
     return count;
-}
-
-INLINE void prefetch_plate(const struct plate *plate)
-{
-    __builtin_prefetch(&plate->a);
-    __builtin_prefetch(&plate->least_weight);
-}
-
-INLINE void trace_shadow(struct errand *errand, const struct queue *queue, uint32_t entry, uint32_t *blocker)
-{
-    vec3 through = tracer_transmittance(errand->geometry->tracer, queue->rays[entry], blocker);
-    carry(errand->pool, queue->entries[entry].path, product(queue->entries[entry].colour, through));
-}
-
-/* Each ray first tries the triangles that blocked the last ones like it. */
-INLINE void trace_past_blockers(struct errand *errand, const struct queue *queue)
-{
-    const struct plate *plates = errand->geometry->plates;
-    uint32_t *slots[WAVE], open[WAVE], count = queue->count;
-    for (uint32_t i = 0; i < count; i++) {
-        slots[i] = blocker_slot(&errand->pool->blockers, errand->geometry, queue->rays[i]);
-        open[i] = i;
-        __builtin_prefetch(slots[i]);
-    }
-    for (uint32_t way = 0; way < BLOCKER_WAYS; way++) {
-        uint32_t kept = 0;
-        for (uint32_t i = 0; i < count; i++)
-            __builtin_prefetch(&plates[slots[open[i]][way]]);
-        for (uint32_t i = 0; i < count; i++) {
-            open[kept] = open[i];
-            kept += !surely_blocks(plates[slots[open[i]][way]], queue->rays[open[i]]);
-        }
-        count = kept;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t blocker;
-        trace_shadow(errand, queue, open[i], &blocker);
-        blocker_note(slots[open[i]], blocker);
-    }
-    errand->shadows.cache_hits += queue->count - count;
-}
-
-INLINE void trace_shadows(struct errand *errand, struct queue *queue)
-{
-    if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
-        trace_past_blockers(errand, queue);
-    else
-        for (uint32_t i = 0; i < queue->count; i++)
-            trace_shadow(errand, queue, i, NULL);
-    errand->rays.shadow += queue->count;
-    queue->count = 0;
-}
-
-/* Leaves the rays that hit something in the queue. */
-INLINE void trace_closest(struct errand *errand)
-{
-    struct pool *pool = errand->pool;
-    struct queue *queue = &pool->paths;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < queue->count; i++) {
-        if (i % TRACER_RUN == 0)
-            tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, pool->hits + i);
-        struct hit hit = pool->hits[i];
-        struct entry *entry = &queue->entries[i];
-        if (hit.tinted)
-            entry->colour = product(entry->colour, tracer_tint(errand->geometry->tracer, queue->rays[i], hit));
-        if (hit.triangle == NONE) {
-            carry(pool, entry->path, shade_miss(errand->world, branch_in(queue, i), entry->normal));
-            continue;
-        }
-        prefetch_plate(&errand->geometry->plates[hit.triangle]);
-        __builtin_prefetch(&errand->world->scene.triangles[hit.triangle]);
-        set_sequence(pool, kept, pool->sequences[entry->path]);
-        pool->hits[kept] = hit;
-        queue->rays[kept] = queue->rays[i];
-        queue->entries[kept++] = *entry;
-    }
-    errand->rays.closest += queue->count;
-    queue->count = kept;
 }
 
 INLINE void prefetch_paints(const struct scene *scene, struct hit hit)

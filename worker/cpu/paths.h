@@ -1,5 +1,5 @@
 /* The stages over Embree. Each is called for a few hundred paths in a row, so that their random numbers are made in
- * vector registers, and what a hit needs is fetched while the next ray is traced. */
+ * vector registers, and what the hits need is fetched while the next rays are traced. */
 #pragma once
 
 #include "kernels/world.h"
