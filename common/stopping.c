@@ -40,7 +40,7 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
     uint32_t samples = sums->samples[index];
     if (samples >= rule->most)
         return 0;
-    if (samples < rule->least || samples < 1.0 / rule->target || rule->bright_path < 0)
+    if (samples < rule->least || whole_samples(samples) < 1.0 / rule->target || rule->bright_path < 0)
         return rule->most - samples;
 
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];

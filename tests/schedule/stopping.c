@@ -50,6 +50,16 @@ TEST(stopping, waits_for_the_error_and_for_enough_samples)
     CHECK(left(stopping_rule(4096, 0.01f, -1), 128, 10, 0, false) > 0);
 }
 
+/* A bake of 200 samples leaves such a tail, and one of 4096 would have gone on from 128. */
+TEST(stopping, a_tail_does_not_count_towards_enough_samples)
+{
+    struct stopping rule = stopping_rule(4096, 1.0f / 150, 1);
+    CHECK(left(rule, 128, 0, 0, true) > 0);
+    CHECK(left(rule, 200, 0, 0, true) > 0);
+    CHECK(left(rule, 200, 10, 0, false) > 0);
+    CHECK(left(rule, 256, 10, 0, false) == 0);
+}
+
 TEST(stopping, a_dark_texel_waits_for_its_rare_path)
 {
     struct stopping rule = stopping_rule(1 << 20, 0.01f, 100);
