@@ -39,6 +39,12 @@ INLINE struct light_sample light_centre(const struct world *world, struct pick p
     return (struct light_sample){direction, reach_short_of(light->position, distance, cosine), splat(0), 0};
 }
 
+/* A ray to such a panel may end anywhere: its reach is a height over a cosine, and both are mostly rounding. */
+INLINE bool is_edge_on(const GLOBAL struct light *light, vec3 to_centre, float radius)
+{
+    return light_is_panel(light) && fabsf(dot3(to_centre, light->direction)) < 0x1p-8f * (length3(to_centre) + radius);
+}
+
 /* For any pick but the sky. It has room for the rounding of a sample, and for what reach_short_of takes off. */
 INLINE struct ball light_ball(const struct world *world, struct pick pick, vec3 from)
 {
@@ -54,6 +60,8 @@ INLINE struct ball light_ball(const struct world *world, struct pick pick, vec3 
             return (struct ball){scaled(light->direction, -1), 1.01f * light->radius, -FAR};
         centre = light->position;
         radius = light->type == LIGHT_RECT ? 0.5f * length3((vec3){light->size.x, light->size.y, 0}) : light->radius;
+        if (is_edge_on(light, minus(centre, from), radius))
+            return (struct ball){minus(centre, from), radius, FAR};
     }
     float size = largest(max3(abs3(centre), abs3(from))) + radius;
     return (struct ball){minus(centre, from), 1.01f * radius + 0x1p-17f * size, 0x1p-10f * size};

@@ -142,11 +142,15 @@ INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 f
     return panel_sample(light, panel, scaled(target, inverse), area * inverse * inverse * panel.height * inverse);
 }
 
+INLINE bool light_is_panel(const GLOBAL struct light *light)
+{
+    return light->type == LIGHT_RECT || light->type == LIGHT_DISC;
+}
+
 INLINE struct light_sample sample_lamp(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
                                        vec2 random)
 {
-    bool panel = light->type == LIGHT_RECT || light->type == LIGHT_DISC;
-    return panel ? sample_panel(light, from, random) : sample_bulb(scene, light, from, random);
+    return light_is_panel(light) ? sample_panel(light, from, random) : sample_bulb(scene, light, from, random);
 }
 
 INLINE bool light_has_size(const GLOBAL struct light *light)

@@ -48,7 +48,7 @@ INLINE bool surely_blocks(struct plate plate, struct ray ray)
 struct ball {
     vec3 centre;
     float radius;
-    float shortfall; /* by which a ray may end before it; -FAR for a sun */
+    float shortfall; /* by which a ray may end before it; -FAR for a sun, FAR if there is no telling */
 };
 
 INLINE bool is_beyond(struct ball ball, vec3 normal, float level)

@@ -9,20 +9,16 @@ typedef uchar uint8_t;
 typedef ushort uint16_t;
 typedef int int32_t;
 typedef uint uint32_t;
-typedef ulong uint64_t;
 
 #define GLOBAL __global
 
 #define acosf acos
-#define asinf asin
 #define atan2f atan2
 #define copysignf copysign
-#define cosf cos
 #define exp2f exp2
 #define fabsf fabs
 #define floorf floor
 #define log2f log2
-#define sinf sin
 #define sqrtf sqrt
 
 #define lesser fmin
