@@ -74,10 +74,8 @@ TEST(leaks, walls_may_be_boxes_that_meet_at_the_corners)
 {
     for (int i = 0; i < 6; i++) {
         float inner = 0.6f + 0.01f * i, outer = inner + 3 * TEXEL, angle = 0.27f * i;
-        struct shape hut = crate(outer, 0.3f, 0.4f);
-        for (int side = 0; side < 4; side++)
-            shape_add(&hut,
-                      shape_turned(shape_box((vec3){inner, 0, -inner}, (vec3){outer, 0.3f, outer}), side * PI / 2));
+        struct shape hut =
+            with_four_walls(crate(outer, 0.3f, 0.4f), (vec3){inner, 0, -inner}, (vec3){outer, 0.3f, outer});
         struct sketch sketch = stage_with(2.5f, shape_turned(hut, angle));
         const struct baked *baked = bake_sketch(&sketch, "cpu", NOON "samples: 1");
         CHECK(light_round(baked, inner - 0.02f * TEXEL, angle).most == 0);

@@ -34,6 +34,13 @@ int black(struct sketch *sketch)
     return sketch_material(sketch, (struct sketch_material){.double_sided = true});
 }
 
+struct shape with_four_walls(struct shape roof, vec3 low, vec3 high)
+{
+    for (int side = 0; side < 4; side++)
+        shape_add(&roof, shape_turned(shape_box(low, high), side * PI / 2));
+    return roof;
+}
+
 struct sketch stage(float size)
 {
     struct sketch sketch = sketch_create();

@@ -29,6 +29,9 @@ struct shape shape_turned(struct shape shape, float angle);
 struct shape crate(float half, float bottom, float top);
 struct shape shape_fence(float half, float bottom, float top);
 
+/* Adds the box at each quarter turn about the Y axis. */
+struct shape with_four_walls(struct shape roof, vec3 low, vec3 high);
+
 /* A sketch of a black floor at y = 0, and the same with one more black thing. */
 struct sketch stage(float size);
 struct sketch stage_with(float size, struct shape shape);

@@ -28,10 +28,8 @@ TEST(walls, thick_ones_may_overlap_with_their_sides_flush)
 {
     for (int i = 0; i < 6; i++) {
         float inner = 0.4f + 0.013f * i, outer = inner + 3.3f * TEXEL, angle = 0.27f * i;
-        struct shape walls = crate(outer, 0.5f, 0.7f);
-        for (int side = 0; side < 4; side++)
-            shape_add(&walls,
-                      shape_turned(shape_box((vec3){inner, 0, -outer}, (vec3){outer, 0.5f, outer}), side * PI / 2));
+        struct shape walls =
+            with_four_walls(crate(outer, 0.5f, 0.7f), (vec3){inner, 0, -outer}, (vec3){outer, 0.5f, outer});
         struct sketch sketch = stage_with(2, shape_turned(walls, angle));
         float least = light_round(bake_sketch(&sketch, "cpu", NOON "samples: 16"), outer + 0.03f * TEXEL, angle).least;
         CHECK_THAT(least > 85, "turned by %g: %g lux", angle, least);
