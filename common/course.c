@@ -3,17 +3,40 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 static size_t rows_size(const struct sums *sums)
 {
     return (size_t)sums->count * sums->term_count * sizeof *sums->whole;
 }
 
-static void mark_thinning(const struct course *course, struct lease *lease)
+/* A GPU's feeder waits for these two. */
+struct stage {
+    struct course *course;
+    struct lease *lease;
+};
+
+static void mark_thinning(void *context, size_t first, size_t end)
 {
-    for (uint32_t i = 0; i < lease->terms.item_count; i++) {
+    const struct course *course = ((struct stage *)context)->course;
+    struct lease_item *items = ((struct stage *)context)->lease->items;
+    for (size_t i = first; i < end; i++) {
         uint32_t halvings = stopping_thinning(&course->terms.stopping, &course->sums, course->rows[i]);
-        lease->items[i].footing = footing_for_pass(lease->items[i].footing, halvings);
+        items[i].footing = footing_for_pass(items[i].footing, halvings);
+    }
+}
+
+static void merge_rows(void *context, size_t first, size_t end)
+{
+    struct course *course = ((struct stage *)context)->course;
+    const struct lease *lease = ((struct stage *)context)->lease;
+    uint32_t samples = lease_end(&lease->terms);
+    for (size_t i = first; i < end; i++) {
+        uint32_t row = course->rows[i];
+        bool buried = lease->items[i].footing.flags & FOOTING_BURIED;
+        sums_add(&course->sums, row, (const vec4 *)lease->answer + i * course->sums.term_count, samples);
+        course->outcomes[row] =
+            (struct outcome){samples, stopping_samples_left(&course->terms.stopping, &course->sums, row, buried)};
     }
 }
 
@@ -33,21 +56,17 @@ struct course course_begin(struct lease *lease, uint32_t layers)
         course.rows[i] = i;
     }
     lease->terms.course_end = 0;
-    mark_thinning(&course, lease);
+    parallel_for(count, SUMS_A_RUN, mark_thinning, &(struct stage){&course, lease});
     return course;
 }
 
 /* Leaves the lease only the texels that go on from `samples`. */
 static void merge_stage(struct course *course, struct lease *lease, uint32_t samples)
 {
-    const vec4 *answer = lease->answer;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < lease->terms.item_count; i++, answer += course->sums.term_count) {
+    parallel_for(lease->terms.item_count, SUMS_A_RUN, merge_rows, &(struct stage){course, lease});
+    for (uint32_t i = 0; i < lease->terms.item_count; i++) {
         uint32_t row = course->rows[i];
-        bool buried = lease->items[i].footing.flags & FOOTING_BURIED;
-        sums_add(&course->sums, row, answer, samples);
-        course->outcomes[row] =
-            (struct outcome){samples, stopping_samples_left(&course->terms.stopping, &course->sums, row, buried)};
         if (course->outcomes[row].samples_left && samples < course->terms.course_end) {
             lease->items[kept] = lease->items[i];
             course->rows[kept++] = row;
@@ -77,7 +96,7 @@ bool course_go_on(struct course *course, struct lease *lease)
     }
     lease->terms.first_sample = samples;
     lease->terms.sample_count = pass_size(samples);
-    mark_thinning(course, lease);
+    parallel_for(lease->terms.item_count, SUMS_A_RUN, mark_thinning, &(struct stage){course, lease});
     return true;
 }
 

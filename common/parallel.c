@@ -135,6 +135,19 @@ void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t
     await_helpers(&loop);
 }
 
+/* With one write: a read first would map the page of zeros, and fault a second time. */
+static void touch_pages(void *memory, size_t first, size_t end)
+{
+    enum { PAGE = 4096 };
+    for (volatile char *byte = (char *)memory + first; byte < (char *)memory + end; byte += PAGE)
+        __atomic_fetch_add(byte, 0, __ATOMIC_RELAXED);
+}
+
+void parallel_touch(void *memory, size_t size)
+{
+    parallel_for(size, 2 << 20, touch_pages, memory);
+}
+
 struct aside aside_begin(void *(*task)(void *context), void *context)
 {
     struct aside aside = {0};

@@ -13,6 +13,9 @@ void parallel_set_threads(unsigned count);
  * The runs do not depend on the number of threads. A loop inside a loop runs on its caller's thread. */
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context);
 
+/* Makes the system give this memory its pages now, and on all threads. What it holds stays. */
+void parallel_touch(void *memory, size_t size);
+
 /* A task that runs beside its caller; or before it goes on, if no thread can be started. A zeroed one has ended. */
 struct aside {
     pthread_t thread;

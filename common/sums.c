@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
 static size_t term_total(const struct sums *sums)
 {
@@ -59,16 +59,10 @@ void sums_free(struct sums *sums)
     *sums = (struct sums){0};
 }
 
-/* With one write: a read first would map the page of zeros, and fault a second time. */
-static void touch_pages(void *rows, size_t first, size_t end)
-{
-    for (volatile char *byte = (char *)rows + first; byte < (char *)rows + end; byte += SMALL_PAGE)
-        __atomic_fetch_add(byte, 0, __ATOMIC_RELAXED);
-}
-
 void sums_reserve(struct sums *sums)
 {
-    parallel_for(term_total(sums) * sizeof *sums->whole, 4 * HUGE_PAGE, touch_pages, sums->whole);
+    parallel_touch(sums->whole, term_total(sums) * sizeof *sums->whole);
+    parallel_touch(sums->samples, sums->count * sizeof *sums->samples);
 }
 
 struct sums sums_copy(const struct sums *sums)
@@ -80,13 +74,18 @@ struct sums sums_copy(const struct sums *sums)
     return copy;
 }
 
+void sums_expect(struct sums *sums, uint32_t samples)
+{
+    if (samples != whole_samples(samples) && !sums->tail)
+        sums->tail = allocate_rows(sums);
+}
+
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
 {
     size_t first = (size_t)index * sums->term_count, size = sums->term_count * sizeof *row;
     sums->samples[index] = samples;
     if (samples != whole_samples(samples)) {
-        if (!sums->tail)
-            sums->tail = allocate_rows(sums);
+        sums_expect(sums, samples);
         memcpy(&sums->tail[first], row, size);
         return;
     }

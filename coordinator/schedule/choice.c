@@ -80,14 +80,15 @@ static uint32_t samples_to_take(const struct backlog *backlog, const struct appe
     return count < left ? count : left;
 }
 
-/* Where the farm would answer more passes than the coordinator easily merges, texels run on over several. */
+/* Where the farm would answer more passes than the coordinator easily merges, texels run on over several. A lone
+ * worker would merge them no sooner itself. */
 static struct lease_terms with_course(const struct backlog *backlog, const struct appetite *appetite,
                                       struct lease_terms terms)
 {
     double longest = appetite->utmost / appetite_least_items(appetite, terms.sample_count);
     double wanted = terms.first_sample + fmin(appetite->farm_speed / easy_intake, longest);
     uint32_t end = whole_samples((uint32_t)fmin(wanted, backlog->stopping.most));
-    if (terms.kind == LEASE_TEXELS && end > lease_end(&terms) && !awaits_pilot(backlog)) {
+    if (!appetite->alone && terms.kind == LEASE_TEXELS && end > lease_end(&terms) && !awaits_pilot(backlog)) {
         terms.course_end = end;
         terms.stopping = backlog->stopping;
     }

@@ -141,6 +141,7 @@ static struct appetite appetite_of(const struct schedule *schedule, const struct
                              .least_items = worker->least_items,
                              .share = likely_speed(worker) / together / (worker->depth + 1),
                              .farm_speed = together * (present + starting) / present,
+                             .alone = schedule->worker_count == 1,
                              .ending = count_ending(schedule, worker)};
 }
 

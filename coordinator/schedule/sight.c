@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "common/parallel.h"
+
 /* Leases of this size overlap: one is listed and another settled while a third is traced. */
-enum { MOST_CULLED = 1 << 18 };
+enum { MOST_CULLED = 1 << 17 };
 
 bool sight_look(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count)
 {
@@ -17,29 +19,42 @@ bool sight_look(struct sight *sight, const struct view *views, size_t view_count
                             .undecided = view_count ? texel_count : 0};
     if (sight->undecided) {
         sight->levels = allocate(texel_count, sizeof *sight->levels);
+        parallel_touch(sight->levels, texel_count * sizeof *sight->levels);
         ladder_add(&sight->waiting, 0, (struct span){0, texel_count});
     }
     return true;
 }
 
+/* Lists those of a span's texels that are at the task's level. Nearly always that is one run. */
+static void list_at_level(const uint32_t *levels, struct span span, struct task *task)
+{
+    for (uint32_t first = span.first, end; first < span.end; first = end + 1) {
+        for (end = first; end < span.end && levels[end] == task->level;)
+            end++;
+        if (end > first)
+            spans_add(&task->items, (struct span){first, end});
+        task->terms.item_count += end - first;
+    }
+}
+
 bool sight_take(struct sight *sight, const struct appetite *appetite, struct task *task)
 {
     uint32_t wanted = (uint32_t)fmin(
-                 appetite_items(appetite, sight->undecided, &(struct lease_terms){.sample_count = 1}), MOST_CULLED),
-             count = 0;
-    while (!count && sight->waiting.count) {
-        uint32_t level = sight->waiting.rungs[0].level;
-        *task = (struct task){.purpose = FOR_SIGHT, .level = level, .outlook = sight->outlook, .fullness = 1};
+        appetite_items(appetite, sight->undecided, &(struct lease_terms){.sample_count = 1}), MOST_CULLED);
+    while (sight->waiting.count) {
+        uint32_t level = sight->waiting.rungs[0].level, *count = &task->terms.item_count;
+        *task = (struct task){FOR_SIGHT,
+                              {.kind = LEASE_CULLING, .view = sight->views[level]},
+                              .level = level,
+                              .outlook = sight->outlook,
+                              .fullness = 1};
         struct span span;
-        while (count < wanted && (span = ladder_take(&sight->waiting, level, wanted - count)).end)
-            for (uint32_t texel = span.first; texel < span.end; texel++)
-                if (sight->levels[texel] == level) {
-                    spans_add(&task->items, span_of(texel));
-                    count++;
-                }
-        task->terms = (struct lease_terms){.kind = LEASE_CULLING, .item_count = count, .view = sight->views[level]};
+        while (*count < wanted && (span = ladder_take(&sight->waiting, level, wanted - *count)).end)
+            list_at_level(sight->levels, span, task);
+        if (*count)
+            return true;
     }
-    return count > 0;
+    return false;
 }
 
 void sight_put_back(struct sight *sight, const struct task *task)
@@ -55,16 +70,19 @@ void sight_settle(struct sight *sight, const struct task *task, const uint8_t *a
 {
     if (task->outlook != sight->outlook)
         return;
+    uint32_t *levels = sight->levels, level = task->level, decided = 0;
+    bool last = level + 1 == sight->view_count;
     FOR_EACH_INDEX (texel, &task->items) {
         bool seen = *answer++;
-        if (sight->levels[texel] != task->level)
+        if (levels[texel] != level)
             continue;
-        sight->levels[texel] = seen ? NONE : task->level + 1;
-        if (sight->levels[texel] < sight->view_count)
-            ladder_add(&sight->waiting, task->level + 1, span_of(texel));
+        levels[texel] = seen ? NONE : level + 1;
+        if (seen || last)
+            decided++;
         else
-            sight->undecided--;
+            ladder_add(&sight->waiting, level + 1, span_of(texel));
     }
+    sight->undecided -= decided;
 }
 
 void sight_free(struct sight *sight)

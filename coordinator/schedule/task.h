@@ -22,6 +22,7 @@ struct appetite {
     double utmost;     /* of a course, if none of its texels stops */
     double share;      /* of the work at hand, that one lease should not exceed unless it is under `least` */
     double farm_speed; /* of all workers together, a second */
+    bool alone;        /* it is the whole farm */
     double seconds;    /* that a lease should take */
     uint32_t ending;   /* items whose last pass the worker holds */
 };
