@@ -1,12 +1,22 @@
 /* Starts the paths of a wave, those of one texel side by side. */
 #include "kernels/stage.h"
 
+/* Every path has a first ray if any has, and so needs no counter, unless some are idle. */
 INLINE void push_first_ray(const struct world *world, struct wave wave, struct expansion expansion, uint32_t path)
 {
     struct rays rays = rays_of(wave, QUEUE_PATHS, 0);
-    uint32_t entry = claim(&rays.counts->pushed, is_lit(expansion.path.colour));
-    if (!is_lit(expansion.path.colour))
+    uint32_t entry = path, count = wave.step.item_count * wave.step.sample_count;
+    bool pushed = path < count;
+    if (is_direct_only(&world->scene.settings) || !onward_can_find_light(world, 0)) {
+        pushed = is_lit(expansion.path.colour);
+        entry = claim(&rays.counts->pushed, pushed);
+    } else if (path == 0) {
+        rays.counts->pushed = count;
+    }
+    if (!pushed)
         return;
+    uint32_t item = path / wave.step.sample_count;
+    departures(wave)[entry] = (uint2)(item, parts_crossed(surroundings_of(wave, item), expansion.path.ray));
     put_branch(rays, entry, expansion.path, path);
     if (keeps_normals(world))
         rays.normals[entry] = to_float4(expansion.normal, 0);
@@ -14,29 +24,45 @@ INLINE void push_first_ray(const struct world *world, struct wave wave, struct e
         passed_groups(wave)[entry] = expansion.path.ray.passed_group;
 }
 
+INLINE struct expansion start_path(struct shadows *shadows, const struct world *world, struct wave wave,
+                                   const GLOBAL struct batch_item *items, const GLOBAL struct fragment *fragments,
+                                   uint32_t path)
+{
+    uint32_t item = path / wave.step.sample_count, sample = path - item * wave.step.sample_count;
+    struct sequence sequence = sequence_at(items[item].seed, wave.step.first_sample + sample);
+    float lighting = direct_weight(items[item].footing, sample, wave.step.sample_count);
+    struct expansion expansion = {.direct = {0, 0, 0, 0}};
+    shadows_forget(shadows);
+    if (!path_is_idle(world, lighting))
+        expansion = expand(shadows, world,
+                           path_start(shadows->traversal, world, items[item], fragments,
+                                      draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0)),
+                           lighting);
+    column(wave, COLUMN_DIRECT)[path] = to_float4(xyz(expansion.direct), expansion.direct.w);
+    column(wave, COLUMN_CARRIED)[path] = 0;
+    if (world_has(world, FEATURE_LAYERS | FEATURE_PROBES))
+        *extras_of(wave, path) = expansion.extras;
+    return expansion;
+}
+
+/* A warp starts several rounds of paths, to spare the counters, but few, or one in foliage would end long after the
+ * rest. */
 STAGE(expand_paths, GROUP_SIZE)
 {
     struct world world = THE_WORLD;
     struct traversal traversal = THE_TRAVERSAL;
     struct wave wave = THE_WAVE;
     struct shadows shadows = shadows_begin(&traversal);
-    uint32_t path = get_global_id(0), item = path / step.sample_count;
-    struct expansion expansion = {.direct = {0, 0, 0, 0}};
-    if (item < step.item_count) {
-        uint32_t sample = path - item * step.sample_count;
-        struct sequence sequence = sequence_at(items[item].seed, step.first_sample + sample);
-        float lighting = direct_weight(items[item].footing, sample, step.sample_count);
-        if (!path_is_idle(&world, lighting))
-            expansion = expand(&shadows, &world,
-                               path_start(&traversal, &world, items[item], fragments, draw(sequence, DIMENSION_PLACE),
-                                          roll_dice(sequence, 0)),
-                               lighting);
-        column(wave, COLUMN_DIRECT)[path] = to_float4(xyz(expansion.direct), expansion.direct.w);
-        column(wave, COLUMN_CARRIED)[path] = 0;
-        if (world_has(&world, FEATURE_LAYERS | FEATURE_PROBES))
-            *extras_of(wave, path) = expansion.extras;
+    uint32_t count = step.item_count * step.sample_count;
+    uint32_t first = (get_global_id(0) - this_lane()) * EXPANSION_ROUNDS,
+             end = min(first + LANES * EXPANSION_ROUNDS, count);
+    for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {
+        struct expansion expansion = {.direct = {0, 0, 0, 0}};
+        traversal.surroundings = surroundings_of(wave, path / step.sample_count);
+        if (path < count)
+            expansion = start_path(&shadows, &world, wave, items, fragments, path);
+        push_first_ray(&world, wave, expansion, path);
     }
-    push_first_ray(&world, wave, expansion, path);
     add_up(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
     if (add_up(&counts[QUEUE_LIGHTS].steps, shadows.steps))
         atomic_inc(&counts[QUEUE_LIGHTS].step_carries);

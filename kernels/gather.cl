@@ -36,6 +36,7 @@ STAGE(gather_sums, GATHER_STRANDS)
         uint32_t size = pass_size(step.first_sample + done), quarter = size / QUARTERS;
         uint32_t first = done + strand / QUARTER_STRANDS * quarter, end = min(first + quarter, step.sample_count);
         vec4 sum = {0, 0, 0, 0};
+#pragma unroll 4
         for (uint32_t sample = first + strand % QUARTER_STRANDS; sample < end; sample += QUARTER_STRANDS)
             sum = plus4(sum, path_term(&world, wave, term, item * step.sample_count + sample));
         strands[strand] = sum;

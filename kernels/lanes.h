@@ -46,6 +46,11 @@ INLINE uint32_t this_lane(void)
     return get_local_id(0) % LANES;
 }
 
+INLINE uint32_t lanes_before(void)
+{
+    return (1u << this_lane()) - 1;
+}
+
 INLINE uint32_t count_lanes(bool holds)
 {
     return popcount(ballot(holds));
@@ -57,7 +62,52 @@ INLINE uint32_t claim(volatile GLOBAL uint32_t *counter, bool wanted)
     uint32_t wanting = ballot(wanted), first = 0;
     if (wanting && this_lane() == 0)
         first = atomic_add(counter, (uint32_t)popcount(wanting));
-    return from_lane(first, 0) + popcount(wanting & ((1u << this_lane()) - 1));
+    return from_lane(first, 0) + popcount(wanting & lanes_before());
+}
+
+/* A group's scratch for claim_both. Its first work item zeroes it, before a barrier. */
+struct claims {
+    uint32_t wanted; /* of the first counter in the low half, of the second in the high */
+    uint32_t firsts[2];
+};
+
+/* Likewise from two counters, with one atomic on each for the whole group, all of which must make the call. A device
+ * does only about one a nanosecond on the same address, which a short stage's warps would exceed. */
+INLINE uint2 claim_both(volatile __local struct claims *claims, volatile GLOBAL uint32_t *first, bool wants_first,
+                        volatile GLOBAL uint32_t *second, bool wants_second)
+{
+    uint2 wanting = (uint2)(ballot(wants_first), ballot(wants_second));
+    uint32_t before = 0;
+    if (this_lane() == 0)
+        before = atomic_add(&claims->wanted, popcount(wanting.x) | popcount(wanting.y) << 16);
+    before = from_lane(before, 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+        uint32_t wanted = claims->wanted;
+        uint2 firsts = (uint2)(atomic_add(first, wanted & 0xffff), atomic_add(second, wanted >> 16));
+        claims->wanted = 0, claims->firsts[0] = firsts.x, claims->firsts[1] = firsts.y;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return (uint2)(claims->firsts[0] + (before & 0xffff), claims->firsts[1] + (before >> 16))
+           + popcount(wanting & lanes_before());
+}
+
+/* Numbers that a warp has taken from a counter and not yet given to its lanes. */
+struct reserve {
+    uint32_t next, end;
+};
+
+/* As claim, but from a reserve that is topped up by `lot` numbers at a time, which are at least LANES. */
+INLINE uint32_t claim_from(struct reserve *reserve, volatile GLOBAL uint32_t *counter, uint32_t lot, bool wanted)
+{
+    uint32_t wanting = ballot(wanted), place = popcount(wanting & lanes_before());
+    uint32_t left = reserve->end - reserve->next, number = reserve->next + place;
+    reserve->next += popcount(wanting);
+    if (popcount(wanting) <= left)
+        return number;
+    uint32_t first = from_lane(this_lane() == 0 ? atomic_add(counter, lot) : 0, 0);
+    *reserve = (struct reserve){first + popcount(wanting) - left, first + lot};
+    return place < left ? number : first + place - left;
 }
 
 /* Returns whether the counter wrapped round, in one lane. */

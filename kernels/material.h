@@ -3,13 +3,11 @@
 
 #include "kernels/scene.h"
 
+/* For a pixel at most one beyond the image. A cut-out waits for four of these, so they take no branch. */
 INLINE uint32_t wrap_pixel(int32_t pixel, int32_t size, uint32_t wrap)
 {
-    if (pixel >= 0 && pixel < size)
-        return pixel;
-    if (wrap != WRAP_REPEAT)
-        return pixel < 0 ? 0 : size - 1;
-    return pixel < 0 ? size - 1 : 0;
+    int32_t beyond = (pixel >= size) - (pixel < 0);
+    return pixel - beyond * (wrap == WRAP_REPEAT ? size : 1);
 }
 
 /* Brings a coordinate into [0, 1], so that no pixel lies more than one beyond the image. */
@@ -106,12 +104,24 @@ INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
     return read_map(scene, coat.material->maps[kind], coat_uv(coat, kind), kind != MAP_TRANSMISSION);
 }
 
+INLINE bool coat_has_colours(struct coat coat)
+{
+    return coat.painted;
+}
+
+/* Field by field, or NVIDIA's compiler would read it a byte at a time. */
+INLINE vec3 paint_colour(const GLOBAL struct paint *paint)
+{
+    return (vec3){paint->colour.x, paint->colour.y, paint->colour.z};
+}
+
 /* The albedo but for its map. */
 INLINE vec3 coat_colour(struct coat coat)
 {
-    if (!coat.painted)
+    if (!coat_has_colours(coat))
         return coat.material->albedo;
-    return product(coat.material->albedo, interpolate3(coat.a->colour, coat.b->colour, coat.c->colour, coat.weights));
+    return product(coat.material->albedo,
+                   interpolate3(paint_colour(coat.a), paint_colour(coat.b), paint_colour(coat.c), coat.weights));
 }
 
 INLINE vec3 coat_albedo(const struct scene *scene, struct coat coat)
@@ -149,11 +159,11 @@ INLINE float coat_presence(const struct scene *scene, struct coat coat)
     uint32_t flags = coat.material->flags;
     if (!(flags & (MATERIAL_MASK | MATERIAL_BLEND)))
         return 1;
-    float alpha = coat.material->alpha;
-    if (coat.painted)
-        alpha *= coat_map(scene, coat, MAP_BASE).w
-                 * (coat.a->alpha + (coat.b->alpha - coat.a->alpha) * coat.weights.x
-                    + (coat.c->alpha - coat.a->alpha) * coat.weights.y);
+    float painted = coat_map(scene, coat, MAP_BASE).w;
+    if (coat_has_colours(coat))
+        painted *= coat.a->alpha + (coat.b->alpha - coat.a->alpha) * coat.weights.x
+                   + (coat.c->alpha - coat.a->alpha) * coat.weights.y;
+    float alpha = coat.material->alpha * painted;
     return flags & MATERIAL_BLEND ? alpha : alpha >= coat.material->alpha_cutoff ? 1.0f : 0.0f;
 }
 

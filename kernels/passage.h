@@ -32,7 +32,10 @@ INLINE enum passage passage_through(const struct scene *scene, uint32_t index, v
     bool translucent = coat.material->transmission > 0;
     if (translucent && shadow)
         return PASSAGE_TINTED;
-    float stopping = coat_presence(scene, coat) * (1 - coat_transmission(scene, coat));
+    float stopping = coat_presence(scene, coat);
+    if (!translucent && (stopping == 0 || stopping == 1))
+        return stopping == 1 ? PASSAGE_STOPPED : PASSAGE_CLEAR;
+    stopping *= 1 - coat_transmission(scene, coat);
     float chance = key == KEY_OF_SIGHT ? BELOW_ONE : to_fraction(hash_pair(key, index));
     return chance < stopping ? PASSAGE_STOPPED : translucent ? PASSAGE_TINTED : PASSAGE_CLEAR;
 }

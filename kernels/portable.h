@@ -19,7 +19,17 @@ typedef uint uint32_t;
 #define fabsf fabs
 #define floorf floor
 #define log2f log2
+
+#ifdef NVIDIA_PTX
+/* What its own `sqrt` does, less the steps for denormal numbers, which are zero anyway. */
+INLINE float sqrtf(float value)
+{
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+}
+#else
 #define sqrtf sqrt
+#endif
 
 #define lesser fmin
 #define greater fmax

@@ -16,7 +16,7 @@ enum surface_flag {
 };
 
 /* One instance of one primitive. */
-struct surface {
+struct ALIGNED(8) surface {
     uint32_t material;
     uint32_t flags;
     uint32_t object;       /* its node: the surfaces of one object together may enclose a solid */
@@ -28,7 +28,7 @@ struct surface {
 enum map_kind { MAP_BASE, MAP_EMISSION, MAP_TRANSMISSION, MAP_KINDS };
 
 /* What varies over a surface, at one vertex. */
-struct paint {
+struct ALIGNED(8) paint {
     vec2 uvs[MAP_KINDS]; /* each from its map's own UV set, already transformed */
     vec3 colour;
     float alpha;
@@ -52,7 +52,7 @@ enum material_flag {
 };
 
 /* Factors, which maps and vertex colours multiply. */
-struct material {
+struct ALIGNED(8) material {
     vec3 albedo;
     float alpha;
     vec3 emission; /* nits */

@@ -22,26 +22,30 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
 
 STAGE(shade_hits, GROUP_SIZE)
 {
+    __local struct claims claims;
     struct world world = THE_WORLD;
     struct traversal traversal = THE_TRAVERSAL;
     struct wave wave = THE_WAVE;
     struct rays shadows = rays_of(wave, QUEUE_LIGHTS, step.bounce + 1),
                 paths = rays_of(wave, QUEUE_PATHS, step.bounce + 1);
     uint32_t count = rays_of(wave, QUEUE_PATHS, step.bounce).counts->pushed;
-    for (uint32_t entry = get_global_id(0); entry - this_lane() < count; entry += get_global_size(0)) {
-        uint32_t path = 0;
+    if (get_local_id(0) == 0)
+        claims.wanted = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint32_t first = get_group_id(0) * GROUP_SIZE; first < count; first += get_global_size(0)) {
+        uint32_t entry = first + get_local_id(0), path = 0;
         struct shading shading = {{0, 0, 0}};
         if (entry < count)
             shading = shade_entry(&traversal, &world, wave, items, entry, &path);
-        uint32_t light = claim(&shadows.counts->pushed, is_lit(shading.light.colour));
-        uint32_t onward = claim(&paths.counts->pushed, is_lit(shading.onward.colour));
+        uint2 places = claim_both(&claims, &shadows.counts->pushed, is_lit(shading.light.colour), &paths.counts->pushed,
+                                  is_lit(shading.onward.colour));
         if (is_lit(shading.found))
             carry(wave, path, shading.found);
         if (is_lit(shading.light.colour))
-            put_branch(shadows, light, shading.light, path);
+            put_branch(shadows, places.x, shading.light, path);
         if (is_lit(shading.onward.colour))
-            put_branch(paths, onward, shading.onward, path);
+            put_branch(paths, places.y, shading.onward, path);
         if (is_lit(shading.onward.colour) && keeps_normals(&world))
-            paths.normals[onward] = to_float4(shading.normal, 0);
+            paths.normals[places.y] = to_float4(shading.normal, 0);
     }
 }

@@ -11,8 +11,15 @@
 #define AS_FIELDS(type, name, count) , (GLOBAL type *)name, count
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* NVIDIA's compiler lifts its limit on registers for a kernel that states the size of its groups. */
+#ifdef NVIDIA_PTX
+#define IN_GROUPS_OF(size)
+#else
+#define IN_GROUPS_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#endif
+
 #define STAGE(name, group_size)                                                                                  \
-    __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void name(                                  \
+    __kernel IN_GROUPS_OF(group_size) void name(                                                                 \
         struct step step, GLOBAL float4 *pool, GLOBAL struct queue_counts *counts,                               \
         const GLOBAL struct batch_item *restrict items, const GLOBAL struct fragment *restrict fragments,        \
         GLOBAL vec4 *answer, const GLOBAL uint4 *restrict tree_nodes, const GLOBAL float4 *restrict tree_leaves, \
@@ -27,9 +34,9 @@
             summary LIGHTING_ARRAYS(AS_FIELDS)   \
         }                                        \
     }
-#define THE_TRAVERSAL                 \
-    {                                 \
-        tree_nodes, tree_leaves, tree \
+#define THE_TRAVERSAL                    \
+    {                                    \
+        tree_nodes, tree_leaves, tree, 0 \
     }
 #define THE_WAVE           \
     {                      \
@@ -47,14 +54,27 @@ INLINE GLOBAL float4 *column(struct wave wave, uint32_t index)
     return wave.pool + (size_t)index * wave.step.capacity;
 }
 
-INLINE GLOBAL uint32_t *tinted_entries(struct wave wave)
+INLINE GLOBAL uint32_t *word_column(struct wave wave, uint32_t index)
 {
-    return (GLOBAL uint32_t *)column(wave, COLUMN_WORDS);
+    return (GLOBAL uint32_t *)column(wave, COLUMN_WORDS) + (size_t)index * wave.step.capacity;
 }
 
 INLINE GLOBAL uint32_t *passed_groups(struct wave wave)
 {
-    return tinted_entries(wave) + wave.step.capacity;
+    return word_column(wave, WORDS_GROUPS);
+}
+
+/* For each first ray, its item and the parts of that item's surroundings that it crosses. */
+INLINE GLOBAL uint2 *departures(struct wave wave)
+{
+    return (GLOBAL uint2 *)word_column(wave, WORDS_DEPARTURES);
+}
+
+/* They last until the first hits are shaded. */
+INLINE GLOBAL struct surroundings *surroundings_of(struct wave wave, uint32_t item)
+{
+    _Static_assert(sizeof(struct surroundings) <= LEAST_ITEM_PATHS * sizeof(float4), "they fit in a column");
+    return (GLOBAL struct surroundings *)column(wave, COLUMN_LIGHTS) + item;
 }
 
 INLINE GLOBAL struct extras *extras_of(struct wave wave, uint32_t path)
@@ -65,15 +85,16 @@ INLINE GLOBAL struct extras *extras_of(struct wave wave, uint32_t path)
 /* The rays of one kind that leave the paths' points number `bounce`. */
 struct rays {
     GLOBAL float4 *origins, *directions, *colours, *normals;
+    GLOBAL uint32_t *tinted; /* entries */
     GLOBAL struct queue_counts *counts;
 };
 
 INLINE struct rays rays_of(struct wave wave, uint32_t queue, uint32_t bounce)
 {
     uint32_t first = queue == QUEUE_LIGHTS ? COLUMN_LIGHTS : bounce % 2 * PATH_COLUMNS;
-    return (struct rays){column(wave, first + COLUMN_ORIGIN), column(wave, first + COLUMN_DIRECTION),
-                         column(wave, first + COLUMN_COLOUR), column(wave, first + COLUMN_NORMAL),
-                         wave.counts + bounce * QUEUE_KINDS + queue};
+    return (struct rays){column(wave, first + COLUMN_ORIGIN),     column(wave, first + COLUMN_DIRECTION),
+                         column(wave, first + COLUMN_COLOUR),     column(wave, first + COLUMN_NORMAL),
+                         word_column(wave, WORDS_TINTED + queue), wave.counts + bounce * QUEUE_KINDS + queue};
 }
 
 INLINE float4 to_float4(vec3 value, float w)

@@ -10,7 +10,7 @@ STAGE(tint_rays, GROUP_SIZE)
     bool shadow = step.queue == QUEUE_LIGHTS || onward_is_shadow(&world, step.bounce);
     uint32_t count = world_has(&world, FEATURE_TRANSLUCENT) ? rays.counts->tinted : 0;
     for (uint32_t i = get_global_id(0); i < count; i += get_global_size(0)) {
-        uint32_t entry = tinted_entries(wave)[i];
+        uint32_t entry = rays.tinted[i];
         struct ray ray = get_ray(&world, wave, rays, entry);
         float4 hit = shadow ? (float4)(0, 0, ray.reach, as_float(NONE)) : column(wave, COLUMN_HIT)[entry];
         uint32_t slot = as_uint(hit.w);

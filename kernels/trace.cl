@@ -2,6 +2,7 @@
 #include "kernels/stage.h"
 
 enum { NODE_STEPS = 3, FEWEST_BUSY = LANES * 3 / 4 };
+enum { LOT = 4 }; /* rays for each lane that a warp takes from a long queue at once */
 
 /* A ray that met something translucent is left to the tint stage. */
 INLINE void retire(const struct world *world, struct wave wave, struct rays rays, const struct walk *walk,
@@ -16,27 +17,43 @@ INLINE void retire(const struct world *world, struct wave wave, struct rays rays
     if (world_has(world, FEATURE_TRANSLUCENT)) {
         uint32_t place = claim(&rays.counts->tinted, counts && walk->tinted);
         if (counts && walk->tinted)
-            tinted_entries(wave)[place] = entry;
+            rays.tinted[place] = entry;
     }
 }
 
-INLINE void trace_queue(const struct traversal *traversal, const struct world *world, struct wave wave, enum goal goal)
+/* A path's first ray is never a shadow ray. */
+INLINE struct walk take_ray(const struct traversal *traversal, const struct world *world, struct wave wave,
+                            struct rays rays, uint32_t entry, int32_t *stack, enum goal goal)
 {
-    struct rays rays = rays_of(wave, wave.step.queue, wave.step.bounce);
+    bool first = goal == GOAL_CLOSEST && wave.step.bounce == 0;
+    uint2 departure = first ? departures(wave)[entry] : 0;
+    struct walk walk = walk_begin(traversal, get_ray(world, wave, rays, entry), traversal->summary.root, stack);
+    if (first)
+        walk_through(&walk, stack, surroundings_of(wave, departure.x), departure.y);
+    return walk;
+}
+
+INLINE void trace_queue(const struct traversal *traversal, const struct world *world, struct wave wave, uint32_t queue,
+                        enum goal goal)
+{
+    struct rays rays = rays_of(wave, queue, wave.step.bounce);
     uint32_t count = rays.counts->pushed, entry = NONE;
     if (get_global_id(0) - this_lane() >= count)
         return;
-    int32_t stack[TREE_DEPTH];
+    int32_t stack[STACK_DEPTH];
     struct walk walk = {.at = LINK_NOWHERE};
+    struct reserve reserve = {0, 0};
     for (bool drained = false;;) {
         bool idle = walk.at == LINK_NOWHERE;
         retire(world, wave, rays, &walk, entry, idle && entry < count, goal);
         if (drained)
             return;
-        uint32_t next = claim(&rays.counts->taken, idle);
+        /* Near the queue's end, a warp that held many rays would keep all the others waiting. */
+        uint32_t lot = reserve.end + 2 * LOT * (uint32_t)get_global_size(0) < count ? LOT * LANES : LANES;
+        uint32_t next = claim_from(&reserve, &rays.counts->taken, lot, idle);
         entry = idle ? next : entry;
         if (idle && entry < count)
-            walk = walk_begin(traversal, get_ray(world, wave, rays, entry), traversal->summary.root);
+            walk = take_ray(traversal, world, wave, rays, entry, stack, goal);
         drained = ballot(entry >= count) != 0;
         uint32_t fewest_busy = drained ? 0 : FEWEST_BUSY;
         do {
@@ -50,16 +67,19 @@ INLINE void trace_queue(const struct traversal *traversal, const struct world *w
     }
 }
 
-STAGE(trace_closest, GROUP_SIZE)
+/* A warp that finds no more of the paths' rays goes on to the shadow rays, while the others end their last few. */
+STAGE(trace_rays, GROUP_SIZE)
 {
     struct world world = THE_WORLD;
     struct traversal traversal = THE_TRAVERSAL;
-    trace_queue(&traversal, &world, (struct wave)THE_WAVE, GOAL_CLOSEST);
+    trace_queue(&traversal, &world, (struct wave)THE_WAVE, QUEUE_PATHS, GOAL_CLOSEST);
+    if (world_has(&world, FEATURE_LIGHTS) && step.bounce > 0)
+        trace_queue(&traversal, &world, (struct wave)THE_WAVE, QUEUE_LIGHTS, GOAL_ANY);
 }
 
 STAGE(trace_shadows, GROUP_SIZE)
 {
     struct world world = THE_WORLD;
     struct traversal traversal = THE_TRAVERSAL;
-    trace_queue(&traversal, &world, (struct wave)THE_WAVE, GOAL_ANY);
+    trace_queue(&traversal, &world, (struct wave)THE_WAVE, step.queue, GOAL_ANY);
 }

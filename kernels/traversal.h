@@ -3,13 +3,18 @@
 
 #include "kernels/occluders.h"
 #include "kernels/passage.h"
+#include "kernels/surroundings.h"
 #include "kernels/tree.h"
 
 struct traversal {
     const GLOBAL uint4 *nodes; /* of grid children with GRID_NODES, else exact */
     const GLOBAL float4 *leaves;
     struct tree_summary summary;
+    const GLOBAL struct surroundings *surroundings; /* of the texel that a path starts from, or NULL */
 };
+
+/* LINK_NOWHERE lies at the bottom. The builder makes no tree deeper than TREE_DEPTH. */
+enum { STACK_DEPTH = 1 + MOST_PARTS + TREE_DEPTH };
 
 enum goal { GOAL_CLOSEST, GOAL_ANY, GOAL_TINT };
 
@@ -29,11 +34,6 @@ struct walk {
     vec2 weights;
     bool tinted;
 };
-
-INLINE float safe_inverse(float value)
-{
-    return 1 / copysign(fmax(fabs(value), 0x1p-60f), value);
-}
 
 #if defined(GRID_NODES) && defined(NVIDIA_PTX)
 
@@ -58,11 +58,12 @@ INLINE float grid_bound(uint32_t pair, uint32_t which)
 
 #endif
 
-INLINE struct walk walk_begin(const struct traversal *traversal, struct ray ray, int32_t root)
+INLINE struct walk walk_begin(const struct traversal *traversal, struct ray ray, int32_t root, int32_t *stack)
 {
     struct frame frame = frame_about(ray.direction);
-    struct walk walk = {.ray = ray, .right = frame.x, .up = frame.y, .at = root, .slot = NONE};
-    walk.rate = (vec3){safe_inverse(ray.direction.x), safe_inverse(ray.direction.y), safe_inverse(ray.direction.z)};
+    struct walk walk = {.ray = ray, .right = frame.x, .up = frame.y, .at = root, .depth = 1, .slot = NONE};
+    stack[0] = LINK_NOWHERE;
+    walk.rate = safe_inverse3(ray.direction);
 #ifdef GRID_NODES
     float scale = traversal->summary.grid_scale;
     walk.rate = scaled(walk.rate, 1 / scale);
@@ -132,10 +133,20 @@ INLINE struct crossing cross_node(const struct traversal *traversal, const struc
 
 INLINE int32_t pop(struct walk *walk, const int32_t *stack)
 {
-    return walk->depth ? stack[--walk->depth] : LINK_NOWHERE;
+    return stack[--walk->depth];
 }
 
-/* The stack has TREE_DEPTH entries, and the builder makes no deeper tree. */
+/* Sends a walk that has just begun through those parts alone, the nearest first. */
+INLINE void walk_through(struct walk *walk, int32_t *stack, const GLOBAL struct surroundings *surroundings,
+                         uint32_t parts)
+{
+    for (uint32_t part; parts; parts -= 1u << part) {
+        part = 31 - clz(parts);
+        stack[walk->depth++] = surroundings->links[part];
+    }
+    walk->at = pop(walk, stack);
+}
+
 INLINE void visit_node(const struct traversal *traversal, struct walk *walk, int32_t *stack, enum goal goal)
 {
     struct crossing crossing = cross_node(traversal, walk);
@@ -227,9 +238,9 @@ INLINE void visit_leaf(const struct traversal *traversal, const struct world *wo
 INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *world, struct ray ray, uint32_t excepted,
                        bool shadow)
 {
-    int32_t stack[TREE_DEPTH];
+    int32_t stack[STACK_DEPTH];
     struct tint tint = {0, 0, 0};
-    struct walk walk = walk_begin(traversal, ray, traversal->summary.translucent_root);
+    struct walk walk = walk_begin(traversal, ray, traversal->summary.translucent_root, stack);
     while (walk.at != LINK_NOWHERE) {
         walk.slot = NONE;
         if (walk.at >= 0)
@@ -245,15 +256,20 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
 
 INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
 {
-    (void)traversal;
+    if (traversal->surroundings && traversal->surroundings->triangle == triangle)
+        return traversal->surroundings->plate;
     return plate_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
 }
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *blocker, uint32_t *steps)
 {
-    int32_t stack[TREE_DEPTH];
-    struct walk walk = walk_begin(traversal, ray, traversal->summary.root);
+    int32_t stack[STACK_DEPTH];
+    struct walk walk = walk_begin(traversal, ray, traversal->summary.root, stack);
+    if (traversal->surroundings) {
+        walk_through(&walk, stack, traversal->surroundings, parts_crossed(traversal->surroundings, ray));
+        *steps += traversal->surroundings->count / 2;
+    }
     while (walk.at != LINK_NOWHERE) {
         for (; walk.at >= 0; ++*steps)
             visit_node(traversal, &walk, stack, GOAL_ANY);

@@ -5,6 +5,9 @@
 
 enum { GROUP_SIZE = 128, GATHER_STRANDS = 32, SELF_TEST_COUNT = 2 * GROUP_SIZE };
 
+enum { EXPANSION_ROUNDS = 2 };   /* paths that a work item starts */
+enum { LEAST_ITEM_PATHS = 128 }; /* of a pool's capacity, for each item that a wave may have */
+
 /* A queue is columns of the pool, which are `capacity` vec4 long. A path pushes at most one ray to a queue in a
  * bounce, so none can overflow. The paths' own rays alternate between two queues. */
 enum column {
@@ -18,12 +21,16 @@ enum column {
     /* In the pool: */
     COLUMN_LIGHTS = 2 * PATH_COLUMNS,
     COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
-    COLUMN_WORDS,  /* as four columns of words: the tinted entries of a queue, and the first rays' passed groups */
-    COLUMN_DIRECT, /* by path, as the rest */
+    COLUMN_WORDS,                               /* as four columns of words */
+    COLUMN_DIRECT,                              /* by path, as the rest */
     COLUMN_CARRIED,
     COLUMN_EXTRAS, /* a struct extras each; only there with layers or probes */
     ALL_COLUMNS = COLUMN_EXTRAS + 3,
 };
+
+/* The tinted entries have a column for each kind of queue. Only first rays have groups and departures, and there is no
+ * queue of lights beside theirs. */
+enum word_column { WORDS_TINTED, WORDS_GROUPS, WORDS_DEPARTURES };
 
 enum queue { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 

@@ -20,6 +20,9 @@ struct backend {
     /* Takes in the workshop's world. With `same_shape`, the trees for the last one still fit. */
     bool (*load)(struct backend *backend, bool same_shape, struct error *error);
 
+    /* Takes in the workshop's layout, after its world. NULL if there is nothing to do for that. */
+    bool (*load_layout)(struct backend *backend, struct error *error);
+
     /* Once the inbox is closed. */
     void (*destroy)(struct backend *backend);
 };

@@ -98,12 +98,11 @@ static void load_scene(struct remote *remote)
 static void begin_run(struct remote *remote)
 {
     remote->run = remote->layout.run;
-    if (!remote->worker || remote->failure.fault) {
+    if (remote->worker && !remote->failure.fault
+        && worker_load_layout(remote->worker, &remote->layout.layout, &remote->failure))
+        tell(remote, MESSAGE_READY, NULL, 0);
+    else
         tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
-        return;
-    }
-    worker_load_layout(remote->worker, &remote->layout.layout);
-    tell(remote, MESSAGE_READY, NULL, 0);
 }
 
 static void submit(struct remote *remote, struct message message)

@@ -94,9 +94,10 @@ bool worker_load_scene(struct worker *worker, const struct scene *scene, struct 
     return load_world(worker, error) || (fall_back(worker, error) && load_world(worker, error));
 }
 
-void worker_load_layout(struct worker *worker, const struct layout *layout)
+bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error)
 {
     worker->workshop.layout = layout;
+    return !worker->backend->load_layout || worker->backend->load_layout(worker->backend, error);
 }
 
 void worker_submit(struct worker *worker, struct lease *lease)

@@ -38,7 +38,9 @@ struct worker_description worker_describe(const struct worker *worker);
 /* Builds trees and kernels; needs no layout, so it can overlap the unwrap. Call it again, with no lease out, for a
  * changed scene: what still fits is kept. The scene and the layout must outlive their use. */
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error);
-void worker_load_layout(struct worker *worker, const struct layout *layout);
+
+/* After a scene, and with no lease out. */
+bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error);
 
 /* Takes the lease and returns at once. Leases are begun in the order given. */
 void worker_submit(struct worker *worker, struct lease *lease);

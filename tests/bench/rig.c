@@ -43,8 +43,8 @@ bool rig_load(struct rig *rig, enum device_choice device, struct error *error)
                                      .context = rig};
     if (!rig->worker && !(rig->worker = worker_create(&options, error)))
         return false;
-    worker_load_layout(rig->worker, &rig->bake.layout);
-    return worker_load_scene(rig->worker, &rig->bake.scene, error);
+    return worker_load_scene(rig->worker, &rig->bake.scene, error)
+           && worker_load_layout(rig->worker, &rig->bake.layout, error);
 }
 
 bool rig_ask(struct rig *rig, struct lease *lease, struct error *error)

@@ -77,7 +77,7 @@ void cpu_name(char *name, size_t size)
 struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error)
 {
     struct cpu *cpu = allocate(1, sizeof *cpu);
-    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, load, destroy},
+    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, load, NULL, destroy},
                         .workshop = workshop,
                         .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);

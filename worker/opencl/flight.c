@@ -13,32 +13,47 @@ static void run_over_queue(struct stream *stream, enum stage stage, struct step 
     stream_run(stream, stage, step, paths < filling ? paths : filling);
 }
 
-static void trace(struct stream *stream, enum stage stage, struct step step, enum queue queue, uint32_t bounce)
+static void run_on(struct stream *stream, enum stage stage, struct step step, enum queue queue)
 {
     step.queue = queue;
-    step.bounce = bounce;
-    run_over_queue(stream, stage, step);
-    if (world_has(stream->world, FEATURE_TRANSLUCENT))
-        run_over_queue(stream, STAGE_TINT, step);
+    if (stage != STAGE_TINT || world_has(stream->world, FEATURE_TRANSLUCENT))
+        run_over_queue(stream, stage, step);
 }
 
-/* The whole wave. Every bounce is enqueued, and one whose queue is empty costs a launch. */
-static void enqueue_paths(struct stream *stream, struct step step, uint32_t term_count)
+static void trace_shadows(struct stream *stream, struct step step, enum queue queue)
+{
+    run_on(stream, STAGE_SHADOWS, step, queue);
+    run_on(stream, STAGE_TINT, step, queue);
+}
+
+/* The rays that leave the paths' points number `step.bounce`. */
+static void enqueue_bounce(struct stream *stream, struct step step)
 {
     const struct world *world = stream->world;
-    uint32_t bounces = world->scene.settings.bounces;
-    bool has_lights = world_has(world, FEATURE_LIGHTS);
-    stream_run(stream, STAGE_EXPAND, step, (size_t)step.item_count * step.sample_count);
-    for (; step.bounce <= bounces && onward_can_find_light(world, step.bounce); step.bounce++) {
-        if (onward_is_shadow(world, step.bounce)) {
-            trace(stream, STAGE_SHADOWS, step, QUEUE_PATHS, step.bounce);
-            continue;
-        }
-        trace(stream, STAGE_CLOSEST, step, QUEUE_PATHS, step.bounce);
+    bool has_lights = step.bounce > 0 && world_has(world, FEATURE_LIGHTS);
+    bool goes_on = onward_can_find_light(world, step.bounce);
+    if (goes_on && !onward_is_shadow(world, step.bounce)) {
+        run_over_queue(stream, STAGE_TRACE, step);
+        if (has_lights)
+            run_on(stream, STAGE_TINT, step, QUEUE_LIGHTS);
+        run_on(stream, STAGE_TINT, step, QUEUE_PATHS);
         run_over_queue(stream, STAGE_SHADE, step);
-        if (has_lights && step.bounce < bounces)
-            trace(stream, STAGE_SHADOWS, step, QUEUE_LIGHTS, step.bounce + 1);
+        return;
     }
+    if (has_lights)
+        trace_shadows(stream, step, QUEUE_LIGHTS);
+    if (goes_on)
+        trace_shadows(stream, step, QUEUE_PATHS);
+}
+
+/* The whole wave. Every bounce is enqueued, and one whose queues are empty costs its launches. */
+static void enqueue_paths(struct stream *stream, struct step step, uint32_t term_count)
+{
+    size_t paths = (size_t)step.item_count * step.sample_count;
+    stream_run(stream, STAGE_SURROUND, step, step.item_count);
+    stream_run(stream, STAGE_EXPAND, step, (paths + EXPANSION_ROUNDS - 1) / EXPANSION_ROUNDS);
+    for (; step.bounce <= stream->world->scene.settings.bounces; step.bounce++)
+        enqueue_bounce(stream, step);
     stream_run(stream, STAGE_GATHER, step, (size_t)step.item_count * term_count * GATHER_STRANDS);
 }
 

@@ -7,7 +7,7 @@
 #include "worker/backend.h"
 #include "worker/opencl/flight.h"
 
-enum { STREAM_COUNT = 2, FLIGHT_COUNT = 2 * STREAM_COUNT };
+enum { FLIGHT_COUNT = 2 * STREAM_COUNT };
 
 /* Between looks at the oldest wave. Waiting for it in the driver would burn a core. */
 static const double POLL_SECONDS = 200e-6;
@@ -15,6 +15,7 @@ static const double POLL_SECONDS = 200e-6;
 struct feeder {
     const struct workshop *workshop;
     struct residence residence;
+    struct depot depot;
     struct stream streams[STREAM_COUNT];
     struct flight flights[FLIGHT_COUNT]; /* a ring */
     uint64_t launched, landed;
@@ -79,12 +80,13 @@ static bool land_oldest(struct feeder *feeder)
     return true;
 }
 
-/* With nothing in flight, launch_next waits for work, and gives up only when the inbox is closed. */
+/* Launching comes first, since waves often land together and unloading them all takes long enough for the device to run
+ * dry. With nothing in flight, launch_next waits for work, and gives up only when the inbox is closed. */
 static void *feed(void *argument)
 {
     struct feeder *feeder = argument;
     for (;;) {
-        if (land_oldest(feeder) || launch_next(feeder))
+        if (launch_next(feeder) || land_oldest(feeder))
             continue;
         if (feeder->landed == feeder->launched)
             return NULL;
@@ -107,12 +109,24 @@ static bool load(struct backend *backend, bool same_shape, struct error *error)
     for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
         loaded = loaded && residence_load(&feeder->residence, world, same_shape ? NULL : &tree, error);
         for (int i = 0; i < STREAM_COUNT; i++)
-            loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, world, error);
+            loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, &feeder->depot, world, error);
         for (int i = 0; i < FLIGHT_COUNT; i++)
             loaded = loaded && staging_prepare(&feeder->flights[i].staging, &feeder->streams[i % STREAM_COUNT], error);
     }
     tree_free(&tree);
     return loaded;
+}
+
+static bool load_layout(struct backend *backend, struct error *error)
+{
+    struct opencl *opencl = (struct opencl *)backend;
+    bool bound = true;
+    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
+        depot_stock(&feeder->depot, opencl->workshop->layout, feeder->streams, &feeder->flights->staging);
+        for (int i = 0; i < STREAM_COUNT; i++)
+            bound = bound && stream_bind(&feeder->streams[i], error);
+    }
+    return bound;
 }
 
 static void destroy(struct backend *backend)
@@ -125,6 +139,7 @@ static void destroy(struct backend *backend)
             staging_free(&feeder->flights[i].staging);
         for (int i = 0; i < STREAM_COUNT; i++)
             stream_free(&feeder->streams[i]);
+        depot_free(&feeder->depot);
         residence_free(&feeder->residence);
     }
     free(opencl->feeders);
@@ -142,7 +157,7 @@ static struct worker_description describe(const struct device *devices, size_t c
 {
     struct worker_description description = {.backend = "opencl",
                                              .depth = (uint32_t)count * (FLIGHT_COUNT + 1),
-                                             .least_paths = stream_wave_size(devices).paths};
+                                             .least_paths = stream_wave_size(devices).paths / STREAM_COUNT};
     if (count == 1)
         snprintf(description.device, sizeof description.device, "%.127s", devices->name);
     else
@@ -159,7 +174,7 @@ struct backend *opencl_backend_create(const struct workshop *workshop, const str
         return NULL;
     topology_move_near(devices->pci_address);
     struct opencl *opencl = allocate(1, sizeof *opencl);
-    *opencl = (struct opencl){{describe(devices, count), cache_pays, load, destroy},
+    *opencl = (struct opencl){{describe(devices, count), cache_pays, load, load_layout, destroy},
                               workshop,
                               allocate(count, sizeof *opencl->feeders),
                               count};

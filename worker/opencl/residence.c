@@ -5,6 +5,9 @@
 
 #include "worker/opencl/program.h"
 
+/* With 64 registers, 32 warps fit on a compute unit. That pays even for the stages that must spill some. */
+static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
+
 bool residence_open(struct residence *residence, struct device device, struct error *error)
 {
     cl_int code;
@@ -71,8 +74,8 @@ static bool prepare_program(struct residence *residence, const struct world *wor
     char features[32] = "";
     if (device->gpu)
         snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world->lighting.summary.features);
-    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s", features,
-                              device->has_ptx ? " -DNVIDIA_PTX" : "", residence->on_grid ? " -DGRID_NODES" : "");
+    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
+                              residence->on_grid ? " -DGRID_NODES" : "");
     if (!residence->program || strcmp(flags, residence->flags) != 0) {
         if (residence->program)
             clReleaseProgram(residence->program);

@@ -79,8 +79,8 @@ static void copy_part(void *context, size_t first, size_t end)
     }
 }
 
-bool staging_fill(struct staging *staging, const struct stream *stream, const struct layout *layout,
-                  const struct portion *portion, struct error *error)
+bool staging_rasterise(struct staging *staging, const struct stream *stream, const struct layout *layout,
+                       const struct portion *portion, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
     size_t count = portion->terms.item_count;
@@ -92,6 +92,20 @@ bool staging_fill(struct staging *staging, const struct stream *stream, const st
     if (!lay_out(staging, stream, count, lease_answer_size(&portion->terms, settings->layers), error))
         return false;
     parallel_for(count, filling.part_size, copy_part, &filling);
+    return true;
+}
+
+bool staging_fill(struct staging *staging, const struct stream *stream, const struct layout *layout,
+                  const struct portion *portion, struct error *error)
+{
+    const struct settings *settings = &stream->world->scene.settings;
+    if (!stream->depot->fragments || portion->terms.kind == LEASE_PROBES)
+        return staging_rasterise(staging, stream, layout, portion, error);
+    staging->fragment_count = 0;
+    if (!lay_out(staging, stream, portion->terms.item_count, lease_answer_size(&portion->terms, settings->layers),
+                 error))
+        return false;
+    depot_list(stream->depot, settings->seed, portion, staging->items);
     return true;
 }
 

@@ -25,6 +25,11 @@ struct staging {
 
 /* Takes the memory for a usual wave ahead of time, since that is slow. */
 bool staging_prepare(struct staging *staging, const struct stream *stream, struct error *error);
+/* A portion's items, with their fragments. */
+bool staging_rasterise(struct staging *staging, const struct stream *stream, const struct layout *layout,
+                       const struct portion *portion, struct error *error);
+
+/* Likewise, but with none of the fragments if the stream's depot has them. */
 bool staging_fill(struct staging *staging, const struct stream *stream, const struct layout *layout,
                   const struct portion *portion, struct error *error);
 void staging_free(struct staging *staging);

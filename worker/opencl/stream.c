@@ -6,16 +6,16 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_STEP, ARGUMENT_FIRST_BUFFER };
 
-static const char *const KERNEL_NAMES[STAGE_COUNT] = {"expand_paths", "trace_closest", "trace_shadows", "tint_rays",
-                                                      "shade_hits",   "gather_sums",   "cull_texels",   "self_test"};
+static const char *const KERNEL_NAMES[STAGE_COUNT] = {"surround_texels", "expand_paths", "trace_rays",
+                                                      "trace_shadows",   "tint_rays",    "shade_hits",
+                                                      "gather_sums",     "cull_texels",  "self_test"};
 
 /* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
  * watchdog. The pools take a quarter of the device's memory at most. */
 struct portion_size stream_wave_size(const struct device *device)
 {
-    enum { LEAST_ITEM_PATHS = 128 };
     uint64_t per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
-    uint64_t room = device->memory / 8 / device->sharers, paths = LARGEST_PASS;
+    uint64_t room = device->memory / 4 / STREAM_COUNT / device->sharers, paths = LARGEST_PASS;
     room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
     while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * per_unit)
         paths *= 2;
@@ -49,7 +49,8 @@ static bool make_buffers(struct stream *stream, struct error *error)
 
 bool stream_bind(struct stream *stream, struct error *error)
 {
-    cl_mem buffers[] = {stream->pool, stream->counts, stream->items, stream->fragments, stream->answer};
+    cl_mem fragments = stream->depot->fragments ? stream->depot->fragments : stream->fragments;
+    cl_mem buffers[] = {stream->pool, stream->counts, stream->items, fragments, stream->answer};
     cl_int code = CL_SUCCESS;
     for (int i = 0; i < STAGE_COUNT && code == CL_SUCCESS; i++) {
         if (!stream->kernels[i])
@@ -110,11 +111,12 @@ static bool self_test(struct stream *stream, struct error *error)
                || fail_system(error, "%s gave wrong answers in its self-test; try another driver", device->name));
 }
 
-bool stream_load(struct stream *stream, const struct residence *residence, const struct world *world,
-                 struct error *error)
+bool stream_load(struct stream *stream, const struct residence *residence, const struct depot *depot,
+                 const struct world *world, struct error *error)
 {
     cl_int code = CL_SUCCESS;
     stream->residence = residence;
+    stream->depot = depot;
     stream->world = world;
     stream->limit = stream_wave_size(&residence->device);
     if (!stream->queue)

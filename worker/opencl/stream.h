@@ -1,15 +1,16 @@
-/* A command queue with a pool of paths, which runs one wave after another. A device has two, so that one fills it
- * while the other copies, or is down to its last few rays. */
+/* A command queue with a pool of paths, which runs one wave after another. A device has several, so that one
+ * fills it while the others copy, or are down to their last few rays. */
 #pragma once
 
-#include "kernels/item.h"
 #include "kernels/wave.h"
-#include "worker/inbox.h"
-#include "worker/opencl/residence.h"
+#include "worker/opencl/depot.h"
+
+enum { STREAM_COUNT = 4 };
 
 enum stage {
+    STAGE_SURROUND,
     STAGE_EXPAND,
-    STAGE_CLOSEST,
+    STAGE_TRACE,
     STAGE_SHADOWS,
     STAGE_TINT,
     STAGE_SHADE,
@@ -23,6 +24,7 @@ enum { USUAL_FRAGMENTS = 12 }; /* of a texel, in dense parts of a scene; buffers
 
 struct stream {
     const struct residence *residence;
+    const struct depot *depot;
     const struct world *world;
     struct portion_size limit; /* the most that a wave takes */
     cl_command_queue queue;
@@ -36,8 +38,8 @@ struct stream {
 struct portion_size stream_wave_size(const struct device *device);
 
 /* For a stream that is zeroed or idle. Ends with the device's self-test. */
-bool stream_load(struct stream *stream, const struct residence *residence, const struct world *world,
-                 struct error *error);
+bool stream_load(struct stream *stream, const struct residence *residence, const struct depot *depot,
+                 const struct world *world, struct error *error);
 void stream_free(struct stream *stream);
 
 /* Enqueues one stage over at least `threads` work items. */

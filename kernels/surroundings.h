@@ -1,0 +1,63 @@
+/* The rays that leave one texel would all walk down the tree to it, and test the triangles under their feet. So that
+ * is done once, and leaves a short list of subtrees that hold everything over the texel's horizon. */
+#pragma once
+
+#include "kernels/ray.h"
+#include "kernels/surface.h"
+
+/* The last link is the root, for a ray that the list does not serve. */
+enum { MOST_PARTS = 31 };
+#define WHOLE_TREE (1u << MOST_PARTS)
+
+/* Round a subtree, with room for rounding. */
+struct part {
+    vec4 centre, half_sides;
+};
+
+/* The horizon lies half the plate's clearance over it. */
+struct surroundings {
+    struct plate plate; /* at the texel's middle; zero at a probe, where nothing is over or under it */
+    uint32_t triangle;  /* of the plate, or NONE */
+    float extent;       /* the largest coordinate of an origin whose rounding the parts have room for */
+    uint32_t count;
+    struct part parts[MOST_PARTS]; /* the nearest first */
+    int32_t links[MOST_PARTS + 1];
+};
+
+/* Whether a point is on that `side` of the horizon, which is 1 or -1, by more than rounding. */
+INLINE bool is_clear_of(struct plate plate, vec3 point, float side)
+{
+    vec3 away = minus(point, plate.a);
+    return side * (dot3(away, plate.normal) - 0.5f * plate.clearance) > 0x1p-22f * dot3(abs3(away), abs3(plate.normal));
+}
+
+INLINE float safe_inverse(float value)
+{
+    return 1 / copysign(fmax(fabs(value), 0x1p-60f), value);
+}
+
+INLINE vec3 safe_inverse3(vec3 value)
+{
+    return (vec3){safe_inverse(value.x), safe_inverse(value.y), safe_inverse(value.z)};
+}
+
+/* A bit for each link that the ray must follow. Distances are compared by their bits, as in the traversal. */
+INLINE uint32_t parts_crossed(const GLOBAL struct surroundings *surroundings, struct ray ray)
+{
+    if (!(dot3(ray.direction, surroundings->plate.normal) > 0x1p-20f)
+        || !is_clear_of(surroundings->plate, ray.origin, 1) || largest(abs3(ray.origin)) > surroundings->extent)
+        return WHOLE_TREE;
+    vec3 inverse = safe_inverse3(ray.direction);
+    float3 rate = (float3)(inverse.x, inverse.y, inverse.z);
+    float3 lag = -(float3)(ray.origin.x, ray.origin.y, ray.origin.z) * rate;
+    const GLOBAL float4 *part = (const GLOBAL float4 *)surroundings->parts;
+    uint32_t crossed = 0;
+    for (uint32_t i = 0, count = surroundings->count; i < count; i++, part += 2) {
+        float3 middle = fma(part[0].xyz, rate, lag), half_sides = part[1].xyz;
+        int3 enter = as_int3(fma(-half_sides, fabs(rate), middle)),
+             leave = as_int3(fma(half_sides, fabs(rate), middle));
+        if (max(max(max(enter.x, enter.y), enter.z), 0) <= min(min(min(leave.x, leave.y), leave.z), as_int(ray.reach)))
+            crossed |= 1u << i;
+    }
+    return crossed;
+}
