@@ -99,10 +99,11 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
     return (struct direct){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
 }
 
-/* The semi-soft mode takes a light as unshadowed wherever its centre is in view. */
+/* The semi-soft mode takes a light as unshadowed wherever its centre is in view. The pick has no cut: a texel's own
+ * picks are well stratified, and a small pool of light that the pilot missed would show as a patch of noise. */
 INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start)
 {
-    struct aim aim = take_aim(world, start.receiver, start.dice.light, start.dice.bits);
+    struct aim aim = take_aim(world, start.receiver, 0, start.dice.light, start.dice.bits);
     bool sky = is_sky(world, aim.pick), lamp = !sky && !is_emitter(world, aim.pick);
     if (!(aim.pick.chance > 0)
         || (world_has(world, FEATURE_LAYERS) && lamp && picked_light(world, aim.pick)->mask_channel != NONE))

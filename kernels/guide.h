@@ -42,6 +42,12 @@ INLINE const GLOBAL struct guide_cell *find_cell(const struct world *world, stru
     return cell ? world->scene.guide_cells + cell : 0;
 }
 
+/* NULL where picks start at the root of the light tree. */
+INLINE const GLOBAL struct guide_cut *cut_of(const struct world *world, const GLOBAL struct guide_cell *cell)
+{
+    return world_has(world, FEATURE_CUTS) && cell ? world->scene.guide_cuts + (cell - world->scene.guide_cells) : 0;
+}
+
 INLINE float path_unit(const struct world *world, const GLOBAL struct guide_cell *cell)
 {
     return !world_has(world, FEATURE_GUIDE) ? 1 : (cell ? cell : world->scene.guide_cells)->spread;

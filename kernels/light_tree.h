@@ -3,6 +3,7 @@
 
 #include "kernels/ray.h"
 #include "kernels/shapes.h"
+#include "kernels/shares.h"
 #include "kernels/world.h"
 
 /* The cosine of what is left of an angle when another is taken from it, at most 1. */
@@ -55,29 +56,63 @@ struct pick {
     float chance;  /* 0: nothing was picked */
 };
 
-INLINE struct pick pick_in_tree(const struct world *world, struct receiver receiver, float *fraction)
+/* Takes `*node` to one of its children, and returns the chance of that: 0 if neither can reach the receiver. */
+INLINE float descend(const struct world *world, struct receiver receiver, uint32_t *node, float *fraction)
+{
+    float share = first_child_share(world, *node, receiver);
+    if (share < 0)
+        return 0;
+    float second = *fraction >= share, taken = fabsf(second - share);
+    *fraction = reuse(*fraction, second * share, taken);
+    *node = world->lighting.nodes[*node].link + (uint32_t)second;
+    return taken;
+}
+
+INLINE bool is_fork(const struct world *world, uint32_t node)
+{
+    return world->lighting.nodes[node].link <= LINK_INDEX;
+}
+
+/* From a node of the cut, or with none from the root. */
+INLINE struct pick pick_in_tree(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
+                                float *fraction)
 {
     uint32_t node = LIGHT_ROOT;
     float chance = 1;
-    while (world->lighting.nodes[node].link <= LINK_INDEX) {
-        float share = first_child_share(world, node, receiver);
-        if (share < 0)
+    if (cut) {
+        uint32_t place = pick_share(cut->ends, CUT_SIZE, fraction);
+        node = cut->nodes[place], chance = share_width(cut->ends, place);
+    }
+    while (is_fork(world, node)) {
+        float taken = descend(world, receiver, &node, fraction);
+        if (taken == 0)
             return (struct pick){0, 0};
-        float second = *fraction >= share, taken = fabsf(second - share);
-        *fraction = reuse(*fraction, second * share, taken);
-        node = world->lighting.nodes[node].link + (uint32_t)second;
         chance *= taken;
     }
     return (struct pick){world->lighting.nodes[node].link, chance};
 }
 
-/* The chance that pick_in_tree ends at a leaf. */
-INLINE float chance_in_tree(const struct world *world, struct receiver receiver, uint32_t node)
+/* The chance that a pick starts at a node. */
+INLINE float entry_share(const GLOBAL struct guide_cut *cut, uint32_t node)
 {
-    float chance = 1;
-    for (; node != LIGHT_ROOT && chance > 0; node = world->lighting.nodes[node].parent) {
+    if (!cut)
+        return node == LIGHT_ROOT;
+    uint32_t after = 0;
+    for (uint32_t place = 0; place < CUT_SIZE; place++)
+        after += cut->nodes[place] == node ? place + 1 : 0;
+    return after ? share_width(cut->ends, after - 1) : 0;
+}
+
+/* The chance that pick_in_tree ends at a leaf. */
+INLINE float chance_in_tree(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
+                            uint32_t node)
+{
+    for (float chance = 1; chance > 0; node = world->lighting.nodes[node].parent) {
+        float entry = entry_share(cut, node);
+        if (entry > 0)
+            return chance * entry;
         float share = first_child_share(world, world->lighting.nodes[node].parent, receiver);
         chance *= share < 0 ? 0 : node & 1 ? 1 - share : share;
     }
-    return chance;
+    return 0;
 }

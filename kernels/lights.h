@@ -2,10 +2,12 @@
 #pragma once
 
 #include "kernels/emitter.h"
+#include "kernels/guide.h"
 #include "kernels/light_tree.h"
 #include "kernels/sky.h"
 
 #define PICK_SKY LINK_INDEX
+#define PICK_TREE (LINK_INDEX - 1)
 
 /* The rivals for a receiver's shadow ray are each sun, the sky image, and the tree of all else. */
 struct rivals {
@@ -30,8 +32,9 @@ INLINE struct rivals find_rivals(const struct world *world, struct receiver rece
     struct rivals rivals = {0, 0, 0, 0};
     if (world_has(world, FEATURE_SKY_IMAGE))
         rivals.sky = world->lighting.summary.sky_lux;
-    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS))
-        rivals.tree = node_importance(world, LIGHT_ROOT, receiver);
+    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS)) /* With no rival, its strength is of no account. */
+        rivals.tree =
+            world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE) ? node_importance(world, LIGHT_ROOT, receiver) : 1;
     rivals.total = rivals.sky + rivals.tree;
     rivals.count = (rivals.sky > 0) + (rivals.tree > 0);
     for (uint32_t sun = 0; sun < sun_count(world); sun++) {
@@ -48,10 +51,12 @@ INLINE float rival_share(struct rivals rivals, float lux)
     return !(lux > 0) ? 0 : rivals.count == 1 ? 1 : 0.5f * (lux / rivals.total + 1.0f / rivals.count);
 }
 
-/* Leaves `*fraction` fit for finding a place on the light. */
-INLINE struct pick pick_light(const struct world *world, struct receiver receiver, struct rivals rivals,
-                              float *fraction)
+/* Leaves `*fraction` fit for reuse. */
+INLINE struct pick pick_rival(const struct world *world, struct receiver receiver, float *fraction)
 {
+    if (!world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE))
+        return (struct pick){PICK_TREE, 1};
+    struct rivals rivals = find_rivals(world, receiver);
     for (uint32_t sun = 0; sun < sun_count(world); sun++) {
         float share = rival_share(rivals, sun_importance(world, sun, receiver));
         if (falls_in(share, fraction))
@@ -61,8 +66,18 @@ INLINE struct pick pick_light(const struct world *world, struct receiver receive
         return (struct pick){PICK_SKY, rival_share(rivals, rivals.sky)};
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || !falls_in(rival_share(rivals, rivals.tree), fraction))
         return (struct pick){0, 0};
-    struct pick pick = pick_in_tree(world, receiver, fraction);
-    pick.chance *= rival_share(rivals, rivals.tree);
+    return (struct pick){PICK_TREE, rival_share(rivals, rivals.tree)};
+}
+
+/* Leaves `*fraction` fit for finding a place on the light. */
+INLINE struct pick pick_light(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
+                              float *fraction)
+{
+    struct pick rival = pick_rival(world, receiver, fraction);
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || rival.link != PICK_TREE)
+        return rival;
+    struct pick pick = pick_in_tree(world, receiver, cut, fraction);
+    pick.chance *= rival.chance;
     return pick;
 }
 
@@ -73,11 +88,12 @@ struct aim {
 };
 
 /* `spare` is for when the pick uses up too many of the bits of `random`. */
-INLINE struct aim take_aim(const struct world *world, struct receiver receiver, vec2 random, uint32_t spare)
+INLINE struct aim take_aim(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
+                           vec2 random, uint32_t spare)
 {
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sun_count(world) < 2)
         return (struct aim){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world)}, random};
-    struct pick pick = pick_light(world, receiver, find_rivals(world, receiver), &random.x);
+    struct pick pick = pick_light(world, receiver, cut, &random.x);
     if (pick.chance < 0x1p-10f)
         random.x = to_fraction(hash(spare));
     return (struct aim){pick, random};
@@ -146,9 +162,9 @@ INLINE vec3 sky_found(const struct world *world, struct receiver receiver, vec3 
                   balance(onward_density(world, receiver, direction), density));
 }
 
-/* Likewise for the triangle that the ray hit. */
-INLINE vec3 emission_found(const struct world *world, struct receiver receiver, vec3 direction, struct hit hit,
-                           struct coat coat)
+/* Likewise for the triangle that the ray hit. `bounced`: the receiver is not its path's first point. */
+INLINE vec3 emission_found(const struct world *world, struct receiver receiver, bool bounced, vec3 direction,
+                           struct hit hit, struct coat coat)
 {
     if (!world_has(world, FEATURE_EMITTERS) || !(largest(coat.material->emission) > 0))
         return splat(0);
@@ -157,7 +173,8 @@ INLINE vec3 emission_found(const struct world *world, struct receiver receiver, 
     if (node == NONE || !emits_towards(coat.material, -dot3(face_vector(corners), direction)))
         return splat(0);
     struct rivals rivals = find_rivals(world, receiver);
-    float chance = rival_share(rivals, rivals.tree) * chance_in_tree(world, receiver, node);
+    const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
+    float chance = rival_share(rivals, rivals.tree) * chance_in_tree(world, receiver, cut, node);
     float density = chance > 0 ? chance / emitter_solid_angle(corners, receiver.position, direction, hit.distance) : 0;
     return scaled(coat_emission(&world->scene, coat), balance(onward_density(world, receiver, direction), density));
 }

@@ -125,6 +125,15 @@ struct guide_cell {
     float rows[GUIDE_SIDE], columns[GUIDE_SIDE][GUIDE_SIDE]; /* cumulative shares, over the numbers for a direction */
 };
 
+enum { CUT_SIZE = 16 };
+
+/* Where a cell's picks enter the light tree: nodes that have each light under exactly one of them, from left to right.
+ * Places that are left over have node 0 and no share. */
+struct ALIGNED(16) guide_cut {
+    float ends[CUT_SIZE]; /* cumulative shares */
+    uint32_t nodes[CUT_SIZE];
+};
+
 /* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
 #define SCENE_ARRAYS(X) IMPORTED_ARRAYS(X) GUIDE_ARRAYS(X)
 #define SURFACE_ARRAYS(X)                         \
@@ -141,9 +150,10 @@ struct guide_cell {
     X(float, profile_values, profile_value_count) \
     X(vec3, sky_pixels, sky_pixel_count)          \
     X(vec3, probes, probe_count)
-#define GUIDE_ARRAYS(X)                        \
-    X(uint32_t, guide_slots, guide_slot_count) \
-    X(struct guide_cell, guide_cells, guide_cell_count)
+#define GUIDE_ARRAYS(X)                                 \
+    X(uint32_t, guide_slots, guide_slot_count)          \
+    X(struct guide_cell, guide_cells, guide_cell_count) \
+    X(struct guide_cut, guide_cuts, guide_cut_count)
 
 #define ARRAY_FIELDS(type, name, count)                         \
     GLOBAL type *name; /* NOLINT(bugprone-macro-parentheses) */ \

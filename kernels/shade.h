@@ -63,7 +63,7 @@ INLINE struct branch branch_to_light(const struct world *world, struct receiver 
     float chance = light_survival(cell, throughput);
     if (cell && !falls_in(chance, &dice.light.y))
         return (struct branch){.colour = {0, 0, 0}};
-    struct aim aim = take_aim(world, receiver, dice.light, dice.bits);
+    struct aim aim = take_aim(world, receiver, cut_of(world, cell), dice.light, dice.bits);
     struct light_sample sample =
         aim.pick.chance > 0 ? light_arriving(world, receiver, aim.pick, aim.random) : no_light();
     struct ray ray = {receiver.position, sample.reach, sample.direction, ray_key(world, dice, 1), 0};
@@ -114,12 +114,13 @@ struct meeting {
 };
 
 INLINE struct meeting meet_surface(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
-                                   struct dice dice)
+                                   struct dice dice, uint32_t bounce)
 {
     struct receiver left = {path.ray.origin, left_normal};
     struct coat coat = coat_at(&world->scene, world->scene.triangles[hit.triangle], hit.weights);
-    return (struct meeting){product(path.colour, emission_found(world, left, path.ray.direction, hit, coat)),
-                            product(path.colour, coat_colour(coat)), coat_pixel(&world->scene, coat, hash(dice.bits))};
+    return (struct meeting){
+        product(path.colour, emission_found(world, left, bounce > 1, path.ray.direction, hit, coat)),
+        product(path.colour, coat_colour(coat)), coat_pixel(&world->scene, coat, hash(dice.bits))};
 }
 
 INLINE vec3 throughput_after(struct meeting meeting)
@@ -131,7 +132,7 @@ INLINE vec3 throughput_after(struct meeting meeting)
 INLINE struct shading shade_hit(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
                                 struct plate plate, struct dice dice, uint32_t bounce)
 {
-    struct meeting meeting = meet_surface(world, path, left_normal, hit, dice);
+    struct meeting meeting = meet_surface(world, path, left_normal, hit, dice, bounce);
     if (bounce > world->scene.settings.bounces)
         return (struct shading){.found = meeting.found};
     struct receiver receiver = receiver_at_hit(plate, path.ray.direction, hit);

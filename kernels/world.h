@@ -18,6 +18,7 @@ enum feature {
     FEATURE_LAYERS = 1 << 10,
     FEATURE_PROBES = 1 << 11,
     FEATURE_GUIDE = 1 << 12,
+    FEATURE_CUTS = 1 << 13, /* the guide has one for each cell, and they fit the light tree */
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */

@@ -27,6 +27,30 @@ static uint32_t job_features(const struct scene *scene, bool cache_pays)
            | (scene->probe_count ? FEATURE_PROBES : 0) | (scene->guide_cell_count ? FEATURE_GUIDE : 0);
 }
 
+/* Whether the cut, from place `*next` on, begins with nodes that cover this one. Moves past them. */
+static bool covers(const struct lighting *lighting, const struct guide_cut *cut, uint32_t node, uint32_t *next)
+{
+    if (*next == CUT_SIZE)
+        return false;
+    if (cut->nodes[*next] == node)
+        return ++*next;
+    uint32_t link = lighting->nodes[node].link;
+    return link <= LINK_INDEX && covers(lighting, cut, link, next) && covers(lighting, cut, link + 1, next);
+}
+
+/* Those of an archive may have been learnt on another release's tree, and would then miss lights or count them twice.
+ */
+static bool cuts_fit(const struct scene *scene, const struct lighting *lighting)
+{
+    bool fit = scene->guide_cut_count && lighting->node_count;
+    for (uint32_t i = 0; fit && i < scene->guide_cut_count; i++) {
+        const struct guide_cut *cut = &scene->guide_cuts[i];
+        uint32_t used = 0;
+        fit = covers(lighting, cut, LIGHT_ROOT, &used) && (used == CUT_SIZE || !cut->nodes[used]);
+    }
+    return fit;
+}
+
 void lighting_build(const struct scene *scene, bool cache_pays, struct lighting *lighting)
 {
     *lighting = (struct lighting){.summary.features = surface_features(scene) | job_features(scene, cache_pays)};
@@ -40,6 +64,8 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     }
     lighting_build_tree(scene, lighting);
     lighting_build_sky(scene, lighting);
+    if (cuts_fit(scene, lighting))
+        lighting->summary.features |= FEATURE_CUTS;
 }
 
 void lighting_free(struct lighting *lighting)

@@ -13,6 +13,10 @@ static const struct field cell_fields[] = {
     {0},
 };
 static const struct table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};
+static const struct field cut_fields[] = {FIELD(struct guide_cut, "nodes", nodes, CELL_U32, {CUT_SIZE}),
+                                          FIELD(struct guide_cut, "ends", ends, CELL_F32, {CUT_SIZE}),
+                                          {0}};
+static const struct table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
 static const struct field grid_fields[] = {FIELD(struct settings, "scale", guide_scale, CELL_F32), {0}};
 static const struct row slot_row = {.cell = CELL_U32};
 
@@ -23,6 +27,8 @@ void guide_write(struct store *store, const struct scene *scene)
     table_write(store, &cell_table, scene->guide_cells, scene->guide_cell_count);
     store_write(store, "slots", slot_row, scene->guide_slot_count, scene->guide_slots);
     store_write_record(store, grid_fields, &scene->settings);
+    if (scene->guide_cut_count)
+        table_write(store, &cut_table, scene->guide_cuts, scene->guide_cut_count);
 }
 
 static bool shares_are_sound(const float ends[GUIDE_SIDE])
@@ -52,6 +58,32 @@ static bool guide_is_sound(const struct scene *scene)
     return sound;
 }
 
+/* Whether its nodes fit the light tree is for lighting_build to say. A share must be wide enough to be drawn. */
+static bool cut_is_sound(const struct guide_cut *cut)
+{
+    bool sound = true;
+    for (uint32_t i = 0; i < CUT_SIZE; i++) {
+        bool in_use = share_start(cut->ends, i) != 1;
+        sound &= in_use ? cut->nodes[i] && share_width(cut->ends, i) > 0x1p-16f : !cut->nodes[i] && cut->ends[i] == 1;
+    }
+    return sound && cut->ends[CUT_SIZE - 1] == 1;
+}
+
+static void read_cuts(struct store *store, struct scene *scene)
+{
+    store_enter(store, "/pilot");
+    if (!store_has(store, "cuts"))
+        return;
+    size_t count;
+    scene->guide_cuts = table_read(store, &cut_table, &count);
+    scene->guide_cut_count = count;
+    bool sound = count == scene->guide_cell_count;
+    for (size_t i = 0; sound && i < count; i++)
+        sound = cut_is_sound(&scene->guide_cuts[i]);
+    if (store_sound(store) && !sound)
+        store_reject(store, "nodes", "and the shares beside it are no cuts for the guide's cells");
+}
+
 void guide_read(struct store *store, struct scene *scene)
 {
     store_enter(store, "/pilot");
@@ -65,4 +97,5 @@ void guide_read(struct store *store, struct scene *scene)
     store_read_record(store, grid_fields, &scene->settings);
     if (store_sound(store) && !guide_is_sound(scene))
         store_reject(store, "slots", "and the cells beside it are no guide");
+    read_cuts(store, scene);
 }

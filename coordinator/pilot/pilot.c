@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
+#include "coordinator/pilot/cuts.h"
 #include "kernels/guide.h"
 
 enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
@@ -224,8 +225,13 @@ bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model 
     scene->settings.guide_scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
     if (!find_routes(pilot, model, scene, path_count, error))
         return false;
-    routes_light(&pilot->routes, pilot->firsts, pilot->sightings);
+    bool has_forks = pilot->routes.world.lighting.node_count > LIGHT_ROOT + 1;
+    struct glimpse *glimpses = has_forks ? allocate(pilot->firsts[pilot->cell_count], sizeof *glimpses) : NULL;
+    routes_light(&pilot->routes, pilot->firsts, pilot->sightings, glimpses);
     study_sightings(pilot, scene);
+    if (has_forks && scene->guide_cell_count)
+        cuts_learn(pilot, glimpses, scene);
+    free(glimpses);
     return true;
 }
 

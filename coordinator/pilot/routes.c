@@ -146,7 +146,8 @@ static struct sighting look_onward(struct walk *walk, const struct visit *visit,
         return sighting;
     }
     struct coat coat = coat_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.weights);
-    float emission = brightness(emission_found(world, walk->receiver, ray.direction, visit->hit, coat));
+    float emission =
+        brightness(emission_found(world, walk->receiver, walk->point > 0, ray.direction, visit->hit, coat));
     float albedo = brightness(coat_albedo(&world->scene, coat));
     walk_on(walk, ray, visit->hit);
     *light = look_at_lights(walk);
@@ -160,6 +161,7 @@ struct lighter {
     const struct routes *routes;
     const size_t *firsts;
     struct sighting *sightings;
+    struct glimpse *glimpses;
 };
 
 static void light_paths(void *context, size_t first, size_t end)
@@ -169,14 +171,19 @@ static void light_paths(void *context, size_t first, size_t end)
         const struct visit *visits = lighter->routes->paths[path];
         struct walk walk = begin_walk(lighter->routes, path);
         float light = look_at_lights(&walk);
-        for (const struct visit *visit = visits; visit < visits + RAYS_A_PATH && visit->cell != NONE; visit++)
-            lighter->sightings[lighter->firsts[visit->cell] + visit->place] = look_onward(&walk, visit, &light);
+        for (const struct visit *visit = visits; visit < visits + RAYS_A_PATH && visit->cell != NONE; visit++) {
+            size_t place = lighter->firsts[visit->cell] + visit->place;
+            if (lighter->glimpses)
+                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.dice.light.x, 0};
+            lighter->sightings[place] = look_onward(&walk, visit, &light);
+        }
     }
 }
 
-void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings)
+void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings,
+                  struct glimpse *glimpses)
 {
-    parallel_for(routes->path_count, 1024, light_paths, &(struct lighter){routes, firsts, sightings});
+    parallel_for(routes->path_count, 1024, light_paths, &(struct lighter){routes, firsts, sightings, glimpses});
 }
 
 void routes_free(struct routes *routes)

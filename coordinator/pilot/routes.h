@@ -23,6 +23,13 @@ struct sighting {
     float reflectance;  /* the factor on what is bounced there */
 };
 
+/* What it takes to pick a point's light again. */
+struct glimpse {
+    struct receiver receiver;
+    float fraction;
+    float weight; /* for whoever learns from it */
+};
+
 /* A zeroed one is empty. It stays at one address, which its tracer knows. */
 struct routes {
     struct world world; /* the scene is borrowed */
@@ -43,6 +50,7 @@ void routes_enter(struct routes *routes, const struct scene *scene);
 /* Traces the paths, from places spread evenly over the lightmapped surfaces. */
 bool routes_trace(struct routes *routes, const struct model *model, size_t path_count, struct error *error);
 
-/* The sightings of a cell begin at its entry in `firsts`. */
-void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings);
+/* The sightings of a cell begin at its entry in `firsts`. So do its glimpses, unless those are NULL. */
+void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings,
+                  struct glimpse *glimpses);
 void routes_free(struct routes *routes);

@@ -206,18 +206,18 @@ static struct light random_lamp(uint32_t seed)
                           .mask_channel = NONE};
 }
 
-static void check_tree_at(const struct world *world, struct receiver receiver)
+static void check_tree_at(const struct world *world, const struct guide_cut *cut, struct receiver receiver)
 {
     uint32_t picks[64] = {0};
     for (uint32_t i = 0; i < DRAWS; i++) {
-        struct pick pick = pick_in_tree(world, receiver, &(float){((float)i + 0.5f) / DRAWS});
+        struct pick pick = pick_in_tree(world, receiver, cut, &(float){((float)i + 0.5f) / DRAWS});
         picks[pick.link & LINK_INDEX] += pick.chance > 0;
     }
     for (uint32_t node = LIGHT_ROOT; node < world->lighting.node_count; node++) {
         uint32_t link = world->lighting.nodes[node].link;
         if (!(link & LINK_LAMP))
             continue;
-        float chance = chance_in_tree(world, receiver, node);
+        float chance = chance_in_tree(world, receiver, cut, node);
         CHECK_NEAR(picks[link & LINK_INDEX], chance * DRAWS, 1.5);
         for (uint32_t i = 0; i < 64 && chance == 0; i++)
             CHECK(
@@ -233,7 +233,12 @@ TEST(samplers, the_light_tree_picks_by_its_chances_and_leaves_out_only_what_cann
         lights[i] = random_lamp(i);
     struct world world = {.scene = {.lights = lights, .light_count = COUNT_OF(lights)}};
     lighting_build(&world.scene, false, &world.lighting);
-    for (uint32_t i = 0; i < 12; i++)
-        check_tree_at(&world, (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
+    uint32_t first = world.lighting.nodes[LIGHT_ROOT].link, below = world.lighting.nodes[first].link;
+    struct guide_cut cut = {{0.7f, 0.75f}, {below, below + 1, first + 1}};
+    for (uint32_t i = 2; i < CUT_SIZE; i++)
+        cut.ends[i] = 1;
+    for (uint32_t i = 0; i < 24; i++)
+        check_tree_at(&world, i % 2 ? &cut : NULL,
+                      (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
     lighting_free(&world.lighting);
 }

@@ -90,15 +90,15 @@ INLINE void prefetch_paints(const struct scene *scene, struct hit hit)
     }
 }
 
-INLINE void meet_surfaces(struct errand *errand)
+INLINE void meet_surfaces(struct errand *errand, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
     for (uint32_t i = 0; errand->world->scene.paint_count && i < pool->paths.count; i++)
         prefetch_paints(&errand->world->scene, pool->hits[i]);
     for (uint32_t i = 0; i < pool->paths.count; i++) {
         const struct entry *entry = &pool->paths.entries[i];
-        pool->meetings[i] =
-            meet_surface(errand->world, branch_in(&pool->paths, i), entry->normal, pool->hits[i], dice_of(pool, i));
+        pool->meetings[i] = meet_surface(errand->world, branch_in(&pool->paths, i), entry->normal, pool->hits[i],
+                                         dice_of(pool, i), bounce);
         __builtin_prefetch(pool->meetings[i].pixel);
         if (is_lit(pool->meetings[i].found))
             carry(pool, entry->path, pool->meetings[i].found);
@@ -119,6 +119,11 @@ INLINE void reach_points(struct errand *errand)
     for (struct point *point = pool->points; point < pool->points + pool->paths.count; point++) {
         point->cell = find_cell(errand->world, point->receiver);
         __builtin_prefetch(point->cell);
+        const struct guide_cut *cut = cut_of(errand->world, point->cell);
+        if (cut) {
+            __builtin_prefetch(cut->ends);
+            __builtin_prefetch(cut->nodes);
+        }
     }
 }
 
@@ -129,7 +134,7 @@ INLINE void shade_hits(struct errand *errand, uint32_t bounce)
     const struct world *world = errand->world;
     uint32_t count = bounce > world->scene.settings.bounces ? 0 : pool->paths.count;
     roll_all_dice(pool, pool->paths.count, bounce);
-    meet_surfaces(errand);
+    meet_surfaces(errand, bounce);
     if (count)
         reach_points(errand);
     pool->paths.count = 0;

@@ -1,0 +1,7 @@
+/* Learns which lamps and emitters really light each cell of the guide, shadows included. */
+#pragma once
+
+#include "coordinator/pilot/pilot.h"
+
+/* Gives the scene a cut for each cell. The glimpses lie as the pilot's sightings do, and are used up. */
+void cuts_learn(const struct pilot *pilot, struct glimpse *glimpses, struct scene *scene);
