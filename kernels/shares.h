@@ -13,12 +13,26 @@ INLINE float share_width(const GLOBAL float *ends, uint32_t index)
     return ends[index] - share_start(ends, index);
 }
 
-/* The entry that `*fraction` falls in, which is then made fit for reuse. The search takes no branch on it. */
-INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *fraction)
+/* The entry that `fraction` falls in. The search takes no branch on it. */
+INLINE uint32_t find_share(const GLOBAL float *ends, uint32_t count, float fraction)
 {
     uint32_t low = 0;
+#ifndef __OPENCL_VERSION__
+    if (count == 16) { /* A CPU compares so few at once, and waits for one read in place of four. */
+        for (uint32_t i = 0; i < 16; i++)
+            low += fraction >= ends[i];
+        return low < 15 ? low : 15;
+    }
+#endif
     for (uint32_t left = count; left > 1; left -= left / 2)
-        low += left / 2 & -(uint32_t)(*fraction >= ends[low + left / 2 - 1]);
+        low += left / 2 & -(uint32_t)(fraction >= ends[low + left / 2 - 1]);
+    return low;
+}
+
+/* Likewise, and makes `*fraction` fit for reuse. */
+INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *fraction)
+{
+    uint32_t low = find_share(ends, count, *fraction);
     *fraction = reuse(*fraction, share_start(ends, low), share_width(ends, low));
     return low;
 }
