@@ -4,29 +4,50 @@
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
-/* Near ones are sampled by solid angle, so that a corner of a glowing room makes no fireflies; the rest by area. */
-INLINE bool emitter_is_near(struct corners corners, vec3 from)
+/* The corners, relative to a receiver. */
+INLINE struct corners arms_from(struct corners corners, vec3 from)
 {
-    vec3 centre = scaled(plus(corners.a, plus(corners.b, corners.c)), 1.0f / 3), away = minus(from, centre);
-    vec3 a = minus(corners.a, centre), b = minus(corners.b, centre), c = minus(corners.c, centre);
-    return dot3(away, away) < 2 * (dot3(a, a) + dot3(b, b) + dot3(c, c));
+    return (struct corners){minus(corners.a, from), minus(corners.b, from), minus(corners.c, from)};
 }
 
-INLINE struct spherical_triangle emitter_seen(struct corners corners, vec3 from)
+/* One that spans a right angle is sampled by solid angle, so that a corner of a glowing room makes no fireflies. The
+ * rest are sampled by the area of the flat triangle that their corners make when brought to one distance: that is far
+ * cheaper, and even in solid angle to within a factor of 5.2. */
+INLINE bool emitter_is_wide(struct corners arms)
 {
-    return seen_as_spherical(minus(corners.a, from), minus(corners.b, from), minus(corners.c, from));
+    return !(lesser(dot3(arms.a, arms.b), lesser(dot3(arms.a, arms.c), dot3(arms.b, arms.c))) > 0);
 }
 
-INLINE float far_emitter_solid_angle(struct corners corners, vec3 direction, float distance)
+/* One over each corner's distance. */
+INLINE vec3 nearness_of(struct corners arms)
 {
-    return 0.5f * fabsf(dot3(face_vector(corners), direction)) / square(distance);
+    return (vec3){1 / length3(arms.a), 1 / length3(arms.b), 1 / length3(arms.c)};
 }
 
-/* One over the density with which sample_emitter gives this direction. */
-INLINE float emitter_solid_angle(struct corners corners, vec3 from, vec3 direction, float distance)
+/* From weights on that flat triangle to those on the emitter, in the same direction. */
+INLINE vec2 weights_behind(vec3 nearness, vec2 weights)
 {
-    return emitter_is_near(corners, from) ? emitter_seen(corners, from).solid_angle
-                                          : far_emitter_solid_angle(corners, direction, distance);
+    vec3 parts = product(nearness, (vec3){1 - weights.x - weights.y, weights.x, weights.y});
+    float inverse = 1 / (parts.x + parts.y + parts.z);
+    return (vec2){parts.y * inverse, parts.z * inverse};
+}
+
+/* That of sampling by the emitter's own area, times the Jacobian of weights_behind. */
+INLINE float narrow_solid_angle(struct corners corners, struct corners arms, vec2 weights, vec3 direction,
+                                float distance)
+{
+    float mean =
+        (1 - weights.x - weights.y) * length3(arms.a) + weights.x * length3(arms.b) + weights.y * length3(arms.c);
+    vec3 stretch = scaled(nearness_of(arms), mean);
+    return 0.5f * fabsf(dot3(face_vector(corners), direction)) / square(distance) * (stretch.x * stretch.y * stretch.z);
+}
+
+/* One over the density with which sample_emitter gives the direction that makes this hit. */
+INLINE float emitter_solid_angle(struct corners corners, vec3 from, vec3 direction, struct hit hit)
+{
+    struct corners arms = arms_from(corners, from);
+    return emitter_is_wide(arms) ? seen_as_spherical(arms.a, arms.b, arms.c).solid_angle
+                                 : narrow_solid_angle(corners, arms, hit.weights, direction, hit.distance);
 }
 
 INLINE bool emits_towards(const GLOBAL struct material *material, float height_over_front)
@@ -51,17 +72,20 @@ INLINE struct light_sample sample_emitter(const struct world *world, uint32_t in
     float height = dot3(minus(from, corners.a), face), solid_angle = 0;
     if (!emits_towards(coat.material, height))
         return no_light();
-    bool near = emitter_is_near(corners, from);
-    if (near) {
-        struct spherical_triangle seen = emitter_seen(corners, from);
+    struct corners arms = arms_from(corners, from);
+    bool wide = emitter_is_wide(arms);
+    if (wide) {
+        struct spherical_triangle seen = seen_as_spherical(arms.a, arms.b, arms.c);
         coat.weights = weights_along(corners, from, in_spherical_triangle(seen, random));
         solid_angle = seen.solid_angle;
+    } else {
+        coat.weights = weights_behind(nearness_of(arms), coat.weights);
     }
 
     struct foothold target = find_foothold(corners, coat.weights, scaled(face, copysignf(1.0f, height)));
     vec3 direction = normalised(minus(target.position, from));
     float distance = length3(minus(target.position, from)), cosine = fabsf(dot3(direction, face));
-    solid_angle = near ? solid_angle : far_emitter_solid_angle(corners, direction, distance);
+    solid_angle = wide ? solid_angle : narrow_solid_angle(corners, arms, coat.weights, direction, distance);
     if (!(solid_angle > 0 && distance > 0))
         return no_light();
     vec3 radiance = scaled(coat_emission(&world->scene, coat), coat_presence(&world->scene, coat));

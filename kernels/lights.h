@@ -175,6 +175,6 @@ INLINE vec3 emission_found(const struct world *world, struct receiver receiver, 
     struct rivals rivals = find_rivals(world, receiver);
     const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
     float chance = rival_share(rivals, rivals.tree) * chance_in_tree(world, receiver, cut, node);
-    float density = chance > 0 ? chance / emitter_solid_angle(corners, receiver.position, direction, hit.distance) : 0;
+    float density = chance > 0 ? chance / emitter_solid_angle(corners, receiver.position, direction, hit) : 0;
     return scaled(coat_emission(&world->scene, coat), balance(onward_density(world, receiver, direction), density));
 }

@@ -147,19 +147,21 @@ static double emitter_density(const void *context, vec3 direction)
     struct corners corners = triangle_corners(&world->scene, world->scene.triangles[0]);
     bool inside = dot3(cross3(corners.a, corners.b), direction) < 0 && dot3(cross3(corners.b, corners.c), direction) < 0
                   && dot3(cross3(corners.c, corners.a), direction) < 0;
-    return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, corners.a.y / direction.y) : 0;
+    struct hit hit = {.weights = weights_along(corners, splat(0), direction), .distance = corners.a.y / direction.y};
+    return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, hit) : 0;
 }
 
 TEST(samplers, emitters_near_and_far_have_the_density_that_weighs_them)
 {
-    for (int far = 0; far < 2; far++) {
-        float y = far ? 4 : 0.3f;
+    static const float heights[] = {0.3f, 1.5f, 4};
+    for (size_t i = 0; i < COUNT_OF(heights); i++) {
+        float y = heights[i];
         struct world world = {.scene = {.positions = (vec3[]){{-1, y, -1}, {2, y, 0}, {0, y, 1.5f}},
                                         .triangles = &(struct triangle){{0, 1, 2}, 0},
                                         .surfaces = &(struct surface){0},
                                         .materials = &(struct material){.emission = {1, 1, 1}}},
                               .lighting.emitter_nodes = (uint32_t[]){LIGHT_ROOT}};
-        REQUIRE(emitter_is_near(triangle_corners(&world.scene, world.scene.triangles[0]), splat(0)) == !far);
+        REQUIRE(emitter_is_wide(triangle_corners(&world.scene, world.scene.triangles[0])) == (i == 0));
         check_sampler((struct sampler){draw_emitter, emitter_density, &world});
     }
 }
