@@ -9,8 +9,8 @@
 enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
 enum { PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
 
-/* The share of the rays that stay unsteered, and the most of the variance that steering may leave to be worth it. */
-static const double UNSTEERED = 0.25, WORTHWHILE = 0.9;
+/* The share of the rays that stay unsteered. */
+static const double UNSTEERED = 0.25;
 
 struct study {
     const struct pilot *pilot;
@@ -137,6 +137,13 @@ static double steered_squares(const struct histogram *halves)
     return sum;
 }
 
+/* The most of the mean square that steering may leave, to be worth its time. Beside sampling lamps and emitters that
+ * time is little, and any gain repays it. */
+static double worthwhile(const struct study *study)
+{
+    return world_has(&study->pilot->routes.world, FEATURE_LAMPS | FEATURE_EMITTERS) ? 1 : 0.9;
+}
+
 static void learn(void *context, size_t first, size_t end)
 {
     const struct study *study = context;
@@ -154,7 +161,7 @@ static void learn(void *context, size_t first, size_t end)
         }
         struct guide_cell *cell = &study->cells[index];
         double steered = steered_squares(halves);
-        cell->steers = index && steered < WORTHWHILE * squares;
+        cell->steers = index && steered < worthwhile(study) * squares;
         cell->onward_worth = (float)sqrt((cell->steers ? steered : squares) / count);
         cell->light_worth = (float)sqrt(light_squares / count);
         cell->spread = hypotf(cell->onward_worth, cell->light_worth);
