@@ -49,7 +49,7 @@ static struct bough make_root(const struct lesson *lesson, size_t cell)
     double squares = 0, lit = 0;
     for (size_t i = pilot->firsts[cell]; i < pilot->firsts[cell + 1]; i++) {
         struct glimpse glimpse = lesson->glimpses[i];
-        if (pick_rival(world, glimpse.receiver, &glimpse.fraction).link != PICK_TREE)
+        if (!glimpse.weight || pick_rival(world, glimpse.receiver, &glimpse.fraction).link != PICK_TREE)
             continue;
         glimpse.weight = pilot->sightings[i].light;
         squares += (double)glimpse.weight * glimpse.weight;

@@ -173,8 +173,8 @@ static void light_paths(void *context, size_t first, size_t end)
         float light = look_at_lights(&walk);
         for (const struct visit *visit = visits; visit < visits + RAYS_A_PATH && visit->cell != NONE; visit++) {
             size_t place = lighter->firsts[visit->cell] + visit->place;
-            if (lighter->glimpses)
-                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.dice.light.x, 0};
+            if (lighter->glimpses && walk.point > 0)
+                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.dice.light.x, 1};
             lighter->sightings[place] = look_onward(&walk, visit, &light);
         }
     }

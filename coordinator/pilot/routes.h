@@ -23,11 +23,11 @@ struct sighting {
     float reflectance;  /* the factor on what is bounced there */
 };
 
-/* What it takes to pick a point's light again. */
+/* What it takes to pick a point's light again. A zeroed one stands for a path's first point, which uses no cut. */
 struct glimpse {
     struct receiver receiver;
-    float fraction;
-    float weight; /* for whoever learns from it */
+    float fraction; /* that the pick draws on */
+    float weight;   /* 1, until cuts_learn weighs it */
 };
 
 /* A zeroed one is empty. It stays at one address, which its tracer knows. */
