@@ -147,19 +147,21 @@ static double emitter_density(const void *context, vec3 direction)
     struct corners corners = triangle_corners(&world->scene, world->scene.triangles[0]);
     bool inside = dot3(cross3(corners.a, corners.b), direction) < 0 && dot3(cross3(corners.b, corners.c), direction) < 0
                   && dot3(cross3(corners.c, corners.a), direction) < 0;
-    return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, corners.a.y / direction.y) : 0;
+    struct hit hit = {.weights = weights_along(corners, splat(0), direction), .distance = corners.a.y / direction.y};
+    return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, hit) : 0;
 }
 
 TEST(samplers, emitters_near_and_far_have_the_density_that_weighs_them)
 {
-    for (int far = 0; far < 2; far++) {
-        float y = far ? 4 : 0.3f;
+    static const float heights[] = {0.3f, 1.5f, 4};
+    for (size_t i = 0; i < COUNT_OF(heights); i++) {
+        float y = heights[i];
         struct world world = {.scene = {.positions = (vec3[]){{-1, y, -1}, {2, y, 0}, {0, y, 1.5f}},
                                         .triangles = &(struct triangle){{0, 1, 2}, 0},
                                         .surfaces = &(struct surface){0},
                                         .materials = &(struct material){.emission = {1, 1, 1}}},
                               .lighting.emitter_nodes = (uint32_t[]){LIGHT_ROOT}};
-        REQUIRE(emitter_is_near(triangle_corners(&world.scene, world.scene.triangles[0]), splat(0)) == !far);
+        REQUIRE(emitter_is_wide(triangle_corners(&world.scene, world.scene.triangles[0])) == (i == 0));
         check_sampler((struct sampler){draw_emitter, emitter_density, &world});
     }
 }
@@ -206,18 +208,18 @@ static struct light random_lamp(uint32_t seed)
                           .mask_channel = NONE};
 }
 
-static void check_tree_at(const struct world *world, struct receiver receiver)
+static void check_tree_at(const struct world *world, const struct guide_cut *cut, struct receiver receiver)
 {
     uint32_t picks[64] = {0};
     for (uint32_t i = 0; i < DRAWS; i++) {
-        struct pick pick = pick_in_tree(world, receiver, &(float){((float)i + 0.5f) / DRAWS});
+        struct pick pick = pick_in_tree(world, receiver, cut, &(float){((float)i + 0.5f) / DRAWS});
         picks[pick.link & LINK_INDEX] += pick.chance > 0;
     }
     for (uint32_t node = LIGHT_ROOT; node < world->lighting.node_count; node++) {
         uint32_t link = world->lighting.nodes[node].link;
         if (!(link & LINK_LAMP))
             continue;
-        float chance = chance_in_tree(world, receiver, node);
+        float chance = chance_in_tree(world, receiver, cut, node);
         CHECK_NEAR(picks[link & LINK_INDEX], chance * DRAWS, 1.5);
         for (uint32_t i = 0; i < 64 && chance == 0; i++)
             CHECK(
@@ -233,7 +235,12 @@ TEST(samplers, the_light_tree_picks_by_its_chances_and_leaves_out_only_what_cann
         lights[i] = random_lamp(i);
     struct world world = {.scene = {.lights = lights, .light_count = COUNT_OF(lights)}};
     lighting_build(&world.scene, false, &world.lighting);
-    for (uint32_t i = 0; i < 12; i++)
-        check_tree_at(&world, (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
+    uint32_t first = world.lighting.nodes[LIGHT_ROOT].link, below = world.lighting.nodes[first].link;
+    struct guide_cut cut = {{0.7f, 0.75f}, {below, below + 1, first + 1}};
+    for (uint32_t i = 2; i < CUT_SIZE; i++)
+        cut.ends[i] = 1;
+    for (uint32_t i = 0; i < 24; i++)
+        check_tree_at(&world, i % 2 ? &cut : NULL,
+                      (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
     lighting_free(&world.lighting);
 }
