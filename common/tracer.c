@@ -39,8 +39,9 @@ static void filter_passable(const struct RTCFilterFunctionNArguments *arguments)
 {
     struct query *query = (struct query *)arguments->context;
     struct spot spot = spot_hit(query->tracer, (const struct RTCHit *)arguments->hit);
-    enum passage passage = passage_through(query->tracer->scene, spot.triangle, spot.weights, query->key,
-                                           query->passed_group, query->shadow);
+    const struct scene *scene = query->tracer->scene;
+    struct coat coat = coat_at(scene, scene->triangles[spot.triangle], spot.weights);
+    enum passage passage = passage_through(scene, spot.triangle, coat, query->key, query->passed_group, query->shadow);
     query->tinted |= passage == PASSAGE_TINTED;
     if (passage != PASSAGE_STOPPED)
         arguments->valid[0] = 0;

@@ -69,32 +69,33 @@ INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool sr
 /* A place on a surface, as its material sees it. */
 struct coat {
     const GLOBAL struct material *material;
-    const GLOBAL struct paint *a, *b, *c; /* of the corners; valid if `painted` */
+    const GLOBAL struct paint *a, *b, *c; /* of the corners; NULL where they would add nothing to `uv` */
     vec2 weights;
-    bool painted;
+    vec2 uv; /* on the base map */
 };
 
 INLINE struct coat coat_at(const struct scene *scene, struct triangle triangle, vec2 weights)
 {
     const GLOBAL struct surface *surface = scene->surfaces + triangle.surface;
-    struct coat coat = {scene->materials + surface->material, 0, 0, 0, weights, false};
+    struct coat coat = {.material = scene->materials + surface->material, .weights = weights};
     if (coat.material->flags & MATERIAL_PAINTED) {
         coat.a = scene->paints + (surface->paint_offset + triangle.corners[0]);
         coat.b = scene->paints + (surface->paint_offset + triangle.corners[1]);
         coat.c = scene->paints + (surface->paint_offset + triangle.corners[2]);
-        coat.painted = true;
+        coat.uv = interpolate2(coat.a->uvs[MAP_BASE], coat.b->uvs[MAP_BASE], coat.c->uvs[MAP_BASE], weights);
     }
     return coat;
 }
 
 INLINE vec2 coat_uv(struct coat coat, uint32_t kind)
 {
-    return interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
+    return kind == MAP_BASE ? coat.uv
+                            : interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
 }
 
 INLINE bool coat_has_map(struct coat coat, uint32_t kind)
 {
-    return coat.painted && coat.material->maps[kind].width;
+    return coat.material->maps[kind].width;
 }
 
 INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
@@ -102,11 +103,6 @@ INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
     if (!coat_has_map(coat, kind))
         return (vec4){1, 1, 1, 1};
     return read_map(scene, coat.material->maps[kind], coat_uv(coat, kind), kind != MAP_TRANSMISSION);
-}
-
-INLINE bool coat_has_colours(struct coat coat)
-{
-    return coat.painted;
 }
 
 /* Field by field, or NVIDIA's compiler would read it a byte at a time. */
@@ -118,7 +114,7 @@ INLINE vec3 paint_colour(const GLOBAL struct paint *paint)
 /* The albedo but for its map. */
 INLINE vec3 coat_colour(struct coat coat)
 {
-    if (!coat_has_colours(coat))
+    if (!coat.a)
         return coat.material->albedo;
     return product(coat.material->albedo,
                    interpolate3(paint_colour(coat.a), paint_colour(coat.b), paint_colour(coat.c), coat.weights));
@@ -160,7 +156,7 @@ INLINE float coat_presence(const struct scene *scene, struct coat coat)
     if (!(flags & (MATERIAL_MASK | MATERIAL_BLEND)))
         return 1;
     float painted = coat_map(scene, coat, MAP_BASE).w;
-    if (coat_has_colours(coat))
+    if (coat.a)
         painted *= coat.a->alpha + (coat.b->alpha - coat.a->alpha) * coat.weights.x
                    + (coat.c->alpha - coat.a->alpha) * coat.weights.y;
     float alpha = coat.material->alpha * painted;

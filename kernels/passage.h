@@ -16,19 +16,17 @@ INLINE bool surface_may_pass(const struct scene *scene, const GLOBAL struct surf
     return surface->group || !material_is_opaque(scene->materials + surface->material);
 }
 
-INLINE bool surface_is_passed(const struct scene *scene, struct triangle triangle, uint32_t passed_group)
+INLINE bool surface_is_passed(const struct scene *scene, uint32_t triangle, uint32_t passed_group)
 {
-    return passed_group && scene->surfaces[triangle.surface].group == passed_group;
+    return passed_group && scene->surfaces[scene->triangles[triangle].surface].group == passed_group;
 }
 
 /* A shadow ray passes whatever is translucent, to be dimmed by it. Any other stops as often as light is reflected. */
-INLINE enum passage passage_through(const struct scene *scene, uint32_t index, vec2 weights, uint32_t key,
+INLINE enum passage passage_through(const struct scene *scene, uint32_t index, struct coat coat, uint32_t key,
                                     uint32_t passed_group, bool shadow)
 {
-    struct triangle triangle = scene->triangles[index];
-    if (surface_is_passed(scene, triangle, passed_group))
+    if (surface_is_passed(scene, index, passed_group))
         return PASSAGE_CLEAR;
-    struct coat coat = coat_at(scene, triangle, weights);
     bool translucent = coat.material->transmission > 0;
     if (translucent && shadow)
         return PASSAGE_TINTED;
@@ -67,10 +65,9 @@ INLINE vec3 tint_colour(struct tint tint)
 INLINE struct tint tint_by(struct tint tint, const struct scene *scene, uint32_t index, vec2 weights,
                            uint32_t passed_group, bool shadow)
 {
-    struct triangle triangle = scene->triangles[index];
-    if (surface_is_passed(scene, triangle, passed_group))
+    if (surface_is_passed(scene, index, passed_group))
         return tint;
-    struct coat coat = coat_at(scene, triangle, weights);
+    struct coat coat = coat_at(scene, scene->triangles[index], weights);
     float presence = coat_presence(scene, coat), coloured = presence * coat_transmission(scene, coat);
     vec3 through = plus_scaled(splat(1 - presence), coat_albedo(scene, coat), coloured);
     if (!shadow && 1 - presence + coloured > 0)

@@ -3,6 +3,7 @@
 
 #include "kernels/guide.h"
 #include "kernels/lights.h"
+#include "kernels/swatch.h"
 
 /* Each point of a path has two pairs of dimensions; the first point has one more. */
 enum { DIMENSION_PLACE, DIMENSION_FIRST_POINT };
@@ -117,7 +118,7 @@ INLINE struct meeting meet_surface(const struct world *world, struct branch path
                                    struct dice dice, uint32_t bounce)
 {
     struct receiver left = {path.ray.origin, left_normal};
-    struct coat coat = coat_at(&world->scene, world->scene.triangles[hit.triangle], hit.weights);
+    struct coat coat = coat_of_hit(world, hit.triangle, hit.weights);
     return (struct meeting){
         product(path.colour, emission_found(world, left, bounce > 1, path.ray.direction, hit, coat)),
         product(path.colour, coat_colour(coat)), coat_pixel(&world->scene, coat, hash(dice.bits))};

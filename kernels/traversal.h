@@ -4,6 +4,7 @@
 #include "kernels/occluders.h"
 #include "kernels/passage.h"
 #include "kernels/surroundings.h"
+#include "kernels/swatch.h"
 #include "kernels/tree.h"
 
 struct traversal {
@@ -219,8 +220,9 @@ INLINE void visit_leaf(const struct traversal *traversal, const struct world *wo
     bool stopped = meets_triangle(walk, leaf_corners(traversal, slot), &distance, &weights);
     walk->at = flags & LEAF_LAST ? pop(walk, stack) : walk->at - 1;
     if (stopped && goal != GOAL_TINT && world_has(world, FEATURE_PASSABLE) && flags & LEAF_PASSABLE) {
-        enum passage passage = passage_through(&world->scene, leaf_triangle(traversal, slot), weights, walk->ray.key,
-                                               walk->ray.passed_group, goal == GOAL_ANY);
+        uint32_t triangle = leaf_triangle(traversal, slot);
+        enum passage passage = passage_through(&world->scene, triangle, coat_of_hit(world, triangle, weights),
+                                               walk->ray.key, walk->ray.passed_group, goal == GOAL_ANY);
         walk->tinted |= world_has(world, FEATURE_TRANSLUCENT) && passage == PASSAGE_TINTED;
         stopped = passage == PASSAGE_STOPPED;
     }

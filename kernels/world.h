@@ -19,6 +19,7 @@ enum feature {
     FEATURE_PROBES = 1 << 11,
     FEATURE_GUIDE = 1 << 12,
     FEATURE_CUTS = 1 << 13, /* the guide has one for each cell, and they fit the light tree */
+    FEATURE_SWATCHES = 1 << 14,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
@@ -48,7 +49,15 @@ struct ALIGNED(16) light_node {
     uint32_t flat;      /* they all lie in the plane through the centre, and shine to the axis's side of it */
 };
 
+/* All that a triangle's coat needs, unless it has colours at its corners or a map other than the base. */
+struct ALIGNED(16) swatch {
+    vec2 uvs[3];
+    uint32_t material; /* NONE if it has */
+    uint32_t unused;
+};
+
 #define LIGHTING_ARRAYS(X)                         \
+    X(struct swatch, swatches, swatch_count)       \
     X(uint32_t, suns, sun_count)                   \
     X(uint32_t, mixed_lights, mixed_light_count)   \
     X(struct light_node, nodes, node_count)        \

@@ -57,7 +57,7 @@ static float mean_emission(const struct scene *scene, struct triangle triangle)
     struct coat coat = coat_at(scene, triangle, (vec2){0, 0});
     struct map map = coat.material->maps[MAP_EMISSION];
     float pixels = 0, sum = 0;
-    if (coat.painted) {
+    if (coat.a) {
         vec2 a = coat.a->uvs[MAP_EMISSION], b = coat.b->uvs[MAP_EMISSION], c = coat.c->uvs[MAP_EMISSION];
         pixels =
             fabsf((b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x)) / 2 * (float)map.width * (float)map.height;

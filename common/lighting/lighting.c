@@ -64,6 +64,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     }
     lighting_build_tree(scene, lighting);
     lighting_build_sky(scene, lighting);
+    lighting_build_swatches(scene, lighting);
     if (cuts_fit(scene, lighting))
         lighting->summary.features |= FEATURE_CUTS;
 }

@@ -10,3 +10,4 @@ void lighting_free(struct lighting *lighting);
 /* Its parts: */
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting);
 void lighting_build_sky(const struct scene *scene, struct lighting *lighting);
+void lighting_build_swatches(const struct scene *scene, struct lighting *lighting);

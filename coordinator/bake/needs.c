@@ -1,5 +1,7 @@
 #include "coordinator/bake/needs.h"
 
+#include "kernels/world.h"
+
 /* In bytes. */
 static const double program_size = 50e6; /* with its libraries */
 static const double tree_per_triangle = 300, finishing_per_pixel = 130, schedule_per_texel = 8;
@@ -45,7 +47,8 @@ struct needs needs_of(const struct bake *bake)
     double kept = document + (double)(bake->atlas.piece_count * sizeof(struct piece)) + sums
                   + texels * (sizeof(struct texel_place) + sizeof(struct footing));
 
-    double worker = program_size + shared_size(bake) + bake->scene.triangle_count * tree_per_triangle;
+    double per_triangle = tree_per_triangle + (bake->scene.pixel_count ? sizeof(struct swatch) : 0);
+    double worker = program_size + shared_size(bake) + bake->scene.triangle_count * per_triangle;
     double tracing = sums + texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + largest_page * finishing_per_pixel;
     return (struct needs){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};

@@ -37,7 +37,7 @@ static struct vertex vertex_at(const struct scene *scene, struct triangle triang
     for (int i = 0; i < 3; i++) /* exact at the corners, so that neighbours leave no cracks */
         vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], shares[i]);
     struct coat coat = coat_at(scene, triangle, weights);
-    if (!coat.painted)
+    if (!coat.a)
         return vertex;
     const struct paint *paints[3] = {coat.a, coat.b, coat.c};
     vertex.colour = splat(0), vertex.alpha = 0;

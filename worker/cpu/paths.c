@@ -80,21 +80,9 @@ INLINE uint32_t expand_wave(struct errand *errand)
     return count;
 }
 
-INLINE void prefetch_paints(const struct scene *scene, struct hit hit)
-{
-    struct coat coat = coat_at(scene, scene->triangles[hit.triangle], hit.weights);
-    if (coat.painted) {
-        __builtin_prefetch(coat.a);
-        __builtin_prefetch(coat.b);
-        __builtin_prefetch(coat.c);
-    }
-}
-
 INLINE void meet_surfaces(struct errand *errand, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
-    for (uint32_t i = 0; errand->world->scene.paint_count && i < pool->paths.count; i++)
-        prefetch_paints(&errand->world->scene, pool->hits[i]);
     for (uint32_t i = 0; i < pool->paths.count; i++) {
         const struct entry *entry = &pool->paths.entries[i];
         pool->meetings[i] = meet_surface(errand->world, branch_in(&pool->paths, i), entry->normal, pool->hits[i],

@@ -26,6 +26,14 @@ INLINE void prefetch_plate(const struct plate *plate)
     __builtin_prefetch(&plate->least_weight);
 }
 
+INLINE void prefetch_coat(const struct world *world, uint32_t triangle)
+{
+    if (world_has(world, FEATURE_SWATCHES))
+        __builtin_prefetch(&world->lighting.swatches[triangle]);
+    else
+        __builtin_prefetch(&world->scene.triangles[triangle]);
+}
+
 INLINE void trace_shadow(struct errand *errand, const struct queue *queue, uint32_t entry, uint32_t *blocker)
 {
     vec3 through = tracer_transmittance(errand->geometry->tracer, queue->rays[entry], blocker);
@@ -89,7 +97,7 @@ INLINE void trace_closest(struct errand *errand)
             continue;
         }
         prefetch_plate(&errand->geometry->plates[hit.triangle]);
-        __builtin_prefetch(&errand->world->scene.triangles[hit.triangle]);
+        prefetch_coat(errand->world, hit.triangle);
         set_sequence(pool, kept, pool->sequences[entry->path]);
         pool->hits[kept] = hit;
         queue->rays[kept] = queue->rays[i];
