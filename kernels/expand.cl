@@ -63,6 +63,8 @@ STAGE(expand_paths, GROUP_SIZE)
             expansion = start_path(&shadows, &world, wave, items, fragments, path);
         push_first_ray(&world, wave, expansion, path);
     }
+    if (!ballot(shadows.rays))
+        return;
     add_up(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
     if (add_up(&counts[QUEUE_LIGHTS].steps, shadows.steps))
         atomic_inc(&counts[QUEUE_LIGHTS].step_carries);

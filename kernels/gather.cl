@@ -13,20 +13,24 @@ INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term
     return texel_term(term, world->scene.settings.layers, direct, carried, extras_of(wave, path));
 }
 
-INLINE vec4 add_strands(const __local vec4 *strands, bool with_variance)
+/* Of one quarter. */
+INLINE vec4 add_strands(const __local vec4 *strands)
 {
-    vec4 quarters[QUARTERS];
-    for (uint32_t i = 0; i < QUARTERS; i++) {
-        quarters[i] = strands[i * QUARTER_STRANDS];
-        for (uint32_t j = 1; j < QUARTER_STRANDS; j++)
-            quarters[i] = plus4(quarters[i], strands[i * QUARTER_STRANDS + j]);
-    }
-    return close_pass(quarters, with_variance);
+    vec4 sum = strands[0];
+    for (uint32_t i = 1; i < QUARTER_STRANDS; i++)
+        sum = plus4(sum, strands[i]);
+    return sum;
+}
+
+INLINE vec4 add_quarters(const __local vec4 *quarters, bool with_variance)
+{
+    vec4 copies[QUARTERS] = {quarters[0], quarters[1], quarters[2], quarters[3]};
+    return close_pass(copies, with_variance);
 }
 
 STAGE(gather_sums, GATHER_STRANDS)
 {
-    __local vec4 strands[GATHER_STRANDS];
+    __local vec4 strands[GATHER_STRANDS], quarters[QUARTERS];
     struct world world = THE_WORLD;
     struct wave wave = THE_WAVE;
     uint32_t term_count = step.probes ? PROBE_TERMS : texel_term_count(settings.layers);
@@ -36,15 +40,16 @@ STAGE(gather_sums, GATHER_STRANDS)
         uint32_t size = pass_size(step.first_sample + done), quarter = size / QUARTERS;
         uint32_t first = done + strand / QUARTER_STRANDS * quarter, end = min(first + quarter, step.sample_count);
         vec4 sum = {0, 0, 0, 0};
-#pragma unroll 4
         for (uint32_t sample = first + strand % QUARTER_STRANDS; sample < end; sample += QUARTER_STRANDS)
             sum = plus4(sum, path_term(&world, wave, term, item * step.sample_count + sample));
         strands[strand] = sum;
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (strand == 0)
-            total = plus4(
-                total, add_strands(strands, term_has_variance(term, step.probes) && done + size <= step.sample_count));
+        if (strand < QUARTERS)
+            quarters[strand] = add_strands(strands + strand * QUARTER_STRANDS);
         barrier(CLK_LOCAL_MEM_FENCE);
+        bool with_variance = term_has_variance(term, step.probes) && done + size <= step.sample_count;
+        if (strand == 0)
+            total = plus4(total, add_quarters(quarters, with_variance));
     }
     if (strand == 0)
         answer[get_group_id(0)] = total;

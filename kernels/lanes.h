@@ -24,6 +24,12 @@ INLINE uint32_t from_lane(uint32_t value, uint32_t lane)
     return value;
 }
 
+/* After this each lane can read what the others wrote. */
+INLINE void share_writes(void)
+{
+    asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+}
+
 #else
 
 enum { LANES = 1 };
@@ -37,6 +43,10 @@ INLINE uint32_t from_lane(uint32_t value, uint32_t lane)
 {
     (void)lane;
     return value;
+}
+
+INLINE void share_writes(void)
+{
 }
 
 #endif

@@ -20,6 +20,22 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     return shade_hit(world, branch, normal, hit, plate_of(leaf_corners(traversal, slot)), dice, wave.step.bounce + 1);
 }
 
+/* `places` are in the next queues of lights and of paths. */
+INLINE void put_shading(const struct world *world, struct wave wave, struct shading shading, uint32_t path,
+                        uint2 places)
+{
+    struct rays shadows = rays_of(wave, QUEUE_LIGHTS, wave.step.bounce + 1),
+                paths = rays_of(wave, QUEUE_PATHS, wave.step.bounce + 1);
+    if (is_lit(shading.found))
+        carry(wave, path, shading.found);
+    if (is_lit(shading.light.colour))
+        put_branch(shadows, places.x, shading.light, path);
+    if (is_lit(shading.onward.colour))
+        put_branch(paths, places.y, shading.onward, path);
+    if (is_lit(shading.onward.colour) && keeps_normals(world))
+        paths.normals[places.y] = to_float4(shading.normal, 0);
+}
+
 STAGE(shade_hits, GROUP_SIZE)
 {
     __local struct claims claims;
@@ -39,13 +55,6 @@ STAGE(shade_hits, GROUP_SIZE)
             shading = shade_entry(&traversal, &world, wave, items, entry, &path);
         uint2 places = claim_both(&claims, &shadows.counts->pushed, is_lit(shading.light.colour), &paths.counts->pushed,
                                   is_lit(shading.onward.colour));
-        if (is_lit(shading.found))
-            carry(wave, path, shading.found);
-        if (is_lit(shading.light.colour))
-            put_branch(shadows, places.x, shading.light, path);
-        if (is_lit(shading.onward.colour))
-            put_branch(paths, places.y, shading.onward, path);
-        if (is_lit(shading.onward.colour) && keeps_normals(&world))
-            paths.normals[places.y] = to_float4(shading.normal, 0);
+        put_shading(&world, wave, shading, path, places);
     }
 }

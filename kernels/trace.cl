@@ -1,24 +1,35 @@
 /* Traces a queue with persistent threads (Aila and Laine 2009): a lane whose ray is done takes another. */
-#include "kernels/stage.h"
+#include "kernels/tint.cl"
 
 enum { NODE_STEPS = 3, FEWEST_BUSY = LANES * 3 / 4 };
 enum { LOT = 4 }; /* rays for each lane that a warp takes from a long queue at once */
 
-/* A ray that met something translucent is left to the tint stage. */
-INLINE void retire(const struct world *world, struct wave wave, struct rays rays, const struct walk *walk,
-                   uint32_t entry, bool done, enum goal goal)
+/* Which entries of a queue a warp traces. */
+struct errand {
+    enum goal goal;
+    struct reserve reserve;
+    uint32_t end;
+    bool tints; /* else a ray that met something translucent is left to the tint stage */
+};
+
+INLINE void retire(const struct traversal *traversal, const struct world *world, struct wave wave, struct rays rays,
+                   struct errand errand, const struct walk *walk, uint32_t entry)
 {
+    enum goal goal = errand.goal;
+    bool done = walk->at == LINK_NOWHERE && entry < errand.end;
     if (done && goal == GOAL_CLOSEST)
         column(wave, COLUMN_HIT)[entry] =
             (float4)(walk->weights.x, walk->weights.y, walk->ray.reach, as_float(walk->slot));
     bool counts = done && (goal == GOAL_CLOSEST || walk->slot == NONE);
     if (counts && goal == GOAL_ANY && !walk->tinted)
         carry_shadow_ray(wave, rays, entry, splat(1));
-    if (world_has(world, FEATURE_TRANSLUCENT)) {
-        uint32_t place = claim(&rays.counts->tinted, counts && walk->tinted);
-        if (counts && walk->tinted)
-            rays.tinted[place] = entry;
-    }
+    if (!world_has(world, FEATURE_TRANSLUCENT))
+        return;
+    uint32_t place = errand.tints ? 0 : claim(&rays.counts->tinted, counts && walk->tinted);
+    if (counts && walk->tinted && errand.tints)
+        tint_entry(traversal, world, wave, rays, entry, goal == GOAL_ANY);
+    else if (counts && walk->tinted)
+        rays.tinted[place] = entry;
 }
 
 /* A path's first ray is never a shadow ray. */
@@ -33,24 +44,21 @@ INLINE struct walk take_ray(const struct traversal *traversal, const struct worl
     return walk;
 }
 
-INLINE void trace_queue(const struct traversal *traversal, const struct world *world, struct wave wave, uint32_t queue,
-                        enum goal goal)
+INLINE void trace_entries(const struct traversal *traversal, const struct world *world, struct wave wave,
+                          struct rays rays, struct errand errand)
 {
-    struct rays rays = rays_of(wave, queue, wave.step.bounce);
-    uint32_t count = rays.counts->pushed, entry = NONE;
-    if (get_global_id(0) - this_lane() >= count)
-        return;
+    enum goal goal = errand.goal;
+    uint32_t count = errand.end, entry = NONE;
     int32_t stack[STACK_DEPTH];
     struct walk walk = {.at = LINK_NOWHERE};
-    struct reserve reserve = {0, 0};
     for (bool drained = false;;) {
         bool idle = walk.at == LINK_NOWHERE;
-        retire(world, wave, rays, &walk, entry, idle && entry < count, goal);
+        retire(traversal, world, wave, rays, errand, &walk, entry);
         if (drained)
             return;
         /* Near the queue's end, a warp that held many rays would keep all the others waiting. */
-        uint32_t lot = reserve.end + 2 * LOT * (uint32_t)get_global_size(0) < count ? LOT * LANES : LANES;
-        uint32_t next = claim_from(&reserve, &rays.counts->taken, lot, idle);
+        uint32_t lot = errand.reserve.end + 2 * LOT * (uint32_t)get_global_size(0) < count ? LOT * LANES : LANES;
+        uint32_t next = claim_from(&errand.reserve, &rays.counts->taken, lot, idle);
         entry = idle ? next : entry;
         if (idle && entry < count)
             walk = take_ray(traversal, world, wave, rays, entry, stack, goal);
@@ -65,6 +73,14 @@ INLINE void trace_queue(const struct traversal *traversal, const struct world *w
                 visit_leaf(traversal, world, &walk, stack, goal);
         } while (count_lanes(walk.at != LINK_NOWHERE) > fewest_busy);
     }
+}
+
+INLINE void trace_queue(const struct traversal *traversal, const struct world *world, struct wave wave, uint32_t queue,
+                        enum goal goal)
+{
+    struct rays rays = rays_of(wave, queue, wave.step.bounce);
+    if (get_global_id(0) - this_lane() < rays.counts->pushed)
+        trace_entries(traversal, world, wave, rays, (struct errand){.goal = goal, .end = rays.counts->pushed});
 }
 
 /* A warp that finds no more of the paths' rays goes on to the shadow rays, while the others end their last few. */

@@ -37,7 +37,7 @@ static void enqueue_bounce(struct stream *stream, struct step step)
         if (has_lights)
             run_on(stream, STAGE_TINT, step, QUEUE_LIGHTS);
         run_on(stream, STAGE_TINT, step, QUEUE_PATHS);
-        run_over_queue(stream, STAGE_SHADE, step);
+        run_over_queue(stream, step.bounce < stream->late_bounce ? STAGE_SHADE : STAGE_LATE, step);
         return;
     }
     if (has_lights)
@@ -46,13 +46,13 @@ static void enqueue_bounce(struct stream *stream, struct step step)
         trace_shadows(stream, step, QUEUE_PATHS);
 }
 
-/* The whole wave. Every bounce is enqueued, and one whose queues are empty costs its launches. */
+/* The whole wave. Only the device knows when its queues are empty, so each bounce up to the late one is enqueued. */
 static void enqueue_paths(struct stream *stream, struct step step, uint32_t term_count)
 {
     size_t paths = (size_t)step.item_count * step.sample_count;
     stream_run(stream, STAGE_SURROUND, step, step.item_count);
     stream_run(stream, STAGE_EXPAND, step, (paths + EXPANSION_ROUNDS - 1) / EXPANSION_ROUNDS);
-    for (; step.bounce <= stream->world->scene.settings.bounces; step.bounce++)
+    for (; step.bounce <= stream->world->scene.settings.bounces && step.bounce <= stream->late_bounce; step.bounce++)
         enqueue_bounce(stream, step);
     stream_run(stream, STAGE_GATHER, step, (size_t)step.item_count * term_count * GATHER_STRANDS);
 }
@@ -108,6 +108,13 @@ bool flight_launch(struct flight *flight, struct stream *stream, const struct la
     download(stream, stream->answer, staging->answer, answer_size, &flight->landed);
     stream_note(stream, clFlush(stream->queue));
     return device_check(&stream->residence->device, stream->status, "starting a wave", error);
+}
+
+void flight_release(struct flight *flight)
+{
+    if (flight->landed)
+        clReleaseEvent(flight->landed);
+    flight->landed = NULL;
 }
 
 struct ray_counts flight_unload(const struct flight *flight, const struct world *world)

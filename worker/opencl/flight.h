@@ -14,5 +14,8 @@ struct flight {
 /* Enqueues all of the flight's portion, and waits for nothing. */
 bool flight_launch(struct flight *flight, struct stream *stream, const struct layout *layout, struct error *error);
 
+/* Lets go of its event, once it has landed or failed. */
+void flight_release(struct flight *flight);
+
 /* For a flight that has landed: writes the portion's answer. */
 struct ray_counts flight_unload(const struct flight *flight, const struct world *world);

@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/topology.h"
 #include "worker/backend.h"
-#include "worker/opencl/flight.h"
+#include "worker/opencl/sounding.h"
 
 enum { FLIGHT_COUNT = 2 * STREAM_COUNT };
 
@@ -71,9 +71,7 @@ static bool land_oldest(struct feeder *feeder)
         if (!device_check(&feeder->residence.device, code ? code : state, "tracing", &failure))
             lose_device(feeder, &failure);
     }
-    if (flight->landed)
-        clReleaseEvent(flight->landed);
-    flight->landed = NULL;
+    flight_release(flight);
     feeder->landed++;
     struct ray_counts rays = feeder->lost ? (struct ray_counts){0} : flight_unload(flight, &feeder->workshop->world);
     inbox_finish(feeder->workshop->inbox, &flight->portion, rays);
@@ -111,22 +109,33 @@ static bool load(struct backend *backend, bool same_shape, struct error *error)
         for (int i = 0; i < STREAM_COUNT; i++)
             loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, &feeder->depot, world, error);
         for (int i = 0; i < FLIGHT_COUNT; i++)
-            loaded = loaded && staging_prepare(&feeder->flights[i].staging, &feeder->streams[i % STREAM_COUNT], error);
+            loaded = loaded && staging_prepare(&feeder->flights[i].staging, feeder->streams, i == 0, error);
     }
     tree_free(&tree);
     return loaded;
 }
 
+static bool settle_feeder(struct feeder *feeder, struct error *error)
+{
+    const struct layout *layout = feeder->workshop->layout;
+    depot_stock(&feeder->depot, layout, feeder->streams, &feeder->flights->staging);
+    for (int i = 0; i < STREAM_COUNT; i++)
+        if (!stream_bind(&feeder->streams[i], error))
+            return false;
+    uint32_t late_bounce;
+    bool sounded = sound_late_bounce(feeder->flights, feeder->streams, layout, &late_bounce, error);
+    for (int i = 0; i < STREAM_COUNT; i++)
+        feeder->streams[i].late_bounce = late_bounce;
+    return sounded;
+}
+
 static bool load_layout(struct backend *backend, struct error *error)
 {
     struct opencl *opencl = (struct opencl *)backend;
-    bool bound = true;
-    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
-        depot_stock(&feeder->depot, opencl->workshop->layout, feeder->streams, &feeder->flights->staging);
-        for (int i = 0; i < STREAM_COUNT; i++)
-            bound = bound && stream_bind(&feeder->streams[i], error);
-    }
-    return bound;
+    bool settled = true;
+    for (size_t i = 0; i < opencl->feeder_count; i++)
+        settled = settled && settle_feeder(&opencl->feeders[i], error);
+    return settled;
 }
 
 static void destroy(struct backend *backend)

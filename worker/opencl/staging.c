@@ -47,10 +47,10 @@ static bool lay_out(struct staging *staging, const struct stream *stream, size_t
     return true;
 }
 
-bool staging_prepare(struct staging *staging, const struct stream *stream, struct error *error)
+bool staging_prepare(struct staging *staging, const struct stream *stream, bool with_fragments, struct error *error)
 {
     struct lease_terms usual = {.kind = LEASE_TEXELS, .item_count = stream->limit.items};
-    staging->fragment_count = (size_t)USUAL_FRAGMENTS * usual.item_count;
+    staging->fragment_count = with_fragments ? (size_t)USUAL_FRAGMENTS * usual.item_count : 0;
     return lay_out(staging, stream, usual.item_count, lease_answer_size(&usual, stream->world->scene.settings.layers),
                    error);
 }

@@ -23,8 +23,9 @@ struct staging {
     size_t fragment_count;
 };
 
-/* Takes the memory for a usual wave ahead of time, since that is slow. */
-bool staging_prepare(struct staging *staging, const struct stream *stream, struct error *error);
+/* Takes the memory for a usual wave ahead of time, since that is slow. With a depot, only the one that stocks it needs
+ * room for fragments. */
+bool staging_prepare(struct staging *staging, const struct stream *stream, bool with_fragments, struct error *error);
 /* A portion's items, with their fragments. */
 bool staging_rasterise(struct staging *staging, const struct stream *stream, const struct layout *layout,
                        const struct portion *portion, struct error *error);

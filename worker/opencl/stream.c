@@ -6,9 +6,9 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_STEP, ARGUMENT_FIRST_BUFFER };
 
-static const char *const KERNEL_NAMES[STAGE_COUNT] = {"surround_texels", "expand_paths", "trace_rays",
-                                                      "trace_shadows",   "tint_rays",    "shade_hits",
-                                                      "gather_sums",     "cull_texels",  "self_test"};
+static const char *const KERNEL_NAMES[STAGE_COUNT] = {"surround_texels", "expand_paths", "trace_rays", "trace_shadows",
+                                                      "tint_rays",       "shade_hits",   "end_paths",  "gather_sums",
+                                                      "cull_texels",     "self_test"};
 
 /* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
  * watchdog. The pools take a quarter of the device's memory at most. */

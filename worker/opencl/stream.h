@@ -14,6 +14,7 @@ enum stage {
     STAGE_SHADOWS,
     STAGE_TINT,
     STAGE_SHADE,
+    STAGE_LATE,
     STAGE_GATHER,
     STAGE_CULL,
     STAGE_SELF_TEST,
@@ -27,6 +28,7 @@ struct stream {
     const struct depot *depot;
     const struct world *world;
     struct portion_size limit; /* the most that a wave takes */
+    uint32_t late_bounce;      /* from whose hits on the late stage takes over, or NONE */
     cl_command_queue queue;
     cl_kernel kernels[STAGE_COUNT];
     cl_mem pool, counts, items, fragments, answer;
