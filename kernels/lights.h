@@ -32,9 +32,8 @@ INLINE struct rivals find_rivals(const struct world *world, struct receiver rece
     struct rivals rivals = {0, 0, 0, 0};
     if (world_has(world, FEATURE_SKY_IMAGE))
         rivals.sky = world->lighting.summary.sky_lux;
-    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS)) /* With no rival, its strength is of no account. */
-        rivals.tree =
-            world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE) ? node_importance(world, LIGHT_ROOT, receiver) : 1;
+    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS))
+        rivals.tree = node_importance(world, LIGHT_ROOT, receiver);
     rivals.total = rivals.sky + rivals.tree;
     rivals.count = (rivals.sky > 0) + (rivals.tree > 0);
     for (uint32_t sun = 0; sun < sun_count(world); sun++) {
@@ -51,11 +50,9 @@ INLINE float rival_share(struct rivals rivals, float lux)
     return !(lux > 0) ? 0 : rivals.count == 1 ? 1 : 0.5f * (lux / rivals.total + 1.0f / rivals.count);
 }
 
-/* Leaves `*fraction` fit for reuse. */
+/* A sun, PICK_SKY or PICK_TREE. Leaves `*fraction` fit for reuse. */
 INLINE struct pick pick_rival(const struct world *world, struct receiver receiver, float *fraction)
 {
-    if (!world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE))
-        return (struct pick){PICK_TREE, 1};
     struct rivals rivals = find_rivals(world, receiver);
     for (uint32_t sun = 0; sun < sun_count(world); sun++) {
         float share = rival_share(rivals, sun_importance(world, sun, receiver));
@@ -73,7 +70,8 @@ INLINE struct pick pick_rival(const struct world *world, struct receiver receive
 INLINE struct pick pick_light(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
                               float *fraction)
 {
-    struct pick rival = pick_rival(world, receiver, fraction);
+    bool unrivalled = cut && !world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE); /* so the root need not be weighed */
+    struct pick rival = unrivalled ? (struct pick){PICK_TREE, 1} : pick_rival(world, receiver, fraction);
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || rival.link != PICK_TREE)
         return rival;
     struct pick pick = pick_in_tree(world, receiver, cut, fraction);

@@ -32,14 +32,15 @@ static bool covers(const struct lighting *lighting, const struct guide_cut *cut,
 {
     if (*next == CUT_SIZE)
         return false;
-    if (cut->nodes[*next] == node)
-        return ++*next;
+    if (cut->nodes[*next] == node) {
+        ++*next;
+        return true;
+    }
     uint32_t link = lighting->nodes[node].link;
     return link <= LINK_INDEX && covers(lighting, cut, link, next) && covers(lighting, cut, link + 1, next);
 }
 
-/* Those of an archive may have been learnt on another release's tree, and would then miss lights or count them twice.
- */
+/* An archive's may have been learnt on another release's tree, and would miss lights or count them twice. */
 static bool cuts_fit(const struct scene *scene, const struct lighting *lighting)
 {
     bool fit = scene->guide_cut_count && lighting->node_count;
