@@ -88,7 +88,7 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
                 break;
         }
         struct light_sample sample =
-            light_arriving(world, start.receiver, aim.pick, spread_place(aim.random, i, count));
+            light_arriving(world, start.receiver, false, aim.pick, spread_place(aim.random, i, count));
         if (!is_lit(sample.irradiance))
             continue;
         uint32_t key = ray_key(world, start.dice, 2 + i);
@@ -116,7 +116,7 @@ INLINE struct direct direct_light(struct shadows *shadows, const struct world *w
         uint32_t key = ray_key(world, start.dice, 1);
         vec3 through = in_view ? shadow_towards(shadows, world, start, centre, key) : splat(0);
         if (is_lit(through)) {
-            struct light_sample sample = light_arriving(world, start.receiver, aim.pick, aim.random);
+            struct light_sample sample = light_arriving(world, start.receiver, false, aim.pick, aim.random);
             return (struct direct){product(sample.irradiance, through), sample.direction};
         }
     }

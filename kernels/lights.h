@@ -136,14 +136,23 @@ INLINE float balance(float density, float other_density)
     return 1 / (1 + square(other_density / density));
 }
 
-/* With its irradiance on the receiver itself, weighted for the pick and for what the path's own ray may find. */
-INLINE struct light_sample light_arriving(const struct world *world, struct receiver receiver, struct pick pick,
-                                          vec2 random)
+/* A factor on onward_density, in weighing an emitter. After a bounce a path's own ray is the better way to a large one
+ * than its density says: the guide steers it, and plays roulette with the shadow ray. */
+INLINE float onward_favour(bool bounced)
+{
+    return bounced ? 2 : 1;
+}
+
+/* With its irradiance on the receiver itself, weighted for the pick and for what the path's own ray may find.
+ * `bounced`: the receiver is not its path's first point. */
+INLINE struct light_sample light_arriving(const struct world *world, struct receiver receiver, bool bounced,
+                                          struct pick pick, vec2 random)
 {
     struct light_sample sample = sample_pick(world, pick, receiver.position, random);
     float weight = greater(facing(world, receiver, sample.direction), 0.0f) / pick.chance;
+    float favour = onward_favour(bounced && is_emitter(world, pick));
     if (world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sample.density > 0)
-        weight *= balance(pick.chance * sample.density, onward_density(world, receiver, sample.direction));
+        weight *= balance(pick.chance * sample.density, favour * onward_density(world, receiver, sample.direction));
     sample.irradiance = scaled(sample.irradiance, weight);
     return sample;
 }
@@ -160,7 +169,7 @@ INLINE vec3 sky_found(const struct world *world, struct receiver receiver, vec3 
                   balance(onward_density(world, receiver, direction), density));
 }
 
-/* Likewise for the triangle that the ray hit. `bounced`: the receiver is not its path's first point. */
+/* Likewise for the triangle that the ray hit. */
 INLINE vec3 emission_found(const struct world *world, struct receiver receiver, bool bounced, vec3 direction,
                            struct hit hit, struct coat coat)
 {
@@ -174,5 +183,6 @@ INLINE vec3 emission_found(const struct world *world, struct receiver receiver, 
     const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
     float chance = rival_share(rivals, rivals.tree) * chance_in_tree(world, receiver, cut, node);
     float density = chance > 0 ? chance / emitter_solid_angle(corners, receiver.position, direction, hit) : 0;
-    return scaled(coat_emission(&world->scene, coat), balance(onward_density(world, receiver, direction), density));
+    float own_density = onward_favour(bounced) * onward_density(world, receiver, direction);
+    return scaled(coat_emission(&world->scene, coat), balance(own_density, density));
 }

@@ -66,7 +66,7 @@ INLINE struct branch branch_to_light(const struct world *world, struct receiver 
         return (struct branch){.colour = {0, 0, 0}};
     struct aim aim = take_aim(world, receiver, cut_of(world, cell), dice.light, dice.bits);
     struct light_sample sample =
-        aim.pick.chance > 0 ? light_arriving(world, receiver, aim.pick, aim.random) : no_light();
+        aim.pick.chance > 0 ? light_arriving(world, receiver, true, aim.pick, aim.random) : no_light();
     struct ray ray = {receiver.position, sample.reach, sample.direction, ray_key(world, dice, 1), 0};
     return (struct branch){ray, scaled(product(throughput, sample.irradiance), 1 / (PI * chance))};
 }

@@ -146,8 +146,7 @@ static struct sighting look_onward(struct walk *walk, const struct visit *visit,
         return sighting;
     }
     struct coat coat = coat_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.weights);
-    float emission =
-        brightness(emission_found(world, walk->receiver, walk->point > 0, ray.direction, visit->hit, coat));
+    float emission = brightness(emission_found(world, walk->receiver, true, ray.direction, visit->hit, coat));
     float albedo = brightness(coat_albedo(&world->scene, coat));
     walk_on(walk, ray, visit->hit);
     *light = look_at_lights(walk);

@@ -222,9 +222,9 @@ static void check_tree_at(const struct world *world, const struct guide_cut *cut
         float chance = chance_in_tree(world, receiver, cut, node);
         CHECK_NEAR(picks[link & LINK_INDEX], chance * DRAWS, 1.5);
         for (uint32_t i = 0; i < 64 && chance == 0; i++)
-            CHECK(
-                largest(light_arriving(world, receiver, (struct pick){link, 1}, draw(sequence_at(0, i), 0)).irradiance)
-                == 0);
+            CHECK(largest(light_arriving(world, receiver, false, (struct pick){link, 1}, draw(sequence_at(0, i), 0))
+                              .irradiance)
+                  == 0);
     }
 }
 
