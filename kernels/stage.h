@@ -23,8 +23,8 @@
         struct step step, GLOBAL float4 *pool, GLOBAL struct queue_counts *counts,                               \
         const GLOBAL struct batch_item *restrict items, const GLOBAL struct fragment *restrict fragments,        \
         GLOBAL vec4 *answer, const GLOBAL uint4 *restrict tree_nodes, const GLOBAL float4 *restrict tree_leaves, \
-        const GLOBAL struct stencil *restrict stencils, struct tree_summary tree, struct settings settings,      \
-        struct sky sky, struct lighting_summary summary SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS))
+        struct tree_summary tree, struct settings settings, struct sky sky,                                      \
+        struct lighting_summary summary SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS))
 
 /* Initialisers from those parameters. */
 #define THE_WORLD                                \
@@ -34,9 +34,9 @@
             summary LIGHTING_ARRAYS(AS_FIELDS)   \
         }                                        \
     }
-#define THE_TRAVERSAL                              \
-    {                                              \
-        tree_nodes, tree_leaves, stencils, tree, 0 \
+#define THE_TRAVERSAL                    \
+    {                                    \
+        tree_nodes, tree_leaves, tree, 0 \
     }
 #define THE_WAVE           \
     {                      \

@@ -3,7 +3,6 @@
 
 #include "kernels/occluders.h"
 #include "kernels/passage.h"
-#include "kernels/stencil.h"
 #include "kernels/surroundings.h"
 #include "kernels/swatch.h"
 #include "kernels/tree.h"
@@ -11,7 +10,6 @@
 struct traversal {
     const GLOBAL uint4 *nodes; /* of grid children with GRID_NODES, else exact */
     const GLOBAL float4 *leaves;
-    const GLOBAL struct stencil *stencils;
     struct tree_summary summary;
     const GLOBAL struct surroundings *surroundings; /* of the texel that a path starts from, or NULL */
 };
@@ -213,17 +211,6 @@ INLINE bool meets_triangle(const struct walk *walk, struct corners corners, floa
     return *distance > 0 && *distance < walk->ray.reach;
 }
 
-INLINE enum passage pass_leaf(const struct traversal *traversal, const struct world *world, struct ray ray,
-                              uint32_t slot, vec2 weights, bool shadow)
-{
-    uint32_t stencil = as_uint(traversal->leaves[3 * (size_t)slot + 2].w), triangle = leaf_triangle(traversal, slot);
-    enum stencil_mark mark = stencil_read(traversal->stencils + stencil, weights);
-    if (mark != STENCIL_UNSURE)
-        return mark == STENCIL_SOLID ? PASSAGE_STOPPED : PASSAGE_CLEAR;
-    return passage_through(&world->scene, triangle, coat_of_hit(world, triangle, weights), ray.key, ray.passed_group,
-                           shadow);
-}
-
 INLINE void visit_leaf(const struct traversal *traversal, const struct world *world, struct walk *walk,
                        const int32_t *stack, enum goal goal)
 {
@@ -233,7 +220,9 @@ INLINE void visit_leaf(const struct traversal *traversal, const struct world *wo
     bool stopped = meets_triangle(walk, leaf_corners(traversal, slot), &distance, &weights);
     walk->at = flags & LEAF_LAST ? pop(walk, stack) : walk->at - 1;
     if (stopped && goal != GOAL_TINT && world_has(world, FEATURE_PASSABLE) && flags & LEAF_PASSABLE) {
-        enum passage passage = pass_leaf(traversal, world, walk->ray, slot, weights, goal == GOAL_ANY);
+        uint32_t triangle = leaf_triangle(traversal, slot);
+        enum passage passage = passage_through(&world->scene, triangle, coat_of_hit(world, triangle, weights),
+                                               walk->ray.key, walk->ray.passed_group, goal == GOAL_ANY);
         walk->tinted |= world_has(world, FEATURE_TRANSLUCENT) && passage == PASSAGE_TINTED;
         stopped = passage == PASSAGE_STOPPED;
     }

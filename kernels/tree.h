@@ -41,7 +41,7 @@ struct ALIGNED(16) leaf_triangle {
     vec3 b;
     uint32_t flags;
     vec3 c;
-    uint32_t stencil; /* with LEAF_PASSABLE */
+    uint32_t unused;
 };
 
 struct tree_summary {

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include "worker/opencl/program.h"
-#include "worker/opencl/stencils.h"
 
 /* With 64 registers, 32 warps fit on a compute unit. That pays even for the stages that must spill some. */
 static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
@@ -68,22 +67,6 @@ static bool upload_world(struct residence *residence, const struct world *world,
     return uploaded;
 }
 
-/* After the world, whose hashes it uses. */
-static bool upload_stencils(struct residence *residence, const struct scene *scene, struct error *error)
-{
-    const uint64_t sources[] = {residence->triangles_hash, residence->surfaces_hash, residence->paints_hash,
-                                residence->materials_hash, residence->pixels_hash};
-    uint64_t held = residence->stencilled;
-    residence->stencilled = XXH3_64bits(sources, sizeof sources);
-    if (residence->stencils && residence->stencilled == held)
-        return true;
-    size_t count;
-    struct stencil *stencils = stencils_cut(scene, &count);
-    bool uploaded = replace_buffer(residence, &residence->stencils, stencils, count * sizeof *stencils, error);
-    free(stencils);
-    return uploaded;
-}
-
 /* A GPU gets kernels for this world's features alone. Any other device gains too little to pay for the compiling. */
 static bool prepare_program(struct residence *residence, const struct world *world, struct error *error)
 {
@@ -107,7 +90,7 @@ bool residence_load(struct residence *residence, const struct world *world, cons
                     struct error *error)
 {
     return (!tree || upload_tree(residence, tree, error)) && upload_world(residence, world, error)
-           && upload_stencils(residence, &world->scene, error) && prepare_program(residence, world, error);
+           && prepare_program(residence, world, error);
 }
 
 cl_int residence_bind(const struct residence *residence, const struct world *world, cl_kernel kernel, cl_uint first)
@@ -120,7 +103,6 @@ cl_int residence_bind(const struct residence *residence, const struct world *wor
         const void *value;
     } arguments[] = {{sizeof(cl_mem), &residence->tree_nodes},
                      {sizeof(cl_mem), &residence->tree_leaves},
-                     {sizeof(cl_mem), &residence->stencils},
                      {sizeof residence->tree, &residence->tree},
                      {sizeof world->scene.settings, &world->scene.settings},
                      {sizeof world->scene.sky, &world->scene.sky},
@@ -139,7 +121,6 @@ void residence_free(struct residence *residence)
     LIGHTING_ARRAYS(RELEASE)
     release_buffer(&residence->tree_nodes);
     release_buffer(&residence->tree_leaves);
-    release_buffer(&residence->stencils);
     if (residence->program)
         clReleaseProgram(residence->program);
     if (residence->context)

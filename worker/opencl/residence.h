@@ -16,8 +16,7 @@ struct residence {
     char *flags; /* that the program was compiled with */
     struct tree_summary tree;
     bool on_grid;
-    cl_mem tree_nodes, tree_leaves, stencils;
-    uint64_t stencilled; /* a hash of what those were cut from */
+    cl_mem tree_nodes, tree_leaves;
     SCENE_ARRAYS(AS_BUFFER)
     LIGHTING_ARRAYS(AS_BUFFER)
 };

@@ -119,7 +119,6 @@ static void *create_leaf(RTCThreadLocalAllocator allocator, const struct RTCBuil
 
 struct writer {
     const struct scene *scene;
-    const uint32_t *stencils; /* for each triangle, how many passable ones come before it */
     struct exact_node *nodes;
     struct leaf_triangle *leaves;
     size_t node_count, leaf_count;
@@ -135,8 +134,7 @@ static int32_t write_leaf(struct writer *writer, const struct draft_leaf *leaf)
         uint32_t flags = (i + 1 == leaf->draft.triangle_count ? LEAF_LAST : 0)
                          | (surface_may_pass(scene, &scene->surfaces[triangle.surface]) ? LEAF_PASSABLE : 0);
         APPEND(writer->leaves, writer->leaf_count,
-               (struct leaf_triangle){corners.a, leaf->triangles[i], corners.b, flags, corners.c,
-                                      writer->stencils[leaf->triangles[i]]});
+               (struct leaf_triangle){corners.a, leaf->triangles[i], corners.b, flags, corners.c, 0});
     }
     return link;
 }
@@ -214,13 +212,9 @@ bool tree_build(const struct scene *scene, struct tree *tree, struct error *erro
     RTCDevice device = embree_open(false, error);
     if (!device)
         return false;
-    uint32_t *stencils = allocate(scene->triangle_count + 1, sizeof *stencils);
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        stencils[i + 1] = stencils[i] + surface_may_pass(scene, &scene->surfaces[scene->triangles[i].surface]);
-    struct writer writer = {.scene = scene, .stencils = stencils};
+    struct writer writer = {.scene = scene};
     tree->summary.root = build_one(device, false, &writer);
     tree->summary.translucent_root = build_one(device, true, &writer);
-    free(stencils);
     tree->nodes = (struct bytes){(unsigned char *)writer.nodes, writer.node_count * sizeof *writer.nodes};
     tree->leaves = writer.leaves;
     tree->leaf_count = writer.leaf_count;
