@@ -15,11 +15,11 @@ INLINE void push_first_ray(const struct world *world, struct wave wave, struct e
     }
     if (!pushed)
         return;
-    uint32_t item = path / wave.step.sample_count;
+    uint32_t item = item_of(wave, path);
     departures(wave)[entry] = (uint2)(item, parts_crossed(surroundings_of(wave, item), expansion.path.ray));
     put_branch(rays, entry, expansion.path, path);
     if (keeps_normals(world))
-        rays.normals[entry] = to_float4(expansion.normal, 0);
+        write_once(rays.normals + entry, to_float4(expansion.normal, 0));
     if (world_has(world, FEATURE_GROUPS))
         passed_groups(wave)[entry] = expansion.path.ray.passed_group;
 }
@@ -28,7 +28,7 @@ INLINE struct expansion start_path(struct shadows *shadows, const struct world *
                                    const GLOBAL struct batch_item *items, const GLOBAL struct fragment *fragments,
                                    uint32_t path)
 {
-    uint32_t item = path / wave.step.sample_count, sample = path - item * wave.step.sample_count;
+    uint32_t item = item_of(wave, path), sample = path - item * wave.step.sample_count;
     struct sequence sequence = sequence_at(items[item].seed, wave.step.first_sample + sample);
     float lighting = direct_weight(items[item].footing, sample, wave.step.sample_count);
     struct expansion expansion = {.direct = {0, 0, 0, 0}};
@@ -38,8 +38,9 @@ INLINE struct expansion start_path(struct shadows *shadows, const struct world *
                            path_start(shadows->traversal, world, items[item], fragments,
                                       draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0)),
                            lighting);
-    column(wave, COLUMN_DIRECT)[path] = to_float4(xyz(expansion.direct), expansion.direct.w);
-    column(wave, COLUMN_CARRIED)[path] = 0;
+    if (lighting > 0)
+        write_once(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(expansion.direct), 0));
+    write_once(column(wave, COLUMN_CARRIED) + path, to_float4(splat(0), expansion.direct.w));
     if (world_has(world, FEATURE_LAYERS | FEATURE_PROBES))
         *extras_of(wave, path) = expansion.extras;
     return expansion;
@@ -58,7 +59,7 @@ STAGE(expand_paths, GROUP_SIZE)
              end = min(first + LANES * EXPANSION_ROUNDS, count);
     for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {
         struct expansion expansion = {.direct = {0, 0, 0, 0}};
-        traversal.surroundings = surroundings_of(wave, path / step.sample_count);
+        traversal.surroundings = surroundings_of(wave, item_of(wave, path));
         if (path < count)
             expansion = start_path(&shadows, &world, wave, items, fragments, path);
         push_first_ray(&world, wave, expansion, path);

@@ -4,10 +4,14 @@
 
 enum { QUARTER_STRANDS = GATHER_STRANDS / QUARTERS };
 
-INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term, uint32_t path)
+/* `lit`: it has sampled direct light. */
+INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term, uint32_t path, bool lit)
 {
-    float4 start = column(wave, COLUMN_DIRECT)[path];
-    vec3 direct = from_float4(start), carried = scaled(from_float4(column(wave, COLUMN_CARRIED)[path]), start.w);
+    bool mixed = world_has(world, FEATURE_LAYERS | FEATURE_PROBES);
+    vec3 direct =
+        lit && (mixed || term == TERM_DIRECT) ? from_float4(read_once(column(wave, COLUMN_DIRECT) + path)) : splat(0);
+    float4 brought = mixed || term == TERM_BOUNCED ? read_once(column(wave, COLUMN_CARRIED) + path) : 0;
+    vec3 carried = scaled(from_float4(brought), brought.w);
     if (world_has(world, FEATURE_PROBES) && wave.step.probes)
         return probe_term(term, direct, carried, extras_of(wave, path));
     return texel_term(term, world->scene.settings.layers, direct, carried, extras_of(wave, path));
@@ -35,13 +39,15 @@ STAGE(gather_sums, GATHER_STRANDS)
     struct wave wave = THE_WAVE;
     uint32_t term_count = step.probes ? PROBE_TERMS : texel_term_count(settings.layers);
     uint32_t item = get_group_id(0) / term_count, term = get_group_id(0) % term_count, strand = get_local_id(0);
+    struct footing footing = items[item].footing;
     vec4 total = {0, 0, 0, 0};
     for (uint32_t done = 0; done < step.sample_count; done += pass_size(step.first_sample + done)) {
         uint32_t size = pass_size(step.first_sample + done), quarter = size / QUARTERS;
         uint32_t first = done + strand / QUARTER_STRANDS * quarter, end = min(first + quarter, step.sample_count);
         vec4 sum = {0, 0, 0, 0};
         for (uint32_t sample = first + strand % QUARTER_STRANDS; sample < end; sample += QUARTER_STRANDS)
-            sum = plus4(sum, path_term(&world, wave, term, item * step.sample_count + sample));
+            sum = plus4(sum, path_term(&world, wave, term, item * step.sample_count + sample,
+                                       direct_weight(footing, sample, step.sample_count) > 0));
         strands[strand] = sum;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (strand < QUARTERS)

@@ -1,7 +1,12 @@
 /* What it takes to write the transport once, in the C that both the host compiler and OpenCL 1.2 accept. */
 #pragma once
 
+/* A CPU's OpenCL driver is left to choose: it would take a minute over stages that have every feature spelt out. */
+#if defined(__OPENCL_VERSION__) && !defined(FIXED_FEATURES)
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 
 #ifdef __OPENCL_VERSION__
 
@@ -9,6 +14,7 @@ typedef uchar uint8_t;
 typedef ushort uint16_t;
 typedef int int32_t;
 typedef uint uint32_t;
+typedef ulong uint64_t;
 
 #define GLOBAL __global
 

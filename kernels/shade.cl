@@ -5,13 +5,13 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
                                   const GLOBAL struct batch_item *items, uint32_t entry, uint32_t *path)
 {
     struct rays rays = rays_of(wave, QUEUE_PATHS, wave.step.bounce);
-    float4 colour = rays.colours[entry], found = column(wave, COLUMN_HIT)[entry];
+    float4 colour = read_once(rays.colours + entry), found = read_once(column(wave, COLUMN_HIT) + entry);
     *path = as_uint(colour.w);
-    uint32_t slot = as_uint(found.w), item = *path / wave.step.sample_count;
+    uint32_t slot = as_uint(found.w), item = item_of(wave, *path);
     uint32_t sample = wave.step.first_sample + (*path - item * wave.step.sample_count);
 
     struct branch branch = {get_ray(world, wave, rays, entry), from_float4(colour)};
-    vec3 normal = keeps_normals(world) ? from_float4(rays.normals[entry]) : splat(0);
+    vec3 normal = keeps_normals(world) ? from_float4(read_once(rays.normals + entry)) : splat(0);
     if (slot == NONE)
         return (struct shading){.found = shade_miss(world, branch, normal)};
 
@@ -33,7 +33,7 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
     if (is_lit(shading.onward.colour))
         put_branch(paths, places.y, shading.onward, path);
     if (is_lit(shading.onward.colour) && keeps_normals(world))
-        paths.normals[places.y] = to_float4(shading.normal, 0);
+        write_once(paths.normals + places.y, to_float4(shading.normal, 0));
 }
 
 STAGE(shade_hits, GROUP_SIZE)

@@ -43,11 +43,47 @@
         step, pool, counts \
     }
 
+/* For the pool, which only passes through the caches, and would push the scene out of them. */
+#ifdef NVIDIA_PTX
+
+INLINE float4 read_once(const GLOBAL float4 *from)
+{
+    float4 v;
+    asm volatile("ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+                 : "l"(from));
+    return v;
+}
+
+INLINE void write_once(GLOBAL float4 *to, float4 v)
+{
+    asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w));
+}
+
+#else
+
+INLINE float4 read_once(const GLOBAL float4 *from)
+{
+    return *from;
+}
+
+INLINE void write_once(GLOBAL float4 *to, float4 value)
+{
+    *to = value;
+}
+
+#endif
+
 struct wave {
     struct step step;
     GLOBAL float4 *pool;
     GLOBAL struct queue_counts *counts;
 };
+
+INLINE uint32_t item_of(struct wave wave, uint32_t path)
+{
+    return path * wave.step.items_a_path >> ITEMS_A_PATH_BITS;
+}
 
 INLINE GLOBAL float4 *column(struct wave wave, uint32_t index)
 {
@@ -104,15 +140,15 @@ INLINE float4 to_float4(vec3 value, float w)
 
 INLINE void put_branch(struct rays rays, uint32_t entry, struct branch branch, uint32_t path)
 {
-    rays.origins[entry] = to_float4(branch.ray.origin, branch.ray.reach);
-    rays.directions[entry] = to_float4(branch.ray.direction, as_float(branch.ray.key));
-    rays.colours[entry] = to_float4(branch.colour, as_float(path));
+    write_once(rays.origins + entry, to_float4(branch.ray.origin, branch.ray.reach));
+    write_once(rays.directions + entry, to_float4(branch.ray.direction, as_float(branch.ray.key)));
+    write_once(rays.colours + entry, to_float4(branch.colour, as_float(path)));
 }
 
 /* Only a first ray has a group to pass. */
 INLINE struct ray get_ray(const struct world *world, struct wave wave, struct rays rays, uint32_t entry)
 {
-    float4 origin = rays.origins[entry], direction = rays.directions[entry];
+    float4 origin = read_once(rays.origins + entry), direction = read_once(rays.directions + entry);
     bool may_pass = world_has(world, FEATURE_GROUPS) && wave.step.bounce == 0;
     return (struct ray){from_float4(origin), origin.w, from_float4(direction), as_uint(direction.w),
                         may_pass ? passed_groups(wave)[entry] : 0};
@@ -127,11 +163,12 @@ INLINE bool keeps_normals(const struct world *world)
 /* A launch has one ray a path, so no other lane adds to it meanwhile. */
 INLINE void carry(struct wave wave, uint32_t path, vec3 radiance)
 {
-    column(wave, COLUMN_CARRIED)[path] += to_float4(radiance, 0);
+    GLOBAL float4 *carried = column(wave, COLUMN_CARRIED) + path;
+    write_once(carried, read_once(carried) + to_float4(radiance, 0));
 }
 
 INLINE void carry_shadow_ray(struct wave wave, struct rays rays, uint32_t entry, vec3 through)
 {
-    float4 colour = rays.colours[entry];
+    float4 colour = read_once(rays.colours + entry);
     carry(wave, as_uint(colour.w), product(from_float4(colour), through));
 }

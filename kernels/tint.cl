@@ -5,15 +5,15 @@ INLINE void tint_entry(const struct traversal *traversal, const struct world *wo
                        uint32_t entry, bool shadow)
 {
     struct ray ray = get_ray(world, wave, rays, entry);
-    float4 hit = shadow ? (float4)(0, 0, ray.reach, as_float(NONE)) : column(wave, COLUMN_HIT)[entry];
+    float4 hit = shadow ? (float4)(0, 0, ray.reach, as_float(NONE)) : read_once(column(wave, COLUMN_HIT) + entry);
     uint32_t slot = as_uint(hit.w);
     ray.reach = hit.z;
     vec3 tint = trace_tint(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
-    float4 colour = rays.colours[entry];
+    float4 colour = read_once(rays.colours + entry);
     if (shadow)
         carry_shadow_ray(wave, rays, entry, tint);
     else
-        rays.colours[entry] = to_float4(product(from_float4(colour), tint), colour.w);
+        write_once(rays.colours + entry, to_float4(product(from_float4(colour), tint), colour.w));
 }
 
 STAGE(tint_rays, GROUP_SIZE)

@@ -22,9 +22,9 @@ enum column {
     COLUMN_LIGHTS = 2 * PATH_COLUMNS,
     COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
     COLUMN_WORDS,                               /* as four columns of words */
-    COLUMN_DIRECT,                              /* by path, as the rest */
-    COLUMN_CARRIED,
-    COLUMN_EXTRAS, /* a struct extras each; only there with layers or probes */
+    COLUMN_DIRECT,                              /* by path, as the rest; only for those that sample direct light */
+    COLUMN_CARRIED,                             /* w: the unit that it is counted in */
+    COLUMN_EXTRAS,                              /* a struct extras each; only there with layers or probes */
     ALL_COLUMNS = COLUMN_EXTRAS + 3,
 };
 
@@ -40,8 +40,11 @@ struct queue_counts {
     uint32_t cache_hits, steps, step_carries; /* the last counts 2^32 steps */
 };
 
+enum { ITEMS_A_PATH_BITS = 43 }; /* of fraction: enough to divide 2^27 paths exactly */
+
 /* What a launch is for. The paths of an item follow each other. */
 struct step {
+    uint64_t items_a_path; /* one over sample_count, rounded up */
     uint32_t capacity;
     uint32_t item_count, first_sample, sample_count;
     uint32_t probes; /* whether the items are */

@@ -104,7 +104,7 @@ void backlog_set_views(struct backlog *backlog, const struct view *views, size_t
 struct listing {
     const struct backlog *backlog;
     const struct task *task;
-    struct lease_item *list; /* with their indices */
+    struct lease_item *list; /* as for a first pass */
     size_t row_size;
 };
 
@@ -114,12 +114,11 @@ static void describe_texels(void *context, size_t first, size_t end)
     const struct backlog *backlog = listing->backlog;
     const struct task *task = listing->task;
     const struct sums *sums = &backlog->work.progress->texels;
-    bool may_thin = task->purpose == FOR_SUMS && !task->terms.course_end;
     char *rows = (char *)(listing->list + task->terms.item_count);
     for (size_t i = first; i < end; i++) {
         uint32_t texel = listing->list[i].index;
-        uint32_t halvings = may_thin ? stopping_thinning(&backlog->stopping, sums, texel) : 0;
-        listing->list[i].footing = footing_for_pass(backlog->work.survey->footings[texel], halvings);
+        uint32_t halvings = !task->terms.course_end ? stopping_thinning(&backlog->stopping, sums, texel) : 0;
+        listing->list[i].footing = footing_for_pass(listing->list[i].footing, halvings);
         if (listing->row_size)
             memcpy(rows + i * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
     }
@@ -130,10 +129,12 @@ struct lease_item *backlog_list(const struct backlog *backlog, const struct task
     const struct sums *sums = &backlog->work.progress->texels;
     size_t row_size = lease_brings_sums(&task->terms) ? sums->term_count * sizeof *sums->whole : 0;
     struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list + row_size), *next = list;
+    const struct footing *footings = backlog->work.survey->footings;
     bool probes = task->terms.kind == LEASE_PROBES;
     FOR_EACH_INDEX (item, &task->items)
-        *next++ = (struct lease_item){.index = probes ? item - backlog->texel_count : item};
-    if (!probes)
+        *next++ = probes ? (struct lease_item){.index = item - backlog->texel_count}
+                         : (struct lease_item){item, footing_for_pass(footings[item], 0)};
+    if (!probes && task->purpose == FOR_SUMS && task->level)
         parallel_for(task->terms.item_count, SUMS_A_RUN, describe_texels,
                      &(struct listing){backlog, task, list, row_size});
     return list;

@@ -50,6 +50,7 @@ static void enqueue_bounce(struct stream *stream, struct step step)
 static void enqueue_paths(struct stream *stream, struct step step, uint32_t term_count)
 {
     size_t paths = (size_t)step.item_count * step.sample_count;
+    step.items_a_path = ((1ull << ITEMS_A_PATH_BITS) - 1) / step.sample_count + 1;
     stream_run(stream, STAGE_SURROUND, step, step.item_count);
     stream_run(stream, STAGE_EXPAND, step, (paths + EXPANSION_ROUNDS - 1) / EXPANSION_ROUNDS);
     for (; step.bounce <= stream->world->scene.settings.bounces && step.bounce <= stream->late_bounce; step.bounce++)

@@ -14,9 +14,11 @@ static const char *const KERNEL_NAMES[STAGE_COUNT] = {"surround_texels", "expand
  * watchdog. The pools take a quarter of the device's memory at most. */
 struct portion_size stream_wave_size(const struct device *device)
 {
+    enum { MOST_PATHS = 1 << 26 };                           /* see ITEMS_A_PATH_BITS */
     uint64_t per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
     uint64_t room = device->memory / 4 / STREAM_COUNT / device->sharers, paths = LARGEST_PASS;
     room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
+    room = room < MOST_PATHS ? room : MOST_PATHS;
     while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * per_unit)
         paths *= 2;
     return (struct portion_size){paths, paths / LEAST_ITEM_PATHS};
