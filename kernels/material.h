@@ -95,7 +95,7 @@ INLINE vec2 coat_uv(struct coat coat, uint32_t kind)
 
 INLINE bool coat_has_map(struct coat coat, uint32_t kind)
 {
-    return coat.material->maps[kind].width;
+    return (coat.a || kind == MAP_BASE) && coat.material->maps[kind].width;
 }
 
 INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)

@@ -14,7 +14,18 @@ bool residence_open(struct residence *residence, struct device device, struct er
     cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device.platform, 0};
     *residence =
         (struct residence){.device = device, .context = clCreateContext(platform, 1, &device.id, NULL, NULL, &code)};
+    if (code == CL_SUCCESS && !device.gpu)
+        residence->only_queue = clCreateCommandQueue(residence->context, device.id, 0, &code);
     return device_check(&device, code, "being opened", error);
+}
+
+/* A CPU gains nothing from a second, and PoCL 3.1 may abort if one kernel runs in two at once. */
+cl_command_queue residence_queue(const struct residence *residence, cl_int *code)
+{
+    if (!residence->only_queue)
+        return clCreateCommandQueue(residence->context, residence->device.id, 0, code);
+    *code = clRetainCommandQueue(residence->only_queue);
+    return residence->only_queue;
 }
 
 void release_buffer(cl_mem *buffer)
@@ -123,6 +134,8 @@ void residence_free(struct residence *residence)
     release_buffer(&residence->tree_leaves);
     if (residence->program)
         clReleaseProgram(residence->program);
+    if (residence->only_queue)
+        clReleaseCommandQueue(residence->only_queue);
     if (residence->context)
         clReleaseContext(residence->context);
     free(residence->flags);

@@ -12,6 +12,7 @@
 struct residence {
     struct device device;
     cl_context context;
+    cl_command_queue only_queue; /* of a device that is no GPU */
     cl_program program;
     char *flags; /* that the program was compiled with */
     struct tree_summary tree;
@@ -22,6 +23,9 @@ struct residence {
 };
 
 bool residence_open(struct residence *residence, struct device device, struct error *error);
+
+/* A queue for a stream, which releases it. */
+cl_command_queue residence_queue(const struct residence *residence, cl_int *code);
 
 /* With no `tree`, the last one stays. */
 bool residence_load(struct residence *residence, const struct world *world, const struct tree *tree,

@@ -122,7 +122,7 @@ bool stream_load(struct stream *stream, const struct residence *residence, const
     stream->world = world;
     stream->limit = stream_wave_size(&residence->device);
     if (!stream->queue)
-        stream->queue = clCreateCommandQueue(residence->context, residence->device.id, 0, &code);
+        stream->queue = residence_queue(residence, &code);
     release_kernels(stream);
     return device_check(&residence->device, code, "making a command queue", error) && make_buffers(stream, error)
            && stream_bind(stream, error) && self_test(stream, error);
