@@ -1,14 +1,9 @@
 /* What it takes to write the transport once, in the C that both the host compiler and OpenCL 1.2 accept. */
 #pragma once
 
-/* A CPU's OpenCL driver is left to choose: it would take a minute over stages that have every feature spelt out. */
-#if defined(__OPENCL_VERSION__) && !defined(FIXED_FEATURES)
-#define INLINE static inline
-#else
-#define INLINE static inline __attribute__((always_inline))
-#endif
-
 #ifdef __OPENCL_VERSION__
+
+#define INLINE static inline /* Forcing it gains nothing, and PoCL would compile for four times as long. */
 
 typedef uchar uint8_t;
 typedef ushort uint16_t;
@@ -47,6 +42,7 @@ INLINE float sqrtf(float value)
 #include <stdbool.h>
 #include <stdint.h>
 
+#define INLINE static inline __attribute__((always_inline))
 #define GLOBAL
 #define count_bits __builtin_popcount
 
