@@ -71,25 +71,44 @@ INLINE struct branch branch_to_light(const struct world *world, struct receiver 
     return (struct branch){ray, scaled(product(throughput, sample.irradiance), 1 / (PI * chance))};
 }
 
-/* Russian roulette draws on the same number as the direction, so that the survivors are stratified too. */
+/* How a path goes on. */
+struct heading {
+    vec2 random; /* for cosine_direction */
+    float weight;
+};
+
+/* False if it ends. Russian roulette draws on the same number as the direction, so that the survivors are stratified
+ * too. */
+INLINE bool choose_heading(const struct world *world, const GLOBAL struct guide_cell *cell, vec3 throughput,
+                           struct dice dice, uint32_t bounce, struct heading *heading)
+{
+    if (!onward_can_find_light(world, bounce))
+        return false;
+    heading->random = dice.onward;
+    float chance = onward_survival(world, cell, throughput);
+    if (!falls_in(chance, &heading->random.y))
+        return false;
+    heading->weight = steer(cell, &heading->random) / chance;
+    return true;
+}
+
+INLINE struct branch branch_along(const struct world *world, struct receiver receiver, vec3 direction, vec3 colour,
+                                  struct dice dice, uint32_t bounce)
+{
+    if (onward_is_shadow(world, bounce))
+        colour = product(colour, sky_found(world, receiver, direction));
+    return (struct branch){{receiver.position, FAR, direction, ray_key(world, dice, 0), 0}, colour};
+}
+
 INLINE struct branch branch_onward(const struct world *world, struct receiver receiver,
                                    const GLOBAL struct guide_cell *cell, vec3 throughput, struct dice dice,
                                    uint32_t bounce)
 {
-    struct branch branch = {{receiver.position, FAR, receiver.normal, 0, 0}, splat(0)};
-    if (!onward_can_find_light(world, bounce))
-        return branch;
-    vec2 random = dice.onward;
-    float chance = onward_survival(world, cell, throughput);
-    if (!falls_in(chance, &random.y))
-        return branch;
-    float weight = steer(cell, &random);
-    branch.ray.direction = cosine_direction(receiver.normal, random);
-    branch.ray.key = ray_key(world, dice, 0);
-    branch.colour = scaled(throughput, weight / chance);
-    if (onward_is_shadow(world, bounce))
-        branch.colour = product(branch.colour, sky_found(world, receiver, branch.ray.direction));
-    return branch;
+    struct heading heading;
+    if (!choose_heading(world, cell, throughput, dice, bounce, &heading))
+        return (struct branch){{receiver.position, FAR, receiver.normal, 0, 0}, splat(0)};
+    return branch_along(world, receiver, cosine_direction(receiver.normal, heading.random),
+                        scaled(throughput, heading.weight), dice, bounce);
 }
 
 /* A bounce goes by the face's normal, which loses no energy. Stepping back along the ray keeps the point on this side

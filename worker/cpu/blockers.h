@@ -28,6 +28,18 @@ INLINE uint32_t *blocker_slot(struct blockers *blockers, const struct geometry *
     return blockers->triangles[key % BLOCKER_SLOTS];
 }
 
+/* Rays to the open sky scatter too widely from one cube. They go by where they leave the scene, since the same few
+ * outer walls block most that leave by one place. */
+INLINE uint32_t *sky_blocker_slot(struct blockers *blockers, const struct geometry *geometry, struct ray ray)
+{
+    vec3 inverse = {1 / ray.direction.x, 1 / ray.direction.y, 1 / ray.direction.z};
+    vec3 exits =
+        max3(product(minus(geometry->low, ray.origin), inverse), product(minus(geometry->high, ray.origin), inverse));
+    vec3 exit = plus_scaled(ray.origin, ray.direction, lesser(exits.x, lesser(exits.y, exits.z)));
+    uint32_t key = guide_key(geometry->cube_scale / 3, (struct receiver){exit, ray.direction});
+    return blockers->triangles[key % BLOCKER_SLOTS];
+}
+
 INLINE void blocker_note(uint32_t slot[BLOCKER_WAYS], uint32_t triangle)
 {
     if (triangle == NONE || triangle == slot[0])

@@ -47,10 +47,7 @@ static bool cache_pays(const struct settings *settings)
 static bool load(struct backend *backend, bool same_shape, struct error *error)
 {
     struct cpu *cpu = (struct cpu *)backend;
-    if (same_shape)
-        return true;
-    geometry_free(&cpu->geometry);
-    return geometry_build(&cpu->workshop->world.scene, &cpu->geometry, error);
+    return geometry_load(&cpu->workshop->world, same_shape, &cpu->geometry, error);
 }
 
 static void destroy(struct backend *backend)

@@ -4,20 +4,35 @@
 
 #include "common/memory.h"
 
-bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error)
+static void make_plates(const struct scene *scene, struct geometry *geometry)
 {
+    size_t count = (size_t)scene->triangle_count + 1, size = sizeof *geometry->plates;
+    geometry->plates = memory_given(aligned_alloc(size, count * size), count, size);
     geometry->blank = scene->triangle_count;
-    geometry->plates = allocate(geometry->blank + 1, sizeof *geometry->plates);
-    static atomic_uint_fast64_t editions;
+    geometry->plates[geometry->blank] = (struct lined_plate){0};
+    geometry->low = splat(FAR), geometry->high = splat(-FAR);
     double area = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         struct corners corners = triangle_corners(scene, scene->triangles[i]);
-        geometry->plates[i] = plate_of(corners);
+        geometry->plates[i].plate = plate_of(corners);
+        geometry->low = min3(min3(geometry->low, corners.a), min3(corners.b, corners.c));
+        geometry->high = max3(max3(geometry->high, corners.a), max3(corners.b, corners.c));
         area += length3(face_vector(corners)) / 2;
     }
     geometry->cube_scale = (float)sqrt(BLOCKER_CUBES / area);
-    geometry->edition = ++editions;
-    geometry->tracer = tracer_create(scene, TRACER_LIGHT, error);
+}
+
+bool geometry_load(const struct world *world, bool same_shape, struct geometry *geometry, struct error *error)
+{
+    static atomic_uint_fast64_t editions;
+    if (!same_shape) {
+        geometry_free(geometry);
+        make_plates(&world->scene, geometry);
+        geometry->edition = ++editions;
+        geometry->tracer = tracer_create(&world->scene, TRACER_LIGHT, error);
+    }
+    sun_map_free(&geometry->sun_map);
+    sun_map_build(world, &geometry->sun_map);
     return geometry->tracer != NULL;
 }
 
@@ -25,5 +40,6 @@ void geometry_free(struct geometry *geometry)
 {
     tracer_destroy(geometry->tracer);
     free(geometry->plates);
+    sun_map_free(&geometry->sun_map);
     *geometry = (struct geometry){0};
 }

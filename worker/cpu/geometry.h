@@ -3,16 +3,25 @@
 
 #include "common/tracer.h"
 #include "kernels/surface.h"
+#include "worker/cpu/sun_map.h"
 
 enum { BLOCKER_CUBES = 1 << 15 };
 
-struct geometry {
-    struct tracer *tracer;
-    struct plate *plates; /* one a triangle */
-    uint32_t blank;       /* a plate after them, which blocks nothing */
-    float cube_scale;     /* cubes to a unit of length, such that the surfaces cross about BLOCKER_CUBES of them */
-    uint64_t edition;     /* never the same for two */
+/* In one line of the processor's cache. */
+struct lined_plate {
+    _Alignas(64) struct plate plate;
 };
 
-bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error);
+struct geometry {
+    struct tracer *tracer;
+    struct lined_plate *plates; /* one a triangle */
+    uint32_t blank;             /* a plate after them, which blocks nothing */
+    float cube_scale; /* cubes to a unit of length, such that the surfaces cross about BLOCKER_CUBES of them */
+    vec3 low, high;   /* of all the triangles */
+    uint64_t edition; /* never the same for two */
+    struct sun_map sun_map;
+};
+
+/* With `same_shape`, only what depends on the light is made anew. */
+bool geometry_load(const struct world *world, bool same_shape, struct geometry *geometry, struct error *error);
 void geometry_free(struct geometry *geometry);

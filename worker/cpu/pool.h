@@ -7,6 +7,12 @@
 
 enum { WAVE = 512, VECTOR = 8 };
 
+/* An array for each component, so that a loop over them runs in vector registers. The spare ends keep the arrays from
+ * sharing sets in the processor's cache. */
+struct vectors {
+    float x[WAVE + 2 * VECTOR], y[WAVE + 2 * VECTOR], z[WAVE + 2 * VECTOR];
+};
+
 /* What goes with a ray. */
 struct entry {
     vec3 colour;
@@ -46,12 +52,22 @@ struct pool {
     vec3 carried[WAVE];
     struct extras extras[WAVE];
 
-    /* By entry of `paths`, the numbers in arrays of their own: */
+    /* By hit, the numbers in arrays of their own: */
     struct hit hits[WAVE];
+    uint32_t hit_entries[WAVE]; /* of `paths` */
     struct meeting meetings[WAVE];
     struct point points[WAVE];
     uint32_t seeds[WAVE], reversed_samples[WAVE], bits[WAVE];
     vec2 places[WAVE], light_dice[WAVE], onward_dice[WAVE];
+
+    /* By path that goes on: */
+    uint32_t going[WAVE];                         /* its hit */
+    struct vectors headings, normals, directions; /* a heading's z is its weight */
+
+    /* By entry of `lights`, on the sun's map: */
+    struct vectors origins, ways;
+    float reaches[WAVE];
+    int32_t cells[WAVE], guesses[WAVE], start_heights[WAVE];
 };
 
 /* One thread's work on one portion. */
@@ -65,6 +81,22 @@ struct errand {
     struct shadows shadows; /* its cache lives on from path to path of an item */
     struct ray_counts rays;
 };
+
+/* A loop over so many needs no slower one for the last few. What it makes of stale entries is never used. */
+INLINE size_t in_whole_vectors(uint32_t count)
+{
+    return ((size_t)count + VECTOR - 1) / VECTOR * VECTOR;
+}
+
+INLINE vec3 vector_at(const struct vectors *vectors, size_t index)
+{
+    return (vec3){vectors->x[index], vectors->y[index], vectors->z[index]};
+}
+
+INLINE void set_vector(struct vectors *vectors, size_t index, vec3 vector)
+{
+    vectors->x[index] = vector.x, vectors->y[index] = vector.y, vectors->z[index] = vector.z;
+}
 
 INLINE void set_sequence(struct pool *pool, uint32_t entry, struct sequence sequence)
 {
@@ -88,4 +120,24 @@ INLINE struct branch branch_in(const struct queue *queue, uint32_t entry)
 INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
 {
     pool->carried[path] = plus(pool->carried[path], radiance);
+}
+
+INLINE void roll_all_dice(struct pool *pool, uint32_t count, uint32_t bounce)
+{
+    size_t whole_vectors = in_whole_vectors(count);
+    for (size_t i = 0; i < whole_vectors; i++) {
+        struct dice dice = roll_dice((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, bounce);
+        pool->light_dice[i].x = dice.light.x, pool->light_dice[i].y = dice.light.y;
+        pool->onward_dice[i].x = dice.onward.x, pool->onward_dice[i].y = dice.onward.y;
+        pool->bits[i] = dice.bits;
+    }
+    for (size_t i = 0; bounce == 0 && i < whole_vectors; i++) {
+        vec2 place = draw((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, DIMENSION_PLACE);
+        pool->places[i].x = place.x, pool->places[i].y = place.y;
+    }
+}
+
+INLINE struct dice dice_of(const struct pool *pool, uint32_t entry)
+{
+    return (struct dice){pool->light_dice[entry], pool->onward_dice[entry], pool->bits[entry]};
 }

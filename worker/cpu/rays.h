@@ -1,4 +1,4 @@
-/* The stages that trace: the transport's own calls for a ray, and a wave's queues. */
+/* The stages that trace: the transport's own calls for a ray, and a wave's queue of paths. */
 #pragma once
 
 #include "worker/cpu/pool.h"
@@ -17,13 +17,7 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
 INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
 {
     (void)world;
-    return traversal->geometry->plates[triangle];
-}
-
-INLINE void prefetch_plate(const struct plate *plate)
-{
-    __builtin_prefetch(&plate->a);
-    __builtin_prefetch(&plate->least_weight);
+    return traversal->geometry->plates[triangle].plate;
 }
 
 INLINE void prefetch_coat(const struct world *world, uint32_t triangle)
@@ -34,61 +28,17 @@ INLINE void prefetch_coat(const struct world *world, uint32_t triangle)
         __builtin_prefetch(&world->scene.triangles[triangle]);
 }
 
-INLINE void trace_shadow(struct errand *errand, const struct queue *queue, uint32_t entry, uint32_t *blocker)
-{
-    vec3 through = tracer_transmittance(errand->geometry->tracer, queue->rays[entry], blocker);
-    carry(errand->pool, queue->entries[entry].path, product(queue->entries[entry].colour, through));
-}
-
-/* Each ray first tries the triangles that blocked the last ones like it. */
-INLINE void trace_past_blockers(struct errand *errand, const struct queue *queue)
-{
-    const struct plate *plates = errand->geometry->plates;
-    uint32_t *slots[WAVE], open[WAVE], count = queue->count;
-    for (uint32_t i = 0; i < count; i++) {
-        slots[i] = blocker_slot(&errand->pool->blockers, errand->geometry, queue->rays[i]);
-        open[i] = i;
-        __builtin_prefetch(slots[i]);
-    }
-    for (uint32_t way = 0; way < BLOCKER_WAYS; way++) {
-        uint32_t kept = 0;
-        for (uint32_t i = 0; i < count; i++)
-            __builtin_prefetch(&plates[slots[open[i]][way]]);
-        for (uint32_t i = 0; i < count; i++) {
-            open[kept] = open[i];
-            kept += !surely_blocks(plates[slots[open[i]][way]], queue->rays[open[i]]);
-        }
-        count = kept;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t blocker;
-        trace_shadow(errand, queue, open[i], &blocker);
-        blocker_note(slots[open[i]], blocker);
-    }
-    errand->shadows.cache_hits += queue->count - count;
-}
-
-INLINE void trace_shadows(struct errand *errand, struct queue *queue)
-{
-    if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
-        trace_past_blockers(errand, queue);
-    else
-        for (uint32_t i = 0; i < queue->count; i++)
-            trace_shadow(errand, queue, i, NULL);
-    errand->rays.shadow += queue->count;
-    queue->count = 0;
-}
-
-/* Leaves the rays that hit something in the queue. */
-INLINE void trace_closest(struct errand *errand)
+/* Returns how many rays hit something. */
+INLINE uint32_t trace_closest(struct errand *errand)
 {
     struct pool *pool = errand->pool;
     struct queue *queue = &pool->paths;
-    uint32_t kept = 0;
+    struct hit run[TRACER_RUN];
+    uint32_t count = 0;
     for (uint32_t i = 0; i < queue->count; i++) {
         if (i % TRACER_RUN == 0)
-            tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, pool->hits + i);
-        struct hit hit = pool->hits[i];
+            tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, run);
+        struct hit hit = run[i % TRACER_RUN];
         struct entry *entry = &queue->entries[i];
         if (hit.tinted)
             entry->colour = product(entry->colour, tracer_tint(errand->geometry->tracer, queue->rays[i], hit));
@@ -96,13 +46,12 @@ INLINE void trace_closest(struct errand *errand)
             carry(pool, entry->path, shade_miss(errand->world, branch_in(queue, i), entry->normal));
             continue;
         }
-        prefetch_plate(&errand->geometry->plates[hit.triangle]);
+        __builtin_prefetch(&errand->geometry->plates[hit.triangle]);
         prefetch_coat(errand->world, hit.triangle);
-        set_sequence(pool, kept, pool->sequences[entry->path]);
-        pool->hits[kept] = hit;
-        queue->rays[kept] = queue->rays[i];
-        queue->entries[kept++] = *entry;
+        set_sequence(pool, count, pool->sequences[entry->path]);
+        pool->hits[count] = hit;
+        pool->hit_entries[count++] = i;
     }
     errand->rays.closest += queue->count;
-    queue->count = kept;
+    return count;
 }

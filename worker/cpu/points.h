@@ -1,0 +1,97 @@
+/* The shade stage, for a wave: each step for all its hits before the next. */
+#pragma once
+
+#include "worker/cpu/pool.h"
+
+INLINE void meet_surfaces(struct errand *errand, uint32_t count, uint32_t bounce)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct entry *entry = &pool->paths.entries[pool->hit_entries[i]];
+        pool->meetings[i] = meet_surface(errand->world, branch_in(&pool->paths, pool->hit_entries[i]), entry->normal,
+                                         pool->hits[i], dice_of(pool, i), bounce);
+        __builtin_prefetch(pool->meetings[i].pixel);
+        if (is_lit(pool->meetings[i].found))
+            carry(pool, entry->path, pool->meetings[i].found);
+    }
+}
+
+INLINE void reach_points(struct errand *errand, uint32_t count)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t entry = pool->hit_entries[i];
+        struct hit hit = pool->hits[i];
+        pool->points[i].receiver =
+            receiver_at_hit(errand->geometry->plates[hit.triangle].plate, pool->paths.rays[entry].direction, hit);
+        pool->points[i].throughput = throughput_after(pool->meetings[i]);
+        pool->points[i].path = pool->paths.entries[entry].path;
+    }
+    for (struct point *point = pool->points; point < pool->points + count; point++) {
+        point->cell = find_cell(errand->world, point->receiver);
+        __builtin_prefetch(point->cell);
+        const struct guide_cut *cut = cut_of(errand->world, point->cell);
+        if (cut) {
+            __builtin_prefetch(cut->ends);
+            __builtin_prefetch(cut->nodes);
+        }
+    }
+}
+
+INLINE void aim_at_lights(struct errand *errand, uint32_t count)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct point *at = &pool->points[i];
+        push(&pool->lights, branch_to_light(errand->world, at->receiver, at->cell, at->throughput, dice_of(pool, i)),
+             at->receiver.normal, at->path);
+    }
+}
+
+/* Returns how many paths go on. */
+INLINE uint32_t choose_headings(struct errand *errand, uint32_t count, uint32_t bounce)
+{
+    struct pool *pool = errand->pool;
+    uint32_t going = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct point *at = &pool->points[i];
+        struct heading heading;
+        if (!choose_heading(errand->world, at->cell, at->throughput, dice_of(pool, i), bounce, &heading))
+            continue;
+        set_vector(&pool->headings, going, (vec3){heading.random.x, heading.random.y, heading.weight});
+        set_vector(&pool->normals, going, at->receiver.normal);
+        pool->going[going++] = i;
+    }
+    return going;
+}
+
+/* The steps of branch_onward. */
+INLINE void send_onward(struct errand *errand, uint32_t count, uint32_t bounce)
+{
+    struct pool *pool = errand->pool;
+    uint32_t going = choose_headings(errand, count, bounce);
+    for (size_t i = 0; i < in_whole_vectors(going); i++)
+        set_vector(&pool->directions, i,
+                   cosine_direction(vector_at(&pool->normals, i), (vec2){pool->headings.x[i], pool->headings.y[i]}));
+    for (uint32_t i = 0; i < going; i++) {
+        const struct point *at = &pool->points[pool->going[i]];
+        push(&pool->paths,
+             branch_along(errand->world, at->receiver, vector_at(&pool->directions, i),
+                          scaled(at->throughput, pool->headings.z[i]), dice_of(pool, pool->going[i]), bounce),
+             at->receiver.normal, at->path);
+    }
+}
+
+/* The steps of shade_hit. */
+INLINE void shade_hits(struct errand *errand, uint32_t count, uint32_t bounce)
+{
+    roll_all_dice(errand->pool, count, bounce);
+    meet_surfaces(errand, count, bounce);
+    errand->pool->paths.count = 0;
+    if (bounce > errand->world->scene.settings.bounces)
+        return;
+    reach_points(errand, count);
+    if (world_has(errand->world, FEATURE_LIGHTS))
+        aim_at_lights(errand, count);
+    send_onward(errand, count, bounce);
+}

@@ -1,0 +1,57 @@
+/* The occluder cache for the brightest sun: a grid as the sun sees it, with the height under which each cell is surely
+ * in the shadow of one opaque triangle. Like surely_blocks, it changes no bit of the result. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "kernels/ray.h"
+#include "kernels/world.h"
+
+enum { SUN_MAP_STEP = 8 }; /* in cells of height: how far a guess at a shadow's top may be off */
+
+/* Lengths are in cells, and z rises towards the sun. */
+struct sun_map {
+    struct frame frame; /* its axes are a cell's inverse long */
+    vec3 offset;
+    float slope; /* the most that a ray to the sun moves along x or y for each step up */
+    int32_t width, height;
+    uint16_t *tops; /* owned, or NULL for no sun; 0 where nothing is sure, as in all the outermost cells */
+};
+
+void sun_map_build(const struct world *world, struct sun_map *map);
+void sun_map_free(struct sun_map *map);
+
+INLINE vec3 along_frame(struct frame frame, vec3 vector)
+{
+    return (vec3){dot3(frame.x, vector), dot3(frame.y, vector), dot3(frame.z, vector)};
+}
+
+INLINE vec3 sun_map_place(const struct sun_map *map, vec3 position)
+{
+    return plus(along_frame(map->frame, position), map->offset);
+}
+
+INLINE int32_t sun_map_cell(const struct sun_map *map, vec3 place)
+{
+    return (int32_t)clamped(place.y, 0, (float)map->height - 1) * map->width
+           + (int32_t)clamped(place.x, 0, (float)map->width - 1);
+}
+
+/* A ray to the sun's rim drifts, so the top of the cell that it starts in is only a guess at the height to look at.
+ * This is the cell that it is in there. */
+INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 way, int32_t guess)
+{
+    return sun_map_cell(map, plus_scaled(place, way, ((float)guess - place.z) / way.z));
+}
+
+/* The height that a ray starts at, or one over every top if it is not a ray to this sun. */
+INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float reach)
+{
+    bool to_sun = (reach == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z);
+    return (int32_t)clamped(to_sun ? place.z : FAR, 0, UINT16_MAX);
+}
+
+INLINE bool sun_map_blocks(int32_t start, int32_t guess, int32_t top)
+{
+    return (start < top) & (abs(top - guess) <= SUN_MAP_STEP);
+}
