@@ -131,3 +131,30 @@ TEST(shadows, later_bounces_use_the_cache_too_and_keep_their_bits)
     CHECK(info_number(infos[1], "occluder_cache_hits")
           > 0.6 * info_number(infos[1], "paths")); /* More than the first points have. */
 }
+
+/* Of the panels over the floor, one is opaque, one lets half through and one casts nothing. */
+static const json_t *bake_awnings(float sun_angle, const char *cache)
+{
+    struct sketch sketch = sketch_create();
+    int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.8f)});
+    int gauze =
+        sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.8f), .alpha_mode = "BLEND", .alpha = 0.5f});
+    sketch_add(&sketch, "floor", shape_floor(4, 0), grey);
+    sketch_add(&sketch, "roof", shape_moved(shape_floor(2, 0.5f), (vec3){-1, 0, 0}), grey);
+    sketch_add(&sketch, "gauze", shape_moved(shape_floor(1, 0.4f), (vec3){1, 0, -1}), gauze);
+    sketch_add(&sketch, "ghost", shape_moved(shape_floor(1, 0.3f), (vec3){1, 0, 1}), grey);
+    return bake_sketch(&sketch, "cpu",
+                       "lights: [{type: sun, direction: [0.3, -1, 0.2], angle: %g, intensity: 3},"
+                       " {type: sun, direction: [-1, -0.4, 0], intensity: 1}]\n"
+                       "objects: [{match: ghost, cast: false}]\nenvironment: {color: 1}\n"
+                       "texels_per_unit: 8\nrussian_roulette: false\nbounces: 2\noccluder_cache: %s",
+                       sun_angle, cache)
+        ->info;
+}
+
+TEST(shadows, the_sun_map_and_the_sky_s_blockers_change_no_bit)
+{
+    const float angles[] = {0, 0.53f, 10};
+    for (size_t i = 0; i < COUNT_OF(angles); i++)
+        CHECK(strcmp(info_digest(bake_awnings(angles[i], "true")), info_digest(bake_awnings(angles[i], "false"))) == 0);
+}

@@ -44,11 +44,12 @@ INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 way, 
     return sun_map_cell(map, plus_scaled(place, way, ((float)guess - place.z) / way.z));
 }
 
-/* The height that a ray starts at, or one over every top if it is not a ray to this sun. */
+/* The height that a ray starts at, or one over every top if it is not a ray to this sun, or comes from further down
+ * than the map allows for in its rounding. */
 INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float reach)
 {
     bool to_sun = (reach == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z);
-    return (int32_t)clamped(to_sun ? place.z : FAR, 0, UINT16_MAX);
+    return (int32_t)clamped(to_sun & (place.z >= 0) ? place.z : FAR, 0, UINT16_MAX);
 }
 
 INLINE bool sun_map_blocks(int32_t start, int32_t guess, int32_t top)
