@@ -65,14 +65,24 @@ INLINE uint32_t choose_headings(struct errand *errand, uint32_t count, uint32_t 
     return going;
 }
 
+/* A loop of any length could get a second version for its last few, which might round otherwise. Then a path's bits
+ * would depend on its place in the wave, and so on the lease. */
+INLINE void turn_headings(struct pool *pool, size_t first)
+{
+    for (size_t lane = 0; lane < VECTOR; lane++) {
+        size_t i = first + lane;
+        vec2 random = {pool->headings.x[i], pool->headings.y[i]};
+        set_vector(&pool->directions, i, cosine_direction(vector_at(&pool->normals, i), random));
+    }
+}
+
 /* The steps of branch_onward. */
 INLINE void send_onward(struct errand *errand, uint32_t count, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
     uint32_t going = choose_headings(errand, count, bounce);
-    for (size_t i = 0; i < in_whole_vectors(going); i++)
-        set_vector(&pool->directions, i,
-                   cosine_direction(vector_at(&pool->normals, i), (vec2){pool->headings.x[i], pool->headings.y[i]}));
+    for (size_t first = 0; first < going; first += VECTOR)
+        turn_headings(pool, first);
     for (uint32_t i = 0; i < going; i++) {
         const struct point *at = &pool->points[pool->going[i]];
         push(&pool->paths,

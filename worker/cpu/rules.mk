@@ -1,2 +1,2 @@
-# Its loops over a wave are written to run in vector registers.
-$(BUILD)/worker/cpu/paths.o: COMPILE += -fno-trapping-math -ftree-vectorize
+# Sums are promised to repeat on one model of processor only, so the stages may fuse what that can.
+$(BUILD)/worker/cpu/paths.o: COMPILE += -ffp-contract=fast -fno-trapping-math -ftree-vectorize
