@@ -13,8 +13,8 @@ struct pool *pool_create(void)
     return allocate(1, sizeof(struct pool));
 }
 
-/* The copies are ones that no store can reach, so the compiler need not read them again and again. It leaves
- * out the code for any features but the `possible` ones. */
+/* The copies are ones that no store can reach, so the compiler need not read them again and again. Code for
+ * features outside `possible` is compiled away. */
 INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tally, uint32_t possible)
 {
     struct world world = *given->world;
@@ -37,6 +37,7 @@ INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tal
 }
 
 #ifdef __x86_64__
+/* A scene under a plain sky and suns has a version to itself, which is lean enough to keep more in registers. */
 __attribute__((target("avx2,fma,bmi2,popcnt"))) static struct ray_counts run_waves_wide(const struct errand *errand,
                                                                                         struct tally *tally)
 {
