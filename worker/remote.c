@@ -6,6 +6,7 @@
 #include "common/awake.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 
 static const double hung_seconds = 120;
 
@@ -13,6 +14,7 @@ struct remote {
     struct messages *messages;
     struct worker *worker;        /* NULL if it would not open, or has hung */
     struct error failure;         /* why it cannot trace this scene, if it cannot */
+    struct error layout_failure;  /* written aside */
     struct message scene, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
     _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
@@ -95,11 +97,34 @@ static void load_scene(struct remote *remote)
         introduce(remote); /* it may have fallen back to the CPU */
 }
 
+static void *take_layout(void *context)
+{
+    struct remote *remote = context;
+    worker_load_layout(remote->worker, &remote->layout.layout, &remote->layout_failure);
+    remote->leases_out--;
+    return NULL;
+}
+
+/* A device traces a little of a new layout, and may hang over that. So it is watched as a lease is. */
+static void load_layout(struct remote *remote)
+{
+    remote->layout_failure = (struct error){0};
+    remote->leases_out++;
+    remote->busy_since = clock_seconds();
+    struct aside loading = aside_begin(take_layout, remote);
+    await_answers(remote);
+    if (!remote->worker)
+        return;
+    aside_end(&loading);
+    remote->failure = remote->layout_failure;
+}
+
 static void begin_run(struct remote *remote)
 {
     remote->run = remote->layout.run;
-    if (remote->worker && !remote->failure.fault
-        && worker_load_layout(remote->worker, &remote->layout.layout, &remote->failure))
+    if (remote->worker && !remote->failure.fault)
+        load_layout(remote);
+    if (remote->worker && !remote->failure.fault)
         tell(remote, MESSAGE_READY, NULL, 0);
     else
         tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
