@@ -5,16 +5,22 @@
 #include "common/parallel.h"
 #include "worker/opencl/staging.h"
 
-/* Keeps the first `kept` fragments. A depot has a sixteenth of the device's memory at most. */
-static bool make_room(struct depot *depot, const struct stream *stream, size_t kept, size_t capacity)
+/* In fragments: a sixteenth of the device's memory. */
+static size_t greatest_capacity(const struct device *device)
 {
-    const struct device *device = &stream->residence->device;
-    size_t size = capacity * sizeof(struct fragment);
+    uint64_t share = device->memory / 16 / device->sharers;
+    return (share < device->largest_buffer ? share : device->largest_buffer) / sizeof(struct fragment);
+}
+
+/* For `needed` fragments and some to spare. Keeps the first `kept`. */
+static bool make_room(struct depot *depot, const struct stream *stream, size_t kept, size_t needed)
+{
+    size_t most = greatest_capacity(&stream->residence->device);
+    depot->capacity = 2 * needed < most ? 2 * needed : most;
+    size_t size = depot->capacity * sizeof(struct fragment);
     cl_mem old = depot->fragments;
     depot->fragments = NULL;
-    depot->capacity = capacity;
-    bool made = size <= device->memory / 16 / device->sharers && size <= device->largest_buffer
-                && replace_buffer(stream->residence, &depot->fragments, NULL, size, &(struct error){0})
+    bool made = needed <= most && replace_buffer(stream->residence, &depot->fragments, NULL, size, &(struct error){0})
                 && (!kept
                     || clEnqueueCopyBuffer(stream->queue, old, depot->fragments, 0, 0, kept * sizeof(struct fragment),
                                            0, NULL, NULL)
@@ -31,7 +37,7 @@ static bool shelve(struct depot *depot, const struct stream *stream, const struc
     for (uint32_t i = 0; i < count; i++)
         depot->firsts[first + i] = start + staging->items[i].first;
     depot->firsts[first + count] = end;
-    return (end <= depot->capacity || make_room(depot, stream, start, end + end / 2))
+    return (end <= depot->capacity || make_room(depot, stream, start, end))
            && clEnqueueWriteBuffer(stream->queue, depot->fragments, CL_TRUE, start * size, (end - start) * size,
                                    staging->fragments, 0, NULL, NULL)
                   == CL_SUCCESS;
@@ -43,7 +49,7 @@ static bool take_in(struct depot *depot, const struct layout *layout, const stru
     uint32_t most = stream->limit.items;
     struct lease_item *items = allocate(most, sizeof *items);
     depot->firsts = allocate(layout->texel_count + 1, sizeof *depot->firsts);
-    bool taken = make_room(depot, stream, 0, 2 * (size_t)layout->texel_count);
+    bool taken = make_room(depot, stream, 0, layout->texel_count);
     for (uint32_t first = 0; first < layout->texel_count && taken; first += most) {
         uint32_t count = layout->texel_count - first < most ? layout->texel_count - first : most;
         for (uint32_t i = 0; i < count; i++)
@@ -53,7 +59,7 @@ static bool take_in(struct depot *depot, const struct layout *layout, const stru
                 && shelve(depot, stream, staging, first, count);
     }
     free(items);
-    return taken;
+    return taken && clFinish(stream->queue) == CL_SUCCESS; /* Other queues will read it. */
 }
 
 void depot_stock(struct depot *depot, const struct layout *layout, const struct stream *stream, struct staging *staging)

@@ -3,8 +3,9 @@
 /* The smallest wave holds these. */
 enum { SOUNDED_TEXELS = LARGEST_PASS / LEAST_ITEM_PATHS, SOUNDED_SAMPLES = 2 * FIRST_PASS };
 
-/* The late stage takes up to three times as long over a ray, so it gets one path in this many at most. */
-enum { LATE_ODDS = 100 };
+/* The late stage takes up to three times as long over a ray, so it gets one of the scene's paths in so many at most.
+ * A wave in a small white room may have them all, so its bounces are bounded too, for a display's watchdog. */
+enum { LATE_ODDS = 100, MOST_LATE_BOUNCES = 16 };
 
 bool sound_late_bounce(struct flight *flight, struct stream *stream, const struct layout *layout, uint32_t *bounce,
                        struct error *error)
@@ -21,7 +22,8 @@ bool sound_late_bounce(struct flight *flight, struct stream *stream, const struc
     bool landed = flight_launch(flight, stream, layout, error)
                   && device_check(&stream->residence->device, clWaitForEvents(1, &flight->landed), "tracing", error);
     flight_release(flight);
-    for (uint32_t late = settings->bounces - 1; landed && late > 0; late--)
+    for (uint32_t late = settings->bounces - 1; landed && late > 0 && settings->bounces - late <= MOST_LATE_BOUNCES;
+         late--)
         if (flight->staging.counts[late * QUEUE_KINDS + QUEUE_PATHS].pushed
             < SOUNDED_TEXELS * SOUNDED_SAMPLES / LATE_ODDS)
             *bounce = late;
