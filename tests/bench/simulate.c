@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "common/parallel.h"
 #include "tests/schedule/simulation.h"
 
 enum { GPUS, TEXELS, SAMPLES, TARGET_ERROR, SPEED, LINK, FIGURES };
@@ -36,6 +37,7 @@ int main(int count, char **words)
     printf("SIMULATED: %.0f GPUs of %.0f Mpaths/s, %.0f texels, %.0f samples, target error %g, %g Gb/s\n",
            figures[GPUS], figures[SPEED], figures[TEXELS], figures[SAMPLES], figures[TARGET_ERROR], figures[LINK]);
 
+    parallel_set_threads(1); /* Only this thread's time is charged. */
     struct simulation simulation;
     simulation_create(&simulation, &(uint32_t){(uint32_t)figures[TEXELS]}, 1, 0);
     simulation.work.samples = (uint32_t)figures[SAMPLES];
