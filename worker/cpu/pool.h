@@ -26,6 +26,12 @@ struct queue {
     uint32_t count;
 };
 
+/* The entries of a queue of shadow rays that nothing is known to block. */
+struct open_rays {
+    uint32_t entries[WAVE];
+    uint32_t count;
+};
+
 /* Which path of a portion one is. */
 struct turn {
     uint32_t item, sample; /* the latter counted from the lease's first */
@@ -42,6 +48,7 @@ struct point {
 
 struct pool {
     struct queue paths, lights;
+    struct open_rays open;
     struct blockers blockers;
 
     /* By path: */

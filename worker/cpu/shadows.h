@@ -3,12 +3,6 @@
 
 #include "worker/cpu/pool.h"
 
-/* The entries of a queue that nothing is known to block. */
-struct open_rays {
-    uint32_t entries[WAVE];
-    uint32_t count;
-};
-
 INLINE void list_all(const struct queue *queue, struct open_rays *open)
 {
     open->count = queue->count;
@@ -84,13 +78,13 @@ INLINE uint32_t trace_past_blockers(struct errand *errand, const struct queue *q
 
 INLINE void trace_shadows(struct errand *errand, struct queue *queue)
 {
-    struct open_rays open;
+    struct open_rays *open = &errand->pool->open;
     if (errand->geometry->sun_map.tops && queue == &errand->pool->lights)
-        list_past_sun_map(errand->pool, errand->geometry->sun_map, &open);
+        list_past_sun_map(errand->pool, errand->geometry->sun_map, open);
     else
-        list_all(queue, &open);
+        list_all(queue, open);
     if (world_has(errand->world, FEATURE_OCCLUDER_CACHE))
-        errand->shadows.cache_hits += queue->count - trace_past_blockers(errand, queue, &open);
+        errand->shadows.cache_hits += queue->count - trace_past_blockers(errand, queue, open);
     else
         for (uint32_t i = 0; i < queue->count; i++)
             trace_shadow(errand, queue, i, NULL);

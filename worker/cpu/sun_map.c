@@ -67,12 +67,13 @@ struct cover {
     float drop;      /* from its plane at a cell's centre to a height that is surely under it in that square */
 };
 
-/* False if it is too small or too steep to be sure of any cell. */
+/* False if it is too small, thin or steep to be sure of any cell. */
 static bool find_cover(struct corners shade, float slope, float reach, struct cover *cover)
 {
     vec3 face = face_vector(shade);
     float area = fabsf(face.z), steepness = (fabsf(face.x) + fabsf(face.y)) / area;
-    if (!(area > 2 && slope * steepness < 0.25f))
+    float rows = greater(fabsf(shade.b.y - shade.a.y), fabsf(shade.c.y - shade.a.y));
+    if (!(area > greater(rows, 2) && slope * steepness < 0.25f))
         return false;
     float extent = largest(max3(abs3(minus(shade.b, shade.a)), abs3(minus(shade.c, shade.a))));
     float doubt = 0x1p-16f * extent * (extent + reach), margin = doubt * extent / area;

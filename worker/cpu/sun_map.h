@@ -48,8 +48,8 @@ INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 way, 
  * than the map allows for in its rounding. */
 INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float reach)
 {
-    bool to_sun = (reach == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z);
-    return (int32_t)clamped(to_sun & (place.z >= 0) ? place.z : FAR, 0, UINT16_MAX);
+    bool fits = (reach == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z) & (place.z >= 0);
+    return (int32_t)clamped(fits ? place.z : FAR, 0, UINT16_MAX);
 }
 
 INLINE bool sun_map_blocks(int32_t start, int32_t guess, int32_t top)
