@@ -16,15 +16,20 @@ INLINE float share_width(const GLOBAL float *ends, uint32_t index)
 /* The entry that `fraction` falls in. The search takes no branch on it. */
 INLINE uint32_t find_share(const GLOBAL float *ends, uint32_t count, float fraction)
 {
-    uint32_t low = 0;
+    uint32_t low = 0, left = count;
 #ifndef __OPENCL_VERSION__
-    if (count == 16) { /* A CPU compares so few at once, and waits for one read in place of four. */
+    /* A CPU makes several reads and comparisons in the time of one. */
+    if (count == 16) {
         for (uint32_t i = 0; i < 16; i++)
             low += fraction >= ends[i];
         return low < 15 ? low : 15;
     }
+    for (uint32_t part = left / 4; part; left -= 3 * part, part = left / 4) {
+        uint32_t first = low + part - 1, second = first + part, third = second + part;
+        low += part * ((fraction >= ends[first]) + (fraction >= ends[second]) + (fraction >= ends[third]));
+    }
 #endif
-    for (uint32_t left = count; left > 1; left -= left / 2)
+    for (; left > 1; left -= left / 2)
         low += left / 2 & -(uint32_t)(fraction >= ends[low + left / 2 - 1]);
     return low;
 }

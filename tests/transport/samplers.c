@@ -244,3 +244,20 @@ TEST(samplers, the_light_tree_picks_by_its_chances_and_leaves_out_only_what_cann
                       (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
     lighting_free(&world.lighting);
 }
+
+TEST(samplers, a_fraction_finds_its_share_in_a_table_of_any_length)
+{
+    enum { LONGEST = 130 };
+    uint32_t wrong = 0;
+    for (uint32_t count = 1; count <= LONGEST; count++) {
+        float ends[LONGEST];
+        for (uint32_t i = 0; i < count; i++)
+            ends[i] = (float)(hash(count * LONGEST + i) % 3); /* so a third are empty */
+        accumulate_shares(ends, count);
+        for (uint32_t i = 0; i < count; i++)
+            if (share_width(ends, i) > 0)
+                wrong += find_share(ends, count, share_start(ends, i)) != i
+                         || find_share(ends, count, nextafterf(ends[i], 0)) != i;
+    }
+    CHECK(wrong == 0);
+}
