@@ -118,7 +118,7 @@ clean:
 	rm -rf $(BUILD)
 
 # A folder that generates or embeds files, or has a program of its own, keeps those rules beside its code.
-include $(call files,worker coordinator jobs tests,*.mk)
+include $(call files,common worker coordinator jobs tests,*.mk)
 -include $(wildcard $(patsubst %.o,%.d,$(call objects,$(filter %.c %.cpp,$(ALL_CODE)))))
 
 endif

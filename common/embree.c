@@ -7,28 +7,18 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-/* Either is a choice made when Embree is built, and would let light through walls or keep it from windows. */
-static bool suits_light(RTCDevice device)
+RTCDevice embree_open(struct error *error)
 {
-    return rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED)
-           && !rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED);
-}
-
-RTCDevice embree_open(bool split_quads, struct error *error)
-{
-    char *configuration =
-        text_format("threads=%u%s", parallel_threads(),
-                    split_quads ? ",quad_builder=sah_fast_spatial,max_spatial_split_replications=2" : "");
+    char *configuration = text_format("threads=%u", parallel_threads());
     RTCDevice device = rtcNewDevice(configuration);
     free(configuration);
-    if (device && suits_light(device))
+    if (device && rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED))
         return device;
     if (!device) {
         error_set(error, FAULT_SYSTEM, "Embree does not start on this processor (error %d)", rtcGetDeviceError(NULL));
         return NULL;
     }
-    error_set(error, FAULT_SYSTEM,
-              "this Embree was built to cull back faces, or without filters; install a default build");
+    error_set(error, FAULT_SYSTEM, "this Embree was built without user geometry; install a default build");
     rtcReleaseDevice(device);
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
-#include "common/tracer.h"
+#include "common/tracer/tracer.h"
 #include "kernels/shade.h"
 
 static double lightmapped_area_of(const struct model *model, const struct scene *scene, uint32_t index)

@@ -1,7 +1,7 @@
 /* What a ray from the camera sees. */
 #pragma once
 
-#include "common/tracer.h"
+#include "common/tracer/tracer.h"
 #include "coordinator/render/render.h"
 #include "coordinator/render/shading.h"
 

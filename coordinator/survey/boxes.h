@@ -3,26 +3,7 @@
 
 #include <stddef.h>
 
-#include "kernels/vector.h"
-
-struct box {
-    vec3 low, high;
-};
-
-static inline struct box box_empty(void)
-{
-    return (struct box){splat(INFINITY), splat(-INFINITY)};
-}
-
-static inline struct box box_joined(struct box a, struct box b)
-{
-    return (struct box){min3(a.low, b.low), max3(a.high, b.high)};
-}
-
-static inline struct box box_round(vec3 a, vec3 b, vec3 c, float margin)
-{
-    return (struct box){minus(min3(a, min3(b, c)), splat(margin)), plus(max3(a, max3(b, c)), splat(margin))};
-}
+#include "common/box.h"
 
 /* A binary tree over items that lie along a curve which keeps neighbours together. */
 struct box_tree {

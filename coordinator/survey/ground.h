@@ -1,7 +1,7 @@
 /* Short rays over the lightmapped surfaces: what lies or stands on them. */
 #pragma once
 
-#include "common/tracer.h"
+#include "common/tracer/tracer.h"
 #include "kernels/surface.h"
 #include "kernels/texel.h"
 

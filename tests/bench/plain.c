@@ -31,7 +31,7 @@ static struct RTCRay ray_from(const struct loop *loop, struct receiver point, ve
 static bool is_clear(const struct loop *loop, struct receiver point, vec3 direction)
 {
     struct RTCRay ray = ray_from(loop, point, direction);
-    embree_occluded(loop->tree, &(embree_context){0}, NULL, &ray);
+    embree_occluded(loop->tree, &(embree_context){0}, &ray);
     return ray.tfar > 0;
 }
 
@@ -139,7 +139,7 @@ static vec3 find_sun(const struct scene *scene)
 bool plain_trace(const struct bake *bake, double paths, uint32_t samples, struct pace *pace, struct error *error)
 {
     enum { GRAIN = 16 };
-    RTCDevice device = embree_open(false, error);
+    RTCDevice device = embree_open(error);
     if (!device)
         return false;
     struct loop loop = {.tree = build_tree(device, &bake->scene),

@@ -1,7 +1,7 @@
-/* The sun's map answers in Embree's place, so it may call no ray blocked that Embree lets pass. */
+/* The sun's map answers in the tracer's place, so it may call no ray blocked that the tracer lets pass. */
 #include "worker/cpu/sun_map.h"
 
-#include "common/tracer.h"
+#include "common/tracer/tracer.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 #include "tests/support/test.h"

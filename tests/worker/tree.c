@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
+#include "common/scene.h"
 #include "kernels/random.h"
 #include "kernels/shapes.h"
 #include "kernels/surface.h"
@@ -111,4 +112,32 @@ TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
         }
         parallel_set_threads(usual);
     }
+}
+
+/* As in a level of blocks, corners lie on the very planes that the builder splits at. Half the triangles are walls. */
+TEST(worker, the_tree_holds_a_scene_whose_corners_are_on_a_lattice)
+{
+    enum { TRIANGLES = 400 };
+    vec3 positions[3 * TRIANGLES];
+    struct triangle triangles[TRIANGLES] = {0};
+    struct scene scene = {.positions = positions,
+                          .vertex_count = 3 * TRIANGLES,
+                          .triangles = triangles,
+                          .triangle_count = TRIANGLES,
+                          .surfaces = &(struct surface){.flags = SURFACE_CASTS},
+                          .surface_count = 1,
+                          .materials = &(struct material){.transmission = 0},
+                          .material_count = 1};
+    uint32_t lost = 0;
+    for (uint32_t seed = 0; seed < 32; seed++) {
+        for (uint32_t i = 0; i < 3 * TRIANGLES; i++) {
+            uint32_t bits = hash_pair(hash(seed), i), first = i - i % 3;
+            positions[i] = (vec3){i > first && first % 2 ? positions[first].x : bits % 16, bits / 16 % 16, bits >> 28};
+            triangles[i / 3].corners[i % 3] = i;
+        }
+        const struct tree *tree = tree_of(&scene, GRID_NODES);
+        for (uint32_t i = 0; i < TRIANGLES; i++)
+            lost += scene_triangle_has_area(&scene, i) && count_faults(tree, tree->summary.root, &scene, i, 1, NONE);
+    }
+    CHECK_THAT(lost == 0, "%u triangles are lost in part", lost);
 }

@@ -1,8 +1,5 @@
-/* No light gets into a closed mesh, though rays are aimed at the very vertices and edges that its triangles share.
- * Embree is watertight along edges alone: a ray within rounding of a vertex may miss all the triangles round it. */
-#include <string.h>
-
-#include "common/tracer.h"
+/* No light gets into a closed mesh, though rays are aimed at the very vertices and edges that its triangles share. */
+#include "common/tracer/tracer.h"
 #include "kernels/random.h"
 #include "tests/worker/shells.h"
 
@@ -34,21 +31,15 @@ static vec3 aim(const struct scene *scene, uint32_t index)
     return normalised(plus_scaled(from, minus(to, from), ways[index / 3 % 3]));
 }
 
-static bool is_at_vertex(uint32_t index)
-{
-    return index % AIMS_A_TRIANGLE < 3;
-}
-
 /* So far off that rounding their places does not spoil the aim. */
-static void put_lamps_behind_aims(struct scene *scene, bool at_vertices)
+static void put_lamps_behind_aims(struct scene *scene)
 {
     uint32_t count = aim_count(scene);
     scene->lights = reallocate(scene->lights, count, sizeof *scene->lights);
     for (uint32_t i = 0; i < count; i++) {
         vec3 position = plus_scaled(scene->probes[0], aim(scene, i), 2e4f);
-        if (at_vertices || !is_at_vertex(i))
-            scene->lights[scene->light_count++] =
-                (struct light){LIGHT_POINT, splat(1e9f), position, DOWN, {1, 0, 0}, .mask_channel = NONE};
+        scene->lights[scene->light_count++] =
+            (struct light){LIGHT_POINT, splat(1e9f), position, DOWN, {1, 0, 0}, .mask_channel = NONE};
     }
 }
 
@@ -77,7 +68,7 @@ static void check_shell(struct shell shell, enum nodes nodes, const char *device
 
     scene->sky.radiance = splat(0);
     scene->settings.bounces = 0;
-    put_lamps_behind_aims(scene, strcmp(device, "cpu") != 0);
+    put_lamps_behind_aims(scene);
     load_on(rig, device);
     CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 0, "%s: an aimed shadow ray gets out", name);
 
@@ -108,12 +99,11 @@ TEST(worker, aimed_rays_find_a_closest_hit_on_the_cpu)
         const struct scene *scene = &rig_shell(SHELLS[i], GRID_NODES)->bake.scene;
         struct tracer *tracer = tracer_create(scene, TRACER_LIGHT, &(struct error){0});
         REQUIRE(tracer);
-        uint32_t at_edges = 0, at_vertices = 0, count = aim_count(scene);
+        uint32_t escaped = 0, count = aim_count(scene);
         for (uint32_t j = 0; j < count; j++)
-            if (tracer_closest(tracer, (struct ray){scene->probes[0], FAR, aim(scene, j), 0, 0}).triangle == NONE)
-                ++*(is_at_vertex(j) ? &at_vertices : &at_edges);
-        CHECK_THAT(at_edges == 0 && at_vertices < count / 200, "of %u rays, %u escape at edges and %u at vertices",
-                   count, at_edges, at_vertices);
+            escaped +=
+                tracer_closest(tracer, (struct ray){scene->probes[0], FAR, aim(scene, j), 0, 0}).triangle == NONE;
+        CHECK_THAT(escaped == 0, "of %u rays, %u escape", count, escaped);
         tracer_destroy(tracer);
     }
 }

@@ -1,7 +1,7 @@
 /* What the CPU back end makes of a scene's triangles. */
 #pragma once
 
-#include "common/tracer.h"
+#include "common/tracer/tracer.h"
 #include "kernels/surface.h"
 #include "worker/cpu/sun_map.h"
 

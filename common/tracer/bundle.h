@@ -1,0 +1,33 @@
+/* A leaf's triangles side by side, and a ray made ready to be tested against all of them at once. */
+#pragma once
+
+#include "common/draft/draft.h"
+#include "kernels/ray.h"
+
+#define BUNDLE_PASSABLE 0x80000000u /* added to a triangle that some rays pass */
+
+/* Spare lanes are zero, and no ray meets them. */
+struct bundle {
+    _Alignas(64) float corners[3][3][LARGEST_LEAF]; /* by axis, corner and lane */
+    uint32_t triangles[LARGEST_LEAF];
+};
+
+/* A ray, with the axes turned round so that it runs mostly along z. */
+struct sightline {
+    uint32_t offsets[3]; /* in bytes, of each axis in a bundle */
+    vec3 origin;
+    vec2 slope; /* of x and y, for a step along z */
+    float rate; /* of the distance, likewise */
+};
+
+INLINE void sightline_set(struct sightline *line, const struct ray *ray)
+{
+    const float *origin = &ray->origin.x, *direction = &ray->direction.x;
+    vec3 sizes = abs3(ray->direction);
+    uint32_t z = (1 + (sizes.z > sizes.y)) * (greater(sizes.y, sizes.z) > sizes.x), x = 9 >> 2 * z & 3, y = 3 - x - z;
+    uint32_t step = sizeof(float[3][LARGEST_LEAF]);
+    line->offsets[0] = x * step, line->offsets[1] = y * step, line->offsets[2] = z * step;
+    line->origin.x = origin[x], line->origin.y = origin[y], line->origin.z = origin[z];
+    line->rate = 1 / direction[z];
+    line->slope.x = direction[x] * line->rate, line->slope.y = direction[y] * line->rate;
+}

@@ -1,0 +1,158 @@
+/* The watertight test of a ray against a bundle, which is compiled once for each kind of processor. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "common/tracer/query.h"
+
+#if defined(__AVX2__) && defined(__FMA__)
+
+#include <immintrin.h>
+
+typedef float lanes __attribute__((vector_size(32)));
+typedef int32_t lane_truths __attribute__((vector_size(32)));
+
+#define multiply_add _mm256_fmadd_ps
+
+INLINE uint32_t lanes_that_hold(lane_truths truths)
+{
+    return _mm256_movemask_ps((lanes)truths);
+}
+
+#else
+
+typedef float lanes __attribute__((vector_size(16)));
+typedef int32_t lane_truths __attribute__((vector_size(16)));
+
+INLINE lanes multiply_add(lanes a, lanes b, lanes c)
+{
+    return a * b + c;
+}
+
+INLINE uint32_t lanes_that_hold(lane_truths truths)
+{
+    lane_truths bits = truths & (lane_truths){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+}
+
+#endif
+
+enum { LANE_COUNT = sizeof(lanes) / sizeof(float), PARTS = LARGEST_LEAF / LANE_COUNT };
+
+INLINE lanes in_all_lanes(float value)
+{
+    return value - (lanes){0};
+}
+
+/* Of the triangles in one part of a bundle, along one of the ray's axes. */
+struct coordinates {
+    lanes a, b, c;
+};
+
+INLINE struct coordinates coordinates_of(const struct bundle *bundle, uint32_t part, uint32_t offset)
+{
+    const lanes *first = (const lanes *)((const char *)bundle->corners + offset) + part;
+    return (struct coordinates){first[0], first[PARTS], first[2 * PARTS]};
+}
+
+struct meetings {
+    lanes distances[PARTS];
+    lanes areas[3][PARTS]; /* opposite each corner, as seen along the ray */
+};
+
+/* As on a device the distance is to the plane, whose rounding a ray's clearance allows for. */
+INLINE lanes plane_distances(const struct bundle *bundle, uint32_t part, const struct sightline *line)
+{
+    struct coordinates x = coordinates_of(bundle, part, line->offsets[0]),
+                       y = coordinates_of(bundle, part, line->offsets[1]),
+                       z = coordinates_of(bundle, part, line->offsets[2]);
+    lanes face_x = multiply_add(y.b - y.a, z.c - z.a, -((z.b - z.a) * (y.c - y.a))),
+          face_y = multiply_add(z.b - z.a, x.c - x.a, -((x.b - x.a) * (z.c - z.a))),
+          face_z = multiply_add(x.b - x.a, y.c - y.a, -((y.b - y.a) * (x.c - x.a)));
+    vec3 origin = line->origin;
+    lanes height =
+        multiply_add(face_z, z.a - origin.z, multiply_add(face_y, y.a - origin.y, face_x * (x.a - origin.x)));
+    lanes approach =
+        multiply_add(face_x, in_all_lanes(line->slope.x), multiply_add(face_y, in_all_lanes(line->slope.y), face_z));
+    return height * line->rate / approach;
+}
+
+INLINE struct coordinates sheared(struct coordinates across, float origin, struct coordinates back, float slope)
+{
+    return (struct coordinates){multiply_add(back.a, in_all_lanes(slope), across.a - origin),
+                                multiply_add(back.b, in_all_lanes(slope), across.b - origin),
+                                multiply_add(back.c, in_all_lanes(slope), across.c - origin)};
+}
+
+/* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". A vertex is sheared alike in each triangle
+ * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes. */
+INLINE lane_truths within_outlines(const struct bundle *bundle, uint32_t part, const struct sightline *line,
+                                   struct meetings *meetings)
+{
+    vec3 origin = line->origin;
+    struct coordinates z = coordinates_of(bundle, part, line->offsets[2]),
+                       back = {origin.z - z.a, origin.z - z.b, origin.z - z.c},
+                       x = sheared(coordinates_of(bundle, part, line->offsets[0]), origin.x, back, line->slope.x),
+                       y = sheared(coordinates_of(bundle, part, line->offsets[1]), origin.y, back, line->slope.y);
+    lanes u = x.b * y.c - y.b * x.c, v = x.c * y.a - y.c * x.a, w = x.a * y.b - y.a * x.b;
+    meetings->areas[0][part] = u, meetings->areas[1][part] = v, meetings->areas[2][part] = w;
+    return ((u < 0) | (v < 0) | (w < 0)) ^ ((u > 0) | (v > 0) | (w > 0));
+}
+
+/* A bit for each triangle that the ray meets. The fence has the corners read twice, which beats spilling them. */
+INLINE uint32_t meet_bundle(const struct query *query, const struct bundle *bundle, struct meetings *meetings)
+{
+    uint32_t met = 0;
+    for (uint32_t part = 0; part < PARTS; part++) {
+        lanes distances = meetings->distances[part] = plane_distances(bundle, part, &query->line);
+        atomic_signal_fence(memory_order_seq_cst);
+        lane_truths inside = within_outlines(bundle, part, &query->line, meetings);
+        met |= lanes_that_hold(inside & (distances > 0) & (distances < query->traced.ray.tfar)) << part * LANE_COUNT;
+    }
+    return met;
+}
+
+INLINE float in_lane(const lanes parts[PARTS], uint32_t lane)
+{
+    return ((const float *)parts)[lane];
+}
+
+INLINE vec3 areas_in_lane(const struct meetings *meetings, uint32_t lane)
+{
+    return (vec3){in_lane(meetings->areas[0], lane), in_lane(meetings->areas[1], lane),
+                  in_lane(meetings->areas[2], lane)};
+}
+
+static inline void find_closest(const struct RTCIntersectFunctionNArguments *arguments)
+{
+    struct query *query = (struct query *)arguments->context;
+    const struct bundle *bundle = query->bundles + arguments->primID;
+    float *reach = &query->traced.ray.tfar;
+    struct meetings meetings;
+    for (uint32_t met = meet_bundle(query, bundle, &meetings); met; met &= met - 1) {
+        uint32_t lane = __builtin_ctz(met), listed = bundle->triangles[lane];
+        if (in_lane(meetings.distances, lane) >= *reach
+            || (listed & BUNDLE_PASSABLE
+                && !query_is_stopped(query, listed, weights_of_areas(areas_in_lane(&meetings, lane)))))
+            continue;
+        *reach = in_lane(meetings.distances, lane);
+        query->triangle = listed;
+        query->areas = areas_in_lane(&meetings, lane);
+    }
+}
+
+/* Embree ends the walk of a ray whose reach is negative. */
+static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
+{
+    struct query *query = (struct query *)arguments->context;
+    const struct bundle *bundle = query->bundles + arguments->primID;
+    struct meetings meetings;
+    for (uint32_t met = meet_bundle(query, bundle, &meetings); met; met &= met - 1) {
+        uint32_t lane = __builtin_ctz(met), listed = bundle->triangles[lane];
+        bool plain = query->question == ASK_ANY && !(listed & BUNDLE_PASSABLE);
+        if (plain || query_is_stopped(query, listed, weights_of_areas(areas_in_lane(&meetings, lane)))) {
+            query->traced.ray.tfar = -INFINITY, query->triangle = listed;
+            return;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+/* The CPU's trees and its tests of triangles, of which a bake uses only those that suit the processor best. */
+#include "common/tracer/query.h"
+#include "kernels/shapes.h"
+#include "tests/worker/shells.h"
+
+struct wood {
+    const struct scene *scene;
+    struct grove_tests tests;
+    RTCDevice device;
+    struct grove grove;
+};
+
+static void release_wood(void *kept)
+{
+    struct wood *wood = kept;
+    grove_free(&wood->grove);
+    rtcReleaseDevice(wood->device);
+    free(wood);
+}
+
+static const struct wood *plant(const struct scene *scene, float farthest, struct grove_tests tests)
+{
+    RTCDevice device = embree_open(&(struct error){0});
+    REQUIRE(device);
+    struct draft_recipe recipe = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
+    struct wood wood = {scene, tests, device, grove_build(device, recipe, farthest, tests)};
+    return test_keep(duplicate(&wood, 1, sizeof wood), release_wood);
+}
+
+static struct query through_tree(const struct wood *wood, const struct ray *ray)
+{
+    struct query query;
+    query_begin(&query, wood->scene, &wood->grove, ray, ASK_CLOSEST);
+    embree_intersect(query.tree, &query.context, &query.traced);
+    return query;
+}
+
+static bool is_blocked(const struct wood *wood, const struct ray *ray)
+{
+    struct query query;
+    query_begin(&query, wood->scene, &wood->grove, ray, ASK_ANY);
+    embree_occluded(query.tree, &query.context, &query.traced.ray);
+    return query.triangle != NONE;
+}
+
+static bool meets_any_bundle(const struct wood *wood, const struct ray *ray)
+{
+    struct query query;
+    query_begin(&query, wood->scene, &wood->grove, ray, ASK_CLOSEST);
+    for (unsigned i = 0; i < wood->grove.bundle_count; i++)
+        wood->tests.closest(&(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = i});
+    return query.triangle != NONE;
+}
+
+static struct ray ray_between(vec3 from, vec3 to)
+{
+    return (struct ray){from, FAR, normalised(minus(to, from)), 0, 0};
+}
+
+static vec3 place_on(const struct scene *scene, uint32_t triangle, vec2 weights)
+{
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    return interpolate3(corners.a, corners.b, corners.c, weights);
+}
+
+/* From inside a convex shell. */
+static void check_hits(struct grove_tests tests)
+{
+    const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->bake.scene;
+    const struct wood *wood = plant(scene, 2, tests);
+    uint32_t wrong = 0, escaped = 0;
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        vec3 target = place_on(scene, i, (vec2){0.2f, 0.7f});
+        struct ray ray = ray_between(scene->probes[0], target);
+        struct query query = through_tree(wood, &ray);
+        vec2 weights = weights_of_areas(query.areas);
+        ray.reach = length3(minus(target, ray.origin));
+        wrong += query.triangle != i || fabsf(query.traced.ray.tfar - ray.reach) > 1e-5f
+                 || fabsf(weights.x - 0.2f) + fabsf(weights.y - 0.7f) > 1e-3f;
+        ray.reach *= 0.999f;
+        wrong += is_blocked(wood, &ray);
+        for (uint32_t j = 0; j < 4; j++) {
+            ray = ray_between(ray.origin, place_on(scene, i, (vec2[]){{0, 0}, {1, 0}, {0, 1}, {0.5f, 0}}[j]));
+            escaped += through_tree(wood, &ray).triangle == NONE || !is_blocked(wood, &ray);
+        }
+    }
+    CHECK_THAT(wrong == 0 && escaped == 0, "%u hits are wrong, and %u rays escape", wrong, escaped);
+}
+
+TEST(grove, the_tests_for_any_processor_find_the_right_hits)
+{
+    check_hits(PLAIN_TESTS);
+}
+
+TEST(grove, so_do_those_for_this_one)
+{
+    check_hits(grove_best_tests());
+}
+
+/* The rays graze the outermost corners of loose triangles, and so their boxes. */
+TEST(grove, no_box_turns_away_a_ray_from_afar)
+{
+    struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 1, 1}}, GRID_NODES)->bake.scene;
+    for (uint32_t i = 0; i < scene->triangle_count; i++)
+        if (i % 16)
+            scene->triangles[i].corners[0] = scene->triangles[i].corners[1];
+    const struct wood *wood = plant(scene, 1e5f, grove_best_tests());
+    uint32_t met = 0, lost = 0, count = 1 << 16;
+    for (uint32_t i = 0; i < count; i++) {
+        vec3 target = scene->positions[scene->triangles[hash(i) % scene->triangle_count / 16 * 16].corners[i % 3]];
+        vec3 origin = scaled(in_cone(UP, 2, draw(sequence_at(1, i), 0)), i % 2 ? 9e4f : wood->grove.nearness);
+        struct ray ray = ray_between(origin, target);
+        bool meets = meets_any_bundle(wood, &ray);
+        met += meets, lost += meets && !is_blocked(wood, &ray);
+    }
+    CHECK(wood->grove.near != wood->grove.far);
+    CHECK_THAT(lost == 0 && met > count / 10, "of %u rays that meet a triangle, %u are lost", met, lost);
+}
