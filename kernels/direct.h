@@ -132,7 +132,7 @@ INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *
     for (uint32_t i = 0; i < world->lighting.mixed_light_count; i++) {
         const GLOBAL struct light *light = world->scene.lights + world->lighting.mixed_lights[i];
         struct light_sample sample = light->type == LIGHT_SUN
-                                         ? sample_sun(light, random)
+                                         ? sample_sun(sunbeam_of(light), random)
                                          : sample_lamp(&world->scene, light, start.receiver.position, random);
         if (!is_lit(sample.irradiance))
             continue;

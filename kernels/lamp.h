@@ -18,13 +18,16 @@ INLINE float reach_short_of(vec3 target, float distance, float cosine)
     return distance - 0x1p-19f * (distance + largest(abs3(target))) / greater(cosine, 1.0f / 64);
 }
 
-INLINE struct light_sample sample_sun(const GLOBAL struct light *sun, vec2 random)
+INLINE struct sunbeam sunbeam_of(const GLOBAL struct light *sun)
 {
-    vec3 towards = scaled(sun->direction, -1);
-    if (sun->radius == 0)
-        return (struct light_sample){towards, FAR, sun->intensity, 0};
     float depth = 2 * square(on_circle(sun->radius * (0.25f / PI)).y);
-    return (struct light_sample){in_cone(towards, depth, random), FAR, scaled(sun->intensity, 2 / (2 - depth)), 0};
+    return (struct sunbeam){frame_about(scaled(sun->direction, -1)), depth, scaled(sun->intensity, 2 / (2 - depth))};
+}
+
+INLINE struct light_sample sample_sun(struct sunbeam sun, vec2 random)
+{
+    vec3 direction = sun.depth == 0 ? sun.frame.z : from_frame(sun.frame, in_upright_cone(sun.depth, random));
+    return (struct light_sample){direction, FAR, sun.irradiance, 0};
 }
 
 /* `within` is a unit direction in the frame (across, cross(across, direction), direction). */

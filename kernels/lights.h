@@ -24,7 +24,7 @@ INLINE float sun_importance(const struct world *world, uint32_t sun, struct rece
 
 INLINE uint32_t sun_count(const struct world *world)
 {
-    return world_has(world, FEATURE_SUNS) ? world->lighting.sun_count : 0;
+    return world_has(world, FEATURE_SEVERAL_SUNS) ? world->lighting.sun_count : world_has(world, FEATURE_SUNS);
 }
 
 INLINE struct rivals find_rivals(const struct world *world, struct receiver receiver)
@@ -89,7 +89,7 @@ struct aim {
 INLINE struct aim take_aim(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
                            vec2 random, uint32_t spare)
 {
-    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sun_count(world) < 2)
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE | FEATURE_SEVERAL_SUNS))
         return (struct aim){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world)}, random};
     struct pick pick = pick_light(world, receiver, cut, &random.x);
     if (pick.chance < 0x1p-10f)
@@ -121,7 +121,9 @@ INLINE struct light_sample sample_pick(const struct world *world, struct pick pi
         return sample_emitter(world, pick.link & LINK_INDEX, from, random);
     if (world_has(world, FEATURE_LAMPS) && (pick.link & LINK_LAMP))
         return sample_lamp(&world->scene, picked_light(world, pick), from, random);
-    return world_has(world, FEATURE_SUNS) ? sample_sun(picked_light(world, pick), random) : no_light();
+    if (world_has(world, FEATURE_SEVERAL_SUNS))
+        return sample_sun(sunbeam_of(picked_light(world, pick)), random);
+    return world_has(world, FEATURE_SUNS) ? sample_sun(world->lighting.summary.lone_sun, random) : no_light();
 }
 
 /* Of the direction that a path leaves a receiver in, per steradian. */

@@ -43,13 +43,18 @@ INLINE vec3 cosine_direction(vec3 normal, vec2 random)
     return from_frame(frame_about(normal), (vec3){disc.x, disc.y, sqrtf(1 - random.x)});
 }
 
-/* `depth` is 1 - cos(half angle), which stays precise for a narrow cone; 2 is the whole sphere.
+/* Round z. `depth` is 1 - cos(half angle), which stays precise for a narrow cone; 2 is the whole sphere.
  * Solid angle: 2 pi depth. */
-INLINE vec3 in_cone(vec3 axis, float depth, vec2 random)
+INLINE vec3 in_upright_cone(float depth, vec2 random)
 {
     vec2 rim = on_circle(random.y - 0.5f);
     float drop = depth * random.x, sine = sqrtf(drop * (2 - drop));
-    return from_frame(frame_about(axis), (vec3){sine * rim.x, sine * rim.y, 1 - drop});
+    return (vec3){sine * rim.x, sine * rim.y, 1 - drop};
+}
+
+INLINE vec3 in_cone(vec3 axis, float depth, vec2 random)
+{
+    return from_frame(frame_about(axis), in_upright_cone(depth, random));
 }
 
 /* A triangle as it is seen from a point. */

@@ -20,6 +20,7 @@ enum feature {
     FEATURE_GUIDE = 1 << 12,
     FEATURE_CUTS = 1 << 13, /* the guide has one for each cell, and they fit the light tree */
     FEATURE_SWATCHES = 1 << 14,
+    FEATURE_SEVERAL_SUNS = 1 << 15,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
@@ -65,9 +66,17 @@ struct ALIGNED(16) swatch {
     X(float, sky_rows, sky_row_count)              \
     X(float, sky_columns, sky_column_count)
 
+/* A sun, made ready to be sampled. */
+struct sunbeam {
+    struct frame frame; /* its z points at the sun */
+    float depth;        /* of the cone, as in_cone takes it */
+    vec3 irradiance;    /* that a sample brings */
+};
+
 struct lighting_summary {
     uint32_t features;
-    float sky_lux; /* about what sampling the sky image brings to a surface in the open */
+    float sky_lux;           /* about what sampling the sky image brings to a surface in the open */
+    struct sunbeam lone_sun; /* unless there are several */
 };
 
 /* `emitter_nodes` has one for each triangle if any emits: its leaf if rays can

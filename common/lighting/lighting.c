@@ -1,6 +1,7 @@
 #include "common/lighting/lighting.h"
 
 #include "common/memory.h"
+#include "kernels/lamp.h"
 #include "kernels/passage.h"
 
 static uint32_t surface_features(const struct scene *scene)
@@ -58,7 +59,8 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     for (uint32_t i = 0; i < scene->light_count; i++) {
         if (scene->lights[i].type == LIGHT_SUN) {
             APPEND(lighting->suns, lighting->sun_count, i);
-            lighting->summary.features |= FEATURE_SUNS;
+            lighting->summary.features |= lighting->sun_count > 1 ? FEATURE_SEVERAL_SUNS : FEATURE_SUNS;
+            lighting->summary.lone_sun = sunbeam_of(&scene->lights[i]);
         }
         if (scene->lights[i].mask_channel != NONE)
             APPEND(lighting->mixed_lights, lighting->mixed_light_count, i);

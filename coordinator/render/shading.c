@@ -42,8 +42,8 @@ static vec3 lamp_irradiance(const struct scene *scene, const struct light *light
     vec3 sum = {0};
     for (int i = 0; i < SIDE * SIDE; i++) {
         vec2 place = {(i + 0.5f) / (SIDE * SIDE), (i % SIDE + 0.5f) / SIDE};
-        struct light_sample sample =
-            light->type == LIGHT_SUN ? sample_sun(light, place) : sample_lamp(scene, light, point.position, place);
+        struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sunbeam_of(light), place)
+                                                              : sample_lamp(scene, light, point.position, place);
         sum = plus_scaled(sum, sample.irradiance, greater(dot3(sample.direction, point.normal), 0) / (SIDE * SIDE));
     }
     return sum;

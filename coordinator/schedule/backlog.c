@@ -104,23 +104,35 @@ void backlog_set_views(struct backlog *backlog, const struct view *views, size_t
 struct listing {
     const struct backlog *backlog;
     const struct task *task;
-    struct lease_item *list; /* as for a first pass */
-    size_t row_size;
+    struct lease_item *list;
+    size_t row_size; /* of the sums that follow it */
 };
 
-static void describe_texels(void *context, size_t first, size_t end)
+static void list_items(void *context, struct span items, size_t place)
+{
+    const struct listing *listing = context;
+    const struct footing *footings = listing->backlog->work.survey->footings;
+    uint32_t texel_count = listing->backlog->texel_count;
+    struct lease_item *next = listing->list + place;
+    for (uint32_t item = items.first; item < items.end; item++)
+        *next++ = item < texel_count ? (struct lease_item){item, footing_for_pass(footings[item], 0)}
+                                     : (struct lease_item){.index = item - texel_count};
+}
+
+/* With what their earlier passes have shown. */
+static void list_sampled_texels(void *context, struct span texels, size_t place)
 {
     const struct listing *listing = context;
     const struct backlog *backlog = listing->backlog;
-    const struct task *task = listing->task;
+    const struct lease_terms *terms = &listing->task->terms;
     const struct sums *sums = &backlog->work.progress->texels;
-    char *rows = (char *)(listing->list + task->terms.item_count);
-    for (size_t i = first; i < end; i++) {
-        uint32_t texel = listing->list[i].index;
-        uint32_t halvings = !task->terms.course_end ? stopping_thinning(&backlog->stopping, sums, texel) : 0;
-        listing->list[i].footing = footing_for_pass(listing->list[i].footing, halvings);
+    char *rows = (char *)(listing->list + terms->item_count);
+    for (uint32_t texel = texels.first; texel < texels.end; texel++, place++) {
+        uint32_t halvings = !terms->course_end ? stopping_thinning(&backlog->stopping, sums, texel) : 0;
+        listing->list[place] =
+            (struct lease_item){texel, footing_for_pass(backlog->work.survey->footings[texel], halvings)};
         if (listing->row_size)
-            memcpy(rows + i * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
+            memcpy(rows + place * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
     }
 }
 
@@ -128,15 +140,12 @@ struct lease_item *backlog_list(const struct backlog *backlog, const struct task
 {
     const struct sums *sums = &backlog->work.progress->texels;
     size_t row_size = lease_brings_sums(&task->terms) ? sums->term_count * sizeof *sums->whole : 0;
-    struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list + row_size), *next = list;
-    const struct footing *footings = backlog->work.survey->footings;
-    bool probes = task->terms.kind == LEASE_PROBES;
-    FOR_EACH_INDEX (item, &task->items)
-        *next++ = probes ? (struct lease_item){.index = item - backlog->texel_count}
-                         : (struct lease_item){item, footing_for_pass(footings[item], 0)};
-    if (!probes && task->purpose == FOR_SUMS && task->level)
-        parallel_for(task->terms.item_count, SUMS_A_RUN, describe_texels,
-                     &(struct listing){backlog, task, list, row_size});
+    struct lease_item *list = reallocate(NULL, task->terms.item_count, sizeof *list + row_size);
+    struct listing listing = {backlog, task, list, row_size};
+    if (task->terms.kind == LEASE_TEXELS && task->purpose == FOR_SUMS && task->level)
+        spans_share(&task->items, SUMS_A_RUN, list_sampled_texels, &listing);
+    else
+        spans_share(&task->items, ITEMS_A_RUN, list_items, &listing);
     return list;
 }
 

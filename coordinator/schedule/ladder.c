@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/parallel.h"
+
 static int by_first(const void *a, const void *b)
 {
     uint32_t first = ((const struct span *)a)->first, second = ((const struct span *)b)->first;
@@ -15,6 +17,46 @@ void spans_sort(struct spans *spans)
         sorted++;
     if (sorted < spans->count)
         qsort(spans->at, spans->count, sizeof *spans->at, by_first);
+}
+
+/* An index, and the span that it is in. */
+struct bookmark {
+    const struct span *span;
+    uint32_t index;
+};
+
+struct sharing {
+    struct bookmark *bookmarks; /* owned; of every place that is a multiple of the grain */
+    size_t bookmark_count, grain;
+    void (*body)(void *context, struct span piece, size_t place);
+    void *context;
+};
+
+static void visit_pieces(void *context, size_t first, size_t end)
+{
+    const struct sharing *sharing = context;
+    struct bookmark at = sharing->bookmarks[first / sharing->grain];
+    for (size_t place = first; place < end; at.span++) {
+        uint32_t from = place == first ? at.index : at.span->first;
+        uint32_t count = at.span->end - from < end - place ? at.span->end - from : (uint32_t)(end - place);
+        sharing->body(sharing->context, (struct span){from, from + count}, place);
+        place += count;
+    }
+}
+
+void spans_share(const struct spans *spans, size_t grain, void (*body)(void *context, struct span piece, size_t place),
+                 void *context)
+{
+    struct sharing sharing = {.grain = grain, .body = body, .context = context};
+    size_t count = 0;
+    for (const struct span *span = spans->at; span != spans->at + spans->count; span++) {
+        count += span->end - span->first;
+        for (size_t place; (place = sharing.bookmark_count * grain) < count;)
+            APPEND(sharing.bookmarks, sharing.bookmark_count,
+                   (struct bookmark){span, span->end - (uint32_t)(count - place)});
+    }
+    parallel_for(count, grain, visit_pieces, &sharing);
+    free(sharing.bookmarks);
 }
 
 void ladder_add(struct ladder *ladder, uint32_t level, struct span span)

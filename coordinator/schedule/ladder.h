@@ -36,6 +36,11 @@ static inline void spans_add(struct spans *spans, struct span span)
 
 void spans_sort(struct spans *spans);
 
+/* Calls `body` for pieces that cover the spans, `grain` indices to a thread at a time. `place` counts the indices that
+ * come before a piece. */
+void spans_share(const struct spans *spans, size_t grain, void (*body)(void *context, struct span piece, size_t place),
+                 void *context);
+
 struct rung {
     uint32_t level;
     struct spans queue;

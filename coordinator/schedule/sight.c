@@ -1,11 +1,12 @@
 #include "coordinator/schedule/sight.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "common/parallel.h"
 
 /* Leases of this size overlap: one is listed and another settled while a third is traced. */
-enum { MOST_CULLED = 1 << 17 };
+enum { MOST_CULLED = 1 << 18 };
 
 bool sight_look(struct sight *sight, const struct view *views, size_t view_count, uint32_t texel_count)
 {
@@ -25,11 +26,11 @@ bool sight_look(struct sight *sight, const struct view *views, size_t view_count
     return true;
 }
 
-/* Lists those of a span's texels that are at the task's level. Nearly always that is one run. */
-static void list_at_level(const uint32_t *levels, struct span span, struct task *task)
+/* Lists those of a span's texels that are at the task's level. */
+static void list_at_level(const struct sight *sight, struct span span, struct task *task)
 {
     for (uint32_t first = span.first, end; first < span.end; first = end + 1) {
-        for (end = first; end < span.end && levels[end] == task->level;)
+        for (end = sight->doubled ? first : span.end; end < span.end && sight->levels[end] == task->level;)
             end++;
         if (end > first)
             spans_add(&task->items, (struct span){first, end});
@@ -50,7 +51,7 @@ bool sight_take(struct sight *sight, const struct appetite *appetite, struct tas
                               .fullness = 1};
         struct span span;
         while (*count < wanted && (span = ladder_take(&sight->waiting, level, wanted - *count)).end)
-            list_at_level(sight->levels, span, task);
+            list_at_level(sight, span, task);
         if (*count)
             return true;
     }
@@ -61,18 +62,27 @@ void sight_put_back(struct sight *sight, const struct task *task)
 {
     if (task->outlook != sight->outlook)
         return;
+    sight->doubled = true;
     FOR_EACH_INDEX (texel, &task->items)
         if (sight->levels[texel] == task->level)
             ladder_add(&sight->waiting, task->level, span_of(texel));
 }
 
-void sight_settle(struct sight *sight, const struct task *task, const uint8_t *answer)
+struct settling {
+    struct sight *sight;
+    uint32_t level;
+    const uint8_t *answer;
+    atomic_uint decided;
+};
+
+static void settle_texels(void *context, struct span texels, size_t place)
 {
-    if (task->outlook != sight->outlook)
-        return;
-    uint32_t *levels = sight->levels, level = task->level, decided = 0;
+    struct settling *settling = context;
+    struct sight *sight = settling->sight;
+    const uint8_t *answer = settling->answer + place;
+    uint32_t *levels = sight->levels, level = settling->level, decided = 0;
     bool last = level + 1 == sight->view_count;
-    FOR_EACH_INDEX (texel, &task->items) {
+    for (uint32_t texel = texels.first; texel < texels.end; texel++) {
         bool seen = *answer++;
         if (levels[texel] != level)
             continue;
@@ -82,7 +92,18 @@ void sight_settle(struct sight *sight, const struct task *task, const uint8_t *a
         else
             ladder_add(&sight->waiting, level + 1, span_of(texel));
     }
-    sight->undecided -= decided;
+    settling->decided += decided;
+}
+
+/* Only the last view adds nothing to the ladder, and so may have several threads. */
+void sight_settle(struct sight *sight, const struct task *task, const uint8_t *answer)
+{
+    if (task->outlook != sight->outlook)
+        return;
+    struct settling settling = {sight, task->level, answer, 0};
+    size_t grain = task->level + 1 == sight->view_count ? ITEMS_A_RUN : task->terms.item_count;
+    spans_share(&task->items, grain, settle_texels, &settling);
+    sight->undecided -= settling.decided;
 }
 
 void sight_free(struct sight *sight)

@@ -11,6 +11,7 @@ struct sight {
     uint32_t *levels;      /* owned; for each texel the next view to try, or NONE once it is seen; NULL with no views */
     struct ladder waiting; /* by that view */
     uint32_t undecided;
+    bool doubled; /* a lease was put back, so a texel may have been answered for while it waits */
 };
 
 /* Starts afresh, with every texel to be decided. False, with all left as it is, if those are its views already. */

@@ -4,6 +4,8 @@
 #include "common/lease.h"
 #include "coordinator/schedule/ladder.h"
 
+enum { ITEMS_A_RUN = 1 << 15 }; /* that repay waking a thread, for a few steps each */
+
 enum purpose { FOR_SUMS, FOR_PILOT, FOR_SIGHT };
 
 struct task {

@@ -76,6 +76,18 @@ TEST_ON_DEVICES(lights, size_takes_nothing_from_a_bulb_or_a_sun)
     CHECK_COLOUR(mean_over_grid(baked, 9, 1), wanted, 0.01, 0);
 }
 
+TEST_ON_DEVICES(lights, each_of_two_suns_has_its_own_colour_and_slant)
+{
+    struct sketch sketch = open_floor(3);
+    const struct baked *baked =
+        bake_sketch(&sketch, device,
+                    "samples: 128\ntexels_per_unit: 12\nlights:\n"
+                    "  - {type: sun, direction: [3, -4, 0], angle: 0, intensity: 10, color: [1, 0, 0]}\n"
+                    "  - {type: sun, direction: [0, -3, 4], angle: 20, intensity: 30, color: [0, 1, 0]}");
+    vec3 wanted = {8, 18, 0};
+    CHECK_COLOUR(mean_over_grid(baked, 9, 1), wanted, 0.01, 0);
+}
+
 TEST_ON_DEVICES(lights, an_emitter_lights_its_front_alone)
 {
     struct sketch sketch = open_floor(3);

@@ -96,7 +96,7 @@ TEST(samplers, bounces_go_by_the_cosine)
 static struct light_sample sample_from_origin(const struct light *light, vec2 random)
 {
     return light->type == LIGHT_SUN
-               ? sample_sun(light, random)
+               ? sample_sun(sunbeam_of(light), random)
                : sample_lamp(&(struct scene){.profile_values = (float[]){1}}, light, splat(0), random);
 }
 

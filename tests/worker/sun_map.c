@@ -77,7 +77,8 @@ static struct ray random_ray(struct soup *soup, uint32_t number)
     vec2 weights = in_triangle(random_pair(soup));
     vec3 target = interpolate3(corners.a, corners.b, corners.c, (vec2){number % 2 ? weights.x : 0, weights.y});
     target = plus(target, random_step(soup, soup->size / 32, 10));
-    vec3 direction = number % 8 == 0 ? random_step(soup, 1, 0) : sample_sun(&soup->sun, random_pair(soup)).direction;
+    vec3 direction =
+        number % 8 == 0 ? random_step(soup, 1, 0) : sample_sun(sunbeam_of(&soup->sun), random_pair(soup)).direction;
     float distance = soup->size * exp2f(-10 * square(random_number(soup))) * (number % 5 ? 1 : -0.01f);
     return (struct ray){plus_scaled(target, direction, -distance), number % 8 == 1 ? fabsf(distance) / 2 : FAR,
                         direction, 0, 0};

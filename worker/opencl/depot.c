@@ -96,7 +96,7 @@ static void list_texels(void *context, size_t first, size_t end)
 
 void depot_list(const struct depot *depot, uint32_t seed, const struct portion *portion, struct batch_item *items)
 {
-    parallel_for(portion->terms.item_count, 1 << 15, list_texels,
+    parallel_for(portion->terms.item_count, 1 << 14, list_texels,
                  &(struct listing){depot->firsts, seed, portion->items, items});
 }
 
