@@ -159,16 +159,22 @@ INLINE struct light_sample light_arriving(const struct world *world, struct rece
     return sample;
 }
 
-/* The sky's radiance along a path's ray from `receiver`, less the share that shadow rays account for. */
+/* What a pixel of the sky image brings along a path's ray from `receiver`, less the share that shadow rays account for.
+ */
+INLINE vec3 sky_pixel_found(const struct world *world, struct receiver receiver, vec3 direction, uint32_t pixel)
+{
+    vec3 radiance = sky_pixel_radiance(&world->scene, pixel);
+    struct rivals rivals = find_rivals(world, receiver);
+    float density = rival_share(rivals, rivals.sky) * sky_density(world, radiance);
+    return scaled(radiance, balance(onward_density(world, receiver, direction), density));
+}
+
+/* Likewise for any sky. */
 INLINE vec3 sky_found(const struct world *world, struct receiver receiver, vec3 direction)
 {
-    if (!world_has(world, FEATURE_SKY_IMAGE))
-        return world->scene.sky.radiance;
-    struct sky_pixel pixel = sky_pixel_towards(world->scene.sky, direction);
-    struct rivals rivals = find_rivals(world, receiver);
-    float density = rival_share(rivals, rivals.sky) * sky_density(world, pixel);
-    return scaled(sky_pixel_radiance(&world->scene, pixel),
-                  balance(onward_density(world, receiver, direction), density));
+    return world_has(world, FEATURE_SKY_IMAGE)
+               ? sky_pixel_found(world, receiver, direction, sky_pixel_towards(world->scene.sky, direction))
+               : world->scene.sky.radiance;
 }
 
 /* Likewise for the triangle that the ray hit. */

@@ -24,10 +24,6 @@ INLINE uint32_t find_share(const GLOBAL float *ends, uint32_t count, float fract
             low += fraction >= ends[i];
         return low < 15 ? low : 15;
     }
-    for (uint32_t part = left / 4; part; left -= 3 * part, part = left / 4) {
-        uint32_t first = low + part - 1, second = first + part, third = second + part;
-        low += part * ((fraction >= ends[first]) + (fraction >= ends[second]) + (fraction >= ends[third]));
-    }
 #endif
     for (; left > 1; left -= left / 2)
         low += left / 2 & -(uint32_t)(fraction >= ends[low + left / 2 - 1]);
@@ -42,7 +38,30 @@ INLINE uint32_t pick_share(const GLOBAL float *ends, uint32_t count, float *frac
     return low;
 }
 
-/* Makes such a table from weights, in place, and returns their total. */
+/* A long table has marks, which leave little to search (Chen and Asau 1974, "On Generating Random Variates from an
+ * Empirical Distribution"): for each of so many even steps the entry that it begins in, and then the last entry. */
+INLINE uint32_t mark_steps(uint32_t count)
+{
+    return count < 256 ? 1 : 1024;
+}
+
+INLINE void set_marks(const GLOBAL float *ends, uint32_t count, GLOBAL uint32_t *marks)
+{
+    for (uint32_t step = 0; step <= mark_steps(count); step++)
+        marks[step] = find_share(ends, count, lesser((float)step / mark_steps(count), BELOW_ONE));
+}
+
+/* Gives what pick_share gives. */
+INLINE uint32_t pick_marked_share(const GLOBAL float *ends, uint32_t count, const GLOBAL uint32_t *marks,
+                                  float *fraction)
+{
+    marks += (uint32_t)(*fraction * mark_steps(count));
+    uint32_t low = marks[0] + find_share(ends + marks[0], marks[1] - marks[0] + 1, *fraction);
+    *fraction = reuse(*fraction, share_start(ends, low), share_width(ends, low));
+    return low;
+}
+
+/* Makes a table from weights, in place, and returns their total. */
 INLINE float accumulate_shares(GLOBAL float *weights, uint32_t count)
 {
     float total = 0, lost = 0; /* Kahan's sum: a sky's sun would swallow the pixels after it. */

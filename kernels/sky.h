@@ -6,52 +6,47 @@
 #include "kernels/shares.h"
 #include "kernels/world.h"
 
-struct sky_pixel {
-    uint32_t column, row;
-};
-
 /* The image's centre looks along +X, its right half towards +Z and its top row up, before it is rotated. */
-INLINE struct sky_pixel sky_pixel_towards(struct sky sky, vec3 direction)
+INLINE uint32_t sky_pixel_towards(struct sky sky, vec3 direction)
 {
     float around = (atan2f(direction.z, direction.x) + sky.rotation) * (0.5f / PI) + 0.5f;
     float down = acosf(clamped(direction.y, -1.0f, 1.0f)) * (1 / PI);
-    return (struct sky_pixel){(uint32_t)lesser((around - floorf(around)) * sky.width, sky.width - 1.0f),
-                              (uint32_t)lesser(down * sky.height, sky.height - 1.0f)};
+    return (uint32_t)lesser(down * sky.height, sky.height - 1.0f) * sky.width
+           + (uint32_t)lesser((around - floorf(around)) * sky.width, sky.width - 1.0f);
 }
 
-INLINE vec3 sky_pixel_radiance(const struct scene *scene, struct sky_pixel pixel)
+INLINE vec3 sky_pixel_radiance(const struct scene *scene, uint32_t pixel)
 {
-    return product(scene->sky.radiance, scene->sky_pixels[pixel.row * scene->sky.width + pixel.column]);
+    return product(scene->sky.radiance, scene->sky_pixels[pixel]);
 }
 
-/* The span in y of a row, as a product of sines: a difference of cosines has no precision at the poles. */
-INLINE float sky_row_depth(struct sky sky, uint32_t row)
+/* Per steradian, at a pixel of that radiance. Its share in the tables is the same but for rounding. */
+INLINE float sky_density(const struct world *world, vec3 radiance)
 {
-    return 2 * on_circle((row + 0.5f) * 0.5f / sky.height).y * on_circle(0.25f / sky.height).y;
+    struct lighting_summary summary = world->lighting.summary;
+    return brightness(radiance) > summary.sky_floor ? (brightness(radiance) - summary.sky_floor) / (2 * summary.sky_lux)
+                                                    : 0;
 }
 
-/* Per steradian. */
-INLINE float sky_density(const struct world *world, struct sky_pixel pixel)
+/* The marks of each row's columns follow those of the rows. */
+INLINE uint32_t first_sky_mark(struct sky sky, uint32_t row)
 {
-    struct sky sky = world->scene.sky;
-    return share_width(world->lighting.sky_rows, pixel.row)
-           * share_width(world->lighting.sky_columns + pixel.row * sky.width, pixel.column) * sky.width
-           / (2 * PI * sky_row_depth(sky, pixel.row));
+    return mark_steps(sky.height) + 1 + row * (mark_steps(sky.width) + 1);
 }
 
 INLINE struct light_sample sample_sky(const struct world *world, vec2 random)
 {
     struct sky sky = world->scene.sky;
-    struct sky_pixel pixel;
-    pixel.row = pick_share(world->lighting.sky_rows, sky.height, &random.x);
-    pixel.column = pick_share(world->lighting.sky_columns + pixel.row * sky.width, sky.width, &random.y);
+    const struct lighting *tables = &world->lighting;
+    uint32_t row = pick_marked_share(tables->sky_rows, sky.height, tables->sky_marks, &random.x);
+    uint32_t column = pick_marked_share(tables->sky_columns + row * sky.width, sky.width,
+                                        tables->sky_marks + first_sky_mark(sky, row), &random.y);
 
-    float drop = 2 * square(on_circle(pixel.row * 0.25f / sky.height).y) + random.x * sky_row_depth(sky, pixel.row);
-    float around = (pixel.column + random.y) / sky.width - sky.rotation * (0.5f / PI);
+    float drop = tables->sky_bands[row].drop + random.x * tables->sky_bands[row].depth;
+    float around = (column + random.y) / sky.width - sky.rotation * (0.5f / PI);
     vec2 rim = on_circle(around - floorf(around) - 0.5f);
-    float sine = sqrtf(greater(drop * (2 - drop), 0.0f)), density = sky_density(world, pixel);
-    return (struct light_sample){{sine * rim.x, 1 - drop, sine * rim.y},
-                                 FAR,
-                                 scaled(sky_pixel_radiance(&world->scene, pixel), 1 / density),
-                                 density};
+    vec3 radiance = sky_pixel_radiance(&world->scene, row * sky.width + column);
+    float sine = sqrtf(greater(drop * (2 - drop), 0.0f)), density = sky_density(world, radiance);
+    return (struct light_sample){
+        {sine * rim.x, 1 - drop, sine * rim.y}, FAR, scaled(radiance, density > 0 ? 1 / density : 0), density};
 }

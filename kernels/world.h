@@ -57,12 +57,20 @@ struct ALIGNED(16) swatch {
     uint32_t unused;
 };
 
+/* A row of the sky image, as spans in y. */
+struct sky_band {
+    float drop; /* from straight up to its top */
+    float depth;
+};
+
 #define LIGHTING_ARRAYS(X)                         \
     X(struct swatch, swatches, swatch_count)       \
     X(uint32_t, suns, sun_count)                   \
     X(uint32_t, mixed_lights, mixed_light_count)   \
     X(struct light_node, nodes, node_count)        \
     X(uint32_t, emitter_nodes, emitter_node_count) \
+    X(struct sky_band, sky_bands, sky_band_count)  \
+    X(uint32_t, sky_marks, sky_mark_count)         \
     X(float, sky_rows, sky_row_count)              \
     X(float, sky_columns, sky_column_count)
 
@@ -76,6 +84,7 @@ struct sunbeam {
 struct lighting_summary {
     uint32_t features;
     float sky_lux;           /* about what sampling the sky image brings to a surface in the open */
+    float sky_floor;         /* the brightness that its samples leave to cosine rays */
     struct sunbeam lone_sun; /* unless there are several */
 };
 

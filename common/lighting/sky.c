@@ -7,14 +7,21 @@
  * "MIS Compensation"). This is the share of the mean radiance that is left to the cosine rays. */
 static const double EVEN_SHARE = 0.75;
 
+/* As products of sines: a difference of cosines has no precision at the poles. */
+static struct sky_band band_of(struct sky sky, uint32_t row)
+{
+    double step = M_PI / sky.height, half_top = sin(row * step / 2);
+    return (struct sky_band){(float)(2 * half_top * half_top), (float)(2 * sin((row + 0.5) * step) * sin(step / 2))};
+}
+
 static double pixel_solid_angle(const struct scene *scene, uint32_t row)
 {
-    return 2 * PI * sky_row_depth(scene->sky, row) / scene->sky.width;
+    return 2 * PI * band_of(scene->sky, row).depth / scene->sky.width;
 }
 
 static double pixel_brightness(const struct scene *scene, uint32_t column, uint32_t row)
 {
-    return brightness(sky_pixel_radiance(scene, (struct sky_pixel){column, row}));
+    return brightness(sky_pixel_radiance(scene, row * scene->sky.width + column));
 }
 
 static double mean_radiance(const struct scene *scene)
@@ -35,13 +42,18 @@ void lighting_build_sky(const struct scene *scene, struct lighting *lighting)
         return;
     lighting->sky_rows = allocate(lighting->sky_row_count = height, sizeof(float));
     lighting->sky_columns = allocate(lighting->sky_column_count = width * height, sizeof(float));
-    double even = EVEN_SHARE * mean_radiance(scene);
+    lighting->sky_bands = allocate(lighting->sky_band_count = height, sizeof(struct sky_band));
+    lighting->sky_marks = allocate(lighting->sky_mark_count = first_sky_mark(scene->sky, height), sizeof(uint32_t));
+    float even = lighting->summary.sky_floor = (float)(EVEN_SHARE * mean_radiance(scene));
     for (uint32_t row = 0; row < height; row++) {
         float *columns = lighting->sky_columns + row * width;
         for (uint32_t column = 0; column < width; column++)
             columns[column] = (float)fmax(pixel_brightness(scene, column, row) - even, 0);
         lighting->sky_rows[row] = (float)pixel_solid_angle(scene, row) * accumulate_shares(columns, width);
+        lighting->sky_bands[row] = band_of(scene->sky, row);
+        set_marks(columns, width, lighting->sky_marks + first_sky_mark(scene->sky, row));
     }
     lighting->summary.sky_lux = accumulate_shares(lighting->sky_rows, height) / 2;
+    set_marks(lighting->sky_rows, height, lighting->sky_marks);
     lighting->summary.features |= FEATURE_SKY_IMAGE;
 }

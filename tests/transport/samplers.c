@@ -174,7 +174,7 @@ static vec3 draw_sky(const void *world, vec2 random)
 static double density_of_sky(const void *context, vec3 direction)
 {
     const struct world *world = context;
-    return sky_density(world, sky_pixel_towards(world->scene.sky, direction));
+    return sky_density(world, sky_pixel_radiance(&world->scene, sky_pixel_towards(world->scene.sky, direction)));
 }
 
 TEST(samplers, the_sky_has_the_density_that_weighs_it)
@@ -245,19 +245,25 @@ TEST(samplers, the_light_tree_picks_by_its_chances_and_leaves_out_only_what_cann
     lighting_free(&world.lighting);
 }
 
+static bool is_found(const float *ends, uint32_t count, const uint32_t *marks, float fraction, uint32_t entry)
+{
+    return find_share(ends, count, fraction) == entry && pick_marked_share(ends, count, marks, &fraction) == entry;
+}
+
 TEST(samplers, a_fraction_finds_its_share_in_a_table_of_any_length)
 {
-    enum { LONGEST = 130 };
-    uint32_t wrong = 0;
-    for (uint32_t count = 1; count <= LONGEST; count++) {
+    enum { LONGEST = 5000 };
+    uint32_t wrong = 0, marks[LONGEST];
+    for (uint32_t count = 1; count <= LONGEST; count += 1 + count / 32) {
         float ends[LONGEST];
         for (uint32_t i = 0; i < count; i++)
             ends[i] = (float)(hash(count * LONGEST + i) % 3); /* so a third are empty */
         accumulate_shares(ends, count);
+        set_marks(ends, count, marks);
         for (uint32_t i = 0; i < count; i++)
             if (share_width(ends, i) > 0)
-                wrong += find_share(ends, count, share_start(ends, i)) != i
-                         || find_share(ends, count, nextafterf(ends[i], 0)) != i;
+                wrong += !is_found(ends, count, marks, share_start(ends, i), i)
+                         || !is_found(ends, count, marks, nextafterf(ends[i], 0), i);
     }
     CHECK(wrong == 0);
 }

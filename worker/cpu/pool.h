@@ -67,6 +67,9 @@ struct pool {
     uint32_t seeds[WAVE], reversed_samples[WAVE], bits[WAVE];
     vec2 places[WAVE], light_dice[WAVE], onward_dice[WAVE];
 
+    /* By ray that has left for a sky image: */
+    uint32_t missed_entries[WAVE], sky_pixels[WAVE];
+
     /* By path that goes on: */
     uint32_t going[WAVE];                         /* its hit */
     struct vectors headings, normals, directions; /* a heading's z is its weight */

@@ -28,13 +28,31 @@ INLINE void prefetch_coat(const struct world *world, uint32_t triangle)
         __builtin_prefetch(&world->scene.triangles[triangle]);
 }
 
+/* The steps of shade_miss. A sky image is seldom in the processor's caches. */
+INLINE void meet_sky_image(struct errand *errand, uint32_t count)
+{
+    struct pool *pool = errand->pool;
+    const struct scene *scene = &errand->world->scene;
+    for (uint32_t i = 0; i < count; i++) {
+        pool->sky_pixels[i] = sky_pixel_towards(scene->sky, pool->paths.rays[pool->missed_entries[i]].direction);
+        __builtin_prefetch(&scene->sky_pixels[pool->sky_pixels[i]]);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct ray ray = pool->paths.rays[pool->missed_entries[i]];
+        struct entry entry = pool->paths.entries[pool->missed_entries[i]];
+        struct receiver left = {ray.origin, entry.normal};
+        carry(pool, entry.path,
+              product(entry.colour, sky_pixel_found(errand->world, left, ray.direction, pool->sky_pixels[i])));
+    }
+}
+
 /* Returns how many rays hit something. */
 INLINE uint32_t trace_closest(struct errand *errand)
 {
     struct pool *pool = errand->pool;
     struct queue *queue = &pool->paths;
     struct hit run[TRACER_RUN];
-    uint32_t count = 0;
+    uint32_t count = 0, missed = 0;
     for (uint32_t i = 0; i < queue->count; i++) {
         if (i % TRACER_RUN == 0)
             tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, run);
@@ -43,7 +61,10 @@ INLINE uint32_t trace_closest(struct errand *errand)
         if (hit.tinted)
             entry->colour = product(entry->colour, tracer_tint(errand->geometry->tracer, queue->rays[i], hit));
         if (hit.triangle == NONE) {
-            carry(pool, entry->path, shade_miss(errand->world, branch_in(queue, i), entry->normal));
+            if (world_has(errand->world, FEATURE_SKY_IMAGE))
+                pool->missed_entries[missed++] = i;
+            else
+                carry(pool, entry->path, shade_miss(errand->world, branch_in(queue, i), entry->normal));
             continue;
         }
         __builtin_prefetch(&errand->geometry->plates[hit.triangle]);
@@ -52,6 +73,7 @@ INLINE uint32_t trace_closest(struct errand *errand)
         pool->hits[count] = hit;
         pool->hit_entries[count++] = i;
     }
+    meet_sky_image(errand, missed);
     errand->rays.closest += queue->count;
     return count;
 }
