@@ -27,9 +27,12 @@ struct draft_leaf {
     uint32_t triangles[]; /* rising */
 };
 
+typedef bool surface_choice(const struct scene *scene, const struct surface *surface);
+surface_choice surface_casts, surface_tints;
+
 struct draft_recipe {
     const struct scene *scene;
-    bool (*takes)(const struct scene *scene, const struct surface *surface);
+    surface_choice *takes;
     float growth;    /* 0 to 1: the share of triangles that splits in space may add. They make a better tree, more
                       * slowly, in which a ray may meet a triangle twice. */
     uint32_t lanes;  /* triangles that are tested at once */
@@ -44,7 +47,3 @@ struct draft {
 
 struct draft draft_build(RTCDevice device, struct draft_recipe recipe);
 void draft_free(struct draft *draft);
-
-/* Two choices of surfaces. */
-bool surface_casts(const struct scene *scene, const struct surface *surface);
-bool surface_tints(const struct scene *scene, const struct surface *surface);

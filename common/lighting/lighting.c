@@ -59,7 +59,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     for (uint32_t i = 0; i < scene->light_count; i++) {
         if (scene->lights[i].type == LIGHT_SUN) {
             APPEND(lighting->suns, lighting->sun_count, i);
-            lighting->summary.features |= lighting->sun_count > 1 ? FEATURE_SEVERAL_SUNS : FEATURE_SUNS;
+            lighting->summary.features |= FEATURE_SUNS | (lighting->sun_count > 1 ? FEATURE_SEVERAL_SUNS : 0);
             lighting->summary.lone_sun = sunbeam_of(&scene->lights[i]);
         }
         if (scene->lights[i].mask_channel != NONE)

@@ -24,7 +24,7 @@ INLINE void sightline_set(struct sightline *line, const struct ray *ray)
 {
     const float *origin = &ray->origin.x, *direction = &ray->direction.x;
     vec3 sizes = abs3(ray->direction);
-    uint32_t z = (1 + (sizes.z > sizes.y)) * (greater(sizes.y, sizes.z) > sizes.x), x = 9 >> 2 * z & 3, y = 3 - x - z;
+    uint32_t z = (1 + (sizes.z > sizes.y)) * (greater(sizes.y, sizes.z) > sizes.x), x = (z + 1) % 3, y = 3 - x - z;
     uint32_t step = sizeof(float[3][LARGEST_LEAF]);
     line->offsets[0] = x * step, line->offsets[1] = y * step, line->offsets[2] = z * step;
     line->origin.x = origin[x], line->origin.y = origin[y], line->origin.z = origin[z];

@@ -76,6 +76,7 @@ static void tell_bounds(const struct RTCBoundsFunctionArguments *arguments)
         (struct RTCBounds){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, 0};
 }
 
+/* Embree reads the planting only until the scene is committed. */
 static RTCScene plant_tree(RTCDevice device, struct planting *planting, float farthest, struct grove_tests tests)
 {
     RTCScene tree = rtcNewScene(device);
@@ -104,20 +105,22 @@ struct grove grove_build(RTCDevice device, struct draft_recipe recipe, float far
     parallel_for(planting.count, 1 << 12, fill_bundles, &planting);
     draft_free(&draft);
 
-    float harmless = planting.count ? harmless_padding * typical_size(&planting) / BOX_PADDING : farthest;
-    struct grove grove = {planting.bundles, planting.count, .nearness = lesser(harmless, farthest)};
-    grove.near = plant_tree(device, &planting, grove.nearness, tests);
-    grove.far = grove.nearness < farthest ? plant_tree(device, &planting, farthest, tests) : grove.near;
+    struct grove grove = {planting.bundles, planting.count, .tree_count = 0};
+    float limit = planting.count ? harmless_padding * typical_size(&planting) / BOX_PADDING : farthest;
+    for (bool last = false; !last; limit *= TREE_RATIO) {
+        last = limit >= farthest || grove.tree_count + 1 == MOST_TREES;
+        grove.limits[grove.tree_count] = last ? farthest : limit;
+        grove.trees[grove.tree_count] = plant_tree(device, &planting, grove.limits[grove.tree_count], tests);
+        grove.tree_count++;
+    }
     free(planting.leaves);
     return grove;
 }
 
 void grove_free(struct grove *grove)
 {
-    if (grove->far != grove->near)
-        rtcReleaseScene(grove->far);
-    if (grove->near)
-        rtcReleaseScene(grove->near);
+    for (uint32_t i = 0; i < grove->tree_count; i++)
+        rtcReleaseScene(grove->trees[i]);
     free(grove->bundles);
     *grove = (struct grove){0};
 }

@@ -1,6 +1,7 @@
 /* The watertight test of a ray against a bundle, which is compiled once for each kind of processor. */
 #pragma once
 
+#include <float.h>
 #include <stdatomic.h>
 
 #include "common/tracer/query.h"
@@ -85,7 +86,8 @@ INLINE struct coordinates sheared(struct coordinates across, float origin, struc
 }
 
 /* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". A vertex is sheared alike in each triangle
- * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes. */
+ * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes.
+ * The slack closes the hairline at a T-junction too, unless that is far from the origin. */
 INLINE lane_truths within_outlines(const struct bundle *bundle, uint32_t part, const struct sightline *line,
                                    struct meetings *meetings)
 {
@@ -96,7 +98,8 @@ INLINE lane_truths within_outlines(const struct bundle *bundle, uint32_t part, c
                        y = sheared(coordinates_of(bundle, part, line->offsets[1]), origin.y, back, line->slope.y);
     lanes u = x.b * y.c - y.b * x.c, v = x.c * y.a - y.c * x.a, w = x.a * y.b - y.a * x.b;
     meetings->areas[0][part] = u, meetings->areas[1][part] = v, meetings->areas[2][part] = w;
-    return ((u < 0) | (v < 0) | (w < 0)) ^ ((u > 0) | (v > 0) | (w > 0));
+    lanes slack = (lanes)((lane_truths)((u + v + w) * FLT_EPSILON) & INT32_MAX);
+    return ((u > -slack) & (v > -slack) & (w > -slack)) | ((u < slack) & (v < slack) & (w < slack));
 }
 
 /* A bit for each triangle that the ray meets. The fence has the corners read twice, which beats spilling them. */

@@ -13,7 +13,7 @@ bool query_is_stopped(struct query *query, uint32_t listed, vec2 weights)
     }
     if (query->question == ASK_BACK && dot3(face_vector(triangle_corners(scene, triangle)), ray->direction) <= 0)
         return false;
-    if (listed == index)
+    if (!(listed & BUNDLE_PASSABLE))
         return true;
     enum passage passage = passage_through(scene, index, coat_at(scene, triangle, weights), ray->key, ray->passed_group,
                                            query->question != ASK_CLOSEST);

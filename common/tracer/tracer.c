@@ -7,7 +7,7 @@ struct tracer {
     const struct scene *scene;
     RTCDevice device;
     struct grove surfaces;
-    struct grove translucent; /* without spatial splits, so that a ray meets each triangle once */
+    struct grove translucent; /* for light alone; without spatial splits, so that a ray meets each triangle once */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -21,15 +21,14 @@ static bool surface_is_solid(const struct scene *scene, const struct surface *su
     return surface_casts(scene, surface) && material_is_opaque(&scene->materials[surface->material]);
 }
 
-/* A ray of light starts at a probe or near a surface. An eye may stand as far off as a picture still shows anything. */
-static float farthest_origin(const struct scene *scene, enum tracer_use use)
+static float farthest_origin(const struct scene *scene)
 {
     vec3 reach = splat(0);
     for (uint32_t i = 0; i < scene->vertex_count; i++)
         reach = max3(reach, abs3(scene->positions[i]));
     for (uint32_t i = 0; i < scene->probe_count; i++)
         reach = max3(reach, abs3(scene->probes[i]));
-    return (use == TRACER_PICTURE ? 1024 : 2) * largest(reach);
+    return 2 * largest(reach);
 }
 
 /* The first few splits in space do nearly all the good, and the rest only take time. */
@@ -40,12 +39,14 @@ static float growth_for(const struct scene *scene)
 
 static void build_groves(struct tracer *tracer, enum tracer_use use)
 {
-    struct draft_recipe recipe = {tracer->scene, surface_casts,
+    static surface_choice *const choices[] = {[TRACER_LIGHT] = surface_casts,
+                                              [TRACER_PILOT] = surface_casts,
+                                              [TRACER_PICTURE] = surface_is_shown,
+                                              [TRACER_SOLIDS] = surface_is_solid};
+    struct draft_recipe recipe = {tracer->scene, choices[use],
                                   .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0, .lanes = LARGEST_LEAF,
                                   .test_cost = 10};
-    float farthest = farthest_origin(tracer->scene, use);
-    if (use == TRACER_PICTURE || use == TRACER_SOLIDS)
-        recipe.takes = use == TRACER_PICTURE ? surface_is_shown : surface_is_solid;
+    float farthest = farthest_origin(tracer->scene);
     tracer->surfaces = grove_build(tracer->device, recipe, farthest, grove_best_tests());
     recipe.takes = surface_tints, recipe.growth = 0;
     if (use == TRACER_LIGHT || use == TRACER_PILOT)
@@ -136,7 +137,7 @@ vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t 
     struct query query;
     bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, ASK_ANY, &query);
     if (blocker)
-        *blocker = query.triangle & BUNDLE_PASSABLE ? NONE : query.triangle;
+        *blocker = blocked && !(query.triangle & BUNDLE_PASSABLE) ? query.triangle : NONE;
     return blocked ? splat(0) : query.tinted ? gather_tint(tracer, ray, NONE, true) : splat(1);
 }
 

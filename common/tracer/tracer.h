@@ -1,4 +1,5 @@
-/* Rays against the flat scene on the CPU. Any number of threads may trace at once. */
+/* Rays against the flat scene on the CPU. Any number of threads may trace at once. A ray must start near a surface or a
+ * probe, and meets nothing at its very ends. */
 #pragma once
 
 #include "common/error.h"

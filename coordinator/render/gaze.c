@@ -39,6 +39,8 @@ static bool select_triangles(const struct bake *bake, vec3 eye, bool see_through
         if (!drawn || is_see_through(material) != see_through)
             triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
     }
+    selection->eye = eye;
+    copy->probes = &selection->eye, copy->probe_count = 1;
     selection->tracer = tracer_create(copy, TRACER_PICTURE, error);
     return selection->tracer;
 }

@@ -8,6 +8,7 @@
 /* A tracer over some of the scene's triangles. */
 struct selection {
     struct scene scene; /* owns only its triangles and materials */
+    vec3 eye;           /* its one probe, since rays start there */
     struct tracer *tracer;
 };
 

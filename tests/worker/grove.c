@@ -97,6 +97,31 @@ TEST(grove, so_do_those_for_this_one)
     check_hits(grove_best_tests());
 }
 
+/* One triangle faces two, on a slant, so the corner between those lies a rounding off its edge. */
+TEST(grove, no_ray_passes_through_a_t_junction)
+{
+    vec3 positions[5];
+    struct scene scene = {.positions = positions,
+                          .vertex_count = COUNT_OF(positions),
+                          .triangles = (struct triangle[]){{{0, 1, 2}, 0}, {{0, 3, 4}, 0}, {{4, 3, 1}, 0}},
+                          .triangle_count = 3,
+                          .surfaces = &(struct surface){.flags = SURFACE_CASTS},
+                          .materials = &(struct material){.alpha = 1}};
+    uint32_t escaped = 0;
+    for (uint32_t wall = 0; wall < 16; wall++) {
+        struct frame frame = frame_about(in_cone(UP, 2, draw(sequence_at(0, wall), 0)));
+        for (size_t i = 0; i < COUNT_OF(positions); i++)
+            positions[i] = from_frame(frame, (vec3[]){{-2, 0, 0}, {2, 0, 0}, {0, 2, 0}, {0, -2, 0}, {0.3f, 0, 0}}[i]);
+        const struct wood *wood = plant(&scene, 4, grove_best_tests());
+        for (uint32_t i = 0; i < 1024; i++) {
+            vec3 seam = scaled(frame.x, 3 * to_fraction(hash(i)) - 1.5f);
+            struct ray ray = ray_between(plus(seam, in_cone(frame.z, 0.5f, draw(sequence_at(wall, i), 1))), seam);
+            escaped += !is_blocked(wood, &ray);
+        }
+    }
+    CHECK_THAT(escaped == 0, "%u rays escape", escaped);
+}
+
 /* The rays graze the outermost corners of loose triangles, and so their boxes. */
 TEST(grove, no_box_turns_away_a_ray_from_afar)
 {
@@ -108,11 +133,12 @@ TEST(grove, no_box_turns_away_a_ray_from_afar)
     uint32_t met = 0, lost = 0, count = 1 << 16;
     for (uint32_t i = 0; i < count; i++) {
         vec3 target = scene->positions[scene->triangles[hash(i) % scene->triangle_count / 16 * 16].corners[i % 3]];
-        vec3 origin = scaled(in_cone(UP, 2, draw(sequence_at(1, i), 0)), i % 2 ? 9e4f : wood->grove.nearness);
+        vec3 origin =
+            scaled(in_cone(UP, 2, draw(sequence_at(1, i), 0)), wood->grove.limits[i % wood->grove.tree_count]);
         struct ray ray = ray_between(origin, target);
         bool meets = meets_any_bundle(wood, &ray);
         met += meets, lost += meets && !is_blocked(wood, &ray);
     }
-    CHECK(wood->grove.near != wood->grove.far);
+    CHECK(wood->grove.tree_count > 2);
     CHECK_THAT(lost == 0 && met > count / 10, "of %u rays that meet a triangle, %u are lost", met, lost);
 }
