@@ -10,6 +10,8 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     uint32_t slot = as_uint(found.w), item = item_of(wave, *path);
     uint32_t sample = wave.step.first_sample + (*path - item * wave.step.sample_count);
 
+    if (slot == NONE && !world_has(world, FEATURE_SKY_IMAGE)) /* Then the ray need not be read. */
+        return (struct shading){.found = shade_miss(world, (struct branch){.colour = from_float4(colour)}, splat(0))};
     struct branch branch = {get_ray(world, wave, rays, entry), from_float4(colour)};
     vec3 normal = keeps_normals(world) ? from_float4(read_once(rays.normals + entry)) : splat(0);
     if (slot == NONE)
