@@ -89,12 +89,19 @@ void guide_read(struct store *store, struct scene *scene)
     store_enter(store, "/pilot");
     if (!store_has(store, "guide"))
         return;
+    /* Release 1.0.0 gave some bakes of probes alone a guide with an infinite scale. Their sums are sound, since a
+     * guide adds no bias, and they go on without it. */
+    store_enter(store, "%s", cell_table.group);
+    store_read_record(store, grid_fields, &scene->settings);
+    if (scene->settings.guide_scale == INFINITY) {
+        scene->settings.guide_scale = 0;
+        return;
+    }
     size_t cell_count;
     scene->guide_cells = table_read(store, &cell_table, &cell_count);
     scene->guide_cell_count = cell_count;
     scene->guide_slot_count = store_count(store, "slots");
     scene->guide_slots = store_read(store, "slots", slot_row, scene->guide_slot_count);
-    store_read_record(store, grid_fields, &scene->settings);
     if (store_sound(store) && !guide_is_sound(scene))
         store_reject(store, "slots", "and the cells beside it are no guide");
     read_cuts(store, scene);

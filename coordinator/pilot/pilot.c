@@ -227,7 +227,8 @@ bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model 
     double texels =
         job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
     size_t path_count = (size_t)fmin(2 * texels, MOST_PATHS);
-    if (!scene->settings.russian_roulette || !scene->settings.bounces || path_count < FEWEST_PATHS)
+    /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
+    if (!scene->settings.russian_roulette || !scene->settings.bounces || area == 0 || path_count < FEWEST_PATHS)
         return true;
     scene->settings.guide_scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
     if (!find_routes(pilot, model, scene, path_count, error))

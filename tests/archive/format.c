@@ -87,3 +87,34 @@ TEST(archive, texels_are_known_by_their_places)
     CHECK_STATUS(BAKE(job, archive), 0);
     CHECK(latest_paths(info_of(archive)) == 20);
 }
+
+#define PROBES_ALONE \
+    "texels_per_unit: default\nobjects: [{match: '*', lightmap: false}]\nprobes: {positions: [[0, 0.5, 0]]}\n"
+
+TEST(archive, a_bake_of_probes_alone_resumes)
+{
+    const char *job = test_job(yard_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive, "--set", "samples=32"), 0);
+    hid_t file = tamper_open(archive);
+    CHECK(H5Lexists(file, "/pilot/guide", H5P_DEFAULT) == 0);
+    H5Fclose(file);
+    CHECK_STATUS(BAKE(job, archive), 0);
+    CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
+}
+
+/* As release 1.0.0 wrote it for a bake of probes alone. */
+TEST(archive, a_guide_with_an_infinite_scale_is_dropped)
+{
+    const char *job = test_job(yard_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive, "--set", "samples=32"), 0);
+    hid_t file = tamper_open(archive), scalar = H5Screate(H5S_SCALAR);
+    hid_t guide = H5Gcreate2(file, "/pilot/guide", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t scale = H5Acreate2(guide, "scale", H5T_IEEE_F32LE, scalar, H5P_DEFAULT, H5P_DEFAULT);
+    CHECK(H5Awrite(scale, H5T_NATIVE_FLOAT, &(float){INFINITY}) >= 0);
+    H5Aclose(scale);
+    H5Gclose(guide);
+    H5Sclose(scalar);
+    H5Fclose(file);
+    CHECK_SAYS(BAKE(job, archive), "resuming");
+    CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
+}
