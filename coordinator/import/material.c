@@ -33,9 +33,11 @@ struct material_rule material_rule_of(const struct document *document, size_t in
             .albedo = {clay, clay, clay}, .alpha = 1, .alpha_mode = ALPHA_OPAQUE, .vertex_colours = CHOICE_OFF};
     struct material_rule rule = material_rule_default();
     char *name = material_name(document, index);
-    for (size_t i = 0; i < job->material_count; i++)
-        if (name_fits(job->materials[i].match, name))
-            overlay(&rule, &job->materials[i]);
+    size_t count;
+    uint32_t *fitting = patterns_fitting(&job->material_patterns, name, &count);
+    for (size_t i = 0; i < count; i++)
+        overlay(&rule, &job->materials[fitting[i]]);
+    free(fitting);
     free(name);
     if (isnan(rule.albedo[0]) && index == gltf_count(document, "materials") && gltf_is_from_blender(document)) {
         rule.albedo[0] = rule.albedo[1] = rule.albedo[2] = BLENDER_GREY;

@@ -1,6 +1,5 @@
 #include "coordinator/job/job.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "common/file.h"
@@ -37,6 +36,8 @@ static bool read_tree(struct key_reader *reader, const json_t *tree, struct job 
     bool read = keys_read(reader, job_keys, tree, job, &job->tree);
     job->files = reader->files;
     job->file_count = reader->file_count;
+    for (size_t i = 0; read && i < job->material_count; i++)
+        patterns_add(&job->material_patterns, job->materials[i].match);
     if (!read)
         job_free(job);
     return read;
@@ -72,13 +73,9 @@ void job_free(struct job *job)
     free(job->lights);
     free(job->objects);
     free(job->materials);
+    patterns_free(&job->material_patterns);
     json_decref(job->tree);
     *job = (struct job){0};
-}
-
-bool name_fits(const char *pattern, const char *name)
-{
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
 void numbers_overlay(double *numbers, const double *given, size_t count)

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/log.h"
+#include "coordinator/job/patterns.h"
 #include "kernels/ray.h"
 #include "kernels/scene.h"
 
@@ -97,6 +98,7 @@ struct job {
     struct object_rule *objects;
     struct material_rule *materials;
     size_t view_count, light_count, object_count, material_count;
+    struct patterns material_patterns; /* the `match` of each of `materials` */
 };
 
 /* Reads a job file, or takes a bare scene with default settings. Each override is "KEY=VALUE". */
@@ -120,6 +122,3 @@ bool object_rule_read(const json_t *extras, const char *source, struct object_ru
 
 /* Fails if the light has a key that means nothing for this type. */
 bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error);
-
-/* Whether a name is the pattern itself, or fits it as a glob. */
-bool name_fits(const char *pattern, const char *name);

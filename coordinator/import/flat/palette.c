@@ -171,15 +171,19 @@ static void place_maps(const struct palette *palette, struct look *look)
 
 static void warn_of_idle_rules(const struct palette *palette, const struct job *job, struct warnings *warnings)
 {
-    for (size_t rule = 0; rule < job->material_count; rule++) {
-        size_t i = 0;
-        while (i < palette->look_count
-               && !(palette->looks[i].name && name_fits(job->materials[rule].match, palette->looks[i].name)))
-            i++;
-        if (i == palette->look_count)
+    bool *used = allocate(job->material_count, sizeof *used);
+    for (const struct look *look = palette->looks; look < palette->looks + palette->look_count; look++) {
+        size_t count = 0;
+        uint32_t *fitting = look->name ? patterns_fitting(&job->material_patterns, look->name, &count) : NULL;
+        for (size_t i = 0; i < count; i++)
+            used[fitting[i]] = true;
+        free(fitting);
+    }
+    for (size_t rule = 0; rule < job->material_count; rule++)
+        if (!used[rule])
             warn(warnings, "the rule in `materials` for '%s' fits no material that is baked",
                  job->materials[rule].match);
-    }
+    free(used);
 }
 
 struct look *palette_look(const struct palette *palette, const struct primitive *primitive)
