@@ -54,7 +54,7 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 
 MAIN = coordinator/cli/main.c
 SOURCES := $(filter-out $(MAIN),$(call files,common worker coordinator,*.c) $(call files,common coordinator,*.cpp))
-TEST_SOURCES := $(filter-out tests/bench/% tests/fuzz/%,$(call files,tests,*.c)) $(wildcard jobs/sketch/*.c) \
+TEST_SOURCES := $(filter-out tests/bench/% tests/fuzz/% tests/mocks/%,$(call files,tests,*.c)) $(wildcard jobs/sketch/*.c) \
     tests/bench/rig.c
 ALL_CODE := $(foreach kind,c h cl cpp,$(call files,kernels common worker coordinator jobs tests,*.$(kind)))
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci coordinator jobs tests)

@@ -36,6 +36,27 @@ char *file_draft_path(const char *path)
     return text_format("%s.%ld.part", path, (long)getpid());
 }
 
+/* Gives the draft the owner, group and mode of the regular file that it will replace, if there is one. Each may fail:
+ * only root gives files away, and some file systems have no modes. */
+static void copy_permissions(const char *path, const char *draft, mode_t more)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    if (chown(draft, status.st_uid, status.st_gid) != 0 && chown(draft, (uid_t)-1, status.st_gid) != 0)
+        status.st_mode &= ~S_IRWXG | (status.st_mode & S_IRWXO) << 3; /* Another group gets no more than everyone. */
+    chmod(draft, (status.st_mode & ACCESSPERMS) | more);
+}
+
+void file_prepare_draft(const char *draft, const char *path)
+{
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return;
+    copy_permissions(path, draft, S_IRUSR | S_IWUSR);
+    close(descriptor);
+}
+
 static bool flush(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -54,7 +75,10 @@ static bool abandon(const char *draft, const char *path, struct error *error)
 
 bool file_commit(const char *draft, const char *path, struct error *error)
 {
-    if (!flush(draft) || rename(draft, path) != 0)
+    if (!flush(draft))
+        return abandon(draft, path, error);
+    copy_permissions(path, draft, 0);
+    if (rename(draft, path) != 0)
         return abandon(draft, path, error);
     char *folder = path_beside(path, ".");
     flush(folder); /* Not every file system can; the file is whole under one name or the other regardless. */
@@ -74,6 +98,7 @@ static bool write_draft(const char *draft, const void *data, size_t size)
 bool file_write(const char *path, const void *data, size_t size, struct error *error)
 {
     char *draft = file_draft_path(path);
+    file_prepare_draft(draft, path);
     bool written = write_draft(draft, data, size) ? file_commit(draft, path, error) : abandon(draft, path, error);
     free(draft);
     return written;

@@ -12,7 +12,10 @@ bool file_write(const char *path, const void *data, size_t size, struct error *e
 /* A name beside `path` that is this process's own, for a writer that opens files itself. Owned by the caller. */
 char *file_draft_path(const char *path);
 
-/* Flushes the draft to disk and renames it over `path`. On failure the draft is removed. */
+/* Creates the draft empty, and no more readable than `path` is. A failure shows when the draft is written. */
+void file_prepare_draft(const char *draft, const char *path);
+
+/* Flushes the draft to disk and renames it over `path`, whose permissions it takes. On failure it is removed. */
 bool file_commit(const char *draft, const char *path, struct error *error);
 
 /* Makes a folder and those above it. */

@@ -23,6 +23,7 @@ struct draft *draft_begin(const char *path, const struct bake *bake, const struc
     struct draft *draft = allocate(1, sizeof *draft);
     *draft = (struct draft){.path = path, .bake = bake, .progress = progress, .draft_path = file_draft_path(path)};
     draft->summary = summary_of(bake, progress);
+    file_prepare_draft(draft->draft_path, path);
     draft->store = store_create(draft->draft_path, path, &draft->error);
     inputs_write(draft->store, bake);
     atlas_write(draft->store, bake);
@@ -92,6 +93,8 @@ bool archive_resume(const char *path, struct bake *bake, struct error *error)
     struct summary summary;
     struct store *store = store_open(path, error);
     header_read(store, &summary);
+    if (memcmp(&summary.identity, &bake->identity, sizeof summary.identity) != 0)
+        store_refuse(store, "was replaced by another archive while the scene was read; run the command again");
     read_common(store, &summary, bake);
     results_read_texels(store, bake);
     bake->resumed = true;

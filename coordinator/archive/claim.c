@@ -99,15 +99,21 @@ bool claim_take(struct claim *claim, const char *path, struct error *error)
     return try_draft(claim->path, error);
 }
 
-char *claim_set_aside(const struct claim *claim, struct error *error)
+static char *free_previous_name(const char *path)
 {
-    int stem = (int)(strlen(claim->path) - (path_has_extension(claim->path, ".h5") ? strlen(".h5") : 0));
-    char *name = text_format("%.*s.previous.h5", stem, claim->path);
+    int stem = (int)(strlen(path) - (path_has_extension(path, ".h5") ? strlen(".h5") : 0));
+    char *name = text_format("%.*s.previous.h5", stem, path);
     struct stat status;
     for (unsigned number = 2; lstat(name, &status) == 0; number++) {
         free(name);
-        name = text_format("%.*s.previous.%u.h5", stem, claim->path, number);
+        name = text_format("%.*s.previous.%u.h5", stem, path, number);
     }
+    return name;
+}
+
+char *claim_set_aside(const struct claim *claim, const char *reused_name, struct error *error)
+{
+    char *name = reused_name ? text_format("%s", reused_name) : free_previous_name(claim->path);
     if (rename(claim->path, name) == 0)
         return name;
     error_set(error, FAULT_SYSTEM, "%s: cannot be renamed to %s: %s", claim->path, name, strerror(errno));

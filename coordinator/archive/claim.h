@@ -13,7 +13,7 @@ struct claim {
 /* Fails if another bake has the archive, or if it cannot be written. Removes the drafts that dead ones left. */
 bool claim_take(struct claim *claim, const char *path, struct error *error);
 
-/* Renames the archive to the first free one of NAME.previous.h5, NAME.previous.2.h5... The caller owns that name;
- * NULL on failure. */
-char *claim_set_aside(const struct claim *claim, struct error *error);
+/* Renames the archive to `reused_name`, or if that is NULL to the first free one of NAME.previous.h5,
+ * NAME.previous.2.h5... The caller owns the name that is returned; NULL on failure. */
+char *claim_set_aside(const struct claim *claim, const char *reused_name, struct error *error);
 void claim_release(struct claim *claim);

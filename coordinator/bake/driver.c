@@ -9,6 +9,7 @@
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
 #include "coordinator/bake/phrase.h"
+#include "coordinator/bake/recheck.h"
 #include "coordinator/bake/watcher.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/viewer/viewer.h"
@@ -20,6 +21,7 @@ struct driver {
     struct bake *bake; /* owned */
     struct keeper keeper;
     struct meter meter;
+    struct recheck recheck;
     struct pilot pilot;      /* kept for the edits */
     struct viewer *viewer;   /* or NULL */
     struct watcher *watcher; /* or NULL */
@@ -110,6 +112,7 @@ static bool begin(struct driver *driver, struct error *error)
     aside_end(&unwrap);
     if (loaded && !laying.laid)
         *error = laying.error;
+    recheck_note_unwrap(&driver->recheck, driver->bake);
     return loaded && laying.laid && prepare_texels(driver->bake, error);
 }
 
@@ -140,6 +143,7 @@ static void report(void *context, const struct farm_status *status)
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct driver *driver = context;
+    recheck_end(&driver->recheck);
     return keeper_checkpoint(&driver->keeper, driver->bake, snapshot, error);
 }
 
@@ -161,6 +165,7 @@ static bool trace(struct driver *driver, struct error *error)
     bool traced = farm_run(driver->farm, bake, &orders, error);
     bake->timing.trace_end = clock_seconds();
     meter_stop(&driver->meter);
+    recheck_end(&driver->recheck);
 
     struct error unsaved;
     if (!traced && keeper_is_behind(&driver->keeper, bake)
@@ -202,6 +207,7 @@ static struct bake *read_edit(struct driver *driver)
 {
     if (!watcher_take_change(driver->watcher))
         return NULL;
+    keeper_refresh(&driver->keeper);
     struct bake *next = bake_create(clock_seconds());
     struct error error = {0};
     bool sound = prepare_edit(driver, next, &error);
@@ -229,10 +235,15 @@ static bool take_edit(struct driver *driver, struct bake *next, struct error *er
     bool sound = same || (keeper_let_go(&driver->keeper, earlier, error) && find_guide(driver, next, error));
     viewer_show(driver->viewer, NULL);
     farm_unload(driver->farm);
-    heir_succeed(next, earlier, !resumes);
+    bool inherits = !resumes && heir_keeps_layout(next, earlier);
+    heir_succeed(next, earlier, inherits);
     driver->bake = next;
     if (sound)
         farm_load_scene(driver->farm, &next->scene);
+    if (sound && inherits)
+        recheck_begin(&driver->recheck, next, earlier);
+    else
+        recheck_note_unwrap(&driver->recheck, next);
     bake_destroy(earlier);
     if (!sound || !(resumes ? resume(driver, error) : prepare_texels(next, error)))
         return false;
@@ -279,6 +290,7 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
                             .bake = bake_create(options->start)};
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = driver.bake->progress.complete;
+    recheck_end(&driver.recheck);
     keeper_close(&driver.keeper);
     pilot_free(&driver.pilot);
     watcher_stop(driver.watcher);

@@ -77,7 +77,7 @@ void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits)
 {
     earlier->borrowing = heir->borrowing;
     heir->borrowing = BORROWS_NOTHING;
-    if (!inherits || !heir_keeps_layout(heir, earlier))
+    if (!inherits)
         return;
     MOVE(resumed);
     MOVE(atlas);

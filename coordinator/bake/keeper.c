@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -9,15 +10,32 @@
 #include "common/version.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/bake/identity.h"
+#include "coordinator/bake/needs.h"
 
-/* A complete bake is written once, unless being killed while it is finished would cost more tracing than this. */
-static const double seconds_worth_saving = 60;
+/* Finishing waits for the sums to be saved if that should take no longer than so many seconds plus this share of the
+ * run so far, at a modest speed of writing. */
+static const double unnoticed_seconds = 0.05, unnoticed_share = 0.05, written_bytes_per_second = 700e6;
+
+/* Inode numbers are left out, since not every network file system keeps them. */
+static struct file_stamp stamp_of(const char *path)
+{
+    struct stat status = {0};
+    lstat(path, &status);
+    return (struct file_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+static bool has_stamp(const char *path, struct file_stamp known)
+{
+    struct file_stamp now = stamp_of(path);
+    return memcmp(&now, &known, sizeof now) == 0;
+}
 
 bool keeper_open(struct keeper *keeper, const char *path, bool overwrite, struct error *error)
 {
     if (!claim_take(&keeper->claim, path, error))
         return false;
     path = keeper->claim.path;
+    keeper->stamp = stamp_of(path);
     if (access(path, F_OK) != 0 && errno == ENOENT)
         return true;
     if (!archive_summarise(path, &keeper->found, error) || !archive_verify(path, error))
@@ -33,7 +51,14 @@ void keeper_close(struct keeper *keeper)
 {
     summary_free(&keeper->found);
     claim_release(&keeper->claim);
+    free(keeper->last_finished_path);
     *keeper = (struct keeper){0};
+}
+
+void keeper_refresh(struct keeper *keeper)
+{
+    if (!has_stamp(keeper->claim.path, keeper->stamp))
+        keeper->occupied = keeper->precious = keeper->finished = false;
 }
 
 bool keeper_holds(const struct keeper *keeper, const struct bake *bake)
@@ -54,39 +79,69 @@ void keeper_announce(const struct keeper *keeper, const struct bake *bake)
     free(changes);
 }
 
-static bool make_way(struct keeper *keeper, const struct bake *bake, struct error *error)
+static bool set_aside(struct keeper *keeper, const char *what, struct error *error)
 {
-    if (!keeper->precious || keeper_holds(keeper, bake))
-        return true;
-    if (access(keeper->claim.path, F_OK) == 0) {
-        char *name = claim_set_aside(&keeper->claim, error);
-        if (!name)
-            return false;
-        log_line("the earlier bake is now %s", name);
-        free(name);
-    }
-    keeper->occupied = keeper->precious = false;
+    char *name = claim_set_aside(&keeper->claim, NULL, error);
+    if (!name)
+        return false;
+    log_line("%s is now %s", what, name);
+    free(name);
     return true;
 }
 
-static bool commit(struct keeper *keeper, struct draft *draft, const struct bake *bake, uint64_t paths,
+/* The finished bakes of one run take turns in one file, so that a long session does not fill the disk. */
+static bool keep_as_last_finished(struct keeper *keeper, struct error *error)
+{
+    char *old_name = keeper->last_finished_path;
+    bool reusable = old_name && has_stamp(old_name, keeper->last_finished_stamp);
+    char *name = claim_set_aside(&keeper->claim, reusable ? old_name : NULL, error);
+    if (!name)
+        return false;
+    if (!reusable)
+        log_line("the last finished bake before an edit is kept as %s", name);
+    free(old_name);
+    keeper->last_finished_path = name;
+    keeper->last_finished_stamp = keeper->stamp;
+    return true;
+}
+
+/* Moves what is at the path, unless the bake's next save may replace it. */
+static bool make_way(struct keeper *keeper, const struct bake *bake, struct error *error)
+{
+    const char *path = keeper->claim.path;
+    keeper_refresh(keeper);
+    if (keeper_holds(keeper, bake))
+        return true;
+    bool cleared = true;
+    if (keeper->precious)
+        cleared = set_aside(keeper, "the earlier bake", error);
+    else if (keeper->finished)
+        cleared = keep_as_last_finished(keeper, error);
+    else if (!has_stamp(path, keeper->stamp) && !has_stamp(path, (struct file_stamp){0}))
+        cleared = set_aside(keeper, "warning: another program wrote to the archive's path; its file", error);
+    keeper_refresh(keeper);
+    return cleared;
+}
+
+static bool commit(struct keeper *keeper, struct draft *draft, const struct bake *bake, const struct progress *progress,
                    const struct lightmaps *lightmaps, struct error *error)
 {
     bool committed = draft_end(draft, lightmaps, error) && make_way(keeper, bake, error) && draft_commit(draft, error);
     draft_destroy(draft);
     if (!committed)
         return false;
+    keeper->stamp = stamp_of(keeper->claim.path);
     keeper->occupied = true;
+    keeper->finished |= progress->complete;
     keeper->identity = bake->identity;
-    keeper->saved_paths = paths;
-    keeper->saved_at = clock_seconds();
+    keeper->saved_paths = progress->paths;
     return true;
 }
 
 bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const struct progress *progress,
                        struct error *error)
 {
-    return commit(keeper, draft_begin(keeper->claim.path, bake, progress), bake, progress->paths, NULL, error);
+    return commit(keeper, draft_begin(keeper->claim.path, bake, progress), bake, progress, NULL, error);
 }
 
 bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake)
@@ -96,40 +151,48 @@ bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake)
 
 bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error)
 {
-    return !keeper->precious || !keeper_holds(keeper, bake) || !keeper_is_behind(keeper, bake)
-           || keeper_checkpoint(keeper, bake, &bake->progress, error);
+    bool is_kept = bake->progress.complete || ((keeper->precious || keeper->finished) && keeper_holds(keeper, bake));
+    return !is_kept || !keeper_is_behind(keeper, bake) || keeper_checkpoint(keeper, bake, &bake->progress, error);
 }
 
-static bool sums_cannot_wait(const struct keeper *keeper, const struct bake *bake)
+/* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
+ * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting. */
+static bool sums_go_first(const struct bake *bake)
 {
-    double unsaved_seconds = clock_seconds() - fmax(keeper->saved_at, bake->timing.trace_start);
-    return keeper_is_behind(keeper, bake) && (!bake->progress.complete || unsaved_seconds > seconds_worth_saving);
+    double writing_seconds = needs_of(bake).archive / written_bytes_per_second;
+    return !bake->progress.complete
+           || writing_seconds <= unnoticed_seconds + unnoticed_share * (clock_seconds() - bake->timing.start);
 }
 
 struct drafting {
-    const char *path;
+    struct keeper *keeper;
     const struct bake *bake;
     struct draft *draft;
 };
 
-static void *begin_draft(void *context)
+/* If the sums cannot be saved, the whole archive will meet the same fault, and report it. */
+static void *save_sums_and_begin_draft(void *context)
 {
     struct drafting *drafting = context;
-    drafting->draft = draft_begin(drafting->path, drafting->bake, &drafting->bake->progress);
+    const struct bake *bake = drafting->bake;
+    if (keeper_is_behind(drafting->keeper, bake))
+        keeper_checkpoint(drafting->keeper, bake, &bake->progress, &(struct error){0});
+    drafting->draft = draft_begin(drafting->keeper->claim.path, bake, &bake->progress);
     return NULL;
 }
 
 bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error)
 {
-    if (sums_cannot_wait(keeper, bake) && !keeper_checkpoint(keeper, bake, &bake->progress, error))
+    keeper_refresh(keeper);
+    if (keeper_is_behind(keeper, bake) && sums_go_first(bake)
+        && !keeper_checkpoint(keeper, bake, &bake->progress, error))
         return false;
 
     /* The disk takes the sums while the processors make the lightmaps. */
-    struct drafting drafting = {keeper->claim.path, bake, NULL};
-    struct aside writer = aside_begin(begin_draft, &drafting);
+    struct drafting drafting = {keeper, bake, NULL};
+    struct aside writer = aside_begin(save_sums_and_begin_draft, &drafting);
     lightmaps_free(&bake->lightmaps);
     bool finished = bake_finish(bake, error);
     aside_end(&writer);
-    return commit(keeper, drafting.draft, bake, bake->progress.paths, finished ? &bake->lightmaps : NULL, error)
-           && finished;
+    return commit(keeper, drafting.draft, bake, &bake->progress, finished ? &bake->lightmaps : NULL, error) && finished;
 }

@@ -4,20 +4,33 @@
 #include "coordinator/archive/claim.h"
 #include "coordinator/archive/summary.h"
 
+/* Tells one version of a file from another. All zero where there is no file. */
+struct file_stamp {
+    int64_t size, seconds, nanoseconds;
+};
+
 /* A zeroed one keeps nothing. */
 struct keeper {
     struct claim claim;
     struct summary found;     /* of the archive that was there before the run, if any */
+    struct file_stamp stamp;  /* of what this run found or last put at the path */
     bool occupied;            /* there is an archive now */
     bool precious;            /* and it is to be set aside, not replaced, by another bake */
+    bool finished;            /* its bake has been complete in this run */
     struct identity identity; /* of the bake in it */
     uint64_t saved_paths;
-    double saved_at; /* by clock_seconds */
+
+    /* Under --watch, where the latest finished bake before the archive's is kept. Owned; NULL until there is one. */
+    char *last_finished_path;
+    struct file_stamp last_finished_stamp;
 };
 
 /* Claims the path. Fails if something is there that is not a sound archive. */
 bool keeper_open(struct keeper *keeper, const char *path, bool overwrite, struct error *error);
 void keeper_close(struct keeper *keeper);
+
+/* Forgets the archive if another program has removed, changed or replaced it. */
+void keeper_refresh(struct keeper *keeper);
 
 /* Whether the archive holds this very bake. */
 bool keeper_holds(const struct keeper *keeper, const struct bake *bake);
@@ -25,15 +38,16 @@ bool keeper_holds(const struct keeper *keeper, const struct bake *bake);
 /* Says how the bake differs from the one that was found, and what will become of that. */
 void keeper_announce(const struct keeper *keeper, const struct bake *bake);
 
-/* Saves the sums alone. Another bake's archive is set aside only now, when there is something to take its place. */
+/* Saves the sums alone. Another bake's archive, or any file that has come to the path since, is set aside only now,
+ * when there is something to take its place. */
 bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const struct progress *progress,
                        struct error *error);
 
 /* Whether the archive lacks any of the bake's paths. */
 bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake);
 
-/* Before a bake is dropped for an edited one: brings the archive up to date, if that is to be set aside. */
+/* Before a bake is dropped for an edited one: saves it, if it is complete or its archive is to be set aside. */
 bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error);
 
-/* Finishes the lightmaps and saves all. The sums are saved even if finishing fails. */
+/* Saves the sums, finishes the lightmaps, and saves all. */
 bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error);

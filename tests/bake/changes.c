@@ -130,3 +130,23 @@ TEST(changes, only_its_own_stale_drafts_are_removed)
     CHECK_STATUS(BAKE(yard_job("samples: 1"), test_path("a.h5")), 0);
     CHECK(!test_exists(stale) && !test_exists(lock) && test_exists(others[0]) && test_exists(others[1]));
 }
+
+TEST(changes, a_file_that_appears_during_a_bake_is_set_aside)
+{
+    const char *job = yard_job(ENDLESS), *archive = test_path("a.h5");
+    struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--overwrite", "--threads", "1"));
+    command_await_text(bake, "tracing");
+    struct bytes newcomer = test_read(test_write("a.h5", "a colleague's file"));
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), STOPPED);
+    CHECK_SAYS(bake, "a.previous.h5");
+    CHECK(file_holds(test_path("a.previous.h5"), newcomer) && info_number(info_of(archive), "texels") > 0);
+
+    bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--threads", "1"));
+    command_await_text(bake, "tracing");
+    newcomer = test_read(test_write("a.h5", "and one in place of the archive that is being resumed"));
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), STOPPED);
+    CHECK(file_holds(test_path("a.previous.2.h5"), newcomer) && info_number(info_of(archive), "texels") > 0);
+    CHECK(!test_exists(test_path("a.previous.3.h5")));
+}

@@ -1,4 +1,6 @@
 /* However a bake is stopped, the same command ends it with the bits of one that never was. */
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -20,6 +22,31 @@ TEST(resume, a_complete_bake_traces_nothing_more)
     CHECK(latest_paths(first) == 32 * info_number(first, "texels") && latest_paths(second) == 0);
     CHECK(info_number(second, "paths") == info_number(first, "paths"));
     CHECK(!litter_is_left());
+}
+
+TEST(resume, the_archive_keeps_its_mode)
+{
+    static const mode_t modes[] = {0600, 0664, 0440};
+    const char *job = yard_job(""), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive, "--set", "samples=1"), 0);
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        struct stat status;
+        REQUIRE(chmod(archive, modes[i]) == 0);
+        CHECK_STATUS(BAKE(job, archive, "--set", test_text("samples=%zu", 2 + i)), 0);
+        CHECK(stat(archive, &status) == 0 && (status.st_mode & ACCESSPERMS) == modes[i]);
+    }
+    CHECK(!test_exists(test_path("a.previous.h5")));
+}
+
+TEST(resume, a_kill_while_finishing_loses_no_path)
+{
+    const char *job = yard_job("samples: 32\ndenoise: auto"), *archive = test_path("a.h5");
+    const char *with_fatal_denoiser = test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks"));
+    CHECK_STATUS(RUN("env", with_fatal_denoiser, LIGHTFARM, BAKE_WORDS(job, archive)), 128 + SIGKILL);
+    CHECK(info_number(info_of(archive), "complete"));
+    CHECK_STATUS(BAKE(job, archive), 0);
+    CHECK(latest_paths(info_of(archive)) == 0);
+    CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 }
 
 TEST(resume, raised_samples_end_as_if_asked_for_at_first)
@@ -173,7 +200,12 @@ TEST(resume, a_write_that_fails_leaves_the_archive_whole)
         CHECK_STATUS(bake, 1);
         CHECK_SAYS(bake, "a.h5: cannot be written: File too large");
         CHECK(!strstr(bake->err, "HDF5"));
-        CHECK(file_holds(archive, before) && !litter_is_left() && !test_exists(test_path("a.previous.h5")));
+        if (test_exists(test_path("a.previous.h5"))) { /* There was room for the sums, but not for the lightmaps. */
+            CHECK_STATUS(RUN(LIGHTFARM, "info", archive, "--verify"), 0);
+            CHECK(info_number(info_of(archive), "complete"));
+            REQUIRE(rename(test_path("a.previous.h5"), archive) == 0);
+        }
+        CHECK(file_holds(archive, before) && !litter_is_left());
     }
     CHECK_STATUS(BAKE(job, archive), 0);
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));

@@ -59,7 +59,7 @@ TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
     command_signal(bake, SIGINT);
     CHECK_STATUS(command_wait(bake), 0);
-    CHECK(!test_exists(test_path("a.previous.h5")) && !litter_is_left());
+    CHECK(!test_exists(test_path("a.previous.2.h5")) && !litter_is_left());
 }
 
 static void save(const char *name, struct bytes file)
@@ -133,7 +133,7 @@ TEST(watch, kept_images_and_pilot_paths_change_no_bit)
     check_is_as_fresh(bake, ++rests);
 }
 
-TEST(watch, only_the_archive_from_before_is_set_aside)
+TEST(watch, the_archive_from_before_and_the_last_finished_bake_are_kept)
 {
     CHECK_STATUS(BAKE(yard_job("samples: 16"), test_path("a.h5")), 0);
     json_t *before = info_of(test_path("a.h5"));
@@ -143,8 +143,46 @@ TEST(watch, only_the_archive_from_before_is_set_aside)
         edit(test_text("samples: 16\nseed: %u", seed));
     }
     await_rests(bake, 3);
+    json_t *last = info_of(archive);
+    edit(ENDLESS "seed: 4");
+    command_await_text(bake, "16,777,216 samples");
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), STOPPED);
     CHECK_SAME_DIGEST(info_of(test_path("a.previous.h5")), before);
-    CHECK(!test_exists(test_path("a.previous.2.h5")));
+    CHECK_SAME_DIGEST(info_of(test_path("a.previous.2.h5")), last);
+    CHECK(!test_exists(test_path("a.previous.3.h5")));
+}
+
+/* A closed room with nothing in it, which looks inside out, and shelves whose lightmap UVs overlap. */
+static void save_closet(const char *closet_name, const char *shelves_name)
+{
+    struct sketch sketch = sketch_create();
+    struct shape shelves = shape_joined(shape_floor(4, -1), shape_floor(4, -2));
+    sketch_add(&sketch, shelves_name, shape_with(shelves, SHAPE_UVS | SHAPE_LIGHTMAP_UVS), NO_MATERIAL);
+    sketch_add(&sketch, closet_name, shape_room(1), NO_MATERIAL);
+    test_scene(&sketch, "yard.glb");
+}
+
+#define LAMP_IN_CLOSET "samples: 1\nlights: [{type: point, intensity: 1, position: [0, 0.5, 0]}]\n"
+
+TEST(watch, warnings_of_a_kept_layout_follow_the_edits)
+{
+    const char *with_probe = LAMP_IN_CLOSET "probes: {positions: [[0, 2, 0]]}";
+    const char *const edits[] = {"samples: 1", LAMP_IN_CLOSET, "samples: 1\nseed: 2", with_probe, "samples: 1"};
+    save_closet("Closet", "Shelves");
+    struct command *bake = start_watching(edits[0]);
+    for (unsigned i = 0; i < COUNT_OF(edits); i++) {
+        if (i)
+            edit(edits[i]);
+        await_rests(bake, i + 1);
+        CHECK(info_warns(info_of(archive), "'Closet' is probably inside out") == (i % 2 == 0));
+        CHECK(info_warns(info_of(archive), "'Shelves'"));
+    }
+    save_closet("Locker", "Racks");
+    await_rests(bake, COUNT_OF(edits) + 1);
+    json_t *info = info_of(archive);
+    CHECK(info_warns(info, "'Locker'") && info_warns(info, "'Racks'"));
+    CHECK(!info_warns(info, "Closet") && !info_warns(info, "Shelves"));
 }
 
 /* The archive stands for one of a release that surveyed otherwise. */

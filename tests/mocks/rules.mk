@@ -1,0 +1,13 @@
+# Libraries that tests load into the program to cause faults. They are never built with sanitizers.
+MOCKS = $(BUILD)/tests/mocks
+
+$(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2
+
+define link_mock
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) -std=c11 $(PREPROCESS) -Wall -Wextra $(WERROR) -O2 -shared -fPIC -o $@ $< -ldl
+endef
+
+$(MOCKS)/libOpenImageDenoise.so.2: tests/mocks/fatal_denoiser.c
+	$(link_mock)
