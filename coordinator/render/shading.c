@@ -1,10 +1,13 @@
 #include "coordinator/render/shading.h"
 
+#include <float.h>
+
 #include "common/scene.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
 enum { WITNESSES = 2048 }; /* facets that a stand-in is guessed from, at most */
+enum { MASK_CHANNELS = 4 };
 
 struct point {
     vec3 position, normal;
@@ -49,7 +52,42 @@ static vec3 lamp_irradiance(const struct scene *scene, const struct light *light
     return sum;
 }
 
-static vec3 filtered(const struct scene *scene, struct spot spot, struct lookup lookup)
+static struct aabb cube_about(vec3 centre, double half_side)
+{
+    return (struct aabb){{centre.x - half_side, centre.y - half_side, centre.z - half_side},
+                         {centre.x + half_side, centre.y + half_side, centre.z + half_side}};
+}
+
+/* Lights that share a channel never overlap, so few of these boxes hold any one point. */
+static struct box_tree index_mixed_lights(const struct scene *scene)
+{
+    struct box_node *leaves = NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < scene->light_count; i++) {
+        const struct light *light = scene->lights + i;
+        if (light->mask_channel < MASK_CHANNELS)
+            APPEND(leaves, count, box_leaf(cube_about(light->position, light->range > 0 ? light->range : FLT_MAX), i));
+    }
+    struct box_tree tree = box_tree_build(leaves, count);
+    free(leaves);
+    return tree;
+}
+
+static vec3 mixed_irradiance(const struct shading *shading, struct spot spot, vec4 mask)
+{
+    const struct scene *scene = &shading->bake->scene;
+    const float channels[MASK_CHANNELS] = {mask.x, mask.y, mask.z, mask.w};
+    struct point point = point_at(scene, spot);
+    struct aabb place = cube_about(point.position, 0);
+    vec3 sum = {0};
+    uint32_t i;
+    for (size_t cursor = 0; box_tree_next(&shading->mixed_lights, &place, &cursor, &i);)
+        sum =
+            plus_scaled(sum, lamp_irradiance(scene, scene->lights + i, point), channels[scene->lights[i].mask_channel]);
+    return sum;
+}
+
+static vec3 filtered(const struct shading *shading, struct spot spot, struct lookup lookup)
 {
     float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
     vec3 sum = {0};
@@ -61,13 +99,7 @@ static vec3 filtered(const struct scene *scene, struct spot spot, struct lookup 
         if (lookup.page->shadowmask)
             mask = plus4(mask, scaled4(lookup.page->shadowmask[pixel], weight));
     }
-    const float channels[] = {mask.x, mask.y, mask.z, mask.w};
-    for (uint32_t i = 0; i < scene->light_count && lookup.page->shadowmask; i++) {
-        const struct light *light = scene->lights + i;
-        if (light->mask_channel < COUNT_OF(channels))
-            sum = plus_scaled(sum, lamp_irradiance(scene, light, point_at(scene, spot)), channels[light->mask_channel]);
-    }
-    return sum;
+    return lookup.page->shadowmask ? plus(sum, mixed_irradiance(shading, spot, mask)) : sum;
 }
 
 /* How much a normal faces one of the six sides; together they make 1. */
@@ -81,7 +113,7 @@ vec3 shading_irradiance(const struct shading *shading, struct spot spot)
     const struct scene *scene = &shading->bake->scene;
     struct lookup lookup = shading_look_up(shading, spot);
     if (lookup.page)
-        return filtered(scene, spot, lookup);
+        return filtered(shading, spot, lookup);
     vec3 sum = {0}, normal = point_at(scene, spot).normal;
     for (uint32_t side = 0; side < 6; side++)
         sum = plus_scaled(sum, shading->stand_ins[scene->triangles[spot.triangle].surface][side],
@@ -115,7 +147,7 @@ struct shading shading_create(const struct bake *bake)
 {
     const struct scene *scene = &bake->scene;
     struct shading shading = {bake, finder_create(&bake->layout, scene->triangle_count),
-                              allocate(scene->surface_count, sizeof *shading.stand_ins)};
+                              allocate(scene->surface_count, sizeof *shading.stand_ins), index_mixed_lights(scene)};
     const uint32_t *starts = shading.finder.facets.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
@@ -131,4 +163,5 @@ void shading_free(struct shading *shading)
 {
     finder_free(&shading->finder);
     free(shading->stand_ins);
+    free(shading->mixed_lights.nodes);
 }

@@ -1,13 +1,15 @@
 /* The baked light at a place on a triangle. */
 #pragma once
 
+#include "common/box_tree.h"
 #include "coordinator/bake.h"
 #include "coordinator/survey/finder.h"
 
 struct shading {
     const struct bake *bake;
     struct finder finder;
-    vec3 (*stand_ins)[6]; /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+    vec3 (*stand_ins)[6];         /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+    struct box_tree mixed_lights; /* by the boxes that they reach */
 };
 
 struct shading shading_create(const struct bake *bake);

@@ -79,6 +79,23 @@ TEST(render, mixed_lamps_look_as_baked_ones_do)
         CHECK_COLOUR(image_pixel(pictures[1], i, 5), image_pixel(pictures[0], i, 5), 0.015, 0);
 }
 
+TEST(render, each_of_many_mixed_lamps_lights_what_is_in_its_range)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "floor", shape_floor(20, 0), NO_MATERIAL);
+    const char *keys = "texels_per_unit: 4\nsamples: 16\nlayers: [shadowmask]\nlights:\n";
+    for (int i = 0; i < 25; i++)
+        keys = test_text("%s- {type: point, intensity: %d, position: [%d, 1, %d], range: 2, mixed: true}\n", keys,
+                         i + 1, i % 5 * 4 - 8, i / 5 * 4 - 8);
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "%s", keys);
+    for (int i = 0; i < 25; i += 6) { /* A unit to the side of a lamp: 45 degrees, and 3/4 of it left by the range. */
+        int x = i % 5 * 4 - 7, z = i / 5 * 4 - 8;
+        struct exr_image picture =
+            RENDER(baked, "--camera", test_text("%d,1,%d:%d,0,%d:0.1", x, z, x, z), "--size", "1x1");
+        CHECK_NEAR(image_pixel(picture, 0, 0).x / (i + 1), sqrt(0.5) / 2 * 0.75 / PI, 1e-3);
+    }
+}
+
 TEST(render, views_come_before_cameras_and_a_bare_scene_is_framed)
 {
     struct sketch sketch = sunny_floor();
