@@ -111,3 +111,24 @@ TEST(import, a_rule_that_fits_the_finest_level_too_spares_it_and_its_parts)
     CHECK(surface_named(it, "Tree_far")->passed_group == finest->group);
     CHECK(surface_named(it, "Card")->passed_group == finest->group);
 }
+
+TEST(import, among_many_copies_a_level_finds_its_sibling_or_else_the_nearest)
+{
+    enum { COPIES = 60 };
+    struct sketch *sketch = floor_sketch();
+    int grove = sketch_node(sketch, NO_MESH, (struct sketch_node){.name = "Grove"});
+    sketch_adopt(sketch, grove, add(sketch, "Tree_LOD0", -500));
+    sketch_adopt(sketch, grove, add(sketch, "Tree_LOD1", 0));
+    int others = sketch_node(sketch, NO_MESH, (struct sketch_node){.name = "Others"});
+    for (int i = 0; i < COPIES; i++) { /* Three stand in each place, so the order in the file decides among those. */
+        add(sketch, "Tree_LOD0", i * 7 % 20);
+        sketch_adopt(sketch, others, add(sketch, "Tree_LOD1", i * 7 % 20 + 0.25));
+    }
+    const struct imported *it = import_sketch(sketch, "");
+    const struct instance *of_node[4 + 2 * COPIES + 1] = {0};
+    for (size_t i = 0; i < it->model.instance_count; i++)
+        of_node[it->model.instances[i].node] = &it->model.instances[i];
+    CHECK(of_node[2]->group && of_node[3]->passed_group == of_node[2]->group);
+    for (int finest = others + 1; finest < others + 2 * COPIES; finest += 2)
+        CHECK(of_node[finest]->group && of_node[finest + 1]->passed_group == of_node[finest]->group);
+}

@@ -84,8 +84,9 @@ bool hierarchy_build(const struct document *document, struct model *model, struc
 {
     size_t count = model->node_count = gltf_count(document, "nodes");
     model->node_names = allocate(count, sizeof *model->node_names);
-    *hierarchy = (struct hierarchy){document, allocate(count, sizeof(struct node)), allocate(count, sizeof(uint32_t)),
-                                    count, json_object()};
+    *hierarchy = (struct hierarchy){
+        document,     allocate(count, sizeof(struct node)), allocate(count, sizeof(uint32_t)), count, json_object(),
+        json_object()};
     for (size_t i = 0; i < count; i++)
         hierarchy->nodes[i] = (struct node){.json = gltf_item(document, "nodes", i),
                                             .name = model->node_names[i] = make_name(document, i),
@@ -102,20 +103,39 @@ void hierarchy_free(struct hierarchy *hierarchy)
     free(hierarchy->nodes);
     free(hierarchy->order);
     json_decref(hierarchy->by_name);
+    json_decref(hierarchy->by_pattern);
     *hierarchy = (struct hierarchy){0};
+}
+
+static void want_pattern(struct hierarchy *hierarchy, struct patterns *patterns, const char *text)
+{
+    if (!text || json_object_get(hierarchy->by_pattern, text))
+        return;
+    patterns_add(patterns, text);
+    json_object_set_new_nocheck(hierarchy->by_pattern, text, json_array());
+}
+
+void hierarchy_match(struct hierarchy *hierarchy, const struct job *job)
+{
+    struct patterns patterns = {0};
+    for (size_t i = 0; i < job->object_count; i++)
+        want_pattern(hierarchy, &patterns, job->objects[i].match);
+    for (size_t i = 0; i < job->light_count; i++)
+        want_pattern(hierarchy, &patterns, job->lights[i].node);
+    for (size_t i = 0; patterns.count && i < hierarchy->count; i++) {
+        const struct node *node = &hierarchy->nodes[hierarchy->order[i]];
+        size_t count = 0;
+        uint32_t *fitting = node->in_scene ? patterns_fitting(&patterns, node->name, &count) : NULL;
+        json_t *index = json_integer(hierarchy->order[i]);
+        for (size_t k = 0; k < count; k++)
+            json_array_append(json_object_get(hierarchy->by_pattern, patterns.texts[fitting[k]]), index);
+        json_decref(index);
+        free(fitting);
+    }
+    patterns_free(&patterns);
 }
 
 json_t *hierarchy_find(const struct hierarchy *hierarchy, const char *pattern)
 {
-    json_t *found = json_array();
-    if (!strpbrk(pattern, "*?[\\")) {
-        json_array_extend(found, json_object_get(hierarchy->by_name, pattern));
-        return found;
-    }
-    for (size_t i = 0; i < hierarchy->count; i++) {
-        const struct node *node = &hierarchy->nodes[hierarchy->order[i]];
-        if (node->in_scene && name_fits(pattern, node->name))
-            json_array_append_new(found, json_integer(hierarchy->order[i]));
-    }
-    return found;
+    return json_incref(json_object_get(hierarchy->by_pattern, pattern));
 }

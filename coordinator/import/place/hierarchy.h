@@ -24,7 +24,8 @@ struct hierarchy {
     struct node *nodes;
     uint32_t *order; /* depth first */
     size_t count;
-    json_t *by_name; /* the scene's nodes: a list of indices for each name, in the order */
+    json_t *by_name;    /* the scene's nodes: a list of indices for each name, in the order */
+    json_t *by_pattern; /* the same for each pattern of the job's */
 };
 
 /* The model gets the names, and owns them. */
@@ -32,7 +33,10 @@ bool hierarchy_build(const struct document *document, struct model *model, struc
                      struct error *error);
 void hierarchy_free(struct hierarchy *hierarchy);
 
-/* A new list of the scene's nodes whose names fit, as indices, in the order. */
+/* Finds the nodes for all the patterns of `objects` and `lights` in one pass. Applying the rules begins with this. */
+void hierarchy_match(struct hierarchy *hierarchy, const struct job *job);
+
+/* A new reference to the list of the scene's nodes whose names fit one of those patterns, as indices, in the order. */
 json_t *hierarchy_find(const struct hierarchy *hierarchy, const char *pattern);
 
 /* The node that an item of such a list stands for. */

@@ -121,6 +121,7 @@ bool rules_apply(struct hierarchy *hierarchy, const struct job *job, struct warn
     for (size_t i = 0; i < hierarchy->count; i++)
         if (!apply_extras(hierarchy, &hierarchy->nodes[hierarchy->order[i]], error))
             return false;
+    hierarchy_match(hierarchy, job);
     for (size_t i = 0; i < job->object_count; i++)
         apply_rule(hierarchy, &job->objects[i], warnings);
 
