@@ -19,7 +19,7 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
     bool done = walk->at == LINK_NOWHERE && entry < errand.end;
     if (done && goal == GOAL_CLOSEST)
         write_once(column(wave, COLUMN_HIT) + entry,
-                   (float4)(walk->weights.x, walk->weights.y, walk->ray.reach, as_float(walk->slot)));
+                   (float4)(walk->weights.x, walk->weights.y, hit_distance(walk), as_float(walk->slot)));
     bool counts = done && (goal == GOAL_CLOSEST || walk->slot == NONE);
     if (counts && goal == GOAL_ANY && !walk->tinted)
         carry_shadow_ray(wave, rays, entry, splat(1));

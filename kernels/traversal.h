@@ -1,6 +1,7 @@
 /* Watertight traversal on an OpenCL device, a step at a time, so that a lane can take a new ray between any two. */
 #pragma once
 
+#include "kernels/coplanar.h"
 #include "kernels/occluders.h"
 #include "kernels/passage.h"
 #include "kernels/surroundings.h"
@@ -20,7 +21,7 @@ enum { STACK_DEPTH = 1 + MOST_PARTS + TREE_DEPTH };
 enum goal { GOAL_CLOSEST, GOAL_ANY, GOAL_TINT };
 
 struct walk {
-    struct ray ray; /* its reach shrinks to the closest hit */
+    struct ray ray; /* its reach shrinks to TIE_WINDOW beyond the closest hit */
     vec3 right, up; /* at right angles to it */
     vec3 rate;      /* a plane is crossed at its coordinate * rate + lag */
 #ifdef GRID_NODES
@@ -211,6 +212,23 @@ INLINE bool meets_triangle(const struct walk *walk, struct corners corners, floa
     return *distance > 0 && *distance < walk->ray.reach;
 }
 
+/* Of the closest hit so far. */
+INLINE float hit_distance(const struct walk *walk)
+{
+    return stepped(walk->ray.reach, -TIE_WINDOW);
+}
+
+/* For a hit within the walk's reach. */
+INLINE bool is_closest(const struct traversal *traversal, const struct world *world, const struct walk *walk,
+                       uint32_t slot, float distance)
+{
+    if (distance <= stepped(hit_distance(walk), -TIE_WINDOW) || walk->slot == NONE)
+        return true;
+    return wins_tie(&world->scene, walk->ray.direction,
+                    (struct candidate_hit){leaf_triangle(traversal, slot), distance},
+                    (struct candidate_hit){leaf_triangle(traversal, walk->slot), hit_distance(walk)});
+}
+
 INLINE void visit_leaf(const struct traversal *traversal, const struct world *world, struct walk *walk,
                        const int32_t *stack, enum goal goal)
 {
@@ -226,12 +244,12 @@ INLINE void visit_leaf(const struct traversal *traversal, const struct world *wo
         walk->tinted |= world_has(world, FEATURE_TRANSLUCENT) && passage == PASSAGE_TINTED;
         stopped = passage == PASSAGE_STOPPED;
     }
-    if (!stopped)
+    if (!stopped || (goal == GOAL_CLOSEST && !is_closest(traversal, world, walk, slot, distance)))
         return;
     walk->slot = slot;
     walk->weights = weights;
     if (goal == GOAL_CLOSEST)
-        walk->ray.reach = distance;
+        walk->ray.reach = stepped(distance, TIE_WINDOW);
     if (goal == GOAL_ANY)
         walk->at = LINK_NOWHERE;
 }

@@ -134,11 +134,13 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
     struct meetings meetings;
     for (uint32_t met = meet_bundle(query, bundle, &meetings); met; met &= met - 1) {
         uint32_t lane = __builtin_ctz(met), listed = bundle->triangles[lane];
-        if (in_lane(meetings.distances, lane) >= *reach
+        float distance = in_lane(meetings.distances, lane), window_end = stepped(distance, TIE_WINDOW);
+        if (distance >= *reach || (window_end > query->distance && !query_wins_tie(query, listed, distance))
             || (listed & BUNDLE_PASSABLE
                 && !query_is_stopped(query, listed, weights_of_areas(areas_in_lane(&meetings, lane)))))
             continue;
-        *reach = in_lane(meetings.distances, lane);
+        *reach = lesser(window_end, *reach);
+        query->distance = distance;
         query->triangle = listed;
         query->areas = areas_in_lane(&meetings, lane);
     }

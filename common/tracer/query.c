@@ -20,3 +20,9 @@ bool query_is_stopped(struct query *query, uint32_t listed, vec2 weights)
     query->tinted |= passage == PASSAGE_TINTED;
     return passage == PASSAGE_STOPPED;
 }
+
+bool query_wins_tie(const struct query *query, uint32_t listed, float distance)
+{
+    return wins_tie(query->scene, query->ray->direction, (struct candidate_hit){listed & ~BUNDLE_PASSABLE, distance},
+                    (struct candidate_hit){query->triangle & ~BUNDLE_PASSABLE, query->distance});
+}

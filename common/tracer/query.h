@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/tracer/grove.h"
+#include "kernels/coplanar.h"
 #include "kernels/passage.h"
 #include "kernels/surface.h"
 
@@ -18,6 +19,7 @@ struct query {
     enum question question;
     uint32_t triangle; /* that stopped the ray, as a bundle lists it, or NONE */
     vec3 areas;        /* opposite its corners, as seen along the ray */
+    float distance;    /* to it, for ASK_CLOSEST; `traced` reaches TIE_WINDOW further */
     bool tinted;
 
     /* For ASK_TINT, which nothing stops: */
@@ -37,7 +39,7 @@ INLINE void query_begin(struct query *query, const struct scene *scene, const st
     query->tree = grove_tree_for(grove, ray->origin);
     sightline_set(&query->line, ray);
     query->bundles = grove->bundles, query->scene = scene, query->ray = ray, query->question = question;
-    query->triangle = NONE, query->tinted = false;
+    query->triangle = NONE, query->distance = INFINITY, query->tinted = false;
 }
 
 INLINE vec2 weights_of_areas(vec3 areas)
@@ -48,3 +50,6 @@ INLINE vec2 weights_of_areas(vec3 areas)
 
 /* Whether a triangle that the ray meets is the end of it. Notes what is translucent. */
 bool query_is_stopped(struct query *query, uint32_t listed, vec2 weights);
+
+/* wins_tie, against the query's own hit. */
+bool query_wins_tie(const struct query *query, uint32_t listed, float distance);

@@ -80,7 +80,7 @@ static inline struct hit hit_of(const struct query *query)
 {
     if (query->triangle == NONE)
         return (struct hit){NONE, {0, 0}, query->ray->reach, query->tinted};
-    return (struct hit){query->triangle & ~BUNDLE_PASSABLE, weights_of_areas(query->areas), query->traced.ray.tfar,
+    return (struct hit){query->triangle & ~BUNDLE_PASSABLE, weights_of_areas(query->areas), query->distance,
                         query->tinted};
 }
 

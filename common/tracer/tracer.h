@@ -19,7 +19,7 @@ struct tracer;
 struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error);
 void tracer_destroy(struct tracer *tracer);
 
-/* The first triangle that stops the ray, from either side. */
+/* The first triangle that stops the ray, from either side. kernels/coplanar.h decides between those in one plane. */
 struct hit tracer_closest(const struct tracer *tracer, struct ray ray);
 
 /* The same for the first TRACER_RUN of so many rays, or all if they are fewer. It is faster for each. */

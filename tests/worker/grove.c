@@ -75,7 +75,7 @@ static void check_hits(struct grove_tests tests)
         struct query query = through_tree(wood, &ray);
         vec2 weights = weights_of_areas(query.areas);
         ray.reach = length3(minus(target, ray.origin));
-        wrong += query.triangle != i || fabsf(query.traced.ray.tfar - ray.reach) > 1e-5f
+        wrong += query.triangle != i || fabsf(query.distance - ray.reach) > 1e-5f
                  || fabsf(weights.x - 0.2f) + fabsf(weights.y - 0.7f) > 1e-3f;
         ray.reach *= 0.999f;
         wrong += is_blocked(wood, &ray);
