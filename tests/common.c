@@ -1,5 +1,7 @@
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/file.h"
 #include "common/log.h"
@@ -62,4 +64,26 @@ TEST(common, control_characters_are_not_printed)
     char text[] = "a\033[2J \xc2\x9bK \xc2\xb5m \xc4\x9b";
     make_printable(text);
     CHECK(strcmp(text, "a?[2J ??K \xc2\xb5m \xc4\x9b") == 0);
+}
+
+/* A getenv on another thread may be anywhere in the array that it found. */
+TEST(common, a_librarys_setenv_leaves_the_array_that_getenv_may_be_reading)
+{
+    int (*set)(const char *, const char *, int);
+    *(void **)&set = dlsym(RTLD_DEFAULT, "setenv"); /* the one that a driver gets */
+    REQUIRE(set("LIGHTFARM_TEST_A", "1", false) == 0);
+    char **held = environ;
+    size_t count = 0;
+    while (held[count])
+        count++;
+    char **before = test_keep(duplicate(held, count + 1, sizeof *held), free);
+
+    CHECK(set("LIGHTFARM_TEST_AB", "2", false) == 0 && set("LIGHTFARM_TEST_AB", "3", false) == 0);
+    CHECK(set("LIGHTFARM_TEST_A", "4", true) == 0 && set("LIGHTFARM=TEST", "5", true) == -1);
+    CHECK(memcmp(held, before, (count + 1) * sizeof *held) == 0);
+    const char *first = getenv("LIGHTFARM_TEST_A"), *second = getenv("LIGHTFARM_TEST_AB");
+    CHECK(first && strcmp(first, "4") == 0 && second && strcmp(second, "2") == 0 && !environ[count + 1]);
+    unsetenv("LIGHTFARM_TEST_A");
+    unsetenv("LIGHTFARM_TEST_AB");
+    CHECK(!getenv("LIGHTFARM_TEST_A"));
 }
