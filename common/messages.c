@@ -51,7 +51,7 @@ struct messages {
 
     const void *card;
     size_t card_size;
-    int stranger; /* a rank of another version than rank 0's, or 0 */
+    int stranger; /* a rank of another build than rank 0's, or 0 */
     sem_t gathered, closing;
     atomic_int status;
 
@@ -245,12 +245,13 @@ static void carry(struct messages *messages)
     free(statuses);
 }
 
-/* Structs travel as they are, and another version's sums would be other sums. */
+/* Structs travel as they are, and another build's sums would be other sums. */
 static int find_stranger(int rank)
 {
-    char own[32] = LIGHTFARM_VERSION, first[32] = LIGHTFARM_VERSION;
+    char first[BUILD_NAME_SIZE];
+    memcpy(first, build_name, sizeof first);
     MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
-    int stranger = memcmp(own, first, sizeof own) == 0 ? 0 : rank;
+    int stranger = memcmp(build_name, first, sizeof first) == 0 ? 0 : rank;
     MPI_Allreduce(MPI_IN_PLACE, &stranger, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     return stranger;
 }
@@ -332,12 +333,15 @@ static void suggest_settings(void)
 /* A stop signal ends the wait only once the ranks are overdue; else it is the bake's to answer. */
 static bool await_gathering(struct messages *messages)
 {
-    for (double end = clock_seconds() + gathering_seconds; clock_seconds() < end;) {
+    bool to_be_told = launcher_rank() == 0;
+    for (double end = clock_seconds() + gathering_seconds; clock_seconds() < end; to_be_told = false) {
         struct timespec until = timespec_of(clock_seconds() + silent_seconds);
         if (sem_clockwait(&messages->gathered, CLOCK_MONOTONIC, &until) == 0)
             return true;
         if (signals_received())
             break;
+        if (to_be_told)
+            log_line("waiting for the other ranks to start");
     }
     return false;
 }
@@ -364,8 +368,10 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     }
     if (!messages->stranger)
         return messages;
-    error_set(error, FAULT_INPUT, "rank %d runs another version of Lightfarm; install %s on every host",
-              messages->stranger, LIGHTFARM_VERSION);
+    error_set(error, FAULT_INPUT,
+              "rank %d runs another version or build of Lightfarm than rank 0, which runs %s; install the same on "
+              "every host, and compare `lightfarm --version`",
+              messages->stranger, build_name);
     messages_close(messages, FAULT_INPUT);
     return NULL;
 }

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -50,7 +51,8 @@ bool read_tracing_flags(const struct arguments *arguments, struct bake_options *
 
 static bool read_launch(const struct arguments *arguments, struct launch *launch, struct error *error)
 {
-    *launch = (struct launch){.hostfile = flag_value(arguments, "--hostfile"), .arguments = arguments->words};
+    *launch = (struct launch){
+        .hostfile = flag_value(arguments, "--hostfile"), .start = arguments->start, .arguments = arguments->words};
     return flag_count(arguments, "--ranks", 1, MOST_RANKS, &launch->ranks, error)
            && (launch->ranks || !launch->hostfile || fail(error, "--hostfile needs --ranks"));
 }
@@ -88,7 +90,9 @@ static int lead(struct farm *farm, const struct bake_options *options)
 
 static int take_part(const struct farm_options *farm_options, const struct bake_options *options, struct error *error)
 {
+    launch_report_joining(false);
     struct farm *farm = farm_join(farm_options, error);
+    launch_report_joining(true);
     if (!farm)
         return error->fault;
     int status = 0;
@@ -113,6 +117,8 @@ static int run(const struct arguments *arguments, struct error *error)
                       && read_launch(arguments, &launch, error);
     options.archive = archive;
     launch.deadline = understood && options.time_limit ? options.start + options.time_limit : 0;
+    if (launch.deadline) /* A limit that has passed must not become 0, which means none. */
+        options.time_limit = fmax(options.time_limit - launch_seconds_used(), DBL_MIN);
     options.serve = flag_value(arguments, "--serve");
     options.watch = flag_value(arguments, "--watch");
 

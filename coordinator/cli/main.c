@@ -15,7 +15,7 @@ static void print_help(FILE *out)
     fputs("Usage: lightfarm COMMAND [ARGUMENTS]\n\nBakes lightmaps, on one machine or a cluster.\n\n", out);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         fprintf(out, "  %-8s%-9s %s\n", verbs[i]->name, verbs[i]->operand ? verbs[i]->operand : "", verbs[i]->purpose);
-    fputs("\n`lightfarm COMMAND --help` lists a command's flags; `lightfarm --version` names the release.\n"
+    fputs("\n`lightfarm COMMAND --help` lists a command's flags; `lightfarm --version` names the build.\n"
           "Exit status: 0 complete, 75 stopped early and saved, 2 bad usage or input, 1 any other failure.\n",
           out);
 }
@@ -35,7 +35,7 @@ static int run_without_verb(char *const *words, struct error *error)
         return FAULT_INPUT;
     }
     if (strcmp(words[0], "--version") == 0)
-        puts("lightfarm " LIGHTFARM_VERSION);
+        printf("lightfarm %s\n", build_name);
     else if (strcmp(words[0], "help") == 0 && find_verb(words[1]))
         verb_print_help(find_verb(words[1]), stdout);
     else if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0)

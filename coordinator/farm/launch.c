@@ -1,12 +1,5 @@
-/* Each rank runs under a shell that exits with 0 whatever becomes of it, so mpirun never ends the job over a lost
- * worker. Rank 0's shell prints its status instead, and whatever is left of the job is then cleared away. */
 #include "coordinator/farm/launch.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <math.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -18,18 +11,12 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/signals.h"
-#include "coordinator/farm/hosts.h"
+#include "coordinator/farm/attempt.h"
 #include "coordinator/farm/process.h"
 
 #define COLUMNS_VARIABLE "LIGHTFARM_COLUMNS"
-#define VERDICT "lightfarm: rank 0 left with status "
 
 enum { USUAL_COLUMNS = 80 };
-
-/* A program that cannot be started at all does end the job, since the others would wait for it in MPI_Init. */
-static const char guard[] = "trap '' INT TERM USR1 USR2; " GUARDED_VARIABLE "=1 \"$@\"; status=$?; "
-                            "case $status in 126|127) exit $status;; esac; "
-                            "if [ \"$OMPI_COMM_WORLD_RANK\" = 0 ]; then echo \"" VERDICT "$status\"; fi";
 
 /* As variables, which the user's own outrank and which a version that does not know them ignores. */
 static const char *const settings[][2] = {
@@ -40,17 +27,8 @@ static const char *const settings[][2] = {
     {"OMPI_MCA_plm_rsh_agent", "ssh : rsh : false"}, /* it wants one even where there is no other host */
 };
 
-static const double parting_seconds = 1, starting_seconds = 5, reminder_seconds = 0.5;
-
-/* One run of mpirun. */
-struct attempt {
-    const struct launch *launch;
-    char *program;      /* owned */
-    struct hosts hosts; /* none: mpirun's own choice */
-    unsigned ranks;
-    double deadline;            /* 0 where rank 0 keeps its own */
-    int verdict, mpirun_status; /* the former -1 if rank 0 gave none */
-};
+/* How long the ranks get to join. The second is for clusters that are merely slow to start. */
+static const double first_patience_seconds = 30, later_patience_seconds = 120;
 
 bool launch_is_done(void)
 {
@@ -66,6 +44,20 @@ unsigned launch_terminal_columns(void)
     return passed_on ? strtoul(passed_on, NULL, 10) : 0;
 }
 
+double launch_seconds_used(void)
+{
+    const char *passed_on = getenv(SECONDS_USED_VARIABLE);
+    return passed_on ? strtod(passed_on, NULL) : 0;
+}
+
+void launch_report_joining(bool joined)
+{
+    if (launcher_rank() != 0 || !getenv(GUARDED_VARIABLE))
+        return;
+    puts(joined ? JOINED_LINE : JOINING_LINE);
+    fflush(stdout);
+}
+
 static void set_variables(void)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++)
@@ -75,119 +67,80 @@ static void set_variables(void)
     setenv(COLUMNS_VARIABLE, columns, true);
 }
 
-static bool start_mpirun(const struct attempt *attempt, const char *hostfile, int output, pid_t *mpirun,
-                         struct error *error)
+static bool is_out_of_time(const struct launch *launch)
 {
-    char ranks[16];
-    snprintf(ranks, sizeof ranks, "%u", attempt->ranks);
-    const char *options[] = {MPIRUN_WORDS, "-n", ranks, "--hostfile", hostfile};
-    const char *command[] = {"/bin/sh", "-c", guard, "lightfarm", attempt->program}, **words = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(options) - (attempt->hosts.count ? 0 : 2); i++)
-        APPEND(words, count, options[i]);
-    for (size_t i = 0; i < COUNT_OF(command); i++)
-        APPEND(words, count, command[i]);
-    for (char *const *argument = attempt->launch->arguments; *argument; argument++)
-        APPEND(words, count, *argument);
-    APPEND(words, count, NULL);
-    bool started = process_start(words, output, mpirun, error);
-    free(words);
-    return started;
+    return launch->deadline && clock_seconds() > launch->deadline;
 }
 
-/* Passes on one line of the ranks' output, unless it is the verdict. False at the end. */
-static bool relay_line(FILE *output, int *verdict)
-{
-    char line[4096];
-    if (!fgets(line, sizeof line, output))
-        return false;
-    if (strncmp(line, VERDICT, strlen(VERDICT)) == 0)
-        *verdict = (int)strtol(line + strlen(VERDICT), NULL, 10);
-    else
-        fputs(line, stdout);
-    fflush(stdout);
-    return true;
-}
-
-/* Rank 0's status, or -1 if mpirun ends without it. SIGUSR2 is the one signal that mpirun passes on unharmed. It is
- * repeated, since ranks that are still starting miss it. */
-static int await_verdict(const struct attempt *attempt, pid_t mpirun, FILE *output)
-{
-    int verdict = -1;
-    double started = clock_seconds() + starting_seconds;
-    setvbuf(output, NULL, _IONBF, 0);
-    for (double next_reminder = 0; verdict < 0;) {
-        bool stop = signals_received() || (attempt->deadline && clock_seconds() > fmax(attempt->deadline, started));
-        if (stop && clock_seconds() > next_reminder) {
-            kill(mpirun, SIGUSR2);
-            next_reminder = clock_seconds() + reminder_seconds;
-        }
-        if (poll(&(struct pollfd){.fd = fileno(output), .events = POLLIN}, 1, 50) > 0 && !relay_line(output, &verdict))
-            break;
-    }
-    return verdict;
-}
-
-static bool make_attempt(struct attempt *attempt, struct error *error)
-{
-    int ends[2], file;
-    FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
-    if (!output)
-        return fail_system(error, "cannot make a pipe: %s", strerror(errno));
-    char *hostfile = hosts_file(attempt->hosts.lines, attempt->hosts.count, &file);
-    pid_t mpirun;
-    bool started = start_mpirun(attempt, hostfile, ends[1], &mpirun, error);
-    close(ends[1]);
-    if (started) {
-        attempt->verdict = await_verdict(attempt, mpirun, output);
-        attempt->mpirun_status = process_end(mpirun, parting_seconds); /* a frozen rank would keep it for ever */
-    }
-    fclose(output);
-    close(file);
-    free(hostfile);
-    return started;
-}
-
-/* Whether it ended for the loss of some hosts; if so the next is made ready, with as many ranks to a host. */
-static bool prepare_another(struct attempt *attempt)
+/* Whether some hosts, but not all, no longer answer. The others keep as many ranks each. */
+static bool drop_lost_hosts(struct attempt *attempt)
 {
     size_t before = attempt->hosts.count;
-    bool out_of_time = attempt->launch->deadline && clock_seconds() > attempt->launch->deadline;
-    bool cut_short = attempt->verdict < 0 || attempt->verdict == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
-    if (!cut_short || out_of_time || signals_received())
-        return false;
     hosts_call_roll(&attempt->hosts, attempt->program);
     size_t left = attempt->hosts.count;
-    if (left == before || !left)
+    if (left >= before || !left)
         return false;
     attempt->ranks = (attempt->ranks * left + before - 1) / before;
-    attempt->deadline = attempt->launch->deadline;
     log_line("going on with %zu of %zu hosts", left, before);
     return true;
 }
 
-static bool judge(const struct attempt *attempt, struct error *error)
+/* The first failure to join may be chance. After that the ranks are halved each time, down to one, which needs no MPI.
+ * But if MPI itself reports a fault twice, the user must mend it. */
+static bool prepare_to_join_again(struct attempt *attempt, const struct outcome *outcome)
 {
-    if (attempt->verdict < 0 && signals_received())
+    bool first = attempt->patience == first_patience_seconds, had_hosts = attempt->hosts.count;
+    if (attempt->ranks == 1 || !(first || outcome->abandoned))
+        return false;
+    if (outcome->lost_rank)
+        log_line("warning: rank %d ended before it joined the others", outcome->lost_rank);
+    else
+        log_line("warning: the ranks did not all join");
+    if (is_out_of_time(attempt->launch))
+        attempt->ranks = 1; /* It will only prepare and save. */
+    else if (!drop_lost_hosts(attempt) && !first)
+        attempt->ranks /= 2;
+    if (had_hosts && !attempt->hosts.count)
+        return false;
+    attempt->patience = later_patience_seconds;
+    log_line("starting %u rank%s again", attempt->ranks, attempt->ranks == 1 ? "" : "s");
+    return true;
+}
+
+/* Whether another attempt may do better; if so it is made ready. */
+static bool prepare_another(struct attempt *attempt, const struct outcome *outcome)
+{
+    if (signals_received())
+        return false;
+    if (outcome->joining && !outcome->joined)
+        return prepare_to_join_again(attempt, outcome);
+    bool cut_short = outcome->verdict < 0 || outcome->verdict == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
+    return cut_short && !is_out_of_time(attempt->launch) && drop_lost_hosts(attempt);
+}
+
+static bool judge(const struct outcome *outcome, struct error *error)
+{
+    if (outcome->verdict < 0 && signals_received())
         return fail_system(error, "stopped while the ranks were starting; nothing has changed");
-    if (attempt->verdict < 0)
+    if (outcome->verdict < 0)
         return fail_system(error, "mpirun ended with status %d before the bake did; the last checkpoint stands",
-                           attempt->mpirun_status);
-    if (attempt->verdict > SIGNALLED)
+                           outcome->mpirun_status);
+    if (outcome->verdict > SIGNALLED)
         return fail_system(error, "rank 0 was ended by a signal (%s); the last checkpoint stands",
-                           strsignal(attempt->verdict - SIGNALLED));
+                           strsignal(outcome->verdict - SIGNALLED));
     return true;
 }
 
 bool launch_ranks(const struct launch *launch, int *status, struct error *error)
 {
-    struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks};
+    struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks, .patience = first_patience_seconds};
+    struct outcome outcome = {0};
     bool done = attempt.program && (!launch->hostfile || hosts_read(launch->hostfile, &attempt.hosts, error));
     set_variables();
-    while (done && (done = make_attempt(&attempt, error)) && prepare_another(&attempt))
+    while (done && (done = attempt_run(&attempt, &outcome, error)) && prepare_another(&attempt, &outcome))
         continue;
-    *status = attempt.verdict;
+    *status = outcome.verdict;
     hosts_free(&attempt.hosts);
     free(attempt.program);
-    return done && judge(&attempt, error);
+    return done && judge(&outcome, error);
 }

@@ -5,8 +5,8 @@
 
 struct launch {
     unsigned ranks;
-    const char *hostfile; /* or NULL */
-    double deadline;      /* of --time-limit, by clock_seconds, or 0: ranks that are started again would count afresh */
+    const char *hostfile;   /* or NULL */
+    double start, deadline; /* of the command, and of its --time-limit or 0; by clock_seconds */
     char *const *arguments; /* for each rank, after the program's name, up to a NULL; --ranks may stay among them */
 };
 
@@ -16,6 +16,13 @@ bool launch_is_done(void);
 /* The width of the terminal that standard error ends up on, through this launcher too; 0 if it is no terminal. */
 unsigned launch_terminal_columns(void);
 
+/* For a rank: how long the launcher had run when it started mpirun, which counts towards --time-limit. */
+double launch_seconds_used(void);
+
+/* For a rank: tells the launcher, if it is this one, that farm_join is about to begin, or has returned. */
+void launch_report_joining(bool joined);
+
 /* Runs the ranks to their end, and gives rank 0's exit status. Call it after signals_block, in place of farm_join.
- * mpirun outlives no host, so if one is lost the ranks are started again on the others, and resume. */
+ * mpirun outlives no host, so if one is lost the ranks are started again on the others, and resume. They are
+ * also started again if one is lost before all have joined. */
 bool launch_ranks(const struct launch *launch, int *status, struct error *error);

@@ -1,4 +1,5 @@
 /* Real runs under mpirun. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -35,28 +36,33 @@ TEST(farm, bad_input_is_told_once_and_no_rank_hangs)
     CHECK(times_said(launched, "\n") == 1);
 }
 
-static const char *program_of_another_version(void)
+/* A copy of the program, with the end of its build's name overwritten from that byte on. */
+static const char *program_of_another_build(size_t start, char filler)
 {
     const char *path = test_path("other-lightfarm");
-    struct bytes program;
-    struct error error;
-    REQUIRE(file_read(LIGHTFARM, SIZE_MAX, &program, &error));
-    for (unsigned char *at = program.data;
-         (at = memmem(at, program.data + program.size - at, LIGHTFARM_VERSION, sizeof LIGHTFARM_VERSION));)
-        *at = 'x';
-    CHECK(file_write(path, program.data, program.size, &error) && chmod(path, 0700) == 0);
-    free(program.data);
+    struct bytes program = test_read(LIGHTFARM);
+    unsigned char *name = memmem(program.data, program.size, build_name, sizeof build_name);
+    REQUIRE(name);
+    memset(name + start, filler, strlen(build_name) - start);
+    CHECK(file_write(path, program.data, program.size, &(struct error){0}) && chmod(path, 0700) == 0);
     return path;
 }
 
-TEST(farm, a_rank_of_another_version_is_refused)
+static void check_is_refused(const char *other_program)
 {
     const char *job = room_job("samples: 16"), *archive = test_path("room.h5");
     struct command *bake = RUN(MPIRUN("2"), "bake", job, "-o", archive, "--device", "cpu", ":", "-n", "1",
-                               program_of_another_version(), "bake", job, "--device", "cpu");
+                               other_program, "bake", job, "--device", "cpu");
     CHECK_STATUS(bake, 2);
-    CHECK(times_said(bake, "rank 2 runs another version") == 1);
+    CHECK(times_said(bake, "rank 2 runs another version or build") == 1);
+    CHECK_SAYS(bake, build_name);
     CHECK(!test_exists(archive));
+}
+
+TEST(farm, a_rank_of_another_build_is_refused)
+{
+    check_is_refused(program_of_another_build(strlen(build_name) - 2, 'x'));
+    check_is_refused(program_of_another_build(strlen(LIGHTFARM_VERSION), 0)); /* Release 1.0.0 sends no hash. */
 }
 
 TEST(farm, a_host_file_must_name_hosts)
@@ -126,6 +132,36 @@ TEST(farm, outlives_a_killed_worker_and_a_frozen_one)
     CHECK_STATUS(command_wait(bake), 0);
     CHECK(times_said(bake, "has stopped answering") == 2);
     CHECK(strcmp(info_digest(info_of(archive)), digest) == 0);
+}
+
+/* Starts three ranks, of which rank 1 sends itself a signal as it starts: the first time, or every time. */
+static struct command *start_with_faulty_rank(const char *job, int signal, bool once)
+{
+    return START("env", test_text("LD_PRELOAD=%s", test_build_path("tests/mocks/faulty_rank.so")),
+                 test_text("FAULTY_RANK_SIGNAL=%d", signal),
+                 test_text("FAULTY_RANK_MARK=%s", test_path(once ? "mark" : "nowhere/mark")), PRELOADED_ASAN, LIGHTFARM,
+                 "bake", job, "-o", test_path("room.h5"), "--device", "cpu", "--ranks", "3", "--time-limit",
+                 signal == SIGSTOP ? "1s" : "1h");
+}
+
+TEST(farm, a_worker_lost_before_it_joins_does_not_cost_the_bake)
+{
+    const char *job = room_job("samples: 16"), *digest = info_digest(bake_job(job, "cpu")->info);
+    for (int once = 0; once <= 1; once++) {
+        remove(test_path("room.h5"));
+        struct command *bake = command_wait(start_with_faulty_rank(job, SIGKILL, once));
+        CHECK_STATUS(bake, 0);
+        CHECK(times_said(bake, "rank 1 ended before it joined") == (once ? 1 : 2));
+        CHECK_SAYS(bake, once ? "starting 3 ranks again" : "starting 1 rank again");
+        CHECK(strcmp(info_digest(info_of(test_path("room.h5"))), digest) == 0);
+    }
+}
+
+TEST(slow_farm, a_worker_frozen_before_it_joins_does_not_outlast_the_time_limit)
+{
+    struct command *bake = command_wait(start_with_faulty_rank(room_job("samples: 16"), SIGSTOP, false));
+    CHECK_STATUS(bake, 75);
+    CHECK(times_said(bake, "again") == 1 && info_number(info_of(test_path("room.h5")), "paths") == 0);
 }
 
 static struct command *start_endless_bake(const char *const *launcher, const char *archive)

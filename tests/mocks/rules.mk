@@ -1,7 +1,7 @@
 # Libraries that tests load into the program to cause faults. They are never built with sanitizers.
 MOCKS = $(BUILD)/tests/mocks
 
-$(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2
+$(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 $(MOCKS)/faulty_rank.so
 
 define link_mock
 	@mkdir -p $(@D)
@@ -10,4 +10,7 @@ define link_mock
 endef
 
 $(MOCKS)/libOpenImageDenoise.so.2: tests/mocks/fatal_denoiser.c
+	$(link_mock)
+
+$(MOCKS)/%.so: tests/mocks/%.c
 	$(link_mock)

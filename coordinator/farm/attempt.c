@@ -1,0 +1,135 @@
+/* Each rank runs under a shell that exits with 0 whatever becomes of it, so mpirun never ends the job over a lost
+ * worker. The shell prints the rank's status instead. Once rank 0 has one, whatever is left of the job is cleared away.
+ */
+#include "coordinator/farm/attempt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/launcher.h"
+#include "common/memory.h"
+#include "common/signals.h"
+#include "coordinator/farm/process.h"
+
+#define ENDED_LINE "lightfarm: rank and exit status: "
+
+/* Its $1 is the seconds used. A program that cannot be started at all does end the job. */
+static const char guard[] =
+    "trap '' INT TERM USR1 USR2; export " SECONDS_USED_VARIABLE "=$1; shift; " GUARDED_VARIABLE "=1 \"$@\"; status=$?; "
+    "case $status in 126|127) exit $status;; esac; "
+    "echo \"" ENDED_LINE "$OMPI_COMM_WORLD_RANK $status\"";
+
+static const double parting_seconds = 1, reminder_seconds = 0.5;
+
+/* Ranks get this long to join, however short the time limit is. */
+static const double starting_seconds = 5;
+
+/* A worker that is lost may have joined first, and then rank 0 says so within this time. */
+static const double grace_seconds = 2;
+
+static bool start_mpirun(const struct attempt *attempt, const char *hostfile, int output, pid_t *mpirun,
+                         struct error *error)
+{
+    char ranks[16], used[32];
+    snprintf(used, sizeof used, "%f", clock_seconds() - attempt->launch->start);
+    snprintf(ranks, sizeof ranks, "%u", attempt->ranks);
+    const char *options[] = {MPIRUN_WORDS, "-n", ranks, "--hostfile", hostfile};
+    const char *command[] = {"/bin/sh", "-c", guard, "lightfarm", used, attempt->program}, **words = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(options) - (attempt->hosts.count ? 0 : 2); i++)
+        APPEND(words, count, options[i]);
+    for (size_t i = 0; i < COUNT_OF(command); i++)
+        APPEND(words, count, command[i]);
+    for (char *const *argument = attempt->launch->arguments; *argument; argument++)
+        APPEND(words, count, *argument);
+    APPEND(words, count, NULL);
+    bool started = process_start(words, output, mpirun, error);
+    free(words);
+    return started;
+}
+
+static void note_ended_rank(const char *numbers, struct outcome *outcome)
+{
+    char *status;
+    int rank = (int)strtol(numbers, &status, 10);
+    if (rank == 0)
+        outcome->verdict = (int)strtol(status, NULL, 10);
+    else if (!outcome->joined && !outcome->lost_rank)
+        outcome->lost_rank = rank;
+}
+
+/* Passes on one line of the ranks' output, unless it is meant for the launcher. False at the end. */
+static bool relay_line(FILE *output, struct outcome *outcome)
+{
+    char line[4096];
+    if (!fgets(line, sizeof line, output))
+        return false;
+    if (strncmp(line, ENDED_LINE, strlen(ENDED_LINE)) == 0)
+        note_ended_rank(line + strlen(ENDED_LINE), outcome);
+    else if (strcmp(line, JOINING_LINE "\n") == 0)
+        outcome->joining = true;
+    else if (strcmp(line, JOINED_LINE "\n") == 0)
+        outcome->joined = true;
+    else
+        fputs(line, stdout);
+    fflush(stdout);
+    return true;
+}
+
+/* The time at which to give up on ranks that have not joined, by what is known now. MPI_Init waits for ever for a rank
+ * that is lost or frozen. */
+static double joining_deadline(const struct attempt *attempt, const struct outcome *outcome)
+{
+    double now = clock_seconds(), time_limit = attempt->launch->deadline;
+    if (!outcome->joining)
+        return INFINITY;
+    if (outcome->lost_rank)
+        return now + grace_seconds;
+    return fmin(now + attempt->patience, time_limit ? fmax(time_limit, now + starting_seconds) : INFINITY);
+}
+
+/* SIGUSR2 is the one signal that mpirun passes on unharmed. It is repeated, since ranks that are starting miss it. */
+static void follow_ranks(const struct attempt *attempt, pid_t mpirun, FILE *output, struct outcome *outcome)
+{
+    setvbuf(output, NULL, _IONBF, 0);
+    for (double next_reminder = 0, give_up = INFINITY; outcome->verdict < 0 && !outcome->abandoned;) {
+        if (signals_received() && clock_seconds() > next_reminder) {
+            kill(mpirun, SIGUSR2);
+            next_reminder = clock_seconds() + reminder_seconds;
+        }
+        bool has_line = poll(&(struct pollfd){.fd = fileno(output), .events = POLLIN}, 1, 50) > 0;
+        if (has_line && !relay_line(output, outcome))
+            break;
+        give_up = fmin(give_up, joining_deadline(attempt, outcome));
+        outcome->abandoned = !has_line && !outcome->joined && clock_seconds() > give_up;
+    }
+}
+
+bool attempt_run(const struct attempt *attempt, struct outcome *outcome, struct error *error)
+{
+    *outcome = (struct outcome){.verdict = -1};
+    int ends[2], file;
+    FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
+    if (!output)
+        return fail_system(error, "cannot make a pipe: %s", strerror(errno));
+    char *hostfile = hosts_file(attempt->hosts.lines, attempt->hosts.count, &file);
+    pid_t mpirun;
+    bool started = start_mpirun(attempt, hostfile, ends[1], &mpirun, error);
+    close(ends[1]);
+    if (started) {
+        follow_ranks(attempt, mpirun, output, outcome);
+        /* A frozen rank would keep it for ever. */
+        outcome->mpirun_status = process_end(mpirun, outcome->abandoned ? 0 : parting_seconds);
+    }
+    fclose(output);
+    close(file);
+    free(hostfile);
+    return started;
+}

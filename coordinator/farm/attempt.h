@@ -1,0 +1,31 @@
+/* One run of mpirun for `--ranks`, and what its ranks report to the launcher. */
+#pragma once
+
+#include "coordinator/farm/hosts.h"
+#include "coordinator/farm/launch.h"
+
+/* Rank 0 writes these lines to standard output, before and after it waits for the other ranks. */
+#define JOINING_LINE "lightfarm: rank 0 is joining"
+#define JOINED_LINE "lightfarm: rank 0 has joined"
+
+/* Tells each rank how many seconds of --time-limit had passed when mpirun was started. */
+#define SECONDS_USED_VARIABLE "LIGHTFARM_SECONDS_USED"
+
+struct attempt {
+    const struct launch *launch;
+    char *program;      /* owned */
+    struct hosts hosts; /* none: mpirun's own choice */
+    unsigned ranks;
+    double patience; /* seconds that rank 0 may wait for the others to join */
+};
+
+struct outcome {
+    int verdict; /* rank 0's exit status, or -1 if it gave none */
+    int mpirun_status;
+    int lost_rank;        /* the first other rank that ended before all had joined, or 0 */
+    bool joining, joined; /* rank 0 came so far */
+    bool abandoned;       /* mpirun was ended since the ranks did not join */
+};
+
+/* Fails only if mpirun cannot be started. */
+bool attempt_run(const struct attempt *attempt, struct outcome *outcome, struct error *error);
