@@ -97,6 +97,91 @@ TEST(import, obj_as_people_type_it)
     CHECK_REFUSED(try_file("broken.obj", ""), "broken.obj");
 }
 
+#define NBSP "\u00a0"
+
+TEST(import, obj_and_mtl_as_pasted_from_a_page_are_the_same_scene)
+{
+    test_write("scene.mtl", "newmtl voil\u00e0\nKd 0.5 0.25 1\nd 0.5\nnewmtl last\nKe 9\n");
+    test_write("scene.obj", "mtllib scene.mtl\nv 0 0 0\nv 0 0 2\nv 0.5 0 0\nusemtl voil\u00e0\nf 1 2 3\n");
+    const struct imported *clean = import_file("scene.obj", "");
+    CHECK_VECTOR(clean->scene.materials[0].albedo, 0.5f, 0.25f, 1);
+    static const char *const scenes[] = {
+        "mtllib" NBSP "scene.mtl" NBSP "\nv" NBSP "0" NBSP "0 0\n" NBSP "v 0 0 2\nv 0.5\xa0 0 0\nusemtl" NBSP
+        "voil\u00e0" NBSP "\nf 1" NBSP "2 3\n",
+        "# C:\\scans\\\nv 0 0 0# first\nv 0, 0, 2\nv .5 0 0\nusemtl voil\u00e0\nf +1 \\\r\n 02 3\nmtllib scene.mtl\n",
+        "MTLLIB scene.mtl\rV 0 0 0 1\rV 0 0 4 2\rV 0,5 0 0\rvt 0\rUseMtl voil\u00e0\rF 1 2 3"};
+    test_write("scene.mtl", "NewMtl" NBSP "voil\u00e0" NBSP "\nKD" NBSP
+                            "0,5 .25 1# blue\ndecal a.png\nd -halo 0.5\nnewmtl last\nKe 9\n");
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        test_write("scene.obj", scenes[i]);
+        CHECK_THAT(same_scene(import_file("scene.obj", ""), clean), "case %zu", i);
+    }
+    test_write("scene.obj", "mtllib scene.mtl\no Bare\n" TRIANGLE "f 1 2 3\no Thing\nusemtl last\nf 1 2 3\n");
+    CHECK_VECTOR(material_at(import_file("scene.obj", ""), "Bare")->emission, 0, 0, 0);
+}
+
+TEST(import, a_line_that_cannot_be_read_is_named)
+{
+    test_write("scene.obj", "v 0 0 0\r\n\r\nv \u22121 0 0\n" TRIANGLE "f 1 2 3\n");
+    CHECK_REFUSED(try_file("scene.obj", ""), "scene.obj: line 3: '\u22121' is not a number");
+    test_write("scene.obj", "v 0 0\n" TRIANGLE "f 1 2 3\n");
+    CHECK_REFUSED(try_file("scene.obj", ""), "line 1: 'v' has too few numbers");
+    test_write("scene.obj", TRIANGLE "f 0 1 2\n");
+    CHECK_REFUSED(try_file("scene.obj", ""), "line 7: '0' is not a corner");
+    CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nKd 50% 0 0\n"), "scene.mtl: line 2: '50%' is not a number");
+}
+
+/* The albedo and the opacity at a UV, as an OBJ has them, of a material with these maps. */
+static vec4 mapped(const char *maps, float u, float v)
+{
+    const struct imported *it = try_obj("scene.mtl", test_text("newmtl paint\n%s\n", maps));
+    REQUIRE(it->scene.triangle_count == 1);
+    struct coat coat = coat_at(&it->scene, it->scene.triangles[0], (vec2){v, u});
+    return with_w(coat_albedo(&it->scene, coat), coat_presence(&it->scene, coat));
+}
+
+TEST(import, mtl_maps_are_scaled_moved_clamped_and_adjusted)
+{
+    uint32_t pixels[16 * 16]; /* red on the right, and green at the top */
+    for (int i = 0; i < 16 * 16; i++)
+        pixels[i] = 0xff000000 | (i % 16 < 8 ? 0 : 0xff) | (i / 16 < 8 ? 0xff00 : 0);
+    write_png("4 parts.png", 16, 16, pixels);
+    static const struct {
+        const char *maps;
+        float u, v;
+        vec4 wanted;
+    } cases[] = {
+        {"map_Kd -bm 1 -blendu on 4 parts.png", 0.3f, 0.3f, {0, 0, 0, 1}},
+        {"map_Kd -s 2 \"4 parts.png\"", 0.3f, 0.3f, {1, 0, 0, 1}},
+        {"map_Kd 4 parts.png -s 1 2.5", 0.3f, 0.3f, {0, 1, 0, 1}},
+        {"map_Kd -o -0.5 0.25 0 -s 1 0.5 1 4 parts.png", 0.2f, 0.7f, {1, 1, 0, 1}},
+        {"map_Kd -s 4 4 1 -clamp on 4 parts.png", 0.3f, 0.3f, {1, 1, 0, 1}},
+        {"map_Kd -mm 1 -1 4 parts.png", 0.7f, 0.2f, {0, 1, 1, 1}},
+        {"map_d -imfchan g -mm 0.2 0.4 4 parts.png", 0.2f, 0.7f, {0.6f, 0.6f, 0.6f, 0.6f}},
+        {"map_Kd -s 2 2 1 4 parts.png\nmap_d -imfchan r -s 3 1 1 4 parts.png", 0.4f, 0.1f, {1, 0, 0, 0}},
+        {"map_Kd -s 2 2 1 4 parts.png\nmap_d -imfchan r -s 3 1 1 4 parts.png", 0.6f, 0.35f, {0, 1, 0, 1}},
+        {"map_Kd -s 1.73 1 1 4 parts.png\nmap_d -clamp on -imfchan r -s 4 1 1 4 parts.png", 0.8f, 0.1f, {0, 0, 0, 1}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        vec4 got = mapped(cases[i].maps, cases[i].u, cases[i].v);
+        CHECK_THAT(length3(minus(xyz(got), xyz(cases[i].wanted))) + fabsf(got.w - cases[i].wanted.w) < 0.01f,
+                   "%s gives %g %g %g %g", cases[i].maps, got.x, got.y, got.z, got.w);
+    }
+}
+
+TEST(import, each_library_has_its_own_folder_of_images)
+{
+    write_png("a/map.png", 1, 1, (uint32_t[]){0xff0000ff});
+    write_png("b/map.png", 1, 1, (uint32_t[]){0xff00ff00});
+    test_write("a/a.mtl", "newmtl a\nmap_Kd map.png\n");
+    test_write("b/b.mtl", "newmtl b\nmap_Kd map.png\n");
+    test_write("scene.obj",
+               TRIANGLE "mtllib a/a.mtl\nusemtl a\nf 1/1 2/2 3/3\nmtllib b/b.mtl\nusemtl b\nf 1/1 2/2 3/3\n");
+    const struct scene *scene = &import_file("scene.obj", "")->scene;
+    CHECK_VECTOR(coat_albedo(scene, coat_at(scene, scene->triangles[0], (vec2){0})), 1, 0, 0);
+    CHECK_VECTOR(coat_albedo(scene, coat_at(scene, scene->triangles[1], (vec2){0})), 0, 1, 0);
+}
+
 static const char *ply_header(const char *format, const char *more)
 {
     return test_text("ply\nformat %s 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n%s"
@@ -130,13 +215,10 @@ TEST(import, fbx_comes_in_metres_with_y_up)
 {
     test_write(
         "room.fbx",
-        "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\nGlobalSettings: {\nProperties70: {\n"
-        "P: \"UpAxis\", \"int\", \"Integer\", \"\",2\nP: \"FrontAxis\", \"int\", \"Integer\", \"\",1\n"
-        "P: \"FrontAxisSign\", \"int\", \"Integer\", \"\",-1\nP: \"UnitScaleFactor\", \"double\", \"Number\", "
-        "\"\",10\n}\n}\n"
-        "Objects: {\nGeometry: 1, \"Geometry::\", \"Mesh\" {\nVertices: *9 {\na: 0,0,30,10,0,30,0,20,30\n}\n"
-        "PolygonVertexIndex: *3 {\na: 0,1,-3\n}\n}\nModel: 2, \"Model::Slab\", \"Mesh\" {\nVersion: 232\n}\n}\n"
-        "Connections: {\nC: \"OO\",2,0\nC: \"OO\",1,2\n}\n");
+        fbx_with_mesh("P: \"UpAxis\", \"int\", \"Integer\", \"\",2\nP: \"FrontAxis\", \"int\", \"Integer\", \"\",1\n"
+                      "P: \"FrontAxisSign\", \"int\", \"Integer\", \"\",-1\n"
+                      "P: \"UnitScaleFactor\", \"double\", \"Number\", \"\",10\n",
+                      "Vertices: *9 {\na: 0,0,30,10,0,30,0,20,30\n}\nPolygonVertexIndex: *3 {\na: 0,1,-3\n}\n"));
     const struct imported *it = import_file("room.fbx", "");
     CHECK(instance_named(it, "Slab"));
     CHECK_VECTOR(corner_at(it, 0, 2), 0, 3, -2);

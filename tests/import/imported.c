@@ -184,3 +184,13 @@ bool check_vector(vec3 got, vec3 wanted, const char *file, int line)
     return test_check(length3(minus(got, wanted)) <= 1e-3f * greater(1, length3(wanted)), file, line,
                       "got %g %g %g, not %g %g %g", got.x, got.y, got.z, wanted.x, wanted.y, wanted.z);
 }
+
+const char *fbx_with_mesh(const char *settings, const char *geometry)
+{
+    return test_text("; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\n"
+                     "GlobalSettings: {\nProperties70: {\n%s}\n}\n"
+                     "Objects: {\nGeometry: 1, \"Geometry::\", \"Mesh\" {\n%s}\n"
+                     "Model: 2, \"Model::Slab\", \"Mesh\" {\nVersion: 232\n}\n}\n"
+                     "Connections: {\nC: \"OO\",2,0\nC: \"OO\",1,2\n}\n",
+                     settings, geometry);
+}

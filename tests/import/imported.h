@@ -28,6 +28,9 @@ void amend_primitive(struct sketch *sketch, int mesh, const char *text);
 const char *write_bytes(const char *name, const void *data, size_t size);
 const char *write_png(const char *name, uint32_t width, uint32_t height, const uint32_t *pixels);
 
+/* The text of an FBX with these lines of global settings, and one mesh, "Slab", with these lines of geometry. */
+const char *fbx_with_mesh(const char *settings, const char *geometry);
+
 /* `keys` are the job's lines after its scene. Importing ends the test on a refusal, and trying does not. */
 const struct imported *try_file(const char *name, const char *keys);
 const struct imported *try_sketch(const struct sketch *sketch, const char *keys);

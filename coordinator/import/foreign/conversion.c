@@ -3,98 +3,6 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "coordinator/import/matrix.h"
-#include "kernels/material.h"
-
-/* Frees the values. */
-static json_t *add_floats(struct document *document, void *values, size_t count, const char *type, bool bounded)
-{
-    json_t *accessor = json_pack("{si ss sI so*}", "componentType", COMPONENT_FLOAT, "type", type, "count",
-                                 (json_int_t)count, "min", bounded ? json_array() : NULL);
-    struct elements elements = accessor_layout(accessor);
-    elements.bytes.data = values;
-    accessor_store(document, accessor, &elements);
-    free(values);
-    return json_integer(gltf_append(document->root, "accessors", accessor));
-}
-
-static vec3 vec3_of(struct aiVector3D vector)
-{
-    return (vec3){vector.x, vector.y, vector.z};
-}
-
-static vec3 unit_or(vec3 vector, vec3 otherwise)
-{
-    vec3 unit = unit_vector((double[]){vector.x, vector.y, vector.z});
-    return dot3(unit, unit) > 0 ? unit : otherwise;
-}
-
-/* glTF's must all have unit length, so one that is missing becomes its face's. */
-static vec3 *convert_normals(const struct aiMesh *mesh, const uint32_t *corners, size_t corner_count)
-{
-    vec3 *normals = allocate(mesh->mNumVertices, sizeof *normals);
-    for (size_t i = 0; i < mesh->mNumVertices; i++)
-        normals[i] = (vec3){0, 1, 0};
-    for (const uint32_t *face = corners; face < corners + corner_count; face += 3) {
-        vec3 first = vec3_of(mesh->mVertices[face[0]]);
-        vec3 side =
-            cross3(minus(vec3_of(mesh->mVertices[face[1]]), first), minus(vec3_of(mesh->mVertices[face[2]]), first));
-        for (int i = 0; i < 3; i++)
-            normals[face[i]] = unit_or(vec3_of(mesh->mNormals[face[i]]), unit_or(side, normals[face[i]]));
-    }
-    return normals;
-}
-
-/* In these formats v runs up. */
-static vec2 *convert_uvs(const struct aiMesh *mesh, unsigned set)
-{
-    vec2 *uvs = allocate(mesh->mNumVertices, sizeof *uvs);
-    for (size_t i = 0; i < mesh->mNumVertices; i++)
-        uvs[i] = (vec2){mesh->mTextureCoords[set][i].x, 1 - mesh->mTextureCoords[set][i].y};
-    return uvs;
-}
-
-/* In these formats they are sRGB. */
-static vec4 *convert_colours(const struct aiMesh *mesh)
-{
-    vec4 *colours = allocate(mesh->mNumVertices, sizeof *colours);
-    for (size_t i = 0; i < mesh->mNumVertices; i++) {
-        struct aiColor4D colour = mesh->mColors[0][i];
-        vec3 linear = {srgb_to_linear(colour.r), srgb_to_linear(colour.g), srgb_to_linear(colour.b)};
-        colours[i] = with_w(min3(max3(linear, splat(0)), splat(1)), clamped(colour.a, 0, 1));
-    }
-    return colours;
-}
-
-/* NULL for a mesh of points and lines. */
-static json_t *convert_primitive(struct document *document, const struct aiMesh *mesh)
-{
-    uint32_t *corners = allocate(mesh->mNumFaces, 3 * sizeof *corners), *end = corners;
-    for (size_t i = 0; i < mesh->mNumFaces; i++)
-        if (mesh->mFaces[i].mNumIndices == 3)
-            end = mempcpy(end, mesh->mFaces[i].mIndices, 3 * sizeof *corners);
-    size_t count = mesh->mNumVertices;
-    json_t *attributes = json_object(), *primitive = NULL;
-    if (end > corners) {
-        json_object_set_new(attributes, "POSITION",
-                            add_floats(document, duplicate(mesh->mVertices, count, sizeof(vec3)), count, "VEC3", true));
-        if (mesh->mNormals)
-            json_object_set_new(
-                attributes, "NORMAL",
-                add_floats(document, convert_normals(mesh, corners, end - corners), count, "VEC3", false));
-        for (unsigned set = 0; set < AI_MAX_NUMBER_OF_TEXTURECOORDS && mesh->mTextureCoords[set]; set++)
-            json_object_set_new(attributes, text_format("TEXCOORD_%u", set),
-                                add_floats(document, convert_uvs(mesh, set), count, "VEC2", false));
-        if (mesh->mColors[0])
-            json_object_set_new(attributes, "COLOR_0",
-                                add_floats(document, convert_colours(mesh), count, "VEC4", false));
-        primitive =
-            json_pack("{so sI si}", "attributes", attributes, "indices",
-                      accessor_append_corners(document, corners, end - corners), "material", mesh->mMaterialIndex);
-    }
-    free(corners);
-    return primitive;
-}
 
 struct graph {
     struct document *document;
@@ -210,8 +118,7 @@ static void mark_animated(const struct graph *graph)
 bool convert_with_assimp(struct loader *loader, struct bytes file)
 {
     struct document *document = loader->document;
-    struct conversion conversion = {
-        .loader = loader, .library_folder = "", .described = json_object(), .textures = json_object()};
+    struct conversion conversion = {.loader = loader, .described = json_object(), .images = json_object()};
     document->root = json_pack("{s{ss ss} si s[{s[i]}]}", "asset", "version", "2.0", "generator",
                                "Lightfarm, with assimp", "scene", 0, "scenes", "nodes", 0);
     if (!conversion_read(&conversion, file))
@@ -220,7 +127,7 @@ bool convert_with_assimp(struct loader *loader, struct bytes file)
     const struct aiScene *scene = conversion.scene;
     struct graph graph = {document, scene, allocate(scene->mNumMeshes, sizeof(json_t *)), json_object(), json_object()};
     for (size_t i = 0; i < scene->mNumMeshes; i++)
-        graph.primitives[i] = convert_primitive(document, scene->mMeshes[i]);
+        graph.primitives[i] = convert_primitive(&conversion, i);
     convert_node(&graph, scene->mRootNode);
     free(graph.primitives);
     mark_animated(&graph);

@@ -8,18 +8,11 @@
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/foreign/foreign.h"
+#include "coordinator/import/foreign/map.h"
 #include "coordinator/import/load/resource.h"
 #include "coordinator/import/names.h"
-#include "coordinator/import/picture.h"
 
-/* As the file wrote it, or NULL. */
-static char *texture_name(const struct aiMaterial *material, enum aiTextureType type)
-{
-    struct aiString name;
-    return aiGetMaterialString(material, AI_MATKEY_TEXTURE(type, 0), &name) == AI_SUCCESS && name.length
-               ? text_format("%s", name.data)
-               : NULL;
-}
+enum { GL_CLAMP_TO_EDGE = 33071, GL_REPEAT = 10497 };
 
 static const char *last_part(const char *path)
 {
@@ -53,9 +46,10 @@ static char *uri_of(const char *path)
 }
 
 /* These formats keep the paths of the author's disk, so the usual places near the scene are tried too. */
-static char *find_texture(const struct conversion *conversion, const char *name)
+static char *find_texture(const struct conversion *conversion, const struct foreign_map *map)
 {
-    char *places[] = {text_format("%s%s", conversion->library_folder, name), text_format("%s", name),
+    const char *name = map->name;
+    char *places[] = {text_format("%s%s", map->folder, name), text_format("%s", name),
                       text_format("%s", last_part(name)), text_format("textures/%s", last_part(name))};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (access(resource_find(conversion->loader->document->path, places[i]), F_OK) == 0)
@@ -63,84 +57,101 @@ static char *find_texture(const struct conversion *conversion, const char *name)
     return uri_of(name);
 }
 
-static bool read_image(const struct conversion *conversion, const char *name, struct bytes *file)
+static bool read_image(const struct conversion *conversion, const struct foreign_map *map, struct bytes *file)
 {
-    const struct aiTexture *embedded = find_embedded(conversion->scene, name);
+    const struct aiTexture *embedded = find_embedded(conversion->scene, map->name);
     if (!embedded || embedded->mHeight)
-        return resource_read_image(conversion->loader, find_texture(conversion, name), file);
+        return resource_read_image(conversion->loader, find_texture(conversion, map), file);
     *file = (struct bytes){duplicate(embedded->pcData, embedded->mWidth, 1), embedded->mWidth};
-    return picture_make_portable(name, file, conversion->loader->error);
+    return picture_make_portable(map->name, file, conversion->loader->error);
 }
 
-static bool read_picture(const struct conversion *conversion, const char *name, struct picture *picture)
+/* The image of a colour map and an opacity map, either of which may be absent, and where it lies. Returns the map whose
+ * image cannot be read, or NULL. */
+static const struct foreign_map *compose(const struct conversion *conversion, size_t material,
+                                         const struct foreign_map maps[2], struct bytes *file, struct map_axis axes[2])
 {
-    struct bytes file = {0};
-    bool read = read_image(conversion, name, &file) && picture_decode(name, file, picture, conversion->loader->error);
-    free(file.data);
-    return read;
-}
-
-/* glTF has opacity in the base colour's alpha. An opacity map has it in its own alpha if it uses that, else as grey. */
-static bool merge_opacity(const struct conversion *conversion, const char *colour_name, const char *opacity_name,
-                          struct bytes *file)
-{
-    struct picture opacity, colour = {1, 1, &(uint32_t){UINT32_MAX}};
-    if (!read_picture(conversion, opacity_name, &opacity)
-        || (colour_name && !read_picture(conversion, colour_name, &colour)))
-        return false;
-    bool same = colour_name && strcmp(colour_name, opacity_name) == 0;
-    unsigned shift = same ? 24 : 0;
-    for (size_t i = 0; i < (size_t)opacity.width * opacity.height; i++)
-        shift = opacity.pixels[i] >> 24 < 255 ? 24 : shift;
-    struct picture merged = colour.width > opacity.width ? colour : opacity;
-    merged.pixels = allocate((size_t)merged.width * merged.height, sizeof *merged.pixels);
-    for (size_t y = 0; y < merged.height; y++)
-        for (size_t x = 0; x < merged.width; x++) {
-            uint32_t rgb =
-                colour.pixels[y * colour.height / merged.height * colour.width + x * colour.width / merged.width];
-            uint32_t alpha =
-                opacity.pixels[y * opacity.height / merged.height * opacity.width + x * opacity.width / merged.width];
-            merged.pixels[y * merged.width + x] = (rgb & 0xffffff) | alpha >> shift << 24;
-        }
-    *file = picture_to_png(&merged);
+    if (!maps[1].name && maps[0].base == 0 && maps[0].gain == 1)
+        return read_image(conversion, &maps[0], file) ? NULL : &maps[0];
+    struct picture pictures[2] = {{1, 1, duplicate(&(uint32_t){UINT32_MAX}, 1, sizeof(uint32_t))}};
+    for (int i = 1; i >= 0; i--) {
+        struct bytes source = {0};
+        if (maps[i].name
+            && !(read_image(conversion, &maps[i], &source)
+                 && picture_decode(maps[i].name, source, &pictures[i], conversion->loader->error)))
+            return &maps[i];
+        free(source.data);
+    }
+    map_adjust(&maps[0], &pictures[0]);
+    struct picture merged = maps[1].name ? maps_merge(conversion, material, maps, pictures, axes) : (struct picture){0};
+    *file = picture_to_png(merged.pixels ? &merged : &pictures[0]);
     free(merged.pixels);
-    free(opacity.pixels);
-    if (colour_name)
-        free(colour.pixels);
-    return true;
+    free(pictures[0].pixels);
+    free(pictures[1].pixels);
+    return NULL;
 }
 
 /* One that cannot be read is named by a URI that cannot be either, and stops only a bake that needs it. */
-static json_t *make_image(const struct conversion *conversion, const char *name, const char *opacity_name)
+static json_int_t add_image(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
+                            struct map_axis axes[2])
 {
-    const char *first_name = name ? name : opacity_name;
+    struct document *document = conversion->loader->document;
     struct bytes file = {0};
-    if (opacity_name && !read_image(conversion, opacity_name, &file))
-        return json_pack("{ss}", "uri", find_texture(conversion, opacity_name));
+    const struct foreign_map *unread = compose(conversion, material, maps, &file, axes);
+    json_t *image = unread
+                        ? json_pack("{ss}", "uri", find_texture(conversion, unread))
+                        : json_pack("{sI ss so*}", "bufferView", document_append_view(document, file.data, file.size),
+                                    "mimeType", picture_media_type(file), "name",
+                                    json_string(last_part(maps[0].name ? maps[0].name : maps[1].name)));
     free(file.data);
-    if (opacity_name ? !merge_opacity(conversion, name, opacity_name, &file)
-                     : !read_image(conversion, first_name, &file))
-        return json_pack("{ss}", "uri", find_texture(conversion, first_name));
-    json_t *image =
-        json_pack("{sI ss so*}", "bufferView", document_append_view(conversion->loader->document, file.data, file.size),
-                  "mimeType", picture_media_type(file), "name", json_string(last_part(first_name)));
-    free(file.data);
-    return image;
+    return gltf_append(document->root, "images", image);
 }
 
-/* A texture's use by a material; NULL if there are no names. */
-static json_t *use_texture(const struct conversion *conversion, const char *name, const char *opacity_name)
+/* A texture, and its use by a material. */
+static json_t *make_use(json_t *root, json_int_t image, const struct map_axis axes[2])
 {
-    if (!name && !opacity_name)
-        return NULL;
-    json_t *root = conversion->loader->document->root;
-    char *key = text_format("%s\n%s", name ? name : "", opacity_name ? opacity_name : "");
-    if (!json_object_get(conversion->textures, key)) {
-        json_t *texture =
-            json_pack("{sI}", "source", gltf_append(root, "images", make_image(conversion, name, opacity_name)));
-        json_object_set_new_nocheck(conversion->textures, key, json_integer(gltf_append(root, "textures", texture)));
+    json_t *texture = json_pack("{sI}", "source", image);
+    if (axes[0].clamped || axes[1].clamped) {
+        json_t *sampler = json_pack("{si si}", "wrapS", axes[0].clamped ? GL_CLAMP_TO_EDGE : GL_REPEAT, "wrapT",
+                                    axes[1].clamped ? GL_CLAMP_TO_EDGE : GL_REPEAT);
+        gltf_set_size(texture, "sampler", gltf_append(root, "samplers", sampler));
     }
-    return json_pack("{sO}", "index", json_object_get(conversion->textures, key));
+    json_t *use = json_pack("{sI}", "index", gltf_append(root, "textures", texture));
+    if (axes[0].scale != 1 || axes[1].scale != 1 || axes[0].offset != 0 || axes[1].offset != 0)
+        gltf_extend(root, use, "KHR_texture_transform",
+                    json_pack("{s[ff] s[ff]}", "scale", axes[0].scale, axes[1].scale, "offset", axes[0].offset,
+                              axes[1].offset));
+    return use;
+}
+
+/* All that a map's pixels depend on. */
+static char *image_key(const struct foreign_map *map)
+{
+    return text_format("%s\n%s\n%a %a %d\n", map->name ? map->folder : "", map->name ? map->name : "", map->base,
+                       map->gain, map->channel);
+}
+
+/* NULL if there is neither map. Materials share an image, unless it is resampled for their meshes. */
+static json_t *use_maps(const struct conversion *conversion, size_t material, struct foreign_map colour,
+                        struct foreign_map opacity)
+{
+    if (!colour.name && !opacity.name)
+        return NULL;
+    struct map_axis axes[2];
+    memcpy(axes, colour.name ? colour.axes : opacity.axes, sizeof axes);
+    bool shared = !opacity.name || (same_axis(axes[0], opacity.axes[0]) && same_axis(axes[1], opacity.axes[1]));
+    char *key = text_format("%s%s", image_key(&colour), image_key(&opacity));
+    const json_t *known = shared ? json_object_get(conversion->images, key) : NULL;
+    json_int_t image = known ? json_integer_value(known)
+                             : add_image(conversion, material, (struct foreign_map[]){colour, opacity}, axes);
+    if (shared)
+        json_object_set_new_nocheck(conversion->images, key, json_integer(image));
+    return make_use(conversion->loader->document->root, image, axes);
+}
+
+static json_t *use_map(const struct conversion *conversion, size_t material, enum aiTextureType type)
+{
+    return use_maps(conversion, material, map_read(conversion, material, type), (struct foreign_map){0});
 }
 
 static double unit_part(float value)
@@ -148,11 +159,11 @@ static double unit_part(float value)
     return fmin(fmax(value, 0), 1);
 }
 
-static void convert_emission(const struct conversion *conversion, const struct aiMaterial *material, json_t *json)
+static void convert_emission(const struct conversion *conversion, size_t material, json_t *json)
 {
     struct aiColor4D glow = {0};
-    aiGetMaterialColor(material, AI_MATKEY_COLOR_EMISSIVE, &glow);
-    json_t *texture = use_texture(conversion, texture_name(material, aiTextureType_EMISSIVE), NULL);
+    aiGetMaterialColor(conversion->scene->mMaterials[material], AI_MATKEY_COLOR_EMISSIVE, &glow);
+    json_t *texture = use_map(conversion, material, aiTextureType_EMISSIVE);
     float most = fmaxf(glow.r, fmaxf(glow.g, glow.b)), strength = fmaxf(most, 1);
     if (texture && !(most > 0))
         glow = (struct aiColor4D){1, 1, 1, 1};
@@ -160,10 +171,9 @@ static void convert_emission(const struct conversion *conversion, const struct a
     json_object_set_new(
         json, "emissiveFactor",
         json_pack("[fff]", unit_part(glow.r / strength), unit_part(glow.g / strength), unit_part(glow.b / strength)));
-    if (strength > 1) {
-        json_object_set_new(json, "extensions", json_pack("{s{sf}}", EMISSIVE_STRENGTH, "emissiveStrength", strength));
-        json_object_set_new(conversion->loader->document->root, "extensionsUsed", json_pack("[s]", EMISSIVE_STRENGTH));
-    }
+    if (strength > 1)
+        gltf_extend(conversion->loader->document->root, json, EMISSIVE_STRENGTH,
+                    json_pack("{sf}", "emissiveStrength", strength));
 }
 
 static bool is_made_up(const struct aiString *name)
@@ -192,16 +202,16 @@ static json_t *convert_material(const struct conversion *conversion, size_t inde
     float opacity = 1;
     aiGetMaterialString(material, AI_MATKEY_NAME, &name);
     aiGetMaterialFloatArray(material, AI_MATKEY_OPACITY, &opacity, NULL);
-    char *base = texture_name(material, aiTextureType_DIFFUSE), *holes = texture_name(material, aiTextureType_OPACITY);
-    base = base ? base : texture_name(material, aiTextureType_BASE_COLOR);
-    struct aiColor4D colour = base ? (struct aiColor4D){1, 1, 1, 1} : colour_of(conversion->scene, index, &name);
+    struct foreign_map base = map_read(conversion, index, aiTextureType_DIFFUSE);
+    struct foreign_map holes = map_read(conversion, index, aiTextureType_OPACITY);
+    base = base.name ? base : map_read(conversion, index, aiTextureType_BASE_COLOR);
+    struct aiColor4D colour = base.name ? (struct aiColor4D){1, 1, 1, 1} : colour_of(conversion->scene, index, &name);
     json_t *json = json_pack("{so ss s{s[ffff] si so*}}", "name", json_text(name.data), "alphaMode",
-                             holes || opacity < 1 ? "BLEND" : "OPAQUE", "pbrMetallicRoughness", "baseColorFactor",
+                             holes.name || opacity < 1 ? "BLEND" : "OPAQUE", "pbrMetallicRoughness", "baseColorFactor",
                              unit_part(colour.r), unit_part(colour.g), unit_part(colour.b), unit_part(opacity),
-                             "metallicFactor", 0, "baseColorTexture", use_texture(conversion, base, holes));
-    json_object_set_new(json, "normalTexture",
-                        use_texture(conversion, texture_name(material, aiTextureType_NORMALS), NULL));
-    convert_emission(conversion, material, json);
+                             "metallicFactor", 0, "baseColorTexture", use_maps(conversion, index, base, holes));
+    json_object_set_new(json, "normalTexture", use_map(conversion, index, aiTextureType_NORMALS));
+    convert_emission(conversion, index, json);
     return json;
 }
 

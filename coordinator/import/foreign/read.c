@@ -55,12 +55,16 @@ static struct bytes read_library(struct conversion *conversion, const char *name
         document_add_source(loader->document, path);
         file_read(path, LARGEST_LIBRARY, &file, loader->error);
     }
-    if (file.data && strstr((char *)file.data, "newmtl")) {
+    if (file.data && strcasestr((char *)file.data, "newmtl")) {
         size_t folder = strlen(name);
         while (folder && !strchr("/\\", name[folder - 1]))
             folder--;
-        conversion->library_folder = text_format("%.*s", (int)folder, name);
-        library = wavefront_tidy_library(without_byte_order_mark(file), conversion->described);
+        library = without_byte_order_mark(file);
+        struct error fault;
+        if (!wavefront_tidy_library(path, text_format("%.*s", (int)folder, name), &library, conversion->described,
+                                    &fault)
+            && !conversion->library_fault.fault)
+            conversion->library_fault = fault;
     } else if (!conversion->missing_library)
         conversion->missing_library = text_format("%s", name);
     free(file.data);
@@ -95,9 +99,10 @@ bool conversion_read(struct conversion *conversion, struct bytes file)
     if (!conversion_tidy(loader, &file))
         return false;
     struct files files = {{open_file, close_file, NULL}, conversion, name, file};
-    conversion->scene = aiImportFileEx(
-        name, aiProcess_ValidateDataStructure | aiProcess_Triangulate | aiProcess_JoinIdenticalVertices, &files.calls);
-    if (!conversion->scene || !conversion->scene->mRootNode)
+    conversion->scene = aiImportFileEx(name, aiProcess_ValidateDataStructure, &files.calls);
+    if (conversion->library_fault.fault)
+        return fail(loader->error, "%s", conversion->library_fault.message);
+    if (!conversion->scene || !conversion->scene->mRootNode || !conversion_triangulate(conversion))
         return loader_fail(loader, "cannot be read (%.300s); export it again, or as .glb", aiGetErrorString());
     return true;
 }

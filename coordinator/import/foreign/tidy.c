@@ -117,6 +117,5 @@ bool conversion_tidy(const struct loader *loader, struct bytes *file)
         return true;
     if (strlen((char *)file->data) + 1 < file->size)
         return loader_fail(loader, "is not text in ASCII or UTF-8; save it as that");
-    *file = wavefront_tidy_scene(*file);
-    return true;
+    return wavefront_tidy_scene(path, file, loader->error);
 }

@@ -1,11 +1,16 @@
-/* Rewrites OBJ and MTL text into the forms that assimp reads rightly. Each takes text that a zero ends. */
+/* Rewrites OBJ and MTL text into the forms that assimp reads rightly. Each takes text that a zero ends, and spoils it.
+ * `path` is for messages. */
 #pragma once
 
 #include <jansson.h>
 
 #include "common/memory.h"
 
-struct bytes wavefront_tidy_scene(struct bytes file);
+/* Faces in smoothing groups get normals. */
+bool wavefront_tidy_scene(const char *path, struct bytes *file, struct error *error);
 
-/* Also adds the name of each material as a key of `names`. */
-struct bytes wavefront_tidy_library(struct bytes file, json_t *names);
+/* assimp drops or misreads a map's options, so they are taken out. `materials` gets an object for each material, with
+ * the "folder" that is given here, and an object of options for each of its maps, by assimp's number for their type.
+ * An option's key has no dash, and its value is a list of numbers, or a word. */
+bool wavefront_tidy_library(const char *path, const char *folder, struct bytes *file, json_t *materials,
+                            struct error *error);

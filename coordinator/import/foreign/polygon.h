@@ -1,0 +1,19 @@
+/* Polygons of any shape, as lists of corners in space. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernels/vector.h"
+
+/* Newell's normal, of unit length, which also suits a polygon that is concave or not flat. Zero if it has no area. */
+vec3 polygon_normal(const vec3 *corners, size_t count);
+
+/* Triangles, each as three numbers of the polygon's corners. There is room for two fewer than it has corners. */
+struct triangulation {
+    uint32_t *corners;
+    size_t count; /* of triangles */
+};
+
+/* Leaves the triangles alone if they cover the polygon once, as seen along its normal, and else replaces them.
+ * The polygon may have repeated and collinear corners, and holes that are joined to its outline by doubled edges. */
+void polygon_mend(const vec3 *corners, size_t count, struct triangulation *triangles);

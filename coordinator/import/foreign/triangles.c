@@ -1,0 +1,88 @@
+/* assimp 5.2 covers the notch of an L, and gives up on some polygons with holes. So its triangles are checked against
+ * each polygon. Those that are right stay, so that such a scene's identity does too. */
+#include <assimp/cimport.h>
+#include <assimp/postprocess.h>
+#include <string.h>
+
+#include "coordinator/import/foreign/conversion.h"
+#include "coordinator/import/foreign/polygon.h"
+
+/* A mesh's faces as the file has them: for each its count of corners, and then their vertices. */
+static struct index_list copy_faces(const struct aiMesh *mesh)
+{
+    struct index_list faces = {0};
+    for (const struct aiFace *face = mesh->mFaces; face < mesh->mFaces + mesh->mNumFaces; face++) {
+        APPEND(faces.items, faces.count, face->mNumIndices);
+        for (size_t i = 0; i < face->mNumIndices; i++)
+            APPEND(faces.items, faces.count, face->mIndices[i]);
+    }
+    return faces;
+}
+
+struct walk {
+    const struct aiMesh *mesh;
+    const struct aiFace *face; /* the next of assimp's, which keeps their order */
+    uint32_t *corner_of;       /* for each vertex, its number in the latest polygon that had it */
+    struct index_list corners;
+};
+
+/* Moves past assimp's next face, if it is a triangle of this polygon. */
+static bool take_triangle(struct walk *walk, const uint32_t *vertices, size_t count, struct triangulation *triangles)
+{
+    if (walk->face == walk->mesh->mFaces + walk->mesh->mNumFaces || walk->face->mNumIndices != 3)
+        return false;
+    for (int k = 0; k < 3; k++) {
+        uint32_t vertex = walk->face->mIndices[k], corner = walk->corner_of[vertex];
+        if (corner >= count || vertices[corner] != vertex)
+            return false;
+        triangles->corners[3 * triangles->count + k] = corner;
+    }
+    triangles->count++;
+    walk->face++;
+    return true;
+}
+
+static void add_polygon(struct walk *walk, const uint32_t *vertices, size_t count)
+{
+    vec3 *places = allocate(count, sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        places[i] = vec3_of(walk->mesh->mVertices[vertices[i]]);
+        walk->corner_of[vertices[i]] = i;
+    }
+    struct triangulation triangles = {allocate(count, sizeof(uint32_t[3])), 0};
+    while (triangles.count < count - 2 && take_triangle(walk, vertices, count, &triangles))
+        continue;
+    if (count > 3 || !triangles.count)
+        polygon_mend(places, count, &triangles);
+    for (size_t i = 0; i < 3 * triangles.count; i++)
+        APPEND(walk->corners.items, walk->corners.count, vertices[triangles.corners[i]]);
+    free(triangles.corners);
+    free(places);
+}
+
+/* Frees the faces. */
+static struct index_list list_triangles(const struct aiMesh *mesh, struct index_list faces)
+{
+    struct walk walk = {mesh, mesh->mFaces, .corner_of = allocate(mesh->mNumVertices, sizeof(uint32_t))};
+    for (size_t at = 0; at < faces.count; at += 1 + faces.items[at]) {
+        while (walk.face < mesh->mFaces + mesh->mNumFaces && walk.face->mNumIndices < 3)
+            walk.face++;
+        if (faces.items[at] >= 3)
+            add_polygon(&walk, faces.items + at + 1, faces.items[at]);
+    }
+    free(walk.corner_of);
+    free(faces.items);
+    return walk.corners;
+}
+
+bool conversion_triangulate(struct conversion *conversion)
+{
+    size_t count = conversion->scene->mNumMeshes;
+    struct index_list *lists = conversion->triangles = allocate(count, sizeof *lists);
+    for (size_t i = 0; i < count; i++)
+        lists[i] = copy_faces(conversion->scene->mMeshes[i]);
+    conversion->scene = aiApplyPostProcessing(conversion->scene, aiProcess_Triangulate);
+    for (size_t i = 0; conversion->scene && i < count; i++)
+        lists[i] = list_triangles(conversion->scene->mMeshes[i], lists[i]);
+    return conversion->scene;
+}
