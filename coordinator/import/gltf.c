@@ -153,8 +153,9 @@ bool gltf_is_from_blender(const struct document *document)
 const json_t *texture_source(const struct document *document, const json_t *texture)
 {
     const json_t *webp = gltf_get(texture, "extensions/EXT_texture_webp/source");
+    const json_t *other = webp ? webp : gltf_get(texture, BASIS_SOURCE);
     bool has_plain = json_object_get(gltf_follow(document, "images", texture, "source"), "bufferView");
-    return webp && !has_plain ? webp : json_object_get(texture, "source");
+    return other && !has_plain ? other : json_object_get(texture, "source");
 }
 
 json_int_t image_append(struct document *document, struct bytes png)

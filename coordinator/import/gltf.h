@@ -5,6 +5,7 @@
 #include "kernels/vector.h"
 
 #define EMISSIVE_STRENGTH "KHR_materials_emissive_strength"
+#define BASIS_SOURCE "extensions/KHR_texture_basisu/source"
 
 /* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
 #define EXTRA_MOVES "lightfarm_moves"
@@ -53,6 +54,9 @@ bool gltf_is_from_blender(const struct document *document);
 
 /* The index of the image that a texture is decoded from, or NULL. */
 const json_t *texture_source(const struct document *document, const json_t *texture);
+
+/* Takes out the PNG fallbacks that loading gave to Basis Universal textures. Their views stay. */
+void basis_drop_fallbacks(struct document *document);
 
 /* Copies a PNG into the buffer, and returns its new image. */
 json_int_t image_append(struct document *document, struct bytes png);

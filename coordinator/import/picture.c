@@ -6,6 +6,8 @@
 #include <string.h>
 #include <webp/decode.h>
 
+#include "coordinator/import/basis.h"
+
 enum { LONGEST_SIDE = 16384 };
 
 const char *picture_media_type(struct bytes file)
@@ -26,19 +28,21 @@ const char *picture_media_type(struct bytes file)
     return NULL;
 }
 
-static bool is_webp(struct bytes file)
+static bool has_type(struct bytes file, const char *wanted)
 {
     const char *type = picture_media_type(file);
-    return type && strcmp(type, "image/webp") == 0;
+    return type && strcmp(type, wanted) == 0;
 }
 
 bool picture_measure(const char *name, struct bytes file, struct picture *picture, struct error *error)
 {
     *picture = (struct picture){0};
     int width = 0, height = 0, channels;
-    bool known = is_webp(file) ? WebPGetInfo(file.data, file.size, &width, &height)
-                               : file.size && file.size <= INT_MAX
-                                     && stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels);
+    bool known = has_type(file, "image/ktx2") ? basis_measure(file, &width, &height)
+                 : has_type(file, "image/webp")
+                     ? WebPGetInfo(file.data, file.size, &width, &height)
+                     : file.size && file.size <= INT_MAX
+                           && stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels);
     *picture = (struct picture){.width = width, .height = height < 0 ? -(uint32_t)height : (uint32_t)height};
     if (!known || !picture->width || !picture->height)
         return fail(error, "%s: is not an image that Lightfarm can read; save it as PNG, JPEG or WebP", name);
@@ -52,10 +56,13 @@ bool picture_decode(const char *name, struct bytes file, struct picture *picture
 {
     if (!picture_measure(name, file, picture, error))
         return false;
+    if (has_type(file, "image/ktx2"))
+        return basis_decode(name, file, picture, error);
     int width = 0, height = 0, channels;
     /* Both libraries take their memory from malloc. */
-    void *pixels = is_webp(file) ? WebPDecodeRGBA(file.data, file.size, &width, &height)
-                                 : stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
+    void *pixels = has_type(file, "image/webp")
+                       ? WebPDecodeRGBA(file.data, file.size, &width, &height)
+                       : stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
     if (!pixels || (uint32_t)width != picture->width || (uint32_t)height != picture->height) {
         free(pixels);
         return fail(error, "%s: is damaged, or ends early; save it again", name);

@@ -13,8 +13,8 @@ struct picture {
 /* By the file's first bytes, for the formats of glTF and its extensions; else NULL. */
 const char *picture_media_type(struct bytes file);
 
-/* PNG, JPEG, WebP, TGA, BMP and the like. Measuring reads the header alone, and checks the size against its limit.
- * `name` is for messages. */
+/* PNG, JPEG, WebP, Basis Universal, TGA, BMP and the like. Measuring reads the header alone, and checks the size
+ * against its limit. `name` is for messages. */
 bool picture_measure(const char *name, struct bytes file, struct picture *picture, struct error *error);
 bool picture_decode(const char *name, struct bytes file, struct picture *picture, struct error *error);
 

@@ -94,7 +94,7 @@ TEST(import, texture_transform_set_and_wrap)
     CHECK(coat.material->maps[MAP_BASE].wrap_u == WRAP_MIRROR && coat.material->maps[MAP_BASE].wrap_v == WRAP_CLAMP);
 }
 
-TEST(import, webp_is_decoded_and_basis_refused_by_name)
+TEST(import, webp_is_decoded_and_avif_refused_by_name)
 {
     struct sketch *sketch = textured_sketch(leaf, NULL);
     uint8_t *webp;
@@ -106,8 +106,8 @@ TEST(import, webp_is_decoded_and_basis_refused_by_name)
     amend(sketch, NULL, 0, "{'textures': [{'extensions': {'EXT_texture_webp': {'source': 0}}}]}");
     const struct imported *it = import_sketch(sketch, "");
     CHECK(it->scene.pixel_count == 2 && memcmp(it->scene.pixels, brick, sizeof brick) == 0);
-    amend(sketch, NULL, 0, "{'textures': [{'extensions': {'KHR_texture_basisu': {'source': 0}}}]}");
-    CHECK_REFUSED(try_sketch(sketch, ""), "KHR_texture_basisu");
+    amend(sketch, NULL, 0, "{'textures': [{'extensions': {'EXT_texture_avif': {'source': 0}}}]}");
+    CHECK_REFUSED(try_sketch(sketch, ""), "EXT_texture_avif");
     CHECK(import_sketch(sketch, "override_albedo: 0.5")->scene.pixel_count == 0);
 }
 

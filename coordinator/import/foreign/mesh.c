@@ -89,7 +89,8 @@ static int compare_positions(const vec3 *positions, uint32_t a, uint32_t b)
 {
     uint32_t bits[2][3];
     memcpy(bits, (vec3[]){plus(positions[a], splat(0)), plus(positions[b], splat(0))}, sizeof bits);
-    return memcmp(bits[0], bits[1], sizeof bits[0]);
+    int axis = bits[0][0] != bits[1][0] ? 0 : bits[0][1] != bits[1][1] ? 1 : 2;
+    return (bits[0][axis] > bits[1][axis]) - (bits[0][axis] < bits[1][axis]);
 }
 
 static int compare_vertices(const void *left, const void *right, void *positions)

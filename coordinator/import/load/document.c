@@ -69,7 +69,8 @@ bool document_load(const char *path, struct document *document, struct warnings 
     struct loader loader = {.document = document, .opens_files = true, .warnings = warnings, .error = error};
     struct bytes file = {0};
     bool loaded = file_read(path, LARGEST_SCENE, &file, error) && check_is_fetched(&loader, file)
-                  && (!is_foreign(path) || foreign_convert(&loader, &file)) && load_gltf(&loader, file);
+                  && (!is_foreign(path) || foreign_convert(&loader, &file)) && load_gltf(&loader, file)
+                  && basis_add_fallbacks(&loader);
     free(file.data);
     return loaded;
 }

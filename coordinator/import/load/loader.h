@@ -43,6 +43,10 @@ void buffers_scrub(struct loader *loader);
 
 bool instancing_expand(struct loader *loader);
 
+/* Gives each Basis Universal texture that a bake may read a PNG as its fallback, so that an archive needs no `basisu`.
+ * One that cannot be decoded is passed over, and stops only a bake that needs it. */
+bool basis_add_fallbacks(struct loader *loader);
+
 /* Fails unless the buffer may grow by this much. */
 bool loader_has_room(const struct loader *loader, size_t size);
 
