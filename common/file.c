@@ -1,7 +1,9 @@
 #include "common/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +36,35 @@ bool file_read(const char *path, size_t limit, struct bytes *bytes, struct error
 char *file_draft_path(const char *path)
 {
     return text_format("%s.%ld.part", path, (long)getpid());
+}
+
+/* Cuts ".PID.part" off a name, if it ends so. */
+static bool cut_draft_ending(char *name)
+{
+    if (fnmatch("*.+([0-9]).part", name, FNM_EXTMATCH) != 0)
+        return false;
+    *strrchr(name, '.') = 0;
+    *strrchr(name, '.') = 0;
+    return true;
+}
+
+bool file_remove_drafts(const char *path, bool name_is_pattern)
+{
+    char *folder_path = path_beside(path, ".");
+    DIR *folder = opendir(folder_path);
+    free(folder_path);
+    if (!folder)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        char *name = text_format("%s", entry->d_name);
+        if (cut_draft_ending(name)
+            && (name_is_pattern ? fnmatch(basename(path), name, FNM_EXTMATCH) : strcmp(basename(path), name)) == 0)
+            found |= unlinkat(dirfd(folder), entry->d_name, 0) == 0;
+        free(name);
+    }
+    closedir(folder);
+    return found;
 }
 
 /* Gives the draft the owner, group and mode of the regular file that it will replace, if there is one. Each may fail:
@@ -73,33 +104,51 @@ static bool abandon(const char *draft, const char *path, struct error *error)
     return false;
 }
 
-bool file_commit(const char *draft, const char *path, struct error *error)
+static bool settle_draft(const char *draft, const char *path, struct error *error)
 {
     if (!flush(draft))
         return abandon(draft, path, error);
     copy_permissions(path, draft, 0);
-    if (rename(draft, path) != 0)
-        return abandon(draft, path, error);
-    char *folder = path_beside(path, ".");
-    flush(folder); /* Not every file system can; the file is whole under one name or the other regardless. */
-    free(folder);
     return true;
 }
 
-static bool write_draft(const char *draft, const void *data, size_t size)
+bool file_rename_draft(const char *draft, const char *path, struct error *error)
 {
+    return rename(draft, path) == 0 || abandon(draft, path, error);
+}
+
+/* Not every file system can; the file is whole under one name or the other regardless. */
+void file_flush_name(const char *path)
+{
+    char *folder = path_beside(path, ".");
+    flush(folder);
+    free(folder);
+}
+
+bool file_commit(const char *draft, const char *path, struct error *error)
+{
+    if (!settle_draft(draft, path, error) || !file_rename_draft(draft, path, error))
+        return false;
+    file_flush_name(path);
+    return true;
+}
+
+bool file_write_draft(const char *draft, const char *path, const void *data, size_t size, struct error *error)
+{
+    file_prepare_draft(draft, path);
     FILE *file = fopen(draft, "wbe");
     if (!file)
-        return false;
+        return abandon(draft, path, error);
     bool whole = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && whole;
+    return fclose(file) == 0 && whole ? settle_draft(draft, path, error) : abandon(draft, path, error);
 }
 
 bool file_write(const char *path, const void *data, size_t size, struct error *error)
 {
     char *draft = file_draft_path(path);
-    file_prepare_draft(draft, path);
-    bool written = write_draft(draft, data, size) ? file_commit(draft, path, error) : abandon(draft, path, error);
+    bool written = file_write_draft(draft, path, data, size, error) && file_rename_draft(draft, path, error);
+    if (written)
+        file_flush_name(path);
     free(draft);
     return written;
 }

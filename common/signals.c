@@ -31,6 +31,22 @@ void signals_unblock(void)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
+static void note_signal(int number)
+{
+    atomic_compare_exchange_strong(&first_received, &(int){0}, number);
+}
+
+void signals_catch(void)
+{
+    sigset_t set = stop_signals();
+    sigaddset(&set, SIGHUP);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        struct sigaction old;
+        if (sigismember(&set, number) && sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(number, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    }
+}
+
 int signals_wait(double seconds)
 {
     sigset_t set = stop_signals();
@@ -38,7 +54,7 @@ int signals_wait(double seconds)
     int number = sigtimedwait(&set, NULL, &span);
     if (number <= 0)
         return 0;
-    atomic_compare_exchange_strong(&first_received, &(int){0}, number);
+    note_signal(number);
     return number;
 }
 

@@ -5,6 +5,10 @@
 /* Call it before any thread starts. */
 void signals_block(void);
 
+/* For a command that loads no OpenCL driver, at any time: from now on these signals and SIGHUP are only noted,
+ * whichever thread they reach. */
+void signals_catch(void);
+
 /* For a child that is about to run another program. */
 void signals_unblock(void);
 

@@ -1,6 +1,5 @@
 #include "coordinator/archive/claim.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -40,29 +39,6 @@ static bool lock(struct claim *claim, const char *lock_path, struct error *error
     }
 }
 
-/* As file_draft_path makes them. */
-static bool is_draft_of(const char *entry, const char *name)
-{
-    size_t length = strlen(name);
-    if (strncmp(entry, name, length) != 0 || entry[length] != '.')
-        return false;
-    size_t digits = strspn(entry + length + 1, "0123456789");
-    return digits && strcmp(entry + length + 1 + digits, ".part") == 0;
-}
-
-static void remove_drafts(const char *path)
-{
-    char *folder_path = path_beside(path, ".");
-    DIR *folder = opendir(folder_path);
-    free(folder_path);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (is_draft_of(entry->d_name, basename(path)))
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-}
-
 /* A lock left by a killed bake can be taken in a folder where nothing new can be made. */
 static bool try_draft(const char *path, struct error *error)
 {
@@ -95,7 +71,7 @@ bool claim_take(struct claim *claim, const char *path, struct error *error)
         return false;
     }
     claim->lock_path = lock_path;
-    remove_drafts(claim->path);
+    file_remove_drafts(claim->path, false);
     return try_draft(claim->path, error);
 }
 

@@ -1,8 +1,11 @@
 #include "coordinator/export/export.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/lamps.h"
 #include "coordinator/export/materials.h"
@@ -16,6 +19,9 @@
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"
 #define PROBES "probes.json"
+
+/* The names of all that any export writes in its folder. */
+#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static json_t *manifest_create(const struct recipe *recipe)
 {
@@ -71,21 +77,35 @@ static bool write_json(struct outbox *outbox, const char *name, json_t *value, s
     return written;
 }
 
-/* The paths that an archive remembers no longer lead to its scene once their folder has been moved. */
-static bool folder_is_ours(const char *folder, struct error *error)
+/* Clears up after any export that was killed, and checks that a scene in the folder is an export's. The paths that an
+ * archive remembers cannot tell: they no longer lead to its scene once their folder has been moved. */
+static bool prepare_folder(const char *folder, struct error *error)
 {
     char *scene = text_format("%s/" SCENE, folder), *manifest = text_format("%s/" MANIFEST, folder);
-    bool ours = access(scene, F_OK) != 0 || access(manifest, F_OK) == 0
+    char *any_file = text_format("%s/" EXPORTED_NAMES, folder);
+    bool was_cut_short = file_remove_drafts(manifest, false);
+    file_remove_drafts(any_file, true);
+    bool ours = was_cut_short || access(scene, F_OK) != 0 || access(manifest, F_OK) == 0
                 || fail(error, "%s: is not from an earlier export, and may be an input; give another -o", scene);
+    free(any_file);
     free(manifest);
     free(scene);
     return ours;
 }
 
+/* Makes two exports to one folder take turns, where the file system has locks. Closing the descriptor ends the turn. */
+static int lock_folder(const char *folder)
+{
+    int descriptor = folder_make(folder, &(struct error){0}) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (descriptor >= 0)
+        flock(descriptor, LOCK_EX);
+    return descriptor;
+}
+
 static bool write_folder(const struct recipe *recipe, struct outbox *outbox, json_t *manifest, struct error *error)
 {
     const struct engine *engine = recipe->engine;
-    return folder_is_ours(outbox->folder, error) && write_scene(recipe, outbox, SCENE, manifest, error)
+    return prepare_folder(outbox->folder, error) && write_scene(recipe, outbox, SCENE, manifest, error)
            && pages_export(recipe, outbox, json_object_get(manifest, "lightmaps"), error)
            && (!recipe->bake->scene.probe_count || write_json(outbox, PROBES, probes_export(recipe), 0, error))
            && (!engine->script
@@ -100,6 +120,7 @@ bool export_bake(const struct bake *bake, const struct export_options *options, 
         return false;
     struct outbox outbox = {bake, options->archive, .folder = recipe.single ? NULL : options->output};
     json_t *manifest = manifest_create(&recipe);
+    int lock = recipe.single ? -1 : lock_folder(options->output);
     bool written = recipe.single ? write_scene(&recipe, &outbox, options->output, manifest, error)
                                  : write_folder(&recipe, &outbox, manifest, error);
     written = written && outbox_send(&outbox, error);
@@ -108,5 +129,7 @@ bool export_bake(const struct bake *bake, const struct export_options *options, 
         log_line("warning: " SCENE " keeps the scene's own materials; with a --target it gets those that were baked");
     json_decref(manifest);
     outbox_free(&outbox);
+    if (lock >= 0)
+        close(lock);
     return written;
 }

@@ -41,17 +41,25 @@ bool outbox_write(struct outbox *outbox, const char *name, const void *data, siz
     char *path = outbox->folder ? text_format("%s/%s", outbox->folder, name) : text_format("%s", name);
     char *folder = path_beside(path, "."), *draft = file_draft_path(path);
     APPEND(outbox->files, outbox->file_count, (struct outgoing){draft, path});
-    signals_block();
-    bool written = may_write(outbox, path, error) && folder_make(folder, error) && file_write(draft, data, size, error);
+    signals_catch();
+    if (!outbox->folder)
+        file_remove_drafts(path, false);
+    bool written = may_write(outbox, path, error) && folder_make(folder, error)
+                   && file_write_draft(draft, path, data, size, error);
     free(folder);
     return written && (!signals_received() || fail_system(error, "stopped by a signal; nothing was written"));
 }
 
+/* No system call renames several files at once. The old ones go first, so that a kill between two calls cannot leave
+ * old and new files together; and the last file, which is the manifest, is there only when all are. */
 bool outbox_send(struct outbox *outbox, struct error *error)
 {
+    for (size_t i = outbox->file_count; outbox->file_count > 1 && i-- > 0;)
+        unlink(outbox->files[i].path);
     for (size_t i = 0; i < outbox->file_count; i++)
-        if (!file_commit(outbox->files[i].draft, outbox->files[i].path, error))
+        if (!file_rename_draft(outbox->files[i].draft, outbox->files[i].path, error))
             return false;
+    file_flush_name(outbox->files->path);
     return true;
 }
 

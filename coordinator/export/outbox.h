@@ -14,10 +14,11 @@ struct outbox {
     size_t file_count;
 };
 
-/* Writes a draft. From then on a stop signal fails the next write, so that the drafts can be removed. */
+/* Writes a draft. From then on a stop signal fails the next write, so that the drafts can be removed.
+ * Drafts that a killed run left are removed for a path; in a folder that is up to the caller. */
 bool outbox_write(struct outbox *outbox, const char *name, const void *data, size_t size, struct error *error);
 
-/* Gives the drafts their names, in the order that they were made. */
+/* Gives the drafts their names, in the order that they were made. There must be at least one. */
 bool outbox_send(struct outbox *outbox, struct error *error);
 
 /* Removes the drafts that are left. */

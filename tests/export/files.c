@@ -3,6 +3,7 @@
 
 #include "tests/export/exported.h"
 #include "tests/import/imported.h"
+#include "tests/mocks/mocks.h"
 
 static const struct baked *bake_named(const char *name)
 {
@@ -58,6 +59,41 @@ TEST(export, a_signal_or_a_full_disk_leaves_nothing)
             1);
         CHECK(test_exists(out) && strcmp(RUN("ls", out)->out, "") == 0);
     }
+}
+
+static const struct command *export_with_signal(const char *archive, const char *out, int signal)
+{
+    return RUN("env", "--default-signal", WITH_MOCK("signal_at_rename"), "RENAME_ENDING=_0000.exr",
+               test_text("RENAME_SIGNAL=%d", signal), LIGHTFARM, "export", archive, "-o", out, "--exposure", "2");
+}
+
+TEST(export, a_signal_while_files_are_renamed_lets_all_be_renamed)
+{
+    const char *archive = bake_named("level.glb")->archive, *out = test_path("out"), *wanted = test_path("wanted");
+    CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", wanted, "--exposure", "2"), 0);
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", out), 0);
+        CHECK_STATUS(export_with_signal(archive, out, signals[i]), 0);
+        CHECK_STATUS(RUN("diff", "--recursive", out, wanted), 0);
+    }
+}
+
+TEST(export, a_kill_leaves_no_old_file_among_new_ones_and_is_cleared_up)
+{
+    const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
+    CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", out), 0);
+    CHECK_STATUS(export_with_signal(archive, out, SIGKILL), 128 + SIGKILL);
+    CHECK(test_exists(test_path("out/scene.glb")));
+    CHECK(!test_exists(test_path("out/lightmap_0000.exr")) && !test_exists(test_path("out/lightmaps.json")));
+
+    const char *foreign = test_write("out/film.mp4.1.part", "");
+    CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", out, "--encoding", "hdr"), 0);
+    CHECK(strcmp(RUN("find", out, "-name", "*.part")->out, test_text("%s\n", foreign)) == 0);
+
+    const char *stale = test_write("one.glb.1.part", "");
+    CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", test_path("one.glb")), 0);
+    CHECK(!test_exists(stale));
 }
 
 TEST(export, names_the_words_that_a_flag_takes)

@@ -3,10 +3,6 @@
 
 #include "tests/support/baked.h"
 
-/* For `env`, beside LD_PRELOAD: the address sanitizer would otherwise insist on being the first library. */
-#define PRELOADED_ASAN \
-    test_text("ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ? getenv("ASAN_OPTIONS") : "")
-
 /* A lit room with a crate named "Crate". The keys are test_job's. */
 const char *room_job(const char *keys);
 

@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/version.h"
 #include "tests/farm/crowd.h"
+#include "tests/mocks/mocks.h"
 
 #define NO_DRIVERS "env", "OCL_ICD_VENDORS=/nonexistent/"
 
@@ -137,10 +138,9 @@ TEST(farm, outlives_a_killed_worker_and_a_frozen_one)
 /* Starts three ranks, of which rank 1 sends itself a signal as it starts: the first time, or every time. */
 static struct command *start_with_faulty_rank(const char *job, int signal, bool once)
 {
-    return START("env", test_text("LD_PRELOAD=%s", test_build_path("tests/mocks/faulty_rank.so")),
-                 test_text("FAULTY_RANK_SIGNAL=%d", signal),
-                 test_text("FAULTY_RANK_MARK=%s", test_path(once ? "mark" : "nowhere/mark")), PRELOADED_ASAN, LIGHTFARM,
-                 "bake", job, "-o", test_path("room.h5"), "--device", "cpu", "--ranks", "3", "--time-limit",
+    return START("env", WITH_MOCK("faulty_rank"), test_text("FAULTY_RANK_SIGNAL=%d", signal),
+                 test_text("FAULTY_RANK_MARK=%s", test_path(once ? "mark" : "nowhere/mark")), LIGHTFARM, "bake", job,
+                 "-o", test_path("room.h5"), "--device", "cpu", "--ranks", "3", "--time-limit",
                  signal == SIGSTOP ? "1s" : "1h");
 }
 
