@@ -1,6 +1,7 @@
 #include "coordinator/cli/arguments.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -124,6 +125,23 @@ bool flag_duration(const struct arguments *arguments, const char *name, double *
     if (total <= 0 || total > 1e9)
         return fail(error, "%s takes a duration such as 90s, 5m or 1h30m, not '%s'", name, word);
     *seconds = total;
+    return true;
+}
+
+bool flag_mebibytes(const struct arguments *arguments, const char *name, unsigned *mebibytes, struct error *error)
+{
+    static const char units[] = "MGT";
+    const char *word = flag_value(arguments, name);
+    if (!word)
+        return true;
+    char *end;
+    double number = strtod(word, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    bool well_formed = unit && (!end[1] || strcasecmp(end + 1, "B") == 0 || strcasecmp(end + 1, "iB") == 0);
+    double total = well_formed ? ldexp(number, 10 * (int)(unit - units)) : 0;
+    if (!(total >= 1 && total <= 1e9))
+        return fail(error, "%s takes a size such as 500M, 64G or 1.5T, not '%s'", name, word);
+    *mebibytes = (unsigned)ceil(total);
     return true;
 }
 

@@ -54,6 +54,7 @@ const char **flag_values(const struct arguments *arguments, const char *name, si
 bool flag_count(const struct arguments *arguments, const char *name, unsigned least, unsigned most, unsigned *count,
                 struct error *error);
 bool flag_duration(const struct arguments *arguments, const char *name, double *seconds, struct error *error);
+bool flag_mebibytes(const struct arguments *arguments, const char *name, unsigned *mebibytes, struct error *error);
 
 /* For a flag whose value is listed as "auto|cpu". The result counts from 0. */
 bool flag_choice(const struct arguments *arguments, const char *name, unsigned *choice, struct error *error);

@@ -6,10 +6,15 @@ static const struct flag flags[] = {
     {"--system", "slurm|pbs", "The batch system (default: slurm)"}, /* as in enum batch_system */
     {"--nodes", "N", "How many (default: 1)"},
     {"--gpus", "N", "On each node (default: none)"},
-    {"--cores", "N", "On each node (default: all)"},
+    {"--gpu-type", "NAME", "Slurm's name for the GPUs that are wanted, such as h100"},
+    {"--cores", "N", "On each node (default: 4 for each GPU, or with no GPUs the whole node)"},
+    {"--memory", "SIZE", "On each node, as in 64G (default: goes by the GPUs and cores)"},
     {"--time", "TIME", "Of each turn in the queue (default: 1h)"},
     {"--partition", "NAME", "Slurm's partition, or PBS's queue"},
     {"--account", "NAME", "What the time is charged to"},
+    {"--qos", "NAME", "Slurm's quality of service"},
+    {"--constraint", "TEXT", "Slurm's node features, or more resources for PBS's chunks, as in model=rome"},
+    {"--directive", "TEXT", "Any other option of sbatch or qsub, as in --mail-type=END; may be repeated"},
     {"--dry-run", NULL, "Prints the script instead"},
     {0},
 };
@@ -18,11 +23,16 @@ static bool read_flags(const struct arguments *arguments, struct submission *sub
 {
     submission->partition = flag_value(arguments, "--partition");
     submission->account = flag_value(arguments, "--account");
+    submission->qos = flag_value(arguments, "--qos");
+    submission->constraint = flag_value(arguments, "--constraint");
+    submission->gpu_type = flag_value(arguments, "--gpu-type");
+    submission->directives = flag_values(arguments, "--directive", &submission->directive_count);
     submission->dry_run = flag_value(arguments, "--dry-run");
     return flag_choice(arguments, "--system", &submission->system, error)
            && flag_count(arguments, "--nodes", 1, UINT16_MAX, &submission->nodes, error)
            && flag_count(arguments, "--gpus", 0, UINT8_MAX, &submission->gpus, error)
            && flag_count(arguments, "--cores", 1, UINT16_MAX, &submission->cores, error)
+           && flag_mebibytes(arguments, "--memory", &submission->mebibytes, error)
            && flag_duration(arguments, "--time", &submission->wall_seconds, error);
 }
 
@@ -62,6 +72,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct submission submission = {.job = arguments->operand, .archive = archive, .bake_arguments = (char **)words};
     bool done =
         read_flags(arguments, &submission, error) && check_bake(arguments, error) && submit_bake(&submission, error);
+    free((void *)submission.directives);
     free(words);
     free(archive);
     return done ? 0 : error->fault;

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "coordinator/farm/directives.h"
 #include "coordinator/farm/process.h"
-
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 enum { SHORTEST_TURN = 60, USUAL_TURN = 3600, LONGEST_TURN = 365 * 24 * 3600, LAST_MOMENT = 10 }; /* seconds */
 
@@ -43,45 +42,6 @@ static void put_variable(FILE *out, const char *name, const char *value)
     fputc('\n', out);
 }
 
-static void put_slurm_directives(FILE *out, const struct plan *plan)
-{
-    const struct submission *asked = plan->asked;
-    fprintf(out, "#SBATCH --job-name=lightfarm\n#SBATCH --nodes=%u\n#SBATCH --ntasks-per-node=1\n", plan->nodes);
-    if (asked->cores)
-        fprintf(out, "#SBATCH --cpus-per-task=%u\n", asked->cores);
-    else
-        fputs("#SBATCH --exclusive\n", out);
-    if (asked->gpus)
-        fprintf(out, "#SBATCH --gres=gpu:%u\n", asked->gpus);
-    fprintf(out, "#SBATCH --time=%u\n", (plan->seconds + 59) / 60);
-    if (asked->partition)
-        fprintf(out, "#SBATCH --partition=%s\n", asked->partition);
-    if (asked->account)
-        fprintf(out, "#SBATCH --account=%s\n", asked->account);
-    fputs("#SBATCH --requeue\n#SBATCH --open-mode=append\n\n", out);
-    if (asked->cores)
-        fprintf(out, "export SRUN_CPUS_PER_TASK=%u\n", asked->cores);
-}
-
-static void put_pbs_directives(FILE *out, const struct plan *plan)
-{
-    const struct submission *asked = plan->asked;
-    fprintf(out, "#PBS -N lightfarm\n#PBS -S /bin/bash\n#PBS -l select=%u", plan->nodes);
-    if (asked->cores)
-        fprintf(out, ":ncpus=%u", asked->cores);
-    if (asked->gpus)
-        fprintf(out, ":ngpus=%u", asked->gpus);
-    fprintf(out, "\n#PBS -l place=scatter%s\n", asked->cores ? "" : ":excl");
-    fprintf(out, "#PBS -l walltime=%02u:%02u:%02u\n", plan->seconds / 3600, plan->seconds / 60 % 60,
-            plan->seconds % 60);
-    if (asked->partition)
-        fprintf(out, "#PBS -q %s\n", asked->partition);
-    if (asked->account)
-        fprintf(out, "#PBS -A %s\n", asked->account);
-    fputs("#PBS -r y\n#PBS -j oe\n#PBS -V\n\n", out);
-    put_variable(out, "script", plan->script);
-}
-
 /* A rank for each GPU keeps it near its memory, and loses only that GPU if it fails. */
 static void put_bake(FILE *out, const struct plan *plan)
 {
@@ -108,7 +68,12 @@ static void put_script(FILE *out, const struct plan *plan)
 {
     bool slurm = plan->asked->system == BATCH_SLURM;
     fputs("#!/bin/bash\n", out);
-    (slurm ? put_slurm_directives : put_pbs_directives)(out, plan);
+    directives_put(out, plan->asked, plan->nodes, plan->seconds);
+    fputc('\n', out);
+    if (!slurm)
+        put_variable(out, "script", plan->script);
+    else if (directives_cores(plan->asked))
+        fprintf(out, "export SRUN_CPUS_PER_TASK=%u\n", directives_cores(plan->asked));
     put_variable(out, "program", plan->program);
     put_variable(out, "job", plan->job);
     put_variable(out, "archive", plan->archive);
@@ -127,14 +92,6 @@ static void put_script(FILE *out, const struct plan *plan)
     fputs(slurm ? "scontrol requeue \"$SLURM_JOB_ID\"\n" : "cd \"$PBS_O_WORKDIR\" && qsub \"$script\"\n", out);
 }
 
-/* Directives know no quoting that both systems share. */
-static bool check_name(const char *what, const char *name, struct error *error)
-{
-    if (name && (!*name || *name == '-' || name[strspn(name, ALPHANUMERIC "_.,@-")]))
-        return fail(error, "'%s' cannot be the name of %s: use letters, digits and _ . , @ -", name, what);
-    return true;
-}
-
 static char *absolute(const char *folder, const char *path)
 {
     return *path == '/' ? text_format("%s", path) : text_format("%s/%s", folder, path);
@@ -145,8 +102,7 @@ static bool make_plan(const struct submission *asked, struct plan *plan, struct 
     double seconds = asked->wall_seconds ? asked->wall_seconds : USUAL_TURN;
     if (!(seconds >= SHORTEST_TURN && seconds <= LONGEST_TURN))
         return fail(error, "the wall time must be from a minute to a year");
-    if (!check_name("a partition or queue", asked->partition, error)
-        || !check_name("an account", asked->account, error))
+    if (!directives_check(asked, error))
         return false;
     char *folder = get_current_dir_name();
     if (!folder)

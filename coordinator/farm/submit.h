@@ -1,6 +1,8 @@
 /* Batch scripts that save before the wall time, queue themselves again and so finish a bake of any length. */
 #pragma once
 
+#include <stddef.h>
+
 #include "common/error.h"
 
 enum batch_system { BATCH_SLURM, BATCH_PBS };
@@ -12,9 +14,12 @@ struct submission {
     char *const *bake_arguments; /* more for `bake` (--set, --device, ...), up to a NULL; or NULL */
     unsigned nodes;              /* 1 */
     unsigned gpus;               /* a node; with any, `bake` gets --device gpu ahead of the other arguments */
-    unsigned cores;              /* a node; by default all */
+    unsigned cores;              /* a node */
+    unsigned mebibytes;          /* of memory a node */
     double wall_seconds;         /* of each turn in the queue; an hour */
-    const char *partition, *account;
+    const char *partition, *account, *qos, *constraint, *gpu_type;
+    const char *const *directives; /* each becomes a line of its own, after the others */
+    size_t directive_count;
     bool dry_run; /* print the script to standard output instead */
 };
 

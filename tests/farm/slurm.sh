@@ -1,6 +1,7 @@
 #!/bin/bash
 # slurm.sh LIGHTFARM: submits a bake that is too long for its wall time to a real Slurm of one node, in a network
-# namespace. It must save, queue itself again and finish. Needs root, slurm-wlm, munge, iproute2 and jq.
+# namespace. It must save, queue itself again and finish. A second job must get just the share of the node that it asks
+# for. Needs root, slurm-wlm, munge, iproute2 and jq.
 set -euo pipefail
 [ -n "${IN_NAMESPACES:-}" ] || IN_NAMESPACES=1 exec unshare --net "$0" "$@"
 # shellcheck source=tests/farm/scene.bash
@@ -18,10 +19,16 @@ node=$(hostname --short)
 export SLURM_CONF=$folder/slurm.conf
 mkdir state spool
 echo 'CgroupPlugin=cgroup/v1' > cgroup.conf
+mknod gpu0 c 1 3 && mknod gpu1 c 1 3 # two more null devices
+echo "Name=gpu Type=toy File=$folder/gpu[0-1]" > gres.conf
 cat > slurm.conf << CONF
 ClusterName=lightfarm
 SlurmctldHost=$node(127.0.0.1)
-NodeName=$node NodeAddr=127.0.0.1 CPUs=2
+NodeName=$node NodeAddr=127.0.0.1 CPUs=4 RealMemory=20000 Features=fast,slow Gres=gpu:toy:2
+GresTypes=gpu
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
 PartitionName=bakes Nodes=ALL Default=YES
 SlurmUser=root
 AuthInfo=socket=$folder/munge,cred_expire=5
@@ -52,5 +59,14 @@ cat slurm-1.out
 record=$(scontrol show job 1)
 grep -q 'JobState=COMPLETED' <<< "$record" || die "the job did not complete: $record"
 grep -q 'Restarts=[1-9]' <<< "$record" || die "the job never queued itself again"
+grep -Eq 'MinMemoryNode=(0|20000M)' <<< "$record" || die "the job did not ask for all of the memory: $record"
 check_undisturbed "$archive"
+
+"$lightfarm" submit "$job" -o share.h5 --gpus 1 --gpu-type toy --constraint 'fast|slow' --device cpu --set samples=16 \
+    --directive '--comment="a farm"'
+await 120 has_left
+record=$(scontrol --details show job 2)
+for wanted in JobState=COMPLETED mem=16G 'GRES=gpu:toy:1(' 'Features=fast|slow' 'Comment=a farm'; do
+    grep -qF "$wanted" <<< "$record" || die "a job on one GPU of two lacks $wanted: $record"
+done
 echo "Slurm: passed"

@@ -23,16 +23,52 @@ TEST(submit, asks_for_what_was_said)
     CHECK_SAYS(slurm, "#SBATCH --gres=gpu:4\n#SBATCH --time=120\n#SBATCH --partition=night\n");
     CHECK_SAYS(slurm, "--time-limit 6600s --ranks 12 --device gpu --set seed=2\n");
     struct command *pbs = RUN(LIGHTFARM, "submit", job, "--system", "pbs", "--nodes", "2", "--cores", "8", "--dry-run");
-    CHECK_SAYS(pbs, "#PBS -l select=2:ncpus=8\n");
+    CHECK_SAYS(pbs, "#PBS -l select=2:ncpus=8:mem=16384mb\n");
     CHECK_SAYS(pbs, "#PBS -l walltime=01:00:00\n");
     CHECK_SAYS(pbs, "--ranks 2 --hostfile \"$PBS_NODEFILE\"");
+}
+
+#define DRY_RUN(...) RUN(LIGHTFARM, "submit", room_job(""), "--dry-run", __VA_ARGS__)
+
+TEST(submit, asks_for_memory_and_cores_and_no_more_gpus_than_were_named)
+{
+    CHECK_SAYS(DRY_RUN("--nodes", "2"), "#SBATCH --exclusive\n#SBATCH --mem=0\n");
+    CHECK_SAYS(DRY_RUN("--memory", "1.5g"), "#SBATCH --exclusive\n#SBATCH --mem=1536M\n");
+    struct command *gpus = DRY_RUN("--gpus", "2", "--gpu-type", "h100");
+    CHECK_SAYS(gpus, "#SBATCH --cpus-per-task=8\n#SBATCH --mem=32768M\n#SBATCH --gres=gpu:h100:2\n");
+    CHECK(!times_said(gpus, "exclusive"));
+    CHECK_SAYS(DRY_RUN("--system", "pbs"), "select=1:ncpus=8:mem=16384mb\n#PBS -l place=scatter:excl\n");
+    CHECK_SAYS(DRY_RUN("--system", "pbs", "--gpus", "1", "--memory", "1TB", "--constraint", "model=rome"),
+               "select=1:ncpus=4:ngpus=1:mem=1048576mb:model=rome\n#PBS -l place=scatter\n");
+}
+
+TEST(submit, passes_directives_through_as_text)
+{
+    struct command *slurm = DRY_RUN("--qos", "high", "--constraint", "[a|b]&c", "--directive", "--mem-per-cpu=1G");
+    CHECK_SAYS(slurm, "#SBATCH --qos=high\n#SBATCH --constraint=[a|b]&c\n");
+    CHECK_SAYS(slurm, "#SBATCH --mem-per-cpu=1G\n\n");
+    CHECK(!times_said(slurm, "--mem="));
+    CHECK_SAYS(DRY_RUN("--system", "pbs", "--directive", "-m e", "--directive=-P film"), "#PBS -m e\n#PBS -P film\n\n");
+
+    stand_in("sbatch", "exec bash \"$1\"");
+    CHECK_STATUS(RUN(WITH_STAND_INS, LIGHTFARM, "submit", room_job("samples: 1"), "--device", "cpu", "--directive",
+                     "--comment=\"$(touch x)\"; touch x"),
+                 0);
+    CHECK(!test_exists(test_path("x")));
 }
 
 TEST(submit, refuses_what_cannot_be_a_directive)
 {
     const char *job = room_job("");
-    CHECK_STATUS(RUN(LIGHTFARM, "submit", job, "--partition", "a\nb", "--dry-run"), 2);
-    CHECK_STATUS(RUN(LIGHTFARM, "submit", job, "--time", "10s", "--dry-run"), 2);
+    static const char *const faulty[][2] = {
+        {"--partition", "a\nb"}, {"--time", "10s"},        {"--qos", "a b"},           {"--constraint", "a\nb"},
+        {"--gpu-type", "a:8"},   {"--memory", "64"},       {"--memory", "-1G"},        {"--directive", "-a\ntouch x"},
+        {"--directive", "-a\r"}, {"--directive", "-a \\"}, {"--directive", "touch x"},
+    };
+    for (size_t i = 0; i < COUNT_OF(faulty); i++)
+        CHECK_STATUS(DRY_RUN("--gpus", "1", faulty[i][0], faulty[i][1]), 2);
+    CHECK_STATUS(DRY_RUN("--gpu-type", "h100"), 2);
+    CHECK_STATUS(DRY_RUN("--system", "pbs", "--qos", "high"), 2);
     struct command *lacking = RUN("env", "PATH=/nonexistent", LIGHTFARM, "submit", job);
     CHECK_STATUS(lacking, 1);
     CHECK_SAYS(lacking, "cannot run sbatch");
