@@ -32,6 +32,9 @@ struct backend *cpu_backend_create(const struct workshop *workshop, unsigned thr
 struct backend *opencl_backend_create(const struct workshop *workshop, const struct worker_options *options,
                                       struct error *error);
 
+/* Whether opencl_backend_create would find a device to open. */
+bool opencl_has_device(const struct worker_options *options);
+
 /* The processor's model. */
 void cpu_name(char *name, size_t size);
 void opencl_list_devices(FILE *out);

@@ -142,6 +142,14 @@ void inbox_fail(struct inbox *inbox, const struct error *failure)
     pthread_mutex_unlock(&inbox->lock);
 }
 
+bool inbox_has_failed(struct inbox *inbox)
+{
+    pthread_mutex_lock(&inbox->lock);
+    bool failed = inbox->failure.fault;
+    pthread_mutex_unlock(&inbox->lock);
+    return failed;
+}
+
 void inbox_close(struct inbox *inbox)
 {
     pthread_mutex_lock(&inbox->lock);

@@ -29,6 +29,7 @@ void inbox_finish(struct inbox *inbox, const struct portion *portion, struct ray
 
 /* Every lease that goes back from now on goes with this failure. */
 void inbox_fail(struct inbox *inbox, const struct error *failure);
+bool inbox_has_failed(struct inbox *inbox);
 
 /* No more is taken, and nothing goes back. */
 void inbox_close(struct inbox *inbox);

@@ -7,17 +7,25 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/pinned.h"
 
 static const double hung_seconds = 120;
 
 struct remote {
     struct messages *messages;
-    struct worker *worker;        /* NULL if it would not open, or has hung */
-    struct error failure;         /* why it cannot trace this scene, if it cannot */
-    struct error layout_failure;  /* written aside */
+    struct worker_options options;
+    struct worker *worker; /* NULL if it would not open */
+    struct error failure;  /* why it cannot trace this scene, if it cannot */
+    struct aside layout_loading;
+    struct error layout_failure;  /* written by that */
     struct message scene, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
     _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
+
+    /* A worker that has hung may wake at any time. Until it has given back its leases, its answers are dropped, and
+     * nothing that it reads is changed or freed, this struct included. The lock is held to set this, and to answer. */
+    bool hung;
+    pthread_mutex_t hung_lock;
 
     struct awake_clock clock;
     double last_pulse, seen_busy_since;
@@ -30,9 +38,8 @@ static void tell(struct remote *remote, enum message_kind kind, const void *data
                       .kind = kind, .run = remote->run, .size = size, .data = size ? duplicate(data, 1, size) : NULL});
 }
 
-static void answered(void *context, struct lease *lease, const struct error *failure)
+static void send_answer(struct remote *remote, struct lease *lease, const struct error *failure)
 {
-    struct remote *remote = context;
     double now = clock_seconds(), seconds = now - atomic_exchange(&remote->busy_since, now);
     if (failure) {
         tell(remote, MESSAGE_FAILURE, failure, sizeof *failure);
@@ -45,6 +52,15 @@ static void answered(void *context, struct lease *lease, const struct error *fai
                                        .data = lease->answer});
         lease->answer = NULL;
     }
+}
+
+static void answered(void *context, struct lease *lease, const struct error *failure)
+{
+    struct remote *remote = context;
+    pthread_mutex_lock(&remote->hung_lock);
+    if (!remote->hung)
+        send_answer(remote, lease, failure);
+    pthread_mutex_unlock(&remote->hung_lock);
     lease_destroy(lease);
     remote->leases_out--;
 }
@@ -58,6 +74,24 @@ static void introduce(struct remote *remote)
     tell(remote, MESSAGE_OPENED, &introduction, sizeof introduction);
 }
 
+static void set_hung(struct remote *remote, bool hung)
+{
+    pthread_mutex_lock(&remote->hung_lock);
+    remote->hung = hung;
+    pthread_mutex_unlock(&remote->hung_lock);
+}
+
+/* Rank 0's worker reads the bake's own arrays, which the coordinator frees when it pleases. */
+static void pin_borrowed_arrays(const struct remote *remote)
+{
+#define PIN_SCENE_ARRAY(type, name, count) pin_array(remote->scene.scene.name);
+#define PIN_LAYOUT_ARRAY(type, name, count) pin_array(remote->layout.layout.name);
+    if (messages_roster(remote->messages)->rank == 0) {
+        SCENE_ARRAYS(PIN_SCENE_ARRAY)
+        LAYOUT_ARRAYS(PIN_LAYOUT_ARRAY)
+    }
+}
+
 /* A device that has hung is left as it is, since closing it would hang too. */
 static void take_pulse(struct remote *remote)
 {
@@ -65,36 +99,46 @@ static void take_pulse(struct remote *remote)
     if (!remote->leases_out || busy_since != remote->seen_busy_since)
         remote->last_pulse = now;
     remote->seen_busy_since = busy_since;
-    if (!remote->worker || now - remote->last_pulse < hung_seconds)
+    if (!remote->worker || remote->hung || now - remote->last_pulse < hung_seconds)
         return;
     struct worker_description description = worker_describe(remote->worker);
     if (strcmp(description.backend, "cpu") == 0)
         return;
     error_set(&remote->failure, FAULT_SYSTEM, "%s has not answered for %.0f seconds", description.device, hung_seconds);
+    set_hung(remote, true);
+    pin_borrowed_arrays(remote);
     tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
-    remote->worker = NULL;
 }
 
-static void await_answers(struct remote *remote)
+/* False if the worker has hung instead. */
+static bool await_answers(struct remote *remote)
 {
-    for (; remote->worker && remote->leases_out; take_pulse(remote))
+    for (; !remote->hung && remote->leases_out; take_pulse(remote))
         sleep_seconds(1e-3);
+    if (remote->leases_out)
+        return false;
+    aside_end(&remote->layout_loading);
+    set_hung(remote, false);
+    return true;
 }
 
-static void keep(struct remote *remote, struct message *kept, struct message message)
+/* False if the worker has hung, and the message is dropped. */
+static bool keep(struct remote *remote, struct message *kept, struct message message)
 {
-    await_answers(remote);
-    message_release(kept);
-    *kept = message;
+    bool at_rest = await_answers(remote);
+    message_release(at_rest ? kept : &message);
+    if (at_rest)
+        *kept = message;
+    return at_rest;
 }
 
 static void load_scene(struct remote *remote)
 {
-    if (!remote->worker)
-        return;
     remote->failure = (struct error){0};
-    if (worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure))
-        introduce(remote); /* it may have fallen back to the CPU */
+    if (!remote->worker)
+        remote->worker = worker_create(&remote->options, &remote->failure);
+    if (remote->worker && worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure))
+        introduce(remote); /* it may have fallen back to the CPU, or come back from it */
 }
 
 static void *take_layout(void *context)
@@ -111,20 +155,19 @@ static void load_layout(struct remote *remote)
     remote->layout_failure = (struct error){0};
     remote->leases_out++;
     remote->busy_since = clock_seconds();
-    struct aside loading = aside_begin(take_layout, remote);
-    await_answers(remote);
-    if (!remote->worker)
-        return;
-    aside_end(&loading);
-    remote->failure = remote->layout_failure;
+    remote->layout_loading = aside_begin(take_layout, remote);
+    if (await_answers(remote))
+        remote->failure = remote->layout_failure;
 }
 
-static void begin_run(struct remote *remote)
+/* A worker that has hung, or has woken since it missed the scene, still has its failure. */
+static void begin_run(struct remote *remote, struct message layout)
 {
-    remote->run = remote->layout.run;
-    if (remote->worker && !remote->failure.fault)
+    keep(remote, &remote->layout, layout);
+    remote->run = layout.run;
+    if (!remote->failure.fault)
         load_layout(remote);
-    if (remote->worker && !remote->failure.fault)
+    if (!remote->failure.fault)
         tell(remote, MESSAGE_READY, NULL, 0);
     else
         tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
@@ -133,7 +176,7 @@ static void begin_run(struct remote *remote)
 static void submit(struct remote *remote, struct message message)
 {
     struct lease lease = {.terms = message.terms, .items = message.data};
-    if (!remote->worker) {
+    if (remote->failure.fault) {
         message_release(&message);
         return;
     }
@@ -146,12 +189,11 @@ static void obey(struct remote *remote, struct message message)
 {
     switch (message.kind) {
     case MESSAGE_SCENE:
-        keep(remote, &remote->scene, message);
-        load_scene(remote);
+        if (keep(remote, &remote->scene, message))
+            load_scene(remote);
         break;
     case MESSAGE_LAYOUT:
-        keep(remote, &remote->layout, message);
-        begin_run(remote);
+        begin_run(remote, message);
         break;
     case MESSAGE_LEASE:
         submit(remote, message);
@@ -168,20 +210,25 @@ static void obey(struct remote *remote, struct message message)
 
 void remote_serve(struct messages *messages, struct worker_options options)
 {
-    struct remote remote = {.messages = messages};
+    struct remote *remote = allocate(1, sizeof *remote);
     options.answered = answered;
-    options.context = &remote;
-    remote.worker = worker_create(&options, &remote.failure);
-    introduce(&remote);
+    options.context = remote;
+    *remote = (struct remote){.messages = messages, .options = options, .hung_lock = PTHREAD_MUTEX_INITIALIZER};
+    remote->worker = worker_create(&options, &remote->failure);
+    introduce(remote);
 
     struct message message = {0};
-    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; take_pulse(&remote))
+    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; take_pulse(remote))
         if (messages_receive(messages, ROLE_WORKER, 0.5, &message))
-            obey(&remote, message);
+            obey(remote, message);
     if (message.kind == MESSAGE_GONE)
         log_line("rank %d: the coordinator is gone; leaving", messages_roster(messages)->rank);
-    await_answers(&remote);
-    worker_destroy(remote.worker);
-    message_release(&remote.scene);
-    message_release(&remote.layout);
+    if (!await_answers(remote)) {
+        pin_array(remote);
+        return;
+    }
+    worker_destroy(remote->worker);
+    message_release(&remote->scene);
+    message_release(&remote->layout);
+    free(remote);
 }

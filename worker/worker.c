@@ -9,20 +9,36 @@
 #include "kernels/passage.h"
 #include "worker/backend.h"
 
+/* A GPU that keeps failing is tried so many times for one geometry, since each try costs the CPU its BVH. */
+enum { MOST_FALLBACKS = 3 };
+
 struct worker {
     struct worker_options options;
     struct workshop workshop;
-    struct backend *backend;
+    struct backend *backend; /* NULL if no device would open */
     bool on_cpu;
-    uint64_t shape; /* of the scene that is loaded, or 0 */
+    bool failed;        /* to load a scene or a layout */
+    bool is_fresh;      /* it has been given no scene yet */
+    unsigned fallbacks; /* from a GPU to the CPU, since the geometry last changed */
+    uint64_t shape;     /* of the scene that is loaded, or 0 */
 };
 
 static bool open_cpu(struct worker *worker, struct error *error)
 {
     worker->on_cpu = true;
-    worker->shape = 0;
     worker->backend = cpu_backend_create(&worker->workshop, worker->options.threads, error);
     return worker->backend != NULL;
+}
+
+static void close_device(struct worker *worker)
+{
+    inbox_close(worker->workshop.inbox);
+    if (worker->backend)
+        worker->backend->destroy(worker->backend);
+    inbox_destroy(worker->workshop.inbox);
+    worker->backend = NULL;
+    worker->on_cpu = false;
+    worker->shape = 0;
 }
 
 /* `error` says what is wrong with the GPU, which has not taken any work. */
@@ -31,11 +47,9 @@ static bool fall_back(struct worker *worker, struct error *error)
     struct error reason = *error;
     if (worker->on_cpu || worker->options.device != DEVICE_AUTO)
         return false;
-    inbox_close(worker->workshop.inbox);
-    if (worker->backend)
-        worker->backend->destroy(worker->backend);
-    inbox_destroy(worker->workshop.inbox);
+    close_device(worker);
     worker->workshop.inbox = inbox_create(&worker->options);
+    worker->fallbacks++;
     *error = (struct error){0};
     if (!open_cpu(worker, error))
         return false;
@@ -44,15 +58,20 @@ static bool fall_back(struct worker *worker, struct error *error)
     return true;
 }
 
+static bool open_device(struct worker *worker, struct error *error)
+{
+    worker->workshop.inbox = inbox_create(&worker->options);
+    if (worker->options.device == DEVICE_CPU)
+        return open_cpu(worker, error);
+    worker->backend = opencl_backend_create(&worker->workshop, &worker->options, error);
+    return worker->backend || fall_back(worker, error);
+}
+
 struct worker *worker_create(const struct worker_options *options, struct error *error)
 {
     struct worker *worker = allocate(1, sizeof *worker);
-    *worker = (struct worker){.options = *options, .workshop.inbox = inbox_create(options)};
-    if (options->device == DEVICE_CPU)
-        open_cpu(worker, error);
-    else if (!(worker->backend = opencl_backend_create(&worker->workshop, options, error)))
-        fall_back(worker, error);
-    if (worker->backend)
+    *worker = (struct worker){.options = *options, .is_fresh = true};
+    if (open_device(worker, error))
         return worker;
     worker_destroy(worker);
     return NULL;
@@ -60,7 +79,7 @@ struct worker *worker_create(const struct worker_options *options, struct error 
 
 struct worker_description worker_describe(const struct worker *worker)
 {
-    return worker->backend->description;
+    return worker->backend ? worker->backend->description : (struct worker_description){0};
 }
 
 /* A hash of all that the trees are built from. */
@@ -77,27 +96,48 @@ static uint64_t scene_shape(const struct scene *scene)
     return shape;
 }
 
-static bool load_world(struct worker *worker, struct error *error)
+static bool load_world(struct worker *worker, uint64_t shape, struct error *error)
 {
     struct world *world = &worker->workshop.world;
     lighting_free(&world->lighting);
     lighting_build(&world->scene, worker->backend->cache_pays(&world->scene.settings), &world->lighting);
-    uint64_t shape = scene_shape(&world->scene);
     bool loaded = worker->backend->load(worker->backend, shape == worker->shape, error);
     worker->shape = loaded ? shape : 0;
     return loaded;
 }
 
+/* What failed for the last scene may work for this one: the device may have been reset, or short of memory. */
+static bool needs_reopening(const struct worker *worker)
+{
+    bool has_fallen_back = worker->on_cpu && worker->options.device == DEVICE_AUTO;
+    return worker->failed || inbox_has_failed(worker->workshop.inbox)
+           || (has_fallen_back && !worker->is_fresh && worker->fallbacks < MOST_FALLBACKS
+               && opencl_has_device(&worker->options));
+}
+
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error)
 {
+    uint64_t shape = scene_shape(scene);
+    if (!worker->is_fresh && shape != worker->shape)
+        worker->fallbacks = 0;
+    if (needs_reopening(worker)) {
+        close_device(worker);
+        open_device(worker, error);
+    }
+    worker->is_fresh = false;
     worker->workshop.world.scene = *scene;
-    return load_world(worker, error) || (fall_back(worker, error) && load_world(worker, error));
+    bool loaded =
+        worker->backend
+        && (load_world(worker, shape, error) || (fall_back(worker, error) && load_world(worker, shape, error)));
+    worker->failed = !loaded;
+    return loaded;
 }
 
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error)
 {
     worker->workshop.layout = layout;
-    return !worker->backend->load_layout || worker->backend->load_layout(worker->backend, error);
+    worker->failed = worker->backend->load_layout && !worker->backend->load_layout(worker->backend, error);
+    return !worker->failed;
 }
 
 void worker_submit(struct worker *worker, struct lease *lease)
@@ -109,10 +149,7 @@ void worker_destroy(struct worker *worker)
 {
     if (!worker)
         return;
-    inbox_close(worker->workshop.inbox);
-    if (worker->backend)
-        worker->backend->destroy(worker->backend);
-    inbox_destroy(worker->workshop.inbox);
+    close_device(worker);
     lighting_free(&worker->workshop.world.lighting);
     free(worker);
 }

@@ -15,7 +15,7 @@ struct worker_options {
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
 
     /* Called on a thread of the worker's, which it must not keep waiting. Gives the lease back with its answer, or
-     * with `failure` once the device is lost; every later lease then comes back so too. */
+     * with `failure` once the device is lost; every later lease of that scene comes back so too. */
     void (*answered)(void *context, struct lease *lease, const struct error *failure);
     void *context;
 };
@@ -36,7 +36,8 @@ struct worker *worker_create(const struct worker_options *options, struct error 
 struct worker_description worker_describe(const struct worker *worker);
 
 /* Builds trees and kernels; needs no layout, so it can overlap the unwrap. Call it again, with no lease out, for a
- * changed scene: what still fits is kept. The scene and the layout must outlive their use. */
+ * changed scene: what still fits is kept, and a device that has failed is opened anew. The scene and the layout must
+ * outlive their use. */
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error);
 
 /* After a scene, and with no lease out. */

@@ -66,7 +66,7 @@ check_undisturbed "$archive"
     --directive '--comment="a farm"'
 await 120 has_left
 record=$(scontrol --details show job 2)
-for wanted in JobState=COMPLETED mem=16G 'GRES=gpu:toy:1(' 'Features=fast|slow' 'Comment=a farm'; do
+for wanted in JobState=COMPLETED mem=16G JOB_GRES=gpu:toy:1 'Features=fast|slow' 'Comment=a farm'; do
     grep -qF "$wanted" <<< "$record" || die "a job on one GPU of two lacks $wanted: $record"
 done
 echo "Slurm: passed"

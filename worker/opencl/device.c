@@ -124,6 +124,13 @@ struct device *devices_choose(const struct worker_options *options, size_t *coun
     return devices;
 }
 
+bool opencl_has_device(const struct worker_options *options)
+{
+    size_t count = 0;
+    free(devices_choose(options, &count, &(struct error){0}));
+    return count > 0;
+}
+
 bool device_check(const struct device *device, cl_int code, const char *doing, struct error *error)
 {
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY || code == CL_INVALID_BUFFER_SIZE)
