@@ -82,8 +82,11 @@ TEST(slow_basis, the_archive_needs_no_basisu)
     const char *job = test_job(basis_scene(encode("-uastc", "-mipmap", true)), "environment: {color: 1}");
     const char *archive = bake_job(job, "cpu")->archive, *picture = test_path("picture.exr");
     REQUIRE(CHECK_STATUS(
-        RUN(WITHOUT_BASISU, "render", archive, "-o", picture, "--camera", "0,1,0:0,0,0:80", "--size", "4x4"), 0));
-    vec3 top = image_pixel(read_image(picture), 1, 0), bottom = image_pixel(read_image(picture), 1, 3);
-    CHECK_NEAR(fmaxf(top.x, bottom.x), 0.745, 0.03);
+        RUN(WITHOUT_BASISU, "render", archive, "-o", picture, "--camera", "0,1,0:0,0,0:90", "--size", "16x16"), 0));
+    struct exr_image image = read_image(picture);
+    float reddest = 0;
+    for (uint32_t i = 0; i < 16 * 16; i++)
+        reddest = greater(reddest, image_pixel(image, i % 16, i / 16).x);
+    CHECK_NEAR(reddest, 0.745, 0.03); /* the orange's red, under a sky of 1 nit */
     CHECK_STATUS(RUN(WITHOUT_BASISU, "export", archive, "-o", test_path("out")), 0);
 }
