@@ -6,6 +6,8 @@
 enum { PROBE_SIDE = 256 };      /* samples across the UVs when looking for overlaps, at most */
 enum { LONGEST_JUDGED = 4096 }; /* texels: islands that are apart at this size are apart at any greater */
 enum { WIDENING_STEPS = 4 };
+enum { DEEPEST_FOLD = 8 };  /* texels */
+enum { LEAST_OVERLAP = 6 }; /* quarters of a texel that count as an overlap */
 
 /* Limits, as shares of the surface or of the texels. */
 static const double MOST_COLLAPSED = 0.02, MOST_UNEVEN = 0.15, MOST_OVERLAPPING = 0.02;
@@ -84,45 +86,149 @@ static double share_outside(const struct shape *shape, const struct charting *ch
 
 /* A grid of cells over the UVs, with a border of one. */
 struct tally {
+    const struct shape *shape;
     struct fit fit;
-    uint32_t *owners; /* plus 1; NONE where there are several */
+    double reach;             /* a piece covers the cells whose middles are within this many cells of it */
+    const uint32_t *owner_of; /* for each triangle; NULL: each is its own */
+    uint32_t *owners;         /* of each cell, plus 1; NONE where there are several */
     size_t claimed, contested;
+    struct island_cells *islands; /* only while those are counted */
 };
 
-/* Claims the cells whose middles are within `reach` of the piece. */
-static void claim(struct tally *tally, const struct piece *piece, uint32_t owner, double reach)
+/* Takes the cells from `first` to before `end`, which are in one row and which a triangle covers. */
+typedef void run_taker(struct tally *tally, uint32_t triangle, uint32_t *first, const uint32_t *end);
+
+/* In cells, whose middles are at whole numbers. */
+static void place_corners(const struct tally *tally, uint32_t triangle, point corners[3])
 {
-    point corners[3], middle = point_at(0.5, 0.5 + 1e-6); /* a little off the diagonals that edges often follow */
-    struct bounds bounds = bounds_empty();
-    for (int k = 0; k < 3; k++) {
+    const struct piece *piece = &tally->shape->authored.charting.pieces[triangle];
+    point middle = point_at(0.5, 0.5 + 1e-6); /* a little off the diagonals that edges often follow */
+    for (int k = 0; k < 3; k++)
         corners[k] = fit_place(&tally->fit, point_of(piece->uvs[k])) + point_at(1, 1) - middle;
+}
+
+static void scan_piece(struct tally *tally, uint32_t triangle, run_taker *take)
+{
+    point corners[3];
+    place_corners(tally, triangle, corners);
+    struct bounds bounds = bounds_empty();
+    for (int k = 0; k < 3; k++)
         bounds = bounds_with(bounds, corners[k]);
-    }
-    double span[2];
+    double span[2], reach = tally->reach;
     for (size_t y = (size_t)(cimag(bounds.low) - reach + 1); y < cimag(bounds.high) + reach; y++) {
-        if (!triangle_span(corners, y - reach, y + reach, span))
-            continue;
         uint32_t *row = tally->owners + y * (tally->fit.width + 2);
-        for (size_t x = (size_t)(span[0] - reach + 1), end = (size_t)ceil(span[1] + reach); x < end; x++) {
-            bool contested = row[x] && row[x] != owner + 1;
-            tally->claimed += !row[x];
-            tally->contested += contested && row[x] != NONE;
-            row[x] = contested ? NONE : owner + 1;
-        }
+        if (triangle_span(corners, y - reach, y + reach, span))
+            take(tally, triangle, row + (size_t)(span[0] - reach + 1), row + (size_t)ceil(span[1] + reach));
     }
 }
 
-/* The share of the claimed cells that two owners claim. With no `owners`, each triangle is one. */
-static double share_contested(const struct shape *shape, point scale, const uint32_t *owners, double reach)
+static void scan_pieces(struct tally *tally, run_taker *take)
 {
-    const struct charting *charting = &shape->authored.charting;
-    struct tally tally = {.fit = fit_box(charting->charts[0].bounds, scale, LONGEST_JUDGED)};
-    tally.owners = allocate((size_t)(tally.fit.width + 2) * (tally.fit.height + 2), sizeof *tally.owners);
+    const struct charting *charting = &tally->shape->authored.charting;
     for (uint32_t i = 0; i < charting->piece_count; i++)
-        if (shape->surface.faces[i].area > 0 && piece_area(&charting->pieces[i]) > 0)
-            claim(&tally, &charting->pieces[i], owners ? owners[i] : i, reach);
+        if (tally->shape->surface.faces[i].area > 0 && piece_area(&charting->pieces[i]) > 0)
+            scan_piece(tally, i, take);
+}
+
+static void claim(struct tally *tally, uint32_t triangle, uint32_t *first, const uint32_t *end)
+{
+    uint32_t owner = 1 + (tally->owner_of ? tally->owner_of[triangle] : triangle);
+    for (uint32_t *cell = first; cell < end; cell++) {
+        bool contested = *cell && *cell != owner;
+        tally->claimed += !*cell;
+        tally->contested += contested && *cell != NONE;
+        *cell = contested ? NONE : owner;
+    }
+}
+
+/* The caller frees the owners. */
+static struct tally tally_create(const struct shape *shape, point scale, const uint32_t *owner_of, double reach)
+{
+    struct tally tally = {shape, fit_box(shape->authored.charting.charts[0].bounds, scale, LONGEST_JUDGED), reach,
+                          .owner_of = owner_of};
+    tally.owners = allocate((size_t)(tally.fit.width + 2) * (tally.fit.height + 2), sizeof *tally.owners);
+    return tally;
+}
+
+/* The share of the claimed cells that two owners claim. */
+static double share_contested(const struct shape *shape, point scale, const uint32_t *owner_of, double reach)
+{
+    struct tally tally = tally_create(shape, scale, owner_of, reach);
+    scan_pieces(&tally, claim);
     free(tally.owners);
     return tally.claimed ? (double)tally.contested / tally.claimed : 0;
+}
+
+struct island_cells {
+    size_t all, contested;
+    size_t solid; /* contested, and so are the three that make a square with it: this leaves out slivers along edges */
+};
+
+static void count_cells(struct tally *tally, uint32_t triangle, uint32_t *first, const uint32_t *end)
+{
+    struct island_cells *island = &tally->islands[tally->shape->authored.islands[triangle]];
+    size_t below = tally->fit.width + 2;
+    for (uint32_t *cell = first; cell < end; cell++) {
+        island->all++;
+        island->contested += *cell == NONE;
+        island->solid += *cell == NONE && cell[1] == NONE && cell[below] == NONE && cell[below + 1] == NONE;
+    }
+}
+
+/* The point of a triangle's plane that has a cell's middle for its UV. */
+static vec3 point_under(const struct tally *tally, uint32_t triangle, const uint32_t *cell)
+{
+    point corners[3];
+    place_corners(tally, triangle, corners);
+    size_t index = cell - tally->owners, row = index / (tally->fit.width + 2);
+    point middle = point_at(index % (tally->fit.width + 2), row) - corners[0];
+    double area = 2 * signed_area(corners);
+    vec2 weights = {point_cross(middle, corners[2] - corners[0]) / area,
+                    point_cross(corners[1] - corners[0], middle) / area};
+    const struct patch *surface = &tally->shape->surface;
+    return interpolate3(corner_point(surface, 3 * triangle), corner_point(surface, 3 * triangle + 1),
+                        corner_point(surface, 3 * triangle + 2), weights);
+}
+
+/* Triangles that lie on one another and face the same way get the same light. Unwrappers also leave an island folded
+ * by a few texels here and there, which only smears its light that far, unless the two lie back to back. */
+static bool may_share_cell(const struct tally *tally, uint32_t a, uint32_t b, const uint32_t *cell)
+{
+    const struct shape *shape = tally->shape;
+    double texel = 2 * creal(shape->authored.charting.unit) / creal(tally->fit.scale);
+    double apart = length3(minus(point_under(tally, a, cell), point_under(tally, b, cell))) / texel;
+    float cosine = dot3(shape->surface.faces[a].normal, shape->surface.faces[b].normal);
+    return shape->authored.islands[a] == shape->authored.islands[b] ? apart <= DEEPEST_FOLD && cosine > -0.9f
+                                                                    : apart <= 1 && cosine > 0.9f;
+}
+
+static void claim_by_place(struct tally *tally, uint32_t triangle, uint32_t *first, const uint32_t *end)
+{
+    for (uint32_t *cell = first; cell < end; cell++)
+        if (!*cell) {
+            *cell = triangle + 1;
+        } else if (*cell != NONE && !may_share_cell(tally, triangle, *cell - 1, cell)) {
+            *cell = NONE;
+            tally->contested++;
+        }
+}
+
+/* Whether any island has more than a texel or so in common with another, or with itself, however small a part of the
+ * mesh it is. `scale` is in texels, and there are four cells to each. */
+static bool has_overlapping_island(const struct shape *shape, point scale)
+{
+    struct tally tally = tally_create(shape, 2 * scale, NULL, 0);
+    scan_pieces(&tally, claim_by_place);
+    bool found = false;
+    if (tally.contested >= LEAST_OVERLAP) {
+        tally.islands = allocate(shape->authored.island_count, sizeof *tally.islands);
+        scan_pieces(&tally, count_cells);
+        for (const struct island_cells *at = tally.islands; at < tally.islands + shape->authored.island_count; at++)
+            found |= at->solid >= LEAST_OVERLAP || (at->contested >= LEAST_OVERLAP && 2 * at->contested >= at->all);
+        free(tally.islands);
+    }
+    free(tally.owners);
+    return found;
 }
 
 static const char *find_flaw(const struct shape *shape)
@@ -183,6 +289,9 @@ struct verdict shape_judge_uvs(const struct shape *shape, double density, uint32
     struct bounds bounds = authored->charting.charts[0].bounds;
     if (point_length(point_stretched(bounds.low, scale)) > MOST_OFFSET)
         return (struct verdict){1, "are too small for their distance from (0, 0)"};
+    /* The smallest object is judged first, and an overlap shows most on the largest. */
+    if (has_overlapping_island(shape, scale * (shape->objects[shape->object_count - 1].scale / shape->objects->scale)))
+        return (struct verdict){1, "overlap"};
     if (authored->island_count < 2)
         return (struct verdict){1, NULL};
     point size = point_stretched(bounds_size(bounds), scale);

@@ -117,3 +117,27 @@ TEST(atlas, kept_uvs_larger_than_a_page_are_cut_and_keep_their_values)
     CHECK(is_kept(&rig, 0) && rig.layout.page_count > 1 && rig_share_stretched(&rig, 1.03) == 0);
     rig_free(&rig);
 }
+
+TEST(atlas, a_small_island_that_overlaps_costs_a_large_mesh_its_uvs)
+{
+    /* Two parts of 0.25 by `depth`, beside a floor of 8 x 8 whose UVs reach from (0, 0) to (0.8, 0.8). */
+    const struct {
+        float depth, height; /* the second's height; the first is at 1 */
+        vec2 corner;         /* of the second's UVs; the first's is (0.85, 0) */
+        bool kept;
+    } cases[] = {{0.25f, 2, {0.85f, 0.1f}, true},     {0.25f, 2, {0.85f, 0}, false}, {0.25f, 2, {0.4f, 0.4f}, false},
+                 {0.25f, 2, {0.85f, 0.0175f}, false}, {0.04f, 2, {0.85f, 0}, false}, {0.25f, 1, {0.85f, 0}, true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig rig = rig_create(24);
+        rig_floor(&rig, splat(0), 8, 8);
+        rig_quad_uvs(&rig, (vec2){0, 0}, (vec2){0.8f, 0.8f});
+        for (int part = 0; part < 2; part++) {
+            rig_quad(&rig, (vec3){0, part ? cases[i].height : 1, 0}, (vec3){0, 0, 0.25f}, (vec3){cases[i].depth, 0, 0});
+            rig_quad_uvs(&rig, part ? cases[i].corner : (vec2){0.85f, 0}, (vec2){0.025f, cases[i].depth / 10});
+        }
+        rig_place(&rig, splat(1));
+        rig_build(&rig);
+        CHECK_THAT(is_kept(&rig, 0) == cases[i].kept && rig_warned(&rig, "overlap") != cases[i].kept, "case %zu", i);
+        rig_free(&rig);
+    }
+}
