@@ -3,22 +3,16 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/job/formats.h"
 #include "coordinator/job/schema.h"
 
 enum { LARGEST_JOB_FILE = 64 << 20 };
 
-static bool is_scene(const char *path)
-{
-    static const char *const extensions[] = {".glb", ".gltf", ".obj", ".fbx", ".ply"};
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (path_has_extension(path, extensions[i]))
-            return true;
-    return false;
-}
-
 static bool load_tree(const char *path, json_t **tree, struct lines *lines, struct error *error)
 {
-    if (is_scene(path)) {
+    if (!format_check(path, error))
+        return false;
+    if (format_is_scene(path)) {
         const char *slash = strrchr(path, '/');
         *tree = json_pack("{ss}", "scene", slash ? slash + 1 : path);
         return *tree || fail(error, "%s: the file's name is not UTF-8; rename it", path);

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/load/loader.h"
+#include "coordinator/job/formats.h"
 
 size_t document_append_bytes(struct document *document, const void *data, size_t size)
 {
@@ -68,9 +69,9 @@ bool document_load(const char *path, struct document *document, struct warnings 
     document_add_source(document, path);
     struct loader loader = {.document = document, .opens_files = true, .warnings = warnings, .error = error};
     struct bytes file = {0};
-    bool loaded = file_read(path, LARGEST_SCENE, &file, error) && check_is_fetched(&loader, file)
-                  && (!is_foreign(path) || foreign_convert(&loader, &file)) && load_gltf(&loader, file)
-                  && basis_add_fallbacks(&loader);
+    bool loaded = format_check(path, error) && file_read(path, LARGEST_SCENE, &file, error)
+                  && check_is_fetched(&loader, file) && (!is_foreign(path) || foreign_convert(&loader, &file))
+                  && load_gltf(&loader, file) && basis_add_fallbacks(&loader);
     free(file.data);
     return loaded;
 }
