@@ -38,13 +38,14 @@ char *file_draft_path(const char *path)
     return text_format("%s.%ld.part", path, (long)getpid());
 }
 
-/* Cuts ".PID.part" off a name, if it ends so. */
+/* Cuts ".PID.part" off a name, if it ends so. Release 1.0.0 left some names that end so twice. */
 static bool cut_draft_ending(char *name)
 {
     if (fnmatch("*.+([0-9]).part", name, FNM_EXTMATCH) != 0)
         return false;
     *strrchr(name, '.') = 0;
     *strrchr(name, '.') = 0;
+    cut_draft_ending(name);
     return true;
 }
 

@@ -87,6 +87,7 @@ TEST(export, a_kill_leaves_no_old_file_among_new_ones_and_is_cleared_up)
     CHECK(test_exists(test_path("out/scene.glb")));
     CHECK(!test_exists(test_path("out/lightmap_0000.exr")) && !test_exists(test_path("out/lightmaps.json")));
 
+    test_write("out/scene.glb.7.part.7.part", "");
     const char *foreign = test_write("out/film.mp4.1.part", "");
     CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", out, "--encoding", "hdr"), 0);
     CHECK(strcmp(RUN("find", out, "-name", "*.part")->out, test_text("%s\n", foreign)) == 0);
