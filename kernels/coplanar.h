@@ -19,12 +19,14 @@ INLINE float stepped(float distance, int32_t steps)
 }
 
 /* An emitter comes first, since shadow rays reach it through whatever is flush with it, and MIS needs a path's own ray
- * to agree. Then comes a face that is seen from its front, and then a decal before the surface that it lies on. */
+ * to agree. Diffuse transmission comes last, or paths would pass through the wall that it is flush with. Otherwise a
+ * front comes before a back, and a decal before the surface that it lies on. */
 INLINE uint32_t coplanar_rank(const struct scene *scene, struct triangle triangle, bool front)
 {
     const GLOBAL struct material *material = scene->materials + scene->surfaces[triangle.surface].material;
     bool emits = largest(material->emission) > 0 && (front || material->flags & MATERIAL_DOUBLE_SIDED);
-    return 4 * emits + 2 * front + ((material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) != 0);
+    return 8 * emits + 4 * !(material->flags & MATERIAL_DIFFUSE_TRANSMISSION) + 2 * front
+           + ((material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) != 0);
 }
 
 /* A triangle that stops a ray. */

@@ -4,7 +4,7 @@
 #include "kernels/expand.h"
 #include "kernels/passage.h"
 
-/* Judged at the texel's middle. One that faces away is hidden by its own triangle. */
+/* Judged at the texel's middle. One that faces away is hidden by its own triangle, unless that is a card. */
 INLINE bool texel_is_visible(const struct traversal *traversal, const struct world *world, struct view view,
                              struct batch_item item, const GLOBAL struct fragment *fragments)
 {
@@ -15,8 +15,7 @@ INLINE bool texel_is_visible(const struct traversal *traversal, const struct wor
     float half_height = dot3(to_camera, frame.z) * half_angle.y / half_angle.x;
     if (!(fabsf(dot3(to_camera, frame.y)) < half_height && fabsf(dot3(to_camera, frame.x)) < half_height * view.aspect))
         return false;
-    struct ray ray = {start.receiver.position, length3(to_camera), normalised(to_camera), KEY_OF_SIGHT,
-                      start.passed_group};
+    struct ray ray = ray_from(world, start, normalised(to_camera), length3(to_camera), KEY_OF_SIGHT);
     uint32_t steps = 0;
     return is_lit(trace_shadow_ray(traversal, world, ray, 0, &steps));
 }

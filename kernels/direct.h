@@ -4,13 +4,36 @@
 
 #include "kernels/occluders.h"
 #include "kernels/shade.h"
+#include "kernels/texel.h"
 
 /* Where a path starts. */
 struct start {
     struct receiver receiver;
     uint32_t passed_group;
     struct dice dice;
+    struct spot spot; /* its triangle is NONE at a probe */
+    vec3 across;      /* on a card, the step from the receiver to the card's other side; else zero */
 };
+
+INLINE bool starts_on_card(const struct world *world, struct start start)
+{
+    return world_has(world, FEATURE_CARDS) && dot3(start.across, start.across) > 0;
+}
+
+/* A card does not shadow itself: a ray that heads behind it starts there. One that has an end keeps it, since it stops
+ * short of its light by no more than rounding. */
+INLINE struct ray ray_from(const struct world *world, struct start start, vec3 direction, float reach, uint32_t key)
+{
+    struct ray ray = {start.receiver.position, reach, direction, key, start.passed_group};
+    if (!world_has(world, FEATURE_CARDS) || !(dot3(direction, start.across) > 0))
+        return ray;
+    ray.origin = plus(ray.origin, start.across);
+    if (reach < FAR && reach > 0) {
+        vec3 to_end = plus_scaled(minus(start.receiver.position, ray.origin), direction, reach);
+        ray.direction = normalised(to_end), ray.reach = length3(to_end);
+    }
+    return ray;
+}
 
 struct direct {
     vec3 light;     /* lux */
@@ -20,8 +43,7 @@ struct direct {
 INLINE vec3 shadow_towards(struct shadows *shadows, const struct world *world, struct start start,
                            struct light_sample sample, uint32_t key)
 {
-    return cast_shadow(shadows, world,
-                       (struct ray){start.receiver.position, sample.reach, sample.direction, key, start.passed_group});
+    return cast_shadow(shadows, world, ray_from(world, start, sample.direction, sample.reach, key));
 }
 
 /* Only the direction and reach are set. */
@@ -79,7 +101,8 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
                                     struct aim aim, uint32_t count)
 {
     struct direct sum = {splat(0), splat(0)};
-    bool may_hide = world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, aim.pick);
+    bool may_hide =
+        world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, aim.pick) && !starts_on_card(world, start);
     vec3 from = start.receiver.position;
     for (uint32_t i = 0, tried = NONE; i < count; i++) {
         if (may_hide && i < 2 && count - i > 2 && shadows->occluders[0] != tried) {
@@ -100,13 +123,14 @@ INLINE struct direct sample_shadows(struct shadows *shadows, const struct world 
 }
 
 /* The semi-soft mode takes a light as unshadowed wherever its centre is in view. The pick has no cut: a texel's own
- * picks are well stratified, and a small pool of light that the pilot missed would show as a patch of noise. */
-INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start)
+ * picks are well stratified, and a small pool of light that the pilot missed would show as a patch of noise.
+ * An engine draws a mixed light's direct light, but not what comes through a surface from `behind`. */
+INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start, bool behind)
 {
     struct aim aim = take_aim(world, start.receiver, 0, start.dice.light, start.dice.bits);
     bool sky = is_sky(world, aim.pick), lamp = !sky && !is_emitter(world, aim.pick);
     if (!(aim.pick.chance > 0)
-        || (world_has(world, FEATURE_LAYERS) && lamp && picked_light(world, aim.pick)->mask_channel != NONE))
+        || (world_has(world, FEATURE_LAYERS) && lamp && !behind && picked_light(world, aim.pick)->mask_channel != NONE))
         return (struct direct){splat(0), splat(0)};
 
     bool soft = world_has(world, FEATURE_SOFT_SHADOWS) && (!lamp || light_has_size(picked_light(world, aim.pick)));
@@ -122,23 +146,4 @@ INLINE struct direct direct_light(struct shadows *shadows, const struct world *w
     }
     bool several = soft && !is_probe(world, start.receiver); /* A probe needs each ray's own direction. */
     return sample_shadows(shadows, world, start, aim, several ? world->scene.settings.shadow_samples : 1);
-}
-
-/* In each channel, how much of the mixed light that has it is in view. No two with one channel reach the same point. */
-INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *world, struct start start)
-{
-    vec4 mask = {0, 0, 0, 0};
-    vec2 random = start.dice.light;
-    for (uint32_t i = 0; i < world->lighting.mixed_light_count; i++) {
-        const GLOBAL struct light *light = world->scene.lights + world->lighting.mixed_lights[i];
-        struct light_sample sample = light->type == LIGHT_SUN
-                                         ? sample_sun(sunbeam_of(light), random)
-                                         : sample_lamp(&world->scene, light, start.receiver.position, random);
-        if (!is_lit(sample.irradiance))
-            continue;
-        uint32_t key = ray_key(world, start.dice, 1), channel = light->mask_channel;
-        float seen = brightness(shadow_towards(shadows, world, start, sample, key));
-        mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
-    }
-    return mask;
 }

@@ -94,6 +94,28 @@ struct panel {
     float height; /* of the receiver over its plane */
 };
 
+INLINE vec2 panel_half_size(const GLOBAL struct light *light)
+{
+    return light->type == LIGHT_DISC ? (vec2){light->radius, light->radius}
+                                     : (vec2){light->size.x / 2, light->size.y / 2};
+}
+
+INLINE struct panel panel_from(const GLOBAL struct light *light, vec3 from)
+{
+    vec2 half_size = panel_half_size(light);
+    vec3 centre = minus(light->position, from);
+    return (struct panel){centre, scaled(light->across, half_size.x),
+                          scaled(cross3(light->direction, light->across), half_size.y),
+                          -dot3(centre, light->direction)};
+}
+
+/* Evenly by area, and relative to the receiver. */
+INLINE vec3 place_on_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
+{
+    vec2 place = light->type == LIGHT_DISC ? in_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
+    return plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
+}
+
 /* `solid_angle` is one over the sample's density. */
 INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct panel panel, vec3 direction,
                                         float solid_angle)
@@ -131,16 +153,13 @@ INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, s
 INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 from, vec2 random)
 {
     bool disc = light->type == LIGHT_DISC;
-    vec2 half_size = disc ? (vec2){light->radius, light->radius} : (vec2){light->size.x / 2, light->size.y / 2};
-    struct panel panel = {minus(light->position, from), scaled(light->across, half_size.x),
-                          scaled(cross3(light->direction, light->across), half_size.y), 0};
-    panel.height = -dot3(panel.centre, light->direction);
+    vec2 half_size = panel_half_size(light);
+    struct panel panel = panel_from(light, from);
     if (!(panel.height > 0))
         return no_light();
     if (dot3(panel.centre, panel.centre) < (disc ? 1.25f : 9) * (square(half_size.x) + square(half_size.y)))
         return sample_near_panel(light, panel, random);
-    vec2 place = disc ? in_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
-    vec3 target = plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
+    vec3 target = place_on_panel(light, panel, random);
     float area = (disc ? PI : 4) * half_size.x * half_size.y, inverse = 1 / length3(target);
     return panel_sample(light, panel, scaled(target, inverse), area * inverse * inverse * panel.height * inverse);
 }

@@ -48,7 +48,8 @@ enum material_flag {
     MATERIAL_PAINTED = 1, /* has a map or vertex colours */
     MATERIAL_MASK = 2,
     MATERIAL_BLEND = 4,
-    MATERIAL_DOUBLE_SIDED = 8, /* emits from its back too */
+    MATERIAL_DOUBLE_SIDED = 8,          /* emits from its back too */
+    MATERIAL_DIFFUSE_TRANSMISSION = 16, /* has a struct btdf */
 };
 
 /* Factors, which maps and vertex colours multiply. */
@@ -60,6 +61,21 @@ struct ALIGNED(8) material {
     float alpha_cutoff;
     uint32_t flags;
     struct map maps[MAP_KINDS];
+};
+
+enum btdf_map_kind { BTDF_COLOUR_MAP, BTDF_FACTOR_MAP, BTDF_MAP_KINDS }; /* in sRGB, and in alpha */
+
+/* A material's diffuse transmission. It is kept apart, so that other scenes have no bytes of it to read or hash. */
+struct ALIGNED(8) btdf {
+    vec3 colour;
+    float factor; /* the share of the diffuse lobe that leaves by the other side */
+    struct map maps[BTDF_MAP_KINDS];
+    vec3 base_map_mean, colour_map_mean; /* over the parts of its surfaces that transmit */
+};
+
+/* What a paint has for a BTDF's maps. */
+struct ALIGNED(8) btdf_uvs {
+    vec2 of_map[BTDF_MAP_KINDS];
 };
 
 enum light_type { LIGHT_SUN, LIGHT_POINT, LIGHT_SPOT, LIGHT_RECT, LIGHT_DISC };
@@ -143,6 +159,8 @@ struct ALIGNED(16) guide_cut {
     X(struct surface, surfaces, surface_count)    \
     X(struct paint, paints, paint_count)          \
     X(struct material, materials, material_count) \
+    X(struct btdf, btdfs, btdf_count)             \
+    X(struct btdf_uvs, btdf_uvs, btdf_uv_count)   \
     X(uint32_t, pixels, pixel_count)
 #define IMPORTED_ARRAYS(X)                        \
     SURFACE_ARRAYS(X)                             \
@@ -159,9 +177,12 @@ struct ALIGNED(16) guide_cut {
     GLOBAL type *name; /* NOLINT(bugprone-macro-parentheses) */ \
     uint32_t count;
 
-/* There is a normal for each position: unit, or zero for the face's own. Pixels are RGBA with red in the low byte.
- * Sky pixels are finite and not negative, with the top row first. No struct here has padding, so bytes can be hashed.
- */
+#define CARD_NORMAL_LENGTH 2.0f
+
+/* There is a normal for each position: unit, or zero for the face's own, or of CARD_NORMAL_LENGTH on a foliage card.
+ * There is a BTDF for each material if any has one, and BTDF UVs for each paint if any BTDF has a map. Pixels are RGBA
+ * with red in the low byte. Sky pixels are finite and not negative, with the top row first. No struct here has padding,
+ * so bytes can be hashed. */
 struct scene {
     struct settings settings;
     struct sky sky;

@@ -1,6 +1,7 @@
 /* The shade stage: what a path's ray has found, and the rays that leave from there. */
 #pragma once
 
+#include "kernels/btdf.h"
 #include "kernels/guide.h"
 #include "kernels/lights.h"
 #include "kernels/swatch.h"
@@ -43,7 +44,7 @@ struct shading {
     vec3 found;           /* the surface's own glow */
     struct branch light;  /* a shadow ray */
     struct branch onward; /* the path's next ray */
-    vec3 normal;          /* of the surface that both leave */
+    vec3 normal;          /* of the side that the latter leaves */
 };
 
 /* After the last bounce a path's ray can only find the sky or an emitter. With no emitters it is a shadow ray,
@@ -120,6 +121,12 @@ INLINE struct receiver receiver_at_hit(struct plate plate, vec3 direction, struc
     return (struct receiver){plus_scaled(over_plate(plate, hit.weights), direction, -back), plate.normal};
 }
 
+/* Likewise on the side of the triangle that the ray did not come from. */
+INLINE struct receiver receiver_behind_hit(struct plate plate, vec3 direction, struct hit hit)
+{
+    return receiver_at_hit(plate, mirrored(direction, plate.normal), hit);
+}
+
 /* What a path's ray brings if it hits nothing. It left a surface with the normal `left_normal`. */
 INLINE vec3 shade_miss(const struct world *world, struct branch path, vec3 left_normal)
 {
@@ -148,6 +155,17 @@ INLINE vec3 throughput_after(struct meeting meeting)
     return meeting.pixel ? product(meeting.throughput, xyz(decode_pixel(*meeting.pixel, true))) : meeting.throughput;
 }
 
+/* For a hit that transmits diffusely. `reflected` is the lobe that it would have if it were opaque. */
+INLINE struct lobe_picks hit_lobes(const struct world *world, struct branch path, struct hit hit, struct plate plate,
+                                   struct lobe reflected, struct dice *dice)
+{
+    struct btdf_value btdf = btdf_at(&world->scene, coat_of_hit(world, hit.triangle, hit.weights));
+    struct lobe transmitted = {receiver_behind_hit(plate, path.ray.direction, hit),
+                               scaled(product(path.colour, btdf.colour), btdf.factor), true};
+    reflected.weight = scaled(reflected.weight, 1 - btdf.factor);
+    return pick_lobes(world, reflected, transmitted, &dice->light.y, &dice->onward.y);
+}
+
 /* All the steps, where a path's ray hits `plate`, at its point number `bounce`, from 1. */
 INLINE struct shading shade_hit(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
                                 struct plate plate, struct dice dice, uint32_t bounce)
@@ -155,9 +173,15 @@ INLINE struct shading shade_hit(const struct world *world, struct branch path, v
     struct meeting meeting = meet_surface(world, path, left_normal, hit, dice, bounce);
     if (bounce > world->scene.settings.bounces)
         return (struct shading){.found = meeting.found};
-    struct receiver receiver = receiver_at_hit(plate, path.ray.direction, hit);
-    const GLOBAL struct guide_cell *cell = find_cell(world, receiver);
-    vec3 throughput = throughput_after(meeting);
-    return (struct shading){meeting.found, branch_to_light(world, receiver, cell, throughput, dice),
-                            branch_onward(world, receiver, cell, throughput, dice, bounce), receiver.normal};
+    struct lobe reflected = {receiver_at_hit(plate, path.ray.direction, hit), throughput_after(meeting), false};
+    struct lobe_picks lobes = {reflected, reflected};
+    if (transmits_diffusely(world, hit.triangle))
+        lobes = hit_lobes(world, path, hit, plate, reflected, &dice);
+    struct lobe light = lobes.light, onward = lobes.onward;
+    const GLOBAL struct guide_cell *cell = find_cell(world, light.receiver);
+    const GLOBAL struct guide_cell *onward_cell =
+        onward.behind == light.behind ? cell : find_cell(world, onward.receiver);
+    return (struct shading){meeting.found, branch_to_light(world, light.receiver, cell, light.weight, dice),
+                            branch_onward(world, onward.receiver, onward_cell, onward.weight, dice, bounce),
+                            onward.receiver.normal};
 }

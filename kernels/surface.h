@@ -19,12 +19,26 @@ INLINE vec3 face_vector(struct corners corners)
     return cross3(minus(corners.b, corners.a), minus(corners.c, corners.a));
 }
 
-/* The interpolated normal on the front. `face`, the unit face normal, stands in where the file's has no use. */
+INLINE bool is_card_normal(vec3 normal)
+{
+    return dot3(normal, normal) > CARD_NORMAL_LENGTH;
+}
+
+/* Whether it is part of a foliage card, whose normals may point any way and gather light from both its sides. */
+INLINE bool triangle_is_card(const struct scene *scene, struct triangle triangle)
+{
+    return is_card_normal(scene->normals[triangle.corners[0]]) && is_card_normal(scene->normals[triangle.corners[1]])
+           && is_card_normal(scene->normals[triangle.corners[2]]);
+}
+
+/* The unit interpolated normal. `face`, the unit face normal, stands in where the file gives none, or one that is not
+ * in front of the triangle and is not a card's. */
 INLINE vec3 smooth_normal(const struct scene *scene, struct triangle triangle, vec2 weights, vec3 face)
 {
     vec3 normal = interpolate3(scene->normals[triangle.corners[0]], scene->normals[triangle.corners[1]],
                                scene->normals[triangle.corners[2]], weights);
-    return dot3(normal, face) > 1e-3f ? normalised(normal) : face;
+    bool usable = dot3(normal, face) > 1e-3f || (dot3(normal, normal) > 1e-6f && triangle_is_card(scene, triangle));
+    return usable ? normalised(normal) : face;
 }
 
 /* A triangle, made ready for rays to leave it. */
@@ -81,6 +95,13 @@ INLINE vec3 over_plate(struct plate plate, vec2 weights)
     return plus(plate.a, step);
 }
 
+/* Likewise on the other side. */
+INLINE vec3 under_plate(struct plate plate, vec2 weights)
+{
+    plate.normal = scaled(plate.normal, -1);
+    return over_plate(plate, weights);
+}
+
 struct foothold {
     vec3 position;
     float clearance;
@@ -99,9 +120,12 @@ INLINE float height_under_tangent(vec3 corner, vec3 normal, vec3 position)
 }
 
 /* The step from a flat triangle out to the curved surface that its normals describe, whence the facets cast no
- * shadows (Hanika 2021, "Hacking the Shadow Terminator"). It is zero where they are flat or concave. */
+ * shadows (Hanika 2021, "Hacking the Shadow Terminator"). It is zero where they are flat or concave, and on a
+ * card, whose normals describe no surface. */
 INLINE vec3 curvature_lift(const struct scene *scene, struct triangle triangle, struct corners corners, vec2 weights)
 {
+    if (is_card_normal(scene->normals[triangle.corners[0]]))
+        return splat(0);
     vec3 position = interpolate3(corners.a, corners.b, corners.c, weights);
     vec3 a = scene->normals[triangle.corners[0]], b = scene->normals[triangle.corners[1]],
          c = scene->normals[triangle.corners[2]];

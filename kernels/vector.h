@@ -77,6 +77,12 @@ INLINE vec3 normalised(vec3 a)
     return squared > 0 ? scaled(a, 1 / sqrtf(squared)) : a;
 }
 
+/* In the plane that has this unit normal. */
+INLINE vec3 mirrored(vec3 a, vec3 normal)
+{
+    return plus_scaled(a, normal, -2 * dot3(a, normal));
+}
+
 INLINE vec3 min3(vec3 a, vec3 b)
 {
     return (vec3){lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z)};

@@ -21,6 +21,8 @@ enum feature {
     FEATURE_CUTS = 1 << 13, /* the guide has one for each cell, and they fit the light tree */
     FEATURE_SWATCHES = 1 << 14,
     FEATURE_SEVERAL_SUNS = 1 << 15,
+    FEATURE_CARDS = 1 << 16,
+    FEATURE_DIFFUSE_TRANSMISSION = 1 << 17,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */

@@ -3,10 +3,13 @@
 #include "common/memory.h"
 #include "kernels/lamp.h"
 #include "kernels/passage.h"
+#include "kernels/surface.h"
 
 static uint32_t surface_features(const struct scene *scene)
 {
-    uint32_t features = 0;
+    uint32_t features = scene->btdf_count ? FEATURE_DIFFUSE_TRANSMISSION : 0;
+    for (uint32_t i = 0; i < scene->normal_count; i++)
+        features |= is_card_normal(scene->normals[i]) ? FEATURE_CARDS : 0;
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
         if (surface->passed_group)
             features |= FEATURE_GROUPS;

@@ -20,7 +20,8 @@ static struct swatch swatch_of(const struct scene *scene, struct triangle triang
     if (!coat.a)
         return swatch;
     if (!is_white(coat.a) || !is_white(coat.b) || !is_white(coat.c) || coat_has_map(coat, MAP_EMISSION)
-        || coat_has_map(coat, MAP_TRANSMISSION))
+        || coat_has_map(coat, MAP_TRANSMISSION)
+        || (scene->btdf_uv_count && coat.material->flags & MATERIAL_DIFFUSE_TRANSMISSION))
         return (struct swatch){.material = NONE};
     return (struct swatch){{coat.a->uvs[MAP_BASE], coat.b->uvs[MAP_BASE], coat.c->uvs[MAP_BASE]}, swatch.material, 0};
 }

@@ -10,6 +10,8 @@
 #define PART_OF_surfaces geometry
 #define PART_OF_paints materials
 #define PART_OF_materials materials
+#define PART_OF_btdfs materials
+#define PART_OF_btdf_uvs materials
 #define PART_OF_pixels materials
 #define PART_OF_lights lights
 #define PART_OF_profile_values lights
@@ -50,13 +52,34 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
     return hash;
 }
 
+/* Mixing in an empty array changes a hash. A BTDF's arrays are left out where they are empty, so that the archives of
+ * version 1.0.0, which had none, resume. */
+static bool is_hashed(const struct scene *scene, const void *array, uint32_t count)
+{
+    return count || (array != &scene->btdfs && array != &scene->btdf_uvs);
+}
+
+/* Version 1.0.0 let the cone, range, profile or shape of such a light darken the shadowmask, so its sums must not be
+ * added to. */
+static bool has_shaped_mixed_light(const struct scene *scene)
+{
+    for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
+        if (light->mask_channel != NONE && light->type != LIGHT_SUN
+            && (light->type != LIGHT_POINT || light->range > 0 || light->profile.rows))
+            return true;
+    return false;
+}
+
 struct identity identity_of(const struct bake *bake)
 {
     const struct scene *scene = &bake->scene;
     struct identity identity = {.layout = hash_layout(&bake->model, &bake->job)};
-#define MIX_ARRAY(type, name, count) mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
+#define MIX_ARRAY(type, name, count)                  \
+    if (is_hashed(scene, &scene->name, scene->count)) \
+        mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
     IMPORTED_ARRAYS(MIX_ARRAY)
 #undef MIX_ARRAY
+    identity.lights += has_shaped_mixed_light(scene);
     MIX(&identity.environment, scene->sky);
     struct settings settings = scene->settings;
     settings.occluder_cache = CHOICE_AUTO;

@@ -87,10 +87,11 @@ static void restyle_emission(const double nits[3], json_t *material, json_t *roo
     gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", strength));
 }
 
-/* The bake's glass lets light straight through, and glTF's default is frosted. */
+/* The bake's glass lets light straight through, and glTF's default is frosted. A rule's share is all that passes. */
 static void restyle_glass(double share, json_t *material, json_t *root)
 {
     gltf_remove_extension(material, TRANSMISSION);
+    gltf_remove_extension(material, "KHR_materials_diffuse_transmission");
     if (share == 0)
         return;
     gltf_extend(root, material, TRANSMISSION, json_pack("{sf}", "transmissionFactor", share));

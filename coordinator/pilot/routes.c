@@ -32,6 +32,8 @@ uint64_t routes_key(const struct model *model, const struct scene *scene, size_t
     MIX(key, scene->surfaces, scene->surface_count);
     MIX(key, scene->paints, scene->paint_count);
     MIX(key, scene->pixels, scene->pixel_count);
+    MIX(key, scene->btdfs, scene->btdf_count);
+    MIX(key, scene->btdf_uvs, scene->btdf_uv_count);
     for (uint32_t i = 0; i < scene->material_count; i++) {
         struct material colourless = scene->materials[i];
         colourless.albedo = colourless.emission = splat(0);
@@ -77,12 +79,23 @@ static struct ray own_ray(const struct walk *walk)
                         ray_key(&walk->routes->world, walk->dice, 0), 0};
 }
 
-static void walk_on(struct walk *walk, struct ray ray, struct hit hit)
+/* Returns the lobe that both the new point's rays leave by. Its weight lacks the albedo, unless it is behind. The side
+ * goes by the BTDF's factor alone, so that where a path goes depends on no light and no base colour. */
+static struct lobe walk_on(struct walk *walk, struct ray ray, struct hit hit)
 {
-    const struct scene *scene = &walk->routes->world.scene;
-    walk->receiver =
-        receiver_at_hit(plate_of(triangle_corners(scene, scene->triangles[hit.triangle])), ray.direction, hit);
+    const struct world *world = &walk->routes->world;
+    struct triangle triangle = world->scene.triangles[hit.triangle];
+    struct plate plate = plate_of(triangle_corners(&world->scene, triangle));
+    struct lobe lobe = {receiver_at_hit(plate, ray.direction, hit), splat(1), false};
     walk->dice = roll_dice(walk->sequence, ++walk->point);
+    if (transmits_diffusely(world, hit.triangle)) {
+        struct btdf_value btdf = btdf_at(&world->scene, coat_at(&world->scene, triangle, hit.weights));
+        struct lobe back = {receiver_behind_hit(plate, ray.direction, hit), scaled(btdf.colour, btdf.factor), true};
+        lobe.weight = splat(1 - btdf.factor);
+        lobe = pick_lobe(lobe, back, chance_behind(1 - btdf.factor, btdf.factor), &walk->dice.onward.y);
+    }
+    walk->receiver = lobe.receiver;
+    return lobe;
 }
 
 static void trace_paths(void *context, size_t first, size_t end)
@@ -147,8 +160,8 @@ static struct sighting look_onward(struct walk *walk, const struct visit *visit,
     }
     struct coat coat = coat_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.weights);
     float emission = brightness(emission_found(world, walk->receiver, true, ray.direction, visit->hit, coat));
-    float albedo = brightness(coat_albedo(&world->scene, coat));
-    walk_on(walk, ray, visit->hit);
+    struct lobe lobe = walk_on(walk, ray, visit->hit);
+    float albedo = brightness(lobe.behind ? lobe.weight : product(lobe.weight, coat_albedo(&world->scene, coat)));
     *light = look_at_lights(walk);
     sighting.next_cell = visit[1].cell;
     sighting.found = tint * (emission + albedo * *light);

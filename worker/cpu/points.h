@@ -38,6 +38,30 @@ INLINE void reach_points(struct errand *errand, uint32_t count)
     }
 }
 
+INLINE struct point point_in_lobe(const struct world *world, struct lobe lobe, uint32_t path)
+{
+    return (struct point){lobe.receiver, find_cell(world, lobe.receiver), lobe.weight, path};
+}
+
+/* Leaves the points that shadow rays leave from in `points`, and those of the paths' own rays in `onward_points`. */
+INLINE void choose_lobes(struct errand *errand, uint32_t count)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t i = 0; i < count; i++) {
+        struct point point = pool->onward_points[i] = pool->points[i];
+        struct hit hit = pool->hits[i];
+        if (!transmits_diffusely(errand->world, hit.triangle))
+            continue;
+        struct dice dice = dice_of(pool, i);
+        struct lobe_picks lobes = hit_lobes(errand->world, branch_in(&pool->paths, pool->hit_entries[i]), hit,
+                                            errand->geometry->plates[hit.triangle].plate,
+                                            (struct lobe){point.receiver, point.throughput, false}, &dice);
+        pool->points[i] = point_in_lobe(errand->world, lobes.light, point.path);
+        pool->onward_points[i] = point_in_lobe(errand->world, lobes.onward, point.path);
+        pool->light_dice[i] = dice.light, pool->onward_dice[i] = dice.onward;
+    }
+}
+
 INLINE void aim_at_lights(struct errand *errand, uint32_t count)
 {
     struct pool *pool = errand->pool;
@@ -49,12 +73,12 @@ INLINE void aim_at_lights(struct errand *errand, uint32_t count)
 }
 
 /* Returns how many paths go on. */
-INLINE uint32_t choose_headings(struct errand *errand, uint32_t count, uint32_t bounce)
+INLINE uint32_t choose_headings(struct errand *errand, const struct point *points, uint32_t count, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
     uint32_t going = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const struct point *at = &pool->points[i];
+        const struct point *at = &points[i];
         struct heading heading;
         if (!choose_heading(errand->world, at->cell, at->throughput, dice_of(pool, i), bounce, &heading))
             continue;
@@ -77,14 +101,14 @@ INLINE void turn_headings(struct pool *pool, size_t first)
 }
 
 /* The steps of branch_onward. */
-INLINE void send_onward(struct errand *errand, uint32_t count, uint32_t bounce)
+INLINE void send_onward(struct errand *errand, const struct point *points, uint32_t count, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
-    uint32_t going = choose_headings(errand, count, bounce);
+    uint32_t going = choose_headings(errand, points, count, bounce);
     for (size_t first = 0; first < going; first += VECTOR)
         turn_headings(pool, first);
     for (uint32_t i = 0; i < going; i++) {
-        const struct point *at = &pool->points[pool->going[i]];
+        const struct point *at = &points[pool->going[i]];
         push(&pool->paths,
              branch_along(errand->world, at->receiver, vector_at(&pool->directions, i),
                           scaled(at->throughput, pool->headings.z[i]), dice_of(pool, pool->going[i]), bounce),
@@ -101,7 +125,10 @@ INLINE void shade_hits(struct errand *errand, uint32_t count, uint32_t bounce)
     if (bounce > errand->world->scene.settings.bounces)
         return;
     reach_points(errand, count);
+    bool two_lobes = world_has(errand->world, FEATURE_DIFFUSE_TRANSMISSION);
+    if (two_lobes)
+        choose_lobes(errand, count);
     if (world_has(errand->world, FEATURE_LIGHTS))
         aim_at_lights(errand, count);
-    send_onward(errand, count, bounce);
+    send_onward(errand, two_lobes ? errand->pool->onward_points : errand->pool->points, count, bounce);
 }

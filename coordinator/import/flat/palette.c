@@ -12,8 +12,9 @@ enum { FILTER_NEAREST = 9728, GL_CLAMP = 33071, GL_MIRROR = 33648 };
 /* A material while it is being read: its factors, and the textures that they multiply. */
 struct recipe {
     double base[4], emission[3], transmission;
+    double btdf_factor, btdf_colour[3];
     uint32_t alpha_mode;
-    const json_t *textures[MAP_KINDS];
+    const json_t *textures[LOOK_MAPS];
     enum choice vertex_colours;
 };
 
@@ -21,6 +22,7 @@ static struct recipe read_recipe(const json_t *material)
 {
     const char *mode = gltf_text(material, "alphaMode", "");
     struct recipe recipe = {.base = {1, 1, 1, 1},
+                            .btdf_colour = {1, 1, 1},
                             .alpha_mode = strcmp(mode, "MASK") == 0    ? ALPHA_MASK
                                           : strcmp(mode, "BLEND") == 0 ? ALPHA_BLEND
                                                                        : ALPHA_OPAQUE};
@@ -38,6 +40,11 @@ static struct recipe read_recipe(const json_t *material)
     const json_t *glass = gltf_get(material, "extensions/KHR_materials_transmission");
     recipe.transmission = gltf_number(glass, "transmissionFactor", 0);
     recipe.textures[MAP_TRANSMISSION] = json_object_get(glass, "transmissionTexture");
+    const json_t *btdf = gltf_get(material, "extensions/KHR_materials_diffuse_transmission");
+    recipe.btdf_factor = gltf_number(btdf, "diffuseTransmissionFactor", 0);
+    gltf_numbers(btdf, "diffuseTransmissionColorFactor", recipe.btdf_colour, 3);
+    recipe.textures[MAP_KINDS + BTDF_COLOUR_MAP] = json_object_get(btdf, "diffuseTransmissionColorTexture");
+    recipe.textures[MAP_KINDS + BTDF_FACTOR_MAP] = json_object_get(btdf, "diffuseTransmissionTexture");
     return recipe;
 }
 
@@ -55,6 +62,7 @@ static void apply_rule(const struct material_rule *rule, struct recipe *recipe, 
     if (!isnan(rule->transmission)) {
         recipe->transmission = rule->transmission;
         recipe->textures[MAP_TRANSMISSION] = NULL;
+        recipe->btdf_factor = 0;
     }
     if (!isnan(rule->alpha)) {
         recipe->base[3] = rule->alpha;
@@ -92,6 +100,21 @@ static void set_factors(const json_t *json, const struct recipe *recipe, double 
         material->flags |= MATERIAL_DOUBLE_SIDED;
 }
 
+static void set_btdf(const struct recipe *recipe, struct look *look)
+{
+    const double *colour = recipe->btdf_colour;
+    if (!(within(recipe->btdf_factor, 1) > 0))
+        return;
+    look->btdf.factor = within(recipe->btdf_factor, 1);
+    look->btdf.colour = (vec3){within(colour[0], 1), within(colour[1], 1), within(colour[2], 1)};
+    look->material.flags |= MATERIAL_DIFFUSE_TRANSMISSION;
+}
+
+static struct map *map_of(struct look *look, int kind)
+{
+    return kind < MAP_KINDS ? &look->material.maps[kind] : &look->btdf.maps[kind - MAP_KINDS];
+}
+
 static uint8_t wrap_of(const json_t *sampler, const char *key)
 {
     return gltf_size(sampler, key) == GL_CLAMP    ? WRAP_CLAMP
@@ -112,23 +135,31 @@ static struct mapping read_mapping(const json_t *use)
                              {-sin(angle) * scale[0], cos(angle) * scale[1], offset[1]}}};
 }
 
+/* A BTDF whose image is missing goes by its factors. Version 1.0.0 never asked for those images, and its archives must
+ * open. */
 static bool set_maps(struct palette *palette, const struct recipe *recipe, struct look *look, struct error *error)
 {
-    const bool needed[MAP_KINDS] = {[MAP_BASE] = !look->albedo_given || recipe->alpha_mode != ALPHA_OPAQUE,
+    const bool needed[LOOK_MAPS] = {[MAP_BASE] = !look->albedo_given || recipe->alpha_mode != ALPHA_OPAQUE,
                                     [MAP_EMISSION] = largest(look->material.emission) > 0,
-                                    [MAP_TRANSMISSION] = look->material.transmission > 0};
-    for (int kind = 0; kind < MAP_KINDS; kind++) {
+                                    [MAP_TRANSMISSION] = look->material.transmission > 0,
+                                    [MAP_KINDS + BTDF_COLOUR_MAP] = look->btdf.factor > 0,
+                                    [MAP_KINDS + BTDF_FACTOR_MAP] = look->btdf.factor > 0};
+    for (int kind = 0; kind < LOOK_MAPS; kind++) {
         look->mappings[kind] = read_mapping(recipe->textures[kind]);
         if (!needed[kind] || !recipe->textures[kind])
             continue;
         const json_t *texture = gltf_follow(palette->document, "textures", recipe->textures[kind], "index");
         const json_t *sampler = gltf_follow(palette->document, "samplers", texture, "sampler");
-        look->material.maps[kind] = (struct map){.wrap_u = wrap_of(sampler, "wrapS"),
-                                                 .wrap_v = wrap_of(sampler, "wrapT"),
-                                                 .nearest = gltf_size(sampler, "magFilter") == FILTER_NEAREST};
-        if (!palette_want_image(palette, texture, kind == MAP_BASE && look->albedo_given, look->name,
-                                &look->mappings[kind].image, error))
+        *map_of(look, kind) = (struct map){.wrap_u = wrap_of(sampler, "wrapS"),
+                                           .wrap_v = wrap_of(sampler, "wrapT"),
+                                           .nearest = gltf_size(sampler, "magFilter") == FILTER_NEAREST};
+        struct error fault;
+        if (palette_want_image(palette, texture, kind == MAP_BASE && look->albedo_given, look->name,
+                               &look->mappings[kind].image, kind < MAP_KINDS ? error : &fault))
+            continue;
+        if (kind < MAP_KINDS)
             return false;
+        warn(palette->warnings, "diffuse transmission is baked without a texture: %s", fault.message);
     }
     return true;
 }
@@ -150,19 +181,20 @@ static bool read_look(struct palette *palette, struct look *look, const struct j
     look->vertex_colours = recipe.vertex_colours ? recipe.vertex_colours == CHOICE_ON : !look->albedo_given;
     look->vertex_alpha = recipe.vertex_colours != CHOICE_OFF && recipe.alpha_mode != ALPHA_OPAQUE;
     set_factors(json, &recipe, isnan(job->emission_scale) ? 1 : job->emission_scale, &look->material);
+    set_btdf(&recipe, look);
     return set_maps(palette, &recipe, look, error);
 }
 
 static void place_maps(const struct palette *palette, struct look *look)
 {
     look->least_alpha = 1;
-    for (int kind = 0; kind < MAP_KINDS; kind++) {
+    for (int kind = 0; kind < LOOK_MAPS; kind++) {
         if (look->mappings[kind].image == NONE)
             continue;
         const struct palette_image *image = &palette->images[look->mappings[kind].image];
-        look->material.maps[kind].first_pixel = image->print.first_pixel;
-        look->material.maps[kind].width = image->picture.width;
-        look->material.maps[kind].height = image->picture.height;
+        map_of(look, kind)->first_pixel = image->print.first_pixel;
+        map_of(look, kind)->width = image->picture.width;
+        map_of(look, kind)->height = image->picture.height;
         look->material.flags |= MATERIAL_PAINTED;
         if (kind == MAP_BASE)
             look->least_alpha = image->print.least_alpha / 255.0f;
@@ -200,6 +232,7 @@ bool palette_build(const struct document *document, const struct model *model, c
     *palette =
         (struct palette){.document = document,
                          .album = album,
+                         .warnings = warnings,
                          .looks = allocate(looks, sizeof(struct look)),
                          .images = allocate(slots, sizeof(struct palette_image)),
                          .look_count = looks,

@@ -12,11 +12,15 @@ struct mapping {
     double transform[2][3];
 };
 
+/* A look's maps are its material's and then its BTDF's. */
+enum { LOOK_MAPS = MAP_KINDS + BTDF_MAP_KINDS };
+
 /* A material of the document. */
 struct look {
     char *name; /* NULL: nothing uses it */
     struct material material;
-    struct mapping mappings[MAP_KINDS];
+    struct btdf btdf; /* zero without MATERIAL_DIFFUSE_TRANSMISSION */
+    struct mapping mappings[LOOK_MAPS];
     bool vertex_colours, vertex_alpha; /* whether it takes those of COLOR_0 */
     bool albedo_given, alpha_given;    /* by the job */
     float least_alpha;                 /* of its base map */
@@ -35,6 +39,7 @@ struct palette_image {
 struct palette {
     const struct document *document;
     struct album *album;
+    struct warnings *warnings;
     struct look *looks; /* one for each material of the document, and last the default */
     struct palette_image *images;
     size_t look_count, image_count;

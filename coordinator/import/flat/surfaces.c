@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
+#include "coordinator/import/flat/btdf_means.h"
 #include "coordinator/import/flat/palette.h"
 #include "coordinator/import/flatten.h"
 #include "coordinator/import/names.h"
@@ -58,9 +59,15 @@ static float finite_or_zero(double value)
     return fabs(value) < 1e30 ? (float)value : 0;
 }
 
-/* A primitive that lacks the map's set of UVs is at 0, 0 all over. */
+/* `kind` counts a look's maps. */
+static vec2 *uv_of_paint(const struct scene *scene, size_t paint, int kind)
+{
+    return kind < MAP_KINDS ? &scene->paints[paint].uvs[kind] : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
+}
+
+/* Writes after the scene's last paint. A primitive that lacks the map's set of UVs is at 0, 0 all over. */
 static bool paint_uvs(const struct flattener *flattener, size_t index, const struct mapping *mapping, int kind,
-                      struct paint *paints, struct error *error)
+                      struct error *error)
 {
     const struct primitive *primitive = &flattener->model->primitives[index];
     const struct part *part = &flattener->parts[index];
@@ -73,8 +80,9 @@ static bool paint_uvs(const struct flattener *flattener, size_t index, const str
     for (uint32_t i = 0; i < part->vertex_count; i++) {
         double u = uvs.count ? elements_value(&uvs, part->vertices[i], 0) : 0;
         double v = uvs.count ? elements_value(&uvs, part->vertices[i], 1) : 0;
-        paints[i].uvs[kind] = (vec2){finite_or_zero(rows[0][0] * u + rows[0][1] * v + rows[0][2]),
-                                     finite_or_zero(rows[1][0] * u + rows[1][1] * v + rows[1][2])};
+        *uv_of_paint(flattener->scene, flattener->scene->paint_count + i, kind) =
+            (vec2){finite_or_zero(rows[0][0] * u + rows[0][1] * v + rows[0][2]),
+                   finite_or_zero(rows[1][0] * u + rows[1][1] * v + rows[1][2])};
     }
     free(uvs.bytes.data);
     return true;
@@ -131,6 +139,7 @@ static uint32_t add_material(struct flattener *flattener, const struct look *loo
     bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !look->albedo_given;
     if (plain && brightness(material.albedo) > 0.9999f && material.transmission == 0 && largest(material.emission) == 0)
         names_add(&flattener->white, look->name);
+    APPEND(flattener->scene->btdfs, flattener->scene->btdf_count, look->btdf);
     APPEND(flattener->scene->materials, flattener->scene->material_count, material);
     return (*known = flattener->scene->material_count) - 1;
 }
@@ -144,15 +153,32 @@ static bool paint_part(struct flattener *flattener, size_t index, struct error *
     struct paint *paints = memset(scene->paints + scene->paint_count, 0, part->vertex_count * sizeof *paints);
     if (!paint_colours(flattener, index, look, paints, error))
         return false;
-    for (int kind = 0; kind < MAP_KINDS; kind++)
-        if (look->mappings[kind].image != NONE
-            && !paint_uvs(flattener, index, &look->mappings[kind], kind, paints, error))
+    for (int kind = 0; kind < LOOK_MAPS; kind++)
+        if (look->mappings[kind].image != NONE && !paint_uvs(flattener, index, &look->mappings[kind], kind, error))
             return false;
     part->material = add_material(flattener, look, variant_of(look, paints, part->vertex_count));
     part->first_paint = scene->paint_count;
     if (scene->materials[part->material].flags & MATERIAL_PAINTED)
         scene->paint_count += part->vertex_count;
     return true;
+}
+
+static bool has_btdf_maps(const struct palette *palette)
+{
+    for (const struct look *look = palette->looks; look < palette->looks + palette->look_count; look++)
+        if (look->btdf.maps[BTDF_COLOUR_MAP].width || look->btdf.maps[BTDF_FACTOR_MAP].width)
+            return true;
+    return false;
+}
+
+/* A scene with no diffuse transmission has no BTDFs. */
+static void drop_unused_btdfs(struct scene *scene)
+{
+    for (uint32_t i = 0; i < scene->btdf_count; i++)
+        if (scene->btdfs[i].factor > 0)
+            return;
+    free(scene->btdfs);
+    scene->btdfs = NULL, scene->btdf_count = 0;
 }
 
 static bool paint_parts(struct flattener *flattener, struct error *error)
@@ -162,10 +188,15 @@ static bool paint_parts(struct flattener *flattener, struct error *error)
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
         most += flattener->parts[i].vertex_count;
     scene->paints = allocate(most, sizeof *scene->paints);
+    scene->btdf_uvs = has_btdf_maps(&flattener->palette) ? allocate(most, sizeof *scene->btdf_uvs) : NULL;
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
         if (!paint_part(flattener, i, error))
             return false;
     scene->paints = reallocate(scene->paints, scene->paint_count, sizeof *scene->paints);
+    if (scene->btdf_uvs)
+        scene->btdf_uvs =
+            reallocate(scene->btdf_uvs, scene->btdf_uv_count = scene->paint_count, sizeof *scene->btdf_uvs);
+    drop_unused_btdfs(scene);
     return true;
 }
 
@@ -245,6 +276,7 @@ bool flatten_surfaces(const struct document *document, const struct model *model
     if (flattened) {
         add_surfaces(&flattener);
         parallel_for(model->instance_count, 1, place_instances, &flattener);
+        btdf_means_measure(model, scene);
         names_warn(&flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
                    "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
     }

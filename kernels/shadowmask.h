@@ -1,0 +1,87 @@
+/* The shadowmask layer. It holds visibility alone: an engine applies a lamp's cone, range and cosine by itself, and
+ * would apply them twice wherever they darkened the mask. */
+#pragma once
+
+#include "kernels/direct.h"
+
+enum { SHADOWMASK_CHANNELS = 4 };
+
+/* As sines. A ray that was under the face's plane is raised to the first. On a smooth mesh, a light as far under it as
+ * the second may still be over the shading normal's horizon, at this texel or at one that is filtered with it. */
+#define GRAZING_SINE 0.01f
+#define TERMINATOR_SINE 0.35f
+
+/* Lights that share a channel have ranges that do not overlap. Each point takes the one whose range it is in or else
+ * nearest to, so that the mask does not fade at the end of a range. NULL if no light has the channel. */
+INLINE const GLOBAL struct light *light_of_channel(const struct world *world, uint32_t channel, vec3 position)
+{
+    const GLOBAL struct light *nearest = 0;
+    float least_gap = FAR;
+    for (uint32_t i = 0; i < world->lighting.mixed_light_count; i++) {
+        const GLOBAL struct light *light = world->scene.lights + world->lighting.mixed_lights[i];
+        if (light->mask_channel != channel)
+            continue;
+        float gap = length3(minus(light->position, position)) - light->range;
+        if (gap < least_gap)
+            nearest = light, least_gap = gap;
+    }
+    return nearest;
+}
+
+/* A ray to a place on a light, whether or not that shines this way. Only the direction and reach are meant. */
+INLINE struct light_sample sample_light_shape(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
+                                              vec2 random)
+{
+    if (light->type == LIGHT_SUN)
+        return sample_sun(sunbeam_of(light), random);
+    if (!light_is_panel(light))
+        return sample_bulb(scene, light, from, random);
+    vec3 target = place_on_panel(light, panel_from(light, from), random), direction = normalised(target);
+    float cosine = fabsf(dot3(direction, light->direction));
+    return (struct light_sample){direction, reach_short_of(light->position, length3(target), cosine), splat(0), 0};
+}
+
+INLINE bool is_smooth_shaded(const struct scene *scene, struct triangle triangle)
+{
+    vec3 first = scene->normals[triangle.corners[0]];
+    return largest(max3(abs3(minus(scene->normals[triangle.corners[1]], first)),
+                        abs3(minus(scene->normals[triangle.corners[2]], first))))
+           > 1e-3f;
+}
+
+/* The texel's own triangle would block the part of a light that is under its plane, so that part is raised to just
+ * over it. A light whose centre is under it stays hidden. */
+INLINE struct light_sample raised_over_horizon(const struct scene *scene, struct start start, vec3 face,
+                                               const GLOBAL struct light *light, struct light_sample sample)
+{
+    vec3 centre = light->type == LIGHT_SUN ? scaled(light->direction, -1)
+                                           : normalised(minus(light->position, start.receiver.position));
+    float lowest = is_smooth_shaded(scene, scene->triangles[start.spot.triangle]) ? -TERMINATOR_SINE : 0;
+    float sine = dot3(sample.direction, face);
+    if (sine > 0 || dot3(centre, face) <= lowest)
+        return sample;
+    vec3 raised = plus_scaled(sample.direction, face, GRAZING_SINE - sine);
+    sample.direction = normalised(raised);
+    sample.reach *= lesser(length3(raised), 1.0f);
+    return sample;
+}
+
+/* In each channel, how much of the mixed light that has it is in view. */
+INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *world, struct start start)
+{
+    vec4 mask = {0, 0, 0, 0};
+    vec3 face = plate_at(shadows->traversal, world, start.spot.triangle).normal;
+    for (uint32_t channel = 0; channel < SHADOWMASK_CHANNELS; channel++) {
+        const GLOBAL struct light *light = light_of_channel(world, channel, start.receiver.position);
+        if (!light)
+            continue;
+        struct light_sample sample =
+            sample_light_shape(&world->scene, light, start.receiver.position, start.dice.light);
+        if (!starts_on_card(world, start))
+            sample = raised_over_horizon(&world->scene, start, face, light, sample);
+        uint32_t key = ray_key(world, start.dice, 1);
+        float seen = sample.reach > 0 ? brightness(shadow_towards(shadows, world, start, sample, key)) : 1;
+        mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
+    }
+    return mask;
+}
