@@ -1,6 +1,7 @@
 #include "common/memory.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,12 +15,25 @@ void memory_on_exhaustion(void (*end_process)(void))
     on_exhaustion = end_process;
 }
 
+static pthread_mutex_t advice_lock = PTHREAD_MUTEX_INITIALIZER;
+static char advice[1024] = "give the process more";
+
+void memory_set_advice(const char *text)
+{
+    pthread_mutex_lock(&advice_lock);
+    snprintf(advice, sizeof advice, "%s", text);
+    pthread_mutex_unlock(&advice_lock);
+}
+
 void *memory_given(void *memory, size_t count, size_t size)
 {
     if (memory)
         return memory;
-    log_line("error: out of memory, asking for %.0f MiB; `lightfarm check` says what a job needs",
-             (double)count * (double)size / (1 << 20));
+    char text[sizeof advice];
+    pthread_mutex_lock(&advice_lock);
+    memcpy(text, advice, sizeof text);
+    pthread_mutex_unlock(&advice_lock);
+    log_line("error: out of memory, asking for %.0f MiB; %s", (double)count * (double)size / (1 << 20), text);
     on_exhaustion();
     abort();
 }

@@ -11,6 +11,12 @@
 /* Says what ends the process when memory runs out; abort until then. */
 void memory_on_exhaustion(void (*end_process)(void));
 
+/* Sets what follows "out of memory" in the message. The text is copied. */
+void memory_set_advice(const char *text);
+
+/* The bytes that this process may have at most, swap included. */
+double memory_limit(void);
+
 /* Zeroed, and never NULL, even for no items. All of these are released with free. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));

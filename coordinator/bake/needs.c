@@ -1,10 +1,24 @@
 #include "coordinator/bake/needs.h"
 
+#include "common/box.h"
+#include "coordinator/import/matrix.h"
 #include "kernels/world.h"
 
 /* In bytes. */
 static const double program_size = 50e6; /* with its libraries */
 static const double tree_per_triangle = 300, finishing_per_pixel = 130, schedule_per_texel = 8;
+static const double preparing_per_triangle = 100; /* at least */
+
+static const double mebibyte = 1 << 20;
+static const double surely_needed = 0.75;   /* of the estimate: a bake that may just fit is tried */
+static const double widest_in_metres = 500; /* few levels are wider, so one that is may be in centimetres */
+static const double highest_chosen_density = 256, usual_occupancy = 0.7;
+
+/* What the estimates follow from. */
+struct sizes {
+    double triangles, texels, pixels, largest_page;
+    double shared, pieces; /* in bytes */
+};
 
 /* Of the scene and the layout, which every rank holds. */
 static double shared_size(const struct bake *bake)
@@ -17,10 +31,10 @@ static double shared_size(const struct bake *bake)
     return size;
 }
 
-static double sums_size(const struct sums *sums, uint32_t samples)
+static double sums_size(double count, uint32_t term_count, uint32_t samples)
 {
     int copies = whole_samples(samples) == samples ? 1 : 2;
-    return (double)sums->count * (double)(sizeof(uint32_t) + sizeof(vec4) * sums->term_count * copies);
+    return count * (double)(sizeof(uint32_t) + sizeof(vec4) * term_count * copies);
 }
 
 static double pixel_size(uint32_t layers)
@@ -32,24 +46,130 @@ static double pixel_size(uint32_t layers)
     return (double)size;
 }
 
-struct needs needs_of(const struct bake *bake)
+static struct needs estimate(const struct bake *bake, struct sizes sizes)
 {
-    double pixels = 0, largest_page = 0, texels = bake->layout.texel_count;
-    for (size_t i = 0; i < bake->atlas.page_count; i++) {
-        double area = (double)bake->atlas.pages[i].width * bake->atlas.pages[i].height;
-        pixels += area;
-        largest_page = fmax(largest_page, area);
-    }
-    double sums =
-        sums_size(&bake->progress.texels, bake->job.samples) + sums_size(&bake->progress.probes, bake->job.samples);
-    double lightmaps = pixels * pixel_size(bake->scene.settings.layers);
+    uint32_t layers = bake->job.settings.layers, samples = bake->job.samples;
+    double sums = sums_size(sizes.texels, texel_term_count(layers), samples)
+                  + sums_size(bake->scene.probe_count, PROBE_TERMS, samples);
+    double lightmaps = sizes.pixels * pixel_size(layers);
     double document = (double)bake->document.binary.size;
-    double kept = document + (double)(bake->atlas.piece_count * sizeof(struct piece)) + sums
-                  + texels * (sizeof(struct texel_place) + sizeof(struct footing));
+    double kept = document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
 
     double per_triangle = tree_per_triangle + (bake->scene.pixel_count ? sizeof(struct swatch) : 0);
-    double worker = program_size + shared_size(bake) + bake->scene.triangle_count * per_triangle;
-    double tracing = sums + texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
-    double finishing = lightmaps + largest_page * finishing_per_pixel;
+    double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
+    double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
+    double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
     return (struct needs){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};
+}
+
+struct needs needs_of(const struct bake *bake)
+{
+    struct sizes sizes = {bake->scene.triangle_count, bake->layout.texel_count, .shared = shared_size(bake),
+                          .pieces = (double)(bake->atlas.piece_count * sizeof(struct piece))};
+    for (size_t i = 0; i < bake->atlas.page_count; i++) {
+        double area = (double)bake->atlas.pages[i].width * bake->atlas.pages[i].height;
+        sizes.pixels += area;
+        sizes.largest_page = fmax(sizes.largest_page, area);
+    }
+    return estimate(bake, sizes);
+}
+
+/* What a model says of its bake. */
+struct extent {
+    double triangles;
+    double area, largest_area; /* lightmapped, and times the square of texel_scale: of all, and of one node */
+    const char *largest;       /* that node's name */
+    struct box bounds;         /* of what is lightmapped, in the flat scene */
+};
+
+static double add_instance(const struct model *model, const struct instance *instance, struct box *bounds)
+{
+    const struct primitive *primitive = &model->primitives[instance->primitive];
+    double area = 0;
+    for (size_t i = 0; i < 3 * (size_t)primitive->triangle_count; i += 3) {
+        vec3 corners[3];
+        for (int k = 0; k < 3; k++) {
+            double place[3];
+            matrix_apply(instance->matrix, primitive->positions[primitive->corners[i + k]], place);
+            corners[k] = model_point(model, place);
+        }
+        *bounds = box_joined(*bounds, box_round(corners[0], corners[1], corners[2], 0));
+        vec3 across = cross3(minus(corners[1], corners[0]), minus(corners[2], corners[0]));
+        area += sqrt((double)across.x * across.x + (double)across.y * across.y + (double)across.z * across.z) / 2;
+    }
+    return area * instance->texel_scale * instance->texel_scale;
+}
+
+static struct extent measure(const struct model *model)
+{
+    struct extent extent = {.bounds = box_empty()};
+    double of_node = 0;
+    for (const struct instance *at = model->instances; at < model->instances + model->instance_count; at++) {
+        double area = at->lightmapped ? add_instance(model, at, &extent.bounds) : 0;
+        of_node = area + (at > model->instances && at[-1].node == at->node ? of_node : 0);
+        extent.triangles += model->primitives[at->primitive].triangle_count;
+        extent.area += area;
+        extent.largest = of_node > extent.largest_area ? at->name : extent.largest;
+        extent.largest_area = fmax(extent.largest_area, of_node);
+    }
+    return extent;
+}
+
+/* It leaves out the padding and the room between charts, so it errs low. */
+static struct sizes foresee_sizes(const struct bake *bake, const struct extent *extent)
+{
+    const struct job *job = &bake->job;
+    double page = (double)job->lightmap_size * job->lightmap_size;
+    double density = job->texels_per_unit ? job->texels_per_unit : highest_chosen_density;
+    double texels = extent->area * density * density;
+    if (!job->texels_per_unit)
+        texels = fmin(texels, usual_occupancy * fmin(job->max_pages * page, 0.45 * MOST_PAGE_TEXELS));
+    return (struct sizes){extent->triangles, texels, texels, fmin(texels, page), .shared = shared_size(bake)};
+}
+
+/* Owned by the caller. */
+static char *likely_cause(const struct bake *bake, const struct extent *extent, struct sizes sizes)
+{
+    double density = bake->job.texels_per_unit, width = largest(minus(extent->bounds.high, extent->bounds.low));
+    double without_texels = estimate(bake, (struct sizes){sizes.triangles, .shared = sizes.shared}).coordinator;
+    if (2 * without_texels > estimate(bake, sizes).coordinator)
+        return text_format("most of that is for its %.0f triangles and its images, so simplify the scene, or leave "
+                           "objects out with `bake: false`",
+                           sizes.triangles);
+    if (!density)
+        return text_format("most of that is for its %.3g texels, so lower max_pages or lightmap_size", sizes.texels);
+    char *advice =
+        2 * extent->largest_area > extent->area && extent->largest_area < extent->area
+            ? text_format("lower texels_per_unit, or the `texel_scale` of '%.100s', which has %.0f%% of them",
+                          extent->largest, 100 * extent->largest_area / extent->area)
+            : text_format("lower texels_per_unit");
+    char *units =
+        width > widest_in_metres
+            ? text_format("; the scene is %.0f units across, and if those are centimetres, %g texels a metre is "
+                          "`texels_per_unit: %g`",
+                          width, density, density / 100)
+            : text_format("%s", "");
+    char *cause =
+        text_format("most of that is for its %.3g texels, at %g a unit, so %s%s", sizes.texels, density, advice, units);
+    free(advice);
+    free(units);
+    return cause;
+}
+
+bool needs_foresee(const struct bake *bake, enum memory_use use, struct error *error)
+{
+    struct extent extent = measure(&bake->model);
+    struct sizes sizes = foresee_sizes(bake, &extent);
+    double baking = estimate(bake, sizes).coordinator, limit = memory_limit();
+    double preparing = sizes.shared + sizes.triangles * preparing_per_triangle
+                       + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
+    char *cause = likely_cause(bake, &extent, sizes);
+    char *text =
+        text_format("%s: baking it takes about %.0f MiB of memory or more, and this process may have %.0f MiB; %s",
+                    bake->job.path, baking / mebibyte, limit / mebibyte, cause);
+    memory_set_advice(text);
+    bool fits = (use == FOR_BAKING ? surely_needed * baking : preparing) <= limit || fail(error, "%s", text);
+    free(text);
+    free(cause);
+    return fits;
 }

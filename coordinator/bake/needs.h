@@ -12,3 +12,10 @@ struct needs {
 
 /* Of a bake that has been prepared. */
 struct needs needs_of(const struct bake *bake);
+
+/* What is to be done with a bake. Preparing it, as `check` does, takes much less memory than baking it. */
+enum memory_use { FOR_PREPARING, FOR_BAKING };
+
+/* Of a bake that has its model, and so before any memory is taken for texels: fails if this process cannot have enough,
+ * with the need and its likely cause. Either way, running out of memory from now on gives those too. */
+bool needs_foresee(const struct bake *bake, enum memory_use use, struct error *error);

@@ -46,12 +46,24 @@ static void report(const struct bake *bake, bool as_json)
     summary_free(&summary);
 }
 
+/* A job may be checked on a smaller machine than will bake it, so that is only a warning. */
+static bool check_memory(struct bake *bake, struct error *error)
+{
+    struct error shortage;
+    if (needs_foresee(bake, FOR_BAKING, &shortage))
+        return true;
+    if (!needs_foresee(bake, FOR_PREPARING, error))
+        return false;
+    warn(&bake->warnings, "%s", shortage.message);
+    return true;
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
     struct job_source source = read_job_source(arguments);
     struct bake bake = {0};
-    bool sound = prepare_job(&bake, &source, error) && prepare_scene(&bake, error) && prepare_layout(&bake, error)
-                 && prepare_texels(&bake, error);
+    bool sound = prepare_job(&bake, &source, error) && prepare_scene(&bake, error) && check_memory(&bake, error)
+                 && prepare_layout(&bake, error) && prepare_texels(&bake, error);
     if (sound)
         report(&bake, flag_value(arguments, "--json"));
     bake_free(&bake);
