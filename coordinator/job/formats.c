@@ -47,7 +47,7 @@ bool format_check(const char *path, struct error *error)
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (name_is(formats[i].pattern, path))
-            return fail(error, "%s: is %s, and Lightfarm reads .glb, .gltf, .obj, .fbx and .ply; %s", path,
+            return fail(error, "%s: is %s, and Lightfarm needs a .glb, .gltf, .obj, .fbx or .ply; %s", path,
                         formats[i].kind, formats[i].remedy);
     return true;
 }

@@ -116,6 +116,9 @@ TEST(import, obj_and_mtl_as_pasted_from_a_page_are_the_same_scene)
         test_write("scene.obj", scenes[i]);
         CHECK_THAT(same_scene(import_file("scene.obj", ""), clean), "case %zu", i);
     }
+    test_write("other.mtl", "newmtl red paint\nKd 1 0 0\n");
+    test_write("scene.obj", "mtllib other.mtl\no Thing\n" TRIANGLE "usemtl red" NBSP "paint\nf 1 2 3\n");
+    CHECK_VECTOR(material_at(import_file("scene.obj", ""), "Thing")->albedo, 1, 0, 0);
     test_write("scene.obj", "mtllib scene.mtl\no Bare\n" TRIANGLE "f 1 2 3\no Thing\nusemtl last\nf 1 2 3\n");
     CHECK_VECTOR(material_at(import_file("scene.obj", ""), "Bare")->emission, 0, 0, 0);
 }
@@ -129,6 +132,8 @@ TEST(import, a_line_that_cannot_be_read_is_named)
     test_write("scene.obj", TRIANGLE "f 0 1 2\n");
     CHECK_REFUSED(try_file("scene.obj", ""), "line 7: '0' is not a corner");
     CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nKd 50% 0 0\n"), "scene.mtl: line 2: '50%' is not a number");
+    write_bytes("scene.mtl", "newmtl paint\0\nKd 1", 18);
+    CHECK_REFUSED(try_file("scene.obj", ""), "scene.mtl: is not text");
 }
 
 /* The albedo and the opacity at a UV, as an OBJ has them, of a material with these maps. */
@@ -225,4 +230,30 @@ TEST(import, fbx_comes_in_metres_with_y_up)
     CHECK_VECTOR(front_of(it, 0), 0, 1, 0);
     test_write("room.fbx", "Kaydara FBX Binary  ");
     CHECK_REFUSED(try_file("room.fbx", ""), "room.fbx");
+}
+
+TEST(import, fbx_textures_are_scaled_and_moved)
+{
+    write_png("map.png", 1, 1, (uint32_t[]){0xff0000ff});
+    test_write(
+        "room.fbx",
+        "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\nObjects: {\n"
+        "Geometry: 1, \"Geometry::\", \"Mesh\" {\nVertices: *9 {\na: 0,0,0,0,0,90,90,0,0\n}\n"
+        "PolygonVertexIndex: *3 {\na: 0,1,-3\n}\n"
+        "LayerElementMaterial: 0 {\nMappingInformationType: \"AllSame\"\nReferenceInformationType: \"IndexToDirect\"\n"
+        "Materials: *1 {\na: 0\n}\n}\nLayer: 0 {\nLayerElement: {\nType: \"LayerElementMaterial\"\nTypedIndex: "
+        "0\n}\n}\n"
+        "}\nModel: 2, \"Model::Slab\", \"Mesh\" {\nVersion: 232\n}\n"
+        "Material: 3, \"Material::Paint\", \"\" {\nShadingModel: \"lambert\"\n}\n"
+        "Texture: 4, \"Texture::Map\", \"\" {\nRelativeFilename: \"map.png\"\n"
+        "ModelUVScaling: 2,3\nModelUVTranslation: 0.5,0.25\n}\n}\n"
+        "Connections: {\nC: \"OO\",2,0\nC: \"OO\",1,2\nC: \"OO\",3,2\nC: \"OP\",4,3,\"DiffuseColor\"\n}\n");
+    struct document document = {0};
+    CHECK(document_load(test_path("room.fbx"), &document, &(struct warnings){0}, &(struct error){0}));
+    const json_t *use = gltf_get(gltf_item(&document, "materials", 0), "pbrMetallicRoughness/baseColorTexture");
+    double scale[2] = {0}, offset[2] = {0};
+    gltf_numbers(use, "extensions/KHR_texture_transform/scale", scale, 2);
+    gltf_numbers(use, "extensions/KHR_texture_transform/offset", offset, 2);
+    CHECK(scale[0] == 2 && scale[1] == 3 && offset[0] == 0.5 && offset[1] == 1 - 3 - 0.25); /* glTF's v runs down */
+    document_free(&document);
 }

@@ -19,7 +19,7 @@ struct library {
 
 static void begin_material(struct library *library)
 {
-    const char *name = library->statement.rest;
+    const char *name = statement_name(&library->statement);
     library->material = json_pack("{so}", "folder", json_string_nocheck(library->folder));
     json_object_set_new_nocheck(library->materials, name, library->material);
     library->has_opacity = false;
@@ -151,7 +151,7 @@ bool wavefront_tidy_library(const char *path, const char *folder, struct bytes *
     size_t size;
     struct library library = {{.unread = (char *)file->data}, path, folder, error, open_memstream(&text, &size),
                               .materials = materials};
-    bool sound = true;
+    bool sound = statement_check_text(path, *file, error);
     while (sound && statement_next(&library.statement))
         sound = put_statement(&library);
     fclose(library.tidy);

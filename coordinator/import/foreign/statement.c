@@ -1,9 +1,14 @@
 #include "coordinator/import/foreign/statement.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "common/memory.h"
+bool statement_check_text(const char *path, struct bytes file, struct error *error)
+{
+    size_t length = strlen((char *)file.data);
+    while (length < file.size && !file.data[length])
+        length++;
+    return length == file.size || fail(error, "%s: is not text in ASCII or UTF-8; save it as that", path);
+}
 
 /* Text that was pasted from a web page has these spaces, and files that were joined have byte-order marks. */
 static size_t one_blank(const char *text)
@@ -84,6 +89,18 @@ char *statement_word(struct statement *statement)
     statement->rest = end + blanks_length(end);
     *end = 0;
     return word;
+}
+
+const char *statement_name(struct statement *statement)
+{
+    char *to = statement->rest;
+    for (const char *at = to; *at;) {
+        size_t blank = one_blank(at), length = blank ? 1 : word_length(at);
+        to = (char *)memmove(to, blank ? " " : at, length) + length;
+        at += blank ? blank : length;
+    }
+    *to = 0;
+    return statement->rest;
 }
 
 bool word_number(const char *word, size_t length, double *number)

@@ -1,8 +1,7 @@
 /* The statements of an OBJ or MTL file, and their words. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "common/memory.h"
 
 /* Start with `unread` alone: a text that a zero ends, and that reading cuts up in place. */
 struct statement {
@@ -11,6 +10,9 @@ struct statement {
     size_t line;          /* where it starts, from 1 */
     size_t lines_read;
 };
+
+/* Fails for a file that goes on after a zero, where reading would stop. */
+bool statement_check_text(const char *path, struct bytes file, struct error *error);
 
 /* Passes over blank lines and comments, and joins a line that ends in a backslash to the next. False at the end. */
 bool statement_next(struct statement *statement);
@@ -24,6 +26,9 @@ size_t word_length(const char *text);
 
 /* Cuts the next word off the rest. NULL at the end, or at a comment. */
 char *statement_word(struct statement *statement);
+
+/* The rest as a material's name, in which each kind of blank is a plain space. */
+const char *statement_name(struct statement *statement);
 
 /* Reads a number, which may have a decimal comma. False unless that is all of the word. */
 bool word_number(const char *word, size_t length, double *number);

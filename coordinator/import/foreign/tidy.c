@@ -113,9 +113,5 @@ bool conversion_tidy(const struct loader *loader, struct bytes *file)
     *file = without_byte_order_mark(*file);
     if (path_has_extension(path, ".ply"))
         return tidy_ply(loader, file);
-    if (!path_has_extension(path, ".obj"))
-        return true;
-    if (strlen((char *)file->data) + 1 < file->size)
-        return loader_fail(loader, "is not text in ASCII or UTF-8; save it as that");
-    return wavefront_tidy_scene(path, file, loader->error);
+    return !path_has_extension(path, ".obj") || wavefront_tidy_scene(path, file, loader->error);
 }

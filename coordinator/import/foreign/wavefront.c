@@ -144,7 +144,7 @@ static bool put_statement(struct obj *obj)
     else if (statement_is(statement, "mtllib"))
         put_libraries(obj->head, statement->rest);
     else if (statement_is(statement, "usemtl"))
-        fprintf(obj->body, "usemtl %s\n", statement->rest);
+        fprintf(obj->body, "usemtl %s\n", statement_name(statement));
     else if (statement_is(statement, "o") || statement_is(statement, "g"))
         fprintf(obj->body, "%c %s\n", tolower(*statement->keyword), statement->rest);
     return true;
@@ -182,7 +182,7 @@ bool wavefront_tidy_scene(const char *path, struct bytes *file, struct error *er
                       error,
                       .head = open_memstream(&text, &size),
                       .body = open_memstream(&body, &body_size)};
-    bool sound = true;
+    bool sound = statement_check_text(path, *file, error);
     while (sound && statement_next(&obj.statement))
         sound = put_statement(&obj);
     fclose(obj.body);
