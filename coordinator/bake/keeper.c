@@ -16,6 +16,9 @@
  * run so far, at a modest speed of writing. */
 static const double unnoticed_seconds = 0.05, unnoticed_share = 0.05, written_bytes_per_second = 700e6;
 
+/* Times the estimated need. Other programs use memory too, and a limit may count address space. */
+static const double plentiful_memory = 8;
+
 /* Inode numbers are left out, since not every network file system keeps them. */
 static struct file_stamp stamp_of(const char *path)
 {
@@ -156,12 +159,14 @@ bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error 
 }
 
 /* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
- * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting. */
+ * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting, and it
+ * is spared that if memory is plentiful. */
 static bool sums_go_first(const struct bake *bake)
 {
-    double writing_seconds = needs_of(bake).archive / written_bytes_per_second;
-    return !bake->progress.complete
-           || writing_seconds <= unnoticed_seconds + unnoticed_share * (clock_seconds() - bake->timing.start);
+    struct needs needs = needs_of(bake);
+    double run_seconds = clock_seconds() - bake->timing.start;
+    return !bake->progress.complete || memory_limit() < plentiful_memory * needs.coordinator
+           || needs.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
 
 struct drafting {

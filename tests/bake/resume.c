@@ -49,6 +49,18 @@ TEST(resume, a_kill_while_finishing_loses_no_path)
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 }
 
+/* Its archive is large beside its time, so with memory to spare it would be finished during the save. */
+TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
+{
+    const char *job = yard_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
+               *archive = test_path("a.h5");
+    CHECK_STATUS(RUN("prlimit", "--data=3000000000", "env",
+                     test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")), LIGHTFARM,
+                     BAKE_WORDS(job, archive, "--set", "texels_per_unit=600", "--threads", "2")),
+                 128 + SIGKILL);
+    CHECK(info_number(info_of(archive), "complete"));
+}
+
 TEST(resume, raised_samples_end_as_if_asked_for_at_first)
 {
     const char *keys = "probes: {positions: [[0, 0.5, 0]]}\nlayers: [directional, occlusion]\n";
