@@ -118,10 +118,9 @@ INLINE struct expansion expand(struct shadows *shadows, const struct world *worl
     const GLOBAL struct guide_cell *cell = find_cell(world, receiver);
     float unit = path_unit(world, cell), weight = 1;
     if (goes_on || layers) {
-        vec2 random = dice.onward;
-        weight = steer(cell, &random) * (is_direct_only(&world->scene.settings) ? lighting : 1);
-        vec3 direction = probe ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(receiver.normal, random);
-        ray = ray_from(world, start_in_lobe(start, lobes.onward, dice), direction, FAR, ray_key(world, dice, 0));
+        struct onward_sample sample = sample_onward(world, receiver, cell, dice.onward, 0);
+        weight = sample.weight * (is_direct_only(&world->scene.settings) ? lighting : 1);
+        ray = ray_from(world, start_in_lobe(start, lobes.onward, dice), sample.direction, FAR, ray_key(world, dice, 0));
     }
     struct extras extras = {with_w(layer_direction(lobes.light, direct.direction), 0),
                             with_w(layer_direction(lobes.onward, ray.direction), 0),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/btdf.h"
+#include "kernels/diffusers.h"
 #include "kernels/guide.h"
 #include "kernels/lights.h"
 #include "kernels/swatch.h"
@@ -59,10 +60,11 @@ INLINE bool onward_can_find_light(const struct world *world, uint32_t bounce)
     return bounce < world->scene.settings.bounces || world_has(world, FEATURE_SKY | FEATURE_EMITTERS);
 }
 
+/* `chance` is of surviving Russian roulette, which is 1 with no cell. */
 INLINE struct branch branch_to_light(const struct world *world, struct receiver receiver,
-                                     const GLOBAL struct guide_cell *cell, vec3 throughput, struct dice dice)
+                                     const GLOBAL struct guide_cell *cell, vec3 throughput, float chance,
+                                     struct dice dice)
 {
-    float chance = light_survival(cell, throughput);
     if (cell && !falls_in(chance, &dice.light.y))
         return (struct branch){.colour = {0, 0, 0}};
     struct aim aim = take_aim(world, receiver, cut_of(world, cell), dice.light, dice.bits);
@@ -72,7 +74,7 @@ INLINE struct branch branch_to_light(const struct world *world, struct receiver 
     return (struct branch){ray, scaled(product(throughput, sample.irradiance), 1 / (PI * chance))};
 }
 
-/* How a path goes on. */
+/* How a path goes on, in a scene with no diffusers. A CPU makes the directions of many at once. */
 struct heading {
     vec2 random; /* for cosine_direction */
     float weight;
@@ -101,15 +103,16 @@ INLINE struct branch branch_along(const struct world *world, struct receiver rec
     return (struct branch){{receiver.position, FAR, direction, ray_key(world, dice, 0), 0}, colour};
 }
 
-INLINE struct branch branch_onward(const struct world *world, struct receiver receiver,
-                                   const GLOBAL struct guide_cell *cell, vec3 throughput, struct dice dice,
-                                   uint32_t bounce)
+/* `chance` is of surviving Russian roulette. */
+INLINE struct branch branch_onward(const struct world *world, struct lobe lobe, const GLOBAL struct guide_cell *cell,
+                                   float chance, struct dice dice, uint32_t bounce)
 {
-    struct heading heading;
-    if (!choose_heading(world, cell, throughput, dice, bounce, &heading))
-        return (struct branch){{receiver.position, FAR, receiver.normal, 0, 0}, splat(0)};
-    return branch_along(world, receiver, cosine_direction(receiver.normal, heading.random),
-                        scaled(throughput, heading.weight), dice, bounce);
+    vec2 random = dice.onward;
+    if (!onward_can_find_light(world, bounce) || !falls_in(chance, &random.y))
+        return (struct branch){{lobe.receiver.position, FAR, lobe.receiver.normal, 0, 0}, splat(0)};
+    struct onward_sample sample = sample_onward(world, lobe.receiver, cell, random, bounce);
+    return branch_along(world, lobe.receiver, sample.direction, scaled(lobe.weight, sample.weight / chance), dice,
+                        bounce);
 }
 
 /* A bounce goes by the face's normal, which loses no energy. Stepping back along the ray keeps the point on this side
@@ -166,6 +169,29 @@ INLINE struct lobe_picks hit_lobes(const struct world *world, struct branch path
     return pick_lobes(world, reflected, transmitted, &dice->light.y, &dice->onward.y);
 }
 
+/* The steps after meet_surface. On a diffuser there is no Russian roulette: a ray that was aimed at it has a tiny
+ * weight and is about to find very bright light. */
+INLINE struct shading leave_hit(const struct world *world, struct branch path, struct hit hit, struct plate plate,
+                                struct meeting meeting, struct dice dice, uint32_t bounce)
+{
+    struct lobe reflected = {receiver_at_hit(plate, path.ray.direction, hit), throughput_after(meeting), false};
+    struct lobe_picks lobes = {reflected, reflected};
+    bool on_diffuser = false;
+    if (transmits_diffusely(world, hit.triangle)) {
+        lobes = hit_lobes(world, path, hit, plate, reflected, &dice);
+        on_diffuser = is_within_diffuser(world, reflected.receiver.position);
+    }
+    struct lobe light = lobes.light, onward = lobes.onward;
+    const GLOBAL struct guide_cell *cell = find_cell(world, light.receiver);
+    const GLOBAL struct guide_cell *onward_cell =
+        onward.behind == light.behind ? cell : find_cell(world, onward.receiver);
+    float light_chance = on_diffuser ? 1 : light_survival(cell, light.weight);
+    float onward_chance = on_diffuser ? 1 : onward_survival(world, onward_cell, onward.weight);
+    return (struct shading){
+        meeting.found, branch_to_light(world, light.receiver, cell, light.weight, light_chance, dice),
+        branch_onward(world, onward, onward_cell, onward_chance, dice, bounce), onward.receiver.normal};
+}
+
 /* All the steps, where a path's ray hits `plate`, at its point number `bounce`, from 1. */
 INLINE struct shading shade_hit(const struct world *world, struct branch path, vec3 left_normal, struct hit hit,
                                 struct plate plate, struct dice dice, uint32_t bounce)
@@ -173,15 +199,5 @@ INLINE struct shading shade_hit(const struct world *world, struct branch path, v
     struct meeting meeting = meet_surface(world, path, left_normal, hit, dice, bounce);
     if (bounce > world->scene.settings.bounces)
         return (struct shading){.found = meeting.found};
-    struct lobe reflected = {receiver_at_hit(plate, path.ray.direction, hit), throughput_after(meeting), false};
-    struct lobe_picks lobes = {reflected, reflected};
-    if (transmits_diffusely(world, hit.triangle))
-        lobes = hit_lobes(world, path, hit, plate, reflected, &dice);
-    struct lobe light = lobes.light, onward = lobes.onward;
-    const GLOBAL struct guide_cell *cell = find_cell(world, light.receiver);
-    const GLOBAL struct guide_cell *onward_cell =
-        onward.behind == light.behind ? cell : find_cell(world, onward.receiver);
-    return (struct shading){meeting.found, branch_to_light(world, light.receiver, cell, light.weight, dice),
-                            branch_onward(world, onward.receiver, onward_cell, onward.weight, dice, bounce),
-                            onward.receiver.normal};
+    return leave_hit(world, path, hit, plate, meeting, dice, bounce);
 }

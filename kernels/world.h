@@ -23,6 +23,7 @@ enum feature {
     FEATURE_SEVERAL_SUNS = 1 << 15,
     FEATURE_CARDS = 1 << 16,
     FEATURE_DIFFUSE_TRANSMISSION = 1 << 17,
+    FEATURE_DIFFUSERS = 1 << 18,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
@@ -65,12 +66,20 @@ struct sky_band {
     float depth;
 };
 
+/* A sphere round a sheet with diffuse transmission that a lamp lights. */
+struct diffuser {
+    vec3 centre;
+    float radius;
+    float candela; /* that it passes on, as a mean over all directions */
+};
+
 #define LIGHTING_ARRAYS(X)                         \
     X(struct swatch, swatches, swatch_count)       \
     X(uint32_t, suns, sun_count)                   \
     X(uint32_t, mixed_lights, mixed_light_count)   \
     X(struct light_node, nodes, node_count)        \
     X(uint32_t, emitter_nodes, emitter_node_count) \
+    X(struct diffuser, diffusers, diffuser_count)  \
     X(struct sky_band, sky_bands, sky_band_count)  \
     X(uint32_t, sky_marks, sky_mark_count)         \
     X(float, sky_rows, sky_row_count)              \

@@ -69,6 +69,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
             APPEND(lighting->mixed_lights, lighting->mixed_light_count, i);
     }
     lighting_build_tree(scene, lighting);
+    lighting_build_diffusers(scene, lighting);
     lighting_build_sky(scene, lighting);
     lighting_build_swatches(scene, lighting);
     if (cuts_fit(scene, lighting))

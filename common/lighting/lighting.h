@@ -9,5 +9,6 @@ void lighting_free(struct lighting *lighting);
 
 /* Its parts: */
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting);
+void lighting_build_diffusers(const struct scene *scene, struct lighting *lighting); /* after the tree */
 void lighting_build_sky(const struct scene *scene, struct lighting *lighting);
 void lighting_build_swatches(const struct scene *scene, struct lighting *lighting);

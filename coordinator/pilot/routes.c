@@ -139,7 +139,7 @@ bool routes_trace(struct routes *routes, const struct model *model, size_t path_
 
 static float look_at_lights(const struct walk *walk)
 {
-    struct branch light = branch_to_light(&walk->routes->world, walk->receiver, NULL, splat(1), walk->dice);
+    struct branch light = branch_to_light(&walk->routes->world, walk->receiver, NULL, splat(1), 1, walk->dice);
     return is_lit(light.colour)
                ? brightness(product(light.colour, tracer_transmittance(walk->routes->tracer, light.ray, NULL)))
                : 0;

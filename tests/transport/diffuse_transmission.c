@@ -156,3 +156,26 @@ TEST(diffuse_transmission, a_missing_texture_is_named_and_the_factor_stands_alon
     CHECK(info_warns(baked->info, "weave.png"));
     CHECK_COLOUR(baked_everywhere(baked).mean, scaled(AMBER, 40), 0.001, 0);
 }
+
+/* Rays drawn by the cosine would find each globe once in some 2,000. The two are one mesh, and pass 4/7 as above. */
+TEST_ON_DEVICES(diffuse_transmission, small_shades_light_a_floor_and_a_probe_evenly)
+{
+    const vec3 lamps[] = {{-0.5f, 2, 0}, {1, 2, 0}};
+    struct sketch sketch = open_floor(0.5f);
+    struct shape globes = {0};
+    for (int i = 0; i < 2; i++) {
+        shape_add(&globes, shape_moved(shape_sphere(0.05f, 32), lamps[i]));
+        sketch_light(&sketch, (struct sketch_light){"point", 70, .position = lamps[i]});
+    }
+    add_cloth(&sketch, globes, (struct sketch_material){.albedo = splat(0.5f)}, 0.4f, splat(1));
+    const struct baked *baked =
+        bake_sketch(&sketch, device, UNLIT_CLOTH "bounces: 16\nsamples: 1024\nprobes: {positions: [[0.25, 1, 0]]}");
+    for (int i = 0; i < 25; i++) {
+        vec3 point = grid_point(i, 5, 0.2f);
+        double wanted = lux_from_point(point, lamps[0], 40) + lux_from_point(point, lamps[1], 40);
+        CHECK_NEAR(baked_grey(baked, point, UP) / wanted, 1, 0.1);
+    }
+    CHECK_NEAR(baked_everywhere(baked).mean.x,
+               lux_from_point(splat(0), lamps[0], 40) + lux_from_point(splat(0), lamps[1], 40), 0.4);
+    CHECK_NEAR(baked_harmonic(baked, 0, 0).x / (0.2821 * 2 * 40 / 1.5625), 1, 0.1);
+}

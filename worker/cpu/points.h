@@ -38,47 +38,25 @@ INLINE void reach_points(struct errand *errand, uint32_t count)
     }
 }
 
-INLINE struct point point_in_lobe(const struct world *world, struct lobe lobe, uint32_t path)
-{
-    return (struct point){lobe.receiver, find_cell(world, lobe.receiver), lobe.weight, path};
-}
-
-/* Leaves the points that shadow rays leave from in `points`, and those of the paths' own rays in `onward_points`. */
-INLINE void choose_lobes(struct errand *errand, uint32_t count)
-{
-    struct pool *pool = errand->pool;
-    for (uint32_t i = 0; i < count; i++) {
-        struct point point = pool->onward_points[i] = pool->points[i];
-        struct hit hit = pool->hits[i];
-        if (!transmits_diffusely(errand->world, hit.triangle))
-            continue;
-        struct dice dice = dice_of(pool, i);
-        struct lobe_picks lobes = hit_lobes(errand->world, branch_in(&pool->paths, pool->hit_entries[i]), hit,
-                                            errand->geometry->plates[hit.triangle].plate,
-                                            (struct lobe){point.receiver, point.throughput, false}, &dice);
-        pool->points[i] = point_in_lobe(errand->world, lobes.light, point.path);
-        pool->onward_points[i] = point_in_lobe(errand->world, lobes.onward, point.path);
-        pool->light_dice[i] = dice.light, pool->onward_dice[i] = dice.onward;
-    }
-}
-
 INLINE void aim_at_lights(struct errand *errand, uint32_t count)
 {
     struct pool *pool = errand->pool;
     for (uint32_t i = 0; i < count; i++) {
         const struct point *at = &pool->points[i];
-        push(&pool->lights, branch_to_light(errand->world, at->receiver, at->cell, at->throughput, dice_of(pool, i)),
+        float chance = light_survival(at->cell, at->throughput);
+        push(&pool->lights,
+             branch_to_light(errand->world, at->receiver, at->cell, at->throughput, chance, dice_of(pool, i)),
              at->receiver.normal, at->path);
     }
 }
 
 /* Returns how many paths go on. */
-INLINE uint32_t choose_headings(struct errand *errand, const struct point *points, uint32_t count, uint32_t bounce)
+INLINE uint32_t choose_headings(struct errand *errand, uint32_t count, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
     uint32_t going = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const struct point *at = &points[i];
+        const struct point *at = &pool->points[i];
         struct heading heading;
         if (!choose_heading(errand->world, at->cell, at->throughput, dice_of(pool, i), bounce, &heading))
             continue;
@@ -101,18 +79,34 @@ INLINE void turn_headings(struct pool *pool, size_t first)
 }
 
 /* The steps of branch_onward. */
-INLINE void send_onward(struct errand *errand, const struct point *points, uint32_t count, uint32_t bounce)
+INLINE void send_onward(struct errand *errand, uint32_t count, uint32_t bounce)
 {
     struct pool *pool = errand->pool;
-    uint32_t going = choose_headings(errand, points, count, bounce);
+    uint32_t going = choose_headings(errand, count, bounce);
     for (size_t first = 0; first < going; first += VECTOR)
         turn_headings(pool, first);
     for (uint32_t i = 0; i < going; i++) {
-        const struct point *at = &points[pool->going[i]];
+        const struct point *at = &pool->points[pool->going[i]];
         push(&pool->paths,
              branch_along(errand->world, at->receiver, vector_at(&pool->directions, i),
                           scaled(at->throughput, pool->headings.z[i]), dice_of(pool, pool->going[i]), bounce),
              at->receiver.normal, at->path);
+    }
+}
+
+/* With diffuse transmission a point's two rays may leave by different sides, so each hit is finished by itself. The
+ * queue of paths is refilled from its start, which overwrites only entries that have been read. */
+INLINE void leave_hits(struct errand *errand, uint32_t count, uint32_t bounce)
+{
+    struct pool *pool = errand->pool;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t entry = pool->hit_entries[i], path = pool->paths.entries[entry].path;
+        struct hit hit = pool->hits[i];
+        struct shading shading =
+            leave_hit(errand->world, branch_in(&pool->paths, entry), hit, errand->geometry->plates[hit.triangle].plate,
+                      pool->meetings[i], dice_of(pool, i), bounce);
+        push(&pool->lights, shading.light, shading.normal, path);
+        push(&pool->paths, shading.onward, shading.normal, path);
     }
 }
 
@@ -124,11 +118,12 @@ INLINE void shade_hits(struct errand *errand, uint32_t count, uint32_t bounce)
     errand->pool->paths.count = 0;
     if (bounce > errand->world->scene.settings.bounces)
         return;
+    if (world_has(errand->world, FEATURE_DIFFUSE_TRANSMISSION)) {
+        leave_hits(errand, count, bounce);
+        return;
+    }
     reach_points(errand, count);
-    bool two_lobes = world_has(errand->world, FEATURE_DIFFUSE_TRANSMISSION);
-    if (two_lobes)
-        choose_lobes(errand, count);
     if (world_has(errand->world, FEATURE_LIGHTS))
         aim_at_lights(errand, count);
-    send_onward(errand, two_lobes ? errand->pool->onward_points : errand->pool->points, count, bounce);
+    send_onward(errand, count, bounce);
 }

@@ -74,9 +74,6 @@ struct pool {
     uint32_t going[WAVE];                         /* its hit */
     struct vectors headings, normals, directions; /* a heading's z is its weight */
 
-    /* By hit, with diffuse transmission, where a path's own ray may leave by the other side than its shadow ray: */
-    struct point onward_points[WAVE];
-
     /* By entry of `lights`, on the sun's map: */
     struct vectors origins, ways;
     float reaches[WAVE];

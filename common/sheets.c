@@ -1,0 +1,88 @@
+#include "common/sheets.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "common/grouping.h"
+#include "common/memory.h"
+
+#define FOLD_COSINE 0.999f /* between the ways in which two triangles leave an edge, if one lies on the other */
+
+/* An edge of one triangle. Its number is three times the triangle's, plus that of its first corner. */
+struct half_edge {
+    vec3 ends[2]; /* in an order that depends on their positions alone */
+    vec3 opposite;
+};
+
+static struct half_edge half_edge_at(const struct scene *scene, const struct triangle *triangles, size_t number)
+{
+    vec3 points[3];
+    for (size_t i = 0; i < 3; i++) /* Adding zero leaves no -0, whose bytes would differ. */
+        points[i] = plus(scene->positions[triangles[number / 3].corners[(number + i) % 3]], splat(0));
+    vec3 step = minus(points[1], points[0]);
+    bool swapped = step.x != 0 ? step.x < 0 : step.y != 0 ? step.y < 0 : step.z < 0;
+    return (struct half_edge){{points[swapped], points[!swapped]}, points[2]};
+}
+
+static bool have_same_ends(struct half_edge a, struct half_edge b)
+{
+    return !(largest(max3(abs3(minus(a.ends[0], b.ends[0])), abs3(minus(a.ends[1], b.ends[1])))) > 0);
+}
+
+/* For each half-edge, the first one that has the same ends. The caller frees it. */
+static uint32_t *match_half_edges(const struct scene *scene, const struct triangle *triangles, size_t count)
+{
+    size_t slot_count = 4 * count;
+    uint32_t *firsts = allocate(3 * count, sizeof *firsts);
+    uint32_t *slots = memset(allocate(slot_count, sizeof *slots), 0xff, slot_count * sizeof *slots);
+    for (size_t number = 0; number < 3 * count; number++) {
+        struct half_edge edge = half_edge_at(scene, triangles, number);
+        size_t slot = XXH3_64bits(edge.ends, sizeof edge.ends) % slot_count;
+        while (slots[slot] != NONE && !have_same_ends(half_edge_at(scene, triangles, slots[slot]), edge))
+            slot = (slot + 1) % slot_count;
+        if (slots[slot] == NONE)
+            slots[slot] = number;
+        firsts[number] = slots[slot];
+    }
+    free(slots);
+    return firsts;
+}
+
+/* A unit normal that tells which way the triangle leaves the edge, whatever its winding. */
+static vec3 way_from(struct half_edge edge)
+{
+    return normalised(cross3(minus(edge.ends[1], edge.ends[0]), minus(edge.opposite, edge.ends[0])));
+}
+
+struct sheets sheets_find(const struct scene *scene, const struct triangle *triangles, uint32_t count)
+{
+    struct sheets sheets = {sets_create(count), allocate(count, sizeof(float)), 0};
+    uint32_t *firsts = match_half_edges(scene, triangles, count);
+    bool *inner = allocate(3 * (size_t)count, sizeof *inner); /* by an edge's first half-edge */
+    for (uint32_t number = 0; number < 3 * count; number++) {
+        uint32_t first = firsts[number];
+        if (first == number)
+            continue;
+        sets_join(sheets.of_triangle, number / 3, first / 3);
+        inner[first] |=
+            dot3(way_from(half_edge_at(scene, triangles, number)), way_from(half_edge_at(scene, triangles, first)))
+            < FOLD_COSINE;
+    }
+    for (uint32_t number = 0; number < 3 * count; number++) {
+        if (inner[firsts[number]])
+            continue;
+        struct half_edge edge = half_edge_at(scene, triangles, number);
+        sheets.rim_lengths[number / 3] += length3(minus(edge.ends[1], edge.ends[0]));
+    }
+    sheets.count = sets_number(sheets.of_triangle, count);
+    free(inner);
+    free(firsts);
+    return sheets;
+}
+
+void sheets_free(struct sheets *sheets)
+{
+    free(sheets->of_triangle);
+    free(sheets->rim_lengths);
+    *sheets = (struct sheets){0};
+}

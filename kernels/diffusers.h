@@ -1,0 +1,110 @@
+/* Aims some of the paths' own rays at diffusers: lampshades and the like, which a lamp lights from behind. They are
+ * small and bright, so rays drawn by the cosine would find them seldom, and no shadow ray can pass them. */
+#pragma once
+
+#include "kernels/lights.h"
+
+#define LARGEST_DIFFUSER_CHANCE 0.5f
+
+/* The cone that a diffuser's bounding sphere fills. */
+struct diffuser_cone {
+    vec3 axis;
+    float sine_squared, depth; /* the latter as in_cone takes it */
+    float lux;                 /* about what it brings, shadows aside; 0 from inside the sphere */
+};
+
+INLINE struct diffuser_cone diffuser_cone(const struct world *world, uint32_t index, struct receiver receiver)
+{
+    struct diffuser diffuser = world->lighting.diffusers[index];
+    vec3 to_centre = minus(diffuser.centre, receiver.position), axis = normalised(to_centre);
+    float inverse = 1 / dot3(to_centre, to_centre), sine_squared = square(diffuser.radius) * inverse;
+    if (!(sine_squared < 1 && sine_squared > 1e-10f))
+        return (struct diffuser_cone){axis, 0, 0, 0};
+    float cosine = clamped(facing(world, receiver, axis) + sqrtf(sine_squared), 0.0f, 1.0f);
+    return (struct diffuser_cone){axis, sine_squared, sine_squared / (1 + sqrtf(1 - sine_squared)),
+                                  diffuser.candela * inverse * cosine};
+}
+
+struct diffuser_odds {
+    float lux;    /* of them all */
+    float chance; /* that the ray is aimed at one */
+};
+
+/* The chance falls where diffusers bring little beside the lamps' own light. */
+INLINE struct diffuser_odds weigh_diffusers(const struct world *world, struct receiver receiver)
+{
+    float lux = 0;
+    for (uint32_t i = 0; i < world->lighting.diffuser_count; i++)
+        lux += diffuser_cone(world, i, receiver).lux;
+    float share = lux > 0 ? 4 * lux / greater(node_importance(world, LIGHT_ROOT, receiver), 4 * lux) : 0;
+    return (struct diffuser_odds){lux, LARGEST_DIFFUSER_CHANCE * share};
+}
+
+/* Picks one by its light, and a direction evenly in its cone. `odds.lux` is not zero. */
+INLINE vec3 sample_diffusers(const struct world *world, struct receiver receiver, struct diffuser_odds odds,
+                             vec2 random)
+{
+    struct diffuser_cone picked = {receiver.normal, 0, 0, 0};
+    for (uint32_t i = 0; i < world->lighting.diffuser_count; i++) {
+        struct diffuser_cone cone = diffuser_cone(world, i, receiver);
+        picked = cone.lux > 0 ? cone : picked;
+        if (falls_in(cone.lux / odds.lux, &random.x))
+            break;
+    }
+    return in_cone(picked.axis, picked.depth, random);
+}
+
+/* The pdf of that, per steradian. The test is by the sine, which stays precise in a narrow cone. */
+INLINE float diffusers_pdf(const struct world *world, struct receiver receiver, struct diffuser_odds odds,
+                           vec3 direction)
+{
+    float pdf = 0;
+    for (uint32_t i = 0; i < world->lighting.diffuser_count; i++) {
+        struct diffuser_cone cone = diffuser_cone(world, i, receiver);
+        vec3 off_axis = cross3(direction, cone.axis);
+        if (cone.lux > 0 && dot3(direction, cone.axis) > 0 && dot3(off_axis, off_axis) <= cone.sine_squared)
+            pdf += cone.lux / odds.lux / (2 * PI * cone.depth);
+    }
+    return pdf;
+}
+
+INLINE bool is_within_diffuser(const struct world *world, vec3 position)
+{
+    bool within = false;
+    for (uint32_t i = 0; world_has(world, FEATURE_DIFFUSERS) && i < world->lighting.diffuser_count; i++)
+        within |= length3(minus(position, world->lighting.diffusers[i].centre)) <= world->lighting.diffusers[i].radius;
+    return within;
+}
+
+/* The direction of a path's own ray, and the factor that makes up for its not being drawn by onward_density. */
+struct onward_sample {
+    vec3 direction;
+    float weight;
+};
+
+/* For a path's point number `bounce`. The ray goes by the guide or towards a diffuser, and the balance heuristic
+ * combines the two. It takes the guide's pdf for the cosine's, which is unbiased since the two weights still add up to
+ * one. */
+INLINE struct onward_sample sample_onward(const struct world *world, struct receiver receiver,
+                                          const GLOBAL struct guide_cell *cell, vec2 random, uint32_t bounce)
+{
+    struct diffuser_odds odds = {0, 0};
+    if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
+        odds = weigh_diffusers(world, receiver);
+    bool mixed = world_has(world, FEATURE_DIFFUSERS) && odds.chance > 0;
+    struct onward_sample sample = {receiver.normal, 1};
+    if (mixed && falls_in(odds.chance, &random.x)) {
+        sample.direction = sample_diffusers(world, receiver, odds, random);
+    } else {
+        random.x = mixed ? reuse(random.x, 0, 1 - odds.chance) : random.x;
+        sample.weight = steer(cell, &random);
+        sample.direction =
+            is_probe(world, receiver) ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(receiver.normal, random);
+    }
+    if (!mixed)
+        return sample;
+    float plain = onward_density(world, receiver, sample.direction);
+    float pdf = (1 - odds.chance) * plain + odds.chance * diffusers_pdf(world, receiver, odds, sample.direction);
+    sample.weight *= facing(world, receiver, sample.direction) > 0 ? plain / pdf : 0;
+    return sample;
+}
