@@ -28,7 +28,7 @@ struct borrowing {
 static const struct anchor *texel_seen(const struct borrowing *borrowing, struct ray ray)
 {
     const struct plot *plot = borrowing->plot;
-    struct hit hit = tracer_closest(plot->ground->tracer, ray);
+    struct hit hit = ground_closest(plot->ground, ray);
     if (hit.triangle == NONE || ground_hit_back(plot->ground, ray, hit))
         return NULL;
     const struct facet *facet = finder_facet(borrowing->finder, (struct spot){hit.triangle, hit.weights});
@@ -61,7 +61,7 @@ static struct loan look_round(const struct borrowing *borrowing, size_t at)
     const vec3 *normals = borrowing->guide->normals;
     struct frame frame = frame_about(stand->normal);
     struct ray ray = ground_ray(plot->ground, stand, scaled(stand->normal, stand->size), 2 * LOOKOUT_HEIGHT);
-    struct hit ceiling = tracer_closest(plot->ground->tracer, ray);
+    struct hit ceiling = ground_closest(plot->ground, ray);
     float height = ceiling.triangle == NONE ? LOOKOUT_HEIGHT : ceiling.distance / 2;
     ray.origin = plus_scaled(ray.origin, ray.direction, height);
     ray.reach = 2;

@@ -12,7 +12,7 @@ struct filling {
     const struct lightmap *map;
     struct planes planes;
     uint32_t *owners;
-    uint32_t *sources; /* for each texel, the one whose light it shows */
+    uint32_t *sources; /* for each texel, the one whose light it shows, or NONE */
 };
 
 /* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out.
@@ -21,7 +21,7 @@ static float depth_towards(const struct ground *ground, const struct stand *from
 {
     struct ray ray = ground_path(ground, to, from);
     float texels = length3(ray.direction) / from->size;
-    struct hit hit = texels > 0 ? tracer_closest(ground->tracer, ray) : (struct hit){.triangle = NONE};
+    struct hit hit = texels > 0 ? ground_closest(ground, ray) : (struct hit){.triangle = NONE};
     ray.reach = hit.distance + 0.01f;
     if (hit.triangle != NONE && !tracer_meets_back(ground->tracer, ray))
         return texels * (1 - hit.distance);
@@ -57,6 +57,7 @@ static void fill_texel_rows(void *context, size_t first, size_t end)
         for (int x = 0; x < plot->width; x++) {
             size_t at = (size_t)y * plot->width + x;
             enum texel_state state = filling->map->states[at];
+            filling->sources[at] = NONE;
             if (state == TEXEL_EMPTY)
                 continue;
             filling->sources[at] = state == TEXEL_BURIED ? source_of_buried(filling, x, y) : at;
@@ -67,14 +68,14 @@ static void fill_texel_rows(void *context, size_t first, size_t end)
         }
 }
 
-uint32_t *fill_page(const struct plot *plot, struct lightmap *map)
+uint32_t *fill_page(const struct plot *plot, struct lightmap *map, struct strays *strays)
 {
     size_t area = (size_t)plot->width * plot->height;
     struct filling filling = {plot, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
                               allocate(area, sizeof(uint32_t))};
     parallel_for(plot->height, 8, fill_texel_rows, &filling);
-    shield_dark_sides(plot, map, filling.sources, filling.owners);
+    fill_gutters(plot, map, filling.sources, filling.owners);
+    shield_dark_sides(plot, map, filling.sources, filling.owners, strays);
     free(filling.sources);
-    fill_gutters(plot, map, filling.owners);
     return filling.owners;
 }

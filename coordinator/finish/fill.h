@@ -1,13 +1,12 @@
 /* Light for the texels that a bilinear lookup reads and that have none of their own to show. */
 #pragma once
 
-#include "coordinator/finish/finish.h"
-#include "coordinator/survey/plot.h"
+#include "coordinator/finish/strays.h"
 
 /* A page's owners say, for each texel, which chart's seams may change it: that chart's number plus one, or these. */
 #define UNFILLED 0u
 #define UNOWNED NONE /* it is beside a wall, buried, or has no samples yet */
 
-/* Fills buried texels at a solid's edge, then the gutter round each chart. Returns the owners, for the caller to free.
- */
-uint32_t *fill_page(const struct plot *plot, struct lightmap *map);
+/* Fills buried texels at a solid's edge, then the gutter round each chart, and keeps light from leaking under thin
+ * walls. Adds the page's strays. Returns the owners, for the caller to free. */
+uint32_t *fill_page(const struct plot *plot, struct lightmap *map, struct strays *strays);

@@ -15,6 +15,7 @@ struct finishing {
     struct finder finder;
     struct oidn *oidn; /* or NULL */
     bool denoises;
+    struct strays strays; /* of the pages so far */
 
     /* The page in hand: */
     struct plot plot;
@@ -78,7 +79,7 @@ static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct 
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
     bool denoised = !finishing->denoises
                     || denoise_page(&finishing->plot, &finishing->finder, finishing->sums, finishing->oidn, map, error);
-    uint32_t *owners = denoised ? fill_page(&finishing->plot, map) : NULL;
+    uint32_t *owners = denoised ? fill_page(&finishing->plot, map, &finishing->strays) : NULL;
     plot_free(&finishing->plot);
     return owners;
 }
@@ -128,8 +129,11 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
         owners[page] = finish_page(finishing, page, &lightmaps->pages[page], error);
         done = owners[page];
     }
-    if (done)
+    if (done) {
+        shield_strays(&finishing->ground, &finishing->finder, &finishing->strays, owners, lightmaps);
         stitch_seams(&finishing->ground, finishing->layout, owners, lightmaps);
+    }
+    free(finishing->strays.items);
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         if (done)
             complete_page(&lightmaps->pages[page], owners[page]);

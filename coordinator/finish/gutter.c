@@ -7,7 +7,7 @@ struct gutters {
     const struct plot *plot;
     const uint8_t *states;
     struct planes planes;
-    uint32_t *owners;
+    uint32_t *sources, *owners;
 };
 
 /* Half the side of the least square about a point that touches the facet. */
@@ -82,6 +82,7 @@ static void fill_gutter(const struct gutters *gutters, int x, int y)
             source = round[i] - plot->anchors;
         }
     planes_copy(&gutters->planes, at, source);
+    gutters->sources[at] = gutters->sources[source];
     gutters->owners[at] = gutters->owners[source];
 }
 
@@ -94,7 +95,8 @@ static void fill_gutter_rows(void *context, size_t first, size_t end)
                 fill_gutter(gutters, x, (int)y);
 }
 
-void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *owners)
+void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *sources, uint32_t *owners)
 {
-    parallel_for(plot->height, 8, fill_gutter_rows, &(struct gutters){plot, map->states, lightmap_planes(map), owners});
+    parallel_for(plot->height, 8, fill_gutter_rows,
+                 &(struct gutters){plot, map->states, lightmap_planes(map), sources, owners});
 }

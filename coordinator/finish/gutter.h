@@ -4,5 +4,5 @@
 #include "coordinator/finish/finish.h"
 #include "coordinator/survey/plot.h"
 
-/* Each takes the light and the owner of a texel beside it. */
-void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *owners);
+/* Each takes the light, the source and the owner of a texel beside it. */
+void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *sources, uint32_t *owners);

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "coordinator/finish/fill.h"
+#include "coordinator/finish/strays.h"
 
 /* Gives the darker side's light to the texels that lookups read from both sides of a wall. `sources` says whose light
- * each texel of the page shows by now, and `owners` is as fill_page returns it. */
-void shield_dark_sides(const struct plot *plot, const struct lightmap *map, const uint32_t *sources, uint32_t *owners);
+ * each texel of the page shows by now, or is NONE, and `owners` is as fill_page returns it. A side that has no texel of
+ * its own is added to `strays`. */
+void shield_dark_sides(const struct plot *plot, const struct lightmap *map, const uint32_t *sources, uint32_t *owners,
+                       struct strays *strays);

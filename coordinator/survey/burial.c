@@ -3,8 +3,10 @@
 enum {
     LEVEL_DIRECTIONS = 8,
     ZENITH = 12,
-    MOST_WALLED = 6,    /* directions in which other objects may close a solid that lacks a side */
-    MOST_CROSSINGS = 5, /* of faces by one ray */
+    MOST_WALLED = 6,      /* directions in which other objects may close a solid that lacks a side */
+    MOST_CROSSINGS = 5,   /* of faces by one ray */
+    LEAST_SLIT_BACKS = 2, /* of the level rays */
+    MOST_SLIT_ENDS = 3,
     ESCAPE_RAYS = 256,
     WALL_REACH = 3, /* texels */
 };
@@ -13,6 +15,8 @@ enum {
 #define LEAST_LEVELNESS 0.5f /* the cosine of a floor's slope */
 #define LEAST_BREADTH 2.0f   /* texels, of a floor */
 #define PLUG_NEARNESS 0.99f  /* of the way to a face */
+#define WIDEST_SLIT 2.0f     /* texels */
+#define SLIT_LENGTH 40.0f    /* in its widths, to what closes a slit */
 #define WALL_NEARNESS 2.0f   /* what closes a solid is no farther than this many times its own farthest face */
 
 /* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
@@ -23,28 +27,45 @@ static const vec3 directions[ZENITH + 1] = {
     {0.0030f, 0.0020f, 1.0000f},
 };
 
+/* Whether the ray met a back, or a front that has a back in the same place. */
+static bool has_back_at(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    if (ground_hit_back(ground, ray, hit))
+        return true;
+    float approach = -dot3(ground_normal(ground, hit.triangle), ray.direction);
+    ray.reach = lesser(hit.distance * 1.0001f + 4 * ground_beyond(ground, ray, hit).clearance / approach, FAR);
+    return tracer_meets_back(ground->tracer, ray);
+}
+
 /* Counts faces by their winding, so it sees past other things in the solid. Where solids abut, the back of one and the
  * front of the next are equally near, and the back counts first. */
 static bool leaves_a_solid(const struct ground *ground, struct ray ray, struct hit hit)
 {
-    const struct scene *scene = ground->scene;
     int depth = 0;
     for (int crossing = 0; crossing < MOST_CROSSINGS && depth < MOST_CROSSINGS - crossing; crossing++) {
-        hit = crossing ? tracer_closest(ground->tracer, ray) : hit;
+        hit = crossing ? ground_closest(ground, ray) : hit;
         if (hit.triangle == NONE)
             return false;
-        bool back = ground_hit_back(ground, ray, hit);
-        if (back && !depth)
+        if (!depth && has_back_at(ground, ray, hit))
             return true;
-        struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
-        vec3 beyond = scaled(normalised(face_vector(corners)), back ? 1 : -1);
-        struct foothold past = find_foothold(corners, hit.weights, beyond);
-        struct ray up_to_it = ray;
-        up_to_it.reach = lesser(hit.distance * 1.0001f + 4 * past.clearance / dot3(beyond, ray.direction), FAR);
-        if (!depth && tracer_meets_back(ground->tracer, up_to_it))
-            return true;
-        depth += back ? -1 : 1;
-        ray.origin = past.position;
+        depth += ground_has_twin(ground, hit.triangle) ? 0 : ground_hit_back(ground, ray, hit) ? -1 : 1;
+        ray.origin = ground_beyond(ground, ray, hit).position;
+    }
+    return false;
+}
+
+/* Whether a ray passes sheets that have both their sides, and then leaves no solid of that object. It is in a room of
+ * such sheets, though at the first of them it seems to leave a solid for one that abuts it. */
+static bool leaves_by_sheets(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    uint32_t object = ground_object(ground, hit.triangle);
+    for (int crossing = 0; crossing < MOST_CROSSINGS; crossing++) {
+        if (!leaves_a_solid(ground, ray, hit) || ground_object(ground, hit.triangle) != object)
+            return crossing > 0;
+        if (!has_back_at(ground, ray, hit) || ground_hit_bare_back(ground, ray, hit))
+            return false;
+        ray.origin = ground_beyond(ground, ray, hit).position;
+        hit = ground_closest(ground, ray);
     }
     return false;
 }
@@ -60,7 +81,7 @@ static bool meets_a_plug(const struct ground *ground, struct ray ray, struct hit
     ray.origin = plus_scaled(ray.origin, ray.direction, PLUG_NEARNESS * hit.distance);
     for (int i = 0; i < 3; i++) {
         ray.direction = ways[i];
-        if (!leaves_a_solid(ground, ray, tracer_closest(ground->tracer, ray)))
+        if (!leaves_a_solid(ground, ray, ground_closest(ground, ray)))
             return false;
     }
     return true;
@@ -101,42 +122,60 @@ static bool is_walled_in(const struct ground *ground, const struct sighting *sig
     return wall_reach <= WALL_NEARNESS * own_reach;
 }
 
+/* Whether all but one of the level rays leave by sheets. */
+static bool is_a_room_of_sheets(const struct ground *ground, struct ray ray, struct frame frame,
+                                const struct sighting *sightings)
+{
+    int others = 0;
+    for (int i = 0; i < LEVEL_DIRECTIONS && others <= 1; i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        others += sightings[i].inside && !leaves_by_sheets(ground, ray, sightings[i].hit);
+    }
+    return others <= 1;
+}
+
 /* A solid may lack its top, and one ray may be misled by what is in it. No other ray may see the sky. */
 bool ground_encloses(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group)
 {
     struct frame frame = frame_about(up);
     struct sighting sightings[ZENITH + 1];
+    struct ray ray = {point, FAR, up, 0, passed_group};
     int others = 0;
-    for (int i = 0; i <= ZENITH; i++) {
-        if (i == ZENITH && others <= 1)
-            return true;
-        struct ray ray = {point, FAR, from_frame(frame, directions[i]), 0, passed_group};
-        sightings[i].hit = tracer_closest(ground->tracer, ray);
+    for (int i = 0; i < ZENITH || (i == ZENITH && others > 1); i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        sightings[i].hit = ground_closest(ground, ray);
         sightings[i].inside = is_shut_in(ground, ray, sightings[i].hit, up);
         others += !sightings[i].inside;
         if (sightings[i].hit.triangle == NONE || others > MOST_WALLED)
             return false;
     }
-    return is_walled_in(ground, sightings);
+    return (others <= 1 || is_walled_in(ground, sightings)) && !is_a_room_of_sheets(ground, ray, frame, sightings);
 }
 
 bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32_t passed_group)
 {
     for (int i = 0; i < ESCAPE_RAYS; i++) {
         struct ray ray = {point, FAR, spread_direction(i, ESCAPE_RAYS, up), 0, passed_group};
-        if (!is_shut_in(ground, ray, tracer_closest(ground->tracer, ray), up))
+        if (!is_shut_in(ground, ray, ground_closest(ground, ray), up))
             return true;
     }
     return false;
+}
+
+/* Whether a ray meets the back of a floor that is seen from above only. The bottom of what stands on it may lie there
+ * too. */
+static bool meets_a_floor(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    return hit.triangle != NONE && !ground_has_twin(ground, hit.triangle) && has_back_at(ground, ray, hit);
 }
 
 /* Whether a ray up the surface still meets a back when it starts farther out, as it does not beside a ledge. */
 static bool cover_is_broad(const struct ground *ground, const struct stand *stand, struct ray upward)
 {
     struct ray outward = {upward.origin, 2 * LEAST_BREADTH * stand->size, stand->normal, 0, upward.passed_group};
-    upward.origin = plus_scaled(upward.origin, stand->normal, tracer_closest(ground->tracer, outward).distance / 2);
+    upward.origin = plus_scaled(upward.origin, stand->normal, ground_closest(ground, outward).distance / 2);
     upward.reach = FAR;
-    return ground_hit_back(ground, upward, tracer_closest(ground->tracer, upward));
+    return meets_a_floor(ground, upward, ground_closest(ground, upward));
 }
 
 /* Rays run up and down the surface. A wall under a one-sided roof comes down to a floor, and so is in a room. */
@@ -147,18 +186,42 @@ bool ground_is_underground(const struct ground *ground, const struct stand *stan
         return false;
     struct ray ray = ground_ray(ground, stand, uphill, WALL_REACH * stand->size);
     ray.origin = plus_scaled(ray.origin, normal, HAIR * stand->size);
-    struct hit cover = tracer_closest(ground->tracer, ray);
-    if (!ground_hit_back(ground, ray, cover) || !(ground_normal(ground, cover.triangle).y > LEAST_LEVELNESS))
+    struct hit cover = ground_closest(ground, ray);
+    if (!meets_a_floor(ground, ray, cover) || !(fabsf(ground_normal(ground, cover.triangle).y) > LEAST_LEVELNESS))
         return false;
     if (!cover_is_broad(ground, stand, ray))
         return false;
     ray.direction = scaled(uphill, -1);
     ray.reach = FAR;
-    struct hit floor = tracer_closest(ground->tracer, ray);
+    struct hit floor = ground_closest(ground, ray);
     if (floor.triangle == NONE || ground_hit_back(ground, ray, floor))
         return true;
     vec3 foot = plus_scaled(ray.origin, ray.direction, greater(floor.distance - HAIR * stand->size, 0));
     return !ground_stops(ground, (struct ray){foot, WALL_REACH * stand->size, scaled(normal, -1), 0, ray.passed_group});
+}
+
+/* Whether the stand is in the slit behind a moulding that has no back or bottom, such as a skirting board. Any object
+ * may close it, and its ends may be open. The ray starts over the stand; `across` points to the moulding. */
+static bool is_in_a_slit(const struct ground *ground, const struct stand *stand, struct ray ray, vec3 across)
+{
+    ray.direction = across;
+    ray.reach = WIDEST_SLIT * stand->size;
+    struct hit cover = ground_closest(ground, ray);
+    if (!ground_hit_bare_back(ground, ray, cover))
+        return false;
+    ray.direction = scaled(across, -1);
+    float width = cover.distance + ground_closest(ground, ray).distance;
+    if (width >= ray.reach)
+        return false;
+    ray.reach = SLIT_LENGTH * width;
+    int backs = 0, ways_out = 0;
+    for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
+        ray.direction = from_frame(frame_about(across), directions[i]);
+        struct hit hit = ground_closest(ground, ray);
+        backs += ground_hit_bare_back(ground, ray, hit);
+        ways_out += hit.triangle == NONE;
+    }
+    return backs >= LEAST_SLIT_BACKS && ways_out <= MOST_SLIT_ENDS;
 }
 
 bool ground_buries(const struct ground *ground, const struct stand *stand)
@@ -168,8 +231,11 @@ bool ground_buries(const struct ground *ground, const struct stand *stand)
     ray.origin = plus_scaled(ray.origin, stand->normal, HAIR * stand->size);
     for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
         ray.direction = from_frame(frame, directions[i]);
-        if (ground_hit_back(ground, ray, tracer_closest(ground->tracer, ray)))
+        struct hit hit = ground_closest(ground, ray);
+        if (hit.triangle != NONE && has_back_at(ground, ray, hit))
             return ground_encloses(ground, ray.origin, stand->normal, ray.passed_group)
+                   || is_in_a_slit(ground, stand, ray, stand->normal)
+                   || is_in_a_slit(ground, stand, ray, ground_normal(ground, hit.triangle))
                    || ground_is_underground(ground, stand);
     }
     return false;

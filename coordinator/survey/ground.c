@@ -1,16 +1,61 @@
 #include "coordinator/survey/ground.h"
 
-#include "kernels/material.h"
+#include <xxhash.h>
+
+#include "common/grouping.h"
+#include "common/memory.h"
+#include "coordinator/survey/obstacles.h"
+#include "kernels/passage.h"
+
+/* A decal lies at most this many metres over its surface. In a scene of another scale, its longest edge bounds that. */
+#define DECAL_HEIGHT 0.025f
+#define LEAST_DECAL_SHARE 0.005f
+#define MOST_DECAL_SHARE 0.2f
+
+enum { MOST_DECALS = 8 }; /* that one ray passes through */
+
+/* The same for triangles of one object that have the same corners, in any order. */
+static uint64_t place_hash(const struct ground *ground, uint32_t triangle)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < 3; i++) {
+        vec3 corner = ground->scene->positions[ground->scene->triangles[triangle].corners[i]];
+        sum += XXH3_64bits_withSeed(&corner, sizeof corner, ground_object(ground, triangle));
+    }
+    return sum;
+}
+
+static void list_twins(struct ground *ground)
+{
+    const struct scene *scene = ground->scene;
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        const struct surface *surface = &scene->surfaces[scene->triangles[i].surface];
+        if (!(surface->flags & SURFACE_CASTS) && scene->materials[surface->material].flags & MATERIAL_DOUBLE_SIDED)
+            APPEND(ground->twins, ground->twin_count, place_hash(ground, i));
+    }
+    if (ground->twin_count)
+        qsort(ground->twins, ground->twin_count, sizeof *ground->twins, compare_keys);
+}
 
 bool ground_create(struct ground *ground, const struct scene *scene, struct error *error)
 {
-    *ground = (struct ground){scene, tracer_create(scene, TRACER_SOLIDS, error)};
+    *ground = (struct ground){.scene = scene, .obstacles = obstacles_create(scene)};
+    list_twins(ground);
+    ground->all_solid = true;
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        ground->all_solid &= !(ground->obstacles->surfaces[i].flags & SURFACE_CASTS)
+                             || material_is_opaque(&scene->materials[scene->surfaces[i].material]);
+    ground->tracer = tracer_create(ground->obstacles, TRACER_PILOT, error);
+    if (!ground->tracer)
+        ground_free(ground);
     return ground->tracer;
 }
 
 void ground_free(struct ground *ground)
 {
     tracer_destroy(ground->tracer);
+    free(ground->twins);
+    obstacles_free(ground->obstacles);
     *ground = (struct ground){0};
 }
 
@@ -30,9 +75,55 @@ struct ray ground_ray(const struct ground *ground, const struct stand *from, vec
                         .passed_group = scene->surfaces[scene->triangles[from->spot.triangle].surface].passed_group};
 }
 
+float ground_decal_reach(const struct ground *ground, uint32_t triangle)
+{
+    const struct surface *surface = &ground->scene->surfaces[ground->scene->triangles[triangle].surface];
+    const struct material *material = &ground->scene->materials[surface->material];
+    if (!(surface->flags & SURFACE_CASTS) || !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND))
+        || material->transmission > 0)
+        return 0;
+    struct corners at = ground_corners(ground, triangle);
+    float edge = greater(length3(minus(at.a, at.b)), greater(length3(minus(at.b, at.c)), length3(minus(at.c, at.a))));
+    return clamped(DECAL_HEIGHT, LEAST_DECAL_SHARE * edge, MOST_DECAL_SHARE * edge);
+}
+
+bool ground_is_decal(const struct ground *ground, struct spot spot)
+{
+    float reach = ground_decal_reach(ground, spot.triangle);
+    if (!(reach > 0))
+        return false;
+    vec3 down = scaled(ground_normal(ground, spot.triangle), -1);
+    struct ray ray = {find_foothold(ground_corners(ground, spot.triangle), spot.weights, down).position, reach, down,
+                      KEY_OF_SIGHT, 0};
+    uint32_t under = dot3(down, down) > 0 ? tracer_closest(ground->tracer, ray).triangle : NONE;
+    return under != NONE && dot3(ground_normal(ground, under), down) < -DECAL_LIKENESS;
+}
+
+struct hit ground_closest(const struct ground *ground, struct ray ray)
+{
+    ray.key = KEY_OF_SIGHT;
+    struct hit hit = tracer_closest(ground->tracer, ray);
+    for (int i = 0; !ground->all_solid && i < MOST_DECALS && hit.triangle != NONE; i++) {
+        if (!ground_is_decal(ground, (struct spot){hit.triangle, hit.weights}))
+            break;
+        float passed = hit.distance;
+        struct ray rest = ray;
+        rest.origin = ground_beyond(ground, ray, hit).position;
+        rest.reach -= passed;
+        hit = tracer_closest(ground->tracer, rest);
+        hit.distance += passed;
+    }
+    return hit;
+}
+
 bool ground_stops(const struct ground *ground, struct ray ray)
 {
-    return dot3(ray.direction, ray.direction) > 0 && tracer_any(ground->tracer, ray).triangle != NONE;
+    if (!(dot3(ray.direction, ray.direction) > 0))
+        return false;
+    struct hit any = tracer_any(ground->tracer, ray);
+    if (any.triangle == NONE && !any.tinted)
+        return false;
+    return ground->all_solid || ground_closest(ground, ray).triangle != NONE;
 }
 
 struct ray ground_path(const struct ground *ground, const struct stand *from, const struct stand *to)
@@ -57,6 +148,11 @@ bool ground_is_solid(const struct ground *ground, uint32_t triangle)
     return surface->flags & SURFACE_CASTS && material_is_opaque(&ground->scene->materials[surface->material]);
 }
 
+bool ground_may_block(const struct ground *ground, uint32_t triangle)
+{
+    return ground->obstacles->surfaces[ground->scene->triangles[triangle].surface].flags & SURFACE_CASTS;
+}
+
 vec3 ground_normal(const struct ground *ground, uint32_t triangle)
 {
     return normalised(face_vector(triangle_corners(ground->scene, ground->scene->triangles[triangle])));
@@ -67,6 +163,35 @@ bool ground_hit_back(const struct ground *ground, struct ray ray, struct hit hit
     const struct scene *scene = ground->scene;
     return hit.triangle != NONE
            && dot3(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])), ray.direction) > 0;
+}
+
+vec3 ground_facing_normal(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    return scaled(ground_normal(ground, hit.triangle), ground_hit_back(ground, ray, hit) ? -1 : 1);
+}
+
+struct foothold ground_beyond(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    return find_foothold(ground_corners(ground, hit.triangle), hit.weights,
+                         scaled(ground_facing_normal(ground, ray, hit), -1));
+}
+
+bool ground_has_twin(const struct ground *ground, uint32_t triangle)
+{
+    return ground->twin_count
+           && bsearch(&(uint64_t){place_hash(ground, triangle)}, ground->twins, ground->twin_count,
+                      sizeof *ground->twins, compare_keys);
+}
+
+/* From just beyond the hit, a front in its place shows its back. */
+bool ground_hit_bare_back(const struct ground *ground, struct ray ray, struct hit hit)
+{
+    if (!ground_hit_back(ground, ray, hit) || ground_has_twin(ground, hit.triangle))
+        return false;
+    vec3 normal = ground_normal(ground, hit.triangle);
+    struct foothold past = ground_beyond(ground, ray, hit);
+    return !tracer_meets_back(ground->tracer,
+                              (struct ray){past.position, 3 * past.clearance, scaled(normal, -1), 0, ray.passed_group});
 }
 
 uint32_t ground_object(const struct ground *ground, uint32_t triangle)

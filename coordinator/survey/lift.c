@@ -67,7 +67,7 @@ static bool is_really_round(const struct ground *ground, uint32_t triangle, floa
     struct ray ray = {.origin = find_foothold(corners, (vec2){1.0f / 3, 1.0f / 3}, inward).position,
                       .direction = inward,
                       .reach = FAR};
-    struct hit hit = tracer_closest(ground->tracer, ray);
+    struct hit hit = ground_closest(ground, ray);
     bool closed =
         ground_hit_back(ground, ray, hit) && ground_object(ground, hit.triangle) == ground_object(ground, triangle);
     return closed ? hit.distance * (1 - square(tilt)) >= LEAST_DEPTH * highest : tilt >= HILLSIDE_TILT;
@@ -103,7 +103,7 @@ static float clear_share(const struct ground *ground, const struct stand *stand,
     struct ray ray = ground_ray(ground, stand, lift_at(ground->scene, stand->spot), 2 * share);
     if (!(dot3(ray.direction, ray.direction) > 0))
         return share;
-    struct hit hit = tracer_closest(ground->tracer, ray);
+    struct hit hit = ground_closest(ground, ray);
     return hit.triangle == NONE ? share : hit.distance / 2;
 }
 
@@ -115,14 +115,9 @@ uint8_t find_lift(const struct bulges *bulges, const struct parcel *parcel, cons
     if (highest < 0x1p-12f * anchor->size)
         return 0;
     struct stand stands[SITE_COUNT];
-    unsigned chosen = sites;
-    if (sites) {
-        parcel_sites(ground, parcel, anchor->size, stands);
-    } else if (hemmed || highest > HAIR * anchor->size) {
-        parcel_rim(ground, parcel, anchor, stands);
-        stands[RIM_COUNT] = *anchor;
-        chosen = (2 << RIM_COUNT) - 1;
-    }
+    unsigned chosen = 0;
+    if (sites || hemmed || highest > HAIR * anchor->size)
+        chosen = parcel_starts(ground, parcel, anchor, sites, stands);
     for (int i = 0; i < SITE_COUNT; i++)
         if (chosen >> i & 1)
             share = clear_share(ground, &stands[i], share);

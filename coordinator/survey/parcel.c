@@ -2,7 +2,8 @@
 
 #include "coordinator/survey/finder.h"
 
-#define OVERREACH 0.03f /* of the way from a fragment's middle to its corner */
+#define OVERREACH 0.03f  /* of the way from a fragment's middle to its corner */
+#define STEP_PAST 0.005f /* texels beyond a wall, to look for the next */
 
 static inline struct spot fragment_spot(const struct fragment *fragment, vec2 place)
 {
@@ -106,19 +107,18 @@ int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
     return best;
 }
 
-/* A corner of a fragment. It goes a little too far where its triangle does go on, so that a wall is found which stands
- * within rounding of the texel's edge. */
-static struct spot corner_spot(const struct fragment *fragment, vec2 corner)
+/* A corner of a fragment, or a place `overreach` beyond it if its triangle goes on so far. */
+static struct spot corner_spot(const struct fragment *fragment, vec2 corner, float overreach)
 {
     vec2 middle = fragment_middle(fragment);
     struct spot beyond = fragment_spot(
-        fragment, (vec2){corner.x + OVERREACH * (corner.x - middle.x), corner.y + OVERREACH * (corner.y - middle.y)});
+        fragment, (vec2){corner.x + overreach * (corner.x - middle.x), corner.y + overreach * (corner.y - middle.y)});
     vec2 at = beyond.weights;
     return at.x > 0 && at.y > 0 && at.x + at.y < 1 ? beyond : fragment_spot(fragment, corner);
 }
 
-void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
-                struct stand rim[RIM_COUNT])
+static void find_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                     float overreach, struct stand rim[RIM_COUNT])
 {
     static const vec2 places[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}};
     struct frame frame = frame_about(anchor->normal);
@@ -138,7 +138,61 @@ void parcel_rim(const struct ground *ground, const struct parcel *parcel, const 
         }
     }
     for (int side = 0; side < RIM_COUNT; side++) {
-        struct spot spot = corner_spot(&parcel->fragments[winners[side] / 4], places[winners[side] % 4]);
+        struct spot spot = corner_spot(&parcel->fragments[winners[side] / 4], places[winners[side] % 4], overreach);
         rim[side] = ground_stand(ground, farthest[side] > 0 ? spot : anchor->spot, anchor->size);
     }
+}
+
+void parcel_rim(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                struct stand rim[RIM_COUNT])
+{
+    find_rim(ground, parcel, anchor, OVERREACH, rim);
+}
+
+/* Adds a place amid each stretch between two walls on the way from one stand to another. Returns how many. */
+static int add_stretches(const struct ground *ground, const struct stand *from, const struct stand *to,
+                         struct stand *stands)
+{
+    struct ray path = ground_path(ground, from, to);
+    float passed = 0, length = length3(path.direction);
+    int count = 0;
+    for (int walls = 0; walls <= MOST_STRETCHES && passed < 1 && length > 0; walls++) {
+        struct ray rest = path;
+        rest.origin = plus_scaled(path.origin, path.direction, passed);
+        rest.reach = 1 - passed;
+        struct hit hit = ground_closest(ground, rest);
+        if (hit.triangle == NONE)
+            break;
+        if (walls) {
+            struct stand *stand = &stands[count++];
+            *stand = *from;
+            stand->position =
+                plus_scaled(from->position, minus(to->position, from->position), passed + hit.distance / 2);
+            stand->spot.weights = weights_under(ground_corners(ground, from->spot.triangle), stand->position);
+        }
+        passed += hit.distance + STEP_PAST * from->size / length;
+    }
+    return count;
+}
+
+int parcel_outline(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                   bool with_stretches, struct stand outline[MOST_OUTLINE])
+{
+    find_rim(ground, parcel, anchor, 0, outline);
+    int count = RIM_COUNT;
+    for (int i = 0; i < RIM_COUNT && with_stretches; i++)
+        count += add_stretches(ground, &outline[i], &outline[(i + 1) % RIM_COUNT], outline + count);
+    return count;
+}
+
+unsigned parcel_starts(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
+                       unsigned sites, struct stand stands[SITE_COUNT])
+{
+    if (sites) {
+        parcel_sites(ground, parcel, anchor->size, stands);
+        return sites;
+    }
+    parcel_rim(ground, parcel, anchor, stands);
+    stands[RIM_COUNT] = *anchor;
+    return (2 << RIM_COUNT) - 1;
 }

@@ -38,7 +38,6 @@ void plot_visit(const struct plot *plot, struct visitor visitor)
 
 struct anchoring {
     struct plot *plot;
-    const struct footing *footings;
     const struct visitor *first;
 };
 
@@ -47,10 +46,11 @@ static void drop_anchor(void *context, const struct parcel *parcel)
     const struct anchoring *anchoring = context;
     const struct ground *ground = anchoring->plot->ground;
     struct stand stand = parcel_middle(ground, parcel);
-    if (anchoring->footings && anchoring->footings[parcel->index].sites) {
+    const struct footing *footings = anchoring->plot->footings;
+    if (footings && footings[parcel->index].sites) {
         struct stand sites[SITE_COUNT];
         parcel_sites(ground, parcel, stand.size, sites);
-        stand = sites[central_site(sites, anchoring->footings[parcel->index].sites)];
+        stand = sites[central_site(sites, footings[parcel->index].sites)];
     }
     anchoring->plot->anchors[parcel->at] =
         (struct anchor){stand, parcel->index, parcel->texel->chart, parcel->texel->coverage};
@@ -82,13 +82,16 @@ static void bond_rows(void *context, size_t first, size_t end)
 void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
                  const struct footing *footings, const struct visitor *first)
 {
-    *plot = (struct plot){
-        .ground = ground, .layout = layout, .width = layout->pages[page].width, .height = layout->pages[page].height};
+    *plot = (struct plot){.ground = ground,
+                          .layout = layout,
+                          .footings = footings,
+                          .width = layout->pages[page].width,
+                          .height = layout->pages[page].height};
     for (; plot->end_tile < layout->tile_count && layout->tiles[plot->end_tile].page <= page; plot->end_tile++)
         plot->first_tile += layout->tiles[plot->end_tile].page < page;
     plot->anchors = allocate((size_t)plot->width * plot->height, sizeof *plot->anchors);
     plot->bonds = allocate((size_t)plot->width * plot->height, sizeof *plot->bonds);
-    plot_visit(plot, (struct visitor){drop_anchor, &(struct anchoring){plot, footings, first}, NULL});
+    plot_visit(plot, (struct visitor){drop_anchor, &(struct anchoring){plot, first}, NULL});
     parallel_for(plot->height, 8, bond_rows, plot);
 }
 

@@ -18,6 +18,7 @@ enum bond {
 struct plot {
     const struct ground *ground;
     const struct layout *layout;
+    const struct footing *footings; /* of the whole layout; NULL during the survey */
     size_t first_tile, end_tile;
     int width, height;
     struct anchor *anchors; /* owned; by rows */

@@ -23,7 +23,8 @@ struct page_survey {
 };
 
 /* The rays start on the surface and rise, so they also find what merely lies on the rim. They can slip out from under
- * what hovers there, which a `thorough` look finds. */
+ * what hovers there, which a `thorough` look finds. Those from corner to corner find the corner of a room that pokes in
+ * between. */
 static bool rim_is_clear(const struct ground *ground, const struct parcel *parcel, const struct stand *anchor,
                          bool thorough)
 {
@@ -33,15 +34,11 @@ static bool rim_is_clear(const struct ground *ground, const struct parcel *parce
         vec3 above = ground_path(ground, anchor, &rim[i]).origin;
         above = plus_scaled(above, anchor->normal, greater(-dot3(minus(above, rim[i].position), rim[i].normal), 0));
         if (ground_stops(ground, ground_ray(ground, &rim[i], minus(above, rim[i].position), 1))
+            || ground_stops(ground, ground_path(ground, &rim[i], &rim[(i + 1) % RIM_COUNT]))
             || (thorough && ground_covers(ground, &rim[i])))
             return false;
     }
     return true;
-}
-
-static bool is_whole(const struct parcel *parcel)
-{
-    return parcel->texel->coverage >= 0.999f;
 }
 
 static unsigned signs_at_border(const struct plot *plot, const struct parcel *parcel)
@@ -56,7 +53,7 @@ static void look_for_signs(void *context, const struct parcel *parcel)
     const struct page_survey *survey = context;
     const struct plot *plot = &survey->plot;
     survey->signs[parcel->at] = (ground_covers(plot->ground, &plot->anchors[parcel->at].stand) ? SIGN_COVERED : 0)
-                                | (is_whole(parcel) ? 0 : signs_at_border(plot, parcel));
+                                | (parcel_is_whole(parcel) ? 0 : signs_at_border(plot, parcel));
 }
 
 /* Returns whether they show a whole texel to be at a border, which is rare. */
@@ -79,7 +76,8 @@ static bool add_signs_of_bonds(void *context, const struct tile *tile)
 static void look_at_whole_border(void *context, const struct parcel *parcel)
 {
     const struct page_survey *survey = context;
-    if (is_whole(parcel) && plot_count_bonds(&survey->plot, (int)parcel->texel->x, (int)parcel->texel->y, BOND_NONE))
+    if (parcel_is_whole(parcel)
+        && plot_count_bonds(&survey->plot, (int)parcel->texel->x, (int)parcel->texel->y, BOND_NONE))
         survey->signs[parcel->at] |= signs_at_border(&survey->plot, parcel);
 }
 
@@ -173,8 +171,9 @@ static void find_footing(void *context, const struct parcel *parcel)
     bool near = is_near_an_edge(survey, parcel);
     if (near || (signs & SIGN_COVERED && signs & SIGN_BORDER))
         footing = examine(survey, parcel);
-    if (!(footing.flags & FOOTING_BURIED))
+    if (!(footing.flags & FOOTING_BURIED)) {
         footing.lift = find_lift(survey->bulges, parcel, anchor, near || signs & SIGN_BORDER, footing.sites);
+    }
     survey->footings[parcel->index] = footing;
 }
 

@@ -6,12 +6,15 @@
 #include "common/parallel.h"
 #include "coordinator/survey/boxes.h"
 #include "coordinator/survey/burial.h"
+#include "coordinator/survey/finder.h"
+#include "coordinator/survey/nook.h"
 
 #define THIN 3.0f          /* a lookup's texels are up to twice root 2 apart */
-#define LEAST_WIDTH 0.5f   /* of a triangle that may be part of a wall */
+#define LEAST_WIDTH 0.35f  /* of a triangle that may be part of a wall */
 #define MOST_LEAN 0.95f    /* the cosine between a wall's normal and the ground's */
 #define NICETY 0.02f       /* nearer than this is the same place */
 #define STEP_ASIDE 0.5f    /* the survey copes with ground that ends sooner behind a wall */
+#define NOOK_STEP 0.1f     /* aside from the wall of a nook, which may be very small */
 #define STRIDE 1.5f        /* a wall is at least two of these long, and one high */
 #define TRIAL_SPACING 3.0f /* along a wall, which something may stand against */
 #define LEAST_HOLLOW 8.0f  /* across a solid that might be a room */
@@ -35,9 +38,10 @@ struct crossing {
     vec3 up;
     float size;
 
-    vec3 normal;  /* the panel's */
-    vec3 forward; /* along the ground, out of the panel's front */
-    vec3 rise;    /* up the panel, at right angles to its foot */
+    bool has_twin; /* the panel is seen from behind too, and so has no thickness */
+    vec3 normal;   /* the panel's */
+    vec3 forward;  /* along the ground, out of the panel's front */
+    vec3 rise;     /* up the panel, at right angles to its foot */
 };
 
 static struct ray ray_from(const struct crossing *crossing, vec3 origin, vec3 direction, float texels)
@@ -85,8 +89,28 @@ static float find_thickness(const struct crossing *crossing, vec3 point)
     const struct ground *ground = &crossing->search->ground;
     vec3 behind = plus_scaled(point, crossing->forward, -THIN * crossing->size);
     struct ray ray = ray_from(crossing, behind, crossing->forward, THIN - NICETY);
-    struct hit hit = tracer_closest(ground->tracer, ray);
+    struct hit hit = ground_closest(ground, ray);
     return hit.triangle == NONE || ground_hit_back(ground, ray, hit) ? 0 : THIN * crossing->size - hit.distance;
+}
+
+/* Likewise to the first such face, since a whole nook may lie within the thickness of a thin wall. */
+static float find_least_thickness(const struct crossing *crossing, vec3 point)
+{
+    const struct ground *ground = &crossing->search->ground;
+    vec3 backward = scaled(crossing->forward, -1);
+    struct ray ray = ray_from(crossing, plus_scaled(point, backward, NICETY * crossing->size), backward, THIN);
+    struct hit hit = ground_closest(ground, ray);
+    return ground_hit_back(ground, ray, hit) ? NICETY * crossing->size + hit.distance : 0;
+}
+
+/* The stand on the crossed triangle under a point, for a triangle that rays may pass through. */
+static bool stand_under(const struct crossing *crossing, vec3 point, struct stand *stand)
+{
+    float height = dot3(minus(point, crossing->corners.a), crossing->up);
+    vec2 at = weights_under(crossing->corners,
+                            plus_scaled(point, crossing->rise, -height / dot3(crossing->rise, crossing->up)));
+    *stand = ground_stand(&crossing->search->ground, (struct spot){crossing->triangle, at}, crossing->size);
+    return at.x >= 0 && at.y >= 0 && at.x + at.y <= 1;
 }
 
 /* The ground beside a face of the wall, so many texels away. */
@@ -94,8 +118,10 @@ static bool look_down(const struct crossing *crossing, vec3 point, vec3 away, fl
 {
     const struct ground *ground = &crossing->search->ground;
     vec3 above = plus_scaled(point, plus(away, crossing->rise), texels * crossing->size);
+    if (!ground_is_solid(ground, crossing->triangle) && stand_under(crossing, above, stand))
+        return true;
     struct ray ray = ray_from(crossing, above, scaled(crossing->rise, -1), THIN * STEP_ASIDE);
-    struct hit hit = tracer_closest(ground->tracer, ray);
+    struct hit hit = ground_closest(ground, ray);
     if (hit.triangle == NONE)
         return false;
     *stand = ground_stand(ground, (struct spot){hit.triangle, hit.weights}, crossing->size);
@@ -109,10 +135,10 @@ struct side {
 };
 
 /* False if the ground ends there, something lies on it, or it is another object's. */
-static bool find_side(const struct crossing *crossing, vec3 point, vec3 away, struct side *side)
+static bool find_side(const struct crossing *crossing, vec3 point, vec3 away, float step, struct side *side)
 {
     const struct ground *ground = &crossing->search->ground;
-    if (!look_down(crossing, point, away, STEP_ASIDE, &side->open) || ground_covers(ground, &side->open))
+    if (!look_down(crossing, point, away, step, &side->open) || ground_covers(ground, &side->open))
         return false;
     struct stand foot;
     side->triangle = (look_down(crossing, point, away, NICETY, &foot) ? foot : side->open).spot.triangle;
@@ -138,7 +164,7 @@ static bool is_in_the_open(const struct crossing *crossing, const struct stand *
 {
     const struct ground *ground = &crossing->search->ground;
     struct ray ray = ground_ray(ground, stand, normalised(plus_scaled(away, stand->normal, 0.5f)), FAR);
-    float room = tracer_closest(ground->tracer, ray).distance;
+    float room = ground_closest(ground, ray).distance;
     if (room < STRIDE * crossing->size || ground_is_underground(ground, stand))
         return false;
     return !ground_buries(ground, stand)
@@ -148,24 +174,79 @@ static bool is_in_the_open(const struct crossing *crossing, const struct stand *
                                      stand->normal, ray.passed_group));
 }
 
+/* A wall at one point of its foot. */
+struct section {
+    float thickness;
+    struct side before, behind;
+};
+
+static bool find_sides(const struct crossing *crossing, vec3 point, float step, struct section *section)
+{
+    vec3 backward = scaled(crossing->forward, -1);
+    return find_side(crossing, plus_scaled(point, backward, section->thickness), backward, step, &section->behind)
+           && find_side(crossing, point, crossing->forward, step, &section->before);
+}
+
+static bool is_a_thin_wall(const struct crossing *crossing, vec3 point, struct section *section)
+{
+    section->thickness = crossing->has_twin ? 0 : find_thickness(crossing, point);
+    return find_sides(crossing, point, STEP_ASIDE, section) && is_long_and_high(crossing, point)
+           && is_in_the_open(crossing, &section->behind.open, scaled(crossing->forward, -1))
+           && is_in_the_open(crossing, &section->before.open, crossing->forward);
+}
+
+/* Whether walls face a stand on both its sides along the panel, or one does across from it or over it. They must be so
+ * near that is_a_thin_wall would not have counted the place. */
+static bool is_cramped(const struct crossing *crossing, const struct stand *stand, vec3 away)
+{
+    const struct ground *ground = &crossing->search->ground;
+    vec3 along = cross3(crossing->up, away), ways[4] = {away, crossing->up, along, scaled(along, -1)};
+    vec3 origin = plus_scaled(stand->position, stand->normal, HAIR * stand->size);
+    int near = 0;
+    for (int i = 0; i < 4 && near < 2; i++) {
+        struct ray ray = ray_from(crossing, origin, ways[i], i < 2 ? STRIDE + STEP_ASIDE : 4 * STRIDE);
+        struct hit hit = ground_closest(ground, ray);
+        if (ground_hit_bare_back(ground, ray, hit))
+            return false;
+        near += hit.triangle == NONE ? 0 : i < 2 ? 2 : 1;
+    }
+    return near >= 2;
+}
+
+/* `away` leads from the wall into the nook. What is outside must be worth keeping apart from it. */
+static bool is_a_nook(const struct crossing *crossing, const struct stand *inside, const struct stand *outside,
+                      vec3 away)
+{
+    const struct ground *ground = &crossing->search->ground;
+    return is_cramped(crossing, inside, away)
+           && ground_is_sealed(ground, inside, ground_lookout(ground, outside), 2 * NOOK_STEP)
+           && !ground_buries(ground, inside) && !ground_buries(ground, outside);
+}
+
+/* The wall of a sealed space needs a cut however small the two are. */
+static bool is_a_nooks_wall(const struct crossing *crossing, vec3 point, struct section *section)
+{
+    const struct stand *before = &section->before.open, *behind = &section->behind.open;
+    section->thickness = crossing->has_twin ? 0 : find_least_thickness(crossing, point);
+    return find_sides(crossing, point, NOOK_STEP, section)
+           && (is_a_nook(crossing, before, behind, crossing->forward)
+               || (crossing->has_twin && is_a_nook(crossing, behind, before, scaled(crossing->forward, -1))));
+}
+
 /* Looks at one point of the wall's foot. If it needs a cut, completes the wall. */
 static bool try_wall(const struct crossing *crossing, vec3 point, struct wall *wall)
 {
-    float thickness = find_thickness(crossing, point);
-    vec3 backward = scaled(crossing->forward, -1);
-    struct side before, behind;
-    if (!find_side(crossing, plus_scaled(point, backward, thickness), backward, &behind)
-        || !find_side(crossing, point, crossing->forward, &before) || !is_long_and_high(crossing, point)
-        || !is_in_the_open(crossing, &behind.open, backward)
-        || !is_in_the_open(crossing, &before.open, crossing->forward))
+    struct section section;
+    if (!is_a_thin_wall(crossing, point, &section) && !is_a_nooks_wall(crossing, point, &section))
         return false;
-    *wall =
-        (struct wall){crossing->triangle,
-                      {before.triangle, behind.triangle},
-                      plus_scaled(wall->from, backward, thickness / 2),
-                      plus_scaled(wall->to, backward, thickness / 2),
-                      crossing->normal,
-                      greater(0.4f * thickness * dot3(crossing->normal, crossing->forward), NICETY * crossing->size)};
+    vec3 to_middle = scaled(crossing->forward, -section.thickness / 2);
+    float slack = 0.4f * section.thickness * dot3(crossing->normal, crossing->forward);
+    *wall = (struct wall){crossing->triangle,
+                          {section.before.triangle, section.behind.triangle},
+                          plus(wall->from, to_middle),
+                          plus(wall->to, to_middle),
+                          crossing->normal,
+                          greater(slack, NICETY * crossing->size)};
     return true;
 }
 
@@ -180,6 +261,7 @@ static bool cross_with_panel(void *context, uint32_t item)
     float lean = dot3(crossing->normal, crossing->up);
     if (fabsf(lean) > MOST_LEAN)
         return false;
+    crossing->has_twin = ground_has_twin(&crossing->search->ground, crossing->search->panels[item]);
     crossing->forward = normalised(plus_scaled(crossing->normal, crossing->up, -lean));
     crossing->rise = normalised(plus_scaled(crossing->up, crossing->normal, -lean));
 
@@ -225,7 +307,7 @@ static void list_panels(struct search *search, float size)
 {
     const struct scene *scene = search->ground.scene;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        if (!ground_is_solid(&search->ground, i))
+        if (!ground_may_block(&search->ground, i))
             continue;
         struct corners corners = ground_corners(&search->ground, i);
         struct box box = box_round(corners.a, corners.b, corners.c, 0);

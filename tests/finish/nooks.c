@@ -1,0 +1,130 @@
+#include "tests/finish/stage.h"
+
+static const float angles[] = {0, 0.3f, PI / 4};
+
+/* With no thickness, each wall has a face on both its sides. */
+static struct shape cupboard(float inner, float thickness, float angle)
+{
+    struct shape inside = shape_flipped(crate(inner, -0.05f, 2 * TEXEL));
+    return shape_turned(shape_joined(inside, crate(inner + thickness, -0.05f - thickness, 2 * TEXEL + thickness)),
+                        angle);
+}
+
+static float brightest_within(const struct baked *baked, float half, float angle)
+{
+    return greater(light_round(baked, half - 0.02f * TEXEL, angle).most, light_round(baked, half / 2, angle).most);
+}
+
+TEST(nooks, a_sealed_one_is_black_and_the_floor_round_it_is_lit)
+{
+    for (size_t i = 0; i < 3 * COUNT_OF(angles); i++) {
+        float inner = (0.4f + 0.11f * (float)i) * TEXEL, thickness = 0.3f * TEXEL * (float)(i % 3),
+              angle = angles[i / 3];
+        struct sketch sketch = stage_with(1.03f, cupboard(inner, thickness, angle));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+        float inside = brightest_within(baked, inner, angle);
+        float outside = light_round(baked, inner + thickness + 0.03f * TEXEL, angle).least;
+        CHECK_THAT(inside == 0 && outside > 99, "case %zu: %g lux in, %g out", i, inside, outside);
+    }
+}
+
+TEST(nooks, a_sealed_one_is_black_where_uvs_are_kept)
+{
+    for (size_t i = 0; i < 3 * COUNT_OF(angles); i++) {
+        float inner = (0.55f + 0.1f * (float)i) * TEXEL, thickness = 0.3f * TEXEL * (float)(i % 3),
+              angle = angles[i / 3];
+        struct sketch sketch = uncut_stage_with(1.03f, cupboard(inner, thickness, angle));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+        float inside = brightest_within(baked, inner, angle);
+        CHECK_THAT(inside == 0, "case %zu: %g lux", i, inside);
+        CHECK(light_round(baked, inner + 3 * TEXEL, angle).least > 99);
+    }
+}
+
+/* Two instances of a tile that keeps its UVs, so that neither is cut. They meet at x = `join`. */
+static struct sketch tiles_with(float join, struct shape thing)
+{
+    struct sketch sketch = sketch_create();
+    int tile = sketch_mesh(&sketch, shape_with(shape_floor(1.5f, 0), SHAPE_UVS | SHAPE_LIGHTMAP_UVS), black(&sketch));
+    for (int side = -1; side <= 1; side += 2)
+        sketch_node(&sketch, tile, (struct sketch_node){"tile", .translation = {join + 0.75 * side}});
+    sketch_add(&sketch, "hut", thing, black(&sketch));
+    return sketch;
+}
+
+/* The second tile shows in the hut as a rim along a wall, a wedge, or the tip of a corner. */
+TEST(nooks, a_sliver_of_a_chart_behind_a_wall_gets_no_light_from_outside)
+{
+    static const float turns[] = {0, 0.05f, 0.5f, PI / 4};
+    for (size_t i = 0; i < 2 * COUNT_OF(turns); i++) {
+        float inner = 0.29f, angle = turns[i / 2], depth = (i % 2 ? 0.3f : 0.1f) * TEXEL;
+        struct shape hut =
+            shape_joined(shape_flipped(crate(inner, -0.05f, 0.5f)), crate(inner + 0.1f * TEXEL, -0.1f, 0.6f));
+        struct sketch sketch = tiles_with(inner * (cosf(angle) + sinf(angle)) - depth, shape_turned(hut, angle));
+        float inside = brightest_within(bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16"), inner, angle);
+        CHECK_THAT(inside == 0, "case %zu: %g lux", i, inside);
+    }
+}
+
+TEST(nooks, a_rim_in_a_lit_room_takes_the_light_of_the_room)
+{
+    struct sketch sketch = tiles_with(0.5f - 0.1f * TEXEL, shape_flipped(crate(0.5f, -0.05f, 1)));
+    sketch_light(&sketch, (struct sketch_light){"point", 1, .position = {0, 0.9f, 0}});
+    sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = DOWN});
+    const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16");
+    CHECK_NEAR(baked_grey(baked, (vec3){0.5f - 0.05f * TEXEL, 0, 0}, UP), 0.9 / pow(0.81 + 0.25, 1.5), 0.1);
+}
+
+TEST(nooks, a_floor_leaks_neither_way_under_a_single_sided_wall)
+{
+    for (int way = -1; way <= 1; way += 2) {
+        struct sketch sketch = uncut_stage_with(1, shape_quad((vec3){-2, 0, 0.02f}, (vec3){4, 0, 0}, UP));
+        json_object_del(sketch_item(&sketch, "materials", 1), "doubleSided");
+        sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = {0, -1, way}});
+        const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16");
+        CHECK(baked_grey(baked, (vec3){0, 0, 0.02f + 0.03f * TEXEL * way}, UP) == 0);
+        CHECK(baked_grey(baked, (vec3){0, 0, 0.02f - 3 * TEXEL * way}, UP) > 70);
+    }
+}
+
+/* The wall is sunk in the floor. The board is a box, or only a front and a top. */
+TEST(nooks, no_dark_line_shows_above_a_skirting_board)
+{
+    for (int i = 0; i < 8; i++) {
+        float height = 0.09f + 0.016f * (float)(i >> 1), depth = 0.015f;
+        struct shape board =
+            i % 2 ? shape_box((vec3){-0.5f, 0, 0}, (vec3){0.5f, height, depth})
+                  : shape_joined(shape_quad((vec3){-0.5f, 0, depth}, (vec3){1, 0, 0}, (vec3){0, height, 0}),
+                                 shape_quad((vec3){-0.5f, height, 0}, (vec3){0, 0, depth}, (vec3){1, 0, 0}));
+        struct sketch sketch = stage_with(1.5f, board);
+        struct shape wall = shape_quad((vec3){-0.5f, -0.1f, 0}, (vec3){1, 0, 0}, UP);
+        sketch_add(&sketch, "wall", shape_with(wall, SHAPE_UVS | SHAPE_LIGHTMAP_UVS), black(&sketch));
+        sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = {0, -1, -1}});
+        const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16");
+        CHECK_NEAR(baked_grey(baked, (vec3){0.1f, height + 0.03f * TEXEL, 0}, (vec3){0, 0, 1}), 100 * sqrt(0.5), 1);
+    }
+}
+
+/* A tyre is about two texels thick. Its tread sees half of the sky or more, and the shaft in the stack is dark. */
+TEST(nooks, stacked_tyres_get_no_dark_wedges)
+{
+    enum { SIDES = 12, SEGMENTS = 32, TYRES = 5 };
+    vec2 outline[SIDES + 1];
+    for (int i = 0; i <= SIDES; i++) {
+        vec2 way = on_circle((float)(i % SIDES) / SIDES);
+        outline[i] = (vec2){1.3f + 0.58f * way.x, 0.58f * way.y};
+    }
+    struct sketch sketch = sketch_create();
+    int tyre = sketch_mesh(&sketch, shape_lathe(outline, SIDES + 1, SEGMENTS), black(&sketch));
+    for (int i = 0; i < TYRES; i++)
+        sketch_node(&sketch, tyre, (struct sketch_node){"tyre", .translation = {0, 1.12 * i}});
+    const struct baked *baked = bake_sketch(&sketch, "cpu", SKY FILTERED "samples: 64\ntexels_per_unit: 2");
+    float least = INFINITY;
+    for (int i = 0; i < 2 * SEGMENTS; i++) {
+        float angle = 2 * PI * (float)(i >> 1) / SEGMENTS;
+        vec3 point =
+            turned((vec3){(outline[0].x + outline[1].x) / 2, 2.24f + outline[1].y * (i % 2 ? 0.5f : -0.5f), 0}, angle);
+        least = lesser(baked_grey(baked, point, turned((vec3){1, 0, 0}, angle)), least);
+    }
+    CHECK_THAT(least > 0.75f * PI, "%g lux", least);
+}
