@@ -4,8 +4,6 @@
 
 #include "kernels/lights.h"
 
-#define LARGEST_DIFFUSER_CHANCE 0.5f
-
 /* The cone that a diffuser's bounding sphere fills. */
 struct diffuser_cone {
     vec3 axis;
@@ -30,14 +28,15 @@ struct diffuser_odds {
     float chance; /* that the ray is aimed at one */
 };
 
-/* The chance falls where diffusers bring little beside the lamps' own light. */
-INLINE struct diffuser_odds weigh_diffusers(const struct world *world, struct receiver receiver)
+/* The chance goes by the diffusers' light beside that of the bare lamps. It is less after a bounce, since each such
+ * choice raises the weight of all the light that the path finds otherwise. */
+INLINE struct diffuser_odds weigh_diffusers(const struct world *world, struct receiver receiver, uint32_t bounce)
 {
     float lux = 0;
     for (uint32_t i = 0; i < world->lighting.diffuser_count; i++)
         lux += diffuser_cone(world, i, receiver).lux;
-    float share = lux > 0 ? 4 * lux / greater(node_importance(world, LIGHT_ROOT, receiver), 4 * lux) : 0;
-    return (struct diffuser_odds){lux, LARGEST_DIFFUSER_CHANCE * share};
+    float share = lux > 0 ? lux / greater(node_importance(world, LIGHT_ROOT, receiver), lux) : 0;
+    return (struct diffuser_odds){lux, (bounce ? 0.25f : 0.5f) * share};
 }
 
 /* Picks one by its light, and a direction evenly in its cone. `odds.lux` is not zero. */
@@ -90,7 +89,7 @@ INLINE struct onward_sample sample_onward(const struct world *world, struct rece
 {
     struct diffuser_odds odds = {0, 0};
     if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
-        odds = weigh_diffusers(world, receiver);
+        odds = weigh_diffusers(world, receiver, bounce);
     bool mixed = world_has(world, FEATURE_DIFFUSERS) && odds.chance > 0;
     struct onward_sample sample = {receiver.normal, 1};
     if (mixed && falls_in(odds.chance, &random.x)) {

@@ -169,7 +169,7 @@ TEST_ON_DEVICES(diffuse_transmission, small_shades_light_a_floor_and_a_probe_eve
     }
     add_cloth(&sketch, globes, (struct sketch_material){.albedo = splat(0.5f)}, 0.4f, splat(1));
     const struct baked *baked =
-        bake_sketch(&sketch, device, UNLIT_CLOTH "bounces: 16\nsamples: 1024\nprobes: {positions: [[0.25, 1, 0]]}");
+        bake_sketch(&sketch, device, UNLIT_CLOTH "bounces: 16\nsamples: 4096\nprobes: {positions: [[0.25, 1, 0]]}");
     for (int i = 0; i < 25; i++) {
         vec3 point = grid_point(i, 5, 0.2f);
         double wanted = lux_from_point(point, lamps[0], 40) + lux_from_point(point, lamps[1], 40);
