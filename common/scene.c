@@ -13,6 +13,14 @@ void scene_free(struct scene *scene)
     *scene = (struct scene){0};
 }
 
+struct box scene_bounds(const struct scene *scene)
+{
+    struct box bounds = box_empty();
+    for (uint32_t i = 0; i < scene->vertex_count; i++)
+        bounds = box_joined(bounds, (struct box){scene->positions[i], scene->positions[i]});
+    return bounds;
+}
+
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index)
 {
     vec3 face = face_vector(triangle_corners(scene, scene->triangles[index]));

@@ -1,9 +1,12 @@
 /* The flat scene on the host, which owns its arrays. */
 #pragma once
 
+#include "common/box.h"
 #include "kernels/scene.h"
 
 void scene_free(struct scene *scene);
+
+struct box scene_bounds(const struct scene *scene);
 
 /* Whether a ray can hit the triangle at all. */
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index);

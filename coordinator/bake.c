@@ -50,8 +50,18 @@ static void give_back(struct bake *bake)
     SURFACE_ARRAYS(FORGET_ARRAY)
 }
 
+void bake_drop_original(struct bake *bake)
+{
+    if (bake->original)
+        bake_free(bake->original);
+    free(bake->original);
+    bake->original = NULL;
+}
+
 void bake_free(struct bake *bake)
 {
+    bake_drop_original(bake);
+    free(bake->sides.runs);
     give_back(bake);
     free(bake->album.prints);
     warnings_free(&bake->document_warnings);

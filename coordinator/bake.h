@@ -5,6 +5,7 @@
 #include "coordinator/atlas/atlas.h"
 #include "coordinator/finish/finish.h"
 #include "coordinator/import/flat/album.h"
+#include "coordinator/import/sides.h"
 #include "coordinator/schedule/sight.h"
 
 struct worker_report {
@@ -32,6 +33,7 @@ struct identity {
 #define IDENTITY_FIELD(name) uint64_t name;
     IDENTITY_PARTS(IDENTITY_FIELD)
 #undef IDENTITY_FIELD
+    uint64_t sides; /* which primitives are double-sided; 0 in an archive of release 1.0.0, which lit fronts alone */
 };
 
 struct texel_place {
@@ -52,6 +54,7 @@ struct bake {
     struct document document;
     struct model model;
     struct scene scene;
+    struct sides sides; /* already applied to the document, the model and the scene */
     struct atlas atlas;
     struct layout layout;
     struct survey survey;
@@ -60,7 +63,8 @@ struct bake {
     struct lightmaps lightmaps;
     struct warnings warnings;
 
-    bool resumed; /* its atlas and survey are an archive's, which another release may have made otherwise */
+    bool resumed;          /* its atlas and survey are an archive's, which another release may have made otherwise */
+    struct bake *original; /* owned: the document and the scene before the sides were applied, if those are kept */
     enum borrowing borrowing;
     struct album album;
     struct warnings document_warnings, surface_warnings; /* among `warnings` too, and here for a borrower to repeat */
@@ -76,5 +80,6 @@ bool bake_lay_out(struct bake *bake, struct error *error);
 /* From the sums to the lightmaps. */
 bool bake_finish(struct bake *bake, struct error *error);
 
+void bake_drop_original(struct bake *bake);
 void progress_free(struct progress *progress);
 void bake_free(struct bake *bake);

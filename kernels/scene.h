@@ -13,6 +13,10 @@ struct ALIGNED(16) triangle {
 enum surface_flag {
     SURFACE_CASTS = 1, /* blocks and bounces light */
     SURFACE_SHOWN = 2, /* appears in pictures: all but the coarser levels of detail */
+
+    /* A surface that is lit on both sides is two that lie back to back. */
+    SURFACE_FRONT_HALF = 4, /* casts and emits for both; it is a sheet, and never the skin of a solid */
+    SURFACE_BACK_HALF = 8,  /* only receives light */
 };
 
 /* One instance of one primitive. */

@@ -129,8 +129,8 @@ static struct cluster build_node(const struct scene *scene, struct lighting *lig
 static bool is_emitter(const struct scene *scene, uint32_t triangle)
 {
     const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
-    return surface->flags & SURFACE_SHOWN && largest(scene->materials[surface->material].emission) > 0
-           && scene_triangle_has_area(scene, triangle);
+    return (surface->flags & (SURFACE_SHOWN | SURFACE_BACK_HALF)) == SURFACE_SHOWN
+           && largest(scene->materials[surface->material].emission) > 0 && scene_triangle_has_area(scene, triangle);
 }
 
 struct sources {

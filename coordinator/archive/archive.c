@@ -27,6 +27,7 @@ struct draft *draft_begin(const char *path, const struct bake *bake, const struc
     draft->store = store_create(draft->draft_path, path, &draft->error);
     inputs_write(draft->store, bake);
     atlas_write(draft->store, bake);
+    sides_write(draft->store, bake);
     results_write(draft->store, bake, progress);
     store_flush(draft->store);
     return draft;
@@ -112,15 +113,17 @@ bool archive_read_guide(const char *path, struct scene *scene, struct error *err
 static void rebuild_scene(struct store *store, const char *path, const struct summary *summary, struct bake *bake)
 {
     struct bytes glb = inputs_read_glb(store);
+    struct backdrops backdrops = backdrops_read(store);
     struct error error;
     bool rebuilt = store_sound(store) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &error)
                    && document_from_glb(path, glb, &bake->document, &error)
-                   && model_build(&bake->document, &bake->job, &bake->model, &bake->warnings, &error)
+                   && model_rebuild(&bake->document, &bake->job, backdrops, &bake->model, &bake->warnings, &error)
                    && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album,
                                        &bake->warnings, &error);
     if (!rebuilt && store_sound(store))
         store_refuse(store, "the archive's job or scene cannot be read: %s", error.message);
     bake->scene.settings.layers = summary->layers;
+    free(backdrops.items);
     free(glb.data);
 }
 

@@ -16,6 +16,9 @@ bool archive_resume(const char *path, struct bake *bake, struct error *error);
 /* The guide of such a bake. It comes apart, since the workers need it first. */
 bool archive_read_guide(const char *path, struct scene *scene, struct error *error);
 
+/* Likewise the sides that its atlas was made for. */
+bool archive_read_sides(const char *path, struct sides *sides, struct error *error);
+
 /* Fills an empty bake with all that an export or a picture needs, opening no other file. Lightmaps that the archive
  * lacks are finished from its sums; otherwise the texels' sums and footings stay empty. `summary` may be NULL. */
 bool archive_load(const char *path, struct bake *bake, struct summary *summary, struct error *error);

@@ -36,6 +36,8 @@ static const struct field summary_fields[] = {
 #define IDENTITY(name) FIELD(struct identity, #name, name, CELL_U64),
 static const struct field identity_fields[] = {IDENTITY_PARTS(IDENTITY){0}};
 
+static const struct field sides_fields[] = {IDENTITY(sides){0}};
+
 #define WORKER(name, ...) FIELD(struct worker_report, #name, name, __VA_ARGS__)
 #define WORKER_TEXT(name) WORKER(name, CELL_TEXT, {sizeof((struct worker_report){0}.name)})
 
@@ -55,6 +57,7 @@ void header_write(struct store *store, const struct summary *summary, const stru
     warnings_free(&warnings);
     store_enter(store, "/identity");
     store_write_record(store, identity_fields, &summary->identity);
+    store_write_record(store, sides_fields, &summary->identity);
     table_write(store, &worker_table, progress->workers, progress->worker_count);
 }
 
@@ -94,6 +97,8 @@ void header_read(struct store *store, struct summary *summary)
     texts_read(store, "warnings", &summary->warnings);
     store_enter(store, "/identity");
     store_read_record(store, identity_fields, &summary->identity);
+    if (store_has(store, sides_fields->name))
+        store_read_record(store, sides_fields, &summary->identity);
     store_enter(store, "/lights");
     summary->baked_lights = store_count(store, "type");
     read_job(store, summary);

@@ -22,6 +22,10 @@ void atlas_write(struct store *store, const struct bake *bake);
 void atlas_read(struct store *store, struct bake *bake);
 struct page *atlas_read_pages(struct store *store, size_t *count);
 
+/* The sides of double-sided triangles, and the backdrops. The caller owns what is read. */
+void sides_write(struct store *store, const struct bake *bake);
+struct backdrops backdrops_read(struct store *store);
+
 /* The survey and the sums. Reading takes the bake's layout, and gives the probes' places to a scene that has none. */
 void results_write(struct store *store, const struct bake *bake, const struct progress *progress);
 void results_read_texels(struct store *store, struct bake *bake);

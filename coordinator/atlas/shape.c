@@ -41,13 +41,16 @@ static int32_t step_of(double value)
     return (int32_t)lround(least(most(value / LIKENESS, -1000), 1000));
 }
 
-/* Whether an instance is a further primitive of the same object as the one before it. */
+/* Whether an instance is a further primitive of the same object as the one before it. Back halves are unwrapped
+ * apart, since they would be welded to their fronts. */
 static bool continues_object(const struct model *model, size_t instance)
 {
     if (instance == 0)
         return false;
     const struct instance *this = &model->instances[instance], *before = this - 1;
-    return this->node == before->node && this->primitive == before->primitive + 1
+    enum half half = model->primitives[this->primitive].half;
+    bool begins_backs = half >= HALF_BACK && half != model->primitives[before->primitive].half;
+    return !begins_backs && this->node == before->node && this->primitive == before->primitive + 1
            && this->lightmapped == before->lightmapped;
 }
 

@@ -73,6 +73,30 @@ static bool find_guide(struct driver *driver, struct bake *bake, struct error *e
     return found;
 }
 
+/* Release 1.0.0 lit fronts alone. Its archive goes on that way, unless it lacks the light of this much of the scene. */
+static const double most_missing_backs = 0.1;
+
+static bool holds_fronts_alone(const struct keeper *keeper, struct identity identity)
+{
+    identity.sides = 0;
+    return keeper->occupied && identity_equal(&keeper->identity, &identity);
+}
+
+/* A resumed bake keeps the archive's sides, as it keeps its atlas. */
+static bool choose_sides(struct driver *driver, struct bake *bake, struct error *error)
+{
+    const struct keeper *keeper = &driver->keeper;
+    if (keeper_holds(keeper, bake) ? !archive_read_sides(keeper->claim.path, &bake->sides, error)
+                                   : !prepare_find_sides(bake, error))
+        return false;
+    if (holds_fronts_alone(keeper, bake->identity) && bake->sides.back_share < most_missing_backs)
+        bake->identity.sides = bake->sides.run_count = 0;
+    bool applied = prepare_apply_sides(bake, error);
+    if (!driver->watcher)
+        bake_drop_original(bake);
+    return applied;
+}
+
 static void present(struct driver *driver)
 {
     const struct bake *bake = driver->bake;
@@ -122,7 +146,8 @@ static bool prepare(struct driver *driver, struct error *error)
     const struct bake_options *options = driver->options;
     struct bake *bake = driver->bake;
     if (!start_services(driver, error) || !prepare_job(bake, &options->job, error)
-        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error))
+        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error)
+        || !choose_sides(driver, bake, error))
         return false;
     watcher_add(driver->watcher, bake, true);
     if (keeper_holds(&driver->keeper, bake) ? !load_workers(driver, error) || !resume(driver, error)
@@ -198,7 +223,7 @@ static bool prepare_edit(struct driver *driver, struct bake *next, struct error 
     if (!prepare_job(next, &driver->options->job, error))
         return false;
     heir_borrow(next, earlier, watcher_vouches_for(driver->watcher, &earlier->document));
-    return prepare_scene(next, error)
+    return prepare_scene(next, error) && choose_sides(driver, next, error)
            && (heir_keeps_layout(next, earlier) || keeper_holds(&driver->keeper, next) || prepare_layout(next, error));
 }
 

@@ -28,6 +28,9 @@ static bool surfaces_hold(const struct job *job, const struct job *earlier)
     return same && !has_cookies(job) && !has_cookies(earlier);
 }
 
+/* What is borrowed is the scene as it was read, before any sides were applied. */
+#define AS_READ(bake) ((bake)->original ? (bake)->original : (bake))
+
 static void borrow_surfaces(struct bake *heir, const struct bake *earlier)
 {
     heir->borrowing = BORROWS_SURFACES;
@@ -36,21 +39,22 @@ static void borrow_surfaces(struct bake *heir, const struct bake *earlier)
     SURFACE_ARRAYS(BORROW_ARRAY)
     heir->scene.settings = earlier->scene.settings;
     heir->scene.settings.guide_scale = 0;
-    heir->surface_warnings = warnings_copy(&earlier->surface_warnings);
     heir->album.print_count = earlier->album.print_count;
     heir->album.prints = duplicate(earlier->album.prints, earlier->album.print_count, sizeof *heir->album.prints);
 }
 
 void heir_borrow(struct bake *heir, const struct bake *earlier, bool unchanged)
 {
-    heir->album = (struct album){.earlier = &earlier->album, .earlier_scene = &earlier->scene};
+    heir->album = (struct album){.earlier = &AS_READ(earlier)->album, .earlier_scene = &AS_READ(earlier)->scene};
     if (!unchanged || strcmp(heir->job.scene_path, earlier->job.scene_path) != 0)
         return;
     heir->borrowing = BORROWS_DOCUMENT;
-    heir->document = earlier->document;
+    heir->document = AS_READ(earlier)->document;
     heir->document_warnings = warnings_copy(&earlier->document_warnings);
-    if (surfaces_hold(&heir->job, &earlier->job))
-        borrow_surfaces(heir, earlier);
+    if (!surfaces_hold(&heir->job, &earlier->job))
+        return;
+    borrow_surfaces(heir, AS_READ(earlier));
+    heir->surface_warnings = warnings_copy(&earlier->surface_warnings);
 }
 
 /* Of a material, the unwrap and the survey ask only whether it is solid. */
@@ -58,7 +62,7 @@ bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier)
 {
     if (earlier->resumed)
         return identity_equal(&heir->identity, &earlier->identity);
-    if (heir->identity.layout != earlier->identity.layout)
+    if (heir->identity.layout != earlier->identity.layout || !sides_equal(&heir->sides, &earlier->sides))
         return false;
     for (uint32_t i = 0; i < heir->scene.surface_count; i++) {
         struct surface now = heir->scene.surfaces[i], before = earlier->scene.surfaces[i];
@@ -75,8 +79,8 @@ bool heir_keeps_layout(const struct bake *heir, const struct bake *earlier)
 
 void heir_succeed(struct bake *heir, struct bake *earlier, bool inherits)
 {
-    earlier->borrowing = heir->borrowing;
-    heir->borrowing = BORROWS_NOTHING;
+    AS_READ(earlier)->borrowing = AS_READ(heir)->borrowing;
+    AS_READ(heir)->borrowing = BORROWS_NOTHING;
     if (!inherits)
         return;
     MOVE(resumed);

@@ -131,6 +131,8 @@ char *identity_changes(const struct identity *old, const json_t *old_job, const 
     if (old->name != bake->identity.name) \
         add_word(&parts, #name);
     IDENTITY_PARTS(NAME_PART)
+    if (old->sides != bake->identity.sides && (old->sides || !parts))
+        add_word(&parts, "double-sided surfaces");
 #undef NAME_PART
     char *text = text_format("%s%s%s", parts ? parts : "nothing", keys ? "; job keys: " : "", keys ? keys : "");
     free(parts);

@@ -2,6 +2,7 @@
 
 #include "coordinator/bake/identity.h"
 #include "coordinator/import/flatten.h"
+#include "coordinator/visibility/sides.h"
 
 bool prepare_job(struct bake *bake, const struct job_source *source, struct error *error)
 {
@@ -41,9 +42,44 @@ bool prepare_scene(struct bake *bake, struct error *error)
                     && load_surfaces(bake, error)
                     && flatten_lights(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album,
                                       &bake->warnings, error);
-    if (imported)
+    if (imported) {
         bake->identity = identity_of(bake);
+        bake->identity.sides = sides_input_hash(&bake->model);
+    }
     return imported;
+}
+
+bool prepare_find_sides(struct bake *bake, struct error *error)
+{
+    return sides_find(&bake->model, &bake->scene, &bake->sides, error);
+}
+
+bool prepare_apply_sides(struct bake *bake, struct error *error)
+{
+    if (!bake->sides.run_count)
+        return true;
+    struct bake *original = bake->original = allocate(1, sizeof *original);
+    *original = (struct bake){.document = bake->document,
+                              .model = bake->model,
+                              .scene = bake->scene,
+                              .album = bake->album,
+                              .borrowing = bake->borrowing};
+    bake->model = (struct model){0};
+    bake->scene = (struct scene){0};
+    bake->album = (struct album){.earlier = &original->album, .earlier_scene = &original->scene};
+    bake->borrowing = BORROWS_NOTHING;
+
+    struct warnings repeated = {.quiet = true};
+    bool applied =
+        sides_apply(&original->document, &original->model, &bake->sides, &bake->document, error)
+        && model_rebuild(&bake->document, &bake->job, original->model.backdrops, &bake->model, &repeated, error)
+        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album, &repeated, error)
+        && flatten_lights(&bake->document, &bake->model, &bake->job, &bake->scene, &bake->album, &repeated, error);
+    bake->model.triangle_count = original->model.triangle_count;
+    bake->model.area = original->model.area;
+    model_free(&original->model);
+    warnings_free(&repeated);
+    return applied;
 }
 
 bool prepare_layout(struct bake *bake, struct error *error)

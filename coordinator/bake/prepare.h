@@ -16,6 +16,12 @@ bool prepare_job(struct bake *bake, const struct job_source *source, struct erro
 /* Then the scene, up to the flat one and the bake's identity. */
 bool prepare_scene(struct bake *bake, struct error *error);
 
+/* Then the sides of double-sided triangles that need texels, unless they are an archive's. */
+bool prepare_find_sides(struct bake *bake, struct error *error);
+
+/* Then the scene once more, from a document that has fronts on those sides. The first import stays in `original`. */
+bool prepare_apply_sides(struct bake *bake, struct error *error);
+
 /* Then the atlas and the layout. */
 bool prepare_layout(struct bake *bake, struct error *error);
 

@@ -4,6 +4,7 @@
 
 #include "coordinator/bake/identity.h"
 #include "coordinator/survey/inverted.h"
+#include "coordinator/visibility/unreached.h"
 
 void recheck_note_unwrap(struct recheck *recheck, const struct bake *bake)
 {
@@ -38,6 +39,7 @@ static void *repeat_survey_warnings(void *context)
     struct ground ground;
     if (ground_create(&ground, &bake->scene, &(struct error){0})) {
         warn_of_inverted_objects(&bake->model, &ground, &bake->layout_warnings);
+        warn_of_unreached_lights(&bake->model, &bake->scene, ground.tracer, &bake->layout_warnings);
         ground_free(&ground);
     }
     return NULL;

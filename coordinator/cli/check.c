@@ -63,6 +63,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct job_source source = read_job_source(arguments);
     struct bake bake = {0};
     bool sound = prepare_job(&bake, &source, error) && prepare_scene(&bake, error) && check_memory(&bake, error)
+                 && prepare_find_sides(&bake, error) && prepare_apply_sides(&bake, error)
                  && prepare_layout(&bake, error) && prepare_texels(&bake, error);
     if (sound)
         report(&bake, flag_value(arguments, "--json"));

@@ -38,15 +38,20 @@ static void move_set(json_t *object, json_int_t set)
     }
 }
 
-static void add_use(struct uses *uses, json_t *holder, const json_t *mark)
+static void add_use(struct uses *uses, json_t *holder, const json_t *mark, bool is_half)
 {
     json_t *index = json_object_get(holder, "material");
     json_t *original = index ? gltf_entry(uses->root, "materials", json_integer_value(index)) : NULL;
     if (!original)
         return;
-    json_t *changed = mark ? json_deep_copy(original) : NULL;
+    json_t *changed = mark || is_half ? json_deep_copy(original) : NULL;
+    if (is_half) {
+        json_object_del(changed, "doubleSided");
+        gltf_merge(changed, json_pack("{s{sb}}", "extras", KEY_HALF, true));
+    }
     json_t *lightmap = json_array_get(uses->lightmaps, json_integer_value(json_array_get(mark, 1)));
-    move_set(changed, json_integer_value(json_array_get(mark, 0)));
+    if (mark)
+        move_set(changed, json_integer_value(json_array_get(mark, 0)));
     if (changed && lightmap)
         gltf_extend(uses->root, changed, "MOZ_lightmap", json_incref(lightmap));
     if (json_equal(changed, original)) {
@@ -63,10 +68,11 @@ static void find_uses(struct uses *uses)
     json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
             json_t *mark = json_object_get(primitive, MARK);
-            add_use(uses, primitive, mark);
+            bool is_half = json_object_del(primitive, KEY_HALF) == 0;
+            add_use(uses, primitive, mark, is_half);
             json_t *mappings = json_object_get(gltf_extension(primitive, "KHR_materials_variants"), "mappings");
             json_array_foreach (mappings, k, mapping)
-                add_use(uses, mapping, mark);
+                add_use(uses, mapping, mark, is_half);
             json_object_del(primitive, MARK);
         }
 }

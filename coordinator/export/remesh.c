@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "coordinator/import/attribute.h"
 #include "coordinator/import/gltf.h"
 
 /* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
@@ -52,26 +53,6 @@ static uint32_t *share_vertices(struct remeshing *work, const struct piece *piec
     return indices;
 }
 
-static json_int_t append_attribute(struct document *output, const struct elements *elements, json_t *accessor)
-{
-    accessor_store(output, accessor, elements);
-    gltf_set_size(accessor, "componentType", elements->component_type);
-    if (!elements->normalized)
-        json_object_del(accessor, "normalized");
-    return gltf_append(output->root, "accessors", accessor);
-}
-
-static struct elements picked(const struct remeshing *work, const struct elements *from)
-{
-    size_t size = from->width * component_size(from->component_type);
-    struct elements result = *from;
-    result.count = work->vertex_count;
-    result.bytes = (struct bytes){allocate(result.count, size), result.count * size};
-    for (size_t i = 0; i < result.count; i++)
-        memcpy(result.bytes.data + i * size, from->bytes.data + work->vertices[i].sources[0] * size, size);
-    return result;
-}
-
 /* As floats: a quantized cut would leave its triangle's plane. A `direction` stays a unit vector with a sign in w. */
 static struct elements blended(const struct remeshing *work, const struct elements *from, bool direction)
 {
@@ -103,20 +84,14 @@ static bool carry_attribute(const struct remeshing *work, const char *name, json
                             json_int_t *carried, struct error *error)
 {
     struct elements from = {0};
-    if (!accessor_read(work->input, source, &from, error))
+    if (!attribute_read_whole(work->input, work->primitive, name, source, &from, error))
         return false;
-    if (from.count < work->primitive->vertex_count) {
-        free(from.bytes.data);
-        return fail(error, "%s: mesh %u has %zu values of %s for %u vertices; export the scene again and bake it",
-                    work->input->path, work->primitive->mesh, from.count, name, work->primitive->vertex_count);
-    }
     bool direction = !morph && (strcmp(name, "NORMAL") == 0 || strcmp(name, "TANGENT") == 0);
-    struct elements to = work->cut && can_blend(name, &from) ? blended(work, &from, direction) : picked(work, &from);
-    json_t *accessor = json_copy(gltf_item(work->input, "accessors", source));
-    json_object_del(accessor, "sparse");
-    if (strcmp(name, "POSITION") == 0)
-        json_object_set_new(accessor, "min", json_array()); /* so that it gets bounds */
-    *carried = append_attribute(work->output, &to, accessor);
+    struct elements to =
+        work->cut && can_blend(name, &from)
+            ? blended(work, &from, direction)
+            : elements_gather(&from, work->vertices->sources, sizeof *work->vertices, work->vertex_count);
+    *carried = attribute_append_like(work->input, source, name, &to, work->output);
     free(to.bytes.data);
     free(from.bytes.data);
     return true;
@@ -168,7 +143,7 @@ json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset
     for (size_t i = 0; i < count; i++)
         uvs[i] = (vec2){remeshed->uvs[i].x * scale.x + offset.x, remeshed->uvs[i].y * scale.y + offset.y};
     struct elements elements = {{(unsigned char *)uvs, count * sizeof *uvs}, count, 2, COMPONENT_FLOAT, false};
-    json_int_t accessor = append_attribute(output, &elements, json_pack("{ss}", "type", "VEC2"));
+    json_int_t accessor = attribute_append(output, &elements, json_pack("{ss}", "type", "VEC2"));
     free(uvs);
     return accessor;
 }

@@ -4,16 +4,22 @@
 #include "coordinator/import/document.h"
 #include "coordinator/job/job.h"
 
+/* A double-sided primitive that is lit on both sides is replaced by two single-sided halves. Each has this key in the
+ * document, with its enum half. The front half alone casts, since one surface stops light from both sides. */
+#define KEY_HALF "lightfarm_half"
+enum half { HALF_NONE, HALF_FRONT, HALF_BACK, HALF_COARSE_BACK };
+
 /* A glTF primitive as a list of triangles, in the space of its mesh. A node with a skin or with morph weights of its
  * own has its own copies, posed; a skin poses them in the space of the file. */
 struct primitive {
     uint32_t mesh, index; /* in the document */
     uint32_t vertex_count, triangle_count;
-    vec3 *positions;      /* in the default pose */
-    vec3 *normals;        /* or NULL */
-    vec2 *lightmap_uvs;   /* TEXCOORD_1, or NULL */
-    uint32_t *corners;    /* three a triangle: vertices as the document's accessors number them */
-    bool double_sided;    /* its material is drawn from behind too */
+    vec3 *positions;    /* in the default pose */
+    vec3 *normals;      /* or NULL */
+    vec2 *lightmap_uvs; /* TEXCOORD_1, or NULL */
+    uint32_t *corners;  /* three a triangle: vertices as the document's accessors number them */
+    enum half half;
+    bool double_sided;    /* it is drawn from behind too */
     bool shares_vertices; /* its vertex arrays are those of the primitive before it, which owns them */
 };
 
@@ -50,6 +56,16 @@ struct probe_grid {
     double spacing;
 };
 
+/* The primitives of one material at one node, which stand for the sky and are not there for the bake. */
+struct backdrop {
+    uint32_t node, material; /* in the document */
+};
+
+struct backdrops {
+    struct backdrop *items; /* owned */
+    size_t count;
+};
+
 struct model {
     struct primitive *primitives;
     struct instance *instances;
@@ -59,6 +75,7 @@ struct model {
     size_t primitive_count, instance_count, camera_count, lamp_count, node_count;
     double origin[3]; /* of the flat scene, in the file's space: the middle of what is lightmapped */
     struct probe_grid probe_grid;
+    struct backdrops backdrops;
 
     /* Of the scene as its file has it, each instance counted: */
     uint64_t triangle_count, light_count;
@@ -67,6 +84,10 @@ struct model {
 
 bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
                  struct error *error);
+
+/* The same, with the backdrops that were found when this scene was first read. */
+bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
+                   struct model *model, struct warnings *warnings, struct error *error);
 void model_free(struct model *model);
 
 /* A camera relative to the flat scene's origin. */

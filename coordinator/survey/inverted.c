@@ -76,15 +76,10 @@ static bool fire(struct volley *volley)
     return true;
 }
 
-static bool within(struct box box, vec3 point)
-{
-    return largest(max3(minus(box.low, point), minus(point, box.high))) <= 0;
-}
-
 static bool ends_within(const struct volley *volley, struct box box)
 {
     return volley->hit.triangle != NONE
-           && within(box, plus_scaled(volley->ray.origin, volley->ray.direction, volley->hit.distance));
+           && box_holds(box, plus_scaled(volley->ray.origin, volley->ray.direction, volley->hit.distance));
 }
 
 /* How many of a body's rays end beyond the suspect's reach, or on the back of its object. Stops after `most`. */
@@ -159,8 +154,8 @@ static bool is_held(void *context, uint32_t item)
     const struct suspect *suspect = context;
     const struct body *other = &suspect->inquiry->bodies.items[item];
     int most = other->emits ? MOST_DARK : MOST_ASTRAY;
-    return (other->first == other->end ? other->emits : other->area > 0) && within(suspect->reach, other->box.low)
-           && within(suspect->reach, other->box.high) && !is_of_its_shell(suspect, item)
+    return (other->first == other->end ? other->emits : other->area > 0) && box_holds(suspect->reach, other->box.low)
+           && box_holds(suspect->reach, other->box.high) && !is_of_its_shell(suspect, item)
            && count_astray(suspect, other, most) <= most;
 }
 

@@ -6,6 +6,7 @@
 #include "coordinator/survey/inverted.h"
 #include "coordinator/survey/lift.h"
 #include "coordinator/survey/plot.h"
+#include "coordinator/visibility/unreached.h"
 
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MOST_SIDES = 4 };
 
@@ -215,6 +216,7 @@ bool survey_scene(const struct model *model, const struct scene *scene, const st
     survey->valid_probes = allocate(scene->probe_count, 1);
     parallel_for(scene->probe_count, 64, survey_probes, &(struct probe_survey){&ground, survey->valid_probes});
     warn_of_inverted_objects(model, &ground, warnings);
+    warn_of_unreached_lights(model, scene, ground.tracer, warnings);
     ground_free(&ground);
     return true;
 }

@@ -1,4 +1,5 @@
 #include "coordinator/viewer/looks.h"
+#include "common/scene.h"
 
 #include <inttypes.h>
 #include <stb_image_resize.h>
@@ -52,16 +53,12 @@ static json_t *material_json(const struct scene *scene, const struct material *m
                      map_json(scene, &material->maps[MAP_EMISSION]));
 }
 
-/* The flat scene knows the sides of emitters alone, since no others matter to the light. */
-static json_t *materials_json(const struct model *model, const struct scene *scene)
+/* Each of the flat scene's materials twice: single-sided, and then double-sided. A mesh may use both. */
+static json_t *materials_json(const struct scene *scene)
 {
-    bool *double_sided = allocate(scene->material_count, sizeof *double_sided);
-    for (size_t i = 0; i < model->instance_count; i++)
-        double_sided[scene->surfaces[i].material] = model->primitives[model->instances[i].primitive].double_sided;
     json_t *list = json_array();
-    for (uint32_t i = 0; i < scene->material_count; i++)
-        json_array_append_new(list, material_json(scene, &scene->materials[i], double_sided[i]));
-    free(double_sided);
+    for (uint32_t i = 0; i < 2 * scene->material_count; i++)
+        json_array_append_new(list, material_json(scene, &scene->materials[i / 2], i % 2));
     return list;
 }
 
@@ -89,12 +86,8 @@ static json_t *cameras_json(const struct bake *bake)
 
 static json_t *bounds_json(const struct scene *scene)
 {
-    vec3 low = splat(FAR), high = splat(-FAR);
-    for (uint32_t i = 0; i < scene->vertex_count; i++) {
-        low = min3(scene->positions[i], low);
-        high = max3(scene->positions[i], high);
-    }
-    return json_pack("[oo]", gltf_triple(low), gltf_triple(high));
+    struct box bounds = scene_bounds(scene);
+    return json_pack("[oo]", gltf_triple(bounds.low), gltf_triple(bounds.high));
 }
 
 static uint64_t layout_key(const struct bake *bake)
@@ -107,7 +100,7 @@ static uint64_t mesh_key(const struct bake *bake, uint64_t layout)
 {
     const struct scene *scene = &bake->scene;
     return XXH3_64bits_withSeed(scene->paints, scene->paint_count * sizeof *scene->paints,
-                                bake->identity.geometry ^ layout);
+                                bake->identity.geometry ^ bake->identity.sides ^ layout);
 }
 
 json_t *looks_describe(const struct bake *bake)
@@ -119,12 +112,12 @@ json_t *looks_describe(const struct bake *bake)
         json_array_append_new(names, json_text(bake->model.instances[i].name));
     uint64_t layout = layout_key(bake);
     const double *origin = bake->model.origin;
-    return json_pack(
-        "{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)), "layoutKey",
-        key_json(layout), "pages", pages, "names", names, "materials", materials_json(&bake->model, &bake->scene),
-        "sky", sky_json(&bake->scene), "cameras", cameras_json(bake), "bounds", bounds_json(&bake->scene), "origin",
-        origin[0], origin[1], origin[2], "triangles", (json_int_t)bake->scene.triangle_count, "texels",
-        (json_int_t)bake->layout.texel_count, "density", bake->atlas.texels_per_unit, "samples", bake->job.samples);
+    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)),
+                     "layoutKey", key_json(layout), "pages", pages, "names", names, "materials",
+                     materials_json(&bake->scene), "sky", sky_json(&bake->scene), "cameras", cameras_json(bake),
+                     "bounds", bounds_json(&bake->scene), "origin", origin[0], origin[1], origin[2], "triangles",
+                     (json_int_t)bake->scene.triangle_count, "texels", (json_int_t)bake->layout.texel_count, "density",
+                     bake->atlas.texels_per_unit, "samples", bake->job.samples);
 }
 
 static const struct map *find_map(const struct scene *scene, uint64_t first_pixel)

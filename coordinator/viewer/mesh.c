@@ -15,8 +15,8 @@ struct vertex {
 
 /* Triangles that share a page and a material. Before they are packed, `first` and `count` are of facets. */
 struct draw {
-    uint32_t page; /* NONE: they have no lightmap */
-    uint32_t material;
+    uint32_t page;     /* NONE: they have no lightmap */
+    uint32_t material; /* twice its number in the flat scene, plus 1 if it is drawn from behind too */
     uint32_t first, count;
 };
 
@@ -109,13 +109,15 @@ static void extend_draws(struct draw **draws, size_t *count, struct draw more)
         APPEND(*draws, *count, more);
 }
 
-static void add_facets(struct mesh *mesh, const struct facet *facets, size_t count)
+static void add_facets(struct mesh *mesh, const struct model *model, const struct facet *facets, size_t count)
 {
     const struct scene *scene = mesh->scene;
     struct draw *runs = NULL;
     size_t run_count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t material = scene->surfaces[scene->triangles[facets[i].triangle].surface].material;
+        uint32_t surface = scene->triangles[facets[i].triangle].surface;
+        uint32_t material =
+            2 * scene->surfaces[surface].material + model->primitives[model->instances[surface].primitive].double_sided;
         extend_draws(&runs, &run_count, (struct draw){facets[i].page, material, i, 1});
     }
     if (runs)
@@ -145,7 +147,7 @@ struct bytes mesh_pack(const struct bake *bake)
     struct mesh mesh = {.scene = &bake->scene, .latest = allocate(bake->scene.vertex_count, sizeof(uint32_t))};
     size_t facet_count;
     struct facet *facets = shown_facets(bake, &facet_count);
-    add_facets(&mesh, facets, facet_count);
+    add_facets(&mesh, &bake->model, facets, facet_count);
     free(facets);
     free(mesh.latest);
 

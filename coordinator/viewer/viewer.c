@@ -67,8 +67,10 @@ static json_t *workers_json(const struct farm_status *status)
 
 static void add_warnings(json_t *list, const struct warnings *warnings)
 {
-    for (size_t i = 0; i < warnings->count; i++)
-        json_array_append_new(list, json_text(warnings->texts[i]));
+    struct warnings copy = warnings_copy(warnings);
+    for (size_t i = 0; i < copy.count; i++)
+        json_array_append_new(list, json_text(copy.texts[i]));
+    warnings_free(&copy);
 }
 
 static struct reply answer_status(struct viewer *viewer)

@@ -21,18 +21,6 @@ static struct command *start_watching(const char *keys)
     return START(LIGHTFARM, BAKE_WORDS(job, archive, "--watch", "--threads", "1"));
 }
 
-/* Waits until the bake has come to rest so many times. */
-static void await_rests(struct command *bake, unsigned wanted)
-{
-    for (unsigned rests = 0; rests < wanted; sleep_seconds(0.005)) {
-        REQUIRE(command_running(bake) && clock_seconds() < bake->deadline);
-        command_await_text(bake, "watching");
-        rests = 0;
-        for (const char *at = bake->err; (at = strstr(at + 1, "watching"));)
-            rests++;
-    }
-}
-
 /* Each edit keeps more or less of the bake before it. */
 TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
 {

@@ -1,5 +1,7 @@
 #include "tests/bake/yard.h"
 
+#include "common/clock.h"
+
 #include <glob.h>
 
 const char *yard_scene(const char *name, float candela)
@@ -59,4 +61,15 @@ bool litter_is_left(void)
     bool left = glob(test_path("*.{lock,part}"), GLOB_BRACE, NULL, &found) == 0;
     globfree(&found);
     return left;
+}
+
+void await_rests(struct command *bake, unsigned wanted)
+{
+    for (unsigned rests = 0; rests < wanted; sleep_seconds(0.005)) {
+        REQUIRE(command_running(bake) && clock_seconds() < bake->deadline);
+        command_await_text(bake, "watching");
+        rests = 0;
+        for (const char *at = bake->err; (at = strstr(at + 1, "watching"));)
+            rests++;
+    }
 }

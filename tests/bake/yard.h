@@ -33,3 +33,6 @@ bool file_holds(const char *path, struct bytes bytes);
 
 /* Whether a lock or a draft lies in the test's folder. */
 bool litter_is_left(void);
+
+/* Waits until a bake under --watch has come to rest so many times. */
+void await_rests(struct command *bake, unsigned wanted);

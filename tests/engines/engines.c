@@ -41,6 +41,10 @@ static const struct baked *bake_yard(float gloss)
                  sketch_node(&sketch, crate,
                              (struct sketch_node){"crate", {1.3, 0, -1.8}, rotation_about(UP, 0.6f), {-1, 1.5f, 1}}));
     sketch_node(&sketch, crate, (struct sketch_node){NULL, {1.6, 0, 0.4}, rotation_about(UP, 2), splat(1)});
+    int cloth = add_paint(&sketch, (struct sketch_material){.albedo = {0.3f, 0.6f, 0.3f}, .double_sided = true}, gloss);
+    struct shape screens = shape_joined(shape_quad((vec3){-0.6f, 0, -0.5f}, (vec3){0, 0, 1}, UP),
+                                        shape_quad((vec3){0.5f, 0, -2}, UP, (vec3){0, 0, 1}));
+    sketch_add(&sketch, "screens", screens, cloth); /* One shows its back to the camera, and one its front. */
     sketch_light(&sketch, (struct sketch_light){"directional", 20000, .direction = {0.7f, -0.8f, -0.2f}});
     sketch_light(&sketch, (struct sketch_light){"point", 9000, {1, 1.2f, 1.8f}, .colour = {0.3f, 0.5f, 1}});
     const struct baked *baked = bake_sketch(

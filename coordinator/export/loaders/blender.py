@@ -63,6 +63,17 @@ def lit_copy(original: Any, image: Any) -> Any:
     return material
 
 
+def part_halves(mesh: Any) -> None:
+    """A surface lit on both sides is two faces in one place. Cycles culls neither, so each moves out a little."""
+    halves = [bool(material and material.get("lightfarm_half")) for material in mesh.materials]
+    if not any(halves):
+        return
+    step = 2e-5 * max(vertex.co.length for vertex in mesh.vertices)
+    corners = {index for face in mesh.polygons if halves[face.material_index] for index in face.vertices}
+    for index, normal in [(index, mesh.vertices[index].normal.copy()) for index in corners]:
+        mesh.vertices[index].co += step * normal
+
+
 def load_lightmapped(folder: Path) -> None:
     manifest = json.loads((folder / "lightmaps.json").read_text(encoding="utf-8"))
     images = [bpy.data.images.load(str(folder / page["file"])) for page in manifest["lightmaps"]]
@@ -87,6 +98,8 @@ def load_lightmapped(folder: Path) -> None:
                 copies[original, page] = lit_copy(original, images[page])
             slot.link = "OBJECT"
             slot.material = copies[original, page]
+    for mesh in {item.data for item in set(bpy.data.objects) - before if item.type == "MESH"}:
+        part_halves(mesh)
     bpy.context.scene.view_settings.view_transform = "Standard"
 
 

@@ -200,6 +200,13 @@ static bool paint_parts(struct flattener *flattener, struct error *error)
     return true;
 }
 
+static uint32_t surface_flags(const struct model *model, const struct instance *instance)
+{
+    enum half half = model->primitives[instance->primitive].half;
+    return (instance->casts ? SURFACE_CASTS : 0) | (instance->passed_group ? 0 : SURFACE_SHOWN)
+           | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half >= HALF_BACK ? SURFACE_BACK_HALF : 0);
+}
+
 /* Objects are numbered afresh, so that nodes which are not there for the bake change nothing. */
 static void add_surfaces(struct flattener *flattener)
 {
@@ -213,8 +220,7 @@ static void add_surfaces(struct flattener *flattener)
         bool painted = scene->materials[part->material].flags & MATERIAL_PAINTED;
         object += i && instance->node != instance[-1].node;
         scene->surfaces[i] = (struct surface){.material = part->material,
-                                              .flags = (instance->casts ? SURFACE_CASTS : 0)
-                                                       | (instance->passed_group ? 0 : SURFACE_SHOWN),
+                                              .flags = surface_flags(model, instance),
                                               .object = object,
                                               .group = instance->group,
                                               .passed_group = instance->passed_group,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
+#include "coordinator/import/place/backdrop.h"
 #include "coordinator/import/place/primitive.h"
 
 enum { MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
@@ -19,6 +20,8 @@ struct builder {
     struct mesh *meshes;
     const struct job *job;
     struct model *model;
+    bool finds_backdrops; /* otherwise the model has been given them */
+    struct warnings *warnings;
     struct error *error;
 };
 
@@ -104,9 +107,14 @@ static bool add_node(struct builder *builder, const struct node *node, struct me
     }
     struct instance instance = instance_at(builder, node);
     for (instance.primitive = mesh->first; instance.primitive < mesh->end; instance.primitive++) {
-        const struct instance *last = model->instance_count ? &model->instances[model->instance_count - 1] : NULL;
-        instance.first_triangle = last ? last->first_triangle + model->primitives[last->primitive].triangle_count : 0;
-        APPEND(model->instances, model->instance_count, instance);
+        struct instance own = instance;
+        enum half half = model->primitives[instance.primitive].half;
+        if (half >= HALF_BACK) {
+            own.casts = false;
+            own.uvs = UVS_GENERATE; /* The front half has the authored ones. */
+            own.texel_scale *= half == HALF_COARSE_BACK ? 0.25f : 1;
+        }
+        APPEND(model->instances, model->instance_count, own);
     }
     return true;
 }
@@ -132,20 +140,6 @@ static bool add_instances(struct builder *builder, size_t *baked_instances, size
     return add_nodes(builder, false);
 }
 
-struct extent {
-    double low[3], high[3], area;
-};
-
-static const struct extent no_extent = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
-
-static void extend(struct extent *extent, const double point[3])
-{
-    for (int axis = 0; axis < 3; axis++) {
-        extent->low[axis] = point[axis] < extent->low[axis] ? point[axis] : extent->low[axis];
-        extent->high[axis] = point[axis] > extent->high[axis] ? point[axis] : extent->high[axis];
-    }
-}
-
 static double triangle_area(const double a[3], const double b[3], const double c[3])
 {
     double squared = 0;
@@ -168,12 +162,12 @@ static void measure_instances(void *context, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         const struct instance *instance = &measuring->model->instances[i];
         const struct primitive *primitive = &measuring->model->primitives[instance->primitive];
-        struct extent extent = no_extent;
+        struct extent extent = extent_empty();
         for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
             double corners[3][3];
             for (int j = 0; j < 3; j++) {
                 matrix_apply(instance->matrix, primitive->positions[primitive->corners[3 * triangle + j]], corners[j]);
-                extend(&extent, corners[j]);
+                extent_add_point(&extent, corners[j]);
             }
             extent.area += triangle_area(corners[0], corners[1], corners[2]);
         }
@@ -189,42 +183,58 @@ static bool is_within_reach(const struct extent *extent)
     return isfinite(extent->area);
 }
 
-/* Finds the area, and the bounds of what is lightmapped. A bake of probes alone takes those of all that is there. */
-static bool measure(const struct builder *builder, size_t baked_instances, struct extent *bounds)
+/* Sums the area of the whole scene, and refuses an instance that is out of reach. */
+static bool check_extents(const struct builder *builder, const struct extent *extents)
 {
     struct model *model = builder->model;
-    struct extent *extents = allocate(model->instance_count, sizeof *extents), both[2] = {no_extent, no_extent};
-    parallel_for(model->instance_count, 1, measure_instances, &(struct measuring){model, extents});
-    bool sound = true;
-    for (size_t i = 0; sound && i < model->instance_count; i++) {
+    for (size_t i = 0; i < model->instance_count; i++) {
         if (!is_within_reach(&extents[i]))
-            sound = fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
-                         builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
+            return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
+                        builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
         model->area += extents[i].area;
-        if (i < baked_instances) {
-            struct extent *sum = &both[model->instances[i].lightmapped];
-            extend(sum, extents[i].low);
-            extend(sum, extents[i].high);
-            sum->area += extents[i].area;
-        }
     }
-    free(extents);
+    return true;
+}
+
+/* Keeps those of the first `count` instances that are no backdrops, and finds the bounds of what is lightmapped. A bake
+ * of probes alone takes the bounds of all that is kept. */
+static bool keep_instances(const struct builder *builder, size_t count, const struct extent *extents,
+                           struct extent *bounds)
+{
+    struct model *model = builder->model;
+    struct extent both[2] = {extent_empty(), extent_empty()};
+    model->instance_count = 0;
+    for (size_t i = 0, triangles = 0; i < count; i++) {
+        struct instance instance = model->instances[i];
+        if (instance_is_backdrop(builder->hierarchy.document, model, &instance))
+            continue;
+        instance.first_triangle = triangles;
+        triangles += model->primitives[instance.primitive].triangle_count;
+        model->instances[model->instance_count++] = instance;
+        extent_join(&both[instance.lightmapped], &extents[i]);
+    }
     bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
     *bounds = both[both[true].area > 0 || !wants_probes];
-    return sound
-           && (bounds->area > 0
-               || fail(builder->error, "%s: there is nothing to bake: %s", builder->hierarchy.document->path,
-                       model->area > 0 ? "the `objects` rules leave no triangles" : "its triangles have no area"));
+    return bounds->area > 0
+           || fail(builder->error, "%s: there is nothing to bake: %s", builder->hierarchy.document->path,
+                   model->area > 0 ? "the `objects` rules leave no triangles" : "its triangles have no area");
 }
 
 static bool place_geometry(struct builder *builder, struct extent *bounds)
 {
     struct model *model = builder->model;
     size_t instances, primitives;
-    if (!check_size(builder) || !add_instances(builder, &instances, &primitives)
-        || !measure(builder, instances, bounds))
+    if (!check_size(builder) || !add_instances(builder, &instances, &primitives))
         return false;
-    model->instance_count = instances;
+    struct extent *extents = allocate(model->instance_count, sizeof *extents);
+    parallel_for(model->instance_count, 1, measure_instances, &(struct measuring){model, extents});
+    bool sound = check_extents(builder, extents);
+    if (sound && builder->finds_backdrops)
+        backdrops_find(&builder->hierarchy, model, instances, extents, builder->warnings);
+    sound = sound && keep_instances(builder, instances, extents, bounds);
+    free(extents);
+    if (!sound)
+        return false;
     while (model->primitive_count > primitives)
         primitive_free(&model->primitives[--model->primitive_count]);
     for (int axis = 0; axis < 3; axis++)
@@ -274,13 +284,19 @@ static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
     }
 }
 
-bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
-                 struct error *error)
+/* `backdrops` is NULL to find them. */
+static bool build(const struct document *document, const struct job *job, const struct backdrops *backdrops,
+                  struct model *model, struct warnings *warnings, struct error *error)
 {
     *model = (struct model){0};
+    if (backdrops)
+        model->backdrops = (struct backdrops){duplicate(backdrops->items, backdrops->count, sizeof(struct backdrop)),
+                                              backdrops->count};
     struct builder builder = {.meshes = allocate(gltf_count(document, "meshes"), sizeof(struct mesh)),
                               .job = job,
                               .model = model,
+                              .finds_backdrops = !backdrops,
+                              .warnings = warnings,
                               .error = error};
     struct extent bounds;
     bool built = hierarchy_build(document, model, &builder.hierarchy, error)
@@ -296,6 +312,18 @@ bool model_build(const struct document *document, const struct job *job, struct 
     return built;
 }
 
+bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
+                 struct error *error)
+{
+    return build(document, job, NULL, model, warnings, error);
+}
+
+bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
+                   struct model *model, struct warnings *warnings, struct error *error)
+{
+    return build(document, job, &backdrops, model, warnings, error);
+}
+
 void model_free(struct model *model)
 {
     for (size_t i = 0; i < model->primitive_count; i++)
@@ -309,6 +337,7 @@ void model_free(struct model *model)
     free(model->cameras);
     free(model->lamps);
     free(model->node_names);
+    free(model->backdrops.items);
     *model = (struct model){0};
 }
 

@@ -168,13 +168,17 @@ bool primitives_read(const struct hierarchy *hierarchy, const struct node *node,
     json_array_foreach (json_object_get(gltf_item(document, "meshes", mesh), "primitives"), index, json) {
         if (!primitive_triangle_count(document, json))
             continue;
+        size_t half = gltf_size(json, KEY_HALF);
         APPEND(model->primitives, model->primitive_count,
-               (struct primitive){.mesh = mesh,
-                                  .index = index,
-                                  .vertex_count = primitive_vertex_count(document, json),
-                                  .triangle_count = primitive_triangle_count(document, json),
-                                  .double_sided = json_is_true(json_object_get(
-                                      gltf_follow(document, "materials", json, "material"), "doubleSided"))});
+               (struct primitive){
+                   .mesh = mesh,
+                   .index = index,
+                   .vertex_count = primitive_vertex_count(document, json),
+                   .triangle_count = primitive_triangle_count(document, json),
+                   .half = half <= HALF_COARSE_BACK ? (enum half)half : HALF_NONE,
+                   .double_sided = !half
+                                   && json_is_true(json_object_get(gltf_follow(document, "materials", json, "material"),
+                                                                   "doubleSided"))});
         struct primitive *primitive = &model->primitives[model->primitive_count - 1];
         bool shared = model->primitive_count > first + 1 && share_vertices(document, primitive, primitive - 1);
         if ((!shared && !read_vertices(hierarchy, node, primitive, error)) || !read_corners(document, primitive, error))

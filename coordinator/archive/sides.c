@@ -1,0 +1,41 @@
+/* What was decided by rays or rules of thumb before the unwrap. It is kept so that another processor or release cannot
+ * decide otherwise. Release 1.0.0 wrote neither table. */
+#include "coordinator/archive/archive.h"
+#include "coordinator/archive/parts.h"
+
+#define RUN(name) FIELD(struct side_run, #name, name, CELL_U32)
+static const struct field run_fields[] = {
+    RUN(mesh), RUN(primitive), RUN(first_triangle), RUN(triangle_count), RUN(lit), {0},
+};
+static const struct table run_table = {"/atlas/sides", sizeof(struct side_run), run_fields};
+
+#define BACKDROP(name) FIELD(struct backdrop, #name, name, CELL_U32)
+static const struct field backdrop_fields[] = {BACKDROP(node), BACKDROP(material), {0}};
+static const struct table backdrop_table = {"/atlas/backdrops", sizeof(struct backdrop), backdrop_fields};
+
+void sides_write(struct store *store, const struct bake *bake)
+{
+    if (bake->sides.run_count)
+        table_write(store, &run_table, bake->sides.runs, bake->sides.run_count);
+    if (bake->model.backdrops.count)
+        table_write(store, &backdrop_table, bake->model.backdrops.items, bake->model.backdrops.count);
+}
+
+struct backdrops backdrops_read(struct store *store)
+{
+    struct backdrops backdrops = {0};
+    store_enter(store, "/atlas");
+    if (store_has(store, "backdrops"))
+        backdrops.items = table_read(store, &backdrop_table, &backdrops.count);
+    return backdrops;
+}
+
+bool archive_read_sides(const char *path, struct sides *sides, struct error *error)
+{
+    struct store *store = store_open(path, error);
+    *sides = (struct sides){0};
+    store_enter(store, "/atlas");
+    if (store_has(store, "sides"))
+        sides->runs = table_read(store, &run_table, &sides->run_count);
+    return store_close(store);
+}

@@ -1,0 +1,122 @@
+#include "coordinator/visibility/patch_tests.h"
+
+#include "kernels/material.h"
+#include "kernels/shapes.h"
+#include "kernels/surface.h"
+
+enum {
+    LEAST_TRIALS = 16,
+    MOST_TRIALS = 512,
+    TRIALS_PER_SQUARE_METRE = 4,
+    CONFIRMING_TRIALS = 64,
+    MOST_SMALL_INSTANCES = 8, /* that are tried of a patch under SMALL_AREA */
+    TRAIT_SAMPLES = 16,
+    SHELL_RAYS = 64,
+};
+
+#define SMALL_AREA 0.25f /* square metres */
+
+struct surface_sample {
+    const struct instance *instance;
+    uint32_t triangle; /* of the primitive */
+    vec2 barycentrics;
+    uint32_t seed;
+};
+
+/* Samples are stratified over the patch's area. */
+static struct surface_sample sample_patch(const struct two_sided *source, uint32_t patch, uint32_t instance,
+                                          uint32_t number)
+{
+    uint32_t seed = hash_pair(hash_pair(source->instances[instance], patch), source->primitive->index);
+    struct sequence sequence = sequence_at(seed, number);
+    return (struct surface_sample){&source->model->instances[source->instances[instance]],
+                                   patches_sample(&source->patches, patch, draw(sequence, 0).x),
+                                   in_triangle(draw(sequence, 1)), draw_bits(sequence, 2)};
+}
+
+/* Most sides are plainly open or plainly shut, so only the others get more trials. A crack lets a few walks out of a
+ * closed solid, so a side needs an eighth of its trials, or a square metre and a fortieth of them. */
+static bool is_seen_at(const struct open_space *space, const struct two_sided *source, uint32_t patch,
+                       uint32_t instance, bool back)
+{
+    float area = patches_area(&source->patches, patch);
+    uint32_t first_trials = (uint32_t)clamped(TRIALS_PER_SQUARE_METRE * area, LEAST_TRIALS, MOST_TRIALS);
+    uint32_t trials = 0, successes = 0;
+    while (trials < first_trials + (successes ? CONFIRMING_TRIALS : 0)) {
+        struct surface_sample sample = sample_patch(source, patch, instance, trials++);
+        successes += open_space_trial(space, sample.instance->first_triangle + sample.triangle, sample.barycentrics,
+                                      back, sample.seed);
+        if (successes >= 5 && 2 * successes > trials)
+            return true;
+    }
+    float share = (float)successes / (float)trials;
+    return share >= 1.0f / 8 || (share >= 1.0f / 40 && share * area >= 1);
+}
+
+bool patch_side_is_seen(const struct open_space *space, const struct two_sided *source, uint32_t patch, bool back)
+{
+    float area = patches_area(&source->patches, patch);
+    uint32_t stride = area < SMALL_AREA ? (source->instance_count - 1) / MOST_SMALL_INSTANCES + 1 : 1;
+    for (uint32_t instance = 0; area > 0 && instance < source->instance_count; instance += stride)
+        if (is_seen_at(space, source, patch, instance, back))
+            return true;
+    return false;
+}
+
+bool patch_is_outer_shell(const struct open_space *space, const struct two_sided *source, uint32_t patch)
+{
+    uint32_t escapes = 0, fronts_behind = 0;
+    for (uint32_t i = 0; i < 2 * SHELL_RAYS; i++) {
+        struct surface_sample sample = sample_patch(source, patch, i / 2 % source->instance_count, i / 2);
+        bool back = i % 2;
+        struct walk walk =
+            walk_from_surface(space->scene, space->tracer, sample.instance->first_triangle + sample.triangle,
+                              sample.barycentrics, back, sample.seed);
+        bool hit = walk_step(&walk);
+        escapes += !back && !hit;
+        fronts_behind += back && hit && walk.on_front;
+        if (escapes > SHELL_RAYS / 2 || fronts_behind > SHELL_RAYS / 16)
+            return false;
+    }
+    return true;
+}
+
+/* Whether a short ray through the triangle's plane, just beyond the edge from corner `edge` to the next, hits. */
+static bool is_continued(const struct open_space *space, struct surface_sample sample, uint32_t edge)
+{
+    struct corners corners =
+        triangle_corners(space->scene, space->scene->triangles[sample.instance->first_triangle + sample.triangle]);
+    bool mirrored = sample.instance->mirrored;
+    const vec3 points[3] = {corners.a, mirrored ? corners.c : corners.b, mirrored ? corners.b : corners.c};
+    vec3 middle = scaled(plus(points[edge], points[(edge + 1) % 3]), 0.5f);
+    vec3 outwards = scaled(minus(middle, points[(edge + 2) % 3]), 0.05f), normal = plate_of(corners).normal;
+    float height = length3(outwards);
+    struct ray ray = {plus_scaled(plus(middle, outwards), normal, height), 2 * height, scaled(normal, -1), sample.seed,
+                      sample.instance->passed_group};
+    return tracer_any(space->tracer, ray).triangle != NONE;
+}
+
+struct patch_traits patch_traits_of(const struct open_space *space, const struct two_sided *source, uint32_t patch)
+{
+    const struct scene *scene = space->scene;
+    struct patch_traits traits = {0};
+    uint32_t open_edges = 0, continued = 0;
+    for (uint32_t i = 0; i < TRAIT_SAMPLES; i++) {
+        uint32_t instance = (uint64_t)i * source->instance_count / TRAIT_SAMPLES;
+        struct surface_sample sample = sample_patch(source, patch, instance, i);
+        struct triangle triangle = scene->triangles[sample.instance->first_triangle + sample.triangle];
+        vec3 face = plate_of(triangle_corners(scene, triangle)).normal;
+        vec3 normal = normalised(interpolate3(scene->normals[triangle.corners[0]], scene->normals[triangle.corners[1]],
+                                              scene->normals[triangle.corners[2]], sample.barycentrics));
+        traits.face_normal = plus_scaled(traits.face_normal, face, 1.0f / TRAIT_SAMPLES);
+        traits.normal_agreement += (length3(normal) > 0 ? fabsf(dot3(normal, face)) : 1) / TRAIT_SAMPLES;
+        if (coat_presence(scene, coat_at(scene, triangle, sample.barycentrics)) < 0.1f)
+            traits.clear_share += 1.0f / TRAIT_SAMPLES;
+        if (source->patches.open_edges[sample.triangle] >> i % 3 & 1) {
+            open_edges++;
+            continued += is_continued(space, sample, i % 3);
+        }
+    }
+    traits.free_standing = 2 * continued < open_edges || !open_edges;
+    return traits;
+}

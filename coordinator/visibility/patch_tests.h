@@ -1,0 +1,30 @@
+/* What rays and samples say about one patch of a double-sided primitive. */
+#pragma once
+
+#include "coordinator/visibility/patches.h"
+#include "coordinator/visibility/space.h"
+
+/* A double-sided primitive of the document, with its lightmapped instances. */
+struct two_sided {
+    const struct model *model;
+    const struct primitive *primitive;
+    const uint32_t *instances; /* in the model */
+    uint32_t instance_count;
+    struct patches patches;
+};
+
+/* Whether the side can be seen at any instance. */
+bool patch_side_is_seen(const struct open_space *space, const struct two_sided *source, uint32_t patch, bool back);
+
+/* Whether the patch is part of an interior's shell: its front looks into a room, and its back into empty space. */
+bool patch_is_outer_shell(const struct open_space *space, const struct two_sided *source, uint32_t patch);
+
+/* Means over a patch's area and its instances. */
+struct patch_traits {
+    vec3 face_normal;       /* in the scene's space */
+    float normal_agreement; /* the absolute cosine between the shading normal and the face's */
+    float clear_share;      /* of the area, where a cut-out is not there */
+    bool free_standing;     /* other geometry continues it across fewer than half of its open edges */
+};
+
+struct patch_traits patch_traits_of(const struct open_space *space, const struct two_sided *source, uint32_t patch);

@@ -1,0 +1,211 @@
+#include "coordinator/visibility/sides.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "common/parallel.h"
+#include "common/scene.h"
+#include "coordinator/import/matrix.h"
+#include "coordinator/visibility/patch_tests.h"
+
+/* A material's free-standing sheets are foliage if there are this many, each a cut-out or no larger than LEAF_AREA. */
+enum { LEAST_LEAVES = 16 };
+#define LEAF_AREA 1.0f /* square metres */
+
+/* What was found for one patch. */
+struct verdict {
+    uint32_t source, patch;
+    uint8_t lit;         /* an enum lit_sides */
+    uint8_t lit_as_leaf; /* what it becomes in foliage: one side; LIT_BOTH for a patch that can be no leaf */
+};
+
+struct search {
+    const struct model *model;
+    const struct scene *scene;
+    struct open_space space;
+    vec3 daylight; /* the unit direction that most light comes from */
+    struct buckets instances;
+    struct two_sided *sources;
+    struct verdict *verdicts; /* by source, and then by patch */
+    size_t source_count, verdict_count;
+    double back_area; /* of the backs that get texels, other than in foliage or coarsely */
+};
+
+/* A posed node has primitives of its own in the model, but shares the document's. Each instance is listed under the
+ * model's first copy of its primitive. */
+static struct buckets list_instances(const struct model *model)
+{
+    uint32_t mesh_count = 0;
+    for (size_t i = 0; i < model->primitive_count; i++)
+        mesh_count = model->primitives[i].mesh >= mesh_count ? model->primitives[i].mesh + 1 : mesh_count;
+    uint32_t *first_of_mesh = allocate(mesh_count, sizeof *first_of_mesh);
+    for (size_t i = model->primitive_count; i-- > 0;)
+        first_of_mesh[model->primitives[i].mesh] = i;
+    uint32_t *keys = allocate(model->instance_count, sizeof *keys);
+    for (uint32_t i = 0, first_copy = 0; i < model->instance_count; i++) {
+        const struct instance *instance = &model->instances[i];
+        const struct primitive *primitive = &model->primitives[instance->primitive];
+        if (!i || instance->node != instance[-1].node)
+            first_copy = first_of_mesh[primitive->mesh];
+        while (model->primitives[first_copy].index != primitive->index)
+            first_copy++;
+        keys[i] = instance->lightmapped && primitive->double_sided ? first_copy : NONE;
+    }
+    struct buckets instances = buckets_sort(keys, model->instance_count, model->primitive_count);
+    free(keys);
+    free(first_of_mesh);
+    return instances;
+}
+
+static double volume_scale(const struct instance *instance)
+{
+    struct matrix matrix;
+    memcpy(matrix.rows, instance->matrix, sizeof matrix.rows);
+    return fabs(matrix_determinant(&matrix));
+}
+
+/* Areas are measured at the largest instance. */
+static void find_patches(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    for (struct two_sided *source = search->sources + first; first < end; first++, source++) {
+        const struct instance *largest = &search->model->instances[source->instances[0]];
+        for (uint32_t i = 1; i < source->instance_count; i++)
+            if (volume_scale(&search->model->instances[source->instances[i]]) > volume_scale(largest))
+                largest = &search->model->instances[source->instances[i]];
+        source->patches =
+            patches_find(source->primitive, search->scene, search->scene->triangles + largest->first_triangle);
+    }
+}
+
+static void list_sources(struct search *search)
+{
+    const struct model *model = search->model;
+    search->instances = list_instances(model);
+    const uint32_t *starts = search->instances.starts;
+    for (size_t i = 0; i < model->primitive_count; i++)
+        if (starts[i + 1] > starts[i])
+            APPEND(search->sources, search->source_count,
+                   (struct two_sided){model, &model->primitives[i], search->instances.items + starts[i],
+                                      .instance_count = starts[i + 1] - starts[i]});
+    parallel_for(search->source_count, 1, find_patches, search);
+    for (uint32_t i = 0; i < search->source_count; i++)
+        for (uint32_t patch = 0; patch < search->sources[i].patches.count; patch++)
+            APPEND(search->verdicts, search->verdict_count, (struct verdict){i, patch, LIT_FRONT, LIT_BOTH});
+}
+
+/* Suns count by their direction, and the sky as if it were overhead. */
+static vec3 daylight_direction(const struct scene *scene)
+{
+    vec3 sum = {0};
+    float from_suns = 0;
+    for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
+        if (light->type == LIGHT_SUN) {
+            sum = plus_scaled(sum, light->direction, -brightness(light->intensity));
+            from_suns += brightness(light->intensity);
+        }
+    sum.y += greater(scene_daylight(scene) - from_suns, 0);
+    return largest(abs3(sum)) > 0 ? normalised(scaled(sum, 1 / largest(abs3(sum)))) : (vec3){0, 1, 0};
+}
+
+/* An artist who turned the normals of a card away from its face wants one light on both its sides. A leaf with plain
+ * normals takes the side that faces the daylight. The outside of a room that stands in empty space is seldom looked
+ * at, and has little to cast shadows on it. */
+static void judge_open_sheet(const struct search *search, struct verdict *verdict)
+{
+    const struct two_sided *source = &search->sources[verdict->source];
+    struct patch_traits traits = patch_traits_of(&search->space, source, verdict->patch);
+    verdict->lit = traits.normal_agreement < 0.3f ? LIT_FRONT : LIT_BOTH;
+    bool turned_away = traits.normal_agreement > 0.9f && dot3(traits.face_normal, search->daylight) < -0.05f;
+    if (traits.free_standing
+        && (traits.clear_share >= 0.125f || source->patches.sheet_areas[verdict->patch] <= LEAF_AREA))
+        verdict->lit_as_leaf = turned_away ? LIT_BACK : LIT_FRONT;
+    else if (verdict->lit == LIT_BOTH && patch_is_outer_shell(&search->space, source, verdict->patch))
+        verdict->lit = LIT_BOTH_COARSELY;
+}
+
+static void judge_patches(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    for (struct verdict *verdict = search->verdicts + first; first < end; first++, verdict++) {
+        const struct two_sided *source = &search->sources[verdict->source];
+        if (!patch_side_is_seen(&search->space, source, verdict->patch, true))
+            continue;
+        if (patch_side_is_seen(&search->space, source, verdict->patch, false))
+            judge_open_sheet(search, verdict);
+        else
+            verdict->lit = LIT_BACK;
+    }
+}
+
+static uint32_t material_of(const struct search *search, const struct verdict *verdict)
+{
+    return search->scene->surfaces[search->sources[verdict->source].instances[0]].material;
+}
+
+/* Both sides of a leaf show the texels of one, so that foliage costs no more than its triangles. */
+static void keep_one_side_of_foliage(struct search *search)
+{
+    uint64_t *leaves = allocate(search->scene->material_count, sizeof *leaves);
+    struct verdict *end = search->verdicts + search->verdict_count;
+    for (const struct verdict *verdict = search->verdicts; verdict < end; verdict++)
+        if (verdict->lit_as_leaf != LIT_BOTH)
+            leaves[material_of(search, verdict)] += search->sources[verdict->source].instance_count;
+    for (struct verdict *verdict = search->verdicts; verdict < end; verdict++) {
+        const struct two_sided *source = &search->sources[verdict->source];
+        if (verdict->lit == LIT_BOTH && leaves[material_of(search, verdict)] >= LEAST_LEAVES)
+            verdict->lit = verdict->lit_as_leaf;
+        if (verdict->lit == LIT_BOTH || (verdict->lit == LIT_BACK && verdict->lit_as_leaf != LIT_BACK))
+            search->back_area += (double)patches_area(&source->patches, verdict->patch) * source->instance_count;
+    }
+    free(leaves);
+}
+
+static void add_runs(const struct two_sided *source, const struct verdict *verdicts, struct sides *sides)
+{
+    const struct primitive *primitive = source->primitive;
+    const struct buckets *triangles = &source->patches.triangles;
+    uint8_t *lit = allocate(primitive->triangle_count, sizeof *lit);
+    for (uint32_t patch = 0; patch < source->patches.count; patch++)
+        for (uint32_t i = triangles->starts[patch]; i < triangles->starts[patch + 1]; i++)
+            lit[triangles->items[i]] = verdicts[patch].lit;
+    for (uint32_t first = 0, end = 0; first < primitive->triangle_count; first = end) {
+        while (end < primitive->triangle_count && lit[end] == lit[first])
+            end++;
+        if (lit[first] != LIT_FRONT)
+            APPEND(sides->runs, sides->run_count,
+                   (struct side_run){primitive->mesh, primitive->index, first, end - first, lit[first]});
+    }
+    free(lit);
+}
+
+bool sides_find(const struct model *model, const struct scene *scene, struct sides *sides, struct error *error)
+{
+    struct search search = {model, scene, .daylight = daylight_direction(scene)};
+    list_sources(&search);
+    bool found = !search.source_count || open_space_create(&search.space, scene, error);
+    if (found) {
+        parallel_for(search.verdict_count, 4, judge_patches, &search);
+        keep_one_side_of_foliage(&search);
+    }
+    *sides = (struct sides){.back_share = search.back_area / model->area};
+    for (size_t i = 0, first_verdict = 0; i < search.source_count; i++) {
+        add_runs(&search.sources[i], search.verdicts + first_verdict, sides);
+        first_verdict += search.sources[i].patches.count;
+        patches_free(&search.sources[i].patches);
+    }
+    open_space_free(&search.space);
+    buckets_free(&search.instances);
+    free(search.sources);
+    free(search.verdicts);
+    return found;
+}
+
+uint64_t sides_input_hash(const struct model *model)
+{
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < model->instance_count; i++)
+        if (model->instances[i].lightmapped && model->primitives[model->instances[i].primitive].double_sided)
+            hash = XXH3_64bits_withSeed(&i, sizeof i, hash);
+    return hash | 1;
+}

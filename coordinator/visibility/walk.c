@@ -1,0 +1,83 @@
+#include "coordinator/visibility/walk.h"
+
+#include "kernels/shapes.h"
+#include "kernels/surface.h"
+
+enum { CONFINEMENT_WALKS = 4, CONFINEMENT_STEPS = 24 };
+
+static vec2 next_numbers(const struct walk *walk)
+{
+    uint32_t bits = hash_pair(walk->seed, walk->steps);
+    return (vec2){to_fraction(bits), to_fraction(hash(bits))};
+}
+
+static void leave_surface(struct walk *walk, uint32_t triangle, vec2 barycentrics, bool back)
+{
+    struct corners corners = triangle_corners(walk->scene, walk->scene->triangles[triangle]);
+    walk->normal = scaled(plate_of(corners).normal, back ? -1 : 1);
+    walk->ray.origin = find_foothold(corners, barycentrics, walk->normal).position;
+    walk->ray.direction = cosine_direction(walk->normal, next_numbers(walk));
+    walk->ray.key = hash_pair(~walk->seed, walk->steps);
+}
+
+struct walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
+                              vec2 barycentrics, bool back, uint32_t seed)
+{
+    uint32_t passed_group = scene->surfaces[scene->triangles[triangle].surface].passed_group;
+    struct walk walk = {scene, tracer, seed, .ray = {.reach = FAR, .passed_group = passed_group}};
+    leave_surface(&walk, triangle, barycentrics, back);
+    return walk;
+}
+
+struct walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed)
+{
+    struct walk walk = {scene, tracer, seed, .ray = {.origin = point, .reach = FAR, .key = hash(~seed)}};
+    walk.ray.direction = in_upright_cone(2, next_numbers(&walk));
+    return walk;
+}
+
+bool walk_step(struct walk *walk)
+{
+    walk->hit = tracer_closest(walk->tracer, walk->ray);
+    if (walk->hit.triangle == NONE)
+        return false;
+    vec3 face = face_vector(triangle_corners(walk->scene, walk->scene->triangles[walk->hit.triangle]));
+    walk->on_front = dot3(face, walk->ray.direction) < 0;
+    walk->front_hits += walk->on_front;
+    walk->length += walk->hit.distance;
+    walk->steps++;
+    leave_surface(walk, walk->hit.triangle, walk->hit.weights, !walk->on_front);
+    return true;
+}
+
+bool walk_sees(const struct walk *walk, vec3 point)
+{
+    struct ray ray = walk->ray;
+    vec3 way = minus(point, ray.origin);
+    ray.direction = normalised(way);
+    ray.reach = length3(way);
+    return dot3(way, walk->normal) > 0 && tracer_any(walk->tracer, ray).triangle == NONE;
+}
+
+float least_room_size(float scene_size)
+{
+    return lesser(0.5f, 0.1f * scene_size);
+}
+
+bool point_is_confined(const struct scene *scene, const struct tracer *tracer, vec3 point, float room_size)
+{
+    float length = 0;
+    for (uint32_t i = 0; i < CONFINEMENT_WALKS; i++) {
+        struct walk walk = walk_from_point(scene, tracer, point, hash(i + 1));
+        while (walk.steps < CONFINEMENT_STEPS)
+            if (!walk_step(&walk) || length + walk.length > CONFINEMENT_WALKS * CONFINEMENT_STEPS * room_size)
+                return false;
+        length += walk.length;
+    }
+    return true;
+}
+
+vec3 lamp_start(const struct light *light, float room_size)
+{
+    return plus_scaled(light->position, light->direction, light->type == LIGHT_POINT ? 0 : 0.002f * room_size);
+}
