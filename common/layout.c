@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/pinned.h"
 
 static uint32_t tiles_along(uint32_t texels)
 {
@@ -112,7 +113,7 @@ void layout_find_texels(struct layout *layout)
 
 void layout_free(struct layout *layout)
 {
-#define FREE_ARRAY(type, name, count) free(layout->name);
+#define FREE_ARRAY(type, name, count) free_unless_pinned(layout->name);
     LAYOUT_ARRAYS(FREE_ARRAY)
 #undef FREE_ARRAY
     *layout = (struct layout){0};

@@ -1,13 +1,13 @@
 #include "common/scene.h"
 
 #include <float.h>
-#include <stdlib.h>
 
+#include "common/pinned.h"
 #include "kernels/surface.h"
 
 void scene_free(struct scene *scene)
 {
-#define FREE_ARRAY(type, name, count) free(scene->name);
+#define FREE_ARRAY(type, name, count) free_unless_pinned(scene->name);
     SCENE_ARRAYS(FREE_ARRAY)
 #undef FREE_ARRAY
     *scene = (struct scene){0};

@@ -2,6 +2,8 @@
 #include <stdio.h>
 
 #include "common/clock.h"
+#include "common/pinned.h"
+#include "common/scene.h"
 #include "tests/bake/yard.h"
 #include "tests/farm/crowd.h"
 #include "tests/mocks/mocks.h"
@@ -104,4 +106,19 @@ TEST(slow_farm, a_device_that_hangs_and_wakes_finds_its_scene_and_is_taken_back)
         REQUIRE(padding < 16);
     await_work_of(bake, test_path("watched.h5"), 0);
     stop(bake);
+}
+
+/* The C library writes over the start of a small block that is freed. */
+TEST(farm, arrays_that_a_hung_worker_reads_outlive_their_scene_and_layout)
+{
+    const vec3 corner = {1, 2, 3};
+    struct scene scene = {.positions = duplicate(&corner, 1, sizeof corner), .vertex_count = 1};
+    struct layout layout = {.pages = duplicate(&(struct page){64, 32}, 1, sizeof(struct page)), .page_count = 1};
+    const vec3 *positions = scene.positions;
+    const struct page *pages = layout.pages;
+    pin_array(positions);
+    pin_array(pages);
+    scene_free(&scene);
+    layout_free(&layout);
+    CHECK(positions->x == 1 && positions->y == 2 && pages->width == 64 && pages->height == 32);
 }
