@@ -44,6 +44,7 @@ static bool rewrite_scene(const struct recipe *recipe, struct document *output, 
         return false;
     if (recipe->ready)
         restyle(recipe, output);
+    basis_drop_fallbacks(output); /* after restyling, which may read them */
     json_t *embedded = recipe->single ? pages_embed(recipe, output) : NULL;
     materials_export(recipe, output->root, embedded);
     json_decref(embedded);

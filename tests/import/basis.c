@@ -89,4 +89,7 @@ TEST(slow_basis, the_archive_needs_no_basisu)
         reddest = greater(reddest, image_pixel(image, i % 16, i / 16).x);
     CHECK_NEAR(reddest, 0.745, 0.03); /* the orange's red, under a sky of 1 nit */
     CHECK_STATUS(RUN(WITHOUT_BASISU, "export", archive, "-o", test_path("out")), 0);
+    struct bytes glb = test_read(test_path("out/scene.glb"));
+    CHECK(memmem(glb.data, glb.size, "KTX 20", 6) && !memmem(glb.data, glb.size, "\x89PNG", 4));
+    CHECK(!memmem(glb.data, glb.size, "image/png", 9));
 }
