@@ -15,7 +15,11 @@ RTCDevice embree_open(struct error *error)
     if (device && rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED))
         return device;
     if (!device) {
-        error_set(error, FAULT_SYSTEM, "Embree does not start on this processor (error %d)", rtcGetDeviceError(NULL));
+        enum RTCError code = rtcGetDeviceError(NULL);
+        if (code == RTC_ERROR_OUT_OF_MEMORY)
+            error_set(error, FAULT_SYSTEM, "out of memory while starting Embree");
+        else
+            error_set(error, FAULT_SYSTEM, "Embree does not start on this processor (error %d)", code);
         return NULL;
     }
     error_set(error, FAULT_SYSTEM, "this Embree was built without user geometry; install a default build");
