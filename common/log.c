@@ -64,6 +64,12 @@ void warn(struct warnings *warnings, const char *format, ...)
         log_line("warning: %s", text);
 }
 
+void warnings_add_all(struct warnings *warnings, const struct warnings *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        warn(warnings, "%s", from->texts[i]);
+}
+
 struct warnings warnings_copy(const struct warnings *warnings)
 {
     struct warnings copy = {.quiet = warnings->quiet};

@@ -24,6 +24,9 @@ struct warnings {
 /* Prints and keeps a warning, unless the same one is there. */
 void warn(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
+/* Gives each of the warnings in `from`, which no other thread may be adding to. */
+void warnings_add_all(struct warnings *warnings, const struct warnings *from);
+
 /* A copy, taken while other threads may be warning. */
 struct warnings warnings_copy(const struct warnings *warnings);
 void warnings_free(struct warnings *warnings);

@@ -394,7 +394,7 @@ void messages_broadcast(struct messages *messages, struct message message)
     int ranks = messages->roster.ranks;
     message.rank = 0;
     deliver(messages, message);
-    if (ranks > 1 && (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_LAYOUT)) {
+    if (ranks > 1 && message_has_arrays(message.kind)) {
         message_pack(&message);
         message.sharers = allocate(1, sizeof *message.sharers);
         *message.sharers = ranks - 1;

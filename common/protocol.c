@@ -33,6 +33,9 @@ static void lay_arrays(struct message *message, enum step step)
     if (message->kind == MESSAGE_SCENE) {
         struct scene *whole = &message->scene;
         SCENE_ARRAYS(LAY)
+    } else if (message->kind == MESSAGE_GUIDE) {
+        struct guide *whole = &message->guide;
+        GUIDE_ARRAYS(LAY)
     } else {
         struct layout *whole = &message->layout;
         LAYOUT_ARRAYS(LAY)
@@ -49,6 +52,6 @@ void message_pack(struct message *message)
 
 void message_unpack(struct message *message)
 {
-    if (message->kind == MESSAGE_SCENE || message->kind == MESSAGE_LAYOUT)
+    if (message_has_arrays(message->kind))
         lay_arrays(message, POINT);
 }

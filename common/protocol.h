@@ -5,11 +5,13 @@
 
 #include "common/layout.h"
 #include "common/lease.h"
+#include "kernels/guide_tables.h"
 
 /* Messages between two ranks arrive in the order sent. No exchange involves a third, so a lost rank holds up nobody. */
 enum message_kind {
     /* To a worker. */
-    MESSAGE_SCENE,   /* `scene`, with its arrays as data: build trees and kernels; it supersedes what is unsent */
+    MESSAGE_SCENE,   /* `scene`, with its arrays as data: build the BVH; it supersedes what is unsent */
+    MESSAGE_GUIDE,   /* `guide`, likewise; it follows each scene, even if it is empty: build the kernels */
     MESSAGE_LAYOUT,  /* `layout`, likewise: a run begins; answered by READY or FAILURE */
     MESSAGE_LEASE,   /* `terms`, with the items as data; answered by ANSWER, or after a FAILURE not at all */
     MESSAGE_UNLOAD,  /* let go of the scene and the layout; answered by UNLOADED */
@@ -46,6 +48,7 @@ struct message {
     uint32_t run; /* of the latest LAYOUT, so that what is left over from an earlier run is known */
     union {
         struct scene scene;
+        struct guide guide;
         struct layout layout;
         struct lease_terms terms;
         struct receipt receipt;
@@ -58,7 +61,12 @@ struct message {
 /* Frees the data, unless others still share it. */
 void message_release(struct message *message);
 
-/* Copies the arrays of a SCENE or a LAYOUT into its data, for another process. */
+static inline bool message_has_arrays(enum message_kind kind)
+{
+    return kind == MESSAGE_SCENE || kind == MESSAGE_GUIDE || kind == MESSAGE_LAYOUT;
+}
+
+/* Copies the arrays of such a message into its data, for another process. */
 void message_pack(struct message *message);
 
 /* Points those arrays into the data. Leaves other messages as they are. */

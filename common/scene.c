@@ -13,6 +13,14 @@ void scene_free(struct scene *scene)
     *scene = (struct scene){0};
 }
 
+void path_guide_free(struct guide *guide)
+{
+#define FREE_ARRAY(type, name, count) free_unless_pinned(guide->name);
+    GUIDE_ARRAYS(FREE_ARRAY)
+#undef FREE_ARRAY
+    *guide = (struct guide){0};
+}
+
 struct box scene_bounds(const struct scene *scene)
 {
     struct box bounds = box_empty();

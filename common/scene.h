@@ -2,9 +2,10 @@
 #pragma once
 
 #include "common/box.h"
-#include "kernels/scene.h"
+#include "kernels/guide_tables.h"
 
 void scene_free(struct scene *scene);
+void path_guide_free(struct guide *guide);
 
 struct box scene_bounds(const struct scene *scene);
 

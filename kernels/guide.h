@@ -27,9 +27,9 @@ INLINE uint32_t guide_key(float scale, struct receiver receiver)
 }
 
 /* 0 where nothing was learnt. There are a power of two of slots. */
-INLINE uint32_t cell_of_key(const struct scene *scene, uint32_t key)
+INLINE uint32_t cell_of_key(const struct guide *guide, uint32_t key)
 {
-    uint32_t slot = scene->guide_slots[key & (scene->guide_slot_count - 1)];
+    uint32_t slot = guide->slots[key & (guide->slot_count - 1)];
     return (slot ^ key) >> GUIDE_CELL_BITS ? 0 : slot & GUIDE_CELL_MASK;
 }
 
@@ -38,19 +38,19 @@ INLINE const GLOBAL struct guide_cell *find_cell(const struct world *world, stru
 {
     if (!world_has(world, FEATURE_GUIDE) || is_probe(world, receiver))
         return 0;
-    uint32_t cell = cell_of_key(&world->scene, guide_key(world->scene.settings.guide_scale, receiver));
-    return cell ? world->scene.guide_cells + cell : 0;
+    uint32_t cell = cell_of_key(&world->guide, guide_key(world->guide.scale, receiver));
+    return cell ? world->guide.cells + cell : 0;
 }
 
 /* NULL where picks start at the root of the light tree. */
 INLINE const GLOBAL struct guide_cut *cut_of(const struct world *world, const GLOBAL struct guide_cell *cell)
 {
-    return world_has(world, FEATURE_CUTS) && cell ? world->scene.guide_cuts + (cell - world->scene.guide_cells) : 0;
+    return world_has(world, FEATURE_CUTS) && cell ? world->guide.cuts + (cell - world->guide.cells) : 0;
 }
 
 INLINE float path_unit(const struct world *world, const GLOBAL struct guide_cell *cell)
 {
-    return !world_has(world, FEATURE_GUIDE) ? 1 : (cell ? cell : world->scene.guide_cells)->spread;
+    return !world_has(world, FEATURE_GUIDE) ? 1 : (cell ? cell : world->guide.cells)->spread;
 }
 
 /* A ray is traced as often as it matters beside the rest of its path (Rath et al. 2022, "EARS: Efficiency-Aware
@@ -58,7 +58,7 @@ INLINE float path_unit(const struct world *world, const GLOBAL struct guide_cell
  * real rooms; the floors bound what a survivor is multiplied by. With no guide, the throughput alone decides. */
 INLINE float onward_survival(const struct world *world, const GLOBAL struct guide_cell *cell, vec3 throughput)
 {
-    float worth = world_has(world, FEATURE_GUIDE) ? (cell ? cell : world->scene.guide_cells)->onward_worth : 1;
+    float worth = world_has(world, FEATURE_GUIDE) ? (cell ? cell : world->guide.cells)->onward_worth : 1;
     return world->scene.settings.russian_roulette ? clamped(2 * largest(throughput) * worth, 0.125f, 1.0f) : 1;
 }
 

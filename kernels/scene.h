@@ -125,7 +125,6 @@ struct settings {
     uint32_t occluder_cache; /* an enum choice; the one setting that never changes the sums */
     uint32_t layers;
     float occlusion_distance; /* beyond which nothing counts for LAYER_OCCLUSION */
-    float guide_scale;        /* cubes of the guide to a unit of length; the pilot's to set */
 };
 
 /* Whether a path's own ray finds direct light alone, and serves no layer. */
@@ -134,28 +133,7 @@ INLINE bool is_direct_only(const struct settings *settings)
     return !settings->bounces && !settings->layers;
 }
 
-enum { GUIDE_SIDE = 16 };
-
-/* What the pilot has learnt of the surfaces in one cube of space that face one way. It changes only the noise. */
-struct guide_cell {
-    float spread;       /* root mean square of the radiance that a path from here brings */
-    float onward_worth; /* likewise, along its own ray alone */
-    float light_worth;  /* and along its shadow ray */
-    uint32_t steers;    /* whether the tables beat the cosine alone */
-    float rows[GUIDE_SIDE], columns[GUIDE_SIDE][GUIDE_SIDE]; /* cumulative shares, over the numbers for a direction */
-};
-
-enum { CUT_SIZE = 16 };
-
-/* Where a cell's picks enter the light tree: nodes that have each light under exactly one of them, from left to right.
- * Places that are left over have node 0 and no share. */
-struct ALIGNED(16) guide_cut {
-    float ends[CUT_SIZE]; /* cumulative shares */
-    uint32_t nodes[CUT_SIZE];
-};
-
 /* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
-#define SCENE_ARRAYS(X) IMPORTED_ARRAYS(X) GUIDE_ARRAYS(X)
 #define SURFACE_ARRAYS(X)                         \
     X(vec3, positions, vertex_count)              \
     X(vec3, normals, normal_count)                \
@@ -166,16 +144,12 @@ struct ALIGNED(16) guide_cut {
     X(struct btdf, btdfs, btdf_count)             \
     X(struct btdf_uvs, btdf_uvs, btdf_uv_count)   \
     X(uint32_t, pixels, pixel_count)
-#define IMPORTED_ARRAYS(X)                        \
+#define SCENE_ARRAYS(X)                           \
     SURFACE_ARRAYS(X)                             \
     X(struct light, lights, light_count)          \
     X(float, profile_values, profile_value_count) \
     X(vec3, sky_pixels, sky_pixel_count)          \
     X(vec3, probes, probe_count)
-#define GUIDE_ARRAYS(X)                                 \
-    X(uint32_t, guide_slots, guide_slot_count)          \
-    X(struct guide_cell, guide_cells, guide_cell_count) \
-    X(struct guide_cut, guide_cuts, guide_cut_count)
 
 #define ARRAY_FIELDS(type, name, count)                         \
     GLOBAL type *name; /* NOLINT(bugprone-macro-parentheses) */ \

@@ -23,16 +23,16 @@
         struct step step, GLOBAL float4 *pool, GLOBAL struct queue_counts *counts,                               \
         const GLOBAL struct batch_item *restrict items, const GLOBAL struct fragment *restrict fragments,        \
         GLOBAL vec4 *answer, const GLOBAL uint4 *restrict tree_nodes, const GLOBAL float4 *restrict tree_leaves, \
-        struct tree_summary tree, struct settings settings, struct sky sky,                                      \
-        struct lighting_summary summary SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS))
+        struct tree_summary tree, struct settings settings, struct sky sky, struct lighting_summary summary,     \
+        float guide_scale SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS) GUIDE_ARRAYS(AS_PARAMETERS))
 
 /* Initialisers from those parameters. */
-#define THE_WORLD                                \
-    {                                            \
-        {settings, sky SCENE_ARRAYS(AS_FIELDS)}, \
-        {                                        \
-            summary LIGHTING_ARRAYS(AS_FIELDS)   \
-        }                                        \
+#define THE_WORLD                                                                      \
+    {                                                                                  \
+        {settings, sky SCENE_ARRAYS(AS_FIELDS)}, {summary LIGHTING_ARRAYS(AS_FIELDS)}, \
+        {                                                                              \
+            guide_scale GUIDE_ARRAYS(AS_FIELDS)                                        \
+        }                                                                              \
     }
 #define THE_TRAVERSAL                    \
     {                                    \

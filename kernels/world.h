@@ -1,7 +1,7 @@
 /* All that the transport reads: the scene, and the tables for sampling its light that each worker makes from it. */
 #pragma once
 
-#include "kernels/scene.h"
+#include "kernels/guide_tables.h"
 
 /* What a scene uses. A GPU's kernels are compiled for one set, so a scene pays for nothing else. */
 enum feature {
@@ -109,6 +109,7 @@ struct lighting {
 struct world {
     struct scene scene;
     struct lighting lighting;
+    struct guide guide;
 };
 
 INLINE bool world_has(const struct world *world, uint32_t features)

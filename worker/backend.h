@@ -17,8 +17,11 @@ struct backend {
     /* Whether the occluder cache saves time here, with these settings. */
     bool (*cache_pays)(const struct settings *settings);
 
-    /* Takes in the workshop's world. With `same_shape`, the trees for the last one still fit. */
-    bool (*load)(struct backend *backend, bool same_shape, struct error *error);
+    /* Builds the BVH of the workshop's scene, when its geometry has changed. It reads nothing else of the world. */
+    bool (*build_bvh)(struct backend *backend, struct error *error);
+
+    /* Takes in the rest of the workshop's world. */
+    bool (*load)(struct backend *backend, struct error *error);
 
     /* Takes in the workshop's layout, after its world. NULL if there is nothing to do for that. */
     bool (*load_layout)(struct backend *backend, struct error *error);

@@ -17,8 +17,8 @@ struct remote {
     struct worker *worker; /* NULL if it would not open */
     struct error failure;  /* why it cannot trace this scene, if it cannot */
     struct aside layout_loading;
-    struct error layout_failure;  /* written by that */
-    struct message scene, layout; /* which hold what the worker reads */
+    struct error layout_failure;         /* written by that */
+    struct message scene, guide, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
     _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
 
@@ -85,9 +85,11 @@ static void set_hung(struct remote *remote, bool hung)
 static void pin_borrowed_arrays(const struct remote *remote)
 {
 #define PIN_SCENE_ARRAY(type, name, count) pin_array(remote->scene.scene.name);
+#define PIN_GUIDE_ARRAY(type, name, count) pin_array(remote->guide.guide.name);
 #define PIN_LAYOUT_ARRAY(type, name, count) pin_array(remote->layout.layout.name);
     if (messages_roster(remote->messages)->rank == 0) {
         SCENE_ARRAYS(PIN_SCENE_ARRAY)
+        GUIDE_ARRAYS(PIN_GUIDE_ARRAY)
         LAYOUT_ARRAYS(PIN_LAYOUT_ARRAY)
     }
 }
@@ -137,7 +139,13 @@ static void load_scene(struct remote *remote)
     remote->failure = (struct error){0};
     if (!remote->worker)
         remote->worker = worker_create(&remote->options, &remote->failure);
-    if (remote->worker && worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure))
+    if (remote->worker)
+        worker_load_scene(remote->worker, &remote->scene.scene, &remote->failure);
+}
+
+static void load_guide(struct remote *remote)
+{
+    if (!remote->failure.fault && worker_load_guide(remote->worker, &remote->guide.guide, &remote->failure))
         introduce(remote); /* it may have fallen back to the CPU, or come back from it */
 }
 
@@ -192,6 +200,10 @@ static void obey(struct remote *remote, struct message message)
         if (keep(remote, &remote->scene, message))
             load_scene(remote);
         break;
+    case MESSAGE_GUIDE:
+        if (keep(remote, &remote->guide, message))
+            load_guide(remote);
+        break;
     case MESSAGE_LAYOUT:
         begin_run(remote, message);
         break;
@@ -200,6 +212,7 @@ static void obey(struct remote *remote, struct message message)
         break;
     case MESSAGE_UNLOAD:
         keep(remote, &remote->scene, (struct message){0});
+        keep(remote, &remote->guide, (struct message){0});
         keep(remote, &remote->layout, (struct message){0});
         tell(remote, MESSAGE_UNLOADED, NULL, 0);
         break;
@@ -229,6 +242,7 @@ void remote_serve(struct messages *messages, struct worker_options options)
     }
     worker_destroy(remote->worker);
     message_release(&remote->scene);
+    message_release(&remote->guide);
     message_release(&remote->layout);
     free(remote);
 }

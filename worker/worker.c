@@ -96,14 +96,20 @@ static uint64_t scene_shape(const struct scene *scene)
     return shape;
 }
 
-static bool load_world(struct worker *worker, uint64_t shape, struct error *error)
+static bool load_geometry_and_lights(struct worker *worker, uint64_t shape, struct error *error)
 {
     struct world *world = &worker->workshop.world;
     lighting_free(&world->lighting);
     lighting_build(&world->scene, worker->backend->cache_pays(&world->scene.settings), &world->lighting);
-    bool loaded = worker->backend->load(worker->backend, shape == worker->shape, error);
+    bool loaded = shape == worker->shape || worker->backend->build_bvh(worker->backend, error);
     worker->shape = loaded ? shape : 0;
     return loaded;
+}
+
+static bool load_guided_world(struct worker *worker, struct error *error)
+{
+    lighting_use_guide(&worker->workshop.world.lighting, &worker->workshop.world.guide);
+    return worker->backend->load(worker->backend, error);
 }
 
 /* What failed for the last scene may work for this one: the device may have been reset, or short of memory. */
@@ -126,9 +132,20 @@ bool worker_load_scene(struct worker *worker, const struct scene *scene, struct 
     }
     worker->is_fresh = false;
     worker->workshop.world.scene = *scene;
-    bool loaded =
-        worker->backend
-        && (load_world(worker, shape, error) || (fall_back(worker, error) && load_world(worker, shape, error)));
+    bool loaded = worker->backend
+                  && (load_geometry_and_lights(worker, shape, error)
+                      || (fall_back(worker, error) && load_geometry_and_lights(worker, shape, error)));
+    worker->failed = !loaded;
+    return loaded;
+}
+
+bool worker_load_guide(struct worker *worker, const struct guide *guide, struct error *error)
+{
+    uint64_t shape = worker->shape;
+    worker->workshop.world.guide = *guide;
+    bool loaded = load_guided_world(worker, error)
+                  || (fall_back(worker, error) && load_geometry_and_lights(worker, shape, error)
+                      && load_guided_world(worker, error));
     worker->failed = !loaded;
     return loaded;
 }

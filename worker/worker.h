@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/layout.h"
 #include "common/lease.h"
+#include "kernels/guide_tables.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_OPENCL };
 
@@ -35,12 +36,15 @@ struct worker;
 struct worker *worker_create(const struct worker_options *options, struct error *error);
 struct worker_description worker_describe(const struct worker *worker);
 
-/* Builds trees and kernels; needs no layout, so it can overlap the unwrap. Call it again, with no lease out, for a
- * changed scene: what still fits is kept, and a device that has failed is opened anew. The scene and the layout must
- * outlive their use. */
+/* Builds the BVH and the light tables, which can overlap the unwrap and the training of the guide. Call it again, with
+ * no lease out, for a changed scene: what still fits is kept, and a device that has failed is opened anew. The scene
+ * and the layout must outlive their use. */
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error);
 
-/* After a scene, and with no lease out. */
+/* Follows each scene, and builds the kernels. The guide may be empty, and its arrays must outlive their use. */
+bool worker_load_guide(struct worker *worker, const struct guide *guide, struct error *error);
+
+/* After those, and with no lease out. */
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error);
 
 /* Takes the lease and returns at once. Leases are begun in the order given. */

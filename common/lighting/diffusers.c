@@ -108,7 +108,7 @@ void lighting_build_diffusers(const struct scene *scene, struct lighting *lighti
 {
     if (!scene->btdf_count || !lighting->node_count)
         return;
-    struct diffuser_search search = {{*scene, *lighting}, NULL};
+    struct diffuser_search search = {.world = {.scene = *scene, .lighting = *lighting}};
     size_t run_count = 0, count = 0;
     for (uint32_t first = 0, end = 0; first < scene->triangle_count; first = end) {
         uint32_t surface = scene->triangles[first].surface;

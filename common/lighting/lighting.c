@@ -28,7 +28,7 @@ static uint32_t job_features(const struct scene *scene, bool cache_pays)
     return (largest(scene->sky.radiance) > 0 ? FEATURE_SKY : 0)
            | (settings->semi_soft || settings->shadow_samples > 1 ? FEATURE_SOFT_SHADOWS : 0)
            | (cache ? FEATURE_OCCLUDER_CACHE : 0) | (settings->layers ? FEATURE_LAYERS : 0)
-           | (scene->probe_count ? FEATURE_PROBES : 0) | (scene->guide_cell_count ? FEATURE_GUIDE : 0);
+           | (scene->probe_count ? FEATURE_PROBES : 0);
 }
 
 /* Whether the cut, from place `*next` on, begins with nodes that cover this one. Moves past them. */
@@ -45,11 +45,11 @@ static bool covers(const struct lighting *lighting, const struct guide_cut *cut,
 }
 
 /* An archive's may have been learnt on another release's tree, and would miss lights or count them twice. */
-static bool cuts_fit(const struct scene *scene, const struct lighting *lighting)
+static bool cuts_fit(const struct guide *guide, const struct lighting *lighting)
 {
-    bool fit = scene->guide_cut_count && lighting->node_count;
-    for (uint32_t i = 0; fit && i < scene->guide_cut_count; i++) {
-        const struct guide_cut *cut = &scene->guide_cuts[i];
+    bool fit = guide->cut_count && lighting->node_count;
+    for (uint32_t i = 0; fit && i < guide->cut_count; i++) {
+        const struct guide_cut *cut = &guide->cuts[i];
         uint32_t used = 0;
         fit = covers(lighting, cut, LIGHT_ROOT, &used) && (used == CUT_SIZE || !cut->nodes[used]);
     }
@@ -72,8 +72,12 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     lighting_build_diffusers(scene, lighting);
     lighting_build_sky(scene, lighting);
     lighting_build_swatches(scene, lighting);
-    if (cuts_fit(scene, lighting))
-        lighting->summary.features |= FEATURE_CUTS;
+}
+
+void lighting_use_guide(struct lighting *lighting, const struct guide *guide)
+{
+    lighting->summary.features |=
+        (guide->cell_count ? FEATURE_GUIDE : 0) | (cuts_fit(guide, lighting) ? FEATURE_CUTS : 0);
 }
 
 void lighting_free(struct lighting *lighting)

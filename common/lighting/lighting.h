@@ -5,6 +5,9 @@
 
 /* `cache_pays` says whether the occluder cache is on for this back end when the job leaves that open. */
 void lighting_build(const struct scene *scene, bool cache_pays, struct lighting *lighting);
+
+/* Turns on the features that the guide serves. */
+void lighting_use_guide(struct lighting *lighting, const struct guide *guide);
 void lighting_free(struct lighting *lighting);
 
 /* Its parts: */

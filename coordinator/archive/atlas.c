@@ -38,22 +38,22 @@ static const struct field placement_fields[] = {
 };
 static const struct table placement_table = {"/atlas/placements", sizeof(struct placement), placement_fields};
 
-void atlas_write(struct store *store, const struct bake *bake)
+void atlas_write(struct store *store, const struct model *model, const struct unwrapped_scene *unwrapped)
 {
-    const struct atlas *atlas = &bake->atlas;
+    const struct atlas *atlas = &unwrapped->atlas;
     struct stored_unwrap *unwraps = allocate(atlas->unwrap_count, sizeof *unwraps);
     for (size_t i = 0; i < atlas->unwrap_count; i++) {
         const struct unwrap *unwrap = &atlas->unwraps[i];
-        const struct primitive *primitive = &bake->model.primitives[unwrap->primitive];
+        const struct primitive *primitive = &model->primitives[unwrap->primitive];
         unwraps[i] =
             (struct stored_unwrap){primitive->mesh, primitive->index, unwrap->first_piece, unwrap->piece_count};
     }
     struct placement *placements = duplicate(atlas->placements, atlas->placement_count, sizeof *placements);
     for (size_t i = 0; i < atlas->placement_count; i++)
-        placements[i].instance = bake->model.instances[placements[i].instance].node;
+        placements[i].instance = model->instances[placements[i].instance].node;
 
     store_enter(store, "/atlas");
-    texts_write(store, "warnings", bake->layout_warnings.texts, bake->layout_warnings.count);
+    texts_write(store, "warnings", unwrapped->warnings.texts, unwrapped->warnings.count);
     table_write(store, &page_table, atlas->pages, atlas->page_count);
     table_write(store, &piece_table, atlas->pieces, atlas->piece_count);
     table_write(store, &unwrap_table, unwraps, atlas->unwrap_count);
@@ -93,27 +93,29 @@ static uint32_t find_instance(const struct model *model, uint32_t first, const s
 }
 
 /* Turns the placements' nodes into instances, which also say which of the model's primitives each unwrap has. */
-static bool attach(struct bake *bake, const struct stored_unwrap *unwraps)
+static bool attach(struct atlas *atlas, const struct model *model, const struct stored_unwrap *unwraps)
 {
-    struct atlas *atlas = &bake->atlas;
-    size_t node_count = json_array_size(json_object_get(bake->document.root, "nodes")), done = 0;
-    uint32_t *firsts = first_instances(&bake->model, node_count);
+    size_t node_count = model->node_count, done = 0;
+    uint32_t *firsts = first_instances(model, node_count);
     for (; done < atlas->placement_count; done++) {
         struct placement *placement = &atlas->placements[done];
         if (placement->instance >= node_count || placement->unwrap >= atlas->unwrap_count)
             break;
-        placement->instance = find_instance(&bake->model, firsts[placement->instance], &unwraps[placement->unwrap]);
+        placement->instance = find_instance(model, firsts[placement->instance], &unwraps[placement->unwrap]);
         if (placement->instance == NONE)
             break;
-        atlas->unwraps[placement->unwrap].primitive = bake->model.instances[placement->instance].primitive;
+        atlas->unwraps[placement->unwrap].primitive = model->instances[placement->instance].primitive;
     }
     free(firsts);
     return done == atlas->placement_count;
 }
 
-void atlas_read(struct store *store, struct bake *bake)
+void archive_read_atlas(struct archive *archive, const struct model *model, struct unwrapped_scene *unwrapped)
 {
-    struct atlas *atlas = &bake->atlas;
+    struct store *store = archive->store;
+    struct atlas *atlas = &unwrapped->atlas;
+    atlas->texels_per_unit = archive->summary.texels_per_unit;
+    unwrapped->warnings.quiet = true;
     atlas->pages = atlas_read_pages(store, &atlas->page_count);
     atlas->pieces = table_read(store, &piece_table, &atlas->piece_count);
     struct stored_unwrap *unwraps = table_read(store, &unwrap_table, &atlas->unwrap_count);
@@ -121,9 +123,9 @@ void atlas_read(struct store *store, struct bake *bake)
     for (size_t i = 0; i < atlas->unwrap_count; i++)
         atlas->unwraps[i] = (struct unwrap){NONE, unwraps[i].first_piece, unwraps[i].piece_count};
     atlas->placements = table_read(store, &placement_table, &atlas->placement_count);
-    if (!attach(bake, unwraps))
+    if (!attach(atlas, model, unwraps))
         store_reject(store, "node", "does not fit the scene");
     free(unwraps);
     store_enter(store, "/atlas");
-    texts_read(store, "warnings", &bake->layout_warnings);
+    texts_read(store, "warnings", &unwrapped->warnings);
 }

@@ -17,18 +17,18 @@ static const struct field cut_fields[] = {FIELD(struct guide_cut, "nodes", nodes
                                           FIELD(struct guide_cut, "ends", ends, CELL_F32, {CUT_SIZE}),
                                           {0}};
 static const struct table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
-static const struct field grid_fields[] = {FIELD(struct settings, "scale", guide_scale, CELL_F32), {0}};
+static const struct field grid_fields[] = {FIELD(struct guide, "scale", scale, CELL_F32), {0}};
 static const struct row slot_row = {.cell = CELL_U32};
 
-void guide_write(struct store *store, const struct scene *scene)
+void guide_write(struct store *store, const struct guide *guide)
 {
-    if (!scene->guide_cell_count)
+    if (!guide->cell_count)
         return;
-    table_write(store, &cell_table, scene->guide_cells, scene->guide_cell_count);
-    store_write(store, "slots", slot_row, scene->guide_slot_count, scene->guide_slots);
-    store_write_record(store, grid_fields, &scene->settings);
-    if (scene->guide_cut_count)
-        table_write(store, &cut_table, scene->guide_cuts, scene->guide_cut_count);
+    table_write(store, &cell_table, guide->cells, guide->cell_count);
+    store_write(store, "slots", slot_row, guide->slot_count, guide->slots);
+    store_write_record(store, grid_fields, guide);
+    if (guide->cut_count)
+        table_write(store, &cut_table, guide->cuts, guide->cut_count);
 }
 
 static bool shares_are_sound(const float ends[GUIDE_SIDE])
@@ -48,13 +48,13 @@ static bool cell_is_sound(const struct guide_cell *cell)
     return sound;
 }
 
-static bool guide_is_sound(const struct scene *scene)
+static bool guide_is_sound(const struct guide *guide)
 {
-    bool sound = count_bits(scene->guide_slot_count) == 1 && isfinite(scene->settings.guide_scale);
-    for (uint32_t i = 0; sound && i < scene->guide_slot_count; i++)
-        sound = (scene->guide_slots[i] & GUIDE_CELL_MASK) < scene->guide_cell_count;
-    for (uint32_t i = 0; sound && i < scene->guide_cell_count; i++)
-        sound = cell_is_sound(&scene->guide_cells[i]);
+    bool sound = count_bits(guide->slot_count) == 1 && isfinite(guide->scale);
+    for (uint32_t i = 0; sound && i < guide->slot_count; i++)
+        sound = (guide->slots[i] & GUIDE_CELL_MASK) < guide->cell_count;
+    for (uint32_t i = 0; sound && i < guide->cell_count; i++)
+        sound = cell_is_sound(&guide->cells[i]);
     return sound;
 }
 
@@ -69,40 +69,41 @@ static bool cut_is_sound(const struct guide_cut *cut)
     return sound && cut->ends[CUT_SIZE - 1] == 1;
 }
 
-static void read_cuts(struct store *store, struct scene *scene)
+static void read_cuts(struct store *store, struct guide *guide)
 {
     store_enter(store, "/pilot");
     if (!store_has(store, "cuts"))
         return;
     size_t count;
-    scene->guide_cuts = table_read(store, &cut_table, &count);
-    scene->guide_cut_count = count;
-    bool sound = count == scene->guide_cell_count;
+    guide->cuts = table_read(store, &cut_table, &count);
+    guide->cut_count = count;
+    bool sound = count == guide->cell_count;
     for (size_t i = 0; sound && i < count; i++)
-        sound = cut_is_sound(&scene->guide_cuts[i]);
+        sound = cut_is_sound(&guide->cuts[i]);
     if (store_sound(store) && !sound)
         store_reject(store, "nodes", "and the shares beside it are no cuts for the guide's cells");
 }
 
-void guide_read(struct store *store, struct scene *scene)
+void archive_read_guide(struct archive *archive, struct guide *guide)
 {
+    struct store *store = archive->store;
     store_enter(store, "/pilot");
     if (!store_has(store, "guide"))
         return;
     /* Release 1.0.0 gave some bakes of probes alone a guide with an infinite scale. Their sums are sound, since a
      * guide adds no bias, and they go on without it. */
     store_enter(store, "%s", cell_table.group);
-    store_read_record(store, grid_fields, &scene->settings);
-    if (scene->settings.guide_scale == INFINITY) {
-        scene->settings.guide_scale = 0;
+    store_read_record(store, grid_fields, guide);
+    if (guide->scale == INFINITY) {
+        guide->scale = 0;
         return;
     }
     size_t cell_count;
-    scene->guide_cells = table_read(store, &cell_table, &cell_count);
-    scene->guide_cell_count = cell_count;
-    scene->guide_slot_count = store_count(store, "slots");
-    scene->guide_slots = store_read(store, "slots", slot_row, scene->guide_slot_count);
-    if (store_sound(store) && !guide_is_sound(scene))
+    guide->cells = table_read(store, &cell_table, &cell_count);
+    guide->cell_count = cell_count;
+    guide->slot_count = store_count(store, "slots");
+    guide->slots = store_read(store, "slots", slot_row, guide->slot_count);
+    if (store_sound(store) && !guide_is_sound(guide))
         store_reject(store, "slots", "and the cells beside it are no guide");
-    read_cuts(store, scene);
+    read_cuts(store, guide);
 }

@@ -46,13 +46,13 @@ static const struct field worker_fields[] = {
 };
 static const struct table worker_table = {"/workers", sizeof(struct worker_report), worker_fields};
 
-void header_write(struct store *store, const struct summary *summary, const struct bake *bake,
+void header_write(struct store *store, const struct summary *summary, const struct warnings *given,
                   const struct progress *progress)
 {
     store_enter(store, "/");
     store_write_record(store, version_fields, summary);
     store_write_record(store, summary_fields, summary);
-    struct warnings warnings = warnings_copy(&bake->warnings);
+    struct warnings warnings = warnings_copy(given);
     texts_write(store, "warnings", warnings.texts, warnings.count);
     warnings_free(&warnings);
     store_enter(store, "/identity");

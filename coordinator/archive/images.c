@@ -59,15 +59,25 @@ static void read_lightmap(struct store *store, struct lightmap *lightmap, uint32
             store_reject(store, "state", "is out of range");
 }
 
-void images_read(struct store *store, struct bake *bake)
+static enum denoiser denoiser_named(const char *name)
 {
-    struct lightmaps *lightmaps = &bake->lightmaps;
-    lightmaps->page_count = bake->atlas.page_count;
+    for (enum denoiser denoiser = 0; denoiser_names[denoiser]; denoiser++)
+        if (strcmp(name, denoiser_names[denoiser]) == 0)
+            return denoiser;
+    return DENOISE_AUTO;
+}
+
+void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps)
+{
+    struct store *store = archive->store;
+    const struct summary *summary = &archive->summary;
+    lightmaps->denoiser = denoiser_named(summary->denoiser);
+    lightmaps->page_count = summary->page_count;
     lightmaps->pages = allocate(lightmaps->page_count, sizeof *lightmaps->pages);
     for (size_t page = 0; page < lightmaps->page_count; page++) {
-        struct page size = bake->atlas.pages[page];
+        struct page size = summary->pages[page];
         lightmaps->pages[page] = (struct lightmap){.width = size.width, .height = size.height};
         store_enter(store, "/lightmaps/%04zu", page);
-        read_lightmap(store, &lightmaps->pages[page], bake->scene.settings.layers);
+        read_lightmap(store, &lightmaps->pages[page], summary->layers);
     }
 }

@@ -121,24 +121,26 @@ static void write_sky(struct store *store, const struct scene *scene)
     free(pixels);
 }
 
-void inputs_write(struct store *store, const struct bake *bake)
+void inputs_write(struct store *store, const struct imported_scene *imported)
 {
-    write_job(store, &bake->job);
-    write_document(store, &bake->document);
-    write_sources(store, &bake->document);
-    write_lamps(store, &bake->scene, bake->model.origin);
-    write_sky(store, &bake->scene);
+    write_job(store, imported->job);
+    write_document(store, imported->document);
+    write_sources(store, imported->document);
+    write_lamps(store, imported->scene, imported->model->origin);
+    write_sky(store, imported->scene);
 }
 
-struct bytes inputs_read_glb(struct store *store)
+struct bytes archive_read_glb(struct archive *archive)
 {
+    struct store *store = archive->store;
     store_enter(store, "/scene");
     size_t size = store_count(store, "glb");
     return (struct bytes){store_read(store, "glb", byte_row, size), size};
 }
 
-static void read_sources(struct store *store, struct document *document)
+void archive_read_source_paths(struct archive *archive, struct document *document)
 {
+    struct store *store = archive->store;
     struct warnings paths = {.quiet = true};
     store_enter(store, "/scene");
     if (store_has(store, "files"))
@@ -183,9 +185,8 @@ static void read_sky(struct store *store, struct scene *scene)
     floats_tame(scene->sky_pixels, 3 * (size_t)scene->sky_pixel_count);
 }
 
-void inputs_read_rest(struct store *store, struct bake *bake)
+void archive_read_lights(struct archive *archive, const double origin[3], struct scene *scene)
 {
-    read_sources(store, &bake->document);
-    read_lamps(store, &bake->scene, bake->model.origin);
-    read_sky(store, &bake->scene);
+    read_lamps(archive->store, scene, origin);
+    read_sky(archive->store, scene);
 }

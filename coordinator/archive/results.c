@@ -42,35 +42,35 @@ static void write_sums(struct store *store, const struct sums *sums)
         store_write(store, "tail", terms_row(sums), sums->count, sums->tail);
 }
 
-static void write_probes(struct store *store, const struct bake *bake, const struct sums *sums)
+static void write_probes(struct store *store, const struct archive_contents *contents, const struct sums *sums)
 {
-    const double *origin = bake->model.origin;
+    const double *origin = contents->imported.model->origin;
     vec3 *positions = allocate(sums->count, sizeof *positions);
     vec3 *harmonics = allocate(sums->count, PROBE_TERMS * sizeof *harmonics);
     for (uint32_t i = 0; i < sums->count; i++) {
-        vec3 at = bake->scene.probes[i];
+        vec3 at = contents->imported.scene->probes[i];
         positions[i] = (vec3){origin[0] + at.x, origin[1] + at.y, origin[2] + at.z};
         for (uint32_t term = 0; term < PROBE_TERMS; term++)
             harmonics[(size_t)i * PROBE_TERMS + term] = xyz(sums_mean(sums, i, term));
     }
     store_enter(store, "/probes");
     store_write(store, "positions", point_row, sums->count, positions);
-    store_write(store, "valid", flag_row, sums->count, bake->survey.valid_probes);
+    store_write(store, "valid", flag_row, sums->count, contents->survey->valid_probes);
     store_write(store, "sh", harmonics_row, sums->count, harmonics);
     write_sums(store, sums);
     free(harmonics);
     free(positions);
 }
 
-void results_write(struct store *store, const struct bake *bake, const struct progress *progress)
+void results_write(struct store *store, const struct archive_contents *contents, const struct progress *progress)
 {
-    table_write(store, &place_table, bake->places, bake->layout.texel_count);
-    table_write(store, &footing_table, bake->survey.footings, bake->layout.texel_count);
+    table_write(store, &place_table, contents->unwrapped->places, progress->texels.count);
+    table_write(store, &footing_table, contents->survey->footings, progress->texels.count);
     write_sums(store, &progress->texels);
-    write_probes(store, bake, &progress->probes);
+    write_probes(store, contents, &progress->probes);
     store_enter(store, "/pilot");
     store_write_record(store, pilot_fields, progress);
-    guide_write(store, &bake->scene);
+    guide_write(store, contents->guide);
 }
 
 static void read_sums(struct store *store, struct sums *sums, uint32_t count, uint32_t term_count)
@@ -99,25 +99,29 @@ static int compare_places(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct texel_place));
 }
 
-/* For each of the bake's texels, the stored one that has its place, or NONE. */
-static uint32_t *match_places(const struct bake *bake, const struct texel_place *places, size_t count)
+/* For each of the layout's texels, the stored one that has its place, or NONE. */
+static uint32_t *match_places(const struct unwrapped_scene *unwrapped, const struct texel_place *places, size_t count)
 {
     struct stored_texel *stored = allocate(count, sizeof *stored);
     for (size_t i = 0; i < count; i++)
         stored[i] = (struct stored_texel){places[i], i};
     qsort(stored, count, sizeof *stored, compare_places);
-    uint32_t *sources = allocate(bake->layout.texel_count, sizeof *sources);
-    for (uint32_t i = 0; i < bake->layout.texel_count; i++) {
-        const struct stored_texel *found = bsearch(&bake->places[i], stored, count, sizeof *stored, compare_places);
+    uint32_t *sources = allocate(unwrapped->layout.texel_count, sizeof *sources);
+    for (uint32_t i = 0; i < unwrapped->layout.texel_count; i++) {
+        const struct stored_texel *found =
+            bsearch(&unwrapped->places[i], stored, count, sizeof *stored, compare_places);
         sources[i] = found ? found->index : NONE;
     }
     free(stored);
     return sources;
 }
 
-/* Frees the rows, which may be NULL. */
+/* Frees the rows, which may be NULL. A texel that the file lacks gets zeros. With no sources the rows stay as they are.
+ */
 static void *reordered(void *rows, size_t size, const uint32_t *sources, size_t count)
 {
+    if (!sources)
+        return rows;
     char *ordered = rows ? allocate(count, size) : NULL;
     for (size_t i = 0; rows && i < count; i++)
         if (sources[i] != NONE)
@@ -126,39 +130,55 @@ static void *reordered(void *rows, size_t size, const uint32_t *sources, size_t 
     return ordered;
 }
 
-/* A texel that the file lacks has no samples yet. */
-static void renumber(struct bake *bake, const struct texel_place *places)
+/* Returns what match_places does, or NULL if the file has the layout's texels in their order. Sets how many it has. */
+static uint32_t *read_places(struct store *store, const struct unwrapped_scene *unwrapped, size_t *count)
 {
-    struct sums *sums = &bake->progress.texels;
-    uint32_t *sources = match_places(bake, places, sums->count);
-    sums->count = bake->layout.texel_count;
-    sums->samples = reordered(sums->samples, sizeof *sums->samples, sources, sums->count);
-    sums->whole = reordered(sums->whole, row_size(terms_row(sums)), sources, sums->count);
-    sums->tail = reordered(sums->tail, row_size(terms_row(sums)), sources, sums->count);
-    bake->survey.footings = reordered(bake->survey.footings, sizeof(struct footing), sources, sums->count);
+    struct texel_place *places = table_read(store, &place_table, count);
+    if (*count >= NONE)
+        store_reject(store, "x", "has the wrong length");
+    bool differ =
+        store_sound(store)
+        && (*count != unwrapped->layout.texel_count || memcmp(places, unwrapped->places, *count * sizeof *places) != 0);
+    uint32_t *sources = differ ? match_places(unwrapped, places, *count) : NULL;
+    free(places);
+    return sources;
+}
+
+void archive_read_texel_survey(struct archive *archive, const struct unwrapped_scene *unwrapped, struct survey *survey)
+{
+    size_t count, footing_count;
+    uint32_t *sources = read_places(archive->store, unwrapped, &count);
+    survey->footings = table_read(archive->store, &footing_table, &footing_count);
+    if (footing_count != count)
+        store_reject(archive->store, "sites", "has the wrong length");
+    else
+        survey->footings = reordered(survey->footings, sizeof(struct footing), sources, unwrapped->layout.texel_count);
     free(sources);
 }
 
-void results_read_texels(struct store *store, struct bake *bake)
+void archive_read_texel_sums(struct archive *archive, const struct unwrapped_scene *unwrapped,
+                             struct progress *progress)
 {
-    size_t count, footing_count;
-    struct texel_place *places = table_read(store, &place_table, &count);
-    bake->survey.footings = table_read(store, &footing_table, &footing_count);
-    if (footing_count != count || count >= NONE)
-        store_reject(store, "sites", "has the wrong length");
-    read_sums(store, &bake->progress.texels, count, texel_term_count(bake->scene.settings.layers));
-    if (store_sound(store)
-        && (count != bake->layout.texel_count || memcmp(places, bake->places, count * sizeof *places) != 0))
-        renumber(bake, places);
-    free(places);
+    struct store *store = archive->store;
+    struct sums *sums = &progress->texels;
+    size_t count;
+    uint32_t *sources = read_places(store, unwrapped, &count);
+    read_sums(store, sums, count, texel_term_count(archive->summary.layers));
+    sums->count = unwrapped->layout.texel_count;
+    sums->samples = reordered(sums->samples, sizeof *sums->samples, sources, sums->count);
+    sums->whole = reordered(sums->whole, row_size(terms_row(sums)), sources, sums->count);
+    sums->tail = reordered(sums->tail, row_size(terms_row(sums)), sources, sums->count);
+    free(sources);
 
     store_enter(store, "/pilot");
-    store_read_record(store, pilot_fields, &bake->progress);
-    floats_tame(&bake->progress.bright_path, 1);
+    store_read_record(store, pilot_fields, progress);
+    floats_tame(&progress->bright_path, 1);
 }
 
-static void read_probe_places(struct store *store, struct scene *scene, const double origin[3])
+void archive_read_probe_places(struct archive *archive, const double origin[3], struct scene *scene)
 {
+    struct store *store = archive->store;
+    store_enter(store, "/probes");
     scene->probe_count = store_count(store, "positions");
     scene->probes = store_read(store, "positions", point_row, scene->probe_count);
     floats_tame(scene->probes, 3 * (size_t)scene->probe_count);
@@ -168,11 +188,17 @@ static void read_probe_places(struct store *store, struct scene *scene, const do
     }
 }
 
-void results_read_probes(struct store *store, struct bake *bake)
+void archive_read_probe_survey(struct archive *archive, uint32_t probe_count, struct survey *survey)
 {
-    store_enter(store, "/probes");
-    if (!bake->scene.probes)
-        read_probe_places(store, &bake->scene, bake->model.origin);
-    bake->survey.valid_probes = store_read(store, "valid", flag_row, bake->scene.probe_count);
-    read_sums(store, &bake->progress.probes, bake->scene.probe_count, PROBE_TERMS);
+    store_enter(archive->store, "/probes");
+    survey->valid_probes = store_read(archive->store, "valid", flag_row, probe_count);
+}
+
+void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_count, struct progress *progress)
+{
+    progress->paths = archive->summary.paths;
+    progress->rays = archive->summary.rays;
+    progress->complete = archive->summary.complete;
+    store_enter(archive->store, "/probes");
+    read_sums(archive->store, &progress->probes, probe_count, PROBE_TERMS);
 }

@@ -1,6 +1,5 @@
 /* What was decided by rays or rules of thumb before the unwrap. It is kept so that another processor or release cannot
  * decide otherwise. Release 1.0.0 wrote neither table. */
-#include "coordinator/archive/archive.h"
 #include "coordinator/archive/parts.h"
 
 #define RUN(name) FIELD(struct side_run, #name, name, CELL_U32)
@@ -13,16 +12,17 @@ static const struct table run_table = {"/atlas/sides", sizeof(struct side_run), 
 static const struct field backdrop_fields[] = {BACKDROP(node), BACKDROP(material), {0}};
 static const struct table backdrop_table = {"/atlas/backdrops", sizeof(struct backdrop), backdrop_fields};
 
-void sides_write(struct store *store, const struct bake *bake)
+void sides_write(struct store *store, const struct sides *sides, const struct backdrops *backdrops)
 {
-    if (bake->sides.run_count)
-        table_write(store, &run_table, bake->sides.runs, bake->sides.run_count);
-    if (bake->model.backdrops.count)
-        table_write(store, &backdrop_table, bake->model.backdrops.items, bake->model.backdrops.count);
+    if (sides->run_count)
+        table_write(store, &run_table, sides->runs, sides->run_count);
+    if (backdrops->count)
+        table_write(store, &backdrop_table, backdrops->items, backdrops->count);
 }
 
-struct backdrops backdrops_read(struct store *store)
+struct backdrops archive_read_backdrops(struct archive *archive)
 {
+    struct store *store = archive->store;
     struct backdrops backdrops = {0};
     store_enter(store, "/atlas");
     if (store_has(store, "backdrops"))
@@ -30,12 +30,10 @@ struct backdrops backdrops_read(struct store *store)
     return backdrops;
 }
 
-bool archive_read_sides(const char *path, struct sides *sides, struct error *error)
+void archive_read_sides(struct archive *archive, struct sides *sides)
 {
-    struct store *store = store_open(path, error);
-    *sides = (struct sides){0};
+    struct store *store = archive->store;
     store_enter(store, "/atlas");
     if (store_has(store, "sides"))
         sides->runs = table_read(store, &run_table, &sides->run_count);
-    return store_close(store);
 }

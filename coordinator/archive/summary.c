@@ -17,7 +17,7 @@ static void hash_sums(XXH3_state_t *state, const struct sums *sums)
         XXH3_128bits_update(state, sums->tail, size);
 }
 
-static void write_digest(const struct progress *progress, char digest[DIGEST_SIZE])
+void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE])
 {
     XXH3_state_t *state = XXH3_createState();
     XXH3_128bits_reset(state);
@@ -43,27 +43,28 @@ static void measure_texels(const struct sums *texels, struct summary *summary)
     summary->mean_error = texels->count ? error / texels->count : 0;
 }
 
-struct summary summary_of(const struct bake *bake, const struct progress *progress)
+struct summary summary_of(const struct archive_contents *contents, const struct progress *progress)
 {
+    const struct imported_scene *imported = &contents->imported;
     struct summary summary = {
         .format_version = ARCHIVE_FORMAT,
         .lightfarm_version = LIGHTFARM_VERSION,
         .complete = progress->complete,
-        .triangles = bake->model.triangle_count,
-        .lights = bake->model.light_count,
-        .baked_lights = bake->scene.light_count,
-        .area = bake->model.area,
-        .texels_per_unit = bake->atlas.texels_per_unit,
+        .triangles = imported->model->triangle_count,
+        .lights = imported->model->light_count,
+        .baked_lights = imported->scene->light_count,
+        .area = imported->model->area,
+        .texels_per_unit = contents->unwrapped->atlas.texels_per_unit,
         .texels = progress->texels.count,
         .probes = progress->probes.count,
-        .layers = bake->scene.settings.layers,
-        .samples = bake->job.samples,
-        .target_error = bake->job.target_error,
+        .layers = imported->scene->settings.layers,
+        .samples = imported->job->samples,
+        .target_error = imported->job->target_error,
         .paths = progress->paths,
         .rays = progress->rays,
-        .identity = bake->identity,
+        .identity = contents->identity,
     };
-    write_digest(progress, summary.digest);
+    sums_digest(progress, summary.digest);
     measure_texels(&progress->texels, &summary);
     return summary;
 }

@@ -1,8 +1,9 @@
 /* What an archive says of itself. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/archive/contents.h"
 #include "coordinator/import/gltf.h"
+#include "coordinator/schedule/progress.h"
 
 enum { ARCHIVE_FORMAT = 1, DIGEST_SIZE = 33 };
 
@@ -39,7 +40,10 @@ struct summary {
 };
 
 /* All but the denoiser and the seconds. */
-struct summary summary_of(const struct bake *bake, const struct progress *progress);
+struct summary summary_of(const struct archive_contents *contents, const struct progress *progress);
+
+/* The hash of the texels' and the probes' sums that `info` shows. */
+void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE]);
 
 /* As of now. */
 void summary_set_seconds(struct summary *summary, const struct timing *timing);

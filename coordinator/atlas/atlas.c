@@ -120,7 +120,7 @@ static void warn_of_uvs(const struct plan *plan, const struct model *model, stru
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MOST_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct scene *scene, const struct job *job, struct atlas *atlas,
+bool atlas_build(const struct model *model, const struct ground *ground, const struct job *job, struct atlas *atlas,
                  struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
@@ -130,8 +130,9 @@ bool atlas_build(const struct model *model, const struct scene *scene, const str
                     job->path, paper.padding, paper.side);
     struct shapes shapes = shapes_find(model);
     struct plan plan = {.shapes = &shapes, .paper = paper, .density = job->texels_per_unit};
-    bool done = shapes_situate(&shapes, model, scene, likely_density(&plan, job->max_pages), error)
-                && choose_plan(&plan, job, warnings, error);
+    if (ground)
+        shapes_situate(&shapes, model, ground, likely_density(&plan, job->max_pages));
+    bool done = choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);
         plan_publish(&plan, atlas);

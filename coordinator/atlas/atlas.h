@@ -3,6 +3,7 @@
 
 #include "common/layout.h"
 #include "coordinator/import/model.h"
+#include "coordinator/survey/ground.h"
 
 enum { MOST_PAGES = 10000, LONGEST_PAGE_SIDE = 16384, MOST_PAGE_TEXELS = 2000000000 /* over all pages */ };
 
@@ -36,9 +37,8 @@ struct atlas {
     double texels_per_unit; /* the job's, or the one chosen for it */
 };
 
-/* The scene is the flat one of the model, or an empty one to look for no walls. The same bits on any number of threads.
- */
-bool atlas_build(const struct model *model, const struct scene *scene, const struct job *job, struct atlas *atlas,
+/* Charts are cut along the thin walls of `ground`, unless that is NULL. The same bits on any number of threads. */
+bool atlas_build(const struct model *model, const struct ground *ground, const struct job *job, struct atlas *atlas,
                  struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 

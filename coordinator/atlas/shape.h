@@ -58,8 +58,7 @@ struct shapes shapes_find(const struct model *model);
 void shapes_free(struct shapes *shapes);
 
 /* Finds the walls that are too thin for about this many texels to a unit of the scene. May add shapes. */
-bool shapes_situate(struct shapes *shapes, const struct model *model, const struct scene *scene, double density,
-                    struct error *error);
+void shapes_situate(struct shapes *shapes, const struct model *model, const struct ground *ground, double density);
 
 /* Another of the same mesh and stretch, with no objects yet. */
 struct shape shape_twin(const struct shape *shape);

@@ -14,7 +14,7 @@ enum { SIGNATURE_STEPS = 64 }; /* to a texel */
 
 struct situating {
     const struct model *model;
-    const struct scene *scene;
+    const struct ground *ground;
     double density;
     struct walls walls;
 };
@@ -32,16 +32,15 @@ static bool may_be_cut(const struct shape *shape)
     return !copies || (!may_keep && (triangles <= FEW_TRIANGLES || copies * triangles <= FEW_IN_COPIES));
 }
 
-static bool find_walls(struct situating *situating, const struct shapes *shapes, struct error *error)
+static void find_walls(struct situating *situating, const struct shapes *shapes)
 {
     float *sizes = allocate(situating->model->instance_count, sizeof *sizes);
     for (const struct shape *shape = shapes->items; shape < shapes->items + shapes->count; shape++)
         for (size_t i = 0; i < shape->object_count && may_be_cut(shape); i++)
             for (uint32_t k = 0, first = shape->objects[i].first_instance; k < shape->primitive_count; k++)
                 sizes[first + k] = texel_side(situating, first);
-    bool found = walls_find(situating->scene, sizes, &situating->walls, error);
+    walls_find(situating->ground, sizes, &situating->walls);
     free(sizes);
-    return found;
 }
 
 static size_t walls_before(const struct walls *walls, uint32_t triangle)
@@ -63,7 +62,7 @@ static struct situation situation_of(const struct situating *situating, const st
     const struct instance *instance = &situating->model->instances[first];
     size_t start = walls_before(&situating->walls, instance->first_triangle);
     size_t count = walls_before(&situating->walls, instance->first_triangle + shape->surface.face_count) - start;
-    return (struct situation){.scene = situating->scene,
+    return (struct situation){.scene = situating->ground->scene,
                               .walls = duplicate(situating->walls.items + start, count, sizeof(struct wall)),
                               .wall_count = count,
                               .first_triangle = instance->first_triangle,
@@ -121,14 +120,11 @@ static void situate_shape(const struct situating *situating, struct shapes *shap
     free(order);
 }
 
-bool shapes_situate(struct shapes *shapes, const struct model *model, const struct scene *scene, double density,
-                    struct error *error)
+void shapes_situate(struct shapes *shapes, const struct model *model, const struct ground *ground, double density)
 {
-    struct situating situating = {.model = model, .scene = scene, .density = density};
-    if (!find_walls(&situating, shapes, error))
-        return false;
+    struct situating situating = {.model = model, .ground = ground, .density = density};
+    find_walls(&situating, shapes);
     for (size_t i = 0, count = shapes->count; i < count && situating.walls.count; i++)
         situate_shape(&situating, shapes, i);
     free(situating.walls.items);
-    return true;
 }

@@ -1,44 +1,35 @@
+/* Takes a job through the pipeline and the farm, saves it, and under --watch does so again for each edit. */
 #include "coordinator/bake/driver.h"
 
 #include "common/clock.h"
 #include "common/parallel.h"
 #include "common/signals.h"
-#include "coordinator/archive/archive.h"
-#include "coordinator/bake/heir.h"
-#include "coordinator/bake/identity.h"
 #include "coordinator/bake/keeper.h"
 #include "coordinator/bake/meter.h"
 #include "coordinator/bake/phrase.h"
-#include "coordinator/bake/recheck.h"
 #include "coordinator/bake/watcher.h"
-#include "coordinator/pilot/pilot.h"
+#include "coordinator/pipeline/needs.h"
 #include "coordinator/viewer/viewer.h"
 
 struct driver {
     const struct bake_options *options;
     double deadline; /* by clock_seconds; 0: none */
     struct farm *farm;
-    struct bake *bake; /* owned */
     struct keeper keeper;
     struct meter meter;
-    struct recheck recheck;
-    struct pilot pilot;      /* kept for the edits */
     struct viewer *viewer;   /* or NULL */
     struct watcher *watcher; /* or NULL */
+    struct stage_cache cache;
+    struct pilot pilot;     /* kept for the edits */
+    uint64_t files_version; /* counts the changes to the scene's files */
+
+    /* Of the version of the job that is being baked: */
+    struct pipeline *pipeline; /* owned */
+    struct archive_contents contents;
+    struct timing timing;
+    struct lightmaps lightmaps;
+    struct aside diagnosis;
 };
-
-static struct bake *bake_create(double start)
-{
-    struct bake *bake = allocate(1, sizeof *bake);
-    bake->timing.start = start;
-    return bake;
-}
-
-static void bake_destroy(struct bake *bake)
-{
-    bake_free(bake);
-    free(bake);
-}
 
 static void nudge(void *farm)
 {
@@ -57,103 +48,105 @@ static bool start_services(struct driver *driver, struct error *error)
     return !options->serve || driver->viewer;
 }
 
-static bool resume(struct driver *driver, struct error *error)
-{
-    log_line("resuming %s", driver->keeper.claim.path);
-    return archive_resume(driver->keeper.claim.path, driver->bake, error);
-}
-
-static bool find_guide(struct driver *driver, struct bake *bake, struct error *error)
-{
-    if (keeper_holds(&driver->keeper, bake))
-        return archive_read_guide(driver->keeper.claim.path, &bake->scene, error);
-    bool found = pilot_guide(&driver->pilot, &bake->job, &bake->model, &bake->scene, error);
-    if (!driver->watcher)
-        pilot_free(&driver->pilot);
-    return found;
-}
-
-/* Release 1.0.0 lit fronts alone. Its archive goes on that way, unless it lacks the light of this much of the scene. */
-static const double most_missing_backs = 0.1;
-
-static bool holds_fronts_alone(const struct keeper *keeper, struct identity identity)
-{
-    identity.sides = 0;
-    return keeper->occupied && identity_equal(&keeper->identity, &identity);
-}
-
-/* A resumed bake keeps the archive's sides, as it keeps its atlas. */
-static bool choose_sides(struct driver *driver, struct bake *bake, struct error *error)
+/* Follows pipeline_read_job. */
+static bool import(struct driver *driver, struct pipeline *pipeline, struct error *error)
 {
     const struct keeper *keeper = &driver->keeper;
-    if (keeper_holds(keeper, bake) ? !archive_read_sides(keeper->claim.path, &bake->sides, error)
-                                   : !prepare_find_sides(bake, error))
+    const struct resumable archive = {keeper->claim.path, keeper->identity};
+    if (!pipeline_import(pipeline, driver->files_version, error)
+        || !needs_foresee(&pipeline->imported, FOR_BAKING, error)
+        || !pipeline_choose_sides(pipeline, keeper->occupied ? &archive : NULL, error))
         return false;
-    if (holds_fronts_alone(keeper, bake->identity) && bake->sides.back_share < most_missing_backs)
-        bake->identity.sides = bake->sides.run_count = 0;
-    bool applied = prepare_apply_sides(bake, error);
     if (!driver->watcher)
-        bake_drop_original(bake);
-    return applied;
-}
-
-static void present(struct driver *driver)
-{
-    const struct bake *bake = driver->bake;
-    viewer_show(driver->viewer, bake);
-    log_line("tracing %s on %s, at %.3g a unit, with up to %s", phrase_many(bake->layout.texel_count, "texel").text,
-             phrase_many(bake->layout.page_count, "page").text, bake->atlas.texels_per_unit,
-             phrase_many(bake->job.samples, "sample").text);
-}
-
-struct laying {
-    struct bake *bake;
-    struct error error;
-    bool laid;
-};
-
-static void *lay_out(void *context)
-{
-    struct laying *laying = context;
-    laying->laid = prepare_layout(laying->bake, &laying->error);
-    return NULL;
-}
-
-static bool load_workers(struct driver *driver, struct error *error)
-{
-    if (!find_guide(driver, driver->bake, error))
-        return false;
-    farm_load_scene(driver->farm, &driver->bake->scene);
+        pipeline_drop_replaced_import(pipeline);
     return true;
 }
 
-/* The pilot runs, and the workers build their trees, during the unwrap, which leaves most processors idle. */
-static bool begin(struct driver *driver, struct error *error)
+static void *diagnose(void *pipeline)
 {
-    struct laying laying = {.bake = driver->bake};
-    struct aside unwrap = aside_begin(lay_out, &laying);
-    bool loaded = load_workers(driver, error);
-    aside_end(&unwrap);
-    if (loaded && !laying.laid)
-        *error = laying.error;
-    recheck_note_unwrap(&driver->recheck, driver->bake);
-    return loaded && laying.laid && prepare_texels(driver->bake, error);
+    pipeline_diagnose(pipeline, &(struct error){0}); /* Finishing needs the same BVH, and reports a failure. */
+    return NULL;
+}
+
+static struct viewer_scene scene_to_show(const struct driver *driver)
+{
+    const struct pipeline *pipeline = driver->pipeline;
+    const struct imported_scene *imported = &pipeline->imported;
+    return (struct viewer_scene){.baked = {imported->job, imported->document, imported->model, imported->scene,
+                                           &pipeline->unwrapped->atlas, &pipeline->unwrapped->layout,
+                                           &driver->lightmaps},
+                                 .identity = pipeline->identity,
+                                 .warnings = &pipeline->warnings,
+                                 .places = pipeline->unwrapped->places,
+                                 .footings = pipeline->survey->footings,
+                                 .sums = &pipeline->progress->texels};
+}
+
+/* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
+static void present(struct driver *driver)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
+    driver->contents = pipeline_contents(pipeline);
+    driver->contents.timing = &driver->timing;
+    driver->diagnosis = aside_begin(diagnose, pipeline);
+    struct viewer_scene shown = scene_to_show(driver);
+    viewer_show(driver->viewer, &shown);
+    log_line("tracing %s on %s, at %.3g a unit, with up to %s",
+             phrase_many(unwrapped->layout.texel_count, "texel").text,
+             phrase_many(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
+             phrase_many(pipeline->imported.job->samples, "sample").text);
+}
+
+struct unwrap_task {
+    struct pipeline *pipeline;
+    struct error error;
+    bool done;
+};
+
+static void *unwrap(void *context)
+{
+    struct unwrap_task *task = context;
+    task->done = pipeline_unwrap(task->pipeline, &task->error);
+    return NULL;
+}
+
+/* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
+ * bake reads both from the archive, which only one thread at a time may do. */
+static bool unwrap_and_load_workers(struct driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    struct unwrap_task task = {.pipeline = pipeline};
+    farm_load_scene(driver->farm, pipeline->imported.scene);
+    struct aside unwrapping = pipeline->archive ? (struct aside){0} : aside_begin(unwrap, &task);
+    bool trained = pipeline_train_guide(pipeline, &driver->pilot, error);
+    if (trained)
+        farm_load_guide(driver->farm, pipeline->guide);
+    if (!driver->watcher)
+        pilot_free(&driver->pilot);
+    aside_end(&unwrapping);
+    if (trained && pipeline->archive)
+        unwrap(&task);
+    if (trained && !task.done)
+        *error = task.error;
+    return trained && task.done;
 }
 
 /* Devices open during the import. */
 static bool prepare(struct driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
-    struct bake *bake = driver->bake;
-    if (!start_services(driver, error) || !prepare_job(bake, &options->job, error)
-        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error) || !prepare_scene(bake, error)
-        || !choose_sides(driver, bake, error))
+    struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
+    if (!start_services(driver, error) || !pipeline_read_job(pipeline, &options->job, error)
+        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error)
+        || !import(driver, pipeline, error))
         return false;
-    watcher_add(driver->watcher, bake, true);
-    if (keeper_holds(&driver->keeper, bake) ? !load_workers(driver, error) || !resume(driver, error)
-                                            : !begin(driver, error))
+    watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
+    if (pipeline->archive)
+        log_line("resuming %s", pipeline->archive);
+    if (!unwrap_and_load_workers(driver, error) || !pipeline_prepare_texels(pipeline, error))
         return false;
-    keeper_announce(&driver->keeper, bake);
+    keeper_announce(&driver->keeper, &pipeline->identity, pipeline->imported.job);
     present(driver);
     return true;
 }
@@ -168,14 +161,18 @@ static void report(void *context, const struct farm_status *status)
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct driver *driver = context;
-    recheck_end(&driver->recheck);
-    return keeper_checkpoint(&driver->keeper, driver->bake, snapshot, error);
+    aside_end(&driver->diagnosis); /* so that the archive has its warnings */
+    return keeper_checkpoint(&driver->keeper, &driver->contents, snapshot, error);
 }
 
 /* If the farm fails, what it has traced is saved. */
 static bool trace(struct driver *driver, struct error *error)
 {
-    struct bake *bake = driver->bake;
+    struct pipeline *pipeline = driver->pipeline;
+    struct timing *timing = &driver->timing;
+    const struct farm_work work = {
+        pipeline->imported.job, pipeline->imported.model, pipeline->imported.scene, &pipeline->unwrapped->layout,
+        pipeline->survey,       pipeline->progress,       pipeline->sight,          &timing->trace_start};
     const struct farm_orders orders = {.deadline = driver->deadline,
                                        .checkpoint_seconds = driver->options->checkpoint_seconds,
                                        .steered = driver->viewer || driver->watcher,
@@ -183,97 +180,110 @@ static bool trace(struct driver *driver, struct error *error)
                                        .report = report,
                                        .checkpoint = checkpoint,
                                        .context = driver};
-    viewer_set_stage(driver->viewer, STAGE_TRACING);
+    viewer_set_phase(driver->viewer, PHASE_TRACING);
     driver->meter = meter_start();
-    bake->timing.trace_start = bake->timing.trace_start ? bake->timing.trace_start : clock_seconds();
-    bake->timing.trace_end = 0;
-    bool traced = farm_run(driver->farm, bake, &orders, error);
-    bake->timing.trace_end = clock_seconds();
+    timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
+    timing->trace_end = 0;
+    bool traced = farm_run(driver->farm, &work, &orders, error);
+    timing->trace_end = clock_seconds();
     meter_stop(&driver->meter);
-    recheck_end(&driver->recheck);
+    aside_end(&driver->diagnosis);
 
     struct error unsaved;
-    if (!traced && keeper_is_behind(&driver->keeper, bake)
-        && !keeper_checkpoint(&driver->keeper, bake, &bake->progress, &unsaved))
+    if (!traced && keeper_is_behind(&driver->keeper, &pipeline->identity, pipeline->progress)
+        && !checkpoint(driver, pipeline->progress, &unsaved))
         log_line("error: %s", unsaved.message);
     return traced;
 }
 
+/* The disk takes the sums while the processors make the lightmaps. */
+static bool finish_and_save(struct driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    struct last_save save;
+    if (!keeper_begin_last_save(&driver->keeper, &driver->contents, pipeline->progress, &save, error))
+        return false;
+    lightmaps_free(&driver->lightmaps);
+    bool finished = pipeline_finish(pipeline, &driver->lightmaps, error);
+    return keeper_end_last_save(&save, finished ? &driver->lightmaps : NULL, error) && finished;
+}
+
 static bool finish(struct driver *driver, struct error *error)
 {
-    struct bake *bake = driver->bake;
     if (!driver->watcher)
         farm_retire(driver->farm);
-    viewer_set_stage(driver->viewer, STAGE_FINISHING);
-    if (!keeper_finish(&driver->keeper, bake, error))
+    viewer_set_phase(driver->viewer, PHASE_FINISHING);
+    if (!finish_and_save(driver, error))
         return false;
-    viewer_set_stage(driver->viewer, bake->progress.complete ? STAGE_COMPLETE : STAGE_STOPPED);
-    struct phrase time = phrase_duration(clock_seconds() - bake->timing.start);
-    if (bake->progress.complete)
+    bool complete = driver->pipeline->progress->complete;
+    viewer_set_phase(driver->viewer, complete ? PHASE_COMPLETE : PHASE_STOPPED);
+    struct phrase time = phrase_duration(clock_seconds() - driver->timing.start);
+    if (complete)
         log_line("baked %s in %s", driver->keeper.claim.path, time.text);
     else
         log_line("stopped after %s and saved %s; the same command resumes it", time.text, driver->keeper.claim.path);
     return true;
 }
 
-/* Does all of an edited job that may find a fault in it, and leaves the bake under way alone. */
-static bool prepare_edit(struct driver *driver, struct bake *next, struct error *error)
+/* An edited job that is ready for tracing. */
+struct edit {
+    struct pipeline *pipeline; /* owned; NULL for no edit */
+    double start;              /* by clock_seconds */
+};
+
+/* Runs all the stages before tracing. The bake under way is left alone, so it can go on if the edit is faulty. */
+static bool prepare_edit(struct driver *driver, struct pipeline *next, struct error *error)
 {
-    const struct bake *earlier = driver->bake;
-    if (!prepare_job(next, &driver->options->job, error))
-        return false;
-    heir_borrow(next, earlier, watcher_vouches_for(driver->watcher, &earlier->document));
-    return prepare_scene(next, error) && choose_sides(driver, next, error)
-           && (heir_keeps_layout(next, earlier) || keeper_holds(&driver->keeper, next) || prepare_layout(next, error));
+    driver->files_version += !watcher_vouches_for(driver->watcher, driver->pipeline->imported.document);
+    return pipeline_read_job(next, &driver->options->job, error) && import(driver, next, error)
+           && pipeline_unwrap(next, error) && pipeline_train_guide(next, &driver->pilot, error)
+           && pipeline_prepare_texels(next, error);
 }
 
-/* NULL for no edit, or for a faulty one. */
-static struct bake *read_edit(struct driver *driver)
+static struct edit read_edit(struct driver *driver)
 {
     if (!watcher_take_change(driver->watcher))
-        return NULL;
+        return (struct edit){0};
     keeper_refresh(&driver->keeper);
-    struct bake *next = bake_create(clock_seconds());
+    struct edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
-    bool sound = prepare_edit(driver, next, &error);
-    watcher_add(driver->watcher, next, sound);
+    bool sound = prepare_edit(driver, edit.pipeline, &error);
+    watcher_add(driver->watcher, edit.pipeline->imported.job, &edit.pipeline->scene_files, sound);
     viewer_set_fault(driver->viewer, sound ? "" : error.message);
     if (sound)
-        return next;
+        return edit;
     log_line("error: %s", error.message);
     log_line("the last good bake stays until that is mended");
-    bake_destroy(next);
-    return NULL;
+    pipeline_destroy(edit.pipeline);
+    return (struct edit){0};
 }
 
-/* The edited job's bake takes the place of the one under way, and as much from it as still holds. */
-static bool take_edit(struct driver *driver, struct bake *next, struct error *error)
+/* The edited job takes the place of the one under way. Letting that go frees the results that the two do not share. */
+static bool take_edit(struct driver *driver, struct edit edit, struct error *error)
 {
-    struct bake *earlier = driver->bake;
-    bool same = identity_equal(&next->identity, &earlier->identity);
-    bool resumes = !same && keeper_holds(&driver->keeper, next);
-    char *changes = identity_changes(&earlier->identity, earlier->job.tree, next);
+    struct pipeline *earlier = driver->pipeline, *next = edit.pipeline;
+    bool same = next->progress == earlier->progress;
+    char *changes =
+        identity_changes(&earlier->identity, earlier->imported.job->tree, &next->identity, next->imported.job->tree);
     log_line("edited (changed: %s); %s", changes, same ? "going on" : "baking again");
     free(changes);
-    viewer_set_stage(driver->viewer, STAGE_PREPARING);
+    if (next->archive && !same)
+        log_line("resuming %s", next->archive);
+    viewer_set_phase(driver->viewer, PHASE_PREPARING);
 
-    bool sound = same || (keeper_let_go(&driver->keeper, earlier, error) && find_guide(driver, next, error));
+    bool saved = same || keeper_let_go(&driver->keeper, &driver->contents, earlier->progress, error);
     viewer_show(driver->viewer, NULL);
     farm_unload(driver->farm);
-    bool inherits = !resumes && heir_keeps_layout(next, earlier);
-    heir_succeed(next, earlier, inherits);
-    driver->bake = next;
-    if (sound)
-        farm_load_scene(driver->farm, &next->scene);
-    if (sound && inherits)
-        recheck_begin(&driver->recheck, next, earlier);
-    else
-        recheck_note_unwrap(&driver->recheck, next);
-    bake_destroy(earlier);
-    if (!sound || !(resumes ? resume(driver, error) : prepare_texels(next, error)))
-        return false;
-    present(driver);
-    return true;
+    driver->pipeline = next;
+    driver->timing = (struct timing){.start = edit.start};
+    if (saved) {
+        farm_load_scene(driver->farm, next->imported.scene);
+        farm_load_guide(driver->farm, next->guide);
+        present(driver);
+    }
+    lightmaps_free(&driver->lightmaps);
+    pipeline_destroy(earlier);
+    return saved;
 }
 
 static bool must_stop(const struct driver *driver)
@@ -281,29 +291,29 @@ static bool must_stop(const struct driver *driver)
     return signals_received() || (driver->deadline && clock_seconds() >= driver->deadline);
 }
 
-static struct bake *await_edit(struct driver *driver)
+static struct edit await_edit(struct driver *driver)
 {
-    struct bake *next = NULL;
+    struct edit edit = {0};
     if (driver->watcher && !must_stop(driver))
         log_line("watching for changes; Ctrl-C ends it");
-    while (driver->watcher && !must_stop(driver) && !(next = read_edit(driver)))
+    while (driver->watcher && !must_stop(driver) && !(edit = read_edit(driver)).pipeline)
         signals_wait(0.005);
-    return next;
+    return edit;
 }
 
 /* Without a watcher there are no edits, and this is one trace and one finish. */
 static bool bake_all(struct driver *driver, struct error *error)
 {
     while (trace(driver, error)) {
-        struct bake *next = must_stop(driver) ? NULL : read_edit(driver);
-        if (!next && (driver->bake->progress.complete || must_stop(driver))) {
+        struct edit edit = must_stop(driver) ? (struct edit){0} : read_edit(driver);
+        if (!edit.pipeline && (driver->pipeline->progress->complete || must_stop(driver))) {
             if (!finish(driver, error))
                 return false;
-            next = await_edit(driver);
-            if (!next)
+            edit = await_edit(driver);
+            if (!edit.pipeline)
                 return true;
         }
-        if (next && !take_edit(driver, next, error))
+        if (edit.pipeline && !take_edit(driver, edit, error))
             return false;
     }
     return false;
@@ -312,15 +322,16 @@ static bool bake_all(struct driver *driver, struct error *error)
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
     struct driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
-                            .bake = bake_create(options->start)};
+                            .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
-    *complete = driver.bake->progress.complete;
-    recheck_end(&driver.recheck);
+    *complete = saved && driver.pipeline->progress->complete;
+    aside_end(&driver.diagnosis);
     keeper_close(&driver.keeper);
     pilot_free(&driver.pilot);
     watcher_stop(driver.watcher);
     viewer_stop(driver.viewer);
     farm_unload(farm);
-    bake_destroy(driver.bake);
+    lightmaps_free(&driver.lightmaps);
+    pipeline_destroy(driver.pipeline);
     return saved;
 }

@@ -1,8 +1,8 @@
 /* A whole run of `bake`, as rank 0 leads it. */
 #pragma once
 
-#include "coordinator/bake/prepare.h"
 #include "coordinator/farm/farm.h"
+#include "coordinator/pipeline/pipeline.h"
 
 struct bake_options {
     struct job_source job;

@@ -9,8 +9,8 @@
 #include "common/parallel.h"
 #include "common/version.h"
 #include "coordinator/archive/archive.h"
-#include "coordinator/bake/identity.h"
-#include "coordinator/bake/needs.h"
+#include "coordinator/import/identity.h"
+#include "coordinator/pipeline/needs.h"
 
 /* Finishing waits for the sums to be saved if that should take no longer than so many seconds plus this share of the
  * run so far, at a modest speed of writing. */
@@ -64,17 +64,17 @@ void keeper_refresh(struct keeper *keeper)
         keeper->occupied = keeper->precious = keeper->finished = false;
 }
 
-bool keeper_holds(const struct keeper *keeper, const struct bake *bake)
+static bool keeper_holds(const struct keeper *keeper, const struct identity *identity)
 {
-    return keeper->occupied && identity_equal(&keeper->identity, &bake->identity);
+    return keeper->occupied && identity_equal(&keeper->identity, identity);
 }
 
-void keeper_announce(const struct keeper *keeper, const struct bake *bake)
+void keeper_announce(const struct keeper *keeper, const struct identity *identity, const struct job *job)
 {
-    if (!keeper->occupied || keeper_holds(keeper, bake))
+    if (!keeper->occupied || keeper_holds(keeper, identity))
         return;
     const struct summary *found = &keeper->found;
-    char *changes = identity_changes(&found->identity, found->job_tree, bake);
+    char *changes = identity_changes(&found->identity, found->job_tree, identity, job->tree);
     log_line("%s holds another bake (changed: %s); it will be %s", keeper->claim.path, changes,
              keeper->precious ? "set aside" : "overwritten");
     if (strcmp(found->lightfarm_version, LIGHTFARM_VERSION) != 0)
@@ -109,11 +109,11 @@ static bool keep_as_last_finished(struct keeper *keeper, struct error *error)
 }
 
 /* Moves what is at the path, unless the bake's next save may replace it. */
-static bool make_way(struct keeper *keeper, const struct bake *bake, struct error *error)
+static bool make_way(struct keeper *keeper, const struct identity *identity, struct error *error)
 {
     const char *path = keeper->claim.path;
     keeper_refresh(keeper);
-    if (keeper_holds(keeper, bake))
+    if (keeper_holds(keeper, identity))
         return true;
     bool cleared = true;
     if (keeper->precious)
@@ -126,78 +126,78 @@ static bool make_way(struct keeper *keeper, const struct bake *bake, struct erro
     return cleared;
 }
 
-static bool commit(struct keeper *keeper, struct draft *draft, const struct bake *bake, const struct progress *progress,
-                   const struct lightmaps *lightmaps, struct error *error)
+static bool commit(struct keeper *keeper, struct draft *draft, const struct identity *identity,
+                   const struct progress *progress, const struct lightmaps *lightmaps, struct error *error)
 {
-    bool committed = draft_end(draft, lightmaps, error) && make_way(keeper, bake, error) && draft_commit(draft, error);
+    bool committed =
+        draft_end(draft, lightmaps, error) && make_way(keeper, identity, error) && draft_commit(draft, error);
     draft_destroy(draft);
     if (!committed)
         return false;
     keeper->stamp = stamp_of(keeper->claim.path);
     keeper->occupied = true;
     keeper->finished |= progress->complete;
-    keeper->identity = bake->identity;
+    keeper->identity = *identity;
     keeper->saved_paths = progress->paths;
     return true;
 }
 
-bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const struct progress *progress,
+bool keeper_checkpoint(struct keeper *keeper, const struct archive_contents *contents, const struct progress *progress,
                        struct error *error)
 {
-    return commit(keeper, draft_begin(keeper->claim.path, bake, progress), bake, progress, NULL, error);
+    return commit(keeper, draft_begin(keeper->claim.path, contents, progress), &contents->identity, progress, NULL,
+                  error);
 }
 
-bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake)
+bool keeper_is_behind(const struct keeper *keeper, const struct identity *identity, const struct progress *progress)
 {
-    return bake->progress.paths != (keeper_holds(keeper, bake) ? keeper->saved_paths : 0);
+    return progress->paths != (keeper_holds(keeper, identity) ? keeper->saved_paths : 0);
 }
 
-bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error)
+bool keeper_let_go(struct keeper *keeper, const struct archive_contents *contents, const struct progress *progress,
+                   struct error *error)
 {
-    bool is_kept = bake->progress.complete || ((keeper->precious || keeper->finished) && keeper_holds(keeper, bake));
-    return !is_kept || !keeper_is_behind(keeper, bake) || keeper_checkpoint(keeper, bake, &bake->progress, error);
+    const struct identity *identity = &contents->identity;
+    bool is_kept = progress->complete || ((keeper->precious || keeper->finished) && keeper_holds(keeper, identity));
+    return !is_kept || !keeper_is_behind(keeper, identity, progress)
+           || keeper_checkpoint(keeper, contents, progress, error);
 }
 
 /* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
  * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting, and it
  * is spared that if memory is plentiful. */
-static bool sums_go_first(const struct bake *bake)
+static bool sums_go_first(const struct archive_contents *contents, const struct progress *progress)
 {
-    struct needs needs = needs_of(bake);
-    double run_seconds = clock_seconds() - bake->timing.start;
-    return !bake->progress.complete || memory_limit() < plentiful_memory * needs.coordinator
+    struct needs needs = needs_of(&contents->imported, contents->unwrapped);
+    double run_seconds = clock_seconds() - contents->timing->start;
+    return !progress->complete || memory_limit() < plentiful_memory * needs.coordinator
            || needs.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
-
-struct drafting {
-    struct keeper *keeper;
-    const struct bake *bake;
-    struct draft *draft;
-};
 
 /* If the sums cannot be saved, the whole archive will meet the same fault, and report it. */
 static void *save_sums_and_begin_draft(void *context)
 {
-    struct drafting *drafting = context;
-    const struct bake *bake = drafting->bake;
-    if (keeper_is_behind(drafting->keeper, bake))
-        keeper_checkpoint(drafting->keeper, bake, &bake->progress, &(struct error){0});
-    drafting->draft = draft_begin(drafting->keeper->claim.path, bake, &bake->progress);
+    struct last_save *save = context;
+    if (keeper_is_behind(save->keeper, &save->contents->identity, save->progress))
+        keeper_checkpoint(save->keeper, save->contents, save->progress, &(struct error){0});
+    save->draft = draft_begin(save->keeper->claim.path, save->contents, save->progress);
     return NULL;
 }
 
-bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error)
+bool keeper_begin_last_save(struct keeper *keeper, const struct archive_contents *contents,
+                            const struct progress *progress, struct last_save *save, struct error *error)
 {
     keeper_refresh(keeper);
-    if (keeper_is_behind(keeper, bake) && sums_go_first(bake)
-        && !keeper_checkpoint(keeper, bake, &bake->progress, error))
+    if (keeper_is_behind(keeper, &contents->identity, progress) && sums_go_first(contents, progress)
+        && !keeper_checkpoint(keeper, contents, progress, error))
         return false;
+    *save = (struct last_save){keeper, contents, progress, .draft = NULL};
+    save->writer = aside_begin(save_sums_and_begin_draft, save);
+    return true;
+}
 
-    /* The disk takes the sums while the processors make the lightmaps. */
-    struct drafting drafting = {keeper, bake, NULL};
-    struct aside writer = aside_begin(save_sums_and_begin_draft, &drafting);
-    lightmaps_free(&bake->lightmaps);
-    bool finished = bake_finish(bake, error);
-    aside_end(&writer);
-    return commit(keeper, drafting.draft, bake, &bake->progress, finished ? &bake->lightmaps : NULL, error) && finished;
+bool keeper_end_last_save(struct last_save *save, const struct lightmaps *lightmaps, struct error *error)
+{
+    aside_end(&save->writer);
+    return commit(save->keeper, save->draft, &save->contents->identity, save->progress, lightmaps, error);
 }

@@ -1,8 +1,9 @@
 /* The archive during a run: what was there before, checkpoints, and the last save. */
 #pragma once
 
+#include "common/parallel.h"
+#include "coordinator/archive/archive.h"
 #include "coordinator/archive/claim.h"
-#include "coordinator/archive/summary.h"
 
 /* Tells one version of a file from another. All zero where there is no file. */
 struct file_stamp {
@@ -32,22 +33,34 @@ void keeper_close(struct keeper *keeper);
 /* Forgets the archive if another program has removed, changed or replaced it. */
 void keeper_refresh(struct keeper *keeper);
 
-/* Whether the archive holds this very bake. */
-bool keeper_holds(const struct keeper *keeper, const struct bake *bake);
-
 /* Says how the bake differs from the one that was found, and what will become of that. */
-void keeper_announce(const struct keeper *keeper, const struct bake *bake);
+void keeper_announce(const struct keeper *keeper, const struct identity *identity, const struct job *job);
 
 /* Saves the sums alone. Another bake's archive, or any file that has come to the path since, is set aside only now,
  * when there is something to take its place. */
-bool keeper_checkpoint(struct keeper *keeper, const struct bake *bake, const struct progress *progress,
+bool keeper_checkpoint(struct keeper *keeper, const struct archive_contents *contents, const struct progress *progress,
                        struct error *error);
 
 /* Whether the archive lacks any of the bake's paths. */
-bool keeper_is_behind(const struct keeper *keeper, const struct bake *bake);
+bool keeper_is_behind(const struct keeper *keeper, const struct identity *identity, const struct progress *progress);
 
 /* Before a bake is dropped for an edited one: saves it, if it is complete or its archive is to be set aside. */
-bool keeper_let_go(struct keeper *keeper, const struct bake *bake, struct error *error);
+bool keeper_let_go(struct keeper *keeper, const struct archive_contents *contents, const struct progress *progress,
+                   struct error *error);
 
-/* Saves the sums, finishes the lightmaps, and saves all. */
-bool keeper_finish(struct keeper *keeper, struct bake *bake, struct error *error);
+/* The save that has the lightmaps. All else is written on a thread of its own while they are being finished. */
+struct last_save {
+    struct keeper *keeper;
+    const struct archive_contents *contents;
+    const struct progress *progress;
+    struct draft *draft;
+    struct aside writer;
+};
+
+/* The sums are also saved alone, so that they survive a failure in finishing. If this succeeds, the save must be ended.
+ */
+bool keeper_begin_last_save(struct keeper *keeper, const struct archive_contents *contents,
+                            const struct progress *progress, struct last_save *save, struct error *error);
+
+/* `lightmaps` is NULL if they could not be finished. */
+bool keeper_end_last_save(struct last_save *save, const struct lightmaps *lightmaps, struct error *error);

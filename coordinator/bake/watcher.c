@@ -177,15 +177,15 @@ bool watcher_vouches_for(struct watcher *watcher, const struct document *documen
     return unchanged;
 }
 
-void watcher_add(struct watcher *watcher, const struct bake *bake, bool sound)
+void watcher_add(struct watcher *watcher, const struct job *job, const struct warnings *scene_files, bool sound)
 {
     if (!watcher)
         return;
     pthread_mutex_lock(&watcher->lock);
     watcher->good_reading = sound ? watcher->readings : 0;
-    for (size_t i = 0; i < bake->job.file_count; i++)
-        add_file(watcher, bake->job.files[i]);
-    for (size_t i = 0; i < bake->document.source_count; i++)
-        add_file(watcher, bake->document.sources[i]);
+    for (size_t i = 0; job && i < job->file_count; i++)
+        add_file(watcher, job->files[i]);
+    for (size_t i = 0; i < scene_files->count; i++)
+        add_file(watcher, scene_files->texts[i]);
     pthread_mutex_unlock(&watcher->lock);
 }

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "coordinator/bake.h"
+#include "coordinator/import/imported_scene.h"
 
 struct watcher;
 
@@ -17,8 +17,9 @@ const atomic_bool *watcher_flag(const struct watcher *watcher);
 /* Whether a file has changed since this was last true. Call it before reading them again. False for NULL. */
 bool watcher_take_change(struct watcher *watcher);
 
-/* Watches the files of a bake that has just been read, or that failed part of the way, besides all earlier ones. */
-void watcher_add(struct watcher *watcher, const struct bake *bake, bool sound);
+/* Watches the files of a bake that has just been read, or that failed part of the way, besides all earlier ones.
+ * `job` is NULL if it could not be read. */
+void watcher_add(struct watcher *watcher, const struct job *job, const struct warnings *scene_files, bool sound);
 
 /* Of the latest sound bake's document: whether none of its files has been seen to change since they were read.
  * False after a fault, whose remedy may have been a file that nobody knew to watch. */

@@ -1,6 +1,6 @@
-#include "coordinator/bake/needs.h"
 #include "coordinator/cli/report.h"
 #include "coordinator/cli/verbs.h"
+#include "coordinator/pipeline/needs.h"
 
 static const struct flag flags[] = {
     {"--set", "KEY=VALUE", "Overrides a job key; may be repeated"},
@@ -22,18 +22,17 @@ static json_t *report_json(const struct summary *summary, struct needs needs)
     return report;
 }
 
-static void report(const struct bake *bake, bool as_json)
+static void report(const struct pipeline *pipeline, bool as_json)
 {
-    struct summary summary = summary_of(bake, &bake->progress);
-    summary.job_path = text_format("%s", bake->job.path);
-    summary.page_count = bake->atlas.page_count;
-    summary.pages = duplicate(bake->atlas.pages, summary.page_count, sizeof *summary.pages);
-    summary.warnings = warnings_copy(&bake->warnings);
-    summary.warnings.quiet = true;
-    for (size_t i = 0; i < bake->layout_warnings.count; i++)
-        warn(&summary.warnings, "%s", bake->layout_warnings.texts[i]);
+    const struct atlas *atlas = &pipeline->unwrapped->atlas;
+    struct archive_contents contents = pipeline_contents(pipeline);
+    struct summary summary = summary_of(&contents, pipeline->progress);
+    summary.job_path = text_format("%s", pipeline->imported.job->path);
+    summary.page_count = atlas->page_count;
+    summary.pages = duplicate(atlas->pages, summary.page_count, sizeof *summary.pages);
+    summary.warnings = warnings_copy(&pipeline->warnings);
 
-    struct needs needs = needs_of(bake);
+    struct needs needs = needs_of(&pipeline->imported, pipeline->unwrapped);
     if (as_json) {
         print_json(report_json(&summary, needs));
     } else {
@@ -47,27 +46,29 @@ static void report(const struct bake *bake, bool as_json)
 }
 
 /* A job may be checked on a smaller machine than will bake it, so that is only a warning. */
-static bool check_memory(struct bake *bake, struct error *error)
+static bool check_memory(struct pipeline *pipeline, struct error *error)
 {
     struct error shortage;
-    if (needs_foresee(bake, FOR_BAKING, &shortage))
+    if (needs_foresee(&pipeline->imported, FOR_BAKING, &shortage))
         return true;
-    if (!needs_foresee(bake, FOR_PREPARING, error))
+    if (!needs_foresee(&pipeline->imported, FOR_PREPARING, error))
         return false;
-    warn(&bake->warnings, "%s", shortage.message);
+    warn(&pipeline->warnings, "%s", shortage.message);
     return true;
 }
 
 static int run(const struct arguments *arguments, struct error *error)
 {
     struct job_source source = read_job_source(arguments);
-    struct bake bake = {0};
-    bool sound = prepare_job(&bake, &source, error) && prepare_scene(&bake, error) && check_memory(&bake, error)
-                 && prepare_find_sides(&bake, error) && prepare_apply_sides(&bake, error)
-                 && prepare_layout(&bake, error) && prepare_texels(&bake, error);
+    struct stage_cache cache = STAGE_CACHE_EMPTY;
+    struct pipeline *pipeline = pipeline_create(&cache, false);
+    bool sound = pipeline_read_job(pipeline, &source, error) && pipeline_import(pipeline, 0, error)
+                 && check_memory(pipeline, error) && pipeline_choose_sides(pipeline, NULL, error)
+                 && pipeline_unwrap(pipeline, error) && pipeline_prepare_texels(pipeline, error)
+                 && pipeline_diagnose(pipeline, error);
     if (sound)
-        report(&bake, flag_value(arguments, "--json"));
-    bake_free(&bake);
+        report(pipeline, flag_value(arguments, "--json"));
+    pipeline_destroy(pipeline);
     free((void *)source.overrides);
     return sound ? 0 : error->fault;
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "coordinator/archive/archive.h"
 #include "coordinator/cli/verbs.h"
 
 /* Choices are in the order of their enums. */
@@ -28,9 +27,9 @@ bool read_exposure(const struct arguments *arguments, float *exposure, struct er
            || fail(error, "--exposure takes auto, or a factor above 0 such as 0.001, not '%s'", word);
 }
 
-bool load_result(const char *archive, struct bake *bake, struct error *error)
+bool load_result(const char *archive, struct saved_bake *bake, struct error *error)
 {
-    if (!archive_load(archive, bake, NULL, error))
+    if (!saved_bake_load(archive, bake, error))
         return false;
     if (!bake->progress.complete)
         log_line("warning: %s holds a bake that was stopped early; `lightfarm bake` resumes it", archive);
@@ -52,10 +51,11 @@ static bool read_flags(const struct arguments *arguments, struct export_options 
 static int run(const struct arguments *arguments, struct error *error)
 {
     struct export_options options;
-    struct bake bake = {0};
-    bool done = read_flags(arguments, &options, error) && load_result(options.archive, &bake, error)
-                && export_bake(&bake, &options, error);
-    bake_free(&bake);
+    struct saved_bake bake = {0};
+    bool done = read_flags(arguments, &options, error) && load_result(options.archive, &bake, error);
+    const struct baked_scene baked = saved_bake_view(&bake);
+    done = done && export_bake(&baked, &options, error);
+    saved_bake_free(&bake);
     return done ? 0 : error->fault;
 }
 

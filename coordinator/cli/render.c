@@ -65,10 +65,11 @@ static int run(const struct arguments *arguments, struct error *error)
 {
     char *output = output_path(arguments, ".png");
     struct render_options options = {.output = output, .archive = arguments->operand};
-    struct bake bake = {0};
-    bool done = read_flags(arguments, &options, error) && load_result(options.archive, &bake, error)
-                && render_bake(&bake, &options, error);
-    bake_free(&bake);
+    struct saved_bake bake = {0};
+    bool done = read_flags(arguments, &options, error) && load_result(options.archive, &bake, error);
+    const struct baked_scene baked = saved_bake_view(&bake);
+    done = done && render_bake(&baked, &options, error);
+    saved_bake_free(&bake);
     free(output);
     return done ? 0 : error->fault;
 }

@@ -3,6 +3,7 @@
 
 #include "coordinator/bake/driver.h"
 #include "coordinator/cli/arguments.h"
+#include "coordinator/pipeline/saved_bake.h"
 
 enum { STATUS_STOPPED = 75 }; /* early, and saved */
 
@@ -20,5 +21,5 @@ struct job_source read_job_source(const struct arguments *arguments);
 /* Leaves the exposure alone if the flag was not given. */
 bool read_exposure(const struct arguments *arguments, float *exposure, struct error *error);
 
-/* As archive_load, with a warning if the bake is not complete. */
-bool load_result(const char *archive, struct bake *bake, struct error *error);
+/* As saved_bake_load, with a warning if the bake is not complete. */
+bool load_result(const char *archive, struct saved_bake *bake, struct error *error);

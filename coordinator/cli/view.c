@@ -8,7 +8,7 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void show(struct viewer *viewer, const struct bake *bake, const struct summary *summary)
+static void show(struct viewer *viewer, const struct saved_bake *bake, const struct summary *summary)
 {
     struct worker_status *workers = allocate(summary->worker_count, sizeof *workers);
     for (size_t i = 0; i < summary->worker_count; i++)
@@ -16,17 +16,18 @@ static void show(struct viewer *viewer, const struct bake *bake, const struct su
     double fraction = summary->complete ? 1 : lesser(summary->mean_samples / summary->samples, 0.99f);
     viewer_report(viewer, &(struct farm_status){fraction, .workers = workers, .worker_count = summary->worker_count});
     free(workers);
-    viewer_show(viewer, bake);
-    viewer_set_stage(viewer, summary->complete ? STAGE_COMPLETE : STAGE_STOPPED);
+    viewer_show(viewer,
+                &(struct viewer_scene){saved_bake_view(bake), summary->identity, .warnings = &summary->warnings});
+    viewer_set_phase(viewer, summary->complete ? PHASE_COMPLETE : PHASE_STOPPED);
 }
 
 static int run(const struct arguments *arguments, struct error *error)
 {
     const char *address = flag_value(arguments, "--serve");
-    struct bake bake = {0};
+    struct saved_bake bake = {0};
     struct summary summary = {0};
     struct viewer *viewer = NULL;
-    if (archive_load(arguments->operand, &bake, &summary, error)) {
+    if (archive_summarise(arguments->operand, &summary, error) && saved_bake_load(arguments->operand, &bake, error)) {
         signals_block();
         viewer = viewer_start(address ? address : "0", arguments->operand, NULL, error);
     }
@@ -38,7 +39,7 @@ static int run(const struct arguments *arguments, struct error *error)
     }
     viewer_stop(viewer);
     summary_free(&summary);
-    bake_free(&bake);
+    saved_bake_free(&bake);
     return error->fault;
 }
 

@@ -30,12 +30,12 @@ static json_t *manifest_create(const struct recipe *recipe)
     return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", recipe->engine->name, "texel",
                      recipe->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", recipe->exposure, "encoding",
                      encoding_name(recipe->encoding), "rgbm", rgbm, "probes",
-                     recipe->bake->scene.probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
+                     recipe->bake->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
 }
 
 static bool rewrite_scene(const struct recipe *recipe, struct document *output, json_t *manifest, struct error *error)
 {
-    const struct document *input = &recipe->bake->document;
+    const struct document *input = recipe->bake->document;
     output->path = text_format("%s", input->path);
     output->root = json_deep_copy(input->root);
     if (input->binary.size)
@@ -108,13 +108,13 @@ static bool write_folder(const struct recipe *recipe, struct outbox *outbox, jso
     const struct engine *engine = recipe->engine;
     return prepare_folder(outbox->folder, error) && write_scene(recipe, outbox, SCENE, manifest, error)
            && pages_export(recipe, outbox, json_object_get(manifest, "lightmaps"), error)
-           && (!recipe->bake->scene.probe_count || write_json(outbox, PROBES, probes_export(recipe), 0, error))
+           && (!recipe->bake->scene->probe_count || write_json(outbox, PROBES, probes_export(recipe), 0, error))
            && (!engine->script
                || outbox_write(outbox, engine->script_name, engine->script, strlen(engine->script), error))
            && write_json(outbox, MANIFEST, json_incref(manifest), 2, error);
 }
 
-bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error)
+bool export_bake(const struct baked_scene *bake, const struct export_options *options, struct error *error)
 {
     struct recipe recipe;
     if (!recipe_make(bake, options, &recipe, error))
@@ -126,7 +126,7 @@ bool export_bake(const struct bake *bake, const struct export_options *options, 
                                  : write_folder(&recipe, &outbox, manifest, error);
     written = written && outbox_send(&outbox, error);
     if (written && !recipe.ready && !recipe.keep_materials
-        && (bake->job.material_count || !isnan(bake->job.override_albedo)))
+        && (bake->job->material_count || !isnan(bake->job->override_albedo)))
         log_line("warning: " SCENE " keeps the scene's own materials; with a --target it gets those that were baked");
     json_decref(manifest);
     outbox_free(&outbox);

@@ -1,7 +1,7 @@
 /* A finished bake as files that an engine loads: the scene with lightmap UVs, the images and a manifest. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 enum target { TARGET_PLAIN, TARGET_THREE, TARGET_BABYLON, TARGET_BEVY, TARGET_GODOT, TARGET_UNITY, TARGET_BLENDER };
 
@@ -20,6 +20,5 @@ struct export_options {
     bool keep_materials;    /* --keep-materials: and its own materials, whatever the job's rules say */
 };
 
-/* Reads the job, document, model, flat surfaces, atlas, layout and lightmaps; for probes, scene.probes,
- * survey.valid_probes and progress.probes. Writes every file or none. */
-bool export_bake(const struct bake *bake, const struct export_options *options, struct error *error);
+/* Writes every file or none. */
+bool export_bake(const struct baked_scene *bake, const struct export_options *options, struct error *error);

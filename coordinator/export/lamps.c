@@ -14,11 +14,11 @@ static void attach(json_t *root, json_t *node, json_t *lamp)
                 json_pack("{sI}", "light", gltf_append(gltf_extension(root, PUNCTUAL), "lights", lamp)));
 }
 
-static void remove_baked_lamps(const struct bake *bake, struct document *output)
+static void remove_baked_lamps(const struct baked_scene *bake, struct document *output)
 {
-    json_t *root = output->root, *lamps = gltf_get(bake->document.root, "extensions/" PUNCTUAL "/lights"), *node;
-    for (size_t i = 0; i < bake->model.lamp_count; i++)
-        gltf_remove_extension(gltf_entry(root, "nodes", bake->model.lamps[i].node), PUNCTUAL);
+    json_t *root = output->root, *lamps = gltf_get(bake->document->root, "extensions/" PUNCTUAL "/lights"), *node;
+    for (size_t i = 0; i < bake->model->lamp_count; i++)
+        gltf_remove_extension(gltf_entry(root, "nodes", bake->model->lamps[i].node), PUNCTUAL);
     if (gltf_uses(root, "KHR_animation_pointer"))
         return; /* it may name a lamp by its place in the list */
     gltf_remove_extension(root, PUNCTUAL);
@@ -98,8 +98,8 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, const s
 /* The archive's lights are the model's lamps in their order, less the dark ones, and made plain. */
 static void add_lamps(const struct recipe *recipe, json_t *root, json_t *lights)
 {
-    const struct model *model = &recipe->bake->model;
-    const struct scene *scene = &recipe->bake->scene;
+    const struct model *model = recipe->bake->model;
+    const struct scene *scene = recipe->bake->scene;
     struct names plain = {0};
     for (size_t i = 0, next = 0; i < model->lamp_count && next < scene->light_count; i++) {
         const struct lamp *lamp = &model->lamps[i];

@@ -92,7 +92,7 @@ static void scale_emission(json_t *root, double factor)
 
 void materials_export(const struct recipe *recipe, json_t *root, json_t *lightmaps)
 {
-    double emission_scale = recipe->bake->job.emission_scale;
+    double emission_scale = recipe->bake->job->emission_scale;
     scale_emission(root, recipe->exposure * (recipe->ready && !isnan(emission_scale) ? emission_scale : 1));
 
     struct uses uses = {root, lightmaps, NULL, 0};

@@ -83,16 +83,16 @@ static void list_instance(const struct rewriting *work, const struct lit_node *l
 /* Gives a node the primitives that lie on a page, or on any if that is NONE. The original has the unlit ones too. */
 static void give_mesh(struct rewriting *work, const struct lit_node *lit, json_int_t node, uint32_t page)
 {
-    const struct bake *bake = work->recipe->bake;
-    uint32_t original = bake->model.primitives[lit->instance->primitive].mesh;
-    json_t *source = gltf_entry(bake->document.root, "meshes", original), *mesh = json_copy(source), *primitive;
+    const struct baked_scene *bake = work->recipe->bake;
+    uint32_t original = bake->model->primitives[lit->instance->primitive].mesh;
+    json_t *source = gltf_entry(bake->document->root, "meshes", original), *mesh = json_copy(source), *primitive;
     json_object_set_new(mesh, "primitives", json_array());
     size_t index, next = 0;
     json_array_foreach (json_object_get(source, "primitives"), index, primitive) {
         size_t first = next;
         for (; next < lit->count; next++) {
             const struct placement *placement = lit->placements + next;
-            if (bake->model.primitives[bake->atlas.unwraps[placement->unwrap].primitive].index != index)
+            if (bake->model->primitives[bake->atlas->unwraps[placement->unwrap].primitive].index != index)
                 break;
             if (page == NONE || page == placement->page)
                 list_instance(work, lit, placement, node,
@@ -154,12 +154,12 @@ static void name_apart(json_t *root, const bool *lit, size_t count)
 
 static void prepare_nodes(struct rewriting *work)
 {
-    const struct bake *bake = work->recipe->bake;
+    const struct baked_scene *bake = work->recipe->bake;
     json_t *root = work->output->root;
     size_t count = json_array_size(json_object_get(root, "nodes"));
     bool *lit = allocate(count, sizeof *lit);
-    for (size_t i = 0; i < bake->atlas.placement_count; i++)
-        lit[bake->model.instances[bake->atlas.placements[i].instance].node] = true;
+    for (size_t i = 0; i < bake->atlas->placement_count; i++)
+        lit[bake->model->instances[bake->atlas->placements[i].instance].node] = true;
     for (size_t i = 0; i < count; i++) {
         json_t *mesh = json_object_get(gltf_entry(root, "nodes", i), "mesh");
         if (mesh && !lit[i])
@@ -172,8 +172,8 @@ static void prepare_nodes(struct rewriting *work)
 
 static void rewrite_nodes(struct rewriting *work)
 {
-    const struct atlas *atlas = &work->recipe->bake->atlas;
-    const struct instance *instances = work->recipe->bake->model.instances;
+    const struct atlas *atlas = work->recipe->bake->atlas;
+    const struct instance *instances = work->recipe->bake->model->instances;
     struct placement *sorted = duplicate(atlas->placements, atlas->placement_count, sizeof *sorted);
     qsort(sorted, atlas->placement_count, sizeof *sorted, by_instance);
     for (size_t first = 0, end = 0; first < atlas->placement_count; first = end) {
@@ -188,7 +188,7 @@ static void rewrite_nodes(struct rewriting *work)
 
 bool meshes_export(const struct recipe *recipe, struct document *output, json_t *instances, struct error *error)
 {
-    const struct atlas *atlas = &recipe->bake->atlas;
+    const struct atlas *atlas = recipe->bake->atlas;
     struct rewriting work = {recipe, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
                              .meshes = {json_object_get(output->root, "meshes"), json_object()}};
     bool done = true;

@@ -1,7 +1,7 @@
 /* The normals that a page's texels were baked about. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 /* One for each pixel of the page, where those between charts have the nearest texel's. Owned by the caller. */
-vec3 *page_normals(const struct bake *bake, uint32_t page);
+vec3 *page_normals(const struct baked_scene *bake, uint32_t page);

@@ -14,11 +14,11 @@ static bool is_file(const struct stat *file, const char *path)
 
 static bool is_input(const struct outbox *outbox, const struct stat *file)
 {
-    const struct job *job = &outbox->bake->job;
+    const struct job *job = outbox->bake->job;
     bool input = is_file(file, outbox->archive) || is_file(file, job->path) || is_file(file, job->scene_path);
     for (size_t i = 0; i < job->file_count && !input; i++)
         input = is_file(file, job->files[i]);
-    const struct document *document = &outbox->bake->document;
+    const struct document *document = outbox->bake->document;
     for (size_t i = 0; i < document->source_count && !input; i++)
         input = is_file(file, document->sources[i]);
     return input;

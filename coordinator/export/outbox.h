@@ -1,10 +1,10 @@
 /* Files that appear together or not at all, and never in the place of something that the bake was made from. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 struct outbox {
-    const struct bake *bake;
+    const struct baked_scene *bake;
     const char *archive; /* or NULL */
     const char *folder;  /* that names are in; NULL if they are paths */
 

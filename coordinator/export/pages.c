@@ -117,8 +117,8 @@ static bool put_fractions(struct page_export *work, const char *name, void *valu
 bool pages_export(const struct recipe *recipe, struct outbox *outbox, json_t *lightmaps, struct error *error)
 {
     bool written = true;
-    for (uint32_t i = 0; i < recipe->bake->lightmaps.page_count && written; i++) {
-        const struct lightmap *page = recipe->bake->lightmaps.pages + i;
+    for (uint32_t i = 0; i < recipe->bake->lightmaps->page_count && written; i++) {
+        const struct lightmap *page = recipe->bake->lightmaps->pages + i;
         struct page_export work = {recipe, outbox, page, i, .area = (size_t)page->width * page->height};
         if (page->directional[0] && recipe->engine->directional != DIRECTIONAL_RAW)
             work.normals = page_normals(recipe->bake, i);
@@ -148,7 +148,7 @@ static json_int_t embed_page(const struct lightmap *page, float white, struct do
 json_t *pages_embed(const struct recipe *recipe, struct document *output)
 {
     enum { LINEAR = 9729, CLAMP = 33071 };
-    const struct lightmaps *lightmaps = &recipe->bake->lightmaps;
+    const struct lightmaps *lightmaps = recipe->bake->lightmaps;
     float white = greater(lightmaps_quantile(lightmaps, 0.999), 1e-30f);
     json_int_t sampler = gltf_append(
         output->root, "samplers",

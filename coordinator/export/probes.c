@@ -11,17 +11,17 @@ static const float unity_factors[PROBE_TERMS] = {
 
 json_t *probes_export(const struct recipe *recipe)
 {
-    const struct bake *bake = recipe->bake;
+    const struct baked_scene *bake = recipe->bake;
     bool unity = recipe->engine->unity_axes;
     json_t *probes = json_object();
-    for (uint32_t i = 0; i < bake->scene.probe_count; i++) {
+    for (uint32_t i = 0; i < bake->scene->probe_count; i++) {
         for (uint32_t axis = 0; axis < 3; axis++) {
-            double place = bake->model.origin[axis] + component(bake->scene.probes[i], axis);
+            double place = bake->model->origin[axis] + component(bake->scene->probes[i], axis);
             gltf_append(probes, "positions", json_real(unity && axis == 0 ? -place : place));
         }
-        gltf_append(probes, "valid", json_boolean(bake->survey.valid_probes[i]));
+        gltf_append(probes, "valid", json_boolean(bake->valid_probes[i]));
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
-            vec3 mean = xyz(sums_mean(&bake->progress.probes, i, term));
+            vec3 mean = xyz(sums_mean(bake->probe_sums, i, term));
             double factor = recipe->exposure * (unity ? unity_factors[term] : 1);
             for (uint32_t channel = 0; channel < 3; channel++)
                 gltf_append(probes, "sh", json_real(factor * component(mean, channel)));

@@ -50,7 +50,7 @@ static bool engine_reads(const struct engine *engine, enum encoding encoding, st
     return fail(error, "with --target %s, --encoding takes %s, not '%s'", engine->name, names, encoding_name(encoding));
 }
 
-bool recipe_make(const struct bake *bake, const struct export_options *options, struct recipe *recipe,
+bool recipe_make(const struct baked_scene *bake, const struct export_options *options, struct recipe *recipe,
                  struct error *error)
 {
     const struct engine *engine = engines + options->target;
@@ -62,7 +62,7 @@ bool recipe_make(const struct bake *bake, const struct export_options *options, 
     bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
     float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
     if (exposure == EXPOSURE_AUTO)
-        exposure = exposure_for_lightmaps(&bake->lightmaps);
+        exposure = exposure_for_lightmaps(bake->lightmaps);
     *recipe =
         (struct recipe){bake, engine, encoding, exposure, ready, options->keep_lights, options->keep_materials, single};
     return engine_reads(engine, encoding, error);

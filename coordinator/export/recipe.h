@@ -16,7 +16,7 @@ struct engine {
 };
 
 struct recipe {
-    const struct bake *bake;
+    const struct baked_scene *bake;
     const struct engine *engine;
     enum encoding encoding;
     float exposure;
@@ -25,7 +25,7 @@ struct recipe {
     bool single; /* one .glb, with the lightmaps on its materials */
 };
 
-bool recipe_make(const struct bake *bake, const struct export_options *options, struct recipe *recipe,
+bool recipe_make(const struct baked_scene *bake, const struct export_options *options, struct recipe *recipe,
                  struct error *error);
 
 /* As --encoding spells it. */

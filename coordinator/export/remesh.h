@@ -1,7 +1,7 @@
 /* An unwrap as a glTF primitive: a plain triangle list that has all the attributes of the one it came from. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 struct remeshed {
     json_t *primitive;  /* owned; its TEXCOORD_1 is the unwrap's */
@@ -11,7 +11,7 @@ struct remeshed {
 };
 
 /* Appends its accessors to `output`. */
-bool remesh(const struct bake *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
+bool remesh(const struct baked_scene *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
             struct error *error);
 void remeshed_free(struct remeshed *remeshed);
 

@@ -159,12 +159,12 @@ static void restyle_primitive(const struct restyling *work, json_t *primitive)
 
 void restyle(const struct recipe *recipe, struct document *output)
 {
-    const struct bake *bake = recipe->bake;
-    size_t count = gltf_count(&bake->document, "materials"), i, j;
+    const struct baked_scene *bake = recipe->bake;
+    size_t count = gltf_count(bake->document, "materials"), i, j;
     struct restyling work = {output, allocate(count + 1, sizeof *work.rules), count, json_object()};
     for (i = 0; i <= count; i++)
         work.rules[i] =
-            recipe->keep_materials ? material_rule_default() : material_rule_of(&bake->document, i, &bake->job);
+            recipe->keep_materials ? material_rule_default() : material_rule_of(bake->document, i, bake->job);
     json_t *mesh, *primitive, *material;
     json_array_foreach (json_object_get(output->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive)

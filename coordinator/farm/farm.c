@@ -69,6 +69,11 @@ void farm_load_scene(struct farm *farm, const struct scene *scene)
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
 }
 
+void farm_load_guide(struct farm *farm, const struct guide *guide)
+{
+    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
+}
+
 /* Between runs. False if nothing came in time. */
 static bool hear_news(struct farm *farm, double seconds)
 {
@@ -140,18 +145,17 @@ void farm_set_view(struct farm *farm, const struct job_view *view)
 /* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */
 enum { MERGE_BITS = 40 };
 
-bool farm_visit_changes(struct farm *farm, uint64_t *mark,
-                        void (*visit)(void *context, const struct bake *bake, size_t tile), void *context)
+bool farm_visit_changes(struct farm *farm, uint64_t *mark, void (*visit)(void *context, size_t tile), void *context)
 {
     farm_lock(farm);
-    bool running = farm->bake != NULL;
+    bool running = farm->layout != NULL;
     uint64_t run = running ? farm->crew.run : 0, start = run << MERGE_BITS;
     uint64_t since = *mark > start ? *mark - start : 0;
     if (running)
         *mark = start + farm->backlog->merges;
-    for (size_t tile = 0; farm->bake && farm->crew.run == run && tile < farm->bake->layout.tile_count; tile++)
-        if (backlog_changed(farm->backlog, &farm->bake->layout.tiles[tile], since)) {
-            visit(context, farm->bake, tile);
+    for (size_t tile = 0; farm->layout && farm->crew.run == run && tile < farm->layout->tile_count; tile++)
+        if (backlog_changed(farm->backlog, &farm->layout->tiles[tile], since)) {
+            visit(context, tile);
             farm_unlock(farm);
             farm_lock(farm);
         }

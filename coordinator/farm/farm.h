@@ -2,13 +2,14 @@
  *
  *     every rank:   farm_join
  *     other ranks:  farm_serve
- *     rank 0:       import, farm_load_scene, unwrap and survey, farm_run, farm_retire, finish, farm_unload
+ *     rank 0:       import, farm_load_scene, farm_load_guide, survey, farm_run, farm_retire, finish, farm_unload
  *     every rank:   farm_leave
  *
  * Rank 0 may go to farm_leave from any point, and unless it has retired from farm_unload back to farm_load_scene. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/import/model.h"
+#include "coordinator/schedule/backlog.h"
 #include "worker/remote.h"
 
 struct farm;
@@ -32,6 +33,9 @@ void farm_serve(struct farm *farm);
  * until farm_unload or farm_leave. */
 void farm_load_scene(struct farm *farm, const struct scene *scene);
 
+/* Follows each scene, and lasts as long. Workers then build their kernels. */
+void farm_load_guide(struct farm *farm, const struct guide *guide);
+
 enum worker_state { WORKER_STARTING, WORKER_TRACING, WORKER_LOST };
 
 struct worker_status {
@@ -49,6 +53,20 @@ struct farm_status {
     size_t worker_count;
 };
 
+/* What a run traces. The scene must be the one that is loaded. */
+struct farm_work {
+    const struct job *job;
+    const struct model *model;
+    const struct scene *scene;
+    const struct layout *layout;
+    const struct survey *survey;
+
+    /* The run changes these: */
+    struct progress *progress;
+    struct sight *sight;
+    double *first_lease_time; /* by clock_seconds; waiting for BVHs and kernels until then is no tracing */
+};
+
 struct farm_orders {
     double deadline;                 /* by clock_seconds; 0: none */
     double checkpoint_seconds;       /* from the end of one to the start of the next; 0: none */
@@ -59,17 +77,16 @@ struct farm_orders {
     void (*report)(void *context, const struct farm_status *status);
 
     /* Called on a thread of its own while tracing goes on, one at a time, and over before farm_run returns.
-     * It may read all of the bake but its `progress`, for which it has the snapshot. A failure is reported as a
+     * It may read all of the work but its `progress`, for which it has the snapshot. A failure is reported as a
      * warning, and the next checkpoint is still tried. */
     bool (*checkpoint)(void *context, const struct progress *snapshot, struct error *error);
     void *context;
 };
 
-/* Traces until bake->progress is complete, the deadline passes, a stop signal comes or it is interrupted.
+/* Traces until the progress is complete, the deadline passes, a stop signal comes or it is interrupted.
  * The progress comes with its sums created or read, and has its workers replaced; `complete` is judged afresh.
- * The first lease sets timing.trace_start, since waiting for trees and kernels is no tracing.
  * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
-bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *orders, struct error *error);
+bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_orders *orders, struct error *error);
 
 /* Says that no run will follow. Returns at once, while this rank's worker frees its trees and closes its device, which
  * leaves their memory to the finishing. */
@@ -92,5 +109,4 @@ void farm_nudge(struct farm *farm);
 
 /* Visits the tiles of the run under way whose sums have changed since `*mark` (at first 0: all), and moves the mark.
  * Merges wait during each visit, so it sees whole sums and must be short. False, with no visit, between runs. */
-bool farm_visit_changes(struct farm *farm, uint64_t *mark,
-                        void (*visit)(void *context, const struct bake *bake, size_t tile), void *context);
+bool farm_visit_changes(struct farm *farm, uint64_t *mark, void (*visit)(void *context, size_t tile), void *context);

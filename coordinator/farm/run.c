@@ -17,7 +17,7 @@ struct meter {
 
 struct run {
     struct farm *farm;
-    struct bake *bake;
+    const struct farm_work *work;
     const struct farm_orders *orders;
     struct schedule schedule;
     struct checkpoints checkpoints;
@@ -45,10 +45,10 @@ static void send_leases(struct run *run)
     for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
         struct message message = {
             .kind = MESSAGE_LEASE, .rank = (int)rank, .terms = lease->terms, .data = lease->items};
-        message.size = lease_items_size(&lease->terms, run->bake->scene.settings.layers);
+        message.size = lease_items_size(&lease->terms, run->work->scene->settings.layers);
         messages_send(run->farm->messages, message);
         if (lease->terms.id == 1)
-            run->bake->timing.trace_start = clock_seconds();
+            *run->work->first_lease_time = clock_seconds();
     }
 }
 
@@ -72,14 +72,14 @@ static void report(struct run *run)
     const struct backlog *backlog = &run->schedule.backlog;
     const struct crew *crew = &run->farm->crew;
     struct meter *meter = &run->meter;
-    read_meter(meter, &run->bake->progress, run->clock.seconds, run->schedule.last_id > 0);
+    read_meter(meter, run->work->progress, run->clock.seconds, run->schedule.last_id > 0);
     if (!run->orders->report)
         return;
 
     struct worker_status *workers = allocate(crew->count, sizeof *workers);
     for (uint32_t rank = 0; rank < crew->count; rank++)
         workers[rank] = crew_status(crew, &run->schedule, rank);
-    double done = (double)run->bake->progress.paths, left = (double)backlog->paths_left;
+    double done = (double)run->work->progress->paths, left = (double)backlog->paths_left;
     struct farm_status status = {.fraction = left > 0 ? done / (done + left) : 1,
                                  .seconds_left = left > 0 ? -1 : 0,
                                  .unfinished = backlog->unfinished,
@@ -98,13 +98,13 @@ static void report(struct run *run)
 static struct view *take_views(const struct run *run, size_t *count)
 {
     struct farm *farm = run->farm;
-    const struct bake *bake = run->bake;
+    const struct farm_work *work = run->work;
     farm_lock(farm);
     farm->view_changed = false;
-    *count = farm->has_view ? 1 : bake->job.view_count;
+    *count = farm->has_view ? 1 : work->job->view_count;
     struct view *views = allocate(*count, sizeof *views);
     for (size_t i = 0; i < *count; i++)
-        views[i] = model_view(&bake->model, farm->has_view ? &farm->view : &bake->job.views[i]);
+        views[i] = model_view(work->model, farm->has_view ? &farm->view : &work->job->views[i]);
     farm_unlock(farm);
     return views;
 }
@@ -119,7 +119,7 @@ static void follow_views(struct run *run)
 
 static void do_chores(struct run *run)
 {
-    struct progress *progress = &run->bake->progress;
+    struct progress *progress = run->work->progress;
     run->last_chores = run->clock.seconds;
     if (run->clock.seconds - run->meter.last_read >= report_seconds)
         report(run);
@@ -133,7 +133,7 @@ static bool should_stop(const struct run *run)
 {
     double deadline = run->orders->deadline;
     const atomic_bool *interruption = run->orders->interruption;
-    return run->bake->progress.complete || (interruption && *interruption) || signals_received()
+    return run->work->progress->complete || (interruption && *interruption) || signals_received()
            || (deadline && clock_seconds() >= deadline);
 }
 
@@ -161,20 +161,20 @@ static void take_turn(struct run *run)
 
 static void plan(struct run *run)
 {
-    struct bake *bake = run->bake;
-    const struct job *job = &bake->job;
-    struct workload work = {.progress = &bake->progress,
-                            .layout = &bake->layout,
-                            .survey = &bake->survey,
-                            .sight = &bake->sight,
-                            .precedence = precedence_find(&bake->model, &bake->scene, &bake->layout),
-                            .samples = job->samples,
-                            .target_error = job->target_error,
-                            .daylight = scene_daylight(&bake->scene),
-                            .direct_only = is_direct_only(&bake->scene.settings)};
+    const struct farm_work *work = run->work;
+    const struct job *job = work->job;
+    struct workload workload = {.progress = work->progress,
+                                .layout = work->layout,
+                                .survey = work->survey,
+                                .sight = work->sight,
+                                .precedence = precedence_find(work->model, work->scene, work->layout),
+                                .samples = job->samples,
+                                .target_error = job->target_error,
+                                .daylight = scene_daylight(work->scene),
+                                .direct_only = is_direct_only(&work->scene->settings)};
     size_t view_count;
     struct view *views = take_views(run, &view_count);
-    schedule_create(&run->schedule, &work, views, view_count, run->farm->crew.count);
+    schedule_create(&run->schedule, &workload, views, view_count, run->farm->crew.count);
     free(views);
     if (run->orders->steered)
         schedule_expect_steering(&run->schedule);
@@ -184,22 +184,22 @@ static void plan(struct run *run)
 static void publish(struct farm *farm, const struct run *run)
 {
     farm_lock(farm);
-    farm->bake = run ? run->bake : NULL;
+    farm->layout = run ? run->work->layout : NULL;
     farm->backlog = run ? &run->schedule.backlog : NULL;
     farm_unlock(farm);
 }
 
-bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *orders, struct error *error)
+bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_orders *orders, struct error *error)
 {
-    struct run run = {.farm = farm, .bake = bake, .orders = orders};
-    run.checkpoints = (struct checkpoints){orders, .last_end = clock_seconds(), .saved_paths = bake->progress.paths};
+    struct run run = {.farm = farm, .work = work, .orders = orders};
+    run.checkpoints = (struct checkpoints){orders, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
     memory_give_back();
     crew_begin_run(&farm->crew);
     messages_broadcast(farm->messages,
-                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->crew.run, .layout = bake->layout});
+                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->crew.run, .layout = *work->layout});
     plan(&run);
     publish(farm, &run);
-    read_meter(&run.meter, &bake->progress, awake_seconds(&run.clock), false);
+    read_meter(&run.meter, work->progress, awake_seconds(&run.clock), false);
 
     bool staffed = true;
     while (!should_stop(&run) && (staffed = crew_check(&farm->crew, error)))
@@ -209,7 +209,7 @@ bool farm_run(struct farm *farm, struct bake *bake, const struct farm_orders *or
     if (staffed)
         report(&run);
     publish(farm, NULL);
-    crew_report(&farm->crew, &run.schedule, &bake->progress);
+    crew_report(&farm->crew, &run.schedule, work->progress);
     schedule_free(&run.schedule);
     return staffed;
 }

@@ -19,7 +19,7 @@ struct farm {
     struct crew crew;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
-    const struct bake *bake;         /* of the run under way, or NULL */
+    const struct layout *layout;     /* of the run under way, or NULL */
     const struct backlog *backlog;
     struct job_view view;
     bool has_view; /* or else the job's own hold */

@@ -143,13 +143,14 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
     return done;
 }
 
-bool finish_lightmaps(const struct scene *scene, const struct layout *layout, const struct footing *footings,
+bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct footing *footings,
                       const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps, struct error *error)
 {
-    struct finishing finishing = {.layout = layout,
+    struct finishing finishing = {.ground = *ground,
+                                  .layout = layout,
                                   .footings = footings,
                                   .sums = sums,
-                                  .finder = finder_create(layout, scene->triangle_count),
+                                  .finder = finder_create(layout, ground->scene->triangle_count),
                                   .denoises = denoiser != DENOISE_OFF};
     if (denoiser == DENOISE_AUTO || denoiser == DENOISE_OIDN)
         finishing.oidn = oidn_open(denoiser == DENOISE_OIDN ? error : &(struct error){0});
@@ -157,9 +158,7 @@ bool finish_lightmaps(const struct scene *scene, const struct layout *layout, co
                                     finishing.oidn       ? DENOISE_OIDN
                                     : finishing.denoises ? DENOISE_FILTER
                                                          : DENOISE_OFF};
-    bool done = (finishing.oidn || denoiser != DENOISE_OIDN) && ground_create(&finishing.ground, scene, error)
-                && finish_pages(&finishing, lightmaps, error);
-    ground_free(&finishing.ground);
+    bool done = (finishing.oidn || denoiser != DENOISE_OIDN) && finish_pages(&finishing, lightmaps, error);
     finder_free(&finishing.finder);
     oidn_close(finishing.oidn);
     if (!done)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/sums.h"
+#include "coordinator/job/job.h"
 #include "coordinator/survey/survey.h"
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
@@ -30,7 +31,7 @@ struct lightmaps {
 bool finish_check(enum denoiser denoiser, struct error *error);
 
 /* Texels that have no samples yet are fine. The same bits on any number of threads. */
-bool finish_lightmaps(const struct scene *scene, const struct layout *layout, const struct footing *footings,
+bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct footing *footings,
                       const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps,
                       struct error *error);
 void lightmaps_free(struct lightmaps *lightmaps);

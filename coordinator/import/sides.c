@@ -141,12 +141,6 @@ static uint8_t *expand_runs(const struct primitive *primitive, const struct side
     return lit;
 }
 
-bool sides_equal(const struct sides *a, const struct sides *b)
-{
-    return a->run_count == b->run_count
-           && (!a->run_count || memcmp(a->runs, b->runs, a->run_count * sizeof *a->runs) == 0);
-}
-
 static struct document document_copy(const struct document *document)
 {
     struct document copy = {

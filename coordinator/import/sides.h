@@ -27,8 +27,6 @@ struct sides {
     double back_share; /* of the scene's area, the backs that are plainly seen; the archive lacks it */
 };
 
-bool sides_equal(const struct sides *a, const struct sides *b);
-
 /* Makes a changed copy of the model's document, which must be freed after a failure too. Fails if the runs, read from a
  * file, do not fit the model. */
 bool sides_apply(const struct document *document, const struct model *model, const struct sides *sides,

@@ -125,8 +125,8 @@ static void learn_cuts(void *context, size_t first, size_t end)
     }
 }
 
-void cuts_learn(const struct pilot *pilot, struct glimpse *glimpses, struct scene *scene)
+void cuts_learn(const struct pilot *pilot, struct glimpse *glimpses, struct guide *guide)
 {
-    scene->guide_cuts = allocate(scene->guide_cut_count = pilot->cell_count, sizeof *scene->guide_cuts);
-    parallel_for(pilot->cell_count, 16, learn_cuts, &(struct lesson){pilot, glimpses, scene->guide_cuts});
+    guide->cuts = allocate(guide->cut_count = pilot->cell_count, sizeof *guide->cuts);
+    parallel_for(pilot->cell_count, 16, learn_cuts, &(struct lesson){pilot, glimpses, guide->cuts});
 }

@@ -46,7 +46,7 @@ static void assign_cells(struct pilot *pilot)
 /* Gives each ray its place, so that the sightings lie cell by cell. */
 static void sort_visits(struct pilot *pilot)
 {
-    const struct scene guide = {.guide_slots = pilot->slots, .guide_slot_count = SLOT_COUNT};
+    const struct guide guide = {.slots = pilot->slots, .slot_count = SLOT_COUNT};
     pilot->firsts = allocate(pilot->cell_count + 1, sizeof *pilot->firsts);
     for (size_t path = 0; path < pilot->routes.path_count; path++) {
         struct visit *visits = pilot->routes.paths[path];
@@ -171,45 +171,45 @@ static void learn(void *context, size_t first, size_t end)
 
 /* Cell 0 becomes the mean of them all. A path from a cell that looks very dark would never be ended, so its unit has
  * a floor; one that looks black gets the mean. False if there is no light at all. */
-static bool settle_whole(struct scene *scene)
+static bool settle_whole(struct guide *guide)
 {
     double spread = 0, worth = 0;
-    for (const struct guide_cell *cell = scene->guide_cells; cell < scene->guide_cells + scene->guide_cell_count;
-         cell++)
+    for (const struct guide_cell *cell = guide->cells; cell < guide->cells + guide->cell_count; cell++)
         spread += cell->spread, worth += cell->onward_worth;
-    struct guide_cell *whole = scene->guide_cells;
-    whole->spread = (float)(spread / scene->guide_cell_count);
-    whole->onward_worth = (float)(worth / scene->guide_cell_count);
-    for (struct guide_cell *cell = whole + 1; cell < whole + scene->guide_cell_count; cell++)
+    struct guide_cell *whole = guide->cells;
+    whole->spread = (float)(spread / guide->cell_count);
+    whole->onward_worth = (float)(worth / guide->cell_count);
+    for (struct guide_cell *cell = whole + 1; cell < whole + guide->cell_count; cell++)
         cell->spread = cell->spread > 0 ? greater(cell->spread, whole->spread * 0x1p-6f) : whole->spread;
     return isnormal(whole->spread * 0x1p-6f) && isfinite(whole->onward_worth);
 }
 
-static void study_sightings(const struct pilot *pilot, struct scene *scene)
+static void study_sightings(const struct pilot *pilot, struct guide *guide)
 {
-    scene->guide_slots = duplicate(pilot->slots, scene->guide_slot_count = SLOT_COUNT, sizeof *pilot->slots);
-    scene->guide_cells = allocate(scene->guide_cell_count = pilot->cell_count, sizeof *scene->guide_cells);
-    struct study study = {pilot, .cells = scene->guide_cells};
-    study.means = allocate(scene->guide_cell_count, sizeof *study.means);
-    study.last_means = allocate(scene->guide_cell_count, sizeof *study.last_means);
+    guide->slots = duplicate(pilot->slots, guide->slot_count = SLOT_COUNT, sizeof *pilot->slots);
+    guide->cells = allocate(guide->cell_count = pilot->cell_count, sizeof *guide->cells);
+    struct study study = {pilot, .cells = guide->cells};
+    study.means = allocate(guide->cell_count, sizeof *study.means);
+    study.last_means = allocate(guide->cell_count, sizeof *study.last_means);
     for (int i = 0; i < SWEEPS; i++) {
-        parallel_for(scene->guide_cell_count, 256, sweep, &study);
-        memcpy(study.last_means, study.means, scene->guide_cell_count * sizeof *study.means);
+        parallel_for(guide->cell_count, 256, sweep, &study);
+        memcpy(study.last_means, study.means, guide->cell_count * sizeof *study.means);
     }
-    parallel_for(scene->guide_cell_count, 64, learn, &study);
-    if (!settle_whole(scene))
-        scene->guide_cell_count = scene->guide_slot_count = 0;
+    parallel_for(guide->cell_count, 64, learn, &study);
+    if (!settle_whole(guide))
+        guide->cell_count = guide->slot_count = 0;
     free(study.means);
     free(study.last_means);
 }
 
 static bool find_routes(struct pilot *pilot, const struct model *model, const struct scene *scene, size_t path_count,
-                        struct error *error)
+                        float scale, struct error *error)
 {
     uint64_t key = routes_key(model, scene, path_count);
     if (key != pilot->key)
         pilot_free(pilot);
     routes_enter(&pilot->routes, scene);
+    pilot->routes.world.guide.scale = scale;
     if (key == pilot->key)
         return true;
     if (!routes_trace(&pilot->routes, model, path_count, error))
@@ -220,8 +220,8 @@ static bool find_routes(struct pilot *pilot, const struct model *model, const st
     return true;
 }
 
-bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, struct scene *scene,
-                 struct error *error)
+bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
+                 struct guide *guide, struct error *error)
 {
     double area = lightmapped_area(model, scene);
     double texels =
@@ -230,15 +230,15 @@ bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model 
     /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
     if (!scene->settings.russian_roulette || !scene->settings.bounces || area == 0 || path_count < FEWEST_PATHS)
         return true;
-    scene->settings.guide_scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
-    if (!find_routes(pilot, model, scene, path_count, error))
+    guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
+    if (!find_routes(pilot, model, scene, path_count, guide->scale, error))
         return false;
     bool has_forks = pilot->routes.world.lighting.node_count > LIGHT_ROOT + 1;
     struct glimpse *glimpses = has_forks ? allocate(pilot->firsts[pilot->cell_count], sizeof *glimpses) : NULL;
     routes_light(&pilot->routes, pilot->firsts, pilot->sightings, glimpses);
-    study_sightings(pilot, scene);
-    if (has_forks && scene->guide_cell_count)
-        cuts_learn(pilot, glimpses, scene);
+    study_sightings(pilot, guide);
+    if (has_forks && guide->cell_count)
+        cuts_learn(pilot, glimpses, guide);
     free(glimpses);
     return true;
 }

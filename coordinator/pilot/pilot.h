@@ -13,7 +13,7 @@ struct pilot {
     struct sighting *sightings; /* in the latest light */
 };
 
-/* Gives the scene its guide, unless the job has no roulette or no bounce, or is too small to repay one. */
-bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, struct scene *scene,
-                 struct error *error);
+/* Fills an empty guide, unless the job has no roulette or no bounce, or is too small to repay one. */
+bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
+                 struct guide *guide, struct error *error);
 void pilot_free(struct pilot *pilot);

@@ -108,7 +108,7 @@ static void trace_paths(void *context, size_t first, size_t end)
             *visit = (struct visit){.cell = point == walk.point ? 0 : NONE, .hit.triangle = NONE};
             if (visit->cell == NONE)
                 continue;
-            visit->key = guide_key(routes->world.scene.settings.guide_scale, walk.receiver);
+            visit->key = guide_key(routes->world.guide.scale, walk.receiver);
             struct ray ray = own_ray(&walk);
             if (point < RAYS_A_PATH)
                 visit->hit = tracer_closest(routes->tracer, ray);

@@ -19,10 +19,10 @@ static bool is_see_through(const struct material *material)
 
 /* As in an engine, a single-sided triangle is not there from behind. From one eye that is known for each beforehand,
  * and those left out get no area. The tracer's materials are opaque or cut out, so it finds every layer. */
-static bool select_triangles(const struct bake *bake, vec3 eye, bool see_through, struct selection *selection,
+static bool select_triangles(const struct baked_scene *bake, vec3 eye, bool see_through, struct selection *selection,
                              struct error *error)
 {
-    const struct scene *scene = &bake->scene;
+    const struct scene *scene = bake->scene;
     struct scene *copy = &selection->scene;
     *copy = *scene;
     copy->triangles = duplicate(scene->triangles, scene->triangle_count, sizeof *scene->triangles);
@@ -34,7 +34,7 @@ static bool select_triangles(const struct bake *bake, vec3 eye, bool see_through
     for (struct triangle *triangle = copy->triangles; triangle < copy->triangles + copy->triangle_count; triangle++) {
         const struct material *material = scene->materials + scene->surfaces[triangle->surface].material;
         struct corners corners = triangle_corners(scene, *triangle);
-        bool drawn = bake->model.primitives[bake->model.instances[triangle->surface].primitive].double_sided
+        bool drawn = bake->model->primitives[bake->model->instances[triangle->surface].primitive].double_sided
                      || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
         if (!drawn || is_see_through(material) != see_through)
             triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
@@ -52,7 +52,8 @@ static void selection_free(struct selection *selection)
     free(selection->scene.materials);
 }
 
-bool gaze_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct gaze *gaze, struct error *error)
+bool gaze_create(const struct baked_scene *bake, vec3 eye, enum render_mode mode, struct gaze *gaze,
+                 struct error *error)
 {
     *gaze = (struct gaze){shading_create(bake), .mode = mode};
     return select_triangles(bake, eye, false, &gaze->solid, error)
@@ -86,7 +87,7 @@ static vec3 false_colour(const struct gaze *gaze, struct lookup at)
     if (gaze->mode == RENDER_ERROR)
         return heat(1 + log10f(at.page->error[at.texel]) / 3);
     if (gaze->mode == RENDER_SAMPLES)
-        return heat(log2f(1.0f + samples) / log2f(1.0f + gaze->shading.bake->job.samples));
+        return heat(log2f(1.0f + samples) / log2f(1.0f + gaze->shading.bake->job->samples));
     return state == TEXEL_BURIED ? (vec3){0.9f, 0.02f, 0.02f}
            : state == TEXEL_CUT  ? (vec3){0.9f, 0.6f, 0.02f}
            : samples             ? splat(0.5f)
@@ -96,7 +97,7 @@ static vec3 false_colour(const struct gaze *gaze, struct lookup at)
 /* What the surface itself sends towards the eye, were all of it there. */
 static vec3 surface_colour(const struct gaze *gaze, struct ray ray, struct hit hit, struct coat coat)
 {
-    const struct scene *scene = &gaze->shading.bake->scene;
+    const struct scene *scene = gaze->shading.bake->scene;
     struct spot spot = {hit.triangle, hit.weights};
     float reflected = 1 - coat_transmission(scene, coat);
     if (!mode_shows_light(gaze->mode)) {
@@ -113,7 +114,7 @@ static vec3 surface_colour(const struct gaze *gaze, struct ray ray, struct hit h
 
 static vec3 background(const struct gaze *gaze, vec3 direction)
 {
-    const struct scene *scene = &gaze->shading.bake->scene;
+    const struct scene *scene = gaze->shading.bake->scene;
     const struct sky *sky = &scene->sky;
     if (!mode_shows_light(gaze->mode))
         return splat(0.01f);
@@ -122,7 +123,7 @@ static vec3 background(const struct gaze *gaze, vec3 direction)
 
 vec4 gaze_along(const struct gaze *gaze, struct ray ray)
 {
-    const struct scene *scene = &gaze->shading.bake->scene;
+    const struct scene *scene = gaze->shading.bake->scene;
     struct hit solid = tracer_closest(gaze->solid.tracer, ray);
     bool met = solid.triangle != NONE;
     vec3 sum = {0}, through = splat(1);

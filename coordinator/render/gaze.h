@@ -19,7 +19,8 @@ struct gaze {
 };
 
 /* For rays from `eye` alone. The gaze must not move afterwards. */
-bool gaze_create(const struct bake *bake, vec3 eye, enum render_mode mode, struct gaze *gaze, struct error *error);
+bool gaze_create(const struct baked_scene *bake, vec3 eye, enum render_mode mode, struct gaze *gaze,
+                 struct error *error);
 void gaze_free(struct gaze *gaze);
 
 /* Nits, or for a mode that shows no light, a colour for the screen; and in w, 1 if it met a solid surface. */

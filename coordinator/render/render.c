@@ -86,7 +86,7 @@ static void draw_rows(void *context, size_t first, size_t end)
         }
 }
 
-static bool draw_picture(const struct bake *bake, const struct render_options *options, struct picture *picture,
+static bool draw_picture(const struct baked_scene *bake, const struct render_options *options, struct picture *picture,
                          struct error *error)
 {
     if (!camera_choose(bake, options, &picture->camera, error)
@@ -110,7 +110,7 @@ static bool save_picture(const struct picture *picture, struct outbox *outbox, c
     return saved;
 }
 
-bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error)
+bool render_bake(const struct baked_scene *bake, const struct render_options *options, struct error *error)
 {
     const char *path = options->output;
     struct picture picture = {.for_screen = path_has_extension(path, ".png") || path_has_extension(path, ".jpg")

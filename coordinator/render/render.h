@@ -1,7 +1,7 @@
 /* A picture of the scene as its lightmaps light it. No light is traced. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 enum { LONGEST_PICTURE_SIDE = 16384 };
 
@@ -27,4 +27,4 @@ struct render_options {
 };
 
 /* Reads the job, model, flat surfaces, layout and lightmaps; scene.lights for mixed lamps; and the sky. */
-bool render_bake(const struct bake *bake, const struct render_options *options, struct error *error);
+bool render_bake(const struct baked_scene *bake, const struct render_options *options, struct error *error);

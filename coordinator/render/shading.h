@@ -2,17 +2,17 @@
 #pragma once
 
 #include "common/box_tree.h"
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 #include "coordinator/survey/finder.h"
 
 struct shading {
-    const struct bake *bake;
+    const struct baked_scene *bake;
     struct finder finder;
     vec3 (*stand_ins)[6];         /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
     struct box_tree mixed_lights; /* by the boxes that they reach */
 };
 
-struct shading shading_create(const struct bake *bake);
+struct shading shading_create(const struct baked_scene *bake);
 void shading_free(struct shading *shading);
 
 /* A place on a page. */

@@ -7,7 +7,9 @@
 #pragma once
 
 #include "common/stopping.h"
-#include "coordinator/bake.h"
+#include "coordinator/schedule/progress.h"
+#include "coordinator/schedule/sight.h"
+#include "coordinator/survey/survey.h"
 
 /* Priorities as places in a queue: 0 goes first. A zeroed one puts everything in the same place. */
 struct precedence {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/import/model.h"
 #include "coordinator/schedule/backlog.h"
 
 /* From the priorities of the instances. Probes have the default priority. */

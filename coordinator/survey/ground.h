@@ -24,6 +24,9 @@ struct ground {
 bool ground_create(struct ground *ground, const struct scene *scene, struct error *error);
 void ground_free(struct ground *ground);
 
+/* Mixes into a hash all of the scene that rays against the ground can depend on. */
+uint64_t ground_hash(const struct scene *scene, uint64_t hash);
+
 /* A place from which rays leave the front of a surface. */
 struct stand {
     struct spot spot;

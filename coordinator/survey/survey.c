@@ -3,10 +3,8 @@
 
 #include "common/parallel.h"
 #include "coordinator/survey/burial.h"
-#include "coordinator/survey/inverted.h"
 #include "coordinator/survey/lift.h"
 #include "coordinator/survey/plot.h"
-#include "coordinator/visibility/unreached.h"
 
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MOST_SIDES = 4 };
 
@@ -202,23 +200,15 @@ static void survey_probes(void *context, size_t first, size_t end)
         survey->valid[i] = !ground_encloses(survey->ground, survey->ground->scene->probes[i], (vec3){0, 1, 0}, 0);
 }
 
-bool survey_scene(const struct model *model, const struct scene *scene, const struct layout *layout,
-                  struct survey *survey, struct warnings *warnings, struct error *error)
+void survey_scene(const struct ground *ground, const struct layout *layout, struct survey *survey)
 {
-    struct ground ground;
-    if (!ground_create(&ground, scene, error))
-        return false;
     survey->footings = allocate(layout->texel_count, sizeof *survey->footings);
-    struct bulges bulges = bulges_measure(&ground);
+    struct bulges bulges = bulges_measure(ground);
     for (uint32_t page = 0; page < layout->page_count; page++)
         survey_page(&bulges, layout, page, survey->footings);
     bulges_free(&bulges);
-    survey->valid_probes = allocate(scene->probe_count, 1);
-    parallel_for(scene->probe_count, 64, survey_probes, &(struct probe_survey){&ground, survey->valid_probes});
-    warn_of_inverted_objects(model, &ground, warnings);
-    warn_of_unreached_lights(model, scene, ground.tracer, warnings);
-    ground_free(&ground);
-    return true;
+    survey->valid_probes = allocate(ground->scene->probe_count, 1);
+    parallel_for(ground->scene->probe_count, 64, survey_probes, &(struct probe_survey){ground, survey->valid_probes});
 }
 
 void survey_free(struct survey *survey)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "common/layout.h"
-#include "coordinator/import/model.h"
+#include "common/memory.h"
+#include "coordinator/survey/ground.h"
 
 struct survey {
     struct footing *footings; /* one a texel */
     uint8_t *valid_probes;    /* one a probe: 0 inside a solid */
 };
 
-/* The same bits on any number of threads. Warns of objects that are probably inside out. */
-bool survey_scene(const struct model *model, const struct scene *scene, const struct layout *layout,
-                  struct survey *survey, struct warnings *warnings, struct error *error);
+/* The same bits on any number of threads. */
+void survey_scene(const struct ground *ground, const struct layout *layout, struct survey *survey);
 void survey_free(struct survey *survey);

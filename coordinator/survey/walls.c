@@ -316,17 +316,16 @@ static void list_panels(struct search *search, float size)
     }
 }
 
-bool walls_find(const struct scene *scene, const float *sizes, struct walls *walls, struct error *error)
+void walls_find(const struct ground *ground, const float *sizes, struct walls *walls)
 {
+    const struct scene *scene = ground->scene;
     *walls = (struct walls){0};
     float finest = INFINITY;
     for (uint32_t i = 0; i < scene->surface_count; i++)
         finest = sizes[i] > 0 ? lesser(sizes[i], finest) : finest;
     if (finest == INFINITY)
-        return true;
-    struct search search = {.sizes = sizes};
-    if (!ground_create(&search.ground, scene, error))
-        return false;
+        return;
+    struct search search = {.ground = *ground, .sizes = sizes};
     list_panels(&search, finest);
     search.tree = box_tree_create(&search, search.panel_count, panel_box);
     size_t runs = scene->triangle_count / TRIANGLE_RUN + 1;
@@ -340,6 +339,4 @@ bool walls_find(const struct scene *scene, const float *sizes, struct walls *wal
     free(search.found);
     box_tree_free(&search.tree);
     free(search.panels);
-    ground_free(&search.ground);
-    return true;
 }

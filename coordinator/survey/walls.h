@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "common/error.h"
-#include "kernels/scene.h"
+#include "coordinator/survey/ground.h"
 
 /* A straight stretch of one, on one triangle. */
 struct wall {
@@ -22,4 +22,4 @@ struct walls {
 
 /* `sizes` has the side of a texel for each surface, or 0 for one to leave alone. The same bits on any number of
  * threads. */
-bool walls_find(const struct scene *scene, const float *sizes, struct walls *walls, struct error *error);
+void walls_find(const struct ground *ground, const float *sizes, struct walls *walls);

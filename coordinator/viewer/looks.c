@@ -71,7 +71,7 @@ static json_t *sky_json(const struct scene *scene)
 }
 
 /* Those of `render --view`, relative to the origin. */
-static json_t *cameras_json(const struct bake *bake)
+static json_t *cameras_json(const struct baked_scene *bake)
 {
     json_t *list = json_array();
     struct camera camera;
@@ -90,34 +90,34 @@ static json_t *bounds_json(const struct scene *scene)
     return json_pack("[oo]", gltf_triple(bounds.low), gltf_triple(bounds.high));
 }
 
-static uint64_t layout_key(const struct bake *bake)
+static uint64_t layout_key(const struct baked_scene *bake, const struct identity *identity)
 {
-    return XXH3_64bits_withSeed(bake->layout.facets, bake->layout.facet_count * sizeof *bake->layout.facets,
-                                bake->identity.layout);
+    return XXH3_64bits_withSeed(bake->layout->facets, bake->layout->facet_count * sizeof *bake->layout->facets,
+                                identity->layout);
 }
 
-static uint64_t mesh_key(const struct bake *bake, uint64_t layout)
+static uint64_t mesh_key(const struct baked_scene *bake, const struct identity *identity, uint64_t layout)
 {
-    const struct scene *scene = &bake->scene;
+    const struct scene *scene = bake->scene;
     return XXH3_64bits_withSeed(scene->paints, scene->paint_count * sizeof *scene->paints,
-                                bake->identity.geometry ^ bake->identity.sides ^ layout);
+                                identity->geometry ^ identity->sides ^ layout);
 }
 
-json_t *looks_describe(const struct bake *bake)
+json_t *looks_describe(const struct baked_scene *bake, const struct identity *identity)
 {
     json_t *pages = json_array(), *names = json_array();
-    for (size_t i = 0; i < bake->layout.page_count; i++)
-        json_array_append_new(pages, json_pack("[ii]", bake->layout.pages[i].width, bake->layout.pages[i].height));
-    for (size_t i = 0; i < bake->model.instance_count; i++)
-        json_array_append_new(names, json_text(bake->model.instances[i].name));
-    uint64_t layout = layout_key(bake);
-    const double *origin = bake->model.origin;
-    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, layout)),
-                     "layoutKey", key_json(layout), "pages", pages, "names", names, "materials",
-                     materials_json(&bake->scene), "sky", sky_json(&bake->scene), "cameras", cameras_json(bake),
-                     "bounds", bounds_json(&bake->scene), "origin", origin[0], origin[1], origin[2], "triangles",
-                     (json_int_t)bake->scene.triangle_count, "texels", (json_int_t)bake->layout.texel_count, "density",
-                     bake->atlas.texels_per_unit, "samples", bake->job.samples);
+    for (size_t i = 0; i < bake->layout->page_count; i++)
+        json_array_append_new(pages, json_pack("[ii]", bake->layout->pages[i].width, bake->layout->pages[i].height));
+    for (size_t i = 0; i < bake->model->instance_count; i++)
+        json_array_append_new(names, json_text(bake->model->instances[i].name));
+    uint64_t layout = layout_key(bake, identity);
+    const double *origin = bake->model->origin;
+    return json_pack(
+        "{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(bake, identity, layout)),
+        "layoutKey", key_json(layout), "pages", pages, "names", names, "materials", materials_json(bake->scene), "sky",
+        sky_json(bake->scene), "cameras", cameras_json(bake), "bounds", bounds_json(bake->scene), "origin", origin[0],
+        origin[1], origin[2], "triangles", (json_int_t)bake->scene->triangle_count, "texels",
+        (json_int_t)bake->layout->texel_count, "density", bake->atlas->texels_per_unit, "samples", bake->job->samples);
 }
 
 static const struct map *find_map(const struct scene *scene, uint64_t first_pixel)
@@ -129,28 +129,28 @@ static const struct map *find_map(const struct scene *scene, uint64_t first_pixe
     return NULL;
 }
 
-struct bytes looks_image(const struct bake *bake, uint64_t first_pixel)
+struct bytes looks_image(const struct baked_scene *bake, uint64_t first_pixel)
 {
-    const struct map *map = find_map(&bake->scene, first_pixel);
+    const struct map *map = find_map(bake->scene, first_pixel);
     if (!map)
         return (struct bytes){0};
-    struct page size = image_size(&bake->scene, map);
+    struct page size = image_size(bake->scene, map);
     struct bytes image = {.size = sizeof(uint32_t) * size.width * size.height};
     image.data = allocate(image.size, 1);
-    stbir_resize_uint8_generic((const unsigned char *)(bake->scene.pixels + first_pixel), map->width, map->height, 0,
+    stbir_resize_uint8_generic((const unsigned char *)(bake->scene->pixels + first_pixel), map->width, map->height, 0,
                                image.data, size.width, size.height, 0, 4, 3, STBIR_FLAG_ALPHA_PREMULTIPLIED,
                                STBIR_EDGE_CLAMP, STBIR_FILTER_BOX, STBIR_COLORSPACE_SRGB, NULL);
     return image;
 }
 
-struct bytes looks_sky(const struct bake *bake)
+struct bytes looks_sky(const struct baked_scene *bake)
 {
-    const struct sky *sky = &bake->scene.sky;
+    const struct sky *sky = &bake->scene->sky;
     if (!sky->width)
         return (struct bytes){0};
     struct page size = reduced(sky->width, sky->height, LONGEST_SKY_SIDE);
     float *pixels = allocate((size_t)size.width * size.height, sizeof(vec3));
-    stbir_resize_float_generic((const float *)bake->scene.sky_pixels, sky->width, sky->height, 0, pixels, size.width,
+    stbir_resize_float_generic((const float *)bake->scene->sky_pixels, sky->width, sky->height, 0, pixels, size.width,
                                size.height, 0, 3, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_BOX,
                                STBIR_COLORSPACE_LINEAR, NULL);
     return (struct bytes){(unsigned char *)pixels, sizeof(vec3) * size.width * size.height};

@@ -1,9 +1,9 @@
 /* The scene's triangles as the page draws them; page/scene.js reads the same layout. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/finish/baked_scene.h"
 
 enum { MOST_SHOWN_TRIANGLES = 10 * 1000 * 1000 };
 
 /* The counts of draws, vertices and indices, then those three arrays. Every number has four bytes. */
-struct bytes mesh_pack(const struct bake *bake);
+struct bytes mesh_pack(const struct baked_scene *bake);

@@ -76,23 +76,23 @@ static void put_square(struct mirror *mirror, const struct sent_square *sent, ui
     **square = (struct square){++mirror->mark, *sent};
 }
 
-void mirror_take_tile(struct mirror *mirror, const struct bake *bake, size_t tile)
+void mirror_take_tile(struct mirror *mirror, const struct viewer_scene *scene, size_t tile)
 {
-    const struct tile *taken = &bake->layout.tiles[tile];
-    const struct sums *sums = &bake->progress.texels;
+    const struct tile *taken = &scene->baked.layout->tiles[tile];
+    const struct sums *sums = scene->sums;
     struct sent_square sent = {.page = taken->page, .x = taken->x, .y = taken->y};
     for (uint32_t i = taken->first_texel; i < taken->first_texel + taken->texel_count; i++) {
         if (!sums->samples[i])
             continue;
-        uint8_t flags = bake->survey.footings[i].flags;
+        uint8_t flags = scene->footings[i].flags;
         vec3 lux = plus(xyz(sums_mean(sums, i, TERM_DIRECT)), xyz(sums_mean(sums, i, TERM_BOUNCED)));
-        sent.texels[(bake->places[i].y - taken->y) * TILE_SIDE + bake->places[i].x - taken->x] =
+        sent.texels[(scene->places[i].y - taken->y) * TILE_SIDE + scene->places[i].x - taken->x] =
             pack(lux, sums->samples[i], sums_error(sums, i),
                  flags & FOOTING_BURIED ? TEXEL_BURIED
                  : flags & FOOTING_CUT  ? TEXEL_CUT
                                         : TEXEL_BAKED);
     }
-    put_square(mirror, &sent, bake->layout.pages[taken->page].width);
+    put_square(mirror, &sent, scene->baked.layout->pages[taken->page].width);
 }
 
 /* Between the charts there is light only where it was spread from them. */

@@ -2,7 +2,7 @@
  * page/lightmaps.js and page/shaders.js read the same bits. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/viewer/viewer_scene.h"
 
 /* A zeroed one is empty. */
 struct mirror {
@@ -16,7 +16,7 @@ void mirror_create(struct mirror *mirror, const struct layout *layout);
 void mirror_free(struct mirror *mirror);
 
 /* Takes one of the layout's tiles from the sums, or all from the finished lightmaps. */
-void mirror_take_tile(struct mirror *mirror, const struct bake *bake, size_t tile);
+void mirror_take_tile(struct mirror *mirror, const struct viewer_scene *scene, size_t tile);
 void mirror_take_lightmaps(struct mirror *mirror, const struct lightmaps *lightmaps);
 
 /* Some megabytes of the earliest changes after a mark: as doubles, the mark to ask with next and how many squares

@@ -19,12 +19,13 @@ struct viewer {
     char *title;
 
     pthread_mutex_t bake_lock; /* held for a whole request */
-    const struct bake *bake;
+    struct viewer_scene scene;
+    bool has_scene;
     uint64_t epoch; /* counts the bakes shown; what a page asks of one, it asks by this number */
-    enum stage stage;
+    enum bake_phase stage;
     struct mirror mirror;
     uint64_t farm_mark;
-    enum stage mirrored; /* the stage in which it was last brought up to date */
+    enum bake_phase mirrored; /* the stage in which it was last brought up to date */
 
     pthread_mutex_t news_lock; /* held only to copy these */
     struct farm_status status; /* owns its workers */
@@ -75,52 +76,50 @@ static void add_warnings(json_t *list, const struct warnings *warnings)
 
 static struct reply answer_status(struct viewer *viewer)
 {
-    static const char *const stages[] = {[STAGE_PREPARING] = "preparing",
-                                         [STAGE_TRACING] = "tracing",
-                                         [STAGE_FINISHING] = "finishing",
-                                         [STAGE_COMPLETE] = "complete",
-                                         [STAGE_STOPPED] = "stopped"};
+    static const char *const stages[] = {[PHASE_PREPARING] = "preparing",
+                                         [PHASE_TRACING] = "tracing",
+                                         [PHASE_FINISHING] = "finishing",
+                                         [PHASE_COMPLETE] = "complete",
+                                         [PHASE_STOPPED] = "stopped"};
     json_t *warnings = json_array();
-    if (viewer->bake) {
-        add_warnings(warnings, &viewer->bake->warnings);
-        add_warnings(warnings, &viewer->bake->layout_warnings);
-    }
+    if (viewer->has_scene)
+        add_warnings(warnings, viewer->scene.warnings);
     pthread_mutex_lock(&viewer->news_lock);
     const struct farm_status *status = &viewer->status;
-    json_t *news =
-        json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage", stages[viewer->stage],
-                  "epoch", (json_int_t)(viewer->bake ? viewer->epoch : 0), "live", viewer->farm != NULL, "fraction",
-                  status->fraction, "secondsLeft", status->seconds_left, "raysPerSecond", status->rays_per_second,
-                  "workers", workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
+    json_t *news = json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage",
+                             stages[viewer->stage], "epoch", (json_int_t)(viewer->has_scene ? viewer->epoch : 0),
+                             "live", viewer->farm != NULL, "fraction", status->fraction, "secondsLeft",
+                             status->seconds_left, "raysPerSecond", status->rays_per_second, "workers",
+                             workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
     pthread_mutex_unlock(&viewer->news_lock);
     viewer->delivered = viewer->sent_lightmaps;
     return reply_json(news);
 }
 
-static void take_tile(void *context, const struct bake *bake, size_t tile)
+static void take_tile(void *context, size_t tile)
 {
-    mirror_take_tile(context, bake, tile);
+    struct viewer *viewer = context;
+    mirror_take_tile(&viewer->mirror, &viewer->scene, tile);
 }
 
 /* Only tracing changes the light within a stage. */
 static void update_mirror(struct viewer *viewer)
 {
-    const struct bake *bake = viewer->bake;
     bool behind = viewer->mirrored != viewer->stage;
     viewer->mirrored = viewer->stage;
-    if (viewer->stage == STAGE_TRACING)
-        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, &viewer->mirror);
-    else if (behind && viewer->stage == STAGE_FINISHING)
-        for (size_t tile = 0; tile < bake->layout.tile_count; tile++)
-            mirror_take_tile(&viewer->mirror, bake, tile);
-    else if (behind && viewer->stage >= STAGE_COMPLETE)
-        mirror_take_lightmaps(&viewer->mirror, &bake->lightmaps);
+    if (viewer->stage == PHASE_TRACING)
+        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, viewer);
+    else if (behind && viewer->stage == PHASE_FINISHING)
+        for (size_t tile = 0; tile < viewer->scene.baked.layout->tile_count; tile++)
+            take_tile(viewer, tile);
+    else if (behind && viewer->stage >= PHASE_COMPLETE)
+        mirror_take_lightmaps(&viewer->mirror, viewer->scene.baked.lightmaps);
 }
 
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
 {
     update_mirror(viewer);
-    viewer->sent_lightmaps = viewer->stage >= STAGE_COMPLETE && since >= viewer->mirror.mark;
+    viewer->sent_lightmaps = viewer->stage >= PHASE_COMPLETE && since >= viewer->mirror.mark;
     return reply_bytes(mirror_changes(&viewer->mirror, since));
 }
 
@@ -169,16 +168,16 @@ static struct reply answer_about_bake(struct viewer *viewer, const char *path)
     if (is_numbered(path, "light/", &number))
         return answer_light(viewer, number);
     if (is_numbered(path, "image/", &number))
-        return reply_bytes(looks_image(viewer->bake, number));
+        return reply_bytes(looks_image(&viewer->scene.baked, number));
     if (strcmp(path, "sky") == 0)
-        return reply_bytes(looks_sky(viewer->bake));
+        return reply_bytes(looks_sky(&viewer->scene.baked));
     if (strcmp(path, "looks") == 0)
-        return reply_json(looks_describe(viewer->bake));
+        return reply_json(looks_describe(&viewer->scene.baked, &viewer->scene.identity));
     if (strcmp(path, "mesh") != 0)
         return reply_text(404, "Not found.");
-    if (viewer->bake->scene.triangle_count > MOST_SHOWN_TRIANGLES)
+    if (viewer->scene.baked.scene->triangle_count > MOST_SHOWN_TRIANGLES)
         return reply_text(507, "The scene has over 10 million triangles, too many to show here.");
-    return reply_bytes(mesh_pack(viewer->bake));
+    return reply_bytes(mesh_pack(&viewer->scene.baked));
 }
 
 static struct reply answer(void *context, const struct request *request)
@@ -191,8 +190,9 @@ static struct reply answer(void *context, const struct request *request)
     if (request->posted)
         reply = strcmp(request->path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
     else if (epoch && *rest == '/')
-        reply = viewer->bake && epoch == viewer->epoch ? answer_about_bake(viewer, rest + 1)
-                                                       : reply_text(410, "Another bake has taken that one's place.");
+        reply = viewer->has_scene && epoch == viewer->epoch
+                    ? answer_about_bake(viewer, rest + 1)
+                    : reply_text(410, "Another bake has taken that one's place.");
     else
         reply = strcmp(request->path, "status") == 0 ? answer_status(viewer) : page_file(request->path);
     pthread_mutex_unlock(&viewer->bake_lock);
@@ -228,7 +228,7 @@ void viewer_stop(struct viewer *viewer)
     if (!viewer)
         return;
     double end = clock_seconds() + longest_farewell;
-    while (viewer->farm && viewer->stage >= STAGE_COMPLETE && !viewer->delivered
+    while (viewer->farm && viewer->stage >= PHASE_COMPLETE && !viewer->delivered
            && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
         sleep_seconds(0.02);
     server_stop(viewer->server);
@@ -238,24 +238,25 @@ void viewer_stop(struct viewer *viewer)
     free(viewer);
 }
 
-void viewer_show(struct viewer *viewer, const struct bake *bake)
+void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
 {
     if (!viewer)
         return;
     pthread_mutex_lock(&viewer->bake_lock);
-    viewer->bake = bake;
+    viewer->scene = scene ? *scene : (struct viewer_scene){0};
+    viewer->has_scene = scene;
     viewer->epoch++;
-    viewer->stage = STAGE_PREPARING;
+    viewer->stage = PHASE_PREPARING;
     viewer->farm_mark = 0;
-    viewer->mirrored = STAGE_PREPARING;
+    viewer->mirrored = PHASE_PREPARING;
     viewer->delivered = viewer->sent_lightmaps = false;
     mirror_free(&viewer->mirror);
-    if (bake)
-        mirror_create(&viewer->mirror, &bake->layout);
+    if (scene)
+        mirror_create(&viewer->mirror, scene->baked.layout);
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
-void viewer_set_stage(struct viewer *viewer, enum stage stage)
+void viewer_set_phase(struct viewer *viewer, enum bake_phase stage)
 {
     if (!viewer)
         return;

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "coordinator/farm/farm.h"
+#include "coordinator/viewer/viewer_scene.h"
 
 /* While finishing the bake's sums are read, and in the last two its lightmaps; set another before they change. */
-enum stage { STAGE_PREPARING, STAGE_TRACING, STAGE_FINISHING, STAGE_COMPLETE, STAGE_STOPPED };
+enum bake_phase { PHASE_PREPARING, PHASE_TRACING, PHASE_FINISHING, PHASE_COMPLETE, PHASE_STOPPED };
 
 struct viewer;
 
@@ -16,10 +17,10 @@ const char *viewer_url(const struct viewer *viewer);
 /* First lets a page that is open fetch the finished lightmaps, for some seconds at most. */
 void viewer_stop(struct viewer *viewer);
 
-/* A prepared bake, which must stay as it is, but for its sums and lightmaps, until another or NULL is shown.
+/* What the scene points to must stay as it is, but for its sums and lightmaps, until another or NULL is shown.
  * Call it between the farm's runs. */
-void viewer_show(struct viewer *viewer, const struct bake *bake);
-void viewer_set_stage(struct viewer *viewer, enum stage stage);
+void viewer_show(struct viewer *viewer, const struct viewer_scene *scene);
+void viewer_set_phase(struct viewer *viewer, enum bake_phase stage);
 
 /* Neither keeps its caller waiting. A fault stays until the next, or until "". */
 void viewer_report(struct viewer *viewer, const struct farm_status *status);

@@ -1,7 +1,6 @@
 #include "coordinator/visibility/sides.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 #include "common/parallel.h"
 #include "common/scene.h"
@@ -199,13 +198,4 @@ bool sides_find(const struct model *model, const struct scene *scene, struct sid
     free(search.sources);
     free(search.verdicts);
     return found;
-}
-
-uint64_t sides_input_hash(const struct model *model)
-{
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < model->instance_count; i++)
-        if (model->instances[i].lightmapped && model->primitives[model->instances[i].primitive].double_sided)
-            hash = XXH3_64bits_withSeed(&i, sizeof i, hash);
-    return hash | 1;
 }

@@ -1,5 +1,5 @@
 /* Files that are not sound archives. */
-#include "coordinator/archive/archive.h"
+#include "coordinator/pipeline/saved_bake.h"
 #include "tests/archive/tamper.h"
 
 /* HDF5 1.10 leaks an object header whose checksum fails. The leak sanitizer asks for this by name. */
@@ -44,17 +44,17 @@ TEST(archive, what_is_not_a_sound_one_is_named_and_left_alone)
 /* Gives the sums' digest and the light that is shown, or false with the input blamed. */
 static bool try_loading(const char *path, char digest[DIGEST_SIZE], double *light)
 {
-    struct bake bake = {0};
+    struct saved_bake bake = {0};
     struct error error = {0};
-    bool loaded = archive_load(path, &bake, NULL, &error);
+    bool loaded = saved_bake_load(path, &bake, &error);
     CHECK_THAT(loaded || (error.fault == FAULT_INPUT && strstr(error.message, path)), "%s", error.message);
     *light = 0;
     if (loaded) {
-        memcpy(digest, summary_of(&bake, &bake.progress).digest, DIGEST_SIZE);
+        sums_digest(&bake.progress, digest);
         for (size_t i = 0; i < (size_t)bake.lightmaps.pages->width * bake.lightmaps.pages->height; i++)
             *light += brightness(bake.lightmaps.pages->irradiance[i]);
     }
-    bake_free(&bake);
+    saved_bake_free(&bake);
     return loaded;
 }
 

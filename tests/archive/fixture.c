@@ -23,7 +23,7 @@ TEST(archive, format_1_opens_whole)
 {
     CHECK_STATUS(RUN(LIGHTFARM, "info", fixture, "--verify"), 0);
     const struct baked *baked = baked_open(fixture);
-    const struct bake *bake = &baked->bake;
+    const struct saved_bake *bake = &baked->bake;
     check_light(baked);
     CHECK(info_number(baked->info, "format_version") == 1 && info_number(baked->info, "complete"));
     CHECK(info_number(baked->info, "triangles") == 26 && info_warns(baked->info, "Nobody"));

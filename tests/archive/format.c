@@ -19,12 +19,12 @@ static void check_array(hid_t file, const char *name, hid_t wanted_type, const c
 TEST(archive, results_are_plain_arrays)
 {
     const struct baked *baked = bake_job(yard_job(RICH_KEYS), "cpu");
-    struct page page = baked->bake.atlas.pages[0];
+    struct page page = baked->bake.unwrapped.atlas.pages[0];
     hid_t file = tamper_open(baked->archive);
     check_array(file, "/lightmaps/0000/irradiance", H5T_IEEE_F32LE, test_text("%u %u 3", page.height, page.width));
     check_array(file, "/lightmaps/0000/samples", H5T_STD_U32LE, test_text("%u %u", page.height, page.width));
     check_array(file, "/lightmaps/0000/shadowmask", H5T_IEEE_F32LE, test_text("%u %u 4", page.height, page.width));
-    check_array(file, "/texels/tail", H5T_IEEE_F32LE, test_text("%u 7 4", baked->bake.layout.texel_count));
+    check_array(file, "/texels/tail", H5T_IEEE_F32LE, test_text("%u 7 4", baked->bake.unwrapped.layout.texel_count));
     check_array(file, "/probes/positions", H5T_IEEE_F32LE, "2 3");
     check_array(file, "/probes/valid", H5T_STD_U8LE, "2");
     check_array(file, "/probes/sh", H5T_IEEE_F32LE, "2 9 3");

@@ -3,24 +3,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "coordinator/bake/identity.h"
-#include "coordinator/bake/prepare.h"
+#include "coordinator/pipeline/pipeline.h"
 #include "tests/bake/yard.h"
 
 /* What differs between the job and the job with one key set. */
 static const char *changes_from(const char *job, const char *override)
 {
-    struct bake bakes[2] = {{.warnings.quiet = true}, {.warnings.quiet = true}};
+    struct stage_cache cache = STAGE_CACHE_EMPTY;
+    struct pipeline *before = pipeline_create(&cache, true), *after = pipeline_create(&cache, true);
     struct error error = {0};
     for (size_t i = 0; i < 2; i++)
-        CHECK_THAT(prepare_job(&bakes[i], &(struct job_source){job, &override, i}, &error)
-                       && prepare_scene(&bakes[i], &error),
+        CHECK_THAT(pipeline_read_job(i ? after : before, &(struct job_source){job, &override, i}, &error)
+                       && pipeline_import(i ? after : before, 0, &error),
                    "%s", error.message);
     REQUIRE(!error.fault);
-    char *changes = identity_changes(&bakes[0].identity, bakes[0].job.tree, &bakes[1]);
-    CHECK(identity_equal(&bakes[0].identity, &bakes[1].identity) == (strstr(changes, "nothing") != NULL));
-    bake_free(&bakes[0]);
-    bake_free(&bakes[1]);
+    char *changes =
+        identity_changes(&before->identity, before->imported.job->tree, &after->identity, after->imported.job->tree);
+    CHECK(identity_equal(&before->identity, &after->identity) == (strstr(changes, "nothing") != NULL));
+    pipeline_destroy(before);
+    pipeline_destroy(after);
     return test_keep(changes, free);
 }
 

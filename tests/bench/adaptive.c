@@ -30,7 +30,7 @@ static bool converge(struct study *study, struct rig *rig, uint32_t most_samples
     study->most_samples = most_samples;
     uint32_t samples = whole_samples((uint32_t)fmin(fmax(CONVERGED_FACTOR * most_samples, FIRST_PASS), LARGEST_PASS));
     study->converged = trial_scattered(rig, JUDGED_TEXELS, samples);
-    rig->bake.scene.settings.seed++;
+    rig->scene.settings.seed++;
     return rig_load(rig, study->device, error) && rig_run(rig, &study->converged, error);
 }
 
@@ -75,7 +75,7 @@ static bool bake(struct study *study, struct finding *finding, struct error *err
                  && rig_resume(&rig, &source, study->request->scratch, error)
                  && (study->converged.lease || converge(study, &rig, summary.samples, error));
     if (baked)
-        *finding = judge(&rig.bake.progress.texels, summary.trace_seconds, &study->converged);
+        *finding = judge(&rig.pipeline->progress->texels, summary.trace_seconds, &study->converged);
     rig_dismantle(&rig);
     summary_free(&summary);
     return baked;

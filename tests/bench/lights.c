@@ -53,7 +53,7 @@ static bool measure(struct rig *rig, enum device_choice device, double seconds, 
     struct trial timed = {0}, one = trial_scattered(rig, NOISE_TEXELS, NOISE_SAMPLES), other = one;
     bool measured = rig_load(rig, device, error) && rig_calibrate(rig, &timed, seconds, error)
                     && rig_time(rig, &timed, error) && rig_run(rig, &one, error);
-    rig->bake.scene.settings.seed++;
+    rig->scene.settings.seed++;
     double start = clock_seconds();
     measured = measured && rig_load(rig, device, error);
     double load_seconds = clock_seconds() - start;
@@ -70,7 +70,7 @@ static bool print_table(struct rig *rig, enum device_choice device, double secon
 {
     struct row first = {0}, row;
     for (uint32_t lamps = FEWEST_LAMPS; lamps <= MOST_LAMPS; lamps *= 10) {
-        hang_lamps(&rig->bake.scene, lamps);
+        hang_lamps(&rig->scene, lamps);
         if (!measure(rig, device, seconds, &row, error))
             return false;
         if (lamps == FEWEST_LAMPS) {

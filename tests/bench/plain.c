@@ -88,13 +88,13 @@ static void trace_starts(void *context, size_t first, size_t end)
 }
 
 /* The middles of the texels of every `stride`-th tile. */
-static void find_starts(struct loop *loop, const struct bake *bake, size_t stride)
+static void find_starts(struct loop *loop, const struct rig *rig, size_t stride)
 {
     struct raster raster = {0};
-    for (size_t tile = 0; tile < bake->layout.tile_count; tile += stride) {
-        raster_tile(&raster, &bake->layout, tile);
+    for (size_t tile = 0; tile < rig->layout.tile_count; tile += stride) {
+        raster_tile(&raster, &rig->layout, tile);
         for (const struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++) {
-            struct receiver start = texel_middle(&bake->scene, &raster, texel);
+            struct receiver start = texel_middle(&rig->scene, &raster, texel);
             if (length3(start.normal) > 0)
                 APPEND(loop->starts, loop->start_count, start);
             loop->gap = greater(loop->gap, 1e-5f * largest(abs3(start.position)));
@@ -136,18 +136,18 @@ static vec3 find_sun(const struct scene *scene)
     return normalised((vec3){1, 3, 1});
 }
 
-bool plain_trace(const struct bake *bake, double paths, uint32_t samples, struct pace *pace, struct error *error)
+bool plain_trace(const struct rig *rig, double paths, uint32_t samples, struct pace *pace, struct error *error)
 {
     enum { GRAIN = 16 };
     RTCDevice device = embree_open(error);
     if (!device)
         return false;
-    struct loop loop = {.tree = build_tree(device, &bake->scene),
-                        .sunwards = find_sun(&bake->scene),
-                        .bounces = bake->scene.settings.bounces,
+    struct loop loop = {.tree = build_tree(device, &rig->scene),
+                        .sunwards = find_sun(&rig->scene),
+                        .bounces = rig->scene.settings.bounces,
                         .samples = samples};
     bool built = embree_check(device, error);
-    find_starts(&loop, bake, (size_t)ceil((double)bake->layout.texel_count * samples / paths));
+    find_starts(&loop, rig, (size_t)ceil((double)rig->layout.texel_count * samples / paths));
     double start = clock_seconds();
     parallel_for(built ? loop.start_count : 0, GRAIN, trace_starts, &loop);
     *pace = (struct pace){(double)loop.start_count * samples, (double)loop.rays, clock_seconds() - start};

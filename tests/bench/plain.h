@@ -2,11 +2,11 @@
  * surfaces, one sun, a plain sky, white noise, and the job's bounces with no roulette. */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "tests/bench/rig.h"
 
 struct pace {
     double paths, rays, seconds;
 };
 
 /* Traces about so many paths on all threads, from texels all over the bake's scene, `samples` from each. */
-bool plain_trace(const struct bake *bake, double paths, uint32_t samples, struct pace *pace, struct error *error);
+bool plain_trace(const struct rig *rig, double paths, uint32_t samples, struct pace *pace, struct error *error);

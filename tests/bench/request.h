@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/archive/summary.h"
-#include "coordinator/bake/prepare.h"
+#include "coordinator/pipeline/pipeline.h"
 
 /* A zeroed one is empty. The words are borrowed. */
 struct request {

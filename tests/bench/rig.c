@@ -4,26 +4,43 @@
 
 #include "common/clock.h"
 #include "common/parallel.h"
-#include "coordinator/archive/archive.h"
+#include "common/scene.h"
 #include "kernels/surface.h"
 
 enum { FEWEST_SAMPLES = 32, FEWEST_RUNS = 8, ENOUGH_TEXELS = 1 << 16 };
 
-static bool import(struct rig *rig, const struct job_source *source, struct error *error)
+static bool prepare(struct rig *rig, const struct job_source *source, const struct resumable *archive,
+                    struct error *error)
 {
     sem_init(&rig->answered, 0, 0);
-    rig->bake.warnings.quiet = rig->bake.layout_warnings.quiet = true;
-    return prepare_job(&rig->bake, source, error) && prepare_scene(&rig->bake, error);
+    rig->cache = STAGE_CACHE_EMPTY;
+    struct pipeline *pipeline = rig->pipeline = pipeline_create(&rig->cache, true);
+    if (!pipeline_read_job(pipeline, source, error) || !pipeline_import(pipeline, 0, error)
+        || !pipeline_choose_sides(pipeline, archive, error) || !pipeline_unwrap(pipeline, error)
+        || !pipeline_prepare_texels(pipeline, error))
+        return false;
+    rig->layout = pipeline->unwrapped->layout;
+    struct scene *scene = &rig->scene;
+    *scene = *pipeline->imported.scene;
+#define COPY_ARRAY(type, name, count) scene->name = duplicate(scene->name, scene->count, sizeof(type));
+    SCENE_ARRAYS(COPY_ARRAY)
+#undef COPY_ARRAY
+    return true;
 }
 
 bool rig_prepare(struct rig *rig, const struct job_source *source, struct error *error)
 {
-    return import(rig, source, error) && prepare_layout(&rig->bake, error) && prepare_texels(&rig->bake, error);
+    return prepare(rig, source, NULL, error);
 }
 
 bool rig_resume(struct rig *rig, const struct job_source *source, const char *archive, struct error *error)
 {
-    return import(rig, source, error) && archive_resume(archive, &rig->bake, error);
+    struct summary summary;
+    bool resumed = archive_summarise(archive, &summary, error)
+                   && prepare(rig, source, &(struct resumable){archive, summary.identity}, error)
+                   && (rig->pipeline->archive || fail(error, "%s: holds another bake", archive));
+    summary_free(&summary);
+    return resumed;
 }
 
 static void take_answer(void *context, struct lease *lease, const struct error *failure)
@@ -43,8 +60,9 @@ bool rig_load(struct rig *rig, enum device_choice device, struct error *error)
                                      .context = rig};
     if (!rig->worker && !(rig->worker = worker_create(&options, error)))
         return false;
-    return worker_load_scene(rig->worker, &rig->bake.scene, error)
-           && worker_load_layout(rig->worker, &rig->bake.layout, error);
+    return worker_load_scene(rig->worker, &rig->scene, error)
+           && worker_load_guide(rig->worker, &(struct guide){0}, error)
+           && worker_load_layout(rig->worker, &rig->layout, error);
 }
 
 bool rig_ask(struct rig *rig, struct lease *lease, struct error *error)
@@ -61,9 +79,10 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
     lease_destroy(trial->lease);
     struct lease *lease = trial->lease = allocate(1, sizeof *lease);
     lease->terms = (struct lease_terms){.kind = LEASE_TEXELS, .sample_count = trial->samples};
-    for (uint32_t texel = 0; texel < rig->bake.layout.texel_count; texel++)
+    for (uint32_t texel = 0; texel < rig->layout.texel_count; texel++)
         if ((trial->scattered ? texel : texel / TILE_AREA) % trial->stride == 0)
-            APPEND(lease->items, lease->terms.item_count, (struct lease_item){texel, rig->bake.survey.footings[texel]});
+            APPEND(lease->items, lease->terms.item_count,
+                   (struct lease_item){texel, rig->pipeline->survey->footings[texel]});
     double start = clock_seconds();
     bool answered = rig_ask(rig, lease, error);
     trial->seconds = clock_seconds() - start;
@@ -74,7 +93,7 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
 bool rig_calibrate(struct rig *rig, struct trial *trial, double seconds, struct error *error)
 {
     trial->samples = FEWEST_SAMPLES;
-    trial->stride = rig->bake.layout.texel_count / (FEWEST_RUNS * TILE_AREA) + 1;
+    trial->stride = rig->layout.texel_count / (FEWEST_RUNS * TILE_AREA) + 1;
     if (!rig_run(rig, trial, error)) /* A device's first run is slow. */
         return false;
     while (rig_run(rig, trial, error)) {
@@ -107,14 +126,15 @@ void rig_close(struct rig *rig)
 void rig_dismantle(struct rig *rig)
 {
     rig_close(rig);
-    bake_free(&rig->bake);
+    scene_free(&rig->scene);
+    pipeline_destroy(rig->pipeline);
     *rig = (struct rig){0};
 }
 
 /* An odd stride keeps clear of the tiles' columns. */
 struct trial trial_scattered(const struct rig *rig, uint32_t texels, uint32_t samples)
 {
-    return (struct trial){.samples = samples, .stride = rig->bake.layout.texel_count / texels | 1, .scattered = true};
+    return (struct trial){.samples = samples, .stride = rig->layout.texel_count / texels | 1, .scattered = true};
 }
 
 double trial_brightness(const struct trial *trial, uint32_t item)

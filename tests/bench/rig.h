@@ -3,14 +3,17 @@
 
 #include <semaphore.h>
 
-#include "coordinator/bake/prepare.h"
+#include "coordinator/pipeline/pipeline.h"
 #include "kernels/world.h"
 #include "worker/worker.h"
 
 /* Start with a zeroed one. */
 struct rig {
-    struct bake bake;
-    unsigned threads; /* of a CPU worker; 0: all */
+    struct stage_cache cache;
+    struct pipeline *pipeline; /* owned */
+    struct scene scene;        /* a copy of the pipeline's that owns its arrays, so that a test may change it */
+    struct layout layout;      /* a copy that shares its arrays */
+    unsigned threads;          /* of a CPU worker; 0: all */
     struct worker *worker;
     sem_t answered;
     struct error failure;
@@ -32,7 +35,7 @@ bool rig_prepare(struct rig *rig, const struct job_source *source, struct error 
 /* In place of that, takes the layout and the sums from the job's archive. */
 bool rig_resume(struct rig *rig, const struct job_source *source, const char *archive, struct error *error);
 
-/* Opens the device if none is open, and loads the bake's scene as it is now. */
+/* Opens the device if none is open, and loads the rig's scene as it is now, with no guide. */
 bool rig_load(struct rig *rig, enum device_choice device, struct error *error);
 
 /* Waits for the lease's answer. */

@@ -32,7 +32,7 @@ struct study {
 
 static bool load(struct study *study, uint32_t method, uint32_t shadow_samples, struct error *error)
 {
-    struct settings *settings = &study->rig.bake.scene.settings;
+    struct settings *settings = &study->rig.scene.settings;
     settings->semi_soft = method & SEMI_SOFT;
     settings->occluder_cache = method & CACHE ? CHOICE_ON : CHOICE_OFF;
     settings->shadow_samples = shadow_samples;
@@ -49,9 +49,9 @@ static bool set_up(struct study *study, double seconds, struct error *error)
     uint32_t texels = (uint32_t)fmin(ERROR_TEXELS, trial_paths(&study->timed) / ERROR_SAMPLES + 1);
     study->judged = trial_scattered(rig, texels, ERROR_SAMPLES);
     study->converged = trial_scattered(rig, texels, CONVERGED_SAMPLES);
-    rig->bake.scene.settings.seed++;
+    rig->scene.settings.seed++;
     bool ran = load(study, EVERY_SAMPLE, 2, error) && rig_run(rig, &study->converged, error);
-    rig->bake.scene.settings.seed--;
+    rig->scene.settings.seed--;
     return ran;
 }
 

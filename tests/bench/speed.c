@@ -32,11 +32,11 @@ static bool measure(struct request *request, size_t job, struct error *error)
     struct rig rig = {0};
     struct pace plain;
     struct job_source source = request_source(request, job);
-    bool measured =
-        request_bake(request, job, &summary, error) && (summary.texels || fail(error, "%s has no texels", source.path))
-        && rig_resume(&rig, &source, request->scratch, error)
-        && plain_trace(&rig.bake, fmin((double)summary.paths, (double)PLAIN_PATHS_A_THREAD * parallel_threads()),
-                       (uint32_t)fmin(summary.samples, PLAIN_SAMPLES), &plain, error);
+    bool measured = request_bake(request, job, &summary, error)
+                    && (summary.texels || fail(error, "%s has no texels", source.path))
+                    && rig_resume(&rig, &source, request->scratch, error)
+                    && plain_trace(&rig, fmin((double)summary.paths, (double)PLAIN_PATHS_A_THREAD * parallel_threads()),
+                                   (uint32_t)fmin(summary.samples, PLAIN_SAMPLES), &plain, error);
     if (measured) {
         if (job == 0)
             print_header();

@@ -3,14 +3,15 @@
 #include <pthread.h>
 
 #include "common/clock.h"
-#include "coordinator/bake/prepare.h"
 #include "coordinator/farm/farm.h"
+#include "tests/bench/rig.h"
 #include "tests/farm/crowd.h"
 
 enum { WEST, EAST, SIDES };
 
 struct viewer {
     struct farm *farm;
+    const struct rig *rig;
     struct job_view views[SIDES];
     uint32_t lit[SIDES];
     uint8_t *seen_lit; /* one a texel */
@@ -18,28 +19,37 @@ struct viewer {
     atomic_bool done;
 };
 
-static void prepare(struct bake *bake, const char *keys)
+static void prepare(struct farm *farm, struct rig *rig, const char *keys)
 {
     struct sketch sketch = sketch_create();
     sketch_add(&sketch, "West", shape_moved(shape_floor(2, 0), (vec3){-20, 0, 0}), NO_MATERIAL);
     sketch_add(&sketch, "East", shape_moved(shape_floor(2, 0), (vec3){20, 0, 0}), NO_MATERIAL);
     struct job_source source = {.path = test_job(test_scene(&sketch, "floors.glb"), keys)};
     struct error error;
-    *bake = (struct bake){.warnings.quiet = true};
-    REQUIRE(prepare_job(bake, &source, &error) && prepare_scene(bake, &error) && prepare_layout(bake, &error)
-            && prepare_texels(bake, &error));
+    REQUIRE(rig_prepare(rig, &source, &error));
+    farm_load_scene(farm, &rig->scene);
+    farm_load_guide(farm, &(struct guide){0});
 }
 
-static void count_lit(void *context, const struct bake *bake, size_t index)
+static bool run(struct farm *farm, const struct rig *rig, const struct farm_orders *orders)
+{
+    const struct pipeline *pipeline = rig->pipeline;
+    const struct farm_work work = {pipeline->imported.job, pipeline->imported.model, &rig->scene,     &rig->layout,
+                                   pipeline->survey,       pipeline->progress,       pipeline->sight, &(double){0}};
+    return farm_run(farm, &work, orders, &(struct error){0});
+}
+
+static void count_lit(void *context, size_t index)
 {
     struct viewer *viewer = context;
-    const struct tile *tile = &bake->layout.tiles[index];
+    const struct rig *rig = viewer->rig;
+    const struct tile *tile = &rig->layout.tiles[index];
     struct raster raster = {0};
-    raster_tile(&raster, &bake->layout, index);
+    raster_tile(&raster, &rig->layout, index);
     for (uint32_t i = 0, texel = tile->first_texel; i < tile->texel_count; i++, texel++) {
         uint32_t triangle = raster.fragments[raster.texels[i].first_fragment].triangle & ~FRAGMENT_PARALLELOGRAM;
-        bool lit = bake->progress.texels.samples[texel] > 0;
-        viewer->lit[bake->scene.triangles[triangle].surface] += lit && !viewer->seen_lit[texel];
+        bool lit = rig->pipeline->progress->texels.samples[texel] > 0;
+        viewer->lit[rig->scene.triangles[triangle].surface] += lit && !viewer->seen_lit[texel];
         viewer->seen_lit[texel] = lit;
     }
     raster_free(&raster);
@@ -66,22 +76,20 @@ static void *look_west_then_east(void *context)
 
 static void steer_an_endless_bake(struct farm *farm)
 {
-    struct bake bake;
-    struct error error;
-    prepare(&bake, "samples: 16777216\nenvironment: {color: [1, 1, 1]}");
-    struct viewer viewer = {farm, .seen_lit = allocate(bake.layout.texel_count, 1)};
+    struct rig rig = {0};
+    prepare(farm, &rig, "samples: 16777216\nenvironment: {color: [1, 1, 1]}");
+    struct viewer viewer = {farm, &rig, .seen_lit = allocate(rig.layout.texel_count, 1)};
     for (int side = WEST; side < SIDES; side++)
         viewer.views[side] = (struct job_view){{side ? 20 : -20, 5, 1}, {side ? 20 : -20}, 1, 1};
     farm_set_view(farm, &viewer.views[WEST]);
-    farm_load_scene(farm, &bake.scene);
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, look_west_then_east, &viewer) == 0);
-    CHECK(farm_run(farm, &bake, &(struct farm_orders){.interruption = &viewer.done}, &error));
+    CHECK(run(farm, &rig, &(struct farm_orders){.interruption = &viewer.done}));
     pthread_join(thread, NULL);
-    CHECK(!bake.progress.complete && !viewer.timed_out && viewer.east_waited);
+    CHECK(!rig.pipeline->progress->complete && !viewer.timed_out && viewer.east_waited);
     CHECK(!farm_visit_changes(farm, &(uint64_t){0}, count_lit, &viewer));
     farm_unload(farm);
-    bake_free(&bake);
+    rig_dismantle(&rig);
     free(viewer.seen_lit);
 }
 
@@ -102,22 +110,20 @@ static size_t count_threads(void)
 /* Answers about the first scene are still on their way when this one begins. */
 static void bake_a_brighter_sky(struct farm *farm)
 {
-    struct bake bake;
-    struct error error;
+    struct rig rig = {0};
     double fraction = 0;
-    prepare(&bake, "samples: 64\nenvironment: {color: [3, 3, 3]}");
-    farm_load_scene(farm, &bake.scene);
-    CHECK(farm_run(farm, &bake, &(struct farm_orders){.report = note_status, .context = &fraction}, &error));
-    CHECK(bake.progress.complete && fraction == 1);
+    prepare(farm, &rig, "samples: 64\nenvironment: {color: [3, 3, 3]}");
+    CHECK(run(farm, &rig, &(struct farm_orders){.report = note_status, .context = &fraction}));
+    CHECK(rig.pipeline->progress->complete && fraction == 1);
     float worst = 0;
-    for (uint32_t texel = 0; texel < bake.layout.texel_count; texel++)
-        worst = greater(worst, fabsf(sums_mean(&bake.progress.texels, texel, TERM_BOUNCED).x - 3 * PI));
+    for (uint32_t texel = 0; texel < rig.layout.texel_count; texel++)
+        worst = greater(worst, fabsf(sums_mean(&rig.pipeline->progress->texels, texel, TERM_BOUNCED).x - 3 * PI));
     CHECK_NEAR(worst, 0, 1e-3);
     size_t threads = count_threads();
     farm_retire(farm);
     farm_unload(farm);
     CHECK(count_threads() < threads);
-    bake_free(&bake);
+    rig_dismantle(&rig);
 }
 
 TEST(farm, follows_a_viewer_and_takes_another_scene)

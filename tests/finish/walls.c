@@ -106,7 +106,7 @@ static size_t count_pieces(struct shape thing)
 {
     struct sketch sketch = stage_with(2, thing);
     return bake_sketch(&sketch, "cpu", SKY "samples: 1\nobjects: [{match: thing, lightmap: false}]")
-        ->bake.atlas.piece_count;
+        ->bake.unwrapped.atlas.piece_count;
 }
 
 TEST(walls, nothing_else_cuts_a_floor)
@@ -132,7 +132,7 @@ TEST(walls, instances_that_are_crossed_alike_go_on_sharing)
     }
     const struct baked *baked =
         bake_sketch(&sketch, "cpu", NOON "samples: 16\nobjects: [{match: hut, lightmap: false}]");
-    CHECK(baked->bake.atlas.unwrap_count == 3);
+    CHECK(baked->bake.unwrapped.atlas.unwrap_count == 3);
     for (int i = 0; i < 3 * 4; i++) {
         vec3 middle = {0, 0, (float)(i & ~3)}, outward = turned((vec3){1, 0, 0.4f}, 0.2f + i * PI / 2);
         CHECK(baked_grey(baked, plus_scaled(middle, outward, 0.518f), UP) == 0);

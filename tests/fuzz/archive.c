@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "coordinator/archive/archive.h"
+#include "coordinator/pipeline/saved_bake.h"
 
 /* An input is a list of these. */
 struct edit {
@@ -97,12 +97,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     H5Fclose(file);
 
-    struct bake bake = {0};
+    struct saved_bake bake = {0};
     struct summary summary;
     struct error error;
-    if (archive_load(path, &bake, &summary, &error))
+    if (archive_summarise(path, &summary, &error) && saved_bake_load(path, &bake, &error))
         json_decref(summary_json(&summary));
     summary_free(&summary);
-    bake_free(&bake);
+    saved_bake_free(&bake);
     return 0;
 }

@@ -4,10 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordinator/archive/archive.h"
+#include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/viewer/viewer.h"
 
-static struct bake bake;
+static struct saved_bake bake;
+static struct warnings no_warnings;
 static struct sockaddr_in address;
 static const char *token;
 
@@ -15,10 +16,10 @@ static void start(void)
 {
     struct error error;
     struct viewer *viewer = viewer_start("0", "fuzz", NULL, &error);
-    if (!viewer || !archive_load("tests/archive/format1.h5", &bake, NULL, &error))
+    if (!viewer || !saved_bake_load("tests/archive/format1.h5", &bake, &error))
         abort();
-    viewer_show(viewer, &bake);
-    viewer_set_stage(viewer, STAGE_COMPLETE);
+    viewer_show(viewer, &(struct viewer_scene){saved_bake_view(&bake), .warnings = &no_warnings});
+    viewer_set_phase(viewer, PHASE_COMPLETE);
     char *end;
     uint16_t port = strtoul(strrchr(viewer_url(viewer), ':') + 1, &end, 10);
     address = (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};

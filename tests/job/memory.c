@@ -35,4 +35,12 @@ TEST(job, check_gives_the_need_and_its_cause_before_taking_the_memory)
     CHECK(check->status == 0 && !strstr(check->err, "memory"));
 }
 
+TEST(job, a_bake_that_cannot_fit_says_so_before_it_unwraps)
+{
+    struct command *bake = RUN(WITH_MEBIBYTES(4000), "bake", hall_job("texels_per_unit: 5"), "--device", "cpu");
+    CHECK_STATUS(bake, FAULT_INPUT);
+    CHECK_SAYS(bake, "if those are centimetres");
+    CHECK(!strstr(bake->err, "out of memory"));
+}
+
 #endif

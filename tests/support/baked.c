@@ -88,7 +88,7 @@ bool info_warns(const json_t *info, const char *text)
 static void release_baked(void *thing)
 {
     struct baked *baked = thing;
-    bake_free(&baked->bake);
+    saved_bake_free(&baked->bake);
     free(baked);
 }
 
@@ -97,7 +97,7 @@ static struct baked *open_with_log(const char *archive, const char *log)
     struct error error;
     struct baked *baked = test_keep(allocate(1, sizeof *baked), release_baked);
     *baked = (struct baked){.archive = archive, .log = log, .info = info_of(archive)};
-    if (!CHECK_THAT(archive_load(archive, &baked->bake, NULL, &error), "%s", error.message))
+    if (!CHECK_THAT(saved_bake_load(archive, &baked->bake, &error), "%s", error.message))
         test_abandon();
     return baked;
 }
@@ -201,14 +201,14 @@ static float approach(const struct outline *outline, vec3 point, vec2 *weights)
 
 vec4 baked_look_up(const struct baked *baked, enum baked_image image, vec3 point, vec3 normal)
 {
-    const struct bake *bake = &baked->bake;
+    const struct saved_bake *bake = &baked->bake;
     const double *origin = bake->model.origin;
     vec3 local = {point.x - origin[0], point.y - origin[1], point.z - origin[2]};
     const struct facet *nearest = NULL;
     vec2 nearest_weights = {0}, weights;
     float least_miss = 0.01f;
-    for (const struct facet *facet = bake->layout.facets; facet < bake->layout.facets + bake->layout.facet_count;
-         facet++) {
+    for (const struct facet *facet = bake->unwrapped.layout.facets;
+         facet < bake->unwrapped.layout.facets + bake->unwrapped.layout.facet_count; facet++) {
         struct outline outline = outline_of(&bake->scene, facet);
         if (dot3(normalised(outline.face), normalised(normal)) < 0.7f)
             continue;
@@ -247,7 +247,7 @@ static vec2 even_weights(uint32_t index)
 
 struct spread baked_everywhere(const struct baked *baked)
 {
-    const struct layout *layout = &baked->bake.layout;
+    const struct layout *layout = &baked->bake.unwrapped.layout;
     double area = 0, passed = 0, sum[3] = {0};
     for (size_t i = 0; i < layout->facet_count; i++)
         area += length3(outline_of(&baked->bake.scene, &layout->facets[i]).face);

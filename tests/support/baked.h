@@ -9,7 +9,7 @@
  *     } */
 #pragma once
 
-#include "coordinator/bake.h"
+#include "coordinator/pipeline/saved_bake.h"
 #include "jobs/sketch/sketch.h"
 #include "tests/support/command.h"
 
@@ -35,9 +35,9 @@ bool check_colour(vec3 got, vec3 wanted, double share, double slack, const char 
 
 struct baked {
     const char *archive;
-    const char *log;  /* what the bake printed, if bake_job ran it */
-    json_t *info;     /* from `info --json` */
-    struct bake bake; /* as archive_load gives it */
+    const char *log; /* what the bake printed, if bake_job ran it */
+    json_t *info;    /* from `info --json` */
+    struct saved_bake bake;
 };
 
 /* Saves the sketch under a name in the test's folder, frees it, and returns the path. */

@@ -90,7 +90,7 @@ TEST_ON_DEVICES(diffuse_transmission, a_white_cloth_is_invisible_in_a_furnace)
     add_cloth(&sketch, shape_flipped(shape_box((vec3){-0.3f, 0.3f, -0.3f}, (vec3){0.3f, 0.9f, 0.3f})), white, 0.6f,
               splat(1));
     const struct baked *baked = bake_sketch(&sketch, device, "texels_per_unit: 32\nsamples: 16\nbounces: 64");
-    REQUIRE(baked->bake.layout.texel_count > 8192);
+    REQUIRE(baked->bake.unwrapped.layout.texel_count > 8192);
     CHECK_COLOUR(baked_everywhere(baked).mean, splat(PI), 0.005, 0);
 }
 

@@ -25,18 +25,17 @@ static void check_culling(const char *device, struct sketch_material board, bool
     sketch_add(&sketch, "board", shape_quad((vec3){0.25f, 2, 0}, (vec3){0.5f, 0, 0}, (vec3){0, 0, 1}),
                sketch_material(&sketch, board));
     struct rig *rig = rig_sketch(&sketch, "texels_per_unit: 8");
-    const struct bake *bake = &rig->bake;
-    vec3 centre = model_point(&bake->model, (double[3]){0});
+    vec3 centre = model_point(rig->pipeline->imported.model, (double[3]){0});
     struct view view = {plus(centre, (vec3){0, 4, 0}), centre, 2 * atanf(0.25f), 2};
     load_on(rig, device);
     const uint8_t *seen = ask(rig, (struct lease_terms){.kind = LEASE_CULLING, .view = view})->answer;
 
     struct raster raster = {0};
     uint32_t wrong = 0, visible = 0;
-    for (size_t tile = 0; tile < bake->layout.tile_count; tile++) {
-        raster_tile(&raster, &bake->layout, tile);
+    for (size_t tile = 0; tile < rig->layout.tile_count; tile++) {
+        raster_tile(&raster, &rig->layout, tile);
         for (const struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++, seen++) {
-            float depth = depth_in_view(minus(texel_middle(&bake->scene, &raster, texel).position, centre), hides);
+            float depth = depth_in_view(minus(texel_middle(&rig->scene, &raster, texel).position, centre), hides);
             wrong += fabsf(depth) > DOUBT && *seen != (depth > 0);
             visible += *seen;
         }

@@ -66,7 +66,7 @@ static vec3 place_on(const struct scene *scene, uint32_t triangle, vec2 weights)
 /* From inside a convex shell. */
 static void check_hits(struct grove_tests tests)
 {
-    const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->bake.scene;
+    const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->scene;
     const struct wood *wood = plant(scene, 2, tests);
     uint32_t wrong = 0, escaped = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
@@ -125,7 +125,7 @@ TEST(grove, no_ray_passes_through_a_t_junction)
 /* The rays graze the outermost corners of loose triangles, and so their boxes. */
 TEST(grove, no_box_turns_away_a_ray_from_afar)
 {
-    struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 1, 1}}, GRID_NODES)->bake.scene;
+    struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 1, 1}}, GRID_NODES)->scene;
     for (uint32_t i = 0; i < scene->triangle_count; i++)
         if (i % 16)
             scene->triangles[i].corners[0] = scene->triangles[i].corners[1];

@@ -55,12 +55,12 @@ struct lease *lease_of(const struct rig *rig, struct lease_terms terms, uint32_t
 {
     bool probes = terms.kind == LEASE_PROBES;
     if (!terms.item_count)
-        terms.item_count = (probes ? rig->bake.scene.probe_count : rig->bake.layout.texel_count) - first;
+        terms.item_count = (probes ? rig->scene.probe_count : rig->layout.texel_count) - first;
     struct lease *lease = allocate(1, sizeof *lease);
     *lease = (struct lease){.terms = terms, .items = allocate(terms.item_count, sizeof *lease->items)};
     for (uint32_t i = 0; i < terms.item_count; i++)
         lease->items[i] =
-            (struct lease_item){first + i, probes ? (struct footing){0} : rig->bake.survey.footings[first + i]};
+            (struct lease_item){first + i, probes ? (struct footing){0} : rig->pipeline->survey->footings[first + i]};
     return lease;
 }
 
@@ -79,5 +79,5 @@ const struct lease *ask_texels(struct rig *rig, uint32_t samples)
 
 bool same_answers(const struct rig *rig, const struct lease *one, const struct lease *other)
 {
-    return memcmp(one->answer, other->answer, lease_answer_size(&one->terms, rig->bake.scene.settings.layers)) == 0;
+    return memcmp(one->answer, other->answer, lease_answer_size(&one->terms, rig->scene.settings.layers)) == 0;
 }

@@ -7,7 +7,7 @@
 
 static size_t answer_size(const struct rig *rig, const struct lease *lease)
 {
-    return lease_answer_size(&lease->terms, rig->bake.scene.settings.layers);
+    return lease_answer_size(&lease->terms, rig->scene.settings.layers);
 }
 
 static void check_opening(struct rig *rig, enum lease_kind kind, uint32_t samples)
@@ -53,7 +53,7 @@ TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
 {
     struct rig *rig = rig_yard(ALL_LAYERS);
     load_on(rig, device);
-    struct sums *sums = &rig->bake.progress.texels;
+    struct sums *sums = &rig->pipeline->progress->texels;
     struct stopping rule = stopping_rule(1000, 0.02f, 0);
     for (uint32_t first = 0; first < 256; first += pass_size(first))
         merge_pass(rig, sums, &rule, first);
@@ -130,7 +130,7 @@ static const struct lease *check_reloaded(struct rig *rig, const char *device, c
 TEST_ON_DEVICES(worker, a_changed_scene_is_loaded_as_if_new)
 {
     struct rig *rig = rig_yard("");
-    struct scene *scene = &rig->bake.scene;
+    struct scene *scene = &rig->scene;
     load_on(rig, device);
     const struct lease *last = ask_texels(rig, FIRST_PASS);
 

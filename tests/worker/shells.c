@@ -61,7 +61,7 @@ struct rig *rig_shell(struct shell shell, enum nodes nodes)
                                                     "probes: {positions: [[%.9g, %.9g, %.9g]]}\n%s",
                                                     probe.x, probe.y, probe.z,
                                                     grounded ? "objects: [{match: ground, lightmap: false}]" : ""));
-    struct scene *scene = &rig->bake.scene;
+    struct scene *scene = &rig->scene;
     vec3 step = scaled(normalised((vec3){3, -2, 1}), shell.distance);
     for (uint32_t i = 0; i < scene->vertex_count; i++)
         scene->positions[i] = plus(scene->positions[i], step);

@@ -72,7 +72,7 @@ TEST(worker, a_layout_too_large_for_the_depot_gives_the_same_bits)
     struct rig *rig = rig_yard("russian_roulette: false\nbounces: 2");
     load_on(rig, "opencl");
     const struct lease *stocked = ask_texels(rig, FIRST_PASS);
-    rig->bake.layout.texel_count = MOST_DEPOT_TEXELS + 1;
+    rig->layout.texel_count = MOST_DEPOT_TEXELS + 1;
     load_on(rig, "opencl");
     CHECK(same_answers(rig, stocked, ask(rig, stocked->terms)));
 }

@@ -80,7 +80,7 @@ static uint32_t count_faults(const struct tree *tree, int32_t root, const struct
 TEST(worker, the_tree_holds_all_of_every_triangle_and_translucent_ones_once)
 {
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
-        struct scene *scene = &rig_shell(SLIVERS, nodes)->bake.scene;
+        struct scene *scene = &rig_shell(SLIVERS, nodes)->scene;
         scene->materials[scene->surfaces[0].material].transmission = 0.5f;
         const struct tree *tree = tree_of(scene, nodes);
         uint32_t lost = 0, miscounted = 0;
@@ -99,7 +99,7 @@ TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
 {
     unsigned usual = parallel_threads();
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
-        const struct scene *scene = &rig_shell(SLIVERS, nodes)->bake.scene;
+        const struct scene *scene = &rig_shell(SLIVERS, nodes)->scene;
         parallel_set_threads(1);
         const struct tree *alone = tree_of(scene, nodes);
         for (unsigned threads = 2; threads <= 8; threads += 3) {

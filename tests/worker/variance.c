@@ -11,10 +11,10 @@ struct moments {
 /* The estimated standard error over the true one, for all texels together. */
 static void find_overstatement(struct rig *rig, const char *device, uint32_t samples, double ratios[BASIC_TERMS])
 {
-    uint32_t count = rig->bake.layout.texel_count * BASIC_TERMS;
+    uint32_t count = rig->layout.texel_count * BASIC_TERMS;
     struct moments *moments = test_keep(allocate(count, sizeof *moments), free);
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
-        rig->bake.scene.settings.seed = seed;
+        rig->scene.settings.seed = seed;
         load_on(rig, device);
         const vec4 *terms = ask_texels(rig, samples)->answer;
         for (uint32_t i = 0; i < count; i++) {

@@ -58,7 +58,7 @@ static uint32_t count_lit(struct rig *rig, enum lease_kind kind, uint32_t sample
 static void check_shell(struct shell shell, enum nodes nodes, const char *device)
 {
     struct rig *rig = rig_shell(shell, nodes);
-    struct scene *scene = &rig->bake.scene;
+    struct scene *scene = &rig->scene;
     const char *name = test_text("%u by %u at %g m", shell.rings, shell.segments, shell.distance);
     tree_of(scene, nodes);
     load_on(rig, device);
@@ -96,7 +96,7 @@ TEST_ON_DEVICES(slow_worker, closed_meshes_on_a_huge_ground_are_watertight)
 TEST(worker, aimed_rays_find_a_closest_hit_on_the_cpu)
 {
     for (size_t i = 0; i < COUNT_OF(SHELLS); i++) {
-        const struct scene *scene = &rig_shell(SHELLS[i], GRID_NODES)->bake.scene;
+        const struct scene *scene = &rig_shell(SHELLS[i], GRID_NODES)->scene;
         struct tracer *tracer = tracer_create(scene, TRACER_LIGHT, &(struct error){0});
         REQUIRE(tracer);
         uint32_t escaped = 0, count = aim_count(scene);

@@ -44,10 +44,19 @@ static bool cache_pays(const struct settings *settings)
     return true;
 }
 
-static bool load(struct backend *backend, bool same_shape, struct error *error)
+static bool build_bvh(struct backend *backend, struct error *error)
 {
     struct cpu *cpu = (struct cpu *)backend;
-    return geometry_load(&cpu->workshop->world, same_shape, &cpu->geometry, error);
+    return geometry_build(&cpu->workshop->world.scene, &cpu->geometry, error);
+}
+
+static bool load(struct backend *backend, struct error *error)
+{
+    struct cpu *cpu = (struct cpu *)backend;
+    (void)error;
+    sun_map_free(&cpu->geometry.sun_map);
+    sun_map_build(&cpu->workshop->world, &cpu->geometry.sun_map);
+    return true;
 }
 
 static void destroy(struct backend *backend)
@@ -74,7 +83,7 @@ void cpu_name(char *name, size_t size)
 struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error)
 {
     struct cpu *cpu = allocate(1, sizeof *cpu);
-    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, load, NULL, destroy},
+    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, build_bvh, load, NULL, destroy},
                         .workshop = workshop,
                         .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);

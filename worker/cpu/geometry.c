@@ -22,17 +22,13 @@ static void make_plates(const struct scene *scene, struct geometry *geometry)
     geometry->cube_scale = (float)sqrt(BLOCKER_CUBES / area);
 }
 
-bool geometry_load(const struct world *world, bool same_shape, struct geometry *geometry, struct error *error)
+bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error)
 {
     static atomic_uint_fast64_t editions;
-    if (!same_shape) {
-        geometry_free(geometry);
-        make_plates(&world->scene, geometry);
-        geometry->edition = ++editions;
-        geometry->tracer = tracer_create(&world->scene, TRACER_LIGHT, error);
-    }
-    sun_map_free(&geometry->sun_map);
-    sun_map_build(world, &geometry->sun_map);
+    geometry_free(geometry);
+    make_plates(scene, geometry);
+    geometry->edition = ++editions;
+    geometry->tracer = tracer_create(scene, TRACER_LIGHT, error);
     return geometry->tracer != NULL;
 }
 

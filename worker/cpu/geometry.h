@@ -22,6 +22,6 @@ struct geometry {
     struct sun_map sun_map;
 };
 
-/* With `same_shape`, only what depends on the light is made anew. */
-bool geometry_load(const struct world *world, bool same_shape, struct geometry *geometry, struct error *error);
+/* Replaces all of it but the sun's map, which is left empty. The scene must outlive it. */
+bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error);
 void geometry_free(struct geometry *geometry);

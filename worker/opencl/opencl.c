@@ -98,20 +98,29 @@ static bool cache_pays(const struct settings *settings)
     return settings->shadow_samples > 1;
 }
 
-static bool load(struct backend *backend, bool same_shape, struct error *error)
+static bool build_bvh(struct backend *backend, struct error *error)
+{
+    struct opencl *opencl = (struct opencl *)backend;
+    struct tree tree = {0};
+    bool loaded = tree_build(&opencl->workshop->world.scene, &tree, error);
+    for (size_t i = 0; i < opencl->feeder_count; i++)
+        loaded = loaded && residence_load_tree(&opencl->feeders[i].residence, &tree, error);
+    tree_free(&tree);
+    return loaded;
+}
+
+static bool load(struct backend *backend, struct error *error)
 {
     struct opencl *opencl = (struct opencl *)backend;
     const struct world *world = &opencl->workshop->world;
-    struct tree tree = {0};
-    bool loaded = same_shape || tree_build(&world->scene, &tree, error);
+    bool loaded = true;
     for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
-        loaded = loaded && residence_load(&feeder->residence, world, same_shape ? NULL : &tree, error);
+        loaded = loaded && residence_load(&feeder->residence, world, error);
         for (int i = 0; i < STREAM_COUNT; i++)
             loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, &feeder->depot, world, error);
         for (int i = 0; i < FLIGHT_COUNT; i++)
             loaded = loaded && staging_prepare(&feeder->flights[i].staging, feeder->streams, i == 0, error);
     }
-    tree_free(&tree);
     return loaded;
 }
 
@@ -183,7 +192,7 @@ struct backend *opencl_backend_create(const struct workshop *workshop, const str
         return NULL;
     topology_move_near(devices->pci_address);
     struct opencl *opencl = allocate(1, sizeof *opencl);
-    *opencl = (struct opencl){{describe(devices, count), cache_pays, load, load_layout, destroy},
+    *opencl = (struct opencl){{describe(devices, count), cache_pays, build_bvh, load, load_layout, destroy},
                               workshop,
                               allocate(count, sizeof *opencl->feeders),
                               count};

@@ -46,7 +46,7 @@ bool replace_buffer(const struct residence *residence, cl_mem *buffer, const voi
     return device_check(&residence->device, code, "making room for the scene and its paths", error);
 }
 
-static bool upload_tree(struct residence *residence, const struct tree *tree, struct error *error)
+bool residence_load_tree(struct residence *residence, const struct tree *tree, struct error *error)
 {
     residence->tree = tree->summary;
     residence->on_grid = tree->on_grid;
@@ -73,6 +73,8 @@ static bool upload_world(struct residence *residence, const struct world *world,
                                  world->owner.count * sizeof(type), error);
 #define UPLOAD_SCENE(...) UPLOAD(scene, __VA_ARGS__)
 #define UPLOAD_LIGHTING(...) UPLOAD(lighting, __VA_ARGS__)
+#define UPLOAD_GUIDE(...) UPLOAD(guide, __VA_ARGS__)
+    GUIDE_ARRAYS(UPLOAD_GUIDE)
     SCENE_ARRAYS(UPLOAD_SCENE)
     LIGHTING_ARRAYS(UPLOAD_LIGHTING)
     return uploaded;
@@ -97,17 +99,16 @@ static bool prepare_program(struct residence *residence, const struct world *wor
     return residence->program != NULL;
 }
 
-bool residence_load(struct residence *residence, const struct world *world, const struct tree *tree,
-                    struct error *error)
+bool residence_load(struct residence *residence, const struct world *world, struct error *error)
 {
-    return (!tree || upload_tree(residence, tree, error)) && upload_world(residence, world, error)
-           && prepare_program(residence, world, error);
+    return upload_world(residence, world, error) && prepare_program(residence, world, error);
 }
 
 cl_int residence_bind(const struct residence *residence, const struct world *world, cl_kernel kernel, cl_uint first)
 {
 #define BIND(owner, type, name, count) {sizeof(cl_mem), &residence->name}, {sizeof(uint32_t), &world->owner.count},
 #define BIND_SCENE(...) BIND(scene, __VA_ARGS__)
+#define BIND_GUIDE(...) BIND(guide, __VA_ARGS__)
 #define BIND_LIGHTING(...) BIND(lighting, __VA_ARGS__)
     const struct {
         size_t size;
@@ -118,7 +119,8 @@ cl_int residence_bind(const struct residence *residence, const struct world *wor
                      {sizeof world->scene.settings, &world->scene.settings},
                      {sizeof world->scene.sky, &world->scene.sky},
                      {sizeof world->lighting.summary, &world->lighting.summary},
-                     SCENE_ARRAYS(BIND_SCENE) LIGHTING_ARRAYS(BIND_LIGHTING)};
+                     {sizeof world->guide.scale, &world->guide.scale},
+                     SCENE_ARRAYS(BIND_SCENE) LIGHTING_ARRAYS(BIND_LIGHTING) GUIDE_ARRAYS(BIND_GUIDE)};
     cl_int code = CL_SUCCESS;
     for (cl_uint i = 0; i < COUNT_OF(arguments) && code == CL_SUCCESS; i++)
         code = clSetKernelArg(kernel, first + i, arguments[i].size, arguments[i].value);
@@ -130,6 +132,7 @@ void residence_free(struct residence *residence)
 #define RELEASE(type, name, count) release_buffer(&residence->name);
     SCENE_ARRAYS(RELEASE)
     LIGHTING_ARRAYS(RELEASE)
+    GUIDE_ARRAYS(RELEASE)
     release_buffer(&residence->tree_nodes);
     release_buffer(&residence->tree_leaves);
     if (residence->program)

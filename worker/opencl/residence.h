@@ -19,6 +19,7 @@ struct residence {
     bool on_grid;
     cl_mem tree_nodes, tree_leaves;
     SCENE_ARRAYS(AS_BUFFER)
+    GUIDE_ARRAYS(AS_BUFFER)
     LIGHTING_ARRAYS(AS_BUFFER)
 };
 
@@ -27,9 +28,10 @@ bool residence_open(struct residence *residence, struct device device, struct er
 /* A queue for a stream, which releases it. */
 cl_command_queue residence_queue(const struct residence *residence, cl_int *code);
 
-/* With no `tree`, the last one stays. */
-bool residence_load(struct residence *residence, const struct world *world, const struct tree *tree,
-                    struct error *error);
+bool residence_load_tree(struct residence *residence, const struct tree *tree, struct error *error);
+
+/* Uploads what has changed, and builds the kernels for it. The BVH must be loaded. */
+bool residence_load(struct residence *residence, const struct world *world, struct error *error);
 
 /* Sets a kernel's parameters from `first`, which is tree_nodes, on. */
 cl_int residence_bind(const struct residence *residence, const struct world *world, cl_kernel kernel, cl_uint first);

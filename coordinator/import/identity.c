@@ -1,4 +1,4 @@
-#include "coordinator/bake/identity.h"
+#include "coordinator/import/identity.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -70,21 +70,34 @@ static bool has_shaped_mixed_light(const struct scene *scene)
     return false;
 }
 
-struct identity identity_of(const struct bake *bake)
+/* The flat scene does not say which surfaces are double-sided. It is never 0. */
+static uint64_t hash_double_sided(const struct model *model)
 {
-    const struct scene *scene = &bake->scene;
-    struct identity identity = {.layout = hash_layout(&bake->model, &bake->job)};
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < model->instance_count; i++)
+        if (model->instances[i].lightmapped && model->primitives[model->instances[i].primitive].double_sided)
+            MIX(&hash, i);
+    return hash | 1;
+}
+
+struct identity identity_of(const struct imported_scene *imported)
+{
+    const struct scene *scene = imported->scene;
+    struct identity identity = {.layout = hash_layout(imported->model, imported->job),
+                                .sides = hash_double_sided(imported->model)};
 #define MIX_ARRAY(type, name, count)                  \
     if (is_hashed(scene, &scene->name, scene->count)) \
         mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
-    IMPORTED_ARRAYS(MIX_ARRAY)
+    SCENE_ARRAYS(MIX_ARRAY)
 #undef MIX_ARRAY
     identity.lights += has_shaped_mixed_light(scene);
     MIX(&identity.environment, scene->sky);
-    struct settings settings = scene->settings;
-    settings.occluder_cache = CHOICE_AUTO;
-    settings.guide_scale = 0;
-    MIX(&identity.settings, settings);
+    struct {
+        struct settings settings;
+        uint32_t zero; /* where the settings of release 1.0.0 had a field more, which was hashed as 0 */
+    } hashed = {scene->settings, 0};
+    hashed.settings.occluder_cache = CHOICE_AUTO;
+    MIX(&identity.settings, hashed);
     return identity;
 }
 
@@ -124,14 +137,15 @@ static char *changed_keys(const json_t *old_job, const json_t *new_job)
     return list;
 }
 
-char *identity_changes(const struct identity *old, const json_t *old_job, const struct bake *bake)
+char *identity_changes(const struct identity *old, const json_t *old_job, const struct identity *new,
+                       const json_t *new_job)
 {
-    char *parts = NULL, *keys = changed_keys(old_job, bake->job.tree);
-#define NAME_PART(name)                   \
-    if (old->name != bake->identity.name) \
+    char *parts = NULL, *keys = changed_keys(old_job, new_job);
+#define NAME_PART(name)         \
+    if (old->name != new->name) \
         add_word(&parts, #name);
     IDENTITY_PARTS(NAME_PART)
-    if (old->sides != bake->identity.sides && (old->sides || !parts))
+    if (old->sides != new->sides && (old->sides || !parts))
         add_word(&parts, "double-sided surfaces");
 #undef NAME_PART
     char *text = text_format("%s%s%s", parts ? parts : "nothing", keys ? "; job keys: " : "", keys ? keys : "");

@@ -1,6 +1,7 @@
-#include "coordinator/bake/needs.h"
+#include "coordinator/pipeline/needs.h"
 
 #include "common/box.h"
+#include "common/sums.h"
 #include "coordinator/import/matrix.h"
 #include "kernels/world.h"
 
@@ -21,11 +22,11 @@ struct sizes {
 };
 
 /* Of the scene and the layout, which every rank holds. */
-static double shared_size(const struct bake *bake)
+static double shared_size(const struct scene *scene, const struct layout *layout)
 {
     double size = 0;
-#define ADD_SCENE_ARRAY(type, name, count) size += (double)bake->scene.count * sizeof(type);
-#define ADD_LAYOUT_ARRAY(type, name, count) size += (double)bake->layout.count * sizeof(type);
+#define ADD_SCENE_ARRAY(type, name, count) size += (double)scene->count * sizeof(type);
+#define ADD_LAYOUT_ARRAY(type, name, count) size += (double)layout->count * sizeof(type);
     SCENE_ARRAYS(ADD_SCENE_ARRAY)
     LAYOUT_ARRAYS(ADD_LAYOUT_ARRAY)
     return size;
@@ -46,32 +47,33 @@ static double pixel_size(uint32_t layers)
     return (double)size;
 }
 
-static struct needs estimate(const struct bake *bake, struct sizes sizes)
+static struct needs estimate(const struct imported_scene *imported, struct sizes sizes)
 {
-    uint32_t layers = bake->job.settings.layers, samples = bake->job.samples;
+    uint32_t layers = imported->job->settings.layers, samples = imported->job->samples;
     double sums = sums_size(sizes.texels, texel_term_count(layers), samples)
-                  + sums_size(bake->scene.probe_count, PROBE_TERMS, samples);
+                  + sums_size(imported->scene->probe_count, PROBE_TERMS, samples);
     double lightmaps = sizes.pixels * pixel_size(layers);
-    double document = (double)bake->document.binary.size;
+    double document = (double)imported->document->binary.size;
     double kept = document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
 
-    double per_triangle = tree_per_triangle + (bake->scene.pixel_count ? sizeof(struct swatch) : 0);
+    double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct swatch) : 0);
     double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
     double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
     return (struct needs){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};
 }
 
-struct needs needs_of(const struct bake *bake)
+struct needs needs_of(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
 {
-    struct sizes sizes = {bake->scene.triangle_count, bake->layout.texel_count, .shared = shared_size(bake),
-                          .pieces = (double)(bake->atlas.piece_count * sizeof(struct piece))};
-    for (size_t i = 0; i < bake->atlas.page_count; i++) {
-        double area = (double)bake->atlas.pages[i].width * bake->atlas.pages[i].height;
+    struct sizes sizes = {imported->scene->triangle_count, unwrapped->layout.texel_count,
+                          .shared = shared_size(imported->scene, &unwrapped->layout),
+                          .pieces = (double)(unwrapped->atlas.piece_count * sizeof(struct piece))};
+    for (size_t i = 0; i < unwrapped->atlas.page_count; i++) {
+        double area = (double)unwrapped->atlas.pages[i].width * unwrapped->atlas.pages[i].height;
         sizes.pixels += area;
         sizes.largest_page = fmax(sizes.largest_page, area);
     }
-    return estimate(bake, sizes);
+    return estimate(imported, sizes);
 }
 
 /* What a model says of its bake. */
@@ -116,23 +118,24 @@ static struct extent measure(const struct model *model)
 }
 
 /* It leaves out the padding and the room between charts, so it errs low. */
-static struct sizes foresee_sizes(const struct bake *bake, const struct extent *extent)
+static struct sizes foresee_sizes(const struct imported_scene *imported, const struct extent *extent)
 {
-    const struct job *job = &bake->job;
+    const struct job *job = imported->job;
     double page = (double)job->lightmap_size * job->lightmap_size;
     double density = job->texels_per_unit ? job->texels_per_unit : highest_chosen_density;
     double texels = extent->area * density * density;
     if (!job->texels_per_unit)
         texels = fmin(texels, usual_occupancy * fmin(job->max_pages * page, 0.45 * MOST_PAGE_TEXELS));
-    return (struct sizes){extent->triangles, texels, texels, fmin(texels, page), .shared = shared_size(bake)};
+    return (struct sizes){extent->triangles, texels, texels, fmin(texels, page),
+                          .shared = shared_size(imported->scene, &(struct layout){0})};
 }
 
 /* Owned by the caller. */
-static char *likely_cause(const struct bake *bake, const struct extent *extent, struct sizes sizes)
+static char *likely_cause(const struct imported_scene *imported, const struct extent *extent, struct sizes sizes)
 {
-    double density = bake->job.texels_per_unit, width = largest(minus(extent->bounds.high, extent->bounds.low));
-    double without_texels = estimate(bake, (struct sizes){sizes.triangles, .shared = sizes.shared}).coordinator;
-    if (2 * without_texels > estimate(bake, sizes).coordinator)
+    double density = imported->job->texels_per_unit, width = largest(minus(extent->bounds.high, extent->bounds.low));
+    double without_texels = estimate(imported, (struct sizes){sizes.triangles, .shared = sizes.shared}).coordinator;
+    if (2 * without_texels > estimate(imported, sizes).coordinator)
         return text_format("most of that is for its %.0f triangles and its images, so simplify the scene, or leave "
                            "objects out with `bake: false`",
                            sizes.triangles);
@@ -156,17 +159,17 @@ static char *likely_cause(const struct bake *bake, const struct extent *extent, 
     return cause;
 }
 
-bool needs_foresee(const struct bake *bake, enum memory_use use, struct error *error)
+bool needs_foresee(const struct imported_scene *imported, enum memory_use use, struct error *error)
 {
-    struct extent extent = measure(&bake->model);
-    struct sizes sizes = foresee_sizes(bake, &extent);
-    double baking = estimate(bake, sizes).coordinator, limit = memory_limit();
+    struct extent extent = measure(imported->model);
+    struct sizes sizes = foresee_sizes(imported, &extent);
+    double baking = estimate(imported, sizes).coordinator, limit = memory_limit();
     double preparing = sizes.shared + sizes.triangles * preparing_per_triangle
                        + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
-    char *cause = likely_cause(bake, &extent, sizes);
+    char *cause = likely_cause(imported, &extent, sizes);
     char *text =
         text_format("%s: baking it takes about %.0f MiB of memory or more, and this process may have %.0f MiB; %s",
-                    bake->job.path, baking / mebibyte, limit / mebibyte, cause);
+                    imported->job->path, baking / mebibyte, limit / mebibyte, cause);
     memory_set_advice(text);
     bool fits = (use == FOR_BAKING ? surely_needed * baking : preparing) <= limit || fail(error, "%s", text);
     free(text);

@@ -1,0 +1,24 @@
+/* What an archive is written from, beside a bake's progress and lightmaps. */
+#pragma once
+
+#include "coordinator/atlas/unwrapped_scene.h"
+#include "coordinator/import/identity.h"
+#include "coordinator/import/sides.h"
+#include "coordinator/survey/survey.h"
+
+/* When the latest run began, and when its tracing began and ended, by clock_seconds. Each is 0 until then. */
+struct timing {
+    double start, trace_start, trace_end;
+};
+
+/* It owns none of them. */
+struct archive_contents {
+    struct imported_scene imported;
+    struct identity identity;
+    const struct sides *sides;
+    const struct guide *guide;
+    const struct unwrapped_scene *unwrapped;
+    const struct survey *survey;
+    const struct warnings *warnings;
+    const struct timing *timing;
+};

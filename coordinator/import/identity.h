@@ -1,0 +1,23 @@
+/* Tells whether two bakes are the same one, so that one may go on from the other's sums. */
+#pragma once
+
+#include "coordinator/import/imported_scene.h"
+
+#define IDENTITY_PARTS(X) X(geometry) X(layout) X(materials) X(lights) X(environment) X(probes) X(settings)
+
+/* Hashes of all that decides the sums. */
+struct identity {
+#define IDENTITY_FIELD(name) uint64_t name;
+    IDENTITY_PARTS(IDENTITY_FIELD)
+#undef IDENTITY_FIELD
+    uint64_t sides; /* which instances are double-sided; 0 in an archive of release 1.0.0, which lit fronts alone */
+};
+
+/* It depends only on what the files hold, so moving them changes nothing. */
+struct identity identity_of(const struct imported_scene *imported);
+
+bool identity_equal(const struct identity *a, const struct identity *b);
+
+/* Lists the parts and the job's keys that differ, as in "lights, settings; job keys: bounces". The caller owns it. */
+char *identity_changes(const struct identity *old, const json_t *old_job, const struct identity *new,
+                       const json_t *new_job);

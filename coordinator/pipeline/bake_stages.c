@@ -1,0 +1,241 @@
+/* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
+ * them, because another release or processor might compute other ones, which the sums would not fit. */
+#include "common/scene.h"
+#include "coordinator/pipeline/saved_bake.h"
+#include "coordinator/pipeline/stages.h"
+#include "coordinator/survey/inverted.h"
+#include "coordinator/visibility/unreached.h"
+
+static struct archive *open_resumed(const struct pipeline *pipeline, struct error *error)
+{
+    return archive_open(pipeline->archive, &pipeline->identity, error);
+}
+
+struct guide_inputs {
+    const struct pipeline *pipeline;
+    struct pilot *pilot;
+};
+
+static bool train_guide(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct guide_inputs *given = inputs;
+    const struct imported_scene *imported = &given->pipeline->imported;
+    (void)warnings;
+    return pilot_guide(given->pilot, imported->job, imported->model, imported->scene, result, error);
+}
+
+static bool read_guide(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    (void)warnings;
+    struct archive *archive = open_resumed(((const struct guide_inputs *)inputs)->pipeline, error);
+    archive_read_guide(archive, result);
+    return archive_close(archive);
+}
+
+static void free_guide(void *result)
+{
+    path_guide_free(result);
+}
+
+static const struct stage guide_stage = {sizeof(struct guide), train_guide, free_guide};
+static const struct stage archived_guide_stage = {sizeof(struct guide), read_guide, free_guide};
+
+bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct error *error)
+{
+    pipeline->guide = stage_get(&pipeline->references, pipeline->archive ? &archived_guide_stage : &guide_stage,
+                                identity_key(&pipeline->identity), &(struct guide_inputs){pipeline, pilot},
+                                &pipeline->warnings, error);
+    return pipeline->guide;
+}
+
+static bool build_occluders(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    (void)warnings;
+    return ground_create(result, ((const struct pipeline *)inputs)->imported.scene, error);
+}
+
+static void free_occluders(void *result)
+{
+    ground_free(result);
+}
+
+/* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds. */
+static const struct ground *get_occluders(struct pipeline *pipeline, struct error *error)
+{
+    static const struct stage stage = {sizeof(struct ground), build_occluders, free_occluders};
+    return pipeline_get(pipeline, &stage, pipeline->job_key, error);
+}
+
+static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    struct unwrapped_scene *unwrapped = result;
+    const struct ground *ground = get_occluders(inputs, error);
+    bool done = ground && atlas_build(imported->model, ground, imported->job, &unwrapped->atlas, warnings, error)
+                && unwrapped_scene_lay_out(unwrapped, imported->model, error);
+    unwrapped->warnings = warnings_copy(warnings);
+    return done;
+}
+
+static bool read_atlas(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    struct unwrapped_scene *unwrapped = result;
+    struct archive *archive = open_resumed(pipeline, error);
+    archive_read_atlas(archive, pipeline->imported.model, unwrapped);
+    warnings_add_all(warnings, &unwrapped->warnings);
+    return archive_close(archive)
+           && lay_out_archived_atlas(pipeline->archive, pipeline->imported.model, unwrapped, error);
+}
+
+static void free_unwrapped(void *result)
+{
+    unwrapped_scene_free(result);
+}
+
+static const struct stage atlas_stage = {sizeof(struct unwrapped_scene), unwrap, free_unwrapped};
+static const struct stage archived_atlas_stage = {sizeof(struct unwrapped_scene), read_atlas, free_unwrapped};
+
+/* Warnings name objects, so their names are among the inputs of a stage that warns. */
+static uint64_t key_with_object_names(uint64_t key, const struct model *model)
+{
+    for (size_t i = 0; i < model->instance_count; i++)
+        key = key_with_text(key, model->instances[i].name);
+    return key;
+}
+
+bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
+{
+    const struct sides *sides = pipeline->sides;
+    uint64_t key = key_with(pipeline->identity.layout, sides->runs, sides->run_count * sizeof *sides->runs);
+    pipeline->atlas_key =
+        pipeline->archive ? identity_key(&pipeline->identity) : ground_hash(pipeline->imported.scene, key);
+    pipeline->unwrapped =
+        pipeline->archive ? pipeline_get(pipeline, &archived_atlas_stage, pipeline->atlas_key, error)
+                          : pipeline_get(pipeline, &atlas_stage,
+                                         key_with_object_names(pipeline->atlas_key, pipeline->imported.model), error);
+    return pipeline->unwrapped;
+}
+
+static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct ground *ground = get_occluders(inputs, error);
+    (void)warnings;
+    if (ground)
+        survey_scene(ground, &((const struct pipeline *)inputs)->unwrapped->layout, result);
+    return ground;
+}
+
+static bool read_survey(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    (void)warnings;
+    struct archive *archive = open_resumed(pipeline, error);
+    archive_read_texel_survey(archive, pipeline->unwrapped, result);
+    archive_read_probe_survey(archive, pipeline->imported.scene->probe_count, result);
+    return archive_close(archive);
+}
+
+static void free_survey(void *result)
+{
+    survey_free(result);
+}
+
+static const struct stage survey_stage = {sizeof(struct survey), survey_texels, free_survey};
+static const struct stage archived_survey_stage = {sizeof(struct survey), read_survey, free_survey};
+
+struct progress_result {
+    struct progress progress;
+    char *origin; /* owned; as progress_origin gives it */
+};
+
+static bool begin_progress(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    const struct scene *scene = pipeline->imported.scene;
+    struct progress_result *begun = result;
+    (void)warnings;
+    begun->origin = text_format("%s", pipeline->archive ? pipeline->archive : "");
+    if (!pipeline->archive) {
+        begun->progress = progress_create(pipeline->unwrapped->layout.texel_count, scene);
+        return true;
+    }
+    struct archive *archive = open_resumed(pipeline, error);
+    archive_read_totals_and_probes(archive, scene->probe_count, &begun->progress);
+    archive_read_texel_sums(archive, pipeline->unwrapped, &begun->progress);
+    return archive_close(archive);
+}
+
+static void free_progress(void *result)
+{
+    progress_free(&((struct progress_result *)result)->progress);
+    free(((struct progress_result *)result)->origin);
+}
+
+static const struct stage progress_stage = {sizeof(struct progress_result), begin_progress, free_progress};
+
+const char *progress_origin(struct stage_cache *cache, const struct identity *identity)
+{
+    const struct progress_result *found = stage_find(cache, &progress_stage, identity_key(identity));
+    return found ? found->origin : NULL;
+}
+
+static bool begin_empty(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    (void)inputs, (void)result, (void)warnings, (void)error;
+    return true;
+}
+
+static void free_sight(void *result)
+{
+    sight_free(result);
+}
+
+/* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
+static const struct stage sight_stage = {sizeof(struct sight), begin_empty, free_sight};
+
+bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
+{
+    uint64_t key = key_with(pipeline->atlas_key, &pipeline->identity.probes, sizeof pipeline->identity.probes);
+    pipeline->survey = pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error);
+    struct progress_result *result =
+        pipeline->survey ? pipeline_get(pipeline, &progress_stage, identity_key(&pipeline->identity), error) : NULL;
+    pipeline->sight = pipeline_get(pipeline, &sight_stage, pipeline->atlas_key, error);
+    pipeline->progress = result ? &result->progress : NULL;
+    return result;
+}
+
+static bool diagnose(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    const struct ground *ground = get_occluders(inputs, error);
+    (void)result;
+    if (ground) {
+        warn_of_inverted_objects(imported->model, ground, warnings);
+        warn_of_unreached_lights(imported->model, imported->scene, ground->tracer, warnings);
+    }
+    return ground;
+}
+
+static void free_nothing(void *result)
+{
+    (void)result;
+}
+
+bool pipeline_diagnose(struct pipeline *pipeline, struct error *error)
+{
+    static const struct stage stage = {0, diagnose, free_nothing};
+    const struct model *model = pipeline->imported.model;
+    uint64_t key = key_with_object_names(identity_key(&pipeline->identity), model);
+    for (size_t i = 0; i < model->lamp_count; i++)
+        key = key_with_text(key, model->lamps[i].name);
+    return pipeline_get(pipeline, &stage, key, error);
+}
+
+bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
+{
+    const struct ground *ground = get_occluders(pipeline, error);
+    return ground
+           && finish_lightmaps(ground, &pipeline->unwrapped->layout, pipeline->survey->footings,
+                               &pipeline->progress->texels, pipeline->imported.job->denoise, lightmaps, error);
+}

@@ -1,0 +1,250 @@
+/* The stages from a job's files to the flat scene. */
+#include <stdatomic.h>
+
+#include "common/scene.h"
+#include "coordinator/import/flatten.h"
+#include "coordinator/pipeline/needs.h"
+#include "coordinator/pipeline/stages.h"
+#include "coordinator/visibility/sides.h"
+
+/* Release 1.0.0 lit fronts alone. Its archive goes on that way, unless it lacks the light of this much of the scene. */
+static const double most_missing_backs = 0.1;
+
+static bool read_job(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct job_source *source = inputs;
+    struct job *job = result;
+    (void)warnings;
+    return job_load(source->path, source->overrides, source->override_count, job, error)
+           && finish_check(job->denoise, error);
+}
+
+static void free_job(void *result)
+{
+    job_free(result);
+}
+
+static const struct stage job_stage = {sizeof(struct job), read_job, free_job};
+
+/* The job and the files of its lights are read afresh each time, so each reading has a key of its own. */
+bool pipeline_read_job(struct pipeline *pipeline, const struct job_source *source, struct error *error)
+{
+    static atomic_uint_fast64_t readings;
+    struct job_source inputs = *source;
+    pipeline->job_key = ++readings;
+    pipeline->imported.job =
+        stage_get(&pipeline->references, &job_stage, pipeline->job_key, &inputs, &pipeline->warnings, error);
+    return pipeline->imported.job;
+}
+
+static bool load_document(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    struct pipeline *pipeline = inputs;
+    struct document *document = result;
+    bool loaded = document_load(pipeline->imported.job->scene_path, document, warnings, error);
+    for (size_t i = 0; i < document->source_count; i++)
+        warn(&pipeline->scene_files, "%s", document->sources[i]);
+    return loaded;
+}
+
+static bool rewrite_document(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    (void)warnings;
+    return sides_apply(pipeline->imported.document, pipeline->imported.model, pipeline->sides, result, error);
+}
+
+static void free_document(void *result)
+{
+    document_free(result);
+}
+
+static const struct stage document_stage = {sizeof(struct document), load_document, free_document};
+static const struct stage sided_document_stage = {sizeof(struct document), rewrite_document, free_document};
+
+/* Once the sides are applied, the model keeps the backdrops and the totals of the scene as its file has it. */
+static bool build_model(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    const struct model *as_read = imported->model;
+    struct model *model = result;
+    if (!as_read)
+        return model_build(imported->document, imported->job, model, warnings, error);
+    bool built = model_rebuild(imported->document, imported->job, as_read->backdrops, model, warnings, error);
+    model->triangle_count = as_read->triangle_count;
+    model->area = as_read->area;
+    return built;
+}
+
+static void free_model(void *result)
+{
+    model_free(result);
+}
+
+static const struct stage model_stage = {sizeof(struct model), build_model, free_model};
+
+/* A flat scene, with the hashes of the images that it was decoded from. */
+struct flat_scene {
+    struct scene scene;
+    struct album album;
+    const struct scene *surfaces; /* whose arrays it shares, or NULL */
+};
+
+static const struct stage surfaces_stage, scene_stage;
+
+/* Lets the flattening copy an image that the stage's newest result has already decoded. */
+static struct album album_after_newest(const struct pipeline *pipeline, const struct stage *stage)
+{
+    const struct flat_scene *newest = stage_newest(pipeline->references.cache, stage);
+    return newest ? (struct album){.earlier = &newest->album, .earlier_scene = &newest->scene} : (struct album){0};
+}
+
+static bool make_surfaces(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    struct flat_scene *flat = result;
+    const struct imported_scene without_arrays = {imported->job, imported->document, imported->model, &flat->scene};
+    flat->album = album_after_newest(inputs, &surfaces_stage);
+    return needs_foresee(&without_arrays, FOR_PREPARING, error)
+           && flatten_surfaces(imported->document, imported->model, imported->job, &flat->scene, &flat->album, warnings,
+                               error);
+}
+
+static bool has_cookies(const struct job *job)
+{
+    for (size_t i = 0; i < job->light_count; i++)
+        if (job->lights[i].cookie)
+            return true;
+    return false;
+}
+
+/* The scene shares the arrays of the surfaces. Cookies are appended to the pixels, which then need a copy. */
+static bool add_lights(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    struct flat_scene *flat = result;
+    *flat = (struct flat_scene){*imported->scene, album_after_newest(inputs, &scene_stage), imported->scene};
+    if (has_cookies(imported->job))
+        flat->scene.pixels = duplicate(flat->scene.pixels, flat->scene.pixel_count, sizeof *flat->scene.pixels);
+    return flatten_lights(imported->document, imported->model, imported->job, &flat->scene, &flat->album, warnings,
+                          error);
+}
+
+static void free_flat_scene(void *result)
+{
+    struct flat_scene *flat = result;
+#define FORGET_SHARED(type, name, count)                            \
+    if (flat->surfaces && flat->scene.name == flat->surfaces->name) \
+        flat->scene.name = NULL;
+    SURFACE_ARRAYS(FORGET_SHARED)
+#undef FORGET_SHARED
+    scene_free(&flat->scene);
+    free(flat->album.prints);
+}
+
+static const struct stage surfaces_stage = {sizeof(struct flat_scene), make_surfaces, free_flat_scene};
+static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, free_flat_scene};
+
+/* A hash of the job's keys, but for those that neither the geometry nor the materials depend on. */
+static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
+{
+    static const char *const others[] = {"lights", "environment", "samples", "target_error", "denoise", "views"};
+    json_t *keys = json_copy(job->tree);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        json_object_del(keys, others[i]);
+    char *text = json_dumps(keys, JSON_COMPACT | JSON_SORT_KEYS);
+    key = key_with_text(key, text);
+    free(text);
+    json_decref(keys);
+    return key;
+}
+
+/* Runs the stages from the document under `pipeline->document_key` to the flat scene. */
+static bool import(struct pipeline *pipeline, struct stage_references *references, const struct stage *first,
+                   struct error *error)
+{
+    struct imported_scene *imported = &pipeline->imported;
+    struct warnings *warnings = &pipeline->warnings;
+    uint64_t key = key_with(pipeline->document_key, &pipeline->job_key, sizeof pipeline->job_key);
+    if (!(imported->document = stage_get(references, first, pipeline->document_key, pipeline, warnings, error))
+        || !(imported->model = stage_get(references, &model_stage, key, pipeline, warnings, error)))
+        return false;
+    uint64_t surfaces_key = surface_keys_hash(imported->job, pipeline->document_key);
+    const struct flat_scene *flat = stage_get(references, &surfaces_stage, surfaces_key, pipeline, warnings, error);
+    if (!flat)
+        return false;
+    imported->scene = &flat->scene;
+    flat = stage_get(references, &scene_stage, key, pipeline, warnings, error);
+    imported->scene = flat ? &flat->scene : NULL;
+    return flat;
+}
+
+bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct error *error)
+{
+    pipeline->document_key = key_with_text(files_version, pipeline->imported.job->scene_path);
+    if (!import(pipeline, &pipeline->as_read, &document_stage, error))
+        return false;
+    pipeline->identity = identity_of(&pipeline->imported);
+    return true;
+}
+
+static bool find_sides(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    (void)warnings;
+    return sides_find(pipeline->imported.model, pipeline->imported.scene, result, error);
+}
+
+static bool read_sides(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    (void)warnings;
+    struct archive *archive = archive_open(pipeline->archive, &pipeline->identity, error);
+    archive_read_sides(archive, result);
+    return archive_close(archive);
+}
+
+static void free_sides(void *result)
+{
+    free(((struct sides *)result)->runs);
+}
+
+static const struct stage sides_stage = {sizeof(struct sides), find_sides, free_sides};
+static const struct stage archived_sides_stage = {sizeof(struct sides), read_sides, free_sides};
+
+/* Sums that are in memory are newer than the archive's, and go on with the atlas that they began with. */
+static bool look_up_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+{
+    const char *origin = progress_origin(pipeline->references.cache, &pipeline->identity);
+    if (!origin && archive && identity_equal(&archive->identity, &pipeline->identity))
+        origin = archive->path;
+    pipeline->archive = origin && *origin ? origin : NULL;
+    pipeline->sides = pipeline_get(pipeline, pipeline->archive ? &archived_sides_stage : &sides_stage,
+                                   identity_key(&pipeline->identity), error);
+    return pipeline->sides;
+}
+
+bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+{
+    if (!look_up_sides(pipeline, archive, error))
+        return false;
+    struct identity fronts_alone = pipeline->identity;
+    fronts_alone.sides = 0;
+    if (archive && identity_equal(&archive->identity, &fronts_alone)
+        && pipeline->sides->back_share < most_missing_backs) {
+        pipeline->identity = fronts_alone;
+        if (!look_up_sides(pipeline, archive, error))
+            return false;
+    }
+    const struct sides *sides = pipeline->sides;
+    if (!sides->run_count)
+        return true;
+    pipeline->document_key = key_with(pipeline->document_key, sides->runs, sides->run_count * sizeof *sides->runs);
+    return import(pipeline, &pipeline->references, &sided_document_stage, error);
+}
+
+void pipeline_drop_replaced_import(struct pipeline *pipeline)
+{
+    if (pipeline->sides->run_count)
+        stage_release_all(&pipeline->as_read);
+}

@@ -1,0 +1,82 @@
+/* A bake as a pipeline of stages. Each is a function of the results before it, and its own result is kept in a cache
+ * under a hash of those. So after an edit under --watch, whatever has the same inputs is found there and is not
+ * computed again, and a resumed bake finds its results in the archive.
+ *
+ *     job -> document -> model -> surfaces -> scene -> sides -+-> guide ---------------------+
+ *                                                             +-> occluders -> atlas -> survey -> progress -> lightmaps
+ *
+ * Call the functions in the order in which they are declared. */
+#pragma once
+
+#include "coordinator/archive/archive.h"
+#include "coordinator/pilot/pilot.h"
+#include "coordinator/pipeline/stage_cache.h"
+#include "coordinator/schedule/sight.h"
+
+/* A job as the command line gives it. */
+struct job_source {
+    const char *path;
+    const char *const *overrides; /* each "KEY=VALUE" */
+    size_t override_count;
+};
+
+/* An archive that a bake goes on from if it has the same identity. */
+struct resumable {
+    const char *path;
+    struct identity identity;
+};
+
+/* One version of a job on its way through the stages. The pointers are the cache's, and NULL until their stage has run.
+ */
+struct pipeline {
+    struct stage_references references;
+    struct stage_references as_read; /* the import before the sides were applied */
+    struct warnings warnings;        /* of all the stages so far */
+    struct warnings scene_files; /* the paths that the document was read from or looked for at, if it was read now */
+    const char *archive;         /* that it resumes, or NULL; the atlas and the guide are then that one's */
+    uint64_t job_key, document_key, atlas_key;
+
+    struct imported_scene imported;
+    struct identity identity;
+    const struct sides *sides;
+    const struct guide *guide;
+    const struct unwrapped_scene *unwrapped;
+    const struct survey *survey;
+
+    /* Tracing adds to these two: */
+    struct progress *progress;
+    struct sight *sight;
+};
+
+/* With `quiet`, warnings are collected and not printed. The cache must outlive it. */
+struct pipeline *pipeline_create(struct stage_cache *cache, bool quiet);
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* Reads the job, and refuses one that could not be finished. */
+bool pipeline_read_job(struct pipeline *pipeline, const struct job_source *source, struct error *error);
+
+/* Reads the scene, up to the flat one and its identity. `files_version` must change when the scene's files do. */
+bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct error *error);
+
+/* Settles whether the bake resumes `archive`, which may be NULL. Then finds or reads the sides of double-sided
+ * triangles that get texels, and imports the scene again with those. */
+bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error);
+
+/* Frees the import that the sides have replaced, which only a later edit could use. */
+void pipeline_drop_replaced_import(struct pipeline *pipeline);
+
+/* These two may run on two threads at once. `pilot` keeps the guide's training paths from one edit to the next. */
+bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct error *error);
+bool pipeline_unwrap(struct pipeline *pipeline, struct error *error);
+
+/* Finds the texels' validity, and gives the bake its sums: those of the same bake so far, or empty ones. */
+bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error);
+
+/* Warns of inside-out objects and of lights that reach nothing. It may run beside the tracing. */
+bool pipeline_diagnose(struct pipeline *pipeline, struct error *error);
+
+/* Makes lightmaps of the sums as they are now. The caller owns them. */
+bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);
+
+/* What an archive of the bake holds beside its progress and lightmaps. */
+struct archive_contents pipeline_contents(const struct pipeline *pipeline);

@@ -1,0 +1,97 @@
+#include "coordinator/pipeline/saved_bake.h"
+
+#include "common/scene.h"
+#include "coordinator/import/flatten.h"
+
+bool lay_out_archived_atlas(const char *path, const struct model *model, struct unwrapped_scene *unwrapped,
+                            struct error *error)
+{
+    struct error cause;
+    return unwrapped_scene_lay_out(unwrapped, model, &cause)
+           || fail(error, "%s: the archive is damaged: %s", path, cause.message);
+}
+
+/* The import's warnings are dropped, since the bake gave them already. */
+static bool import_scene(struct archive *archive, const char *path, struct saved_bake *bake, struct error *error)
+{
+    const struct summary *summary = archive_summary(archive);
+    struct bytes glb = archive_read_glb(archive);
+    struct backdrops backdrops = archive_read_backdrops(archive);
+    struct warnings warnings = {.quiet = true};
+    struct album album = {0};
+    struct error cause;
+    bool imported =
+        archive_is_sound(archive) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &cause)
+        && document_from_glb(path, glb, &bake->document, &cause)
+        && model_rebuild(&bake->document, &bake->job, backdrops, &bake->model, &warnings, &cause)
+        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &album, &warnings, &cause);
+    if (!imported && archive_is_sound(archive))
+        error_set(error, FAULT_INPUT, "%s: the archive's job or scene cannot be read: %s", path, cause.message);
+    bake->scene.settings.layers = summary->layers;
+    warnings_free(&warnings);
+    free(album.prints);
+    free(backdrops.items);
+    free(glb.data);
+    return imported;
+}
+
+static bool read_results(struct archive *archive, const char *path, struct saved_bake *bake, struct error *error)
+{
+    archive_read_source_paths(archive, &bake->document);
+    archive_read_lights(archive, bake->model.origin, &bake->scene);
+    archive_read_probe_places(archive, bake->model.origin, &bake->scene);
+    archive_read_atlas(archive, &bake->model, &bake->unwrapped);
+    if (!archive_is_sound(archive) || !lay_out_archived_atlas(path, &bake->model, &bake->unwrapped, error))
+        return false;
+    archive_read_probe_survey(archive, bake->scene.probe_count, &bake->survey);
+    archive_read_totals_and_probes(archive, bake->scene.probe_count, &bake->progress);
+    if (*archive_summary(archive)->denoiser) {
+        archive_read_lightmaps(archive, &bake->lightmaps);
+    } else {
+        archive_read_texel_survey(archive, &bake->unwrapped, &bake->survey);
+        archive_read_texel_sums(archive, &bake->unwrapped, &bake->progress);
+    }
+    return true;
+}
+
+static bool finish(struct saved_bake *bake, struct error *error)
+{
+    struct ground ground;
+    bool finished = ground_create(&ground, &bake->scene, error)
+                    && finish_lightmaps(&ground, &bake->unwrapped.layout, bake->survey.footings, &bake->progress.texels,
+                                        bake->job.denoise, &bake->lightmaps, error);
+    ground_free(&ground);
+    return finished;
+}
+
+bool saved_bake_load(const char *path, struct saved_bake *bake, struct error *error)
+{
+    struct archive *archive = archive_open(path, NULL, error);
+    bool read = import_scene(archive, path, bake, error) && read_results(archive, path, bake, error);
+    return archive_close(archive) && read && (bake->lightmaps.pages || finish(bake, error));
+}
+
+void saved_bake_free(struct saved_bake *bake)
+{
+    lightmaps_free(&bake->lightmaps);
+    progress_free(&bake->progress);
+    survey_free(&bake->survey);
+    unwrapped_scene_free(&bake->unwrapped);
+    scene_free(&bake->scene);
+    model_free(&bake->model);
+    document_free(&bake->document);
+    job_free(&bake->job);
+}
+
+struct baked_scene saved_bake_view(const struct saved_bake *bake)
+{
+    return (struct baked_scene){.job = &bake->job,
+                                .document = &bake->document,
+                                .model = &bake->model,
+                                .scene = &bake->scene,
+                                .atlas = &bake->unwrapped.atlas,
+                                .layout = &bake->unwrapped.layout,
+                                .lightmaps = &bake->lightmaps,
+                                .probe_sums = &bake->progress.probes,
+                                .valid_probes = bake->survey.valid_probes};
+}

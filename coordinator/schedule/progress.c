@@ -1,0 +1,19 @@
+#include "coordinator/schedule/progress.h"
+
+#include <stdlib.h>
+
+struct progress progress_create(uint32_t texel_count, const struct scene *scene)
+{
+    struct progress progress = {.bright_path = -1};
+    sums_create(&progress.texels, texel_count, texel_term_count(scene->settings.layers));
+    sums_create(&progress.probes, scene->probe_count, PROBE_TERMS);
+    return progress;
+}
+
+void progress_free(struct progress *progress)
+{
+    sums_free(&progress->texels);
+    sums_free(&progress->probes);
+    free(progress->workers);
+    *progress = (struct progress){0};
+}

@@ -1,0 +1,18 @@
+/* What the viewer shows of a bake. */
+#pragma once
+
+#include "coordinator/atlas/unwrapped_scene.h"
+#include "coordinator/finish/baked_scene.h"
+#include "coordinator/import/identity.h"
+
+/* It owns none of what it points to. */
+struct viewer_scene {
+    struct baked_scene baked; /* its lightmaps are read only once they are finished */
+    struct identity identity;
+    const struct warnings *warnings;
+
+    /* For a bake that is under way, one of each for every texel: */
+    const struct texel_place *places;
+    const struct footing *footings;
+    const struct sums *sums;
+};
