@@ -134,7 +134,7 @@ static bool is_of_primitive(const struct side_run *run, const struct primitive *
 static uint8_t *expand_runs(const struct primitive *primitive, const struct side_run **run, const struct side_run *end)
 {
     uint8_t *lit = allocate(primitive->triangle_count, sizeof *lit);
-    for (; *run < end && is_of_primitive(*run, primitive) && (*run)->lit <= LIT_BOTH_COARSELY
+    for (; *run < end && is_of_primitive(*run, primitive) && (*run)->lit <= LIT_FRONT_CULLED
            && (uint64_t)(*run)->first_triangle + (*run)->triangle_count <= primitive->triangle_count;
          ++*run)
         memset(lit + (*run)->first_triangle, (int)(*run)->lit, (*run)->triangle_count);

@@ -1,8 +1,5 @@
 #include "coordinator/survey/ground.h"
 
-#include <xxhash.h>
-
-#include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/survey/obstacles.h"
 #include "kernels/passage.h"
@@ -14,33 +11,9 @@
 
 enum { MOST_DECALS = 8 }; /* that one ray passes through */
 
-/* The same for triangles of one object that have the same corners, in any order. */
-static uint64_t place_hash(const struct ground *ground, uint32_t triangle)
-{
-    uint64_t sum = 0;
-    for (int i = 0; i < 3; i++) {
-        vec3 corner = ground->scene->positions[ground->scene->triangles[triangle].corners[i]];
-        sum += XXH3_64bits_withSeed(&corner, sizeof corner, ground_object(ground, triangle));
-    }
-    return sum;
-}
-
-static void list_twins(struct ground *ground)
-{
-    const struct scene *scene = ground->scene;
-    for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        const struct surface *surface = &scene->surfaces[scene->triangles[i].surface];
-        if (!(surface->flags & SURFACE_CASTS) && scene->materials[surface->material].flags & MATERIAL_DOUBLE_SIDED)
-            APPEND(ground->twins, ground->twin_count, place_hash(ground, i));
-    }
-    if (ground->twin_count)
-        qsort(ground->twins, ground->twin_count, sizeof *ground->twins, compare_keys);
-}
-
 bool ground_create(struct ground *ground, const struct scene *scene, struct error *error)
 {
     *ground = (struct ground){.scene = scene, .obstacles = obstacles_create(scene)};
-    list_twins(ground);
     ground->all_solid = true;
     for (uint32_t i = 0; i < scene->surface_count; i++)
         ground->all_solid &= !(ground->obstacles->surfaces[i].flags & SURFACE_CASTS)
@@ -54,7 +27,6 @@ bool ground_create(struct ground *ground, const struct scene *scene, struct erro
 void ground_free(struct ground *ground)
 {
     tracer_destroy(ground->tracer);
-    free(ground->twins);
     obstacles_free(ground->obstacles);
     *ground = (struct ground){0};
 }
@@ -178,9 +150,7 @@ struct foothold ground_beyond(const struct ground *ground, struct ray ray, struc
 
 bool ground_has_twin(const struct ground *ground, uint32_t triangle)
 {
-    return ground->twin_count
-           && bsearch(&(uint64_t){place_hash(ground, triangle)}, ground->twins, ground->twin_count,
-                      sizeof *ground->twins, compare_keys);
+    return ground->scene->surfaces[ground->scene->triangles[triangle].surface].flags & SURFACE_FRONT_HALF;
 }
 
 /* From just beyond the hit, a front in its place shows its back. */

@@ -16,8 +16,6 @@ struct ground {
     const struct scene *scene;
     struct scene *obstacles; /* owned; the view of the scene that the tracer has */
     struct tracer *tracer;   /* owned; it meets decals too, which ground_closest and ground_stops pass through */
-    uint64_t *twins;         /* owned; the place_hash of each double-sided triangle that does not cast, in order */
-    size_t twin_count;
     bool all_solid; /* no obstacle has alpha or transmission, so any hit of the tracer's will do */
 };
 

@@ -1,5 +1,6 @@
 #include "coordinator/visibility/patch_tests.h"
 
+#include "kernels/coplanar.h"
 #include "kernels/material.h"
 #include "kernels/shapes.h"
 #include "kernels/surface.h"
@@ -96,11 +97,30 @@ static bool is_continued(const struct open_space *space, struct surface_sample s
     return tracer_any(space->tracer, ray).triangle != NONE;
 }
 
+/* Whether a ray that comes at the back meets a front of the same object. Of two faces in one place, the tracer gives
+ * the one that faces the ray. */
+static bool has_reversed_copy(const struct open_space *space, struct triangle triangle, struct surface_sample sample)
+{
+    const struct scene *scene = space->scene;
+    struct corners corners = triangle_corners(scene, triangle);
+    vec3 normal = plate_of(corners).normal;
+    struct foothold behind = find_foothold(corners, sample.barycentrics, scaled(normal, -1));
+    float distance = TIE_WINDOW * behind.clearance; /* Only a ray this long takes their rounding for a tie. */
+    struct ray ray = {plus_scaled(behind.position, normal, -distance), distance + 3 * behind.clearance, normal,
+                      sample.seed, 0};
+    struct hit hit = tracer_closest(space->tracer, ray);
+    if (hit.triangle == NONE)
+        return false;
+    struct triangle other = scene->triangles[hit.triangle];
+    return scene->surfaces[other.surface].object == scene->surfaces[triangle.surface].object
+           && dot3(face_vector(triangle_corners(scene, other)), normal) < 0;
+}
+
 struct patch_traits patch_traits_of(const struct open_space *space, const struct two_sided *source, uint32_t patch)
 {
     const struct scene *scene = space->scene;
     struct patch_traits traits = {0};
-    uint32_t open_edges = 0, continued = 0;
+    uint32_t open_edges = 0, continued = 0, doubled = 0;
     for (uint32_t i = 0; i < TRAIT_SAMPLES; i++) {
         uint32_t instance = (uint64_t)i * source->instance_count / TRAIT_SAMPLES;
         struct surface_sample sample = sample_patch(source, patch, instance, i);
@@ -112,11 +132,13 @@ struct patch_traits patch_traits_of(const struct open_space *space, const struct
         traits.normal_agreement += (length3(normal) > 0 ? fabsf(dot3(normal, face)) : 1) / TRAIT_SAMPLES;
         if (coat_presence(scene, coat_at(scene, triangle, sample.barycentrics)) < 0.1f)
             traits.clear_share += 1.0f / TRAIT_SAMPLES;
+        doubled += has_reversed_copy(space, triangle, sample);
         if (source->patches.open_edges[sample.triangle] >> i % 3 & 1) {
             open_edges++;
             continued += is_continued(space, sample, i % 3);
         }
     }
+    traits.doubled = doubled && doubled >= 0.9f * TRAIT_SAMPLES * (1 - traits.clear_share);
     traits.free_standing = 2 * continued < open_edges || !open_edges;
     return traits;
 }

@@ -110,10 +110,9 @@ static vec3 daylight_direction(const struct scene *scene)
 /* An artist who turned the normals of a card away from its face wants one light on both its sides. A leaf with plain
  * normals takes the side that faces the daylight. The outside of a room that stands in empty space is seldom looked
  * at, and has little to cast shadows on it. */
-static void judge_open_sheet(const struct search *search, struct verdict *verdict)
+static void judge_open_sheet(const struct search *search, struct patch_traits traits, struct verdict *verdict)
 {
     const struct two_sided *source = &search->sources[verdict->source];
-    struct patch_traits traits = patch_traits_of(&search->space, source, verdict->patch);
     verdict->lit = traits.normal_agreement < 0.3f ? LIT_FRONT : LIT_BOTH;
     bool turned_away = traits.normal_agreement > 0.9f && dot3(traits.face_normal, search->daylight) < -0.05f;
     if (traits.free_standing
@@ -130,8 +129,11 @@ static void judge_patches(void *context, size_t first, size_t end)
         const struct two_sided *source = &search->sources[verdict->source];
         if (!patch_side_is_seen(&search->space, source, verdict->patch, true))
             continue;
-        if (patch_side_is_seen(&search->space, source, verdict->patch, false))
-            judge_open_sheet(search, verdict);
+        struct patch_traits traits = patch_traits_of(&search->space, source, verdict->patch);
+        if (traits.doubled)
+            verdict->lit = LIT_FRONT_CULLED;
+        else if (patch_side_is_seen(&search->space, source, verdict->patch, false))
+            judge_open_sheet(search, traits, verdict);
         else
             verdict->lit = LIT_BACK;
     }

@@ -196,7 +196,8 @@ TEST(leaks, no_sample_is_lifted_through_a_cover)
 {
     struct sketch sketch = sketch_create();
     sketch_add(&sketch, "mound", smoothed(shape_floor(1, 0), -3), black(&sketch));
-    sketch_add(&sketch, "case", shape_flipped(crate(0.6f, -0.1f, 0.03f)), black(&sketch));
+    sketch_add(&sketch, "case", shape_flipped(crate(0.6f, -0.1f, 0.03f)),
+               sketch_material(&sketch, (struct sketch_material){0}));
     CHECK(largest(baked_everywhere(bake_sketch(&sketch, "cpu", SKY "samples: 16")).most) == 0);
 }
 
@@ -261,7 +262,7 @@ TEST(leaks, the_pieces_of_an_inside_out_frame_do_not_vouch_for_each_other)
     sketch_add(&sketch, "Sides", shape_flipped(shape_fence(0.5f, 0, 0.008f)), NO_MATERIAL);
     sketch_add(&sketch, "Face", shape_flipped(shape_floor(1, 0.008f)), NO_MATERIAL);
     const json_t *info = bake_sketch(&sketch, "cpu", SKY "samples: 1\ntexels_per_unit: 1")->info;
-    CHECK(info_warns(info, "'Face' is probably inside out") && !info_warns(info, "hall"));
+    CHECK(info_warns(info, "'Face' is probably inside out") && !info_warns(info, "'hall' is"));
 }
 
 TEST(leaks, a_moulding_that_faces_its_wall_is_named_and_a_carpeted_floor_is_not)

@@ -72,7 +72,8 @@ TEST(walls, nothing_is_stitched_through_one_between_long_boards)
 /* A sample that rounding puts beyond the cut would show among so many. */
 TEST(walls, no_sample_strays_over_a_cut)
 {
-    struct sketch sketch = stage_with(1.5f, hut(0.5f, 0, 0.3f));
+    struct sketch sketch = stage(1.5f);
+    sketch_add(&sketch, "hut", hut(0.5f, 0, 0.3f), sketch_material(&sketch, (struct sketch_material){0}));
     sketch_add(&sketch, "far", shape_moved(shape_floor(0.1f, 0), (vec3){900, 0, 900}), black(&sketch));
     CHECK(light_round(bake_sketch(&sketch, "cpu", NOON "samples: 256"), 0.497f, 0.3f).most == 0);
 }
@@ -165,8 +166,11 @@ TEST(walls, one_that_is_sunk_in_a_floor_is_lit_to_its_foot)
     for (int i = 0; i < 8; i++) {
         struct shape wall = shape_quad((vec3){-0.5f, -0.7f * TEXEL * (i + 1), 0.1f}, (vec3){1, 0, 0}, UP);
         struct sketch sketch = stage_with(3, shape_with(wall, SHAPE_UVS | SHAPE_LIGHTMAP_UVS));
-        if (i % 2)
+        if (i % 2) {
+            /* Over a sea, the underside of a double-sided floor would be in view. */
+            json_object_del(sketch_item(&sketch, "materials", 0), "doubleSided");
             sketch_add(&sketch, "sea", shape_floor(3, -0.6f), black(&sketch));
+        }
         CHECK_NEAR(light_on_wall(bake_sketch(&sketch, "cpu", FILTERED SLANTING_SUN "samples: 16"), 0.02f),
                    100 * sqrt(0.5), 0.01);
     }

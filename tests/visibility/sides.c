@@ -52,7 +52,7 @@ TEST_ON_DEVICES(sides, a_box_with_a_lamp_in_it_is_lit_inside_and_out)
     vec3 lamp = {0.1f, 1.2f, 0};
     sketch_light(&sketch, (struct sketch_light){"point", 10, .position = lamp});
     const struct baked *baked =
-        bake_sketch(&sketch, device, "samples: 16\nprobes: {positions: [[0.5, 1, 0]]}\n" MORNING);
+        bake_sketch(&sketch, device, "samples: 256\nprobes: {positions: [[0.5, 1, 0]]}\n" MORNING);
     for (int i = 0; i < 25; i++) {
         vec3 point = grid_point(i, 5, 0.95f);
         CHECK_COLOUR(baked_rgb(baked, point, UP), splat(lux_from_point(point, lamp, 10)), 0.03, 0);
@@ -110,6 +110,17 @@ TEST_ON_DEVICES(sides, a_curtain_has_its_own_light_on_each_side_and_casts_once)
     CHECK_NEAR(baked_grey(baked, (vec3){0, 1, 0}, WEST), 0, 0.01);
     CHECK_NEAR(baked_grey(baked, (vec3){-1, 0, 0}, UP), MORNING_LUX / 2, 0.1);
     CHECK_NEAR(info_number(baked->info, "triangles"), 4, 0);
+}
+
+TEST(sides, faces_that_an_artist_has_doubled_become_single_sided_and_are_not_doubled_again)
+{
+    struct sketch sketch = open_floor(6);
+    sketch_add(&sketch, "curtain", shape_joined(upright(0, 0, -1, 2), shape_flipped(upright(0, 0, -1, 2))),
+               black(&sketch, true));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", QUICK MORNING);
+    CHECK_NEAR(baked_grey(baked, (vec3){0, 1, 0}, EAST), MORNING_LUX, 0.1);
+    CHECK_NEAR(baked_grey(baked, (vec3){0, 1, 0}, WEST), 0, 0.01);
+    CHECK(baked->bake.scene.triangle_count == 6 && !baked->bake.model.primitives[1].double_sided);
 }
 
 TEST(sides, a_glowing_curtain_emits_once_from_each_side)
