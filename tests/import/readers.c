@@ -48,7 +48,8 @@ static bool is_unit(vec3 vector)
 static bool corner_is_sound(const struct scene *scene, const struct surface *surface, uint32_t corner)
 {
     if (corner >= scene->vertex_count || !is_within(scene->positions[corner], -FAR, FAR)
-        || !(is_unit(scene->normals[corner]) || length3(scene->normals[corner]) == 0))
+        || !(is_unit(scene->normals[corner]) || is_unit(scaled(scene->normals[corner], 1 / CARD_NORMAL_LENGTH))
+             || length3(scene->normals[corner]) == 0))
         return false;
     uint32_t paint = surface->paint_offset + corner;
     return !(scene->materials[surface->material].flags & MATERIAL_PAINTED)
