@@ -4,6 +4,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/import/flat/btdf_means.h"
+#include "coordinator/import/flat/cards.h"
 #include "coordinator/import/flat/palette.h"
 #include "coordinator/import/flatten.h"
 #include "coordinator/import/names.h"
@@ -282,6 +283,7 @@ bool flatten_surfaces(const struct document *document, const struct model *model
     if (flattened) {
         add_surfaces(&flattener);
         parallel_for(model->instance_count, 1, place_instances, &flattener);
+        cards_mark(model, scene);
         btdf_means_measure(model, scene);
         names_warn(&flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
                    "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");

@@ -1,0 +1,170 @@
+#include "coordinator/import/flat/cards.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "common/sheets.h"
+#include "kernels/surface.h"
+
+/* Cosines between a corner's normal and its face's. Smoothing over a box's corner leaves 0.58. */
+#define IN_PLANE_COSINE 0.05f /* or less: the normal lies in the face's plane or behind it */
+#define LEANING_COSINE 0.5f   /* or less, as the mean of a triangle's corners: more than one bad normal explains */
+
+#define LEAST_SHARE_OF_AREA 0.3 /* that must show such normals, so that a few bad ones make no card */
+#define LEAST_OPENNESS 8        /* a rim's length squared, over the area: 16 for a square, 3.2 for a box with no lid */
+#define LEAST_FLATNESS 0.8
+
+/* Sums over a sheet's triangles. All but the rim's length are weighted by area. */
+struct sheet {
+    double area, rim_length;
+    double in_plane_area, leaning_cut_out_area;
+    double cosine;   /* between the corners' normals and the face's */
+    double flatness; /* the cosine between the face's plane and that of the sheet's first */
+    vec3 first_face;
+    bool card;
+};
+
+/* Between a triangle's face and the normals at its corners. A corner with no normal has the face's. */
+struct cosines {
+    float least, mean;
+};
+
+static struct cosines cosines_of(const struct scene *scene, struct triangle triangle, vec3 face)
+{
+    struct cosines cosines = {1, 0};
+    for (int i = 0; i < 3; i++) {
+        vec3 normal = scene->normals[triangle.corners[i]];
+        float cosine = dot3(normal, normal) > 0 && dot3(face, face) > 0 ? dot3(normal, face) : 1;
+        cosines = (struct cosines){lesser(cosine, cosines.least), cosines.mean + cosine / 3};
+    }
+    return cosines;
+}
+
+static void add_triangle(const struct scene *scene, struct triangle triangle, struct sheet *sheet)
+{
+    vec3 doubled = face_vector(triangle_corners(scene, triangle)), face = normalised(doubled);
+    double area = length3(doubled) / 2;
+    struct cosines cosines = cosines_of(scene, triangle, face);
+    bool cut_out =
+        scene->materials[scene->surfaces[triangle.surface].material].flags & (MATERIAL_MASK | MATERIAL_BLEND);
+    bool leans = cosines.mean <= LEANING_COSINE;
+    if (!(sheet->area > 0))
+        sheet->first_face = face;
+    sheet->area += area;
+    sheet->in_plane_area += leans && cosines.least <= IN_PLANE_COSINE ? area : 0;
+    sheet->leaning_cut_out_area += leans && cut_out ? area : 0;
+    sheet->cosine += area * cosines.mean;
+    sheet->flatness += area * fabsf(dot3(face, sheet->first_face));
+}
+
+static bool is_open(const struct sheet *sheet)
+{
+    return sheet->area > 0 && sheet->rim_length * sheet->rim_length >= LEAST_OPENNESS * sheet->area;
+}
+
+static bool is_flat(const struct sheet *sheet)
+{
+    return sheet->flatness >= LEAST_FLATNESS * sheet->area;
+}
+
+/* Smoothing leaves a bent sheet's normals further from straight back. */
+static bool is_reversed(const struct sheet *sheet)
+{
+    return sheet->cosine < (is_flat(sheet) ? -0.9 : -0.5) * sheet->area;
+}
+
+static bool looks_like_card(const struct sheet *sheet)
+{
+    double turned_area = fmax(sheet->in_plane_area, is_flat(sheet) ? sheet->leaning_cut_out_area : 0);
+    return is_open(sheet) && !is_reversed(sheet) && turned_area >= LEAST_SHARE_OF_AREA * sheet->area;
+}
+
+/* The triangles of one object, whose surfaces follow each other. */
+struct object {
+    struct scene *scene;
+    const struct triangle *triangles;
+    uint32_t count;
+    const uint32_t *sheet_of; /* each triangle */
+    struct sheet *sheets;
+};
+
+/* In a bush whose normals point away from its middle, some cards happen to face along them or against them. So where
+ * much of a surface is cards, all its flat, open sheets are. Returns the first triangle of the next surface. */
+static uint32_t extend_over_surface(const struct object *object, uint32_t first)
+{
+    double area = 0, card_area = 0;
+    uint32_t end = first;
+    for (; end < object->count && object->triangles[end].surface == object->triangles[first].surface; end++) {
+        double own = length3(face_vector(triangle_corners(object->scene, object->triangles[end])));
+        area += own;
+        card_area += looks_like_card(&object->sheets[object->sheet_of[end]]) ? own : 0;
+    }
+    for (uint32_t i = first; i < end; i++) {
+        struct sheet *sheet = &object->sheets[object->sheet_of[i]];
+        sheet->card |=
+            looks_like_card(sheet) || (card_area >= LEAST_SHARE_OF_AREA * area && is_open(sheet) && is_flat(sheet));
+    }
+    return end;
+}
+
+/* Each change leaves a normal in a state that is not changed again, since triangles share their corners. A reversed
+ * normal that is straight back stays, because smooth_normal gives the face's for it anyway. */
+static void mark_triangle(struct scene *scene, struct triangle triangle, const struct sheet *sheet)
+{
+    vec3 face = normalised(face_vector(triangle_corners(scene, triangle)));
+    bool turned = is_reversed(sheet) && cosines_of(scene, triangle, face).mean > -0.9999f;
+    for (int i = 0; i < 3; i++) {
+        vec3 *normal = &scene->normals[triangle.corners[i]];
+        if (sheet->card && !is_card_normal(*normal))
+            *normal = scaled(*normal, CARD_NORMAL_LENGTH);
+        else if (!sheet->card && turned && dot3(*normal, face) < 0)
+            *normal = scaled(*normal, -1);
+    }
+}
+
+static void mark_object(struct scene *scene, const struct triangle *triangles, uint32_t count)
+{
+    struct sheet whole = {0};
+    for (uint32_t i = 0; i < count; i++)
+        add_triangle(scene, triangles[i], &whole);
+    if (!(whole.in_plane_area + whole.leaning_cut_out_area > 0))
+        return;
+
+    struct sheets found = sheets_find(scene, triangles, count);
+    struct object object = {scene, triangles, count, found.of_triangle, allocate(found.count, sizeof(struct sheet))};
+    for (uint32_t i = 0; i < count; i++) {
+        add_triangle(scene, triangles[i], &object.sheets[found.of_triangle[i]]);
+        object.sheets[found.of_triangle[i]].rim_length += found.rim_lengths[i];
+    }
+    for (uint32_t first = 0; first < count;)
+        first = extend_over_surface(&object, first);
+    for (uint32_t i = 0; i < count; i++)
+        mark_triangle(scene, triangles[i], &object.sheets[found.of_triangle[i]]);
+    free(object.sheets);
+    sheets_free(&found);
+}
+
+struct marking {
+    const struct model *model;
+    struct scene *scene;
+};
+
+/* An object is done by the run that has its first instance. A wall's sheet may span several of its materials. */
+static void mark_objects(void *context, size_t first, size_t end)
+{
+    const struct marking *marking = context;
+    const struct model *model = marking->model;
+    const struct instance *instances = model->instances;
+    for (size_t i = first; i < end; i++) {
+        if (i && instances[i].node == instances[i - 1].node)
+            continue;
+        uint32_t count = 0;
+        for (size_t k = i; k < model->instance_count && instances[k].node == instances[i].node; k++)
+            count += model->primitives[instances[k].primitive].triangle_count;
+        mark_object(marking->scene, marking->scene->triangles + instances[i].first_triangle, count);
+    }
+}
+
+void cards_mark(const struct model *model, struct scene *scene)
+{
+    parallel_for(model->instance_count, 1, mark_objects, &(struct marking){model, scene});
+}
