@@ -1,5 +1,6 @@
 #include "coordinator/export/probes.h"
 
+#include "coordinator/export/dering.h"
 #include "coordinator/import/gltf.h"
 
 /* Unity keeps the polynomial that gives irradiance over pi: each harmonic's constant, times the cosine lobe's 1, 2/3
@@ -20,11 +21,14 @@ json_t *probes_export(const struct recipe *recipe)
             gltf_append(probes, "positions", json_real(unity && axis == 0 ? -place : place));
         }
         gltf_append(probes, "valid", json_boolean(bake->valid_probes[i]));
+        vec3 harmonics[PROBE_TERMS];
+        for (uint32_t term = 0; term < PROBE_TERMS; term++)
+            harmonics[term] = xyz(sums_mean(bake->probe_sums, i, term));
+        dering_probe(harmonics);
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
-            vec3 mean = xyz(sums_mean(bake->probe_sums, i, term));
             double factor = recipe->exposure * (unity ? unity_factors[term] : 1);
             for (uint32_t channel = 0; channel < 3; channel++)
-                gltf_append(probes, "sh", json_real(factor * component(mean, channel)));
+                gltf_append(probes, "sh", json_real(factor * component(harmonics[term], channel)));
         }
     }
     return probes;

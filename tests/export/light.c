@@ -79,7 +79,9 @@ TEST(export, probes_are_exposed_and_unitys_polynomial_gives_their_irradiance)
     const struct baked *baked = bake_sunny_floor("probes: {positions: [[3, 1, 2]]}");
     EXPORT(baked, "plain", "--exposure", "0.5");
     const json_t *plain = read_json(test_path("plain/probes.json"));
-    CHECK_NEAR(NUMBER_AT(plain, "sh/9"), baked_harmonic(baked, 0, 3).x / 2, 0.1);
+    const double window = 120.0 / 139; /* that derings a lone sun */
+    CHECK_NEAR(NUMBER_AT(plain, "sh/0"), baked_harmonic(baked, 0, 0).x / 2, 0.1);
+    CHECK_NEAR(NUMBER_AT(plain, "sh/9") / baked_harmonic(baked, 0, 3).x, window / 2, 2e-4);
     CHECK(NUMBER_AT(plain, "positions/0") == 3 && json_is_true(json_at(plain, "valid/0"))
           && NUMBER_AT(plain, "sh/9") > 0);
 
@@ -89,6 +91,7 @@ TEST(export, probes_are_exposed_and_unitys_polynomial_gives_their_irradiance)
     const float terms[] = {1, y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y};
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         sum += terms[i] * NUMBER_AT(unity, "sh/%zu", 3 * i);
-    CHECK_NEAR(PI * sum / baked_probe_irradiance(baked, 0, TO_SUN).x, 1, 1e-4);
+    float mean = SUN.x / TO_SUN.y / 4;
+    CHECK_NEAR((PI * sum - mean) / (baked_probe_irradiance(baked, 0, TO_SUN).x - mean), window, 4e-4);
     CHECK(NUMBER_AT(unity, "positions/0") == -3);
 }
