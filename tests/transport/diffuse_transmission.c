@@ -179,3 +179,12 @@ TEST_ON_DEVICES(diffuse_transmission, small_shades_light_a_floor_and_a_probe_eve
                lux_from_point(splat(0), lamps[0], 40) + lux_from_point(splat(0), lamps[1], 40), 0.4);
     CHECK_NEAR(baked_harmonic(baked, 0, 0).x / (0.2821 * 2 * 40 / 1.5625), 1, 0.1);
 }
+
+TEST(diffuse_transmission, a_factor_that_is_no_number_is_refused_by_name)
+{
+    json_t *extension;
+    struct sketch sketch = under_a_blind((struct sketch_material){0}, 0.4f, &extension);
+    json_object_set_new(extension, "diffuseTransmissionFactor", json_string("0.4"));
+    const struct command *check = RUN(LIGHTFARM, "check", test_scene(&sketch, "blind.glb"));
+    CHECK(check->status != 0 && strstr(check->err, "diffuseTransmissionFactor"));
+}
