@@ -64,11 +64,19 @@ static vec3 normal_at(const struct scene *scene, struct spot spot)
     return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
 }
 
+static bool transmits_at(const struct scene *scene, struct spot spot)
+{
+    const struct surface *surface = &scene->surfaces[scene->triangles[spot.triangle].surface];
+    return scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION;
+}
+
+/* The texels of a blind hold the light behind it too, so they do not continue those of the wall round it. */
 bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along)
 {
-    return dot3(normal_at(scene, selvage_point(layout, seam->sides[0], along).spot),
-                normal_at(scene, selvage_point(layout, seam->sides[1], along).spot))
-           >= SMOOTH_COSINE;
+    struct spot one = selvage_point(layout, seam->sides[0], along).spot;
+    struct spot other = selvage_point(layout, seam->sides[1], along).spot;
+    return dot3(normal_at(scene, one), normal_at(scene, other)) >= SMOOTH_COSINE
+           && transmits_at(scene, one) == transmits_at(scene, other);
 }
 
 static uint64_t place_bits(const struct facet *facet, size_t corner)

@@ -188,3 +188,13 @@ TEST(diffuse_transmission, a_factor_that_is_no_number_is_refused_by_name)
     const struct command *check = RUN(LIGHTFARM, "check", test_scene(&sketch, "blind.glb"));
     CHECK(check->status != 0 && strstr(check->err, "diffuseTransmissionFactor"));
 }
+
+TEST(diffuse_transmission, a_lit_blind_is_not_stitched_to_the_wall_beside_it)
+{
+    struct sketch sketch = open_floor(1);
+    add_cloth(&sketch, shape_moved(shape_floor(1, 0), (vec3){1, 0, 0}), (struct sketch_material){.albedo = splat(0.5f)},
+              0.5f, splat(1));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", SUN_FROM_BELOW "samples: 16\ndenoise: filter");
+    CHECK_NEAR(baked_grey(baked, (vec3){0.49f, 0, 0}, UP), 0, 0.1);
+    CHECK_NEAR(baked_grey(baked, (vec3){0.51f, 0, 0}, UP), 100, 0.1);
+}
