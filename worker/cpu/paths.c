@@ -37,16 +37,31 @@ INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tal
 }
 
 #ifdef __x86_64__
-/* A scene under a plain sky and suns has a version to itself, which is lean enough to keep more in registers. */
-__attribute__((target("avx2,fma,bmi2,popcnt"))) static struct ray_counts run_waves_wide(const struct errand *errand,
-                                                                                        struct tally *tally)
+/* Each version is a function of its own, since the compiler allocates registers worse in one that holds them all. */
+#define WIDE_VERSION(name, features)                                                         \
+    __attribute__((target("avx2,fma,bmi2,popcnt"), noinline)) static struct ray_counts name( \
+        const struct errand *errand, struct tally *tally)                                    \
+    {                                                                                        \
+        return run_waves(errand, tally, features);                                           \
+    }
+
+enum {
+    DAYLIGHT = FEATURE_SUNS | FEATURE_SKY | FEATURE_PASSABLE | FEATURE_TRANSLUCENT | FEATURE_OCCLUDER_CACHE
+               | FEATURE_GUIDE | FEATURE_SWATCHES,
+    TWO_SIDED = FEATURE_CARDS | FEATURE_DIFFUSE_TRANSMISSION | FEATURE_DIFFUSERS,
+};
+
+WIDE_VERSION(run_waves_in_daylight, DAYLIGHT)
+WIDE_VERSION(run_waves_one_sided, ~(uint32_t)TWO_SIDED)
+WIDE_VERSION(run_waves_with_all, UINT32_MAX)
+
+/* A scene under a plain sky and suns has a version to itself, which is lean enough to keep more in registers. So has
+ * one in which no texel or hit gathers light from both its sides. */
+static struct ray_counts run_waves_wide(const struct errand *errand, struct tally *tally)
 {
-    enum {
-        DAYLIGHT = FEATURE_SUNS | FEATURE_SKY | FEATURE_PASSABLE | FEATURE_TRANSLUCENT | FEATURE_OCCLUDER_CACHE
-                   | FEATURE_GUIDE | FEATURE_SWATCHES
-    };
-    return world_has(errand->world, ~(uint32_t)DAYLIGHT) ? run_waves(errand, tally, UINT32_MAX)
-                                                         : run_waves(errand, tally, DAYLIGHT);
+    if (!world_has(errand->world, ~(uint32_t)DAYLIGHT))
+        return run_waves_in_daylight(errand, tally);
+    return world_has(errand->world, TWO_SIDED) ? run_waves_with_all(errand, tally) : run_waves_one_sided(errand, tally);
 }
 #endif
 
