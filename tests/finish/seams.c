@@ -131,7 +131,7 @@ TEST(seams, gutters_hold_their_own_charts_light)
         shape_add(&shards, shape_triangle(corners[i][0], corners[i][1 + i % 2], corners[i][2 - i % 2]));
     }
     struct sketch sketch = sketch_create();
-    sketch_add(&sketch, "shards", shards, black(&sketch));
+    sketch_add(&sketch, "shards", shards, sketch_material(&sketch, (struct sketch_material){0}));
     const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
     for (int i = 0; i < SHARDS; i++)
         for (int j = 0; j < 3 * 8; j++) {
