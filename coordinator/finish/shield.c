@@ -245,12 +245,11 @@ static unsigned place_points(struct claimant *claimant, const struct stand *anch
 }
 
 /* Most other sides are in a solid, which one ray towards the texel's anchor shows. */
-static bool is_hidden(const struct claimant *claimant, const struct stand *stand)
+static bool is_behind_a_face(const struct claimant *claimant, const struct stand *stand)
 {
     const struct plot *plot = claimant->shielding->plot;
     struct ray ray = ground_path(plot->ground, stand, &plot->anchors[claimant->parcel->at].stand);
-    return ground_hit_bare_back(plot->ground, ray, ground_closest(plot->ground, ray))
-           || ground_buries(plot->ground, stand);
+    return ground_hit_bare_back(plot->ground, ray, ground_closest(plot->ground, ray));
 }
 
 static void shield_other_sides(const struct claimant *claimant, unsigned left)
@@ -260,12 +259,12 @@ static void shield_other_sides(const struct claimant *claimant, unsigned left)
         struct side side = {.stand = &claimant->points[seed]};
         left &= ~(1u << seed);
         side.points = take_points(claimant, side.stand, &left);
-        if (is_hidden(claimant, side.stand))
+        if (is_behind_a_face(claimant, side.stand))
             continue;
         side.lit = texel_in_view(claimant, side.stand);
         if (side.lit)
             shield_side(claimant, &side);
-        else
+        else if (!ground_buries(claimant->shielding->plot->ground, side.stand))
             add_stray(claimant, &side);
     }
 }

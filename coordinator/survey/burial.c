@@ -15,6 +15,7 @@ enum {
 #define LEAST_LEVELNESS 0.5f /* the cosine of a floor's slope */
 #define LEAST_BREADTH 2.0f   /* texels, of a floor */
 #define PLUG_NEARNESS 0.99f  /* of the way to a face */
+#define STRAIGHTNESS 0.99f   /* the cosine between the normals at two places along a moulding */
 #define WIDEST_SLIT 2.0f     /* texels */
 #define SLIT_LENGTH 40.0f    /* in its widths, to what closes a slit */
 #define WALL_NEARNESS 2.0f   /* what closes a solid is no farther than this many times its own farthest face */
@@ -162,11 +163,10 @@ bool ground_has_way_out(const struct ground *ground, vec3 point, vec3 up, uint32
     return false;
 }
 
-/* Whether a ray meets the back of a floor that is seen from above only. The bottom of what stands on it may lie there
- * too. */
+/* Whether a ray meets the back of a floor. The bottom of what stands on it may lie there too. */
 static bool meets_a_floor(const struct ground *ground, struct ray ray, struct hit hit)
 {
-    return hit.triangle != NONE && !ground_has_twin(ground, hit.triangle) && has_back_at(ground, ray, hit);
+    return hit.triangle != NONE && has_back_at(ground, ray, hit);
 }
 
 /* Whether a ray up the surface still meets a back when it starts farther out, as it does not beside a ledge. */
@@ -200,25 +200,42 @@ bool ground_is_underground(const struct ground *ground, const struct stand *stan
     return !ground_stops(ground, (struct ray){foot, WALL_REACH * stand->size, scaled(normal, -1), 0, ray.passed_group});
 }
 
+/* Whether the face that a ray met runs on straight, one way or the other, along its edge with a second face. A moulding
+ * does, and a leaf among leaves does not. */
+static bool runs_on(const struct ground *ground, struct ray ray, struct hit hit, uint32_t second, float length)
+{
+    vec3 normal = ground_normal(ground, hit.triangle), along = cross3(normal, ground_normal(ground, second));
+    for (int way = -1; way <= 1 && length3(along) > LEAST_SLOPE; way += 2) {
+        struct ray moved = ray;
+        moved.origin = plus_scaled(ray.origin, normalised(along), (float)way * length);
+        struct hit next = ground_closest(ground, moved);
+        if (next.triangle != NONE && dot3(ground_normal(ground, next.triangle), normal) > STRAIGHTNESS
+            && fabsf(next.distance - hit.distance) < (1 - STRAIGHTNESS) * length)
+            return true;
+    }
+    return false;
+}
+
 /* Whether the stand is in the slit behind a moulding that has no back or bottom, such as a skirting board. Any object
  * may close it, and its ends may be open. The ray starts over the stand; `across` points to the moulding. */
 static bool is_in_a_slit(const struct ground *ground, const struct stand *stand, struct ray ray, vec3 across)
 {
-    ray.direction = across;
-    ray.reach = WIDEST_SLIT * stand->size;
-    struct hit cover = ground_closest(ground, ray);
-    if (!ground_hit_bare_back(ground, ray, cover))
+    struct ray to_cover = {ray.origin, WIDEST_SLIT * stand->size, across, 0, ray.passed_group};
+    struct hit cover = ground_closest(ground, to_cover);
+    if (!ground_hit_back(ground, to_cover, cover) || ground_longest_edge(ground, cover.triangle) < stand->size
+        || !ground_hit_bare_back(ground, to_cover, cover))
         return false;
     ray.direction = scaled(across, -1);
     float width = cover.distance + ground_closest(ground, ray).distance;
-    if (width >= ray.reach)
+    if (width >= to_cover.reach)
         return false;
     ray.reach = SLIT_LENGTH * width;
     int backs = 0, ways_out = 0;
-    for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
+    for (int i = 0; i < LEVEL_DIRECTIONS && ways_out <= MOST_SLIT_ENDS; i++) {
         ray.direction = from_frame(frame_about(across), directions[i]);
         struct hit hit = ground_closest(ground, ray);
-        backs += ground_hit_bare_back(ground, ray, hit);
+        backs += backs < LEAST_SLIT_BACKS && ground_hit_bare_back(ground, ray, hit)
+                 && runs_on(ground, to_cover, cover, hit.triangle, WALL_REACH * stand->size);
         ways_out += hit.triangle == NONE;
     }
     return backs >= LEAST_SLIT_BACKS && ways_out <= MOST_SLIT_ENDS;

@@ -47,6 +47,12 @@ struct ray ground_ray(const struct ground *ground, const struct stand *from, vec
                         .passed_group = scene->surfaces[scene->triangles[from->spot.triangle].surface].passed_group};
 }
 
+float ground_longest_edge(const struct ground *ground, uint32_t triangle)
+{
+    struct corners at = ground_corners(ground, triangle);
+    return greater(length3(minus(at.a, at.b)), greater(length3(minus(at.b, at.c)), length3(minus(at.c, at.a))));
+}
+
 float ground_decal_reach(const struct ground *ground, uint32_t triangle)
 {
     const struct surface *surface = &ground->scene->surfaces[ground->scene->triangles[triangle].surface];
@@ -54,8 +60,7 @@ float ground_decal_reach(const struct ground *ground, uint32_t triangle)
     if (!(surface->flags & SURFACE_CASTS) || !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND))
         || material->transmission > 0)
         return 0;
-    struct corners at = ground_corners(ground, triangle);
-    float edge = greater(length3(minus(at.a, at.b)), greater(length3(minus(at.b, at.c)), length3(minus(at.c, at.a))));
+    float edge = ground_longest_edge(ground, triangle);
     return clamped(DECAL_HEIGHT, LEAST_DECAL_SHARE * edge, MOST_DECAL_SHARE * edge);
 }
 

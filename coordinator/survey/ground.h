@@ -16,7 +16,7 @@ struct ground {
     const struct scene *scene;
     struct scene *obstacles; /* owned; the view of the scene that the tracer has */
     struct tracer *tracer;   /* owned; it meets decals too, which ground_closest and ground_stops pass through */
-    bool all_solid; /* no obstacle has alpha or transmission, so any hit of the tracer's will do */
+    bool all_solid;          /* no obstacle has alpha or transmission, so any hit of the tracer's will do */
 };
 
 bool ground_create(struct ground *ground, const struct scene *scene, struct error *error);
@@ -67,6 +67,7 @@ bool ground_is_solid(const struct ground *ground, uint32_t triangle);
 bool ground_may_block(const struct ground *ground, uint32_t triangle);
 
 uint32_t ground_object(const struct ground *ground, uint32_t triangle);
+float ground_longest_edge(const struct ground *ground, uint32_t triangle);
 vec3 ground_normal(const struct ground *ground, uint32_t triangle);
 
 /* The normal of the side of a triangle that a ray met. */

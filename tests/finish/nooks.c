@@ -10,6 +10,13 @@ static struct shape cupboard(float inner, float thickness, float angle)
                         angle);
 }
 
+/* Makes the second material single-sided, so that its faces stay as they are wound. */
+static struct sketch with_single_sides(struct sketch sketch)
+{
+    json_object_del(sketch_item(&sketch, "materials", 1), "doubleSided");
+    return sketch;
+}
+
 static float brightest_within(const struct baked *baked, float half, float angle)
 {
     return greater(light_round(baked, half - 0.02f * TEXEL, angle).most, light_round(baked, half / 2, angle).most);
@@ -20,7 +27,7 @@ TEST(nooks, a_sealed_one_is_black_and_the_floor_round_it_is_lit)
     for (size_t i = 0; i < 3 * COUNT_OF(angles); i++) {
         float inner = (0.4f + 0.11f * (float)i) * TEXEL, thickness = 0.3f * TEXEL * (float)(i % 3),
               angle = angles[i / 3];
-        struct sketch sketch = stage_with(1.03f, cupboard(inner, thickness, angle));
+        struct sketch sketch = with_single_sides(stage_with(1.03f, cupboard(inner, thickness, angle)));
         const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
         float inside = brightest_within(baked, inner, angle);
         float outside = light_round(baked, inner + thickness + 0.03f * TEXEL, angle).least;
@@ -33,7 +40,7 @@ TEST(nooks, a_sealed_one_is_black_where_uvs_are_kept)
     for (size_t i = 0; i < 3 * COUNT_OF(angles); i++) {
         float inner = (0.55f + 0.1f * (float)i) * TEXEL, thickness = 0.3f * TEXEL * (float)(i % 3),
               angle = angles[i / 3];
-        struct sketch sketch = uncut_stage_with(1.03f, cupboard(inner, thickness, angle));
+        struct sketch sketch = with_single_sides(uncut_stage_with(1.03f, cupboard(inner, thickness, angle)));
         const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
         float inside = brightest_within(baked, inner, angle);
         CHECK_THAT(inside == 0, "case %zu: %g lux", i, inside);
@@ -49,7 +56,7 @@ static struct sketch tiles_with(float join, struct shape thing)
     for (int side = -1; side <= 1; side += 2)
         sketch_node(&sketch, tile, (struct sketch_node){"tile", .translation = {join + 0.75 * side}});
     sketch_add(&sketch, "hut", thing, black(&sketch));
-    return sketch;
+    return with_single_sides(sketch);
 }
 
 /* The second tile shows in the hut as a rim along a wall, a wedge, or the tip of a corner. */
@@ -78,8 +85,8 @@ TEST(nooks, a_rim_in_a_lit_room_takes_the_light_of_the_room)
 TEST(nooks, a_floor_leaks_neither_way_under_a_single_sided_wall)
 {
     for (int way = -1; way <= 1; way += 2) {
-        struct sketch sketch = uncut_stage_with(1, shape_quad((vec3){-2, 0, 0.02f}, (vec3){4, 0, 0}, UP));
-        json_object_del(sketch_item(&sketch, "materials", 1), "doubleSided");
+        struct sketch sketch =
+            with_single_sides(uncut_stage_with(1, shape_quad((vec3){-2, 0, 0.02f}, (vec3){4, 0, 0}, UP)));
         sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = {0, -1, way}});
         const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16");
         CHECK(baked_grey(baked, (vec3){0, 0, 0.02f + 0.03f * TEXEL * way}, UP) == 0);
@@ -87,21 +94,27 @@ TEST(nooks, a_floor_leaks_neither_way_under_a_single_sided_wall)
     }
 }
 
+static struct shape skirting(float height, bool closed)
+{
+    static const float depth = 0.015f;
+    if (closed)
+        return shape_box((vec3){-0.5f, 0, 0}, (vec3){0.5f, height, depth});
+    return shape_joined(shape_quad((vec3){-0.5f, 0, depth}, (vec3){1, 0, 0}, (vec3){0, height, 0}),
+                        shape_quad((vec3){-0.5f, height, 0}, (vec3){0, 0, depth}, (vec3){1, 0, 0}));
+}
+
 /* The wall is sunk in the floor. The board is a box, or only a front and a top. */
 TEST(nooks, no_dark_line_shows_above_a_skirting_board)
 {
     for (int i = 0; i < 8; i++) {
-        float height = 0.09f + 0.016f * (float)(i >> 1), depth = 0.015f;
-        struct shape board =
-            i % 2 ? shape_box((vec3){-0.5f, 0, 0}, (vec3){0.5f, height, depth})
-                  : shape_joined(shape_quad((vec3){-0.5f, 0, depth}, (vec3){1, 0, 0}, (vec3){0, height, 0}),
-                                 shape_quad((vec3){-0.5f, height, 0}, (vec3){0, 0, depth}, (vec3){1, 0, 0}));
-        struct sketch sketch = stage_with(1.5f, board);
-        struct shape wall = shape_quad((vec3){-0.5f, -0.1f, 0}, (vec3){1, 0, 0}, UP);
-        sketch_add(&sketch, "wall", shape_with(wall, SHAPE_UVS | SHAPE_LIGHTMAP_UVS), black(&sketch));
+        float height = 0.09f + 0.047f * (float)(i >> 1), least = INFINITY;
+        struct sketch sketch = stage_with(1, skirting(height, i % 2));
+        sketch_add(&sketch, "wall", shape_box((vec3){-0.5f, -0.1f, -0.1f}, (vec3){0.5f, 1.5f, 0}), black(&sketch));
         sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = {0, -1, -1}});
         const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16");
-        CHECK_NEAR(baked_grey(baked, (vec3){0.1f, height + 0.03f * TEXEL, 0}, (vec3){0, 0, 1}), 100 * sqrt(0.5), 1);
+        for (int step = -3; step <= 3; step++)
+            least = lesser(baked_grey(baked, (vec3){0.1f * step, height + 0.03f * TEXEL, 0}, (vec3){0, 0, 1}), least);
+        CHECK_THAT(least > 69, "case %d: %g lux", i, least);
     }
 }
 
@@ -127,4 +140,19 @@ TEST(nooks, stacked_tyres_get_no_dark_wedges)
         least = lesser(baked_grey(baked, point, turned((vec3){1, 0, 0}, angle)), least);
     }
     CHECK_THAT(least > 0.75f * PI, "%g lux", least);
+}
+
+/* The lamp makes the box a room, with a back half that does not cast. Its floor gets under 0.1 lux from that. */
+TEST(nooks, a_double_sided_box_with_a_lamp_keeps_the_sun_out)
+{
+    for (int i = 0; i < 4; i++) {
+        float half = i % 2 ? 0.3f : 0.6f;
+        struct shape box = shape_turned(crate(half, -0.05f, 0.5f), 0.3f);
+        struct sketch sketch = i / 2 ? uncut_stage_with(2, box) : stage_with(2, box);
+        sketch_light(&sketch, (struct sketch_light){"point", 0.01f, .position = {0, 0.4f, 0}});
+        sketch_light(&sketch, (struct sketch_light){"directional", 100, .direction = DOWN});
+        const struct baked *baked = bake_sketch(&sketch, "cpu", FILTERED "samples: 16\ntexels_per_unit: 8");
+        CHECK_THAT(brightest_within(baked, half, 0.3f) < 0.1f, "case %d", i);
+        CHECK_THAT(i / 2 || light_round(baked, half + 0.005f, 0.3f).least > 99, "case %d", i);
+    }
 }
