@@ -120,7 +120,7 @@ struct patch_traits patch_traits_of(const struct open_space *space, const struct
 {
     const struct scene *scene = space->scene;
     struct patch_traits traits = {0};
-    uint32_t open_edges = 0, continued = 0, doubled = 0;
+    uint32_t open_edges = 0, continued = 0, doubled = 0, cards = 0;
     for (uint32_t i = 0; i < TRAIT_SAMPLES; i++) {
         uint32_t instance = (uint64_t)i * source->instance_count / TRAIT_SAMPLES;
         struct surface_sample sample = sample_patch(source, patch, instance, i);
@@ -132,12 +132,14 @@ struct patch_traits patch_traits_of(const struct open_space *space, const struct
         traits.normal_agreement += (length3(normal) > 0 ? fabsf(dot3(normal, face)) : 1) / TRAIT_SAMPLES;
         if (coat_presence(scene, coat_at(scene, triangle, sample.barycentrics)) < 0.1f)
             traits.clear_share += 1.0f / TRAIT_SAMPLES;
+        cards += triangle_is_card(scene, triangle);
         doubled += has_reversed_copy(space, triangle, sample);
         if (source->patches.open_edges[sample.triangle] >> i % 3 & 1) {
             open_edges++;
             continued += is_continued(space, sample, i % 3);
         }
     }
+    traits.is_card = 2 * cards > TRAIT_SAMPLES;
     traits.doubled = doubled && doubled >= 0.9f * TRAIT_SAMPLES * (1 - traits.clear_share);
     traits.free_standing = 2 * continued < open_edges || !open_edges;
     return traits;

@@ -24,6 +24,7 @@ struct patch_traits {
     vec3 face_normal;       /* in the scene's space */
     float normal_agreement; /* the absolute cosine between the shading normal and the face's */
     float clear_share;      /* of the area, where a cut-out is not there */
+    bool is_card;           /* it is foliage with normals of its own, whose texels gather light from both sides */
     bool doubled;           /* its object has reversed triangles in the same place */
     bool free_standing;     /* other geometry continues it across fewer than half of its open edges */
 };

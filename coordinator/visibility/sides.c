@@ -107,18 +107,17 @@ static vec3 daylight_direction(const struct scene *scene)
     return largest(abs3(sum)) > 0 ? normalised(scaled(sum, 1 / largest(abs3(sum)))) : (vec3){0, 1, 0};
 }
 
-/* An artist who turned the normals of a card away from its face wants one light on both its sides. A leaf with plain
- * normals takes the side that faces the daylight. The outside of a room that stands in empty space is seldom looked
- * at, and has little to cast shadows on it. */
+/* A leaf with flat normals takes the side that faces the daylight. The outside of a room that stands in empty space is
+ * seldom looked at, and has little to cast shadows on it. */
 static void judge_open_sheet(const struct search *search, struct patch_traits traits, struct verdict *verdict)
 {
     const struct two_sided *source = &search->sources[verdict->source];
-    verdict->lit = traits.normal_agreement < 0.3f ? LIT_FRONT : LIT_BOTH;
+    verdict->lit = LIT_BOTH;
     bool turned_away = traits.normal_agreement > 0.9f && dot3(traits.face_normal, search->daylight) < -0.05f;
     if (traits.free_standing
         && (traits.clear_share >= 0.125f || source->patches.sheet_areas[verdict->patch] <= LEAF_AREA))
         verdict->lit_as_leaf = turned_away ? LIT_BACK : LIT_FRONT;
-    else if (verdict->lit == LIT_BOTH && patch_is_outer_shell(&search->space, source, verdict->patch))
+    else if (patch_is_outer_shell(&search->space, source, verdict->patch))
         verdict->lit = LIT_BOTH_COARSELY;
 }
 
@@ -130,6 +129,8 @@ static void judge_patches(void *context, size_t first, size_t end)
         if (!patch_side_is_seen(&search->space, source, verdict->patch, true))
             continue;
         struct patch_traits traits = patch_traits_of(&search->space, source, verdict->patch);
+        if (traits.is_card)
+            continue;
         if (traits.doubled)
             verdict->lit = LIT_FRONT_CULLED;
         else if (patch_side_is_seen(&search->space, source, verdict->patch, false))

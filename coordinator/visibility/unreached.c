@@ -65,6 +65,7 @@ static bool search_from_lamp(const struct search *search, const struct light *li
     float steps = 0, front_hits = 0, length = 0;
     for (uint32_t i = 0; i < LAMP_WALKS && !finding->reaches; i++) {
         struct walk walk = walk_from_lamp(search, light, hash(i + 1));
+        walk.transmits = true;
         walk.ray.reach = light->range > 0 ? light->range : FAR;
         while (walk.steps < WALK_STEPS && walk_step(&walk)) {
             walk.ray.reach = FAR;
@@ -112,6 +113,7 @@ static void search_from_receivers(const struct search *search, const struct ligh
 {
     for (uint32_t i = 0; i < walks && !finding->reaches; i++)
         for (struct walk walk = walk_from_receiver(search, i); walk.steps < WALK_STEPS && !finding->reaches;) {
+            walk.transmits = true;
             if (light)
                 sample_light(search, light, &walk, finding);
             if (!walk_step(&walk)) {

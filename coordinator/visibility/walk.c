@@ -36,6 +36,12 @@ struct walk walk_from_point(const struct scene *scene, const struct tracer *trac
     return walk;
 }
 
+static bool is_translucent(const struct scene *scene, uint32_t triangle)
+{
+    return scene->materials[scene->surfaces[scene->triangles[triangle].surface].material].flags
+           & MATERIAL_DIFFUSE_TRANSMISSION;
+}
+
 bool walk_step(struct walk *walk)
 {
     walk->hit = tracer_closest(walk->tracer, walk->ray);
@@ -46,7 +52,8 @@ bool walk_step(struct walk *walk)
     walk->front_hits += walk->on_front;
     walk->length += walk->hit.distance;
     walk->steps++;
-    leave_surface(walk, walk->hit.triangle, walk->hit.weights, !walk->on_front);
+    bool passes = walk->transmits && is_translucent(walk->scene, walk->hit.triangle) && hash(walk->ray.key) % 2;
+    leave_surface(walk, walk->hit.triangle, walk->hit.weights, walk->on_front == passes);
     return true;
 }
 

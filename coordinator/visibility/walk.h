@@ -8,6 +8,7 @@ struct walk {
     const struct scene *scene;
     const struct tracer *tracer;
     uint32_t seed;
+    bool transmits; /* it passes through surfaces with diffuse transmission half the time, as light may */
     struct ray ray; /* the next step; after an escape, the step that escaped */
     vec3 normal;    /* of the side that the ray leaves; zero at a point in space */
 

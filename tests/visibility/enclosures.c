@@ -111,3 +111,19 @@ TEST(unreached, a_sun_that_comes_in_through_a_small_opening_is_not_named)
                 (struct sketch_material){.alpha_mode = "MASK", .alpha = 1, .texture = {20, 20, pixels}});
     CHECK(!info_warns(bake_sketch(&sketch, "cpu", QUICK NOON WHITE_SKY)->info, "reaches nothing"));
 }
+
+TEST(unreached, light_that_passes_a_paper_lantern_or_a_closed_tent_is_not_named)
+{
+    struct sketch sketch = open_floor(2);
+    int paper = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.8f)});
+    sketch_extend(&sketch, sketch_item(&sketch, "materials", paper), "KHR_materials_diffuse_transmission",
+                  json_pack("{sf}", "diffuseTransmissionFactor", 0.5));
+    sketch_add(&sketch, "Lantern", shape_moved(shape_sphere(0.1f, 8), UP), paper);
+    sketch_add(&sketch, "Tent", shape_box((vec3){-2, -1, -2}, (vec3){2, 3, 2}), paper);
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu",
+        QUICK WHITE_SKY
+        "objects: [{match: Tent, lightmap: false}]\n"
+        "lights: [{type: point, intensity: 1, position: [0, 1, 0]}, {type: sun, direction: [0, -1, 0], intensity: 1}]");
+    CHECK(!info_warns(baked->info, "reaches nothing"));
+}
