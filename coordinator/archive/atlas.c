@@ -6,34 +6,38 @@ struct stored_unwrap {
     uint32_t first_piece, piece_count;
 };
 
-#define PAGE(name) FIELD(struct page, #name, name, CELL_U32)
-static const struct field page_fields[] = {PAGE(width), PAGE(height), {0}};
+#define PAGE(name, member) FIELD(struct page, name, member, CELL_U32)
+static const struct field page_fields[] = {PAGE("width", width), PAGE("height", height), {0}};
 static const struct table page_table = {"/atlas/pages", sizeof(struct page), page_fields};
 
-#define PIECE(name, ...) FIELD(struct piece, #name, name, __VA_ARGS__)
+#define PIECE(name, member, ...) FIELD(struct piece, name, member, __VA_ARGS__)
 static const struct field piece_fields[] = {
-    PIECE(triangle, CELL_U32),
-    PIECE(chart, CELL_U32),
-    PIECE(weights, CELL_F32, {3, 2}),
-    PIECE(uvs, CELL_F32, {3, 2}),
+    PIECE("triangle", triangle, CELL_U32),
+    PIECE("chart", chart, CELL_U32),
+    PIECE("weights", weights, CELL_F32, {3, 2}),
+    PIECE("uvs", uvs, CELL_F32, {3, 2}),
     {0},
 };
 static const struct table piece_table = {"/atlas/pieces", sizeof(struct piece), piece_fields};
 
-#define UNWRAP(name) FIELD(struct stored_unwrap, #name, name, CELL_U32)
+#define UNWRAP(name, member) FIELD(struct stored_unwrap, name, member, CELL_U32)
 static const struct field unwrap_fields[] = {
-    UNWRAP(mesh), UNWRAP(primitive), UNWRAP(first_piece), UNWRAP(piece_count), {0},
+    UNWRAP("mesh", mesh),
+    UNWRAP("primitive", primitive),
+    UNWRAP("first_piece", first_piece),
+    UNWRAP("piece_count", piece_count),
+    {0},
 };
 static const struct table unwrap_table = {"/atlas/unwraps", sizeof(struct stored_unwrap), unwrap_fields};
 
 /* In the file, a placement has a node in place of its instance. */
-#define PLACEMENT(name, ...) FIELD(struct placement, #name, name, __VA_ARGS__)
+#define PLACEMENT(name, member, ...) FIELD(struct placement, name, member, __VA_ARGS__)
 static const struct field placement_fields[] = {
     FIELD(struct placement, "node", instance, CELL_U32),
-    PLACEMENT(unwrap, CELL_U32),
-    PLACEMENT(page, CELL_U32),
-    PLACEMENT(scale, CELL_F32, {2}),
-    PLACEMENT(offset, CELL_F32, {2}),
+    PLACEMENT("unwrap", unwrap, CELL_U32),
+    PLACEMENT("page", page, CELL_U32),
+    PLACEMENT("scale", scale, CELL_F32, {2}),
+    PLACEMENT("offset", offset, CELL_F32, {2}),
     {0},
 };
 static const struct table placement_table = {"/atlas/placements", sizeof(struct placement), placement_fields};

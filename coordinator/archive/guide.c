@@ -2,14 +2,14 @@
 #include "kernels/guide.h"
 #include "coordinator/archive/parts.h"
 
-#define CELL(name, ...) FIELD(struct guide_cell, #name, name, __VA_ARGS__)
+#define CELL(name, member, ...) FIELD(struct guide_cell, name, member, __VA_ARGS__)
 static const struct field cell_fields[] = {
-    CELL(spread, CELL_F32),
-    CELL(onward_worth, CELL_F32),
-    CELL(light_worth, CELL_F32),
-    CELL(steers, CELL_U32),
-    CELL(rows, CELL_F32, {GUIDE_SIDE}),
-    CELL(columns, CELL_F32, {GUIDE_SIDE, GUIDE_SIDE}),
+    CELL("spread", spread, CELL_F32),
+    CELL("onward_worth", onward_worth, CELL_F32),
+    CELL("light_worth", light_worth, CELL_F32),
+    CELL("steers", steers, CELL_U32),
+    CELL("rows", rows, CELL_F32, {GUIDE_SIDE}),
+    CELL("columns", columns, CELL_F32, {GUIDE_SIDE, GUIDE_SIDE}),
     {0},
 };
 static const struct table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};

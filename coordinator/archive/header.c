@@ -1,48 +1,54 @@
 #include "coordinator/archive/parts.h"
 
-#define SUMMARY(name, ...) FIELD(struct summary, #name, name, __VA_ARGS__)
-#define SUMMARY_TEXT(name) SUMMARY(name, CELL_TEXT, {sizeof((struct summary){0}.name)})
+#define SUMMARY(name, member, ...) FIELD(struct summary, name, member, __VA_ARGS__)
+#define SUMMARY_TEXT(name, member) SUMMARY(name, member, CELL_TEXT, {sizeof((struct summary){0}.member)})
 
-static const struct field version_fields[] = {SUMMARY(format_version, CELL_U32), {0}};
+static const struct field version_fields[] = {SUMMARY("format_version", format_version, CELL_U32), {0}};
 
 static const struct field summary_fields[] = {
-    SUMMARY_TEXT(lightfarm_version),
-    SUMMARY_TEXT(digest),
-    SUMMARY_TEXT(denoiser),
-    SUMMARY(complete, CELL_U8),
-    SUMMARY(triangles, CELL_U64),
-    SUMMARY(lights, CELL_U64),
-    SUMMARY(area, CELL_F64),
-    SUMMARY(texels_per_unit, CELL_F64),
-    SUMMARY(texels, CELL_U32),
-    SUMMARY(probes, CELL_U32),
-    SUMMARY(layers, CELL_U32),
-    SUMMARY(samples, CELL_U32),
-    SUMMARY(target_error, CELL_F64),
-    SUMMARY(least_samples, CELL_U32),
-    SUMMARY(most_samples, CELL_U32),
-    SUMMARY(mean_samples, CELL_F64),
-    SUMMARY(mean_error, CELL_F64),
-    SUMMARY(paths, CELL_U64),
+    SUMMARY_TEXT("lightfarm_version", lightfarm_version),
+    SUMMARY_TEXT("digest", digest),
+    SUMMARY_TEXT("denoiser", denoiser),
+    SUMMARY("complete", complete, CELL_U8),
+    SUMMARY("triangles", triangles, CELL_U64),
+    SUMMARY("lights", lights, CELL_U64),
+    SUMMARY("area", area, CELL_F64),
+    SUMMARY("texels_per_unit", texels_per_unit, CELL_F64),
+    SUMMARY("texels", texels, CELL_U32),
+    SUMMARY("probes", probes, CELL_U32),
+    SUMMARY("layers", layers, CELL_U32),
+    SUMMARY("samples", samples, CELL_U32),
+    SUMMARY("target_error", target_error, CELL_F64),
+    SUMMARY("least_samples", least_samples, CELL_U32),
+    SUMMARY("most_samples", most_samples, CELL_U32),
+    SUMMARY("mean_samples", mean_samples, CELL_F64),
+    SUMMARY("mean_error", mean_error, CELL_F64),
+    SUMMARY("paths", paths, CELL_U64),
     FIELD(struct summary, "closest_rays", rays.closest, CELL_U64),
     FIELD(struct summary, "shadow_rays", rays.shadow, CELL_U64),
     FIELD(struct summary, "occluder_cache_hits", rays.cache_hits, CELL_U64),
-    SUMMARY(prepare_seconds, CELL_F64),
-    SUMMARY(trace_seconds, CELL_F64),
-    SUMMARY(finish_seconds, CELL_F64),
+    SUMMARY("prepare_seconds", prepare_seconds, CELL_F64),
+    SUMMARY("trace_seconds", trace_seconds, CELL_F64),
+    SUMMARY("finish_seconds", finish_seconds, CELL_F64),
     {0},
 };
 
-#define IDENTITY(name) FIELD(struct identity, #name, name, CELL_U64),
-static const struct field identity_fields[] = {IDENTITY_PARTS(IDENTITY){0}};
+#define IDENTITY(name, member) FIELD(struct identity, name, member, CELL_U64)
+static const struct field identity_fields[] = {
+    IDENTITY("geometry", geometry),       IDENTITY("layout", layout),
+    IDENTITY("materials", materials),     IDENTITY("lights", lights),
+    IDENTITY("environment", environment), IDENTITY("probes", probes),
+    IDENTITY("settings", settings),       {0},
+};
 
-static const struct field sides_fields[] = {IDENTITY(sides){0}};
+static const struct field sides_fields[] = {IDENTITY("sides", sides), {0}};
 
-#define WORKER(name, ...) FIELD(struct worker_report, #name, name, __VA_ARGS__)
-#define WORKER_TEXT(name) WORKER(name, CELL_TEXT, {sizeof((struct worker_report){0}.name)})
+#define WORKER(name, member, ...) FIELD(struct worker_report, name, member, __VA_ARGS__)
+#define WORKER_TEXT(name, member) WORKER(name, member, CELL_TEXT, {sizeof((struct worker_report){0}.member)})
 
 static const struct field worker_fields[] = {
-    WORKER(rank, CELL_I32), WORKER_TEXT(host), WORKER_TEXT(backend), WORKER_TEXT(device), WORKER(paths, CELL_U64), {0},
+    WORKER("rank", rank, CELL_I32), WORKER_TEXT("host", host),        WORKER_TEXT("backend", backend),
+    WORKER_TEXT("device", device),  WORKER("paths", paths, CELL_U64), {0},
 };
 static const struct table worker_table = {"/workers", sizeof(struct worker_report), worker_fields};
 

@@ -13,26 +13,27 @@ struct stored_lamp {
     double position[3];
 };
 
-#define LAMP(name, ...) FIELD(struct stored_lamp, #name, light.name, __VA_ARGS__)
+#define LAMP(name, member, ...) FIELD(struct stored_lamp, name, light.member, __VA_ARGS__)
 
 static const struct field lamp_fields[] = {
-    LAMP(type, CELL_U32),
-    LAMP(intensity, CELL_F32, {3}),
+    LAMP("type", type, CELL_U32),
+    LAMP("intensity", intensity, CELL_F32, {3}),
     FIELD(struct stored_lamp, "position", position, CELL_F64, {3}),
-    LAMP(direction, CELL_F32, {3}),
-    LAMP(across, CELL_F32, {3}),
-    LAMP(size, CELL_F32, {2}),
-    LAMP(radius, CELL_F32),
-    LAMP(range, CELL_F32),
-    LAMP(cos_inner, CELL_F32),
-    LAMP(cos_outer, CELL_F32),
-    LAMP(mask_channel, CELL_U32),
+    LAMP("direction", direction, CELL_F32, {3}),
+    LAMP("across", across, CELL_F32, {3}),
+    LAMP("size", size, CELL_F32, {2}),
+    LAMP("radius", radius, CELL_F32),
+    LAMP("range", range, CELL_F32),
+    LAMP("cos_inner", cos_inner, CELL_F32),
+    LAMP("cos_outer", cos_outer, CELL_F32),
+    LAMP("mask_channel", mask_channel, CELL_U32),
     {0},
 };
 static const struct table lamp_table = {"/lights", sizeof(struct stored_lamp), lamp_fields};
 
-#define SKY(name, cell) FIELD(struct sky, #name, name, cell)
-static const struct field sky_fields[] = {SKY(rotation, CELL_F32), SKY(width, CELL_U32), SKY(height, CELL_U32), {0}};
+#define SKY(name, member, cell) FIELD(struct sky, name, member, cell)
+static const struct field sky_fields[] = {
+    SKY("rotation", rotation, CELL_F32), SKY("width", width, CELL_U32), SKY("height", height, CELL_U32), {0}};
 
 /* Owned by the caller. */
 static char *absolute_path(const char *path)

@@ -6,15 +6,16 @@
 static const struct row count_row = {.cell = CELL_U32}, flag_row = {.cell = CELL_U8}, point_row = {CELL_F32, {3}},
                         harmonics_row = {CELL_F32, {PROBE_TERMS, 3}};
 
-#define PLACE(name, cell) FIELD(struct texel_place, #name, name, cell)
-static const struct field place_fields[] = {PLACE(page, CELL_U32), PLACE(x, CELL_U16), PLACE(y, CELL_U16), {0}};
+#define PLACE(name, member, cell) FIELD(struct texel_place, name, member, cell)
+static const struct field place_fields[] = {
+    PLACE("page", page, CELL_U32), PLACE("x", x, CELL_U16), PLACE("y", y, CELL_U16), {0}};
 static const struct table place_table = {"/texels", sizeof(struct texel_place), place_fields};
 
-#define FOOTING(name, cell) FIELD(struct footing, #name, name, cell)
+#define FOOTING(name, member, cell) FIELD(struct footing, name, member, cell)
 static const struct field footing_fields[] = {
-    FOOTING(sites, CELL_U16),
-    FOOTING(lift, CELL_U8),
-    FOOTING(flags, CELL_U8),
+    FOOTING("sites", sites, CELL_U16),
+    FOOTING("lift", lift, CELL_U8),
+    FOOTING("flags", flags, CELL_U8),
     {0},
 };
 static const struct table footing_table = {"/texels", sizeof(struct footing), footing_fields};

@@ -2,14 +2,19 @@
  * decide otherwise. Release 1.0.0 wrote neither table. */
 #include "coordinator/archive/parts.h"
 
-#define RUN(name) FIELD(struct side_run, #name, name, CELL_U32)
+#define RUN(name, member) FIELD(struct side_run, name, member, CELL_U32)
 static const struct field run_fields[] = {
-    RUN(mesh), RUN(primitive), RUN(first_triangle), RUN(triangle_count), RUN(lit), {0},
+    RUN("mesh", mesh),
+    RUN("primitive", primitive),
+    RUN("first_triangle", first_triangle),
+    RUN("triangle_count", triangle_count),
+    RUN("lit", lit),
+    {0},
 };
 static const struct table run_table = {"/atlas/sides", sizeof(struct side_run), run_fields};
 
-#define BACKDROP(name) FIELD(struct backdrop, #name, name, CELL_U32)
-static const struct field backdrop_fields[] = {BACKDROP(node), BACKDROP(material), {0}};
+#define BACKDROP(name, member) FIELD(struct backdrop, name, member, CELL_U32)
+static const struct field backdrop_fields[] = {BACKDROP("node", node), BACKDROP("material", material), {0}};
 static const struct table backdrop_table = {"/atlas/backdrops", sizeof(struct backdrop), backdrop_fields};
 
 void sides_write(struct store *store, const struct sides *sides, const struct backdrops *backdrops)
