@@ -2,11 +2,11 @@
 #include "kernels/cull.h"
 #include "kernels/stage.h"
 
-STAGE(cull_texels, GROUP_SIZE)
+KERNEL(cull_texels, GROUP_SIZE)
 {
-    struct world world = THE_WORLD;
-    struct traversal traversal = THE_TRAVERSAL;
+    struct world world = KERNEL_WORLD;
+    struct traversal traversal = KERNEL_TRAVERSAL;
     uint32_t item = get_global_id(0);
-    if (item < step.item_count)
-        ((GLOBAL uint8_t *)answer)[item] = texel_is_visible(&traversal, &world, step.view, items[item], fragments);
+    if (item < launch.item_count)
+        ((GLOBAL uint8_t *)answer)[item] = texel_is_visible(&traversal, &world, launch.view, items[item], fragments);
 }

@@ -4,22 +4,23 @@
 /* Every path has a first ray if any has, and so needs no counter, unless some are idle. */
 INLINE void push_first_ray(const struct world *world, struct wave wave, struct expansion expansion, uint32_t path)
 {
-    struct rays rays = rays_of(wave, QUEUE_PATHS, 0);
-    uint32_t entry = path, count = wave.step.item_count * wave.step.sample_count;
+    struct ray_queue rays = ray_queue_of(wave, QUEUE_PATHS, 0);
+    uint32_t entry = path, count = wave.launch.item_count * wave.launch.sample_count;
     bool pushed = path < count;
     if (is_direct_only(&world->scene.settings) || !onward_can_find_light(world, 0)) {
         pushed = is_lit(expansion.path.colour);
-        entry = claim(&rays.counts->pushed, pushed);
+        entry = warp_append(&rays.counts->pushed, pushed);
     } else if (path == 0) {
         rays.counts->pushed = count;
     }
     if (!pushed)
         return;
     uint32_t item = item_of(wave, path);
-    departures(wave)[entry] = (uint2)(item, parts_crossed(surroundings_of(wave, item), expansion.path.ray));
+    first_ray_entry_points(wave)[entry] =
+        (uint2)(item, entry_points_crossed(entry_points_of(wave, item), expansion.path.ray));
     put_branch(rays, entry, expansion.path, path);
     if (keeps_normals(world))
-        write_once(rays.normals + entry, to_float4(expansion.normal, 0));
+        store_streaming(rays.normals + entry, to_float4(expansion.normal, 0));
     if (world_has(world, FEATURE_GROUPS))
         passed_groups(wave)[entry] = expansion.path.ray.passed_group;
 }
@@ -28,9 +29,9 @@ INLINE struct expansion start_path(struct shadows *shadows, const struct world *
                                    const GLOBAL struct batch_item *items, const GLOBAL struct fragment *fragments,
                                    uint32_t path)
 {
-    uint32_t item = item_of(wave, path), sample = path - item * wave.step.sample_count;
-    struct sequence sequence = sequence_at(items[item].seed, wave.step.first_sample + sample);
-    float lighting = direct_weight(items[item].footing, sample, wave.step.sample_count);
+    uint32_t item = item_of(wave, path), sample = path - item * wave.launch.sample_count;
+    struct sequence sequence = sequence_at(items[item].seed, wave.launch.first_sample + sample);
+    float lighting = direct_weight(items[item].footing, sample, wave.launch.sample_count);
     struct expansion expansion = {.direct = {0, 0, 0, 0}};
     shadows_forget(shadows);
     if (!path_is_idle(world, lighting))
@@ -39,8 +40,8 @@ INLINE struct expansion start_path(struct shadows *shadows, const struct world *
                                       draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0)),
                            lighting);
     if (lighting > 0)
-        write_once(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(expansion.direct), 0));
-    write_once(column(wave, COLUMN_CARRIED) + path, to_float4(splat(0), expansion.direct.w));
+        store_streaming(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(expansion.direct), 0));
+    store_streaming(column(wave, COLUMN_RADIANCE) + path, to_float4(splat(0), expansion.direct.w));
     if (world_has(world, FEATURE_LAYERS | FEATURE_PROBES))
         *extras_of(wave, path) = expansion.extras;
     return expansion;
@@ -48,27 +49,27 @@ INLINE struct expansion start_path(struct shadows *shadows, const struct world *
 
 /* A warp starts several rounds of paths, to spare the counters, but few, or one in foliage would end long after the
  * rest. */
-STAGE(expand_paths, GROUP_SIZE)
+KERNEL(expand_paths, GROUP_SIZE)
 {
-    struct world world = THE_WORLD;
-    struct traversal traversal = THE_TRAVERSAL;
-    struct wave wave = THE_WAVE;
+    struct world world = KERNEL_WORLD;
+    struct traversal traversal = KERNEL_TRAVERSAL;
+    struct wave wave = KERNEL_WAVE;
     struct shadows shadows = shadows_begin(&traversal);
-    uint32_t count = step.item_count * step.sample_count;
+    uint32_t count = launch.item_count * launch.sample_count;
     uint32_t first = (get_global_id(0) - this_lane()) * EXPANSION_ROUNDS,
              end = min(first + LANES * EXPANSION_ROUNDS, count);
     for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {
         struct expansion expansion = {.direct = {0, 0, 0, 0}};
-        traversal.surroundings = surroundings_of(wave, item_of(wave, path));
+        traversal.entry_points = entry_points_of(wave, item_of(wave, path));
         if (path < count)
             expansion = start_path(&shadows, &world, wave, items, fragments, path);
         push_first_ray(&world, wave, expansion, path);
     }
     if (!ballot(shadows.rays))
         return;
-    add_up(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
-    if (add_up(&counts[QUEUE_LIGHTS].steps, shadows.steps))
+    warp_atomic_add(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
+    if (warp_atomic_add(&counts[QUEUE_LIGHTS].steps, shadows.steps))
         atomic_inc(&counts[QUEUE_LIGHTS].step_carries);
     if (world_has(&world, FEATURE_OCCLUDER_CACHE))
-        add_up(&counts[QUEUE_LIGHTS].cache_hits, shadows.cache_hits);
+        warp_atomic_add(&counts[QUEUE_LIGHTS].cache_hits, shadows.cache_hits);
 }

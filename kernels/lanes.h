@@ -18,14 +18,14 @@ INLINE uint32_t ballot(bool holds)
     return bits;
 }
 
-INLINE uint32_t from_lane(uint32_t value, uint32_t lane)
+INLINE uint32_t shuffle(uint32_t value, uint32_t lane)
 {
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(lane));
     return value;
 }
 
 /* After this each lane can read what the others wrote. */
-INLINE void share_writes(void)
+INLINE void warp_barrier(void)
 {
     asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
 }
@@ -39,13 +39,13 @@ INLINE uint32_t ballot(bool holds)
     return holds;
 }
 
-INLINE uint32_t from_lane(uint32_t value, uint32_t lane)
+INLINE uint32_t shuffle(uint32_t value, uint32_t lane)
 {
     (void)lane;
     return value;
 }
 
-INLINE void share_writes(void)
+INLINE void warp_barrier(void)
 {
 }
 
@@ -67,63 +67,64 @@ INLINE uint32_t count_lanes(bool holds)
 }
 
 /* Gives the lanes that want one consecutive numbers from a counter, with one atomic for them all. */
-INLINE uint32_t claim(volatile GLOBAL uint32_t *counter, bool wanted)
+INLINE uint32_t warp_append(volatile GLOBAL uint32_t *counter, bool wanted)
 {
     uint32_t wanting = ballot(wanted), first = 0;
     if (wanting && this_lane() == 0)
         first = atomic_add(counter, (uint32_t)popcount(wanting));
-    return from_lane(first, 0) + popcount(wanting & lanes_before());
+    return shuffle(first, 0) + popcount(wanting & lanes_before());
 }
 
-/* A group's scratch for claim_both. Its first work item zeroes it, before a barrier. */
-struct claims {
+/* A group's scratch for group_append_two. Its first work item zeroes it, before a barrier. */
+struct group_append_scratch {
     uint32_t wanted; /* of the first counter in the low half, of the second in the high */
     uint32_t firsts[2];
 };
 
 /* Likewise from two counters, with one atomic on each for the whole group, all of which must make the call. A device
  * does only about one a nanosecond on the same address, which a short stage's warps would exceed. */
-INLINE uint2 claim_both(volatile __local struct claims *claims, volatile GLOBAL uint32_t *first, bool wants_first,
-                        volatile GLOBAL uint32_t *second, bool wants_second)
+INLINE uint2 group_append_two(volatile __local struct group_append_scratch *scratch, volatile GLOBAL uint32_t *first,
+                              bool wants_first, volatile GLOBAL uint32_t *second, bool wants_second)
 {
     uint2 wanting = (uint2)(ballot(wants_first), ballot(wants_second));
     uint32_t before = 0;
     if (this_lane() == 0)
-        before = atomic_add(&claims->wanted, popcount(wanting.x) | popcount(wanting.y) << 16);
-    before = from_lane(before, 0);
+        before = atomic_add(&scratch->wanted, popcount(wanting.x) | popcount(wanting.y) << 16);
+    before = shuffle(before, 0);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) == 0) {
-        uint32_t wanted = claims->wanted;
+        uint32_t wanted = scratch->wanted;
         uint2 firsts = (uint2)(atomic_add(first, wanted & 0xffff), atomic_add(second, wanted >> 16));
-        claims->wanted = 0, claims->firsts[0] = firsts.x, claims->firsts[1] = firsts.y;
+        scratch->wanted = 0, scratch->firsts[0] = firsts.x, scratch->firsts[1] = firsts.y;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    return (uint2)(claims->firsts[0] + (before & 0xffff), claims->firsts[1] + (before >> 16))
+    return (uint2)(scratch->firsts[0] + (before & 0xffff), scratch->firsts[1] + (before >> 16))
            + popcount(wanting & lanes_before());
 }
 
 /* Numbers that a warp has taken from a counter and not yet given to its lanes. */
-struct reserve {
+struct index_reserve {
     uint32_t next, end;
 };
 
 /* As claim, but from a reserve that is topped up by `lot` numbers at a time, which are at least LANES. */
-INLINE uint32_t claim_from(struct reserve *reserve, volatile GLOBAL uint32_t *counter, uint32_t lot, bool wanted)
+INLINE uint32_t warp_take(struct index_reserve *reserve, volatile GLOBAL uint32_t *counter, uint32_t refill,
+                          bool wanted)
 {
     uint32_t wanting = ballot(wanted), place = popcount(wanting & lanes_before());
     uint32_t left = reserve->end - reserve->next, number = reserve->next + place;
     reserve->next += popcount(wanting);
     if (popcount(wanting) <= left)
         return number;
-    uint32_t first = from_lane(this_lane() == 0 ? atomic_add(counter, lot) : 0, 0);
-    *reserve = (struct reserve){first + popcount(wanting) - left, first + lot};
+    uint32_t first = shuffle(this_lane() == 0 ? atomic_add(counter, refill) : 0, 0);
+    *reserve = (struct index_reserve){first + popcount(wanting) - left, first + refill};
     return place < left ? number : first + place - left;
 }
 
 /* Returns whether the counter wrapped round, in one lane. */
-INLINE bool add_up(volatile GLOBAL uint32_t *counter, uint32_t amount)
+INLINE bool warp_atomic_add(volatile GLOBAL uint32_t *counter, uint32_t amount)
 {
     for (uint32_t apart = 1; apart < LANES; apart *= 2)
-        amount += from_lane(amount, this_lane() ^ apart);
+        amount += shuffle(amount, this_lane() ^ apart);
     return amount && this_lane() == 0 && atomic_add(counter, amount) + amount < amount;
 }

@@ -3,11 +3,11 @@
 #include "kernels/shade.cl"
 #include "kernels/trace.cl"
 
-enum { LEAST_PART = 8 * LANES }; /* entries */
+enum { LEAST_SLICE = 8 * LANES }; /* entries */
 
 /* Shades the paths' entries [first, end), and returns where the next queues end, which also begin at `first`. */
-INLINE uint2 shade_part(const struct traversal *traversal, const struct world *world, struct wave wave,
-                        const GLOBAL struct batch_item *items, uint32_t first, uint32_t end)
+INLINE uint2 shade_slice(const struct traversal *traversal, const struct world *world, struct wave wave,
+                         const GLOBAL struct batch_item *items, uint32_t first, uint32_t end)
 {
     uint2 ends = first;
     for (uint32_t entry = first + this_lane(); entry - this_lane() < end; entry += LANES) {
@@ -19,37 +19,38 @@ INLINE uint2 shade_part(const struct traversal *traversal, const struct world *w
         put_shading(world, wave, shading, path, ends + popcount(wanting & lanes_before()));
         ends += popcount(wanting);
     }
-    share_writes();
+    warp_barrier();
     return ends;
 }
 
-INLINE void trace_part(const struct traversal *traversal, const struct world *world, struct wave wave, uint32_t queue,
-                       uint32_t first, uint32_t end, enum goal goal)
+INLINE void trace_slice(const struct traversal *traversal, const struct world *world, struct wave wave, uint32_t queue,
+                        uint32_t first, uint32_t end, enum ray_query query)
 {
     if (first == end)
         return;
-    struct rays rays = rays_of(wave, queue, wave.step.bounce);
+    struct ray_queue rays = ray_queue_of(wave, queue, wave.launch.bounce);
     if (this_lane() == 0)
         atomic_add(&rays.counts->pushed, end - first);
-    trace_entries(traversal, world, wave, rays, (struct errand){goal, {first, NONE}, end, true});
-    share_writes();
+    trace_entries(traversal, world, wave, rays, (struct trace_range){query, {first, NONE}, end, true});
+    warp_barrier();
 }
 
 /* Begins with the hits of `step.bounce`. */
-STAGE(end_paths, GROUP_SIZE)
+KERNEL(end_paths, GROUP_SIZE)
 {
-    struct world world = THE_WORLD;
-    struct traversal traversal = THE_TRAVERSAL;
-    struct wave wave = THE_WAVE;
-    uint32_t count = rays_of(wave, QUEUE_PATHS, step.bounce).counts->pushed;
-    uint32_t size = max((count / (uint32_t)get_global_size(0) + 1) * LANES, (uint32_t)LEAST_PART);
+    struct world world = KERNEL_WORLD;
+    struct traversal traversal = KERNEL_TRAVERSAL;
+    struct wave wave = KERNEL_WAVE;
+    uint32_t count = ray_queue_of(wave, QUEUE_PATHS, launch.bounce).counts->pushed;
+    uint32_t size = max((count / (uint32_t)get_global_size(0) + 1) * LANES, (uint32_t)LEAST_SLICE);
     uint32_t first = get_global_id(0) / LANES * size;
     for (uint32_t end = min(first + size, count); first < end;) {
-        uint2 ends = shade_part(&traversal, &world, wave, items, first, end);
-        bool last = onward_is_shadow(&world, ++wave.step.bounce);
+        uint2 ends = shade_slice(&traversal, &world, wave, items, first, end);
+        bool last = onward_is_shadow(&world, ++wave.launch.bounce);
         for (uint32_t i = 0; i < 1u + last; i++)
-            trace_part(&traversal, &world, wave, i ? QUEUE_PATHS : QUEUE_LIGHTS, first, i ? ends.y : ends.x, GOAL_ANY);
+            trace_slice(&traversal, &world, wave, i ? QUEUE_PATHS : QUEUE_LIGHTS, first, i ? ends.y : ends.x,
+                        QUERY_ANY_HIT);
         end = last ? first : ends.y;
-        trace_part(&traversal, &world, wave, QUEUE_PATHS, first, end, GOAL_CLOSEST);
+        trace_slice(&traversal, &world, wave, QUEUE_PATHS, first, end, QUERY_CLOSEST_HIT);
     }
 }

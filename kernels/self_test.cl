@@ -2,9 +2,9 @@
 #include "kernels/self_test.h"
 #include "kernels/stage.h"
 
-STAGE(self_test, GROUP_SIZE)
+KERNEL(self_test, GROUP_SIZE)
 {
-    uint32_t index = get_global_id(0), place = claim(&counts->pushed, self_test_answers(index));
+    uint32_t index = get_global_id(0), place = warp_append(&counts->pushed, self_test_answers(index));
     if (self_test_answers(index))
         answer[place] = with_w(self_test_answer(index), index);
 }

@@ -2,7 +2,7 @@
 #include "kernels/stage.h"
 
 /* A child in the tree is known by twice its parent's index, and one more for the second. */
-struct child {
+struct bvh_child {
     vec3 low, high;
     int32_t link;
 };
@@ -10,27 +10,27 @@ struct child {
 #ifdef GRID_NODES
 
 /* The grid's margin is many times this rounding. */
-INLINE vec3 off_grid(const struct traversal *traversal, uint4 child, uint32_t which)
+INLINE vec3 dequantise(const struct traversal *traversal, uint4 child, uint32_t which)
 {
     vec3 place = {grid_bound(child.x, which), grid_bound(child.y, which), grid_bound(child.z, which)};
     return plus_scaled(traversal->summary.grid_origin, minus(place, splat(GRID_START)),
                        1 / traversal->summary.grid_scale);
 }
 
-INLINE struct child child_at(const struct traversal *traversal, uint32_t index)
+INLINE struct bvh_child child_at(const struct traversal *traversal, uint32_t index)
 {
     uint4 child = traversal->nodes[index];
-    return (struct child){off_grid(traversal, child, LOW_HALF), off_grid(traversal, child, HIGH_HALF), child.w};
+    return (struct bvh_child){dequantise(traversal, child, LOW_HALF), dequantise(traversal, child, HIGH_HALF), child.w};
 }
 
 #else
 
-INLINE struct child child_at(const struct traversal *traversal, uint32_t index)
+INLINE struct bvh_child child_at(const struct traversal *traversal, uint32_t index)
 {
     const GLOBAL float2 *bounds = (const GLOBAL float2 *)(traversal->nodes + 4 * (size_t)(index / 2)) + index % 2;
-    return (struct child){{bounds[0].x, bounds[2].x, bounds[4].x},
-                          {bounds[0].y, bounds[2].y, bounds[4].y},
-                          ((const GLOBAL int32_t *)(traversal->nodes + 4 * (size_t)(index / 2) + 3))[index % 2]};
+    return (struct bvh_child){{bounds[0].x, bounds[2].x, bounds[4].x},
+                              {bounds[0].y, bounds[2].y, bounds[4].y},
+                              ((const GLOBAL int32_t *)(traversal->nodes + 4 * (size_t)(index / 2) + 3))[index % 2]};
 }
 
 #endif
@@ -47,7 +47,7 @@ INLINE bool leaf_is_under(const struct traversal *traversal, int32_t link, struc
     }
 }
 
-INLINE bool is_under(const struct traversal *traversal, struct child child, struct plate plate)
+INLINE bool is_under(const struct traversal *traversal, struct bvh_child child, struct plate plate)
 {
     vec3 up = plate.normal;
     vec3 top = {up.x > 0 ? child.high.x : child.low.x, up.y > 0 ? child.high.y : child.low.y,
@@ -56,74 +56,75 @@ INLINE bool is_under(const struct traversal *traversal, struct child child, stru
 }
 
 /* Children that together hold all that is over a horizon, by rising distance from a point. */
-struct roll {
+struct entry_list {
     uint32_t count;
-    uint32_t children[MOST_PARTS];
-    float gaps[MOST_PARTS]; /* squared */
+    uint32_t children[MOST_ENTRY_POINTS];
+    float gaps[MOST_ENTRY_POINTS]; /* squared */
 };
 
-INLINE void enrol(struct roll *roll, uint32_t child, float gap)
+INLINE void insert_by_distance(struct entry_list *list, uint32_t child, float gap)
 {
-    uint32_t place = roll->count++;
-    for (; place > 0 && roll->gaps[place - 1] > gap; place--)
-        roll->children[place] = roll->children[place - 1], roll->gaps[place] = roll->gaps[place - 1];
-    roll->children[place] = child, roll->gaps[place] = gap;
+    uint32_t place = list->count++;
+    for (; place > 0 && list->gaps[place - 1] > gap; place--)
+        list->children[place] = list->children[place - 1], list->gaps[place] = list->gaps[place - 1];
+    list->children[place] = child, list->gaps[place] = gap;
 }
 
 /* Opens each fork that the point is in, while there is room. The root must be one. */
-INLINE void call_roll(const struct traversal *traversal, struct plate plate, vec3 point, struct roll *roll)
+INLINE void collect_entry_points(const struct traversal *traversal, struct plate plate, vec3 point,
+                                 struct entry_list *list)
 {
-    uint32_t waiting[MOST_PARTS], count = 2;
+    uint32_t waiting[MOST_ENTRY_POINTS], count = 2;
     waiting[0] = 2 * traversal->summary.root, waiting[1] = waiting[0] + 1;
     while (count) {
         uint32_t index = waiting[--count];
-        struct child child = child_at(traversal, index);
+        struct bvh_child child = child_at(traversal, index);
         if (is_under(traversal, child, plate))
             continue;
         vec3 gap = max3(max3(minus(child.low, point), minus(point, child.high)), splat(0));
-        if (child.link >= 0 && largest(gap) == 0 && roll->count + count + 2 <= MOST_PARTS) {
+        if (child.link >= 0 && largest(gap) == 0 && list->count + count + 2 <= MOST_ENTRY_POINTS) {
             waiting[count++] = 2 * child.link;
             waiting[count++] = 2 * child.link + 1;
         } else {
-            enrol(roll, index, dot3(gap, gap));
+            insert_by_distance(list, index, dot3(gap, gap));
         }
     }
 }
 
-INLINE struct part part_of(struct child child, float extent)
+INLINE struct entry_box entry_box_of(struct bvh_child child, float extent)
 {
     vec3 pad = splat(0x1p-19f * (extent + largest(max3(abs3(child.low), abs3(child.high)))));
-    return (struct part){with_w(scaled(plus(child.low, child.high), 0.5f), 0),
-                         with_w(plus_scaled(pad, minus(child.high, child.low), 0.5f), 0)};
+    return (struct entry_box){with_w(scaled(plus(child.low, child.high), 0.5f), 0),
+                              with_w(plus_scaled(pad, minus(child.high, child.low), 0.5f), 0)};
 }
 
-STAGE(surround_texels, GROUP_SIZE)
+KERNEL(surround_texels, GROUP_SIZE)
 {
-    struct world world = THE_WORLD;
-    struct traversal traversal = THE_TRAVERSAL;
-    if (get_global_id(0) >= step.item_count)
+    struct world world = KERNEL_WORLD;
+    struct traversal traversal = KERNEL_TRAVERSAL;
+    if (get_global_id(0) >= launch.item_count)
         return;
     struct batch_item item = items[get_global_id(0)];
     struct plate plate = {{0, 0, 0}};
     struct spot spot = {.triangle = NONE};
     vec3 middle = splat(0);
-    struct roll roll;
-    roll.count = 0;
-    if (item.fragment_count && tree.root >= 0) {
+    struct entry_list list;
+    list.count = 0;
+    if (item.fragment_count && bvh.root >= 0) {
         spot = texel_spot(fragments + item.first, item.fragment_count, (vec2){0.5f, 0.5f});
         plate = plate_at(&traversal, &world, spot.triangle);
         middle = over_plate(plate, spot.weights);
-        call_roll(&traversal, plate, middle, &roll);
+        collect_entry_points(&traversal, plate, middle, &list);
     }
-    GLOBAL struct surroundings *surroundings = surroundings_of((struct wave)THE_WAVE, get_global_id(0));
-    surroundings->plate = plate;
-    surroundings->triangle = spot.triangle;
-    float extent = surroundings->extent = 2 * largest(abs3(middle));
-    surroundings->count = roll.count;
-    surroundings->links[MOST_PARTS] = tree.root;
-    for (uint32_t i = 0; i < roll.count; i++) {
-        struct child child = child_at(&traversal, roll.children[i]);
-        surroundings->parts[i] = part_of(child, extent);
-        surroundings->links[i] = child.link;
+    GLOBAL struct bvh_entry_points *entry_points = entry_points_of((struct wave)KERNEL_WAVE, get_global_id(0));
+    entry_points->plate = plate;
+    entry_points->triangle = spot.triangle;
+    float extent = entry_points->extent = 2 * largest(abs3(middle));
+    entry_points->count = list.count;
+    entry_points->links[MOST_ENTRY_POINTS] = bvh.root;
+    for (uint32_t i = 0; i < list.count; i++) {
+        struct bvh_child child = child_at(&traversal, list.children[i]);
+        entry_points->boxes[i] = entry_box_of(child, extent);
+        entry_points->links[i] = child.link;
     }
 }

@@ -6,22 +6,22 @@
 #include "kernels/surface.h"
 
 /* The last link is the root, for a ray that the list does not serve. */
-enum { MOST_PARTS = 31 };
-#define WHOLE_TREE (1u << MOST_PARTS)
+enum { MOST_ENTRY_POINTS = 31 };
+#define ENTER_AT_ROOT (1u << MOST_ENTRY_POINTS)
 
 /* Round a subtree, with room for rounding. */
-struct part {
+struct entry_box {
     vec4 centre, half_sides;
 };
 
 /* The horizon lies half the plate's clearance over it. */
-struct surroundings {
+struct bvh_entry_points {
     struct plate plate; /* at the texel's middle; zero at a probe, where nothing is over or under it */
     uint32_t triangle;  /* of the plate, or NONE */
     float extent;       /* the largest coordinate of an origin whose rounding the parts have room for */
     uint32_t count;
-    struct part parts[MOST_PARTS]; /* the nearest first */
-    int32_t links[MOST_PARTS + 1];
+    struct entry_box boxes[MOST_ENTRY_POINTS]; /* the nearest first */
+    int32_t links[MOST_ENTRY_POINTS + 1];
 };
 
 /* Whether a point is on that `side` of the horizon, which is 1 or -1, by more than rounding. */
@@ -42,20 +42,20 @@ INLINE vec3 safe_inverse3(vec3 value)
 }
 
 /* A bit for each link that the ray must follow. Distances are compared by their bits, as in the traversal. */
-INLINE uint32_t parts_crossed(const GLOBAL struct surroundings *surroundings, struct ray ray)
+INLINE uint32_t entry_points_crossed(const GLOBAL struct bvh_entry_points *entry_points, struct ray ray)
 {
-    if (!(dot3(ray.direction, surroundings->plate.normal) > 0x1p-20f)
-        || !is_clear_of(surroundings->plate, ray.origin, 1) || largest(abs3(ray.origin)) > surroundings->extent)
-        return WHOLE_TREE;
+    if (!(dot3(ray.direction, entry_points->plate.normal) > 0x1p-20f)
+        || !is_clear_of(entry_points->plate, ray.origin, 1) || largest(abs3(ray.origin)) > entry_points->extent)
+        return ENTER_AT_ROOT;
     vec3 inverse = safe_inverse3(ray.direction);
-    float3 rate = (float3)(inverse.x, inverse.y, inverse.z);
-    float3 lag = -(float3)(ray.origin.x, ray.origin.y, ray.origin.z) * rate;
-    const GLOBAL float4 *part = (const GLOBAL float4 *)surroundings->parts;
+    float3 inverse_direction = (float3)(inverse.x, inverse.y, inverse.z);
+    float3 t_offset = -(float3)(ray.origin.x, ray.origin.y, ray.origin.z) * inverse_direction;
+    const GLOBAL float4 *part = (const GLOBAL float4 *)entry_points->boxes;
     uint32_t crossed = 0;
-    for (uint32_t i = 0, count = surroundings->count; i < count; i++, part += 2) {
-        float3 middle = fma(part[0].xyz, rate, lag), half_sides = part[1].xyz;
-        int3 enter = as_int3(fma(-half_sides, fabs(rate), middle)),
-             leave = as_int3(fma(half_sides, fabs(rate), middle));
+    for (uint32_t i = 0, count = entry_points->count; i < count; i++, part += 2) {
+        float3 middle = fma(part[0].xyz, inverse_direction, t_offset), half_sides = part[1].xyz;
+        int3 enter = as_int3(fma(-half_sides, fabs(inverse_direction), middle)),
+             leave = as_int3(fma(half_sides, fabs(inverse_direction), middle));
         if (max(max(max(enter.x, enter.y), enter.z), 0) <= min(min(min(leave.x, leave.y), leave.z), as_int(ray.reach)))
             crossed |= 1u << i;
     }

@@ -4,7 +4,7 @@
 #include "kernels/vector.h"
 
 /* A link is a node's index, or LINK_NOWHERE, or below that the first of a run of leaf triangles. */
-enum { LINK_NOWHERE = -1, TREE_DEPTH = 64 };
+enum { LINK_NOWHERE = -1, BVH_MAX_DEPTH = 64 };
 
 INLINE int32_t link_to_leaf(uint32_t slot)
 {
@@ -44,7 +44,7 @@ struct ALIGNED(16) leaf_triangle {
     uint32_t unused;
 };
 
-struct tree_summary {
+struct bvh_summary {
     int32_t root;
     int32_t translucent_root; /* of a second tree with no spatial splits, where a ray meets each triangle once */
     vec3 grid_origin;         /* the point at GRID_START */

@@ -3,7 +3,7 @@
 
 #include "kernels/ray.h"
 
-enum { GROUP_SIZE = 128, GATHER_STRANDS = 32, SELF_TEST_COUNT = 2 * GROUP_SIZE };
+enum { GROUP_SIZE = 128, GATHER_LANES = 32, SELF_TEST_COUNT = 2 * GROUP_SIZE };
 
 enum { EXPANSION_ROUNDS = 2 };   /* paths that a work item starts */
 enum { LEAST_ITEM_PATHS = 128 }; /* of a pool's capacity, for each item that a wave may have */
@@ -23,16 +23,16 @@ enum column {
     COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
     COLUMN_WORDS,                               /* as four columns of words */
     COLUMN_DIRECT,                              /* by path, as the rest; only for those that sample direct light */
-    COLUMN_CARRIED,                             /* w: the unit that it is counted in */
+    COLUMN_RADIANCE,                            /* w: the unit that it is counted in */
     COLUMN_EXTRAS,                              /* a struct extras each; only there with layers or probes */
     ALL_COLUMNS = COLUMN_EXTRAS + 3,
 };
 
 /* The tinted entries have a column for each kind of queue. Only first rays have groups and departures, and there is no
  * queue of lights beside theirs. */
-enum word_column { WORDS_TINTED, WORDS_GROUPS, WORDS_DEPARTURES };
+enum word_column { WORDS_TINTED, WORDS_GROUPS, WORDS_ENTRY_MASKS };
 
-enum queue { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
+enum queue_kind { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 
 /* One for each bounce, zero at a wave's start. The first has the expansion's counts in place of a queue of lights. */
 struct queue_counts {
@@ -40,11 +40,11 @@ struct queue_counts {
     uint32_t cache_hits, steps, step_carries; /* the last counts 2^32 steps */
 };
 
-enum { ITEMS_A_PATH_BITS = 43 }; /* of fraction: enough to divide 2^27 paths exactly */
+enum { ITEMS_PER_PATH_BITS = 43 }; /* of fraction: enough to divide 2^27 paths exactly */
 
 /* What a launch is for. The paths of an item follow each other. */
-struct step {
-    uint64_t items_a_path; /* one over sample_count, rounded up */
+struct launch {
+    uint64_t items_per_path; /* one over sample_count, rounded up */
     uint32_t capacity;
     uint32_t item_count, first_sample, sample_count;
     uint32_t probes; /* whether the items are */

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels/world.h"
-#include "worker/inbox.h"
+#include "worker/lease_queue.h"
 
 /* The worker's own. It changes only while no lease is out. */
-struct workshop {
-    struct inbox *inbox;
+struct worker_context {
+    struct lease_queue *lease_queue;
     struct world world;
     const struct layout *layout;
 };
@@ -31,8 +31,8 @@ struct backend {
 };
 
 /* NULL on failure. */
-struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error);
-struct backend *opencl_backend_create(const struct workshop *workshop, const struct worker_options *options,
+struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error);
+struct backend *opencl_backend_create(const struct worker_context *context, const struct worker_options *options,
                                       struct error *error);
 
 /* Whether opencl_backend_create would find a device to open. */

@@ -28,10 +28,10 @@ struct remote {
     pthread_mutex_t hung_lock;
 
     struct awake_clock clock;
-    double last_pulse, seen_busy_since;
+    double last_progress, seen_busy_since;
 };
 
-static void tell(struct remote *remote, enum message_kind kind, const void *data, size_t size)
+static void send_to_coordinator(struct remote *remote, enum message_kind kind, const void *data, size_t size)
 {
     messages_send(remote->messages,
                   (struct message){
@@ -42,7 +42,7 @@ static void send_answer(struct remote *remote, struct lease *lease, const struct
 {
     double now = clock_seconds(), seconds = now - atomic_exchange(&remote->busy_since, now);
     if (failure) {
-        tell(remote, MESSAGE_FAILURE, failure, sizeof *failure);
+        send_to_coordinator(remote, MESSAGE_FAILURE, failure, sizeof *failure);
     } else {
         messages_send(remote->messages,
                       (struct message){.kind = MESSAGE_ANSWER,
@@ -65,13 +65,13 @@ static void answered(void *context, struct lease *lease, const struct error *fai
     remote->leases_out--;
 }
 
-static void introduce(struct remote *remote)
+static void send_introduction(struct remote *remote)
 {
     struct introduction introduction = {0};
     gethostname(introduction.host, sizeof introduction.host - 1);
     if (remote->worker)
         introduction.description = worker_describe(remote->worker);
-    tell(remote, MESSAGE_OPENED, &introduction, sizeof introduction);
+    send_to_coordinator(remote, MESSAGE_OPENED, &introduction, sizeof introduction);
 }
 
 static void set_hung(struct remote *remote, bool hung)
@@ -95,13 +95,13 @@ static void pin_borrowed_arrays(const struct remote *remote)
 }
 
 /* A device that has hung is left as it is, since closing it would hang too. */
-static void take_pulse(struct remote *remote)
+static void check_for_hang(struct remote *remote)
 {
     double now = awake_seconds(&remote->clock), busy_since = remote->busy_since;
     if (!remote->leases_out || busy_since != remote->seen_busy_since)
-        remote->last_pulse = now;
+        remote->last_progress = now;
     remote->seen_busy_since = busy_since;
-    if (!remote->worker || remote->hung || now - remote->last_pulse < hung_seconds)
+    if (!remote->worker || remote->hung || now - remote->last_progress < hung_seconds)
         return;
     struct worker_description description = worker_describe(remote->worker);
     if (strcmp(description.backend, "cpu") == 0)
@@ -109,13 +109,13 @@ static void take_pulse(struct remote *remote)
     error_set(&remote->failure, FAULT_SYSTEM, "%s has not answered for %.0f seconds", description.device, hung_seconds);
     set_hung(remote, true);
     pin_borrowed_arrays(remote);
-    tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
+    send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
 }
 
 /* False if the worker has hung instead. */
 static bool await_answers(struct remote *remote)
 {
-    for (; !remote->hung && remote->leases_out; take_pulse(remote))
+    for (; !remote->hung && remote->leases_out; check_for_hang(remote))
         sleep_seconds(1e-3);
     if (remote->leases_out)
         return false;
@@ -125,13 +125,13 @@ static bool await_answers(struct remote *remote)
 }
 
 /* False if the worker has hung, and the message is dropped. */
-static bool keep(struct remote *remote, struct message *kept, struct message message)
+static bool replace_message(struct remote *remote, struct message *kept, struct message message)
 {
-    bool at_rest = await_answers(remote);
-    message_release(at_rest ? kept : &message);
-    if (at_rest)
+    bool idle = await_answers(remote);
+    message_release(idle ? kept : &message);
+    if (idle)
         *kept = message;
-    return at_rest;
+    return idle;
 }
 
 static void load_scene(struct remote *remote)
@@ -146,10 +146,10 @@ static void load_scene(struct remote *remote)
 static void load_guide(struct remote *remote)
 {
     if (!remote->failure.fault && worker_load_guide(remote->worker, &remote->guide.guide, &remote->failure))
-        introduce(remote); /* it may have fallen back to the CPU, or come back from it */
+        send_introduction(remote); /* it may have fallen back to the CPU, or come back from it */
 }
 
-static void *take_layout(void *context)
+static void *run_layout_load(void *context)
 {
     struct remote *remote = context;
     worker_load_layout(remote->worker, &remote->layout.layout, &remote->layout_failure);
@@ -163,7 +163,7 @@ static void load_layout(struct remote *remote)
     remote->layout_failure = (struct error){0};
     remote->leases_out++;
     remote->busy_since = clock_seconds();
-    remote->layout_loading = aside_begin(take_layout, remote);
+    remote->layout_loading = aside_begin(run_layout_load, remote);
     if (await_answers(remote))
         remote->failure = remote->layout_failure;
 }
@@ -171,14 +171,14 @@ static void load_layout(struct remote *remote)
 /* A worker that has hung, or has woken since it missed the scene, still has its failure. */
 static void begin_run(struct remote *remote, struct message layout)
 {
-    keep(remote, &remote->layout, layout);
+    replace_message(remote, &remote->layout, layout);
     remote->run = layout.run;
     if (!remote->failure.fault)
         load_layout(remote);
     if (!remote->failure.fault)
-        tell(remote, MESSAGE_READY, NULL, 0);
+        send_to_coordinator(remote, MESSAGE_READY, NULL, 0);
     else
-        tell(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
+        send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
 }
 
 static void submit(struct remote *remote, struct message message)
@@ -193,15 +193,15 @@ static void submit(struct remote *remote, struct message message)
     worker_submit(remote->worker, duplicate(&lease, 1, sizeof lease));
 }
 
-static void obey(struct remote *remote, struct message message)
+static void handle_message(struct remote *remote, struct message message)
 {
     switch (message.kind) {
     case MESSAGE_SCENE:
-        if (keep(remote, &remote->scene, message))
+        if (replace_message(remote, &remote->scene, message))
             load_scene(remote);
         break;
     case MESSAGE_GUIDE:
-        if (keep(remote, &remote->guide, message))
+        if (replace_message(remote, &remote->guide, message))
             load_guide(remote);
         break;
     case MESSAGE_LAYOUT:
@@ -211,10 +211,10 @@ static void obey(struct remote *remote, struct message message)
         submit(remote, message);
         break;
     case MESSAGE_UNLOAD:
-        keep(remote, &remote->scene, (struct message){0});
-        keep(remote, &remote->guide, (struct message){0});
-        keep(remote, &remote->layout, (struct message){0});
-        tell(remote, MESSAGE_UNLOADED, NULL, 0);
+        replace_message(remote, &remote->scene, (struct message){0});
+        replace_message(remote, &remote->guide, (struct message){0});
+        replace_message(remote, &remote->layout, (struct message){0});
+        send_to_coordinator(remote, MESSAGE_UNLOADED, NULL, 0);
         break;
     default:
         break;
@@ -228,12 +228,12 @@ void remote_serve(struct messages *messages, struct worker_options options)
     options.context = remote;
     *remote = (struct remote){.messages = messages, .options = options, .hung_lock = PTHREAD_MUTEX_INITIALIZER};
     remote->worker = worker_create(&options, &remote->failure);
-    introduce(remote);
+    send_introduction(remote);
 
     struct message message = {0};
-    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; take_pulse(remote))
+    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; check_for_hang(remote))
         if (messages_receive(messages, ROLE_WORKER, 0.5, &message))
-            obey(remote, message);
+            handle_message(remote, message);
     if (message.kind == MESSAGE_GONE)
         log_line("rank %d: the coordinator is gone; leaving", messages_roster(messages)->rank);
     if (!await_answers(remote)) {

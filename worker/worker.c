@@ -14,31 +14,31 @@ enum { MOST_FALLBACKS = 3 };
 
 struct worker {
     struct worker_options options;
-    struct workshop workshop;
+    struct worker_context context;
     struct backend *backend; /* NULL if no device would open */
     bool on_cpu;
-    bool failed;        /* to load a scene or a layout */
-    bool is_fresh;      /* it has been given no scene yet */
-    unsigned fallbacks; /* from a GPU to the CPU, since the geometry last changed */
-    uint64_t shape;     /* of the scene that is loaded, or 0 */
+    bool failed;            /* to load a scene or a layout */
+    bool is_fresh;          /* it has been given no scene yet */
+    unsigned fallbacks;     /* from a GPU to the CPU, since the geometry last changed */
+    uint64_t geometry_hash; /* of the scene that is loaded, or 0 */
 };
 
 static bool open_cpu(struct worker *worker, struct error *error)
 {
     worker->on_cpu = true;
-    worker->backend = cpu_backend_create(&worker->workshop, worker->options.threads, error);
+    worker->backend = cpu_backend_create(&worker->context, worker->options.threads, error);
     return worker->backend != NULL;
 }
 
 static void close_device(struct worker *worker)
 {
-    inbox_close(worker->workshop.inbox);
+    lease_queue_close(worker->context.lease_queue);
     if (worker->backend)
         worker->backend->destroy(worker->backend);
-    inbox_destroy(worker->workshop.inbox);
+    lease_queue_destroy(worker->context.lease_queue);
     worker->backend = NULL;
     worker->on_cpu = false;
-    worker->shape = 0;
+    worker->geometry_hash = 0;
 }
 
 /* `error` says what is wrong with the GPU, which has not taken any work. */
@@ -48,7 +48,7 @@ static bool fall_back(struct worker *worker, struct error *error)
     if (worker->on_cpu || worker->options.device != DEVICE_AUTO)
         return false;
     close_device(worker);
-    worker->workshop.inbox = inbox_create(&worker->options);
+    worker->context.lease_queue = lease_queue_create(&worker->options);
     worker->fallbacks++;
     *error = (struct error){0};
     if (!open_cpu(worker, error))
@@ -60,10 +60,10 @@ static bool fall_back(struct worker *worker, struct error *error)
 
 static bool open_device(struct worker *worker, struct error *error)
 {
-    worker->workshop.inbox = inbox_create(&worker->options);
+    worker->context.lease_queue = lease_queue_create(&worker->options);
     if (worker->options.device == DEVICE_CPU)
         return open_cpu(worker, error);
-    worker->backend = opencl_backend_create(&worker->workshop, &worker->options, error);
+    worker->backend = opencl_backend_create(&worker->context, &worker->options, error);
     return worker->backend || fall_back(worker, error);
 }
 
@@ -83,32 +83,33 @@ struct worker_description worker_describe(const struct worker *worker)
 }
 
 /* A hash of all that the trees are built from. */
-static uint64_t scene_shape(const struct scene *scene)
+static uint64_t geometry_hash_of(const struct scene *scene)
 {
-    uint64_t shape = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
-    shape = XXH3_64bits_withSeed(scene->triangles, scene->triangle_count * sizeof *scene->triangles, shape);
-    shape = XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, shape);
+    uint64_t geometry_hash = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
+    geometry_hash =
+        XXH3_64bits_withSeed(scene->triangles, scene->triangle_count * sizeof *scene->triangles, geometry_hash);
+    geometry_hash = XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, geometry_hash);
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
         uint32_t kind[] = {surface->flags, surface_may_pass(scene, surface),
                            scene->materials[surface->material].transmission > 0};
-        shape = XXH3_64bits_withSeed(kind, sizeof kind, shape);
+        geometry_hash = XXH3_64bits_withSeed(kind, sizeof kind, geometry_hash);
     }
-    return shape;
+    return geometry_hash;
 }
 
-static bool load_geometry_and_lights(struct worker *worker, uint64_t shape, struct error *error)
+static bool load_geometry_and_lights(struct worker *worker, uint64_t geometry_hash, struct error *error)
 {
-    struct world *world = &worker->workshop.world;
+    struct world *world = &worker->context.world;
     lighting_free(&world->lighting);
     lighting_build(&world->scene, worker->backend->cache_pays(&world->scene.settings), &world->lighting);
-    bool loaded = shape == worker->shape || worker->backend->build_bvh(worker->backend, error);
-    worker->shape = loaded ? shape : 0;
+    bool loaded = geometry_hash == worker->geometry_hash || worker->backend->build_bvh(worker->backend, error);
+    worker->geometry_hash = loaded ? geometry_hash : 0;
     return loaded;
 }
 
 static bool load_guided_world(struct worker *worker, struct error *error)
 {
-    lighting_use_guide(&worker->workshop.world.lighting, &worker->workshop.world.guide);
+    lighting_use_guide(&worker->context.world.lighting, &worker->context.world.guide);
     return worker->backend->load(worker->backend, error);
 }
 
@@ -116,35 +117,35 @@ static bool load_guided_world(struct worker *worker, struct error *error)
 static bool needs_reopening(const struct worker *worker)
 {
     bool has_fallen_back = worker->on_cpu && worker->options.device == DEVICE_AUTO;
-    return worker->failed || inbox_has_failed(worker->workshop.inbox)
+    return worker->failed || lease_queue_has_failed(worker->context.lease_queue)
            || (has_fallen_back && !worker->is_fresh && worker->fallbacks < MOST_FALLBACKS
                && opencl_has_device(&worker->options));
 }
 
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error)
 {
-    uint64_t shape = scene_shape(scene);
-    if (!worker->is_fresh && shape != worker->shape)
+    uint64_t geometry_hash = geometry_hash_of(scene);
+    if (!worker->is_fresh && geometry_hash != worker->geometry_hash)
         worker->fallbacks = 0;
     if (needs_reopening(worker)) {
         close_device(worker);
         open_device(worker, error);
     }
     worker->is_fresh = false;
-    worker->workshop.world.scene = *scene;
+    worker->context.world.scene = *scene;
     bool loaded = worker->backend
-                  && (load_geometry_and_lights(worker, shape, error)
-                      || (fall_back(worker, error) && load_geometry_and_lights(worker, shape, error)));
+                  && (load_geometry_and_lights(worker, geometry_hash, error)
+                      || (fall_back(worker, error) && load_geometry_and_lights(worker, geometry_hash, error)));
     worker->failed = !loaded;
     return loaded;
 }
 
 bool worker_load_guide(struct worker *worker, const struct guide *guide, struct error *error)
 {
-    uint64_t shape = worker->shape;
-    worker->workshop.world.guide = *guide;
+    uint64_t geometry_hash = worker->geometry_hash;
+    worker->context.world.guide = *guide;
     bool loaded = load_guided_world(worker, error)
-                  || (fall_back(worker, error) && load_geometry_and_lights(worker, shape, error)
+                  || (fall_back(worker, error) && load_geometry_and_lights(worker, geometry_hash, error)
                       && load_guided_world(worker, error));
     worker->failed = !loaded;
     return loaded;
@@ -152,14 +153,14 @@ bool worker_load_guide(struct worker *worker, const struct guide *guide, struct 
 
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error)
 {
-    worker->workshop.layout = layout;
+    worker->context.layout = layout;
     worker->failed = worker->backend->load_layout && !worker->backend->load_layout(worker->backend, error);
     return !worker->failed;
 }
 
 void worker_submit(struct worker *worker, struct lease *lease)
 {
-    inbox_add(worker->workshop.inbox, lease, worker->workshop.world.scene.settings.layers);
+    lease_queue_add(worker->context.lease_queue, lease, worker->context.world.scene.settings.layers);
 }
 
 void worker_destroy(struct worker *worker)
@@ -167,7 +168,7 @@ void worker_destroy(struct worker *worker)
     if (!worker)
         return;
     close_device(worker);
-    lighting_free(&worker->workshop.world.lighting);
+    lighting_free(&worker->context.world.lighting);
     free(worker);
 }
 

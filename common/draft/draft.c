@@ -81,7 +81,7 @@ static struct RTCBuildArguments build_arguments(struct draft_recipe recipe)
 {
     struct RTCBuildArguments arguments = rtcDefaultBuildArguments();
     arguments.buildQuality = recipe.growth > 0 ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
-    arguments.maxDepth = TREE_DEPTH - 1;
+    arguments.maxDepth = BVH_MAX_DEPTH - 1;
     arguments.maxLeafSize = LARGEST_LEAF;
     arguments.sahBlockSize = recipe.lanes;
     arguments.intersectionCost = recipe.test_cost;

@@ -69,16 +69,16 @@ struct rig *rig_shell(struct shell shell, enum nodes nodes)
     return rig;
 }
 
-static void release_tree(void *tree)
+static void release_tree(void *bvh)
 {
-    tree_free(tree);
-    free(tree);
+    device_bvh_free(bvh);
+    free(bvh);
 }
 
-const struct tree *tree_of(const struct scene *scene, enum nodes nodes)
+const struct device_bvh *tree_of(const struct scene *scene, enum nodes nodes)
 {
-    struct tree *tree = test_keep(allocate(1, sizeof *tree), release_tree);
-    REQUIRE(tree_build(scene, tree, &(struct error){0}));
-    REQUIRE(tree->on_grid == (nodes == GRID_NODES));
-    return tree;
+    struct device_bvh *bvh = test_keep(allocate(1, sizeof *bvh), release_tree);
+    REQUIRE(device_bvh_build(scene, bvh, &(struct error){0}));
+    REQUIRE(bvh->quantised == (nodes == GRID_NODES));
+    return bvh;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/worker/harness.h"
-#include "worker/opencl/tree.h"
+#include "worker/opencl/bvh.h"
 
 enum nodes { GRID_NODES, EXACT_NODES };
 
@@ -18,4 +18,4 @@ struct shell {
 struct rig *rig_shell(struct shell shell, enum nodes nodes);
 
 /* The tree that a device gets, which must have that kind of nodes. */
-const struct tree *tree_of(const struct scene *scene, enum nodes nodes);
+const struct device_bvh *tree_of(const struct scene *scene, enum nodes nodes);

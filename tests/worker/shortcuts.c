@@ -1,7 +1,7 @@
 /* What an OpenCL device does to save time changes no answer. The CPU has the same random numbers and none of that, so
  * all but the few texels where a ray grazes an edge must agree with it closely. */
 #include "tests/worker/harness.h"
-#include "worker/opencl/depot.h"
+#include "worker/opencl/fragment_cache.h"
 
 static float light_of(const struct lease *lease, uint32_t texel)
 {
@@ -72,7 +72,7 @@ TEST(worker, a_layout_too_large_for_the_depot_gives_the_same_bits)
     struct rig *rig = rig_yard("russian_roulette: false\nbounces: 2");
     load_on(rig, "opencl");
     const struct lease *stocked = ask_texels(rig, FIRST_PASS);
-    rig->layout.texel_count = MOST_DEPOT_TEXELS + 1;
+    rig->layout.texel_count = MOST_CACHED_TEXELS + 1;
     load_on(rig, "opencl");
     CHECK(same_answers(rig, stocked, ask(rig, stocked->terms)));
 }

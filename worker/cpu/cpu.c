@@ -8,11 +8,11 @@
 #include "worker/cpu/paths.h"
 
 /* A few milliseconds of work, so that the threads end together. */
-static const struct portion_size PORTION_SIZE = {.paths = 4096, .items = TILE_AREA};
+static const struct chunk_size PORTION_SIZE = {.paths = 4096, .items = TILE_AREA};
 
 struct cpu {
     struct backend backend; /* first */
-    const struct workshop *workshop;
+    const struct worker_context *context;
     struct geometry geometry;
     pthread_t *threads;
     unsigned thread_count;
@@ -21,16 +21,16 @@ struct cpu {
 static void *work(void *argument)
 {
     const struct cpu *cpu = argument;
-    const struct workshop *workshop = cpu->workshop;
+    const struct worker_context *context = cpu->context;
     struct batch batch = {0};
     struct pool *pool = pool_create();
-    struct portion portion;
+    struct lease_chunk chunk;
     embree_prepare_thread();
-    while (inbox_take(workshop->inbox, PORTION_SIZE, true, &portion)) {
-        batch_fill(&batch, workshop->layout, workshop->world.scene.settings.seed, portion.terms.kind, portion.items,
-                   portion.terms.item_count);
-        inbox_finish(workshop->inbox, &portion,
-                     answer_portion(pool, &workshop->world, &cpu->geometry, &portion, &batch));
+    while (lease_queue_take(context->lease_queue, PORTION_SIZE, true, &chunk)) {
+        batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.terms.kind, chunk.items,
+                   chunk.terms.item_count);
+        lease_queue_finish(context->lease_queue, &chunk,
+                           answer_portion(pool, &context->world, &cpu->geometry, &chunk, &batch));
     }
     batch_free(&batch);
     free(pool);
@@ -47,7 +47,7 @@ static bool cache_pays(const struct settings *settings)
 static bool build_bvh(struct backend *backend, struct error *error)
 {
     struct cpu *cpu = (struct cpu *)backend;
-    return geometry_build(&cpu->workshop->world.scene, &cpu->geometry, error);
+    return geometry_build(&cpu->context->world.scene, &cpu->geometry, error);
 }
 
 static bool load(struct backend *backend, struct error *error)
@@ -55,7 +55,7 @@ static bool load(struct backend *backend, struct error *error)
     struct cpu *cpu = (struct cpu *)backend;
     (void)error;
     sun_map_free(&cpu->geometry.sun_map);
-    sun_map_build(&cpu->workshop->world, &cpu->geometry.sun_map);
+    sun_map_build(&cpu->context->world, &cpu->geometry.sun_map);
     return true;
 }
 
@@ -80,11 +80,11 @@ void cpu_name(char *name, size_t size)
     snprintf(name, size, "%s", model);
 }
 
-struct backend *cpu_backend_create(const struct workshop *workshop, unsigned threads, struct error *error)
+struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error)
 {
     struct cpu *cpu = allocate(1, sizeof *cpu);
     *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, build_bvh, load, NULL, destroy},
-                        .workshop = workshop,
+                        .context = context,
                         .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);
     int code = 0;

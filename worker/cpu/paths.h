@@ -5,11 +5,11 @@
 #include "kernels/world.h"
 #include "worker/batch.h"
 #include "worker/cpu/geometry.h"
-#include "worker/inbox.h"
+#include "worker/lease_queue.h"
 
 /* One thread's paths. Released with free. */
 struct pool *pool_create(void);
 
 /* Writes the portion's answer. */
 struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
-                                 const struct portion *portion, const struct batch *batch);
+                                 const struct lease_chunk *chunk, const struct batch *batch);

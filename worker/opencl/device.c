@@ -30,7 +30,7 @@ static uint32_t pci_address(cl_device_id id)
     return bus.pci_domain << 16 | bus.pci_bus << 8 | bus.pci_device << 3 | bus.pci_function;
 }
 
-static const char *find_flaw(cl_device_id id)
+static const char *find_defect(cl_device_id id)
 {
     char language[128] = "";
     clGetDeviceInfo(id, CL_DEVICE_OPENCL_C_VERSION, sizeof language, language, NULL);
@@ -56,7 +56,7 @@ static struct device describe(cl_platform_id platform, cl_device_id id)
                             .memory = device_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
                             .largest_buffer = device_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                             .pci_address = pci_address(id),
-                            .flaw = find_flaw(id),
+                            .defect = find_defect(id),
                             .sharers = 1};
     clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof device.name, device.name, NULL);
     clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof device.driver, device.driver, NULL);
@@ -88,7 +88,7 @@ static size_t keep_usable(struct device *devices, size_t count, bool gpus)
         bool known = false;
         for (size_t j = 0; j < kept; j++)
             known |= devices[i].pci_address != NONE && devices[j].pci_address == devices[i].pci_address;
-        if (!devices[i].flaw && devices[i].gpu == gpus && !known)
+        if (!devices[i].defect && devices[i].gpu == gpus && !known)
             devices[kept++] = devices[i];
     }
     return kept;
@@ -147,8 +147,8 @@ void opencl_list_devices(FILE *out)
     for (const struct device *device = devices; device < devices + count; device++) {
         fprintf(out, "%-7s %s, %u compute units, %.1f GiB, driver %s", device->gpu ? "gpu" : "opencl", device->name,
                 device->compute_units, (double)device->memory / (1 << 30), device->driver);
-        if (device->flaw)
-            fprintf(out, ": not usable, since %s\n", device->flaw);
+        if (device->defect)
+            fprintf(out, ": not usable, since %s\n", device->defect);
         else
             fputs(device->gpu ? "\n" : ": no GPU, so only --device opencl uses it\n", out);
         gpus += device->gpu;

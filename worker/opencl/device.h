@@ -14,7 +14,7 @@ struct device {
     uint32_t compute_units;
     uint64_t memory, largest_buffer; /* bytes */
     uint32_t pci_address;            /* domain, bus, device and function; NONE if the driver does not tell */
-    const char *flaw;                /* why it cannot be used, or NULL */
+    const char *defect;              /* why it cannot be used, or NULL */
     unsigned sharers;                /* ranks that use it */
 };
 

@@ -5,88 +5,89 @@
 #include "common/clock.h"
 #include "common/topology.h"
 #include "worker/backend.h"
-#include "worker/opencl/sounding.h"
+#include "worker/opencl/tail_calibration.h"
 
-enum { FLIGHT_COUNT = 2 * STREAM_COUNT };
+enum { WAVE_SLOTS = 2 * STREAM_COUNT };
 
 /* Between looks at the oldest wave. Waiting for it in the driver would burn a core. */
 static const double POLL_SECONDS = 200e-6;
 
-struct feeder {
-    const struct workshop *workshop;
-    struct residence residence;
-    struct depot depot;
-    struct stream streams[STREAM_COUNT];
-    struct flight flights[FLIGHT_COUNT]; /* a ring */
-    uint64_t launched, landed;
+struct submitter {
+    const struct worker_context *context;
+    struct device_scene scene;
+    struct fragment_cache fragment_cache;
+    struct wave_stream streams[STREAM_COUNT];
+    struct wave_slot waves[WAVE_SLOTS]; /* a ring */
+    uint64_t launched, retired;
     bool lost; /* the device */
     pthread_t thread;
     bool started;
 };
 
-struct opencl {
+struct opencl_backend {
     struct backend backend; /* first */
-    const struct workshop *workshop;
-    struct feeder *feeders;
-    size_t feeder_count;
+    const struct worker_context *context;
+    struct submitter *submitters;
+    size_t submitter_count;
 };
 
 /* The queues must be at rest before the leases that their copies write to go back. */
-static void lose_device(struct feeder *feeder, const struct error *failure)
+static void lose_device(struct submitter *submitter, const struct error *failure)
 {
-    feeder->lost = true;
-    inbox_fail(feeder->workshop->inbox, failure);
+    submitter->lost = true;
+    lease_queue_fail(submitter->context->lease_queue, failure);
     for (int i = 0; i < STREAM_COUNT; i++)
-        clFinish(feeder->streams[i].queue);
+        clFinish(submitter->streams[i].queue);
 }
 
-static bool launch_next(struct feeder *feeder)
+static bool launch_next(struct submitter *submitter)
 {
-    const struct workshop *workshop = feeder->workshop;
-    struct flight *flight = &feeder->flights[feeder->launched % FLIGHT_COUNT];
-    struct stream *stream = &feeder->streams[feeder->launched % STREAM_COUNT];
-    struct portion_size limit = stream_wave_size(&feeder->residence.device);
-    uint64_t flying = feeder->launched - feeder->landed;
-    if (flying == FLIGHT_COUNT || !inbox_take(workshop->inbox, limit, flying == 0, &flight->portion))
+    const struct worker_context *context = submitter->context;
+    struct wave_slot *wave = &submitter->waves[submitter->launched % WAVE_SLOTS];
+    struct wave_stream *stream = &submitter->streams[submitter->launched % STREAM_COUNT];
+    struct chunk_size limit = stream_wave_size(&submitter->scene.device);
+    uint64_t in_flight = submitter->launched - submitter->retired;
+    if (in_flight == WAVE_SLOTS || !lease_queue_take(context->lease_queue, limit, in_flight == 0, &wave->chunk))
         return false;
-    feeder->launched++;
+    submitter->launched++;
     struct error failure;
 
-    if (!feeder->lost && !flight_launch(flight, stream, workshop->layout, &failure))
-        lose_device(feeder, &failure);
+    if (!submitter->lost && !wave_launch(wave, stream, context->layout, &failure))
+        lose_device(submitter, &failure);
     return true;
 }
 
-static bool land_oldest(struct feeder *feeder)
+static bool retire_oldest(struct submitter *submitter)
 {
-    struct flight *flight = &feeder->flights[feeder->landed % FLIGHT_COUNT];
-    if (feeder->landed == feeder->launched)
+    struct wave_slot *wave = &submitter->waves[submitter->retired % WAVE_SLOTS];
+    if (submitter->retired == submitter->launched)
         return false;
-    if (!feeder->lost) {
+    if (!submitter->lost) {
         cl_int state = CL_COMPLETE;
-        cl_int code = clGetEventInfo(flight->landed, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        cl_int code = clGetEventInfo(wave->retired, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         struct error failure;
         if (state > CL_COMPLETE)
             return false;
-        if (!device_check(&feeder->residence.device, code ? code : state, "tracing", &failure))
-            lose_device(feeder, &failure);
+        if (!device_check(&submitter->scene.device, code ? code : state, "tracing", &failure))
+            lose_device(submitter, &failure);
     }
-    flight_release(flight);
-    feeder->landed++;
-    struct ray_counts rays = feeder->lost ? (struct ray_counts){0} : flight_unload(flight, &feeder->workshop->world);
-    inbox_finish(feeder->workshop->inbox, &flight->portion, rays);
+    wave_release(wave);
+    submitter->retired++;
+    struct ray_counts rays =
+        submitter->lost ? (struct ray_counts){0} : wave_read_answer(wave, &submitter->context->world);
+    lease_queue_finish(submitter->context->lease_queue, &wave->chunk, rays);
     return true;
 }
 
 /* Launching comes first, since waves often land together and unloading them all takes long enough for the device to run
  * dry. With nothing in flight, launch_next waits for work, and gives up only when the inbox is closed. */
-static void *feed(void *argument)
+static void *submit_waves(void *argument)
 {
-    struct feeder *feeder = argument;
+    struct submitter *submitter = argument;
     for (;;) {
-        if (launch_next(feeder) || land_oldest(feeder))
+        if (launch_next(submitter) || retire_oldest(submitter))
             continue;
-        if (feeder->landed == feeder->launched)
+        if (submitter->retired == submitter->launched)
             return NULL;
         sleep_seconds(POLL_SECONDS);
     }
@@ -100,81 +101,85 @@ static bool cache_pays(const struct settings *settings)
 
 static bool build_bvh(struct backend *backend, struct error *error)
 {
-    struct opencl *opencl = (struct opencl *)backend;
-    struct tree tree = {0};
-    bool loaded = tree_build(&opencl->workshop->world.scene, &tree, error);
-    for (size_t i = 0; i < opencl->feeder_count; i++)
-        loaded = loaded && residence_load_tree(&opencl->feeders[i].residence, &tree, error);
-    tree_free(&tree);
+    struct opencl_backend *opencl = (struct opencl_backend *)backend;
+    struct device_bvh bvh = {0};
+    bool loaded = device_bvh_build(&opencl->context->world.scene, &bvh, error);
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        loaded = loaded && device_scene_load_bvh(&opencl->submitters[i].scene, &bvh, error);
+    device_bvh_free(&bvh);
     return loaded;
 }
 
 static bool load(struct backend *backend, struct error *error)
 {
-    struct opencl *opencl = (struct opencl *)backend;
-    const struct world *world = &opencl->workshop->world;
+    struct opencl_backend *opencl = (struct opencl_backend *)backend;
+    const struct world *world = &opencl->context->world;
     bool loaded = true;
-    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
-        loaded = loaded && residence_load(&feeder->residence, world, error);
+    for (struct submitter *submitter = opencl->submitters; submitter < opencl->submitters + opencl->submitter_count;
+         submitter++) {
+        loaded = loaded && device_scene_load(&submitter->scene, world, error);
         for (int i = 0; i < STREAM_COUNT; i++)
-            loaded = loaded && stream_load(&feeder->streams[i], &feeder->residence, &feeder->depot, world, error);
-        for (int i = 0; i < FLIGHT_COUNT; i++)
-            loaded = loaded && staging_prepare(&feeder->flights[i].staging, feeder->streams, i == 0, error);
+            loaded =
+                loaded
+                && stream_load(&submitter->streams[i], &submitter->scene, &submitter->fragment_cache, world, error);
+        for (int i = 0; i < WAVE_SLOTS; i++)
+            loaded = loaded && staging_prepare(&submitter->waves[i].staging, submitter->streams, i == 0, error);
     }
     return loaded;
 }
 
-static bool settle_feeder(struct feeder *feeder, struct error *error)
+static bool load_layout_on(struct submitter *submitter, struct error *error)
 {
-    const struct layout *layout = feeder->workshop->layout;
-    depot_stock(&feeder->depot, layout, feeder->streams, &feeder->flights->staging);
+    const struct layout *layout = submitter->context->layout;
+    fragment_cache_fill(&submitter->fragment_cache, layout, submitter->streams, &submitter->waves->staging);
     for (int i = 0; i < STREAM_COUNT; i++)
-        if (!stream_bind(&feeder->streams[i], error))
+        if (!stream_bind(&submitter->streams[i], error))
             return false;
-    uint32_t late_bounce;
-    bool sounded = sound_late_bounce(feeder->flights, feeder->streams, layout, &late_bounce, error);
+    uint32_t tail_bounce;
+    bool calibrated = calibrate_tail_bounce(submitter->waves, submitter->streams, layout, &tail_bounce, error);
     for (int i = 0; i < STREAM_COUNT; i++)
-        feeder->streams[i].late_bounce = late_bounce;
-    return sounded;
+        submitter->streams[i].tail_bounce = tail_bounce;
+    return calibrated;
 }
 
 static bool load_layout(struct backend *backend, struct error *error)
 {
-    struct opencl *opencl = (struct opencl *)backend;
+    struct opencl_backend *opencl = (struct opencl_backend *)backend;
     bool settled = true;
-    for (size_t i = 0; i < opencl->feeder_count; i++)
-        settled = settled && settle_feeder(&opencl->feeders[i], error);
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        settled = settled && load_layout_on(&opencl->submitters[i], error);
     return settled;
 }
 
 static void destroy(struct backend *backend)
 {
-    struct opencl *opencl = (struct opencl *)backend;
-    for (struct feeder *feeder = opencl->feeders; feeder < opencl->feeders + opencl->feeder_count; feeder++) {
-        if (feeder->started)
-            pthread_join(feeder->thread, NULL);
-        for (int i = 0; i < FLIGHT_COUNT; i++)
-            staging_free(&feeder->flights[i].staging);
+    struct opencl_backend *opencl = (struct opencl_backend *)backend;
+    for (struct submitter *submitter = opencl->submitters; submitter < opencl->submitters + opencl->submitter_count;
+         submitter++) {
+        if (submitter->started)
+            pthread_join(submitter->thread, NULL);
+        for (int i = 0; i < WAVE_SLOTS; i++)
+            staging_free(&submitter->waves[i].staging);
         for (int i = 0; i < STREAM_COUNT; i++)
-            stream_free(&feeder->streams[i]);
-        depot_free(&feeder->depot);
-        residence_free(&feeder->residence);
+            stream_free(&submitter->streams[i]);
+        fragment_cache_free(&submitter->fragment_cache);
+        device_scene_free(&submitter->scene);
     }
-    free(opencl->feeders);
+    free(opencl->submitters);
     free(opencl);
 }
 
-static bool start_feeder(struct feeder *feeder, struct error *error)
+static bool start_submitter(struct submitter *submitter, struct error *error)
 {
-    int code = pthread_create(&feeder->thread, NULL, feed, feeder);
-    feeder->started = code == 0;
-    return feeder->started || fail_system(error, "no thread can be started: %s", strerror(code));
+    int code = pthread_create(&submitter->thread, NULL, submit_waves, submitter);
+    submitter->started = code == 0;
+    return submitter->started || fail_system(error, "no thread can be started: %s", strerror(code));
 }
 
 static struct worker_description describe(const struct device *devices, size_t count)
 {
     struct worker_description description = {.backend = "opencl",
-                                             .depth = (uint32_t)count * (FLIGHT_COUNT + 1),
+                                             .depth = (uint32_t)count * (WAVE_SLOTS + 1),
                                              .least_paths = stream_wave_size(devices).paths / STREAM_COUNT};
     if (count == 1)
         snprintf(description.device, sizeof description.device, "%.127s", devices->name);
@@ -183,7 +188,7 @@ static struct worker_description describe(const struct device *devices, size_t c
     return description;
 }
 
-struct backend *opencl_backend_create(const struct workshop *workshop, const struct worker_options *options,
+struct backend *opencl_backend_create(const struct worker_context *context, const struct worker_options *options,
                                       struct error *error)
 {
     size_t count;
@@ -191,22 +196,22 @@ struct backend *opencl_backend_create(const struct workshop *workshop, const str
     if (!devices)
         return NULL;
     topology_move_near(devices->pci_address);
-    struct opencl *opencl = allocate(1, sizeof *opencl);
-    *opencl = (struct opencl){{describe(devices, count), cache_pays, build_bvh, load, load_layout, destroy},
-                              workshop,
-                              allocate(count, sizeof *opencl->feeders),
-                              count};
+    struct opencl_backend *opencl = allocate(1, sizeof *opencl);
+    *opencl = (struct opencl_backend){{describe(devices, count), cache_pays, build_bvh, load, load_layout, destroy},
+                                      context,
+                                      allocate(count, sizeof *opencl->submitters),
+                                      count};
     bool opened = true;
     for (size_t i = 0; i < count; i++) {
-        opencl->feeders[i].workshop = workshop;
-        opened = opened && residence_open(&opencl->feeders[i].residence, devices[i], error);
+        opencl->submitters[i].context = context;
+        opened = opened && device_scene_open(&opencl->submitters[i].scene, devices[i], error);
     }
     free(devices);
     for (size_t i = 0; i < count; i++)
-        opened = opened && start_feeder(&opencl->feeders[i], error);
+        opened = opened && start_submitter(&opencl->submitters[i], error);
     if (opened)
         return &opencl->backend;
-    inbox_close(workshop->inbox);
+    lease_queue_close(context->lease_queue);
     destroy(&opencl->backend);
     return NULL;
 }

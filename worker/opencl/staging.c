@@ -4,10 +4,10 @@
 
 #include "common/parallel.h"
 
-struct filling {
+struct staging_job {
     struct staging *staging;
     const struct layout *layout;
-    const struct portion *portion;
+    const struct lease_chunk *chunk;
     uint32_t seed;
     size_t part_size;
 };
@@ -21,8 +21,8 @@ static void release_memory(struct staging *staging)
     staging->size = 0;
 }
 
-static bool lay_out(struct staging *staging, const struct stream *stream, size_t item_count, size_t answer_size,
-                    struct error *error)
+static bool map_memory(struct staging *staging, const struct wave_stream *stream, size_t item_count, size_t answer_size,
+                       struct error *error)
 {
     size_t answer_start = item_count * sizeof *staging->items + staging->fragment_count * sizeof *staging->fragments;
     size_t counts_start = answer_start + (answer_size / sizeof(vec4) + 1) * sizeof(vec4);
@@ -32,13 +32,13 @@ static bool lay_out(struct staging *staging, const struct stream *stream, size_t
         size += staging->size / 2;
         release_memory(staging);
         staging->queue = stream->queue;
-        staging->buffer = clCreateBuffer(stream->residence->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &code);
+        staging->buffer = clCreateBuffer(stream->scene->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &code);
         if (staging->buffer)
             staging->memory = clEnqueueMapBuffer(stream->queue, staging->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                  size, 0, NULL, NULL, &code);
         staging->size = staging->memory ? size : 0;
     }
-    if (!device_check(&stream->residence->device, code, "making room for a wave's texels", error))
+    if (!device_check(&stream->scene->device, code, "making room for a wave's texels", error))
         return false;
     staging->items = staging->memory;
     staging->fragments = (struct fragment *)(staging->items + item_count);
@@ -47,28 +47,29 @@ static bool lay_out(struct staging *staging, const struct stream *stream, size_t
     return true;
 }
 
-bool staging_prepare(struct staging *staging, const struct stream *stream, bool with_fragments, struct error *error)
+bool staging_prepare(struct staging *staging, const struct wave_stream *stream, bool with_fragments,
+                     struct error *error)
 {
     struct lease_terms usual = {.kind = LEASE_TEXELS, .item_count = stream->limit.items};
     staging->fragment_count = with_fragments ? (size_t)USUAL_FRAGMENTS * usual.item_count : 0;
-    return lay_out(staging, stream, usual.item_count, lease_answer_size(&usual, stream->world->scene.settings.layers),
-                   error);
+    return map_memory(staging, stream, usual.item_count,
+                      lease_answer_size(&usual, stream->world->scene.settings.layers), error);
 }
 
 static void find_part(void *context, size_t first, size_t end)
 {
-    const struct filling *filling = context;
-    batch_fill(&filling->staging->parts[first / filling->part_size], filling->layout, filling->seed,
-               filling->portion->terms.kind, filling->portion->items + first, end - first);
+    const struct staging_job *job = context;
+    batch_fill(&job->staging->parts[first / job->part_size], job->layout, job->seed, job->chunk->terms.kind,
+               job->chunk->items + first, end - first);
 }
 
 static void copy_part(void *context, size_t first, size_t end)
 {
-    const struct filling *filling = context;
-    struct staging *staging = filling->staging;
+    const struct staging_job *job = context;
+    struct staging *staging = job->staging;
     const struct batch *part = staging->parts;
     size_t fragments_before = 0;
-    for (; part < staging->parts + first / filling->part_size; part++)
+    for (; part < staging->parts + first / job->part_size; part++)
         fragments_before += part->fragment_count;
     if (part->fragment_count)
         memcpy(staging->fragments + fragments_before, part->fragments, part->fragment_count * sizeof *part->fragments);
@@ -79,33 +80,33 @@ static void copy_part(void *context, size_t first, size_t end)
     }
 }
 
-bool staging_rasterise(struct staging *staging, const struct stream *stream, const struct layout *layout,
-                       const struct portion *portion, struct error *error)
+bool staging_rasterise(struct staging *staging, const struct wave_stream *stream, const struct layout *layout,
+                       const struct lease_chunk *chunk, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
-    size_t count = portion->terms.item_count;
-    struct filling filling = {staging, layout, portion, settings->seed, count / STAGING_PARTS + 4 * TILE_AREA};
-    parallel_for(count, filling.part_size, find_part, &filling);
+    size_t count = chunk->terms.item_count;
+    struct staging_job job = {staging, layout, chunk, settings->seed, count / STAGING_PARTS + 4 * TILE_AREA};
+    parallel_for(count, job.part_size, find_part, &job);
     staging->fragment_count = 0;
-    for (size_t part = 0; part * filling.part_size < count; part++)
+    for (size_t part = 0; part * job.part_size < count; part++)
         staging->fragment_count += staging->parts[part].fragment_count;
-    if (!lay_out(staging, stream, count, lease_answer_size(&portion->terms, settings->layers), error))
+    if (!map_memory(staging, stream, count, lease_answer_size(&chunk->terms, settings->layers), error))
         return false;
-    parallel_for(count, filling.part_size, copy_part, &filling);
+    parallel_for(count, job.part_size, copy_part, &job);
     return true;
 }
 
-bool staging_fill(struct staging *staging, const struct stream *stream, const struct layout *layout,
-                  const struct portion *portion, struct error *error)
+bool staging_fill(struct staging *staging, const struct wave_stream *stream, const struct layout *layout,
+                  const struct lease_chunk *chunk, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
-    if (!stream->depot->fragments || portion->terms.kind == LEASE_PROBES)
-        return staging_rasterise(staging, stream, layout, portion, error);
+    if (!stream->fragment_cache->fragments || chunk->terms.kind == LEASE_PROBES)
+        return staging_rasterise(staging, stream, layout, chunk, error);
     staging->fragment_count = 0;
-    if (!lay_out(staging, stream, portion->terms.item_count, lease_answer_size(&portion->terms, settings->layers),
-                 error))
+    if (!map_memory(staging, stream, chunk->terms.item_count, lease_answer_size(&chunk->terms, settings->layers),
+                    error))
         return false;
-    depot_list(stream->depot, settings->seed, portion, staging->items);
+    fragment_cache_list_items(stream->fragment_cache, settings->seed, chunk, staging->items);
     return true;
 }
 

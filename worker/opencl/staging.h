@@ -25,12 +25,13 @@ struct staging {
 
 /* Takes the memory for a usual wave ahead of time, since that is slow. With a depot, only the one that stocks it needs
  * room for fragments. */
-bool staging_prepare(struct staging *staging, const struct stream *stream, bool with_fragments, struct error *error);
+bool staging_prepare(struct staging *staging, const struct wave_stream *stream, bool with_fragments,
+                     struct error *error);
 /* A portion's items, with their fragments. */
-bool staging_rasterise(struct staging *staging, const struct stream *stream, const struct layout *layout,
-                       const struct portion *portion, struct error *error);
+bool staging_rasterise(struct staging *staging, const struct wave_stream *stream, const struct layout *layout,
+                       const struct lease_chunk *chunk, struct error *error);
 
 /* Likewise, but with none of the fragments if the stream's depot has them. */
-bool staging_fill(struct staging *staging, const struct stream *stream, const struct layout *layout,
-                  const struct portion *portion, struct error *error);
+bool staging_fill(struct staging *staging, const struct wave_stream *stream, const struct layout *layout,
+                  const struct lease_chunk *chunk, struct error *error);
 void staging_free(struct staging *staging);

@@ -6,78 +6,78 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_STEP, ARGUMENT_FIRST_BUFFER };
 
-static const char *const KERNEL_NAMES[STAGE_COUNT] = {"surround_texels", "expand_paths", "trace_rays", "trace_shadows",
-                                                      "tint_rays",       "shade_hits",   "end_paths",  "gather_sums",
-                                                      "cull_texels",     "self_test"};
+static const char *const KERNEL_NAMES[KERNEL_COUNT] = {"surround_texels", "expand_paths", "trace_rays", "trace_shadows",
+                                                       "tint_rays",       "shade_hits",   "end_paths",  "gather_sums",
+                                                       "cull_texels",     "self_test"};
 
 /* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
  * watchdog. The pools take a quarter of the device's memory at most. */
-struct portion_size stream_wave_size(const struct device *device)
+struct chunk_size stream_wave_size(const struct device *device)
 {
-    enum { MOST_PATHS = 1 << 26 };                           /* see ITEMS_A_PATH_BITS */
+    enum { MOST_PATHS = 1 << 26 };                           /* see ITEMS_PER_PATH_BITS */
     uint64_t per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
     uint64_t room = device->memory / 4 / STREAM_COUNT / device->sharers, paths = LARGEST_PASS;
     room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
     room = room < MOST_PATHS ? room : MOST_PATHS;
     while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * per_unit)
         paths *= 2;
-    return (struct portion_size){paths, paths / LEAST_ITEM_PATHS};
+    return (struct chunk_size){paths, paths / LEAST_ITEM_PATHS};
 }
 
-static void release_kernels(struct stream *stream)
+static void release_kernels(struct wave_stream *stream)
 {
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < KERNEL_COUNT; i++) {
         if (stream->kernels[i])
             clReleaseKernel(stream->kernels[i]);
         stream->kernels[i] = NULL;
     }
 }
 
-static bool make_buffers(struct stream *stream, struct error *error)
+static bool make_buffers(struct wave_stream *stream, struct error *error)
 {
-    const struct residence *residence = stream->residence;
+    const struct device_scene *scene = stream->scene;
     size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_EXTRAS;
     size_t pool_size = columns * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
     if ((!stream->pool || pool_size > stream->pool_size)
-        && !replace_buffer(residence, &stream->pool, NULL, stream->pool_size = pool_size, error))
+        && !replace_buffer(scene, &stream->pool, NULL, stream->pool_size = pool_size, error))
         return false;
     stream->fragment_capacity = USUAL_FRAGMENTS * items;
-    return replace_buffer(residence, &stream->counts, NULL, counts_size(stream->world), error)
-           && replace_buffer(residence, &stream->items, NULL, items * sizeof(struct batch_item), error)
-           && replace_buffer(residence, &stream->fragments, NULL, stream->fragment_capacity * sizeof(struct fragment),
+    return replace_buffer(scene, &stream->counts, NULL, counts_size(stream->world), error)
+           && replace_buffer(scene, &stream->items, NULL, items * sizeof(struct batch_item), error)
+           && replace_buffer(scene, &stream->fragments, NULL, stream->fragment_capacity * sizeof(struct fragment),
                              error)
-           && replace_buffer(residence, &stream->answer, NULL, items * PROBE_TERMS * sizeof(vec4), error);
+           && replace_buffer(scene, &stream->answer, NULL, items * PROBE_TERMS * sizeof(vec4), error);
 }
 
-bool stream_bind(struct stream *stream, struct error *error)
+bool stream_bind(struct wave_stream *stream, struct error *error)
 {
-    cl_mem fragments = stream->depot->fragments ? stream->depot->fragments : stream->fragments;
+    cl_mem fragments = stream->fragment_cache->fragments ? stream->fragment_cache->fragments : stream->fragments;
     cl_mem buffers[] = {stream->pool, stream->counts, stream->items, fragments, stream->answer};
     cl_int code = CL_SUCCESS;
-    for (int i = 0; i < STAGE_COUNT && code == CL_SUCCESS; i++) {
+    for (int i = 0; i < KERNEL_COUNT && code == CL_SUCCESS; i++) {
         if (!stream->kernels[i])
-            stream->kernels[i] = clCreateKernel(stream->residence->program, KERNEL_NAMES[i], &code);
+            stream->kernels[i] = clCreateKernel(stream->scene->program, KERNEL_NAMES[i], &code);
         for (cl_uint j = 0; j < COUNT_OF(buffers) && code == CL_SUCCESS; j++)
             code = clSetKernelArg(stream->kernels[i], ARGUMENT_FIRST_BUFFER + j, sizeof(cl_mem), &buffers[j]);
         if (code == CL_SUCCESS)
-            code = residence_bind(stream->residence, stream->world, stream->kernels[i],
-                                  ARGUMENT_FIRST_BUFFER + COUNT_OF(buffers));
+            code = device_scene_bind(stream->scene, stream->world, stream->kernels[i],
+                                     ARGUMENT_FIRST_BUFFER + COUNT_OF(buffers));
     }
-    return device_check(&stream->residence->device, code, "setting up the kernels", error);
+    return device_check(&stream->scene->device, code, "setting up the kernels", error);
 }
 
-void stream_note(struct stream *stream, cl_int code)
+void stream_record_status(struct wave_stream *stream, cl_int code)
 {
     if (stream->status == CL_SUCCESS)
         stream->status = code;
 }
 
-void stream_run(struct stream *stream, enum stage stage, struct step step, size_t threads)
+void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, size_t threads)
 {
-    size_t group = stage == STAGE_GATHER ? GATHER_STRANDS : GROUP_SIZE, size = (threads + group - 1) / group * group;
-    stream_note(stream, clSetKernelArg(stream->kernels[stage], ARGUMENT_STEP, sizeof step, &step));
-    stream_note(stream,
-                clEnqueueNDRangeKernel(stream->queue, stream->kernels[stage], 1, NULL, &size, &group, 0, NULL, NULL));
+    size_t group = kernel == KERNEL_GATHER ? GATHER_LANES : GROUP_SIZE, size = (threads + group - 1) / group * group;
+    stream_record_status(stream, clSetKernelArg(stream->kernels[kernel], ARGUMENT_STEP, sizeof launch, &launch));
+    stream_record_status(
+        stream, clEnqueueNDRangeKernel(stream->queue, stream->kernels[kernel], 1, NULL, &size, &group, 0, NULL, NULL));
 }
 
 static bool answers_are_right(const vec4 *answers, uint32_t count)
@@ -96,39 +96,39 @@ static bool answers_are_right(const vec4 *answers, uint32_t count)
 }
 
 /* This also makes a driver that allocates lazily find the memory, or fail, before any lease is taken. */
-static bool self_test(struct stream *stream, struct error *error)
+static bool self_test(struct wave_stream *stream, struct error *error)
 {
-    const struct device *device = &stream->residence->device;
+    const struct device *device = &stream->scene->device;
     struct queue_counts counts = {0};
     vec4 answers[SELF_TEST_COUNT] = {{0}};
-    stream_note(stream,
-                clEnqueueWriteBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
-    stream_run(stream, STAGE_SELF_TEST, (struct step){0}, SELF_TEST_COUNT);
-    stream_note(stream,
-                clEnqueueReadBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
-    stream_note(stream,
-                clEnqueueReadBuffer(stream->queue, stream->answer, CL_TRUE, 0, sizeof answers, answers, 0, NULL, NULL));
+    stream_record_status(
+        stream, clEnqueueWriteBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
+    stream_run(stream, KERNEL_SELF_TEST, (struct launch){0}, SELF_TEST_COUNT);
+    stream_record_status(
+        stream, clEnqueueReadBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
+    stream_record_status(
+        stream, clEnqueueReadBuffer(stream->queue, stream->answer, CL_TRUE, 0, sizeof answers, answers, 0, NULL, NULL));
     return device_check(device, stream->status, "running its self-test", error)
            && (answers_are_right(answers, counts.pushed)
                || fail_system(error, "%s gave wrong answers in its self-test; try another driver", device->name));
 }
 
-bool stream_load(struct stream *stream, const struct residence *residence, const struct depot *depot,
-                 const struct world *world, struct error *error)
+bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
+                 const struct fragment_cache *fragment_cache, const struct world *world, struct error *error)
 {
     cl_int code = CL_SUCCESS;
-    stream->residence = residence;
-    stream->depot = depot;
+    stream->scene = scene;
+    stream->fragment_cache = fragment_cache;
     stream->world = world;
-    stream->limit = stream_wave_size(&residence->device);
+    stream->limit = stream_wave_size(&scene->device);
     if (!stream->queue)
-        stream->queue = residence_queue(residence, &code);
+        stream->queue = device_scene_queue(scene, &code);
     release_kernels(stream);
-    return device_check(&residence->device, code, "making a command queue", error) && make_buffers(stream, error)
+    return device_check(&scene->device, code, "making a command queue", error) && make_buffers(stream, error)
            && stream_bind(stream, error) && self_test(stream, error);
 }
 
-void stream_free(struct stream *stream)
+void stream_free(struct wave_stream *stream)
 {
     if (stream->queue) {
         clFinish(stream->queue);
@@ -138,5 +138,5 @@ void stream_free(struct stream *stream)
     cl_mem *buffers[] = {&stream->pool, &stream->counts, &stream->items, &stream->fragments, &stream->answer};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         release_buffer(buffers[i]);
-    *stream = (struct stream){0};
+    *stream = (struct wave_stream){0};
 }

@@ -3,55 +3,55 @@
 #pragma once
 
 #include "kernels/wave.h"
-#include "worker/opencl/depot.h"
+#include "worker/opencl/fragment_cache.h"
 
 enum { STREAM_COUNT = 4 };
 
-enum stage {
-    STAGE_SURROUND,
-    STAGE_EXPAND,
-    STAGE_TRACE,
-    STAGE_SHADOWS,
-    STAGE_TINT,
-    STAGE_SHADE,
-    STAGE_LATE,
-    STAGE_GATHER,
-    STAGE_CULL,
-    STAGE_SELF_TEST,
-    STAGE_COUNT
+enum kernel_id {
+    KERNEL_ENTRY_POINTS,
+    KERNEL_EXPAND,
+    KERNEL_TRACE,
+    KERNEL_SHADOWS,
+    KERNEL_TINT,
+    KERNEL_SHADE,
+    KERNEL_TAIL,
+    KERNEL_GATHER,
+    KERNEL_CULL,
+    KERNEL_SELF_TEST,
+    KERNEL_COUNT
 };
 
 enum { USUAL_FRAGMENTS = 12 }; /* of a texel, in dense parts of a scene; buffers grow for more, with a stall */
 
-struct stream {
-    const struct residence *residence;
-    const struct depot *depot;
+struct wave_stream {
+    const struct device_scene *scene;
+    const struct fragment_cache *fragment_cache;
     const struct world *world;
-    struct portion_size limit; /* the most that a wave takes */
-    uint32_t late_bounce;      /* from whose hits on the late stage takes over, or NONE */
+    struct chunk_size limit; /* the most that a wave takes */
+    uint32_t tail_bounce;    /* from whose hits on the late stage takes over, or NONE */
     cl_command_queue queue;
-    cl_kernel kernels[STAGE_COUNT];
+    cl_kernel kernels[KERNEL_COUNT];
     cl_mem pool, counts, items, fragments, answer;
     size_t pool_size, fragment_capacity;
     cl_int status; /* the first failure among the calls that make up a wave */
 };
 
 /* The waves that suit a device. */
-struct portion_size stream_wave_size(const struct device *device);
+struct chunk_size stream_wave_size(const struct device *device);
 
 /* For a stream that is zeroed or idle. Ends with the device's self-test. */
-bool stream_load(struct stream *stream, const struct residence *residence, const struct depot *depot,
-                 const struct world *world, struct error *error);
-void stream_free(struct stream *stream);
+bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
+                 const struct fragment_cache *fragment_cache, const struct world *world, struct error *error);
+void stream_free(struct wave_stream *stream);
 
 /* Enqueues one stage over at least `threads` work items. */
-void stream_run(struct stream *stream, enum stage stage, struct step step, size_t threads);
+void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, size_t threads);
 
 /* Keeps the result of an OpenCL call in `status`, if it is the first failure. */
-void stream_note(struct stream *stream, cl_int code);
+void stream_record_status(struct wave_stream *stream, cl_int code);
 
 /* Gives the kernels their parameters again, after a buffer has been replaced. */
-bool stream_bind(struct stream *stream, struct error *error);
+bool stream_bind(struct wave_stream *stream, struct error *error);
 
 /* Bytes. The last shade stage reads the counts of one bounce too many. */
 static inline size_t counts_size(const struct world *world)

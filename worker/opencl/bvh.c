@@ -1,17 +1,17 @@
-#include "worker/opencl/tree.h"
+#include "worker/opencl/bvh.h"
 
 #include "common/draft/draft.h"
 #include "kernels/passage.h"
 #include "kernels/surface.h"
 
-struct writer {
+struct bvh_writer {
     const struct scene *scene;
     struct exact_node *nodes;
     struct leaf_triangle *leaves;
     size_t node_count, leaf_count;
 };
 
-static int32_t write_leaf(struct writer *writer, const struct draft_leaf *leaf)
+static int32_t write_leaf(struct bvh_writer *writer, const struct draft_leaf *leaf)
 {
     const struct scene *scene = writer->scene;
     int32_t link = link_to_leaf((uint32_t)writer->leaf_count);
@@ -26,7 +26,7 @@ static int32_t write_leaf(struct writer *writer, const struct draft_leaf *leaf)
     return link;
 }
 
-static int32_t write_subtree(struct writer *writer, const struct draft_node *node)
+static int32_t write_subtree(struct bvh_writer *writer, const struct draft_node *node)
 {
     if (node->triangle_count)
         return write_leaf(writer, (const struct draft_leaf *)node);
@@ -46,7 +46,7 @@ static int32_t write_subtree(struct writer *writer, const struct draft_node *nod
 }
 
 /* Returns the root. */
-static int32_t build_one(RTCDevice device, bool translucent, struct writer *writer)
+static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *writer)
 {
     struct draft draft =
         draft_build(device, (struct draft_recipe){writer->scene, translucent ? surface_tints : surface_casts,
@@ -56,26 +56,26 @@ static int32_t build_one(RTCDevice device, bool translucent, struct writer *writ
     return root;
 }
 
-bool tree_build(const struct scene *scene, struct tree *tree, struct error *error)
+bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct error *error)
 {
     RTCDevice device = embree_open(error);
     if (!device)
         return false;
-    struct writer writer = {.scene = scene};
-    tree->summary.root = build_one(device, false, &writer);
-    tree->summary.translucent_root = build_one(device, true, &writer);
-    tree->nodes = (struct bytes){(unsigned char *)writer.nodes, writer.node_count * sizeof *writer.nodes};
-    tree->leaves = writer.leaves;
-    tree->leaf_count = writer.leaf_count;
+    struct bvh_writer writer = {.scene = scene};
+    bvh->summary.root = build_one(device, false, &writer);
+    bvh->summary.translucent_root = build_one(device, true, &writer);
+    bvh->nodes = (struct bytes){(unsigned char *)writer.nodes, writer.node_count * sizeof *writer.nodes};
+    bvh->leaves = writer.leaves;
+    bvh->leaf_count = writer.leaf_count;
     bool built = embree_check(device, error);
     rtcReleaseDevice(device);
-    tree_try_grid(scene, tree);
+    device_bvh_try_quantise(scene, bvh);
     return built;
 }
 
-void tree_free(struct tree *tree)
+void device_bvh_free(struct device_bvh *bvh)
 {
-    free(tree->nodes.data);
-    free(tree->leaves);
-    *tree = (struct tree){0};
+    free(bvh->nodes.data);
+    free(bvh->leaves);
+    *bvh = (struct device_bvh){0};
 }

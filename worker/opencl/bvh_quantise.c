@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "kernels/ray.h"
-#include "worker/opencl/tree.h"
+#include "worker/opencl/bvh.h"
 
 /* In grid units: many times the rounding of a ray's origin and rates there. */
 static const float MARGIN = 0.125f;
 
 /* All rays start inside the grid, but for a small lift off a curved surface. */
-static void lay_grid(const struct scene *scene, struct tree_summary *summary)
+static void fit_grid(const struct scene *scene, struct bvh_summary *summary)
 {
     vec3 low = splat(FAR), high = splat(-FAR);
     for (uint32_t i = 0; i < scene->vertex_count + scene->probe_count; i++) {
@@ -35,7 +35,7 @@ static uint32_t round_outwards(float low, float high, float origin, float scale)
     return from | to << 16;
 }
 
-static struct grid_child grid_child(const struct tree_summary *summary, vec3 low, vec3 high, int32_t link)
+static struct grid_child grid_child(const struct bvh_summary *summary, vec3 low, vec3 high, int32_t link)
 {
     vec3 origin = summary->grid_origin;
     float scale = summary->grid_scale;
@@ -57,21 +57,21 @@ static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, fl
     return swollen < count / 4;
 }
 
-void tree_try_grid(const struct scene *scene, struct tree *tree)
+void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh)
 {
-    const struct exact_node *nodes = (const struct exact_node *)tree->nodes.data;
-    size_t count = tree->nodes.size / sizeof *nodes;
-    lay_grid(scene, &tree->summary);
-    tree->on_grid = count < 4 || grid_is_fine_enough(nodes, count, tree->summary.grid_scale);
-    if (!tree->on_grid)
+    const struct exact_node *nodes = (const struct exact_node *)bvh->nodes.data;
+    size_t count = bvh->nodes.size / sizeof *nodes;
+    fit_grid(scene, &bvh->summary);
+    bvh->quantised = count < 4 || grid_is_fine_enough(nodes, count, bvh->summary.grid_scale);
+    if (!bvh->quantised)
         return;
     struct grid_child *children = allocate(2 * count, sizeof *children);
     for (size_t i = 0; i < count; i++) {
         vec4 x = nodes[i].x, y = nodes[i].y, z = nodes[i].z;
-        children[2 * i] = grid_child(&tree->summary, (vec3){x.x, y.x, z.x}, (vec3){x.y, y.y, z.y}, nodes[i].links[0]);
+        children[2 * i] = grid_child(&bvh->summary, (vec3){x.x, y.x, z.x}, (vec3){x.y, y.y, z.y}, nodes[i].links[0]);
         children[2 * i + 1] =
-            grid_child(&tree->summary, (vec3){x.z, y.z, z.z}, (vec3){x.w, y.w, z.w}, nodes[i].links[1]);
+            grid_child(&bvh->summary, (vec3){x.z, y.z, z.z}, (vec3){x.w, y.w, z.w}, nodes[i].links[1]);
     }
-    free(tree->nodes.data);
-    tree->nodes = (struct bytes){(unsigned char *)children, 2 * count * sizeof *children};
+    free(bvh->nodes.data);
+    bvh->nodes = (struct bytes){(unsigned char *)children, 2 * count * sizeof *children};
 }

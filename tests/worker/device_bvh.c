@@ -26,39 +26,39 @@ static bool grid_spans(uint32_t bounds, double place)
 }
 
 /* The link to a node's child if its box holds the point, and else LINK_NOWHERE. */
-static int32_t enter(const struct tree *tree, int32_t node, int side, const double point[3])
+static int32_t enter(const struct device_bvh *bvh, int32_t node, int side, const double point[3])
 {
-    const struct exact_node *exact = (const struct exact_node *)tree->nodes.data;
-    const struct grid_child *children = (const struct grid_child *)tree->nodes.data;
+    const struct exact_node *exact = (const struct exact_node *)bvh->nodes.data;
+    const struct grid_child *children = (const struct grid_child *)bvh->nodes.data;
     bool inside = true;
     for (uint32_t axis = 0; axis < 3; axis++)
-        if (tree->on_grid) {
+        if (bvh->quantised) {
             struct grid_child child = children[2 * node + side];
-            double place = (point[axis] - component(tree->summary.grid_origin, axis)) * tree->summary.grid_scale;
+            double place = (point[axis] - component(bvh->summary.grid_origin, axis)) * bvh->summary.grid_scale;
             inside &= grid_spans((uint32_t[]){child.x, child.y, child.z}[axis], place);
         } else {
             vec4 bounds = (vec4[]){exact[node].x, exact[node].y, exact[node].z}[axis];
             inside &= side ? spans(bounds.z, bounds.w, point[axis]) : spans(bounds.x, bounds.y, point[axis]);
         }
-    return !inside ? LINK_NOWHERE : tree->on_grid ? children[2 * node + side].link : exact[node].links[side];
+    return !inside ? LINK_NOWHERE : bvh->quantised ? children[2 * node + side].link : exact[node].links[side];
 }
 
 /* How many leaves that have the triangle are reached through boxes that hold the point. */
-static uint32_t count_finds(const struct tree *tree, int32_t link, uint32_t triangle, const double point[3])
+static uint32_t count_finds(const struct device_bvh *bvh, int32_t link, uint32_t triangle, const double point[3])
 {
     if (link >= 0)
-        return count_finds(tree, enter(tree, link, 0, point), triangle, point)
-               + count_finds(tree, enter(tree, link, 1, point), triangle, point);
+        return count_finds(bvh, enter(bvh, link, 0, point), triangle, point)
+               + count_finds(bvh, enter(bvh, link, 1, point), triangle, point);
     uint32_t finds = 0;
     for (uint32_t slot = leaf_slot(link), last = link == LINK_NOWHERE; !last; slot++) {
-        finds += tree->leaves[slot].triangle == triangle;
-        last = tree->leaves[slot].flags & LEAF_LAST;
+        finds += bvh->leaves[slot].triangle == triangle;
+        last = bvh->leaves[slot].flags & LEAF_LAST;
     }
     return finds;
 }
 
 /* Of a triangle's corners and some places within it, how many are found less or more often than so. */
-static uint32_t count_faults(const struct tree *tree, int32_t root, const struct scene *scene, uint32_t triangle,
+static uint32_t count_faults(const struct device_bvh *bvh, int32_t root, const struct scene *scene, uint32_t triangle,
                              uint32_t least, uint32_t most)
 {
     struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
@@ -71,7 +71,7 @@ static uint32_t count_faults(const struct tree *tree, int32_t root, const struct
             point[axis] =
                 a + weights.x * (component(corners.b, axis) - a) + weights.y * (component(corners.c, axis) - a);
         }
-        uint32_t finds = count_finds(tree, root, triangle, point);
+        uint32_t finds = count_finds(bvh, root, triangle, point);
         faults += finds < least || finds > most;
     }
     return faults;
@@ -82,15 +82,15 @@ TEST(worker, the_tree_holds_all_of_every_triangle_and_translucent_ones_once)
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
         struct scene *scene = &rig_shell(SLIVERS, nodes)->scene;
         scene->materials[scene->surfaces[0].material].transmission = 0.5f;
-        const struct tree *tree = tree_of(scene, nodes);
+        const struct device_bvh *bvh = tree_of(scene, nodes);
         uint32_t lost = 0, miscounted = 0;
         for (uint32_t i = 0; i < scene->triangle_count; i++) {
             uint32_t translucent = scene->triangles[i].surface == 0;
-            lost += count_faults(tree, tree->summary.root, scene, i, 1, UINT32_MAX);
-            miscounted += count_faults(tree, tree->summary.translucent_root, scene, i, translucent, translucent);
+            lost += count_faults(bvh, bvh->summary.root, scene, i, 1, UINT32_MAX);
+            miscounted += count_faults(bvh, bvh->summary.translucent_root, scene, i, translucent, translucent);
         }
         CHECK_THAT(lost == 0 && miscounted == 0, "%u places are lost, and %u miscounted", lost, miscounted);
-        bool some_split = tree->leaf_count > 2 * scene->triangle_count;
+        bool some_split = bvh->leaf_count > 2 * scene->triangle_count;
         CHECK(some_split || nodes == EXACT_NODES);
     }
 }
@@ -101,14 +101,14 @@ TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
         const struct scene *scene = &rig_shell(SLIVERS, nodes)->scene;
         parallel_set_threads(1);
-        const struct tree *alone = tree_of(scene, nodes);
+        const struct device_bvh *alone = tree_of(scene, nodes);
         for (unsigned threads = 2; threads <= 8; threads += 3) {
             parallel_set_threads(threads);
-            const struct tree *tree = tree_of(scene, nodes);
-            CHECK(tree->nodes.size == alone->nodes.size
-                  && memcmp(tree->nodes.data, alone->nodes.data, tree->nodes.size) == 0);
-            CHECK(tree->leaf_count == alone->leaf_count
-                  && memcmp(tree->leaves, alone->leaves, tree->leaf_count * sizeof *tree->leaves) == 0);
+            const struct device_bvh *bvh = tree_of(scene, nodes);
+            CHECK(bvh->nodes.size == alone->nodes.size
+                  && memcmp(bvh->nodes.data, alone->nodes.data, bvh->nodes.size) == 0);
+            CHECK(bvh->leaf_count == alone->leaf_count
+                  && memcmp(bvh->leaves, alone->leaves, bvh->leaf_count * sizeof *bvh->leaves) == 0);
         }
         parallel_set_threads(usual);
     }
@@ -135,9 +135,9 @@ TEST(worker, the_tree_holds_a_scene_whose_corners_are_on_a_lattice)
             positions[i] = (vec3){i > first && first % 2 ? positions[first].x : bits % 16, bits / 16 % 16, bits >> 28};
             triangles[i / 3].corners[i % 3] = i;
         }
-        const struct tree *tree = tree_of(&scene, GRID_NODES);
+        const struct device_bvh *bvh = tree_of(&scene, GRID_NODES);
         for (uint32_t i = 0; i < TRIANGLES; i++)
-            lost += scene_triangle_has_area(&scene, i) && count_faults(tree, tree->summary.root, &scene, i, 1, NONE);
+            lost += scene_triangle_has_area(&scene, i) && count_faults(bvh, bvh->summary.root, &scene, i, 1, NONE);
     }
     CHECK_THAT(lost == 0, "%u triangles are lost in part", lost);
 }

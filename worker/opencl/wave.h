@@ -4,18 +4,18 @@
 #include "worker/opencl/staging.h"
 
 /* A wave that is under way, and the host memory that its copies use. Start with a zeroed one, and use it again. */
-struct flight {
-    struct portion portion;
+struct wave_slot {
+    struct lease_chunk chunk;
     struct staging staging;
 
-    cl_event landed;
+    cl_event finished;
 };
 
 /* Enqueues all of the flight's portion, and waits for nothing. */
-bool flight_launch(struct flight *flight, struct stream *stream, const struct layout *layout, struct error *error);
+bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error);
 
 /* Lets go of its event, once it has landed or failed. */
-void flight_release(struct flight *flight);
+void wave_release(struct wave_slot *wave);
 
 /* For a flight that has landed: writes the portion's answer. */
-struct ray_counts flight_unload(const struct flight *flight, const struct world *world);
+struct ray_counts wave_read_answer(const struct wave_slot *wave, const struct world *world);

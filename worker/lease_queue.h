@@ -1,0 +1,36 @@
+/* The leases that a worker holds. Its threads and devices take them a portion at a time, in order. */
+#pragma once
+
+#include "worker/worker.h"
+
+struct lease_queue;
+struct queued_lease;
+
+/* A run of a lease's items. */
+struct lease_chunk {
+    struct queued_lease *queued;
+    struct lease_terms terms; /* with the portion's own item count */
+    const struct lease_item *items;
+    void *answer; /* its part of the lease's */
+};
+
+struct chunk_size {
+    uint32_t paths, items; /* at most, but never less than one item */
+};
+
+struct lease_queue *lease_queue_create(const struct worker_options *options);
+void lease_queue_add(struct lease_queue *lease_queue, struct lease *lease, uint32_t layers);
+
+/* False if there is no work: at once, or with `wait` only when the inbox is closed. */
+bool lease_queue_take(struct lease_queue *lease_queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk);
+
+/* The last portion of a lease sends it back, or begins the next stage of its course. */
+void lease_queue_finish(struct lease_queue *lease_queue, const struct lease_chunk *chunk, struct ray_counts rays);
+
+/* Every lease that goes back from now on goes with this failure. */
+void lease_queue_fail(struct lease_queue *lease_queue, const struct error *failure);
+bool lease_queue_has_failed(struct lease_queue *lease_queue);
+
+/* No more is taken, and nothing goes back. */
+void lease_queue_close(struct lease_queue *lease_queue);
+void lease_queue_destroy(struct lease_queue *lease_queue);

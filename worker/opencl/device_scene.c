@@ -1,0 +1,145 @@
+#include "worker/opencl/device_scene.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "worker/opencl/program.h"
+
+/* With 64 registers, 32 warps fit on a compute unit. That pays even for the stages that must spill some. */
+static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
+
+bool device_scene_open(struct device_scene *scene, struct device device, struct error *error)
+{
+    cl_int code;
+    cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device.platform, 0};
+    *scene =
+        (struct device_scene){.device = device, .context = clCreateContext(platform, 1, &device.id, NULL, NULL, &code)};
+    if (code == CL_SUCCESS && !device.gpu)
+        scene->only_queue = clCreateCommandQueue(scene->context, device.id, 0, &code);
+    return device_check(&device, code, "being opened", error);
+}
+
+/* A CPU gains nothing from a second, and PoCL 3.1 may abort if one kernel runs in two at once. */
+cl_command_queue device_scene_queue(const struct device_scene *scene, cl_int *code)
+{
+    if (!scene->only_queue)
+        return clCreateCommandQueue(scene->context, scene->device.id, 0, code);
+    *code = clRetainCommandQueue(scene->only_queue);
+    return scene->only_queue;
+}
+
+void release_buffer(cl_mem *buffer)
+{
+    if (*buffer)
+        clReleaseMemObject(*buffer);
+    *buffer = NULL;
+}
+
+bool replace_buffer(const struct device_scene *scene, cl_mem *buffer, const void *data, size_t size,
+                    struct error *error)
+{
+    enum { SMALLEST = 64 }; /* OpenCL has no empty buffers. */
+    cl_int code;
+    release_buffer(buffer);
+    cl_mem_flags flags = data && size ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
+    *buffer = clCreateBuffer(scene->context, flags, size ? size : SMALLEST, size ? (void *)data : NULL, &code);
+    return device_check(&scene->device, code, "making room for the scene and its paths", error);
+}
+
+bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *bvh, struct error *error)
+{
+    scene->bvh = bvh->summary;
+    scene->quantised = bvh->quantised;
+    return replace_buffer(scene, &scene->bvh_nodes, bvh->nodes.data, bvh->nodes.size, error)
+           && replace_buffer(scene, &scene->bvh_leaves, bvh->leaves, bvh->leaf_count * sizeof *bvh->leaves, error);
+}
+
+/* Most of an edited scene is as it was, and a hash costs far less than an upload. */
+static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uint64_t *hash, const void *data,
+                           size_t size, struct error *error)
+{
+    uint64_t held = *hash;
+    *hash = XXH3_64bits(data, size);
+    return (*buffer && *hash == held) || replace_buffer(scene, buffer, data, size, error);
+}
+
+static bool upload_world(struct device_scene *scene, const struct world *world, struct error *error)
+{
+    bool uploaded = true;
+#define UPLOAD(owner, type, name, count)                                                      \
+    uploaded = uploaded                                                                       \
+               && refresh_buffer(scene, &scene->name, &scene->name##_hash, world->owner.name, \
+                                 world->owner.count * sizeof(type), error);
+#define UPLOAD_SCENE(...) UPLOAD(scene, __VA_ARGS__)
+#define UPLOAD_LIGHTING(...) UPLOAD(lighting, __VA_ARGS__)
+#define UPLOAD_GUIDE(...) UPLOAD(guide, __VA_ARGS__)
+    GUIDE_ARRAYS(UPLOAD_GUIDE)
+    SCENE_ARRAYS(UPLOAD_SCENE)
+    LIGHTING_ARRAYS(UPLOAD_LIGHTING)
+    return uploaded;
+}
+
+/* A GPU gets kernels for this world's features alone. Any other device gains too little to pay for the compiling. */
+static bool prepare_program(struct device_scene *scene, const struct world *world, struct error *error)
+{
+    const struct device *device = &scene->device;
+    char features[32] = "";
+    if (device->gpu)
+        snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world->lighting.summary.features);
+    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
+                              scene->quantised ? " -DGRID_NODES" : "");
+    if (!scene->program || strcmp(flags, scene->flags) != 0) {
+        if (scene->program)
+            clReleaseProgram(scene->program);
+        scene->program = program_build(device, scene->context, flags, error);
+    }
+    free(scene->flags);
+    scene->flags = flags;
+    return scene->program != NULL;
+}
+
+bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
+{
+    return upload_world(scene, world, error) && prepare_program(scene, world, error);
+}
+
+cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first)
+{
+#define BIND(owner, type, name, count) {sizeof(cl_mem), &scene->name}, {sizeof(uint32_t), &world->owner.count},
+#define BIND_SCENE(...) BIND(scene, __VA_ARGS__)
+#define BIND_GUIDE(...) BIND(guide, __VA_ARGS__)
+#define BIND_LIGHTING(...) BIND(lighting, __VA_ARGS__)
+    const struct {
+        size_t size;
+        const void *value;
+    } arguments[] = {{sizeof(cl_mem), &scene->bvh_nodes},
+                     {sizeof(cl_mem), &scene->bvh_leaves},
+                     {sizeof scene->bvh, &scene->bvh},
+                     {sizeof world->scene.settings, &world->scene.settings},
+                     {sizeof world->scene.sky, &world->scene.sky},
+                     {sizeof world->lighting.summary, &world->lighting.summary},
+                     {sizeof world->guide.scale, &world->guide.scale},
+                     SCENE_ARRAYS(BIND_SCENE) LIGHTING_ARRAYS(BIND_LIGHTING) GUIDE_ARRAYS(BIND_GUIDE)};
+    cl_int code = CL_SUCCESS;
+    for (cl_uint i = 0; i < COUNT_OF(arguments) && code == CL_SUCCESS; i++)
+        code = clSetKernelArg(kernel, first + i, arguments[i].size, arguments[i].value);
+    return code;
+}
+
+void device_scene_free(struct device_scene *scene)
+{
+#define RELEASE(type, name, count) release_buffer(&scene->name);
+    SCENE_ARRAYS(RELEASE)
+    LIGHTING_ARRAYS(RELEASE)
+    GUIDE_ARRAYS(RELEASE)
+    release_buffer(&scene->bvh_nodes);
+    release_buffer(&scene->bvh_leaves);
+    if (scene->program)
+        clReleaseProgram(scene->program);
+    if (scene->only_queue)
+        clReleaseCommandQueue(scene->only_queue);
+    if (scene->context)
+        clReleaseContext(scene->context);
+    free(scene->flags);
+    *scene = (struct device_scene){0};
+}

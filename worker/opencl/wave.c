@@ -1,0 +1,136 @@
+#include "worker/opencl/wave.h"
+
+#include <string.h>
+
+#include "kernels/shade.h"
+
+/* Stages over a queue run on just enough threads to fill the device, since only it knows how long the queue is. */
+static void run_over_queue(struct wave_stream *stream, enum kernel_id kernel, struct launch launch)
+{
+    enum { GROUPS_PER_UNIT = 16 };
+    size_t job = (size_t)stream->scene->device.compute_units * GROUPS_PER_UNIT * GROUP_SIZE;
+    size_t paths = (size_t)launch.item_count * launch.sample_count;
+    stream_run(stream, kernel, launch, paths < job ? paths : job);
+}
+
+static void run_on(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, enum queue_kind queue)
+{
+    launch.queue = queue;
+    if (kernel != KERNEL_TINT || world_has(stream->world, FEATURE_TRANSLUCENT))
+        run_over_queue(stream, kernel, launch);
+}
+
+static void trace_shadows(struct wave_stream *stream, struct launch launch, enum queue_kind queue)
+{
+    run_on(stream, KERNEL_SHADOWS, launch, queue);
+    run_on(stream, KERNEL_TINT, launch, queue);
+}
+
+/* The rays that leave the paths' points number `step.bounce`. */
+static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
+{
+    const struct world *world = stream->world;
+    bool has_lights = launch.bounce > 0 && world_has(world, FEATURE_LIGHTS);
+    bool goes_on = onward_can_find_light(world, launch.bounce);
+    if (goes_on && !onward_is_shadow(world, launch.bounce)) {
+        run_over_queue(stream, KERNEL_TRACE, launch);
+        if (has_lights)
+            run_on(stream, KERNEL_TINT, launch, QUEUE_LIGHTS);
+        run_on(stream, KERNEL_TINT, launch, QUEUE_PATHS);
+        run_over_queue(stream, launch.bounce < stream->tail_bounce ? KERNEL_SHADE : KERNEL_TAIL, launch);
+        return;
+    }
+    if (has_lights)
+        trace_shadows(stream, launch, QUEUE_LIGHTS);
+    if (goes_on)
+        trace_shadows(stream, launch, QUEUE_PATHS);
+}
+
+/* The whole wave. Only the device knows when its queues are empty, so each bounce up to the late one is enqueued. */
+static void enqueue_paths(struct wave_stream *stream, struct launch launch, uint32_t term_count)
+{
+    size_t paths = (size_t)launch.item_count * launch.sample_count;
+    launch.items_per_path = ((1ull << ITEMS_PER_PATH_BITS) - 1) / launch.sample_count + 1;
+    stream_run(stream, KERNEL_ENTRY_POINTS, launch, launch.item_count);
+    stream_run(stream, KERNEL_EXPAND, launch, (paths + EXPANSION_ROUNDS - 1) / EXPANSION_ROUNDS);
+    for (; launch.bounce <= stream->world->scene.settings.bounces && launch.bounce <= stream->tail_bounce;
+         launch.bounce++)
+        enqueue_bounce(stream, launch);
+    stream_run(stream, KERNEL_GATHER, launch, (size_t)launch.item_count * term_count * GATHER_LANES);
+}
+
+static void upload(struct wave_stream *stream, cl_mem buffer, const void *data, size_t size)
+{
+    if (size)
+        stream_record_status(stream,
+                             clEnqueueWriteBuffer(stream->queue, buffer, CL_FALSE, 0, size, data, 0, NULL, NULL));
+}
+
+static void download(struct wave_stream *stream, cl_mem buffer, void *data, size_t size, cl_event *done)
+{
+    stream_record_status(stream, clEnqueueReadBuffer(stream->queue, buffer, CL_FALSE, 0, size, data, 0, NULL, done));
+}
+
+/* The wave before keeps the old buffer alive for as long as it needs it. */
+static bool fit_fragments(struct wave_stream *stream, size_t count, struct error *error)
+{
+    if (count <= stream->fragment_capacity)
+        return true;
+    stream->fragment_capacity = 2 * count;
+    return replace_buffer(stream->scene, &stream->fragments, NULL, 2 * count * sizeof(struct fragment), error)
+           && stream_bind(stream, error);
+}
+
+bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error)
+{
+    const struct lease_terms *terms = &wave->chunk.terms;
+    const struct world *world = stream->world;
+    struct staging *staging = &wave->staging;
+    if (!staging_fill(staging, stream, layout, &wave->chunk, error)
+        || !fit_fragments(stream, staging->fragment_count, error))
+        return false;
+    size_t size = counts_size(world);
+    memset(staging->counts, 0, size);
+    upload(stream, stream->counts, staging->counts, size);
+    upload(stream, stream->items, staging->items, terms->item_count * sizeof *staging->items);
+    upload(stream, stream->fragments, staging->fragments, staging->fragment_count * sizeof *staging->fragments);
+
+    struct launch launch = {.capacity = stream->limit.paths,
+                            .item_count = terms->item_count,
+                            .first_sample = terms->first_sample,
+                            .sample_count = terms->sample_count,
+                            .probes = terms->kind == LEASE_PROBES,
+                            .view = terms->view};
+    size_t answer_size = lease_answer_size(terms, world->scene.settings.layers);
+    if (terms->kind == LEASE_CULLING)
+        stream_run(stream, KERNEL_CULL, launch, terms->item_count);
+    else
+        enqueue_paths(stream, launch, answer_size / sizeof(vec4) / terms->item_count);
+
+    download(stream, stream->counts, staging->counts, size, NULL);
+    download(stream, stream->answer, staging->answer, answer_size, &wave->finished);
+    stream_record_status(stream, clFlush(stream->queue));
+    return device_check(&stream->scene->device, stream->status, "starting a wave", error);
+}
+
+void wave_release(struct wave_slot *wave)
+{
+    if (wave->finished)
+        clReleaseEvent(wave->finished);
+    wave->finished = NULL;
+}
+
+struct ray_counts wave_read_answer(const struct wave_slot *wave, const struct world *world)
+{
+    const struct lease_chunk *chunk = &wave->chunk;
+    memcpy(chunk->answer, wave->staging.answer, lease_answer_size(&chunk->terms, world->scene.settings.layers));
+    struct queue_counts first = wave->staging.counts[QUEUE_LIGHTS];
+    struct ray_counts rays = {.cache_hits = first.cache_hits,
+                              .steps = (uint64_t)first.step_carries << 32 | first.steps};
+    for (uint32_t bounce = 0; bounce <= world->scene.settings.bounces; bounce++) {
+        const struct queue_counts *counts = wave->staging.counts + bounce * QUEUE_KINDS;
+        rays.shadow += counts[QUEUE_LIGHTS].pushed;
+        *(onward_is_shadow(world, bounce) ? &rays.shadow : &rays.closest) += counts[QUEUE_PATHS].pushed;
+    }
+    return rays;
+}
