@@ -13,71 +13,68 @@ static size_t greatest_capacity(const struct device *device)
 }
 
 /* For `needed` fragments and some to spare. Keeps the first `kept`. */
-static bool grow_buffer(struct fragment_cache *fragment_cache, const struct wave_stream *stream, size_t kept,
-                        size_t needed)
+static bool grow_buffer(struct fragment_cache *cache, const struct wave_stream *stream, size_t kept, size_t needed)
 {
     size_t most = greatest_capacity(&stream->scene->device);
-    fragment_cache->capacity = 2 * needed < most ? 2 * needed : most;
-    size_t size = fragment_cache->capacity * sizeof(struct fragment);
-    cl_mem old = fragment_cache->fragments;
-    fragment_cache->fragments = NULL;
-    bool made = needed <= most
-                && replace_buffer(stream->scene, &fragment_cache->fragments, NULL, size, &(struct error){0})
+    cache->capacity = 2 * needed < most ? 2 * needed : most;
+    size_t size = cache->capacity * sizeof(struct fragment);
+    cl_mem old = cache->fragments;
+    cache->fragments = NULL;
+    bool made = needed <= most && replace_buffer(stream->scene, &cache->fragments, NULL, size, &(struct error){0})
                 && (!kept
-                    || clEnqueueCopyBuffer(stream->queue, old, fragment_cache->fragments, 0, 0,
-                                           kept * sizeof(struct fragment), 0, NULL, NULL)
+                    || clEnqueueCopyBuffer(stream->queue, old, cache->fragments, 0, 0, kept * sizeof(struct fragment),
+                                           0, NULL, NULL)
                            == CL_SUCCESS);
     release_buffer(&old);
     return made;
 }
 
 /* Adds the texels in the staging, which begin with `first`. */
-static bool append_staged_texels(struct fragment_cache *fragment_cache, const struct wave_stream *stream,
+static bool append_staged_texels(struct fragment_cache *cache, const struct wave_stream *stream,
                                  const struct staging *staging, uint32_t first, uint32_t count)
 {
-    size_t start = fragment_cache->firsts[first], end = start + staging->fragment_count,
-           size = sizeof *staging->fragments;
+    size_t start = cache->firsts[first], end = start + staging->fragment_count, size = sizeof *staging->fragments;
     for (uint32_t i = 0; i < count; i++)
-        fragment_cache->firsts[first + i] = start + staging->items[i].first;
-    fragment_cache->firsts[first + count] = end;
-    return (end <= fragment_cache->capacity || grow_buffer(fragment_cache, stream, start, end))
-           && clEnqueueWriteBuffer(stream->queue, fragment_cache->fragments, CL_TRUE, start * size,
-                                   (end - start) * size, staging->fragments, 0, NULL, NULL)
+        cache->firsts[first + i] = start + staging->items[i].first;
+    cache->firsts[first + count] = end;
+    return (end <= cache->capacity || grow_buffer(cache, stream, start, end))
+           && clEnqueueWriteBuffer(stream->queue, cache->fragments, CL_TRUE, start * size, (end - start) * size,
+                                   staging->fragments, 0, NULL, NULL)
                   == CL_SUCCESS;
 }
 
-static bool upload_layout(struct fragment_cache *fragment_cache, const struct layout *layout,
-                          const struct wave_stream *stream, struct staging *staging)
+static bool upload_layout(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
+                          struct staging *staging)
 {
     uint32_t most = stream->limit.items;
     struct lease_item *items = allocate(most, sizeof *items);
-    fragment_cache->firsts = allocate(layout->texel_count + 1, sizeof *fragment_cache->firsts);
-    bool taken = grow_buffer(fragment_cache, stream, 0, layout->texel_count);
+    cache->firsts = allocate(layout->texel_count + 1, sizeof *cache->firsts);
+    bool taken = grow_buffer(cache, stream, 0, layout->texel_count);
     for (uint32_t first = 0; first < layout->texel_count && taken; first += most) {
         uint32_t count = layout->texel_count - first < most ? layout->texel_count - first : most;
         for (uint32_t i = 0; i < count; i++)
             items[i].index = first + i;
         struct lease_chunk chunk = {.terms = {.kind = LEASE_CULLING, .item_count = count}, .items = items};
         taken = staging_rasterise(staging, stream, layout, &chunk, &(struct error){0})
-                && append_staged_texels(fragment_cache, stream, staging, first, count);
+                && append_staged_texels(cache, stream, staging, first, count);
     }
     free(items);
     return taken && clFinish(stream->queue) == CL_SUCCESS; /* Other queues will read it. */
 }
 
-void fragment_cache_fill(struct fragment_cache *fragment_cache, const struct layout *layout,
-                         const struct wave_stream *stream, struct staging *staging)
+void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
+                         struct staging *staging)
 {
     bool fits = layout->texel_count && layout->texel_count <= MOST_CACHED_TEXELS;
     uint64_t hash = 0;
 #define MIX(type, name, count) hash = fits ? XXH3_64bits_withSeed(layout->name, layout->count * sizeof(type), hash) : 0;
     LAYOUT_ARRAYS(MIX)
-    if (hash == fragment_cache->layout_hash)
+    if (hash == cache->layout_hash)
         return;
-    fragment_cache_free(fragment_cache);
-    if (fits && !upload_layout(fragment_cache, layout, stream, staging))
-        fragment_cache_free(fragment_cache);
-    fragment_cache->layout_hash = hash;
+    fragment_cache_free(cache);
+    if (fits && !upload_layout(cache, layout, stream, staging))
+        fragment_cache_free(cache);
+    cache->layout_hash = hash;
 }
 
 struct item_listing {
@@ -98,16 +95,16 @@ static void list_texels(void *context, size_t first, size_t end)
     }
 }
 
-void fragment_cache_list_items(const struct fragment_cache *fragment_cache, uint32_t seed,
-                               const struct lease_chunk *chunk, struct batch_item *items)
+void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
+                               struct batch_item *items)
 {
     parallel_for(chunk->terms.item_count, 1 << 14, list_texels,
-                 &(struct item_listing){fragment_cache->firsts, seed, chunk->items, items});
+                 &(struct item_listing){cache->firsts, seed, chunk->items, items});
 }
 
-void fragment_cache_free(struct fragment_cache *fragment_cache)
+void fragment_cache_free(struct fragment_cache *cache)
 {
-    release_buffer(&fragment_cache->fragments);
-    free(fragment_cache->firsts);
-    *fragment_cache = (struct fragment_cache){0};
+    release_buffer(&cache->fragments);
+    free(cache->firsts);
+    *cache = (struct fragment_cache){0};
 }

@@ -22,10 +22,10 @@ struct wave_stream;
 struct staging;
 
 /* Takes in a layout, through a stream and a staging that are idle. It is left empty if that is too large. */
-void fragment_cache_fill(struct fragment_cache *fragment_cache, const struct layout *layout,
-                         const struct wave_stream *stream, struct staging *staging);
+void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
+                         struct staging *staging);
 
 /* The items for a portion of texels, which point into a depot that is not empty. */
-void fragment_cache_list_items(const struct fragment_cache *fragment_cache, uint32_t seed,
-                               const struct lease_chunk *chunk, struct batch_item *items);
-void fragment_cache_free(struct fragment_cache *fragment_cache);
+void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
+                               struct batch_item *items);
+void fragment_cache_free(struct fragment_cache *cache);

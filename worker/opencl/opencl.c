@@ -64,7 +64,7 @@ static bool retire_oldest(struct submitter *submitter)
         return false;
     if (!submitter->lost) {
         cl_int state = CL_COMPLETE;
-        cl_int code = clGetEventInfo(wave->retired, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        cl_int code = clGetEventInfo(wave->finished, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         struct error failure;
         if (state > CL_COMPLETE)
             return false;
