@@ -33,23 +33,23 @@ bool file_read(const char *path, size_t limit, struct bytes *bytes, struct error
     return true;
 }
 
-char *file_draft_path(const char *path)
+char *file_temp_path(const char *path)
 {
     return text_format("%s.%ld.part", path, (long)getpid());
 }
 
 /* Cuts ".PID.part" off a name, if it ends so. Release 1.0.0 left some names that end so twice. */
-static bool cut_draft_ending(char *name)
+static bool strip_temp_suffix(char *name)
 {
     if (fnmatch("*.+([0-9]).part", name, FNM_EXTMATCH) != 0)
         return false;
     *strrchr(name, '.') = 0;
     *strrchr(name, '.') = 0;
-    cut_draft_ending(name);
+    strip_temp_suffix(name);
     return true;
 }
 
-bool file_remove_drafts(const char *path, bool name_is_pattern)
+bool file_remove_temps(const char *path, bool name_is_pattern)
 {
     char *folder_path = path_beside(path, ".");
     DIR *folder = opendir(folder_path);
@@ -59,7 +59,7 @@ bool file_remove_drafts(const char *path, bool name_is_pattern)
     bool found = false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         char *name = text_format("%s", entry->d_name);
-        if (cut_draft_ending(name)
+        if (strip_temp_suffix(name)
             && (name_is_pattern ? fnmatch(basename(path), name, FNM_EXTMATCH) : strcmp(basename(path), name)) == 0)
             found |= unlinkat(dirfd(folder), entry->d_name, 0) == 0;
         free(name);
@@ -70,22 +70,22 @@ bool file_remove_drafts(const char *path, bool name_is_pattern)
 
 /* Gives the draft the owner, group and mode of the regular file that it will replace, if there is one. Each may fail:
  * only root gives files away, and some file systems have no modes. */
-static void copy_permissions(const char *path, const char *draft, mode_t more)
+static void copy_permissions(const char *path, const char *temp, mode_t more)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return;
-    if (chown(draft, status.st_uid, status.st_gid) != 0 && chown(draft, (uid_t)-1, status.st_gid) != 0)
+    if (chown(temp, status.st_uid, status.st_gid) != 0 && chown(temp, (uid_t)-1, status.st_gid) != 0)
         status.st_mode &= ~S_IRWXG | (status.st_mode & S_IRWXO) << 3; /* Another group gets no more than everyone. */
-    chmod(draft, (status.st_mode & ACCESSPERMS) | more);
+    chmod(temp, (status.st_mode & ACCESSPERMS) | more);
 }
 
-void file_prepare_draft(const char *draft, const char *path)
+void file_create_temp(const char *temp, const char *path)
 {
-    int descriptor = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int descriptor = open(temp, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return;
-    copy_permissions(path, draft, S_IRUSR | S_IWUSR);
+    copy_permissions(path, temp, S_IRUSR | S_IWUSR);
     close(descriptor);
 }
 
@@ -98,59 +98,59 @@ static bool flush(const char *path)
     return close(descriptor) == 0 && flushed;
 }
 
-static bool abandon(const char *draft, const char *path, struct error *error)
+static bool abandon(const char *temp, const char *path, struct error *error)
 {
     error_set(error, FAULT_SYSTEM, "%s: cannot be written: %s", path, strerror(errno));
-    unlink(draft);
+    unlink(temp);
     return false;
 }
 
-static bool settle_draft(const char *draft, const char *path, struct error *error)
+static bool finish_temp(const char *temp, const char *path, struct error *error)
 {
-    if (!flush(draft))
-        return abandon(draft, path, error);
-    copy_permissions(path, draft, 0);
+    if (!flush(temp))
+        return abandon(temp, path, error);
+    copy_permissions(path, temp, 0);
     return true;
 }
 
-bool file_rename_draft(const char *draft, const char *path, struct error *error)
+bool file_rename_temp(const char *temp, const char *path, struct error *error)
 {
-    return rename(draft, path) == 0 || abandon(draft, path, error);
+    return rename(temp, path) == 0 || abandon(temp, path, error);
 }
 
 /* Not every file system can; the file is whole under one name or the other regardless. */
-void file_flush_name(const char *path)
+void file_sync_folder(const char *path)
 {
     char *folder = path_beside(path, ".");
     flush(folder);
     free(folder);
 }
 
-bool file_commit(const char *draft, const char *path, struct error *error)
+bool file_commit(const char *temp, const char *path, struct error *error)
 {
-    if (!settle_draft(draft, path, error) || !file_rename_draft(draft, path, error))
+    if (!finish_temp(temp, path, error) || !file_rename_temp(temp, path, error))
         return false;
-    file_flush_name(path);
+    file_sync_folder(path);
     return true;
 }
 
-bool file_write_draft(const char *draft, const char *path, const void *data, size_t size, struct error *error)
+bool file_write_temp(const char *temp, const char *path, const void *data, size_t size, struct error *error)
 {
-    file_prepare_draft(draft, path);
-    FILE *file = fopen(draft, "wbe");
+    file_create_temp(temp, path);
+    FILE *file = fopen(temp, "wbe");
     if (!file)
-        return abandon(draft, path, error);
+        return abandon(temp, path, error);
     bool whole = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && whole ? settle_draft(draft, path, error) : abandon(draft, path, error);
+    return fclose(file) == 0 && whole ? finish_temp(temp, path, error) : abandon(temp, path, error);
 }
 
 bool file_write(const char *path, const void *data, size_t size, struct error *error)
 {
-    char *draft = file_draft_path(path);
-    bool written = file_write_draft(draft, path, data, size, error) && file_rename_draft(draft, path, error);
+    char *temp = file_temp_path(path);
+    bool written = file_write_temp(temp, path, data, size, error) && file_rename_temp(temp, path, error);
     if (written)
-        file_flush_name(path);
-    free(draft);
+        file_sync_folder(path);
+    free(temp);
     return written;
 }
 

@@ -61,7 +61,7 @@ static bool mentions_binding(const char *path)
 }
 
 /* A binding that a wrapper has changed since is the user's. */
-bool launcher_bound_unasked(const cpu_set_t *binding, cpu_set_t *its_own)
+bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *its_own)
 {
     cpu_set_t first_given;
     pid_t launcher = getenv("OMPI_COMM_WORLD_RANK") ? find_launcher() : 0;

@@ -2,21 +2,21 @@
 
 #include <stdlib.h>
 
-static size_t row_size(const struct lease_terms *terms, uint32_t layers)
+static size_t row_size(const struct lease_spec *spec, uint32_t layers)
 {
-    return sizeof(vec4) * (terms->kind == LEASE_PROBES ? PROBE_TERMS : texel_term_count(layers));
+    return sizeof(vec4) * (spec->kind == LEASE_PROBES ? PROBE_TERMS : texel_term_count(layers));
 }
 
-size_t lease_items_size(const struct lease_terms *terms, uint32_t layers)
+size_t lease_items_size(const struct lease_spec *spec, uint32_t layers)
 {
-    return terms->item_count * (sizeof(struct lease_item) + (lease_brings_sums(terms) ? row_size(terms, layers) : 0));
+    return spec->item_count * (sizeof(struct lease_item) + (lease_carries_sums(spec) ? row_size(spec, layers) : 0));
 }
 
-size_t lease_answer_size(const struct lease_terms *terms, uint32_t layers)
+size_t lease_answer_size(const struct lease_spec *spec, uint32_t layers)
 {
-    if (terms->kind == LEASE_CULLING)
-        return terms->item_count;
-    return terms->item_count * (row_size(terms, layers) + (terms->course_end ? sizeof(struct outcome) : 0));
+    if (spec->kind == LEASE_CULLING)
+        return spec->item_count;
+    return spec->item_count * (row_size(spec, layers) + (spec->multipass_end ? sizeof(struct texel_outcome) : 0));
 }
 
 void lease_destroy(struct lease *lease)

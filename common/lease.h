@@ -20,7 +20,7 @@ struct lease_item {
 };
 
 /* How far a course took a texel. */
-struct outcome {
+struct texel_outcome {
     uint32_t samples;
     uint32_t samples_left; /* as stopping_samples_left gives them */
 };
@@ -33,20 +33,20 @@ struct ray_counts {
 /* The samples are one pass, or the start of one, or the whole passes that make up the first 2^n samples, at most
  * LARGEST_PASS. Those are answered as one sum, with the very bits that adding their answers in order gives.
  * The start of a pass is answered with no variance. */
-struct lease_terms {
+struct lease_spec {
     uint64_t id;
     uint32_t kind;
     uint32_t item_count;
     uint32_t first_sample, sample_count;
     struct view view; /* for culling, relative to the scene's origin */
 
-    /* If not 0, the end of a later pass: texels go on up to it unless they stop, as common/course.h describes. */
-    uint32_t course_end;
-    struct stopping stopping;
+    /* If not 0, the end of a later pass: texels go on up to it unless they stop, as common/multipass.h describes. */
+    uint32_t multipass_end;
+    struct stopping_rule stopping;
 };
 
 struct lease {
-    struct lease_terms terms;
+    struct lease_spec spec;
     struct lease_item *items; /* owned; by rising index; lease_items_size bytes; spent by a course */
 
     /* Filled in by the worker: */
@@ -55,15 +55,15 @@ struct lease {
 };
 
 /* The most samples that it leaves an item with. */
-static inline uint32_t lease_end(const struct lease_terms *terms)
+static inline uint32_t lease_end(const struct lease_spec *spec)
 {
-    return terms->course_end ? terms->course_end : terms->first_sample + terms->sample_count;
+    return spec->multipass_end ? spec->multipass_end : spec->first_sample + spec->sample_count;
 }
 
 /* Whether the items are followed by a row for each, with the sums of its whole passes so far. */
-static inline bool lease_brings_sums(const struct lease_terms *terms)
+static inline bool lease_carries_sums(const struct lease_spec *spec)
 {
-    return terms->course_end && terms->first_sample;
+    return spec->multipass_end && spec->first_sample;
 }
 
 static inline struct footing footing_for_pass(struct footing footing, uint32_t halvings)
@@ -72,10 +72,10 @@ static inline struct footing footing_for_pass(struct footing footing, uint32_t h
     return footing;
 }
 
-size_t lease_items_size(const struct lease_terms *terms, uint32_t layers);
+size_t lease_items_size(const struct lease_spec *spec, uint32_t layers);
 
 /* A course is answered by the texels' new sums, in place of those that it brought, and then their outcomes. */
-size_t lease_answer_size(const struct lease_terms *terms, uint32_t layers);
+size_t lease_answer_size(const struct lease_spec *spec, uint32_t layers);
 
 /* Frees the lease itself too. */
 void lease_destroy(struct lease *lease);

@@ -3,9 +3,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-struct letter {
+struct mailbox_node {
     struct message message;
-    struct letter *next;
+    struct mailbox_node *next;
 };
 
 void mailbox_create(struct mailbox *mailbox)
@@ -22,10 +22,10 @@ void mailbox_destroy(struct mailbox *mailbox)
 
 void mailbox_post(struct mailbox *mailbox, struct message message)
 {
-    struct letter *letter = duplicate(&(struct letter){.message = message}, 1, sizeof *letter);
+    struct mailbox_node *node = duplicate(&(struct mailbox_node){.message = message}, 1, sizeof *node);
     pthread_mutex_lock(&mailbox->lock);
-    *(mailbox->first ? &mailbox->last->next : &mailbox->first) = letter;
-    mailbox->last = letter;
+    *(mailbox->first ? &mailbox->last->next : &mailbox->first) = node;
+    mailbox->last = node;
     pthread_cond_signal(&mailbox->arrival);
     pthread_mutex_unlock(&mailbox->lock);
 }
@@ -37,14 +37,14 @@ bool mailbox_take(struct mailbox *mailbox, double seconds, struct message *messa
     while (!mailbox->first && seconds > 0)
         if (pthread_cond_clockwait(&mailbox->arrival, &mailbox->lock, CLOCK_MONOTONIC, &until) != 0)
             break;
-    struct letter *letter = mailbox->first;
-    if (letter)
-        mailbox->first = letter->next;
+    struct mailbox_node *node = mailbox->first;
+    if (node)
+        mailbox->first = node->next;
     pthread_mutex_unlock(&mailbox->lock);
-    if (!letter)
+    if (!node)
         return false;
-    *message = letter->message;
-    free(letter);
+    *message = node->message;
+    free(node);
     return true;
 }
 

@@ -8,7 +8,7 @@
 struct mailbox {
     pthread_mutex_t lock;
     pthread_cond_t arrival;
-    struct letter *first, *last;
+    struct mailbox_node *first, *last;
 };
 
 void mailbox_create(struct mailbox *mailbox);

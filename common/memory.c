@@ -25,7 +25,7 @@ void memory_set_advice(const char *text)
     pthread_mutex_unlock(&advice_lock);
 }
 
-void *memory_given(void *memory, size_t count, size_t size)
+void *memory_checked(void *memory, size_t count, size_t size)
 {
     if (memory)
         return memory;
@@ -40,12 +40,12 @@ void *memory_given(void *memory, size_t count, size_t size)
 
 void *allocate(size_t count, size_t size)
 {
-    return memory_given(calloc(count ? count : 1, size), count, size);
+    return memory_checked(calloc(count ? count : 1, size), count, size);
 }
 
 void *reallocate(void *items, size_t count, size_t size)
 {
-    return memory_given(reallocarray(items, count ? count : 1, size), count, size);
+    return memory_checked(reallocarray(items, count ? count : 1, size), count, size);
 }
 
 void *duplicate(const void *items, size_t count, size_t size)
@@ -61,7 +61,7 @@ char *text_format(const char *format, ...)
     va_start(values, format);
     int length = vasprintf(&text, format, values);
     va_end(values);
-    return memory_given(length < 0 ? NULL : text, 1, strlen(format));
+    return memory_checked(length < 0 ? NULL : text, 1, strlen(format));
 }
 
 void *grow(void *items, size_t count, size_t size)
@@ -70,7 +70,7 @@ void *grow(void *items, size_t count, size_t size)
     return full ? reallocate(items, count ? 2 * count : 1, size) : items;
 }
 
-void memory_give_back(void)
+void memory_trim(void)
 {
     malloc_trim(0);
 }

@@ -24,7 +24,7 @@ void *duplicate(const void *items, size_t count, size_t size) __attribute__((ret
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull, malloc));
 
 /* Passes on what another allocator has returned for so many items, unless that is NULL. */
-void *memory_given(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_checked(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Makes room for one more item in an array that has only ever grown this way. Its capacity follows from its count. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
@@ -34,7 +34,7 @@ void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnul
     ((items) = grow(items, count, sizeof(__typeof__(*(items)))), (void)((items)[(count)++] = (__VA_ARGS__)))
 
 /* Returns what has been freed to the system. The heap would keep it, and large arrays never come from there. */
-void memory_give_back(void);
+void memory_trim(void);
 
 struct bytes {
     unsigned char *data; /* owned */

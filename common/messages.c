@@ -38,19 +38,19 @@ struct stream {
 
 struct link {
     int rank;
-    enum message_kind standing; /* the latest news of it: BACK, SILENT or GONE */
+    enum message_kind liveness; /* the latest news of it: BACK, SILENT or GONE */
     bool broken;
     struct stream streams[WAYS];
     struct mailbox waiting;
 };
 
 struct messages {
-    struct roster roster;
+    struct rank_info rank_info;
     struct mailbox inboxes[2]; /* by role */
-    struct mailbox outbox;
+    struct mailbox send_queue;
 
-    const void *card;
-    size_t card_size;
+    const void *payload;
+    size_t payload_size;
     int stranger; /* a rank of another build than rank 0's, or 0 */
     sem_t gathered, closing;
     atomic_int status;
@@ -68,25 +68,25 @@ struct messages {
 
 static void deliver(struct messages *messages, struct message message)
 {
-    bool for_worker = messages->roster.rank != 0 || message.kind <= MESSAGE_DISMISS;
+    bool for_worker = messages->rank_info.rank != 0 || message.kind <= MESSAGE_SHUTDOWN;
     struct mailbox *inbox = &messages->inboxes[for_worker ? ROLE_WORKER : ROLE_COORDINATOR];
-    if (message.kind == MESSAGE_DISMISS)
+    if (message.kind == MESSAGE_SHUTDOWN)
         mailbox_clear(inbox);
     mailbox_post(inbox, message);
 }
 
-static void set_standing(struct messages *messages, struct link *link, enum message_kind standing)
+static void set_liveness(struct messages *messages, struct link *link, enum message_kind liveness)
 {
-    if (link->standing != standing)
-        deliver(messages, (struct message){.kind = standing, .rank = link->rank});
-    link->standing = standing;
+    if (link->liveness != liveness)
+        deliver(messages, (struct message){.kind = liveness, .rank = link->rank});
+    link->liveness = liveness;
 }
 
 static void break_link(struct messages *messages, struct link *link)
 {
     link->broken = true;
     mailbox_clear(&link->waiting);
-    set_standing(messages, link, MESSAGE_GONE);
+    set_liveness(messages, link, MESSAGE_GONE);
 }
 
 static void move_bytes(struct messages *messages, struct link *link, enum way way, void *bytes, size_t size)
@@ -116,7 +116,7 @@ static void begin(struct messages *messages, struct link *link, enum way way)
 
 static bool is_last_word(enum message_kind kind)
 {
-    return kind == MESSAGE_DISMISS || kind == MESSAGE_GOODBYE;
+    return kind == MESSAGE_SHUTDOWN || kind == MESSAGE_SHUTDOWN_ACK;
 }
 
 static void queue_up(struct messages *messages, struct link *link, struct message message)
@@ -138,8 +138,8 @@ static void arrive(struct messages *messages, struct link *link, struct message 
 {
     message.rank = link->rank;
     message_unpack(&message);
-    if (message.kind == MESSAGE_DISMISS)
-        queue_up(messages, link, (struct message){.kind = MESSAGE_GOODBYE});
+    if (message.kind == MESSAGE_SHUTDOWN)
+        queue_up(messages, link, (struct message){.kind = MESSAGE_SHUTDOWN_ACK});
     if (message.kind < MESSAGE_HEARTBEAT)
         deliver(messages, message);
 }
@@ -151,10 +151,10 @@ static void advance(struct messages *messages, struct link *link, enum way way)
     struct message *message = &stream->message;
     stream->last_news = messages->now;
     if (way == INBOUND && !link->broken)
-        set_standing(messages, link, MESSAGE_BACK);
+        set_liveness(messages, link, MESSAGE_ALIVE);
     if (way == INBOUND && !stream->past_struct) {
         message->data = message->size ? reallocate(NULL, message->size, 1) : NULL;
-        message->sharers = NULL;
+        message->reference_count = NULL;
     }
     stream->past_struct = true;
     if (stream->offset < message->size) {
@@ -195,8 +195,8 @@ static void watch(struct messages *messages, struct link *link)
     const struct stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
     double silence = messages->now - in->last_news;
     if (silence > silent_seconds && !link->broken && !messages->dismissed)
-        set_standing(messages, link, silence > gone_seconds ? MESSAGE_GONE : MESSAGE_SILENT);
-    bool worthwhile = link->standing == MESSAGE_BACK || link->rank == 0;
+        set_liveness(messages, link, silence > gone_seconds ? MESSAGE_GONE : MESSAGE_SILENT);
+    bool worthwhile = link->liveness == MESSAGE_ALIVE || link->rank == 0;
     if (worthwhile && !out->busy && !messages->dismissed && messages->now - out->last_news > heartbeat_seconds)
         queue_up(messages, link, (struct message){.kind = MESSAGE_HEARTBEAT});
 }
@@ -217,9 +217,9 @@ static bool has_ended(const struct link *link)
 static bool is_over(const struct messages *messages)
 {
     if (!messages->dismissed && messages->link_count)
-        return messages->roster.rank != 0 && messages->links->standing == MESSAGE_GONE;
+        return messages->rank_info.rank != 0 && messages->links->liveness == MESSAGE_GONE;
     for (const struct link *link = messages->links; link < messages->links + messages->link_count; link++)
-        if (!has_ended(link) && link->standing == MESSAGE_BACK)
+        if (!has_ended(link) && link->liveness == MESSAGE_ALIVE)
             return messages->now > messages->goodbyes_due;
     return true;
 }
@@ -230,9 +230,9 @@ static void carry(struct messages *messages)
     MPI_Status *statuses = allocate(messages->link_count * WAYS, sizeof *statuses);
     for (double nap = 0; !is_over(messages);) {
         struct message message;
-        bool news = mailbox_take(&messages->outbox, nap, &message), moving = false;
+        bool news = mailbox_take(&messages->send_queue, nap, &message), moving = false;
         messages->now = awake_seconds(&messages->clock);
-        for (bool more = news; more; more = mailbox_take(&messages->outbox, 0, &message))
+        for (bool more = news; more; more = mailbox_take(&messages->send_queue, 0, &message))
             queue_up(messages, &messages->links[message.rank ? message.rank - 1 : 0], message);
         news |= poll_requests(messages, indices, statuses);
         for (struct link *link = messages->links; !news && link < messages->links + messages->link_count; link++) {
@@ -258,29 +258,29 @@ static int find_stranger(int rank)
 
 static void gather(struct messages *messages)
 {
-    struct roster *roster = &messages->roster;
+    struct rank_info *rank_info = &messages->rank_info;
     MPI_Comm host;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
-    MPI_Comm_rank(MPI_COMM_WORLD, &roster->rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &roster->ranks);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_info->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &rank_info->ranks);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(host, &roster->host_rank);
-    MPI_Comm_size(host, &roster->host_ranks);
-    int size = (int)messages->card_size;
-    roster->cards = reallocate(roster->cards, roster->host_ranks, size);
-    MPI_Allgather(messages->card, size, MPI_BYTE, roster->cards, size, MPI_BYTE, host);
+    MPI_Comm_rank(host, &rank_info->host_rank);
+    MPI_Comm_size(host, &rank_info->host_ranks);
+    int size = (int)messages->payload_size;
+    rank_info->host_payloads = reallocate(rank_info->host_payloads, rank_info->host_ranks, size);
+    MPI_Allgather(messages->payload, size, MPI_BYTE, rank_info->host_payloads, size, MPI_BYTE, host);
     MPI_Comm_free(&host);
-    messages->stranger = find_stranger(roster->rank);
+    messages->stranger = find_stranger(rank_info->rank);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 }
 
 static void open_links(struct messages *messages)
 {
-    messages->link_count = messages->roster.rank ? 1 : messages->roster.ranks - 1;
+    messages->link_count = messages->rank_info.rank ? 1 : messages->rank_info.ranks - 1;
     messages->links = allocate(messages->link_count, sizeof *messages->links);
     messages->requests = allocate(messages->link_count * WAYS, sizeof(MPI_Request));
     for (int i = 0; i < messages->link_count; i++) {
-        messages->links[i] = (struct link){.rank = messages->roster.rank ? 0 : i + 1, .standing = MESSAGE_BACK};
+        messages->links[i] = (struct link){.rank = messages->rank_info.rank ? 0 : i + 1, .liveness = MESSAGE_ALIVE};
         mailbox_create(&messages->links[i].waiting);
         messages->requests[i * WAYS + OUTBOUND] = MPI_REQUEST_NULL;
         begin(messages, &messages->links[i], INBOUND);
@@ -292,7 +292,7 @@ static void part(struct messages *messages)
 {
     bool whole = true;
     for (struct link *link = messages->links; link < messages->links + messages->link_count; link++) {
-        if (link->rank && !has_ended(link) && link->standing == MESSAGE_BACK)
+        if (link->rank && !has_ended(link) && link->liveness == MESSAGE_ALIVE)
             log_line("warning: rank %d has stopped answering; none of its work is missing", link->rank);
         whole &= has_ended(link);
         mailbox_destroy(&link->waiting);
@@ -301,7 +301,7 @@ static void part(struct messages *messages)
         return;
     if (whole) {
         MPI_Finalize();
-    } else if (messages->roster.rank == 0) {
+    } else if (messages->rank_info.rank == 0) {
         sem_wait(&messages->closing);
         fflush(NULL);
         MPI_Abort(MPI_COMM_WORLD, messages->status);
@@ -346,18 +346,19 @@ static bool await_gathering(struct messages *messages)
     return false;
 }
 
-struct messages *messages_open(const void *card, size_t card_size, struct error *error)
+struct messages *messages_open(const void *payload, size_t payload_size, struct error *error)
 {
     struct messages *messages = allocate(1, sizeof *messages);
-    messages->roster = (struct roster){.ranks = 1, .host_ranks = 1, .cards = duplicate(card, 1, card_size)};
+    messages->rank_info =
+        (struct rank_info){.ranks = 1, .host_ranks = 1, .host_payloads = duplicate(payload, 1, payload_size)};
     mailbox_create(&messages->inboxes[ROLE_COORDINATOR]);
     mailbox_create(&messages->inboxes[ROLE_WORKER]);
-    mailbox_create(&messages->outbox);
+    mailbox_create(&messages->send_queue);
     if (!launcher_started_others())
         return messages;
 
-    messages->card = card;
-    messages->card_size = card_size;
+    messages->payload = payload;
+    messages->payload_size = payload_size;
     sem_init(&messages->gathered, 0, 0);
     sem_init(&messages->closing, 0, 0);
     suggest_settings();
@@ -376,31 +377,31 @@ struct messages *messages_open(const void *card, size_t card_size, struct error 
     return NULL;
 }
 
-const struct roster *messages_roster(const struct messages *messages)
+const struct rank_info *messages_rank_info(const struct messages *messages)
 {
-    return &messages->roster;
+    return &messages->rank_info;
 }
 
 void messages_send(struct messages *messages, struct message message)
 {
-    if (message.rank == messages->roster.rank)
+    if (message.rank == messages->rank_info.rank)
         deliver(messages, message);
     else
-        mailbox_post(&messages->outbox, message);
+        mailbox_post(&messages->send_queue, message);
 }
 
 void messages_broadcast(struct messages *messages, struct message message)
 {
-    int ranks = messages->roster.ranks;
+    int ranks = messages->rank_info.ranks;
     message.rank = 0;
     deliver(messages, message);
     if (ranks > 1 && message_has_arrays(message.kind)) {
         message_pack(&message);
-        message.sharers = allocate(1, sizeof *message.sharers);
-        *message.sharers = ranks - 1;
+        message.reference_count = allocate(1, sizeof *message.reference_count);
+        *message.reference_count = ranks - 1;
     }
     for (message.rank = 1; message.rank < ranks; message.rank++)
-        mailbox_post(&messages->outbox, message);
+        mailbox_post(&messages->send_queue, message);
 }
 
 bool messages_receive(struct messages *messages, enum role role, double seconds, struct message *message)
@@ -410,7 +411,7 @@ bool messages_receive(struct messages *messages, enum role role, double seconds,
 
 void messages_close(struct messages *messages, int status)
 {
-    if (messages->card) {
+    if (messages->payload) {
         messages->status = status;
         sem_post(&messages->closing);
         /* MPI_Finalize waits for the slowest rank. A status other than 0 survives leaving without it, but only if this
@@ -421,8 +422,8 @@ void messages_close(struct messages *messages, int status)
     }
     mailbox_destroy(&messages->inboxes[ROLE_COORDINATOR]);
     mailbox_destroy(&messages->inboxes[ROLE_WORKER]);
-    mailbox_destroy(&messages->outbox);
-    free(messages->roster.cards);
+    mailbox_destroy(&messages->send_queue);
+    free(messages->rank_info.host_payloads);
     free(messages->links);
     free(messages->requests);
     free(messages);

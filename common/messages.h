@@ -7,17 +7,17 @@
 
 enum role { ROLE_COORDINATOR, ROLE_WORKER };
 
-struct roster {
+struct rank_info {
     int rank, ranks;
     int host_rank, host_ranks;
-    void *cards; /* what each rank of this host brought, in their order */
+    void *host_payloads; /* what each rank of this host brought, in their order */
 };
 
 struct messages;
 
 /* Waits for all ranks to come. Changes the environment, so no other thread may be running. NULL on failure. */
-struct messages *messages_open(const void *card, size_t card_size, struct error *error);
-const struct roster *messages_roster(const struct messages *messages);
+struct messages *messages_open(const void *payload, size_t payload_size, struct error *error);
+const struct rank_info *messages_rank_info(const struct messages *messages);
 
 /* Any thread may send, and none waits. The data, of any size, is taken. */
 void messages_send(struct messages *messages, struct message message);

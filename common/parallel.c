@@ -148,18 +148,18 @@ void parallel_touch(void *memory, size_t size)
     parallel_for(size, 2 << 20, touch_pages, memory);
 }
 
-struct aside aside_begin(void *(*task)(void *context), void *context)
+struct async_task async_start(void *(*task)(void *context), void *context)
 {
-    struct aside aside = {0};
-    aside.under_way = pthread_create(&aside.thread, NULL, task, context) == 0;
-    if (!aside.under_way)
+    struct async_task async = {0};
+    async.running = pthread_create(&async.thread, NULL, task, context) == 0;
+    if (!async.running)
         task(context);
-    return aside;
+    return async;
 }
 
-void aside_end(struct aside *aside)
+void async_wait(struct async_task *async)
 {
-    if (aside->under_way)
-        pthread_join(aside->thread, NULL);
-    aside->under_way = false;
+    if (async->running)
+        pthread_join(async->thread, NULL);
+    async->running = false;
 }

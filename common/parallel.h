@@ -17,10 +17,10 @@ void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t
 void parallel_touch(void *memory, size_t size);
 
 /* A task that runs beside its caller; or before it goes on, if no thread can be started. A zeroed one has ended. */
-struct aside {
+struct async_task {
     pthread_t thread;
-    bool under_way;
+    bool running;
 };
 
-struct aside aside_begin(void *(*task)(void *context), void *context);
-void aside_end(struct aside *aside);
+struct async_task async_start(void *(*task)(void *context), void *context);
+void async_wait(struct async_task *async);

@@ -8,11 +8,11 @@ enum step { MEASURE, COPY, POINT };
 
 void message_release(struct message *message)
 {
-    if (!message->sharers || atomic_fetch_sub(message->sharers, 1) == 1) {
+    if (!message->reference_count || atomic_fetch_sub(message->reference_count, 1) == 1) {
         free(message->data);
-        free(message->sharers);
+        free(message->reference_count);
     }
-    message->data = message->sharers = NULL;
+    message->data = message->reference_count = NULL;
 }
 
 /* Each array starts at a multiple of 16 bytes and has room after it, since vector loads may read past its end. */

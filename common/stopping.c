@@ -26,16 +26,16 @@ static uint32_t end_of_pass(double samples, uint32_t most)
     return end < most ? end : most;
 }
 
-struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path)
+struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path)
 {
     uint32_t least =
         target_error > 0 ? end_of_pass(clamped(1 / target_error, FEWEST_SAMPLES, FIRST_THINNED), samples) : samples;
-    return (struct stopping){.most = samples, .least = least, .target = target_error, .bright_path = bright_path};
+    return (struct stopping_rule){.most = samples, .least = least, .target = target_error, .bright_path = bright_path};
 }
 
 /* A texel that has not yet met a rare, bright path looks both dark and calm. So beside a small error, it must be so
  * bright, or so well sampled, that one more such path would not move it by more than the target either. */
-uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried)
+uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct sums *sums, uint32_t index, bool buried)
 {
     uint32_t samples = sums->samples[index];
     if (samples >= rule->most)
@@ -62,7 +62,7 @@ uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *s
 
 /* Stratified samples lose more than their number: halving them multiplies the variance by about 2 sqrt 2. That must
  * stay under what a rare path would add, or be little beside the bounced light's, so penumbras keep all their rays. */
-uint32_t stopping_thinning(const struct stopping *rule, const struct sums *sums, uint32_t index)
+uint32_t stopping_light_subsampling(const struct stopping_rule *rule, const struct sums *sums, uint32_t index)
 {
     uint32_t samples = whole_samples(sums->samples[index]), pass = pass_size(samples), halvings = 0;
     if (!rule->target || samples < FIRST_THINNED || samples + pass > rule->most)

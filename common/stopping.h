@@ -4,7 +4,7 @@
 
 #include "common/sums.h"
 
-struct stopping {
+struct stopping_rule {
     uint32_t most;     /* the job's samples */
     uint32_t least;    /* no texel stops or is thinned with fewer; `most` if none ever is */
     float target;      /* relative standard error */
@@ -12,13 +12,13 @@ struct stopping {
     bool direct_only;  /* a path's own ray finds direct light too, and is thinned with the shadow rays */
 };
 
-struct stopping stopping_rule(uint32_t samples, float target_error, float bright_path);
+struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path);
 
 /* 0 if it is finished; else a guess at the samples that it still needs. No rare path reaches what is `buried`. */
-uint32_t stopping_samples_left(const struct stopping *rule, const struct sums *sums, uint32_t index, bool buried);
+uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct sums *sums, uint32_t index, bool buried);
 
 /* How often a texel's next pass, if whole, may halve its sampling of direct light. */
-uint32_t stopping_thinning(const struct stopping *rule, const struct sums *sums, uint32_t index);
+uint32_t stopping_light_subsampling(const struct stopping_rule *rule, const struct sums *sums, uint32_t index);
 
 /* From the pilot's rows, each the first pass of a texel. */
 float stopping_bright_path(const vec4 *rows, uint32_t row_count, uint32_t term_count, float daylight);

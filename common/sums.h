@@ -39,7 +39,7 @@ static inline uint32_t light_term_count(uint32_t term_count)
 /* After this, threads may add rows with so many samples at the same time, for different items. */
 void sums_expect(struct sums *sums, uint32_t samples);
 
-enum { SUMS_A_RUN = 1 << 13 }; /* rows that repay waking a thread */
+enum { SUMS_GRAIN = 1 << 13 }; /* rows that repay waking a thread */
 
 /* Adds a row for the samples from the end of the whole passes up to `samples`. It replaces the tail. */
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);

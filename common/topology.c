@@ -7,15 +7,15 @@
 #include "common/launcher.h"
 #include "common/memory.h"
 
-static cpu_set_t claimed;
+static cpu_set_t process_cpus;
 
-cpu_set_t topology_claim(void)
+cpu_set_t topology_allowed_cpus(void)
 {
     cpu_set_t wider;
-    sched_getaffinity(0, sizeof claimed, &claimed);
-    if (launcher_bound_unasked(&claimed, &wider) && sched_setaffinity(0, sizeof wider, &wider) == 0)
-        claimed = wider;
-    return claimed;
+    sched_getaffinity(0, sizeof process_cpus, &process_cpus);
+    if (launcher_bound_by_default(&process_cpus, &wider) && sched_setaffinity(0, sizeof wider, &wider) == 0)
+        process_cpus = wider;
+    return process_cpus;
 }
 
 /* NULL if hwloc cannot tell; ranks then go without its advice. */
@@ -32,14 +32,14 @@ static hwloc_topology_t load_topology(bool with_devices)
     return NULL;
 }
 
-static cpu_set_t divide(const cpu_set_t *claim, unsigned part, unsigned parts)
+static cpu_set_t divide(const cpu_set_t *cpus, unsigned part, unsigned parts)
 {
     hwloc_topology_t topology = load_topology(false);
     if (!topology)
-        return *claim;
+        return *cpus;
     hwloc_cpuset_t allowed = hwloc_bitmap_alloc(), *sets = allocate(parts, sizeof(hwloc_cpuset_t));
-    cpu_set_t share = *claim;
-    hwloc_cpuset_from_glibc_sched_affinity(topology, allowed, claim, sizeof *claim);
+    cpu_set_t share = *cpus;
+    hwloc_cpuset_from_glibc_sched_affinity(topology, allowed, cpus, sizeof *cpus);
     if (hwloc_topology_restrict(topology, allowed, 0) == 0) {
         hwloc_obj_t machine = hwloc_get_root_obj(topology);
         hwloc_distrib(topology, &machine, 1, sets, parts, INT_MAX, 0);
@@ -53,18 +53,18 @@ static cpu_set_t divide(const cpu_set_t *claim, unsigned part, unsigned parts)
     return share;
 }
 
-cpu_set_t topology_share(const cpu_set_t *claims, unsigned host_rank, unsigned host_ranks)
+cpu_set_t topology_share(const cpu_set_t *rank_cpus, unsigned host_rank, unsigned host_ranks)
 {
-    const cpu_set_t *claim = &claims[host_rank];
+    const cpu_set_t *cpus = &rank_cpus[host_rank];
     unsigned part = 0, parts = 0;
     for (unsigned other = 0; other < host_ranks; other++)
-        if (CPU_EQUAL(&claims[other], claim)) {
+        if (CPU_EQUAL(&rank_cpus[other], cpus)) {
             part += other < host_rank;
             parts++;
         }
-    if (parts > (unsigned)CPU_COUNT(claim))
+    if (parts > (unsigned)CPU_COUNT(cpus))
         return (cpu_set_t){0};
-    return parts > 1 ? divide(claim, part, parts) : *claim;
+    return parts > 1 ? divide(cpus, part, parts) : *cpus;
 }
 
 cpu_set_t topology_near(uint32_t pci_address)
@@ -85,10 +85,11 @@ cpu_set_t topology_near(uint32_t pci_address)
 void topology_move_near(uint32_t pci_address)
 {
     cpu_set_t share;
-    if (!CPU_COUNT(&claimed) || sched_getaffinity(0, sizeof share, &share) != 0 || CPU_EQUAL(&share, &claimed))
+    if (!CPU_COUNT(&process_cpus) || sched_getaffinity(0, sizeof share, &share) != 0
+        || CPU_EQUAL(&share, &process_cpus))
         return;
     cpu_set_t near = topology_near(pci_address);
-    CPU_AND(&near, &near, &claimed);
+    CPU_AND(&near, &near, &process_cpus);
     CPU_AND(&share, &share, &near);
     if (CPU_COUNT(&near) && !CPU_COUNT(&share))
         sched_setaffinity(0, sizeof near, &near);

@@ -34,13 +34,13 @@ static void *run_loops(void *marks)
 TEST(common, loops_of_several_callers_share_the_helpers)
 {
     atomic_int marks[3][ITEMS] = {0};
-    struct aside callers[COUNT_OF(marks)];
+    struct async_task callers[COUNT_OF(marks)];
     unsigned threads = parallel_threads();
     parallel_set_threads(5);
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        callers[i] = aside_begin(run_loops, marks[i]);
+        callers[i] = async_start(run_loops, marks[i]);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        aside_end(&callers[i]);
+        async_wait(&callers[i]);
         for (int item = 0; item < ITEMS; item++)
             CHECK(marks[i][item] == LOOPS);
     }

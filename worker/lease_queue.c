@@ -2,14 +2,14 @@
 
 #include <pthread.h>
 
-#include "common/course.h"
 #include "common/memory.h"
+#include "common/multipass.h"
 
 struct queued_lease {
     struct queued_lease *next;
     struct lease *lease;
     size_t item_answer_size;
-    struct course course;
+    struct multipass multipass;
     uint32_t count, taken, finished; /* items, of the stage in hand */
 };
 
@@ -42,12 +42,12 @@ static struct queued_lease **link_to(struct lease_queue *queue, const struct que
 void lease_queue_add(struct lease_queue *queue, struct lease *lease, uint32_t layers)
 {
     struct queued_lease *queued = allocate(1, sizeof *queued);
-    *queued = (struct queued_lease){.lease = lease, .count = lease->terms.item_count};
-    queued->course = course_begin(lease, layers);
-    struct lease_terms one_item = lease->terms;
+    *queued = (struct queued_lease){.lease = lease, .count = lease->spec.item_count};
+    queued->multipass = multipass_begin(lease, layers);
+    struct lease_spec one_item = lease->spec;
     one_item.item_count = 1;
     queued->item_answer_size = lease_answer_size(&one_item, layers);
-    lease->answer = reallocate(lease->answer, lease->terms.item_count, queued->item_answer_size);
+    lease->answer = reallocate(lease->answer, lease->spec.item_count, queued->item_answer_size);
     lease->rays = (struct ray_counts){0};
 
     pthread_mutex_lock(&queue->lock);
@@ -68,13 +68,13 @@ static struct queued_lease *first_untaken(const struct lease_queue *queue)
 static struct lease_chunk cut_chunk(struct queued_lease *queued, struct chunk_size limit)
 {
     const struct lease *lease = queued->lease;
-    uint32_t most = lease->terms.kind == LEASE_CULLING ? limit.paths : limit.paths / lease->terms.sample_count;
+    uint32_t most = lease->spec.kind == LEASE_CULLING ? limit.paths : limit.paths / lease->spec.sample_count;
     most = most < 1 ? 1 : most < limit.items ? most : limit.items;
     uint32_t left = queued->count - queued->taken, chunks = (left - 1) / most + 1;
-    struct lease_chunk chunk = {queued, lease->terms, lease->items + queued->taken,
+    struct lease_chunk chunk = {queued, lease->spec, lease->items + queued->taken,
                                 (char *)lease->answer + queued->taken * queued->item_answer_size};
-    chunk.terms.item_count = (left - 1) / chunks + 1;
-    queued->taken += chunk.terms.item_count;
+    chunk.spec.item_count = (left - 1) / chunks + 1;
+    queued->taken += chunk.spec.item_count;
     return chunk;
 }
 
@@ -92,7 +92,7 @@ bool lease_queue_take(struct lease_queue *queue, struct chunk_size limit, bool w
 
 static void free_queued_lease(struct queued_lease *queued)
 {
-    course_free(&queued->course);
+    multipass_free(&queued->multipass);
     free(queued);
 }
 
@@ -100,10 +100,10 @@ static void free_queued_lease(struct queued_lease *queued)
 static void end_pass(struct lease_queue *queue, struct queued_lease *queued, const struct error *failure)
 {
     struct lease *lease = queued->lease;
-    bool goes_on = !failure && course_go_on(&queued->course, lease);
+    bool goes_on = !failure && multipass_advance(&queued->multipass, lease);
     pthread_mutex_lock(&queue->lock);
     if (goes_on) {
-        queued->count = lease->terms.item_count;
+        queued->count = lease->spec.item_count;
         queued->taken = queued->finished = 0;
         pthread_cond_broadcast(&queue->changed);
     } else {
@@ -126,7 +126,7 @@ void lease_queue_finish(struct lease_queue *queue, const struct lease_chunk *chu
     lease->rays.shadow += rays.shadow;
     lease->rays.cache_hits += rays.cache_hits;
     lease->rays.steps += rays.steps;
-    queued->finished += chunk->terms.item_count;
+    queued->finished += chunk->spec.item_count;
     bool ended = queued->finished == queued->count && !queue->closed;
     const struct error *failure = queue->failure.fault ? &queue->failure : NULL;
     pthread_mutex_unlock(&queue->lock);

@@ -9,7 +9,7 @@ struct queued_lease;
 /* A run of a lease's items. */
 struct lease_chunk {
     struct queued_lease *queued;
-    struct lease_terms terms; /* with the portion's own item count */
+    struct lease_spec spec; /* with the portion's own item count */
     const struct lease_item *items;
     void *answer; /* its part of the lease's */
 };

@@ -16,7 +16,7 @@ struct remote {
     struct worker_options options;
     struct worker *worker; /* NULL if it would not open */
     struct error failure;  /* why it cannot trace this scene, if it cannot */
-    struct aside layout_loading;
+    struct async_task layout_loading;
     struct error layout_failure;         /* written by that */
     struct message scene, guide, layout; /* which hold what the worker reads */
     atomic_uint run, leases_out;
@@ -47,8 +47,8 @@ static void send_answer(struct remote *remote, struct lease *lease, const struct
         messages_send(remote->messages,
                       (struct message){.kind = MESSAGE_ANSWER,
                                        .run = remote->run,
-                                       .receipt = {lease->terms.id, lease->rays, fmax(seconds, 0)},
-                                       .size = lease_answer_size(&lease->terms, remote->scene.scene.settings.layers),
+                                       .answer_header = {lease->spec.id, lease->rays, fmax(seconds, 0)},
+                                       .size = lease_answer_size(&lease->spec, remote->scene.scene.settings.layers),
                                        .data = lease->answer});
         lease->answer = NULL;
     }
@@ -87,7 +87,7 @@ static void pin_borrowed_arrays(const struct remote *remote)
 #define PIN_SCENE_ARRAY(type, name, count) pin_array(remote->scene.scene.name);
 #define PIN_GUIDE_ARRAY(type, name, count) pin_array(remote->guide.guide.name);
 #define PIN_LAYOUT_ARRAY(type, name, count) pin_array(remote->layout.layout.name);
-    if (messages_roster(remote->messages)->rank == 0) {
+    if (messages_rank_info(remote->messages)->rank == 0) {
         SCENE_ARRAYS(PIN_SCENE_ARRAY)
         GUIDE_ARRAYS(PIN_GUIDE_ARRAY)
         LAYOUT_ARRAYS(PIN_LAYOUT_ARRAY)
@@ -119,7 +119,7 @@ static bool await_answers(struct remote *remote)
         sleep_seconds(1e-3);
     if (remote->leases_out)
         return false;
-    aside_end(&remote->layout_loading);
+    async_wait(&remote->layout_loading);
     set_hung(remote, false);
     return true;
 }
@@ -163,7 +163,7 @@ static void load_layout(struct remote *remote)
     remote->layout_failure = (struct error){0};
     remote->leases_out++;
     remote->busy_since = clock_seconds();
-    remote->layout_loading = aside_begin(run_layout_load, remote);
+    remote->layout_loading = async_start(run_layout_load, remote);
     if (await_answers(remote))
         remote->failure = remote->layout_failure;
 }
@@ -183,7 +183,7 @@ static void begin_run(struct remote *remote, struct message layout)
 
 static void submit(struct remote *remote, struct message message)
 {
-    struct lease lease = {.terms = message.terms, .items = message.data};
+    struct lease lease = {.spec = message.spec, .items = message.data};
     if (remote->failure.fault) {
         message_release(&message);
         return;
@@ -231,11 +231,11 @@ void remote_serve(struct messages *messages, struct worker_options options)
     send_introduction(remote);
 
     struct message message = {0};
-    for (; message.kind != MESSAGE_DISMISS && message.kind != MESSAGE_GONE; check_for_hang(remote))
+    for (; message.kind != MESSAGE_SHUTDOWN && message.kind != MESSAGE_GONE; check_for_hang(remote))
         if (messages_receive(messages, ROLE_WORKER, 0.5, &message))
             handle_message(remote, message);
     if (message.kind == MESSAGE_GONE)
-        log_line("rank %d: the coordinator is gone; leaving", messages_roster(messages)->rank);
+        log_line("rank %d: the coordinator is gone; leaving", messages_rank_info(messages)->rank);
     if (!await_answers(remote)) {
         pin_array(remote);
         return;

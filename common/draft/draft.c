@@ -18,7 +18,7 @@ bool surface_tints(const struct scene *scene, const struct surface *surface)
 
 static void *allocate_draft(RTCThreadLocalAllocator allocator, size_t size)
 {
-    return memory_given(rtcThreadLocalAlloc(allocator, size, _Alignof(struct draft_fork)), 1, size);
+    return memory_checked(rtcThreadLocalAlloc(allocator, size, _Alignof(struct draft_fork)), 1, size);
 }
 
 static void *create_fork(RTCThreadLocalAllocator allocator, unsigned child_count, void *context)

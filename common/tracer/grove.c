@@ -101,7 +101,7 @@ struct grove grove_build(RTCDevice device, struct draft_recipe recipe, float far
     if (draft.root)
         list_leaves(&planting, draft.root, draft.box);
     size_t room = planting.count + 1, size = sizeof *planting.bundles;
-    planting.bundles = memory_given(aligned_alloc(_Alignof(struct bundle), room * size), room, size);
+    planting.bundles = memory_checked(aligned_alloc(_Alignof(struct bundle), room * size), room, size);
     parallel_for(planting.count, 1 << 12, fill_bundles, &planting);
     draft_free(&draft);
 

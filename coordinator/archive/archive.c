@@ -6,87 +6,88 @@
 #include "common/file.h"
 #include "coordinator/archive/parts.h"
 
-struct draft {
+struct archive_writer {
     const char *path;
     const struct archive_contents *contents;
     const struct progress *progress;
-    char *draft_path;
-    struct store *store;
+    char *temp_path;
+    struct h5_file *h5;
     struct summary summary;
     struct error error;
 };
 
-struct draft *draft_begin(const char *path, const struct archive_contents *contents, const struct progress *progress)
+struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
+                                            const struct progress *progress)
 {
-    struct draft *draft = allocate(1, sizeof *draft);
-    *draft =
-        (struct draft){.path = path, .contents = contents, .progress = progress, .draft_path = file_draft_path(path)};
-    draft->summary = summary_of(contents, progress);
-    file_prepare_draft(draft->draft_path, path);
-    draft->store = store_create(draft->draft_path, path, &draft->error);
-    inputs_write(draft->store, &contents->imported);
-    atlas_write(draft->store, contents->imported.model, contents->unwrapped);
-    sides_write(draft->store, contents->sides, &contents->imported.model->backdrops);
-    results_write(draft->store, contents, progress);
-    store_flush(draft->store);
-    return draft;
+    struct archive_writer *writer = allocate(1, sizeof *writer);
+    *writer = (struct archive_writer){
+        .path = path, .contents = contents, .progress = progress, .temp_path = file_temp_path(path)};
+    writer->summary = summary_of(contents, progress);
+    file_create_temp(writer->temp_path, path);
+    writer->h5 = h5_create(writer->temp_path, path, &writer->error);
+    inputs_write(writer->h5, &contents->imported);
+    atlas_write(writer->h5, contents->imported.model, contents->unwrapped);
+    sides_write(writer->h5, contents->sides, &contents->imported.model->backdrops);
+    results_write(writer->h5, contents, progress);
+    h5_flush(writer->h5);
+    return writer;
 }
 
-bool draft_end(struct draft *draft, const struct lightmaps *lightmaps, struct error *error)
+bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error)
 {
-    struct summary *summary = &draft->summary;
+    struct summary *summary = &writer->summary;
     if (lightmaps) {
         snprintf(summary->denoiser, sizeof summary->denoiser, "%s", denoiser_names[lightmaps->denoiser]);
-        images_write(draft->store, lightmaps);
-        store_flush(draft->store); /* now, so that the seconds include it */
+        images_write(writer->h5, lightmaps);
+        h5_flush(writer->h5); /* now, so that the seconds include it */
     }
-    summary_set_seconds(summary, draft->contents->timing);
-    header_write(draft->store, summary, draft->contents->warnings, draft->progress);
-    bool written = store_close(draft->store);
+    summary_set_seconds(summary, writer->contents->timing);
+    header_write(writer->h5, summary, writer->contents->warnings, writer->progress);
+    bool written = h5_close(writer->h5);
     if (!written)
-        *error = draft->error;
+        *error = writer->error;
     return written;
 }
 
-bool draft_commit(const struct draft *draft, struct error *error)
+bool archive_writer_commit(const struct archive_writer *writer, struct error *error)
 {
-    return file_commit(draft->draft_path, draft->path, error);
+    return file_commit(writer->temp_path, writer->path, error);
 }
 
-void draft_destroy(struct draft *draft)
+void archive_writer_destroy(struct archive_writer *writer)
 {
-    unlink(draft->draft_path);
-    free(draft->draft_path);
-    free(draft);
+    unlink(writer->temp_path);
+    free(writer->temp_path);
+    free(writer);
 }
 
 bool archive_summarise(const char *path, struct summary *summary, struct error *error)
 {
-    struct store *store = store_open(path, error);
-    header_read(store, summary);
-    return store_close(store);
+    struct h5_file *h5 = h5_open(path, error);
+    header_read(h5, summary);
+    return h5_close(h5);
 }
 
 bool archive_verify(const char *path, struct error *error)
 {
-    struct store *store = store_open(path, error);
-    store_verify(store);
-    return store_close(store);
+    struct h5_file *h5 = h5_open(path, error);
+    h5_verify(h5);
+    return h5_close(h5);
 }
 
 struct archive *archive_open(const char *path, const struct identity *expected, struct error *error)
 {
     struct archive *archive = allocate(1, sizeof *archive);
-    archive->store = store_open(path, error);
-    header_read(archive->store, &archive->summary);
+    archive->h5 = h5_open(path, error);
+    header_read(archive->h5, &archive->summary);
     if (expected && !identity_equal(expected, &archive->summary.identity))
-        store_refuse(archive->store, "was replaced by another archive while the scene was read; run the command again");
+        h5_fail(archive->h5, "was replaced by another archive while the scene was read; run the command again");
     return archive;
 }
 
-bool archive_is_sound(const struct archive *archive)
+bool archive_is_ok(const struct archive *archive)
 {
-    return store_sound(archive->store);
+    return h5_is_ok(archive->h5);
 }
 
 const struct summary *archive_summary(const struct archive *archive)
@@ -96,7 +97,7 @@ const struct summary *archive_summary(const struct archive *archive)
 
 bool archive_close(struct archive *archive)
 {
-    bool sound = store_close(archive->store);
+    bool sound = h5_close(archive->h5);
     summary_free(&archive->summary);
     free(archive);
     return sound;

@@ -19,7 +19,7 @@ struct archive;
 
 /* Never NULL. Unless `expected` is NULL, it fails for an archive of another identity. */
 struct archive *archive_open(const char *path, const struct identity *expected, struct error *error);
-bool archive_is_sound(const struct archive *archive);
+bool archive_is_ok(const struct archive *archive);
 const struct summary *archive_summary(const struct archive *archive);
 
 /* Frees it, and says whether all went well. */
@@ -52,17 +52,18 @@ void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_coun
 void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps);
 
 /* An archive that is being written beside the one that it will replace. */
-struct draft;
+struct archive_writer;
 
 /* Writes all but the lightmaps, which another thread may be finishing meanwhile. The arguments must outlive the
  * draft, and a failure shows when it is ended. */
-struct draft *draft_begin(const char *path, const struct archive_contents *contents, const struct progress *progress);
+struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
+                                            const struct progress *progress);
 
 /* Adds the lightmaps, unless NULL, and sees all of it onto the disk. */
-bool draft_end(struct draft *draft, const struct lightmaps *lightmaps, struct error *error);
+bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error);
 
 /* Puts it in the archive's place, in one step. */
-bool draft_commit(const struct draft *draft, struct error *error);
+bool archive_writer_commit(const struct archive_writer *writer, struct error *error);
 
-/* Follows draft_end, and removes a draft that was not committed. */
-void draft_destroy(struct draft *draft);
+/* Follows archive_writer_end, and removes a draft that was not committed. */
+void archive_writer_destroy(struct archive_writer *writer);

@@ -6,43 +6,43 @@ struct stored_unwrap {
     uint32_t first_piece, piece_count;
 };
 
-#define PAGE(name, member) FIELD(struct page, name, member, CELL_U32)
-static const struct field page_fields[] = {PAGE("width", width), PAGE("height", height), {0}};
-static const struct table page_table = {"/atlas/pages", sizeof(struct page), page_fields};
+#define PAGE(name, member) FIELD(struct page, name, member, ELEMENT_U32)
+static const struct h5_field page_fields[] = {PAGE("width", width), PAGE("height", height), {0}};
+static const struct h5_table page_table = {"/atlas/pages", sizeof(struct page), page_fields};
 
 #define PIECE(name, member, ...) FIELD(struct piece, name, member, __VA_ARGS__)
-static const struct field piece_fields[] = {
-    PIECE("triangle", triangle, CELL_U32),
-    PIECE("chart", chart, CELL_U32),
-    PIECE("weights", weights, CELL_F32, {3, 2}),
-    PIECE("uvs", uvs, CELL_F32, {3, 2}),
+static const struct h5_field piece_fields[] = {
+    PIECE("triangle", triangle, ELEMENT_U32),
+    PIECE("chart", chart, ELEMENT_U32),
+    PIECE("weights", weights, ELEMENT_F32, {3, 2}),
+    PIECE("uvs", uvs, ELEMENT_F32, {3, 2}),
     {0},
 };
-static const struct table piece_table = {"/atlas/pieces", sizeof(struct piece), piece_fields};
+static const struct h5_table piece_table = {"/atlas/pieces", sizeof(struct piece), piece_fields};
 
-#define UNWRAP(name, member) FIELD(struct stored_unwrap, name, member, CELL_U32)
-static const struct field unwrap_fields[] = {
+#define UNWRAP(name, member) FIELD(struct stored_unwrap, name, member, ELEMENT_U32)
+static const struct h5_field unwrap_fields[] = {
     UNWRAP("mesh", mesh),
     UNWRAP("primitive", primitive),
     UNWRAP("first_piece", first_piece),
     UNWRAP("piece_count", piece_count),
     {0},
 };
-static const struct table unwrap_table = {"/atlas/unwraps", sizeof(struct stored_unwrap), unwrap_fields};
+static const struct h5_table unwrap_table = {"/atlas/unwraps", sizeof(struct stored_unwrap), unwrap_fields};
 
 /* In the file, a placement has a node in place of its instance. */
 #define PLACEMENT(name, member, ...) FIELD(struct placement, name, member, __VA_ARGS__)
-static const struct field placement_fields[] = {
-    FIELD(struct placement, "node", instance, CELL_U32),
-    PLACEMENT("unwrap", unwrap, CELL_U32),
-    PLACEMENT("page", page, CELL_U32),
-    PLACEMENT("scale", scale, CELL_F32, {2}),
-    PLACEMENT("offset", offset, CELL_F32, {2}),
+static const struct h5_field placement_fields[] = {
+    FIELD(struct placement, "node", instance, ELEMENT_U32),
+    PLACEMENT("unwrap", unwrap, ELEMENT_U32),
+    PLACEMENT("page", page, ELEMENT_U32),
+    PLACEMENT("scale", scale, ELEMENT_F32, {2}),
+    PLACEMENT("offset", offset, ELEMENT_F32, {2}),
     {0},
 };
-static const struct table placement_table = {"/atlas/placements", sizeof(struct placement), placement_fields};
+static const struct h5_table placement_table = {"/atlas/placements", sizeof(struct placement), placement_fields};
 
-void atlas_write(struct store *store, const struct model *model, const struct unwrapped_scene *unwrapped)
+void atlas_write(struct h5_file *h5, const struct model *model, const struct unwrapped_scene *unwrapped)
 {
     const struct atlas *atlas = &unwrapped->atlas;
     struct stored_unwrap *unwraps = allocate(atlas->unwrap_count, sizeof *unwraps);
@@ -56,22 +56,22 @@ void atlas_write(struct store *store, const struct model *model, const struct un
     for (size_t i = 0; i < atlas->placement_count; i++)
         placements[i].instance = model->instances[placements[i].instance].node;
 
-    store_enter(store, "/atlas");
-    texts_write(store, "warnings", unwrapped->warnings.texts, unwrapped->warnings.count);
-    table_write(store, &page_table, atlas->pages, atlas->page_count);
-    table_write(store, &piece_table, atlas->pieces, atlas->piece_count);
-    table_write(store, &unwrap_table, unwraps, atlas->unwrap_count);
-    table_write(store, &placement_table, placements, atlas->placement_count);
+    h5_enter_group(h5, "/atlas");
+    texts_write(h5, "warnings", unwrapped->warnings.texts, unwrapped->warnings.count);
+    table_write(h5, &page_table, atlas->pages, atlas->page_count);
+    table_write(h5, &piece_table, atlas->pieces, atlas->piece_count);
+    table_write(h5, &unwrap_table, unwraps, atlas->unwrap_count);
+    table_write(h5, &placement_table, placements, atlas->placement_count);
     free(placements);
     free(unwraps);
 }
 
-struct page *atlas_read_pages(struct store *store, size_t *count)
+struct page *atlas_read_pages(struct h5_file *h5, size_t *count)
 {
-    struct page *pages = table_read(store, &page_table, count);
+    struct page *pages = table_read(h5, &page_table, count);
     for (size_t i = 0; i < *count; i++)
         if (!pages[i].width || !pages[i].height || pages[i].width > UINT16_MAX || pages[i].height > UINT16_MAX)
-            store_reject(store, "width", "or height is out of range");
+            h5_fail_damaged(h5, "width", "or height is out of range");
     return pages;
 }
 
@@ -116,20 +116,20 @@ static bool attach(struct atlas *atlas, const struct model *model, const struct 
 
 void archive_read_atlas(struct archive *archive, const struct model *model, struct unwrapped_scene *unwrapped)
 {
-    struct store *store = archive->store;
+    struct h5_file *h5 = archive->h5;
     struct atlas *atlas = &unwrapped->atlas;
     atlas->texels_per_unit = archive->summary.texels_per_unit;
     unwrapped->warnings.quiet = true;
-    atlas->pages = atlas_read_pages(store, &atlas->page_count);
-    atlas->pieces = table_read(store, &piece_table, &atlas->piece_count);
-    struct stored_unwrap *unwraps = table_read(store, &unwrap_table, &atlas->unwrap_count);
+    atlas->pages = atlas_read_pages(h5, &atlas->page_count);
+    atlas->pieces = table_read(h5, &piece_table, &atlas->piece_count);
+    struct stored_unwrap *unwraps = table_read(h5, &unwrap_table, &atlas->unwrap_count);
     atlas->unwraps = allocate(atlas->unwrap_count, sizeof *atlas->unwraps);
     for (size_t i = 0; i < atlas->unwrap_count; i++)
         atlas->unwraps[i] = (struct unwrap){NONE, unwraps[i].first_piece, unwraps[i].piece_count};
-    atlas->placements = table_read(store, &placement_table, &atlas->placement_count);
+    atlas->placements = table_read(h5, &placement_table, &atlas->placement_count);
     if (!attach(atlas, model, unwraps))
-        store_reject(store, "node", "does not fit the scene");
+        h5_fail_damaged(h5, "node", "does not fit the scene");
     free(unwraps);
-    store_enter(store, "/atlas");
-    texts_read(store, "warnings", &unwrapped->warnings);
+    h5_enter_group(h5, "/atlas");
+    texts_read(h5, "warnings", &unwrapped->warnings);
 }

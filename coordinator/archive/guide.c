@@ -3,32 +3,32 @@
 #include "coordinator/archive/parts.h"
 
 #define CELL(name, member, ...) FIELD(struct guide_cell, name, member, __VA_ARGS__)
-static const struct field cell_fields[] = {
-    CELL("spread", spread, CELL_F32),
-    CELL("onward_worth", onward_worth, CELL_F32),
-    CELL("light_worth", light_worth, CELL_F32),
-    CELL("steers", steers, CELL_U32),
-    CELL("rows", rows, CELL_F32, {GUIDE_SIDE}),
-    CELL("columns", columns, CELL_F32, {GUIDE_SIDE, GUIDE_SIDE}),
+static const struct h5_field cell_fields[] = {
+    CELL("spread", spread, ELEMENT_F32),
+    CELL("onward_worth", onward_worth, ELEMENT_F32),
+    CELL("light_worth", light_worth, ELEMENT_F32),
+    CELL("steers", steers, ELEMENT_U32),
+    CELL("rows", rows, ELEMENT_F32, {GUIDE_SIDE}),
+    CELL("columns", columns, ELEMENT_F32, {GUIDE_SIDE, GUIDE_SIDE}),
     {0},
 };
-static const struct table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};
-static const struct field cut_fields[] = {FIELD(struct guide_cut, "nodes", nodes, CELL_U32, {CUT_SIZE}),
-                                          FIELD(struct guide_cut, "ends", ends, CELL_F32, {CUT_SIZE}),
-                                          {0}};
-static const struct table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
-static const struct field grid_fields[] = {FIELD(struct guide, "scale", scale, CELL_F32), {0}};
-static const struct row slot_row = {.cell = CELL_U32};
+static const struct h5_table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};
+static const struct h5_field cut_fields[] = {FIELD(struct guide_cut, "nodes", nodes, ELEMENT_U32, {CUT_SIZE}),
+                                             FIELD(struct guide_cut, "ends", ends, ELEMENT_F32, {CUT_SIZE}),
+                                             {0}};
+static const struct h5_table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
+static const struct h5_field grid_fields[] = {FIELD(struct guide, "scale", scale, ELEMENT_F32), {0}};
+static const struct h5_row slot_row = {.element = ELEMENT_U32};
 
-void guide_write(struct store *store, const struct guide *guide)
+void guide_write(struct h5_file *h5, const struct guide *guide)
 {
     if (!guide->cell_count)
         return;
-    table_write(store, &cell_table, guide->cells, guide->cell_count);
-    store_write(store, "slots", slot_row, guide->slot_count, guide->slots);
-    store_write_record(store, grid_fields, guide);
+    table_write(h5, &cell_table, guide->cells, guide->cell_count);
+    h5_write(h5, "slots", slot_row, guide->slot_count, guide->slots);
+    h5_write_record(h5, grid_fields, guide);
     if (guide->cut_count)
-        table_write(store, &cut_table, guide->cuts, guide->cut_count);
+        table_write(h5, &cut_table, guide->cuts, guide->cut_count);
 }
 
 static bool shares_are_sound(const float ends[GUIDE_SIDE])
@@ -69,41 +69,41 @@ static bool cut_is_sound(const struct guide_cut *cut)
     return sound && cut->ends[CUT_SIZE - 1] == 1;
 }
 
-static void read_cuts(struct store *store, struct guide *guide)
+static void read_cuts(struct h5_file *h5, struct guide *guide)
 {
-    store_enter(store, "/pilot");
-    if (!store_has(store, "cuts"))
+    h5_enter_group(h5, "/pilot");
+    if (!h5_has(h5, "cuts"))
         return;
     size_t count;
-    guide->cuts = table_read(store, &cut_table, &count);
+    guide->cuts = table_read(h5, &cut_table, &count);
     guide->cut_count = count;
     bool sound = count == guide->cell_count;
     for (size_t i = 0; sound && i < count; i++)
         sound = cut_is_sound(&guide->cuts[i]);
-    if (store_sound(store) && !sound)
-        store_reject(store, "nodes", "and the shares beside it are no cuts for the guide's cells");
+    if (h5_is_ok(h5) && !sound)
+        h5_fail_damaged(h5, "nodes", "and the shares beside it are no cuts for the guide's cells");
 }
 
 void archive_read_guide(struct archive *archive, struct guide *guide)
 {
-    struct store *store = archive->store;
-    store_enter(store, "/pilot");
-    if (!store_has(store, "guide"))
+    struct h5_file *h5 = archive->h5;
+    h5_enter_group(h5, "/pilot");
+    if (!h5_has(h5, "guide"))
         return;
     /* Release 1.0.0 gave some bakes of probes alone a guide with an infinite scale. Their sums are sound, since a
      * guide adds no bias, and they go on without it. */
-    store_enter(store, "%s", cell_table.group);
-    store_read_record(store, grid_fields, guide);
+    h5_enter_group(h5, "%s", cell_table.group);
+    h5_read_record(h5, grid_fields, guide);
     if (guide->scale == INFINITY) {
         guide->scale = 0;
         return;
     }
     size_t cell_count;
-    guide->cells = table_read(store, &cell_table, &cell_count);
+    guide->cells = table_read(h5, &cell_table, &cell_count);
     guide->cell_count = cell_count;
-    guide->slot_count = store_count(store, "slots");
-    guide->slots = store_read(store, "slots", slot_row, guide->slot_count);
-    if (store_sound(store) && !guide_is_sound(guide))
-        store_reject(store, "slots", "and the cells beside it are no guide");
-    read_cuts(store, guide);
+    guide->slot_count = h5_count(h5, "slots");
+    guide->slots = h5_read(h5, "slots", slot_row, guide->slot_count);
+    if (h5_is_ok(h5) && !guide_is_sound(guide))
+        h5_fail_damaged(h5, "slots", "and the cells beside it are no guide");
+    read_cuts(h5, guide);
 }

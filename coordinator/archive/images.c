@@ -6,57 +6,57 @@
 struct image {
     const char *name;
     size_t offset; /* of its pointer */
-    enum cell cell;
+    enum element_type element;
     uint32_t channels; /* 0: one, with no axis of its own */
     uint32_t layer;    /* that it belongs to; 0: every lightmap has it */
 };
 
 static const struct image images[] = {
-    {"irradiance", offsetof(struct lightmap, irradiance), CELL_F32, 3, 0},
-    {"samples", offsetof(struct lightmap, samples), CELL_U32, 0, 0},
-    {"error", offsetof(struct lightmap, error), CELL_F32, 0, 0},
-    {"state", offsetof(struct lightmap, states), CELL_U8, 0, 0},
-    {"directional_x", offsetof(struct lightmap, directional[0]), CELL_F32, 3, LAYER_DIRECTIONAL},
-    {"directional_y", offsetof(struct lightmap, directional[1]), CELL_F32, 3, LAYER_DIRECTIONAL},
-    {"directional_z", offsetof(struct lightmap, directional[2]), CELL_F32, 3, LAYER_DIRECTIONAL},
-    {"shadowmask", offsetof(struct lightmap, shadowmask), CELL_F32, 4, LAYER_SHADOWMASK},
-    {"occlusion", offsetof(struct lightmap, occlusion), CELL_F32, 0, LAYER_OCCLUSION},
+    {"irradiance", offsetof(struct lightmap, irradiance), ELEMENT_F32, 3, 0},
+    {"samples", offsetof(struct lightmap, samples), ELEMENT_U32, 0, 0},
+    {"error", offsetof(struct lightmap, error), ELEMENT_F32, 0, 0},
+    {"state", offsetof(struct lightmap, states), ELEMENT_U8, 0, 0},
+    {"directional_x", offsetof(struct lightmap, directional[0]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
+    {"directional_y", offsetof(struct lightmap, directional[1]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
+    {"directional_z", offsetof(struct lightmap, directional[2]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
+    {"shadowmask", offsetof(struct lightmap, shadowmask), ELEMENT_F32, 4, LAYER_SHADOWMASK},
+    {"occlusion", offsetof(struct lightmap, occlusion), ELEMENT_F32, 0, LAYER_OCCLUSION},
 };
 
-static struct row image_row(const struct image *image, const struct lightmap *lightmap)
+static struct h5_row image_row(const struct image *image, const struct lightmap *lightmap)
 {
-    return (struct row){image->cell, {lightmap->width, image->channels}};
+    return (struct h5_row){image->element, {lightmap->width, image->channels}};
 }
 
-void images_write(struct store *store, const struct lightmaps *lightmaps)
+void images_write(struct h5_file *h5, const struct lightmaps *lightmaps)
 {
-    store_enter(store, "/lightmaps");
+    h5_enter_group(h5, "/lightmaps");
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         const struct lightmap *lightmap = &lightmaps->pages[page];
-        store_enter(store, "/lightmaps/%04zu", page);
+        h5_enter_group(h5, "/lightmaps/%04zu", page);
         for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
             const void *pixels;
             memcpy(&pixels, (const char *)lightmap + image->offset, sizeof pixels);
             if (pixels)
-                store_write(store, image->name, image_row(image, lightmap), lightmap->height, pixels);
+                h5_write(h5, image->name, image_row(image, lightmap), lightmap->height, pixels);
         }
     }
 }
 
-static void read_lightmap(struct store *store, struct lightmap *lightmap, uint32_t layers)
+static void read_lightmap(struct h5_file *h5, struct lightmap *lightmap, uint32_t layers)
 {
     for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
         if (image->layer & ~layers)
             continue;
-        struct row row = image_row(image, lightmap);
-        void *pixels = store_read(store, image->name, row, lightmap->height);
-        if (image->cell == CELL_F32)
-            floats_tame(pixels, lightmap->height * row_size(row) / sizeof(float));
+        struct h5_row row = image_row(image, lightmap);
+        void *pixels = h5_read(h5, image->name, row, lightmap->height);
+        if (image->element == ELEMENT_F32)
+            zero_non_finite(pixels, lightmap->height * h5_row_size(row) / sizeof(float));
         memcpy((char *)lightmap + image->offset, &pixels, sizeof pixels);
     }
     for (size_t i = 0; lightmap->states && i < (size_t)lightmap->width * lightmap->height; i++)
         if (lightmap->states[i] > TEXEL_BURIED)
-            store_reject(store, "state", "is out of range");
+            h5_fail_damaged(h5, "state", "is out of range");
 }
 
 static enum denoiser denoiser_named(const char *name)
@@ -69,7 +69,7 @@ static enum denoiser denoiser_named(const char *name)
 
 void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps)
 {
-    struct store *store = archive->store;
+    struct h5_file *h5 = archive->h5;
     const struct summary *summary = &archive->summary;
     lightmaps->denoiser = denoiser_named(summary->denoiser);
     lightmaps->page_count = summary->page_count;
@@ -77,7 +77,7 @@ void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         struct page size = summary->pages[page];
         lightmaps->pages[page] = (struct lightmap){.width = size.width, .height = size.height};
-        store_enter(store, "/lightmaps/%04zu", page);
-        read_lightmap(store, &lightmaps->pages[page], summary->layers);
+        h5_enter_group(h5, "/lightmaps/%04zu", page);
+        read_lightmap(h5, &lightmaps->pages[page], summary->layers);
     }
 }

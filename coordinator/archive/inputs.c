@@ -5,7 +5,7 @@
 /* The sky is kept only as a background for pictures, so a large one is reduced. */
 enum { WIDEST_BACKDROP = 2048 };
 
-static const struct row byte_row = {.cell = CELL_U8}, colour_row = {CELL_F32, {3}};
+static const struct h5_row byte_row = {.element = ELEMENT_U8}, colour_row = {ELEMENT_F32, {3}};
 
 /* A light with its place in the space of the scene's file. */
 struct stored_lamp {
@@ -15,25 +15,25 @@ struct stored_lamp {
 
 #define LAMP(name, member, ...) FIELD(struct stored_lamp, name, light.member, __VA_ARGS__)
 
-static const struct field lamp_fields[] = {
-    LAMP("type", type, CELL_U32),
-    LAMP("intensity", intensity, CELL_F32, {3}),
-    FIELD(struct stored_lamp, "position", position, CELL_F64, {3}),
-    LAMP("direction", direction, CELL_F32, {3}),
-    LAMP("across", across, CELL_F32, {3}),
-    LAMP("size", size, CELL_F32, {2}),
-    LAMP("radius", radius, CELL_F32),
-    LAMP("range", range, CELL_F32),
-    LAMP("cos_inner", cos_inner, CELL_F32),
-    LAMP("cos_outer", cos_outer, CELL_F32),
-    LAMP("mask_channel", mask_channel, CELL_U32),
+static const struct h5_field lamp_fields[] = {
+    LAMP("type", type, ELEMENT_U32),
+    LAMP("intensity", intensity, ELEMENT_F32, {3}),
+    FIELD(struct stored_lamp, "position", position, ELEMENT_F64, {3}),
+    LAMP("direction", direction, ELEMENT_F32, {3}),
+    LAMP("across", across, ELEMENT_F32, {3}),
+    LAMP("size", size, ELEMENT_F32, {2}),
+    LAMP("radius", radius, ELEMENT_F32),
+    LAMP("range", range, ELEMENT_F32),
+    LAMP("cos_inner", cos_inner, ELEMENT_F32),
+    LAMP("cos_outer", cos_outer, ELEMENT_F32),
+    LAMP("mask_channel", mask_channel, ELEMENT_U32),
     {0},
 };
-static const struct table lamp_table = {"/lights", sizeof(struct stored_lamp), lamp_fields};
+static const struct h5_table lamp_table = {"/lights", sizeof(struct stored_lamp), lamp_fields};
 
-#define SKY(name, member, cell) FIELD(struct sky, name, member, cell)
-static const struct field sky_fields[] = {
-    SKY("rotation", rotation, CELL_F32), SKY("width", width, CELL_U32), SKY("height", height, CELL_U32), {0}};
+#define SKY(name, member, element) FIELD(struct sky, name, member, element)
+static const struct h5_field sky_fields[] = {
+    SKY("rotation", rotation, ELEMENT_F32), SKY("width", width, ELEMENT_U32), SKY("height", height, ELEMENT_U32), {0}};
 
 /* Owned by the caller. */
 static char *absolute_path(const char *path)
@@ -44,41 +44,41 @@ static char *absolute_path(const char *path)
     return absolute;
 }
 
-static void write_job(struct store *store, const struct job *job)
+static void write_job(struct h5_file *h5, const struct job *job)
 {
     char *path = absolute_path(job->path);
     char *keys = json_dumps(job->tree, JSON_COMPACT);
-    store_enter(store, "/job");
-    texts_write(store, "path", &path, 1);
-    texts_write(store, "keys", &keys, 1);
+    h5_enter_group(h5, "/job");
+    texts_write(h5, "path", &path, 1);
+    texts_write(h5, "keys", &keys, 1);
     free(keys);
     free(path);
 }
 
-static void write_document(struct store *store, const struct document *document)
+static void write_document(struct h5_file *h5, const struct document *document)
 {
     struct bytes glb = {0};
     struct error error;
-    store_enter(store, "/scene");
+    h5_enter_group(h5, "/scene");
     if (document_to_glb(document, &glb, &error))
-        store_write(store, "glb", byte_row, glb.size, glb.data);
+        h5_write(h5, "glb", byte_row, glb.size, glb.data);
     else
-        store_refuse(store, "%s", error.message);
+        h5_fail(h5, "%s", error.message);
     free(glb.data);
 }
 
-static void write_sources(struct store *store, const struct document *document)
+static void write_sources(struct h5_file *h5, const struct document *document)
 {
     char **paths = allocate(document->source_count, sizeof *paths);
     for (size_t i = 0; i < document->source_count; i++)
         paths[i] = absolute_path(document->sources[i]);
-    texts_write(store, "files", paths, document->source_count);
+    texts_write(h5, "files", paths, document->source_count);
     for (size_t i = 0; i < document->source_count; i++)
         free(paths[i]);
     free(paths);
 }
 
-static void write_lamps(struct store *store, const struct scene *scene, const double origin[3])
+static void write_lamps(struct h5_file *h5, const struct scene *scene, const double origin[3])
 {
     struct stored_lamp *lamps = allocate(scene->light_count, sizeof *lamps);
     for (uint32_t i = 0; i < scene->light_count; i++) {
@@ -86,7 +86,7 @@ static void write_lamps(struct store *store, const struct scene *scene, const do
         lamps[i] = (struct stored_lamp){plain_lamp(scene, &scene->lights[i]),
                                         {origin[0] + at.x, origin[1] + at.y, origin[2] + at.z}};
     }
-    table_write(store, &lamp_table, lamps, scene->light_count);
+    table_write(h5, &lamp_table, lamps, scene->light_count);
     free(lamps);
 }
 
@@ -103,7 +103,7 @@ static vec3 backdrop_pixel(const struct scene *scene, const struct sky *backdrop
     return scaled(sum, 1.0f / (float)((right - left) * (bottom - top)));
 }
 
-static void write_sky(struct store *store, const struct scene *scene)
+static void write_sky(struct h5_file *h5, const struct scene *scene)
 {
     struct sky backdrop = scene->sky;
     while (backdrop.width > WIDEST_BACKDROP) {
@@ -114,46 +114,46 @@ static void write_sky(struct store *store, const struct scene *scene)
     for (size_t y = 0; y < backdrop.height; y++)
         for (size_t x = 0; x < backdrop.width; x++)
             pixels[y * backdrop.width + x] = backdrop_pixel(scene, &backdrop, x, y);
-    store_enter(store, "/environment");
-    store_write_record(store, sky_fields, &backdrop);
-    store_write(store, "radiance", colour_row, 1, &backdrop.radiance);
+    h5_enter_group(h5, "/environment");
+    h5_write_record(h5, sky_fields, &backdrop);
+    h5_write(h5, "radiance", colour_row, 1, &backdrop.radiance);
     if (backdrop.width)
-        store_write(store, "image", (struct row){CELL_F32, {backdrop.width, 3}}, backdrop.height, pixels);
+        h5_write(h5, "image", (struct h5_row){ELEMENT_F32, {backdrop.width, 3}}, backdrop.height, pixels);
     free(pixels);
 }
 
-void inputs_write(struct store *store, const struct imported_scene *imported)
+void inputs_write(struct h5_file *h5, const struct imported_scene *imported)
 {
-    write_job(store, imported->job);
-    write_document(store, imported->document);
-    write_sources(store, imported->document);
-    write_lamps(store, imported->scene, imported->model->origin);
-    write_sky(store, imported->scene);
+    write_job(h5, imported->job);
+    write_document(h5, imported->document);
+    write_sources(h5, imported->document);
+    write_lamps(h5, imported->scene, imported->model->origin);
+    write_sky(h5, imported->scene);
 }
 
 struct bytes archive_read_glb(struct archive *archive)
 {
-    struct store *store = archive->store;
-    store_enter(store, "/scene");
-    size_t size = store_count(store, "glb");
-    return (struct bytes){store_read(store, "glb", byte_row, size), size};
+    struct h5_file *h5 = archive->h5;
+    h5_enter_group(h5, "/scene");
+    size_t size = h5_count(h5, "glb");
+    return (struct bytes){h5_read(h5, "glb", byte_row, size), size};
 }
 
 void archive_read_source_paths(struct archive *archive, struct document *document)
 {
-    struct store *store = archive->store;
+    struct h5_file *h5 = archive->h5;
     struct warnings paths = {.quiet = true};
-    store_enter(store, "/scene");
-    if (store_has(store, "files"))
-        texts_read(store, "files", &paths);
+    h5_enter_group(h5, "/scene");
+    if (h5_has(h5, "files"))
+        texts_read(h5, "files", &paths);
     document->sources = paths.texts;
     document->source_count = paths.count;
 }
 
-static void read_lamps(struct store *store, struct scene *scene, const double origin[3])
+static void read_lamps(struct h5_file *h5, struct scene *scene, const double origin[3])
 {
     size_t count;
-    struct stored_lamp *lamps = table_read(store, &lamp_table, &count);
+    struct stored_lamp *lamps = table_read(h5, &lamp_table, &count);
     scene->lights = allocate(count, sizeof *scene->lights);
     scene->light_count = count;
     for (size_t i = 0; i < count; i++) {
@@ -162,32 +162,32 @@ static void read_lamps(struct store *store, struct scene *scene, const double or
         *light = lamps[i].light;
         light->position = (vec3){at[0] - origin[0], at[1] - origin[1], at[2] - origin[2]};
         if (light->type > LIGHT_DISC || (light->mask_channel >= 4 && light->mask_channel != NONE))
-            store_reject(store, "type", "or mask_channel is out of range");
+            h5_fail_damaged(h5, "type", "or mask_channel is out of range");
     }
     free(lamps);
 }
 
-static void read_sky(struct store *store, struct scene *scene)
+static void read_sky(struct h5_file *h5, struct scene *scene)
 {
     struct sky *sky = &scene->sky;
-    store_enter(store, "/environment");
-    store_read_record(store, sky_fields, sky);
-    floats_tame(&sky->rotation, 1);
-    vec3 *radiance = store_read(store, "radiance", colour_row, 1);
-    floats_tame(radiance, 3);
+    h5_enter_group(h5, "/environment");
+    h5_read_record(h5, sky_fields, sky);
+    zero_non_finite(&sky->rotation, 1);
+    vec3 *radiance = h5_read(h5, "radiance", colour_row, 1);
+    zero_non_finite(radiance, 3);
     sky->radiance = radiance ? *radiance : (vec3){0};
     free(radiance);
     if (!sky->width)
         return;
     if (!sky->height)
-        store_reject(store, "height", "is 0");
-    scene->sky_pixels = store_read(store, "image", (struct row){CELL_F32, {sky->width, 3}}, sky->height);
+        h5_fail_damaged(h5, "height", "is 0");
+    scene->sky_pixels = h5_read(h5, "image", (struct h5_row){ELEMENT_F32, {sky->width, 3}}, sky->height);
     scene->sky_pixel_count = sky->width * sky->height;
-    floats_tame(scene->sky_pixels, 3 * (size_t)scene->sky_pixel_count);
+    zero_non_finite(scene->sky_pixels, 3 * (size_t)scene->sky_pixel_count);
 }
 
 void archive_read_lights(struct archive *archive, const double origin[3], struct scene *scene)
 {
-    read_lamps(archive->store, scene, origin);
-    read_sky(archive->store, scene);
+    read_lamps(archive->h5, scene, origin);
+    read_sky(archive->h5, scene);
 }

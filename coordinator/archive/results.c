@@ -3,24 +3,25 @@
 
 #include "coordinator/archive/parts.h"
 
-static const struct row count_row = {.cell = CELL_U32}, flag_row = {.cell = CELL_U8}, point_row = {CELL_F32, {3}},
-                        harmonics_row = {CELL_F32, {PROBE_TERMS, 3}};
+static const struct h5_row count_row = {.element = ELEMENT_U32}, flag_row = {.element = ELEMENT_U8},
+                           point_row = {ELEMENT_F32, {3}}, harmonics_row = {ELEMENT_F32, {PROBE_TERMS, 3}};
 
-#define PLACE(name, member, cell) FIELD(struct texel_place, name, member, cell)
-static const struct field place_fields[] = {
-    PLACE("page", page, CELL_U32), PLACE("x", x, CELL_U16), PLACE("y", y, CELL_U16), {0}};
-static const struct table place_table = {"/texels", sizeof(struct texel_place), place_fields};
+#define PLACE(name, member, element) FIELD(struct texel_place, name, member, element)
+static const struct h5_field place_fields[] = {
+    PLACE("page", page, ELEMENT_U32), PLACE("x", x, ELEMENT_U16), PLACE("y", y, ELEMENT_U16), {0}};
+static const struct h5_table place_table = {"/texels", sizeof(struct texel_place), place_fields};
 
-#define FOOTING(name, member, cell) FIELD(struct footing, name, member, cell)
-static const struct field footing_fields[] = {
-    FOOTING("sites", sites, CELL_U16),
-    FOOTING("lift", lift, CELL_U8),
-    FOOTING("flags", flags, CELL_U8),
+#define FOOTING(name, member, element) FIELD(struct footing, name, member, element)
+static const struct h5_field footing_fields[] = {
+    FOOTING("sites", sites, ELEMENT_U16),
+    FOOTING("lift", lift, ELEMENT_U8),
+    FOOTING("flags", flags, ELEMENT_U8),
     {0},
 };
-static const struct table footing_table = {"/texels", sizeof(struct footing), footing_fields};
+static const struct h5_table footing_table = {"/texels", sizeof(struct footing), footing_fields};
 
-static const struct field pilot_fields[] = {FIELD(struct progress, "bright_path", bright_path, CELL_F32), {0}};
+static const struct h5_field calibration_fields[] = {FIELD(struct progress, "bright_path", bright_path, ELEMENT_F32),
+                                                     {0}};
 
 bool sums_have_tail(const struct sums *sums)
 {
@@ -30,20 +31,20 @@ bool sums_have_tail(const struct sums *sums)
     return false;
 }
 
-static struct row terms_row(const struct sums *sums)
+static struct h5_row terms_row(const struct sums *sums)
 {
-    return (struct row){CELL_F32, {sums->term_count, 4}};
+    return (struct h5_row){ELEMENT_F32, {sums->term_count, 4}};
 }
 
-static void write_sums(struct store *store, const struct sums *sums)
+static void write_sums(struct h5_file *h5, const struct sums *sums)
 {
-    store_write(store, "samples", count_row, sums->count, sums->samples);
-    store_write(store, "whole", terms_row(sums), sums->count, sums->whole);
+    h5_write(h5, "samples", count_row, sums->count, sums->samples);
+    h5_write(h5, "whole", terms_row(sums), sums->count, sums->whole);
     if (sums_have_tail(sums))
-        store_write(store, "tail", terms_row(sums), sums->count, sums->tail);
+        h5_write(h5, "tail", terms_row(sums), sums->count, sums->tail);
 }
 
-static void write_probes(struct store *store, const struct archive_contents *contents, const struct sums *sums)
+static void write_probes(struct h5_file *h5, const struct archive_contents *contents, const struct sums *sums)
 {
     const double *origin = contents->imported.model->origin;
     vec3 *positions = allocate(sums->count, sizeof *positions);
@@ -54,40 +55,40 @@ static void write_probes(struct store *store, const struct archive_contents *con
         for (uint32_t term = 0; term < PROBE_TERMS; term++)
             harmonics[(size_t)i * PROBE_TERMS + term] = xyz(sums_mean(sums, i, term));
     }
-    store_enter(store, "/probes");
-    store_write(store, "positions", point_row, sums->count, positions);
-    store_write(store, "valid", flag_row, sums->count, contents->survey->valid_probes);
-    store_write(store, "sh", harmonics_row, sums->count, harmonics);
-    write_sums(store, sums);
+    h5_enter_group(h5, "/probes");
+    h5_write(h5, "positions", point_row, sums->count, positions);
+    h5_write(h5, "valid", flag_row, sums->count, contents->survey->valid_probes);
+    h5_write(h5, "sh", harmonics_row, sums->count, harmonics);
+    write_sums(h5, sums);
     free(harmonics);
     free(positions);
 }
 
-void results_write(struct store *store, const struct archive_contents *contents, const struct progress *progress)
+void results_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
 {
-    table_write(store, &place_table, contents->unwrapped->places, progress->texels.count);
-    table_write(store, &footing_table, contents->survey->footings, progress->texels.count);
-    write_sums(store, &progress->texels);
-    write_probes(store, contents, &progress->probes);
-    store_enter(store, "/pilot");
-    store_write_record(store, pilot_fields, progress);
-    guide_write(store, contents->guide);
+    table_write(h5, &place_table, contents->unwrapped->places, progress->texels.count);
+    table_write(h5, &footing_table, contents->survey->footings, progress->texels.count);
+    write_sums(h5, &progress->texels);
+    write_probes(h5, contents, &progress->probes);
+    h5_enter_group(h5, "/pilot");
+    h5_write_record(h5, calibration_fields, progress);
+    guide_write(h5, contents->guide);
 }
 
-static void read_sums(struct store *store, struct sums *sums, uint32_t count, uint32_t term_count)
+static void read_sums(struct h5_file *h5, struct sums *sums, uint32_t count, uint32_t term_count)
 {
     *sums = (struct sums){.count = count, .term_count = term_count};
-    sums->samples = store_read(store, "samples", count_row, count);
-    sums->whole = store_read(store, "whole", terms_row(sums), count);
-    if (!store_sound(store))
+    sums->samples = h5_read(h5, "samples", count_row, count);
+    sums->whole = h5_read(h5, "whole", terms_row(sums), count);
+    if (!h5_is_ok(h5))
         return;
     if (sums_have_tail(sums))
-        sums->tail = store_read(store, "tail", terms_row(sums), count);
+        sums->tail = h5_read(h5, "tail", terms_row(sums), count);
     for (uint32_t i = 0; i < count; i++)
         if (sums->samples[i] > MOST_SAMPLES)
-            store_reject(store, "samples", "is out of range");
-    floats_tame(sums->whole, (size_t)count * term_count * 4);
-    floats_tame(sums->tail, (size_t)count * term_count * 4);
+            h5_fail_damaged(h5, "samples", "is out of range");
+    zero_non_finite(sums->whole, (size_t)count * term_count * 4);
+    zero_non_finite(sums->tail, (size_t)count * term_count * 4);
 }
 
 struct stored_texel {
@@ -132,13 +133,13 @@ static void *reordered(void *rows, size_t size, const uint32_t *sources, size_t 
 }
 
 /* Returns what match_places does, or NULL if the file has the layout's texels in their order. Sets how many it has. */
-static uint32_t *read_places(struct store *store, const struct unwrapped_scene *unwrapped, size_t *count)
+static uint32_t *read_places(struct h5_file *h5, const struct unwrapped_scene *unwrapped, size_t *count)
 {
-    struct texel_place *places = table_read(store, &place_table, count);
+    struct texel_place *places = table_read(h5, &place_table, count);
     if (*count >= NONE)
-        store_reject(store, "x", "has the wrong length");
+        h5_fail_damaged(h5, "x", "has the wrong length");
     bool differ =
-        store_sound(store)
+        h5_is_ok(h5)
         && (*count != unwrapped->layout.texel_count || memcmp(places, unwrapped->places, *count * sizeof *places) != 0);
     uint32_t *sources = differ ? match_places(unwrapped, places, *count) : NULL;
     free(places);
@@ -148,10 +149,10 @@ static uint32_t *read_places(struct store *store, const struct unwrapped_scene *
 void archive_read_texel_survey(struct archive *archive, const struct unwrapped_scene *unwrapped, struct survey *survey)
 {
     size_t count, footing_count;
-    uint32_t *sources = read_places(archive->store, unwrapped, &count);
-    survey->footings = table_read(archive->store, &footing_table, &footing_count);
+    uint32_t *sources = read_places(archive->h5, unwrapped, &count);
+    survey->footings = table_read(archive->h5, &footing_table, &footing_count);
     if (footing_count != count)
-        store_reject(archive->store, "sites", "has the wrong length");
+        h5_fail_damaged(archive->h5, "sites", "has the wrong length");
     else
         survey->footings = reordered(survey->footings, sizeof(struct footing), sources, unwrapped->layout.texel_count);
     free(sources);
@@ -160,29 +161,29 @@ void archive_read_texel_survey(struct archive *archive, const struct unwrapped_s
 void archive_read_texel_sums(struct archive *archive, const struct unwrapped_scene *unwrapped,
                              struct progress *progress)
 {
-    struct store *store = archive->store;
+    struct h5_file *h5 = archive->h5;
     struct sums *sums = &progress->texels;
     size_t count;
-    uint32_t *sources = read_places(store, unwrapped, &count);
-    read_sums(store, sums, count, texel_term_count(archive->summary.layers));
+    uint32_t *sources = read_places(h5, unwrapped, &count);
+    read_sums(h5, sums, count, texel_term_count(archive->summary.layers));
     sums->count = unwrapped->layout.texel_count;
     sums->samples = reordered(sums->samples, sizeof *sums->samples, sources, sums->count);
-    sums->whole = reordered(sums->whole, row_size(terms_row(sums)), sources, sums->count);
-    sums->tail = reordered(sums->tail, row_size(terms_row(sums)), sources, sums->count);
+    sums->whole = reordered(sums->whole, h5_row_size(terms_row(sums)), sources, sums->count);
+    sums->tail = reordered(sums->tail, h5_row_size(terms_row(sums)), sources, sums->count);
     free(sources);
 
-    store_enter(store, "/pilot");
-    store_read_record(store, pilot_fields, progress);
-    floats_tame(&progress->bright_path, 1);
+    h5_enter_group(h5, "/pilot");
+    h5_read_record(h5, calibration_fields, progress);
+    zero_non_finite(&progress->bright_path, 1);
 }
 
 void archive_read_probe_places(struct archive *archive, const double origin[3], struct scene *scene)
 {
-    struct store *store = archive->store;
-    store_enter(store, "/probes");
-    scene->probe_count = store_count(store, "positions");
-    scene->probes = store_read(store, "positions", point_row, scene->probe_count);
-    floats_tame(scene->probes, 3 * (size_t)scene->probe_count);
+    struct h5_file *h5 = archive->h5;
+    h5_enter_group(h5, "/probes");
+    scene->probe_count = h5_count(h5, "positions");
+    scene->probes = h5_read(h5, "positions", point_row, scene->probe_count);
+    zero_non_finite(scene->probes, 3 * (size_t)scene->probe_count);
     for (uint32_t i = 0; scene->probes && i < scene->probe_count; i++) {
         vec3 at = scene->probes[i];
         scene->probes[i] = (vec3){at.x - origin[0], at.y - origin[1], at.z - origin[2]};
@@ -191,8 +192,8 @@ void archive_read_probe_places(struct archive *archive, const double origin[3], 
 
 void archive_read_probe_survey(struct archive *archive, uint32_t probe_count, struct survey *survey)
 {
-    store_enter(archive->store, "/probes");
-    survey->valid_probes = store_read(archive->store, "valid", flag_row, probe_count);
+    h5_enter_group(archive->h5, "/probes");
+    survey->valid_probes = h5_read(archive->h5, "valid", flag_row, probe_count);
 }
 
 void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_count, struct progress *progress)
@@ -200,6 +201,6 @@ void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_coun
     progress->paths = archive->summary.paths;
     progress->rays = archive->summary.rays;
     progress->complete = archive->summary.complete;
-    store_enter(archive->store, "/probes");
-    read_sums(archive->store, &progress->probes, probe_count, PROBE_TERMS);
+    h5_enter_group(archive->h5, "/probes");
+    read_sums(archive->h5, &progress->probes, probe_count, PROBE_TERMS);
 }

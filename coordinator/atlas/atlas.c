@@ -140,7 +140,7 @@ bool atlas_build(const struct model *model, const struct ground *ground, const s
     }
     plan_free(&plan);
     shapes_free(&shapes);
-    memory_give_back();
+    memory_trim();
     return done;
 }
 

@@ -4,19 +4,19 @@
 #include "common/clock.h"
 #include "common/parallel.h"
 #include "common/signals.h"
-#include "coordinator/bake/keeper.h"
-#include "coordinator/bake/meter.h"
-#include "coordinator/bake/phrase.h"
+#include "coordinator/bake/checkpointer.h"
+#include "coordinator/bake/format.h"
+#include "coordinator/bake/progress_bar.h"
 #include "coordinator/bake/watcher.h"
-#include "coordinator/pipeline/needs.h"
+#include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/viewer/viewer.h"
 
 struct driver {
     const struct bake_options *options;
     double deadline; /* by clock_seconds; 0: none */
     struct farm *farm;
-    struct keeper keeper;
-    struct meter meter;
+    struct checkpointer checkpointer;
+    struct progress_bar progress_bar;
     struct viewer *viewer;   /* or NULL */
     struct watcher *watcher; /* or NULL */
     struct stage_cache cache;
@@ -28,19 +28,19 @@ struct driver {
     struct archive_contents contents;
     struct timing timing;
     struct lightmaps lightmaps;
-    struct aside diagnosis;
+    struct async_task diagnosis;
 };
 
-static void nudge(void *farm)
+static void wake_farm(void *farm)
 {
-    farm_nudge(farm);
+    farm_wake(farm);
 }
 
 static bool start_services(struct driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     if (options->watch)
-        driver->watcher = watcher_start(options->job.path, nudge, driver->farm, error);
+        driver->watcher = watcher_start(options->job.path, wake_farm, driver->farm, error);
     if (options->watch && !driver->watcher)
         return false;
     if (options->serve)
@@ -51,11 +51,11 @@ static bool start_services(struct driver *driver, struct error *error)
 /* Follows pipeline_read_job. */
 static bool import(struct driver *driver, struct pipeline *pipeline, struct error *error)
 {
-    const struct keeper *keeper = &driver->keeper;
-    const struct resumable archive = {keeper->claim.path, keeper->identity};
+    const struct checkpointer *checkpointer = &driver->checkpointer;
+    const struct resumable archive = {checkpointer->lock.path, checkpointer->identity};
     if (!pipeline_import(pipeline, driver->files_version, error)
-        || !needs_foresee(&pipeline->imported, FOR_BAKING, error)
-        || !pipeline_choose_sides(pipeline, keeper->occupied ? &archive : NULL, error))
+        || !memory_check_fits(&pipeline->imported, FOR_BAKING, error)
+        || !pipeline_choose_sides(pipeline, checkpointer->archive_exists ? &archive : NULL, error))
         return false;
     if (!driver->watcher)
         pipeline_drop_replaced_import(pipeline);
@@ -89,13 +89,13 @@ static void present(struct driver *driver)
     const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
     driver->contents = pipeline_contents(pipeline);
     driver->contents.timing = &driver->timing;
-    driver->diagnosis = aside_begin(diagnose, pipeline);
+    driver->diagnosis = async_start(diagnose, pipeline);
     struct viewer_scene shown = scene_to_show(driver);
     viewer_show(driver->viewer, &shown);
     log_line("tracing %s on %s, at %.3g a unit, with up to %s",
-             phrase_many(unwrapped->layout.texel_count, "texel").text,
-             phrase_many(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
-             phrase_many(pipeline->imported.job->samples, "sample").text);
+             format_quantity(unwrapped->layout.texel_count, "texel").text,
+             format_quantity(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
+             format_quantity(pipeline->imported.job->samples, "sample").text);
 }
 
 struct unwrap_task {
@@ -118,13 +118,13 @@ static bool unwrap_and_load_workers(struct driver *driver, struct error *error)
     struct pipeline *pipeline = driver->pipeline;
     struct unwrap_task task = {.pipeline = pipeline};
     farm_load_scene(driver->farm, pipeline->imported.scene);
-    struct aside unwrapping = pipeline->archive ? (struct aside){0} : aside_begin(unwrap, &task);
+    struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
     bool trained = pipeline_train_guide(pipeline, &driver->pilot, error);
     if (trained)
         farm_load_guide(driver->farm, pipeline->guide);
     if (!driver->watcher)
         pilot_free(&driver->pilot);
-    aside_end(&unwrapping);
+    async_wait(&unwrapping);
     if (trained && pipeline->archive)
         unwrap(&task);
     if (trained && !task.done)
@@ -138,7 +138,7 @@ static bool prepare(struct driver *driver, struct error *error)
     const struct bake_options *options = driver->options;
     struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
     if (!start_services(driver, error) || !pipeline_read_job(pipeline, &options->job, error)
-        || !keeper_open(&driver->keeper, options->archive, options->overwrite, error)
+        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, error)
         || !import(driver, pipeline, error))
         return false;
     watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
@@ -146,7 +146,7 @@ static bool prepare(struct driver *driver, struct error *error)
         log_line("resuming %s", pipeline->archive);
     if (!unwrap_and_load_workers(driver, error) || !pipeline_prepare_texels(pipeline, error))
         return false;
-    keeper_announce(&driver->keeper, &pipeline->identity, pipeline->imported.job);
+    checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
     present(driver);
     return true;
 }
@@ -154,15 +154,15 @@ static bool prepare(struct driver *driver, struct error *error)
 static void report(void *context, const struct farm_status *status)
 {
     struct driver *driver = context;
-    meter_show(&driver->meter, status);
+    progress_bar_show(&driver->progress_bar, status);
     viewer_report(driver->viewer, status);
 }
 
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct driver *driver = context;
-    aside_end(&driver->diagnosis); /* so that the archive has its warnings */
-    return keeper_checkpoint(&driver->keeper, &driver->contents, snapshot, error);
+    async_wait(&driver->diagnosis); /* so that the archive has its warnings */
+    return checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
 }
 
 /* If the farm fails, what it has traced is saved. */
@@ -172,25 +172,25 @@ static bool trace(struct driver *driver, struct error *error)
     struct timing *timing = &driver->timing;
     const struct farm_work work = {
         pipeline->imported.job, pipeline->imported.model, pipeline->imported.scene, &pipeline->unwrapped->layout,
-        pipeline->survey,       pipeline->progress,       pipeline->sight,          &timing->trace_start};
-    const struct farm_orders orders = {.deadline = driver->deadline,
-                                       .checkpoint_seconds = driver->options->checkpoint_seconds,
-                                       .steered = driver->viewer || driver->watcher,
-                                       .interruption = watcher_flag(driver->watcher),
-                                       .report = report,
-                                       .checkpoint = checkpoint,
-                                       .context = driver};
+        pipeline->survey,       pipeline->progress,       pipeline->culling,        &timing->trace_start};
+    const struct farm_run_options options = {.deadline = driver->deadline,
+                                             .checkpoint_seconds = driver->options->checkpoint_seconds,
+                                             .steered = driver->viewer || driver->watcher,
+                                             .interruption = watcher_flag(driver->watcher),
+                                             .report = report,
+                                             .checkpoint = checkpoint,
+                                             .context = driver};
     viewer_set_phase(driver->viewer, PHASE_TRACING);
-    driver->meter = meter_start();
+    driver->progress_bar = progress_bar_start();
     timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
     timing->trace_end = 0;
-    bool traced = farm_run(driver->farm, &work, &orders, error);
+    bool traced = farm_run(driver->farm, &work, &options, error);
     timing->trace_end = clock_seconds();
-    meter_stop(&driver->meter);
-    aside_end(&driver->diagnosis);
+    progress_bar_stop(&driver->progress_bar);
+    async_wait(&driver->diagnosis);
 
     struct error unsaved;
-    if (!traced && keeper_is_behind(&driver->keeper, &pipeline->identity, pipeline->progress)
+    if (!traced && checkpointer_is_behind(&driver->checkpointer, &pipeline->identity, pipeline->progress)
         && !checkpoint(driver, pipeline->progress, &unsaved))
         log_line("error: %s", unsaved.message);
     return traced;
@@ -200,12 +200,12 @@ static bool trace(struct driver *driver, struct error *error)
 static bool finish_and_save(struct driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
-    struct last_save save;
-    if (!keeper_begin_last_save(&driver->keeper, &driver->contents, pipeline->progress, &save, error))
+    struct final_save save;
+    if (!checkpointer_begin_final_save(&driver->checkpointer, &driver->contents, pipeline->progress, &save, error))
         return false;
     lightmaps_free(&driver->lightmaps);
     bool finished = pipeline_finish(pipeline, &driver->lightmaps, error);
-    return keeper_end_last_save(&save, finished ? &driver->lightmaps : NULL, error) && finished;
+    return checkpointer_end_final_save(&save, finished ? &driver->lightmaps : NULL, error) && finished;
 }
 
 static bool finish(struct driver *driver, struct error *error)
@@ -217,11 +217,12 @@ static bool finish(struct driver *driver, struct error *error)
         return false;
     bool complete = driver->pipeline->progress->complete;
     viewer_set_phase(driver->viewer, complete ? PHASE_COMPLETE : PHASE_STOPPED);
-    struct phrase time = phrase_duration(clock_seconds() - driver->timing.start);
+    struct number_text time = format_duration(clock_seconds() - driver->timing.start);
     if (complete)
-        log_line("baked %s in %s", driver->keeper.claim.path, time.text);
+        log_line("baked %s in %s", driver->checkpointer.lock.path, time.text);
     else
-        log_line("stopped after %s and saved %s; the same command resumes it", time.text, driver->keeper.claim.path);
+        log_line("stopped after %s and saved %s; the same command resumes it", time.text,
+                 driver->checkpointer.lock.path);
     return true;
 }
 
@@ -234,7 +235,7 @@ struct edit {
 /* Runs all the stages before tracing. The bake under way is left alone, so it can go on if the edit is faulty. */
 static bool prepare_edit(struct driver *driver, struct pipeline *next, struct error *error)
 {
-    driver->files_version += !watcher_vouches_for(driver->watcher, driver->pipeline->imported.document);
+    driver->files_version += !watcher_is_unchanged(driver->watcher, driver->pipeline->imported.document);
     return pipeline_read_job(next, &driver->options->job, error) && import(driver, next, error)
            && pipeline_unwrap(next, error) && pipeline_train_guide(next, &driver->pilot, error)
            && pipeline_prepare_texels(next, error);
@@ -244,7 +245,7 @@ static struct edit read_edit(struct driver *driver)
 {
     if (!watcher_take_change(driver->watcher))
         return (struct edit){0};
-    keeper_refresh(&driver->keeper);
+    checkpointer_refresh(&driver->checkpointer);
     struct edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
     bool sound = prepare_edit(driver, edit.pipeline, &error);
@@ -271,7 +272,8 @@ static bool take_edit(struct driver *driver, struct edit edit, struct error *err
         log_line("resuming %s", next->archive);
     viewer_set_phase(driver->viewer, PHASE_PREPARING);
 
-    bool saved = same || keeper_let_go(&driver->keeper, &driver->contents, earlier->progress, error);
+    bool saved =
+        same || checkpointer_save_before_edit(&driver->checkpointer, &driver->contents, earlier->progress, error);
     viewer_show(driver->viewer, NULL);
     farm_unload(driver->farm);
     driver->pipeline = next;
@@ -325,8 +327,8 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
                             .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = saved && driver.pipeline->progress->complete;
-    aside_end(&driver.diagnosis);
-    keeper_close(&driver.keeper);
+    async_wait(&driver.diagnosis);
+    checkpointer_close(&driver.checkpointer);
     pilot_free(&driver.pilot);
     watcher_stop(driver.watcher);
     viewer_stop(driver.viewer);

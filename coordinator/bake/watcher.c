@@ -167,7 +167,7 @@ bool watcher_take_change(struct watcher *watcher)
     return true;
 }
 
-bool watcher_vouches_for(struct watcher *watcher, const struct document *document)
+bool watcher_is_unchanged(struct watcher *watcher, const struct document *document)
 {
     bool unchanged = true;
     pthread_mutex_lock(&watcher->lock);

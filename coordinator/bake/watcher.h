@@ -23,4 +23,4 @@ void watcher_add(struct watcher *watcher, const struct job *job, const struct wa
 
 /* Of the latest sound bake's document: whether none of its files has been seen to change since they were read.
  * False after a fault, whose remedy may have been a file that nobody knew to watch. */
-bool watcher_vouches_for(struct watcher *watcher, const struct document *document);
+bool watcher_is_unchanged(struct watcher *watcher, const struct document *document);

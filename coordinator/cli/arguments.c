@@ -15,15 +15,16 @@ static const struct flag *find_flag(const struct flag *flags, const char *name, 
 }
 
 /* Moves `at` past the flag's value, if that is a word of its own. */
-static bool take_flag(struct arguments *arguments, const struct verb *verb, char *const **at, struct error *error)
+static bool take_flag(struct arguments *arguments, const struct cli_command *command, char *const **at,
+                      struct error *error)
 {
     const char *word = strcmp(**at, "-o") == 0 ? "--output" : **at;
     size_t length = strcspn(word, "=");
-    const struct flag *flag = find_flag(verb->flags, word, length);
+    const struct flag *flag = find_flag(command->flags, word, length);
     if (!flag)
-        flag = find_flag(verb->more_flags, word, length);
+        flag = find_flag(command->more_flags, word, length);
     if (!flag)
-        return fail(error, "%s has no flag %s; see `lightfarm %s --help`", verb->name, **at, verb->name);
+        return fail(error, "%s has no flag %s; see `lightfarm %s --help`", command->name, **at, command->name);
     if (!flag->value && word[length])
         return fail(error, "%s takes no value", flag->name);
     const char *value = !flag->value ? "" : word[length] ? word + length + 1 : *++*at;
@@ -33,25 +34,27 @@ static bool take_flag(struct arguments *arguments, const struct verb *verb, char
     return true;
 }
 
-bool arguments_parse(struct arguments *arguments, const struct verb *verb, struct error *error)
+bool arguments_parse(struct arguments *arguments, const struct cli_command *command, struct error *error)
 {
     bool flags_ended = false;
     for (char *const *at = arguments->words + 1; *at; at++) {
         if (flags_ended || **at != '-') {
-            if (arguments->operand || !verb->operand)
-                return fail(error, "%s did not expect '%s'; see `lightfarm %s --help`", verb->name, *at, verb->name);
+            if (arguments->operand || !command->operand)
+                return fail(error, "%s did not expect '%s'; see `lightfarm %s --help`", command->name, *at,
+                            command->name);
             arguments->operand = *at;
         } else if (strcmp(*at, "--") == 0) {
             flags_ended = true;
         } else if (strcmp(*at, "--help") == 0 || strcmp(*at, "-h") == 0) {
             arguments->wants_help = true;
             return true;
-        } else if (!take_flag(arguments, verb, &at, error)) {
+        } else if (!take_flag(arguments, command, &at, error)) {
             return false;
         }
     }
-    if (verb->operand && !arguments->operand)
-        return fail(error, "usage: lightfarm %s %s; see `lightfarm %s --help`", verb->name, verb->operand, verb->name);
+    if (command->operand && !arguments->operand)
+        return fail(error, "usage: lightfarm %s %s; see `lightfarm %s --help`", command->name, command->operand,
+                    command->name);
     return true;
 }
 
@@ -65,12 +68,13 @@ static void print_flags(const struct flag *flags, FILE *out)
     }
 }
 
-void verb_print_help(const struct verb *verb, FILE *out)
+void command_print_help(const struct cli_command *command, FILE *out)
 {
-    fprintf(out, "Usage: lightfarm %s%s%s%s\n\n%s.\n%s", verb->name, verb->operand ? " " : "",
-            verb->operand ? verb->operand : "", verb->flags ? " [FLAGS]" : "", verb->purpose, verb->flags ? "\n" : "");
-    print_flags(verb->flags, out);
-    print_flags(verb->more_flags, out);
+    fprintf(out, "Usage: lightfarm %s%s%s%s\n\n%s.\n%s", command->name, command->operand ? " " : "",
+            command->operand ? command->operand : "", command->flags ? " [FLAGS]" : "", command->purpose,
+            command->flags ? "\n" : "");
+    print_flags(command->flags, out);
+    print_flags(command->more_flags, out);
 }
 
 static const struct given_flag *last_given(const struct arguments *arguments, const char *name)

@@ -15,7 +15,7 @@ struct flag {
 
 struct arguments;
 
-struct verb {
+struct cli_command {
     const char *name;
     const char *operand; /* what help calls it; NULL if it takes none */
     const char *purpose;
@@ -41,8 +41,8 @@ struct arguments {
 };
 
 /* Fills in all that follows from `words`. */
-bool arguments_parse(struct arguments *arguments, const struct verb *verb, struct error *error);
-void verb_print_help(const struct verb *verb, FILE *out);
+bool arguments_parse(struct arguments *arguments, const struct cli_command *command, struct error *error);
+void command_print_help(const struct cli_command *command, FILE *out);
 
 /* The last value given, "" for a flag that takes none, or NULL. */
 const char *flag_value(const struct arguments *arguments, const char *name);

@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "common/signals.h"
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/farm/launch.h"
 
 enum { MOST_THREADS = 4096, MOST_RANKS = 1 << 20 };
@@ -132,6 +132,6 @@ static int run(const struct arguments *arguments, struct error *error)
     return status;
 }
 
-const struct verb bake_verb = {
+const struct cli_command bake_command = {
     "bake", "JOB", "Bakes a job file, or a bare scene; run again, it resumes", flags, tracing_flags, run,
 };

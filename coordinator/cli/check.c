@@ -1,6 +1,6 @@
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/report.h"
-#include "coordinator/cli/verbs.h"
-#include "coordinator/pipeline/needs.h"
+#include "coordinator/pipeline/memory_estimate.h"
 
 static const struct flag flags[] = {
     {"--set", "KEY=VALUE", "Overrides a job key; may be repeated"},
@@ -8,7 +8,7 @@ static const struct flag flags[] = {
     {0},
 };
 
-static json_t *report_json(const struct summary *summary, struct needs needs)
+static json_t *report_json(const struct summary *summary, struct memory_estimate estimate)
 {
     static const char *const keys[] = {"triangles", "area",      "lights", "baked_lights", "texels",  "texels_per_unit",
                                        "occupancy", "lightmaps", "probes", "layers",       "warnings"};
@@ -17,8 +17,8 @@ static json_t *report_json(const struct summary *summary, struct needs needs)
         json_object_set(report, keys[i], json_object_get(all, keys[i]));
     json_decref(all);
     json_object_set_new(report, "bytes",
-                        json_pack("{sI sI sI}", "coordinator", (json_int_t)needs.coordinator, "worker",
-                                  (json_int_t)needs.worker, "archive", (json_int_t)needs.archive));
+                        json_pack("{sI sI sI}", "coordinator", (json_int_t)estimate.coordinator, "worker",
+                                  (json_int_t)estimate.worker, "archive", (json_int_t)estimate.archive));
     return report;
 }
 
@@ -32,14 +32,14 @@ static void report(const struct pipeline *pipeline, bool as_json)
     summary.pages = duplicate(atlas->pages, summary.page_count, sizeof *summary.pages);
     summary.warnings = warnings_copy(&pipeline->warnings);
 
-    struct needs needs = needs_of(&pipeline->imported, pipeline->unwrapped);
+    struct memory_estimate estimate = memory_estimate_of(&pipeline->imported, pipeline->unwrapped);
     if (as_json) {
-        print_json(report_json(&summary, needs));
+        print_json(report_json(&summary, estimate));
     } else {
         print_contents(&summary);
-        print_row("memory", "about %.0f MiB on rank 0, and %.0f MiB on each other rank", needs.coordinator / (1 << 20),
-                  needs.worker / (1 << 20));
-        print_row("disk", "about %.0f MiB, and as much again during a save", ceil(needs.archive / (1 << 20)));
+        print_row("memory", "about %.0f MiB on rank 0, and %.0f MiB on each other rank",
+                  estimate.coordinator / (1 << 20), estimate.worker / (1 << 20));
+        print_row("disk", "about %.0f MiB, and as much again during a save", ceil(estimate.archive / (1 << 20)));
         print_row("warnings", "%zu", summary.warnings.count);
     }
     summary_free(&summary);
@@ -49,9 +49,9 @@ static void report(const struct pipeline *pipeline, bool as_json)
 static bool check_memory(struct pipeline *pipeline, struct error *error)
 {
     struct error shortage;
-    if (needs_foresee(&pipeline->imported, FOR_BAKING, &shortage))
+    if (memory_check_fits(&pipeline->imported, FOR_BAKING, &shortage))
         return true;
-    if (!needs_foresee(&pipeline->imported, FOR_PREPARING, error))
+    if (!memory_check_fits(&pipeline->imported, FOR_PREPARING, error))
         return false;
     warn(&pipeline->warnings, "%s", shortage.message);
     return true;
@@ -73,6 +73,6 @@ static int run(const struct arguments *arguments, struct error *error)
     return sound ? 0 : error->fault;
 }
 
-const struct verb check_verb = {
+const struct cli_command check_command = {
     "check", "JOB", "Does all short of tracing: faults, warnings, texels, pages, memory", flags, .run = run,
 };

@@ -1,4 +1,4 @@
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 
 static int run(const struct arguments *arguments, struct error *error)
 {
@@ -7,4 +7,5 @@ static int run(const struct arguments *arguments, struct error *error)
     return 0;
 }
 
-const struct verb devices_verb = {"devices", NULL, "Lists the devices found, and why any is not usable", .run = run};
+const struct cli_command devices_command = {"devices", NULL, "Lists the devices found, and why any is not usable",
+                                            .run = run};

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 
 /* Choices are in the order of their enums. */
 static const struct flag flags[] = {
@@ -59,6 +59,6 @@ static int run(const struct arguments *arguments, struct error *error)
     return done ? 0 : error->fault;
 }
 
-const struct verb export_verb = {
+const struct cli_command export_command = {
     "export", "ARCHIVE", "Writes the scene with lightmap UVs, the images and a manifest", flags, .run = run,
 };

@@ -1,7 +1,7 @@
 #include "coordinator/archive/archive.h"
-#include "coordinator/bake/phrase.h"
+#include "coordinator/bake/format.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/cli/report.h"
-#include "coordinator/cli/verbs.h"
 
 static const struct flag flags[] = {
     {"--json", NULL, "Prints one JSON object"},
@@ -11,12 +11,12 @@ static const struct flag flags[] = {
 
 static void print_run(const struct summary *summary)
 {
-    print_row("last run", "%s to prepare, %s to trace, %s to finish", phrase_duration(summary->prepare_seconds).text,
-              phrase_duration(summary->trace_seconds).text, phrase_duration(summary->finish_seconds).text);
+    print_row("last run", "%s to prepare, %s to trace, %s to finish", format_duration(summary->prepare_seconds).text,
+              format_duration(summary->trace_seconds).text, format_duration(summary->finish_seconds).text);
     for (size_t i = 0; i < summary->worker_count; i++) {
         const struct worker_report *worker = &summary->workers[i];
         print_row(i ? "" : "workers", "rank %d on %s, %s (%s): %s paths", worker->rank, worker->host, worker->device,
-                  worker->backend, phrase_count(worker->paths).text);
+                  worker->backend, format_count(worker->paths).text);
     }
 }
 
@@ -27,14 +27,14 @@ static void print_summary(const struct summary *summary)
               *summary->denoiser ? "" : " (sums alone: the lightmaps are finished when they are needed)");
     print_contents(summary);
     print_row("samples", "%.1f a texel on average, from %s to %s; the job allows %s", summary->mean_samples,
-              phrase_count(summary->least_samples).text, phrase_count(summary->most_samples).text,
-              phrase_count(summary->samples).text);
+              format_count(summary->least_samples).text, format_count(summary->most_samples).text,
+              format_count(summary->samples).text);
     print_row("error", "%.2f%% on average before denoising; the target is %.3g%%", 100 * summary->mean_error,
               100 * summary->target_error);
     if (*summary->denoiser)
         print_row("denoiser", "%s", summary->denoiser);
-    print_row("work", "%s paths, %s rays", phrase_count(summary->paths).text,
-              phrase_count(summary->rays.closest + summary->rays.shadow).text);
+    print_row("work", "%s paths, %s rays", format_count(summary->paths).text,
+              format_count(summary->rays.closest + summary->rays.shadow).text);
     print_run(summary);
     print_row("digest", "%s", summary->digest);
     for (size_t i = 0; i < summary->warnings.count; i++)
@@ -54,5 +54,5 @@ static int run(const struct arguments *arguments, struct error *error)
     return read ? 0 : error->fault;
 }
 
-const struct verb info_verb = {"info", "ARCHIVE", "Says what is in an archive, and how far it has come", flags,
-                               .run = run};
+const struct cli_command info_command = {"info", "ARCHIVE", "Says what is in an archive, and how far it has come",
+                                         flags, .run = run};

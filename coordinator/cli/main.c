@@ -5,30 +5,31 @@
 
 #include "common/clock.h"
 #include "common/version.h"
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 
-static const struct verb *const verbs[] = {&bake_verb, &export_verb, &render_verb, &view_verb,
-                                           &info_verb, &check_verb,  &submit_verb, &devices_verb};
+static const struct cli_command *const commands[] = {&bake_command, &export_command, &render_command, &view_command,
+                                                     &info_command, &check_command,  &submit_command, &devices_command};
 
 static void print_help(FILE *out)
 {
     fputs("Usage: lightfarm COMMAND [ARGUMENTS]\n\nBakes lightmaps, on one machine or a cluster.\n\n", out);
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(out, "  %-8s%-9s %s\n", verbs[i]->name, verbs[i]->operand ? verbs[i]->operand : "", verbs[i]->purpose);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s%-9s %s\n", commands[i]->name, commands[i]->operand ? commands[i]->operand : "",
+                commands[i]->purpose);
     fputs("\n`lightfarm COMMAND --help` lists a command's flags; `lightfarm --version` names the build.\n"
           "Exit status: 0 complete, 75 stopped early and saved, 2 bad usage or input, 1 any other failure.\n",
           out);
 }
 
-static const struct verb *find_verb(const char *name)
+static const struct cli_command *find_command(const char *name)
 {
-    for (size_t i = 0; name && i < COUNT_OF(verbs); i++)
-        if (strcmp(verbs[i]->name, name) == 0)
-            return verbs[i];
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
     return NULL;
 }
 
-static int run_without_verb(char *const *words, struct error *error)
+static int run_without_command(char *const *words, struct error *error)
 {
     if (!words[0]) {
         print_help(stderr);
@@ -36,8 +37,8 @@ static int run_without_verb(char *const *words, struct error *error)
     }
     if (strcmp(words[0], "--version") == 0)
         printf("lightfarm %s\n", build_name);
-    else if (strcmp(words[0], "help") == 0 && find_verb(words[1]))
-        verb_print_help(find_verb(words[1]), stdout);
+    else if (strcmp(words[0], "help") == 0 && find_command(words[1]))
+        command_print_help(find_command(words[1]), stdout);
     else if (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0)
         print_help(stdout);
     else
@@ -47,14 +48,14 @@ static int run_without_verb(char *const *words, struct error *error)
 
 static int run(struct arguments *arguments, struct error *error)
 {
-    const struct verb *verb = find_verb(arguments->words[0]);
-    if (!verb)
-        return run_without_verb(arguments->words, error);
-    if (!arguments_parse(arguments, verb, error))
+    const struct cli_command *command = find_command(arguments->words[0]);
+    if (!command)
+        return run_without_command(arguments->words, error);
+    if (!arguments_parse(arguments, command, error))
         return error->fault;
     if (!arguments->wants_help)
-        return verb->run(arguments, error);
-    verb_print_help(verb, stdout);
+        return command->run(arguments, error);
+    command_print_help(command, stdout);
     return 0;
 }
 
@@ -77,7 +78,7 @@ int main(int argc, char **argv)
         status = FAULT_SYSTEM;
     }
     /* Every rank finds the same fault in the command line, and one is enough to say it. */
-    if (status == FAULT_INPUT && find_verb(arguments.words[0]) == &bake_verb && farm_rank() != 0)
+    if (status == FAULT_INPUT && find_command(arguments.words[0]) == &bake_command && farm_rank() != 0)
         return 0;
     if (status && error.fault)
         log_line("error: %s", error.message);

@@ -1,5 +1,5 @@
 #include "coordinator/render/render.h"
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 
 static const struct flag flags[] = {
     {"--output", "PICTURE", "A .png, a .jpg, or an .exr in nits (default: beside the archive, as .png)"},
@@ -74,6 +74,6 @@ static int run(const struct arguments *arguments, struct error *error)
     return done ? 0 : error->fault;
 }
 
-const struct verb render_verb = {
+const struct cli_command render_command = {
     "render", "ARCHIVE", "Draws the scene as its lightmaps light it", flags, .run = run,
 };

@@ -1,5 +1,5 @@
 #include "coordinator/farm/submit.h"
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 
 static const struct flag flags[] = {
     {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
@@ -78,6 +78,6 @@ static int run(const struct arguments *arguments, struct error *error)
     return done ? 0 : error->fault;
 }
 
-const struct verb submit_verb = {
+const struct cli_command submit_command = {
     "submit", "JOB", "Writes a batch script and hands it to Slurm or PBS", flags, tracing_flags, run,
 };

@@ -1,6 +1,6 @@
 #include "common/signals.h"
 #include "coordinator/archive/archive.h"
-#include "coordinator/cli/verbs.h"
+#include "coordinator/cli/commands.h"
 #include "coordinator/viewer/viewer.h"
 
 static const struct flag flags[] = {
@@ -43,4 +43,5 @@ static int run(const struct arguments *arguments, struct error *error)
     return error->fault;
 }
 
-const struct verb view_verb = {"view", "ARCHIVE", "Serves the viewer for an archive, until Ctrl-C", flags, .run = run};
+const struct cli_command view_command = {"view", "ARCHIVE", "Serves the viewer for an archive, until Ctrl-C", flags,
+                                         .run = run};

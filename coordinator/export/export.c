@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "coordinator/export/baked_materials.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/lamps.h"
 #include "coordinator/export/materials.h"
@@ -13,7 +14,6 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
-#include "coordinator/export/restyle.h"
 #include "coordinator/import/gltf.h"
 
 #define SCENE "scene.glb"
@@ -23,55 +23,57 @@
 /* The names of all that any export writes in its folder. */
 #define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|*_[0-9][0-9][0-9][0-9].*)"
 
-static json_t *manifest_create(const struct recipe *recipe)
+static json_t *manifest_create(const struct export_settings *settings)
 {
     json_t *rgbm =
-        recipe->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
-    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", recipe->engine->name, "texel",
-                     recipe->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", recipe->exposure, "encoding",
-                     encoding_name(recipe->encoding), "rgbm", rgbm, "probes",
-                     recipe->bake->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
+        settings->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
+    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name, "texel",
+                     settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", settings->exposure,
+                     "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "probes",
+                     settings->baked->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
 }
 
-static bool rewrite_scene(const struct recipe *recipe, struct document *output, json_t *manifest, struct error *error)
+static bool rewrite_scene(const struct export_settings *settings, struct document *output, json_t *manifest,
+                          struct error *error)
 {
-    const struct document *input = recipe->bake->document;
+    const struct document *input = settings->baked->document;
     output->path = text_format("%s", input->path);
     output->root = json_deep_copy(input->root);
     if (input->binary.size)
         document_append_view(output, input->binary.data, input->binary.size); /* at 0, where its views expect it */
-    if (!meshes_export(recipe, output, json_object_get(manifest, "instances"), error))
+    if (!meshes_export(settings, output, json_object_get(manifest, "instances"), error))
         return false;
-    if (recipe->ready)
-        restyle(recipe, output);
+    if (settings->ready)
+        apply_baked_materials(settings, output);
     basis_drop_fallbacks(output); /* after restyling, which may read them */
-    json_t *embedded = recipe->single ? pages_embed(recipe, output) : NULL;
-    materials_export(recipe, output->root, embedded);
+    json_t *embedded = settings->single ? pages_embed(settings, output) : NULL;
+    materials_export(settings, output->root, embedded);
     json_decref(embedded);
-    lamps_export(recipe, output, json_object_get(manifest, "lights"));
+    lamps_export(settings, output, json_object_get(manifest, "lights"));
     return true;
 }
 
-static bool write_scene(const struct recipe *recipe, struct outbox *outbox, const char *name, json_t *manifest,
-                        struct error *error)
+static bool write_scene(const struct export_settings *settings, struct staged_files *staged, const char *name,
+                        json_t *manifest, struct error *error)
 {
     struct document output = {0}, pruned = {0};
     struct bytes glb = {0};
-    bool written = rewrite_scene(recipe, &output, manifest, error);
+    bool written = rewrite_scene(settings, &output, manifest, error);
     if (written)
         document_prune(&output, &pruned);
     document_free(&output);
-    written = written && document_to_glb(&pruned, &glb, error) && outbox_write(outbox, name, glb.data, glb.size, error);
+    written =
+        written && document_to_glb(&pruned, &glb, error) && staged_files_write(staged, name, glb.data, glb.size, error);
     document_free(&pruned);
     free(glb.data);
     return written;
 }
 
 /* Takes the reference. Nine digits give a float back exactly. */
-static bool write_json(struct outbox *outbox, const char *name, json_t *value, size_t indent, struct error *error)
+static bool write_json(struct staged_files *staged, const char *name, json_t *value, size_t indent, struct error *error)
 {
     char *text = json_dumps(value, JSON_INDENT(indent) | JSON_REAL_PRECISION(9)), *line = text_format("%s\n", text);
-    bool written = outbox_write(outbox, name, line, strlen(line), error);
+    bool written = staged_files_write(staged, name, line, strlen(line), error);
     free(line);
     free(text);
     json_decref(value);
@@ -84,8 +86,8 @@ static bool prepare_folder(const char *folder, struct error *error)
 {
     char *scene = text_format("%s/" SCENE, folder), *manifest = text_format("%s/" MANIFEST, folder);
     char *any_file = text_format("%s/" EXPORTED_NAMES, folder);
-    bool was_cut_short = file_remove_drafts(manifest, false);
-    file_remove_drafts(any_file, true);
+    bool was_cut_short = file_remove_temps(manifest, false);
+    file_remove_temps(any_file, true);
     bool ours = was_cut_short || access(scene, F_OK) != 0 || access(manifest, F_OK) == 0
                 || fail(error, "%s: is not from an earlier export, and may be an input; give another -o", scene);
     free(any_file);
@@ -103,33 +105,34 @@ static int lock_folder(const char *folder)
     return descriptor;
 }
 
-static bool write_folder(const struct recipe *recipe, struct outbox *outbox, json_t *manifest, struct error *error)
+static bool write_folder(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
+                         struct error *error)
 {
-    const struct engine *engine = recipe->engine;
-    return prepare_folder(outbox->folder, error) && write_scene(recipe, outbox, SCENE, manifest, error)
-           && pages_export(recipe, outbox, json_object_get(manifest, "lightmaps"), error)
-           && (!recipe->bake->scene->probe_count || write_json(outbox, PROBES, probes_export(recipe), 0, error))
+    const struct engine *engine = settings->engine;
+    return prepare_folder(staged->folder, error) && write_scene(settings, staged, SCENE, manifest, error)
+           && pages_export(settings, staged, json_object_get(manifest, "lightmaps"), error)
+           && (!settings->baked->scene->probe_count || write_json(staged, PROBES, probes_export(settings), 0, error))
            && (!engine->script
-               || outbox_write(outbox, engine->script_name, engine->script, strlen(engine->script), error))
-           && write_json(outbox, MANIFEST, json_incref(manifest), 2, error);
+               || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
+           && write_json(staged, MANIFEST, json_incref(manifest), 2, error);
 }
 
-bool export_bake(const struct baked_scene *bake, const struct export_options *options, struct error *error)
+bool export_bake(const struct baked_scene *baked, const struct export_options *options, struct error *error)
 {
-    struct recipe recipe;
-    if (!recipe_make(bake, options, &recipe, error))
+    struct export_settings settings;
+    if (!export_settings_resolve(baked, options, &settings, error))
         return false;
-    struct outbox outbox = {bake, options->archive, .folder = recipe.single ? NULL : options->output};
-    json_t *manifest = manifest_create(&recipe);
-    int lock = recipe.single ? -1 : lock_folder(options->output);
-    bool written = recipe.single ? write_scene(&recipe, &outbox, options->output, manifest, error)
-                                 : write_folder(&recipe, &outbox, manifest, error);
-    written = written && outbox_send(&outbox, error);
-    if (written && !recipe.ready && !recipe.keep_materials
-        && (bake->job->material_count || !isnan(bake->job->override_albedo)))
+    struct staged_files staged = {baked, options->archive, .folder = settings.single ? NULL : options->output};
+    json_t *manifest = manifest_create(&settings);
+    int lock = settings.single ? -1 : lock_folder(options->output);
+    bool written = settings.single ? write_scene(&settings, &staged, options->output, manifest, error)
+                                   : write_folder(&settings, &staged, manifest, error);
+    written = written && staged_files_commit(&staged, error);
+    if (written && !settings.ready && !settings.keep_materials
+        && (baked->job->material_count || !isnan(baked->job->override_albedo)))
         log_line("warning: " SCENE " keeps the scene's own materials; with a --target it gets those that were baked");
     json_decref(manifest);
-    outbox_free(&outbox);
+    staged_files_free(&staged);
     if (lock >= 0)
         close(lock);
     return written;

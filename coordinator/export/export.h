@@ -21,4 +21,4 @@ struct export_options {
 };
 
 /* Writes every file or none. */
-bool export_bake(const struct baked_scene *bake, const struct export_options *options, struct error *error);
+bool export_bake(const struct baked_scene *baked, const struct export_options *options, struct error *error);

@@ -14,11 +14,11 @@ static void attach(json_t *root, json_t *node, json_t *lamp)
                 json_pack("{sI}", "light", gltf_append(gltf_extension(root, PUNCTUAL), "lights", lamp)));
 }
 
-static void remove_baked_lamps(const struct baked_scene *bake, struct document *output)
+static void remove_baked_lamps(const struct baked_scene *baked, struct document *output)
 {
-    json_t *root = output->root, *lamps = gltf_get(bake->document->root, "extensions/" PUNCTUAL "/lights"), *node;
-    for (size_t i = 0; i < bake->model->lamp_count; i++)
-        gltf_remove_extension(gltf_entry(root, "nodes", bake->model->lamps[i].node), PUNCTUAL);
+    json_t *root = output->root, *lamps = gltf_get(baked->document->root, "extensions/" PUNCTUAL "/lights"), *node;
+    for (size_t i = 0; i < baked->model->lamp_count; i++)
+        gltf_remove_extension(gltf_entry(root, "nodes", baked->model->lamps[i].node), PUNCTUAL);
     if (gltf_uses(root, "KHR_animation_pointer"))
         return; /* it may name a lamp by its place in the list */
     gltf_remove_extension(root, PUNCTUAL);
@@ -96,10 +96,10 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, const s
 }
 
 /* The archive's lights are the model's lamps in their order, less the dark ones, and made plain. */
-static void add_lamps(const struct recipe *recipe, json_t *root, json_t *lights)
+static void add_lamps(const struct export_settings *settings, json_t *root, json_t *lights)
 {
-    const struct model *model = recipe->bake->model;
-    const struct scene *scene = recipe->bake->scene;
+    const struct model *model = settings->baked->model;
+    const struct scene *scene = settings->baked->scene;
     struct names plain = {0};
     for (size_t i = 0, next = 0; i < model->lamp_count && next < scene->light_count; i++) {
         const struct lamp *lamp = &model->lamps[i];
@@ -107,7 +107,7 @@ static void add_lamps(const struct recipe *recipe, json_t *root, json_t *lights)
         if (largest(lamp->light.intensity) == 0 || length3(minus(light->position, lamp->light.position)) > 0)
             continue;
         next++;
-        if (!(largest(light->intensity) > 0) || (light->mask_channel == NONE && !recipe->keep_lights))
+        if (!(largest(light->intensity) > 0) || (light->mask_channel == NONE && !settings->keep_lights))
             continue;
         add_lamp(model, lamp, light, root, lights);
         if (lamp->ies || lamp->cookie)
@@ -119,16 +119,16 @@ static void add_lamps(const struct recipe *recipe, json_t *root, json_t *lights)
     warnings_free(&warnings);
 }
 
-void lamps_export(const struct recipe *recipe, struct document *output, json_t *lights)
+void lamps_export(const struct export_settings *settings, struct document *output, json_t *lights)
 {
     json_t *root = output->root;
-    if (recipe->ready) {
-        remove_baked_lamps(recipe->bake, output);
-        add_lamps(recipe, root, lights);
+    if (settings->ready) {
+        remove_baked_lamps(settings->baked, output);
+        add_lamps(settings, root, lights);
     }
     size_t i;
     json_t *lamp;
     json_array_foreach (json_object_get(gltf_extension(root, PUNCTUAL), "lights"), i, lamp)
-        if (recipe->exposure != 1)
-            json_object_set_new(lamp, "intensity", json_real(recipe->exposure * gltf_number(lamp, "intensity", 1)));
+        if (settings->exposure != 1)
+            json_object_set_new(lamp, "intensity", json_real(settings->exposure * gltf_number(lamp, "intensity", 1)));
 }

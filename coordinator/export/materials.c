@@ -90,10 +90,10 @@ static void scale_emission(json_t *root, double factor)
     }
 }
 
-void materials_export(const struct recipe *recipe, json_t *root, json_t *lightmaps)
+void materials_export(const struct export_settings *settings, json_t *root, json_t *lightmaps)
 {
-    double emission_scale = recipe->bake->job->emission_scale;
-    scale_emission(root, recipe->exposure * (recipe->ready && !isnan(emission_scale) ? emission_scale : 1));
+    double emission_scale = settings->baked->job->emission_scale;
+    scale_emission(root, settings->exposure * (settings->ready && !isnan(emission_scale) ? emission_scale : 1));
 
     struct uses uses = {root, lightmaps, NULL, 0};
     find_uses(&uses);

@@ -6,7 +6,7 @@
 #include "coordinator/import/gltf.h"
 
 struct rewriting {
-    const struct recipe *recipe;
+    const struct export_settings *settings;
     struct document *output;
     json_t *instances;
     struct remeshed *remeshed; /* one an unwrap */
@@ -36,20 +36,20 @@ static bool leaves_page(const struct placement *placement)
            || greater(greater(low.x, low.y), greater(high.x, high.y)) > 1;
 }
 
-static bool must_fold(const struct recipe *recipe, const struct placement *placements, size_t count)
+static bool must_fold(const struct export_settings *settings, const struct placement *placements, size_t count)
 {
     const struct placement *first = placements;
-    for (const struct placement *each = placements; each < placements + count && recipe->engine->node_wise; each++)
+    for (const struct placement *each = placements; each < placements + count && settings->engine->node_wise; each++)
         if (leaves_page(each) || each->scale.x != first->scale.x || each->scale.y != first->scale.y
             || each->offset.x != first->offset.x || each->offset.y != first->offset.y)
             return true;
-    return recipe->single;
+    return settings->single;
 }
 
-static json_t *rectangle_of(const struct recipe *recipe, const struct placement *placement, bool folded)
+static json_t *rectangle_of(const struct export_settings *settings, const struct placement *placement, bool folded)
 {
     vec2 scale = folded ? (vec2){1, 1} : placement->scale, offset = folded ? (vec2){0, 0} : placement->offset;
-    double rise = recipe->engine->unity_axes ? 1.0 - scale.y - offset.y : offset.y;
+    double rise = settings->engine->unity_axes ? 1.0 - scale.y - offset.y : offset.y;
     return json_pack("{si s[ff] s[ff]}", "lightmap", placement->page, "scale", scale.x, scale.y, "offset", offset.x,
                      rise);
 }
@@ -61,7 +61,7 @@ static json_t *lit_primitive(const struct rewriting *work, const struct placemen
     if (folded)
         json_object_set_new(json_object_get(primitive, "attributes"), "TEXCOORD_1",
                             json_integer(remeshed_uvs(remeshed, placement->scale, placement->offset, work->output)));
-    materials_mark(primitive, remeshed->moved_set, work->recipe->single ? placement->page : NONE);
+    materials_mark(primitive, remeshed->moved_set, work->settings->single ? placement->page : NONE);
     return primitive;
 }
 
@@ -72,10 +72,10 @@ static void list_instance(const struct rewriting *work, const struct lit_node *l
     const char *name = json_string_value(json_object_get(node, "name"));
     json_t *entry =
         json_pack("{sI ss sI}", "node", index, "name", name ? name : lit->instance->name, "primitive", primitive);
-    json_t *rectangle = rectangle_of(work->recipe, placement, lit->folded);
+    json_t *rectangle = rectangle_of(work->settings, placement, lit->folded);
     json_object_update(entry, rectangle);
     json_array_append_new(work->instances, entry);
-    if (work->recipe->engine->node_wise)
+    if (work->settings->engine->node_wise)
         gltf_merge(node, json_pack("{s{sO}}", "extras", "lightmap", rectangle));
     json_decref(rectangle);
 }
@@ -83,16 +83,16 @@ static void list_instance(const struct rewriting *work, const struct lit_node *l
 /* Gives a node the primitives that lie on a page, or on any if that is NONE. The original has the unlit ones too. */
 static void give_mesh(struct rewriting *work, const struct lit_node *lit, json_int_t node, uint32_t page)
 {
-    const struct baked_scene *bake = work->recipe->bake;
-    uint32_t original = bake->model->primitives[lit->instance->primitive].mesh;
-    json_t *source = gltf_entry(bake->document->root, "meshes", original), *mesh = json_copy(source), *primitive;
+    const struct baked_scene *baked = work->settings->baked;
+    uint32_t original = baked->model->primitives[lit->instance->primitive].mesh;
+    json_t *source = gltf_entry(baked->document->root, "meshes", original), *mesh = json_copy(source), *primitive;
     json_object_set_new(mesh, "primitives", json_array());
     size_t index, next = 0;
     json_array_foreach (json_object_get(source, "primitives"), index, primitive) {
         size_t first = next;
         for (; next < lit->count; next++) {
             const struct placement *placement = lit->placements + next;
-            if (bake->model->primitives[bake->atlas->unwraps[placement->unwrap].primitive].index != index)
+            if (baked->model->primitives[baked->atlas->unwraps[placement->unwrap].primitive].index != index)
                 break;
             if (page == NONE || page == placement->page)
                 list_instance(work, lit, placement, node,
@@ -119,7 +119,7 @@ static json_int_t add_child(json_t *root, json_int_t index, uint32_t page)
 static void rewrite_node(struct rewriting *work, const struct lit_node *lit)
 {
     uint32_t node = lit->instance->node;
-    if (!work->recipe->engine->node_wise) {
+    if (!work->settings->engine->node_wise) {
         give_mesh(work, lit, node, NONE);
         return;
     }
@@ -154,48 +154,49 @@ static void name_apart(json_t *root, const bool *lit, size_t count)
 
 static void prepare_nodes(struct rewriting *work)
 {
-    const struct baked_scene *bake = work->recipe->bake;
+    const struct baked_scene *baked = work->settings->baked;
     json_t *root = work->output->root;
     size_t count = json_array_size(json_object_get(root, "nodes"));
     bool *lit = allocate(count, sizeof *lit);
-    for (size_t i = 0; i < bake->atlas->placement_count; i++)
-        lit[bake->model->instances[bake->atlas->placements[i].instance].node] = true;
+    for (size_t i = 0; i < baked->atlas->placement_count; i++)
+        lit[baked->model->instances[baked->atlas->placements[i].instance].node] = true;
     for (size_t i = 0; i < count; i++) {
         json_t *mesh = json_object_get(gltf_entry(root, "nodes", i), "mesh");
         if (mesh && !lit[i])
             variants_keep(&work->meshes, json_integer_value(mesh));
     }
-    if (work->recipe->engine->node_wise)
+    if (work->settings->engine->node_wise)
         name_apart(root, lit, count);
     free(lit);
 }
 
 static void rewrite_nodes(struct rewriting *work)
 {
-    const struct atlas *atlas = work->recipe->bake->atlas;
-    const struct instance *instances = work->recipe->bake->model->instances;
+    const struct atlas *atlas = work->settings->baked->atlas;
+    const struct instance *instances = work->settings->baked->model->instances;
     struct placement *sorted = duplicate(atlas->placements, atlas->placement_count, sizeof *sorted);
     qsort(sorted, atlas->placement_count, sizeof *sorted, by_instance);
     for (size_t first = 0, end = 0; first < atlas->placement_count; first = end) {
         const struct instance *instance = instances + sorted[first].instance;
         while (end < atlas->placement_count && instances[sorted[end].instance].node == instance->node)
             end++;
-        bool folded = must_fold(work->recipe, sorted + first, end - first);
+        bool folded = must_fold(work->settings, sorted + first, end - first);
         rewrite_node(work, &(struct lit_node){instance, sorted + first, end - first, folded});
     }
     free(sorted);
 }
 
-bool meshes_export(const struct recipe *recipe, struct document *output, json_t *instances, struct error *error)
+bool meshes_export(const struct export_settings *settings, struct document *output, json_t *instances,
+                   struct error *error)
 {
-    const struct atlas *atlas = recipe->bake->atlas;
-    struct rewriting work = {recipe, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
+    const struct atlas *atlas = settings->baked->atlas;
+    struct rewriting work = {settings, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
                              .meshes = {json_object_get(output->root, "meshes"), json_object()}};
     bool done = true;
     for (size_t i = 0; i < atlas->placement_count && done; i++) {
         uint32_t unwrap = atlas->placements[i].unwrap;
         if (!work.remeshed[unwrap].primitive)
-            done = remesh(recipe->bake, atlas->unwraps[unwrap], output, work.remeshed + unwrap, error);
+            done = remesh(settings->baked, atlas->unwraps[unwrap], output, work.remeshed + unwrap, error);
     }
     if (done) {
         prepare_nodes(&work);

@@ -27,9 +27,9 @@ static vec3 texel_normal(const struct scene *scene, const struct raster *raster,
     return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
 }
 
-vec3 *page_normals(const struct baked_scene *bake, uint32_t page)
+vec3 *page_normals(const struct baked_scene *baked, uint32_t page)
 {
-    const struct layout *layout = bake->layout;
+    const struct layout *layout = baked->layout;
     uint32_t width = layout->pages[page].width;
     size_t area = (size_t)width * layout->pages[page].height;
     struct flood flood = {layout->pages[page], allocate(area, sizeof(vec3)), allocate(area, sizeof(uint32_t)), 0};
@@ -39,7 +39,7 @@ vec3 *page_normals(const struct baked_scene *bake, uint32_t page)
             continue;
         raster_tile(&raster, layout, tile);
         for (struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++)
-            reach(&flood, texel->x, texel->y, texel_normal(bake->scene, &raster, *texel));
+            reach(&flood, texel->x, texel->y, texel_normal(baked->scene, &raster, *texel));
     }
     for (size_t i = 0; i < flood.count; i++) {
         uint32_t x = flood.queue[i] % width, y = flood.queue[i] / width;

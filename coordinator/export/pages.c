@@ -6,8 +6,8 @@
 #include "coordinator/import/gltf.h"
 
 struct page_export {
-    const struct recipe *recipe;
-    struct outbox *outbox;
+    const struct export_settings *settings;
+    struct staged_files *staged;
     const struct lightmap *page;
     uint32_t index;
     size_t area;
@@ -31,7 +31,7 @@ static bool put(struct page_export *work, const char *key, const char *stem, con
     struct bytes file = plain ? image_to_bytes(image, FORMAT_PNG) : (struct bytes){0};
     json_t *name = json_sprintf("%s_%04u.%s", stem, work->index, plain ? "png" : encoding_extension(encoding));
     bool written = (plain || image_encode(image, encoding, &file, error))
-                   && outbox_write(work->outbox, json_string_value(name), file.data, file.size, error);
+                   && staged_files_write(work->staged, json_string_value(name), file.data, file.size, error);
     if (json_is_array(json_object_get(work->entry, key)))
         gltf_append(work->entry, key, name);
     else
@@ -40,9 +40,9 @@ static bool put(struct page_export *work, const char *key, const char *stem, con
     return written;
 }
 
-static float unit_factor(const struct recipe *recipe)
+static float unit_factor(const struct export_settings *settings)
 {
-    return recipe->exposure / (recipe->engine->over_pi ? PI : 1);
+    return settings->exposure / (settings->engine->over_pi ? PI : 1);
 }
 
 /* The mean direction d that light comes from, no longer than 1; of one channel, or of all if that is NONE.
@@ -63,11 +63,11 @@ static float own_response(const struct page_export *work, size_t pixel, vec3 dir
 
 static bool put_colour(struct page_export *work, struct error *error)
 {
-    struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->recipe));
-    if (work->normals && work->recipe->engine->directional == DIRECTIONAL_GODOT)
+    struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->settings));
+    if (work->normals && work->settings->engine->directional == DIRECTIONAL_GODOT)
         for (size_t i = 0; i < 3 * work->area; i++)
             image.values[i] /= own_response(work, i / 3, mean_direction(work->page, i / 3, i % 3));
-    bool written = put(work, "file", "lightmap", &image, work->recipe->encoding, error);
+    bool written = put(work, "file", "lightmap", &image, work->settings->encoding, error);
     free(image.values);
     return written;
 }
@@ -76,11 +76,11 @@ static bool put_colour(struct page_export *work, struct error *error)
 static bool put_axis(struct page_export *work, uint32_t axis, struct error *error)
 {
     static const char *const stems[] = {"directional_x", "directional_y", "directional_z"};
-    struct exr_image image = scaled_image(work->page, work->page->directional[axis], unit_factor(work->recipe));
-    if (work->recipe->engine->directional == DIRECTIONAL_GODOT)
+    struct exr_image image = scaled_image(work->page, work->page->directional[axis], unit_factor(work->settings));
+    if (work->settings->engine->directional == DIRECTIONAL_GODOT)
         for (size_t i = 0; i < 3 * work->area; i++)
             image.values[i] = 0.5f + component(mean_direction(work->page, i / 3, i % 3), axis) / 8;
-    enum encoding encoding = work->recipe->encoding == ENCODING_EXR ? ENCODING_EXR : ENCODING_EXR_HALF;
+    enum encoding encoding = work->settings->encoding == ENCODING_EXR ? ENCODING_EXR : ENCODING_EXR_HALF;
     bool written = put(work, "directional", stems[axis], &image, encoding, error);
     free(image.values);
     return written;
@@ -102,7 +102,7 @@ static bool put_unity_direction(struct page_export *work, struct error *error)
 static bool put_directional(struct page_export *work, struct error *error)
 {
     json_object_set_new(work->entry, "directional", json_array());
-    if (work->recipe->engine->directional == DIRECTIONAL_UNITY)
+    if (work->settings->engine->directional == DIRECTIONAL_UNITY)
         return put_unity_direction(work, error);
     return put_axis(work, 0, error) && put_axis(work, 1, error) && put_axis(work, 2, error);
 }
@@ -114,14 +114,15 @@ static bool put_fractions(struct page_export *work, const char *name, void *valu
     return !values || put(work, name, name, &image, ENCODING_DEFAULT, error);
 }
 
-bool pages_export(const struct recipe *recipe, struct outbox *outbox, json_t *lightmaps, struct error *error)
+bool pages_export(const struct export_settings *settings, struct staged_files *staged, json_t *lightmaps,
+                  struct error *error)
 {
     bool written = true;
-    for (uint32_t i = 0; i < recipe->bake->lightmaps->page_count && written; i++) {
-        const struct lightmap *page = recipe->bake->lightmaps->pages + i;
-        struct page_export work = {recipe, outbox, page, i, .area = (size_t)page->width * page->height};
-        if (page->directional[0] && recipe->engine->directional != DIRECTIONAL_RAW)
-            work.normals = page_normals(recipe->bake, i);
+    for (uint32_t i = 0; i < settings->baked->lightmaps->page_count && written; i++) {
+        const struct lightmap *page = settings->baked->lightmaps->pages + i;
+        struct page_export work = {settings, staged, page, i, .area = (size_t)page->width * page->height};
+        if (page->directional[0] && settings->engine->directional != DIRECTIONAL_RAW)
+            work.normals = page_normals(settings->baked, i);
         work.entry = json_pack("{si si}", "width", page->width, "height", page->height);
         written = put_colour(&work, error) && (!page->directional[0] || put_directional(&work, error))
                   && put_fractions(&work, "shadowmask", page->shadowmask, 4, error)
@@ -145,10 +146,10 @@ static json_int_t embed_page(const struct lightmap *page, float white, struct do
 }
 
 /* glTF has eight-bit images only. A few glaring texels beside a lamp are clipped, or they would take all the range. */
-json_t *pages_embed(const struct recipe *recipe, struct document *output)
+json_t *pages_embed(const struct export_settings *settings, struct document *output)
 {
     enum { LINEAR = 9729, CLAMP = 33071 };
-    const struct lightmaps *lightmaps = recipe->bake->lightmaps;
+    const struct lightmaps *lightmaps = settings->baked->lightmaps;
     float white = greater(lightmaps_quantile(lightmaps, 0.999), 1e-30f);
     json_int_t sampler = gltf_append(
         output->root, "samplers",
@@ -159,7 +160,7 @@ json_t *pages_embed(const struct recipe *recipe, struct document *output)
             json_pack("{sI sI}", "source", embed_page(lightmaps->pages + i, white, output), "sampler", sampler);
         json_array_append_new(extensions,
                               json_pack("{sI si sf}", "index", gltf_append(output->root, "textures", texture),
-                                        "texCoord", 1, "intensity", white * recipe->exposure));
+                                        "texCoord", 1, "intensity", white * settings->exposure));
     }
     return extensions;
 }

@@ -10,23 +10,23 @@ static const float unity_factors[PROBE_TERMS] = {
     1.092548f / 4, 0.315392f / 4,     -1.092548f / 4,    0.546274f / 4,
 };
 
-json_t *probes_export(const struct recipe *recipe)
+json_t *probes_export(const struct export_settings *settings)
 {
-    const struct baked_scene *bake = recipe->bake;
-    bool unity = recipe->engine->unity_axes;
+    const struct baked_scene *baked = settings->baked;
+    bool unity = settings->engine->unity_axes;
     json_t *probes = json_object();
-    for (uint32_t i = 0; i < bake->scene->probe_count; i++) {
+    for (uint32_t i = 0; i < baked->scene->probe_count; i++) {
         for (uint32_t axis = 0; axis < 3; axis++) {
-            double place = bake->model->origin[axis] + component(bake->scene->probes[i], axis);
+            double place = baked->model->origin[axis] + component(baked->scene->probes[i], axis);
             gltf_append(probes, "positions", json_real(unity && axis == 0 ? -place : place));
         }
-        gltf_append(probes, "valid", json_boolean(bake->valid_probes[i]));
+        gltf_append(probes, "valid", json_boolean(baked->valid_probes[i]));
         vec3 harmonics[PROBE_TERMS];
         for (uint32_t term = 0; term < PROBE_TERMS; term++)
-            harmonics[term] = xyz(sums_mean(bake->probe_sums, i, term));
+            harmonics[term] = xyz(sums_mean(baked->probe_sums, i, term));
         dering_probe(harmonics);
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
-            double factor = recipe->exposure * (unity ? unity_factors[term] : 1);
+            double factor = settings->exposure * (unity ? unity_factors[term] : 1);
             for (uint32_t channel = 0; channel < 3; channel++)
                 gltf_append(probes, "sh", json_real(factor * component(harmonics[term], channel)));
         }

@@ -1,7 +1,7 @@
 /* The light probes in an engine's form. */
 #pragma once
 
-#include "coordinator/export/recipe.h"
+#include "coordinator/export/settings.h"
 
 /* A new object of flat arrays: three "positions", one "valid" and nine times RGB "sh" for each probe. */
-json_t *probes_export(const struct recipe *recipe);
+json_t *probes_export(const struct export_settings *settings);

@@ -160,13 +160,13 @@ static void add_lightmap_uvs(const struct remeshing *work, struct remeshed *reme
     json_object_set_new(attributes, "TEXCOORD_1", json_integer(accessor));
 }
 
-bool remesh(const struct baked_scene *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
+bool remesh(const struct baked_scene *baked, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
             struct error *error)
 {
-    struct remeshing work = {bake->document, output, .primitive = bake->model->primitives + unwrap.primitive};
+    struct remeshing work = {baked->document, output, .primitive = baked->model->primitives + unwrap.primitive};
     size_t corner_count = 3 * (size_t)unwrap.piece_count;
-    uint32_t *indices = share_vertices(&work, bake->atlas->pieces + unwrap.first_piece, corner_count);
-    json_t *mesh = gltf_entry(bake->document->root, "meshes", work.primitive->mesh);
+    uint32_t *indices = share_vertices(&work, baked->atlas->pieces + unwrap.first_piece, corner_count);
+    json_t *mesh = gltf_entry(baked->document->root, "meshes", work.primitive->mesh);
     json_t *primitive = remeshed->primitive = json_deep_copy(gltf_entry(mesh, "primitives", work.primitive->index));
     json_t *attributes = json_object_get(primitive, "attributes"), *targets = json_object_get(primitive, "targets");
     remeshed->moved_set = work.moved_set = find_moved_set(&work, attributes);

@@ -11,7 +11,7 @@ struct remeshed {
 };
 
 /* Appends its accessors to `output`. */
-bool remesh(const struct baked_scene *bake, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
+bool remesh(const struct baked_scene *baked, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
             struct error *error);
 void remeshed_free(struct remeshed *remeshed);
 

@@ -55,28 +55,28 @@ static bool start_mpirun(const struct attempt *attempt, const char *hostfile, in
     return started;
 }
 
-static void note_ended_rank(const char *numbers, struct outcome *outcome)
+static void note_ended_rank(const char *numbers, struct attempt_result *result)
 {
     char *status;
     int rank = (int)strtol(numbers, &status, 10);
     if (rank == 0)
-        outcome->verdict = (int)strtol(status, NULL, 10);
-    else if (!outcome->joined && !outcome->lost_rank)
-        outcome->lost_rank = rank;
+        result->verdict = (int)strtol(status, NULL, 10);
+    else if (!result->joined && !result->lost_rank)
+        result->lost_rank = rank;
 }
 
 /* Passes on one line of the ranks' output, unless it is meant for the launcher. False at the end. */
-static bool relay_line(FILE *output, struct outcome *outcome)
+static bool relay_line(FILE *output, struct attempt_result *result)
 {
     char line[4096];
     if (!fgets(line, sizeof line, output))
         return false;
     if (strncmp(line, ENDED_LINE, strlen(ENDED_LINE)) == 0)
-        note_ended_rank(line + strlen(ENDED_LINE), outcome);
+        note_ended_rank(line + strlen(ENDED_LINE), result);
     else if (strcmp(line, JOINING_LINE "\n") == 0)
-        outcome->joining = true;
+        result->joining = true;
     else if (strcmp(line, JOINED_LINE "\n") == 0)
-        outcome->joined = true;
+        result->joined = true;
     else
         fputs(line, stdout);
     fflush(stdout);
@@ -85,36 +85,36 @@ static bool relay_line(FILE *output, struct outcome *outcome)
 
 /* The time at which to give up on ranks that have not joined, by what is known now. MPI_Init waits for ever for a rank
  * that is lost or frozen. */
-static double joining_deadline(const struct attempt *attempt, const struct outcome *outcome)
+static double joining_deadline(const struct attempt *attempt, const struct attempt_result *result)
 {
     double now = clock_seconds(), time_limit = attempt->launch->deadline;
-    if (!outcome->joining)
+    if (!result->joining)
         return INFINITY;
-    if (outcome->lost_rank)
+    if (result->lost_rank)
         return now + grace_seconds;
     return fmin(now + attempt->patience, time_limit ? fmax(time_limit, now + starting_seconds) : INFINITY);
 }
 
 /* SIGUSR2 is the one signal that mpirun passes on unharmed. It is repeated, since ranks that are starting miss it. */
-static void follow_ranks(const struct attempt *attempt, pid_t mpirun, FILE *output, struct outcome *outcome)
+static void follow_ranks(const struct attempt *attempt, pid_t mpirun, FILE *output, struct attempt_result *result)
 {
     setvbuf(output, NULL, _IONBF, 0);
-    for (double next_reminder = 0, give_up = INFINITY; outcome->verdict < 0 && !outcome->abandoned;) {
+    for (double next_reminder = 0, give_up = INFINITY; result->verdict < 0 && !result->abandoned;) {
         if (signals_received() && clock_seconds() > next_reminder) {
             kill(mpirun, SIGUSR2);
             next_reminder = clock_seconds() + reminder_seconds;
         }
         bool has_line = poll(&(struct pollfd){.fd = fileno(output), .events = POLLIN}, 1, 50) > 0;
-        if (has_line && !relay_line(output, outcome))
+        if (has_line && !relay_line(output, result))
             break;
-        give_up = fmin(give_up, joining_deadline(attempt, outcome));
-        outcome->abandoned = !has_line && !outcome->joined && clock_seconds() > give_up;
+        give_up = fmin(give_up, joining_deadline(attempt, result));
+        result->abandoned = !has_line && !result->joined && clock_seconds() > give_up;
     }
 }
 
-bool attempt_run(const struct attempt *attempt, struct outcome *outcome, struct error *error)
+bool attempt_run(const struct attempt *attempt, struct attempt_result *result, struct error *error)
 {
-    *outcome = (struct outcome){.verdict = -1};
+    *result = (struct attempt_result){.verdict = -1};
     int ends[2], file;
     FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
     if (!output)
@@ -124,9 +124,9 @@ bool attempt_run(const struct attempt *attempt, struct outcome *outcome, struct 
     bool started = start_mpirun(attempt, hostfile, ends[1], &mpirun, error);
     close(ends[1]);
     if (started) {
-        follow_ranks(attempt, mpirun, output, outcome);
+        follow_ranks(attempt, mpirun, output, result);
         /* A frozen rank would keep it for ever. */
-        outcome->mpirun_status = process_end(mpirun, outcome->abandoned ? 0 : parting_seconds);
+        result->mpirun_status = process_end(mpirun, result->abandoned ? 0 : parting_seconds);
     }
     fclose(output);
     close(file);

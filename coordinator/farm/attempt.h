@@ -19,7 +19,7 @@ struct attempt {
     double patience; /* seconds that rank 0 may wait for the others to join */
 };
 
-struct outcome {
+struct attempt_result {
     int verdict; /* rank 0's exit status, or -1 if it gave none */
     int mpirun_status;
     int lost_rank;        /* the first other rank that ended before all had joined, or 0 */
@@ -28,4 +28,4 @@ struct outcome {
 };
 
 /* Fails only if mpirun cannot be started. */
-bool attempt_run(const struct attempt *attempt, struct outcome *outcome, struct error *error);
+bool attempt_run(const struct attempt *attempt, struct attempt_result *result, struct error *error);

@@ -15,30 +15,30 @@ static void *work(void *context)
     if (CPU_COUNT(&farm->share))
         sched_setaffinity(0, sizeof farm->share, &farm->share);
     remote_serve(farm->messages, farm->options);
-    memory_give_back();
+    memory_trim();
     return NULL;
 }
 
 /* Only the worker keeps to its share. What rank 0 does before and after tracing has the host to itself. */
 static void take_place(struct farm *farm, const struct farm_options *options)
 {
-    const struct roster *roster = messages_roster(farm->messages);
-    farm->share = topology_share(roster->cards, roster->host_rank, roster->host_ranks);
+    const struct rank_info *rank_info = messages_rank_info(farm->messages);
+    farm->share = topology_share(rank_info->host_payloads, rank_info->host_rank, rank_info->host_ranks);
     unsigned processors = CPU_COUNT(&farm->share), threads = options->threads ? options->threads : processors;
     farm->options = (struct worker_options){.device = options->device,
                                             .threads = threads ? threads : 1,
-                                            .host_rank = roster->host_rank,
-                                            .host_ranks = roster->host_ranks};
+                                            .host_rank = rank_info->host_rank,
+                                            .host_ranks = rank_info->host_ranks};
     if (threads > processors)
         CPU_ZERO(&farm->share);
-    parallel_set_threads(roster->rank ? farm->options.threads : options->threads);
+    parallel_set_threads(rank_info->rank ? farm->options.threads : options->threads);
 }
 
 struct farm *farm_join(const struct farm_options *options, struct error *error)
 {
     setenv("HWLOC_COMPONENTS", "-opencl,-gl", false); /* these would load drivers and open displays for nothing */
-    cpu_set_t claim = topology_claim();
-    struct messages *messages = messages_open(&claim, sizeof claim, error);
+    cpu_set_t cpus = topology_allowed_cpus();
+    struct messages *messages = messages_open(&cpus, sizeof cpus, error);
     if (!messages)
         return NULL;
     struct farm *farm = allocate(1, sizeof *farm);
@@ -46,10 +46,10 @@ struct farm *farm_join(const struct farm_options *options, struct error *error)
         (struct farm){.messages = messages, .turnstile = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
     take_place(farm, options);
 
-    const struct roster *roster = messages_roster(messages);
-    if (roster->rank != 0)
+    const struct rank_info *rank_info = messages_rank_info(messages);
+    if (rank_info->rank != 0)
         return farm;
-    crew_create(&farm->crew, roster->ranks);
+    registry_create(&farm->registry, rank_info->ranks);
     farm->has_worker = pthread_create(&farm->own_worker, NULL, work, farm) == 0;
     if (farm->has_worker)
         return farm;
@@ -81,7 +81,7 @@ static bool hear_news(struct farm *farm, double seconds)
     if (!messages_receive(farm->messages, ROLE_COORDINATOR, seconds, &message))
         return false;
     farm->loaded &= message.kind != MESSAGE_UNLOADED || message.rank != 0;
-    crew_hear(&farm->crew, &message, NULL);
+    registry_handle_message(&farm->registry, &message, NULL);
     message_release(&message);
     return true;
 }
@@ -90,7 +90,7 @@ static bool hear_news(struct farm *farm, double seconds)
 void farm_retire(struct farm *farm)
 {
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
-    messages_send(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
+    messages_send(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
     farm->retired = true;
 }
 
@@ -116,20 +116,20 @@ void farm_leave(struct farm *farm, int status)
 {
     if (!farm)
         return;
-    if (messages_roster(farm->messages)->rank == 0) {
+    if (messages_rank_info(farm->messages)->rank == 0) {
         while (hear_news(farm, 0))
             continue;
-        messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_DISMISS});
+        messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
         await_own_worker(farm);
     }
     messages_close(farm->messages, status);
-    crew_free(&farm->crew);
+    registry_free(&farm->registry);
     free(farm);
 }
 
-void farm_nudge(struct farm *farm)
+void farm_wake(struct farm *farm)
 {
-    messages_send(farm->messages, (struct message){.kind = MESSAGE_NUDGE});
+    messages_send(farm->messages, (struct message){.kind = MESSAGE_WAKE});
 }
 
 void farm_set_view(struct farm *farm, const struct job_view *view)
@@ -139,7 +139,7 @@ void farm_set_view(struct farm *farm, const struct job_view *view)
     farm->has_view = view != NULL;
     farm->view_changed = true;
     farm_unlock(farm);
-    farm_nudge(farm);
+    farm_wake(farm);
 }
 
 /* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */
@@ -149,12 +149,12 @@ bool farm_visit_changes(struct farm *farm, uint64_t *mark, void (*visit)(void *c
 {
     farm_lock(farm);
     bool running = farm->layout != NULL;
-    uint64_t run = running ? farm->crew.run : 0, start = run << MERGE_BITS;
+    uint64_t run = running ? farm->registry.run : 0, start = run << MERGE_BITS;
     uint64_t since = *mark > start ? *mark - start : 0;
     if (running)
-        *mark = start + farm->backlog->merges;
-    for (size_t tile = 0; farm->layout && farm->crew.run == run && tile < farm->layout->tile_count; tile++)
-        if (backlog_changed(farm->backlog, &farm->layout->tiles[tile], since)) {
+        *mark = start + farm->queue->merges;
+    for (size_t tile = 0; farm->layout && farm->registry.run == run && tile < farm->layout->tile_count; tile++)
+        if (work_queue_tile_changed(farm->queue, &farm->layout->tiles[tile], since)) {
             visit(context, tile);
             farm_unlock(farm);
             farm_lock(farm);

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "coordinator/import/model.h"
-#include "coordinator/schedule/backlog.h"
+#include "coordinator/schedule/work_queue.h"
 #include "worker/remote.h"
 
 struct farm;
@@ -63,11 +63,11 @@ struct farm_work {
 
     /* The run changes these: */
     struct progress *progress;
-    struct sight *sight;
+    struct view_culling *culling;
     double *first_lease_time; /* by clock_seconds; waiting for BVHs and kernels until then is no tracing */
 };
 
-struct farm_orders {
+struct farm_run_options {
     double deadline;                 /* by clock_seconds; 0: none */
     double checkpoint_seconds;       /* from the end of one to the start of the next; 0: none */
     bool steered;                    /* somebody is watching, who may move the camera or edit the job */
@@ -86,7 +86,8 @@ struct farm_orders {
 /* Traces until the progress is complete, the deadline passes, a stop signal comes or it is interrupted.
  * The progress comes with its sums created or read, and has its workers replaced; `complete` is judged afresh.
  * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
-bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_orders *orders, struct error *error);
+bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
+              struct error *error);
 
 /* Says that no run will follow. Returns at once, while this rank's worker frees its trees and closes its device, which
  * leaves their memory to the finishing. */
@@ -105,7 +106,7 @@ void farm_leave(struct farm *farm, int status);
 void farm_set_view(struct farm *farm, const struct job_view *view);
 
 /* Makes the run under way look at its `interruption` at once. */
-void farm_nudge(struct farm *farm);
+void farm_wake(struct farm *farm);
 
 /* Visits the tiles of the run under way whose sums have changed since `*mark` (at first 0: all), and moves the mark.
  * Merges wait during each visit, so it sees whole sums and must be short. False, with no visit, between runs. */

@@ -68,7 +68,7 @@ static struct call call_host(char *const *line, const char *program)
     return call;
 }
 
-void hosts_call_roll(struct hosts *hosts, const char *program)
+void hosts_drop_unreachable(struct hosts *hosts, const char *program)
 {
     size_t kept = 0;
     for (size_t first = 0; first < hosts->count; first += CALLS_AT_ONCE) {

@@ -19,4 +19,4 @@ void hosts_free(struct hosts *hosts);
 char *hosts_file(char *const *lines, size_t count, int *descriptor);
 
 /* Drops the hosts on which mpirun cannot run the program, and says which. */
-void hosts_call_roll(struct hosts *hosts, const char *program);
+void hosts_drop_unreachable(struct hosts *hosts, const char *program);

@@ -76,7 +76,7 @@ static bool is_out_of_time(const struct launch *launch)
 static bool drop_lost_hosts(struct attempt *attempt)
 {
     size_t before = attempt->hosts.count;
-    hosts_call_roll(&attempt->hosts, attempt->program);
+    hosts_drop_unreachable(&attempt->hosts, attempt->program);
     size_t left = attempt->hosts.count;
     if (left >= before || !left)
         return false;
@@ -87,13 +87,13 @@ static bool drop_lost_hosts(struct attempt *attempt)
 
 /* The first failure to join may be chance. After that the ranks are halved each time, down to one, which needs no MPI.
  * But if MPI itself reports a fault twice, the user must mend it. */
-static bool prepare_to_join_again(struct attempt *attempt, const struct outcome *outcome)
+static bool prepare_to_join_again(struct attempt *attempt, const struct attempt_result *result)
 {
     bool first = attempt->patience == first_patience_seconds, had_hosts = attempt->hosts.count;
-    if (attempt->ranks == 1 || !(first || outcome->abandoned))
+    if (attempt->ranks == 1 || !(first || result->abandoned))
         return false;
-    if (outcome->lost_rank)
-        log_line("warning: rank %d ended before it joined the others", outcome->lost_rank);
+    if (result->lost_rank)
+        log_line("warning: rank %d ended before it joined the others", result->lost_rank);
     else
         log_line("warning: the ranks did not all join");
     if (is_out_of_time(attempt->launch))
@@ -108,39 +108,39 @@ static bool prepare_to_join_again(struct attempt *attempt, const struct outcome 
 }
 
 /* Whether another attempt may do better; if so it is made ready. */
-static bool prepare_another(struct attempt *attempt, const struct outcome *outcome)
+static bool prepare_another(struct attempt *attempt, const struct attempt_result *result)
 {
     if (signals_received())
         return false;
-    if (outcome->joining && !outcome->joined)
-        return prepare_to_join_again(attempt, outcome);
-    bool cut_short = outcome->verdict < 0 || outcome->verdict == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
+    if (result->joining && !result->joined)
+        return prepare_to_join_again(attempt, result);
+    bool cut_short = result->verdict < 0 || result->verdict == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
     return cut_short && !is_out_of_time(attempt->launch) && drop_lost_hosts(attempt);
 }
 
-static bool judge(const struct outcome *outcome, struct error *error)
+static bool judge(const struct attempt_result *result, struct error *error)
 {
-    if (outcome->verdict < 0 && signals_received())
+    if (result->verdict < 0 && signals_received())
         return fail_system(error, "stopped while the ranks were starting; nothing has changed");
-    if (outcome->verdict < 0)
+    if (result->verdict < 0)
         return fail_system(error, "mpirun ended with status %d before the bake did; the last checkpoint stands",
-                           outcome->mpirun_status);
-    if (outcome->verdict > SIGNALLED)
+                           result->mpirun_status);
+    if (result->verdict > SIGNALLED)
         return fail_system(error, "rank 0 was ended by a signal (%s); the last checkpoint stands",
-                           strsignal(outcome->verdict - SIGNALLED));
+                           strsignal(result->verdict - SIGNALLED));
     return true;
 }
 
 bool launch_ranks(const struct launch *launch, int *status, struct error *error)
 {
     struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks, .patience = first_patience_seconds};
-    struct outcome outcome = {0};
+    struct attempt_result result = {0};
     bool done = attempt.program && (!launch->hostfile || hosts_read(launch->hostfile, &attempt.hosts, error));
     set_variables();
-    while (done && (done = attempt_run(&attempt, &outcome, error)) && prepare_another(&attempt, &outcome))
+    while (done && (done = attempt_run(&attempt, &result, error)) && prepare_another(&attempt, &result))
         continue;
-    *status = outcome.verdict;
+    *status = result.verdict;
     hosts_free(&attempt.hosts);
     free(attempt.program);
-    return done && judge(&outcome, error);
+    return done && judge(&result, error);
 }

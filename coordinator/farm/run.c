@@ -2,15 +2,15 @@
 #include "common/awake.h"
 #include "common/scene.h"
 #include "common/signals.h"
-#include "coordinator/farm/checkpoints.h"
+#include "coordinator/farm/checkpoint_thread.h"
 #include "coordinator/farm/state.h"
-#include "coordinator/schedule/precedence.h"
+#include "coordinator/schedule/priorities.h"
 
 static const double chore_seconds = 0.02, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
 /* Fading sums, for the speeds shown. */
-struct meter {
+struct throughput {
     double seconds, paths, rays;
     double last_read, last_paths, last_rays;
 };
@@ -18,11 +18,11 @@ struct meter {
 struct run {
     struct farm *farm;
     const struct farm_work *work;
-    const struct farm_orders *orders;
+    const struct farm_run_options *options;
     struct schedule schedule;
-    struct checkpoints checkpoints;
+    struct checkpoint_thread checkpoints;
     struct awake_clock clock;
-    struct meter meter;
+    struct throughput throughput;
     double last_chores;
 };
 
@@ -30,10 +30,11 @@ static void hear(struct run *run, struct message *message)
 {
     struct farm *farm = run->farm;
     if (message->kind != MESSAGE_ANSWER) {
-        crew_hear(&farm->crew, message, &run->schedule);
-    } else if (message->run == farm->crew.run) {
+        registry_handle_message(&farm->registry, message, &run->schedule);
+    } else if (message->run == farm->registry.run) {
         farm_lock(farm);
-        schedule_answer(&run->schedule, awake_seconds(&run->clock), message->rank, &message->receipt, message->data);
+        schedule_answer(&run->schedule, awake_seconds(&run->clock), message->rank, &message->answer_header,
+                        message->data);
         farm_unlock(farm);
     }
     message_release(message);
@@ -43,54 +44,53 @@ static void send_leases(struct run *run)
 {
     uint32_t rank;
     for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
-        struct message message = {
-            .kind = MESSAGE_LEASE, .rank = (int)rank, .terms = lease->terms, .data = lease->items};
-        message.size = lease_items_size(&lease->terms, run->work->scene->settings.layers);
+        struct message message = {.kind = MESSAGE_LEASE, .rank = (int)rank, .spec = lease->spec, .data = lease->items};
+        message.size = lease_items_size(&lease->spec, run->work->scene->settings.layers);
         messages_send(run->farm->messages, message);
-        if (lease->terms.id == 1)
+        if (lease->spec.id == 1)
             *run->work->first_lease_time = clock_seconds();
     }
 }
 
 /* The time before the first lease does not count. */
-static void read_meter(struct meter *meter, const struct progress *progress, double now, bool counts)
+static void update_throughput(struct throughput *throughput, const struct progress *progress, double now, bool counts)
 {
     double paths = (double)progress->paths, rays = (double)(progress->rays.closest + progress->rays.shadow);
-    double seconds = now - meter->last_read, kept = exp(-seconds / speed_memory_seconds);
+    double seconds = now - throughput->last_read, kept = exp(-seconds / speed_memory_seconds);
     if (counts) {
-        meter->seconds = kept * meter->seconds + seconds;
-        meter->paths = kept * meter->paths + paths - meter->last_paths;
-        meter->rays = kept * meter->rays + rays - meter->last_rays;
+        throughput->seconds = kept * throughput->seconds + seconds;
+        throughput->paths = kept * throughput->paths + paths - throughput->last_paths;
+        throughput->rays = kept * throughput->rays + rays - throughput->last_rays;
     }
-    meter->last_read = now;
-    meter->last_paths = paths;
-    meter->last_rays = rays;
+    throughput->last_read = now;
+    throughput->last_paths = paths;
+    throughput->last_rays = rays;
 }
 
 static void report(struct run *run)
 {
-    const struct backlog *backlog = &run->schedule.backlog;
-    const struct crew *crew = &run->farm->crew;
-    struct meter *meter = &run->meter;
-    read_meter(meter, run->work->progress, run->clock.seconds, run->schedule.last_id > 0);
-    if (!run->orders->report)
+    const struct work_queue *queue = &run->schedule.queue;
+    const struct worker_registry *registry = &run->farm->registry;
+    struct throughput *throughput = &run->throughput;
+    update_throughput(throughput, run->work->progress, run->clock.seconds, run->schedule.last_id > 0);
+    if (!run->options->report)
         return;
 
-    struct worker_status *workers = allocate(crew->count, sizeof *workers);
-    for (uint32_t rank = 0; rank < crew->count; rank++)
-        workers[rank] = crew_status(crew, &run->schedule, rank);
-    double done = (double)run->work->progress->paths, left = (double)backlog->paths_left;
+    struct worker_status *workers = allocate(registry->count, sizeof *workers);
+    for (uint32_t rank = 0; rank < registry->count; rank++)
+        workers[rank] = registry_status(registry, &run->schedule, rank);
+    double done = (double)run->work->progress->paths, left = (double)queue->paths_left;
     struct farm_status status = {.fraction = left > 0 ? done / (done + left) : 1,
                                  .seconds_left = left > 0 ? -1 : 0,
-                                 .unfinished = backlog->unfinished,
+                                 .unfinished = queue->unfinished,
                                  .workers = workers,
-                                 .worker_count = crew->count};
-    if (meter->paths >= 1) {
-        status.paths_per_second = meter->paths / meter->seconds;
-        status.rays_per_second = meter->rays / meter->seconds;
+                                 .worker_count = registry->count};
+    if (throughput->paths >= 1) {
+        status.paths_per_second = throughput->paths / throughput->seconds;
+        status.rays_per_second = throughput->rays / throughput->seconds;
         status.seconds_left = left / status.paths_per_second;
     }
-    run->orders->report(run->orders->context, &status);
+    run->options->report(run->options->context, &status);
     free(workers);
 }
 
@@ -113,7 +113,7 @@ static void follow_views(struct run *run)
 {
     size_t count;
     struct view *views = take_views(run, &count);
-    backlog_set_views(&run->schedule.backlog, views, count);
+    work_queue_set_views(&run->schedule.queue, views, count);
     free(views);
 }
 
@@ -121,18 +121,18 @@ static void do_chores(struct run *run)
 {
     struct progress *progress = run->work->progress;
     run->last_chores = run->clock.seconds;
-    if (run->clock.seconds - run->meter.last_read >= report_seconds)
+    if (run->clock.seconds - run->throughput.last_read >= report_seconds)
         report(run);
-    if (checkpoints_due(&run->checkpoints, progress)) {
-        crew_report(&run->farm->crew, &run->schedule, progress);
-        checkpoints_begin(&run->checkpoints, progress);
+    if (checkpoint_is_due(&run->checkpoints, progress)) {
+        registry_report(&run->farm->registry, &run->schedule, progress);
+        checkpoint_thread_start(&run->checkpoints, progress);
     }
 }
 
 static bool should_stop(const struct run *run)
 {
-    double deadline = run->orders->deadline;
-    const atomic_bool *interruption = run->orders->interruption;
+    double deadline = run->options->deadline;
+    const atomic_bool *interruption = run->options->interruption;
     return run->work->progress->complete || (interruption && *interruption) || signals_received()
            || (deadline && clock_seconds() >= deadline);
 }
@@ -142,7 +142,7 @@ static void take_turn(struct run *run)
 {
     struct messages *messages = run->farm->messages;
     struct message message;
-    if (run->checkpoints.borrowing) {
+    if (run->checkpoints.shares_sums) {
         sleep_seconds(chore_seconds);
     } else if (messages_receive(messages, ROLE_COORDINATOR, 0, &message)) {
         hear(run, &message);
@@ -166,17 +166,17 @@ static void plan(struct run *run)
     struct workload workload = {.progress = work->progress,
                                 .layout = work->layout,
                                 .survey = work->survey,
-                                .sight = work->sight,
-                                .precedence = precedence_find(work->model, work->scene, work->layout),
+                                .culling = work->culling,
+                                .priority_order = priority_order_create(work->model, work->scene, work->layout),
                                 .samples = job->samples,
                                 .target_error = job->target_error,
                                 .daylight = scene_daylight(work->scene),
                                 .direct_only = is_direct_only(&work->scene->settings)};
     size_t view_count;
     struct view *views = take_views(run, &view_count);
-    schedule_create(&run->schedule, &workload, views, view_count, run->farm->crew.count);
+    schedule_create(&run->schedule, &workload, views, view_count, run->farm->registry.count);
     free(views);
-    if (run->orders->steered)
+    if (run->options->steered)
         schedule_expect_steering(&run->schedule);
 }
 
@@ -185,31 +185,33 @@ static void publish(struct farm *farm, const struct run *run)
 {
     farm_lock(farm);
     farm->layout = run ? run->work->layout : NULL;
-    farm->backlog = run ? &run->schedule.backlog : NULL;
+    farm->queue = run ? &run->schedule.queue : NULL;
     farm_unlock(farm);
 }
 
-bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_orders *orders, struct error *error)
+bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
+              struct error *error)
 {
-    struct run run = {.farm = farm, .work = work, .orders = orders};
-    run.checkpoints = (struct checkpoints){orders, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
-    memory_give_back();
-    crew_begin_run(&farm->crew);
+    struct run run = {.farm = farm, .work = work, .options = options};
+    run.checkpoints =
+        (struct checkpoint_thread){options, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
+    memory_trim();
+    registry_begin_run(&farm->registry);
     messages_broadcast(farm->messages,
-                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->crew.run, .layout = *work->layout});
+                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *work->layout});
     plan(&run);
     publish(farm, &run);
-    read_meter(&run.meter, work->progress, awake_seconds(&run.clock), false);
+    update_throughput(&run.throughput, work->progress, awake_seconds(&run.clock), false);
 
     bool staffed = true;
-    while (!should_stop(&run) && (staffed = crew_check(&farm->crew, error)))
+    while (!should_stop(&run) && (staffed = registry_check(&farm->registry, error)))
         take_turn(&run);
 
-    checkpoints_end(&run.checkpoints);
+    checkpoint_thread_wait(&run.checkpoints);
     if (staffed)
         report(&run);
     publish(farm, NULL);
-    crew_report(&farm->crew, &run.schedule, work->progress);
+    registry_report(&farm->registry, &run.schedule, work->progress);
     schedule_free(&run.schedule);
     return staffed;
 }

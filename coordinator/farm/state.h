@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "coordinator/farm/crew.h"
+#include "coordinator/farm/worker_registry.h"
 
 struct farm {
     struct messages *messages;
@@ -16,11 +16,11 @@ struct farm {
     bool has_worker; /* that thread is yet to be joined */
     bool retired;    /* it has been dismissed */
     bool loaded;     /* it may be reading the scene */
-    struct crew crew;
+    struct worker_registry registry;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
     const struct layout *layout;     /* of the run under way, or NULL */
-    const struct backlog *backlog;
+    const struct work_queue *queue;
     struct job_view view;
     bool has_view; /* or else the job's own hold */
     atomic_bool view_changed;

@@ -188,11 +188,11 @@ static bool begin_empty(void *inputs, void *result, struct warnings *warnings, s
 
 static void free_sight(void *result)
 {
-    sight_free(result);
+    view_culling_free(result);
 }
 
 /* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
-static const struct stage sight_stage = {sizeof(struct sight), begin_empty, free_sight};
+static const struct stage sight_stage = {sizeof(struct view_culling), begin_empty, free_sight};
 
 bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
 {
@@ -200,7 +200,7 @@ bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
     pipeline->survey = pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error);
     struct progress_result *result =
         pipeline->survey ? pipeline_get(pipeline, &progress_stage, identity_key(&pipeline->identity), error) : NULL;
-    pipeline->sight = pipeline_get(pipeline, &sight_stage, pipeline->atlas_key, error);
+    pipeline->culling = pipeline_get(pipeline, &sight_stage, pipeline->atlas_key, error);
     pipeline->progress = result ? &result->progress : NULL;
     return result;
 }

@@ -3,7 +3,7 @@
 
 #include "common/scene.h"
 #include "coordinator/import/flatten.h"
-#include "coordinator/pipeline/needs.h"
+#include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/pipeline/stages.h"
 #include "coordinator/visibility/sides.h"
 
@@ -105,7 +105,7 @@ static bool make_surfaces(void *inputs, void *result, struct warnings *warnings,
     struct flat_scene *flat = result;
     const struct imported_scene without_arrays = {imported->job, imported->document, imported->model, &flat->scene};
     flat->album = album_after_newest(inputs, &surfaces_stage);
-    return needs_foresee(&without_arrays, FOR_PREPARING, error)
+    return memory_check_fits(&without_arrays, FOR_PREPARING, error)
            && flatten_surfaces(imported->document, imported->model, imported->job, &flat->scene, &flat->album, warnings,
                                error);
 }

@@ -11,7 +11,7 @@
 #include "coordinator/archive/archive.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/pipeline/stage_cache.h"
-#include "coordinator/schedule/sight.h"
+#include "coordinator/schedule/view_culling.h"
 
 /* A job as the command line gives it. */
 struct job_source {
@@ -45,7 +45,7 @@ struct pipeline {
 
     /* Tracing adds to these two: */
     struct progress *progress;
-    struct sight *sight;
+    struct view_culling *culling;
 };
 
 /* With `quiet`, warnings are collected and not printed. The cache must outlive it. */

@@ -21,11 +21,11 @@ static bool import_scene(struct archive *archive, const char *path, struct saved
     struct album album = {0};
     struct error cause;
     bool imported =
-        archive_is_sound(archive) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &cause)
+        archive_is_ok(archive) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &cause)
         && document_from_glb(path, glb, &bake->document, &cause)
         && model_rebuild(&bake->document, &bake->job, backdrops, &bake->model, &warnings, &cause)
         && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &album, &warnings, &cause);
-    if (!imported && archive_is_sound(archive))
+    if (!imported && archive_is_ok(archive))
         error_set(error, FAULT_INPUT, "%s: the archive's job or scene cannot be read: %s", path, cause.message);
     bake->scene.settings.layers = summary->layers;
     warnings_free(&warnings);
@@ -41,7 +41,7 @@ static bool read_results(struct archive *archive, const char *path, struct saved
     archive_read_lights(archive, bake->model.origin, &bake->scene);
     archive_read_probe_places(archive, bake->model.origin, &bake->scene);
     archive_read_atlas(archive, &bake->model, &bake->unwrapped);
-    if (!archive_is_sound(archive) || !lay_out_archived_atlas(path, &bake->model, &bake->unwrapped, error))
+    if (!archive_is_ok(archive) || !lay_out_archived_atlas(path, &bake->model, &bake->unwrapped, error))
         return false;
     archive_read_probe_survey(archive, bake->scene.probe_count, &bake->survey);
     archive_read_totals_and_probes(archive, bake->scene.probe_count, &bake->progress);

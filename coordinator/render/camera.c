@@ -43,19 +43,19 @@ static struct view automatic_view(const struct scene *scene, float aspect)
     return (struct view){plus_scaled(centre, side, distance), centre, view.fov, aspect};
 }
 
-bool camera_choose(const struct baked_scene *bake, const struct render_options *options, struct camera *camera,
+bool camera_choose(const struct baked_scene *baked, const struct render_options *options, struct camera *camera,
                    struct error *error)
 {
-    size_t index = options->view, own = bake->job->view_count, count = own + bake->model->camera_count;
+    size_t index = options->view, own = baked->job->view_count, count = own + baked->model->camera_count;
     if (index && index >= count)
         return fail(error, "--view %zu: this bake has %zu views and cameras, counted from 0; --camera gives any other",
                     index, count);
     const struct job_view *chosen = options->camera.fov > 0 ? &options->camera
-                                    : index < own           ? bake->job->views + index
-                                    : index < count         ? bake->model->cameras + (index - own)
+                                    : index < own           ? baked->job->views + index
+                                    : index < count         ? baked->model->cameras + (index - own)
                                                             : NULL;
     float aspect = options->width ? (float)options->width / options->height : DEFAULT_ASPECT;
-    struct view view = chosen ? model_view(bake->model, chosen) : automatic_view(bake->scene, aspect);
+    struct view view = chosen ? model_view(baked->model, chosen) : automatic_view(baked->scene, aspect);
     *camera =
         (struct camera){view.position, view_frame(view), tanf(view.fov / 2), options->width, options->height, !chosen};
     if (!options->width) {

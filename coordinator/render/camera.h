@@ -11,7 +11,7 @@ struct camera {
     bool automatic; /* nobody chose it */
 };
 
-bool camera_choose(const struct baked_scene *bake, const struct render_options *options, struct camera *camera,
+bool camera_choose(const struct baked_scene *baked, const struct render_options *options, struct camera *camera,
                    struct error *error);
 
 /* `x` and `y` are in pixels from the top left corner. */

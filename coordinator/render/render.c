@@ -4,31 +4,31 @@
 #include "common/parallel.h"
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
-#include "coordinator/export/outbox.h"
+#include "coordinator/export/staged_files.h"
 #include "coordinator/render/camera.h"
-#include "coordinator/render/gaze.h"
+#include "coordinator/render/primary_rays.h"
 #include "kernels/random.h"
 
-enum { MOST_PIXEL_SAMPLES = 32, METER_SIDE = 96 };
+enum { MOST_PIXEL_SAMPLES = 32, EXPOSURE_GRID_SIDE = 96 };
 
 struct picture {
     struct camera camera;
-    struct gaze gaze;
+    struct primary_rays rays;
     float exposure;
     bool for_screen; /* else linear */
     struct exr_image image;
 };
 
 /* Brings the surfaces' geometric mean to a middle grey, unless that would burn out more than a twentieth of them. */
-static float meter(const struct picture *picture)
+static float auto_exposure(const struct picture *picture)
 {
-    float *values = allocate(METER_SIDE * METER_SIDE, sizeof *values);
+    float *values = allocate(EXPOSURE_GRID_SIDE * EXPOSURE_GRID_SIDE, sizeof *values);
     size_t count = 0;
-    for (int row = 0; row < METER_SIDE; row++)
-        for (int column = 0; column < METER_SIDE; column++) {
-            float x = (column + 0.5f) / METER_SIDE * picture->camera.width;
-            float y = (row + 0.5f) / METER_SIDE * picture->camera.height;
-            vec4 seen = gaze_along(&picture->gaze, camera_ray(&picture->camera, x, y));
+    for (int row = 0; row < EXPOSURE_GRID_SIDE; row++)
+        for (int column = 0; column < EXPOSURE_GRID_SIDE; column++) {
+            float x = (column + 0.5f) / EXPOSURE_GRID_SIDE * picture->camera.width;
+            float y = (row + 0.5f) / EXPOSURE_GRID_SIDE * picture->camera.height;
+            vec4 seen = primary_rays_trace(&picture->rays, camera_ray(&picture->camera, x, y));
             if (seen.w > 0 && brightness(xyz(seen)) > 0)
                 values[count++] = brightness(xyz(seen));
         }
@@ -57,14 +57,14 @@ static vec3 tone(vec3 colour)
 /* Toned before it is averaged, or a bright edge would stay jagged. More samples go only where the first differ. */
 static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
 {
-    bool toned = picture->for_screen && mode_shows_light(picture->gaze.mode);
+    bool toned = picture->for_screen && mode_shows_light(picture->rays.mode);
     float backdrop = toned && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
     while (count < MOST_PIXEL_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
         vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
-        vec4 seen = gaze_along(&picture->gaze, ray);
+        vec4 seen = primary_rays_trace(&picture->rays, ray);
         vec3 colour = scaled(xyz(seen), picture->exposure * (seen.w > 0 ? 1 : backdrop));
         colour = toned ? tone(colour) : colour;
         sum = plus(sum, colour);
@@ -86,41 +86,44 @@ static void draw_rows(void *context, size_t first, size_t end)
         }
 }
 
-static bool draw_picture(const struct baked_scene *bake, const struct render_options *options, struct picture *picture,
+static bool draw_picture(const struct baked_scene *baked, const struct render_options *options, struct picture *picture,
                          struct error *error)
 {
-    if (!camera_choose(bake, options, &picture->camera, error)
-        || !gaze_create(bake, picture->camera.position, options->mode, &picture->gaze, error))
+    if (!camera_choose(baked, options, &picture->camera, error)
+        || !primary_rays_create(baked, picture->camera.position, options->mode, &picture->rays, error))
         return false;
     float exposure = options->exposure != 0 ? options->exposure : picture->for_screen ? EXPOSURE_AUTO : 1;
-    picture->exposure = !mode_shows_light(options->mode) ? 1 : exposure == EXPOSURE_AUTO ? meter(picture) : exposure;
+    picture->exposure = !mode_shows_light(options->mode) ? 1
+                        : exposure == EXPOSURE_AUTO      ? auto_exposure(picture)
+                                                         : exposure;
     picture->image = image_create(picture->camera.width, picture->camera.height, 3);
     parallel_for(picture->image.height, 4, draw_rows, picture);
     return true;
 }
 
-static bool save_picture(const struct picture *picture, struct outbox *outbox, const char *path, struct error *error)
+static bool save_picture(const struct picture *picture, struct staged_files *staged, const char *path,
+                         struct error *error)
 {
     struct bytes file = {0};
     if (picture->for_screen)
         file = image_to_bytes(&picture->image, path_has_extension(path, ".png") ? FORMAT_PNG : FORMAT_JPEG);
     bool saved = (picture->for_screen || exr_write(&picture->image, false, &file, error))
-                 && outbox_write(outbox, path, file.data, file.size, error) && outbox_send(outbox, error);
+                 && staged_files_write(staged, path, file.data, file.size, error) && staged_files_commit(staged, error);
     free(file.data);
     return saved;
 }
 
-bool render_bake(const struct baked_scene *bake, const struct render_options *options, struct error *error)
+bool render_bake(const struct baked_scene *baked, const struct render_options *options, struct error *error)
 {
     const char *path = options->output;
     struct picture picture = {.for_screen = path_has_extension(path, ".png") || path_has_extension(path, ".jpg")
                                             || path_has_extension(path, ".jpeg")};
     if (!picture.for_screen && !path_has_extension(path, ".exr"))
         return fail(error, "%s: a picture's name ends in .png, .jpg or .exr", path);
-    struct outbox outbox = {.bake = bake, .archive = options->archive};
-    bool rendered = draw_picture(bake, options, &picture, error) && save_picture(&picture, &outbox, path, error);
-    outbox_free(&outbox);
-    gaze_free(&picture.gaze);
+    struct staged_files staged = {.baked = baked, .archive = options->archive};
+    bool rendered = draw_picture(baked, options, &picture, error) && save_picture(&picture, &staged, path, error);
+    staged_files_free(&staged);
+    primary_rays_free(&picture.rays);
     free(picture.image.values);
     return rendered;
 }

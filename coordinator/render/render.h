@@ -27,4 +27,4 @@ struct render_options {
 };
 
 /* Reads the job, model, flat surfaces, layout and lightmaps; scene.lights for mixed lamps; and the sky. */
-bool render_bake(const struct baked_scene *bake, const struct render_options *options, struct error *error);
+bool render_bake(const struct baked_scene *baked, const struct render_options *options, struct error *error);

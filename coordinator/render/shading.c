@@ -33,7 +33,7 @@ struct lookup shading_look_up(const struct shading *shading, struct spot spot)
     const struct facet *facet = finder_facet(&shading->finder, spot);
     if (!facet)
         return (struct lookup){0};
-    const struct lightmap *page = shading->bake->lightmaps->pages + facet->page;
+    const struct lightmap *page = shading->baked->lightmaps->pages + facet->page;
     vec2 place = facet_place(facet, spot.weights);
     return (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
 }
@@ -75,7 +75,7 @@ static struct box_tree index_mixed_lights(const struct scene *scene)
 
 static vec3 mixed_irradiance(const struct shading *shading, struct spot spot, vec4 mask)
 {
-    const struct scene *scene = shading->bake->scene;
+    const struct scene *scene = shading->baked->scene;
     const float channels[MASK_CHANNELS] = {mask.x, mask.y, mask.z, mask.w};
     struct point point = point_at(scene, spot);
     struct aabb place = cube_about(point.position, 0);
@@ -110,7 +110,7 @@ static float share_facing(vec3 normal, uint32_t side)
 
 vec3 shading_irradiance(const struct shading *shading, struct spot spot)
 {
-    const struct scene *scene = shading->bake->scene;
+    const struct scene *scene = shading->baked->scene;
     struct lookup lookup = shading_look_up(shading, spot);
     if (lookup.page)
         return filtered(shading, spot, lookup);
@@ -124,11 +124,11 @@ vec3 shading_irradiance(const struct shading *shading, struct spot spot)
 /* The mean light of the lightmapped surfaces that are near and face the same way. */
 static void guess_stand_in(const struct shading *shading, vec3 position, vec3 sides[6])
 {
-    const struct baked_scene *bake = shading->bake;
+    const struct baked_scene *baked = shading->baked;
     float totals[6] = {0};
-    for (size_t i = 0; i < bake->layout->facet_count; i += bake->layout->facet_count / WITNESSES + 1) {
-        struct spot spot = {bake->layout->facets[i].triangle, {1.0f / 3, 1.0f / 3}};
-        struct point point = point_at(bake->scene, spot);
+    for (size_t i = 0; i < baked->layout->facet_count; i += baked->layout->facet_count / WITNESSES + 1) {
+        struct spot spot = {baked->layout->facets[i].triangle, {1.0f / 3, 1.0f / 3}};
+        struct point point = point_at(baked->scene, spot);
         if (!(point.area > 0))
             continue;
         float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
@@ -140,13 +140,13 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
         }
     }
     for (uint32_t side = 0; side < 6; side++)
-        sides[side] = totals[side] > 0 ? scaled(sides[side], 1 / totals[side]) : splat(scene_daylight(bake->scene));
+        sides[side] = totals[side] > 0 ? scaled(sides[side], 1 / totals[side]) : splat(scene_daylight(baked->scene));
 }
 
-struct shading shading_create(const struct baked_scene *bake)
+struct shading shading_create(const struct baked_scene *baked)
 {
-    const struct scene *scene = bake->scene;
-    struct shading shading = {bake, finder_create(bake->layout, scene->triangle_count),
+    const struct scene *scene = baked->scene;
+    struct shading shading = {baked, finder_create(baked->layout, scene->triangle_count),
                               allocate(scene->surface_count, sizeof *shading.stand_ins), index_mixed_lights(scene)};
     const uint32_t *starts = shading.finder.facets.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {

@@ -6,13 +6,13 @@
 #include "coordinator/survey/finder.h"
 
 struct shading {
-    const struct baked_scene *bake;
+    const struct baked_scene *baked;
     struct finder finder;
     vec3 (*stand_ins)[6];         /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
     struct box_tree mixed_lights; /* by the boxes that they reach */
 };
 
-struct shading shading_create(const struct baked_scene *bake);
+struct shading shading_create(const struct baked_scene *baked);
 void shading_free(struct shading *shading);
 
 /* A place on a page. */

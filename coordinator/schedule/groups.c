@@ -2,15 +2,15 @@
 #include "coordinator/schedule/groups.h"
 
 #include "common/parallel.h"
-#include "coordinator/schedule/items.h"
+#include "coordinator/schedule/work_items.h"
 
 enum { TILES_A_LOT = 256 };
 
 /* Unfinished items that wait in the same place. */
 struct run {
-    struct span span;
+    struct index_span span;
     uint32_t tier, page, level;
-    bool lent;
+    bool leased;
     uint32_t group; /* once they are enrolled */
 };
 
@@ -21,74 +21,75 @@ struct lot {
 
 /* The last lot has the probes. */
 struct census {
-    struct backlog *backlog;
+    struct work_queue *queue;
     struct lot *lots;
 };
 
-static inline uint32_t tier_of_texel(const struct backlog *backlog, uint32_t texel)
+static inline uint32_t tier_of_texel(const struct work_queue *queue, uint32_t texel)
 {
-    const uint32_t *places = backlog->work.precedence.of_texels;
-    return tier_of(places ? places[texel] : 0, sight_sees(backlog->work.sight, texel));
+    const uint32_t *places = queue->work.priority_order.of_texels;
+    return tier_of(places ? places[texel] : 0, view_culling_is_visible(queue->work.culling, texel));
 }
 
 /* The texels from `first` on, short of `end`, that would wait in the same place as it. */
-static struct span alike_from(const struct backlog *backlog, uint32_t first, uint32_t end)
+static struct index_span alike_from(const struct work_queue *queue, uint32_t first, uint32_t end)
 {
-    const uint32_t *samples = backlog->work.progress->texels.samples;
-    uint32_t tier = tier_of_texel(backlog, first), next = first + 1;
-    while (next < end && tier_of_texel(backlog, next) == tier && samples[next] == samples[first]
-           && backlog->lent[next] == backlog->lent[first]
-           && !backlog->items[next].samples_left == !backlog->items[first].samples_left)
+    const uint32_t *samples = queue->work.progress->texels.samples;
+    uint32_t tier = tier_of_texel(queue, first), next = first + 1;
+    while (next < end && tier_of_texel(queue, next) == tier && samples[next] == samples[first]
+           && queue->leased[next] == queue->leased[first]
+           && !queue->items[next].samples_left == !queue->items[first].samples_left)
         next++;
-    return (struct span){first, next};
+    return (struct index_span){first, next};
 }
 
-static void add_run(const struct backlog *backlog, struct lot *lot, struct span span, uint32_t tier, uint32_t page)
+static void add_run(const struct work_queue *queue, struct lot *lot, struct index_span span, uint32_t tier,
+                    uint32_t page)
 {
-    if (backlog->items[span.first].samples_left)
-        APPEND(lot->runs, lot->count,
-               (struct run){span, tier, page, whole_samples(samples_of(backlog, span.first)), backlog->lent[span.first],
-                            0});
+    if (queue->items[span.first].samples_left)
+        APPEND(
+            lot->runs, lot->count,
+            (struct run){span, tier, page, whole_samples(samples_of(queue, span.first)), queue->leased[span.first], 0});
 }
 
 static void find_runs(void *context, size_t first, size_t end)
 {
     const struct census *census = context;
-    const struct backlog *backlog = census->backlog;
-    const struct tile *tiles = backlog->work.layout->tiles;
+    const struct work_queue *queue = census->queue;
+    const struct tile *tiles = queue->work.layout->tiles;
     struct lot lot = {0};
     for (const struct tile *tile = tiles + first; tile < tiles + end; tile++)
         for (uint32_t texel = tile->first_texel, last = texel + tile->texel_count; texel < last;) {
-            struct span span = alike_from(backlog, texel, last);
-            uint32_t tier = tier_of_texel(backlog, texel);
-            add_run(backlog, &lot, span, tier, tier_is_visible(tier) ? tile->page : 0);
+            struct index_span span = alike_from(queue, texel, last);
+            uint32_t tier = tier_of_texel(queue, texel);
+            add_run(queue, &lot, span, tier, tier_is_visible(tier) ? tile->page : 0);
             texel = span.end;
         }
     census->lots[first / TILES_A_LOT] = lot;
 }
 
 /* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
-static void enrol(struct backlog *backlog, uint32_t *latest, struct run *run)
+static void enrol(struct work_queue *queue, uint32_t *latest, struct run *run)
 {
-    enum lease_kind kind = run->span.first < backlog->texel_count ? LEASE_TEXELS : LEASE_PROBES;
-    if (!latest[run->tier] || backlog->groups[latest[run->tier] - 1].page != run->page) {
-        APPEND(backlog->groups, backlog->group_count,
-               (struct group){.tier = run->tier, .page = run->page, .kind = kind});
-        latest[run->tier] = backlog->group_count;
+    enum lease_kind kind = run->span.first < queue->texel_count ? LEASE_TEXELS : LEASE_PROBES;
+    if (!latest[run->tier] || queue->groups[latest[run->tier] - 1].page != run->page) {
+        APPEND(queue->groups, queue->group_count,
+               (struct work_group){.tier = run->tier, .page = run->page, .kind = kind});
+        latest[run->tier] = queue->group_count;
     }
     run->group = latest[run->tier] - 1;
-    backlog->groups[run->group].unfinished += run->span.end - run->span.first;
-    if (!run->lent)
-        ladder_add(&backlog->groups[run->group].waiting, run->level, run->span);
+    queue->groups[run->group].unfinished += run->span.end - run->span.first;
+    if (!run->leased)
+        bucket_queue_push(&queue->groups[run->group].waiting, run->level, run->span);
 }
 
 static void tell_items(void *context, size_t first, size_t end)
 {
     const struct census *census = context;
-    struct item *items = census->backlog->items;
+    struct work_item *items = census->queue->items;
     for (const struct lot *lot = census->lots + first; lot < census->lots + end; lot++) {
         for (size_t i = 0; i < lot->count; i++)
-            for (struct item *item = items + lot->runs[i].span.first; item < items + lot->runs[i].span.end; item++)
+            for (struct work_item *item = items + lot->runs[i].span.first; item < items + lot->runs[i].span.end; item++)
                 item->group = lot->runs[i].group;
         free(lot->runs);
     }
@@ -96,46 +97,46 @@ static void tell_items(void *context, size_t first, size_t end)
 
 static int by_tier_and_page(const void *a, const void *b)
 {
-    const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
+    const struct work_group *first = *(struct work_group *const *)a, *second = *(struct work_group *const *)b;
     if (first->tier != second->tier)
         return first->tier < second->tier ? -1 : 1;
     return (first->page > second->page) - (first->page < second->page);
 }
 
-static void enrol_all(struct backlog *backlog, const struct lot *lots, size_t count)
+static void enrol_all(struct work_queue *queue, const struct lot *lots, size_t count)
 {
-    uint32_t *latest = allocate(tier_of(backlog->work.precedence.last, false) + 1, sizeof *latest);
-    groups_free(backlog);
-    backlog->groups = allocate(0, sizeof *backlog->groups);
-    backlog->group_count = backlog->finished_groups = 0;
+    uint32_t *latest = allocate(tier_of(queue->work.priority_order.last, false) + 1, sizeof *latest);
+    groups_free(queue);
+    queue->groups = allocate(0, sizeof *queue->groups);
+    queue->group_count = queue->finished_groups = 0;
     for (const struct lot *lot = lots; lot < lots + count; lot++)
         for (size_t i = 0; i < lot->count; i++)
-            enrol(backlog, latest, &lot->runs[i]);
+            enrol(queue, latest, &lot->runs[i]);
     free(latest);
 
-    backlog->by_tier = allocate(backlog->group_count, sizeof(struct group *));
-    for (size_t i = 0; i < backlog->group_count; i++)
-        backlog->by_tier[i] = &backlog->groups[i];
-    qsort(backlog->by_tier, backlog->group_count, sizeof(struct group *), by_tier_and_page);
+    queue->by_tier = allocate(queue->group_count, sizeof(struct work_group *));
+    for (size_t i = 0; i < queue->group_count; i++)
+        queue->by_tier[i] = &queue->groups[i];
+    qsort(queue->by_tier, queue->group_count, sizeof(struct work_group *), by_tier_and_page);
 }
 
-void groups_form(struct backlog *backlog)
+void groups_form(struct work_queue *queue)
 {
-    size_t tile_count = backlog->work.layout->tile_count, count = (tile_count + TILES_A_LOT - 1) / TILES_A_LOT + 1;
-    struct census census = {backlog, allocate(count, sizeof *census.lots)};
+    size_t tile_count = queue->work.layout->tile_count, count = (tile_count + TILES_A_LOT - 1) / TILES_A_LOT + 1;
+    struct census census = {queue, allocate(count, sizeof *census.lots)};
     parallel_for(tile_count, TILES_A_LOT, find_runs, &census);
-    for (uint32_t probe = backlog->texel_count; probe < backlog->item_count; probe++)
-        add_run(backlog, &census.lots[count - 1], span_of(probe), tier_of(backlog->work.precedence.of_probes, false),
+    for (uint32_t probe = queue->texel_count; probe < queue->item_count; probe++)
+        add_run(queue, &census.lots[count - 1], span_of(probe), tier_of(queue->work.priority_order.of_probes, false),
                 NONE);
-    enrol_all(backlog, census.lots, count);
+    enrol_all(queue, census.lots, count);
     parallel_for(count, 2, tell_items, &census);
     free(census.lots);
 }
 
-void groups_free(struct backlog *backlog)
+void groups_free(struct work_queue *queue)
 {
-    for (size_t i = 0; i < backlog->group_count; i++)
-        ladder_free(&backlog->groups[i].waiting);
-    free(backlog->groups);
-    free(backlog->by_tier);
+    for (size_t i = 0; i < queue->group_count; i++)
+        bucket_queue_free(&queue->groups[i].waiting);
+    free(queue->groups);
+    free(queue->by_tier);
 }

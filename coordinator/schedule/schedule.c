@@ -6,7 +6,7 @@
 static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_leases_a_second = 5000;
 
 /* A course may be as long as this many leases, should none of its texels stop, so that its first stage is not small. */
-static const double course_leases = 4;
+static const double multipass_length_in_leases = 4;
 
 /* Until a worker has been busy for a while, its timings say more about latency than about speed. It is then taken
  * that the least that fills it lasts a few milliseconds. */
@@ -28,7 +28,7 @@ void schedule_create(struct schedule *schedule, const struct workload *work, con
     *schedule = (struct schedule){.workers = allocate(worker_count, sizeof *schedule->workers),
                                   .worker_count = worker_count,
                                   .lease_seconds = seconds};
-    backlog_create(&schedule->backlog, work, views, view_count);
+    work_queue_create(&schedule->queue, work, views, view_count);
 }
 
 void schedule_expect_steering(struct schedule *schedule)
@@ -40,21 +40,21 @@ void schedule_expect_steering(struct schedule *schedule)
 void schedule_free(struct schedule *schedule)
 {
     for (uint32_t i = 0; i < schedule->worker_count; i++) {
-        for (uint32_t loan = 0; loan < schedule->workers[i].loan_count; loan++)
-            free(schedule->workers[i].loans[loan].task.items.at);
-        free(schedule->workers[i].loans);
+        for (uint32_t active = 0; active < schedule->workers[i].lease_count; active++)
+            free(schedule->workers[i].leases[active].task.items.at);
+        free(schedule->workers[i].leases);
     }
     free(schedule->workers);
-    backlog_free(&schedule->backlog);
+    work_queue_free(&schedule->queue);
     *schedule = (struct schedule){0};
 }
 
-static double measured_speed(const struct borrower *worker)
+static double measured_speed(const struct scheduled_worker *worker)
 {
     return worker->recent_seconds > 0 ? worker->recent_work / worker->recent_seconds : 0;
 }
 
-static double likely_speed(const struct borrower *worker)
+static double likely_speed(const struct scheduled_worker *worker)
 {
     double measured = measured_speed(worker), guessed = worker->least_work / least_work_seconds;
     return worker->busy_seconds < settling_seconds && guessed > measured ? guessed : measured;
@@ -65,25 +65,25 @@ double schedule_speed(const struct schedule *schedule, uint32_t worker)
     return measured_speed(&schedule->workers[worker]);
 }
 
-static void weigh(struct borrower *worker)
+static void weigh(struct scheduled_worker *worker)
 {
     worker->load = 0;
-    for (uint32_t i = 0; i < worker->loan_count; i++)
-        worker->load += worker->loans[i].recalled ? INFINITY : greater(worker->loans[i].task.fullness, 1.0f / SCRAPS);
+    for (uint32_t i = 0; i < worker->lease_count; i++)
+        worker->load += worker->leases[i].recalled ? INFINITY : greater(worker->leases[i].task.fullness, 1.0f / SCRAPS);
 }
 
-static void recall(struct schedule *schedule, struct borrower *worker, struct loan *loan)
+static void recall(struct schedule *schedule, struct scheduled_worker *worker, struct active_lease *active)
 {
-    if (!loan->recalled)
-        backlog_put_back(&schedule->backlog, &loan->task);
-    loan->recalled = true;
+    if (!active->recalled)
+        work_queue_requeue(&schedule->queue, &active->task);
+    active->recalled = true;
     weigh(worker);
 }
 
 void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths,
                    uint32_t least_items)
 {
-    struct borrower *joined = &schedule->workers[worker];
+    struct scheduled_worker *joined = &schedule->workers[worker];
     joined->present = true;
     joined->depth = depth;
     joined->least_work = (double)least_paths;
@@ -92,18 +92,19 @@ void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, u
 
 void schedule_lose(struct schedule *schedule, uint32_t worker)
 {
-    struct borrower *lost = &schedule->workers[worker];
+    struct scheduled_worker *lost = &schedule->workers[worker];
     lost->present = false;
-    for (uint32_t i = 0; i < lost->loan_count; i++)
-        recall(schedule, lost, &lost->loans[i]);
+    for (uint32_t i = 0; i < lost->lease_count; i++)
+        recall(schedule, lost, &lost->leases[i]);
 }
 
 /* The one with room that has the least to do, and of those the fastest; or NULL. */
-static struct borrower *hungriest(const struct schedule *schedule)
+static struct scheduled_worker *hungriest(const struct schedule *schedule)
 {
-    float share = schedule->steered && !schedule->backlog.work.sight->undecided ? steered_depth_share : 1;
-    struct borrower *best = NULL;
-    for (struct borrower *worker = schedule->workers; worker < schedule->workers + schedule->worker_count; worker++)
+    float share = schedule->steered && !schedule->queue.work.culling->undecided ? steered_depth_share : 1;
+    struct scheduled_worker *best = NULL;
+    for (struct scheduled_worker *worker = schedule->workers; worker < schedule->workers + schedule->worker_count;
+         worker++)
         if (worker->present && worker->load + 0.5f < share * (float)worker->depth
             && (!best || worker->load < best->load
                 || (worker->load == best->load && likely_speed(worker) > likely_speed(best))))
@@ -111,134 +112,136 @@ static struct borrower *hungriest(const struct schedule *schedule)
     return best;
 }
 
-static uint32_t count_ending(const struct schedule *schedule, const struct borrower *worker)
+static uint32_t count_ending(const struct schedule *schedule, const struct scheduled_worker *worker)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < worker->loan_count; i++) {
-        const struct task *task = &worker->loans[i].task;
-        if (task->purpose == FOR_SUMS && lease_end(&task->terms) == schedule->backlog.stopping.most)
-            count += task->terms.item_count;
+    for (uint32_t i = 0; i < worker->lease_count; i++) {
+        const struct lease_task *task = &worker->leases[i].task;
+        if (task->purpose == TASK_TRACE && lease_end(&task->spec) == schedule->queue.stopping.most)
+            count += task->spec.item_count;
     }
     return count;
 }
 
 /* Workers that are still starting are taken to be like the others, or the first to come would open too timidly. */
-static struct appetite appetite_of(const struct schedule *schedule, const struct borrower *worker)
+static struct lease_size lease_size_for(const struct schedule *schedule, const struct scheduled_worker *worker)
 {
     double together = 0, speed = measured_speed(worker);
     uint32_t present = 0, starting = 0;
-    for (const struct borrower *other = schedule->workers; other < schedule->workers + schedule->worker_count;
+    for (const struct scheduled_worker *other = schedule->workers; other < schedule->workers + schedule->worker_count;
          other++) {
         together += other->present ? likely_speed(other) : 0;
         present += other->present;
         starting += !other->depth;
     }
-    return (struct appetite){.seconds = schedule->lease_seconds,
-                             .most = speed * schedule->lease_seconds,
-                             .utmost = speed * fmin(course_leases * schedule->lease_seconds, longest_lease_seconds / 2),
-                             .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2)
-                                                : worker->least_work,
-                             .least_items = worker->least_items,
-                             .share = likely_speed(worker) / together / (worker->depth + 1),
-                             .farm_speed = together * (present + starting) / present,
-                             .alone = schedule->worker_count == 1,
-                             .ending = count_ending(schedule, worker)};
+    return (struct lease_size){
+        .seconds = schedule->lease_seconds,
+        .most = speed * schedule->lease_seconds,
+        .max_multipass_work =
+            speed * fmin(multipass_length_in_leases * schedule->lease_seconds, longest_lease_seconds / 2),
+        .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2) : worker->least_work,
+        .least_items = worker->least_items,
+        .share = likely_speed(worker) / together / (worker->depth + 1),
+        .farm_speed = together * (present + starting) / present,
+        .alone = schedule->worker_count == 1,
+        .final_pass_items = count_ending(schedule, worker)};
 }
 
-static void lend(struct borrower *worker, const struct task *task, double now)
+static void record_lease(struct scheduled_worker *worker, const struct lease_task *task, double now)
 {
-    double work = task->terms.item_count * item_work(lease_end(&task->terms) - task->terms.first_sample),
+    double work = task->spec.item_count * item_work(lease_end(&task->spec) - task->spec.first_sample),
            speed = measured_speed(worker);
-    double start = worker->loan_count ? fmax(now, worker->loans[worker->loan_count - 1].due) : now;
+    double start = worker->lease_count ? fmax(now, worker->leases[worker->lease_count - 1].due) : now;
     double seconds = speed > 0 ? work / speed : usual_lease_seconds;
-    worker->loans = reallocate(worker->loans, worker->loan_count + 1, sizeof *worker->loans);
-    worker->loans[worker->loan_count++] = (struct loan){*task, .work = work, .lent = now, .due = start + seconds};
+    worker->leases = reallocate(worker->leases, worker->lease_count + 1, sizeof *worker->leases);
+    worker->leases[worker->lease_count++] =
+        (struct active_lease){*task, .work = work, .issued = now, .due = start + seconds};
     weigh(worker);
 }
 
 struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *worker)
 {
-    struct borrower *chosen = hungriest(schedule);
+    struct scheduled_worker *chosen = hungriest(schedule);
     if (!chosen)
         return NULL;
-    struct appetite appetite = appetite_of(schedule, chosen);
-    struct task task;
-    if (!backlog_take(&schedule->backlog, &appetite, &task))
+    struct lease_size size = lease_size_for(schedule, chosen);
+    struct lease_task task;
+    if (!work_queue_take(&schedule->queue, &size, &task))
         return NULL;
-    task.terms.id = ++schedule->last_id;
-    lend(chosen, &task, now);
+    task.spec.id = ++schedule->last_id;
+    record_lease(chosen, &task, now);
 
     *worker = chosen - schedule->workers;
-    struct lease lease = {.terms = task.terms, .items = backlog_list(&schedule->backlog, &task)};
+    struct lease lease = {.spec = task.spec, .items = work_queue_list_items(&schedule->queue, &task)};
     return duplicate(&lease, 1, sizeof lease);
 }
 
 /* Leases overlap on a device and may come back together, so only sums over several mean anything. The worker times
  * itself: measured here, a busy coordinator would find it slow, send shorter leases, and so grow busier. */
-static void time_answer(struct borrower *worker, const struct loan *loan, double seconds)
+static void time_answer(struct scheduled_worker *worker, const struct active_lease *active, double seconds)
 {
-    if (loan->task.purpose != FOR_SIGHT) {
+    if (active->task.purpose != TASK_CULL) {
         worker->busy_seconds += seconds;
-        worker->recent_work = fading * worker->recent_work + loan->work;
+        worker->recent_work = fading * worker->recent_work + active->work;
         worker->recent_seconds = fading * worker->recent_seconds + seconds;
     }
 }
 
 /* Or errors in the estimates would add up for as long as the worker is never idle. */
-static void reckon_dues(struct borrower *worker, double now)
+static void reckon_dues(struct scheduled_worker *worker, double now)
 {
     double speed = measured_speed(worker), due = now;
-    for (uint32_t i = 0; i < worker->loan_count; i++)
-        worker->loans[i].due = due += speed > 0 ? worker->loans[i].work / speed : usual_lease_seconds;
+    for (uint32_t i = 0; i < worker->lease_count; i++)
+        worker->leases[i].due = due += speed > 0 ? worker->leases[i].work / speed : usual_lease_seconds;
 }
 
-void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct receipt *receipt,
+void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct answer_header *answer_header,
                      const void *answer)
 {
-    struct borrower *sender = &schedule->workers[worker];
+    struct scheduled_worker *sender = &schedule->workers[worker];
     uint32_t at = 0;
-    while (at < sender->loan_count && sender->loans[at].task.terms.id != receipt->id)
+    while (at < sender->lease_count && sender->leases[at].task.spec.id != answer_header->id)
         at++;
-    if (at == sender->loan_count)
+    if (at == sender->lease_count)
         return;
-    struct loan loan = sender->loans[at];
-    memmove(&sender->loans[at], &sender->loans[at + 1], (--sender->loan_count - at) * sizeof loan);
-    struct yield yield = backlog_settle(&schedule->backlog, &loan.task, answer, receipt->rays);
-    sender->paths += yield.kept;
-    loan.work -= (double)yield.spared;
-    free(loan.task.items.at);
-    time_answer(sender, &loan, receipt->seconds);
+    struct active_lease active = sender->leases[at];
+    memmove(&sender->leases[at], &sender->leases[at + 1], (--sender->lease_count - at) * sizeof active);
+    struct merged_paths merged = work_queue_merge(&schedule->queue, &active.task, answer, answer_header->rays);
+    sender->paths += merged.kept;
+    active.work -= (double)merged.skipped;
+    free(active.task.items.at);
+    time_answer(sender, &active, answer_header->seconds);
     reckon_dues(sender, now);
     weigh(sender);
 }
 
 /* A lease that is overdue may well take as long again. */
-static bool is_better_elsewhere(const struct loan *loan, double now, double idle_speed)
+static bool is_better_elsewhere(const struct active_lease *active, double now, double idle_speed)
 {
-    return fabs(loan->due - now) > 2 * loan->work / idle_speed + handover_seconds;
+    return fabs(active->due - now) > 2 * active->work / idle_speed + handover_seconds;
 }
 
-static bool is_late(const struct loan *loan, double now)
+static bool is_late(const struct active_lease *active, double now)
 {
-    return now > loan->due + 2 * (loan->due - loan->lent) + grace_seconds;
+    return now > active->due + 2 * (active->due - active->issued) + grace_seconds;
 }
 
 void schedule_review(struct schedule *schedule, double now)
 {
-    struct borrower *end = schedule->workers + schedule->worker_count;
+    struct scheduled_worker *end = schedule->workers + schedule->worker_count;
     uint32_t idle = 0;
     double idle_speed = 0;
-    for (const struct borrower *worker = schedule->workers; worker < end; worker++)
-        if (worker->present && !worker->loan_count) {
+    for (const struct scheduled_worker *worker = schedule->workers; worker < end; worker++)
+        if (worker->present && !worker->lease_count) {
             idle++;
             idle_speed = fmax(idle_speed, likely_speed(worker));
         }
-    for (struct borrower *worker = schedule->workers; worker < end; worker++)
-        for (uint32_t i = worker->loan_count; i-- > 0;) {
-            struct loan *loan = &worker->loans[i];
-            bool wanted = !loan->recalled && idle && is_better_elsewhere(loan, now, idle_speed);
+    for (struct scheduled_worker *worker = schedule->workers; worker < end; worker++)
+        for (uint32_t i = worker->lease_count; i-- > 0;) {
+            struct active_lease *active = &worker->leases[i];
+            bool wanted = !active->recalled && idle && is_better_elsewhere(active, now, idle_speed);
             idle -= wanted;
-            if (wanted || is_late(loan, now))
-                recall(schedule, worker, loan);
+            if (wanted || is_late(active, now))
+                recall(schedule, worker, active);
         }
 }

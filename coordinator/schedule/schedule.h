@@ -2,23 +2,23 @@
 #pragma once
 
 #include "common/protocol.h"
-#include "coordinator/schedule/backlog.h"
+#include "coordinator/schedule/work_queue.h"
 
 /* A lease that is out. */
-struct loan {
-    struct task task;
-    double work;      /* in paths */
-    double lent, due; /* when, and when it should be back */
-    bool recalled;    /* its items have been offered again */
+struct active_lease {
+    struct lease_task task;
+    double work;        /* in paths */
+    double issued, due; /* when, and when it should be back */
+    bool recalled;      /* its items have been offered again */
 };
 
-struct borrower {
+struct scheduled_worker {
     bool present;
     uint32_t depth, least_items;
     double least_work;
 
-    struct loan *loans; /* owned; oldest first */
-    uint32_t loan_count;
+    struct active_lease *leases; /* owned; oldest first */
+    uint32_t lease_count;
     float load; /* in full leases; infinite while it has a recalled one */
 
     double recent_work, recent_seconds; /* fading sums, whose ratio is its speed */
@@ -27,8 +27,8 @@ struct borrower {
 };
 
 struct schedule {
-    struct backlog backlog;
-    struct borrower *workers; /* owned */
+    struct work_queue queue;
+    struct scheduled_worker *workers; /* owned */
     uint32_t worker_count;
     double lease_seconds; /* what a lease should take; may be changed at any time */
     bool steered;
@@ -53,7 +53,7 @@ void schedule_lose(struct schedule *schedule, uint32_t worker);
 struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *worker);
 
 /* Ignores a lease that the worker does not have. */
-void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct receipt *receipt,
+void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct answer_header *answer_header,
                      const void *answer);
 
 /* Takes back leases that are late, or that an idle worker would finish sooner. Call it at least 50 times a second, when

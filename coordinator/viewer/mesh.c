@@ -75,17 +75,17 @@ static void add_facet(struct mesh *mesh, const struct facet *facet)
 }
 
 /* The layout's facets, and then the triangles that have no lightmap, of all that pictures show. */
-static struct facet *shown_facets(const struct baked_scene *bake, size_t *count)
+static struct facet *shown_facets(const struct baked_scene *baked, size_t *count)
 {
-    const struct scene *scene = bake->scene;
-    struct facet *facets = allocate(bake->layout->facet_count + scene->triangle_count, sizeof *facets);
+    const struct scene *scene = baked->scene;
+    struct facet *facets = allocate(baked->layout->facet_count + scene->triangle_count, sizeof *facets);
     *count = 0;
-    for (size_t i = 0; i < bake->layout->facet_count; i++)
-        if (scene->surfaces[scene->triangles[bake->layout->facets[i].triangle].surface].flags & SURFACE_SHOWN)
-            facets[(*count)++] = bake->layout->facets[i];
+    for (size_t i = 0; i < baked->layout->facet_count; i++)
+        if (scene->surfaces[scene->triangles[baked->layout->facets[i].triangle].surface].flags & SURFACE_SHOWN)
+            facets[(*count)++] = baked->layout->facets[i];
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
-        if (scene->surfaces[surface].flags & SURFACE_SHOWN && !bake->model->instances[surface].lightmapped)
+        if (scene->surfaces[surface].flags & SURFACE_SHOWN && !baked->model->instances[surface].lightmapped)
             facets[(*count)++] = (struct facet){.triangle = i, .page = NONE, .weights = {{0, 0}, {1, 0}, {0, 1}}};
     }
     return facets;
@@ -142,12 +142,12 @@ static void append(struct bytes *bytes, void *items, size_t size)
     free(items);
 }
 
-struct bytes mesh_pack(const struct baked_scene *bake)
+struct bytes mesh_pack(const struct baked_scene *baked)
 {
-    struct mesh mesh = {.scene = bake->scene, .latest = allocate(bake->scene->vertex_count, sizeof(uint32_t))};
+    struct mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
     size_t facet_count;
-    struct facet *facets = shown_facets(bake, &facet_count);
-    add_facets(&mesh, bake->model, facets, facet_count);
+    struct facet *facets = shown_facets(baked, &facet_count);
+    add_facets(&mesh, baked->model, facets, facet_count);
     free(facets);
     free(mesh.latest);
 

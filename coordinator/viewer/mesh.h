@@ -6,4 +6,4 @@
 enum { MOST_SHOWN_TRIANGLES = 10 * 1000 * 1000 };
 
 /* The counts of draws, vertices and indices, then those three arrays. Every number has four bytes. */
-struct bytes mesh_pack(const struct baked_scene *bake);
+struct bytes mesh_pack(const struct baked_scene *baked);

@@ -6,10 +6,10 @@
 
 #include "common/clock.h"
 #include "coordinator/import/gltf.h"
-#include "coordinator/viewer/looks.h"
+#include "coordinator/viewer/description.h"
 #include "coordinator/viewer/mesh.h"
-#include "coordinator/viewer/mirror.h"
 #include "coordinator/viewer/page.h"
+#include "coordinator/viewer/tile_cache.h"
 
 static const double absent_seconds = 2, longest_farewell = 10;
 
@@ -23,9 +23,9 @@ struct viewer {
     bool has_scene;
     uint64_t epoch; /* counts the bakes shown; what a page asks of one, it asks by this number */
     enum bake_phase stage;
-    struct mirror mirror;
+    struct tile_cache cache;
     uint64_t farm_mark;
-    enum bake_phase mirrored; /* the stage in which it was last brought up to date */
+    enum bake_phase cached_phase; /* the stage in which it was last brought up to date */
 
     pthread_mutex_t news_lock; /* held only to copy these */
     struct farm_status status; /* owns its workers */
@@ -99,28 +99,28 @@ static struct reply answer_status(struct viewer *viewer)
 static void take_tile(void *context, size_t tile)
 {
     struct viewer *viewer = context;
-    mirror_take_tile(&viewer->mirror, &viewer->scene, tile);
+    tile_cache_update_tile(&viewer->cache, &viewer->scene, tile);
 }
 
 /* Only tracing changes the light within a stage. */
-static void update_mirror(struct viewer *viewer)
+static void update_tile_cache(struct viewer *viewer)
 {
-    bool behind = viewer->mirrored != viewer->stage;
-    viewer->mirrored = viewer->stage;
+    bool behind = viewer->cached_phase != viewer->stage;
+    viewer->cached_phase = viewer->stage;
     if (viewer->stage == PHASE_TRACING)
         farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, viewer);
     else if (behind && viewer->stage == PHASE_FINISHING)
         for (size_t tile = 0; tile < viewer->scene.baked.layout->tile_count; tile++)
             take_tile(viewer, tile);
     else if (behind && viewer->stage >= PHASE_COMPLETE)
-        mirror_take_lightmaps(&viewer->mirror, viewer->scene.baked.lightmaps);
+        tile_cache_update_lightmaps(&viewer->cache, viewer->scene.baked.lightmaps);
 }
 
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
 {
-    update_mirror(viewer);
-    viewer->sent_lightmaps = viewer->stage >= PHASE_COMPLETE && since >= viewer->mirror.mark;
-    return reply_bytes(mirror_changes(&viewer->mirror, since));
+    update_tile_cache(viewer);
+    viewer->sent_lightmaps = viewer->stage >= PHASE_COMPLETE && since >= viewer->cache.mark;
+    return reply_bytes(tile_cache_changes(&viewer->cache, since));
 }
 
 /* A camera in the space of the scene's file; or null, for the job's own views. */
@@ -168,11 +168,11 @@ static struct reply answer_about_bake(struct viewer *viewer, const char *path)
     if (is_numbered(path, "light/", &number))
         return answer_light(viewer, number);
     if (is_numbered(path, "image/", &number))
-        return reply_bytes(looks_image(&viewer->scene.baked, number));
+        return reply_bytes(scene_texture_pixels(&viewer->scene.baked, number));
     if (strcmp(path, "sky") == 0)
-        return reply_bytes(looks_sky(&viewer->scene.baked));
+        return reply_bytes(scene_sky_pixels(&viewer->scene.baked));
     if (strcmp(path, "looks") == 0)
-        return reply_json(looks_describe(&viewer->scene.baked, &viewer->scene.identity));
+        return reply_json(describe_scene(&viewer->scene.baked, &viewer->scene.identity));
     if (strcmp(path, "mesh") != 0)
         return reply_text(404, "Not found.");
     if (viewer->scene.baked.scene->triangle_count > MOST_SHOWN_TRIANGLES)
@@ -232,7 +232,7 @@ void viewer_stop(struct viewer *viewer)
            && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
         sleep_seconds(0.02);
     server_stop(viewer->server);
-    mirror_free(&viewer->mirror);
+    tile_cache_free(&viewer->cache);
     free((void *)viewer->status.workers);
     free(viewer->title);
     free(viewer);
@@ -248,11 +248,11 @@ void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
     viewer->epoch++;
     viewer->stage = PHASE_PREPARING;
     viewer->farm_mark = 0;
-    viewer->mirrored = PHASE_PREPARING;
+    viewer->cached_phase = PHASE_PREPARING;
     viewer->delivered = viewer->sent_lightmaps = false;
-    mirror_free(&viewer->mirror);
+    tile_cache_free(&viewer->cache);
     if (scene)
-        mirror_create(&viewer->mirror, scene->baked.layout);
+        tile_cache_create(&viewer->cache, scene->baked.layout);
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 

@@ -1,5 +1,5 @@
 /* The command line. */
-#include "coordinator/bake/phrase.h"
+#include "coordinator/bake/format.h"
 #include "tests/bake/yard.h"
 
 TEST(commands, each_has_its_help)
@@ -116,8 +116,8 @@ TEST(commands, a_terminal_gets_a_bar_and_a_log_does_not)
 
 TEST(commands, figures_read_well)
 {
-    CHECK(strcmp(phrase_count(0).text, "0") == 0 && strcmp(phrase_count(999).text, "999") == 0);
-    CHECK(strcmp(phrase_count(UINT64_MAX).text, "18,446,744,073,709,551,615") == 0);
-    CHECK(strcmp(phrase_duration(4.24).text, "4.2 s") == 0 && strcmp(phrase_duration(59.7).text, "1 min 00 s") == 0);
-    CHECK(strcmp(phrase_duration(18420).text, "5 h 07 min") == 0);
+    CHECK(strcmp(format_count(0).text, "0") == 0 && strcmp(format_count(999).text, "999") == 0);
+    CHECK(strcmp(format_count(UINT64_MAX).text, "18,446,744,073,709,551,615") == 0);
+    CHECK(strcmp(format_duration(4.24).text, "4.2 s") == 0 && strcmp(format_duration(59.7).text, "1 min 00 s") == 0);
+    CHECK(strcmp(format_duration(18420).text, "5 h 07 min") == 0);
 }

@@ -42,9 +42,9 @@ static int by_value(const void *a, const void *b)
 
 static double error_of_most(const struct trial *trial, const struct trial *converged)
 {
-    double *errors = allocate(trial->lease->terms.item_count, sizeof *errors);
+    double *errors = allocate(trial->lease->spec.item_count, sizeof *errors);
     size_t lit = 0;
-    for (uint32_t i = 0; i < trial->lease->terms.item_count; i++)
+    for (uint32_t i = 0; i < trial->lease->spec.item_count; i++)
         if (trial_brightness(converged, i) > 0)
             errors[lit++] = fabs(trial_brightness(trial, i) / trial_brightness(converged, i) - 1);
     qsort(errors, lit, sizeof *errors, by_value);
@@ -57,8 +57,8 @@ static struct finding judge(const struct sums *sums, double seconds, const struc
 {
     struct lease lease = *converged->lease;
     struct trial trial = {.samples = 1, .lease = &lease};
-    vec4 *means = lease.answer = allocate(lease.terms.item_count, BASIC_TERMS * sizeof *means);
-    for (uint32_t i = 0; i < lease.terms.item_count * BASIC_TERMS; i++)
+    vec4 *means = lease.answer = allocate(lease.spec.item_count, BASIC_TERMS * sizeof *means);
+    for (uint32_t i = 0; i < lease.spec.item_count * BASIC_TERMS; i++)
         means[i] = sums_mean(sums, lease.items[i / BASIC_TERMS].index, i % BASIC_TERMS);
     struct finding finding = {seconds, {error_of_most(&trial, converged), trial_error(&trial, converged)}};
     free(means);

@@ -78,10 +78,10 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
 {
     lease_destroy(trial->lease);
     struct lease *lease = trial->lease = allocate(1, sizeof *lease);
-    lease->terms = (struct lease_terms){.kind = LEASE_TEXELS, .sample_count = trial->samples};
+    lease->spec = (struct lease_spec){.kind = LEASE_TEXELS, .sample_count = trial->samples};
     for (uint32_t texel = 0; texel < rig->layout.texel_count; texel++)
         if ((trial->scattered ? texel : texel / TILE_AREA) % trial->stride == 0)
-            APPEND(lease->items, lease->terms.item_count,
+            APPEND(lease->items, lease->spec.item_count,
                    (struct lease_item){texel, rig->pipeline->survey->footings[texel]});
     double start = clock_seconds();
     bool answered = rig_ask(rig, lease, error);
@@ -99,7 +99,7 @@ bool rig_calibrate(struct rig *rig, struct trial *trial, double seconds, struct 
     while (rig_run(rig, trial, error)) {
         if (trial->seconds >= seconds || trial->samples == LARGEST_PASS)
             return true;
-        if (trial->stride > 1 && trial->lease->terms.item_count < ENOUGH_TEXELS)
+        if (trial->stride > 1 && trial->lease->spec.item_count < ENOUGH_TEXELS)
             trial->stride /= 2;
         else
             trial->samples *= 2;
@@ -145,8 +145,8 @@ double trial_brightness(const struct trial *trial, uint32_t item)
 
 double trial_error(const struct trial *trial, const struct trial *reference)
 {
-    double squares = 0, sum = 0, count = trial->lease->terms.item_count;
-    for (uint32_t item = 0; item < trial->lease->terms.item_count; item++) {
+    double squares = 0, sum = 0, count = trial->lease->spec.item_count;
+    for (uint32_t item = 0; item < trial->lease->spec.item_count; item++) {
         squares += pow(trial_brightness(trial, item) - trial_brightness(reference, item), 2);
         sum += trial_brightness(reference, item);
     }

@@ -54,7 +54,7 @@ void rig_dismantle(struct rig *rig);
 
 static inline double trial_paths(const struct trial *trial)
 {
-    return (double)trial->lease->terms.item_count * trial->samples;
+    return (double)trial->lease->spec.item_count * trial->samples;
 }
 
 /* A trial of about so many texels from all over the scene. */

@@ -92,7 +92,7 @@ static bool study_job(struct job_source source, enum device_choice device, doubl
     bool done = rig_prepare(&study.rig, &source, error) && set_up(&study, seconds, error);
     if (done)
         log_line("%s on %s: timing %u texels of %u samples; every sample at %u takes %.2f s", source.path,
-                 worker_describe(study.rig.worker).device, study.timed.lease->terms.item_count, study.timed.samples,
+                 worker_describe(study.rig.worker).device, study.timed.lease->spec.item_count, study.timed.samples,
                  SHADOW_SAMPLES[COUNTS - 1], study.timed.seconds);
     for (uint32_t count = 0; count < COUNTS; count++) {
         for (uint32_t method = 0; method < METHODS; method++)

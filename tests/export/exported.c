@@ -6,9 +6,9 @@
 
 #include "common/file.h"
 
-static void run_verb(const char *verb, const struct baked *baked, const char *output, const char *const *flags)
+static void run_verb(const char *command, const struct baked *baked, const char *output, const char *const *flags)
 {
-    const char *words[24] = {LIGHTFARM, verb, baked->archive, "-o", output};
+    const char *words[24] = {LIGHTFARM, command, baked->archive, "-o", output};
     for (size_t i = 0; flags[i]; i++)
         words[5 + i] = flags[i];
     REQUIRE(CHECK_STATUS(command_wait(command_start(words)), 0));

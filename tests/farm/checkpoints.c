@@ -1,6 +1,6 @@
 #include <semaphore.h>
 
-#include "coordinator/farm/checkpoints.h"
+#include "coordinator/farm/checkpoint_thread.h"
 #include "tests/support/test.h"
 
 struct writer {
@@ -21,25 +21,25 @@ static bool write_when_told(void *context, const struct progress *snapshot, stru
 static bool checkpoint_once(uint32_t texel_count, uint32_t term_count, bool succeeds)
 {
     struct writer writer = {.succeeds = succeeds};
-    struct farm_orders orders = {.checkpoint_seconds = 1e-9, .checkpoint = write_when_told, .context = &writer};
-    struct checkpoints checkpoints = {.orders = &orders};
+    struct farm_run_options options = {.checkpoint_seconds = 1e-9, .checkpoint = write_when_told, .context = &writer};
+    struct checkpoint_thread checkpoints = {.options = &options};
     struct progress progress = {0};
     sem_init(&writer.may_read, 0, 0);
     sums_create(&progress.texels, texel_count, term_count);
-    CHECK(!checkpoints_due(&checkpoints, &progress));
+    CHECK(!checkpoint_is_due(&checkpoints, &progress));
     progress.paths = progress.texels.samples[0] = 16;
-    CHECK(checkpoints_due(&checkpoints, &progress));
+    CHECK(checkpoint_is_due(&checkpoints, &progress));
 
-    checkpoints_begin(&checkpoints, &progress);
-    bool goes_on = !checkpoints.borrowing;
-    CHECK(!checkpoints_due(&checkpoints, &progress));
+    checkpoint_thread_start(&checkpoints, &progress);
+    bool goes_on = !checkpoints.shares_sums;
+    CHECK(!checkpoint_is_due(&checkpoints, &progress));
     if (goes_on)
         progress.texels.samples[0] = 32;
     sem_post(&writer.may_read);
-    checkpoints_end(&checkpoints);
-    CHECK(writer.samples_read == 16 && !checkpoints.borrowing);
+    checkpoint_thread_wait(&checkpoints);
+    CHECK(writer.samples_read == 16 && !checkpoints.shares_sums);
     checkpoints.last_end = 0;
-    CHECK(checkpoints_due(&checkpoints, &progress) == !succeeds);
+    CHECK(checkpoint_is_due(&checkpoints, &progress) == !succeeds);
     progress_free(&progress);
     return goes_on;
 }

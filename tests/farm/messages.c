@@ -32,7 +32,7 @@ static void send_scene(struct messages *messages, uint32_t pixel_count)
         REQUIRE(messages_receive(messages, ROLE_COORDINATOR, 100, &echo));
     CHECK(echo.rank == 1 && echo.size == pixel_count * sizeof(uint32_t) && holds_pixels(echo.data, pixel_count));
     message_release(&echo);
-    messages_broadcast(messages, (struct message){.kind = MESSAGE_DISMISS});
+    messages_broadcast(messages, (struct message){.kind = MESSAGE_SHUTDOWN});
 }
 
 static struct message await(struct messages *messages, enum message_kind kind)
@@ -53,7 +53,7 @@ static void echo_pixels(struct messages *messages)
                                              .size = scene->pixel_count * sizeof(uint32_t),
                                              .data = duplicate(scene->pixels, scene->pixel_count, sizeof(uint32_t))});
     message_release(&message);
-    await(messages, MESSAGE_DISMISS);
+    await(messages, MESSAGE_SHUTDOWN);
 }
 
 static void there_and_back(const char *test, uint32_t pixel_count)
@@ -66,9 +66,9 @@ static void there_and_back(const char *test, uint32_t pixel_count)
     int card = 10 + launcher_rank();
     struct messages *messages = messages_open(&card, sizeof card, &error);
     REQUIRE(messages);
-    const struct roster *roster = messages_roster(messages);
-    CHECK(roster->host_ranks == 2 && ((int *)roster->cards)[1] == 11);
-    if (roster->rank == 0)
+    const struct rank_info *rank_info = messages_rank_info(messages);
+    CHECK(rank_info->host_ranks == 2 && ((int *)rank_info->host_payloads)[1] == 11);
+    if (rank_info->rank == 0)
         send_scene(messages, pixel_count);
     else
         echo_pixels(messages);

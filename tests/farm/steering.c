@@ -31,12 +31,12 @@ static void prepare(struct farm *farm, struct rig *rig, const char *keys)
     farm_load_guide(farm, &(struct guide){0});
 }
 
-static bool run(struct farm *farm, const struct rig *rig, const struct farm_orders *orders)
+static bool run(struct farm *farm, const struct rig *rig, const struct farm_run_options *options)
 {
     const struct pipeline *pipeline = rig->pipeline;
-    const struct farm_work work = {pipeline->imported.job, pipeline->imported.model, &rig->scene,     &rig->layout,
-                                   pipeline->survey,       pipeline->progress,       pipeline->sight, &(double){0}};
-    return farm_run(farm, &work, orders, &(struct error){0});
+    const struct farm_work work = {pipeline->imported.job, pipeline->imported.model, &rig->scene,       &rig->layout,
+                                   pipeline->survey,       pipeline->progress,       pipeline->culling, &(double){0}};
+    return farm_run(farm, &work, options, &(struct error){0});
 }
 
 static void count_lit(void *context, size_t index)
@@ -70,7 +70,7 @@ static void *look_west_then_east(void *context)
         }
     }
     viewer->done = true;
-    farm_nudge(viewer->farm);
+    farm_wake(viewer->farm);
     return NULL;
 }
 
@@ -84,7 +84,7 @@ static void steer_an_endless_bake(struct farm *farm)
     farm_set_view(farm, &viewer.views[WEST]);
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, look_west_then_east, &viewer) == 0);
-    CHECK(run(farm, &rig, &(struct farm_orders){.interruption = &viewer.done}));
+    CHECK(run(farm, &rig, &(struct farm_run_options){.interruption = &viewer.done}));
     pthread_join(thread, NULL);
     CHECK(!rig.pipeline->progress->complete && !viewer.timed_out && viewer.east_waited);
     CHECK(!farm_visit_changes(farm, &(uint64_t){0}, count_lit, &viewer));
@@ -113,7 +113,7 @@ static void bake_a_brighter_sky(struct farm *farm)
     struct rig rig = {0};
     double fraction = 0;
     prepare(farm, &rig, "samples: 64\nenvironment: {color: [3, 3, 3]}");
-    CHECK(run(farm, &rig, &(struct farm_orders){.report = note_status, .context = &fraction}));
+    CHECK(run(farm, &rig, &(struct farm_run_options){.report = note_status, .context = &fraction}));
     CHECK(rig.pipeline->progress->complete && fraction == 1);
     float worst = 0;
     for (uint32_t texel = 0; texel < rig.layout.texel_count; texel++)

@@ -48,15 +48,15 @@ static void check_same(const struct simulation *got, const struct simulation *wa
 static void check_lease(void *courses, const struct lease *lease, uint32_t worker)
 {
     (void)worker;
-    const struct lease_terms *terms = &lease->terms;
+    const struct lease_spec *spec = &lease->spec;
     if (courses)
-        ((unsigned *)courses)[terms->first_sample > 0] += terms->course_end > 0;
-    bool rising = terms->item_count > 0;
-    for (uint32_t i = 1; i < terms->item_count; i++)
+        ((unsigned *)courses)[spec->first_sample > 0] += spec->multipass_end > 0;
+    bool rising = spec->item_count > 0;
+    for (uint32_t i = 1; i < spec->item_count; i++)
         rising &= lease->items[i - 1].index < lease->items[i].index;
-    bool opening = terms->first_sample == 0 && whole_samples(terms->sample_count) == terms->sample_count;
-    bool one_pass = whole_samples(terms->first_sample) == terms->first_sample
-                    && terms->sample_count <= pass_size(terms->first_sample);
+    bool opening = spec->first_sample == 0 && whole_samples(spec->sample_count) == spec->sample_count;
+    bool one_pass =
+        whole_samples(spec->first_sample) == spec->first_sample && spec->sample_count <= pass_size(spec->first_sample);
     REQUIRE(rising && (opening || one_pass));
 }
 
@@ -79,9 +79,10 @@ static void hire_motley_crew(struct simulation *simulation, unsigned seed, doubl
 
 static void prefer_every_third(struct simulation *simulation)
 {
-    simulation->work.precedence = (struct precedence){allocate(TEXELS, sizeof(uint32_t)), .of_probes = 1, .last = 1};
+    simulation->work.priority_order =
+        (struct priority_order){allocate(TEXELS, sizeof(uint32_t)), .of_probes = 1, .last = 1};
     for (uint32_t texel = 0; texel < TEXELS; texel++)
-        simulation->work.precedence.of_texels[texel] = texel % 3 > 0;
+        simulation->work.priority_order.of_texels[texel] = texel % 3 > 0;
 }
 
 static void check_random_faults(float target_error, double least_speed, unsigned seeds, unsigned courses[2])
@@ -98,7 +99,7 @@ static void check_random_faults(float target_error, double least_speed, unsigned
         if (!simulation_run(&got, seed % 7 * 0.3) && seed % 5 == 0)
             simulation_begin(&got, NULL, 0); /* stopped and resumed */
         else
-            backlog_set_views(&got.schedule.backlog, &views[1], seed % 4 == 0);
+            work_queue_set_views(&got.schedule.queue, &views[1], seed % 4 == 0);
         CHECK_THAT(simulation_run(&got, 1e4), "seed %u never finished", seed);
         check_same(&got, &wanted, seed);
         simulation_free(&got);

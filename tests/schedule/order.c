@@ -52,9 +52,9 @@ TEST(schedule, priority_ranks_above_visibility)
     struct simulation simulation;
     create(&simulation, (uint32_t[]){4000}, 1, 4096);
     simulation_add(&simulation, 4, cpu);
-    simulation.work.precedence = (struct precedence){allocate(4000, sizeof(uint32_t)), .last = 1};
+    simulation.work.priority_order = (struct priority_order){allocate(4000, sizeof(uint32_t)), .last = 1};
     for (uint32_t texel = 0; texel < 2000; texel++)
-        simulation.work.precedence.of_texels[texel] = 1;
+        simulation.work.priority_order.of_texels[texel] = 1;
     simulation_begin(&simulation, (struct view[]){{.position = {1000, 2000, 0}}, {.position = {3000, 4000, 0}}}, 2);
     for (uint32_t first = 3000; first > 0; first -= 1000)
         check_goes_next(&simulation, first, first + 1000, 0, first);
@@ -82,14 +82,14 @@ TEST(schedule, work_follows_the_view)
     simulation_begin(&simulation, &(struct view){.position = {0, 1000, 0}}, 1);
     simulation_run(&simulation, 1);
     CHECK(simulation_efficiency(&simulation) > 0.9); /* though so little is in view */
-    backlog_set_views(&simulation.schedule.backlog, &(struct view){.position = {200000, 300000, 0}}, 1);
-    uint64_t merges = simulation.schedule.backlog.merges;
+    work_queue_set_views(&simulation.schedule.queue, &(struct view){.position = {200000, 300000, 0}}, 1);
+    uint64_t merges = simulation.schedule.queue.merges;
     simulation_run(&simulation, 1.5);
     CHECK(samples_in(&simulation, 200000, 300000).least > 0);
     CHECK(samples_in(&simulation, 1000, 200000).most == 0);
-    const struct backlog *backlog = &simulation.schedule.backlog;
-    CHECK(backlog_changed(backlog, &(struct tile){.first_texel = 250000, .texel_count = 9}, merges));
-    CHECK(!backlog_changed(backlog, &(struct tile){.first_texel = 150000, .texel_count = 9}, merges));
+    const struct work_queue *queue = &simulation.schedule.queue;
+    CHECK(work_queue_tile_changed(queue, &(struct tile){.first_texel = 250000, .texel_count = 9}, merges));
+    CHECK(!work_queue_tile_changed(queue, &(struct tile){.first_texel = 150000, .texel_count = 9}, merges));
     simulation_free(&simulation);
 }
 
@@ -105,8 +105,8 @@ TEST(schedule, what_a_view_sees_is_found_once)
     simulation_run(&simulation, 1);
     CHECK(samples_in(&simulation, 1000, 2000).least > 0 && samples_in(&simulation, 2000, 4000).most == 0);
     simulation_begin(&simulation, &view, 1);
-    backlog_set_views(&simulation.schedule.backlog, &view, 1);
-    CHECK(simulation.sight.undecided == 0 && sight_sees(&simulation.sight, 1500));
+    work_queue_set_views(&simulation.schedule.queue, &view, 1);
+    CHECK(simulation.culling.undecided == 0 && view_culling_is_visible(&simulation.culling, 1500));
     simulation_free(&simulation);
 }
 
@@ -122,8 +122,8 @@ static void check_efficiency(struct simulation *simulation, const struct view *v
 static void check_follows_at_once(void *context, const struct lease *lease, uint32_t worker)
 {
     const struct simulation *simulation = context;
-    if (lease->terms.kind == LEASE_TEXELS && lease->items[0].index == 50000 && lease->terms.first_sample == 0)
-        CHECK(simulation->schedule.workers[worker].loan_count > 1);
+    if (lease->spec.kind == LEASE_TEXELS && lease->items[0].index == 50000 && lease->spec.first_sample == 0)
+        CHECK(simulation->schedule.workers[worker].lease_count > 1);
 }
 
 TEST(schedule, a_lone_worker_does_not_run_dry_between_tiers)
@@ -183,7 +183,7 @@ TEST(schedule, two_thousand_workers_are_kept_busy)
 static void check_fills_sixteen_threads(void *context, const struct lease *lease, uint32_t worker)
 {
     (void)context, (void)worker;
-    REQUIRE(lease->terms.item_count >= 16);
+    REQUIRE(lease->spec.item_count >= 16);
 }
 
 TEST(schedule, short_leases_of_long_passes_have_a_texel_for_each_thread)
@@ -202,7 +202,7 @@ TEST(schedule, short_leases_of_long_passes_have_a_texel_for_each_thread)
 static void check_takes_under_a_second(void *context, const struct lease *lease, uint32_t worker)
 {
     const struct simulation *simulation = context;
-    REQUIRE((double)lease->terms.item_count * (lease_end(&lease->terms) - lease->terms.first_sample)
+    REQUIRE((double)lease->spec.item_count * (lease_end(&lease->spec) - lease->spec.first_sample)
             < simulation->devices[worker].speed);
 }
 
@@ -238,11 +238,11 @@ TEST(schedule, a_course_is_no_longer_than_its_worker_can_bear)
     simulation.work.target_error = 0.01f;
     simulation.progress.bright_path = 1;
     simulation_begin(&simulation, NULL, 0);
-    struct appetite appetite = {.most = 5e6, .least = 1e6, .utmost = 2e7, .share = 1, .farm_speed = 1e12};
-    struct task task;
-    REQUIRE(backlog_take(&simulation.schedule.backlog, &appetite, &task));
-    CHECK(task.terms.course_end > task.terms.sample_count);
-    CHECK((double)task.terms.item_count * task.terms.course_end <= appetite.utmost);
+    struct lease_size size = {.most = 5e6, .least = 1e6, .max_multipass_work = 2e7, .share = 1, .farm_speed = 1e12};
+    struct lease_task task;
+    REQUIRE(work_queue_take(&simulation.schedule.queue, &size, &task));
+    CHECK(task.spec.multipass_end > task.spec.sample_count);
+    CHECK((double)task.spec.item_count * task.spec.multipass_end <= size.max_multipass_work);
     free(task.items.at);
     simulation_free(&simulation);
 }

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "common/course.h"
+#include "common/multipass.h"
 
 static const double review_seconds = 0.02, longest_delay = 5;
 
@@ -34,21 +34,20 @@ static vec4 pass_light(uint32_t index, uint32_t first, uint32_t count)
     return with_w(splat(sum), count == pass_size(first) ? (float)count * noise * noise : 0);
 }
 
-static vec4 light(uint32_t index, const struct lease_terms *terms)
+static vec4 light(uint32_t index, const struct lease_spec *spec)
 {
     vec4 sum = {0};
-    for (uint32_t first = terms->first_sample, end = first + terms->sample_count; first < end;
-         first += pass_size(first))
+    for (uint32_t first = spec->first_sample, end = first + spec->sample_count; first < end; first += pass_size(first))
         sum = plus4(sum, pass_light(index, first, end - first < pass_size(first) ? end - first : pass_size(first)));
     return sum;
 }
 
 /* Every other texel has its noise in the bounced light, and so may be steady, which shows in its sums. */
-static void write_row(vec4 *row, struct lease_item item, const struct lease_terms *terms)
+static void write_row(vec4 *row, struct lease_item item, const struct lease_spec *spec)
 {
-    row[TERM_DIRECT] = light(item.index, terms);
+    row[TERM_DIRECT] = light(item.index, spec);
     row[TERM_DIRECT].x += 0.01f * (float)(item.footing.flags >> FOOTING_THINNING_BIT);
-    if (terms->kind == LEASE_TEXELS && item.index % 2) {
+    if (spec->kind == LEASE_TEXELS && item.index % 2) {
         row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
         row[TERM_DIRECT].w = 0;
     }
@@ -56,17 +55,17 @@ static void write_row(vec4 *row, struct lease_item item, const struct lease_term
 
 static void answer_stage(struct lease *lease)
 {
-    const struct lease_terms *terms = &lease->terms;
-    uint32_t row = terms->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
+    const struct lease_spec *spec = &lease->spec;
+    uint32_t row = spec->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
     free(lease->answer);
-    lease->answer = allocate(lease_answer_size(terms, 0), 1);
-    for (size_t i = 0; i < terms->item_count; i++) {
+    lease->answer = allocate(lease_answer_size(spec, 0), 1);
+    for (size_t i = 0; i < spec->item_count; i++) {
         uint32_t index = lease->items[i].index;
-        if (terms->kind == LEASE_CULLING)
+        if (spec->kind == LEASE_CULLING)
             ((uint8_t *)lease->answer)[i] =
-                index >= (uint32_t)terms->view.position.x && index < (uint32_t)terms->view.position.y;
+                index >= (uint32_t)spec->view.position.x && index < (uint32_t)spec->view.position.y;
         else
-            write_row((vec4 *)lease->answer + i * row, lease->items[i], terms);
+            write_row((vec4 *)lease->answer + i * row, lease->items[i], spec);
     }
 }
 
@@ -74,13 +73,13 @@ static void answer_stage(struct lease *lease)
 static double answer(const struct device *device, struct lease *lease)
 {
     double work = 0;
-    struct course course = course_begin(lease, 0);
+    struct multipass multipass = multipass_begin(lease, 0);
     do {
         answer_stage(lease);
-        work += fmax(lease->terms.item_count * item_work(lease->terms.sample_count), (double)device->least_paths);
-        lease->rays.closest += (uint64_t)lease->terms.item_count * lease->terms.sample_count;
-    } while (course_go_on(&course, lease));
-    course_free(&course);
+        work += fmax(lease->spec.item_count * item_work(lease->spec.sample_count), (double)device->least_paths);
+        lease->rays.closest += (uint64_t)lease->spec.item_count * lease->spec.sample_count;
+    } while (multipass_advance(&multipass, lease));
+    multipass_free(&multipass);
     return work / device->speed;
 }
 
@@ -97,7 +96,7 @@ void simulation_create(struct simulation *simulation, const uint32_t *pages, siz
     sums_create(&simulation->progress.probes, probes, PROBE_TERMS);
     simulation->survey = (struct survey){allocate(layout->texel_count, sizeof(struct footing)), allocate(probes, 1)};
     simulation->work =
-        (struct workload){&simulation->progress, layout, &simulation->survey, &simulation->sight, .samples = 1024};
+        (struct workload){&simulation->progress, layout, &simulation->survey, &simulation->culling, .samples = 1024};
 }
 
 void simulation_add(struct simulation *simulation, uint32_t count, struct device device)
@@ -119,7 +118,7 @@ void simulation_begin(struct simulation *simulation, const struct view *views, s
     for (uint32_t i = 0; i < simulation->device_count; i++)
         simulation->devices[i].joined = false;
     schedule_create(&simulation->schedule, &simulation->work, views, view_count, simulation->device_count);
-    simulation->work.precedence = (struct precedence){0};
+    simulation->work.priority_order = (struct priority_order){0};
 }
 
 static double processor_seconds(void)
@@ -148,7 +147,7 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
 {
     struct device *device = &simulation->devices[worker];
     const struct mishaps *mishaps = &simulation->mishaps;
-    size_t bytes = lease_items_size(&lease->terms, 0);
+    size_t bytes = lease_items_size(&lease->spec, 0);
     double start = fmax(device->free_at, cross(simulation, &simulation->outbound_free, simulation->now, bytes));
     if (simulation->watch)
         simulation->watch(simulation->context, lease, worker);
@@ -184,7 +183,7 @@ static void take_in(struct simulation *simulation, struct flight flight)
 {
     struct lease *lease = flight.lease;
     struct device *device = &simulation->devices[flight.worker];
-    size_t bytes = lease_answer_size(&lease->terms, 0);
+    size_t bytes = lease_answer_size(&lease->spec, 0);
     uint64_t paths = simulation->progress.paths;
     simulation->now = fmax(simulation->now, cross(simulation, &simulation->inbound_free, flight.answered, bytes));
     simulation->bytes_in += bytes;
@@ -193,10 +192,10 @@ static void take_in(struct simulation *simulation, struct flight flight)
         device->joined = false;
         send_leases(simulation);
     }
-    struct receipt receipt = {lease->terms.id, lease->rays, flight.seconds};
+    struct answer_header answer_header = {lease->spec.id, lease->rays, flight.seconds};
     double since = processor_seconds();
     do
-        schedule_answer(&simulation->schedule, simulation->now, flight.worker, &receipt, lease->answer);
+        schedule_answer(&simulation->schedule, simulation->now, flight.worker, &answer_header, lease->answer);
     while (roll(simulation) < simulation->mishaps.duplicate);
     charge(simulation, since);
     device->useful_seconds += (double)(simulation->progress.paths - paths) / device->speed;
@@ -262,7 +261,7 @@ void simulation_free(struct simulation *simulation)
     end_run(simulation);
     sums_free(&simulation->progress.texels);
     sums_free(&simulation->progress.probes);
-    sight_free(&simulation->sight);
+    view_culling_free(&simulation->culling);
     free(simulation->survey.footings);
     free(simulation->survey.valid_probes);
     free(simulation->layout.tiles);

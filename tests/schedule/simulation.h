@@ -39,7 +39,7 @@ struct simulation {
     struct progress progress;
     struct layout layout;
     struct survey survey;
-    struct sight sight;
+    struct view_culling culling;
     struct schedule schedule;
     struct flight *flights;
     size_t flight_count;

@@ -28,7 +28,7 @@ static void check_culling(const char *device, struct sketch_material board, bool
     vec3 centre = model_point(rig->pipeline->imported.model, (double[3]){0});
     struct view view = {plus(centre, (vec3){0, 4, 0}), centre, 2 * atanf(0.25f), 2};
     load_on(rig, device);
-    const uint8_t *seen = ask(rig, (struct lease_terms){.kind = LEASE_CULLING, .view = view})->answer;
+    const uint8_t *seen = ask(rig, (struct lease_spec){.kind = LEASE_CULLING, .view = view})->answer;
 
     struct raster raster = {0};
     uint32_t wrong = 0, visible = 0;

@@ -51,33 +51,33 @@ void load_on(struct rig *rig, const char *device)
     require(device_named(device, &choice, &error) && rig_load(rig, choice, &error), &error);
 }
 
-struct lease *lease_of(const struct rig *rig, struct lease_terms terms, uint32_t first)
+struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t first)
 {
-    bool probes = terms.kind == LEASE_PROBES;
-    if (!terms.item_count)
-        terms.item_count = (probes ? rig->scene.probe_count : rig->layout.texel_count) - first;
+    bool probes = spec.kind == LEASE_PROBES;
+    if (!spec.item_count)
+        spec.item_count = (probes ? rig->scene.probe_count : rig->layout.texel_count) - first;
     struct lease *lease = allocate(1, sizeof *lease);
-    *lease = (struct lease){.terms = terms, .items = allocate(terms.item_count, sizeof *lease->items)};
-    for (uint32_t i = 0; i < terms.item_count; i++)
+    *lease = (struct lease){.spec = spec, .items = allocate(spec.item_count, sizeof *lease->items)};
+    for (uint32_t i = 0; i < spec.item_count; i++)
         lease->items[i] =
             (struct lease_item){first + i, probes ? (struct footing){0} : rig->pipeline->survey->footings[first + i]};
     return lease;
 }
 
-const struct lease *ask(struct rig *rig, struct lease_terms terms)
+const struct lease *ask(struct rig *rig, struct lease_spec spec)
 {
     struct error error;
-    struct lease *lease = test_keep(lease_of(rig, terms, 0), release_lease);
+    struct lease *lease = test_keep(lease_of(rig, spec, 0), release_lease);
     require(rig_ask(rig, lease, &error), &error);
     return lease;
 }
 
 const struct lease *ask_texels(struct rig *rig, uint32_t samples)
 {
-    return ask(rig, (struct lease_terms){.kind = LEASE_TEXELS, .sample_count = samples});
+    return ask(rig, (struct lease_spec){.kind = LEASE_TEXELS, .sample_count = samples});
 }
 
 bool same_answers(const struct rig *rig, const struct lease *one, const struct lease *other)
 {
-    return memcmp(one->answer, other->answer, lease_answer_size(&one->terms, rig->scene.settings.layers)) == 0;
+    return memcmp(one->answer, other->answer, lease_answer_size(&one->spec, rig->scene.settings.layers)) == 0;
 }

@@ -13,10 +13,10 @@ struct rig *rig_yard(const char *keys);
 void load_on(struct rig *rig, const char *device);
 
 /* For `terms.item_count` items from `first` on, or all the rest if that is 0. */
-struct lease *lease_of(const struct rig *rig, struct lease_terms terms, uint32_t first);
+struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t first);
 
 /* Answered, for all texels or probes. */
-const struct lease *ask(struct rig *rig, struct lease_terms terms);
+const struct lease *ask(struct rig *rig, struct lease_spec spec);
 const struct lease *ask_texels(struct rig *rig, uint32_t samples);
 
 bool same_answers(const struct rig *rig, const struct lease *one, const struct lease *other);

@@ -7,17 +7,17 @@
 
 static size_t answer_size(const struct rig *rig, const struct lease *lease)
 {
-    return lease_answer_size(&lease->terms, rig->scene.settings.layers);
+    return lease_answer_size(&lease->spec, rig->scene.settings.layers);
 }
 
 static void check_opening(struct rig *rig, enum lease_kind kind, uint32_t samples)
 {
-    const struct lease *opening = ask(rig, (struct lease_terms){.kind = kind, .sample_count = samples});
+    const struct lease *opening = ask(rig, (struct lease_spec){.kind = kind, .sample_count = samples});
     size_t size = answer_size(rig, opening);
     vec4 *sums = test_keep(allocate(size, 1), free);
     for (uint32_t first = 0; first < samples; first += pass_size(first)) {
-        struct lease_terms terms = {.kind = kind, .first_sample = first, .sample_count = pass_size(first)};
-        const vec4 *pass = ask(rig, terms)->answer;
+        struct lease_spec spec = {.kind = kind, .first_sample = first, .sample_count = pass_size(first)};
+        const vec4 *pass = ask(rig, spec)->answer;
         for (size_t i = 0; i < size / sizeof *sums; i++)
             sums[i] = plus4(sums[i], pass[i]);
     }
@@ -35,12 +35,11 @@ TEST_ON_DEVICES(worker, an_opening_lease_has_the_bits_of_its_passes)
 }
 
 /* As a coordinator would: each texel takes the passes that it needs, out of leases for all. */
-static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping *rule, uint32_t first)
+static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping_rule *rule, uint32_t first)
 {
-    struct lease *pass =
-        lease_of(rig, (struct lease_terms){.first_sample = first, .sample_count = pass_size(first)}, 0);
+    struct lease *pass = lease_of(rig, (struct lease_spec){.first_sample = first, .sample_count = pass_size(first)}, 0);
     for (uint32_t i = 0; i < sums->count; i++)
-        pass->items[i].footing = footing_for_pass(pass->items[i].footing, stopping_thinning(rule, sums, i));
+        pass->items[i].footing = footing_for_pass(pass->items[i].footing, stopping_light_subsampling(rule, sums, i));
     REQUIRE(rig_ask(rig, pass, &rig->failure));
     for (uint32_t i = 0; i < sums->count; i++)
         if (sums->samples[i] == first
@@ -54,14 +53,14 @@ TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
     struct rig *rig = rig_yard(ALL_LAYERS);
     load_on(rig, device);
     struct sums *sums = &rig->pipeline->progress->texels;
-    struct stopping rule = stopping_rule(1000, 0.02f, 0);
+    struct stopping_rule rule = stopping_rule_create(1000, 0.02f, 0);
     for (uint32_t first = 0; first < 256; first += pass_size(first))
         merge_pass(rig, sums, &rule, first);
 
     const struct lease *course =
-        ask(rig, (struct lease_terms){.sample_count = 32, .course_end = 256, .stopping = rule});
+        ask(rig, (struct lease_spec){.sample_count = 32, .multipass_end = 256, .stopping = rule});
     size_t size = (size_t)sums->count * sums->term_count * sizeof *sums->whole;
-    const struct outcome *outcomes = (const void *)((const char *)course->answer + size);
+    const struct texel_outcome *outcomes = (const void *)((const char *)course->answer + size);
     uint32_t alike = 0, stopped = 0;
     for (uint32_t i = 0; i < sums->count; i++) {
         alike += outcomes[i].samples == sums->samples[i];
@@ -72,14 +71,14 @@ TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
 }
 
 /* Leases of 1, 2, 3... items, all out at once. */
-static void check_split(struct rig *rig, struct lease_terms terms)
+static void check_split(struct rig *rig, struct lease_spec spec)
 {
-    const struct lease *whole = ask(rig, terms);
-    size_t item_size = answer_size(rig, whole) / whole->terms.item_count, count = 0;
-    struct lease **parts = test_keep(allocate(whole->terms.item_count, sizeof(struct lease *)), free);
-    for (uint32_t first = 0; first < whole->terms.item_count; first += terms.item_count) {
-        terms.item_count = (uint32_t)fmin(terms.item_count + 1, whole->terms.item_count - first);
-        worker_submit(rig->worker, parts[count++] = lease_of(rig, terms, first));
+    const struct lease *whole = ask(rig, spec);
+    size_t item_size = answer_size(rig, whole) / whole->spec.item_count, count = 0;
+    struct lease **parts = test_keep(allocate(whole->spec.item_count, sizeof(struct lease *)), free);
+    for (uint32_t first = 0; first < whole->spec.item_count; first += spec.item_count) {
+        spec.item_count = (uint32_t)fmin(spec.item_count + 1, whole->spec.item_count - first);
+        worker_submit(rig->worker, parts[count++] = lease_of(rig, spec, first));
     }
     for (size_t i = 0; i < count; i++)
         sem_wait(&rig->answered);
@@ -97,9 +96,9 @@ TEST_ON_DEVICES(worker, answers_do_not_depend_on_how_items_are_split)
 {
     struct rig *rig = rig_yard(ALL_LAYERS "\nshadow_samples: 3");
     load_on(rig, device);
-    check_split(rig, (struct lease_terms){.kind = LEASE_TEXELS, .first_sample = 128, .sample_count = 128});
-    check_split(rig, (struct lease_terms){.kind = LEASE_TEXELS, .first_sample = 32, .sample_count = 7});
-    check_split(rig, (struct lease_terms){.kind = LEASE_PROBES, .sample_count = 1024});
+    check_split(rig, (struct lease_spec){.kind = LEASE_TEXELS, .first_sample = 128, .sample_count = 128});
+    check_split(rig, (struct lease_spec){.kind = LEASE_TEXELS, .first_sample = 32, .sample_count = 7});
+    check_split(rig, (struct lease_spec){.kind = LEASE_PROBES, .sample_count = 1024});
 }
 
 TEST(worker, answers_do_not_depend_on_threads)

@@ -18,7 +18,7 @@ static void check_devices_agree(struct rig *rig, uint32_t samples, double least_
     load_on(rig, "opencl");
     const struct lease *found = ask_texels(rig, samples);
     uint32_t lit = 0, alike = 0;
-    for (uint32_t i = 0; i < found->terms.item_count; i++) {
+    for (uint32_t i = 0; i < found->spec.item_count; i++) {
         lit += light_of(wanted, i) > 0 || light_of(found, i) > 0;
         alike += fabsf(light_of(found, i) - light_of(wanted, i)) < 1e-4f * light_of(wanted, i);
     }
@@ -74,5 +74,5 @@ TEST(worker, a_layout_too_large_for_the_depot_gives_the_same_bits)
     const struct lease *stocked = ask_texels(rig, FIRST_PASS);
     rig->layout.texel_count = MOST_CACHED_TEXELS + 1;
     load_on(rig, "opencl");
-    CHECK(same_answers(rig, stocked, ask(rig, stocked->terms)));
+    CHECK(same_answers(rig, stocked, ask(rig, stocked->spec)));
 }

@@ -16,12 +16,12 @@ static void find_overstatement(struct rig *rig, const char *device, uint32_t sam
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
         rig->scene.settings.seed = seed;
         load_on(rig, device);
-        const vec4 *terms = ask_texels(rig, samples)->answer;
+        const vec4 *spec = ask_texels(rig, samples)->answer;
         for (uint32_t i = 0; i < count; i++) {
-            double light = brightness(xyz(terms[i]));
+            double light = brightness(xyz(spec[i]));
             moments[i].sum += light;
             moments[i].squares += light * light;
-            moments[i].estimate += terms[i].w / SEEDS;
+            moments[i].estimate += spec[i].w / SEEDS;
         }
     }
     for (uint32_t term = 0; term < BASIC_TERMS; term++) {

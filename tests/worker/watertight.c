@@ -46,10 +46,10 @@ static void put_lamps_behind_aims(struct scene *scene)
 /* Of the texels or probes, how many get any light. */
 static uint32_t count_lit(struct rig *rig, enum lease_kind kind, uint32_t samples)
 {
-    const struct lease *lease = ask(rig, (struct lease_terms){.kind = kind, .sample_count = samples});
-    uint32_t terms = kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS, lit = 0;
+    const struct lease *lease = ask(rig, (struct lease_spec){.kind = kind, .sample_count = samples});
+    uint32_t spec = kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS, lit = 0;
     const vec4 *row = lease->answer;
-    for (uint32_t i = 0; i < lease->terms.item_count; i++, row += terms)
+    for (uint32_t i = 0; i < lease->spec.item_count; i++, row += spec)
         lit += row[0].x != 0 || row[1].x != 0;
     return lit;
 }

@@ -27,8 +27,8 @@ static void *work(void *argument)
     struct lease_chunk chunk;
     embree_prepare_thread();
     while (lease_queue_take(context->lease_queue, PORTION_SIZE, true, &chunk)) {
-        batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.terms.kind, chunk.items,
-                   chunk.terms.item_count);
+        batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.spec.kind, chunk.items,
+                   chunk.spec.item_count);
         lease_queue_finish(context->lease_queue, &chunk,
                            answer_portion(pool, &context->world, &cpu->geometry, &chunk, &batch));
     }

@@ -7,7 +7,7 @@
 static void make_plates(const struct scene *scene, struct geometry *geometry)
 {
     size_t count = (size_t)scene->triangle_count + 1, size = sizeof *geometry->plates;
-    geometry->plates = memory_given(aligned_alloc(size, count * size), count, size);
+    geometry->plates = memory_checked(aligned_alloc(size, count * size), count, size);
     geometry->blank = scene->triangle_count;
     geometry->plates[geometry->blank] = (struct lined_plate){0};
     geometry->low = splat(FAR), geometry->high = splat(-FAR);

@@ -77,16 +77,16 @@ static struct ray_counts run_waves_here(const struct errand *errand, struct tall
 struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
                                  const struct lease_chunk *chunk, const struct batch *batch)
 {
-    const struct lease_terms *terms = &chunk->terms;
+    const struct lease_spec *spec = &chunk->spec;
     struct traversal traversal = {geometry};
-    if (terms->kind == LEASE_CULLING) {
-        for (uint32_t i = 0; i < terms->item_count; i++)
+    if (spec->kind == LEASE_CULLING) {
+        for (uint32_t i = 0; i < spec->item_count; i++)
             ((uint8_t *)chunk->answer)[i] =
-                texel_is_visible(&traversal, world, terms->view, batch->items[i], batch->fragments);
+                texel_is_visible(&traversal, world, spec->view, batch->items[i], batch->fragments);
         return (struct ray_counts){0};
     }
-    struct errand errand = {pool, world, geometry, terms, batch, .shadows = shadows_begin(&traversal)};
+    struct errand errand = {pool, world, geometry, spec, batch, .shadows = shadows_begin(&traversal)};
     blockers_fit(&pool->blockers, geometry);
-    struct tally tally = tally_begin(terms, world->scene.settings.layers, chunk->answer);
+    struct tally tally = tally_begin(spec, world->scene.settings.layers, chunk->answer);
     return run_waves_here(&errand, &tally);
 }

@@ -85,7 +85,7 @@ struct errand {
     struct pool *pool;
     const struct world *world;
     const struct geometry *geometry;
-    const struct lease_terms *terms;
+    const struct lease_spec *spec;
     const struct batch *batch;
     struct turn next;
     struct shadows shadows; /* its cache lives on from path to path of an item */

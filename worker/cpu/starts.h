@@ -5,14 +5,14 @@
 
 INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
 {
-    return direct_weight(errand->batch->items[item].footing, sample, errand->terms->sample_count);
+    return direct_weight(errand->batch->items[item].footing, sample, errand->spec->sample_count);
 }
 
 /* Idle paths run to the end of their quarter of the pass. */
 INLINE struct turn take_turn(struct errand *errand)
 {
     struct turn turn = errand->next;
-    uint32_t samples = errand->terms->sample_count, end = turn.sample + 1;
+    uint32_t samples = errand->spec->sample_count, end = turn.sample + 1;
     if (path_is_idle(errand->world, lighting_of(errand, turn.item, end)))
         end = (end | (samples / QUARTERS - 1)) + 1;
     turn.step = end - turn.sample;
@@ -26,9 +26,9 @@ INLINE uint32_t expand_wave(struct errand *errand)
     struct pool *pool = errand->pool;
     const struct batch_item *items = errand->batch->items;
     uint32_t count = 0;
-    for (; count < WAVE && errand->next.item < errand->terms->item_count; count++) {
+    for (; count < WAVE && errand->next.item < errand->spec->item_count; count++) {
         struct turn turn = pool->turns[count] = take_turn(errand);
-        pool->sequences[count] = sequence_at(items[turn.item].seed, errand->terms->first_sample + turn.sample);
+        pool->sequences[count] = sequence_at(items[turn.item].seed, errand->spec->first_sample + turn.sample);
         set_sequence(pool, count, pool->sequences[count]);
     }
     roll_all_dice(pool, count, 0);

@@ -2,18 +2,18 @@
 
 #include <string.h>
 
-struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer)
+struct tally tally_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer)
 {
-    bool probes = terms->kind == LEASE_PROBES;
-    memset(answer, 0, lease_answer_size(terms, layers));
-    return (struct tally){.first_sample = terms->first_sample,
-                          .end_sample = terms->first_sample + terms->sample_count,
+    bool probes = spec->kind == LEASE_PROBES;
+    memset(answer, 0, lease_answer_size(spec, layers));
+    return (struct tally){.first_sample = spec->first_sample,
+                          .end_sample = spec->first_sample + spec->sample_count,
                           .term_count = probes ? PROBE_TERMS : texel_term_count(layers),
                           .layers = layers,
                           .probes = probes,
                           .row = answer,
-                          .sample = terms->first_sample,
-                          .pass = terms->first_sample};
+                          .sample = spec->first_sample,
+                          .pass = spec->first_sample};
 }
 
 static void end_pass(struct tally *tally, bool whole)

@@ -14,7 +14,7 @@ struct tally {
     double sums[MOST_TERMS][QUARTERS][4]; /* a quarter of a pass can be too long for floats */
 };
 
-struct tally tally_begin(const struct lease_terms *terms, uint32_t layers, vec4 *answer);
+struct tally tally_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer);
 
 /* Adds the next path, and moves on by `samples`: its own, and any after it that bring nothing, within its quarter of
  * a pass. `direct` is the expansion's. */

@@ -54,7 +54,7 @@ static bool upload_layout(struct fragment_cache *cache, const struct layout *lay
         uint32_t count = layout->texel_count - first < most ? layout->texel_count - first : most;
         for (uint32_t i = 0; i < count; i++)
             items[i].index = first + i;
-        struct lease_chunk chunk = {.terms = {.kind = LEASE_CULLING, .item_count = count}, .items = items};
+        struct lease_chunk chunk = {.spec = {.kind = LEASE_CULLING, .item_count = count}, .items = items};
         taken = staging_rasterise(staging, stream, layout, &chunk, &(struct error){0})
                 && append_staged_texels(cache, stream, staging, first, count);
     }
@@ -98,7 +98,7 @@ static void list_texels(void *context, size_t first, size_t end)
 void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
                                struct batch_item *items)
 {
-    parallel_for(chunk->terms.item_count, 1 << 14, list_texels,
+    parallel_for(chunk->spec.item_count, 1 << 14, list_texels,
                  &(struct item_listing){cache->firsts, seed, chunk->items, items});
 }
 

@@ -50,7 +50,7 @@ static bool map_memory(struct staging *staging, const struct wave_stream *stream
 bool staging_prepare(struct staging *staging, const struct wave_stream *stream, bool with_fragments,
                      struct error *error)
 {
-    struct lease_terms usual = {.kind = LEASE_TEXELS, .item_count = stream->limit.items};
+    struct lease_spec usual = {.kind = LEASE_TEXELS, .item_count = stream->limit.items};
     staging->fragment_count = with_fragments ? (size_t)USUAL_FRAGMENTS * usual.item_count : 0;
     return map_memory(staging, stream, usual.item_count,
                       lease_answer_size(&usual, stream->world->scene.settings.layers), error);
@@ -59,7 +59,7 @@ bool staging_prepare(struct staging *staging, const struct wave_stream *stream, 
 static void find_part(void *context, size_t first, size_t end)
 {
     const struct staging_job *job = context;
-    batch_fill(&job->staging->parts[first / job->part_size], job->layout, job->seed, job->chunk->terms.kind,
+    batch_fill(&job->staging->parts[first / job->part_size], job->layout, job->seed, job->chunk->spec.kind,
                job->chunk->items + first, end - first);
 }
 
@@ -84,13 +84,13 @@ bool staging_rasterise(struct staging *staging, const struct wave_stream *stream
                        const struct lease_chunk *chunk, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
-    size_t count = chunk->terms.item_count;
+    size_t count = chunk->spec.item_count;
     struct staging_job job = {staging, layout, chunk, settings->seed, count / STAGING_PARTS + 4 * TILE_AREA};
     parallel_for(count, job.part_size, find_part, &job);
     staging->fragment_count = 0;
     for (size_t part = 0; part * job.part_size < count; part++)
         staging->fragment_count += staging->parts[part].fragment_count;
-    if (!map_memory(staging, stream, count, lease_answer_size(&chunk->terms, settings->layers), error))
+    if (!map_memory(staging, stream, count, lease_answer_size(&chunk->spec, settings->layers), error))
         return false;
     parallel_for(count, job.part_size, copy_part, &job);
     return true;
@@ -100,11 +100,10 @@ bool staging_fill(struct staging *staging, const struct wave_stream *stream, con
                   const struct lease_chunk *chunk, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
-    if (!stream->fragment_cache->fragments || chunk->terms.kind == LEASE_PROBES)
+    if (!stream->fragment_cache->fragments || chunk->spec.kind == LEASE_PROBES)
         return staging_rasterise(staging, stream, layout, chunk, error);
     staging->fragment_count = 0;
-    if (!map_memory(staging, stream, chunk->terms.item_count, lease_answer_size(&chunk->terms, settings->layers),
-                    error))
+    if (!map_memory(staging, stream, chunk->spec.item_count, lease_answer_size(&chunk->spec, settings->layers), error))
         return false;
     fragment_cache_list_items(stream->fragment_cache, settings->seed, chunk, staging->items);
     return true;

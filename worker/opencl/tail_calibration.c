@@ -18,7 +18,7 @@ bool calibrate_tail_bounce(struct wave_slot *wave, struct wave_stream *stream, c
     for (uint64_t i = 0; i < CALIBRATION_TEXELS; i++)
         items[i] = (struct lease_item){.index = i * layout->texel_count / CALIBRATION_TEXELS};
     wave->chunk = (struct lease_chunk){
-        .terms = {.kind = LEASE_TEXELS, .item_count = CALIBRATION_TEXELS, .sample_count = CALIBRATION_SAMPLES},
+        .spec = {.kind = LEASE_TEXELS, .item_count = CALIBRATION_TEXELS, .sample_count = CALIBRATION_SAMPLES},
         .items = items};
     bool finished = wave_launch(wave, stream, layout, error)
                     && device_check(&stream->scene->device, clWaitForEvents(1, &wave->finished), "tracing", error);

@@ -83,7 +83,7 @@ static bool fit_fragments(struct wave_stream *stream, size_t count, struct error
 
 bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error)
 {
-    const struct lease_terms *terms = &wave->chunk.terms;
+    const struct lease_spec *spec = &wave->chunk.spec;
     const struct world *world = stream->world;
     struct staging *staging = &wave->staging;
     if (!staging_fill(staging, stream, layout, &wave->chunk, error)
@@ -92,20 +92,20 @@ bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struc
     size_t size = counts_size(world);
     memset(staging->counts, 0, size);
     upload(stream, stream->counts, staging->counts, size);
-    upload(stream, stream->items, staging->items, terms->item_count * sizeof *staging->items);
+    upload(stream, stream->items, staging->items, spec->item_count * sizeof *staging->items);
     upload(stream, stream->fragments, staging->fragments, staging->fragment_count * sizeof *staging->fragments);
 
     struct launch launch = {.capacity = stream->limit.paths,
-                            .item_count = terms->item_count,
-                            .first_sample = terms->first_sample,
-                            .sample_count = terms->sample_count,
-                            .probes = terms->kind == LEASE_PROBES,
-                            .view = terms->view};
-    size_t answer_size = lease_answer_size(terms, world->scene.settings.layers);
-    if (terms->kind == LEASE_CULLING)
-        stream_run(stream, KERNEL_CULL, launch, terms->item_count);
+                            .item_count = spec->item_count,
+                            .first_sample = spec->first_sample,
+                            .sample_count = spec->sample_count,
+                            .probes = spec->kind == LEASE_PROBES,
+                            .view = spec->view};
+    size_t answer_size = lease_answer_size(spec, world->scene.settings.layers);
+    if (spec->kind == LEASE_CULLING)
+        stream_run(stream, KERNEL_CULL, launch, spec->item_count);
     else
-        enqueue_paths(stream, launch, answer_size / sizeof(vec4) / terms->item_count);
+        enqueue_paths(stream, launch, answer_size / sizeof(vec4) / spec->item_count);
 
     download(stream, stream->counts, staging->counts, size, NULL);
     download(stream, stream->answer, staging->answer, answer_size, &wave->finished);
@@ -123,7 +123,7 @@ void wave_release(struct wave_slot *wave)
 struct ray_counts wave_read_answer(const struct wave_slot *wave, const struct world *world)
 {
     const struct lease_chunk *chunk = &wave->chunk;
-    memcpy(chunk->answer, wave->staging.answer, lease_answer_size(&chunk->terms, world->scene.settings.layers));
+    memcpy(chunk->answer, wave->staging.answer, lease_answer_size(&chunk->spec, world->scene.settings.layers));
     struct queue_counts first = wave->staging.counts[QUEUE_LIGHTS];
     struct ray_counts rays = {.cache_hits = first.cache_hits,
                               .steps = (uint64_t)first.step_carries << 32 | first.steps};

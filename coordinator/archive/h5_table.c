@@ -1,0 +1,85 @@
+#include "coordinator/archive/h5_table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+/* Knowing the common sizes makes this several times faster. */
+static void copy_strided(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size, size_t count)
+{
+    for (size_t i = 0; i < count; i++, to += to_stride, from += from_stride) {
+        if (size == 1)
+            *to = *from;
+        else if (size == 2)
+            memcpy(to, from, 2);
+        else if (size == 4)
+            memcpy(to, from, 4);
+        else
+            memcpy(to, from, size);
+    }
+}
+
+void table_write(struct h5_file *h5, const struct h5_table *table, const void *items, size_t count)
+{
+    h5_enter_group(h5, "%s", table->group);
+    for (const struct h5_field *field = table->fields; field->name; field++) {
+        size_t size = h5_row_size(field->row);
+        char *column = allocate(count, size);
+        if (count)
+            copy_strided(column, size, (const char *)items + field->offset, table->item_size, size, count);
+        h5_write(h5, field->name, field->row, count, column);
+        free(column);
+    }
+}
+
+void *table_read(struct h5_file *h5, const struct h5_table *table, size_t *count)
+{
+    h5_enter_group(h5, "%s", table->group);
+    *count = h5_count(h5, table->fields[0].name);
+    char *items = allocate(*count, table->item_size);
+    for (const struct h5_field *field = table->fields; field->name; field++) {
+        size_t size = h5_row_size(field->row);
+        char *column = h5_read(h5, field->name, field->row, *count);
+        if (column)
+            copy_strided(items + field->offset, table->item_size, column, size, size, *count);
+        free(column);
+    }
+    if (!h5_is_ok(h5))
+        *count = 0;
+    return items;
+}
+
+void texts_write(struct h5_file *h5, const char *name, char *const *texts, size_t count)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++)
+        if (strlen(texts[i]) >= size)
+            size = strlen(texts[i]) + 1;
+    char *rows = allocate(count, size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(rows + i * size, texts[i], strlen(texts[i]) + 1);
+    h5_write(h5, name, (struct h5_row){ELEMENT_TEXT, {size}}, count, rows);
+    free(rows);
+}
+
+void texts_read(struct h5_file *h5, const char *name, struct warnings *list)
+{
+    size_t count = h5_count(h5, name), size = h5_text_size(h5, name);
+    char *rows = h5_read(h5, name, (struct h5_row){ELEMENT_TEXT, {size}}, count);
+    for (size_t i = 0; rows && i < count; i++)
+        warn(list, "%s", rows + i * size);
+    free(rows);
+}
+
+char *text_read(struct h5_file *h5, const char *name)
+{
+    return h5_read(h5, name, (struct h5_row){ELEMENT_TEXT, {h5_text_size(h5, name)}}, 1);
+}
+
+void zero_non_finite(void *floats, size_t count)
+{
+    for (float *number = floats; number && count--; number++)
+        if (!isfinite(*number))
+            *number = 0;
+}

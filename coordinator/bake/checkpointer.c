@@ -1,0 +1,207 @@
+#include "coordinator/bake/checkpointer.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/parallel.h"
+#include "common/version.h"
+#include "coordinator/archive/archive.h"
+#include "coordinator/import/identity.h"
+#include "coordinator/pipeline/memory_estimate.h"
+
+/* Finishing waits for the sums to be saved if that should take no longer than so many seconds plus this share of the
+ * run so far, at a modest speed of writing. */
+static const double unnoticed_seconds = 0.05, unnoticed_share = 0.05, written_bytes_per_second = 700e6;
+
+/* Times the estimated need. Other programs use memory too, and a limit may count address space. */
+static const double plentiful_memory = 8;
+
+/* Inode numbers are left out, since not every network file system keeps them. */
+static struct file_stamp stamp_of(const char *path)
+{
+    struct stat status = {0};
+    lstat(path, &status);
+    return (struct file_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+static bool has_stamp(const char *path, struct file_stamp known)
+{
+    struct file_stamp now = stamp_of(path);
+    return memcmp(&now, &known, sizeof now) == 0;
+}
+
+bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, struct error *error)
+{
+    if (!archive_lock_acquire(&checkpointer->lock, path, error))
+        return false;
+    path = checkpointer->lock.path;
+    checkpointer->stamp = stamp_of(path);
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        return true;
+    if (!archive_summarise(path, &checkpointer->found, error) || !archive_verify(path, error))
+        return fail(error, "%s. It is left as it is; -o names another archive", error->message);
+    checkpointer->archive_exists = true;
+    checkpointer->preserve = !overwrite;
+    checkpointer->identity = checkpointer->found.identity;
+    checkpointer->saved_paths = checkpointer->found.paths;
+    return true;
+}
+
+void checkpointer_close(struct checkpointer *checkpointer)
+{
+    summary_free(&checkpointer->found);
+    archive_lock_release(&checkpointer->lock);
+    free(checkpointer->last_finished_path);
+    *checkpointer = (struct checkpointer){0};
+}
+
+void checkpointer_refresh(struct checkpointer *checkpointer)
+{
+    if (!has_stamp(checkpointer->lock.path, checkpointer->stamp))
+        checkpointer->archive_exists = checkpointer->preserve = checkpointer->finished = false;
+}
+
+static bool checkpointer_holds(const struct checkpointer *checkpointer, const struct identity *identity)
+{
+    return checkpointer->archive_exists && identity_equal(&checkpointer->identity, identity);
+}
+
+void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
+                           const struct job *job)
+{
+    if (!checkpointer->archive_exists || checkpointer_holds(checkpointer, identity))
+        return;
+    const struct summary *found = &checkpointer->found;
+    char *changes = identity_changes(&found->identity, found->job_tree, identity, job->tree);
+    log_line("%s holds another bake (changed: %s); it will be %s", checkpointer->lock.path, changes,
+             checkpointer->preserve ? "set aside" : "overwritten");
+    if (strcmp(found->lightfarm_version, LIGHTFARM_VERSION) != 0)
+        log_line("it was made by Lightfarm %s, which may have read the same files otherwise", found->lightfarm_version);
+    free(changes);
+}
+
+static bool set_aside(struct checkpointer *checkpointer, const char *what, struct error *error)
+{
+    char *name = archive_set_aside(&checkpointer->lock, NULL, error);
+    if (!name)
+        return false;
+    log_line("%s is now %s", what, name);
+    free(name);
+    return true;
+}
+
+/* The finished bakes of one run take turns in one file, so that a long session does not fill the disk. */
+static bool keep_as_last_finished(struct checkpointer *checkpointer, struct error *error)
+{
+    char *old_name = checkpointer->last_finished_path;
+    bool reusable = old_name && has_stamp(old_name, checkpointer->last_finished_stamp);
+    char *name = archive_set_aside(&checkpointer->lock, reusable ? old_name : NULL, error);
+    if (!name)
+        return false;
+    if (!reusable)
+        log_line("the last finished bake before an edit is kept as %s", name);
+    free(old_name);
+    checkpointer->last_finished_path = name;
+    checkpointer->last_finished_stamp = checkpointer->stamp;
+    return true;
+}
+
+/* Moves what is at the path, unless the bake's next save may replace it. */
+static bool make_way(struct checkpointer *checkpointer, const struct identity *identity, struct error *error)
+{
+    const char *path = checkpointer->lock.path;
+    checkpointer_refresh(checkpointer);
+    if (checkpointer_holds(checkpointer, identity))
+        return true;
+    bool cleared = true;
+    if (checkpointer->preserve)
+        cleared = set_aside(checkpointer, "the earlier bake", error);
+    else if (checkpointer->finished)
+        cleared = keep_as_last_finished(checkpointer, error);
+    else if (!has_stamp(path, checkpointer->stamp) && !has_stamp(path, (struct file_stamp){0}))
+        cleared = set_aside(checkpointer, "warning: another program wrote to the archive's path; its file", error);
+    checkpointer_refresh(checkpointer);
+    return cleared;
+}
+
+static bool commit(struct checkpointer *checkpointer, struct archive_writer *writer, const struct identity *identity,
+                   const struct progress *progress, const struct lightmaps *lightmaps, struct error *error)
+{
+    bool committed = archive_writer_end(writer, lightmaps, error) && make_way(checkpointer, identity, error)
+                     && archive_writer_commit(writer, error);
+    archive_writer_destroy(writer);
+    if (!committed)
+        return false;
+    checkpointer->stamp = stamp_of(checkpointer->lock.path);
+    checkpointer->archive_exists = true;
+    checkpointer->finished |= progress->complete;
+    checkpointer->identity = *identity;
+    checkpointer->saved_paths = progress->paths;
+    return true;
+}
+
+bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
+                       const struct progress *progress, struct error *error)
+{
+    return commit(checkpointer, archive_writer_begin(checkpointer->lock.path, contents, progress), &contents->identity,
+                  progress, NULL, error);
+}
+
+bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
+                            const struct progress *progress)
+{
+    return progress->paths != (checkpointer_holds(checkpointer, identity) ? checkpointer->saved_paths : 0);
+}
+
+bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const struct archive_contents *contents,
+                                   const struct progress *progress, struct error *error)
+{
+    const struct identity *identity = &contents->identity;
+    bool is_kept =
+        progress->complete
+        || ((checkpointer->preserve || checkpointer->finished) && checkpointer_holds(checkpointer, identity));
+    return !is_kept || !checkpointer_is_behind(checkpointer, identity, progress)
+           || checkpointer_save(checkpointer, contents, progress, error);
+}
+
+/* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
+ * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting, and it
+ * is spared that if memory is plentiful. */
+static bool sums_go_first(const struct archive_contents *contents, const struct progress *progress)
+{
+    struct memory_estimate estimate = memory_estimate_of(&contents->imported, contents->unwrapped);
+    double run_seconds = clock_seconds() - contents->timing->start;
+    return !progress->complete || memory_limit() < plentiful_memory * estimate.coordinator
+           || estimate.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
+}
+
+/* If the sums cannot be saved, the whole archive will meet the same fault, and report it. */
+static void *save_sums_and_begin_archive(void *context)
+{
+    struct final_save *save = context;
+    if (checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress))
+        checkpointer_save(save->checkpointer, save->contents, save->progress, &(struct error){0});
+    save->writer = archive_writer_begin(save->checkpointer->lock.path, save->contents, save->progress);
+    return NULL;
+}
+
+bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
+                                   const struct progress *progress, struct final_save *save, struct error *error)
+{
+    checkpointer_refresh(checkpointer);
+    if (checkpointer_is_behind(checkpointer, &contents->identity, progress) && sums_go_first(contents, progress)
+        && !checkpointer_save(checkpointer, contents, progress, error))
+        return false;
+    *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
+    save->thread = async_start(save_sums_and_begin_archive, save);
+    return true;
+}
+
+bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error)
+{
+    async_wait(&save->thread);
+    return commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error);
+}

@@ -1,0 +1,66 @@
+#include "coordinator/bake/progress_bar.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "coordinator/bake/format.h"
+#include "coordinator/farm/launch.h"
+
+enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
+
+static const double shortest_pause = 5, longest_pause = 60, usual_start_seconds = 1;
+
+struct progress_bar progress_bar_start(void)
+{
+    const char *terminal = getenv("TERM");
+    double now = clock_seconds();
+    return (struct progress_bar){launch_terminal_columns() && terminal && strcmp(terminal, "dumb") != 0, now,
+                                 now + shortest_pause};
+}
+
+/* A line that wrapped could not be erased, so it leaves the last column free. */
+static void show_bar(double fraction, const char *figures)
+{
+    int room = (int)launch_terminal_columns() - 1;
+    int width = (int)fmin(room - (int)strlen(figures) - (int)strlen("[] "), WIDEST_BAR);
+    char bar[WIDEST_BAR + 1] = "";
+    for (int i = 0; i < width; i++)
+        bar[i] = i + 1 <= fraction * width ? '#' : '-';
+    char *line = width < NARROWEST_BAR ? text_format("%.*s", room, figures) : text_format("[%s] %s", bar, figures);
+    log_status(line);
+    free(line);
+}
+
+/* A driver may put off compiling until a kernel's first launch, so only an answer shows that it is done. */
+static bool awaits_kernels(const struct farm_status *status)
+{
+    bool any = false;
+    for (size_t i = 0; i < status->worker_count; i++)
+        any |= status->workers[i].state != WORKER_LOST && strcmp(status->workers[i].report.backend, "opencl") == 0;
+    return any && status->paths_per_second == 0;
+}
+
+void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status)
+{
+    double now = clock_seconds();
+    if (!progress_bar->on_terminal && now < progress_bar->next_line)
+        return;
+    char left[64] = "", figures[128];
+    if (status->seconds_left >= 0)
+        snprintf(left, sizeof left, ", %s left", format_duration(status->seconds_left).text);
+    snprintf(figures, sizeof figures, "%.1f%%%s, %.1f Mrays/s", floor(1000 * status->fraction) / 10, left,
+             status->rays_per_second / 1e6);
+    if (now - progress_bar->start > usual_start_seconds && awaits_kernels(status))
+        snprintf(figures, sizeof figures, "compiling the OpenCL kernels, which later bakes find cached");
+    if (progress_bar->on_terminal)
+        show_bar(status->fraction, figures);
+    else
+        log_line("%s", figures);
+    progress_bar->next_line = now + fmin(fmax((now - progress_bar->start) / 4, shortest_pause), longest_pause);
+}
+
+void progress_bar_stop(const struct progress_bar *progress_bar)
+{
+    if (progress_bar->on_terminal)
+        log_status("");
+}

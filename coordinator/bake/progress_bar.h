@@ -1,0 +1,13 @@
+/* Shows how a bake goes: a bar on a terminal, and ever rarer lines in a log. */
+#pragma once
+
+#include "coordinator/farm/farm.h"
+
+struct progress_bar {
+    bool on_terminal;
+    double start, next_line; /* by clock_seconds */
+};
+
+struct progress_bar progress_bar_start(void);
+void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status);
+void progress_bar_stop(const struct progress_bar *progress_bar);

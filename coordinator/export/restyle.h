@@ -1,7 +1,0 @@
-/* Gives the exported scene the materials that were baked, so that an engine shows the colours that lit it. */
-#pragma once
-
-#include "coordinator/export/recipe.h"
-
-/* Primitives with no material get one, and unless the materials are to be kept, the job's rules are written in. */
-void restyle(const struct recipe *recipe, struct document *output);

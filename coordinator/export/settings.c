@@ -1,0 +1,69 @@
+#include "coordinator/export/settings.h"
+
+#include <string.h>
+
+#include "common/embed.h"
+#include "common/file.h"
+#include "coordinator/export/exposure.h"
+
+EMBED(three_loader, "coordinator/export/loaders/three.js");
+EMBED(babylon_loader, "coordinator/export/loaders/babylon.js");
+EMBED(bevy_loader, "coordinator/export/loaders/bevy.rs");
+EMBED(godot_loader, "coordinator/export/loaders/godot.gd");
+EMBED(unity_loader, "coordinator/export/loaders/unity.cs");
+EMBED(blender_loader, "coordinator/export/loaders/blender.py");
+
+static const struct engine engines[] = {
+    [TARGET_PLAIN] = {"plain",
+                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM}},
+    [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}},
+    [TARGET_BABYLON] = {"babylon", "lightmaps.js", babylon_loader, {ENCODING_KTX2}, .over_pi = true},
+    [TARGET_BEVY] = {"bevy", "lightmaps.rs", bevy_loader, {ENCODING_KTX2}, .over_pi = true, .node_wise = true},
+    [TARGET_GODOT] = {"godot", "lightmaps.gd", godot_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
+                      .directional = DIRECTIONAL_GODOT},
+    [TARGET_UNITY] = {"unity", "Lightmaps.cs", unity_loader,
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
+                      .unity_axes = true, .directional = DIRECTIONAL_UNITY},
+    [TARGET_BLENDER] = {"blender", "lightmaps.py", blender_loader,
+                        .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR}, .over_pi = true,
+                        .node_wise = true},
+};
+
+static const char *const encoding_names[] = {[ENCODING_EXR] = "exr", "half", "hdr", "ktx2", "rgbm"};
+
+const char *encoding_name(enum encoding encoding)
+{
+    return encoding_names[encoding];
+}
+
+static bool engine_reads(const struct engine *engine, enum encoding encoding, struct error *error)
+{
+    char names[32], *end = names;
+    for (size_t i = 0; i < COUNT_OF(engine->encodings) && engine->encodings[i]; i++) {
+        if (engine->encodings[i] == encoding)
+            return true;
+        end = stpcpy(stpcpy(end, i ? "|" : ""), encoding_name(engine->encodings[i]));
+    }
+    *end = 0;
+    return fail(error, "with --target %s, --encoding takes %s, not '%s'", engine->name, names, encoding_name(encoding));
+}
+
+bool export_settings_resolve(const struct baked_scene *baked, const struct export_options *options,
+                             struct export_settings *settings, struct error *error)
+{
+    const struct engine *engine = engines + options->target;
+    bool single = path_has_extension(options->output, ".glb"), ready = single || options->target != TARGET_PLAIN;
+    if (single && (options->target != TARGET_PLAIN || options->encoding != ENCODING_DEFAULT))
+        return fail(error, "%s: a single .glb takes no --target or --encoding; leave them out, or name a folder",
+                    options->output);
+    enum encoding encoding = options->encoding != ENCODING_DEFAULT ? options->encoding : engine->encodings[0];
+    bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
+    float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
+    if (exposure == EXPOSURE_AUTO)
+        exposure = exposure_for_lightmaps(baked->lightmaps);
+    *settings = (struct export_settings){
+        baked, engine, encoding, exposure, ready, options->keep_lights, options->keep_materials, single};
+    return engine_reads(engine, encoding, error);
+}

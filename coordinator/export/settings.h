@@ -1,0 +1,32 @@
+/* What one export is to be: the options, with the engine's conventions and every default filled in. */
+#pragma once
+
+#include "coordinator/export/export.h"
+
+enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
+
+struct engine {
+    const char *name;
+    const char *script_name, *script; /* its loader; NULL for the plain export */
+    enum encoding encodings[5];       /* those that the loader reads, its default first */
+    bool over_pi;                     /* a texel holds irradiance over pi */
+    bool node_wise;                   /* it has one lightmap rectangle for a node, not one for each primitive */
+    bool unity_axes;                  /* v runs up, and X is mirrored */
+    enum directional_form directional;
+};
+
+struct export_settings {
+    const struct baked_scene *baked;
+    const struct engine *engine;
+    enum encoding encoding;
+    float exposure;
+    bool ready; /* the scene is to be drawn as it is, with the materials that were baked and without the lamps */
+    bool keep_lights, keep_materials;
+    bool single; /* one .glb, with the lightmaps on its materials */
+};
+
+bool export_settings_resolve(const struct baked_scene *baked, const struct export_options *options,
+                             struct export_settings *settings, struct error *error);
+
+/* As --encoding spells it. */
+const char *encoding_name(enum encoding encoding);

@@ -1,0 +1,179 @@
+#include "coordinator/pipeline/memory_estimate.h"
+
+#include "common/box.h"
+#include "common/sums.h"
+#include "coordinator/import/matrix.h"
+#include "kernels/world.h"
+
+/* In bytes. */
+static const double program_size = 50e6; /* with its libraries */
+static const double tree_per_triangle = 300, finishing_per_pixel = 130, schedule_per_texel = 8;
+static const double preparing_per_triangle = 100; /* at least */
+
+static const double mebibyte = 1 << 20;
+static const double surely_needed = 0.75;   /* of the estimate: a bake that may just fit is tried */
+static const double widest_in_metres = 500; /* few levels are wider, so one that is may be in centimetres */
+static const double highest_chosen_density = 256, usual_occupancy = 0.7;
+
+/* What the estimates follow from. */
+struct sizes {
+    double triangles, texels, pixels, largest_page;
+    double shared, pieces; /* in bytes */
+};
+
+/* Of the scene and the layout, which every rank holds. */
+static double shared_size(const struct scene *scene, const struct layout *layout)
+{
+    double size = 0;
+#define ADD_SCENE_ARRAY(type, name, count) size += (double)scene->count * sizeof(type);
+#define ADD_LAYOUT_ARRAY(type, name, count) size += (double)layout->count * sizeof(type);
+    SCENE_ARRAYS(ADD_SCENE_ARRAY)
+    LAYOUT_ARRAYS(ADD_LAYOUT_ARRAY)
+    return size;
+}
+
+static double sums_size(double count, uint32_t term_count, uint32_t samples)
+{
+    int copies = whole_samples(samples) == samples ? 1 : 2;
+    return count * (double)(sizeof(uint32_t) + sizeof(vec4) * term_count * copies);
+}
+
+static double pixel_size(uint32_t layers)
+{
+    size_t size = sizeof(vec3) + sizeof(uint32_t) + sizeof(float) + sizeof(uint8_t);
+    size += layers & LAYER_DIRECTIONAL ? 3 * sizeof(vec3) : 0;
+    size += layers & LAYER_SHADOWMASK ? sizeof(vec4) : 0;
+    size += layers & LAYER_OCCLUSION ? sizeof(float) : 0;
+    return (double)size;
+}
+
+static struct memory_estimate estimate(const struct imported_scene *imported, struct sizes sizes)
+{
+    uint32_t layers = imported->job->settings.layers, samples = imported->job->samples;
+    double sums = sums_size(sizes.texels, texel_term_count(layers), samples)
+                  + sums_size(imported->scene->probe_count, PROBE_TERMS, samples);
+    double lightmaps = sizes.pixels * pixel_size(layers);
+    double document = (double)imported->document->binary.size;
+    double kept = document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
+
+    double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct swatch) : 0);
+    double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
+    double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
+    double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
+    return (struct memory_estimate){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};
+}
+
+struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
+                                          const struct unwrapped_scene *unwrapped)
+{
+    struct sizes sizes = {imported->scene->triangle_count, unwrapped->layout.texel_count,
+                          .shared = shared_size(imported->scene, &unwrapped->layout),
+                          .pieces = (double)(unwrapped->atlas.piece_count * sizeof(struct piece))};
+    for (size_t i = 0; i < unwrapped->atlas.page_count; i++) {
+        double area = (double)unwrapped->atlas.pages[i].width * unwrapped->atlas.pages[i].height;
+        sizes.pixels += area;
+        sizes.largest_page = fmax(sizes.largest_page, area);
+    }
+    return estimate(imported, sizes);
+}
+
+/* What a model says of its bake. */
+struct extent {
+    double triangles;
+    double area, largest_area; /* lightmapped, and times the square of texel_scale: of all, and of one node */
+    const char *largest;       /* that node's name */
+    struct box bounds;         /* of what is lightmapped, in the flat scene */
+};
+
+static double add_instance(const struct model *model, const struct instance *instance, struct box *bounds)
+{
+    const struct primitive *primitive = &model->primitives[instance->primitive];
+    double area = 0;
+    for (size_t i = 0; i < 3 * (size_t)primitive->triangle_count; i += 3) {
+        vec3 corners[3];
+        for (int k = 0; k < 3; k++) {
+            double place[3];
+            matrix_apply(instance->matrix, primitive->positions[primitive->corners[i + k]], place);
+            corners[k] = model_point(model, place);
+        }
+        *bounds = box_joined(*bounds, box_round(corners[0], corners[1], corners[2], 0));
+        vec3 across = cross3(minus(corners[1], corners[0]), minus(corners[2], corners[0]));
+        area += sqrt((double)across.x * across.x + (double)across.y * across.y + (double)across.z * across.z) / 2;
+    }
+    return area * instance->texel_scale * instance->texel_scale;
+}
+
+static struct extent measure(const struct model *model)
+{
+    struct extent extent = {.bounds = box_empty()};
+    double of_node = 0;
+    for (const struct instance *at = model->instances; at < model->instances + model->instance_count; at++) {
+        double area = at->lightmapped ? add_instance(model, at, &extent.bounds) : 0;
+        of_node = area + (at > model->instances && at[-1].node == at->node ? of_node : 0);
+        extent.triangles += model->primitives[at->primitive].triangle_count;
+        extent.area += area;
+        extent.largest = of_node > extent.largest_area ? at->name : extent.largest;
+        extent.largest_area = fmax(extent.largest_area, of_node);
+    }
+    return extent;
+}
+
+/* It leaves out the padding and the room between charts, so it errs low. */
+static struct sizes foresee_sizes(const struct imported_scene *imported, const struct extent *extent)
+{
+    const struct job *job = imported->job;
+    double page = (double)job->lightmap_size * job->lightmap_size;
+    double density = job->texels_per_unit ? job->texels_per_unit : highest_chosen_density;
+    double texels = extent->area * density * density;
+    if (!job->texels_per_unit)
+        texels = fmin(texels, usual_occupancy * fmin(job->max_pages * page, 0.45 * MOST_PAGE_TEXELS));
+    return (struct sizes){extent->triangles, texels, texels, fmin(texels, page),
+                          .shared = shared_size(imported->scene, &(struct layout){0})};
+}
+
+/* Owned by the caller. */
+static char *likely_cause(const struct imported_scene *imported, const struct extent *extent, struct sizes sizes)
+{
+    double density = imported->job->texels_per_unit, width = largest(minus(extent->bounds.high, extent->bounds.low));
+    double without_texels = estimate(imported, (struct sizes){sizes.triangles, .shared = sizes.shared}).coordinator;
+    if (2 * without_texels > estimate(imported, sizes).coordinator)
+        return text_format("most of that is for its %.0f triangles and its images, so simplify the scene, or leave "
+                           "objects out with `bake: false`",
+                           sizes.triangles);
+    if (!density)
+        return text_format("most of that is for its %.3g texels, so lower max_pages or lightmap_size", sizes.texels);
+    char *advice =
+        2 * extent->largest_area > extent->area && extent->largest_area < extent->area
+            ? text_format("lower texels_per_unit, or the `texel_scale` of '%.100s', which has %.0f%% of them",
+                          extent->largest, 100 * extent->largest_area / extent->area)
+            : text_format("lower texels_per_unit");
+    char *units =
+        width > widest_in_metres
+            ? text_format("; the scene is %.0f units across, and if those are centimetres, %g texels a metre is "
+                          "`texels_per_unit: %g`",
+                          width, density, density / 100)
+            : text_format("%s", "");
+    char *cause =
+        text_format("most of that is for its %.3g texels, at %g a unit, so %s%s", sizes.texels, density, advice, units);
+    free(advice);
+    free(units);
+    return cause;
+}
+
+bool memory_check_fits(const struct imported_scene *imported, enum memory_use use, struct error *error)
+{
+    struct extent extent = measure(imported->model);
+    struct sizes sizes = foresee_sizes(imported, &extent);
+    double baking = estimate(imported, sizes).coordinator, limit = memory_limit();
+    double preparing = sizes.shared + sizes.triangles * preparing_per_triangle
+                       + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
+    char *cause = likely_cause(imported, &extent, sizes);
+    char *text =
+        text_format("%s: baking it takes about %.0f MiB of memory or more, and this process may have %.0f MiB; %s",
+                    imported->job->path, baking / mebibyte, limit / mebibyte, cause);
+    memory_set_advice(text);
+    bool fits = (use == FOR_BAKING ? surely_needed * baking : preparing) <= limit || fail(error, "%s", text);
+    free(text);
+    free(cause);
+    return fits;
+}

@@ -1,0 +1,151 @@
+#include "coordinator/render/primary_rays.h"
+
+#include "kernels/material.h"
+#include "kernels/random.h"
+#include "kernels/sky.h"
+#include "kernels/surface.h"
+
+enum { MOST_LAYERS = 64 }; /* of see-through surfaces along a ray */
+
+bool mode_shows_light(enum render_mode mode)
+{
+    return mode == RENDER_LIT || mode == RENDER_LIGHTING || mode == RENDER_TEXELS;
+}
+
+static bool is_see_through(const struct material *material)
+{
+    return material->flags & MATERIAL_BLEND || material->transmission > 0;
+}
+
+/* As in an engine, a single-sided triangle is not there from behind. From one eye that is known for each beforehand,
+ * and those left out get no area. The tracer's materials are opaque or cut out, so it finds every layer. */
+static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through, struct selection *selection,
+                             struct error *error)
+{
+    const struct scene *scene = baked->scene;
+    struct scene *copy = &selection->scene;
+    *copy = *scene;
+    copy->triangles = duplicate(scene->triangles, scene->triangle_count, sizeof *scene->triangles);
+    copy->materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
+    for (struct material *material = copy->materials; material < copy->materials + copy->material_count; material++) {
+        material->flags &= ~MATERIAL_BLEND;
+        material->transmission = 0;
+    }
+    for (struct triangle *triangle = copy->triangles; triangle < copy->triangles + copy->triangle_count; triangle++) {
+        const struct material *material = scene->materials + scene->surfaces[triangle->surface].material;
+        struct corners corners = triangle_corners(scene, *triangle);
+        bool drawn = baked->model->primitives[baked->model->instances[triangle->surface].primitive].double_sided
+                     || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
+        if (!drawn || is_see_through(material) != see_through)
+            triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
+    }
+    selection->eye = eye;
+    copy->probes = &selection->eye, copy->probe_count = 1;
+    selection->tracer = tracer_create(copy, TRACER_PICTURE, error);
+    return selection->tracer;
+}
+
+static void selection_free(struct selection *selection)
+{
+    tracer_destroy(selection->tracer);
+    free(selection->scene.triangles);
+    free(selection->scene.materials);
+}
+
+bool primary_rays_create(const struct baked_scene *baked, vec3 eye, enum render_mode mode, struct primary_rays *rays,
+                         struct error *error)
+{
+    *rays = (struct primary_rays){shading_create(baked), .mode = mode};
+    return select_triangles(baked, eye, false, &rays->solid, error)
+           && select_triangles(baked, eye, true, &rays->see_through, error);
+}
+
+void primary_rays_free(struct primary_rays *rays)
+{
+    selection_free(&rays->solid);
+    selection_free(&rays->see_through);
+    shading_free(&rays->shading);
+}
+
+/* From dark violet at 0, through green, to yellow at 1. */
+static vec3 heat(float value)
+{
+    static const vec3 stops[5] = {
+        {0.05f, 0, 0.1f}, {0.04f, 0.1f, 0.35f}, {0.02f, 0.3f, 0.28f}, {0.12f, 0.6f, 0.1f}, {1, 0.8f, 0.02f}};
+    float place = clamped(value, 0, BELOW_ONE) * 4;
+    int below = (int)place;
+    return plus_scaled(stops[below], minus(stops[below + 1], stops[below]), place - below);
+}
+
+static vec3 false_colour(const struct primary_rays *rays, struct lookup at)
+{
+    if (!at.page)
+        return splat(0.05f);
+    uint32_t samples = at.page->samples[at.texel], state = at.page->states[at.texel];
+    if (rays->mode == RENDER_CHARTS)
+        return plus_scaled(splat(0.05f), xyz(decode_pixel(hash(at.chart + 1), true)), 0.9f);
+    if (rays->mode == RENDER_ERROR)
+        return heat(1 + log10f(at.page->error[at.texel]) / 3);
+    if (rays->mode == RENDER_SAMPLES)
+        return heat(log2f(1.0f + samples) / log2f(1.0f + rays->shading.baked->job->samples));
+    return state == TEXEL_BURIED ? (vec3){0.9f, 0.02f, 0.02f}
+           : state == TEXEL_CUT  ? (vec3){0.9f, 0.6f, 0.02f}
+           : samples             ? splat(0.5f)
+                                 : (vec3){0.03f, 0.15f, 0.9f};
+}
+
+/* What the surface itself sends towards the eye, were all of it there. */
+static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, struct hit hit, struct coat coat)
+{
+    const struct scene *scene = rays->shading.baked->scene;
+    struct spot spot = {hit.triangle, hit.weights};
+    float reflected = 1 - coat_transmission(scene, coat);
+    if (!mode_shows_light(rays->mode)) {
+        vec3 face = normalised(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])));
+        float relief = 0.65f + 0.35f * fabsf(dot3(face, ray.direction));
+        return scaled(false_colour(rays, shading_look_up(&rays->shading, spot)), relief * reflected);
+    }
+    vec3 white = scaled(shading_irradiance(&rays->shading, spot), reflected / PI);
+    if (rays->mode == RENDER_LIT)
+        return plus(product(white, coat_albedo(scene, coat)), coat_emission(scene, coat));
+    vec2 place = rays->mode == RENDER_TEXELS ? shading_look_up(&rays->shading, spot).place : (vec2){0, 0};
+    return ((int)place.x + (int)place.y) & 1 ? scaled(white, 0.55f) : white;
+}
+
+static vec3 background(const struct primary_rays *rays, vec3 direction)
+{
+    const struct scene *scene = rays->shading.baked->scene;
+    const struct sky *sky = &scene->sky;
+    if (!mode_shows_light(rays->mode))
+        return splat(0.01f);
+    return sky->width ? sky_pixel_radiance(scene, sky_pixel_towards(*sky, direction)) : sky->radiance;
+}
+
+vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
+{
+    const struct scene *scene = rays->shading.baked->scene;
+    struct hit solid = tracer_closest(rays->solid.tracer, ray);
+    bool met = solid.triangle != NONE;
+    vec3 sum = {0}, through = splat(1);
+    struct ray onward = ray;
+    for (int layer = 0; layer < MOST_LAYERS; layer++) {
+        if (met)
+            onward.reach = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
+        struct hit hit =
+            onward.reach > 0 ? tracer_closest(rays->see_through.tracer, onward) : (struct hit){.triangle = NONE};
+        if (hit.triangle == NONE)
+            break;
+        struct coat coat = coat_at(scene, scene->triangles[hit.triangle], hit.weights);
+        float presence = coat_presence(scene, coat);
+        sum = plus_scaled(sum, product(through, surface_colour(rays, ray, hit, coat)), presence);
+        through = product(through, plus_scaled(splat(1 - presence), coat_albedo(scene, coat),
+                                               presence * coat_transmission(scene, coat)));
+        struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
+        vec3 face = normalised(face_vector(corners));
+        onward.origin =
+            find_foothold(corners, hit.weights, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
+    }
+    vec3 last = met ? surface_colour(rays, ray, solid, coat_at(scene, scene->triangles[solid.triangle], solid.weights))
+                    : background(rays, ray.direction);
+    return with_w(plus(sum, product(through, last)), met);
+}

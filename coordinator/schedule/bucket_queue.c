@@ -1,0 +1,96 @@
+#include "coordinator/schedule/bucket_queue.h"
+
+#include <string.h>
+
+#include "common/parallel.h"
+
+static int by_first(const void *a, const void *b)
+{
+    uint32_t first = ((const struct index_span *)a)->first, second = ((const struct index_span *)b)->first;
+    return (first > second) - (first < second);
+}
+
+void spans_sort(struct spans *spans)
+{
+    size_t sorted = 1;
+    while (sorted < spans->count && spans->at[sorted - 1].first < spans->at[sorted].first)
+        sorted++;
+    if (sorted < spans->count)
+        qsort(spans->at, spans->count, sizeof *spans->at, by_first);
+}
+
+/* An index, and the span that it is in. */
+struct bookmark {
+    const struct index_span *span;
+    uint32_t index;
+};
+
+struct sharing {
+    struct bookmark *bookmarks; /* owned; of every place that is a multiple of the grain */
+    size_t bookmark_count, grain;
+    void (*body)(void *context, struct index_span piece, size_t place);
+    void *context;
+};
+
+static void visit_pieces(void *context, size_t first, size_t end)
+{
+    const struct sharing *sharing = context;
+    struct bookmark at = sharing->bookmarks[first / sharing->grain];
+    for (size_t place = first; place < end; at.span++) {
+        uint32_t from = place == first ? at.index : at.span->first;
+        uint32_t count = at.span->end - from < end - place ? at.span->end - from : (uint32_t)(end - place);
+        sharing->body(sharing->context, (struct index_span){from, from + count}, place);
+        place += count;
+    }
+}
+
+void spans_parallel_for(const struct spans *spans, size_t grain,
+                        void (*body)(void *context, struct index_span piece, size_t place), void *context)
+{
+    struct sharing sharing = {.grain = grain, .body = body, .context = context};
+    size_t count = 0;
+    for (const struct index_span *span = spans->at; span != spans->at + spans->count; span++) {
+        count += span->end - span->first;
+        for (size_t place; (place = sharing.bookmark_count * grain) < count;)
+            APPEND(sharing.bookmarks, sharing.bookmark_count,
+                   (struct bookmark){span, span->end - (uint32_t)(count - place)});
+    }
+    parallel_for(count, grain, visit_pieces, &sharing);
+    free(sharing.bookmarks);
+}
+
+void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span)
+{
+    size_t at = 0;
+    while (at < queue->count && queue->buckets[at].level < level)
+        at++;
+    if (at == queue->count || queue->buckets[at].level != level) {
+        queue->buckets = reallocate(queue->buckets, queue->count + 1, sizeof *queue->buckets);
+        memmove(&queue->buckets[at + 1], &queue->buckets[at], (queue->count++ - at) * sizeof *queue->buckets);
+        queue->buckets[at] = (struct level_bucket){.level = level};
+    }
+    spans_add(&queue->buckets[at].spans, span);
+}
+
+struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t most)
+{
+    struct level_bucket *bucket = queue->buckets;
+    if (!queue->count || bucket->level != level)
+        return (struct index_span){0};
+    struct index_span *next = &bucket->spans.at[bucket->taken];
+    struct index_span taken = {next->first, next->end - next->first > most ? next->first + most : next->end};
+    next->first = taken.end;
+    if (next->first == next->end && ++bucket->taken == bucket->spans.count) {
+        free(bucket->spans.at);
+        memmove(bucket, bucket + 1, --queue->count * sizeof *bucket);
+    }
+    return taken;
+}
+
+void bucket_queue_free(struct bucket_queue *queue)
+{
+    for (size_t i = 0; i < queue->count; i++)
+        free(queue->buckets[i].spans.at);
+    free(queue->buckets);
+    *queue = (struct bucket_queue){0};
+}

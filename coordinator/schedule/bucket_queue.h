@@ -1,0 +1,59 @@
+/* Queues of texels, one for each level that some texel waits at. Neighbours mostly move together, so they are kept
+ * as spans, which cost next to nothing a texel. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/memory.h"
+
+struct index_span {
+    uint32_t first, end;
+};
+
+struct spans {
+    struct index_span *at; /* owned */
+    size_t count;
+};
+
+#define FOR_EACH_INDEX(index, spans)                                                                \
+    for (const struct index_span *span = (spans)->at; span != (spans)->at + (spans)->count; span++) \
+        for (uint32_t index = span->first; index < span->end; index++) /* NOLINT(bugprone-macro-parentheses) */
+
+static inline struct index_span span_of(uint32_t index)
+{
+    return (struct index_span){index, index + 1};
+}
+
+static inline void spans_add(struct spans *spans, struct index_span span)
+{
+    if (spans->count && spans->at[spans->count - 1].end == span.first)
+        spans->at[spans->count - 1].end = span.end;
+    else
+        APPEND(spans->at, spans->count, span);
+}
+
+void spans_sort(struct spans *spans);
+
+/* Calls `body` for pieces that cover the spans, `grain` indices to a thread at a time. `place` counts the indices that
+ * come before a piece. */
+void spans_parallel_for(const struct spans *spans, size_t grain,
+                        void (*body)(void *context, struct index_span piece, size_t place), void *context);
+
+struct level_bucket {
+    uint32_t level;
+    struct spans spans;
+    size_t taken; /* of its spans; never all */
+};
+
+struct bucket_queue {
+    struct level_bucket *buckets; /* owned; by rising level */
+    size_t count;
+};
+
+void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span);
+
+/* Takes the next span of at most `most` from the lowest rung. Empty if that rung is not at `level`. */
+struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t most);
+void bucket_queue_free(struct bucket_queue *queue);

@@ -1,0 +1,144 @@
+/* Which items of a backlog go out next, and with how many samples. */
+#include "coordinator/schedule/work_items.h"
+
+enum { CALIBRATION_TEXELS = 4096 };
+
+/* The opening lease gives a whole tier its first light in the time of this many leases, unless the coordinator would
+ * then have to take in more items a second than it easily can. */
+static const double opening_leases = 2.5, easy_intake = 1e7;
+
+/* The groups that may be served now, in by_tier. */
+struct tier {
+    struct work_group **first, **end;
+    uint32_t unfinished;
+    bool any_waits;
+};
+
+static void take_calibration(struct work_queue *queue, struct lease_task *task)
+{
+    uint32_t count = queue->texel_count < CALIBRATION_TEXELS ? queue->texel_count : CALIBRATION_TEXELS;
+    *task = (struct lease_task){.purpose = TASK_CALIBRATE,
+                                .spec = {.kind = LEASE_TEXELS, .item_count = count, .sample_count = FIRST_PASS}};
+    for (uint64_t i = 0; i < count; i++)
+        spans_add(&task->items, span_of(i * queue->texel_count / count));
+    queue->calibration_leased = true;
+}
+
+static struct tier tier_from(const struct work_queue *queue, struct work_group **first)
+{
+    struct tier tier = {.first = first};
+    for (tier.end = first; tier.end < queue->by_tier + queue->group_count; tier.end++) {
+        if ((*tier.end)->tier != (*first)->tier)
+            break;
+        tier.unfinished += (*tier.end)->unfinished;
+        tier.any_waits |= (*tier.end)->waiting.count > 0;
+    }
+    return tier;
+}
+
+/* A worker takes its leases in order, so one that holds all that is left of a tier need not run dry before the next. */
+static struct tier open_tier(struct work_queue *queue, const struct lease_size *size)
+{
+    while (queue->finished_groups < queue->group_count && !queue->by_tier[queue->finished_groups]->unfinished)
+        queue->finished_groups++;
+    struct tier tier = tier_from(queue, queue->by_tier + queue->finished_groups);
+    return !tier.any_waits && tier.unfinished <= size->final_pass_items ? tier_from(queue, tier.end) : tier;
+}
+
+/* NONE if it has nothing that may be lent. */
+static uint32_t lowest_level(const struct work_queue *queue, const struct work_group *group)
+{
+    uint32_t level = group->waiting.count ? group->waiting.buckets[0].level : NONE;
+    return awaits_calibration(queue) && level >= queue->stopping.least ? NONE : level;
+}
+
+static struct work_group *neediest_group(const struct work_queue *queue, struct tier tier)
+{
+    struct work_group *best = NULL;
+    for (struct work_group **group = tier.first; group < tier.end; group++) {
+        uint32_t level = lowest_level(queue, *group);
+        if (level == NONE)
+            continue;
+        if (!best
+            || (tier_is_visible(best->tier) ? (*group)->unfinished > best->unfinished
+                                            : level < lowest_level(queue, best)))
+            best = *group;
+    }
+    return best;
+}
+
+/* The opening may not run past the first count at which an item could stop. */
+static uint32_t samples_to_take(const struct work_queue *queue, const struct lease_size *size, uint32_t at_hand,
+                                uint32_t level)
+{
+    uint32_t count = pass_size(level), left = queue->stopping.most - level;
+    if (level == 0) {
+        double wanted = size->farm_speed * fmax(opening_leases * size->seconds / at_hand, 1 / easy_intake);
+        double allowed = fmin(fmin(queue->stopping.least, LARGEST_PASS), fmax(size->most, size->least));
+        count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
+    }
+    return count < left ? count : left;
+}
+
+/* Where the farm would answer more passes than the coordinator easily merges, texels run on over several. A lone
+ * worker would merge them no sooner itself. */
+static struct lease_spec extend_to_multipass(const struct work_queue *queue, const struct lease_size *size,
+                                             struct lease_spec spec)
+{
+    double longest = size->max_multipass_work / lease_size_min_items(size, spec.sample_count);
+    double wanted = spec.first_sample + fmin(size->farm_speed / easy_intake, longest);
+    uint32_t end = whole_samples((uint32_t)fmin(wanted, queue->stopping.most));
+    if (!size->alone && spec.kind == LEASE_TEXELS && end > lease_end(&spec) && !awaits_calibration(queue)) {
+        spec.multipass_end = end;
+        spec.stopping = queue->stopping;
+    }
+    return spec;
+}
+
+static void fill_from(struct work_queue *queue, struct work_group *group, uint32_t wanted, struct lease_task *task)
+{
+    uint32_t *count = &task->spec.item_count;
+    struct index_span span;
+    while (*count < wanted && (span = bucket_queue_pop(&group->waiting, task->level, wanted - *count)).end)
+        for (uint32_t item = span.first; item < span.end; item++)
+            if (is_at_level(queue, item, task->level)) {
+                queue->leased[item] = true;
+                spans_add(&task->items, span_of(item));
+                ++*count;
+            }
+}
+
+/* A group too small for a lease is topped up from the others, so a hundred tiny pages still fill a GPU. */
+static bool take_samples(struct work_queue *queue, const struct lease_size *size, struct lease_task *task)
+{
+    struct tier tier = open_tier(queue, size);
+    for (struct work_group *best; tier.unfinished && (best = neediest_group(queue, tier));) {
+        uint32_t level = lowest_level(queue, best);
+        uint32_t samples = samples_to_take(queue, size, tier.unfinished, level);
+        struct lease_spec spec = {.kind = best->kind, .first_sample = level, .sample_count = samples};
+        *task = (struct lease_task){.level = level, .spec = extend_to_multipass(queue, size, spec)};
+        uint32_t wanted = lease_size_items(size, tier.unfinished, &task->spec);
+        fill_from(queue, best, wanted, task);
+        if (!task->spec.item_count)
+            continue;
+        for (struct work_group **group = tier.first; best->unfinished < wanted && group < tier.end; group++)
+            if ((*group)->kind == task->spec.kind)
+                fill_from(queue, *group, wanted, task);
+        task->fullness = (float)task->spec.item_count / (float)wanted;
+        return true;
+    }
+    return false;
+}
+
+bool work_queue_take(struct work_queue *queue, const struct lease_size *size, struct lease_task *task)
+{
+    if (!queue->unfinished)
+        return false;
+    if (awaits_calibration(queue) && !queue->calibration_leased)
+        take_calibration(queue, task);
+    else if (queue->work.culling->undecided ? !view_culling_take(queue->work.culling, size, task)
+                                            : !take_samples(queue, size, task))
+        return false;
+    spans_sort(&task->items);
+    return true;
+}

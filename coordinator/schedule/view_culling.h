@@ -1,0 +1,29 @@
+/* Which texels the views see. Each texel is tried against one view after another, until one sees it. */
+#pragma once
+
+#include "coordinator/schedule/task.h"
+
+/* A zeroed one has no views. */
+struct view_culling {
+    struct view *views; /* owned */
+    uint32_t view_count;
+    uint32_t generation; /* counts the sets of views, so that answers about an old one are known */
+    uint32_t *levels;    /* owned; for each texel the next view to try, or NONE once it is seen; NULL with no views */
+    struct bucket_queue waiting; /* by that view */
+    uint32_t undecided;
+    bool requeued; /* a lease was put back, so a texel may have been answered for while it waits */
+};
+
+/* Starts afresh, with every texel to be decided. False, with all left as it is, if those are its views already. */
+bool view_culling_set_views(struct view_culling *culling, const struct view *views, size_t view_count,
+                            uint32_t texel_count);
+
+bool view_culling_take(struct view_culling *culling, const struct lease_size *size, struct lease_task *task);
+void view_culling_requeue(struct view_culling *culling, const struct lease_task *task);
+void view_culling_merge(struct view_culling *culling, const struct lease_task *task, const uint8_t *answer);
+void view_culling_free(struct view_culling *culling);
+
+static inline bool view_culling_is_visible(const struct view_culling *culling, uint32_t texel)
+{
+    return culling->levels && culling->levels[texel] == NONE;
+}

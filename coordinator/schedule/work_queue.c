@@ -1,0 +1,262 @@
+#include "coordinator/schedule/work_queue.h"
+
+#include <string.h>
+
+#include "common/parallel.h"
+#include "coordinator/schedule/groups.h"
+#include "coordinator/schedule/work_items.h"
+
+static inline uint32_t samples_left(const struct work_queue *queue, uint32_t item)
+{
+    const struct survey *survey = queue->work.survey;
+    struct sums_entry entry = entry_of(queue, item);
+    bool buried =
+        item < queue->texel_count ? survey->footings[item].flags & FOOTING_BURIED : !survey->valid_probes[entry.index];
+    return stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
+}
+
+/* Notes a new verdict on an unfinished item, and tells whether it still is. */
+static inline bool note_left(struct work_queue *queue, uint32_t index, uint32_t left)
+{
+    struct work_item *item = &queue->items[index];
+    queue->paths_left -= item->samples_left;
+    item->samples_left = left;
+    queue->paths_left += item->samples_left;
+    if (item->samples_left)
+        return true;
+    queue->groups[item->group].unfinished--;
+    queue->work.progress->complete = --queue->unfinished == 0;
+    return false;
+}
+
+static inline void enqueue(struct work_queue *queue, uint32_t index)
+{
+    queue->leased[index] = false;
+    bucket_queue_push(&queue->groups[queue->items[index].group].waiting, whole_samples(samples_of(queue, index)),
+                      span_of(index));
+}
+
+/* Items that reached `least` before the pilot came back have been waiting for their verdict. */
+static void merge_calibration(struct work_queue *queue, const vec4 *rows, uint32_t row_count)
+{
+    struct progress *progress = queue->work.progress;
+    if (!awaits_calibration(queue))
+        return;
+    progress->bright_path = stopping_bright_path(rows, row_count, progress->texels.term_count, queue->work.daylight);
+    queue->stopping.bright_path = progress->bright_path;
+    for (uint32_t item = 0; progress->paths && item < queue->item_count; item++)
+        if (samples_of(queue, item) >= queue->stopping.least && queue->items[item].samples_left)
+            note_left(queue, item, samples_left(queue, item));
+}
+
+static void judge_afresh(void *context, size_t first, size_t end)
+{
+    struct work_queue *queue = context;
+    for (size_t item = first; item < end; item++)
+        queue->items[item].samples_left = samples_left(queue, item);
+}
+
+void work_queue_create(struct work_queue *queue, const struct workload *work, const struct view *views,
+                       size_t view_count)
+{
+    struct progress *progress = work->progress;
+    uint32_t count = progress->texels.count + progress->probes.count;
+    *queue =
+        (struct work_queue){.work = *work,
+                            .stopping = stopping_rule_create(work->samples, work->target_error, progress->bright_path),
+                            .items = allocate(count, sizeof *queue->items),
+                            .leased = allocate(count, sizeof *queue->leased),
+                            .texel_count = progress->texels.count,
+                            .item_count = count,
+                            .merges = 1,
+                            .stamps = allocate(count / TILE_AREA + 1, sizeof *queue->stamps)};
+    queue->stopping.direct_only = work->direct_only;
+    sums_reserve(&progress->texels);
+    parallel_touch(queue->leased, count * sizeof *queue->leased);
+    parallel_for(count, 1 << 16, judge_afresh, queue);
+    for (const struct work_item *item = queue->items; item < queue->items + count; item++) {
+        queue->paths_left += item->samples_left;
+        queue->unfinished += item->samples_left > 0;
+    }
+    progress->complete = queue->unfinished == 0;
+    view_culling_set_views(work->culling, views, view_count, queue->texel_count);
+    groups_form(queue);
+    if (!queue->texel_count)
+        merge_calibration(queue, progress->texels.whole, 0);
+}
+
+void work_queue_free(struct work_queue *queue)
+{
+    groups_free(queue);
+    if (queue->work.culling && queue->work.culling->undecided)
+        view_culling_free(queue->work.culling); /* The answers that it waits for will never come. */
+    free(queue->work.priority_order.of_texels);
+    free(queue->items);
+    free(queue->leased);
+    free(queue->stamps);
+    *queue = (struct work_queue){0};
+}
+
+void work_queue_set_views(struct work_queue *queue, const struct view *views, size_t count)
+{
+    if (view_culling_set_views(queue->work.culling, views, count, queue->texel_count)
+        && !queue->work.culling->undecided)
+        groups_form(queue);
+}
+
+struct listing {
+    const struct work_queue *queue;
+    const struct lease_task *task;
+    struct lease_item *list;
+    size_t row_size; /* of the sums that follow it */
+};
+
+static void list_items(void *context, struct index_span items, size_t place)
+{
+    const struct listing *listing = context;
+    const struct footing *footings = listing->queue->work.survey->footings;
+    uint32_t texel_count = listing->queue->texel_count;
+    struct lease_item *next = listing->list + place;
+    for (uint32_t item = items.first; item < items.end; item++)
+        *next++ = item < texel_count ? (struct lease_item){item, footing_for_pass(footings[item], 0)}
+                                     : (struct lease_item){.index = item - texel_count};
+}
+
+/* With what their earlier passes have shown. */
+static void list_sampled_texels(void *context, struct index_span texels, size_t place)
+{
+    const struct listing *listing = context;
+    const struct work_queue *queue = listing->queue;
+    const struct lease_spec *spec = &listing->task->spec;
+    const struct sums *sums = &queue->work.progress->texels;
+    char *rows = (char *)(listing->list + spec->item_count);
+    for (uint32_t texel = texels.first; texel < texels.end; texel++, place++) {
+        uint32_t halvings = !spec->multipass_end ? stopping_light_subsampling(&queue->stopping, sums, texel) : 0;
+        listing->list[place] =
+            (struct lease_item){texel, footing_for_pass(queue->work.survey->footings[texel], halvings)};
+        if (listing->row_size)
+            memcpy(rows + place * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
+    }
+}
+
+struct lease_item *work_queue_list_items(const struct work_queue *queue, const struct lease_task *task)
+{
+    const struct sums *sums = &queue->work.progress->texels;
+    size_t row_size = lease_carries_sums(&task->spec) ? sums->term_count * sizeof *sums->whole : 0;
+    struct lease_item *list = reallocate(NULL, task->spec.item_count, sizeof *list + row_size);
+    struct listing listing = {queue, task, list, row_size};
+    if (task->spec.kind == LEASE_TEXELS && task->purpose == TASK_TRACE && task->level)
+        spans_parallel_for(&task->items, SUMS_GRAIN, list_sampled_texels, &listing);
+    else
+        spans_parallel_for(&task->items, ITEMS_GRAIN, list_items, &listing);
+    return list;
+}
+
+void work_queue_requeue(struct work_queue *queue, const struct lease_task *task)
+{
+    if (task->purpose == TASK_CALIBRATE)
+        queue->calibration_leased = false;
+    else if (task->purpose == TASK_CULL)
+        view_culling_requeue(queue->work.culling, task);
+    else
+        FOR_EACH_INDEX (item, &task->items)
+            if (is_at_level(queue, item, task->level))
+                enqueue(queue, item);
+}
+
+/* An item of an answer. */
+struct verdict {
+    uint32_t item;
+    uint32_t gained, samples_left; /* it gains none if the answer is no news */
+};
+
+struct merging {
+    const struct work_queue *queue;
+    const struct lease_task *task;
+    const vec4 *rows;
+    const struct texel_outcome *outcomes; /* of a course, else NULL */
+    struct verdict *verdicts;
+};
+
+static void merge_rows(void *context, size_t first, size_t end)
+{
+    const struct merging *merging = context;
+    const struct work_queue *queue = merging->queue;
+    for (size_t i = first; i < end; i++) {
+        struct verdict *verdict = &merging->verdicts[i];
+        if (!is_at_level(queue, verdict->item, merging->task->level))
+            continue;
+        struct sums_entry entry = entry_of(queue, verdict->item);
+        const vec4 *row = merging->rows + i * entry.sums->term_count;
+        uint32_t before = entry.sums->samples[entry.index];
+        if (merging->outcomes)
+            sums_set(entry.sums, entry.index, row, merging->outcomes[i].samples);
+        else
+            sums_add(entry.sums, entry.index, row, lease_end(&merging->task->spec));
+        verdict->gained = entry.sums->samples[entry.index] - before;
+        verdict->samples_left =
+            merging->outcomes ? merging->outcomes[i].samples_left : samples_left(queue, verdict->item);
+    }
+}
+
+static struct merged_paths settle_samples(struct work_queue *queue, const struct lease_task *task, const vec4 *rows)
+{
+    const struct lease_spec *spec = &task->spec;
+    struct sums *sums = entry_of(queue, task->items.at->first).sums;
+    const void *outcomes = spec->multipass_end ? rows + (size_t)spec->item_count * sums->term_count : NULL;
+    struct verdict *verdicts = reallocate(NULL, spec->item_count, sizeof *verdicts), *next = verdicts;
+    FOR_EACH_INDEX (item, &task->items)
+        *next++ = (struct verdict){.item = item};
+    struct merging merging = {queue, task, rows, outcomes, verdicts};
+    sums_expect(sums, lease_end(spec));
+    parallel_for(spec->item_count, SUMS_GRAIN, merge_rows, &merging);
+
+    struct merged_paths merged = {0};
+    queue->merges++;
+    for (uint32_t i = 0; i < spec->item_count; i++) {
+        merged.skipped += outcomes ? lease_end(spec) - merging.outcomes[i].samples : 0;
+        merged.kept += verdicts[i].gained;
+        if (!verdicts[i].gained)
+            continue;
+        queue->stamps[verdicts[i].item / TILE_AREA] = queue->merges;
+        if (note_left(queue, verdicts[i].item, verdicts[i].samples_left))
+            enqueue(queue, verdicts[i].item);
+    }
+    free(verdicts);
+    return merged;
+}
+
+/* Rays are not counted by texel, so an answer that is only partly news is counted in proportion. */
+static void count_work(struct progress *progress, const struct lease_spec *spec, struct merged_paths merged,
+                       struct ray_counts rays)
+{
+    uint64_t traced = (uint64_t)spec->item_count * (lease_end(spec) - spec->first_sample) - merged.skipped;
+    double share = (double)merged.kept / (double)traced;
+    progress->paths += merged.kept;
+    progress->rays.closest += llround(share * (double)rays.closest);
+    progress->rays.shadow += llround(share * (double)rays.shadow);
+    progress->rays.cache_hits += llround(share * (double)rays.cache_hits);
+}
+
+struct merged_paths work_queue_merge(struct work_queue *queue, const struct lease_task *task, const void *answer,
+                                     struct ray_counts rays)
+{
+    struct merged_paths merged = {0};
+    if (task->purpose == TASK_TRACE) {
+        merged = settle_samples(queue, task, answer);
+        count_work(queue->work.progress, &task->spec, merged, rays);
+    } else if (task->purpose == TASK_CALIBRATE) {
+        merge_calibration(queue, answer, task->spec.item_count);
+    } else if (queue->work.culling->undecided) {
+        view_culling_merge(queue->work.culling, task, answer);
+        if (!queue->work.culling->undecided)
+            groups_form(queue);
+    }
+    return merged;
+}
+
+bool work_queue_tile_changed(const struct work_queue *queue, const struct tile *tile, uint64_t merges)
+{
+    uint32_t last = tile->first_texel + tile->texel_count - 1;
+    return !merges || queue->stamps[tile->first_texel / TILE_AREA] > merges || queue->stamps[last / TILE_AREA] > merges;
+}
