@@ -15,9 +15,9 @@ struct page {
 struct facet {
     uint32_t triangle;
     uint32_t page;
-    uint32_t chart;  /* numbered over the whole scene, each instance apart */
-    vec2 weights[3]; /* of its corners, on the triangle */
-    vec2 places[3];  /* of its corners, in texels from the page's corner; texel (0, 0) ends at (1, 1) */
+    uint32_t chart;       /* numbered over the whole scene, each instance apart */
+    vec2 barycentrics[3]; /* of its corners, on the triangle */
+    vec2 places[3];       /* of its corners, in texels from the page's corner; texel (0, 0) ends at (1, 1) */
 };
 
 /* A square of a page that has texels. Texels are numbered by page, then by tile, so neighbours stay together. */

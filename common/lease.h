@@ -15,8 +15,8 @@ enum lease_kind {
 };
 
 struct lease_item {
-    uint32_t index;         /* of a texel or probe */
-    struct footing footing; /* of a texel */
+    uint32_t index;                 /* of a texel or probe */
+    struct texel_validity validity; /* of a texel */
 };
 
 /* How far a course took a texel. */
@@ -66,10 +66,10 @@ static inline bool lease_carries_sums(const struct lease_spec *spec)
     return spec->multipass_end && spec->first_sample;
 }
 
-static inline struct footing footing_for_pass(struct footing footing, uint32_t halvings)
+static inline struct texel_validity validity_for_pass(struct texel_validity validity, uint32_t halvings)
 {
-    footing.flags = footing.flags % (1 << FOOTING_THINNING_BIT) | halvings << FOOTING_THINNING_BIT;
-    return footing;
+    validity.flags = validity.flags % (1 << FOOTING_THINNING_BIT) | halvings << FOOTING_THINNING_BIT;
+    return validity;
 }
 
 size_t lease_items_size(const struct lease_spec *spec, uint32_t layers);

@@ -22,7 +22,7 @@ static void set_light_subsampling(void *context, size_t first, size_t end)
     struct lease_item *items = ((struct pass_context *)context)->lease->items;
     for (size_t i = first; i < end; i++) {
         uint32_t halvings = stopping_light_subsampling(&multipass->spec.stopping, &multipass->sums, multipass->rows[i]);
-        items[i].footing = footing_for_pass(items[i].footing, halvings);
+        items[i].validity = validity_for_pass(items[i].validity, halvings);
     }
 }
 
@@ -33,7 +33,7 @@ static void merge_rows(void *context, size_t first, size_t end)
     uint32_t samples = lease_end(&lease->spec);
     for (size_t i = first; i < end; i++) {
         uint32_t row = multipass->rows[i];
-        bool buried = lease->items[i].footing.flags & FOOTING_BURIED;
+        bool buried = lease->items[i].validity.flags & VALIDITY_BURIED;
         sums_add(&multipass->sums, row, (const vec4 *)lease->answer + i * multipass->sums.term_count, samples);
         multipass->outcomes[row] = (struct texel_outcome){
             samples, stopping_samples_left(&multipass->spec.stopping, &multipass->sums, row, buried)};

@@ -41,7 +41,8 @@ struct cutter {
 
 static inline vec2 on_triangle(const struct facet *facet, struct point point)
 {
-    return interpolate2(facet->weights[0], facet->weights[1], facet->weights[2], (vec2){point.u, point.v});
+    return interpolate2(facet->barycentrics[0], facet->barycentrics[1], facet->barycentrics[2],
+                        (vec2){point.u, point.v});
 }
 
 static inline void add_shard(struct cutter *cutter, int texel, struct point a, struct point b, struct point c,
@@ -219,7 +220,7 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t sh
         struct fragment *fragment = &raster->fragments[raster->fragment_count++];
         *fragment = shards[shard].fragment;
         so_far += shards[shard].area;
-        fragment->share_end = so_far < area ? so_far / area : 1;
+        fragment->area_cdf = so_far < area ? so_far / area : 1;
     }
     raster->texels[raster->texel_count++] =
         (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first};

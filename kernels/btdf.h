@@ -2,7 +2,7 @@
  * reaches a point on it through two Lambertian lobes, and each ray that leaves the point samples one of them. */
 #pragma once
 
-#include "kernels/lights.h"
+#include "kernels/light_sampling.h"
 
 /* The BTDF at a place on a surface. A zeroed one is opaque. */
 struct btdf_value {
@@ -10,29 +10,30 @@ struct btdf_value {
     vec3 colour;
 };
 
-INLINE const GLOBAL struct btdf *btdf_of(const struct scene *scene, struct coat coat)
+INLINE const GLOBAL struct btdf *btdf_of(const struct scene *scene, struct surface_interaction interaction)
 {
-    return scene->btdfs + (coat.material - scene->materials);
+    return scene->btdfs + (interaction.material - scene->materials);
 }
 
 /* Linear RGBA; white where there is no map. */
-INLINE vec4 btdf_map(const struct scene *scene, struct coat coat, uint32_t kind)
+INLINE vec4 btdf_map(const struct scene *scene, struct surface_interaction interaction, uint32_t kind)
 {
-    struct map map = btdf_of(scene, coat)->maps[kind];
+    struct map map = btdf_of(scene, interaction)->maps[kind];
     if (!map.width)
         return (vec4){1, 1, 1, 1};
     const GLOBAL struct btdf_uvs *uvs = scene->btdf_uvs;
-    vec2 uv = interpolate2(uvs[coat.a - scene->paints].of_map[kind], uvs[coat.b - scene->paints].of_map[kind],
-                           uvs[coat.c - scene->paints].of_map[kind], coat.weights);
+    vec2 uv = interpolate2(uvs[interaction.a - scene->vertex_attributes].of_map[kind],
+                           uvs[interaction.b - scene->vertex_attributes].of_map[kind],
+                           uvs[interaction.c - scene->vertex_attributes].of_map[kind], interaction.barycentrics);
     return read_map(scene, map, uv, true);
 }
 
 /* For a material with MATERIAL_DIFFUSE_TRANSMISSION. */
-INLINE struct btdf_value btdf_at(const struct scene *scene, struct coat coat)
+INLINE struct btdf_value btdf_at(const struct scene *scene, struct surface_interaction interaction)
 {
-    const GLOBAL struct btdf *btdf = btdf_of(scene, coat);
-    return (struct btdf_value){btdf->factor * btdf_map(scene, coat, BTDF_FACTOR_MAP).w,
-                               product(btdf->colour, xyz(btdf_map(scene, coat, BTDF_COLOUR_MAP)))};
+    const GLOBAL struct btdf *btdf = btdf_of(scene, interaction);
+    return (struct btdf_value){btdf->factor * btdf_map(scene, interaction, BTDF_FACTOR_MAP).w,
+                               product(btdf->colour, xyz(btdf_map(scene, interaction, BTDF_COLOUR_MAP)))};
 }
 
 INLINE bool transmits_diffusely(const struct world *world, uint32_t triangle)
@@ -49,12 +50,14 @@ INLINE bool transmits_diffusely(const struct world *world, uint32_t triangle)
  * transmitted colour over the base colour. A base map counts by its mean: dividing by each pixel would put bright
  * halos round dark print, which is finer than a texel. The colour map then counts by its mean too, since it mostly has
  * the same pattern. */
-INLINE vec3 btdf_colour_ratio(const struct scene *scene, struct coat coat, struct btdf_value value)
+INLINE vec3 btdf_colour_ratio(const struct scene *scene, struct surface_interaction interaction,
+                              struct btdf_value value)
 {
-    const GLOBAL struct btdf *btdf = btdf_of(scene, coat);
-    vec3 colour = coat_has_map(coat, MAP_BASE) ? product(btdf->colour, btdf->colour_map_mean) : value.colour;
+    const GLOBAL struct btdf *btdf = btdf_of(scene, interaction);
+    vec3 colour =
+        interaction_has_map(interaction, MAP_BASE) ? product(btdf->colour, btdf->colour_map_mean) : value.colour;
     vec3 least = max3(scaled(colour, 1 / LARGEST_COLOUR_RATIO), splat(1e-20f));
-    vec3 base = max3(product(coat_colour(coat), btdf->base_map_mean), least);
+    vec3 base = max3(product(interaction_colour(interaction), btdf->base_map_mean), least);
     return (vec3){colour.x / base.x, colour.y / base.y, colour.z / base.z};
 }
 
@@ -67,37 +70,39 @@ struct lobe {
 
 /* The chance of sampling the lobe behind. Each lobe that has any worth keeps a quarter, since the worths ignore
  * shadows. */
-INLINE float chance_behind(float front_worth, float back_worth)
+INLINE float back_lobe_probability(float front_importance, float back_importance)
 {
-    return !(back_worth > 0)    ? 0
-           : !(front_worth > 0) ? 1
-                                : clamped(back_worth / (front_worth + back_worth), 0.25f, 0.75f);
+    return !(back_importance > 0)    ? 0
+           : !(front_importance > 0) ? 1
+                                     : clamped(back_importance / (front_importance + back_importance), 0.25f, 0.75f);
 }
 
 /* Divides the lobe's weight by its chance, and leaves `*fraction` fit for reuse. */
-INLINE struct lobe pick_lobe(struct lobe front, struct lobe back, float back_chance, float *fraction)
+INLINE struct lobe sample_lobe(struct lobe front, struct lobe back, float back_probability, float *fraction)
 {
-    bool behind = *fraction < back_chance;
-    float chance = behind ? back_chance : 1 - back_chance;
-    *fraction = reuse(*fraction, behind ? 0 : back_chance, chance);
+    bool behind = *fraction < back_probability;
+    float probability = behind ? back_probability : 1 - back_probability;
+    *fraction = remap_sample(*fraction, behind ? 0 : back_probability, probability);
     struct lobe lobe = behind ? back : front;
-    lobe.weight = scaled(lobe.weight, 1 / chance);
+    lobe.weight = scaled(lobe.weight, 1 / probability);
     return lobe;
 }
 
 /* The lobes for a point's shadow ray and for its path's own ray. They are picked independently, and each ray is
  * weighted by its own pick, so MIS within a lobe is the same as on an opaque surface. */
-struct lobe_picks {
-    struct lobe light, onward;
+struct sampled_lobes {
+    struct lobe light, continuation;
 };
 
 /* Shadow rays go by the light that could reach each side, so none is wasted on the dark side of a sunlit blind. */
-INLINE struct lobe_picks pick_lobes(const struct world *world, struct lobe front, struct lobe back,
-                                    float *light_fraction, float *onward_fraction)
+INLINE struct sampled_lobes sample_lobes(const struct world *world, struct lobe front, struct lobe back,
+                                         float *light_fraction, float *continuation_fraction)
 {
-    float front_worth = brightness(front.weight), back_worth = brightness(back.weight);
-    float light_chance = chance_behind(front_worth * find_rivals(world, front.receiver).total,
-                                       back_worth * find_rivals(world, back.receiver).total);
-    return (struct lobe_picks){pick_lobe(front, back, light_chance, light_fraction),
-                               pick_lobe(front, back, chance_behind(front_worth, back_worth), onward_fraction)};
+    float front_importance = brightness(front.weight), back_importance = brightness(back.weight);
+    float light_probability =
+        back_lobe_probability(front_importance * light_importances_at(world, front.receiver).total,
+                              back_importance * light_importances_at(world, back.receiver).total);
+    return (struct sampled_lobes){
+        sample_lobe(front, back, light_probability, light_fraction),
+        sample_lobe(front, back, back_lobe_probability(front_importance, back_importance), continuation_fraction)};
 }

@@ -43,10 +43,10 @@ INLINE bool farther_hit_wins(const struct scene *scene, vec3 direction, struct c
     struct triangle near_triangle = scene->triangles[nearer.triangle],
                     far_triangle = scene->triangles[farther.triangle];
     vec3 near_normal = normalised(face_vector(triangle_corners(scene, near_triangle)));
-    struct plate plate = plate_of(triangle_corners(scene, far_triangle));
-    float slope = dot3(plate.normal, direction), gap = farther.distance - nearer.distance;
-    if (fabsf(dot3(near_normal, plate.normal)) < 0.99999f
-        || (gap - 0x1p-21f * farther.distance) * fabsf(slope) > plate.clearance)
+    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, far_triangle));
+    float slope = dot3(spawn.normal, direction), gap = farther.distance - nearer.distance;
+    if (fabsf(dot3(near_normal, spawn.normal)) < 0.99999f
+        || (gap - 0x1p-21f * farther.distance) * fabsf(slope) > spawn.ray_offset)
         return gap == 0 && farther.triangle > nearer.triangle;
     uint32_t near_rank = coplanar_rank(scene, near_triangle, dot3(near_normal, direction) < 0);
     uint32_t far_rank = coplanar_rank(scene, far_triangle, slope < 0);

@@ -2,12 +2,12 @@
  * small and bright, so rays drawn by the cosine would find them seldom, and no shadow ray can pass them. */
 #pragma once
 
-#include "kernels/lights.h"
+#include "kernels/light_sampling.h"
 
 /* The cone that a diffuser's bounding sphere fills. */
 struct diffuser_cone {
     vec3 axis;
-    float sine_squared, depth; /* the latter as in_cone takes it */
+    float sine_squared, depth; /* the latter as sample_uniform_cone takes it */
     float lux;                 /* about what it brings, shadows aside; 0 from inside the sphere */
 };
 
@@ -23,38 +23,38 @@ INLINE struct diffuser_cone diffuser_cone(const struct world *world, uint32_t in
                                   diffuser.candela * inverse * cosine};
 }
 
-struct diffuser_odds {
-    float lux;    /* of them all */
-    float chance; /* that the ray is aimed at one */
+struct diffuser_mixture {
+    float lux;         /* of them all */
+    float probability; /* that the ray is aimed at one */
 };
 
 /* The chance goes by the diffusers' light beside that of the bare lamps. It is less after a bounce, since each such
  * choice raises the weight of all the light that the path finds otherwise. */
-INLINE struct diffuser_odds weigh_diffusers(const struct world *world, struct receiver receiver, uint32_t bounce)
+INLINE struct diffuser_mixture weigh_diffusers(const struct world *world, struct receiver receiver, uint32_t bounce)
 {
     float lux = 0;
     for (uint32_t i = 0; i < world->lighting.diffuser_count; i++)
         lux += diffuser_cone(world, i, receiver).lux;
     float share = lux > 0 ? lux / greater(node_importance(world, LIGHT_ROOT, receiver), lux) : 0;
-    return (struct diffuser_odds){lux, (bounce ? 0.25f : 0.5f) * share};
+    return (struct diffuser_mixture){lux, (bounce ? 0.25f : 0.5f) * share};
 }
 
 /* Picks one by its light, and a direction evenly in its cone. `odds.lux` is not zero. */
-INLINE vec3 sample_diffusers(const struct world *world, struct receiver receiver, struct diffuser_odds odds,
+INLINE vec3 sample_diffusers(const struct world *world, struct receiver receiver, struct diffuser_mixture mixture,
                              vec2 random)
 {
     struct diffuser_cone picked = {receiver.normal, 0, 0, 0};
     for (uint32_t i = 0; i < world->lighting.diffuser_count; i++) {
         struct diffuser_cone cone = diffuser_cone(world, i, receiver);
         picked = cone.lux > 0 ? cone : picked;
-        if (falls_in(cone.lux / odds.lux, &random.x))
+        if (sample_event(cone.lux / mixture.lux, &random.x))
             break;
     }
-    return in_cone(picked.axis, picked.depth, random);
+    return sample_uniform_cone(picked.axis, picked.depth, random);
 }
 
 /* The pdf of that, per steradian. The test is by the sine, which stays precise in a narrow cone. */
-INLINE float diffusers_pdf(const struct world *world, struct receiver receiver, struct diffuser_odds odds,
+INLINE float diffusers_pdf(const struct world *world, struct receiver receiver, struct diffuser_mixture mixture,
                            vec3 direction)
 {
     float pdf = 0;
@@ -62,7 +62,7 @@ INLINE float diffusers_pdf(const struct world *world, struct receiver receiver, 
         struct diffuser_cone cone = diffuser_cone(world, i, receiver);
         vec3 off_axis = cross3(direction, cone.axis);
         if (cone.lux > 0 && dot3(direction, cone.axis) > 0 && dot3(off_axis, off_axis) <= cone.sine_squared)
-            pdf += cone.lux / odds.lux / (2 * PI * cone.depth);
+            pdf += cone.lux / mixture.lux / (2 * PI * cone.depth);
     }
     return pdf;
 }
@@ -75,8 +75,8 @@ INLINE bool is_within_diffuser(const struct world *world, vec3 position)
     return within;
 }
 
-/* The direction of a path's own ray, and the factor that makes up for its not being drawn by onward_density. */
-struct onward_sample {
+/* The direction of a path's own ray, and the factor that makes up for its not being drawn by continuation_pdf. */
+struct continuation_sample {
     vec3 direction;
     float weight;
 };
@@ -84,26 +84,28 @@ struct onward_sample {
 /* For a path's point number `bounce`. The ray goes by the guide or towards a diffuser, and the balance heuristic
  * combines the two. It takes the guide's pdf for the cosine's, which is unbiased since the two weights still add up to
  * one. */
-INLINE struct onward_sample sample_onward(const struct world *world, struct receiver receiver,
-                                          const GLOBAL struct guide_cell *cell, vec2 random, uint32_t bounce)
+INLINE struct continuation_sample sample_continuation(const struct world *world, struct receiver receiver,
+                                                      const GLOBAL struct guide_cell *cell, vec2 random,
+                                                      uint32_t bounce)
 {
-    struct diffuser_odds odds = {0, 0};
+    struct diffuser_mixture mixture = {0, 0};
     if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
-        odds = weigh_diffusers(world, receiver, bounce);
-    bool mixed = world_has(world, FEATURE_DIFFUSERS) && odds.chance > 0;
-    struct onward_sample sample = {receiver.normal, 1};
-    if (mixed && falls_in(odds.chance, &random.x)) {
-        sample.direction = sample_diffusers(world, receiver, odds, random);
+        mixture = weigh_diffusers(world, receiver, bounce);
+    bool mixed = world_has(world, FEATURE_DIFFUSERS) && mixture.probability > 0;
+    struct continuation_sample sample = {receiver.normal, 1};
+    if (mixed && sample_event(mixture.probability, &random.x)) {
+        sample.direction = sample_diffusers(world, receiver, mixture, random);
     } else {
-        random.x = mixed ? reuse(random.x, 0, 1 - odds.chance) : random.x;
-        sample.weight = steer(cell, &random);
-        sample.direction =
-            is_probe(world, receiver) ? in_cone((vec3){0, 1, 0}, 2, random) : cosine_direction(receiver.normal, random);
+        random.x = mixed ? remap_sample(random.x, 0, 1 - mixture.probability) : random.x;
+        sample.weight = guide_direction(cell, &random);
+        sample.direction = is_probe(world, receiver) ? sample_uniform_cone((vec3){0, 1, 0}, 2, random)
+                                                     : sample_cosine_hemisphere(receiver.normal, random);
     }
     if (!mixed)
         return sample;
-    float plain = onward_density(world, receiver, sample.direction);
-    float pdf = (1 - odds.chance) * plain + odds.chance * diffusers_pdf(world, receiver, odds, sample.direction);
+    float plain = continuation_pdf(world, receiver, sample.direction);
+    float pdf = (1 - mixture.probability) * plain
+                + mixture.probability * diffusers_pdf(world, receiver, mixture, sample.direction);
     sample.weight *= facing(world, receiver, sample.direction) > 0 ? plain / pdf : 0;
     return sample;
 }

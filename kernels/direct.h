@@ -7,58 +7,59 @@
 #include "kernels/texel.h"
 
 /* Where a path starts. */
-struct start {
+struct path_origin {
     struct receiver receiver;
     uint32_t passed_group;
-    struct dice dice;
-    struct spot spot; /* its triangle is NONE at a probe */
-    vec3 across;      /* on a card, the step from the receiver to the card's other side; else zero */
+    struct vertex_samples samples;
+    struct surface_point location; /* its triangle is NONE at a probe */
+    vec3 across;                   /* on a card, the step from the receiver to the card's other side; else zero */
 };
 
-INLINE bool starts_on_card(const struct world *world, struct start start)
+INLINE bool starts_on_card(const struct world *world, struct path_origin start)
 {
     return world_has(world, FEATURE_CARDS) && dot3(start.across, start.across) > 0;
 }
 
 /* A card does not shadow itself: a ray that heads behind it starts there. One that has an end keeps it, since it stops
  * short of its light by no more than rounding. */
-INLINE struct ray ray_from(const struct world *world, struct start start, vec3 direction, float reach, uint32_t key)
+INLINE struct ray ray_from(const struct world *world, struct path_origin start, vec3 direction, float t_max,
+                           uint32_t alpha_seed)
 {
-    struct ray ray = {start.receiver.position, reach, direction, key, start.passed_group};
+    struct ray ray = {start.receiver.position, t_max, direction, alpha_seed, start.passed_group};
     if (!world_has(world, FEATURE_CARDS) || !(dot3(direction, start.across) > 0))
         return ray;
     ray.origin = plus(ray.origin, start.across);
-    if (reach < FAR && reach > 0) {
-        vec3 to_end = plus_scaled(minus(start.receiver.position, ray.origin), direction, reach);
-        ray.direction = normalised(to_end), ray.reach = length3(to_end);
+    if (t_max < FAR && t_max > 0) {
+        vec3 to_end = plus_scaled(minus(start.receiver.position, ray.origin), direction, t_max);
+        ray.direction = normalised(to_end), ray.t_max = length3(to_end);
     }
     return ray;
 }
 
-struct direct {
+struct direct_estimate {
     vec3 light;     /* lux */
     vec3 direction; /* that it comes from: a mean, weighted by brightness */
 };
 
-INLINE vec3 shadow_towards(struct shadows *shadows, const struct world *world, struct start start,
-                           struct light_sample sample, uint32_t key)
+INLINE vec3 shadow_towards(struct shadow_tracer *shadows, const struct world *world, struct path_origin start,
+                           struct light_sample sample, uint32_t alpha_seed)
 {
-    return cast_shadow(shadows, world, ray_from(world, start, sample.direction, sample.reach, key));
+    return cast_shadow(shadows, world, ray_from(world, start, sample.direction, sample.t_max, alpha_seed));
 }
 
 /* Only the direction and reach are set. */
-INLINE struct light_sample light_centre(const struct world *world, struct pick pick, vec3 from)
+INLINE struct light_sample light_centre(const struct world *world, struct sampled_light sampled, vec3 from)
 {
-    if (is_emitter(world, pick))
-        return sample_emitter(world, pick.link & LINK_INDEX, from, (vec2){4.0f / 9, 0.5f});
-    const GLOBAL struct light *light = picked_light(world, pick);
+    if (is_emitter(world, sampled))
+        return sample_emitter(world, sampled.link & LINK_INDEX, from, (vec2){4.0f / 9, 0.5f});
+    const GLOBAL struct light *light = light_of_sampled(world, sampled);
     if (light->type == LIGHT_SUN)
         return (struct light_sample){scaled(light->direction, -1), FAR, splat(0), 0};
     vec3 to_centre = minus(light->position, from), direction = normalised(to_centre);
     bool bulb = light->type == LIGHT_POINT || light->type == LIGHT_SPOT;
     float distance = length3(to_centre) - (bulb ? light->radius : 0);
     float cosine = bulb ? 0.25f : -dot3(direction, light->direction);
-    return (struct light_sample){direction, reach_short_of(light->position, distance, cosine), splat(0), 0};
+    return (struct light_sample){direction, t_max_short_of(light->position, distance, cosine), splat(0), 0};
 }
 
 /* A ray to such a panel may end anywhere: its reach is a height over a cosine, and both are mostly rounding. */
@@ -67,26 +68,26 @@ INLINE bool is_edge_on(const GLOBAL struct light *light, vec3 to_centre, float r
     return light_is_panel(light) && fabsf(dot3(to_centre, light->direction)) < 0x1p-8f * (length3(to_centre) + radius);
 }
 
-/* For any pick but the sky. It has room for the rounding of a sample, and for what reach_short_of takes off. */
-INLINE struct ball light_ball(const struct world *world, struct pick pick, vec3 from)
+/* For any pick but the sky. It has room for the rounding of a sample, and for what t_max_short_of takes off. */
+INLINE struct bounding_sphere light_bounding_sphere(const struct world *world, struct sampled_light sampled, vec3 from)
 {
     vec3 centre;
     float radius;
-    if (is_emitter(world, pick)) {
-        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[pick.link & LINK_INDEX]);
+    if (is_emitter(world, sampled)) {
+        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[sampled.link & LINK_INDEX]);
         vec3 low = min3(corners.a, min3(corners.b, corners.c)), high = max3(corners.a, max3(corners.b, corners.c));
         centre = scaled(plus(low, high), 0.5f), radius = length3(minus(high, centre));
     } else {
-        const GLOBAL struct light *light = picked_light(world, pick);
+        const GLOBAL struct light *light = light_of_sampled(world, sampled);
         if (light->type == LIGHT_SUN)
-            return (struct ball){scaled(light->direction, -1), 1.01f * light->radius, -FAR};
+            return (struct bounding_sphere){scaled(light->direction, -1), 1.01f * light->radius, -FAR};
         centre = light->position;
         radius = light->type == LIGHT_RECT ? 0.5f * length3((vec3){light->size.x, light->size.y, 0}) : light->radius;
         if (is_edge_on(light, minus(centre, from), radius))
-            return (struct ball){minus(centre, from), radius, FAR};
+            return (struct bounding_sphere){minus(centre, from), radius, FAR};
     }
     float size = largest(max3(abs3(centre), abs3(from))) + radius;
-    return (struct ball){minus(centre, from), 1.01f * radius + 0x1p-17f * size, 0x1p-10f * size};
+    return (struct bounding_sphere){minus(centre, from), 1.01f * radius + 0x1p-17f * size, 0x1p-10f * size};
 }
 
 /* Place `index` of `count` well-spread ones, a golden-ratio lattice that each path shifts by its own numbers. */
@@ -97,53 +98,58 @@ INLINE vec2 spread_place(vec2 shift, uint32_t index, uint32_t count)
 }
 
 /* In an umbra, the occluder that is known at first, or that the first ray finds, answers for all the rest. */
-INLINE struct direct sample_shadows(struct shadows *shadows, const struct world *world, struct start start,
-                                    struct aim aim, uint32_t count)
+INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, const struct world *world,
+                                             struct path_origin start, struct light_choice choice, uint32_t count)
 {
-    struct direct sum = {splat(0), splat(0)};
+    struct direct_estimate sum = {splat(0), splat(0)};
     bool may_hide =
-        world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, aim.pick) && !starts_on_card(world, start);
+        world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, choice.sampled) && !starts_on_card(world, start);
     vec3 from = start.receiver.position;
     for (uint32_t i = 0, tried = NONE; i < count; i++) {
         if (may_hide && i < 2 && count - i > 2 && shadows->occluders[0] != tried) {
             tried = shadows->occluders[0];
-            if (cast_umbra(shadows, world, from, light_ball(world, aim.pick, from), count - i))
+            if (cast_umbra(shadows, world, from, light_bounding_sphere(world, choice.sampled, from), count - i))
                 break;
         }
         struct light_sample sample =
-            light_arriving(world, start.receiver, false, aim.pick, spread_place(aim.random, i, count));
+            sample_direct_light(world, start.receiver, false, choice.sampled, spread_place(choice.random, i, count));
         if (!is_lit(sample.irradiance))
             continue;
-        uint32_t key = ray_key(world, start.dice, 2 + i);
-        vec3 light = product(sample.irradiance, shadow_towards(shadows, world, start, sample, key));
-        sum = (struct direct){plus(sum.light, light), plus_scaled(sum.direction, sample.direction, brightness(light))};
+        uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 2 + i);
+        vec3 light = product(sample.irradiance, shadow_towards(shadows, world, start, sample, alpha_seed));
+        sum = (struct direct_estimate){plus(sum.light, light),
+                                       plus_scaled(sum.direction, sample.direction, brightness(light))};
     }
     float total = brightness(sum.light);
-    return (struct direct){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
+    return (struct direct_estimate){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
 }
 
 /* The semi-soft mode takes a light as unshadowed wherever its centre is in view. The pick has no cut: a texel's own
  * picks are well stratified, and a small pool of light that the pilot missed would show as a patch of noise.
  * An engine draws a mixed light's direct light, but not what comes through a surface from `behind`. */
-INLINE struct direct direct_light(struct shadows *shadows, const struct world *world, struct start start, bool behind)
+INLINE struct direct_estimate direct_light(struct shadow_tracer *shadows, const struct world *world,
+                                           struct path_origin start, bool behind)
 {
-    struct aim aim = take_aim(world, start.receiver, 0, start.dice.light, start.dice.bits);
-    bool sky = is_sky(world, aim.pick), lamp = !sky && !is_emitter(world, aim.pick);
-    if (!(aim.pick.chance > 0)
-        || (world_has(world, FEATURE_LAYERS) && lamp && !behind && picked_light(world, aim.pick)->mask_channel != NONE))
-        return (struct direct){splat(0), splat(0)};
+    struct light_choice choice = choose_light(world, start.receiver, 0, start.samples.light, start.samples.bits);
+    bool sky = is_sky(world, choice.sampled), lamp = !sky && !is_emitter(world, choice.sampled);
+    if (!(choice.sampled.pmf > 0)
+        || (world_has(world, FEATURE_LAYERS) && lamp && !behind
+            && light_of_sampled(world, choice.sampled)->mask_channel != NONE))
+        return (struct direct_estimate){splat(0), splat(0)};
 
-    bool soft = world_has(world, FEATURE_SOFT_SHADOWS) && (!lamp || light_has_size(picked_light(world, aim.pick)));
+    bool soft =
+        world_has(world, FEATURE_SOFT_SHADOWS) && (!lamp || light_has_size(light_of_sampled(world, choice.sampled)));
     if (soft && !sky && world->scene.settings.semi_soft) {
-        struct light_sample centre = light_centre(world, aim.pick, start.receiver.position);
-        bool in_view = centre.reach > 0 && facing(world, start.receiver, centre.direction) > 0;
-        uint32_t key = ray_key(world, start.dice, 1);
-        vec3 through = in_view ? shadow_towards(shadows, world, start, centre, key) : splat(0);
+        struct light_sample centre = light_centre(world, choice.sampled, start.receiver.position);
+        bool in_view = centre.t_max > 0 && facing(world, start.receiver, centre.direction) > 0;
+        uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 1);
+        vec3 through = in_view ? shadow_towards(shadows, world, start, centre, alpha_seed) : splat(0);
         if (is_lit(through)) {
-            struct light_sample sample = light_arriving(world, start.receiver, false, aim.pick, aim.random);
-            return (struct direct){product(sample.irradiance, through), sample.direction};
+            struct light_sample sample =
+                sample_direct_light(world, start.receiver, false, choice.sampled, choice.random);
+            return (struct direct_estimate){product(sample.irradiance, through), sample.direction};
         }
     }
     bool several = soft && !is_probe(world, start.receiver); /* A probe needs each ray's own direction. */
-    return sample_shadows(shadows, world, start, aim, several ? world->scene.settings.shadow_samples : 1);
+    return sample_shadows(shadows, world, start, choice, several ? world->scene.settings.shadow_samples : 1);
 }

@@ -5,7 +5,7 @@
 #include "kernels/surface.h"
 
 /* The corners, relative to a receiver. */
-INLINE struct corners arms_from(struct corners corners, vec3 from)
+INLINE struct corners corners_relative_to(struct corners corners, vec3 from)
 {
     return (struct corners){minus(corners.a, from), minus(corners.b, from), minus(corners.c, from)};
 }
@@ -13,41 +13,43 @@ INLINE struct corners arms_from(struct corners corners, vec3 from)
 /* One that spans a right angle is sampled by solid angle, so that a corner of a glowing room makes no fireflies. The
  * rest are sampled by the area of the flat triangle that their corners make when brought to one distance: that is far
  * cheaper, and even in solid angle to within a factor of 5.2. */
-INLINE bool emitter_is_wide(struct corners arms)
+INLINE bool emitter_is_wide(struct corners relative)
 {
-    return !(lesser(dot3(arms.a, arms.b), lesser(dot3(arms.a, arms.c), dot3(arms.b, arms.c))) > 0);
+    return !(lesser(dot3(relative.a, relative.b), lesser(dot3(relative.a, relative.c), dot3(relative.b, relative.c)))
+             > 0);
 }
 
 /* One over each corner's distance. */
-INLINE vec3 nearness_of(struct corners arms)
+INLINE vec3 inverse_distances_of(struct corners relative)
 {
-    return (vec3){1 / length3(arms.a), 1 / length3(arms.b), 1 / length3(arms.c)};
+    return (vec3){1 / length3(relative.a), 1 / length3(relative.b), 1 / length3(relative.c)};
 }
 
 /* From weights on that flat triangle to those on the emitter, in the same direction. */
-INLINE vec2 weights_behind(vec3 nearness, vec2 weights)
+INLINE vec2 unproject_barycentrics(vec3 inverse_distances, vec2 barycentrics)
 {
-    vec3 parts = product(nearness, (vec3){1 - weights.x - weights.y, weights.x, weights.y});
+    vec3 parts =
+        product(inverse_distances, (vec3){1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y});
     float inverse = 1 / (parts.x + parts.y + parts.z);
     return (vec2){parts.y * inverse, parts.z * inverse};
 }
 
-/* That of sampling by the emitter's own area, times the Jacobian of weights_behind. */
-INLINE float narrow_solid_angle(struct corners corners, struct corners arms, vec2 weights, vec3 direction,
+/* That of sampling by the emitter's own area, times the Jacobian of unproject_barycentrics. */
+INLINE float narrow_solid_angle(struct corners corners, struct corners relative, vec2 barycentrics, vec3 direction,
                                 float distance)
 {
-    float mean =
-        (1 - weights.x - weights.y) * length3(arms.a) + weights.x * length3(arms.b) + weights.y * length3(arms.c);
-    vec3 stretch = scaled(nearness_of(arms), mean);
+    float mean = (1 - barycentrics.x - barycentrics.y) * length3(relative.a) + barycentrics.x * length3(relative.b)
+                 + barycentrics.y * length3(relative.c);
+    vec3 stretch = scaled(inverse_distances_of(relative), mean);
     return 0.5f * fabsf(dot3(face_vector(corners), direction)) / square(distance) * (stretch.x * stretch.y * stretch.z);
 }
 
 /* One over the density with which sample_emitter gives the direction that makes this hit. */
 INLINE float emitter_solid_angle(struct corners corners, vec3 from, vec3 direction, struct hit hit)
 {
-    struct corners arms = arms_from(corners, from);
-    return emitter_is_wide(arms) ? seen_as_spherical(arms.a, arms.b, arms.c).solid_angle
-                                 : narrow_solid_angle(corners, arms, hit.weights, direction, hit.distance);
+    struct corners relative = corners_relative_to(corners, from);
+    return emitter_is_wide(relative) ? spherical_triangle_of(relative.a, relative.b, relative.c).solid_angle
+                                     : narrow_solid_angle(corners, relative, hit.barycentrics, direction, hit.distance);
 }
 
 INLINE bool emits_towards(const GLOBAL struct material *material, float height_over_front)
@@ -55,7 +57,7 @@ INLINE bool emits_towards(const GLOBAL struct material *material, float height_o
     return height_over_front > 0 || (material->flags & MATERIAL_DOUBLE_SIDED);
 }
 
-INLINE vec2 weights_along(struct corners corners, vec3 from, vec3 direction)
+INLINE vec2 barycentrics_along(struct corners corners, vec3 from, vec3 direction)
 {
     vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a);
     vec3 turn = cross3(minus(from, corners.a), direction);
@@ -67,28 +69,31 @@ INLINE struct light_sample sample_emitter(const struct world *world, uint32_t in
 {
     struct triangle triangle = world->scene.triangles[index];
     struct corners corners = triangle_corners(&world->scene, triangle);
-    struct coat coat = coat_at(&world->scene, triangle, in_triangle(random));
+    struct surface_interaction interaction = interaction_at(&world->scene, triangle, sample_uniform_triangle(random));
     vec3 face = normalised(face_vector(corners));
     float height = dot3(minus(from, corners.a), face), solid_angle = 0;
-    if (!emits_towards(coat.material, height))
+    if (!emits_towards(interaction.material, height))
         return no_light();
-    struct corners arms = arms_from(corners, from);
-    bool wide = emitter_is_wide(arms);
+    struct corners relative = corners_relative_to(corners, from);
+    bool wide = emitter_is_wide(relative);
     if (wide) {
-        struct spherical_triangle seen = seen_as_spherical(arms.a, arms.b, arms.c);
-        coat.weights = weights_along(corners, from, in_spherical_triangle(seen, random));
+        struct spherical_triangle seen = spherical_triangle_of(relative.a, relative.b, relative.c);
+        interaction.barycentrics = barycentrics_along(corners, from, sample_spherical_triangle(seen, random));
         solid_angle = seen.solid_angle;
     } else {
-        coat.weights = weights_behind(nearness_of(arms), coat.weights);
+        interaction.barycentrics = unproject_barycentrics(inverse_distances_of(relative), interaction.barycentrics);
     }
 
-    struct foothold target = find_foothold(corners, coat.weights, scaled(face, copysignf(1.0f, height)));
+    struct spawn_point target =
+        spawn_point_on(corners, interaction.barycentrics, scaled(face, copysignf(1.0f, height)));
     vec3 direction = normalised(minus(target.position, from));
     float distance = length3(minus(target.position, from)), cosine = fabsf(dot3(direction, face));
-    solid_angle = wide ? solid_angle : narrow_solid_angle(corners, arms, coat.weights, direction, distance);
+    solid_angle =
+        wide ? solid_angle : narrow_solid_angle(corners, relative, interaction.barycentrics, direction, distance);
     if (!(solid_angle > 0 && distance > 0))
         return no_light();
-    vec3 radiance = scaled(coat_emission(&world->scene, coat), coat_presence(&world->scene, coat));
-    return (struct light_sample){direction, reach_short_of(splat(0), distance, cosine), scaled(radiance, solid_angle),
+    vec3 radiance =
+        scaled(interaction_emission(&world->scene, interaction), interaction_opacity(&world->scene, interaction));
+    return (struct light_sample){direction, t_max_short_of(splat(0), distance, cosine), scaled(radiance, solid_angle),
                                  world->lighting.emitter_nodes[index] != NONE ? 1 / solid_angle : 0};
 }

@@ -2,13 +2,13 @@
 #include "kernels/stage.h"
 
 /* Every path has a first ray if any has, and so needs no counter, unless some are idle. */
-INLINE void push_first_ray(const struct world *world, struct wave wave, struct expansion expansion, uint32_t path)
+INLINE void push_first_ray(const struct world *world, struct wave wave, struct first_vertex first_vertex, uint32_t path)
 {
     struct ray_queue rays = ray_queue_of(wave, QUEUE_PATHS, 0);
     uint32_t entry = path, count = wave.launch.item_count * wave.launch.sample_count;
     bool pushed = path < count;
-    if (is_direct_only(&world->scene.settings) || !onward_can_find_light(world, 0)) {
-        pushed = is_lit(expansion.path.colour);
+    if (is_direct_only(&world->scene.settings) || !continuation_can_find_light(world, 0)) {
+        pushed = is_lit(first_vertex.path.colour);
         entry = warp_append(&rays.counts->pushed, pushed);
     } else if (path == 0) {
         rays.counts->pushed = count;
@@ -17,34 +17,35 @@ INLINE void push_first_ray(const struct world *world, struct wave wave, struct e
         return;
     uint32_t item = item_of(wave, path);
     first_ray_entry_points(wave)[entry] =
-        (uint2)(item, entry_points_crossed(entry_points_of(wave, item), expansion.path.ray));
-    put_branch(rays, entry, expansion.path, path);
+        (uint2)(item, entry_points_crossed(entry_points_of(wave, item), first_vertex.path.ray));
+    put_branch(rays, entry, first_vertex.path, path);
     if (keeps_normals(world))
-        store_streaming(rays.normals + entry, to_float4(expansion.normal, 0));
+        store_streaming(rays.normals + entry, to_float4(first_vertex.normal, 0));
     if (world_has(world, FEATURE_GROUPS))
-        passed_groups(wave)[entry] = expansion.path.ray.passed_group;
+        passed_groups(wave)[entry] = first_vertex.path.ray.passed_group;
 }
 
-INLINE struct expansion start_path(struct shadows *shadows, const struct world *world, struct wave wave,
-                                   const GLOBAL struct batch_item *items, const GLOBAL struct fragment *fragments,
-                                   uint32_t path)
+INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struct world *world, struct wave wave,
+                                      const GLOBAL struct batch_item *items, const GLOBAL struct fragment *fragments,
+                                      uint32_t path)
 {
     uint32_t item = item_of(wave, path), sample = path - item * wave.launch.sample_count;
     struct sequence sequence = sequence_at(items[item].seed, wave.launch.first_sample + sample);
-    float lighting = direct_weight(items[item].footing, sample, wave.launch.sample_count);
-    struct expansion expansion = {.direct = {0, 0, 0, 0}};
+    float lighting = direct_weight(items[item].validity, sample, wave.launch.sample_count);
+    struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
     shadows_forget(shadows);
     if (!path_is_idle(world, lighting))
-        expansion = expand(shadows, world,
-                           path_start(shadows->traversal, world, items[item], fragments,
-                                      draw(sequence, DIMENSION_PLACE), roll_dice(sequence, 0)),
-                           lighting);
+        first_vertex =
+            shade_first_vertex(shadows, world,
+                               path_start(shadows->traversal, world, items[item], fragments,
+                                          sobol_2d(sequence, DIMENSION_POSITION), draw_vertex_samples(sequence, 0)),
+                               lighting);
     if (lighting > 0)
-        store_streaming(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(expansion.direct), 0));
-    store_streaming(column(wave, COLUMN_RADIANCE) + path, to_float4(splat(0), expansion.direct.w));
+        store_streaming(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(first_vertex.direct), 0));
+    store_streaming(column(wave, COLUMN_RADIANCE) + path, to_float4(splat(0), first_vertex.direct.w));
     if (world_has(world, FEATURE_LAYERS | FEATURE_PROBES))
-        *extras_of(wave, path) = expansion.extras;
-    return expansion;
+        *extras_of(wave, path) = first_vertex.aovs;
+    return first_vertex;
 }
 
 /* A warp starts several rounds of paths, to spare the counters, but few, or one in foliage would end long after the
@@ -54,16 +55,16 @@ KERNEL(expand_paths, GROUP_SIZE)
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;
     struct wave wave = KERNEL_WAVE;
-    struct shadows shadows = shadows_begin(&traversal);
+    struct shadow_tracer shadows = shadows_begin(&traversal);
     uint32_t count = launch.item_count * launch.sample_count;
     uint32_t first = (get_global_id(0) - this_lane()) * EXPANSION_ROUNDS,
              end = min(first + LANES * EXPANSION_ROUNDS, count);
     for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {
-        struct expansion expansion = {.direct = {0, 0, 0, 0}};
+        struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
         traversal.entry_points = entry_points_of(wave, item_of(wave, path));
         if (path < count)
-            expansion = start_path(&shadows, &world, wave, items, fragments, path);
-        push_first_ray(&world, wave, expansion, path);
+            first_vertex = start_path(&shadows, &world, wave, items, fragments, path);
+        push_first_ray(&world, wave, first_vertex, path);
     }
     if (!ballot(shadows.rays))
         return;

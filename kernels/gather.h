@@ -4,7 +4,7 @@
 #include "kernels/terms.h"
 
 /* What the layers and the probes need of a path, beside its light. */
-struct extras {
+struct path_aovs {
     vec4 direct_direction;
     vec4 ray_direction; /* of the first ray; w: how clear it is for the occlusion distance */
     vec4 mask;
@@ -34,24 +34,24 @@ INLINE float harmonic(uint32_t term, vec3 d)
 }
 
 /* `direct` is the expansion's, in lux, and `carried` the radiance along the path's first ray. */
-INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 carried, const GLOBAL struct extras *extras)
+INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 carried, const GLOBAL struct path_aovs *aovs)
 {
-    return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(extras->direct_direction))), carried,
-                              4 * PI * harmonic(term, xyz(extras->ray_direction))),
+    return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(aovs->direct_direction))), carried,
+                              4 * PI * harmonic(term, xyz(aovs->ray_direction))),
                   0);
 }
 
 /* Reads `extras` only for a layer. What the first ray finds of a light counts as bounced: it has weight only where
  * that light is large, and so soft. */
-INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 carried, const GLOBAL struct extras *extras)
+INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 carried, const GLOBAL struct path_aovs *aovs)
 {
     if (term < BASIC_TERMS)
         return with_w(term == TERM_DIRECT ? direct : scaled(carried, PI), 0);
     if (term < layer_first_term(layers, LAYER_SHADOWMASK))
-        return with_w(plus_scaled(scaled(direct, component(xyz(extras->direct_direction), term - BASIC_TERMS)), carried,
-                                  PI * component(xyz(extras->ray_direction), term - BASIC_TERMS)),
+        return with_w(plus_scaled(scaled(direct, component(xyz(aovs->direct_direction), term - BASIC_TERMS)), carried,
+                                  PI * component(xyz(aovs->ray_direction), term - BASIC_TERMS)),
                       0);
-    return term < layer_first_term(layers, LAYER_OCCLUSION) ? extras->mask : (vec4){extras->ray_direction.w, 0, 0, 0};
+    return term < layer_first_term(layers, LAYER_OCCLUSION) ? aovs->mask : (vec4){aovs->ray_direction.w, 0, 0, 0};
 }
 
 INLINE bool term_has_variance(uint32_t term, bool probe)

@@ -7,11 +7,12 @@ enum { GUIDE_SIDE = 16 };
 
 /* What the pilot has learnt of the surfaces in one cube of space that face one way. It changes only the noise. */
 struct guide_cell {
-    float spread;       /* root mean square of the radiance that a path from here brings */
-    float onward_worth; /* likewise, along its own ray alone */
-    float light_worth;  /* and along its shadow ray */
-    uint32_t steers;    /* whether the tables beat the cosine alone */
-    float rows[GUIDE_SIDE], columns[GUIDE_SIDE][GUIDE_SIDE]; /* cumulative shares, over the numbers for a direction */
+    float path_rms;         /* root mean square of the radiance that a path from here brings */
+    float continuation_rms; /* likewise, along its own ray alone */
+    float light_rms;        /* and along its shadow ray */
+    uint32_t guided;        /* whether the tables beat the cosine alone */
+    float row_cdf[GUIDE_SIDE],
+        column_cdfs[GUIDE_SIDE][GUIDE_SIDE]; /* cumulative shares, over the numbers for a direction */
 };
 
 enum { CUT_SIZE = 16 };
@@ -19,7 +20,7 @@ enum { CUT_SIZE = 16 };
 /* Where a cell's picks enter the light tree: nodes that have each light under exactly one of them, from left to right.
  * Places that are left over have node 0 and no share. */
 struct ALIGNED(16) guide_cut {
-    float ends[CUT_SIZE]; /* cumulative shares */
+    float cdf[CUT_SIZE]; /* cumulative shares */
     uint32_t nodes[CUT_SIZE];
 };
 

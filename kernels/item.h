@@ -8,7 +8,7 @@ struct ALIGNED(16) batch_item {
     uint32_t seed;
     uint32_t first;          /* its first fragment; for a probe, its index */
     uint32_t fragment_count; /* 0 for a probe */
-    struct footing footing;
+    struct texel_validity validity;
 };
 
 INLINE uint32_t item_seed(uint32_t job_seed, uint32_t index, bool probe)

@@ -3,7 +3,7 @@
 
 #include "kernels/material.h"
 #include "kernels/ray.h"
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 #include "kernels/world.h"
 
 INLINE struct light_sample no_light(void)
@@ -13,20 +13,20 @@ INLINE struct light_sample no_light(void)
 
 /* Stops short by what rounding can do, so that the surface that a light lies in does not shade it.
  * `cosine` is between the ray and that surface's normal. */
-INLINE float reach_short_of(vec3 target, float distance, float cosine)
+INLINE float t_max_short_of(vec3 target, float distance, float cosine)
 {
     return distance - 0x1p-19f * (distance + largest(abs3(target))) / greater(cosine, 1.0f / 64);
 }
 
-INLINE struct sunbeam sunbeam_of(const GLOBAL struct light *sun)
+INLINE struct sun_cone sun_cone_of(const GLOBAL struct light *sun)
 {
     float depth = 2 * square(on_circle(sun->radius * (0.25f / PI)).y);
-    return (struct sunbeam){frame_about(scaled(sun->direction, -1)), depth, scaled(sun->intensity, 2 / (2 - depth))};
+    return (struct sun_cone){frame_about(scaled(sun->direction, -1)), depth, scaled(sun->intensity, 2 / (2 - depth))};
 }
 
-INLINE struct light_sample sample_sun(struct sunbeam sun, vec2 random)
+INLINE struct light_sample sample_sun(struct sun_cone sun, vec2 random)
 {
-    vec3 direction = sun.depth == 0 ? sun.frame.z : from_frame(sun.frame, in_upright_cone(sun.depth, random));
+    vec3 direction = sun.depth == 0 ? sun.frame.z : from_frame(sun.frame, sample_uniform_cone_z(sun.depth, random));
     return (struct light_sample){direction, FAR, sun.irradiance, 0};
 }
 
@@ -65,8 +65,8 @@ INLINE vec3 beam_candela(const struct scene *scene, const GLOBAL struct light *l
 }
 
 /* An evenly bright ball, by the cone that it fills. From inside it counts as its centre, at its surface's strength. */
-INLINE struct light_sample sample_bulb(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
-                                       vec2 random)
+INLINE struct light_sample sample_sphere_light(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
+                                               vec2 random)
 {
     vec3 to_centre = minus(light->position, from), direction = normalised(to_centre);
     float squared = dot3(to_centre, to_centre), distance = sqrtf(squared), radius_squared = square(light->radius);
@@ -77,13 +77,13 @@ INLINE struct light_sample sample_bulb(const struct scene *scene, const GLOBAL s
         falloff *= greater(1 - square(squared / square(light->range)), 0.0f);
     if (radius_squared > 0 && squared > radius_squared) {
         float sine_squared = radius_squared / squared, widening = 2 / (1 + sqrtf(1 - sine_squared));
-        direction = in_cone(direction, 0.5f * sine_squared * widening, random);
+        direction = sample_uniform_cone(direction, 0.5f * sine_squared * widening, random);
         vec3 miss = cross3(to_centre, direction);
         distance = dot3(to_centre, direction) - sqrtf(greater(radius_squared - dot3(miss, miss), 0.0f));
         falloff *= widening;
     }
     vec3 candela = beam_candela(scene, light, scaled(direction, -1));
-    return (struct light_sample){direction, reach_short_of(light->position, distance, 0.25f), scaled(candela, falloff),
+    return (struct light_sample){direction, t_max_short_of(light->position, distance, 0.25f), scaled(candela, falloff),
                                  0};
 }
 
@@ -112,7 +112,7 @@ INLINE struct panel panel_from(const GLOBAL struct light *light, vec3 from)
 /* Evenly by area, and relative to the receiver. */
 INLINE vec3 place_on_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
 {
-    vec2 place = light->type == LIGHT_DISC ? in_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
+    vec2 place = light->type == LIGHT_DISC ? sample_uniform_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
     return plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
 }
 
@@ -123,23 +123,23 @@ INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct
     float cosine = -dot3(direction, light->direction);
     if (!(cosine > 0))
         return no_light();
-    float reach = reach_short_of(light->position, panel.height / cosine, cosine);
-    return (struct light_sample){direction, reach, scaled(light->intensity, solid_angle), 0};
+    float t_max = t_max_short_of(light->position, panel.height / cosine, cosine);
+    return (struct light_sample){direction, t_max, scaled(light->intensity, solid_angle), 0};
 }
 
 INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
 {
     vec3 diagonal = plus(panel.half_across, panel.half_up), other = minus(panel.half_across, panel.half_up);
     vec3 low = minus(panel.centre, diagonal), high = plus(panel.centre, diagonal);
-    struct spherical_triangle first = seen_as_spherical(plus(panel.centre, other), low, high);
-    struct spherical_triangle second = seen_as_spherical(high, low, minus(panel.centre, other));
+    struct spherical_triangle first = spherical_triangle_of(plus(panel.centre, other), low, high);
+    struct spherical_triangle second = spherical_triangle_of(high, low, minus(panel.centre, other));
     float solid_angle = first.solid_angle + second.solid_angle;
     if (!(solid_angle > 0))
         return no_light();
     float share = first.solid_angle / solid_angle; /* The two fans about `low` join into one sweep. */
     bool in_first = random.x < share;
-    random.x = in_first ? reuse(random.x, 0, share) : reuse(random.x, share, 1 - share);
-    vec3 direction = in_spherical_triangle(in_first ? first : second, random);
+    random.x = in_first ? remap_sample(random.x, 0, share) : remap_sample(random.x, share, 1 - share);
+    vec3 direction = sample_spherical_triangle(in_first ? first : second, random);
     if (light->type == LIGHT_DISC) {
         vec3 off_centre = plus_scaled(panel.centre, direction, panel.height / dot3(direction, light->direction));
         if (!(length3(off_centre) <= light->radius))
@@ -172,7 +172,7 @@ INLINE bool light_is_panel(const GLOBAL struct light *light)
 INLINE struct light_sample sample_lamp(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
                                        vec2 random)
 {
-    return light_is_panel(light) ? sample_panel(light, from, random) : sample_bulb(scene, light, from, random);
+    return light_is_panel(light) ? sample_panel(light, from, random) : sample_sphere_light(scene, light, from, random);
 }
 
 INLINE bool light_has_size(const GLOBAL struct light *light)

@@ -15,7 +15,7 @@ INLINE uint2 shade_slice(const struct traversal *traversal, const struct world *
         struct shading shading = {{0, 0, 0}};
         if (entry < end)
             shading = shade_entry(traversal, world, wave, items, entry, &path);
-        uint2 wanting = (uint2)(ballot(is_lit(shading.light.colour)), ballot(is_lit(shading.onward.colour)));
+        uint2 wanting = (uint2)(ballot(is_lit(shading.light.colour)), ballot(is_lit(shading.continuation.colour)));
         put_shading(world, wave, shading, path, ends + popcount(wanting & lanes_before()));
         ends += popcount(wanting);
     }
@@ -46,7 +46,7 @@ KERNEL(end_paths, GROUP_SIZE)
     uint32_t first = get_global_id(0) / LANES * size;
     for (uint32_t end = min(first + size, count); first < end;) {
         uint2 ends = shade_slice(&traversal, &world, wave, items, first, end);
-        bool last = onward_is_shadow(&world, ++wave.launch.bounce);
+        bool last = continuation_is_shadow_ray(&world, ++wave.launch.bounce);
         for (uint32_t i = 0; i < 1u + last; i++)
             trace_slice(&traversal, &world, wave, i ? QUEUE_PATHS : QUEUE_LIGHTS, first, i ? ends.y : ends.x,
                         QUERY_ANY_HIT);

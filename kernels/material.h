@@ -67,100 +67,107 @@ INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool sr
 }
 
 /* A place on a surface, as its material sees it. */
-struct coat {
+struct surface_interaction {
     const GLOBAL struct material *material;
-    const GLOBAL struct paint *a, *b, *c; /* of the corners; NULL where they would add nothing to `uv` */
-    vec2 weights;
+    const GLOBAL struct vertex_attributes *a, *b, *c; /* of the corners; NULL where they would add nothing to `uv` */
+    vec2 barycentrics;
     vec2 uv; /* on the base map */
 };
 
-INLINE struct coat coat_at(const struct scene *scene, struct triangle triangle, vec2 weights)
+INLINE struct surface_interaction interaction_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics)
 {
     const GLOBAL struct surface *surface = scene->surfaces + triangle.surface;
-    struct coat coat = {.material = scene->materials + surface->material, .weights = weights};
-    if (coat.material->flags & MATERIAL_PAINTED) {
-        coat.a = scene->paints + (surface->paint_offset + triangle.corners[0]);
-        coat.b = scene->paints + (surface->paint_offset + triangle.corners[1]);
-        coat.c = scene->paints + (surface->paint_offset + triangle.corners[2]);
-        coat.uv = interpolate2(coat.a->uvs[MAP_BASE], coat.b->uvs[MAP_BASE], coat.c->uvs[MAP_BASE], weights);
+    struct surface_interaction interaction = {.material = scene->materials + surface->material,
+                                              .barycentrics = barycentrics};
+    if (interaction.material->flags & MATERIAL_HAS_ATTRIBUTES) {
+        interaction.a = scene->vertex_attributes + (surface->attribute_offset + triangle.corners[0]);
+        interaction.b = scene->vertex_attributes + (surface->attribute_offset + triangle.corners[1]);
+        interaction.c = scene->vertex_attributes + (surface->attribute_offset + triangle.corners[2]);
+        interaction.uv = interpolate2(interaction.a->uvs[MAP_BASE], interaction.b->uvs[MAP_BASE],
+                                      interaction.c->uvs[MAP_BASE], barycentrics);
     }
-    return coat;
+    return interaction;
 }
 
-INLINE vec2 coat_uv(struct coat coat, uint32_t kind)
+INLINE vec2 interaction_uv(struct surface_interaction interaction, uint32_t kind)
 {
-    return kind == MAP_BASE ? coat.uv
-                            : interpolate2(coat.a->uvs[kind], coat.b->uvs[kind], coat.c->uvs[kind], coat.weights);
+    return kind == MAP_BASE ? interaction.uv
+                            : interpolate2(interaction.a->uvs[kind], interaction.b->uvs[kind], interaction.c->uvs[kind],
+                                           interaction.barycentrics);
 }
 
-INLINE bool coat_has_map(struct coat coat, uint32_t kind)
+INLINE bool interaction_has_map(struct surface_interaction interaction, uint32_t kind)
 {
-    return (coat.a || kind == MAP_BASE) && coat.material->maps[kind].width;
+    return (interaction.a || kind == MAP_BASE) && interaction.material->maps[kind].width;
 }
 
-INLINE vec4 coat_map(const struct scene *scene, struct coat coat, uint32_t kind)
+INLINE vec4 interaction_map(const struct scene *scene, struct surface_interaction interaction, uint32_t kind)
 {
-    if (!coat_has_map(coat, kind))
+    if (!interaction_has_map(interaction, kind))
         return (vec4){1, 1, 1, 1};
-    return read_map(scene, coat.material->maps[kind], coat_uv(coat, kind), kind != MAP_TRANSMISSION);
+    return read_map(scene, interaction.material->maps[kind], interaction_uv(interaction, kind),
+                    kind != MAP_TRANSMISSION);
 }
 
 /* Field by field, or NVIDIA's compiler would read it a byte at a time. */
-INLINE vec3 paint_colour(const GLOBAL struct paint *paint)
+INLINE vec3 vertex_colour(const GLOBAL struct vertex_attributes *attributes)
 {
-    return (vec3){paint->colour.x, paint->colour.y, paint->colour.z};
+    return (vec3){attributes->colour.x, attributes->colour.y, attributes->colour.z};
 }
 
 /* The albedo but for its map. */
-INLINE vec3 coat_colour(struct coat coat)
+INLINE vec3 interaction_colour(struct surface_interaction interaction)
 {
-    if (!coat.a)
-        return coat.material->albedo;
-    return product(coat.material->albedo,
-                   interpolate3(paint_colour(coat.a), paint_colour(coat.b), paint_colour(coat.c), coat.weights));
+    if (!interaction.a)
+        return interaction.material->albedo;
+    return product(interaction.material->albedo,
+                   interpolate3(vertex_colour(interaction.a), vertex_colour(interaction.b),
+                                vertex_colour(interaction.c), interaction.barycentrics));
 }
 
-INLINE vec3 coat_albedo(const struct scene *scene, struct coat coat)
+INLINE vec3 interaction_albedo(const struct scene *scene, struct surface_interaction interaction)
 {
-    return product(coat_colour(coat), xyz(coat_map(scene, coat, MAP_BASE)));
+    return product(interaction_colour(interaction), xyz(interaction_map(scene, interaction, MAP_BASE)));
 }
 
 /* One pixel of the albedo's map, drawn by random `bits` so that on average it is what filtering four would give. NULL
  * where there is no map. */
-INLINE const GLOBAL uint32_t *coat_pixel(const struct scene *scene, struct coat coat, uint32_t bits)
+INLINE const GLOBAL uint32_t *stochastic_albedo_pixel(const struct scene *scene, struct surface_interaction interaction,
+                                                      uint32_t bits)
 {
-    if (!coat_has_map(coat, MAP_BASE))
+    if (!interaction_has_map(interaction, MAP_BASE))
         return 0;
-    struct map map = coat.material->maps[MAP_BASE];
-    float reach = map.nearest ? 0 : 0x1p-16f;
-    vec2 shift = {((int32_t)(bits & 0xffff) - 32767.5f) * reach, ((int32_t)(bits >> 16) - 32767.5f) * reach};
-    return drawn_pixel(scene, map, coat_uv(coat, MAP_BASE), shift);
+    struct map map = interaction.material->maps[MAP_BASE];
+    float jitter = map.nearest ? 0 : 0x1p-16f;
+    vec2 shift = {((int32_t)(bits & 0xffff) - 32767.5f) * jitter, ((int32_t)(bits >> 16) - 32767.5f) * jitter};
+    return drawn_pixel(scene, map, interaction_uv(interaction, MAP_BASE), shift);
 }
 
 /* Nits, from a side that emits. */
-INLINE vec3 coat_emission(const struct scene *scene, struct coat coat)
+INLINE vec3 interaction_emission(const struct scene *scene, struct surface_interaction interaction)
 {
-    return product(coat.material->emission, xyz(coat_map(scene, coat, MAP_EMISSION)));
+    return product(interaction.material->emission, xyz(interaction_map(scene, interaction, MAP_EMISSION)));
 }
 
-INLINE float coat_transmission(const struct scene *scene, struct coat coat)
+INLINE float interaction_transmission(const struct scene *scene, struct surface_interaction interaction)
 {
-    return coat.material->transmission > 0 ? coat.material->transmission * coat_map(scene, coat, MAP_TRANSMISSION).x
-                                           : 0;
+    return interaction.material->transmission > 0
+               ? interaction.material->transmission * interaction_map(scene, interaction, MAP_TRANSMISSION).x
+               : 0;
 }
 
 /* How much of the surface is there: 1 if it is opaque, 0 or 1 for a cut-out, alpha if it is blended. */
-INLINE float coat_presence(const struct scene *scene, struct coat coat)
+INLINE float interaction_opacity(const struct scene *scene, struct surface_interaction interaction)
 {
-    uint32_t flags = coat.material->flags;
+    uint32_t flags = interaction.material->flags;
     if (!(flags & (MATERIAL_MASK | MATERIAL_BLEND)))
         return 1;
-    float painted = coat_map(scene, coat, MAP_BASE).w;
-    if (coat.a)
-        painted *= coat.a->alpha + (coat.b->alpha - coat.a->alpha) * coat.weights.x
-                   + (coat.c->alpha - coat.a->alpha) * coat.weights.y;
-    float alpha = coat.material->alpha * painted;
-    return flags & MATERIAL_BLEND ? alpha : alpha >= coat.material->alpha_cutoff ? 1.0f : 0.0f;
+    float painted = interaction_map(scene, interaction, MAP_BASE).w;
+    if (interaction.a)
+        painted *= interaction.a->alpha + (interaction.b->alpha - interaction.a->alpha) * interaction.barycentrics.x
+                   + (interaction.c->alpha - interaction.a->alpha) * interaction.barycentrics.y;
+    float alpha = interaction.material->alpha * painted;
+    return flags & MATERIAL_BLEND ? alpha : alpha >= interaction.material->alpha_cutoff ? 1.0f : 0.0f;
 }
 
 INLINE bool material_is_opaque(const GLOBAL struct material *material)

@@ -10,79 +10,82 @@
 struct traversal;
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *blocker, uint32_t *steps);
-INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle);
+INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal, const struct world *world,
+                                               uint32_t triangle);
 
 enum { OCCLUDER_COUNT = 2 };
 
-struct shadows {
+struct shadow_tracer {
     const struct traversal *traversal;
     uint32_t occluders[OCCLUDER_COUNT]; /* opaque triangles, the latest first, then NONE */
     uint32_t rays, cache_hits, steps;
 };
 
-INLINE struct shadows shadows_begin(const struct traversal *traversal)
+INLINE struct shadow_tracer shadows_begin(const struct traversal *traversal)
 {
-    return (struct shadows){traversal, {NONE, NONE}, 0, 0, 0};
+    return (struct shadow_tracer){traversal, {NONE, NONE}, 0, 0, 0};
 }
 
-INLINE void shadows_forget(struct shadows *shadows)
+INLINE void shadows_forget(struct shadow_tracer *shadows)
 {
     shadows->occluders[0] = shadows->occluders[1] = NONE;
 }
 
 /* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
  * traversal finds the hit too, so the cache changes no bit of the result. */
-INLINE bool surely_blocks(struct plate plate, struct ray ray)
+INLINE bool surely_blocks(struct spawn_triangle spawn, struct ray ray)
 {
-    vec3 ab = plate.ab, ac = plate.ac;
-    vec3 away = minus(ray.origin, plate.a), face = cross3(ab, ac), turn = cross3(away, ray.direction);
+    vec3 ab = spawn.ab, ac = spawn.ac;
+    vec3 away = minus(ray.origin, spawn.a), face = cross3(ab, ac), turn = cross3(away, ray.direction);
     float slope = dot3(face, ray.direction), side = copysignf(1.0f, slope), whole = side * slope;
     float u = -side * dot3(turn, ac), v = side * dot3(turn, ab), height = -side * dot3(face, away);
     float extent = largest(max3(abs3(ab), abs3(ac)));
     float doubt = 0x1p-16f * extent * (extent + largest(abs3(away)));
     return (lesser(lesser(u, v), whole - u - v) > doubt) & (height > doubt * extent)
-           & (height + doubt * extent < ray.reach * (whole - doubt));
+           & (height + doubt * extent < ray.t_max * (whole - doubt));
 }
 
 /* Holds a whole light, as it lies from a receiver. A sun's is at unit distance. */
-struct ball {
+struct bounding_sphere {
     vec3 centre;
     float radius;
     float shortfall; /* by which a ray may end before it; -FAR for a sun, FAR if there is no telling */
 };
 
-INLINE bool is_beyond(struct ball ball, vec3 normal, float level)
+INLINE bool is_beyond(struct bounding_sphere sphere, vec3 normal, float level)
 {
-    return dot3(normal, ball.centre) - ball.radius * length3(normal) > level;
+    return dot3(normal, sphere.centre) - sphere.radius * length3(normal) > level;
 }
 
 /* The same for every ray from `origin` into the ball: it lies within the pyramid that the triangle spans from there,
  * and behind the triangle. */
-INLINE bool surely_hides(struct plate plate, vec3 origin, struct ball ball)
+INLINE bool surely_hides(struct spawn_triangle spawn, vec3 origin, struct bounding_sphere sphere)
 {
-    vec3 ab = plate.ab, ac = plate.ac, a = minus(plate.a, origin), face = cross3(ab, ac);
+    vec3 ab = spawn.ab, ac = spawn.ac, a = minus(spawn.a, origin), face = cross3(ab, ac);
     float side = copysignf(1.0f, dot3(face, a)), height = side * dot3(face, a),
           extent = largest(max3(abs3(ab), abs3(ac)));
     float doubt = 0x1p-16f * extent * (extent + largest(abs3(a))),
-          margin = doubt * (length3(ball.centre) + ball.radius);
-    return height > doubt * extent && is_beyond(ball, scaled(cross3(a, ab), side), margin)
-           && is_beyond(ball, scaled(cross3(ac, a), side), margin)
-           && is_beyond(ball, scaled(cross3(plus(a, ab), minus(ac, ab)), side), margin)
-           && is_beyond(ball, scaled(face, side), height + doubt * extent + margin + ball.shortfall * length3(face));
+          margin = doubt * (length3(sphere.centre) + sphere.radius);
+    return height > doubt * extent && is_beyond(sphere, scaled(cross3(a, ab), side), margin)
+           && is_beyond(sphere, scaled(cross3(ac, a), side), margin)
+           && is_beyond(sphere, scaled(cross3(plus(a, ab), minus(ac, ab)), side), margin)
+           && is_beyond(sphere, scaled(face, side),
+                        height + doubt * extent + margin + sphere.shortfall * length3(face));
 }
 
 /* Answers so many rays at once, if the latest occluder hides the whole of their light. */
-INLINE bool cast_umbra(struct shadows *shadows, const struct world *world, vec3 origin, struct ball ball, uint32_t rays)
+INLINE bool cast_umbra(struct shadow_tracer *shadows, const struct world *world, vec3 origin,
+                       struct bounding_sphere sphere, uint32_t rays)
 {
     shadows->steps++;
-    if (!surely_hides(plate_at(shadows->traversal, world, shadows->occluders[0]), origin, ball))
+    if (!surely_hides(spawn_triangle_at(shadows->traversal, world, shadows->occluders[0]), origin, sphere))
         return false;
     shadows->rays += rays;
     shadows->cache_hits += rays;
     return true;
 }
 
-INLINE void note_occluder(struct shadows *shadows, uint32_t triangle)
+INLINE void note_occluder(struct shadow_tracer *shadows, uint32_t triangle)
 {
     if (triangle != NONE && triangle != shadows->occluders[0]) {
         shadows->occluders[1] = shadows->occluders[0];
@@ -91,7 +94,7 @@ INLINE void note_occluder(struct shadows *shadows, uint32_t triangle)
 }
 
 /* The share of light that gets along the ray. */
-INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, struct ray ray)
+INLINE vec3 cast_shadow(struct shadow_tracer *shadows, const struct world *world, struct ray ray)
 {
     bool cached = world_has(world, FEATURE_OCCLUDER_CACHE);
     shadows->rays++;
@@ -99,7 +102,7 @@ INLINE vec3 cast_shadow(struct shadows *shadows, const struct world *world, stru
         if (!cached || shadows->occluders[i] == NONE)
             continue;
         shadows->steps++;
-        if (surely_blocks(plate_at(shadows->traversal, world, shadows->occluders[i]), ray)) {
+        if (surely_blocks(spawn_triangle_at(shadows->traversal, world, shadows->occluders[i]), ray)) {
             shadows->cache_hits++;
             note_occluder(shadows, shadows->occluders[i]);
             return splat(0);

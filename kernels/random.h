@@ -71,7 +71,7 @@ INLINE struct sequence sequence_at(uint32_t texel_seed, uint32_t sample)
 
 /* A point of Burley 2020, "Practical Hash-based Owen Scrambling": each pair of dimensions is Sobol's first two, in an
  * order and with a scrambling of its own. Any aligned run of 2^n samples is stratified. */
-INLINE vec2 draw(struct sequence sequence, uint32_t dimension)
+INLINE vec2 sobol_2d(struct sequence sequence, uint32_t dimension)
 {
     uint32_t seed = hash_pair(sequence.seed, dimension);
     uint32_t index = scramble(sequence.reversed_sample, seed);
@@ -80,21 +80,21 @@ INLINE vec2 draw(struct sequence sequence, uint32_t dimension)
 }
 
 /* Bits with no stratification. */
-INLINE uint32_t draw_bits(struct sequence sequence, uint32_t dimension)
+INLINE uint32_t random_bits(struct sequence sequence, uint32_t dimension)
 {
     return hash(hash_pair(~sequence.seed, dimension) ^ sequence.reversed_sample);
 }
 
 /* Stretches the part [start, start + width) of the unit range, where `fraction` fell, over all of it again. */
-INLINE float reuse(float fraction, float start, float width)
+INLINE float remap_sample(float fraction, float start, float width)
 {
     return clamped((fraction - start) / width, 0.0f, BELOW_ONE);
 }
 
 /* Whether `*fraction` falls in the next share. If so it is made fit for reuse, and if not it moves past that share. */
-INLINE bool falls_in(float share, float *fraction)
+INLINE bool sample_event(float share, float *fraction)
 {
     bool inside = *fraction < share;
-    *fraction = inside ? reuse(*fraction, 0, share) : *fraction - share;
+    *fraction = inside ? remap_sample(*fraction, 0, share) : *fraction - share;
     return inside;
 }

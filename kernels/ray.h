@@ -7,17 +7,17 @@
 
 struct ray {
     vec3 origin;
-    float reach;           /* in lengths of the direction */
+    float t_max;           /* in lengths of the direction */
     vec3 direction;        /* unit, unless said otherwise */
-    uint32_t key;          /* with a triangle, decides whether a see-through surface stops this ray */
+    uint32_t alpha_seed;   /* with a triangle, decides whether a see-through surface stops this ray */
     uint32_t passed_group; /* of surfaces that are not there for it, or 0 */
 };
 
 struct hit {
     uint32_t triangle; /* NONE: the ray met nothing that stops it */
-    vec2 weights;
+    vec2 barycentrics;
     float distance;
-    bool tinted; /* it may have passed through something translucent */
+    bool attenuated; /* it may have passed through something translucent */
 };
 
 /* A camera. A texel is visible if it is in the frustum and nothing opaque hides it. */

@@ -23,16 +23,17 @@ enum surface_flag {
 struct ALIGNED(8) surface {
     uint32_t material;
     uint32_t flags;
-    uint32_t object;       /* its node: the surfaces of one object together may enclose a solid */
-    uint32_t group;        /* not 0 if another level of detail passes through it */
-    uint32_t passed_group; /* the group that its own texels' rays pass through, or 0 */
-    uint32_t paint_offset; /* plus a corner, modulo 2^32: that corner's paint, if the material is MATERIAL_PAINTED */
+    uint32_t object;           /* its node: the surfaces of one object together may enclose a solid */
+    uint32_t group;            /* not 0 if another level of detail passes through it */
+    uint32_t passed_group;     /* the group that its own texels' rays pass through, or 0 */
+    uint32_t attribute_offset; /* plus a corner, modulo 2^32: that corner's paint, if the material is
+                                  MATERIAL_HAS_ATTRIBUTES */
 };
 
 enum map_kind { MAP_BASE, MAP_EMISSION, MAP_TRANSMISSION, MAP_KINDS };
 
 /* What varies over a surface, at one vertex. */
-struct ALIGNED(8) paint {
+struct ALIGNED(8) vertex_attributes {
     vec2 uvs[MAP_KINDS]; /* each from its map's own UV set, already transformed */
     vec3 colour;
     float alpha;
@@ -49,7 +50,7 @@ struct map {
 };
 
 enum material_flag {
-    MATERIAL_PAINTED = 1, /* has a map or vertex colours */
+    MATERIAL_HAS_ATTRIBUTES = 1, /* has a map or vertex colours */
     MATERIAL_MASK = 2,
     MATERIAL_BLEND = 4,
     MATERIAL_DOUBLE_SIDED = 8,          /* emits from its back too */
@@ -134,15 +135,15 @@ INLINE bool is_direct_only(const struct settings *settings)
 }
 
 /* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
-#define SURFACE_ARRAYS(X)                         \
-    X(vec3, positions, vertex_count)              \
-    X(vec3, normals, normal_count)                \
-    X(struct triangle, triangles, triangle_count) \
-    X(struct surface, surfaces, surface_count)    \
-    X(struct paint, paints, paint_count)          \
-    X(struct material, materials, material_count) \
-    X(struct btdf, btdfs, btdf_count)             \
-    X(struct btdf_uvs, btdf_uvs, btdf_uv_count)   \
+#define SURFACE_ARRAYS(X)                                                  \
+    X(vec3, positions, vertex_count)                                       \
+    X(vec3, normals, normal_count)                                         \
+    X(struct triangle, triangles, triangle_count)                          \
+    X(struct surface, surfaces, surface_count)                             \
+    X(struct vertex_attributes, vertex_attributes, vertex_attribute_count) \
+    X(struct material, materials, material_count)                          \
+    X(struct btdf, btdfs, btdf_count)                                      \
+    X(struct btdf_uvs, btdf_uvs, btdf_uv_count)                            \
     X(uint32_t, pixels, pixel_count)
 #define SCENE_ARRAYS(X)                           \
     SURFACE_ARRAYS(X)                             \

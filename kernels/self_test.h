@@ -1,7 +1,7 @@
 /* A known answer, which a device must give before it is trusted. */
 #pragma once
 
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 
 INLINE bool self_test_answers(uint32_t index)
 {
@@ -11,5 +11,5 @@ INLINE bool self_test_answers(uint32_t index)
 INLINE vec3 self_test_answer(uint32_t index)
 {
     vec3 normal = normalised((vec3){1, -2, 3});
-    return cosine_direction(normal, draw(sequence_at(7, index), index % 5));
+    return sample_cosine_hemisphere(normal, sobol_2d(sequence_at(7, index), index % 5));
 }

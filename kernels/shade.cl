@@ -11,15 +11,17 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     uint32_t sample = wave.launch.first_sample + (*path - item * wave.launch.sample_count);
 
     if (slot == NONE && !world_has(world, FEATURE_SKY_IMAGE)) /* Then the ray need not be read. */
-        return (struct shading){.found = shade_miss(world, (struct branch){.colour = from_float4(colour)}, splat(0))};
-    struct branch branch = {get_ray(world, wave, rays, entry), from_float4(colour)};
+        return (struct shading){.found =
+                                    shade_miss(world, (struct weighted_ray){.colour = from_float4(colour)}, splat(0))};
+    struct weighted_ray weighted = {get_ray(world, wave, rays, entry), from_float4(colour)};
     vec3 normal = keeps_normals(world) ? from_float4(load_streaming(rays.normals + entry)) : splat(0);
     if (slot == NONE)
-        return (struct shading){.found = shade_miss(world, branch, normal)};
+        return (struct shading){.found = shade_miss(world, weighted, normal)};
 
     struct hit hit = {leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
-    struct dice dice = roll_dice(sequence_at(items[item].seed, sample), wave.launch.bounce + 1);
-    return shade_hit(world, branch, normal, hit, plate_of(leaf_corners(traversal, slot)), dice, wave.launch.bounce + 1);
+    struct vertex_samples samples = draw_vertex_samples(sequence_at(items[item].seed, sample), wave.launch.bounce + 1);
+    return shade_hit(world, weighted, normal, hit, spawn_triangle_of(leaf_corners(traversal, slot)), samples,
+                     wave.launch.bounce + 1);
 }
 
 /* `places` are in the next queues of lights and of paths. */
@@ -32,9 +34,9 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
         accumulate(wave, path, shading.found);
     if (is_lit(shading.light.colour))
         put_branch(shadows, places.x, shading.light, path);
-    if (is_lit(shading.onward.colour))
-        put_branch(paths, places.y, shading.onward, path);
-    if (is_lit(shading.onward.colour) && keeps_normals(world))
+    if (is_lit(shading.continuation.colour))
+        put_branch(paths, places.y, shading.continuation, path);
+    if (is_lit(shading.continuation.colour) && keeps_normals(world))
         store_streaming(paths.normals + places.y, to_float4(shading.normal, 0));
 }
 
@@ -56,7 +58,7 @@ KERNEL(shade_hits, GROUP_SIZE)
         if (entry < count)
             shading = shade_entry(&traversal, &world, wave, items, entry, &path);
         uint2 places = group_append_two(&scratch, &shadows.counts->pushed, is_lit(shading.light.colour),
-                                        &paths.counts->pushed, is_lit(shading.onward.colour));
+                                        &paths.counts->pushed, is_lit(shading.continuation.colour));
         put_shading(&world, wave, shading, path, places);
     }
 }

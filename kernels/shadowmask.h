@@ -33,12 +33,12 @@ INLINE struct light_sample sample_light_shape(const struct scene *scene, const G
                                               vec2 random)
 {
     if (light->type == LIGHT_SUN)
-        return sample_sun(sunbeam_of(light), random);
+        return sample_sun(sun_cone_of(light), random);
     if (!light_is_panel(light))
-        return sample_bulb(scene, light, from, random);
+        return sample_sphere_light(scene, light, from, random);
     vec3 target = place_on_panel(light, panel_from(light, from), random), direction = normalised(target);
     float cosine = fabsf(dot3(direction, light->direction));
-    return (struct light_sample){direction, reach_short_of(light->position, length3(target), cosine), splat(0), 0};
+    return (struct light_sample){direction, t_max_short_of(light->position, length3(target), cosine), splat(0), 0};
 }
 
 INLINE bool is_smooth_shaded(const struct scene *scene, struct triangle triangle)
@@ -51,36 +51,36 @@ INLINE bool is_smooth_shaded(const struct scene *scene, struct triangle triangle
 
 /* The texel's own triangle would block the part of a light that is under its plane, so that part is raised to just
  * over it. A light whose centre is under it stays hidden. */
-INLINE struct light_sample raised_over_horizon(const struct scene *scene, struct start start, vec3 face,
+INLINE struct light_sample raised_over_horizon(const struct scene *scene, struct path_origin start, vec3 face,
                                                const GLOBAL struct light *light, struct light_sample sample)
 {
     vec3 centre = light->type == LIGHT_SUN ? scaled(light->direction, -1)
                                            : normalised(minus(light->position, start.receiver.position));
-    float lowest = is_smooth_shaded(scene, scene->triangles[start.spot.triangle]) ? -TERMINATOR_SINE : 0;
+    float lowest = is_smooth_shaded(scene, scene->triangles[start.location.triangle]) ? -TERMINATOR_SINE : 0;
     float sine = dot3(sample.direction, face);
     if (sine > 0 || dot3(centre, face) <= lowest)
         return sample;
     vec3 raised = plus_scaled(sample.direction, face, GRAZING_SINE - sine);
     sample.direction = normalised(raised);
-    sample.reach *= lesser(length3(raised), 1.0f);
+    sample.t_max *= lesser(length3(raised), 1.0f);
     return sample;
 }
 
 /* In each channel, how much of the mixed light that has it is in view. */
-INLINE vec4 mixed_light_visibility(struct shadows *shadows, const struct world *world, struct start start)
+INLINE vec4 mixed_light_visibility(struct shadow_tracer *shadows, const struct world *world, struct path_origin start)
 {
     vec4 mask = {0, 0, 0, 0};
-    vec3 face = plate_at(shadows->traversal, world, start.spot.triangle).normal;
+    vec3 face = spawn_triangle_at(shadows->traversal, world, start.location.triangle).normal;
     for (uint32_t channel = 0; channel < SHADOWMASK_CHANNELS; channel++) {
         const GLOBAL struct light *light = light_of_channel(world, channel, start.receiver.position);
         if (!light)
             continue;
         struct light_sample sample =
-            sample_light_shape(&world->scene, light, start.receiver.position, start.dice.light);
+            sample_light_shape(&world->scene, light, start.receiver.position, start.samples.light);
         if (!starts_on_card(world, start))
             sample = raised_over_horizon(&world->scene, start, face, light, sample);
-        uint32_t key = ray_key(world, start.dice, 1);
-        float seen = sample.reach > 0 ? brightness(shadow_towards(shadows, world, start, sample, key)) : 1;
+        uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 1);
+        float seen = sample.t_max > 0 ? brightness(shadow_towards(shadows, world, start, sample, alpha_seed)) : 1;
         mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
     }
     return mask;

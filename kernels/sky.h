@@ -1,9 +1,9 @@
 /* The sky: one colour, or an equirectangular image whose pixels are each evenly bright. */
 #pragma once
 
+#include "kernels/cdf.h"
 #include "kernels/ray.h"
-#include "kernels/shapes.h"
-#include "kernels/shares.h"
+#include "kernels/warps.h"
 #include "kernels/world.h"
 
 /* The image's centre looks along +X, its right half towards +Z and its top row up, before it is rotated. */
@@ -21,7 +21,7 @@ INLINE vec3 sky_pixel_radiance(const struct scene *scene, uint32_t pixel)
 }
 
 /* Per steradian, at a pixel of that radiance. Its share in the tables is the same but for rounding. */
-INLINE float sky_density(const struct world *world, vec3 radiance)
+INLINE float sky_pdf(const struct world *world, vec3 radiance)
 {
     struct lighting_summary summary = world->lighting.summary;
     return brightness(radiance) > summary.sky_floor ? (brightness(radiance) - summary.sky_floor) / (2 * summary.sky_lux)
@@ -29,24 +29,24 @@ INLINE float sky_density(const struct world *world, vec3 radiance)
 }
 
 /* The marks of each row's columns follow those of the rows. */
-INLINE uint32_t first_sky_mark(struct sky sky, uint32_t row)
+INLINE uint32_t sky_guide_table_start(struct sky sky, uint32_t row)
 {
-    return mark_steps(sky.height) + 1 + row * (mark_steps(sky.width) + 1);
+    return guide_table_steps(sky.height) + 1 + row * (guide_table_steps(sky.width) + 1);
 }
 
 INLINE struct light_sample sample_sky(const struct world *world, vec2 random)
 {
     struct sky sky = world->scene.sky;
     const struct lighting *tables = &world->lighting;
-    uint32_t row = pick_marked_share(tables->sky_rows, sky.height, tables->sky_marks, &random.x);
-    uint32_t column = pick_marked_share(tables->sky_columns + row * sky.width, sky.width,
-                                        tables->sky_marks + first_sky_mark(sky, row), &random.y);
+    uint32_t row = cdf_sample_guided(tables->sky_row_cdf, sky.height, tables->sky_guide_tables, &random.x);
+    uint32_t column = cdf_sample_guided(tables->sky_column_cdfs + row * sky.width, sky.width,
+                                        tables->sky_guide_tables + sky_guide_table_start(sky, row), &random.y);
 
     float drop = tables->sky_bands[row].drop + random.x * tables->sky_bands[row].depth;
     float around = (column + random.y) / sky.width - sky.rotation * (0.5f / PI);
     vec2 rim = on_circle(around - floorf(around) - 0.5f);
     vec3 radiance = sky_pixel_radiance(&world->scene, row * sky.width + column);
-    float sine = sqrtf(greater(drop * (2 - drop), 0.0f)), density = sky_density(world, radiance);
+    float sine = sqrtf(greater(drop * (2 - drop), 0.0f)), pdf = sky_pdf(world, radiance);
     return (struct light_sample){
-        {sine * rim.x, 1 - drop, sine * rim.y}, FAR, scaled(radiance, density > 0 ? 1 / density : 0), density};
+        {sine * rim.x, 1 - drop, sine * rim.y}, FAR, scaled(radiance, pdf > 0 ? 1 / pdf : 0), pdf};
 }

@@ -1,8 +1,8 @@
 /* What the stages of a wave share on the device. All take the same parameters, so the host sets them one way. */
 #pragma once
 
-#include "kernels/expand.h"
 #include "kernels/lanes.h"
+#include "kernels/path_start.h"
 #include "kernels/traversal.h"
 #include "kernels/wave.h"
 
@@ -113,15 +113,15 @@ INLINE GLOBAL struct bvh_entry_points *entry_points_of(struct wave wave, uint32_
     return (GLOBAL struct bvh_entry_points *)column(wave, COLUMN_LIGHTS) + item;
 }
 
-INLINE GLOBAL struct extras *extras_of(struct wave wave, uint32_t path)
+INLINE GLOBAL struct path_aovs *extras_of(struct wave wave, uint32_t path)
 {
-    return (GLOBAL struct extras *)column(wave, COLUMN_EXTRAS) + path;
+    return (GLOBAL struct path_aovs *)column(wave, COLUMN_EXTRAS) + path;
 }
 
 /* The rays of one kind that leave the paths' points number `bounce`. */
 struct ray_queue {
     GLOBAL float4 *origins, *directions, *colours, *normals;
-    GLOBAL uint32_t *tinted; /* entries */
+    GLOBAL uint32_t *attenuated; /* entries */
     GLOBAL struct queue_counts *counts;
 };
 
@@ -138,11 +138,11 @@ INLINE float4 to_float4(vec3 value, float w)
     return (float4)(value.x, value.y, value.z, w);
 }
 
-INLINE void put_branch(struct ray_queue rays, uint32_t entry, struct branch branch, uint32_t path)
+INLINE void put_branch(struct ray_queue rays, uint32_t entry, struct weighted_ray weighted, uint32_t path)
 {
-    store_streaming(rays.origins + entry, to_float4(branch.ray.origin, branch.ray.reach));
-    store_streaming(rays.directions + entry, to_float4(branch.ray.direction, as_float(branch.ray.key)));
-    store_streaming(rays.colours + entry, to_float4(branch.colour, as_float(path)));
+    store_streaming(rays.origins + entry, to_float4(weighted.ray.origin, weighted.ray.t_max));
+    store_streaming(rays.directions + entry, to_float4(weighted.ray.direction, as_float(weighted.ray.alpha_seed)));
+    store_streaming(rays.colours + entry, to_float4(weighted.colour, as_float(path)));
 }
 
 /* Only a first ray has a group to pass. */

@@ -33,85 +33,85 @@ INLINE bool triangle_is_card(const struct scene *scene, struct triangle triangle
 
 /* The unit interpolated normal. `face`, the unit face normal, stands in where the file gives none, or one that is not
  * in front of the triangle and is not a card's. */
-INLINE vec3 smooth_normal(const struct scene *scene, struct triangle triangle, vec2 weights, vec3 face)
+INLINE vec3 smooth_normal(const struct scene *scene, struct triangle triangle, vec2 barycentrics, vec3 face)
 {
     vec3 normal = interpolate3(scene->normals[triangle.corners[0]], scene->normals[triangle.corners[1]],
-                               scene->normals[triangle.corners[2]], weights);
+                               scene->normals[triangle.corners[2]], barycentrics);
     bool usable = dot3(normal, face) > 1e-3f || (dot3(normal, normal) > 1e-6f && triangle_is_card(scene, triangle));
     return usable ? normalised(normal) : face;
 }
 
 /* A triangle, made ready for rays to leave it. */
-struct plate {
+struct spawn_triangle {
     vec3 a, ab, ac;
-    vec3 normal;        /* unit */
-    float clearance;    /* a height over it that rounding cannot undo */
-    float margin;       /* to keep from its edges, where a point could round to beyond the neighbouring wall */
-    float least_weight; /* a point with no lesser weight keeps it */
+    vec3 normal;           /* unit */
+    float ray_offset;      /* a height over it that rounding cannot undo */
+    float edge_margin;     /* to keep from its edges, where a point could round to beyond the neighbouring wall */
+    float min_barycentric; /* a point with no lesser weight keeps it */
 };
 
 /* The clearance bounds the rounding of a point and of the next ray's triangle test, so it grows with the coordinates
  * and needs no unit. The test's normal is a difference of products, so the plane of a slanted sliver tilts too. */
-INLINE struct plate plate_facing(struct corners corners, vec3 normal)
+INLINE struct spawn_triangle spawn_triangle_facing(struct corners corners, vec3 normal)
 {
     vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a);
-    vec3 reach = max3(abs3(corners.a), max3(abs3(corners.b), abs3(corners.c)));
+    vec3 magnitude = max3(abs3(corners.a), max3(abs3(corners.b), abs3(corners.c)));
     vec3 span = max3(abs3(ab), max3(abs3(ac), abs3(minus(corners.c, corners.b))));
     float extent = largest(span), inverse_area = 1 / fabsf(dot3(cross3(ab, ac), normal));
     float tilt = lesser(span.x * span.y * inverse_area * span.z, 1024 * extent);
-    float clearance = 0x1p-21f * (1.5f * dot3(abs3(normal), reach) + 0.5f * greater(tilt, extent));
+    float ray_offset = 0x1p-21f * (1.5f * dot3(abs3(normal), magnitude) + 0.5f * greater(tilt, extent));
 
     float steepest = 1.75f * extent * inverse_area; /* No weight grows faster than this along the plane. */
-    float least = lesser((4 * clearance + 0x1p-21f * largest(reach)) * steepest, 0.3f);
-    return (struct plate){corners.a, ab, ac, normal, clearance, greater(least / steepest, 0.0f), least};
+    float least = lesser((4 * ray_offset + 0x1p-21f * largest(magnitude)) * steepest, 0.3f);
+    return (struct spawn_triangle){corners.a, ab, ac, normal, ray_offset, greater(least / steepest, 0.0f), least};
 }
 
 /* Rounding to floats may have closed a sliver that the unwrap saw open: that faces up. */
-INLINE struct plate plate_of(struct corners corners)
+INLINE struct spawn_triangle spawn_triangle_of(struct corners corners)
 {
     vec3 face = normalised(face_vector(corners));
-    return plate_facing(corners, dot3(face, face) > 0 ? face : (vec3){0, 1, 0});
+    return spawn_triangle_facing(corners, dot3(face, face) > 0 ? face : (vec3){0, 1, 0});
 }
 
 /* The step straight away from an edge, if any, that a point needs whose weight for the opposite corner is given. */
-INLINE vec3 step_from_edge(vec3 edge, vec3 face, float weight, float margin)
+INLINE vec3 step_from_edge(vec3 edge, vec3 face, float weight, float edge_margin)
 {
     float distance = weight * length3(face) / length3(edge);
-    return scaled(normalised(cross3(normalised(face), edge)), greater(margin - distance, 0.0f));
+    return scaled(normalised(cross3(normalised(face), edge)), greater(edge_margin - distance, 0.0f));
 }
 
 /* A point that rounding cannot put behind the plate, on the side that its normal points from. */
-INLINE vec3 over_plate(struct plate plate, vec2 weights)
+INLINE vec3 spawn_above(struct spawn_triangle spawn, vec2 barycentrics)
 {
-    vec3 step =
-        plus_scaled(plus_scaled(scaled(plate.normal, plate.clearance), plate.ab, weights.x), plate.ac, weights.y);
-    float first = 1 - weights.x - weights.y;
-    if (lesser(first, lesser(weights.x, weights.y)) < plate.least_weight) {
-        vec3 face = cross3(plate.ab, plate.ac);
-        step = plus(step, step_from_edge(minus(plate.ac, plate.ab), face, first, plate.margin));
-        step = plus(step, step_from_edge(scaled(plate.ac, -1), face, weights.x, plate.margin));
-        step = plus(step, step_from_edge(plate.ab, face, weights.y, plate.margin));
+    vec3 step = plus_scaled(plus_scaled(scaled(spawn.normal, spawn.ray_offset), spawn.ab, barycentrics.x), spawn.ac,
+                            barycentrics.y);
+    float first = 1 - barycentrics.x - barycentrics.y;
+    if (lesser(first, lesser(barycentrics.x, barycentrics.y)) < spawn.min_barycentric) {
+        vec3 face = cross3(spawn.ab, spawn.ac);
+        step = plus(step, step_from_edge(minus(spawn.ac, spawn.ab), face, first, spawn.edge_margin));
+        step = plus(step, step_from_edge(scaled(spawn.ac, -1), face, barycentrics.x, spawn.edge_margin));
+        step = plus(step, step_from_edge(spawn.ab, face, barycentrics.y, spawn.edge_margin));
     }
-    return plus(plate.a, step);
+    return plus(spawn.a, step);
 }
 
 /* Likewise on the other side. */
-INLINE vec3 under_plate(struct plate plate, vec2 weights)
+INLINE vec3 spawn_below(struct spawn_triangle spawn, vec2 barycentrics)
 {
-    plate.normal = scaled(plate.normal, -1);
-    return over_plate(plate, weights);
+    spawn.normal = scaled(spawn.normal, -1);
+    return spawn_above(spawn, barycentrics);
 }
 
-struct foothold {
+struct spawn_point {
     vec3 position;
-    float clearance;
+    float ray_offset;
 };
 
 /* `side` is the triangle's unit normal, or its opposite. */
-INLINE struct foothold find_foothold(struct corners corners, vec2 weights, vec3 side)
+INLINE struct spawn_point spawn_point_on(struct corners corners, vec2 barycentrics, vec3 side)
 {
-    struct plate plate = plate_facing(corners, side);
-    return (struct foothold){over_plate(plate, weights), plate.clearance};
+    struct spawn_triangle spawn = spawn_triangle_facing(corners, side);
+    return (struct spawn_point){spawn_above(spawn, barycentrics), spawn.ray_offset};
 }
 
 INLINE float height_under_tangent(vec3 corner, vec3 normal, vec3 position)
@@ -122,14 +122,15 @@ INLINE float height_under_tangent(vec3 corner, vec3 normal, vec3 position)
 /* The step from a flat triangle out to the curved surface that its normals describe, whence the facets cast no
  * shadows (Hanika 2021, "Hacking the Shadow Terminator"). It is zero where they are flat or concave, and on a
  * card, whose normals describe no surface. */
-INLINE vec3 curvature_lift(const struct scene *scene, struct triangle triangle, struct corners corners, vec2 weights)
+INLINE vec3 curvature_lift(const struct scene *scene, struct triangle triangle, struct corners corners,
+                           vec2 barycentrics)
 {
     if (is_card_normal(scene->normals[triangle.corners[0]]))
         return splat(0);
-    vec3 position = interpolate3(corners.a, corners.b, corners.c, weights);
+    vec3 position = interpolate3(corners.a, corners.b, corners.c, barycentrics);
     vec3 a = scene->normals[triangle.corners[0]], b = scene->normals[triangle.corners[1]],
          c = scene->normals[triangle.corners[2]];
     return interpolate3(scaled(a, height_under_tangent(corners.a, a, position)),
                         scaled(b, height_under_tangent(corners.b, b, position)),
-                        scaled(c, height_under_tangent(corners.c, c, position)), weights);
+                        scaled(c, height_under_tangent(corners.c, c, position)), barycentrics);
 }

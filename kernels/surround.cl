@@ -35,24 +35,24 @@ INLINE struct bvh_child child_at(const struct traversal *traversal, uint32_t ind
 
 #endif
 
-INLINE bool leaf_is_under(const struct traversal *traversal, int32_t link, struct plate plate)
+INLINE bool leaf_is_under(const struct traversal *traversal, int32_t link, struct spawn_triangle spawn)
 {
     for (uint32_t slot = leaf_slot(link);; slot++) {
         struct corners corners = leaf_corners(traversal, slot);
-        if (!is_clear_of(plate, corners.a, -1) || !is_clear_of(plate, corners.b, -1)
-            || !is_clear_of(plate, corners.c, -1))
+        if (!is_clear_of(spawn, corners.a, -1) || !is_clear_of(spawn, corners.b, -1)
+            || !is_clear_of(spawn, corners.c, -1))
             return false;
         if (leaf_flags(traversal, slot) & LEAF_LAST)
             return true;
     }
 }
 
-INLINE bool is_under(const struct traversal *traversal, struct bvh_child child, struct plate plate)
+INLINE bool is_under(const struct traversal *traversal, struct bvh_child child, struct spawn_triangle spawn)
 {
-    vec3 up = plate.normal;
+    vec3 up = spawn.normal;
     vec3 top = {up.x > 0 ? child.high.x : child.low.x, up.y > 0 ? child.high.y : child.low.y,
                 up.z > 0 ? child.high.z : child.low.z};
-    return is_clear_of(plate, top, -1) || (child.link < LINK_NOWHERE && leaf_is_under(traversal, child.link, plate));
+    return is_clear_of(spawn, top, -1) || (child.link < LINK_NOWHERE && leaf_is_under(traversal, child.link, spawn));
 }
 
 /* Children that together hold all that is over a horizon, by rising distance from a point. */
@@ -71,7 +71,7 @@ INLINE void insert_by_distance(struct entry_list *list, uint32_t child, float ga
 }
 
 /* Opens each fork that the point is in, while there is room. The root must be one. */
-INLINE void collect_entry_points(const struct traversal *traversal, struct plate plate, vec3 point,
+INLINE void collect_entry_points(const struct traversal *traversal, struct spawn_triangle spawn, vec3 point,
                                  struct entry_list *list)
 {
     uint32_t waiting[MOST_ENTRY_POINTS], count = 2;
@@ -79,7 +79,7 @@ INLINE void collect_entry_points(const struct traversal *traversal, struct plate
     while (count) {
         uint32_t index = waiting[--count];
         struct bvh_child child = child_at(traversal, index);
-        if (is_under(traversal, child, plate))
+        if (is_under(traversal, child, spawn))
             continue;
         vec3 gap = max3(max3(minus(child.low, point), minus(point, child.high)), splat(0));
         if (child.link >= 0 && largest(gap) == 0 && list->count + count + 2 <= MOST_ENTRY_POINTS) {
@@ -105,20 +105,20 @@ KERNEL(surround_texels, GROUP_SIZE)
     if (get_global_id(0) >= launch.item_count)
         return;
     struct batch_item item = items[get_global_id(0)];
-    struct plate plate = {{0, 0, 0}};
-    struct spot spot = {.triangle = NONE};
+    struct spawn_triangle spawn = {{0, 0, 0}};
+    struct surface_point location = {.triangle = NONE};
     vec3 middle = splat(0);
     struct entry_list list;
     list.count = 0;
     if (item.fragment_count && bvh.root >= 0) {
-        spot = texel_spot(fragments + item.first, item.fragment_count, (vec2){0.5f, 0.5f});
-        plate = plate_at(&traversal, &world, spot.triangle);
-        middle = over_plate(plate, spot.weights);
-        collect_entry_points(&traversal, plate, middle, &list);
+        location = sample_texel(fragments + item.first, item.fragment_count, (vec2){0.5f, 0.5f});
+        spawn = spawn_triangle_at(&traversal, &world, location.triangle);
+        middle = spawn_above(spawn, location.barycentrics);
+        collect_entry_points(&traversal, spawn, middle, &list);
     }
     GLOBAL struct bvh_entry_points *entry_points = entry_points_of((struct wave)KERNEL_WAVE, get_global_id(0));
-    entry_points->plate = plate;
-    entry_points->triangle = spot.triangle;
+    entry_points->spawn = spawn;
+    entry_points->triangle = location.triangle;
     float extent = entry_points->extent = 2 * largest(abs3(middle));
     entry_points->count = list.count;
     entry_points->links[MOST_ENTRY_POINTS] = bvh.root;

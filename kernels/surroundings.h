@@ -16,19 +16,20 @@ struct entry_box {
 
 /* The horizon lies half the plate's clearance over it. */
 struct bvh_entry_points {
-    struct plate plate; /* at the texel's middle; zero at a probe, where nothing is over or under it */
-    uint32_t triangle;  /* of the plate, or NONE */
-    float extent;       /* the largest coordinate of an origin whose rounding the parts have room for */
+    struct spawn_triangle spawn; /* at the texel's middle; zero at a probe, where nothing is over or under it */
+    uint32_t triangle;           /* of the plate, or NONE */
+    float extent;                /* the largest coordinate of an origin whose rounding the parts have room for */
     uint32_t count;
     struct entry_box boxes[MOST_ENTRY_POINTS]; /* the nearest first */
     int32_t links[MOST_ENTRY_POINTS + 1];
 };
 
 /* Whether a point is on that `side` of the horizon, which is 1 or -1, by more than rounding. */
-INLINE bool is_clear_of(struct plate plate, vec3 point, float side)
+INLINE bool is_clear_of(struct spawn_triangle spawn, vec3 point, float side)
 {
-    vec3 away = minus(point, plate.a);
-    return side * (dot3(away, plate.normal) - 0.5f * plate.clearance) > 0x1p-22f * dot3(abs3(away), abs3(plate.normal));
+    vec3 away = minus(point, spawn.a);
+    return side * (dot3(away, spawn.normal) - 0.5f * spawn.ray_offset)
+           > 0x1p-22f * dot3(abs3(away), abs3(spawn.normal));
 }
 
 INLINE float safe_inverse(float value)
@@ -44,8 +45,8 @@ INLINE vec3 safe_inverse3(vec3 value)
 /* A bit for each link that the ray must follow. Distances are compared by their bits, as in the traversal. */
 INLINE uint32_t entry_points_crossed(const GLOBAL struct bvh_entry_points *entry_points, struct ray ray)
 {
-    if (!(dot3(ray.direction, entry_points->plate.normal) > 0x1p-20f)
-        || !is_clear_of(entry_points->plate, ray.origin, 1) || largest(abs3(ray.origin)) > entry_points->extent)
+    if (!(dot3(ray.direction, entry_points->spawn.normal) > 0x1p-20f)
+        || !is_clear_of(entry_points->spawn, ray.origin, 1) || largest(abs3(ray.origin)) > entry_points->extent)
         return ENTER_AT_ROOT;
     vec3 inverse = safe_inverse3(ray.direction);
     float3 inverse_direction = (float3)(inverse.x, inverse.y, inverse.z);
@@ -56,7 +57,7 @@ INLINE uint32_t entry_points_crossed(const GLOBAL struct bvh_entry_points *entry
         float3 middle = fma(part[0].xyz, inverse_direction, t_offset), half_sides = part[1].xyz;
         int3 enter = as_int3(fma(-half_sides, fabs(inverse_direction), middle)),
              leave = as_int3(fma(half_sides, fabs(inverse_direction), middle));
-        if (max(max(max(enter.x, enter.y), enter.z), 0) <= min(min(min(leave.x, leave.y), leave.z), as_int(ray.reach)))
+        if (max(max(max(enter.x, enter.y), enter.z), 0) <= min(min(min(leave.x, leave.y), leave.z), as_int(ray.t_max)))
             crossed |= 1u << i;
     }
     return crossed;

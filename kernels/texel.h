@@ -1,7 +1,7 @@
 /* Where on the scene a texel's samples start. */
 #pragma once
 
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 
 enum { FRAGMENT_PARALLELOGRAM = 1 << 30 }; /* added to `triangle` */
 
@@ -9,14 +9,14 @@ enum { FRAGMENT_PARALLELOGRAM = 1 << 30 }; /* added to `triangle` */
 struct ALIGNED(16) fragment {
     vec2 corners[3];   /* as weights on the triangle; a parallelogram's sides run from the first */
     uint32_t triangle; /* with FRAGMENT_PARALLELOGRAM */
-    float share_end;   /* of the texel's area, this fragment and those before it; exactly 1 for the last */
+    float area_cdf;    /* of the texel's area, this fragment and those before it; exactly 1 for the last */
 };
 
 enum { SITE_COUNT = 16, FULL_LIFT = 255 };
 
-enum footing_flag {
-    FOOTING_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
-    FOOTING_CUT = 2,    /* other geometry crosses it */
+enum validity_flag {
+    VALIDITY_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
+    VALIDITY_CUT = 2,    /* other geometry crosses it */
 };
 
 /* Only in a lease of a whole pass, and not the first, the flags from this bit up count how often the sampling of direct
@@ -24,39 +24,39 @@ enum footing_flag {
 enum { FOOTING_THINNING_BIT = 2 };
 
 /* What a survey of the geometry round a texel found. */
-struct footing {
+struct texel_validity {
     uint16_t sites; /* a bit for each site that samples may start from; 0: they start anywhere on the texel */
     uint8_t lift;   /* how much of the way to the curved surface that its normals describe is clear, of FULL_LIFT */
     uint8_t flags;
 };
 
-struct spot {
+struct surface_point {
     uint32_t triangle;
-    vec2 weights;
+    vec2 barycentrics;
 };
 
 /* Maps the unit square evenly onto a texel's fragments. */
-INLINE struct spot texel_spot(const GLOBAL struct fragment *fragments, uint32_t count, vec2 place)
+INLINE struct surface_point sample_texel(const GLOBAL struct fragment *fragments, uint32_t count, vec2 place)
 {
     uint32_t low = 0, high = count - 1;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (place.x < fragments[middle].share_end)
+        if (place.x < fragments[middle].area_cdf)
             high = middle;
         else
             low = middle + 1;
     }
     struct fragment fragment = fragments[low];
-    float start = low ? fragments[low - 1].share_end : 0;
-    place.x = lesser((place.x - start) / (fragment.share_end - start), 1.0f);
+    float start = low ? fragments[low - 1].area_cdf : 0;
+    place.x = lesser((place.x - start) / (fragment.area_cdf - start), 1.0f);
     if (!(fragment.triangle & FRAGMENT_PARALLELOGRAM))
-        place = in_triangle(place);
-    return (struct spot){fragment.triangle & ~FRAGMENT_PARALLELOGRAM,
-                         interpolate2(fragment.corners[0], fragment.corners[1], fragment.corners[2], place)};
+        place = sample_uniform_triangle(place);
+    return (struct surface_point){fragment.triangle & ~FRAGMENT_PARALLELOGRAM,
+                                  interpolate2(fragment.corners[0], fragment.corners[1], fragment.corners[2], place)};
 }
 
 /* A site's place in the unit square: a lattice with one site in each row and column, and none on a diagonal. */
-INLINE vec2 site_place(uint32_t site)
+INLINE vec2 site_position(uint32_t site)
 {
     return (vec2){(site + 0.45f) / SITE_COUNT, ((site * 7 + 3) % SITE_COUNT + 0.6f) / SITE_COUNT};
 }

@@ -5,15 +5,16 @@ INLINE void tint_entry(const struct traversal *traversal, const struct world *wo
                        struct ray_queue rays, uint32_t entry, bool shadow)
 {
     struct ray ray = get_ray(world, wave, rays, entry);
-    float4 hit = shadow ? (float4)(0, 0, ray.reach, as_float(NONE)) : load_streaming(column(wave, COLUMN_HIT) + entry);
+    float4 hit = shadow ? (float4)(0, 0, ray.t_max, as_float(NONE)) : load_streaming(column(wave, COLUMN_HIT) + entry);
     uint32_t slot = as_uint(hit.w);
-    ray.reach = hit.z;
-    vec3 tint = trace_tint(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
+    ray.t_max = hit.z;
+    vec3 transmittance =
+        trace_tint(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
     float4 colour = load_streaming(rays.colours + entry);
     if (shadow)
-        accumulate_shadow_ray(wave, rays, entry, tint);
+        accumulate_shadow_ray(wave, rays, entry, transmittance);
     else
-        store_streaming(rays.colours + entry, to_float4(product(from_float4(colour), tint), colour.w));
+        store_streaming(rays.colours + entry, to_float4(product(from_float4(colour), transmittance), colour.w));
 }
 
 KERNEL(tint_rays, GROUP_SIZE)
@@ -22,8 +23,8 @@ KERNEL(tint_rays, GROUP_SIZE)
     struct traversal traversal = KERNEL_TRAVERSAL;
     struct wave wave = KERNEL_WAVE;
     struct ray_queue rays = ray_queue_of(wave, launch.queue, launch.bounce);
-    bool shadow = launch.queue == QUEUE_LIGHTS || onward_is_shadow(&world, launch.bounce);
-    uint32_t count = world_has(&world, FEATURE_TRANSLUCENT) ? rays.counts->tinted : 0;
+    bool shadow = launch.queue == QUEUE_LIGHTS || continuation_is_shadow_ray(&world, launch.bounce);
+    uint32_t count = world_has(&world, FEATURE_TRANSLUCENT) ? rays.counts->attenuated : 0;
     for (uint32_t i = get_global_id(0); i < count; i += get_global_size(0))
-        tint_entry(&traversal, &world, wave, rays, rays.tinted[i], shadow);
+        tint_entry(&traversal, &world, wave, rays, rays.attenuated[i], shadow);
 }

@@ -18,18 +18,18 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
     enum ray_query query = range.query;
     bool done = state->link == LINK_NOWHERE && entry < range.end;
     if (done && query == QUERY_CLOSEST_HIT)
-        store_streaming(column(wave, COLUMN_HIT) + entry,
-                        (float4)(state->weights.x, state->weights.y, hit_distance(state), as_float(state->slot)));
+        store_streaming(column(wave, COLUMN_HIT) + entry, (float4)(state->barycentrics.x, state->barycentrics.y,
+                                                                   hit_distance(state), as_float(state->slot)));
     bool counts = done && (query == QUERY_CLOSEST_HIT || state->slot == NONE);
-    if (counts && query == QUERY_ANY_HIT && !state->tinted)
+    if (counts && query == QUERY_ANY_HIT && !state->attenuated)
         accumulate_shadow_ray(wave, rays, entry, splat(1));
     if (!world_has(world, FEATURE_TRANSLUCENT))
         return;
-    uint32_t place = range.tints ? 0 : warp_append(&rays.counts->tinted, counts && state->tinted);
-    if (counts && state->tinted && range.tints)
+    uint32_t place = range.tints ? 0 : warp_append(&rays.counts->attenuated, counts && state->attenuated);
+    if (counts && state->attenuated && range.tints)
         tint_entry(traversal, world, wave, rays, entry, query == QUERY_ANY_HIT);
-    else if (counts && state->tinted)
-        rays.tinted[place] = entry;
+    else if (counts && state->attenuated)
+        rays.attenuated[place] = entry;
 }
 
 /* A path's first ray is never a shadow ray. */

@@ -1,11 +1,11 @@
 /* Watertight traversal on an OpenCL device, a step at a time, so that a lane can take a new ray between any two. */
 #pragma once
 
+#include "kernels/any_hit.h"
 #include "kernels/coplanar.h"
 #include "kernels/occluders.h"
-#include "kernels/passage.h"
+#include "kernels/shading_record.h"
 #include "kernels/surroundings.h"
-#include "kernels/swatch.h"
 #include "kernels/tree.h"
 
 struct traversal {
@@ -33,8 +33,8 @@ struct bvh_state {
     int32_t link;
     uint32_t depth;
     uint32_t slot; /* of the leaf triangle that stopped the ray, or NONE */
-    vec2 weights;
-    bool tinted;
+    vec2 barycentrics;
+    bool attenuated;
 };
 
 #if defined(GRID_NODES) && defined(NVIDIA_PTX)
@@ -155,7 +155,7 @@ INLINE void traverse_node(const struct traversal *traversal, struct bvh_state *s
                           enum ray_query query)
 {
     struct child_intervals intervals = intersect_child_boxes(traversal, state);
-    int2 enter = max(intervals.enter, 0), leave = min(intervals.leave, as_int(state->ray.reach));
+    int2 enter = max(intervals.enter, 0), leave = min(intervals.leave, as_int(state->ray.t_max));
     bool first = enter.x <= leave.x, second = enter.y <= leave.y;
     /* Any hit will do for a shadow ray, and the box that it runs through for longer is the likelier to hold one. */
     float2 inside = as_float2(leave) - as_float2(enter);
@@ -199,7 +199,8 @@ INLINE float2 project(const struct bvh_state *state, vec3 vertex)
 
 /* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection", with a rotation for their shear. The two
  * products of an edge are compared, never subtracted, so no compiler can fuse them unevenly: neighbours agree. */
-INLINE bool intersect_triangle(const struct bvh_state *state, struct corners corners, float *distance, vec2 *weights)
+INLINE bool intersect_triangle(const struct bvh_state *state, struct corners corners, float *distance,
+                               vec2 *barycentrics)
 {
     float2 a = project(state, corners.a), b = project(state, corners.b), c = project(state, corners.c);
     float3 left = (float3)(b.x * c.y, c.x * a.y, a.x * b.y), right = (float3)(b.y * c.x, c.y * a.x, a.y * b.x);
@@ -211,14 +212,14 @@ INLINE bool intersect_triangle(const struct bvh_state *state, struct corners cor
     float3 areas = fabs(left - right);
     float whole = native_recip(areas.x + areas.y + areas.z);
     *distance = native_divide(dot3(face, minus(corners.a, state->ray.origin)), dot3(face, state->ray.direction));
-    *weights = (vec2){areas.y * whole, areas.z * whole};
-    return *distance > 0 && *distance < state->ray.reach;
+    *barycentrics = (vec2){areas.y * whole, areas.z * whole};
+    return *distance > 0 && *distance < state->ray.t_max;
 }
 
 /* Of the closest hit so far. */
 INLINE float hit_distance(const struct bvh_state *state)
 {
-    return stepped(state->ray.reach, -TIE_WINDOW);
+    return stepped(state->ray.t_max, -TIE_WINDOW);
 }
 
 /* For a hit within the walk's reach. */
@@ -237,22 +238,22 @@ INLINE void traverse_leaf(const struct traversal *traversal, const struct world 
 {
     uint32_t slot = leaf_slot(state->link), flags = leaf_flags(traversal, slot);
     float distance;
-    vec2 weights;
-    bool stopped = intersect_triangle(state, leaf_corners(traversal, slot), &distance, &weights);
+    vec2 barycentrics;
+    bool stopped = intersect_triangle(state, leaf_corners(traversal, slot), &distance, &barycentrics);
     state->link = flags & LEAF_LAST ? pop(state, stack) : state->link - 1;
     if (stopped && query != QUERY_TRANSMITTANCE && world_has(world, FEATURE_PASSABLE) && flags & LEAF_PASSABLE) {
         uint32_t triangle = leaf_triangle(traversal, slot);
-        enum passage passage = passage_through(&world->scene, triangle, coat_of_hit(world, triangle, weights),
-                                               state->ray.key, state->ray.passed_group, query == QUERY_ANY_HIT);
-        state->tinted |= world_has(world, FEATURE_TRANSLUCENT) && passage == PASSAGE_TINTED;
-        stopped = passage == PASSAGE_STOPPED;
+        enum any_hit outcome = any_hit_test(&world->scene, triangle, interaction_of_hit(world, triangle, barycentrics),
+                                            state->ray.alpha_seed, state->ray.passed_group, query == QUERY_ANY_HIT);
+        state->attenuated |= world_has(world, FEATURE_TRANSLUCENT) && outcome == ANY_HIT_ATTENUATE;
+        stopped = outcome == ANY_HIT_ACCEPT;
     }
     if (!stopped || (query == QUERY_CLOSEST_HIT && !is_closest(traversal, world, state, slot, distance)))
         return;
     state->slot = slot;
-    state->weights = weights;
+    state->barycentrics = barycentrics;
     if (query == QUERY_CLOSEST_HIT)
-        state->ray.reach = stepped(distance, TIE_WINDOW);
+        state->ray.t_max = stepped(distance, TIE_WINDOW);
     if (query == QUERY_ANY_HIT)
         state->link = LINK_NOWHERE;
 }
@@ -262,7 +263,7 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
                        bool shadow)
 {
     int32_t stack[STACK_DEPTH];
-    struct tint tint = {0, 0, 0};
+    struct log_transmittance transmittance = {0, 0, 0};
     struct bvh_state state = traversal_begin(traversal, ray, traversal->summary.translucent_root, stack);
     while (state.link != LINK_NOWHERE) {
         state.slot = NONE;
@@ -271,17 +272,18 @@ INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *wo
         else
             traverse_leaf(traversal, world, &state, stack, QUERY_TRANSMITTANCE);
         if (state.slot != NONE && leaf_triangle(traversal, state.slot) != excepted)
-            tint = tint_by(tint, &world->scene, leaf_triangle(traversal, state.slot), state.weights, ray.passed_group,
-                           shadow);
+            transmittance = attenuate_by(transmittance, &world->scene, leaf_triangle(traversal, state.slot),
+                                         state.barycentrics, ray.passed_group, shadow);
     }
-    return tint_colour(tint);
+    return transmittance_colour(transmittance);
 }
 
-INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
+INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal, const struct world *world,
+                                               uint32_t triangle)
 {
     if (traversal->entry_points && traversal->entry_points->triangle == triangle)
-        return traversal->entry_points->plate;
-    return plate_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
+        return traversal->entry_points->spawn;
+    return spawn_triangle_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
 }
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
@@ -300,7 +302,7 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
             traverse_leaf(traversal, world, &state, stack, QUERY_ANY_HIT);
     }
     if (state.slot == NONE)
-        return state.tinted ? trace_tint(traversal, world, ray, NONE, true) : splat(1);
+        return state.attenuated ? trace_tint(traversal, world, ray, NONE, true) : splat(1);
     if (blocker && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
         *blocker = leaf_triangle(traversal, state.slot);
     return splat(0);

@@ -115,15 +115,15 @@ INLINE float brightness(vec3 colour)
 }
 
 /* A place on a triangle is given by the weights of its second and third corners. */
-INLINE vec3 interpolate3(vec3 a, vec3 b, vec3 c, vec2 weights)
+INLINE vec3 interpolate3(vec3 a, vec3 b, vec3 c, vec2 barycentrics)
 {
-    return plus(a, plus_scaled(scaled(minus(b, a), weights.x), minus(c, a), weights.y));
+    return plus(a, plus_scaled(scaled(minus(b, a), barycentrics.x), minus(c, a), barycentrics.y));
 }
 
-INLINE vec2 interpolate2(vec2 a, vec2 b, vec2 c, vec2 weights)
+INLINE vec2 interpolate2(vec2 a, vec2 b, vec2 c, vec2 barycentrics)
 {
-    return (vec2){a.x + (b.x - a.x) * weights.x + (c.x - a.x) * weights.y,
-                  a.y + (b.y - a.y) * weights.x + (c.y - a.y) * weights.y};
+    return (vec2){a.x + (b.x - a.x) * barycentrics.x + (c.x - a.x) * barycentrics.y,
+                  a.y + (b.y - a.y) * barycentrics.x + (c.y - a.y) * barycentrics.y};
 }
 
 INLINE vec3 xyz(vec4 a)

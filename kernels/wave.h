@@ -24,7 +24,7 @@ enum column {
     COLUMN_WORDS,                               /* as four columns of words */
     COLUMN_DIRECT,                              /* by path, as the rest; only for those that sample direct light */
     COLUMN_RADIANCE,                            /* w: the unit that it is counted in */
-    COLUMN_EXTRAS,                              /* a struct extras each; only there with layers or probes */
+    COLUMN_EXTRAS,                              /* a struct path_aovs each; only there with layers or probes */
     ALL_COLUMNS = COLUMN_EXTRAS + 3,
 };
 
@@ -36,7 +36,7 @@ enum queue_kind { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 
 /* One for each bounce, zero at a wave's start. The first has the expansion's counts in place of a queue of lights. */
 struct queue_counts {
-    uint32_t pushed, taken, tinted;
+    uint32_t pushed, taken, attenuated;
     uint32_t cache_hits, steps, step_carries; /* the last counts 2^32 steps */
 };
 

@@ -19,7 +19,7 @@ enum feature {
     FEATURE_PROBES = 1 << 11,
     FEATURE_GUIDE = 1 << 12,
     FEATURE_CUTS = 1 << 13, /* the guide has one for each cell, and they fit the light tree */
-    FEATURE_SWATCHES = 1 << 14,
+    FEATURE_SHADING_RECORDS = 1 << 14,
     FEATURE_SEVERAL_SUNS = 1 << 15,
     FEATURE_CARDS = 1 << 16,
     FEATURE_DIFFUSE_TRANSMISSION = 1 << 17,
@@ -30,7 +30,7 @@ enum feature {
 };
 
 /* Of the picks at a node, for a child that can reach at all: its sibling may be far brighter, and behind a wall. */
-#define LEAST_SHARE (1.0f / 32)
+#define MIN_CHILD_PMF (1.0f / 32)
 
 #define FLATNESS 0.001f /* how far the lights of a flat node may lie from its plane, in radii */
 
@@ -49,12 +49,12 @@ struct ALIGNED(16) light_node {
     uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER a triangle */
     uint32_t parent;
     float alike_beyond; /* a squared distance, from which its children differ in strength alone */
-    float first_share;  /* of that strength */
+    float first_pmf;    /* of that strength */
     uint32_t flat;      /* they all lie in the plane through the centre, and shine to the axis's side of it */
 };
 
 /* All that a triangle's coat needs, unless it has colours at its corners or a map other than the base. */
-struct ALIGNED(16) swatch {
+struct ALIGNED(16) shading_record {
     vec2 uvs[3];
     uint32_t material; /* NONE if it has */
     uint32_t unused;
@@ -73,30 +73,30 @@ struct diffuser {
     float candela; /* that it passes on, as a mean over all directions */
 };
 
-#define LIGHTING_ARRAYS(X)                         \
-    X(struct swatch, swatches, swatch_count)       \
-    X(uint32_t, suns, sun_count)                   \
-    X(uint32_t, mixed_lights, mixed_light_count)   \
-    X(struct light_node, nodes, node_count)        \
-    X(uint32_t, emitter_nodes, emitter_node_count) \
-    X(struct diffuser, diffusers, diffuser_count)  \
-    X(struct sky_band, sky_bands, sky_band_count)  \
-    X(uint32_t, sky_marks, sky_mark_count)         \
-    X(float, sky_rows, sky_row_count)              \
-    X(float, sky_columns, sky_column_count)
+#define LIGHTING_ARRAYS(X)                                          \
+    X(struct shading_record, shading_records, shading_record_count) \
+    X(uint32_t, suns, sun_count)                                    \
+    X(uint32_t, mixed_lights, mixed_light_count)                    \
+    X(struct light_node, nodes, node_count)                         \
+    X(uint32_t, emitter_nodes, emitter_node_count)                  \
+    X(struct diffuser, diffusers, diffuser_count)                   \
+    X(struct sky_band, sky_bands, sky_band_count)                   \
+    X(uint32_t, sky_guide_tables, sky_guide_table_count)            \
+    X(float, sky_row_cdf, sky_row_count)                            \
+    X(float, sky_column_cdfs, sky_column_count)
 
 /* A sun, made ready to be sampled. */
-struct sunbeam {
+struct sun_cone {
     struct frame frame; /* its z points at the sun */
-    float depth;        /* of the cone, as in_cone takes it */
+    float depth;        /* of the cone, as sample_uniform_cone takes it */
     vec3 irradiance;    /* that a sample brings */
 };
 
 struct lighting_summary {
     uint32_t features;
-    float sky_lux;           /* about what sampling the sky image brings to a surface in the open */
-    float sky_floor;         /* the brightness that its samples leave to cosine rays */
-    struct sunbeam lone_sun; /* unless there are several */
+    float sky_lux;            /* about what sampling the sky image brings to a surface in the open */
+    float sky_floor;          /* the brightness that its samples leave to cosine rays */
+    struct sun_cone lone_sun; /* unless there are several */
 };
 
 /* `emitter_nodes` has one for each triangle if any emits: its leaf if rays can
@@ -141,7 +141,7 @@ INLINE float facing(const struct world *world, struct receiver receiver, vec3 di
 /* One direction towards a light. */
 struct light_sample {
     vec3 direction;
-    float reach;     /* of a shadow ray, which ends just short of the light */
+    float t_max;     /* of a shadow ray, which ends just short of the light */
     vec3 irradiance; /* radiance over density: lux on a surface that faces it */
-    float density;   /* per steradian, if a path's own ray could find this light too; else 0 */
+    float pdf;       /* per steradian, if a path's own ray could find this light too; else 0 */
 };

@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "kernels/passage.h"
+#include "kernels/any_hit.h"
 #include "worker/backend.h"
 
 /* A GPU that keeps failing is tried so many times for one geometry, since each try costs the CPU its BVH. */

@@ -40,17 +40,18 @@ static void add_light(const struct world *world, uint32_t index, uint32_t sample
     float area = length3(face_vector(corners)) / 2 / (float)samples;
     for (uint32_t i = 0; i < 2 * samples && area > 0; i++) {
         struct sequence sequence = sequence_at(index, i / 2);
-        vec2 weights = in_triangle(draw(sequence, 0)), random = draw(sequence, 1);
-        struct receiver receiver = {interpolate3(corners.a, corners.b, corners.c, weights),
+        vec2 barycentrics = sample_uniform_triangle(sobol_2d(sequence, 0)), random = sobol_2d(sequence, 1);
+        struct receiver receiver = {interpolate3(corners.a, corners.b, corners.c, barycentrics),
                                     scaled(face, i % 2 ? -1 : 1)};
-        struct pick pick = pick_in_tree(world, receiver, NULL, &random.x);
-        struct light_sample sample = pick.chance > 0 ? sample_pick(world, pick, receiver.position, random) : no_light();
-        if (!(largest(sample.irradiance) > 0 && sample.reach > 0))
+        struct sampled_light sampled = sample_light_tree(world, receiver, NULL, &random.x);
+        struct light_sample sample =
+            sampled.pmf > 0 ? sample_light(world, sampled, receiver.position, random) : no_light();
+        if (!(largest(sample.irradiance) > 0 && sample.t_max > 0))
             continue;
-        struct btdf_value btdf = btdf_at(&world->scene, coat_at(&world->scene, triangle, weights));
-        float projected = area * greater(dot3(receiver.normal, sample.direction), 0) / pick.chance;
+        struct btdf_value btdf = btdf_at(&world->scene, interaction_at(&world->scene, triangle, barycentrics));
+        float projected = area * greater(dot3(receiver.normal, sample.direction), 0) / sampled.pmf;
         sheet->lumens += projected * btdf.factor * brightness(product(sample.irradiance, btdf.colour));
-        sheet->solid_angle += projected / square(sample.reach);
+        sheet->solid_angle += projected / square(sample.t_max);
     }
 }
 

@@ -1,8 +1,8 @@
 #include "common/lighting/lighting.h"
 
 #include "common/memory.h"
+#include "kernels/any_hit.h"
 #include "kernels/lamp.h"
-#include "kernels/passage.h"
 #include "kernels/surface.h"
 
 static uint32_t surface_features(const struct scene *scene)
@@ -63,7 +63,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
         if (scene->lights[i].type == LIGHT_SUN) {
             APPEND(lighting->suns, lighting->sun_count, i);
             lighting->summary.features |= FEATURE_SUNS | (lighting->sun_count > 1 ? FEATURE_SEVERAL_SUNS : 0);
-            lighting->summary.lone_sun = sunbeam_of(&scene->lights[i]);
+            lighting->summary.lone_sun = sun_cone_of(&scene->lights[i]);
         }
         if (scene->lights[i].mask_channel != NONE)
             APPEND(lighting->mixed_lights, lighting->mixed_light_count, i);
@@ -71,7 +71,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
     lighting_build_tree(scene, lighting);
     lighting_build_diffusers(scene, lighting);
     lighting_build_sky(scene, lighting);
-    lighting_build_swatches(scene, lighting);
+    lighting_build_shading_records(scene, lighting);
 }
 
 void lighting_use_guide(struct lighting *lighting, const struct guide *guide)

@@ -14,4 +14,4 @@ void lighting_free(struct lighting *lighting);
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting);
 void lighting_build_diffusers(const struct scene *scene, struct lighting *lighting); /* after the tree */
 void lighting_build_sky(const struct scene *scene, struct lighting *lighting);
-void lighting_build_swatches(const struct scene *scene, struct lighting *lighting);
+void lighting_build_shading_records(const struct scene *scene, struct lighting *lighting);

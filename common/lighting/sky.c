@@ -40,20 +40,21 @@ void lighting_build_sky(const struct scene *scene, struct lighting *lighting)
     uint32_t width = scene->sky.width, height = scene->sky.height;
     if (!width)
         return;
-    lighting->sky_rows = allocate(lighting->sky_row_count = height, sizeof(float));
-    lighting->sky_columns = allocate(lighting->sky_column_count = width * height, sizeof(float));
+    lighting->sky_row_cdf = allocate(lighting->sky_row_count = height, sizeof(float));
+    lighting->sky_column_cdfs = allocate(lighting->sky_column_count = width * height, sizeof(float));
     lighting->sky_bands = allocate(lighting->sky_band_count = height, sizeof(struct sky_band));
-    lighting->sky_marks = allocate(lighting->sky_mark_count = first_sky_mark(scene->sky, height), sizeof(uint32_t));
+    lighting->sky_guide_tables =
+        allocate(lighting->sky_guide_table_count = sky_guide_table_start(scene->sky, height), sizeof(uint32_t));
     float even = lighting->summary.sky_floor = (float)(EVEN_SHARE * mean_radiance(scene));
     for (uint32_t row = 0; row < height; row++) {
-        float *columns = lighting->sky_columns + row * width;
+        float *columns = lighting->sky_column_cdfs + row * width;
         for (uint32_t column = 0; column < width; column++)
             columns[column] = (float)fmax(pixel_brightness(scene, column, row) - even, 0);
-        lighting->sky_rows[row] = (float)pixel_solid_angle(scene, row) * accumulate_shares(columns, width);
+        lighting->sky_row_cdf[row] = (float)pixel_solid_angle(scene, row) * cdf_from_weights(columns, width);
         lighting->sky_bands[row] = band_of(scene->sky, row);
-        set_marks(columns, width, lighting->sky_marks + first_sky_mark(scene->sky, row));
+        fill_guide_table(columns, width, lighting->sky_guide_tables + sky_guide_table_start(scene->sky, row));
     }
-    lighting->summary.sky_lux = accumulate_shares(lighting->sky_rows, height) / 2;
-    set_marks(lighting->sky_rows, height, lighting->sky_marks);
+    lighting->summary.sky_lux = cdf_from_weights(lighting->sky_row_cdf, height) / 2;
+    fill_guide_table(lighting->sky_row_cdf, height, lighting->sky_guide_tables);
     lighting->summary.features |= FEATURE_SKY_IMAGE;
 }

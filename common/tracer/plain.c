@@ -1,3 +1,3 @@
-#include "common/tracer/meeting.h"
+#include "common/tracer/watertight.h"
 
-const struct grove_tests PLAIN_TESTS = {find_closest, find_any};
+const struct leaf_intersectors PLAIN_INTERSECTORS = {find_closest, find_any};

@@ -1,28 +1,29 @@
 #include "common/tracer/query.h"
 
-bool query_is_stopped(struct query *query, uint32_t listed, vec2 weights)
+bool query_is_stopped(struct query *query, uint32_t listed, vec2 barycentrics)
 {
     const struct scene *scene = query->scene;
     const struct ray *ray = query->ray;
-    uint32_t index = listed & ~BUNDLE_PASSABLE;
+    uint32_t index = listed & ~TRIANGLE8_PASSABLE;
     struct triangle triangle = scene->triangles[index];
-    if (query->question == ASK_TINT) {
+    if (query->kind == QUERY_TRANSMITTANCE) {
         if (index != query->excepted)
-            query->tint = tint_by(query->tint, scene, index, weights, ray->passed_group, query->shadow);
+            query->transmittance =
+                attenuate_by(query->transmittance, scene, index, barycentrics, ray->passed_group, query->shadow);
         return false;
     }
-    if (query->question == ASK_BACK && dot3(face_vector(triangle_corners(scene, triangle)), ray->direction) <= 0)
+    if (query->kind == QUERY_BACK && dot3(face_vector(triangle_corners(scene, triangle)), ray->direction) <= 0)
         return false;
-    if (!(listed & BUNDLE_PASSABLE))
+    if (!(listed & TRIANGLE8_PASSABLE))
         return true;
-    enum passage passage = passage_through(scene, index, coat_at(scene, triangle, weights), ray->key, ray->passed_group,
-                                           query->question != ASK_CLOSEST);
-    query->tinted |= passage == PASSAGE_TINTED;
-    return passage == PASSAGE_STOPPED;
+    enum any_hit outcome = any_hit_test(scene, index, interaction_at(scene, triangle, barycentrics), ray->alpha_seed,
+                                        ray->passed_group, query->kind != QUERY_CLOSEST);
+    query->attenuated |= outcome == ANY_HIT_ATTENUATE;
+    return outcome == ANY_HIT_ACCEPT;
 }
 
 bool query_wins_tie(const struct query *query, uint32_t listed, float distance)
 {
-    return wins_tie(query->scene, query->ray->direction, (struct candidate_hit){listed & ~BUNDLE_PASSABLE, distance},
-                    (struct candidate_hit){query->triangle & ~BUNDLE_PASSABLE, query->distance});
+    return wins_tie(query->scene, query->ray->direction, (struct candidate_hit){listed & ~TRIANGLE8_PASSABLE, distance},
+                    (struct candidate_hit){query->triangle & ~TRIANGLE8_PASSABLE, query->distance});
 }

@@ -6,8 +6,8 @@
 struct tracer {
     const struct scene *scene;
     RTCDevice device;
-    struct grove surfaces;
-    struct grove translucent; /* for light alone; without spatial splits, so that a ray meets each triangle once */
+    struct embree_bvh surfaces;
+    struct embree_bvh translucent; /* for light alone; without spatial splits, so that a ray meets each triangle once */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -23,12 +23,12 @@ static bool surface_is_solid(const struct scene *scene, const struct surface *su
 
 static float farthest_origin(const struct scene *scene)
 {
-    vec3 reach = splat(0);
+    vec3 magnitude = splat(0);
     for (uint32_t i = 0; i < scene->vertex_count; i++)
-        reach = max3(reach, abs3(scene->positions[i]));
+        magnitude = max3(magnitude, abs3(scene->positions[i]));
     for (uint32_t i = 0; i < scene->probe_count; i++)
-        reach = max3(reach, abs3(scene->probes[i]));
-    return 2 * largest(reach);
+        magnitude = max3(magnitude, abs3(scene->probes[i]));
+    return 2 * largest(magnitude);
 }
 
 /* The first few splits in space do nearly all the good, and the rest only take time. */
@@ -37,20 +37,20 @@ static float growth_for(const struct scene *scene)
     return lesser(1.0f / 16 + 16384 / (float)scene->triangle_count, 1);
 }
 
-static void build_groves(struct tracer *tracer, enum tracer_use use)
+static void build_bvhs(struct tracer *tracer, enum tracer_use use)
 {
-    static surface_choice *const choices[] = {[TRACER_LIGHT] = surface_casts,
+    static surface_filter *const choices[] = {[TRACER_LIGHT] = surface_casts,
                                               [TRACER_PILOT] = surface_casts,
                                               [TRACER_PICTURE] = surface_is_shown,
                                               [TRACER_SOLIDS] = surface_is_solid};
-    struct draft_recipe recipe = {tracer->scene, choices[use],
-                                  .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0, .lanes = LARGEST_LEAF,
-                                  .test_cost = 10};
+    struct binary_bvh_options options = {tracer->scene, choices[use],
+                                         .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0,
+                                         .lanes = LARGEST_LEAF, .test_cost = 10};
     float farthest = farthest_origin(tracer->scene);
-    tracer->surfaces = grove_build(tracer->device, recipe, farthest, grove_best_tests());
-    recipe.takes = surface_tints, recipe.growth = 0;
+    tracer->surfaces = embree_bvh_build(tracer->device, options, farthest, best_leaf_intersectors());
+    options.takes = surface_attenuates, options.growth = 0;
     if (use == TRACER_LIGHT || use == TRACER_PILOT)
-        tracer->translucent = grove_build(tracer->device, recipe, farthest, grove_best_tests());
+        tracer->translucent = embree_bvh_build(tracer->device, options, farthest, best_leaf_intersectors());
 }
 
 struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error)
@@ -58,7 +58,7 @@ struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, str
     struct tracer *tracer = allocate(1, sizeof *tracer);
     *tracer = (struct tracer){.scene = scene, .device = embree_open(error)};
     if (tracer->device)
-        build_groves(tracer, use);
+        build_bvhs(tracer, use);
     if (tracer->device && embree_check(tracer->device, error))
         return tracer;
     tracer_destroy(tracer);
@@ -69,8 +69,8 @@ void tracer_destroy(struct tracer *tracer)
 {
     if (!tracer)
         return;
-    grove_free(&tracer->surfaces);
-    grove_free(&tracer->translucent);
+    embree_bvh_free(&tracer->surfaces);
+    embree_bvh_free(&tracer->translucent);
     if (tracer->device)
         rtcReleaseDevice(tracer->device);
     free(tracer);
@@ -79,9 +79,9 @@ void tracer_destroy(struct tracer *tracer)
 static inline struct hit hit_of(const struct query *query)
 {
     if (query->triangle == NONE)
-        return (struct hit){NONE, {0, 0}, query->ray->reach, query->tinted};
-    return (struct hit){query->triangle & ~BUNDLE_PASSABLE, weights_of_areas(query->areas), query->distance,
-                        query->tinted};
+        return (struct hit){NONE, {0, 0}, query->ray->t_max, query->attenuated};
+    return (struct hit){query->triangle & ~TRIANGLE8_PASSABLE, barycentrics_of_areas(query->areas), query->distance,
+                        query->attenuated};
 }
 
 /* Embree gets the rays back to back: it would stall on what has just been written, and we on what it has just found. */
@@ -90,7 +90,7 @@ void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, 
     struct query queries[TRACER_RUN];
     count = count < TRACER_RUN ? count : TRACER_RUN;
     for (size_t i = 0; i < count; i++)
-        query_begin(&queries[i], tracer->scene, &tracer->surfaces, &rays[i], ASK_CLOSEST);
+        query_begin(&queries[i], tracer->scene, &tracer->surfaces, &rays[i], QUERY_CLOSEST);
     for (size_t i = 0; i < count; i++)
         embree_intersect(queries[i].tree, &queries[i].context, &queries[i].traced);
     for (size_t i = 0; i < count; i++)
@@ -104,10 +104,10 @@ struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
     return hit;
 }
 
-static inline bool is_blocked(const struct tracer *tracer, const struct grove *grove, const struct ray *ray,
-                              enum question question, struct query *query)
+static inline bool is_blocked(const struct tracer *tracer, const struct embree_bvh *bvh, const struct ray *ray,
+                              enum query_kind kind, struct query *query)
 {
-    query_begin(query, tracer->scene, grove, ray, question);
+    query_begin(query, tracer->scene, bvh, ray, kind);
     embree_occluded(query->tree, &query->context, &query->traced.ray);
     return query->triangle != NONE;
 }
@@ -115,34 +115,34 @@ static inline bool is_blocked(const struct tracer *tracer, const struct grove *g
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)
 {
     struct query query;
-    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, ASK_ANY, &query);
-    return (struct hit){.triangle = blocked ? 0 : NONE, .tinted = query.tinted};
+    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
+    return (struct hit){.triangle = blocked ? 0 : NONE, .attenuated = query.attenuated};
 }
 
-bool tracer_meets_back(const struct tracer *tracer, struct ray ray)
+bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray)
 {
     struct query query;
-    return is_blocked(tracer, &tracer->surfaces, &ray, ASK_BACK, &query);
+    return is_blocked(tracer, &tracer->surfaces, &ray, QUERY_BACK, &query);
 }
 
-static vec3 gather_tint(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)
+static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)
 {
     struct query query = {.excepted = excepted, .shadow = shadow};
-    is_blocked(tracer, &tracer->translucent, &ray, ASK_TINT, &query);
-    return tint_colour(query.tint);
+    is_blocked(tracer, &tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
+    return transmittance_colour(query.transmittance);
 }
 
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker)
 {
     struct query query;
-    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, ASK_ANY, &query);
+    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
     if (blocker)
-        *blocker = blocked && !(query.triangle & BUNDLE_PASSABLE) ? query.triangle : NONE;
-    return blocked ? splat(0) : query.tinted ? gather_tint(tracer, ray, NONE, true) : splat(1);
+        *blocker = blocked && !(query.triangle & TRIANGLE8_PASSABLE) ? query.triangle : NONE;
+    return blocked ? splat(0) : query.attenuated ? gather_transmittance(tracer, ray, NONE, true) : splat(1);
 }
 
-vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit)
+vec3 tracer_transmittance_to_hit(const struct tracer *tracer, struct ray ray, struct hit hit)
 {
-    ray.reach = hit.distance;
-    return hit.tinted ? gather_tint(tracer, ray, hit.triangle, false) : splat(1);
+    ray.t_max = hit.distance;
+    return hit.attenuated ? gather_transmittance(tracer, ray, hit.triangle, false) : splat(1);
 }

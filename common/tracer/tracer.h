@@ -31,11 +31,11 @@ void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, 
 struct hit tracer_any(const struct tracer *tracer, struct ray ray);
 
 /* Whether any triangle that stops the ray is met from behind. */
-bool tracer_meets_back(const struct tracer *tracer, struct ray ray);
+bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray);
 
 /* The share of light that gets along the whole ray. If `blocker` is not NULL, it gets the triangle that stopped the
  * ray if that one stops every ray, and otherwise NONE. */
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker);
 
 /* The colour that a ray takes from the translucent surfaces that did not stop it on its way to `hit`. */
-vec3 tracer_tint(const struct tracer *tracer, struct ray ray, struct hit hit);
+vec3 tracer_transmittance_to_hit(const struct tracer *tracer, struct ray ray, struct hit hit);

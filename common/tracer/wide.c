@@ -1,4 +1,4 @@
 /* On x86-64 this file alone is compiled with AVX2 and FMA. */
-#include "common/tracer/meeting.h"
+#include "common/tracer/watertight.h"
 
-const struct grove_tests WIDE_TESTS = {find_closest, find_any};
+const struct leaf_intersectors WIDE_INTERSECTORS = {find_closest, find_any};

@@ -14,7 +14,7 @@ static const struct h5_table page_table = {"/atlas/pages", sizeof(struct page), 
 static const struct h5_field piece_fields[] = {
     PIECE("triangle", triangle, ELEMENT_U32),
     PIECE("chart", chart, ELEMENT_U32),
-    PIECE("weights", weights, ELEMENT_F32, {3, 2}),
+    PIECE("weights", barycentrics, ELEMENT_F32, {3, 2}),
     PIECE("uvs", uvs, ELEMENT_F32, {3, 2}),
     {0},
 };

@@ -4,17 +4,17 @@
 
 #define CELL(name, member, ...) FIELD(struct guide_cell, name, member, __VA_ARGS__)
 static const struct h5_field cell_fields[] = {
-    CELL("spread", spread, ELEMENT_F32),
-    CELL("onward_worth", onward_worth, ELEMENT_F32),
-    CELL("light_worth", light_worth, ELEMENT_F32),
-    CELL("steers", steers, ELEMENT_U32),
-    CELL("rows", rows, ELEMENT_F32, {GUIDE_SIDE}),
-    CELL("columns", columns, ELEMENT_F32, {GUIDE_SIDE, GUIDE_SIDE}),
+    CELL("spread", path_rms, ELEMENT_F32),
+    CELL("onward_worth", continuation_rms, ELEMENT_F32),
+    CELL("light_worth", light_rms, ELEMENT_F32),
+    CELL("steers", guided, ELEMENT_U32),
+    CELL("rows", row_cdf, ELEMENT_F32, {GUIDE_SIDE}),
+    CELL("columns", column_cdfs, ELEMENT_F32, {GUIDE_SIDE, GUIDE_SIDE}),
     {0},
 };
 static const struct h5_table cell_table = {"/pilot/guide", sizeof(struct guide_cell), cell_fields};
 static const struct h5_field cut_fields[] = {FIELD(struct guide_cut, "nodes", nodes, ELEMENT_U32, {CUT_SIZE}),
-                                             FIELD(struct guide_cut, "ends", ends, ELEMENT_F32, {CUT_SIZE}),
+                                             FIELD(struct guide_cut, "ends", cdf, ELEMENT_F32, {CUT_SIZE}),
                                              {0}};
 static const struct h5_table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
 static const struct h5_field grid_fields[] = {FIELD(struct guide, "scale", scale, ELEMENT_F32), {0}};
@@ -31,20 +31,20 @@ void guide_write(struct h5_file *h5, const struct guide *guide)
         table_write(h5, &cut_table, guide->cuts, guide->cut_count);
 }
 
-static bool shares_are_sound(const float ends[GUIDE_SIDE])
+static bool shares_are_sound(const float cdf[GUIDE_SIDE])
 {
     for (uint32_t i = 0; i < GUIDE_SIDE; i++)
-        if (!(share_width(ends, i) > 0))
+        if (!(cdf_pmf(cdf, i) > 0))
             return false;
-    return ends[GUIDE_SIDE - 1] == 1;
+    return cdf[GUIDE_SIDE - 1] == 1;
 }
 
 static bool cell_is_sound(const struct guide_cell *cell)
 {
-    bool sound = isnormal(cell->spread) && cell->spread > 0 && isfinite(cell->onward_worth + cell->light_worth)
-                 && shares_are_sound(cell->rows);
+    bool sound = isnormal(cell->path_rms) && cell->path_rms > 0 && isfinite(cell->continuation_rms + cell->light_rms)
+                 && shares_are_sound(cell->row_cdf);
     for (uint32_t row = 0; row < GUIDE_SIDE; row++)
-        sound &= shares_are_sound(cell->columns[row]);
+        sound &= shares_are_sound(cell->column_cdfs[row]);
     return sound;
 }
 
@@ -63,10 +63,10 @@ static bool cut_is_sound(const struct guide_cut *cut)
 {
     bool sound = true;
     for (uint32_t i = 0; i < CUT_SIZE; i++) {
-        bool in_use = share_start(cut->ends, i) != 1;
-        sound &= in_use ? cut->nodes[i] && share_width(cut->ends, i) > 0x1p-16f : !cut->nodes[i] && cut->ends[i] == 1;
+        bool in_use = cdf_start(cut->cdf, i) != 1;
+        sound &= in_use ? cut->nodes[i] && cdf_pmf(cut->cdf, i) > 0x1p-16f : !cut->nodes[i] && cut->cdf[i] == 1;
     }
-    return sound && cut->ends[CUT_SIZE - 1] == 1;
+    return sound && cut->cdf[CUT_SIZE - 1] == 1;
 }
 
 static void read_cuts(struct h5_file *h5, struct guide *guide)

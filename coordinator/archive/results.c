@@ -11,14 +11,14 @@ static const struct h5_field place_fields[] = {
     PLACE("page", page, ELEMENT_U32), PLACE("x", x, ELEMENT_U16), PLACE("y", y, ELEMENT_U16), {0}};
 static const struct h5_table place_table = {"/texels", sizeof(struct texel_place), place_fields};
 
-#define FOOTING(name, member, element) FIELD(struct footing, name, member, element)
-static const struct h5_field footing_fields[] = {
+#define FOOTING(name, member, element) FIELD(struct texel_validity, name, member, element)
+static const struct h5_field validity_fields[] = {
     FOOTING("sites", sites, ELEMENT_U16),
     FOOTING("lift", lift, ELEMENT_U8),
     FOOTING("flags", flags, ELEMENT_U8),
     {0},
 };
-static const struct h5_table footing_table = {"/texels", sizeof(struct footing), footing_fields};
+static const struct h5_table validity_table = {"/texels", sizeof(struct texel_validity), validity_fields};
 
 static const struct h5_field calibration_fields[] = {FIELD(struct progress, "bright_path", bright_path, ELEMENT_F32),
                                                      {0}};
@@ -67,7 +67,7 @@ static void write_probes(struct h5_file *h5, const struct archive_contents *cont
 void results_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
 {
     table_write(h5, &place_table, contents->unwrapped->places, progress->texels.count);
-    table_write(h5, &footing_table, contents->survey->footings, progress->texels.count);
+    table_write(h5, &validity_table, contents->survey->validities, progress->texels.count);
     write_sums(h5, &progress->texels);
     write_probes(h5, contents, &progress->probes);
     h5_enter_group(h5, "/pilot");
@@ -148,13 +148,14 @@ static uint32_t *read_places(struct h5_file *h5, const struct unwrapped_scene *u
 
 void archive_read_texel_survey(struct archive *archive, const struct unwrapped_scene *unwrapped, struct survey *survey)
 {
-    size_t count, footing_count;
+    size_t count, validity_count;
     uint32_t *sources = read_places(archive->h5, unwrapped, &count);
-    survey->footings = table_read(archive->h5, &footing_table, &footing_count);
-    if (footing_count != count)
+    survey->validities = table_read(archive->h5, &validity_table, &validity_count);
+    if (validity_count != count)
         h5_fail_damaged(archive->h5, "sites", "has the wrong length");
     else
-        survey->footings = reordered(survey->footings, sizeof(struct footing), sources, unwrapped->layout.texel_count);
+        survey->validities =
+            reordered(survey->validities, sizeof(struct texel_validity), sources, unwrapped->layout.texel_count);
     free(sources);
 }
 

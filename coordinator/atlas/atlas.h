@@ -10,9 +10,9 @@ enum { MOST_PAGES = 10000, LONGEST_PAGE_SIDE = 16384, MOST_PAGE_TEXELS = 2000000
 /* A triangle of a primitive with its lightmap UVs, or a part of one that was too long for a page. */
 struct piece {
     uint32_t triangle;
-    uint32_t chart;  /* numbered within the mesh's unwraps */
-    vec2 weights[3]; /* of its corners on the triangle; (0, 0), (1, 0), (0, 1) for a whole one */
-    vec2 uvs[3];     /* the export's TEXCOORD_1 */
+    uint32_t chart;       /* numbered within the mesh's unwraps */
+    vec2 barycentrics[3]; /* of its corners on the triangle; (0, 0), (1, 0), (0, 1) for a whole one */
+    vec2 uvs[3];          /* the export's TEXCOORD_1 */
 };
 
 /* The pieces of one primitive that share a page: one primitive of the export. */

@@ -183,11 +183,11 @@ static vec3 point_under(const struct tally *tally, uint32_t triangle, const uint
     size_t index = cell - tally->owners, row = index / (tally->fit.width + 2);
     point middle = point_at(index % (tally->fit.width + 2), row) - corners[0];
     double area = 2 * signed_area(corners);
-    vec2 weights = {point_cross(middle, corners[2] - corners[0]) / area,
-                    point_cross(corners[1] - corners[0], middle) / area};
+    vec2 barycentrics = {point_cross(middle, corners[2] - corners[0]) / area,
+                         point_cross(corners[1] - corners[0], middle) / area};
     const struct patch *surface = &tally->shape->surface;
     return interpolate3(corner_point(surface, 3 * triangle), corner_point(surface, 3 * triangle + 1),
-                        corner_point(surface, 3 * triangle + 2), weights);
+                        corner_point(surface, 3 * triangle + 2), barycentrics);
 }
 
 /* Triangles that lie on one another and face the same way get the same light. Unwrappers also leave an island folded

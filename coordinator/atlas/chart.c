@@ -8,7 +8,7 @@ static const double MOST_SHRINKAGE = 0.1;
 
 struct piece whole_piece(uint32_t triangle, uint32_t chart)
 {
-    return (struct piece){.triangle = triangle, .chart = chart, .weights = {{0, 0}, {1, 0}, {0, 1}}};
+    return (struct piece){.triangle = triangle, .chart = chart, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
 }
 
 double piece_area(const struct piece *piece)

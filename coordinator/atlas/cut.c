@@ -28,7 +28,7 @@ static struct polygon polygon_of(const struct shape *shape, const struct piece *
     const struct situation *situation = &shape->situation;
     struct polygon polygon = {.triangle = piece->triangle, .chart = piece->chart};
     for (uint32_t k = 0; k < 3; k++) {
-        struct vertex vertex = {.weights = point_of(piece->weights[k]),
+        struct vertex vertex = {.barycentrics = point_of(piece->barycentrics[k]),
                                 .uv = point_of(piece->uvs[k]),
                                 .name = shape->surface.corners[3 * piece->triangle + k]};
         if (situation->wall_count)

@@ -84,11 +84,11 @@ static void lay_placement(struct laying *laying, size_t index)
                                 .page = placement.page,
                                 .chart = laying->starts[index].chart + piece->chart};
         for (int k = 0; k < 3; k++) {
-            vec2 weights = piece->weights[k], uv = piece->uvs[k];
-            facet->weights[k] = instance->mirrored ? (vec2){weights.y, weights.x} : weights;
+            vec2 barycentrics = piece->barycentrics[k], uv = piece->uvs[k];
+            facet->barycentrics[k] = instance->mirrored ? (vec2){barycentrics.y, barycentrics.x} : barycentrics;
             facet->places[k] = (vec2){((double)uv.x * placement.scale.x + placement.offset.x) * page.width,
                                       ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
-            if (!within(weights, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, slack))
+            if (!within(barycentrics, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, slack))
                 laying->astray = true;
         }
     }

@@ -55,7 +55,7 @@ static void make_room(struct splits *splits)
 
 static struct vertex between(struct vertex a, struct vertex b, double share, uint32_t name)
 {
-    return (struct vertex){a.weights + share * (b.weights - a.weights), a.uv + share * (b.uv - a.uv),
+    return (struct vertex){a.barycentrics + share * (b.barycentrics - a.barycentrics), a.uv + share * (b.uv - a.uv),
                            plus_scaled(a.position, minus(b.position, a.position), share), name};
 }
 
@@ -153,7 +153,7 @@ void polygon_to_pieces(struct polygon polygon, const struct splits *splits, stru
                                     polygon.count == 3 ? polygon.vertices[2] : middle};
         struct piece piece = {.triangle = polygon.triangle, .chart = polygon.chart};
         for (int k = 0; k < 3; k++) {
-            piece.weights[k] = point_rounded(corners[k].weights);
+            piece.barycentrics[k] = point_rounded(corners[k].barycentrics);
             piece.uvs[k] = point_rounded(corners[k].uv);
         }
         APPEND(charting->pieces, charting->piece_count, piece);

@@ -4,7 +4,7 @@
 #include "coordinator/atlas/chart.h"
 
 struct vertex {
-    point weights, uv;
+    point barycentrics, uv;
     vec3 position; /* in the flat scene, if there are walls to cut along */
     uint32_t name; /* the same in all polygons that meet there */
 };

@@ -78,7 +78,7 @@ static struct viewer_scene scene_to_show(const struct driver *driver)
                                  .identity = pipeline->identity,
                                  .warnings = &pipeline->warnings,
                                  .places = pipeline->unwrapped->places,
-                                 .footings = pipeline->survey->footings,
+                                 .validities = pipeline->survey->validities,
                                  .sums = &pipeline->progress->texels};
 }
 

@@ -22,9 +22,11 @@ static void reach(struct flood *flood, uint32_t x, uint32_t y, vec3 normal)
 
 static vec3 texel_normal(const struct scene *scene, const struct raster *raster, struct texel texel)
 {
-    struct spot spot = texel_spot(raster->fragments + texel.first_fragment, texel.fragment_count, (vec2){0.49f, 0.5f});
-    struct triangle triangle = scene->triangles[spot.triangle];
-    return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
+    struct surface_point location =
+        sample_texel(raster->fragments + texel.first_fragment, texel.fragment_count, (vec2){0.49f, 0.5f});
+    struct triangle triangle = scene->triangles[location.triangle];
+    return smooth_normal(scene, triangle, location.barycentrics,
+                         normalised(face_vector(triangle_corners(scene, triangle))));
 }
 
 vec3 *page_normals(const struct baked_scene *baked, uint32_t page)

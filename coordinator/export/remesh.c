@@ -10,7 +10,7 @@
 /* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
 struct vertex {
     uint32_t sources[3]; /* the weightiest first */
-    vec2 weights;
+    vec2 barycentrics;
     vec2 uv;
 };
 
@@ -24,9 +24,9 @@ struct remeshing {
     uint32_t moved_set;
 };
 
-static struct vertex vertex_at(const uint32_t corners[3], vec2 weights, vec2 uv)
+static struct vertex vertex_at(const uint32_t corners[3], vec2 barycentrics, vec2 uv)
 {
-    float shares[3] = {1 - weights.x - weights.y, weights.x, weights.y};
+    float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
     int first = shares[0] >= greater(shares[1], shares[2]) ? 0 : shares[1] >= shares[2] ? 1 : 2;
     int second = (first + 1) % 3, third = (first + 2) % 3;
     if (shares[first] == 1)
@@ -41,8 +41,8 @@ static uint32_t *share_vertices(struct remeshing *work, const struct piece *piec
     for (size_t i = 0; i < corner_count; i++) {
         const struct piece *piece = pieces + i / 3;
         corners[i] =
-            vertex_at(work->primitive->corners + 3 * piece->triangle, piece->weights[i % 3], piece->uvs[i % 3]);
-        work->cut |= corners[i].weights.x != 0 || corners[i].weights.y != 0;
+            vertex_at(work->primitive->corners + 3 * piece->triangle, piece->barycentrics[i % 3], piece->uvs[i % 3]);
+        work->cut |= corners[i].barycentrics.x != 0 || corners[i].barycentrics.y != 0;
     }
     uint32_t *indices = allocate(corner_count, sizeof *indices);
     work->vertex_count =
@@ -62,8 +62,8 @@ static struct elements blended(const struct remeshing *work, const struct elemen
         float *value = values + i * from->width;
         for (uint32_t c = 0; c < from->width; c++) {
             double first = elements_value(from, vertex.sources[0], c);
-            double step = (elements_value(from, vertex.sources[1], c) - first) * vertex.weights.x
-                          + (elements_value(from, vertex.sources[2], c) - first) * vertex.weights.y;
+            double step = (elements_value(from, vertex.sources[1], c) - first) * vertex.barycentrics.x
+                          + (elements_value(from, vertex.sources[2], c) - first) * vertex.barycentrics.y;
             value[c] = direction && c == 3 ? first : first + step;
         }
         if (direction && from->width >= 3)

@@ -31,10 +31,10 @@ static const struct anchor *texel_seen(const struct borrowing *borrowing, struct
     struct hit hit = ground_closest(plot->ground, ray);
     if (hit.triangle == NONE || ground_hit_back(plot->ground, ray, hit))
         return NULL;
-    const struct facet *facet = finder_facet(borrowing->finder, (struct spot){hit.triangle, hit.weights});
+    const struct facet *facet = finder_facet(borrowing->finder, (struct surface_point){hit.triangle, hit.barycentrics});
     if (!facet || facet->page != plot->layout->tiles[plot->first_tile].page)
         return NULL;
-    vec2 place = facet_place(facet, hit.weights);
+    vec2 place = facet_place(facet, hit.barycentrics);
     const struct anchor *anchor = plot_anchor(plot, (int)place.x, (int)place.y);
     bool open = anchor && anchor->chart == facet->chart && borrowing->states[anchor - plot->anchors] == TEXEL_BAKED;
     return open ? anchor : NULL;
@@ -64,7 +64,7 @@ static struct loan look_round(const struct borrowing *borrowing, size_t at)
     struct hit ceiling = ground_closest(plot->ground, ray);
     float height = ceiling.triangle == NONE ? LOOKOUT_HEIGHT : ceiling.distance / 2;
     ray.origin = plus_scaled(ray.origin, ray.direction, height);
-    ray.reach = 2;
+    ray.t_max = 2;
 
     struct loan loan = {0};
     add_lender(&loan, borrowing->signal, at, 1);

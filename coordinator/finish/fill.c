@@ -22,8 +22,8 @@ static float depth_towards(const struct ground *ground, const struct stand *from
     struct ray ray = ground_path(ground, to, from);
     float texels = length3(ray.direction) / from->size;
     struct hit hit = texels > 0 ? ground_closest(ground, ray) : (struct hit){.triangle = NONE};
-    ray.reach = hit.distance + 0.01f;
-    if (hit.triangle != NONE && !tracer_meets_back(ground->tracer, ray))
+    ray.t_max = hit.distance + 0.01f;
+    if (hit.triangle != NONE && !tracer_hits_back_face(ground->tracer, ray))
         return texels * (1 - hit.distance);
     return ground_covers(ground, from) ? texels - 0.75f : INFINITY;
 }

@@ -9,7 +9,7 @@ enum { MIPMAP_REACH = 32 }; /* texels: five levels find no black beside a chart 
 
 struct finishing {
     const struct layout *layout;
-    const struct footing *footings;
+    const struct texel_validity *validities;
     const struct sums *sums;
     struct ground ground;
     struct finder finder;
@@ -55,8 +55,8 @@ static void scatter_means(void *context, size_t first, size_t end)
     for (size_t at = first; at < end; at++) {
         if (!(finishing->plot.anchors[at].coverage > 0))
             continue;
-        uint32_t texel = finishing->plot.anchors[at].index, flags = finishing->footings[texel].flags;
-        map->states[at] = flags & FOOTING_BURIED ? TEXEL_BURIED : flags & FOOTING_CUT ? TEXEL_CUT : TEXEL_BAKED;
+        uint32_t texel = finishing->plot.anchors[at].index, flags = finishing->validities[texel].flags;
+        map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
         map->samples[at] = sums->samples[texel];
         map->error[at] = sums_error(sums, texel);
         map->irradiance[at] = xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
@@ -75,7 +75,7 @@ static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct 
 {
     finishing->map = map;
     make_lightmap(map, finishing->layout->pages[page], finishing->ground.scene->settings.layers);
-    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->footings, NULL);
+    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->validities, NULL);
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
     bool denoised = !finishing->denoises
                     || denoise_page(&finishing->plot, &finishing->finder, finishing->sums, finishing->oidn, map, error);
@@ -143,12 +143,12 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
     return done;
 }
 
-bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct footing *footings,
+bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct texel_validity *validities,
                       const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps, struct error *error)
 {
     struct finishing finishing = {.ground = *ground,
                                   .layout = layout,
-                                  .footings = footings,
+                                  .validities = validities,
                                   .sums = sums,
                                   .finder = finder_create(layout, ground->scene->triangle_count),
                                   .denoises = denoiser != DENOISE_OFF};

@@ -25,8 +25,8 @@ static void guide_rows(void *context, size_t first, size_t end)
         if (guiding->map->states[at] == TEXEL_EMPTY)
             continue;
         const struct stand *stand = &guiding->plot->anchors[at].stand;
-        guiding->guide->normals[at] =
-            smooth_normal(scene, scene->triangles[stand->spot.triangle], stand->spot.weights, stand->normal);
+        guiding->guide->normals[at] = smooth_normal(scene, scene->triangles[stand->location.triangle],
+                                                    stand->location.barycentrics, stand->normal);
         uint8_t *reach = guiding->guide->reaches[at];
         bool right = may_share(guiding, at, HEADING_RIGHT), down = may_share(guiding, at, HEADING_DOWN);
         bool left = at && may_share(guiding, at - 1, HEADING_RIGHT);

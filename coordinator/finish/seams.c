@@ -44,7 +44,7 @@ static vec2 between(const vec2 corners[3], struct selvage side, float along)
 struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along)
 {
     const struct facet *facet = &layout->facets[side.facet];
-    return (struct seam_point){{facet->triangle, between(facet->weights, side, along)},
+    return (struct seam_point){{facet->triangle, between(facet->barycentrics, side, along)},
                                between(facet->places, side, along)};
 }
 
@@ -52,29 +52,30 @@ vec3 selvage_inward(const struct scene *scene, const struct layout *layout, stru
 {
     const struct facet *facet = &layout->facets[side.facet];
     struct corners whole = triangle_corners(scene, scene->triangles[facet->triangle]);
-    vec2 from = facet->weights[side.corner], to = facet->weights[(side.corner + 1) % 3];
+    vec2 from = facet->barycentrics[side.corner], to = facet->barycentrics[(side.corner + 1) % 3];
     vec3 along = plus_scaled(scaled(minus(whole.b, whole.a), to.x - from.x), minus(whole.c, whole.a), to.y - from.y);
     return scaled(normalised(cross3(normalised(face_vector(whole)), along)),
-                  copysignf(1, doubled_area(facet->weights)));
+                  copysignf(1, doubled_area(facet->barycentrics)));
 }
 
-static vec3 normal_at(const struct scene *scene, struct spot spot)
+static vec3 normal_at(const struct scene *scene, struct surface_point location)
 {
-    struct triangle triangle = scene->triangles[spot.triangle];
-    return smooth_normal(scene, triangle, spot.weights, normalised(face_vector(triangle_corners(scene, triangle))));
+    struct triangle triangle = scene->triangles[location.triangle];
+    return smooth_normal(scene, triangle, location.barycentrics,
+                         normalised(face_vector(triangle_corners(scene, triangle))));
 }
 
-static bool transmits_at(const struct scene *scene, struct spot spot)
+static bool transmits_at(const struct scene *scene, struct surface_point location)
 {
-    const struct surface *surface = &scene->surfaces[scene->triangles[spot.triangle].surface];
+    const struct surface *surface = &scene->surfaces[scene->triangles[location.triangle].surface];
     return scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
 /* The texels of a blind hold the light behind it too, so they do not continue those of the wall round it. */
 bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along)
 {
-    struct spot one = selvage_point(layout, seam->sides[0], along).spot;
-    struct spot other = selvage_point(layout, seam->sides[1], along).spot;
+    struct surface_point one = selvage_point(layout, seam->sides[0], along).location;
+    struct surface_point other = selvage_point(layout, seam->sides[1], along).location;
     return dot3(normal_at(scene, one), normal_at(scene, other)) >= SMOOTH_COSINE
            && transmits_at(scene, one) == transmits_at(scene, other);
 }
@@ -119,8 +120,8 @@ static void add_edge(struct search *search, uint32_t index, uint32_t corner)
     struct corners whole = triangle_corners(search->scene, search->scene->triangles[facet->triangle]);
     struct edge edge = {.facet = index,
                         .corner = corner,
-                        .from = interpolate3(whole.a, whole.b, whole.c, facet->weights[corner]),
-                        .to = interpolate3(whole.a, whole.b, whole.c, facet->weights[(corner + 1) % 3])};
+                        .from = interpolate3(whole.a, whole.b, whole.c, facet->barycentrics[corner]),
+                        .to = interpolate3(whole.a, whole.b, whole.c, facet->barycentrics[(corner + 1) % 3])};
     vec2 a = facet->places[corner], b = facet->places[(corner + 1) % 3];
     float length = length3(minus(edge.to, edge.from));
     edge.size = length / place_distance(a, b);

@@ -27,7 +27,7 @@ static inline float place_distance(vec2 a, vec2 b)
 
 /* A place on a selvage. */
 struct seam_point {
-    struct spot spot;
+    struct surface_point location;
     vec2 place; /* on the page */
 };
 

@@ -106,17 +106,18 @@ static bool is_past_a_crevice(const struct ground *ground, const struct stand *f
 }
 
 /* The taps that show brighter light than a side's, from beyond it. */
-struct rivals {
+struct light_importances {
     uint32_t taps;
     const struct anchor *brightest;
     float level; /* of that one */
 };
 
-static struct rivals find_rivals(const struct claimant *claimant, const struct side *side, float level)
+static struct light_importances light_importances_at(const struct claimant *claimant, const struct side *side,
+                                                     float level)
 {
     const struct plot *plot = claimant->shielding->plot;
     const struct lightmap *map = claimant->shielding->map;
-    struct rivals rivals = {0};
+    struct light_importances rivals = {0};
     for (int tap = 0; tap < TAP_COUNT; tap++) {
         const struct anchor *source = source_of(claimant, tap);
         if (!source || !outshines(map, source - plot->anchors, level))
@@ -150,7 +151,7 @@ static uint32_t taps_of_side(const struct claimant *claimant, const struct side 
 static uint32_t claimable_taps(const struct claimant *claimant, const struct side *side, float level)
 {
     const struct ground *ground = claimant->shielding->plot->ground;
-    struct rivals rivals = find_rivals(claimant, side, level);
+    struct light_importances rivals = light_importances_at(claimant, side, level);
     if (!rivals.taps || (side->room >= LEAST_ROOM && ground_is_roomy(ground, side->stand)))
         return rivals.taps;
     bool sealed =
@@ -175,7 +176,7 @@ static void shield_side(const struct claimant *claimant, struct side *side)
 static void add_stray(const struct claimant *claimant, const struct side *side)
 {
     const struct plot *plot = claimant->shielding->plot;
-    struct rivals rivals = find_rivals(claimant, side, 0);
+    struct light_importances rivals = light_importances_at(claimant, side, 0);
     if (!rivals.taps)
         return;
     struct strays *strays = &claimant->found->strays;
@@ -273,7 +274,7 @@ static void shield_other_sides(const struct claimant *claimant, unsigned left)
 static bool is_at_a_wall(const struct plot *plot, int x, int y)
 {
     const struct anchor *anchor = plot_anchor(plot, x, y);
-    return anchor && (plot->footings[anchor->index].sites || plot_count_bonds(plot, x, y, BOND_WALLED));
+    return anchor && (plot->validities[anchor->index].sites || plot_count_bonds(plot, x, y, BOND_WALLED));
 }
 
 static bool has_walls(void *context, const struct tile *tile)
@@ -296,7 +297,7 @@ static void shield_texel(void *context, const struct parcel *parcel)
     struct findings *found = &shielding->found[layout_tile_of(plot->layout, parcel->index) - plot->first_tile];
     struct claimant claimant = {shielding, parcel, found, .x = x, .y = y};
     bool lit = has_own_light(shielding->map, parcel->at);
-    unsigned sites = plot->footings[parcel->index].sites;
+    unsigned sites = plot->validities[parcel->index].sites;
     unsigned left = sites ? place_points(&claimant, &anchor->stand, sites) : 0;
     unsigned own =
         lit || !ground_covers(plot->ground, &anchor->stand) ? take_points(&claimant, &anchor->stand, &left) : 0;

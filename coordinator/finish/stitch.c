@@ -68,7 +68,7 @@ static size_t stitches_on(const struct layout *layout, const struct seam *seam)
 static struct stand stand_beside(const struct stitching *stitching, struct selvage side, float along)
 {
     const struct layout *layout = stitching->layout;
-    struct stand stand = ground_stand(stitching->ground, selvage_point(layout, side, along).spot, side.size);
+    struct stand stand = ground_stand(stitching->ground, selvage_point(layout, side, along).location, side.size);
     stand.position =
         plus_scaled(stand.position, selvage_inward(stitching->ground->scene, layout, side), stand.size / 4);
     return stand;

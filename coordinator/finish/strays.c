@@ -48,11 +48,11 @@ static uint64_t texel_key(uint32_t page, size_t at)
 /* A texel that holds a stray may have the light of the wall's other side, and so lends nothing. */
 static bool find_lender(const struct lending *lending, const struct stray *stray, struct hit hit, struct lender *lender)
 {
-    const struct facet *facet = finder_facet(lending->finder, (struct spot){hit.triangle, hit.weights});
+    const struct facet *facet = finder_facet(lending->finder, (struct surface_point){hit.triangle, hit.barycentrics});
     if (!facet || facet->chart == stray->chart)
         return false;
     const struct lightmap *map = &lending->lightmaps->pages[facet->page];
-    vec2 place = facet_place(facet, hit.weights);
+    vec2 place = facet_place(facet, hit.barycentrics);
     uint32_t at =
         (uint32_t)clamped(place.y, 0, map->height - 1) * map->width + (uint32_t)clamped(place.x, 0, map->width - 1);
     *lender = (struct lender){facet->page, at, brightness(map->irradiance[at])};

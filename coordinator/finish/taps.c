@@ -32,7 +32,7 @@ static const struct facet *facet_under(const struct layout *layout, const struct
     for (uint32_t i = 0; i < tile->facet_count; i++) {
         const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
         if (facet->triangle == triangle && facet->chart == parcel->texel->chart
-            && (!best || fabsf(doubled_area(facet->weights)) > fabsf(doubled_area(best->weights))))
+            && (!best || fabsf(doubled_area(facet->barycentrics)) > fabsf(doubled_area(best->barycentrics))))
             best = facet;
     }
     return best;
@@ -51,8 +51,8 @@ static uint32_t taps_of_place(const struct parcel *parcel, vec2 place)
 
 uint32_t taps_at(const struct plot *plot, const struct parcel *parcel, const struct stand *stand)
 {
-    const struct facet *facet = facet_under(plot->layout, parcel, stand->spot.triangle);
-    return taps_of_place(parcel, facet_place(facet, stand->spot.weights));
+    const struct facet *facet = facet_under(plot->layout, parcel, stand->location.triangle);
+    return taps_of_place(parcel, facet_place(facet, stand->location.barycentrics));
 }
 
 static struct feeler feel(struct fan *fan, float turn)
@@ -68,7 +68,7 @@ static struct feeler feel(struct fan *fan, float turn)
     feeler.wall = ground_facing_normal(fan->ground, ray, hit);
     float overhang = HAIR * stand->size * dot3(feeler.wall, stand->normal) / dot3(feeler.wall, step);
     vec3 foot = plus_scaled(stand->position, step, hit.distance + clamped(overhang, 0, MOST_OVERHANG));
-    feeler.place = facet_place(fan->facet, weights_under(ground_corners(fan->ground, stand->spot.triangle), foot));
+    feeler.place = facet_place(fan->facet, weights_under(ground_corners(fan->ground, stand->location.triangle), foot));
     fan->taps |= taps_of_place(fan->parcel, feeler.place);
     return feeler;
 }
@@ -88,7 +88,7 @@ static void feel_between(struct fan *fan, struct feeler a, struct feeler b, int 
 
 uint32_t taps_at_walls(const struct plot *plot, const struct parcel *parcel, const struct stand *stand)
 {
-    struct fan fan = {plot->ground, parcel, stand, facet_under(plot->layout, parcel, stand->spot.triangle), 0};
+    struct fan fan = {plot->ground, parcel, stand, facet_under(plot->layout, parcel, stand->location.triangle), 0};
     struct feeler last = feel(&fan, 0);
     for (int i = 1; i <= FEELERS; i++) {
         struct feeler next = feel(&fan, 2 * PI * (float)i / FEELERS);

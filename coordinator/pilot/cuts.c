@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/parallel.h"
-#include "kernels/lights.h"
+#include "kernels/light_sampling.h"
 
 enum { FEWEST_GLIMPSES = 16 }; /* to fork a bough by */
 
@@ -37,7 +37,8 @@ static struct bough make_bough(const struct world *world, uint32_t node, struct 
     double sum = 0;
     for (const struct glimpse *glimpse = from; glimpse < to; glimpse++)
         sum += glimpse->weight;
-    return (struct bough){node, from, to, (float)sqrt(sum), !is_fork(world, node) || to - from < FEWEST_GLIMPSES};
+    return (struct bough){node, from, to, (float)sqrt(sum),
+                          !is_interior_light_node(world, node) || to - from < FEWEST_GLIMPSES};
 }
 
 /* Keeps a cell's glimpses that went to the tree, and weighs them by their squared light, of 1 in all. */
@@ -49,7 +50,7 @@ static struct bough make_root(const struct lesson *lesson, size_t cell)
     double squares = 0, lit = 0;
     for (size_t i = pilot->firsts[cell]; i < pilot->firsts[cell + 1]; i++) {
         struct glimpse glimpse = lesson->glimpses[i];
-        if (!glimpse.weight || pick_rival(world, glimpse.receiver, &glimpse.fraction).link != PICK_TREE)
+        if (!glimpse.weight || sample_top_level(world, glimpse.receiver, &glimpse.fraction).link != LINK_TREE)
             continue;
         glimpse.weight = pilot->sightings[i].light;
         squares += (double)glimpse.weight * glimpse.weight;
@@ -72,7 +73,7 @@ static void fork_bough(const struct world *world, struct bough bough, struct bou
     for (struct glimpse *at = bough.from; at < bough.to; at++) {
         struct glimpse glimpse = *at;
         uint32_t node = bough.node;
-        glimpse.weight *= descend(world, glimpse.receiver, &node, &glimpse.fraction);
+        glimpse.weight *= descend_light_tree(world, glimpse.receiver, &node, &glimpse.fraction);
         *at = *middle;
         *(node == first ? middle++ : at) = glimpse;
     }
@@ -117,11 +118,11 @@ static void learn_cuts(void *context, size_t first, size_t end)
         struct guide_cut *cut = &lesson->cuts[cell];
         for (uint32_t i = 0; i < count; i++) {
             cut->nodes[i] = boughs[i].node;
-            cut->ends[i] = total > 0 ? greater(boughs[i].worth / total, LEAST_ENTRY) : 1;
+            cut->cdf[i] = total > 0 ? greater(boughs[i].worth / total, LEAST_ENTRY) : 1;
         }
-        accumulate_shares(cut->ends, count);
+        cdf_from_weights(cut->cdf, count);
         for (uint32_t i = count; i < CUT_SIZE; i++)
-            cut->ends[i] = 1;
+            cut->cdf[i] = 1;
     }
 }
 

@@ -118,10 +118,10 @@ static void write_tables(const struct histogram *halves, struct guide_cell *cell
         whole.counts[bin] = halves[0].counts[bin] + halves[1].counts[bin];
     }
     find_densities(&whole, densities);
-    memcpy(cell->columns, densities, sizeof densities);
+    memcpy(cell->column_cdfs, densities, sizeof densities);
     for (int row = 0; row < GUIDE_SIDE; row++)
-        cell->rows[row] = accumulate_shares(cell->columns[row], GUIDE_SIDE);
-    accumulate_shares(cell->rows, GUIDE_SIDE);
+        cell->row_cdf[row] = cdf_from_weights(cell->column_cdfs[row], GUIDE_SIDE);
+    cdf_from_weights(cell->row_cdf, GUIDE_SIDE);
 }
 
 /* The sum of squares that each half of the rays would have had, steered by what the other half saw. */
@@ -161,10 +161,10 @@ static void learn(void *context, size_t first, size_t end)
         }
         struct guide_cell *cell = &study->cells[index];
         double steered = steered_squares(halves);
-        cell->steers = index && steered < worthwhile(study) * squares;
-        cell->onward_worth = (float)sqrt((cell->steers ? steered : squares) / count);
-        cell->light_worth = (float)sqrt(light_squares / count);
-        cell->spread = hypotf(cell->onward_worth, cell->light_worth);
+        cell->guided = index && steered < worthwhile(study) * squares;
+        cell->continuation_rms = (float)sqrt((cell->guided ? steered : squares) / count);
+        cell->light_rms = (float)sqrt(light_squares / count);
+        cell->path_rms = hypotf(cell->continuation_rms, cell->light_rms);
         write_tables(halves, cell);
     }
 }
@@ -173,15 +173,15 @@ static void learn(void *context, size_t first, size_t end)
  * a floor; one that looks black gets the mean. False if there is no light at all. */
 static bool settle_whole(struct guide *guide)
 {
-    double spread = 0, worth = 0;
+    double path_rms = 0, worth = 0;
     for (const struct guide_cell *cell = guide->cells; cell < guide->cells + guide->cell_count; cell++)
-        spread += cell->spread, worth += cell->onward_worth;
+        path_rms += cell->path_rms, worth += cell->continuation_rms;
     struct guide_cell *whole = guide->cells;
-    whole->spread = (float)(spread / guide->cell_count);
-    whole->onward_worth = (float)(worth / guide->cell_count);
+    whole->path_rms = (float)(path_rms / guide->cell_count);
+    whole->continuation_rms = (float)(worth / guide->cell_count);
     for (struct guide_cell *cell = whole + 1; cell < whole + guide->cell_count; cell++)
-        cell->spread = cell->spread > 0 ? greater(cell->spread, whole->spread * 0x1p-6f) : whole->spread;
-    return isnormal(whole->spread * 0x1p-6f) && isfinite(whole->onward_worth);
+        cell->path_rms = cell->path_rms > 0 ? greater(cell->path_rms, whole->path_rms * 0x1p-6f) : whole->path_rms;
+    return isnormal(whole->path_rms * 0x1p-6f) && isfinite(whole->continuation_rms);
 }
 
 static void study_sightings(const struct pilot *pilot, struct guide *guide)

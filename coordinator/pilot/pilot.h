@@ -1,7 +1,7 @@
 /* A small bake before the real one, which learns where light comes from. It is a function of the job alone. */
 #pragma once
 
-#include "coordinator/pilot/routes.h"
+#include "coordinator/pilot/training_paths.h"
 
 /* What the next guide may not have to find again. A zeroed one is empty. */
 struct pilot {

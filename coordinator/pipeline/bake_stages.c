@@ -236,6 +236,6 @@ bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, str
 {
     const struct ground *ground = get_occluders(pipeline, error);
     return ground
-           && finish_lightmaps(ground, &pipeline->unwrapped->layout, pipeline->survey->footings,
+           && finish_lightmaps(ground, &pipeline->unwrapped->layout, pipeline->survey->validities,
                                &pipeline->progress->texels, pipeline->imported.job->denoise, lightmaps, error);
 }

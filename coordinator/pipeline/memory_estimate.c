@@ -54,9 +54,10 @@ static struct memory_estimate estimate(const struct imported_scene *imported, st
                   + sums_size(imported->scene->probe_count, PROBE_TERMS, samples);
     double lightmaps = sizes.pixels * pixel_size(layers);
     double document = (double)imported->document->binary.size;
-    double kept = document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
+    double kept =
+        document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct texel_validity));
 
-    double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct swatch) : 0);
+    double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct shading_record) : 0);
     double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
     double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
@@ -166,7 +167,7 @@ bool memory_check_fits(const struct imported_scene *imported, enum memory_use us
     struct sizes sizes = foresee_sizes(imported, &extent);
     double baking = estimate(imported, sizes).coordinator, limit = memory_limit();
     double preparing = sizes.shared + sizes.triangles * preparing_per_triangle
-                       + sizes.texels * (sizeof(struct texel_place) + sizeof(struct footing));
+                       + sizes.texels * (sizeof(struct texel_place) + sizeof(struct texel_validity));
     char *cause = likely_cause(imported, &extent, sizes);
     char *text =
         text_format("%s: baking it takes about %.0f MiB of memory or more, and this process may have %.0f MiB; %s",

@@ -58,8 +58,8 @@ static bool finish(struct saved_bake *bake, struct error *error)
 {
     struct ground ground;
     bool finished = ground_create(&ground, &bake->scene, error)
-                    && finish_lightmaps(&ground, &bake->unwrapped.layout, bake->survey.footings, &bake->progress.texels,
-                                        bake->job.denoise, &bake->lightmaps, error);
+                    && finish_lightmaps(&ground, &bake->unwrapped.layout, bake->survey.validities,
+                                        &bake->progress.texels, bake->job.denoise, &bake->lightmaps, error);
     ground_free(&ground);
     return finished;
 }

@@ -1,6 +1,6 @@
 #include "coordinator/render/camera.h"
 
-#include "kernels/passage.h"
+#include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
 enum { DEFAULT_WIDTH = 1280 };
@@ -69,5 +69,5 @@ struct ray camera_ray(const struct camera *camera, float x, float y)
 {
     float step = camera->half_height / camera->height;
     vec3 local = {(2 * x - camera->width) * step, (camera->height - 2 * y) * step, -1};
-    return (struct ray){camera->position, FAR, normalised(from_frame(camera->frame, local)), KEY_OF_SIGHT, 0};
+    return (struct ray){camera->position, FAR, normalised(from_frame(camera->frame, local)), ALPHA_SEED_OPAQUE_ONLY, 0};
 }

@@ -95,20 +95,21 @@ static vec3 false_colour(const struct primary_rays *rays, struct lookup at)
 }
 
 /* What the surface itself sends towards the eye, were all of it there. */
-static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, struct hit hit, struct coat coat)
+static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, struct hit hit,
+                           struct surface_interaction interaction)
 {
     const struct scene *scene = rays->shading.baked->scene;
-    struct spot spot = {hit.triangle, hit.weights};
-    float reflected = 1 - coat_transmission(scene, coat);
+    struct surface_point location = {hit.triangle, hit.barycentrics};
+    float reflected = 1 - interaction_transmission(scene, interaction);
     if (!mode_shows_light(rays->mode)) {
         vec3 face = normalised(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])));
         float relief = 0.65f + 0.35f * fabsf(dot3(face, ray.direction));
-        return scaled(false_colour(rays, shading_look_up(&rays->shading, spot)), relief * reflected);
+        return scaled(false_colour(rays, shading_look_up(&rays->shading, location)), relief * reflected);
     }
-    vec3 white = scaled(shading_irradiance(&rays->shading, spot), reflected / PI);
+    vec3 white = scaled(shading_irradiance(&rays->shading, location), reflected / PI);
     if (rays->mode == RENDER_LIT)
-        return plus(product(white, coat_albedo(scene, coat)), coat_emission(scene, coat));
-    vec2 place = rays->mode == RENDER_TEXELS ? shading_look_up(&rays->shading, spot).place : (vec2){0, 0};
+        return plus(product(white, interaction_albedo(scene, interaction)), interaction_emission(scene, interaction));
+    vec2 place = rays->mode == RENDER_TEXELS ? shading_look_up(&rays->shading, location).place : (vec2){0, 0};
     return ((int)place.x + (int)place.y) & 1 ? scaled(white, 0.55f) : white;
 }
 
@@ -130,22 +131,24 @@ vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
     struct ray onward = ray;
     for (int layer = 0; layer < MOST_LAYERS; layer++) {
         if (met)
-            onward.reach = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
+            onward.t_max = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
         struct hit hit =
-            onward.reach > 0 ? tracer_closest(rays->see_through.tracer, onward) : (struct hit){.triangle = NONE};
+            onward.t_max > 0 ? tracer_closest(rays->see_through.tracer, onward) : (struct hit){.triangle = NONE};
         if (hit.triangle == NONE)
             break;
-        struct coat coat = coat_at(scene, scene->triangles[hit.triangle], hit.weights);
-        float presence = coat_presence(scene, coat);
-        sum = plus_scaled(sum, product(through, surface_colour(rays, ray, hit, coat)), presence);
-        through = product(through, plus_scaled(splat(1 - presence), coat_albedo(scene, coat),
-                                               presence * coat_transmission(scene, coat)));
+        struct surface_interaction interaction =
+            interaction_at(scene, scene->triangles[hit.triangle], hit.barycentrics);
+        float presence = interaction_opacity(scene, interaction);
+        sum = plus_scaled(sum, product(through, surface_colour(rays, ray, hit, interaction)), presence);
+        through = product(through, plus_scaled(splat(1 - presence), interaction_albedo(scene, interaction),
+                                               presence * interaction_transmission(scene, interaction)));
         struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
         vec3 face = normalised(face_vector(corners));
         onward.origin =
-            find_foothold(corners, hit.weights, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
+            spawn_point_on(corners, hit.barycentrics, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
     }
-    vec3 last = met ? surface_colour(rays, ray, solid, coat_at(scene, scene->triangles[solid.triangle], solid.weights))
+    vec3 last = met ? surface_colour(rays, ray, solid,
+                                     interaction_at(scene, scene->triangles[solid.triangle], solid.barycentrics))
                     : background(rays, ray.direction);
     return with_w(plus(sum, product(through, last)), met);
 }

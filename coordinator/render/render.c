@@ -62,7 +62,7 @@ static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
     while (count < MOST_PIXEL_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
-        vec2 within = draw(sequence_at(hash_pair(hash(y), x), count++), 0);
+        vec2 within = sobol_2d(sequence_at(hash_pair(hash(y), x), count++), 0);
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
         vec4 seen = primary_rays_trace(&picture->rays, ray);
         vec3 colour = scaled(xyz(seen), picture->exposure * (seen.w > 0 ? 1 : backdrop));

@@ -14,13 +14,13 @@ struct point {
     float area; /* of its triangle */
 };
 
-static struct point point_at(const struct scene *scene, struct spot spot)
+static struct point point_at(const struct scene *scene, struct surface_point location)
 {
-    struct triangle triangle = scene->triangles[spot.triangle];
+    struct triangle triangle = scene->triangles[location.triangle];
     struct corners corners = triangle_corners(scene, triangle);
     vec3 face = face_vector(corners);
-    return (struct point){interpolate3(corners.a, corners.b, corners.c, spot.weights),
-                          smooth_normal(scene, triangle, spot.weights, normalised(face)), length3(face) / 2};
+    return (struct point){interpolate3(corners.a, corners.b, corners.c, location.barycentrics),
+                          smooth_normal(scene, triangle, location.barycentrics, normalised(face)), length3(face) / 2};
 }
 
 static size_t pixel_at(const struct lightmap *page, float x, float y)
@@ -28,13 +28,13 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
     return (size_t)clamped(y, 0, page->height - 1) * page->width + (size_t)clamped(x, 0, page->width - 1);
 }
 
-struct lookup shading_look_up(const struct shading *shading, struct spot spot)
+struct lookup shading_look_up(const struct shading *shading, struct surface_point location)
 {
-    const struct facet *facet = finder_facet(&shading->finder, spot);
+    const struct facet *facet = finder_facet(&shading->finder, location);
     if (!facet)
         return (struct lookup){0};
     const struct lightmap *page = shading->baked->lightmaps->pages + facet->page;
-    vec2 place = facet_place(facet, spot.weights);
+    vec2 place = facet_place(facet, location.barycentrics);
     return (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
 }
 
@@ -45,7 +45,7 @@ static vec3 lamp_irradiance(const struct scene *scene, const struct light *light
     vec3 sum = {0};
     for (int i = 0; i < SIDE * SIDE; i++) {
         vec2 place = {(i + 0.5f) / (SIDE * SIDE), (i % SIDE + 0.5f) / SIDE};
-        struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sunbeam_of(light), place)
+        struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sun_cone_of(light), place)
                                                               : sample_lamp(scene, light, point.position, place);
         sum = plus_scaled(sum, sample.irradiance, greater(dot3(sample.direction, point.normal), 0) / (SIDE * SIDE));
     }
@@ -73,11 +73,11 @@ static struct box_tree index_mixed_lights(const struct scene *scene)
     return tree;
 }
 
-static vec3 mixed_irradiance(const struct shading *shading, struct spot spot, vec4 mask)
+static vec3 mixed_irradiance(const struct shading *shading, struct surface_point location, vec4 mask)
 {
     const struct scene *scene = shading->baked->scene;
     const float channels[MASK_CHANNELS] = {mask.x, mask.y, mask.z, mask.w};
-    struct point point = point_at(scene, spot);
+    struct point point = point_at(scene, location);
     struct aabb place = cube_about(point.position, 0);
     vec3 sum = {0};
     uint32_t i;
@@ -87,7 +87,7 @@ static vec3 mixed_irradiance(const struct shading *shading, struct spot spot, ve
     return sum;
 }
 
-static vec3 filtered(const struct shading *shading, struct spot spot, struct lookup lookup)
+static vec3 filtered(const struct shading *shading, struct surface_point location, struct lookup lookup)
 {
     float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
     vec3 sum = {0};
@@ -99,7 +99,7 @@ static vec3 filtered(const struct shading *shading, struct spot spot, struct loo
         if (lookup.page->shadowmask)
             mask = plus4(mask, scaled4(lookup.page->shadowmask[pixel], weight));
     }
-    return lookup.page->shadowmask ? plus(sum, mixed_irradiance(shading, spot, mask)) : sum;
+    return lookup.page->shadowmask ? plus(sum, mixed_irradiance(shading, location, mask)) : sum;
 }
 
 /* How much a normal faces one of the six sides; together they make 1. */
@@ -108,15 +108,15 @@ static float share_facing(vec3 normal, uint32_t side)
     return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
 }
 
-vec3 shading_irradiance(const struct shading *shading, struct spot spot)
+vec3 shading_irradiance(const struct shading *shading, struct surface_point location)
 {
     const struct scene *scene = shading->baked->scene;
-    struct lookup lookup = shading_look_up(shading, spot);
+    struct lookup lookup = shading_look_up(shading, location);
     if (lookup.page)
-        return filtered(shading, spot, lookup);
-    vec3 sum = {0}, normal = point_at(scene, spot).normal;
+        return filtered(shading, location, lookup);
+    vec3 sum = {0}, normal = point_at(scene, location).normal;
     for (uint32_t side = 0; side < 6; side++)
-        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[spot.triangle].surface][side],
+        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[location.triangle].surface][side],
                           share_facing(normal, side));
     return sum;
 }
@@ -127,12 +127,12 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
     const struct baked_scene *baked = shading->baked;
     float totals[6] = {0};
     for (size_t i = 0; i < baked->layout->facet_count; i += baked->layout->facet_count / WITNESSES + 1) {
-        struct spot spot = {baked->layout->facets[i].triangle, {1.0f / 3, 1.0f / 3}};
-        struct point point = point_at(baked->scene, spot);
+        struct surface_point location = {baked->layout->facets[i].triangle, {1.0f / 3, 1.0f / 3}};
+        struct point point = point_at(baked->scene, location);
         if (!(point.area > 0))
             continue;
         float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
-        vec3 light = shading_irradiance(shading, spot);
+        vec3 light = shading_irradiance(shading, location);
         for (uint32_t side = 0; side < 6; side++) {
             float weight = nearness * (share_facing(point.normal, side) + 0.02f);
             sides[side] = plus_scaled(sides[side], light, weight);

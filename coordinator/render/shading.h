@@ -23,7 +23,7 @@ struct lookup {
     size_t texel; /* the one that it lies in */
 };
 
-struct lookup shading_look_up(const struct shading *shading, struct spot spot);
+struct lookup shading_look_up(const struct shading *shading, struct surface_point location);
 
 /* Lux, filtered as an engine would, with the direct light of mixed lamps. */
-vec3 shading_irradiance(const struct shading *shading, struct spot spot);
+vec3 shading_irradiance(const struct shading *shading, struct surface_point location);

@@ -10,8 +10,8 @@ static inline uint32_t samples_left(const struct work_queue *queue, uint32_t ite
 {
     const struct survey *survey = queue->work.survey;
     struct sums_entry entry = entry_of(queue, item);
-    bool buried =
-        item < queue->texel_count ? survey->footings[item].flags & FOOTING_BURIED : !survey->valid_probes[entry.index];
+    bool buried = item < queue->texel_count ? survey->validities[item].flags & VALIDITY_BURIED
+                                            : !survey->valid_probes[entry.index];
     return stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
 }
 
@@ -114,11 +114,11 @@ struct listing {
 static void list_items(void *context, struct index_span items, size_t place)
 {
     const struct listing *listing = context;
-    const struct footing *footings = listing->queue->work.survey->footings;
+    const struct texel_validity *validities = listing->queue->work.survey->validities;
     uint32_t texel_count = listing->queue->texel_count;
     struct lease_item *next = listing->list + place;
     for (uint32_t item = items.first; item < items.end; item++)
-        *next++ = item < texel_count ? (struct lease_item){item, footing_for_pass(footings[item], 0)}
+        *next++ = item < texel_count ? (struct lease_item){item, validity_for_pass(validities[item], 0)}
                                      : (struct lease_item){.index = item - texel_count};
 }
 
@@ -133,7 +133,7 @@ static void list_sampled_texels(void *context, struct index_span texels, size_t 
     for (uint32_t texel = texels.first; texel < texels.end; texel++, place++) {
         uint32_t halvings = !spec->multipass_end ? stopping_light_subsampling(&queue->stopping, sums, texel) : 0;
         listing->list[place] =
-            (struct lease_item){texel, footing_for_pass(queue->work.survey->footings[texel], halvings)};
+            (struct lease_item){texel, validity_for_pass(queue->work.survey->validities[texel], halvings)};
         if (listing->row_size)
             memcpy(rows + place * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
     }

@@ -34,8 +34,8 @@ static bool has_back_at(const struct ground *ground, struct ray ray, struct hit 
     if (ground_hit_back(ground, ray, hit))
         return true;
     float approach = -dot3(ground_normal(ground, hit.triangle), ray.direction);
-    ray.reach = lesser(hit.distance * 1.0001f + 4 * ground_beyond(ground, ray, hit).clearance / approach, FAR);
-    return tracer_meets_back(ground->tracer, ray);
+    ray.t_max = lesser(hit.distance * 1.0001f + 4 * ground_beyond(ground, ray, hit).ray_offset / approach, FAR);
+    return tracer_hits_back_face(ground->tracer, ray);
 }
 
 /* Counts faces by their winding, so it sees past other things in the solid. Where solids abut, the back of one and the
@@ -174,7 +174,7 @@ static bool cover_is_broad(const struct ground *ground, const struct stand *stan
 {
     struct ray outward = {upward.origin, 2 * LEAST_BREADTH * stand->size, stand->normal, 0, upward.passed_group};
     upward.origin = plus_scaled(upward.origin, stand->normal, ground_closest(ground, outward).distance / 2);
-    upward.reach = FAR;
+    upward.t_max = FAR;
     return meets_a_floor(ground, upward, ground_closest(ground, upward));
 }
 
@@ -192,7 +192,7 @@ bool ground_is_underground(const struct ground *ground, const struct stand *stan
     if (!cover_is_broad(ground, stand, ray))
         return false;
     ray.direction = scaled(uphill, -1);
-    ray.reach = FAR;
+    ray.t_max = FAR;
     struct hit floor = ground_closest(ground, ray);
     if (floor.triangle == NONE || ground_hit_back(ground, ray, floor))
         return true;
@@ -227,9 +227,9 @@ static bool is_in_a_slit(const struct ground *ground, const struct stand *stand,
         return false;
     ray.direction = scaled(across, -1);
     float width = cover.distance + ground_closest(ground, ray).distance;
-    if (width >= to_cover.reach)
+    if (width >= to_cover.t_max)
         return false;
-    ray.reach = SLIT_LENGTH * width;
+    ray.t_max = SLIT_LENGTH * width;
     int backs = 0, ways_out = 0;
     for (int i = 0; i < LEVEL_DIRECTIONS && ways_out <= MOST_SLIT_ENDS; i++) {
         ray.direction = from_frame(frame_about(across), directions[i]);

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "coordinator/survey/obstacles.h"
-#include "kernels/passage.h"
+#include "kernels/any_hit.h"
 
 /* A decal lies at most this many metres over its surface. In a scene of another scale, its longest edge bounds that. */
 #define DECAL_HEIGHT 0.025f
@@ -31,11 +31,11 @@ void ground_free(struct ground *ground)
     *ground = (struct ground){0};
 }
 
-struct stand ground_stand(const struct ground *ground, struct spot spot, float size)
+struct stand ground_stand(const struct ground *ground, struct surface_point location, float size)
 {
-    struct corners corners = triangle_corners(ground->scene, ground->scene->triangles[spot.triangle]);
+    struct corners corners = triangle_corners(ground->scene, ground->scene->triangles[location.triangle]);
     vec3 normal = normalised(face_vector(corners));
-    return (struct stand){spot, find_foothold(corners, spot.weights, normal).position, normal, size};
+    return (struct stand){location, spawn_point_on(corners, location.barycentrics, normal).position, normal, size};
 }
 
 struct ray ground_ray(const struct ground *ground, const struct stand *from, vec3 direction, float reach)
@@ -43,8 +43,9 @@ struct ray ground_ray(const struct ground *ground, const struct stand *from, vec
     const struct scene *scene = ground->scene;
     return (struct ray){.origin = from->position,
                         .direction = direction,
-                        .reach = reach,
-                        .passed_group = scene->surfaces[scene->triangles[from->spot.triangle].surface].passed_group};
+                        .t_max = reach,
+                        .passed_group =
+                            scene->surfaces[scene->triangles[from->location.triangle].surface].passed_group};
 }
 
 float ground_longest_edge(const struct ground *ground, uint32_t triangle)
@@ -64,29 +65,29 @@ float ground_decal_reach(const struct ground *ground, uint32_t triangle)
     return clamped(DECAL_HEIGHT, LEAST_DECAL_SHARE * edge, MOST_DECAL_SHARE * edge);
 }
 
-bool ground_is_decal(const struct ground *ground, struct spot spot)
+bool ground_is_decal(const struct ground *ground, struct surface_point location)
 {
-    float reach = ground_decal_reach(ground, spot.triangle);
+    float reach = ground_decal_reach(ground, location.triangle);
     if (!(reach > 0))
         return false;
-    vec3 down = scaled(ground_normal(ground, spot.triangle), -1);
-    struct ray ray = {find_foothold(ground_corners(ground, spot.triangle), spot.weights, down).position, reach, down,
-                      KEY_OF_SIGHT, 0};
+    vec3 down = scaled(ground_normal(ground, location.triangle), -1);
+    struct ray ray = {spawn_point_on(ground_corners(ground, location.triangle), location.barycentrics, down).position,
+                      reach, down, ALPHA_SEED_OPAQUE_ONLY, 0};
     uint32_t under = dot3(down, down) > 0 ? tracer_closest(ground->tracer, ray).triangle : NONE;
     return under != NONE && dot3(ground_normal(ground, under), down) < -DECAL_LIKENESS;
 }
 
 struct hit ground_closest(const struct ground *ground, struct ray ray)
 {
-    ray.key = KEY_OF_SIGHT;
+    ray.alpha_seed = ALPHA_SEED_OPAQUE_ONLY;
     struct hit hit = tracer_closest(ground->tracer, ray);
     for (int i = 0; !ground->all_solid && i < MOST_DECALS && hit.triangle != NONE; i++) {
-        if (!ground_is_decal(ground, (struct spot){hit.triangle, hit.weights}))
+        if (!ground_is_decal(ground, (struct surface_point){hit.triangle, hit.barycentrics}))
             break;
         float passed = hit.distance;
         struct ray rest = ray;
         rest.origin = ground_beyond(ground, ray, hit).position;
-        rest.reach -= passed;
+        rest.t_max -= passed;
         hit = tracer_closest(ground->tracer, rest);
         hit.distance += passed;
     }
@@ -98,7 +99,7 @@ bool ground_stops(const struct ground *ground, struct ray ray)
     if (!(dot3(ray.direction, ray.direction) > 0))
         return false;
     struct hit any = tracer_any(ground->tracer, ray);
-    if (any.triangle == NONE && !any.tinted)
+    if (any.triangle == NONE && !any.attenuated)
         return false;
     return ground->all_solid || ground_closest(ground, ray).triangle != NONE;
 }
@@ -147,10 +148,10 @@ vec3 ground_facing_normal(const struct ground *ground, struct ray ray, struct hi
     return scaled(ground_normal(ground, hit.triangle), ground_hit_back(ground, ray, hit) ? -1 : 1);
 }
 
-struct foothold ground_beyond(const struct ground *ground, struct ray ray, struct hit hit)
+struct spawn_point ground_beyond(const struct ground *ground, struct ray ray, struct hit hit)
 {
-    return find_foothold(ground_corners(ground, hit.triangle), hit.weights,
-                         scaled(ground_facing_normal(ground, ray, hit), -1));
+    return spawn_point_on(ground_corners(ground, hit.triangle), hit.barycentrics,
+                          scaled(ground_facing_normal(ground, ray, hit), -1));
 }
 
 bool ground_has_twin(const struct ground *ground, uint32_t triangle)
@@ -164,9 +165,9 @@ bool ground_hit_bare_back(const struct ground *ground, struct ray ray, struct hi
     if (!ground_hit_back(ground, ray, hit) || ground_has_twin(ground, hit.triangle))
         return false;
     vec3 normal = ground_normal(ground, hit.triangle);
-    struct foothold past = ground_beyond(ground, ray, hit);
-    return !tracer_meets_back(ground->tracer,
-                              (struct ray){past.position, 3 * past.clearance, scaled(normal, -1), 0, ray.passed_group});
+    struct spawn_point past = ground_beyond(ground, ray, hit);
+    return !tracer_hits_back_face(
+        ground->tracer, (struct ray){past.position, 3 * past.ray_offset, scaled(normal, -1), 0, ray.passed_group});
 }
 
 uint32_t ground_object(const struct ground *ground, uint32_t triangle)

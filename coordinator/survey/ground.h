@@ -27,13 +27,13 @@ uint64_t ground_hash(const struct scene *scene, uint64_t hash);
 
 /* A place from which rays leave the front of a surface. */
 struct stand {
-    struct spot spot;
+    struct surface_point location;
     vec3 position; /* its foothold */
     vec3 normal;   /* of the face; zero if that has no area */
     float size;    /* of a texel's side there */
 };
 
-struct stand ground_stand(const struct ground *ground, struct spot spot, float size);
+struct stand ground_stand(const struct ground *ground, struct surface_point location, float size);
 
 /* `direction` is a whole step, and `reach` counts such steps. */
 struct ray ground_ray(const struct ground *ground, const struct stand *from, vec3 direction, float reach);
@@ -46,7 +46,7 @@ bool ground_stops(const struct ground *ground, struct ray ray);
 float ground_decal_reach(const struct ground *ground, uint32_t triangle);
 
 /* Whether a triangle is a decal at this place: it has alpha, and lies just over a surface that faces the same way. */
-bool ground_is_decal(const struct ground *ground, struct spot spot);
+bool ground_is_decal(const struct ground *ground, struct surface_point location);
 
 /* From above one stand to above another, high enough to clear the surface's own bulge between them. */
 struct ray ground_path(const struct ground *ground, const struct stand *from, const struct stand *to);
@@ -74,7 +74,7 @@ vec3 ground_normal(const struct ground *ground, uint32_t triangle);
 vec3 ground_facing_normal(const struct ground *ground, struct ray ray, struct hit hit);
 
 /* Where a ray may go on from, just through the triangle that it met. */
-struct foothold ground_beyond(const struct ground *ground, struct ray ray, struct hit hit);
+struct spawn_point ground_beyond(const struct ground *ground, struct ray ray, struct hit hit);
 
 /* Whether a ray met its triangle from behind. */
 bool ground_hit_back(const struct ground *ground, struct ray ray, struct hit hit);

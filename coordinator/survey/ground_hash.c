@@ -9,7 +9,7 @@
 static uint64_t hash_opacity(const struct material *material, uint64_t hash)
 {
     const float factors[] = {material->alpha, material->alpha_cutoff, material->transmission};
-    const uint32_t flags = material->flags & ~(MATERIAL_PAINTED | MATERIAL_DOUBLE_SIDED);
+    const uint32_t flags = material->flags & ~(MATERIAL_HAS_ATTRIBUTES | MATERIAL_DOUBLE_SIDED);
     MIX(hash, factors, 3);
     return MIX(hash, &flags, 1);
 }
@@ -27,9 +27,9 @@ static uint64_t hash_see_through(const struct scene *scene, uint64_t hash)
             MIX(hash, &map, 1);
         }
     for (const struct triangle *at = scene->triangles; at < scene->triangles + scene->triangle_count; at++) {
-        struct coat coat = coat_at(scene, *at, (vec2){0, 0});
-        if (coat.a && !material_is_opaque(coat.material))
-            MIX(hash, ((const struct paint[]){*coat.a, *coat.b, *coat.c}), 3);
+        struct surface_interaction interaction = interaction_at(scene, *at, (vec2){0, 0});
+        if (interaction.a && !material_is_opaque(interaction.material))
+            MIX(hash, ((const struct vertex_attributes[]){*interaction.a, *interaction.b, *interaction.c}), 3);
     }
     return hash;
 }

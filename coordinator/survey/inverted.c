@@ -59,9 +59,10 @@ static struct ray aim(struct volley *volley)
                             0};
     while (volley->area * TRIAL_RAYS <= (volley->fired + 0.5) * body->area && volley->passed < body->end - body->first)
         volley->area += length3(face_vector(ground_corners(ground, triangles[volley->passed++]))) / 2;
-    struct stand stand = {.spot = {triangles[volley->passed - 1], {1.0f / 3, 1.0f / 3}}};
-    vec3 side = scaled(ground_normal(ground, stand.spot.triangle), volley->backs ? -1 : 1);
-    stand.position = find_foothold(ground_corners(ground, stand.spot.triangle), stand.spot.weights, side).position;
+    struct stand stand = {.location = {triangles[volley->passed - 1], {1.0f / 3, 1.0f / 3}}};
+    vec3 side = scaled(ground_normal(ground, stand.location.triangle), volley->backs ? -1 : 1);
+    stand.position =
+        spawn_point_on(ground_corners(ground, stand.location.triangle), stand.location.barycentrics, side).position;
     return ground_ray(ground, &stand, spread_direction(turn, TRIAL_RAYS, side), FAR);
 }
 

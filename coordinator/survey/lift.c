@@ -10,10 +10,10 @@
 
 enum { UNJUDGED, FLAT, ROUND };
 
-static vec3 lift_at(const struct scene *scene, struct spot spot)
+static vec3 lift_at(const struct scene *scene, struct surface_point location)
 {
-    struct triangle triangle = scene->triangles[spot.triangle];
-    return curvature_lift(scene, triangle, triangle_corners(scene, triangle), spot.weights);
+    struct triangle triangle = scene->triangles[location.triangle];
+    return curvature_lift(scene, triangle, triangle_corners(scene, triangle), location.barycentrics);
 }
 
 static float highest_lift(const struct scene *scene, uint32_t triangle)
@@ -64,9 +64,9 @@ static bool is_really_round(const struct ground *ground, uint32_t triangle, floa
     if (tilt < HEXAGON_TILT)
         return false;
     vec3 inward = scaled(face, -1);
-    struct ray ray = {.origin = find_foothold(corners, (vec2){1.0f / 3, 1.0f / 3}, inward).position,
+    struct ray ray = {.origin = spawn_point_on(corners, (vec2){1.0f / 3, 1.0f / 3}, inward).position,
                       .direction = inward,
-                      .reach = FAR};
+                      .t_max = FAR};
     struct hit hit = ground_closest(ground, ray);
     bool closed =
         ground_hit_back(ground, ray, hit) && ground_object(ground, hit.triangle) == ground_object(ground, triangle);
@@ -100,7 +100,7 @@ static float trusted_share(const struct bulges *bulges, const struct parcel *par
 /* A sample stops half way to whatever is over it. */
 static float clear_share(const struct ground *ground, const struct stand *stand, float share)
 {
-    struct ray ray = ground_ray(ground, stand, lift_at(ground->scene, stand->spot), 2 * share);
+    struct ray ray = ground_ray(ground, stand, lift_at(ground->scene, stand->location), 2 * share);
     if (!(dot3(ray.direction, ray.direction) > 0))
         return share;
     struct hit hit = ground_closest(ground, ray);

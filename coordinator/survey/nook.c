@@ -32,8 +32,9 @@ static bool bounce(const struct ground *ground, struct ray *ray, uint32_t seed, 
         return false;
     *backs += ground_hit_bare_back(ground, *ray, hit);
     vec3 side = ground_facing_normal(ground, *ray, hit);
-    ray->origin = find_foothold(ground_corners(ground, hit.triangle), hit.weights, side).position;
-    ray->direction = cosine_direction(side, (vec2){to_fraction(hash_pair(seed, 1)), to_fraction(hash_pair(seed, 2))});
+    ray->origin = spawn_point_on(ground_corners(ground, hit.triangle), hit.barycentrics, side).position;
+    ray->direction =
+        sample_cosine_hemisphere(side, (vec2){to_fraction(hash_pair(seed, 1)), to_fraction(hash_pair(seed, 2))});
     return true;
 }
 
@@ -77,7 +78,7 @@ bool ground_is_roomy(const struct ground *ground, const struct stand *stand)
     if (ground_stops(ground, ray))
         return false;
     ray.origin = plus_scaled(ray.origin, stand->normal, LOOKOUT_HEIGHT * stand->size);
-    ray.reach = FAR;
+    ray.t_max = FAR;
     return !is_between_backs(ground, stand, ray, is_unseen_back);
 }
 
@@ -85,14 +86,14 @@ bool ground_is_roomy(const struct ground *ground, const struct stand *stand)
 static bool is_a_crack(const struct ground *ground, const struct stand *stand, struct ray ray, float breadth)
 {
     vec3 step = splat(0);
-    ray.reach = 2 * breadth * stand->size;
+    ray.t_max = 2 * breadth * stand->size;
     for (int i = 0; i < LEVEL_RAYS; i += 4) {
         ray.direction = level_direction(stand, i);
         float half = ground_closest(ground, ray).distance / 2;
         step = square(half) > dot3(step, step) ? scaled(ray.direction, half) : step;
     }
     ray.origin = plus(ray.origin, step);
-    ray.reach = breadth * stand->size;
+    ray.t_max = breadth * stand->size;
     for (int i = 0, long_rays = 0; i < WALKS; i++) {
         ray.direction = spread_direction(i * WALK_STRIDE % WALKS, WALKS, stand->normal);
         long_rays += !ground_stops(ground, ray);

@@ -5,10 +5,11 @@
 #define OVERREACH 0.03f  /* of the way from a fragment's middle to its corner */
 #define STEP_PAST 0.005f /* texels beyond a wall, to look for the next */
 
-static inline struct spot fragment_spot(const struct fragment *fragment, vec2 place)
+static inline struct surface_point fragment_spot(const struct fragment *fragment, vec2 place)
 {
-    return (struct spot){fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
-                         interpolate2(fragment->corners[0], fragment->corners[1], fragment->corners[2], place)};
+    return (struct surface_point){
+        fragment->triangle & ~FRAGMENT_PARALLELOGRAM,
+        interpolate2(fragment->corners[0], fragment->corners[1], fragment->corners[2], place)};
 }
 
 static bool is_parallelogram(const struct fragment *fragment)
@@ -40,15 +41,16 @@ static float fragment_area(const struct scene *scene, const struct fragment *fra
 /* The place in a triangle under a point, or one on its edge if the point is beyond that. */
 static vec2 place_under(struct corners corners, vec3 point)
 {
-    vec2 weights = weights_under(corners, point);
-    float u = greater(weights.x, 0), v = greater(weights.y, 0), whole = u + v + greater(1 - weights.x - weights.y, 0);
+    vec2 barycentrics = weights_under(corners, point);
+    float u = greater(barycentrics.x, 0), v = greater(barycentrics.y, 0),
+          whole = u + v + greater(1 - barycentrics.x - barycentrics.y, 0);
     return isnormal(whole) ? (vec2){u / whole, v / whole} : (vec2){0, 0};
 }
 
-static struct spot spot_nearest(const struct scene *scene, const struct parcel *parcel, vec3 point)
+static struct surface_point spot_nearest(const struct scene *scene, const struct parcel *parcel, vec3 point)
 {
     const struct fragment *fragments = parcel->fragments;
-    struct spot best = fragment_spot(fragments, fragment_middle(fragments));
+    struct surface_point best = fragment_spot(fragments, fragment_middle(fragments));
     float least = INFINITY;
     for (uint32_t i = 0; i < parcel->texel->fragment_count; i++) {
         struct corners corners = fragment_corners(scene, &fragments[i]);
@@ -76,7 +78,7 @@ struct stand parcel_middle(const struct ground *ground, const struct parcel *par
     for (uint32_t i = 0; i < count; i++) {
         struct corners corners = fragment_corners(ground->scene, &fragments[i]);
         middle = plus_scaled(middle, interpolate3(corners.a, corners.b, corners.c, fragment_middle(&fragments[i])),
-                             fragments[i].share_end - (i ? fragments[i - 1].share_end : 0));
+                             fragments[i].area_cdf - (i ? fragments[i - 1].area_cdf : 0));
     }
     return ground_stand(ground, spot_nearest(ground->scene, parcel, middle), size);
 }
@@ -84,8 +86,8 @@ struct stand parcel_middle(const struct ground *ground, const struct parcel *par
 void parcel_sites(const struct ground *ground, const struct parcel *parcel, float size, struct stand sites[SITE_COUNT])
 {
     for (uint32_t i = 0; i < SITE_COUNT; i++)
-        sites[i] =
-            ground_stand(ground, texel_spot(parcel->fragments, parcel->texel->fragment_count, site_place(i)), size);
+        sites[i] = ground_stand(ground,
+                                sample_texel(parcel->fragments, parcel->texel->fragment_count, site_position(i)), size);
 }
 
 int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
@@ -108,12 +110,12 @@ int central_site(const struct stand sites[SITE_COUNT], unsigned chosen)
 }
 
 /* A corner of a fragment, or a place `overreach` beyond it if its triangle goes on so far. */
-static struct spot corner_spot(const struct fragment *fragment, vec2 corner, float overreach)
+static struct surface_point corner_spot(const struct fragment *fragment, vec2 corner, float overreach)
 {
     vec2 middle = fragment_middle(fragment);
-    struct spot beyond = fragment_spot(
+    struct surface_point beyond = fragment_spot(
         fragment, (vec2){corner.x + overreach * (corner.x - middle.x), corner.y + overreach * (corner.y - middle.y)});
-    vec2 at = beyond.weights;
+    vec2 at = beyond.barycentrics;
     return at.x > 0 && at.y > 0 && at.x + at.y < 1 ? beyond : fragment_spot(fragment, corner);
 }
 
@@ -138,8 +140,9 @@ static void find_rim(const struct ground *ground, const struct parcel *parcel, c
         }
     }
     for (int side = 0; side < RIM_COUNT; side++) {
-        struct spot spot = corner_spot(&parcel->fragments[winners[side] / 4], places[winners[side] % 4], overreach);
-        rim[side] = ground_stand(ground, farthest[side] > 0 ? spot : anchor->spot, anchor->size);
+        struct surface_point location =
+            corner_spot(&parcel->fragments[winners[side] / 4], places[winners[side] % 4], overreach);
+        rim[side] = ground_stand(ground, farthest[side] > 0 ? location : anchor->location, anchor->size);
     }
 }
 
@@ -159,7 +162,7 @@ static int add_stretches(const struct ground *ground, const struct stand *from, 
     for (int walls = 0; walls <= MOST_STRETCHES && passed < 1 && length > 0; walls++) {
         struct ray rest = path;
         rest.origin = plus_scaled(path.origin, path.direction, passed);
-        rest.reach = 1 - passed;
+        rest.t_max = 1 - passed;
         struct hit hit = ground_closest(ground, rest);
         if (hit.triangle == NONE)
             break;
@@ -168,7 +171,8 @@ static int add_stretches(const struct ground *ground, const struct stand *from, 
             *stand = *from;
             stand->position =
                 plus_scaled(from->position, minus(to->position, from->position), passed + hit.distance / 2);
-            stand->spot.weights = weights_under(ground_corners(ground, from->spot.triangle), stand->position);
+            stand->location.barycentrics =
+                weights_under(ground_corners(ground, from->location.triangle), stand->position);
         }
         passed += hit.distance + STEP_PAST * from->size / length;
     }

@@ -46,11 +46,11 @@ static void drop_anchor(void *context, const struct parcel *parcel)
     const struct anchoring *anchoring = context;
     const struct ground *ground = anchoring->plot->ground;
     struct stand stand = parcel_middle(ground, parcel);
-    const struct footing *footings = anchoring->plot->footings;
-    if (footings && footings[parcel->index].sites) {
+    const struct texel_validity *validities = anchoring->plot->validities;
+    if (validities && validities[parcel->index].sites) {
         struct stand sites[SITE_COUNT];
         parcel_sites(ground, parcel, stand.size, sites);
-        stand = sites[central_site(sites, footings[parcel->index].sites)];
+        stand = sites[central_site(sites, validities[parcel->index].sites)];
     }
     anchoring->plot->anchors[parcel->at] =
         (struct anchor){stand, parcel->index, parcel->texel->chart, parcel->texel->coverage};
@@ -80,11 +80,11 @@ static void bond_rows(void *context, size_t first, size_t end)
 }
 
 void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
-                 const struct footing *footings, const struct visitor *first)
+                 const struct texel_validity *validities, const struct visitor *first)
 {
     *plot = (struct plot){.ground = ground,
                           .layout = layout,
-                          .footings = footings,
+                          .validities = validities,
                           .width = layout->pages[page].width,
                           .height = layout->pages[page].height};
     for (; plot->end_tile < layout->tile_count && layout->tiles[plot->end_tile].page <= page; plot->end_tile++)

@@ -18,7 +18,7 @@ enum bond {
 struct plot {
     const struct ground *ground;
     const struct layout *layout;
-    const struct footing *footings; /* of the whole layout; NULL during the survey */
+    const struct texel_validity *validities; /* of the whole layout; NULL during the survey */
     size_t first_tile, end_tile;
     int width, height;
     struct anchor *anchors; /* owned; by rows */
@@ -34,7 +34,7 @@ struct visitor {
 
 /* Without footings, every texel counts whole. The `first` visitor, if any, sees a texel as soon as it has an anchor. */
 void plot_create(struct plot *plot, const struct ground *ground, const struct layout *layout, uint32_t page,
-                 const struct footing *footings, const struct visitor *first);
+                 const struct texel_validity *validities, const struct visitor *first);
 void plot_free(struct plot *plot);
 void plot_visit(const struct plot *plot, struct visitor visitor);
 

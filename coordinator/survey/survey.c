@@ -18,7 +18,7 @@ struct page_survey {
     struct plot plot;
     const struct bulges *bulges;
     uint8_t *signs; /* owned; by rows */
-    struct footing *footings;
+    struct texel_validity *validities;
 };
 
 /* The rays start on the surface and rise, so they also find what merely lies on the rim. They can slip out from under
@@ -147,18 +147,18 @@ static unsigned choose_sites(const struct page_survey *survey, const struct parc
     return best;
 }
 
-static struct footing examine(const struct page_survey *survey, const struct parcel *parcel)
+static struct texel_validity examine(const struct page_survey *survey, const struct parcel *parcel)
 {
     const struct ground *ground = survey->plot.ground;
     const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
     unsigned signs = survey->signs[parcel->at];
     bool known_clear = signs == SIGN_BORDER;
     if (known_clear || (!(signs & SIGN_COVERED) && rim_is_clear(ground, parcel, anchor, true)))
-        return (struct footing){.flags = ground_buries(ground, anchor) ? FOOTING_BURIED : 0};
+        return (struct texel_validity){.flags = ground_buries(ground, anchor) ? VALIDITY_BURIED : 0};
     unsigned sites = choose_sites(survey, parcel, anchor->size);
     if (!sites) /* a sliver between the sites may still be outside */
-        return (struct footing){.sites = ALL_SITES, .flags = FOOTING_BURIED};
-    return (struct footing){.sites = sites, .flags = sites == ALL_SITES ? 0 : FOOTING_CUT};
+        return (struct texel_validity){.sites = ALL_SITES, .flags = VALIDITY_BURIED};
+    return (struct texel_validity){.sites = sites, .flags = sites == ALL_SITES ? 0 : VALIDITY_CUT};
 }
 
 static void find_footing(void *context, const struct parcel *parcel)
@@ -166,20 +166,20 @@ static void find_footing(void *context, const struct parcel *parcel)
     const struct page_survey *survey = context;
     const struct stand *anchor = &survey->plot.anchors[parcel->at].stand;
     unsigned signs = survey->signs[parcel->at];
-    struct footing footing = {.flags = signs & SIGN_COVERED ? FOOTING_BURIED : 0};
+    struct texel_validity validity = {.flags = signs & SIGN_COVERED ? VALIDITY_BURIED : 0};
     bool near = is_near_an_edge(survey, parcel);
     if (near || (signs & SIGN_COVERED && signs & SIGN_BORDER))
-        footing = examine(survey, parcel);
-    if (!(footing.flags & FOOTING_BURIED)) {
-        footing.lift = find_lift(survey->bulges, parcel, anchor, near || signs & SIGN_BORDER, footing.sites);
+        validity = examine(survey, parcel);
+    if (!(validity.flags & VALIDITY_BURIED)) {
+        validity.lift = find_lift(survey->bulges, parcel, anchor, near || signs & SIGN_BORDER, validity.sites);
     }
-    survey->footings[parcel->index] = footing;
+    survey->validities[parcel->index] = validity;
 }
 
 static void survey_page(const struct bulges *bulges, const struct layout *layout, uint32_t page,
-                        struct footing *footings)
+                        struct texel_validity *validities)
 {
-    struct page_survey survey = {.bulges = bulges, .footings = footings};
+    struct page_survey survey = {.bulges = bulges, .validities = validities};
     survey.signs = allocate(layout->pages[page].width, layout->pages[page].height);
     plot_create(&survey.plot, bulges->ground, layout, page, NULL, &(struct visitor){look_for_signs, &survey, NULL});
     plot_visit(&survey.plot, (struct visitor){look_at_whole_border, &survey, add_signs_of_bonds});
@@ -202,10 +202,10 @@ static void survey_probes(void *context, size_t first, size_t end)
 
 void survey_scene(const struct ground *ground, const struct layout *layout, struct survey *survey)
 {
-    survey->footings = allocate(layout->texel_count, sizeof *survey->footings);
+    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
     struct bulges bulges = bulges_measure(ground);
     for (uint32_t page = 0; page < layout->page_count; page++)
-        survey_page(&bulges, layout, page, survey->footings);
+        survey_page(&bulges, layout, page, survey->validities);
     bulges_free(&bulges);
     survey->valid_probes = allocate(ground->scene->probe_count, 1);
     parallel_for(ground->scene->probe_count, 64, survey_probes, &(struct probe_survey){ground, survey->valid_probes});
@@ -213,7 +213,7 @@ void survey_scene(const struct ground *ground, const struct layout *layout, stru
 
 void survey_free(struct survey *survey)
 {
-    free(survey->footings);
+    free(survey->validities);
     free(survey->valid_probes);
     *survey = (struct survey){0};
 }

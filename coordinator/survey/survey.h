@@ -6,8 +6,8 @@
 #include "coordinator/survey/ground.h"
 
 struct survey {
-    struct footing *footings; /* one a texel */
-    uint8_t *valid_probes;    /* one a probe: 0 inside a solid */
+    struct texel_validity *validities; /* one a texel */
+    uint8_t *valid_probes;             /* one a probe: 0 inside a solid */
 };
 
 /* The same bits on any number of threads. */

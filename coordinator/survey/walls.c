@@ -46,7 +46,7 @@ struct crossing {
 
 static struct ray ray_from(const struct crossing *crossing, vec3 origin, vec3 direction, float texels)
 {
-    struct stand from = {.spot.triangle = crossing->triangle, .position = origin};
+    struct stand from = {.location.triangle = crossing->triangle, .position = origin};
     return ground_ray(&crossing->search->ground, &from, direction, texels * crossing->size);
 }
 
@@ -109,7 +109,7 @@ static bool stand_under(const struct crossing *crossing, vec3 point, struct stan
     float height = dot3(minus(point, crossing->corners.a), crossing->up);
     vec2 at = weights_under(crossing->corners,
                             plus_scaled(point, crossing->rise, -height / dot3(crossing->rise, crossing->up)));
-    *stand = ground_stand(&crossing->search->ground, (struct spot){crossing->triangle, at}, crossing->size);
+    *stand = ground_stand(&crossing->search->ground, (struct surface_point){crossing->triangle, at}, crossing->size);
     return at.x >= 0 && at.y >= 0 && at.x + at.y <= 1;
 }
 
@@ -124,7 +124,7 @@ static bool look_down(const struct crossing *crossing, vec3 point, vec3 away, fl
     struct hit hit = ground_closest(ground, ray);
     if (hit.triangle == NONE)
         return false;
-    *stand = ground_stand(ground, (struct spot){hit.triangle, hit.weights}, crossing->size);
+    *stand = ground_stand(ground, (struct surface_point){hit.triangle, hit.barycentrics}, crossing->size);
     return dot3(stand->normal, crossing->up) > 0.5f;
 }
 
@@ -141,7 +141,7 @@ static bool find_side(const struct crossing *crossing, vec3 point, vec3 away, fl
     if (!look_down(crossing, point, away, step, &side->open) || ground_covers(ground, &side->open))
         return false;
     struct stand foot;
-    side->triangle = (look_down(crossing, point, away, NICETY, &foot) ? foot : side->open).spot.triangle;
+    side->triangle = (look_down(crossing, point, away, NICETY, &foot) ? foot : side->open).location.triangle;
     return ground_object(ground, side->triangle) == ground_object(ground, crossing->triangle);
 }
 

@@ -99,7 +99,8 @@ static uint64_t layout_key(const struct baked_scene *baked, const struct identit
 static uint64_t mesh_key(const struct baked_scene *baked, const struct identity *identity, uint64_t layout)
 {
     const struct scene *scene = baked->scene;
-    return XXH3_64bits_withSeed(scene->paints, scene->paint_count * sizeof *scene->paints,
+    return XXH3_64bits_withSeed(scene->vertex_attributes,
+                                scene->vertex_attribute_count * sizeof *scene->vertex_attributes,
                                 identity->geometry ^ identity->sides ^ layout);
 }
 

@@ -29,24 +29,24 @@ struct mesh {
     uint32_t *latest; /* for each of the scene's vertices, the last one made near it */
 };
 
-static struct vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 weights, vec2 place)
+static struct vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics, vec2 place)
 {
     const vec3 *at = scene->positions;
     struct vertex vertex = {.place = place, .colour = splat(1), .alpha = 1, .surface = triangle.surface};
-    const float shares[3] = {1 - weights.x - weights.y, weights.x, weights.y};
+    const float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
     for (int i = 0; i < 3; i++) /* exact at the corners, so that neighbours leave no cracks */
         vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], shares[i]);
-    struct coat coat = coat_at(scene, triangle, weights);
-    if (!coat.a)
+    struct surface_interaction interaction = interaction_at(scene, triangle, barycentrics);
+    if (!interaction.a)
         return vertex;
-    const struct paint *paints[3] = {coat.a, coat.b, coat.c};
+    const struct vertex_attributes *vertex_attributes[3] = {interaction.a, interaction.b, interaction.c};
     vertex.colour = splat(0), vertex.alpha = 0;
     for (int i = 0; i < 3; i++) {
-        vec2 base = paints[i]->uvs[MAP_BASE], emission = paints[i]->uvs[MAP_EMISSION];
+        vec2 base = vertex_attributes[i]->uvs[MAP_BASE], emission = vertex_attributes[i]->uvs[MAP_EMISSION];
         vertex.base_uv.x += base.x * shares[i], vertex.base_uv.y += base.y * shares[i];
         vertex.emission_uv.x += emission.x * shares[i], vertex.emission_uv.y += emission.y * shares[i];
-        vertex.colour = plus_scaled(vertex.colour, paints[i]->colour, shares[i]);
-        vertex.alpha += paints[i]->alpha * shares[i];
+        vertex.colour = plus_scaled(vertex.colour, vertex_attributes[i]->colour, shares[i]);
+        vertex.alpha += vertex_attributes[i]->alpha * shares[i];
     }
     return vertex;
 }
@@ -54,9 +54,9 @@ static struct vertex vertex_at(const struct scene *scene, struct triangle triang
 static void add_corner(struct mesh *mesh, const struct facet *facet, int corner)
 {
     struct triangle triangle = mesh->scene->triangles[facet->triangle];
-    vec2 weights = facet->weights[corner];
-    struct vertex vertex = vertex_at(mesh->scene, triangle, weights, facet->places[corner]);
-    uint32_t *latest = &mesh->latest[triangle.corners[weights.x > 0.5f ? 1 : weights.y > 0.5f ? 2 : 0]];
+    vec2 barycentrics = facet->barycentrics[corner];
+    struct vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, facet->places[corner]);
+    uint32_t *latest = &mesh->latest[triangle.corners[barycentrics.x > 0.5f ? 1 : barycentrics.y > 0.5f ? 2 : 0]];
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the very same bits are shared */
     if (!mesh->vertex_count || memcmp(&mesh->vertices[*latest], &vertex, sizeof vertex) != 0) {
         *latest = mesh->vertex_count;
@@ -67,7 +67,7 @@ static void add_corner(struct mesh *mesh, const struct facet *facet, int corner)
 
 static void add_facet(struct mesh *mesh, const struct facet *facet)
 {
-    const vec2 *at = facet->weights;
+    const vec2 *at = facet->barycentrics;
     bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
     add_corner(mesh, facet, 0);
     add_corner(mesh, facet, reversed ? 2 : 1);
@@ -86,7 +86,7 @@ static struct facet *shown_facets(const struct baked_scene *baked, size_t *count
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
         if (scene->surfaces[surface].flags & SURFACE_SHOWN && !baked->model->instances[surface].lightmapped)
-            facets[(*count)++] = (struct facet){.triangle = i, .page = NONE, .weights = {{0, 0}, {1, 0}, {0, 1}}};
+            facets[(*count)++] = (struct facet){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
     }
     return facets;
 }

@@ -84,13 +84,13 @@ void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene 
     for (uint32_t i = taken->first_texel; i < taken->first_texel + taken->texel_count; i++) {
         if (!sums->samples[i])
             continue;
-        uint8_t flags = scene->footings[i].flags;
+        uint8_t flags = scene->validities[i].flags;
         vec3 lux = plus(xyz(sums_mean(sums, i, TERM_DIRECT)), xyz(sums_mean(sums, i, TERM_BOUNCED)));
         sent.texels[(scene->places[i].y - taken->y) * TILE_SIDE + scene->places[i].x - taken->x] =
             pack(lux, sums->samples[i], sums_error(sums, i),
-                 flags & FOOTING_BURIED ? TEXEL_BURIED
-                 : flags & FOOTING_CUT  ? TEXEL_CUT
-                                        : TEXEL_BAKED);
+                 flags & VALIDITY_BURIED ? TEXEL_BURIED
+                 : flags & VALIDITY_CUT  ? TEXEL_CUT
+                                         : TEXEL_BAKED);
     }
     put_square(cache, &sent, scene->baked.layout->pages[taken->page].width);
 }

@@ -13,6 +13,6 @@ struct viewer_scene {
 
     /* For a bake that is under way, one of each for every texel: */
     const struct texel_place *places;
-    const struct footing *footings;
+    const struct texel_validity *validities;
     const struct sums *sums;
 };

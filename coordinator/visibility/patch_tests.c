@@ -2,8 +2,8 @@
 
 #include "kernels/coplanar.h"
 #include "kernels/material.h"
-#include "kernels/shapes.h"
 #include "kernels/surface.h"
+#include "kernels/warps.h"
 
 enum {
     LEAST_TRIALS = 16,
@@ -31,8 +31,8 @@ static struct surface_sample sample_patch(const struct two_sided *source, uint32
     uint32_t seed = hash_pair(hash_pair(source->instances[instance], patch), source->primitive->index);
     struct sequence sequence = sequence_at(seed, number);
     return (struct surface_sample){&source->model->instances[source->instances[instance]],
-                                   patches_sample(&source->patches, patch, draw(sequence, 0).x),
-                                   in_triangle(draw(sequence, 1)), draw_bits(sequence, 2)};
+                                   patches_sample(&source->patches, patch, sobol_2d(sequence, 0).x),
+                                   sample_uniform_triangle(sobol_2d(sequence, 1)), random_bits(sequence, 2)};
 }
 
 /* Most sides are plainly open or plainly shut, so only the others get more trials. A crack lets a few walks out of a
@@ -90,7 +90,7 @@ static bool is_continued(const struct open_space *space, struct surface_sample s
     bool mirrored = sample.instance->mirrored;
     const vec3 points[3] = {corners.a, mirrored ? corners.c : corners.b, mirrored ? corners.b : corners.c};
     vec3 middle = scaled(plus(points[edge], points[(edge + 1) % 3]), 0.5f);
-    vec3 outwards = scaled(minus(middle, points[(edge + 2) % 3]), 0.05f), normal = plate_of(corners).normal;
+    vec3 outwards = scaled(minus(middle, points[(edge + 2) % 3]), 0.05f), normal = spawn_triangle_of(corners).normal;
     float height = length3(outwards);
     struct ray ray = {plus_scaled(plus(middle, outwards), normal, height), 2 * height, scaled(normal, -1), sample.seed,
                       sample.instance->passed_group};
@@ -103,10 +103,10 @@ static bool has_reversed_copy(const struct open_space *space, struct triangle tr
 {
     const struct scene *scene = space->scene;
     struct corners corners = triangle_corners(scene, triangle);
-    vec3 normal = plate_of(corners).normal;
-    struct foothold behind = find_foothold(corners, sample.barycentrics, scaled(normal, -1));
-    float distance = TIE_WINDOW * behind.clearance; /* Only a ray this long takes their rounding for a tie. */
-    struct ray ray = {plus_scaled(behind.position, normal, -distance), distance + 3 * behind.clearance, normal,
+    vec3 normal = spawn_triangle_of(corners).normal;
+    struct spawn_point behind = spawn_point_on(corners, sample.barycentrics, scaled(normal, -1));
+    float distance = TIE_WINDOW * behind.ray_offset; /* Only a ray this long takes their rounding for a tie. */
+    struct ray ray = {plus_scaled(behind.position, normal, -distance), distance + 3 * behind.ray_offset, normal,
                       sample.seed, 0};
     struct hit hit = tracer_closest(space->tracer, ray);
     if (hit.triangle == NONE)
@@ -125,12 +125,12 @@ struct patch_traits patch_traits_of(const struct open_space *space, const struct
         uint32_t instance = (uint64_t)i * source->instance_count / TRAIT_SAMPLES;
         struct surface_sample sample = sample_patch(source, patch, instance, i);
         struct triangle triangle = scene->triangles[sample.instance->first_triangle + sample.triangle];
-        vec3 face = plate_of(triangle_corners(scene, triangle)).normal;
+        vec3 face = spawn_triangle_of(triangle_corners(scene, triangle)).normal;
         vec3 normal = normalised(interpolate3(scene->normals[triangle.corners[0]], scene->normals[triangle.corners[1]],
                                               scene->normals[triangle.corners[2]], sample.barycentrics));
         traits.face_normal = plus_scaled(traits.face_normal, face, 1.0f / TRAIT_SAMPLES);
         traits.normal_agreement += (length3(normal) > 0 ? fabsf(dot3(normal, face)) : 1) / TRAIT_SAMPLES;
-        if (coat_presence(scene, coat_at(scene, triangle, sample.barycentrics)) < 0.1f)
+        if (interaction_opacity(scene, interaction_at(scene, triangle, sample.barycentrics)) < 0.1f)
             traits.clear_share += 1.0f / TRAIT_SAMPLES;
         cards += triangle_is_card(scene, triangle);
         doubled += has_reversed_copy(space, triangle, sample);

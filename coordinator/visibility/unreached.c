@@ -38,10 +38,11 @@ static struct walk walk_from_lamp(const struct search *search, const struct ligh
 {
     struct walk walk = walk_from_point(search->scene, search->tracer, lamp_start(light, search->room_size), seed);
     struct sequence sequence = sequence_at(seed, 0);
-    vec2 place = draw(sequence, 1);
+    vec2 place = sobol_2d(sequence, 1);
     if (light->type != LIGHT_POINT)
-        walk.ray.direction = in_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
-    vec2 across = light->type == LIGHT_RECT ? draw(sequence, 2) : in_disc(draw(sequence, 2));
+        walk.ray.direction =
+            sample_uniform_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
+    vec2 across = light->type == LIGHT_RECT ? sobol_2d(sequence, 2) : sample_uniform_disc(sobol_2d(sequence, 2));
     across = light->type == LIGHT_RECT ? (vec2){(across.x - 0.5f) * light->size.x, (across.y - 0.5f) * light->size.y}
                                        : (vec2){across.x * light->radius, across.y * light->radius};
     vec3 step = plus_scaled(scaled(light->across, across.x), cross3(light->direction, light->across), across.y);
@@ -66,9 +67,9 @@ static bool search_from_lamp(const struct search *search, const struct light *li
     for (uint32_t i = 0; i < LAMP_WALKS && !finding->reaches; i++) {
         struct walk walk = walk_from_lamp(search, light, hash(i + 1));
         walk.transmits = true;
-        walk.ray.reach = light->range > 0 ? light->range : FAR;
+        walk.ray.t_max = light->range > 0 ? light->range : FAR;
         while (walk.steps < WALK_STEPS && walk_step(&walk)) {
-            walk.ray.reach = FAR;
+            walk.ray.t_max = FAR;
             received |= hit_a_receiver(search, &walk);
             if (walk.steps == 1)
                 vote(finding, search->scene, walk.hit.triangle);
@@ -92,18 +93,18 @@ static struct walk walk_from_receiver(const struct search *search, uint32_t numb
         &search->model->instances[search->receivers[hash_pair(seed, 1) % search->receiver_count]];
     uint32_t triangle = hash_pair(seed, 2) % search->model->primitives[instance->primitive].triangle_count;
     return walk_from_surface(scene, search->tracer, instance->first_triangle + triangle,
-                             in_triangle(draw(sequence_at(seed, 0), 0)), false, seed);
+                             sample_uniform_triangle(sobol_2d(sequence_at(seed, 0), 0)), false, seed);
 }
 
 static void sample_light(const struct search *search, const struct light *light, const struct walk *walk,
                          struct finding *finding)
 {
-    vec2 place = draw(sequence_at(walk->seed, walk->steps), 1);
-    struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sunbeam_of(light), place)
+    vec2 place = sobol_2d(sequence_at(walk->seed, walk->steps), 1);
+    struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sun_cone_of(light), place)
                                                           : sample_lamp(search->scene, light, walk->ray.origin, place);
     if (!(largest(sample.irradiance) > 0) || dot3(sample.direction, walk->normal) < 0)
         return;
-    struct ray ray = {walk->ray.origin, sample.reach, sample.direction, walk->ray.key, walk->ray.passed_group};
+    struct ray ray = {walk->ray.origin, sample.t_max, sample.direction, walk->ray.alpha_seed, walk->ray.passed_group};
     finding->reaches = tracer_any(search->tracer, ray).triangle == NONE;
 }
 
@@ -135,9 +136,9 @@ static void find_outermost(const struct search *search, vec3 towards, struct fin
             if (hit.triangle == NONE)
                 break;
             struct corners corners = triangle_corners(search->scene, search->scene->triangles[last = hit.triangle]);
-            vec3 normal = plate_of(corners).normal;
+            vec3 normal = spawn_triangle_of(corners).normal;
             ray.origin =
-                find_foothold(corners, hit.weights, scaled(normal, copysignf(1, dot3(normal, towards)))).position;
+                spawn_point_on(corners, hit.barycentrics, scaled(normal, copysignf(1, dot3(normal, towards)))).position;
         }
         if (last != NONE)
             vote(finding, search->scene, last);

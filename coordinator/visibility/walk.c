@@ -1,7 +1,7 @@
 #include "coordinator/visibility/walk.h"
 
-#include "kernels/shapes.h"
 #include "kernels/surface.h"
+#include "kernels/warps.h"
 
 enum { CONFINEMENT_WALKS = 4, CONFINEMENT_STEPS = 24 };
 
@@ -14,25 +14,25 @@ static vec2 next_numbers(const struct walk *walk)
 static void leave_surface(struct walk *walk, uint32_t triangle, vec2 barycentrics, bool back)
 {
     struct corners corners = triangle_corners(walk->scene, walk->scene->triangles[triangle]);
-    walk->normal = scaled(plate_of(corners).normal, back ? -1 : 1);
-    walk->ray.origin = find_foothold(corners, barycentrics, walk->normal).position;
-    walk->ray.direction = cosine_direction(walk->normal, next_numbers(walk));
-    walk->ray.key = hash_pair(~walk->seed, walk->steps);
+    walk->normal = scaled(spawn_triangle_of(corners).normal, back ? -1 : 1);
+    walk->ray.origin = spawn_point_on(corners, barycentrics, walk->normal).position;
+    walk->ray.direction = sample_cosine_hemisphere(walk->normal, next_numbers(walk));
+    walk->ray.alpha_seed = hash_pair(~walk->seed, walk->steps);
 }
 
 struct walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
                               vec2 barycentrics, bool back, uint32_t seed)
 {
     uint32_t passed_group = scene->surfaces[scene->triangles[triangle].surface].passed_group;
-    struct walk walk = {scene, tracer, seed, .ray = {.reach = FAR, .passed_group = passed_group}};
+    struct walk walk = {scene, tracer, seed, .ray = {.t_max = FAR, .passed_group = passed_group}};
     leave_surface(&walk, triangle, barycentrics, back);
     return walk;
 }
 
 struct walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed)
 {
-    struct walk walk = {scene, tracer, seed, .ray = {.origin = point, .reach = FAR, .key = hash(~seed)}};
-    walk.ray.direction = in_upright_cone(2, next_numbers(&walk));
+    struct walk walk = {scene, tracer, seed, .ray = {.origin = point, .t_max = FAR, .alpha_seed = hash(~seed)}};
+    walk.ray.direction = sample_uniform_cone_z(2, next_numbers(&walk));
     return walk;
 }
 
@@ -52,8 +52,8 @@ bool walk_step(struct walk *walk)
     walk->front_hits += walk->on_front;
     walk->length += walk->hit.distance;
     walk->steps++;
-    bool passes = walk->transmits && is_translucent(walk->scene, walk->hit.triangle) && hash(walk->ray.key) % 2;
-    leave_surface(walk, walk->hit.triangle, walk->hit.weights, walk->on_front == passes);
+    bool passes = walk->transmits && is_translucent(walk->scene, walk->hit.triangle) && hash(walk->ray.alpha_seed) % 2;
+    leave_surface(walk, walk->hit.triangle, walk->hit.barycentrics, walk->on_front == passes);
     return true;
 }
 
@@ -62,7 +62,7 @@ bool walk_sees(const struct walk *walk, vec3 point)
     struct ray ray = walk->ray;
     vec3 way = minus(point, ray.origin);
     ray.direction = normalised(way);
-    ray.reach = length3(way);
+    ray.t_max = length3(way);
     return dot3(way, walk->normal) > 0 && tracer_any(walk->tracer, ray).triangle == NONE;
 }
 

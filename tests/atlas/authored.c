@@ -12,7 +12,7 @@ static bool is_kept(const struct rig *rig, uint32_t instance)
         for (uint32_t k = 0; atlas->placements[i].instance == instance && k < 3 * unwrap.piece_count; k++) {
             const struct piece *piece = &atlas->pieces[unwrap.first_piece + k / 3];
             const vec2 *corners = given + 3 * piece->triangle;
-            vec2 wanted = interpolate2(corners[0], corners[1], corners[2], piece->weights[k % 3]);
+            vec2 wanted = interpolate2(corners[0], corners[1], corners[2], piece->barycentrics[k % 3]);
             kept &= hypotf(wanted.x - piece->uvs[k % 3].x, wanted.y - piece->uvs[k % 3].y) < 3e-7f;
         }
     }

@@ -27,7 +27,7 @@ vec3 rig_corner(const struct rig *rig, const struct facet *facet, int corner)
     const vec3 *positions =
         rig->model.primitives[instance->primitive].positions + 3 * (facet->triangle - instance->first_triangle);
     vec3 local = interpolate3(positions[0], positions[1 + instance->mirrored], positions[2 - instance->mirrored],
-                              facet->weights[corner]);
+                              facet->barycentrics[corner]);
     return product(local, (vec3){instance->matrix[0][0], instance->matrix[1][1], instance->matrix[2][2]});
 }
 
@@ -51,7 +51,7 @@ static void check_triangles_are_whole(const struct rig *rig)
 {
     double *shares = allocate(rig->model.triangle_count, sizeof *shares);
     for (size_t i = 0; i < rig->layout.facet_count; i++)
-        shares[rig->layout.facets[i].triangle] += 2 * fabs(area_of(rig->layout.facets[i].weights));
+        shares[rig->layout.facets[i].triangle] += 2 * fabs(area_of(rig->layout.facets[i].barycentrics));
     size_t wrong = 0;
     for (uint32_t i = 0; i < rig->model.triangle_count; i++)
         wrong += fabs(shares[i] - instance_of(rig, i)->lightmapped) > 1e-4;

@@ -237,10 +237,12 @@ TEST(atlas, a_damaged_atlas_is_not_laid_out)
     rig_place(&rig, splat(1));
     rig_build(&rig);
     struct atlas *atlas = &rig.atlas;
-    void *fields[] = {&atlas->pages->width,         &atlas->pieces->triangle,     &atlas->pieces->chart,
-                      &atlas->pieces->weights[1],   &atlas->pieces->uvs[2],       &atlas->unwraps->primitive,
-                      &atlas->unwraps->first_piece, &atlas->unwraps->piece_count, &atlas->placements->instance,
-                      &atlas->placements->unwrap,   &atlas->placements->page,     &atlas->placements->offset};
+    void *fields[] = {&atlas->pages->width,         &atlas->pieces->triangle,
+                      &atlas->pieces->chart,        &atlas->pieces->barycentrics[1],
+                      &atlas->pieces->uvs[2],       &atlas->unwraps->primitive,
+                      &atlas->unwraps->first_piece, &atlas->unwraps->piece_count,
+                      &atlas->placements->instance, &atlas->placements->unwrap,
+                      &atlas->placements->page,     &atlas->placements->offset};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         uint32_t sound;
         struct layout layout;

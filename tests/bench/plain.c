@@ -64,7 +64,7 @@ static float follow_path(const struct loop *loop, struct receiver point, uint32_
         if (cosine > 0 && is_clear(loop, point, loop->sunwards))
             lux += share * SUN_LUX * cosine;
         float first = next_fraction(state);
-        vec3 direction = cosine_direction(point.normal, (vec2){first, next_fraction(state)});
+        vec3 direction = sample_cosine_hemisphere(point.normal, (vec2){first, next_fraction(state)});
         if (bounce == loop->bounces)
             return is_clear(loop, point, direction) ? lux + share * PI : lux;
         if (!advance(loop, &point, direction))

@@ -82,7 +82,7 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
     for (uint32_t texel = 0; texel < rig->layout.texel_count; texel++)
         if ((trial->scattered ? texel : texel / TILE_AREA) % trial->stride == 0)
             APPEND(lease->items, lease->spec.item_count,
-                   (struct lease_item){texel, rig->pipeline->survey->footings[texel]});
+                   (struct lease_item){texel, rig->pipeline->survey->validities[texel]});
     double start = clock_seconds();
     bool answered = rig_ask(rig, lease, error);
     trial->seconds = clock_seconds() - start;
@@ -155,9 +155,10 @@ double trial_error(const struct trial *trial, const struct trial *reference)
 
 struct receiver texel_middle(const struct scene *scene, const struct raster *raster, const struct texel *texel)
 {
-    struct spot spot = texel_spot(raster->fragments + texel->first_fragment, texel->fragment_count, (vec2){0.5f, 0.5f});
-    struct corners corners = triangle_corners(scene, scene->triangles[spot.triangle]);
-    return (struct receiver){interpolate3(corners.a, corners.b, corners.c, spot.weights),
+    struct surface_point location =
+        sample_texel(raster->fragments + texel->first_fragment, texel->fragment_count, (vec2){0.5f, 0.5f});
+    struct corners corners = triangle_corners(scene, scene->triangles[location.triangle]);
+    return (struct receiver){interpolate3(corners.a, corners.b, corners.c, location.barycentrics),
                              normalised(face_vector(corners))};
 }
 

@@ -32,11 +32,12 @@ static void check_same_coats(const struct scene *got, const struct scene *wanted
     REQUIRE(got->triangle_count == wanted->triangle_count);
     for (uint32_t i = 0; i < got->triangle_count; i++) {
         vec2 middle = {1.0f / 3, 1.0f / 3};
-        struct coat a = coat_at(got, got->triangles[i], middle), b = coat_at(wanted, wanted->triangles[i], middle);
-        CHECK_COLOUR(coat_albedo(got, a), coat_albedo(wanted, b), 1e-5, 0);
-        CHECK_COLOUR(coat_emission(got, a), coat_emission(wanted, b), 1e-5, 0);
-        CHECK_NEAR(coat_presence(got, a), coat_presence(wanted, b), 1e-5);
-        CHECK_NEAR(coat_transmission(got, a), coat_transmission(wanted, b), 1e-5);
+        struct surface_interaction a = interaction_at(got, got->triangles[i], middle),
+                                   b = interaction_at(wanted, wanted->triangles[i], middle);
+        CHECK_COLOUR(interaction_albedo(got, a), interaction_albedo(wanted, b), 1e-5, 0);
+        CHECK_COLOUR(interaction_emission(got, a), interaction_emission(wanted, b), 1e-5, 0);
+        CHECK_NEAR(interaction_opacity(got, a), interaction_opacity(wanted, b), 1e-5);
+        CHECK_NEAR(interaction_transmission(got, a), interaction_transmission(wanted, b), 1e-5);
     }
 }
 

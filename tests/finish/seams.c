@@ -135,9 +135,9 @@ TEST(seams, gutters_hold_their_own_charts_light)
     const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
     for (int i = 0; i < SHARDS; i++)
         for (int j = 0; j < 3 * 8; j++) {
-            vec2 weights = {0.001f + (float)(j & 7) / 8, 0.001f};
+            vec2 barycentrics = {0.001f + (float)(j & 7) / 8, 0.001f};
             vec3 point =
-                interpolate3(corners[i][j / 8], corners[i][(j / 8 + 1) % 3], corners[i][(j / 8 + 2) % 3], weights);
+                interpolate3(corners[i][j / 8], corners[i][(j / 8 + 1) % 3], corners[i][(j / 8 + 2) % 3], barycentrics);
             CHECK_NEAR(baked_grey(baked, point, i % 2 ? DOWN : UP), i % 2 ? 0 : 100, 0.01);
         }
 }

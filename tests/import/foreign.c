@@ -32,9 +32,9 @@ TEST(import, obj_textures_with_backslashes_and_an_opacity_map)
     const struct imported *it =
         try_obj("art/all.mtl", "newmtl paint\nKd 0 0 0\nmap_Kd my maps\\Colour.png\nmap_d holes.png\n");
     REQUIRE(it->scene.triangle_count == 1);
-    struct coat low = coat_at(&it->scene, it->scene.triangles[0], (vec2){0.25f, 0.1f});
-    CHECK_VECTOR(coat_albedo(&it->scene, low), 0, 1, 0);
-    CHECK_NEAR(coat_presence(&it->scene, low), 0.2, 1e-3);
+    struct surface_interaction low = interaction_at(&it->scene, it->scene.triangles[0], (vec2){0.25f, 0.1f});
+    CHECK_VECTOR(interaction_albedo(&it->scene, low), 0, 1, 0);
+    CHECK_NEAR(interaction_opacity(&it->scene, low), 0.2, 1e-3);
     CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nmap_Kd gone.png\n"), "gone.png");
     CHECK_REFUSED(try_obj("scene.mtl", "newmtl paint\nmap_Kd art/holes.png\nmap_d lost.png\n"), "lost.png");
 }
@@ -141,8 +141,8 @@ static vec4 mapped(const char *maps, float u, float v)
 {
     const struct imported *it = try_obj("scene.mtl", test_text("newmtl paint\n%s\n", maps));
     REQUIRE(it->scene.triangle_count == 1);
-    struct coat coat = coat_at(&it->scene, it->scene.triangles[0], (vec2){v, u});
-    return with_w(coat_albedo(&it->scene, coat), coat_presence(&it->scene, coat));
+    struct surface_interaction interaction = interaction_at(&it->scene, it->scene.triangles[0], (vec2){v, u});
+    return with_w(interaction_albedo(&it->scene, interaction), interaction_opacity(&it->scene, interaction));
 }
 
 TEST(import, mtl_maps_are_scaled_moved_clamped_and_adjusted)
@@ -183,8 +183,8 @@ TEST(import, each_library_has_its_own_folder_of_images)
     test_write("scene.obj",
                TRIANGLE "mtllib a/a.mtl\nusemtl a\nf 1/1 2/2 3/3\nmtllib b/b.mtl\nusemtl b\nf 1/1 2/2 3/3\n");
     const struct scene *scene = &import_file("scene.obj", "")->scene;
-    CHECK_VECTOR(coat_albedo(scene, coat_at(scene, scene->triangles[0], (vec2){0})), 1, 0, 0);
-    CHECK_VECTOR(coat_albedo(scene, coat_at(scene, scene->triangles[1], (vec2){0})), 0, 1, 0);
+    CHECK_VECTOR(interaction_albedo(scene, interaction_at(scene, scene->triangles[0], (vec2){0})), 1, 0, 0);
+    CHECK_VECTOR(interaction_albedo(scene, interaction_at(scene, scene->triangles[1], (vec2){0})), 0, 1, 0);
 }
 
 static const char *ply_header(const char *format, const char *more)
@@ -199,7 +199,8 @@ TEST(import, ply_colours_are_srgb)
     const char *header = ply_header("ascii", "property uchar red\nproperty uchar green\nproperty uchar blue\n");
     test_write("scan.ply", test_text("%s0 0 0 255 188 0\n0 0 2 255 188 0\n1 0 0 255 188 0\n3 0 1 2", header));
     const struct imported *it = import_file("scan.ply", "");
-    CHECK_VECTOR(coat_albedo(&it->scene, coat_at(&it->scene, it->scene.triangles[0], (vec2){0})), 1, 0.5029f, 0);
+    CHECK_VECTOR(interaction_albedo(&it->scene, interaction_at(&it->scene, it->scene.triangles[0], (vec2){0})), 1,
+                 0.5029f, 0);
     test_write("scan.ply", test_text("%s0 0 0 255 188 0\n0 0 2 255 188 0\n", header));
     CHECK_REFUSED(try_file("scan.ply", ""), "less than its header says");
 }

@@ -22,9 +22,10 @@ static struct sketch *textured_sketch(const uint32_t *pixels, const char *alpha_
         .albedo = splat(1), .alpha_mode = alpha_mode, .alpha = 1, .texture = {2, 1, .pixels = pixels}});
 }
 
-static struct coat coat_of_thing(const struct imported *it)
+static struct surface_interaction interaction_of_thing(const struct imported *it)
 {
-    return coat_at(&it->scene, it->scene.triangles[instance_named(it, "Thing")->first_triangle], (vec2){0.1f, 0.1f});
+    return interaction_at(&it->scene, it->scene.triangles[instance_named(it, "Thing")->first_triangle],
+                          (vec2){0.1f, 0.1f});
 }
 
 TEST(import, factors_are_read_and_kept_physical)
@@ -70,8 +71,8 @@ TEST(import, vertex_colours_tint_and_fade_only_their_own_primitive)
         memcpy(shape.corners[i].colour, (float[]){3, 0.5f, 0, 0.25f}, sizeof(float[4]));
     sketch_add(sketch, "Thing", shape, 0);
     const struct imported *it = import_sketch(sketch, "");
-    CHECK_VECTOR(coat_albedo(&it->scene, coat_of_thing(it)), 0.5f, 0.25f, 0);
-    CHECK_NEAR(coat_presence(&it->scene, coat_of_thing(it)), 0.25, 1e-6);
+    CHECK_VECTOR(interaction_albedo(&it->scene, interaction_of_thing(it)), 0.5f, 0.25f, 0);
+    CHECK_NEAR(interaction_opacity(&it->scene, interaction_of_thing(it)), 0.25, 1e-6);
     CHECK(material_at(it, "Floor")->flags == 0);
     CHECK(material_at(import_sketch(sketch, "materials: [{match: Grey, vertex_colors: false}]"), "Thing")->flags == 0);
 }
@@ -87,11 +88,12 @@ TEST(import, texture_transform_set_and_wrap)
           "{'texCoord': 1, 'scale': [3, 5], 'rotation': 1.5707963268, 'offset': [100, 200]}}}}}");
     amend(sketch, "samplers", 0, "{'wrapS': 33648, 'wrapT': 33071}");
     const struct imported *it = import_sketch(sketch, "");
-    struct coat coat = coat_of_thing(it);
-    REQUIRE(coat.a);
-    CHECK_NEAR(coat.a->uvs[MAP_BASE].x, 110, 1e-4);
-    CHECK_NEAR(coat.a->uvs[MAP_BASE].y, 197, 1e-4);
-    CHECK(coat.material->maps[MAP_BASE].wrap_u == WRAP_MIRROR && coat.material->maps[MAP_BASE].wrap_v == WRAP_CLAMP);
+    struct surface_interaction interaction = interaction_of_thing(it);
+    REQUIRE(interaction.a);
+    CHECK_NEAR(interaction.a->uvs[MAP_BASE].x, 110, 1e-4);
+    CHECK_NEAR(interaction.a->uvs[MAP_BASE].y, 197, 1e-4);
+    CHECK(interaction.material->maps[MAP_BASE].wrap_u == WRAP_MIRROR
+          && interaction.material->maps[MAP_BASE].wrap_v == WRAP_CLAMP);
 }
 
 TEST(import, webp_is_decoded_and_avif_refused_by_name)
@@ -128,7 +130,7 @@ TEST(import, material_rules_replace_a_colour_and_keep_its_holes)
                                               "- {match: '*', albedo: 0.1, emission: 2}\n"
                                               "- {match: 'Th*', albedo: [0.2, 0.3, 0.4], alpha_mode: mask}\n"
                                               "- {match: Grey, transmission: 0.5, alpha: 0.75}\n- {match: Nothing}");
-    CHECK_VECTOR(coat_albedo(&it->scene, coat_of_thing(it)), 0.2f, 0.3f, 0.4f);
+    CHECK_VECTOR(interaction_albedo(&it->scene, interaction_of_thing(it)), 0.2f, 0.3f, 0.4f);
     CHECK(material_at(it, "Thing")->flags & MATERIAL_MASK && it->scene.pixels[1] == 0x20ffffff);
     const struct material *floor = material_at(it, "Floor");
     CHECK(floor->albedo.x == 0.1f && floor->emission.z == 2 && floor->transmission == 0.5f);

@@ -31,7 +31,7 @@ TEST(import, draco_is_decoded)
     test_write("draco.gltf", draco_seed);
     const struct imported *it = import_file("draco.gltf", "");
     CHECK_NEAR(it->model.area, 6, 1e-2);
-    CHECK_VECTOR(it->scene.paints[0].colour, 1, 0.2f, 0);
+    CHECK_VECTOR(it->scene.vertex_attributes[0].colour, 1, 0.2f, 0);
     CHECK(!gltf_get(it->document.root, "extensionsRequired"));
 }
 

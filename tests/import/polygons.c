@@ -143,5 +143,6 @@ TEST(import, vertices_with_different_colours_stay_apart)
     const struct imported *it = import_obj("v 0 0 0 1 0 0\nv 0 0 1 1 0 0\nv 1 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 0 1 0 1 0\n"
                                            "v 1 0 1 0 1 0\nv 2 0 0 0 1 0\nf 1 2 3\nf 4 5 6\nf 4 6 7\n");
     CHECK(it->model.primitives->vertex_count == 7);
-    CHECK_VECTOR(coat_albedo(&it->scene, coat_at(&it->scene, it->scene.triangles[1], (vec2){0.1f, 0.1f})), 0, 1, 0);
+    CHECK_VECTOR(interaction_albedo(&it->scene, interaction_at(&it->scene, it->scene.triangles[1], (vec2){0.1f, 0.1f})),
+                 0, 1, 0);
 }

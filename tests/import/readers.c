@@ -51,9 +51,9 @@ static bool corner_is_sound(const struct scene *scene, const struct surface *sur
         || !(is_unit(scene->normals[corner]) || is_unit(scaled(scene->normals[corner], 1 / CARD_NORMAL_LENGTH))
              || length3(scene->normals[corner]) == 0))
         return false;
-    uint32_t paint = surface->paint_offset + corner;
-    return !(scene->materials[surface->material].flags & MATERIAL_PAINTED)
-           || (paint < scene->paint_count && is_within(scene->paints[paint].colour, 0, 1));
+    uint32_t paint = surface->attribute_offset + corner;
+    return !(scene->materials[surface->material].flags & MATERIAL_HAS_ATTRIBUTES)
+           || (paint < scene->vertex_attribute_count && is_within(scene->vertex_attributes[paint].colour, 0, 1));
 }
 
 static bool material_is_sound(const struct scene *scene, const struct material *material)

@@ -22,10 +22,10 @@ static vec2 sampled_centre(const struct layout *layout, const struct raster *ras
 {
     vec2 sum = {0, 0};
     for (int i = 0; i < 64 * 8; i++) {
-        struct spot spot = texel_spot(raster->fragments + texel->first_fragment, texel->fragment_count,
-                                      (vec2){(i + 0.5f) / 512, (i % 8 + 0.5f) / 8});
-        const vec2 *at = layout->facets[spot.triangle].places;
-        vec2 place = interpolate2(at[0], at[1], at[2], spot.weights);
+        struct surface_point location = sample_texel(raster->fragments + texel->first_fragment, texel->fragment_count,
+                                                     (vec2){(i + 0.5f) / 512, (i % 8 + 0.5f) / 8});
+        const vec2 *at = layout->facets[location.triangle].places;
+        vec2 place = interpolate2(at[0], at[1], at[2], location.barycentrics);
         place = (vec2){place.x - texel->x - 0.5f, place.y - texel->y - 0.5f};
         REQUIRE(fabsf(place.x) < 0.501f && fabsf(place.y) < 0.501f);
         sum = (vec2){sum.x + place.x / 512, sum.y + place.y / 512};
@@ -47,7 +47,7 @@ TEST(layout, texels_have_the_area_and_centre_of_their_triangle)
         for (const struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++) {
             vec2 centre = sampled_centre(&layout, &raster, texel);
             CHECK(layout_tile_of(&layout, count++) == tile);
-            CHECK(raster.fragments[texel->first_fragment + texel->fragment_count - 1].share_end == 1);
+            CHECK(raster.fragments[texel->first_fragment + texel->fragment_count - 1].area_cdf == 1);
             whole += (raster.fragments[texel->first_fragment].triangle & FRAGMENT_PARALLELOGRAM) != 0;
             area += texel->coverage;
             x += (double)texel->coverage * centre.x;

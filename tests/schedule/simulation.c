@@ -46,7 +46,7 @@ static vec4 light(uint32_t index, const struct lease_spec *spec)
 static void write_row(vec4 *row, struct lease_item item, const struct lease_spec *spec)
 {
     row[TERM_DIRECT] = light(item.index, spec);
-    row[TERM_DIRECT].x += 0.01f * (float)(item.footing.flags >> FOOTING_THINNING_BIT);
+    row[TERM_DIRECT].x += 0.01f * (float)(item.validity.flags >> FOOTING_THINNING_BIT);
     if (spec->kind == LEASE_TEXELS && item.index % 2) {
         row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
         row[TERM_DIRECT].w = 0;
@@ -94,7 +94,8 @@ void simulation_create(struct simulation *simulation, const uint32_t *pages, siz
     }
     sums_create(&simulation->progress.texels, layout->texel_count, BASIC_TERMS);
     sums_create(&simulation->progress.probes, probes, PROBE_TERMS);
-    simulation->survey = (struct survey){allocate(layout->texel_count, sizeof(struct footing)), allocate(probes, 1)};
+    simulation->survey =
+        (struct survey){allocate(layout->texel_count, sizeof(struct texel_validity)), allocate(probes, 1)};
     simulation->work =
         (struct workload){&simulation->progress, layout, &simulation->survey, &simulation->culling, .samples = 1024};
 }
@@ -262,7 +263,7 @@ void simulation_free(struct simulation *simulation)
     sums_free(&simulation->progress.texels);
     sums_free(&simulation->progress.probes);
     view_culling_free(&simulation->culling);
-    free(simulation->survey.footings);
+    free(simulation->survey.validities);
     free(simulation->survey.valid_probes);
     free(simulation->layout.tiles);
     free(simulation->flights);

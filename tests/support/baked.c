@@ -151,10 +151,10 @@ static vec4 texel_of(const struct lightmap *page, enum baked_image image, int x,
 }
 
 /* `weights` are on the facet. */
-static vec4 read_image(const struct baked *baked, enum baked_image image, const struct facet *facet, vec2 weights)
+static vec4 read_image(const struct baked *baked, enum baked_image image, const struct facet *facet, vec2 barycentrics)
 {
     const struct lightmap *page = &baked->bake.lightmaps.pages[facet->page];
-    vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], weights);
+    vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], barycentrics);
     if (image == BAKED_SAMPLES || image == BAKED_STATE)
         return texel_of(page, image, (int)floorf(place.x), (int)floorf(place.y));
     float left = floorf(place.x - 0.5f), top = floorf(place.y - 0.5f);
@@ -178,7 +178,7 @@ static struct outline outline_of(const struct scene *scene, const struct facet *
     vec3 a = scene->positions[corners[0]], b = scene->positions[corners[1]], c = scene->positions[corners[2]];
     struct outline outline;
     for (int i = 0; i < 3; i++)
-        outline.corners[i] = interpolate3(a, b, c, facet->weights[i]);
+        outline.corners[i] = interpolate3(a, b, c, facet->barycentrics[i]);
     outline.face = cross3(minus(outline.corners[1], outline.corners[0]), minus(outline.corners[2], outline.corners[0]));
     if (dot3(outline.face, cross3(minus(b, a), minus(c, a))) < 0)
         outline.face = scaled(outline.face, -1);
@@ -186,16 +186,16 @@ static struct outline outline_of(const struct scene *scene, const struct facet *
 }
 
 /* The weights of a place on the outline that is near the point; returns how near, as a share of its size. */
-static float approach(const struct outline *outline, vec3 point, vec2 *weights)
+static float approach(const struct outline *outline, vec3 point, vec2 *barycentrics)
 {
     const vec3 *corners = outline->corners;
     vec3 u = minus(corners[1], corners[0]), v = minus(corners[2], corners[0]), arm = minus(point, corners[0]);
     vec3 across = cross3(u, v), axis = normalised(across);
-    *weights = (vec2){greater(dot3(cross3(arm, v), axis) / length3(across), 0),
-                      greater(dot3(cross3(u, arm), axis) / length3(across), 0)};
-    float total = greater(weights->x + weights->y, 1);
-    *weights = (vec2){weights->x / total, weights->y / total};
-    vec3 found = interpolate3(corners[0], corners[1], corners[2], *weights);
+    *barycentrics = (vec2){greater(dot3(cross3(arm, v), axis) / length3(across), 0),
+                           greater(dot3(cross3(u, arm), axis) / length3(across), 0)};
+    float total = greater(barycentrics->x + barycentrics->y, 1);
+    *barycentrics = (vec2){barycentrics->x / total, barycentrics->y / total};
+    vec3 found = interpolate3(corners[0], corners[1], corners[2], *barycentrics);
     return length3(minus(found, point)) / greater(length3(u), length3(v));
 }
 
@@ -205,16 +205,16 @@ vec4 baked_look_up(const struct baked *baked, enum baked_image image, vec3 point
     const double *origin = bake->model.origin;
     vec3 local = {point.x - origin[0], point.y - origin[1], point.z - origin[2]};
     const struct facet *nearest = NULL;
-    vec2 nearest_weights = {0}, weights;
+    vec2 nearest_weights = {0}, barycentrics;
     float least_miss = 0.01f;
     for (const struct facet *facet = bake->unwrapped.layout.facets;
          facet < bake->unwrapped.layout.facets + bake->unwrapped.layout.facet_count; facet++) {
         struct outline outline = outline_of(&bake->scene, facet);
         if (dot3(normalised(outline.face), normalised(normal)) < 0.7f)
             continue;
-        float miss = approach(&outline, local, &weights);
+        float miss = approach(&outline, local, &barycentrics);
         if (miss < least_miss)
-            nearest = facet, nearest_weights = weights, least_miss = miss;
+            nearest = facet, nearest_weights = barycentrics, least_miss = miss;
     }
     if (!nearest) {
         CHECK_THAT(false, "no lightmapped surface faces that way at (%g, %g, %g)", point.x, point.y, point.z);
@@ -276,17 +276,17 @@ vec3 baked_harmonic(const struct baked *baked, uint32_t probe, uint32_t term)
 vec3 baked_probe_irradiance(const struct baked *baked, uint32_t probe, vec3 normal)
 {
     float x = normal.x, y = normal.y, z = normal.z;
-    const float weights[PROBE_TERMS] = {0.886227f,
-                                        1.023328f * y,
-                                        1.023328f * z,
-                                        1.023328f * x,
-                                        0.858086f * x * y,
-                                        0.858086f * y * z,
-                                        0.247708f * (3 * z * z - 1),
-                                        0.858086f * x * z,
-                                        0.429043f * (x * x - y * y)};
+    const float barycentrics[PROBE_TERMS] = {0.886227f,
+                                             1.023328f * y,
+                                             1.023328f * z,
+                                             1.023328f * x,
+                                             0.858086f * x * y,
+                                             0.858086f * y * z,
+                                             0.247708f * (3 * z * z - 1),
+                                             0.858086f * x * z,
+                                             0.429043f * (x * x - y * y)};
     vec3 sum = {0};
     for (uint32_t term = 0; term < PROBE_TERMS; term++)
-        sum = plus_scaled(sum, baked_harmonic(baked, probe, term), weights[term]);
+        sum = plus_scaled(sum, baked_harmonic(baked, probe, term), barycentrics[term]);
     return sum;
 }

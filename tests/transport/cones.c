@@ -1,6 +1,6 @@
 /* The occluder cache answers for a whole light by its ball, so no ray to that light may miss the ball or end early. */
 #include "tests/support/test.h"
-#include "worker/cpu/rays.h"
+#include "worker/cpu/intersect.h"
 
 enum { CASES = 1 << 15, RAYS = 16 };
 
@@ -12,7 +12,7 @@ static float random_number(uint32_t *state)
 static vec3 random_direction(uint32_t *state)
 {
     float height = random_number(state);
-    return in_cone((vec3){0, 1, 0}, 2, (vec2){height, random_number(state)});
+    return sample_uniform_cone((vec3){0, 1, 0}, 2, (vec2){height, random_number(state)});
 }
 
 static struct light random_lamp(uint32_t type, uint32_t *state)
@@ -25,10 +25,10 @@ static struct light random_lamp(uint32_t type, uint32_t *state)
     return light;
 }
 
-static bool reaches_ball(struct light_sample sample, struct ball ball)
+static bool reaches_ball(struct light_sample sample, struct bounding_sphere sphere)
 {
-    float along = clamped(dot3(ball.centre, sample.direction), 0, sample.reach + ball.shortfall);
-    return length3(plus_scaled(ball.centre, sample.direction, -along)) <= ball.radius;
+    float along = clamped(dot3(sphere.centre, sample.direction), 0, sample.t_max + sphere.shortfall);
+    return length3(plus_scaled(sphere.centre, sample.direction, -along)) <= sphere.radius;
 }
 
 /* Near and far, and from straight ahead down to within rounding of the lamp's plane. */
@@ -42,11 +42,11 @@ static void check_lamps(uint32_t type)
         vec3 away =
             from_frame(frame_about(light.direction), (vec3){rim.x, rim.y, exp2f(4 - 28 * random_number(&state))});
         vec3 from = plus_scaled(light.position, normalised(away), exp2f(4 - 12 * random_number(&state)));
-        struct ball ball = light_ball(&world, (struct pick){LINK_LAMP, 1}, from);
-        for (uint32_t ray = 0; ray < RAYS && ball.shortfall < length3(ball.centre) - ball.radius; ray++) {
-            struct light_sample sample = sample_lamp(&world.scene, &light, from, draw(sequence_at(i, ray), 0));
+        struct bounding_sphere sphere = light_bounding_sphere(&world, (struct sampled_light){LINK_LAMP, 1}, from);
+        for (uint32_t ray = 0; ray < RAYS && sphere.shortfall < length3(sphere.centre) - sphere.radius; ray++) {
+            struct light_sample sample = sample_lamp(&world.scene, &light, from, sobol_2d(sequence_at(i, ray), 0));
             tried += is_lit(sample.irradiance);
-            strays += is_lit(sample.irradiance) && !reaches_ball(sample, ball);
+            strays += is_lit(sample.irradiance) && !reaches_ball(sample, sphere);
         }
     }
     CHECK(tried > CASES * RAYS / 8);

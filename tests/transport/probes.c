@@ -2,7 +2,7 @@
 #include "coordinator/export/dering.h"
 #include "kernels/gather.h"
 #include "kernels/ray.h"
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 #include "tests/support/baked.h"
 
 static void add_sun(vec3 harmonics[PROBE_TERMS], vec3 towards, vec3 lux)
@@ -28,7 +28,7 @@ static float least_share(const vec3 harmonics[PROBE_TERMS])
 {
     vec3 least = splat(FAR), mean = scaled(harmonics[0], PI * harmonic(0, UP));
     for (uint32_t i = 0; i < 8192; i++)
-        least = min3(least, irradiance_about(harmonics, in_cone(UP, 2, draw(sequence_at(1, i), 0))));
+        least = min3(least, irradiance_about(harmonics, sample_uniform_cone(UP, 2, sobol_2d(sequence_at(1, i), 0))));
     return lesser(least.x / mean.x, lesser(least.y / mean.y, least.z / mean.z));
 }
 
@@ -37,8 +37,9 @@ TEST(probes, deringing_goes_just_far_enough_and_keeps_the_mean)
     for (uint32_t probe = 0; probe < 60; probe++) {
         vec3 harmonics[PROBE_TERMS] = {0};
         for (uint32_t sun = 0; sun <= probe % 3; sun++) {
-            vec2 tint = draw(sequence_at(2, probe), sun);
-            add_sun(harmonics, in_cone(UP, 2, draw(sequence_at(3, probe), sun)), (vec3){1e5f, tint.x, 9 * tint.y});
+            vec2 tint = sobol_2d(sequence_at(2, probe), sun);
+            add_sun(harmonics, sample_uniform_cone(UP, 2, sobol_2d(sequence_at(3, probe), sun)),
+                    (vec3){1e5f, tint.x, 9 * tint.y});
         }
         vec3 mean = harmonics[0];
         float before = least_share(harmonics);

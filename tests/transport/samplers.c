@@ -1,15 +1,15 @@
 /* Every sampler against its own density. */
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
-#include "kernels/lights.h"
+#include "kernels/light_sampling.h"
 #include "tests/support/test.h"
 
 enum { SIDE = 8, BINS = SIDE * SIDE, DRAWS = 1 << 16, DIRECTIONS = 1 << 19 };
 
 /* A way to draw directions, and the density per steradian that it claims. */
 struct sampler {
-    vec3 (*draw)(const void *context, vec2 random); /* the zero vector for no sample */
-    double (*density)(const void *context, vec3 direction);
+    vec3 (*sobol_2d)(const void *context, vec2 random); /* the zero vector for no sample */
+    double (*pdf)(const void *context, vec3 direction);
     const void *context;
 };
 
@@ -24,13 +24,13 @@ static void check_sampler(struct sampler sampler)
 {
     double drawn[BINS] = {0}, claimed[BINS] = {0}, total = 0;
     for (uint32_t i = 0; i < DRAWS; i++) {
-        vec3 direction = sampler.draw(sampler.context, draw(sequence_at(1, i), 0));
+        vec3 direction = sampler.sobol_2d(sampler.context, sobol_2d(sequence_at(1, i), 0));
         drawn[bin_of(direction)] += (length3(direction) > 0.999f) / (double)DRAWS;
     }
     for (uint32_t i = 0; i < DIRECTIONS; i++) {
         float y = 1 - (2 * (float)i + 1) / DIRECTIONS, angle = 2 * PI * to_fraction(i * 0x9e3779b9u);
         vec3 direction = {sine_from_cosine(y) * cosf(angle), y, sine_from_cosine(y) * sinf(angle)};
-        claimed[bin_of(direction)] += sampler.density(sampler.context, direction) * 4 * PI / DIRECTIONS;
+        claimed[bin_of(direction)] += sampler.pdf(sampler.context, direction) * 4 * PI / DIRECTIONS;
     }
     for (int i = 0; i < BINS; i++) {
         CHECK_NEAR(drawn[i], claimed[i], 0.01 * claimed[i] + 5e-4);
@@ -46,7 +46,7 @@ TEST(samplers, sobol_points_fill_every_stratum_of_any_aligned_run)
             uint32_t rows = 256 / columns, filled = 0;
             bool taken[256] = {false};
             for (uint32_t sample = 768; sample < 1024; sample++) {
-                vec2 point = draw(sequence_at(99, sample), dimension);
+                vec2 point = sobol_2d(sequence_at(99, sample), dimension);
                 uint32_t stratum = (uint32_t)(point.y * (float)rows) * columns + (uint32_t)(point.x * (float)columns);
                 filled += !taken[stratum];
                 taken[stratum] = true;
@@ -61,9 +61,9 @@ TEST(samplers, dimensions_and_texels_are_uncorrelated)
     double across_dimensions = 0, across_texels = 0;
     for (uint32_t i = 0; i < DRAWS; i++) {
         struct sequence sequence = sequence_at(hash(i / 64), i % 64);
-        across_dimensions += (draw(sequence, 2).x - 0.5) * (draw(sequence, 3).x - 0.5) * 12 / DRAWS;
+        across_dimensions += (sobol_2d(sequence, 2).x - 0.5) * (sobol_2d(sequence, 3).x - 0.5) * 12 / DRAWS;
         across_texels +=
-            (draw(sequence, 2).y - 0.5) * (draw(sequence_at(hash(i / 64 + 1), i % 64), 2).y - 0.5) * 12 / DRAWS;
+            (sobol_2d(sequence, 2).y - 0.5) * (sobol_2d(sequence_at(hash(i / 64 + 1), i % 64), 2).y - 0.5) * 12 / DRAWS;
     }
     CHECK_NEAR(across_dimensions, 0, 0.04);
     CHECK_NEAR(across_texels, 0, 0.04);
@@ -79,7 +79,7 @@ TEST(samplers, the_circle_is_within_a_millionth)
 
 static vec3 draw_cosine(const void *normal, vec2 random)
 {
-    return cosine_direction(*(const vec3 *)normal, random);
+    return sample_cosine_hemisphere(*(const vec3 *)normal, random);
 }
 
 static double cosine_density(const void *normal, vec3 direction)
@@ -96,7 +96,7 @@ TEST(samplers, bounces_go_by_the_cosine)
 static struct light_sample sample_from_origin(const struct light *light, vec2 random)
 {
     return light->type == LIGHT_SUN
-               ? sample_sun(sunbeam_of(light), random)
+               ? sample_sun(sun_cone_of(light), random)
                : sample_lamp(&(struct scene){.profile_values = (float[]){1}}, light, splat(0), random);
 }
 
@@ -147,7 +147,8 @@ static double emitter_density(const void *context, vec3 direction)
     struct corners corners = triangle_corners(&world->scene, world->scene.triangles[0]);
     bool inside = dot3(cross3(corners.a, corners.b), direction) < 0 && dot3(cross3(corners.b, corners.c), direction) < 0
                   && dot3(cross3(corners.c, corners.a), direction) < 0;
-    struct hit hit = {.weights = weights_along(corners, splat(0), direction), .distance = corners.a.y / direction.y};
+    struct hit hit = {.barycentrics = barycentrics_along(corners, splat(0), direction),
+                      .distance = corners.a.y / direction.y};
     return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, hit) : 0;
 }
 
@@ -174,7 +175,7 @@ static vec3 draw_sky(const void *world, vec2 random)
 static double density_of_sky(const void *context, vec3 direction)
 {
     const struct world *world = context;
-    return sky_density(world, sky_pixel_radiance(&world->scene, sky_pixel_towards(world->scene.sky, direction)));
+    return sky_pdf(world, sky_pixel_radiance(&world->scene, sky_pixel_towards(world->scene.sky, direction)));
 }
 
 TEST(samplers, the_sky_has_the_density_that_weighs_it)
@@ -193,7 +194,7 @@ static struct light random_lamp(uint32_t seed)
     float random[8];
     for (uint32_t i = 0; i < COUNT_OF(random); i++)
         random[i] = to_fraction(hash_pair(seed, i));
-    vec3 direction = in_cone((vec3){0, 1, 0}, 2, (vec2){random[0], random[1]});
+    vec3 direction = sample_uniform_cone((vec3){0, 1, 0}, 2, (vec2){random[0], random[1]});
     uint32_t type = LIGHT_POINT + seed % 4;
     return (struct light){type,
                           splat(1 + 9 * random[2]),
@@ -212,17 +213,18 @@ static void check_tree_at(const struct world *world, const struct guide_cut *cut
 {
     uint32_t picks[64] = {0};
     for (uint32_t i = 0; i < DRAWS; i++) {
-        struct pick pick = pick_in_tree(world, receiver, cut, &(float){((float)i + 0.5f) / DRAWS});
-        picks[pick.link & LINK_INDEX] += pick.chance > 0;
+        struct sampled_light sampled = sample_light_tree(world, receiver, cut, &(float){((float)i + 0.5f) / DRAWS});
+        picks[sampled.link & LINK_INDEX] += sampled.pmf > 0;
     }
     for (uint32_t node = LIGHT_ROOT; node < world->lighting.node_count; node++) {
         uint32_t link = world->lighting.nodes[node].link;
         if (!(link & LINK_LAMP))
             continue;
-        float chance = chance_in_tree(world, receiver, cut, node);
-        CHECK_NEAR(picks[link & LINK_INDEX], chance * DRAWS, 1.5);
-        for (uint32_t i = 0; i < 64 && chance == 0; i++)
-            CHECK(largest(light_arriving(world, receiver, false, (struct pick){link, 1}, draw(sequence_at(0, i), 0))
+        float pmf = light_tree_pmf(world, receiver, cut, node);
+        CHECK_NEAR(picks[link & LINK_INDEX], pmf * DRAWS, 1.5);
+        for (uint32_t i = 0; i < 64 && pmf == 0; i++)
+            CHECK(largest(sample_direct_light(world, receiver, false, (struct sampled_light){link, 1},
+                                              sobol_2d(sequence_at(0, i), 0))
                               .irradiance)
                   == 0);
     }
@@ -238,32 +240,32 @@ TEST(samplers, the_light_tree_picks_by_its_chances_and_leaves_out_only_what_cann
     uint32_t first = world.lighting.nodes[LIGHT_ROOT].link, below = world.lighting.nodes[first].link;
     struct guide_cut cut = {{0.7f, 0.75f}, {below, below + 1, first + 1}};
     for (uint32_t i = 2; i < CUT_SIZE; i++)
-        cut.ends[i] = 1;
+        cut.cdf[i] = 1;
     for (uint32_t i = 0; i < 24; i++)
         check_tree_at(&world, i % 2 ? &cut : NULL,
                       (struct receiver){random_lamp(100 + i).position, random_lamp(100 + i).direction});
     lighting_free(&world.lighting);
 }
 
-static bool is_found(const float *ends, uint32_t count, const uint32_t *marks, float fraction, uint32_t entry)
+static bool is_found(const float *cdf, uint32_t count, const uint32_t *guide_table, float fraction, uint32_t entry)
 {
-    return find_share(ends, count, fraction) == entry && pick_marked_share(ends, count, marks, &fraction) == entry;
+    return cdf_find(cdf, count, fraction) == entry && cdf_sample_guided(cdf, count, guide_table, &fraction) == entry;
 }
 
 TEST(samplers, a_fraction_finds_its_share_in_a_table_of_any_length)
 {
     enum { LONGEST = 5000 };
-    uint32_t wrong = 0, marks[LONGEST];
+    uint32_t wrong = 0, guide_table[LONGEST];
     for (uint32_t count = 1; count <= LONGEST; count += 1 + count / 32) {
-        float ends[LONGEST];
+        float cdf[LONGEST];
         for (uint32_t i = 0; i < count; i++)
-            ends[i] = (float)(hash(count * LONGEST + i) % 3); /* so a third are empty */
-        accumulate_shares(ends, count);
-        set_marks(ends, count, marks);
+            cdf[i] = (float)(hash(count * LONGEST + i) % 3); /* so a third are empty */
+        cdf_from_weights(cdf, count);
+        fill_guide_table(cdf, count, guide_table);
         for (uint32_t i = 0; i < count; i++)
-            if (share_width(ends, i) > 0)
-                wrong += !is_found(ends, count, marks, share_start(ends, i), i)
-                         || !is_found(ends, count, marks, nextafterf(ends[i], 0), i);
+            if (cdf_pmf(cdf, i) > 0)
+                wrong += !is_found(cdf, count, guide_table, cdf_start(cdf, i), i)
+                         || !is_found(cdf, count, guide_table, nextafterf(cdf[i], 0), i);
     }
     CHECK(wrong == 0);
 }

@@ -4,8 +4,8 @@
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "kernels/random.h"
-#include "kernels/shapes.h"
 #include "kernels/surface.h"
+#include "kernels/warps.h"
 #include "tests/worker/shells.h"
 
 /* Enough triangles for the builder to share out, and long enough for it to split. */
@@ -64,12 +64,13 @@ static uint32_t count_faults(const struct device_bvh *bvh, int32_t root, const s
     struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
     uint32_t faults = 0;
     for (uint32_t i = 0; i < 8; i++) {
-        vec2 weights = i < 3 ? (vec2){i == 1, i == 2} : in_triangle(draw(sequence_at(triangle, i), 0));
+        vec2 barycentrics =
+            i < 3 ? (vec2){i == 1, i == 2} : sample_uniform_triangle(sobol_2d(sequence_at(triangle, i), 0));
         double point[3];
         for (uint32_t axis = 0; axis < 3; axis++) {
             double a = component(corners.a, axis);
-            point[axis] =
-                a + weights.x * (component(corners.b, axis) - a) + weights.y * (component(corners.c, axis) - a);
+            point[axis] = a + barycentrics.x * (component(corners.b, axis) - a)
+                          + barycentrics.y * (component(corners.c, axis) - a);
         }
         uint32_t finds = count_finds(bvh, root, triangle, point);
         faults += finds < least || finds > most;

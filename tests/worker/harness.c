@@ -59,8 +59,8 @@ struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t f
     struct lease *lease = allocate(1, sizeof *lease);
     *lease = (struct lease){.spec = spec, .items = allocate(spec.item_count, sizeof *lease->items)};
     for (uint32_t i = 0; i < spec.item_count; i++)
-        lease->items[i] =
-            (struct lease_item){first + i, probes ? (struct footing){0} : rig->pipeline->survey->footings[first + i]};
+        lease->items[i] = (struct lease_item){first + i, probes ? (struct texel_validity){0}
+                                                                : rig->pipeline->survey->validities[first + i]};
     return lease;
 }
 

@@ -1,6 +1,6 @@
 #include "tests/worker/shells.h"
 
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 
 static vec3 place_within(struct shell shell, vec3 point)
 {

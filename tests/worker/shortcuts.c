@@ -34,8 +34,8 @@ TEST(worker, first_rays_find_all_that_stands_over_their_texel)
     sketch_add(&sketch, "ball", shape_moved(shape_sphere(0.5f, 24), (vec3){0, 0.45f, 0}), NO_MATERIAL);
     int crate = sketch_mesh(&sketch, shape_box((vec3){-0.3f, -0.01f, -0.2f}, (vec3){0.3f, 0.01f, 0.2f}), NO_MATERIAL);
     for (uint32_t i = 0; i < 80; i++) {
-        vec2 place = draw(sequence_at(1, i), 0), turn = draw(sequence_at(1, i), 1);
-        vec4 rotation = rotation_about(in_cone(UP, 2, turn), (float)i);
+        vec2 place = sobol_2d(sequence_at(1, i), 0), turn = sobol_2d(sequence_at(1, i), 1);
+        vec4 rotation = rotation_about(sample_uniform_cone(UP, 2, turn), (float)i);
         sketch_node(&sketch, crate,
                     (struct sketch_node){.translation = {2 * place.x - 1, 0.05, 2 * place.y - 1}, rotation});
     }

@@ -38,7 +38,7 @@ static vec2 random_pair(struct soup *soup)
 /* Of any direction, and from `longest` down to so many halvings of it. */
 static vec3 random_step(struct soup *soup, float longest, float halvings)
 {
-    vec3 direction = in_cone((vec3){0, 1, 0}, 2, random_pair(soup));
+    vec3 direction = sample_uniform_cone((vec3){0, 1, 0}, 2, random_pair(soup));
     return scaled(direction, longest * exp2f(-halvings * random_number(soup)));
 }
 
@@ -74,11 +74,12 @@ static void stir(struct soup *soup, uint32_t seed, float sun_radius, float remot
 static struct ray random_ray(struct soup *soup, uint32_t number)
 {
     struct corners corners = triangle_corners(&soup->world.scene, soup->triangles[hash(number) % TRIANGLES]);
-    vec2 weights = in_triangle(random_pair(soup));
-    vec3 target = interpolate3(corners.a, corners.b, corners.c, (vec2){number % 2 ? weights.x : 0, weights.y});
+    vec2 barycentrics = sample_uniform_triangle(random_pair(soup));
+    vec3 target =
+        interpolate3(corners.a, corners.b, corners.c, (vec2){number % 2 ? barycentrics.x : 0, barycentrics.y});
     target = plus(target, random_step(soup, soup->size / 32, 10));
     vec3 direction =
-        number % 8 == 0 ? random_step(soup, 1, 0) : sample_sun(sunbeam_of(&soup->sun), random_pair(soup)).direction;
+        number % 8 == 0 ? random_step(soup, 1, 0) : sample_sun(sun_cone_of(&soup->sun), random_pair(soup)).direction;
     float distance = soup->size * exp2f(-10 * square(random_number(soup))) * (number % 5 ? 1 : -0.01f);
     return (struct ray){plus_scaled(target, direction, -distance), number % 8 == 1 ? fabsf(distance) / 2 : FAR,
                         direction, 0, 0};
@@ -88,7 +89,7 @@ static bool is_answered(const struct sun_map *map, struct ray ray)
 {
     vec3 place = sun_map_place(map, ray.origin), way = along_frame(map->frame, ray.direction);
     int32_t guess = map->tops[sun_map_cell(map, place)];
-    return sun_map_blocks(sun_map_start(map, place, way, ray.reach), guess,
+    return sun_map_blocks(sun_map_start(map, place, way, ray.t_max), guess,
                           map->tops[sun_map_cell_at(map, place, way, guess)]);
 }
 

@@ -4,17 +4,17 @@
 
 #include "common/memory.h"
 
-static void make_plates(const struct scene *scene, struct geometry *geometry)
+static void make_spawn_triangles(const struct scene *scene, struct geometry *geometry)
 {
-    size_t count = (size_t)scene->triangle_count + 1, size = sizeof *geometry->plates;
-    geometry->plates = memory_checked(aligned_alloc(size, count * size), count, size);
+    size_t count = (size_t)scene->triangle_count + 1, size = sizeof *geometry->spawn_triangles;
+    geometry->spawn_triangles = memory_checked(aligned_alloc(size, count * size), count, size);
     geometry->blank = scene->triangle_count;
-    geometry->plates[geometry->blank] = (struct lined_plate){0};
+    geometry->spawn_triangles[geometry->blank] = (struct aligned_spawn_triangle){0};
     geometry->low = splat(FAR), geometry->high = splat(-FAR);
     double area = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         struct corners corners = triangle_corners(scene, scene->triangles[i]);
-        geometry->plates[i].plate = plate_of(corners);
+        geometry->spawn_triangles[i].spawn = spawn_triangle_of(corners);
         geometry->low = min3(min3(geometry->low, corners.a), min3(corners.b, corners.c));
         geometry->high = max3(max3(geometry->high, corners.a), max3(corners.b, corners.c));
         area += length3(face_vector(corners)) / 2;
@@ -26,7 +26,7 @@ bool geometry_build(const struct scene *scene, struct geometry *geometry, struct
 {
     static atomic_uint_fast64_t editions;
     geometry_free(geometry);
-    make_plates(scene, geometry);
+    make_spawn_triangles(scene, geometry);
     geometry->edition = ++editions;
     geometry->tracer = tracer_create(scene, TRACER_LIGHT, error);
     return geometry->tracer != NULL;
@@ -35,7 +35,7 @@ bool geometry_build(const struct scene *scene, struct geometry *geometry, struct
 void geometry_free(struct geometry *geometry)
 {
     tracer_destroy(geometry->tracer);
-    free(geometry->plates);
+    free(geometry->spawn_triangles);
     sun_map_free(&geometry->sun_map);
     *geometry = (struct geometry){0};
 }

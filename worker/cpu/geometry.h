@@ -8,14 +8,14 @@
 enum { BLOCKER_CUBES = 1 << 15 };
 
 /* In one line of the processor's cache. */
-struct lined_plate {
-    _Alignas(64) struct plate plate;
+struct aligned_spawn_triangle {
+    _Alignas(64) struct spawn_triangle spawn;
 };
 
 struct geometry {
     struct tracer *tracer;
-    struct lined_plate *plates; /* one a triangle */
-    uint32_t blank;             /* a plate after them, which blocks nothing */
+    struct aligned_spawn_triangle *spawn_triangles; /* one a triangle */
+    uint32_t blank;                                 /* a plate after them, which blocks nothing */
     float cube_scale; /* cubes to a unit of length, such that the surfaces cross about BLOCKER_CUBES of them */
     vec3 low, high;   /* of all the triangles */
     uint64_t edition; /* never the same for two */

@@ -2,11 +2,11 @@
 
 #include "common/memory.h"
 #include "kernels/cull.h"
-#include "worker/cpu/points.h"
-#include "worker/cpu/rays.h"
+#include "worker/cpu/accumulator.h"
+#include "worker/cpu/generate.h"
+#include "worker/cpu/intersect.h"
+#include "worker/cpu/shade.h"
 #include "worker/cpu/shadows.h"
-#include "worker/cpu/starts.h"
-#include "worker/cpu/tally.h"
 
 struct pool *pool_create(void)
 {
@@ -23,13 +23,13 @@ INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tal
     errand->world = &world;
     world.lighting.summary.features &= possible;
     for (uint32_t count; (count = expand_wave(errand));) {
-        for (uint32_t bounce = 0; pool->paths.count && !onward_is_shadow(errand->world, bounce); bounce++) {
+        for (uint32_t bounce = 0; pool->paths.count && !continuation_is_shadow_ray(errand->world, bounce); bounce++) {
             shade_hits(errand, trace_closest(errand), bounce + 1);
             trace_shadows(errand, &pool->lights);
         }
         trace_shadows(errand, &pool->paths);
         for (uint32_t path = 0; path < count; path++)
-            tally_add(tally, pool->direct[path], pool->carried[path], &pool->extras[path], pool->turns[path].step);
+            tally_add(tally, pool->direct[path], pool->carried[path], &pool->aovs[path], pool->turns[path].step);
     }
     errand->rays.shadow += errand->shadows.rays;
     errand->rays.cache_hits = errand->shadows.cache_hits;
@@ -47,7 +47,7 @@ INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tal
 
 enum {
     DAYLIGHT = FEATURE_SUNS | FEATURE_SKY | FEATURE_PASSABLE | FEATURE_TRANSLUCENT | FEATURE_OCCLUDER_CACHE
-               | FEATURE_GUIDE | FEATURE_SWATCHES,
+               | FEATURE_GUIDE | FEATURE_SHADING_RECORDS,
     TWO_SIDED = FEATURE_CARDS | FEATURE_DIFFUSE_TRANSMISSION | FEATURE_DIFFUSERS,
 };
 

@@ -1,7 +1,7 @@
 /* Traces a wave's queues of shadow rays, after the occluder caches have answered what they can. */
 #pragma once
 
-#include "worker/cpu/pool.h"
+#include "worker/cpu/wave.h"
 
 INLINE void list_all(const struct queue *queue, struct open_rays *open)
 {
@@ -18,7 +18,7 @@ INLINE void list_past_sun_map(struct pool *pool, struct sun_map map, struct open
     for (size_t i = 0; i < whole_vectors; i++) {
         set_vector(&pool->origins, i, queue->rays[i].origin);
         set_vector(&pool->ways, i, queue->rays[i].direction);
-        pool->reaches[i] = queue->rays[i].reach;
+        pool->t_maxes[i] = queue->rays[i].t_max;
     }
     for (size_t i = 0; i < whole_vectors; i++) {
         set_vector(&pool->origins, i, sun_map_place(&map, vector_at(&pool->origins, i)));
@@ -30,7 +30,7 @@ INLINE void list_past_sun_map(struct pool *pool, struct sun_map map, struct open
     for (size_t i = 0; i < whole_vectors; i++) {
         vec3 origin = vector_at(&pool->origins, i), way = vector_at(&pool->ways, i);
         pool->cells[i] = sun_map_cell_at(&map, origin, way, pool->guesses[i]);
-        pool->start_heights[i] = sun_map_start(&map, origin, way, pool->reaches[i]);
+        pool->start_heights[i] = sun_map_start(&map, origin, way, pool->t_maxes[i]);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < queue->count; i++) {
@@ -61,10 +61,10 @@ INLINE uint32_t trace_past_blockers(struct errand *errand, const struct queue *q
     for (uint32_t way = 0; way < BLOCKER_WAYS; way++) {
         uint32_t kept = 0;
         for (uint32_t i = 0; i < count; i++)
-            __builtin_prefetch(&geometry->plates[slots[entries[i]][way]]);
+            __builtin_prefetch(&geometry->spawn_triangles[slots[entries[i]][way]]);
         for (uint32_t i = 0; i < count; i++) {
             entries[kept] = entries[i];
-            kept += !surely_blocks(geometry->plates[slots[entries[i]][way]].plate, queue->rays[entries[i]]);
+            kept += !surely_blocks(geometry->spawn_triangles[slots[entries[i]][way]].spawn, queue->rays[entries[i]]);
         }
         count = kept;
     }

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "common/scene.h"
-#include "kernels/passage.h"
+#include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
 /* More cells answer more rays, but not from the processor's caches. The fills bound the time that building takes. */
@@ -68,7 +68,7 @@ struct cover {
 };
 
 /* False if it is too small, thin or steep to be sure of any cell. */
-static bool find_cover(struct corners shade, float slope, float reach, struct cover *cover)
+static bool find_cover(struct corners shade, float slope, float magnitude, struct cover *cover)
 {
     vec3 face = face_vector(shade);
     float area = fabsf(face.z), steepness = (fabsf(face.x) + fabsf(face.y)) / area;
@@ -76,7 +76,7 @@ static bool find_cover(struct corners shade, float slope, float reach, struct co
     if (!(area > greater(rows, 2) && slope * steepness < 0.25f))
         return false;
     float extent = largest(max3(abs3(minus(shade.b, shade.a)), abs3(minus(shade.c, shade.a))));
-    float doubt = 0x1p-16f * extent * (extent + reach), margin = doubt * extent / area;
+    float doubt = 0x1p-16f * extent * (extent + magnitude), margin = doubt * extent / area;
     float radius = (0.5f + slope * (SUN_MAP_STEP + 1 + margin)) / (1 - 2 * slope * steepness);
     *cover = (struct cover){{shade.a, face.z > 0 ? shade.b : shade.c, face.z > 0 ? shade.c : shade.b},
                             {-face.x / face.z, -face.y / face.z},
@@ -126,14 +126,14 @@ void sun_map_build(const struct world *world, struct sun_map *map)
         return;
     map->frame = frame_about(scaled(sun->direction, -1));
     map->slope = 1.01f * tanf(sun->radius) + 0x1p-16f;
-    float reach = fit_grid(scene, map);
-    if (!isnormal(reach))
+    float magnitude = fit_grid(scene, map);
+    if (!isnormal(magnitude))
         return;
     map->tops = allocate((size_t)map->width * map->height, sizeof *map->tops);
     struct corners shade;
     struct cover cover;
     for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (find_shade(scene, map, i, &shade) && find_cover(shade, map->slope, reach, &cover))
+        if (find_shade(scene, map, i, &shade) && find_cover(shade, map->slope, magnitude, &cover))
             shade_rows(map, &cover);
 }
 

@@ -46,9 +46,9 @@ INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 way, 
 
 /* The height that a ray starts at, or one over every top if it is not a ray to this sun, or comes from further down
  * than the map allows for in its rounding. */
-INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float reach)
+INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float t_max)
 {
-    bool fits = (reach == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z) & (place.z >= 0);
+    bool fits = (t_max == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z) & (place.z >= 0);
     return (int32_t)clamped(fits ? place.z : FAR, 0, UINT16_MAX);
 }
 

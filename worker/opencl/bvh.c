@@ -1,7 +1,7 @@
 #include "worker/opencl/bvh.h"
 
-#include "common/draft/draft.h"
-#include "kernels/passage.h"
+#include "common/bvh/binary_bvh.h"
+#include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
 struct bvh_writer {
@@ -11,7 +11,7 @@ struct bvh_writer {
     size_t node_count, leaf_count;
 };
 
-static int32_t write_leaf(struct bvh_writer *writer, const struct draft_leaf *leaf)
+static int32_t write_leaf(struct bvh_writer *writer, const struct binary_bvh_leaf *leaf)
 {
     const struct scene *scene = writer->scene;
     int32_t link = link_to_leaf((uint32_t)writer->leaf_count);
@@ -26,11 +26,11 @@ static int32_t write_leaf(struct bvh_writer *writer, const struct draft_leaf *le
     return link;
 }
 
-static int32_t write_subtree(struct bvh_writer *writer, const struct draft_node *node)
+static int32_t write_subtree(struct bvh_writer *writer, const struct binary_bvh_node *node)
 {
     if (node->triangle_count)
-        return write_leaf(writer, (const struct draft_leaf *)node);
-    const struct draft_fork *fork = (const struct draft_fork *)node;
+        return write_leaf(writer, (const struct binary_bvh_leaf *)node);
+    const struct binary_bvh_interior *fork = (const struct binary_bvh_interior *)node;
     struct box a = fork->boxes[0], b = fork->boxes[1];
     size_t index = writer->node_count;
     APPEND(writer->nodes, writer->node_count,
@@ -48,11 +48,11 @@ static int32_t write_subtree(struct bvh_writer *writer, const struct draft_node 
 /* Returns the root. */
 static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *writer)
 {
-    struct draft draft =
-        draft_build(device, (struct draft_recipe){writer->scene, translucent ? surface_tints : surface_casts,
-                                                  .growth = !translucent, .lanes = 1, .test_cost = 1.5f});
+    struct binary_bvh draft = binary_bvh_build(
+        device, (struct binary_bvh_options){writer->scene, translucent ? surface_attenuates : surface_casts,
+                                            .growth = !translucent, .lanes = 1, .test_cost = 1.5f});
     int32_t root = draft.root ? write_subtree(writer, draft.root) : LINK_NOWHERE;
-    draft_free(&draft);
+    binary_bvh_free(&draft);
     return root;
 }
 

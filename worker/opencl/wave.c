@@ -31,8 +31,8 @@ static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
 {
     const struct world *world = stream->world;
     bool has_lights = launch.bounce > 0 && world_has(world, FEATURE_LIGHTS);
-    bool goes_on = onward_can_find_light(world, launch.bounce);
-    if (goes_on && !onward_is_shadow(world, launch.bounce)) {
+    bool goes_on = continuation_can_find_light(world, launch.bounce);
+    if (goes_on && !continuation_is_shadow_ray(world, launch.bounce)) {
         run_over_queue(stream, KERNEL_TRACE, launch);
         if (has_lights)
             run_on(stream, KERNEL_TINT, launch, QUEUE_LIGHTS);
@@ -130,7 +130,7 @@ struct ray_counts wave_read_answer(const struct wave_slot *wave, const struct wo
     for (uint32_t bounce = 0; bounce <= world->scene.settings.bounces; bounce++) {
         const struct queue_counts *counts = wave->staging.counts + bounce * QUEUE_KINDS;
         rays.shadow += counts[QUEUE_LIGHTS].pushed;
-        *(onward_is_shadow(world, bounce) ? &rays.shadow : &rays.closest) += counts[QUEUE_PATHS].pushed;
+        *(continuation_is_shadow_ray(world, bounce) ? &rays.shadow : &rays.closest) += counts[QUEUE_PATHS].pushed;
     }
     return rays;
 }

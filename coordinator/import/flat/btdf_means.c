@@ -15,9 +15,12 @@ static void add_triangle(const struct scene *scene, uint32_t index, uint32_t sam
     struct triangle triangle = scene->triangles[index];
     double area = length3(face_vector(triangle_corners(scene, triangle))) / 2;
     for (uint32_t i = 0; i < samples; i++) {
-        struct coat coat = coat_at(scene, triangle, in_triangle(draw(sequence_at(0, i + index * samples), 0)));
-        double weight = area / samples * coat_presence(scene, coat) * btdf_map(scene, coat, BTDF_FACTOR_MAP).w;
-        vec3 base = xyz(coat_map(scene, coat, MAP_BASE)), colour = xyz(btdf_map(scene, coat, BTDF_COLOUR_MAP));
+        struct surface_interaction interaction =
+            interaction_at(scene, triangle, sample_uniform_triangle(sobol_2d(sequence_at(0, i + index * samples), 0)));
+        double weight =
+            area / samples * interaction_opacity(scene, interaction) * btdf_map(scene, interaction, BTDF_FACTOR_MAP).w;
+        vec3 base = xyz(interaction_map(scene, interaction, MAP_BASE)),
+             colour = xyz(btdf_map(scene, interaction, BTDF_COLOUR_MAP));
         for (uint32_t channel = 0; channel < 3; channel++) {
             sums->base[channel] += weight * component(base, channel);
             sums->colour[channel] += weight * component(colour, channel);

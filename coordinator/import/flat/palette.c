@@ -195,7 +195,7 @@ static void place_maps(const struct palette *palette, struct look *look)
         map_of(look, kind)->first_pixel = image->print.first_pixel;
         map_of(look, kind)->width = image->picture.width;
         map_of(look, kind)->height = image->picture.height;
-        look->material.flags |= MATERIAL_PAINTED;
+        look->material.flags |= MATERIAL_HAS_ATTRIBUTES;
         if (kind == MAP_BASE)
             look->least_alpha = image->print.least_alpha / 255.0f;
     }

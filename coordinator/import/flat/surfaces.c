@@ -63,7 +63,8 @@ static float finite_or_zero(double value)
 /* `kind` counts a look's maps. */
 static vec2 *uv_of_paint(const struct scene *scene, size_t paint, int kind)
 {
-    return kind < MAP_KINDS ? &scene->paints[paint].uvs[kind] : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
+    return kind < MAP_KINDS ? &scene->vertex_attributes[paint].uvs[kind]
+                            : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
 }
 
 /* Writes after the scene's last paint. A primitive that lacks the map's set of UVs is at 0, 0 all over. */
@@ -81,7 +82,7 @@ static bool paint_uvs(const struct flattener *flattener, size_t index, const str
     for (uint32_t i = 0; i < part->vertex_count; i++) {
         double u = uvs.count ? elements_value(&uvs, part->vertices[i], 0) : 0;
         double v = uvs.count ? elements_value(&uvs, part->vertices[i], 1) : 0;
-        *uv_of_paint(flattener->scene, flattener->scene->paint_count + i, kind) =
+        *uv_of_paint(flattener->scene, flattener->scene->vertex_attribute_count + i, kind) =
             (vec2){finite_or_zero(rows[0][0] * u + rows[0][1] * v + rows[0][2]),
                    finite_or_zero(rows[1][0] * u + rows[1][1] * v + rows[1][2])};
     }
@@ -90,7 +91,7 @@ static bool paint_uvs(const struct flattener *flattener, size_t index, const str
 }
 
 static bool paint_colours(const struct flattener *flattener, size_t index, const struct look *look,
-                          struct paint *paints, struct error *error)
+                          struct vertex_attributes *vertex_attributes, struct error *error)
 {
     const struct primitive *primitive = &flattener->model->primitives[index];
     const struct part *part = &flattener->parts[index];
@@ -102,21 +103,22 @@ static bool paint_colours(const struct flattener *flattener, size_t index, const
         vec3 colour = look->vertex_colours && colours.count ? elements_vec3(&colours, part->vertices[i]) : splat(1);
         float alpha =
             look->vertex_alpha && colours.width == 4 ? (float)elements_value(&colours, part->vertices[i], 3) : 1;
-        paints[i].colour = min3(max3(colour, splat(0)), splat(1));
-        paints[i].alpha = clamped(alpha, 0, 1);
+        vertex_attributes[i].colour = min3(max3(colour, splat(0)), splat(1));
+        vertex_attributes[i].alpha = clamped(alpha, 0, 1);
     }
     free(colours.bytes.data);
     return true;
 }
 
 /* A surface whose alpha never lets anything through is opaque, which rays pass by sooner. */
-static uint32_t variant_of(const struct look *look, const struct paint *paints, uint32_t count)
+static uint32_t variant_of(const struct look *look, const struct vertex_attributes *vertex_attributes, uint32_t count)
 {
     float least_alpha = 1;
     bool coloured = false;
     for (uint32_t i = 0; i < count; i++) {
-        least_alpha = lesser(least_alpha, paints[i].alpha);
-        coloured |= paints[i].colour.x < 1 || paints[i].colour.y < 1 || paints[i].colour.z < 1;
+        least_alpha = lesser(least_alpha, vertex_attributes[i].alpha);
+        coloured |=
+            vertex_attributes[i].colour.x < 1 || vertex_attributes[i].colour.y < 1 || vertex_attributes[i].colour.z < 1;
     }
     const struct material *material = &look->material;
     bool solid = !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND))
@@ -131,7 +133,7 @@ static uint32_t add_material(struct flattener *flattener, const struct look *loo
     if (*known)
         return *known - 1;
     struct material material = look->material;
-    material.flags |= variant & VARIANT_COLOURED ? MATERIAL_PAINTED : 0;
+    material.flags |= variant & VARIANT_COLOURED ? MATERIAL_HAS_ATTRIBUTES : 0;
     if (variant & VARIANT_SOLID) {
         material.flags &= ~(MATERIAL_MASK | MATERIAL_BLEND);
         material.alpha = 1;
@@ -151,16 +153,17 @@ static bool paint_part(struct flattener *flattener, size_t index, struct error *
     struct scene *scene = flattener->scene;
     struct part *part = &flattener->parts[index];
     const struct look *look = palette_look(&flattener->palette, &flattener->model->primitives[index]);
-    struct paint *paints = memset(scene->paints + scene->paint_count, 0, part->vertex_count * sizeof *paints);
-    if (!paint_colours(flattener, index, look, paints, error))
+    struct vertex_attributes *vertex_attributes = memset(scene->vertex_attributes + scene->vertex_attribute_count, 0,
+                                                         part->vertex_count * sizeof *vertex_attributes);
+    if (!paint_colours(flattener, index, look, vertex_attributes, error))
         return false;
     for (int kind = 0; kind < LOOK_MAPS; kind++)
         if (look->mappings[kind].image != NONE && !paint_uvs(flattener, index, &look->mappings[kind], kind, error))
             return false;
-    part->material = add_material(flattener, look, variant_of(look, paints, part->vertex_count));
-    part->first_paint = scene->paint_count;
-    if (scene->materials[part->material].flags & MATERIAL_PAINTED)
-        scene->paint_count += part->vertex_count;
+    part->material = add_material(flattener, look, variant_of(look, vertex_attributes, part->vertex_count));
+    part->first_paint = scene->vertex_attribute_count;
+    if (scene->materials[part->material].flags & MATERIAL_HAS_ATTRIBUTES)
+        scene->vertex_attribute_count += part->vertex_count;
     return true;
 }
 
@@ -188,15 +191,16 @@ static bool paint_parts(struct flattener *flattener, struct error *error)
     size_t most = 0;
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
         most += flattener->parts[i].vertex_count;
-    scene->paints = allocate(most, sizeof *scene->paints);
+    scene->vertex_attributes = allocate(most, sizeof *scene->vertex_attributes);
     scene->btdf_uvs = has_btdf_maps(&flattener->palette) ? allocate(most, sizeof *scene->btdf_uvs) : NULL;
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
         if (!paint_part(flattener, i, error))
             return false;
-    scene->paints = reallocate(scene->paints, scene->paint_count, sizeof *scene->paints);
+    scene->vertex_attributes =
+        reallocate(scene->vertex_attributes, scene->vertex_attribute_count, sizeof *scene->vertex_attributes);
     if (scene->btdf_uvs)
         scene->btdf_uvs =
-            reallocate(scene->btdf_uvs, scene->btdf_uv_count = scene->paint_count, sizeof *scene->btdf_uvs);
+            reallocate(scene->btdf_uvs, scene->btdf_uv_count = scene->vertex_attribute_count, sizeof *scene->btdf_uvs);
     drop_unused_btdfs(scene);
     return true;
 }
@@ -218,14 +222,15 @@ static void add_surfaces(struct flattener *flattener)
     for (uint32_t i = 0, object = 0; i < model->instance_count; i++) {
         const struct instance *instance = &model->instances[i];
         const struct part *part = &flattener->parts[instance->primitive];
-        bool painted = scene->materials[part->material].flags & MATERIAL_PAINTED;
+        bool painted = scene->materials[part->material].flags & MATERIAL_HAS_ATTRIBUTES;
         object += i && instance->node != instance[-1].node;
-        scene->surfaces[i] = (struct surface){.material = part->material,
-                                              .flags = surface_flags(model, instance),
-                                              .object = object,
-                                              .group = instance->group,
-                                              .passed_group = instance->passed_group,
-                                              .paint_offset = painted ? part->first_paint - scene->vertex_count : 0};
+        scene->surfaces[i] =
+            (struct surface){.material = part->material,
+                             .flags = surface_flags(model, instance),
+                             .object = object,
+                             .group = instance->group,
+                             .passed_group = instance->passed_group,
+                             .attribute_offset = painted ? part->first_paint - scene->vertex_count : 0};
         flattener->first_vertices[i] = scene->vertex_count;
         scene->vertex_count += part->vertex_count;
         scene->triangle_count += model->primitives[instance->primitive].triangle_count;

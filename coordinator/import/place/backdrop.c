@@ -2,7 +2,7 @@
 
 #include "coordinator/import/names.h"
 #include "coordinator/import/place/primitive.h"
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 
 enum { DIRECTIONS = 128 }; /* over the whole sphere, from the zenith down */
 
@@ -52,7 +52,7 @@ static struct horizon horizon_round(const struct extent *lit)
     for (int axis = 0; axis < 3; axis++)
         horizon.middle[axis] = (lit->low[axis] + lit->high[axis]) / 2;
     for (int i = 0; i < DIRECTIONS; i++) {
-        vec3 spiral = in_upright_cone(2, (vec2){(i + 0.5f) / DIRECTIONS, fmodf(0.1f + 0.618034f * (float)i, 1)});
+        vec3 spiral = sample_uniform_cone_z(2, (vec2){(i + 0.5f) / DIRECTIONS, fmodf(0.1f + 0.618034f * (float)i, 1)});
         horizon.directions[i] = (vec3){spiral.x, spiral.z, spiral.y};
     }
     return horizon;

@@ -18,4 +18,4 @@ struct tally tally_begin(const struct lease_spec *spec, uint32_t layers, vec4 *a
 
 /* Adds the next path, and moves on by `samples`: its own, and any after it that bring nothing, within its quarter of
  * a pass. `direct` is the expansion's. */
-void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct extras *extras, uint32_t samples);
+void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct path_aovs *aovs, uint32_t samples);

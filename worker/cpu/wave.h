@@ -1,8 +1,8 @@
 /* What a thread keeps of the wave of paths that it has in hand. */
 #pragma once
 
-#include "kernels/expand.h"
-#include "worker/cpu/blockers.h"
+#include "kernels/path_start.h"
+#include "worker/cpu/occluder_grid.h"
 #include "worker/cpu/paths.h"
 
 enum { WAVE = 512, VECTOR = 8 };
@@ -54,10 +54,10 @@ struct pool {
     /* By path: */
     struct sequence sequences[WAVE];
     struct turn turns[WAVE];
-    struct start starts[WAVE];
+    struct path_origin starts[WAVE];
     vec4 direct[WAVE];
     vec3 carried[WAVE];
-    struct extras extras[WAVE];
+    struct path_aovs aovs[WAVE];
 
     /* By hit, the numbers in arrays of their own: */
     struct hit hits[WAVE];
@@ -65,7 +65,7 @@ struct pool {
     struct meeting meetings[WAVE];
     struct point points[WAVE];
     uint32_t seeds[WAVE], reversed_samples[WAVE], bits[WAVE];
-    vec2 places[WAVE], light_dice[WAVE], onward_dice[WAVE];
+    vec2 places[WAVE], light_samples[WAVE], continuation_samples[WAVE];
 
     /* By ray that has left for a sky image: */
     uint32_t missed_entries[WAVE], sky_pixels[WAVE];
@@ -76,7 +76,7 @@ struct pool {
 
     /* By entry of `lights`, on the sun's map: */
     struct vectors origins, ways;
-    float reaches[WAVE];
+    float t_maxes[WAVE];
     int32_t cells[WAVE], guesses[WAVE], start_heights[WAVE];
 };
 
@@ -88,7 +88,7 @@ struct errand {
     const struct lease_spec *spec;
     const struct batch *batch;
     struct turn next;
-    struct shadows shadows; /* its cache lives on from path to path of an item */
+    struct shadow_tracer shadows; /* its cache lives on from path to path of an item */
     struct ray_counts rays;
 };
 
@@ -115,16 +115,16 @@ INLINE void set_sequence(struct pool *pool, uint32_t entry, struct sequence sequ
 }
 
 /* Writes first and counts after, to spare a branch that cannot be predicted. */
-INLINE void push(struct queue *queue, struct branch branch, vec3 normal, uint32_t path)
+INLINE void push(struct queue *queue, struct weighted_ray weighted, vec3 normal, uint32_t path)
 {
-    queue->rays[queue->count] = branch.ray;
-    queue->entries[queue->count] = (struct entry){branch.colour, normal, path};
-    queue->count += is_lit(branch.colour);
+    queue->rays[queue->count] = weighted.ray;
+    queue->entries[queue->count] = (struct entry){weighted.colour, normal, path};
+    queue->count += is_lit(weighted.colour);
 }
 
-INLINE struct branch branch_in(const struct queue *queue, uint32_t entry)
+INLINE struct weighted_ray weighted_ray_in(const struct queue *queue, uint32_t entry)
 {
-    return (struct branch){queue->rays[entry], queue->entries[entry].colour};
+    return (struct weighted_ray){queue->rays[entry], queue->entries[entry].colour};
 }
 
 INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
@@ -132,22 +132,24 @@ INLINE void carry(struct pool *pool, uint32_t path, vec3 radiance)
     pool->carried[path] = plus(pool->carried[path], radiance);
 }
 
-INLINE void roll_all_dice(struct pool *pool, uint32_t count, uint32_t bounce)
+INLINE void draw_wave_samples(struct pool *pool, uint32_t count, uint32_t bounce)
 {
     size_t whole_vectors = in_whole_vectors(count);
     for (size_t i = 0; i < whole_vectors; i++) {
-        struct dice dice = roll_dice((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, bounce);
-        pool->light_dice[i].x = dice.light.x, pool->light_dice[i].y = dice.light.y;
-        pool->onward_dice[i].x = dice.onward.x, pool->onward_dice[i].y = dice.onward.y;
-        pool->bits[i] = dice.bits;
+        struct vertex_samples samples =
+            draw_vertex_samples((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, bounce);
+        pool->light_samples[i].x = samples.light.x, pool->light_samples[i].y = samples.light.y;
+        pool->continuation_samples[i].x = samples.continuation.x,
+        pool->continuation_samples[i].y = samples.continuation.y;
+        pool->bits[i] = samples.bits;
     }
     for (size_t i = 0; bounce == 0 && i < whole_vectors; i++) {
-        vec2 place = draw((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, DIMENSION_PLACE);
+        vec2 place = sobol_2d((struct sequence){pool->seeds[i], pool->reversed_samples[i]}, DIMENSION_POSITION);
         pool->places[i].x = place.x, pool->places[i].y = place.y;
     }
 }
 
-INLINE struct dice dice_of(const struct pool *pool, uint32_t entry)
+INLINE struct vertex_samples samples_of(const struct pool *pool, uint32_t entry)
 {
-    return (struct dice){pool->light_dice[entry], pool->onward_dice[entry], pool->bits[entry]};
+    return (struct vertex_samples){pool->light_samples[entry], pool->continuation_samples[entry], pool->bits[entry]};
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "common/draft/draft.h"
+#include "common/bvh/binary_bvh.h"
 #include "kernels/surface.h"
 
 typedef float place __attribute__((vector_size(16))); /* x, y, z and a spare */

@@ -1,7 +1,7 @@
 /* Builds the light tree, top down. */
 #include <string.h>
 
-#include "common/lighting/cluster.h"
+#include "common/lighting/light_bounds.h"
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "common/scene.h"
@@ -35,23 +35,23 @@ static float bin_cost(struct bin bin)
     return bin.candela * dot3(size, size);
 }
 
-static vec3 centre_of(const struct cluster *cluster)
+static vec3 centre_of(const struct light_bounds *cluster)
 {
     return scaled(plus(cluster->low, cluster->high), 0.5f);
 }
 
-static uint32_t bin_of(struct split split, const struct cluster *cluster)
+static uint32_t bin_of(struct split split, const struct light_bounds *cluster)
 {
     return (uint32_t)clamped((component(centre_of(cluster), split.axis) - split.start) * split.bins_per_unit, 0,
                              BIN_COUNT - 1);
 }
 
-static struct split best_split_along(struct split split, const struct cluster *clusters, uint32_t count)
+static struct split best_split_along(struct split split, const struct light_bounds *clusters, uint32_t count)
 {
     struct bin bins[BIN_COUNT], rights[BIN_COUNT], right = EMPTY_BIN, left = EMPTY_BIN;
     for (uint32_t i = 0; i < BIN_COUNT; i++)
         bins[i] = EMPTY_BIN;
-    for (const struct cluster *cluster = clusters; cluster < clusters + count; cluster++) {
+    for (const struct light_bounds *cluster = clusters; cluster < clusters + count; cluster++) {
         struct bin *bin = &bins[bin_of(split, cluster)];
         *bin = join_bins(*bin, (struct bin){cluster->low, cluster->high, cluster->candela});
     }
@@ -66,7 +66,7 @@ static struct split best_split_along(struct split split, const struct cluster *c
     return split;
 }
 
-static struct split best_split(const struct cluster *clusters, uint32_t count)
+static struct split best_split(const struct light_bounds *clusters, uint32_t count)
 {
     struct bin centres = EMPTY_BIN;
     for (uint32_t i = 0; i < count; i++)
@@ -84,14 +84,14 @@ static struct split best_split(const struct cluster *clusters, uint32_t count)
 }
 
 /* Sorts the clusters into two sides and returns the size of the first. */
-static uint32_t divide(struct cluster *clusters, uint32_t count)
+static uint32_t divide(struct light_bounds *clusters, uint32_t count)
 {
     struct split split = count > 2 ? best_split(clusters, count) : (struct split){0};
     if (!split.first_right_bin)
         return count / 2;
     uint32_t left = 0;
     for (uint32_t i = 0; i < count; i++) {
-        struct cluster cluster = clusters[i];
+        struct light_bounds cluster = clusters[i];
         if (bin_of(split, &cluster) < split.first_right_bin) {
             clusters[i] = clusters[left];
             clusters[left++] = cluster;
@@ -107,21 +107,21 @@ static bool rays_can_find(const struct scene *scene, uint32_t triangle)
     return surface->flags & SURFACE_CASTS && !surface->group && scene->materials[surface->material].transmission == 0;
 }
 
-static struct cluster build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
-                                 struct cluster *clusters, uint32_t count)
+static struct light_bounds build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
+                                      struct light_bounds *clusters, uint32_t count)
 {
     if (count > 1) {
         uint32_t left = divide(clusters, count), child = lighting->node_count;
         lighting->node_count += 2;
-        struct cluster first = build_node(scene, lighting, child, clusters, left);
-        struct cluster second = build_node(scene, lighting, child + 1, clusters + left, count - left);
+        struct light_bounds first = build_node(scene, lighting, child, clusters, left);
+        struct light_bounds second = build_node(scene, lighting, child + 1, clusters + left, count - left);
         lighting->nodes[child].parent = lighting->nodes[child + 1].parent = node;
-        lighting->nodes[node] = cluster_fork(first, second, child);
-        return cluster_join(first, second);
+        lighting->nodes[node] = light_bounds_fork(first, second, child);
+        return light_bounds_join(first, second);
     }
     if (clusters->link & LINK_EMITTER && rays_can_find(scene, clusters->link & LINK_INDEX))
         lighting->emitter_nodes[clusters->link & LINK_INDEX] = node;
-    lighting->nodes[node] = cluster_node(*clusters);
+    lighting->nodes[node] = light_bounds_node(*clusters);
     return *clusters;
 }
 
@@ -134,11 +134,11 @@ static bool is_emitter(const struct scene *scene, uint32_t triangle)
 }
 
 struct sources {
-    struct cluster *clusters;
+    struct light_bounds *clusters;
     uint32_t count;
 };
 
-static void add_source(struct sources *sources, struct lighting *lighting, struct cluster cluster)
+static void add_source(struct sources *sources, struct lighting *lighting, struct light_bounds cluster)
 {
     if (cluster.candela > 0) {
         APPEND(sources->clusters, sources->count, cluster);
@@ -151,10 +151,10 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
     struct sources sources = {0};
     for (uint32_t i = 0; i < scene->light_count; i++)
         if (scene->lights[i].type != LIGHT_SUN)
-            add_source(&sources, lighting, cluster_of_lamp(scene, i));
+            add_source(&sources, lighting, light_bounds_of_lamp(scene, i));
     for (uint32_t i = 0; i < scene->triangle_count; i++)
         if (is_emitter(scene, i))
-            add_source(&sources, lighting, cluster_of_emitter(scene, i));
+            add_source(&sources, lighting, light_bounds_of_emitter(scene, i));
     if (!sources.count)
         return;
 

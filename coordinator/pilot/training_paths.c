@@ -1,4 +1,4 @@
-#include "coordinator/pilot/routes.h"
+#include "coordinator/pilot/training_paths.h"
 
 #include <xxhash.h>
 
@@ -30,7 +30,7 @@ uint64_t routes_key(const struct model *model, const struct scene *scene, size_t
     MIX(key, scene->positions, scene->vertex_count);
     MIX(key, scene->triangles, scene->triangle_count);
     MIX(key, scene->surfaces, scene->surface_count);
-    MIX(key, scene->paints, scene->paint_count);
+    MIX(key, scene->vertex_attributes, scene->vertex_attribute_count);
     MIX(key, scene->pixels, scene->pixel_count);
     MIX(key, scene->btdfs, scene->btdf_count);
     MIX(key, scene->btdf_uvs, scene->btdf_uv_count);
@@ -61,22 +61,24 @@ struct walk {
     struct sequence sequence;
     uint32_t point;
     struct receiver receiver;
-    struct dice dice;
+    struct vertex_samples samples;
 };
 
 static struct walk begin_walk(const struct routes *routes, size_t path)
 {
     const struct scene *scene = &routes->world.scene;
     struct sequence sequence = sequence_at(hash(~scene->settings.seed), path);
-    struct plate plate = plate_of(triangle_corners(scene, scene->triangles[routes->starts[path]]));
-    struct receiver receiver = {over_plate(plate, in_triangle(draw(sequence, DIMENSION_PLACE))), plate.normal};
-    return (struct walk){routes, sequence, 0, receiver, roll_dice(sequence, 0)};
+    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, scene->triangles[routes->starts[path]]));
+    struct receiver receiver = {spawn_above(spawn, sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION))),
+                                spawn.normal};
+    return (struct walk){routes, sequence, 0, receiver, draw_vertex_samples(sequence, 0)};
 }
 
 static struct ray own_ray(const struct walk *walk)
 {
-    return (struct ray){walk->receiver.position, FAR, cosine_direction(walk->receiver.normal, walk->dice.onward),
-                        ray_key(&walk->routes->world, walk->dice, 0), 0};
+    return (struct ray){walk->receiver.position, FAR,
+                        sample_cosine_hemisphere(walk->receiver.normal, walk->samples.continuation),
+                        ray_alpha_seed(&walk->routes->world, walk->samples, 0), 0};
 }
 
 /* Returns the lobe that both the new point's rays leave by. Its weight lacks the albedo, unless it is behind. The side
@@ -85,14 +87,15 @@ static struct lobe walk_on(struct walk *walk, struct ray ray, struct hit hit)
 {
     const struct world *world = &walk->routes->world;
     struct triangle triangle = world->scene.triangles[hit.triangle];
-    struct plate plate = plate_of(triangle_corners(&world->scene, triangle));
-    struct lobe lobe = {receiver_at_hit(plate, ray.direction, hit), splat(1), false};
-    walk->dice = roll_dice(walk->sequence, ++walk->point);
+    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(&world->scene, triangle));
+    struct lobe lobe = {receiver_at_hit(spawn, ray.direction, hit), splat(1), false};
+    walk->samples = draw_vertex_samples(walk->sequence, ++walk->point);
     if (transmits_diffusely(world, hit.triangle)) {
-        struct btdf_value btdf = btdf_at(&world->scene, coat_at(&world->scene, triangle, hit.weights));
-        struct lobe back = {receiver_behind_hit(plate, ray.direction, hit), scaled(btdf.colour, btdf.factor), true};
+        struct btdf_value btdf = btdf_at(&world->scene, interaction_at(&world->scene, triangle, hit.barycentrics));
+        struct lobe back = {receiver_behind_hit(spawn, ray.direction, hit), scaled(btdf.colour, btdf.factor), true};
         lobe.weight = splat(1 - btdf.factor);
-        lobe = pick_lobe(lobe, back, chance_behind(1 - btdf.factor, btdf.factor), &walk->dice.onward.y);
+        lobe =
+            sample_lobe(lobe, back, back_lobe_probability(1 - btdf.factor, btdf.factor), &walk->samples.continuation.y);
     }
     walk->receiver = lobe.receiver;
     return lobe;
@@ -139,7 +142,8 @@ bool routes_trace(struct routes *routes, const struct model *model, size_t path_
 
 static float look_at_lights(const struct walk *walk)
 {
-    struct branch light = branch_to_light(&walk->routes->world, walk->receiver, NULL, splat(1), 1, walk->dice);
+    struct weighted_ray light =
+        sample_shadow_ray(&walk->routes->world, walk->receiver, NULL, splat(1), 1, walk->samples);
     return is_lit(light.colour)
                ? brightness(product(light.colour, tracer_transmittance(walk->routes->tracer, light.ray, NULL)))
                : 0;
@@ -150,22 +154,24 @@ static struct sighting look_onward(struct walk *walk, const struct visit *visit,
 {
     const struct world *world = &walk->routes->world;
     struct ray ray = own_ray(walk);
-    vec2 random = walk->dice.onward;
+    vec2 random = walk->samples.continuation;
     struct sighting sighting = {(uint32_t)(random.x * GUIDE_SIDE) * GUIDE_SIDE + (uint32_t)(random.y * GUIDE_SIDE),
                                 .light = *light};
-    float tint = brightness(tracer_tint(walk->routes->tracer, ray, visit->hit));
+    float transmittance = brightness(tracer_transmittance_to_hit(walk->routes->tracer, ray, visit->hit));
     if (visit->hit.triangle == NONE) {
-        sighting.found = tint * brightness(sky_found(world, walk->receiver, ray.direction));
+        sighting.found = transmittance * brightness(sky_radiance_with_mis(world, walk->receiver, ray.direction));
         return sighting;
     }
-    struct coat coat = coat_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.weights);
-    float emission = brightness(emission_found(world, walk->receiver, true, ray.direction, visit->hit, coat));
+    struct surface_interaction interaction =
+        interaction_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.barycentrics);
+    float emission = brightness(emission_with_mis(world, walk->receiver, true, ray.direction, visit->hit, interaction));
     struct lobe lobe = walk_on(walk, ray, visit->hit);
-    float albedo = brightness(lobe.behind ? lobe.weight : product(lobe.weight, coat_albedo(&world->scene, coat)));
+    float albedo =
+        brightness(lobe.behind ? lobe.weight : product(lobe.weight, interaction_albedo(&world->scene, interaction)));
     *light = look_at_lights(walk);
     sighting.next_cell = visit[1].cell;
-    sighting.found = tint * (emission + albedo * *light);
-    sighting.reflectance = tint * albedo;
+    sighting.found = transmittance * (emission + albedo * *light);
+    sighting.reflectance = transmittance * albedo;
     return sighting;
 }
 
@@ -186,7 +192,7 @@ static void light_paths(void *context, size_t first, size_t end)
         for (const struct visit *visit = visits; visit < visits + RAYS_A_PATH && visit->cell != NONE; visit++) {
             size_t place = lighter->firsts[visit->cell] + visit->place;
             if (lighter->glimpses && walk.point > 0)
-                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.dice.light.x, 1};
+                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.samples.light.x, 1};
             lighter->sightings[place] = look_onward(&walk, visit, &light);
         }
     }

@@ -1,11 +1,11 @@
 /* The expansion stage, for a wave. */
 #pragma once
 
-#include "worker/cpu/rays.h"
+#include "worker/cpu/intersect.h"
 
 INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
 {
-    return direct_weight(errand->batch->items[item].footing, sample, errand->spec->sample_count);
+    return direct_weight(errand->batch->items[item].validity, sample, errand->spec->sample_count);
 }
 
 /* Idle paths run to the end of their quarter of the pass. */
@@ -31,24 +31,24 @@ INLINE uint32_t expand_wave(struct errand *errand)
         pool->sequences[count] = sequence_at(items[turn.item].seed, errand->spec->first_sample + turn.sample);
         set_sequence(pool, count, pool->sequences[count]);
     }
-    roll_all_dice(pool, count, 0);
+    draw_wave_samples(pool, count, 0);
     for (uint32_t path = 0; path < count; path++)
         pool->starts[path] = path_start(errand->shadows.traversal, errand->world, items[pool->turns[path].item],
-                                        errand->batch->fragments, pool->places[path], dice_of(pool, path));
+                                        errand->batch->fragments, pool->places[path], samples_of(pool, path));
     for (uint32_t path = 0; path < count; path++) {
         struct turn turn = pool->turns[path];
         if (turn.sample == 0)
             shadows_forget(&errand->shadows);
 
         float lighting = lighting_of(errand, turn.item, turn.sample);
-        struct expansion start = {0};
+        struct first_vertex start = {0};
         if (!path_is_idle(errand->world, lighting))
-            start = expand(&errand->shadows, errand->world, pool->starts[path], lighting);
+            start = shade_first_vertex(&errand->shadows, errand->world, pool->starts[path], lighting);
         push(&pool->paths, start.path, start.normal, path);
         pool->direct[path] = start.direct;
         pool->carried[path] = splat(0);
         if (world_has(errand->world, FEATURE_LAYERS | FEATURE_PROBES))
-            pool->extras[path] = start.extras;
+            pool->aovs[path] = start.aovs;
     }
     return count;
 }

@@ -12,38 +12,38 @@ enum { LARGEST_LEAF = 8 };
  * their tests, so no box turns away a ray that its triangle would take. Rays' origins need as much again. */
 #define BOX_PADDING 0x1p-20f
 
-struct draft_node {
+struct binary_bvh_node {
     uint32_t triangle_count; /* 0: a fork */
 };
 
-struct draft_fork {
-    struct draft_node node;
-    struct draft_node *children[2];
+struct binary_bvh_interior {
+    struct binary_bvh_node node;
+    struct binary_bvh_node *children[2];
     struct box boxes[2];
 };
 
-struct draft_leaf {
-    struct draft_node node;
+struct binary_bvh_leaf {
+    struct binary_bvh_node node;
     uint32_t triangles[]; /* rising */
 };
 
-typedef bool surface_choice(const struct scene *scene, const struct surface *surface);
-surface_choice surface_casts, surface_tints;
+typedef bool surface_filter(const struct scene *scene, const struct surface *surface);
+surface_filter surface_casts, surface_attenuates;
 
-struct draft_recipe {
+struct binary_bvh_options {
     const struct scene *scene;
-    surface_choice *takes;
+    surface_filter *takes;
     float growth;    /* 0 to 1: the share of triangles that splits in space may add. They make a better tree, more
                       * slowly, in which a ray may meet a triangle twice. */
     uint32_t lanes;  /* triangles that are tested at once */
     float test_cost; /* beside a node's */
 };
 
-struct draft {
+struct binary_bvh {
     RTCBVH memory;
-    const struct draft_node *root; /* NULL for no triangles, or after a failure that embree_check reports */
+    const struct binary_bvh_node *root; /* NULL for no triangles, or after a failure that embree_check reports */
     struct box box;
 };
 
-struct draft draft_build(RTCDevice device, struct draft_recipe recipe);
-void draft_free(struct draft *draft);
+struct binary_bvh binary_bvh_build(RTCDevice device, struct binary_bvh_options options);
+void binary_bvh_free(struct binary_bvh *binary);

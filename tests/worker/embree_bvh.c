@@ -1,36 +1,36 @@
 /* The CPU's trees and its tests of triangles, of which a bake uses only those that suit the processor best. */
 #include "common/tracer/query.h"
-#include "kernels/shapes.h"
+#include "kernels/warps.h"
 #include "tests/worker/shells.h"
 
 struct wood {
     const struct scene *scene;
-    struct grove_tests tests;
+    struct leaf_intersectors tests;
     RTCDevice device;
-    struct grove grove;
+    struct embree_bvh bvh;
 };
 
 static void release_wood(void *kept)
 {
     struct wood *wood = kept;
-    grove_free(&wood->grove);
+    embree_bvh_free(&wood->bvh);
     rtcReleaseDevice(wood->device);
     free(wood);
 }
 
-static const struct wood *plant(const struct scene *scene, float farthest, struct grove_tests tests)
+static const struct wood *plant(const struct scene *scene, float farthest, struct leaf_intersectors tests)
 {
     RTCDevice device = embree_open(&(struct error){0});
     REQUIRE(device);
-    struct draft_recipe recipe = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
-    struct wood wood = {scene, tests, device, grove_build(device, recipe, farthest, tests)};
+    struct binary_bvh_options recipe = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
+    struct wood wood = {scene, tests, device, embree_bvh_build(device, recipe, farthest, tests)};
     return test_keep(duplicate(&wood, 1, sizeof wood), release_wood);
 }
 
 static struct query through_tree(const struct wood *wood, const struct ray *ray)
 {
     struct query query;
-    query_begin(&query, wood->scene, &wood->grove, ray, ASK_CLOSEST);
+    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_CLOSEST);
     embree_intersect(query.tree, &query.context, &query.traced);
     return query;
 }
@@ -38,7 +38,7 @@ static struct query through_tree(const struct wood *wood, const struct ray *ray)
 static bool is_blocked(const struct wood *wood, const struct ray *ray)
 {
     struct query query;
-    query_begin(&query, wood->scene, &wood->grove, ray, ASK_ANY);
+    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_ANY);
     embree_occluded(query.tree, &query.context, &query.traced.ray);
     return query.triangle != NONE;
 }
@@ -46,8 +46,8 @@ static bool is_blocked(const struct wood *wood, const struct ray *ray)
 static bool meets_any_bundle(const struct wood *wood, const struct ray *ray)
 {
     struct query query;
-    query_begin(&query, wood->scene, &wood->grove, ray, ASK_CLOSEST);
-    for (unsigned i = 0; i < wood->grove.bundle_count; i++)
+    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_CLOSEST);
+    for (unsigned i = 0; i < wood->bvh.leaf8_count; i++)
         wood->tests.closest(&(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = i});
     return query.triangle != NONE;
 }
@@ -57,14 +57,14 @@ static struct ray ray_between(vec3 from, vec3 to)
     return (struct ray){from, FAR, normalised(minus(to, from)), 0, 0};
 }
 
-static vec3 place_on(const struct scene *scene, uint32_t triangle, vec2 weights)
+static vec3 place_on(const struct scene *scene, uint32_t triangle, vec2 barycentrics)
 {
     struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
-    return interpolate3(corners.a, corners.b, corners.c, weights);
+    return interpolate3(corners.a, corners.b, corners.c, barycentrics);
 }
 
 /* From inside a convex shell. */
-static void check_hits(struct grove_tests tests)
+static void check_hits(struct leaf_intersectors tests)
 {
     const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->scene;
     const struct wood *wood = plant(scene, 2, tests);
@@ -73,11 +73,11 @@ static void check_hits(struct grove_tests tests)
         vec3 target = place_on(scene, i, (vec2){0.2f, 0.7f});
         struct ray ray = ray_between(scene->probes[0], target);
         struct query query = through_tree(wood, &ray);
-        vec2 weights = weights_of_areas(query.areas);
-        ray.reach = length3(minus(target, ray.origin));
-        wrong += query.triangle != i || fabsf(query.distance - ray.reach) > 1e-5f
-                 || fabsf(weights.x - 0.2f) + fabsf(weights.y - 0.7f) > 1e-3f;
-        ray.reach *= 0.999f;
+        vec2 barycentrics = barycentrics_of_areas(query.areas);
+        ray.t_max = length3(minus(target, ray.origin));
+        wrong += query.triangle != i || fabsf(query.distance - ray.t_max) > 1e-5f
+                 || fabsf(barycentrics.x - 0.2f) + fabsf(barycentrics.y - 0.7f) > 1e-3f;
+        ray.t_max *= 0.999f;
         wrong += is_blocked(wood, &ray);
         for (uint32_t j = 0; j < 4; j++) {
             ray = ray_between(ray.origin, place_on(scene, i, (vec2[]){{0, 0}, {1, 0}, {0, 1}, {0.5f, 0}}[j]));
@@ -87,18 +87,18 @@ static void check_hits(struct grove_tests tests)
     CHECK_THAT(wrong == 0 && escaped == 0, "%u hits are wrong, and %u rays escape", wrong, escaped);
 }
 
-TEST(grove, the_tests_for_any_processor_find_the_right_hits)
+TEST(bvh, the_tests_for_any_processor_find_the_right_hits)
 {
-    check_hits(PLAIN_TESTS);
+    check_hits(PLAIN_INTERSECTORS);
 }
 
-TEST(grove, so_do_those_for_this_one)
+TEST(bvh, so_do_those_for_this_one)
 {
-    check_hits(grove_best_tests());
+    check_hits(best_leaf_intersectors());
 }
 
 /* One triangle faces two, on a slant, so the corner between those lies a rounding off its edge. */
-TEST(grove, no_ray_passes_through_a_t_junction)
+TEST(bvh, no_ray_passes_through_a_t_junction)
 {
     vec3 positions[5];
     struct scene scene = {.positions = positions,
@@ -109,13 +109,14 @@ TEST(grove, no_ray_passes_through_a_t_junction)
                           .materials = &(struct material){.alpha = 1}};
     uint32_t escaped = 0;
     for (uint32_t wall = 0; wall < 16; wall++) {
-        struct frame frame = frame_about(in_cone(UP, 2, draw(sequence_at(0, wall), 0)));
+        struct frame frame = frame_about(sample_uniform_cone(UP, 2, sobol_2d(sequence_at(0, wall), 0)));
         for (size_t i = 0; i < COUNT_OF(positions); i++)
             positions[i] = from_frame(frame, (vec3[]){{-2, 0, 0}, {2, 0, 0}, {0, 2, 0}, {0, -2, 0}, {0.3f, 0, 0}}[i]);
-        const struct wood *wood = plant(&scene, 4, grove_best_tests());
+        const struct wood *wood = plant(&scene, 4, best_leaf_intersectors());
         for (uint32_t i = 0; i < 1024; i++) {
             vec3 seam = scaled(frame.x, 3 * to_fraction(hash(i)) - 1.5f);
-            struct ray ray = ray_between(plus(seam, in_cone(frame.z, 0.5f, draw(sequence_at(wall, i), 1))), seam);
+            struct ray ray =
+                ray_between(plus(seam, sample_uniform_cone(frame.z, 0.5f, sobol_2d(sequence_at(wall, i), 1))), seam);
             escaped += !is_blocked(wood, &ray);
         }
     }
@@ -123,22 +124,22 @@ TEST(grove, no_ray_passes_through_a_t_junction)
 }
 
 /* The rays graze the outermost corners of loose triangles, and so their boxes. */
-TEST(grove, no_box_turns_away_a_ray_from_afar)
+TEST(bvh, no_box_turns_away_a_ray_from_afar)
 {
     struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 1, 1}}, GRID_NODES)->scene;
     for (uint32_t i = 0; i < scene->triangle_count; i++)
         if (i % 16)
             scene->triangles[i].corners[0] = scene->triangles[i].corners[1];
-    const struct wood *wood = plant(scene, 1e5f, grove_best_tests());
+    const struct wood *wood = plant(scene, 1e5f, best_leaf_intersectors());
     uint32_t met = 0, lost = 0, count = 1 << 16;
     for (uint32_t i = 0; i < count; i++) {
         vec3 target = scene->positions[scene->triangles[hash(i) % scene->triangle_count / 16 * 16].corners[i % 3]];
-        vec3 origin =
-            scaled(in_cone(UP, 2, draw(sequence_at(1, i), 0)), wood->grove.limits[i % wood->grove.tree_count]);
+        vec3 origin = scaled(sample_uniform_cone(UP, 2, sobol_2d(sequence_at(1, i), 0)),
+                             wood->bvh.limits[i % wood->bvh.tree_count]);
         struct ray ray = ray_between(origin, target);
         bool meets = meets_any_bundle(wood, &ray);
         met += meets, lost += meets && !is_blocked(wood, &ray);
     }
-    CHECK(wood->grove.tree_count > 2);
+    CHECK(wood->bvh.tree_count > 2);
     CHECK_THAT(lost == 0 && met > count / 10, "of %u rays that meet a triangle, %u are lost", met, lost);
 }

@@ -1,4 +1,4 @@
-#include "worker/cpu/tally.h"
+#include "worker/cpu/accumulator.h"
 
 #include <string.h>
 
@@ -35,13 +35,13 @@ static void end_pass(struct tally *tally, bool whole)
     tally->pass = tally->sample;
 }
 
-void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct extras *extras, uint32_t samples)
+void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct path_aovs *aovs, uint32_t samples)
 {
     uint32_t size = pass_size(tally->pass), quarter = (tally->sample - tally->pass) >> __builtin_ctz(size / QUARTERS);
     vec3 lux = xyz(direct), radiance = scaled(carried, direct.w);
     for (uint32_t term = 0; term < tally->term_count; term++) {
-        vec4 value = tally->probes ? probe_term(term, lux, radiance, extras)
-                                   : texel_term(term, tally->layers, lux, radiance, extras);
+        vec4 value = tally->probes ? probe_term(term, lux, radiance, aovs)
+                                   : texel_term(term, tally->layers, lux, radiance, aovs);
         double *sum = tally->sums[term][quarter];
         sum[0] += value.x, sum[1] += value.y, sum[2] += value.z, sum[3] += value.w;
     }

@@ -22,7 +22,7 @@ INLINE float sine_from_cosine(float cosine)
     return sqrtf(greater(1 - cosine * cosine, 0.0f));
 }
 
-INLINE vec2 in_disc(vec2 random)
+INLINE vec2 sample_uniform_disc(vec2 random)
 {
     vec2 rim = on_circle(random.y - 0.5f);
     float radius = sqrtf(random.x);
@@ -30,31 +30,31 @@ INLINE vec2 in_disc(vec2 random)
 }
 
 /* As weights. */
-INLINE vec2 in_triangle(vec2 random)
+INLINE vec2 sample_uniform_triangle(vec2 random)
 {
     float root = sqrtf(random.x);
     return (vec2){root * (1 - random.y), root * random.y};
 }
 
 /* Density: cosine / pi. */
-INLINE vec3 cosine_direction(vec3 normal, vec2 random)
+INLINE vec3 sample_cosine_hemisphere(vec3 normal, vec2 random)
 {
-    vec2 disc = in_disc(random);
+    vec2 disc = sample_uniform_disc(random);
     return from_frame(frame_about(normal), (vec3){disc.x, disc.y, sqrtf(1 - random.x)});
 }
 
 /* Round z. `depth` is 1 - cos(half angle), which stays precise for a narrow cone; 2 is the whole sphere.
  * Solid angle: 2 pi depth. */
-INLINE vec3 in_upright_cone(float depth, vec2 random)
+INLINE vec3 sample_uniform_cone_z(float depth, vec2 random)
 {
     vec2 rim = on_circle(random.y - 0.5f);
     float drop = depth * random.x, sine = sqrtf(drop * (2 - drop));
     return (vec3){sine * rim.x, sine * rim.y, 1 - drop};
 }
 
-INLINE vec3 in_cone(vec3 axis, float depth, vec2 random)
+INLINE vec3 sample_uniform_cone(vec3 axis, float depth, vec2 random)
 {
-    return from_frame(frame_about(axis), in_upright_cone(depth, random));
+    return from_frame(frame_about(axis), sample_uniform_cone_z(depth, random));
 }
 
 /* A triangle as it is seen from a point. */
@@ -65,7 +65,7 @@ struct spherical_triangle {
 };
 
 /* The corners are relative to the point. The solid angle is Van Oosterom and Strackee's. */
-INLINE struct spherical_triangle seen_as_spherical(vec3 a, vec3 b, vec3 c)
+INLINE struct spherical_triangle spherical_triangle_of(vec3 a, vec3 b, vec3 c)
 {
     a = normalised(a), b = normalised(b), c = normalised(c);
     float volume = fabsf(dot3(a, cross3(minus(b, a), minus(c, a))));
@@ -74,7 +74,7 @@ INLINE struct spherical_triangle seen_as_spherical(vec3 a, vec3 b, vec3 c)
 
 /* Arvo's method in the form of Peters 2021, "BRDF Importance Sampling for Polygonal Lights": cut off the share x of
  * the solid angle with an arc from b, and go along that arc. */
-INLINE vec3 in_spherical_triangle(struct spherical_triangle seen, vec2 random)
+INLINE vec3 sample_spherical_triangle(struct spherical_triangle seen, vec2 random)
 {
     vec2 cut = on_circle(random.x * seen.solid_angle * (0.25f / PI));
     float of_a = seen.volume * cut.x - (dot3(seen.a, seen.c) + dot3(seen.b, seen.c)) * cut.y;

@@ -1,7 +1,7 @@
 /* The stages that trace: the transport's own calls for a ray, and a wave's queue of paths. */
 #pragma once
 
-#include "worker/cpu/pool.h"
+#include "worker/cpu/wave.h"
 
 struct traversal {
     const struct geometry *geometry;
@@ -14,16 +14,17 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
     return tracer_transmittance(traversal->geometry->tracer, ray, blocker);
 }
 
-INLINE struct plate plate_at(const struct traversal *traversal, const struct world *world, uint32_t triangle)
+INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal, const struct world *world,
+                                               uint32_t triangle)
 {
     (void)world;
-    return traversal->geometry->plates[triangle].plate;
+    return traversal->geometry->spawn_triangles[triangle].spawn;
 }
 
-INLINE void prefetch_coat(const struct world *world, uint32_t triangle)
+INLINE void prefetch_shading_record(const struct world *world, uint32_t triangle)
 {
-    if (world_has(world, FEATURE_SWATCHES))
-        __builtin_prefetch(&world->lighting.swatches[triangle]);
+    if (world_has(world, FEATURE_SHADING_RECORDS))
+        __builtin_prefetch(&world->lighting.shading_records[triangle]);
     else
         __builtin_prefetch(&world->scene.triangles[triangle]);
 }
@@ -42,7 +43,8 @@ INLINE void meet_sky_image(struct errand *errand, uint32_t count)
         struct entry entry = pool->paths.entries[pool->missed_entries[i]];
         struct receiver left = {ray.origin, entry.normal};
         carry(pool, entry.path,
-              product(entry.colour, sky_pixel_found(errand->world, left, ray.direction, pool->sky_pixels[i])));
+              product(entry.colour,
+                      sky_pixel_radiance_with_mis(errand->world, left, ray.direction, pool->sky_pixels[i])));
     }
 }
 
@@ -58,17 +60,18 @@ INLINE uint32_t trace_closest(struct errand *errand)
             tracer_closest_of_run(errand->geometry->tracer, queue->rays + i, queue->count - i, run);
         struct hit hit = run[i % TRACER_RUN];
         struct entry *entry = &queue->entries[i];
-        if (hit.tinted)
-            entry->colour = product(entry->colour, tracer_tint(errand->geometry->tracer, queue->rays[i], hit));
+        if (hit.attenuated)
+            entry->colour =
+                product(entry->colour, tracer_transmittance_to_hit(errand->geometry->tracer, queue->rays[i], hit));
         if (hit.triangle == NONE) {
             if (world_has(errand->world, FEATURE_SKY_IMAGE))
                 pool->missed_entries[missed++] = i;
             else
-                carry(pool, entry->path, shade_miss(errand->world, branch_in(queue, i), entry->normal));
+                carry(pool, entry->path, shade_miss(errand->world, weighted_ray_in(queue, i), entry->normal));
             continue;
         }
-        __builtin_prefetch(&errand->geometry->plates[hit.triangle]);
-        prefetch_coat(errand->world, hit.triangle);
+        __builtin_prefetch(&errand->geometry->spawn_triangles[hit.triangle]);
+        prefetch_shading_record(errand->world, hit.triangle);
         set_sequence(pool, count, pool->sequences[entry->path]);
         pool->hits[count] = hit;
         pool->hit_entries[count++] = i;

@@ -50,23 +50,23 @@ struct coordinates {
     lanes a, b, c;
 };
 
-INLINE struct coordinates coordinates_of(const struct bundle *bundle, uint32_t part, uint32_t offset)
+INLINE struct coordinates coordinates_of(const struct triangle8 *leaf8, uint32_t part, uint32_t offset)
 {
-    const lanes *first = (const lanes *)((const char *)bundle->corners + offset) + part;
+    const lanes *first = (const lanes *)((const char *)leaf8->corners + offset) + part;
     return (struct coordinates){first[0], first[PARTS], first[2 * PARTS]};
 }
 
-struct meetings {
+struct intersections8 {
     lanes distances[PARTS];
     lanes areas[3][PARTS]; /* opposite each corner, as seen along the ray */
 };
 
 /* As on a device the distance is to the plane, whose rounding a ray's clearance allows for. */
-INLINE lanes plane_distances(const struct bundle *bundle, uint32_t part, const struct sightline *line)
+INLINE lanes plane_distances(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line)
 {
-    struct coordinates x = coordinates_of(bundle, part, line->offsets[0]),
-                       y = coordinates_of(bundle, part, line->offsets[1]),
-                       z = coordinates_of(bundle, part, line->offsets[2]);
+    struct coordinates x = coordinates_of(leaf8, part, line->offsets[0]),
+                       y = coordinates_of(leaf8, part, line->offsets[1]),
+                       z = coordinates_of(leaf8, part, line->offsets[2]);
     lanes face_x = multiply_add(y.b - y.a, z.c - z.a, -((z.b - z.a) * (y.c - y.a))),
           face_y = multiply_add(z.b - z.a, x.c - x.a, -((x.b - x.a) * (z.c - z.a))),
           face_z = multiply_add(x.b - x.a, y.c - y.a, -((y.b - y.a) * (x.c - x.a)));
@@ -88,31 +88,33 @@ INLINE struct coordinates sheared(struct coordinates across, float origin, struc
 /* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". A vertex is sheared alike in each triangle
  * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes.
  * The slack closes the hairline at a T-junction too, unless that is far from the origin. */
-INLINE lane_truths within_outlines(const struct bundle *bundle, uint32_t part, const struct sightline *line,
-                                   struct meetings *meetings)
+INLINE lane_truths within_outlines(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line,
+                                   struct intersections8 *intersections)
 {
     vec3 origin = line->origin;
-    struct coordinates z = coordinates_of(bundle, part, line->offsets[2]),
+    struct coordinates z = coordinates_of(leaf8, part, line->offsets[2]),
                        back = {origin.z - z.a, origin.z - z.b, origin.z - z.c},
-                       x = sheared(coordinates_of(bundle, part, line->offsets[0]), origin.x, back, line->slope.x),
-                       y = sheared(coordinates_of(bundle, part, line->offsets[1]), origin.y, back, line->slope.y);
+                       x = sheared(coordinates_of(leaf8, part, line->offsets[0]), origin.x, back, line->slope.x),
+                       y = sheared(coordinates_of(leaf8, part, line->offsets[1]), origin.y, back, line->slope.y);
     lanes u = x.b * y.c - y.b * x.c, v = x.c * y.a - y.c * x.a, w = x.a * y.b - y.a * x.b;
-    meetings->areas[0][part] = u, meetings->areas[1][part] = v, meetings->areas[2][part] = w;
+    intersections->areas[0][part] = u, intersections->areas[1][part] = v, intersections->areas[2][part] = w;
     lanes slack = (lanes)((lane_truths)((u + v + w) * FLT_EPSILON) & INT32_MAX);
     return ((u > -slack) & (v > -slack) & (w > -slack)) | ((u < slack) & (v < slack) & (w < slack));
 }
 
 /* A bit for each triangle that the ray meets. The fence has the corners read twice, which beats spilling them. */
-INLINE uint32_t meet_bundle(const struct query *query, const struct bundle *bundle, struct meetings *meetings)
+INLINE uint32_t intersect_triangle8(const struct query *query, const struct triangle8 *leaf8,
+                                    struct intersections8 *intersections)
 {
-    uint32_t met = 0;
+    uint32_t hit_mask = 0;
     for (uint32_t part = 0; part < PARTS; part++) {
-        lanes distances = meetings->distances[part] = plane_distances(bundle, part, &query->line);
+        lanes distances = intersections->distances[part] = plane_distances(leaf8, part, &query->line);
         atomic_signal_fence(memory_order_seq_cst);
-        lane_truths inside = within_outlines(bundle, part, &query->line, meetings);
-        met |= lanes_that_hold(inside & (distances > 0) & (distances < query->traced.ray.tfar)) << part * LANE_COUNT;
+        lane_truths inside = within_outlines(leaf8, part, &query->line, intersections);
+        hit_mask |= lanes_that_hold(inside & (distances > 0) & (distances < query->traced.ray.tfar))
+                    << part * LANE_COUNT;
     }
-    return met;
+    return hit_mask;
 }
 
 INLINE float in_lane(const lanes parts[PARTS], uint32_t lane)
@@ -120,29 +122,29 @@ INLINE float in_lane(const lanes parts[PARTS], uint32_t lane)
     return ((const float *)parts)[lane];
 }
 
-INLINE vec3 areas_in_lane(const struct meetings *meetings, uint32_t lane)
+INLINE vec3 areas_in_lane(const struct intersections8 *intersections, uint32_t lane)
 {
-    return (vec3){in_lane(meetings->areas[0], lane), in_lane(meetings->areas[1], lane),
-                  in_lane(meetings->areas[2], lane)};
+    return (vec3){in_lane(intersections->areas[0], lane), in_lane(intersections->areas[1], lane),
+                  in_lane(intersections->areas[2], lane)};
 }
 
 static inline void find_closest(const struct RTCIntersectFunctionNArguments *arguments)
 {
     struct query *query = (struct query *)arguments->context;
-    const struct bundle *bundle = query->bundles + arguments->primID;
-    float *reach = &query->traced.ray.tfar;
-    struct meetings meetings;
-    for (uint32_t met = meet_bundle(query, bundle, &meetings); met; met &= met - 1) {
-        uint32_t lane = __builtin_ctz(met), listed = bundle->triangles[lane];
-        float distance = in_lane(meetings.distances, lane), window_end = stepped(distance, TIE_WINDOW);
-        if (distance >= *reach || (window_end > query->distance && !query_wins_tie(query, listed, distance))
-            || (listed & BUNDLE_PASSABLE
-                && !query_is_stopped(query, listed, weights_of_areas(areas_in_lane(&meetings, lane)))))
+    const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
+    float *t_max = &query->traced.ray.tfar;
+    struct intersections8 intersections;
+    for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {
+        uint32_t lane = __builtin_ctz(hit_mask), listed = leaf8->triangles[lane];
+        float distance = in_lane(intersections.distances, lane), window_end = stepped(distance, TIE_WINDOW);
+        if (distance >= *t_max || (window_end > query->distance && !query_wins_tie(query, listed, distance))
+            || (listed & TRIANGLE8_PASSABLE
+                && !query_is_stopped(query, listed, barycentrics_of_areas(areas_in_lane(&intersections, lane)))))
             continue;
-        *reach = lesser(window_end, *reach);
+        *t_max = lesser(window_end, *t_max);
         query->distance = distance;
         query->triangle = listed;
-        query->areas = areas_in_lane(&meetings, lane);
+        query->areas = areas_in_lane(&intersections, lane);
     }
 }
 
@@ -150,12 +152,12 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
 static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
 {
     struct query *query = (struct query *)arguments->context;
-    const struct bundle *bundle = query->bundles + arguments->primID;
-    struct meetings meetings;
-    for (uint32_t met = meet_bundle(query, bundle, &meetings); met; met &= met - 1) {
-        uint32_t lane = __builtin_ctz(met), listed = bundle->triangles[lane];
-        bool plain = query->question == ASK_ANY && !(listed & BUNDLE_PASSABLE);
-        if (plain || query_is_stopped(query, listed, weights_of_areas(areas_in_lane(&meetings, lane)))) {
+    const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
+    struct intersections8 intersections;
+    for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {
+        uint32_t lane = __builtin_ctz(hit_mask), listed = leaf8->triangles[lane];
+        bool plain = query->kind == QUERY_ANY && !(listed & TRIANGLE8_PASSABLE);
+        if (plain || query_is_stopped(query, listed, barycentrics_of_areas(areas_in_lane(&intersections, lane)))) {
             query->traced.ray.tfar = -INFINITY, query->triangle = listed;
             return;
         }

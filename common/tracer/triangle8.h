@@ -1,26 +1,26 @@
 /* A leaf's triangles side by side, and a ray made ready to be tested against all of them at once. */
 #pragma once
 
-#include "common/draft/draft.h"
+#include "common/bvh/binary_bvh.h"
 #include "kernels/ray.h"
 
-#define BUNDLE_PASSABLE 0x80000000u /* added to a triangle that some rays pass */
+#define TRIANGLE8_PASSABLE 0x80000000u /* added to a triangle that some rays pass */
 
 /* Spare lanes are zero, and no ray meets them. */
-struct bundle {
+struct triangle8 {
     _Alignas(64) float corners[3][3][LARGEST_LEAF]; /* by axis, corner and lane */
     uint32_t triangles[LARGEST_LEAF];
 };
 
 /* A ray, with the axes turned round so that it runs mostly along z. */
-struct sightline {
+struct sheared_ray {
     uint32_t offsets[3]; /* in bytes, of each axis in a bundle */
     vec3 origin;
     vec2 slope; /* of x and y, for a step along z */
     float rate; /* of the distance, likewise */
 };
 
-INLINE void sightline_set(struct sightline *line, const struct ray *ray)
+INLINE void sheared_ray_set(struct sheared_ray *line, const struct ray *ray)
 {
     const float *origin = &ray->origin.x, *direction = &ray->direction.x;
     vec3 sizes = abs3(ray->direction);

@@ -1,12 +1,12 @@
-#include "common/lighting/cluster.h"
+#include "common/lighting/light_bounds.h"
 
 #include "kernels/material.h"
 #include "kernels/ray.h"
-#include "kernels/shapes.h"
 #include "kernels/surface.h"
+#include "kernels/warps.h"
 
 /* Narrows the cluster to the cone where the profile is not dark, and scales it by the profile's mean there. */
-static void apply_profile(const struct scene *scene, struct profile profile, struct cluster *cluster)
+static void apply_profile(const struct scene *scene, struct profile profile, struct light_bounds *cluster)
 {
     float step = PI / (float)(profile.rows - 1);
     double sum = 0, weight = 0, lit_weight = 1, lit_angle = 0;
@@ -24,10 +24,10 @@ static void apply_profile(const struct scene *scene, struct profile profile, str
     cluster->spread = lesser(cluster->spread, (float)lit_angle);
 }
 
-struct cluster cluster_of_lamp(const struct scene *scene, uint32_t index)
+struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t index)
 {
     const struct light *light = &scene->lights[index];
-    struct cluster cluster = {
+    struct light_bounds cluster = {
         .axis = light->direction, .candela = brightness(light->intensity), .range = FAR, .link = LINK_LAMP | index};
     vec3 half_size = splat(light->radius);
     if (light->type == LIGHT_RECT || light->type == LIGHT_DISC) {
@@ -54,42 +54,43 @@ struct cluster cluster_of_lamp(const struct scene *scene, uint32_t index)
 static float mean_emission(const struct scene *scene, struct triangle triangle)
 {
     enum { FEWEST = 4, MOST = 4096 };
-    struct coat coat = coat_at(scene, triangle, (vec2){0, 0});
-    struct map map = coat.material->maps[MAP_EMISSION];
+    struct surface_interaction interaction = interaction_at(scene, triangle, (vec2){0, 0});
+    struct map map = interaction.material->maps[MAP_EMISSION];
     float pixels = 0, sum = 0;
-    if (coat.a) {
-        vec2 a = coat.a->uvs[MAP_EMISSION], b = coat.b->uvs[MAP_EMISSION], c = coat.c->uvs[MAP_EMISSION];
+    if (interaction.a) {
+        vec2 a = interaction.a->uvs[MAP_EMISSION], b = interaction.b->uvs[MAP_EMISSION],
+             c = interaction.c->uvs[MAP_EMISSION];
         pixels =
             fabsf((b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x)) / 2 * (float)map.width * (float)map.height;
     }
     uint32_t count = (uint32_t)clamped(pixels, FEWEST, MOST);
     for (uint32_t i = 0; i < count; i++) {
-        coat.weights = in_triangle(draw(sequence_at(0, i), 0));
-        sum += brightness(coat_emission(scene, coat)) * coat_presence(scene, coat);
+        interaction.barycentrics = sample_uniform_triangle(sobol_2d(sequence_at(0, i), 0));
+        sum += brightness(interaction_emission(scene, interaction)) * interaction_opacity(scene, interaction);
     }
-    return greater(sum / (float)count, brightness(coat.material->emission) / MOST);
+    return greater(sum / (float)count, brightness(interaction.material->emission) / MOST);
 }
 
-struct cluster cluster_of_emitter(const struct scene *scene, uint32_t index)
+struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index)
 {
     struct triangle triangle = scene->triangles[index];
     struct corners corners = triangle_corners(scene, triangle);
     bool both_sides = scene->materials[scene->surfaces[triangle.surface].material].flags & MATERIAL_DOUBLE_SIDED;
-    return (struct cluster){.low = min3(corners.a, min3(corners.b, corners.c)),
-                            .high = max3(corners.a, max3(corners.b, corners.c)),
-                            .axis = normalised(face_vector(corners)),
-                            .spread = both_sides ? PI : 0,
-                            .fall = PI / 2,
-                            .candela =
-                                mean_emission(scene, triangle) * length3(face_vector(corners)) / (both_sides ? 4 : 2),
-                            .range = FAR,
-                            .link = LINK_EMITTER | index,
-                            .flat = !both_sides,
-                            .on_plane = corners.a};
+    return (struct light_bounds){.low = min3(corners.a, min3(corners.b, corners.c)),
+                                 .high = max3(corners.a, max3(corners.b, corners.c)),
+                                 .axis = normalised(face_vector(corners)),
+                                 .spread = both_sides ? PI : 0,
+                                 .fall = PI / 2,
+                                 .candela = mean_emission(scene, triangle) * length3(face_vector(corners))
+                                            / (both_sides ? 4 : 2),
+                                 .range = FAR,
+                                 .link = LINK_EMITTER | index,
+                                 .flat = !both_sides,
+                                 .on_plane = corners.a};
 }
 
 /* Widens the wider cone, and turns it, just enough to hold the other. */
-static void take_in_cone(struct cluster *wide, struct cluster narrow)
+static void take_in_cone(struct light_bounds *wide, struct light_bounds narrow)
 {
     vec3 aside = cross3(cross3(wide->axis, narrow.axis), wide->axis);
     float apart = atan2f(length3(aside), dot3(wide->axis, narrow.axis));
@@ -100,9 +101,9 @@ static void take_in_cone(struct cluster *wide, struct cluster narrow)
     wide->axis = normalised(plus_scaled(scaled(wide->axis, cosf(turn)), normalised(aside), sinf(turn)));
 }
 
-struct cluster cluster_join(struct cluster a, struct cluster b)
+struct light_bounds light_bounds_join(struct light_bounds a, struct light_bounds b)
 {
-    struct cluster joined = a.spread > b.spread ? a : b;
+    struct light_bounds joined = a.spread > b.spread ? a : b;
     if (joined.spread < PI)
         take_in_cone(&joined, a.spread > b.spread ? b : a);
     joined.low = min3(a.low, b.low);
@@ -117,7 +118,7 @@ struct cluster cluster_join(struct cluster a, struct cluster b)
     return joined;
 }
 
-struct light_node cluster_node(struct cluster cluster)
+struct light_node light_bounds_node(struct light_bounds cluster)
 {
     const float slack = 0.002f; /* radians: more than a float cosine near 1 can hide */
     vec3 centre = scaled(plus(cluster.low, cluster.high), 0.5f);
@@ -134,15 +135,15 @@ struct light_node cluster_node(struct cluster cluster)
 }
 
 /* Weighing two children is most of a pick's cost, and from afar it tells nothing if they shine alike. */
-struct light_node cluster_fork(struct cluster first, struct cluster second, uint32_t first_child)
+struct light_node light_bounds_fork(struct light_bounds first, struct light_bounds second, uint32_t first_child)
 {
     const float alike_radii = 6, alike_radians = 0.2f;
-    struct cluster whole = cluster_join(first, second);
-    struct light_node node = cluster_node(whole);
+    struct light_bounds whole = light_bounds_join(first, second);
+    struct light_node node = light_bounds_node(whole);
     bool alike = whole.spread - lesser(first.spread, second.spread) < alike_radians && first.fall == second.fall
                  && first.range == second.range;
     node.link = first_child;
     node.alike_beyond = alike ? square(alike_radii * node.radius) : INFINITY;
-    node.first_share = clamped(first.candela / whole.candela, LEAST_SHARE, 1 - LEAST_SHARE);
+    node.first_pmf = clamped(first.candela / whole.candela, MIN_CHILD_PMF, 1 - MIN_CHILD_PMF);
     return node;
 }

@@ -1,0 +1,78 @@
+/* What happens to a ray at a surface that is not plainly opaque. It is settled inside traversal, as a pure function
+ * of the ray's key and the triangle, so neither the order of the tests nor a repeated test changes anything. */
+#pragma once
+
+#include "kernels/material.h"
+#include "kernels/random.h"
+#include "kernels/ray.h"
+
+enum any_hit { ANY_HIT_ACCEPT, ANY_HIT_IGNORE, ANY_HIT_ATTENUATE };
+
+#define ALPHA_SEED_OPAQUE_ONLY NONE /* for a ray that only what is wholly there can stop */
+
+/* Whether traversal must ask `any_hit_test` about its triangles. */
+INLINE bool surface_may_pass(const struct scene *scene, const GLOBAL struct surface *surface)
+{
+    return surface->group || !material_is_opaque(scene->materials + surface->material);
+}
+
+INLINE bool surface_is_passed(const struct scene *scene, uint32_t triangle, uint32_t passed_group)
+{
+    return passed_group && scene->surfaces[scene->triangles[triangle].surface].group == passed_group;
+}
+
+/* A shadow ray passes whatever is translucent, to be dimmed by it. Any other stops as often as light is reflected. */
+INLINE enum any_hit any_hit_test(const struct scene *scene, uint32_t index, struct surface_interaction interaction,
+                                 uint32_t alpha_seed, uint32_t passed_group, bool shadow)
+{
+    if (surface_is_passed(scene, index, passed_group))
+        return ANY_HIT_IGNORE;
+    bool translucent = interaction.material->transmission > 0;
+    if (translucent && shadow)
+        return ANY_HIT_ATTENUATE;
+    float stopping = interaction_opacity(scene, interaction);
+    if (!translucent && (stopping == 0 || stopping == 1))
+        return stopping == 1 ? ANY_HIT_ACCEPT : ANY_HIT_IGNORE;
+    stopping *= 1 - interaction_transmission(scene, interaction);
+    float probability = alpha_seed == ALPHA_SEED_OPAQUE_ONLY ? BELOW_ONE : to_fraction(hash_pair(alpha_seed, index));
+    return probability < stopping ? ANY_HIT_ACCEPT : translucent ? ANY_HIT_ATTENUATE : ANY_HIT_IGNORE;
+}
+
+/* A product of colours, as sums of fixed-point logarithms: these, unlike floats, add up alike in any order. */
+struct log_transmittance {
+    uint32_t red, green, blue;
+};
+
+enum { ONE_STOP = 1 << 22, MAX_DARKNESS = 100 * ONE_STOP }; /* a halving, and black */
+
+INLINE uint32_t darken(uint32_t darkness, float factor)
+{
+    darkness += (uint32_t)clamped(0.5f - log2f(factor) * ONE_STOP, 0.0f, (float)MAX_DARKNESS);
+    return darkness < MAX_DARKNESS ? darkness : MAX_DARKNESS;
+}
+
+INLINE float undarken(uint32_t darkness)
+{
+    return darkness < MAX_DARKNESS ? exp2f(darkness * (-1.0f / ONE_STOP)) : 0;
+}
+
+INLINE vec3 transmittance_colour(struct log_transmittance transmittance)
+{
+    return (vec3){undarken(transmittance.red), undarken(transmittance.green), undarken(transmittance.blue)};
+}
+
+/* Adds a translucent triangle that the ray passed. One that could have stopped has had its dimming by chance. */
+INLINE struct log_transmittance attenuate_by(struct log_transmittance transmittance, const struct scene *scene,
+                                             uint32_t index, vec2 barycentrics, uint32_t passed_group, bool shadow)
+{
+    if (surface_is_passed(scene, index, passed_group))
+        return transmittance;
+    struct surface_interaction interaction = interaction_at(scene, scene->triangles[index], barycentrics);
+    float opacity = interaction_opacity(scene, interaction),
+          coloured = opacity * interaction_transmission(scene, interaction);
+    vec3 through = plus_scaled(splat(1 - opacity), interaction_albedo(scene, interaction), coloured);
+    if (!shadow && 1 - opacity + coloured > 0)
+        through = scaled(through, 1 / (1 - opacity + coloured));
+    return (struct log_transmittance){darken(transmittance.red, through.x), darken(transmittance.green, through.y),
+                                      darken(transmittance.blue, through.z)};
+}

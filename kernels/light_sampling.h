@@ -1,0 +1,200 @@
+/* One light a bounce: which one, and what a shadow ray to it would bring. */
+#pragma once
+
+#include "kernels/emitter.h"
+#include "kernels/guide.h"
+#include "kernels/light_tree.h"
+#include "kernels/sky.h"
+
+#define LINK_SKY LINK_INDEX
+#define LINK_TREE (LINK_INDEX - 1)
+
+/* The rivals for a receiver's shadow ray are each sun, the sky image, and the tree of all else. */
+struct light_importances {
+    float sky, tree, total; /* lux, shadows aside */
+    uint32_t count;         /* of those that can reach it */
+};
+
+INLINE float sun_importance(const struct world *world, uint32_t sun, struct receiver receiver)
+{
+    const GLOBAL struct light *light = world->scene.lights + world->lighting.suns[sun];
+    float cosine = facing(world, receiver, scaled(light->direction, -1));
+    return brightness(light->intensity) * clamped(cosine + light->radius, 0.0f, 1.0f);
+}
+
+INLINE uint32_t sun_count(const struct world *world)
+{
+    return world_has(world, FEATURE_SEVERAL_SUNS) ? world->lighting.sun_count : world_has(world, FEATURE_SUNS);
+}
+
+INLINE struct light_importances light_importances_at(const struct world *world, struct receiver receiver)
+{
+    struct light_importances importances = {0, 0, 0, 0};
+    if (world_has(world, FEATURE_SKY_IMAGE))
+        importances.sky = world->lighting.summary.sky_lux;
+    if (world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS))
+        importances.tree = node_importance(world, LIGHT_ROOT, receiver);
+    importances.total = importances.sky + importances.tree;
+    importances.count = (importances.sky > 0) + (importances.tree > 0);
+    for (uint32_t sun = 0; sun < sun_count(world); sun++) {
+        float lux = sun_importance(world, sun, receiver);
+        importances.total += lux;
+        importances.count += lux > 0;
+    }
+    return importances;
+}
+
+/* Half by strength and half evenly: indoors, a sun that outshines the lamps a thousand times may bring nothing. */
+INLINE float top_level_pmf(struct light_importances importances, float lux)
+{
+    return !(lux > 0) ? 0 : importances.count == 1 ? 1 : 0.5f * (lux / importances.total + 1.0f / importances.count);
+}
+
+/* A sun, LINK_SKY or LINK_TREE. Leaves `*fraction` fit for reuse. */
+INLINE struct sampled_light sample_top_level(const struct world *world, struct receiver receiver, float *fraction)
+{
+    struct light_importances importances = light_importances_at(world, receiver);
+    for (uint32_t sun = 0; sun < sun_count(world); sun++) {
+        float share = top_level_pmf(importances, sun_importance(world, sun, receiver));
+        if (sample_event(share, fraction))
+            return (struct sampled_light){world->lighting.suns[sun], share};
+    }
+    if (world_has(world, FEATURE_SKY_IMAGE) && sample_event(top_level_pmf(importances, importances.sky), fraction))
+        return (struct sampled_light){LINK_SKY, top_level_pmf(importances, importances.sky)};
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS)
+        || !sample_event(top_level_pmf(importances, importances.tree), fraction))
+        return (struct sampled_light){0, 0};
+    return (struct sampled_light){LINK_TREE, top_level_pmf(importances, importances.tree)};
+}
+
+/* Leaves `*fraction` fit for finding a place on the light. */
+INLINE struct sampled_light select_light(const struct world *world, struct receiver receiver,
+                                         const GLOBAL struct guide_cut *cut, float *fraction)
+{
+    bool tree_only = cut && !world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE); /* so the root need not be weighed */
+    struct sampled_light top =
+        tree_only ? (struct sampled_light){LINK_TREE, 1} : sample_top_level(world, receiver, fraction);
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || top.link != LINK_TREE)
+        return top;
+    struct sampled_light sampled = sample_light_tree(world, receiver, cut, fraction);
+    sampled.pmf *= top.pmf;
+    return sampled;
+}
+
+/* A light for a receiver, and two numbers for a place on it. */
+struct light_choice {
+    struct sampled_light sampled;
+    vec2 random;
+};
+
+/* `spare` is for when the pick uses up too many of the bits of `random`. */
+INLINE struct light_choice choose_light(const struct world *world, struct receiver receiver,
+                                        const GLOBAL struct guide_cut *cut, vec2 random, uint32_t spare)
+{
+    if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE | FEATURE_SEVERAL_SUNS))
+        return (struct light_choice){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world)}, random};
+    struct sampled_light sampled = select_light(world, receiver, cut, &random.x);
+    if (sampled.pmf < 0x1p-10f)
+        random.x = to_fraction(hash(spare));
+    return (struct light_choice){sampled, random};
+}
+
+INLINE bool is_sky(const struct world *world, struct sampled_light sampled)
+{
+    return world_has(world, FEATURE_SKY_IMAGE) && sampled.link == LINK_SKY;
+}
+
+INLINE bool is_emitter(const struct world *world, struct sampled_light sampled)
+{
+    return world_has(world, FEATURE_EMITTERS) && (sampled.link & LINK_EMITTER);
+}
+
+/* For a pick that is neither of those. */
+INLINE const GLOBAL struct light *light_of_sampled(const struct world *world, struct sampled_light sampled)
+{
+    return world->scene.lights + (sampled.link & LINK_INDEX);
+}
+
+INLINE struct light_sample sample_light(const struct world *world, struct sampled_light sampled, vec3 from, vec2 random)
+{
+    if (is_sky(world, sampled))
+        return sample_sky(world, random);
+    if (is_emitter(world, sampled))
+        return sample_emitter(world, sampled.link & LINK_INDEX, from, random);
+    if (world_has(world, FEATURE_LAMPS) && (sampled.link & LINK_LAMP))
+        return sample_lamp(&world->scene, light_of_sampled(world, sampled), from, random);
+    if (world_has(world, FEATURE_SEVERAL_SUNS))
+        return sample_sun(sun_cone_of(light_of_sampled(world, sampled)), random);
+    return world_has(world, FEATURE_SUNS) ? sample_sun(world->lighting.summary.lone_sun, random) : no_light();
+}
+
+/* Of the direction that a path leaves a receiver in, per steradian. */
+INLINE float continuation_pdf(const struct world *world, struct receiver receiver, vec3 direction)
+{
+    return is_probe(world, receiver) ? 0.25f / PI : greater(dot3(receiver.normal, direction), 1e-6f) * (1 / PI);
+}
+
+/* Veach's power heuristic: the share of a light that one way of finding it accounts for. */
+INLINE float power_heuristic(float pdf, float other_pdf)
+{
+    return 1 / (1 + square(other_pdf / pdf));
+}
+
+/* A factor on continuation_pdf, in weighing an emitter. After a bounce a path's own ray is the better way to a large
+ * one than its density says: the guide steers it, and plays roulette with the shadow ray. */
+INLINE float continuation_mis_factor(bool bounced)
+{
+    return bounced ? 2 : 1;
+}
+
+/* With its irradiance on the receiver itself, weighted for the pick and for what the path's own ray may find.
+ * `bounced`: the receiver is not its path's first point. */
+INLINE struct light_sample sample_direct_light(const struct world *world, struct receiver receiver, bool bounced,
+                                               struct sampled_light sampled, vec2 random)
+{
+    struct light_sample sample = sample_light(world, sampled, receiver.position, random);
+    float weight = greater(facing(world, receiver, sample.direction), 0.0f) / sampled.pmf;
+    float favour = continuation_mis_factor(bounced && is_emitter(world, sampled));
+    if (world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sample.pdf > 0)
+        weight *=
+            power_heuristic(sampled.pmf * sample.pdf, favour * continuation_pdf(world, receiver, sample.direction));
+    sample.irradiance = scaled(sample.irradiance, weight);
+    return sample;
+}
+
+/* What a pixel of the sky image brings along a path's ray from `receiver`, less the share that shadow rays account for.
+ */
+INLINE vec3 sky_pixel_radiance_with_mis(const struct world *world, struct receiver receiver, vec3 direction,
+                                        uint32_t pixel)
+{
+    vec3 radiance = sky_pixel_radiance(&world->scene, pixel);
+    struct light_importances importances = light_importances_at(world, receiver);
+    float pdf = top_level_pmf(importances, importances.sky) * sky_pdf(world, radiance);
+    return scaled(radiance, power_heuristic(continuation_pdf(world, receiver, direction), pdf));
+}
+
+/* Likewise for any sky. */
+INLINE vec3 sky_radiance_with_mis(const struct world *world, struct receiver receiver, vec3 direction)
+{
+    return world_has(world, FEATURE_SKY_IMAGE)
+               ? sky_pixel_radiance_with_mis(world, receiver, direction, sky_pixel_towards(world->scene.sky, direction))
+               : world->scene.sky.radiance;
+}
+
+/* Likewise for the triangle that the ray hit. */
+INLINE vec3 emission_with_mis(const struct world *world, struct receiver receiver, bool bounced, vec3 direction,
+                              struct hit hit, struct surface_interaction interaction)
+{
+    if (!world_has(world, FEATURE_EMITTERS) || !(largest(interaction.material->emission) > 0))
+        return splat(0);
+    uint32_t node = world->lighting.emitter_nodes[hit.triangle];
+    struct corners corners = triangle_corners(&world->scene, world->scene.triangles[hit.triangle]);
+    if (node == NONE || !emits_towards(interaction.material, -dot3(face_vector(corners), direction)))
+        return splat(0);
+    struct light_importances importances = light_importances_at(world, receiver);
+    const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
+    float pmf = top_level_pmf(importances, importances.tree) * light_tree_pmf(world, receiver, cut, node);
+    float pdf = pmf > 0 ? pmf / emitter_solid_angle(corners, receiver.position, direction, hit) : 0;
+    float own_pdf = continuation_mis_factor(bounced) * continuation_pdf(world, receiver, direction);
+    return scaled(interaction_emission(&world->scene, interaction), power_heuristic(own_pdf, pdf));
+}
