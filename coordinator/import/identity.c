@@ -8,7 +8,7 @@
 #define PART_OF_normals geometry
 #define PART_OF_triangles geometry
 #define PART_OF_surfaces geometry
-#define PART_OF_paints materials
+#define PART_OF_vertex_attributes materials
 #define PART_OF_materials materials
 #define PART_OF_btdfs materials
 #define PART_OF_btdf_uvs materials
