@@ -23,13 +23,13 @@ static size_t *make_tiles(struct layout *layout)
 }
 
 /* Narrows a box to the columns that the facet reaches within one row of tiles. */
-static struct texel_box box_in_row(const struct facet *facet, struct texel_box box, int row)
+static struct texel_box box_in_row(const struct uv_triangle *uv_triangle, struct texel_box box, int row)
 {
     const float slack = 0.125f; /* texels, for rounding */
     double top = row * TILE_SIDE, bottom = top + TILE_SIDE;
     float left = INFINITY, right = -INFINITY;
     for (int i = 0; i < 3; i++) {
-        vec2 from = facet->places[i], to = facet->places[(i + 1) % 3];
+        vec2 from = uv_triangle->page_coords[i], to = uv_triangle->page_coords[(i + 1) % 3];
         if (from.y == to.y || (from.y < top && to.y < top) || (from.y > bottom && to.y > bottom))
             continue;
         double slope = ((double)to.x - from.x) / ((double)to.y - from.y);
@@ -45,17 +45,18 @@ static struct texel_box box_in_row(const struct facet *facet, struct texel_box b
 /* Counts each tile's facets, and lists them too once there is room. */
 static void bin_facets(struct layout *layout, const size_t *first_tiles)
 {
-    for (size_t i = 0; i < layout->facet_count; i++) {
-        const struct facet *facet = &layout->facets[i];
-        struct page page = layout->pages[facet->page];
-        struct texel_box box = facet_box(facet, page, 0);
+    for (size_t i = 0; i < layout->uv_triangle_count; i++) {
+        const struct uv_triangle *uv_triangle = &layout->uv_triangles[i];
+        struct page page = layout->pages[uv_triangle->page];
+        struct texel_box box = uv_triangle_box(uv_triangle, page, 0);
         for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++) {
-            struct texel_box part = box.right - box.left < TILE_SIDE ? box : box_in_row(facet, box, (int)row);
+            struct texel_box part = box.right - box.left < TILE_SIDE ? box : box_in_row(uv_triangle, box, (int)row);
             for (size_t column = part.left / TILE_SIDE; column < tiles_along(part.right); column++) {
-                struct tile *tile = &layout->tiles[first_tiles[facet->page] + row * tiles_along(page.width) + column];
-                if (layout->tile_facets)
-                    layout->tile_facets[tile->first_facet + tile->facet_count] = i;
-                tile->facet_count++;
+                struct tile *tile =
+                    &layout->tiles[first_tiles[uv_triangle->page] + row * tiles_along(page.width) + column];
+                if (layout->tile_triangles)
+                    layout->tile_triangles[tile->first_tile_triangle + tile->uv_triangle_count] = i;
+                tile->uv_triangle_count++;
             }
         }
     }
@@ -63,10 +64,10 @@ static void bin_facets(struct layout *layout, const size_t *first_tiles)
 
 static int by_chart(const void *left, const void *right, void *context)
 {
-    const struct facet *facets = context;
+    const struct uv_triangle *uv_triangles = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    if (facets[a].chart != facets[b].chart)
-        return facets[a].chart < facets[b].chart ? -1 : 1;
+    if (uv_triangles[a].chart != uv_triangles[b].chart)
+        return uv_triangles[a].chart < uv_triangles[b].chart ? -1 : 1;
     return (a > b) - (a < b);
 }
 
@@ -76,8 +77,9 @@ static void count_texels(void *context, size_t first, size_t end)
     struct raster raster = {0};
     for (size_t i = first; i < end; i++) {
         struct tile *tile = &layout->tiles[i];
-        qsort_r(layout->tile_facets + tile->first_facet, tile->facet_count, sizeof(uint32_t), by_chart, layout->facets);
-        raster_places(&raster, layout, i);
+        qsort_r(layout->tile_triangles + tile->first_tile_triangle, tile->uv_triangle_count, sizeof(uint32_t), by_chart,
+                layout->uv_triangles);
+        raster_texel_positions(&raster, layout, i);
         tile->texel_count = raster.texel_count;
     }
     raster_free(&raster);
@@ -100,11 +102,11 @@ void layout_find_texels(struct layout *layout)
     size_t *first_tiles = make_tiles(layout);
     bin_facets(layout, first_tiles);
     for (size_t i = 0; i < layout->tile_count; i++) {
-        layout->tiles[i].first_facet = layout->tile_facet_count;
-        layout->tile_facet_count += layout->tiles[i].facet_count;
-        layout->tiles[i].facet_count = 0;
+        layout->tiles[i].first_tile_triangle = layout->tile_triangle_count;
+        layout->tile_triangle_count += layout->tiles[i].uv_triangle_count;
+        layout->tiles[i].uv_triangle_count = 0;
     }
-    layout->tile_facets = allocate(layout->tile_facet_count, sizeof *layout->tile_facets);
+    layout->tile_triangles = allocate(layout->tile_triangle_count, sizeof *layout->tile_triangles);
     bin_facets(layout, first_tiles);
     free(first_tiles);
     parallel_for(layout->tile_count, 32, count_texels, layout);

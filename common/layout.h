@@ -12,12 +12,12 @@ struct page {
 };
 
 /* A triangle of the scene on a page, or a part of one that was too long for a page. */
-struct facet {
+struct uv_triangle {
     uint32_t triangle;
     uint32_t page;
     uint32_t chart;       /* numbered over the whole scene, each instance apart */
     vec2 barycentrics[3]; /* of its corners, on the triangle */
-    vec2 places[3];       /* of its corners, in texels from the page's corner; texel (0, 0) ends at (1, 1) */
+    vec2 page_coords[3];  /* of its corners, in texels from the page's corner; texel (0, 0) ends at (1, 1) */
 };
 
 /* A square of a page that has texels. Texels are numbered by page, then by tile, so neighbours stay together. */
@@ -25,23 +25,23 @@ struct tile {
     uint32_t page;
     uint32_t x, y; /* of its first column and row */
     uint32_t first_texel, texel_count;
-    uint32_t facet_count;
-    uint64_t first_facet; /* into tile_facets */
+    uint32_t uv_triangle_count;
+    uint64_t first_tile_triangle; /* into tile_triangles */
 };
 
 /* Type, name and count of each array, for all that frees or sends a layout. */
-#define LAYOUT_ARRAYS(X)                 \
-    X(struct page, pages, page_count)    \
-    X(struct facet, facets, facet_count) \
-    X(struct tile, tiles, tile_count)    \
-    X(uint32_t, tile_facets, tile_facet_count)
+#define LAYOUT_ARRAYS(X)                                   \
+    X(struct page, pages, page_count)                      \
+    X(struct uv_triangle, uv_triangles, uv_triangle_count) \
+    X(struct tile, tiles, tile_count)                      \
+    X(uint32_t, tile_triangles, tile_triangle_count)
 
 struct layout {
     struct page *pages;
-    struct facet *facets;
+    struct uv_triangle *uv_triangles;
     struct tile *tiles;
-    uint32_t *tile_facets; /* for each tile, the facets that may touch it, chart by chart */
-    size_t page_count, facet_count, tile_count, tile_facet_count;
+    uint32_t *tile_triangles; /* for each tile, the facets that may touch it, chart by chart */
+    size_t page_count, uv_triangle_count, tile_count, tile_triangle_count;
     uint32_t texel_count;
 };
 
@@ -59,7 +59,7 @@ struct texel_box {
 };
 
 /* The texels of the page that come within `margin` of the facet's bounds. */
-struct texel_box facet_box(const struct facet *facet, struct page page, float margin);
+struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct page page, float margin);
 
 struct texel {
     uint32_t x, y;  /* on the page */
@@ -81,5 +81,5 @@ struct raster {
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index);
 
 /* The same texels with only their `x` and `y`, which is quicker. */
-void raster_places(struct raster *raster, const struct layout *layout, size_t index);
+void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index);
 void raster_free(struct raster *raster);

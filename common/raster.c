@@ -34,14 +34,14 @@ struct cutter {
     bool counting; /* a texel's first facet is enough */
 
     /* The facet in hand: */
-    const struct facet *facet;
+    const struct uv_triangle *uv_triangle;
     struct point origin, across, down; /* the tile's corner, and steps of one texel */
     double area, least_area;           /* in texels: its own, and that of a piece worth keeping */
 };
 
-static inline vec2 on_triangle(const struct facet *facet, struct point point)
+static inline vec2 on_triangle(const struct uv_triangle *uv_triangle, struct point point)
 {
-    return interpolate2(facet->barycentrics[0], facet->barycentrics[1], facet->barycentrics[2],
+    return interpolate2(uv_triangle->barycentrics[0], uv_triangle->barycentrics[1], uv_triangle->barycentrics[2],
                         (vec2){point.u, point.v});
 }
 
@@ -54,13 +54,15 @@ static inline void add_shard(struct cutter *cutter, int texel, struct point a, s
         raster->shards = reallocate(raster->shards, raster->capacity, sizeof *raster->shards);
         raster->fragments = reallocate(raster->fragments, raster->capacity, sizeof *raster->fragments);
     }
-    const struct facet *facet = cutter->facet;
+    const struct uv_triangle *uv_triangle = cutter->uv_triangle;
     uint32_t index = cutter->shard_count++;
-    raster->shards[index] = (struct shard){
-        {{on_triangle(facet, a), on_triangle(facet, b), on_triangle(facet, c)}, facet->triangle | shape, 1},
-        greater(area, 1e-30f),
-        facet->chart,
-        NONE};
+    raster->shards[index] =
+        (struct shard){{{on_triangle(uv_triangle, a), on_triangle(uv_triangle, b), on_triangle(uv_triangle, c)},
+                        uv_triangle->triangle | shape,
+                        1},
+                       greater(area, 1e-30f),
+                       uv_triangle->chart,
+                       NONE};
     *(cutter->first[texel] == NONE ? &cutter->first[texel] : &raster->shards[cutter->last[texel]].next) = index;
     cutter->last[texel] = index;
 }
@@ -118,15 +120,15 @@ static void add_clipped(struct cutter *cutter, int texel, struct point corner)
 }
 
 /* False for a facet of no area. */
-static bool take_facet(struct cutter *cutter, const struct facet *facet, const struct tile *tile)
+static bool take_facet(struct cutter *cutter, const struct uv_triangle *uv_triangle, const struct tile *tile)
 {
-    const vec2 *at = facet->places;
+    const vec2 *at = uv_triangle->page_coords;
     double bx = (double)at[1].x - at[0].x, by = (double)at[1].y - at[0].y;
     double cx = (double)at[2].x - at[0].x, cy = (double)at[2].y - at[0].y, doubled = bx * cy - by * cx;
     if (!isnormal(doubled))
         return false;
     double inverse = 1 / doubled;
-    cutter->facet = facet;
+    cutter->uv_triangle = uv_triangle;
     cutter->across = (struct point){cy * inverse, -by * inverse};
     cutter->down = (struct point){-cx * inverse, bx * inverse};
     cutter->origin = step(step((struct point){0, 0}, cutter->across, (double)tile->x - at[0].x), cutter->down,
@@ -176,9 +178,9 @@ static void cut_facet(struct cutter *cutter, struct texel_box box)
     }
 }
 
-struct texel_box facet_box(const struct facet *facet, struct page page, float margin)
+struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct page page, float margin)
 {
-    const vec2 *at = facet->places;
+    const vec2 *at = uv_triangle->page_coords;
     float left = lesser(at[0].x, lesser(at[1].x, at[2].x)), right = greater(at[0].x, greater(at[1].x, at[2].x));
     float top = lesser(at[0].y, lesser(at[1].y, at[2].y)), bottom = greater(at[0].y, greater(at[1].y, at[2].y));
     return (struct texel_box){(int)clamped(left - margin, 0, page.width), (int)clamped(top - margin, 0, page.height),
@@ -229,16 +231,17 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t sh
 static void cut_tile(struct cutter *cutter, const struct layout *layout, const struct tile *tile)
 {
     memset(cutter->first, 0xff, sizeof cutter->first);
-    for (uint32_t i = 0; i < tile->facet_count; i++) {
-        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
-        struct texel_box box = facet_box(facet, layout->pages[tile->page], 0);
-        if (take_facet(cutter, facet, tile))
+    for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
+        const struct uv_triangle *uv_triangle =
+            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
+        struct texel_box box = uv_triangle_box(uv_triangle, layout->pages[tile->page], 0);
+        if (take_facet(cutter, uv_triangle, tile))
             cut_facet(cutter, (struct texel_box){within_tile(box.left, tile->x), within_tile(box.top, tile->y),
                                                  within_tile(box.right, tile->x), within_tile(box.bottom, tile->y)});
     }
 }
 
-void raster_places(struct raster *raster, const struct layout *layout, size_t index)
+void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index)
 {
     const struct tile *tile = &layout->tiles[index];
     struct cutter cutter = {.raster = raster, .counting = true};

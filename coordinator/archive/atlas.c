@@ -3,14 +3,14 @@
 
 struct stored_unwrap {
     uint32_t mesh, primitive; /* in the document */
-    uint32_t first_piece, piece_count;
+    uint32_t first_triangle, triangle_count;
 };
 
 #define PAGE(name, member) FIELD(struct page, name, member, ELEMENT_U32)
 static const struct h5_field page_fields[] = {PAGE("width", width), PAGE("height", height), {0}};
 static const struct h5_table page_table = {"/atlas/pages", sizeof(struct page), page_fields};
 
-#define PIECE(name, member, ...) FIELD(struct piece, name, member, __VA_ARGS__)
+#define PIECE(name, member, ...) FIELD(struct chart_triangle, name, member, __VA_ARGS__)
 static const struct h5_field piece_fields[] = {
     PIECE("triangle", triangle, ELEMENT_U32),
     PIECE("chart", chart, ELEMENT_U32),
@@ -18,14 +18,14 @@ static const struct h5_field piece_fields[] = {
     PIECE("uvs", uvs, ELEMENT_F32, {3, 2}),
     {0},
 };
-static const struct h5_table piece_table = {"/atlas/pieces", sizeof(struct piece), piece_fields};
+static const struct h5_table piece_table = {"/atlas/pieces", sizeof(struct chart_triangle), piece_fields};
 
 #define UNWRAP(name, member) FIELD(struct stored_unwrap, name, member, ELEMENT_U32)
 static const struct h5_field unwrap_fields[] = {
     UNWRAP("mesh", mesh),
     UNWRAP("primitive", primitive),
-    UNWRAP("first_piece", first_piece),
-    UNWRAP("piece_count", piece_count),
+    UNWRAP("first_piece", first_triangle),
+    UNWRAP("piece_count", triangle_count),
     {0},
 };
 static const struct h5_table unwrap_table = {"/atlas/unwraps", sizeof(struct stored_unwrap), unwrap_fields};
@@ -50,7 +50,7 @@ void atlas_write(struct h5_file *h5, const struct model *model, const struct unw
         const struct unwrap *unwrap = &atlas->unwraps[i];
         const struct primitive *primitive = &model->primitives[unwrap->primitive];
         unwraps[i] =
-            (struct stored_unwrap){primitive->mesh, primitive->index, unwrap->first_piece, unwrap->piece_count};
+            (struct stored_unwrap){primitive->mesh, primitive->index, unwrap->first_triangle, unwrap->triangle_count};
     }
     struct placement *placements = duplicate(atlas->placements, atlas->placement_count, sizeof *placements);
     for (size_t i = 0; i < atlas->placement_count; i++)
@@ -59,7 +59,7 @@ void atlas_write(struct h5_file *h5, const struct model *model, const struct unw
     h5_enter_group(h5, "/atlas");
     texts_write(h5, "warnings", unwrapped->warnings.texts, unwrapped->warnings.count);
     table_write(h5, &page_table, atlas->pages, atlas->page_count);
-    table_write(h5, &piece_table, atlas->pieces, atlas->piece_count);
+    table_write(h5, &piece_table, atlas->triangles, atlas->triangle_count);
     table_write(h5, &unwrap_table, unwraps, atlas->unwrap_count);
     table_write(h5, &placement_table, placements, atlas->placement_count);
     free(placements);
@@ -121,11 +121,11 @@ void archive_read_atlas(struct archive *archive, const struct model *model, stru
     atlas->texels_per_unit = archive->summary.texels_per_unit;
     unwrapped->warnings.quiet = true;
     atlas->pages = atlas_read_pages(h5, &atlas->page_count);
-    atlas->pieces = table_read(h5, &piece_table, &atlas->piece_count);
+    atlas->triangles = table_read(h5, &piece_table, &atlas->triangle_count);
     struct stored_unwrap *unwraps = table_read(h5, &unwrap_table, &atlas->unwrap_count);
     atlas->unwraps = allocate(atlas->unwrap_count, sizeof *atlas->unwraps);
     for (size_t i = 0; i < atlas->unwrap_count; i++)
-        atlas->unwraps[i] = (struct unwrap){NONE, unwraps[i].first_piece, unwraps[i].piece_count};
+        atlas->unwraps[i] = (struct unwrap){NONE, unwraps[i].first_triangle, unwraps[i].triangle_count};
     atlas->placements = table_read(h5, &placement_table, &atlas->placement_count);
     if (!attach(atlas, model, unwraps))
         h5_fail_damaged(h5, "node", "does not fit the scene");

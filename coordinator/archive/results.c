@@ -85,7 +85,7 @@ static void read_sums(struct h5_file *h5, struct sums *sums, uint32_t count, uin
     if (sums_have_tail(sums))
         sums->tail = h5_read(h5, "tail", terms_row(sums), count);
     for (uint32_t i = 0; i < count; i++)
-        if (sums->samples[i] > MOST_SAMPLES)
+        if (sums->samples[i] > MAX_SAMPLES)
             h5_fail_damaged(h5, "samples", "is out of range");
     zero_non_finite(sums->whole, (size_t)count * term_count * 4);
     zero_non_finite(sums->tail, (size_t)count * term_count * 4);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/archive/contents.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "coordinator/schedule/progress.h"
 
 enum { ARCHIVE_FORMAT = 1, DIGEST_SIZE = 33 };

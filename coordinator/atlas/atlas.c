@@ -9,10 +9,10 @@ static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double USUAL_OCCUPANCY = 0.78;
 static const double FULL_ENOUGH = 0.98; /* of the pages allowed */
 
-/* For the charts with their padding; the rest of MOST_PAGE_TEXELS is for the room between them. */
+/* For the charts with their padding; the rest of MAX_PAGE_TEXELS is for the room between them. */
 static double most_texels(struct paper paper)
 {
-    return 0.5 * least(MOST_PAGE_TEXELS, (double)MOST_PAGES * paper.side * paper.side);
+    return 0.5 * least(MAX_PAGE_TEXELS, (double)MAX_PAGES * paper.side * paper.side);
 }
 
 /* Makes and packs the plan. For one that is far too large, only guesses. */
@@ -148,17 +148,17 @@ bool pages_within_limits(const struct page *pages, size_t count)
 {
     double texels = 0;
     for (size_t i = 0; i < count; i++) {
-        if (pages[i].width - 1 >= LONGEST_PAGE_SIDE || pages[i].height - 1 >= LONGEST_PAGE_SIDE)
+        if (pages[i].width - 1 >= MAX_PAGE_SIDE || pages[i].height - 1 >= MAX_PAGE_SIDE)
             return false;
         texels += (double)pages[i].width * pages[i].height;
     }
-    return count <= MOST_PAGES && texels <= MOST_PAGE_TEXELS;
+    return count <= MAX_PAGES && texels <= MAX_PAGE_TEXELS;
 }
 
 void atlas_free(struct atlas *atlas)
 {
     free(atlas->pages);
-    free(atlas->pieces);
+    free(atlas->triangles);
     free(atlas->unwraps);
     free(atlas->placements);
     *atlas = (struct atlas){0};

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "common/layout.h"
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 #include "coordinator/survey/ground.h"
 
-enum { MOST_PAGES = 10000, LONGEST_PAGE_SIDE = 16384, MOST_PAGE_TEXELS = 2000000000 /* over all pages */ };
+enum { MAX_PAGES = 10000, MAX_PAGE_SIDE = 16384, MAX_PAGE_TEXELS = 2000000000 /* over all pages */ };
 
 /* A triangle of a primitive with its lightmap UVs, or a part of one that was too long for a page. */
-struct piece {
+struct chart_triangle {
     uint32_t triangle;
     uint32_t chart;       /* numbered within the mesh's unwraps */
     vec2 barycentrics[3]; /* of its corners on the triangle; (0, 0), (1, 0), (0, 1) for a whole one */
@@ -18,7 +18,7 @@ struct piece {
 /* The pieces of one primitive that share a page: one primitive of the export. */
 struct unwrap {
     uint32_t primitive;
-    uint32_t first_piece, piece_count;
+    uint32_t first_triangle, triangle_count;
 };
 
 /* An unwrap at an instance. Its place on the page, from 0 to 1, is uv * scale + offset.
@@ -30,10 +30,10 @@ struct placement {
 
 struct atlas {
     struct page *pages;
-    struct piece *pieces;
+    struct chart_triangle *triangles;
     struct unwrap *unwraps;
     struct placement *placements;
-    size_t page_count, piece_count, unwrap_count, placement_count;
+    size_t page_count, triangle_count, unwrap_count, placement_count;
     double texels_per_unit; /* the job's, or the one chosen for it */
 };
 

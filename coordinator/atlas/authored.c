@@ -1,7 +1,7 @@
 /* Whether the lightmap UVs that a mesh came with can be used, and at what size. */
 #include "common/grouping.h"
 #include "common/memory.h"
-#include "coordinator/atlas/shape.h"
+#include "coordinator/atlas/welded_mesh.h"
 
 enum { PROBE_SIDE = 256 };      /* samples across the UVs when looking for overlaps, at most */
 enum { LONGEST_JUDGED = 4096 }; /* texels: islands that are apart at this size are apart at any greater */
@@ -22,13 +22,13 @@ static bool read_pieces(const struct shape *shape, struct charting *charting)
     for (uint32_t i = 0; i < shape->primitive_count; i++) {
         const struct primitive *primitive = &shape->primitives[i];
         for (uint32_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
-            struct piece piece = whole_piece(shape->first_triangles[i] + triangle, 0);
+            struct chart_triangle chart_triangle = whole_piece(shape->first_triangles[i] + triangle, 0);
             for (uint32_t k = 0; k < 3; k++) {
-                piece.uvs[k] = primitive->lightmap_uvs[primitive->corners[3 * triangle + k]];
-                if (!isfinite(piece.uvs[k].x) || !isfinite(piece.uvs[k].y))
+                chart_triangle.uvs[k] = primitive->lightmap_uvs[primitive->corners[3 * triangle + k]];
+                if (!isfinite(chart_triangle.uvs[k].x) || !isfinite(chart_triangle.uvs[k].y))
                     return false;
             }
-            APPEND(charting->pieces, charting->piece_count, piece);
+            APPEND(charting->triangles, charting->triangle_count, chart_triangle);
         }
     }
     charting_gather(charting, 1);
@@ -39,14 +39,14 @@ static bool read_pieces(const struct shape *shape, struct charting *charting)
 static void find_islands(const struct patch *surface, struct authored *authored)
 {
     enum { MOST_COMPARED = 32 };
-    const struct piece *pieces = authored->charting.pieces;
+    const struct chart_triangle *triangles = authored->charting.triangles;
     struct buckets corners = buckets_sort(surface->corners, 3 * surface->face_count, surface->point_count);
     authored->islands = sets_create(surface->face_count);
     for (uint32_t at = 0; at < surface->point_count; at++)
         for (uint32_t i = corners.starts[at]; i < corners.starts[at + 1]; i++)
             for (uint32_t j = i; j-- > corners.starts[at] && i - j <= MOST_COMPARED;) {
                 uint32_t a = corners.items[i], b = corners.items[j];
-                if (point_of(pieces[a / 3].uvs[a % 3]) == point_of(pieces[b / 3].uvs[b % 3])) {
+                if (point_of(triangles[a / 3].uvs[a % 3]) == point_of(triangles[b / 3].uvs[b % 3])) {
                     sets_join(authored->islands, a / 3, b / 3);
                     break;
                 }
@@ -59,12 +59,12 @@ static void find_islands(const struct patch *surface, struct authored *authored)
 static point find_unit(const struct shape *shape, const struct charting *charting)
 {
     double along_u = 0, along_v = 0;
-    for (uint32_t i = 0; i < charting->piece_count; i++) {
-        const vec2 *uvs = charting->pieces[i].uvs;
+    for (uint32_t i = 0; i < charting->triangle_count; i++) {
+        const vec2 *uvs = charting->triangles[i].uvs;
         vec3 origin = corner_point(&shape->surface, 3 * i);
         vec3 second = minus(corner_point(&shape->surface, 3 * i + 1), origin);
         vec3 third = minus(corner_point(&shape->surface, 3 * i + 2), origin);
-        if (shape->surface.faces[i].area > 0 && piece_area(&charting->pieces[i]) > 0) {
+        if (shape->surface.faces[i].area > 0 && piece_area(&charting->triangles[i]) > 0) {
             along_u += length3(plus_scaled(scaled(second, uvs[2].y - uvs[0].y), third, uvs[0].y - uvs[1].y));
             along_v += length3(plus_scaled(scaled(second, uvs[2].x - uvs[0].x), third, uvs[0].x - uvs[1].x));
         }
@@ -77,8 +77,8 @@ static point find_unit(const struct shape *shape, const struct charting *chartin
 static double share_outside(const struct shape *shape, const struct charting *charting, double low, double high)
 {
     double outside = 0, mean = charting->charts[0].area / shape->area;
-    for (uint32_t i = 0; i < charting->piece_count; i++) {
-        double area = shape->surface.faces[i].area, ratio = piece_area(&charting->pieces[i]) / (area * mean);
+    for (uint32_t i = 0; i < charting->triangle_count; i++) {
+        double area = shape->surface.faces[i].area, ratio = piece_area(&charting->triangles[i]) / (area * mean);
         outside += ratio < low * low || ratio > high * high ? area : 0;
     }
     return outside / shape->area;
@@ -101,10 +101,10 @@ typedef void run_taker(struct tally *tally, uint32_t triangle, uint32_t *first, 
 /* In cells, whose middles are at whole numbers. */
 static void place_corners(const struct tally *tally, uint32_t triangle, point corners[3])
 {
-    const struct piece *piece = &tally->shape->authored.charting.pieces[triangle];
+    const struct chart_triangle *chart_triangle = &tally->shape->authored.charting.triangles[triangle];
     point middle = point_at(0.5, 0.5 + 1e-6); /* a little off the diagonals that edges often follow */
     for (int k = 0; k < 3; k++)
-        corners[k] = fit_place(&tally->fit, point_of(piece->uvs[k])) + point_at(1, 1) - middle;
+        corners[k] = fit_place(&tally->fit, point_of(chart_triangle->uvs[k])) + point_at(1, 1) - middle;
 }
 
 static void scan_piece(struct tally *tally, uint32_t triangle, run_taker *take)
@@ -125,8 +125,8 @@ static void scan_piece(struct tally *tally, uint32_t triangle, run_taker *take)
 static void scan_pieces(struct tally *tally, run_taker *take)
 {
     const struct charting *charting = &tally->shape->authored.charting;
-    for (uint32_t i = 0; i < charting->piece_count; i++)
-        if (tally->shape->surface.faces[i].area > 0 && piece_area(&charting->pieces[i]) > 0)
+    for (uint32_t i = 0; i < charting->triangle_count; i++)
+        if (tally->shape->surface.faces[i].area > 0 && piece_area(&charting->triangles[i]) > 0)
             scan_piece(tally, i, take);
 }
 
@@ -235,7 +235,7 @@ static const char *find_flaw(const struct shape *shape)
 {
     const struct charting *charting = &shape->authored.charting;
     point size = bounds_size(charting->charts[0].bounds);
-    double side = least(PROBE_SIDE, 32 * sqrt(charting->piece_count));
+    double side = least(PROBE_SIDE, 32 * sqrt(charting->triangle_count));
     if (share_outside(shape, charting, 1e-3, INFINITY) > MOST_COLLAPSED)
         return "have no area in places";
     if (share_contested(shape, point_at(side / creal(size), side / cimag(size)), NULL, 0) > MOST_OVERLAPPING)
@@ -273,7 +273,7 @@ void shape_read_uvs(struct shape *shape)
     if (!(shape->area > 0))
         return;
     authored->flaw = read_uvs(shape);
-    if (!authored->charting.pieces)
+    if (!authored->charting.triangles)
         return;
     authored->charting.unit = find_unit(shape, &authored->charting);
     authored->flaw = find_flaw(shape);

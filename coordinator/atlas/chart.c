@@ -6,44 +6,45 @@
 static const double INSET = 1.0 / 128; /* texels: several steps of a float on the largest page */
 static const double MOST_SHRINKAGE = 0.1;
 
-struct piece whole_piece(uint32_t triangle, uint32_t chart)
+struct chart_triangle whole_piece(uint32_t triangle, uint32_t chart)
 {
-    return (struct piece){.triangle = triangle, .chart = chart, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
+    return (struct chart_triangle){.triangle = triangle, .chart = chart, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
 }
 
-double piece_area(const struct piece *piece)
+double piece_area(const struct chart_triangle *chart_triangle)
 {
-    return fabs(signed_area((point[]){point_of(piece->uvs[0]), point_of(piece->uvs[1]), point_of(piece->uvs[2])}));
+    return fabs(signed_area((point[]){point_of(chart_triangle->uvs[0]), point_of(chart_triangle->uvs[1]),
+                                      point_of(chart_triangle->uvs[2])}));
 }
 
 void charting_gather(struct charting *charting, size_t number_count)
 {
-    uint32_t *numbers = allocate(charting->piece_count, sizeof *numbers);
-    for (size_t i = 0; i < charting->piece_count; i++)
-        numbers[i] = charting->pieces[i].chart;
-    struct buckets order = buckets_sort(numbers, charting->piece_count, number_count);
-    struct piece *sorted = allocate(charting->piece_count, sizeof *sorted);
+    uint32_t *numbers = allocate(charting->triangle_count, sizeof *numbers);
+    for (size_t i = 0; i < charting->triangle_count; i++)
+        numbers[i] = charting->triangles[i].chart;
+    struct buckets order = buckets_sort(numbers, charting->triangle_count, number_count);
+    struct chart_triangle *sorted = allocate(charting->triangle_count, sizeof *sorted);
     for (size_t number = 0; number < number_count; number++) {
         struct chart chart = {order.starts[number], order.starts[number + 1] - order.starts[number], bounds_empty(), 0};
-        for (uint32_t i = chart.first_piece; i < chart.first_piece + chart.piece_count; i++) {
-            sorted[i] = charting->pieces[order.items[i]];
+        for (uint32_t i = chart.first_triangle; i < chart.first_triangle + chart.triangle_count; i++) {
+            sorted[i] = charting->triangles[order.items[i]];
             sorted[i].chart = charting->chart_count;
             chart.area += piece_area(&sorted[i]);
             for (int k = 0; k < 3; k++)
                 chart.bounds = bounds_with(chart.bounds, point_of(sorted[i].uvs[k]));
         }
-        if (chart.piece_count)
+        if (chart.triangle_count)
             APPEND(charting->charts, charting->chart_count, chart);
     }
-    free(charting->pieces);
-    charting->pieces = sorted;
+    free(charting->triangles);
+    charting->triangles = sorted;
     buckets_free(&order);
     free(numbers);
 }
 
 void charting_free(struct charting *charting)
 {
-    free(charting->pieces);
+    free(charting->triangles);
     free(charting->charts);
     *charting = (struct charting){0};
 }

@@ -1,25 +1,25 @@
 /* A mesh in flat parts that have no size or place on a page yet. */
 #pragma once
 
+#include "common/plane.h"
 #include "coordinator/atlas/atlas.h"
-#include "coordinator/atlas/plane.h"
 
 /* Pieces that are packed as one. */
 struct chart {
-    uint32_t first_piece, piece_count;
+    uint32_t first_triangle, triangle_count;
     struct bounds bounds;
     double area;
 };
 
 struct charting {
-    struct piece *pieces; /* owned; chart by chart, with triangles numbered over the whole shape */
-    struct chart *charts; /* owned */
-    size_t piece_count, chart_count;
+    struct chart_triangle *triangles; /* owned; chart by chart, with triangles numbered over the whole shape */
+    struct chart *charts;             /* owned */
+    size_t triangle_count, chart_count;
     point unit; /* how long a step of 1 in u, and in v, is on the shape */
 };
 
-struct piece whole_piece(uint32_t triangle, uint32_t chart);
-double piece_area(const struct piece *piece);
+struct chart_triangle whole_piece(uint32_t triangle, uint32_t chart);
+double piece_area(const struct chart_triangle *chart_triangle);
 
 /* Sorts the pieces by their chart numbers, which are under `number_count`, and makes a chart of each that is used. */
 void charting_gather(struct charting *charting, size_t number_count);

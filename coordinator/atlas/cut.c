@@ -3,7 +3,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/polygon.h"
-#include "coordinator/atlas/shape.h"
+#include "coordinator/atlas/welded_mesh.h"
 
 static const double SNAP = 0.01; /* texels: a vertex this near a line is on it */
 
@@ -23,16 +23,16 @@ struct cutter {
     uint32_t chart_count;
 };
 
-static struct polygon polygon_of(const struct shape *shape, const struct piece *piece)
+static struct polygon polygon_of(const struct shape *shape, const struct chart_triangle *chart_triangle)
 {
     const struct situation *situation = &shape->situation;
-    struct polygon polygon = {.triangle = piece->triangle, .chart = piece->chart};
+    struct polygon polygon = {.triangle = chart_triangle->triangle, .chart = chart_triangle->chart};
     for (uint32_t k = 0; k < 3; k++) {
-        struct vertex vertex = {.barycentrics = point_of(piece->barycentrics[k]),
-                                .uv = point_of(piece->uvs[k]),
-                                .name = shape->surface.corners[3 * piece->triangle + k]};
+        struct vertex vertex = {.barycentrics = point_of(chart_triangle->barycentrics[k]),
+                                .uv = point_of(chart_triangle->uvs[k]),
+                                .name = shape->surface.corners[3 * chart_triangle->triangle + k]};
         if (situation->wall_count)
-            vertex.position = situation_corner(situation, piece->triangle, k);
+            vertex.position = situation_corner(situation, chart_triangle->triangle, k);
         APPEND(polygon.vertices, polygon.count, vertex);
     }
     return polygon;
@@ -83,11 +83,11 @@ static void share_walls(const struct part *part, const struct knife *knife, stru
         for (int side = 0; side < 2; side++) {
             if ((side ? most(from, to) : -least(from, to)) <= wall.slack)
                 continue;
-            struct wall piece = wall;
+            struct wall remainder = wall;
             if (from * to < 0)
-                *((from > 0) == side ? &piece.to : &piece.from) =
+                *((from > 0) == side ? &remainder.to : &remainder.from) =
                     plus_scaled(wall.from, minus(wall.to, wall.from), from / (from - to));
-            APPEND(halves[side].walls, halves[side].wall_count, piece);
+            APPEND(halves[side].walls, halves[side].wall_count, chart_triangle);
         }
     }
 }
@@ -99,15 +99,15 @@ static void cut_part(struct cutter *cutter, struct part part)
     struct part halves[2] = {0};
     bool cuts = part.count && find_knife(cutter, &part, &knife);
     for (size_t i = 0; i < part.count; i++) {
-        struct polygon pieces[2] = {0};
+        struct polygon triangles[2] = {0};
         part.polygons[i].chart = cutter->chart_count;
         if (cuts)
-            polygon_halve(part.polygons[i], &knife, &cutter->splits, pieces);
+            polygon_halve(part.polygons[i], &knife, &cutter->splits, triangles);
         else
             APPEND(cutter->done.polygons, cutter->done.count, part.polygons[i]);
         for (int side = 0; side < 2; side++)
-            if (pieces[side].count)
-                APPEND(halves[side].polygons, halves[side].count, pieces[side]);
+            if (triangles[side].count)
+                APPEND(halves[side].polygons, halves[side].count, triangles[side]);
     }
     cutter->chart_count += !cuts;
     if (cuts)
@@ -133,16 +133,16 @@ static uint64_t *order_walls(const struct situation *situation)
 /* Gives each chart's part the walls that it lies on both sides of. Returns whether there are any. */
 static bool assign_walls(const struct situation *situation, const struct charting *whole, struct part *parts)
 {
-    uint32_t *charts = allocate(whole->piece_count, sizeof *charts);
-    for (size_t i = 0; i < whole->piece_count; i++)
-        charts[whole->pieces[i].triangle] = whole->pieces[i].chart;
+    uint32_t *charts = allocate(whole->triangle_count, sizeof *charts);
+    for (size_t i = 0; i < whole->triangle_count; i++)
+        charts[whole->triangles[i].triangle] = whole->triangles[i].chart;
     uint64_t *order = order_walls(situation);
     bool any = false;
     for (size_t i = 0; i < situation->wall_count; i++) {
         const struct wall *wall = &situation->walls[(uint32_t)order[i]];
         uint32_t before = wall->sides[0] - situation->first_triangle,
                  behind = wall->sides[1] - situation->first_triangle;
-        if (before < whole->piece_count && behind < whole->piece_count && charts[before] == charts[behind]) {
+        if (before < whole->triangle_count && behind < whole->triangle_count && charts[before] == charts[behind]) {
             APPEND(parts[charts[before]].walls, parts[charts[before]].wall_count, *wall);
             any = true;
         }
@@ -157,11 +157,12 @@ static bool is_too_long(const struct cutter *cutter, const struct chart *chart)
     return find_page_line(cutter, chart->bounds, &(struct knife){0});
 }
 
-static void cut_chart(struct cutter *cutter, const struct piece *pieces, size_t count, struct part part)
+static void cut_chart(struct cutter *cutter, const struct chart_triangle *triangles, size_t count, struct part part)
 {
-    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
-        struct polygon polygon = polygon_of(cutter->shape, piece);
-        if (!part.wall_count || cutter->shape->surface.faces[piece->triangle].area > 0) {
+    for (const struct chart_triangle *chart_triangle = triangles; chart_triangle < triangles + count;
+         chart_triangle++) {
+        struct polygon polygon = polygon_of(cutter->shape, chart_triangle);
+        if (!part.wall_count || cutter->shape->surface.faces[chart_triangle->triangle].area > 0) {
             APPEND(part.polygons, part.count, polygon);
             continue;
         }
@@ -182,16 +183,17 @@ static void cut_charts(struct cutter *cutter, const struct charting *whole, cons
         const struct chart *chart = &whole->charts[i];
         spared[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
         if (!spared[i])
-            cut_chart(cutter, whole->pieces + chart->first_piece, chart->piece_count, parts[i]);
+            cut_chart(cutter, whole->triangles + chart->first_triangle, chart->triangle_count, parts[i]);
     }
     *cut = (struct charting){.unit = whole->unit};
-    for (const struct piece *piece = whole->pieces; piece < whole->pieces + whole->piece_count; piece++) {
-        if (!spared[piece->chart])
+    for (const struct chart_triangle *chart_triangle = whole->triangles;
+         chart_triangle < whole->triangles + whole->triangle_count; chart_triangle++) {
+        if (!spared[chart_triangle->chart])
             continue;
-        if (splits_touch(&cutter->splits, &cutter->shape->surface.corners[3 * piece->triangle]))
-            polygon_to_pieces(polygon_of(cutter->shape, piece), &cutter->splits, cut);
+        if (splits_touch(&cutter->splits, &cutter->shape->surface.corners[3 * chart_triangle->triangle]))
+            polygon_to_pieces(polygon_of(cutter->shape, chart_triangle), &cutter->splits, cut);
         else
-            APPEND(cut->pieces, cut->piece_count, *piece);
+            APPEND(cut->triangles, cut->triangle_count, *chart_triangle);
     }
     for (size_t i = 0; i < cutter->done.count; i++)
         polygon_to_pieces(cutter->done.polygons[i], &cutter->splits, cut);

@@ -7,7 +7,7 @@
 
 /* Where a placement's facets and charts are in the numbering of the whole scene. */
 struct start {
-    size_t facet;
+    size_t uv_triangle;
     uint32_t chart;
 };
 
@@ -15,7 +15,7 @@ struct laying {
     const struct atlas *atlas;
     const struct model *model;
     struct start *starts;
-    struct facet *facets;
+    struct uv_triangle *uv_triangles;
     atomic_bool astray; /* a facet is off its page or its triangle */
 };
 
@@ -23,14 +23,15 @@ struct laying {
 static uint32_t count_charts(const struct atlas *atlas, const struct model *model, struct unwrap unwrap)
 {
     if (unwrap.primitive >= model->primitive_count
-        || (size_t)unwrap.first_piece + unwrap.piece_count > atlas->piece_count)
+        || (size_t)unwrap.first_triangle + unwrap.triangle_count > atlas->triangle_count)
         return NONE;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < unwrap.piece_count; i++) {
-        const struct piece *piece = &atlas->pieces[unwrap.first_piece + i];
-        if (piece->triangle >= model->primitives[unwrap.primitive].triangle_count || piece->chart >= atlas->piece_count)
+    for (uint32_t i = 0; i < unwrap.triangle_count; i++) {
+        const struct chart_triangle *chart_triangle = &atlas->triangles[unwrap.first_triangle + i];
+        if (chart_triangle->triangle >= model->primitives[unwrap.primitive].triangle_count
+            || chart_triangle->chart >= atlas->triangle_count)
             return NONE;
-        count = piece->chart < count ? count : piece->chart + 1;
+        count = chart_triangle->chart < count ? count : chart_triangle->chart + 1;
     }
     return count;
 }
@@ -58,9 +59,10 @@ static bool find_starts(struct laying *laying, const uint32_t *chart_counts)
         if (first_chart + chart_counts[placement.unwrap] > chart_end)
             chart_end = first_chart + chart_counts[placement.unwrap];
         laying->starts[i].chart = first_chart;
-        laying->starts[i + 1].facet = laying->starts[i].facet + atlas->unwraps[placement.unwrap].piece_count;
+        laying->starts[i + 1].uv_triangle =
+            laying->starts[i].uv_triangle + atlas->unwraps[placement.unwrap].triangle_count;
     }
-    return chart_end < NONE && laying->starts[atlas->placement_count].facet < NONE;
+    return chart_end < NONE && laying->starts[atlas->placement_count].uv_triangle < NONE;
 }
 
 static bool within(vec2 place, float width, float height, float slack)
@@ -77,18 +79,19 @@ static void lay_placement(struct laying *laying, size_t index)
     /* Authored UVs far from (0, 0) have a large offset, which is rounded. */
     float slack =
         1 + lesser(1e-6f * (fabsf(placement.offset.x) + fabsf(placement.offset.y)), 1) * (page.width + page.height);
-    for (uint32_t i = 0; i < unwrap.piece_count; i++) {
-        const struct piece *piece = &laying->atlas->pieces[unwrap.first_piece + i];
-        struct facet *facet = &laying->facets[laying->starts[index].facet + i];
-        *facet = (struct facet){.triangle = instance->first_triangle + piece->triangle,
-                                .page = placement.page,
-                                .chart = laying->starts[index].chart + piece->chart};
+    for (uint32_t i = 0; i < unwrap.triangle_count; i++) {
+        const struct chart_triangle *chart_triangle = &laying->atlas->triangles[unwrap.first_triangle + i];
+        struct uv_triangle *uv_triangle = &laying->uv_triangles[laying->starts[index].uv_triangle + i];
+        *uv_triangle = (struct uv_triangle){.triangle = instance->first_triangle + chart_triangle->triangle,
+                                            .page = placement.page,
+                                            .chart = laying->starts[index].chart + chart_triangle->chart};
         for (int k = 0; k < 3; k++) {
-            vec2 barycentrics = piece->barycentrics[k], uv = piece->uvs[k];
-            facet->barycentrics[k] = instance->mirrored ? (vec2){barycentrics.y, barycentrics.x} : barycentrics;
-            facet->places[k] = (vec2){((double)uv.x * placement.scale.x + placement.offset.x) * page.width,
-                                      ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
-            if (!within(barycentrics, 1, 1, 1e-3f) || !within(facet->places[k], page.width, page.height, slack))
+            vec2 barycentrics = chart_triangle->barycentrics[k], uv = chart_triangle->uvs[k];
+            uv_triangle->barycentrics[k] = instance->mirrored ? (vec2){barycentrics.y, barycentrics.x} : barycentrics;
+            uv_triangle->page_coords[k] = (vec2){((double)uv.x * placement.scale.x + placement.offset.x) * page.width,
+                                                 ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
+            if (!within(barycentrics, 1, 1, 1e-3f)
+                || !within(uv_triangle->page_coords[k], page.width, page.height, slack))
                 laying->astray = true;
         }
     }
@@ -110,8 +113,8 @@ bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct 
         chart_counts[i] = count_charts(atlas, model, atlas->unwraps[i]);
     bool fits = pages_within_limits(atlas->pages, atlas->page_count) && find_starts(&laying, chart_counts);
     if (fits) {
-        layout->facet_count = laying.starts[atlas->placement_count].facet;
-        layout->facets = laying.facets = allocate(layout->facet_count, sizeof *layout->facets);
+        layout->uv_triangle_count = laying.starts[atlas->placement_count].uv_triangle;
+        layout->uv_triangles = laying.uv_triangles = allocate(layout->uv_triangle_count, sizeof *layout->uv_triangles);
         parallel_for(atlas->placement_count, 4, lay_placements, &laying);
     }
     free(laying.starts);

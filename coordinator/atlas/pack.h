@@ -1,7 +1,7 @@
 /* Finds stencils places on pages. */
 #pragma once
 
-#include "coordinator/atlas/stencil.h"
+#include "coordinator/atlas/chart_bitmap.h"
 
 struct berth {
     uint32_t page;

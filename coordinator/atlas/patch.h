@@ -1,7 +1,7 @@
 /* A piece of a surface on its way to becoming a chart. It has its own copy of all that a thread needs for that. */
 #pragma once
 
-#include "coordinator/atlas/plane.h"
+#include "common/plane.h"
 
 /* Side k of a face runs from its corner k to the next. Both are numbered 3 * face + k in their patch. */
 struct face {

@@ -32,7 +32,7 @@ static void choose_uvs(void *context, size_t first, size_t end)
         treatment->densities = allocate(shape->object_count, sizeof *treatment->densities);
         for (size_t k = 0; k < shape->object_count; k++)
             treatment->densities[k] = plan->density * shape->objects[k].scale;
-        if (shape->authored.charting.pieces) {
+        if (shape->authored.charting.triangles) {
             judge_objects(plan, shape, treatment);
         } else {
             treatment->first_kept = shape->object_count;
@@ -46,7 +46,7 @@ static void unwrap_missing(const struct plan *plan)
     struct shape **missing = allocate(plan->shapes->count, sizeof(struct shape *));
     size_t count = 0;
     for (size_t i = 0; i < plan->shapes->count; i++)
-        if (plan->treatments[i].first_kept && !plan->shapes->items[i].generated.pieces)
+        if (plan->treatments[i].first_kept && !plan->shapes->items[i].generated.triangles)
             missing[count++] = &plan->shapes->items[i];
     shapes_unwrap(missing, count, plan->density);
     free(missing);

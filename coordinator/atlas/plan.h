@@ -1,7 +1,7 @@
 /* Where everything would go at one density. */
 #pragma once
 
-#include "coordinator/atlas/edition.h"
+#include "coordinator/atlas/uv_variant.h"
 
 /* What becomes of one shape. */
 struct treatment {

@@ -151,12 +151,12 @@ void polygon_to_pieces(struct polygon polygon, const struct splits *splits, stru
     for (size_t i = 0; i < (polygon.count > 3 ? polygon.count : polygon.count / 3); i++) {
         struct vertex corners[3] = {polygon.vertices[i], polygon.vertices[(i + 1) % polygon.count],
                                     polygon.count == 3 ? polygon.vertices[2] : middle};
-        struct piece piece = {.triangle = polygon.triangle, .chart = polygon.chart};
+        struct chart_triangle chart_triangle = {.triangle = polygon.triangle, .chart = polygon.chart};
         for (int k = 0; k < 3; k++) {
-            piece.barycentrics[k] = point_rounded(corners[k].barycentrics);
-            piece.uvs[k] = point_rounded(corners[k].uv);
+            chart_triangle.barycentrics[k] = point_rounded(corners[k].barycentrics);
+            chart_triangle.uvs[k] = point_rounded(corners[k].uv);
         }
-        APPEND(charting->pieces, charting->piece_count, piece);
+        APPEND(charting->triangles, charting->triangle_count, chart_triangle);
     }
     free(polygon.vertices);
 }

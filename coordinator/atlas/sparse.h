@@ -1,7 +1,7 @@
 /* Solves the symmetric, positive definite systems of a flat mesh: a row for each point, an entry for each edge. */
 #pragma once
 
-#include "coordinator/atlas/plane.h"
+#include "common/plane.h"
 
 /* Adds `weight` times the squared difference of two unknowns to the energy. */
 struct spring {

@@ -2,7 +2,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/atlas/shape.h"
+#include "coordinator/atlas/welded_mesh.h"
 
 enum { MOST_UNFOLDED = 12000 }; /* faces: splitting larger patches first keeps the time linear */
 enum { MOST_UNSHARED = 600 };   /* faces: the parts of a larger patch are shared among the threads */
@@ -94,10 +94,10 @@ static bool try_flattening(struct flattening *flat)
 static void add_chart(const struct flattening *flat, struct charting *done)
 {
     for (uint32_t i = 0; i < flat->patch->face_count; i++) {
-        struct piece piece = whole_piece(flat->patch->faces[i].triangle, done->chart_count);
+        struct chart_triangle chart_triangle = whole_piece(flat->patch->faces[i].triangle, done->chart_count);
         for (uint32_t k = 0; k < 3; k++)
-            piece.uvs[k] = point_rounded(flat->places[flat->patch->corners[3 * i + k]]);
-        APPEND(done->pieces, done->piece_count, piece);
+            chart_triangle.uvs[k] = point_rounded(flat->places[flat->patch->corners[3 * i + k]]);
+        APPEND(done->triangles, done->triangle_count, chart_triangle);
     }
     done->chart_count++;
 }
@@ -146,10 +146,10 @@ static struct round next_round(struct round *round)
     struct round next = {0};
     for (struct task *task = round->tasks; task < round->tasks + round->count; task++) {
         struct charting *all = &task->shape->generated;
-        for (size_t i = 0; i < task->done.piece_count; i++) {
-            struct piece piece = task->done.pieces[i];
-            piece.chart += all->chart_count;
-            all->pieces[piece.triangle] = piece;
+        for (size_t i = 0; i < task->done.triangle_count; i++) {
+            struct chart_triangle chart_triangle = task->done.triangles[i];
+            chart_triangle.chart += all->chart_count;
+            all->triangles[chart_triangle.triangle] = chart_triangle;
         }
         all->chart_count += task->done.chart_count;
         for (size_t i = 0; i < task->parts.count; i++)
@@ -171,8 +171,9 @@ static void find_patches(void *tasks, size_t first, size_t end)
     for (struct task *task = (struct task *)tasks + first; first < end; first++, task++) {
         struct shape *shape = task->shape;
         uint32_t count = shape->surface.face_count;
-        shape->generated = (struct charting){
-            .pieces = allocate(count, sizeof(struct piece)), .piece_count = count, .unit = point_at(1, 1)};
+        shape->generated = (struct charting){.triangles = allocate(count, sizeof(struct chart_triangle)),
+                                             .triangle_count = count,
+                                             .unit = point_at(1, 1)};
         shape_join(shape);
         patch_divide(&shape->surface, NULL, &task->parts);
     }
@@ -182,7 +183,7 @@ static void find_patches(void *tasks, size_t first, size_t end)
 static void place_empty_triangles(struct shape *shape)
 {
     const struct patch *surface = &shape->surface;
-    struct piece *pieces = shape->generated.pieces;
+    struct chart_triangle *triangles = shape->generated.triangles;
     uint32_t *anchors = allocate(surface->point_count, sizeof *anchors), any = 0; /* corners plus 1 */
     for (uint32_t corner = 0; corner < 3 * surface->face_count; corner++)
         if (surface->faces[corner / 3].area > 0)
@@ -193,9 +194,9 @@ static void place_empty_triangles(struct shape *shape)
         uint32_t anchor = any;
         for (uint32_t corner = 3 * i; corner < 3 * i + 3; corner++)
             anchor = anchors[surface->corners[corner]] ? anchors[surface->corners[corner]] : anchor;
-        pieces[i] = whole_piece(i, anchor ? pieces[(anchor - 1) / 3].chart : 0);
+        triangles[i] = whole_piece(i, anchor ? triangles[(anchor - 1) / 3].chart : 0);
         for (int k = 0; anchor && k < 3; k++)
-            pieces[i].uvs[k] = pieces[(anchor - 1) / 3].uvs[(anchor - 1) % 3];
+            triangles[i].uvs[k] = triangles[(anchor - 1) / 3].uvs[(anchor - 1) % 3];
     }
     free(anchors);
 }

@@ -8,7 +8,7 @@ static void place_texels(void *context, size_t first, size_t end)
     struct raster raster = {0};
     for (size_t index = first; index < end; index++) {
         const struct tile *tile = &unwrapped->layout.tiles[index];
-        raster_places(&raster, &unwrapped->layout, index);
+        raster_texel_positions(&raster, &unwrapped->layout, index);
         for (uint32_t i = 0; i < raster.texel_count; i++)
             unwrapped->places[tile->first_texel + i] =
                 (struct texel_place){tile->page, raster.texels[i].x, raster.texels[i].y};

@@ -4,7 +4,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/atlas/shape.h"
+#include "coordinator/atlas/welded_mesh.h"
 
 enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */
 enum { MOST_AT_EDGE = 16 };    /* faces that are compared with each other */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "coordinator/import/gltf.h"
-#include "coordinator/import/material.h"
-#include "coordinator/import/picture.h"
+#include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/gltf/rgba_image.h"
+#include "coordinator/import/model/material_rule.h"
 
 #define TRANSMISSION "KHR_materials_transmission"
 
@@ -27,12 +27,12 @@ static void keep_alpha_alone(struct document *output, json_t *use)
     const json_t *source = texture_source(output, texture);
     const json_t *image = source ? gltf_item(output, "images", json_integer_value(source)) : NULL;
     struct picture picture;
-    if (!picture_decode("", view_bytes(output, gltf_follow(output, "bufferViews", image, "bufferView")), &picture,
-                        &(struct error){0}))
+    if (!rgba_image_decode("", view_bytes(output, gltf_follow(output, "bufferViews", image, "bufferView")), &picture,
+                           &(struct error){0}))
         return;
     for (size_t i = 0; i < (size_t)picture.width * picture.height; i++)
         picture.pixels[i] |= 0xffffff;
-    struct bytes png = picture_to_png(&picture);
+    struct bytes png = rgba_image_to_png(&picture);
     json_t *white =
         json_pack("{sI sO*}", "source", image_append(output, png), "sampler", json_object_get(texture, "sampler"));
     gltf_set_size(use, "index", gltf_append(output->root, "textures", white));

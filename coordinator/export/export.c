@@ -14,7 +14,7 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"

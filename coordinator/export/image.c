@@ -3,7 +3,7 @@
 #include <stb_image_write.h>
 #include <string.h>
 
-#include "coordinator/import/picture.h"
+#include "coordinator/import/gltf/rgba_image.h"
 
 static size_t pixel_count(const struct exr_image *image)
 {
@@ -33,9 +33,9 @@ struct bytes image_to_bytes(const struct exr_image *image, enum byte_format form
         bytes[i] = lroundf(255 * clamped(image->values[i], 0, 1));
     struct bytes file = {0};
     if (format == FORMAT_PNG)
-        stbi_write_png_to_func(picture_keep_bytes, &file, image->width, image->height, image->channels, bytes, 0);
+        stbi_write_png_to_func(image_write_callback, &file, image->width, image->height, image->channels, bytes, 0);
     else
-        stbi_write_jpg_to_func(picture_keep_bytes, &file, image->width, image->height, image->channels, bytes, 92);
+        stbi_write_jpg_to_func(image_write_callback, &file, image->width, image->height, image->channels, bytes, 92);
     free(bytes);
     return file;
 }
@@ -64,7 +64,7 @@ static struct bytes image_to_hdr(const struct exr_image *image)
         if (largest(raised[i]) > 0)
             raised[i] = plus(raised[i], splat(ldexpf(1, ilogbf(largest(raised[i])) - 8)));
     struct bytes file = {0};
-    stbi_write_hdr_to_func(picture_keep_bytes, &file, image->width, image->height, 3, &raised->x);
+    stbi_write_hdr_to_func(image_write_callback, &file, image->width, image->height, 3, &raised->x);
     free(raised);
     return file;
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "coordinator/import/gltf.h"
-#include "coordinator/import/names.h"
+#include "common/name_list.h"
+#include "coordinator/import/gltf/gltf.h"
 
 #define PUNCTUAL "KHR_lights_punctual"
 
@@ -100,7 +100,7 @@ static void add_lamps(const struct export_settings *settings, json_t *root, json
 {
     const struct model *model = settings->baked->model;
     const struct scene *scene = settings->baked->scene;
-    struct names plain = {0};
+    struct name_list plain = {0};
     for (size_t i = 0, next = 0; i < model->lamp_count && next < scene->light_count; i++) {
         const struct lamp *lamp = &model->lamps[i];
         const struct light *light = &scene->lights[next];
@@ -111,11 +111,12 @@ static void add_lamps(const struct export_settings *settings, json_t *root, json
             continue;
         add_lamp(model, lamp, light, root, lights);
         if (lamp->ies || lamp->cookie)
-            names_add(&plain, lamp->name);
+            name_list_add(&plain, lamp->name);
     }
     struct warnings warnings = {0};
-    names_warn(&plain, &warnings, "glTF has no IES profiles or cookies, so plain lamps of the same power stand in for",
-               "the manifest names their files, for an engine that takes them");
+    name_list_warn(&plain, &warnings,
+                   "glTF has no IES profiles or cookies, so plain lamps of the same power stand in for",
+                   "the manifest names their files, for an engine that takes them");
     warnings_free(&warnings);
 }
 

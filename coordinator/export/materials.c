@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "coordinator/export/variants.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 #define MARK "lightfarm"
 

@@ -3,7 +3,7 @@
 #include "coordinator/export/materials.h"
 #include "coordinator/export/remesh.h"
 #include "coordinator/export/variants.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 struct rewriting {
     const struct export_settings *settings;

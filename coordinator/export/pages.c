@@ -3,7 +3,7 @@
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/normals.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 struct page_export {
     const struct export_settings *settings;

@@ -1,7 +1,7 @@
 #include "coordinator/export/probes.h"
 
 #include "coordinator/export/dering.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 /* Unity keeps the polynomial that gives irradiance over pi: each harmonic's constant, times the cosine lobe's 1, 2/3
  * or 1/4 for its band. The terms that are odd in x change sign with that axis. */

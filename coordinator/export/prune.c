@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 /* References are known by their keys, at any depth, so those of most extensions are followed too. */
 static const char *const accessor_keys[] = {"attributes", "targets", "indices", "inverseBindMatrices",

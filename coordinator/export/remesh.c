@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "coordinator/import/attribute.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/model/attribute.h"
 
 /* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
 struct vertex {
@@ -35,13 +35,13 @@ static struct vertex vertex_at(const uint32_t corners[3], vec2 barycentrics, vec
 }
 
 /* Returns the vertex of each corner, owned by the caller. */
-static uint32_t *share_vertices(struct remeshing *work, const struct piece *pieces, size_t corner_count)
+static uint32_t *share_vertices(struct remeshing *work, const struct chart_triangle *triangles, size_t corner_count)
 {
     struct vertex *corners = allocate(corner_count, sizeof *corners);
     for (size_t i = 0; i < corner_count; i++) {
-        const struct piece *piece = pieces + i / 3;
-        corners[i] =
-            vertex_at(work->primitive->corners + 3 * piece->triangle, piece->barycentrics[i % 3], piece->uvs[i % 3]);
+        const struct chart_triangle *chart_triangle = triangles + i / 3;
+        corners[i] = vertex_at(work->primitive->corners + 3 * chart_triangle->triangle,
+                               chart_triangle->barycentrics[i % 3], chart_triangle->uvs[i % 3]);
         work->cut |= corners[i].barycentrics.x != 0 || corners[i].barycentrics.y != 0;
     }
     uint32_t *indices = allocate(corner_count, sizeof *indices);
@@ -164,8 +164,8 @@ bool remesh(const struct baked_scene *baked, struct unwrap unwrap, struct docume
             struct error *error)
 {
     struct remeshing work = {baked->document, output, .primitive = baked->model->primitives + unwrap.primitive};
-    size_t corner_count = 3 * (size_t)unwrap.piece_count;
-    uint32_t *indices = share_vertices(&work, baked->atlas->pieces + unwrap.first_piece, corner_count);
+    size_t corner_count = 3 * (size_t)unwrap.triangle_count;
+    uint32_t *indices = share_vertices(&work, baked->atlas->triangles + unwrap.first_triangle, corner_count);
     json_t *mesh = gltf_entry(baked->document->root, "meshes", work.primitive->mesh);
     json_t *primitive = remeshed->primitive = json_deep_copy(gltf_entry(mesh, "primitives", work.primitive->index));
     json_t *attributes = json_object_get(primitive, "attributes"), *targets = json_object_get(primitive, "targets");

@@ -8,7 +8,7 @@
  * Rank 0 may go to farm_leave from any point, and unless it has retired from farm_unload back to farm_load_scene. */
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 #include "coordinator/schedule/work_queue.h"
 #include "worker/remote.h"
 

@@ -31,12 +31,14 @@ static const struct anchor *texel_seen(const struct borrowing *borrowing, struct
     struct hit hit = ground_closest(plot->ground, ray);
     if (hit.triangle == NONE || ground_hit_back(plot->ground, ray, hit))
         return NULL;
-    const struct facet *facet = finder_facet(borrowing->finder, (struct surface_point){hit.triangle, hit.barycentrics});
-    if (!facet || facet->page != plot->layout->tiles[plot->first_tile].page)
+    const struct uv_triangle *uv_triangle =
+        finder_facet(borrowing->finder, (struct surface_point){hit.triangle, hit.barycentrics});
+    if (!uv_triangle || uv_triangle->page != plot->layout->tiles[plot->first_tile].page)
         return NULL;
-    vec2 place = facet_place(facet, hit.barycentrics);
+    vec2 place = facet_place(uv_triangle, hit.barycentrics);
     const struct anchor *anchor = plot_anchor(plot, (int)place.x, (int)place.y);
-    bool open = anchor && anchor->chart == facet->chart && borrowing->states[anchor - plot->anchors] == TEXEL_BAKED;
+    bool open =
+        anchor && anchor->chart == uv_triangle->chart && borrowing->states[anchor - plot->anchors] == TEXEL_BAKED;
     return open ? anchor : NULL;
 }
 

@@ -11,11 +11,11 @@ struct gutters {
 };
 
 /* Half the side of the least square about a point that touches the facet. */
-static float square_distance(const struct facet *facet, vec2 point)
+static float square_distance(const struct uv_triangle *uv_triangle, vec2 point)
 {
     vec2 at[3];
     for (int i = 0; i < 3; i++)
-        at[i] = (vec2){facet->places[i].x - point.x, facet->places[i].y - point.y};
+        at[i] = (vec2){uv_triangle->page_coords[i].x - point.x, uv_triangle->page_coords[i].y - point.y};
     float distance = 0;
     for (int i = 0; i < 5; i++) {
         vec2 axis = i < 3 ? (vec2){at[(i + 1) % 3].y - at[i].y, at[i].x - at[(i + 1) % 3].x} : (vec2){i == 3, i == 4};
@@ -32,10 +32,11 @@ static float chart_distance(const struct layout *layout, const struct anchor *an
 {
     const struct tile *tile = &layout->tiles[layout_tile_of(layout, anchor->index)];
     float least = INFINITY;
-    for (uint32_t i = 0; i < tile->facet_count; i++) {
-        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
-        if (facet->chart == anchor->chart)
-            least = lesser(square_distance(facet, point), least);
+    for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
+        const struct uv_triangle *uv_triangle =
+            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
+        if (uv_triangle->chart == anchor->chart)
+            least = lesser(square_distance(uv_triangle, point), least);
     }
     return least;
 }

@@ -14,7 +14,7 @@ enum { FACET_RUN = 1 << 14, TABLE_SIZE = 8 * FACET_RUN, EDGE_RUN = 1 << 10 };
 
 /* An edge of a chart. */
 struct edge {
-    uint32_t facet, corner;
+    uint32_t uv_triangle, corner;
     vec3 from, to;
     float size, gap; /* in space: of a texel, and to an edge that it still meets */
 };
@@ -43,19 +43,19 @@ static vec2 between(const vec2 corners[3], struct selvage side, float along)
 
 struct seam_point selvage_point(const struct layout *layout, struct selvage side, float along)
 {
-    const struct facet *facet = &layout->facets[side.facet];
-    return (struct seam_point){{facet->triangle, between(facet->barycentrics, side, along)},
-                               between(facet->places, side, along)};
+    const struct uv_triangle *uv_triangle = &layout->uv_triangles[side.uv_triangle];
+    return (struct seam_point){{uv_triangle->triangle, between(uv_triangle->barycentrics, side, along)},
+                               between(uv_triangle->page_coords, side, along)};
 }
 
 vec3 selvage_inward(const struct scene *scene, const struct layout *layout, struct selvage side)
 {
-    const struct facet *facet = &layout->facets[side.facet];
-    struct corners whole = triangle_corners(scene, scene->triangles[facet->triangle]);
-    vec2 from = facet->barycentrics[side.corner], to = facet->barycentrics[(side.corner + 1) % 3];
+    const struct uv_triangle *uv_triangle = &layout->uv_triangles[side.uv_triangle];
+    struct corners whole = triangle_corners(scene, scene->triangles[uv_triangle->triangle]);
+    vec2 from = uv_triangle->barycentrics[side.corner], to = uv_triangle->barycentrics[(side.corner + 1) % 3];
     vec3 along = plus_scaled(scaled(minus(whole.b, whole.a), to.x - from.x), minus(whole.c, whole.a), to.y - from.y);
     return scaled(normalised(cross3(normalised(face_vector(whole)), along)),
-                  copysignf(1, doubled_area(facet->barycentrics)));
+                  copysignf(1, doubled_area(uv_triangle->barycentrics)));
 }
 
 static vec3 normal_at(const struct scene *scene, struct surface_point location)
@@ -80,17 +80,17 @@ bool seam_is_smooth(const struct scene *scene, const struct layout *layout, cons
            && transmits_at(scene, one) == transmits_at(scene, other);
 }
 
-static uint64_t place_bits(const struct facet *facet, size_t corner)
+static uint64_t place_bits(const struct uv_triangle *uv_triangle, size_t corner)
 {
     uint64_t bits;
-    memcpy(&bits, &facet->places[corner % 3], sizeof bits);
+    memcpy(&bits, &uv_triangle->page_coords[corner % 3], sizeof bits);
     return bits;
 }
 
 /* Edges are numbered three to a facet. */
-static bool are_twins(const struct facet *facets, size_t one, size_t other)
+static bool are_twins(const struct uv_triangle *uv_triangles, size_t one, size_t other)
 {
-    const struct facet *a = &facets[one / 3], *b = &facets[other / 3];
+    const struct uv_triangle *a = &uv_triangles[one / 3], *b = &uv_triangles[other / 3];
     return a->chart == b->chart && place_bits(a, one) == place_bits(b, other + 1)
            && place_bits(a, one + 1) == place_bits(b, other);
 }
@@ -99,12 +99,12 @@ static bool are_twins(const struct facet *facets, size_t one, size_t other)
 static void mark_inner_edges(void *context, size_t first, size_t end)
 {
     const struct search *search = context;
-    const struct facet *facets = search->layout->facets + first;
+    const struct uv_triangle *uv_triangles = search->layout->uv_triangles + first;
     uint32_t *table = allocate(TABLE_SIZE, sizeof *table); /* edges, from 1 */
     for (size_t edge = 0; edge < 3 * (end - first); edge++) {
-        uint64_t sum = place_bits(&facets[edge / 3], edge) + place_bits(&facets[edge / 3], edge + 1);
+        uint64_t sum = place_bits(&uv_triangles[edge / 3], edge) + place_bits(&uv_triangles[edge / 3], edge + 1);
         size_t slot = ((sum ^ sum >> 29) * 0x9e3779b97f4a7c15u >> 40) % TABLE_SIZE;
-        while (table[slot] && !are_twins(facets, edge, table[slot] - 1))
+        while (table[slot] && !are_twins(uv_triangles, edge, table[slot] - 1))
             slot = (slot + 1) % TABLE_SIZE;
         if (table[slot])
             search->inner[3 * first + edge] = search->inner[3 * first + table[slot] - 1] = true;
@@ -116,13 +116,13 @@ static void mark_inner_edges(void *context, size_t first, size_t end)
 
 static void add_edge(struct search *search, uint32_t index, uint32_t corner)
 {
-    const struct facet *facet = &search->layout->facets[index];
-    struct corners whole = triangle_corners(search->scene, search->scene->triangles[facet->triangle]);
-    struct edge edge = {.facet = index,
+    const struct uv_triangle *uv_triangle = &search->layout->uv_triangles[index];
+    struct corners whole = triangle_corners(search->scene, search->scene->triangles[uv_triangle->triangle]);
+    struct edge edge = {.uv_triangle = index,
                         .corner = corner,
-                        .from = interpolate3(whole.a, whole.b, whole.c, facet->barycentrics[corner]),
-                        .to = interpolate3(whole.a, whole.b, whole.c, facet->barycentrics[(corner + 1) % 3])};
-    vec2 a = facet->places[corner], b = facet->places[(corner + 1) % 3];
+                        .from = interpolate3(whole.a, whole.b, whole.c, uv_triangle->barycentrics[corner]),
+                        .to = interpolate3(whole.a, whole.b, whole.c, uv_triangle->barycentrics[(corner + 1) % 3])};
+    vec2 a = uv_triangle->page_coords[corner], b = uv_triangle->page_coords[(corner + 1) % 3];
     float length = length3(minus(edge.to, edge.from));
     edge.size = length / place_distance(a, b);
     edge.gap = lesser(GAP * edge.size, length / 4) + 0x1p-21f * largest(max3(abs3(edge.from), abs3(edge.to)));
@@ -152,9 +152,9 @@ static float nearest_share(const struct edge *edge, vec3 point)
 static bool are_lit_alike(const struct search *search, const struct edge *a, const struct edge *b)
 {
     const struct scene *scene = search->scene;
-    const struct facet *facets = search->layout->facets;
-    const struct surface *one = &scene->surfaces[scene->triangles[facets[a->facet].triangle].surface],
-                         *other = &scene->surfaces[scene->triangles[facets[b->facet].triangle].surface];
+    const struct uv_triangle *uv_triangles = search->layout->uv_triangles;
+    const struct surface *one = &scene->surfaces[scene->triangles[uv_triangles[a->uv_triangle].triangle].surface],
+                         *other = &scene->surfaces[scene->triangles[uv_triangles[b->uv_triangle].triangle].surface];
     return one->object == other->object || one->flags & other->flags & SURFACE_CASTS;
 }
 
@@ -166,8 +166,8 @@ static bool match(const struct search *search, const struct edge *a, const struc
     float shorter = lesser(length3(minus(a->to, a->from)), length3(minus(b->to, b->from)));
     if (length <= lesser(2 * gap, 0.9f * shorter))
         return false;
-    *seam = (struct seam){{{a->facet, a->corner, from, to, a->size},
-                           {b->facet, b->corner, nearest_share(b, start), nearest_share(b, end), b->size}}};
+    *seam = (struct seam){{{a->uv_triangle, a->corner, from, to, a->size},
+                           {b->uv_triangle, b->corner, nearest_share(b, start), nearest_share(b, end), b->size}}};
     float miss = greater(length3(minus(start, edge_point(b, seam->sides[1].from))),
                          length3(minus(end, edge_point(b, seam->sides[1].to))));
     if (miss > lesser(gap, length / 4))
@@ -175,7 +175,7 @@ static bool match(const struct search *search, const struct edge *a, const struc
     const struct layout *layout = search->layout;
     vec2 here = selvage_point(layout, seam->sides[0], 0.5f).place,
          there = selvage_point(layout, seam->sides[1], 0.5f).place;
-    bool uncut = layout->facets[a->facet].page == layout->facets[b->facet].page
+    bool uncut = layout->uv_triangles[a->uv_triangle].page == layout->uv_triangles[b->uv_triangle].page
                  && fabsf(here.x - there.x) + fabsf(here.y - there.y) < 2 * GAP;
     return !uncut && seam_is_smooth(search->scene, layout, seam, 0.5f)
            && dot3(selvage_inward(search->scene, layout, seam->sides[0]),
@@ -226,9 +226,10 @@ static struct seam_list match_all(struct search *search)
 
 struct seam *find_seams(const struct scene *scene, const struct layout *layout, size_t *count)
 {
-    struct search search = {.scene = scene, .layout = layout, .inner = allocate(3 * layout->facet_count, sizeof(bool))};
-    parallel_for(layout->facet_count, FACET_RUN, mark_inner_edges, &search);
-    for (size_t edge = 0; edge < 3 * layout->facet_count; edge++)
+    struct search search = {
+        .scene = scene, .layout = layout, .inner = allocate(3 * layout->uv_triangle_count, sizeof(bool))};
+    parallel_for(layout->uv_triangle_count, FACET_RUN, mark_inner_edges, &search);
+    for (size_t edge = 0; edge < 3 * layout->uv_triangle_count; edge++)
         if (!search.inner[edge])
             add_edge(&search, edge / 3, edge % 3);
     struct seam_list all = match_all(&search);

@@ -6,7 +6,7 @@
 
 /* A stretch of a facet's edge. */
 struct selvage {
-    uint32_t facet;
+    uint32_t uv_triangle;
     uint32_t corner; /* the edge runs from this one to the next */
     float from, to;  /* shares of the way along it */
     float size;      /* of a texel along it */

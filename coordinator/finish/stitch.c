@@ -85,8 +85,8 @@ static bool is_open(const struct stitching *stitching, const struct seam *seam, 
 static bool find_taps(const struct stitching *stitching, struct selvage side, float along, uint32_t *texels,
                       float *weights)
 {
-    const struct facet *facet = &stitching->layout->facets[side.facet];
-    struct page page = stitching->layout->pages[facet->page];
+    const struct uv_triangle *uv_triangle = &stitching->layout->uv_triangles[side.uv_triangle];
+    struct page page = stitching->layout->pages[uv_triangle->page];
     vec2 place = selvage_point(stitching->layout, side, along).place;
     float x = clamped(place.x - 0.5f, 0, page.width - 1), y = clamped(place.y - 0.5f, 0, page.height - 1);
     float across = x - floorf(x), down = y - floorf(y), sum = 0;
@@ -95,7 +95,7 @@ static bool find_taps(const struct stitching *stitching, struct selvage side, fl
         weights[i] = (i & 1 ? across : 1 - across) * (i / 2 ? down : 1 - down);
         weights[i] = weights[i] > 0x1p-9f ? weights[i] : 0;
         texels[i] = weights[i] > 0 ? ((uint32_t)y + i / 2) * page.width + (uint32_t)x + (i & 1) : nearest;
-        if (stitching->owners[facet->page][texels[i]] != facet->chart + 1)
+        if (stitching->owners[uv_triangle->page][texels[i]] != uv_triangle->chart + 1)
             return false;
         sum += weights[i];
     }
@@ -131,7 +131,8 @@ static void sew(struct garment *garment, const struct seam *seam)
             || !seam_is_smooth(stitching->ground->scene, layout, seam, along) || !is_open(stitching, seam, along))
             continue;
         for (int tap = 0; tap < TAPS; tap++) {
-            stitch.knots[tap] = knot_for(garment, layout->facets[seam->sides[tap / 4].facet].page, stitch.knots[tap]);
+            stitch.knots[tap] =
+                knot_for(garment, layout->uv_triangles[seam->sides[tap / 4].uv_triangle].page, stitch.knots[tap]);
             garment->knots[stitch.knots[tap]].grip += 2 * length * stitch.weights[tap];
             stitch.weights[tap] *= tap < 4 ? 1 : -1;
         }
@@ -226,17 +227,18 @@ static void stitch_garments(void *context, size_t first, size_t end)
 /* Sorts the seams by garment. Returns how many there are, with those of one chart and no seam. */
 static size_t gather_garments(struct stitching *stitching, size_t seam_count)
 {
-    const struct facet *facets = stitching->layout->facets;
+    const struct uv_triangle *uv_triangles = stitching->layout->uv_triangles;
     size_t charts = 0;
-    for (size_t i = 0; i < stitching->layout->facet_count; i++)
-        charts = facets[i].chart < charts ? charts : facets[i].chart + 1;
+    for (size_t i = 0; i < stitching->layout->uv_triangle_count; i++)
+        charts = uv_triangles[i].chart < charts ? charts : uv_triangles[i].chart + 1;
     uint32_t *garments = sets_create(charts), *keys = allocate(seam_count, sizeof *keys);
     const struct seam *seams = stitching->seams;
     for (size_t i = 0; i < seam_count; i++)
-        sets_join(garments, facets[seams[i].sides[0].facet].chart, facets[seams[i].sides[1].facet].chart);
+        sets_join(garments, uv_triangles[seams[i].sides[0].uv_triangle].chart,
+                  uv_triangles[seams[i].sides[1].uv_triangle].chart);
     size_t count = sets_number(garments, charts);
     for (size_t i = 0; i < seam_count; i++)
-        keys[i] = garments[facets[seams[i].sides[0].facet].chart];
+        keys[i] = garments[uv_triangles[seams[i].sides[0].uv_triangle].chart];
     stitching->order = buckets_sort(keys, seam_count, count);
     free(garments);
     free(keys);

@@ -48,16 +48,17 @@ static uint64_t texel_key(uint32_t page, size_t at)
 /* A texel that holds a stray may have the light of the wall's other side, and so lends nothing. */
 static bool find_lender(const struct lending *lending, const struct stray *stray, struct hit hit, struct lender *lender)
 {
-    const struct facet *facet = finder_facet(lending->finder, (struct surface_point){hit.triangle, hit.barycentrics});
-    if (!facet || facet->chart == stray->chart)
+    const struct uv_triangle *uv_triangle =
+        finder_facet(lending->finder, (struct surface_point){hit.triangle, hit.barycentrics});
+    if (!uv_triangle || uv_triangle->chart == stray->chart)
         return false;
-    const struct lightmap *map = &lending->lightmaps->pages[facet->page];
-    vec2 place = facet_place(facet, hit.barycentrics);
+    const struct lightmap *map = &lending->lightmaps->pages[uv_triangle->page];
+    vec2 place = facet_place(uv_triangle, hit.barycentrics);
     uint32_t at =
         (uint32_t)clamped(place.y, 0, map->height - 1) * map->width + (uint32_t)clamped(place.x, 0, map->width - 1);
-    *lender = (struct lender){facet->page, at, brightness(map->irradiance[at])};
+    *lender = (struct lender){uv_triangle->page, at, brightness(map->irradiance[at])};
     return map->samples[at] && map->states[at] != TEXEL_BURIED
-           && !bsearch(&(uint64_t){texel_key(facet->page, at)}, lending->texels, lending->strays->count,
+           && !bsearch(&(uint64_t){texel_key(uv_triangle->page, at)}, lending->texels, lending->strays->count,
                        sizeof *lending->texels, compare_keys);
 }
 

@@ -13,7 +13,7 @@ struct fan {
     const struct ground *ground;
     const struct parcel *parcel;
     const struct stand *stand;
-    const struct facet *facet;
+    const struct uv_triangle *uv_triangle;
     uint32_t taps;
 };
 
@@ -25,15 +25,17 @@ struct feeler {
 };
 
 /* The largest facet of the stand's triangle round the parcel. All of them map that triangle onto the page alike. */
-static const struct facet *facet_under(const struct layout *layout, const struct parcel *parcel, uint32_t triangle)
+static const struct uv_triangle *facet_under(const struct layout *layout, const struct parcel *parcel,
+                                             uint32_t triangle)
 {
     const struct tile *tile = &layout->tiles[layout_tile_of(layout, parcel->index)];
-    const struct facet *best = NULL;
-    for (uint32_t i = 0; i < tile->facet_count; i++) {
-        const struct facet *facet = &layout->facets[layout->tile_facets[tile->first_facet + i]];
-        if (facet->triangle == triangle && facet->chart == parcel->texel->chart
-            && (!best || fabsf(doubled_area(facet->barycentrics)) > fabsf(doubled_area(best->barycentrics))))
-            best = facet;
+    const struct uv_triangle *best = NULL;
+    for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
+        const struct uv_triangle *uv_triangle =
+            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
+        if (uv_triangle->triangle == triangle && uv_triangle->chart == parcel->texel->chart
+            && (!best || fabsf(doubled_area(uv_triangle->barycentrics)) > fabsf(doubled_area(best->barycentrics))))
+            best = uv_triangle;
     }
     return best;
 }
@@ -51,8 +53,8 @@ static uint32_t taps_of_place(const struct parcel *parcel, vec2 place)
 
 uint32_t taps_at(const struct plot *plot, const struct parcel *parcel, const struct stand *stand)
 {
-    const struct facet *facet = facet_under(plot->layout, parcel, stand->location.triangle);
-    return taps_of_place(parcel, facet_place(facet, stand->location.barycentrics));
+    const struct uv_triangle *uv_triangle = facet_under(plot->layout, parcel, stand->location.triangle);
+    return taps_of_place(parcel, facet_place(uv_triangle, stand->location.barycentrics));
 }
 
 static struct feeler feel(struct fan *fan, float turn)
@@ -68,7 +70,8 @@ static struct feeler feel(struct fan *fan, float turn)
     feeler.wall = ground_facing_normal(fan->ground, ray, hit);
     float overhang = HAIR * stand->size * dot3(feeler.wall, stand->normal) / dot3(feeler.wall, step);
     vec3 foot = plus_scaled(stand->position, step, hit.distance + clamped(overhang, 0, MOST_OVERHANG));
-    feeler.place = facet_place(fan->facet, weights_under(ground_corners(fan->ground, stand->location.triangle), foot));
+    feeler.place =
+        facet_place(fan->uv_triangle, weights_under(ground_corners(fan->ground, stand->location.triangle), foot));
     fan->taps |= taps_of_place(fan->parcel, feeler.place);
     return feeler;
 }

@@ -1,7 +1,7 @@
 /* A job with its scene, in each of the forms that the import makes. */
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 
 /* It owns none of them. */
 struct imported_scene {

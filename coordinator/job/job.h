@@ -12,7 +12,7 @@
 #define FARTHEST 1e9
 #define BRIGHTEST 1e15
 
-enum { MOST_LIGHTS = 1 << 20, MOST_PROBES = 1 << 20, MOST_SAMPLES = 1 << 24 };
+enum { MAX_LIGHTS = 1 << 20, MAX_PROBES = 1 << 20, MAX_SAMPLES = 1 << 24 };
 
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };

@@ -20,7 +20,7 @@ struct indices {
     size_t count;
 };
 
-bool name_fits(const char *pattern, const char *name)
+bool name_matches(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
@@ -121,7 +121,7 @@ static int compare_indices(const void *a, const void *b)
     return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-uint32_t *patterns_fitting(const struct patterns *patterns, const char *name, size_t *count)
+uint32_t *patterns_matching(const struct patterns *patterns, const char *name, size_t *count)
 {
     struct indices states = {0}, found = {0};
     if (patterns->count)
@@ -139,7 +139,8 @@ uint32_t *patterns_fitting(const struct patterns *patterns, const char *name, si
         qsort(found.items, found.count, sizeof *found.items, compare_indices);
     *count = 0;
     for (size_t i = 0; i < found.count; i++)
-        if ((!*count || found.items[*count - 1] != found.items[i]) && name_fits(patterns->texts[found.items[i]], name))
+        if ((!*count || found.items[*count - 1] != found.items[i])
+            && name_matches(patterns->texts[found.items[i]], name))
             found.items[(*count)++] = found.items[i];
     return found.items;
 }

@@ -16,7 +16,7 @@ void patterns_add(struct patterns *patterns, const char *text);
 void patterns_free(struct patterns *patterns);
 
 /* The indices of the patterns that the name fits, in rising order. Owned by the caller. */
-uint32_t *patterns_fitting(const struct patterns *patterns, const char *name, size_t *count);
+uint32_t *patterns_matching(const struct patterns *patterns, const char *name, size_t *count);
 
 /* Whether a name is the pattern itself, or fits it as a glob. */
-bool name_fits(const char *pattern, const char *name);
+bool name_matches(const char *pattern, const char *name);

@@ -173,7 +173,7 @@ static const struct key environment_keys[] = {
     VALUE_LIST, FIELD(type, member), .count_offset = offsetof(type, count), .high = (most)
 
 static const struct key probe_keys[] = {
-    {"positions", LIST(struct job_probes, points, point_count, MOST_PROBES),
+    {"positions", LIST(struct job_probes, points, point_count, MAX_PROBES),
      ITEM(struct job_point, VALUE_VECTOR, ANYWHERE)},
     {"spacing", VALUE_NUMBER, FIELD(struct job_probes, spacing), RANGE(1e-6, FARTHEST)},
     {0},
@@ -200,7 +200,7 @@ const struct key job_keys[] = {
     {"lightmap_size", VALUE_COUNT, JOB(lightmap_size), RANGE(16, 16384)},
     {"padding", VALUE_COUNT, JOB(padding), RANGE(0, 64)},
     {"uvs", VALUE_WORD, JOB(uvs), UV_POLICIES},
-    {"samples", VALUE_COUNT, JOB(samples), RANGE(1, MOST_SAMPLES)},
+    {"samples", VALUE_COUNT, JOB(samples), RANGE(1, MAX_SAMPLES)},
     {"target_error", VALUE_NUMBER, JOB(target_error), RANGE(0, 1)},
     {"bounces", VALUE_COUNT, JOB(settings.bounces), RANGE(0, 1024)},
     {"russian_roulette", VALUE_SWITCH, JOB(settings.russian_roulette), OPTIONAL},
@@ -215,7 +215,7 @@ const struct key job_keys[] = {
     {"emission_scale", VALUE_NUMBER, JOB(emission_scale), RANGE(0, BRIGHTEST)},
     {"environment", VALUE_MAP, JOB(environment), .keys = environment_keys},
     {"probes", VALUE_MAP, JOB(probes), .keys = probe_keys, .check = check_probes},
-    {"lights", LIST(struct job, lights, light_count, MOST_LIGHTS), .initial = &light_initial,
+    {"lights", LIST(struct job, lights, light_count, MAX_LIGHTS), .initial = &light_initial,
      ITEM(struct job_light, VALUE_MAP, .keys = light_keys, .check = check_light)},
     {"objects", LIST(struct job, objects, object_count, 65536), .initial = &object_initial,
      ITEM(struct object_rule, VALUE_MAP, .keys = object_keys)},

@@ -1,7 +1,7 @@
 /* The pilot's paths. Where they go does not depend on the light, so they can be lit again after an edit. */
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 #include "kernels/world.h"
 
 enum { RAYS_A_PATH = 3 };

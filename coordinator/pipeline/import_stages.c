@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "common/scene.h"
-#include "coordinator/import/flatten.h"
+#include "coordinator/import/flat/flatten.h"
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/pipeline/stages.h"
 #include "coordinator/visibility/sides.h"
@@ -86,17 +86,18 @@ static const struct stage model_stage = {sizeof(struct model), build_model, free
 /* A flat scene, with the hashes of the images that it was decoded from. */
 struct flat_scene {
     struct scene scene;
-    struct album album;
+    struct texture_cache texture_cache;
     const struct scene *surfaces; /* whose arrays it shares, or NULL */
 };
 
 static const struct stage surfaces_stage, scene_stage;
 
 /* Lets the flattening copy an image that the stage's newest result has already decoded. */
-static struct album album_after_newest(const struct pipeline *pipeline, const struct stage *stage)
+static struct texture_cache texture_cache_after_newest(const struct pipeline *pipeline, const struct stage *stage)
 {
     const struct flat_scene *newest = stage_newest(pipeline->references.cache, stage);
-    return newest ? (struct album){.earlier = &newest->album, .earlier_scene = &newest->scene} : (struct album){0};
+    return newest ? (struct texture_cache){.earlier = &newest->texture_cache, .earlier_scene = &newest->scene}
+                  : (struct texture_cache){0};
 }
 
 static bool make_surfaces(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -104,10 +105,10 @@ static bool make_surfaces(void *inputs, void *result, struct warnings *warnings,
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     struct flat_scene *flat = result;
     const struct imported_scene without_arrays = {imported->job, imported->document, imported->model, &flat->scene};
-    flat->album = album_after_newest(inputs, &surfaces_stage);
+    flat->texture_cache = texture_cache_after_newest(inputs, &surfaces_stage);
     return memory_check_fits(&without_arrays, FOR_PREPARING, error)
-           && flatten_surfaces(imported->document, imported->model, imported->job, &flat->scene, &flat->album, warnings,
-                               error);
+           && flatten_surfaces(imported->document, imported->model, imported->job, &flat->scene, &flat->texture_cache,
+                               warnings, error);
 }
 
 static bool has_cookies(const struct job *job)
@@ -123,11 +124,11 @@ static bool add_lights(void *inputs, void *result, struct warnings *warnings, st
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     struct flat_scene *flat = result;
-    *flat = (struct flat_scene){*imported->scene, album_after_newest(inputs, &scene_stage), imported->scene};
+    *flat = (struct flat_scene){*imported->scene, texture_cache_after_newest(inputs, &scene_stage), imported->scene};
     if (has_cookies(imported->job))
         flat->scene.pixels = duplicate(flat->scene.pixels, flat->scene.pixel_count, sizeof *flat->scene.pixels);
-    return flatten_lights(imported->document, imported->model, imported->job, &flat->scene, &flat->album, warnings,
-                          error);
+    return flatten_lights(imported->document, imported->model, imported->job, &flat->scene, &flat->texture_cache,
+                          warnings, error);
 }
 
 static void free_flat_scene(void *result)
@@ -139,7 +140,7 @@ static void free_flat_scene(void *result)
     SURFACE_ARRAYS(FORGET_SHARED)
 #undef FORGET_SHARED
     scene_free(&flat->scene);
-    free(flat->album.prints);
+    free(flat->texture_cache.images);
 }
 
 static const struct stage surfaces_stage = {sizeof(struct flat_scene), make_surfaces, free_flat_scene};

@@ -2,7 +2,7 @@
 
 #include "common/box.h"
 #include "common/sums.h"
-#include "coordinator/import/matrix.h"
+#include "coordinator/import/gltf/matrix.h"
 #include "kernels/world.h"
 
 /* In bytes. */
@@ -127,7 +127,7 @@ static struct sizes foresee_sizes(const struct imported_scene *imported, const s
     double density = job->texels_per_unit ? job->texels_per_unit : highest_chosen_density;
     double texels = extent->area * density * density;
     if (!job->texels_per_unit)
-        texels = fmin(texels, usual_occupancy * fmin(job->max_pages * page, 0.45 * MOST_PAGE_TEXELS));
+        texels = fmin(texels, usual_occupancy * fmin(job->max_pages * page, 0.45 * MAX_PAGE_TEXELS));
     return (struct sizes){extent->triangles, texels, texels, fmin(texels, page),
                           .shared = shared_size(imported->scene, &(struct layout){0})};
 }

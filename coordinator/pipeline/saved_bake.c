@@ -1,7 +1,7 @@
 #include "coordinator/pipeline/saved_bake.h"
 
 #include "common/scene.h"
-#include "coordinator/import/flatten.h"
+#include "coordinator/import/flat/flatten.h"
 
 bool lay_out_archived_atlas(const char *path, const struct model *model, struct unwrapped_scene *unwrapped,
                             struct error *error)
@@ -18,18 +18,18 @@ static bool import_scene(struct archive *archive, const char *path, struct saved
     struct bytes glb = archive_read_glb(archive);
     struct backdrops backdrops = archive_read_backdrops(archive);
     struct warnings warnings = {.quiet = true};
-    struct album album = {0};
+    struct texture_cache texture_cache = {0};
     struct error cause;
     bool imported =
         archive_is_ok(archive) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &cause)
         && document_from_glb(path, glb, &bake->document, &cause)
         && model_rebuild(&bake->document, &bake->job, backdrops, &bake->model, &warnings, &cause)
-        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &album, &warnings, &cause);
+        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &texture_cache, &warnings, &cause);
     if (!imported && archive_is_ok(archive))
         error_set(error, FAULT_INPUT, "%s: the archive's job or scene cannot be read: %s", path, cause.message);
     bake->scene.settings.layers = summary->layers;
     warnings_free(&warnings);
-    free(album.prints);
+    free(texture_cache.images);
     free(backdrops.items);
     free(glb.data);
     return imported;

@@ -30,12 +30,12 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
 
 struct lookup shading_look_up(const struct shading *shading, struct surface_point location)
 {
-    const struct facet *facet = finder_facet(&shading->finder, location);
-    if (!facet)
+    const struct uv_triangle *uv_triangle = finder_facet(&shading->finder, location);
+    if (!uv_triangle)
         return (struct lookup){0};
-    const struct lightmap *page = shading->baked->lightmaps->pages + facet->page;
-    vec2 place = facet_place(facet, location.barycentrics);
-    return (struct lookup){page, facet->chart, place, pixel_at(page, place.x, place.y)};
+    const struct lightmap *page = shading->baked->lightmaps->pages + uv_triangle->page;
+    vec2 place = facet_place(uv_triangle, location.barycentrics);
+    return (struct lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
 }
 
 /* With nothing in the way. */
@@ -126,8 +126,8 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
 {
     const struct baked_scene *baked = shading->baked;
     float totals[6] = {0};
-    for (size_t i = 0; i < baked->layout->facet_count; i += baked->layout->facet_count / WITNESSES + 1) {
-        struct surface_point location = {baked->layout->facets[i].triangle, {1.0f / 3, 1.0f / 3}};
+    for (size_t i = 0; i < baked->layout->uv_triangle_count; i += baked->layout->uv_triangle_count / WITNESSES + 1) {
+        struct surface_point location = {baked->layout->uv_triangles[i].triangle, {1.0f / 3, 1.0f / 3}};
         struct point point = point_at(baked->scene, location);
         if (!(point.area > 0))
             continue;
@@ -148,7 +148,7 @@ struct shading shading_create(const struct baked_scene *baked)
     const struct scene *scene = baked->scene;
     struct shading shading = {baked, finder_create(baked->layout, scene->triangle_count),
                               allocate(scene->surface_count, sizeof *shading.stand_ins), index_mixed_lights(scene)};
-    const uint32_t *starts = shading.finder.facets.starts;
+    const uint32_t *starts = shading.finder.uv_triangles.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
         if (surface == latest || starts[i] < starts[i + 1] || !scene_triangle_has_area(scene, i))

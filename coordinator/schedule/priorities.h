@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 #include "coordinator/schedule/work_queue.h"
 
 /* From the priorities of the instances. Probes have the default priority. */

@@ -1,7 +1,7 @@
 /* The scene's objects, and the parts of each that hang together and are of one material. */
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 #include "coordinator/survey/boxes.h"
 
 struct body {

@@ -14,15 +14,15 @@ static inline float doubled_area(const vec2 at[3])
 /* From a point to weights on a triangle, and from those to the page by way of one of its facets. Either may lie
  * outside. */
 vec2 weights_under(struct corners corners, vec3 point);
-vec2 facet_place(const struct facet *facet, vec2 barycentrics);
+vec2 facet_place(const struct uv_triangle *uv_triangle, vec2 barycentrics);
 
 struct finder {
     const struct layout *layout;
-    struct buckets facets; /* by triangle */
+    struct buckets uv_triangles; /* by triangle */
 };
 
 struct finder finder_create(const struct layout *layout, size_t triangle_count);
 void finder_free(struct finder *finder);
 
 /* The facet that a spot lies in, or is least outside. NULL if its triangle has no lightmap. */
-const struct facet *finder_facet(const struct finder *finder, struct surface_point location);
+const struct uv_triangle *finder_facet(const struct finder *finder, struct surface_point location);

@@ -5,7 +5,7 @@
 #include <stb_image_resize.h>
 #include <xxhash.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "coordinator/render/camera.h"
 
 /* Images are reduced to about so many pixels in all, since they may go through a slow tunnel. */
@@ -92,7 +92,8 @@ static json_t *bounds_json(const struct scene *scene)
 
 static uint64_t layout_key(const struct baked_scene *baked, const struct identity *identity)
 {
-    return XXH3_64bits_withSeed(baked->layout->facets, baked->layout->facet_count * sizeof *baked->layout->facets,
+    return XXH3_64bits_withSeed(baked->layout->uv_triangles,
+                                baked->layout->uv_triangle_count * sizeof *baked->layout->uv_triangles,
                                 identity->layout);
 }
 

@@ -51,11 +51,11 @@ static struct vertex vertex_at(const struct scene *scene, struct triangle triang
     return vertex;
 }
 
-static void add_corner(struct mesh *mesh, const struct facet *facet, int corner)
+static void add_corner(struct mesh *mesh, const struct uv_triangle *uv_triangle, int corner)
 {
-    struct triangle triangle = mesh->scene->triangles[facet->triangle];
-    vec2 barycentrics = facet->barycentrics[corner];
-    struct vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, facet->places[corner]);
+    struct triangle triangle = mesh->scene->triangles[uv_triangle->triangle];
+    vec2 barycentrics = uv_triangle->barycentrics[corner];
+    struct vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, uv_triangle->page_coords[corner]);
     uint32_t *latest = &mesh->latest[triangle.corners[barycentrics.x > 0.5f ? 1 : barycentrics.y > 0.5f ? 2 : 0]];
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the very same bits are shared */
     if (!mesh->vertex_count || memcmp(&mesh->vertices[*latest], &vertex, sizeof vertex) != 0) {
@@ -65,30 +65,32 @@ static void add_corner(struct mesh *mesh, const struct facet *facet, int corner)
     APPEND(mesh->indices, mesh->index_count, *latest);
 }
 
-static void add_facet(struct mesh *mesh, const struct facet *facet)
+static void add_facet(struct mesh *mesh, const struct uv_triangle *uv_triangle)
 {
-    const vec2 *at = facet->barycentrics;
+    const vec2 *at = uv_triangle->barycentrics;
     bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
-    add_corner(mesh, facet, 0);
-    add_corner(mesh, facet, reversed ? 2 : 1);
-    add_corner(mesh, facet, reversed ? 1 : 2);
+    add_corner(mesh, uv_triangle, 0);
+    add_corner(mesh, uv_triangle, reversed ? 2 : 1);
+    add_corner(mesh, uv_triangle, reversed ? 1 : 2);
 }
 
 /* The layout's facets, and then the triangles that have no lightmap, of all that pictures show. */
-static struct facet *shown_facets(const struct baked_scene *baked, size_t *count)
+static struct uv_triangle *shown_facets(const struct baked_scene *baked, size_t *count)
 {
     const struct scene *scene = baked->scene;
-    struct facet *facets = allocate(baked->layout->facet_count + scene->triangle_count, sizeof *facets);
+    struct uv_triangle *uv_triangles =
+        allocate(baked->layout->uv_triangle_count + scene->triangle_count, sizeof *uv_triangles);
     *count = 0;
-    for (size_t i = 0; i < baked->layout->facet_count; i++)
-        if (scene->surfaces[scene->triangles[baked->layout->facets[i].triangle].surface].flags & SURFACE_SHOWN)
-            facets[(*count)++] = baked->layout->facets[i];
+    for (size_t i = 0; i < baked->layout->uv_triangle_count; i++)
+        if (scene->surfaces[scene->triangles[baked->layout->uv_triangles[i].triangle].surface].flags & SURFACE_SHOWN)
+            uv_triangles[(*count)++] = baked->layout->uv_triangles[i];
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
         if (scene->surfaces[surface].flags & SURFACE_SHOWN && !baked->model->instances[surface].lightmapped)
-            facets[(*count)++] = (struct facet){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
+            uv_triangles[(*count)++] =
+                (struct uv_triangle){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
     }
-    return facets;
+    return uv_triangles;
 }
 
 static int compare_draws(const void *first, const void *second)
@@ -109,16 +111,17 @@ static void extend_draws(struct draw **draws, size_t *count, struct draw more)
         APPEND(*draws, *count, more);
 }
 
-static void add_facets(struct mesh *mesh, const struct model *model, const struct facet *facets, size_t count)
+static void add_facets(struct mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
+                       size_t count)
 {
     const struct scene *scene = mesh->scene;
     struct draw *runs = NULL;
     size_t run_count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t surface = scene->triangles[facets[i].triangle].surface;
+        uint32_t surface = scene->triangles[uv_triangles[i].triangle].surface;
         uint32_t material =
             2 * scene->surfaces[surface].material + model->primitives[model->instances[surface].primitive].double_sided;
-        extend_draws(&runs, &run_count, (struct draw){facets[i].page, material, i, 1});
+        extend_draws(&runs, &run_count, (struct draw){uv_triangles[i].page, material, i, 1});
     }
     if (runs)
         qsort(runs, run_count, sizeof *runs, compare_draws);
@@ -126,8 +129,8 @@ static void add_facets(struct mesh *mesh, const struct model *model, const struc
         struct draw run = runs[i];
         extend_draws(&mesh->draws, &mesh->draw_count,
                      (struct draw){run.page, run.material, mesh->index_count, 3 * run.count});
-        for (uint32_t facet = run.first; facet < run.first + run.count; facet++)
-            add_facet(mesh, &facets[facet]);
+        for (uint32_t uv_triangle = run.first; uv_triangle < run.first + run.count; uv_triangle++)
+            add_facet(mesh, &uv_triangles[uv_triangle]);
     }
     free(runs);
 }
@@ -145,10 +148,10 @@ static void append(struct bytes *bytes, void *items, size_t size)
 struct bytes mesh_pack(const struct baked_scene *baked)
 {
     struct mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
-    size_t facet_count;
-    struct facet *facets = shown_facets(baked, &facet_count);
-    add_facets(&mesh, baked->model, facets, facet_count);
-    free(facets);
+    size_t uv_triangle_count;
+    struct uv_triangle *uv_triangles = shown_facets(baked, &uv_triangle_count);
+    add_facets(&mesh, baked->model, uv_triangles, uv_triangle_count);
+    free(uv_triangles);
     free(mesh.latest);
 
     const uint32_t counts[] = {mesh.draw_count, mesh.vertex_count, mesh.index_count};

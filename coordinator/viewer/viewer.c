@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "coordinator/viewer/description.h"
 #include "coordinator/viewer/mesh.h"
 #include "coordinator/viewer/page.h"

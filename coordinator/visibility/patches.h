@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/grouping.h"
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 
 /* A sheet is a set of triangles that are joined by edges and wound alike. Each large, smooth region of a sheet is a
  * patch, and the rest of the sheet is one more. Areas are in the scene's units, at one instance. */

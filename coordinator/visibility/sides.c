@@ -4,7 +4,7 @@
 
 #include "common/parallel.h"
 #include "common/scene.h"
-#include "coordinator/import/matrix.h"
+#include "coordinator/import/gltf/matrix.h"
 #include "coordinator/visibility/patch_tests.h"
 
 /* A material's free-standing sheets are foliage if there are this many, each a cut-out or no larger than LEAF_AREA. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/tracer/tracer.h"
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 
 /* The tracer may leave out see-through surfaces. */
 void warn_of_unreached_lights(const struct model *model, const struct scene *scene, const struct tracer *tracer,

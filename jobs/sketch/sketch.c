@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 enum { GL_NEAREST = 9728, GL_LINEAR = 9729 };
 

@@ -10,7 +10,7 @@
  * Whatever adds to a sketch returns the new object's index in the glTF. */
 #pragma once
 
-#include "coordinator/import/document.h"
+#include "coordinator/import/gltf/document.h"
 #include "jobs/sketch/shape.h"
 
 struct sketch {

@@ -9,11 +9,11 @@ static bool is_kept(const struct rig *rig, uint32_t instance)
     bool kept = given != NULL;
     for (size_t i = 0; kept && i < atlas->placement_count; i++) {
         struct unwrap unwrap = atlas->unwraps[atlas->placements[i].unwrap];
-        for (uint32_t k = 0; atlas->placements[i].instance == instance && k < 3 * unwrap.piece_count; k++) {
-            const struct piece *piece = &atlas->pieces[unwrap.first_piece + k / 3];
-            const vec2 *corners = given + 3 * piece->triangle;
-            vec2 wanted = interpolate2(corners[0], corners[1], corners[2], piece->barycentrics[k % 3]);
-            kept &= hypotf(wanted.x - piece->uvs[k % 3].x, wanted.y - piece->uvs[k % 3].y) < 3e-7f;
+        for (uint32_t k = 0; atlas->placements[i].instance == instance && k < 3 * unwrap.triangle_count; k++) {
+            const struct chart_triangle *chart_triangle = &atlas->triangles[unwrap.first_triangle + k / 3];
+            const vec2 *corners = given + 3 * chart_triangle->triangle;
+            vec2 wanted = interpolate2(corners[0], corners[1], corners[2], chart_triangle->barycentrics[k % 3]);
+            kept &= hypotf(wanted.x - chart_triangle->uvs[k % 3].x, wanted.y - chart_triangle->uvs[k % 3].y) < 3e-7f;
         }
     }
     return kept;

@@ -8,9 +8,9 @@ static double area_of(const vec2 corners[3])
     return ((corners[1].x - x) * (corners[2].y - y) - (corners[1].y - y) * (corners[2].x - x)) / 2;
 }
 
-double facet_area(const struct facet *facet)
+double facet_area(const struct uv_triangle *uv_triangle)
 {
-    return area_of(facet->places);
+    return area_of(uv_triangle->page_coords);
 }
 
 static const struct instance *instance_of(const struct rig *rig, uint32_t triangle)
@@ -21,13 +21,13 @@ static const struct instance *instance_of(const struct rig *rig, uint32_t triang
     return instance;
 }
 
-vec3 rig_corner(const struct rig *rig, const struct facet *facet, int corner)
+vec3 rig_corner(const struct rig *rig, const struct uv_triangle *uv_triangle, int corner)
 {
-    const struct instance *instance = instance_of(rig, facet->triangle);
+    const struct instance *instance = instance_of(rig, uv_triangle->triangle);
     const vec3 *positions =
-        rig->model.primitives[instance->primitive].positions + 3 * (facet->triangle - instance->first_triangle);
+        rig->model.primitives[instance->primitive].positions + 3 * (uv_triangle->triangle - instance->first_triangle);
     vec3 local = interpolate3(positions[0], positions[1 + instance->mirrored], positions[2 - instance->mirrored],
-                              facet->barycentrics[corner]);
+                              uv_triangle->barycentrics[corner]);
     return product(local, (vec3){instance->matrix[0][0], instance->matrix[1][1], instance->matrix[2][2]});
 }
 
@@ -39,9 +39,9 @@ static void check_pages(const struct rig *rig)
                    "a page is %u by %u", page->width, page->height);
     size_t outside = 0;
     uint32_t margin = rig->job.padding / 2;
-    for (size_t i = 0; i < 3 * rig->layout.facet_count; i++) {
-        struct page page = rig->layout.pages[rig->layout.facets[i / 3].page];
-        vec2 place = rig->layout.facets[i / 3].places[i % 3];
+    for (size_t i = 0; i < 3 * rig->layout.uv_triangle_count; i++) {
+        struct page page = rig->layout.pages[rig->layout.uv_triangles[i / 3].page];
+        vec2 place = rig->layout.uv_triangles[i / 3].page_coords[i % 3];
         outside += lesser(place.x, place.y) < margin || lesser(page.width - place.x, page.height - place.y) < margin;
     }
     CHECK_THAT(outside == 0, "%zu corners are off their pages, or in the margins", outside);
@@ -50,8 +50,8 @@ static void check_pages(const struct rig *rig)
 static void check_triangles_are_whole(const struct rig *rig)
 {
     double *shares = allocate(rig->model.triangle_count, sizeof *shares);
-    for (size_t i = 0; i < rig->layout.facet_count; i++)
-        shares[rig->layout.facets[i].triangle] += 2 * fabs(area_of(rig->layout.facets[i].barycentrics));
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
+        shares[rig->layout.uv_triangles[i].triangle] += 2 * fabs(area_of(rig->layout.uv_triangles[i].barycentrics));
     size_t wrong = 0;
     for (uint32_t i = 0; i < rig->model.triangle_count; i++)
         wrong += fabs(shares[i] - instance_of(rig, i)->lightmapped) > 1e-4;
@@ -69,11 +69,11 @@ void rig_build(struct rig *rig)
 }
 
 /* Whether a square that reaches this far from a point meets the facet's edges or its inside, given their boxes meet. */
-static bool touches(const struct facet *facet, double x, double y, double reach)
+static bool touches(const struct uv_triangle *uv_triangle, double x, double y, double reach)
 {
-    double facing = facet_area(facet) > 0 ? 1 : -1;
+    double facing = facet_area(uv_triangle) > 0 ? 1 : -1;
     for (int k = 0; k < 3; k++) {
-        vec2 from = facet->places[k], to = facet->places[(k + 1) % 3];
+        vec2 from = uv_triangle->page_coords[k], to = uv_triangle->page_coords[(k + 1) % 3];
         double dx = (double)to.x - from.x, dy = (double)to.y - from.y;
         if (facing * (dx * (y - from.y) - dy * (x - from.x)) + reach * (fabs(dx) + fabs(dy)) <= 0)
             return false;
@@ -87,9 +87,9 @@ struct lattice {
     double step, reach;
 };
 
-static size_t claim(struct lattice *lattice, const struct facet *facet, uint32_t owner)
+static size_t claim(struct lattice *lattice, const struct uv_triangle *uv_triangle, uint32_t owner)
 {
-    const vec2 *at = facet->places;
+    const vec2 *at = uv_triangle->page_coords;
     double step = lattice->step, reach = lattice->reach;
     double left = lesser(at[0].x, lesser(at[1].x, at[2].x)) - reach,
            top = lesser(at[0].y, lesser(at[1].y, at[2].y)) - reach;
@@ -98,7 +98,7 @@ static size_t claim(struct lattice *lattice, const struct facet *facet, uint32_t
     size_t clashes = 0;
     for (size_t y = (size_t)fmax(ceil(top / step), 0); y < lattice->height && y * step < bottom; y++)
         for (size_t x = (size_t)fmax(ceil(left / step), 0); x < lattice->width && x * step < right; x++)
-            if (touches(facet, x * step, y * step, reach)) {
+            if (touches(uv_triangle, x * step, y * step, reach)) {
                 uint32_t *seen = &lattice->owners[y * lattice->width + x];
                 clashes += *seen && *seen != owner + 1;
                 *seen = owner + 1;
@@ -114,9 +114,10 @@ size_t rig_count_shared(const struct rig *rig, double step, double reach)
         struct page size = rig->layout.pages[page];
         struct lattice lattice = {NULL, (size_t)(size.width / step), (size_t)(size.height / step), step, reach};
         lattice.owners = allocate(lattice.width * lattice.height, sizeof *lattice.owners);
-        for (uint32_t i = 0; i < rig->layout.facet_count; i++)
-            if (rig->layout.facets[i].page == page && facet_area(&rig->layout.facets[i]) != 0)
-                clashes += claim(&lattice, &rig->layout.facets[i], reach > 0 ? rig->layout.facets[i].chart : i);
+        for (uint32_t i = 0; i < rig->layout.uv_triangle_count; i++)
+            if (rig->layout.uv_triangles[i].page == page && facet_area(&rig->layout.uv_triangles[i]) != 0)
+                clashes +=
+                    claim(&lattice, &rig->layout.uv_triangles[i], reach > 0 ? rig->layout.uv_triangles[i].chart : i);
         free(lattice.owners);
     }
     return clashes;
@@ -132,24 +133,24 @@ void rig_check_apart(const struct rig *rig)
 uint32_t rig_chart_count(const struct rig *rig)
 {
     uint32_t count = 0;
-    for (size_t i = 0; i < rig->layout.facet_count; i++)
-        count = rig->layout.facets[i].chart < count ? count : rig->layout.facets[i].chart + 1;
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
+        count = rig->layout.uv_triangles[i].chart < count ? count : rig->layout.uv_triangles[i].chart + 1;
     return count;
 }
 
 uint32_t rig_chart_of(const struct rig *rig, uint32_t triangle)
 {
-    for (size_t i = 0; i < rig->layout.facet_count; i++)
-        if (rig->layout.facets[i].triangle == triangle)
-            return rig->layout.facets[i].chart;
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
+        if (rig->layout.uv_triangles[i].triangle == triangle)
+            return rig->layout.uv_triangles[i].chart;
     return NONE;
 }
 
 double rig_occupancy(const struct rig *rig)
 {
     double charted = 0, all = 0;
-    for (size_t i = 0; i < rig->layout.facet_count; i++)
-        charted += fabs(facet_area(&rig->layout.facets[i]));
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
+        charted += fabs(facet_area(&rig->layout.uv_triangles[i]));
     for (size_t i = 0; i < rig->layout.page_count; i++)
         all += (double)rig->layout.pages[i].width * rig->layout.pages[i].height;
     return charted / all;
@@ -158,16 +159,16 @@ double rig_occupancy(const struct rig *rig)
 double rig_share_stretched(const struct rig *rig, double factor)
 {
     double stretched = 0, all = 0;
-    for (const struct facet *facet = rig->layout.facets; facet < rig->layout.facets + rig->layout.facet_count;
-         facet++) {
-        double density = rig->atlas.texels_per_unit * instance_of(rig, facet->triangle)->texel_scale;
+    for (const struct uv_triangle *uv_triangle = rig->layout.uv_triangles;
+         uv_triangle < rig->layout.uv_triangles + rig->layout.uv_triangle_count; uv_triangle++) {
+        double density = rig->atlas.texels_per_unit * instance_of(rig, uv_triangle->triangle)->texel_scale;
         vec3 corners[3];
         for (int k = 0; k < 3; k++)
-            corners[k] = scaled(minus(rig_corner(rig, facet, k), rig_corner(rig, facet, 0)), density);
+            corners[k] = scaled(minus(rig_corner(rig, uv_triangle, k), rig_corner(rig, uv_triangle, 0)), density);
         double area = length3(cross3(corners[1], corners[2])) / 2;
-        bool even = fabs(log(fabs(facet_area(facet)) / area)) < 2 * log(factor);
+        bool even = fabs(log(fabs(facet_area(uv_triangle)) / area)) < 2 * log(factor);
         for (int k = 0; k < 3; k++) {
-            vec2 from = facet->places[k], to = facet->places[(k + 1) % 3];
+            vec2 from = uv_triangle->page_coords[k], to = uv_triangle->page_coords[(k + 1) % 3];
             double ratio = hypotf(to.x - from.x, to.y - from.y) / length3(minus(corners[k], corners[(k + 1) % 3]));
             even &= fabs(log(ratio)) < log(factor);
         }

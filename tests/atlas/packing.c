@@ -18,11 +18,11 @@ static void add_litter(struct rig *rig, int count)
 static bool no_texel_is_shared(const struct rig *rig)
 {
     size_t sum = 0;
-    for (size_t i = 0; i < rig->layout.facet_count; i++) {
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++) {
         struct layout one = {.pages = duplicate(rig->layout.pages, rig->layout.page_count, sizeof(struct page)),
-                             .facets = duplicate(&rig->layout.facets[i], 1, sizeof(struct facet)),
+                             .uv_triangles = duplicate(&rig->layout.uv_triangles[i], 1, sizeof(struct uv_triangle)),
                              .page_count = rig->layout.page_count,
-                             .facet_count = 1};
+                             .uv_triangle_count = 1};
         layout_find_texels(&one);
         sum += one.texel_count;
         layout_free(&one);
@@ -118,10 +118,10 @@ static bool is_near(vec3 a, vec3 b)
 /* Edges of pieces that no other piece runs back along. A closed mesh has none, unless it has T-junctions. */
 static size_t count_open_edges(const struct rig *rig)
 {
-    size_t count = 3 * rig->layout.facet_count, open = 0;
+    size_t count = 3 * rig->layout.uv_triangle_count, open = 0;
     vec3 *corners = allocate(count, sizeof *corners);
     for (size_t i = 0; i < count; i++)
-        corners[i] = rig_corner(rig, &rig->layout.facets[i / 3], i % 3);
+        corners[i] = rig_corner(rig, &rig->layout.uv_triangles[i / 3], i % 3);
     for (size_t i = 0; i < count; i++) {
         size_t j = 0;
         while (j < count
@@ -146,7 +146,7 @@ TEST(atlas, charts_longer_than_a_page_are_cut_without_cracks)
         rig_place(&rig, splat(1));
         rig_build(&rig);
         rig_check_apart(&rig);
-        CHECK(rig.layout.page_count > 1 && rig.layout.facet_count > rig.model.triangle_count);
+        CHECK(rig.layout.page_count > 1 && rig.layout.uv_triangle_count > rig.model.triangle_count);
         CHECK(count_open_edges(&rig) == 0);
         CHECK(rig_share_stretched(&rig, kind ? 1.5 : 1.02) < 0.03);
         rig_free(&rig);
@@ -237,12 +237,18 @@ TEST(atlas, a_damaged_atlas_is_not_laid_out)
     rig_place(&rig, splat(1));
     rig_build(&rig);
     struct atlas *atlas = &rig.atlas;
-    void *fields[] = {&atlas->pages->width,         &atlas->pieces->triangle,
-                      &atlas->pieces->chart,        &atlas->pieces->barycentrics[1],
-                      &atlas->pieces->uvs[2],       &atlas->unwraps->primitive,
-                      &atlas->unwraps->first_piece, &atlas->unwraps->piece_count,
-                      &atlas->placements->instance, &atlas->placements->unwrap,
-                      &atlas->placements->page,     &atlas->placements->offset};
+    void *fields[] = {&atlas->pages->width,
+                      &atlas->triangles->triangle,
+                      &atlas->triangles->chart,
+                      &atlas->triangles->barycentrics[1],
+                      &atlas->triangles->uvs[2],
+                      &atlas->unwraps->primitive,
+                      &atlas->unwraps->first_triangle,
+                      &atlas->unwraps->triangle_count,
+                      &atlas->placements->instance,
+                      &atlas->placements->unwrap,
+                      &atlas->placements->page,
+                      &atlas->placements->offset};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         uint32_t sound;
         struct layout layout;

@@ -46,8 +46,8 @@ void rig_build(struct rig *rig);
 /* Then checks that charts are the padding apart, and that no two facets overlap. */
 void rig_check_apart(const struct rig *rig);
 
-double facet_area(const struct facet *facet);                                  /* in texels, signed */
-vec3 rig_corner(const struct rig *rig, const struct facet *facet, int corner); /* in the world */
+double facet_area(const struct uv_triangle *uv_triangle);                                  /* in texels, signed */
+vec3 rig_corner(const struct rig *rig, const struct uv_triangle *uv_triangle, int corner); /* in the world */
 uint32_t rig_chart_count(const struct rig *rig);
 uint32_t rig_chart_of(const struct rig *rig, uint32_t triangle);
 double rig_occupancy(const struct rig *rig);

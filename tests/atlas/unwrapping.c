@@ -30,8 +30,8 @@ static vec3 rock(float u, float v)
 static size_t count_flipped(const struct rig *rig)
 {
     size_t count = 0;
-    for (size_t i = 0; i < rig->layout.facet_count; i++)
-        count += facet_area(&rig->layout.facets[i]) < 0;
+    for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
+        count += facet_area(&rig->layout.uv_triangles[i]) < 0;
     return count;
 }
 
@@ -151,8 +151,8 @@ TEST(atlas, parts_smaller_than_a_texel_get_one_each)
     rig_floor(&rig, (vec3){0, 1, 0}, 1e-7f, 4);
     CHECK(unwrap(&rig) == 8);
     CHECK(rig.layout.texel_count == 6 + 32 + 64);
-    for (size_t i = 0; i < rig.layout.facet_count; i++)
-        CHECK(facet_area(&rig.layout.facets[i]) > 0.4);
+    for (size_t i = 0; i < rig.layout.uv_triangle_count; i++)
+        CHECK(facet_area(&rig.layout.uv_triangles[i]) > 0.4);
     rig_free(&rig);
 }
 
@@ -211,8 +211,10 @@ TEST(atlas, the_bits_are_the_same_on_any_number_of_threads)
     parallel_set_threads(5);
     rig_build(&rig);
     parallel_set_threads(0);
-    REQUIRE(first.facet_count == rig.layout.facet_count);
-    CHECK(memcmp((char *)first.facets, (char *)rig.layout.facets, first.facet_count * sizeof(struct facet)) == 0);
+    REQUIRE(first.uv_triangle_count == rig.layout.uv_triangle_count);
+    CHECK(memcmp((char *)first.uv_triangles, (char *)rig.layout.uv_triangles,
+                 first.uv_triangle_count * sizeof(struct uv_triangle))
+          == 0);
     layout_free(&first);
     rig_free(&rig);
 }

@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/exr.h"
 #include "common/file.h"
-#include "coordinator/import/picture.h"
+#include "coordinator/import/gltf/rgba_image.h"
 #include "tests/archive/tamper.h"
 
 static const char *job, *archive;
@@ -105,7 +105,7 @@ TEST(watch, kept_images_and_pilot_paths_change_no_bit)
     };
     save_hut(0xffffffff);
     save_sky(5);
-    save("gobo.png", picture_to_png(&(struct picture){1, 1, (uint32_t[]){0xff00ff00}}));
+    save("gobo.png", rgba_image_to_png(&(struct rgba_image){1, 1, (uint32_t[]){0xff00ff00}}));
     job = test_path("watched.yaml"), archive = test_path("a.h5");
     REQUIRE(rename(hut_job(""), job) == 0);
     struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--watch"));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/exr.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "tests/support/baked.h"
 
 struct exported {

@@ -64,5 +64,5 @@ TEST(alpha, a_wall_that_uses_only_clear_pixels_cuts_nothing)
     sketch_add(&sketch, "hut", walls, windowed(&sketch, "MASK", false));
     const struct baked *baked =
         bake_sketch(&sketch, "cpu", NOON "samples: 1\nobjects: [{match: hut, lightmap: false}]");
-    CHECK(baked->bake.unwrapped.atlas.piece_count == 2 && count_texels(baked, TEXEL_CUT) == 0);
+    CHECK(baked->bake.unwrapped.atlas.triangle_count == 2 && count_texels(baked, TEXEL_CUT) == 0);
 }

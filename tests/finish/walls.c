@@ -107,7 +107,7 @@ static size_t count_pieces(struct shape thing)
 {
     struct sketch sketch = stage_with(2, thing);
     return bake_sketch(&sketch, "cpu", SKY "samples: 1\nobjects: [{match: thing, lightmap: false}]")
-        ->bake.unwrapped.atlas.piece_count;
+        ->bake.unwrapped.atlas.triangle_count;
 }
 
 TEST(walls, nothing_else_cuts_a_floor)

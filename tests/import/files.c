@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "tests/import/imported.h"
 
 #define SECRET "correct horse battery staple"

@@ -1,7 +1,7 @@
 /* OBJ, FBX and PLY. */
 #include <string.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "kernels/material.h"
 #include "tests/import/imported.h"
 

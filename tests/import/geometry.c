@@ -1,7 +1,7 @@
 /* Every way in which glTF holds triangles and places them. */
 #include <string.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "tests/import/imported.h"
 
 /* Replaces the floor's primitive. */

@@ -4,7 +4,7 @@
 
 #include "common/file.h"
 #include "common/scene.h"
-#include "coordinator/import/picture.h"
+#include "coordinator/import/gltf/rgba_image.h"
 #include "tests/import/readers.h"
 
 static void release_sketch(void *sketch)
@@ -59,14 +59,14 @@ const char *write_bytes(const char *name, const void *data, size_t size)
 
 const char *write_png(const char *name, uint32_t width, uint32_t height, const uint32_t *pixels)
 {
-    struct bytes png = picture_to_png(&(struct picture){width, height, (uint32_t *)pixels});
+    struct bytes png = rgba_image_to_png(&(struct rgba_image){width, height, (uint32_t *)pixels});
     return write_bytes(name, test_keep(png.data, free), png.size);
 }
 
 static void release_imported(void *thing)
 {
     struct imported *imported = thing;
-    free(imported->album.prints);
+    free(imported->texture_cache.images);
     scene_free(&imported->scene);
     model_free(&imported->model);
     document_free(&imported->document);
@@ -83,8 +83,10 @@ const struct imported *try_file(const char *name, const char *keys)
     if (job_load(path, NULL, 0, &it->job, &it->error)
         && document_load(it->job.scene_path, &it->document, &it->warnings, &it->error)
         && model_build(&it->document, &it->job, &it->model, &it->warnings, &it->error)
-        && flatten_surfaces(&it->document, &it->model, &it->job, &it->scene, &it->album, &it->warnings, &it->error)
-        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->album, &it->warnings, &it->error))
+        && flatten_surfaces(&it->document, &it->model, &it->job, &it->scene, &it->texture_cache, &it->warnings,
+                            &it->error)
+        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->texture_cache, &it->warnings,
+                          &it->error))
         CHECK(scene_is_sound(&it->scene));
     return it;
 }

@@ -1,7 +1,7 @@
 /* Takes small scenes through the whole import. What these return lasts until the test ends. */
 #pragma once
 
-#include "coordinator/import/flatten.h"
+#include "coordinator/import/flat/flatten.h"
 #include "jobs/sketch/sketch.h"
 #include "tests/support/command.h"
 
@@ -10,7 +10,7 @@ struct imported {
     struct document document;
     struct model model;
     struct scene scene;
-    struct album album;
+    struct texture_cache texture_cache;
     struct warnings warnings;
     struct error error; /* FAULT_NONE unless it was refused */
 };

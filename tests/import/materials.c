@@ -1,7 +1,7 @@
 #include <string.h>
 #include <webp/encode.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "kernels/material.h"
 #include "tests/import/imported.h"
 

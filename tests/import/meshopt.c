@@ -1,7 +1,7 @@
 /* EXT_meshopt_compression's modes and filters. */
 #include <meshoptimizer.h>
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "tests/import/imported.h"
 
 enum { ROOM = 512 };

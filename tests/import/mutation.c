@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/embed.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 #include "tests/import/imported.h"
 #include "tests/import/readers.h"
 #include "tests/import/spoil.h"

@@ -89,7 +89,7 @@ TEST(import, ear_clipping_holds_from_any_corner_in_any_plane)
         for (int i = 0; i < 16 * PLANES; i++) {
             vec3 places[32];
             struct triangulation triangles = {(uint32_t[3 * 32]){0}, 0};
-            polygon_mend(places, place_outline(outline, i / PLANES, i % PLANES, places), &triangles);
+            polygon_retriangulate(places, place_outline(outline, i / PLANES, i % PLANES, places), &triangles);
             double area = 0;
             for (const uint32_t *at = triangles.corners; at < triangles.corners + 3 * triangles.count; at += 3)
                 area += length3(cross3(minus(places[at[1]], places[at[0]]), minus(places[at[2]], places[at[0]]))) / 2;

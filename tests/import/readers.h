@@ -2,7 +2,7 @@
  * something that the later stages can trust. Fuzzers and the suite both use them. */
 #pragma once
 
-#include "coordinator/import/flatten.h"
+#include "coordinator/import/flat/flatten.h"
 
 bool feed_job(struct bytes text);
 bool feed_gltf(struct bytes file);

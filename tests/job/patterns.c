@@ -26,9 +26,9 @@ TEST(job, a_set_of_patterns_finds_what_trying_each_would)
     for (size_t number = 0; number < 781; number++) {
         const char *name = word("ab[]\\", number);
         size_t count, seen = 0;
-        uint32_t *fitting = patterns_fitting(&patterns, name, &count);
+        uint32_t *fitting = patterns_matching(&patterns, name, &count);
         for (size_t i = 0; i < patterns.count; i++)
-            if (name_fits(patterns.texts[i], name))
+            if (name_matches(patterns.texts[i], name))
                 wrong += seen >= count || fitting[seen++] != i;
         wrong += seen != count;
         total += count;

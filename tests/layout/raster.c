@@ -7,8 +7,8 @@ static void add_facet(struct layout *layout, uint32_t chart, vec2 a, vec2 b, vec
 {
     if (!layout->page_count)
         APPEND(layout->pages, layout->page_count, (struct page){4092, 60});
-    struct facet facet = {layout->facet_count, 0, chart, {{0, 0}, {1, 0}, {0, 1}}, {a, b, c}};
-    APPEND(layout->facets, layout->facet_count, facet);
+    struct uv_triangle uv_triangle = {layout->uv_triangle_count, 0, chart, {{0, 0}, {1, 0}, {0, 1}}, {a, b, c}};
+    APPEND(layout->uv_triangles, layout->uv_triangle_count, uv_triangle);
 }
 
 static void add_rectangle(struct layout *layout, uint32_t chart, vec2 low, vec2 high)
@@ -24,7 +24,7 @@ static vec2 sampled_centre(const struct layout *layout, const struct raster *ras
     for (int i = 0; i < 64 * 8; i++) {
         struct surface_point location = sample_texel(raster->fragments + texel->first_fragment, texel->fragment_count,
                                                      (vec2){(i + 0.5f) / 512, (i % 8 + 0.5f) / 8});
-        const vec2 *at = layout->facets[location.triangle].places;
+        const vec2 *at = layout->uv_triangles[location.triangle].page_coords;
         vec2 place = interpolate2(at[0], at[1], at[2], location.barycentrics);
         place = (vec2){place.x - texel->x - 0.5f, place.y - texel->y - 0.5f};
         REQUIRE(fabsf(place.x) < 0.501f && fabsf(place.y) < 0.501f);

@@ -151,10 +151,12 @@ static vec4 texel_of(const struct lightmap *page, enum baked_image image, int x,
 }
 
 /* `weights` are on the facet. */
-static vec4 read_image(const struct baked *baked, enum baked_image image, const struct facet *facet, vec2 barycentrics)
+static vec4 read_image(const struct baked *baked, enum baked_image image, const struct uv_triangle *uv_triangle,
+                       vec2 barycentrics)
 {
-    const struct lightmap *page = &baked->bake.lightmaps.pages[facet->page];
-    vec2 place = interpolate2(facet->places[0], facet->places[1], facet->places[2], barycentrics);
+    const struct lightmap *page = &baked->bake.lightmaps.pages[uv_triangle->page];
+    vec2 place = interpolate2(uv_triangle->page_coords[0], uv_triangle->page_coords[1], uv_triangle->page_coords[2],
+                              barycentrics);
     if (image == BAKED_SAMPLES || image == BAKED_STATE)
         return texel_of(page, image, (int)floorf(place.x), (int)floorf(place.y));
     float left = floorf(place.x - 0.5f), top = floorf(place.y - 0.5f);
@@ -172,13 +174,13 @@ struct outline {
     vec3 face; /* the front's normal times twice the area */
 };
 
-static struct outline outline_of(const struct scene *scene, const struct facet *facet)
+static struct outline outline_of(const struct scene *scene, const struct uv_triangle *uv_triangle)
 {
-    const uint32_t *corners = scene->triangles[facet->triangle].corners;
+    const uint32_t *corners = scene->triangles[uv_triangle->triangle].corners;
     vec3 a = scene->positions[corners[0]], b = scene->positions[corners[1]], c = scene->positions[corners[2]];
     struct outline outline;
     for (int i = 0; i < 3; i++)
-        outline.corners[i] = interpolate3(a, b, c, facet->barycentrics[i]);
+        outline.corners[i] = interpolate3(a, b, c, uv_triangle->barycentrics[i]);
     outline.face = cross3(minus(outline.corners[1], outline.corners[0]), minus(outline.corners[2], outline.corners[0]));
     if (dot3(outline.face, cross3(minus(b, a), minus(c, a))) < 0)
         outline.face = scaled(outline.face, -1);
@@ -204,17 +206,17 @@ vec4 baked_look_up(const struct baked *baked, enum baked_image image, vec3 point
     const struct saved_bake *bake = &baked->bake;
     const double *origin = bake->model.origin;
     vec3 local = {point.x - origin[0], point.y - origin[1], point.z - origin[2]};
-    const struct facet *nearest = NULL;
+    const struct uv_triangle *nearest = NULL;
     vec2 nearest_weights = {0}, barycentrics;
     float least_miss = 0.01f;
-    for (const struct facet *facet = bake->unwrapped.layout.facets;
-         facet < bake->unwrapped.layout.facets + bake->unwrapped.layout.facet_count; facet++) {
-        struct outline outline = outline_of(&bake->scene, facet);
+    for (const struct uv_triangle *uv_triangle = bake->unwrapped.layout.uv_triangles;
+         uv_triangle < bake->unwrapped.layout.uv_triangles + bake->unwrapped.layout.uv_triangle_count; uv_triangle++) {
+        struct outline outline = outline_of(&bake->scene, uv_triangle);
         if (dot3(normalised(outline.face), normalised(normal)) < 0.7f)
             continue;
         float miss = approach(&outline, local, &barycentrics);
         if (miss < least_miss)
-            nearest = facet, nearest_weights = barycentrics, least_miss = miss;
+            nearest = uv_triangle, nearest_weights = barycentrics, least_miss = miss;
     }
     if (!nearest) {
         CHECK_THAT(false, "no lightmapped surface faces that way at (%g, %g, %g)", point.x, point.y, point.z);
@@ -249,14 +251,14 @@ struct spread baked_everywhere(const struct baked *baked)
 {
     const struct layout *layout = &baked->bake.unwrapped.layout;
     double area = 0, passed = 0, sum[3] = {0};
-    for (size_t i = 0; i < layout->facet_count; i++)
-        area += length3(outline_of(&baked->bake.scene, &layout->facets[i]).face);
+    for (size_t i = 0; i < layout->uv_triangle_count; i++)
+        area += length3(outline_of(&baked->bake.scene, &layout->uv_triangles[i]).face);
     struct spread spread = {.least = splat(INFINITY)};
     uint32_t taken = 0;
-    for (size_t i = 0; i < layout->facet_count; i++) {
-        passed += length3(outline_of(&baked->bake.scene, &layout->facets[i]).face);
+    for (size_t i = 0; i < layout->uv_triangle_count; i++) {
+        passed += length3(outline_of(&baked->bake.scene, &layout->uv_triangles[i]).face);
         for (; taken + 0.5 < passed / area * SPREAD_PLACES; taken++) {
-            vec3 light = xyz(read_image(baked, BAKED_IRRADIANCE, &layout->facets[i], even_weights(taken)));
+            vec3 light = xyz(read_image(baked, BAKED_IRRADIANCE, &layout->uv_triangles[i], even_weights(taken)));
             sum[0] += light.x, sum[1] += light.y, sum[2] += light.z;
             spread.least = min3(spread.least, light);
             spread.most = max3(spread.most, light);

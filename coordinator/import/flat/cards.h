@@ -2,7 +2,7 @@
  * lean because they were smoothed. A card gathers light from both its sides, which on a wall would be a leak. */
 #pragma once
 
-#include "coordinator/import/model.h"
+#include "coordinator/import/model/model.h"
 
 /* Gives the normals of cards CARD_NORMAL_LENGTH, and turns round those of a curved mesh that are all reversed against
  * its winding. A scene with neither keeps its bytes. */

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/import/flat/flatten.h"
 #include "coordinator/import/flat/ies.h"
-#include "coordinator/import/flat/palette.h"
+#include "coordinator/import/flat/material_table.h"
 #include "coordinator/import/flat/sky.h"
-#include "coordinator/import/flatten.h"
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MOST_PROFILE_VALUES = 1 << 27 };
 
@@ -47,8 +47,8 @@ static bool add_profile(const char *path, struct fixture *fixture, struct scene 
 static bool add_cookie(const char *path, struct map *cookie, struct scene *scene, struct error *error)
 {
     struct bytes file = {0};
-    struct picture picture = {0};
-    bool read = file_read(path, LARGEST_COOKIE_FILE, &file, error) && picture_decode(path, file, &picture, error)
+    struct rgba_image picture = {0};
+    bool read = file_read(path, LARGEST_COOKIE_FILE, &file, error) && rgba_image_decode(path, file, &picture, error)
                 && check_pixel_count(path, scene->pixel_count + (uint64_t)picture.width * picture.height, error);
     if (read) {
         *cookie = (struct map){scene->pixel_count, picture.width, picture.height, WRAP_CLAMP, WRAP_CLAMP, false};
@@ -126,9 +126,10 @@ static void warn_of_blender_units(const struct document *document, const struct 
 }
 
 bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
-                    struct scene *scene, struct album *album, struct warnings *warnings, struct error *error)
+                    struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
+                    struct error *error)
 {
-    if (!add_lamps(model, job, scene, error) || !sky_load(&job->environment, scene, album, warnings, error))
+    if (!add_lamps(model, job, scene, error) || !sky_load(&job->environment, scene, texture_cache, warnings, error))
         return false;
     add_probes(model, job, scene);
     if (has_emitters(scene))

@@ -68,37 +68,38 @@ static void clean_pixels(const struct exr_image *image, struct sky_print *print)
     print->ceiling = ceiling;
 }
 
-static bool decode_image(const char *path, struct bytes file, struct exr_image *image, struct album *album,
-                         struct error *error)
+static bool decode_image(const char *path, struct bytes file, struct exr_image *image,
+                         struct texture_cache *texture_cache, struct error *error)
 {
-    album->sky.key = album_key(file, 0);
-    if (album->earlier && album->earlier->sky.key == album->sky.key) {
-        const struct scene *earlier = album->earlier_scene;
+    texture_cache->sky.key = texture_cache_key(file, 0);
+    if (texture_cache->earlier && texture_cache->earlier->sky.key == texture_cache->sky.key) {
+        const struct scene *earlier = texture_cache->earlier_scene;
         *image = (struct exr_image){earlier->sky.width, earlier->sky.height, 3,
                                     duplicate(earlier->sky_pixels, earlier->sky_pixel_count, sizeof(vec3))};
-        album->sky = album->earlier->sky;
+        texture_cache->sky = texture_cache->earlier->sky;
         return true;
     }
     if (strncmp((char *)file.data, "v/1\1", 4) == 0 ? !exr_read(path, file, 3, MOST_SKY_PIXELS, image, error)
                                                     : !read_radiance(path, file, image, error))
         return false;
-    clean_pixels(image, &album->sky);
+    clean_pixels(image, &texture_cache->sky);
     return true;
 }
 
-static bool load_image(const char *path, struct scene *scene, struct album *album, struct warnings *warnings,
-                       struct error *error)
+static bool load_image(const char *path, struct scene *scene, struct texture_cache *texture_cache,
+                       struct warnings *warnings, struct error *error)
 {
     struct bytes file = {0};
     struct exr_image image = {0};
-    bool loaded = file_read(path, LARGEST_SKY_FILE, &file, error) && decode_image(path, file, &image, album, error);
+    bool loaded =
+        file_read(path, LARGEST_SKY_FILE, &file, error) && decode_image(path, file, &image, texture_cache, error);
     free(file.data);
     scene->sky_pixels = (vec3 *)image.values;
     if (!loaded)
         return false;
-    if (album->sky.broken)
+    if (texture_cache->sky.broken)
         warn(warnings, "%s: %zu values are not finite; infinity is taken as %g, and the rest as 0", path,
-             album->sky.broken, album->sky.ceiling);
+             texture_cache->sky.broken, texture_cache->sky.ceiling);
     if (image.width < 1.5 * image.height || image.width > 2.5 * image.height)
         warn(warnings, "%s: is %u x %u pixels, and is read as equirectangular, which is usually twice as wide as high",
              path, image.width, image.height);
@@ -113,7 +114,7 @@ bool sky_is_given(const struct job_environment *environment)
     return environment->image || !isnan(environment->colour[0]) || !isnan(environment->intensity);
 }
 
-bool sky_load(const struct job_environment *environment, struct scene *scene, struct album *album,
+bool sky_load(const struct job_environment *environment, struct scene *scene, struct texture_cache *texture_cache,
               struct warnings *warnings, struct error *error)
 {
     if (!sky_is_given(environment))
@@ -125,5 +126,5 @@ bool sky_load(const struct job_environment *environment, struct scene *scene, st
     if (!environment->image)
         return true;
     scene->sky.rotation = isnan(environment->rotation) ? 0 : (float)environment->rotation;
-    return load_image(environment->image, scene, album, warnings, error);
+    return load_image(environment->image, scene, texture_cache, warnings, error);
 }

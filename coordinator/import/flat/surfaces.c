@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/name_list.h"
 #include "common/parallel.h"
 #include "coordinator/import/flat/btdf_means.h"
 #include "coordinator/import/flat/cards.h"
-#include "coordinator/import/flat/palette.h"
-#include "coordinator/import/flatten.h"
-#include "coordinator/import/names.h"
-#include "coordinator/import/place/primitive.h"
+#include "coordinator/import/flat/flatten.h"
+#include "coordinator/import/flat/material_table.h"
+#include "coordinator/import/model/primitive.h"
 
 /* A primitive as all its instances have it, with only the vertices that its triangles use. */
 struct part {
@@ -29,7 +29,7 @@ struct flattener {
     struct part *parts;             /* of each primitive */
     uint32_t *first_vertices;       /* of each instance */
     uint32_t (*variants)[VARIANTS]; /* of each look: one more than its material, or 0 */
-    struct names white;
+    struct name_list white;
 };
 
 static void select_vertices(void *context, size_t first, size_t end)
@@ -141,7 +141,7 @@ static uint32_t add_material(struct flattener *flattener, const struct look *loo
     }
     bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !look->albedo_given;
     if (plain && brightness(material.albedo) > 0.9999f && material.transmission == 0 && largest(material.emission) == 0)
-        names_add(&flattener->white, look->name);
+        name_list_add(&flattener->white, look->name);
     APPEND(flattener->scene->btdfs, flattener->scene->btdf_count, look->btdf);
     APPEND(flattener->scene->materials, flattener->scene->material_count, material);
     return (*known = flattener->scene->material_count) - 1;
@@ -258,7 +258,8 @@ static void place_instances(void *context, size_t first, size_t end)
             matrix_apply(instance->matrix, primitive->positions[part->vertices[i]], position);
             scene->positions[base + i] = model_point(flattener->model, position);
             if (primitive->normals)
-                scene->normals[base + i] = matrix_turn(&for_normals, primitive->normals[part->vertices[i]]);
+                scene->normals[base + i] =
+                    matrix_apply_to_direction(&for_normals, primitive->normals[part->vertices[i]]);
         }
         for (size_t i = 0; i < primitive->triangle_count; i++) {
             const uint32_t *corners = part->corners + 3 * i;
@@ -270,7 +271,8 @@ static void place_instances(void *context, size_t first, size_t end)
 }
 
 bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
-                      struct scene *scene, struct album *album, struct warnings *warnings, struct error *error)
+                      struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
+                      struct error *error)
 {
     *scene = (struct scene){.settings = job->settings};
     if (!(scene->settings.layers & LAYER_OCCLUSION))
@@ -283,15 +285,16 @@ bool flatten_surfaces(const struct document *document, const struct model *model
                                   .variants =
                                       allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
     parallel_for(model->primitive_count, 1, select_vertices, &flattener);
-    bool flattened = palette_build(document, model, job, &flattener.palette, scene, album, warnings, error)
+    bool flattened = palette_build(document, model, job, &flattener.palette, scene, texture_cache, warnings, error)
                      && paint_parts(&flattener, error);
     if (flattened) {
         add_surfaces(&flattener);
         parallel_for(model->instance_count, 1, place_instances, &flattener);
         cards_mark(model, scene);
         btdf_means_measure(model, scene);
-        names_warn(&flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
-                   "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
+        name_list_warn(
+            &flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
+            "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
     }
     for (size_t i = 0; i < model->primitive_count; i++) {
         free(flattener.parts[i].vertices);

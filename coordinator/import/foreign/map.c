@@ -46,7 +46,7 @@ static uint32_t adjusted(const struct foreign_map *map, uint32_t byte)
     return (uint32_t)fmin(fmax(255 * map->base + map->gain * byte + 0.5, 0), 255);
 }
 
-void map_adjust(const struct foreign_map *map, struct picture *picture)
+void map_adjust(const struct foreign_map *map, struct rgba_image *picture)
 {
     for (uint32_t *at = picture->pixels; at < picture->pixels + (size_t)picture->width * picture->height; at++)
         *at = (*at & 0xff000000) | adjusted(map, *at >> 16 & 255) << 16 | adjusted(map, *at >> 8 & 255) << 8
@@ -55,7 +55,7 @@ void map_adjust(const struct foreign_map *map, struct picture *picture)
 
 /* Leaves the opacity in alpha, and the rest zero. Unless the map says otherwise, an image has it in its own alpha if
  * it uses that or is the colour's image too, and else as a grey. */
-static void isolate_opacity(const struct foreign_map *map, bool is_colour, struct picture *picture)
+static void isolate_opacity(const struct foreign_map *map, bool is_colour, struct rgba_image *picture)
 {
     uint32_t *end = picture->pixels + (size_t)picture->width * picture->height;
     int channel = map->channel ? map->channel : is_colour ? 'm' : 0;
@@ -111,8 +111,8 @@ static size_t *sample_axis(struct map_axis merged, size_t count, struct map_axis
     return pixels;
 }
 
-struct picture maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
-                          struct picture pictures[2], struct map_axis axes[2])
+struct rgba_image maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
+                             struct rgba_image pictures[2], struct map_axis axes[2])
 {
     isolate_opacity(&maps[1], maps[0].name && strcmp(maps[0].name, maps[1].name) == 0, &pictures[1]);
     const uint32_t sizes[2][2] = {{pictures[0].width, pictures[0].height}, {pictures[1].width, pictures[1].height}};
@@ -135,7 +135,7 @@ struct picture maps_merge(const struct conversion *conversion, size_t material, 
         samples[0][axis] = sample_axis(axes[axis], counts[axis], colour, sizes[0][axis]);
         samples[1][axis] = sample_axis(axes[axis], counts[axis], opacity, sizes[1][axis]);
     }
-    struct picture merged = {counts[0], counts[1], allocate(counts[0] * counts[1], sizeof(uint32_t))};
+    struct rgba_image merged = {counts[0], counts[1], allocate(counts[0] * counts[1], sizeof(uint32_t))};
     for (int i = 0; i < 2; i++) {
         for (size_t y = 0; y < merged.height; y++)
             for (size_t x = 0; x < merged.width; x++)

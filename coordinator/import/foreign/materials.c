@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/name_list.h"
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/foreign/map.h"
 #include "coordinator/import/load/resource.h"
-#include "coordinator/import/names.h"
 
 enum { GL_CLAMP_TO_EDGE = 33071, GL_REPEAT = 10497 };
 
@@ -63,7 +63,7 @@ static bool read_image(const struct conversion *conversion, const struct foreign
     if (!embedded || embedded->mHeight)
         return resource_read_image(conversion->loader, find_texture(conversion, map), file);
     *file = (struct bytes){duplicate(embedded->pcData, embedded->mWidth, 1), embedded->mWidth};
-    return picture_make_portable(map->name, file, conversion->loader->error);
+    return image_make_portable(map->name, file, conversion->loader->error);
 }
 
 /* The image of a colour map and an opacity map, either of which may be absent, and where it lies. Returns the map whose
@@ -73,18 +73,19 @@ static const struct foreign_map *compose(const struct conversion *conversion, si
 {
     if (!maps[1].name && maps[0].base == 0 && maps[0].gain == 1)
         return read_image(conversion, &maps[0], file) ? NULL : &maps[0];
-    struct picture pictures[2] = {{1, 1, duplicate(&(uint32_t){UINT32_MAX}, 1, sizeof(uint32_t))}};
+    struct rgba_image pictures[2] = {{1, 1, duplicate(&(uint32_t){UINT32_MAX}, 1, sizeof(uint32_t))}};
     for (int i = 1; i >= 0; i--) {
         struct bytes source = {0};
         if (maps[i].name
             && !(read_image(conversion, &maps[i], &source)
-                 && picture_decode(maps[i].name, source, &pictures[i], conversion->loader->error)))
+                 && rgba_image_decode(maps[i].name, source, &pictures[i], conversion->loader->error)))
             return &maps[i];
         free(source.data);
     }
     map_adjust(&maps[0], &pictures[0]);
-    struct picture merged = maps[1].name ? maps_merge(conversion, material, maps, pictures, axes) : (struct picture){0};
-    *file = picture_to_png(merged.pixels ? &merged : &pictures[0]);
+    struct rgba_image merged =
+        maps[1].name ? maps_merge(conversion, material, maps, pictures, axes) : (struct rgba_image){0};
+    *file = rgba_image_to_png(merged.pixels ? &merged : &pictures[0]);
     free(merged.pixels);
     free(pictures[0].pixels);
     free(pictures[1].pixels);
@@ -101,7 +102,7 @@ static json_int_t add_image(const struct conversion *conversion, size_t material
     json_t *image = unread
                         ? json_pack("{ss}", "uri", find_texture(conversion, unread))
                         : json_pack("{sI ss so*}", "bufferView", document_append_view(document, file.data, file.size),
-                                    "mimeType", picture_media_type(file), "name",
+                                    "mimeType", image_media_type(file), "name",
                                     json_string(last_part(maps[0].name ? maps[0].name : maps[1].name)));
     free(file.data);
     return gltf_append(document->root, "images", image);
@@ -226,17 +227,17 @@ static bool is_undescribed(const struct conversion *conversion, size_t index)
 
 void convert_materials(const struct conversion *conversion)
 {
-    struct names undescribed = {0};
+    struct name_list undescribed = {0};
     for (size_t i = 0; i < conversion->scene->mNumMaterials; i++) {
         json_t *json = convert_material(conversion, i);
         gltf_append(conversion->loader->document->root, "materials", json);
         if (!is_undescribed(conversion, i))
             continue;
-        names_add(&undescribed, gltf_text(json, "name", ""));
+        name_list_add(&undescribed, gltf_text(json, "name", ""));
         if (conversion->missing_library)
             json_object_set_new(json, "extras",
                                 json_pack("{so}", EXTRA_MISSING, json_text(conversion->missing_library)));
     }
-    names_warn(&undescribed, conversion->loader->warnings, "materials that no .mtl file describes",
-               "name their file after `mtllib`, or give their `albedo` in `materials`");
+    name_list_warn(&undescribed, conversion->loader->warnings, "materials that no .mtl file describes",
+                   "name their file after `mtllib`, or give their `albedo` in `materials`");
 }

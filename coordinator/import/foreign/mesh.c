@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "coordinator/import/foreign/conversion.h"
-#include "coordinator/import/matrix.h"
+#include "coordinator/import/gltf/matrix.h"
 #include "kernels/material.h"
 
 static const float SAME = 1e-5f; /* the distance within which two values of an attribute are one */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/atlas/plane.h"
+#include "common/plane.h"
 
 static const double NEGLIGIBLE = 1e-6; /* as a share of the polygon's area */
 
@@ -148,7 +148,7 @@ static double share_wrong(const point *places, size_t count, const struct triang
     return whole > 0 ? (backwards + fabs(whole - covered)) / whole : 0;
 }
 
-void polygon_mend(const vec3 *corners, size_t count, struct triangulation *triangles)
+void polygon_retriangulate(const vec3 *corners, size_t count, struct triangulation *triangles)
 {
     double warp;
     point *places = project(corners, count, &warp);

@@ -16,4 +16,4 @@ struct triangulation {
 
 /* Leaves the triangles alone if they cover the polygon once, as seen along its normal, and else replaces them.
  * The polygon may have repeated and collinear corners, and holes that are joined to its outline by doubled edges. */
-void polygon_mend(const vec3 *corners, size_t count, struct triangulation *triangles);
+void polygon_retriangulate(const vec3 *corners, size_t count, struct triangulation *triangles);

@@ -6,7 +6,7 @@
 
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
-#include "coordinator/import/foreign/wavefront.h"
+#include "coordinator/import/foreign/obj.h"
 #include "coordinator/import/load/resource.h"
 
 enum { LARGEST_LIBRARY = 64 << 20 };

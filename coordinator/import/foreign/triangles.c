@@ -53,7 +53,7 @@ static void add_polygon(struct walk *walk, const uint32_t *vertices, size_t coun
     while (triangles.count < count - 2 && take_triangle(walk, vertices, count, &triangles))
         continue;
     if (count > 3 || !triangles.count)
-        polygon_mend(places, count, &triangles);
+        polygon_retriangulate(places, count, &triangles);
     for (size_t i = 0; i < 3 * triangles.count; i++)
         APPEND(walk->corners.items, walk->corners.count, vertices[triangles.corners[i]]);
     free(triangles.corners);

@@ -1,8 +1,8 @@
 /* Gathers a scene's buffers and images into one buffer. Views keep their numbers, which any extension may use. */
 #include <string.h>
 
+#include "coordinator/import/gltf/rgba_image.h"
 #include "coordinator/import/load/resource.h"
-#include "coordinator/import/picture.h"
 
 #define MESHOPT "extensions/EXT_meshopt_compression"
 
@@ -73,7 +73,7 @@ static bool embed_image(struct loader *loader, const char *uri, size_t *failures
     bool read = resource_read_image(loader, uri, &file), fits = !read || loader_has_room(loader, file.size);
     *keys = read && fits
                 ? json_pack("{sI ss}", "bufferView", document_append_view(loader->document, file.data, file.size),
-                            "mimeType", picture_media_type(file))
+                            "mimeType", image_media_type(file))
                 : json_object();
     free(file.data);
     if (!read && loader->warnings && (*failures)++ < MOST_IMAGE_WARNINGS)
@@ -150,7 +150,7 @@ static void find_uses(struct uses *uses)
     }
     for (size_t i = 0; i < gltf_count(document, "images"); i++) {
         const json_t *view = gltf_follow(document, "bufferViews", gltf_item(document, "images", i), "bufferView");
-        if (picture_media_type(view_bytes(document, view)))
+        if (image_media_type(view_bytes(document, view)))
             use(uses, view, 0, SIZE_MAX);
     }
     use_named_views(uses, document->root);

@@ -1,7 +1,7 @@
 /* KHR_draco_mesh_compression: each compressed primitive gets plain accessors. */
 #include "coordinator/import/load/draco_mesh.h"
 #include "coordinator/import/load/loader.h"
-#include "coordinator/import/place/primitive.h"
+#include "coordinator/import/model/primitive.h"
 
 #define DRACO "KHR_draco_mesh_compression"
 
@@ -31,7 +31,7 @@ static bool decode_attribute(struct document *document, json_t *attributes, cons
 static size_t most_triangles(const struct document *document, const json_t *primitive)
 {
     size_t most = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));
-    return most < MOST_TRIANGLES ? most : MOST_TRIANGLES;
+    return most < MAX_TRIANGLES ? most : MAX_TRIANGLES;
 }
 
 static bool decode_primitive(struct document *document, json_t *primitive, const json_t *compressed)

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 extern "C" {
-#include "coordinator/import/document.h"
+#include "coordinator/import/gltf/document.h"
 #include "coordinator/import/load/draco_mesh.h"
 }
 

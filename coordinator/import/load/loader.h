@@ -1,7 +1,7 @@
 /* The steps that turn a scene file into a document, in their order. */
 #pragma once
 
-#include "coordinator/import/gltf.h"
+#include "coordinator/import/gltf/gltf.h"
 
 #define LARGEST_SCENE 4000000000u /* bytes, with its buffers and images: a .glb holds little more */
 

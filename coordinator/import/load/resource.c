@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "coordinator/import/picture.h"
+#include "coordinator/import/gltf/rgba_image.h"
 
 enum { LONGEST_PATH = 4096, LARGEST_IMAGE_FILE = 1 << 30 };
 
@@ -185,7 +185,7 @@ bool resource_read_image(struct loader *loader, const char *uri, struct bytes *b
     bool read = is_data_uri(uri)
                     ? decode_data_uri(loader, uri, bytes)
                     : locate(loader, uri, &path) && file_read(path, LARGEST_IMAGE_FILE, bytes, loader->error);
-    read = read && picture_make_portable(path ? path : "a data URI", bytes, loader->error);
+    read = read && image_make_portable(path ? path : "a data URI", bytes, loader->error);
     if (read && path && !is_in_folder_of(loader->document->path, path)) {
         strrchr(path, '/')[1] = 0;
         warn(loader->warnings, "the scene has images in %s, outside its folder; archives and exports will hold them",

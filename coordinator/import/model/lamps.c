@@ -1,0 +1,256 @@
+/* The scene's lamps and the job's, as one list. */
+#include <string.h>
+
+#include "common/name_list.h"
+#include "coordinator/import/model/hierarchy.h"
+#include "coordinator/import/model/shadowmask.h"
+
+#define SUN_DIAMETER (0.53 * M_PI / 180)
+#define HOLDER_SUFFIX "_Orientation"
+
+/* A lamp in the job's terms, in the space of the file. */
+struct draft {
+    struct job_light light;
+    uint32_t node; /* whose own lamp it is, or NONE */
+    size_t entry;  /* in the job's list, for one that no node places */
+    bool moved;
+};
+
+struct drafts {
+    const struct hierarchy *hierarchy;
+    struct draft *items;
+    size_t count;
+    uint32_t *of_node; /* the draft of each node's own lamp, or NONE */
+    struct error *error;
+};
+
+static struct job_light light_at(const struct node *node)
+{
+    struct job_light light = job_light_default();
+    light.node = node->name;
+    for (int axis = 0; axis < 3; axis++) {
+        light.position[axis] = node->world.rows[axis][3];
+        light.direction[axis] = -node->world.rows[axis][2];
+        light.up[axis] = node->world.rows[axis][1];
+    }
+    return light;
+}
+
+static bool add_draft(struct drafts *drafts, struct draft draft)
+{
+    if (drafts->count == MAX_LIGHTS)
+        return fail(drafts->error, "%s: has over %d lights with the job's, which is the limit",
+                    drafts->hierarchy->document->path, MAX_LIGHTS);
+    APPEND(drafts->items, drafts->count, draft);
+    return true;
+}
+
+static bool add_own_lamp(struct drafts *drafts, uint32_t index, const json_t *lamp)
+{
+    const struct node *node = &drafts->hierarchy->nodes[index];
+    const char *type = gltf_text(lamp, "type", "");
+    struct job_light light = light_at(node);
+    light.type = strcmp(type, "directional") == 0 ? LIGHT_SUN
+                 : strcmp(type, "point") == 0     ? LIGHT_POINT
+                 : strcmp(type, "spot") == 0      ? LIGHT_SPOT
+                                                  : NONE;
+    if (light.type == NONE)
+        return fail(drafts->error, "%s: the lamp of node '%s' is of type '%s', which glTF does not have",
+                    drafts->hierarchy->document->path, node->name, type);
+    gltf_numbers(lamp, "color", light.colour, 3);
+    light.intensity = gltf_number(lamp, "intensity", 1);
+    light.range = gltf_number(lamp, "range", 0);
+    light.angle = 0;
+    light.inner_angle = gltf_number(lamp, "spot/innerConeAngle", NAN);
+    light.outer_angle = gltf_number(lamp, "spot/outerConeAngle", NAN);
+    drafts->of_node[index] = drafts->count;
+    return add_draft(drafts, (struct draft){light, .node = index});
+}
+
+static void overlay(struct job_light *light, const struct job_light *over)
+{
+    light->type = over->type == NONE ? light->type : over->type;
+    light->intensity = over->ies ? 1 : light->intensity;
+    light->ies = over->ies ? over->ies : light->ies;
+    light->cookie = over->cookie ? over->cookie : light->cookie;
+    light->mixed = over->mixed ? over->mixed : light->mixed;
+    numbers_overlay(&light->intensity, &over->intensity, 1);
+    numbers_overlay(light->colour, over->colour, 3);
+    numbers_overlay(light->position, over->position, 3);
+    numbers_overlay(light->direction, over->direction, 3);
+    numbers_overlay(light->up, over->up, 3);
+    numbers_overlay(light->size, over->size, 2);
+    numbers_overlay(&light->radius, &over->radius, 1);
+    numbers_overlay(&light->range, &over->range, 1);
+    numbers_overlay(&light->angle, &over->angle, 1);
+    numbers_overlay(&light->inner_angle, &over->inner_angle, 1);
+    numbers_overlay(&light->outer_angle, &over->outer_angle, 1);
+}
+
+/* Blender's exporter has put a lamp on a child of its node, to turn it. */
+static const struct node *lamp_holder(const struct hierarchy *hierarchy, const struct node *node)
+{
+    const json_t *child;
+    size_t i, length = strlen(node->name);
+    json_array_foreach (json_object_get(node->json, "children"), i, child) {
+        const char *name = hierarchy_node(hierarchy, child)->name;
+        if (strncmp(name, node->name, length) == 0 && strcmp(name + length, HOLDER_SUFFIX) == 0)
+            return hierarchy_node(hierarchy, child);
+    }
+    return node;
+}
+
+/* Whether the node is reached through its parent already. */
+static bool holds_for_a_match(const struct hierarchy *hierarchy, const struct node *node, const char *pattern)
+{
+    const struct node *parent = node->parent == NONE ? NULL : &hierarchy->nodes[node->parent];
+    return parent && strstr(node->name, HOLDER_SUFFIX) && name_matches(pattern, parent->name)
+           && lamp_holder(hierarchy, parent) == node;
+}
+
+static bool have_one_unit(uint32_t type, uint32_t other)
+{
+    static const char units[] = {
+        [LIGHT_SUN] = 'x', [LIGHT_POINT] = 'c', [LIGHT_SPOT] = 'c', [LIGHT_RECT] = 'n', [LIGHT_DISC] = 'n'};
+    return type != NONE && units[type] == units[other];
+}
+
+static bool change_or_add(struct drafts *drafts, const struct node *node, const struct job_light *given)
+{
+    uint32_t own = drafts->of_node[node - drafts->hierarchy->nodes];
+    struct job_light added = light_at(node), *light = own == NONE ? &added : &drafts->items[own].light;
+    uint32_t type = given->type == NONE ? light->type : given->type;
+    if (isnan(given->intensity) && !given->ies && !have_one_unit(light->type, type))
+        return fail(drafts->error, "needs its 'intensity', since node '%s' has no lamp of that kind", node->name);
+    if (given->type == NONE && !job_light_fits(given, type, drafts->error))
+        return false;
+    overlay(light, given);
+    if (own != NONE)
+        drafts->items[own].moved |= !isnan(given->position[0]) || !isnan(given->direction[0]);
+    return own != NONE || add_draft(drafts, (struct draft){added, .node = NONE});
+}
+
+/* A light with no type is for lamps alone, and passes over other nodes that fit. */
+static bool place_at_nodes(struct drafts *drafts, const struct job_light *given)
+{
+    json_t *found = hierarchy_find(drafts->hierarchy, given->node), *index;
+    size_t i, fitting = 0;
+    bool placed = true;
+    json_array_foreach (found, i, index) {
+        const struct node *named = hierarchy_node(drafts->hierarchy, index),
+                          *node = lamp_holder(drafts->hierarchy, named);
+        if ((given->type == NONE && !gltf_get(node->json, NODE_LAMP))
+            || holds_for_a_match(drafts->hierarchy, named, given->node))
+            continue;
+        fitting++;
+        placed = placed && (!node_is_baked(node) || change_or_add(drafts, node, given));
+    }
+    if (!fitting)
+        placed = json_array_size(found)
+                     ? fail(drafts->error, "needs its 'type', since node '%s' has no lamp", given->node)
+                     : fail(drafts->error, "no node of the scene is named '%s'", given->node);
+    json_decref(found);
+    return placed;
+}
+
+static bool gather(struct drafts *drafts, const struct job *job, uint64_t *own_count)
+{
+    const struct hierarchy *hierarchy = drafts->hierarchy;
+    for (uint32_t i = 0; i < hierarchy->count; i++) {
+        const struct node *node = &hierarchy->nodes[i];
+        const json_t *lamp = gltf_follow(hierarchy->document, NODE_LAMP "s", node->json, NODE_LAMP);
+        drafts->of_node[i] = NONE;
+        *own_count += lamp && node->in_scene;
+        if (lamp && node_is_baked(node) && !add_own_lamp(drafts, i, lamp))
+            return false;
+    }
+    for (size_t i = 0; i < job->light_count; i++) {
+        const struct job_light *light = &job->lights[i];
+        if (!(light->node ? place_at_nodes(drafts, light)
+                          : add_draft(drafts, (struct draft){*light, NONE, .entry = i})))
+            return fail(drafts->error, "%s: lights.%zu: %s", job->path, i, drafts->error->message);
+    }
+    return true;
+}
+
+static double given_or(double given, double otherwise)
+{
+    return isnan(given) ? otherwise : given;
+}
+
+/* Where `up` is not given or lies along the direction, a camera's does. */
+static void aim(const struct job_light *given, struct light *light)
+{
+    light->direction = unit_vector(given->direction);
+    if (dot3(light->direction, light->direction) == 0)
+        light->direction = (vec3){0, -1, 0};
+    vec3 across = cross3(light->direction, unit_vector(given->up));
+    if (length3(across) < 1e-4f)
+        across = view_frame((struct view){.target = light->direction}).x;
+    light->across = normalised(plus_scaled(across, light->direction, -dot3(across, light->direction)));
+}
+
+/* Only what the type reads is set, so that equal lights have equal bytes. */
+static struct light finish(const struct model *model, const struct job_light *given)
+{
+    struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};
+    float channels[3];
+    for (int i = 0; i < 3; i++) {
+        double colour = isnan(given->colour[0]) ? 1 : given->colour[i];
+        channels[i] = (float)fmin(fmax(colour, 0) * fmax(given_or(given->intensity, 1), 0), BRIGHTEST);
+    }
+    light.intensity = (vec3){channels[0], channels[1], channels[2]};
+    aim(given, &light);
+    if (light.type == LIGHT_SUN) {
+        light.radius = (float)(given_or(given->angle, SUN_DIAMETER) / 2);
+        return light;
+    }
+    light.position = model_point(model, given->position);
+    if (light.type == LIGHT_RECT)
+        light.size = (vec2){given->size[0], given->size[1]};
+    else
+        light.radius = (float)given_or(given->radius, 0);
+    if (light.type == LIGHT_POINT || light.type == LIGHT_SPOT)
+        light.range = (float)fmin(fmax(given->range, 0), FARTHEST);
+    if (light.type == LIGHT_SPOT) {
+        double outer = fmin(fmax(given_or(given->outer_angle, fmax(M_PI / 4, given->inner_angle)), 0), M_PI / 2);
+        light.cos_outer = (float)cos(outer);
+        light.cos_inner = (float)cos(fmin(fmax(given->inner_angle, 0), outer));
+    }
+    return light;
+}
+
+static bool check_lamp(const struct lamp *lamp, const struct job *job, struct error *error)
+{
+    if (!(length3(lamp->light.position) <= 4 * FARTHEST))
+        return fail(error, "%s: the lamp '%s' lies beyond %g units from the origin", job->path, lamp->name, FARTHEST);
+    if (lamp->light.type == LIGHT_DISC && lamp->light.radius == 0)
+        return fail(error, "%s: the disc '%s' has a radius of 0; give it one, or make it a spot", job->path,
+                    lamp->name);
+    if (lamp->cookie && lamp->light.cos_outer < 0.01f)
+        return fail(error, "%s: the cookie %s needs a spot whose outer_angle is at most 89", job->path, lamp->cookie);
+    return true;
+}
+
+bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
+                 struct warnings *warnings, struct error *error)
+{
+    struct drafts drafts = {hierarchy, .items = allocate(1, sizeof(struct draft)),
+                            .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
+    struct name_list negative = {0};
+    bool placed = gather(&drafts, job, &model->light_count);
+    model->lamps = allocate(drafts.count, sizeof *model->lamps);
+    for (size_t i = 0; placed && i < drafts.count; i++) {
+        const struct job_light *light = &drafts.items[i].light;
+        char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", drafts.items[i].entry);
+        model->lamps[model->lamp_count++] = (struct lamp){drafts.items[i].node, name,          finish(model, light),
+                                                          light->ies,           light->cookie, drafts.items[i].moved};
+        placed = check_lamp(&model->lamps[i], job, error);
+        if (light->intensity < 0)
+            name_list_add(&negative, name);
+    }
+    name_list_warn(&negative, warnings, "lamps of negative intensity give no light", "nothing real takes light away");
+    free(drafts.items);
+    free(drafts.of_node);
+    return placed && shadowmask_assign(model->lamps, model->lamp_count, job, warnings, error);
+}

@@ -1,0 +1,47 @@
+#include "coordinator/import/model/material_rule.h"
+
+#include "coordinator/import/gltf/gltf.h"
+
+/* How Blender shows an object with no material. Its exporter leaves that to glTF's default, which is pure white. */
+#define BLENDER_GREY 0.8
+
+char *material_name(const struct document *document, size_t index)
+{
+    const json_t *material = gltf_item(document, "materials", index);
+    const char *name = material ? gltf_text(material, "name", NULL) : "default";
+    return name ? text_format("%s", name) : text_format("material %zu", index);
+}
+
+static void overlay(struct material_rule *rule, const struct material_rule *over)
+{
+    numbers_overlay(rule->albedo, over->albedo, 3);
+    numbers_overlay(rule->emission, over->emission, 3);
+    numbers_overlay(&rule->transmission, &over->transmission, 1);
+    numbers_overlay(&rule->alpha, &over->alpha, 1);
+    if (over->alpha_mode != NONE)
+        rule->alpha_mode = over->alpha_mode;
+    else if (!isnan(over->alpha) && rule->alpha_mode == ALPHA_OPAQUE)
+        rule->alpha_mode = ALPHA_BLEND;
+    rule->vertex_colours = over->vertex_colours ? over->vertex_colours : rule->vertex_colours;
+}
+
+struct material_rule material_rule_of(const struct document *document, size_t index, const struct job *job)
+{
+    double clay = job->override_albedo;
+    if (!isnan(clay))
+        return (struct material_rule){
+            .albedo = {clay, clay, clay}, .alpha = 1, .alpha_mode = ALPHA_OPAQUE, .vertex_colours = CHOICE_OFF};
+    struct material_rule rule = material_rule_default();
+    char *name = material_name(document, index);
+    size_t count;
+    uint32_t *fitting = patterns_matching(&job->material_patterns, name, &count);
+    for (size_t i = 0; i < count; i++)
+        overlay(&rule, &job->materials[fitting[i]]);
+    free(fitting);
+    free(name);
+    if (isnan(rule.albedo[0]) && index == gltf_count(document, "materials") && gltf_is_from_blender(document)) {
+        rule.albedo[0] = rule.albedo[1] = rule.albedo[2] = BLENDER_GREY;
+        rule.vertex_colours = rule.vertex_colours ? rule.vertex_colours : CHOICE_ON;
+    }
+    return rule;
+}

@@ -1,0 +1,352 @@
+#include "coordinator/import/model/model.h"
+
+#include <string.h>
+
+#include "common/parallel.h"
+#include "coordinator/import/model/backdrop.h"
+#include "coordinator/import/model/primitive.h"
+
+enum { MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
+
+/* What is known of a mesh, so that its nodes share the work. */
+struct mesh {
+    uint64_t triangles, vertices, parts;
+    bool counted, read;
+    size_t first, end; /* of its primitives in the model */
+};
+
+struct builder {
+    struct hierarchy hierarchy;
+    struct mesh *meshes;
+    const struct job *job;
+    struct model *model;
+    bool finds_backdrops; /* otherwise the model has been given them */
+    struct warnings *warnings;
+    struct error *error;
+};
+
+static struct mesh *mesh_of(const struct builder *builder, const struct node *node)
+{
+    bool has_one = node->in_scene && json_object_get(node->json, "mesh");
+    return has_one ? &builder->meshes[gltf_size(node->json, "mesh")] : NULL;
+}
+
+/* Vertices that a primitive shares with the one before it count once. */
+static void count_mesh(const struct document *document, const json_t *json, struct mesh *mesh)
+{
+    const json_t *primitive, *before = NULL;
+    size_t i;
+    json_array_foreach (json_object_get(json, "primitives"), i, primitive) {
+        size_t triangles = primitive_triangle_count(document, primitive);
+        if (!triangles)
+            continue;
+        mesh->parts++;
+        mesh->triangles += triangles;
+        mesh->vertices +=
+            primitives_share_vertices(primitive, before) ? 0 : primitive_vertex_count(document, primitive);
+        before = primitive;
+    }
+    mesh->counted = true;
+}
+
+/* From counts alone, before any memory is taken. */
+static bool check_size(const struct builder *builder)
+{
+    const struct document *document = builder->hierarchy.document;
+    uint64_t vertices = 0, instances = 0, *triangles = &builder->model->triangle_count;
+    for (size_t i = 0; i < builder->hierarchy.count; i++) {
+        const struct node *node = &builder->hierarchy.nodes[i];
+        struct mesh *mesh = mesh_of(builder, node);
+        if (!mesh)
+            continue;
+        if (!mesh->counted || node_is_posed(node)) {
+            *mesh = (struct mesh){0};
+            count_mesh(document, gltf_follow(document, "meshes", node->json, "mesh"), mesh);
+            vertices += mesh->vertices;
+        }
+        if ((*triangles += mesh->triangles) > MAX_TRIANGLES || vertices > MOST_VERTICES
+            || (instances += mesh->parts) > MOST_INSTANCES)
+            return fail(builder->error,
+                        "%s: passes a limit at node '%s': a scene may have %d triangles with each instance counted, %d "
+                        "vertices and %d instances of primitives",
+                        document->path, node->name, MAX_TRIANGLES, MOST_VERTICES, MOST_INSTANCES);
+    }
+    return *triangles
+           || fail(builder->error, "%s: its scene has no triangles, so there is nothing to bake", document->path);
+}
+
+static struct instance instance_at(const struct builder *builder, const struct node *node)
+{
+    const struct object_rule *rule = &node->rule;
+    const struct matrix *matrix = json_object_get(node->json, "skin") ? &matrix_identity : &node->world;
+    struct instance instance = {.name = node->name,
+                                .node = node - builder->hierarchy.nodes,
+                                .mirrored = matrix_determinant(matrix) < 0,
+                                .lightmapped = node_is_baked(node) && rule->lightmap != CHOICE_OFF,
+                                .casts = rule->cast == CHOICE_AUTO ? !node->passed_group : rule->cast == CHOICE_ON,
+                                .group = node->group,
+                                .passed_group = node->passed_group,
+                                .priority = isnan(rule->priority) ? 0 : (int32_t)rule->priority,
+                                .texel_scale = isnan(rule->texel_scale) ? 1 : (float)rule->texel_scale,
+                                .uvs = rule->uvs == NONE ? builder->job->uvs : rule->uvs};
+    memcpy(instance.matrix, matrix->rows, sizeof instance.matrix);
+    return instance;
+}
+
+static bool add_node(struct builder *builder, const struct node *node, struct mesh *mesh)
+{
+    struct model *model = builder->model;
+    struct mesh posed = {0};
+    mesh = node_is_posed(node) ? &posed : mesh;
+    if (!mesh->read) {
+        mesh->first = model->primitive_count;
+        if (!primitives_read(&builder->hierarchy, node, model, builder->error))
+            return false;
+        mesh->end = model->primitive_count;
+        mesh->read = true;
+    }
+    struct instance instance = instance_at(builder, node);
+    for (instance.primitive = mesh->first; instance.primitive < mesh->end; instance.primitive++) {
+        struct instance own = instance;
+        enum half half = model->primitives[instance.primitive].half;
+        if (half >= HALF_BACK) {
+            own.casts = false;
+            own.uvs = UVS_GENERATE; /* The front half has the authored ones. */
+            own.texel_scale *= half == HALF_COARSE_BACK ? 0.25f : 1;
+        }
+        APPEND(model->instances, model->instance_count, own);
+    }
+    return true;
+}
+
+static bool add_nodes(struct builder *builder, bool baked)
+{
+    for (size_t i = 0; i < builder->hierarchy.count; i++) {
+        const struct node *node = &builder->hierarchy.nodes[i];
+        struct mesh *mesh = mesh_of(builder, node);
+        if (mesh && node_is_baked(node) == baked && !add_node(builder, node, mesh))
+            return false;
+    }
+    return true;
+}
+
+/* Those that are left out come last. They count in the scene's area, and then go. */
+static bool add_instances(struct builder *builder, size_t *baked_instances, size_t *baked_primitives)
+{
+    if (!add_nodes(builder, true))
+        return false;
+    *baked_instances = builder->model->instance_count;
+    *baked_primitives = builder->model->primitive_count;
+    return add_nodes(builder, false);
+}
+
+static double triangle_area(const double a[3], const double b[3], const double c[3])
+{
+    double squared = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int u = (axis + 1) % 3, v = (axis + 2) % 3;
+        double side = (b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u]);
+        squared += side * side;
+    }
+    return sqrt(squared) / 2;
+}
+
+struct measuring {
+    const struct model *model;
+    struct extent *extents; /* of each instance */
+};
+
+static void measure_instances(void *context, size_t first, size_t end)
+{
+    const struct measuring *measuring = context;
+    for (size_t i = first; i < end; i++) {
+        const struct instance *instance = &measuring->model->instances[i];
+        const struct primitive *primitive = &measuring->model->primitives[instance->primitive];
+        struct extent extent = extent_empty();
+        for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
+            double corners[3][3];
+            for (int j = 0; j < 3; j++) {
+                matrix_apply(instance->matrix, primitive->positions[primitive->corners[3 * triangle + j]], corners[j]);
+                extent_add_point(&extent, corners[j]);
+            }
+            extent.area += triangle_area(corners[0], corners[1], corners[2]);
+        }
+        measuring->extents[i] = extent;
+    }
+}
+
+static bool is_within_reach(const struct extent *extent)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (extent->low[axis] < -FARTHEST || extent->high[axis] > FARTHEST)
+            return false;
+    return isfinite(extent->area);
+}
+
+/* Sums the area of the whole scene, and refuses an instance that is out of reach. */
+static bool check_extents(const struct builder *builder, const struct extent *extents)
+{
+    struct model *model = builder->model;
+    for (size_t i = 0; i < model->instance_count; i++) {
+        if (!is_within_reach(&extents[i]))
+            return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
+                        builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
+        model->area += extents[i].area;
+    }
+    return true;
+}
+
+/* Keeps those of the first `count` instances that are no backdrops, and finds the bounds of what is lightmapped. A bake
+ * of probes alone takes the bounds of all that is kept. */
+static bool keep_instances(const struct builder *builder, size_t count, const struct extent *extents,
+                           struct extent *bounds)
+{
+    struct model *model = builder->model;
+    struct extent both[2] = {extent_empty(), extent_empty()};
+    model->instance_count = 0;
+    for (size_t i = 0, triangles = 0; i < count; i++) {
+        struct instance instance = model->instances[i];
+        if (instance_is_backdrop(builder->hierarchy.document, model, &instance))
+            continue;
+        instance.first_triangle = triangles;
+        triangles += model->primitives[instance.primitive].triangle_count;
+        model->instances[model->instance_count++] = instance;
+        extent_join(&both[instance.lightmapped], &extents[i]);
+    }
+    bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
+    *bounds = both[both[true].area > 0 || !wants_probes];
+    return bounds->area > 0
+           || fail(builder->error, "%s: there is nothing to bake: %s", builder->hierarchy.document->path,
+                   model->area > 0 ? "the `objects` rules leave no triangles" : "its triangles have no area");
+}
+
+static bool place_geometry(struct builder *builder, struct extent *bounds)
+{
+    struct model *model = builder->model;
+    size_t instances, primitives;
+    if (!check_size(builder) || !add_instances(builder, &instances, &primitives))
+        return false;
+    struct extent *extents = allocate(model->instance_count, sizeof *extents);
+    parallel_for(model->instance_count, 1, measure_instances, &(struct measuring){model, extents});
+    bool sound = check_extents(builder, extents);
+    if (sound && builder->finds_backdrops)
+        backdrops_find(&builder->hierarchy, model, instances, extents, builder->warnings);
+    sound = sound && keep_instances(builder, instances, extents, bounds);
+    free(extents);
+    if (!sound)
+        return false;
+    while (model->primitive_count > primitives)
+        primitive_free(&model->primitives[--model->primitive_count]);
+    for (int axis = 0; axis < 3; axis++)
+        model->origin[axis] = (bounds->low[axis] + bounds->high[axis]) / 2;
+    return true;
+}
+
+/* Each probe is the middle of a cell, so none lies on the floor or the walls at the bounds. A scene that is lower
+ * than a cell has its probes half a cell over its lowest point. */
+static bool place_probe_grid(const struct job *job, const struct extent *bounds, struct model *model,
+                             struct error *error)
+{
+    double spacing = job->probes.spacing, total = 1;
+    if (!(spacing > 0))
+        return true;
+    struct probe_grid *grid = &model->probe_grid;
+    for (int axis = 0; axis < 3; axis++) {
+        double count = fmax(1, round((bounds->high[axis] - bounds->low[axis]) / spacing));
+        if ((total *= count) > MAX_PROBES)
+            return fail(error, "%s: probes.spacing: %g gives over %d probes, which is the limit; widen it", job->path,
+                        spacing, MAX_PROBES);
+        grid->counts[axis] = (uint32_t)count;
+        grid->first[axis] = model->origin[axis] - spacing * (count - 1) / 2;
+    }
+    if (bounds->high[1] - bounds->low[1] < spacing / 2)
+        grid->first[1] = bounds->low[1] + spacing / 2;
+    grid->spacing = spacing;
+    return true;
+}
+
+static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
+{
+    for (const struct node *node = hierarchy->nodes; node < hierarchy->nodes + hierarchy->count; node++) {
+        const json_t *camera = gltf_follow(hierarchy->document, "cameras", node->json, "camera");
+        double fov = gltf_number(camera, "perspective/yfov", 0),
+               aspect = gltf_number(camera, "perspective/aspectRatio", 0);
+        vec3 forward = matrix_apply_to_direction(&node->world, (vec3){0, 0, -1});
+        if (!node->in_scene || fov <= 0 || fov >= M_PI || dot3(forward, forward) == 0)
+            continue;
+        struct job_view view = {.fov = (float)fov,
+                                .aspect = aspect >= 0.01 && aspect <= 100 ? (float)aspect : DEFAULT_ASPECT};
+        for (int axis = 0; axis < 3; axis++) {
+            view.position[axis] = node->world.rows[axis][3];
+            view.target[axis] = view.position[axis] + component(forward, axis);
+        }
+        APPEND(model->cameras, model->camera_count, view);
+    }
+}
+
+/* `backdrops` is NULL to find them. */
+static bool build(const struct document *document, const struct job *job, const struct backdrops *backdrops,
+                  struct model *model, struct warnings *warnings, struct error *error)
+{
+    *model = (struct model){0};
+    if (backdrops)
+        model->backdrops = (struct backdrops){duplicate(backdrops->items, backdrops->count, sizeof(struct backdrop)),
+                                              backdrops->count};
+    struct builder builder = {.meshes = allocate(gltf_count(document, "meshes"), sizeof(struct mesh)),
+                              .job = job,
+                              .model = model,
+                              .finds_backdrops = !backdrops,
+                              .warnings = warnings,
+                              .error = error};
+    struct extent bounds;
+    bool built = hierarchy_build(document, model, &builder.hierarchy, error)
+                 && rules_apply(&builder.hierarchy, job, warnings, error) && place_geometry(&builder, &bounds)
+                 && place_probe_grid(job, &bounds, model, error)
+                 && lamps_place(&builder.hierarchy, job, model, warnings, error);
+    if (built)
+        add_cameras(&builder.hierarchy, model);
+    else
+        model_free(model);
+    hierarchy_free(&builder.hierarchy);
+    free(builder.meshes);
+    return built;
+}
+
+bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
+                 struct error *error)
+{
+    return build(document, job, NULL, model, warnings, error);
+}
+
+bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
+                   struct model *model, struct warnings *warnings, struct error *error)
+{
+    return build(document, job, &backdrops, model, warnings, error);
+}
+
+void model_free(struct model *model)
+{
+    for (size_t i = 0; i < model->primitive_count; i++)
+        primitive_free(&model->primitives[i]);
+    for (size_t i = 0; i < model->node_count; i++)
+        free(model->node_names[i]);
+    for (size_t i = 0; i < model->lamp_count; i++)
+        free(model->lamps[i].name);
+    free(model->primitives);
+    free(model->instances);
+    free(model->cameras);
+    free(model->lamps);
+    free(model->node_names);
+    free(model->backdrops.items);
+    *model = (struct model){0};
+}
+
+vec3 model_point(const struct model *model, const double point[3])
+{
+    return (vec3){point[0] - model->origin[0], point[1] - model->origin[1], point[2] - model->origin[2]};
+}
+
+struct view model_view(const struct model *model, const struct job_view *view)
+{
+    return (struct view){model_point(model, view->position), model_point(model, view->target), view->fov, view->aspect};
+}

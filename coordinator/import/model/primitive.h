@@ -1,0 +1,39 @@
+/* Reads a mesh's primitives as triangles. */
+#pragma once
+
+#include "coordinator/import/model/hierarchy.h"
+
+enum { MAX_TRIANGLES = 1 << 27 };
+
+/* From the accessors' counts alone. Points and lines have none. */
+size_t primitive_triangle_count(const struct document *document, const json_t *primitive);
+size_t primitive_vertex_count(const struct document *document, const json_t *primitive);
+
+/* Some exporters give all the primitives of a mesh one long list of vertices. */
+bool primitives_share_vertices(const json_t *a, const json_t *b);
+
+/* Whether the node's mesh has a shape of its own there. */
+bool node_is_posed(const struct node *node);
+
+/* Appends to the model the primitives with triangles of the node's mesh, in the node's default pose. */
+bool primitives_read(const struct hierarchy *hierarchy, const struct node *node, struct model *model,
+                     struct error *error);
+void primitive_free(struct primitive *primitive);
+
+/* The primitive in the document's tree. */
+const json_t *primitive_json(const struct document *document, const struct primitive *primitive);
+
+/* Read an attribute, or a morph target's steps in one. If there is no such, the elements are empty. */
+bool attribute_read(const struct document *document, const struct primitive *primitive, const char *name,
+                    uint32_t least_width, uint32_t most_width, struct elements *elements, struct error *error);
+bool target_read(const struct document *document, const struct primitive *primitive, const json_t *target,
+                 const char *name, struct elements *elements, struct error *error);
+
+/* Applies morph weights, and then the skin. */
+bool primitive_pose(const struct hierarchy *hierarchy, const struct node *node, struct primitive *primitive,
+                    struct error *error);
+
+static inline vec3 elements_vec3(const struct elements *elements, size_t i)
+{
+    return (vec3){elements_value(elements, i, 0), elements_value(elements, i, 1), elements_value(elements, i, 2)};
+}

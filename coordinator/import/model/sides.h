@@ -1,0 +1,34 @@
+/* Double-sided triangles that need texels on their backs. A lightmap lights one side of a triangle, so the document is
+ * rewritten to have a front wherever light is wanted. It looks the same, and all later stages deal with fronts alone.
+ */
+#pragma once
+
+#include "coordinator/import/model/model.h"
+
+/* The archive keeps these values. */
+enum lit_sides {
+    LIT_FRONT,         /* the triangle stays as it is */
+    LIT_BACK,          /* it is reversed */
+    LIT_BOTH,          /* it becomes two single-sided triangles, back to back */
+    LIT_BOTH_COARSELY, /* the same, with a quarter of the density on the back */
+    LIT_FRONT_CULLED,  /* it becomes single-sided, since the mesh has a reversed triangle in the same place */
+};
+
+/* Consecutive triangles of one of the document's primitives. */
+struct side_run {
+    uint32_t mesh, primitive;
+    uint32_t first_triangle, triangle_count;
+    uint32_t lit; /* an enum lit_sides */
+};
+
+/* Triangles that no run names are LIT_FRONT. A zeroed one is empty. */
+struct sides {
+    struct side_run *runs; /* owned; those of a primitive follow each other */
+    size_t run_count;
+    double back_share; /* of the scene's area, the backs that are plainly seen; the archive lacks it */
+};
+
+/* Makes a changed copy of the model's document, which must be freed after a failure too. Fails if the runs, read from a
+ * file, do not fit the model. */
+bool sides_apply(const struct document *document, const struct model *model, const struct sides *sides,
+                 struct document *result, struct error *error);
