@@ -43,7 +43,7 @@ static struct texel_box box_in_row(const struct uv_triangle *uv_triangle, struct
 }
 
 /* Counts each tile's facets, and lists them too once there is room. */
-static void bin_facets(struct layout *layout, const size_t *first_tiles)
+static void bin_triangles(struct layout *layout, const size_t *first_tiles)
 {
     for (size_t i = 0; i < layout->uv_triangle_count; i++) {
         const struct uv_triangle *uv_triangle = &layout->uv_triangles[i];
@@ -100,14 +100,14 @@ static void number_texels(struct layout *layout)
 void layout_find_texels(struct layout *layout)
 {
     size_t *first_tiles = make_tiles(layout);
-    bin_facets(layout, first_tiles);
+    bin_triangles(layout, first_tiles);
     for (size_t i = 0; i < layout->tile_count; i++) {
         layout->tiles[i].first_tile_triangle = layout->tile_triangle_count;
         layout->tile_triangle_count += layout->tiles[i].uv_triangle_count;
         layout->tiles[i].uv_triangle_count = 0;
     }
     layout->tile_triangles = allocate(layout->tile_triangle_count, sizeof *layout->tile_triangles);
-    bin_facets(layout, first_tiles);
+    bin_triangles(layout, first_tiles);
     free(first_tiles);
     parallel_for(layout->tile_count, 32, count_texels, layout);
     number_texels(layout);

@@ -72,8 +72,8 @@ struct texel {
 struct raster {
     struct texel texels[TILE_AREA];
     uint32_t texel_count;
-    struct fragment *fragments; /* owned */
-    struct shard *shards;       /* owned scratch */
+    struct fragment *fragments;         /* owned */
+    struct raw_fragment *raw_fragments; /* owned scratch */
     size_t fragment_count, capacity;
 };
 

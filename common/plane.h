@@ -46,38 +46,39 @@ static inline point point_direction(point a)
 }
 
 /* Each coordinate by its own factor. */
-static inline point point_stretched(point a, point factors)
+static inline point point_scaled(point a, point factors)
 {
     return point_at(creal(a) * creal(factors), cimag(a) * cimag(factors));
 }
 
 /* Unlike fmin and fmax, these are one instruction each. */
-static inline double least(double a, double b)
+static inline double min_double(double a, double b)
 {
     return a < b ? a : b;
 }
 
-static inline double most(double a, double b)
+static inline double max_double(double a, double b)
 {
     return a > b ? a : b;
 }
 
-struct bounds {
+struct bounds2 {
     point low, high;
 };
 
-static inline struct bounds bounds_empty(void)
+static inline struct bounds2 bounds_empty(void)
 {
-    return (struct bounds){point_at(INFINITY, INFINITY), point_at(-INFINITY, -INFINITY)};
+    return (struct bounds2){point_at(INFINITY, INFINITY), point_at(-INFINITY, -INFINITY)};
 }
 
-static inline struct bounds bounds_with(struct bounds bounds, point a)
+static inline struct bounds2 bounds_with(struct bounds2 bounds, point a)
 {
-    return (struct bounds){point_at(least(creal(a), creal(bounds.low)), least(cimag(a), cimag(bounds.low))),
-                           point_at(most(creal(a), creal(bounds.high)), most(cimag(a), cimag(bounds.high)))};
+    return (struct bounds2){
+        point_at(min_double(creal(a), creal(bounds.low)), min_double(cimag(a), cimag(bounds.low))),
+        point_at(max_double(creal(a), creal(bounds.high)), max_double(cimag(a), cimag(bounds.high)))};
 }
 
-static inline point bounds_size(struct bounds bounds)
+static inline point bounds_size(struct bounds2 bounds)
 {
     return bounds.high - bounds.low;
 }

@@ -4,15 +4,15 @@
 #include "coordinator/atlas/patch.h"
 #include "coordinator/atlas/sparse.h"
 
-enum { MOST_STEPS = 12 };
+enum { MAX_ITERATIONS = 12 };
 
-static const double WORST_SCALE = 2.2;  /* along any line, up or down, of a face that is large enough to see */
-static const double VISIBLE_TEXELS = 3; /* how large that is */
+static const double MAX_SCALE_RATIO = 2.2; /* along any line, up or down, of a face that is large enough to see */
+static const double VISIBLE_TEXELS = 3;    /* how large that is */
 
 /* A face laid flat without stretch. */
 struct flat_face {
-    point sides[3];
-    point turn; /* to its place in the chart */
+    point edges[3];
+    point rotation; /* to its place in the chart */
 };
 
 static struct flat_face lay_flat(const struct patch *patch, uint32_t face)
@@ -23,46 +23,46 @@ static struct flat_face lay_flat(const struct patch *patch, uint32_t face)
     double base = sqrt(ux * ux + uy * uy + uz * uz);
     double along = ux * ((double)c.x - a.x) + uy * ((double)c.y - a.y) + uz * ((double)c.z - a.z);
     point apex = point_at(along, 2.0 * patch->faces[face].area) / base;
-    return (struct flat_face){.sides = {base, apex - base, -apex}};
+    return (struct flat_face){.edges = {base, apex - base, -apex}};
 }
 
 /* A linear map, as z -> turning * z + mirroring * conj(z). It scales by the sum and the difference of their lengths. */
-struct linear_map {
-    point turning, mirroring;
+struct jacobian {
+    point conformal, anticonformal;
 };
 
-static struct linear_map map_of(const struct patch *patch, uint32_t face, const struct flat_face *flat,
-                                const point *places)
+static struct jacobian jacobian_of(const struct patch *patch, uint32_t face, const struct flat_face *flat,
+                                   const point *uvs)
 {
     const uint32_t *corners = patch->corners + 3 * face;
-    point second = places[corners[1]] - places[corners[0]], third = places[corners[2]] - places[corners[0]];
+    point second = uvs[corners[1]] - uvs[corners[0]], third = uvs[corners[2]] - uvs[corners[0]];
     point factor = point_at(0, 0.25 / patch->faces[face].area);
-    return (struct linear_map){-factor * (second * conj(flat->sides[2]) + third * conj(flat->sides[0])),
-                               factor * (second * flat->sides[2] + third * flat->sides[0])};
+    return (struct jacobian){-factor * (second * conj(flat->edges[2]) + third * conj(flat->edges[0])),
+                             factor * (second * flat->edges[2] + third * flat->edges[0])};
 }
 
-double patch_stretch(const struct patch *patch, const point *places)
+double patch_stretch(const struct patch *patch, const point *uvs)
 {
     double area = 0, squares = 0, inverse_squares = 0, longest = 0, shortest = INFINITY;
     for (uint32_t i = 0; i < patch->face_count; i++) {
         struct flat_face flat = lay_flat(patch, i);
-        struct linear_map map = map_of(patch, i, &flat, places);
-        double turning = point_length(map.turning), mirroring = point_length(map.mirroring);
-        double high = turning + mirroring, low = turning - mirroring, weight = patch->faces[i].area;
+        struct jacobian map = jacobian_of(patch, i, &flat, uvs);
+        double conformal = point_length(map.conformal), anticonformal = point_length(map.anticonformal);
+        double high = conformal + anticonformal, low = conformal - anticonformal, weight = patch->faces[i].area;
         if (!(low > 0))
             return INFINITY;
         area += weight;
         squares += weight * (high * high + low * low);
         inverse_squares += weight * (1 / (high * high) + 1 / (low * low));
         if (weight > VISIBLE_TEXELS * patch->texel * patch->texel) {
-            longest = most(longest, high);
-            shortest = least(shortest, low);
+            longest = max_double(longest, high);
+            shortest = min_double(shortest, low);
         }
     }
     double scale = sqrt(squares / (2 * area));
-    if (longest > WORST_SCALE * scale || shortest * WORST_SCALE < scale)
+    if (longest > MAX_SCALE_RATIO * scale || shortest * MAX_SCALE_RATIO < scale)
         return INFINITY;
-    return sqrt(most(sqrt(squares * inverse_squares) / (4 * area) - 0.5, 0));
+    return sqrt(max_double(sqrt(squares * inverse_squares) / (4 * area) - 0.5, 0));
 }
 
 static uint32_t most_typical_face(const struct patch *patch)
@@ -76,21 +76,22 @@ static uint32_t most_typical_face(const struct patch *patch)
 }
 
 /* Turns each face to meet the one that reaches it first. A point's guide is where that puts it, and when. */
-static void spread_turns(const struct patch *patch, struct flat_face *flats, vec3 *guides)
+static void initial_rotations(const struct patch *patch, struct flat_face *flats, vec3 *ordering_hints)
 {
     uint32_t *queue = allocate(patch->face_count, sizeof *queue), count = 1;
     queue[0] = 3 * most_typical_face(patch);
-    flats[queue[0] / 3].turn = 1;
+    flats[queue[0] / 3].rotation = 1;
     for (uint32_t i = 0; i < count; i++) {
         const struct flat_face *flat = &flats[queue[i] / 3];
-        for (uint32_t k = 0, side = queue[i]; k < 3; k++, side = next_corner(side)) {
-            point along = flat->turn * flat->sides[side % 3];
-            vec3 from = guides[patch->corners[side]], *to = &guides[patch->corners[next_corner(side)]];
+        for (uint32_t k = 0, half_edge = queue[i]; k < 3; k++, half_edge = next_corner(half_edge)) {
+            point along = flat->rotation * flat->edges[half_edge % 3];
+            vec3 from = ordering_hints[patch->corners[half_edge]],
+                 *to = &ordering_hints[patch->corners[next_corner(half_edge)]];
             if (to->z == 0)
                 *to = (vec3){from.x + creal(along), from.y + cimag(along), i + 1.0f};
-            uint32_t twin = patch->twins[side];
-            if (twin != NONE && flats[twin / 3].turn == 0) {
-                flats[twin / 3].turn = point_direction(-along * conj(flats[twin / 3].sides[twin % 3]));
+            uint32_t twin = patch->twins[half_edge];
+            if (twin != NONE && flats[twin / 3].rotation == 0) {
+                flats[twin / 3].rotation = point_direction(-along * conj(flats[twin / 3].edges[twin % 3]));
                 queue[count++] = twin;
             }
         }
@@ -99,70 +100,72 @@ static void spread_turns(const struct patch *patch, struct flat_face *flats, vec
 }
 
 /* Half the cotangent of the angle that faces a side. */
-static double stiffness(const struct patch *patch, const struct flat_face *flats, uint32_t side)
+static double cotangent_weight(const struct patch *patch, const struct flat_face *flats, uint32_t half_edge)
 {
-    const point *sides = flats[side / 3].sides;
-    return -point_dot(sides[(side + 1) % 3], sides[(side + 2) % 3]) / (4.0 * patch->faces[side / 3].area);
+    const point *edges = flats[half_edge / 3].edges;
+    return -point_dot(edges[(half_edge + 1) % 3], edges[(half_edge + 2) % 3])
+           / (4.0 * patch->faces[half_edge / 3].area);
 }
 
-static struct factors factorise_patch(const struct patch *patch, const struct flat_face *flats, const vec3 *guides)
+static struct cholesky factorise_patch(const struct patch *patch, const struct flat_face *flats,
+                                       const vec3 *ordering_hints)
 {
-    struct spring *springs = allocate(3 * patch->face_count, sizeof *springs);
+    struct weighted_edge *edges = allocate(3 * patch->face_count, sizeof *edges);
     uint32_t count = 0;
-    for (uint32_t side = 0; side < 3 * patch->face_count; side++) {
-        uint32_t twin = patch->twins[side];
-        if (twin > side)
-            springs[count++] =
-                (struct spring){{patch->corners[side], patch->corners[next_corner(side)]},
-                                stiffness(patch, flats, side) + (twin == NONE ? 0 : stiffness(patch, flats, twin))};
+    for (uint32_t half_edge = 0; half_edge < 3 * patch->face_count; half_edge++) {
+        uint32_t twin = patch->twins[half_edge];
+        if (twin > half_edge)
+            edges[count++] = (struct weighted_edge){{patch->corners[half_edge], patch->corners[next_corner(half_edge)]},
+                                                    cotangent_weight(patch, flats, half_edge)
+                                                        + (twin == NONE ? 0 : cotangent_weight(patch, flats, twin))};
     }
-    struct factors factors = factors_create(springs, count, guides, patch->point_count);
-    free(springs);
+    struct cholesky factors = cholesky_create(edges, count, ordering_hints, patch->point_count);
+    free(edges);
     return factors;
 }
 
-static void follow_turns(const struct patch *patch, const struct flat_face *flats, const struct factors *factors,
-                         point *places)
+static void global_step(const struct patch *patch, const struct flat_face *flats, const struct cholesky *factors,
+                        point *uvs)
 {
     for (uint32_t i = 0; i < patch->point_count; i++)
-        places[i] = 0;
+        uvs[i] = 0;
     for (uint32_t i = 0; i < patch->face_count; i++)
         for (uint32_t k = 0; k < 3; k++)
-            places[patch->corners[3 * i + k]] += flats[i].turn * point_at(0, 0.5) * flats[i].sides[(k + 1) % 3];
-    factors_solve(factors, places);
+            uvs[patch->corners[3 * i + k]] += flats[i].rotation * point_at(0, 0.5) * flats[i].edges[(k + 1) % 3];
+    cholesky_solve(factors, uvs);
 }
 
 /* Returns the root mean square of the strain that is left. */
-static double follow_places(const struct patch *patch, const point *places, struct flat_face *flats)
+static double local_step(const struct patch *patch, const point *uvs, struct flat_face *flats)
 {
     double energy = 0, area = 0;
     for (uint32_t i = 0; i < patch->face_count; i++) {
-        struct linear_map map = map_of(patch, i, &flats[i], places);
-        flats[i].turn = point_direction(map.turning);
-        point excess = map.turning - flats[i].turn;
-        energy += patch->faces[i].area * (point_dot(excess, excess) + point_dot(map.mirroring, map.mirroring));
+        struct jacobian map = jacobian_of(patch, i, &flats[i], uvs);
+        flats[i].rotation = point_direction(map.conformal);
+        point excess = map.conformal - flats[i].rotation;
+        energy += patch->faces[i].area * (point_dot(excess, excess) + point_dot(map.anticonformal, map.anticonformal));
         area += patch->faces[i].area;
     }
     return sqrt(energy / area);
 }
 
-void patch_unfold(const struct patch *patch, double tolerance, point *places)
+void patch_parameterise_arap(const struct patch *patch, double tolerance, point *uvs)
 {
     struct flat_face *flats = allocate(patch->face_count, sizeof *flats);
-    vec3 *guides = allocate(patch->point_count, sizeof *guides);
+    vec3 *ordering_hints = allocate(patch->point_count, sizeof *ordering_hints);
     for (uint32_t i = 0; i < patch->face_count; i++)
         flats[i] = lay_flat(patch, i);
-    spread_turns(patch, flats, guides);
-    struct factors factors = factorise_patch(patch, flats, guides);
+    initial_rotations(patch, flats, ordering_hints);
+    struct cholesky factors = factorise_patch(patch, flats, ordering_hints);
     double before = INFINITY;
-    for (int steps_left = MOST_STEPS; steps_left--;) {
-        follow_turns(patch, flats, &factors, places);
-        double strain = follow_places(patch, places, flats), gain = before - strain;
+    for (int steps_left = MAX_ITERATIONS; steps_left--;) {
+        global_step(patch, flats, &factors, uvs);
+        double strain = local_step(patch, uvs, flats), gain = before - strain;
         if (strain < 0.005 || !(gain > 0.01 * strain) || strain - steps_left * gain > tolerance)
             break;
         before = strain;
     }
-    factors_free(&factors);
-    free(guides);
+    cholesky_free(&factors);
+    free(ordering_hints);
     free(flats);
 }

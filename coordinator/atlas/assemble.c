@@ -5,166 +5,168 @@
 #include "coordinator/atlas/plan.h"
 
 /* A run of an edition's pieces with one primitive and one leaf: a page for an object alone, and otherwise a sheet. */
-struct run {
+struct triangle_run {
     uint32_t primitive; /* of the shape */
-    uint32_t leaf;
+    uint32_t bin;
     uint32_t first_triangle, triangle_count;
 };
 
 /* The work of publishing one edition. */
-struct release {
-    const struct plan *plan;
-    const struct edition *edition;
-    const struct berth *berths;       /* of its stencils */
-    struct chart_triangle *triangles; /* its share of the atlas's */
-    struct run *runs;
+struct variant_assembly {
+    const struct atlas_plan *plan;
+    const struct uv_variant *variant;
+    const struct pack_position *positions; /* of its stencils */
+    struct chart_triangle *triangles;      /* its share of the atlas's */
+    struct triangle_run *runs;
     size_t run_count;
 };
 
-static point page_share(struct page page)
+static point page_texel_size(struct page page)
 {
     return point_at(1.0 / page.width, 1.0 / page.height);
 }
 
-static point corner_on_page(const struct plan *plan, struct berth berth)
+static point corner_on_page(const struct atlas_plan *plan, struct pack_position position)
 {
-    uint32_t margin = plan->paper.padding / 2;
-    return point_at(berth.x + margin, berth.y + margin);
+    uint32_t margin = plan->options.padding / 2;
+    return point_at(position.x + margin, position.y + margin);
 }
 
-static uint32_t leaf_of(const struct release *release, uint32_t chart)
+static uint32_t bin_of(const struct variant_assembly *assembly, uint32_t chart)
 {
-    const struct edition *edition = release->edition;
-    if (edition->kind == EDITION_KEPT)
+    const struct uv_variant *variant = assembly->variant;
+    if (variant->kind == VARIANT_AUTHORED)
         return chart;
-    return (edition->kind == EDITION_ALONE ? release->berths : edition->sheets.berths)[chart].page;
+    return (variant->kind == VARIANT_SINGLE ? assembly->positions : variant->subatlases.positions)[chart].page;
 }
 
 /* Moves a generated piece's UVs from its chart to its leaf. */
-static void move_to_leaf(const struct release *release, struct chart_triangle *chart_triangle)
+static void move_to_bin(const struct variant_assembly *assembly, struct chart_triangle *chart_triangle)
 {
-    const struct edition *edition = release->edition;
-    const struct fit *fit = &edition->fits[chart_triangle->chart];
-    bool alone = edition->kind == EDITION_ALONE;
-    struct berth berth = (alone ? release->berths : edition->sheets.berths)[chart_triangle->chart];
-    point corner = alone ? corner_on_page(release->plan, berth) : point_at(berth.x, berth.y), share;
+    const struct uv_variant *variant = assembly->variant;
+    const struct texel_fit *fit = &variant->fits[chart_triangle->chart];
+    bool alone = variant->kind == VARIANT_SINGLE;
+    struct pack_position position =
+        (alone ? assembly->positions : variant->subatlases.positions)[chart_triangle->chart];
+    point corner = alone ? corner_on_page(assembly->plan, position) : point_at(position.x, position.y), texel_size;
     if (alone) {
-        share = page_share(release->plan->packing.pages[berth.page]);
+        texel_size = page_texel_size(assembly->plan->packing.pages[position.page]);
     } else {
-        point size = edition_sheet_size(edition, berth.page);
-        share = point_at(1 / creal(size), 1 / cimag(size));
+        point size = uv_variant_subatlas_size(variant, position.page);
+        texel_size = point_at(1 / creal(size), 1 / cimag(size));
     }
     for (int k = 0; k < 3; k++) {
-        point place = turned_place(fit, fit_place(fit, point_of(chart_triangle->uvs[k])), berth.pose);
-        chart_triangle->uvs[k] = point_rounded(point_stretched(corner + place, share));
+        point at = rotate_in_box(fit, texel_fit_apply(fit, point_of(chart_triangle->uvs[k])), position.rotation);
+        chart_triangle->uvs[k] = point_rounded(point_scaled(corner + at, texel_size));
     }
 }
 
 /* The edition's pieces by leaf, and then by triangle. The caller frees the indices. */
-static uint32_t *order_pieces(const struct release *release)
+static uint32_t *order_triangles(const struct variant_assembly *assembly)
 {
-    const struct edition *edition = release->edition;
-    const struct charting *charting = edition_charting(edition);
-    size_t count = charting->triangle_count;
+    const struct uv_variant *variant = assembly->variant;
+    const struct chart_set *chart_set = uv_variant_charts(variant);
+    size_t count = chart_set->triangle_count;
     uint32_t *keys = allocate(count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
-        keys[i] = charting->triangles[i].triangle;
-    struct buckets by_triangle = buckets_sort(keys, count, edition->shape->surface.face_count);
+        keys[i] = chart_set->triangles[i].triangle;
+    struct buckets by_triangle = buckets_sort(keys, count, variant->mesh->surface.face_count);
     for (size_t i = 0; i < count; i++)
-        keys[i] = leaf_of(release, charting->triangles[by_triangle.items[i]].chart);
-    size_t leaf_count = edition->kind == EDITION_ALONE ? release->plan->packing.page_count : edition->sheet_count;
-    struct buckets by_leaf = buckets_sort(keys, count, leaf_count);
+        keys[i] = bin_of(assembly, chart_set->triangles[by_triangle.items[i]].chart);
+    size_t bin_count = variant->kind == VARIANT_SINGLE ? assembly->plan->packing.page_count : variant->subatlas_count;
+    struct buckets by_bin = buckets_sort(keys, count, bin_count);
     for (size_t i = 0; i < count; i++)
-        keys[i] = by_triangle.items[by_leaf.items[i]];
+        keys[i] = by_triangle.items[by_bin.items[i]];
     buckets_free(&by_triangle);
-    buckets_free(&by_leaf);
+    buckets_free(&by_bin);
     return keys;
 }
 
 /* The run that the piece at `index` belongs to, which is new if the last one does not suit it. */
-static struct run *run_for(struct release *release, uint32_t index, uint32_t triangle, uint32_t leaf)
+static struct triangle_run *run_for(struct variant_assembly *assembly, uint32_t index, uint32_t triangle, uint32_t bin)
 {
-    struct run *last = release->run_count ? &release->runs[release->run_count - 1] : NULL;
-    uint32_t primitive = last && last->leaf == leaf ? last->primitive : 0;
-    while (triangle >= release->edition->shape->first_triangles[primitive + 1])
+    struct triangle_run *last = assembly->run_count ? &assembly->runs[assembly->run_count - 1] : NULL;
+    uint32_t primitive = last && last->bin == bin ? last->primitive : 0;
+    while (triangle >= assembly->variant->mesh->first_triangles[primitive + 1])
         primitive++;
-    if (!last || last->leaf != leaf || last->primitive != primitive)
-        APPEND(release->runs, release->run_count, (struct run){primitive, leaf, index, 0});
-    return &release->runs[release->run_count - 1];
+    if (!last || last->bin != bin || last->primitive != primitive)
+        APPEND(assembly->runs, assembly->run_count, (struct triangle_run){primitive, bin, index, 0});
+    return &assembly->runs[assembly->run_count - 1];
 }
 
 /* The charts of kept UVs are their islands, counted anew on each sheet. */
-struct island_names {
+struct island_numbering {
     uint32_t *charts; /* for each island, its latest chart plus 1 */
-    uint32_t count, leaf, first_of_leaf;
+    uint32_t count, bin, first_of_bin;
 };
 
-static uint32_t name_island(struct island_names *names, uint32_t island, uint32_t leaf)
+static uint32_t number_island(struct island_numbering *numbering, uint32_t island, uint32_t bin)
 {
-    if (leaf != names->leaf)
-        *names = (struct island_names){names->charts, names->count, leaf, names->count};
-    if (names->charts[island] <= names->first_of_leaf)
-        names->charts[island] = ++names->count;
-    return names->charts[island] - 1;
+    if (bin != numbering->bin)
+        *numbering = (struct island_numbering){numbering->charts, numbering->count, bin, numbering->count};
+    if (numbering->charts[island] <= numbering->first_of_bin)
+        numbering->charts[island] = ++numbering->count;
+    return numbering->charts[island] - 1;
 }
 
-static void write_pieces(struct release *release)
+static void write_triangles(struct variant_assembly *assembly)
 {
-    const struct shape *shape = release->edition->shape;
-    const struct charting *charting = edition_charting(release->edition);
-    struct island_names names = {.charts = allocate(shape->authored.island_count, sizeof(uint32_t))};
-    uint32_t *order = order_pieces(release);
-    for (uint32_t i = 0; i < charting->triangle_count; i++) {
-        struct chart_triangle chart_triangle = charting->triangles[order[i]];
-        struct run *run = run_for(release, i, chart_triangle.triangle, leaf_of(release, chart_triangle.chart));
+    const struct welded_mesh *mesh = assembly->variant->mesh;
+    const struct chart_set *chart_set = uv_variant_charts(assembly->variant);
+    struct island_numbering numbering = {.charts = allocate(mesh->authored.island_count, sizeof(uint32_t))};
+    uint32_t *order = order_triangles(assembly);
+    for (uint32_t i = 0; i < chart_set->triangle_count; i++) {
+        struct chart_triangle chart_triangle = chart_set->triangles[order[i]];
+        struct triangle_run *run =
+            run_for(assembly, i, chart_triangle.triangle, bin_of(assembly, chart_triangle.chart));
         run->triangle_count++;
-        if (release->edition->kind == EDITION_KEPT)
-            chart_triangle.chart = name_island(&names, shape->authored.islands[chart_triangle.triangle], run->leaf);
+        if (assembly->variant->kind == VARIANT_AUTHORED)
+            chart_triangle.chart = number_island(&numbering, mesh->authored.islands[chart_triangle.triangle], run->bin);
         else
-            move_to_leaf(release, &chart_triangle);
-        chart_triangle.triangle -= shape->first_triangles[run->primitive];
-        release->triangles[i] = chart_triangle;
+            move_to_bin(assembly, &chart_triangle);
+        chart_triangle.triangle -= mesh->first_triangles[run->primitive];
+        assembly->triangles[i] = chart_triangle;
     }
     free(order);
-    free(names.charts);
+    free(numbering.charts);
 }
 
-static void write_releases(void *releases, size_t first, size_t end)
+static void write_assemblies(void *assemblies, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
-        write_pieces((struct release *)releases + i);
+        write_triangles((struct variant_assembly *)assemblies + i);
 }
 
 /* All but the instance and the unwrap. */
-static struct placement place_leaf(const struct release *release, size_t object, uint32_t leaf)
+static struct placement place_bin(const struct variant_assembly *assembly, size_t object, uint32_t bin)
 {
-    const struct edition *edition = release->edition;
-    if (edition->kind == EDITION_ALONE)
-        return (struct placement){.page = leaf, .scale = {1, 1}};
-    const struct fit *box = &edition->boxes[object * edition->sheet_count + leaf];
-    struct berth berth = release->berths[object * edition->sheet_count + leaf];
-    bool kept = edition->kind == EDITION_KEPT;
-    point share = page_share(release->plan->packing.pages[berth.page]);
+    const struct uv_variant *variant = assembly->variant;
+    if (variant->kind == VARIANT_SINGLE)
+        return (struct placement){.page = bin, .scale = {1, 1}};
+    const struct texel_fit *box = &variant->boxes[object * variant->subatlas_count + bin];
+    struct pack_position position = assembly->positions[object * variant->subatlas_count + bin];
+    bool kept = variant->kind == VARIANT_AUTHORED;
+    point texel_size = page_texel_size(assembly->plan->packing.pages[position.page]);
     point scale = kept ? box->scale : point_at(box->width, box->height);
-    point offset = corner_on_page(release->plan, berth) + (kept ? fit_place(box, 0) : 0);
-    return (struct placement){.page = berth.page,
-                              .scale = point_rounded(point_stretched(scale, share)),
-                              .offset = point_rounded(point_stretched(offset, share))};
+    point offset = corner_on_page(assembly->plan, position) + (kept ? texel_fit_apply(box, 0) : 0);
+    return (struct placement){.page = position.page,
+                              .scale = point_rounded(point_scaled(scale, texel_size)),
+                              .offset = point_rounded(point_scaled(offset, texel_size))};
 }
 
-static void add_unwraps(const struct release *release, struct atlas *atlas)
+static void add_unwraps(const struct variant_assembly *assembly, struct atlas *atlas)
 {
-    const struct edition *edition = release->edition;
-    uint32_t first_triangle = release->triangles - atlas->triangles;
-    for (const struct run *run = release->runs; run < release->runs + release->run_count; run++) {
-        for (size_t i = 0; i < edition->object_count; i++) {
-            struct placement placement = place_leaf(release, i, run->leaf);
-            placement.instance = edition->objects[i].first_instance + run->primitive;
+    const struct uv_variant *variant = assembly->variant;
+    uint32_t first_triangle = assembly->triangles - atlas->triangles;
+    for (const struct triangle_run *run = assembly->runs; run < assembly->runs + assembly->run_count; run++) {
+        for (size_t i = 0; i < variant->object_count; i++) {
+            struct placement placement = place_bin(assembly, i, run->bin);
+            placement.instance = variant->objects[i].first_instance + run->primitive;
             placement.unwrap = atlas->unwrap_count;
             APPEND(atlas->placements, atlas->placement_count, placement);
         }
         APPEND(atlas->unwraps, atlas->unwrap_count,
-               (struct unwrap){edition->shape->first_primitive + run->primitive, first_triangle + run->first_triangle,
+               (struct unwrap){variant->mesh->first_primitive + run->primitive, first_triangle + run->first_triangle,
                                run->triangle_count});
     }
 }
@@ -176,29 +178,30 @@ static int compare_placements(const void *first, const void *second)
                         &(uint64_t){(uint64_t)b->instance << 32 | b->unwrap});
 }
 
-void plan_publish(const struct plan *plan, struct atlas *atlas)
+void plan_assemble_atlas(const struct atlas_plan *plan, struct atlas *atlas)
 {
-    struct release *releases = NULL;
+    struct variant_assembly *assemblies = NULL;
     size_t count = 0;
-    const struct berth *berths = plan->packing.berths;
-    for (size_t i = 0; i < plan->shapes->count; i++)
-        for (size_t k = 0; k < plan->treatments[i].edition_count; k++) {
-            const struct edition *edition = &plan->treatments[i].editions[k];
-            APPEND(releases, count, (struct release){.plan = plan, .edition = edition, .berths = berths});
-            berths += edition->stencil_count;
-            atlas->triangle_count += edition_charting(edition)->triangle_count;
+    const struct pack_position *positions = plan->packing.positions;
+    for (size_t i = 0; i < plan->meshes->count; i++)
+        for (size_t k = 0; k < plan->mesh_plans[i].variant_count; k++) {
+            const struct uv_variant *variant = &plan->mesh_plans[i].variants[k];
+            APPEND(assemblies, count,
+                   (struct variant_assembly){.plan = plan, .variant = variant, .positions = positions});
+            positions += variant->bitmap_count;
+            atlas->triangle_count += uv_variant_charts(variant)->triangle_count;
         }
     struct chart_triangle *triangles = atlas->triangles = allocate(atlas->triangle_count, sizeof *atlas->triangles);
     for (size_t i = 0; i < count; i++) {
-        releases[i].triangles = triangles;
-        triangles += edition_charting(releases[i].edition)->triangle_count;
+        assemblies[i].triangles = triangles;
+        triangles += uv_variant_charts(assemblies[i].variant)->triangle_count;
     }
-    parallel_for(count, 1, write_releases, releases);
+    parallel_for(count, 1, write_assemblies, assemblies);
     for (size_t i = 0; i < count; i++) {
-        add_unwraps(&releases[i], atlas);
-        free(releases[i].runs);
+        add_unwraps(&assemblies[i], atlas);
+        free(assemblies[i].runs);
     }
-    free(releases);
+    free(assemblies);
     if (atlas->placements)
         qsort(atlas->placements, atlas->placement_count, sizeof *atlas->placements, compare_placements);
     atlas->pages = duplicate(plan->packing.pages, plan->packing.page_count, sizeof *atlas->pages);

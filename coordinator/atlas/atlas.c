@@ -3,26 +3,26 @@
 #include "common/memory.h"
 #include "coordinator/atlas/plan.h"
 
-enum { PAGE_GRAIN = 4, MOST_GUESSES = 12, MOST_WARNED = 20 };
+enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 12, MAX_WARNED = 20 };
 
 static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double USUAL_OCCUPANCY = 0.78;
 static const double FULL_ENOUGH = 0.98; /* of the pages allowed */
 
 /* For the charts with their padding; the rest of MAX_PAGE_TEXELS is for the room between them. */
-static double most_texels(struct paper paper)
+static double max_texels(struct pack_options options)
 {
-    return 0.5 * least(MAX_PAGE_TEXELS, (double)MAX_PAGES * paper.side * paper.side);
+    return 0.5 * min_double(MAX_PAGE_TEXELS, (double)MAX_PAGES * options.side * options.side);
 }
 
 /* Makes and packs the plan. For one that is far too large, only guesses. */
-static double pages_used(struct plan *plan)
+static double pages_used(struct atlas_plan *plan)
 {
-    if (!plan_make(plan, most_texels(plan->paper)))
-        return 2 * plan->texels / ((double)plan->paper.side * plan->paper.side);
-    plan->packing = pack(plan->stencils, plan->stencil_count, plan->paper.side);
+    if (!plan_make(plan, max_texels(plan->options)))
+        return 2 * plan->texels / ((double)plan->options.side * plan->options.side);
+    plan->packing = pack(plan->bitmaps, plan->bitmap_count, plan->options.side);
     size_t count = plan->packing.page_count;
-    return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->paper.side : 0;
+    return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->options.side : 0;
 }
 
 /* The highest density known to fit, and the lowest known not to. */
@@ -34,36 +34,36 @@ static double next_guess(struct bracket bracket, double density, double fullness
 {
     double aim = (1 + FULL_ENOUGH) / 2, guess = density * pow(aim / fullness, 0.55);
     if (bracket.low == 0)
-        return most(least(guess, 0.99 * density), density / 3);
+        return max_double(min_double(guess, 0.99 * density), density / 3);
     if (isinf(bracket.high))
-        return least(guess, HIGHEST_CHOSEN_DENSITY);
+        return min_double(guess, HIGHEST_CHOSEN_DENSITY);
     double margin = (bracket.high - bracket.low) / 4;
-    return least(most(guess, bracket.low + margin), bracket.high - margin);
+    return min_double(max_double(guess, bracket.low + margin), bracket.high - margin);
 }
 
-static double pages_allowed(struct paper paper, uint32_t page_count)
+static double pages_allowed(struct pack_options options, uint32_t page_count)
 {
-    return least(page_count, 0.9 * most_texels(paper) / paper.side / paper.side);
+    return min_double(page_count, 0.9 * max_texels(options) / options.side / options.side);
 }
 
-static double likely_density(const struct plan *plan, uint32_t page_count)
+static double likely_density(const struct atlas_plan *plan, uint32_t page_count)
 {
-    double texels = USUAL_OCCUPANCY * pages_allowed(plan->paper, page_count) * plan->paper.side * plan->paper.side;
-    return plan->density ? plan->density : least(sqrt(texels / shapes_area(plan->shapes)), HIGHEST_CHOSEN_DENSITY);
+    double texels =
+        USUAL_OCCUPANCY * pages_allowed(plan->options, page_count) * plan->options.side * plan->options.side;
+    return plan->density ? plan->density : min_double(sqrt(texels / meshes_area(plan->meshes)), HIGHEST_CHOSEN_DENSITY);
 }
 
 /* Replaces `best` with the densest plan found that fits in `page_count` pages. If there is none, because the padding
  * alone is too much for them, returns false and leaves it a modest density. */
-static bool fill_pages(struct plan *best, uint32_t page_count)
+static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
 {
-    struct plan blank = *best;
-    double pages = pages_allowed(blank.paper, page_count), first = likely_density(&blank, page_count);
+    struct atlas_plan blank = *best;
+    double pages = pages_allowed(blank.options, page_count), first = likely_density(&blank, page_count);
     struct bracket bracket = {0, INFINITY};
     best->density = first / 2;
     blank.density = first;
-    for (int guess = 0; guess < (bracket.low ? MOST_GUESSES : 4 * MOST_GUESSES) && blank.density > first / 64;
-         guess++) {
-        struct plan plan = blank;
+    for (int guess = 0; guess < (bracket.low ? MAX_GUESSES : 4 * MAX_GUESSES) && blank.density > first / 64; guess++) {
+        struct atlas_plan plan = blank;
         double used = pages_used(&plan);
         bool fits = used <= pages;
         *(fits ? &bracket.low : &bracket.high) = plan.density;
@@ -78,21 +78,21 @@ static bool fill_pages(struct plan *best, uint32_t page_count)
     return bracket.low > 0;
 }
 
-static bool refuse_size(const struct plan *plan, const struct job *job, struct error *error)
+static bool refuse_size(const struct atlas_plan *plan, const struct job *job, struct error *error)
 {
     return fail(error,
                 "%s: at %g texels a unit the lightmaps would have about %.3g texels, and the limit for pages of %u is "
                 "%.3g; lower texels_per_unit, and check that the scene is in metres",
-                job->path, plan->density, plan->texels, plan->paper.side, most_texels(plan->paper));
+                job->path, plan->density, plan->texels, plan->options.side, max_texels(plan->options));
 }
 
-static bool choose_plan(struct plan *plan, const struct job *job, struct warnings *warnings, struct error *error)
+static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct warnings *warnings, struct error *error)
 {
     bool chosen = plan->density == 0;
     if (chosen && fill_pages(plan, job->max_pages))
-        packing_tighten(&plan->packing, plan->stencils, plan->stencil_count, plan->paper.side, PAGE_GRAIN);
-    else if (plan_make(plan, most_texels(plan->paper)))
-        plan->packing = pack_tightly(plan->stencils, plan->stencil_count, plan->paper.side, PAGE_GRAIN);
+        packing_tighten(&plan->packing, plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT);
+    else if (plan_make(plan, max_texels(plan->options)))
+        plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT);
     else
         return refuse_size(plan, job, error);
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
@@ -105,41 +105,41 @@ static bool choose_plan(struct plan *plan, const struct job *job, struct warning
     return true;
 }
 
-static void warn_of_uvs(const struct plan *plan, const struct model *model, struct warnings *warnings)
+static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model, struct warnings *warnings)
 {
     size_t count = 0;
-    for (size_t i = 0; i < plan->shapes->count; i++) {
-        const struct treatment *treatment = &plan->treatments[i];
-        if (treatment->flaw && count++ < MOST_WARNED)
+    for (size_t i = 0; i < plan->meshes->count; i++) {
+        const struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+        if (mesh_plan->problem && count++ < MAX_WARNED)
             warn(warnings, "object '%s': its lightmap UVs (TEXCOORD_1) %s, %s",
-                 model->instances[plan->shapes->items[i].objects[0].first_instance].name, treatment->flaw,
-                 treatment->first_kept ? "so new ones were made; `uvs: generate` does that without a warning"
+                 model->instances[plan->meshes->items[i].objects[0].first_instance].name, mesh_plan->problem,
+                 mesh_plan->first_kept ? "so new ones were made; `uvs: generate` does that without a warning"
                                        : "and are kept because of `uvs: keep`; its light may be wrong");
     }
-    if (count > MOST_WARNED)
-        warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MOST_WARNED);
+    if (count > MAX_WARNED)
+        warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
 bool atlas_build(const struct model *model, const struct ground *ground, const struct job *job, struct atlas *atlas,
                  struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
-    struct paper paper = {job->lightmap_size / PAGE_GRAIN * PAGE_GRAIN, job->padding};
-    if (2 * paper.padding > paper.side)
+    struct pack_options options = {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding};
+    if (2 * options.padding > options.side)
         return fail(error, "%s: padding %u leaves no room on pages of %u texels; lower it, or raise lightmap_size",
-                    job->path, paper.padding, paper.side);
-    struct shapes shapes = shapes_find(model);
-    struct plan plan = {.shapes = &shapes, .paper = paper, .density = job->texels_per_unit};
+                    job->path, options.padding, options.side);
+    struct welded_meshes meshes = meshes_find(model);
+    struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
     if (ground)
-        shapes_situate(&shapes, model, ground, likely_density(&plan, job->max_pages));
+        meshes_find_wall_crossings(&meshes, model, ground, likely_density(&plan, job->max_pages));
     bool done = choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);
-        plan_publish(&plan, atlas);
+        plan_assemble_atlas(&plan, atlas);
         atlas->texels_per_unit = plan.density;
     }
     plan_free(&plan);
-    shapes_free(&shapes);
+    meshes_free(&meshes);
     memory_trim();
     return done;
 }

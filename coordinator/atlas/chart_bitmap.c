@@ -6,35 +6,36 @@
 
 static const double ROUNDING = 1.0 / 256; /* texels: how far an edge may move on its way to a page */
 
-/* Puts the spans in the order that struct pose describes, by stepping through them by the golden ratio. */
-static void scatter_spans(struct pose *pose)
+/* Puts the spans in the order that struct oriented_bitmap describes, by stepping through them by the golden ratio. */
+static void scatter_spans(struct oriented_bitmap *oriented)
 {
-    uint32_t count = pose->span_count, cycle = 1, widest = 0, taken = 0;
+    uint32_t count = oriented->span_count, cycle = 1, widest = 0, taken = 0;
     while (cycle < count)
         cycle *= 2;
     for (uint32_t i = 0; i < count; i++)
-        widest = pose->spans[i].width > pose->spans[widest].width ? i : widest;
-    struct span *scattered = allocate(count, sizeof *scattered);
+        widest = oriented->spans[i].width > oriented->spans[widest].width ? i : widest;
+    struct texel_span *scattered = allocate(count, sizeof *scattered);
     for (uint32_t at = widest, step = (uint32_t)(0.618 * cycle) | 1; taken < count; at = (at + step) & (cycle - 1))
         if (at < count)
-            scattered[taken++] = pose->spans[at];
-    free(pose->spans);
-    pose->spans = scattered;
+            scattered[taken++] = oriented->spans[at];
+    free(oriented->spans);
+    oriented->spans = scattered;
 }
 
-static struct pose box_pose(uint32_t width, uint32_t height)
+static struct oriented_bitmap solid_box(uint32_t width, uint32_t height)
 {
-    struct pose pose = {allocate(height, sizeof(struct span)), height, width, height};
+    struct oriented_bitmap oriented = {allocate(height, sizeof(struct texel_span)), height, width, height};
     for (uint32_t y = 0; y < height; y++)
-        pose.spans[y] = (struct span){0, y, width};
-    scatter_spans(&pose);
-    return pose;
+        oriented.spans[y] = (struct texel_span){0, y, width};
+    scatter_spans(&oriented);
+    return oriented;
 }
 
-struct stencil stencil_of_box(const struct fit *fit, uint32_t padding)
+struct chart_bitmap chart_bitmap_of_box(const struct texel_fit *fit, uint32_t padding)
 {
     uint32_t width = fit->width + padding, height = fit->height + padding;
-    return (struct stencil){.poses = {box_pose(width, height)}, .pose_count = 1, .area = width * height};
+    return (struct chart_bitmap){
+        .orientations = {solid_box(width, height)}, .orientation_count = 1, .area = width * height};
 }
 
 /* Whether so many texels are set from this one down. */
@@ -47,43 +48,43 @@ static bool is_deep(const uint8_t *texel, ptrdiff_t down, uint32_t depth)
 }
 
 /* Reads a picture in which a step right and a step down are these many bytes, leaving out what is not `depth` deep. */
-static struct pose read_pose(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right, ptrdiff_t down,
-                             uint32_t depth)
+static struct oriented_bitmap read_spans(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right,
+                                         ptrdiff_t down, uint32_t depth)
 {
-    struct pose pose = {.width = width, .height = height + 1 - depth};
-    for (uint32_t y = 0; y < pose.height; y++)
+    struct oriented_bitmap oriented = {.width = width, .height = height + 1 - depth};
+    for (uint32_t y = 0; y < oriented.height; y++)
         for (uint32_t x = 0; x < width; x++) {
             uint32_t start = x;
             while (x < width && is_deep(first + x * right + y * down, down, depth))
                 x++;
             if (x > start)
-                APPEND(pose.spans, pose.span_count, (struct span){start, y, x - start});
+                APPEND(oriented.spans, oriented.span_count, (struct texel_span){start, y, x - start});
         }
-    scatter_spans(&pose);
-    return pose;
+    scatter_spans(&oriented);
+    return oriented;
 }
 
 /* A deeper core rules out more rows at a time, but fits more often where its pose does not. */
-static uint32_t core_depth(uint32_t height)
+static uint32_t erosion_depth(uint32_t height)
 {
     return height < 12 ? 1 + height / 4 : 4;
 }
 
-static struct pose half_turned(struct pose pose)
+static struct oriented_bitmap rotated_180(struct oriented_bitmap oriented)
 {
-    pose.spans = duplicate(pose.spans, pose.span_count, sizeof *pose.spans);
-    for (struct span *span = pose.spans; span < pose.spans + pose.span_count; span++)
-        *span = (struct span){pose.width - span->x - span->width, pose.height - 1 - span->y, span->width};
-    return pose;
+    oriented.spans = duplicate(oriented.spans, oriented.span_count, sizeof *oriented.spans);
+    for (struct texel_span *span = oriented.spans; span < oriented.spans + oriented.span_count; span++)
+        *span = (struct texel_span){oriented.width - span->x - span->width, oriented.height - 1 - span->y, span->width};
+    return oriented;
 }
 
-static void draw_piece(uint8_t *picture, const struct chart_triangle *chart_triangle, const struct fit *fit,
-                       uint32_t padding)
+static void draw_triangle(uint8_t *mask, const struct chart_triangle *chart_triangle, const struct texel_fit *fit,
+                          uint32_t padding)
 {
     point corners[3];
-    struct bounds bounds = bounds_empty();
+    struct bounds2 bounds = bounds_empty();
     for (int k = 0; k < 3; k++) {
-        corners[k] = fit_place(fit, point_of(chart_triangle->uvs[k]));
+        corners[k] = texel_fit_apply(fit, point_of(chart_triangle->uvs[k]));
         bounds = bounds_with(bounds, corners[k]);
     }
     uint32_t top = (uint32_t)(cimag(bounds.low) - ROUNDING), bottom = (uint32_t)(cimag(bounds.high) + ROUNDING);
@@ -92,50 +93,50 @@ static void draw_piece(uint8_t *picture, const struct chart_triangle *chart_tria
         if (top < bottom && !triangle_span(corners, y - ROUNDING - padding, y + 1 + ROUNDING, span))
             continue;
         uint32_t left = (uint32_t)(span[0] - ROUNDING), right = (uint32_t)(span[1] + ROUNDING) + padding;
-        memset(picture + (size_t)y * (fit->width + padding) + left, 1, right - left + 1);
+        memset(mask + (size_t)y * (fit->width + padding) + left, 1, right - left + 1);
     }
 }
 
-struct stencil stencil_of_chart(const struct chart_triangle *triangles, uint32_t count, const struct fit *fit,
-                                uint32_t padding)
+struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles, uint32_t count,
+                                          const struct texel_fit *fit, uint32_t padding)
 {
     uint32_t width = fit->width + padding, height = fit->height + padding;
-    uint8_t *picture = allocate(width, height);
+    uint8_t *mask = allocate(width, height);
     if (fit->width == 1 || fit->height == 1)
-        memset(picture, 1, (size_t)width * height);
+        memset(mask, 1, (size_t)width * height);
     else
         for (uint32_t i = 0; i < count; i++)
-            draw_piece(picture, &triangles[i], fit, padding);
-    struct stencil stencil = {.poses = {read_pose(picture, width, height, 1, width, 1)},
-                              .cores = {read_pose(picture, width, height, 1, width, core_depth(height))}};
-    for (uint32_t i = 0; i < stencil.poses[0].span_count; i++)
-        stencil.area += stencil.poses[0].spans[i].width;
-    stencil.pose_count = stencil.area < width * height ? 4 : width != height ? 2 : 1;
-    if (stencil.pose_count > 1) {
-        const uint8_t *last_row = picture + (size_t)(height - 1) * width;
-        stencil.poses[1] = read_pose(last_row, height, width, -(ptrdiff_t)width, 1, 1);
-        stencil.cores[1] = read_pose(last_row, height, width, -(ptrdiff_t)width, 1, core_depth(width));
+            draw_triangle(mask, &triangles[i], fit, padding);
+    struct chart_bitmap bitmap = {.orientations = {read_spans(mask, width, height, 1, width, 1)},
+                                  .eroded = {read_spans(mask, width, height, 1, width, erosion_depth(height))}};
+    for (uint32_t i = 0; i < bitmap.orientations[0].span_count; i++)
+        bitmap.area += bitmap.orientations[0].spans[i].width;
+    bitmap.orientation_count = bitmap.area < width * height ? 4 : width != height ? 2 : 1;
+    if (bitmap.orientation_count > 1) {
+        const uint8_t *last_row = mask + (size_t)(height - 1) * width;
+        bitmap.orientations[1] = read_spans(last_row, height, width, -(ptrdiff_t)width, 1, 1);
+        bitmap.eroded[1] = read_spans(last_row, height, width, -(ptrdiff_t)width, 1, erosion_depth(width));
     }
-    for (uint32_t i = 2; i < stencil.pose_count; i++) {
-        stencil.poses[i] = half_turned(stencil.poses[i - 2]);
-        stencil.cores[i] = half_turned(stencil.cores[i - 2]);
+    for (uint32_t i = 2; i < bitmap.orientation_count; i++) {
+        bitmap.orientations[i] = rotated_180(bitmap.orientations[i - 2]);
+        bitmap.eroded[i] = rotated_180(bitmap.eroded[i - 2]);
     }
-    free(picture);
-    return stencil;
+    free(mask);
+    return bitmap;
 }
 
-void stencil_free(struct stencil *stencil)
+void chart_bitmap_free(struct chart_bitmap *bitmap)
 {
-    for (uint32_t i = 0; i < stencil->pose_count; i++) {
-        free(stencil->poses[i].spans);
-        free(stencil->cores[i].spans);
+    for (uint32_t i = 0; i < bitmap->orientation_count; i++) {
+        free(bitmap->orientations[i].spans);
+        free(bitmap->eroded[i].spans);
     }
-    *stencil = (struct stencil){0};
+    *bitmap = (struct chart_bitmap){0};
 }
 
-point turned_place(const struct fit *fit, point place, uint32_t turns)
+point rotate_in_box(const struct texel_fit *fit, point at, uint32_t rotation)
 {
-    if (turns & 2)
-        place = point_at(fit->width, fit->height) - place;
-    return turns & 1 ? point_at(fit->height - cimag(place), creal(place)) : place;
+    if (rotation & 2)
+        at = point_at(fit->width, fit->height) - at;
+    return rotation & 1 ? point_at(fit->height - cimag(at), creal(at)) : at;
 }

@@ -5,30 +5,31 @@
 #include "coordinator/atlas/chart.h"
 
 /* A run of texels in a row. */
-struct span {
+struct texel_span {
     uint16_t x, y, width;
 };
 
 /* A stencil turned one way. */
-struct pose {
-    struct span *spans; /* owned; the widest first, then scattered so that a clash is found early */
+struct oriented_bitmap {
+    struct texel_span *spans; /* owned; the widest first, then scattered so that a clash is found early */
     uint32_t span_count;
     uint32_t width, height;
 };
 
-struct stencil {
-    struct pose poses[4]; /* a quarter turn apart */
-    struct pose cores[4]; /* what stays covered while each moves down by the rows that its core lacks; may be empty */
-    uint32_t pose_count;
+struct chart_bitmap {
+    struct oriented_bitmap orientations[4]; /* a quarter turn apart */
+    struct oriented_bitmap
+        eroded[4]; /* what stays covered while each moves down by the rows that its core lacks; may be empty */
+    uint32_t orientation_count;
     uint32_t area;
 };
 
-struct stencil stencil_of_chart(const struct chart_triangle *triangles, uint32_t count, const struct fit *fit,
-                                uint32_t padding);
+struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles, uint32_t count,
+                                          const struct texel_fit *fit, uint32_t padding);
 
 /* It has one pose, since an instance's scale and offset cannot turn it. */
-struct stencil stencil_of_box(const struct fit *fit, uint32_t padding);
-void stencil_free(struct stencil *stencil);
+struct chart_bitmap chart_bitmap_of_box(const struct texel_fit *fit, uint32_t padding);
+void chart_bitmap_free(struct chart_bitmap *bitmap);
 
 /* Where a place in the fitted box lies after some quarter turns, from the corner of the turned box. */
-point turned_place(const struct fit *fit, point place, uint32_t turns);
+point rotate_in_box(const struct texel_fit *fit, point at, uint32_t rotation);

@@ -8,80 +8,81 @@
 static const double SNAP = 0.01; /* texels: a vertex this near a line is on it */
 
 /* Polygons of one chart, and the walls that cross them. Both arrays are owned. */
-struct part {
-    struct polygon *polygons;
+struct chart_part {
+    struct cut_polygon *polygons;
     struct wall *walls;
     size_t count, wall_count;
 };
 
-struct cutter {
-    const struct shape *shape;
+struct chart_cutter {
+    const struct welded_mesh *mesh;
     point scale; /* from UV to texels */
-    uint32_t room;
-    struct splits splits;
-    struct part done; /* polygons that know their new charts */
+    uint32_t max_side;
+    struct edge_splits splits;
+    struct chart_part done; /* polygons that know their new charts */
     uint32_t chart_count;
 };
 
-static struct polygon polygon_of(const struct shape *shape, const struct chart_triangle *chart_triangle)
+static struct cut_polygon polygon_of(const struct welded_mesh *mesh, const struct chart_triangle *chart_triangle)
 {
-    const struct situation *situation = &shape->situation;
-    struct polygon polygon = {.triangle = chart_triangle->triangle, .chart = chart_triangle->chart};
+    const struct wall_crossings *crossings = &mesh->crossings;
+    struct cut_polygon polygon = {.triangle = chart_triangle->triangle, .chart = chart_triangle->chart};
     for (uint32_t k = 0; k < 3; k++) {
-        struct vertex vertex = {.barycentrics = point_of(chart_triangle->barycentrics[k]),
-                                .uv = point_of(chart_triangle->uvs[k]),
-                                .name = shape->surface.corners[3 * chart_triangle->triangle + k]};
-        if (situation->wall_count)
-            vertex.position = situation_corner(situation, chart_triangle->triangle, k);
+        struct cut_vertex vertex = {.barycentrics = point_of(chart_triangle->barycentrics[k]),
+                                    .uv = point_of(chart_triangle->uvs[k]),
+                                    .id = mesh->surface.corners[3 * chart_triangle->triangle + k]};
+        if (crossings->wall_count)
+            vertex.position = wall_crossings_corner(crossings, chart_triangle->triangle, k);
         APPEND(polygon.vertices, polygon.count, vertex);
     }
     return polygon;
 }
 
-static uint32_t pages_along(double texels, uint32_t room)
+static uint32_t pages_along(double texels, uint32_t max_side)
 {
-    return (uint32_t)most(ceil((texels - 0.5) / room), 1);
+    return (uint32_t)max_double(ceil((texels - 0.5) / max_side), 1);
 }
 
 /* A line across a box that is too long, a whole number of pages from its start. False if it fits. */
-static bool find_page_line(const struct cutter *cutter, struct bounds bounds, struct knife *knife)
+static bool find_page_line(const struct chart_cutter *cutter, struct bounds2 bounds, struct cut_plane *plane)
 {
-    point size = point_stretched(bounds_size(bounds), cutter->scale);
-    uint32_t columns = pages_along(creal(size), cutter->room), rows = pages_along(cimag(size), cutter->room);
+    point size = point_scaled(bounds_size(bounds), cutter->scale);
+    uint32_t columns = pages_along(creal(size), cutter->max_side), rows = pages_along(cimag(size), cutter->max_side);
     point across = columns > 1 ? point_at(creal(cutter->scale), 0) : point_at(0, cimag(cutter->scale));
     uint32_t before = (columns > 1 ? columns : rows) / 2;
-    *knife = (struct knife){
-        .across = across, .level = point_dot(bounds.low, across) + (double)before * cutter->room, .snap = SNAP};
+    *plane = (struct cut_plane){
+        .across = across, .level = point_dot(bounds.low, across) + (double)before * cutter->max_side, .snap = SNAP};
     return before;
 }
 
-static struct knife knife_along(const struct cutter *cutter, const struct wall *wall)
+static struct cut_plane plane_along(const struct chart_cutter *cutter, const struct wall *wall)
 {
-    return (struct knife){.origin = wall->from, .normal = wall->normal, .snap = SNAP * cutter->shape->situation.texel};
+    return (struct cut_plane){
+        .origin = wall->from, .normal = wall->normal, .snap = SNAP * cutter->mesh->crossings.texel};
 }
 
-static bool find_knife(const struct cutter *cutter, const struct part *part, struct knife *knife)
+static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart_part *part, struct cut_plane *plane)
 {
     if (part->wall_count) {
-        *knife = knife_along(cutter, part->walls);
+        *plane = plane_along(cutter, part->walls);
         return true;
     }
-    struct bounds bounds = bounds_empty();
-    for (const struct polygon *polygon = part->polygons; polygon < part->polygons + part->count; polygon++)
+    struct bounds2 bounds = bounds_empty();
+    for (const struct cut_polygon *polygon = part->polygons; polygon < part->polygons + part->count; polygon++)
         for (size_t i = 0; i < polygon->count; i++)
             bounds = bounds_with(bounds, polygon->vertices[i].uv);
-    return find_page_line(cutter, bounds, knife);
+    return find_page_line(cutter, bounds, plane);
 }
 
 /* The first wall is the knife's, and others that lie along it are done with too. */
-static void share_walls(const struct part *part, const struct knife *knife, struct part halves[2])
+static void distribute_walls(const struct chart_part *part, const struct cut_plane *plane, struct chart_part halves[2])
 {
     for (size_t i = 1; i < part->wall_count; i++) {
         struct wall wall = part->walls[i];
-        double from = knife_height(knife, (struct vertex){.position = wall.from});
-        double to = knife_height(knife, (struct vertex){.position = wall.to});
+        double from = cut_plane_distance(plane, (struct cut_vertex){.position = wall.from});
+        double to = cut_plane_distance(plane, (struct cut_vertex){.position = wall.to});
         for (int side = 0; side < 2; side++) {
-            if ((side ? most(from, to) : -least(from, to)) <= wall.slack)
+            if ((side ? max_double(from, to) : -min_double(from, to)) <= wall.slack)
                 continue;
             struct wall remainder = wall;
             if (from * to < 0)
@@ -93,16 +94,16 @@ static void share_walls(const struct part *part, const struct knife *knife, stru
 }
 
 /* Takes the part. */
-static void cut_part(struct cutter *cutter, struct part part)
+static void cut_part(struct chart_cutter *cutter, struct chart_part part)
 {
-    struct knife knife;
-    struct part halves[2] = {0};
-    bool cuts = part.count && find_knife(cutter, &part, &knife);
+    struct cut_plane plane;
+    struct chart_part halves[2] = {0};
+    bool cuts = part.count && find_cut_plane(cutter, &part, &plane);
     for (size_t i = 0; i < part.count; i++) {
-        struct polygon triangles[2] = {0};
+        struct cut_polygon triangles[2] = {0};
         part.polygons[i].chart = cutter->chart_count;
         if (cuts)
-            polygon_halve(part.polygons[i], &knife, &cutter->splits, triangles);
+            polygon_split(part.polygons[i], &plane, &cutter->splits, triangles);
         else
             APPEND(cutter->done.polygons, cutter->done.count, part.polygons[i]);
         for (int side = 0; side < 2; side++)
@@ -111,7 +112,7 @@ static void cut_part(struct cutter *cutter, struct part part)
     }
     cutter->chart_count += !cuts;
     if (cuts)
-        share_walls(&part, &knife, halves);
+        distribute_walls(&part, &plane, halves);
     free(part.polygons);
     free(part.walls);
     for (int side = 0; side < 2 && cuts; side++)
@@ -119,29 +120,30 @@ static void cut_part(struct cutter *cutter, struct part part)
 }
 
 /* Long walls go first, which makes the fewest seams. Chance in the order keeps the halves of a size. */
-static uint64_t *order_walls(const struct situation *situation)
+static uint64_t *order_walls(const struct wall_crossings *crossings)
 {
-    uint64_t *order = allocate(situation->wall_count, sizeof *order);
-    for (uint32_t i = 0; i < situation->wall_count; i++) {
-        float chance = (float)(i * 0x9e3779b9u >> 8) * 0x1p-24f;
-        order[i] = heaviest_first(length3(minus(situation->walls[i].to, situation->walls[i].from)) * (1 + chance), i);
+    uint64_t *order = allocate(crossings->wall_count, sizeof *order);
+    for (uint32_t i = 0; i < crossings->wall_count; i++) {
+        float jitter = (float)(i * 0x9e3779b9u >> 8) * 0x1p-24f;
+        order[i] = heaviest_first(length3(minus(crossings->walls[i].to, crossings->walls[i].from)) * (1 + jitter), i);
     }
-    qsort(order, situation->wall_count, sizeof *order, compare_keys);
+    qsort(order, crossings->wall_count, sizeof *order, compare_keys);
     return order;
 }
 
 /* Gives each chart's part the walls that it lies on both sides of. Returns whether there are any. */
-static bool assign_walls(const struct situation *situation, const struct charting *whole, struct part *parts)
+static bool assign_walls(const struct wall_crossings *crossings, const struct chart_set *whole,
+                         struct chart_part *parts)
 {
     uint32_t *charts = allocate(whole->triangle_count, sizeof *charts);
     for (size_t i = 0; i < whole->triangle_count; i++)
         charts[whole->triangles[i].triangle] = whole->triangles[i].chart;
-    uint64_t *order = order_walls(situation);
+    uint64_t *order = order_walls(crossings);
     bool any = false;
-    for (size_t i = 0; i < situation->wall_count; i++) {
-        const struct wall *wall = &situation->walls[(uint32_t)order[i]];
-        uint32_t before = wall->sides[0] - situation->first_triangle,
-                 behind = wall->sides[1] - situation->first_triangle;
+    for (size_t i = 0; i < crossings->wall_count; i++) {
+        const struct wall *wall = &crossings->walls[(uint32_t)order[i]];
+        uint32_t before = wall->sides[0] - crossings->first_triangle,
+                 behind = wall->sides[1] - crossings->first_triangle;
         if (before < whole->triangle_count && behind < whole->triangle_count && charts[before] == charts[behind]) {
             APPEND(parts[charts[before]].walls, parts[charts[before]].wall_count, *wall);
             any = true;
@@ -152,17 +154,18 @@ static bool assign_walls(const struct situation *situation, const struct chartin
     return any;
 }
 
-static bool is_too_long(const struct cutter *cutter, const struct chart *chart)
+static bool is_too_long(const struct chart_cutter *cutter, const struct chart *chart)
 {
-    return find_page_line(cutter, chart->bounds, &(struct knife){0});
+    return find_page_line(cutter, chart->bounds, &(struct cut_plane){0});
 }
 
-static void cut_chart(struct cutter *cutter, const struct chart_triangle *triangles, size_t count, struct part part)
+static void cut_chart(struct chart_cutter *cutter, const struct chart_triangle *triangles, size_t count,
+                      struct chart_part part)
 {
     for (const struct chart_triangle *chart_triangle = triangles; chart_triangle < triangles + count;
          chart_triangle++) {
-        struct polygon polygon = polygon_of(cutter->shape, chart_triangle);
-        if (!part.wall_count || cutter->shape->surface.faces[chart_triangle->triangle].area > 0) {
+        struct cut_polygon polygon = polygon_of(cutter->mesh, chart_triangle);
+        if (!part.wall_count || cutter->mesh->surface.faces[chart_triangle->triangle].area > 0) {
             APPEND(part.polygons, part.count, polygon);
             continue;
         }
@@ -174,44 +177,44 @@ static void cut_chart(struct cutter *cutter, const struct chart_triangle *triang
 }
 
 /* A chart that is left whole keeps its number, and may still get vertices from its neighbours. */
-static void cut_charts(struct cutter *cutter, const struct charting *whole, const struct part *parts,
-                       struct charting *cut)
+static void cut_charts(struct chart_cutter *cutter, const struct chart_set *whole, const struct chart_part *parts,
+                       struct chart_set *cut)
 {
-    bool *spared = allocate(whole->chart_count, sizeof *spared);
+    bool *uncut = allocate(whole->chart_count, sizeof *uncut);
     cutter->splits.ends = allocate(cutter->splits.point_count, sizeof(bool));
     for (size_t i = 0; i < whole->chart_count; i++) {
         const struct chart *chart = &whole->charts[i];
-        spared[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
-        if (!spared[i])
+        uncut[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
+        if (!uncut[i])
             cut_chart(cutter, whole->triangles + chart->first_triangle, chart->triangle_count, parts[i]);
     }
-    *cut = (struct charting){.unit = whole->unit};
+    *cut = (struct chart_set){.unit = whole->unit};
     for (const struct chart_triangle *chart_triangle = whole->triangles;
          chart_triangle < whole->triangles + whole->triangle_count; chart_triangle++) {
-        if (!spared[chart_triangle->chart])
+        if (!uncut[chart_triangle->chart])
             continue;
-        if (splits_touch(&cutter->splits, &cutter->shape->surface.corners[3 * chart_triangle->triangle]))
-            polygon_to_pieces(polygon_of(cutter->shape, chart_triangle), &cutter->splits, cut);
+        if (splits_touch(&cutter->splits, &cutter->mesh->surface.corners[3 * chart_triangle->triangle]))
+            polygon_triangulate(polygon_of(cutter->mesh, chart_triangle), &cutter->splits, cut);
         else
             APPEND(cut->triangles, cut->triangle_count, *chart_triangle);
     }
     for (size_t i = 0; i < cutter->done.count; i++)
-        polygon_to_pieces(cutter->done.polygons[i], &cutter->splits, cut);
-    charting_gather(cut, cutter->chart_count);
-    free(spared);
+        polygon_triangulate(cutter->done.polygons[i], &cutter->splits, cut);
+    chart_set_gather(cut, cutter->chart_count);
+    free(uncut);
 }
 
-void shape_cut_charts(const struct shape *shape, const struct charting *whole, point scale, uint32_t room,
-                      struct charting *cut)
+void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
+                     struct chart_set *cut)
 {
-    struct cutter cutter = {.shape = shape,
-                            .scale = scale,
-                            .room = room,
-                            .splits.point_count = shape->surface.point_count,
-                            .chart_count = whole->chart_count};
-    struct part *parts = allocate(whole->chart_count, sizeof *parts);
+    struct chart_cutter cutter = {.mesh = mesh,
+                                  .scale = scale,
+                                  .max_side = max_side,
+                                  .splits.point_count = mesh->surface.point_count,
+                                  .chart_count = whole->chart_count};
+    struct chart_part *parts = allocate(whole->chart_count, sizeof *parts);
     bool needed =
-        whole == &shape->generated && shape->situation.wall_count && assign_walls(&shape->situation, whole, parts);
+        whole == &mesh->generated && mesh->crossings.wall_count && assign_walls(&mesh->crossings, whole, parts);
     for (size_t i = 0; i < whole->chart_count; i++)
         needed |= is_too_long(&cutter, &whole->charts[i]);
     if (needed)

@@ -6,17 +6,17 @@
 #include "coordinator/atlas/atlas.h"
 
 /* Where a placement's facets and charts are in the numbering of the whole scene. */
-struct start {
+struct placement_start {
     size_t uv_triangle;
     uint32_t chart;
 };
 
-struct laying {
+struct layout_builder {
     const struct atlas *atlas;
     const struct model *model;
-    struct start *starts;
+    struct placement_start *starts;
     struct uv_triangle *uv_triangles;
-    atomic_bool astray; /* a facet is off its page or its triangle */
+    atomic_bool out_of_range; /* a facet is off its page or its triangle */
 };
 
 /* One more than the highest chart number in the unwrap, or NONE if it does not fit the model. */
@@ -43,10 +43,10 @@ static bool same_object(const struct model *model, uint32_t before, uint32_t aft
     return before == after || (first->node == second->node && first->primitive < second->primitive);
 }
 
-static bool find_starts(struct laying *laying, const uint32_t *chart_counts)
+static bool find_starts(struct layout_builder *builder, const uint32_t *chart_counts)
 {
-    const struct atlas *atlas = laying->atlas;
-    const struct model *model = laying->model;
+    const struct atlas *atlas = builder->atlas;
+    const struct model *model = builder->model;
     uint64_t first_chart = 0, chart_end = 0;
     for (size_t i = 0; i < atlas->placement_count; i++) {
         struct placement placement = atlas->placements[i];
@@ -58,33 +58,33 @@ static bool find_starts(struct laying *laying, const uint32_t *chart_counts)
             first_chart = chart_end;
         if (first_chart + chart_counts[placement.unwrap] > chart_end)
             chart_end = first_chart + chart_counts[placement.unwrap];
-        laying->starts[i].chart = first_chart;
-        laying->starts[i + 1].uv_triangle =
-            laying->starts[i].uv_triangle + atlas->unwraps[placement.unwrap].triangle_count;
+        builder->starts[i].chart = first_chart;
+        builder->starts[i + 1].uv_triangle =
+            builder->starts[i].uv_triangle + atlas->unwraps[placement.unwrap].triangle_count;
     }
-    return chart_end < NONE && laying->starts[atlas->placement_count].uv_triangle < NONE;
+    return chart_end < NONE && builder->starts[atlas->placement_count].uv_triangle < NONE;
 }
 
-static bool within(vec2 place, float width, float height, float slack)
+static bool within(vec2 at, float width, float height, float slack)
 {
-    return place.x >= -slack && place.y >= -slack && place.x <= width + slack && place.y <= height + slack;
+    return at.x >= -slack && at.y >= -slack && at.x <= width + slack && at.y <= height + slack;
 }
 
-static void lay_placement(struct laying *laying, size_t index)
+static void lay_placement(struct layout_builder *builder, size_t index)
 {
-    struct placement placement = laying->atlas->placements[index];
-    struct unwrap unwrap = laying->atlas->unwraps[placement.unwrap];
-    struct page page = laying->atlas->pages[placement.page];
-    const struct instance *instance = &laying->model->instances[placement.instance];
+    struct placement placement = builder->atlas->placements[index];
+    struct unwrap unwrap = builder->atlas->unwraps[placement.unwrap];
+    struct page page = builder->atlas->pages[placement.page];
+    const struct instance *instance = &builder->model->instances[placement.instance];
     /* Authored UVs far from (0, 0) have a large offset, which is rounded. */
     float slack =
         1 + lesser(1e-6f * (fabsf(placement.offset.x) + fabsf(placement.offset.y)), 1) * (page.width + page.height);
     for (uint32_t i = 0; i < unwrap.triangle_count; i++) {
-        const struct chart_triangle *chart_triangle = &laying->atlas->triangles[unwrap.first_triangle + i];
-        struct uv_triangle *uv_triangle = &laying->uv_triangles[laying->starts[index].uv_triangle + i];
+        const struct chart_triangle *chart_triangle = &builder->atlas->triangles[unwrap.first_triangle + i];
+        struct uv_triangle *uv_triangle = &builder->uv_triangles[builder->starts[index].uv_triangle + i];
         *uv_triangle = (struct uv_triangle){.triangle = instance->first_triangle + chart_triangle->triangle,
                                             .page = placement.page,
-                                            .chart = laying->starts[index].chart + chart_triangle->chart};
+                                            .chart = builder->starts[index].chart + chart_triangle->chart};
         for (int k = 0; k < 3; k++) {
             vec2 barycentrics = chart_triangle->barycentrics[k], uv = chart_triangle->uvs[k];
             uv_triangle->barycentrics[k] = instance->mirrored ? (vec2){barycentrics.y, barycentrics.x} : barycentrics;
@@ -92,34 +92,34 @@ static void lay_placement(struct laying *laying, size_t index)
                                                  ((double)uv.y * placement.scale.y + placement.offset.y) * page.height};
             if (!within(barycentrics, 1, 1, 1e-3f)
                 || !within(uv_triangle->page_coords[k], page.width, page.height, slack))
-                laying->astray = true;
+                builder->out_of_range = true;
         }
     }
 }
 
-static void lay_placements(void *laying, size_t first, size_t end)
+static void lay_placements(void *builder, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
-        lay_placement(laying, i);
+        lay_placement(builder, i);
 }
 
 bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct layout *layout, struct error *error)
 {
     *layout = (struct layout){0};
-    struct laying laying = {.atlas = atlas, .model = model};
-    laying.starts = allocate(atlas->placement_count + 1, sizeof *laying.starts);
+    struct layout_builder builder = {.atlas = atlas, .model = model};
+    builder.starts = allocate(atlas->placement_count + 1, sizeof *builder.starts);
     uint32_t *chart_counts = allocate(atlas->unwrap_count, sizeof *chart_counts);
     for (size_t i = 0; i < atlas->unwrap_count; i++)
         chart_counts[i] = count_charts(atlas, model, atlas->unwraps[i]);
-    bool fits = pages_within_limits(atlas->pages, atlas->page_count) && find_starts(&laying, chart_counts);
+    bool fits = pages_within_limits(atlas->pages, atlas->page_count) && find_starts(&builder, chart_counts);
     if (fits) {
-        layout->uv_triangle_count = laying.starts[atlas->placement_count].uv_triangle;
-        layout->uv_triangles = laying.uv_triangles = allocate(layout->uv_triangle_count, sizeof *layout->uv_triangles);
-        parallel_for(atlas->placement_count, 4, lay_placements, &laying);
+        layout->uv_triangle_count = builder.starts[atlas->placement_count].uv_triangle;
+        layout->uv_triangles = builder.uv_triangles = allocate(layout->uv_triangle_count, sizeof *layout->uv_triangles);
+        parallel_for(atlas->placement_count, 4, lay_placements, &builder);
     }
-    free(laying.starts);
+    free(builder.starts);
     free(chart_counts);
-    if (!fits || laying.astray) {
+    if (!fits || builder.out_of_range) {
         layout_free(layout);
         return fail(error, "the saved lightmap layout does not fit its scene; bake again into a new archive");
     }

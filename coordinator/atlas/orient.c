@@ -2,7 +2,7 @@
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
-enum { MOST_TRIED = 128 }; /* edges of a hull; one with more is round, and its short edges make little difference */
+enum { MAX_TRIED = 128 }; /* edges of a hull; one with more is round, and its short edges make little difference */
 
 static int compare_points(const void *first, const void *second)
 {
@@ -12,7 +12,7 @@ static int compare_points(const void *first, const void *second)
 }
 
 /* Andrew's monotone chain. The hull ends with its first point again; returns the number of its edges. */
-static uint32_t find_hull(point *points, uint32_t count, point *hull)
+static uint32_t convex_hull(point *points, uint32_t count, point *hull)
 {
     qsort(points, count, sizeof *points, compare_points);
     uint32_t length = 0, fixed = 1;
@@ -27,16 +27,16 @@ static uint32_t find_hull(point *points, uint32_t count, point *hull)
     return length - 1;
 }
 
-static struct bounds turned_bounds(const point *points, uint32_t count, point turn)
+static struct bounds2 rotated_bounds(const point *points, uint32_t count, point rotation)
 {
-    struct bounds bounds = bounds_empty();
+    struct bounds2 bounds = bounds_empty();
     for (uint32_t i = 0; i < count; i++)
-        bounds = bounds_with(bounds, points[i] * turn);
+        bounds = bounds_with(bounds, points[i] * rotation);
     return bounds;
 }
 
 /* The box is judged with its padding, and a right triangle so lies along its legs. */
-static point best_turn(const point *hull, uint32_t count, double padding)
+static point best_rotation(const point *hull, uint32_t count, double padding)
 {
     double perimeter = 0, skipped = INFINITY, smallest = INFINITY;
     point best = 1;
@@ -44,37 +44,38 @@ static point best_turn(const point *hull, uint32_t count, double padding)
         perimeter += point_length(hull[i + 1] - hull[i]);
     for (uint32_t i = 0; i < count; i++) {
         skipped += point_length(hull[i + 1] - hull[i]);
-        if (count > MOST_TRIED && skipped < perimeter / MOST_TRIED)
+        if (count > MAX_TRIED && skipped < perimeter / MAX_TRIED)
             continue;
         skipped = 0;
-        point turn = conj(point_direction(hull[i + 1] - hull[i])), size = bounds_size(turned_bounds(hull, count, turn));
+        point rotation = conj(point_direction(hull[i + 1] - hull[i])),
+              size = bounds_size(rotated_bounds(hull, count, rotation));
         double area = (creal(size) + padding) * (cimag(size) + padding);
         if (area < smallest) {
             smallest = area;
-            best = turn;
+            best = rotation;
         }
     }
     return best;
 }
 
-point patch_orient(const struct patch *patch, point *places)
+point patch_orient(const struct patch *patch, point *uvs)
 {
     point *outline = reallocate(NULL, 3 * patch->face_count, sizeof *outline);
     uint32_t count = 0;
     double area = 0;
-    for (uint32_t side = 0; side < 3 * patch->face_count; side++) {
-        point from = places[patch->corners[side]], to = places[patch->corners[next_corner(side)]];
-        if (patch->twins[side] == NONE) {
+    for (uint32_t half_edge = 0; half_edge < 3 * patch->face_count; half_edge++) {
+        point from = uvs[patch->corners[half_edge]], to = uvs[patch->corners[next_corner(half_edge)]];
+        if (patch->twins[half_edge] == NONE) {
             outline[count++] = from;
             area += point_cross(from - outline[0], to - outline[0]) / 2;
         }
     }
     point *hull = allocate(2 * count, sizeof *hull);
-    count = find_hull(outline, count, hull);
-    point turn = best_turn(hull, count, 2 * patch->texel) * (area > 0 ? sqrt(patch_area(patch) / area) : 1);
-    struct bounds box = turned_bounds(hull, count, turn);
+    count = convex_hull(outline, count, hull);
+    point rotation = best_rotation(hull, count, 2 * patch->texel) * (area > 0 ? sqrt(patch_area(patch) / area) : 1);
+    struct bounds2 box = rotated_bounds(hull, count, rotation);
     for (uint32_t i = 0; i < patch->point_count; i++)
-        places[i] = places[i] * turn - box.low;
+        uvs[i] = uvs[i] * rotation - box.low;
     free(hull);
     free(outline);
     return bounds_size(box);

@@ -2,213 +2,218 @@
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
-enum { FEW_BORDERS = 12, DEEPEST = 24 };
+enum { LEAF_EDGES = 12, MAX_DEPTH = 24 };
 
-static const double GRAZE = 1e-4; /* of an edge's length: a crossing no deeper is rounding */
+static const double RELATIVE_EPSILON = 1e-4; /* of an edge's length: a crossing no deeper is rounding */
 
 /* In texels: */
-static const double REACH = 2;      /* places this near may be mixed by a filter */
-static const double FAR = 3.5;      /* places this far apart on the surface must not be */
-static const double CRACK = 0.05;   /* a narrower slot is only a T-junction, unless a wall stands in it */
-static const double LONG_WAY = 12;  /* round the end of a slot: the light on its two sides may then differ */
+static const double FILTER_RADIUS = 2;       /* places this near may be mixed by a filter */
+static const double FAR = 3.5;               /* places this far apart on the surface must not be */
+static const double CRACK = 0.05;            /* a narrower slot is only a T-junction, unless a wall stands in it */
+static const double MIN_SLOT_PERIMETER = 12; /* round the end of a slot: the light on its two sides may then differ */
 static const double WIDE_PATCH = 3; /* in a narrower one, parting the sides of every slot would leave only padding */
 static const double SPACING = 0.5;  /* of the borders that are tested for nearness */
 
 /* A side on the outline, which has the patch on its left. */
-struct border {
+struct boundary_edge {
     point before, from, to;
-    uint32_t side;
+    uint32_t half_edge;
     double distance, loop_length; /* along its loop of the outline, to `from` and all the way round */
 };
 
 /* Looks for two borders, at most `reach` apart, that clash. */
-struct search {
+struct boundary_search {
     const struct patch *patch;
-    bool (*clash)(const struct patch *patch, const struct border *a, const struct border *b);
-    double reach;
+    bool (*conflict)(const struct patch *patch, const struct boundary_edge *a, const struct boundary_edge *b);
+    double radius;
 };
 
-static bool straddles(const struct border *a, const struct border *b)
+static bool straddles(const struct boundary_edge *a, const struct boundary_edge *b)
 {
     point along = a->to - a->from;
     double first = point_cross(along, b->from - a->from), second = point_cross(along, b->to - a->from);
-    double graze = GRAZE * point_dot(along, along);
-    return least(first, second) < -graze && most(first, second) > graze;
+    double epsilon = RELATIVE_EPSILON * point_dot(along, along);
+    return min_double(first, second) < -epsilon && max_double(first, second) > epsilon;
 }
 
 /* How far `a` is turned from `start` towards the inside, from just under 0 to nearly a full turn. */
 static double angle_from(point start, point a)
 {
     double angle = carg(a * conj(start));
-    return angle < -GRAZE ? angle + 2 * M_PI : angle;
+    return angle < -RELATIVE_EPSILON ? angle + 2 * M_PI : angle;
 }
 
 /* Whether the outline at the start of `b` touches `a`, and goes on inside it or along it. Overlapping faces that were
  * modelled on a grid do that, and never cross. */
-static bool enters(const struct border *a, const struct border *b)
+static bool enters(const struct boundary_edge *a, const struct boundary_edge *b)
 {
-    point along = a->to - a->from, arm = b->from - a->from, onward = b->to - b->from;
-    double squared = point_dot(along, along), ahead = point_dot(along, arm), aside = point_cross(along, arm);
-    if (fabs(aside) > GRAZE * squared)
+    point along = a->to - a->from, delta = b->from - a->from, outgoing = b->to - b->from;
+    double squared = point_dot(along, along), ahead = point_dot(along, delta), aside = point_cross(along, delta);
+    if (fabs(aside) > RELATIVE_EPSILON * squared)
         return false;
-    double graze = GRAZE * sqrt(squared * least(squared, point_dot(onward, onward)));
-    if (fabs(aside) > graze || ahead < -graze || ahead > squared - graze)
+    double epsilon = RELATIVE_EPSILON * sqrt(squared * min_double(squared, point_dot(outgoing, outgoing)));
+    if (fabs(aside) > epsilon || ahead < -epsilon || ahead > squared - epsilon)
         return false;
-    double inside = (ahead < graze ? angle_from(along, a->before - a->from) : M_PI) - GRAZE;
+    double inside = (ahead < epsilon ? angle_from(along, a->before - a->from) : M_PI) - RELATIVE_EPSILON;
     double arriving = angle_from(along, b->before - b->from);
-    return angle_from(along, onward) < inside || (arriving > GRAZE && arriving < inside);
+    return angle_from(along, outgoing) < inside || (arriving > RELATIVE_EPSILON && arriving < inside);
 }
 
-static bool crosses(const struct patch *patch, const struct border *a, const struct border *b)
+static bool crosses(const struct patch *patch, const struct boundary_edge *a, const struct boundary_edge *b)
 {
     (void)patch;
     return enters(a, b) || (straddles(a, b) && straddles(b, a));
 }
 
 /* From the nearest place on one border to a place on another, in texels. */
-struct approach {
+struct edge_distances {
     double in_chart, on_surface, along_outline;
 };
 
-static vec3 place_on_surface(const struct patch *patch, uint32_t side, double share)
+static vec3 point_on_surface(const struct patch *patch, uint32_t half_edge, double t)
 {
-    vec3 start = corner_point(patch, side);
-    return plus_scaled(start, minus(corner_point(patch, next_corner(side)), start), share);
+    vec3 start = corner_point(patch, half_edge);
+    return plus_scaled(start, minus(corner_point(patch, next_corner(half_edge)), start), t);
 }
 
-static struct approach approach(const struct patch *patch, const struct border *a, const struct border *b, double share)
+static struct edge_distances distances_between(const struct patch *patch, const struct boundary_edge *a,
+                                               const struct boundary_edge *b, double t)
 {
-    point along = a->to - a->from, target = b->from + share * (b->to - b->from);
-    double nearest = least(most(point_dot(target - a->from, along) / point_dot(along, along), 0), 1);
+    point along = a->to - a->from, target = b->from + t * (b->to - b->from);
+    double nearest = min_double(max_double(point_dot(target - a->from, along) / point_dot(along, along), 0), 1);
     double gap = point_length(a->from + nearest * along - target) / patch->texel;
-    if (gap > REACH)
-        return (struct approach){.in_chart = gap};
-    vec3 apart = minus(place_on_surface(patch, a->side, nearest), place_on_surface(patch, b->side, share));
-    double way =
-        fabs(a->distance + nearest * side_length(patch, a->side) - b->distance - share * side_length(patch, b->side));
-    return (struct approach){gap, length3(apart) / patch->texel, least(way, a->loop_length - way) / patch->texel};
+    if (gap > FILTER_RADIUS)
+        return (struct edge_distances){.in_chart = gap};
+    vec3 apart = minus(point_on_surface(patch, a->half_edge, nearest), point_on_surface(patch, b->half_edge, t));
+    double way = fabs(a->distance + nearest * half_edge_length(patch, a->half_edge) - b->distance
+                      - t * half_edge_length(patch, b->half_edge));
+    return (struct edge_distances){gap, length3(apart) / patch->texel,
+                                   min_double(way, a->loop_length - way) / patch->texel};
 }
 
-static bool is_false_neighbour(const struct patch *patch, const struct border *a, const struct border *b)
+static bool is_false_neighbour(const struct patch *patch, const struct boundary_edge *a, const struct boundary_edge *b)
 {
-    struct approach start = approach(patch, a, b, 0);
-    return start.in_chart <= REACH && start.on_surface > FAR;
+    struct edge_distances start = distances_between(patch, a, b, 0);
+    return start.in_chart <= FILTER_RADIUS && start.on_surface > FAR;
 }
 
-static bool faces_across_slot(const struct patch *patch, const struct border *a, const struct border *b)
+static bool faces_across_slot(const struct patch *patch, const struct boundary_edge *a, const struct boundary_edge *b)
 {
-    struct approach middle = approach(patch, a, b, 0.5);
-    if (middle.in_chart > REACH || middle.along_outline < LONG_WAY)
+    struct edge_distances middle = distances_between(patch, a, b, 0.5);
+    if (middle.in_chart > FILTER_RADIUS || middle.along_outline < MIN_SLOT_PERIMETER)
         return false;
     point ahead = point_direction(a->to - a->from);
     bool facing = point_dot(ahead, point_direction(b->to - b->from)) < -0.9
                   && point_cross(ahead, (b->from + b->to) / 2 - a->from) < CRACK * patch->texel;
-    bool walled = patch->faces[a->side / 3].hard_sides >> a->side % 3 & 1;
+    bool walled = patch->faces[a->half_edge / 3].hard_edges >> a->half_edge % 3 & 1;
     return facing && (walled || middle.on_surface > CRACK);
 }
 
-static uint32_t search_pairs(const struct search *search, const struct border *borders, uint32_t count)
+static uint32_t search_pairs(const struct boundary_search *search, const struct boundary_edge *edges, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t j = 0; j < count; j++)
-            if (i != j && search->clash(search->patch, &borders[i], &borders[j]))
-                return borders[i].side;
+            if (i != j && search->conflict(search->patch, &edges[i], &edges[j]))
+                return edges[i].half_edge;
     return NONE;
 }
 
 /* Moves the borders that come within `margin` of a region to the front, and returns how many they are. */
-static uint32_t select_near(struct border *borders, uint32_t count, struct bounds region, double margin)
+static uint32_t select_near(struct boundary_edge *edges, uint32_t count, struct bounds2 region, double margin)
 {
     point middle = (region.low + region.high) / 2, half = bounds_size(region) / 2 + point_at(margin, margin);
     uint32_t found = 0;
     for (uint32_t i = 0; i < count; i++) {
-        struct border border = borders[i];
-        point arm = (border.to - border.from) / 2, offset = border.from + arm - middle;
-        double x = fabs(creal(arm)), y = fabs(cimag(arm));
+        struct boundary_edge edge = edges[i];
+        point delta = (edge.to - edge.from) / 2, offset = edge.from + delta - middle;
+        double x = fabs(creal(delta)), y = fabs(cimag(delta));
         if (fabs(creal(offset)) <= creal(half) + x && fabs(cimag(offset)) <= cimag(half) + y
-            && fabs(point_cross(arm, offset)) <= creal(half) * y + cimag(half) * x) {
-            borders[i] = borders[found];
-            borders[found++] = border;
+            && fabs(point_cross(delta, offset)) <= creal(half) * y + cimag(half) * x) {
+            edges[i] = edges[found];
+            edges[found++] = edge;
         }
     }
     return found;
 }
 
 /* Halves the region until few borders are left in it. Returns the side of one that clashes, or NONE. */
-static uint32_t search_region(const struct search *search, struct border *borders, uint32_t count, struct bounds region,
-                              int depth)
+static uint32_t search_region(const struct boundary_search *search, struct boundary_edge *edges, uint32_t count,
+                              struct bounds2 region, int depth)
 {
     point size = bounds_size(region);
-    if (count <= FEW_BORDERS || depth == DEEPEST || point_length(size) < 2 * search->reach)
-        return search_pairs(search, borders, count);
+    if (count <= LEAF_EDGES || depth == MAX_DEPTH || point_length(size) < 2 * search->radius)
+        return search_pairs(search, edges, count);
     point half = creal(size) > cimag(size) ? creal(size) / 2 : point_at(0, cimag(size) / 2);
-    struct bounds halves[2] = {{region.low, region.high - half}, {region.low + half, region.high}};
-    double margin = search->reach / 2 + GRAZE * point_length(half);
+    struct bounds2 halves[2] = {{region.low, region.high - half}, {region.low + half, region.high}};
+    double margin = search->radius / 2 + RELATIVE_EPSILON * point_length(half);
     uint32_t found = NONE;
     for (int i = 0; i < 2 && found == NONE; i++)
-        found = search_region(search, borders, select_near(borders, count, halves[i], margin), halves[i], depth + 1);
+        found = search_region(search, edges, select_near(edges, count, halves[i], margin), halves[i], depth + 1);
     return found;
 }
 
-static uint32_t next_border(const struct patch *patch, uint32_t side)
+static uint32_t next_boundary_edge(const struct patch *patch, uint32_t half_edge)
 {
-    side = next_corner(side);
-    while (patch->twins[side] != NONE)
-        side = next_corner(patch->twins[side]);
-    return side;
+    half_edge = next_corner(half_edge);
+    while (patch->twins[half_edge] != NONE)
+        half_edge = next_corner(patch->twins[half_edge]);
+    return half_edge;
 }
 
 /* Loop by loop, leaving out those that end less than `spacing` after the last one taken. */
-static struct border *list_borders(const struct patch *patch, const point *places, double spacing, uint32_t *count)
+static struct boundary_edge *list_boundary_edges(const struct patch *patch, const point *uvs, double spacing,
+                                                 uint32_t *count)
 {
-    struct border *borders = NULL;
+    struct boundary_edge *edges = NULL;
     bool *seen = allocate(3 * patch->face_count, sizeof *seen);
     for (uint32_t start = 0; start < 3 * patch->face_count; start++) {
         uint32_t first = *count;
         double distance = 0, taken = -INFINITY;
-        for (uint32_t last = start; patch->twins[last] == NONE && !seen[last]; last = next_border(patch, last)) {
-            uint32_t side = next_border(patch, last);
-            struct border border = {places[patch->corners[last]],
-                                    places[patch->corners[side]],
-                                    places[patch->corners[next_corner(side)]],
-                                    side,
-                                    distance,
-                                    0};
+        for (uint32_t last = start; patch->twins[last] == NONE && !seen[last]; last = next_boundary_edge(patch, last)) {
+            uint32_t half_edge = next_boundary_edge(patch, last);
+            struct boundary_edge edge = {uvs[patch->corners[last]],
+                                         uvs[patch->corners[half_edge]],
+                                         uvs[patch->corners[next_corner(half_edge)]],
+                                         half_edge,
+                                         distance,
+                                         0};
             seen[last] = true;
-            distance += side_length(patch, side);
+            distance += half_edge_length(patch, half_edge);
             if (distance - taken >= spacing) {
-                APPEND(borders, *count, border);
+                APPEND(edges, *count, edge);
                 taken = distance;
             }
         }
         for (uint32_t i = first; i < *count; i++)
-            borders[i].loop_length = distance;
+            edges[i].loop_length = distance;
     }
     free(seen);
-    return borders;
+    return edges;
 }
 
-static uint32_t search_outline(struct search search, const point *places)
+static uint32_t search_outline(struct boundary_search search, const point *uvs)
 {
     uint32_t count = 0;
-    struct border *borders = list_borders(search.patch, places, search.reach * SPACING / REACH, &count);
-    struct bounds bounds = bounds_empty();
+    struct boundary_edge *edges =
+        list_boundary_edges(search.patch, uvs, search.radius * SPACING / FILTER_RADIUS, &count);
+    struct bounds2 bounds = bounds_empty();
     for (uint32_t i = 0; i < count; i++)
-        bounds = bounds_with(bounds_with(bounds, borders[i].from), borders[i].to);
-    uint32_t found = search_region(&search, borders, count, bounds, 0);
-    free(borders);
+        bounds = bounds_with(bounds_with(bounds, edges[i].from), edges[i].to);
+    uint32_t found = search_region(&search, edges, count, bounds, 0);
+    free(edges);
     return found;
 }
 
-bool patch_overlaps(const struct patch *patch, const point *places)
+bool patch_overlaps(const struct patch *patch, const point *uvs)
 {
-    return search_outline((struct search){patch, crosses, 0}, places) != NONE
-           || search_outline((struct search){patch, is_false_neighbour, REACH * patch->texel}, places) != NONE;
+    return search_outline((struct boundary_search){patch, crosses, 0}, uvs) != NONE
+           || search_outline((struct boundary_search){patch, is_false_neighbour, FILTER_RADIUS * patch->texel}, uvs)
+                  != NONE;
 }
 
-uint32_t patch_find_slot(const struct patch *patch, const point *places)
+uint32_t patch_find_slot(const struct patch *patch, const point *uvs)
 {
     if (2 * patch_area(patch) < WIDE_PATCH * patch->texel * patch_perimeter(patch))
         return NONE;
-    return search_outline((struct search){patch, faces_across_slot, REACH * patch->texel}, places);
+    return search_outline((struct boundary_search){patch, faces_across_slot, FILTER_RADIUS * patch->texel}, uvs);
 }

@@ -3,121 +3,121 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-static const double SAME_VERDICT = 1.25; /* for objects up to this many times as large as one that was judged */
+static const double RECHECK_RATIO = 1.25; /* for objects up to this many times as large as one that was judged */
 
 /* Larger objects only suit authored UVs better, so judging stops at the first that needs no widening. */
-static void judge_objects(const struct plan *plan, const struct shape *shape, struct treatment *treatment)
+static void check_objects(const struct atlas_plan *plan, const struct welded_mesh *mesh, struct mesh_plan *mesh_plan)
 {
-    struct verdict verdict = {.widening = INFINITY};
-    double judged = -1, floor = 0;
-    for (size_t i = 0; i < shape->object_count; i++) {
-        double density = treatment->densities[i];
-        if (verdict.widening > 1 && density > SAME_VERDICT * judged)
-            verdict = shape_judge_uvs(shape, judged = density, plan->paper.side - plan->paper.padding);
+    struct uv_check check = {.enlargement = INFINITY};
+    double checked_density = -1, floor = 0;
+    for (size_t i = 0; i < mesh->object_count; i++) {
+        double density = mesh_plan->densities[i];
+        if (check.enlargement > 1 && density > RECHECK_RATIO * checked_density)
+            check = mesh_check_uvs(mesh, checked_density = density, plan->options.side - plan->options.padding);
         if (i == 0)
-            treatment->flaw = verdict.flaw;
-        if (verdict.flaw && shape->uvs == UVS_AUTO && treatment->first_kept == i)
-            treatment->first_kept++;
+            mesh_plan->problem = check.problem;
+        if (check.problem && mesh->uvs == UVS_AUTO && mesh_plan->first_kept == i)
+            mesh_plan->first_kept++;
         else
-            treatment->densities[i] = floor = most(density * verdict.widening, floor);
+            mesh_plan->densities[i] = floor = max_double(density * check.enlargement, floor);
     }
 }
 
 static void choose_uvs(void *context, size_t first, size_t end)
 {
-    const struct plan *plan = context;
+    const struct atlas_plan *plan = context;
     for (size_t i = first; i < end; i++) {
-        const struct shape *shape = &plan->shapes->items[i];
-        struct treatment *treatment = &plan->treatments[i];
-        treatment->densities = allocate(shape->object_count, sizeof *treatment->densities);
-        for (size_t k = 0; k < shape->object_count; k++)
-            treatment->densities[k] = plan->density * shape->objects[k].scale;
-        if (shape->authored.charting.triangles) {
-            judge_objects(plan, shape, treatment);
+        const struct welded_mesh *mesh = &plan->meshes->items[i];
+        struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+        mesh_plan->densities = allocate(mesh->object_count, sizeof *mesh_plan->densities);
+        for (size_t k = 0; k < mesh->object_count; k++)
+            mesh_plan->densities[k] = plan->density * mesh->objects[k].scale;
+        if (mesh->authored.chart_set.triangles) {
+            check_objects(plan, mesh, mesh_plan);
         } else {
-            treatment->first_kept = shape->object_count;
-            treatment->flaw = shape->authored.flaw;
+            mesh_plan->first_kept = mesh->object_count;
+            mesh_plan->problem = mesh->authored.problem;
         }
     }
 }
 
-static void unwrap_missing(const struct plan *plan)
+static void unwrap_missing(const struct atlas_plan *plan)
 {
-    struct shape **missing = allocate(plan->shapes->count, sizeof(struct shape *));
+    struct welded_mesh **missing = allocate(plan->meshes->count, sizeof(struct welded_mesh *));
     size_t count = 0;
-    for (size_t i = 0; i < plan->shapes->count; i++)
-        if (plan->treatments[i].first_kept && !plan->shapes->items[i].generated.triangles)
-            missing[count++] = &plan->shapes->items[i];
-    shapes_unwrap(missing, count, plan->density);
+    for (size_t i = 0; i < plan->meshes->count; i++)
+        if (plan->mesh_plans[i].first_kept && !plan->meshes->items[i].generated.triangles)
+            missing[count++] = &plan->meshes->items[i];
+    meshes_unwrap(missing, count, plan->density);
     free(missing);
 }
 
-static double estimate_texels(const struct plan *plan)
+static double estimate_texels(const struct atlas_plan *plan)
 {
     double texels = 0;
-    for (size_t i = 0; i < plan->shapes->count; i++) {
-        const struct shape *shape = &plan->shapes->items[i];
-        const struct treatment *treatment = &plan->treatments[i];
-        struct bulk generated = bulk_of(shape, false, plan->paper.padding);
-        struct bulk kept = bulk_of(shape, true, plan->paper.padding);
-        for (size_t k = 0; k < shape->object_count; k++)
-            texels += bulk_at(k < treatment->first_kept ? generated : kept, treatment->densities[k]);
+    for (size_t i = 0; i < plan->meshes->count; i++) {
+        const struct welded_mesh *mesh = &plan->meshes->items[i];
+        const struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+        struct texel_estimate generated = texel_estimate_of(mesh, false, plan->options.padding);
+        struct texel_estimate kept = texel_estimate_of(mesh, true, plan->options.padding);
+        for (size_t k = 0; k < mesh->object_count; k++)
+            texels += texel_estimate_at(k < mesh_plan->first_kept ? generated : kept, mesh_plan->densities[k]);
     }
     return texels;
 }
 
-static void make_editions(void *context, size_t first, size_t end)
+static void make_variants(void *context, size_t first, size_t end)
 {
-    const struct plan *plan = context;
+    const struct atlas_plan *plan = context;
     for (size_t i = first; i < end; i++) {
-        const struct shape *shape = &plan->shapes->items[i];
-        struct treatment *treatment = &plan->treatments[i];
-        for (size_t done = 0; done < shape->object_count;) {
-            bool kept = done >= treatment->first_kept;
-            size_t count = (kept ? shape->object_count : treatment->first_kept) - done;
-            struct edition edition =
-                edition_create(shape, kept, shape->objects + done, treatment->densities + done, count, plan->paper);
-            APPEND(treatment->editions, treatment->edition_count, edition);
-            done += edition.object_count;
+        const struct welded_mesh *mesh = &plan->meshes->items[i];
+        struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+        for (size_t done = 0; done < mesh->object_count;) {
+            bool kept = done >= mesh_plan->first_kept;
+            size_t count = (kept ? mesh->object_count : mesh_plan->first_kept) - done;
+            struct uv_variant variant =
+                uv_variant_create(mesh, kept, mesh->objects + done, mesh_plan->densities + done, count, plan->options);
+            APPEND(mesh_plan->variants, mesh_plan->variant_count, variant);
+            done += variant.object_count;
         }
     }
 }
 
-static void collect_stencils(struct plan *plan, const struct treatment *treatment)
+static void collect_bitmaps(struct atlas_plan *plan, const struct mesh_plan *mesh_plan)
 {
-    for (size_t i = 0; i < treatment->edition_count; i++)
-        for (size_t k = 0; k < treatment->editions[i].stencil_count; k++)
-            APPEND(plan->stencils, plan->stencil_count, treatment->editions[i].stencils[k]);
+    for (size_t i = 0; i < mesh_plan->variant_count; i++)
+        for (size_t k = 0; k < mesh_plan->variants[i].bitmap_count; k++)
+            APPEND(plan->bitmaps, plan->bitmap_count, mesh_plan->variants[i].bitmaps[k]);
 }
 
-bool plan_make(struct plan *plan, double most_texels)
+bool plan_make(struct atlas_plan *plan, double max_texels)
 {
-    plan->texels = shapes_area(plan->shapes) * plan->density * plan->density;
-    if (!(plan->texels <= most_texels))
+    plan->texels = meshes_area(plan->meshes) * plan->density * plan->density;
+    if (!(plan->texels <= max_texels))
         return false;
-    plan->treatments = allocate(plan->shapes->count, sizeof *plan->treatments);
-    parallel_for(plan->shapes->count, 1, choose_uvs, plan);
+    plan->mesh_plans = allocate(plan->meshes->count, sizeof *plan->mesh_plans);
+    parallel_for(plan->meshes->count, 1, choose_uvs, plan);
     unwrap_missing(plan);
     plan->texels = estimate_texels(plan);
-    if (!(plan->texels <= most_texels))
+    if (!(plan->texels <= max_texels))
         return false;
-    parallel_for(plan->shapes->count, 1, make_editions, plan);
-    for (size_t i = 0; i < plan->shapes->count; i++)
-        collect_stencils(plan, &plan->treatments[i]);
+    parallel_for(plan->meshes->count, 1, make_variants, plan);
+    for (size_t i = 0; i < plan->meshes->count; i++)
+        collect_bitmaps(plan, &plan->mesh_plans[i]);
     return true;
 }
 
-void plan_free(struct plan *plan)
+void plan_free(struct atlas_plan *plan)
 {
-    for (size_t i = 0; plan->treatments && i < plan->shapes->count; i++) {
-        struct treatment *treatment = &plan->treatments[i];
-        for (size_t k = 0; k < treatment->edition_count; k++)
-            edition_free(&treatment->editions[k]);
-        free(treatment->editions);
-        free(treatment->densities);
+    for (size_t i = 0; plan->mesh_plans && i < plan->meshes->count; i++) {
+        struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+        for (size_t k = 0; k < mesh_plan->variant_count; k++)
+            uv_variant_free(&mesh_plan->variants[k]);
+        free(mesh_plan->variants);
+        free(mesh_plan->densities);
     }
-    free(plan->treatments);
-    free(plan->stencils);
+    free(plan->mesh_plans);
+    free(plan->bitmaps);
     packing_free(&plan->packing);
-    *plan = (struct plan){0};
+    *plan = (struct atlas_plan){0};
 }

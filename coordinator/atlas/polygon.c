@@ -3,10 +3,10 @@
 #include "common/memory.h"
 
 /* A new vertex on an edge. */
-struct split {
+struct edge_split {
     uint64_t edge; /* the names of its ends, the lower first; 0 in an empty slot */
-    double share;  /* of the way from that one */
-    uint32_t name;
+    double t;      /* of the way from that one */
+    uint32_t id;
 };
 
 static uint64_t edge_of(uint32_t a, uint32_t b)
@@ -14,7 +14,7 @@ static uint64_t edge_of(uint32_t a, uint32_t b)
     return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
 }
 
-static struct split *slot_for(const struct splits *splits, uint64_t edge)
+static struct edge_split *slot_for(const struct edge_splits *splits, uint64_t edge)
 {
     size_t slot = (edge * 0x9e3779b97f4a7c15u >> 32) * splits->slot_count >> 32;
     while (splits->slots[slot].edge && splits->slots[slot].edge != edge)
@@ -22,29 +22,28 @@ static struct split *slot_for(const struct splits *splits, uint64_t edge)
     return &splits->slots[slot];
 }
 
-static bool may_be_end(const struct splits *splits, uint32_t name)
+static bool may_be_end(const struct edge_splits *splits, uint32_t id)
 {
-    return name >= splits->point_count || splits->ends[name];
+    return id >= splits->point_count || splits->ends[id];
 }
 
 /* NULL if the edge is whole. */
-static const struct split *split_of(const struct splits *splits, uint32_t a, uint32_t b)
+static const struct edge_split *split_of(const struct edge_splits *splits, uint32_t a, uint32_t b)
 {
     if (!splits->count || !may_be_end(splits, a) || !may_be_end(splits, b))
         return NULL;
-    const struct split *split = slot_for(splits, edge_of(a, b));
+    const struct edge_split *split = slot_for(splits, edge_of(a, b));
     return split->edge ? split : NULL;
 }
 
-bool splits_touch(const struct splits *splits, const uint32_t names[3])
+bool splits_touch(const struct edge_splits *splits, const uint32_t ids[3])
 {
-    return split_of(splits, names[0], names[1]) || split_of(splits, names[1], names[2])
-           || split_of(splits, names[2], names[0]);
+    return split_of(splits, ids[0], ids[1]) || split_of(splits, ids[1], ids[2]) || split_of(splits, ids[2], ids[0]);
 }
 
-static void make_room(struct splits *splits)
+static void make_room(struct edge_splits *splits)
 {
-    struct splits old = *splits;
+    struct edge_splits old = *splits;
     splits->slot_count = 4 * old.count + 64;
     splits->slots = allocate(splits->slot_count, sizeof *splits->slots);
     for (size_t i = 0; i < old.slot_count; i++)
@@ -53,50 +52,50 @@ static void make_room(struct splits *splits)
     free(old.slots);
 }
 
-static struct vertex between(struct vertex a, struct vertex b, double share, uint32_t name)
+static struct cut_vertex between(struct cut_vertex a, struct cut_vertex b, double t, uint32_t id)
 {
-    return (struct vertex){a.barycentrics + share * (b.barycentrics - a.barycentrics), a.uv + share * (b.uv - a.uv),
-                           plus_scaled(a.position, minus(b.position, a.position), share), name};
+    return (struct cut_vertex){a.barycentrics + t * (b.barycentrics - a.barycentrics), a.uv + t * (b.uv - a.uv),
+                               plus_scaled(a.position, minus(b.position, a.position), t), id};
 }
 
-static struct vertex vertex_of(const struct split *split, struct vertex a, struct vertex b)
+static struct cut_vertex vertex_of(const struct edge_split *split, struct cut_vertex a, struct cut_vertex b)
 {
-    return a.name < b.name ? between(a, b, split->share, split->name) : between(b, a, split->share, split->name);
+    return a.id < b.id ? between(a, b, split->t, split->id) : between(b, a, split->t, split->id);
 }
 
 /* An edge between two corners that were welded into one has no neighbour to tell. */
-static struct vertex split_edge(struct splits *splits, struct vertex a, struct vertex b, double share)
+static struct cut_vertex split_edge(struct edge_splits *splits, struct cut_vertex a, struct cut_vertex b, double t)
 {
     if (2 * splits->count >= splits->slot_count)
         make_room(splits);
-    struct split split = {edge_of(a.name, b.name), a.name < b.name ? share : 1 - share,
-                          splits->point_count + splits->new_count++};
-    if (a.name != b.name) {
+    struct edge_split split = {edge_of(a.id, b.id), a.id < b.id ? t : 1 - t, splits->point_count + splits->new_count++};
+    if (a.id != b.id) {
         *slot_for(splits, split.edge) = split;
         splits->count++;
-        splits->ends[a.name < splits->point_count ? a.name : 0] = true;
-        splits->ends[b.name < splits->point_count ? b.name : 0] = true;
+        splits->ends[a.id < splits->point_count ? a.id : 0] = true;
+        splits->ends[b.id < splits->point_count ? b.id : 0] = true;
     }
     return vertex_of(&split, a, b);
 }
 
 /* Adds an edge's start, and the vertices that it has been given. */
-static void add_edge(struct polygon *polygon, const struct splits *splits, struct vertex a, struct vertex b)
+static void add_edge(struct cut_polygon *polygon, const struct edge_splits *splits, struct cut_vertex a,
+                     struct cut_vertex b)
 {
-    const struct split *split = split_of(splits, a.name, b.name);
+    const struct edge_split *split = split_of(splits, a.id, b.id);
     if (!split) {
         APPEND(polygon->vertices, polygon->count, a);
         return;
     }
-    struct vertex middle = vertex_of(split, a, b);
+    struct cut_vertex middle = vertex_of(split, a, b);
     add_edge(polygon, splits, a, middle);
     add_edge(polygon, splits, middle, b);
 }
 
 /* Takes the polygon, and returns it with the vertices that its neighbours have made. */
-static struct polygon brought_up_to_date(struct polygon old, const struct splits *splits)
+static struct cut_polygon with_edge_splits(struct cut_polygon old, const struct edge_splits *splits)
 {
-    struct polygon polygon = {.triangle = old.triangle, .chart = old.chart};
+    struct cut_polygon polygon = {.triangle = old.triangle, .chart = old.chart};
     for (size_t i = 0; i < old.count; i++)
         add_edge(&polygon, splits, old.vertices[i], old.vertices[(i + 1) % old.count]);
     free(old.vertices);
@@ -104,36 +103,37 @@ static struct polygon brought_up_to_date(struct polygon old, const struct splits
 }
 
 /* Bit 0 if it reaches below the knife, and bit 1 if above. */
-static unsigned sides_reached(struct polygon polygon, const struct knife *knife)
+static unsigned sides_reached(struct cut_polygon polygon, const struct cut_plane *plane)
 {
     unsigned sides = 0;
     for (size_t i = 0; i < polygon.count; i++) {
-        double height = knife_height(knife, polygon.vertices[i]);
-        sides |= (height < -knife->snap) | (height > knife->snap) << 1;
+        double height = cut_plane_distance(plane, polygon.vertices[i]);
+        sides |= (height < -plane->snap) | (height > plane->snap) << 1;
     }
     return sides;
 }
 
 /* Vertices on the knife go with the first half, and with the second only where that starts and ends. */
-void polygon_halve(struct polygon polygon, const struct knife *knife, struct splits *splits, struct polygon halves[2])
+void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, struct edge_splits *splits,
+                   struct cut_polygon halves[2])
 {
-    halves[0] = halves[1] = (struct polygon){.triangle = polygon.triangle};
-    unsigned sides = sides_reached(polygon, knife);
+    halves[0] = halves[1] = (struct cut_polygon){.triangle = polygon.triangle};
+    unsigned sides = sides_reached(polygon, plane);
     if (sides != 3) {
         halves[sides / 2] = polygon;
         return;
     }
-    polygon = brought_up_to_date(polygon, splits);
+    polygon = with_edge_splits(polygon, splits);
     for (size_t i = 0; i < polygon.count; i++) {
-        struct vertex a = polygon.vertices[i], b = polygon.vertices[(i + 1) % polygon.count];
-        double before = knife_height(knife, polygon.vertices[(i ? i : polygon.count) - 1]);
-        double from = knife_height(knife, a), to = knife_height(knife, b);
-        if (from <= knife->snap)
+        struct cut_vertex a = polygon.vertices[i], b = polygon.vertices[(i + 1) % polygon.count];
+        double before = cut_plane_distance(plane, polygon.vertices[(i ? i : polygon.count) - 1]);
+        double from = cut_plane_distance(plane, a), to = cut_plane_distance(plane, b);
+        if (from <= plane->snap)
             APPEND(halves[0].vertices, halves[0].count, a);
-        if (from >= -knife->snap && most(before, most(from, to)) > knife->snap)
+        if (from >= -plane->snap && max_double(before, max_double(from, to)) > plane->snap)
             APPEND(halves[1].vertices, halves[1].count, a);
-        if (least(from, to) < -knife->snap && most(from, to) > knife->snap) {
-            struct vertex middle = split_edge(splits, a, b, from / (from - to));
+        if (min_double(from, to) < -plane->snap && max_double(from, to) > plane->snap) {
+            struct cut_vertex middle = split_edge(splits, a, b, from / (from - to));
             for (int side = 0; side < 2; side++)
                 APPEND(halves[side].vertices, halves[side].count, middle);
         }
@@ -142,21 +142,21 @@ void polygon_halve(struct polygon polygon, const struct knife *knife, struct spl
 }
 
 /* A fan round the middle uses every vertex, those in a row too, and has no triangle without area. */
-void polygon_to_pieces(struct polygon polygon, const struct splits *splits, struct charting *charting)
+void polygon_triangulate(struct cut_polygon polygon, const struct edge_splits *splits, struct chart_set *chart_set)
 {
-    polygon = brought_up_to_date(polygon, splits);
-    struct vertex middle = {0};
+    polygon = with_edge_splits(polygon, splits);
+    struct cut_vertex middle = {0};
     for (size_t i = 0; i < polygon.count; i++)
         middle = between(middle, polygon.vertices[i], 1.0 / (i + 1), NONE);
     for (size_t i = 0; i < (polygon.count > 3 ? polygon.count : polygon.count / 3); i++) {
-        struct vertex corners[3] = {polygon.vertices[i], polygon.vertices[(i + 1) % polygon.count],
-                                    polygon.count == 3 ? polygon.vertices[2] : middle};
+        struct cut_vertex corners[3] = {polygon.vertices[i], polygon.vertices[(i + 1) % polygon.count],
+                                        polygon.count == 3 ? polygon.vertices[2] : middle};
         struct chart_triangle chart_triangle = {.triangle = polygon.triangle, .chart = polygon.chart};
         for (int k = 0; k < 3; k++) {
             chart_triangle.barycentrics[k] = point_rounded(corners[k].barycentrics);
             chart_triangle.uvs[k] = point_rounded(corners[k].uv);
         }
-        APPEND(charting->triangles, charting->triangle_count, chart_triangle);
+        APPEND(chart_set->triangles, chart_set->triangle_count, chart_triangle);
     }
     free(polygon.vertices);
 }

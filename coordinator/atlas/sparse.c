@@ -5,30 +5,30 @@
 #include "common/memory.h"
 
 enum { SMALLEST_DISSECTED = 8 };
-enum region { OUTSIDE, BEFORE, AFTER, BETWEEN };
+enum dissection_side { OUTSIDE, BEFORE, AFTER, SEPARATOR };
 
-struct graph {
-    const struct spring *springs;
-    const vec3 *guides;
+struct sparse_graph {
+    const struct weighted_edge *edges;
+    const vec3 *ordering_hints;
     struct buckets ends; /* by unknown, each as 2 * spring + end */
     uint32_t *others;    /* for each of those, the unknown at the other end */
     uint8_t *regions;
 };
 
-static uint32_t degree(const struct graph *graph, uint32_t unknown)
+static uint32_t degree(const struct sparse_graph *graph, uint32_t unknown)
 {
     return graph->ends.starts[unknown + 1] - graph->ends.starts[unknown];
 }
 
 /* Marks the two sides of the mean along an axis, and unknowns that keep them apart. Returns the cost of that choice. */
-static double separate(struct graph *graph, const uint32_t *unknowns, uint32_t count, uint32_t axis)
+static double separate(struct sparse_graph *graph, const uint32_t *unknowns, uint32_t count, uint32_t axis)
 {
     double sum = 0;
     uint32_t before = 0, between = 0;
     for (uint32_t i = 0; i < count; i++)
-        sum += component(graph->guides[unknowns[i]], axis);
+        sum += component(graph->ordering_hints[unknowns[i]], axis);
     for (uint32_t i = 0; i < count; i++) {
-        bool is_before = (double)component(graph->guides[unknowns[i]], axis) * count < sum;
+        bool is_before = (double)component(graph->ordering_hints[unknowns[i]], axis) * count < sum;
         graph->regions[unknowns[i]] = is_before ? BEFORE : AFTER;
         before += is_before;
     }
@@ -37,14 +37,15 @@ static double separate(struct graph *graph, const uint32_t *unknowns, uint32_t c
              i++)
             if (graph->regions[graph->others[i]] == AFTER) {
                 bool is_hub = degree(graph, graph->others[i]) > 2 * degree(graph, *at);
-                graph->regions[is_hub ? graph->others[i] : *at] = BETWEEN;
+                graph->regions[is_hub ? graph->others[i] : *at] = SEPARATOR;
                 between++;
             }
     return (between + 1.0) / ((double)before * (count - before));
 }
 
 /* Moves a region to the front, and returns its size. */
-static uint32_t bring_forward(struct graph *graph, uint32_t *unknowns, uint32_t count, enum region region)
+static uint32_t bring_forward(struct sparse_graph *graph, uint32_t *unknowns, uint32_t count,
+                              enum dissection_side region)
 {
     uint32_t found = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -58,7 +59,7 @@ static uint32_t bring_forward(struct graph *graph, uint32_t *unknowns, uint32_t 
     return found;
 }
 
-static void dissect(struct graph *graph, uint32_t *unknowns, uint32_t count)
+static void dissect(struct sparse_graph *graph, uint32_t *unknowns, uint32_t count)
 {
     if (count < SMALLEST_DISSECTED)
         return;
@@ -72,7 +73,7 @@ static void dissect(struct graph *graph, uint32_t *unknowns, uint32_t count)
         separate(graph, unknowns, count, best);
     uint32_t before = bring_forward(graph, unknowns, count, BEFORE);
     uint32_t after = bring_forward(graph, unknowns + before, count - before, AFTER);
-    bring_forward(graph, unknowns + before + after, count - before - after, BETWEEN);
+    bring_forward(graph, unknowns + before + after, count - before - after, SEPARATOR);
     if (isfinite(costs[best])) {
         dissect(graph, unknowns, before);
         dissect(graph, unknowns + before, after);
@@ -89,8 +90,8 @@ struct elimination {
 };
 
 /* Lists the row's columns at the end of `pattern`, each before its ancestors, and returns where they start. */
-static uint32_t find_pattern(const struct graph *graph, const struct factors *factors, struct elimination *state,
-                             uint32_t row)
+static uint32_t find_pattern(const struct sparse_graph *graph, const struct cholesky *factors,
+                             struct elimination *state, uint32_t row)
 {
     uint32_t unknown = factors->order[row], first = factors->count;
     state->visits[row] = row;
@@ -108,12 +109,13 @@ static uint32_t find_pattern(const struct graph *graph, const struct factors *fa
     return first;
 }
 
-static void eliminate(const struct graph *graph, struct factors *factors, struct elimination *state, uint32_t row)
+static void eliminate(const struct sparse_graph *graph, struct cholesky *factors, struct elimination *state,
+                      uint32_t row)
 {
     uint32_t unknown = factors->order[row];
     double diagonal = row + 1 == factors->count; /* ties the last to the origin */
     for (uint32_t i = graph->ends.starts[unknown]; i < graph->ends.starts[unknown + 1]; i++) {
-        double weight = graph->springs[graph->ends.items[i] / 2].weight;
+        double weight = graph->edges[graph->ends.items[i] / 2].weight;
         diagonal += weight;
         if (graph->others[i] < row)
             state->row[graph->others[i]] -= weight;
@@ -131,7 +133,7 @@ static void eliminate(const struct graph *graph, struct factors *factors, struct
     factors->diagonal[row] = diagonal;
 }
 
-static void factorise(const struct graph *graph, struct factors *factors)
+static void factorise(const struct sparse_graph *graph, struct cholesky *factors)
 {
     uint32_t count = factors->count, *indices = allocate(count, 4 * sizeof *indices);
     struct elimination state = {indices, indices + count, indices + 2 * count, indices + 3 * count,
@@ -151,16 +153,17 @@ static void factorise(const struct graph *graph, struct factors *factors)
     free(state.row);
 }
 
-struct factors factors_create(const struct spring *springs, uint32_t spring_count, const vec3 *guides, uint32_t count)
+struct cholesky cholesky_create(const struct weighted_edge *edges, uint32_t edge_count, const vec3 *ordering_hints,
+                                uint32_t count)
 {
-    uint32_t end_count = 2 * spring_count, *keys = allocate(end_count, sizeof *keys);
+    uint32_t end_count = 2 * edge_count, *keys = allocate(end_count, sizeof *keys);
     for (uint32_t i = 0; i < end_count; i++)
-        keys[i] = springs[i / 2].ends[i % 2];
-    struct graph graph = {springs, guides, buckets_sort(keys, end_count, count), allocate(end_count, sizeof(uint32_t)),
-                          allocate(count, 1)};
+        keys[i] = edges[i / 2].ends[i % 2];
+    struct sparse_graph graph = {edges, ordering_hints, buckets_sort(keys, end_count, count),
+                                 allocate(end_count, sizeof(uint32_t)), allocate(count, 1)};
     for (uint32_t i = 0; i < end_count; i++)
         graph.others[i] = keys[graph.ends.items[i] ^ 1];
-    struct factors factors = {.count = count, .order = sets_create(count)};
+    struct cholesky factors = {.count = count, .order = sets_create(count)};
     dissect(&graph, factors.order, count);
 
     /* From here on, the other end of a spring is known by its row. */
@@ -176,7 +179,7 @@ struct factors factors_create(const struct spring *springs, uint32_t spring_coun
     return factors;
 }
 
-void factors_solve(const struct factors *factors, point *values)
+void cholesky_solve(const struct cholesky *factors, point *values)
 {
     point *ordered = allocate(factors->count, sizeof *ordered);
     for (uint32_t column = 0; column < factors->count; column++) {
@@ -193,12 +196,12 @@ void factors_solve(const struct factors *factors, point *values)
     free(ordered);
 }
 
-void factors_free(struct factors *factors)
+void cholesky_free(struct cholesky *factors)
 {
     free(factors->order);
     free(factors->starts);
     free(factors->rows);
     free(factors->values);
     free(factors->diagonal);
-    *factors = (struct factors){0};
+    *factors = (struct cholesky){0};
 }

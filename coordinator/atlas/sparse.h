@@ -4,13 +4,13 @@
 #include "common/plane.h"
 
 /* Adds `weight` times the squared difference of two unknowns to the energy. */
-struct spring {
+struct weighted_edge {
     uint32_t ends[2];
     double weight;
 };
 
 /* L D L', with L by columns. Rows are in the order of elimination. */
-struct factors {
+struct cholesky {
     uint32_t count;
     uint32_t *order;  /* for each row, its unknown; all owned */
     uint32_t *starts; /* of each column in the next two, and the end of the last */
@@ -19,8 +19,9 @@ struct factors {
 };
 
 /* The springs connect all the unknowns. `guides` says roughly where each lies, which decides only the speed. */
-struct factors factors_create(const struct spring *springs, uint32_t spring_count, const vec3 *guides, uint32_t count);
+struct cholesky cholesky_create(const struct weighted_edge *edges, uint32_t edge_count, const vec3 *ordering_hints,
+                                uint32_t count);
 
 /* Replaces forces, which add up to zero, with the places that balance them. One of those is the origin. */
-void factors_solve(const struct factors *factors, point *values);
-void factors_free(struct factors *factors);
+void cholesky_solve(const struct cholesky *factors, point *values);
+void cholesky_free(struct cholesky *factors);

@@ -5,163 +5,165 @@
 
 /* An object shares a smaller one's sheets, with their padding enlarged, while that takes no more than this many times
  * the texels that sheets of its own would. */
-static const double MOST_WASTE = 3;
+static const double MAX_WASTE = 3;
 
-static const struct charting *charting_of(const struct shape *shape, bool kept)
+static const struct chart_set *chart_set_of(const struct welded_mesh *mesh, bool kept)
 {
-    return kept ? &shape->authored.charting : &shape->generated;
+    return kept ? &mesh->authored.chart_set : &mesh->generated;
 }
 
-const struct charting *edition_charting(const struct edition *edition)
+const struct chart_set *uv_variant_charts(const struct uv_variant *variant)
 {
-    return edition->cut.triangles ? &edition->cut : charting_of(edition->shape, edition->kind == EDITION_KEPT);
+    return variant->cut.triangles ? &variant->cut : chart_set_of(variant->mesh, variant->kind == VARIANT_AUTHORED);
 }
 
-struct bulk bulk_of(const struct shape *shape, bool kept, uint32_t padding)
+struct texel_estimate texel_estimate_of(const struct welded_mesh *mesh, bool kept, uint32_t padding)
 {
-    const struct charting *charting = charting_of(shape, kept);
-    struct bulk bulk = {{charting->chart_count * (padding + 1.0) * (padding + 1.0)}};
-    for (const struct chart *chart = charting->charts; chart < charting->charts + charting->chart_count; chart++) {
-        point size = point_stretched(bounds_size(chart->bounds), charting->unit);
+    const struct chart_set *chart_set = chart_set_of(mesh, kept);
+    struct texel_estimate estimate = {{chart_set->chart_count * (padding + 1.0) * (padding + 1.0)}};
+    for (const struct chart *chart = chart_set->charts; chart < chart_set->charts + chart_set->chart_count; chart++) {
+        point size = point_scaled(bounds_size(chart->bounds), chart_set->unit);
         double box = creal(size) * cimag(size);
-        bulk.terms[1] += (creal(size) + cimag(size)) * (padding + 1);
-        bulk.terms[2] += kept ? box : most(chart->area, 0.01 * box);
+        estimate.coefficients[1] += (creal(size) + cimag(size)) * (padding + 1);
+        estimate.coefficients[2] += kept ? box : max_double(chart->area, 0.01 * box);
     }
-    return bulk;
+    return estimate;
 }
 
-double bulk_at(struct bulk bulk, double density)
+double texel_estimate_at(struct texel_estimate estimate, double density)
 {
-    return bulk.terms[0] + density * (bulk.terms[1] + density * bulk.terms[2]);
+    return estimate.coefficients[0] + density * (estimate.coefficients[1] + density * estimate.coefficients[2]);
 }
 
-static void draw_stencils(void *context, size_t first, size_t end)
+static void draw_bitmaps(void *context, size_t first, size_t end)
 {
-    struct edition *edition = context;
-    const struct charting *charting = edition_charting(edition);
+    struct uv_variant *variant = context;
+    const struct chart_set *chart_set = uv_variant_charts(variant);
     for (size_t i = first; i < end; i++)
-        edition->stencils[i] =
-            stencil_of_chart(charting->triangles + charting->charts[i].first_triangle,
-                             charting->charts[i].triangle_count, &edition->fits[i], edition->sheet_padding);
+        variant->bitmaps[i] =
+            chart_bitmap_of_chart(chart_set->triangles + chart_set->charts[i].first_triangle,
+                                  chart_set->charts[i].triangle_count, &variant->fits[i], variant->subatlas_padding);
 }
 
-static void free_stencils(struct edition *edition)
+static void free_bitmaps(struct uv_variant *variant)
 {
-    for (size_t i = 0; i < edition->stencil_count; i++)
-        stencil_free(&edition->stencils[i]);
-    free(edition->stencils);
-    edition->stencils = NULL;
-    edition->stencil_count = 0;
+    for (size_t i = 0; i < variant->bitmap_count; i++)
+        chart_bitmap_free(&variant->bitmaps[i]);
+    free(variant->bitmaps);
+    variant->bitmaps = NULL;
+    variant->bitmap_count = 0;
 }
 
-static void fit_charts(struct edition *edition, double density, uint32_t room)
+static void fit_charts(struct uv_variant *variant, double density, uint32_t max_side)
 {
-    point scale = edition_charting(edition)->unit * density;
-    shape_cut_charts(edition->shape, edition_charting(edition), scale, room, &edition->cut);
-    const struct charting *charting = edition_charting(edition);
-    edition->fits = allocate(charting->chart_count, sizeof *edition->fits);
-    for (size_t i = 0; i < charting->chart_count; i++)
-        edition->fits[i] = fit_box(charting->charts[i].bounds, scale, room);
-    if (edition->kind == EDITION_KEPT) {
-        edition->sheet_count = charting->chart_count;
+    point scale = uv_variant_charts(variant)->unit * density;
+    mesh_cut_charts(variant->mesh, uv_variant_charts(variant), scale, max_side, &variant->cut);
+    const struct chart_set *chart_set = uv_variant_charts(variant);
+    variant->fits = allocate(chart_set->chart_count, sizeof *variant->fits);
+    for (size_t i = 0; i < chart_set->chart_count; i++)
+        variant->fits[i] = texel_fit_of(chart_set->charts[i].bounds, scale, max_side);
+    if (variant->kind == VARIANT_AUTHORED) {
+        variant->subatlas_count = chart_set->chart_count;
         return;
     }
-    edition->stencil_count = charting->chart_count;
-    edition->stencils = allocate(edition->stencil_count, sizeof *edition->stencils);
-    parallel_for(edition->stencil_count, 32, draw_stencils, edition);
+    variant->bitmap_count = chart_set->chart_count;
+    variant->bitmaps = allocate(variant->bitmap_count, sizeof *variant->bitmaps);
+    parallel_for(variant->bitmap_count, 32, draw_bitmaps, variant);
 }
 
-static void pack_sheets(struct edition *edition, uint32_t room)
+static void pack_subatlases(struct uv_variant *variant, uint32_t max_side)
 {
-    uint32_t side = room + edition->sheet_padding;
-    edition->sheets = pack(edition->stencils, edition->stencil_count, side);
-    packing_tighten(&edition->sheets, edition->stencils, edition->stencil_count, side, 1);
-    edition->sheet_count = edition->sheets.page_count;
-    free_stencils(edition);
+    uint32_t side = max_side + variant->subatlas_padding;
+    variant->subatlases = pack(variant->bitmaps, variant->bitmap_count, side);
+    packing_tighten(&variant->subatlases, variant->bitmaps, variant->bitmap_count, side, 1);
+    variant->subatlas_count = variant->subatlases.page_count;
+    free_bitmaps(variant);
 }
 
-point edition_sheet_size(const struct edition *edition, size_t sheet)
+point uv_variant_subatlas_size(const struct uv_variant *variant, size_t subatlas)
 {
-    if (edition->kind == EDITION_KEPT)
-        return point_at(edition->fits[sheet].width, edition->fits[sheet].height);
-    struct page page = edition->sheets.pages[sheet];
-    return point_at(page.width - edition->sheet_padding, page.height - edition->sheet_padding);
+    if (variant->kind == VARIANT_AUTHORED)
+        return point_at(variant->fits[subatlas].width, variant->fits[subatlas].height);
+    struct page page = variant->subatlases.pages[subatlas];
+    return point_at(page.width - variant->subatlas_padding, page.height - variant->subatlas_padding);
 }
 
 /* Leaves out the objects whose copy of a sheet would be too large for a page. */
-static void drop_oversized(struct edition *edition, const double *densities, uint32_t room)
+static void drop_oversized(struct uv_variant *variant, const double *densities, uint32_t max_side)
 {
     double longest = 0;
-    for (size_t sheet = 0; sheet < edition->sheet_count; sheet++) {
-        point size = edition_sheet_size(edition, sheet);
-        longest = most(longest, most(creal(size), cimag(size)));
+    for (size_t subatlas = 0; subatlas < variant->subatlas_count; subatlas++) {
+        point size = uv_variant_subatlas_size(variant, subatlas);
+        longest = max_double(longest, max_double(creal(size), cimag(size)));
     }
-    while (longest * densities[edition->object_count - 1] > 1.01 * room * densities[0])
-        edition->object_count--;
+    while (longest * densities[variant->object_count - 1] > 1.01 * max_side * densities[0])
+        variant->object_count--;
 }
 
-static struct fit box_for(const struct edition *edition, size_t sheet, const double *densities, size_t object,
-                          uint32_t room)
+static struct texel_fit box_for(const struct uv_variant *variant, size_t subatlas, const double *densities,
+                                size_t object, uint32_t max_side)
 {
-    const struct charting *charting = edition_charting(edition);
-    if (edition->kind == EDITION_KEPT)
-        return fit_box(charting->charts[sheet].bounds, charting->unit * densities[object], room);
+    const struct chart_set *chart_set = uv_variant_charts(variant);
+    if (variant->kind == VARIANT_AUTHORED)
+        return texel_fit_of(chart_set->charts[subatlas].bounds, chart_set->unit * densities[object], max_side);
     double ratio = densities[0] > 0 ? densities[object] / densities[0] : 1;
-    return fit_box((struct bounds){0, point_at(1, 1)}, edition_sheet_size(edition, sheet) * ratio, room);
+    return texel_fit_of((struct bounds2){0, point_at(1, 1)}, uv_variant_subatlas_size(variant, subatlas) * ratio,
+                        max_side);
 }
 
-static void add_boxes(struct edition *edition, const double *densities, struct paper paper)
+static void add_boxes(struct uv_variant *variant, const double *densities, struct pack_options options)
 {
-    edition->stencil_count = edition->object_count * edition->sheet_count;
-    edition->stencils = allocate(edition->stencil_count, sizeof *edition->stencils);
-    edition->boxes = allocate(edition->stencil_count, sizeof *edition->boxes);
-    for (size_t i = 0; i < edition->stencil_count; i++) {
-        edition->boxes[i] =
-            box_for(edition, i % edition->sheet_count, densities, i / edition->sheet_count, paper.side - paper.padding);
-        edition->stencils[i] = stencil_of_box(&edition->boxes[i], paper.padding);
+    variant->bitmap_count = variant->object_count * variant->subatlas_count;
+    variant->bitmaps = allocate(variant->bitmap_count, sizeof *variant->bitmaps);
+    variant->boxes = allocate(variant->bitmap_count, sizeof *variant->boxes);
+    for (size_t i = 0; i < variant->bitmap_count; i++) {
+        variant->boxes[i] = box_for(variant, i % variant->subatlas_count, densities, i / variant->subatlas_count,
+                                    options.side - options.padding);
+        variant->bitmaps[i] = chart_bitmap_of_box(&variant->boxes[i], options.padding);
     }
 }
 
-static size_t count_sharers(const struct shape *shape, const double *densities, size_t count, uint32_t padding)
+static size_t count_sharing_objects(const struct welded_mesh *mesh, const double *densities, size_t count,
+                                    uint32_t padding)
 {
-    struct bulk bulk = bulk_of(shape, false, padding);
-    size_t sharers = 1;
-    while (sharers < count
-           && bulk_at(bulk, densities[0]) * densities[sharers] * densities[sharers]
-                  <= MOST_WASTE * bulk_at(bulk, densities[sharers]) * densities[0] * densities[0])
-        sharers++;
-    return sharers;
+    struct texel_estimate estimate = texel_estimate_of(mesh, false, padding);
+    size_t sharing = 1;
+    while (sharing < count
+           && texel_estimate_at(estimate, densities[0]) * densities[sharing] * densities[sharing]
+                  <= MAX_WASTE * texel_estimate_at(estimate, densities[sharing]) * densities[0] * densities[0])
+        sharing++;
+    return sharing;
 }
 
-struct edition edition_create(const struct shape *shape, bool kept, const struct object *objects,
-                              const double *densities, size_t count, struct paper paper)
+struct uv_variant uv_variant_create(const struct welded_mesh *mesh, bool kept, const struct atlas_object *objects,
+                                    const double *densities, size_t count, struct pack_options options)
 {
-    uint32_t room = paper.side - paper.padding;
-    struct edition edition = {.shape = shape, .objects = objects, .sheet_padding = paper.padding};
-    edition.object_count = kept ? count : count_sharers(shape, densities, count, paper.padding);
-    edition.kind = kept ? EDITION_KEPT : edition.object_count > 1 ? EDITION_SHARED : EDITION_ALONE;
-    if (!paper.padding && densities[edition.object_count - 1] > 1.000001 * densities[0])
-        edition.sheet_padding = 1; /* charts that touch would share texels in an enlarged copy */
-    fit_charts(&edition, densities[0], room);
-    if (edition.kind == EDITION_ALONE)
-        return edition;
-    if (edition.kind == EDITION_SHARED)
-        pack_sheets(&edition, room);
-    drop_oversized(&edition, densities, room);
-    if (edition.kind == EDITION_SHARED && edition.object_count == 1) {
-        edition_free(&edition);
-        return edition_create(shape, kept, objects, densities, 1, paper);
+    uint32_t max_side = options.side - options.padding;
+    struct uv_variant variant = {.mesh = mesh, .objects = objects, .subatlas_padding = options.padding};
+    variant.object_count = kept ? count : count_sharing_objects(mesh, densities, count, options.padding);
+    variant.kind = kept ? VARIANT_AUTHORED : variant.object_count > 1 ? VARIANT_INSTANCED : VARIANT_SINGLE;
+    if (!options.padding && densities[variant.object_count - 1] > 1.000001 * densities[0])
+        variant.subatlas_padding = 1; /* charts that touch would share texels in an enlarged copy */
+    fit_charts(&variant, densities[0], max_side);
+    if (variant.kind == VARIANT_SINGLE)
+        return variant;
+    if (variant.kind == VARIANT_INSTANCED)
+        pack_subatlases(&variant, max_side);
+    drop_oversized(&variant, densities, max_side);
+    if (variant.kind == VARIANT_INSTANCED && variant.object_count == 1) {
+        uv_variant_free(&variant);
+        return uv_variant_create(mesh, kept, objects, densities, 1, options);
     }
-    add_boxes(&edition, densities, paper);
-    return edition;
+    add_boxes(&variant, densities, options);
+    return variant;
 }
 
-void edition_free(struct edition *edition)
+void uv_variant_free(struct uv_variant *variant)
 {
-    charting_free(&edition->cut);
-    free(edition->fits);
-    packing_free(&edition->sheets);
-    free_stencils(edition);
-    free(edition->boxes);
-    *edition = (struct edition){0};
+    chart_set_free(&variant->cut);
+    free(variant->fits);
+    packing_free(&variant->subatlases);
+    free_bitmaps(variant);
+    free(variant->boxes);
+    *variant = (struct uv_variant){0};
 }

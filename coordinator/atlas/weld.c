@@ -7,13 +7,13 @@
 #include "coordinator/atlas/welded_mesh.h"
 
 enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */
-enum { MOST_AT_EDGE = 16 };    /* faces that are compared with each other */
+enum { MAX_AT_EDGE = 16 };     /* faces that are compared with each other */
 
 /* Cosines of the angle between normals across an edge. */
-static const float SAME = 0.99999f;  /* a quarter of a degree */
-static const float SMOOTH = 0.9986f; /* 3 degrees: no step in the light worth a seam */
-static const float CREASE = 0.76f;   /* 40 degrees: a step worth a seam even between facets narrower than a texel */
-static const float FOLD = 0.17f;     /* 80 degrees, between the faces: their light differs whatever the normals say */
+static const float COS_SAME = 0.99999f;  /* a quarter of a degree */
+static const float COS_SMOOTH = 0.9986f; /* 3 degrees: no step in the light worth a seam */
+static const float COS_CREASE = 0.76f;   /* 40 degrees: a step worth a seam even between facets narrower than a texel */
+static const float COS_FOLD = 0.17f; /* 80 degrees, between the faces: their light differs whatever the normals say */
 
 static const float VISIBLE_STEP = 0.3f; /* a crease's angle in radians, times a facet's width in texels */
 
@@ -51,17 +51,17 @@ static uint32_t weld_point(struct welder *welder, vec3 position)
 }
 
 /* Primitives may share one long list of vertices, so only those in use are looked at. */
-static void weld_primitive(struct welder *welder, const struct shape *shape, uint32_t index)
+static void weld_primitive(struct welder *welder, const struct welded_mesh *mesh, uint32_t index)
 {
-    const struct primitive *primitive = &shape->primitives[index];
+    const struct primitive *primitive = &mesh->primitives[index];
     struct patch *surface = welder->surface;
     uint32_t *points = allocate(primitive->vertex_count, sizeof *points); /* plus 1 */
-    for (uint32_t i = 0, face = shape->first_triangles[index]; i < primitive->triangle_count; i++, face++) {
+    for (uint32_t i = 0, face = mesh->first_triangles[index]; i < primitive->triangle_count; i++, face++) {
         vec3 positions[3];
         for (uint32_t k = 0; k < 3; k++) {
             uint32_t vertex = primitive->corners[3 * i + k];
             if (!points[vertex])
-                points[vertex] = 1 + weld_point(welder, combined(shape->axes, primitive->positions[vertex]));
+                points[vertex] = 1 + weld_point(welder, combined(mesh->axes, primitive->positions[vertex]));
             surface->corners[3 * face + k] = points[vertex] - 1;
             positions[k] = surface->points[points[vertex] - 1];
         }
@@ -70,161 +70,164 @@ static void weld_primitive(struct welder *welder, const struct shape *shape, uin
     free(points);
 }
 
-void shape_weld(struct shape *shape)
+void mesh_weld(struct welded_mesh *mesh)
 {
-    uint32_t face_count = shape->first_triangles[shape->primitive_count];
-    size_t most_points = 0;
-    float reach = 0;
-    for (uint32_t i = 0; i < shape->primitive_count; i++) {
-        const struct primitive *primitive = &shape->primitives[i];
-        most_points += (size_t)least(primitive->vertex_count, 3.0 * primitive->triangle_count);
+    uint32_t face_count = mesh->first_triangles[mesh->primitive_count];
+    size_t max_points = 0;
+    float extent = 0;
+    for (uint32_t i = 0; i < mesh->primitive_count; i++) {
+        const struct primitive *primitive = &mesh->primitives[i];
+        max_points += (size_t)min_double(primitive->vertex_count, 3.0 * primitive->triangle_count);
         for (uint32_t corner = 0; corner < 3 * primitive->triangle_count; corner++) {
-            float distance = largest(abs3(combined(shape->axes, primitive->positions[primitive->corners[corner]])));
-            reach = isfinite(distance) ? greater(distance, reach) : reach;
+            float distance = largest(abs3(combined(mesh->axes, primitive->positions[primitive->corners[corner]])));
+            extent = isfinite(distance) ? greater(distance, extent) : extent;
         }
     }
-    shape->surface = (struct patch){.faces = allocate(face_count, sizeof(struct face)),
-                                    .points = allocate(most_points, sizeof(vec3)),
-                                    .corners = allocate(face_count, 3 * sizeof(uint32_t)),
-                                    .face_count = face_count};
-    struct welder welder = {&shape->surface, allocate(2 * most_points, sizeof(uint32_t)), 2 * most_points,
-                            reach > 0 ? WELD_STEPS / (double)reach : 0};
-    for (uint32_t i = 0; i < shape->primitive_count; i++)
-        weld_primitive(&welder, shape, i);
+    mesh->surface = (struct patch){.faces = allocate(face_count, sizeof(struct patch_face)),
+                                   .points = allocate(max_points, sizeof(vec3)),
+                                   .corners = allocate(face_count, 3 * sizeof(uint32_t)),
+                                   .face_count = face_count};
+    struct welder welder = {&mesh->surface, allocate(2 * max_points, sizeof(uint32_t)), 2 * max_points,
+                            extent > 0 ? WELD_STEPS / (double)extent : 0};
+    for (uint32_t i = 0; i < mesh->primitive_count; i++)
+        weld_primitive(&welder, mesh, i);
     free(welder.slots);
 }
 
 /* For each corner, the normal that its light is gathered about. */
-static vec3 *corner_normals(const struct shape *shape)
+static vec3 *corner_normals(const struct welded_mesh *mesh)
 {
-    const vec3 *axes = shape->axes;
+    const vec3 *axes = mesh->axes;
     vec3 cofactors[3] = {cross3(axes[1], axes[2]), cross3(axes[2], axes[0]), cross3(axes[0], axes[1])};
-    vec3 *normals = allocate(shape->surface.face_count, 3 * sizeof *normals);
-    for (uint32_t i = 0, corner = 0; i < shape->primitive_count; i++) {
-        const struct primitive *primitive = &shape->primitives[i];
+    vec3 *normals = allocate(mesh->surface.face_count, 3 * sizeof *normals);
+    for (uint32_t i = 0, corner = 0; i < mesh->primitive_count; i++) {
+        const struct primitive *primitive = &mesh->primitives[i];
         for (uint32_t k = 0; k < 3 * primitive->triangle_count; k++, corner++) {
             vec3 given = primitive->normals ? combined(cofactors, primitive->normals[primitive->corners[k]]) : splat(0);
-            normals[corner] = dot3(given, given) > 0 ? normalised(given) : shape->surface.faces[corner / 3].normal;
+            normals[corner] = dot3(given, given) > 0 ? normalised(given) : mesh->surface.faces[corner / 3].normal;
         }
     }
     return normals;
 }
 
 /* The cosine of the greatest step in the normal across an edge. */
-static float agreement(const vec3 *normals, uint32_t side, uint32_t twin)
+static float normal_cosine(const vec3 *normals, uint32_t half_edge, uint32_t twin)
 {
-    return lesser(dot3(normals[side], normals[next_corner(twin)]), dot3(normals[next_corner(side)], normals[twin]));
+    return lesser(dot3(normals[half_edge], normals[next_corner(twin)]),
+                  dot3(normals[next_corner(half_edge)], normals[twin]));
 }
 
 /* Other threads may be at the face's other sides. */
-static void make_hard(struct patch *surface, uint32_t side)
+static void make_hard(struct patch *surface, uint32_t half_edge)
 {
-    surface->twins[side] = NONE;
-    __atomic_fetch_or(&surface->faces[side / 3].hard_sides, 1 << side % 3, __ATOMIC_RELAXED);
+    surface->twins[half_edge] = NONE;
+    __atomic_fetch_or(&surface->faces[half_edge / 3].hard_edges, 1 << half_edge % 3, __ATOMIC_RELAXED);
 }
 
 /* The sides along one edge. */
-struct edge {
-    uint32_t sides[MOST_AT_EDGE];
+struct weld_edge {
+    uint32_t half_edges[MAX_AT_EDGE];
     uint32_t count;
 };
 
 /* Whether another face stands on the edge in front of both, as a wall does between two floors. */
-static bool is_walled(const struct patch *surface, const struct edge *edge, uint32_t side, uint32_t twin)
+static bool is_walled(const struct patch *surface, const struct weld_edge *edge, uint32_t half_edge, uint32_t twin)
 {
     for (uint32_t i = 0; edge->count > 2 && i < edge->count; i++) {
-        vec3 rise = side_inward(surface, edge->sides[i]);
-        if (lesser(dot3(rise, surface->faces[side / 3].normal), dot3(rise, surface->faces[twin / 3].normal)) > FOLD)
+        vec3 rise = half_edge_inward(surface, edge->half_edges[i]);
+        if (lesser(dot3(rise, surface->faces[half_edge / 3].normal), dot3(rise, surface->faces[twin / 3].normal))
+            > COS_FOLD)
             return true;
     }
     return false;
 }
 
 /* Pairs sides in their order, so that the layers of a doubled surface each keep to themselves. */
-static void pair_sides(struct patch *surface, const vec3 *normals, const struct edge *edge)
+static void pair_half_edges(struct patch *surface, const vec3 *normals, const struct weld_edge *edge)
 {
     for (uint32_t i = 0; edge->count > 1 && i < edge->count; i++) {
-        uint32_t side = edge->sides[i];
-        for (uint32_t j = i + 1; j < edge->count && surface->twins[side] == NONE; j++) {
-            uint32_t twin = edge->sides[j];
-            if (surface->twins[twin] == NONE && surface->corners[side] != surface->corners[twin]
-                && agreement(normals, side, twin) > CREASE
-                && dot3(surface->faces[side / 3].normal, surface->faces[twin / 3].normal) > FOLD
-                && !is_walled(surface, edge, side, twin)) {
-                surface->twins[side] = twin;
-                surface->twins[twin] = side;
+        uint32_t half_edge = edge->half_edges[i];
+        for (uint32_t j = i + 1; j < edge->count && surface->twins[half_edge] == NONE; j++) {
+            uint32_t twin = edge->half_edges[j];
+            if (surface->twins[twin] == NONE && surface->corners[half_edge] != surface->corners[twin]
+                && normal_cosine(normals, half_edge, twin) > COS_CREASE
+                && dot3(surface->faces[half_edge / 3].normal, surface->faces[twin / 3].normal) > COS_FOLD
+                && !is_walled(surface, edge, half_edge, twin)) {
+                surface->twins[half_edge] = twin;
+                surface->twins[twin] = half_edge;
             }
         }
-        if (surface->twins[side] == NONE)
-            make_hard(surface, side);
+        if (surface->twins[half_edge] == NONE)
+            make_hard(surface, half_edge);
     }
 }
 
 /* The keys are sorted, with the edge in their high halves and a side in the low. */
 static void pair_edges(struct patch *surface, const vec3 *normals, const uint64_t *keys, uint32_t count)
 {
-    struct edge edge = {0};
+    struct weld_edge edge = {0};
     for (uint32_t i = 0; i < count; i++) {
-        edge.sides[edge.count++] = (uint32_t)keys[i];
-        if (i + 1 == count || keys[i + 1] >> 32 != keys[i] >> 32 || edge.count == MOST_AT_EDGE) {
-            pair_sides(surface, normals, &edge);
+        edge.half_edges[edge.count++] = (uint32_t)keys[i];
+        if (i + 1 == count || keys[i + 1] >> 32 != keys[i] >> 32 || edge.count == MAX_AT_EDGE) {
+            pair_half_edges(surface, normals, &edge);
             edge.count = 0;
         }
     }
 }
 
-struct pairing {
+struct twin_search {
     struct patch *surface;
     const vec3 *normals;
-    struct buckets sides; /* by their lower ends */
+    struct buckets half_edges; /* by their lower ends */
 };
 
 static void pair_at_points(void *context, size_t first, size_t end)
 {
-    const struct pairing *pairing = context;
-    const uint32_t *starts = pairing->sides.starts, *corners = pairing->surface->corners;
+    const struct twin_search *search = context;
+    const uint32_t *starts = search->half_edges.starts, *corners = search->surface->corners;
     uint64_t *keys = allocate(starts[end] - starts[first], sizeof *keys);
     for (size_t lower = first; lower < end; lower++) {
         uint32_t count = starts[lower + 1] - starts[lower];
         for (uint32_t i = 0; i < count; i++) {
-            uint32_t side = pairing->sides.items[starts[lower] + i];
-            keys[i] = (uint64_t)(corners[side] ^ corners[next_corner(side)]) << 32 | side;
+            uint32_t half_edge = search->half_edges.items[starts[lower] + i];
+            keys[i] = (uint64_t)(corners[half_edge] ^ corners[next_corner(half_edge)]) << 32 | half_edge;
         }
         qsort(keys, count, sizeof *keys, compare_keys);
-        pair_edges(pairing->surface, pairing->normals, keys, count);
+        pair_edges(search->surface, search->normals, keys, count);
     }
     free(keys);
 }
 
 static void find_twins(struct patch *surface, const vec3 *normals)
 {
-    uint32_t side_count = 3 * surface->face_count, *lower_ends = allocate(side_count, sizeof *lower_ends);
-    for (uint32_t side = 0; side < side_count; side++) {
-        uint32_t from = surface->corners[side], to = surface->corners[next_corner(side)];
-        lower_ends[side] = surface->faces[side / 3].area > 0 ? (from < to ? from : to) : NONE;
+    uint32_t half_edge_count = 3 * surface->face_count, *lower_ends = allocate(half_edge_count, sizeof *lower_ends);
+    for (uint32_t half_edge = 0; half_edge < half_edge_count; half_edge++) {
+        uint32_t from = surface->corners[half_edge], to = surface->corners[next_corner(half_edge)];
+        lower_ends[half_edge] = surface->faces[half_edge / 3].area > 0 ? (from < to ? from : to) : NONE;
     }
-    struct pairing pairing = {surface, normals, buckets_sort(lower_ends, side_count, surface->point_count)};
-    surface->twins = memset(lower_ends, 0xff, side_count * sizeof *lower_ends);
-    parallel_for(surface->point_count, 1 << 12, pair_at_points, &pairing);
-    buckets_free(&pairing.sides);
+    struct twin_search search = {surface, normals, buckets_sort(lower_ends, half_edge_count, surface->point_count)};
+    surface->twins = memset(lower_ends, 0xff, half_edge_count * sizeof *lower_ends);
+    parallel_for(surface->point_count, 1 << 12, pair_at_points, &search);
+    buckets_free(&search.half_edges);
 }
 
 /* A region that normals run through without any step. */
-struct region {
+struct smooth_region {
     double area, perimeter;
 };
 
 /* Gives each face the number of its region in `numbers`, which starts as disjoint sets. */
-static struct region *find_regions(const struct patch *surface, const float *agreements, uint32_t *numbers)
+static struct smooth_region *find_regions(const struct patch *surface, const float *cosines, uint32_t *numbers)
 {
-    uint32_t side_count = 3 * surface->face_count;
-    for (uint32_t side = 0; side < side_count; side++)
-        if (agreements[side] > SAME)
-            sets_join(numbers, side / 3, surface->twins[side] / 3);
-    struct region *regions = allocate(sets_number(numbers, surface->face_count), sizeof *regions);
-    for (uint32_t side = 0; side < side_count; side++) {
-        regions[numbers[side / 3]].area += surface->faces[side / 3].area / 3.0;
-        regions[numbers[side / 3]].perimeter += agreements[side] > SAME ? 0 : side_length(surface, side);
+    uint32_t half_edge_count = 3 * surface->face_count;
+    for (uint32_t half_edge = 0; half_edge < half_edge_count; half_edge++)
+        if (cosines[half_edge] > COS_SAME)
+            sets_join(numbers, half_edge / 3, surface->twins[half_edge] / 3);
+    struct smooth_region *regions = allocate(sets_number(numbers, surface->face_count), sizeof *regions);
+    for (uint32_t half_edge = 0; half_edge < half_edge_count; half_edge++) {
+        regions[numbers[half_edge / 3]].area += surface->faces[half_edge / 3].area / 3.0;
+        regions[numbers[half_edge / 3]].perimeter +=
+            cosines[half_edge] > COS_SAME ? 0 : half_edge_length(surface, half_edge);
     }
     return regions;
 }
@@ -233,29 +236,31 @@ static struct region *find_regions(const struct patch *surface, const float *agr
  * whole, where a chart for each facet would be nearly all padding, and so does the tip of a smooth cone. */
 static void break_creases(struct patch *surface, const vec3 *normals)
 {
-    uint32_t side_count = 3 * surface->face_count, *numbers = sets_create(surface->face_count);
-    float *agreements = allocate(side_count, sizeof *agreements);
-    for (uint32_t side = 0; side < side_count; side++)
-        if (surface->twins[side] < side)
-            agreements[side] = agreements[surface->twins[side]] = agreement(normals, side, surface->twins[side]);
-    struct region *regions = find_regions(surface, agreements, numbers);
-    for (uint32_t side = 0; side < side_count; side++) {
-        if (surface->twins[side] == NONE || agreements[side] > SMOOTH)
+    uint32_t half_edge_count = 3 * surface->face_count, *numbers = sets_create(surface->face_count);
+    float *cosines = allocate(half_edge_count, sizeof *cosines);
+    for (uint32_t half_edge = 0; half_edge < half_edge_count; half_edge++)
+        if (surface->twins[half_edge] < half_edge)
+            cosines[half_edge] = cosines[surface->twins[half_edge]] =
+                normal_cosine(normals, half_edge, surface->twins[half_edge]);
+    struct smooth_region *regions = find_regions(surface, cosines, numbers);
+    for (uint32_t half_edge = 0; half_edge < half_edge_count; half_edge++) {
+        if (surface->twins[half_edge] == NONE || cosines[half_edge] > COS_SMOOTH)
             continue;
-        const struct region *a = &regions[numbers[side / 3]], *b = &regions[numbers[surface->twins[side] / 3]];
-        double width = 2 * most(a->area / a->perimeter, b->area / b->perimeter) / surface->texel;
-        if (a != b && width > 1 && width * acosf(agreements[side]) > VISIBLE_STEP)
-            make_hard(surface, side);
+        const struct smooth_region *a = &regions[numbers[half_edge / 3]],
+                                   *b = &regions[numbers[surface->twins[half_edge] / 3]];
+        double width = 2 * max_double(a->area / a->perimeter, b->area / b->perimeter) / surface->texel;
+        if (a != b && width > 1 && width * acosf(cosines[half_edge]) > VISIBLE_STEP)
+            make_hard(surface, half_edge);
     }
     free(regions);
     free(numbers);
-    free(agreements);
+    free(cosines);
 }
 
-void shape_join(struct shape *shape)
+void mesh_find_twins(struct welded_mesh *mesh)
 {
-    vec3 *normals = corner_normals(shape);
-    find_twins(&shape->surface, normals);
-    break_creases(&shape->surface, normals);
+    vec3 *normals = corner_normals(mesh);
+    find_twins(&mesh->surface, normals);
+    break_creases(&mesh->surface, normals);
     free(normals);
 }

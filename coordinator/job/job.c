@@ -8,7 +8,7 @@
 
 enum { LARGEST_JOB_FILE = 64 << 20 };
 
-static bool load_tree(const char *path, json_t **tree, struct lines *lines, struct error *error)
+static bool load_tree(const char *path, json_t **tree, struct source_lines *lines, struct error *error)
 {
     if (!format_check(path, error))
         return false;

@@ -6,35 +6,35 @@
 #include "common/file.h"
 #include "kernels/scene.h"
 
-enum { MOST_FILES = 4096, LONGEST_KEY = 64 };
+enum { MAX_FILES = 4096, LONGEST_KEY = 64 };
 
 /* A value being read, and the way to it. */
-struct place {
+struct key_path {
     struct key_reader *reader;
-    const struct place *parent;
+    const struct key_path *parent;
     const char *name; /* NULL for a list's item */
     size_t index;
     const json_t *value;
 };
 
-static void print_place(FILE *text, const struct place *place)
+static void print_key_path(FILE *text, const struct key_path *location)
 {
-    if (place->parent->parent) {
-        print_place(text, place->parent);
+    if (location->parent->parent) {
+        print_key_path(text, location->parent);
         fputc('.', text);
     }
-    if (place->name)
-        fputs(place->name, text);
+    if (location->name)
+        fputs(location->name, text);
     else
-        fprintf(text, "%zu", place->index);
+        fprintf(text, "%zu", location->index);
 }
 
 /* Puts the file, line and key before the message that the error has. Returns NULL. */
-static json_t *blame(const struct place *place)
+static json_t *prefix_location(const struct key_path *location)
 {
-    const struct key_reader *reader = place->reader;
+    const struct key_reader *reader = location->reader;
     long line = LINE_UNKNOWN;
-    for (const struct place *at = place; at->parent && line == LINE_UNKNOWN; at = at->parent)
+    for (const struct key_path *at = location; at->parent && line == LINE_UNKNOWN; at = at->parent)
         line = lines_find(&reader->lines, at->value);
     char opening[sizeof reader->error->message] = "";
     FILE *text = fmemopen(opening, sizeof opening - 1, "w");
@@ -44,24 +44,25 @@ static json_t *blame(const struct place *place)
         fprintf(text, "%s: ", reader->source);
     else
         fprintf(text, "%s:%ld: ", reader->source, line);
-    if (place->parent)
-        print_place(text, place);
+    if (location->parent)
+        print_key_path(text, location);
     fclose(text);
-    error_set(reader->error, FAULT_INPUT, "%s%s%s", opening, place->parent ? ": " : "", reader->error->message);
+    error_set(reader->error, FAULT_INPUT, "%s%s%s", opening, location->parent ? ": " : "", reader->error->message);
     return NULL;
 }
 
-#define refuse(place, ...) (error_set((place)->reader->error, FAULT_INPUT, __VA_ARGS__), blame(place))
+#define refuse(location, ...) \
+    (error_set((location)->reader->error, FAULT_INPUT, __VA_ARGS__), prefix_location(location))
 
 /* Refuses a value for not being what `wanted` describes, and frees that. */
-static json_t *want(const struct place *place, char *wanted)
+static json_t *want(const struct key_path *location, char *wanted)
 {
-    const char *text = json_string_value(place->value);
-    char *dump = text ? NULL : json_dumps(place->value, JSON_ENCODE_ANY);
+    const char *text = json_string_value(location->value);
+    char *dump = text ? NULL : json_dumps(location->value, JSON_ENCODE_ANY);
     if (text && !*text)
-        refuse(place, "has no value; give it %s", wanted);
+        refuse(location, "has no value; give it %s", wanted);
     else
-        refuse(place, "must be %s, not '%.80s'", wanted, text ? text : dump);
+        refuse(location, "must be %s, not '%.80s'", wanted, text ? text : dump);
     free(dump);
     free(wanted);
     return NULL;
@@ -98,21 +99,21 @@ static size_t edit_distance(const char *typed, const char *known)
     return row[length];
 }
 
-static json_t *refuse_key(const struct place *place, const struct key *keys)
+static json_t *refuse_key(const struct key_path *location, const struct job_key *keys)
 {
     const char *meant = NULL;
-    size_t least = strlen(place->name) < 5 ? 2 : 2 + strlen(place->name) / 4;
-    for (const struct key *key = keys; key->name; key++) {
-        size_t distance = edit_distance(place->name, key->name);
-        if (distance < least) {
-            least = distance;
+    size_t best_distance = strlen(location->name) < 5 ? 2 : 2 + strlen(location->name) / 4;
+    for (const struct job_key *key = keys; key->name; key++) {
+        size_t distance = edit_distance(location->name, key->name);
+        if (distance < best_distance) {
+            best_distance = distance;
             meant = key->name;
         }
     }
     if (meant)
-        return refuse(place, "unknown key; did you mean '%s'?", meant);
+        return refuse(location, "unknown key; did you mean '%s'?", meant);
     char *known = list_names(&keys->name, sizeof *keys);
-    refuse(place, "unknown key; here it may be %s", known);
+    refuse(location, "unknown key; here it may be %s", known);
     free(known);
     return NULL;
 }
@@ -132,13 +133,13 @@ static double number_of(const json_t *value)
     return *end ? NAN : number;
 }
 
-static json_t *read_number(const struct place *place, const struct key *key, void *field)
+static json_t *read_number(const struct key_path *location, const struct job_key *key, void *field)
 {
-    double number = number_of(place->value);
+    double number = number_of(location->value);
     bool whole = key->kind == VALUE_COUNT || key->kind == VALUE_WHOLE;
     if (!(number >= key->low && number <= key->high) || (whole && number != floor(number)))
-        return want(place, text_format("a %snumber%s from %.10g to %.10g", whole ? "whole " : "",
-                                       key->kind == VALUE_ANGLE ? " of degrees" : "", key->low, key->high));
+        return want(location, text_format("a %snumber%s from %.10g to %.10g", whole ? "whole " : "",
+                                          key->kind == VALUE_ANGLE ? " of degrees" : "", key->low, key->high));
     double stored = key->kind == VALUE_ANGLE ? number * M_PI / 180 : number;
     if (key->kind == VALUE_COUNT)
         *(uint32_t *)field = (uint32_t)stored;
@@ -149,19 +150,19 @@ static json_t *read_number(const struct place *place, const struct key *key, voi
     return whole ? json_integer((json_int_t)number) : json_real(number);
 }
 
-static json_t *read_vector(const struct place *place, const struct key *key, double *field)
+static json_t *read_vector(const struct key_path *location, const struct job_key *key, double *field)
 {
     size_t width = key->size / sizeof *field;
-    if (key->kind == VALUE_COLOUR && !json_is_array(place->value)) {
-        json_t *grey = read_number(place, key, field);
+    if (key->kind == VALUE_COLOUR && !json_is_array(location->value)) {
+        json_t *grey = read_number(location, key, field);
         field[1] = field[2] = field[0];
         return grey;
     }
-    if (json_array_size(place->value) != width)
-        return want(place, text_format("a list of %zu numbers, in [brackets] with commas between", width));
+    if (json_array_size(location->value) != width)
+        return want(location, text_format("a list of %zu numbers, in [brackets] with commas between", width));
     json_t *checked = json_array();
     for (size_t i = 0; i < width; i++) {
-        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+        struct key_path item = {location->reader, location, NULL, i, json_array_get(location->value, i)};
         if (json_array_append_new(checked, read_number(&item, key, field + i)) != 0) {
             json_decref(checked);
             return NULL;
@@ -179,28 +180,29 @@ static uint32_t find_word(const json_t *value, const char *const *words)
 }
 
 /* Blender writes a custom property that is true as 1. */
-static json_t *read_switch(const struct place *place, const struct key *key, uint32_t *field)
+static json_t *read_switch(const struct key_path *location, const struct job_key *key, uint32_t *field)
 {
     static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", NULL};
     static const char *const automatic[] = {"auto", NULL};
-    if (key->kind == VALUE_CHOICE && find_word(place->value, automatic) == 0) {
+    if (key->kind == VALUE_CHOICE && find_word(location->value, automatic) == 0) {
         *field = CHOICE_AUTO;
         return json_string("auto");
     }
-    uint32_t word = find_word(place->value, spellings);
-    double on = json_is_boolean(place->value) ? json_is_true(place->value)
-                : word != NONE                ? word % 2
-                                              : number_of(place->value);
+    uint32_t word = find_word(location->value, spellings);
+    double on = json_is_boolean(location->value) ? json_is_true(location->value)
+                : word != NONE                   ? word % 2
+                                                 : number_of(location->value);
     if (on != 0 && on != 1)
-        return want(place, text_format("true or false"));
+        return want(location, text_format("true or false"));
     *field = key->kind == VALUE_SWITCH ? on == 1 : on == 1 ? CHOICE_ON : CHOICE_OFF;
     return json_boolean(on == 1);
 }
 
-static json_t *read_word(const struct place *place, const struct key *key, uint32_t *field)
+static json_t *read_word(const struct key_path *location, const struct job_key *key, uint32_t *field)
 {
-    *field = find_word(place->value, key->words);
-    return *field == NONE ? want(place, list_names(key->words, sizeof *key->words)) : json_string(key->words[*field]);
+    *field = find_word(location->value, key->words);
+    return *field == NONE ? want(location, list_names(key->words, sizeof *key->words))
+                          : json_string(key->words[*field]);
 }
 
 static bool is_blank(const json_t *value)
@@ -209,13 +211,13 @@ static bool is_blank(const json_t *value)
 }
 
 /* One word may stand without its list. */
-static json_t *read_words(const struct place *place, const struct key *key, uint32_t *field)
+static json_t *read_words(const struct key_path *location, const struct job_key *key, uint32_t *field)
 {
-    bool listed = json_is_array(place->value);
-    for (size_t i = 0; i < (listed ? json_array_size(place->value) : !is_blank(place->value)); i++) {
-        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+    bool listed = json_is_array(location->value);
+    for (size_t i = 0; i < (listed ? json_array_size(location->value) : !is_blank(location->value)); i++) {
+        struct key_path item = {location->reader, location, NULL, i, json_array_get(location->value, i)};
         uint32_t word;
-        json_decref(read_word(listed ? &item : place, key, &word));
+        json_decref(read_word(listed ? &item : location, key, &word));
         if (word == NONE)
             return NULL;
         *field |= 1u << word;
@@ -227,21 +229,21 @@ static json_t *read_words(const struct place *place, const struct key *key, uint
     return checked;
 }
 
-static json_t *read_text(const struct place *place, const char **field)
+static json_t *read_text(const struct key_path *location, const char **field)
 {
-    *field = json_string_value(place->value);
+    *field = json_string_value(location->value);
     if (!*field || !**field)
-        return want(place, text_format("a name, in quotes if it has brackets"));
-    return json_incref((json_t *)place->value); /* The same object, so the checked tree keeps the text alive. */
+        return want(location, text_format("a name, in quotes if it has brackets"));
+    return json_incref((json_t *)location->value); /* The same object, so the checked tree keeps the text alive. */
 }
 
-static json_t *read_path(const struct place *place, char **field)
+static json_t *read_path(const struct key_path *location, char **field)
 {
-    struct key_reader *reader = place->reader;
+    struct key_reader *reader = location->reader;
     const char *written;
-    if (reader->file_count == MOST_FILES)
-        return refuse(place, "a job may name %d files", MOST_FILES);
-    json_t *checked = read_text(place, &written);
+    if (reader->file_count == MAX_FILES)
+        return refuse(location, "a job may name %d files", MAX_FILES);
+    json_t *checked = read_text(location, &written);
     if (!checked)
         return NULL;
     char *path = path_beside(reader->source, written);
@@ -258,15 +260,15 @@ static json_t *read_path(const struct place *place, char **field)
     return checked;
 }
 
-static json_t *read_value(const struct place *place, const struct key *key, void *holder);
+static json_t *read_value(const struct key_path *location, const struct job_key *key, void *holder);
 
-static bool read_pairs(const struct place *place, const struct key *keys, void *holder, json_t *checked)
+static bool read_pairs(const struct key_path *location, const struct job_key *keys, void *holder, json_t *checked)
 {
     const char *name;
     json_t *value;
-    json_object_foreach ((json_t *)place->value, name, value) {
-        struct place pair = {place->reader, place, name, 0, value};
-        const struct key *key = keys;
+    json_object_foreach ((json_t *)location->value, name, value) {
+        struct key_path pair = {location->reader, location, name, 0, value};
+        const struct job_key *key = keys;
         while (key->name && strcmp(key->name, name) != 0)
             key++;
         if (!key->name)
@@ -274,36 +276,37 @@ static bool read_pairs(const struct place *place, const struct key *keys, void *
         if (!json_is_null(value) && json_object_set_new(checked, name, read_value(&pair, key, holder)) != 0)
             return false;
     }
-    for (const struct key *key = keys; key->name; key++)
+    for (const struct job_key *key = keys; key->name; key++)
         if (key->required && !json_object_get(checked, key->name))
-            return refuse(place, "lacks the key '%s'", key->name);
+            return refuse(location, "lacks the key '%s'", key->name);
     return true;
 }
 
-static json_t *read_map(const struct place *place, const struct key *keys, void *holder)
+static json_t *read_map(const struct key_path *location, const struct job_key *keys, void *holder)
 {
-    if (!json_is_object(place->value) && !is_blank(place->value))
-        return want(place, text_format("keys with values, each as `%s: ...` with a space after the colon", keys->name));
+    if (!json_is_object(location->value) && !is_blank(location->value))
+        return want(location,
+                    text_format("keys with values, each as `%s: ...` with a space after the colon", keys->name));
     json_t *checked = json_object();
-    if (read_pairs(place, keys, holder, checked))
+    if (read_pairs(location, keys, holder, checked))
         return checked;
     json_decref(checked);
     return NULL;
 }
 
-static json_t *read_list(const struct place *place, const struct key *key, char *holder)
+static json_t *read_list(const struct key_path *location, const struct job_key *key, char *holder)
 {
-    if (!json_is_array(place->value) && !is_blank(place->value))
-        return want(place, text_format("a list, with a dash before each item"));
-    size_t count = json_array_size(place->value), size = key->keys->size;
+    if (!json_is_array(location->value) && !is_blank(location->value))
+        return want(location, text_format("a list, with a dash before each item"));
+    size_t count = json_array_size(location->value), size = key->keys->size;
     if ((double)count > key->high)
-        return refuse(place, "has %zu items, and the limit is %.0f", count, key->high);
+        return refuse(location, "has %zu items, and the limit is %.0f", count, key->high);
     char *items = allocate(count, size);
     memcpy(holder + key->offset, &items, sizeof items);
     memcpy(holder + key->count_offset, &count, sizeof count);
     json_t *checked = json_array();
     for (size_t i = 0; i < count; i++) {
-        struct place item = {place->reader, place, NULL, i, json_array_get(place->value, i)};
+        struct key_path item = {location->reader, location, NULL, i, json_array_get(location->value, i)};
         if (key->initial)
             memcpy(items + i * size, key->initial, size);
         if (json_array_append_new(checked, read_value(&item, key->keys, items + i * size)) != 0) {
@@ -314,45 +317,45 @@ static json_t *read_list(const struct place *place, const struct key *key, char 
     return checked;
 }
 
-static json_t *read_kind(const struct place *place, const struct key *key, void *holder)
+static json_t *read_kind(const struct key_path *location, const struct job_key *key, void *holder)
 {
     void *field = (char *)holder + key->offset;
     switch (key->kind) {
     case VALUE_VECTOR:
     case VALUE_COLOUR:
-        return read_vector(place, key, field);
+        return read_vector(location, key, field);
     case VALUE_SWITCH:
     case VALUE_CHOICE:
-        return read_switch(place, key, field);
+        return read_switch(location, key, field);
     case VALUE_WORD:
-        return read_word(place, key, field);
+        return read_word(location, key, field);
     case VALUE_WORDS:
-        return read_words(place, key, field);
+        return read_words(location, key, field);
     case VALUE_TEXT:
-        return read_text(place, field);
+        return read_text(location, field);
     case VALUE_PATH:
-        return read_path(place, field);
+        return read_path(location, field);
     case VALUE_MAP:
-        return read_map(place, key->keys, field);
+        return read_map(location, key->keys, field);
     case VALUE_LIST:
-        return read_list(place, key, holder);
+        return read_list(location, key, holder);
     default:
-        return read_number(place, key, field);
+        return read_number(location, key, field);
     }
 }
 
 /* Returns the value in its own type, or NULL with the error set. */
-static json_t *read_value(const struct place *place, const struct key *key, void *holder)
+static json_t *read_value(const struct key_path *location, const struct job_key *key, void *holder)
 {
-    json_t *checked = read_kind(place, key, holder);
-    if (!checked || !key->check || key->check((char *)holder + key->offset, place->reader->error))
+    json_t *checked = read_kind(location, key, holder);
+    if (!checked || !key->check || key->check((char *)holder + key->offset, location->reader->error))
         return checked;
     json_decref(checked);
-    return blame(place);
+    return prefix_location(location);
 }
 
-bool keys_read(struct key_reader *reader, const struct key *keys, const json_t *map, void *into, json_t **checked)
+bool keys_read(struct key_reader *reader, const struct job_key *keys, const json_t *map, void *into, json_t **checked)
 {
-    *checked = read_map(&(struct place){.reader = reader, .value = map}, keys, into);
+    *checked = read_map(&(struct key_path){.reader = reader, .value = map}, keys, into);
     return *checked;
 }

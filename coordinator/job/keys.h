@@ -21,14 +21,14 @@ enum value_kind {
     VALUE_LIST,   /* an owned array of at most `high` items, each as `keys[0]` describes it */
 };
 
-struct key {
+struct job_key {
     const char *name; /* NULL ends a table */
     enum value_kind kind;
     size_t offset, size; /* of its field */
     double low, high;    /* of each number, both allowed */
     bool required;
     const char *const *words; /* ends with NULL */
-    const struct key *keys;
+    const struct job_key *keys;
     size_t count_offset;                                   /* of a list's size_t */
     const void *initial;                                   /* of a list's item */
     bool (*check)(const void *value, struct error *error); /* of the value as a whole */
@@ -38,7 +38,7 @@ struct key {
 
 struct key_reader {
     const char *source; /* the file: it opens messages, and paths start from it */
-    struct lines lines;
+    struct source_lines lines;
     char **files; /* owned */
     size_t file_count;
     struct error *error;
@@ -46,4 +46,4 @@ struct key_reader {
 
 /* Fills the fields that the map gives, which a null does not. `checked` gets a new tree, with each value in its own
  * type. Texts are borrowed from `map`. After a failure the struct still owns its lists. */
-bool keys_read(struct key_reader *reader, const struct key *keys, const json_t *map, void *into, json_t **checked);
+bool keys_read(struct key_reader *reader, const struct job_key *keys, const json_t *map, void *into, json_t **checked);

@@ -15,7 +15,7 @@ struct trie_node {
     uint32_t token, first_child, next_sibling;
 };
 
-struct indices {
+struct trie_indices {
     uint32_t *items;
     size_t count;
 };
@@ -91,7 +91,7 @@ void patterns_free(struct patterns *patterns)
 }
 
 /* Adds a node to the automaton's states, and any stars after it, since those may stand for nothing. */
-static void enter(const struct patterns *patterns, uint32_t node, struct indices *states)
+static void enter(const struct patterns *patterns, uint32_t node, struct trie_indices *states)
 {
     do {
         for (size_t i = 0; patterns->nodes[node].token == TOKEN_STAR && i < states->count; i++)
@@ -101,9 +101,9 @@ static void enter(const struct patterns *patterns, uint32_t node, struct indices
     } while ((node = find_child(patterns, node, TOKEN_STAR)));
 }
 
-static void advance(const struct patterns *patterns, struct indices *states, uint8_t byte)
+static void advance(const struct patterns *patterns, struct trie_indices *states, uint8_t byte)
 {
-    struct indices next = {0};
+    struct trie_indices next = {0};
     for (size_t i = 0; i < states->count; i++) {
         const struct trie_node *node = &patterns->nodes[states->items[i]];
         if (node->token == TOKEN_STAR)
@@ -123,7 +123,7 @@ static int compare_indices(const void *a, const void *b)
 
 uint32_t *patterns_matching(const struct patterns *patterns, const char *name, size_t *count)
 {
-    struct indices states = {0}, found = {0};
+    struct trie_indices states = {0}, found = {0};
     if (patterns->count)
         enter(patterns, 0, &states);
     for (const char *at = name; *at && states.count; at++)

@@ -10,7 +10,7 @@
         __VA_ARGS__, NULL          \
     }
 #define ITEM(type, kind, ...)                  \
-    .keys = &(const struct key)                \
+    .keys = &(const struct job_key)            \
     {                                          \
         "", kind, 0, sizeof(type), __VA_ARGS__ \
     }
@@ -22,8 +22,9 @@ static const char *const light_types[] = {"sun", "point", "spot", "rect", "disc"
 
 static bool check_direction(const void *value, struct error *error)
 {
-    const double *way = value;
-    return fabs(way[0]) + fabs(way[1]) + fabs(way[2]) > 1e-12 || fail(error, "has no length, so it points nowhere");
+    const double *direction = value;
+    return fabs(direction[0]) + fabs(direction[1]) + fabs(direction[2]) > 1e-12
+           || fail(error, "has no length, so it points nowhere");
 }
 
 static bool check_view(const void *value, struct error *error)
@@ -99,7 +100,7 @@ static const struct job_light light_initial = {.type = NONE,
                                                .outer_angle = NAN};
 
 #define LIGHT(member) FIELD(struct job_light, member)
-static const struct key light_keys[] = {
+static const struct job_key light_keys[] = {
     {"type", VALUE_WORD, LIGHT(type), .words = light_types},
     {"intensity", VALUE_NUMBER, LIGHT(intensity), RANGE(0, BRIGHTEST)},
     {"color", VALUE_COLOUR, LIGHT(colour), RANGE(0, BRIGHTEST)},
@@ -122,7 +123,7 @@ static const struct key light_keys[] = {
 static const struct object_rule object_initial = {.priority = NAN, .texel_scale = NAN, .uvs = NONE};
 
 #define OBJECT(member) FIELD(struct object_rule, member)
-static const struct key object_keys[] = {
+static const struct job_key object_keys[] = {
     {"match", VALUE_TEXT, OBJECT(match), REQUIRED}, /* first, since a node's own rule has the rest alone */
     {"bake", VALUE_CHOICE, OBJECT(bake), OPTIONAL},
     {"lightmap", VALUE_CHOICE, OBJECT(lightmap), OPTIONAL},
@@ -138,7 +139,7 @@ static const struct material_rule material_initial = {
     .albedo = {NAN}, .emission = {NAN}, .alpha = NAN, .transmission = NAN, .alpha_mode = NONE};
 
 #define MATERIAL(member) FIELD(struct material_rule, member)
-static const struct key material_keys[] = {
+static const struct job_key material_keys[] = {
     {"match", VALUE_TEXT, MATERIAL(match), REQUIRED},
     {"albedo", VALUE_COLOUR, MATERIAL(albedo), RANGE(0, 1)},
     {"emission", VALUE_COLOUR, MATERIAL(emission), RANGE(0, BRIGHTEST)},
@@ -152,7 +153,7 @@ static const struct key material_keys[] = {
 static const struct job_view view_initial = {.fov = PI / 3, .aspect = DEFAULT_ASPECT};
 
 #define VIEW(member) FIELD(struct job_view, member)
-static const struct key view_keys[] = {
+static const struct job_key view_keys[] = {
     {"position", VALUE_VECTOR, VIEW(position), ANYWHERE, REQUIRED},
     {"target", VALUE_VECTOR, VIEW(target), ANYWHERE, REQUIRED},
     {"fov", VALUE_ANGLE, VIEW(fov), RANGE(0.1, 179)},
@@ -161,7 +162,7 @@ static const struct key view_keys[] = {
 };
 
 #define ENVIRONMENT(member) FIELD(struct job_environment, member)
-static const struct key environment_keys[] = {
+static const struct job_key environment_keys[] = {
     {"color", VALUE_COLOUR, ENVIRONMENT(colour), RANGE(0, BRIGHTEST)},
     {"image", VALUE_PATH, ENVIRONMENT(image), OPTIONAL},
     {"intensity", VALUE_NUMBER, ENVIRONMENT(intensity), RANGE(0, BRIGHTEST)},
@@ -172,7 +173,7 @@ static const struct key environment_keys[] = {
 #define LIST(type, member, count, most) \
     VALUE_LIST, FIELD(type, member), .count_offset = offsetof(type, count), .high = (most)
 
-static const struct key probe_keys[] = {
+static const struct job_key probe_keys[] = {
     {"positions", LIST(struct job_probes, points, point_count, MAX_PROBES),
      ITEM(struct job_point, VALUE_VECTOR, ANYWHERE)},
     {"spacing", VALUE_NUMBER, FIELD(struct job_probes, spacing), RANGE(1e-6, FARTHEST)},
@@ -193,7 +194,7 @@ const struct job job_initial = {
 };
 
 #define JOB(member) FIELD(struct job, member)
-const struct key job_keys[] = {
+const struct job_key job_keys[] = {
     {"scene", VALUE_PATH, JOB(scene_path), REQUIRED},
     {"texels_per_unit", VALUE_NUMBER, JOB(texels_per_unit), RANGE(1e-6, 1e7)},
     {"max_pages", VALUE_COUNT, JOB(max_pages), RANGE(1, 4096)},

@@ -5,4 +5,4 @@
 #include "coordinator/job/keys.h"
 
 extern const struct job job_initial;
-extern const struct key job_keys[];
+extern const struct job_key job_keys[];

@@ -4,14 +4,14 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { DEEPEST = 16, MOST_VALUES = 8 << 20, LONGEST_SCALAR = 4096, MOST_ALIASED_BYTES = 64 << 20 };
+enum { MAX_DEPTH = 16, MAX_VALUES = 8 << 20, LONGEST_SCALAR = 4096, MAX_ALIASED_BYTES = 64 << 20 };
 
-struct line {
+struct source_line {
     json_t *value; /* a reference, so that no other value can take its address */
     long number;
 };
 
-struct parser {
+struct job_parser {
     yaml_parser_t yaml;
     yaml_event_t event; /* the latest */
     const char *name;
@@ -19,11 +19,11 @@ struct parser {
     bool override; /* the text is a value given to --set */
     json_t *anchors;
     size_t aliased_bytes;
-    struct lines *lines;
+    struct source_lines *lines;
     struct error *error;
 };
 
-long lines_find(const struct lines *lines, const json_t *value)
+long lines_find(const struct source_lines *lines, const json_t *value)
 {
     for (size_t i = lines->count; i-- > 0;)
         if (lines->entries[i].value == value)
@@ -31,37 +31,37 @@ long lines_find(const struct lines *lines, const json_t *value)
     return LINE_UNKNOWN;
 }
 
-void lines_free(struct lines *lines)
+void lines_free(struct source_lines *lines)
 {
     for (size_t i = 0; i < lines->count; i++)
         json_decref(lines->entries[i].value);
     free(lines->entries);
-    *lines = (struct lines){0};
+    *lines = (struct source_lines){0};
 }
 
-static json_t *written_at(struct lines *lines, long number, json_t *value)
+static json_t *written_at(struct source_lines *lines, long number, json_t *value)
 {
     if (!json_is_null(value)) /* All nulls are one object. */
-        APPEND(lines->entries, lines->count, (struct line){json_incref(value), number});
+        APPEND(lines->entries, lines->count, (struct source_line){json_incref(value), number});
     return value;
 }
 
-static long current_line(const struct parser *parser)
+static long current_line(const struct job_parser *parser)
 {
     return parser->override ? LINE_OF_OVERRIDE : (long)parser->event.start_mark.line + 1;
 }
 
 /* Puts the place before the message that the error has. */
-static bool blame(const struct parser *parser, long line)
+static bool prefix_location(const struct job_parser *parser, long line)
 {
     if (parser->override)
         return fail(parser->error, "--set %s: %s", parser->name, parser->error->message);
     return fail(parser->error, "%s:%ld: %s", parser->name, line, parser->error->message);
 }
 
-#define refuse(parser, line, ...) (error_set((parser)->error, FAULT_INPUT, __VA_ARGS__), blame(parser, line))
+#define refuse(parser, line, ...) (error_set((parser)->error, FAULT_INPUT, __VA_ARGS__), prefix_location(parser, line))
 
-static bool refuse_bytes(const struct parser *parser)
+static bool refuse_bytes(const struct job_parser *parser)
 {
     long line = 1;
     for (size_t i = 0; i < parser->yaml.problem_offset && i < parser->text.size; i++)
@@ -98,7 +98,7 @@ static const char *remedy(const char *problem, struct bytes text)
     return "; check the indentation, colons and brackets here and just above";
 }
 
-static bool advance(struct parser *parser)
+static bool advance(struct job_parser *parser)
 {
     yaml_event_delete(&parser->event);
     if (yaml_parser_parse(&parser->yaml, &parser->event))
@@ -111,7 +111,7 @@ static bool advance(struct parser *parser)
                   remedy(parser->yaml.problem, parser->text));
 }
 
-static bool parse_value(struct parser *parser, unsigned depth, long line, json_t **value);
+static bool parse_value(struct job_parser *parser, unsigned depth, long line, json_t **value);
 
 /* What pages and word processors put in place of YAML's marks, if the text starts or ends with one; else NULL. */
 static const char *lookalike_at_edge(const char *text, size_t length)
@@ -129,12 +129,12 @@ static const char *lookalike_at_edge(const char *text, size_t length)
     return NULL;
 }
 
-static bool is_plain(const struct parser *parser)
+static bool is_plain(const struct job_parser *parser)
 {
     return parser->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 }
 
-static bool scalar_text(const struct parser *parser, const char **text)
+static bool scalar_text(const struct job_parser *parser, const char **text)
 {
     *text = (const char *)parser->event.data.scalar.value;
     size_t length = parser->event.data.scalar.length;
@@ -149,7 +149,7 @@ static bool scalar_text(const struct parser *parser, const char **text)
                      *text, lookalike);
 }
 
-static bool parse_scalar(struct parser *parser, json_t **value)
+static bool parse_scalar(struct job_parser *parser, json_t **value)
 {
     const char *text;
     if (!scalar_text(parser, &text))
@@ -160,7 +160,7 @@ static bool parse_scalar(struct parser *parser, json_t **value)
 }
 
 /* A copy, so that --set changes one place alone. Each value counts as memory, so aliases of aliases soon stop. */
-static bool parse_alias(struct parser *parser, json_t **value)
+static bool parse_alias(struct job_parser *parser, json_t **value)
 {
     const char *anchor = (const char *)parser->event.data.alias.anchor;
     const json_t *original = json_object_get(parser->anchors, anchor);
@@ -168,13 +168,13 @@ static bool parse_alias(struct parser *parser, json_t **value)
         return refuse(parser, current_line(parser),
                       "no anchor &%s stands above; put a pattern that starts with * in quotes", anchor);
     parser->aliased_bytes += 8 * json_dumpb(original, NULL, 0, JSON_ENCODE_ANY);
-    if (parser->aliased_bytes > MOST_ALIASED_BYTES)
-        return refuse(parser, current_line(parser), "aliases expand to over %d MiB", MOST_ALIASED_BYTES >> 20);
+    if (parser->aliased_bytes > MAX_ALIASED_BYTES)
+        return refuse(parser, current_line(parser), "aliases expand to over %d MiB", MAX_ALIASED_BYTES >> 20);
     *value = json_deep_copy(original);
     return true;
 }
 
-static bool parse_list(struct parser *parser, unsigned depth, json_t *list)
+static bool parse_list(struct job_parser *parser, unsigned depth, json_t *list)
 {
     while (advance(parser)) {
         if (parser->event.type == YAML_SEQUENCE_END_EVENT)
@@ -187,7 +187,7 @@ static bool parse_list(struct parser *parser, unsigned depth, json_t *list)
     return false;
 }
 
-static bool parse_pair(struct parser *parser, unsigned depth, json_t *map)
+static bool parse_pair(struct job_parser *parser, unsigned depth, json_t *map)
 {
     long line = current_line(parser);
     const char *text;
@@ -218,7 +218,7 @@ static void merge_into(json_t *map)
     json_decref(merged);
 }
 
-static bool parse_map(struct parser *parser, unsigned depth, json_t *map)
+static bool parse_map(struct job_parser *parser, unsigned depth, json_t *map)
 {
     while (advance(parser)) {
         if (parser->event.type == YAML_MAPPING_END_EVENT) {
@@ -240,11 +240,11 @@ static const char *anchor_of(const yaml_event_t *event)
 }
 
 /* The value that starts with the latest event. */
-static bool parse_value(struct parser *parser, unsigned depth, long line, json_t **value)
+static bool parse_value(struct job_parser *parser, unsigned depth, long line, json_t **value)
 {
     *value = NULL;
-    if (depth > DEEPEST || parser->lines->count >= MOST_VALUES)
-        return refuse(parser, line, "a job may nest %d deep and hold %d values", DEEPEST, MOST_VALUES);
+    if (depth > MAX_DEPTH || parser->lines->count >= MAX_VALUES)
+        return refuse(parser, line, "a job may nest %d deep and hold %d values", MAX_DEPTH, MAX_VALUES);
     char *anchor = anchor_of(&parser->event) ? text_format("%s", anchor_of(&parser->event)) : NULL;
     yaml_event_type_t type = parser->event.type;
     bool parsed = type == YAML_SCALAR_EVENT           ? parse_scalar(parser, value)
@@ -261,13 +261,13 @@ static bool parse_value(struct parser *parser, unsigned depth, long line, json_t
     return parsed;
 }
 
-static bool advance_twice(struct parser *parser)
+static bool advance_twice(struct job_parser *parser)
 {
     return advance(parser) ? advance(parser) : false;
 }
 
 /* The value is NULL for a stream with no document. */
-static bool parse_stream(struct parser *parser, json_t **value)
+static bool parse_stream(struct job_parser *parser, json_t **value)
 {
     *value = NULL;
     if (!advance_twice(parser))
@@ -287,7 +287,7 @@ static bool parse_stream(struct parser *parser, json_t **value)
     return alone;
 }
 
-static bool parse(struct parser parser, json_t **value)
+static bool parse(struct job_parser parser, json_t **value)
 {
     if (!yaml_parser_initialize(&parser.yaml))
         return fail_system(parser.error, "%s: out of memory", parser.name);
@@ -300,9 +300,9 @@ static bool parse(struct parser parser, json_t **value)
     return parsed;
 }
 
-bool tree_parse(const char *name, struct bytes text, json_t **tree, struct lines *lines, struct error *error)
+bool tree_parse(const char *name, struct bytes text, json_t **tree, struct source_lines *lines, struct error *error)
 {
-    if (!parse((struct parser){.name = name, .text = text, .lines = lines, .error = error}, tree))
+    if (!parse((struct job_parser){.name = name, .text = text, .lines = lines, .error = error}, tree))
         return false;
     if (!*tree)
         *tree = json_object();
@@ -327,11 +327,11 @@ static bool is_index(const char *key)
 }
 
 /* Follows the key's parts, making what is missing, and puts the value at the end. Takes the reference. */
-static bool put_along(json_t *holder, char *parts, json_t *value, struct lines *lines)
+static bool put_along(json_t *holder, char *parts, json_t *value, struct source_lines *lines)
 {
     const char *separators = ".[]";
     char *rest, *key = strtok_r(parts, separators, &rest);
-    for (unsigned depth = 0; key && depth < DEEPEST; depth++) {
+    for (unsigned depth = 0; key && depth < MAX_DEPTH; depth++) {
         char *next = strtok_r(NULL, separators, &rest);
         if (!next)
             return put(holder, key, value);
@@ -348,14 +348,14 @@ static bool put_along(json_t *holder, char *parts, json_t *value, struct lines *
     return false;
 }
 
-bool tree_override(json_t *tree, const char *assignment, struct lines *lines, struct error *error)
+bool tree_override(json_t *tree, const char *assignment, struct source_lines *lines, struct error *error)
 {
     const char *equals = strchr(assignment, '=');
     if (!equals || equals == assignment)
         return fail(error, "--set %s: write it as KEY=VALUE, such as samples=256", assignment);
     struct bytes text = {(unsigned char *)equals + 1, strlen(equals + 1)};
     json_t *value;
-    if (!parse((struct parser){.name = assignment, .text = text, .override = true, .lines = lines, .error = error},
+    if (!parse((struct job_parser){.name = assignment, .text = text, .override = true, .lines = lines, .error = error},
                &value))
         return false;
     char *key = text_format("%.*s", (int)(equals - assignment), assignment);

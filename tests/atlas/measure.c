@@ -8,7 +8,7 @@ static double area_of(const vec2 corners[3])
     return ((corners[1].x - x) * (corners[2].y - y) - (corners[1].y - y) * (corners[2].x - x)) / 2;
 }
 
-double facet_area(const struct uv_triangle *uv_triangle)
+double uv_triangle_area(const struct uv_triangle *uv_triangle)
 {
     return area_of(uv_triangle->page_coords);
 }
@@ -71,7 +71,7 @@ void rig_build(struct rig *rig)
 /* Whether a square that reaches this far from a point meets the facet's edges or its inside, given their boxes meet. */
 static bool touches(const struct uv_triangle *uv_triangle, double x, double y, double reach)
 {
-    double facing = facet_area(uv_triangle) > 0 ? 1 : -1;
+    double facing = uv_triangle_area(uv_triangle) > 0 ? 1 : -1;
     for (int k = 0; k < 3; k++) {
         vec2 from = uv_triangle->page_coords[k], to = uv_triangle->page_coords[(k + 1) % 3];
         double dx = (double)to.x - from.x, dy = (double)to.y - from.y;
@@ -115,7 +115,7 @@ size_t rig_count_shared(const struct rig *rig, double step, double reach)
         struct lattice lattice = {NULL, (size_t)(size.width / step), (size_t)(size.height / step), step, reach};
         lattice.owners = allocate(lattice.width * lattice.height, sizeof *lattice.owners);
         for (uint32_t i = 0; i < rig->layout.uv_triangle_count; i++)
-            if (rig->layout.uv_triangles[i].page == page && facet_area(&rig->layout.uv_triangles[i]) != 0)
+            if (rig->layout.uv_triangles[i].page == page && uv_triangle_area(&rig->layout.uv_triangles[i]) != 0)
                 clashes +=
                     claim(&lattice, &rig->layout.uv_triangles[i], reach > 0 ? rig->layout.uv_triangles[i].chart : i);
         free(lattice.owners);
@@ -150,7 +150,7 @@ double rig_occupancy(const struct rig *rig)
 {
     double charted = 0, all = 0;
     for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
-        charted += fabs(facet_area(&rig->layout.uv_triangles[i]));
+        charted += fabs(uv_triangle_area(&rig->layout.uv_triangles[i]));
     for (size_t i = 0; i < rig->layout.page_count; i++)
         all += (double)rig->layout.pages[i].width * rig->layout.pages[i].height;
     return charted / all;
@@ -166,7 +166,7 @@ double rig_share_stretched(const struct rig *rig, double factor)
         for (int k = 0; k < 3; k++)
             corners[k] = scaled(minus(rig_corner(rig, uv_triangle, k), rig_corner(rig, uv_triangle, 0)), density);
         double area = length3(cross3(corners[1], corners[2])) / 2;
-        bool even = fabs(log(fabs(facet_area(uv_triangle)) / area)) < 2 * log(factor);
+        bool even = fabs(log(fabs(uv_triangle_area(uv_triangle)) / area)) < 2 * log(factor);
         for (int k = 0; k < 3; k++) {
             vec2 from = uv_triangle->page_coords[k], to = uv_triangle->page_coords[(k + 1) % 3];
             double ratio = hypotf(to.x - from.x, to.y - from.y) / length3(minus(corners[k], corners[(k + 1) % 3]));

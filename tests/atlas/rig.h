@@ -46,7 +46,7 @@ void rig_build(struct rig *rig);
 /* Then checks that charts are the padding apart, and that no two facets overlap. */
 void rig_check_apart(const struct rig *rig);
 
-double facet_area(const struct uv_triangle *uv_triangle);                                  /* in texels, signed */
+double uv_triangle_area(const struct uv_triangle *uv_triangle);                            /* in texels, signed */
 vec3 rig_corner(const struct rig *rig, const struct uv_triangle *uv_triangle, int corner); /* in the world */
 uint32_t rig_chart_count(const struct rig *rig);
 uint32_t rig_chart_of(const struct rig *rig, uint32_t triangle);

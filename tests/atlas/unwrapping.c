@@ -31,7 +31,7 @@ static size_t count_flipped(const struct rig *rig)
 {
     size_t count = 0;
     for (size_t i = 0; i < rig->layout.uv_triangle_count; i++)
-        count += facet_area(&rig->layout.uv_triangles[i]) < 0;
+        count += uv_triangle_area(&rig->layout.uv_triangles[i]) < 0;
     return count;
 }
 
@@ -152,7 +152,7 @@ TEST(atlas, parts_smaller_than_a_texel_get_one_each)
     CHECK(unwrap(&rig) == 8);
     CHECK(rig.layout.texel_count == 6 + 32 + 64);
     for (size_t i = 0; i < rig.layout.uv_triangle_count; i++)
-        CHECK(facet_area(&rig.layout.uv_triangles[i]) > 0.4);
+        CHECK(uv_triangle_area(&rig.layout.uv_triangles[i]) > 0.4);
     rig_free(&rig);
 }
 

@@ -3,7 +3,7 @@
 #include "tests/support/test.h"
 
 /* Facet i is the whole of triangle i. */
-static void add_facet(struct layout *layout, uint32_t chart, vec2 a, vec2 b, vec2 c)
+static void add_uv_triangle(struct layout *layout, uint32_t chart, vec2 a, vec2 b, vec2 c)
 {
     if (!layout->page_count)
         APPEND(layout->pages, layout->page_count, (struct page){4092, 60});
@@ -13,8 +13,8 @@ static void add_facet(struct layout *layout, uint32_t chart, vec2 a, vec2 b, vec
 
 static void add_rectangle(struct layout *layout, uint32_t chart, vec2 low, vec2 high)
 {
-    add_facet(layout, chart, low, (vec2){high.x, low.y}, high);
-    add_facet(layout, chart, low, (vec2){low.x, high.y}, high);
+    add_uv_triangle(layout, chart, low, (vec2){high.x, low.y}, high);
+    add_uv_triangle(layout, chart, low, (vec2){low.x, high.y}, high);
 }
 
 /* The mean place on the page of an even grid of samples, all of which must lie in the texel. */
@@ -37,7 +37,7 @@ TEST(layout, texels_have_the_area_and_centre_of_their_triangle)
 {
     struct layout layout = {0};
     struct raster raster = {0};
-    add_facet(&layout, 0, (vec2){4003.25f, 2.5f}, (vec2){4020, 57.75f}, (vec2){4080.5f, 11});
+    add_uv_triangle(&layout, 0, (vec2){4003.25f, 2.5f}, (vec2){4020, 57.75f}, (vec2){4080.5f, 11});
     layout_find_texels(&layout);
     double area = 0, x = 0, y = 0;
     uint32_t count = 0, whole = 0;
@@ -103,8 +103,8 @@ TEST(layout, a_fan_of_slivers_covers_its_rectangle)
     struct layout layout = {0};
     struct raster raster = {0};
     for (int i = 0; i < 200; i++) {
-        add_facet(&layout, 0, (vec2){3, 2}, (vec2){3 + i, 52}, (vec2){4 + i, 52});
-        add_facet(&layout, 0, (vec2){3, 2}, (vec2){203, 2 + 0.25f * i}, (vec2){203, 2.25f + 0.25f * i});
+        add_uv_triangle(&layout, 0, (vec2){3, 2}, (vec2){3 + i, 52}, (vec2){4 + i, 52});
+        add_uv_triangle(&layout, 0, (vec2){3, 2}, (vec2){203, 2 + 0.25f * i}, (vec2){203, 2.25f + 0.25f * i});
     }
     layout_find_texels(&layout);
     CHECK(layout.texel_count == 200 * 50);

@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "kernels/btdf.h"
 
-enum { LEAST_SAMPLES = 1024 }; /* on a primitive; each triangle has one at least */
+enum { MIN_SAMPLES = 1024 }; /* on a primitive; each triangle has one at least */
 
 /* Sums over a material's surfaces, weighted by area and by how much each place transmits. */
 struct map_sums {
@@ -46,7 +46,7 @@ void btdf_means_measure(const struct model *model, struct scene *scene)
             continue;
         measured[instance->primitive] = true;
         for (uint32_t k = 0; k < count; k++)
-            add_triangle(scene, instance->first_triangle + k, (LEAST_SAMPLES + count - 1) / count, &sums[material]);
+            add_triangle(scene, instance->first_triangle + k, (MIN_SAMPLES + count - 1) / count, &sums[material]);
     }
     for (uint32_t i = 0; i < scene->btdf_count; i++) {
         scene->btdfs[i].base_map_mean = mean_of(sums[i].base, sums[i].weight);

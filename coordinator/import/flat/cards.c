@@ -9,12 +9,12 @@
 #define IN_PLANE_COSINE 0.05f /* or less: the normal lies in the face's plane or behind it */
 #define LEANING_COSINE 0.5f   /* or less, as the mean of a triangle's corners: more than one bad normal explains */
 
-#define LEAST_SHARE_OF_AREA 0.3 /* that must show such normals, so that a few bad ones make no card */
-#define LEAST_OPENNESS 8        /* a rim's length squared, over the area: 16 for a square, 3.2 for a box with no lid */
-#define LEAST_FLATNESS 0.8
+#define MIN_AREA_FRACTION 0.3 /* that must show such normals, so that a few bad ones make no card */
+#define MIN_OPENNESS 8        /* a rim's length squared, over the area: 16 for a square, 3.2 for a box with no lid */
+#define MIN_FLATNESS 0.8
 
 /* Sums over a sheet's triangles. All but the rim's length are weighted by area. */
-struct sheet {
+struct sheet_sums {
     double area, rim_length;
     double in_plane_area, leaning_cut_out_area;
     double cosine;   /* between the corners' normals and the face's */
@@ -25,7 +25,7 @@ struct sheet {
 
 /* Between a triangle's face and the normals at its corners. A corner with no normal has the face's. */
 struct cosines {
-    float least, mean;
+    float min, mean;
 };
 
 static struct cosines cosines_of(const struct scene *scene, struct triangle triangle, vec3 face)
@@ -34,12 +34,12 @@ static struct cosines cosines_of(const struct scene *scene, struct triangle tria
     for (int i = 0; i < 3; i++) {
         vec3 normal = scene->normals[triangle.corners[i]];
         float cosine = dot3(normal, normal) > 0 && dot3(face, face) > 0 ? dot3(normal, face) : 1;
-        cosines = (struct cosines){lesser(cosine, cosines.least), cosines.mean + cosine / 3};
+        cosines = (struct cosines){lesser(cosine, cosines.min), cosines.mean + cosine / 3};
     }
     return cosines;
 }
 
-static void add_triangle(const struct scene *scene, struct triangle triangle, struct sheet *sheet)
+static void add_triangle(const struct scene *scene, struct triangle triangle, struct sheet_sums *sheet)
 {
     vec3 doubled = face_vector(triangle_corners(scene, triangle)), face = normalised(doubled);
     double area = length3(doubled) / 2;
@@ -50,46 +50,46 @@ static void add_triangle(const struct scene *scene, struct triangle triangle, st
     if (!(sheet->area > 0))
         sheet->first_face = face;
     sheet->area += area;
-    sheet->in_plane_area += leans && cosines.least <= IN_PLANE_COSINE ? area : 0;
+    sheet->in_plane_area += leans && cosines.min <= IN_PLANE_COSINE ? area : 0;
     sheet->leaning_cut_out_area += leans && cut_out ? area : 0;
     sheet->cosine += area * cosines.mean;
     sheet->flatness += area * fabsf(dot3(face, sheet->first_face));
 }
 
-static bool is_open(const struct sheet *sheet)
+static bool is_open(const struct sheet_sums *sheet)
 {
-    return sheet->area > 0 && sheet->rim_length * sheet->rim_length >= LEAST_OPENNESS * sheet->area;
+    return sheet->area > 0 && sheet->rim_length * sheet->rim_length >= MIN_OPENNESS * sheet->area;
 }
 
-static bool is_flat(const struct sheet *sheet)
+static bool is_flat(const struct sheet_sums *sheet)
 {
-    return sheet->flatness >= LEAST_FLATNESS * sheet->area;
+    return sheet->flatness >= MIN_FLATNESS * sheet->area;
 }
 
 /* Smoothing leaves a bent sheet's normals further from straight back. */
-static bool is_reversed(const struct sheet *sheet)
+static bool is_reversed(const struct sheet_sums *sheet)
 {
     return sheet->cosine < (is_flat(sheet) ? -0.9 : -0.5) * sheet->area;
 }
 
-static bool looks_like_card(const struct sheet *sheet)
+static bool looks_like_card(const struct sheet_sums *sheet)
 {
     double turned_area = fmax(sheet->in_plane_area, is_flat(sheet) ? sheet->leaning_cut_out_area : 0);
-    return is_open(sheet) && !is_reversed(sheet) && turned_area >= LEAST_SHARE_OF_AREA * sheet->area;
+    return is_open(sheet) && !is_reversed(sheet) && turned_area >= MIN_AREA_FRACTION * sheet->area;
 }
 
 /* The triangles of one object, whose surfaces follow each other. */
-struct object {
+struct card_object {
     struct scene *scene;
     const struct triangle *triangles;
     uint32_t count;
     const uint32_t *sheet_of; /* each triangle */
-    struct sheet *sheets;
+    struct sheet_sums *sheets;
 };
 
 /* In a bush whose normals point away from its middle, some cards happen to face along them or against them. So where
  * much of a surface is cards, all its flat, open sheets are. Returns the first triangle of the next surface. */
-static uint32_t extend_over_surface(const struct object *object, uint32_t first)
+static uint32_t extend_over_surface(const struct card_object *object, uint32_t first)
 {
     double area = 0, card_area = 0;
     uint32_t end = first;
@@ -99,16 +99,16 @@ static uint32_t extend_over_surface(const struct object *object, uint32_t first)
         card_area += looks_like_card(&object->sheets[object->sheet_of[end]]) ? own : 0;
     }
     for (uint32_t i = first; i < end; i++) {
-        struct sheet *sheet = &object->sheets[object->sheet_of[i]];
+        struct sheet_sums *sheet = &object->sheets[object->sheet_of[i]];
         sheet->card |=
-            looks_like_card(sheet) || (card_area >= LEAST_SHARE_OF_AREA * area && is_open(sheet) && is_flat(sheet));
+            looks_like_card(sheet) || (card_area >= MIN_AREA_FRACTION * area && is_open(sheet) && is_flat(sheet));
     }
     return end;
 }
 
 /* Each change leaves a normal in a state that is not changed again, since triangles share their corners. A reversed
  * normal that is straight back stays, because smooth_normal gives the face's for it anyway. */
-static void mark_triangle(struct scene *scene, struct triangle triangle, const struct sheet *sheet)
+static void mark_triangle(struct scene *scene, struct triangle triangle, const struct sheet_sums *sheet)
 {
     vec3 face = normalised(face_vector(triangle_corners(scene, triangle)));
     bool turned = is_reversed(sheet) && cosines_of(scene, triangle, face).mean > -0.9999f;
@@ -123,14 +123,15 @@ static void mark_triangle(struct scene *scene, struct triangle triangle, const s
 
 static void mark_object(struct scene *scene, const struct triangle *triangles, uint32_t count)
 {
-    struct sheet whole = {0};
+    struct sheet_sums whole = {0};
     for (uint32_t i = 0; i < count; i++)
         add_triangle(scene, triangles[i], &whole);
     if (!(whole.in_plane_area + whole.leaning_cut_out_area > 0))
         return;
 
     struct sheets found = sheets_find(scene, triangles, count);
-    struct object object = {scene, triangles, count, found.of_triangle, allocate(found.count, sizeof(struct sheet))};
+    struct card_object object = {scene, triangles, count, found.of_triangle,
+                                 allocate(found.count, sizeof(struct sheet_sums))};
     for (uint32_t i = 0; i < count; i++) {
         add_triangle(scene, triangles[i], &object.sheets[found.of_triangle[i]]);
         object.sheets[found.of_triangle[i]].rim_length += found.rim_lengths[i];
@@ -143,7 +144,7 @@ static void mark_object(struct scene *scene, const struct triangle *triangles, u
     sheets_free(&found);
 }
 
-struct marking {
+struct card_search {
     const struct model *model;
     struct scene *scene;
 };
@@ -151,8 +152,8 @@ struct marking {
 /* An object is done by the run that has its first instance. A wall's sheet may span several of its materials. */
 static void mark_objects(void *context, size_t first, size_t end)
 {
-    const struct marking *marking = context;
-    const struct model *model = marking->model;
+    const struct card_search *search = context;
+    const struct model *model = search->model;
     const struct instance *instances = model->instances;
     for (size_t i = first; i < end; i++) {
         if (i && instances[i].node == instances[i - 1].node)
@@ -160,11 +161,11 @@ static void mark_objects(void *context, size_t first, size_t end)
         uint32_t count = 0;
         for (size_t k = i; k < model->instance_count && instances[k].node == instances[i].node; k++)
             count += model->primitives[instances[k].primitive].triangle_count;
-        mark_object(marking->scene, marking->scene->triangles + instances[i].first_triangle, count);
+        mark_object(search->scene, search->scene->triangles + instances[i].first_triangle, count);
     }
 }
 
 void cards_mark(const struct model *model, struct scene *scene)
 {
-    parallel_for(model->instance_count, 1, mark_objects, &(struct marking){model, scene});
+    parallel_for(model->instance_count, 1, mark_objects, &(struct card_search){model, scene});
 }

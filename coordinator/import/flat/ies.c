@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-enum { MOST_ANGLES = 4096 };
+enum { MAX_ANGLES = 4096 };
 
 /* The two lines of numbers before the angles. */
 enum {
@@ -17,10 +17,10 @@ enum {
     HEADER_LENGTH = 13,
 };
 
-#define MOST_CANDELA 1e12
+#define MAX_CANDELA 1e12
 
 /* The numbers that have not been taken yet. */
-struct numbers {
+struct number_cursor {
     const double *next;
     size_t left;
 };
@@ -50,7 +50,7 @@ static double *read_numbers(const char *text, size_t *count)
 }
 
 /* NULL if there are not that many. */
-static const double *take(struct numbers *numbers, size_t count)
+static const double *take(struct number_cursor *numbers, size_t count)
 {
     if (count > numbers->left) {
         numbers->left = 0;
@@ -60,25 +60,25 @@ static const double *take(struct numbers *numbers, size_t count)
     return (numbers->next += count) - count;
 }
 
-static bool take_angles(struct numbers *numbers, double count, double least, double most, struct angles *angles)
+static bool take_angles(struct number_cursor *numbers, double count, double min, double max, struct ies_angles *angles)
 {
-    if (count < 1 || count > MOST_ANGLES || count != floor(count))
+    if (count < 1 || count > MAX_ANGLES || count != floor(count))
         return false;
-    *angles = (struct angles){take(numbers, (size_t)count), (uint32_t)count};
+    *angles = (struct ies_angles){take(numbers, (size_t)count), (uint32_t)count};
     for (uint32_t i = 0; angles->values && i < angles->count; i++)
-        if (angles->values[i] < (i ? angles->values[i - 1] : least) || angles->values[i] > most)
+        if (angles->values[i] < (i ? angles->values[i - 1] : min) || angles->values[i] > max)
             return false;
     return angles->values;
 }
 
-static bool take_tilts(struct numbers *numbers, struct ies *ies)
+static bool take_tilts(struct number_cursor *numbers, struct ies *ies)
 {
     const double *header = take(numbers, 2);
     return header && take_angles(numbers, header[1], 0, 180, &ies->tilts)
            && (ies->tilt_factors = take(numbers, ies->tilts.count));
 }
 
-static const char *take_table(struct numbers *numbers, bool before_1995, struct ies *ies)
+static const char *take_table(struct number_cursor *numbers, bool before_1995, struct ies *ies)
 {
     const double *header = take(numbers, HEADER_LENGTH);
     if (!header)
@@ -111,7 +111,7 @@ bool ies_parse(const char *name, const char *text, struct ies *ies, struct error
     if (!included && strncasecmp(tilt, "NONE", 4) != 0)
         return fail(error, "%s: its TILT= names another file; write TILT=NONE there, or INCLUDE and that file's lines",
                     name);
-    struct numbers numbers = {0};
+    struct number_cursor numbers = {0};
     numbers.next = ies->numbers = read_numbers(tilt + strcspn(tilt, "\r\n"), &numbers.left);
     const char *fault = included && !take_tilts(&numbers, ies) ? "its table of tilts is damaged"
                                                                : take_table(&numbers, !strstr(text, "LM-63-"), ies);
@@ -128,13 +128,13 @@ void ies_free(struct ies *ies)
     *ies = (struct ies){0};
 }
 
-static double last_of(struct angles angles)
+static double last_of(struct ies_angles angles)
 {
     return angles.values[angles.count - 1];
 }
 
 /* The first of the choices that divides the span finely enough; they rise, and the last is taken regardless. */
-static uint32_t steps_for(struct angles angles, double span, const uint32_t *choices)
+static uint32_t steps_for(struct ies_angles angles, double span, const uint32_t *choices)
 {
     for (; choices[1]; choices++) {
         double step = span / *choices;
@@ -163,13 +163,13 @@ struct profile ies_grid(const struct ies *ies)
 }
 
 /* Two neighbours in a list, and the weight of the second. */
-struct between {
+struct lerp_position {
     uint32_t before, after;
     double weight;
 };
 
 /* Beyond either end, that end. */
-static struct between locate(struct angles angles, double angle)
+static struct lerp_position locate(struct ies_angles angles, double angle)
 {
     uint32_t after = 0;
     for (uint32_t last = angles.count - 1; after < last;) {
@@ -180,18 +180,18 @@ static struct between locate(struct angles angles, double angle)
             last = middle;
     }
     if (!after || angles.values[after] <= angle)
-        return (struct between){after, after, 0};
+        return (struct lerp_position){after, after, 0};
     double low = angles.values[after - 1];
-    return (struct between){after - 1, after, (angle - low) / (angles.values[after] - low)};
+    return (struct lerp_position){after - 1, after, (angle - low) / (angles.values[after] - low)};
 }
 
-static double blend(const double *values, struct between place)
+static double blend(const double *values, struct lerp_position place)
 {
     return values[place.before] * (1 - place.weight) + values[place.after] * place.weight;
 }
 
 /* The file's first and last planes are mirrors if they are a quarter or half a turn apart. Else it goes all round. */
-static struct between locate_plane(struct angles planes, double angle)
+static struct lerp_position locate_plane(struct ies_angles planes, double angle)
 {
     double first = planes.values[0], span = last_of(planes) - first;
     if (span == 90 || span == 180)
@@ -199,26 +199,26 @@ static struct between locate_plane(struct angles planes, double angle)
     double turned = fmod(angle - first + 360, 360);
     if (turned <= span)
         return locate(planes, first + turned);
-    return (struct between){planes.count - 1, 0, (turned - span) / (360 - span)};
+    return (struct lerp_position){planes.count - 1, 0, (turned - span) / (360 - span)};
 }
 
-static bool covers(struct angles angles, double angle)
+static bool covers(struct ies_angles angles, double angle)
 {
     return angles.count == 1 || (angle > angles.values[0] - 1e-9 && angle < last_of(angles) + 1e-9);
 }
 
-static double table_value(const struct ies *ies, double vertical, struct between plane)
+static double table_value(const struct ies *ies, double vertical, struct lerp_position plane)
 {
     if (!covers(ies->vertical, vertical))
         return 0;
-    struct between row = locate(ies->vertical, vertical);
+    struct lerp_position row = locate(ies->vertical, vertical);
     double sides[2] = {blend(ies->candela + (size_t)plane.before * ies->vertical.count, row),
                        blend(ies->candela + (size_t)plane.after * ies->vertical.count, row)};
-    return blend(sides, (struct between){0, 1, plane.weight});
+    return blend(sides, (struct lerp_position){0, 1, plane.weight});
 }
 
 /* In degrees. Angles that start at 0 are one half of a beam that is alike on both sides. */
-static double bearing(struct angles angles, double aside, double ahead)
+static double bearing(struct ies_angles angles, double aside, double ahead)
 {
     return atan2(angles.values[0] == 0 ? fabs(aside) : aside, ahead) * 180 / M_PI;
 }
@@ -241,7 +241,7 @@ void ies_resample(const struct ies *ies, struct profile grid, float *values)
         for (uint32_t column = 0; column < grid.columns; column++) {
             double candela =
                 ies->multiplier * value_towards(ies, 180.0 * row / (grid.rows - 1), 360.0 * column / grid.columns);
-            *values++ = candela > 0 ? (float)fmin(candela, MOST_CANDELA) : 0;
+            *values++ = candela > 0 ? (float)fmin(candela, MAX_CANDELA) : 0;
         }
 }
 

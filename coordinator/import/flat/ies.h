@@ -5,7 +5,7 @@
 #include "kernels/scene.h"
 
 /* Numbers in rising order, in degrees. */
-struct angles {
+struct ies_angles {
     const double *values;
     uint32_t count;
 };
@@ -17,10 +17,10 @@ enum photometry { TYPE_C = 1, TYPE_B, TYPE_A };
 struct ies {
     enum photometry type;
     double *numbers; /* all of the file's, in which the lists below lie; owned */
-    struct angles vertical, horizontal;
+    struct ies_angles vertical, horizontal;
     const double *candela; /* for each horizontal angle, at each vertical one */
     double multiplier;     /* on those, with the ballast's factor */
-    struct angles tilts;
+    struct ies_angles tilts;
     const double *tilt_factors;
 };
 

@@ -8,75 +8,75 @@
 #include "coordinator/import/flat/sky.h"
 #include "coordinator/import/gltf/gltf.h"
 
-enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MOST_PROFILE_VALUES = 1 << 27 };
+enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MAX_PROFILE_VALUES = 1 << 27 };
 
 /* What one of the job's files has become, so that each is read once. */
-struct fixture {
+struct light_file {
     struct ies ies;
     struct profile profile;
     struct map cookie;
 };
 
-static struct fixture *fixture_of(const struct job *job, struct fixture *fixtures, const char *path)
+static struct light_file *light_file_of(const struct job *job, struct light_file *light_files, const char *path)
 {
     size_t i = 0;
     while (job->files[i] != path)
         i++;
-    return &fixtures[i];
+    return &light_files[i];
 }
 
-static bool add_profile(const char *path, struct fixture *fixture, struct scene *scene, struct error *error)
+static bool add_profile(const char *path, struct light_file *light_file, struct scene *scene, struct error *error)
 {
     struct bytes file = {0};
     bool read =
-        file_read(path, LARGEST_IES_FILE, &file, error) && ies_parse(path, (char *)file.data, &fixture->ies, error);
+        file_read(path, LARGEST_IES_FILE, &file, error) && ies_parse(path, (char *)file.data, &light_file->ies, error);
     free(file.data);
     if (!read)
         return false;
-    fixture->profile = ies_grid(&fixture->ies);
-    fixture->profile.first_value = scene->profile_value_count;
-    scene->profile_value_count += fixture->profile.rows * fixture->profile.columns;
-    if (scene->profile_value_count > MOST_PROFILE_VALUES)
+    light_file->profile = ies_grid(&light_file->ies);
+    light_file->profile.first_value = scene->profile_value_count;
+    scene->profile_value_count += light_file->profile.rows * light_file->profile.columns;
+    if (scene->profile_value_count > MAX_PROFILE_VALUES)
         return fail(error, "%s: with it, the job's profiles have over %d values, which is the limit", path,
-                    MOST_PROFILE_VALUES);
+                    MAX_PROFILE_VALUES);
     scene->profile_values = reallocate(scene->profile_values, scene->profile_value_count, sizeof(float));
-    ies_resample(&fixture->ies, fixture->profile, scene->profile_values + fixture->profile.first_value);
+    ies_resample(&light_file->ies, light_file->profile, scene->profile_values + light_file->profile.first_value);
     return true;
 }
 
 static bool add_cookie(const char *path, struct map *cookie, struct scene *scene, struct error *error)
 {
     struct bytes file = {0};
-    struct rgba_image picture = {0};
-    bool read = file_read(path, LARGEST_COOKIE_FILE, &file, error) && rgba_image_decode(path, file, &picture, error)
-                && check_pixel_count(path, scene->pixel_count + (uint64_t)picture.width * picture.height, error);
+    struct rgba_image decoded = {0};
+    bool read = file_read(path, LARGEST_COOKIE_FILE, &file, error) && rgba_image_decode(path, file, &decoded, error)
+                && check_pixel_count(path, scene->pixel_count + (uint64_t)decoded.width * decoded.height, error);
     if (read) {
-        *cookie = (struct map){scene->pixel_count, picture.width, picture.height, WRAP_CLAMP, WRAP_CLAMP, false};
-        scene->pixel_count += picture.width * picture.height;
+        *cookie = (struct map){scene->pixel_count, decoded.width, decoded.height, WRAP_CLAMP, WRAP_CLAMP, false};
+        scene->pixel_count += decoded.width * decoded.height;
         scene->pixels = reallocate(scene->pixels, scene->pixel_count, sizeof *scene->pixels);
-        memcpy(scene->pixels + cookie->first_pixel, picture.pixels, sizeof(uint32_t) * picture.width * picture.height);
+        memcpy(scene->pixels + cookie->first_pixel, decoded.pixels, sizeof(uint32_t) * decoded.width * decoded.height);
     }
-    free(picture.pixels);
+    free(decoded.pixels);
     free(file.data);
     return read;
 }
 
-static bool add_lamp(const struct lamp *lamp, const struct job *job, struct fixture *fixtures, struct scene *scene,
-                     struct error *error)
+static bool add_lamp(const struct lamp *lamp, const struct job *job, struct light_file *light_files,
+                     struct scene *scene, struct error *error)
 {
     struct light light = lamp->light;
     if (lamp->ies && (light.type == LIGHT_POINT || light.type == LIGHT_SPOT)) {
-        struct fixture *fixture = fixture_of(job, fixtures, lamp->ies);
-        if (!fixture->profile.rows && !add_profile(lamp->ies, fixture, scene, error))
+        struct light_file *light_file = light_file_of(job, light_files, lamp->ies);
+        if (!light_file->profile.rows && !add_profile(lamp->ies, light_file, scene, error))
             return false;
-        light.profile = fixture->profile;
-        light.intensity = scaled(light.intensity, ies_tilt_factor(&fixture->ies, light.direction));
+        light.profile = light_file->profile;
+        light.intensity = scaled(light.intensity, ies_tilt_factor(&light_file->ies, light.direction));
     }
     if (lamp->cookie && light.type == LIGHT_SPOT) {
-        struct fixture *fixture = fixture_of(job, fixtures, lamp->cookie);
-        if (!fixture->cookie.width && !add_cookie(lamp->cookie, &fixture->cookie, scene, error))
+        struct light_file *light_file = light_file_of(job, light_files, lamp->cookie);
+        if (!light_file->cookie.width && !add_cookie(lamp->cookie, &light_file->cookie, scene, error))
             return false;
-        light.cookie = fixture->cookie;
+        light.cookie = light_file->cookie;
     }
     if (largest(light.intensity) > 0)
         APPEND(scene->lights, scene->light_count, light);
@@ -85,13 +85,13 @@ static bool add_lamp(const struct lamp *lamp, const struct job *job, struct fixt
 
 static bool add_lamps(const struct model *model, const struct job *job, struct scene *scene, struct error *error)
 {
-    struct fixture *fixtures = allocate(job->file_count, sizeof *fixtures);
+    struct light_file *light_files = allocate(job->file_count, sizeof *light_files);
     bool added = true;
     for (size_t i = 0; added && i < model->lamp_count; i++)
-        added = add_lamp(&model->lamps[i], job, fixtures, scene, error);
+        added = add_lamp(&model->lamps[i], job, light_files, scene, error);
     for (size_t i = 0; i < job->file_count; i++)
-        ies_free(&fixtures[i].ies);
-    free(fixtures);
+        ies_free(&light_files[i].ies);
+    free(light_files);
     return added;
 }
 

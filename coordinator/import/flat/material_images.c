@@ -5,15 +5,15 @@
 #include "coordinator/import/flat/material_table.h"
 #include "coordinator/import/gltf/gltf.h"
 
-#define MOST_PIXELS (1ull << 31)
+#define MAX_PIXELS (1ull << 31)
 
 bool check_pixel_count(const char *name, uint64_t count, struct error *error)
 {
-    return count <= MOST_PIXELS
+    return count <= MAX_PIXELS
            || fail(
                error,
                "%s: with it, the images that the bake needs have over %llu pixels, which is the limit; scale them down",
-               name, MOST_PIXELS);
+               name, MAX_PIXELS);
 }
 
 static struct bytes file_of(const struct document *document, const json_t *image)
@@ -21,10 +21,10 @@ static struct bytes file_of(const struct document *document, const json_t *image
     return view_bytes(document, gltf_follow(document, "bufferViews", image, "bufferView"));
 }
 
-bool palette_want_image(struct palette *palette, const json_t *texture, bool alpha_alone, const char *user,
-                        uint32_t *image, struct error *error)
+bool material_table_want_image(struct material_table *table, const json_t *texture, bool alpha_alone, const char *user,
+                               uint32_t *image, struct error *error)
 {
-    const struct document *document = palette->document;
+    const struct document *document = table->document;
     const json_t *index = texture_source(document, texture);
     if (!index) {
         const char *format = json_object_iter_key(json_object_iter(json_object_get(texture, "extensions")));
@@ -33,7 +33,7 @@ bool palette_want_image(struct palette *palette, const json_t *texture, bool alp
                     "JPEG or WebP textures, or give the material's colour in `materials`",
                     document->path, user, format ? format : "no image");
     }
-    uint32_t source = json_integer_value(index), *known = &palette->image_of_source[2 * source + alpha_alone];
+    uint32_t source = json_integer_value(index), *known = &table->image_of_source[2 * source + alpha_alone];
     const json_t *json = gltf_item(document, "images", source);
     if (!file_of(document, json).data)
         return fail(error,
@@ -41,89 +41,89 @@ bool palette_want_image(struct palette *palette, const json_t *texture, bool alp
                     "give the material's colour in `materials`",
                     document->path, user, gltf_text(json, "uri", ""));
     if (*known == NONE) {
-        *known = palette->image_count;
+        *known = table->image_count;
         char *name = text_format("%s: image %u ('%s') of material '%s'", document->path, source,
                                  gltf_text(json, "name", ""), user);
-        palette->images[palette->image_count++] = (struct palette_image){source, alpha_alone, .name = name};
+        table->images[table->image_count++] = (struct table_image){source, alpha_alone, .name = name};
     }
     *image = *known;
     return true;
 }
 
-static struct bytes file_in_palette(const struct palette *palette, const struct palette_image *image)
+static struct bytes file_in_table(const struct material_table *table, const struct table_image *image)
 {
-    return file_of(palette->document, gltf_item(palette->document, "images", image->source));
+    return file_of(table->document, gltf_item(table->document, "images", image->source));
 }
 
-static void decode_image(struct palette_image *image, struct bytes file)
+static void decode_image(struct table_image *image, struct bytes file)
 {
     struct error error;
-    if (!rgba_image_decode(image->name, file, &image->picture, &error)) {
+    if (!rgba_image_decode(image->name, file, &image->decoded, &error)) {
         image->fault = duplicate(&error, 1, sizeof error);
         return;
     }
-    uint32_t least = UINT32_MAX, white = image->alpha_alone ? 0xffffff : 0, *pixels = image->picture.pixels;
-    for (size_t i = 0; i < (size_t)image->picture.width * image->picture.height; i++) {
+    uint32_t min = UINT32_MAX, white = image->alpha_alone ? 0xffffff : 0, *pixels = image->decoded.pixels;
+    for (size_t i = 0; i < (size_t)image->decoded.width * image->decoded.height; i++) {
         pixels[i] |= white;
-        least = pixels[i] < least ? pixels[i] : least;
+        min = pixels[i] < min ? pixels[i] : min;
     }
     image->pixels = pixels;
-    image->print.least_alpha = least >> 24;
+    image->cached.min_alpha = min >> 24;
 }
 
 static void find_pixels(void *context, size_t first, size_t end)
 {
-    const struct palette *palette = context;
-    for (struct palette_image *image = palette->images + first; image < palette->images + end; image++) {
-        struct bytes file = file_in_palette(palette, image);
-        image->print.key = texture_cache_key(file, image->alpha_alone);
-        const struct print *known = texture_cache_find(palette->texture_cache, image->print.key);
+    const struct material_table *table = context;
+    for (struct table_image *image = table->images + first; image < table->images + end; image++) {
+        struct bytes file = file_in_table(table, image);
+        image->cached.key = texture_cache_key(file, image->alpha_alone);
+        const struct cached_image *known = texture_cache_find(table->texture_cache, image->cached.key);
         if (known) {
-            image->pixels = palette->texture_cache->earlier_scene->pixels + known->first_pixel;
-            image->print.least_alpha = known->least_alpha;
+            image->pixels = table->texture_cache->previous_scene->pixels + known->first_pixel;
+            image->cached.min_alpha = known->min_alpha;
         } else {
             decode_image(image, file);
         }
     }
 }
 
-struct placing {
-    struct palette_image *images;
+struct pixel_copy {
+    struct table_image *images;
     uint32_t *pixels;
 };
 
-static void place_pixels(void *context, size_t first, size_t end)
+static void copy_pixels(void *context, size_t first, size_t end)
 {
-    const struct placing *placing = context;
-    for (struct palette_image *image = placing->images + first; image < placing->images + end; image++) {
-        memcpy(placing->pixels + image->print.first_pixel, image->pixels,
-               sizeof(uint32_t) * image->picture.width * image->picture.height);
-        free(image->picture.pixels);
-        image->pixels = image->picture.pixels = NULL;
+    const struct pixel_copy *copy = context;
+    for (struct table_image *image = copy->images + first; image < copy->images + end; image++) {
+        memcpy(copy->pixels + image->cached.first_pixel, image->pixels,
+               sizeof(uint32_t) * image->decoded.width * image->decoded.height);
+        free(image->decoded.pixels);
+        image->pixels = image->decoded.pixels = NULL;
     }
 }
 
-bool palette_decode_images(struct palette *palette, struct scene *scene, struct error *error)
+bool material_table_decode_images(struct material_table *table, struct scene *scene, struct error *error)
 {
     uint64_t total = 0;
-    struct palette_image *end = palette->images + palette->image_count;
-    for (struct palette_image *image = palette->images; image < end; image++) {
-        image->print.first_pixel = total;
-        if (!rgba_image_measure(image->name, file_in_palette(palette, image), &image->picture, error)
-            || !check_pixel_count(image->name, total += (uint64_t)image->picture.width * image->picture.height, error))
+    struct table_image *end = table->images + table->image_count;
+    for (struct table_image *image = table->images; image < end; image++) {
+        image->cached.first_pixel = total;
+        if (!rgba_image_measure(image->name, file_in_table(table, image), &image->decoded, error)
+            || !check_pixel_count(image->name, total += (uint64_t)image->decoded.width * image->decoded.height, error))
             return false;
     }
     /* The scene's memory is taken only once the files have shown that they hold what they claim. */
-    parallel_for(palette->image_count, 1, find_pixels, palette);
-    for (const struct palette_image *image = palette->images; image < end; image++)
+    parallel_for(table->image_count, 1, find_pixels, table);
+    for (const struct table_image *image = table->images; image < end; image++)
         if (image->fault) {
             *error = *image->fault;
             return false;
         }
     scene->pixels = allocate(total, sizeof *scene->pixels);
     scene->pixel_count = total;
-    parallel_for(palette->image_count, 1, place_pixels, &(struct placing){palette->images, scene->pixels});
-    for (const struct palette_image *image = palette->images; image < end; image++)
-        APPEND(palette->texture_cache->images, palette->texture_cache->image_count, image->print);
+    parallel_for(table->image_count, 1, copy_pixels, &(struct pixel_copy){table->images, scene->pixels});
+    for (const struct table_image *image = table->images; image < end; image++)
+        APPEND(table->texture_cache->images, table->texture_cache->image_count, image->cached);
     return true;
 }

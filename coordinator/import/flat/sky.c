@@ -6,11 +6,11 @@
 #include "common/exr.h"
 #include "common/file.h"
 
-enum { MOST_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX };
+enum { MAX_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX };
 
 /* stb takes the end of a Radiance file for more pixels, or waits there for ever. So it gets line feeds from then on,
  * which end any of its loops, and we note that it asked. */
-struct stream {
+struct hdr_stream {
     struct bytes file;
     size_t at;
     bool overrun;
@@ -18,7 +18,7 @@ struct stream {
 
 static int stream_read(void *context, char *into, int wanted)
 {
-    struct stream *stream = context;
+    struct hdr_stream *stream = context;
     size_t left = stream->file.size - stream->at, count = left < (size_t)wanted ? left : (size_t)wanted;
     memset(mempcpy(into, stream->file.data + stream->at, count), '\n', wanted - count);
     stream->at += count;
@@ -28,7 +28,7 @@ static int stream_read(void *context, char *into, int wanted)
 
 static int stream_ended(void *context)
 {
-    return ((const struct stream *)context)->overrun;
+    return ((const struct hdr_stream *)context)->overrun;
 }
 
 static bool read_radiance(const char *path, struct bytes file, struct exr_image *image, struct error *error)
@@ -38,10 +38,10 @@ static bool read_radiance(const char *path, struct bytes file, struct exr_image 
         return fail(error, "%s: is neither a Radiance .hdr nor an OpenEXR image; save the sky as one of those", path);
     if (!stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels) || width < 1 || height < 1)
         return fail(error, "%s: is not in RGBE with its top row first (-Y, +X); save it again, or as .exr", path);
-    if ((size_t)width * height > MOST_SKY_PIXELS)
+    if ((size_t)width * height > MAX_SKY_PIXELS)
         return fail(error, "%s: is %d x %d pixels, and the limit is %d in all; scale it down", path, width, height,
-                    MOST_SKY_PIXELS);
-    struct stream stream = {.file = file};
+                    MAX_SKY_PIXELS);
+    struct hdr_stream stream = {.file = file};
     /* A run of two bytes gives one of the four channels of 127 pixels at most. */
     if ((size_t)width * height / 16 <= file.size)
         image->values = stbi_loadf_from_callbacks(&(stbi_io_callbacks){.read = stream_read, .eof = stream_ended},
@@ -53,7 +53,7 @@ static bool read_radiance(const char *path, struct bytes file, struct exr_image 
 
 /* Lossy compression rings below zero beside a sun. A sun too bright for half floats is infinite, and is kept as the
  * brightest that the image could hold. */
-static void clean_pixels(const struct exr_image *image, struct sky_print *print)
+static void clean_pixels(const struct exr_image *image, struct cached_sky *cached)
 {
     size_t count = 3 * (size_t)image->width * image->height, broken = 0;
     float ceiling = 65504;
@@ -64,22 +64,22 @@ static void clean_pixels(const struct exr_image *image, struct sky_print *print)
             broken++;
     for (size_t i = 0; i < count; i++)
         image->values[i] = lesser(greater(image->values[i], 0), ceiling);
-    print->broken = broken;
-    print->ceiling = ceiling;
+    cached->broken = broken;
+    cached->ceiling = ceiling;
 }
 
 static bool decode_image(const char *path, struct bytes file, struct exr_image *image,
                          struct texture_cache *texture_cache, struct error *error)
 {
     texture_cache->sky.key = texture_cache_key(file, 0);
-    if (texture_cache->earlier && texture_cache->earlier->sky.key == texture_cache->sky.key) {
-        const struct scene *earlier = texture_cache->earlier_scene;
-        *image = (struct exr_image){earlier->sky.width, earlier->sky.height, 3,
-                                    duplicate(earlier->sky_pixels, earlier->sky_pixel_count, sizeof(vec3))};
-        texture_cache->sky = texture_cache->earlier->sky;
+    if (texture_cache->previous && texture_cache->previous->sky.key == texture_cache->sky.key) {
+        const struct scene *previous = texture_cache->previous_scene;
+        *image = (struct exr_image){previous->sky.width, previous->sky.height, 3,
+                                    duplicate(previous->sky_pixels, previous->sky_pixel_count, sizeof(vec3))};
+        texture_cache->sky = texture_cache->previous->sky;
         return true;
     }
-    if (strncmp((char *)file.data, "v/1\1", 4) == 0 ? !exr_read(path, file, 3, MOST_SKY_PIXELS, image, error)
+    if (strncmp((char *)file.data, "v/1\1", 4) == 0 ? !exr_read(path, file, 3, MAX_SKY_PIXELS, image, error)
                                                     : !read_radiance(path, file, image, error))
         return false;
     clean_pixels(image, &texture_cache->sky);

@@ -11,7 +11,7 @@
 #include "coordinator/import/model/primitive.h"
 
 /* A primitive as all its instances have it, with only the vertices that its triangles use. */
-struct part {
+struct flat_primitive {
     uint32_t *vertices; /* in the primitive */
     uint32_t *corners;  /* into those */
     uint32_t vertex_count;
@@ -25,10 +25,10 @@ struct flattener {
     const struct document *document;
     const struct model *model;
     struct scene *scene;
-    struct palette palette;
-    struct part *parts;             /* of each primitive */
-    uint32_t *first_vertices;       /* of each instance */
-    uint32_t (*variants)[VARIANTS]; /* of each look: one more than its material, or 0 */
+    struct material_table table;
+    struct flat_primitive *flat_primitives; /* of each primitive */
+    uint32_t *first_vertices;               /* of each instance */
+    uint32_t (*variants)[VARIANTS];         /* of each look: one more than its material, or 0 */
     struct name_list white;
 };
 
@@ -37,19 +37,19 @@ static void select_vertices(void *context, size_t first, size_t end)
     const struct flattener *flattener = context;
     for (size_t index = first; index < end; index++) {
         const struct primitive *primitive = &flattener->model->primitives[index];
-        struct part *part = &flattener->parts[index];
+        struct flat_primitive *flat = &flattener->flat_primitives[index];
         size_t corner_count = 3 * (size_t)primitive->triangle_count;
         uint32_t *numbers = allocate(primitive->vertex_count, sizeof *numbers); /* one more than the new, or 0 */
-        part->vertices =
+        flat->vertices =
             allocate(corner_count < primitive->vertex_count ? corner_count : primitive->vertex_count, sizeof(uint32_t));
-        part->corners = allocate(corner_count, sizeof *part->corners);
+        flat->corners = allocate(corner_count, sizeof *flat->corners);
         for (size_t i = 0; i < corner_count; i++) {
             uint32_t vertex = primitive->corners[i];
             if (!numbers[vertex]) {
-                part->vertices[part->vertex_count] = vertex;
-                numbers[vertex] = ++part->vertex_count;
+                flat->vertices[flat->vertex_count] = vertex;
+                numbers[vertex] = ++flat->vertex_count;
             }
-            part->corners[i] = numbers[vertex] - 1;
+            flat->corners[i] = numbers[vertex] - 1;
         }
         free(numbers);
     }
@@ -61,28 +61,28 @@ static float finite_or_zero(double value)
 }
 
 /* `kind` counts a look's maps. */
-static vec2 *uv_of_paint(const struct scene *scene, size_t paint, int kind)
+static vec2 *attribute_uv(const struct scene *scene, size_t paint, int kind)
 {
     return kind < MAP_KINDS ? &scene->vertex_attributes[paint].uvs[kind]
                             : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
 }
 
 /* Writes after the scene's last paint. A primitive that lacks the map's set of UVs is at 0, 0 all over. */
-static bool paint_uvs(const struct flattener *flattener, size_t index, const struct mapping *mapping, int kind,
+static bool write_uvs(const struct flattener *flattener, size_t index, const struct uv_mapping *mapping, int kind,
                       struct error *error)
 {
     const struct primitive *primitive = &flattener->model->primitives[index];
-    const struct part *part = &flattener->parts[index];
+    const struct flat_primitive *flat = &flattener->flat_primitives[index];
     char name[32];
     snprintf(name, sizeof name, "TEXCOORD_%u", mapping->uv_set);
     struct elements uvs;
     if (!attribute_read(flattener->document, primitive, name, 2, 2, &uvs, error))
         return false;
     const double(*rows)[3] = mapping->transform;
-    for (uint32_t i = 0; i < part->vertex_count; i++) {
-        double u = uvs.count ? elements_value(&uvs, part->vertices[i], 0) : 0;
-        double v = uvs.count ? elements_value(&uvs, part->vertices[i], 1) : 0;
-        *uv_of_paint(flattener->scene, flattener->scene->vertex_attribute_count + i, kind) =
+    for (uint32_t i = 0; i < flat->vertex_count; i++) {
+        double u = uvs.count ? elements_value(&uvs, flat->vertices[i], 0) : 0;
+        double v = uvs.count ? elements_value(&uvs, flat->vertices[i], 1) : 0;
+        *attribute_uv(flattener->scene, flattener->scene->vertex_attribute_count + i, kind) =
             (vec2){finite_or_zero(rows[0][0] * u + rows[0][1] * v + rows[0][2]),
                    finite_or_zero(rows[1][0] * u + rows[1][1] * v + rows[1][2])};
     }
@@ -90,19 +90,19 @@ static bool paint_uvs(const struct flattener *flattener, size_t index, const str
     return true;
 }
 
-static bool paint_colours(const struct flattener *flattener, size_t index, const struct look *look,
+static bool write_colours(const struct flattener *flattener, size_t index, const struct material_entry *entry,
                           struct vertex_attributes *vertex_attributes, struct error *error)
 {
     const struct primitive *primitive = &flattener->model->primitives[index];
-    const struct part *part = &flattener->parts[index];
+    const struct flat_primitive *flat = &flattener->flat_primitives[index];
     struct elements colours = {0};
-    if ((look->vertex_colours || look->vertex_alpha)
+    if ((entry->vertex_colours || entry->vertex_alpha)
         && !attribute_read(flattener->document, primitive, "COLOR_0", 3, 4, &colours, error))
         return false;
-    for (uint32_t i = 0; i < part->vertex_count; i++) {
-        vec3 colour = look->vertex_colours && colours.count ? elements_vec3(&colours, part->vertices[i]) : splat(1);
+    for (uint32_t i = 0; i < flat->vertex_count; i++) {
+        vec3 colour = entry->vertex_colours && colours.count ? elements_vec3(&colours, flat->vertices[i]) : splat(1);
         float alpha =
-            look->vertex_alpha && colours.width == 4 ? (float)elements_value(&colours, part->vertices[i], 3) : 1;
+            entry->vertex_alpha && colours.width == 4 ? (float)elements_value(&colours, flat->vertices[i], 3) : 1;
         vertex_attributes[i].colour = min3(max3(colour, splat(0)), splat(1));
         vertex_attributes[i].alpha = clamped(alpha, 0, 1);
     }
@@ -111,66 +111,67 @@ static bool paint_colours(const struct flattener *flattener, size_t index, const
 }
 
 /* A surface whose alpha never lets anything through is opaque, which rays pass by sooner. */
-static uint32_t variant_of(const struct look *look, const struct vertex_attributes *vertex_attributes, uint32_t count)
+static uint32_t variant_of(const struct material_entry *entry, const struct vertex_attributes *vertex_attributes,
+                           uint32_t count)
 {
-    float least_alpha = 1;
+    float min_alpha = 1;
     bool coloured = false;
     for (uint32_t i = 0; i < count; i++) {
-        least_alpha = lesser(least_alpha, vertex_attributes[i].alpha);
+        min_alpha = lesser(min_alpha, vertex_attributes[i].alpha);
         coloured |=
             vertex_attributes[i].colour.x < 1 || vertex_attributes[i].colour.y < 1 || vertex_attributes[i].colour.z < 1;
     }
-    const struct material *material = &look->material;
+    const struct material *material = &entry->material;
     bool solid = !(material->flags & (MATERIAL_MASK | MATERIAL_BLEND))
-                 || material->alpha * look->least_alpha * least_alpha
+                 || material->alpha * entry->min_alpha * min_alpha
                         >= (material->flags & MATERIAL_MASK ? material->alpha_cutoff : 1);
-    return (coloured || (least_alpha < 1 && !solid) ? VARIANT_COLOURED : 0) | (solid ? VARIANT_SOLID : 0);
+    return (coloured || (min_alpha < 1 && !solid) ? VARIANT_COLOURED : 0) | (solid ? VARIANT_SOLID : 0);
 }
 
-static uint32_t add_material(struct flattener *flattener, const struct look *look, uint32_t variant)
+static uint32_t add_material(struct flattener *flattener, const struct material_entry *entry, uint32_t variant)
 {
-    uint32_t *known = &flattener->variants[look - flattener->palette.looks][variant];
+    uint32_t *known = &flattener->variants[entry - flattener->table.entries][variant];
     if (*known)
         return *known - 1;
-    struct material material = look->material;
+    struct material material = entry->material;
     material.flags |= variant & VARIANT_COLOURED ? MATERIAL_HAS_ATTRIBUTES : 0;
     if (variant & VARIANT_SOLID) {
         material.flags &= ~(MATERIAL_MASK | MATERIAL_BLEND);
         material.alpha = 1;
         material.alpha_cutoff = 0;
     }
-    bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !look->albedo_given;
+    bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !entry->albedo_given;
     if (plain && brightness(material.albedo) > 0.9999f && material.transmission == 0 && largest(material.emission) == 0)
-        name_list_add(&flattener->white, look->name);
-    APPEND(flattener->scene->btdfs, flattener->scene->btdf_count, look->btdf);
+        name_list_add(&flattener->white, entry->name);
+    APPEND(flattener->scene->btdfs, flattener->scene->btdf_count, entry->btdf);
     APPEND(flattener->scene->materials, flattener->scene->material_count, material);
     return (*known = flattener->scene->material_count) - 1;
 }
 
 /* Paints go at the end of the scene's, which has room for them all, and stay only if the material reads them. */
-static bool paint_part(struct flattener *flattener, size_t index, struct error *error)
+static bool add_attributes(struct flattener *flattener, size_t index, struct error *error)
 {
     struct scene *scene = flattener->scene;
-    struct part *part = &flattener->parts[index];
-    const struct look *look = palette_look(&flattener->palette, &flattener->model->primitives[index]);
+    struct flat_primitive *flat = &flattener->flat_primitives[index];
+    const struct material_entry *entry = material_table_entry(&flattener->table, &flattener->model->primitives[index]);
     struct vertex_attributes *vertex_attributes = memset(scene->vertex_attributes + scene->vertex_attribute_count, 0,
-                                                         part->vertex_count * sizeof *vertex_attributes);
-    if (!paint_colours(flattener, index, look, vertex_attributes, error))
+                                                         flat->vertex_count * sizeof *vertex_attributes);
+    if (!write_colours(flattener, index, entry, vertex_attributes, error))
         return false;
-    for (int kind = 0; kind < LOOK_MAPS; kind++)
-        if (look->mappings[kind].image != NONE && !paint_uvs(flattener, index, &look->mappings[kind], kind, error))
+    for (int kind = 0; kind < MATERIAL_MAPS; kind++)
+        if (entry->mappings[kind].image != NONE && !write_uvs(flattener, index, &entry->mappings[kind], kind, error))
             return false;
-    part->material = add_material(flattener, look, variant_of(look, vertex_attributes, part->vertex_count));
-    part->first_paint = scene->vertex_attribute_count;
-    if (scene->materials[part->material].flags & MATERIAL_HAS_ATTRIBUTES)
-        scene->vertex_attribute_count += part->vertex_count;
+    flat->material = add_material(flattener, entry, variant_of(entry, vertex_attributes, flat->vertex_count));
+    flat->first_paint = scene->vertex_attribute_count;
+    if (scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES)
+        scene->vertex_attribute_count += flat->vertex_count;
     return true;
 }
 
-static bool has_btdf_maps(const struct palette *palette)
+static bool has_btdf_maps(const struct material_table *table)
 {
-    for (const struct look *look = palette->looks; look < palette->looks + palette->look_count; look++)
-        if (look->btdf.maps[BTDF_COLOUR_MAP].width || look->btdf.maps[BTDF_FACTOR_MAP].width)
+    for (const struct material_entry *entry = table->entries; entry < table->entries + table->entry_count; entry++)
+        if (entry->btdf.maps[BTDF_COLOUR_MAP].width || entry->btdf.maps[BTDF_FACTOR_MAP].width)
             return true;
     return false;
 }
@@ -185,16 +186,16 @@ static void drop_unused_btdfs(struct scene *scene)
     scene->btdfs = NULL, scene->btdf_count = 0;
 }
 
-static bool paint_parts(struct flattener *flattener, struct error *error)
+static bool add_all_attributes(struct flattener *flattener, struct error *error)
 {
     struct scene *scene = flattener->scene;
-    size_t most = 0;
+    size_t max = 0;
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
-        most += flattener->parts[i].vertex_count;
-    scene->vertex_attributes = allocate(most, sizeof *scene->vertex_attributes);
-    scene->btdf_uvs = has_btdf_maps(&flattener->palette) ? allocate(most, sizeof *scene->btdf_uvs) : NULL;
+        max += flattener->flat_primitives[i].vertex_count;
+    scene->vertex_attributes = allocate(max, sizeof *scene->vertex_attributes);
+    scene->btdf_uvs = has_btdf_maps(&flattener->table) ? allocate(max, sizeof *scene->btdf_uvs) : NULL;
     for (size_t i = 0; i < flattener->model->primitive_count; i++)
-        if (!paint_part(flattener, i, error))
+        if (!add_attributes(flattener, i, error))
             return false;
     scene->vertex_attributes =
         reallocate(scene->vertex_attributes, scene->vertex_attribute_count, sizeof *scene->vertex_attributes);
@@ -221,18 +222,18 @@ static void add_surfaces(struct flattener *flattener)
     scene->surface_count = model->instance_count;
     for (uint32_t i = 0, object = 0; i < model->instance_count; i++) {
         const struct instance *instance = &model->instances[i];
-        const struct part *part = &flattener->parts[instance->primitive];
-        bool painted = scene->materials[part->material].flags & MATERIAL_HAS_ATTRIBUTES;
+        const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
+        bool painted = scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES;
         object += i && instance->node != instance[-1].node;
         scene->surfaces[i] =
-            (struct surface){.material = part->material,
+            (struct surface){.material = flat->material,
                              .flags = surface_flags(model, instance),
                              .object = object,
                              .group = instance->group,
                              .passed_group = instance->passed_group,
-                             .attribute_offset = painted ? part->first_paint - scene->vertex_count : 0};
+                             .attribute_offset = painted ? flat->first_paint - scene->vertex_count : 0};
         flattener->first_vertices[i] = scene->vertex_count;
-        scene->vertex_count += part->vertex_count;
+        scene->vertex_count += flat->vertex_count;
         scene->triangle_count += model->primitives[instance->primitive].triangle_count;
     }
     scene->normal_count = scene->vertex_count;
@@ -248,21 +249,21 @@ static void place_instances(void *context, size_t first, size_t end)
     for (size_t index = first; index < end; index++) {
         const struct instance *instance = &flattener->model->instances[index];
         const struct primitive *primitive = &flattener->model->primitives[instance->primitive];
-        const struct part *part = &flattener->parts[instance->primitive];
+        const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
         uint32_t base = flattener->first_vertices[index];
         struct matrix matrix;
         memcpy(matrix.rows, instance->matrix, sizeof matrix.rows);
         struct matrix for_normals = matrix_for_normals(&matrix);
-        for (uint32_t i = 0; i < part->vertex_count; i++) {
+        for (uint32_t i = 0; i < flat->vertex_count; i++) {
             double position[3];
-            matrix_apply(instance->matrix, primitive->positions[part->vertices[i]], position);
+            matrix_apply(instance->matrix, primitive->positions[flat->vertices[i]], position);
             scene->positions[base + i] = model_point(flattener->model, position);
             if (primitive->normals)
                 scene->normals[base + i] =
-                    matrix_apply_to_direction(&for_normals, primitive->normals[part->vertices[i]]);
+                    matrix_apply_to_direction(&for_normals, primitive->normals[flat->vertices[i]]);
         }
         for (size_t i = 0; i < primitive->triangle_count; i++) {
-            const uint32_t *corners = part->corners + 3 * i;
+            const uint32_t *corners = flat->corners + 3 * i;
             scene->triangles[instance->first_triangle + i] = (struct triangle){
                 {base + corners[0], base + corners[1 + instance->mirrored], base + corners[2 - instance->mirrored]},
                 index};
@@ -280,13 +281,13 @@ bool flatten_surfaces(const struct document *document, const struct model *model
     struct flattener flattener = {document,
                                   model,
                                   scene,
-                                  .parts = allocate(model->primitive_count, sizeof(struct part)),
+                                  .flat_primitives = allocate(model->primitive_count, sizeof(struct flat_primitive)),
                                   .first_vertices = allocate(model->instance_count, sizeof(uint32_t)),
                                   .variants =
                                       allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
     parallel_for(model->primitive_count, 1, select_vertices, &flattener);
-    bool flattened = palette_build(document, model, job, &flattener.palette, scene, texture_cache, warnings, error)
-                     && paint_parts(&flattener, error);
+    bool flattened = material_table_build(document, model, job, &flattener.table, scene, texture_cache, warnings, error)
+                     && add_all_attributes(&flattener, error);
     if (flattened) {
         add_surfaces(&flattener);
         parallel_for(model->instance_count, 1, place_instances, &flattener);
@@ -297,12 +298,12 @@ bool flatten_surfaces(const struct document *document, const struct model *model
             "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
     }
     for (size_t i = 0; i < model->primitive_count; i++) {
-        free(flattener.parts[i].vertices);
-        free(flattener.parts[i].corners);
+        free(flattener.flat_primitives[i].vertices);
+        free(flattener.flat_primitives[i].corners);
     }
-    free(flattener.parts);
+    free(flattener.flat_primitives);
     free(flattener.first_vertices);
     free(flattener.variants);
-    palette_free(&flattener.palette);
+    material_table_free(&flattener.table);
     return flattened;
 }

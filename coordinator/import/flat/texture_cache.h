@@ -4,13 +4,13 @@
 #include "common/memory.h"
 #include "kernels/scene.h"
 
-struct print {
+struct cached_image {
     uint64_t key; /* a hash of the file, and of how it was read */
     uint32_t first_pixel;
-    uint8_t least_alpha;
+    uint8_t min_alpha;
 };
 
-struct sky_print {
+struct cached_sky {
     uint64_t key;  /* likewise; 0: the sky has no image */
     size_t broken; /* values that were not finite */
     float ceiling; /* which infinity became */
@@ -18,16 +18,16 @@ struct sky_print {
 
 /* A zeroed one is empty. */
 struct texture_cache {
-    struct print *prints; /* owned */
+    struct cached_image *images; /* owned */
     size_t image_count;
-    struct sky_print sky;
+    struct cached_sky sky;
 
     /* To copy from, or NULL. They are read only while the scene is flattened. */
-    const struct texture_cache *earlier;
-    const struct scene *earlier_scene;
+    const struct texture_cache *previous;
+    const struct scene *previous_scene;
 };
 
-uint64_t texture_cache_key(struct bytes file, uint64_t manner);
+uint64_t texture_cache_key(struct bytes file, uint64_t variant);
 
 /* The earlier album's print, or NULL. */
-const struct print *texture_cache_find(const struct texture_cache *texture_cache, uint64_t key);
+const struct cached_image *texture_cache_find(const struct texture_cache *texture_cache, uint64_t key);

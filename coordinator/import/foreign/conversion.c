@@ -4,7 +4,7 @@
 
 #include "common/file.h"
 
-struct graph {
+struct node_converter {
     struct document *document;
     const struct aiScene *scene;
     json_t **primitives; /* of each of assimp's meshes, or NULL */
@@ -13,19 +13,19 @@ struct graph {
 };
 
 /* Nodes with the same meshes are instances of one. NULL for a node with no triangles. */
-static json_t *mesh_of(struct graph *graph, const struct aiNode *node)
+static json_t *mesh_of(struct node_converter *converter, const struct aiNode *node)
 {
     json_t *primitives = json_array();
     for (size_t i = 0; i < node->mNumMeshes; i++)
-        json_array_append(primitives, graph->primitives[node->mMeshes[i]]);
+        json_array_append(primitives, converter->primitives[node->mMeshes[i]]);
     const char *key = (const char *)node->mMeshes;
     size_t length = node->mNumMeshes * sizeof *node->mMeshes;
-    if (json_array_size(primitives) && !json_object_getn(graph->meshes, key, length)) {
+    if (json_array_size(primitives) && !json_object_getn(converter->meshes, key, length)) {
         json_t *mesh = json_pack("{so so}", "name", json_text(node->mName.data), "primitives", primitives);
-        json_object_setn_new_nocheck(graph->meshes, key, length,
-                                     json_integer(gltf_append(graph->document->root, "meshes", mesh)));
+        json_object_setn_new_nocheck(converter->meshes, key, length,
+                                     json_integer(gltf_append(converter->document->root, "meshes", mesh)));
     }
-    return length ? json_object_getn(graph->meshes, key, length) : NULL;
+    return length ? json_object_getn(converter->meshes, key, length) : NULL;
 }
 
 static json_t *convert_matrix(const struct aiMatrix4x4 *matrix)
@@ -44,16 +44,16 @@ static void mark_moving(json_t *node)
     json_object_set_new(node, "extras", json_pack("{sb}", EXTRA_MOVES, true));
 }
 
-static json_int_t convert_node(struct graph *graph, const struct aiNode *node)
+static json_int_t convert_node(struct node_converter *converter, const struct aiNode *node)
 {
     json_t *json = json_pack("{so* sO* so}", "name", node->mParent ? json_text(node->mName.data) : NULL, "mesh",
-                             mesh_of(graph, node), "matrix", convert_matrix(&node->mTransformation));
-    json_int_t index = gltf_append(graph->document->root, "nodes", json);
-    json_object_set_new_nocheck(graph->nodes, node->mName.data, json_incref(json));
-    if (node->mNumMeshes && graph->scene->mMeshes[node->mMeshes[0]]->mNumBones)
+                             mesh_of(converter, node), "matrix", convert_matrix(&node->mTransformation));
+    json_int_t index = gltf_append(converter->document->root, "nodes", json);
+    json_object_set_new_nocheck(converter->nodes, node->mName.data, json_incref(json));
+    if (node->mNumMeshes && converter->scene->mMeshes[node->mMeshes[0]]->mNumBones)
         mark_moving(json);
     for (size_t i = 0; i < node->mNumChildren; i++)
-        gltf_append(json, "children", json_integer(convert_node(graph, node->mChildren[i])));
+        gltf_append(json, "children", json_integer(convert_node(converter, node->mChildren[i])));
     return index;
 }
 
@@ -105,13 +105,13 @@ static bool is_moved(const struct aiNodeAnim *channel)
     return change > 1e-4f;
 }
 
-static void mark_animated(const struct graph *graph)
+static void mark_animated(const struct node_converter *converter)
 {
-    for (size_t i = 0; i < graph->scene->mNumAnimations; i++)
-        for (size_t j = 0; j < graph->scene->mAnimations[i]->mNumChannels; j++) {
-            const struct aiNodeAnim *channel = graph->scene->mAnimations[i]->mChannels[j];
+    for (size_t i = 0; i < converter->scene->mNumAnimations; i++)
+        for (size_t j = 0; j < converter->scene->mAnimations[i]->mNumChannels; j++) {
+            const struct aiNodeAnim *channel = converter->scene->mAnimations[i]->mChannels[j];
             if (is_moved(channel))
-                mark_moving(json_object_get(graph->nodes, channel->mNodeName.data));
+                mark_moving(json_object_get(converter->nodes, channel->mNodeName.data));
         }
 }
 
@@ -125,12 +125,13 @@ bool convert_with_assimp(struct loader *loader, struct bytes file)
         return false;
     convert_materials(&conversion);
     const struct aiScene *scene = conversion.scene;
-    struct graph graph = {document, scene, allocate(scene->mNumMeshes, sizeof(json_t *)), json_object(), json_object()};
+    struct node_converter converter = {document, scene, allocate(scene->mNumMeshes, sizeof(json_t *)), json_object(),
+                                       json_object()};
     for (size_t i = 0; i < scene->mNumMeshes; i++)
-        graph.primitives[i] = convert_primitive(&conversion, i);
-    convert_node(&graph, scene->mRootNode);
-    free(graph.primitives);
-    mark_animated(&graph);
+        converter.primitives[i] = convert_primitive(&conversion, i);
+    convert_node(&converter, scene->mRootNode);
+    free(converter.primitives);
+    mark_animated(&converter);
     if (path_has_extension(document->path, ".fbx"))
         json_object_set_new(gltf_item(document, "nodes", 0), "matrix", fbx_root_matrix(scene->mMetaData));
     if (scene->mNumLights)

@@ -16,7 +16,7 @@ struct conversion {
     struct index_list *triangles; /* for each of its meshes, three vertices a triangle */
     const char *missing_library;  /* the first that could not be read or has no materials; or NULL */
     struct error library_fault;   /* of the first that has a line that cannot be read */
-    json_t *described;            /* the materials of those that were read, as wavefront_tidy_library gives them */
+    json_t *described;            /* the materials of those that were read, as mtl_sanitise gives them */
     json_t *images;               /* the index of each that has been made, by its files and their options */
 };
 
@@ -29,7 +29,7 @@ static inline vec3 vec3_of(struct aiVector3D vector)
 bool convert_with_assimp(struct loader *loader, struct bytes file);
 
 /* Gives the bytes that assimp should read in place of the file's. */
-bool conversion_tidy(const struct loader *loader, struct bytes *file);
+bool conversion_sanitise(const struct loader *loader, struct bytes *file);
 
 /* Opens the scene from its bytes, and material libraries, and no other file. */
 bool conversion_read(struct conversion *conversion, struct bytes file);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum { LONGEST_RESAMPLED = 4096 }; /* pixels a side, unless one of the images is larger */
-enum { MOST_REPEATS = 16 };        /* of one map, within which the other must come round too */
+enum { MAX_REPEATS = 16 };         /* of one map, within which the other must come round too */
 
 static void warn_of_material(const struct conversion *conversion, size_t material, const char *fault)
 {
@@ -46,22 +46,22 @@ static uint32_t adjusted(const struct foreign_map *map, uint32_t byte)
     return (uint32_t)fmin(fmax(255 * map->base + map->gain * byte + 0.5, 0), 255);
 }
 
-void map_adjust(const struct foreign_map *map, struct rgba_image *picture)
+void map_adjust(const struct foreign_map *map, struct rgba_image *image)
 {
-    for (uint32_t *at = picture->pixels; at < picture->pixels + (size_t)picture->width * picture->height; at++)
+    for (uint32_t *at = image->pixels; at < image->pixels + (size_t)image->width * image->height; at++)
         *at = (*at & 0xff000000) | adjusted(map, *at >> 16 & 255) << 16 | adjusted(map, *at >> 8 & 255) << 8
               | adjusted(map, *at & 255);
 }
 
 /* Leaves the opacity in alpha, and the rest zero. Unless the map says otherwise, an image has it in its own alpha if
  * it uses that or is the colour's image too, and else as a grey. */
-static void isolate_opacity(const struct foreign_map *map, bool is_colour, struct rgba_image *picture)
+static void isolate_opacity(const struct foreign_map *map, bool is_colour, struct rgba_image *image)
 {
-    uint32_t *end = picture->pixels + (size_t)picture->width * picture->height;
+    uint32_t *end = image->pixels + (size_t)image->width * image->height;
     int channel = map->channel ? map->channel : is_colour ? 'm' : 0;
-    for (const uint32_t *at = picture->pixels; !channel && at < end; at++)
+    for (const uint32_t *at = image->pixels; !channel && at < end; at++)
         channel = *at >> 24 < 255 ? 'm' : 0;
-    for (uint32_t *at = picture->pixels; at < end; at++) {
+    for (uint32_t *at = image->pixels; at < end; at++) {
         uint32_t r = *at & 255, g = *at >> 8 & 255, b = *at >> 16 & 255;
         uint32_t value = channel == 'm'   ? *at >> 24
                          : channel == 'l' ? (54 * r + 183 * g + 19 * b) >> 8
@@ -91,7 +91,7 @@ static struct map_axis cover_uvs(const struct aiScene *scene, size_t material, i
 /* An axis over the shortest stretch after which both maps repeat, if that is shorter than the one given. */
 static struct map_axis cover_period(struct map_axis a, struct map_axis b, struct map_axis otherwise)
 {
-    for (int repeats = 1; !a.clamped && !b.clamped && repeats <= MOST_REPEATS; repeats++) {
+    for (int repeats = 1; !a.clamped && !b.clamped && repeats <= MAX_REPEATS; repeats++) {
         double others = repeats * b.scale / a.scale;
         if (fabs(others - round(others)) < 1e-5 && fabs(a.scale) / repeats >= otherwise.scale)
             return (struct map_axis){a.scale / repeats, a.offset / repeats, false};
@@ -112,10 +112,10 @@ static size_t *sample_axis(struct map_axis merged, size_t count, struct map_axis
 }
 
 struct rgba_image maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
-                             struct rgba_image pictures[2], struct map_axis axes[2])
+                             struct rgba_image images[2], struct map_axis axes[2])
 {
-    isolate_opacity(&maps[1], maps[0].name && strcmp(maps[0].name, maps[1].name) == 0, &pictures[1]);
-    const uint32_t sizes[2][2] = {{pictures[0].width, pictures[0].height}, {pictures[1].width, pictures[1].height}};
+    isolate_opacity(&maps[1], maps[0].name && strcmp(maps[0].name, maps[1].name) == 0, &images[1]);
+    const uint32_t sizes[2][2] = {{images[0].width, images[0].height}, {images[1].width, images[1].height}};
     size_t counts[2], *samples[2][2];
     for (int axis = 0; axis < 2; axis++) {
         struct map_axis opacity = maps[1].axes[axis], colour = maps[0].name ? maps[0].axes[axis] : opacity;
@@ -140,7 +140,7 @@ struct rgba_image maps_merge(const struct conversion *conversion, size_t materia
         for (size_t y = 0; y < merged.height; y++)
             for (size_t x = 0; x < merged.width; x++)
                 merged.pixels[y * merged.width + x] |=
-                    pictures[i].pixels[samples[i][1][y] * pictures[i].width + samples[i][0][x]]
+                    images[i].pixels[samples[i][1][y] * images[i].width + samples[i][0][x]]
                     & (i ? 0xff000000 : 0xffffff);
         free(samples[i][0]);
         free(samples[i][1]);

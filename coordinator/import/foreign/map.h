@@ -28,9 +28,9 @@ struct foreign_map {
 struct foreign_map map_read(const struct conversion *conversion, size_t material, enum aiTextureType type);
 
 /* Applies the base and the gain to the colours. */
-void map_adjust(const struct foreign_map *map, struct rgba_image *picture);
+void map_adjust(const struct foreign_map *map, struct rgba_image *image);
 
 /* glTF has opacity in the base colour's alpha, under one transform. Gives a colour map and an opacity map as one image,
  * and where that lies, which may differ from both. The pictures are spoilt. */
 struct rgba_image maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
-                             struct rgba_image pictures[2], struct map_axis axes[2]);
+                             struct rgba_image images[2], struct map_axis axes[2]);

@@ -49,11 +49,11 @@ static char *uri_of(const char *path)
 static char *find_texture(const struct conversion *conversion, const struct foreign_map *map)
 {
     const char *name = map->name;
-    char *places[] = {text_format("%s%s", map->folder, name), text_format("%s", name),
-                      text_format("%s", last_part(name)), text_format("textures/%s", last_part(name))};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (access(resource_find(conversion->loader->document->path, places[i]), F_OK) == 0)
-            return uri_of(places[i]);
+    char *paths[] = {text_format("%s%s", map->folder, name), text_format("%s", name),
+                     text_format("%s", last_part(name)), text_format("textures/%s", last_part(name))};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (access(resource_find(conversion->loader->document->path, paths[i]), F_OK) == 0)
+            return uri_of(paths[i]);
     return uri_of(name);
 }
 
@@ -73,22 +73,22 @@ static const struct foreign_map *compose(const struct conversion *conversion, si
 {
     if (!maps[1].name && maps[0].base == 0 && maps[0].gain == 1)
         return read_image(conversion, &maps[0], file) ? NULL : &maps[0];
-    struct rgba_image pictures[2] = {{1, 1, duplicate(&(uint32_t){UINT32_MAX}, 1, sizeof(uint32_t))}};
+    struct rgba_image images[2] = {{1, 1, duplicate(&(uint32_t){UINT32_MAX}, 1, sizeof(uint32_t))}};
     for (int i = 1; i >= 0; i--) {
         struct bytes source = {0};
         if (maps[i].name
             && !(read_image(conversion, &maps[i], &source)
-                 && rgba_image_decode(maps[i].name, source, &pictures[i], conversion->loader->error)))
+                 && rgba_image_decode(maps[i].name, source, &images[i], conversion->loader->error)))
             return &maps[i];
         free(source.data);
     }
-    map_adjust(&maps[0], &pictures[0]);
+    map_adjust(&maps[0], &images[0]);
     struct rgba_image merged =
-        maps[1].name ? maps_merge(conversion, material, maps, pictures, axes) : (struct rgba_image){0};
-    *file = rgba_image_to_png(merged.pixels ? &merged : &pictures[0]);
+        maps[1].name ? maps_merge(conversion, material, maps, images, axes) : (struct rgba_image){0};
+    *file = rgba_image_to_png(merged.pixels ? &merged : &images[0]);
     free(merged.pixels);
-    free(pictures[0].pixels);
-    free(pictures[1].pixels);
+    free(images[0].pixels);
+    free(images[1].pixels);
     return NULL;
 }
 
@@ -162,22 +162,22 @@ static double unit_part(float value)
 
 static void convert_emission(const struct conversion *conversion, size_t material, json_t *json)
 {
-    struct aiColor4D glow = {0};
-    aiGetMaterialColor(conversion->scene->mMaterials[material], AI_MATKEY_COLOR_EMISSIVE, &glow);
+    struct aiColor4D emission = {0};
+    aiGetMaterialColor(conversion->scene->mMaterials[material], AI_MATKEY_COLOR_EMISSIVE, &emission);
     json_t *texture = use_map(conversion, material, aiTextureType_EMISSIVE);
-    float most = fmaxf(glow.r, fmaxf(glow.g, glow.b)), strength = fmaxf(most, 1);
+    float most = fmaxf(emission.r, fmaxf(emission.g, emission.b)), strength = fmaxf(most, 1);
     if (texture && !(most > 0))
-        glow = (struct aiColor4D){1, 1, 1, 1};
+        emission = (struct aiColor4D){1, 1, 1, 1};
     json_object_set_new(json, "emissiveTexture", texture);
-    json_object_set_new(
-        json, "emissiveFactor",
-        json_pack("[fff]", unit_part(glow.r / strength), unit_part(glow.g / strength), unit_part(glow.b / strength)));
+    json_object_set_new(json, "emissiveFactor",
+                        json_pack("[fff]", unit_part(emission.r / strength), unit_part(emission.g / strength),
+                                  unit_part(emission.b / strength)));
     if (strength > 1)
         gltf_extend(conversion->loader->document->root, json, EMISSIVE_STRENGTH,
                     json_pack("{sf}", "emissiveStrength", strength));
 }
 
-static bool is_made_up(const struct aiString *name)
+static bool is_default_material(const struct aiString *name)
 {
     return !name->length || strcmp(name->data, AI_DEFAULT_MATERIAL_NAME) == 0;
 }
@@ -186,10 +186,10 @@ static bool is_made_up(const struct aiString *name)
 static struct aiColor4D colour_of(const struct aiScene *scene, size_t index, const struct aiString *name)
 {
     struct aiColor4D colour = {0.6f, 0.6f, 0.6f, 1};
-    bool made_up = is_made_up(name);
-    if (!made_up)
+    bool is_default = is_default_material(name);
+    if (!is_default)
         aiGetMaterialColor(scene->mMaterials[index], AI_MATKEY_COLOR_DIFFUSE, &colour);
-    for (size_t i = 0; made_up && i < scene->mNumMeshes; i++)
+    for (size_t i = 0; is_default && i < scene->mNumMeshes; i++)
         if (scene->mMeshes[i]->mMaterialIndex == index && scene->mMeshes[i]->mColors[0])
             return (struct aiColor4D){1, 1, 1, 1};
     return colour;
@@ -221,7 +221,7 @@ static bool is_undescribed(const struct conversion *conversion, size_t index)
 {
     struct aiString name = {0};
     aiGetMaterialString(conversion->scene->mMaterials[index], AI_MATKEY_NAME, &name);
-    return path_has_extension(conversion->loader->document->path, ".obj") && !is_made_up(&name)
+    return path_has_extension(conversion->loader->document->path, ".obj") && !is_default_material(&name)
            && !json_object_get(conversion->described, name.data);
 }
 

@@ -50,26 +50,26 @@ static vec4 *convert_colours(const struct aiMesh *mesh)
     return colours;
 }
 
-struct attribute {
+struct vertex_stream {
     const char *name; /* NULL: it only keeps vertices apart */
     float *values;    /* owned */
     size_t width;
 };
 
 /* Positions come first. */
-struct vertices {
-    struct attribute attributes[5 + AI_MAX_NUMBER_OF_TEXTURECOORDS];
+struct vertex_streams {
+    struct vertex_stream attributes[5 + AI_MAX_NUMBER_OF_TEXTURECOORDS];
     size_t attribute_count, count;
 };
 
-static void add_attribute(struct vertices *vertices, const char *name, void *values, size_t width)
+static void add_attribute(struct vertex_streams *vertices, const char *name, void *values, size_t width)
 {
-    vertices->attributes[vertices->attribute_count++] = (struct attribute){name, values, width};
+    vertices->attributes[vertices->attribute_count++] = (struct vertex_stream){name, values, width};
 }
 
-static struct vertices convert_vertices(const struct aiMesh *mesh, struct index_list corners)
+static struct vertex_streams convert_vertices(const struct aiMesh *mesh, struct index_list corners)
 {
-    struct vertices vertices = {.count = mesh->mNumVertices};
+    struct vertex_streams vertices = {.count = mesh->mNumVertices};
     add_attribute(&vertices, "POSITION", duplicate(mesh->mVertices, vertices.count, sizeof(vec3)), 3);
     if (mesh->mNormals)
         add_attribute(&vertices, "NORMAL", convert_normals(mesh, corners), 3);
@@ -100,9 +100,9 @@ static int compare_vertices(const void *left, const void *right, void *positions
     return order ? order : (a > b) - (a < b);
 }
 
-static bool are_alike(const struct vertices *vertices, size_t a, size_t b)
+static bool are_alike(const struct vertex_streams *vertices, size_t a, size_t b)
 {
-    for (const struct attribute *at = vertices->attributes; at < vertices->attributes + vertices->attribute_count;
+    for (const struct vertex_stream *at = vertices->attributes; at < vertices->attributes + vertices->attribute_count;
          at++) {
         float squared = 0;
         for (size_t i = 0; i < at->width; i++)
@@ -115,7 +115,8 @@ static bool are_alike(const struct vertices *vertices, size_t a, size_t b)
 
 /* For each vertex that a face uses, the first that is like it; NONE for the rest. assimp 5.2 would not tell colours or
  * lightmap UVs apart. Owned by the caller. */
-static uint32_t *find_originals(const struct aiMesh *mesh, const struct vertices *vertices, struct index_list corners)
+static uint32_t *find_originals(const struct aiMesh *mesh, const struct vertex_streams *vertices,
+                                struct index_list corners)
 {
     uint32_t *originals = memset(allocate(vertices->count, sizeof(uint32_t)), 0xff, vertices->count * sizeof(uint32_t));
     for (size_t i = 0; i < corners.count; i++)
@@ -143,7 +144,7 @@ static uint32_t *find_originals(const struct aiMesh *mesh, const struct vertices
 }
 
 /* Keeps one of each set of like vertices, in their order, and renumbers the corners. */
-static void join_vertices(const struct aiMesh *mesh, struct vertices *vertices, struct index_list corners)
+static void join_vertices(const struct aiMesh *mesh, struct vertex_streams *vertices, struct index_list corners)
 {
     uint32_t *numbers = find_originals(mesh, vertices, corners), kept = 0;
     for (uint32_t i = 0; i < vertices->count; i++) {
@@ -151,7 +152,8 @@ static void join_vertices(const struct aiMesh *mesh, struct vertices *vertices, 
             numbers[i] = numbers[i] == NONE ? NONE : numbers[numbers[i]];
             continue;
         }
-        for (struct attribute *at = vertices->attributes; at < vertices->attributes + vertices->attribute_count; at++)
+        for (struct vertex_stream *at = vertices->attributes; at < vertices->attributes + vertices->attribute_count;
+             at++)
             memmove(at->values + kept * at->width, at->values + i * at->width, at->width * sizeof(float));
         numbers[i] = kept++;
     }
@@ -161,7 +163,8 @@ static void join_vertices(const struct aiMesh *mesh, struct vertices *vertices, 
     free(numbers);
 }
 
-static json_t *add_accessor(struct document *document, const struct attribute *attribute, size_t count, bool bounded)
+static json_t *add_accessor(struct document *document, const struct vertex_stream *attribute, size_t count,
+                            bool bounded)
 {
     json_t *accessor = json_pack("{si ss+ sI so*}", "componentType", COMPONENT_FLOAT, "type", "VEC",
                                  (char[]){'0' + attribute->width, 0}, "count", (json_int_t)count, "min",
@@ -179,11 +182,11 @@ json_t *convert_primitive(const struct conversion *conversion, size_t index)
     struct index_list corners = conversion->triangles[index];
     if (!corners.count)
         return NULL;
-    struct vertices vertices = convert_vertices(mesh, corners);
+    struct vertex_streams vertices = convert_vertices(mesh, corners);
     join_vertices(mesh, &vertices, corners);
     json_t *attributes = json_object();
     for (size_t i = 0; i < vertices.attribute_count; i++) {
-        const struct attribute *attribute = &vertices.attributes[i];
+        const struct vertex_stream *attribute = &vertices.attributes[i];
         if (attribute->name)
             json_object_set_new(attributes, attribute->name, add_accessor(document, attribute, vertices.count, i == 0));
         free(attribute->values);

@@ -8,27 +8,27 @@
 #include "coordinator/import/foreign/statement.h"
 #include "coordinator/import/gltf/gltf.h"
 
-struct library {
+struct mtl_parser {
     struct statement statement;
     const char *path, *folder;
     struct error *error;
-    FILE *tidy;
+    FILE *clean;
     json_t *materials, *material; /* the latest, or NULL */
     bool has_opacity;
 };
 
-static void begin_material(struct library *library)
+static void begin_material(struct mtl_parser *library)
 {
     const char *name = statement_name(&library->statement);
     library->material = json_pack("{so}", "folder", json_string_nocheck(library->folder));
     json_object_set_new_nocheck(library->materials, name, library->material);
     library->has_opacity = false;
-    fprintf(library->tidy, "newmtl %s\n", name);
+    fprintf(library->clean, "newmtl %s\n", name);
 }
 
 /* Exporters disagree on whether Tr is opacity or its opposite, so `d` wins over it, and `Tr 1` is taken for opaque.
  * A colour of one number is a grey, which assimp reads as red. */
-static bool put_numbers(struct library *library, const char *keyword, size_t wanted)
+static bool put_numbers(struct mtl_parser *library, const char *keyword, size_t wanted)
 {
     char *words[3];
     double number = 0;
@@ -50,11 +50,11 @@ static bool put_numbers(struct library *library, const char *keyword, size_t wan
                     library->statement.line, keyword);
     library->has_opacity |= count && strcmp(keyword, "d") == 0;
     if (count == 3)
-        fprintf(library->tidy, "%s %s %s %s\n", keyword, words[0], words[1], words[2]);
+        fprintf(library->clean, "%s %s %s %s\n", keyword, words[0], words[1], words[2]);
     else if (count && wanted == 3)
-        fprintf(library->tidy, "%s %f %f %f\n", keyword, number, number, number);
+        fprintf(library->clean, "%s %f %f %f\n", keyword, number, number, number);
     else if (count && !(strcmp(keyword, "Tr") == 0 && (library->has_opacity || number == 1)))
-        fprintf(library->tidy, "%s %s\n", keyword, words[0]);
+        fprintf(library->clean, "%s %s\n", keyword, words[0]);
     return true;
 }
 
@@ -79,7 +79,7 @@ static bool read_option(struct statement *statement, json_t *options)
 {
     static const struct {
         const char *name;
-        size_t most_numbers;
+        size_t max_numbers;
     } known[] = {{"-s", 3},     {"-o", 3},       {"-t", 3},      {"-mm", 2},        {"-bm", 1},
                  {"-boost", 1}, {"-blendu", 0},  {"-blendv", 0}, {"-texres", 0},    {"-clamp", 0},
                  {"-type", 0},  {"-imfchan", 0}, {"-cc", 0},     {"-colorspace", 0}};
@@ -87,14 +87,14 @@ static bool read_option(struct statement *statement, json_t *options)
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (length == strlen(known[i].name) && strncasecmp(statement->rest, known[i].name, length) == 0) {
             statement_word(statement);
-            json_object_set_new(options, known[i].name + 1, read_value(statement, known[i].most_numbers));
+            json_object_set_new(options, known[i].name + 1, read_value(statement, known[i].max_numbers));
             return true;
         }
     return false;
 }
 
 /* Some exporters write the options after the name. */
-static void put_map(struct library *library, const char *keyword, enum aiTextureType type)
+static void put_map(struct mtl_parser *library, const char *keyword, enum aiTextureType type)
 {
     struct statement *statement = &library->statement;
     json_t *options = json_object();
@@ -109,14 +109,14 @@ static void put_map(struct library *library, const char *keyword, enum aiTexture
         continue;
     bool quoted = end - name > 2 && *name == '"' && end[-1] == '"';
     if (end > name)
-        fprintf(library->tidy, "%s %s%.*s\n", keyword, name[quoted] == '-' ? "./" : "", (int)(end - name) - 2 * quoted,
+        fprintf(library->clean, "%s %s%.*s\n", keyword, name[quoted] == '-' ? "./" : "", (int)(end - name) - 2 * quoted,
                 name + quoted);
     char key[16];
     snprintf(key, sizeof key, "%d", type);
     json_object_set_new(library->material, key, options);
 }
 
-static bool put_statement(struct library *library)
+static bool put_statement(struct mtl_parser *library)
 {
     static const struct {
         const char *keyword;
@@ -144,17 +144,16 @@ static bool put_statement(struct library *library)
     return true;
 }
 
-bool wavefront_tidy_library(const char *path, const char *folder, struct bytes *file, json_t *materials,
-                            struct error *error)
+bool mtl_sanitise(const char *path, const char *folder, struct bytes *file, json_t *materials, struct error *error)
 {
     char *text;
     size_t size;
-    struct library library = {{.unread = (char *)file->data}, path, folder, error, open_memstream(&text, &size),
-                              .materials = materials};
+    struct mtl_parser library = {{.unread = (char *)file->data}, path, folder, error, open_memstream(&text, &size),
+                                 .materials = materials};
     bool sound = statement_check_text(path, *file, error);
     while (sound && statement_next(&library.statement))
         sound = put_statement(&library);
-    fclose(library.tidy);
+    fclose(library.clean);
     *file = (struct bytes){(unsigned char *)text, size};
     return sound;
 }

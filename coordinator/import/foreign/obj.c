@@ -9,9 +9,9 @@
 #include "coordinator/import/foreign/smoothing.h"
 #include "coordinator/import/foreign/statement.h"
 
-enum { MOST_NUMBERS = 7 }; /* a position, and a colour with alpha */
+enum { MAX_NUMBERS = 7 }; /* a position, and a colour with alpha */
 
-struct obj {
+struct obj_parser {
     struct statement statement;
     const char *path;
     struct error *error;
@@ -27,25 +27,25 @@ struct obj {
     fail((obj)->error, "%s: line %zu: " format, (obj)->path, (obj)->statement.line __VA_OPT__(, ) __VA_ARGS__)
 
 /* One a line, and without quotes. A name may have spaces, so only its extension ends it. */
-static void put_libraries(FILE *tidy, const char *at)
+static void put_libraries(FILE *clean, const char *at)
 {
     while (*(at += blanks_length(at)) && *at != '#') {
         at += *at == '"';
-        fputs("mtllib ", tidy);
+        fputs("mtllib ", clean);
         for (const char *first = at; *at && *at != '"'; at++) {
             if (blanks_length(at) && at - first > 4 && strncasecmp(at - 4, ".mtl", 4) == 0)
                 break;
-            fputc(*at, tidy);
+            fputc(*at, clean);
         }
         at += *at == '"';
-        fputc('\n', tidy);
+        fputc('\n', clean);
     }
 }
 
 /* Reads the numbers of a `v`, `vt` or `vn`, and leaves their words fit for assimp. */
-static bool read_numbers(struct obj *obj, char **words, double *numbers, size_t *count)
+static bool read_numbers(struct obj_parser *obj, char **words, double *numbers, size_t *count)
 {
-    for (*count = 0; *count < MOST_NUMBERS && (words[*count] = statement_word(&obj->statement)); ++*count) {
+    for (*count = 0; *count < MAX_NUMBERS && (words[*count] = statement_word(&obj->statement)); ++*count) {
         char *word = words[*count];
         size_t length = strcspn(word, "#"); /* before a comment, or in Windows' "1.#IND" */
         if (!word_number(word, length, &numbers[*count]))
@@ -58,16 +58,16 @@ static bool read_numbers(struct obj *obj, char **words, double *numbers, size_t 
 }
 
 /* assimp drops a vertex unless it counts 3, 4 or 6 numbers, which shifts all after it, and ".5" does not count. */
-static bool put_vertex(struct obj *obj)
+static bool put_vertex(struct obj_parser *obj)
 {
-    char *words[MOST_NUMBERS], kind = (char)tolower(obj->statement.keyword[1]);
-    double numbers[MOST_NUMBERS] = {0};
+    char *words[MAX_NUMBERS], kind = (char)tolower(obj->statement.keyword[1]);
+    double numbers[MAX_NUMBERS] = {0};
     size_t count;
     if (!read_numbers(obj, words, numbers, &count))
         return false;
     if (count < (kind == 't' ? 1 : 3))
         return obj_fail(obj, "'%s' has too few numbers; correct it, or export the scene again", obj->statement.keyword);
-    size_t kept = kind == 't' && count < 3 ? 2 : kind || count == 5 ? 3 : count == MOST_NUMBERS ? 6 : count;
+    size_t kept = kind == 't' && count < 3 ? 2 : kind || count == 5 ? 3 : count == MAX_NUMBERS ? 6 : count;
     fputs(kind == 't' ? "vt" : kind ? "vn" : "v", obj->body);
     for (size_t i = 0; i < kept; i++) {
         fputs(i >= count || *words[i] == '.' ? " 0" : " ", obj->body);
@@ -84,7 +84,7 @@ static bool put_vertex(struct obj *obj)
 
 /* Writes "1/2/3" or a part of it, without the plus signs and leading zeros that assimp trips over. Gives the three
  * indices, with 0 for one that is left out. */
-static bool put_corner(struct obj *obj, const char *word, long indices[3])
+static bool put_corner(struct obj_parser *obj, const char *word, long indices[3])
 {
     char *end = (char *)word;
     for (int i = 0; i < 3; i++) {
@@ -106,7 +106,7 @@ static bool put_corner(struct obj *obj, const char *word, long indices[3])
 }
 
 /* A face, a line or points. */
-static bool put_element(struct obj *obj)
+static bool put_element(struct obj_parser *obj)
 {
     char kind = (char)tolower(*obj->statement.keyword);
     size_t first = obj->corner_count;
@@ -131,7 +131,7 @@ static bool put_element(struct obj *obj)
     return true;
 }
 
-static bool put_statement(struct obj *obj)
+static bool put_statement(struct obj_parser *obj)
 {
     struct statement *statement = &obj->statement;
     if (statement_is(statement, "v") || statement_is(statement, "vt") || statement_is(statement, "vn"))
@@ -151,7 +151,7 @@ static bool put_statement(struct obj *obj)
 }
 
 /* The new normals come last, so that the file's own keep their numbers. */
-static void put_smoothed(struct obj *obj, const char *body, FILE *tidy)
+static void put_smoothed(struct obj_parser *obj, const char *body, FILE *clean)
 {
     for (size_t i = 0; i < obj->corner_count; i++)
         if (obj->corners[i].vertex >= obj->position_count)
@@ -161,27 +161,27 @@ static void put_smoothed(struct obj *obj, const char *body, FILE *tidy)
     const struct smooth_corner *end = obj->corners + obj->corner_count;
     for (const struct smooth_corner *corner = obj->corners; corner < end; corner++)
         if (length3(corner->normal) > 0) {
-            fwrite(body + done, 1, corner->text_end - done, tidy);
-            fprintf(tidy, corner->has_uv ? "/%zu" : "//%zu", ++number);
+            fwrite(body + done, 1, corner->text_end - done, clean);
+            fprintf(clean, corner->has_uv ? "/%zu" : "//%zu", ++number);
             done = corner->text_end;
         }
-    fputs(body + done, tidy);
+    fputs(body + done, clean);
     for (const struct smooth_corner *corner = obj->corners; corner < end; corner++)
         if (length3(corner->normal) > 0)
-            fprintf(tidy, "vn %.7f %.7f %.7f\n", corner->normal.x, corner->normal.y, corner->normal.z);
+            fprintf(clean, "vn %.7f %.7f %.7f\n", corner->normal.x, corner->normal.y, corner->normal.z);
 }
 
 /* assimp gives a library's last material to the faces round its `mtllib`. So libraries come first, and then a `usemtl`
  * for the faces that have none. A file with no `usemtl` at all, such as a scan with one material, is left to that. */
-bool wavefront_tidy_scene(const char *path, struct bytes *file, struct error *error)
+bool obj_sanitise(const char *path, struct bytes *file, struct error *error)
 {
     char *text, *body;
     size_t size, body_size;
-    struct obj obj = {{.unread = (char *)file->data},
-                      path,
-                      error,
-                      .head = open_memstream(&text, &size),
-                      .body = open_memstream(&body, &body_size)};
+    struct obj_parser obj = {{.unread = (char *)file->data},
+                             path,
+                             error,
+                             .head = open_memstream(&text, &size),
+                             .body = open_memstream(&body, &body_size)};
     bool sound = statement_check_text(path, *file, error);
     while (sound && statement_next(&obj.statement))
         sound = put_statement(&obj);

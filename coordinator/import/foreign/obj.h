@@ -7,10 +7,9 @@
 #include "common/memory.h"
 
 /* Faces in smoothing groups get normals. */
-bool wavefront_tidy_scene(const char *path, struct bytes *file, struct error *error);
+bool obj_sanitise(const char *path, struct bytes *file, struct error *error);
 
 /* assimp drops or misreads a map's options, so they are taken out. `materials` gets an object for each material, with
  * the "folder" that is given here, and an object of options for each of its maps, by assimp's number for their type.
  * An option's key has no dash, and its value is a list of numbers, or a word. */
-bool wavefront_tidy_library(const char *path, const char *folder, struct bytes *file, json_t *materials,
-                            struct error *error);
+bool mtl_sanitise(const char *path, const char *folder, struct bytes *file, json_t *materials, struct error *error);

@@ -25,7 +25,7 @@ vec3 polygon_normal(const vec3 *corners, size_t count)
 
 /* Onto the plane of two axes if it is flat, since that rounds nothing, and else onto its own. Either way it then runs
  * anticlockwise. `warp` is how far its corners are from flat. Owned by the caller. */
-static point *project(const vec3 *corners, size_t count, double *warp)
+static point *project(const vec3 *corners, size_t count, double *non_planarity)
 {
     vec3 normal = polygon_normal(corners, count);
     uint32_t axis = 0;
@@ -36,60 +36,61 @@ static point *project(const vec3 *corners, size_t count, double *warp)
         height = greater(height, fabsf(dot3(minus(corners[i], corners[0]), normal)));
         extent = greater(extent, length3(minus(corners[i], corners[0])));
     }
-    *warp = height + 1e-6f * (extent + largest(abs3(corners[0])));
+    *non_planarity = height + 1e-6f * (extent + largest(abs3(corners[0])));
     struct frame frame = frame_about(normal);
-    point *places = allocate(count, sizeof *places);
+    point *points = allocate(count, sizeof *points);
     for (size_t i = 0; i < count; i++) {
         vec3 step = minus(corners[i], corners[0]);
         double u = component(corners[i], (axis + 1) % 3), v = component(corners[i], (axis + 2) % 3);
-        places[i] = height > 1e-4f * extent ? point_at(dot3(step, frame.x), dot3(step, frame.y))
+        points[i] = height > 1e-4f * extent ? point_at(dot3(step, frame.x), dot3(step, frame.y))
                                             : point_at(component(normal, axis) < 0 ? -u : u, v);
     }
-    return places;
+    return points;
 }
 
 /* Twice the area of a triangle; positive if it runs anticlockwise. */
-static double turn(point a, point b, point c)
+static double doubled_area(point a, point b, point c)
 {
     return point_cross(b - a, c - a);
 }
 
 /* The corners that ear clipping has left, as a circular list. */
-struct ring {
-    const point *places;
+struct corner_ring {
+    const point *points;
     uint32_t *previous, *next;
     size_t count;
-    double warp;
+    double non_planarity;
 };
 
 /* What stops a convex corner from being clipped. A corner that is nearer to a diagonal than the polygon is warped would
  * leave a sliver that stands on edge. The last two are for outlines that touch or cross themselves. */
-enum obstacle { CORNER_NEAR, CORNER_ON_OR_IN, CORNER_IN, NOTHING, OBSTACLES };
+enum ear_test { CORNER_NEAR, CORNER_ON_OR_IN, CORNER_IN, NOTHING, EAR_TESTS };
 
-static bool is_ear(const struct ring *ring, uint32_t tip, enum obstacle obstacle)
+static bool is_ear(const struct corner_ring *ring, uint32_t tip, enum ear_test test)
 {
-    point a = ring->places[ring->previous[tip]], b = ring->places[tip], c = ring->places[ring->next[tip]];
-    double margin = obstacle == CORNER_NEAR ? ring->warp * point_length(c - a) : 0;
-    if (!(turn(a, b, c) > margin))
+    point a = ring->points[ring->previous[tip]], b = ring->points[tip], c = ring->points[ring->next[tip]];
+    double margin = test == CORNER_NEAR ? ring->non_planarity * point_length(c - a) : 0;
+    if (!(doubled_area(a, b, c) > margin))
         return false;
-    for (uint32_t i = ring->next[ring->next[tip]]; obstacle != NOTHING && i != ring->previous[tip]; i = ring->next[i]) {
-        point other = ring->places[i];
-        double depth = least(turn(a, b, other), least(turn(b, c, other), turn(c, a, other) + margin));
-        if ((depth > 0 || (depth == 0 && obstacle < CORNER_IN)) && other != a && other != b && other != c)
+    for (uint32_t i = ring->next[ring->next[tip]]; test != NOTHING && i != ring->previous[tip]; i = ring->next[i]) {
+        point other = ring->points[i];
+        double depth = min_double(doubled_area(a, b, other),
+                                  min_double(doubled_area(b, c, other), doubled_area(c, a, other) + margin));
+        if ((depth > 0 || (depth == 0 && test < CORNER_IN)) && other != a && other != b && other != c)
             return false;
     }
     return true;
 }
 
 /* A repeated corner, or the tip of a spike with no width. */
-static bool is_idle(const struct ring *ring, uint32_t tip)
+static bool is_degenerate(const struct corner_ring *ring, uint32_t tip)
 {
-    point a = ring->places[ring->previous[tip]], b = ring->places[tip], c = ring->places[ring->next[tip]];
-    return turn(a, b, c) == 0 && point_dot(a - b, c - b) >= 0;
+    point a = ring->points[ring->previous[tip]], b = ring->points[tip], c = ring->points[ring->next[tip]];
+    return doubled_area(a, b, c) == 0 && point_dot(a - b, c - b) >= 0;
 }
 
 /* Returns the corner after it. */
-static uint32_t unlink_corner(struct ring *ring, uint32_t corner)
+static uint32_t unlink_corner(struct corner_ring *ring, uint32_t corner)
 {
     ring->next[ring->previous[corner]] = ring->next[corner];
     ring->previous[ring->next[corner]] = ring->previous[corner];
@@ -98,10 +99,10 @@ static uint32_t unlink_corner(struct ring *ring, uint32_t corner)
 }
 
 /* Drops idle corners until `span` in a row from this one are not, and returns the corner after those. */
-static uint32_t drop_idle(struct ring *ring, uint32_t at, size_t span)
+static uint32_t drop_degenerate(struct corner_ring *ring, uint32_t at, size_t span)
 {
     while (span && ring->count > 2)
-        if (is_idle(ring, at)) {
+        if (is_degenerate(ring, at)) {
             at = ring->previous[unlink_corner(ring, at)];
             span++;
         } else {
@@ -111,15 +112,16 @@ static uint32_t drop_idle(struct ring *ring, uint32_t at, size_t span)
     return at;
 }
 
-static void clip_ears(const point *places, size_t count, double warp, struct triangulation *triangles)
+static void clip_ears(const point *points, size_t count, double non_planarity, struct triangulation *triangles)
 {
-    struct ring ring = {places, allocate(count, sizeof(uint32_t)), allocate(count, sizeof(uint32_t)), count, warp};
+    struct corner_ring ring = {points, allocate(count, sizeof(uint32_t)), allocate(count, sizeof(uint32_t)), count,
+                               non_planarity};
     for (size_t i = 0; i < count; i++) {
         ring.next[i] = (i + 1) % count;
         ring.previous[(i + 1) % count] = i;
     }
-    uint32_t at = drop_idle(&ring, 0, count);
-    for (size_t misses = 0; ring.count > 2 && misses < OBSTACLES * ring.count;) {
+    uint32_t at = drop_degenerate(&ring, 0, count);
+    for (size_t misses = 0; ring.count > 2 && misses < EAR_TESTS * ring.count;) {
         if (!is_ear(&ring, at, misses / ring.count)) {
             at = ring.next[at];
             misses++;
@@ -127,7 +129,7 @@ static void clip_ears(const point *places, size_t count, double warp, struct tri
         }
         memcpy(triangles->corners + 3 * triangles->count++, (uint32_t[]){ring.previous[at], at, ring.next[at]},
                sizeof(uint32_t[3]));
-        at = drop_idle(&ring, ring.previous[unlink_corner(&ring, at)], 2);
+        at = drop_degenerate(&ring, ring.previous[unlink_corner(&ring, at)], 2);
         misses = misses < ring.count ? 0 : ring.count; /* Once it has had to allow slivers, it goes on doing so. */
     }
     free(ring.previous);
@@ -135,32 +137,32 @@ static void clip_ears(const point *places, size_t count, double warp, struct tri
 }
 
 /* The area that is covered backwards or left out, as a share of the polygon's. */
-static double share_wrong(const point *places, size_t count, const struct triangulation *triangles)
+static double fraction_wrong(const point *points, size_t count, const struct triangulation *triangles)
 {
     double whole = 0, covered = 0, backwards = 0;
     for (size_t i = 2; i < count; i++)
-        whole += turn(places[0], places[i - 1], places[i]);
+        whole += doubled_area(points[0], points[i - 1], points[i]);
     for (const uint32_t *at = triangles->corners; at < triangles->corners + 3 * triangles->count; at += 3) {
-        double area = turn(places[at[0]], places[at[1]], places[at[2]]);
+        double area = doubled_area(points[at[0]], points[at[1]], points[at[2]]);
         covered += area;
-        backwards += most(-area, 0);
+        backwards += max_double(-area, 0);
     }
     return whole > 0 ? (backwards + fabs(whole - covered)) / whole : 0;
 }
 
 void polygon_retriangulate(const vec3 *corners, size_t count, struct triangulation *triangles)
 {
-    double warp;
-    point *places = project(corners, count, &warp);
-    double wrong = share_wrong(places, count, triangles);
+    double non_planarity;
+    point *points = project(corners, count, &non_planarity);
+    double wrong = fraction_wrong(points, count, triangles);
     if (wrong > NEGLIGIBLE) {
         struct triangulation own = {allocate(count, sizeof(uint32_t[3])), 0};
-        clip_ears(places, count, warp, &own);
-        if (share_wrong(places, count, &own) < wrong - NEGLIGIBLE) {
+        clip_ears(points, count, non_planarity, &own);
+        if (fraction_wrong(points, count, &own) < wrong - NEGLIGIBLE) {
             memcpy(triangles->corners, own.corners, own.count * sizeof(uint32_t[3]));
             triangles->count = own.count;
         }
         free(own.corners);
     }
-    free(places);
+    free(points);
 }

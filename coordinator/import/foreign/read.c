@@ -11,7 +11,7 @@
 
 enum { LARGEST_LIBRARY = 64 << 20 };
 
-struct files {
+struct assimp_files {
     struct aiFileIO calls;
     struct conversion *conversion;
     const char *scene_name;
@@ -61,8 +61,7 @@ static struct bytes read_library(struct conversion *conversion, const char *name
             folder--;
         library = without_byte_order_mark(file);
         struct error fault;
-        if (!wavefront_tidy_library(path, text_format("%.*s", (int)folder, name), &library, conversion->described,
-                                    &fault)
+        if (!mtl_sanitise(path, text_format("%.*s", (int)folder, name), &library, conversion->described, &fault)
             && !conversion->library_fault.fault)
             conversion->library_fault = fault;
     } else if (!conversion->missing_library)
@@ -75,7 +74,7 @@ static struct bytes read_library(struct conversion *conversion, const char *name
 static struct aiFile *open_file(struct aiFileIO *calls, const char *name, const char *mode)
 {
     (void)mode;
-    struct files *files = (struct files *)calls;
+    struct assimp_files *files = (struct assimp_files *)calls;
     struct bytes bytes = strcmp(name, files->scene_name) == 0 ? files->scene : read_library(files->conversion, name);
     if (!bytes.data)
         return NULL;
@@ -96,9 +95,9 @@ bool conversion_read(struct conversion *conversion, struct bytes file)
 {
     struct loader *loader = conversion->loader;
     const char *path = loader->document->path, *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    if (!conversion_tidy(loader, &file))
+    if (!conversion_sanitise(loader, &file))
         return false;
-    struct files files = {{open_file, close_file, NULL}, conversion, name, file};
+    struct assimp_files files = {{open_file, close_file, NULL}, conversion, name, file};
     conversion->scene = aiImportFileEx(name, aiProcess_ValidateDataStructure, &files.calls);
     if (conversion->library_fault.fault)
         return fail(loader->error, "%s", conversion->library_fault.message);

@@ -6,7 +6,7 @@
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/foreign/obj.h"
 
-enum { MOST_PROPERTIES = 256 };
+enum { MAX_PROPERTIES = 256 };
 
 /* One kind of a PLY's elements, and what follows the header. */
 struct ply {
@@ -16,7 +16,7 @@ struct ply {
     struct {
         size_t length_size; /* 0 unless it is a list */
         size_t size;
-    } properties[MOST_PROPERTIES];
+    } properties[MAX_PROPERTIES];
     size_t property_count;
 };
 
@@ -75,7 +75,7 @@ static bool is_whole_ply(char *header, struct bytes body)
             if (!take_elements(&ply))
                 return false;
             ply.count = strtoul(words[2], NULL, 10);
-        } else if (strcmp(words[0], "property") == 0 && ply.property_count < MOST_PROPERTIES) {
+        } else if (strcmp(words[0], "property") == 0 && ply.property_count < MAX_PROPERTIES) {
             bool list = strcmp(words[1], "list") == 0;
             ply.properties[ply.property_count].length_size = list ? type_size(words[2]) : 0;
             ply.properties[ply.property_count++].size = type_size(words[list ? 3 : 1]);
@@ -85,7 +85,7 @@ static bool is_whole_ply(char *header, struct bytes body)
 }
 
 /* It takes a first byte of 10 for part of the header unless that ends in CR LF, and needs the last line closed. */
-static bool tidy_ply(const struct loader *loader, struct bytes *file)
+static bool sanitise_ply(const struct loader *loader, struct bytes *file)
 {
     static const char closing[] = "end_header";
     const char *text = (char *)file->data, *end = strstr(text, closing);
@@ -100,18 +100,18 @@ static bool tidy_ply(const struct loader *loader, struct bytes *file)
     free(header);
     if (!whole)
         return loader_fail(loader, "holds less than its header says; copy or export it again");
-    unsigned char *tidy = allocate(file->size + 4, 1);
-    unsigned char *to = mempcpy(mempcpy(mempcpy(tidy, text, end - text), "\r\n", 2), body.data, body.size);
+    unsigned char *clean = allocate(file->size + 4, 1);
+    unsigned char *to = mempcpy(mempcpy(mempcpy(clean, text, end - text), "\r\n", 2), body.data, body.size);
     *to++ = '\n';
-    *file = (struct bytes){tidy, to - tidy};
+    *file = (struct bytes){clean, to - clean};
     return true;
 }
 
-bool conversion_tidy(const struct loader *loader, struct bytes *file)
+bool conversion_sanitise(const struct loader *loader, struct bytes *file)
 {
     const char *path = loader->document->path;
     *file = without_byte_order_mark(*file);
     if (path_has_extension(path, ".ply"))
-        return tidy_ply(loader, file);
-    return !path_has_extension(path, ".obj") || wavefront_tidy_scene(path, file, loader->error);
+        return sanitise_ply(loader, file);
+    return !path_has_extension(path, ".obj") || obj_sanitise(path, file, loader->error);
 }

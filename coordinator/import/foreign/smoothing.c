@@ -6,7 +6,7 @@
 static const float FLAT = 1e-4f; /* radians between a corner's normal and its face's, at most */
 
 /* What a face gives to one of its corners. */
-struct share {
+struct corner_contribution {
     uint64_t key; /* the vertex and the group */
     size_t corner;
     vec3 weighted;
@@ -20,59 +20,61 @@ static size_t face_end(const struct smooth_corner *corners, size_t first, size_t
 }
 
 /* The angle inside a polygon at a corner. Repeated corners count once: the first of them gets it. */
-static float angle_at(const vec3 *places, size_t count, size_t corner, vec3 normal)
+static float angle_at(const vec3 *points, size_t count, size_t corner, vec3 normal)
 {
-    vec3 back = minus(places[(corner + count - 1) % count], places[corner]), on = {0};
+    vec3 back = minus(points[(corner + count - 1) % count], points[corner]), on = {0};
     if (length3(back) == 0)
         return 0;
     for (size_t i = 1; i < count && length3(on) == 0; i++)
-        on = minus(places[(corner + i) % count], places[corner]);
+        on = minus(points[(corner + i) % count], points[corner]);
     vec3 across = cross3(normalised(on), normalised(back));
     float angle = atan2f(length3(across), dot3(normalised(on), normalised(back)));
     return count > 3 && dot3(across, normal) < 0 ? 2 * PI - angle : angle;
 }
 
 /* Gives each corner its face's normal for now. */
-static struct share *list_shares(const vec3 *positions, struct smooth_corner *corners, size_t count)
+static struct corner_contribution *list_contributions(const vec3 *positions, struct smooth_corner *corners,
+                                                      size_t count)
 {
-    struct share *shares = allocate(count, sizeof *shares);
-    vec3 *places = allocate(count, sizeof *places);
+    struct corner_contribution *contributions = allocate(count, sizeof *contributions);
+    vec3 *points = allocate(count, sizeof *points);
     for (size_t i = 0; i < count; i++)
-        places[i] = positions[corners[i].vertex];
+        points[i] = positions[corners[i].vertex];
     for (size_t first = 0, end; first < count; first = end) {
         end = face_end(corners, first, count);
-        vec3 normal = polygon_normal(places + first, end - first);
+        vec3 normal = polygon_normal(points + first, end - first);
         for (size_t i = first; i < end; i++) {
-            float angle = angle_at(places + first, end - first, i - first, normal);
+            float angle = angle_at(points + first, end - first, i - first, normal);
             corners[i].normal = normal;
-            shares[i] = (struct share){(uint64_t)corners[i].vertex << 32 | corners[i].group, i, scaled(normal, angle)};
+            contributions[i] = (struct corner_contribution){(uint64_t)corners[i].vertex << 32 | corners[i].group, i,
+                                                            scaled(normal, angle)};
         }
     }
-    free(places);
-    return shares;
+    free(points);
+    return contributions;
 }
 
-static int compare_shares(const void *left, const void *right)
+static int compare_contributions(const void *left, const void *right)
 {
-    const struct share *a = left, *b = right;
+    const struct corner_contribution *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a->corner > b->corner) - (a->corner < b->corner);
 }
 
 void smoothing_find_normals(const vec3 *positions, struct smooth_corner *corners, size_t count)
 {
-    struct share *shares = list_shares(positions, corners, count);
-    qsort(shares, count, sizeof *shares, compare_shares);
+    struct corner_contribution *contributions = list_contributions(positions, corners, count);
+    qsort(contributions, count, sizeof *contributions, compare_contributions);
     bool *bent = allocate(count, sizeof *bent);
     for (size_t first = 0, end = 0; first < count; first = end) {
         vec3 sum = {0};
-        for (; end < count && shares[end].key == shares[first].key; end++)
-            sum = plus(sum, shares[end].weighted);
+        for (; end < count && contributions[end].key == contributions[first].key; end++)
+            sum = plus(sum, contributions[end].weighted);
         for (size_t i = first; i < end; i++) {
-            vec3 *normal = &corners[shares[i].corner].normal;
+            vec3 *normal = &corners[contributions[i].corner].normal;
             /* Faces that lie back to back cancel, and keep their own normals. */
-            if (!(dot3(sum, *normal) > 1e-3f * length3(shares[i].weighted) + 1e-5f))
+            if (!(dot3(sum, *normal) > 1e-3f * length3(contributions[i].weighted) + 1e-5f))
                 continue;
-            bent[shares[i].corner] = length3(minus(normalised(sum), *normal)) > FLAT;
+            bent[contributions[i].corner] = length3(minus(normalised(sum), *normal)) > FLAT;
             *normal = normalised(sum);
         }
     }
@@ -85,5 +87,5 @@ void smoothing_find_normals(const vec3 *positions, struct smooth_corner *corners
             corners[i].normal = splat(0);
     }
     free(bent);
-    free(shares);
+    free(contributions);
 }

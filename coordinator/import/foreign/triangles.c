@@ -19,7 +19,7 @@ static struct index_list copy_faces(const struct aiMesh *mesh)
     return faces;
 }
 
-struct walk {
+struct face_cursor {
     const struct aiMesh *mesh;
     const struct aiFace *face; /* the next of assimp's, which keeps their order */
     uint32_t *corner_of;       /* for each vertex, its number in the latest polygon that had it */
@@ -27,52 +27,53 @@ struct walk {
 };
 
 /* Moves past assimp's next face, if it is a triangle of this polygon. */
-static bool take_triangle(struct walk *walk, const uint32_t *vertices, size_t count, struct triangulation *triangles)
+static bool take_triangle(struct face_cursor *cursor, const uint32_t *vertices, size_t count,
+                          struct triangulation *triangles)
 {
-    if (walk->face == walk->mesh->mFaces + walk->mesh->mNumFaces || walk->face->mNumIndices != 3)
+    if (cursor->face == cursor->mesh->mFaces + cursor->mesh->mNumFaces || cursor->face->mNumIndices != 3)
         return false;
     for (int k = 0; k < 3; k++) {
-        uint32_t vertex = walk->face->mIndices[k], corner = walk->corner_of[vertex];
+        uint32_t vertex = cursor->face->mIndices[k], corner = cursor->corner_of[vertex];
         if (corner >= count || vertices[corner] != vertex)
             return false;
         triangles->corners[3 * triangles->count + k] = corner;
     }
     triangles->count++;
-    walk->face++;
+    cursor->face++;
     return true;
 }
 
-static void add_polygon(struct walk *walk, const uint32_t *vertices, size_t count)
+static void add_polygon(struct face_cursor *cursor, const uint32_t *vertices, size_t count)
 {
-    vec3 *places = allocate(count, sizeof *places);
+    vec3 *points = allocate(count, sizeof *points);
     for (size_t i = 0; i < count; i++) {
-        places[i] = vec3_of(walk->mesh->mVertices[vertices[i]]);
-        walk->corner_of[vertices[i]] = i;
+        points[i] = vec3_of(cursor->mesh->mVertices[vertices[i]]);
+        cursor->corner_of[vertices[i]] = i;
     }
     struct triangulation triangles = {allocate(count, sizeof(uint32_t[3])), 0};
-    while (triangles.count < count - 2 && take_triangle(walk, vertices, count, &triangles))
+    while (triangles.count < count - 2 && take_triangle(cursor, vertices, count, &triangles))
         continue;
     if (count > 3 || !triangles.count)
-        polygon_retriangulate(places, count, &triangles);
+        polygon_retriangulate(points, count, &triangles);
     for (size_t i = 0; i < 3 * triangles.count; i++)
-        APPEND(walk->corners.items, walk->corners.count, vertices[triangles.corners[i]]);
+        APPEND(cursor->corners.items, cursor->corners.count, vertices[triangles.corners[i]]);
     free(triangles.corners);
-    free(places);
+    free(points);
 }
 
 /* Frees the faces. */
 static struct index_list list_triangles(const struct aiMesh *mesh, struct index_list faces)
 {
-    struct walk walk = {mesh, mesh->mFaces, .corner_of = allocate(mesh->mNumVertices, sizeof(uint32_t))};
+    struct face_cursor cursor = {mesh, mesh->mFaces, .corner_of = allocate(mesh->mNumVertices, sizeof(uint32_t))};
     for (size_t at = 0; at < faces.count; at += 1 + faces.items[at]) {
-        while (walk.face < mesh->mFaces + mesh->mNumFaces && walk.face->mNumIndices < 3)
-            walk.face++;
+        while (cursor.face < mesh->mFaces + mesh->mNumFaces && cursor.face->mNumIndices < 3)
+            cursor.face++;
         if (faces.items[at] >= 3)
-            add_polygon(&walk, faces.items + at + 1, faces.items[at]);
+            add_polygon(&cursor, faces.items + at + 1, faces.items[at]);
     }
-    free(walk.corner_of);
+    free(cursor.corner_of);
     free(faces.items);
-    return walk.corners;
+    return cursor.corners;
 }
 
 bool conversion_triangulate(struct conversion *conversion)

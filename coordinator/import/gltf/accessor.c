@@ -4,7 +4,7 @@
 #include "coordinator/import/gltf/gltf.h"
 
 /* An accessor with no view costs the file nothing. It may have this many elements, or as many as the file has bytes. */
-enum { MOST_EMPTY_ELEMENTS = 1 << 16 };
+enum { MAX_EMPTY_ELEMENTS = 1 << 16 };
 enum { TARGET_VERTICES = 34962, TARGET_INDICES };
 
 size_t component_size(uint32_t component_type)
@@ -51,11 +51,12 @@ size_t accessor_span(const json_t *accessor, const json_t *view)
 }
 
 /* Packs the elements that lie where `place` has its bufferView and byteOffset. False if they are not all there. */
-static bool gather(const struct document *document, const json_t *place, struct elements *elements)
+static bool gather(const struct document *document, const json_t *location, struct elements *elements)
 {
-    const json_t *view = gltf_follow(document, "bufferViews", place, "bufferView");
+    const json_t *view = gltf_follow(document, "bufferViews", location, "bufferView");
     struct bytes source = view_bytes(document, view);
-    size_t size = element_size(elements), stride = stride_of(view, elements), offset = gltf_size(place, "byteOffset");
+    size_t size = element_size(elements), stride = stride_of(view, elements),
+           offset = gltf_size(location, "byteOffset");
     if (!size || !source.data || stride < size || offset + span_of(view, elements) > source.size)
         return false;
     elements->bytes = (struct bytes){allocate(elements->count, size), elements->count * size};
@@ -71,18 +72,18 @@ static bool apply_sparse(const struct document *document, const json_t *sparse, 
     struct elements values = *elements;
     values.bytes = (struct bytes){0};
     values.count = gltf_size(sparse, "count");
-    struct elements places = {
+    struct elements indices = {
         .count = values.count, .width = 1, .component_type = gltf_size(sparse, "indices/componentType")};
-    bool sound = gather(document, json_object_get(sparse, "indices"), &places)
+    bool sound = gather(document, json_object_get(sparse, "indices"), &indices)
                  && gather(document, json_object_get(sparse, "values"), &values);
     size_t size = element_size(elements);
     for (size_t i = 0; sound && i < values.count; i++) {
-        double place = elements_value(&places, i, 0);
-        sound = place >= 0 && place < (double)elements->count;
+        double location = elements_value(&indices, i, 0);
+        sound = location >= 0 && location < (double)elements->count;
         if (sound)
-            memcpy(elements->bytes.data + (size_t)place * size, values.bytes.data + i * size, size);
+            memcpy(elements->bytes.data + (size_t)location * size, values.bytes.data + i * size, size);
     }
-    free(places.bytes.data);
+    free(indices.bytes.data);
     free(values.bytes.data);
     return sound;
 }
@@ -95,7 +96,7 @@ static const char *fill(const struct document *document, const json_t *accessor,
     if (json_object_get(accessor, "bufferView")) {
         if (!gather(document, accessor, elements))
             return "does not fit its bufferView";
-    } else if (elements->count > MOST_EMPTY_ELEMENTS + document->binary.size)
+    } else if (elements->count > MAX_EMPTY_ELEMENTS + document->binary.size)
         return "has no data for its many elements";
     else
         elements->bytes = (struct bytes){allocate(elements->count, size), elements->count * size};
@@ -115,12 +116,12 @@ bool accessor_read(const struct document *document, json_int_t accessor, struct 
     return fail(error, "%s: accessor %lld %s; export the scene again", document->path, accessor, fault);
 }
 
-bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t least,
-                      uint32_t most, struct elements *elements, struct error *error)
+bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t min_width,
+                      uint32_t max_width, struct elements *elements, struct error *error)
 {
     *elements = (struct elements){0};
     uint32_t width = accessor_layout(gltf_item(document, "accessors", json_integer_value(index))).width;
-    if (width < least || width > most)
+    if (width < min_width || width > max_width)
         return fail(error, "%s: accessor %lld has the wrong type for %s; export the scene again", document->path,
                     json_integer_value(index), role);
     return accessor_read(document, json_integer_value(index), elements, error);

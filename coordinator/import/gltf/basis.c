@@ -16,7 +16,7 @@
 
 #define INPUT "image.ktx2"
 
-enum { MOST_SECONDS = 600, LARGEST_PLANE = INT32_MAX }; /* of processor time for one image; bytes of a PNG */
+enum { MAX_SECONDS = 600, LARGEST_PLANE = INT32_MAX }; /* of processor time for one image; bytes of a PNG */
 enum { SCHEME_BASIS_LZ = 1 };
 
 struct ktx2_header {
@@ -81,7 +81,7 @@ static bool unpack(const char *name, struct bytes file, const char *folder, stru
                     "(%s); build it from https://github.com/BinomialLLC/basis_universal and put it on the PATH, or "
                     "export the scene with PNG, JPEG or WebP textures",
                     name, strerror(reason));
-    prlimit(child, RLIMIT_CPU, &(struct rlimit){MOST_SECONDS, MOST_SECONDS}, NULL);
+    prlimit(child, RLIMIT_CPU, &(struct rlimit){MAX_SECONDS, MAX_SECONDS}, NULL);
     prlimit(child, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -93,7 +93,7 @@ static bool unpack(const char *name, struct bytes file, const char *folder, stru
 
 /* Reads the colours ("rgb") or the alpha ("a") of the largest mip level. Versions name their files differently, but in
  * each that level's comes first. */
-static bool read_plane(const char *name, const char *folder, const char *plane, struct rgba_image *picture,
+static bool read_plane(const char *name, const char *folder, const char *plane, struct rgba_image *image,
                        struct error *error)
 {
     char *pattern = text_format("%s/*_unpacked_%s_*.png", folder, plane);
@@ -103,8 +103,8 @@ static bool read_plane(const char *name, const char *folder, const char *plane, 
         glob(pattern, 0, NULL, &found) == 0
         || fail(error, "%s: `basisu -unpack` made no PNG of it; it must be ETC1S or UASTC, and basisu 1.16 or later",
                 name);
-    read = read && file_read(found.gl_pathv[0], LARGEST_PLANE, &png, error)
-           && rgba_image_decode(name, png, picture, error);
+    read =
+        read && file_read(found.gl_pathv[0], LARGEST_PLANE, &png, error) && rgba_image_decode(name, png, image, error);
     free(png.data);
     globfree(&found);
     free(pattern);
@@ -117,7 +117,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-bool basis_decode(const char *name, struct bytes file, struct rgba_image *picture, struct error *error)
+bool basis_decode(const char *name, struct bytes file, struct rgba_image *image, struct error *error)
 {
     const char *temporary = getenv("TMPDIR");
     char *folder = text_format("%s/lightfarm-basis-XXXXXX", temporary && *temporary ? temporary : "/tmp");
@@ -130,14 +130,14 @@ bool basis_decode(const char *name, struct bytes file, struct rgba_image *pictur
         nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
     free(folder);
     if (decoded
-        && (colour.width != picture->width || colour.height != picture->height || alpha.width != colour.width
+        && (colour.width != image->width || colour.height != image->height || alpha.width != colour.width
             || alpha.height != colour.height))
         decoded = fail(error, "%s: `basisu -unpack` gives another size than its header does; save it again", name);
     for (size_t i = 0; decoded && i < (size_t)colour.width * colour.height; i++)
         colour.pixels[i] = (colour.pixels[i] & 0xffffff) | alpha.pixels[i] << 24;
     free(alpha.pixels);
     if (decoded)
-        picture->pixels = colour.pixels;
+        image->pixels = colour.pixels;
     else
         free(colour.pixels);
     return decoded;

@@ -7,4 +7,4 @@
 bool basis_measure(struct bytes file, int *width, int *height);
 
 /* Of a file that has been measured. `name` is for messages. */
-bool basis_decode(const char *name, struct bytes file, struct rgba_image *picture, struct error *error);
+bool basis_decode(const char *name, struct bytes file, struct rgba_image *image, struct error *error);

@@ -74,8 +74,8 @@ struct elements accessor_layout(const json_t *accessor);
 size_t accessor_span(const json_t *accessor, const json_t *view);
 
 /* Reads an accessor that must have from `least` to `most` components. `role` is for messages. */
-bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t least,
-                      uint32_t most, struct elements *elements, struct error *error);
+bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t min_width,
+                      uint32_t max_width, struct elements *elements, struct error *error);
 
 /* Appends vertex data, padded as glTF asks, and points the accessor at it. Bounds that it has are found anew. */
 void accessor_store(struct document *document, json_t *accessor, const struct elements *elements);

@@ -34,40 +34,40 @@ static bool has_type(struct bytes file, const char *wanted)
     return type && strcmp(type, wanted) == 0;
 }
 
-bool rgba_image_measure(const char *name, struct bytes file, struct rgba_image *picture, struct error *error)
+bool rgba_image_measure(const char *name, struct bytes file, struct rgba_image *image, struct error *error)
 {
-    *picture = (struct rgba_image){0};
+    *image = (struct rgba_image){0};
     int width = 0, height = 0, channels;
     bool known = has_type(file, "image/ktx2") ? basis_measure(file, &width, &height)
                  : has_type(file, "image/webp")
                      ? WebPGetInfo(file.data, file.size, &width, &height)
                      : file.size && file.size <= INT_MAX
                            && stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels);
-    *picture = (struct rgba_image){.width = width, .height = height < 0 ? -(uint32_t)height : (uint32_t)height};
-    if (!known || !picture->width || !picture->height)
+    *image = (struct rgba_image){.width = width, .height = height < 0 ? -(uint32_t)height : (uint32_t)height};
+    if (!known || !image->width || !image->height)
         return fail(error, "%s: is not an image that Lightfarm can read; save it as PNG, JPEG or WebP", name);
-    if (picture->width > LONGEST_SIDE || picture->height > LONGEST_SIDE)
-        return fail(error, "%s: is %u x %u pixels, and the limit is %d a side; scale it down", name, picture->width,
-                    picture->height, LONGEST_SIDE);
+    if (image->width > LONGEST_SIDE || image->height > LONGEST_SIDE)
+        return fail(error, "%s: is %u x %u pixels, and the limit is %d a side; scale it down", name, image->width,
+                    image->height, LONGEST_SIDE);
     return true;
 }
 
-bool rgba_image_decode(const char *name, struct bytes file, struct rgba_image *picture, struct error *error)
+bool rgba_image_decode(const char *name, struct bytes file, struct rgba_image *image, struct error *error)
 {
-    if (!rgba_image_measure(name, file, picture, error))
+    if (!rgba_image_measure(name, file, image, error))
         return false;
     if (has_type(file, "image/ktx2"))
-        return basis_decode(name, file, picture, error);
+        return basis_decode(name, file, image, error);
     int width = 0, height = 0, channels;
     /* Both libraries take their memory from malloc. */
     void *pixels = has_type(file, "image/webp")
                        ? WebPDecodeRGBA(file.data, file.size, &width, &height)
                        : stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 4);
-    if (!pixels || (uint32_t)width != picture->width || (uint32_t)height != picture->height) {
+    if (!pixels || (uint32_t)width != image->width || (uint32_t)height != image->height) {
         free(pixels);
         return fail(error, "%s: is damaged, or ends early; save it again", name);
     }
-    picture->pixels = pixels;
+    image->pixels = pixels;
     return true;
 }
 
@@ -79,23 +79,22 @@ void image_write_callback(void *context, void *data, int size)
     file->size += size;
 }
 
-struct bytes rgba_image_to_png(const struct rgba_image *picture)
+struct bytes rgba_image_to_png(const struct rgba_image *image)
 {
     struct bytes file = {0};
-    stbi_write_png_to_func(image_write_callback, &file, (int)picture->width, (int)picture->height, 4, picture->pixels,
-                           0);
+    stbi_write_png_to_func(image_write_callback, &file, (int)image->width, (int)image->height, 4, image->pixels, 0);
     return file;
 }
 
 bool image_make_portable(const char *name, struct bytes *file, struct error *error)
 {
-    struct rgba_image picture;
+    struct rgba_image image;
     if (image_media_type(*file))
         return true;
-    if (!rgba_image_decode(name, *file, &picture, error))
+    if (!rgba_image_decode(name, *file, &image, error))
         return false;
     free(file->data);
-    *file = rgba_image_to_png(&picture);
-    free(picture.pixels);
+    *file = rgba_image_to_png(&image);
+    free(image.pixels);
     return true;
 }

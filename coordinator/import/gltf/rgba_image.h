@@ -15,10 +15,10 @@ const char *image_media_type(struct bytes file);
 
 /* PNG, JPEG, WebP, Basis Universal, TGA, BMP and the like. Measuring reads the header alone, and checks the size
  * against its limit. `name` is for messages. */
-bool rgba_image_measure(const char *name, struct bytes file, struct rgba_image *picture, struct error *error);
-bool rgba_image_decode(const char *name, struct bytes file, struct rgba_image *picture, struct error *error);
+bool rgba_image_measure(const char *name, struct bytes file, struct rgba_image *image, struct error *error);
+bool rgba_image_decode(const char *name, struct bytes file, struct rgba_image *image, struct error *error);
 
-struct bytes rgba_image_to_png(const struct rgba_image *picture);
+struct bytes rgba_image_to_png(const struct rgba_image *image);
 
 /* For stb's writers: appends to the struct bytes that is the context. */
 void image_write_callback(void *context, void *data, int size);

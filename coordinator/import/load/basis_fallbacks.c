@@ -7,7 +7,7 @@
 
 #define EXTRA_DECODED "lightfarm_decoded"
 
-struct copying {
+struct basis_transcoder {
     const struct document *document;
     bool *wanted;       /* for each image */
     struct bytes *pngs; /* likewise; empty where there is none */
@@ -20,7 +20,7 @@ static const json_t *basis_source(const struct document *document, const json_t 
     return source == texture_source(document, texture) ? source : NULL;
 }
 
-static void find_wanted(struct copying *copying)
+static void find_wanted(struct basis_transcoder *transcoder)
 {
     static const char *const uses[] = {"pbrMetallicRoughness/baseColorTexture",
                                        "emissiveTexture",
@@ -28,26 +28,26 @@ static void find_wanted(struct copying *copying)
                                        "extensions/KHR_materials_transmission/transmissionTexture",
                                        "extensions/KHR_materials_diffuse_transmission/diffuseTransmissionTexture",
                                        "extensions/KHR_materials_diffuse_transmission/diffuseTransmissionColorTexture"};
-    const struct document *document = copying->document;
+    const struct document *document = transcoder->document;
     for (size_t i = 0; i < gltf_count(document, "materials"); i++)
         for (size_t k = 0; k < COUNT_OF(uses); k++) {
             const json_t *use = gltf_get(gltf_item(document, "materials", i), uses[k]);
             const json_t *source = basis_source(document, gltf_follow(document, "textures", use, "index"));
             if (source)
-                copying->wanted[json_integer_value(source)] = true;
+                transcoder->wanted[json_integer_value(source)] = true;
         }
 }
 
 static void make_pngs(void *context, size_t first, size_t end)
 {
-    const struct copying *copying = context;
-    const struct document *document = copying->document;
+    const struct basis_transcoder *transcoder = context;
+    const struct document *document = transcoder->document;
     for (size_t i = first; i < end; i++) {
         const json_t *view = gltf_follow(document, "bufferViews", gltf_item(document, "images", i), "bufferView");
-        struct rgba_image picture;
-        if (copying->wanted[i] && rgba_image_decode("", view_bytes(document, view), &picture, &(struct error){0})) {
-            copying->pngs[i] = rgba_image_to_png(&picture);
-            free(picture.pixels);
+        struct rgba_image image;
+        if (transcoder->wanted[i] && rgba_image_decode("", view_bytes(document, view), &image, &(struct error){0})) {
+            transcoder->pngs[i] = rgba_image_to_png(&image);
+            free(image.pixels);
         }
     }
 }
@@ -66,15 +66,16 @@ bool basis_add_fallbacks(struct loader *loader)
 {
     struct document *document = loader->document;
     size_t count = gltf_count(document, "images"), *copies = allocate(count, sizeof *copies), i;
-    struct copying copying = {document, allocate(count, sizeof(bool)), allocate(count, sizeof(struct bytes))};
-    find_wanted(&copying);
-    if (memchr(copying.wanted, true, count))
-        parallel_for(count, 1, make_pngs, &copying);
+    struct basis_transcoder transcoder = {document, allocate(count, sizeof(bool)),
+                                          allocate(count, sizeof(struct bytes))};
+    find_wanted(&transcoder);
+    if (memchr(transcoder.wanted, true, count))
+        parallel_for(count, 1, make_pngs, &transcoder);
     bool fits = true;
     for (i = 0; i < count; i++) {
-        if (copying.pngs[i].data && (fits = fits && loader_has_room(loader, copying.pngs[i].size)))
-            copies[i] = add_copy(document, i, copying.pngs[i]);
-        free(copying.pngs[i].data);
+        if (transcoder.pngs[i].data && (fits = fits && loader_has_room(loader, transcoder.pngs[i].size)))
+            copies[i] = add_copy(document, i, transcoder.pngs[i]);
+        free(transcoder.pngs[i].data);
     }
     json_t *texture;
     json_array_foreach (json_object_get(document->root, "textures"), i, texture) {
@@ -82,8 +83,8 @@ bool basis_add_fallbacks(struct loader *loader)
         if (source && copies[json_integer_value(source)])
             gltf_set_size(texture, "source", copies[json_integer_value(source)]);
     }
-    free(copying.wanted);
-    free(copying.pngs);
+    free(transcoder.wanted);
+    free(transcoder.pngs);
     free(copies);
     return fits;
 }

@@ -6,9 +6,9 @@
 
 #define MESHOPT "extensions/EXT_meshopt_compression"
 
-enum { MOST_IMAGE_WARNINGS = 100 };
+enum { MAX_IMAGE_WARNINGS = 100 };
 
-static bool gather_buffer(struct loader *loader, size_t index, struct span *span)
+static bool gather_buffer(struct loader *loader, size_t index, struct byte_range *span)
 {
     const json_t *buffer = gltf_item(loader->document, "buffers", index);
     const char *uri = gltf_text(buffer, "uri", NULL);
@@ -31,11 +31,11 @@ static bool gather_buffer(struct loader *loader, size_t index, struct span *span
     return gathered;
 }
 
-static bool move_view(const struct loader *loader, size_t index, const struct span *buffers)
+static bool move_view(const struct loader *loader, size_t index, const struct byte_range *buffers)
 {
     json_t *view = gltf_item(loader->document, "bufferViews", index), *compressed = gltf_get(view, MESHOPT);
     json_t *place = compressed ? compressed : view;
-    struct span buffer = buffers[gltf_size(place, "buffer")];
+    struct byte_range buffer = buffers[gltf_size(place, "buffer")];
     size_t offset = buffer.first + gltf_size(place, "byteOffset");
     if (offset + gltf_size(place, "byteLength") > buffer.end)
         return loader_fail(loader, "bufferView %zu does not fit its buffer; export the scene again", index);
@@ -49,7 +49,7 @@ bool buffers_gather(struct loader *loader)
 {
     struct document *document = loader->document;
     size_t count = gltf_count(document, "buffers");
-    struct span *spans = allocate(count, sizeof *spans);
+    struct byte_range *spans = allocate(count, sizeof *spans);
     bool gathered = true;
     for (size_t i = 0; gathered && i < count; i++)
         gathered = gather_buffer(loader, i, &spans[i]);
@@ -76,7 +76,7 @@ static bool embed_image(struct loader *loader, const char *uri, size_t *failures
                             "mimeType", image_media_type(file))
                 : json_object();
     free(file.data);
-    if (!read && loader->warnings && (*failures)++ < MOST_IMAGE_WARNINGS)
+    if (!read && loader->warnings && (*failures)++ < MAX_IMAGE_WARNINGS)
         warn(loader->warnings, "an image is left out: %s", loader->error->message);
     if (!read)
         *loader->error = (struct error){0};
@@ -109,22 +109,22 @@ bool images_embed(struct loader *loader)
     return fits;
 }
 
-struct uses {
+struct used_ranges {
     const struct document *document;
-    struct span *spans;
+    struct byte_range *spans;
     size_t count;
 };
 
-static void use(struct uses *uses, const json_t *view, size_t offset, size_t size)
+static void use(struct used_ranges *uses, const json_t *view, size_t offset, size_t size)
 {
     size_t first = gltf_size(view, "byteOffset"), length = gltf_size(view, "byteLength");
     if (offset < length)
         APPEND(uses->spans, uses->count,
-               (struct span){first + offset, first + (size < length - offset ? offset + size : length)});
+               (struct byte_range){first + offset, first + (size < length - offset ? offset + size : length)});
 }
 
 /* The whole of each view that an extension or a sparse accessor names, at any depth. */
-static void use_named_views(struct uses *uses, json_t *value)
+static void use_named_views(struct used_ranges *uses, json_t *value)
 {
     for (size_t i = 0; gltf_view_keys[i]; i++)
         use(uses, gltf_follow(uses->document, "bufferViews", value, gltf_view_keys[i]), 0, SIZE_MAX);
@@ -139,7 +139,7 @@ static void use_named_views(struct uses *uses, json_t *value)
             use_named_views(uses, inner);
 }
 
-static void find_uses(struct uses *uses)
+static void find_uses(struct used_ranges *uses)
 {
     const struct document *document = uses->document;
     for (size_t i = 0; i < gltf_count(document, "accessors"); i++) {
@@ -158,7 +158,7 @@ static void find_uses(struct uses *uses)
 
 static int compare_spans(const void *a, const void *b)
 {
-    size_t first_a = ((const struct span *)a)->first, first_b = ((const struct span *)b)->first;
+    size_t first_a = ((const struct byte_range *)a)->first, first_b = ((const struct byte_range *)b)->first;
     return (first_a > first_b) - (first_a < first_b);
 }
 
@@ -166,12 +166,12 @@ void buffers_scrub(struct loader *loader)
 {
     if (!loader->outside_count)
         return;
-    struct uses uses = {.document = loader->document};
+    struct used_ranges uses = {.document = loader->document};
     find_uses(&uses);
-    APPEND(uses.spans, uses.count, (struct span){SIZE_MAX, SIZE_MAX});
+    APPEND(uses.spans, uses.count, (struct byte_range){SIZE_MAX, SIZE_MAX});
     qsort(uses.spans, uses.count, sizeof *uses.spans, compare_spans);
-    const struct span *next = uses.spans;
-    for (const struct span *file = loader->outside; file < loader->outside + loader->outside_count; file++)
+    const struct byte_range *next = uses.spans;
+    for (const struct byte_range *file = loader->outside; file < loader->outside + loader->outside_count; file++)
         for (size_t at = file->first; at < file->end; next++) {
             size_t end = next->first < file->end ? next->first : file->end;
             if (end > at)

@@ -28,7 +28,7 @@ static bool decode_attribute(struct document *document, json_t *attributes, cons
 }
 
 /* By what the accessors say, with room for counts that an exporter took before it compressed. */
-static size_t most_triangles(const struct document *document, const json_t *primitive)
+static size_t max_triangles(const struct document *document, const json_t *primitive)
 {
     size_t most = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));
     return most < MAX_TRIANGLES ? most : MAX_TRIANGLES;
@@ -38,7 +38,7 @@ static bool decode_primitive(struct document *document, json_t *primitive, const
 {
     struct bytes source = view_bytes(document, gltf_follow(document, "bufferViews", compressed, "bufferView"));
     struct draco_mesh mesh;
-    bool decoded = draco_mesh_decode(source, most_triangles(document, primitive), &mesh) && mesh.triangle_count;
+    bool decoded = draco_mesh_decode(source, max_triangles(document, primitive), &mesh) && mesh.triangle_count;
     const char *name;
     json_t *id;
     json_object_foreach (json_object_get(compressed, "attributes"), name, id)

@@ -25,7 +25,7 @@ bool convert(const draco::PointAttribute &attribute, uint32_t count, uint32_t wi
 }
 
 /* The library sizes its tables by the counts that follow the header. glTF allows version 2.2 of the format alone. */
-bool claims_at_most(draco::DecoderBuffer buffer, size_t most_triangles)
+bool claims_at_most(draco::DecoderBuffer buffer, size_t max_triangles)
 {
     draco::DracoHeader header;
     draco::GeometryMetadata metadata;
@@ -39,19 +39,19 @@ bool claims_at_most(draco::DecoderBuffer buffer, size_t most_triangles)
                     ? buffer.Decode(&traversal) && draco::DecodeVarint(&vertices, &buffer)
                           && draco::DecodeVarint(&triangles, &buffer)
                     : draco::DecodeVarint(&triangles, &buffer) && draco::DecodeVarint(&vertices, &buffer);
-    return read && triangles <= most_triangles && vertices <= 3 * most_triangles;
+    return read && triangles <= max_triangles && vertices <= 3 * max_triangles;
 }
 
 } // namespace
 
-bool draco_mesh_decode(struct bytes source, size_t most_triangles, struct draco_mesh *mesh)
+bool draco_mesh_decode(struct bytes source, size_t max_triangles, struct draco_mesh *mesh)
 {
     *mesh = {};
     draco::Mesh *decoded = nullptr;
     try {
         draco::DecoderBuffer buffer;
         buffer.Init(reinterpret_cast<const char *>(source.data), source.size);
-        if (claims_at_most(buffer, most_triangles))
+        if (claims_at_most(buffer, max_triangles))
             decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer).value().release();
     } catch (const std::exception &) {
         return false;

@@ -12,7 +12,7 @@ struct draco_mesh {
 };
 
 /* Fails before it takes memory if the data claims more triangles, or over three times as many vertices. */
-bool draco_mesh_decode(struct bytes source, size_t most_triangles, struct draco_mesh *mesh);
+bool draco_mesh_decode(struct bytes source, size_t max_triangles, struct draco_mesh *mesh);
 
 /* Fills `into` with `width` components of one of glTF's types for each vertex. */
 bool draco_mesh_attribute(const struct draco_mesh *mesh, uint32_t id, uint32_t component_type, uint32_t width,

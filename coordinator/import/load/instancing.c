@@ -5,7 +5,7 @@
 
 #define INSTANCING "EXT_mesh_gpu_instancing"
 
-enum { MOST_NODES = 1 << 21 };
+enum { MAX_NODES = 1 << 21 };
 enum { TRANSLATION, ROTATION, SCALE, PARTS };
 
 static const struct {
@@ -49,8 +49,8 @@ static bool expand(struct loader *loader, json_t *node, json_t *attributes)
 {
     const json_t *any = json_object_iter_value(json_object_iter(attributes));
     size_t count = gltf_size(gltf_item(loader->document, "accessors", json_integer_value(any)), "count");
-    if (gltf_count(loader->document, "nodes") + count > MOST_NODES)
-        return loader_fail(loader, "has over %d nodes with its GPU instances, which is the limit", MOST_NODES);
+    if (gltf_count(loader->document, "nodes") + count > MAX_NODES)
+        return loader_fail(loader, "has over %d nodes with its GPU instances, which is the limit", MAX_NODES);
     struct elements values[PARTS] = {0};
     bool expanded = true;
     for (int part = 0; expanded && part < PARTS; part++) {

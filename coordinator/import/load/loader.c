@@ -45,7 +45,7 @@ bool loader_has_room(const struct loader *loader, size_t size)
 
 static bool load_gltf(struct loader *loader, struct bytes file)
 {
-    bool loaded = container_parse(loader, file) && structure_check(loader) && buffers_gather(loader)
+    bool loaded = container_parse(loader, file) && gltf_validate(loader) && buffers_gather(loader)
                   && meshopt_decode(loader) && draco_decode(loader) && images_embed(loader)
                   && instancing_expand(loader);
     if (loaded)

@@ -6,15 +6,15 @@
 #define LARGEST_SCENE 4000000000u /* bytes, with its buffers and images: a .glb holds little more */
 
 /* A run of the document's buffer. */
-struct span {
+struct byte_range {
     size_t first, end;
 };
 
 struct loader {
     struct document *document;
     bool opens_files;
-    struct bytes chunk;   /* a .glb's own buffer; borrowed */
-    struct span *outside; /* what came from files other than the scene, in order */
+    struct bytes chunk;         /* a .glb's own buffer; borrowed */
+    struct byte_range *outside; /* what came from files other than the scene, in order */
     size_t outside_count;
     struct warnings *warnings;
     struct error *error;
@@ -31,7 +31,7 @@ bool container_parse(struct loader *loader, struct bytes file);
 
 /* Refuses versions and required extensions that we cannot read. Then whatever we read has its type, if it is there,
  * and every index has its item. */
-bool structure_check(struct loader *loader);
+bool gltf_validate(struct loader *loader);
 
 bool buffers_gather(struct loader *loader);
 bool meshopt_decode(struct loader *loader);

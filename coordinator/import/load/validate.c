@@ -5,31 +5,31 @@
 
 #include "coordinator/import/load/loader.h"
 
-enum shape_kind { OBJECT, INDEX, SIZE, NUMBER, NUMBERS, TEXT };
+enum schema_kind { OBJECT, INDEX, SIZE, NUMBER, NUMBERS, TEXT };
 
-struct shape {
+struct schema_rule {
     const char *path; /* keys between slashes; * is each item of a list, and ? each value of an object */
-    enum shape_kind kind;
+    enum schema_kind kind;
     bool required;
-    const char *list;          /* that an INDEX refers to */
-    size_t count;              /* of NUMBERS; the most for a SIZE, if there is one */
-    const struct shape *inner; /* of an OBJECT; ends with a NULL path */
+    const char *list;                /* that an INDEX refers to */
+    size_t count;                    /* of NUMBERS; the most for a SIZE, if there is one */
+    const struct schema_rule *inner; /* of an OBJECT; ends with a NULL path */
 };
 
-#define WITH(...)                           \
-    OBJECT, .inner = (const struct shape[]) \
-    {                                       \
-        __VA_ARGS__,                        \
-        {                                   \
-            0                               \
-        }                                   \
+#define WITH(...)                                 \
+    OBJECT, .inner = (const struct schema_rule[]) \
+    {                                             \
+        __VA_ARGS__,                              \
+        {                                         \
+            0                                     \
+        }                                         \
     }
 #define INTO(items) INDEX, .list = (items)
 #define NEEDED .required = true
 #define IF_THERE .required = false
 #define LAMPS "extensions/KHR_lights_punctual/lights"
 
-static const struct shape texture_use[] = {
+static const struct schema_rule texture_use[] = {
     {"index", INTO("textures"), NEEDED},
     {"texCoord", SIZE, IF_THERE},
     {"extensions/KHR_texture_transform", WITH({"offset", NUMBERS, .count = 2}, {"scale", NUMBERS, .count = 2},
@@ -37,7 +37,7 @@ static const struct shape texture_use[] = {
     {0},
 };
 
-static const struct shape material[] = {
+static const struct schema_rule material[] = {
     {"pbrMetallicRoughness",
      WITH({"baseColorFactor", NUMBERS, .count = 4}, {"baseColorTexture", OBJECT, .inner = texture_use})},
     {"emissiveFactor", NUMBERS, .count = 3},
@@ -56,14 +56,14 @@ static const struct shape material[] = {
     {0},
 };
 
-static const struct shape data_place[] = {
+static const struct schema_rule data_place[] = {
     {"bufferView", INTO("bufferViews"), NEEDED},
     {"byteOffset", SIZE, IF_THERE},
     {"componentType", SIZE, IF_THERE},
     {0},
 };
 
-static const struct shape accessor[] = {
+static const struct schema_rule accessor[] = {
     {"bufferView", INTO("bufferViews")},
     {"byteOffset", SIZE, IF_THERE},
     {"count", SIZE, NEEDED},
@@ -74,12 +74,12 @@ static const struct shape accessor[] = {
     {0},
 };
 
-static const struct shape view[] = {
+static const struct schema_rule view[] = {
     {"buffer", INTO("buffers"), NEEDED}, {"byteOffset", SIZE, IF_THERE}, {"byteLength", SIZE, NEEDED},
     {"byteStride", SIZE, .count = 256},  {"count", SIZE, IF_THERE},      {0},
 };
 
-static const struct shape primitive[] = {
+static const struct schema_rule primitive[] = {
     {"attributes", OBJECT, NEEDED},
     {"attributes/?", INTO("accessors")},
     {"indices", INTO("accessors")},
@@ -91,7 +91,7 @@ static const struct shape primitive[] = {
     {0},
 };
 
-static const struct shape node[] = {
+static const struct schema_rule node[] = {
     {"children/*", INTO("nodes")},
     {"mesh", INTO("meshes")},
     {"skin", INTO("skins")},
@@ -106,7 +106,7 @@ static const struct shape node[] = {
     {0},
 };
 
-static const struct shape lamp[] = {
+static const struct schema_rule lamp[] = {
     {"type", TEXT, NEEDED},
     {"color", NUMBERS, .count = 3},
     {"intensity", NUMBER, IF_THERE},
@@ -115,7 +115,7 @@ static const struct shape lamp[] = {
     {0},
 };
 
-static const struct shape root[] = {
+static const struct schema_rule root[] = {
     {"extensionsUsed/*", TEXT, IF_THERE},
     {"extensionsRequired/*", TEXT, IF_THERE},
     {"buffers/*", WITH({"byteLength", SIZE, NEEDED}, {"uri", TEXT, IF_THERE})},
@@ -139,14 +139,14 @@ static const struct shape root[] = {
 };
 
 /* A value and the way to it. */
-struct step {
-    const struct step *parent;
+struct json_path {
+    const struct json_path *parent;
     json_t *value;
     const char *key; /* NULL for a list's item */
     size_t index;    /* or the key's length */
 };
 
-static void print_steps(FILE *text, const struct step *step)
+static void print_steps(FILE *text, const struct json_path *step)
 {
     if (!step->parent)
         return;
@@ -157,7 +157,7 @@ static void print_steps(FILE *text, const struct step *step)
         fprintf(text, "/%zu", step->index);
 }
 
-static bool refuse(const struct loader *loader, const struct step *step, const char *fault)
+static bool refuse(const struct loader *loader, const struct json_path *step, const char *fault)
 {
     char place[256] = "";
     FILE *text = fmemopen(place, sizeof place - 1, "w");
@@ -167,7 +167,7 @@ static bool refuse(const struct loader *loader, const struct step *step, const c
 }
 
 /* Also makes an integer of one that was written as 2.0. */
-static bool is_whole(const struct step *step, double end)
+static bool is_whole(const struct json_path *step, double end)
 {
     double number = json_number_value(step->value);
     if (!json_is_number(step->value) || number < 0 || number >= end || number != floor(number))
@@ -189,69 +189,69 @@ static bool is_numbers(const json_t *list, size_t count)
     return json_array_size(list) == count;
 }
 
-static bool check_all(const struct loader *loader, const struct step *step, const struct shape *shapes);
+static bool check_all(const struct loader *loader, const struct json_path *step, const struct schema_rule *rules);
 
-static bool check_value(const struct loader *loader, const struct step *step, const struct shape *shape)
+static bool check_value(const struct loader *loader, const struct json_path *step, const struct schema_rule *rule)
 {
-    switch (shape->kind) {
+    switch (rule->kind) {
     case OBJECT:
-        return json_is_object(step->value) ? check_all(loader, step, shape->inner)
+        return json_is_object(step->value) ? check_all(loader, step, rule->inner)
                                            : refuse(loader, step, "is not an object");
     case INDEX:
-        return is_whole(step, (double)gltf_count(loader->document, shape->list))
+        return is_whole(step, (double)gltf_count(loader->document, rule->list))
                || refuse(loader, step, "refers to something that the file does not have");
     case SIZE:
-        return is_whole(step, 1.0 + (shape->count ? (double)shape->count : UINT32_MAX))
+        return is_whole(step, 1.0 + (rule->count ? (double)rule->count : UINT32_MAX))
                || refuse(loader, step, "is not a whole number in its range");
     case NUMBER:
         return json_is_number(step->value) || refuse(loader, step, "is not a number");
     case NUMBERS:
-        return is_numbers(step->value, shape->count) || refuse(loader, step, "is not a list of the right numbers");
+        return is_numbers(step->value, rule->count) || refuse(loader, step, "is not a list of the right numbers");
     default:
         return json_is_string(step->value) || refuse(loader, step, "is not text");
     }
 }
 
-static bool check_along(const struct loader *loader, const struct step *step, const char *path,
-                        const struct shape *shape);
+static bool check_along(const struct loader *loader, const struct json_path *step, const char *path,
+                        const struct schema_rule *rule);
 
-static bool check_each(const struct loader *loader, const struct step *step, const char *rest,
-                       const struct shape *shape)
+static bool check_each(const struct loader *loader, const struct json_path *step, const char *rest,
+                       const struct schema_rule *rule)
 {
     size_t index;
     const char *key;
     json_t *value;
     json_array_foreach (step->value, index, value)
-        if (!check_along(loader, &(struct step){step, value, NULL, index}, rest, shape))
+        if (!check_along(loader, &(struct json_path){step, value, NULL, index}, rest, rule))
             return false;
     json_object_keylen_foreach (step->value, key, index, value)
-        if (!check_along(loader, &(struct step){step, value, key, index}, rest, shape))
+        if (!check_along(loader, &(struct json_path){step, value, key, index}, rest, rule))
             return false;
     return true;
 }
 
-static bool check_along(const struct loader *loader, const struct step *step, const char *path,
-                        const struct shape *shape)
+static bool check_along(const struct loader *loader, const struct json_path *step, const char *path,
+                        const struct schema_rule *rule)
 {
     if (!*path)
-        return check_value(loader, step, shape);
+        return check_value(loader, step, rule);
     size_t length = strcspn(path, "/");
     const char *rest = path + length + (path[length] != 0);
     if (json_typeof(step->value) != (*path == '*' ? JSON_ARRAY : JSON_OBJECT))
         return refuse(loader, step, *path == '*' ? "is not a list" : "is not an object");
     if (*path == '*' || *path == '?')
-        return check_each(loader, step, rest, shape);
-    struct step next = {step, json_object_getn(step->value, path, length), path, length};
+        return check_each(loader, step, rest, rule);
+    struct json_path next = {step, json_object_getn(step->value, path, length), path, length};
     if (next.value && !json_is_null(next.value))
-        return check_along(loader, &next, rest, shape);
+        return check_along(loader, &next, rest, rule);
     json_object_deln(step->value, path, length);
-    return !shape->required || *rest || refuse(loader, &next, "is missing");
+    return !rule->required || *rest || refuse(loader, &next, "is missing");
 }
 
-static bool check_all(const struct loader *loader, const struct step *step, const struct shape *shapes)
+static bool check_all(const struct loader *loader, const struct json_path *step, const struct schema_rule *rules)
 {
-    for (const struct shape *shape = shapes; shape && shape->path; shape++)
-        if (!check_along(loader, step, shape->path, shape))
+    for (const struct schema_rule *rule = rules; rule && rule->path; rule++)
+        if (!check_along(loader, step, rule->path, rule))
             return false;
     return true;
 }
@@ -281,7 +281,7 @@ static bool is_known_extension(const char *name)
     return false;
 }
 
-bool structure_check(struct loader *loader)
+bool gltf_validate(struct loader *loader)
 {
     json_t *tree = loader->document->root, *name;
     if (strncmp(gltf_text(tree, "asset/version", ""), "2.", 2) != 0)
@@ -292,5 +292,5 @@ bool structure_check(struct loader *loader)
             return loader_fail(loader,
                                "needs the extension %s, which Lightfarm cannot read; export the scene without it",
                                json_string_value(name));
-    return check_all(loader, &(struct step){.value = tree}, root);
+    return check_all(loader, &(struct json_path){.value = tree}, root);
 }

@@ -6,11 +6,11 @@
 
 enum { DIRECTIONS = 128 }; /* over the whole sphere, from the zenith down */
 
-#define LEAST_ELEVATION 0.1f /* the sine of the lowest that a dome must cover */
+#define MIN_ELEVATION 0.1f /* the sine of the lowest that a dome must cover */
 
 /* Rays from the middle of the lit part of the scene, against the large unlit instances. There are few of both, so no
  * BVH is built. */
-struct horizon {
+struct sky_rays {
     double middle[3];
     double size, height; /* the diagonal of the lit part's bounds, and their top above the middle */
     vec3 directions[DIRECTIONS];
@@ -40,41 +40,42 @@ static bool is_unlit(const struct hierarchy *hierarchy, const struct model *mode
     return gltf_extension(material, "KHR_materials_unlit") && hierarchy->nodes[instance->node].rule.bake != CHOICE_ON;
 }
 
-static double diagonal(const struct extent *extent)
+static double diagonal(const struct triangle_bounds *extent)
 {
     return hypot(hypot(extent->high[0] - extent->low[0], extent->high[1] - extent->low[1]),
                  extent->high[2] - extent->low[2]);
 }
 
-static struct horizon horizon_round(const struct extent *lit)
+static struct sky_rays sky_rays_round(const struct triangle_bounds *lit)
 {
-    struct horizon horizon = {.size = diagonal(lit), .height = (lit->high[1] - lit->low[1]) / 2};
+    struct sky_rays rays = {.size = diagonal(lit), .height = (lit->high[1] - lit->low[1]) / 2};
     for (int axis = 0; axis < 3; axis++)
-        horizon.middle[axis] = (lit->low[axis] + lit->high[axis]) / 2;
+        rays.middle[axis] = (lit->low[axis] + lit->high[axis]) / 2;
     for (int i = 0; i < DIRECTIONS; i++) {
         vec3 spiral = sample_uniform_cone_z(2, (vec2){(i + 0.5f) / DIRECTIONS, fmodf(0.1f + 0.618034f * (float)i, 1)});
-        horizon.directions[i] = (vec3){spiral.x, spiral.z, spiral.y};
+        rays.directions[i] = (vec3){spiral.x, spiral.z, spiral.y};
     }
-    return horizon;
+    return rays;
 }
 
 /* The corners are relative to the rays' origin. A ray passes through the triangle if it is on the same side of the
  * three planes that the origin spans with its edges. */
-static void intersect_triangle(const struct horizon *horizon, const vec3 corners[3], float distances[DIRECTIONS])
+static void intersect_triangle(const struct sky_rays *rays, const vec3 corners[3], float distances[DIRECTIONS])
 {
     const vec3 planes[3] = {cross3(corners[1], corners[2]), cross3(corners[2], corners[0]),
                             cross3(corners[0], corners[1])};
     float volume = dot3(corners[0], planes[0]);
     for (int i = 0; i < DIRECTIONS && volume != 0; i++) {
-        vec3 way = horizon->directions[i];
-        vec3 shares = scaled((vec3){dot3(way, planes[0]), dot3(way, planes[1]), dot3(way, planes[2])}, 1 / volume);
-        if (shares.x >= 0 && shares.y >= 0 && shares.z >= 0)
-            distances[i] = greater(1 / (shares.x + shares.y + shares.z), distances[i]);
+        vec3 direction = rays->directions[i];
+        vec3 coefficients = scaled(
+            (vec3){dot3(direction, planes[0]), dot3(direction, planes[1]), dot3(direction, planes[2])}, 1 / volume);
+        if (coefficients.x >= 0 && coefficients.y >= 0 && coefficients.z >= 0)
+            distances[i] = greater(1 / (coefficients.x + coefficients.y + coefficients.z), distances[i]);
     }
 }
 
 /* Adds the instance to the horizon, and returns the mean distance of the rays that hit it, or 0. */
-static float intersect_instance(struct horizon *horizon, const struct model *model, const struct instance *instance)
+static float intersect_instance(struct sky_rays *rays, const struct model *model, const struct instance *instance)
 {
     const struct primitive *primitive = &model->primitives[instance->primitive];
     float distances[DIRECTIONS] = {0}, sum = 0, hits = 0;
@@ -83,12 +84,12 @@ static float intersect_instance(struct horizon *horizon, const struct model *mod
         for (size_t k = 0; k < 3; k++) {
             double at[3];
             matrix_apply(instance->matrix, primitive->positions[primitive->corners[3 * i + k]], at);
-            corners[k] = (vec3){at[0] - horizon->middle[0], at[1] - horizon->middle[1], at[2] - horizon->middle[2]};
+            corners[k] = (vec3){at[0] - rays->middle[0], at[1] - rays->middle[1], at[2] - rays->middle[2]};
         }
-        intersect_triangle(horizon, corners, distances);
+        intersect_triangle(rays, corners, distances);
     }
     for (int i = 0; i < DIRECTIONS; i++) {
-        horizon->farthest[i] = greater(distances[i], horizon->farthest[i]);
+        rays->farthest[i] = greater(distances[i], rays->farthest[i]);
         sum += distances[i];
         hits += distances[i] > 0;
     }
@@ -97,37 +98,37 @@ static float intersect_instance(struct horizon *horizon, const struct model *mod
 
 /* The mean distance of the unlit surfaces, if they cover the whole sky and stand well clear of the level as a ceiling
  * does not. Otherwise 0. */
-static float dome_radius(const struct horizon *horizon)
+static float dome_radius(const struct sky_rays *rays)
 {
     float sum = 0;
     int count = 0;
-    for (; horizon->directions[count].y > LEAST_ELEVATION; count++) {
-        if (!(horizon->farthest[count] > 0))
+    for (; rays->directions[count].y > MIN_ELEVATION; count++) {
+        if (!(rays->farthest[count] > 0))
             return 0;
-        sum += horizon->farthest[count];
+        sum += rays->farthest[count];
     }
-    return horizon->farthest[0] > horizon->height + 0.1 * horizon->size ? sum / (float)count : 0;
+    return rays->farthest[0] > rays->height + 0.1 * rays->size ? sum / (float)count : 0;
 }
 
-void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count, const struct extent *bounds,
-                    struct warnings *warnings)
+void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count,
+                    const struct triangle_bounds *bounds, struct warnings *warnings)
 {
-    struct extent lit = extent_empty();
+    struct triangle_bounds lit = triangle_bounds_empty();
     for (size_t i = 0; i < count; i++)
         if (!is_unlit(hierarchy, model, &model->instances[i]))
-            extent_join(&lit, &bounds[i]);
+            triangle_bounds_join(&lit, &bounds[i]);
     if (!(lit.area > 0))
         return;
-    struct horizon horizon = horizon_round(&lit);
+    struct sky_rays rays = sky_rays_round(&lit);
     float *distances = allocate(count, sizeof *distances);
     for (size_t i = 0; i < count; i++)
-        if (diagonal(&bounds[i]) > horizon.size / 2 && is_unlit(hierarchy, model, &model->instances[i]))
-            distances[i] = intersect_instance(&horizon, model, &model->instances[i]);
-    float radius = dome_radius(&horizon);
+        if (diagonal(&bounds[i]) > rays.size / 2 && is_unlit(hierarchy, model, &model->instances[i]))
+            distances[i] = intersect_instance(&rays, model, &model->instances[i]);
+    float radius = dome_radius(&rays);
     struct name_list names = {0};
     for (size_t i = 0; i < count && radius > 0; i++) {
         const struct instance *instance = &model->instances[i];
-        if (distances[i] > lesser(radius / 2, (float)horizon.size / 2)) {
+        if (distances[i] > lesser(radius / 2, (float)rays.size / 2)) {
             APPEND(model->backdrops.items, model->backdrops.count, backdrop_of(hierarchy->document, model, instance));
             name_list_add(&names, instance->name);
         }

@@ -3,16 +3,16 @@
 
 #include <math.h>
 
-struct extent {
+struct triangle_bounds {
     double low[3], high[3], area;
 };
 
-static inline struct extent extent_empty(void)
+static inline struct triangle_bounds triangle_bounds_empty(void)
 {
-    return (struct extent){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
+    return (struct triangle_bounds){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
 }
 
-static inline void extent_add_point(struct extent *extent, const double point[3])
+static inline void triangle_bounds_add_point(struct triangle_bounds *extent, const double point[3])
 {
     for (int axis = 0; axis < 3; axis++) {
         extent->low[axis] = point[axis] < extent->low[axis] ? point[axis] : extent->low[axis];
@@ -20,9 +20,9 @@ static inline void extent_add_point(struct extent *extent, const double point[3]
     }
 }
 
-static inline void extent_join(struct extent *extent, const struct extent *other)
+static inline void triangle_bounds_join(struct triangle_bounds *extent, const struct triangle_bounds *other)
 {
-    extent_add_point(extent, other->low);
-    extent_add_point(extent, other->high);
+    triangle_bounds_add_point(extent, other->low);
+    triangle_bounds_add_point(extent, other->high);
     extent->area += other->area;
 }

@@ -125,12 +125,12 @@ void hierarchy_match(struct hierarchy *hierarchy, const struct job *job)
     for (size_t i = 0; patterns.count && i < hierarchy->count; i++) {
         const struct node *node = &hierarchy->nodes[hierarchy->order[i]];
         size_t count = 0;
-        uint32_t *fitting = node->in_scene ? patterns_matching(&patterns, node->name, &count) : NULL;
+        uint32_t *matches = node->in_scene ? patterns_matching(&patterns, node->name, &count) : NULL;
         json_t *index = json_integer(hierarchy->order[i]);
         for (size_t k = 0; k < count; k++)
-            json_array_append(json_object_get(hierarchy->by_pattern, patterns.texts[fitting[k]]), index);
+            json_array_append(json_object_get(hierarchy->by_pattern, patterns.texts[matches[k]]), index);
         json_decref(index);
-        free(fitting);
+        free(matches);
     }
     patterns_free(&patterns);
 }

@@ -46,7 +46,7 @@ struct node *hierarchy_node(const struct hierarchy *hierarchy, const json_t *ind
 bool rules_apply(struct hierarchy *hierarchy, const struct job *job, struct warnings *warnings, struct error *error);
 
 /* Pairs the coarser levels of detail with the finest. */
-bool levels_pair(struct hierarchy *hierarchy, struct error *error);
+bool lod_pair_levels(struct hierarchy *hierarchy, struct error *error);
 
 /* Marks the nodes that a skin or an animation moves or deforms. */
 bool motion_find(const struct hierarchy *hierarchy, bool *moves, struct error *error);

@@ -9,16 +9,16 @@
 #define HOLDER_SUFFIX "_Orientation"
 
 /* A lamp in the job's terms, in the space of the file. */
-struct draft {
+struct pending_lamp {
     struct job_light light;
     uint32_t node; /* whose own lamp it is, or NONE */
     size_t entry;  /* in the job's list, for one that no node places */
     bool moved;
 };
 
-struct drafts {
+struct lamp_list {
     const struct hierarchy *hierarchy;
-    struct draft *items;
+    struct pending_lamp *items;
     size_t count;
     uint32_t *of_node; /* the draft of each node's own lamp, or NONE */
     struct error *error;
@@ -36,18 +36,18 @@ static struct job_light light_at(const struct node *node)
     return light;
 }
 
-static bool add_draft(struct drafts *drafts, struct draft draft)
+static bool add_pending(struct lamp_list *lamps, struct pending_lamp pending)
 {
-    if (drafts->count == MAX_LIGHTS)
-        return fail(drafts->error, "%s: has over %d lights with the job's, which is the limit",
-                    drafts->hierarchy->document->path, MAX_LIGHTS);
-    APPEND(drafts->items, drafts->count, draft);
+    if (lamps->count == MAX_LIGHTS)
+        return fail(lamps->error, "%s: has over %d lights with the job's, which is the limit",
+                    lamps->hierarchy->document->path, MAX_LIGHTS);
+    APPEND(lamps->items, lamps->count, pending);
     return true;
 }
 
-static bool add_own_lamp(struct drafts *drafts, uint32_t index, const json_t *lamp)
+static bool add_own_lamp(struct lamp_list *lamps, uint32_t index, const json_t *lamp)
 {
-    const struct node *node = &drafts->hierarchy->nodes[index];
+    const struct node *node = &lamps->hierarchy->nodes[index];
     const char *type = gltf_text(lamp, "type", "");
     struct job_light light = light_at(node);
     light.type = strcmp(type, "directional") == 0 ? LIGHT_SUN
@@ -55,16 +55,16 @@ static bool add_own_lamp(struct drafts *drafts, uint32_t index, const json_t *la
                  : strcmp(type, "spot") == 0      ? LIGHT_SPOT
                                                   : NONE;
     if (light.type == NONE)
-        return fail(drafts->error, "%s: the lamp of node '%s' is of type '%s', which glTF does not have",
-                    drafts->hierarchy->document->path, node->name, type);
+        return fail(lamps->error, "%s: the lamp of node '%s' is of type '%s', which glTF does not have",
+                    lamps->hierarchy->document->path, node->name, type);
     gltf_numbers(lamp, "color", light.colour, 3);
     light.intensity = gltf_number(lamp, "intensity", 1);
     light.range = gltf_number(lamp, "range", 0);
     light.angle = 0;
     light.inner_angle = gltf_number(lamp, "spot/innerConeAngle", NAN);
     light.outer_angle = gltf_number(lamp, "spot/outerConeAngle", NAN);
-    drafts->of_node[index] = drafts->count;
-    return add_draft(drafts, (struct draft){light, .node = index});
+    lamps->of_node[index] = lamps->count;
+    return add_pending(lamps, (struct pending_lamp){light, .node = index});
 }
 
 static void overlay(struct job_light *light, const struct job_light *over)
@@ -115,60 +115,60 @@ static bool have_one_unit(uint32_t type, uint32_t other)
     return type != NONE && units[type] == units[other];
 }
 
-static bool change_or_add(struct drafts *drafts, const struct node *node, const struct job_light *given)
+static bool change_or_add(struct lamp_list *lamps, const struct node *node, const struct job_light *given)
 {
-    uint32_t own = drafts->of_node[node - drafts->hierarchy->nodes];
-    struct job_light added = light_at(node), *light = own == NONE ? &added : &drafts->items[own].light;
+    uint32_t own = lamps->of_node[node - lamps->hierarchy->nodes];
+    struct job_light added = light_at(node), *light = own == NONE ? &added : &lamps->items[own].light;
     uint32_t type = given->type == NONE ? light->type : given->type;
     if (isnan(given->intensity) && !given->ies && !have_one_unit(light->type, type))
-        return fail(drafts->error, "needs its 'intensity', since node '%s' has no lamp of that kind", node->name);
-    if (given->type == NONE && !job_light_fits(given, type, drafts->error))
+        return fail(lamps->error, "needs its 'intensity', since node '%s' has no lamp of that kind", node->name);
+    if (given->type == NONE && !job_light_fits(given, type, lamps->error))
         return false;
     overlay(light, given);
     if (own != NONE)
-        drafts->items[own].moved |= !isnan(given->position[0]) || !isnan(given->direction[0]);
-    return own != NONE || add_draft(drafts, (struct draft){added, .node = NONE});
+        lamps->items[own].moved |= !isnan(given->position[0]) || !isnan(given->direction[0]);
+    return own != NONE || add_pending(lamps, (struct pending_lamp){added, .node = NONE});
 }
 
 /* A light with no type is for lamps alone, and passes over other nodes that fit. */
-static bool place_at_nodes(struct drafts *drafts, const struct job_light *given)
+static bool place_at_nodes(struct lamp_list *lamps, const struct job_light *given)
 {
-    json_t *found = hierarchy_find(drafts->hierarchy, given->node), *index;
-    size_t i, fitting = 0;
+    json_t *found = hierarchy_find(lamps->hierarchy, given->node), *index;
+    size_t i, matches = 0;
     bool placed = true;
     json_array_foreach (found, i, index) {
-        const struct node *named = hierarchy_node(drafts->hierarchy, index),
-                          *node = lamp_holder(drafts->hierarchy, named);
+        const struct node *named = hierarchy_node(lamps->hierarchy, index),
+                          *node = lamp_holder(lamps->hierarchy, named);
         if ((given->type == NONE && !gltf_get(node->json, NODE_LAMP))
-            || holds_for_a_match(drafts->hierarchy, named, given->node))
+            || holds_for_a_match(lamps->hierarchy, named, given->node))
             continue;
-        fitting++;
-        placed = placed && (!node_is_baked(node) || change_or_add(drafts, node, given));
+        matches++;
+        placed = placed && (!node_is_baked(node) || change_or_add(lamps, node, given));
     }
-    if (!fitting)
+    if (!matches)
         placed = json_array_size(found)
-                     ? fail(drafts->error, "needs its 'type', since node '%s' has no lamp", given->node)
-                     : fail(drafts->error, "no node of the scene is named '%s'", given->node);
+                     ? fail(lamps->error, "needs its 'type', since node '%s' has no lamp", given->node)
+                     : fail(lamps->error, "no node of the scene is named '%s'", given->node);
     json_decref(found);
     return placed;
 }
 
-static bool gather(struct drafts *drafts, const struct job *job, uint64_t *own_count)
+static bool gather(struct lamp_list *lamps, const struct job *job, uint64_t *own_count)
 {
-    const struct hierarchy *hierarchy = drafts->hierarchy;
+    const struct hierarchy *hierarchy = lamps->hierarchy;
     for (uint32_t i = 0; i < hierarchy->count; i++) {
         const struct node *node = &hierarchy->nodes[i];
         const json_t *lamp = gltf_follow(hierarchy->document, NODE_LAMP "s", node->json, NODE_LAMP);
-        drafts->of_node[i] = NONE;
+        lamps->of_node[i] = NONE;
         *own_count += lamp && node->in_scene;
-        if (lamp && node_is_baked(node) && !add_own_lamp(drafts, i, lamp))
+        if (lamp && node_is_baked(node) && !add_own_lamp(lamps, i, lamp))
             return false;
     }
     for (size_t i = 0; i < job->light_count; i++) {
         const struct job_light *light = &job->lights[i];
-        if (!(light->node ? place_at_nodes(drafts, light)
-                          : add_draft(drafts, (struct draft){*light, NONE, .entry = i})))
-            return fail(drafts->error, "%s: lights.%zu: %s", job->path, i, drafts->error->message);
+        if (!(light->node ? place_at_nodes(lamps, light)
+                          : add_pending(lamps, (struct pending_lamp){*light, NONE, .entry = i})))
+            return fail(lamps->error, "%s: lights.%zu: %s", job->path, i, lamps->error->message);
     }
     return true;
 }
@@ -179,7 +179,7 @@ static double given_or(double given, double otherwise)
 }
 
 /* Where `up` is not given or lies along the direction, a camera's does. */
-static void aim(const struct job_light *given, struct light *light)
+static void set_orientation(const struct job_light *given, struct light *light)
 {
     light->direction = unit_vector(given->direction);
     if (dot3(light->direction, light->direction) == 0)
@@ -191,7 +191,7 @@ static void aim(const struct job_light *given, struct light *light)
 }
 
 /* Only what the type reads is set, so that equal lights have equal bytes. */
-static struct light finish(const struct model *model, const struct job_light *given)
+static struct light light_of(const struct model *model, const struct job_light *given)
 {
     struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};
     float channels[3];
@@ -200,7 +200,7 @@ static struct light finish(const struct model *model, const struct job_light *gi
         channels[i] = (float)fmin(fmax(colour, 0) * fmax(given_or(given->intensity, 1), 0), BRIGHTEST);
     }
     light.intensity = (vec3){channels[0], channels[1], channels[2]};
-    aim(given, &light);
+    set_orientation(given, &light);
     if (light.type == LIGHT_SUN) {
         light.radius = (float)(given_or(given->angle, SUN_DIAMETER) / 2);
         return light;
@@ -235,22 +235,22 @@ static bool check_lamp(const struct lamp *lamp, const struct job *job, struct er
 bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
                  struct warnings *warnings, struct error *error)
 {
-    struct drafts drafts = {hierarchy, .items = allocate(1, sizeof(struct draft)),
-                            .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
+    struct lamp_list lamps = {hierarchy, .items = allocate(1, sizeof(struct pending_lamp)),
+                              .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
     struct name_list negative = {0};
-    bool placed = gather(&drafts, job, &model->light_count);
-    model->lamps = allocate(drafts.count, sizeof *model->lamps);
-    for (size_t i = 0; placed && i < drafts.count; i++) {
-        const struct job_light *light = &drafts.items[i].light;
-        char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", drafts.items[i].entry);
-        model->lamps[model->lamp_count++] = (struct lamp){drafts.items[i].node, name,          finish(model, light),
-                                                          light->ies,           light->cookie, drafts.items[i].moved};
+    bool placed = gather(&lamps, job, &model->light_count);
+    model->lamps = allocate(lamps.count, sizeof *model->lamps);
+    for (size_t i = 0; placed && i < lamps.count; i++) {
+        const struct job_light *light = &lamps.items[i].light;
+        char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", lamps.items[i].entry);
+        model->lamps[model->lamp_count++] = (struct lamp){lamps.items[i].node, name,          light_of(model, light),
+                                                          light->ies,          light->cookie, lamps.items[i].moved};
         placed = check_lamp(&model->lamps[i], job, error);
         if (light->intensity < 0)
             name_list_add(&negative, name);
     }
     name_list_warn(&negative, warnings, "lamps of negative intensity give no light", "nothing real takes light away");
-    free(drafts.items);
-    free(drafts.of_node);
+    free(lamps.items);
+    free(lamps.of_node);
     return placed && shadowmask_assign(model->lamps, model->lamp_count, job, warnings, error);
 }

@@ -20,7 +20,7 @@ static char *finest_name(const char *name)
     return text_format("%.*s%0*d%s", (int)(digits - name), name, zeros, 0, rest);
 }
 
-struct pairing {
+struct lod_pairing {
     struct hierarchy *hierarchy;
     uint32_t group_count;
     struct box_tree *trees; /* over the places of the baked nodes of a name: all of them, or those of one parent */
@@ -28,20 +28,20 @@ struct pairing {
     json_t *trees_by_name; /* for each name that has been looked for, an object of indices into `trees` */
 };
 
-static struct aabb place_of(const struct node *node)
+static struct aabb position_of(const struct node *node)
 {
     const double(*rows)[4] = node->world.rows;
     return (struct aabb){{rows[0][3], rows[1][3], rows[2][3]}, {rows[0][3], rows[1][3], rows[2][3]}};
 }
 
 /* Adds a tree over a list of nodes, and returns its index. */
-static json_t *add_tree(struct pairing *pairing, const json_t *list)
+static json_t *add_tree(struct lod_pairing *pairing, const json_t *list)
 {
     struct box_node *leaves = allocate(json_array_size(list), sizeof *leaves);
     size_t i;
     const json_t *index;
     json_array_foreach (list, i, index)
-        leaves[i] = box_leaf(place_of(hierarchy_node(pairing->hierarchy, index)), json_integer_value(index));
+        leaves[i] = box_leaf(position_of(hierarchy_node(pairing->hierarchy, index)), json_integer_value(index));
     APPEND(pairing->trees, pairing->tree_count, box_tree_build(leaves, json_array_size(list)));
     free(leaves);
     return json_integer((json_int_t)pairing->tree_count - 1);
@@ -59,7 +59,7 @@ static struct parent_key parent_key(const struct node *node)
 }
 
 /* The trees for a name: one under the key "all", and one under each parent's key. Made on first use. */
-static const json_t *trees_of_name(struct pairing *pairing, const char *name)
+static const json_t *trees_of_name(struct lod_pairing *pairing, const char *name)
 {
     json_t *trees = json_object_get(pairing->trees_by_name, name), *value;
     if (trees)
@@ -81,57 +81,57 @@ static const json_t *trees_of_name(struct pairing *pairing, const char *name)
 }
 
 /* How far a node is from another, or at least from all those under a node of a tree. */
-struct distance {
+struct lod_distance {
     double squared;
     uint32_t in_file; /* between their indices */
 };
 
-static bool is_nearer(struct distance a, struct distance b)
+static bool is_nearer(struct lod_distance a, struct lod_distance b)
 {
     return a.squared != b.squared ? a.squared < b.squared : a.in_file < b.in_file;
 }
 
-struct search {
+struct lod_search {
     const struct node *nodes;
     uint32_t from, best; /* `best` is NONE at first */
-    struct distance least;
+    struct lod_distance best_distance;
 };
 
-static struct distance distance_to(const struct search *search, const struct box_node *to)
+static struct lod_distance distance_to(const struct lod_search *search, const struct box_node *to)
 {
     uint32_t from = search->from;
-    struct distance distance = {.in_file = from < to->least_item      ? to->least_item - from
-                                           : from > to->greatest_item ? from - to->greatest_item
-                                                                      : 0};
-    struct aabb place = place_of(&search->nodes[from]);
+    struct lod_distance distance = {.in_file = from < to->least_item      ? to->least_item - from
+                                               : from > to->greatest_item ? from - to->greatest_item
+                                                                          : 0};
+    struct aabb position = position_of(&search->nodes[from]);
     for (int axis = 0; axis < 3; axis++) {
-        double step = fmax(fmax(to->box.low[axis] - place.low[axis], place.low[axis] - to->box.high[axis]), 0);
+        double step = fmax(fmax(to->box.low[axis] - position.low[axis], position.low[axis] - to->box.high[axis]), 0);
         distance.squared += step * step;
     }
     return distance;
 }
 
 /* Of two that are as near in both ways, the first in depth-first order wins. */
-static void find_nearest(struct search *search, const struct box_tree *tree, const struct box_node *at)
+static void find_nearest(struct lod_search *search, const struct box_tree *tree, const struct box_node *at)
 {
-    struct distance distance = distance_to(search, at);
-    if (search->best != NONE && is_nearer(search->least, distance))
+    struct lod_distance distance = distance_to(search, at);
+    if (search->best != NONE && is_nearer(search->best_distance, distance))
         return;
     if (at->least_item != at->greatest_item) {
         const struct box_node *a = at + 1, *b = &tree->nodes[a->end];
         bool swapped = is_nearer(distance_to(search, b), distance_to(search, a));
         find_nearest(search, tree, swapped ? b : a);
         find_nearest(search, tree, swapped ? a : b);
-    } else if (search->best == NONE || is_nearer(distance, search->least)
+    } else if (search->best == NONE || is_nearer(distance, search->best_distance)
                || search->nodes[at->least_item].first < search->nodes[search->best].first) {
         search->best = at->least_item;
-        search->least = distance;
+        search->best_distance = distance;
     }
 }
 
 /* The baked node of this name that a coarser level stands in for, or NULL. Copies of an object share their names, so a
  * sibling is meant, else the nearest, in space and then in the file. */
-static struct node *find_finest(struct pairing *pairing, const struct node *node, const char *name)
+static struct node *find_finest(struct lod_pairing *pairing, const struct node *node, const char *name)
 {
     const json_t *trees = trees_of_name(pairing, name), *siblings = json_object_get(trees, parent_key(node).text);
     const json_t *index = siblings ? siblings : json_object_get(trees, "all");
@@ -139,7 +139,7 @@ static struct node *find_finest(struct pairing *pairing, const struct node *node
         return NULL;
     struct node *nodes = pairing->hierarchy->nodes;
     const struct box_tree *tree = &pairing->trees[json_integer_value(index)];
-    struct search search = {nodes, node - nodes, .best = NONE};
+    struct lod_search search = {nodes, node - nodes, .best = NONE};
     find_nearest(&search, tree, tree->nodes);
     return &nodes[search.best];
 }
@@ -154,7 +154,7 @@ static void spare_finest(struct hierarchy *hierarchy, struct node *finest)
     }
 }
 
-static bool pair(struct pairing *pairing, struct node *node, struct error *error)
+static bool pair(struct lod_pairing *pairing, struct node *node, struct error *error)
 {
     struct hierarchy *hierarchy = pairing->hierarchy;
     const struct node *parent = node->parent == NONE ? NULL : &hierarchy->nodes[node->parent];
@@ -179,9 +179,10 @@ static bool pair(struct pairing *pairing, struct node *node, struct error *error
     return true;
 }
 
-bool levels_pair(struct hierarchy *hierarchy, struct error *error)
+bool lod_pair_levels(struct hierarchy *hierarchy, struct error *error)
 {
-    struct pairing pairing = {hierarchy, .trees = allocate(1, sizeof(struct box_tree)), .trees_by_name = json_object()};
+    struct lod_pairing pairing = {hierarchy, .trees = allocate(1, sizeof(struct box_tree)),
+                                  .trees_by_name = json_object()};
     bool paired = true;
     for (size_t i = 0; paired && i < hierarchy->count; i++)
         paired = pair(&pairing, &hierarchy->nodes[hierarchy->order[i]], error);

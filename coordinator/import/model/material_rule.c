@@ -34,10 +34,10 @@ struct material_rule material_rule_of(const struct document *document, size_t in
     struct material_rule rule = material_rule_default();
     char *name = material_name(document, index);
     size_t count;
-    uint32_t *fitting = patterns_matching(&job->material_patterns, name, &count);
+    uint32_t *matches = patterns_matching(&job->material_patterns, name, &count);
     for (size_t i = 0; i < count; i++)
-        overlay(&rule, &job->materials[fitting[i]]);
-    free(fitting);
+        overlay(&rule, &job->materials[matches[i]]);
+    free(matches);
     free(name);
     if (isnan(rule.albedo[0]) && index == gltf_count(document, "materials") && gltf_is_from_blender(document)) {
         rule.albedo[0] = rule.albedo[1] = rule.albedo[2] = BLENDER_GREY;

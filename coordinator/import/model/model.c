@@ -6,18 +6,18 @@
 #include "coordinator/import/model/backdrop.h"
 #include "coordinator/import/model/primitive.h"
 
-enum { MOST_VERTICES = 3 << 27, MOST_INSTANCES = 1 << 22 };
+enum { MAX_VERTICES = 3 << 27, MAX_INSTANCES = 1 << 22 };
 
 /* What is known of a mesh, so that its nodes share the work. */
-struct mesh {
+struct mesh_record {
     uint64_t triangles, vertices, parts;
     bool counted, read;
     size_t first, end; /* of its primitives in the model */
 };
 
-struct builder {
+struct model_builder {
     struct hierarchy hierarchy;
-    struct mesh *meshes;
+    struct mesh_record *meshes;
     const struct job *job;
     struct model *model;
     bool finds_backdrops; /* otherwise the model has been given them */
@@ -25,14 +25,14 @@ struct builder {
     struct error *error;
 };
 
-static struct mesh *mesh_of(const struct builder *builder, const struct node *node)
+static struct mesh_record *mesh_of(const struct model_builder *builder, const struct node *node)
 {
     bool has_one = node->in_scene && json_object_get(node->json, "mesh");
     return has_one ? &builder->meshes[gltf_size(node->json, "mesh")] : NULL;
 }
 
 /* Vertices that a primitive shares with the one before it count once. */
-static void count_mesh(const struct document *document, const json_t *json, struct mesh *mesh)
+static void count_mesh(const struct document *document, const json_t *json, struct mesh_record *mesh)
 {
     const json_t *primitive, *before = NULL;
     size_t i;
@@ -50,32 +50,32 @@ static void count_mesh(const struct document *document, const json_t *json, stru
 }
 
 /* From counts alone, before any memory is taken. */
-static bool check_size(const struct builder *builder)
+static bool check_size(const struct model_builder *builder)
 {
     const struct document *document = builder->hierarchy.document;
     uint64_t vertices = 0, instances = 0, *triangles = &builder->model->triangle_count;
     for (size_t i = 0; i < builder->hierarchy.count; i++) {
         const struct node *node = &builder->hierarchy.nodes[i];
-        struct mesh *mesh = mesh_of(builder, node);
+        struct mesh_record *mesh = mesh_of(builder, node);
         if (!mesh)
             continue;
         if (!mesh->counted || node_is_posed(node)) {
-            *mesh = (struct mesh){0};
+            *mesh = (struct mesh_record){0};
             count_mesh(document, gltf_follow(document, "meshes", node->json, "mesh"), mesh);
             vertices += mesh->vertices;
         }
-        if ((*triangles += mesh->triangles) > MAX_TRIANGLES || vertices > MOST_VERTICES
-            || (instances += mesh->parts) > MOST_INSTANCES)
+        if ((*triangles += mesh->triangles) > MAX_TRIANGLES || vertices > MAX_VERTICES
+            || (instances += mesh->parts) > MAX_INSTANCES)
             return fail(builder->error,
                         "%s: passes a limit at node '%s': a scene may have %d triangles with each instance counted, %d "
                         "vertices and %d instances of primitives",
-                        document->path, node->name, MAX_TRIANGLES, MOST_VERTICES, MOST_INSTANCES);
+                        document->path, node->name, MAX_TRIANGLES, MAX_VERTICES, MAX_INSTANCES);
     }
     return *triangles
            || fail(builder->error, "%s: its scene has no triangles, so there is nothing to bake", document->path);
 }
 
-static struct instance instance_at(const struct builder *builder, const struct node *node)
+static struct instance instance_at(const struct model_builder *builder, const struct node *node)
 {
     const struct object_rule *rule = &node->rule;
     const struct matrix *matrix = json_object_get(node->json, "skin") ? &matrix_identity : &node->world;
@@ -93,10 +93,10 @@ static struct instance instance_at(const struct builder *builder, const struct n
     return instance;
 }
 
-static bool add_node(struct builder *builder, const struct node *node, struct mesh *mesh)
+static bool add_node(struct model_builder *builder, const struct node *node, struct mesh_record *mesh)
 {
     struct model *model = builder->model;
-    struct mesh posed = {0};
+    struct mesh_record posed = {0};
     mesh = node_is_posed(node) ? &posed : mesh;
     if (!mesh->read) {
         mesh->first = model->primitive_count;
@@ -119,11 +119,11 @@ static bool add_node(struct builder *builder, const struct node *node, struct me
     return true;
 }
 
-static bool add_nodes(struct builder *builder, bool baked)
+static bool add_nodes(struct model_builder *builder, bool baked)
 {
     for (size_t i = 0; i < builder->hierarchy.count; i++) {
         const struct node *node = &builder->hierarchy.nodes[i];
-        struct mesh *mesh = mesh_of(builder, node);
+        struct mesh_record *mesh = mesh_of(builder, node);
         if (mesh && node_is_baked(node) == baked && !add_node(builder, node, mesh))
             return false;
     }
@@ -131,7 +131,7 @@ static bool add_nodes(struct builder *builder, bool baked)
 }
 
 /* Those that are left out come last. They count in the scene's area, and then go. */
-static bool add_instances(struct builder *builder, size_t *baked_instances, size_t *baked_primitives)
+static bool add_instances(struct model_builder *builder, size_t *baked_instances, size_t *baked_primitives)
 {
     if (!add_nodes(builder, true))
         return false;
@@ -151,31 +151,31 @@ static double triangle_area(const double a[3], const double b[3], const double c
     return sqrt(squared) / 2;
 }
 
-struct measuring {
+struct instance_measurement {
     const struct model *model;
-    struct extent *extents; /* of each instance */
+    struct triangle_bounds *extents; /* of each instance */
 };
 
 static void measure_instances(void *context, size_t first, size_t end)
 {
-    const struct measuring *measuring = context;
+    const struct instance_measurement *measurement = context;
     for (size_t i = first; i < end; i++) {
-        const struct instance *instance = &measuring->model->instances[i];
-        const struct primitive *primitive = &measuring->model->primitives[instance->primitive];
-        struct extent extent = extent_empty();
+        const struct instance *instance = &measurement->model->instances[i];
+        const struct primitive *primitive = &measurement->model->primitives[instance->primitive];
+        struct triangle_bounds extent = triangle_bounds_empty();
         for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
             double corners[3][3];
             for (int j = 0; j < 3; j++) {
                 matrix_apply(instance->matrix, primitive->positions[primitive->corners[3 * triangle + j]], corners[j]);
-                extent_add_point(&extent, corners[j]);
+                triangle_bounds_add_point(&extent, corners[j]);
             }
             extent.area += triangle_area(corners[0], corners[1], corners[2]);
         }
-        measuring->extents[i] = extent;
+        measurement->extents[i] = extent;
     }
 }
 
-static bool is_within_reach(const struct extent *extent)
+static bool is_within_range(const struct triangle_bounds *extent)
 {
     for (int axis = 0; axis < 3; axis++)
         if (extent->low[axis] < -FARTHEST || extent->high[axis] > FARTHEST)
@@ -184,11 +184,11 @@ static bool is_within_reach(const struct extent *extent)
 }
 
 /* Sums the area of the whole scene, and refuses an instance that is out of reach. */
-static bool check_extents(const struct builder *builder, const struct extent *extents)
+static bool check_extents(const struct model_builder *builder, const struct triangle_bounds *extents)
 {
     struct model *model = builder->model;
     for (size_t i = 0; i < model->instance_count; i++) {
-        if (!is_within_reach(&extents[i]))
+        if (!is_within_range(&extents[i]))
             return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
                         builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
         model->area += extents[i].area;
@@ -198,11 +198,11 @@ static bool check_extents(const struct builder *builder, const struct extent *ex
 
 /* Keeps those of the first `count` instances that are no backdrops, and finds the bounds of what is lightmapped. A bake
  * of probes alone takes the bounds of all that is kept. */
-static bool keep_instances(const struct builder *builder, size_t count, const struct extent *extents,
-                           struct extent *bounds)
+static bool keep_instances(const struct model_builder *builder, size_t count, const struct triangle_bounds *extents,
+                           struct triangle_bounds *bounds)
 {
     struct model *model = builder->model;
-    struct extent both[2] = {extent_empty(), extent_empty()};
+    struct triangle_bounds both[2] = {triangle_bounds_empty(), triangle_bounds_empty()};
     model->instance_count = 0;
     for (size_t i = 0, triangles = 0; i < count; i++) {
         struct instance instance = model->instances[i];
@@ -211,7 +211,7 @@ static bool keep_instances(const struct builder *builder, size_t count, const st
         instance.first_triangle = triangles;
         triangles += model->primitives[instance.primitive].triangle_count;
         model->instances[model->instance_count++] = instance;
-        extent_join(&both[instance.lightmapped], &extents[i]);
+        triangle_bounds_join(&both[instance.lightmapped], &extents[i]);
     }
     bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
     *bounds = both[both[true].area > 0 || !wants_probes];
@@ -220,14 +220,14 @@ static bool keep_instances(const struct builder *builder, size_t count, const st
                    model->area > 0 ? "the `objects` rules leave no triangles" : "its triangles have no area");
 }
 
-static bool place_geometry(struct builder *builder, struct extent *bounds)
+static bool place_geometry(struct model_builder *builder, struct triangle_bounds *bounds)
 {
     struct model *model = builder->model;
     size_t instances, primitives;
     if (!check_size(builder) || !add_instances(builder, &instances, &primitives))
         return false;
-    struct extent *extents = allocate(model->instance_count, sizeof *extents);
-    parallel_for(model->instance_count, 1, measure_instances, &(struct measuring){model, extents});
+    struct triangle_bounds *extents = allocate(model->instance_count, sizeof *extents);
+    parallel_for(model->instance_count, 1, measure_instances, &(struct instance_measurement){model, extents});
     bool sound = check_extents(builder, extents);
     if (sound && builder->finds_backdrops)
         backdrops_find(&builder->hierarchy, model, instances, extents, builder->warnings);
@@ -244,7 +244,7 @@ static bool place_geometry(struct builder *builder, struct extent *bounds)
 
 /* Each probe is the middle of a cell, so none lies on the floor or the walls at the bounds. A scene that is lower
  * than a cell has its probes half a cell over its lowest point. */
-static bool place_probe_grid(const struct job *job, const struct extent *bounds, struct model *model,
+static bool place_probe_grid(const struct job *job, const struct triangle_bounds *bounds, struct model *model,
                              struct error *error)
 {
     double spacing = job->probes.spacing, total = 1;
@@ -292,13 +292,13 @@ static bool build(const struct document *document, const struct job *job, const 
     if (backdrops)
         model->backdrops = (struct backdrops){duplicate(backdrops->items, backdrops->count, sizeof(struct backdrop)),
                                               backdrops->count};
-    struct builder builder = {.meshes = allocate(gltf_count(document, "meshes"), sizeof(struct mesh)),
-                              .job = job,
-                              .model = model,
-                              .finds_backdrops = !backdrops,
-                              .warnings = warnings,
-                              .error = error};
-    struct extent bounds;
+    struct model_builder builder = {.meshes = allocate(gltf_count(document, "meshes"), sizeof(struct mesh_record)),
+                                    .job = job,
+                                    .model = model,
+                                    .finds_backdrops = !backdrops,
+                                    .warnings = warnings,
+                                    .error = error};
+    struct triangle_bounds bounds;
     bool built = hierarchy_build(document, model, &builder.hierarchy, error)
                  && rules_apply(&builder.hierarchy, job, warnings, error) && place_geometry(&builder, &bounds)
                  && place_probe_grid(job, &bounds, model, error)

@@ -8,12 +8,12 @@ enum { JOINTS_IN_A_SET = 4 };
 static bool add_target(const struct document *document, const struct primitive *primitive, const json_t *target,
                        const char *name, float weight, vec3 *values, struct error *error)
 {
-    struct elements steps = {0};
-    if (values && weight != 0 && !target_read(document, primitive, target, name, &steps, error))
+    struct elements deltas = {0};
+    if (values && weight != 0 && !target_read(document, primitive, target, name, &deltas, error))
         return false;
-    for (size_t i = 0; i < steps.count; i++)
-        values[i] = plus_scaled(values[i], elements_vec3(&steps, i), weight);
-    free(steps.bytes.data);
+    for (size_t i = 0; i < deltas.count; i++)
+        values[i] = plus_scaled(values[i], elements_vec3(&deltas, i), weight);
+    free(deltas.bytes.data);
     return true;
 }
 
@@ -58,12 +58,12 @@ static bool read_skeleton(const struct hierarchy *hierarchy, const json_t *skin,
 }
 
 /* A vertex's joints, weighted and summed. */
-struct blend {
+struct skin_blend {
     struct matrix matrix;
     double weight;
 };
 
-static void add_joint(struct blend *blend, const struct skeleton *skeleton, double joint, double weight)
+static void add_joint(struct skin_blend *blend, const struct skeleton *skeleton, double joint, double weight)
 {
     if (!(weight > 0 && joint >= 0 && joint < (double)skeleton->count))
         return;
@@ -73,7 +73,7 @@ static void add_joint(struct blend *blend, const struct skeleton *skeleton, doub
 }
 
 static bool blend_joints(const struct document *document, const struct primitive *primitive,
-                         const struct skeleton *skeleton, struct blend *blends, struct error *error)
+                         const struct skeleton *skeleton, struct skin_blend *blends, struct error *error)
 {
     for (unsigned set = 0;; set++) {
         char joints_name[32], weights_name[32];
@@ -93,10 +93,10 @@ static bool blend_joints(const struct document *document, const struct primitive
 }
 
 /* A vertex that no joint holds goes with the node. */
-static void move_vertices(const struct node *node, const struct blend *blends, struct primitive *primitive)
+static void move_vertices(const struct node *node, const struct skin_blend *blends, struct primitive *primitive)
 {
     for (uint32_t i = 0; i < primitive->vertex_count; i++) {
-        const struct blend blend = blends[i].weight > 0 ? blends[i] : (struct blend){node->world, 1};
+        const struct skin_blend blend = blends[i].weight > 0 ? blends[i] : (struct skin_blend){node->world, 1};
         double sum[3];
         matrix_apply(blend.matrix.rows, primitive->positions[i], sum);
         primitive->positions[i] = (vec3){sum[0] / blend.weight, sum[1] / blend.weight, sum[2] / blend.weight};
@@ -115,7 +115,7 @@ bool primitive_pose(const struct hierarchy *hierarchy, const struct node *node, 
     if (!skin)
         return true;
     struct skeleton skeleton = {0};
-    struct blend *blends = allocate(primitive->vertex_count, sizeof *blends);
+    struct skin_blend *blends = allocate(primitive->vertex_count, sizeof *blends);
     bool posed = read_skeleton(hierarchy, skin, &skeleton, error)
                  && blend_joints(hierarchy->document, primitive, &skeleton, blends, error);
     if (posed)

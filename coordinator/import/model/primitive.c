@@ -35,7 +35,7 @@ const json_t *primitive_json(const struct document *document, const struct primi
 }
 
 static bool read_from(const struct document *document, const struct primitive *primitive, const json_t *attributes,
-                      const char *name, uint32_t least_width, uint32_t most_width, struct elements *elements,
+                      const char *name, uint32_t min_width, uint32_t max_width, struct elements *elements,
                       struct error *error)
 {
     const json_t *index = json_object_get(attributes, name);
@@ -46,14 +46,14 @@ static bool read_from(const struct document *document, const struct primitive *p
     if (count != primitive->vertex_count)
         return mesh_fail(error, document, primitive, "has %u vertices, and %zu values of %s", primitive->vertex_count,
                          count, name);
-    return accessor_read_as(document, index, name, least_width, most_width, elements, error);
+    return accessor_read_as(document, index, name, min_width, max_width, elements, error);
 }
 
 bool attribute_read(const struct document *document, const struct primitive *primitive, const char *name,
-                    uint32_t least_width, uint32_t most_width, struct elements *elements, struct error *error)
+                    uint32_t min_width, uint32_t max_width, struct elements *elements, struct error *error)
 {
     const json_t *attributes = json_object_get(primitive_json(document, primitive), "attributes");
-    return read_from(document, primitive, attributes, name, least_width, most_width, elements, error);
+    return read_from(document, primitive, attributes, name, min_width, max_width, elements, error);
 }
 
 bool target_read(const struct document *document, const struct primitive *primitive, const json_t *target,
@@ -112,7 +112,7 @@ static bool read_vertices(const struct hierarchy *hierarchy, const struct node *
 }
 
 /* Where in the list of indices a triangle's corner is. */
-static size_t place_of_corner(uint32_t mode, size_t triangle, size_t corner)
+static size_t index_of_corner(uint32_t mode, size_t triangle, size_t corner)
 {
     if (mode == MODE_STRIP)
         return triangle + (triangle % 2 && corner ? 3 - corner : corner);
@@ -132,7 +132,7 @@ static bool read_corners(const struct document *document, struct primitive *prim
     primitive->corners = allocate(primitive->triangle_count, 3 * sizeof(uint32_t));
     bool sound = true;
     for (size_t i = 0; sound && i < 3 * (size_t)primitive->triangle_count; i++) {
-        size_t place = place_of_corner(mode, i / 3, i % 3);
+        size_t place = index_of_corner(mode, i / 3, i % 3);
         double vertex = index ? elements_value(&indices, place, 0) : (double)place;
         if (vertex >= 0 && vertex < primitive->vertex_count)
             primitive->corners[i] = (uint32_t)vertex;

@@ -25,7 +25,7 @@ const json_t *primitive_json(const struct document *document, const struct primi
 
 /* Read an attribute, or a morph target's steps in one. If there is no such, the elements are empty. */
 bool attribute_read(const struct document *document, const struct primitive *primitive, const char *name,
-                    uint32_t least_width, uint32_t most_width, struct elements *elements, struct error *error);
+                    uint32_t min_width, uint32_t max_width, struct elements *elements, struct error *error);
 bool target_read(const struct document *document, const struct primitive *primitive, const json_t *target,
                  const char *name, struct elements *elements, struct error *error);
 

@@ -134,5 +134,5 @@ bool rules_apply(struct hierarchy *hierarchy, const struct job *job, struct warn
         free(reasons);
     }
     free(moves);
-    return found && levels_pair(hierarchy, error);
+    return found && lod_pair_levels(hierarchy, error);
 }

@@ -2,12 +2,12 @@
 
 #include "common/name_list.h"
 
-enum { CHANNELS = 4, MOST_MIXED = 1 << 15 };
+enum { CHANNELS = 4, MAX_MIXED = 1 << 15 };
 
 /* Lamps are ranked before any profile is read, so one with a profile counts as a usual fixture. */
 #define USUAL_CANDELA 100.0f
 
-struct candidate {
+struct mixed_lamp {
     struct lamp *lamp;
     bool sun;
     float strength; /* lux for a sun, and else about the lumens */
@@ -33,7 +33,7 @@ static float strength_of(const struct lamp *lamp)
 
 static int compare_importance(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct mixed_lamp *a = left, *b = right;
     if (a->sun != b->sun)
         return b->sun - a->sun;
     if (a->strength != b->strength)
@@ -48,7 +48,7 @@ static bool overlap(const struct light *a, const struct light *b)
     return a->range == 0 || b->range == 0 || dot3(apart, apart) < square(a->range + a->radius + b->range + b->radius);
 }
 
-static uint32_t free_channel(const struct candidate *ranked, size_t index)
+static uint32_t free_channel(const struct mixed_lamp *ranked, size_t index)
 {
     uint32_t vacant = (1 << CHANNELS) - 1;
     for (size_t i = 0; vacant && i < index; i++) {
@@ -62,16 +62,16 @@ static uint32_t free_channel(const struct candidate *ranked, size_t index)
 bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, struct warnings *warnings,
                        struct error *error)
 {
-    struct candidate *ranked = allocate(count, sizeof *ranked);
+    struct mixed_lamp *ranked = allocate(count, sizeof *ranked);
     size_t mixed = 0;
     for (struct lamp *lamp = lamps; lamp < lamps + count; lamp++)
         if (lamp->light.mask_channel != NONE)
-            ranked[mixed++] = (struct candidate){lamp, lamp->light.type == LIGHT_SUN, strength_of(lamp)};
+            ranked[mixed++] = (struct mixed_lamp){lamp, lamp->light.type == LIGHT_SUN, strength_of(lamp)};
     qsort(ranked, mixed, sizeof *ranked, compare_importance);
 
     bool masked = job->settings.layers & LAYER_SHADOWMASK;
     struct name_list baked = {0};
-    for (size_t i = 0; i < mixed && mixed <= MOST_MIXED; i++) {
+    for (size_t i = 0; i < mixed && mixed <= MAX_MIXED; i++) {
         struct lamp *lamp = ranked[i].lamp;
         lamp->light.mask_channel = masked ? free_channel(ranked, i) : NONE;
         if (lamp->light.mask_channel == NONE)
@@ -81,6 +81,6 @@ bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, 
     name_list_warn(&baked, warnings, "mixed lights that are baked fully",
                    masked ? "four stronger ones reach the same places, so give them shorter ranges"
                           : "add shadowmask to `layers` to mix them");
-    return mixed <= MOST_MIXED
-           || fail(error, "%s: has %zu mixed lights, and the limit is %d", job->path, mixed, MOST_MIXED);
+    return mixed <= MAX_MIXED
+           || fail(error, "%s: has %zu mixed lights, and the limit is %d", job->path, mixed, MAX_MIXED);
 }

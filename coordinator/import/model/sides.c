@@ -6,7 +6,7 @@
 #include "coordinator/import/model/attribute.h"
 #include "coordinator/import/model/primitive.h"
 
-struct vertex {
+struct sided_vertex {
     uint32_t source; /* in the document's primitive */
     int32_t sign;    /* -1 in a reversed triangle, and else 1 */
 };
@@ -16,7 +16,7 @@ struct subset {
     const struct document *input;
     struct document *output;
     const struct primitive *primitive;
-    struct vertex *vertices;
+    struct sided_vertex *vertices;
     size_t vertex_count;
 };
 
@@ -27,7 +27,7 @@ static struct elements copy_directions(const struct subset *subset, const struct
     size_t count = subset->vertex_count * from->width;
     float *values = allocate(count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
-        struct vertex vertex = subset->vertices[i / from->width];
+        struct sided_vertex vertex = subset->vertices[i / from->width];
         values[i] = (float)(vertex.sign * elements_value(from, vertex.source, i % from->width));
     }
     struct bytes bytes = {(unsigned char *)values, count * sizeof *values};
@@ -44,9 +44,9 @@ static bool copy_attributes(const struct subset *subset, json_t *attributes, str
         if (!attribute_read_whole(subset->input, subset->primitive, name, json_integer_value(index), &from, error))
             return false;
         bool direction = strcmp(name, "NORMAL") == 0 || strcmp(name, "TANGENT") == 0;
-        struct elements to =
-            direction ? copy_directions(subset, &from)
-                      : elements_gather(&from, &subset->vertices->source, sizeof(struct vertex), subset->vertex_count);
+        struct elements to = direction ? copy_directions(subset, &from)
+                                       : elements_gather(&from, &subset->vertices->source, sizeof(struct sided_vertex),
+                                                         subset->vertex_count);
         json_integer_set(index,
                          attribute_append_like(subset->input, json_integer_value(index), name, &to, subset->output));
         free(to.bytes.data);
@@ -63,10 +63,10 @@ static bool is_in_half(enum lit_sides lit, enum half half)
 }
 
 /* Returns the vertex at each corner of the triangles that belong to a half, for the caller to free. */
-static struct vertex *select_corners(const struct primitive *primitive, const uint8_t *lit, enum half half,
-                                     size_t *count)
+static struct sided_vertex *select_corners(const struct primitive *primitive, const uint8_t *lit, enum half half,
+                                           size_t *count)
 {
-    struct vertex *corners = allocate(primitive->triangle_count, 3 * sizeof *corners);
+    struct sided_vertex *corners = allocate(primitive->triangle_count, 3 * sizeof *corners);
     *count = 0;
     for (size_t i = 0; i < primitive->triangle_count; i++) {
         if (!is_in_half(lit[i], half))
@@ -74,7 +74,7 @@ static struct vertex *select_corners(const struct primitive *primitive, const ui
         bool reversed = lit[i] == LIT_BACK || half >= HALF_BACK;
         for (size_t k = 0; k < 3; k++)
             corners[(*count)++] =
-                (struct vertex){primitive->corners[3 * i + (reversed ? (3 - k) % 3 : k)], reversed ? -1 : 1};
+                (struct sided_vertex){primitive->corners[3 * i + (reversed ? (3 - k) % 3 : k)], reversed ? -1 : 1};
     }
     return corners;
 }
@@ -83,7 +83,7 @@ static struct vertex *select_corners(const struct primitive *primitive, const ui
 static bool add_subset(struct subset subset, const uint8_t *lit, enum half half, json_t *list, struct error *error)
 {
     size_t count;
-    struct vertex *corners = select_corners(subset.primitive, lit, half, &count);
+    struct sided_vertex *corners = select_corners(subset.primitive, lit, half, &count);
     uint32_t *indices = allocate(count, sizeof *indices);
     bool copied = true;
     if (count) {
