@@ -84,11 +84,11 @@ static void distribute_walls(const struct chart_part *part, const struct cut_pla
         for (int side = 0; side < 2; side++) {
             if ((side ? max_double(from, to) : -min_double(from, to)) <= wall.slack)
                 continue;
-            struct wall remainder = wall;
+            struct wall clipped = wall;
             if (from * to < 0)
-                *((from > 0) == side ? &remainder.to : &remainder.from) =
+                *((from > 0) == side ? &clipped.to : &clipped.from) =
                     plus_scaled(wall.from, minus(wall.to, wall.from), from / (from - to));
-            APPEND(halves[side].walls, halves[side].wall_count, chart_triangle);
+            APPEND(halves[side].walls, halves[side].wall_count, clipped);
         }
     }
 }
@@ -100,15 +100,15 @@ static void cut_part(struct chart_cutter *cutter, struct chart_part part)
     struct chart_part halves[2] = {0};
     bool cuts = part.count && find_cut_plane(cutter, &part, &plane);
     for (size_t i = 0; i < part.count; i++) {
-        struct cut_polygon triangles[2] = {0};
+        struct cut_polygon split[2] = {0};
         part.polygons[i].chart = cutter->chart_count;
         if (cuts)
-            polygon_split(part.polygons[i], &plane, &cutter->splits, triangles);
+            polygon_split(part.polygons[i], &plane, &cutter->splits, split);
         else
             APPEND(cutter->done.polygons, cutter->done.count, part.polygons[i]);
         for (int side = 0; side < 2; side++)
-            if (triangles[side].count)
-                APPEND(halves[side].polygons, halves[side].count, triangles[side]);
+            if (split[side].count)
+                APPEND(halves[side].polygons, halves[side].count, split[side]);
     }
     cutter->chart_count += !cuts;
     if (cuts)

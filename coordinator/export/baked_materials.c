@@ -26,7 +26,7 @@ static void keep_alpha_alone(struct document *output, json_t *use)
     json_t *texture = gltf_follow(output, "textures", use, "index");
     const json_t *source = texture_source(output, texture);
     const json_t *image = source ? gltf_item(output, "images", json_integer_value(source)) : NULL;
-    struct picture picture;
+    struct rgba_image picture;
     if (!rgba_image_decode("", view_bytes(output, gltf_follow(output, "bufferViews", image, "bufferView")), &picture,
                            &(struct error){0}))
         return;

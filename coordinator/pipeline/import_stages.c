@@ -96,7 +96,7 @@ static const struct stage surfaces_stage, scene_stage;
 static struct texture_cache texture_cache_after_newest(const struct pipeline *pipeline, const struct stage *stage)
 {
     const struct flat_scene *newest = stage_newest(pipeline->references.cache, stage);
-    return newest ? (struct texture_cache){.earlier = &newest->texture_cache, .earlier_scene = &newest->scene}
+    return newest ? (struct texture_cache){.previous = &newest->texture_cache, .previous_scene = &newest->scene}
                   : (struct texture_cache){0};
 }
 

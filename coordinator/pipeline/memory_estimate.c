@@ -18,7 +18,7 @@ static const double highest_chosen_density = 256, usual_occupancy = 0.7;
 /* What the estimates follow from. */
 struct sizes {
     double triangles, texels, pixels, largest_page;
-    double shared, pieces; /* in bytes */
+    double shared, chart_triangles; /* in bytes */
 };
 
 /* Of the scene and the layout, which every rank holds. */
@@ -54,8 +54,8 @@ static struct memory_estimate estimate(const struct imported_scene *imported, st
                   + sums_size(imported->scene->probe_count, PROBE_TERMS, samples);
     double lightmaps = sizes.pixels * pixel_size(layers);
     double document = (double)imported->document->binary.size;
-    double kept =
-        document + sizes.pieces + sums + sizes.texels * (sizeof(struct texel_place) + sizeof(struct texel_validity));
+    double kept = document + sizes.chart_triangles + sums
+                  + sizes.texels * (sizeof(struct texel_place) + sizeof(struct texel_validity));
 
     double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct shading_record) : 0);
     double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
@@ -69,7 +69,7 @@ struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
 {
     struct sizes sizes = {imported->scene->triangle_count, unwrapped->layout.texel_count,
                           .shared = shared_size(imported->scene, &unwrapped->layout),
-                          .pieces = (double)(unwrapped->atlas.piece_count * sizeof(struct piece))};
+                          .chart_triangles = (double)(unwrapped->atlas.triangle_count * sizeof(struct chart_triangle))};
     for (size_t i = 0; i < unwrapped->atlas.page_count; i++) {
         double area = (double)unwrapped->atlas.pages[i].width * unwrapped->atlas.pages[i].height;
         sizes.pixels += area;

@@ -24,7 +24,7 @@ static bool survives_archive(const struct job *job)
 bool feed_job(struct bytes text)
 {
     struct error error = {0};
-    struct lines lines = {0};
+    struct source_lines lines = {0};
     struct job job = {0};
     json_t *tree = NULL;
     bool read = tree_parse("job", text, &tree, &lines, &error) && job_from_tree(tree, "job", &job, &error);
