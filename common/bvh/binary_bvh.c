@@ -3,7 +3,7 @@
 #include "common/bvh/spatial_split.h"
 #include "common/memory.h"
 #include "common/scene.h"
-#include "kernels/tree.h"
+#include "kernels/opencl/bvh.h"
 
 bool surface_casts(const struct scene *scene, const struct surface *surface)
 {

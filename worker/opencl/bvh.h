@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/memory.h"
+#include "kernels/opencl/bvh.h"
 #include "kernels/scene.h"
-#include "kernels/tree.h"
 
 struct device_bvh {
     struct bvh_summary summary;

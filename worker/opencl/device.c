@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "kernels/wave.h"
+#include "kernels/opencl/wave.h"
 #include "worker/backend.h"
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, NVIDIA = 0x10de };

@@ -1,10 +1,10 @@
 /* Sets a stream up. */
 #include "worker/opencl/stream.h"
 
-#include "kernels/self_test.h"
+#include "kernels/opencl/sampler_test.h"
 
 /* Where the stream's own parameters stand in each kernel's list. */
-enum { ARGUMENT_STEP, ARGUMENT_FIRST_BUFFER };
+enum { ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
 
 static const char *const KERNEL_NAMES[KERNEL_COUNT] = {"surround_texels", "expand_paths", "trace_rays", "trace_shadows",
                                                        "tint_rays",       "shade_hits",   "end_paths",  "gather_sums",
@@ -36,7 +36,7 @@ static void release_kernels(struct wave_stream *stream)
 static bool make_buffers(struct wave_stream *stream, struct error *error)
 {
     const struct device_scene *scene = stream->scene;
-    size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_EXTRAS;
+    size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_AOVS;
     size_t pool_size = columns * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
     if ((!stream->pool || pool_size > stream->pool_size)
         && !replace_buffer(scene, &stream->pool, NULL, stream->pool_size = pool_size, error))
@@ -75,20 +75,20 @@ void stream_record_status(struct wave_stream *stream, cl_int code)
 void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, size_t threads)
 {
     size_t group = kernel == KERNEL_GATHER ? GATHER_LANES : GROUP_SIZE, size = (threads + group - 1) / group * group;
-    stream_record_status(stream, clSetKernelArg(stream->kernels[kernel], ARGUMENT_STEP, sizeof launch, &launch));
+    stream_record_status(stream, clSetKernelArg(stream->kernels[kernel], ARGUMENT_LAUNCH, sizeof launch, &launch));
     stream_record_status(
         stream, clEnqueueNDRangeKernel(stream->queue, stream->kernels[kernel], 1, NULL, &size, &group, 0, NULL, NULL));
 }
 
 static bool answers_are_right(const vec4 *answers, uint32_t count)
 {
-    bool answered[SELF_TEST_COUNT] = {false};
-    for (uint32_t i = 0; i < count && i < SELF_TEST_COUNT; i++) {
-        uint32_t index = (uint32_t)clamped(answers[i].w, 0, SELF_TEST_COUNT - 1);
-        answered[index] = length3(minus(xyz(answers[i]), self_test_answer(index))) < 1e-4f;
+    bool answered[SAMPLER_TEST_COUNT] = {false};
+    for (uint32_t i = 0; i < count && i < SAMPLER_TEST_COUNT; i++) {
+        uint32_t index = (uint32_t)clamped(answers[i].w, 0, SAMPLER_TEST_COUNT - 1);
+        answered[index] = length3(minus(xyz(answers[i]), sampler_test_answer(index))) < 1e-4f;
     }
-    for (uint32_t index = 0; index < SELF_TEST_COUNT; index++) {
-        if (answered[index] != self_test_answers(index))
+    for (uint32_t index = 0; index < SAMPLER_TEST_COUNT; index++) {
+        if (answered[index] != sampler_test_has_answer(index))
             return false;
         count -= answered[index];
     }
@@ -100,10 +100,10 @@ static bool self_test(struct wave_stream *stream, struct error *error)
 {
     const struct device *device = &stream->scene->device;
     struct queue_counts counts = {0};
-    vec4 answers[SELF_TEST_COUNT] = {{0}};
+    vec4 answers[SAMPLER_TEST_COUNT] = {{0}};
     stream_record_status(
         stream, clEnqueueWriteBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
-    stream_run(stream, KERNEL_SELF_TEST, (struct launch){0}, SELF_TEST_COUNT);
+    stream_run(stream, KERNEL_TEST_SAMPLER, (struct launch){0}, SAMPLER_TEST_COUNT);
     stream_record_status(
         stream, clEnqueueReadBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
     stream_record_status(

@@ -2,22 +2,22 @@
  * fills it while the others copy, or are down to their last few rays. */
 #pragma once
 
-#include "kernels/wave.h"
+#include "kernels/opencl/wave.h"
 #include "worker/opencl/fragment_cache.h"
 
 enum { STREAM_COUNT = 4 };
 
 enum kernel_id {
     KERNEL_ENTRY_POINTS,
-    KERNEL_EXPAND,
+    KERNEL_START,
     KERNEL_TRACE,
     KERNEL_SHADOWS,
-    KERNEL_TINT,
+    KERNEL_ATTENUATE,
     KERNEL_SHADE,
     KERNEL_TAIL,
     KERNEL_GATHER,
     KERNEL_CULL,
-    KERNEL_SELF_TEST,
+    KERNEL_TEST_SAMPLER,
     KERNEL_COUNT
 };
 

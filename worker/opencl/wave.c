@@ -8,22 +8,22 @@
 static void run_over_queue(struct wave_stream *stream, enum kernel_id kernel, struct launch launch)
 {
     enum { GROUPS_PER_UNIT = 16 };
-    size_t job = (size_t)stream->scene->device.compute_units * GROUPS_PER_UNIT * GROUP_SIZE;
+    size_t full_device = (size_t)stream->scene->device.compute_units * GROUPS_PER_UNIT * GROUP_SIZE;
     size_t paths = (size_t)launch.item_count * launch.sample_count;
-    stream_run(stream, kernel, launch, paths < job ? paths : job);
+    stream_run(stream, kernel, launch, paths < full_device ? paths : full_device);
 }
 
 static void run_on(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, enum queue_kind queue)
 {
     launch.queue = queue;
-    if (kernel != KERNEL_TINT || world_has(stream->world, FEATURE_TRANSLUCENT))
+    if (kernel != KERNEL_ATTENUATE || world_has(stream->world, FEATURE_TRANSLUCENT))
         run_over_queue(stream, kernel, launch);
 }
 
 static void trace_shadows(struct wave_stream *stream, struct launch launch, enum queue_kind queue)
 {
     run_on(stream, KERNEL_SHADOWS, launch, queue);
-    run_on(stream, KERNEL_TINT, launch, queue);
+    run_on(stream, KERNEL_ATTENUATE, launch, queue);
 }
 
 /* The rays that leave the paths' points number `step.bounce`. */
@@ -35,8 +35,8 @@ static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
     if (goes_on && !continuation_is_shadow_ray(world, launch.bounce)) {
         run_over_queue(stream, KERNEL_TRACE, launch);
         if (has_lights)
-            run_on(stream, KERNEL_TINT, launch, QUEUE_LIGHTS);
-        run_on(stream, KERNEL_TINT, launch, QUEUE_PATHS);
+            run_on(stream, KERNEL_ATTENUATE, launch, QUEUE_LIGHTS);
+        run_on(stream, KERNEL_ATTENUATE, launch, QUEUE_PATHS);
         run_over_queue(stream, launch.bounce < stream->tail_bounce ? KERNEL_SHADE : KERNEL_TAIL, launch);
         return;
     }
@@ -52,7 +52,7 @@ static void enqueue_paths(struct wave_stream *stream, struct launch launch, uint
     size_t paths = (size_t)launch.item_count * launch.sample_count;
     launch.items_per_path = ((1ull << ITEMS_PER_PATH_BITS) - 1) / launch.sample_count + 1;
     stream_run(stream, KERNEL_ENTRY_POINTS, launch, launch.item_count);
-    stream_run(stream, KERNEL_EXPAND, launch, (paths + EXPANSION_ROUNDS - 1) / EXPANSION_ROUNDS);
+    stream_run(stream, KERNEL_START, launch, (paths + START_ROUNDS - 1) / START_ROUNDS);
     for (; launch.bounce <= stream->world->scene.settings.bounces && launch.bounce <= stream->tail_bounce;
          launch.bounce++)
         enqueue_bounce(stream, launch);

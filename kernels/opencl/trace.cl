@@ -1,5 +1,5 @@
 /* Traces a queue with persistent threads (Aila and Laine 2009): a lane whose ray is done takes another. */
-#include "kernels/tint.cl"
+#include "kernels/opencl/transmittance.cl"
 
 enum { NODE_STEPS = 3, FEWEST_BUSY = LANES * 3 / 4 };
 enum { REFILL_PER_LANE = 4 }; /* rays for each lane that a warp takes from a long queue at once */
@@ -9,7 +9,7 @@ struct trace_range {
     enum ray_query query;
     struct index_reserve reserve;
     uint32_t end;
-    bool tints; /* else a ray that met something translucent is left to the tint stage */
+    bool attenuates; /* else a ray that met something translucent is left to the tint stage */
 };
 
 INLINE void retire(const struct traversal *traversal, const struct world *world, struct wave wave,
@@ -25,9 +25,9 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
         accumulate_shadow_ray(wave, rays, entry, splat(1));
     if (!world_has(world, FEATURE_TRANSLUCENT))
         return;
-    uint32_t place = range.tints ? 0 : warp_append(&rays.counts->attenuated, counts && state->attenuated);
-    if (counts && state->attenuated && range.tints)
-        tint_entry(traversal, world, wave, rays, entry, query == QUERY_ANY_HIT);
+    uint32_t place = range.attenuates ? 0 : warp_append(&rays.counts->attenuated, counts && state->attenuated);
+    if (counts && state->attenuated && range.attenuates)
+        attenuate_entry(traversal, world, wave, rays, entry, query == QUERY_ANY_HIT);
     else if (counts && state->attenuated)
         rays.attenuated[place] = entry;
 }

@@ -3,9 +3,9 @@
 
 #include "kernels/ray.h"
 
-enum { GROUP_SIZE = 128, GATHER_LANES = 32, SELF_TEST_COUNT = 2 * GROUP_SIZE };
+enum { GROUP_SIZE = 128, GATHER_LANES = 32, SAMPLER_TEST_COUNT = 2 * GROUP_SIZE };
 
-enum { EXPANSION_ROUNDS = 2 };   /* paths that a work item starts */
+enum { START_ROUNDS = 2 };       /* paths that a work item starts */
 enum { LEAST_ITEM_PATHS = 128 }; /* of a pool's capacity, for each item that a wave may have */
 
 /* A queue is columns of the pool, which are `capacity` vec4 long. A path pushes at most one ray to a queue in a
@@ -24,13 +24,13 @@ enum column {
     COLUMN_WORDS,                               /* as four columns of words */
     COLUMN_DIRECT,                              /* by path, as the rest; only for those that sample direct light */
     COLUMN_RADIANCE,                            /* w: the unit that it is counted in */
-    COLUMN_EXTRAS,                              /* a struct path_aovs each; only there with layers or probes */
-    ALL_COLUMNS = COLUMN_EXTRAS + 3,
+    COLUMN_AOVS,                                /* a struct path_aovs each; only there with layers or probes */
+    ALL_COLUMNS = COLUMN_AOVS + 3,
 };
 
 /* The tinted entries have a column for each kind of queue. Only first rays have groups and departures, and there is no
  * queue of lights beside theirs. */
-enum word_column { WORDS_TINTED, WORDS_GROUPS, WORDS_ENTRY_MASKS };
+enum word_column { WORDS_ATTENUATED, WORDS_GROUPS, WORDS_ENTRY_MASKS };
 
 enum queue_kind { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 

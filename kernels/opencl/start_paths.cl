@@ -1,5 +1,5 @@
 /* Starts the paths of a wave, those of one texel side by side. */
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
 /* Every path has a first ray if any has, and so needs no counter, unless some are idle. */
 INLINE void push_first_ray(const struct world *world, struct wave wave, struct first_vertex first_vertex, uint32_t path)
@@ -18,7 +18,7 @@ INLINE void push_first_ray(const struct world *world, struct wave wave, struct f
     uint32_t item = item_of(wave, path);
     first_ray_entry_points(wave)[entry] =
         (uint2)(item, entry_points_crossed(entry_points_of(wave, item), first_vertex.path.ray));
-    put_branch(rays, entry, first_vertex.path, path);
+    put_ray(rays, entry, first_vertex.path, path);
     if (keeps_normals(world))
         store_streaming(rays.normals + entry, to_float4(first_vertex.normal, 0));
     if (world_has(world, FEATURE_GROUPS))
@@ -44,21 +44,20 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
         store_streaming(column(wave, COLUMN_DIRECT) + path, to_float4(xyz(first_vertex.direct), 0));
     store_streaming(column(wave, COLUMN_RADIANCE) + path, to_float4(splat(0), first_vertex.direct.w));
     if (world_has(world, FEATURE_LAYERS | FEATURE_PROBES))
-        *extras_of(wave, path) = first_vertex.aovs;
+        *aovs_of(wave, path) = first_vertex.aovs;
     return first_vertex;
 }
 
 /* A warp starts several rounds of paths, to spare the counters, but few, or one in foliage would end long after the
  * rest. */
-KERNEL(expand_paths, GROUP_SIZE)
+KERNEL(start_paths, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;
     struct wave wave = KERNEL_WAVE;
     struct shadow_tracer shadows = shadows_begin(&traversal);
     uint32_t count = launch.item_count * launch.sample_count;
-    uint32_t first = (get_global_id(0) - this_lane()) * EXPANSION_ROUNDS,
-             end = min(first + LANES * EXPANSION_ROUNDS, count);
+    uint32_t first = (get_global_id(0) - this_lane()) * START_ROUNDS, end = min(first + LANES * START_ROUNDS, count);
     for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {
         struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
         traversal.entry_points = entry_points_of(wave, item_of(wave, path));

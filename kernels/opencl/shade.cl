@@ -1,5 +1,5 @@
 /* Shades the hits of a bounce, and packs the rays that leave them into the next queues. */
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
 INLINE struct shading shade_entry(const struct traversal *traversal, const struct world *world, struct wave wave,
                                   const GLOBAL struct batch_item *items, uint32_t entry, uint32_t *path)
@@ -33,9 +33,9 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
     if (is_lit(shading.found))
         accumulate(wave, path, shading.found);
     if (is_lit(shading.light.colour))
-        put_branch(shadows, places.x, shading.light, path);
+        put_ray(shadows, places.x, shading.light, path);
     if (is_lit(shading.continuation.colour))
-        put_branch(paths, places.y, shading.continuation, path);
+        put_ray(paths, places.y, shading.continuation, path);
     if (is_lit(shading.continuation.colour) && keeps_normals(world))
         store_streaming(paths.normals + places.y, to_float4(shading.normal, 0));
 }

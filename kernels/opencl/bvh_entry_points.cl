@@ -1,5 +1,5 @@
 /* Finds the surroundings of a wave's texels. */
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
 /* A child in the tree is known by twice its parent's index, and one more for the second. */
 struct bvh_child {
@@ -59,15 +59,16 @@ INLINE bool is_under(const struct traversal *traversal, struct bvh_child child, 
 struct entry_list {
     uint32_t count;
     uint32_t children[MOST_ENTRY_POINTS];
-    float gaps[MOST_ENTRY_POINTS]; /* squared */
+    float distances_squared[MOST_ENTRY_POINTS]; /* squared */
 };
 
 INLINE void insert_by_distance(struct entry_list *list, uint32_t child, float gap)
 {
     uint32_t place = list->count++;
-    for (; place > 0 && list->gaps[place - 1] > gap; place--)
-        list->children[place] = list->children[place - 1], list->gaps[place] = list->gaps[place - 1];
-    list->children[place] = child, list->gaps[place] = gap;
+    for (; place > 0 && list->distances_squared[place - 1] > gap; place--)
+        list->children[place] = list->children[place - 1],
+        list->distances_squared[place] = list->distances_squared[place - 1];
+    list->children[place] = child, list->distances_squared[place] = gap;
 }
 
 /* Opens each fork that the point is in, while there is room. The root must be one. */
@@ -98,7 +99,7 @@ INLINE struct entry_box entry_box_of(struct bvh_child child, float extent)
                               with_w(plus_scaled(pad, minus(child.high, child.low), 0.5f), 0)};
 }
 
-KERNEL(surround_texels, GROUP_SIZE)
+KERNEL(find_entry_points, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;

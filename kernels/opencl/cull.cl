@@ -1,6 +1,6 @@
 /* Answers a culling lease with a byte a texel. */
 #include "kernels/cull.h"
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
 KERNEL(cull_texels, GROUP_SIZE)
 {

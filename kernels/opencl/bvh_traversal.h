@@ -4,9 +4,9 @@
 #include "kernels/any_hit.h"
 #include "kernels/coplanar.h"
 #include "kernels/occluders.h"
+#include "kernels/opencl/bvh.h"
+#include "kernels/opencl/bvh_entry_points.h"
 #include "kernels/shading_record.h"
-#include "kernels/surroundings.h"
-#include "kernels/tree.h"
 
 struct traversal {
     const GLOBAL uint4 *nodes; /* of grid children with GRID_NODES, else exact */
@@ -142,11 +142,11 @@ INLINE int32_t pop(struct bvh_state *state, const int32_t *stack)
 
 /* Sends a walk that has just begun through those parts alone, the nearest first. */
 INLINE void traversal_enter_at(struct bvh_state *state, int32_t *stack,
-                               const GLOBAL struct bvh_entry_points *entry_points, uint32_t parts)
+                               const GLOBAL struct bvh_entry_points *entry_points, uint32_t mask)
 {
-    for (uint32_t part; parts; parts -= 1u << part) {
-        part = 31 - clz(parts);
-        stack[state->depth++] = entry_points->links[part];
+    for (uint32_t index; mask; mask -= 1u << index) {
+        index = 31 - clz(mask);
+        stack[state->depth++] = entry_points->links[index];
     }
     state->link = pop(state, stack);
 }
@@ -259,8 +259,8 @@ INLINE void traverse_leaf(const struct traversal *traversal, const struct world 
 }
 
 /* The colour of what is translucent along a ray, but for the triangle `excepted`. */
-INLINE vec3 trace_tint(const struct traversal *traversal, const struct world *world, struct ray ray, uint32_t excepted,
-                       bool shadow)
+INLINE vec3 trace_transmittance(const struct traversal *traversal, const struct world *world, struct ray ray,
+                                uint32_t excepted, bool shadow)
 {
     int32_t stack[STACK_DEPTH];
     struct log_transmittance transmittance = {0, 0, 0};
@@ -302,7 +302,7 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
             traverse_leaf(traversal, world, &state, stack, QUERY_ANY_HIT);
     }
     if (state.slot == NONE)
-        return state.attenuated ? trace_tint(traversal, world, ray, NONE, true) : splat(1);
+        return state.attenuated ? trace_transmittance(traversal, world, ray, NONE, true) : splat(1);
     if (blocker && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
         *blocker = leaf_triangle(traversal, state.slot);
     return splat(0);

@@ -51,10 +51,10 @@ INLINE uint32_t entry_points_crossed(const GLOBAL struct bvh_entry_points *entry
     vec3 inverse = safe_inverse3(ray.direction);
     float3 inverse_direction = (float3)(inverse.x, inverse.y, inverse.z);
     float3 t_offset = -(float3)(ray.origin.x, ray.origin.y, ray.origin.z) * inverse_direction;
-    const GLOBAL float4 *part = (const GLOBAL float4 *)entry_points->boxes;
+    const GLOBAL float4 *box = (const GLOBAL float4 *)entry_points->boxes;
     uint32_t crossed = 0;
-    for (uint32_t i = 0, count = entry_points->count; i < count; i++, part += 2) {
-        float3 middle = fma(part[0].xyz, inverse_direction, t_offset), half_sides = part[1].xyz;
+    for (uint32_t i = 0, count = entry_points->count; i < count; i++, box += 2) {
+        float3 middle = fma(box[0].xyz, inverse_direction, t_offset), half_sides = box[1].xyz;
         int3 enter = as_int3(fma(-half_sides, fabs(inverse_direction), middle)),
              leave = as_int3(fma(half_sides, fabs(inverse_direction), middle));
         if (max(max(max(enter.x, enter.y), enter.z), 0) <= min(min(min(leave.x, leave.y), leave.z), as_int(ray.t_max)))

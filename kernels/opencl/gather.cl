@@ -1,6 +1,6 @@
 /* Adds up a wave's paths, a group for each term of each item, in an order that depends on the pass alone. */
 #include "kernels/gather.h"
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
 enum { QUARTER_LANES = GATHER_LANES / QUARTERS };
 
@@ -11,11 +11,11 @@ INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term
     vec3 direct = lit && (mixed || term == TERM_DIRECT)
                       ? from_float4(load_streaming(column(wave, COLUMN_DIRECT) + path))
                       : splat(0);
-    float4 brought = mixed || term == TERM_BOUNCED ? load_streaming(column(wave, COLUMN_RADIANCE) + path) : 0;
-    vec3 carried = scaled(from_float4(brought), brought.w);
+    float4 stored = mixed || term == TERM_BOUNCED ? load_streaming(column(wave, COLUMN_RADIANCE) + path) : 0;
+    vec3 radiance = scaled(from_float4(stored), stored.w);
     if (world_has(world, FEATURE_PROBES) && wave.launch.probes)
-        return probe_term(term, direct, carried, extras_of(wave, path));
-    return texel_term(term, world->scene.settings.layers, direct, carried, extras_of(wave, path));
+        return probe_term(term, direct, radiance, aovs_of(wave, path));
+    return texel_term(term, world->scene.settings.layers, direct, radiance, aovs_of(wave, path));
 }
 
 /* Of one quarter. */

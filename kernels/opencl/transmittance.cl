@@ -1,15 +1,15 @@
 /* Gives the rays that met something translucent, and those alone, one more traversal for its colour. */
-#include "kernels/stage.h"
+#include "kernels/opencl/wavefront.h"
 
-INLINE void tint_entry(const struct traversal *traversal, const struct world *world, struct wave wave,
-                       struct ray_queue rays, uint32_t entry, bool shadow)
+INLINE void attenuate_entry(const struct traversal *traversal, const struct world *world, struct wave wave,
+                            struct ray_queue rays, uint32_t entry, bool shadow)
 {
     struct ray ray = get_ray(world, wave, rays, entry);
     float4 hit = shadow ? (float4)(0, 0, ray.t_max, as_float(NONE)) : load_streaming(column(wave, COLUMN_HIT) + entry);
     uint32_t slot = as_uint(hit.w);
     ray.t_max = hit.z;
     vec3 transmittance =
-        trace_tint(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
+        trace_transmittance(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
     float4 colour = load_streaming(rays.colours + entry);
     if (shadow)
         accumulate_shadow_ray(wave, rays, entry, transmittance);
@@ -17,7 +17,7 @@ INLINE void tint_entry(const struct traversal *traversal, const struct world *wo
         store_streaming(rays.colours + entry, to_float4(product(from_float4(colour), transmittance), colour.w));
 }
 
-KERNEL(tint_rays, GROUP_SIZE)
+KERNEL(attenuate_rays, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;
@@ -26,5 +26,5 @@ KERNEL(tint_rays, GROUP_SIZE)
     bool shadow = launch.queue == QUEUE_LIGHTS || continuation_is_shadow_ray(&world, launch.bounce);
     uint32_t count = world_has(&world, FEATURE_TRANSLUCENT) ? rays.counts->attenuated : 0;
     for (uint32_t i = get_global_id(0); i < count; i += get_global_size(0))
-        tint_entry(&traversal, &world, wave, rays, rays.attenuated[i], shadow);
+        attenuate_entry(&traversal, &world, wave, rays, rays.attenuated[i], shadow);
 }

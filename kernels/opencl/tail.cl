@@ -1,7 +1,7 @@
 /* Takes paths through all their late bounces in one launch. Few are left by then, and a launch for each stage would
  * leave the device mostly idle. Each warp runs the stages by itself, on a part of the queues that is its own. */
-#include "kernels/shade.cl"
-#include "kernels/trace.cl"
+#include "kernels/opencl/shade.cl"
+#include "kernels/opencl/trace.cl"
 
 enum { LEAST_SLICE = 8 * LANES }; /* entries */
 
@@ -36,7 +36,7 @@ INLINE void trace_slice(const struct traversal *traversal, const struct world *w
 }
 
 /* Begins with the hits of `step.bounce`. */
-KERNEL(end_paths, GROUP_SIZE)
+KERNEL(trace_tail, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;

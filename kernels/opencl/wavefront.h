@@ -1,10 +1,10 @@
 /* What the stages of a wave share on the device. All take the same parameters, so the host sets them one way. */
 #pragma once
 
-#include "kernels/lanes.h"
+#include "kernels/opencl/bvh_traversal.h"
+#include "kernels/opencl/warp.h"
+#include "kernels/opencl/wave.h"
 #include "kernels/path_start.h"
-#include "kernels/traversal.h"
-#include "kernels/wave.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these make declarations. */
 #define AS_PARAMETERS(type, name, count) , const GLOBAL type *restrict name, uint32_t count
@@ -113,9 +113,9 @@ INLINE GLOBAL struct bvh_entry_points *entry_points_of(struct wave wave, uint32_
     return (GLOBAL struct bvh_entry_points *)column(wave, COLUMN_LIGHTS) + item;
 }
 
-INLINE GLOBAL struct path_aovs *extras_of(struct wave wave, uint32_t path)
+INLINE GLOBAL struct path_aovs *aovs_of(struct wave wave, uint32_t path)
 {
-    return (GLOBAL struct path_aovs *)column(wave, COLUMN_EXTRAS) + path;
+    return (GLOBAL struct path_aovs *)column(wave, COLUMN_AOVS) + path;
 }
 
 /* The rays of one kind that leave the paths' points number `bounce`. */
@@ -128,9 +128,9 @@ struct ray_queue {
 INLINE struct ray_queue ray_queue_of(struct wave wave, uint32_t queue, uint32_t bounce)
 {
     uint32_t first = queue == QUEUE_LIGHTS ? COLUMN_LIGHTS : bounce % 2 * PATH_COLUMNS;
-    return (struct ray_queue){column(wave, first + COLUMN_ORIGIN),     column(wave, first + COLUMN_DIRECTION),
-                              column(wave, first + COLUMN_COLOUR),     column(wave, first + COLUMN_NORMAL),
-                              word_column(wave, WORDS_TINTED + queue), wave.counts + bounce * QUEUE_KINDS + queue};
+    return (struct ray_queue){column(wave, first + COLUMN_ORIGIN),         column(wave, first + COLUMN_DIRECTION),
+                              column(wave, first + COLUMN_COLOUR),         column(wave, first + COLUMN_NORMAL),
+                              word_column(wave, WORDS_ATTENUATED + queue), wave.counts + bounce * QUEUE_KINDS + queue};
 }
 
 INLINE float4 to_float4(vec3 value, float w)
@@ -138,7 +138,7 @@ INLINE float4 to_float4(vec3 value, float w)
     return (float4)(value.x, value.y, value.z, w);
 }
 
-INLINE void put_branch(struct ray_queue rays, uint32_t entry, struct weighted_ray weighted, uint32_t path)
+INLINE void put_ray(struct ray_queue rays, uint32_t entry, struct weighted_ray weighted, uint32_t path)
 {
     store_streaming(rays.origins + entry, to_float4(weighted.ray.origin, weighted.ray.t_max));
     store_streaming(rays.directions + entry, to_float4(weighted.ray.direction, as_float(weighted.ray.alpha_seed)));
@@ -163,12 +163,12 @@ INLINE bool keeps_normals(const struct world *world)
 /* A launch has one ray a path, so no other lane adds to it meanwhile. */
 INLINE void accumulate(struct wave wave, uint32_t path, vec3 radiance)
 {
-    GLOBAL float4 *carried = column(wave, COLUMN_RADIANCE) + path;
-    store_streaming(carried, load_streaming(carried) + to_float4(radiance, 0));
+    GLOBAL float4 *sum = column(wave, COLUMN_RADIANCE) + path;
+    store_streaming(sum, load_streaming(sum) + to_float4(radiance, 0));
 }
 
-INLINE void accumulate_shadow_ray(struct wave wave, struct ray_queue rays, uint32_t entry, vec3 through)
+INLINE void accumulate_shadow_ray(struct wave wave, struct ray_queue rays, uint32_t entry, vec3 transmittance)
 {
     float4 colour = load_streaming(rays.colours + entry);
-    accumulate(wave, as_uint(colour.w), product(from_float4(colour), through));
+    accumulate(wave, as_uint(colour.w), product(from_float4(colour), transmittance));
 }

@@ -1,0 +1,10 @@
+/* Tries the sampler's integers and floats, and a push to a queue. */
+#include "kernels/opencl/sampler_test.h"
+#include "kernels/opencl/wavefront.h"
+
+KERNEL(test_sampler, GROUP_SIZE)
+{
+    uint32_t index = get_global_id(0), place = warp_append(&counts->pushed, sampler_test_has_answer(index));
+    if (sampler_test_has_answer(index))
+        answer[place] = with_w(sampler_test_answer(index), index);
+}
