@@ -100,7 +100,7 @@ $(BUILD)/%.o: %.cpp | $(BUILD)/libraries.found
 test: $(BUILD)/lightfarm $(BUILD)/run-tests
 	$(BUILD)/run-tests $(TESTS)
 
-lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE))) $(BUILD)/kernels.tidy
+lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE))) $(BUILD)/kernels.tidy gpu-kernels
 	clang-format --dry-run --Werror $(ALL_CODE)
 	shellcheck --external-sources $(SCRIPTS)
 	.ci/includes

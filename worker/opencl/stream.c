@@ -6,9 +6,18 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
 
-static const char *const KERNEL_NAMES[KERNEL_COUNT] = {"surround_texels", "expand_paths", "trace_rays", "trace_shadows",
-                                                       "tint_rays",       "shade_hits",   "end_paths",  "gather_sums",
-                                                       "cull_texels",     "self_test"};
+static const char *const KERNEL_NAMES[KERNEL_COUNT] = {
+    [KERNEL_ENTRY_POINTS] = "find_entry_points",
+    [KERNEL_START] = "start_paths",
+    [KERNEL_TRACE] = "trace_rays",
+    [KERNEL_SHADOWS] = "trace_shadows",
+    [KERNEL_ATTENUATE] = "attenuate_rays",
+    [KERNEL_SHADE] = "shade_hits",
+    [KERNEL_TAIL] = "trace_tail",
+    [KERNEL_GATHER] = "gather_sums",
+    [KERNEL_CULL] = "cull_texels",
+    [KERNEL_TEST_SAMPLER] = "test_sampler",
+};
 
 /* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
  * watchdog. The pools take a quarter of the device's memory at most. */
