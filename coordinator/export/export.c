@@ -15,6 +15,7 @@
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/load/basis_fallbacks.h"
 
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"

@@ -3,6 +3,7 @@
 
 #include "common/scene.h"
 #include "coordinator/import/flat/flatten.h"
+#include "coordinator/import/scene_file.h"
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/pipeline/stages.h"
 #include "coordinator/visibility/sides.h"

@@ -2,6 +2,7 @@
 
 #include "common/scene.h"
 #include "coordinator/import/flat/flatten.h"
+#include "coordinator/import/scene_file.h"
 
 bool lay_out_archived_atlas(const char *path, const struct model *model, struct unwrapped_scene *unwrapped,
                             struct error *error)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/import/scene_file.h"
 
 static void run_verb(const char *command, const struct baked *baked, const char *output, const char *const *flags)
 {

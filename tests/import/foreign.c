@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/scene_file.h"
 #include "kernels/material.h"
 #include "tests/import/imported.h"
 

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/scene.h"
 #include "coordinator/import/gltf/rgba_image.h"
+#include "coordinator/import/scene_file.h"
 #include "tests/import/readers.h"
 
 static void release_sketch(void *sketch)

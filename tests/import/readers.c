@@ -4,6 +4,7 @@
 
 #include "common/scene.h"
 #include "coordinator/import/flat/ies.h"
+#include "coordinator/import/scene_file.h"
 #include "coordinator/job/tree.h"
 
 static bool is_refusal(const struct error *error)

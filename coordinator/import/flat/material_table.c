@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/name_list.h"
-#include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/model/material_rule.h"
 #include "coordinator/import/model/primitive.h"
 

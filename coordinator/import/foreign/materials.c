@@ -8,7 +8,6 @@
 #include "common/file.h"
 #include "common/name_list.h"
 #include "coordinator/import/foreign/conversion.h"
-#include "coordinator/import/foreign/foreign.h"
 #include "coordinator/import/foreign/map.h"
 #include "coordinator/import/load/resource.h"
 

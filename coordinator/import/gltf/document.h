@@ -16,11 +16,7 @@ struct document {
     size_t source_count;
 };
 
-/* glTF, OBJ, FBX or PLY. After a failure it still has its sources, and must be freed. */
-bool document_load(const char *path, struct document *document, struct warnings *warnings, struct error *error);
-
-/* To and from a .glb in memory. Reading opens no file. */
-bool document_from_glb(const char *name, struct bytes glb, struct document *document, struct error *error);
+/* Serialises the document as a .glb in memory, which the caller owns. */
 bool document_to_glb(const struct document *document, struct bytes *glb, struct error *error);
 void document_free(struct document *document);
 
@@ -50,3 +46,9 @@ double elements_value(const struct elements *elements, size_t element, uint32_t 
 
 /* Appends bytes to the buffer and returns their new bufferView. */
 json_int_t document_append_view(struct document *document, const void *data, size_t size);
+
+/* Appends bytes to the buffer, at a multiple of four, and returns where they start. */
+size_t document_append_bytes(struct document *document, const void *data, size_t size);
+
+/* Adds a copy of the path to the sources, unless it is there. */
+void document_add_source(struct document *document, const char *path);

@@ -4,11 +4,16 @@
 #include "coordinator/import/gltf/document.h"
 #include "kernels/vector.h"
 
+enum { GLB_HEADER_SIZE = 12, GLB_CHUNK_HEADER_SIZE = 8 }; /* bytes */
+
 #define EMISSIVE_STRENGTH "KHR_materials_emissive_strength"
 #define BASIS_SOURCE "extensions/KHR_texture_basisu/source"
 
 /* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
 #define EXTRA_MOVES "lightfarm_moves"
+
+/* In the extras of a material that an OBJ uses: the name of the missing file that should describe it. */
+#define EXTRA_MISSING "lightfarm_missing"
 
 /* The keys under which glTF and its extensions name a bufferView, up to a NULL. */
 extern const char *const gltf_view_keys[];
@@ -54,9 +59,6 @@ bool gltf_is_from_blender(const struct document *document);
 
 /* The index of the image that a texture is decoded from, or NULL. */
 const json_t *texture_source(const struct document *document, const json_t *texture);
-
-/* Takes out the PNG fallbacks that loading gave to Basis Universal textures. Their views stay. */
-void basis_drop_fallbacks(struct document *document);
 
 /* Copies a PNG into the buffer, and returns its new image. */
 json_int_t image_append(struct document *document, struct bytes png);

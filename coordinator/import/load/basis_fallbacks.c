@@ -1,9 +1,9 @@
-/* PNG copies of Basis Universal textures, which an archive has and an export does not. */
+#include "coordinator/import/load/basis_fallbacks.h"
+
 #include <string.h>
 
 #include "common/parallel.h"
 #include "coordinator/import/gltf/rgba_image.h"
-#include "coordinator/import/load/loader.h"
 
 #define EXTRA_DECODED "lightfarm_decoded"
 

@@ -4,8 +4,6 @@
 
 #include "coordinator/import/load/loader.h"
 
-enum { HEADER_SIZE = 12, CHUNK_HEADER_SIZE = 8 };
-
 static uint32_t word_at(struct bytes file, size_t offset)
 {
     uint32_t word;
@@ -57,70 +55,24 @@ static bool parse_json(struct loader *loader, struct bytes text)
 /* The chunk of this type at the offset; empty if there is no such chunk, whole. */
 static struct bytes chunk_at(struct bytes file, size_t offset, const char type[4])
 {
-    if (offset + CHUNK_HEADER_SIZE > file.size || memcmp(file.data + offset + 4, type, 4) != 0
-        || word_at(file, offset) > file.size - offset - CHUNK_HEADER_SIZE)
+    if (offset + GLB_CHUNK_HEADER_SIZE > file.size || memcmp(file.data + offset + 4, type, 4) != 0
+        || word_at(file, offset) > file.size - offset - GLB_CHUNK_HEADER_SIZE)
         return (struct bytes){0};
-    return (struct bytes){file.data + offset + CHUNK_HEADER_SIZE, word_at(file, offset)};
+    return (struct bytes){file.data + offset + GLB_CHUNK_HEADER_SIZE, word_at(file, offset)};
 }
 
 bool container_parse(struct loader *loader, struct bytes file)
 {
-    if (file.size < HEADER_SIZE || memcmp(file.data, "glTF", 4) != 0)
+    if (file.size < GLB_HEADER_SIZE || memcmp(file.data, "glTF", 4) != 0)
         return parse_json(loader, file);
     if (word_at(file, 4) != 2)
         return loader_fail(loader, "is glTF %u; export it as glTF 2.0", word_at(file, 4));
     if (word_at(file, 8) > file.size)
         return loader_fail(loader, "ends after %zu of its %u bytes; copy or export it again", file.size,
                            word_at(file, 8));
-    struct bytes text = chunk_at(file, HEADER_SIZE, "JSON");
+    struct bytes text = chunk_at(file, GLB_HEADER_SIZE, "JSON");
     if (!text.data)
         return loader_fail(loader, "does not start with a whole JSON chunk; copy or export it again");
-    loader->chunk = chunk_at(file, HEADER_SIZE + CHUNK_HEADER_SIZE + text.size, "BIN");
+    loader->chunk = chunk_at(file, GLB_HEADER_SIZE + GLB_CHUNK_HEADER_SIZE + text.size, "BIN");
     return parse_json(loader, text);
-}
-
-static size_t chunk_size(size_t content)
-{
-    return content ? CHUNK_HEADER_SIZE + (content + 3) / 4 * 4 : 0;
-}
-
-static unsigned char *put_chunk(unsigned char *at, const char type[4], const void *data, size_t size, int padding)
-{
-    uint32_t padded = chunk_size(size) - CHUNK_HEADER_SIZE;
-    at = mempcpy(mempcpy(mempcpy(at, &padded, 4), type, 4), data, size);
-    memset(at, padding, padded - size);
-    return at + padded - size;
-}
-
-/* The tree as text, with the buffer's present length. */
-static char *dump_tree(const struct document *document)
-{
-    json_t *root = json_copy(document->root), *first = gltf_item(document, "buffers", 0);
-    json_object_del(root, "buffers");
-    if (document->binary.size) {
-        json_t *buffer = first ? json_copy(first) : json_object();
-        gltf_set_size(buffer, "byteLength", document->binary.size);
-        gltf_append(root, "buffers", buffer);
-    }
-    char *text = json_dumps(root, JSON_COMPACT);
-    json_decref(root);
-    return text;
-}
-
-bool document_to_glb(const struct document *document, struct bytes *glb, struct error *error)
-{
-    char *text = dump_tree(document);
-    if (!text)
-        return fail_system(error, "%s: its JSON could not be written", document->path);
-    size_t size = HEADER_SIZE + chunk_size(strlen(text)) + chunk_size(document->binary.size);
-    if (size <= UINT32_MAX) {
-        *glb = (struct bytes){allocate(size, 1), size};
-        unsigned char *at = mempcpy(mempcpy(glb->data, "glTF", 4), (uint32_t[]){2, size}, 8);
-        at = put_chunk(at, "JSON", text, strlen(text), ' ');
-        if (document->binary.size)
-            put_chunk(at, "BIN", document->binary.data, document->binary.size, 0);
-    }
-    free(text);
-    return size <= UINT32_MAX
-           || fail(error, "%s: takes %zu bytes, and a .glb holds 4 GiB; split the scene", document->path, size);
 }

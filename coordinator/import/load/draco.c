@@ -1,7 +1,7 @@
 /* KHR_draco_mesh_compression: each compressed primitive gets plain accessors. */
+#include "coordinator/import/gltf/mesh.h"
 #include "coordinator/import/load/draco_mesh.h"
 #include "coordinator/import/load/loader.h"
-#include "coordinator/import/model/primitive.h"
 
 #define DRACO "KHR_draco_mesh_compression"
 

@@ -43,15 +43,5 @@ void buffers_scrub(struct loader *loader);
 
 bool instancing_expand(struct loader *loader);
 
-/* Gives each Basis Universal texture that a bake may read a PNG as its fallback, so that an archive needs no `basisu`.
- * One that cannot be decoded is passed over, and stops only a bake that needs it. */
-bool basis_add_fallbacks(struct loader *loader);
-
 /* Fails unless the buffer may grow by this much. */
 bool loader_has_room(const struct loader *loader, size_t size);
-
-/* Appends bytes to the buffer, at a multiple of four, and returns where they start. */
-size_t document_append_bytes(struct document *document, const void *data, size_t size);
-
-/* Adds a copy of the path to the sources, unless it is there. */
-void document_add_source(struct document *document, const char *path);

@@ -1,13 +1,8 @@
 /* Reads a mesh's primitives as triangles. */
 #pragma once
 
+#include "coordinator/import/gltf/mesh.h"
 #include "coordinator/import/model/hierarchy.h"
-
-enum { MAX_TRIANGLES = 1 << 27 };
-
-/* From the accessors' counts alone. Points and lines have none. */
-size_t primitive_triangle_count(const struct document *document, const json_t *primitive);
-size_t primitive_vertex_count(const struct document *document, const json_t *primitive);
 
 /* Some exporters give all the primitives of a mesh one long list of vertices. */
 bool primitives_share_vertices(const json_t *a, const json_t *b);
