@@ -98,7 +98,7 @@ static bool flush(const char *path)
     return close(descriptor) == 0 && flushed;
 }
 
-static bool abandon(const char *temp, const char *path, struct error *error)
+static bool discard_temp(const char *temp, const char *path, struct error *error)
 {
     error_set(error, FAULT_SYSTEM, "%s: cannot be written: %s", path, strerror(errno));
     unlink(temp);
@@ -108,14 +108,14 @@ static bool abandon(const char *temp, const char *path, struct error *error)
 static bool finish_temp(const char *temp, const char *path, struct error *error)
 {
     if (!flush(temp))
-        return abandon(temp, path, error);
+        return discard_temp(temp, path, error);
     copy_permissions(path, temp, 0);
     return true;
 }
 
 bool file_rename_temp(const char *temp, const char *path, struct error *error)
 {
-    return rename(temp, path) == 0 || abandon(temp, path, error);
+    return rename(temp, path) == 0 || discard_temp(temp, path, error);
 }
 
 /* Not every file system can; the file is whole under one name or the other regardless. */
@@ -139,9 +139,9 @@ bool file_write_temp(const char *temp, const char *path, const void *data, size_
     file_create_temp(temp, path);
     FILE *file = fopen(temp, "wbe");
     if (!file)
-        return abandon(temp, path, error);
+        return discard_temp(temp, path, error);
     bool whole = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && whole ? finish_temp(temp, path, error) : abandon(temp, path, error);
+    return fclose(file) == 0 && whole ? finish_temp(temp, path, error) : discard_temp(temp, path, error);
 }
 
 bool file_write(const char *path, const void *data, size_t size, struct error *error)

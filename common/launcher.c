@@ -61,11 +61,11 @@ static bool mentions_binding(const char *path)
 }
 
 /* A binding that a wrapper has changed since is the user's. */
-bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *its_own)
+bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *launcher_cpus)
 {
     cpu_set_t first_given;
     pid_t launcher = getenv("OMPI_COMM_WORLD_RANK") ? find_launcher() : 0;
-    if (!launcher || sched_getaffinity(launcher, sizeof *its_own, its_own) != 0
+    if (!launcher || sched_getaffinity(launcher, sizeof *launcher_cpus, launcher_cpus) != 0
         || sched_getaffinity(getpgrp(), sizeof first_given, &first_given) != 0 || !CPU_EQUAL(binding, &first_given))
         return false;
     char *command = text_format("/proc/%d/cmdline", launcher);

@@ -17,4 +17,4 @@ bool launcher_started_others(void);
 bool launcher_has_one_host(void);
 
 /* If mpirun bound this process to `binding` unasked, gives the processors that it may use itself. */
-bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *its_own);
+bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *launcher_cpus);

@@ -19,28 +19,28 @@ enum { LARGEST_PIECE = 4 << 20 };
 
 /* MPI reports no frozen rank and, before version 5, no dead one: only silence tells. */
 static const double heartbeat_seconds = 0.5, silent_seconds = 5, gone_seconds = 60;
-static const double gathering_seconds = 300, goodbye_seconds = 2, closing_seconds = 15;
+static const double init_seconds = 300, ack_seconds = 2, closing_seconds = 15;
 
 /* MPI's own waits burn a core, so the thread polls: often after news, ever more rarely without. Data moves only
  * while both ends poll, so they stay brisk for a while if some is under way. */
-static const double shortest_nap = 50e-6, longest_nap = 2e-3, brisk_seconds = 0.05;
+static const double shortest_sleep = 50e-6, longest_sleep = 2e-3, fast_poll_seconds = 0.05;
 
-enum way { INBOUND, OUTBOUND, WAYS };
+enum link_direction { INBOUND, OUTBOUND, DIRECTIONS };
 
 /* One way of a link. It has one request at a time. */
-struct stream {
+struct link_stream {
     struct message message;
-    bool busy, past_struct;
+    bool busy, header_done;
     bool ended;      /* by the last word */
     uint64_t offset; /* into the data, where the piece under way ends */
-    double last_news;
+    double last_activity;
 };
 
-struct link {
+struct rank_link {
     int rank;
     enum message_kind liveness; /* the latest news of it: BACK, SILENT or GONE */
     bool broken;
-    struct stream streams[WAYS];
+    struct link_stream streams[DIRECTIONS];
     struct mailbox waiting;
 };
 
@@ -51,19 +51,19 @@ struct messages {
 
     const void *payload;
     size_t payload_size;
-    int stranger; /* a rank of another build than rank 0's, or 0 */
-    sem_t gathered, closing;
+    int mismatched_rank; /* a rank of another build than rank 0's, or 0 */
+    sem_t initialised, closing;
     atomic_int status;
 
     /* The thread's own: */
     pthread_t thread;
-    struct link *links; /* rank 0 has one to each other rank, and they one to it */
+    struct rank_link *links; /* rank 0 has one to each other rank, and they one to it */
     int link_count;
     MPI_Request *requests; /* [link][way] */
     struct awake_clock clock;
     double now;
-    bool dismissed;
-    double goodbyes_due;
+    bool shutting_down;
+    double ack_deadline;
 };
 
 static void deliver(struct messages *messages, struct message message)
@@ -75,25 +75,26 @@ static void deliver(struct messages *messages, struct message message)
     mailbox_post(inbox, message);
 }
 
-static void set_liveness(struct messages *messages, struct link *link, enum message_kind liveness)
+static void set_liveness(struct messages *messages, struct rank_link *link, enum message_kind liveness)
 {
     if (link->liveness != liveness)
         deliver(messages, (struct message){.kind = liveness, .rank = link->rank});
     link->liveness = liveness;
 }
 
-static void break_link(struct messages *messages, struct link *link)
+static void break_link(struct messages *messages, struct rank_link *link)
 {
     link->broken = true;
     mailbox_clear(&link->waiting);
     set_liveness(messages, link, MESSAGE_GONE);
 }
 
-static void move_bytes(struct messages *messages, struct link *link, enum way way, void *bytes, size_t size)
+static void start_transfer(struct messages *messages, struct rank_link *link, enum link_direction direction,
+                           void *bytes, size_t size)
 {
-    MPI_Request *request = &messages->requests[(link - messages->links) * WAYS + way];
-    int result = way == INBOUND ? MPI_Irecv(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request)
-                                : MPI_Isend(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request);
+    MPI_Request *request = &messages->requests[(link - messages->links) * DIRECTIONS + direction];
+    int result = direction == INBOUND ? MPI_Irecv(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request)
+                                      : MPI_Isend(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request);
     if (result != MPI_SUCCESS) {
         *request = MPI_REQUEST_NULL;
         break_link(messages, link);
@@ -101,86 +102,86 @@ static void move_bytes(struct messages *messages, struct link *link, enum way wa
 }
 
 /* Begins the next message on an idle stream, if there is one. */
-static void begin(struct messages *messages, struct link *link, enum way way)
+static void start_next_message(struct messages *messages, struct rank_link *link, enum link_direction direction)
 {
-    struct stream *stream = &link->streams[way];
+    struct link_stream *stream = &link->streams[direction];
     if (stream->busy || stream->ended || link->broken)
         return;
-    if (way == OUTBOUND && !mailbox_take(&link->waiting, 0, &stream->message))
+    if (direction == OUTBOUND && !mailbox_take(&link->waiting, 0, &stream->message))
         return;
     stream->busy = true;
-    stream->past_struct = false;
+    stream->header_done = false;
     stream->offset = 0;
-    move_bytes(messages, link, way, &stream->message, sizeof stream->message);
+    start_transfer(messages, link, direction, &stream->message, sizeof stream->message);
 }
 
-static bool is_last_word(enum message_kind kind)
+static bool is_final_message(enum message_kind kind)
 {
     return kind == MESSAGE_SHUTDOWN || kind == MESSAGE_SHUTDOWN_ACK;
 }
 
-static void queue_up(struct messages *messages, struct link *link, struct message message)
+static void enqueue(struct messages *messages, struct rank_link *link, struct message message)
 {
-    if (is_last_word(message.kind) || message.kind == MESSAGE_SCENE)
+    if (is_final_message(message.kind) || message.kind == MESSAGE_SCENE)
         mailbox_clear(&link->waiting); /* or every scene of a long session would wait for a dead rank */
-    if (is_last_word(message.kind)) {
-        messages->dismissed = true;
-        messages->goodbyes_due = messages->now + goodbye_seconds;
+    if (is_final_message(message.kind)) {
+        messages->shutting_down = true;
+        messages->ack_deadline = messages->now + ack_seconds;
     }
     if (link->broken)
         message_release(&message);
     else
         mailbox_post(&link->waiting, message);
-    begin(messages, link, OUTBOUND);
+    start_next_message(messages, link, OUTBOUND);
 }
 
-static void arrive(struct messages *messages, struct link *link, struct message message)
+static void handle_received(struct messages *messages, struct rank_link *link, struct message message)
 {
     message.rank = link->rank;
     message_unpack(&message);
     if (message.kind == MESSAGE_SHUTDOWN)
-        queue_up(messages, link, (struct message){.kind = MESSAGE_SHUTDOWN_ACK});
+        enqueue(messages, link, (struct message){.kind = MESSAGE_SHUTDOWN_ACK});
     if (message.kind < MESSAGE_HEARTBEAT)
         deliver(messages, message);
 }
 
 /* Goes on after a request has completed. */
-static void advance(struct messages *messages, struct link *link, enum way way)
+static void advance(struct messages *messages, struct rank_link *link, enum link_direction direction)
 {
-    struct stream *stream = &link->streams[way];
+    struct link_stream *stream = &link->streams[direction];
     struct message *message = &stream->message;
-    stream->last_news = messages->now;
-    if (way == INBOUND && !link->broken)
+    stream->last_activity = messages->now;
+    if (direction == INBOUND && !link->broken)
         set_liveness(messages, link, MESSAGE_ALIVE);
-    if (way == INBOUND && !stream->past_struct) {
+    if (direction == INBOUND && !stream->header_done) {
         message->data = message->size ? reallocate(NULL, message->size, 1) : NULL;
         message->reference_count = NULL;
     }
-    stream->past_struct = true;
+    stream->header_done = true;
     if (stream->offset < message->size) {
         size_t piece = message->size - stream->offset < LARGEST_PIECE ? message->size - stream->offset : LARGEST_PIECE;
         stream->offset += piece;
-        move_bytes(messages, link, way, (char *)message->data + stream->offset - piece, piece);
+        start_transfer(messages, link, direction, (char *)message->data + stream->offset - piece, piece);
         return;
     }
     stream->busy = false;
-    stream->ended = is_last_word(message->kind);
-    if (way == INBOUND)
-        arrive(messages, link, *message);
+    stream->ended = is_final_message(message->kind);
+    if (direction == INBOUND)
+        handle_received(messages, link, *message);
     else
         message_release(message);
-    begin(messages, link, way);
+    start_next_message(messages, link, direction);
 }
 
 /* Tells whether anything happened. */
 static bool poll_requests(struct messages *messages, int *indices, MPI_Status *statuses)
 {
     int count = 0;
-    int result = MPI_Testsome(messages->link_count * WAYS, messages->requests, &count, indices, statuses);
+    int result = MPI_Testsome(messages->link_count * DIRECTIONS, messages->requests, &count, indices, statuses);
     for (int i = 0; i < count; i++) {
-        struct link *link = &messages->links[indices[i] / WAYS];
+        struct rank_link *link = &messages->links[indices[i] / DIRECTIONS];
         if (result == MPI_SUCCESS || statuses[i].MPI_ERROR == MPI_SUCCESS) {
-            advance(messages, link, indices[i] % WAYS);
+            advance(messages, link, indices[i] % DIRECTIONS);
         } else {
             messages->requests[indices[i]] = MPI_REQUEST_NULL;
             break_link(messages, link);
@@ -190,73 +191,76 @@ static bool poll_requests(struct messages *messages, int *indices, MPI_Status *s
 }
 
 /* Rank 0 spares a silent rank its heartbeats, which would pile up in buffers that all links share. */
-static void watch(struct messages *messages, struct link *link)
+static void check_liveness(struct messages *messages, struct rank_link *link)
 {
-    const struct stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
-    double silence = messages->now - in->last_news;
-    if (silence > silent_seconds && !link->broken && !messages->dismissed)
+    const struct link_stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
+    double silence = messages->now - in->last_activity;
+    if (silence > silent_seconds && !link->broken && !messages->shutting_down)
         set_liveness(messages, link, silence > gone_seconds ? MESSAGE_GONE : MESSAGE_SILENT);
     bool worthwhile = link->liveness == MESSAGE_ALIVE || link->rank == 0;
-    if (worthwhile && !out->busy && !messages->dismissed && messages->now - out->last_news > heartbeat_seconds)
-        queue_up(messages, link, (struct message){.kind = MESSAGE_HEARTBEAT});
+    if (worthwhile && !out->busy && !messages->shutting_down && messages->now - out->last_activity > heartbeat_seconds)
+        enqueue(messages, link, (struct message){.kind = MESSAGE_HEARTBEAT});
 }
 
-static bool is_moving(const struct messages *messages, const struct link *link)
+static bool is_transferring(const struct messages *messages, const struct rank_link *link)
 {
-    for (const struct stream *stream = link->streams; stream < link->streams + WAYS; stream++)
-        if (stream->busy && stream->past_struct && messages->now - stream->last_news < brisk_seconds)
+    for (const struct link_stream *stream = link->streams; stream < link->streams + DIRECTIONS; stream++)
+        if (stream->busy && stream->header_done && messages->now - stream->last_activity < fast_poll_seconds)
             return true;
     return false;
 }
 
-static bool has_ended(const struct link *link)
+static bool has_ended(const struct rank_link *link)
 {
     return link->streams[INBOUND].ended && link->streams[OUTBOUND].ended;
 }
 
 static bool is_over(const struct messages *messages)
 {
-    if (!messages->dismissed && messages->link_count)
+    if (!messages->shutting_down && messages->link_count)
         return messages->rank_info.rank != 0 && messages->links->liveness == MESSAGE_GONE;
-    for (const struct link *link = messages->links; link < messages->links + messages->link_count; link++)
+    for (const struct rank_link *link = messages->links; link < messages->links + messages->link_count; link++)
         if (!has_ended(link) && link->liveness == MESSAGE_ALIVE)
-            return messages->now > messages->goodbyes_due;
+            return messages->now > messages->ack_deadline;
     return true;
 }
 
-static void carry(struct messages *messages)
+static void run_message_loop(struct messages *messages)
 {
-    int *indices = allocate(messages->link_count * WAYS, sizeof *indices);
-    MPI_Status *statuses = allocate(messages->link_count * WAYS, sizeof *statuses);
-    for (double nap = 0; !is_over(messages);) {
+    int *indices = allocate(messages->link_count * DIRECTIONS, sizeof *indices);
+    MPI_Status *statuses = allocate(messages->link_count * DIRECTIONS, sizeof *statuses);
+    for (double sleep_time = 0; !is_over(messages);) {
         struct message message;
-        bool news = mailbox_take(&messages->send_queue, nap, &message), moving = false;
+        bool active = mailbox_take(&messages->send_queue, sleep_time, &message), transferring = false;
         messages->now = awake_seconds(&messages->clock);
-        for (bool more = news; more; more = mailbox_take(&messages->send_queue, 0, &message))
-            queue_up(messages, &messages->links[message.rank ? message.rank - 1 : 0], message);
-        news |= poll_requests(messages, indices, statuses);
-        for (struct link *link = messages->links; !news && link < messages->links + messages->link_count; link++) {
-            watch(messages, link);
-            moving |= is_moving(messages, link);
+        for (bool more = active; more; more = mailbox_take(&messages->send_queue, 0, &message))
+            enqueue(messages, &messages->links[message.rank ? message.rank - 1 : 0], message);
+        active |= poll_requests(messages, indices, statuses);
+        for (struct rank_link *link = messages->links; !active && link < messages->links + messages->link_count;
+             link++) {
+            check_liveness(messages, link);
+            transferring |= is_transferring(messages, link);
         }
-        nap = news ? 0 : moving ? shortest_nap : fmin(fmax(2 * nap, shortest_nap), longest_nap);
+        sleep_time = active         ? 0
+                     : transferring ? shortest_sleep
+                                    : fmin(fmax(2 * sleep_time, shortest_sleep), longest_sleep);
     }
     free(indices);
     free(statuses);
 }
 
 /* Structs travel as they are, and another build's sums would be other sums. */
-static int find_stranger(int rank)
+static int find_mismatched_rank(int rank)
 {
     char first[BUILD_NAME_SIZE];
     memcpy(first, build_name, sizeof first);
     MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
-    int stranger = memcmp(build_name, first, sizeof first) == 0 ? 0 : rank;
-    MPI_Allreduce(MPI_IN_PLACE, &stranger, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    return stranger;
+    int mismatched_rank = memcmp(build_name, first, sizeof first) == 0 ? 0 : rank;
+    MPI_Allreduce(MPI_IN_PLACE, &mismatched_rank, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    return mismatched_rank;
 }
 
-static void gather(struct messages *messages)
+static void init_mpi(struct messages *messages)
 {
     struct rank_info *rank_info = &messages->rank_info;
     MPI_Comm host;
@@ -270,7 +274,7 @@ static void gather(struct messages *messages)
     rank_info->host_payloads = reallocate(rank_info->host_payloads, rank_info->host_ranks, size);
     MPI_Allgather(messages->payload, size, MPI_BYTE, rank_info->host_payloads, size, MPI_BYTE, host);
     MPI_Comm_free(&host);
-    messages->stranger = find_stranger(rank_info->rank);
+    messages->mismatched_rank = find_mismatched_rank(rank_info->rank);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 }
 
@@ -278,20 +282,21 @@ static void open_links(struct messages *messages)
 {
     messages->link_count = messages->rank_info.rank ? 1 : messages->rank_info.ranks - 1;
     messages->links = allocate(messages->link_count, sizeof *messages->links);
-    messages->requests = allocate(messages->link_count * WAYS, sizeof(MPI_Request));
+    messages->requests = allocate(messages->link_count * DIRECTIONS, sizeof(MPI_Request));
     for (int i = 0; i < messages->link_count; i++) {
-        messages->links[i] = (struct link){.rank = messages->rank_info.rank ? 0 : i + 1, .liveness = MESSAGE_ALIVE};
+        messages->links[i] =
+            (struct rank_link){.rank = messages->rank_info.rank ? 0 : i + 1, .liveness = MESSAGE_ALIVE};
         mailbox_create(&messages->links[i].waiting);
-        messages->requests[i * WAYS + OUTBOUND] = MPI_REQUEST_NULL;
-        begin(messages, &messages->links[i], INBOUND);
+        messages->requests[i * DIRECTIONS + OUTBOUND] = MPI_REQUEST_NULL;
+        start_next_message(messages, &messages->links[i], INBOUND);
     }
 }
 
 /* MPI_Finalize waits for every rank, and one may be lost at any moment; a guarded job does without it. */
-static void part(struct messages *messages)
+static void finalise_mpi(struct messages *messages)
 {
     bool whole = true;
-    for (struct link *link = messages->links; link < messages->links + messages->link_count; link++) {
+    for (struct rank_link *link = messages->links; link < messages->links + messages->link_count; link++) {
         if (link->rank && !has_ended(link) && link->liveness == MESSAGE_ALIVE)
             log_line("warning: rank %d has stopped answering; none of its work is missing", link->rank);
         whole &= has_ended(link);
@@ -311,12 +316,12 @@ static void part(struct messages *messages)
 static void *run_thread(void *context)
 {
     struct messages *messages = context;
-    gather(messages);
-    if (!messages->stranger)
+    init_mpi(messages);
+    if (!messages->mismatched_rank)
         open_links(messages);
-    sem_post(&messages->gathered);
-    carry(messages);
-    part(messages);
+    sem_post(&messages->initialised);
+    run_message_loop(messages);
+    finalise_mpi(messages);
     return NULL;
 }
 
@@ -331,16 +336,16 @@ static void suggest_settings(void)
 }
 
 /* A stop signal ends the wait only once the ranks are overdue; else it is the bake's to answer. */
-static bool await_gathering(struct messages *messages)
+static bool await_init(struct messages *messages)
 {
-    bool to_be_told = launcher_rank() == 0;
-    for (double end = clock_seconds() + gathering_seconds; clock_seconds() < end; to_be_told = false) {
+    bool should_log = launcher_rank() == 0;
+    for (double end = clock_seconds() + init_seconds; clock_seconds() < end; should_log = false) {
         struct timespec until = timespec_of(clock_seconds() + silent_seconds);
-        if (sem_clockwait(&messages->gathered, CLOCK_MONOTONIC, &until) == 0)
+        if (sem_clockwait(&messages->initialised, CLOCK_MONOTONIC, &until) == 0)
             return true;
         if (signals_received())
             break;
-        if (to_be_told)
+        if (should_log)
             log_line("waiting for the other ranks to start");
     }
     return false;
@@ -359,20 +364,20 @@ struct messages *messages_open(const void *payload, size_t payload_size, struct 
 
     messages->payload = payload;
     messages->payload_size = payload_size;
-    sem_init(&messages->gathered, 0, 0);
+    sem_init(&messages->initialised, 0, 0);
     sem_init(&messages->closing, 0, 0);
     suggest_settings();
-    if (pthread_create(&messages->thread, NULL, run_thread, messages) != 0 || !await_gathering(messages)) {
+    if (pthread_create(&messages->thread, NULL, run_thread, messages) != 0 || !await_init(messages)) {
         error_set(error, FAULT_SYSTEM,
                   "the ranks did not all start; check that every host runs lightfarm and reaches the others");
         return NULL; /* NOLINT(clang-analyzer-unix.Malloc): the thread, stuck in MPI, keeps it */
     }
-    if (!messages->stranger)
+    if (!messages->mismatched_rank)
         return messages;
     error_set(error, FAULT_INPUT,
               "rank %d runs another version or build of Lightfarm than rank 0, which runs %s; install the same on "
               "every host, and compare `lightfarm --version`",
-              messages->stranger, build_name);
+              messages->mismatched_rank, build_name);
     messages_close(messages, FAULT_INPUT);
     return NULL;
 }
@@ -416,7 +421,7 @@ void messages_close(struct messages *messages, int status)
         sem_post(&messages->closing);
         /* MPI_Finalize waits for the slowest rank. A status other than 0 survives leaving without it, but only if this
          * rank leaves before the others give up. */
-        struct timespec until = timespec_of(clock_seconds() + (status ? 2 * goodbye_seconds : closing_seconds));
+        struct timespec until = timespec_of(clock_seconds() + (status ? 2 * ack_seconds : closing_seconds));
         if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
             return; /* a rank that died at just the wrong moment has left the thread stuck in MPI */
     }

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-struct loop {
+struct parallel_loop {
     size_t count, grain;
     atomic_size_t next;
     void (*body)(void *context, size_t first, size_t end);
@@ -14,15 +14,15 @@ struct loop {
     cpu_set_t processors;
     fenv_t rounding;
 
-    struct loop *later; /* of those with vacancies */
-    size_t vacancies, helping;
+    struct parallel_loop *next_open; /* of those with vacancies */
+    size_t open_slots, active_helpers;
 };
 
 /* Helpers last as long as the process: a GPU's feeder runs hundreds of short loops a second. */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
-    struct loop *vacant;
+    struct parallel_loop *open_loops;
     size_t count;
 } helpers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
 
@@ -42,7 +42,7 @@ void parallel_set_threads(unsigned count)
     chosen_threads = count;
 }
 
-static void take_runs(struct loop *loop)
+static void run_chunks(struct parallel_loop *loop)
 {
     size_t first;
     while ((first = atomic_fetch_add(&loop->next, loop->grain)) < loop->count)
@@ -50,87 +50,87 @@ static void take_runs(struct loop *loop)
 }
 
 /* Under the lock. */
-static void withdraw(const struct loop *loop)
+static void close_loop(const struct parallel_loop *loop)
 {
-    struct loop **link = &helpers.vacant;
+    struct parallel_loop **link = &helpers.open_loops;
     while (*link && *link != loop)
-        link = &(*link)->later;
+        link = &(*link)->next_open;
     if (*link)
-        *link = loop->later;
+        *link = loop->next_open;
 }
 
-static struct loop *join_a_loop(void)
+static struct parallel_loop *join_a_loop(void)
 {
     pthread_mutex_lock(&helpers.lock);
-    while (!helpers.vacant)
+    while (!helpers.open_loops)
         pthread_cond_wait(&helpers.posted, &helpers.lock);
-    struct loop *loop = helpers.vacant;
-    loop->helping++;
-    if (--loop->vacancies == 0)
-        withdraw(loop);
+    struct parallel_loop *loop = helpers.open_loops;
+    loop->active_helpers++;
+    if (--loop->open_slots == 0)
+        close_loop(loop);
     pthread_mutex_unlock(&helpers.lock);
     return loop;
 }
 
-static void leave(struct loop *loop)
+static void leave(struct parallel_loop *loop)
 {
     pthread_mutex_lock(&helpers.lock);
-    withdraw(loop);
-    if (--loop->helping == 0)
+    close_loop(loop);
+    if (--loop->active_helpers == 0)
         pthread_cond_broadcast(&helpers.left);
     pthread_mutex_unlock(&helpers.lock);
 }
 
-static void *help(void *unused)
+static void *run_helper(void *unused)
 {
     cpu_set_t processors = {0};
     inside_loop = true;
-    for (struct loop *loop; (loop = join_a_loop()); leave(loop)) {
+    for (struct parallel_loop *loop; (loop = join_a_loop()); leave(loop)) {
         if (!CPU_EQUAL(&processors, &loop->processors))
             sched_setaffinity(0, sizeof processors, &loop->processors);
         processors = loop->processors;
         fesetenv(&loop->rounding);
-        take_runs(loop);
+        run_chunks(loop);
     }
     return unused;
 }
 
-static void post(struct loop *loop)
+static void post(struct parallel_loop *loop)
 {
     sched_getaffinity(0, sizeof loop->processors, &loop->processors);
     fegetenv(&loop->rounding);
     pthread_mutex_lock(&helpers.lock);
-    for (pthread_t thread; helpers.count < loop->vacancies && pthread_create(&thread, NULL, help, NULL) == 0;
+    for (pthread_t thread; helpers.count < loop->open_slots && pthread_create(&thread, NULL, run_helper, NULL) == 0;
          helpers.count++)
         pthread_detach(thread);
-    loop->later = helpers.vacant;
-    helpers.vacant = loop;
+    loop->next_open = helpers.open_loops;
+    helpers.open_loops = loop;
     pthread_mutex_unlock(&helpers.lock);
     pthread_cond_broadcast(&helpers.posted);
 }
 
 /* A helper that has not come by now is not waited for. */
-static void await_helpers(struct loop *loop)
+static void await_helpers(struct parallel_loop *loop)
 {
     pthread_mutex_lock(&helpers.lock);
-    withdraw(loop);
-    while (loop->helping)
+    close_loop(loop);
+    while (loop->active_helpers)
         pthread_cond_wait(&helpers.left, &helpers.lock);
     pthread_mutex_unlock(&helpers.lock);
 }
 
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context)
 {
-    struct loop loop = {.count = count, .grain = grain, .body = body, .context = context};
-    size_t runs = (count + grain - 1) / grain, threads = inside_loop ? 1 : parallel_threads();
-    if (runs < 2 || threads < 2) {
-        take_runs(&loop);
+    struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context};
+    size_t chunks = (count + grain - 1) / grain, threads = inside_loop ? 1 : parallel_threads();
+    if (chunks < 2 || threads < 2) {
+        run_chunks(&loop);
         return;
     }
-    loop.vacancies = (runs < threads ? runs : threads) - 1;
+    loop.open_slots = (chunks < threads ? chunks : threads) - 1;
     post(&loop);
     inside_loop = true;
-    take_runs(&loop);
+    run_chunks(&loop);
     inside_loop = false;
     await_helpers(&loop);
 }

@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-enum step { MEASURE, COPY, POINT };
+enum pack_step { MEASURE, COPY, POINT };
 
 void message_release(struct message *message)
 {
@@ -16,7 +16,7 @@ void message_release(struct message *message)
 }
 
 /* Each array starts at a multiple of 16 bytes and has room after it, since vector loads may read past its end. */
-static void *lay_array(struct message *message, enum step step, void *array, size_t size)
+static void *place_array(struct message *message, enum pack_step step, void *array, size_t size)
 {
     size_t start = message->size;
     message->size += size / 16 * 16 + 32;
@@ -26,32 +26,32 @@ static void *lay_array(struct message *message, enum step step, void *array, siz
     return step == COPY ? memcpy(place, array, size) : place;
 }
 
-static void lay_arrays(struct message *message, enum step step)
+static void place_arrays(struct message *message, enum pack_step step)
 {
     message->size = 0;
-#define LAY(type, name, count) whole->name = lay_array(message, step, whole->name, sizeof(type) * whole->count);
+#define PLACE(type, name, count) whole->name = place_array(message, step, whole->name, sizeof(type) * whole->count);
     if (message->kind == MESSAGE_SCENE) {
         struct scene *whole = &message->scene;
-        SCENE_ARRAYS(LAY)
+        SCENE_ARRAYS(PLACE)
     } else if (message->kind == MESSAGE_GUIDE) {
         struct guide *whole = &message->guide;
-        GUIDE_ARRAYS(LAY)
+        GUIDE_ARRAYS(PLACE)
     } else {
         struct layout *whole = &message->layout;
-        LAYOUT_ARRAYS(LAY)
+        LAYOUT_ARRAYS(PLACE)
     }
-#undef LAY
+#undef PLACE
 }
 
 void message_pack(struct message *message)
 {
-    lay_arrays(message, MEASURE);
+    place_arrays(message, MEASURE);
     message->data = allocate(message->size, 1);
-    lay_arrays(message, COPY);
+    place_arrays(message, COPY);
 }
 
 void message_unpack(struct message *message)
 {
     if (message_has_arrays(message->kind))
-        lay_arrays(message, POINT);
+        place_arrays(message, POINT);
 }

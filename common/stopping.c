@@ -3,34 +3,35 @@
 #include "common/memory.h"
 
 /* With fewer samples the estimate of the variance is itself too noisy to act on. */
-enum { FEWEST_SAMPLES = 2 * FIRST_PASS };
+enum { MIN_SAMPLES = 2 * FIRST_PASS };
 
 /* Thinning starts here and keeps within this error whatever the target is, so that a tighter target can go on from a
  * looser one to the bits that it would have had alone. */
-enum { FIRST_THINNED = 128 };
-static const double thinned_error = 0.01;
+enum { SUBSAMPLING_START = 128 };
+static const double subsampling_error = 0.01;
 
 /* Any more in a short pass, and the one ray that finds the rim of a penumbra would make a firefly. */
-enum { USUAL_THINNING = 8 };
+enum { USUAL_SUBSAMPLING = 8 };
 
 /* The very brightest texels may sit right under a bulb, where few paths land. They are passed over, up to these shares
  * of the lit texels and of all their light: a small pool that holds much of it lights the room. */
-static const double spared_texels = 0.01, spared_light = 0.1;
+static const double outlier_texel_share = 0.01, outlier_light_share = 0.1;
 
 /* The first end of a pass from `samples` on, but no further than `most`. */
-static uint32_t end_of_pass(double samples, uint32_t most)
+static uint32_t end_of_pass(double samples, uint32_t max_samples)
 {
-    if (!(samples < most))
-        return most;
+    if (!(samples < max_samples))
+        return max_samples;
     uint32_t whole = whole_samples((uint32_t)samples), end = whole < samples ? whole + pass_size(whole) : whole;
-    return end < most ? end : most;
+    return end < max_samples ? end : max_samples;
 }
 
 struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path)
 {
-    uint32_t least =
-        target_error > 0 ? end_of_pass(clamped(1 / target_error, FEWEST_SAMPLES, FIRST_THINNED), samples) : samples;
-    return (struct stopping_rule){.most = samples, .least = least, .target = target_error, .bright_path = bright_path};
+    uint32_t min_samples =
+        target_error > 0 ? end_of_pass(clamped(1 / target_error, MIN_SAMPLES, SUBSAMPLING_START), samples) : samples;
+    return (struct stopping_rule){
+        .max_samples = samples, .min_samples = min_samples, .target = target_error, .bright_path = bright_path};
 }
 
 /* A texel that has not yet met a rare, bright path looks both dark and calm. So beside a small error, it must be so
@@ -38,10 +39,10 @@ struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, 
 uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct sums *sums, uint32_t index, bool buried)
 {
     uint32_t samples = sums->samples[index];
-    if (samples >= rule->most)
+    if (samples >= rule->max_samples)
         return 0;
-    if (samples < rule->least || whole_samples(samples) < 1.0 / rule->target || rule->bright_path < 0)
-        return rule->most - samples;
+    if (samples < rule->min_samples || whole_samples(samples) < 1.0 / rule->target || rule->bright_path < 0)
+        return rule->max_samples - samples;
 
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
     double sum = 0, variance = 0;
@@ -51,13 +52,13 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
     }
     double allowed = rule->target * sum;
     if (allowed <= 0)
-        return buried ? 0 : rule->most - samples;
+        return buried ? 0 : rule->max_samples - samples;
     double rarity = buried ? 0 : rule->bright_path * allowed;
     double shortfall = (rarity > variance ? rarity : variance) / (allowed * allowed); /* a factor on the samples */
     if (shortfall < 1)
         return 0;
     double needed = whole_samples(samples) * shortfall;
-    return end_of_pass(needed > samples ? needed : samples + 1, rule->most) - samples;
+    return end_of_pass(needed > samples ? needed : samples + 1, rule->max_samples) - samples;
 }
 
 /* Stratified samples lose more than their number: halving them multiplies the variance by about 2 sqrt 2. That must
@@ -65,21 +66,21 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
 uint32_t stopping_light_subsampling(const struct stopping_rule *rule, const struct sums *sums, uint32_t index)
 {
     uint32_t samples = whole_samples(sums->samples[index]), pass = pass_size(samples), halvings = 0;
-    if (!rule->target || samples < FIRST_THINNED || samples + pass > rule->most)
+    if (!rule->target || samples < SUBSAMPLING_START || samples + pass > rule->max_samples)
         return 0;
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
     double allowed =
-        fmin(thinned_error * brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED]))), rule->bright_path);
-    double thinned = row[TERM_DIRECT].w, others = row[TERM_BOUNCED].w;
+        fmin(subsampling_error * brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED]))), rule->bright_path);
+    double subsampled = row[TERM_DIRECT].w, others = row[TERM_BOUNCED].w;
     if (rule->direct_only)
-        thinned += others, others = 0;
-    double room = fmax(2 * (allowed * allowed - others), others / 5), deepest = fmax(USUAL_THINNING, sqrt(pass) / 2);
-    while ((thinned *= 2 * M_SQRT2) <= room && 2u << halvings <= deepest)
+        subsampled += others, others = 0;
+    double room = fmax(2 * (allowed * allowed - others), others / 5), deepest = fmax(USUAL_SUBSAMPLING, sqrt(pass) / 2);
+    while ((subsampled *= 2 * M_SQRT2) <= room && 2u << halvings <= deepest)
         halvings++;
     return halvings;
 }
 
-static int by_value(const void *a, const void *b)
+static int compare_floats(const void *a, const void *b)
 {
     float first = *(const float *)a, second = *(const float *)b;
     return (first > second) - (first < second);
@@ -87,12 +88,13 @@ static int by_value(const void *a, const void *b)
 
 static float bright_level(float *lit, size_t count)
 {
-    double total = 0, spared = 0;
+    double total = 0, outliers = 0;
     for (size_t i = 0; i < count; i++)
         total += lit[i];
-    qsort(lit, count, sizeof *lit, by_value);
+    qsort(lit, count, sizeof *lit, compare_floats);
     size_t at = count - 1;
-    while ((double)(count - at) <= spared_texels * (double)count && (spared += lit[at]) <= spared_light * total)
+    while ((double)(count - at) <= outlier_texel_share * (double)count
+           && (outliers += lit[at]) <= outlier_light_share * total)
         at--;
     return lit[at];
 }

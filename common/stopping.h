@@ -5,11 +5,11 @@
 #include "common/sums.h"
 
 struct stopping_rule {
-    uint32_t most;     /* the job's samples */
-    uint32_t least;    /* no texel stops or is thinned with fewer; `most` if none ever is */
-    float target;      /* relative standard error */
-    float bright_path; /* what a rare path may bring, as brightness in lux; negative until the pilot is back */
-    bool direct_only;  /* a path's own ray finds direct light too, and is thinned with the shadow rays */
+    uint32_t max_samples; /* the job's samples */
+    uint32_t min_samples; /* no texel stops or is thinned with fewer; `most` if none ever is */
+    float target;         /* relative standard error */
+    float bright_path;    /* what a rare path may bring, as brightness in lux; negative until the pilot is back */
+    bool direct_only;     /* a path's own ray finds direct light too, and is thinned with the shadow rays */
 };
 
 struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path);

@@ -18,20 +18,20 @@ static vec4 *allocate_rows(const struct sums *sums)
 {
     size_t size = term_total(sums) * sizeof(vec4);
     char *rows = allocate(size, 1);
-    size_t ragged = -(uintptr_t)rows % HUGE_PAGE;
-    if (size > ragged + HUGE_PAGE)
-        madvise(rows + ragged, (size - ragged) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    size_t unaligned = -(uintptr_t)rows % HUGE_PAGE;
+    if (size > unaligned + HUGE_PAGE)
+        madvise(rows + unaligned, (size - unaligned) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return (vec4 *)rows;
 }
 
-struct copying {
+struct row_copy {
     vec4 *to;
     const vec4 *from;
 };
 
 static void copy_terms(void *context, size_t first, size_t end)
 {
-    const struct copying *copying = context;
+    const struct row_copy *copying = context;
     memcpy(copying->to + first, copying->from + first, (end - first) * sizeof(vec4));
 }
 
@@ -40,7 +40,7 @@ static vec4 *copy_rows(const struct sums *sums, const vec4 *rows)
 {
     if (!rows)
         return NULL;
-    struct copying copying = {allocate_rows(sums), rows};
+    struct row_copy copying = {allocate_rows(sums), rows};
     parallel_for(term_total(sums), 4 * HUGE_PAGE / sizeof *rows, copy_terms, &copying);
     return copying.to;
 }
@@ -74,7 +74,7 @@ struct sums sums_copy(const struct sums *sums)
     return copy;
 }
 
-void sums_expect(struct sums *sums, uint32_t samples)
+void sums_prepare_tail(struct sums *sums, uint32_t samples)
 {
     if (samples != whole_samples(samples) && !sums->tail)
         sums->tail = allocate_rows(sums);
@@ -85,7 +85,7 @@ void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
     size_t first = (size_t)index * sums->term_count, size = sums->term_count * sizeof *row;
     sums->samples[index] = samples;
     if (samples != whole_samples(samples)) {
-        sums_expect(sums, samples);
+        sums_prepare_tail(sums, samples);
         memcpy(&sums->tail[first], row, size);
         return;
     }

@@ -37,7 +37,7 @@ static inline uint32_t light_term_count(uint32_t term_count)
 }
 
 /* After this, threads may add rows with so many samples at the same time, for different items. */
-void sums_expect(struct sums *sums, uint32_t samples);
+void sums_prepare_tail(struct sums *sums, uint32_t samples);
 
 enum { SUMS_GRAIN = 1 << 13 }; /* rows that repay waking a thread */
 

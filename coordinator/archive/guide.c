@@ -31,7 +31,7 @@ void guide_write(struct h5_file *h5, const struct guide *guide)
         table_write(h5, &cut_table, guide->cuts, guide->cut_count);
 }
 
-static bool shares_are_sound(const float cdf[GUIDE_SIDE])
+static bool cdf_is_valid(const float cdf[GUIDE_SIDE])
 {
     for (uint32_t i = 0; i < GUIDE_SIDE; i++)
         if (!(cdf_pmf(cdf, i) > 0))
@@ -39,27 +39,27 @@ static bool shares_are_sound(const float cdf[GUIDE_SIDE])
     return cdf[GUIDE_SIDE - 1] == 1;
 }
 
-static bool cell_is_sound(const struct guide_cell *cell)
+static bool cell_is_valid(const struct guide_cell *cell)
 {
     bool sound = isnormal(cell->path_rms) && cell->path_rms > 0 && isfinite(cell->continuation_rms + cell->light_rms)
-                 && shares_are_sound(cell->row_cdf);
+                 && cdf_is_valid(cell->row_cdf);
     for (uint32_t row = 0; row < GUIDE_SIDE; row++)
-        sound &= shares_are_sound(cell->column_cdfs[row]);
+        sound &= cdf_is_valid(cell->column_cdfs[row]);
     return sound;
 }
 
-static bool guide_is_sound(const struct guide *guide)
+static bool guide_is_valid(const struct guide *guide)
 {
     bool sound = count_bits(guide->slot_count) == 1 && isfinite(guide->scale);
     for (uint32_t i = 0; sound && i < guide->slot_count; i++)
         sound = (guide->slots[i] & GUIDE_CELL_MASK) < guide->cell_count;
     for (uint32_t i = 0; sound && i < guide->cell_count; i++)
-        sound = cell_is_sound(&guide->cells[i]);
+        sound = cell_is_valid(&guide->cells[i]);
     return sound;
 }
 
 /* Whether its nodes fit the light tree is for lighting_build to say. A share must be wide enough to be drawn. */
-static bool cut_is_sound(const struct guide_cut *cut)
+static bool cut_is_valid(const struct guide_cut *cut)
 {
     bool sound = true;
     for (uint32_t i = 0; i < CUT_SIZE; i++) {
@@ -79,7 +79,7 @@ static void read_cuts(struct h5_file *h5, struct guide *guide)
     guide->cut_count = count;
     bool sound = count == guide->cell_count;
     for (size_t i = 0; sound && i < count; i++)
-        sound = cut_is_sound(&guide->cuts[i]);
+        sound = cut_is_valid(&guide->cuts[i]);
     if (h5_is_ok(h5) && !sound)
         h5_fail_damaged(h5, "nodes", "and the shares beside it are no cuts for the guide's cells");
 }
@@ -103,7 +103,7 @@ void archive_read_guide(struct archive *archive, struct guide *guide)
     guide->cell_count = cell_count;
     guide->slot_count = h5_count(h5, "slots");
     guide->slots = h5_read(h5, "slots", slot_row, guide->slot_count);
-    if (h5_is_ok(h5) && !guide_is_sound(guide))
+    if (h5_is_ok(h5) && !guide_is_valid(guide))
         h5_fail_damaged(h5, "slots", "and the cells beside it are no guide");
     read_cuts(h5, guide);
 }

@@ -79,7 +79,7 @@ bool h5_fail_damaged(struct h5_file *h5, const char *name, const char *fault)
 }
 
 /* Takes the result of a call that writes. On a full disk, any one of them may be the only one to fail. */
-static void wrote(struct h5_file *h5, hid_t result)
+static void check_write(struct h5_file *h5, hid_t result)
 {
     if (result >= 0 || h5->failed)
         return;
@@ -96,7 +96,7 @@ static herr_t refuse_link(const char *file, const char *group, const char *other
 }
 
 /* Failures are ours to report. The setting is each thread's own, and a store may pass from one to another. */
-static void hush(void)
+static void silence_hdf5(void)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
@@ -105,7 +105,7 @@ static void hush(void)
 static struct h5_file *h5_begin(const char *name, hid_t *access, struct error *error)
 {
     H5dont_atexit(); /* The library's own clean-up crashes after a failed close. */
-    hush();
+    silence_hdf5();
     H5PLset_loading_state(0);
     *access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(*access, false, true); /* No file changes once it has its name. */
@@ -128,7 +128,7 @@ struct h5_file *h5_create(const char *path, const char *name, struct error *erro
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110); /* the first with checksums on all metadata */
     errno = 0;
     h5->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    wrote(h5, h5->file);
+    check_write(h5, h5->file);
     H5Pclose(access);
     h5_enter_group(h5, "/");
     return h5;
@@ -167,10 +167,10 @@ void h5_flush(struct h5_file *h5)
     int *descriptor = NULL;
     if (h5->failed)
         return;
-    wrote(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
-    wrote(h5, H5Fget_vfd_handle(h5->file, H5P_DEFAULT, (void **)&descriptor));
+    check_write(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
+    check_write(h5, H5Fget_vfd_handle(h5->file, H5P_DEFAULT, (void **)&descriptor));
     if (descriptor)
-        wrote(h5, fdatasync(*descriptor));
+        check_write(h5, fdatasync(*descriptor));
 }
 
 bool h5_close(struct h5_file *h5)
@@ -180,7 +180,7 @@ bool h5_close(struct h5_file *h5)
     if (h5->writing)
         h5_flush(h5);
     if (h5->file >= 0 && H5Fclose(h5->file) < 0 && h5->writing)
-        wrote(h5, -1);
+        check_write(h5, -1);
     H5Pclose(h5->group_access);
     H5Pclose(h5->set_access);
     bool sound = !h5->failed;
@@ -191,7 +191,7 @@ bool h5_close(struct h5_file *h5)
 
 void h5_enter_group(struct h5_file *h5, const char *format, ...)
 {
-    hush();
+    silence_hdf5();
     if (h5->failed)
         return;
     va_list values;
@@ -203,7 +203,7 @@ void h5_enter_group(struct h5_file *h5, const char *format, ...)
     h5->group = H5Gopen2(h5->file, h5->place, h5->group_access);
     if (h5->group < 0 && h5->writing) {
         h5->group = H5Gcreate2(h5->file, h5->place, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-        wrote(h5, h5->group);
+        check_write(h5, h5->group);
     } else if (h5->group < 0) {
         h5_fail_damaged(h5, "", "cannot be read");
     }
@@ -241,11 +241,11 @@ void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t co
     hid_t type = type_of(row), space = H5Screate_simple(rank, sizes, NULL), creation = checksummed_chunks(row, count);
     errno = 0;
     hid_t set = H5Dcreate2(h5->group, name, type, space, H5P_DEFAULT, creation, h5->set_access);
-    wrote(h5, set);
+    check_write(h5, set);
     if (set >= 0 && count)
-        wrote(h5, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows));
+        check_write(h5, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows));
     if (set >= 0)
-        wrote(h5, H5Dclose(set));
+        check_write(h5, H5Dclose(set));
     H5Pclose(creation);
     H5Sclose(space);
     H5Tclose(type);
@@ -353,8 +353,8 @@ void h5_write_record(struct h5_file *h5, const struct h5_field *fields, const vo
     for (const struct h5_field *field = fields; field->name && !h5->failed; field++) {
         hid_t type = type_of(field->row), space = H5Screate(H5S_SCALAR);
         hid_t attribute = H5Acreate2(h5->group, field->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-        wrote(h5, H5Awrite(attribute, type, (const char *)record + field->offset));
-        wrote(h5, H5Aclose(attribute));
+        check_write(h5, H5Awrite(attribute, type, (const char *)record + field->offset));
+        check_write(h5, H5Aclose(attribute));
         H5Sclose(space);
         H5Tclose(type);
     }

@@ -3,7 +3,7 @@
 #include "coordinator/archive/parts.h"
 
 /* One of a lightmap's images. */
-struct image {
+struct stored_image {
     const char *name;
     size_t offset; /* of its pointer */
     enum element_type element;
@@ -11,7 +11,7 @@ struct image {
     uint32_t layer;    /* that it belongs to; 0: every lightmap has it */
 };
 
-static const struct image images[] = {
+static const struct stored_image images[] = {
     {"irradiance", offsetof(struct lightmap, irradiance), ELEMENT_F32, 3, 0},
     {"samples", offsetof(struct lightmap, samples), ELEMENT_U32, 0, 0},
     {"error", offsetof(struct lightmap, error), ELEMENT_F32, 0, 0},
@@ -23,7 +23,7 @@ static const struct image images[] = {
     {"occlusion", offsetof(struct lightmap, occlusion), ELEMENT_F32, 0, LAYER_OCCLUSION},
 };
 
-static struct h5_row image_row(const struct image *image, const struct lightmap *lightmap)
+static struct h5_row image_row(const struct stored_image *image, const struct lightmap *lightmap)
 {
     return (struct h5_row){image->element, {lightmap->width, image->channels}};
 }
@@ -34,7 +34,7 @@ void images_write(struct h5_file *h5, const struct lightmaps *lightmaps)
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         const struct lightmap *lightmap = &lightmaps->pages[page];
         h5_enter_group(h5, "/lightmaps/%04zu", page);
-        for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
+        for (const struct stored_image *image = images; image < images + COUNT_OF(images); image++) {
             const void *pixels;
             memcpy(&pixels, (const char *)lightmap + image->offset, sizeof pixels);
             if (pixels)
@@ -45,7 +45,7 @@ void images_write(struct h5_file *h5, const struct lightmaps *lightmaps)
 
 static void read_lightmap(struct h5_file *h5, struct lightmap *lightmap, uint32_t layers)
 {
-    for (const struct image *image = images; image < images + COUNT_OF(images); image++) {
+    for (const struct stored_image *image = images; image < images + COUNT_OF(images); image++) {
         if (image->layer & ~layers)
             continue;
         struct h5_row row = image_row(image, lightmap);

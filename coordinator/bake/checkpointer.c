@@ -110,7 +110,7 @@ static bool keep_as_last_finished(struct checkpointer *checkpointer, struct erro
 }
 
 /* Moves what is at the path, unless the bake's next save may replace it. */
-static bool make_way(struct checkpointer *checkpointer, const struct identity *identity, struct error *error)
+static bool clear_archive_path(struct checkpointer *checkpointer, const struct identity *identity, struct error *error)
 {
     const char *path = checkpointer->lock.path;
     checkpointer_refresh(checkpointer);
@@ -130,7 +130,7 @@ static bool make_way(struct checkpointer *checkpointer, const struct identity *i
 static bool commit(struct checkpointer *checkpointer, struct archive_writer *writer, const struct identity *identity,
                    const struct progress *progress, const struct lightmaps *lightmaps, struct error *error)
 {
-    bool committed = archive_writer_end(writer, lightmaps, error) && make_way(checkpointer, identity, error)
+    bool committed = archive_writer_end(writer, lightmaps, error) && clear_archive_path(checkpointer, identity, error)
                      && archive_writer_commit(writer, error);
     archive_writer_destroy(writer);
     if (!committed)
@@ -170,7 +170,7 @@ bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const stru
 /* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
  * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting, and it
  * is spared that if memory is plentiful. */
-static bool sums_go_first(const struct archive_contents *contents, const struct progress *progress)
+static bool should_save_sums_first(const struct archive_contents *contents, const struct progress *progress)
 {
     struct memory_estimate estimate = memory_estimate_of(&contents->imported, contents->unwrapped);
     double run_seconds = clock_seconds() - contents->timing->start;
@@ -192,8 +192,8 @@ bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const stru
                                    const struct progress *progress, struct final_save *save, struct error *error)
 {
     checkpointer_refresh(checkpointer);
-    if (checkpointer_is_behind(checkpointer, &contents->identity, progress) && sums_go_first(contents, progress)
-        && !checkpointer_save(checkpointer, contents, progress, error))
+    if (checkpointer_is_behind(checkpointer, &contents->identity, progress)
+        && should_save_sums_first(contents, progress) && !checkpointer_save(checkpointer, contents, progress, error))
         return false;
     *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
     save->thread = async_start(save_sums_and_begin_archive, save);

@@ -11,7 +11,7 @@
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/viewer/viewer.h"
 
-struct driver {
+struct bake_driver {
     const struct bake_options *options;
     double deadline; /* by clock_seconds; 0: none */
     struct farm *farm;
@@ -36,7 +36,7 @@ static void wake_farm(void *farm)
     farm_wake(farm);
 }
 
-static bool start_services(struct driver *driver, struct error *error)
+static bool start_services(struct bake_driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     if (options->watch)
@@ -49,7 +49,7 @@ static bool start_services(struct driver *driver, struct error *error)
 }
 
 /* Follows pipeline_read_job. */
-static bool import(struct driver *driver, struct pipeline *pipeline, struct error *error)
+static bool import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
 {
     const struct checkpointer *checkpointer = &driver->checkpointer;
     const struct resumable archive = {checkpointer->lock.path, checkpointer->identity};
@@ -68,7 +68,7 @@ static void *diagnose(void *pipeline)
     return NULL;
 }
 
-static struct viewer_scene scene_to_show(const struct driver *driver)
+static struct viewer_scene scene_to_show(const struct bake_driver *driver)
 {
     const struct pipeline *pipeline = driver->pipeline;
     const struct imported_scene *imported = &pipeline->imported;
@@ -83,7 +83,7 @@ static struct viewer_scene scene_to_show(const struct driver *driver)
 }
 
 /* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
-static void present(struct driver *driver)
+static void present(struct bake_driver *driver)
 {
     struct pipeline *pipeline = driver->pipeline;
     const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
@@ -113,7 +113,7 @@ static void *unwrap(void *context)
 
 /* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
  * bake reads both from the archive, which only one thread at a time may do. */
-static bool unwrap_and_load_workers(struct driver *driver, struct error *error)
+static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     struct unwrap_task task = {.pipeline = pipeline};
@@ -133,7 +133,7 @@ static bool unwrap_and_load_workers(struct driver *driver, struct error *error)
 }
 
 /* Devices open during the import. */
-static bool prepare(struct driver *driver, struct error *error)
+static bool prepare(struct bake_driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
@@ -153,20 +153,20 @@ static bool prepare(struct driver *driver, struct error *error)
 
 static void report(void *context, const struct farm_status *status)
 {
-    struct driver *driver = context;
+    struct bake_driver *driver = context;
     progress_bar_show(&driver->progress_bar, status);
     viewer_report(driver->viewer, status);
 }
 
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
-    struct driver *driver = context;
+    struct bake_driver *driver = context;
     async_wait(&driver->diagnosis); /* so that the archive has its warnings */
     return checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
 }
 
 /* If the farm fails, what it has traced is saved. */
-static bool trace(struct driver *driver, struct error *error)
+static bool trace(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     struct timing *timing = &driver->timing;
@@ -197,7 +197,7 @@ static bool trace(struct driver *driver, struct error *error)
 }
 
 /* The disk takes the sums while the processors make the lightmaps. */
-static bool finish_and_save(struct driver *driver, struct error *error)
+static bool finish_and_save(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     struct final_save save;
@@ -208,7 +208,7 @@ static bool finish_and_save(struct driver *driver, struct error *error)
     return checkpointer_end_final_save(&save, finished ? &driver->lightmaps : NULL, error) && finished;
 }
 
-static bool finish(struct driver *driver, struct error *error)
+static bool finish(struct bake_driver *driver, struct error *error)
 {
     if (!driver->watcher)
         farm_retire(driver->farm);
@@ -227,13 +227,13 @@ static bool finish(struct driver *driver, struct error *error)
 }
 
 /* An edited job that is ready for tracing. */
-struct edit {
+struct job_edit {
     struct pipeline *pipeline; /* owned; NULL for no edit */
     double start;              /* by clock_seconds */
 };
 
 /* Runs all the stages before tracing. The bake under way is left alone, so it can go on if the edit is faulty. */
-static bool prepare_edit(struct driver *driver, struct pipeline *next, struct error *error)
+static bool prepare_edit(struct bake_driver *driver, struct pipeline *next, struct error *error)
 {
     driver->files_version += !watcher_is_unchanged(driver->watcher, driver->pipeline->imported.document);
     return pipeline_read_job(next, &driver->options->job, error) && import(driver, next, error)
@@ -241,12 +241,12 @@ static bool prepare_edit(struct driver *driver, struct pipeline *next, struct er
            && pipeline_prepare_texels(next, error);
 }
 
-static struct edit read_edit(struct driver *driver)
+static struct job_edit read_edit(struct bake_driver *driver)
 {
     if (!watcher_take_change(driver->watcher))
-        return (struct edit){0};
+        return (struct job_edit){0};
     checkpointer_refresh(&driver->checkpointer);
-    struct edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
+    struct job_edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
     bool sound = prepare_edit(driver, edit.pipeline, &error);
     watcher_add(driver->watcher, edit.pipeline->imported.job, &edit.pipeline->scene_files, sound);
@@ -256,11 +256,11 @@ static struct edit read_edit(struct driver *driver)
     log_line("error: %s", error.message);
     log_line("the last good bake stays until that is mended");
     pipeline_destroy(edit.pipeline);
-    return (struct edit){0};
+    return (struct job_edit){0};
 }
 
 /* The edited job takes the place of the one under way. Letting that go frees the results that the two do not share. */
-static bool take_edit(struct driver *driver, struct edit edit, struct error *error)
+static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct error *error)
 {
     struct pipeline *earlier = driver->pipeline, *next = edit.pipeline;
     bool same = next->progress == earlier->progress;
@@ -288,14 +288,14 @@ static bool take_edit(struct driver *driver, struct edit edit, struct error *err
     return saved;
 }
 
-static bool must_stop(const struct driver *driver)
+static bool must_stop(const struct bake_driver *driver)
 {
     return signals_received() || (driver->deadline && clock_seconds() >= driver->deadline);
 }
 
-static struct edit await_edit(struct driver *driver)
+static struct job_edit await_edit(struct bake_driver *driver)
 {
-    struct edit edit = {0};
+    struct job_edit edit = {0};
     if (driver->watcher && !must_stop(driver))
         log_line("watching for changes; Ctrl-C ends it");
     while (driver->watcher && !must_stop(driver) && !(edit = read_edit(driver)).pipeline)
@@ -304,10 +304,10 @@ static struct edit await_edit(struct driver *driver)
 }
 
 /* Without a watcher there are no edits, and this is one trace and one finish. */
-static bool bake_all(struct driver *driver, struct error *error)
+static bool bake_all(struct bake_driver *driver, struct error *error)
 {
     while (trace(driver, error)) {
-        struct edit edit = must_stop(driver) ? (struct edit){0} : read_edit(driver);
+        struct job_edit edit = must_stop(driver) ? (struct job_edit){0} : read_edit(driver);
         if (!edit.pipeline && (driver->pipeline->progress->complete || must_stop(driver))) {
             if (!finish(driver, error))
                 return false;
@@ -323,8 +323,8 @@ static bool bake_all(struct driver *driver, struct error *error)
 
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
-    struct driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
-                            .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
+    struct bake_driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
+                                 .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = saved && driver.pipeline->progress->complete;
     async_wait(&driver.diagnosis);

@@ -11,23 +11,23 @@
 static const double shortest_pause = 0.01, longest_pause = 1, busy_share = 0.02;
 
 /* An editor may empty a file, or move it away, some time before it writes the new one. */
-static const double patience_seconds = 0.3;
+static const double empty_file_seconds = 0.3;
 
 /* All zero for a file that is missing. */
-struct stamp {
+struct watch_stamp {
     int64_t inode, size, changed;
 };
 
-struct watched {
+struct watched_file {
     char *path;
-    struct stamp stamp;
+    struct watch_stamp stamp;
     uint64_t changed_after; /* so many readings had begun when it was last seen to change */
 };
 
 struct watcher {
     pthread_t thread;
     pthread_mutex_t lock; /* guards the files and the count of readings */
-    struct watched *files;
+    struct watched_file *files;
     size_t file_count;
     uint64_t readings, good_reading; /* how many have begun, and the number of the latest if it was sound, or 0 */
     int64_t read_from;               /* when the latest reading of the files began, by the calendar */
@@ -49,7 +49,7 @@ static int64_t calendar_now(void)
 }
 
 /* Opening a file makes NFS ask its server, as stat alone does not. */
-static struct stamp stamp_of(const char *path)
+static struct watch_stamp stamp_of(const char *path)
 {
     struct stat status = {0};
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -57,25 +57,25 @@ static struct stamp stamp_of(const char *path)
         fstat(descriptor, &status);
         close(descriptor);
     }
-    return (struct stamp){(int64_t)status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
+    return (struct watch_stamp){(int64_t)status.st_ino, status.st_size, nanoseconds(status.st_ctim)};
 }
 
-enum stirring { STIRRED_NOTHING, STIRRED_FILE, STIRRED_TO_EMPTY };
+enum file_change { FILE_UNCHANGED, FILE_CHANGED, FILE_EMPTIED };
 
-static enum stirring restamp(struct watcher *watcher)
+static enum file_change poll_files(struct watcher *watcher)
 {
     bool differs = false, emptied = false;
     pthread_mutex_lock(&watcher->lock);
-    for (struct watched *file = watcher->files; file < watcher->files + watcher->file_count; file++) {
-        struct stamp stamp = stamp_of(file->path);
+    for (struct watched_file *file = watcher->files; file < watcher->files + watcher->file_count; file++) {
+        struct watch_stamp stamp = stamp_of(file->path);
         if (memcmp(&stamp, &file->stamp, sizeof stamp) == 0)
             continue;
-        *file = (struct watched){file->path, stamp, watcher->readings};
+        *file = (struct watched_file){file->path, stamp, watcher->readings};
         differs = true;
         emptied |= stamp.size == 0;
     }
     pthread_mutex_unlock(&watcher->lock);
-    return emptied ? STIRRED_TO_EMPTY : differs ? STIRRED_FILE : STIRRED_NOTHING;
+    return emptied ? FILE_EMPTIED : differs ? FILE_CHANGED : FILE_UNCHANGED;
 }
 
 static void *watch(void *context)
@@ -83,9 +83,9 @@ static void *watch(void *context)
     struct watcher *watcher = context;
     for (double interval = shortest_pause, at_rest = INFINITY; !watcher->stopping;) {
         double start = clock_seconds();
-        enum stirring stirring = restamp(watcher);
-        if (stirring != STIRRED_NOTHING) {
-            at_rest = start + (stirring == STIRRED_TO_EMPTY ? patience_seconds : 0);
+        enum file_change change = poll_files(watcher);
+        if (change != FILE_UNCHANGED) {
+            at_rest = start + (change == FILE_EMPTIED ? empty_file_seconds : 0);
         } else if (start >= at_rest) {
             at_rest = INFINITY;
             watcher->pending = true;
@@ -99,7 +99,7 @@ static void *watch(void *context)
     return NULL;
 }
 
-static const struct watched *find_file(const struct watcher *watcher, const char *path)
+static const struct watched_file *find_file(const struct watcher *watcher, const char *path)
 {
     for (size_t i = 0; i < watcher->file_count; i++)
         if (strcmp(watcher->files[i].path, path) == 0)
@@ -112,10 +112,10 @@ static void add_file(struct watcher *watcher, const char *path)
 {
     if (find_file(watcher, path))
         return;
-    struct stamp stamp = stamp_of(path);
+    struct watch_stamp stamp = stamp_of(path);
     if (watcher->read_from && stamp.changed > watcher->read_from)
         stamp.changed = 0;
-    APPEND(watcher->files, watcher->file_count, (struct watched){text_format("%s", path), .stamp = stamp});
+    APPEND(watcher->files, watcher->file_count, (struct watched_file){text_format("%s", path), .stamp = stamp});
 }
 
 static void watcher_free(struct watcher *watcher)

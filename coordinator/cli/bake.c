@@ -58,7 +58,7 @@ static bool read_launch(const struct arguments *arguments, struct launch *launch
 }
 
 /* Someone at a terminal is told that the stop has been heard, and need not wait for it. */
-static void *heed_interrupts(void *unused)
+static void *handle_interrupts(void *unused)
 {
     while (!signals_received())
         signals_wait(0.1);
@@ -75,10 +75,10 @@ static void *heed_interrupts(void *unused)
 }
 
 /* Says its own fault, since leaving the farm may end the process. */
-static int lead(struct farm *farm, const struct bake_options *options)
+static int run_coordinator(struct farm *farm, const struct bake_options *options)
 {
     pthread_t listener;
-    if (!launch_is_done() && isatty(STDERR_FILENO) && pthread_create(&listener, NULL, heed_interrupts, NULL) == 0)
+    if (!launch_is_done() && isatty(STDERR_FILENO) && pthread_create(&listener, NULL, handle_interrupts, NULL) == 0)
         pthread_detach(listener);
     struct error error;
     bool complete;
@@ -88,7 +88,7 @@ static int lead(struct farm *farm, const struct bake_options *options)
     return error.fault;
 }
 
-static int take_part(const struct farm_options *farm_options, const struct bake_options *options, struct error *error)
+static int run_rank(const struct farm_options *farm_options, const struct bake_options *options, struct error *error)
 {
     launch_report_joining(false);
     struct farm *farm = farm_join(farm_options, error);
@@ -97,7 +97,7 @@ static int take_part(const struct farm_options *farm_options, const struct bake_
         return error->fault;
     int status = 0;
     if (farm_rank() == 0)
-        status = lead(farm, options);
+        status = run_coordinator(farm, options);
     else
         farm_serve(farm);
     farm_leave(farm, status);
@@ -124,7 +124,7 @@ static int run(const struct arguments *arguments, struct error *error)
 
     int status = error->fault;
     if (understood && (!launch.ranks || launch_is_done()))
-        status = take_part(&farm, &options, error);
+        status = run_rank(&farm, &options, error);
     else if (understood && !launch_ranks(&launch, &status, error))
         status = error->fault;
     free((void *)options.job.overrides);

@@ -8,7 +8,7 @@
 
 #define TRANSMISSION "KHR_materials_transmission"
 
-struct restyling {
+struct material_overrides {
     struct document *output;
     struct material_rule *rules; /* of each of the input's materials, and last of primitives with none */
     size_t default_index;
@@ -131,7 +131,8 @@ static json_t *white_colours(struct document *output, json_int_t accessor, bool 
 }
 
 /* Those that the bake ignored turn white. They cannot go, since a COLOR_1 or a morph target may need them there. */
-static void override_vertices(const struct restyling *work, const struct material_rule *rule, json_t *attributes)
+static void override_vertices(const struct material_overrides *work, const struct material_rule *rule,
+                              json_t *attributes)
 {
     const json_t *colours = json_object_get(attributes, "COLOR_0");
     if (!colours || (rule->vertex_colours ? rule->vertex_colours == CHOICE_ON : isnan(rule->albedo[0])))
@@ -145,7 +146,7 @@ static void override_vertices(const struct restyling *work, const struct materia
 }
 
 /* glTF's default material is a metal, on which engines show no diffuse light. */
-static void override_primitive(const struct restyling *work, json_t *primitive)
+static void override_primitive(const struct material_overrides *work, json_t *primitive)
 {
     struct document *output = work->output;
     if (!json_object_get(primitive, "material"))
@@ -161,7 +162,7 @@ void apply_baked_materials(const struct export_settings *settings, struct docume
 {
     const struct baked_scene *baked = settings->baked;
     size_t count = gltf_count(baked->document, "materials"), i, j;
-    struct restyling work = {output, allocate(count + 1, sizeof *work.rules), count, json_object()};
+    struct material_overrides work = {output, allocate(count + 1, sizeof *work.rules), count, json_object()};
     for (i = 0; i <= count; i++)
         work.rules[i] =
             settings->keep_materials ? material_rule_default() : material_rule_of(baked->document, i, baked->job);

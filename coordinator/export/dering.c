@@ -12,20 +12,20 @@ static const double LARGEST_MULTIPLIER = 4;
 static const double MARGIN = 1e-4;
 
 /* One channel's irradiance about a unit normal n, over its mean: 1 + linear . n + n . quadratic n. */
-struct irradiance {
+struct quadratic_irradiance {
     double linear[3], quadratic[3][3];
 };
 
 /* Ramamoorthi and Hanrahan 2001, "An Efficient Representation for Irradiance Environment Maps". */
-static struct irradiance relative_irradiance(const vec3 harmonics[PROBE_TERMS], uint32_t channel)
+static struct quadratic_irradiance relative_irradiance(const vec3 harmonics[PROBE_TERMS], uint32_t channel)
 {
     static const double factors[PROBE_TERMS] = {0.886227, 1.023327, 1.023327, 1.023327, 0.429043,
                                                 0.429043, 0.247708, 0.429043, 0.429043};
     double c[PROBE_TERMS], mean = factors[0] * component(harmonics[0], channel);
     for (int term = 0; term < PROBE_TERMS; term++)
         c[term] = mean > 0 ? factors[term] * component(harmonics[term], channel) / mean : 0;
-    return (struct irradiance){{c[3], c[1], c[2]},
-                               {{c[8] - c[6], c[4], c[7]}, {c[4], -c[8] - c[6], c[5]}, {c[7], c[5], 2 * c[6]}}};
+    return (struct quadratic_irradiance){
+        {c[3], c[1], c[2]}, {{c[8] - c[6], c[4], c[7]}, {c[4], -c[8] - c[6], c[5]}, {c[7], c[5], 2 * c[6]}}};
 }
 
 /* The Lagrange dual of minimising the irradiance over unit normals, for one multiplier. Where the shifted quadratic
@@ -36,7 +36,7 @@ struct dual {
 };
 
 /* Solves (quadratic + multiplier I) n = -linear / 2 by Gaussian elimination. */
-static struct dual dual_at(const struct irradiance *light, double multiplier)
+static struct dual dual_at(const struct quadratic_irradiance *light, double multiplier)
 {
     double rows[3][4], n[3], squared = 0, bound = 1 - multiplier;
     for (int i = 0; i < 3; i++) {
@@ -63,7 +63,7 @@ static struct dual dual_at(const struct irradiance *light, double multiplier)
 }
 
 /* The dual of a quadratic on a sphere is concave and has no gap, so its greatest bound is the least irradiance. */
-static double least_irradiance(const struct irradiance *light)
+static double least_irradiance(const struct quadratic_irradiance *light)
 {
     double low = 0, high = LARGEST_MULTIPLIER, least = -INFINITY;
     for (int step = 0; step < BISECTIONS; step++) {
@@ -80,7 +80,7 @@ void dering_probe(vec3 harmonics[PROBE_TERMS])
 {
     double least = MARGIN;
     for (uint32_t channel = 0; channel < 3; channel++) {
-        struct irradiance light = relative_irradiance(harmonics, channel);
+        struct quadratic_irradiance light = relative_irradiance(harmonics, channel);
         least = fmin(least, least_irradiance(&light));
     }
     for (int term = 1; term < PROBE_TERMS; term++)

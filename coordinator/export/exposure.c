@@ -1,8 +1,8 @@
 #include "coordinator/export/exposure.h"
 
-enum { MOST_LOOKED_AT = 1 << 18 }; /* texels, roughly */
+enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 
-static int by_value(const void *a, const void *b)
+static int compare_floats(const void *a, const void *b)
 {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
@@ -11,7 +11,7 @@ float quantile(float *values, size_t count, double share)
 {
     if (!count)
         return 0;
-    qsort(values, count, sizeof *values, by_value);
+    qsort(values, count, sizeof *values, compare_floats);
     return values[(size_t)(share * (double)(count - 1))];
 }
 
@@ -20,7 +20,7 @@ float lightmaps_quantile(const struct lightmaps *lightmaps, double share)
     size_t area = 0, count = 0;
     for (size_t i = 0; i < lightmaps->page_count; i++)
         area += (size_t)lightmaps->pages[i].width * lightmaps->pages[i].height;
-    size_t step = area / MOST_LOOKED_AT | 1; /* odd, and sides are even: it does not keep to a few columns */
+    size_t step = area / MOST_SAMPLED_TEXELS | 1; /* odd, and sides are even: it does not keep to a few columns */
     float *values = NULL;
     for (size_t i = 0; i < lightmaps->page_count; i++) {
         const struct lightmap *page = lightmaps->pages + i;

@@ -8,15 +8,15 @@
 #define MARK "lightfarm"
 
 /* An object that names a material, and what is to take that material's place. */
-struct use {
+struct material_use {
     json_t *holder;
     json_int_t original;
     json_t *changed; /* owned; NULL if the original will do */
 };
 
-struct uses {
+struct material_uses {
     json_t *root, *lightmaps;
-    struct use *items;
+    struct material_use *items;
     size_t count;
 };
 
@@ -38,7 +38,7 @@ static void move_set(json_t *object, json_int_t set)
     }
 }
 
-static void add_use(struct uses *uses, json_t *holder, const json_t *mark, bool is_half)
+static void add_use(struct material_uses *uses, json_t *holder, const json_t *mark, bool is_half)
 {
     json_t *index = json_object_get(holder, "material");
     json_t *original = index ? gltf_entry(uses->root, "materials", json_integer_value(index)) : NULL;
@@ -58,10 +58,10 @@ static void add_use(struct uses *uses, json_t *holder, const json_t *mark, bool 
         json_decref(changed);
         changed = NULL;
     }
-    APPEND(uses->items, uses->count, (struct use){holder, json_integer_value(index), changed});
+    APPEND(uses->items, uses->count, (struct material_use){holder, json_integer_value(index), changed});
 }
 
-static void find_uses(struct uses *uses)
+static void find_uses(struct material_uses *uses)
 {
     size_t i, j, k;
     json_t *mesh, *primitive, *mapping;
@@ -95,13 +95,13 @@ void materials_export(const struct export_settings *settings, json_t *root, json
     double emission_scale = settings->baked->job->emission_scale;
     scale_emission(root, settings->exposure * (settings->ready && !isnan(emission_scale) ? emission_scale : 1));
 
-    struct uses uses = {root, lightmaps, NULL, 0};
+    struct material_uses uses = {root, lightmaps, NULL, 0};
     find_uses(&uses);
     struct variants materials = {json_object_get(root, "materials"), json_object()};
-    for (struct use *use = uses.items; use < uses.items + uses.count; use++)
+    for (struct material_use *use = uses.items; use < uses.items + uses.count; use++)
         if (!use->changed)
             variants_keep(&materials, use->original);
-    for (struct use *use = uses.items; use < uses.items + uses.count; use++)
+    for (struct material_use *use = uses.items; use < uses.items + uses.count; use++)
         if (use->changed)
             json_object_set_new(use->holder, "material",
                                 json_integer(variants_place(&materials, use->original, use->changed)));

@@ -5,7 +5,7 @@
 #include "coordinator/export/variants.h"
 #include "coordinator/import/gltf/gltf.h"
 
-struct rewriting {
+struct mesh_export {
     const struct export_settings *settings;
     struct document *output;
     json_t *instances;
@@ -39,7 +39,8 @@ static bool leaves_page(const struct placement *placement)
 static bool must_fold(const struct export_settings *settings, const struct placement *placements, size_t count)
 {
     const struct placement *first = placements;
-    for (const struct placement *each = placements; each < placements + count && settings->engine->node_wise; each++)
+    for (const struct placement *each = placements; each < placements + count && settings->engine->rectangle_per_node;
+         each++)
         if (leaves_page(each) || each->scale.x != first->scale.x || each->scale.y != first->scale.y
             || each->offset.x != first->offset.x || each->offset.y != first->offset.y)
             return true;
@@ -54,7 +55,7 @@ static json_t *rectangle_of(const struct export_settings *settings, const struct
                      rise);
 }
 
-static json_t *lit_primitive(const struct rewriting *work, const struct placement *placement, bool folded)
+static json_t *lit_primitive(const struct mesh_export *work, const struct placement *placement, bool folded)
 {
     const struct remeshed *remeshed = work->remeshed + placement->unwrap;
     json_t *primitive = json_deep_copy(remeshed->primitive);
@@ -65,7 +66,7 @@ static json_t *lit_primitive(const struct rewriting *work, const struct placemen
     return primitive;
 }
 
-static void list_instance(const struct rewriting *work, const struct lit_node *lit, const struct placement *placement,
+static void list_instance(const struct mesh_export *work, const struct lit_node *lit, const struct placement *placement,
                           json_int_t index, json_int_t primitive)
 {
     json_t *node = gltf_entry(work->output->root, "nodes", index);
@@ -75,13 +76,13 @@ static void list_instance(const struct rewriting *work, const struct lit_node *l
     json_t *rectangle = rectangle_of(work->settings, placement, lit->folded);
     json_object_update(entry, rectangle);
     json_array_append_new(work->instances, entry);
-    if (work->settings->engine->node_wise)
+    if (work->settings->engine->rectangle_per_node)
         gltf_merge(node, json_pack("{s{sO}}", "extras", "lightmap", rectangle));
     json_decref(rectangle);
 }
 
 /* Gives a node the primitives that lie on a page, or on any if that is NONE. The original has the unlit ones too. */
-static void give_mesh(struct rewriting *work, const struct lit_node *lit, json_int_t node, uint32_t page)
+static void give_mesh(struct mesh_export *work, const struct lit_node *lit, json_int_t node, uint32_t page)
 {
     const struct baked_scene *baked = work->settings->baked;
     uint32_t original = baked->model->primitives[lit->instance->primitive].mesh;
@@ -116,10 +117,10 @@ static json_int_t add_child(json_t *root, json_int_t index, uint32_t page)
     return child;
 }
 
-static void rewrite_node(struct rewriting *work, const struct lit_node *lit)
+static void rewrite_node(struct mesh_export *work, const struct lit_node *lit)
 {
     uint32_t node = lit->instance->node;
-    if (!work->settings->engine->node_wise) {
+    if (!work->settings->engine->rectangle_per_node) {
         give_mesh(work, lit, node, NONE);
         return;
     }
@@ -134,7 +135,7 @@ static void rewrite_node(struct rewriting *work, const struct lit_node *lit)
 }
 
 /* Unity finds a node by its name alone. */
-static void name_apart(json_t *root, const bool *lit, size_t count)
+static void make_names_unique(json_t *root, const bool *lit, size_t count)
 {
     json_t *taken = json_object();
     for (int lit_turn = 0; lit_turn < 2; lit_turn++)
@@ -152,7 +153,7 @@ static void name_apart(json_t *root, const bool *lit, size_t count)
     json_decref(taken);
 }
 
-static void prepare_nodes(struct rewriting *work)
+static void prepare_nodes(struct mesh_export *work)
 {
     const struct baked_scene *baked = work->settings->baked;
     json_t *root = work->output->root;
@@ -165,12 +166,12 @@ static void prepare_nodes(struct rewriting *work)
         if (mesh && !lit[i])
             variants_keep(&work->meshes, json_integer_value(mesh));
     }
-    if (work->settings->engine->node_wise)
-        name_apart(root, lit, count);
+    if (work->settings->engine->rectangle_per_node)
+        make_names_unique(root, lit, count);
     free(lit);
 }
 
-static void rewrite_nodes(struct rewriting *work)
+static void rewrite_nodes(struct mesh_export *work)
 {
     const struct atlas *atlas = work->settings->baked->atlas;
     const struct instance *instances = work->settings->baked->model->instances;
@@ -190,8 +191,8 @@ bool meshes_export(const struct export_settings *settings, struct document *outp
                    struct error *error)
 {
     const struct atlas *atlas = settings->baked->atlas;
-    struct rewriting work = {settings, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
-                             .meshes = {json_object_get(output->root, "meshes"), json_object()}};
+    struct mesh_export work = {settings, output, instances, allocate(atlas->unwrap_count, sizeof *work.remeshed),
+                               .meshes = {json_object_get(output->root, "meshes"), json_object()}};
     bool done = true;
     for (size_t i = 0; i < atlas->placement_count && done; i++) {
         uint32_t unwrap = atlas->placements[i].unwrap;

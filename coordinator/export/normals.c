@@ -3,14 +3,14 @@
 #include "kernels/surface.h"
 
 /* A flood over a page. A pixel has been reached once its normal is not zero. */
-struct flood {
+struct normal_flood {
     struct page page;
     vec3 *normals;
     uint32_t *queue;
     size_t count;
 };
 
-static void reach(struct flood *flood, uint32_t x, uint32_t y, vec3 normal)
+static void flood_pixel(struct normal_flood *flood, uint32_t x, uint32_t y, vec3 normal)
 {
     uint32_t pixel = y * flood->page.width + x;
     if (x >= flood->page.width || y >= flood->page.height || length3(flood->normals[pixel]) > 0
@@ -34,22 +34,23 @@ vec3 *page_normals(const struct baked_scene *baked, uint32_t page)
     const struct layout *layout = baked->layout;
     uint32_t width = layout->pages[page].width;
     size_t area = (size_t)width * layout->pages[page].height;
-    struct flood flood = {layout->pages[page], allocate(area, sizeof(vec3)), allocate(area, sizeof(uint32_t)), 0};
+    struct normal_flood flood = {layout->pages[page], allocate(area, sizeof(vec3)), allocate(area, sizeof(uint32_t)),
+                                 0};
     struct raster raster = {0};
     for (size_t tile = 0; tile < layout->tile_count; tile++) {
         if (layout->tiles[tile].page != page)
             continue;
         raster_tile(&raster, layout, tile);
         for (struct texel *texel = raster.texels; texel < raster.texels + raster.texel_count; texel++)
-            reach(&flood, texel->x, texel->y, texel_normal(baked->scene, &raster, *texel));
+            flood_pixel(&flood, texel->x, texel->y, texel_normal(baked->scene, &raster, *texel));
     }
     for (size_t i = 0; i < flood.count; i++) {
         uint32_t x = flood.queue[i] % width, y = flood.queue[i] / width;
         vec3 normal = flood.normals[flood.queue[i]];
-        reach(&flood, x - 1, y, normal);
-        reach(&flood, x + 1, y, normal);
-        reach(&flood, x, y - 1, normal);
-        reach(&flood, x, y + 1, normal);
+        flood_pixel(&flood, x - 1, y, normal);
+        flood_pixel(&flood, x + 1, y, normal);
+        flood_pixel(&flood, x, y - 1, normal);
+        flood_pixel(&flood, x, y + 1, normal);
     }
     raster_free(&raster);
     free(flood.queue);

@@ -8,7 +8,7 @@
 static const char *const accessor_keys[] = {"attributes", "targets", "indices", "inverseBindMatrices",
                                             "input",      "output",  NULL};
 
-struct references {
+struct index_references {
     const char *const *keys;
     json_t **numbers;
     size_t count;
@@ -23,7 +23,7 @@ static bool is_among(const char *key, const char *const *keys)
 
 /* Only "attributes" and "targets" hold their references deeper down. Under another of the keys, an object is something
  * else of that name: a sparse accessor's "indices", or the "values" of a behaviour graph. */
-static void collect(json_t *value, bool refers, struct references *found)
+static void collect(json_t *value, bool refers, struct index_references *found)
 {
     if (refers && json_is_integer(value))
         APPEND(found->numbers, found->count, value);
@@ -42,7 +42,7 @@ static void collect(json_t *value, bool refers, struct references *found)
 /* Keeps the items of a list that are referred to, in their order. */
 static void drop_unused(json_t *root, const char *list, const char *const *keys)
 {
-    struct references found = {.keys = keys};
+    struct index_references found = {.keys = keys};
     collect(root, false, &found);
     json_t *items = json_incref(json_object_get(root, list));
     size_t count = json_array_size(items);

@@ -8,36 +8,38 @@
 #include "coordinator/import/model/attribute.h"
 
 /* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
-struct vertex {
+struct export_vertex {
     uint32_t sources[3]; /* the weightiest first */
     vec2 barycentrics;
     vec2 uv;
 };
 
-struct remeshing {
+struct remesh_context {
     const struct document *input;
     struct document *output;
     const struct primitive *primitive;
-    struct vertex *vertices;
+    struct export_vertex *vertices;
     size_t vertex_count;
     bool cut; /* some vertex is a blend */
     uint32_t moved_set;
 };
 
-static struct vertex vertex_at(const uint32_t corners[3], vec2 barycentrics, vec2 uv)
+static struct export_vertex vertex_at(const uint32_t corners[3], vec2 barycentrics, vec2 uv)
 {
     float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
     int first = shares[0] >= greater(shares[1], shares[2]) ? 0 : shares[1] >= shares[2] ? 1 : 2;
     int second = (first + 1) % 3, third = (first + 2) % 3;
     if (shares[first] == 1)
-        return (struct vertex){{corners[first], corners[first], corners[first]}, {0, 0}, uv};
-    return (struct vertex){{corners[first], corners[second], corners[third]}, {shares[second], shares[third]}, uv};
+        return (struct export_vertex){{corners[first], corners[first], corners[first]}, {0, 0}, uv};
+    return (struct export_vertex){
+        {corners[first], corners[second], corners[third]}, {shares[second], shares[third]}, uv};
 }
 
 /* Returns the vertex of each corner, owned by the caller. */
-static uint32_t *share_vertices(struct remeshing *work, const struct chart_triangle *triangles, size_t corner_count)
+static uint32_t *share_vertices(struct remesh_context *work, const struct chart_triangle *triangles,
+                                size_t corner_count)
 {
-    struct vertex *corners = allocate(corner_count, sizeof *corners);
+    struct export_vertex *corners = allocate(corner_count, sizeof *corners);
     for (size_t i = 0; i < corner_count; i++) {
         const struct chart_triangle *chart_triangle = triangles + i / 3;
         corners[i] = vertex_at(work->primitive->corners + 3 * chart_triangle->triangle,
@@ -54,11 +56,11 @@ static uint32_t *share_vertices(struct remeshing *work, const struct chart_trian
 }
 
 /* As floats: a quantized cut would leave its triangle's plane. A `direction` stays a unit vector with a sign in w. */
-static struct elements blended(const struct remeshing *work, const struct elements *from, bool direction)
+static struct elements blended(const struct remesh_context *work, const struct elements *from, bool direction)
 {
     float *values = allocate(work->vertex_count, from->width * sizeof *values);
     for (size_t i = 0; i < work->vertex_count; i++) {
-        struct vertex vertex = work->vertices[i];
+        struct export_vertex vertex = work->vertices[i];
         float *value = values + i * from->width;
         for (uint32_t c = 0; c < from->width; c++) {
             double first = elements_value(from, vertex.sources[0], c);
@@ -80,8 +82,8 @@ static bool can_blend(const char *name, const struct elements *elements)
     return strncmp(name, "JOINTS_", 7) != 0 && strncmp(name, "WEIGHTS_", 8) != 0 && !(name[0] == '_' && integers);
 }
 
-static bool carry_attribute(const struct remeshing *work, const char *name, json_int_t source, bool morph,
-                            json_int_t *carried, struct error *error)
+static bool copy_attribute(const struct remesh_context *work, const char *name, json_int_t source, bool morph,
+                           json_int_t *copied, struct error *error)
 {
     struct elements from = {0};
     if (!attribute_read_whole(work->input, work->primitive, name, source, &from, error))
@@ -91,14 +93,14 @@ static bool carry_attribute(const struct remeshing *work, const char *name, json
         work->cut && can_blend(name, &from)
             ? blended(work, &from, direction)
             : elements_gather(&from, work->vertices->sources, sizeof *work->vertices, work->vertex_count);
-    *carried = attribute_append_like(work->input, source, name, &to, work->output);
+    *copied = attribute_append_like(work->input, source, name, &to, work->output);
     free(to.bytes.data);
     free(from.bytes.data);
     return true;
 }
 
 /* Replaces each accessor of a primitive's attributes, or of a morph target. */
-static bool carry_attributes(const struct remeshing *work, json_t *attributes, bool morph, struct error *error)
+static bool copy_attributes(const struct remesh_context *work, json_t *attributes, bool morph, struct error *error)
 {
     json_t *displaced = json_object_get(attributes, "TEXCOORD_1");
     if (displaced && work->moved_set != 1) {
@@ -110,20 +112,20 @@ static bool carry_attributes(const struct remeshing *work, json_t *attributes, b
     const char *name;
     json_t *accessor;
     json_object_foreach (attributes, name, accessor) {
-        json_int_t carried;
-        if (!carry_attribute(work, name, json_integer_value(accessor), morph, &carried, error))
+        json_int_t copied;
+        if (!copy_attribute(work, name, json_integer_value(accessor), morph, &copied, error))
             return false;
-        json_integer_set(accessor, carried);
+        json_integer_set(accessor, copied);
     }
     return true;
 }
 
-static uint32_t find_moved_set(const struct remeshing *work, const json_t *attributes)
+static uint32_t find_moved_set(const struct remesh_context *work, const json_t *attributes)
 {
     const vec2 *own = work->primitive->lightmap_uvs;
     bool kept = own && !work->cut;
     for (size_t i = 0; i < work->vertex_count && kept; i++) {
-        struct vertex vertex = work->vertices[i];
+        struct export_vertex vertex = work->vertices[i];
         kept = own[vertex.sources[0]].x == vertex.uv.x && own[vertex.sources[0]].y == vertex.uv.y;
     }
     if (kept || !json_object_get(attributes, "TEXCOORD_1"))
@@ -148,7 +150,7 @@ json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset
     return accessor;
 }
 
-static void add_lightmap_uvs(const struct remeshing *work, struct remeshed *remeshed, json_t *attributes)
+static void add_lightmap_uvs(const struct remesh_context *work, struct remeshed *remeshed, json_t *attributes)
 {
     remeshed->vertex_count = work->vertex_count;
     remeshed->uvs = allocate(work->vertex_count, sizeof *remeshed->uvs);
@@ -163,22 +165,22 @@ static void add_lightmap_uvs(const struct remeshing *work, struct remeshed *reme
 bool remesh(const struct baked_scene *baked, struct unwrap unwrap, struct document *output, struct remeshed *remeshed,
             struct error *error)
 {
-    struct remeshing work = {baked->document, output, .primitive = baked->model->primitives + unwrap.primitive};
+    struct remesh_context work = {baked->document, output, .primitive = baked->model->primitives + unwrap.primitive};
     size_t corner_count = 3 * (size_t)unwrap.triangle_count;
     uint32_t *indices = share_vertices(&work, baked->atlas->triangles + unwrap.first_triangle, corner_count);
     json_t *mesh = gltf_entry(baked->document->root, "meshes", work.primitive->mesh);
     json_t *primitive = remeshed->primitive = json_deep_copy(gltf_entry(mesh, "primitives", work.primitive->index));
     json_t *attributes = json_object_get(primitive, "attributes"), *targets = json_object_get(primitive, "targets");
     remeshed->moved_set = work.moved_set = find_moved_set(&work, attributes);
-    bool carried = carry_attributes(&work, attributes, false, error);
-    for (size_t i = 0; i < json_array_size(targets) && carried; i++)
-        carried = carry_attributes(&work, json_array_get(targets, i), true, error);
+    bool copied = copy_attributes(&work, attributes, false, error);
+    for (size_t i = 0; i < json_array_size(targets) && copied; i++)
+        copied = copy_attributes(&work, json_array_get(targets, i), true, error);
     add_lightmap_uvs(&work, remeshed, attributes);
     json_object_set_new(primitive, "indices", json_integer(accessor_append_corners(output, indices, corner_count)));
     json_object_del(primitive, "mode");
     free(indices);
     free(work.vertices);
-    return carried;
+    return copied;
 }
 
 void remeshed_free(struct remeshed *remeshed)

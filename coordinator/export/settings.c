@@ -19,16 +19,16 @@ static const struct engine engines[] = {
     [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}},
     [TARGET_BABYLON] = {"babylon", "lightmaps.js", babylon_loader, {ENCODING_KTX2}, .over_pi = true},
-    [TARGET_BEVY] = {"bevy", "lightmaps.rs", bevy_loader, {ENCODING_KTX2}, .over_pi = true, .node_wise = true},
+    [TARGET_BEVY] = {"bevy", "lightmaps.rs", bevy_loader, {ENCODING_KTX2}, .over_pi = true, .rectangle_per_node = true},
     [TARGET_GODOT] = {"godot", "lightmaps.gd", godot_loader,
-                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
-                      .directional = DIRECTIONAL_GODOT},
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
+                      .rectangle_per_node = true, .directional = DIRECTIONAL_GODOT},
     [TARGET_UNITY] = {"unity", "Lightmaps.cs", unity_loader,
-                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true, .node_wise = true,
-                      .unity_axes = true, .directional = DIRECTIONAL_UNITY},
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
+                      .rectangle_per_node = true, .unity_axes = true, .directional = DIRECTIONAL_UNITY},
     [TARGET_BLENDER] = {"blender", "lightmaps.py", blender_loader,
                         .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR}, .over_pi = true,
-                        .node_wise = true},
+                        .rectangle_per_node = true},
 };
 
 static const char *const encoding_names[] = {[ENCODING_EXR] = "exr", "half", "hdr", "ktx2", "rgbm"};

@@ -10,7 +10,7 @@ struct engine {
     const char *script_name, *script; /* its loader; NULL for the plain export */
     enum encoding encodings[5];       /* those that the loader reads, its default first */
     bool over_pi;                     /* a texel holds irradiance over pi */
-    bool node_wise;                   /* it has one lightmap rectangle for a node, not one for each primitive */
+    bool rectangle_per_node;          /* it has one lightmap rectangle for a node, not one for each primitive */
     bool unity_axes;                  /* v runs up, and X is mirrored */
     enum directional_form directional;
 };

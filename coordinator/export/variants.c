@@ -3,7 +3,7 @@
 #include "common/memory.h"
 
 /* Whether an original's place was still free. */
-static bool claim(struct variants *variants, json_int_t original)
+static bool reserve_slot(struct variants *variants, json_int_t original)
 {
     char *key = text_format("%lld", original);
     bool vacant = json_array_get(variants->list, original) && !json_object_get(variants->known, key);
@@ -14,14 +14,14 @@ static bool claim(struct variants *variants, json_int_t original)
 
 void variants_keep(struct variants *variants, json_int_t original)
 {
-    claim(variants, original);
+    reserve_slot(variants, original);
 }
 
 json_int_t variants_place(struct variants *variants, json_int_t original, json_t *copy)
 {
     char *text = json_dumps(copy, JSON_COMPACT | JSON_ENCODE_ANY), *key = text_format("%lld %s", original, text);
     if (!json_object_get(variants->known, key)) {
-        bool vacant = claim(variants, original);
+        bool vacant = reserve_slot(variants, original);
         json_int_t index = vacant ? original : (json_int_t)json_array_size(variants->list);
         json_object_set_new(variants->known, key, json_integer(index));
         if (vacant)

@@ -21,12 +21,12 @@
 #define ENDED_LINE "lightfarm: rank and exit status: "
 
 /* Its $1 is the seconds used. A program that cannot be started at all does end the job. */
-static const char guard[] =
+static const char rank_wrapper[] =
     "trap '' INT TERM USR1 USR2; export " SECONDS_USED_VARIABLE "=$1; shift; " GUARDED_VARIABLE "=1 \"$@\"; status=$?; "
     "case $status in 126|127) exit $status;; esac; "
     "echo \"" ENDED_LINE "$OMPI_COMM_WORLD_RANK $status\"";
 
-static const double parting_seconds = 1, reminder_seconds = 0.5;
+static const double exit_seconds = 1, reminder_seconds = 0.5;
 
 /* Ranks get this long to join, however short the time limit is. */
 static const double starting_seconds = 5;
@@ -41,7 +41,7 @@ static bool start_mpirun(const struct attempt *attempt, const char *hostfile, in
     snprintf(used, sizeof used, "%f", clock_seconds() - attempt->launch->start);
     snprintf(ranks, sizeof ranks, "%u", attempt->ranks);
     const char *options[] = {MPIRUN_WORDS, "-n", ranks, "--hostfile", hostfile};
-    const char *command[] = {"/bin/sh", "-c", guard, "lightfarm", used, attempt->program}, **words = NULL;
+    const char *command[] = {"/bin/sh", "-c", rank_wrapper, "lightfarm", used, attempt->program}, **words = NULL;
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(options) - (attempt->hosts.count ? 0 : 2); i++)
         APPEND(words, count, options[i]);
@@ -60,7 +60,7 @@ static void note_ended_rank(const char *numbers, struct attempt_result *result)
     char *status;
     int rank = (int)strtol(numbers, &status, 10);
     if (rank == 0)
-        result->verdict = (int)strtol(status, NULL, 10);
+        result->exit_status = (int)strtol(status, NULL, 10);
     else if (!result->joined && !result->lost_rank)
         result->lost_rank = rank;
 }
@@ -92,14 +92,14 @@ static double joining_deadline(const struct attempt *attempt, const struct attem
         return INFINITY;
     if (result->lost_rank)
         return now + grace_seconds;
-    return fmin(now + attempt->patience, time_limit ? fmax(time_limit, now + starting_seconds) : INFINITY);
+    return fmin(now + attempt->join_timeout, time_limit ? fmax(time_limit, now + starting_seconds) : INFINITY);
 }
 
 /* SIGUSR2 is the one signal that mpirun passes on unharmed. It is repeated, since ranks that are starting miss it. */
 static void follow_ranks(const struct attempt *attempt, pid_t mpirun, FILE *output, struct attempt_result *result)
 {
     setvbuf(output, NULL, _IONBF, 0);
-    for (double next_reminder = 0, give_up = INFINITY; result->verdict < 0 && !result->abandoned;) {
+    for (double next_reminder = 0, give_up = INFINITY; result->exit_status < 0 && !result->abandoned;) {
         if (signals_received() && clock_seconds() > next_reminder) {
             kill(mpirun, SIGUSR2);
             next_reminder = clock_seconds() + reminder_seconds;
@@ -114,7 +114,7 @@ static void follow_ranks(const struct attempt *attempt, pid_t mpirun, FILE *outp
 
 bool attempt_run(const struct attempt *attempt, struct attempt_result *result, struct error *error)
 {
-    *result = (struct attempt_result){.verdict = -1};
+    *result = (struct attempt_result){.exit_status = -1};
     int ends[2], file;
     FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
     if (!output)
@@ -126,7 +126,7 @@ bool attempt_run(const struct attempt *attempt, struct attempt_result *result, s
     if (started) {
         follow_ranks(attempt, mpirun, output, result);
         /* A frozen rank would keep it for ever. */
-        result->mpirun_status = process_end(mpirun, result->abandoned ? 0 : parting_seconds);
+        result->mpirun_status = process_end(mpirun, result->abandoned ? 0 : exit_seconds);
     }
     fclose(output);
     close(file);

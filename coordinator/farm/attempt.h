@@ -16,11 +16,11 @@ struct attempt {
     char *program;      /* owned */
     struct hosts hosts; /* none: mpirun's own choice */
     unsigned ranks;
-    double patience; /* seconds that rank 0 may wait for the others to join */
+    double join_timeout; /* seconds that rank 0 may wait for the others to join */
 };
 
 struct attempt_result {
-    int verdict; /* rank 0's exit status, or -1 if it gave none */
+    int exit_status; /* rank 0's exit status, or -1 if it gave none */
     int mpirun_status;
     int lost_rank;        /* the first other rank that ended before all had joined, or 0 */
     bool joining, joined; /* rank 0 came so far */

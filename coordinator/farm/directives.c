@@ -25,35 +25,35 @@ static bool check_directive(const char *text, struct error *error)
     return one_line || fail(error, "--directive takes one line of options for sbatch or qsub, not '%s'", text);
 }
 
-bool directives_check(const struct submission *asked, struct error *error)
+bool directives_check(const struct submission *submission, struct error *error)
 {
     static const char name_signs[] = "_.,@-";
-    bool slurm = asked->system == BATCH_SLURM;
-    if (!slurm && (asked->qos || asked->gpu_type))
+    bool slurm = submission->system == BATCH_SLURM;
+    if (!slurm && (submission->qos || submission->gpu_type))
         return fail(error,
                     "PBS has no standard for --qos or --gpu-type; give your site's with --constraint or --directive");
-    if (asked->gpu_type && !asked->gpus)
+    if (submission->gpu_type && !submission->gpus)
         return fail(error, "--gpu-type needs --gpus");
-    for (size_t i = 0; i < asked->directive_count; i++)
-        if (!check_directive(asked->directives[i], error))
+    for (size_t i = 0; i < submission->directive_count; i++)
+        if (!check_directive(submission->directives[i], error))
             return false;
-    return check_name("the name of a partition or queue", asked->partition, name_signs, error)
-           && check_name("the name of an account", asked->account, name_signs, error)
-           && check_name("a quality of service", asked->qos, name_signs, error)
-           && check_name("a type of GPU", asked->gpu_type, "_.-", error)
-           && check_name("a constraint", asked->constraint, slurm ? "_.,-&|*[]()" : "_.,-=:", error);
+    return check_name("the name of a partition or queue", submission->partition, name_signs, error)
+           && check_name("the name of an account", submission->account, name_signs, error)
+           && check_name("a quality of service", submission->qos, name_signs, error)
+           && check_name("a type of GPU", submission->gpu_type, "_.-", error)
+           && check_name("a constraint", submission->constraint, slurm ? "_.,-&|*[]()" : "_.,-=:", error);
 }
 
 /* A job with GPUs shares its nodes, since Slurm gives an exclusive one all of their GPUs. */
-unsigned directives_cores(const struct submission *asked)
+unsigned directives_cores(const struct submission *submission)
 {
-    return asked->cores ? asked->cores : CORES_A_GPU * asked->gpus;
+    return submission->cores ? submission->cores : CORES_A_GPU * submission->gpus;
 }
 
-static unsigned mebibytes_for(const struct submission *asked, unsigned cores)
+static unsigned mebibytes_for(const struct submission *submission, unsigned cores)
 {
-    unsigned by_gpus = GIB_A_GPU * asked->gpus, by_cores = GIB_A_CORE * cores;
-    return asked->mebibytes ? asked->mebibytes : 1024 * (by_gpus > by_cores ? by_gpus : by_cores);
+    unsigned by_gpus = GIB_A_GPU * submission->gpus, by_cores = GIB_A_CORE * cores;
+    return submission->mebibytes ? submission->mebibytes : 1024 * (by_gpus > by_cores ? by_gpus : by_cores);
 }
 
 static void put_if_given(FILE *out, const char *start, const char *value)
@@ -64,60 +64,60 @@ static void put_if_given(FILE *out, const char *start, const char *value)
 
 /* sbatch refuses --mem beside --mem-per-cpu or --mem-per-gpu. A job of some cores alone gets the site's default, which
  * is their share of the node. */
-static void put_slurm_memory(FILE *out, const struct submission *asked, unsigned cores)
+static void put_slurm_memory(FILE *out, const struct submission *submission, unsigned cores)
 {
-    for (size_t i = 0; i < asked->directive_count && !asked->mebibytes; i++)
-        if (strstr(asked->directives[i], "--mem-per-"))
+    for (size_t i = 0; i < submission->directive_count && !submission->mebibytes; i++)
+        if (strstr(submission->directives[i], "--mem-per-"))
             return;
-    if (asked->mebibytes || asked->gpus)
-        fprintf(out, "#SBATCH --mem=%uM\n", mebibytes_for(asked, cores));
+    if (submission->mebibytes || submission->gpus)
+        fprintf(out, "#SBATCH --mem=%uM\n", mebibytes_for(submission, cores));
     else if (!cores)
         fputs("#SBATCH --mem=0\n", out); /* all of it, which --exclusive does not grant */
 }
 
-static void put_slurm(FILE *out, const struct submission *asked, unsigned nodes, unsigned seconds)
+static void put_slurm(FILE *out, const struct submission *submission, unsigned nodes, unsigned seconds)
 {
-    unsigned cores = directives_cores(asked);
+    unsigned cores = directives_cores(submission);
     fprintf(out, "#SBATCH --job-name=lightfarm\n#SBATCH --nodes=%u\n#SBATCH --ntasks-per-node=1\n", nodes);
     if (cores)
         fprintf(out, "#SBATCH --cpus-per-task=%u\n", cores);
     else
         fputs("#SBATCH --exclusive\n", out);
-    put_slurm_memory(out, asked, cores);
-    if (asked->gpu_type)
-        fprintf(out, "#SBATCH --gres=gpu:%s:%u\n", asked->gpu_type, asked->gpus);
-    else if (asked->gpus)
-        fprintf(out, "#SBATCH --gres=gpu:%u\n", asked->gpus);
+    put_slurm_memory(out, submission, cores);
+    if (submission->gpu_type)
+        fprintf(out, "#SBATCH --gres=gpu:%s:%u\n", submission->gpu_type, submission->gpus);
+    else if (submission->gpus)
+        fprintf(out, "#SBATCH --gres=gpu:%u\n", submission->gpus);
     fprintf(out, "#SBATCH --time=%u\n", (seconds + 59) / 60);
-    put_if_given(out, "#SBATCH --partition=", asked->partition);
-    put_if_given(out, "#SBATCH --account=", asked->account);
-    put_if_given(out, "#SBATCH --qos=", asked->qos);
-    put_if_given(out, "#SBATCH --constraint=", asked->constraint);
+    put_if_given(out, "#SBATCH --partition=", submission->partition);
+    put_if_given(out, "#SBATCH --account=", submission->account);
+    put_if_given(out, "#SBATCH --qos=", submission->qos);
+    put_if_given(out, "#SBATCH --constraint=", submission->constraint);
     fputs("#SBATCH --requeue\n#SBATCH --open-mode=append\n", out);
 }
 
 /* A chunk cannot ask for all of a node's cores or memory, and one that names none usually gets one core. */
-static void put_pbs(FILE *out, const struct submission *asked, unsigned nodes, unsigned seconds)
+static void put_pbs(FILE *out, const struct submission *submission, unsigned nodes, unsigned seconds)
 {
-    bool whole_nodes = !directives_cores(asked);
-    unsigned cores = whole_nodes ? PBS_CORES : directives_cores(asked);
+    bool whole_nodes = !directives_cores(submission);
+    unsigned cores = whole_nodes ? PBS_CORES : directives_cores(submission);
     fprintf(out, "#PBS -N lightfarm\n#PBS -S /bin/bash\n#PBS -l select=%u:ncpus=%u", nodes, cores);
-    if (asked->gpus)
-        fprintf(out, ":ngpus=%u", asked->gpus);
-    fprintf(out, ":mem=%umb", mebibytes_for(asked, cores));
-    if (asked->constraint)
-        fprintf(out, ":%s", asked->constraint);
+    if (submission->gpus)
+        fprintf(out, ":ngpus=%u", submission->gpus);
+    fprintf(out, ":mem=%umb", mebibytes_for(submission, cores));
+    if (submission->constraint)
+        fprintf(out, ":%s", submission->constraint);
     fprintf(out, "\n#PBS -l place=scatter%s\n", whole_nodes ? ":excl" : "");
     fprintf(out, "#PBS -l walltime=%02u:%02u:%02u\n", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    put_if_given(out, "#PBS -q ", asked->partition);
-    put_if_given(out, "#PBS -A ", asked->account);
+    put_if_given(out, "#PBS -q ", submission->partition);
+    put_if_given(out, "#PBS -A ", submission->account);
     fputs("#PBS -r y\n#PBS -j oe\n#PBS -V\n", out);
 }
 
-void directives_put(FILE *out, const struct submission *asked, unsigned nodes, unsigned seconds)
+void directives_put(FILE *out, const struct submission *submission, unsigned nodes, unsigned seconds)
 {
-    bool slurm = asked->system == BATCH_SLURM;
-    (slurm ? put_slurm : put_pbs)(out, asked, nodes, seconds);
-    for (size_t i = 0; i < asked->directive_count; i++)
-        fprintf(out, "%s %s\n", slurm ? "#SBATCH" : "#PBS", asked->directives[i]);
+    bool slurm = submission->system == BATCH_SLURM;
+    (slurm ? put_slurm : put_pbs)(out, submission, nodes, seconds);
+    for (size_t i = 0; i < submission->directive_count; i++)
+        fprintf(out, "%s %s\n", slurm ? "#SBATCH" : "#PBS", submission->directives[i]);
 }

@@ -20,7 +20,7 @@ static void *work(void *context)
 }
 
 /* Only the worker keeps to its share. What rank 0 does before and after tracing has the host to itself. */
-static void take_place(struct farm *farm, const struct farm_options *options)
+static void assign_cpus(struct farm *farm, const struct farm_options *options)
 {
     const struct rank_info *rank_info = messages_rank_info(farm->messages);
     farm->share = topology_share(rank_info->host_payloads, rank_info->host_rank, rank_info->host_ranks);
@@ -44,7 +44,7 @@ struct farm *farm_join(const struct farm_options *options, struct error *error)
     struct farm *farm = allocate(1, sizeof *farm);
     *farm =
         (struct farm){.messages = messages, .turnstile = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
-    take_place(farm, options);
+    assign_cpus(farm, options);
 
     const struct rank_info *rank_info = messages_rank_info(messages);
     if (rank_info->rank != 0)
@@ -75,7 +75,7 @@ void farm_load_guide(struct farm *farm, const struct guide *guide)
 }
 
 /* Between runs. False if nothing came in time. */
-static bool hear_news(struct farm *farm, double seconds)
+static bool handle_next_message(struct farm *farm, double seconds)
 {
     struct message message;
     if (!messages_receive(farm->messages, ROLE_COORDINATOR, seconds, &message))
@@ -109,7 +109,7 @@ void farm_unload(struct farm *farm)
     if (farm->loaded)
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
     while (farm->loaded)
-        hear_news(farm, 60);
+        handle_next_message(farm, 60);
 }
 
 void farm_leave(struct farm *farm, int status)
@@ -117,7 +117,7 @@ void farm_leave(struct farm *farm, int status)
     if (!farm)
         return;
     if (messages_rank_info(farm->messages)->rank == 0) {
-        while (hear_news(farm, 0))
+        while (handle_next_message(farm, 0))
             continue;
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
         await_own_worker(farm);
@@ -145,14 +145,14 @@ void farm_set_view(struct farm *farm, const struct job_view *view)
 /* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */
 enum { MERGE_BITS = 40 };
 
-bool farm_visit_changes(struct farm *farm, uint64_t *mark, void (*visit)(void *context, size_t tile), void *context)
+bool farm_visit_changes(struct farm *farm, uint64_t *version, void (*visit)(void *context, size_t tile), void *context)
 {
     farm_lock(farm);
     bool running = farm->layout != NULL;
     uint64_t run = running ? farm->registry.run : 0, start = run << MERGE_BITS;
-    uint64_t since = *mark > start ? *mark - start : 0;
+    uint64_t since = *version > start ? *version - start : 0;
     if (running)
-        *mark = start + farm->queue->merges;
+        *version = start + farm->queue->merges;
     for (size_t tile = 0; farm->layout && farm->registry.run == run && tile < farm->layout->tile_count; tile++)
         if (work_queue_tile_changed(farm->queue, &farm->layout->tiles[tile], since)) {
             visit(context, tile);

@@ -110,4 +110,4 @@ void farm_wake(struct farm *farm);
 
 /* Visits the tiles of the run under way whose sums have changed since `*mark` (at first 0: all), and moves the mark.
  * Merges wait during each visit, so it sees whole sums and must be short. False, with no visit, between runs. */
-bool farm_visit_changes(struct farm *farm, uint64_t *mark, void (*visit)(void *context, size_t tile), void *context);
+bool farm_visit_changes(struct farm *farm, uint64_t *version, void (*visit)(void *context, size_t tile), void *context);

@@ -11,7 +11,7 @@
 #include "common/log.h"
 #include "coordinator/farm/process.h"
 
-enum { LARGEST_FILE = 1 << 24, CALLS_AT_ONCE = 32 };
+enum { LARGEST_FILE = 1 << 24, PROBES_AT_ONCE = 32 };
 
 static const char blanks[] = " \t";
 static const double answering_seconds = 30;
@@ -49,43 +49,43 @@ char *hosts_file(char *const *lines, size_t count, int *descriptor)
     return text_format("/proc/%d/fd/%d", getpid(), *descriptor);
 }
 
-struct call {
+struct host_probe {
     pid_t mpirun; /* 0 if it did not start */
     int file;
 };
 
-static struct call call_host(char *const *line, const char *program)
+static struct host_probe probe_host(char *const *line, const char *program)
 {
-    struct call call = {0};
+    struct host_probe probe = {0};
     struct error ignored;
-    char *path = hosts_file(line, 1, &call.file);
+    char *path = hosts_file(line, 1, &probe.file);
     const char *words[] = {MPIRUN_WORDS, "-n", "1", "--hostfile", path, program, "--version", NULL};
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (!process_start(words, nowhere, &call.mpirun, &ignored))
-        call.mpirun = 0;
+    if (!process_start(words, nowhere, &probe.mpirun, &ignored))
+        probe.mpirun = 0;
     close(nowhere);
     free(path);
-    return call;
+    return probe;
 }
 
 void hosts_drop_unreachable(struct hosts *hosts, const char *program)
 {
     size_t kept = 0;
-    for (size_t first = 0; first < hosts->count; first += CALLS_AT_ONCE) {
-        struct call calls[CALLS_AT_ONCE];
-        size_t count = hosts->count - first < CALLS_AT_ONCE ? hosts->count - first : CALLS_AT_ONCE;
+    for (size_t first = 0; first < hosts->count; first += PROBES_AT_ONCE) {
+        struct host_probe probes[PROBES_AT_ONCE];
+        size_t count = hosts->count - first < PROBES_AT_ONCE ? hosts->count - first : PROBES_AT_ONCE;
         for (size_t i = 0; i < count; i++)
-            calls[i] = call_host(&hosts->lines[first + i], program);
+            probes[i] = probe_host(&hosts->lines[first + i], program);
         double end = clock_seconds() + answering_seconds;
         for (size_t i = 0; i < count; i++) {
             char *line = hosts->lines[first + i];
-            if (calls[i].mpirun && process_end(calls[i].mpirun, end - clock_seconds()) == 0) {
+            if (probes[i].mpirun && process_end(probes[i].mpirun, end - clock_seconds()) == 0) {
                 hosts->lines[kept++] = line;
             } else {
                 log_line("warning: lightfarm cannot be started on %.*s", (int)strcspn(line, blanks), line);
                 free(line);
             }
-            close(calls[i].file);
+            close(probes[i].file);
         }
     }
     hosts->count = kept;

@@ -28,7 +28,7 @@ static const char *const settings[][2] = {
 };
 
 /* How long the ranks get to join. The second is for clusters that are merely slow to start. */
-static const double first_patience_seconds = 30, later_patience_seconds = 120;
+static const double first_join_timeout = 30, later_join_timeout = 120;
 
 bool launch_is_done(void)
 {
@@ -89,7 +89,7 @@ static bool drop_lost_hosts(struct attempt *attempt)
  * But if MPI itself reports a fault twice, the user must mend it. */
 static bool prepare_to_join_again(struct attempt *attempt, const struct attempt_result *result)
 {
-    bool first = attempt->patience == first_patience_seconds, had_hosts = attempt->hosts.count;
+    bool first = attempt->join_timeout == first_join_timeout, had_hosts = attempt->hosts.count;
     if (attempt->ranks == 1 || !(first || result->abandoned))
         return false;
     if (result->lost_rank)
@@ -102,7 +102,7 @@ static bool prepare_to_join_again(struct attempt *attempt, const struct attempt_
         attempt->ranks /= 2;
     if (had_hosts && !attempt->hosts.count)
         return false;
-    attempt->patience = later_patience_seconds;
+    attempt->join_timeout = later_join_timeout;
     log_line("starting %u rank%s again", attempt->ranks, attempt->ranks == 1 ? "" : "s");
     return true;
 }
@@ -114,33 +114,34 @@ static bool prepare_another(struct attempt *attempt, const struct attempt_result
         return false;
     if (result->joining && !result->joined)
         return prepare_to_join_again(attempt, result);
-    bool cut_short = result->verdict < 0 || result->verdict == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
+    bool cut_short =
+        result->exit_status < 0 || result->exit_status == EX_TEMPFAIL; /* mpirun lets rank 0 save, briefly */
     return cut_short && !is_out_of_time(attempt->launch) && drop_lost_hosts(attempt);
 }
 
-static bool judge(const struct attempt_result *result, struct error *error)
+static bool check_result(const struct attempt_result *result, struct error *error)
 {
-    if (result->verdict < 0 && signals_received())
+    if (result->exit_status < 0 && signals_received())
         return fail_system(error, "stopped while the ranks were starting; nothing has changed");
-    if (result->verdict < 0)
+    if (result->exit_status < 0)
         return fail_system(error, "mpirun ended with status %d before the bake did; the last checkpoint stands",
                            result->mpirun_status);
-    if (result->verdict > SIGNALLED)
+    if (result->exit_status > SIGNALLED)
         return fail_system(error, "rank 0 was ended by a signal (%s); the last checkpoint stands",
-                           strsignal(result->verdict - SIGNALLED));
+                           strsignal(result->exit_status - SIGNALLED));
     return true;
 }
 
 bool launch_ranks(const struct launch *launch, int *status, struct error *error)
 {
-    struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks, .patience = first_patience_seconds};
+    struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks, .join_timeout = first_join_timeout};
     struct attempt_result result = {0};
     bool done = attempt.program && (!launch->hostfile || hosts_read(launch->hostfile, &attempt.hosts, error));
     set_variables();
     while (done && (done = attempt_run(&attempt, &result, error)) && prepare_another(&attempt, &result))
         continue;
-    *status = result.verdict;
+    *status = result.exit_status;
     hosts_free(&attempt.hosts);
     free(attempt.program);
-    return done && judge(&result, error);
+    return done && check_result(&result, error);
 }

@@ -12,7 +12,7 @@
 #include "common/clock.h"
 #include "common/signals.h"
 
-static const double tidying_seconds = 5; /* from SIGTERM to SIGKILL */
+static const double kill_delay_seconds = 5; /* from SIGTERM to SIGKILL */
 
 char *own_program(struct error *error)
 {
@@ -23,7 +23,7 @@ char *own_program(struct error *error)
 }
 
 /* `complaints` closes by itself if the program starts, and else gets the reason. */
-static _Noreturn void become(const char *const *words, int output, int complaints)
+static _Noreturn void exec_child(const char *const *words, int output, int error_pipe)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -32,23 +32,23 @@ static _Noreturn void become(const char *const *words, int output, int complaint
     dup2(output, STDOUT_FILENO);
     execvp(words[0], (char *const *)words);
     int reason = errno;
-    _exit(write(complaints, &reason, sizeof reason) < 0);
+    _exit(write(error_pipe, &reason, sizeof reason) < 0);
 }
 
 bool process_start(const char *const *words, int output, pid_t *process, struct error *error)
 {
-    int complaints[2], reason = 0;
-    if (pipe2(complaints, O_CLOEXEC) != 0)
+    int error_pipe[2], reason = 0;
+    if (pipe2(error_pipe, O_CLOEXEC) != 0)
         return fail_system(error, "cannot run %s: %s", words[0], strerror(errno));
     *process = fork();
     if (*process == 0)
-        become(words, output, complaints[1]);
+        exec_child(words, output, error_pipe[1]);
     if (*process < 0)
         reason = errno;
-    close(complaints[1]);
-    if (read(complaints[0], &reason, sizeof reason) > 0)
+    close(error_pipe[1]);
+    if (read(error_pipe[0], &reason, sizeof reason) > 0)
         waitpid(*process, NULL, 0);
-    close(complaints[0]);
+    close(error_pipe[0]);
     return !reason
            || fail_system(error, "cannot run %s: %s; is it installed and on the PATH?", words[0], strerror(reason));
 }
@@ -60,7 +60,7 @@ int process_end(pid_t process, double seconds)
         if (clock_seconds() > end) {
             kill(process, next_signal);
             next_signal = SIGKILL;
-            end = clock_seconds() + tidying_seconds;
+            end = clock_seconds() + kill_delay_seconds;
         }
     return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
 }

@@ -6,7 +6,7 @@
 #include "coordinator/farm/state.h"
 #include "coordinator/schedule/priorities.h"
 
-static const double chore_seconds = 0.02, report_seconds = 0.1;
+static const double poll_seconds = 0.02, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
 /* Fading sums, for the speeds shown. */
@@ -15,7 +15,7 @@ struct throughput {
     double last_read, last_paths, last_rays;
 };
 
-struct run {
+struct farm_run {
     struct farm *farm;
     const struct farm_work *work;
     const struct farm_run_options *options;
@@ -23,10 +23,10 @@ struct run {
     struct checkpoint_thread checkpoints;
     struct awake_clock clock;
     struct throughput throughput;
-    double last_chores;
+    double last_poll;
 };
 
-static void hear(struct run *run, struct message *message)
+static void handle_message(struct farm_run *run, struct message *message)
 {
     struct farm *farm = run->farm;
     if (message->kind != MESSAGE_ANSWER) {
@@ -40,7 +40,7 @@ static void hear(struct run *run, struct message *message)
     message_release(message);
 }
 
-static void send_leases(struct run *run)
+static void send_leases(struct farm_run *run)
 {
     uint32_t rank;
     for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
@@ -67,7 +67,7 @@ static void update_throughput(struct throughput *throughput, const struct progre
     throughput->last_rays = rays;
 }
 
-static void report(struct run *run)
+static void report(struct farm_run *run)
 {
     const struct work_queue *queue = &run->schedule.queue;
     const struct worker_registry *registry = &run->farm->registry;
@@ -95,7 +95,7 @@ static void report(struct run *run)
 }
 
 /* The views that hold now, relative to the scene's origin. The caller frees them. */
-static struct view *take_views(const struct run *run, size_t *count)
+static struct view *take_views(const struct farm_run *run, size_t *count)
 {
     struct farm *farm = run->farm;
     const struct farm_work *work = run->work;
@@ -109,7 +109,7 @@ static struct view *take_views(const struct run *run, size_t *count)
     return views;
 }
 
-static void follow_views(struct run *run)
+static void follow_views(struct farm_run *run)
 {
     size_t count;
     struct view *views = take_views(run, &count);
@@ -117,10 +117,10 @@ static void follow_views(struct run *run)
     free(views);
 }
 
-static void do_chores(struct run *run)
+static void report_and_checkpoint(struct farm_run *run)
 {
     struct progress *progress = run->work->progress;
-    run->last_chores = run->clock.seconds;
+    run->last_poll = run->clock.seconds;
     if (run->clock.seconds - run->throughput.last_read >= report_seconds)
         report(run);
     if (checkpoint_is_due(&run->checkpoints, progress)) {
@@ -129,7 +129,7 @@ static void do_chores(struct run *run)
     }
 }
 
-static bool should_stop(const struct run *run)
+static bool should_stop(const struct farm_run *run)
 {
     double deadline = run->options->deadline;
     const atomic_bool *interruption = run->options->interruption;
@@ -138,28 +138,28 @@ static bool should_stop(const struct run *run)
 }
 
 /* Leases are reviewed only when no answer is waiting, or the coordinator's own delays would be blamed on workers. */
-static void take_turn(struct run *run)
+static void run_iteration(struct farm_run *run)
 {
     struct messages *messages = run->farm->messages;
     struct message message;
     if (run->checkpoints.shares_sums) {
-        sleep_seconds(chore_seconds);
+        sleep_seconds(poll_seconds);
     } else if (messages_receive(messages, ROLE_COORDINATOR, 0, &message)) {
-        hear(run, &message);
+        handle_message(run, &message);
     } else {
         schedule_review(&run->schedule, awake_seconds(&run->clock));
         send_leases(run);
-        if (messages_receive(messages, ROLE_COORDINATOR, chore_seconds, &message))
-            hear(run, &message);
+        if (messages_receive(messages, ROLE_COORDINATOR, poll_seconds, &message))
+            handle_message(run, &message);
     }
     if (run->farm->view_changed)
         follow_views(run);
-    if (awake_seconds(&run->clock) - run->last_chores >= chore_seconds)
-        do_chores(run);
+    if (awake_seconds(&run->clock) - run->last_poll >= poll_seconds)
+        report_and_checkpoint(run);
     send_leases(run);
 }
 
-static void plan(struct run *run)
+static void create_schedule(struct farm_run *run)
 {
     const struct farm_work *work = run->work;
     const struct job *job = work->job;
@@ -181,7 +181,7 @@ static void plan(struct run *run)
 }
 
 /* Lets other threads see the run, or with NULL no longer. */
-static void publish(struct farm *farm, const struct run *run)
+static void publish(struct farm *farm, const struct farm_run *run)
 {
     farm_lock(farm);
     farm->layout = run ? run->work->layout : NULL;
@@ -192,26 +192,26 @@ static void publish(struct farm *farm, const struct run *run)
 bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
               struct error *error)
 {
-    struct run run = {.farm = farm, .work = work, .options = options};
+    struct farm_run run = {.farm = farm, .work = work, .options = options};
     run.checkpoints =
         (struct checkpoint_thread){options, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
     memory_trim();
     registry_begin_run(&farm->registry);
     messages_broadcast(farm->messages,
                        (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *work->layout});
-    plan(&run);
+    create_schedule(&run);
     publish(farm, &run);
     update_throughput(&run.throughput, work->progress, awake_seconds(&run.clock), false);
 
-    bool staffed = true;
-    while (!should_stop(&run) && (staffed = registry_check(&farm->registry, error)))
-        take_turn(&run);
+    bool has_workers = true;
+    while (!should_stop(&run) && (has_workers = registry_check(&farm->registry, error)))
+        run_iteration(&run);
 
     checkpoint_thread_wait(&run.checkpoints);
-    if (staffed)
+    if (has_workers)
         report(&run);
     publish(farm, NULL);
     registry_report(&farm->registry, &run.schedule, work->progress);
     schedule_free(&run.schedule);
-    return staffed;
+    return has_workers;
 }

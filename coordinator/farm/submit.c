@@ -13,8 +13,8 @@
 enum { SHORTEST_TURN = 60, USUAL_TURN = 3600, LONGEST_TURN = 365 * 24 * 3600, LAST_MOMENT = 10 }; /* seconds */
 
 /* A submission with its defaults filled in. Its own strings are owned. */
-struct plan {
-    const struct submission *asked;
+struct batch_script {
+    const struct submission *submission;
     char *program, *job, *archive, *script;
     unsigned nodes, seconds;
 };
@@ -43,37 +43,37 @@ static void put_variable(FILE *out, const char *name, const char *value)
 }
 
 /* A rank for each GPU keeps it near its memory, and loses only that GPU if it fails. */
-static void put_bake(FILE *out, const struct plan *plan)
+static void put_bake(FILE *out, const struct batch_script *plan)
 {
-    const struct submission *asked = plan->asked;
-    unsigned ranks = plan->nodes * (asked->gpus ? asked->gpus : 1);
+    const struct submission *submission = plan->submission;
+    unsigned ranks = plan->nodes * (submission->gpus ? submission->gpus : 1);
     unsigned saving = (unsigned)fmin(fmax(plan->seconds / 10.0, 2 * LAST_MOMENT), 600);
     fprintf(out, "timeout --foreground --signal=KILL %u \"$program\" bake \"$job\" -o \"$archive\" --time-limit %us",
             plan->seconds - LAST_MOMENT, plan->seconds - saving);
     if (ranks > 1)
         fprintf(out, " --ranks %u", ranks);
-    if (plan->nodes > 1 && asked->system == BATCH_PBS)
+    if (plan->nodes > 1 && submission->system == BATCH_PBS)
         fputs(" --hostfile \"$PBS_NODEFILE\"", out);
-    if (asked->gpus)
+    if (submission->gpus)
         fputs(" --device gpu", out);
-    if (asked->cores && !asked->gpus)
-        fprintf(out, " --threads %u", asked->cores);
-    for (char *const *argument = asked->bake_arguments; argument && *argument; argument++) {
+    if (submission->cores && !submission->gpus)
+        fprintf(out, " --threads %u", submission->cores);
+    for (char *const *argument = submission->bake_arguments; argument && *argument; argument++) {
         fputc(' ', out);
         put_word(out, *argument);
     }
 }
 
-static void put_script(FILE *out, const struct plan *plan)
+static void put_script(FILE *out, const struct batch_script *plan)
 {
-    bool slurm = plan->asked->system == BATCH_SLURM;
+    bool slurm = plan->submission->system == BATCH_SLURM;
     fputs("#!/bin/bash\n", out);
-    directives_put(out, plan->asked, plan->nodes, plan->seconds);
+    directives_put(out, plan->submission, plan->nodes, plan->seconds);
     fputc('\n', out);
     if (!slurm)
         put_variable(out, "script", plan->script);
-    else if (directives_cores(plan->asked))
-        fprintf(out, "export SRUN_CPUS_PER_TASK=%u\n", directives_cores(plan->asked));
+    else if (directives_cores(plan->submission))
+        fprintf(out, "export SRUN_CPUS_PER_TASK=%u\n", directives_cores(plan->submission));
     put_variable(out, "program", plan->program);
     put_variable(out, "job", plan->job);
     put_variable(out, "archive", plan->archive);
@@ -97,28 +97,28 @@ static char *absolute(const char *folder, const char *path)
     return *path == '/' ? text_format("%s", path) : text_format("%s/%s", folder, path);
 }
 
-static bool make_plan(const struct submission *asked, struct plan *plan, struct error *error)
+static bool make_plan(const struct submission *submission, struct batch_script *plan, struct error *error)
 {
-    double seconds = asked->wall_seconds ? asked->wall_seconds : USUAL_TURN;
+    double seconds = submission->wall_seconds ? submission->wall_seconds : USUAL_TURN;
     if (!(seconds >= SHORTEST_TURN && seconds <= LONGEST_TURN))
         return fail(error, "the wall time must be from a minute to a year");
-    if (!directives_check(asked, error))
+    if (!directives_check(submission, error))
         return false;
     char *folder = get_current_dir_name();
     if (!folder)
         return fail_system(error, "cannot find the current folder: %s", strerror(errno));
-    *plan = (struct plan){.asked = asked,
-                          .program = own_program(error),
-                          .job = absolute(folder, asked->job),
-                          .archive = absolute(folder, asked->archive),
-                          .nodes = asked->nodes ? asked->nodes : 1,
-                          .seconds = (unsigned)seconds};
-    plan->script = text_format("%s.%s", plan->archive, asked->system == BATCH_SLURM ? "sbatch" : "pbs");
+    *plan = (struct batch_script){.submission = submission,
+                                  .program = own_program(error),
+                                  .job = absolute(folder, submission->job),
+                                  .archive = absolute(folder, submission->archive),
+                                  .nodes = submission->nodes ? submission->nodes : 1,
+                                  .seconds = (unsigned)seconds};
+    plan->script = text_format("%s.%s", plan->archive, submission->system == BATCH_SLURM ? "sbatch" : "pbs");
     free(folder);
     return plan->program != NULL;
 }
 
-static bool hand_in(const struct plan *plan, struct error *error)
+static bool submit_script(const struct batch_script *plan, struct error *error)
 {
     char *text = NULL;
     size_t size = 0;
@@ -130,7 +130,7 @@ static bool hand_in(const struct plan *plan, struct error *error)
     bool written = file_write(plan->script, text, size, error);
     free(text);
 
-    const char *words[] = {plan->asked->system == BATCH_SLURM ? "sbatch" : "qsub", plan->script, NULL};
+    const char *words[] = {plan->submission->system == BATCH_SLURM ? "sbatch" : "qsub", plan->script, NULL};
     pid_t process;
     if (!written || !process_start(words, STDOUT_FILENO, &process, error))
         return false;
@@ -139,12 +139,12 @@ static bool hand_in(const struct plan *plan, struct error *error)
 
 bool submit_bake(const struct submission *submission, struct error *error)
 {
-    struct plan plan = {0};
+    struct batch_script plan = {0};
     bool done = make_plan(submission, &plan, error);
     if (done && submission->dry_run)
         put_script(stdout, &plan);
     else if (done)
-        done = hand_in(&plan, error);
+        done = submit_script(&plan, error);
     free(plan.program);
     free(plan.job);
     free(plan.archive);

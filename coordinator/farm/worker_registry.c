@@ -34,14 +34,14 @@ static bool is_tracing(const struct registered_worker *worker)
     return worker->ready && !worker->failed && worker->liveness == MESSAGE_ALIVE;
 }
 
-static void tell_of(const struct worker_registry *registry, int rank, const char *news)
+static void warn_about_rank(const struct worker_registry *registry, int rank, const char *news)
 {
     const char *host = registry->workers[rank].introduction.host;
     log_line("warning: rank %d%s%s %s", rank, *host ? " on " : "", host, news);
 }
 
 /* Failures wait until some worker is seen to work: if none does, one error says it all. */
-static void tell_of_failures(struct worker_registry *registry)
+static void report_failures(struct worker_registry *registry)
 {
     bool any_works = false;
     for (uint32_t rank = 0; rank < registry->count; rank++)
@@ -49,14 +49,14 @@ static void tell_of_failures(struct worker_registry *registry)
     for (uint32_t rank = 0; any_works && rank < registry->count; rank++) {
         struct registered_worker *worker = &registry->workers[rank];
         if (worker->unreported_failure)
-            tell_of(registry, (int)rank, worker->unreported_failure);
+            warn_about_rank(registry, (int)rank, worker->unreported_failure);
         free(worker->unreported_failure);
         worker->unreported_failure = NULL;
     }
 }
 
-static void introduce(struct worker_registry *registry, struct registered_worker *worker,
-                      const struct introduction *introduction)
+static void register_device(struct worker_registry *registry, struct registered_worker *worker,
+                            const struct introduction *introduction)
 {
     worker->introduction = *introduction;
     size_t known = registry->remarks.count;
@@ -80,9 +80,9 @@ static void note_failure(struct worker_registry *registry, struct registered_wor
 static void note_liveness(struct worker_registry *registry, int rank, enum message_kind liveness)
 {
     if (liveness == MESSAGE_ALIVE)
-        tell_of(registry, rank, "answers again");
+        warn_about_rank(registry, rank, "answers again");
     else if (registry->workers[rank].liveness == MESSAGE_ALIVE)
-        tell_of(registry, rank, "has stopped answering, so the others do its work");
+        warn_about_rank(registry, rank, "has stopped answering, so the others do its work");
     registry->workers[rank].liveness = liveness;
 }
 
@@ -90,14 +90,14 @@ void registry_handle_message(struct worker_registry *registry, const struct mess
 {
     struct registered_worker *worker = &registry->workers[message->rank];
     if (message->kind == MESSAGE_OPENED)
-        introduce(registry, worker, message->data);
+        register_device(registry, worker, message->data);
     else if (message->kind >= MESSAGE_SILENT)
         note_liveness(registry, message->rank, message->kind);
     else if (message->kind == MESSAGE_READY && message->run == registry->run)
         worker->ready = true;
     else if (message->kind == MESSAGE_FAILURE && message->run == registry->run)
         note_failure(registry, worker, message->data);
-    tell_of_failures(registry);
+    report_failures(registry);
 
     const struct worker_description *description = &worker->introduction.description;
     if (schedule && is_tracing(worker))

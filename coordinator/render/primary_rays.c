@@ -19,11 +19,11 @@ static bool is_see_through(const struct material *material)
 
 /* As in an engine, a single-sided triangle is not there from behind. From one eye that is known for each beforehand,
  * and those left out get no area. The tracer's materials are opaque or cut out, so it finds every layer. */
-static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through, struct selection *selection,
-                             struct error *error)
+static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through,
+                             struct triangle_subset *subset, struct error *error)
 {
     const struct scene *scene = baked->scene;
-    struct scene *copy = &selection->scene;
+    struct scene *copy = &subset->scene;
     *copy = *scene;
     copy->triangles = duplicate(scene->triangles, scene->triangle_count, sizeof *scene->triangles);
     copy->materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
@@ -39,17 +39,17 @@ static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see
         if (!drawn || is_see_through(material) != see_through)
             triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
     }
-    selection->eye = eye;
-    copy->probes = &selection->eye, copy->probe_count = 1;
-    selection->tracer = tracer_create(copy, TRACER_PICTURE, error);
-    return selection->tracer;
+    subset->eye = eye;
+    copy->probes = &subset->eye, copy->probe_count = 1;
+    subset->tracer = tracer_create(copy, TRACER_PICTURE, error);
+    return subset->tracer;
 }
 
-static void selection_free(struct selection *selection)
+static void subset_free(struct triangle_subset *subset)
 {
-    tracer_destroy(selection->tracer);
-    free(selection->scene.triangles);
-    free(selection->scene.materials);
+    tracer_destroy(subset->tracer);
+    free(subset->scene.triangles);
+    free(subset->scene.materials);
 }
 
 bool primary_rays_create(const struct baked_scene *baked, vec3 eye, enum render_mode mode, struct primary_rays *rays,
@@ -62,8 +62,8 @@ bool primary_rays_create(const struct baked_scene *baked, vec3 eye, enum render_
 
 void primary_rays_free(struct primary_rays *rays)
 {
-    selection_free(&rays->solid);
-    selection_free(&rays->see_through);
+    subset_free(&rays->solid);
+    subset_free(&rays->see_through);
     shading_free(&rays->shading);
 }
 
@@ -77,7 +77,7 @@ static vec3 heat(float value)
     return plus_scaled(stops[below], minus(stops[below + 1], stops[below]), place - below);
 }
 
-static vec3 false_colour(const struct primary_rays *rays, struct lookup at)
+static vec3 false_colour(const struct primary_rays *rays, struct lightmap_lookup at)
 {
     if (!at.page)
         return splat(0.05f);
@@ -126,11 +126,11 @@ vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
 {
     const struct scene *scene = rays->shading.baked->scene;
     struct hit solid = tracer_closest(rays->solid.tracer, ray);
-    bool met = solid.triangle != NONE;
-    vec3 sum = {0}, through = splat(1);
+    bool hit_solid = solid.triangle != NONE;
+    vec3 sum = {0}, transmittance = splat(1);
     struct ray onward = ray;
     for (int layer = 0; layer < MOST_LAYERS; layer++) {
-        if (met)
+        if (hit_solid)
             onward.t_max = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
         struct hit hit =
             onward.t_max > 0 ? tracer_closest(rays->see_through.tracer, onward) : (struct hit){.triangle = NONE};
@@ -139,16 +139,16 @@ vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
         struct surface_interaction interaction =
             interaction_at(scene, scene->triangles[hit.triangle], hit.barycentrics);
         float presence = interaction_opacity(scene, interaction);
-        sum = plus_scaled(sum, product(through, surface_colour(rays, ray, hit, interaction)), presence);
-        through = product(through, plus_scaled(splat(1 - presence), interaction_albedo(scene, interaction),
-                                               presence * interaction_transmission(scene, interaction)));
+        sum = plus_scaled(sum, product(transmittance, surface_colour(rays, ray, hit, interaction)), presence);
+        transmittance = product(transmittance, plus_scaled(splat(1 - presence), interaction_albedo(scene, interaction),
+                                                           presence * interaction_transmission(scene, interaction)));
         struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
         vec3 face = normalised(face_vector(corners));
         onward.origin =
             spawn_point_on(corners, hit.barycentrics, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
     }
-    vec3 last = met ? surface_colour(rays, ray, solid,
-                                     interaction_at(scene, scene->triangles[solid.triangle], solid.barycentrics))
-                    : background(rays, ray.direction);
-    return with_w(plus(sum, product(through, last)), met);
+    vec3 last = hit_solid ? surface_colour(rays, ray, solid,
+                                           interaction_at(scene, scene->triangles[solid.triangle], solid.barycentrics))
+                          : background(rays, ray.direction);
+    return with_w(plus(sum, product(transmittance, last)), hit_solid);
 }

@@ -6,16 +6,16 @@
 #include "coordinator/render/shading.h"
 
 /* A tracer over some of the scene's triangles. */
-struct selection {
+struct triangle_subset {
     struct scene scene; /* owns only its triangles and materials */
     vec3 eye;           /* its one probe, since rays start there */
     struct tracer *tracer;
 };
 
 struct primary_rays {
-    struct shading shading;
+    struct lightmap_shading shading;
     enum render_mode mode;
-    struct selection solid, see_through; /* traced apart, so that a decal in a wall's own plane hides nothing */
+    struct triangle_subset solid, see_through; /* traced apart, so that a decal in a wall's own plane hides nothing */
 };
 
 /* For rays from `eye` alone. The gaze must not move afterwards. */

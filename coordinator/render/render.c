@@ -11,7 +11,7 @@
 
 enum { MOST_PIXEL_SAMPLES = 32, EXPOSURE_GRID_SIDE = 96 };
 
-struct picture {
+struct render_job {
     struct camera camera;
     struct primary_rays rays;
     float exposure;
@@ -20,7 +20,7 @@ struct picture {
 };
 
 /* Brings the surfaces' geometric mean to a middle grey, unless that would burn out more than a twentieth of them. */
-static float auto_exposure(const struct picture *picture)
+static float auto_exposure(const struct render_job *picture)
 {
     float *values = allocate(EXPOSURE_GRID_SIDE * EXPOSURE_GRID_SIDE, sizeof *values);
     size_t count = 0;
@@ -48,17 +48,18 @@ static float shoulder(float value)
 }
 
 /* A colour far too bright spills into the other channels, as on film. */
-static vec3 tone(vec3 colour)
+static vec3 tone_map(vec3 colour)
 {
     colour = plus(colour, splat(0.02f * greater(largest(colour) - 1, 0)));
     return (vec3){shoulder(colour.x), shoulder(colour.y), shoulder(colour.z)};
 }
 
 /* Toned before it is averaged, or a bright edge would stay jagged. More samples go only where the first differ. */
-static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
+static vec3 pixel_colour(const struct render_job *picture, uint32_t x, uint32_t y)
 {
-    bool toned = picture->for_screen && mode_shows_light(picture->rays.mode);
-    float backdrop = toned && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
+    bool tone_mapped = picture->for_screen && mode_shows_light(picture->rays.mode);
+    float backdrop =
+        tone_mapped && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
     while (count < MOST_PIXEL_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {
@@ -66,7 +67,7 @@ static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
         struct ray ray = camera_ray(&picture->camera, x + within.x, y + within.y);
         vec4 seen = primary_rays_trace(&picture->rays, ray);
         vec3 colour = scaled(xyz(seen), picture->exposure * (seen.w > 0 ? 1 : backdrop));
-        colour = toned ? tone(colour) : colour;
+        colour = tone_mapped ? tone_map(colour) : colour;
         sum = plus(sum, colour);
         low = min3(low, colour);
         high = max3(high, colour);
@@ -76,7 +77,7 @@ static vec3 pixel_colour(const struct picture *picture, uint32_t x, uint32_t y)
 
 static void draw_rows(void *context, size_t first, size_t end)
 {
-    const struct picture *picture = context;
+    const struct render_job *picture = context;
     for (size_t y = first; y < end; y++)
         for (uint32_t x = 0; x < picture->image.width; x++) {
             vec3 colour = pixel_colour(picture, x, y);
@@ -86,8 +87,8 @@ static void draw_rows(void *context, size_t first, size_t end)
         }
 }
 
-static bool draw_picture(const struct baked_scene *baked, const struct render_options *options, struct picture *picture,
-                         struct error *error)
+static bool draw_picture(const struct baked_scene *baked, const struct render_options *options,
+                         struct render_job *picture, struct error *error)
 {
     if (!camera_choose(baked, options, &picture->camera, error)
         || !primary_rays_create(baked, picture->camera.position, options->mode, &picture->rays, error))
@@ -101,7 +102,7 @@ static bool draw_picture(const struct baked_scene *baked, const struct render_op
     return true;
 }
 
-static bool save_picture(const struct picture *picture, struct staged_files *staged, const char *path,
+static bool save_picture(const struct render_job *picture, struct staged_files *staged, const char *path,
                          struct error *error)
 {
     struct bytes file = {0};
@@ -116,8 +117,8 @@ static bool save_picture(const struct picture *picture, struct staged_files *sta
 bool render_bake(const struct baked_scene *baked, const struct render_options *options, struct error *error)
 {
     const char *path = options->output;
-    struct picture picture = {.for_screen = path_has_extension(path, ".png") || path_has_extension(path, ".jpg")
-                                            || path_has_extension(path, ".jpeg")};
+    struct render_job picture = {.for_screen = path_has_extension(path, ".png") || path_has_extension(path, ".jpg")
+                                               || path_has_extension(path, ".jpeg")};
     if (!picture.for_screen && !path_has_extension(path, ".exr"))
         return fail(error, "%s: a picture's name ends in .png, .jpg or .exr", path);
     struct staged_files staged = {.baked = baked, .archive = options->archive};

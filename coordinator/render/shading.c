@@ -6,21 +6,22 @@
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
-enum { WITNESSES = 2048 }; /* facets that a stand-in is guessed from, at most */
+enum { AMBIENT_SAMPLES = 2048 }; /* facets that a stand-in is guessed from, at most */
 enum { MASK_CHANNELS = 4 };
 
-struct point {
+struct shading_point {
     vec3 position, normal;
     float area; /* of its triangle */
 };
 
-static struct point point_at(const struct scene *scene, struct surface_point location)
+static struct shading_point point_at(const struct scene *scene, struct surface_point location)
 {
     struct triangle triangle = scene->triangles[location.triangle];
     struct corners corners = triangle_corners(scene, triangle);
     vec3 face = face_vector(corners);
-    return (struct point){interpolate3(corners.a, corners.b, corners.c, location.barycentrics),
-                          smooth_normal(scene, triangle, location.barycentrics, normalised(face)), length3(face) / 2};
+    return (struct shading_point){interpolate3(corners.a, corners.b, corners.c, location.barycentrics),
+                                  smooth_normal(scene, triangle, location.barycentrics, normalised(face)),
+                                  length3(face) / 2};
 }
 
 static size_t pixel_at(const struct lightmap *page, float x, float y)
@@ -28,18 +29,18 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
     return (size_t)clamped(y, 0, page->height - 1) * page->width + (size_t)clamped(x, 0, page->width - 1);
 }
 
-struct lookup shading_look_up(const struct shading *shading, struct surface_point location)
+struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location)
 {
     const struct uv_triangle *uv_triangle = finder_facet(&shading->finder, location);
     if (!uv_triangle)
-        return (struct lookup){0};
+        return (struct lightmap_lookup){0};
     const struct lightmap *page = shading->baked->lightmaps->pages + uv_triangle->page;
     vec2 place = facet_place(uv_triangle, location.barycentrics);
-    return (struct lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
+    return (struct lightmap_lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
 }
 
 /* With nothing in the way. */
-static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct point point)
+static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct shading_point point)
 {
     enum { SIDE = 3 };
     vec3 sum = {0};
@@ -73,11 +74,11 @@ static struct box_tree index_mixed_lights(const struct scene *scene)
     return tree;
 }
 
-static vec3 mixed_irradiance(const struct shading *shading, struct surface_point location, vec4 mask)
+static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct surface_point location, vec4 mask)
 {
     const struct scene *scene = shading->baked->scene;
     const float channels[MASK_CHANNELS] = {mask.x, mask.y, mask.z, mask.w};
-    struct point point = point_at(scene, location);
+    struct shading_point point = point_at(scene, location);
     struct aabb place = cube_about(point.position, 0);
     vec3 sum = {0};
     uint32_t i;
@@ -87,7 +88,8 @@ static vec3 mixed_irradiance(const struct shading *shading, struct surface_point
     return sum;
 }
 
-static vec3 filtered(const struct shading *shading, struct surface_point location, struct lookup lookup)
+static vec3 filtered(const struct lightmap_shading *shading, struct surface_point location,
+                     struct lightmap_lookup lookup)
 {
     float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
     vec3 sum = {0};
@@ -108,27 +110,28 @@ static float share_facing(vec3 normal, uint32_t side)
     return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
 }
 
-vec3 shading_irradiance(const struct shading *shading, struct surface_point location)
+vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_point location)
 {
     const struct scene *scene = shading->baked->scene;
-    struct lookup lookup = shading_look_up(shading, location);
+    struct lightmap_lookup lookup = shading_look_up(shading, location);
     if (lookup.page)
         return filtered(shading, location, lookup);
     vec3 sum = {0}, normal = point_at(scene, location).normal;
     for (uint32_t side = 0; side < 6; side++)
-        sum = plus_scaled(sum, shading->stand_ins[scene->triangles[location.triangle].surface][side],
+        sum = plus_scaled(sum, shading->ambient_cubes[scene->triangles[location.triangle].surface][side],
                           share_facing(normal, side));
     return sum;
 }
 
 /* The mean light of the lightmapped surfaces that are near and face the same way. */
-static void guess_stand_in(const struct shading *shading, vec3 position, vec3 sides[6])
+static void estimate_ambient_cube(const struct lightmap_shading *shading, vec3 position, vec3 sides[6])
 {
     const struct baked_scene *baked = shading->baked;
     float totals[6] = {0};
-    for (size_t i = 0; i < baked->layout->uv_triangle_count; i += baked->layout->uv_triangle_count / WITNESSES + 1) {
+    for (size_t i = 0; i < baked->layout->uv_triangle_count;
+         i += baked->layout->uv_triangle_count / AMBIENT_SAMPLES + 1) {
         struct surface_point location = {baked->layout->uv_triangles[i].triangle, {1.0f / 3, 1.0f / 3}};
-        struct point point = point_at(baked->scene, location);
+        struct shading_point point = point_at(baked->scene, location);
         if (!(point.area > 0))
             continue;
         float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
@@ -143,25 +146,26 @@ static void guess_stand_in(const struct shading *shading, vec3 position, vec3 si
         sides[side] = totals[side] > 0 ? scaled(sides[side], 1 / totals[side]) : splat(scene_daylight(baked->scene));
 }
 
-struct shading shading_create(const struct baked_scene *baked)
+struct lightmap_shading shading_create(const struct baked_scene *baked)
 {
     const struct scene *scene = baked->scene;
-    struct shading shading = {baked, finder_create(baked->layout, scene->triangle_count),
-                              allocate(scene->surface_count, sizeof *shading.stand_ins), index_mixed_lights(scene)};
+    struct lightmap_shading shading = {baked, finder_create(baked->layout, scene->triangle_count),
+                                       allocate(scene->surface_count, sizeof *shading.ambient_cubes),
+                                       index_mixed_lights(scene)};
     const uint32_t *starts = shading.finder.uv_triangles.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
         if (surface == latest || starts[i] < starts[i + 1] || !scene_triangle_has_area(scene, i))
             continue;
-        guess_stand_in(&shading, triangle_corners(scene, scene->triangles[i]).a, shading.stand_ins[surface]);
+        estimate_ambient_cube(&shading, triangle_corners(scene, scene->triangles[i]).a, shading.ambient_cubes[surface]);
         latest = surface;
     }
     return shading;
 }
 
-void shading_free(struct shading *shading)
+void shading_free(struct lightmap_shading *shading)
 {
     finder_free(&shading->finder);
-    free(shading->stand_ins);
+    free(shading->ambient_cubes);
     free(shading->mixed_lights.nodes);
 }

@@ -5,25 +5,25 @@
 #include "coordinator/finish/baked_scene.h"
 #include "coordinator/survey/finder.h"
 
-struct shading {
+struct lightmap_shading {
     const struct baked_scene *baked;
     struct finder finder;
-    vec3 (*stand_ins)[6];         /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+    vec3 (*ambient_cubes)[6];     /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
     struct box_tree mixed_lights; /* by the boxes that they reach */
 };
 
-struct shading shading_create(const struct baked_scene *baked);
-void shading_free(struct shading *shading);
+struct lightmap_shading shading_create(const struct baked_scene *baked);
+void shading_free(struct lightmap_shading *shading);
 
 /* A place on a page. */
-struct lookup {
+struct lightmap_lookup {
     const struct lightmap *page; /* NULL: the triangle has no lightmap */
     uint32_t chart;
     vec2 place;   /* in texels */
     size_t texel; /* the one that it lies in */
 };
 
-struct lookup shading_look_up(const struct shading *shading, struct surface_point location);
+struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location);
 
 /* Lux, filtered as an engine would, with the direct light of mixed lamps. */
-vec3 shading_irradiance(const struct shading *shading, struct surface_point location);
+vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_point location);

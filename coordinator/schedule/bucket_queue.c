@@ -20,26 +20,26 @@ void spans_sort(struct spans *spans)
 }
 
 /* An index, and the span that it is in. */
-struct bookmark {
+struct span_cursor {
     const struct index_span *span;
     uint32_t index;
 };
 
-struct sharing {
-    struct bookmark *bookmarks; /* owned; of every place that is a multiple of the grain */
-    size_t bookmark_count, grain;
+struct span_loop {
+    struct span_cursor *cursors; /* owned; of every place that is a multiple of the grain */
+    size_t cursor_count, grain;
     void (*body)(void *context, struct index_span piece, size_t place);
     void *context;
 };
 
 static void visit_pieces(void *context, size_t first, size_t end)
 {
-    const struct sharing *sharing = context;
-    struct bookmark at = sharing->bookmarks[first / sharing->grain];
+    const struct span_loop *loop = context;
+    struct span_cursor at = loop->cursors[first / loop->grain];
     for (size_t place = first; place < end; at.span++) {
         uint32_t from = place == first ? at.index : at.span->first;
         uint32_t count = at.span->end - from < end - place ? at.span->end - from : (uint32_t)(end - place);
-        sharing->body(sharing->context, (struct index_span){from, from + count}, place);
+        loop->body(loop->context, (struct index_span){from, from + count}, place);
         place += count;
     }
 }
@@ -47,16 +47,15 @@ static void visit_pieces(void *context, size_t first, size_t end)
 void spans_parallel_for(const struct spans *spans, size_t grain,
                         void (*body)(void *context, struct index_span piece, size_t place), void *context)
 {
-    struct sharing sharing = {.grain = grain, .body = body, .context = context};
+    struct span_loop loop = {.grain = grain, .body = body, .context = context};
     size_t count = 0;
     for (const struct index_span *span = spans->at; span != spans->at + spans->count; span++) {
         count += span->end - span->first;
-        for (size_t place; (place = sharing.bookmark_count * grain) < count;)
-            APPEND(sharing.bookmarks, sharing.bookmark_count,
-                   (struct bookmark){span, span->end - (uint32_t)(count - place)});
+        for (size_t place; (place = loop.cursor_count * grain) < count;)
+            APPEND(loop.cursors, loop.cursor_count, (struct span_cursor){span, span->end - (uint32_t)(count - place)});
     }
-    parallel_for(count, grain, visit_pieces, &sharing);
-    free(sharing.bookmarks);
+    parallel_for(count, grain, visit_pieces, &loop);
+    free(loop.cursors);
 }
 
 void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span)
@@ -72,13 +71,13 @@ void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_
     spans_add(&queue->buckets[at].spans, span);
 }
 
-struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t most)
+struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t limit)
 {
     struct level_bucket *bucket = queue->buckets;
     if (!queue->count || bucket->level != level)
         return (struct index_span){0};
     struct index_span *next = &bucket->spans.at[bucket->taken];
-    struct index_span taken = {next->first, next->end - next->first > most ? next->first + most : next->end};
+    struct index_span taken = {next->first, next->end - next->first > limit ? next->first + limit : next->end};
     next->first = taken.end;
     if (next->first == next->end && ++bucket->taken == bucket->spans.count) {
         free(bucket->spans.at);

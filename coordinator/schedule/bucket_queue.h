@@ -55,5 +55,5 @@ struct bucket_queue {
 void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span);
 
 /* Takes the next span of at most `most` from the lowest rung. Empty if that rung is not at `level`. */
-struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t most);
+struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t limit);
 void bucket_queue_free(struct bucket_queue *queue);

@@ -4,25 +4,25 @@
 #include "common/parallel.h"
 #include "coordinator/schedule/work_items.h"
 
-enum { TILES_A_LOT = 256 };
+enum { TILES_PER_LIST = 256 };
 
 /* Unfinished items that wait in the same place. */
-struct run {
+struct item_run {
     struct index_span span;
     uint32_t tier, page, level;
     bool leased;
     uint32_t group; /* once they are enrolled */
 };
 
-struct lot {
-    struct run *runs; /* owned */
+struct run_list {
+    struct item_run *runs; /* owned */
     size_t count;
 };
 
 /* The last lot has the probes. */
-struct census {
+struct group_builder {
     struct work_queue *queue;
-    struct lot *lots;
+    struct run_list *lists;
 };
 
 static inline uint32_t tier_of_texel(const struct work_queue *queue, uint32_t texel)
@@ -32,7 +32,7 @@ static inline uint32_t tier_of_texel(const struct work_queue *queue, uint32_t te
 }
 
 /* The texels from `first` on, short of `end`, that would wait in the same place as it. */
-static struct index_span alike_from(const struct work_queue *queue, uint32_t first, uint32_t end)
+static struct index_span matching_span(const struct work_queue *queue, uint32_t first, uint32_t end)
 {
     const uint32_t *samples = queue->work.progress->texels.samples;
     uint32_t tier = tier_of_texel(queue, first), next = first + 1;
@@ -43,33 +43,33 @@ static struct index_span alike_from(const struct work_queue *queue, uint32_t fir
     return (struct index_span){first, next};
 }
 
-static void add_run(const struct work_queue *queue, struct lot *lot, struct index_span span, uint32_t tier,
+static void add_run(const struct work_queue *queue, struct run_list *list, struct index_span span, uint32_t tier,
                     uint32_t page)
 {
     if (queue->items[span.first].samples_left)
-        APPEND(
-            lot->runs, lot->count,
-            (struct run){span, tier, page, whole_samples(samples_of(queue, span.first)), queue->leased[span.first], 0});
+        APPEND(list->runs, list->count,
+               (struct item_run){span, tier, page, whole_samples(samples_of(queue, span.first)),
+                                 queue->leased[span.first], 0});
 }
 
 static void find_runs(void *context, size_t first, size_t end)
 {
-    const struct census *census = context;
-    const struct work_queue *queue = census->queue;
+    const struct group_builder *builder = context;
+    const struct work_queue *queue = builder->queue;
     const struct tile *tiles = queue->work.layout->tiles;
-    struct lot lot = {0};
+    struct run_list list = {0};
     for (const struct tile *tile = tiles + first; tile < tiles + end; tile++)
         for (uint32_t texel = tile->first_texel, last = texel + tile->texel_count; texel < last;) {
-            struct index_span span = alike_from(queue, texel, last);
+            struct index_span span = matching_span(queue, texel, last);
             uint32_t tier = tier_of_texel(queue, texel);
-            add_run(queue, &lot, span, tier, tier_is_visible(tier) ? tile->page : 0);
+            add_run(queue, &list, span, tier, tier_is_visible(tier) ? tile->page : 0);
             texel = span.end;
         }
-    census->lots[first / TILES_A_LOT] = lot;
+    builder->lists[first / TILES_PER_LIST] = list;
 }
 
 /* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
-static void enrol(struct work_queue *queue, uint32_t *latest, struct run *run)
+static void add_to_group(struct work_queue *queue, uint32_t *latest, struct item_run *run)
 {
     enum lease_kind kind = run->span.first < queue->texel_count ? LEASE_TEXELS : LEASE_PROBES;
     if (!latest[run->tier] || queue->groups[latest[run->tier] - 1].page != run->page) {
@@ -83,15 +83,16 @@ static void enrol(struct work_queue *queue, uint32_t *latest, struct run *run)
         bucket_queue_push(&queue->groups[run->group].waiting, run->level, run->span);
 }
 
-static void tell_items(void *context, size_t first, size_t end)
+static void assign_groups(void *context, size_t first, size_t end)
 {
-    const struct census *census = context;
-    struct work_item *items = census->queue->items;
-    for (const struct lot *lot = census->lots + first; lot < census->lots + end; lot++) {
-        for (size_t i = 0; i < lot->count; i++)
-            for (struct work_item *item = items + lot->runs[i].span.first; item < items + lot->runs[i].span.end; item++)
-                item->group = lot->runs[i].group;
-        free(lot->runs);
+    const struct group_builder *builder = context;
+    struct work_item *items = builder->queue->items;
+    for (const struct run_list *list = builder->lists + first; list < builder->lists + end; list++) {
+        for (size_t i = 0; i < list->count; i++)
+            for (struct work_item *item = items + list->runs[i].span.first; item < items + list->runs[i].span.end;
+                 item++)
+                item->group = list->runs[i].group;
+        free(list->runs);
     }
 }
 
@@ -103,15 +104,15 @@ static int by_tier_and_page(const void *a, const void *b)
     return (first->page > second->page) - (first->page < second->page);
 }
 
-static void enrol_all(struct work_queue *queue, const struct lot *lots, size_t count)
+static void build_groups(struct work_queue *queue, const struct run_list *lists, size_t count)
 {
     uint32_t *latest = allocate(tier_of(queue->work.priority_order.last, false) + 1, sizeof *latest);
     groups_free(queue);
     queue->groups = allocate(0, sizeof *queue->groups);
     queue->group_count = queue->finished_groups = 0;
-    for (const struct lot *lot = lots; lot < lots + count; lot++)
-        for (size_t i = 0; i < lot->count; i++)
-            enrol(queue, latest, &lot->runs[i]);
+    for (const struct run_list *list = lists; list < lists + count; list++)
+        for (size_t i = 0; i < list->count; i++)
+            add_to_group(queue, latest, &list->runs[i]);
     free(latest);
 
     queue->by_tier = allocate(queue->group_count, sizeof(struct work_group *));
@@ -120,17 +121,17 @@ static void enrol_all(struct work_queue *queue, const struct lot *lots, size_t c
     qsort(queue->by_tier, queue->group_count, sizeof(struct work_group *), by_tier_and_page);
 }
 
-void groups_form(struct work_queue *queue)
+void groups_rebuild(struct work_queue *queue)
 {
-    size_t tile_count = queue->work.layout->tile_count, count = (tile_count + TILES_A_LOT - 1) / TILES_A_LOT + 1;
-    struct census census = {queue, allocate(count, sizeof *census.lots)};
-    parallel_for(tile_count, TILES_A_LOT, find_runs, &census);
+    size_t tile_count = queue->work.layout->tile_count, count = (tile_count + TILES_PER_LIST - 1) / TILES_PER_LIST + 1;
+    struct group_builder builder = {queue, allocate(count, sizeof *builder.lists)};
+    parallel_for(tile_count, TILES_PER_LIST, find_runs, &builder);
     for (uint32_t probe = queue->texel_count; probe < queue->item_count; probe++)
-        add_run(queue, &census.lots[count - 1], span_of(probe), tier_of(queue->work.priority_order.of_probes, false),
+        add_run(queue, &builder.lists[count - 1], span_of(probe), tier_of(queue->work.priority_order.of_probes, false),
                 NONE);
-    enrol_all(queue, census.lots, count);
-    parallel_for(count, 2, tell_items, &census);
-    free(census.lots);
+    build_groups(queue, builder.lists, count);
+    parallel_for(count, 2, assign_groups, &builder);
+    free(builder.lists);
 }
 
 void groups_free(struct work_queue *queue)

@@ -4,5 +4,5 @@
 #include "coordinator/schedule/work_queue.h"
 
 /* In place of the groups that it had. */
-void groups_form(struct work_queue *queue);
+void groups_rebuild(struct work_queue *queue);
 void groups_free(struct work_queue *queue);

@@ -5,10 +5,10 @@ enum { CALIBRATION_TEXELS = 4096 };
 
 /* The opening lease gives a whole tier its first light in the time of this many leases, unless the coordinator would
  * then have to take in more items a second than it easily can. */
-static const double opening_leases = 2.5, easy_intake = 1e7;
+static const double first_pass_leases = 2.5, merge_rate = 1e7;
 
 /* The groups that may be served now, in by_tier. */
-struct tier {
+struct tier_groups {
     struct work_group **first, **end;
     uint32_t unfinished;
     bool any_waits;
@@ -24,9 +24,9 @@ static void take_calibration(struct work_queue *queue, struct lease_task *task)
     queue->calibration_leased = true;
 }
 
-static struct tier tier_from(const struct work_queue *queue, struct work_group **first)
+static struct tier_groups tier_from(const struct work_queue *queue, struct work_group **first)
 {
-    struct tier tier = {.first = first};
+    struct tier_groups tier = {.first = first};
     for (tier.end = first; tier.end < queue->by_tier + queue->group_count; tier.end++) {
         if ((*tier.end)->tier != (*first)->tier)
             break;
@@ -37,11 +37,11 @@ static struct tier tier_from(const struct work_queue *queue, struct work_group *
 }
 
 /* A worker takes its leases in order, so one that holds all that is left of a tier need not run dry before the next. */
-static struct tier open_tier(struct work_queue *queue, const struct lease_size *size)
+static struct tier_groups current_tier(struct work_queue *queue, const struct lease_size *size)
 {
     while (queue->finished_groups < queue->group_count && !queue->by_tier[queue->finished_groups]->unfinished)
         queue->finished_groups++;
-    struct tier tier = tier_from(queue, queue->by_tier + queue->finished_groups);
+    struct tier_groups tier = tier_from(queue, queue->by_tier + queue->finished_groups);
     return !tier.any_waits && tier.unfinished <= size->final_pass_items ? tier_from(queue, tier.end) : tier;
 }
 
@@ -49,10 +49,10 @@ static struct tier open_tier(struct work_queue *queue, const struct lease_size *
 static uint32_t lowest_level(const struct work_queue *queue, const struct work_group *group)
 {
     uint32_t level = group->waiting.count ? group->waiting.buckets[0].level : NONE;
-    return awaits_calibration(queue) && level >= queue->stopping.least ? NONE : level;
+    return awaits_calibration(queue) && level >= queue->stopping.min_samples ? NONE : level;
 }
 
-static struct work_group *neediest_group(const struct work_queue *queue, struct tier tier)
+static struct work_group *next_group(const struct work_queue *queue, struct tier_groups tier)
 {
     struct work_group *best = NULL;
     for (struct work_group **group = tier.first; group < tier.end; group++) {
@@ -68,13 +68,13 @@ static struct work_group *neediest_group(const struct work_queue *queue, struct 
 }
 
 /* The opening may not run past the first count at which an item could stop. */
-static uint32_t samples_to_take(const struct work_queue *queue, const struct lease_size *size, uint32_t at_hand,
+static uint32_t samples_to_take(const struct work_queue *queue, const struct lease_size *size, uint32_t available,
                                 uint32_t level)
 {
-    uint32_t count = pass_size(level), left = queue->stopping.most - level;
+    uint32_t count = pass_size(level), left = queue->stopping.max_samples - level;
     if (level == 0) {
-        double wanted = size->farm_speed * fmax(opening_leases * size->seconds / at_hand, 1 / easy_intake);
-        double allowed = fmin(fmin(queue->stopping.least, LARGEST_PASS), fmax(size->most, size->least));
+        double wanted = size->farm_speed * fmax(first_pass_leases * size->seconds / available, 1 / merge_rate);
+        double allowed = fmin(fmin(queue->stopping.min_samples, LARGEST_PASS), fmax(size->max_work, size->min_work));
         count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
     }
     return count < left ? count : left;
@@ -86,8 +86,8 @@ static struct lease_spec extend_to_multipass(const struct work_queue *queue, con
                                              struct lease_spec spec)
 {
     double longest = size->max_multipass_work / lease_size_min_items(size, spec.sample_count);
-    double wanted = spec.first_sample + fmin(size->farm_speed / easy_intake, longest);
-    uint32_t end = whole_samples((uint32_t)fmin(wanted, queue->stopping.most));
+    double wanted = spec.first_sample + fmin(size->farm_speed / merge_rate, longest);
+    uint32_t end = whole_samples((uint32_t)fmin(wanted, queue->stopping.max_samples));
     if (!size->alone && spec.kind == LEASE_TEXELS && end > lease_end(&spec) && !awaits_calibration(queue)) {
         spec.multipass_end = end;
         spec.stopping = queue->stopping;
@@ -111,8 +111,8 @@ static void fill_from(struct work_queue *queue, struct work_group *group, uint32
 /* A group too small for a lease is topped up from the others, so a hundred tiny pages still fill a GPU. */
 static bool take_samples(struct work_queue *queue, const struct lease_size *size, struct lease_task *task)
 {
-    struct tier tier = open_tier(queue, size);
-    for (struct work_group *best; tier.unfinished && (best = neediest_group(queue, tier));) {
+    struct tier_groups tier = current_tier(queue, size);
+    for (struct work_group *best; tier.unfinished && (best = next_group(queue, tier));) {
         uint32_t level = lowest_level(queue, best);
         uint32_t samples = samples_to_take(queue, size, tier.unfinished, level);
         struct lease_spec spec = {.kind = best->kind, .first_sample = level, .sample_count = samples};

@@ -2,7 +2,7 @@
 
 #include "common/parallel.h"
 
-struct search {
+struct priority_search {
     const struct scene *scene;
     const struct layout *layout;
     uint32_t *of_instances, *of_texels;
@@ -35,7 +35,7 @@ static uint32_t place_of(int32_t priority, const int32_t *priorities, size_t cou
 
 static void search_tiles(void *context, size_t first, size_t end)
 {
-    const struct search *search = context;
+    const struct priority_search *search = context;
     struct raster raster = {0};
     for (size_t tile = first; tile < end; tile++) {
         raster_tile(&raster, search->layout, tile);
@@ -56,8 +56,8 @@ struct priority_order priority_order_create(const struct model *model, const str
     struct priority_order priority_order = {.of_probes = place_of(0, priorities, count), .last = count - 1};
     if (count > 1) {
         priority_order.of_texels = allocate(layout->texel_count, sizeof(uint32_t));
-        struct search search = {scene, layout, allocate(model->instance_count, sizeof(uint32_t)),
-                                priority_order.of_texels};
+        struct priority_search search = {scene, layout, allocate(model->instance_count, sizeof(uint32_t)),
+                                         priority_order.of_texels};
         for (size_t i = 0; i < model->instance_count; i++)
             search.of_instances[i] = place_of(model->instances[i].priority, priorities, count);
         parallel_for(layout->tile_count, 64, search_tiles, &search);

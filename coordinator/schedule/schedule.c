@@ -10,8 +10,8 @@ static const double multipass_length_in_leases = 4;
 
 /* Until a worker has been busy for a while, its timings say more about latency than about speed. It is then taken
  * that the least that fills it lasts a few milliseconds. */
-static const double settling_seconds = 0.2, least_work_seconds = 0.004;
-static const double fading = 0.8; /* of the past, with each answer */
+static const double warm_up_seconds = 0.2, min_work_seconds = 0.004;
+static const double decay = 0.8; /* of the past, with each answer */
 
 /* A new view or an edit waits behind the leases that are out, so they are shorter and fewer if somebody may steer. */
 static const double steered_lease_share = 0.1;
@@ -19,7 +19,7 @@ static const float steered_depth_share = 0.6f;
 
 static const double grace_seconds = 1;       /* beyond a few times what a lease should take, before it is late */
 static const double handover_seconds = 0.05; /* that doing it elsewhere must save */
-enum { SCRAPS = 4 }; /* how many times its depth a worker may hold, of leases that are far from full */
+enum { MAX_DEPTH_FACTOR = 4 }; /* how many times its depth a worker may hold, of leases that are far from full */
 
 void schedule_create(struct schedule *schedule, const struct workload *work, const struct view *views,
                      size_t view_count, uint32_t worker_count)
@@ -56,8 +56,8 @@ static double measured_speed(const struct scheduled_worker *worker)
 
 static double likely_speed(const struct scheduled_worker *worker)
 {
-    double measured = measured_speed(worker), guessed = worker->least_work / least_work_seconds;
-    return worker->busy_seconds < settling_seconds && guessed > measured ? guessed : measured;
+    double measured = measured_speed(worker), guessed = worker->min_work / min_work_seconds;
+    return worker->busy_seconds < warm_up_seconds && guessed > measured ? guessed : measured;
 }
 
 double schedule_speed(const struct schedule *schedule, uint32_t worker)
@@ -65,11 +65,12 @@ double schedule_speed(const struct schedule *schedule, uint32_t worker)
     return measured_speed(&schedule->workers[worker]);
 }
 
-static void weigh(struct scheduled_worker *worker)
+static void update_load(struct scheduled_worker *worker)
 {
     worker->load = 0;
     for (uint32_t i = 0; i < worker->lease_count; i++)
-        worker->load += worker->leases[i].recalled ? INFINITY : greater(worker->leases[i].task.fullness, 1.0f / SCRAPS);
+        worker->load +=
+            worker->leases[i].recalled ? INFINITY : greater(worker->leases[i].task.fullness, 1.0f / MAX_DEPTH_FACTOR);
 }
 
 static void recall(struct schedule *schedule, struct scheduled_worker *worker, struct active_lease *active)
@@ -77,7 +78,7 @@ static void recall(struct schedule *schedule, struct scheduled_worker *worker, s
     if (!active->recalled)
         work_queue_requeue(&schedule->queue, &active->task);
     active->recalled = true;
-    weigh(worker);
+    update_load(worker);
 }
 
 void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths,
@@ -86,7 +87,7 @@ void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, u
     struct scheduled_worker *joined = &schedule->workers[worker];
     joined->present = true;
     joined->depth = depth;
-    joined->least_work = (double)least_paths;
+    joined->min_work = (double)least_paths;
     joined->least_items = least_items;
 }
 
@@ -99,7 +100,7 @@ void schedule_lose(struct schedule *schedule, uint32_t worker)
 }
 
 /* The one with room that has the least to do, and of those the fastest; or NULL. */
-static struct scheduled_worker *hungriest(const struct schedule *schedule)
+static struct scheduled_worker *least_loaded_worker(const struct schedule *schedule)
 {
     float share = schedule->steered && !schedule->queue.work.culling->undecided ? steered_depth_share : 1;
     struct scheduled_worker *best = NULL;
@@ -112,12 +113,12 @@ static struct scheduled_worker *hungriest(const struct schedule *schedule)
     return best;
 }
 
-static uint32_t count_ending(const struct schedule *schedule, const struct scheduled_worker *worker)
+static uint32_t count_final_pass_items(const struct schedule *schedule, const struct scheduled_worker *worker)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < worker->lease_count; i++) {
         const struct lease_task *task = &worker->leases[i].task;
-        if (task->purpose == TASK_TRACE && lease_end(&task->spec) == schedule->queue.stopping.most)
+        if (task->purpose == TASK_TRACE && lease_end(&task->spec) == schedule->queue.stopping.max_samples)
             count += task->spec.item_count;
     }
     return count;
@@ -126,25 +127,25 @@ static uint32_t count_ending(const struct schedule *schedule, const struct sched
 /* Workers that are still starting are taken to be like the others, or the first to come would open too timidly. */
 static struct lease_size lease_size_for(const struct schedule *schedule, const struct scheduled_worker *worker)
 {
-    double together = 0, speed = measured_speed(worker);
+    double total_speed = 0, speed = measured_speed(worker);
     uint32_t present = 0, starting = 0;
     for (const struct scheduled_worker *other = schedule->workers; other < schedule->workers + schedule->worker_count;
          other++) {
-        together += other->present ? likely_speed(other) : 0;
+        total_speed += other->present ? likely_speed(other) : 0;
         present += other->present;
         starting += !other->depth;
     }
     return (struct lease_size){
         .seconds = schedule->lease_seconds,
-        .most = speed * schedule->lease_seconds,
+        .max_work = speed * schedule->lease_seconds,
         .max_multipass_work =
             speed * fmin(multipass_length_in_leases * schedule->lease_seconds, longest_lease_seconds / 2),
-        .least = speed > 0 ? fmin(worker->least_work, speed * longest_lease_seconds / 2) : worker->least_work,
+        .min_work = speed > 0 ? fmin(worker->min_work, speed * longest_lease_seconds / 2) : worker->min_work,
         .least_items = worker->least_items,
-        .share = likely_speed(worker) / together / (worker->depth + 1),
-        .farm_speed = together * (present + starting) / present,
+        .share = likely_speed(worker) / total_speed / (worker->depth + 1),
+        .farm_speed = total_speed * (present + starting) / present,
         .alone = schedule->worker_count == 1,
-        .final_pass_items = count_ending(schedule, worker)};
+        .final_pass_items = count_final_pass_items(schedule, worker)};
 }
 
 static void record_lease(struct scheduled_worker *worker, const struct lease_task *task, double now)
@@ -156,12 +157,12 @@ static void record_lease(struct scheduled_worker *worker, const struct lease_tas
     worker->leases = reallocate(worker->leases, worker->lease_count + 1, sizeof *worker->leases);
     worker->leases[worker->lease_count++] =
         (struct active_lease){*task, .work = work, .issued = now, .due = start + seconds};
-    weigh(worker);
+    update_load(worker);
 }
 
 struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *worker)
 {
-    struct scheduled_worker *chosen = hungriest(schedule);
+    struct scheduled_worker *chosen = least_loaded_worker(schedule);
     if (!chosen)
         return NULL;
     struct lease_size size = lease_size_for(schedule, chosen);
@@ -178,17 +179,17 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
 
 /* Leases overlap on a device and may come back together, so only sums over several mean anything. The worker times
  * itself: measured here, a busy coordinator would find it slow, send shorter leases, and so grow busier. */
-static void time_answer(struct scheduled_worker *worker, const struct active_lease *active, double seconds)
+static void update_speed(struct scheduled_worker *worker, const struct active_lease *active, double seconds)
 {
     if (active->task.purpose != TASK_CULL) {
         worker->busy_seconds += seconds;
-        worker->recent_work = fading * worker->recent_work + active->work;
-        worker->recent_seconds = fading * worker->recent_seconds + seconds;
+        worker->recent_work = decay * worker->recent_work + active->work;
+        worker->recent_seconds = decay * worker->recent_seconds + seconds;
     }
 }
 
 /* Or errors in the estimates would add up for as long as the worker is never idle. */
-static void reckon_dues(struct scheduled_worker *worker, double now)
+static void update_due_times(struct scheduled_worker *worker, double now)
 {
     double speed = measured_speed(worker), due = now;
     for (uint32_t i = 0; i < worker->lease_count; i++)
@@ -210,9 +211,9 @@ void schedule_answer(struct schedule *schedule, double now, uint32_t worker, con
     sender->paths += merged.kept;
     active.work -= (double)merged.skipped;
     free(active.task.items.at);
-    time_answer(sender, &active, answer_header->seconds);
-    reckon_dues(sender, now);
-    weigh(sender);
+    update_speed(sender, &active, answer_header->seconds);
+    update_due_times(sender, now);
+    update_load(sender);
 }
 
 /* A lease that is overdue may well take as long again. */

@@ -15,7 +15,7 @@ struct active_lease {
 struct scheduled_worker {
     bool present;
     uint32_t depth, least_items;
-    double least_work;
+    double min_work;
 
     struct active_lease *leases; /* owned; oldest first */
     uint32_t lease_count;

@@ -19,7 +19,7 @@ struct lease_task {
 
 /* What a worker would like. Work is counted in paths. */
 struct lease_size {
-    double most, least;
+    double max_work, min_work;
     uint32_t least_items;
     double max_multipass_work; /* of a course, if none of its texels stops */
     double share;              /* of the work at hand, that one lease should not exceed unless it is under `least` */
@@ -37,14 +37,15 @@ static inline double item_work(uint32_t sample_count)
 
 static inline double lease_size_min_items(const struct lease_size *size, uint32_t sample_count)
 {
-    return fmax(ceil(size->least / item_work(sample_count)), fmax(size->least_items, 1));
+    return fmax(ceil(size->min_work / item_work(sample_count)), fmax(size->least_items, 1));
 }
 
 /* How many of so many items a lease should have. The first stage of a course must fill the worker by itself. */
-static inline uint32_t lease_size_items(const struct lease_size *size, uint32_t at_hand, const struct lease_spec *spec)
+static inline uint32_t lease_size_items(const struct lease_size *size, uint32_t available,
+                                        const struct lease_spec *spec)
 {
     enum { MOST_ITEMS = 1 << 21 }; /* bounds the memory of an answer */
-    double most = size->most / item_work(lease_end(spec) - spec->first_sample);
-    double wanted = fmax(fmin(most, ceil(at_hand * size->share)), lease_size_min_items(size, spec->sample_count));
+    double max_work = size->max_work / item_work(lease_end(spec) - spec->first_sample);
+    double wanted = fmax(fmin(max_work, ceil(available * size->share)), lease_size_min_items(size, spec->sample_count));
     return (uint32_t)fmin(wanted, MOST_ITEMS);
 }

@@ -70,19 +70,19 @@ void view_culling_requeue(struct view_culling *culling, const struct lease_task 
             bucket_queue_push(&culling->waiting, task->level, span_of(texel));
 }
 
-struct settling {
+struct culling_merge {
     struct view_culling *culling;
     uint32_t level;
     const uint8_t *answer;
     atomic_uint decided;
 };
 
-static void settle_texels(void *context, struct index_span texels, size_t place)
+static void merge_texels(void *context, struct index_span texels, size_t place)
 {
-    struct settling *settling = context;
-    struct view_culling *culling = settling->culling;
-    const uint8_t *answer = settling->answer + place;
-    uint32_t *levels = culling->levels, level = settling->level, decided = 0;
+    struct culling_merge *merge = context;
+    struct view_culling *culling = merge->culling;
+    const uint8_t *answer = merge->answer + place;
+    uint32_t *levels = culling->levels, level = merge->level, decided = 0;
     bool last = level + 1 == culling->view_count;
     for (uint32_t texel = texels.first; texel < texels.end; texel++) {
         bool seen = *answer++;
@@ -94,7 +94,7 @@ static void settle_texels(void *context, struct index_span texels, size_t place)
         else
             bucket_queue_push(&culling->waiting, level + 1, span_of(texel));
     }
-    settling->decided += decided;
+    merge->decided += decided;
 }
 
 /* Only the last view adds nothing to the ladder, and so may have several threads. */
@@ -102,10 +102,10 @@ void view_culling_merge(struct view_culling *culling, const struct lease_task *t
 {
     if (task->generation != culling->generation)
         return;
-    struct settling settling = {culling, task->level, answer, 0};
+    struct culling_merge merge = {culling, task->level, answer, 0};
     size_t grain = task->level + 1 == culling->view_count ? ITEMS_GRAIN : task->spec.item_count;
-    spans_parallel_for(&task->items, grain, settle_texels, &settling);
-    culling->undecided -= settling.decided;
+    spans_parallel_for(&task->items, grain, merge_texels, &merge);
+    culling->undecided -= merge.decided;
 }
 
 void view_culling_free(struct view_culling *culling)

@@ -39,5 +39,5 @@ static inline bool is_at_level(const struct work_queue *queue, uint32_t item, ui
 
 static inline bool awaits_calibration(const struct work_queue *queue)
 {
-    return queue->stopping.bright_path < 0 && queue->stopping.least < queue->stopping.most;
+    return queue->stopping.bright_path < 0 && queue->stopping.min_samples < queue->stopping.max_samples;
 }

@@ -16,7 +16,7 @@ static inline uint32_t samples_left(const struct work_queue *queue, uint32_t ite
 }
 
 /* Notes a new verdict on an unfinished item, and tells whether it still is. */
-static inline bool note_left(struct work_queue *queue, uint32_t index, uint32_t left)
+static inline bool set_samples_left(struct work_queue *queue, uint32_t index, uint32_t left)
 {
     struct work_item *item = &queue->items[index];
     queue->paths_left -= item->samples_left;
@@ -45,11 +45,11 @@ static void merge_calibration(struct work_queue *queue, const vec4 *rows, uint32
     progress->bright_path = stopping_bright_path(rows, row_count, progress->texels.term_count, queue->work.daylight);
     queue->stopping.bright_path = progress->bright_path;
     for (uint32_t item = 0; progress->paths && item < queue->item_count; item++)
-        if (samples_of(queue, item) >= queue->stopping.least && queue->items[item].samples_left)
-            note_left(queue, item, samples_left(queue, item));
+        if (samples_of(queue, item) >= queue->stopping.min_samples && queue->items[item].samples_left)
+            set_samples_left(queue, item, samples_left(queue, item));
 }
 
-static void judge_afresh(void *context, size_t first, size_t end)
+static void estimate_samples_left(void *context, size_t first, size_t end)
 {
     struct work_queue *queue = context;
     for (size_t item = first; item < end; item++)
@@ -73,14 +73,14 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
     queue->stopping.direct_only = work->direct_only;
     sums_reserve(&progress->texels);
     parallel_touch(queue->leased, count * sizeof *queue->leased);
-    parallel_for(count, 1 << 16, judge_afresh, queue);
+    parallel_for(count, 1 << 16, estimate_samples_left, queue);
     for (const struct work_item *item = queue->items; item < queue->items + count; item++) {
         queue->paths_left += item->samples_left;
         queue->unfinished += item->samples_left > 0;
     }
     progress->complete = queue->unfinished == 0;
     view_culling_set_views(work->culling, views, view_count, queue->texel_count);
-    groups_form(queue);
+    groups_rebuild(queue);
     if (!queue->texel_count)
         merge_calibration(queue, progress->texels.whole, 0);
 }
@@ -101,10 +101,10 @@ void work_queue_set_views(struct work_queue *queue, const struct view *views, si
 {
     if (view_culling_set_views(queue->work.culling, views, count, queue->texel_count)
         && !queue->work.culling->undecided)
-        groups_form(queue);
+        groups_rebuild(queue);
 }
 
-struct listing {
+struct item_listing {
     const struct work_queue *queue;
     const struct lease_task *task;
     struct lease_item *list;
@@ -113,7 +113,7 @@ struct listing {
 
 static void list_items(void *context, struct index_span items, size_t place)
 {
-    const struct listing *listing = context;
+    const struct item_listing *listing = context;
     const struct texel_validity *validities = listing->queue->work.survey->validities;
     uint32_t texel_count = listing->queue->texel_count;
     struct lease_item *next = listing->list + place;
@@ -125,7 +125,7 @@ static void list_items(void *context, struct index_span items, size_t place)
 /* With what their earlier passes have shown. */
 static void list_sampled_texels(void *context, struct index_span texels, size_t place)
 {
-    const struct listing *listing = context;
+    const struct item_listing *listing = context;
     const struct work_queue *queue = listing->queue;
     const struct lease_spec *spec = &listing->task->spec;
     const struct sums *sums = &queue->work.progress->texels;
@@ -144,7 +144,7 @@ struct lease_item *work_queue_list_items(const struct work_queue *queue, const s
     const struct sums *sums = &queue->work.progress->texels;
     size_t row_size = lease_carries_sums(&task->spec) ? sums->term_count * sizeof *sums->whole : 0;
     struct lease_item *list = reallocate(NULL, task->spec.item_count, sizeof *list + row_size);
-    struct listing listing = {queue, task, list, row_size};
+    struct item_listing listing = {queue, task, list, row_size};
     if (task->spec.kind == LEASE_TEXELS && task->purpose == TASK_TRACE && task->level)
         spans_parallel_for(&task->items, SUMS_GRAIN, list_sampled_texels, &listing);
     else
@@ -165,64 +165,63 @@ void work_queue_requeue(struct work_queue *queue, const struct lease_task *task)
 }
 
 /* An item of an answer. */
-struct verdict {
+struct merged_item {
     uint32_t item;
     uint32_t gained, samples_left; /* it gains none if the answer is no news */
 };
 
-struct merging {
+struct answer_merge {
     const struct work_queue *queue;
     const struct lease_task *task;
     const vec4 *rows;
     const struct texel_outcome *outcomes; /* of a course, else NULL */
-    struct verdict *verdicts;
+    struct merged_item *results;
 };
 
 static void merge_rows(void *context, size_t first, size_t end)
 {
-    const struct merging *merging = context;
-    const struct work_queue *queue = merging->queue;
+    const struct answer_merge *merge = context;
+    const struct work_queue *queue = merge->queue;
     for (size_t i = first; i < end; i++) {
-        struct verdict *verdict = &merging->verdicts[i];
-        if (!is_at_level(queue, verdict->item, merging->task->level))
+        struct merged_item *result = &merge->results[i];
+        if (!is_at_level(queue, result->item, merge->task->level))
             continue;
-        struct sums_entry entry = entry_of(queue, verdict->item);
-        const vec4 *row = merging->rows + i * entry.sums->term_count;
+        struct sums_entry entry = entry_of(queue, result->item);
+        const vec4 *row = merge->rows + i * entry.sums->term_count;
         uint32_t before = entry.sums->samples[entry.index];
-        if (merging->outcomes)
-            sums_set(entry.sums, entry.index, row, merging->outcomes[i].samples);
+        if (merge->outcomes)
+            sums_set(entry.sums, entry.index, row, merge->outcomes[i].samples);
         else
-            sums_add(entry.sums, entry.index, row, lease_end(&merging->task->spec));
-        verdict->gained = entry.sums->samples[entry.index] - before;
-        verdict->samples_left =
-            merging->outcomes ? merging->outcomes[i].samples_left : samples_left(queue, verdict->item);
+            sums_add(entry.sums, entry.index, row, lease_end(&merge->task->spec));
+        result->gained = entry.sums->samples[entry.index] - before;
+        result->samples_left = merge->outcomes ? merge->outcomes[i].samples_left : samples_left(queue, result->item);
     }
 }
 
-static struct merged_paths settle_samples(struct work_queue *queue, const struct lease_task *task, const vec4 *rows)
+static struct merged_paths merge_samples(struct work_queue *queue, const struct lease_task *task, const vec4 *rows)
 {
     const struct lease_spec *spec = &task->spec;
     struct sums *sums = entry_of(queue, task->items.at->first).sums;
     const void *outcomes = spec->multipass_end ? rows + (size_t)spec->item_count * sums->term_count : NULL;
-    struct verdict *verdicts = reallocate(NULL, spec->item_count, sizeof *verdicts), *next = verdicts;
+    struct merged_item *results = reallocate(NULL, spec->item_count, sizeof *results), *next = results;
     FOR_EACH_INDEX (item, &task->items)
-        *next++ = (struct verdict){.item = item};
-    struct merging merging = {queue, task, rows, outcomes, verdicts};
-    sums_expect(sums, lease_end(spec));
-    parallel_for(spec->item_count, SUMS_GRAIN, merge_rows, &merging);
+        *next++ = (struct merged_item){.item = item};
+    struct answer_merge merge = {queue, task, rows, outcomes, results};
+    sums_prepare_tail(sums, lease_end(spec));
+    parallel_for(spec->item_count, SUMS_GRAIN, merge_rows, &merge);
 
     struct merged_paths merged = {0};
     queue->merges++;
     for (uint32_t i = 0; i < spec->item_count; i++) {
-        merged.skipped += outcomes ? lease_end(spec) - merging.outcomes[i].samples : 0;
-        merged.kept += verdicts[i].gained;
-        if (!verdicts[i].gained)
+        merged.skipped += outcomes ? lease_end(spec) - merge.outcomes[i].samples : 0;
+        merged.kept += results[i].gained;
+        if (!results[i].gained)
             continue;
-        queue->stamps[verdicts[i].item / TILE_AREA] = queue->merges;
-        if (note_left(queue, verdicts[i].item, verdicts[i].samples_left))
-            enqueue(queue, verdicts[i].item);
+        queue->stamps[results[i].item / TILE_AREA] = queue->merges;
+        if (set_samples_left(queue, results[i].item, results[i].samples_left))
+            enqueue(queue, results[i].item);
     }
-    free(verdicts);
+    free(results);
     return merged;
 }
 
@@ -243,14 +242,14 @@ struct merged_paths work_queue_merge(struct work_queue *queue, const struct leas
 {
     struct merged_paths merged = {0};
     if (task->purpose == TASK_TRACE) {
-        merged = settle_samples(queue, task, answer);
+        merged = merge_samples(queue, task, answer);
         count_work(queue->work.progress, &task->spec, merged, rays);
     } else if (task->purpose == TASK_CALIBRATE) {
         merge_calibration(queue, answer, task->spec.item_count);
     } else if (queue->work.culling->undecided) {
         view_culling_merge(queue->work.culling, task, answer);
         if (!queue->work.culling->undecided)
-            groups_form(queue);
+            groups_rebuild(queue);
     }
     return merged;
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/material.h"
 
-struct vertex {
+struct viewer_vertex {
     vec3 position;
     vec2 place; /* on the page, in texels */
     vec2 base_uv, emission_uv;
@@ -14,25 +14,26 @@ struct vertex {
 };
 
 /* Triangles that share a page and a material. Before they are packed, `first` and `count` are of facets. */
-struct draw {
+struct draw_call {
     uint32_t page;     /* NONE: they have no lightmap */
     uint32_t material; /* twice its number in the flat scene, plus 1 if it is drawn from behind too */
     uint32_t first, count;
 };
 
-struct mesh {
+struct viewer_mesh {
     const struct scene *scene;
-    struct draw *draws;
-    struct vertex *vertices;
+    struct draw_call *draws;
+    struct viewer_vertex *vertices;
     uint32_t *indices;
     size_t draw_count, vertex_count, index_count;
     uint32_t *latest; /* for each of the scene's vertices, the last one made near it */
 };
 
-static struct vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics, vec2 place)
+static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics,
+                                      vec2 place)
 {
     const vec3 *at = scene->positions;
-    struct vertex vertex = {.place = place, .colour = splat(1), .alpha = 1, .surface = triangle.surface};
+    struct viewer_vertex vertex = {.place = place, .colour = splat(1), .alpha = 1, .surface = triangle.surface};
     const float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
     for (int i = 0; i < 3; i++) /* exact at the corners, so that neighbours leave no cracks */
         vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], shares[i]);
@@ -51,11 +52,11 @@ static struct vertex vertex_at(const struct scene *scene, struct triangle triang
     return vertex;
 }
 
-static void add_corner(struct mesh *mesh, const struct uv_triangle *uv_triangle, int corner)
+static void add_corner(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle, int corner)
 {
     struct triangle triangle = mesh->scene->triangles[uv_triangle->triangle];
     vec2 barycentrics = uv_triangle->barycentrics[corner];
-    struct vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, uv_triangle->page_coords[corner]);
+    struct viewer_vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, uv_triangle->page_coords[corner]);
     uint32_t *latest = &mesh->latest[triangle.corners[barycentrics.x > 0.5f ? 1 : barycentrics.y > 0.5f ? 2 : 0]];
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the very same bits are shared */
     if (!mesh->vertex_count || memcmp(&mesh->vertices[*latest], &vertex, sizeof vertex) != 0) {
@@ -65,7 +66,7 @@ static void add_corner(struct mesh *mesh, const struct uv_triangle *uv_triangle,
     APPEND(mesh->indices, mesh->index_count, *latest);
 }
 
-static void add_facet(struct mesh *mesh, const struct uv_triangle *uv_triangle)
+static void add_facet(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle)
 {
     const vec2 *at = uv_triangle->barycentrics;
     bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
@@ -95,40 +96,40 @@ static struct uv_triangle *shown_facets(const struct baked_scene *baked, size_t 
 
 static int compare_draws(const void *first, const void *second)
 {
-    const struct draw *a = first, *b = second;
+    const struct draw_call *a = first, *b = second;
     if (a->material != b->material)
         return a->material < b->material ? -1 : 1;
     return a->page != b->page ? (a->page < b->page ? -1 : 1) : a->first < b->first ? -1 : a->first > b->first;
 }
 
 /* Adds facets or indices to the last draw if they fit it, and else to a new one. */
-static void extend_draws(struct draw **draws, size_t *count, struct draw more)
+static void extend_draws(struct draw_call **draws, size_t *count, struct draw_call more)
 {
-    struct draw *last = *count ? &(*draws)[*count - 1] : NULL;
+    struct draw_call *last = *count ? &(*draws)[*count - 1] : NULL;
     if (last && last->page == more.page && last->material == more.material)
         last->count += more.count;
     else
         APPEND(*draws, *count, more);
 }
 
-static void add_facets(struct mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
+static void add_facets(struct viewer_mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
                        size_t count)
 {
     const struct scene *scene = mesh->scene;
-    struct draw *runs = NULL;
+    struct draw_call *runs = NULL;
     size_t run_count = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t surface = scene->triangles[uv_triangles[i].triangle].surface;
         uint32_t material =
             2 * scene->surfaces[surface].material + model->primitives[model->instances[surface].primitive].double_sided;
-        extend_draws(&runs, &run_count, (struct draw){uv_triangles[i].page, material, i, 1});
+        extend_draws(&runs, &run_count, (struct draw_call){uv_triangles[i].page, material, i, 1});
     }
     if (runs)
         qsort(runs, run_count, sizeof *runs, compare_draws);
     for (size_t i = 0; i < run_count; i++) {
-        struct draw run = runs[i];
+        struct draw_call run = runs[i];
         extend_draws(&mesh->draws, &mesh->draw_count,
-                     (struct draw){run.page, run.material, mesh->index_count, 3 * run.count});
+                     (struct draw_call){run.page, run.material, mesh->index_count, 3 * run.count});
         for (uint32_t uv_triangle = run.first; uv_triangle < run.first + run.count; uv_triangle++)
             add_facet(mesh, &uv_triangles[uv_triangle]);
     }
@@ -147,7 +148,7 @@ static void append(struct bytes *bytes, void *items, size_t size)
 
 struct bytes mesh_pack(const struct baked_scene *baked)
 {
-    struct mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
+    struct viewer_mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
     size_t uv_triangle_count;
     struct uv_triangle *uv_triangles = shown_facets(baked, &uv_triangle_count);
     add_facets(&mesh, baked->model, uv_triangles, uv_triangle_count);

@@ -26,13 +26,13 @@ EMBED(page_index, "coordinator/viewer/page/index.html");
 PAGE_FILES(EMBED_FILE)
 
 #define LIST_FILE(name, extension, type) {#name "." extension, type, page_##name},
-static const struct file {
+static const struct page_file {
     const char *name, *type, *text;
 } files[] = {{"", "text/html", page_index}, PAGE_FILES(LIST_FILE)};
 
 struct reply page_file(const char *name)
 {
-    for (const struct file *file = files; file < files + COUNT_OF(files); file++)
+    for (const struct page_file *file = files; file < files + COUNT_OF(files); file++)
         if (strcmp(name, file->name) == 0)
             return (struct reply){200, file->type, {duplicate(file->text, strlen(file->text), 1), strlen(file->text)}};
     return reply_text(404, "Not found.");

@@ -81,8 +81,8 @@ static const char *header_of(struct MHD_Connection *connection, const char *name
 }
 
 /* From the headers alone. The status is 0 for a request that may go on. */
-static struct reply objection(const struct server *server, struct MHD_Connection *connection, const char *url,
-                              const char *method)
+static struct reply check_request(const struct server *server, struct MHD_Connection *connection, const char *url,
+                                  const char *method)
 {
     const char *host = header_of(connection, "Host"), *length = header_of(connection, "Content-Length");
     if (!is_our_host(server, host) || !is_our_origin(header_of(connection, "Origin"), host))
@@ -129,7 +129,7 @@ static enum MHD_Result receive(void *context, struct MHD_Connection *connection,
     const struct server *server = context;
     struct upload *upload = *state;
     if (!upload) {
-        struct reply refusal = objection(server, connection, url, method);
+        struct reply refusal = check_request(server, connection, url, method);
         if (refusal.status)
             return send_reply(connection, refusal);
         *state = allocate(1, sizeof *upload);
@@ -147,7 +147,8 @@ static enum MHD_Result receive(void *context, struct MHD_Connection *connection,
     return send_reply(connection, server->answer(server->context, &request));
 }
 
-static void forget(void *context, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode why)
+static void free_upload(void *context, struct MHD_Connection *connection, void **state,
+                        enum MHD_RequestTerminationCode why)
 {
     (void)context, (void)connection, (void)why;
     free(*state);
@@ -204,7 +205,7 @@ static bool start_daemon(struct server *server, int listener, struct error *erro
 {
     server->daemon =
         MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, receive, server,
-                         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, forget, NULL,
+                         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, free_upload, NULL,
                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
                          (size_t)HEADER_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     return server->daemon || fail_system(error, "the viewer's server cannot be started");

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_SQUARES_SENT = 2048 };
+enum { MOST_TILES_SENT = 2048 };
 
 /* Colours have 12 bits each and share a float's exponent. */
 struct packed_texel {
@@ -12,35 +12,35 @@ struct packed_texel {
 
 enum { COLOUR_BITS = 12, SAMPLES_SHIFT = 12, ERROR_SHIFT = 20, STATE_SHIFT = 28, LIT = 1 << 30 };
 
-struct square {
-    uint64_t mark;
-    struct sent_square {
+struct cached_tile {
+    uint64_t version;
+    struct packed_tile {
         uint32_t page, x, y;
         struct packed_texel texels[TILE_AREA];
     } sent;
 };
 
-static uint32_t squares_along(uint32_t texels)
+static uint32_t tiles_along(uint32_t texels)
 {
     return (texels + TILE_SIDE - 1) / TILE_SIDE;
 }
 
 void tile_cache_create(struct tile_cache *cache, const struct layout *layout)
 {
-    *cache = (struct tile_cache){.first_squares = allocate(layout->page_count, sizeof(size_t))};
+    *cache = (struct tile_cache){.first_tiles = allocate(layout->page_count, sizeof(size_t))};
     for (size_t i = 0; i < layout->page_count; i++) {
-        cache->first_squares[i] = cache->square_count;
-        cache->square_count += (size_t)squares_along(layout->pages[i].width) * squares_along(layout->pages[i].height);
+        cache->first_tiles[i] = cache->tile_count;
+        cache->tile_count += (size_t)tiles_along(layout->pages[i].width) * tiles_along(layout->pages[i].height);
     }
-    cache->squares = allocate(cache->square_count, sizeof(struct square *));
+    cache->tiles = allocate(cache->tile_count, sizeof(struct cached_tile *));
 }
 
 void tile_cache_free(struct tile_cache *cache)
 {
-    for (size_t i = 0; i < cache->square_count; i++)
-        free(cache->squares[i]);
-    free(cache->squares);
-    free(cache->first_squares);
+    for (size_t i = 0; i < cache->tile_count; i++)
+        free(cache->tiles[i]);
+    free(cache->tiles);
+    free(cache->first_tiles);
     *cache = (struct tile_cache){0};
 }
 
@@ -62,25 +62,25 @@ static struct packed_texel pack(vec3 lux, uint32_t samples, float error, uint32_
 }
 
 /* A square with no light at all is not kept. */
-static void put_square(struct tile_cache *cache, const struct sent_square *sent, uint32_t page_width)
+static void store_tile(struct tile_cache *cache, const struct packed_tile *sent, uint32_t page_width)
 {
     uint32_t bits = 0;
     for (size_t i = 0; i < TILE_AREA; i++)
         bits |= sent->texels[i].rest;
     if (!(bits & LIT))
         return;
-    size_t index = (size_t)(sent->y / TILE_SIDE) * squares_along(page_width) + sent->x / TILE_SIDE;
-    struct square **square = &cache->squares[cache->first_squares[sent->page] + index];
-    if (!*square)
-        *square = allocate(1, sizeof **square);
-    **square = (struct square){++cache->mark, *sent};
+    size_t index = (size_t)(sent->y / TILE_SIDE) * tiles_along(page_width) + sent->x / TILE_SIDE;
+    struct cached_tile **cached = &cache->tiles[cache->first_tiles[sent->page] + index];
+    if (!*cached)
+        *cached = allocate(1, sizeof **cached);
+    **cached = (struct cached_tile){++cache->version, *sent};
 }
 
 void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, size_t tile)
 {
     const struct tile *taken = &scene->baked.layout->tiles[tile];
     const struct sums *sums = scene->sums;
-    struct sent_square sent = {.page = taken->page, .x = taken->x, .y = taken->y};
+    struct packed_tile sent = {.page = taken->page, .x = taken->x, .y = taken->y};
     for (uint32_t i = taken->first_texel; i < taken->first_texel + taken->texel_count; i++) {
         if (!sums->samples[i])
             continue;
@@ -92,11 +92,11 @@ void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene 
                  : flags & VALIDITY_CUT  ? TEXEL_CUT
                                          : TEXEL_BAKED);
     }
-    put_square(cache, &sent, scene->baked.layout->pages[taken->page].width);
+    store_tile(cache, &sent, scene->baked.layout->pages[taken->page].width);
 }
 
 /* Between the charts there is light only where it was spread from them. */
-static void take_square(struct tile_cache *cache, const struct lightmap *lightmap, struct sent_square *sent)
+static void pack_lightmap_tile(struct tile_cache *cache, const struct lightmap *lightmap, struct packed_tile *sent)
 {
     for (uint32_t y = sent->y; y < sent->y + TILE_SIDE && y < lightmap->height; y++)
         for (uint32_t x = sent->x; x < sent->x + TILE_SIDE && x < lightmap->width; x++) {
@@ -105,7 +105,7 @@ static void take_square(struct tile_cache *cache, const struct lightmap *lightma
                 sent->texels[(y - sent->y) * TILE_SIDE + x - sent->x] =
                     pack(lightmap->irradiance[at], lightmap->samples[at], lightmap->error[at], lightmap->states[at]);
         }
-    put_square(cache, sent, lightmap->width);
+    store_tile(cache, sent, lightmap->width);
 }
 
 void tile_cache_update_lightmaps(struct tile_cache *cache, const struct lightmaps *lightmaps)
@@ -113,31 +113,32 @@ void tile_cache_update_lightmaps(struct tile_cache *cache, const struct lightmap
     for (uint32_t page = 0; page < lightmaps->page_count; page++)
         for (uint32_t y = 0; y < lightmaps->pages[page].height; y += TILE_SIDE)
             for (uint32_t x = 0; x < lightmaps->pages[page].width; x += TILE_SIDE)
-                take_square(cache, &lightmaps->pages[page], &(struct sent_square){.page = page, .x = x, .y = y});
+                pack_lightmap_tile(cache, &lightmaps->pages[page], &(struct packed_tile){.page = page, .x = x, .y = y});
 }
 
-static int compare_marks(const void *a, const void *b)
+static int compare_versions(const void *a, const void *b)
 {
-    uint64_t first = (*(const struct square *const *)a)->mark, second = (*(const struct square *const *)b)->mark;
+    uint64_t first = (*(const struct cached_tile *const *)a)->version,
+             second = (*(const struct cached_tile *const *)b)->version;
     return (first > second) - (first < second);
 }
 
 struct bytes tile_cache_changes(const struct tile_cache *cache, uint64_t since)
 {
-    const struct square **changed = allocate(cache->square_count, sizeof(struct square *));
+    const struct cached_tile **changed = allocate(cache->tile_count, sizeof(struct cached_tile *));
     size_t count = 0;
-    for (size_t i = 0; i < cache->square_count && since < cache->mark; i++)
-        if (cache->squares[i] && cache->squares[i]->mark > since)
-            changed[count++] = cache->squares[i];
-    qsort(changed, count, sizeof(struct square *), compare_marks);
+    for (size_t i = 0; i < cache->tile_count && since < cache->version; i++)
+        if (cache->tiles[i] && cache->tiles[i]->version > since)
+            changed[count++] = cache->tiles[i];
+    qsort(changed, count, sizeof(struct cached_tile *), compare_versions);
 
-    size_t sent = count < MOST_SQUARES_SENT ? count : MOST_SQUARES_SENT;
-    const double header[] = {(double)(sent ? changed[sent - 1]->mark : cache->mark), (double)(count - sent)};
-    struct bytes bytes = {.size = sizeof header + sent * sizeof(struct sent_square)};
+    size_t sent = count < MOST_TILES_SENT ? count : MOST_TILES_SENT;
+    const double header[] = {(double)(sent ? changed[sent - 1]->version : cache->version), (double)(count - sent)};
+    struct bytes bytes = {.size = sizeof header + sent * sizeof(struct packed_tile)};
     bytes.data = reallocate(NULL, bytes.size, 1);
     unsigned char *end = mempcpy(bytes.data, header, sizeof header);
     for (size_t i = 0; i < sent; i++)
-        end = mempcpy(end, &changed[i]->sent, sizeof(struct sent_square));
+        end = mempcpy(end, &changed[i]->sent, sizeof(struct packed_tile));
     free(changed);
     return bytes;
 }

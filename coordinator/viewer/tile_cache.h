@@ -6,10 +6,10 @@
 
 /* A zeroed one is empty. */
 struct tile_cache {
-    struct square **squares; /* each page's, row by row; NULL until it has light */
-    size_t *first_squares;   /* of each page */
-    size_t square_count;
-    uint64_t mark; /* of the latest change */
+    struct cached_tile **tiles; /* each page's, row by row; NULL until it has light */
+    size_t *first_tiles;        /* of each page */
+    size_t tile_count;
+    uint64_t version; /* of the latest change */
 };
 
 void tile_cache_create(struct tile_cache *cache, const struct layout *layout);

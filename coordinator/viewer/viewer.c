@@ -11,7 +11,7 @@
 #include "coordinator/viewer/page.h"
 #include "coordinator/viewer/tile_cache.h"
 
-static const double absent_seconds = 2, longest_farewell = 10;
+static const double absent_seconds = 2, longest_final_fetch = 10;
 
 struct viewer {
     struct server *server;
@@ -22,13 +22,13 @@ struct viewer {
     struct viewer_scene scene;
     bool has_scene;
     uint64_t epoch; /* counts the bakes shown; what a page asks of one, it asks by this number */
-    enum bake_phase stage;
+    enum bake_phase phase;
     struct tile_cache cache;
-    uint64_t farm_mark;
+    uint64_t farm_version;
     enum bake_phase cached_phase; /* the stage in which it was last brought up to date */
 
-    pthread_mutex_t news_lock; /* held only to copy these */
-    struct farm_status status; /* owns its workers */
+    pthread_mutex_t status_lock; /* held only to copy these */
+    struct farm_status status;   /* owns its workers */
     char fault[sizeof(struct error)];
 
     _Atomic double last_asked; /* by clock_seconds */
@@ -76,7 +76,7 @@ static void add_warnings(json_t *list, const struct warnings *warnings)
 
 static struct reply answer_status(struct viewer *viewer)
 {
-    static const char *const stages[] = {[PHASE_PREPARING] = "preparing",
+    static const char *const phases[] = {[PHASE_PREPARING] = "preparing",
                                          [PHASE_TRACING] = "tracing",
                                          [PHASE_FINISHING] = "finishing",
                                          [PHASE_COMPLETE] = "complete",
@@ -84,16 +84,16 @@ static struct reply answer_status(struct viewer *viewer)
     json_t *warnings = json_array();
     if (viewer->has_scene)
         add_warnings(warnings, viewer->scene.warnings);
-    pthread_mutex_lock(&viewer->news_lock);
+    pthread_mutex_lock(&viewer->status_lock);
     const struct farm_status *status = &viewer->status;
-    json_t *news = json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage",
-                             stages[viewer->stage], "epoch", (json_int_t)(viewer->has_scene ? viewer->epoch : 0),
-                             "live", viewer->farm != NULL, "fraction", status->fraction, "secondsLeft",
-                             status->seconds_left, "raysPerSecond", status->rays_per_second, "workers",
-                             workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
-    pthread_mutex_unlock(&viewer->news_lock);
+    json_t *value = json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage",
+                              phases[viewer->phase], "epoch", (json_int_t)(viewer->has_scene ? viewer->epoch : 0),
+                              "live", viewer->farm != NULL, "fraction", status->fraction, "secondsLeft",
+                              status->seconds_left, "raysPerSecond", status->rays_per_second, "workers",
+                              workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
+    pthread_mutex_unlock(&viewer->status_lock);
     viewer->delivered = viewer->sent_lightmaps;
-    return reply_json(news);
+    return reply_json(value);
 }
 
 static void take_tile(void *context, size_t tile)
@@ -105,21 +105,21 @@ static void take_tile(void *context, size_t tile)
 /* Only tracing changes the light within a stage. */
 static void update_tile_cache(struct viewer *viewer)
 {
-    bool behind = viewer->cached_phase != viewer->stage;
-    viewer->cached_phase = viewer->stage;
-    if (viewer->stage == PHASE_TRACING)
-        farm_visit_changes(viewer->farm, &viewer->farm_mark, take_tile, viewer);
-    else if (behind && viewer->stage == PHASE_FINISHING)
+    bool behind = viewer->cached_phase != viewer->phase;
+    viewer->cached_phase = viewer->phase;
+    if (viewer->phase == PHASE_TRACING)
+        farm_visit_changes(viewer->farm, &viewer->farm_version, take_tile, viewer);
+    else if (behind && viewer->phase == PHASE_FINISHING)
         for (size_t tile = 0; tile < viewer->scene.baked.layout->tile_count; tile++)
             take_tile(viewer, tile);
-    else if (behind && viewer->stage >= PHASE_COMPLETE)
+    else if (behind && viewer->phase >= PHASE_COMPLETE)
         tile_cache_update_lightmaps(&viewer->cache, viewer->scene.baked.lightmaps);
 }
 
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
 {
     update_tile_cache(viewer);
-    viewer->sent_lightmaps = viewer->stage >= PHASE_COMPLETE && since >= viewer->cache.mark;
+    viewer->sent_lightmaps = viewer->phase >= PHASE_COMPLETE && since >= viewer->cache.version;
     return reply_bytes(tile_cache_changes(&viewer->cache, since));
 }
 
@@ -208,7 +208,7 @@ struct viewer *viewer_start(const char *address, const char *title, struct farm 
     viewer->status.seconds_left = -1;
     viewer->last_asked = -INFINITY;
     pthread_mutex_init(&viewer->bake_lock, NULL);
-    pthread_mutex_init(&viewer->news_lock, NULL);
+    pthread_mutex_init(&viewer->status_lock, NULL);
     viewer->server = server_start(address, answer, viewer, error);
     if (!viewer->server) {
         viewer_stop(viewer);
@@ -227,8 +227,8 @@ void viewer_stop(struct viewer *viewer)
 {
     if (!viewer)
         return;
-    double end = clock_seconds() + longest_farewell;
-    while (viewer->farm && viewer->stage >= PHASE_COMPLETE && !viewer->delivered
+    double end = clock_seconds() + longest_final_fetch;
+    while (viewer->farm && viewer->phase >= PHASE_COMPLETE && !viewer->delivered
            && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
         sleep_seconds(0.02);
     server_stop(viewer->server);
@@ -246,8 +246,8 @@ void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
     viewer->scene = scene ? *scene : (struct viewer_scene){0};
     viewer->has_scene = scene;
     viewer->epoch++;
-    viewer->stage = PHASE_PREPARING;
-    viewer->farm_mark = 0;
+    viewer->phase = PHASE_PREPARING;
+    viewer->farm_version = 0;
     viewer->cached_phase = PHASE_PREPARING;
     viewer->delivered = viewer->sent_lightmaps = false;
     tile_cache_free(&viewer->cache);
@@ -256,12 +256,12 @@ void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
-void viewer_set_phase(struct viewer *viewer, enum bake_phase stage)
+void viewer_set_phase(struct viewer *viewer, enum bake_phase phase)
 {
     if (!viewer)
         return;
     pthread_mutex_lock(&viewer->bake_lock);
-    viewer->stage = stage;
+    viewer->phase = phase;
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
@@ -269,18 +269,18 @@ void viewer_report(struct viewer *viewer, const struct farm_status *status)
 {
     if (!viewer)
         return;
-    pthread_mutex_lock(&viewer->news_lock);
+    pthread_mutex_lock(&viewer->status_lock);
     free((void *)viewer->status.workers);
     viewer->status = *status;
     viewer->status.workers = duplicate(status->workers, status->worker_count, sizeof *status->workers);
-    pthread_mutex_unlock(&viewer->news_lock);
+    pthread_mutex_unlock(&viewer->status_lock);
 }
 
 void viewer_set_fault(struct viewer *viewer, const char *message)
 {
     if (!viewer)
         return;
-    pthread_mutex_lock(&viewer->news_lock);
+    pthread_mutex_lock(&viewer->status_lock);
     snprintf(viewer->fault, sizeof viewer->fault, "%s", message);
-    pthread_mutex_unlock(&viewer->news_lock);
+    pthread_mutex_unlock(&viewer->status_lock);
 }

@@ -20,7 +20,7 @@ void viewer_stop(struct viewer *viewer);
 /* What the scene points to must stay as it is, but for its sums and lightmaps, until another or NULL is shown.
  * Call it between the farm's runs. */
 void viewer_show(struct viewer *viewer, const struct viewer_scene *scene);
-void viewer_set_phase(struct viewer *viewer, enum bake_phase stage);
+void viewer_set_phase(struct viewer *viewer, enum bake_phase phase);
 
 /* Neither keeps its caller waiting. A fault stays until the next, or until "". */
 void viewer_report(struct viewer *viewer, const struct farm_status *status);

@@ -23,7 +23,7 @@ static void check_refused(const char *job, const char *path, const char *cause)
 
 TEST(archive, what_is_not_a_sound_one_is_named_and_left_alone)
 {
-    const char *job = yard_job("samples: 16");
+    const char *job = small_job("samples: 16");
     struct bytes sound = test_read(bake_job(job, "cpu")->archive);
     check_refused(job, test_write("notes.h5", "my notes\n"), "not a Lightfarm archive");
     check_refused(job, test_write("empty.h5", ""), "not a Lightfarm archive");
@@ -60,7 +60,7 @@ static bool try_loading(const char *path, char digest[DIGEST_SIZE], double *ligh
 
 TEST(archive, a_flipped_bit_is_refused_or_harmless)
 {
-    const char *path = bake_job(yard_job(RICH_KEYS), "cpu")->archive;
+    const char *path = bake_job(small_job(RICH_KEYS), "cpu")->archive;
     tamper_drop_lightmaps(path);
     struct bytes bytes = test_read(path);
     char wanted[DIGEST_SIZE], digest[DIGEST_SIZE];
@@ -100,7 +100,7 @@ static herr_t note_numbers(hid_t root, const char *name, const H5L_info_t *link,
 /* With sound checksums, so that only the checks of sense stand in the way. Most telling under the sanitizers. */
 TEST(archive, no_number_in_it_is_trusted)
 {
-    const char *path = bake_job(yard_job(RICH_KEYS), "cpu")->archive;
+    const char *path = bake_job(small_job(RICH_KEYS), "cpu")->archive;
     tamper_drop_lightmaps(path);
     struct bytes sound = test_read(path);
     struct array_names names = {0};
@@ -126,7 +126,7 @@ TEST(archive, no_number_in_it_is_trusted)
 
 TEST(archive, it_cannot_point_into_another_file)
 {
-    const char *other = bake_job(yard_job("samples: 1"), "cpu")->archive;
+    const char *other = bake_job(small_job("samples: 1"), "cpu")->archive;
     for (const char *const *name = WORDS("/scene", "/scene/glb"); *name; name++) {
         const char *path = copy_of(test_read(other), "pointing.h5");
         hid_t file = tamper_open(path);

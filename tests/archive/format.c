@@ -18,7 +18,7 @@ static void check_array(hid_t file, const char *name, hid_t wanted_type, const c
 
 TEST(archive, results_are_plain_arrays)
 {
-    const struct baked *baked = bake_job(yard_job(RICH_KEYS), "cpu");
+    const struct baked *baked = bake_job(small_job(RICH_KEYS), "cpu");
     struct page page = baked->bake.unwrapped.atlas.pages[0];
     hid_t file = tamper_open(baked->archive);
     check_array(file, "/lightmaps/0000/irradiance", H5T_IEEE_F32LE, test_text("%u %u 3", page.height, page.width));
@@ -40,7 +40,7 @@ TEST(archive, results_are_plain_arrays)
 
 TEST(archive, sums_alone_give_the_same_lightmaps_with_every_input_gone)
 {
-    const char *job = yard_job(RICH_KEYS "denoise: filter\nlightmap_size: 24");
+    const char *job = small_job(RICH_KEYS "denoise: filter\nlightmap_size: 24");
     const struct baked *finished = bake_job(job, "cpu");
     REQUIRE(finished->bake.lightmaps.page_count > 1);
     const char *killed = copy_of(test_read(finished->archive), "killed.h5");
@@ -67,7 +67,7 @@ static void reverse_rows(hid_t file, const char *name, size_t rows)
 TEST(archive, texels_are_known_by_their_places)
 {
     static const char *const columns[] = {"page", "x", "y", "sites", "lift", "flags", "samples", "whole", "tail"};
-    const char *job = yard_job("samples: 20"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 20"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive), 0);
     json_t *before = info_of(archive);
     size_t count = (size_t)info_number(before, "texels");
@@ -93,7 +93,7 @@ TEST(archive, texels_are_known_by_their_places)
 
 TEST(archive, a_bake_of_probes_alone_resumes)
 {
-    const char *job = test_job(yard_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
+    const char *job = test_job(small_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=32"), 0);
     hid_t file = tamper_open(archive);
     CHECK(H5Lexists(file, "/pilot/guide", H5P_DEFAULT) == 0);
@@ -105,7 +105,7 @@ TEST(archive, a_bake_of_probes_alone_resumes)
 /* As release 1.0.0 wrote it for a bake of probes alone. */
 TEST(archive, a_guide_with_an_infinite_scale_is_dropped)
 {
-    const char *job = test_job(yard_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
+    const char *job = test_job(small_scene("yard.glb", 10), PROBES_ALONE "samples: 64"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=32"), 0);
     hid_t file = tamper_open(archive), scalar = H5Screate(H5S_SCALAR);
     hid_t guide = H5Gcreate2(file, "/pilot/guide", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);

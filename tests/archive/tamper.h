@@ -3,7 +3,7 @@
 
 #include <hdf5.h>
 
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 /* Every layer, probes, and samples that end inside a pass. */
 #define RICH_KEYS                                                 \

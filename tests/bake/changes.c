@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "coordinator/pipeline/pipeline.h"
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 /* What differs between the job and the job with one key set. */
 static const char *changes_from(const char *job, const char *override)
@@ -52,7 +52,7 @@ TEST(changes, each_key_changes_its_own_part)
         {"environment.color=[1, 0, 0]", "environment; job keys: environment"},
         {"probes.spacing=1", "probes; job keys: probes"},
     };
-    const char *job = yard_job("");
+    const char *job = small_job("");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *changes = changes_from(job, cases[i][0]);
         CHECK_THAT(strcmp(changes, cases[i][1]) == 0, "%s changes %s", cases[i][0], changes);
@@ -62,19 +62,19 @@ TEST(changes, each_key_changes_its_own_part)
 TEST(changes, moved_files_are_the_same_bake)
 {
     const char *archive = test_path("a.h5");
-    CHECK_STATUS(BAKE(yard_job("samples: 4"), archive), 0);
+    CHECK_STATUS(BAKE(small_job("samples: 4"), archive), 0);
     REQUIRE(rename(test_path("yard.glb"), test_path("court.glb")) == 0);
     CHECK_SAYS(BAKE(test_job("court.glb", "texels_per_unit: 8\nsamples: 4"), archive), "resuming");
 }
 
 TEST(changes, no_earlier_bake_is_ever_overwritten)
 {
-    const char *job = yard_job("samples: 16"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 16"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive), 0);
     struct bytes first = test_read(archive);
     float dim = baked_grey(baked_open(archive), (vec3){0, 0, 0.5f}, UP);
 
-    yard_scene("yard.glb", 20);
+    small_scene("yard.glb", 20);
     const struct command *brighter = BAKE(job, archive);
     CHECK_STATUS(brighter, 0);
     CHECK_SAYS(brighter, "changed: lights)");
@@ -92,7 +92,7 @@ TEST(changes, no_earlier_bake_is_ever_overwritten)
 
 TEST(changes, a_job_that_fails_moves_nothing)
 {
-    const char *job = yard_job("samples: 4"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 4"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive), 0);
     struct bytes before = test_read(archive);
     CHECK_STATUS(BAKE(job, archive, "--set", "scene=nowhere.glb", "--overwrite"), 2);
@@ -106,7 +106,7 @@ TEST(changes, a_job_that_fails_moves_nothing)
 
 TEST(changes, a_second_bake_of_one_archive_is_refused)
 {
-    const char *job = yard_job(ENDLESS), *archive = test_path("a.h5"), *link = test_path("link.h5");
+    const char *job = small_job(ENDLESS), *archive = test_path("a.h5"), *link = test_path("link.h5");
     struct command *first = START(LIGHTFARM, BAKE_WORDS(job, archive, "--checkpoint-every", "0.05s", "--threads", "1"));
     command_await_file(first, archive);
     REQUIRE(symlink(archive, link) == 0);
@@ -124,17 +124,17 @@ TEST(changes, a_second_bake_of_one_archive_is_refused)
     CHECK(lstat(link, &status) == 0 && S_ISLNK(status.st_mode));
 }
 
-TEST(changes, only_its_own_stale_drafts_are_removed)
+TEST(changes, only_its_own_stale_temporary_files_are_removed)
 {
     const char *stale = test_write("a.h5.123.part", ""), *lock = test_write("a.h5.lock", "");
     const char *others[] = {test_write("b.h5.123.part", ""), test_write("a.h5.notes.part", "")};
-    CHECK_STATUS(BAKE(yard_job("samples: 1"), test_path("a.h5")), 0);
+    CHECK_STATUS(BAKE(small_job("samples: 1"), test_path("a.h5")), 0);
     CHECK(!test_exists(stale) && !test_exists(lock) && test_exists(others[0]) && test_exists(others[1]));
 }
 
 TEST(changes, a_file_that_appears_during_a_bake_is_set_aside)
 {
-    const char *job = yard_job(ENDLESS), *archive = test_path("a.h5");
+    const char *job = small_job(ENDLESS), *archive = test_path("a.h5");
     struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--overwrite", "--threads", "1"));
     command_await_text(bake, "tracing");
     struct bytes newcomer = test_read(test_write("a.h5", "a colleague's file"));

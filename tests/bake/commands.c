@@ -1,6 +1,6 @@
 /* The command line. */
 #include "coordinator/bake/format.h"
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 TEST(commands, each_has_its_help)
 {
@@ -33,7 +33,7 @@ TEST(commands, bad_usage_is_named_and_writes_nothing)
         {"--time-limit", "1e99s", "90s"},  {"--watch=yes", "--", "no value"},   {"--hostfile", "hosts", "--ranks"},
         {"--set", "samples", "samples"},   {"--serve", "65536", "[HOST:]PORT"}, {"--serve", ":80", "[HOST:]PORT"},
         {"other.yaml", "--", "other.yaml"}};
-    const char *job = yard_job("samples: 1"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 1"), *archive = test_path("a.h5");
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         check_refusal(BAKE(job, archive, flags[i][0], flags[i][1]), flags[i][2]);
     check_refusal(BAKE(job, archive, "--threads"), "needs a value");
@@ -55,7 +55,7 @@ TEST(commands, one_rank_answers_bad_usage)
 
 TEST(commands, an_output_that_cannot_be_written_is_found_before_tracing)
 {
-    const char *job = yard_job(ENDLESS);
+    const char *job = small_job(ENDLESS);
     check_refusal(BAKE(job, test_path("missing/a.h5")), "missing/a.h5: cannot be written");
     check_refusal(BAKE(job, test_path(".")), "regular file");
     check_refusal(BAKE(job, test_text("%s/a.h5", job)), "cannot be written");
@@ -66,7 +66,7 @@ TEST(commands, an_output_that_cannot_be_written_is_found_before_tracing)
 
 TEST(commands, outputs_default_to_beside_their_inputs)
 {
-    const char *scene = yard_scene("a yard.v2.glb", 10);
+    const char *scene = small_scene("a yard.v2.glb", 10);
     CHECK_STATUS(RUN(LIGHTFARM, "bake", "--device=cpu", "--set=samples=1", "--set", "texels_per_unit=4", "--", scene),
                  0);
     CHECK_STATUS(RUN(LIGHTFARM, "render", test_path("a yard.v2.h5"), "--size", "16x9"), 0);
@@ -79,7 +79,7 @@ TEST(commands, outputs_default_to_beside_their_inputs)
 
 TEST(commands, check_foretells_the_bake)
 {
-    const char *job = yard_job("samples: 1\nprobes: {spacing: 1}\nobjects: [{match: \"No\\e[2Jbody\", priority: 1}]");
+    const char *job = small_job("samples: 1\nprobes: {spacing: 1}\nobjects: [{match: \"No\\e[2Jbody\", priority: 1}]");
     const struct command *check = RUN(LIGHTFARM, "check", job, "--json");
     CHECK_STATUS(check, 0);
     CHECK(!strchr(check->err, '\033') && !litter_is_left());
@@ -96,7 +96,7 @@ TEST(commands, check_foretells_the_bake)
 TEST(commands, submit_passes_on_the_flags_of_a_bake)
 {
     const struct command *submit =
-        RUN(LIGHTFARM, "submit", yard_job(""), "--dry-run", "--nodes", "3", "--set", "seed=5", "--overwrite");
+        RUN(LIGHTFARM, "submit", small_job(""), "--dry-run", "--nodes", "3", "--set", "seed=5", "--overwrite");
     CHECK_STATUS(submit, 0);
     CHECK_SAYS(submit, "seed=5");
     CHECK_SAYS(submit, "--overwrite");
@@ -106,7 +106,7 @@ TEST(commands, submit_passes_on_the_flags_of_a_bake)
 /* `script` gives it a terminal. */
 TEST(commands, a_terminal_gets_a_bar_and_a_log_does_not)
 {
-    const char *line = test_text("'%s' bake '%s' --device cpu --time-limit 0.2s", LIGHTFARM, yard_job(ENDLESS));
+    const char *line = test_text("'%s' bake '%s' --device cpu --time-limit 0.2s", LIGHTFARM, small_job(ENDLESS));
     const struct command *terminal = RUN("env", "TERM=xterm", "script", "-qec", line, "/dev/null");
     CHECK_STATUS(terminal, STOPPED);
     CHECK_SAYS(terminal, "---] 0.");

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 #define OFTEN "--checkpoint-every", "0.01s"
 
 TEST(resume, a_complete_bake_traces_nothing_more)
 {
-    const char *job = yard_job("samples: 32"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 32"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive), 0);
     json_t *first = info_of(archive);
     const struct command *again = BAKE(job, archive);
@@ -27,7 +27,7 @@ TEST(resume, a_complete_bake_traces_nothing_more)
 TEST(resume, the_archive_keeps_its_mode)
 {
     static const mode_t modes[] = {0600, 0664, 0440};
-    const char *job = yard_job(""), *archive = test_path("a.h5");
+    const char *job = small_job(""), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=1"), 0);
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         struct stat status;
@@ -40,7 +40,7 @@ TEST(resume, the_archive_keeps_its_mode)
 
 TEST(resume, a_kill_while_finishing_loses_no_path)
 {
-    const char *job = yard_job("samples: 32\ndenoise: auto"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 32\ndenoise: auto"), *archive = test_path("a.h5");
     const char *with_fatal_denoiser = test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks"));
     CHECK_STATUS(RUN("env", with_fatal_denoiser, LIGHTFARM, BAKE_WORDS(job, archive)), 128 + SIGKILL);
     CHECK(info_number(info_of(archive), "complete"));
@@ -52,7 +52,7 @@ TEST(resume, a_kill_while_finishing_loses_no_path)
 /* Its archive is large beside its time, so with memory to spare it would be finished during the save. */
 TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
 {
-    const char *job = yard_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
+    const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
                *archive = test_path("a.h5");
     CHECK_STATUS(RUN("prlimit", "--data=3000000000", "env",
                      test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")), LIGHTFARM,
@@ -64,12 +64,12 @@ TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
 TEST(resume, raised_samples_end_as_if_asked_for_at_first)
 {
     const char *keys = "probes: {positions: [[0, 0.5, 0]]}\nlayers: [directional, occlusion]\n";
-    const char *job = yard_job(keys), *archive = test_path("a.h5");
+    const char *job = small_job(keys), *archive = test_path("a.h5");
     static const unsigned counts[] = {1, 5, 16, 17, 100, 128, 200};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         CHECK_STATUS(BAKE(job, archive, "--set", test_text("samples=%u", counts[i])), 0);
         json_t *raised = info_of(archive);
-        CHECK_SAME_DIGEST(raised, undisturbed_info(yard_job(test_text("%ssamples: %u", keys, counts[i]))));
+        CHECK_SAME_DIGEST(raised, undisturbed_info(small_job(test_text("%ssamples: %u", keys, counts[i]))));
         CHECK(info_number(raised, "least_samples") == counts[i] && info_number(raised, "most_samples") == counts[i]);
     }
     CHECK(!test_exists(test_path("a.previous.h5")));
@@ -77,7 +77,7 @@ TEST(resume, raised_samples_end_as_if_asked_for_at_first)
 
 TEST(resume, a_tighter_target_goes_on_from_a_looser)
 {
-    const char *job = yard_job("samples: 1024\ntarget_error: 0.02"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 1024\ntarget_error: 0.02"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "target_error=0.2"), 0);
     double loose_paths = info_number(info_of(archive), "paths");
     CHECK_STATUS(BAKE(job, archive), 0);
@@ -88,7 +88,7 @@ TEST(resume, a_tighter_target_goes_on_from_a_looser)
 
 TEST(resume, asking_for_less_keeps_what_is_there)
 {
-    const char *job = yard_job("samples: 100"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 100"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive), 0);
     json_t *more = info_of(archive);
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=20"), 0);
@@ -112,7 +112,7 @@ TEST(resume, warnings_of_the_unwrap_outlive_it_and_mended_ones_do_not)
 TEST(resume, each_stop_signal_saves_and_finishes)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-    const char *job = yard_job(ENDLESS);
+    const char *job = small_job(ENDLESS);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         const char *archive = test_path(test_text("%zu.h5", i));
         struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, OFTEN));
@@ -128,7 +128,7 @@ TEST(resume, each_stop_signal_saves_and_finishes)
 
 TEST(resume, a_time_limit_that_ends_before_tracing_still_saves)
 {
-    const char *job = yard_job("samples: 32"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 32"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--time-limit", "0.000001s"), STOPPED);
     CHECK(info_number(info_of(archive), "paths") == 0);
     CHECK_SAYS(RUN(LIGHTFARM, "export", archive, "-o", test_path("out")), "stopped early");
@@ -138,7 +138,7 @@ TEST(resume, a_time_limit_that_ends_before_tracing_still_saves)
 
 TEST(resume, the_seconds_lie_within_the_run)
 {
-    const char *job = yard_job(ENDLESS), *archive = test_path("a.h5");
+    const char *job = small_job(ENDLESS), *archive = test_path("a.h5");
     double start = clock_seconds(), sum = 0;
     CHECK_STATUS(BAKE(job, archive, "--time-limit", "0.3s"), STOPPED);
     double whole = clock_seconds() - start;
@@ -153,7 +153,7 @@ TEST(resume, the_seconds_lie_within_the_run)
 /* Every other kill is counted from the first checkpoint, so that some must leave work to go on from. */
 static void kill_and_resume(unsigned kills)
 {
-    const char *job = yard_job("samples: 2000\ntarget_error: 0.004\nenvironment: {color: [1, 1, 1]}");
+    const char *job = small_job("samples: 2000\ntarget_error: 0.004\nenvironment: {color: [1, 1, 1]}");
     const char *archive = test_path("a.h5");
     double start = clock_seconds();
     json_t *whole = undisturbed_info(job);
@@ -192,7 +192,7 @@ TEST(slow_resume, fifty_kills_at_random_moments)
 
 TEST(resume, on_any_number_of_ranks)
 {
-    const char *job = yard_job("samples: 300\ntarget_error: 0.02\ndenoise: filter"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 300\ntarget_error: 0.02\ndenoise: filter"), *archive = test_path("a.h5");
     CHECK_STATUS(RUN(MPIRUN("2"), BAKE_WORDS(job, archive, "--set", "samples=40")), 0);
     CHECK_STATUS(RUN(MPIRUN("3"), BAKE_WORDS(job, archive)), 0);
     const struct baked *shared = baked_open(archive), *alone = bake_job(job, "cpu");
@@ -203,7 +203,7 @@ TEST(resume, on_any_number_of_ranks)
 /* Files may grow only so far, so that the write fails at each of its stages in turn. */
 TEST(resume, a_write_that_fails_leaves_the_archive_whole)
 {
-    const char *job = yard_job("samples: 32"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 32"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=16"), 0);
     struct bytes before = test_read(archive);
     for (size_t room = 1000; room < before.size - 100; room += (before.size - 1200) / 9) {
@@ -226,7 +226,7 @@ TEST(resume, a_write_that_fails_leaves_the_archive_whole)
 /* A real one, with room for the archive and half of its successor. Needs the right to make a mount namespace. */
 TEST(slow_resume, a_full_disk_leaves_the_archive_whole)
 {
-    const char *job = yard_job("samples: 32"), *archive = test_path("a.h5");
+    const char *job = small_job("samples: 32"), *archive = test_path("a.h5");
     CHECK_STATUS(BAKE(job, archive, "--set", "samples=16"), 0);
     struct bytes before = test_read(archive);
     const char *script =

@@ -11,7 +11,7 @@ static const char *job, *archive;
 
 static void edit(const char *keys)
 {
-    REQUIRE(rename(yard_job(keys), job) == 0);
+    REQUIRE(rename(small_job(keys), job) == 0);
 }
 
 static struct command *start_watching(const char *keys)
@@ -40,9 +40,9 @@ TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
         if (i)
             edit(edits[i]);
         await_rests(bake, i + 1);
-        CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(yard_job(edits[i])));
+        CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(small_job(edits[i])));
     }
-    yard_scene("yard.glb", 30);
+    small_scene("yard.glb", 30);
     await_rests(bake, COUNT_OF(edits) + 1);
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
     command_signal(bake, SIGINT);
@@ -123,7 +123,7 @@ TEST(watch, kept_images_and_pilot_paths_change_no_bit)
 
 TEST(watch, the_archive_from_before_and_the_last_finished_bake_are_kept)
 {
-    CHECK_STATUS(BAKE(yard_job("samples: 16"), test_path("a.h5")), 0);
+    CHECK_STATUS(BAKE(small_job("samples: 16"), test_path("a.h5")), 0);
     json_t *before = info_of(test_path("a.h5"));
     struct command *bake = start_watching("samples: 16");
     for (unsigned seed = 2; seed <= 3; seed++) {
@@ -176,7 +176,7 @@ TEST(watch, warnings_of_a_kept_layout_follow_the_edits)
 /* The archive stands for one of a release that surveyed otherwise. */
 TEST(watch, an_archives_survey_serves_its_own_bake_alone)
 {
-    CHECK_STATUS(BAKE(yard_job("samples: 16"), test_path("a.h5")), 0);
+    CHECK_STATUS(BAKE(small_job("samples: 16"), test_path("a.h5")), 0);
     hid_t file = tamper_open(test_path("a.h5"));
     size_t count;
     double *sites = tamper_read(file, "/texels/sites", &count);
@@ -227,7 +227,7 @@ TEST(watch, a_file_that_was_missing_is_awaited)
     await_rests(bake, 1);
     REQUIRE(rename(test_job("later.glb", "samples: 4"), job) == 0);
     command_await_text(bake, "later.glb");
-    yard_scene("later.glb", 5);
+    small_scene("later.glb", 5);
     await_rests(bake, 2);
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 

@@ -4,8 +4,8 @@
 #include "common/clock.h"
 #include "common/pinned.h"
 #include "common/scene.h"
-#include "tests/bake/yard.h"
-#include "tests/farm/crowd.h"
+#include "tests/bake/small_scene.h"
+#include "tests/farm/rank_helpers.h"
 #include "tests/mocks/mocks.h"
 
 #define WITH_FAULTY_DEVICE "env", WITH_MOCK("faulty_device"), test_text("DEVICE_FAULTS=%s", test_path(""))
@@ -13,7 +13,7 @@
 
 static void edit(const char *keys)
 {
-    REQUIRE(rename(yard_job(keys), test_path("watched.yaml")) == 0);
+    REQUIRE(rename(small_job(keys), test_path("watched.yaml")) == 0);
 }
 
 static void await_times(struct command *bake, const char *text, size_t times)

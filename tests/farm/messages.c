@@ -1,7 +1,7 @@
 /* Each of these starts the test program again under mpirun, where it plays a rank. */
 #include "common/messages.h"
 #include "common/launcher.h"
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 
 static uint32_t pixel_at(uint32_t index)
 {

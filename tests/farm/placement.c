@@ -4,7 +4,7 @@
 #include "common/launcher.h"
 #include "common/messages.h"
 #include "common/topology.h"
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 
 static cpu_set_t processors(int first, int end)
 {

@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/version.h"
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 #include "tests/mocks/mocks.h"
 
 #define NO_DRIVERS "env", "OCL_ICD_VENDORS=/nonexistent/"

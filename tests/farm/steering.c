@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "coordinator/farm/farm.h"
 #include "tests/bench/rig.h"
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 
 enum { WEST, EAST, SIDES };
 

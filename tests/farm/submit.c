@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 
 static const char awkward_name[] = "it's $(touch x) `a` \"b\" \\ ;\r\n#SBATCH -N 9 %j.h5";
 

@@ -60,7 +60,7 @@ TEST_WITH_DENOISERS(noise, hard_shadows_stay_hard_under_a_noisy_sky)
     }
 }
 
-static const char *yard_job(const char *denoiser, double lux, const char *keys)
+static const char *small_job(const char *denoiser, double lux, const char *keys)
 {
     struct sketch sketch = sketch_create();
     sketch_add(&sketch, "yard", shape_joined(shape_floor(2, 0), shape_box((vec3){-0.3f, 0, -0.3f}, splat(0.3f))),
@@ -73,7 +73,7 @@ static const char *yard_job(const char *denoiser, double lux, const char *keys)
 
 static const struct baked *bake_yard(const char *denoiser, double lux, const char *keys)
 {
-    return bake_job(yard_job(denoiser, lux, keys), "cpu");
+    return bake_job(small_job(denoiser, lux, keys), "cpu");
 }
 
 static size_t count_differences(const struct lightmap *a, const struct lightmap *b, float factor, float share)
@@ -93,7 +93,7 @@ TEST_WITH_DENOISERS(noise, the_unit_of_light_makes_no_difference)
 
 TEST_WITH_DENOISERS(noise, threads_make_no_difference)
 {
-    const char *job = yard_job(denoiser, 1, SKY);
+    const char *job = small_job(denoiser, 1, SKY);
     CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("1.h5"), "--device", "cpu", "--threads", "1"), 0);
     CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("5.h5"), "--device", "cpu", "--threads", "5"), 0);
     const struct lightmaps *one = &baked_open(test_path("1.h5"))->bake.lightmaps;

@@ -1,6 +1,6 @@
 /* Which results an edit finds in the stage cache. */
 #include "coordinator/pipeline/pipeline.h"
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 static void release_pipeline(void *pipeline)
 {
@@ -41,7 +41,7 @@ TEST(pipeline, an_edit_shares_the_results_whose_inputs_it_leaves_alone)
     };
     static struct stage_cache cache;
     cache = STAGE_CACHE_EMPTY;
-    const char *job = yard_job("");
+    const char *job = small_job("");
     const struct pipeline *first = test_keep(prepare(&cache, job, NULL, 0), release_pipeline);
     for (size_t i = 0; i <= COUNT_OF(cases); i++) {
         bool saved_again = i == COUNT_OF(cases);

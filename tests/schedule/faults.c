@@ -45,12 +45,12 @@ static void check_same(const struct simulation *got, const struct simulation *wa
 }
 
 /* Counts the courses that open a texel, and those that go on from its sums. */
-static void check_lease(void *courses, const struct lease *lease, uint32_t worker)
+static void check_lease(void *multipass_leases, const struct lease *lease, uint32_t worker)
 {
     (void)worker;
     const struct lease_spec *spec = &lease->spec;
-    if (courses)
-        ((unsigned *)courses)[spec->first_sample > 0] += spec->multipass_end > 0;
+    if (multipass_leases)
+        ((unsigned *)multipass_leases)[spec->first_sample > 0] += spec->multipass_end > 0;
     bool rising = spec->item_count > 0;
     for (uint32_t i = 1; i < spec->item_count; i++)
         rising &= lease->items[i - 1].index < lease->items[i].index;
@@ -62,7 +62,8 @@ static void check_lease(void *courses, const struct lease *lease, uint32_t worke
 
 static void hire_motley_crew(struct simulation *simulation, unsigned seed, double least_speed)
 {
-    simulation->mishaps = (struct mishaps){.loss = 0.01, .delay = 0.05, .duplicate = 0.1, .false_alarm = 0.05, seed};
+    simulation->fault_rates =
+        (struct fault_rates){.loss = 0.01, .delay = 0.05, .duplicate = 0.1, .false_alarm = 0.05, seed};
     simulation->latency = 1e-3;
     simulation->watch = check_lease;
     for (unsigned i = 0, count = 1 + rand_r(&seed) % 12; i < count; i++) {
@@ -85,14 +86,14 @@ static void prefer_every_third(struct simulation *simulation)
         simulation->work.priority_order.of_texels[texel] = texel % 3 > 0;
 }
 
-static void check_random_faults(float target_error, double least_speed, unsigned seeds, unsigned courses[2])
+static void check_random_faults(float target_error, double least_speed, unsigned seeds, unsigned multipass_leases[2])
 {
     struct simulation wanted, got;
     bake_undisturbed(&wanted, 1000, target_error);
     for (unsigned seed = 1; seed <= seeds; seed++) {
         create(&got, 1000, target_error);
         hire_motley_crew(&got, seed, least_speed);
-        got.context = courses;
+        got.context = multipass_leases;
         if (seed % 2)
             prefer_every_third(&got);
         simulation_begin(&got, views, seed % 3);
@@ -109,27 +110,28 @@ static void check_random_faults(float target_error, double least_speed, unsigned
 
 TEST(schedule, random_faults_change_no_bit)
 {
-    unsigned courses[2] = {0};
-    check_random_faults(0, 1e4, 200, courses);
-    check_random_faults(0.03f, 1e4, 200, courses);
-    CHECK(courses[0] + courses[1] == 0);
+    unsigned multipass_leases[2] = {0};
+    check_random_faults(0, 1e4, 200, multipass_leases);
+    check_random_faults(0.03f, 1e4, 200, multipass_leases);
+    CHECK(multipass_leases[0] + multipass_leases[1] == 0);
 }
 
-TEST(schedule, the_courses_of_a_fast_farm_change_no_bit)
+TEST(schedule, multipass_leases_change_no_bit)
 {
-    unsigned courses[2] = {0};
-    check_random_faults(0, 1e8, 50, courses);
-    check_random_faults(0.03f, 1e8, 150, courses);
-    CHECK_THAT(courses[0] > 100 && courses[1] > 100, "only %u and %u courses", courses[0], courses[1]);
+    unsigned multipass_leases[2] = {0};
+    check_random_faults(0, 1e8, 50, multipass_leases);
+    check_random_faults(0.03f, 1e8, 150, multipass_leases);
+    CHECK_THAT(multipass_leases[0] > 100 && multipass_leases[1] > 100, "only %u and %u courses", multipass_leases[0],
+               multipass_leases[1]);
 }
 
-static void check_raised_samples(double least_speed, unsigned courses[2])
+static void check_raised_samples(double least_speed, unsigned multipass_leases[2])
 {
     struct simulation wanted, got;
     bake_undisturbed(&wanted, 3000, 0.02f);
     create(&got, 0, 0.02f);
     hire_motley_crew(&got, 7, least_speed);
-    got.context = courses;
+    got.context = multipass_leases;
     const uint32_t steps[] = {1, 5, 16, 100, 110, 64, 256, 700, 3000};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         got.work.samples = steps[i];
@@ -145,10 +147,10 @@ static void check_raised_samples(double least_speed, unsigned courses[2])
 /* On the fast farm, courses take the place of the tails that earlier runs left. */
 TEST(schedule, raised_samples_end_where_asking_at_first_does)
 {
-    unsigned courses[2] = {0};
-    check_raised_samples(1e4, courses);
-    check_raised_samples(1e9, courses);
-    CHECK(courses[1] > 0);
+    unsigned multipass_leases[2] = {0};
+    check_raised_samples(1e4, multipass_leases);
+    check_raised_samples(1e9, multipass_leases);
+    CHECK(multipass_leases[1] > 0);
 }
 
 TEST(schedule, passes_stop_doubling_at_the_largest)

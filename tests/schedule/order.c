@@ -231,14 +231,15 @@ TEST(schedule, no_lease_takes_a_second)
     check_efficiency(&simulation, NULL, 0.95);
 }
 
-TEST(schedule, a_course_is_no_longer_than_its_worker_can_bear)
+TEST(schedule, a_multipass_lease_is_sized_to_its_worker)
 {
     struct simulation simulation;
     create(&simulation, (uint32_t[]){100000}, 1, 1 << 20);
     simulation.work.target_error = 0.01f;
     simulation.progress.bright_path = 1;
     simulation_begin(&simulation, NULL, 0);
-    struct lease_size size = {.most = 5e6, .least = 1e6, .max_multipass_work = 2e7, .share = 1, .farm_speed = 1e12};
+    struct lease_size size = {
+        .max_work = 5e6, .min_work = 1e6, .max_multipass_work = 2e7, .share = 1, .farm_speed = 1e12};
     struct lease_task task;
     REQUIRE(work_queue_take(&simulation.schedule.queue, &size, &task));
     CHECK(task.spec.multipass_end > task.spec.sample_count);

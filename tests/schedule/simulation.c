@@ -7,7 +7,7 @@
 static const double review_seconds = 0.02, longest_delay = 5;
 
 /* A lease, from when it is sent until its answer is taken in. */
-struct flight {
+struct lease_in_flight {
     struct lease *lease;
     uint32_t worker;
     double answered, seconds;
@@ -23,7 +23,7 @@ static double fraction_of(uint64_t bits)
 
 static double roll(struct simulation *simulation)
 {
-    return fraction_of(simulation->mishaps.seed += 0x9e3779b97f4a7c15);
+    return fraction_of(simulation->fault_rates.seed += 0x9e3779b97f4a7c15);
 }
 
 /* About 1 lux, with sums that round differently in any other order, and noise that differs from texel to texel. */
@@ -147,7 +147,7 @@ static double cross(const struct simulation *simulation, double *free_at, double
 static void send_lease(struct simulation *simulation, struct lease *lease, uint32_t worker)
 {
     struct device *device = &simulation->devices[worker];
-    const struct mishaps *mishaps = &simulation->mishaps;
+    const struct fault_rates *fault_rates = &simulation->fault_rates;
     size_t bytes = lease_items_size(&lease->spec, 0);
     double start = fmax(device->free_at, cross(simulation, &simulation->outbound_free, simulation->now, bytes));
     if (simulation->watch)
@@ -158,10 +158,10 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
     if (device->free_at > device->freezes && start < device->thaws)
         device->free_at += device->thaws - fmax(start, device->freezes);
 
-    struct flight flight = {lease, worker, device->free_at, device->free_at - start};
-    if (roll(simulation) < mishaps->delay)
+    struct lease_in_flight flight = {lease, worker, device->free_at, device->free_at - start};
+    if (roll(simulation) < fault_rates->delay)
         flight.answered += longest_delay * roll(simulation);
-    if ((worker && roll(simulation) < mishaps->loss) || (device->dies && flight.answered > device->dies))
+    if ((worker && roll(simulation) < fault_rates->loss) || (device->dies && flight.answered > device->dies))
         flight.answered = INFINITY;
     APPEND(simulation->flights, simulation->flight_count, flight);
     simulation->leases++;
@@ -180,7 +180,7 @@ static void send_leases(struct simulation *simulation)
     }
 }
 
-static void take_in(struct simulation *simulation, struct flight flight)
+static void take_in(struct simulation *simulation, struct lease_in_flight flight)
 {
     struct lease *lease = flight.lease;
     struct device *device = &simulation->devices[flight.worker];
@@ -188,7 +188,7 @@ static void take_in(struct simulation *simulation, struct flight flight)
     uint64_t paths = simulation->progress.paths;
     simulation->now = fmax(simulation->now, cross(simulation, &simulation->inbound_free, flight.answered, bytes));
     simulation->bytes_in += bytes;
-    if (roll(simulation) < simulation->mishaps.false_alarm) {
+    if (roll(simulation) < simulation->fault_rates.false_alarm) {
         schedule_lose(&simulation->schedule, flight.worker);
         device->joined = false;
         send_leases(simulation);
@@ -197,15 +197,15 @@ static void take_in(struct simulation *simulation, struct flight flight)
     double since = processor_seconds();
     do
         schedule_answer(&simulation->schedule, simulation->now, flight.worker, &answer_header, lease->answer);
-    while (roll(simulation) < simulation->mishaps.duplicate);
+    while (roll(simulation) < simulation->fault_rates.duplicate);
     charge(simulation, since);
     device->useful_seconds += (double)(simulation->progress.paths - paths) / device->speed;
     lease_destroy(lease);
 }
 
-static struct flight *next_flight(const struct simulation *simulation)
+static struct lease_in_flight *next_flight(const struct simulation *simulation)
 {
-    struct flight *next = NULL;
+    struct lease_in_flight *next = NULL;
     for (size_t i = 0; i < simulation->flight_count; i++)
         if (!next || simulation->flights[i].answered < next->answered)
             next = &simulation->flights[i];
@@ -228,7 +228,7 @@ bool simulation_run(struct simulation *simulation, double until)
     while (!simulation->progress.complete && simulation->now < until) {
         admit(simulation);
         send_leases(simulation);
-        struct flight *next = next_flight(simulation);
+        struct lease_in_flight *next = next_flight(simulation);
         if (!next || next->answered > simulation->now) {
             double since = processor_seconds();
             schedule_review(&simulation->schedule, simulation->now);
@@ -240,7 +240,7 @@ bool simulation_run(struct simulation *simulation, double until)
             simulation->now += review_seconds;
             continue;
         }
-        struct flight flight = *next;
+        struct lease_in_flight flight = *next;
         *next = simulation->flights[--simulation->flight_count];
         take_in(simulation, flight);
     }

@@ -18,19 +18,19 @@ struct device {
 };
 
 /* Chances for each lease. Worker 0 loses none, so that the bake can end. */
-struct mishaps {
+struct fault_rates {
     double loss, delay, duplicate, false_alarm;
     uint64_t seed;
 };
 
-struct flight;
+struct lease_in_flight;
 
 /* Fill in the first part, after simulation_create and before simulation_begin. */
 struct simulation {
     struct workload work;
     struct device *devices; /* owned */
     uint32_t device_count;
-    struct mishaps mishaps;
+    struct fault_rates fault_rates;
     double latency, bytes_per_second; /* of the coordinator's link, each way; 0: no limit */
     double message_seconds;           /* if not 0, each costs the coordinator this, and the scheduler its CPU time */
     void (*watch)(void *context, const struct lease *lease, uint32_t worker);
@@ -41,7 +41,7 @@ struct simulation {
     struct survey survey;
     struct view_culling culling;
     struct schedule schedule;
-    struct flight *flights;
+    struct lease_in_flight *flights;
     size_t flight_count;
     double now, inbound_free, outbound_free;
     double coordinator_seconds;

@@ -18,7 +18,7 @@ static uint32_t halvings(struct stopping_rule rule, uint32_t samples, float dire
     return stopping_light_subsampling(&rule, &(struct sums){1, BASIC_TERMS, &samples, row, NULL}, 0);
 }
 
-TEST(stopping, thins_direct_light_as_far_as_it_is_known)
+TEST(stopping, subsamples_direct_light_as_far_as_it_is_known)
 {
     struct stopping_rule rule = stopping_rule_create(1 << 16, 0.01f, 1000);
     CHECK(halvings(rule, 64, 0, 0) == 0);
@@ -85,7 +85,7 @@ TEST(stopping, has_no_threshold_in_lux)
     }
 }
 
-TEST(stopping, the_pilot_sees_a_small_pool_of_light_but_not_one_hot_spot)
+TEST(stopping, calibration_sees_a_small_pool_of_light_but_not_one_hot_spot)
 {
     enum { ROWS = 4096 };
     vec4 *rows = allocate(ROWS, BASIC_TERMS * sizeof *rows);

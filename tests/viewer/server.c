@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 struct site {
     struct command *command;
@@ -22,7 +22,7 @@ static struct site site_of(struct command *command, const char *ready)
 
 static struct site site_of_view(void)
 {
-    return site_of(START(LIGHTFARM, "view", bake_job(yard_job("samples: 1"), "cpu")->archive), "serving");
+    return site_of(START(LIGHTFARM, "view", bake_job(small_job("samples: 1"), "cpu")->archive), "serving");
 }
 
 /* Sends a request to loopback, and gives the start of the answer; "" if there is none. */
@@ -118,7 +118,7 @@ TEST(viewer, each_run_has_its_own_token_and_port)
 {
     struct site first = site_of_view(), second = site_of_view();
     CHECK(strspn(first.token, "0123456789abcdef") == 32 && strcmp(first.token, second.token) != 0);
-    const struct command *third = BAKE(yard_job(""), test_path("a.h5"), "--serve", test_text("%u", first.port));
+    const struct command *third = BAKE(small_job(""), test_path("a.h5"), "--serve", test_text("%u", first.port));
     CHECK_STATUS(third, 2);
     CHECK_SAYS(third, "in use");
     const char *sockets = RUN("cat", "/proc/net/tcp")->out;
@@ -134,7 +134,7 @@ static int post_view(const struct site *site, const char *view)
 TEST(viewer, only_a_sensible_view_steers_the_bake)
 {
     struct site site =
-        site_of(START(LIGHTFARM, BAKE_WORDS(yard_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
+        site_of(START(LIGHTFARM, BAKE_WORDS(small_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
     CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 0, 0], \"fov\": 1, \"aspect\": 1}") == 200);
     CHECK(post_view(&site, "null") == 200);
     CHECK(post_view(&site, "{\"position\": [0, 3, 0], \"target\": [0, 3, 0], \"fov\": 1, \"aspect\": 1}") == 400);

@@ -14,10 +14,10 @@ enum { STOPPED = 75 };
 #define ENDLESS "samples: 16777216\n"
 
 /* A floor 2 units wide, two instances of a crate, and a lamp. Returns the file's path. */
-const char *yard_scene(const char *name, float candela);
+const char *small_scene(const char *name, float candela);
 
 /* A job for it, at 8 texels a unit; the keys are test_job's. */
-const char *yard_job(const char *keys);
+const char *small_job(const char *keys);
 
 /* Of a bake of the job that nothing disturbs. */
 json_t *undisturbed_info(const char *job);

@@ -1,4 +1,4 @@
-#include "tests/farm/crowd.h"
+#include "tests/farm/rank_helpers.h"
 
 #include <glob.h>
 #include <stdio.h>

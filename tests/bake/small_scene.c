@@ -1,10 +1,10 @@
-#include "tests/bake/yard.h"
+#include "tests/bake/small_scene.h"
 
 #include "common/clock.h"
 
 #include <glob.h>
 
-const char *yard_scene(const char *name, float candela)
+const char *small_scene(const char *name, float candela)
 {
     struct sketch sketch = sketch_create();
     int grey = sketch_material(&sketch, (struct sketch_material){"Grey", .albedo = splat(0.6f)});
@@ -16,9 +16,9 @@ const char *yard_scene(const char *name, float candela)
     return test_scene(&sketch, name);
 }
 
-const char *yard_job(const char *keys)
+const char *small_job(const char *keys)
 {
-    const char *scene = test_exists(test_path("yard.glb")) ? test_path("yard.glb") : yard_scene("yard.glb", 10);
+    const char *scene = test_exists(test_path("yard.glb")) ? test_path("yard.glb") : small_scene("yard.glb", 10);
     return test_job(scene, test_text("texels_per_unit: 8\n%s", keys));
 }
 
