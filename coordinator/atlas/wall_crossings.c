@@ -38,7 +38,7 @@ static void find_walls(struct wall_crossing_search *search, const struct welded_
     for (const struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
         for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++)
             for (uint32_t k = 0, first = mesh->objects[i].first_instance; k < mesh->primitive_count; k++)
-                sizes[first + k] = texel_side(search, first);
+                sizes[model_surface_of_instance(search->model, first + k)] = texel_side(search, first);
     walls_find(search->ground, sizes, &search->walls);
     free(sizes);
 }

@@ -10,8 +10,9 @@
 static double lightmapped_area_of(const struct model *model, const struct scene *scene, uint32_t index)
 {
     struct triangle triangle = scene->triangles[index];
-    return model->instances[triangle.surface].lightmapped ? length3(face_vector(triangle_corners(scene, triangle))) / 2
-                                                          : 0;
+    return model_instance_of_surface(model, triangle.surface)->lightmapped
+               ? length3(face_vector(triangle_corners(scene, triangle))) / 2
+               : 0;
 }
 
 double lightmapped_area(const struct model *model, const struct scene *scene)

@@ -34,8 +34,9 @@ static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see
     for (struct triangle *triangle = copy->triangles; triangle < copy->triangles + copy->triangle_count; triangle++) {
         const struct material *material = scene->materials + scene->surfaces[triangle->surface].material;
         struct corners corners = triangle_corners(scene, *triangle);
-        bool drawn = baked->model->primitives[baked->model->instances[triangle->surface].primitive].double_sided
-                     || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
+        bool drawn =
+            baked->model->primitives[model_instance_of_surface(baked->model, triangle->surface)->primitive].double_sided
+            || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
         if (!drawn || is_see_through(material) != see_through)
             triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
     }

@@ -5,7 +5,7 @@
 struct priority_search {
     const struct scene *scene;
     const struct layout *layout;
-    uint32_t *of_instances, *of_texels;
+    uint32_t *of_surfaces, *of_texels;
 };
 
 static int by_falling_priority(const void *a, const void *b)
@@ -42,7 +42,7 @@ static void search_tiles(void *context, size_t first, size_t end)
         uint32_t *places = &search->of_texels[search->layout->tiles[tile].first_texel];
         for (uint32_t i = 0; i < raster.texel_count; i++) {
             uint32_t triangle = raster.fragments[raster.texels[i].first_fragment].triangle & ~FRAGMENT_PARALLELOGRAM;
-            places[i] = search->of_instances[search->scene->triangles[triangle].surface];
+            places[i] = search->of_surfaces[search->scene->triangles[triangle].surface];
         }
     }
     raster_free(&raster);
@@ -59,9 +59,10 @@ struct priority_order priority_order_create(const struct model *model, const str
         struct priority_search search = {scene, layout, allocate(model->instance_count, sizeof(uint32_t)),
                                          priority_order.of_texels};
         for (size_t i = 0; i < model->instance_count; i++)
-            search.of_instances[i] = place_of(model->instances[i].priority, priorities, count);
+            search.of_surfaces[model_surface_of_instance(model, i)] =
+                place_of(model->instances[i].priority, priorities, count);
         parallel_for(layout->tile_count, 64, search_tiles, &search);
-        free(search.of_instances);
+        free(search.of_surfaces);
     }
     free(priorities);
     return priority_order;

@@ -110,8 +110,8 @@ json_t *describe_scene(const struct baked_scene *baked, const struct identity *i
     json_t *pages = json_array(), *names = json_array();
     for (size_t i = 0; i < baked->layout->page_count; i++)
         json_array_append_new(pages, json_pack("[ii]", baked->layout->pages[i].width, baked->layout->pages[i].height));
-    for (size_t i = 0; i < baked->model->instance_count; i++)
-        json_array_append_new(names, json_text(baked->model->instances[i].name));
+    for (size_t i = 0; i < baked->scene->surface_count; i++)
+        json_array_append_new(names, json_text(model_instance_of_surface(baked->model, i)->name));
     uint64_t layout = layout_key(baked, identity);
     const double *origin = baked->model->origin;
     return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey",

@@ -87,7 +87,8 @@ static struct uv_triangle *shown_facets(const struct baked_scene *baked, size_t 
             uv_triangles[(*count)++] = baked->layout->uv_triangles[i];
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
-        if (scene->surfaces[surface].flags & SURFACE_SHOWN && !baked->model->instances[surface].lightmapped)
+        if (scene->surfaces[surface].flags & SURFACE_SHOWN
+            && !model_instance_of_surface(baked->model, surface)->lightmapped)
             uv_triangles[(*count)++] =
                 (struct uv_triangle){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
     }
@@ -120,8 +121,8 @@ static void add_facets(struct viewer_mesh *mesh, const struct model *model, cons
     size_t run_count = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t surface = scene->triangles[uv_triangles[i].triangle].surface;
-        uint32_t material =
-            2 * scene->surfaces[surface].material + model->primitives[model->instances[surface].primitive].double_sided;
+        uint32_t material = 2 * scene->surfaces[surface].material
+                            + model->primitives[model_instance_of_surface(model, surface)->primitive].double_sided;
         extend_draws(&runs, &run_count, (struct draw_call){uv_triangles[i].page, material, i, 1});
     }
     if (runs)

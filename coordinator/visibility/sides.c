@@ -142,7 +142,8 @@ static void judge_patches(void *context, size_t first, size_t end)
 
 static uint32_t material_of(const struct search *search, const struct verdict *verdict)
 {
-    return search->scene->surfaces[search->sources[verdict->source].instances[0]].material;
+    uint32_t surface = model_surface_of_instance(search->model, search->sources[verdict->source].instances[0]);
+    return search->scene->surfaces[surface].material;
 }
 
 /* Both sides of a leaf show the texels of one, so that foliage costs no more than its triangles. */

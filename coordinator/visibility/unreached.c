@@ -28,10 +28,10 @@ struct search {
 
 static void vote(struct finding *finding, const struct scene *scene, uint32_t triangle)
 {
-    uint32_t instance = scene->triangles[triangle].surface;
+    uint32_t surface = scene->triangles[triangle].surface;
     if (!finding->votes)
-        finding->blocker = instance;
-    finding->votes += finding->blocker == instance ? 1 : -1;
+        finding->blocker = surface;
+    finding->votes += finding->blocker == surface ? 1 : -1;
 }
 
 static struct walk walk_from_lamp(const struct search *search, const struct light *light, uint32_t seed)
@@ -52,7 +52,8 @@ static struct walk walk_from_lamp(const struct search *search, const struct ligh
 
 static bool hit_a_receiver(const struct search *search, const struct walk *walk)
 {
-    const struct instance *instance = &search->model->instances[search->scene->triangles[walk->hit.triangle].surface];
+    const struct instance *instance =
+        model_instance_of_surface(search->model, search->scene->triangles[walk->hit.triangle].surface);
     return instance->lightmapped
            && (walk->on_front || search->model->primitives[instance->primitive].half != HALF_NONE);
 }
@@ -187,7 +188,7 @@ static void warn_of_light(const struct search *search, size_t index, struct warn
         warn(warnings,
              "the light of %s reaches nothing that is baked, since '%s' %s; if that is not meant, give that object "
              "`cast: false` or `bake: false` in `objects`",
-             light, search->model->instances[finding->blocker].name,
+             light, model_instance_of_surface(search->model, finding->blocker)->name,
              is_sky || is_sun ? "shuts it out" : "encloses or blocks it");
     else
         warn(warnings, "the light of %s reaches nothing that is baked; check its place, direction and range", light);

@@ -41,7 +41,8 @@ void btdf_means_measure(const struct model *model, struct scene *scene)
     bool *measured = allocate(model->primitive_count, sizeof *measured);
     for (size_t i = 0; i < model->instance_count; i++) {
         const struct instance *instance = &model->instances[i];
-        uint32_t material = scene->surfaces[i].material, count = model->primitives[instance->primitive].triangle_count;
+        uint32_t material = scene->surfaces[model_surface_of_instance(model, i)].material;
+        uint32_t count = model->primitives[instance->primitive].triangle_count;
         if (measured[instance->primitive] || !(scene->materials[material].flags & MATERIAL_DIFFUSE_TRANSMISSION))
             continue;
         measured[instance->primitive] = true;

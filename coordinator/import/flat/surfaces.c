@@ -225,13 +225,14 @@ static void add_surfaces(struct flattener *flattener)
         const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
         bool painted = scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES;
         object += i && instance->node != instance[-1].node;
-        scene->surfaces[i] =
+        scene->surfaces[model_surface_of_instance(model, i)] =
             (struct surface){.material = flat->material,
                              .flags = surface_flags(model, instance),
                              .object = object,
                              .group = instance->group,
                              .passed_group = instance->passed_group,
                              .attribute_offset = painted ? flat->first_paint - scene->vertex_count : 0};
+        assert(instance->first_triangle == scene->triangle_count);
         flattener->first_vertices[i] = scene->vertex_count;
         scene->vertex_count += flat->vertex_count;
         scene->triangle_count += model->primitives[instance->primitive].triangle_count;
@@ -250,7 +251,8 @@ static void place_instances(void *context, size_t first, size_t end)
         const struct instance *instance = &flattener->model->instances[index];
         const struct primitive *primitive = &flattener->model->primitives[instance->primitive];
         const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
-        uint32_t base = flattener->first_vertices[index];
+        uint32_t base = flattener->first_vertices[index], surface = model_surface_of_instance(flattener->model, index);
+        assert(surface < scene->surface_count && model_instance_of_surface(flattener->model, surface) == instance);
         struct matrix matrix;
         memcpy(matrix.rows, instance->matrix, sizeof matrix.rows);
         struct matrix for_normals = matrix_for_normals(&matrix);
@@ -266,7 +268,7 @@ static void place_instances(void *context, size_t first, size_t end)
             const uint32_t *corners = flat->corners + 3 * i;
             scene->triangles[instance->first_triangle + i] = (struct triangle){
                 {base + corners[0], base + corners[1 + instance->mirrored], base + corners[2 - instance->mirrored]},
-                index};
+                surface};
         }
     }
 }

@@ -4,6 +4,8 @@
 #include "coordinator/import/gltf/document.h"
 #include "coordinator/job/job.h"
 
+#include <assert.h>
+
 /* A double-sided primitive that is lit on both sides is replaced by two single-sided halves. Each has this key in the
  * document, with its enum half. The front half alone casts, since one surface stops light from both sides. */
 #define KEY_HALF "lightfarm_half"
@@ -89,6 +91,20 @@ bool model_build(const struct document *document, const struct job *job, struct 
 bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
                    struct model *model, struct warnings *warnings, struct error *error);
 void model_free(struct model *model);
+
+/* The flat scene has one surface for each of the model's instances. These two convert between them, and
+ * flatten_surfaces asserts that they agree with the scene. No other code should assume how they are numbered. */
+static inline const struct instance *model_instance_of_surface(const struct model *model, uint32_t surface)
+{
+    assert(surface < model->instance_count);
+    return &model->instances[surface];
+}
+
+static inline uint32_t model_surface_of_instance(const struct model *model, size_t instance)
+{
+    assert(instance < model->instance_count);
+    return instance;
+}
 
 /* A camera relative to the flat scene's origin. */
 struct view model_view(const struct model *model, const struct job_view *view);
