@@ -14,10 +14,16 @@ enum lease_kind {
     LEASE_CULLING, /* answered by a byte for each texel: 1 if the view sees it */
 };
 
+/* A texel or probe to sample. A probe has only an index. */
 struct lease_item {
-    uint32_t index;                 /* of a texel or probe */
-    struct texel_validity validity; /* of a texel */
+    uint32_t index;
+    uint16_t sites; /* as in struct texel_validity */
+    uint8_t lift;   /* as in struct texel_validity */
+    uint8_t buried : 1;
+    uint8_t light_halvings : 7; /* as in struct batch_item */
 };
+
+_Static_assert(sizeof(struct lease_item) == 8, "a lease's items are most of what a worker receives");
 
 /* How far a course took a texel. */
 struct texel_outcome {
@@ -66,10 +72,9 @@ static inline bool lease_carries_sums(const struct lease_spec *spec)
     return spec->multipass_end && spec->first_sample;
 }
 
-static inline struct texel_validity validity_for_pass(struct texel_validity validity, uint32_t halvings)
+static inline struct lease_item lease_item_of_texel(uint32_t index, struct texel_validity validity)
 {
-    validity.flags = validity.flags % (1 << FOOTING_THINNING_BIT) | halvings << FOOTING_THINNING_BIT;
-    return validity;
+    return (struct lease_item){index, validity.sites, validity.lift, .buried = (validity.flags & VALIDITY_BURIED) != 0};
 }
 
 size_t lease_items_size(const struct lease_spec *spec, uint32_t layers);

@@ -20,10 +20,9 @@ static void set_light_subsampling(void *context, size_t first, size_t end)
 {
     const struct multipass *multipass = ((struct pass_context *)context)->multipass;
     struct lease_item *items = ((struct pass_context *)context)->lease->items;
-    for (size_t i = first; i < end; i++) {
-        uint32_t halvings = stopping_light_subsampling(&multipass->spec.stopping, &multipass->sums, multipass->rows[i]);
-        items[i].validity = validity_for_pass(items[i].validity, halvings);
-    }
+    for (size_t i = first; i < end; i++)
+        items[i].light_halvings =
+            stopping_light_subsampling(&multipass->spec.stopping, &multipass->sums, multipass->rows[i]);
 }
 
 static void merge_rows(void *context, size_t first, size_t end)
@@ -33,7 +32,7 @@ static void merge_rows(void *context, size_t first, size_t end)
     uint32_t samples = lease_end(&lease->spec);
     for (size_t i = first; i < end; i++) {
         uint32_t row = multipass->rows[i];
-        bool buried = lease->items[i].validity.flags & VALIDITY_BURIED;
+        bool buried = lease->items[i].buried;
         sums_add(&multipass->sums, row, (const vec4 *)lease->answer + i * multipass->sums.term_count, samples);
         multipass->outcomes[row] = (struct texel_outcome){
             samples, stopping_samples_left(&multipass->spec.stopping, &multipass->sums, row, buried)};

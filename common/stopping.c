@@ -46,7 +46,7 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
 
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
     double sum = 0, variance = 0;
-    for (uint32_t term = 0; term < light_term_count(sums->term_count); term++) {
+    for (uint32_t term = 0; term < light_term_count(sums); term++) {
         sum += brightness(xyz(row[term]));
         variance += row[term].w;
     }

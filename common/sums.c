@@ -51,6 +51,12 @@ void sums_create(struct sums *sums, uint32_t count, uint32_t term_count)
     sums->whole = allocate_rows(sums);
 }
 
+void sums_create_for_probes(struct sums *sums, uint32_t count)
+{
+    sums_create(sums, count, PROBE_TERMS);
+    sums->of_probes = true;
+}
+
 void sums_free(struct sums *sums)
 {
     free(sums->samples);
@@ -124,7 +130,7 @@ float sums_error(const struct sums *sums, uint32_t index)
     if (sums->samples[index] < FIRST_PASS)
         return 1;
     float mean = 0, variance = 0;
-    for (uint32_t term = 0; term < light_term_count(sums->term_count); term++) {
+    for (uint32_t term = 0; term < light_term_count(sums); term++) {
         mean += brightness(xyz(sums_mean(sums, index, term)));
         variance += sums_variance(sums, index, term);
     }

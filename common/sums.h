@@ -11,9 +11,11 @@ struct sums {
     vec4 *whole;       /* [count][term_count]: its whole passes, added in order */
     vec4 *tail;        /* likewise, or NULL: the start of one more pass, where the job's `samples` ends inside it.
                         * Kept apart so that a bake raised later can take the whole pass in its place. */
+    bool of_probes;    /* whether the terms are spherical harmonics */
 };
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
+void sums_create_for_probes(struct sums *sums, uint32_t count);
 void sums_free(struct sums *sums);
 
 /* Takes the rows' memory now and on all threads, which the first merges would else wait for page by page. */
@@ -31,9 +33,9 @@ static inline uint32_t whole_samples(uint32_t samples)
 }
 
 /* The first so many terms of a row together hold all its light. */
-static inline uint32_t light_term_count(uint32_t term_count)
+static inline uint32_t light_term_count(const struct sums *sums)
 {
-    return term_count == PROBE_TERMS ? 1 : BASIC_TERMS;
+    return sums->of_probes ? 1 : BASIC_TERMS;
 }
 
 /* After this, threads may add rows with so many samples at the same time, for different items. */

@@ -8,7 +8,12 @@ struct ALIGNED(16) batch_item {
     uint32_t seed;
     uint32_t first;          /* its first fragment; for a probe, its index */
     uint32_t fragment_count; /* 0 for a probe */
-    struct texel_validity validity;
+    uint16_t sites;          /* as in struct texel_validity */
+    uint8_t lift;            /* as in struct texel_validity */
+
+    /* Light subsampling: only one path in 2^light_halvings samples direct light at its first vertex. It is 0 unless the
+     * lease is of one whole pass, and not the first. */
+    uint8_t light_halvings;
 };
 
 INLINE uint32_t item_seed(uint32_t job_seed, uint32_t index, bool probe)

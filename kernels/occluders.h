@@ -5,6 +5,13 @@
 #include "kernels/surface.h"
 #include "kernels/world.h"
 
+/* Only the kernels that bench-shadows asks for count the BVH nodes and triangles that they test. */
+#ifdef COUNT_TRAVERSAL_STEPS
+#define COUNT_STEPS(counter, steps) ((counter) += (steps))
+#else
+#define COUNT_STEPS(counter, steps) ((void)0)
+#endif
+
 /* Each back end defines these. The first function is tracer_transmittance's twin, and adds to `*steps` the nodes
  * and triangles that it tests, if it knows them. */
 struct traversal;
@@ -77,7 +84,7 @@ INLINE bool surely_hides(struct spawn_triangle spawn, vec3 origin, struct boundi
 INLINE bool cast_umbra(struct shadow_tracer *shadows, const struct world *world, vec3 origin,
                        struct bounding_sphere sphere, uint32_t rays)
 {
-    shadows->steps++;
+    COUNT_STEPS(shadows->steps, 1);
     if (!surely_hides(spawn_triangle_at(shadows->traversal, world, shadows->occluders[0]), origin, sphere))
         return false;
     shadows->rays += rays;
@@ -101,7 +108,7 @@ INLINE vec3 cast_shadow(struct shadow_tracer *shadows, const struct world *world
     for (uint32_t i = 0; i < OCCLUDER_COUNT; i++) {
         if (!cached || shadows->occluders[i] == NONE)
             continue;
-        shadows->steps++;
+        COUNT_STEPS(shadows->steps, 1);
         if (surely_blocks(spawn_triangle_at(shadows->traversal, world, shadows->occluders[i]), ray)) {
             shadows->cache_hits++;
             note_occluder(shadows, shadows->occluders[i]);

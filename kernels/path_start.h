@@ -18,16 +18,16 @@ INLINE struct path_origin texel_start(const struct traversal *traversal, const s
                                       struct batch_item item, const GLOBAL struct fragment *fragments, vec2 place)
 {
     const struct scene *scene = &world->scene;
-    if (item.validity.sites)
-        place = site_position(pick_site(item.validity.sites, place.x));
+    if (item.sites)
+        place = site_position(pick_site(item.sites, place.x));
     struct surface_point location = sample_texel(fragments + item.first, item.fragment_count, place);
     struct triangle triangle = scene->triangles[location.triangle];
     struct spawn_triangle spawn = spawn_triangle_at(traversal, world, location.triangle);
     vec3 position = spawn_above(spawn, location.barycentrics);
-    if (item.validity.lift)
+    if (item.lift)
         position = plus_scaled(
             position, curvature_lift(scene, triangle, triangle_corners(scene, triangle), location.barycentrics),
-            item.validity.lift * (1.0f / FULL_LIFT));
+            item.lift * (1.0f / FULL_LIFT));
     uint32_t passed_group = world_has(world, FEATURE_GROUPS) ? scene->surfaces[triangle.surface].passed_group : 0;
     bool card = world_has(world, FEATURE_CARDS) && triangle_is_card(scene, triangle);
     return (struct path_origin){
@@ -52,9 +52,9 @@ INLINE struct path_origin path_start(const struct traversal *traversal, const st
 
 /* In full light or full shadow only one path in several samples direct light, and counts for them all. Those are an
  * aligned run of each quarter of the pass, so they are stratified, and the pass's variance stays honest. */
-INLINE float direct_weight(struct texel_validity validity, uint32_t sample_in_pass, uint32_t pass)
+INLINE float direct_weight(uint32_t halvings, uint32_t sample_in_pass, uint32_t pass)
 {
-    uint32_t quarter = pass / QUARTERS, halvings = validity.flags >> FOOTING_THINNING_BIT;
+    uint32_t quarter = pass / QUARTERS;
     return !halvings || (sample_in_pass & (quarter - 1)) < quarter >> halvings ? 1u << halvings : 0;
 }
 

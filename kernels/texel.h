@@ -19,10 +19,6 @@ enum validity_flag {
     VALIDITY_CUT = 2,    /* other geometry crosses it */
 };
 
-/* Only in a lease of a whole pass, and not the first, the flags from this bit up count how often the sampling of direct
- * light is halved, that being well known by now. */
-enum { FOOTING_THINNING_BIT = 2 };
-
 /* What a survey of the geometry round a texel found. */
 struct texel_validity {
     uint16_t sites; /* a bit for each site that samples may start from; 0: they start anywhere on the texel */

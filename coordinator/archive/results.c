@@ -204,4 +204,5 @@ void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_coun
     progress->complete = archive->summary.complete;
     h5_enter_group(archive->h5, "/probes");
     read_sums(archive->h5, &progress->probes, probe_count, PROBE_TERMS);
+    progress->probes.of_probes = true;
 }

@@ -6,7 +6,7 @@ struct progress progress_create(uint32_t texel_count, const struct scene *scene)
 {
     struct progress progress = {.bright_path = -1};
     sums_create(&progress.texels, texel_count, texel_term_count(scene->settings.layers));
-    sums_create(&progress.probes, scene->probe_count, PROBE_TERMS);
+    sums_create_for_probes(&progress.probes, scene->probe_count);
     return progress;
 }
 

@@ -118,7 +118,7 @@ static void list_items(void *context, struct index_span items, size_t place)
     uint32_t texel_count = listing->queue->texel_count;
     struct lease_item *next = listing->list + place;
     for (uint32_t item = items.first; item < items.end; item++)
-        *next++ = item < texel_count ? (struct lease_item){item, validity_for_pass(validities[item], 0)}
+        *next++ = item < texel_count ? lease_item_of_texel(item, validities[item])
                                      : (struct lease_item){.index = item - texel_count};
 }
 
@@ -131,9 +131,9 @@ static void list_sampled_texels(void *context, struct index_span texels, size_t 
     const struct sums *sums = &queue->work.progress->texels;
     char *rows = (char *)(listing->list + spec->item_count);
     for (uint32_t texel = texels.first; texel < texels.end; texel++, place++) {
-        uint32_t halvings = !spec->multipass_end ? stopping_light_subsampling(&queue->stopping, sums, texel) : 0;
-        listing->list[place] =
-            (struct lease_item){texel, validity_for_pass(queue->work.survey->validities[texel], halvings)};
+        listing->list[place] = lease_item_of_texel(texel, queue->work.survey->validities[texel]);
+        if (!spec->multipass_end)
+            listing->list[place].light_halvings = stopping_light_subsampling(&queue->stopping, sums, texel);
         if (listing->row_size)
             memcpy(rows + place * listing->row_size, &sums->whole[(size_t)texel * sums->term_count], listing->row_size);
     }

@@ -293,12 +293,12 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
     struct bvh_state state = traversal_begin(traversal, ray, traversal->summary.root, stack);
     if (traversal->entry_points) {
         traversal_enter_at(&state, stack, traversal->entry_points, entry_points_crossed(traversal->entry_points, ray));
-        *steps += traversal->entry_points->count / 2;
+        COUNT_STEPS(*steps, traversal->entry_points->count / 2);
     }
     while (state.link != LINK_NOWHERE) {
-        for (; state.link >= 0; ++*steps)
+        for (; state.link >= 0; COUNT_STEPS(*steps, 1))
             traverse_node(traversal, &state, stack, QUERY_ANY_HIT);
-        for (; state.link < LINK_NOWHERE; ++*steps)
+        for (; state.link < LINK_NOWHERE; COUNT_STEPS(*steps, 1))
             traverse_leaf(traversal, world, &state, stack, QUERY_ANY_HIT);
     }
     if (state.slot == NONE)

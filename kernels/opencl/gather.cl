@@ -40,7 +40,7 @@ KERNEL(gather_sums, GATHER_LANES)
     struct wave wave = KERNEL_WAVE;
     uint32_t term_count = launch.probes ? PROBE_TERMS : texel_term_count(settings.layers);
     uint32_t item = get_group_id(0) / term_count, term = get_group_id(0) % term_count, lane = get_local_id(0);
-    struct texel_validity validity = items[item].validity;
+    uint32_t halvings = items[item].light_halvings;
     vec4 total = {0, 0, 0, 0};
     for (uint32_t done = 0; done < launch.sample_count; done += pass_size(launch.first_sample + done)) {
         uint32_t size = pass_size(launch.first_sample + done), quarter = size / QUARTERS;
@@ -48,7 +48,7 @@ KERNEL(gather_sums, GATHER_LANES)
         vec4 sum = {0, 0, 0, 0};
         for (uint32_t sample = first + lane % QUARTER_LANES; sample < end; sample += QUARTER_LANES)
             sum = plus4(sum, path_term(&world, wave, term, item * launch.sample_count + sample,
-                                       direct_weight(validity, sample, launch.sample_count) > 0));
+                                       direct_weight(halvings, sample, launch.sample_count) > 0));
         lane_sums[lane] = sum;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane < QUARTERS)

@@ -31,7 +31,7 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
 {
     uint32_t item = item_of(wave, path), sample = path - item * wave.launch.sample_count;
     struct sequence sequence = sequence_at(items[item].seed, wave.launch.first_sample + sample);
-    float lighting = direct_weight(items[item].validity, sample, wave.launch.sample_count);
+    float lighting = direct_weight(items[item].light_halvings, sample, wave.launch.sample_count);
     struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
     shadows_forget(shadows);
     if (!path_is_idle(world, lighting))
@@ -68,8 +68,10 @@ KERNEL(start_paths, GROUP_SIZE)
     if (!ballot(shadows.rays))
         return;
     warp_atomic_add(&counts[QUEUE_LIGHTS].pushed, shadows.rays);
+#ifdef COUNT_TRAVERSAL_STEPS
     if (warp_atomic_add(&counts[QUEUE_LIGHTS].steps, shadows.steps))
         atomic_inc(&counts[QUEUE_LIGHTS].step_carries);
+#endif
     if (world_has(&world, FEATURE_OCCLUDER_CACHE))
         warp_atomic_add(&counts[QUEUE_LIGHTS].cache_hits, shadows.cache_hits);
 }

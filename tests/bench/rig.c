@@ -82,7 +82,7 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
     for (uint32_t texel = 0; texel < rig->layout.texel_count; texel++)
         if ((trial->scattered ? texel : texel / TILE_AREA) % trial->stride == 0)
             APPEND(lease->items, lease->spec.item_count,
-                   (struct lease_item){texel, rig->pipeline->survey->validities[texel]});
+                   lease_item_of_texel(texel, rig->pipeline->survey->validities[texel]));
     double start = clock_seconds();
     bool answered = rig_ask(rig, lease, error);
     trial->seconds = clock_seconds() - start;

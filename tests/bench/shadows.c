@@ -2,6 +2,7 @@
  * costs in error. The slowest timed run of a job lasts SECONDS or up to twice that. */
 #include "tests/bench/request.h"
 #include "tests/bench/rig.h"
+#include "worker/opencl/device_scene.h"
 
 #define USAGE "usage: bench-shadows cpu|gpu|opencl SECONDS JOB... [KEY=VALUE...]"
 
@@ -145,6 +146,7 @@ int main(int count, const char **words)
     if (seconds > 0)
         request_add(&request, words + 3);
     request_direct_light(&request);
+    device_scene_count_traversal_steps();
     struct row(*rows)[COUNTS] = allocate(request.job_count, sizeof *rows);
     bool done = (request.job_count || fail(&error, USAGE)) && device_named(words[1], &device, &error);
     for (size_t job = 0; done && job < request.job_count; job++)

@@ -46,7 +46,7 @@ static vec4 light(uint32_t index, const struct lease_spec *spec)
 static void write_row(vec4 *row, struct lease_item item, const struct lease_spec *spec)
 {
     row[TERM_DIRECT] = light(item.index, spec);
-    row[TERM_DIRECT].x += 0.01f * (float)(item.validity.flags >> FOOTING_THINNING_BIT);
+    row[TERM_DIRECT].x += 0.01f * (float)item.light_halvings;
     if (spec->kind == LEASE_TEXELS && item.index % 2) {
         row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
         row[TERM_DIRECT].w = 0;
@@ -93,7 +93,7 @@ void simulation_create(struct simulation *simulation, const uint32_t *pages, siz
         layout->texel_count += pages[page];
     }
     sums_create(&simulation->progress.texels, layout->texel_count, BASIC_TERMS);
-    sums_create(&simulation->progress.probes, probes, PROBE_TERMS);
+    sums_create_for_probes(&simulation->progress.probes, probes);
     simulation->survey =
         (struct survey){allocate(layout->texel_count, sizeof(struct texel_validity)), allocate(probes, 1)};
     simulation->work =

@@ -59,8 +59,8 @@ struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t f
     struct lease *lease = allocate(1, sizeof *lease);
     *lease = (struct lease){.spec = spec, .items = allocate(spec.item_count, sizeof *lease->items)};
     for (uint32_t i = 0; i < spec.item_count; i++)
-        lease->items[i] = (struct lease_item){first + i, probes ? (struct texel_validity){0}
-                                                                : rig->pipeline->survey->validities[first + i]};
+        lease->items[i] = probes ? (struct lease_item){.index = first + i}
+                                 : lease_item_of_texel(first + i, rig->pipeline->survey->validities[first + i]);
     return lease;
 }
 

@@ -39,11 +39,10 @@ static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping
 {
     struct lease *pass = lease_of(rig, (struct lease_spec){.first_sample = first, .sample_count = pass_size(first)}, 0);
     for (uint32_t i = 0; i < sums->count; i++)
-        pass->items[i].validity = validity_for_pass(pass->items[i].validity, stopping_light_subsampling(rule, sums, i));
+        pass->items[i].light_halvings = stopping_light_subsampling(rule, sums, i);
     REQUIRE(rig_ask(rig, pass, &rig->failure));
     for (uint32_t i = 0; i < sums->count; i++)
-        if (sums->samples[i] == first
-            && stopping_samples_left(rule, sums, i, pass->items[i].validity.flags & VALIDITY_BURIED))
+        if (sums->samples[i] == first && stopping_samples_left(rule, sums, i, pass->items[i].buried))
             sums_add(sums, i, (const vec4 *)pass->answer + (size_t)i * sums->term_count, first + pass_size(first));
     lease_destroy(pass);
 }

@@ -79,6 +79,13 @@ static bool upload_world(struct device_scene *scene, const struct world *world, 
     return uploaded;
 }
 
+static bool counts_steps;
+
+void device_scene_count_traversal_steps(void)
+{
+    counts_steps = true;
+}
+
 /* A GPU gets kernels for this world's features alone. Any other device gains too little to pay for the compiling. */
 static bool prepare_program(struct device_scene *scene, const struct world *world, struct error *error)
 {
@@ -86,8 +93,8 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
     char features[32] = "";
     if (device->gpu)
         snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world->lighting.summary.features);
-    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
-                              scene->quantised ? " -DGRID_NODES" : "");
+    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
+                              scene->quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
     if (!scene->program || strcmp(flags, scene->flags) != 0) {
         if (scene->program)
             clReleaseProgram(scene->program);

@@ -41,3 +41,6 @@ void device_scene_free(struct device_scene *scene);
 bool replace_buffer(const struct device_scene *scene, cl_mem *buffer, const void *data, size_t size,
                     struct error *error);
 void release_buffer(cl_mem *buffer);
+
+/* For benchmarks, before any worker starts. Kernels are then compiled to fill in the `steps` of struct ray_counts. */
+void device_scene_count_traversal_steps(void);

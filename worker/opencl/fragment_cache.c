@@ -90,8 +90,12 @@ static void list_texels(void *context, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct lease_item texel = listing.texels[i];
         const uint32_t *at = listing.firsts + texel.index;
-        listing.items[i] =
-            (struct batch_item){item_seed(listing.seed, texel.index, false), at[0], at[1] - at[0], texel.validity};
+        listing.items[i] = (struct batch_item){item_seed(listing.seed, texel.index, false),
+                                               at[0],
+                                               at[1] - at[0],
+                                               texel.sites,
+                                               texel.lift,
+                                               texel.light_halvings};
     }
 }
 
