@@ -9,7 +9,8 @@ static uint32_t tiles_along(uint32_t texels)
     return (texels + TILE_SIDE - 1) / TILE_SIDE;
 }
 
-/* Makes every tile of every page, in rows. Returns the first of each page, which the caller owns. */
+/* Creates every tile of every page, row by row. Returns the index of each page's first tile, in an array that the
+ * caller owns. */
 static size_t *make_tiles(struct layout *layout)
 {
     size_t *first_tiles = allocate(layout->page_count, sizeof *first_tiles);
@@ -22,7 +23,7 @@ static size_t *make_tiles(struct layout *layout)
     return first_tiles;
 }
 
-/* Narrows a box to the columns that the facet reaches within one row of tiles. */
+/* Narrows a box to the columns that the triangle covers within one row of tiles. */
 static struct texel_box box_in_row(const struct uv_triangle *uv_triangle, struct texel_box box, int row)
 {
     const float slack = 0.125f; /* texels, for rounding */
@@ -42,7 +43,7 @@ static struct texel_box box_in_row(const struct uv_triangle *uv_triangle, struct
                               (int)ceilf(clamped(right + slack, box.left, box.right)), box.bottom};
 }
 
-/* Counts each tile's facets, and lists them too once there is room. */
+/* Counts the triangles that may overlap each tile. Once `tile_triangles` is allocated, it lists them as well. */
 static void bin_triangles(struct layout *layout, const size_t *first_tiles)
 {
     for (size_t i = 0; i < layout->uv_triangle_count; i++) {

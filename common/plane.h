@@ -1,4 +1,4 @@
-/* Points of the plane as complex numbers, so that a turn is a product. */
+/* Points of the plane as complex numbers, so that a rotation is a multiplication. */
 #pragma once
 
 #include <complex.h>
@@ -38,20 +38,20 @@ static inline double point_length(point a)
     return sqrt(point_dot(a, a));
 }
 
-/* The turn that takes the x axis towards `a`; no turn for zero. */
+/* Returns the unit complex number that rotates the x axis onto `a`, or 1 if `a` is zero. */
 static inline point point_direction(point a)
 {
     double length = point_length(a);
     return length > 0 ? a * (1 / length) : 1;
 }
 
-/* Each coordinate by its own factor. */
+/* Multiplies each coordinate by its own factor. */
 static inline point point_scaled(point a, point factors)
 {
     return point_at(creal(a) * creal(factors), cimag(a) * cimag(factors));
 }
 
-/* Unlike fmin and fmax, these are one instruction each. */
+/* Unlike fmin and fmax, these compile to one instruction each. They return `b` if either is NaN. */
 static inline double min_double(double a, double b)
 {
     return a < b ? a : b;

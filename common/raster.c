@@ -1,15 +1,19 @@
-/* Clips facets to texels. All arithmetic is in doubles, from the tile's corner. */
+/* The conservative rasteriser, which clips UV triangles to texels. It works in doubles, relative to the tile's
+ * corner. */
 #include <string.h>
 
 #include "common/layout.h"
 #include "common/memory.h"
 
-/* Less of a texel than this, from a facet that could fill it, comes of rounding in the facet's places. */
+/* Coverage below this fraction of a texel is taken for rounding error in the triangle's page coordinates. It is
+ * scaled down for triangles that are shorter or thinner than a texel. */
 #define MIN_COVERAGE 0x1p-9
 
-enum { FEW_COLUMNS = 6 }; /* are tested sooner one by one than by finding where a facet starts and ends */
+/* Up to this many columns, testing each is faster than finding where the triangle starts and ends. */
+enum { FEW_COLUMNS = 6 };
 
-/* A fragment that does not know its share yet. Those of a texel are linked, in the order of their charts. */
+/* A fragment whose entry in its texel's CDF is not known yet. Those of a texel form a linked list, sorted by
+ * chart. */
 struct raw_fragment {
     struct fragment fragment;
     float area; /* in texels */
@@ -17,26 +21,26 @@ struct raw_fragment {
     uint32_t next; /* or NONE */
 };
 
-/* Weights of a facet's second and third corners. */
+/* The barycentrics of a UV triangle's second and third corners. */
 struct barycentric_point {
     double u, v;
 };
 
 struct clipped_polygon {
-    struct barycentric_point corners[12]; /* seven would do, but for rounding */
+    struct barycentric_point corners[12]; /* Seven would be enough in exact arithmetic. */
     int count;
 };
 
 struct rasteriser {
     struct raster *raster;
-    uint32_t first[TILE_AREA], last[TILE_AREA]; /* shards of each texel; `first` is NONE without any */
+    uint32_t first[TILE_AREA], last[TILE_AREA]; /* each texel's list; `first` is NONE if it is empty */
     uint32_t raw_count;
-    bool coverage_only; /* a texel's first facet is enough */
+    bool coverage_only; /* Stop at each texel's first triangle. */
 
-    /* The facet in hand: */
+    /* The rest describe the current triangle. */
     const struct uv_triangle *uv_triangle;
     struct barycentric_point origin, step_x, step_y; /* the tile's corner, and steps of one texel */
-    double area, min_area;                           /* in texels: its own, and that of a piece worth keeping */
+    double area, min_area; /* in texels: the triangle's, and the smallest coverage that is kept */
 };
 
 static inline vec2 on_triangle(const struct uv_triangle *uv_triangle, struct barycentric_point point)
@@ -68,7 +72,7 @@ static inline void add_raw_fragment(struct rasteriser *rasteriser, int texel, st
     rasteriser->last[texel] = index;
 }
 
-/* Keeps the part where along_u * u + along_v * v + offset is not negative. */
+/* Clips a polygon to the half-plane along_u * u + along_v * v + offset >= 0 (Sutherland and Hodgman). */
 static inline void clip(const struct clipped_polygon *in, double along_u, double along_v, double offset,
                         struct clipped_polygon *out)
 {
@@ -97,7 +101,7 @@ static inline struct barycentric_point step(struct barycentric_point from, struc
     return (struct barycentric_point){from.u + by.u * times, from.v + by.v * times};
 }
 
-/* Adds the part of the facet in the texel that starts at `corner`, as a fan. */
+/* Clips the texel that starts at `corner` to the triangle, and adds the result as a fan of fragments. */
 static void add_clipped(struct rasteriser *rasteriser, int texel, struct barycentric_point corner)
 {
     struct clipped_polygon square, clipped;
@@ -121,7 +125,7 @@ static void add_clipped(struct rasteriser *rasteriser, int texel, struct barycen
             add_raw_fragment(rasteriser, texel, at[0], at[i - 1], at[i], 0, areas[i]);
 }
 
-/* False for a facet of no area. */
+/* Sets up the barycentrics' gradients over the tile. Returns false for a triangle with no area. */
 static bool set_up_triangle(struct rasteriser *rasteriser, const struct uv_triangle *uv_triangle,
                             const struct tile *tile)
 {
@@ -142,7 +146,7 @@ static bool set_up_triangle(struct rasteriser *rasteriser, const struct uv_trian
     return true;
 }
 
-/* Narrows a row to about the columns x in which `start + x * rise` is positive, and never by too much. */
+/* Narrows a row, conservatively, to the columns x in which `start + x * slope` is positive. */
 static inline void narrow(struct texel_box *row, double start, double slope)
 {
     float zero = clamped(-start / slope, -1, TILE_SIDE);
@@ -152,7 +156,8 @@ static inline void narrow(struct texel_box *row, double start, double slope)
         row->right = (int)zero + 2;
 }
 
-/* `box` is in the tile's own texels. Each weight is compared with how far it can stray within one texel. */
+/* `box` is relative to the tile. Each barycentric at a texel's centre is compared with how far it varies within the
+ * texel, so only texels on an edge are clipped. */
 static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box box)
 {
     struct barycentric_point step_x = rasteriser->step_x, step_y = rasteriser->step_y,
@@ -197,7 +202,7 @@ static int within_tile(int coordinate, uint32_t start)
     return coordinate < 0 ? 0 : coordinate > TILE_SIDE ? TILE_SIDE : coordinate;
 }
 
-/* The first shard of the chart that covers most of a texel, and that area. */
+/* Returns the first raw fragment of the chart that covers most of a texel, and gives that chart's area. */
 static uint32_t dominant_chart(const struct raw_fragment *raw_fragments, uint32_t raw, double *max_area)
 {
     uint32_t dominant = raw;

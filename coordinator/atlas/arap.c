@@ -1,18 +1,19 @@
-/* Flattens a patch after Liu et al. 2008, "A Local/Global Approach to Mesh Parameterization". The first turns come from
- * unfolding face after face, not from a conformal map, so one factorisation serves all. */
+/* As-rigid-as-possible (ARAP) parameterisation, after Liu et al. 2008, "A Local/Global Approach to Mesh
+ * Parameterization". Unlike the paper, it gets the first rotations by unfolding one face after another instead of from
+ * a conformal map, so one factorisation serves all iterations. */
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 #include "coordinator/atlas/sparse.h"
 
 enum { MAX_ITERATIONS = 12 };
 
-static const double MAX_SCALE_RATIO = 2.2; /* along any line, up or down, of a face that is large enough to see */
-static const double VISIBLE_TEXELS = 3;    /* how large that is */
+static const double MAX_SCALE_RATIO = 2.2; /* the limit on stretching or shrinking a visible face in any direction */
+static const double VISIBLE_TEXELS = 3;    /* the area, in texels, above which a face counts as visible */
 
-/* A face laid flat without stretch. */
+/* A face laid in the plane without distortion. */
 struct flat_face {
     point edges[3];
-    point rotation; /* to its place in the chart */
+    point rotation; /* from this frame to the chart's */
 };
 
 static struct flat_face lay_flat(const struct patch *patch, uint32_t face)
@@ -26,7 +27,8 @@ static struct flat_face lay_flat(const struct patch *patch, uint32_t face)
     return (struct flat_face){.edges = {base, apex - base, -apex}};
 }
 
-/* A linear map, as z -> turning * z + mirroring * conj(z). It scales by the sum and the difference of their lengths. */
+/* A face's linear map, written as z -> conformal * z + anticonformal * conj(z). Its singular values are the sum and
+ * the difference of the two lengths. */
 struct jacobian {
     point conformal, anticonformal;
 };
@@ -75,7 +77,8 @@ static uint32_t most_typical_face(const struct patch *patch)
     return best;
 }
 
-/* Turns each face to meet the one that reaches it first. A point's guide is where that puts it, and when. */
+/* Unfolds the faces breadth first, rotating each to meet the neighbour that reached it. A point's ordering hint is
+ * its unfolded position, with the step at which it was reached in z. */
 static void initial_rotations(const struct patch *patch, struct flat_face *flats, vec3 *ordering_hints)
 {
     uint32_t *queue = allocate(patch->face_count, sizeof *queue), count = 1;
@@ -99,7 +102,7 @@ static void initial_rotations(const struct patch *patch, struct flat_face *flats
     free(queue);
 }
 
-/* Half the cotangent of the angle that faces a side. */
+/* Returns half the cotangent of the angle opposite a half-edge. */
 static double cotangent_weight(const struct patch *patch, const struct flat_face *flats, uint32_t half_edge)
 {
     const point *edges = flats[half_edge / 3].edges;
@@ -135,7 +138,7 @@ static void global_step(const struct patch *patch, const struct flat_face *flats
     cholesky_solve(factors, uvs);
 }
 
-/* Returns the root mean square of the strain that is left. */
+/* Fits the nearest rotation to each face. Returns the root mean square of the remaining strain. */
 static double local_step(const struct patch *patch, const point *uvs, struct flat_face *flats)
 {
     double energy = 0, area = 0;

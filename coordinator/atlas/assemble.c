@@ -1,22 +1,23 @@
-/* From a plan to the pieces, unwraps and placements of an atlas. */
+/* Turns a packed plan into the triangles, unwraps and placements of an atlas. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/atlas/plan.h"
 
-/* A run of an edition's pieces with one primitive and one leaf: a page for an object alone, and otherwise a sheet. */
+/* Consecutive triangles of a variant that share a primitive and a bin. A bin is a page for VARIANT_SINGLE, and
+ * otherwise a subatlas. */
 struct triangle_run {
-    uint32_t primitive; /* of the shape */
+    uint32_t primitive; /* within the welded mesh */
     uint32_t bin;
     uint32_t first_triangle, triangle_count;
 };
 
-/* The work of publishing one edition. */
+/* The state of writing one variant into the atlas. */
 struct variant_assembly {
     const struct atlas_plan *plan;
     const struct uv_variant *variant;
-    const struct pack_position *positions; /* of its stencils */
-    struct chart_triangle *triangles;      /* its share of the atlas's */
+    const struct pack_position *positions; /* of the variant's bitmaps */
+    struct chart_triangle *triangles;      /* the variant's range of the atlas's triangles */
     struct triangle_run *runs;
     size_t run_count;
 };
@@ -40,7 +41,7 @@ static uint32_t bin_of(const struct variant_assembly *assembly, uint32_t chart)
     return (variant->kind == VARIANT_SINGLE ? assembly->positions : variant->subatlases.positions)[chart].page;
 }
 
-/* Moves a generated piece's UVs from its chart to its leaf. */
+/* Transforms a generated triangle's UVs from its chart's space to its bin's. */
 static void move_to_bin(const struct variant_assembly *assembly, struct chart_triangle *chart_triangle)
 {
     const struct uv_variant *variant = assembly->variant;
@@ -61,7 +62,8 @@ static void move_to_bin(const struct variant_assembly *assembly, struct chart_tr
     }
 }
 
-/* The edition's pieces by leaf, and then by triangle. The caller frees the indices. */
+/* Returns the indices of the variant's triangles, sorted by bin and then by source triangle. The caller frees
+ * them. */
 static uint32_t *order_triangles(const struct variant_assembly *assembly)
 {
     const struct uv_variant *variant = assembly->variant;
@@ -82,7 +84,7 @@ static uint32_t *order_triangles(const struct variant_assembly *assembly)
     return keys;
 }
 
-/* The run that the piece at `index` belongs to, which is new if the last one does not suit it. */
+/* Returns the run for the triangle at `index`, and starts a new one if the primitive or the bin has changed. */
 static struct triangle_run *run_for(struct variant_assembly *assembly, uint32_t index, uint32_t triangle, uint32_t bin)
 {
     struct triangle_run *last = assembly->run_count ? &assembly->runs[assembly->run_count - 1] : NULL;
@@ -94,7 +96,7 @@ static struct triangle_run *run_for(struct variant_assembly *assembly, uint32_t 
     return &assembly->runs[assembly->run_count - 1];
 }
 
-/* The charts of kept UVs are their islands, counted anew on each sheet. */
+/* Authored UVs get one chart for each island in each subatlas. */
 struct island_numbering {
     uint32_t *charts; /* for each island, its latest chart plus 1 */
     uint32_t count, bin, first_of_bin;
@@ -137,7 +139,7 @@ static void write_assemblies(void *assemblies, size_t first, size_t end)
         write_triangles((struct variant_assembly *)assemblies + i);
 }
 
-/* All but the instance and the unwrap. */
+/* Returns an object's placement of a bin, with all fields set but the instance and the unwrap. */
 static struct placement place_bin(const struct variant_assembly *assembly, size_t object, uint32_t bin)
 {
     const struct uv_variant *variant = assembly->variant;

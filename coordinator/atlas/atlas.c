@@ -7,15 +7,17 @@ enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 12, MAX_WARNED = 20 };
 
 static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double USUAL_OCCUPANCY = 0.78;
-static const double FULL_ENOUGH = 0.98; /* of the pages allowed */
+static const double FULL_ENOUGH = 0.98; /* The search for a density stops at this fraction of the allowed pages. */
 
-/* For the charts with their padding; the rest of MAX_PAGE_TEXELS is for the room between them. */
+/* Returns the limit on the texels of charts and their padding. The rest of MAX_PAGE_TEXELS is left for the gaps
+ * between them. */
 static double max_texels(struct pack_options options)
 {
     return 0.5 * min_double(MAX_PAGE_TEXELS, (double)MAX_PAGES * options.side * options.side);
 }
 
-/* Makes and packs the plan. For one that is far too large, only guesses. */
+/* Makes and packs the plan, and returns the pages that it takes. For a plan that is far too large, it returns an
+ * estimate. */
 static double pages_used(struct atlas_plan *plan)
 {
     if (!plan_make(plan, max_texels(plan->options)))
@@ -53,8 +55,8 @@ static double likely_density(const struct atlas_plan *plan, uint32_t page_count)
     return plan->density ? plan->density : min_double(sqrt(texels / meshes_area(plan->meshes)), HIGHEST_CHOSEN_DENSITY);
 }
 
-/* Replaces `best` with the densest plan found that fits in `page_count` pages. If there is none, because the padding
- * alone is too much for them, returns false and leaves it a modest density. */
+/* Replaces `best` with the densest plan found that fits in `page_count` pages. If the padding alone overfills them
+ * at any density, it returns false and gives `best` half the first guess as its density. */
 static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
 {
     struct atlas_plan blank = *best;

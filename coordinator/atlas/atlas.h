@@ -1,4 +1,5 @@
-/* Lightmap UVs for every mesh, and a place on a page for every instance. The archive keeps it as it is. */
+/* The atlas holds lightmap UVs for every mesh and a placement on a page for every instance. Archives store it
+ * unchanged. Building it goes through welded_mesh.h (welding and charts), uv_variant.h (sizes) and pack.h (packing). */
 #pragma once
 
 #include "common/layout.h"
@@ -7,22 +8,23 @@
 
 enum { MAX_PAGES = 10000, MAX_PAGE_SIDE = 16384, MAX_PAGE_TEXELS = 2000000000 /* over all pages */ };
 
-/* A triangle of a primitive with its lightmap UVs, or a part of one that was too long for a page. */
+/* A primitive's triangle with its lightmap UVs, or a part of one that was cut at a wall or to fit a page. Archives
+ * call these "pieces". */
 struct chart_triangle {
     uint32_t triangle;
     uint32_t chart;       /* numbered within the mesh's unwraps */
-    vec2 barycentrics[3]; /* of its corners on the triangle; (0, 0), (1, 0), (0, 1) for a whole one */
+    vec2 barycentrics[3]; /* of its corners; (0, 0), (1, 0), (0, 1) if it is uncut */
     vec2 uvs[3];          /* the export's TEXCOORD_1 */
 };
 
-/* The pieces of one primitive that share a page: one primitive of the export. */
+/* The triangles of one primitive that share a page. Each unwrap becomes one primitive of the export. */
 struct unwrap {
     uint32_t primitive;
     uint32_t first_triangle, triangle_count;
 };
 
-/* An unwrap at an instance. Its place on the page, from 0 to 1, is uv * scale + offset.
- * An instance's placements follow each other, and together cover all its triangles, those of no area too. */
+/* Puts an unwrap on a page for one instance: the page's UV, from 0 to 1, is uv * scale + offset. An instance's
+ * placements are consecutive, and together cover all its triangles, including degenerate ones. */
 struct placement {
     uint32_t instance, unwrap, page;
     vec2 scale, offset;
@@ -44,5 +46,6 @@ void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);
 
-/* Places every piece on its page and finds the texels. Fails if the atlas, read from a file, does not fit the model. */
+/* Places every triangle on its page and finds the texels. Fails if an atlas that was read from a file does not fit
+ * the model. */
 bool atlas_lay_out(const struct atlas *atlas, const struct model *model, struct layout *layout, struct error *error);

@@ -1,21 +1,22 @@
-/* Whether the lightmap UVs that a mesh came with can be used, and at what size. */
+/* Decides whether a mesh's authored lightmap UVs can be used, and at what size. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/welded_mesh.h"
 
-enum { OVERLAP_GRID_SIDE = 256 }; /* samples across the UVs when looking for overlaps, at most */
-enum { MAX_CHECKED_SIDE = 4096 }; /* texels: islands that are apart at this size are apart at any greater */
+enum { OVERLAP_GRID_SIDE = 256 }; /* the most cells a side in the first test for overlaps */
+enum { MAX_CHECKED_SIDE = 4096 }; /* texels; islands that are apart at this size are apart at any greater one */
 enum { ENLARGEMENT_STEPS = 4 };
-enum { MAX_FOLD_TEXELS = 8 }; /* texels */
-enum { MIN_OVERLAP = 6 };     /* quarters of a texel that count as an overlap */
+enum { MAX_FOLD_TEXELS = 8 }; /* how far an island may fold over itself */
+enum { MIN_OVERLAP = 6 };     /* the smallest overlap that counts, in quarters of a texel */
 
-/* Limits, as shares of the surface or of the texels. */
+/* These limits are fractions of the surface's area or of its texels. */
 static const double MAX_COLLAPSED = 0.02, MAX_UNEVEN = 0.15, MAX_OVERLAPPING = 0.02;
-static const double MAX_SHARED = 0.05;    /* covered by two islands, at the widest */
-static const double MAX_MIXED = 0.0005;   /* read from two islands, or they are widened */
-static const double MIN_FILLED = 0.02;    /* of their box */
-static const double UNEVEN = 2.5;         /* a density this many times over or under the mean */
-static const double MAX_OFFSET = 1 << 18; /* texels from UV (0, 0): beyond, floats are too coarse to place them */
+static const double MAX_SHARED = 0.05; /* texels that two islands cover, at the largest enlargement */
+/* texels that bilinear lookups read for two islands; more are a reason to enlarge */
+static const double MAX_MIXED = 0.0005;
+static const double MIN_FILLED = 0.02;    /* of the UVs' bounding box */
+static const double UNEVEN = 2.5;         /* A density this many times over or under the mean is uneven. */
+static const double MAX_OFFSET = 1 << 18; /* texels from UV (0, 0), beyond which floats are too coarse */
 
 static bool read_triangles(const struct welded_mesh *mesh, struct chart_set *chart_set)
 {
@@ -35,7 +36,7 @@ static bool read_triangles(const struct welded_mesh *mesh, struct chart_set *cha
     return true;
 }
 
-/* Triangles hang together where they have a point of the surface at the same UV. */
+/* Two triangles are in one island if they share a welded point and have the same UV there. */
 static void find_islands(const struct patch *surface, struct authored_uvs *authored)
 {
     enum { MAX_COMPARED = 32 };
@@ -55,7 +56,8 @@ static void find_islands(const struct patch *surface, struct authored_uvs *autho
     buckets_free(&corners);
 }
 
-/* The mean lengths of steps in u and in v, which differ if the UVs were made for an oblong image. */
+/* Returns the mean length on the mesh of a unit step in u and in v. The two differ if the UVs were made for an image
+ * that is not square. */
 static point find_unit(const struct welded_mesh *mesh, const struct chart_set *chart_set)
 {
     double along_u = 0, along_v = 0;
@@ -73,7 +75,7 @@ static point find_unit(const struct welded_mesh *mesh, const struct chart_set *c
     return sqrt(mesh->area / chart_set->charts[0].area) * point_at(aspect, 1 / aspect);
 }
 
-/* The share of the surface whose density is not between these multiples of the mean. */
+/* Returns the fraction of the surface whose texel density is not between these multiples of the mean. */
 static double fraction_outside(const struct welded_mesh *mesh, const struct chart_set *chart_set, double low,
                                double high)
 {
@@ -86,25 +88,25 @@ static double fraction_outside(const struct welded_mesh *mesh, const struct char
     return outside / mesh->area;
 }
 
-/* A grid of cells over the UVs, with a border of one. */
+/* A grid over the UVs, with a border of one cell, that records who covers each cell. */
 struct uv_grid {
     const struct welded_mesh *mesh;
     struct texel_fit fit;
-    double dilation;          /* a piece covers the cells whose middles are within this many cells of it */
-    const uint32_t *owner_of; /* for each triangle; NULL: each is its own */
-    uint32_t *owners;         /* of each cell, plus 1; NONE where there are several */
+    double dilation;          /* A triangle covers the cells whose centres are within this many cells of it. */
+    const uint32_t *owner_of; /* each triangle's owner, or NULL if each triangle is its own */
+    uint32_t *owners;         /* each cell's owner plus 1, or NONE if it has several */
     size_t claimed, contested;
-    struct island_cells *islands; /* only while those are counted */
+    struct island_cells *islands; /* set only while count_cells runs */
 };
 
-/* Takes the cells from `first` to before `end`, which are in one row and which a triangle covers. */
+/* Visits the cells [first, end) of one row, which a triangle covers. */
 typedef void span_visitor(struct uv_grid *grid, uint32_t triangle, uint32_t *first, const uint32_t *end);
 
-/* In cells, whose middles are at whole numbers. */
+/* Gives a triangle's corners on the grid, where the centres of cells are at whole numbers. */
 static void corners_in_cells(const struct uv_grid *grid, uint32_t triangle, point corners[3])
 {
     const struct chart_triangle *chart_triangle = &grid->mesh->authored.chart_set.triangles[triangle];
-    point middle = point_at(0.5, 0.5 + 1e-6); /* a little off the diagonals that edges often follow */
+    point middle = point_at(0.5, 0.5 + 1e-6); /* The offset avoids the diagonals that edges often follow. */
     for (int k = 0; k < 3; k++)
         corners[k] = texel_fit_apply(&grid->fit, point_of(chart_triangle->uvs[k])) + point_at(1, 1) - middle;
 }
@@ -143,7 +145,7 @@ static void claim(struct uv_grid *grid, uint32_t triangle, uint32_t *first, cons
     }
 }
 
-/* The caller frees the owners. */
+/* The caller frees `owners`. */
 static struct uv_grid uv_grid_create(const struct welded_mesh *mesh, point scale, const uint32_t *owner_of,
                                      double dilation)
 {
@@ -153,7 +155,7 @@ static struct uv_grid uv_grid_create(const struct welded_mesh *mesh, point scale
     return grid;
 }
 
-/* The share of the claimed cells that two owners claim. */
+/* Returns the fraction of the covered cells that have two or more owners. */
 static double fraction_contested(const struct welded_mesh *mesh, point scale, const uint32_t *owner_of, double dilation)
 {
     struct uv_grid grid = uv_grid_create(mesh, scale, owner_of, dilation);
@@ -164,7 +166,7 @@ static double fraction_contested(const struct welded_mesh *mesh, point scale, co
 
 struct island_cells {
     size_t all, contested;
-    size_t solid; /* contested, and so are the three that make a square with it: this leaves out slivers along edges */
+    size_t solid; /* contested cells in a contested 2 x 2 block, which leaves out slivers along edges */
 };
 
 static void count_cells(struct uv_grid *grid, uint32_t triangle, uint32_t *first, const uint32_t *end)
@@ -178,7 +180,7 @@ static void count_cells(struct uv_grid *grid, uint32_t triangle, uint32_t *first
     }
 }
 
-/* The point of a triangle's plane that has a cell's middle for its UV. */
+/* Returns the point in a triangle's plane whose UV is the cell's centre. */
 static vec3 point_under(const struct uv_grid *grid, uint32_t triangle, const uint32_t *cell)
 {
     point corners[3];
@@ -193,8 +195,8 @@ static vec3 point_under(const struct uv_grid *grid, uint32_t triangle, const uin
                         corner_point(surface, 3 * triangle + 2), barycentrics);
 }
 
-/* Triangles that lie on one another and face the same way get the same light. Unwrappers also leave an island folded
- * by a few texels here and there, which only smears its light that far, unless the two lie back to back. */
+/* Triangles that coincide and face the same way get the same light, so they may share a cell. Unwrappers also often
+ * fold an island by a few texels. That only blurs its light by as much, unless the two layers lie back to back. */
 static bool may_share_cell(const struct uv_grid *grid, uint32_t a, uint32_t b, const uint32_t *cell)
 {
     const struct welded_mesh *mesh = grid->mesh;
@@ -216,8 +218,8 @@ static void claim_by_position(struct uv_grid *grid, uint32_t triangle, uint32_t 
         }
 }
 
-/* Whether any island has more than a texel or so in common with another, or with itself, however small a part of the
- * mesh it is. `scale` is in texels, and there are four cells to each. */
+/* Returns whether any island overlaps another, or itself, by more than about a texel, however small a part of the
+ * mesh it is. `scale` converts UV to texels, and the grid has four cells to a texel. */
 static bool has_overlapping_island(const struct welded_mesh *mesh, point scale)
 {
     struct uv_grid grid = uv_grid_create(mesh, 2 * scale, NULL, 0);
@@ -250,7 +252,7 @@ static const char *find_problem(const struct welded_mesh *mesh)
     return NULL;
 }
 
-/* Reads the UVs, or says why there are none to keep. */
+/* Reads the UVs. Returns why there are none to keep, or NULL if there is nothing to warn of. */
 static const char *read_uvs(struct welded_mesh *mesh)
 {
     uint32_t present = 0;
@@ -292,7 +294,7 @@ struct uv_check mesh_check_uvs(const struct welded_mesh *mesh, double density, u
     struct bounds2 bounds = authored->chart_set.charts[0].bounds;
     if (point_length(point_scaled(bounds.low, scale)) > MAX_OFFSET)
         return (struct uv_check){1, "are too small for their distance from (0, 0)"};
-    /* The smallest object is judged first, and an overlap shows most on the largest. */
+    /* The smallest object is checked first, but an overlap shows most on the largest, so test at that size. */
     if (has_overlapping_island(mesh, scale * (mesh->objects[mesh->object_count - 1].scale / mesh->objects->scale)))
         return (struct uv_check){1, "overlap"};
     if (authored->island_count < 2)

@@ -3,7 +3,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 
-static const double INSET = 1.0 / 128; /* texels: several steps of a float on the largest page */
+static const double INSET = 1.0 / 128; /* texels; several ulps of a float on the largest page */
 static const double MAX_SHRINKAGE = 0.1;
 
 struct chart_triangle whole_chart_triangle(uint32_t triangle, uint32_t chart)

@@ -1,10 +1,10 @@
-/* A mesh in flat parts that have no size or place on a page yet. */
+/* Charts are the flattened parts of a mesh, before they have a size or a position on a page. */
 #pragma once
 
 #include "common/plane.h"
 #include "coordinator/atlas/atlas.h"
 
-/* Pieces that are packed as one. */
+/* Triangles that are packed as one unit. */
 struct chart {
     uint32_t first_triangle, triangle_count;
     struct bounds2 bounds;
@@ -12,31 +12,34 @@ struct chart {
 };
 
 struct chart_set {
-    struct chart_triangle *triangles; /* owned; chart by chart, with triangles numbered over the whole shape */
+    struct chart_triangle *triangles; /* owned; sorted by chart, with source triangles numbered over the whole mesh */
     struct chart *charts;             /* owned */
     size_t triangle_count, chart_count;
-    point unit; /* how long a step of 1 in u, and in v, is on the shape */
+    point unit; /* the length on the mesh of a unit step in u, and in v */
 };
 
 struct chart_triangle whole_chart_triangle(uint32_t triangle, uint32_t chart);
 double chart_triangle_area(const struct chart_triangle *chart_triangle);
 
-/* Sorts the pieces by their chart numbers, which are under `number_count`, and makes a chart of each that is used. */
+/* Sorts the triangles by their chart numbers, which are below `number_count`, and makes a chart for each number that
+ * is used. */
 void chart_set_gather(struct chart_set *chart_set, size_t number_count);
 void chart_set_free(struct chart_set *chart_set);
 
-/* How a box in UV lies on whole texels. */
+/* Maps a box in UV onto a whole number of texels. */
 struct texel_fit {
     uint32_t width, height;
-    point low;   /* the UV of the first corner */
-    point scale; /* texels to a step of 1 in u and in v */
+    point low;   /* the UV of the box's low corner */
+    point scale; /* texels per unit of u and of v */
 };
 
-/* Rounds the size that `scale` gives the box to whole texels, from 1 to `room`: the rest of a texel would be wasted. */
+/* Rounds the size that `scale` gives the box to whole texels, from 1 to `max_side`, since the rest of a partly used
+ * texel would be wasted. */
 struct texel_fit texel_fit_of(struct bounds2 bounds, point scale, uint32_t max_side);
 
-/* In texels from the box's corner. Edges stay a hair inside their texels, so that rounding never reaches the next. */
+/* Converts a UV to texels from the box's corner. The box's edges are inset slightly, so that rounding never moves
+ * them into the next texel. */
 point texel_fit_apply(const struct texel_fit *fit, point uv);
 
-/* The least and greatest x of a triangle between two heights; false if it has no part there. */
+/* Gives the range of x that a triangle covers between two values of y. Returns false if it covers none. */
 bool triangle_span(const point corners[3], double top, double bottom, double span[2]);

@@ -4,9 +4,9 @@
 
 #include "common/memory.h"
 
-static const double ROUNDING = 1.0 / 256; /* texels: how far an edge may move on its way to a page */
+static const double ROUNDING = 1.0 / 256; /* texels; how far rounding may move an edge when it is put on a page */
 
-/* Puts the spans in the order that struct oriented_bitmap describes, by stepping through them by the golden ratio. */
+/* Puts the widest span first, and the others in a golden-ratio order, so that consecutive spans are far apart. */
 static void scatter_spans(struct oriented_bitmap *oriented)
 {
     uint32_t count = oriented->span_count, cycle = 1, widest = 0, taken = 0;
@@ -38,7 +38,7 @@ struct chart_bitmap chart_bitmap_of_box(const struct texel_fit *fit, uint32_t pa
         .orientations = {solid_box(width, height)}, .orientation_count = 1, .area = width * height};
 }
 
-/* Whether so many texels are set from this one down. */
+/* Returns whether `depth` texels are set, from this one downwards. */
 static bool is_deep(const uint8_t *texel, ptrdiff_t down, uint32_t depth)
 {
     for (uint32_t y = 0; y < depth; y++)
@@ -47,7 +47,8 @@ static bool is_deep(const uint8_t *texel, ptrdiff_t down, uint32_t depth)
     return true;
 }
 
-/* Reads a picture in which a step right and a step down are these many bytes, leaving out what is not `depth` deep. */
+/* Converts a mask to spans, eroded vertically to the texels that are `depth` deep. `right` and `down` are the mask's
+ * strides in bytes, which can rotate it. */
 static struct oriented_bitmap read_spans(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right,
                                          ptrdiff_t down, uint32_t depth)
 {
@@ -64,7 +65,8 @@ static struct oriented_bitmap read_spans(const uint8_t *first, uint32_t width, u
     return oriented;
 }
 
-/* A deeper core rules out more rows at a time, but fits more often where its pose does not. */
+/* Deeper erosion rules out more rows in one test, but the eroded bitmap then fits more often where the whole one
+ * does not. */
 static uint32_t erosion_depth(uint32_t height)
 {
     return height < 12 ? 1 + height / 4 : 4;

@@ -1,5 +1,5 @@
-/* The texels that a chart takes up on a page: those it covers, and `padding` more to the right and below.
- * Charts whose stencils do not meet are therefore at least that far apart. */
+/* A chart's bitmap holds the texels that it covers, dilated by `padding` to the right and downwards. Charts whose
+ * bitmaps do not overlap are therefore at least that far apart. */
 #pragma once
 
 #include "coordinator/atlas/chart.h"
@@ -9,17 +9,19 @@ struct texel_span {
     uint16_t x, y, width;
 };
 
-/* A stencil turned one way. */
+/* A chart's bitmap in one orientation, stored as spans. */
 struct oriented_bitmap {
-    struct texel_span *spans; /* owned; the widest first, then scattered so that a clash is found early */
+    struct texel_span *spans; /* owned; the widest first and the rest shuffled, to find a collision early */
     uint32_t span_count;
     uint32_t width, height;
 };
 
 struct chart_bitmap {
-    struct oriented_bitmap orientations[4]; /* a quarter turn apart */
+    struct oriented_bitmap orientations[4]; /* rotated by multiples of 90 degrees */
     struct oriented_bitmap
-        eroded[4]; /* what stays covered while each moves down by the rows that its core lacks; may be empty */
+        /* For each orientation, the texels that stay covered as it moves down a few rows. Where these do not fit,
+         * the packer skips all those rows. May be empty. */
+        eroded[4];
     uint32_t orientation_count;
     uint32_t area;
 };
@@ -27,9 +29,10 @@ struct chart_bitmap {
 struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles, uint32_t count,
                                           const struct texel_fit *fit, uint32_t padding);
 
-/* It has one pose, since an instance's scale and offset cannot turn it. */
+/* The result has only one orientation, since an instance's scale and offset cannot rotate it. */
 struct chart_bitmap chart_bitmap_of_box(const struct texel_fit *fit, uint32_t padding);
 void chart_bitmap_free(struct chart_bitmap *bitmap);
 
-/* Where a place in the fitted box lies after some quarter turns, from the corner of the turned box. */
+/* Rotates a point of the fitted box by `rotation` quarter turns. The result is relative to the rotated box's
+ * corner. */
 point rotate_in_box(const struct texel_fit *fit, point at, uint32_t rotation);

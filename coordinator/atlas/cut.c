@@ -1,11 +1,11 @@
-/* Cuts charts in two, again and again: along the thin walls that cross them, and then until they fit on a page. Every
- * triangle at an edge that is cut gets the new vertex, in whatever chart it lies, so there are no T-junctions. */
+/* Cuts charts in two recursively: first along the thin walls that cross them, and then until they fit on a page.
+ * Every triangle on a cut edge gets the new vertex, whichever chart it is in, so there are no T-junctions. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/polygon.h"
 #include "coordinator/atlas/welded_mesh.h"
 
-static const double SNAP = 0.01; /* texels: a vertex this near a line is on it */
+static const double SNAP = 0.01; /* texels; a vertex this near a cut counts as on it */
 
 /* Polygons of one chart, and the walls that cross them. Both arrays are owned. */
 struct chart_part {
@@ -19,7 +19,7 @@ struct chart_cutter {
     point scale; /* from UV to texels */
     uint32_t max_side;
     struct edge_splits splits;
-    struct chart_part done; /* polygons that know their new charts */
+    struct chart_part done; /* polygons that have their final chart numbers */
     uint32_t chart_count;
 };
 
@@ -43,7 +43,8 @@ static uint32_t pages_along(double texels, uint32_t max_side)
     return (uint32_t)max_double(ceil((texels - 0.5) / max_side), 1);
 }
 
-/* A line across a box that is too long, a whole number of pages from its start. False if it fits. */
+/* Finds a line that cuts an oversized box a whole number of pages from its start. Returns false if the box fits on a
+ * page. */
 static bool find_page_line(const struct chart_cutter *cutter, struct bounds2 bounds, struct cut_plane *plane)
 {
     point size = point_scaled(bounds_size(bounds), cutter->scale);
@@ -74,7 +75,8 @@ static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart
     return find_page_line(cutter, bounds, plane);
 }
 
-/* The first wall is the knife's, and others that lie along it are done with too. */
+/* Gives each half the walls that reach into it, clipped at the plane. The first wall is the one being cut along, so
+ * it is dropped, as are others that lie in its plane. */
 static void distribute_walls(const struct chart_part *part, const struct cut_plane *plane, struct chart_part halves[2])
 {
     for (size_t i = 1; i < part->wall_count; i++) {
@@ -93,7 +95,7 @@ static void distribute_walls(const struct chart_part *part, const struct cut_pla
     }
 }
 
-/* Takes the part. */
+/* Takes ownership of the part. */
 static void cut_part(struct chart_cutter *cutter, struct chart_part part)
 {
     struct cut_plane plane;
@@ -119,7 +121,8 @@ static void cut_part(struct chart_cutter *cutter, struct chart_part part)
         cut_part(cutter, halves[side]);
 }
 
-/* Long walls go first, which makes the fewest seams. Chance in the order keeps the halves of a size. */
+/* Long walls go first, which makes the fewest seams. A jitter in the order keeps the recursion balanced when walls
+ * are equally long. */
 static uint64_t *order_walls(const struct wall_crossings *crossings)
 {
     uint64_t *order = allocate(crossings->wall_count, sizeof *order);
@@ -131,7 +134,7 @@ static uint64_t *order_walls(const struct wall_crossings *crossings)
     return order;
 }
 
-/* Gives each chart's part the walls that it lies on both sides of. Returns whether there are any. */
+/* Gives each chart's part the walls that have that chart on both their sides. Returns whether there are any. */
 static bool assign_walls(const struct wall_crossings *crossings, const struct chart_set *whole,
                          struct chart_part *parts)
 {
@@ -169,14 +172,14 @@ static void cut_chart(struct chart_cutter *cutter, const struct chart_triangle *
             APPEND(part.polygons, part.count, polygon);
             continue;
         }
-        for (int k = 0; k < 3; k++) /* Its place in space says nothing of its UV, so it stays behind. */
+        for (int k = 0; k < 3; k++) /* A degenerate triangle's position says nothing about its UV, so it is not cut. */
             polygon.vertices[k].uv = 0;
         APPEND(cutter->done.polygons, cutter->done.count, polygon);
     }
     cut_part(cutter, part);
 }
 
-/* A chart that is left whole keeps its number, and may still get vertices from its neighbours. */
+/* A chart that is not cut keeps its number, but may still get new vertices from its neighbours. */
 static void cut_charts(struct chart_cutter *cutter, const struct chart_set *whole, const struct chart_part *parts,
                        struct chart_set *cut)
 {

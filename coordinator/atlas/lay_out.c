@@ -1,11 +1,12 @@
-/* From an atlas, which may have come from a damaged file, to the facets of a layout. */
+/* Builds a layout's UV triangles from an atlas. The atlas may come from a damaged file, so every index is
+ * checked. */
 #include <stdatomic.h>
 
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/atlas/atlas.h"
 
-/* Where a placement's facets and charts are in the numbering of the whole scene. */
+/* The scene-wide numbers of a placement's first UV triangle and first chart. */
 struct placement_start {
     size_t uv_triangle;
     uint32_t chart;
@@ -16,10 +17,10 @@ struct layout_builder {
     const struct model *model;
     struct placement_start *starts;
     struct uv_triangle *uv_triangles;
-    atomic_bool out_of_range; /* a facet is off its page or its triangle */
+    atomic_bool out_of_range; /* Some corner is off its page or outside its source triangle. */
 };
 
-/* One more than the highest chart number in the unwrap, or NONE if it does not fit the model. */
+/* Returns one more than the unwrap's highest chart number, or NONE if the unwrap does not fit the model. */
 static uint32_t count_charts(const struct atlas *atlas, const struct model *model, struct unwrap unwrap)
 {
     if (unwrap.primitive >= model->primitive_count

@@ -1,8 +1,10 @@
-/* The smallest box round a chart has a side along its convex hull (Freeman and Shapira 1975). */
+/* Rotates a chart into its smallest bounding box, which has a side along an edge of the convex hull (Freeman and
+ * Shapira 1975). */
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
-enum { MAX_TRIED = 128 }; /* edges of a hull; one with more is round, and its short edges make little difference */
+/* The most hull edges that are tried. A hull with more is round, and its short edges make little difference. */
+enum { MAX_TRIED = 128 };
 
 static int compare_points(const void *first, const void *second)
 {
@@ -35,7 +37,7 @@ static struct bounds2 rotated_bounds(const point *points, uint32_t count, point 
     return bounds;
 }
 
-/* The box is judged with its padding, and a right triangle so lies along its legs. */
+/* The box's area includes its padding. That breaks the tie for a right triangle, which then lies along its legs. */
 static point best_rotation(const point *hull, uint32_t count, double padding)
 {
     double perimeter = 0, skipped = INFINITY, smallest = INFINITY;

@@ -1,27 +1,30 @@
-/* Faults of a flattened patch that its outline shows. With no face flipped, it lies over itself only if that does. */
+/* Finds overlaps and narrow slots in a flattened patch from its boundary. If no face is flipped, a patch overlaps
+ * itself only if its boundary does. */
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
 enum { LEAF_EDGES = 12, MAX_DEPTH = 24 };
 
-static const double RELATIVE_EPSILON = 1e-4; /* of an edge's length: a crossing no deeper is rounding */
+static const double RELATIVE_EPSILON = 1e-4; /* of an edge's length; a shallower crossing is rounding error */
 
-/* In texels: */
-static const double FILTER_RADIUS = 2;       /* places this near may be mixed by a filter */
-static const double FAR = 3.5;               /* places this far apart on the surface must not be */
-static const double CRACK = 0.05;            /* a narrower slot is only a T-junction, unless a wall stands in it */
-static const double MIN_SLOT_PERIMETER = 12; /* round the end of a slot: the light on its two sides may then differ */
-static const double WIDE_PATCH = 3; /* in a narrower one, parting the sides of every slot would leave only padding */
-static const double SPACING = 0.5;  /* of the borders that are tested for nearness */
+/* The following lengths are in texels. */
+static const double FILTER_RADIUS = 2; /* A filter may mix points that are this near in the chart. */
+static const double FAR = 3.5;         /* Points this far apart on the surface must not be mixed. */
+static const double CRACK = 0.05;      /* A narrower slot is only a T-junction, unless a wall stands in it. */
+/* The light across a slot may differ if the way round its end is this long. */
+static const double MIN_SLOT_PERIMETER = 12;
+/* Narrower patches keep their slots, since splitting them would leave only padding. */
+static const double WIDE_PATCH = 3;
+static const double SPACING = 0.5; /* between the boundary edges that are tested for nearness */
 
-/* A side on the outline, which has the patch on its left. */
+/* A half-edge on the boundary. The patch is on its left. */
 struct boundary_edge {
     point before, from, to;
     uint32_t half_edge;
-    double distance, loop_length; /* along its loop of the outline, to `from` and all the way round */
+    double distance, loop_length; /* along its boundary loop: as far as `from`, and all the way round */
 };
 
-/* Looks for two borders, at most `reach` apart, that clash. */
+/* A search for two boundary edges, at most `radius` apart, for which `conflict` is true. */
 struct boundary_search {
     const struct patch *patch;
     bool (*conflict)(const struct patch *patch, const struct boundary_edge *a, const struct boundary_edge *b);
@@ -36,15 +39,15 @@ static bool straddles(const struct boundary_edge *a, const struct boundary_edge 
     return min_double(first, second) < -epsilon && max_double(first, second) > epsilon;
 }
 
-/* How far `a` is turned from `start` towards the inside, from just under 0 to nearly a full turn. */
+/* Returns the angle from `start` to `a`, towards the patch's inside, from just under 0 to nearly 2 pi. */
 static double angle_from(point start, point a)
 {
     double angle = carg(a * conj(start));
     return angle < -RELATIVE_EPSILON ? angle + 2 * M_PI : angle;
 }
 
-/* Whether the outline at the start of `b` touches `a`, and goes on inside it or along it. Overlapping faces that were
- * modelled on a grid do that, and never cross. */
+/* Returns whether the boundary at the start of `b` touches `a` and continues inside it or along it. Overlapping
+ * faces that were modelled on a grid touch in this way without ever crossing. */
 static bool enters(const struct boundary_edge *a, const struct boundary_edge *b)
 {
     point along = a->to - a->from, delta = b->from - a->from, outgoing = b->to - b->from;
@@ -65,7 +68,7 @@ static bool crosses(const struct patch *patch, const struct boundary_edge *a, co
     return enters(a, b) || (straddles(a, b) && straddles(b, a));
 }
 
-/* From the nearest place on one border to a place on another, in texels. */
+/* Three distances, in texels, from a point on one boundary edge to the nearest point on another. */
 struct edge_distances {
     double in_chart, on_surface, along_outline;
 };
@@ -118,7 +121,7 @@ static uint32_t search_pairs(const struct boundary_search *search, const struct 
     return NONE;
 }
 
-/* Moves the borders that come within `margin` of a region to the front, and returns how many they are. */
+/* Moves the edges that are within `margin` of a region to the front, and returns their count. */
 static uint32_t select_near(struct boundary_edge *edges, uint32_t count, struct bounds2 region, double margin)
 {
     point middle = (region.low + region.high) / 2, half = bounds_size(region) / 2 + point_at(margin, margin);
@@ -136,7 +139,7 @@ static uint32_t select_near(struct boundary_edge *edges, uint32_t count, struct 
     return found;
 }
 
-/* Halves the region until few borders are left in it. Returns the side of one that clashes, or NONE. */
+/* Halves the region recursively until it has few edges. Returns a half-edge that conflicts with another, or NONE. */
 static uint32_t search_region(const struct boundary_search *search, struct boundary_edge *edges, uint32_t count,
                               struct bounds2 region, int depth)
 {
@@ -160,7 +163,8 @@ static uint32_t next_boundary_edge(const struct patch *patch, uint32_t half_edge
     return half_edge;
 }
 
-/* Loop by loop, leaving out those that end less than `spacing` after the last one taken. */
+/* Lists the boundary loop by loop, and skips edges that end less than `spacing` after the last one listed. The
+ * caller owns the result. */
 static struct boundary_edge *list_boundary_edges(const struct patch *patch, const point *uvs, double spacing,
                                                  uint32_t *count)
 {

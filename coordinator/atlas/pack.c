@@ -1,5 +1,5 @@
-/* The largest first, each as near the top as it fits in any pose. Pages are stacked into one tall strip, and a row of
- * that is a list of its gaps, so a search takes no longer for being on a wider page. */
+/* Greedy bitmap packing: the largest chart goes first, each as near the top as it fits in any orientation. The pages
+ * are stacked into one tall strip. Each row is a list of its free spans, so a search costs no more on a wider page. */
 #include "coordinator/atlas/pack.h"
 
 #include <string.h>
@@ -8,9 +8,9 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-enum { FEWEST_TRIALS = 6, MAX_TRIALS = 32, TRIAL_BUDGET = 24000 /* stencils placed, over all trials */ };
+enum { FEWEST_TRIALS = 6, MAX_TRIALS = 32, TRIAL_BUDGET = 24000 /* bitmaps placed, over all trials */ };
 
-static const double LIKELY_FIT = 0.9; /* of a page: stencils that cover less seldom need a second */
+static const double LIKELY_FIT = 0.9; /* Bitmaps that cover less of a page than this seldom need a second. */
 
 struct free_span {
     uint16_t start, end;
@@ -21,7 +21,8 @@ struct strip_row {
     uint32_t count;
 };
 
-/* How far down the search for a kind of pose has come. Rows only fill up, so the next of that kind starts there. */
+/* The row that the search has reached for one class of bitmap. Rows only fill up, so the search for the next bitmap
+ * of that class starts there. */
 struct search_cursor {
     uint64_t kind;
     uint32_t row;
@@ -29,9 +30,9 @@ struct search_cursor {
 
 struct page_strip {
     uint32_t width, page_height;
-    uint32_t narrowest; /* of all spans: narrower gaps are forgotten */
+    uint32_t narrowest; /* the width of the narrowest span to be placed; narrower gaps are dropped */
     struct strip_row *rows;
-    uint16_t *widest; /* gap of each row */
+    uint16_t *widest; /* for each row, the width of its widest gap */
     uint32_t row_count;
     struct search_cursor *cursors;
     size_t cursor_count;
@@ -49,7 +50,7 @@ static void add_page(struct page_strip *strip)
     }
 }
 
-/* The first gap that ends at or after `end`, or the row's count. */
+/* Returns the first gap that ends at or after `end`, or the row's count. */
 static uint32_t gap_reaching(const struct strip_row *row, uint32_t end)
 {
     uint32_t low = 0;
@@ -62,7 +63,7 @@ static uint32_t gap_reaching(const struct strip_row *row, uint32_t end)
     return low;
 }
 
-/* The first place from `x` on with `width` free texels, or NONE. */
+/* Returns the first column from `x` on that starts `width` free texels, or NONE. */
 static uint32_t next_free(const struct strip_row *row, uint32_t x, uint32_t width)
 {
     for (uint32_t i = gap_reaching(row, x + width); i < row->count; i++)
@@ -93,7 +94,8 @@ static void occupy(struct page_strip *strip, uint32_t y, uint32_t x, uint32_t wi
     }
 }
 
-/* Slides the pose right from `x` until all its spans are free. Span `next`, the last that was not, goes first. */
+/* Slides the bitmap right from `x` until all its spans are free, and returns that column or NONE. `*next` is the
+ * span that collided last, which is tested first. */
 static uint32_t slide(const struct page_strip *strip, const struct oriented_bitmap *oriented, uint32_t x, uint32_t y,
                       uint32_t *next)
 {
@@ -115,7 +117,7 @@ static uint32_t slide(const struct page_strip *strip, const struct oriented_bitm
     return x;
 }
 
-/* Exact up to 8, then in four steps to each doubling. */
+/* Classes are exact up to 8, and above that there are four to each power of two. */
 static uint64_t size_class(uint32_t size)
 {
     int shift = size < 8 ? 0 : 29 - __builtin_clz(size);
@@ -133,7 +135,8 @@ static struct search_cursor *cursor_for(struct page_strip *strip, const struct c
     return cursor;
 }
 
-/* Looks from row `*y` to before `end`, and returns a column or NONE. One slide of the core rules out several rows. */
+/* Searches the rows [*y, end), and returns a column or NONE. One test of the eroded bitmap can rule out several
+ * rows. */
 static uint32_t scan(const struct page_strip *strip, const struct oriented_bitmap *oriented,
                      const struct oriented_bitmap *eroded, uint32_t end, uint32_t *y)
 {
@@ -151,7 +154,7 @@ static uint32_t scan(const struct page_strip *strip, const struct oriented_bitma
     return NONE;
 }
 
-/* The same over pages, for a place that ends above `limit`. */
+/* Scans page after page for a position that ends above row `limit`, and adds pages as needed. */
 static uint32_t search(struct page_strip *strip, const struct oriented_bitmap *oriented,
                        const struct oriented_bitmap *eroded, uint32_t limit, uint32_t *y)
 {
@@ -167,7 +170,7 @@ static uint32_t search(struct page_strip *strip, const struct oriented_bitmap *o
     return NONE;
 }
 
-/* False if the stencil cannot end above `limit`. */
+/* Places the bitmap in the orientation that ends highest. Returns false if none ends above row `limit`. */
 static bool place(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t limit,
                   struct pack_position *position)
 {
@@ -192,17 +195,17 @@ static bool place(struct page_strip *strip, const struct chart_bitmap *bitmap, u
     return true;
 }
 
-/* Some of the stencils, in the order to place them. */
+/* The bitmaps to pack, in the order in which they are placed. */
 struct pack_items {
     const struct chart_bitmap *bitmaps;
-    uint64_t *order; /* owned; indices in the low halves */
+    uint64_t *order; /* owned; sort keys, with the bitmap's index in the low 32 bits */
     size_t count;
-    uint32_t narrowest; /* span */
+    uint32_t narrowest; /* the width of the narrowest span */
     uint32_t min_width;
     double area;
 };
 
-/* Takes those on the packing's last page, or all if it has no pages yet. */
+/* Selects the bitmaps on the packing's last page, or all of them if it has no pages yet. */
 static struct pack_items items_of(const struct chart_bitmap *bitmaps, size_t count, const struct packing *packing)
 {
     struct pack_items items = {.bitmaps = bitmaps, .order = allocate(count, sizeof *items.order), .narrowest = NONE};
@@ -233,7 +236,8 @@ static void cover(struct packing *packing, struct pack_position position, const 
     page->height = position.y + oriented->height > page->height ? position.y + oriented->height : page->height;
 }
 
-/* The result has its berths in the cargo's order, and no pages if something would not end above row `limit`. */
+/* The result has its positions in the items' order. It has no pages if some bitmap could not end above row
+ * `limit`. */
 static struct packing pack_at_size(const struct pack_items *items, struct page size, uint32_t limit)
 {
     struct packing packing = {.positions = allocate(items->count, sizeof *packing.positions)};
@@ -283,7 +287,7 @@ static uint32_t rounded_up(uint32_t size, uint32_t alignment)
     return (size + alignment - 1) / alignment * alignment;
 }
 
-/* Its area, and a little more the longer it is: engines and caches like a squarer one better. */
+/* Returns a page's area plus a small penalty for being oblong, since square pages suit engines and caches better. */
 static double page_cost(struct page page, uint32_t alignment)
 {
     double width = rounded_up(page.width, alignment), height = rounded_up(page.height, alignment);
@@ -297,7 +301,7 @@ struct pack_trials {
     size_t count;
 };
 
-/* Widths round that of a square, none so narrow that the page would have to be too long. */
+/* Chooses page widths near that of a square page, but none so narrow that the page would be too tall. */
 static void plan_trials(struct pack_trials *trials, uint32_t side, uint32_t alignment, double cost_to_beat)
 {
     const struct pack_items *items = &trials->items;
@@ -320,7 +324,7 @@ static void run_trials(void *context, size_t first, size_t end)
         trials->results[i] = pack_at_size(&trials->items, trials->sizes[i], trials->sizes[i].height + 1);
 }
 
-/* Replaces the packing's last page with the best of the trials, if that is better or there is none. */
+/* Runs the trials, and replaces the packing's last page with the best if that is cheaper or there is no page yet. */
 static void keep_best(struct packing *packing, struct pack_trials *trials, uint32_t alignment)
 {
     parallel_for(trials->count, 1, run_trials, trials);

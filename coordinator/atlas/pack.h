@@ -1,27 +1,27 @@
-/* Finds stencils places on pages. */
+/* Packs chart bitmaps onto pages. */
 #pragma once
 
 #include "coordinator/atlas/chart_bitmap.h"
 
 struct pack_position {
     uint32_t page;
-    uint32_t x, y; /* of the pose's corner */
+    uint32_t x, y; /* of the rotated bitmap's corner */
     uint32_t rotation;
 };
 
 struct packing {
-    struct pack_position *positions; /* owned: one for each stencil */
-    struct page *pages;              /* owned; each as small as what is on it */
+    struct pack_position *positions; /* owned; one for each bitmap */
+    struct page *pages;              /* owned; each is trimmed to its contents */
     size_t page_count;
 };
 
-/* Fills pages of `side` texels one after the other. Every stencil fits on an empty one. */
+/* Fills square pages of `side` texels, one after another. Every bitmap must fit on an empty page. */
 struct packing pack(const struct chart_bitmap *bitmaps, size_t count, uint32_t side);
 
-/* Looks for a smaller last page, and rounds the sides of all up to multiples of `grain`. */
+/* Tries other widths for the last page, and rounds the sides of all pages up to multiples of `alignment`. */
 void packing_tighten(struct packing *packing, const struct chart_bitmap *bitmaps, size_t count, uint32_t side,
                      uint32_t alignment);
 
-/* Both of those, in half the time if one page is enough. */
+/* Does the work of `pack` and `packing_tighten`, in half the time if one page is enough. */
 struct packing pack_tightly(const struct chart_bitmap *bitmaps, size_t count, uint32_t side, uint32_t alignment);
 void packing_free(struct packing *packing);

@@ -6,11 +6,11 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 
-/* Heights of a triangle, as shares of its length. */
+/* These are a triangle's height as a fraction of its length. */
 static const double THINNEST = 1e-9;
-static const double SLIVER = 1e-4; /* a thinner one may be three points in a row, rounded */
+static const double SLIVER = 1e-4; /* A thinner triangle may be three collinear points, rounded. */
 
-/* How far rounding the corners to floats can move one of them across a side. */
+/* Bounds how far rounding the corners to floats can move one of them across the opposite edge. */
 static double rounding_across(vec3 a, vec3 b, vec3 c, vec3 normal)
 {
     vec3 across = normalised(cross3(normal, minus(length3(minus(b, a)) > length3(minus(c, a)) ? b : c, a)));
@@ -68,10 +68,10 @@ uint32_t *patch_find_parts(const struct patch *patch, const uint8_t *labels, uin
     return parts;
 }
 
-/* What the faces and points of a patch are called in its parts. */
+/* Maps a patch's faces and points to their indices in its parts. */
 struct patch_remap {
-    uint32_t *parts, *faces; /* for each face */
-    uint32_t *points;        /* NONE between one part and the next */
+    uint32_t *parts, *faces; /* for each face: its part, and its index there */
+    uint32_t *points;        /* each point's index in the current part; reset to NONE after each part */
 };
 
 static struct patch copy_part(const struct patch *patch, const uint32_t *faces, uint32_t count,

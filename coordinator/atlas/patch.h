@@ -1,23 +1,24 @@
-/* A piece of a surface on its way to becoming a chart. It has its own copy of all that a thread needs for that. */
+/* A patch is a half-edge mesh of a part of a surface, which is flattened into a chart or split further. It owns
+ * copies of all its data, so that each thread can work on its own. */
 #pragma once
 
 #include "common/plane.h"
 
-/* Side k of a face runs from its corner k to the next. Both are numbered 3 * face + k in their patch. */
+/* Half-edge k of a face runs from its corner k to the next corner. Both have the index 3 * face + k in the patch. */
 struct patch_face {
-    uint32_t triangle; /* of the shape */
+    uint32_t triangle; /* in the welded mesh */
     float area;
     vec3 normal;
-    uint8_t hard_edges; /* a bit for each side where the surface goes on, and its light does not */
+    uint8_t hard_edges; /* a bit for each half-edge where the surface continues but its lighting is discontinuous */
 };
 
 struct patch {
-    struct patch_face *faces; /* all four owned */
+    struct patch_face *faces; /* This and the next three arrays are owned. */
     vec3 *points;
     uint32_t *corners; /* for each corner, its point */
-    uint32_t *twins;   /* for each side, the side that a chart may join it to, or NONE */
+    uint32_t *twins;   /* for each half-edge, the opposite one if a chart may join the two, or NONE */
     uint32_t face_count, point_count;
-    float texel; /* the side of one, in the units of the points */
+    float texel; /* the side of a texel, in the units of the points */
 };
 
 static inline uint32_t next_corner(uint32_t corner)
@@ -35,24 +36,24 @@ static inline float half_edge_length(const struct patch *patch, uint32_t half_ed
     return length3(minus(corner_point(patch, next_corner(half_edge)), corner_point(patch, half_edge)));
 }
 
-/* A unit vector in the face's plane, from the side towards the third corner. */
+/* Returns a unit vector in the face's plane that points from the half-edge towards the third corner. */
 static inline vec3 half_edge_inward(const struct patch *patch, uint32_t half_edge)
 {
     vec3 along = minus(corner_point(patch, next_corner(half_edge)), corner_point(patch, half_edge));
     return normalised(cross3(patch->faces[half_edge / 3].normal, along));
 }
 
-/* A face with no area if the triangle has none that rounding could not explain. */
+/* The face's area is 0 if the triangle is degenerate to within rounding. */
 struct patch_face face_of(vec3 a, vec3 b, vec3 c, uint32_t triangle);
 
 double patch_area(const struct patch *patch);
 double patch_perimeter(const struct patch *patch);
 
-/* By area. Its length is 1 for a flat patch and 0 for a closed one. */
+/* Returns the area-weighted mean normal, whose length is 1 for a flat patch and 0 for a closed one. */
 vec3 patch_mean_normal(const struct patch *patch);
 
-/* For each face the number of its connected part, where faces connect if they have the same label. NULL labels are all
- * alike. The caller frees the result. */
+/* Returns each face's connected component, in an array that the caller frees. Neighbours connect if they have the
+ * same label, or always if `labels` is NULL. */
 uint32_t *patch_find_parts(const struct patch *patch, const uint8_t *labels, uint32_t *part_count);
 
 struct patch_list {
@@ -60,32 +61,37 @@ struct patch_list {
     size_t count;
 };
 
-/* Adds a copy of each of those parts that has some area. */
+/* Appends a copy of each such component that has an area. */
 void patch_divide(const struct patch *patch, const uint8_t *labels, struct patch_list *parts);
 
-/* Adds two or more parts of a patch of several faces: split in line with side `along`, or if that is NONE wherever
- * makes them easiest to flatten. */
+/* Splits a patch of several faces, and appends two or more parts. The cut follows the line of half-edge `along`, or
+ * if that is NONE goes where the parts are easiest to flatten. */
 void patch_split(const struct patch *patch, uint32_t along, struct patch_list *parts);
 
-/* A copy that is cut open into a disc along short paths. False, with no copy, if there is nothing to cut. */
+/* Makes a copy that is cut open into a disc along short paths. Returns false, and no copy, if there is nothing to
+ * cut. */
 bool patch_cut_to_disc(const struct patch *patch, struct patch *slit);
 
-/* The next five take or give a place in the plane for each point. */
+/* The next five functions read or write `uvs`, which has one entry for each of the patch's points. */
 
-/* As rigid as possible. Gives up early if the stretch is not going to come under `tolerance`. */
+/* Flattens the patch as rigidly as possible. Gives up early if the stretch is not going to fall below
+ * `tolerance`. */
 void patch_parameterise_arap(const struct patch *patch, double tolerance, point *uvs);
 
-/* About the root mean square of the relative change in length, at the best scale; infinite if a face is flipped. */
+/* Returns roughly the root mean square of the relative change in length, at the best scale. It is infinite if a face
+ * is flipped, or a visible one is badly distorted. */
 double patch_stretch(const struct patch *patch, const point *uvs);
 
-/* Whether the outline crosses itself, or brings places that are far apart on the surface within a filter's reach. */
+/* Returns whether the boundary crosses itself, or brings points that are far apart on the surface within a filter's
+ * radius. */
 bool patch_overlaps(const struct patch *patch, const point *uvs);
 
-/* A side that faces another across a long slot too narrow for a filter, such as a thin wall leaves in a floor; or NONE.
- */
+/* Returns a half-edge that faces another across a long slot narrower than a filter, such as a thin wall leaves in a
+ * floor, or NONE. */
 uint32_t patch_find_slot(const struct patch *patch, const point *uvs);
 
-/* Scales the places to the patch's area, and turns them into their smallest box, from the origin. Returns its size. */
+/* Scales the UVs to the patch's area, and rotates them into their smallest bounding box, at the origin. Returns the
+ * box's size. */
 point patch_orient(const struct patch *patch, point *uvs);
 
 void patch_free(struct patch *patch);

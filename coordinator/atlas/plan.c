@@ -3,9 +3,10 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-static const double RECHECK_RATIO = 1.25; /* for objects up to this many times as large as one that was judged */
+static const double RECHECK_RATIO = 1.25; /* One check of authored UVs serves objects up to this many times as large. */
 
-/* Larger objects only suit authored UVs better, so judging stops at the first that needs no widening. */
+/* Authored UVs only work better on larger objects, so the checks stop at the first object that needs no
+ * enlargement. */
 static void check_objects(const struct atlas_plan *plan, const struct welded_mesh *mesh, struct mesh_plan *mesh_plan)
 {
     struct uv_check check = {.enlargement = INFINITY};

@@ -1,13 +1,13 @@
-/* Where everything would go at one density. */
+/* A plan holds every chart's size and position at one texel density. The search for a density makes several. */
 #pragma once
 
 #include "coordinator/atlas/uv_variant.h"
 
-/* What becomes of one shape. */
+/* The plan for one welded mesh. */
 struct mesh_plan {
-    double *densities;           /* owned: for each object, texels to a unit of the shape */
-    size_t first_kept;           /* the objects before this one get generated UVs */
-    const char *problem;         /* of the authored UVs at the smallest object, or NULL */
+    double *densities;           /* owned; for each object, texels per unit of the mesh */
+    size_t first_kept;           /* Objects before this one get generated UVs, and the rest keep their authored ones. */
+    const char *problem;         /* what is wrong with the authored UVs on the smallest object, or NULL */
     struct uv_variant *variants; /* owned */
     size_t variant_count;
 };
@@ -15,19 +15,19 @@ struct mesh_plan {
 struct atlas_plan {
     const struct welded_meshes *meshes;
     struct pack_options options;
-    double density; /* texels to a unit of the scene */
-    double texels;  /* about how many it takes */
+    double density; /* texels per unit of the scene */
+    double texels;  /* an estimate of how many the plan takes */
 
-    struct mesh_plan *mesh_plans; /* owned: for each shape */
-    struct chart_bitmap *bitmaps; /* those of all editions in their order, which still own them */
+    struct mesh_plan *mesh_plans; /* owned; one for each mesh */
+    struct chart_bitmap *bitmaps; /* shallow copies of all variants' bitmaps, in order */
     size_t bitmap_count;
     struct packing packing;
 };
 
-/* Given the first three fields, unwraps the shapes that need it and makes all but the packing. False, before any memory
- * is taken for texels, if there would be more than `max_texels`. */
+/* Given the first three fields, unwraps the meshes that need it and fills in everything but the packing. Returns
+ * false, before it allocates any texels, if there would be more than `max_texels`. */
 bool plan_make(struct atlas_plan *plan, double max_texels);
 void plan_free(struct atlas_plan *plan);
 
-/* Fills all but the atlas's density. */
+/* Fills all of the atlas but its density, from a packed plan. */
 void plan_assemble_atlas(const struct atlas_plan *plan, struct atlas *atlas);

@@ -4,8 +4,8 @@
 
 /* A new vertex on an edge. */
 struct edge_split {
-    uint64_t edge; /* the names of its ends, the lower first; 0 in an empty slot */
-    double t;      /* of the way from that one */
+    uint64_t edge; /* the ids of its ends, the lower first; 0 in an empty slot */
+    double t;      /* the fraction of the way from the lower end */
     uint32_t id;
 };
 
@@ -27,7 +27,7 @@ static bool may_be_end(const struct edge_splits *splits, uint32_t id)
     return id >= splits->point_count || splits->ends[id];
 }
 
-/* NULL if the edge is whole. */
+/* Returns NULL if the edge has not been split. */
 static const struct edge_split *split_of(const struct edge_splits *splits, uint32_t a, uint32_t b)
 {
     if (!splits->count || !may_be_end(splits, a) || !may_be_end(splits, b))
@@ -63,7 +63,7 @@ static struct cut_vertex vertex_of(const struct edge_split *split, struct cut_ve
     return a.id < b.id ? between(a, b, split->t, split->id) : between(b, a, split->t, split->id);
 }
 
-/* An edge between two corners that were welded into one has no neighbour to tell. */
+/* A split is not recorded if both ends were welded into one point, since no neighbour shares such an edge. */
 static struct cut_vertex split_edge(struct edge_splits *splits, struct cut_vertex a, struct cut_vertex b, double t)
 {
     if (2 * splits->count >= splits->slot_count)
@@ -78,7 +78,7 @@ static struct cut_vertex split_edge(struct edge_splits *splits, struct cut_verte
     return vertex_of(&split, a, b);
 }
 
-/* Adds an edge's start, and the vertices that it has been given. */
+/* Appends an edge's start, and then the vertices that splits have put on it. */
 static void add_edge(struct cut_polygon *polygon, const struct edge_splits *splits, struct cut_vertex a,
                      struct cut_vertex b)
 {
@@ -92,7 +92,7 @@ static void add_edge(struct cut_polygon *polygon, const struct edge_splits *spli
     add_edge(polygon, splits, middle, b);
 }
 
-/* Takes the polygon, and returns it with the vertices that its neighbours have made. */
+/* Takes ownership of the polygon, and returns it with the vertices that its neighbours' splits have added. */
 static struct cut_polygon with_edge_splits(struct cut_polygon old, const struct edge_splits *splits)
 {
     struct cut_polygon polygon = {.triangle = old.triangle, .chart = old.chart};
@@ -102,7 +102,7 @@ static struct cut_polygon with_edge_splits(struct cut_polygon old, const struct 
     return polygon;
 }
 
-/* Bit 0 if it reaches below the knife, and bit 1 if above. */
+/* Sets bit 0 if the polygon reaches below the plane, and bit 1 if it reaches above. */
 static unsigned sides_reached(struct cut_polygon polygon, const struct cut_plane *plane)
 {
     unsigned sides = 0;
@@ -113,7 +113,7 @@ static unsigned sides_reached(struct cut_polygon polygon, const struct cut_plane
     return sides;
 }
 
-/* Vertices on the knife go with the first half, and with the second only where that starts and ends. */
+/* Vertices on the plane all go to the first half. The second half gets only those at which it starts and ends. */
 void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, struct edge_splits *splits,
                    struct cut_polygon halves[2])
 {
@@ -141,7 +141,7 @@ void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, st
     free(polygon.vertices);
 }
 
-/* A fan round the middle uses every vertex, those in a row too, and has no triangle without area. */
+/* A fan round the centroid uses every vertex, including collinear ones, and makes no degenerate triangle. */
 void polygon_triangulate(struct cut_polygon polygon, const struct edge_splits *splits, struct chart_set *chart_set)
 {
     polygon = with_edge_splits(polygon, splits);

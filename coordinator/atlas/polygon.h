@@ -1,4 +1,4 @@
-/* Convex parts of a shape's triangles, which are cut so that neighbours keep the same vertices. */
+/* Convex parts of a mesh's triangles, which are split in such a way that neighbours share their vertices. */
 #pragma once
 
 #include "coordinator/atlas/chart.h"
@@ -6,7 +6,7 @@
 struct cut_vertex {
     point barycentrics, uv;
     vec3 position; /* in the flat scene, if there are walls to cut along */
-    uint32_t id;   /* the same in all polygons that meet there */
+    uint32_t id;   /* the same in all polygons that share the vertex */
 };
 
 struct cut_polygon {
@@ -15,23 +15,24 @@ struct cut_polygon {
     uint32_t triangle, chart;
 };
 
-/* The edges that have been cut so far: an open hash table. */
+/* An open-addressing hash table of the edges that have been split so far. */
 struct edge_splits {
     struct edge_split *slots; /* owned */
     size_t count, slot_count;
-    bool *ends; /* owned: for each of the surface's points, whether such an edge ends there. Saves most searches. */
-    uint32_t point_count, new_count; /* new vertices are named after the points */
+    bool *ends; /* owned; for each welded point, whether a split edge ends there, which saves most lookups */
+    uint32_t point_count, new_count; /* New vertices get ids from `point_count` up. */
 };
 
-/* Whether any edge of the triangle with these vertices has been cut. */
+/* Returns whether any edge of the triangle with these vertices has been split. */
 bool splits_touch(const struct edge_splits *splits, const uint32_t ids[3]);
 
-/* A line in UV, or a plane in the scene. The other's fields are zero. */
+/* Either a line in UV (`across` and `level`) or a plane in the scene (`origin` and `normal`). The unused pair is
+ * zero. */
 struct cut_plane {
     point across;
     double level;
     vec3 origin, normal;
-    double snap; /* a vertex with no greater height is on it */
+    double snap; /* A vertex within this distance counts as on the plane. */
 };
 
 static inline double cut_plane_distance(const struct cut_plane *plane, struct cut_vertex vertex)
@@ -40,7 +41,8 @@ static inline double cut_plane_distance(const struct cut_plane *plane, struct cu
            + dot3(minus(vertex.position, plane->origin), plane->normal);
 }
 
-/* Both take the polygon. A side of the knife that it only touches gets an empty half. */
+/* Both functions take ownership of the polygon. A half is empty if the polygon only touches that side of the
+ * plane. */
 void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, struct edge_splits *splits,
                    struct cut_polygon halves[2]);
 void polygon_triangulate(struct cut_polygon polygon, const struct edge_splits *splits, struct chart_set *chart_set);

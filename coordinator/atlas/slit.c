@@ -1,13 +1,13 @@
-/* Opens tubes and handles along the shortest paths that make a disc of them, after Erickson and Whittlesey 2005,
- * "Greedy Optimal Homotopy and Homology Generators", with the whole outline in place of their base point. */
+/* Cuts tubes and handles open into a disc along shortest paths, after Erickson and Whittlesey 2005, "Greedy Optimal
+ * Homotopy and Homology Generators". The whole boundary takes the place of their base point. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 
-/* For each point, its shortest way along edges to the outline. */
+/* A point's shortest path along edges to the boundary. */
 struct shortest_path {
     float length;
-    uint32_t half_edge; /* that ends at the point; NONE on the outline */
+    uint32_t half_edge; /* the path's half-edge that ends at the point; NONE on the boundary */
     bool settled;
 };
 
@@ -39,7 +39,7 @@ static uint64_t pop(struct key_heap *queue)
     return top;
 }
 
-/* Returns the point that is farthest from the outline, or NONE if there is no outline. */
+/* Runs Dijkstra's algorithm from the boundary. Returns the farthest point, or NONE if there is no boundary. */
 static uint32_t find_shortest_paths(const struct patch *patch, struct shortest_path *paths)
 {
     uint32_t half_edge_count = 3 * patch->face_count, farthest = NONE;
@@ -84,7 +84,8 @@ static void cut_to_outline(const struct patch *patch, const struct shortest_path
         cut_edge(twins, half_edge);
 }
 
-/* Joins faces across the edges that no way uses, those farthest in first. An edge left over closes a loop. */
+/* Builds a maximum spanning tree of the faces across the edges that no path uses. Each edge left over closes a loop,
+ * which is cut. Returns whether there were any. */
 static bool cut_loops(const struct patch *patch, const struct shortest_path *paths, uint32_t *twins)
 {
     uint64_t *edges = allocate(3 * patch->face_count / 2, sizeof *edges);
@@ -111,7 +112,7 @@ static bool cut_loops(const struct patch *patch, const struct shortest_path *pat
     return found;
 }
 
-/* Gives each fan of faces that are still joined round a point its own copy of that point. */
+/* Gives each fan of faces that is still connected round a point its own copy of that point. */
 static void duplicate_cut_points(const struct patch *patch, struct patch *slit)
 {
     uint32_t corner_count = 3 * patch->face_count;
@@ -135,7 +136,7 @@ bool patch_cut_to_disc(const struct patch *patch, struct patch *slit)
                            .texel = patch->texel};
     if (farthest != NONE && !cut_loops(patch, paths, slit->twins))
         cut_to_outline(patch, paths, farthest,
-                       slit->twins); /* already a disc: perhaps a cone, or a tube with one end */
+                       slit->twins); /* It is a disc already, such as a cone or a capped tube. */
     free(paths);
     duplicate_cut_points(patch, slit);
     if (slit->point_count > patch->point_count)

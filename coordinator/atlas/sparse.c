@@ -1,4 +1,5 @@
-/* Nested dissection (George 1973), then a Cholesky factorisation row by row along the elimination tree (Liu 1990). */
+/* Orders the unknowns by nested dissection (George 1973), and then factorises row by row along the elimination tree
+ * (Liu 1990). */
 #include "coordinator/atlas/sparse.h"
 
 #include "common/grouping.h"
@@ -10,7 +11,7 @@ enum dissection_side { OUTSIDE, BEFORE, AFTER, SEPARATOR };
 struct sparse_graph {
     const struct weighted_edge *edges;
     const vec3 *ordering_hints;
-    struct buckets ends; /* by unknown, each as 2 * spring + end */
+    struct buckets ends; /* grouped by unknown, each as 2 * edge + end */
     uint32_t *others;    /* for each of those, the unknown at the other end */
     uint8_t *regions;
 };
@@ -20,7 +21,8 @@ static uint32_t degree(const struct sparse_graph *graph, uint32_t unknown)
     return graph->ends.starts[unknown + 1] - graph->ends.starts[unknown];
 }
 
-/* Marks the two sides of the mean along an axis, and unknowns that keep them apart. Returns the cost of that choice. */
+/* Splits the unknowns at their mean along an axis, and marks a separator between the two sides. Returns the split's
+ * cost. */
 static double separate(struct sparse_graph *graph, const uint32_t *unknowns, uint32_t count, uint32_t axis)
 {
     double sum = 0;
@@ -80,16 +82,17 @@ static void dissect(struct sparse_graph *graph, uint32_t *unknowns, uint32_t cou
     }
 }
 
-/* The state of a factorisation, by row. */
+/* Scratch arrays of a factorisation, each indexed by row. */
 struct elimination {
     uint32_t *parents; /* in the elimination tree */
     uint32_t *visits;  /* the last row that reached each */
     uint32_t *filled;  /* entries of each column so far */
-    uint32_t *pattern; /* columns of the row in hand */
-    double *row;       /* its values, spread out */
+    uint32_t *pattern; /* the nonzero columns of the current row */
+    double *row;       /* the current row's values, as a dense vector */
 };
 
-/* Lists the row's columns at the end of `pattern`, each before its ancestors, and returns where they start. */
+/* Lists the row's nonzero columns at the end of `pattern`, each before its ancestors, and returns where they
+ * start. */
 static uint32_t find_pattern(const struct sparse_graph *graph, const struct cholesky *factors,
                              struct elimination *state, uint32_t row)
 {
@@ -113,7 +116,7 @@ static void eliminate(const struct sparse_graph *graph, struct cholesky *factors
                       uint32_t row)
 {
     uint32_t unknown = factors->order[row];
-    double diagonal = row + 1 == factors->count; /* ties the last to the origin */
+    double diagonal = row + 1 == factors->count; /* This pins the last unknown to the origin. */
     for (uint32_t i = graph->ends.starts[unknown]; i < graph->ends.starts[unknown + 1]; i++) {
         double weight = graph->edges[graph->ends.items[i] / 2].weight;
         diagonal += weight;
@@ -166,7 +169,7 @@ struct cholesky cholesky_create(const struct weighted_edge *edges, uint32_t edge
     struct cholesky factors = {.count = count, .order = sets_create(count)};
     dissect(&graph, factors.order, count);
 
-    /* From here on, the other end of a spring is known by its row. */
+    /* From here on, `others` holds rows instead of unknowns. */
     for (uint32_t row = 0; row < count; row++)
         keys[factors.order[row]] = row;
     for (uint32_t i = 0; i < end_count; i++)

@@ -1,4 +1,4 @@
-/* Where to split a patch that will not lie flat: the cut that removes most bending for its length. */
+/* Splits a patch that cannot be flattened, along the cut that removes the most bending for its length. */
 #include <string.h>
 
 #include "common/memory.h"
@@ -6,19 +6,20 @@
 
 enum { BIN_COUNT = 32, SMOOTHING_PASSES = 4, MAX_TRIMMED_FACES = 1000 /* faces */ };
 
-static const float BALANCE_WEIGHT = 0.15f;  /* beside that of less bending; it alone splits a spiral */
-static const float MIN_FRACTION = 0.08f;    /* of the area on either side, so that splitting soon ends */
-static const float ISLAND_FRACTION = 0.04f; /* smaller parts go over to the other side */
+/* how much equal areas count beside less bending; only this splits a spiral */
+static const float BALANCE_WEIGHT = 0.15f;
+static const float MIN_FRACTION = 0.08f;    /* of the area on each side, which bounds the depth of splitting */
+static const float ISLAND_FRACTION = 0.04f; /* Smaller components move to the other side. */
 
 struct patch_splitter {
     const struct patch *patch;
-    float *area_fractions; /* of the area, for each face */
-    float *costs;          /* of cutting each side */
+    float *area_fractions; /* for each face */
+    float *costs;          /* of cutting each half-edge */
     uint8_t *labels;
-    double score; /* of those labels */
+    double score; /* of the best cut so far, which `labels` holds */
 };
 
-/* A cut costs less along a crease, where it hides best. */
+/* A cut costs less along a crease, where its seam shows least. */
 static float cost_of_cutting(const struct patch *patch, uint32_t half_edge)
 {
     uint32_t twin = patch->twins[half_edge];
@@ -28,7 +29,7 @@ static float cost_of_cutting(const struct patch *patch, uint32_t half_edge)
     return half_edge_length(patch, half_edge) / (1 + bend);
 }
 
-/* The axes of a cloud with a sample for each face, the longest first, by power iteration. */
+/* Finds the principal axes of one sample for each face, the longest first, by power iteration. */
 static void principal_axes(const struct patch_splitter *splitter, const vec3 *samples, vec3 axes[3])
 {
     vec3 mean = {0}, covariance[3] = {0};
@@ -66,7 +67,7 @@ static void sort_into_bins(uint32_t count, const vec3 *samples, vec3 axis, uint8
         bins[i] = (uint8_t)clamped((dot3(samples[i], axis) - low) * scale, 0, BIN_COUNT - 1);
 }
 
-/* Takes the best cut between one bin and the next, if it beats those before. */
+/* Takes the best cut between two neighbouring bins, if it scores higher than the best so far. */
 static void try_bins(struct patch_splitter *splitter, const uint8_t *bins)
 {
     const struct patch *patch = splitter->patch;
@@ -108,7 +109,8 @@ static vec3 centre_from(const struct patch *patch, uint32_t face, vec3 origin)
     return scaled(sum, 1.0f / 3);
 }
 
-/* False if that would only pare a large patch, which could go on for as long as it has slots. */
+/* Labels the faces by their side of a half-edge's line. Returns false if that would only trim a little off a large
+ * patch, which could repeat once for each of its slots. */
 static bool cut_along(struct patch_splitter *splitter, uint32_t half_edge)
 {
     const struct patch *patch = splitter->patch;
@@ -120,7 +122,7 @@ static bool cut_along(struct patch_splitter *splitter, uint32_t half_edge)
            > MIN_FRACTION * max_double(patch->face_count - (double)MAX_TRIMMED_FACES, 0);
 }
 
-/* Tries planes across the patch's own axes, and the same among its normals. */
+/* Tries planes across the principal axes of the faces' centres, and then of their normals. */
 static void choose_cut(struct patch_splitter *splitter)
 {
     const struct patch *patch = splitter->patch;
@@ -139,7 +141,7 @@ static void choose_cut(struct patch_splitter *splitter)
     free(bins);
 }
 
-/* Moves faces across wherever that shortens the cut, which takes the teeth off it. */
+/* Moves faces to the other side wherever that shortens the cut, which removes its zigzags. */
 static void smooth_cut(struct patch_splitter *splitter)
 {
     const struct patch *patch = splitter->patch;

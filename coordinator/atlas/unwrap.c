@@ -1,16 +1,17 @@
-/* Charts from the top down: each smooth region is flattened whole if it can be, and otherwise split and tried again. */
+/* Generates charts from the top down: each smooth region is flattened whole if it can be, and is otherwise split and
+ * tried again. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/atlas/welded_mesh.h"
 
-enum { MAX_ARAP_FACES = 12000 }; /* faces: splitting larger patches first keeps the time linear */
-enum { MAX_UNSHARED = 600 };     /* faces: the parts of a larger patch are shared among the threads */
+enum { MAX_ARAP_FACES = 12000 }; /* Larger patches are split first, which keeps the time linear. */
+enum { MAX_UNSHARED = 600 };     /* faces; the parts of a larger patch become tasks for other threads */
 
-static const double FLAT_ENOUGH = 0.02; /* stretch that unfolding is not worth trying to better */
+static const double FLAT_ENOUGH = 0.02; /* A projection with less stretch than this is kept without trying ARAP. */
 static const double MIN_FILL = 0.25;    /* of a chart's box, counting its padding */
 
-/* A patch to flatten. Doing so gives charts, or parts for the next round. */
+/* A patch to flatten. The results are finished charts, and parts for the next round. */
 struct unwrap_task {
     struct welded_mesh *mesh;
     struct patch patch;
@@ -24,20 +25,20 @@ struct unwrap_round {
     size_t count;
 };
 
-/* A patch in the plane. */
+/* A patch with its UVs. */
 struct flattening {
     const struct patch *patch; /* the one given, or `slit` */
     struct patch slit;
     point *uvs; /* owned, with room for a point at every corner */
 };
 
-/* A small chart may stretch more: its padding costs more than its unevenness. */
+/* A small chart may stretch more, since the padding of further charts would cost more than the distortion does. */
 static double tolerance_for(const struct patch *patch)
 {
     return min_double(0.12 + 1.2 * patch->texel / sqrt(patch_area(patch)), 0.45);
 }
 
-/* One face alone always is. */
+/* A single face is always acceptable. */
 static bool is_acceptable(const struct flattening *flat, double tolerance)
 {
     return flat->patch->face_count == 1
@@ -69,7 +70,7 @@ static bool try_slitting(struct flattening *flat, double tolerance)
     return opened && try_arap(flat, tolerance);
 }
 
-/* Whether the patch is a disc with or without holes, as far as its counts and its normals tell. */
+/* Returns whether the patch is a disc by its Euler characteristic, or is flat enough to be a disc with holes. */
 static bool may_lie_flat(const struct patch *patch, float flatness)
 {
     uint32_t outline = 0;
@@ -102,7 +103,8 @@ static void add_chart(const struct flattening *flat, struct chart_set *done)
     done->chart_count++;
 }
 
-/* A flat patch is split too if it has a slot that light would leak across, or if it is a web that would pack badly. */
+/* A flattened patch is still split if it has a slot that light would leak across, or if it fills so little of its
+ * box that it would pack badly. */
 static void chart_or_split(const struct patch *patch, struct unwrap_task *task)
 {
     struct flattening flat = {.patch = patch, .uvs = reallocate(NULL, 3 * patch->face_count, sizeof(point))};
@@ -140,7 +142,8 @@ static void run_tasks(void *context, size_t first, size_t end)
         run_task(&round->tasks[(uint32_t)round->order[i]]);
 }
 
-/* Hands the charts of finished tasks to their shapes, in an order that no thread has a say in. */
+/* Adds the finished tasks' charts to their meshes, in an order that does not depend on the threads, and returns the
+ * next round's tasks. */
 static struct unwrap_round next_round(struct unwrap_round *round)
 {
     struct unwrap_round next = {0};
@@ -179,12 +182,14 @@ static void find_patches(void *tasks, size_t first, size_t end)
     }
 }
 
-/* A triangle of no area shrinks to a corner that it shares with a charted one, or failing that to any such corner. */
+/* Collapses each degenerate triangle onto the UV of a corner that it shares with a charted triangle, or else onto
+ * any charted corner. */
 static void place_empty_triangles(struct welded_mesh *mesh)
 {
     const struct patch *surface = &mesh->surface;
     struct chart_triangle *triangles = mesh->generated.triangles;
-    uint32_t *charted_corners = allocate(surface->point_count, sizeof *charted_corners), any = 0; /* corners plus 1 */
+    /* Both hold a corner plus 1. */
+    uint32_t *charted_corners = allocate(surface->point_count, sizeof *charted_corners), any = 0;
     for (uint32_t corner = 0; corner < 3 * surface->face_count; corner++)
         if (surface->faces[corner / 3].area > 0)
             any = charted_corners[surface->corners[corner]] = corner + 1;

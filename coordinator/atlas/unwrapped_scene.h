@@ -1,4 +1,4 @@
-/* An atlas, and the texels that follow from it. */
+/* An atlas together with the layout and texels that follow from it. */
 #pragma once
 
 #include "coordinator/atlas/atlas.h"
@@ -8,15 +8,15 @@ struct texel_place {
     uint16_t x, y;
 };
 
-/* It owns all of these. A zeroed one is empty. */
+/* It owns all its members. A zeroed one is empty. */
 struct unwrapped_scene {
     struct atlas atlas;
-    struct warnings warnings; /* that the unwrap gave, which a resumed bake repeats */
+    struct warnings warnings; /* from unwrapping; a resumed bake repeats them */
     struct layout layout;
-    struct texel_place *places; /* one a texel */
+    struct texel_place *places; /* one for each texel */
 };
 
-/* Makes the layout and the places from the atlas. Fails if an atlas that was read from a file does not fit the model.
- */
+/* Makes the layout and the texels' places from the atlas. Fails if an atlas that was read from a file does not fit
+ * the model. */
 bool unwrapped_scene_lay_out(struct unwrapped_scene *unwrapped, const struct model *model, struct error *error);
 void unwrapped_scene_free(struct unwrapped_scene *unwrapped);

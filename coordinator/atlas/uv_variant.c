@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-/* An object shares a smaller one's sheets, with their padding enlarged, while that takes no more than this many times
- * the texels that sheets of its own would. */
+/* An object shares a smaller object's subatlases, and so their enlarged padding, as long as that takes at most this
+ * many times the texels that its own would. */
 static const double MAX_WASTE = 3;
 
 static const struct chart_set *chart_set_of(const struct welded_mesh *mesh, bool kept)
@@ -88,7 +88,7 @@ point uv_variant_subatlas_size(const struct uv_variant *variant, size_t subatlas
     return point_at(page.width - variant->subatlas_padding, page.height - variant->subatlas_padding);
 }
 
-/* Leaves out the objects whose copy of a sheet would be too large for a page. */
+/* Drops the objects whose copy of a subatlas would be too large for a page. They get a later variant. */
 static void drop_oversized(struct uv_variant *variant, const double *densities, uint32_t max_side)
 {
     double longest = 0;
@@ -143,7 +143,7 @@ struct uv_variant uv_variant_create(const struct welded_mesh *mesh, bool kept, c
     variant.object_count = kept ? count : count_sharing_objects(mesh, densities, count, options.padding);
     variant.kind = kept ? VARIANT_AUTHORED : variant.object_count > 1 ? VARIANT_INSTANCED : VARIANT_SINGLE;
     if (!options.padding && densities[variant.object_count - 1] > 1.000001 * densities[0])
-        variant.subatlas_padding = 1; /* charts that touch would share texels in an enlarged copy */
+        variant.subatlas_padding = 1; /* Charts that touch would share texels in an enlarged copy. */
     fit_charts(&variant, densities[0], max_side);
     if (variant.kind == VARIANT_SINGLE)
         return variant;

@@ -1,4 +1,5 @@
-/* Gives shapes the thin walls that cross them. Instances that walls cross in different ways become different shapes. */
+/* Finds the thin walls that cross each mesh. Objects that walls cross in different ways get separate copies of their
+ * mesh. */
 #include <xxhash.h>
 
 #include "common/grouping.h"
@@ -6,11 +7,11 @@
 #include "coordinator/atlas/welded_mesh.h"
 #include "kernels/surface.h"
 
-/* Each such shape is a mesh of its own in the export. That is worth it for a mesh of few triangles, or if a copy for
- * every instance would still add few. */
+/* Each such copy is a mesh of its own in the export. That is acceptable for a mesh of few triangles, or if a copy
+ * for every object would still add few. */
 enum { FEW_TRIANGLES = 64, FEW_IN_COPIES = 1 << 17 };
 
-enum { SIGNATURE_STEPS = 64 }; /* to a texel */
+enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this many steps a texel. */
 
 struct wall_crossing_search {
     const struct model *model;
@@ -24,7 +25,7 @@ static float texel_side(const struct wall_crossing_search *search, uint32_t inst
     return 1 / (search->density * search->model->instances[instance].texel_scale);
 }
 
-/* UVs that are kept are never cut, so instances that may keep theirs go on sharing them. */
+/* Authored UVs are never cut, so objects that may keep theirs go on sharing one mesh. */
 static bool may_be_cut(const struct welded_mesh *mesh)
 {
     size_t copies = mesh->object_count - 1, triangles = mesh->surface.face_count;
@@ -77,7 +78,8 @@ vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t tria
     return crossings->scene->positions[corners[crossings->mirrored ? (3 - corner) % 3 : corner]];
 }
 
-/* The same for objects that walls cross alike. A sum, since the walls' order depends on where the object stands. */
+/* Returns a hash that is equal for objects that walls cross in the same way. It is a sum, since the walls' order
+ * depends on the object's position. */
 static uint64_t signature_of(const struct wall_crossings *crossings)
 {
     uint64_t sum = 0;
@@ -92,7 +94,8 @@ static uint64_t signature_of(const struct wall_crossings *crossings)
     return sum;
 }
 
-/* Shares the objects of shape `index` between it and new shapes, which keep their order of size. */
+/* Divides the objects of mesh `index` by signature between that mesh and new copies of it. They stay sorted by
+ * size. */
 static void split_by_crossings(const struct wall_crossing_search *search, struct welded_meshes *meshes, size_t index)
 {
     struct welded_mesh whole = meshes->items[index];

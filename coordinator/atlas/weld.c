@@ -1,4 +1,4 @@
-/* From a mesh's primitives to one surface, and the edges across which its light is smooth. */
+/* Welds a mesh's primitives into one surface, and pairs the half-edges across which its lighting is smooth. */
 #include <string.h>
 
 #include "common/grouping.h"
@@ -6,28 +6,33 @@
 #include "common/parallel.h"
 #include "coordinator/atlas/welded_mesh.h"
 
-enum { WELD_STEPS = 1 << 30 }; /* across the mesh: closes the gaps that rounding leaves near zero, and no others */
-enum { MAX_AT_EDGE = 16 };     /* faces that are compared with each other */
+/* Positions are quantised to this many steps of the largest coordinate, which closes only the gaps that rounding
+ * leaves near zero. */
+enum { WELD_STEPS = 1 << 30 };
+enum { MAX_AT_EDGE = 16 }; /* the most faces on one edge that are compared with each other */
 
 /* Cosines of the angle between normals across an edge. */
 static const float COS_SAME = 0.99999f;  /* a quarter of a degree */
-static const float COS_SMOOTH = 0.9986f; /* 3 degrees: no step in the light worth a seam */
-static const float COS_CREASE = 0.76f;   /* 40 degrees: a step worth a seam even between facets narrower than a texel */
-static const float COS_FOLD = 0.17f; /* 80 degrees, between the faces: their light differs whatever the normals say */
+static const float COS_SMOOTH = 0.9986f; /* 3 degrees; a smaller step in the light is never worth a seam */
+/* 40 degrees; a larger step is worth a seam even between faces narrower than a texel */
+static const float COS_CREASE = 0.76f;
+/* 80 degrees between faces, whose light then differs whatever the vertex normals are */
+static const float COS_FOLD = 0.17f;
 
-static const float VISIBLE_STEP = 0.3f; /* a crease's angle in radians, times a facet's width in texels */
+/* the limit on a crease's angle in radians times the region's width in texels */
+static const float VISIBLE_STEP = 0.3f;
 
 static vec3 combined(const vec3 axes[3], vec3 a)
 {
     return from_frame((struct frame){axes[0], axes[1], axes[2]}, a);
 }
 
-/* An open hash table of the surface's points. */
+/* An open-addressing hash table of the surface's points. */
 struct welder {
     struct patch *surface;
-    uint32_t *slots; /* a point plus 1 */
+    uint32_t *slots; /* each a point's index plus 1, or 0 */
     size_t slot_count;
-    double scale; /* to steps */
+    double scale; /* from a coordinate to quantisation steps */
 };
 
 static int64_t steps(const struct welder *welder, float coordinate)
@@ -50,12 +55,12 @@ static uint32_t weld_point(struct welder *welder, vec3 position)
     return welder->slots[slot] - 1;
 }
 
-/* Primitives may share one long list of vertices, so only those in use are looked at. */
+/* Primitives may share one long list of vertices, so only the vertices in use are welded. */
 static void weld_primitive(struct welder *welder, const struct welded_mesh *mesh, uint32_t index)
 {
     const struct primitive *primitive = &mesh->primitives[index];
     struct patch *surface = welder->surface;
-    uint32_t *points = allocate(primitive->vertex_count, sizeof *points); /* plus 1 */
+    uint32_t *points = allocate(primitive->vertex_count, sizeof *points); /* each index plus 1 */
     for (uint32_t i = 0, face = mesh->first_triangles[index]; i < primitive->triangle_count; i++, face++) {
         vec3 positions[3];
         for (uint32_t k = 0; k < 3; k++) {
@@ -94,7 +99,7 @@ void mesh_weld(struct welded_mesh *mesh)
     free(welder.slots);
 }
 
-/* For each corner, the normal that its light is gathered about. */
+/* Returns each corner's shading normal, in an array that the caller frees. */
 static vec3 *corner_normals(const struct welded_mesh *mesh)
 {
     const vec3 *axes = mesh->axes;
@@ -110,27 +115,27 @@ static vec3 *corner_normals(const struct welded_mesh *mesh)
     return normals;
 }
 
-/* The cosine of the greatest step in the normal across an edge. */
+/* Returns the cosine of the larger of the normal's steps across the two ends of an edge. */
 static float normal_cosine(const vec3 *normals, uint32_t half_edge, uint32_t twin)
 {
     return lesser(dot3(normals[half_edge], normals[next_corner(twin)]),
                   dot3(normals[next_corner(half_edge)], normals[twin]));
 }
 
-/* Other threads may be at the face's other sides. */
+/* The update is atomic, since other threads may be at the face's other half-edges. */
 static void make_hard(struct patch *surface, uint32_t half_edge)
 {
     surface->twins[half_edge] = NONE;
     __atomic_fetch_or(&surface->faces[half_edge / 3].hard_edges, 1 << half_edge % 3, __ATOMIC_RELAXED);
 }
 
-/* The sides along one edge. */
+/* The half-edges that lie along one edge. */
 struct weld_edge {
     uint32_t half_edges[MAX_AT_EDGE];
     uint32_t count;
 };
 
-/* Whether another face stands on the edge in front of both, as a wall does between two floors. */
+/* Returns whether a third face rises from the edge in front of both faces, as a wall does between two floors. */
 static bool is_walled(const struct patch *surface, const struct weld_edge *edge, uint32_t half_edge, uint32_t twin)
 {
     for (uint32_t i = 0; edge->count > 2 && i < edge->count; i++) {
@@ -142,7 +147,7 @@ static bool is_walled(const struct patch *surface, const struct weld_edge *edge,
     return false;
 }
 
-/* Pairs sides in their order, so that the layers of a doubled surface each keep to themselves. */
+/* Pairs half-edges in their order, so that the layers of a doubled surface stay separate. */
 static void pair_half_edges(struct patch *surface, const vec3 *normals, const struct weld_edge *edge)
 {
     for (uint32_t i = 0; edge->count > 1 && i < edge->count; i++) {
@@ -162,7 +167,7 @@ static void pair_half_edges(struct patch *surface, const vec3 *normals, const st
     }
 }
 
-/* The keys are sorted, with the edge in their high halves and a side in the low. */
+/* The keys are sorted. Their high 32 bits identify an edge, and their low 32 bits are a half-edge. */
 static void pair_edges(struct patch *surface, const vec3 *normals, const uint64_t *keys, uint32_t count)
 {
     struct weld_edge edge = {0};
@@ -178,7 +183,7 @@ static void pair_edges(struct patch *surface, const vec3 *normals, const uint64_
 struct twin_search {
     struct patch *surface;
     const vec3 *normals;
-    struct buckets half_edges; /* by their lower ends */
+    struct buckets half_edges; /* grouped by the end with the lower index */
 };
 
 static void pair_at_points(void *context, size_t first, size_t end)
@@ -211,12 +216,12 @@ static void find_twins(struct patch *surface, const vec3 *normals)
     buckets_free(&search.half_edges);
 }
 
-/* A region that normals run through without any step. */
+/* A region over which the normals are continuous. */
 struct smooth_region {
     double area, perimeter;
 };
 
-/* Gives each face the number of its region in `numbers`, which starts as disjoint sets. */
+/* `numbers` comes as disjoint sets of single faces, and gets each face's region. The caller frees the result. */
 static struct smooth_region *find_regions(const struct patch *surface, const float *cosines, uint32_t *numbers)
 {
     uint32_t half_edge_count = 3 * surface->face_count;
@@ -232,8 +237,9 @@ static struct smooth_region *find_regions(const struct patch *surface, const flo
     return regions;
 }
 
-/* Parts two regions at a slighter crease too, if either is wide enough to show the step. A finely faceted surface stays
- * whole, where a chart for each facet would be nearly all padding, and so does the tip of a smooth cone. */
+/* Also separates two regions at a slighter crease, if either is wide enough to show the step in the light. A finely
+ * faceted surface stays whole, since a chart for each face would be nearly all padding. So does the tip of a smooth
+ * cone. */
 static void break_creases(struct patch *surface, const vec3 *normals)
 {
     uint32_t half_edge_count = 3 * surface->face_count, *numbers = sets_create(surface->face_count);

@@ -5,9 +5,9 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-static const double PROPORTION_STEP = 0.1; /* objects whose proportions differ by less may share a shape */
+static const double PROPORTION_STEP = 0.1; /* Objects whose proportions round to the same step share a mesh. */
 
-/* Objects with equal keys share a shape. */
+/* Objects with equal keys share a welded mesh. */
 struct mesh_key {
     int32_t primitive, primitive_count, uvs;
     int32_t proportions[3], shears[3];
@@ -18,7 +18,7 @@ struct keyed_object {
     struct atlas_object object;
 };
 
-/* The products of the matrix's columns: all that it does to lengths and angles. */
+/* The dot products of a matrix's columns, which determine what it does to lengths and angles. */
 struct metric_tensor {
     double of[3][3];
     double size; /* the root mean square of the columns' lengths */
@@ -35,14 +35,14 @@ static struct metric_tensor metric_of(const struct instance *instance)
     return metric;
 }
 
-/* A value that is not a number, as from an axis of no length, gets a step like any other. */
+/* Quantises a proportion. NaN, which an axis of no length gives, maps to the lowest step. */
 static int32_t step_of(double value)
 {
     return (int32_t)lround(min_double(max_double(value / PROPORTION_STEP, -1000), 1000));
 }
 
-/* Whether an instance is a further primitive of the same object as the one before it. Back halves are unwrapped
- * apart, since they would be welded to their fronts. */
+/* Returns whether an instance is a further primitive of the same object as the instance before it. Back halves start
+ * a new object, since they would otherwise be welded to their fronts. */
 static bool continues_object(const struct model *model, size_t instance)
 {
     if (instance == 0)
@@ -80,7 +80,8 @@ static int compare_candidates(const void *first, const void *second)
     return a->object.first_instance < b->object.first_instance ? -1 : 1;
 }
 
-/* Axes with the metric's lengths and angles (its Cholesky factor). With no stretch they leave positions exact. */
+/* Sets axes that have the metric's lengths and angles, from its Cholesky factor. Without stretch they are the
+ * identity, so positions stay exact. */
 static void set_axes(struct welded_mesh *mesh, struct metric_tensor metric)
 {
     double factor[3][3] = {0};
