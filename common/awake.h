@@ -1,5 +1,5 @@
-/* A clock for timeouts, which skips the time that the process was not running. After Ctrl-Z or a batch system's
- * suspension, the others have not been silent: nobody was listening. */
+/* A clock for timeouts that skips any time in which the process was suspended. After Ctrl-Z or a batch system's
+ * suspension, other ranks must not be taken for dead merely because this one was not listening. */
 #pragma once
 
 #include "common/clock.h"
@@ -8,7 +8,7 @@ struct awake_clock {
     double seconds, last_read;
 };
 
-/* Read it more than once a second. */
+/* Call this more than once a second, since any longer gap counts as one second. */
 static inline double awake_seconds(struct awake_clock *clock)
 {
     double now = clock_seconds(), passed = clock->last_read ? now - clock->last_read : 0;

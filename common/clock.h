@@ -1,8 +1,9 @@
+/* Monotonic time and sleeping, in seconds. */
 #pragma once
 
 #include <time.h>
 
-/* From an arbitrary start; never runs backwards. */
+/* Returns the seconds since an arbitrary start. It never runs backwards. */
 static inline double clock_seconds(void)
 {
     struct timespec now;

@@ -1,4 +1,4 @@
-/* Failures travel up as a message; only main prints one and exits. */
+/* Error reporting. A function that fails fills in a message and returns; only main prints one and exits. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +15,7 @@ struct error {
 
 void error_set(struct error *error, enum fault fault, const char *format, ...) PRINTF_LIKE(3);
 
-/* Both are false, for `return fail(...)`: the first blames the user's input, the second anything else. */
+/* Both evaluate to false, for use as `return fail(...)`. The first blames the user's input, and the second anything
+ * else. */
 #define fail(error, ...) (error_set(error, FAULT_INPUT, __VA_ARGS__), false)
 #define fail_system(error, ...) (error_set(error, FAULT_SYSTEM, __VA_ARGS__), false)

@@ -1,4 +1,4 @@
-/* OpenEXR files in memory. */
+/* Reads and writes OpenEXR files that are held in memory. */
 #pragma once
 
 #include <stdint.h>
@@ -16,5 +16,5 @@ struct exr_image {
 bool exr_read(const char *name, struct bytes file, uint32_t channels, size_t pixel_limit, struct exr_image *image,
               struct error *error);
 
-/* Compresses without loss. As halves, values beyond 65,504 are clamped to it. */
+/* Uses lossless compression. With `halves`, values beyond 65,504 are clamped to that. */
 bool exr_write(const struct exr_image *image, bool halves, struct bytes *file, struct error *error);

@@ -38,7 +38,7 @@ char *file_temp_path(const char *path)
     return text_format("%s.%ld.part", path, (long)getpid());
 }
 
-/* Cuts ".PID.part" off a name, if it ends so. Release 1.0.0 left some names that end so twice. */
+/* Removes a trailing ".PID.part" from a name. Release 1.0.0 left some names that have it twice. */
 static bool strip_temp_suffix(char *name)
 {
     if (fnmatch("*.+([0-9]).part", name, FNM_EXTMATCH) != 0)
@@ -68,8 +68,8 @@ bool file_remove_temps(const char *path, bool name_is_pattern)
     return found;
 }
 
-/* Gives the draft the owner, group and mode of the regular file that it will replace, if there is one. Each may fail:
- * only root gives files away, and some file systems have no modes. */
+/* Gives the temporary file the owner, group and mode of the regular file that it will replace, if there is one. Each
+ * step may fail, since only root can change an owner and some file systems have no modes. */
 static void copy_permissions(const char *path, const char *temp, mode_t more)
 {
     struct stat status;
@@ -118,7 +118,8 @@ bool file_rename_temp(const char *temp, const char *path, struct error *error)
     return rename(temp, path) == 0 || discard_temp(temp, path, error);
 }
 
-/* Not every file system can; the file is whole under one name or the other regardless. */
+/* A failure is ignored. Not every file system can sync a folder, and the file is complete under one of its names
+ * anyway. */
 void file_sync_folder(const char *path)
 {
     char *folder = path_beside(path, ".");

@@ -1,36 +1,38 @@
-/* Whole files, read at once and written whole or not at all. */
+/* Reads whole files, and replaces them atomically by writing a temporary file and renaming it. */
 #pragma once
 
 #include "common/memory.h"
 
-/* Reads a regular file of at most `limit` bytes. A zero follows the data, uncounted. */
+/* Reads a regular file of at most `limit` bytes. The data is followed by a zero byte that its size does not count. */
 bool file_read(const char *path, size_t limit, struct bytes *bytes, struct error *error);
 
-/* Writes beside `path`, then commits. */
+/* Writes a temporary file beside `path`, and renames it over `path`. */
 bool file_write(const char *path, const void *data, size_t size, struct error *error);
 
-/* A name beside `path` that is this process's own, for a writer that opens files itself. Owned by the caller. */
+/* Returns this process's temporary name for `path`, for a writer that opens files itself. The caller owns it. */
 char *file_temp_path(const char *path);
 
-/* Creates the draft empty, and no more readable than `path` is. A failure shows when the draft is written. */
+/* Creates the temporary file empty, and no more readable than `path`. A failure is reported when the file is
+ * written. */
 void file_create_temp(const char *temp, const char *path);
 
-/* Flushes the draft to disk and renames it over `path`, whose permissions it takes. On failure it is removed. */
+/* Flushes the temporary file to disk, gives it the permissions of `path`, and renames it over `path`. On failure it
+ * is removed. */
 bool file_commit(const char *temp, const char *path, struct error *error);
 
-/* The steps of file_write, for files that must appear together. On failure the draft is removed. */
+/* These are the steps of file_write, for files that must appear together. On failure the temporary file is removed. */
 bool file_write_temp(const char *temp, const char *path, const void *data, size_t size, struct error *error);
 bool file_rename_temp(const char *temp, const char *path, struct error *error);
 void file_sync_folder(const char *path);
 
-/* Removes the drafts of `path` that any process has left, and tells whether there were any. The last part of the path
- * may be a pattern, as bash's extglob has them. */
+/* Removes the temporary files that any process has left for `path`, and returns whether there were any. The last
+ * part of the path may be a pattern in the syntax of bash's extglob. */
 bool file_remove_temps(const char *path, bool name_is_pattern);
 
-/* Makes a folder and those above it. */
+/* Creates a folder and any missing parents. */
 bool folder_make(const char *path, struct error *error);
 
-/* `relative` as seen from the folder of `file`; an absolute one stays as it is. Owned by the caller. */
+/* Resolves `relative` against the folder of `file`. An absolute path stays as it is. The caller owns the result. */
 char *path_beside(const char *file, const char *relative);
 
 /* Whether the name ends in `extension` (".glb"), in any case. */

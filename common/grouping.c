@@ -34,7 +34,7 @@ uint32_t *sets_create(size_t count)
     return sets;
 }
 
-/* An entry never names a later item, so a set's root is its first. */
+/* An entry never points to a later item, so the root of a set is its first item. */
 static uint32_t root_of(uint32_t *sets, uint32_t item)
 {
     while (sets[item] != item)

@@ -27,7 +27,8 @@ bool launcher_has_one_host(void)
     return number_in("OMPI_COMM_WORLD_LOCAL_SIZE", 0) == number_in("OMPI_COMM_WORLD_SIZE", -1);
 }
 
-/* mpirun, or its daemon on this host. It makes each rank the leader of a process group, wrappers and all. */
+/* Returns the process id of mpirun, or of its daemon on this host. That is the parent of the process group's leader,
+ * because mpirun starts a new group for each rank, including any wrappers. */
 static pid_t find_launcher(void)
 {
     char *path = text_format("/proc/%d/status", getpgrp()), line[256];
@@ -42,7 +43,8 @@ static pid_t find_launcher(void)
     return parent;
 }
 
-/* Open MPI 4 passes its options on in the environment; 5 does not, so the launcher's own words are read too. */
+/* Open MPI 4 passes its options on in the environment. Version 5 does not, so the launcher's command line is read
+ * too. */
 static bool mentions_binding(const char *path)
 {
     static const char *const signs[] = {"-bind-to",  "binding_policy=", ":pe=",         "-cpu-set",
@@ -60,7 +62,7 @@ static bool mentions_binding(const char *path)
     return found;
 }
 
-/* A binding that a wrapper has changed since is the user's. */
+/* If a wrapper has changed the binding since the launch, it counts as the user's choice. */
 bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *launcher_cpus)
 {
     cpu_set_t first_given;

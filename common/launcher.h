@@ -1,13 +1,14 @@
-/* What a process can learn of the mpirun or srun that started it, without calling MPI. */
+/* Finds out about the mpirun or srun that started this process, without calling MPI. */
 #pragma once
 
 #include <sched.h>
 #include <stdbool.h>
 
-/* Set for the ranks of a job that goes on when one dies, and whose launcher clears up after rank 0. */
+/* This variable is set under `--ranks`, where the job survives a dead rank and the launcher cleans up after rank 0
+ * exits. */
 #define GUARDED_VARIABLE "LIGHTFARM_GUARDED"
 
-/* The rank that it gave this process, or -1 if none started it. */
+/* Returns the rank that the launcher gave this process, or -1 if there is no launcher. */
 int launcher_rank(void);
 
 /* Whether there are other ranks. */
@@ -16,5 +17,6 @@ bool launcher_started_others(void);
 /* Whether all ranks are known to be on this host. */
 bool launcher_has_one_host(void);
 
-/* If mpirun bound this process to `binding` unasked, gives the processors that it may use itself. */
+/* Returns true if `binding` is mpirun's default and not one that the user asked for. `launcher_cpus` is then the set
+ * that mpirun itself may run on. */
 bool launcher_bound_by_default(const cpu_set_t *binding, cpu_set_t *launcher_cpus);

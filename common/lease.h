@@ -1,4 +1,5 @@
-/* The unit of work. Its answer is a function of the job alone, so handing one out twice is harmless. */
+/* A lease is the unit of work that the coordinator hands to a worker. Its answer depends on the job alone, so
+ * handing one out twice is harmless. */
 #pragma once
 
 #include <stddef.h>
@@ -9,8 +10,8 @@
 #include "kernels/texel.h"
 
 enum lease_kind {
-    LEASE_TEXELS,  /* answered by a row of terms for each item */
-    LEASE_PROBES,  /* likewise */
+    LEASE_TEXELS,  /* answered by a row of sums for each item */
+    LEASE_PROBES,  /* answered in the same way */
     LEASE_CULLING, /* answered by a byte for each texel: 1 if the view sees it */
 };
 
@@ -23,9 +24,7 @@ struct lease_item {
     uint8_t light_halvings : 7; /* as in struct batch_item */
 };
 
-_Static_assert(sizeof(struct lease_item) == 8, "a lease's items are most of what a worker receives");
-
-/* How far a course took a texel. */
+/* The state in which a multi-pass lease left a texel. */
 struct texel_outcome {
     uint32_t samples;
     uint32_t samples_left; /* as stopping_samples_left gives them */
@@ -36,9 +35,9 @@ struct ray_counts {
     uint64_t steps; /* nodes and triangles tested for the shadow rays of paths' first points; Embree hides its own */
 };
 
-/* The samples are one pass, or the start of one, or the whole passes that make up the first 2^n samples, at most
- * LARGEST_PASS. Those are answered as one sum, with the very bits that adding their answers in order gives.
- * The start of a pass is answered with no variance. */
+/* What a lease asks for. Its samples are one whole pass, the start of one pass, or the whole passes that make up the
+ * first 2^n samples, up to LARGEST_PASS. Several passes are answered as one sum, with exactly the bits that adding
+ * their answers in order would give. The start of a pass is answered without a variance. */
 struct lease_spec {
     uint64_t id;
     uint32_t kind;
@@ -46,21 +45,22 @@ struct lease_spec {
     uint32_t first_sample, sample_count;
     struct view view; /* for culling, relative to the scene's origin */
 
-    /* If not 0, the end of a later pass: texels go on up to it unless they stop, as common/multipass.h describes. */
+    /* If this is not 0, the lease is multi-pass (see common/multipass.h): texels go on to this sample count, which
+     * is the end of a later pass, unless the stopping rule ends them sooner. */
     uint32_t multipass_end;
     struct stopping_rule stopping;
 };
 
 struct lease {
     struct lease_spec spec;
-    struct lease_item *items; /* owned; by rising index; lease_items_size bytes; spent by a course */
+    struct lease_item *items; /* owned; sorted by index; lease_items_size bytes; overwritten in a multi-pass lease */
 
     /* Filled in by the worker: */
     void *answer; /* owned; lease_answer_size bytes */
     struct ray_counts rays;
 };
 
-/* The most samples that it leaves an item with. */
+/* Returns the largest sample count that an item can have after the lease. */
 static inline uint32_t lease_end(const struct lease_spec *spec)
 {
     return spec->multipass_end ? spec->multipass_end : spec->first_sample + spec->sample_count;
@@ -79,7 +79,8 @@ static inline struct lease_item lease_item_of_texel(uint32_t index, struct texel
 
 size_t lease_items_size(const struct lease_spec *spec, uint32_t layers);
 
-/* A course is answered by the texels' new sums, in place of those that it brought, and then their outcomes. */
+/* The answer to a multi-pass lease is the texels' new sums, which replace those that it carried, followed by their
+ * outcomes. */
 size_t lease_answer_size(const struct lease_spec *spec, uint32_t layers);
 
 /* Frees the lease itself too. */

@@ -14,11 +14,11 @@ struct mailbox {
 void mailbox_create(struct mailbox *mailbox);
 void mailbox_destroy(struct mailbox *mailbox);
 
-/* Takes the message's data. */
+/* Takes ownership of the message's data. */
 void mailbox_post(struct mailbox *mailbox, struct message message);
 
-/* False if none came in time. The caller releases the message. */
+/* Returns false if no message arrived within `seconds`. The caller releases the message. */
 bool mailbox_take(struct mailbox *mailbox, double seconds, struct message *message);
 
-/* Drops all that is waiting. */
+/* Releases all queued messages. */
 void mailbox_clear(struct mailbox *mailbox);

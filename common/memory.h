@@ -1,4 +1,5 @@
-/* Memory that is always given. Sizes from files are checked against their limits before they come here. */
+/* Allocation that never returns NULL: running out of memory ends the process. Sizes that come from files must be
+ * checked against their limits first. */
 #pragma once
 
 #include <stddef.h>
@@ -8,22 +9,23 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Says what ends the process when memory runs out; abort until then. */
+/* Sets the function that ends the process when memory runs out. The default is abort. */
 void memory_on_exhaustion(void (*end_process)(void));
 
 /* Sets what follows "out of memory" in the message. The text is copied. */
 void memory_set_advice(const char *text);
 
-/* The bytes that this process may have at most, swap included. */
+/* Returns the most bytes that this process may use, including swap. */
 double memory_limit(void);
 
-/* Zeroed, and never NULL, even for no items. All of these are released with free. */
+/* None of these returns NULL, even for a count of 0, and allocate zeroes its memory. Release the results with free. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull, malloc));
 
-/* Passes on what another allocator has returned for so many items, unless that is NULL. */
+/* Returns the result of another allocator, or ends the process if that is NULL. The count and size are for the
+ * message. */
 void *memory_checked(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Makes room for one more item in an array that has only ever grown this way. Its capacity follows from its count. */
@@ -33,7 +35,7 @@ void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnul
 #define APPEND(items, count, ...) \
     ((items) = grow(items, count, sizeof(__typeof__(*(items)))), (void)((items)[(count)++] = (__VA_ARGS__)))
 
-/* Returns what has been freed to the system. The heap would keep it, and large arrays never come from there. */
+/* Returns freed heap memory to the system. Large arrays are mapped separately, so they could never reuse it. */
 void memory_trim(void);
 
 struct bytes {

@@ -1,4 +1,4 @@
-/* How much memory the machine, the scheduler and the shell leave to this process. */
+/* Finds the memory limit that the machine, control groups and `ulimit` put on this process. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 #include "common/memory.h"
 
-/* The least of the limits of a control group and of those above it. Spoils the group's path. */
+/* Returns the lowest limit among a control group and its ancestors. It overwrites the path in `group`. */
 static double group_limit(const char *root, char *group, const char *name)
 {
     double limit = INFINITY;

@@ -1,5 +1,6 @@
 #include "common/messages.h"
 
+#include <assert.h>
 #include <mpi.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -13,32 +14,32 @@
 #include "common/signals.h"
 #include "common/version.h"
 
-/* A message travels as its struct and then its data in pieces, which keeps within MPI's 32-bit counts and shows that
- * a long transfer is alive. */
+/* A message is sent as its struct followed by its data in pieces. That keeps within MPI's 32-bit counts, and shows
+ * that a long transfer is making progress. */
 enum { LARGEST_PIECE = 4 << 20 };
 
-/* MPI reports no frozen rank and, before version 5, no dead one: only silence tells. */
+/* MPI does not report a frozen rank, nor before Open MPI 5 a dead one, so both are detected by missing heartbeats. */
 static const double heartbeat_seconds = 0.5, silent_seconds = 5, gone_seconds = 60;
 static const double init_seconds = 300, ack_seconds = 2, closing_seconds = 15;
 
-/* MPI's own waits burn a core, so the thread polls: often after news, ever more rarely without. Data moves only
- * while both ends poll, so they stay brisk for a while if some is under way. */
+/* MPI's blocking calls spin on a core, so the thread polls instead, with exponential back-off while nothing happens.
+ * Data moves only while both ends poll, so they poll fast for a while during a transfer. */
 static const double shortest_sleep = 50e-6, longest_sleep = 2e-3, fast_poll_seconds = 0.05;
 
 enum link_direction { INBOUND, OUTBOUND, DIRECTIONS };
 
-/* One way of a link. It has one request at a time. */
+/* One direction of a link. It has one MPI request at a time. */
 struct link_stream {
     struct message message;
     bool busy, header_done;
-    bool ended;      /* by the last word */
-    uint64_t offset; /* into the data, where the piece under way ends */
+    bool ended;      /* it has carried the shutdown message or its acknowledgement */
+    uint64_t offset; /* where the current piece ends in the data */
     double last_activity;
 };
 
 struct rank_link {
     int rank;
-    enum message_kind liveness; /* the latest news of it: BACK, SILENT or GONE */
+    enum message_kind liveness; /* MESSAGE_ALIVE, MESSAGE_SILENT or MESSAGE_GONE */
     bool broken;
     struct link_stream streams[DIRECTIONS];
     struct mailbox waiting;
@@ -51,15 +52,15 @@ struct messages {
 
     const void *payload;
     size_t payload_size;
-    int mismatched_rank; /* a rank of another build than rank 0's, or 0 */
+    int mismatched_rank; /* a rank whose build differs from rank 0's, or 0 */
     sem_t initialised, closing;
     atomic_int status;
 
-    /* The thread's own: */
+    /* Only the MPI thread uses the rest. */
     pthread_t thread;
-    struct rank_link *links; /* rank 0 has one to each other rank, and they one to it */
+    struct rank_link *links; /* rank 0 has a link to every other rank; those have one, to rank 0 */
     int link_count;
-    MPI_Request *requests; /* [link][way] */
+    MPI_Request *requests; /* [link][direction] */
     struct awake_clock clock;
     double now;
     bool shutting_down;
@@ -93,6 +94,7 @@ static void start_transfer(struct messages *messages, struct rank_link *link, en
                            void *bytes, size_t size)
 {
     MPI_Request *request = &messages->requests[(link - messages->links) * DIRECTIONS + direction];
+    assert(*request == MPI_REQUEST_NULL || direction == INBOUND);
     int result = direction == INBOUND ? MPI_Irecv(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request)
                                       : MPI_Isend(bytes, (int)size, MPI_BYTE, link->rank, 0, MPI_COMM_WORLD, request);
     if (result != MPI_SUCCESS) {
@@ -123,7 +125,7 @@ static bool is_final_message(enum message_kind kind)
 static void enqueue(struct messages *messages, struct rank_link *link, struct message message)
 {
     if (is_final_message(message.kind) || message.kind == MESSAGE_SCENE)
-        mailbox_clear(&link->waiting); /* or every scene of a long session would wait for a dead rank */
+        mailbox_clear(&link->waiting); /* Otherwise every scene of a long session would pile up for a dead rank. */
     if (is_final_message(message.kind)) {
         messages->shutting_down = true;
         messages->ack_deadline = messages->now + ack_seconds;
@@ -145,7 +147,7 @@ static void handle_received(struct messages *messages, struct rank_link *link, s
         deliver(messages, message);
 }
 
-/* Goes on after a request has completed. */
+/* Continues a stream whose request has completed. */
 static void advance(struct messages *messages, struct rank_link *link, enum link_direction direction)
 {
     struct link_stream *stream = &link->streams[direction];
@@ -173,7 +175,7 @@ static void advance(struct messages *messages, struct rank_link *link, enum link
     start_next_message(messages, link, direction);
 }
 
-/* Tells whether anything happened. */
+/* Returns whether any request completed. */
 static bool poll_requests(struct messages *messages, int *indices, MPI_Status *statuses)
 {
     int count = 0;
@@ -190,7 +192,7 @@ static bool poll_requests(struct messages *messages, int *indices, MPI_Status *s
     return count > 0;
 }
 
-/* Rank 0 spares a silent rank its heartbeats, which would pile up in buffers that all links share. */
+/* Rank 0 sends no heartbeats to a silent rank, since they would fill buffers that all links share. */
 static void check_liveness(struct messages *messages, struct rank_link *link)
 {
     const struct link_stream *in = &link->streams[INBOUND], *out = &link->streams[OUTBOUND];
@@ -249,7 +251,7 @@ static void run_message_loop(struct messages *messages)
     free(statuses);
 }
 
-/* Structs travel as they are, and another build's sums would be other sums. */
+/* Ranks must run the same build, because structs are sent as raw bytes and another build could compute other sums. */
 static int find_mismatched_rank(int rank)
 {
     char first[BUILD_NAME_SIZE];
@@ -292,7 +294,7 @@ static void open_links(struct messages *messages)
     }
 }
 
-/* MPI_Finalize waits for every rank, and one may be lost at any moment; a guarded job does without it. */
+/* MPI_Finalize waits for every rank, and one may be lost at any moment, so a job under `--ranks` skips it. */
 static void finalise_mpi(struct messages *messages)
 {
     bool whole = true;
@@ -325,17 +327,17 @@ static void *run_thread(void *context)
     return NULL;
 }
 
-/* The user's own outrank these. On one host, looking for networks would only delay the start. */
+/* The user's own variables override these. On one host, probing for networks would only delay the start. */
 static void suggest_settings(void)
 {
-    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* or each poll would give up a whole time slice */
+    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false); /* Otherwise each poll gives up a whole time slice. */
     if (launcher_has_one_host()) {
         setenv("OMPI_MCA_pml", "ob1", false);
         setenv("OMPI_MCA_btl", "self,vader", false);
     }
 }
 
-/* A stop signal ends the wait only once the ranks are overdue; else it is the bake's to answer. */
+/* A stop signal ends the wait only once the ranks are overdue. Before that it is left for the bake to handle. */
 static bool await_init(struct messages *messages)
 {
     bool should_log = launcher_rank() == 0;
@@ -389,6 +391,8 @@ const struct rank_info *messages_rank_info(const struct messages *messages)
 
 void messages_send(struct messages *messages, struct message message)
 {
+    assert(message.rank >= 0 && message.rank < messages->rank_info.ranks);
+    assert(message.rank == 0 || messages->rank_info.rank == 0); /* Workers talk only to rank 0. */
     if (message.rank == messages->rank_info.rank)
         deliver(messages, message);
     else
@@ -397,6 +401,7 @@ void messages_send(struct messages *messages, struct message message)
 
 void messages_broadcast(struct messages *messages, struct message message)
 {
+    assert(messages->rank_info.rank == 0);
     int ranks = messages->rank_info.ranks;
     message.rank = 0;
     deliver(messages, message);
@@ -423,7 +428,7 @@ void messages_close(struct messages *messages, int status)
          * rank leaves before the others give up. */
         struct timespec until = timespec_of(clock_seconds() + (status ? 2 * ack_seconds : closing_seconds));
         if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
-            return; /* a rank that died at just the wrong moment has left the thread stuck in MPI */
+            return; /* A rank died at just the wrong moment, and the thread is stuck in MPI. */
     }
     mailbox_destroy(&messages->inboxes[ROLE_COORDINATOR]);
     mailbox_destroy(&messages->inboxes[ROLE_WORKER]);

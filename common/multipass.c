@@ -1,5 +1,6 @@
 #include "common/multipass.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -10,7 +11,7 @@ static size_t rows_size(const struct sums *sums)
     return (size_t)sums->count * sums->term_count * sizeof *sums->whole;
 }
 
-/* A GPU's feeder waits for these two. */
+/* The context of the two loops below. They run in parallel because a GPU's submit thread waits for them. */
 struct pass_context {
     struct multipass *multipass;
     struct lease *lease;
@@ -43,6 +44,7 @@ struct multipass multipass_begin(struct lease *lease, uint32_t layers)
 {
     if (!lease->spec.multipass_end)
         return (struct multipass){0};
+    assert(lease->spec.kind == LEASE_TEXELS && lease->spec.multipass_end == whole_samples(lease->spec.multipass_end));
     uint32_t count = lease->spec.item_count;
     struct multipass multipass = {.spec = lease->spec,
                                   .outcomes = allocate(count, sizeof *multipass.outcomes),
@@ -59,7 +61,7 @@ struct multipass multipass_begin(struct lease *lease, uint32_t layers)
     return multipass;
 }
 
-/* Leaves the lease only the texels that go on from `samples`. */
+/* Merges a pass, and keeps in the lease only the texels that need more than `samples`. */
 static void merge_pass(struct multipass *multipass, struct lease *lease, uint32_t samples)
 {
     uint32_t kept = 0;
@@ -88,6 +90,7 @@ bool multipass_advance(struct multipass *multipass, struct lease *lease)
     if (!multipass->rows)
         return false;
     uint32_t samples = lease_end(&lease->spec);
+    assert(samples == whole_samples(samples) && samples <= multipass->spec.multipass_end);
     merge_pass(multipass, lease, samples);
     if (!lease->spec.item_count) {
         write_final_answer(multipass, lease);

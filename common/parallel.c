@@ -1,5 +1,6 @@
 #include "common/parallel.h"
 
+#include <assert.h>
 #include <fenv.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -10,15 +11,16 @@ struct parallel_loop {
     void (*body)(void *context, size_t first, size_t end);
     void *context;
 
-    /* The caller's, which its helpers take on: */
+    /* Helper threads adopt the caller's affinity and floating-point environment. */
     cpu_set_t processors;
     fenv_t rounding;
 
-    struct parallel_loop *next_open; /* of those with vacancies */
+    struct parallel_loop *next_open; /* in the list of loops that can take more helpers */
     size_t open_slots, active_helpers;
 };
 
-/* Helpers last as long as the process: a GPU's feeder runs hundreds of short loops a second. */
+/* The pool's threads last as long as the process, because a GPU's submit thread runs hundreds of short loops a
+ * second. */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
@@ -49,7 +51,7 @@ static void run_chunks(struct parallel_loop *loop)
         loop->body(loop->context, first, loop->count - first < loop->grain ? loop->count : first + loop->grain);
 }
 
-/* Under the lock. */
+/* Removes a loop from the open list. The caller holds the lock. */
 static void close_loop(const struct parallel_loop *loop)
 {
     struct parallel_loop **link = &helpers.open_loops;
@@ -75,6 +77,7 @@ static struct parallel_loop *join_a_loop(void)
 static void leave(struct parallel_loop *loop)
 {
     pthread_mutex_lock(&helpers.lock);
+    assert(loop->active_helpers > 0);
     close_loop(loop);
     if (--loop->active_helpers == 0)
         pthread_cond_broadcast(&helpers.left);
@@ -109,7 +112,7 @@ static void post(struct parallel_loop *loop)
     pthread_cond_broadcast(&helpers.posted);
 }
 
-/* A helper that has not come by now is not waited for. */
+/* Waits only for the helpers that have already joined the loop. */
 static void await_helpers(struct parallel_loop *loop)
 {
     pthread_mutex_lock(&helpers.lock);
@@ -121,6 +124,7 @@ static void await_helpers(struct parallel_loop *loop)
 
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context)
 {
+    assert(grain > 0);
     struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context};
     size_t chunks = (count + grain - 1) / grain, threads = inside_loop ? 1 : parallel_threads();
     if (chunks < 2 || threads < 2) {
@@ -135,7 +139,7 @@ void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t
     await_helpers(&loop);
 }
 
-/* With one write: a read first would map the page of zeros, and fault a second time. */
+/* An atomic add faults once, as a write. A plain read would first map the zero page, and then fault again. */
 static void touch_pages(void *memory, size_t first, size_t end)
 {
     enum { PAGE = 4096 };

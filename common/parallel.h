@@ -1,22 +1,23 @@
-/* Loops shared among threads. */
+/* Parallel loops on a shared thread pool, and asynchronous tasks. */
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-/* How many threads a loop uses: all the processors that the process may run on, until it is set. */
+/* Returns how many threads a loop uses. By default that is one for each processor that the process may run on. */
 unsigned parallel_threads(void);
 void parallel_set_threads(unsigned count);
 
-/* Calls `body` for runs [first, end) of at most `grain` items that cover [0, count), and returns when all are done.
- * The runs do not depend on the number of threads. A loop inside a loop runs on its caller's thread. */
+/* Calls `body` for chunks [first, end) of at most `grain` items that cover [0, count), and returns when all are
+ * done. The chunks do not depend on the number of threads. A nested loop runs on its caller's thread. */
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context);
 
-/* Makes the system give this memory its pages now, and on all threads. What it holds stays. */
+/* Pre-faults the pages of this memory in parallel, without changing its contents. */
 void parallel_touch(void *memory, size_t size);
 
-/* A task that runs beside its caller; or before it goes on, if no thread can be started. A zeroed one has ended. */
+/* A task on a thread of its own. If no thread can be started, async_start runs it before returning. A zeroed one has
+ * ended. */
 struct async_task {
     pthread_t thread;
     bool running;

@@ -1,7 +1,7 @@
-/* Arrays that a thread which has hung may still read, should it ever wake. Their owners leave them allocated. */
+/* Pins arrays that a hung thread may still read if it ever wakes, so that their owners leave them allocated. */
 #pragma once
 
 void pin_array(const void *array);
 
-/* As free, but for a pinned array, which stays until the process ends. */
+/* Frees the array unless it is pinned, in which case it stays until the process ends. */
 void free_unless_pinned(void *array);

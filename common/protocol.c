@@ -1,5 +1,6 @@
 #include "common/protocol.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -45,6 +46,7 @@ static void place_arrays(struct message *message, enum pack_step step)
 
 void message_pack(struct message *message)
 {
+    assert(message_has_arrays(message->kind) && !message->data);
     place_arrays(message, MEASURE);
     message->data = allocate(message->size, 1);
     place_arrays(message, COPY);

@@ -1,4 +1,5 @@
-/* What the coordinator and its workers say to each other. Ranks run the same build, so structs travel as they are. */
+/* The messages between the coordinator and its workers. All ranks run the same build, so structs are sent as raw
+ * bytes. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,45 +8,46 @@
 #include "common/lease.h"
 #include "kernels/guide_tables.h"
 
-/* Messages between two ranks arrive in the order sent. No exchange involves a third, so a lost rank holds up nobody. */
+/* Messages between two ranks arrive in the order sent. No exchange involves a third rank, so a lost rank blocks no
+ * other. */
 enum message_kind {
     /* To a worker. */
     MESSAGE_SCENE,    /* `scene`, with its arrays as data: build the BVH; it supersedes what is unsent */
     MESSAGE_GUIDE,    /* `guide`, likewise; it follows each scene, even if it is empty: build the kernels */
     MESSAGE_LAYOUT,   /* `layout`, likewise: a run begins; answered by READY or FAILURE */
-    MESSAGE_LEASE,    /* `terms`, with the items as data; answered by ANSWER, or after a FAILURE not at all */
-    MESSAGE_UNLOAD,   /* let go of the scene and the layout; answered by UNLOADED */
-    MESSAGE_SHUTDOWN, /* the last word; it overtakes all that is waiting */
+    MESSAGE_LEASE,    /* `spec`, with the items as data; answered by ANSWER unless the worker has failed */
+    MESSAGE_UNLOAD,   /* release the scene and the layout; answered by UNLOADED */
+    MESSAGE_SHUTDOWN, /* the final message; queued messages are dropped */
 
     /* To the coordinator. */
     MESSAGE_OPENED,   /* the data describes the worker's device; sent again with each scene */
-    MESSAGE_READY,    /* for leases of this run */
-    MESSAGE_ANSWER,   /* `receipt`, with the lease's answer as data */
+    MESSAGE_READY,    /* the worker can take leases of this run */
+    MESSAGE_ANSWER,   /* `answer_header`, with the lease's answer as data */
     MESSAGE_FAILURE,  /* the data is a struct error; the worker is out of this run */
     MESSAGE_UNLOADED, /* nothing reads the scene any more */
-    MESSAGE_WAKE,     /* from another thread of rank 0, which has left it something to see to */
+    MESSAGE_WAKE,     /* another thread of rank 0 has changed something that the loop must look at */
 
     /* These never reach a mailbox. */
     MESSAGE_HEARTBEAT,    /* either way, when nothing else has been sent for a while */
-    MESSAGE_SHUTDOWN_ACK, /* answers DISMISS */
+    MESSAGE_SHUTDOWN_ACK, /* answers SHUTDOWN */
 
-    /* These are never sent: they are news of the rank named. */
+    /* These are never sent. They are made locally, when the named rank's liveness changes. */
     MESSAGE_SILENT, /* not heard for some seconds */
     MESSAGE_GONE,   /* not heard for a minute, or reported dead */
     MESSAGE_ALIVE,  /* heard again */
 };
 
-/* What comes with an answer. */
+/* The fixed-size part of an answer. */
 struct answer_header {
     uint64_t id; /* of the lease */
     struct ray_counts rays;
-    double seconds; /* that the worker has had work, since its previous answer */
+    double seconds; /* the worker's busy time since its previous answer */
 };
 
 struct message {
     enum message_kind kind;
-    int rank;     /* where it goes; once received, where it came from */
-    uint32_t run; /* of the latest LAYOUT, so that what is left over from an earlier run is known */
+    int rank;     /* the destination; once received, the source */
+    uint32_t run; /* that of the latest LAYOUT, which tells leftovers of an earlier run apart */
     union {
         struct scene scene;
         struct guide guide;
@@ -54,11 +56,11 @@ struct message {
         struct answer_header answer_header;
     };
     uint64_t size;
-    void *data;                   /* owned, with any other sharers */
-    atomic_uint *reference_count; /* or NULL */
+    void *data;                   /* owned, and shared among the copies of a broadcast */
+    atomic_uint *reference_count; /* NULL if the data is not shared */
 };
 
-/* Frees the data, unless others still share it. */
+/* Frees the data, unless other copies of the message still refer to it. */
 void message_release(struct message *message);
 
 static inline bool message_has_arrays(enum message_kind kind)

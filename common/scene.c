@@ -35,7 +35,7 @@ bool scene_triangle_has_area(const struct scene *scene, uint32_t index)
     return dot3(face, face) >= FLT_MIN;
 }
 
-/* The light from all round, which no surface can get more of. */
+/* Integrates the sky's radiance over the whole sphere, which bounds the irradiance of any surface. */
 static double sky_image_irradiance(const struct scene *scene)
 {
     const struct sky *sky = &scene->sky;

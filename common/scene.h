@@ -1,4 +1,4 @@
-/* The flat scene on the host, which owns its arrays. */
+/* Host-side helpers for the flat scene, which owns its arrays. */
 #pragma once
 
 #include "common/box.h"
@@ -12,5 +12,5 @@ struct box scene_bounds(const struct scene *scene);
 /* Whether a ray can hit the triangle at all. */
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index);
 
-/* Irradiance that an open surface may get from suns and sky, at most, as brightness in lux. */
+/* Returns an upper bound on the irradiance from suns and the sky, as brightness in lux. */
 float scene_daylight(const struct scene *scene);

@@ -5,15 +5,15 @@
 /* Call it before any thread starts. */
 void signals_block(void);
 
-/* For a command that loads no OpenCL driver, at any time: from now on these signals and SIGHUP are only noted,
- * whichever thread they reach. */
+/* For a command that loads no OpenCL driver. From this call on, the stop signals and SIGHUP are only recorded,
+ * whichever thread they reach. It may be called at any time. */
 void signals_catch(void);
 
-/* For a child that is about to run another program. */
+/* Call it in a child process that is about to run another program. */
 void signals_unblock(void);
 
-/* The first stop signal that came, or 0 while none has. Any thread may ask, as often as it likes. */
+/* Returns the first stop signal that arrived, or 0 if none has. Any thread may call it at any rate. */
 int signals_received(void);
 
-/* Waits for the next stop signal, and gives 0 if none came in time. */
+/* Waits for the next stop signal and returns it, or 0 after `seconds`. */
 int signals_wait(double seconds);

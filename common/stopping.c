@@ -1,23 +1,27 @@
 #include "common/stopping.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 /* With fewer samples the estimate of the variance is itself too noisy to act on. */
 enum { MIN_SAMPLES = 2 * FIRST_PASS };
 
-/* Thinning starts here and keeps within this error whatever the target is, so that a tighter target can go on from a
- * looser one to the bits that it would have had alone. */
+/* Light subsampling starts at this sample count and keeps within this error, whatever the target is. A bake that is
+ * resumed with a tighter target therefore gets the same bits as one that had that target from the start. */
 enum { SUBSAMPLING_START = 128 };
 static const double subsampling_error = 0.01;
 
-/* Any more in a short pass, and the one ray that finds the rim of a penumbra would make a firefly. */
+/* The largest subsampling factor for a short pass. With more, the one ray that finds the edge of a penumbra would
+ * make a firefly. */
 enum { USUAL_SUBSAMPLING = 8 };
 
-/* The very brightest texels may sit right under a bulb, where few paths land. They are passed over, up to these shares
- * of the lit texels and of all their light: a small pool that holds much of it lights the room. */
+/* The brightest texels may sit right under a bulb, where few paths land. They are dropped as outliers, up to these
+ * shares of the lit texels and of their total light. The second limit keeps a small bright area that lights the
+ * room. */
 static const double outlier_texel_share = 0.01, outlier_light_share = 0.1;
 
-/* The first end of a pass from `samples` on, but no further than `most`. */
+/* Rounds `samples` up to the end of a pass, but not beyond `max_samples`. */
 static uint32_t end_of_pass(double samples, uint32_t max_samples)
 {
     if (!(samples < max_samples))
@@ -28,14 +32,15 @@ static uint32_t end_of_pass(double samples, uint32_t max_samples)
 
 struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path)
 {
+    assert(samples > 0 && target_error >= 0);
     uint32_t min_samples =
         target_error > 0 ? end_of_pass(clamped(1 / target_error, MIN_SAMPLES, SUBSAMPLING_START), samples) : samples;
     return (struct stopping_rule){
         .max_samples = samples, .min_samples = min_samples, .target = target_error, .bright_path = bright_path};
 }
 
-/* A texel that has not yet met a rare, bright path looks both dark and calm. So beside a small error, it must be so
- * bright, or so well sampled, that one more such path would not move it by more than the target either. */
+/* A texel that has not yet met a rare bright path has both a low mean and a low variance. So a small estimated error
+ * is not enough: one more such path must also move its mean by less than the target. */
 uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct sums *sums, uint32_t index, bool buried)
 {
     uint32_t samples = sums->samples[index];
@@ -61,8 +66,9 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
     return end_of_pass(needed > samples ? needed : samples + 1, rule->max_samples) - samples;
 }
 
-/* Stratified samples lose more than their number: halving them multiplies the variance by about 2 sqrt 2. That must
- * stay under what a rare path would add, or be little beside the bounced light's, so penumbras keep all their rays. */
+/* Halving a set of stratified samples multiplies the variance by about 2 sqrt 2. The result must stay below what a
+ * rare path would add, or be small beside the variance of the bounced light. Penumbras therefore keep all their
+ * rays. */
 uint32_t stopping_light_subsampling(const struct stopping_rule *rule, const struct sums *sums, uint32_t index)
 {
     uint32_t samples = whole_samples(sums->samples[index]), pass = pass_size(samples), halvings = 0;
@@ -88,6 +94,7 @@ static int compare_floats(const void *a, const void *b)
 
 static float bright_level(float *lit, size_t count)
 {
+    assert(count > 0);
     double total = 0, outliers = 0;
     for (size_t i = 0; i < count; i++)
         total += lit[i];

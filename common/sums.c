@@ -1,5 +1,6 @@
 #include "common/sums.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -13,7 +14,7 @@ static size_t term_total(const struct sums *sums)
     return (size_t)sums->count * sums->term_count;
 }
 
-/* In small pages, first touching the rows costs the coordinator more than merging into them. */
+/* Asks for huge pages. With small ones, the page faults cost the coordinator more than the merging does. */
 static vec4 *allocate_rows(const struct sums *sums)
 {
     size_t size = term_total(sums) * sizeof(vec4);
@@ -35,7 +36,7 @@ static void copy_terms(void *context, size_t first, size_t end)
     memcpy(copying->to + first, copying->from + first, (end - first) * sizeof(vec4));
 }
 
-/* On all threads, since a whole farm waits for the coordinator meanwhile. */
+/* Copies in parallel, since the whole farm waits for the coordinator meanwhile. */
 static vec4 *copy_rows(const struct sums *sums, const vec4 *rows)
 {
     if (!rows)
@@ -88,6 +89,7 @@ void sums_prepare_tail(struct sums *sums, uint32_t samples)
 
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
 {
+    assert(index < sums->count);
     size_t first = (size_t)index * sums->term_count, size = sums->term_count * sizeof *row;
     sums->samples[index] = samples;
     if (samples != whole_samples(samples)) {
@@ -103,6 +105,7 @@ void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
 
 void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples)
 {
+    assert(index < sums->count && samples == whole_samples(samples));
     size_t first = (size_t)index * sums->term_count;
     sums->samples[index] = samples;
     for (uint32_t term = 0; term < sums->term_count; term++) {

@@ -1,4 +1,4 @@
-/* The raw result for the texels, or for the probes: all that a bake goes on from. */
+/* The accumulated samples of the texels or of the probes. A bake resumes from these alone. */
 #pragma once
 
 #include <stddef.h>
@@ -7,18 +7,18 @@
 
 struct sums {
     uint32_t count, term_count;
-    uint32_t *samples; /* of each: those in `whole` and in `tail` */
+    uint32_t *samples; /* for each item, the samples in `whole` and `tail` together */
     vec4 *whole;       /* [count][term_count]: its whole passes, added in order */
-    vec4 *tail;        /* likewise, or NULL: the start of one more pass, where the job's `samples` ends inside it.
-                        * Kept apart so that a bake raised later can take the whole pass in its place. */
-    bool of_probes;    /* whether the terms are spherical harmonics */
+    /* The same shape, or NULL: a partial pass, where the job's `samples` ends inside one. It is kept apart so that a
+     * bake with more samples can replace it with the whole pass. */
+    vec4 *tail;
 };
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
 void sums_create_for_probes(struct sums *sums, uint32_t count);
 void sums_free(struct sums *sums);
 
-/* Takes the rows' memory now and on all threads, which the first merges would else wait for page by page. */
+/* Pre-faults the rows in parallel. Otherwise the first merges would wait for them page by page. */
 void sums_reserve(struct sums *sums);
 
 /* A copy that owns its arrays. */
@@ -38,22 +38,25 @@ static inline uint32_t light_term_count(const struct sums *sums)
     return sums->of_probes ? 1 : BASIC_TERMS;
 }
 
-/* After this, threads may add rows with so many samples at the same time, for different items. */
+/* Allocates the tail if this sample count needs one. Threads may then add rows with that count for different items
+ * at once. */
 void sums_prepare_tail(struct sums *sums, uint32_t samples);
 
-enum { SUMS_GRAIN = 1 << 13 }; /* rows that repay waking a thread */
+enum { SUMS_GRAIN = 1 << 13 }; /* the fewest rows that are worth waking a thread for */
 
 /* Adds a row for the samples from the end of the whole passes up to `samples`. It replaces the tail. */
 void sums_add(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);
 
-/* Replaces all that it had with the sums of whole passes. */
+/* Replaces an item's sums with a row that holds whole passes only. */
 void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t samples);
 
-/* The mean of a term over the samples; zero with none. Not for a w that holds a variance. */
+/* Returns the mean over the samples, or zero if there are none. The result's w is meaningless where the row's w is a
+ * variance. */
 vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);
 
-/* The estimated variance of that mean's brightness; negative before the first whole pass. */
+/* Returns the estimated variance of that mean's brightness, which is negative before the first whole pass. */
 float sums_variance(const struct sums *sums, uint32_t index, uint32_t term);
 
-/* The relative standard error of all its light: 0 where there is none, 1 before the first whole pass. */
+/* Returns the relative standard error of the item's total light: 0 if it has no light, and 1 before the first whole
+ * pass. */
 float sums_error(const struct sums *sums, uint32_t index);

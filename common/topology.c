@@ -1,5 +1,6 @@
 #include "common/topology.h"
 
+#include <assert.h>
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
 #include <limits.h>
@@ -18,7 +19,7 @@ cpu_set_t topology_allowed_cpus(void)
     return process_cpus;
 }
 
-/* NULL if hwloc cannot tell; ranks then go without its advice. */
+/* Returns NULL if hwloc fails. Ranks then run without regard to the topology. */
 static hwloc_topology_t load_topology(bool with_devices)
 {
     hwloc_topology_t topology;
@@ -55,6 +56,7 @@ static cpu_set_t divide(const cpu_set_t *cpus, unsigned part, unsigned parts)
 
 cpu_set_t topology_share(const cpu_set_t *rank_cpus, unsigned host_rank, unsigned host_ranks)
 {
+    assert(host_rank < host_ranks);
     const cpu_set_t *cpus = &rank_cpus[host_rank];
     unsigned part = 0, parts = 0;
     for (unsigned other = 0; other < host_ranks; other++)

@@ -1,6 +1,5 @@
-/* Each rank runs under a shell that exits with 0 whatever becomes of it, so mpirun never ends the job over a lost
- * worker. The shell prints the rank's status instead. Once rank 0 has one, whatever is left of the job is cleared away.
- */
+/* Each rank runs under a shell that always exits with 0, so that mpirun never ends the job because a worker died.
+ * The shell prints the rank's exit status instead. Once rank 0's is known, the rest of the job is killed. */
 #include "coordinator/farm/attempt.h"
 
 #include <errno.h>
@@ -20,7 +19,7 @@
 
 #define ENDED_LINE "lightfarm: rank and exit status: "
 
-/* Its $1 is the seconds used. A program that cannot be started at all does end the job. */
+/* The script's $1 is the seconds used so far. A program that cannot be started at all does end the job. */
 static const char rank_wrapper[] =
     "trap '' INT TERM USR1 USR2; export " SECONDS_USED_VARIABLE "=$1; shift; " GUARDED_VARIABLE "=1 \"$@\"; status=$?; "
     "case $status in 126|127) exit $status;; esac; "
@@ -31,7 +30,7 @@ static const double exit_seconds = 1, reminder_seconds = 0.5;
 /* Ranks get this long to join, however short the time limit is. */
 static const double starting_seconds = 5;
 
-/* A worker that is lost may have joined first, and then rank 0 says so within this time. */
+/* A worker may have joined just before it died. If so, rank 0 reports the join within this time. */
 static const double grace_seconds = 2;
 
 static bool start_mpirun(const struct attempt *attempt, const char *hostfile, int output, pid_t *mpirun,
@@ -65,7 +64,8 @@ static void note_ended_rank(const char *numbers, struct attempt_result *result)
         result->lost_rank = rank;
 }
 
-/* Passes on one line of the ranks' output, unless it is meant for the launcher. False at the end. */
+/* Forwards one line of the ranks' output, unless it is meant for the launcher. Returns false at the end of the
+ * output. */
 static bool relay_line(FILE *output, struct attempt_result *result)
 {
     char line[4096];
@@ -83,8 +83,8 @@ static bool relay_line(FILE *output, struct attempt_result *result)
     return true;
 }
 
-/* The time at which to give up on ranks that have not joined, by what is known now. MPI_Init waits for ever for a rank
- * that is lost or frozen. */
+/* Returns the time at which to give up on ranks that have not joined. MPI_Init would wait for ever for a dead or
+ * frozen rank. */
 static double joining_deadline(const struct attempt *attempt, const struct attempt_result *result)
 {
     double now = clock_seconds(), time_limit = attempt->launch->deadline;
@@ -125,7 +125,7 @@ bool attempt_run(const struct attempt *attempt, struct attempt_result *result, s
     close(ends[1]);
     if (started) {
         follow_ranks(attempt, mpirun, output, result);
-        /* A frozen rank would keep it for ever. */
+        /* A frozen rank would keep mpirun running for ever. */
         result->mpirun_status = process_end(mpirun, result->abandoned ? 0 : exit_seconds);
     }
     fclose(output);

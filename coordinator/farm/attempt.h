@@ -1,4 +1,4 @@
-/* One run of mpirun for `--ranks`, and what its ranks report to the launcher. */
+/* Runs mpirun once for `--ranks`, and collects what its ranks report to the launcher. */
 #pragma once
 
 #include "coordinator/farm/hosts.h"
@@ -14,7 +14,7 @@
 struct attempt {
     const struct launch *launch;
     char *program;      /* owned */
-    struct hosts hosts; /* none: mpirun's own choice */
+    struct hosts hosts; /* if empty, mpirun chooses */
     unsigned ranks;
     double join_timeout; /* seconds that rank 0 may wait for the others to join */
 };
@@ -23,8 +23,8 @@ struct attempt_result {
     int exit_status; /* rank 0's exit status, or -1 if it gave none */
     int mpirun_status;
     int lost_rank;        /* the first other rank that ended before all had joined, or 0 */
-    bool joining, joined; /* rank 0 came so far */
-    bool abandoned;       /* mpirun was ended since the ranks did not join */
+    bool joining, joined; /* whether rank 0 reported each of these */
+    bool abandoned;       /* mpirun was killed because the ranks did not join */
 };
 
 /* Fails only if mpirun cannot be started. */

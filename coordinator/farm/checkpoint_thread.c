@@ -1,9 +1,11 @@
 #include "coordinator/farm/checkpoint_thread.h"
 
+#include <assert.h>
+
 #include "common/clock.h"
 
-/* A copy lets tracing go on. It is made unless it is large both in all and for each texel, as with many layers on a
- * huge bake: the coordinator's memory would then be nearly doubled. */
+/* Copying the sums lets tracing go on. They are not copied if they are large both in total and for each texel, as
+ * with many layers on a huge bake, since that would nearly double the coordinator's memory. */
 static bool is_worth_copying(const struct sums *sums)
 {
     size_t each = sums->term_count * sizeof(vec4) * (sums->tail ? 2 : 1);
@@ -37,6 +39,7 @@ bool checkpoint_is_due(struct checkpoint_thread *checkpoints, const struct progr
 
 void checkpoint_thread_start(struct checkpoint_thread *checkpoints, const struct progress *progress)
 {
+    assert(!checkpoints->writer.running);
     struct progress *snapshot = &checkpoints->snapshot;
     *snapshot = *progress;
     checkpoints->shares_sums = !is_worth_copying(&progress->texels);

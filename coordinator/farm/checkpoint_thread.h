@@ -1,4 +1,5 @@
-/* Checkpoints, written on a thread of their own from a snapshot. */
+/* Periodic checkpoints during a run: decides when one is due, and writes a snapshot of the progress on a thread of
+ * its own. bake/checkpointer.h does the writing. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,17 +10,17 @@
 struct checkpoint_thread {
     const struct farm_run_options *options;
     double last_end;      /* by clock_seconds */
-    uint64_t saved_paths; /* in the last that was written */
+    uint64_t saved_paths; /* the path count of the last checkpoint */
 
-    bool shares_sums; /* the snapshot's sums are the bake's own, so nothing may be merged meanwhile */
+    bool shares_sums; /* the snapshot points to the live sums, so nothing may be merged meanwhile */
     struct progress snapshot;
     struct async_task writer;
     atomic_bool written;
 };
 
-/* Whether it is time to begin one. Clears away one that has been written. */
+/* Returns whether it is time to start a checkpoint. It also joins the thread of one that has been written. */
 bool checkpoint_is_due(struct checkpoint_thread *checkpoints, const struct progress *progress);
 void checkpoint_thread_start(struct checkpoint_thread *checkpoints, const struct progress *progress);
 
-/* Waits for the one under way, if any. */
+/* Waits for the checkpoint that is being written, if any. */
 void checkpoint_thread_wait(struct checkpoint_thread *checkpoints);

@@ -6,7 +6,7 @@
 /* Defaults that nearly any node can meet, since a request that none can is refused or waits for ever. */
 enum { CORES_A_GPU = 4, PBS_CORES = 8, GIB_A_GPU = 16, GIB_A_CORE = 2 };
 
-/* Directives know no quoting that both systems share. */
+/* Slurm and PBS have no quoting in common, so names are limited to safe characters. */
 static bool check_name(const char *what, const char *name, const char *signs, struct error *error)
 {
     for (const char *at = name; at && *at; at++)
@@ -72,7 +72,7 @@ static void put_slurm_memory(FILE *out, const struct submission *submission, uns
     if (submission->mebibytes || submission->gpus)
         fprintf(out, "#SBATCH --mem=%uM\n", mebibytes_for(submission, cores));
     else if (!cores)
-        fputs("#SBATCH --mem=0\n", out); /* all of it, which --exclusive does not grant */
+        fputs("#SBATCH --mem=0\n", out); /* This asks for all memory, which --exclusive does not grant. */
 }
 
 static void put_slurm(FILE *out, const struct submission *submission, unsigned nodes, unsigned seconds)

@@ -7,11 +7,11 @@
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
-/* Refuses what the system has no directive for, and any text that would not stay within its own. */
+/* Refuses options that the batch system has no directive for, and any text that could break out of its directive. */
 bool directives_check(const struct submission *submission, struct error *error);
 
-/* For so many nodes and seconds, which are the submission's with their defaults filled in. */
+/* Writes the directives. `nodes` and `seconds` are the submission's, with their defaults filled in. */
 void directives_put(FILE *out, const struct submission *submission, unsigned nodes, unsigned seconds);
 
-/* The cores that they ask for on each node; 0 if that is all of them. */
+/* Returns the cores that the directives ask for on each node, or 0 for all of them. */
 unsigned directives_cores(const struct submission *submission);

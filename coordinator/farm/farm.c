@@ -1,3 +1,6 @@
+/* Joins and leaves the farm, and loads scenes into it. run.c has the loop of a run. */
+#include <assert.h>
+
 #include "common/launcher.h"
 #include "common/parallel.h"
 #include "common/topology.h"
@@ -19,7 +22,7 @@ static void *work(void *context)
     return NULL;
 }
 
-/* Only the worker keeps to its share. What rank 0 does before and after tracing has the host to itself. */
+/* Only the worker is bound to the rank's share. Before and after tracing, rank 0 uses all the host's processors. */
 static void assign_cpus(struct farm *farm, const struct farm_options *options)
 {
     const struct rank_info *rank_info = messages_rank_info(farm->messages);
@@ -36,7 +39,7 @@ static void assign_cpus(struct farm *farm, const struct farm_options *options)
 
 struct farm *farm_join(const struct farm_options *options, struct error *error)
 {
-    setenv("HWLOC_COMPONENTS", "-opencl,-gl", false); /* these would load drivers and open displays for nothing */
+    setenv("HWLOC_COMPONENTS", "-opencl,-gl", false); /* These would needlessly load drivers and open displays. */
     cpu_set_t cpus = topology_allowed_cpus();
     struct messages *messages = messages_open(&cpus, sizeof cpus, error);
     if (!messages)
@@ -65,16 +68,18 @@ void farm_serve(struct farm *farm)
 
 void farm_load_scene(struct farm *farm, const struct scene *scene)
 {
+    assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
 }
 
 void farm_load_guide(struct farm *farm, const struct guide *guide)
 {
+    assert(farm->loaded);
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
 }
 
-/* Between runs. False if nothing came in time. */
+/* Handles one message between runs. Returns false if none arrived in time. */
 static bool handle_next_message(struct farm *farm, double seconds)
 {
     struct message message;
@@ -86,7 +91,7 @@ static bool handle_next_message(struct farm *farm, double seconds)
     return true;
 }
 
-/* Other ranks are dismissed only at the very end, since a launcher may take their exit for the end of the job. */
+/* Other ranks are shut down only at the very end, since a launcher may take their exit for the end of the job. */
 void farm_retire(struct farm *farm)
 {
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_UNLOAD});
@@ -101,7 +106,7 @@ static void await_own_worker(struct farm *farm)
     farm->has_worker = farm->loaded = false;
 }
 
-/* Other ranks read copies of their own, so only this one's worker is waited for. */
+/* Other ranks have their own copies of the scene, so only this rank's worker is waited for. */
 void farm_unload(struct farm *farm)
 {
     if (farm->retired)
@@ -142,7 +147,8 @@ void farm_set_view(struct farm *farm, const struct job_view *view)
     farm_wake(farm);
 }
 
-/* A mark holds the number of the run, above its count of merges. One from another run is as good as none. */
+/* A version has the run's number in its high bits and the count of merges in its low bits. One from an earlier run
+ * counts as 0. */
 enum { MERGE_BITS = 40 };
 
 bool farm_visit_changes(struct farm *farm, uint64_t *version, void (*visit)(void *context, size_t tile), void *context)

@@ -19,21 +19,22 @@ struct farm_options {
     unsigned threads; /* 0: one for each processor of this rank's share of its host */
 };
 
-/* This process's rank as its launcher gave it, or 0. Needs no farm, so that rank 0 alone can answer bad usage. */
+/* Returns the rank that the launcher gave this process, or 0. It needs no farm, so that rank 0 alone can report bad
+ * usage. */
 int farm_rank(void);
 
-/* Joins the other ranks, takes a share of the host, sets parallel_threads, and begins to open the device.
- * Call it after signals_block, with no other thread running. NULL on failure. */
+/* Joins the other ranks, takes a share of the host's processors, sets parallel_threads, and starts opening the
+ * device. Call it after signals_block, with no other thread running. Returns NULL on failure. */
 struct farm *farm_join(const struct farm_options *options, struct error *error);
 
-/* All that a rank other than 0 does. Its faults are rank 0's to report, so it should then exit with status 0. */
+/* The main loop of every rank but 0. Rank 0 reports its failures, so the process should then exit with status 0. */
 void farm_serve(struct farm *farm);
 
-/* Returns at once, while every worker gets the scene and builds its trees. The scene's arrays must stay as they are
+/* Returns at once, while every worker receives the scene and builds its BVHs. The scene's arrays must not change
  * until farm_unload or farm_leave. */
 void farm_load_scene(struct farm *farm, const struct scene *scene);
 
-/* Follows each scene, and lasts as long. Workers then build their kernels. */
+/* Call this after each farm_load_scene. The guide must last as long as the scene. Workers then build their kernels. */
 void farm_load_guide(struct farm *farm, const struct guide *guide);
 
 enum worker_state { WORKER_STARTING, WORKER_TRACING, WORKER_LOST };
@@ -69,45 +70,46 @@ struct farm_work {
 
 struct farm_run_options {
     double deadline;                 /* by clock_seconds; 0: none */
-    double checkpoint_seconds;       /* from the end of one to the start of the next; 0: none */
-    bool steered;                    /* somebody is watching, who may move the camera or edit the job */
+    double checkpoint_seconds;       /* from the end of one checkpoint to the start of the next; 0: none */
+    bool steered;                    /* a user may move the camera or edit the job */
     const atomic_bool *interruption; /* or NULL; the run ends while it is set */
 
-    /* Called some ten times a second on the caller's thread, which it must not keep waiting. May be NULL. */
+    /* This is called about ten times a second on the caller's thread, and must not block. It may be NULL. */
     void (*report)(void *context, const struct farm_status *status);
 
-    /* Called on a thread of its own while tracing goes on, one at a time, and over before farm_run returns.
-     * It may read all of the work but its `progress`, for which it has the snapshot. A failure is reported as a
-     * warning, and the next checkpoint is still tried. */
+    /* This writes a checkpoint. It is called on a thread of its own while tracing goes on, never twice at once, and
+     * ends before farm_run returns. It may read all of the work except `progress`, for which it has the snapshot. A
+     * failure is reported as a warning, and the next checkpoint is still tried. */
     bool (*checkpoint)(void *context, const struct progress *snapshot, struct error *error);
     void *context;
 };
 
-/* Traces until the progress is complete, the deadline passes, a stop signal comes or it is interrupted.
- * The progress comes with its sums created or read, and has its workers replaced; `complete` is judged afresh.
- * Fails once no worker is left. Either way the progress is sound, and the caller saves it. */
+/* Traces until the progress is complete, the deadline passes, a stop signal arrives or the run is interrupted. The
+ * progress must have its sums, new or resumed. Its list of workers is replaced and `complete` is recomputed. The
+ * call fails once no worker is left. Either way the progress is valid, and the caller saves it. */
 bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
               struct error *error);
 
-/* Says that no run will follow. Returns at once, while this rank's worker frees its trees and closes its device, which
- * leaves their memory to the finishing. */
+/* Declares that no run will follow. Returns at once, while this rank's worker frees its BVHs and closes its device,
+ * which leaves their memory for finishing. */
 void farm_retire(struct farm *farm);
 
 /* Waits until nothing reads the scene and the layout any more. Devices stay open for the next scene. */
 void farm_unload(struct farm *farm);
 
-/* Unloads, dismisses the workers and frees the farm, which may be NULL. `status` is what this process will exit
- * with: where a frozen rank would hold the launcher for ever, the job is ended here with it. So call it last. */
+/* Unloads, shuts the workers down and frees the farm, which may be NULL. Call it last, with the process's exit
+ * status: if a frozen rank would keep the launcher waiting for ever, the job is aborted here with that status. */
 void farm_leave(struct farm *farm, int status);
 
 /* The rest may be called from any thread of rank 0, during a run or between runs. */
 
-/* Replaces the job's views, for this run and later ones; NULL gives them back. */
+/* Overrides the job's views, for this run and later ones. NULL restores them. */
 void farm_set_view(struct farm *farm, const struct job_view *view);
 
-/* Makes the run under way look at its `interruption` at once. */
+/* Wakes the current run, so that it checks its `interruption` at once. */
 void farm_wake(struct farm *farm);
 
-/* Visits the tiles of the run under way whose sums have changed since `*mark` (at first 0: all), and moves the mark.
- * Merges wait during each visit, so it sees whole sums and must be short. False, with no visit, between runs. */
+/* Visits the tiles of the current run whose sums have changed since `*version`, and updates it. A version of 0
+ * visits all. Merging is blocked during each visit, so the visit sees consistent sums and must be short. Between
+ * runs it visits nothing and returns false. */
 bool farm_visit_changes(struct farm *farm, uint64_t *version, void (*visit)(void *context, size_t tile), void *context);

@@ -15,8 +15,9 @@ struct hosts {
 bool hosts_read(const char *path, struct hosts *hosts, struct error *error);
 void hosts_free(struct hosts *hosts);
 
-/* A file in memory with some of the lines, which lasts until its descriptor is closed. Owned by the caller. */
+/* Writes the lines to an in-memory file, which lasts until its descriptor is closed. Returns its path, which the
+ * caller owns. */
 char *hosts_file(char *const *lines, size_t count, int *descriptor);
 
-/* Drops the hosts on which mpirun cannot run the program, and says which. */
+/* Drops the hosts on which mpirun cannot run the program, with a warning for each. */
 void hosts_drop_unreachable(struct hosts *hosts, const char *program);

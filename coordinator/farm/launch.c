@@ -18,11 +18,12 @@
 
 enum { USUAL_COLUMNS = 80 };
 
-/* As variables, which the user's own outrank and which a version that does not know them ignores. */
+/* These are set as environment variables, so that the user's own take precedence and other versions of Open MPI
+ * ignore them. */
 static const char *const settings[][2] = {
     {"OMPI_MCA_orte_allowed_exit_without_sync", "1"},
     {"PRTE_MCA_prte_allowed_exit_without_sync", "1"},
-    {"OMPI_MCA_mpi_ft_enable", "1"}, /* or in version 5 a closed socket is fatal */
+    {"OMPI_MCA_mpi_ft_enable", "1"}, /* otherwise a closed socket is fatal in version 5 */
     {"OMPI_MCA_orte_execute_quiet", "1"},
     {"OMPI_MCA_plm_rsh_agent", "ssh : rsh : false"}, /* it wants one even where there is no other host */
 };
@@ -72,7 +73,7 @@ static bool is_out_of_time(const struct launch *launch)
     return launch->deadline && clock_seconds() > launch->deadline;
 }
 
-/* Whether some hosts, but not all, no longer answer. The others keep as many ranks each. */
+/* Drops unreachable hosts, and returns true if some but not all were. The others keep their number of ranks each. */
 static bool drop_lost_hosts(struct attempt *attempt)
 {
     size_t before = attempt->hosts.count;
@@ -85,8 +86,8 @@ static bool drop_lost_hosts(struct attempt *attempt)
     return true;
 }
 
-/* The first failure to join may be chance. After that the ranks are halved each time, down to one, which needs no MPI.
- * But if MPI itself reports a fault twice, the user must mend it. */
+/* The first failure to join may be chance. After that the ranks are halved each time, down to one, which needs no
+ * MPI. If MPI itself reports a fault twice, there is no further attempt. */
 static bool prepare_to_join_again(struct attempt *attempt, const struct attempt_result *result)
 {
     bool first = attempt->join_timeout == first_join_timeout, had_hosts = attempt->hosts.count;
@@ -107,7 +108,7 @@ static bool prepare_to_join_again(struct attempt *attempt, const struct attempt_
     return true;
 }
 
-/* Whether another attempt may do better; if so it is made ready. */
+/* Returns whether another attempt may do better, and if so prepares it. */
 static bool prepare_another(struct attempt *attempt, const struct attempt_result *result)
 {
     if (signals_received())

@@ -1,4 +1,4 @@
-/* `--ranks`: starts mpirun in the way that survives a lost worker and saves on Ctrl-C. */
+/* Implements `--ranks`: starts mpirun so that the job survives a lost worker and saves on Ctrl-C. */
 #pragma once
 
 #include "common/error.h"
@@ -10,10 +10,11 @@ struct launch {
     char *const *arguments; /* for each rank, after the program's name, up to a NULL; --ranks may stay among them */
 };
 
-/* Whether this process is a rank already, of any launcher; if so it ignores --ranks and --hostfile. */
+/* Returns whether any launcher started this process as a rank. If so, it ignores --ranks and --hostfile. */
 bool launch_is_done(void);
 
-/* The width of the terminal that standard error ends up on, through this launcher too; 0 if it is no terminal. */
+/* Returns the width of the terminal that standard error reaches, directly or through this launcher, or 0 if there is
+ * none. */
 unsigned launch_terminal_columns(void);
 
 /* For a rank: how long the launcher had run when it started mpirun, which counts towards --time-limit. */

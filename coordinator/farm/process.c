@@ -22,7 +22,7 @@ char *own_program(struct error *error)
     return path;
 }
 
-/* `complaints` closes by itself if the program starts, and else gets the reason. */
+/* If exec succeeds, `error_pipe` is closed by it. Otherwise errno is written there. */
 static _Noreturn void exec_child(const char *const *words, int output, int error_pipe)
 {
     setsid();

@@ -1,4 +1,4 @@
-/* Other programs that Lightfarm starts. */
+/* Starts and ends child processes. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,9 +10,9 @@ enum { SIGNALLED = 128 }; /* plus the signal: the status of a process that it en
 /* The path of this program. Owned by the caller; NULL on failure. */
 char *own_program(struct error *error);
 
-/* Starts a program from the PATH, with no shell, in a session of its own so that Ctrl-C passes it by. It gets SIGTERM
- * if this process dies. `words` end with NULL; `output` becomes its standard output. */
+/* Starts a program from the PATH without a shell, in a new session so that Ctrl-C does not reach it. It gets SIGTERM
+ * if this process dies. `words` ends with NULL, and `output` becomes its standard output. */
 bool process_start(const char *const *words, int output, pid_t *process, struct error *error);
 
-/* Waits so long for it to end, and then ends it. Gives its exit status as a shell does. */
+/* Waits up to `seconds` for the process to exit, and then kills it. Returns its exit status as a shell would. */
 int process_end(pid_t process, double seconds);

@@ -1,4 +1,7 @@
-/* The coordinator's loop: answers in, leases out, and now and then its chores. */
+/* The coordinator's main loop: merges answers, sends leases, and periodically reports progress and starts
+ * checkpoints. */
+#include <assert.h>
+
 #include "common/awake.h"
 #include "common/scene.h"
 #include "common/signals.h"
@@ -9,7 +12,7 @@
 static const double poll_seconds = 0.02, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
-/* Fading sums, for the speeds shown. */
+/* Exponentially decaying sums, for the speeds that are shown. */
 struct throughput {
     double seconds, paths, rays;
     double last_read, last_paths, last_rays;
@@ -94,7 +97,7 @@ static void report(struct farm_run *run)
     free(workers);
 }
 
-/* The views that hold now, relative to the scene's origin. The caller frees them. */
+/* Returns the current views, relative to the scene's origin. The caller frees them. */
 static struct view *take_views(const struct farm_run *run, size_t *count)
 {
     struct farm *farm = run->farm;
@@ -180,7 +183,7 @@ static void create_schedule(struct farm_run *run)
         schedule_expect_steering(&run->schedule);
 }
 
-/* Lets other threads see the run, or with NULL no longer. */
+/* Makes the run visible to other threads, or with NULL withdraws it. */
 static void publish(struct farm *farm, const struct farm_run *run)
 {
     farm_lock(farm);
@@ -192,6 +195,7 @@ static void publish(struct farm *farm, const struct farm_run *run)
 bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
               struct error *error)
 {
+    assert(farm->loaded && !farm->retired && !farm->layout);
     struct farm_run run = {.farm = farm, .work = work, .options = options};
     run.checkpoints =
         (struct checkpoint_thread){options, .last_end = clock_seconds(), .saved_paths = work->progress->paths};

@@ -1,4 +1,4 @@
-/* The farm's insides, for its own files. */
+/* The private state of a farm, shared by farm.c and run.c. */
 #pragma once
 
 #include <pthread.h>
@@ -14,7 +14,7 @@ struct farm {
     /* The rest is rank 0's. */
     pthread_t own_worker;
     bool has_worker; /* that thread is yet to be joined */
-    bool retired;    /* it has been dismissed */
+    bool retired;    /* it has been told to shut down */
     bool loaded;     /* it may be reading the scene */
     struct worker_registry registry;
 
@@ -22,11 +22,11 @@ struct farm {
     const struct layout *layout;     /* of the run under way, or NULL */
     const struct work_queue *queue;
     struct job_view view;
-    bool has_view; /* or else the job's own hold */
+    bool has_view; /* if false, the job's own views apply */
     atomic_bool view_changed;
 };
 
-/* Whoever waits holds the turnstile, so a thread that takes the lock again and again cannot starve another. */
+/* A waiting thread holds the turnstile, so a thread that takes the lock repeatedly cannot starve another. */
 static inline void farm_lock(struct farm *farm)
 {
     pthread_mutex_lock(&farm->turnstile);

@@ -19,7 +19,7 @@ struct batch_script {
     unsigned nodes, seconds;
 };
 
-/* One word for bash, whatever it holds. Control characters are spelt out, since sbatch refuses some. */
+/* Quotes any text as one word for bash. Control characters are escaped, since sbatch refuses some. */
 static void put_word(FILE *out, const char *word)
 {
     if (*word && !word[strspn(word, ALPHANUMERIC "_./=:+-")]) {

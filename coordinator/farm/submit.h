@@ -1,4 +1,5 @@
-/* Batch scripts that save before the wall time, queue themselves again and so finish a bake of any length. */
+/* Writes and submits batch scripts that save before the wall time and requeue themselves, so that a bake of any
+ * length finishes. */
 #pragma once
 
 #include <stddef.h>
@@ -12,11 +13,11 @@ struct submission {
     enum batch_system system;
     const char *job, *archive;   /* paths; both are needed */
     char *const *bake_arguments; /* more for `bake` (--set, --device, ...), up to a NULL; or NULL */
-    unsigned nodes;              /* 1 */
-    unsigned gpus;               /* a node; with any, `bake` gets --device gpu ahead of the other arguments */
-    unsigned cores;              /* a node */
-    unsigned mebibytes;          /* of memory a node */
-    double wall_seconds;         /* of each turn in the queue; an hour */
+    unsigned nodes;              /* the default is 1 */
+    unsigned gpus;               /* per node; with any, `bake` gets --device gpu before the other arguments */
+    unsigned cores;              /* per node */
+    unsigned mebibytes;          /* of memory per node */
+    double wall_seconds;         /* of each turn in the queue; the default is an hour */
     const char *partition, *account, *qos, *constraint, *gpu_type;
     const char *const *directives; /* each becomes a line of its own, after the others */
     size_t directive_count;

@@ -1,5 +1,6 @@
 #include "coordinator/farm/worker_registry.h"
 
+#include <assert.h>
 #include <string.h>
 
 void registry_create(struct worker_registry *registry, uint32_t count)
@@ -40,7 +41,7 @@ static void warn_about_rank(const struct worker_registry *registry, int rank, co
     log_line("warning: rank %d%s%s %s", rank, *host ? " on " : "", host, news);
 }
 
-/* Failures wait until some worker is seen to work: if none does, one error says it all. */
+/* Failures are reported only once some worker is tracing. If none ever is, a single error covers them all. */
 static void report_failures(struct worker_registry *registry)
 {
     bool any_works = false;
@@ -88,6 +89,7 @@ static void note_liveness(struct worker_registry *registry, int rank, enum messa
 
 void registry_handle_message(struct worker_registry *registry, const struct message *message, struct schedule *schedule)
 {
+    assert(message->rank >= 0 && (uint32_t)message->rank < registry->count);
     struct registered_worker *worker = &registry->workers[message->rank];
     if (message->kind == MESSAGE_OPENED)
         register_device(registry, worker, message->data);
@@ -120,6 +122,7 @@ bool registry_check(const struct worker_registry *registry, struct error *error)
 struct worker_status registry_status(const struct worker_registry *registry, const struct schedule *schedule,
                                      uint32_t rank)
 {
+    assert(rank < registry->count);
     const struct registered_worker *worker = &registry->workers[rank];
     const struct introduction *introduction = &worker->introduction;
     struct worker_status status = {.report = {.rank = (int)rank, .paths = schedule->workers[rank].paths}};

@@ -1,12 +1,12 @@
-/* What the coordinator knows of each rank, and what it tells the user of them. */
+/* Tracks the state of each rank's worker for the coordinator, and warns the user of failures. */
 #pragma once
 
 #include "coordinator/farm/farm.h"
 #include "coordinator/schedule/schedule.h"
 
 struct registered_worker {
-    struct introduction introduction; /* empty until it comes */
-    enum message_kind liveness;       /* BACK, SILENT or GONE */
+    struct introduction introduction; /* empty until MESSAGE_OPENED arrives */
+    enum message_kind liveness;       /* MESSAGE_ALIVE, MESSAGE_SILENT or MESSAGE_GONE */
     bool ready, failed;               /* in this run */
     char *unreported_failure;         /* owned: why it failed, until the user has been told */
 };
@@ -23,7 +23,7 @@ void registry_create(struct worker_registry *registry, uint32_t count);
 void registry_free(struct worker_registry *registry);
 void registry_begin_run(struct worker_registry *registry);
 
-/* Takes in any message but an answer, and tells the schedule, unless that is NULL, who may have leases. */
+/* Handles any message but an answer. Unless `schedule` is NULL, it is told whether the worker may have leases. */
 void registry_handle_message(struct worker_registry *registry, const struct message *message,
                              struct schedule *schedule);
 

@@ -1,5 +1,6 @@
 #include "coordinator/schedule/bucket_queue.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -26,7 +27,7 @@ struct span_cursor {
 };
 
 struct span_loop {
-    struct span_cursor *cursors; /* owned; of every place that is a multiple of the grain */
+    struct span_cursor *cursors; /* owned; one for the start of each chunk */
     size_t cursor_count, grain;
     void (*body)(void *context, struct index_span piece, size_t place);
     void *context;
@@ -60,6 +61,7 @@ void spans_parallel_for(const struct spans *spans, size_t grain,
 
 void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span)
 {
+    assert(span.first < span.end);
     size_t at = 0;
     while (at < queue->count && queue->buckets[at].level < level)
         at++;
@@ -76,6 +78,7 @@ struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, u
     struct level_bucket *bucket = queue->buckets;
     if (!queue->count || bucket->level != level)
         return (struct index_span){0};
+    assert(limit > 0 && bucket->taken < bucket->spans.count);
     struct index_span *next = &bucket->spans.at[bucket->taken];
     struct index_span taken = {next->first, next->end - next->first > limit ? next->first + limit : next->end};
     next->first = taken.end;

@@ -1,5 +1,5 @@
-/* Queues of texels, one for each level that some texel waits at. Neighbours mostly move together, so they are kept
- * as spans, which cost next to nothing a texel. */
+/* A bucket queue of indices, with a first-in, first-out bucket for each level. Neighbouring texels mostly advance
+ * together, so indices are kept as spans, which cost almost nothing for each texel. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,24 +36,24 @@ static inline void spans_add(struct spans *spans, struct index_span span)
 
 void spans_sort(struct spans *spans);
 
-/* Calls `body` for pieces that cover the spans, `grain` indices to a thread at a time. `place` counts the indices that
- * come before a piece. */
+/* Calls `body` in parallel for pieces that cover the spans, with `grain` indices to a chunk. `place` is the number
+ * of indices before the piece. */
 void spans_parallel_for(const struct spans *spans, size_t grain,
                         void (*body)(void *context, struct index_span piece, size_t place), void *context);
 
 struct level_bucket {
     uint32_t level;
     struct spans spans;
-    size_t taken; /* of its spans; never all */
+    size_t taken; /* how many spans have been popped; an empty bucket is removed */
 };
 
 struct bucket_queue {
-    struct level_bucket *buckets; /* owned; by rising level */
+    struct level_bucket *buckets; /* owned; sorted by level */
     size_t count;
 };
 
 void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span);
 
-/* Takes the next span of at most `most` from the lowest rung. Empty if that rung is not at `level`. */
+/* Pops a span of at most `limit` indices from the lowest bucket. The span is empty if that bucket is not at `level`. */
 struct index_span bucket_queue_pop(struct bucket_queue *queue, uint32_t level, uint32_t limit);
 void bucket_queue_free(struct bucket_queue *queue);

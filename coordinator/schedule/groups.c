@@ -1,17 +1,19 @@
-/* Every worker waits while the groups are formed, so all that is done for each texel is done on all threads. */
+/* Every worker waits while the groups are rebuilt, so all the work for each texel runs in parallel. */
 #include "coordinator/schedule/groups.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 #include "coordinator/schedule/work_items.h"
 
 enum { TILES_PER_LIST = 256 };
 
-/* Unfinished items that wait in the same place. */
+/* Consecutive unfinished items that belong in the same group and bucket. */
 struct item_run {
     struct index_span span;
     uint32_t tier, page, level;
     bool leased;
-    uint32_t group; /* once they are enrolled */
+    uint32_t group; /* set by add_to_group */
 };
 
 struct run_list {
@@ -19,7 +21,7 @@ struct run_list {
     size_t count;
 };
 
-/* The last lot has the probes. */
+/* There is a list of runs for every TILES_PER_LIST tiles, and a last one for the probes. */
 struct group_builder {
     struct work_queue *queue;
     struct run_list *lists;
@@ -31,7 +33,7 @@ static inline uint32_t tier_of_texel(const struct work_queue *queue, uint32_t te
     return tier_of(places ? places[texel] : 0, view_culling_is_visible(queue->work.culling, texel));
 }
 
-/* The texels from `first` on, short of `end`, that would wait in the same place as it. */
+/* Returns the texels from `first`, up to at most `end`, that belong in the same group and bucket as `first`. */
 static struct index_span matching_span(const struct work_queue *queue, uint32_t first, uint32_t end)
 {
     const uint32_t *samples = queue->work.progress->texels.samples;
@@ -68,9 +70,11 @@ static void find_runs(void *context, size_t first, size_t end)
     builder->lists[first / TILES_PER_LIST] = list;
 }
 
-/* `latest` has, for each tier, one more than its newest group. Items come by page, so no older one is ever wanted. */
+/* For each tier, `latest` holds the index of its newest group plus one. Items arrive in page order, so no older
+ * group is ever needed. */
 static void add_to_group(struct work_queue *queue, uint32_t *latest, struct item_run *run)
 {
+    assert(run->tier <= tier_of(queue->work.priority_order.last, false));
     enum lease_kind kind = run->span.first < queue->texel_count ? LEASE_TEXELS : LEASE_PROBES;
     if (!latest[run->tier] || queue->groups[latest[run->tier] - 1].page != run->page) {
         APPEND(queue->groups, queue->group_count,

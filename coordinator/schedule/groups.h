@@ -1,8 +1,8 @@
-/* Sorts a backlog's unfinished items into its groups, by their tiers and pages. */
+/* Sorts a work queue's unfinished items into groups, by tier and page. */
 #pragma once
 
 #include "coordinator/schedule/work_queue.h"
 
-/* In place of the groups that it had. */
+/* Replaces the queue's groups. */
 void groups_rebuild(struct work_queue *queue);
 void groups_free(struct work_queue *queue);

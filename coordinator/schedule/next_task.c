@@ -1,13 +1,15 @@
-/* Which items of a backlog go out next, and with how many samples. */
+/* Chooses which items of the work queue go out next, and with how many samples. */
+#include <assert.h>
+
 #include "coordinator/schedule/work_items.h"
 
 enum { CALIBRATION_TEXELS = 4096 };
 
-/* The opening lease gives a whole tier its first light in the time of this many leases, unless the coordinator would
- * then have to take in more items a second than it easily can. */
+/* The first leases take as many samples as let a whole tier get its first light in the time of `first_pass_leases`.
+ * They take more if the coordinator would otherwise have to merge over `merge_rate` items a second. */
 static const double first_pass_leases = 2.5, merge_rate = 1e7;
 
-/* The groups that may be served now, in by_tier. */
+/* The range of by_tier that holds one tier's groups. */
 struct tier_groups {
     struct work_group **first, **end;
     uint32_t unfinished;
@@ -36,7 +38,8 @@ static struct tier_groups tier_from(const struct work_queue *queue, struct work_
     return tier;
 }
 
-/* A worker takes its leases in order, so one that holds all that is left of a tier need not run dry before the next. */
+/* A worker runs its leases in order. So if it holds all that is left of a tier, it may start on the next instead of
+ * going idle. */
 static struct tier_groups current_tier(struct work_queue *queue, const struct lease_size *size)
 {
     while (queue->finished_groups < queue->group_count && !queue->by_tier[queue->finished_groups]->unfinished)
@@ -45,7 +48,7 @@ static struct tier_groups current_tier(struct work_queue *queue, const struct le
     return !tier.any_waits && tier.unfinished <= size->final_pass_items ? tier_from(queue, tier.end) : tier;
 }
 
-/* NONE if it has nothing that may be lent. */
+/* Returns NONE if the group has nothing that may be leased now. */
 static uint32_t lowest_level(const struct work_queue *queue, const struct work_group *group)
 {
     uint32_t level = group->waiting.count ? group->waiting.buckets[0].level : NONE;
@@ -67,10 +70,11 @@ static struct work_group *next_group(const struct work_queue *queue, struct tier
     return best;
 }
 
-/* The opening may not run past the first count at which an item could stop. */
+/* An item's first lease may not go past the first sample count at which the item could stop. */
 static uint32_t samples_to_take(const struct work_queue *queue, const struct lease_size *size, uint32_t available,
                                 uint32_t level)
 {
+    assert(level == whole_samples(level) && level < queue->stopping.max_samples);
     uint32_t count = pass_size(level), left = queue->stopping.max_samples - level;
     if (level == 0) {
         double wanted = size->farm_speed * fmax(first_pass_leases * size->seconds / available, 1 / merge_rate);
@@ -80,8 +84,8 @@ static uint32_t samples_to_take(const struct work_queue *queue, const struct lea
     return count < left ? count : left;
 }
 
-/* Where the farm would answer more passes than the coordinator easily merges, texels run on over several. A lone
- * worker would merge them no sooner itself. */
+/* Makes the lease multi-pass if the farm would otherwise answer more passes than the coordinator can easily merge. A
+ * lone worker is the coordinator's own process, so nothing would be gained there. */
 static struct lease_spec extend_to_multipass(const struct work_queue *queue, const struct lease_size *size,
                                              struct lease_spec spec)
 {

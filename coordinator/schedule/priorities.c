@@ -14,7 +14,7 @@ static int by_falling_priority(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-/* The different priorities, 0 among them, highest first. */
+/* Returns the distinct priorities, highest first. They always include 0. */
 static int32_t *list_priorities(const struct model *model, size_t *count)
 {
     int32_t *priorities = allocate(model->instance_count + 1, sizeof *priorities);

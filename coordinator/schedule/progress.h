@@ -1,4 +1,4 @@
-/* What tracing has found so far. A checkpoint saves it. */
+/* The results of tracing so far, which is what a checkpoint saves. */
 #pragma once
 
 #include "common/lease.h"
@@ -7,13 +7,13 @@
 struct worker_report {
     int rank;
     char host[64], backend[16], device[128];
-    uint64_t paths; /* that were kept */
+    uint64_t paths; /* those that went into the sums */
 };
 
 /* A zeroed one is empty. */
 struct progress {
     struct sums texels, probes;
-    float bright_path; /* what a rare path may bring, as brightness in lux, from the pilot; negative until then */
+    float bright_path; /* the likely value of a rare bright path, in lux; negative until calibration */
     uint64_t paths;    /* over all runs */
     struct ray_counts rays;
     bool complete;
@@ -22,6 +22,6 @@ struct progress {
     size_t worker_count;
 };
 
-/* With no samples yet, for so many texels and for the scene's probes and layers. */
+/* Creates empty sums for `texel_count` texels with the scene's layers, and for the scene's probes. */
 struct progress progress_create(uint32_t texel_count, const struct scene *scene);
 void progress_free(struct progress *progress);

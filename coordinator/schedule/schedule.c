@@ -1,29 +1,33 @@
 #include "coordinator/schedule/schedule.h"
 
+#include <assert.h>
 #include <string.h>
 
-/* A short lease answers a stop or a new view soon, and leaves room for texels that prove ten times as costly. */
+/* Short leases let a stop or a new view take effect soon, and leave room for texels that cost ten times the
+ * estimate. */
 static const double usual_lease_seconds = 0.1, longest_lease_seconds = 1, most_leases_a_second = 5000;
 
-/* A course may be as long as this many leases, should none of its texels stop, so that its first stage is not small. */
+/* A multi-pass lease may take as long as this many ordinary ones if none of its texels stops, so that its first pass
+ * is not too small. */
 static const double multipass_length_in_leases = 4;
 
-/* Until a worker has been busy for a while, its timings say more about latency than about speed. It is then taken
- * that the least that fills it lasts a few milliseconds. */
+/* Until a worker has been busy for a while, its timings say more about latency than about speed. Meanwhile the
+ * smallest lease that keeps it busy is assumed to take a few milliseconds. */
 static const double warm_up_seconds = 0.2, min_work_seconds = 0.004;
-static const double decay = 0.8; /* of the past, with each answer */
+static const double decay = 0.8; /* applied to the earlier timings with each answer */
 
-/* A new view or an edit waits behind the leases that are out, so they are shorter and fewer if somebody may steer. */
+/* A new view or an edit waits behind the outstanding leases, so those are shorter and fewer when a user may steer. */
 static const double steered_lease_share = 0.1;
 static const float steered_depth_share = 0.6f;
 
-static const double grace_seconds = 1;       /* beyond a few times what a lease should take, before it is late */
-static const double handover_seconds = 0.05; /* that doing it elsewhere must save */
-enum { MAX_DEPTH_FACTOR = 4 }; /* how many times its depth a worker may hold, of leases that are far from full */
+static const double grace_seconds = 1;       /* a lease is late this long after three times its expected time */
+static const double handover_seconds = 0.05; /* the time that moving a lease to another worker must save */
+enum { MAX_DEPTH_FACTOR = 4 };               /* a worker may hold this many times its depth in small leases */
 
 void schedule_create(struct schedule *schedule, const struct workload *work, const struct view *views,
                      size_t view_count, uint32_t worker_count)
 {
+    assert(worker_count > 0);
     double seconds = fmin(fmax(usual_lease_seconds, worker_count / most_leases_a_second), longest_lease_seconds);
     *schedule = (struct schedule){.workers = allocate(worker_count, sizeof *schedule->workers),
                                   .worker_count = worker_count,
@@ -84,6 +88,7 @@ static void recall(struct schedule *schedule, struct scheduled_worker *worker, s
 void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, uint64_t least_paths,
                    uint32_t least_items)
 {
+    assert(worker < schedule->worker_count && depth > 0);
     struct scheduled_worker *joined = &schedule->workers[worker];
     joined->present = true;
     joined->depth = depth;
@@ -93,13 +98,14 @@ void schedule_join(struct schedule *schedule, uint32_t worker, uint32_t depth, u
 
 void schedule_lose(struct schedule *schedule, uint32_t worker)
 {
+    assert(worker < schedule->worker_count);
     struct scheduled_worker *lost = &schedule->workers[worker];
     lost->present = false;
     for (uint32_t i = 0; i < lost->lease_count; i++)
         recall(schedule, lost, &lost->leases[i]);
 }
 
-/* The one with room that has the least to do, and of those the fastest; or NULL. */
+/* Returns the least loaded worker that has room for a lease, and among equals the fastest. NULL if none has room. */
 static struct scheduled_worker *least_loaded_worker(const struct schedule *schedule)
 {
     float share = schedule->steered && !schedule->queue.work.culling->undecided ? steered_depth_share : 1;
@@ -124,7 +130,8 @@ static uint32_t count_final_pass_items(const struct schedule *schedule, const st
     return count;
 }
 
-/* Workers that are still starting are taken to be like the others, or the first to come would open too timidly. */
+/* Workers that are still starting are assumed to be as fast as the others. Otherwise the first to arrive would get
+ * too few samples in its first pass. */
 static struct lease_size lease_size_for(const struct schedule *schedule, const struct scheduled_worker *worker)
 {
     double total_speed = 0, speed = measured_speed(worker);
@@ -135,6 +142,7 @@ static struct lease_size lease_size_for(const struct schedule *schedule, const s
         present += other->present;
         starting += !other->depth;
     }
+    assert(present > 0);
     return (struct lease_size){
         .seconds = schedule->lease_seconds,
         .max_work = speed * schedule->lease_seconds,
@@ -169,6 +177,7 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
     struct lease_task task;
     if (!work_queue_take(&schedule->queue, &size, &task))
         return NULL;
+    assert(task.spec.item_count > 0);
     task.spec.id = ++schedule->last_id;
     record_lease(chosen, &task, now);
 
@@ -177,8 +186,8 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
     return duplicate(&lease, 1, sizeof lease);
 }
 
-/* Leases overlap on a device and may come back together, so only sums over several mean anything. The worker times
- * itself: measured here, a busy coordinator would find it slow, send shorter leases, and so grow busier. */
+/* Leases overlap on a device and may come back together, so only sums over several give a speed. The worker times
+ * itself: if a busy coordinator did, it would find the worker slow, send shorter leases, and so become busier. */
 static void update_speed(struct scheduled_worker *worker, const struct active_lease *active, double seconds)
 {
     if (active->task.purpose != TASK_CULL) {
@@ -188,7 +197,8 @@ static void update_speed(struct scheduled_worker *worker, const struct active_le
     }
 }
 
-/* Or errors in the estimates would add up for as long as the worker is never idle. */
+/* Recomputes the due times from now. Otherwise the errors of the estimates would add up while the worker is never
+ * idle. */
 static void update_due_times(struct scheduled_worker *worker, double now)
 {
     double speed = measured_speed(worker), due = now;
@@ -199,6 +209,7 @@ static void update_due_times(struct scheduled_worker *worker, double now)
 void schedule_answer(struct schedule *schedule, double now, uint32_t worker, const struct answer_header *answer_header,
                      const void *answer)
 {
+    assert(worker < schedule->worker_count);
     struct scheduled_worker *sender = &schedule->workers[worker];
     uint32_t at = 0;
     while (at < sender->lease_count && sender->leases[at].task.spec.id != answer_header->id)
@@ -216,7 +227,7 @@ void schedule_answer(struct schedule *schedule, double now, uint32_t worker, con
     update_load(sender);
 }
 
-/* A lease that is overdue may well take as long again. */
+/* An overdue lease is assumed to need as long again as it is overdue. */
 static bool is_better_elsewhere(const struct active_lease *active, double now, double idle_speed)
 {
     return fabs(active->due - now) > 2 * active->work / idle_speed + handover_seconds;

@@ -1,10 +1,10 @@
-/* The coordinator's record of what a lease asks for. */
+/* A task is the coordinator's record of what a lease asks for. This also has the rules for a lease's size. */
 #pragma once
 
 #include "common/lease.h"
 #include "coordinator/schedule/bucket_queue.h"
 
-enum { ITEMS_GRAIN = 1 << 15 }; /* that repay waking a thread, for a few steps each */
+enum { ITEMS_GRAIN = 1 << 15 }; /* the fewest items that are worth waking a thread for */
 
 enum task_purpose { TASK_TRACE, TASK_CALIBRATE, TASK_CULL };
 
@@ -12,21 +12,21 @@ struct lease_task {
     enum task_purpose purpose;
     struct lease_spec spec;
     struct spans items;  /* owned; probes are numbered after the texels */
-    uint32_t level;      /* that all its items were at: a count of samples, or the number of a view */
-    uint32_t generation; /* which set of views that was */
-    float fullness;      /* up to 1: how much of what was asked for there was to give */
+    uint32_t level;      /* the level of all its items: a sample count, or the index of a view */
+    uint32_t generation; /* of the set of views, for culling */
+    float fullness;      /* its size over the size that was wanted, up to 1 */
 };
 
-/* What a worker would like. Work is counted in paths. */
+/* The size of lease that suits a worker. Work is counted in paths. */
 struct lease_size {
     double max_work, min_work;
     uint32_t least_items;
-    double max_multipass_work; /* of a course, if none of its texels stops */
-    double share;              /* of the work at hand, that one lease should not exceed unless it is under `least` */
-    double farm_speed;         /* of all workers together, a second */
-    bool alone;                /* it is the whole farm */
-    double seconds;            /* that a lease should take */
-    uint32_t final_pass_items; /* items whose last pass the worker holds */
+    double max_multipass_work; /* the limit for a multi-pass lease in which no texel stops */
+    double share;              /* the most of the available work that a lease takes, unless under min_work */
+    double farm_speed;         /* paths a second, of all workers together */
+    bool alone;                /* it is the only worker */
+    double seconds;            /* the time that a lease should take */
+    uint32_t final_pass_items; /* how many items the worker holds the final pass of */
 };
 
 /* Finding a texel's place and sending its answer cost about as much as a few paths. */
@@ -40,7 +40,8 @@ static inline double lease_size_min_items(const struct lease_size *size, uint32_
     return fmax(ceil(size->min_work / item_work(sample_count)), fmax(size->least_items, 1));
 }
 
-/* How many of so many items a lease should have. The first stage of a course must fill the worker by itself. */
+/* Returns how many of the `available` items a lease should have. The first pass of a multi-pass lease must keep the
+ * worker busy by itself. */
 static inline uint32_t lease_size_items(const struct lease_size *size, uint32_t available,
                                         const struct lease_spec *spec)
 {

@@ -1,11 +1,12 @@
 #include "coordinator/schedule/view_culling.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "common/parallel.h"
 
-/* Leases of this size overlap: one is listed and another settled while a third is traced. */
+/* With leases of this size the steps overlap: one is listed and another merged while a third is traced. */
 enum { MOST_CULLED = 1 << 18 };
 
 bool view_culling_set_views(struct view_culling *culling, const struct view *views, size_t view_count,
@@ -28,7 +29,7 @@ bool view_culling_set_views(struct view_culling *culling, const struct view *vie
     return true;
 }
 
-/* Lists those of a span's texels that are at the task's level. */
+/* Adds to the task those texels of a span that are still at its level. */
 static void list_at_level(const struct view_culling *culling, struct index_span span, struct lease_task *task)
 {
     for (uint32_t first = span.first, end; first < span.end; first = end + 1) {
@@ -97,14 +98,16 @@ static void merge_texels(void *context, struct index_span texels, size_t place)
     merge->decided += decided;
 }
 
-/* Only the last view adds nothing to the ladder, and so may have several threads. */
+/* Only the last view pushes nothing onto the queue, so only its answers can be merged in parallel. */
 void view_culling_merge(struct view_culling *culling, const struct lease_task *task, const uint8_t *answer)
 {
     if (task->generation != culling->generation)
         return;
+    assert(task->level < culling->view_count);
     struct culling_merge merge = {culling, task->level, answer, 0};
     size_t grain = task->level + 1 == culling->view_count ? ITEMS_GRAIN : task->spec.item_count;
     spans_parallel_for(&task->items, grain, merge_texels, &merge);
+    assert(merge.decided <= culling->undecided);
     culling->undecided -= merge.decided;
 }
 

@@ -1,4 +1,5 @@
-/* Which texels the views see. Each texel is tried against one view after another, until one sees it. */
+/* Finds which texels the views see, by handing out culling leases. Each texel is tested against one view after
+ * another, until one sees it. */
 #pragma once
 
 #include "coordinator/schedule/task.h"
@@ -7,14 +8,14 @@
 struct view_culling {
     struct view *views; /* owned */
     uint32_t view_count;
-    uint32_t generation; /* counts the sets of views, so that answers about an old one are known */
+    uint32_t generation; /* counts the sets of views, so that stale answers are recognised */
     uint32_t *levels;    /* owned; for each texel the next view to try, or NONE once it is seen; NULL with no views */
-    struct bucket_queue waiting; /* by that view */
+    struct bucket_queue waiting; /* keyed by that view */
     uint32_t undecided;
-    bool requeued; /* a lease was put back, so a texel may have been answered for while it waits */
+    bool requeued; /* a lease was requeued, so a queued texel may already have been answered */
 };
 
-/* Starts afresh, with every texel to be decided. False, with all left as it is, if those are its views already. */
+/* Starts again with every texel undecided. Returns false, and changes nothing, if these are already its views. */
 bool view_culling_set_views(struct view_culling *culling, const struct view *views, size_t view_count,
                             uint32_t texel_count);
 

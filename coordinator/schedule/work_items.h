@@ -1,4 +1,4 @@
-/* How a backlog's items stand, for its own files. */
+/* Queries on the state of a work queue's items, shared by the queue's own files. */
 #pragma once
 
 #include "coordinator/schedule/work_queue.h"
@@ -13,7 +13,7 @@ static inline uint32_t tier_of(uint32_t place, bool visible)
     return 2 * place + !visible;
 }
 
-/* An item's place among its own kind. */
+/* Where an item's sums are: among the texels' or the probes', and at which index. */
 struct sums_entry {
     struct sums *sums;
     uint32_t index;
@@ -32,11 +32,13 @@ static inline uint32_t samples_of(const struct work_queue *queue, uint32_t item)
     return entry.sums->samples[entry.index];
 }
 
+/* An item's level is the number of samples that it has in whole passes. */
 static inline bool is_at_level(const struct work_queue *queue, uint32_t item, uint32_t level)
 {
     return queue->items[item].samples_left && whole_samples(samples_of(queue, item)) == level;
 }
 
+/* The calibration pass traces a sample of the texels to find `bright_path`, without which no texel may stop early. */
 static inline bool awaits_calibration(const struct work_queue *queue)
 {
     return queue->stopping.bright_path < 0 && queue->stopping.min_samples < queue->stopping.max_samples;

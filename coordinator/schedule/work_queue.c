@@ -1,5 +1,6 @@
 #include "coordinator/schedule/work_queue.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -15,10 +16,11 @@ static inline uint32_t samples_left(const struct work_queue *queue, uint32_t ite
     return stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
 }
 
-/* Notes a new verdict on an unfinished item, and tells whether it still is. */
+/* Records a new estimate for an unfinished item, and returns whether it is still unfinished. */
 static inline bool set_samples_left(struct work_queue *queue, uint32_t index, uint32_t left)
 {
     struct work_item *item = &queue->items[index];
+    assert(item->samples_left > 0 && queue->groups[item->group].unfinished > 0);
     queue->paths_left -= item->samples_left;
     item->samples_left = left;
     queue->paths_left += item->samples_left;
@@ -36,7 +38,8 @@ static inline void enqueue(struct work_queue *queue, uint32_t index)
                       span_of(index));
 }
 
-/* Items that reached `least` before the pilot came back have been waiting for their verdict. */
+/* Items that reached min_samples before the calibration pass came back could not stop until now, so they are checked
+ * again. */
 static void merge_calibration(struct work_queue *queue, const vec4 *rows, uint32_t row_count)
 {
     struct progress *progress = queue->work.progress;
@@ -60,6 +63,7 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
                        size_t view_count)
 {
     struct progress *progress = work->progress;
+    assert(progress->texels.count == work->layout->texel_count);
     uint32_t count = progress->texels.count + progress->probes.count;
     *queue =
         (struct work_queue){.work = *work,
@@ -89,7 +93,7 @@ void work_queue_free(struct work_queue *queue)
 {
     groups_free(queue);
     if (queue->work.culling && queue->work.culling->undecided)
-        view_culling_free(queue->work.culling); /* The answers that it waits for will never come. */
+        view_culling_free(queue->work.culling); /* The answers that the culling waits for will never arrive. */
     free(queue->work.priority_order.of_texels);
     free(queue->items);
     free(queue->leased);
@@ -122,7 +126,7 @@ static void list_items(void *context, struct index_span items, size_t place)
                                      : (struct lease_item){.index = item - texel_count};
 }
 
-/* With what their earlier passes have shown. */
+/* Lists texels that already have samples, with their light subsampling or, for a multi-pass lease, their sums. */
 static void list_sampled_texels(void *context, struct index_span texels, size_t place)
 {
     const struct item_listing *listing = context;
@@ -164,17 +168,17 @@ void work_queue_requeue(struct work_queue *queue, const struct lease_task *task)
                 enqueue(queue, item);
 }
 
-/* An item of an answer. */
+/* The result of merging one item of an answer. */
 struct merged_item {
     uint32_t item;
-    uint32_t gained, samples_left; /* it gains none if the answer is no news */
+    uint32_t gained, samples_left; /* it gains no samples if another answer came first */
 };
 
 struct answer_merge {
     const struct work_queue *queue;
     const struct lease_task *task;
     const vec4 *rows;
-    const struct texel_outcome *outcomes; /* of a course, else NULL */
+    const struct texel_outcome *outcomes; /* NULL unless the lease is multi-pass */
     struct merged_item *results;
 };
 
@@ -200,12 +204,14 @@ static void merge_rows(void *context, size_t first, size_t end)
 
 static struct merged_paths merge_samples(struct work_queue *queue, const struct lease_task *task, const vec4 *rows)
 {
+    assert(task->items.count > 0);
     const struct lease_spec *spec = &task->spec;
     struct sums *sums = entry_of(queue, task->items.at->first).sums;
     const void *outcomes = spec->multipass_end ? rows + (size_t)spec->item_count * sums->term_count : NULL;
     struct merged_item *results = reallocate(NULL, spec->item_count, sizeof *results), *next = results;
     FOR_EACH_INDEX (item, &task->items)
         *next++ = (struct merged_item){.item = item};
+    assert(next == results + spec->item_count);
     struct answer_merge merge = {queue, task, rows, outcomes, results};
     sums_prepare_tail(sums, lease_end(spec));
     parallel_for(spec->item_count, SUMS_GRAIN, merge_rows, &merge);
@@ -225,11 +231,12 @@ static struct merged_paths merge_samples(struct work_queue *queue, const struct 
     return merged;
 }
 
-/* Rays are not counted by texel, so an answer that is only partly news is counted in proportion. */
+/* Rays are not counted for each texel, so an answer that is only partly kept adds its rays in proportion. */
 static void count_work(struct progress *progress, const struct lease_spec *spec, struct merged_paths merged,
                        struct ray_counts rays)
 {
     uint64_t traced = (uint64_t)spec->item_count * (lease_end(spec) - spec->first_sample) - merged.skipped;
+    assert(merged.kept <= traced);
     double share = (double)merged.kept / (double)traced;
     progress->paths += merged.kept;
     progress->rays.closest += llround(share * (double)rays.closest);
@@ -256,6 +263,7 @@ struct merged_paths work_queue_merge(struct work_queue *queue, const struct leas
 
 bool work_queue_tile_changed(const struct work_queue *queue, const struct tile *tile, uint64_t merges)
 {
+    assert(tile->texel_count <= TILE_AREA); /* so that it spans at most two stamps */
     uint32_t last = tile->first_texel + tile->texel_count - 1;
     return !merges || queue->stamps[tile->first_texel / TILE_AREA] > merges || queue->stamps[last / TILE_AREA] > merges;
 }
