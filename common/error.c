@@ -5,7 +5,7 @@
 
 void error_set(struct error *error, enum fault fault, const char *format, ...)
 {
-    struct error made = {.fault = fault}; /* apart, so that the new message may quote the old */
+    struct error made = {.fault = fault}; /* separate, so that the new message may quote the old */
     va_list values;
     va_start(values, format);
     vsnprintf(made.message, sizeof made.message, format, values);

@@ -24,6 +24,8 @@ struct lease_item {
     uint8_t light_halvings : 7; /* as in struct batch_item */
 };
 
+_Static_assert(sizeof(struct lease_item) == 8, "a lease's items are most of what a worker receives");
+
 /* The state in which a multi-pass lease left a texel. */
 struct texel_outcome {
     uint32_t samples;

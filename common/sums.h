@@ -12,6 +12,7 @@ struct sums {
     /* The same shape, or NULL: a partial pass, where the job's `samples` ends inside one. It is kept apart so that a
      * bake with more samples can replace it with the whole pass. */
     vec4 *tail;
+    bool of_probes; /* whether the rows are spherical harmonics */
 };
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);

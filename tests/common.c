@@ -1,3 +1,4 @@
+/* Tests the utilities of common/: parallel loops, files, the log and the environment. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>

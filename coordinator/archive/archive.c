@@ -1,5 +1,6 @@
 #include "coordinator/archive/archive.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -35,11 +36,12 @@ struct archive_writer *archive_writer_begin(const char *path, const struct archi
 
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error)
 {
+    assert(!lightmaps || lightmaps->page_count == writer->contents->unwrapped->atlas.page_count);
     struct summary *summary = &writer->summary;
     if (lightmaps) {
         snprintf(summary->denoiser, sizeof summary->denoiser, "%s", denoiser_names[lightmaps->denoiser]);
         images_write(writer->h5, lightmaps);
-        h5_flush(writer->h5); /* now, so that the seconds include it */
+        h5_flush(writer->h5); /* flushed now, so that the recorded time includes it */
     }
     summary_set_seconds(summary, writer->contents->timing);
     header_write(writer->h5, summary, writer->contents->warnings, writer->progress);

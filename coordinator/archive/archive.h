@@ -1,31 +1,32 @@
-/* One HDF5 file that is both the checkpoint and the result; docs/archive.md has its format. Reading it computes
- * nothing: the pipeline imports the scene and finishes the lightmaps.
+/* Reads and writes the archive: one HDF5 file that is both the checkpoint and the result. docs/archive.md has its
+ * format. Reading it computes nothing; the pipeline imports the scene and finishes the lightmaps.
  *
- * One thread at a time may use these. Nothing that is read is trusted, and a file that is refused is left alone. */
+ * Only one thread at a time may use these functions. Nothing that is read is trusted, and a refused file is never
+ * changed. */
 #pragma once
 
 #include "coordinator/archive/summary.h"
 #include "coordinator/finish/finish.h"
 
-/* Quick, since it reads nothing large. Free the summary whatever this returns. */
+/* This is quick, since it reads no large array. Free the summary even after a failure. */
 bool archive_summarise(const char *path, struct summary *summary, struct error *error);
 
-/* Reads all of the file against its checksums. */
+/* Checks the whole file against its checksums. */
 bool archive_verify(const char *path, struct error *error);
 
 /* An archive that is open for reading. The first failure goes to the error that it was opened with, and later reads do
  * nothing. The caller owns what is read, even after a failure. */
 struct archive;
 
-/* Never NULL. Unless `expected` is NULL, it fails for an archive of another identity. */
+/* Never returns NULL. Unless `expected` is NULL, an archive with another identity is a failure. */
 struct archive *archive_open(const char *path, const struct identity *expected, struct error *error);
 bool archive_is_ok(const struct archive *archive);
 const struct summary *archive_summary(const struct archive *archive);
 
-/* Frees it, and says whether all went well. */
+/* Frees the archive, and returns whether every read succeeded. */
 bool archive_close(struct archive *archive);
 
-/* The scene as a .glb, and the paths of the files that it came from. */
+/* These read the scene as a .glb, and the paths of the files that it came from. */
 struct bytes archive_read_glb(struct archive *archive);
 void archive_read_source_paths(struct archive *archive, struct document *document);
 
@@ -33,7 +34,7 @@ struct backdrops archive_read_backdrops(struct archive *archive);
 void archive_read_sides(struct archive *archive, struct sides *sides);
 void archive_read_guide(struct archive *archive, struct guide *guide);
 
-/* Gives a flat scene the lamps and the sky as pictures need them, and the probes' places. */
+/* These give a flat scene the lamps and sky that rendering needs, and the probes' positions. */
 void archive_read_lights(struct archive *archive, const double origin[3], struct scene *scene);
 void archive_read_probe_places(struct archive *archive, const double origin[3], struct scene *scene);
 
@@ -48,22 +49,22 @@ void archive_read_texel_sums(struct archive *archive, const struct unwrapped_sce
 void archive_read_probe_survey(struct archive *archive, uint32_t probe_count, struct survey *survey);
 void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_count, struct progress *progress);
 
-/* Only for an archive whose summary names a denoiser: any other holds sums alone. */
+/* Call this only if the summary names a denoiser. Any other archive holds sums and no lightmaps. */
 void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps);
 
-/* An archive that is being written beside the one that it will replace. */
+/* A new archive that is being written to a temporary file beside the one that it will replace. */
 struct archive_writer;
 
-/* Writes all but the lightmaps, which another thread may be finishing meanwhile. The arguments must outlive the
- * draft, and a failure shows when it is ended. */
+/* Writes everything but the lightmaps, which another thread may still be finishing. The arguments must outlive the
+ * writer. A failure is reported by archive_writer_end. */
 struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
                                             const struct progress *progress);
 
-/* Adds the lightmaps, unless NULL, and sees all of it onto the disk. */
+/* Adds the lightmaps, unless they are NULL, and flushes the file to disk. */
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error);
 
-/* Puts it in the archive's place, in one step. */
+/* Atomically replaces the archive with the new file. */
 bool archive_writer_commit(const struct archive_writer *writer, struct error *error);
 
-/* Follows archive_writer_end, and removes a draft that was not committed. */
+/* Call this after archive_writer_end. It removes the temporary file if that was not committed. */
 void archive_writer_destroy(struct archive_writer *writer);

@@ -1,4 +1,5 @@
-/* The file names nodes and primitives as its scene does, since a later release may number a model otherwise. */
+/* Writes and reads the atlas. The file refers to nodes and primitives by their numbers in the glTF scene, since a
+ * later release may number a model's instances differently. */
 #include "coordinator/archive/parts.h"
 
 struct stored_unwrap {

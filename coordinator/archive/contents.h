@@ -1,4 +1,4 @@
-/* What an archive is written from, beside a bake's progress and lightmaps. */
+/* The inputs from which an archive is written, apart from the progress and the lightmaps. */
 #pragma once
 
 #include "coordinator/atlas/unwrapped_scene.h"
@@ -11,7 +11,7 @@ struct timing {
     double start, trace_start, trace_end;
 };
 
-/* It owns none of them. */
+/* It owns nothing that it points to. */
 struct archive_contents {
     struct imported_scene imported;
     struct identity identity;

@@ -1,4 +1,5 @@
-/* The pilot's guide. A bake that goes on must steer its paths as before, whatever processor it now has. */
+/* Writes and reads the path guide. A resumed bake must guide its paths exactly as before, even on another processor,
+ * so the guide is stored and not trained again. */
 #include "kernels/guide.h"
 #include "coordinator/archive/parts.h"
 
@@ -58,7 +59,7 @@ static bool guide_is_valid(const struct guide *guide)
     return sound;
 }
 
-/* Whether its nodes fit the light tree is for lighting_build to say. A share must be wide enough to be drawn. */
+/* lighting_build checks whether the nodes fit the light tree. Each probability must be large enough to be sampled. */
 static bool cut_is_valid(const struct guide_cut *cut)
 {
     bool sound = true;

@@ -1,5 +1,6 @@
 #include "coordinator/archive/h5_file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <hdf5.h>
 #include <stdarg.h>
@@ -17,12 +18,12 @@ struct h5_file {
     hid_t group_access, set_access; /* neither follows a link to another file */
     char *name;
     char place[64];   /* the group's path */
-    size_t file_size; /* of one that is read: nothing in it can be larger */
+    size_t file_size; /* when reading; no array in the file can be larger */
     bool writing, failed;
     struct error *error;
 };
 
-/* An array that is being read. */
+/* A dataset that is open for reading. */
 struct h5_dataset {
     hid_t set, type, space;
     int rank;
@@ -39,6 +40,7 @@ size_t h5_row_size(struct h5_row row)
 /* The caller closes it. */
 static hid_t type_of(struct h5_row row)
 {
+    assert(row.element != ELEMENT_TEXT || row.sizes[0] > 0);
     const hid_t types[] = {
         [ELEMENT_U8] = H5T_NATIVE_UINT8,   [ELEMENT_U16] = H5T_NATIVE_UINT16, [ELEMENT_U32] = H5T_NATIVE_UINT32,
         [ELEMENT_I32] = H5T_NATIVE_INT32,  [ELEMENT_U64] = H5T_NATIVE_UINT64, [ELEMENT_F32] = H5T_NATIVE_FLOAT,
@@ -54,6 +56,7 @@ static hid_t type_of(struct h5_row row)
 /* Returns the rank. */
 static int shape_of(struct h5_row row, size_t count, hsize_t sizes[MOST_DIMENSIONS])
 {
+    assert(row.sizes[0] || !row.sizes[1]);
     sizes[0] = count, sizes[1] = row.sizes[0], sizes[2] = row.sizes[1];
     return row.element == ELEMENT_TEXT ? 1 : 1 + (row.sizes[0] > 0) + (row.sizes[1] > 0);
 }
@@ -78,7 +81,7 @@ bool h5_fail_damaged(struct h5_file *h5, const char *name, const char *fault)
     return false;
 }
 
-/* Takes the result of a call that writes. On a full disk, any one of them may be the only one to fail. */
+/* Checks the result of an HDF5 call that writes. On a full disk, any one of them may be the only one to fail. */
 static void check_write(struct h5_file *h5, hid_t result)
 {
     if (result >= 0 || h5->failed)
@@ -95,7 +98,7 @@ static herr_t refuse_link(const char *file, const char *group, const char *other
     return -1;
 }
 
-/* Failures are ours to report. The setting is each thread's own, and a store may pass from one to another. */
+/* Turns off HDF5's own error messages. The setting is per thread, and a file may pass from one thread to another. */
 static void silence_hdf5(void)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -108,7 +111,7 @@ static struct h5_file *h5_begin(const char *name, hid_t *access, struct error *e
     silence_hdf5();
     H5PLset_loading_state(0);
     *access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(*access, false, true); /* No file changes once it has its name. */
+    H5Pset_file_locking(*access, false, true); /* An archive never changes once it has its final name. */
 
     struct h5_file *h5 = allocate(1, sizeof *h5);
     *h5 = (struct h5_file){.file = -1, .group = -1, .name = text_format("%s", name), .error = error};
@@ -125,7 +128,8 @@ struct h5_file *h5_create(const char *path, const char *name, struct error *erro
     hid_t access;
     struct h5_file *h5 = h5_begin(name, &access, error);
     h5->writing = true;
-    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110); /* the first with checksums on all metadata */
+    /* The first version that has checksums on all metadata. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     errno = 0;
     h5->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     check_write(h5, h5->file);
@@ -219,7 +223,8 @@ bool h5_has(struct h5_file *h5, const char *name)
     return linked || attached;
 }
 
-/* Chunks are runs of whole rows, of even size, because the last one is stored in full. The caller closes it. */
+/* Returns creation properties, which the caller closes. Chunks are whole rows, divided evenly because the last chunk
+ * is stored at full size. */
 static hid_t checksummed_chunks(struct h5_row row, size_t count)
 {
     size_t chunk_count = count * h5_row_size(row) / CHUNK_BYTES + 1;
@@ -234,6 +239,7 @@ static hid_t checksummed_chunks(struct h5_row row, size_t count)
 
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows)
 {
+    assert(h5->writing);
     if (h5->failed)
         return;
     hsize_t sizes[MOST_DIMENSIONS];
@@ -350,6 +356,7 @@ void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t co
 
 void h5_write_record(struct h5_file *h5, const struct h5_field *fields, const void *record)
 {
+    assert(h5->writing);
     for (const struct h5_field *field = fields; field->name && !h5->failed; field++) {
         hid_t type = type_of(field->row), space = H5Screate(H5S_SCALAR);
         hid_t attribute = H5Acreate2(h5->group, field->name, type, space, H5P_DEFAULT, H5P_DEFAULT);

@@ -16,7 +16,8 @@ enum element_type {
     ELEMENT_TEXT
 };
 
-/* One row of an array. Sizes that are 0 are left out; for text, the first is its bytes, the closing zero included. */
+/* The type and shape of one row of an array. A size of 0 means that there is no such axis. For text, the first size
+ * is in bytes and includes the terminating zero. */
 struct h5_row {
     enum element_type element;
     size_t sizes[2];
@@ -24,52 +25,52 @@ struct h5_row {
 
 size_t h5_row_size(struct h5_row row);
 
-/* A member of a struct, under its name in the file. A list of them ends with one that has no name. */
+/* Maps a struct member to its name in the file. A list of fields ends with one that has no name. */
 struct h5_field {
     const char *name;
     size_t offset;
     struct h5_row row;
 };
 
-/* The rest is the cell, and then the sizes, of its row. */
+/* The remaining arguments are the element type and then the sizes of the row. */
 /* clang-format off */
 #define FIELD(type, name, member, ...) {name, offsetof(type, member), {.element = __VA_ARGS__}}
 /* clang-format on */
 
 struct h5_file;
 
-/* Messages call the file `name`, and go to `error`, which must outlive the store. Neither returns NULL. */
+/* Errors refer to the file as `name` and go to `error`, which must outlive the file. Neither function returns NULL. */
 struct h5_file *h5_create(const char *path, const char *name, struct error *error);
 struct h5_file *h5_open(const char *path, struct error *error);
 
-/* Whether all has gone well so far. */
+/* Returns whether there has been no failure so far. */
 bool h5_is_ok(const struct h5_file *h5);
 
-/* Sends what has been written to the disk. */
+/* Flushes what has been written to disk. */
 void h5_flush(struct h5_file *h5);
 
-/* Frees the store, and says whether all went well. */
+/* Closes and frees the file, and returns whether there was no failure. */
 bool h5_close(struct h5_file *h5);
 
-/* Fails, blaming the file. */
+/* Records a failure that is the file's fault. */
 void h5_fail(struct h5_file *h5, const char *format, ...) PRINTF_LIKE(2);
 
-/* Fails because what was read, under this name in the current group, makes no sense. Returns false. */
+/* Records that the named object in the current group is damaged. Returns false. */
 bool h5_fail_damaged(struct h5_file *h5, const char *name, const char *fault);
 
-/* Later names are in this group, which a writer makes. */
+/* Sets the group in which later names are looked up. When writing, it is created if need be. */
 void h5_enter_group(struct h5_file *h5, const char *format, ...) PRINTF_LIKE(2);
 bool h5_has(struct h5_file *h5, const char *name);
 size_t h5_count(struct h5_file *h5, const char *name);
 
-/* An array of exactly this shape. What is read is owned by the caller, and NULL on failure. */
+/* These write and read an array of exactly this shape. The caller owns what is read, which is NULL on failure. */
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows);
 void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count);
 
-/* The bytes that each text of an array has, the closing zero included. */
+/* Returns the size in bytes of each text in an array, including the terminating zero. */
 size_t h5_text_size(struct h5_file *h5, const char *name);
 
-/* One struct, as attributes of the group. Each field is one number or one text. */
+/* These write and read one struct as attributes of the group. Each field is one number or one text. */
 void h5_write_record(struct h5_file *h5, const struct h5_field *fields, const void *record);
 void h5_read_record(struct h5_file *h5, const struct h5_field *fields, void *record);
 

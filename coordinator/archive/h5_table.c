@@ -1,11 +1,12 @@
 #include "coordinator/archive/h5_table.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/memory.h"
 
-/* Knowing the common sizes makes this several times faster. */
+/* Constant sizes let the compiler inline the copies, which is several times faster. */
 static void copy_strided(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size, size_t count)
 {
     for (size_t i = 0; i < count; i++, to += to_stride, from += from_stride) {
@@ -25,6 +26,7 @@ void table_write(struct h5_file *h5, const struct h5_table *table, const void *i
     h5_enter_group(h5, "%s", table->group);
     for (const struct h5_field *field = table->fields; field->name; field++) {
         size_t size = h5_row_size(field->row);
+        assert(field->offset + size <= table->item_size);
         char *column = allocate(count, size);
         if (count)
             copy_strided(column, size, (const char *)items + field->offset, table->item_size, size, count);
@@ -40,6 +42,7 @@ void *table_read(struct h5_file *h5, const struct h5_table *table, size_t *count
     char *items = allocate(*count, table->item_size);
     for (const struct h5_field *field = table->fields; field->name; field++) {
         size_t size = h5_row_size(field->row);
+        assert(field->offset + size <= table->item_size);
         char *column = h5_read(h5, field->name, field->row, *count);
         if (column)
             copy_strided(items + field->offset, table->item_size, column, size, size, *count);

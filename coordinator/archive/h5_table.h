@@ -1,9 +1,10 @@
-/* Lists of structs and of texts in a store. */
+/* Stores lists of structs and of texts in an HDF5 file. */
 #pragma once
 
 #include "coordinator/archive/h5_file.h"
 
-/* Structs as an array for each field, so that the file knows nothing of how they lie in memory. */
+/* A list of structs is stored as one array for each field, so that the file does not depend on their layout in
+ * memory. */
 struct h5_table {
     const char *group;
     size_t item_size;
@@ -12,16 +13,16 @@ struct h5_table {
 
 void table_write(struct h5_file *h5, const struct h5_table *table, const void *items, size_t count);
 
-/* The caller owns the items, which are none on failure. */
+/* The caller owns the items. On failure the count is 0. */
 void *table_read(struct h5_file *h5, const struct h5_table *table, size_t *count);
 
 void texts_write(struct h5_file *h5, const char *name, char *const *texts, size_t count);
 
-/* Adds them to the list, as warnings that it may print. */
+/* Adds the texts to the list with warn, which prints them unless the list is quiet. */
 void texts_read(struct h5_file *h5, const char *name, struct warnings *list);
 
-/* A list of one. The caller owns it; NULL on failure. */
+/* Reads a list of exactly one text. The caller owns it, and it is NULL on failure. */
 char *text_read(struct h5_file *h5, const char *name);
 
-/* Makes zeros of numbers that are not finite: one of those should not cost a whole bake. */
+/* Replaces infinities and NaNs with zero, so that one bad number does not cost a whole bake. */
 void zero_non_finite(void *floats, size_t count);

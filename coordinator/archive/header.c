@@ -1,3 +1,4 @@
+/* Writes and reads the archive's header: its version, summary, identity, workers and warnings. */
 #include "coordinator/archive/parts.h"
 
 #define SUMMARY(name, member, ...) FIELD(struct summary, name, member, __VA_ARGS__)
@@ -67,7 +68,7 @@ void header_write(struct h5_file *h5, const struct summary *summary, const struc
     table_write(h5, &worker_table, progress->workers, progress->worker_count);
 }
 
-/* Comes first, since a later format may have changed all else. */
+/* The version is read first, since a later format may have changed everything else. */
 static void read_version(struct h5_file *h5, struct summary *summary)
 {
     h5_enter_group(h5, "/");

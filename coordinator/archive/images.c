@@ -1,3 +1,4 @@
+/* Writes and reads the finished lightmaps. */
 #include <string.h>
 
 #include "coordinator/archive/parts.h"
@@ -7,7 +8,7 @@ struct stored_image {
     const char *name;
     size_t offset; /* of its pointer */
     enum element_type element;
-    uint32_t channels; /* 0: one, with no axis of its own */
+    uint32_t channels; /* 0: a single channel, stored without that axis */
     uint32_t layer;    /* that it belongs to; 0: every lightmap has it */
 };
 

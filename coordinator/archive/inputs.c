@@ -1,3 +1,4 @@
+/* Writes and reads a bake's inputs: the job, the scene, the lamps and the sky. */
 #include <unistd.h>
 
 #include "coordinator/archive/parts.h"

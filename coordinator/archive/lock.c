@@ -1,5 +1,6 @@
 #include "coordinator/archive/lock.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +12,7 @@
 
 #include "common/file.h"
 
-/* Whether the name still leads to the open file, which its last holder may just have removed. */
+/* Returns whether the path still names the open file. The lock's last holder may just have removed it. */
 static bool is_named(int descriptor, const char *path)
 {
     struct stat opened, named;
@@ -19,7 +20,7 @@ static bool is_named(int descriptor, const char *path)
            && opened.st_ino == named.st_ino;
 }
 
-/* The lock is a file of its own, because each checkpoint makes the archive a new one. */
+/* The lock is a separate file, because each checkpoint replaces the archive with a new one. */
 static bool take_lock(struct archive_lock *lock, const char *lock_path, struct error *error)
 {
     for (;;) {
@@ -39,7 +40,8 @@ static bool take_lock(struct archive_lock *lock, const char *lock_path, struct e
     }
 }
 
-/* A lock left by a killed bake can be taken in a folder where nothing new can be made. */
+/* Holding the lock does not prove that the folder is writable, since a killed bake may have left the lock file
+ * there. */
 static bool check_writable(const char *path, struct error *error)
 {
     char *temp = file_temp_path(path);
@@ -89,6 +91,7 @@ static char *free_previous_name(const char *path)
 
 char *archive_set_aside(const struct archive_lock *lock, const char *reused_name, struct error *error)
 {
+    assert(lock->lock_path);
     char *name = reused_name ? text_format("%s", reused_name) : free_previous_name(lock->path);
     if (rename(lock->path, name) == 0)
         return name;

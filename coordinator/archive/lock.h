@@ -1,19 +1,20 @@
-/* The sole right to write an archive. The system takes it back from a process that dies. */
+/* An exclusive file lock on an archive. The system releases it if the process dies. */
 #pragma once
 
 #include "common/error.h"
 
-/* A zeroed one claims nothing. */
+/* A zeroed one holds no lock. */
 struct archive_lock {
-    char *path;      /* of the archive, past any symbolic link */
+    char *path;      /* of the archive, with a symbolic link resolved */
     char *lock_path; /* NULL unless the lock is held */
     int descriptor;
 };
 
-/* Fails if another bake has the archive, or if it cannot be written. Removes the drafts that dead ones left. */
+/* Fails if another bake holds the lock, or if the archive cannot be written. Removes the temporary files that dead
+ * bakes left. */
 bool archive_lock_acquire(struct archive_lock *lock, const char *path, struct error *error);
 
-/* Renames the archive to `reused_name`, or if that is NULL to the first free one of NAME.previous.h5,
- * NAME.previous.2.h5... The caller owns the name that is returned; NULL on failure. */
+/* Renames the archive to `reused_name`, or if that is NULL to the first unused one of NAME.previous.h5,
+ * NAME.previous.2.h5 and so on. Returns the new name, which the caller owns, or NULL on failure. */
 char *archive_set_aside(const struct archive_lock *lock, const char *reused_name, struct error *error);
 void archive_lock_release(struct archive_lock *lock);

@@ -1,4 +1,5 @@
-/* Neither the archive nor glTF holds a profile or a cookie, so a plain lamp of the same power stands in for one. */
+/* Neither the archive nor glTF can hold an IES profile or a cookie, so such a lamp is approximated by a plain one of
+ * the same power. */
 #include "coordinator/archive/parts.h"
 #include "kernels/lamp.h"
 
@@ -6,10 +7,11 @@ enum { POLAR_STEPS = 96, AZIMUTH_STEPS = 24 };
 
 struct beam_moments {
     vec3 lumens;
-    vec3 mean_direction; /* the mean direction of its light, no longer than 1 */
+    vec3 mean_direction; /* weighted by intensity; no longer than 1 */
 };
 
-/* The rings crowd towards the axis, where a narrow beam is. */
+/* Integrates the lamp's intensity over directions. The polar steps are denser near the axis, to resolve a narrow
+ * beam. */
 static struct beam_moments measure(const struct scene *scene, const struct light *light)
 {
     struct frame frame = {light->across, cross3(light->direction, light->across), light->direction};
@@ -30,7 +32,8 @@ static struct beam_moments measure(const struct scene *scene, const struct light
     return beam;
 }
 
-/* The spot whose light has this mean cosine: a soft cone down to 3/4, and then an ever more even half sphere. */
+/* Fits a spot whose light has the same mean cosine: a soft cone for means down to 3/4, and below that an
+ * increasingly uniform hemisphere. */
 static void fit_cone(vec3 mean_direction, struct light *light)
 {
     float mean = clamped(length3(mean_direction), 0.5f, 0.99975f);

@@ -1,4 +1,6 @@
-/* The file gives each texel's place, since a later release may find other texels or number them otherwise. */
+/* Writes and reads the survey and the sums. The file has each texel's place on its page, since a later release may
+ * find other texels or number them differently. */
+#include <assert.h>
 #include <string.h>
 
 #include "coordinator/archive/parts.h"
@@ -46,6 +48,7 @@ static void write_sums(struct h5_file *h5, const struct sums *sums)
 
 static void write_probes(struct h5_file *h5, const struct archive_contents *contents, const struct sums *sums)
 {
+    assert(sums->count == contents->imported.scene->probe_count);
     const double *origin = contents->imported.model->origin;
     vec3 *positions = allocate(sums->count, sizeof *positions);
     vec3 *harmonics = allocate(sums->count, PROBE_TERMS * sizeof *harmonics);
@@ -66,6 +69,7 @@ static void write_probes(struct h5_file *h5, const struct archive_contents *cont
 
 void results_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
 {
+    assert(progress->texels.count == contents->unwrapped->layout.texel_count);
     table_write(h5, &place_table, contents->unwrapped->places, progress->texels.count);
     table_write(h5, &validity_table, contents->survey->validities, progress->texels.count);
     write_sums(h5, &progress->texels);
@@ -118,8 +122,8 @@ static uint32_t *match_places(const struct unwrapped_scene *unwrapped, const str
     return sources;
 }
 
-/* Frees the rows, which may be NULL. A texel that the file lacks gets zeros. With no sources the rows stay as they are.
- */
+/* Returns the rows in the layout's order and frees the old ones, which may be NULL. A texel that the file lacks gets
+ * zeros. If `sources` is NULL, the rows are returned unchanged. */
 static void *reordered(void *rows, size_t size, const uint32_t *sources, size_t count)
 {
     if (!sources)

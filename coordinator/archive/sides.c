@@ -1,5 +1,6 @@
-/* What was decided by rays or rules of thumb before the unwrap. It is kept so that another processor or release cannot
- * decide otherwise. Release 1.0.0 wrote neither table. */
+/* Writes and reads the lit sides of double-sided triangles, and the backdrops. Rays and heuristics decide these
+ * before the unwrap, so they are stored to keep another processor or release from deciding differently. Release
+ * 1.0.0 wrote neither table. */
 #include "coordinator/archive/parts.h"
 
 #define RUN(name, member) FIELD(struct side_run, name, member, ELEMENT_U32)

@@ -1,4 +1,4 @@
-/* What an archive says of itself. */
+/* The summary of an archive: the figures that its header holds and that `info` shows. */
 #pragma once
 
 #include "coordinator/archive/contents.h"
@@ -22,7 +22,7 @@ struct summary {
 
     uint32_t samples; /* that the job asks for */
     double target_error;
-    uint32_t least_samples, most_samples; /* that the texels have */
+    uint32_t least_samples, most_samples; /* among the texels */
     double mean_samples, mean_error;
 
     uint64_t paths;
@@ -39,16 +39,16 @@ struct summary {
     struct warnings warnings;
 };
 
-/* All but the denoiser and the seconds. */
+/* Fills in everything but the denoiser and the times. */
 struct summary summary_of(const struct archive_contents *contents, const struct progress *progress);
 
 /* The hash of the texels' and the probes' sums that `info` shows. */
 void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE]);
 
-/* As of now. */
+/* Sets the times of preparing, tracing and finishing, up to now. */
 void summary_set_seconds(struct summary *summary, const struct timing *timing);
 
-/* The texels' share of all pages. */
+/* Returns the share of all pages that texels cover. */
 double summary_occupancy(const struct summary *summary);
 
 /* What `info --json` prints. */

@@ -1,5 +1,6 @@
 #include "coordinator/bake/checkpointer.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,11 +13,12 @@
 #include "coordinator/import/identity.h"
 #include "coordinator/pipeline/memory_estimate.h"
 
-/* Finishing waits for the sums to be saved if that should take no longer than so many seconds plus this share of the
- * run so far, at a modest speed of writing. */
+/* Finishing waits for the checkpoint if, at a modest disk speed, that should take at most this many seconds plus
+ * this share of the run so far. */
 static const double unnoticed_seconds = 0.05, unnoticed_share = 0.05, written_bytes_per_second = 700e6;
 
-/* Times the estimated need. Other programs use memory too, and a limit may count address space. */
+/* Memory is plentiful at this multiple of the estimate. Other programs use memory too, and a limit may count address
+ * space. */
 static const double plentiful_memory = 8;
 
 /* Inode numbers are left out, since not every network file system keeps them. */
@@ -35,6 +37,7 @@ static bool has_stamp(const char *path, struct file_stamp known)
 
 bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, struct error *error)
 {
+    assert(!checkpointer->lock.path);
     if (!archive_lock_acquire(&checkpointer->lock, path, error))
         return false;
     path = checkpointer->lock.path;
@@ -93,7 +96,8 @@ static bool set_aside(struct checkpointer *checkpointer, const char *what, struc
     return true;
 }
 
-/* The finished bakes of one run take turns in one file, so that a long session does not fill the disk. */
+/* Each finished bake of a run replaces the previous one in a single file, so that a long session does not fill the
+ * disk. */
 static bool keep_as_last_finished(struct checkpointer *checkpointer, struct error *error)
 {
     char *old_name = checkpointer->last_finished_path;
@@ -109,7 +113,7 @@ static bool keep_as_last_finished(struct checkpointer *checkpointer, struct erro
     return true;
 }
 
-/* Moves what is at the path, unless the bake's next save may replace it. */
+/* Moves the file at the archive's path out of the way, unless this bake may overwrite it. */
 static bool clear_archive_path(struct checkpointer *checkpointer, const struct identity *identity, struct error *error)
 {
     const char *path = checkpointer->lock.path;
@@ -130,6 +134,7 @@ static bool clear_archive_path(struct checkpointer *checkpointer, const struct i
 static bool commit(struct checkpointer *checkpointer, struct archive_writer *writer, const struct identity *identity,
                    const struct progress *progress, const struct lightmaps *lightmaps, struct error *error)
 {
+    assert(checkpointer->lock.lock_path);
     bool committed = archive_writer_end(writer, lightmaps, error) && clear_archive_path(checkpointer, identity, error)
                      && archive_writer_commit(writer, error);
     archive_writer_destroy(writer);
@@ -167,9 +172,9 @@ bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const stru
            || checkpointer_save(checkpointer, contents, progress, error);
 }
 
-/* Finishing is where a bake needs most memory, and so where it is most likely to be killed. A stopped bake may be
- * killed soon for its time. Only a quick bake of a large archive, as on a GPU, would be much slowed by waiting, and it
- * is spared that if memory is plentiful. */
+/* A bake needs most memory in finishing, so that is where it is most likely to be killed. A stopped bake may also be
+ * killed soon by its time limit. Waiting for the checkpoint slows only a quick bake with a large archive, as on a
+ * GPU, which skips the wait if memory is plentiful. */
 static bool should_save_sums_first(const struct archive_contents *contents, const struct progress *progress)
 {
     struct memory_estimate estimate = memory_estimate_of(&contents->imported, contents->unwrapped);
@@ -178,7 +183,7 @@ static bool should_save_sums_first(const struct archive_contents *contents, cons
            || estimate.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
 
-/* If the sums cannot be saved, the whole archive will meet the same fault, and report it. */
+/* An error from the checkpoint is dropped, since writing the full archive will hit the same one and report it. */
 static void *save_sums_and_begin_archive(void *context)
 {
     struct final_save *save = context;

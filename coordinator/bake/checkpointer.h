@@ -1,44 +1,47 @@
-/* The archive during a run: what was there before, checkpoints, and the last save. */
+/* Checkpointing: owns the archive's path during a run, saves checkpoints and the final archive, and sets aside any
+ * other bake that is there. farm/checkpoint_thread.h decides when a checkpoint is due, and archive/archive.h has the
+ * file format. */
 #pragma once
 
 #include "common/parallel.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/archive/lock.h"
 
-/* Tells one version of a file from another. All zero where there is no file. */
+/* Identifies one version of a file. It is all zero if there is no file. */
 struct file_stamp {
     int64_t size, seconds, nanoseconds;
 };
 
-/* A zeroed one keeps nothing. */
+/* A zeroed one is closed. */
 struct checkpointer {
     struct archive_lock lock;
     struct summary found;     /* of the archive that was there before the run, if any */
     struct file_stamp stamp;  /* of what this run found or last put at the path */
     bool archive_exists;      /* there is an archive now */
-    bool preserve;            /* and it is to be set aside, not replaced, by another bake */
+    bool preserve;            /* another bake must set that archive aside instead of replacing it */
     bool finished;            /* its bake has been complete in this run */
     struct identity identity; /* of the bake in it */
     uint64_t saved_paths;
 
-    /* Under --watch, where the latest finished bake before the archive's is kept. Owned; NULL until there is one. */
+    /* Under --watch, the file that keeps the latest finished bake before the current one. Owned; NULL until there is
+     * one. */
     char *last_finished_path;
     struct file_stamp last_finished_stamp;
 };
 
-/* Claims the path. Fails if something is there that is not a sound archive. */
+/* Locks the path. Fails if it holds anything but a valid archive. */
 bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, struct error *error);
 void checkpointer_close(struct checkpointer *checkpointer);
 
 /* Forgets the archive if another program has removed, changed or replaced it. */
 void checkpointer_refresh(struct checkpointer *checkpointer);
 
-/* Says how the bake differs from the one that was found, and what will become of that. */
+/* Tells the user how this bake differs from the one that was found, and what will happen to that one. */
 void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
                            const struct job *job);
 
-/* Saves the sums alone. Another bake's archive, or any file that has come to the path since, is set aside only now,
- * when there is something to take its place. */
+/* Writes a checkpoint, which is an archive without lightmaps. Another bake's archive, or any file that has since
+ * appeared at the path, is set aside only now that there is something to replace it. */
 bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                        const struct progress *progress, struct error *error);
 
@@ -46,11 +49,13 @@ bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_c
 bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
                             const struct progress *progress);
 
-/* Before a bake is dropped for an edited one: saves it, if it is complete or its archive is to be set aside. */
+/* Call this before an edit replaces a bake. It saves the bake if that is complete, or if its archive will be set
+ * aside. */
 bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const struct archive_contents *contents,
                                    const struct progress *progress, struct error *error);
 
-/* The save that has the lightmaps. All else is written on a thread of its own while they are being finished. */
+/* The save that includes the lightmaps. Everything else is written on a thread of its own while they are being
+ * finished. */
 struct final_save {
     struct checkpointer *checkpointer;
     const struct archive_contents *contents;
@@ -59,8 +64,8 @@ struct final_save {
     struct async_task thread;
 };
 
-/* The sums are also saved alone, so that they survive a failure in finishing. If this succeeds, the save must be ended.
- */
+/* This also writes a checkpoint, so that the sums survive a failure in finishing. If it succeeds, the save must be
+ * ended. */
 bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                                    const struct progress *progress, struct final_save *save, struct error *error);
 

@@ -48,7 +48,7 @@ static bool start_services(struct bake_driver *driver, struct error *error)
     return !options->serve || driver->viewer;
 }
 
-/* Follows pipeline_read_job. */
+/* Call this after pipeline_read_job. */
 static bool import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
 {
     const struct checkpointer *checkpointer = &driver->checkpointer;
@@ -165,7 +165,7 @@ static bool checkpoint(void *context, const struct progress *snapshot, struct er
     return checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
 }
 
-/* If the farm fails, what it has traced is saved. */
+/* If the farm fails, what it has traced so far is still saved. */
 static bool trace(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
@@ -196,7 +196,7 @@ static bool trace(struct bake_driver *driver, struct error *error)
     return traced;
 }
 
-/* The disk takes the sums while the processors make the lightmaps. */
+/* The sums are written to disk while the lightmaps are being finished. */
 static bool finish_and_save(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
@@ -259,7 +259,8 @@ static struct job_edit read_edit(struct bake_driver *driver)
     return (struct job_edit){0};
 }
 
-/* The edited job takes the place of the one under way. Letting that go frees the results that the two do not share. */
+/* Replaces the current job with the edited one. Destroying the old pipeline frees the results that the two do not
+ * share. */
 static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct error *error)
 {
     struct pipeline *earlier = driver->pipeline, *next = edit.pipeline;

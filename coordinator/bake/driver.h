@@ -1,4 +1,4 @@
-/* A whole run of `bake`, as rank 0 leads it. */
+/* Runs the `bake` command on rank 0, from reading the job to the final save. */
 #pragma once
 
 #include "coordinator/farm/farm.h"
@@ -14,5 +14,5 @@ struct bake_options {
     double checkpoint_seconds; /* 0: none */
 };
 
-/* Succeeds once the bake is saved, whether it is `complete` or was stopped. */
+/* Succeeds once the bake is saved, whether it is `complete` or was stopped early. */
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error);

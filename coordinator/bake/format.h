@@ -1,4 +1,4 @@
-/* Numbers as messages and reports write them. */
+/* Formats durations and counts for messages and reports. */
 #pragma once
 
 #include <stdint.h>

@@ -18,7 +18,7 @@ struct progress_bar progress_bar_start(void)
                                  now + shortest_pause};
 }
 
-/* A line that wrapped could not be erased, so it leaves the last column free. */
+/* The last column is left free, because a line that wrapped could not be erased. */
 static void show_bar(double fraction, const char *figures)
 {
     int room = (int)launch_terminal_columns() - 1;

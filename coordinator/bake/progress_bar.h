@@ -1,4 +1,4 @@
-/* Shows how a bake goes: a bar on a terminal, and ever rarer lines in a log. */
+/* Shows a bake's progress: as a bar on a terminal, and otherwise as log lines at growing intervals. */
 #pragma once
 
 #include "coordinator/farm/farm.h"

@@ -21,7 +21,7 @@ struct watch_stamp {
 struct watched_file {
     char *path;
     struct watch_stamp stamp;
-    uint64_t changed_after; /* so many readings had begun when it was last seen to change */
+    uint64_t changed_after; /* the value of `readings` when it was last seen to change */
 };
 
 struct watcher {
@@ -29,8 +29,8 @@ struct watcher {
     pthread_mutex_t lock; /* guards the files and the count of readings */
     struct watched_file *files;
     size_t file_count;
-    uint64_t readings, good_reading; /* how many have begun, and the number of the latest if it was sound, or 0 */
-    int64_t read_from;               /* when the latest reading of the files began, by the calendar */
+    uint64_t readings, good_reading; /* how many began; the latest's number if it was valid, else 0 */
+    int64_t read_from;               /* when the latest reading of the files began, in wall-clock nanoseconds */
     atomic_bool pending, stopping;
     void (*changed)(void *context);
     void *context;
@@ -48,7 +48,7 @@ static int64_t calendar_now(void)
     return nanoseconds(now);
 }
 
-/* Opening a file makes NFS ask its server, as stat alone does not. */
+/* Opening the file makes NFS ask its server, which stat alone does not. */
 static struct watch_stamp stamp_of(const char *path)
 {
     struct stat status = {0};
@@ -91,7 +91,8 @@ static void *watch(void *context)
             watcher->pending = true;
             watcher->changed(watcher->context);
         }
-        /* A slow file system is asked less often; one slow round only means that the processors were busy. */
+        /* A slow file system is polled less often. The interval grows gradually, since one slow round may only mean
+         * busy processors. */
         interval =
             fmax(fmin((clock_seconds() - start) / busy_share, fmin(1.25 * interval, longest_pause)), shortest_pause);
         sleep_seconds(interval);

@@ -7,20 +7,21 @@
 
 struct watcher;
 
-/* `changed` is called on a thread of the watcher's own, once the files have come to rest. NULL on failure. */
+/* `changed` is called on the watcher's thread once the files have stopped changing. Returns NULL on failure. */
 struct watcher *watcher_start(const char *job, void (*changed)(void *context), void *context, struct error *error);
 void watcher_stop(struct watcher *watcher);
 
-/* Set while a change waits to be taken. NULL for NULL. */
+/* Returns a flag that is set while a change is pending, or NULL if `watcher` is NULL. */
 const atomic_bool *watcher_flag(const struct watcher *watcher);
 
-/* Whether a file has changed since this was last true. Call it before reading them again. False for NULL. */
+/* Returns whether a file has changed since this last returned true, and false if `watcher` is NULL. Call it before
+ * reading the files again. */
 bool watcher_take_change(struct watcher *watcher);
 
-/* Watches the files of a bake that has just been read, or that failed part of the way, besides all earlier ones.
- * `job` is NULL if it could not be read. */
+/* Adds the files of a job that has just been read, even if reading failed part of the way. Earlier files stay
+ * watched. `job` is NULL if it could not be read. */
 void watcher_add(struct watcher *watcher, const struct job *job, const struct warnings *scene_files, bool sound);
 
-/* Of the latest sound bake's document: whether none of its files has been seen to change since they were read.
- * False after a fault, whose remedy may have been a file that nobody knew to watch. */
+/* Returns whether none of the files of the latest valid document has changed since it was read. After a failed read
+ * it returns false, since the fix may have been in a file that was not being watched. */
 bool watcher_is_unchanged(struct watcher *watcher, const struct document *document);

@@ -1,5 +1,6 @@
 #include "coordinator/cli/arguments.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -36,6 +37,7 @@ static bool take_flag(struct arguments *arguments, const struct cli_command *com
 
 bool arguments_parse(struct arguments *arguments, const struct cli_command *command, struct error *error)
 {
+    assert(arguments->words[0] && !arguments->flag_count);
     bool flags_ended = false;
     for (char *const *at = arguments->words + 1; *at; at++) {
         if (flags_ended || **at != '-') {
@@ -168,6 +170,7 @@ bool flag_choice(const struct arguments *arguments, const char *name, unsigned *
 
 char *output_path(const struct arguments *arguments, const char *extension)
 {
+    assert(arguments->operand);
     const char *given = flag_value(arguments, "--output"), *input = arguments->operand;
     if (given)
         return text_format("%s", given);

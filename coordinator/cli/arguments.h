@@ -1,4 +1,4 @@
-/* A command's line: read against its list of flags, which also makes its help. */
+/* Parses a command's arguments against its list of flags, from which its help is also made. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,7 @@
 
 #include "common/error.h"
 
-/* A list of them ends with one that has no name. */
+/* A list of flags ends with one that has no name. */
 struct flag {
     const char *name;  /* "--output" may also be written "-o" */
     const char *value; /* what help calls it; NULL if it takes none */
@@ -22,7 +22,7 @@ struct cli_command {
     const struct flag *flags;
     const struct flag *more_flags; /* that it shares with another, or NULL */
 
-    /* Gives the exit status, which is the error's fault on failure. */
+    /* Returns the exit status, which on failure is the error's fault. */
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 
@@ -32,7 +32,7 @@ struct given_flag {
 };
 
 struct arguments {
-    char *const *words; /* from the verb on, up to a NULL */
+    char *const *words; /* from the command's name on, up to a NULL */
     double start;       /* of the process, by clock_seconds */
     const char *operand;
     struct given_flag *flags; /* owned; in the order given */
@@ -40,7 +40,7 @@ struct arguments {
     bool wants_help;
 };
 
-/* Fills in all that follows from `words`. */
+/* Fills in the rest of `arguments` from its `words`. */
 bool arguments_parse(struct arguments *arguments, const struct cli_command *command, struct error *error);
 void command_print_help(const struct cli_command *command, FILE *out);
 
@@ -56,7 +56,7 @@ bool flag_count(const struct arguments *arguments, const char *name, unsigned le
 bool flag_duration(const struct arguments *arguments, const char *name, double *seconds, struct error *error);
 bool flag_mebibytes(const struct arguments *arguments, const char *name, unsigned *mebibytes, struct error *error);
 
-/* For a flag whose value is listed as "auto|cpu". The result counts from 0. */
+/* Reads a flag whose value is listed like "auto|cpu". The result is the index of the choice. */
 bool flag_choice(const struct arguments *arguments, const char *name, unsigned *choice, struct error *error);
 
 /* The value of -o, or else the operand with this extension in place of its own. The caller owns it. */

@@ -1,3 +1,4 @@
+/* The `bake` command: reads its flags, and then launches the ranks or runs as one of them. */
 #include <float.h>
 #include <pthread.h>
 #include <signal.h>
@@ -57,13 +58,13 @@ static bool read_launch(const struct arguments *arguments, struct launch *launch
            && (launch->ranks || !launch->hostfile || fail(error, "--hostfile needs --ranks"));
 }
 
-/* Someone at a terminal is told that the stop has been heard, and need not wait for it. */
+/* Tells a user at a terminal that the stop signal has arrived, and lets a second Ctrl-C quit at once. */
 static void *handle_interrupts(void *unused)
 {
     while (!signals_received())
         signals_wait(0.1);
     log_line("stopping; Ctrl-C again quits at once, and what is not yet saved is then lost");
-    for (double end = clock_seconds() + 1; clock_seconds() < end;) /* A bouncing key is not meant. */
+    for (double end = clock_seconds() + 1; clock_seconds() < end;) /* Ignore key bounce. */
         signals_wait(0.1);
     sigset_t interrupt;
     sigemptyset(&interrupt);
@@ -74,7 +75,7 @@ static void *handle_interrupts(void *unused)
     return unused;
 }
 
-/* Says its own fault, since leaving the farm may end the process. */
+/* This prints its own error, since farm_leave may end the process before main could. */
 static int run_coordinator(struct farm *farm, const struct bake_options *options)
 {
     pthread_t listener;

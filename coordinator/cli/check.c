@@ -1,3 +1,4 @@
+/* The `check` command: prepares a bake without tracing it, and reports its size. */
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/report.h"
 #include "coordinator/pipeline/memory_estimate.h"

@@ -5,17 +5,17 @@
 #include "coordinator/cli/arguments.h"
 #include "coordinator/pipeline/saved_bake.h"
 
-enum { STATUS_STOPPED = 75 }; /* early, and saved */
+enum { STATUS_STOPPED = 75 }; /* the exit status of a bake that stopped early and was saved */
 
 extern const struct cli_command bake_command, check_command, devices_command, export_command, info_command,
     render_command, submit_command, view_command;
 
-/* The flags that `submit` passes on to `bake`, and what they say. The caller frees the job's list of overrides. */
+/* The flags that `submit` passes on to `bake`, and their parser. The caller frees the job's list of overrides. */
 extern const struct flag tracing_flags[];
 bool read_tracing_flags(const struct arguments *arguments, struct bake_options *bake, struct farm_options *farm,
                         struct error *error);
 
-/* The operand and each --set. The caller frees the list of overrides. */
+/* Reads the operand and each --set. The caller frees the list of overrides. */
 struct job_source read_job_source(const struct arguments *arguments);
 
 /* Leaves the exposure alone if the flag was not given. */

@@ -1,3 +1,4 @@
+/* The `devices` command: lists the devices that could trace. */
 #include "coordinator/cli/commands.h"
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -1,3 +1,4 @@
+/* The `export` command: reads its flags and loads the archive. */
 #include "coordinator/export/export.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The `info` command: prints an archive's summary. */
 #include "coordinator/archive/archive.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/cli/commands.h"

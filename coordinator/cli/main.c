@@ -1,3 +1,4 @@
+/* The program's entry point: finds the command, runs it, and prints any error. */
 #include <errno.h>
 #include <signal.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The `render` command: reads its flags and loads the archive. */
 #include "coordinator/render/render.h"
 #include "coordinator/cli/commands.h"
 

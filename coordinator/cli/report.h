@@ -1,13 +1,13 @@
-/* What `info` and `check` print on standard output. */
+/* Prints the reports of `info` and `check` on standard output. */
 #pragma once
 
 #include "coordinator/archive/summary.h"
 
-/* A line of a report. Control characters are replaced, as in the log. */
+/* Prints one line of a report. Control characters are replaced, as in the log. */
 void print_row(const char *label, const char *format, ...) PRINTF_LIKE(2);
 
-/* Takes the reference. */
+/* Takes over the caller's reference to `value`. */
 void print_json(json_t *value);
 
-/* The rows that both share. */
+/* Prints the rows that both commands have. */
 void print_contents(const struct summary *summary);

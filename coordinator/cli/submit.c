@@ -1,3 +1,4 @@
+/* The `submit` command: reads its flags and checks the job before it is queued. */
 #include "coordinator/farm/submit.h"
 #include "coordinator/cli/commands.h"
 
@@ -36,7 +37,7 @@ static bool read_flags(const struct arguments *arguments, struct submission *sub
            && flag_duration(arguments, "--time", &submission->wall_seconds, error);
 }
 
-/* Up to a NULL. The caller owns the list. */
+/* Returns the arguments to pass on to `bake`, ending with NULL. The caller owns the list. */
 static const char **words_for_bake(const struct arguments *arguments)
 {
     const char **words = allocate(2 * arguments->flag_count + 1, sizeof *words), **word = words;

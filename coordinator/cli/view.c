@@ -1,3 +1,4 @@
+/* The `view` command: serves the viewer for a saved archive. */
 #include "common/signals.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/cli/commands.h"

@@ -20,7 +20,8 @@ static bool is_opaque(const json_t *material)
     return strcmp(gltf_text(material, "alphaMode", "OPAQUE"), "OPAQUE") == 0;
 }
 
-/* Points a use of a texture at a white one with the same alpha. One that the bake did not need may be unreadable. */
+/* Replaces a texture reference with a white texture that has the same alpha. A texture that the bake did not need
+ * may be unreadable, and is then left alone. */
 static void keep_alpha_alone(struct document *output, json_t *use)
 {
     json_t *texture = gltf_follow(output, "textures", use, "index");
@@ -87,7 +88,8 @@ static void override_emission(const double nits[3], json_t *material, json_t *ro
     gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", strength));
 }
 
-/* The bake's glass lets light straight through, and glTF's default is frosted. A rule's share is all that passes. */
+/* The bake's glass lets light straight through, whereas glTF's default is rough. A rule's transmission also replaces
+ * any diffuse transmission. */
 static void override_glass(double share, json_t *material, json_t *root)
 {
     gltf_remove_extension(material, TRANSMISSION);
@@ -117,7 +119,7 @@ static json_t *white_colours(struct document *output, json_int_t accessor, bool 
 {
     struct elements colours;
     if (!accessor_read(output, accessor, &colours, &(struct error){0}))
-        return json_integer(accessor); /* as damaged as it came */
+        return json_integer(accessor); /* A damaged accessor is left as it is. */
     uint8_t *values = memset(allocate(colours.count, 4), 255, 4 * colours.count);
     for (size_t i = 0; with_alpha && colours.width == 4 && i < colours.count; i++)
         values[4 * i + 3] = lroundf(255 * clamped(elements_value(&colours, i, 3), 0, 1));
@@ -130,7 +132,8 @@ static json_t *white_colours(struct document *output, json_int_t accessor, bool 
     return json_integer(gltf_append(output->root, "accessors", white));
 }
 
-/* Those that the bake ignored turn white. They cannot go, since a COLOR_1 or a morph target may need them there. */
+/* Vertex colours that the bake ignored become white. They cannot be removed, since a COLOR_1 or a morph target may
+ * need them. */
 static void override_vertices(const struct material_overrides *work, const struct material_rule *rule,
                               json_t *attributes)
 {

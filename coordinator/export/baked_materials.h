@@ -3,5 +3,5 @@
 
 #include "coordinator/export/settings.h"
 
-/* Primitives with no material get one, and unless the materials are to be kept, the job's rules are written in. */
+/* Gives a material to primitives that have none and, unless materials are to be kept, applies the job's rules. */
 void apply_baked_materials(const struct export_settings *settings, struct document *output);

@@ -21,7 +21,7 @@
 #define MANIFEST "lightmaps.json"
 #define PROBES "probes.json"
 
-/* The names of all that any export writes in its folder. */
+/* A pattern for every file name that an export can write in its folder. */
 #define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static json_t *manifest_create(const struct export_settings *settings)
@@ -46,7 +46,7 @@ static bool rewrite_scene(const struct export_settings *settings, struct documen
         return false;
     if (settings->ready)
         apply_baked_materials(settings, output);
-    basis_drop_fallbacks(output); /* after restyling, which may read them */
+    basis_drop_fallbacks(output); /* after the material overrides, which may read them */
     json_t *embedded = settings->single ? pages_embed(settings, output) : NULL;
     materials_export(settings, output->root, embedded);
     json_decref(embedded);
@@ -70,7 +70,7 @@ static bool write_scene(const struct export_settings *settings, struct staged_fi
     return written;
 }
 
-/* Takes the reference. Nine digits give a float back exactly. */
+/* Takes over the reference to `value`. Nine digits are enough to read a float back exactly. */
 static bool write_json(struct staged_files *staged, const char *name, json_t *value, size_t indent, struct error *error)
 {
     char *text = json_dumps(value, JSON_INDENT(indent) | JSON_REAL_PRECISION(9)), *line = text_format("%s\n", text);
@@ -81,8 +81,8 @@ static bool write_json(struct staged_files *staged, const char *name, json_t *va
     return written;
 }
 
-/* Clears up after any export that was killed, and checks that a scene in the folder is an export's. The paths that an
- * archive remembers cannot tell: they no longer lead to its scene once their folder has been moved. */
+/* Cleans up after any export that was killed, and checks that a scene in the folder came from an export. The input
+ * paths in the archive cannot show that, since they are wrong once the folder has been moved. */
 static bool prepare_folder(const char *folder, struct error *error)
 {
     char *scene = text_format("%s/" SCENE, folder), *manifest = text_format("%s/" MANIFEST, folder);
@@ -97,7 +97,7 @@ static bool prepare_folder(const char *folder, struct error *error)
     return ours;
 }
 
-/* Makes two exports to one folder take turns, where the file system has locks. Closing the descriptor ends the turn. */
+/* Serialises exports to one folder, where the file system has locks. Closing the descriptor releases the lock. */
 static int lock_folder(const char *folder)
 {
     int descriptor = folder_make(folder, &(struct error){0}) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;

@@ -1,4 +1,4 @@
-/* A finished bake as files that an engine loads: the scene with lightmap UVs, the images and a manifest. */
+/* Exports a finished bake as files that an engine loads: the scene with lightmap UVs, the images and a manifest. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"
@@ -17,7 +17,7 @@ struct export_options {
     enum encoding encoding; /* --encoding; the default is the target's */
     float exposure;         /* --exposure: a factor on all light, EXPOSURE_AUTO, or 0 for the target's default */
     bool keep_lights;       /* --keep-lights: a target's scene keeps its baked lamps */
-    bool keep_materials;    /* --keep-materials: and its own materials, whatever the job's rules say */
+    bool keep_materials;    /* --keep-materials: a target's materials ignore the job's rules */
 };
 
 /* Writes every file or none. */

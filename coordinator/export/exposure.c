@@ -1,5 +1,7 @@
 #include "coordinator/export/exposure.h"
 
+#include <assert.h>
+
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 
 static int compare_floats(const void *a, const void *b)
@@ -9,6 +11,7 @@ static int compare_floats(const void *a, const void *b)
 
 float quantile(float *values, size_t count, double share)
 {
+    assert(share >= 0 && share <= 1);
     if (!count)
         return 0;
     qsort(values, count, sizeof *values, compare_floats);
@@ -20,7 +23,8 @@ float lightmaps_quantile(const struct lightmaps *lightmaps, double share)
     size_t area = 0, count = 0;
     for (size_t i = 0; i < lightmaps->page_count; i++)
         area += (size_t)lightmaps->pages[i].width * lightmaps->pages[i].height;
-    size_t step = area / MOST_SAMPLED_TEXELS | 1; /* odd, and sides are even: it does not keep to a few columns */
+    /* The step is odd and the pages' sides are even, so the samples do not fall in a few columns. */
+    size_t step = area / MOST_SAMPLED_TEXELS | 1;
     float *values = NULL;
     for (size_t i = 0; i < lightmaps->page_count; i++) {
         const struct lightmap *page = lightmaps->pages + i;
@@ -33,7 +37,7 @@ float lightmaps_quantile(const struct lightmaps *lightmaps, double share)
     return found;
 }
 
-/* White paint among the brightest twentieth of the texels comes out near 1. */
+/* A white surface at the 95th percentile of the texels comes out near 1. */
 float exposure_for_lightmaps(const struct lightmaps *lightmaps)
 {
     float lux = lightmaps_quantile(lightmaps, 0.95);

@@ -3,11 +3,11 @@
 
 #include "coordinator/finish/finish.h"
 
-/* The value that `share` of them do not exceed; 0 if there are none. Sorts them. */
+/* Returns the value that `share` of the values do not exceed, or 0 if there are none. It sorts them. */
 float quantile(float *values, size_t count, double share);
 
-/* The same for the strongest channel of the texels that have any light, in lux. */
+/* Returns that quantile of the strongest channel of the lit texels, in lux. */
 float lightmaps_quantile(const struct lightmaps *lightmaps, double share);
 
-/* A power of two, so that it rounds nothing and seldom changes from one bake to the next. */
+/* The exposure is a power of two, so that it adds no rounding error and seldom changes from one bake to the next. */
 float exposure_for_lightmaps(const struct lightmaps *lightmaps);

@@ -1,5 +1,6 @@
 #include "coordinator/export/image.h"
 
+#include <assert.h>
 #include <stb_image_write.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels
 const char *encoding_extension(enum encoding encoding)
 {
     static const char *const extensions[] = {[ENCODING_EXR] = "exr", "exr", "hdr", "ktx2", "png"};
+    assert(encoding != ENCODING_DEFAULT);
     return extensions[encoding];
 }
 
@@ -56,7 +58,7 @@ static struct bytes image_to_rgbm(const struct exr_image *image)
     return file;
 }
 
-/* stb rounds mantissas down, and readers seldom add the half step back: adding it first makes that to the nearest. */
+/* stb truncates mantissas, and readers seldom add half a step back. Adding it here first rounds to the nearest. */
 static struct bytes image_to_hdr(const struct exr_image *image)
 {
     vec3 *raised = duplicate(image->values, pixel_count(image), sizeof *raised);
@@ -102,6 +104,7 @@ static struct bytes image_to_ktx2(const struct exr_image *image)
 
 bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error)
 {
+    assert(image->channels == 3 || encoding == ENCODING_EXR || encoding == ENCODING_EXR_HALF);
     if (encoding == ENCODING_HDR)
         *file = image_to_hdr(image);
     else if (encoding == ENCODING_KTX2)

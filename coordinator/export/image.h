@@ -1,4 +1,4 @@
-/* Images of floats as files. */
+/* Encodes floating-point images in the export's file formats. */
 #pragma once
 
 #include "common/exr.h"
@@ -8,7 +8,7 @@
 #define RGBM_RANGE 5.0f
 #define RGBM_GAMMA 2.2f
 
-/* With black values that the caller frees. */
+/* Creates a black image, whose values the caller frees. */
 struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels);
 
 const char *encoding_extension(enum encoding encoding);
@@ -18,7 +18,7 @@ bool image_encode(const struct exr_image *image, enum encoding encoding, struct 
 
 enum byte_format { FORMAT_PNG, FORMAT_JPEG };
 
-/* Values from 0 to 1, stored as they are in eight bits. */
+/* Stores values from 0 to 1 in eight bits, without any transfer function. */
 struct bytes image_to_bytes(const struct exr_image *image, enum byte_format format);
 
 float linear_to_srgb(float value);

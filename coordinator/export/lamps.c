@@ -20,7 +20,7 @@ static void remove_baked_lamps(const struct baked_scene *baked, struct document 
     for (size_t i = 0; i < baked->model->lamp_count; i++)
         gltf_remove_extension(gltf_entry(root, "nodes", baked->model->lamps[i].node), PUNCTUAL);
     if (gltf_uses(root, "KHR_animation_pointer"))
-        return; /* it may name a lamp by its place in the list */
+        return; /* An animation may refer to a lamp by its index, so the list must stay. */
     gltf_remove_extension(root, PUNCTUAL);
     gltf_retire_extension(output, PUNCTUAL);
     size_t i;
@@ -55,14 +55,14 @@ static json_t *lamp_of(const struct light *light)
     return lamp;
 }
 
-/* The shortest turn from -Z, along which a lamp shines. */
+/* Returns the shortest rotation from -Z, along which a glTF lamp shines, to `direction`. */
 static json_t *rotation_of(vec3 direction)
 {
     double x = direction.y, y = -direction.x, w = 1.0 - direction.z, length = sqrt(x * x + y * y + w * w);
     return length > 1e-4 ? json_pack("[ffif]", x / length, y / length, 0, w / length) : json_pack("[iiii]", 0, 1, 0, 0);
 }
 
-/* For a lamp that no node of the scene has in its place and aim. */
+/* Adds a node for a lamp whose position or direction no node of the scene has. */
 static json_int_t add_node(const struct model *model, const struct light *light, json_t *root)
 {
     json_t *node = json_pack("{so}", "rotation", rotation_of(light->direction));
@@ -95,7 +95,8 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, const s
     json_array_append_new(lights, entry);
 }
 
-/* The archive's lights are the model's lamps in their order, less the dark ones, and made plain. */
+/* The archive's lights are the model's lamps in the same order, without the dark ones, and approximated by
+ * plain_lamp. */
 static void add_lamps(const struct export_settings *settings, json_t *root, json_t *lights)
 {
     const struct model *model = settings->baked->model;

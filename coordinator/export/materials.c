@@ -25,7 +25,7 @@ void materials_mark(json_t *primitive, uint32_t moved_set, uint32_t page)
     json_object_set_new(primitive, MARK, json_pack("[II]", (json_int_t)moved_set, (json_int_t)page));
 }
 
-/* Reaches every texture of a material and of its extensions, and their transforms. */
+/* Renumbers UV set 1 in every texture of a material, including its extensions and texture transforms. */
 static void move_set(json_t *object, json_int_t set)
 {
     const char *key;

@@ -9,7 +9,7 @@ struct mesh_export {
     const struct export_settings *settings;
     struct document *output;
     json_t *instances;
-    struct remeshed *remeshed; /* one an unwrap */
+    struct remeshed *remeshed; /* one for each unwrap */
     struct variants meshes;
 };
 
@@ -18,7 +18,7 @@ struct lit_node {
     const struct instance *instance; /* its first */
     const struct placement *placements;
     size_t count;
-    bool folded; /* scale and offset are worked into UVs of its own */
+    bool folded; /* the scale and offset are applied to a private copy of the UVs */
 };
 
 static int by_instance(const void *first, const void *second)
@@ -81,7 +81,8 @@ static void list_instance(const struct mesh_export *work, const struct lit_node 
     json_decref(rectangle);
 }
 
-/* Gives a node the primitives that lie on a page, or on any if that is NONE. The original has the unlit ones too. */
+/* Gives a node a mesh with the primitives on one page, or on all pages if `page` is NONE. The original node also
+ * keeps the primitives that have no lightmap. */
 static void give_mesh(struct mesh_export *work, const struct lit_node *lit, json_int_t node, uint32_t page)
 {
     const struct baked_scene *baked = work->settings->baked;
@@ -134,7 +135,7 @@ static void rewrite_node(struct mesh_export *work, const struct lit_node *lit)
     }
 }
 
-/* Unity finds a node by its name alone. */
+/* Unity finds a node by its name alone, so each lightmapped node needs a unique one. */
 static void make_names_unique(json_t *root, const bool *lit, size_t count)
 {
     json_t *taken = json_object();

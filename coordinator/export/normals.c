@@ -2,7 +2,7 @@
 
 #include "kernels/surface.h"
 
-/* A flood over a page. A pixel has been reached once its normal is not zero. */
+/* A breadth-first flood fill of a page. A pixel has been visited once its normal is not zero. */
 struct normal_flood {
     struct page page;
     vec3 *normals;

@@ -1,7 +1,8 @@
-/* The normals that a page's texels were baked about. */
+/* Finds the normals that a page's texels were baked with. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"
 
-/* One for each pixel of the page, where those between charts have the nearest texel's. Owned by the caller. */
+/* Returns a normal for each pixel of the page. Pixels between charts get the nearest texel's. The caller owns the
+ * array. */
 vec3 *page_normals(const struct baked_scene *baked, uint32_t page);

@@ -1,5 +1,7 @@
 #include "coordinator/export/pages.h"
 
+#include <assert.h>
+
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/normals.h"
@@ -45,10 +47,12 @@ static float unit_factor(const struct export_settings *settings)
     return settings->exposure / (settings->engine->over_pi ? PI : 1);
 }
 
-/* The mean direction d that light comes from, no longer than 1; of one channel, or of all if that is NONE.
- * Engines light a normal m in proportion to 1 + d.m, which has to give the texel's own light at its own normal. */
+/* Returns the mean direction d that light comes from, which is no longer than 1, for one colour channel or with NONE
+ * for all. Engines light a normal m in proportion to 1 + d.m, which must give the texel's own light at its own
+ * normal. */
 static vec3 mean_direction(const struct lightmap *page, size_t pixel, uint32_t channel)
 {
+    assert(page->directional[0]);
     vec3 share = channel == NONE ? splat(1) : (vec3){channel == 0, channel == 1, channel == 2};
     vec3 sum = {dot3(page->directional[0][pixel], share), dot3(page->directional[1][pixel], share),
                 dot3(page->directional[2][pixel], share)};

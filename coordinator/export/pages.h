@@ -1,4 +1,4 @@
-/* The lightmaps and their layers as images in an engine's units and forms. */
+/* Writes the lightmaps and their layers as images, in an engine's units and conventions. */
 #pragma once
 
 #include "coordinator/export/settings.h"

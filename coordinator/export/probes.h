@@ -1,4 +1,4 @@
-/* The light probes in an engine's form. */
+/* Writes the light probes in an engine's conventions. */
 #pragma once
 
 #include "coordinator/export/settings.h"

@@ -1,5 +1,6 @@
 #include "coordinator/export/prune.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "coordinator/import/gltf/gltf.h"
@@ -21,8 +22,9 @@ static bool is_among(const char *key, const char *const *keys)
     return *keys;
 }
 
-/* Only "attributes" and "targets" hold their references deeper down. Under another of the keys, an object is something
- * else of that name: a sparse accessor's "indices", or the "values" of a behaviour graph. */
+/* Only "attributes" and "targets" hold their references in nested values. Under any other of the keys, an object is
+ * something unrelated with the same name, such as a sparse accessor's "indices" or the "values" of a behaviour
+ * graph. */
 static void collect(json_t *value, bool refers, struct index_references *found)
 {
     if (refers && json_is_integer(value))
@@ -72,8 +74,9 @@ static void copy_view(const struct document *document, json_t *view, struct docu
 
 void document_prune(const struct document *document, struct document *pruned)
 {
+    assert(!pruned->root);
     pruned->path = text_format("%s", document->path);
-    pruned->root = json_deep_copy(document->root); /* in which no number is shared, so each is changed once */
+    pruned->root = json_deep_copy(document->root); /* The copy shares no numbers, so each is renumbered once. */
     drop_unused(pruned->root, "accessors", accessor_keys);
     drop_unused(pruned->root, "bufferViews", gltf_view_keys);
     json_t *views = json_incref(json_object_get(pruned->root, "bufferViews"));

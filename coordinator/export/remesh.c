@@ -7,9 +7,10 @@
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/import/model/attribute.h"
 
-/* A vertex of the export: a blend of three of the original's. One that is no cut has the same one thrice. */
+/* An exported vertex is a barycentric blend of three original ones. One that no cut made has the same source three
+ * times. */
 struct export_vertex {
-    uint32_t sources[3]; /* the weightiest first */
+    uint32_t sources[3]; /* the one with the largest weight first */
     vec2 barycentrics;
     vec2 uv;
 };
@@ -55,7 +56,8 @@ static uint32_t *share_vertices(struct remesh_context *work, const struct chart_
     return indices;
 }
 
-/* As floats: a quantized cut would leave its triangle's plane. A `direction` stays a unit vector with a sign in w. */
+/* Interpolates an attribute as floats, since a quantized vertex on a cut would leave its triangle's plane. A
+ * `direction` stays a unit vector with a sign in w. */
 static struct elements blended(const struct remesh_context *work, const struct elements *from, bool direction)
 {
     float *values = allocate(work->vertex_count, from->width * sizeof *values);
@@ -75,7 +77,7 @@ static struct elements blended(const struct remesh_context *work, const struct e
     return (struct elements){bytes, work->vertex_count, from->width, COMPONENT_FLOAT, false};
 }
 
-/* Joints go with their weights, and an application's own integers are names for things. */
+/* Joints and their weights cannot be interpolated, and nor can an application's own integers, which are usually ids. */
 static bool can_blend(const char *name, const struct elements *elements)
 {
     bool integers = elements->component_type != COMPONENT_FLOAT && !elements->normalized;

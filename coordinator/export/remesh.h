@@ -1,4 +1,4 @@
-/* An unwrap as a glTF primitive: a plain triangle list that has all the attributes of the one it came from. */
+/* Turns an unwrap into a glTF primitive: a plain triangle list that keeps all the attributes of the original. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"
@@ -15,5 +15,5 @@ bool remesh(const struct baked_scene *baked, struct unwrap unwrap, struct docume
             struct error *error);
 void remeshed_free(struct remeshed *remeshed);
 
-/* A new accessor with its UVs times `scale`, plus `offset`. */
+/* Returns a new accessor with the UVs multiplied by `scale`, plus `offset`. */
 json_int_t remeshed_uvs(const struct remeshed *remeshed, vec2 scale, vec2 offset, struct document *output);

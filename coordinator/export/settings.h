@@ -1,4 +1,4 @@
-/* What one export is to be: the options, with the engine's conventions and every default filled in. */
+/* The settings of one export: the options, with the engine's conventions and all defaults filled in. */
 #pragma once
 
 #include "coordinator/export/export.h"
@@ -20,7 +20,7 @@ struct export_settings {
     const struct engine *engine;
     enum encoding encoding;
     float exposure;
-    bool ready; /* the scene is to be drawn as it is, with the materials that were baked and without the lamps */
+    bool ready; /* ready to draw: it has the baked materials, and not the baked lamps */
     bool keep_lights, keep_materials;
     bool single; /* one .glb, with the lightmaps on its materials */
 };

@@ -1,5 +1,6 @@
 #include "coordinator/export/staged_files.h"
 
+#include <assert.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,10 +52,11 @@ bool staged_files_write(struct staged_files *staged, const char *name, const voi
     return written && (!signals_received() || fail_system(error, "stopped by a signal; nothing was written"));
 }
 
-/* No system call renames several files at once. The old ones go first, so that a kill between two calls cannot leave
- * old and new files together; and the last file, which is the manifest, is there only when all are. */
+/* No system call renames several files at once. The old files are removed first, so that a kill cannot leave old and
+ * new ones together. The manifest is renamed last, so it exists only when all the others do. */
 bool staged_files_commit(struct staged_files *staged, struct error *error)
 {
+    assert(staged->file_count > 0);
     for (size_t i = staged->file_count; staged->file_count > 1 && i-- > 0;)
         unlink(staged->files[i].path);
     for (size_t i = 0; i < staged->file_count; i++)

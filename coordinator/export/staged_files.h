@@ -1,4 +1,4 @@
-/* Files that appear together or not at all, and never in the place of something that the bake was made from. */
+/* Writes files that appear together or not at all, and that never overwrite an input of the bake. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"
@@ -6,7 +6,7 @@
 struct staged_files {
     const struct baked_scene *baked;
     const char *archive; /* or NULL */
-    const char *folder;  /* that names are in; NULL if they are paths */
+    const char *folder;  /* the folder that names are relative to; NULL if they are paths */
 
     struct staged_file {
         char *temp, *path;
@@ -14,13 +14,13 @@ struct staged_files {
     size_t file_count;
 };
 
-/* Writes a draft. From then on a stop signal fails the next write, so that the drafts can be removed.
- * Drafts that a killed run left are removed for a path; in a folder that is up to the caller. */
+/* Writes a temporary file. From then on a stop signal makes the next write fail, so that the temporary files can be
+ * removed. Without a folder, this also removes any that a killed run left; with one, the caller does that. */
 bool staged_files_write(struct staged_files *staged, const char *name, const void *data, size_t size,
                         struct error *error);
 
-/* Gives the drafts their names, in the order that they were made. There must be at least one. */
+/* Renames the temporary files, in the order that they were written. There must be at least one. */
 bool staged_files_commit(struct staged_files *staged, struct error *error);
 
-/* Removes the drafts that are left. */
+/* Removes any temporary files that were not committed. */
 void staged_files_free(struct staged_files *staged);

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 
-/* Whether an original's place was still free. */
+/* Marks an original's index as taken, and returns whether it was still free. */
 static bool reserve_slot(struct variants *variants, json_int_t original)
 {
     char *key = text_format("%lld", original);

@@ -1,5 +1,5 @@
-/* Changed copies of a list's items. Equal copies are shared, and the first takes the place of its original unless
- * that is kept, so indices stay as they were wherever they can. */
+/* Adds modified copies of the items of a glTF list. Equal copies are shared. The first copy replaces its original
+ * unless that is still in use, so that indices change as little as possible. */
 #pragma once
 
 #include <jansson.h>
@@ -12,5 +12,5 @@ struct variants {
 /* Call it for every original that stays in use, before any copy is placed. */
 void variants_keep(struct variants *variants, json_int_t original);
 
-/* Takes the reference, and returns the index of the copy. */
+/* Takes over the reference to `copy`, and returns its index in the list. */
 json_int_t variants_place(struct variants *variants, json_int_t original, json_t *copy);

@@ -1,11 +1,14 @@
 #include "coordinator/render/camera.h"
 
+#include <assert.h>
+
 #include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
 enum { DEFAULT_WIDTH = 1280 };
 
-/* Of the eight diagonals, the one that most of the surface faces; from above and in front if they are much alike. */
+/* Returns the one of the eight diagonals that most of the surface faces. Above and in front wins if they are much
+ * alike. */
 static vec3 best_side(const struct scene *scene)
 {
     vec3 best = {0};
@@ -23,7 +26,7 @@ static vec3 best_side(const struct scene *scene)
     return best;
 }
 
-/* As near as it can be with every vertex in the picture. */
+/* Returns the closest view that has every vertex in the picture. */
 static struct view automatic_view(const struct scene *scene, float aspect)
 {
     vec3 low = splat(FAR), high = splat(-FAR), side = best_side(scene);
@@ -67,6 +70,7 @@ bool camera_choose(const struct baked_scene *baked, const struct render_options 
 
 struct ray camera_ray(const struct camera *camera, float x, float y)
 {
+    assert(camera->height > 0);
     float step = camera->half_height / camera->height;
     vec3 local = {(2 * x - camera->width) * step, (camera->height - 2 * y) * step, -1};
     return (struct ray){camera->position, FAR, normalised(from_frame(camera->frame, local)), ALPHA_SEED_OPAQUE_ONLY, 0};

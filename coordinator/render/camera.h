@@ -1,4 +1,4 @@
-/* Which way a picture looks. */
+/* Chooses the camera of a picture, and generates its rays. */
 #pragma once
 
 #include "coordinator/render/render.h"
@@ -8,7 +8,7 @@ struct camera {
     struct frame frame;
     float half_height; /* of the picture, at a distance of 1 */
     uint32_t width, height;
-    bool automatic; /* nobody chose it */
+    bool automatic; /* placed automatically, since there is no view */
 };
 
 bool camera_choose(const struct baked_scene *baked, const struct render_options *options, struct camera *camera,

@@ -17,8 +17,9 @@ static bool is_see_through(const struct material *material)
     return material->flags & MATERIAL_BLEND || material->transmission > 0;
 }
 
-/* As in an engine, a single-sided triangle is not there from behind. From one eye that is known for each beforehand,
- * and those left out get no area. The tracer's materials are opaque or cut out, so it finds every layer. */
+/* Back faces of single-sided triangles are culled, as in an engine. With a single eye that is known in advance, so
+ * culled triangles are made degenerate. The tracer's materials are made opaque or cut-out, so that it finds every
+ * layer. */
 static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through,
                              struct triangle_subset *subset, struct error *error)
 {
@@ -95,7 +96,7 @@ static vec3 false_colour(const struct primary_rays *rays, struct lightmap_lookup
                                  : (vec3){0.03f, 0.15f, 0.9f};
 }
 
-/* What the surface itself sends towards the eye, were all of it there. */
+/* Returns the radiance that the surface itself sends towards the eye, before its alpha is applied. */
 static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, struct hit hit,
                            struct surface_interaction interaction)
 {

@@ -19,7 +19,7 @@ struct render_job {
     struct exr_image image;
 };
 
-/* Brings the surfaces' geometric mean to a middle grey, unless that would burn out more than a twentieth of them. */
+/* Maps the geometric mean of the visible surfaces to middle grey, unless that would clip more than 5% of them. */
 static float auto_exposure(const struct render_job *picture)
 {
     float *values = allocate(EXPOSURE_GRID_SIDE * EXPOSURE_GRID_SIDE, sizeof *values);
@@ -40,7 +40,8 @@ static float auto_exposure(const struct render_job *picture)
     return exposure;
 }
 
-/* Straight up to the knee, so that shade keeps its true contrast; above it, an ever flatter approach to 1. */
+/* The tone curve is linear up to the knee, so that shadows keep their contrast, and then approaches 1
+ * asymptotically. */
 static float shoulder(float value)
 {
     const float knee = 0.45f;
@@ -54,12 +55,13 @@ static vec3 tone_map(vec3 colour)
     return (vec3){shoulder(colour.x), shoulder(colour.y), shoulder(colour.z)};
 }
 
-/* Toned before it is averaged, or a bright edge would stay jagged. More samples go only where the first differ. */
+/* Samples are tone-mapped before they are averaged, or a bright edge would stay jagged. A pixel gets more samples
+ * only if its first ones differ. */
 static vec3 pixel_colour(const struct render_job *picture, uint32_t x, uint32_t y)
 {
     bool tone_mapped = picture->for_screen && mode_shows_light(picture->rays.mode);
     float backdrop =
-        tone_mapped && picture->camera.automatic ? 0.3f : 1; /* or a white object vanishes in an even sky */
+        tone_mapped && picture->camera.automatic ? 0.3f : 1; /* Otherwise a white object vanishes in a uniform sky. */
     vec3 sum = {0}, low = splat(INFINITY), high = {0};
     uint32_t count = 0, least = picture->for_screen ? 4 : 16; /* a linear picture is for measuring */
     while (count < MOST_PIXEL_SAMPLES && (count != least || largest(minus(high, low)) > 0.04f * largest(high))) {

@@ -1,4 +1,4 @@
-/* A picture of the scene as its lightmaps light it. No light is traced. */
+/* Renders the scene as its lightmaps light it. No light transport is computed. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"

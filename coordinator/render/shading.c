@@ -6,7 +6,7 @@
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
-enum { AMBIENT_SAMPLES = 2048 }; /* facets that a stand-in is guessed from, at most */
+enum { AMBIENT_SAMPLES = 2048 }; /* the most triangles that an ambient cube is estimated from */
 enum { MASK_CHANNELS = 4 };
 
 struct shading_point {
@@ -39,7 +39,7 @@ struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, s
     return (struct lightmap_lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
 }
 
-/* With nothing in the way. */
+/* Returns a lamp's unshadowed irradiance. */
 static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct shading_point point)
 {
     enum { SIDE = 3 };
@@ -104,7 +104,7 @@ static vec3 filtered(const struct lightmap_shading *shading, struct surface_poin
     return lookup.page->shadowmask ? plus(sum, mixed_irradiance(shading, location, mask)) : sum;
 }
 
-/* How much a normal faces one of the six sides; together they make 1. */
+/* Returns the weight of one face of an ambient cube for a normal. The six weights add up to 1. */
 static float share_facing(vec3 normal, uint32_t side)
 {
     return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
@@ -123,7 +123,7 @@ vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_p
     return sum;
 }
 
-/* The mean light of the lightmapped surfaces that are near and face the same way. */
+/* Estimates each face as the mean light of nearby lightmapped surfaces that face the same way. */
 static void estimate_ambient_cube(const struct lightmap_shading *shading, vec3 position, vec3 sides[6])
 {
     const struct baked_scene *baked = shading->baked;

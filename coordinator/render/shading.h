@@ -1,4 +1,4 @@
-/* The baked light at a place on a triangle. */
+/* Looks up the baked irradiance at a point on a triangle. */
 #pragma once
 
 #include "common/box_tree.h"
@@ -9,7 +9,7 @@ struct lightmap_shading {
     const struct baked_scene *baked;
     struct finder finder;
     vec3 (*ambient_cubes)[6];     /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
-    struct box_tree mixed_lights; /* by the boxes that they reach */
+    struct box_tree mixed_lights; /* bounded by their ranges */
 };
 
 struct lightmap_shading shading_create(const struct baked_scene *baked);
@@ -25,5 +25,5 @@ struct lightmap_lookup {
 
 struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location);
 
-/* Lux, filtered as an engine would, with the direct light of mixed lamps. */
+/* Returns lux, filtered bilinearly as an engine would, plus the direct light of mixed lamps. */
 vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_point location);

@@ -70,7 +70,7 @@ static json_t *sky_json(const struct scene *scene)
                      "key", key_json(key), "width", size.width, "height", size.height);
 }
 
-/* Those of `render --view`, relative to the origin. */
+/* Lists the cameras of `render --view`, relative to the origin. */
 static json_t *cameras_json(const struct baked_scene *baked)
 {
     json_t *list = json_array();

@@ -1,4 +1,4 @@
-/* The scene's triangles as the page draws them; page/scene.js reads the same layout. */
+/* Packs the scene's triangles for the page to draw. page/scene.js reads the same layout. */
 #pragma once
 
 #include "coordinator/finish/baked_scene.h"

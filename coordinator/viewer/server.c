@@ -46,7 +46,8 @@ static const char *split_address(const char *address, char host[LONGEST_HOST])
     return end + (*end == ':');
 }
 
-/* Any other name may be one that a hostile site has pointed at this machine. A tunnel may change the port. */
+/* Guards against DNS rebinding: a hostile site may have pointed any other name at this machine. The port is ignored,
+ * since a tunnel may change it. */
 static bool is_our_host(const struct server *server, const char *header)
 {
     char host[LONGEST_HOST];
@@ -64,7 +65,7 @@ static bool is_our_origin(const char *origin, const char *host)
     return !origin || (scheme_end && strcasecmp(scheme_end + strlen("://"), host) == 0);
 }
 
-/* Takes as long wherever a guess goes wrong. */
+/* Compares in constant time. */
 static bool has_token(const struct server *server, const char *url)
 {
     if (strlen(url) < TOKEN_LENGTH + 2)
@@ -80,7 +81,7 @@ static const char *header_of(struct MHD_Connection *connection, const char *name
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-/* From the headers alone. The status is 0 for a request that may go on. */
+/* Checks a request's headers. Returns a refusal, or a status of 0 if the request may go on. */
 static struct reply check_request(const struct server *server, struct MHD_Connection *connection, const char *url,
                                   const char *method)
 {

@@ -1,4 +1,4 @@
-/* An HTTP server that answers only those who have its token, which is the first part of every path. */
+/* An HTTP server that answers only requests with its secret token, which is the first part of every path. */
 #pragma once
 
 #include "common/memory.h"

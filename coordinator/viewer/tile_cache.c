@@ -1,5 +1,6 @@
 #include "coordinator/viewer/tile_cache.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { MOST_TILES_SENT = 2048 };
@@ -7,7 +8,7 @@ enum { MOST_TILES_SENT = 2048 };
 /* Colours have 12 bits each and share a float's exponent. */
 struct packed_texel {
     uint32_t light; /* from the low end: red, green, the exponent */
-    uint32_t rest;  /* blue; 8 bits each of samples and error, in eighths of a doubling; 2 of the state; LIT */
+    uint32_t rest;  /* blue; 8 bits each of samples and error, as 8 log2; 2 bits of state; LIT */
 };
 
 enum { COLOUR_BITS = 12, SAMPLES_SHIFT = 12, ERROR_SHIFT = 20, STATE_SHIFT = 28, LIT = 1 << 30 };
@@ -61,7 +62,7 @@ static struct packed_texel pack(vec3 lux, uint32_t samples, float error, uint32_
                                      | eighths(1 / error) << ERROR_SHIFT | state << STATE_SHIFT | LIT};
 }
 
-/* A square with no light at all is not kept. */
+/* A tile with no light at all is not kept. */
 static void store_tile(struct tile_cache *cache, const struct packed_tile *sent, uint32_t page_width)
 {
     uint32_t bits = 0;
@@ -70,6 +71,7 @@ static void store_tile(struct tile_cache *cache, const struct packed_tile *sent,
     if (!(bits & LIT))
         return;
     size_t index = (size_t)(sent->y / TILE_SIDE) * tiles_along(page_width) + sent->x / TILE_SIDE;
+    assert(cache->first_tiles[sent->page] + index < cache->tile_count);
     struct cached_tile **cached = &cache->tiles[cache->first_tiles[sent->page] + index];
     if (!*cached)
         *cached = allocate(1, sizeof **cached);
@@ -78,6 +80,7 @@ static void store_tile(struct tile_cache *cache, const struct packed_tile *sent,
 
 void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, size_t tile)
 {
+    assert(scene->sums && tile < scene->baked.layout->tile_count);
     const struct tile *taken = &scene->baked.layout->tiles[tile];
     const struct sums *sums = scene->sums;
     struct packed_tile sent = {.page = taken->page, .x = taken->x, .y = taken->y};
@@ -95,7 +98,7 @@ void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene 
     store_tile(cache, &sent, scene->baked.layout->pages[taken->page].width);
 }
 
-/* Between the charts there is light only where it was spread from them. */
+/* Between the charts, only dilated texels have light. */
 static void pack_lightmap_tile(struct tile_cache *cache, const struct lightmap *lightmap, struct packed_tile *sent)
 {
     for (uint32_t y = sent->y; y < sent->y + TILE_SIDE && y < lightmap->height; y++)

@@ -1,4 +1,4 @@
-/* The lightmaps as the page gets them: squares of packed texels, each marked with when it last changed.
+/* Caches the lightmaps for the page, as tiles of packed texels, each with the version in which it last changed.
  * page/lightmaps.js and page/shaders.js read the same bits. */
 #pragma once
 
@@ -15,10 +15,11 @@ struct tile_cache {
 void tile_cache_create(struct tile_cache *cache, const struct layout *layout);
 void tile_cache_free(struct tile_cache *cache);
 
-/* Takes one of the layout's tiles from the sums, or all from the finished lightmaps. */
+/* These update one of the layout's tiles from the sums, or all of them from the finished lightmaps. */
 void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, size_t tile);
 void tile_cache_update_lightmaps(struct tile_cache *cache, const struct lightmaps *lightmaps);
 
-/* Some megabytes of the earliest changes after a mark: as doubles, the mark to ask with next and how many squares
- * are left; then for each square, its page, column and row of texels, and two words a texel. */
+/* Returns up to a few megabytes of the oldest changes after version `since`. Two doubles give the version to ask for
+ * next and the number of tiles left. Each tile then has its page, its x and y in texels, and two words for each
+ * texel. */
 struct bytes tile_cache_changes(const struct tile_cache *cache, uint64_t since);

@@ -1,5 +1,6 @@
 #include "coordinator/viewer/viewer.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -21,18 +22,18 @@ struct viewer {
     pthread_mutex_t bake_lock; /* held for a whole request */
     struct viewer_scene scene;
     bool has_scene;
-    uint64_t epoch; /* counts the bakes shown; what a page asks of one, it asks by this number */
+    uint64_t epoch; /* counts the bakes shown; the page names this number in its requests */
     enum bake_phase phase;
     struct tile_cache cache;
     uint64_t farm_version;
-    enum bake_phase cached_phase; /* the stage in which it was last brought up to date */
+    enum bake_phase cached_phase; /* the phase in which the cache was last updated */
 
     pthread_mutex_t status_lock; /* held only to copy these */
     struct farm_status status;   /* owns its workers */
     char fault[sizeof(struct error)];
 
     _Atomic double last_asked; /* by clock_seconds */
-    atomic_bool delivered;     /* a page has had all of the finished lightmaps, and has then been told the stage */
+    atomic_bool delivered;     /* a page has fetched all the finished lightmaps, and then the status */
     bool sent_lightmaps;
 };
 
@@ -102,9 +103,10 @@ static void take_tile(void *context, size_t tile)
     tile_cache_update_tile(&viewer->cache, &viewer->scene, tile);
 }
 
-/* Only tracing changes the light within a stage. */
+/* Within a phase, only tracing changes the light. */
 static void update_tile_cache(struct viewer *viewer)
 {
+    assert(viewer->has_scene);
     bool behind = viewer->cached_phase != viewer->phase;
     viewer->cached_phase = viewer->phase;
     if (viewer->phase == PHASE_TRACING)
@@ -123,7 +125,7 @@ static struct reply answer_light(struct viewer *viewer, uint64_t since)
     return reply_bytes(tile_cache_changes(&viewer->cache, since));
 }
 
-/* A camera in the space of the scene's file; or null, for the job's own views. */
+/* Parses a camera in the space of the scene's file, or null for the job's own views. */
 static bool read_view(const char *body, struct job_view *view, bool *given)
 {
     json_t *value = json_loads(body, JSON_DECODE_ANY, NULL);

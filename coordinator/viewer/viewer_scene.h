@@ -1,4 +1,4 @@
-/* What the viewer shows of a bake. */
+/* The parts of a bake that the viewer shows. */
 #pragma once
 
 #include "coordinator/atlas/unwrapped_scene.h"
@@ -11,7 +11,7 @@ struct viewer_scene {
     struct identity identity;
     const struct warnings *warnings;
 
-    /* For a bake that is under way, one of each for every texel: */
+    /* These are for a bake that is under way, and have an entry for every texel. */
     const struct texel_place *places;
     const struct texel_validity *validities;
     const struct sums *sums;

@@ -13,7 +13,7 @@ struct shape ring(float inner, float outer, float depth, float sweep);
 /* The wall over a round opening whose centre is at the origin: up to `height`, and one bay wide. */
 struct shape spandrels(float radius, float height, float depth);
 
-/* The same under it. */
+/* The wall under such an opening. */
 struct shape apron(float radius, float height, float depth);
 
 /* A sector of a disc, with UVs that the whole disc would fit. */
@@ -32,5 +32,5 @@ struct shape bench(void);
 struct shape lantern_frame(float chain);
 struct shape lantern_glass(void);
 
-/* Gives it UVs that repeat every `period`, from the world's axes. */
+/* Gives a shape UVs that are projected along the world's axes and repeat every `period`. */
 struct shape tiled(struct shape shape, float period);

@@ -1,4 +1,5 @@
-/* Triangles for a sketch. A function that is given a shape by value takes it over, so calls nest. */
+/* Builds the triangles of a sketch. A function that is given a shape by value takes ownership of it, so calls can
+ * nest. */
 #pragma once
 
 #include <stddef.h>
@@ -22,7 +23,7 @@ struct shape {
 
 /* Corners start with the face's normal and white. Both sets of UVs span the unit square on every quad. */
 struct shape shape_triangle(vec3 a, vec3 b, vec3 c);        /* anticlockwise from the front */
-struct shape shape_patch(vec3 a, vec3 b, vec3 c, vec3 d);   /* likewise, as two triangles */
+struct shape shape_patch(vec3 a, vec3 b, vec3 c, vec3 d);   /* anticlockwise too, as two triangles */
 struct shape shape_quad(vec3 corner, vec3 u, vec3 v);       /* faces u x v */
 struct shape shape_floor(float size, float height);         /* a square about the Y axis that faces up */
 struct shape shape_box(vec3 low, vec3 high);                /* faces outwards */
@@ -34,6 +35,6 @@ struct shape shape_lathe(const vec2 *outline, size_t count, uint32_t segments);
 
 struct shape shape_flipped(struct shape shape);
 struct shape shape_moved(struct shape shape, vec3 step);
-struct shape shape_with(struct shape shape, unsigned attributes); /* writes these and no others */
+struct shape shape_with(struct shape shape, unsigned attributes); /* sets which attributes are written */
 struct shape shape_joined(struct shape shape, struct shape more);
 void shape_add(struct shape *shape, struct shape more);

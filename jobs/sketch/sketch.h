@@ -82,7 +82,7 @@ int sketch_camera(struct sketch *sketch, vec3 position, vec3 target, float verti
 vec4 rotation_about(vec3 axis, float angle);
 vec4 rotation_towards(vec3 direction);
 
-/* For the rest of glTF. `list` is a key of the root, such as "nodes". Pushing takes the reference. */
+/* These reach the rest of glTF. `list` is a key of the root, such as "nodes". Pushing takes over the reference. */
 json_t *sketch_item(const struct sketch *sketch, const char *list, int index);
 int sketch_push(struct sketch *sketch, const char *list, json_t *item);
 int sketch_floats(struct sketch *sketch, const float *values, size_t count, uint32_t width); /* an accessor */

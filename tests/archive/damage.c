@@ -1,4 +1,4 @@
-/* Files that are not sound archives. */
+/* Tests that damaged archives, and files that are not archives, are refused. */
 #include "coordinator/pipeline/saved_bake.h"
 #include "tests/archive/tamper.h"
 
@@ -41,7 +41,7 @@ TEST(archive, what_is_not_a_sound_one_is_named_and_left_alone)
     check_refused(job, copy_of(sound, "flipped.h5"), "/scene/glb does not match its checksum");
 }
 
-/* Gives the sums' digest and the light that is shown, or false with the input blamed. */
+/* Loads an archive and gives its digest and its light. Returns false if it is refused as bad input. */
 static bool try_loading(const char *path, char digest[DIGEST_SIZE], double *light)
 {
     struct saved_bake bake = {0};
@@ -97,7 +97,8 @@ static herr_t note_numbers(hid_t root, const char *name, const H5L_info_t *link,
     return H5Oclose(object);
 }
 
-/* With sound checksums, so that only the checks of sense stand in the way. Most telling under the sanitizers. */
+/* The checksums are valid, so only the checks of the values can catch these. The sanitizers make this test most
+ * useful. */
 TEST(archive, no_number_in_it_is_trusted)
 {
     const char *path = bake_job(small_job(RICH_KEYS), "cpu")->archive;

@@ -1,4 +1,4 @@
-/* What an archive holds, for other programs and for later releases. */
+/* Tests what an archive holds, as other programs and later releases will read it. */
 #include <unistd.h>
 
 #include "tests/archive/tamper.h"

@@ -1,4 +1,4 @@
-/* Looks into archives and changes them behind the program's back, checksums and all. */
+/* Reads and changes archives directly through HDF5, keeping their checksums valid. */
 #pragma once
 
 #include <hdf5.h>
@@ -18,9 +18,9 @@ const char *copy_of(struct bytes bytes, const char *name);
 hid_t tamper_open(const char *path);
 void tamper_set_attribute(const char *path, const char *name, hid_t type, const void *value);
 
-/* Makes it an archive that a kill has left. */
+/* Removes the lightmaps, as in an archive that a killed bake leaves. */
 void tamper_drop_lightmaps(const char *path);
 
-/* An array as doubles, which last until the test ends; and back. */
+/* These read an array as doubles, which last until the test ends, and write it back. */
 double *tamper_read(hid_t file, const char *name, size_t *count);
 void tamper_write(hid_t file, const char *name, const double *values);

@@ -1,4 +1,4 @@
-/* Which changes make another bake, and what becomes of the old one. */
+/* Tests which changes to a job make it another bake, and what happens to the old archive. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>

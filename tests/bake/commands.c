@@ -1,4 +1,4 @@
-/* The command line. */
+/* Tests the command line. */
 #include "coordinator/bake/format.h"
 #include "tests/bake/small_scene.h"
 

@@ -1,4 +1,4 @@
-/* However a bake is stopped, the same command ends it with the bits of one that never was. */
+/* Tests checkpoints: however a bake is stopped, the same command finishes it with the bits of an uninterrupted one. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,7 +49,7 @@ TEST(resume, a_kill_while_finishing_loses_no_path)
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 }
 
-/* Its archive is large beside its time, so with memory to spare it would be finished during the save. */
+/* Its archive is large for its run time, so with memory to spare, finishing would not wait for the checkpoint. */
 TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
 {
     const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
@@ -223,7 +223,8 @@ TEST(resume, a_write_that_fails_leaves_the_archive_whole)
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 }
 
-/* A real one, with room for the archive and half of its successor. Needs the right to make a mount namespace. */
+/* Uses a real file system, with room for the archive and half of its successor. It needs the right to make a mount
+ * namespace. */
 TEST(slow_resume, a_full_disk_leaves_the_archive_whole)
 {
     const char *job = small_job("samples: 32"), *archive = test_path("a.h5");

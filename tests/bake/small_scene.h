@@ -1,4 +1,4 @@
-/* A small scene for tests of all that goes on round the light. */
+/* A small scene for tests of everything but the light itself. */
 #pragma once
 
 #include <string.h>
@@ -19,7 +19,7 @@ const char *small_scene(const char *name, float candela);
 /* A job for it, at 8 texels a unit; the keys are test_job's. */
 const char *small_job(const char *keys);
 
-/* Of a bake of the job that nothing disturbs. */
+/* Returns the digest of an undisturbed bake of the job. */
 json_t *undisturbed_info(const char *job);
 
 /* The paths that the latest run added. */
@@ -31,8 +31,8 @@ double latest_paths(const json_t *info);
 bool same_irradiance(const struct baked *a, const struct baked *b);
 bool file_holds(const char *path, struct bytes bytes);
 
-/* Whether a lock or a draft lies in the test's folder. */
+/* Returns whether a lock file or a temporary file is left in the test's folder. */
 bool litter_is_left(void);
 
-/* Waits until a bake under --watch has come to rest so many times. */
+/* Waits until a bake under --watch has finished that many times. */
 void await_rests(struct command *bake, unsigned wanted);

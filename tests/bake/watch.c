@@ -1,4 +1,4 @@
-/* `bake --watch` */
+/* Tests `bake --watch`. */
 #include <stdio.h>
 
 #include "common/clock.h"
@@ -21,7 +21,7 @@ static struct command *start_watching(const char *keys)
     return START(LIGHTFARM, BAKE_WORDS(job, archive, "--watch", "--threads", "1"));
 }
 
-/* Each edit keeps more or less of the bake before it. */
+/* Each edit reuses a different part of the bake before it. */
 TEST(watch, every_edit_gives_the_bits_of_a_fresh_bake)
 {
     static const char *const edits[] = {
@@ -173,7 +173,7 @@ TEST(watch, warnings_of_a_kept_layout_follow_the_edits)
     CHECK(!info_warns(info, "Closet") && !info_warns(info, "Shelves"));
 }
 
-/* The archive stands for one of a release that surveyed otherwise. */
+/* The archive imitates one from a release whose survey gave other results. */
 TEST(watch, an_archives_survey_serves_its_own_bake_alone)
 {
     CHECK_STATUS(BAKE(small_job("samples: 16"), test_path("a.h5")), 0);

@@ -1,4 +1,4 @@
-/* Exports and pictures made by the real program, and read back. All lasts until the test ends. */
+/* Runs exports and renders with the real program, and reads them back. The results last until the test ends. */
 #pragma once
 
 #include "common/exr.h"

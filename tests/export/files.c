@@ -1,3 +1,4 @@
+/* Tests which files an export writes, and that they appear together or not at all. */
 #include <string.h>
 #include <sys/stat.h>
 

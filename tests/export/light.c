@@ -1,3 +1,4 @@
+/* Tests the exported light: its units, encodings, layers and probes. */
 #include "tests/export/exported.h"
 
 #define SUN ((vec3){200000, 100000, 50000}) /* lux on the floor: beyond half floats */

@@ -1,4 +1,4 @@
-/* An engine is to show the materials and lamps that the bake had. */
+/* Tests that an exported scene has the materials and lamps that were baked. */
 #include <string.h>
 
 #include "kernels/material.h"

@@ -1,3 +1,4 @@
+/* Tests the exported scene's meshes, nodes and lightmap UVs. */
 #include <string.h>
 
 #include "common/file.h"

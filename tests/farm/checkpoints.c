@@ -1,3 +1,4 @@
+/* Tests the thread that writes periodic checkpoints. */
 #include <semaphore.h>
 
 #include "coordinator/farm/checkpoint_thread.h"
@@ -17,7 +18,7 @@ static bool write_when_told(void *context, const struct progress *snapshot, stru
     return writer->succeeds || fail_system(error, "as this test intends");
 }
 
-/* Tells whether merging could go on meanwhile. If it could, it does. */
+/* Returns whether merging may go on during the checkpoint, and if so merges. */
 static bool checkpoint_once(uint32_t texel_count, uint32_t term_count, bool succeeds)
 {
     struct writer writer = {.succeeds = succeeds};

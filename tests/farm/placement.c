@@ -1,3 +1,4 @@
+/* Tests how ranks divide a host's processors. */
 #include <stdio.h>
 #include <string.h>
 
@@ -61,7 +62,7 @@ TEST(placement, a_device_is_near_its_own_socket)
     CHECK(CPU_COUNT(&unknown) == 0);
 }
 
-/* Under mpirun this test only prints what it would claim. */
+/* Under mpirun this test only prints the processors that it may use. */
 TEST(placement, only_a_binding_that_was_asked_for_stays)
 {
     const char *test = "placement.only_a_binding";

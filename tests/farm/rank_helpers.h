@@ -1,4 +1,4 @@
-/* What the tests of several ranks share. */
+/* Helpers for the tests that run several ranks. */
 #pragma once
 
 #include "tests/support/baked.h"

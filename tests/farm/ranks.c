@@ -1,4 +1,4 @@
-/* Real runs under mpirun. */
+/* Tests real bakes under mpirun. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-/* What a live viewer does to a farm: watch it, point it, stop it and give it another scene. */
+/* Tests what a live viewer does to a farm: reading it, changing its view, stopping it and loading another scene. */
 #include <glob.h>
 #include <pthread.h>
 

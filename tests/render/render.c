@@ -1,3 +1,4 @@
+/* Tests the pictures of `render`. */
 #include "kernels/material.h"
 #include "tests/export/exported.h"
 

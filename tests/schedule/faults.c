@@ -1,4 +1,4 @@
-/* Nothing that happens to workers or messages, and no order of work, changes a bit of the sums. */
+/* Tests that no fault of a worker or a message, and no order of work, changes a bit of the sums. */
 #include <string.h>
 
 #include "tests/schedule/simulation.h"
@@ -44,7 +44,7 @@ static void check_same(const struct simulation *got, const struct simulation *wa
     CHECK_THAT(a->bright_path == b->bright_path, "seed %lu: another pilot", seed);
 }
 
-/* Counts the courses that open a texel, and those that go on from its sums. */
+/* Counts the multi-pass leases that start a texel, and those that continue from its sums. */
 static void check_lease(void *multipass_leases, const struct lease *lease, uint32_t worker)
 {
     (void)worker;
@@ -144,7 +144,7 @@ static void check_raised_samples(double least_speed, unsigned multipass_leases[2
     simulation_free(&wanted);
 }
 
-/* On the fast farm, courses take the place of the tails that earlier runs left. */
+/* On the fast farm, multi-pass leases replace the tails that earlier runs left. */
 TEST(schedule, raised_samples_end_where_asking_at_first_does)
 {
     unsigned multipass_leases[2] = {0};

@@ -1,4 +1,4 @@
-/* What goes first, and how well workers are kept busy. Times are simulated. */
+/* Tests the order of work, and how busy the workers are kept. All times are simulated. */
 #include "tests/schedule/simulation.h"
 #include "tests/support/test.h"
 

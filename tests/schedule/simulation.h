@@ -1,4 +1,4 @@
-/* The real scheduler, with made-up workers, links and light, in simulated time. */
+/* Runs the real scheduler against simulated workers, links and light, in simulated time. */
 #pragma once
 
 #include "coordinator/schedule/schedule.h"
@@ -17,7 +17,7 @@ struct device {
     double useful_seconds; /* spent on paths that were kept */
 };
 
-/* Chances for each lease. Worker 0 loses none, so that the bake can end. */
+/* The probability of each fault for a lease. Worker 0 loses none, so that the bake can end. */
 struct fault_rates {
     double loss, delay, duplicate, false_alarm;
     uint64_t seed;

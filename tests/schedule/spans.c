@@ -1,4 +1,4 @@
-/* Sharing spans among threads. */
+/* Tests parallel loops over spans. */
 #include <string.h>
 
 #include "coordinator/schedule/bucket_queue.h"

@@ -1,3 +1,4 @@
+/* Tests the stopping rule, light subsampling and the sums that they read. */
 #include "common/stopping.h"
 #include "common/memory.h"
 #include "tests/support/test.h"
