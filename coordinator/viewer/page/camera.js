@@ -1,4 +1,5 @@
-/** @import { Looks, Pose, Vector } from './link.js' */
+// The camera, which orbits or flies.
+/** @import { SceneInfo, Pose, Vector } from './link.js' */
 
 const STEEPEST = Math.PI / 2 - 0.005;
 
@@ -19,7 +20,7 @@ function dot(a, b) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/** Lives in the space of the scene's file, so it stays put when an edit moves the origin. */
+/** The camera is in the space of the scene's file, so it stays put when an edit moves the origin. */
 export class Camera {
     /** @type {Vector} */
     position = [0, 0, 0];
@@ -98,7 +99,7 @@ export class Camera {
     }
 
     /**
-     * The way through a place in the picture, one unit deep.
+     * Returns the direction through a point of the picture, scaled to a depth of one unit.
      * @param {number} x From -1 at the left to 1.
      * @param {number} y From -1 at the bottom to 1.
      */
@@ -109,8 +110,8 @@ export class Camera {
     }
 
     /**
-     * What the shaders know of it.
-     * @param {Looks} looks
+     * Returns the camera's uniforms.
+     * @param {SceneInfo} info
      */
     lens({ origin, bounds }) {
         const { right, up, forward } = this.axes();

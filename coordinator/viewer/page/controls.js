@@ -1,3 +1,4 @@
+// Mouse and keyboard input for the camera.
 /** @import { Camera } from './camera.js' */
 /** @import { Vector } from './link.js' */
 

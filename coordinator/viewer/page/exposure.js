@@ -1,3 +1,4 @@
+// Automatic and manual exposure.
 import { input } from './panel.js';
 
 /** The factor on all light: metered as `lightfarm render` does it, or set by hand. */

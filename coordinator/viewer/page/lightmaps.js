@@ -1,12 +1,12 @@
-// The light, which arrives in squares as mirror.c packs them.
+// The lightmaps, which arrive as tiles in the form that tile_cache.c packs.
 
 const SIDE = 16;
-const SQUARE_WORDS = 2 * SIDE * SIDE;
+const TILE_WORDS = 2 * SIDE * SIDE;
 const SAMPLES_MASK = 255 << 12;
 const LIT = 1 << 30;
 
 /**
- * What a texel's second word says besides its blue.
+ * Unpacks the sample count, error and state from a texel's second word.
  * @param {number} word
  */
 export function texelFacts(word) {
@@ -24,7 +24,7 @@ export class Lightmaps {
     textures = [];
     #layoutKey = '';
     /** @type {Map<string, {page: number, x: number, y: number, words: Uint32Array}>} */
-    #squares = new Map();
+    #tiles = new Map();
 
     /** @param {WebGL2RenderingContext} gl */
     constructor(gl) {
@@ -33,42 +33,42 @@ export class Lightmaps {
     }
 
     /**
-     * On the same layout, the last bake's light stays, without its samples, until the new arrives.
-     * @param {import('./link.js').Looks} looks
+     * If the layout is the same, the last bake's light stays, with no samples, until the new light arrives.
+     * @param {import('./link.js').SceneInfo} info
      */
     begin({ layoutKey, pages }) {
         if (layoutKey === this.#layoutKey) {
-            for (const square of this.#squares.values()) {
-                for (let i = 1; i < SQUARE_WORDS; i += 2) square.words[i] &= ~SAMPLES_MASK;
-                this.#upload(square);
+            for (const tile of this.#tiles.values()) {
+                for (let i = 1; i < TILE_WORDS; i += 2) tile.words[i] &= ~SAMPLES_MASK;
+                this.#upload(tile);
             }
             return;
         }
         if (Math.max(...pages.flat()) > this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE))
             throw new Error('The lightmaps are larger than this browser can show; lower lightmap_size.');
         this.#layoutKey = layoutKey;
-        this.#squares.clear();
+        this.#tiles.clear();
         for (const texture of this.textures) this.gl.deleteTexture(texture);
         this.textures = pages.map(([width, height]) => this.#createTexture(width, height));
     }
 
     /** @param {ArrayBuffer} changes */
     take(changes) {
-        const [mark, left] = new Float64Array(changes, 0, 2);
+        const [version, left] = new Float64Array(changes, 0, 2);
         const words = new Uint32Array(changes, 16);
-        for (let at = 0; at < words.length; at += 3 + SQUARE_WORDS) {
+        for (let at = 0; at < words.length; at += 3 + TILE_WORDS) {
             const [page, x, y] = words.subarray(at, at + 3);
             const key = `${page} ${x} ${y}`;
-            const square = this.#squares.get(key) ?? { page, x, y, words: new Uint32Array(SQUARE_WORDS) };
-            for (let i = 0, from = at + 3; i < SQUARE_WORDS; i += 2, from += 2) {
+            const tile = this.#tiles.get(key) ?? { page, x, y, words: new Uint32Array(TILE_WORDS) };
+            for (let i = 0, from = at + 3; i < TILE_WORDS; i += 2, from += 2) {
                 if (!(words[from + 1] & LIT)) continue;
-                square.words[i] = words[from];
-                square.words[i + 1] = words[from + 1];
+                tile.words[i] = words[from];
+                tile.words[i + 1] = words[from + 1];
             }
-            this.#squares.set(key, square);
-            this.#upload(square);
+            this.#tiles.set(key, tile);
+            this.#upload(tile);
         }
-        return { mark, left, changed: words.length > 0 };
+        return { version, left, changed: words.length > 0 };
     }
 
     /**
@@ -85,7 +85,7 @@ export class Lightmaps {
         return texture;
     }
 
-    /** @param {{page: number, x: number, y: number, words: Uint32Array}} square */
+    /** @param {{page: number, x: number, y: number, words: Uint32Array}} tile */
     #upload({ page, x, y, words }) {
         const { gl } = this;
         gl.bindTexture(gl.TEXTURE_2D, this.textures[page]);

@@ -1,4 +1,5 @@
-// What the server says. Addresses are relative, so each carries the token in the page's own.
+// Requests to the server, and the types of its answers.
+// Addresses are relative, so each carries the token that is in the page's own address.
 
 /** @typedef {[number, number, number]} Vector */
 
@@ -53,8 +54,8 @@
 /** @typedef {{position: Vector, forward: Vector, fov: number}} Pose */
 
 /**
- * Places are relative to the origin.
- * @typedef {object} Looks
+ * Positions are relative to the origin.
+ * @typedef {object} SceneInfo
  * @property {string} meshKey
  * @property {string} layoutKey
  * @property {[number, number][]} pages
@@ -101,9 +102,9 @@ export function getStatus() {
 
 /**
  * @param {number} epoch
- * @returns {Promise<Looks>}
+ * @returns {Promise<SceneInfo>}
  */
-export function getLooks(epoch) {
+export function getSceneInfo(epoch) {
     return getJson(`${epoch}/looks`);
 }
 

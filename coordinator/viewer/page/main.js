@@ -2,7 +2,7 @@
 import { Camera, plus, sceneSize } from './camera.js';
 import { Controls, isShortcut } from './controls.js';
 import { Exposure } from './exposure.js';
-import { Outdated, getBytes, getLooks, getStatus, postView } from './link.js';
+import { Outdated, getBytes, getSceneInfo, getStatus, postView } from './link.js';
 import * as panel from './panel.js';
 import { Renderer } from './renderer.js';
 
@@ -104,11 +104,11 @@ class Viewer {
     /** @param {number} epoch */
     async #followBake(epoch) {
         if (epoch !== this.#epoch) await this.#open(epoch);
-        for (let mark = 0; this.#status?.epoch === epoch; ) {
+        for (let version = 0; this.#status?.epoch === epoch; ) {
             const { stage } = this.#status;
             const finished = stage === 'complete' || stage === 'stopped';
-            const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${mark}`));
-            mark = changes.mark;
+            const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${version}`));
+            version = changes.version;
             if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
             this.renderer.finished = finished;
             if (finished && !changes.left) await this.#images; // A server that is done leaves after the next request.
@@ -121,18 +121,18 @@ class Viewer {
     /** @param {number} epoch */
     async #open(epoch) {
         const { scene, lightmaps } = this.renderer;
-        const first = !scene.looks;
+        const first = !scene.info;
         this.#arriving = true;
         this.#fault = '';
-        const looks = await getLooks(epoch);
-        await scene.load(epoch, looks);
-        lightmaps.begin(looks);
+        const info = await getSceneInfo(epoch);
+        await scene.load(epoch, info);
+        lightmaps.begin(info);
         this.#epoch = epoch;
         this.#relit = !first;
         this.#stale = true;
-        this.controls.leastReach = sceneSize(looks.bounds) / 50;
-        panel.showLooks(looks, (index) => this.#chooseCamera(index));
-        panel.showLegend(this.renderer.mode, looks.samples);
+        this.controls.leastReach = sceneSize(info.bounds) / 50;
+        panel.showSceneInfo(info, (index) => this.#chooseCamera(index));
+        panel.showLegend(this.renderer.mode, info.samples);
         if (first) this.#chooseCamera(0);
         this.#images = scene.loadImages(epoch, () => this.#lightChanged()).catch((error) => {
             if (epoch === this.#epoch) this.#epoch = 0; // to be opened again when the server is back
@@ -154,7 +154,7 @@ class Viewer {
         this.#movedAt = performance.now();
     }
 
-    /** Judged in a frame, after its input, so that slow frames do not pass for rests. */
+    /** Runs in a frame, after its input, so that a slow frame is not taken for a camera at rest. */
     #noticeRest() {
         if (!this.#movedAt || performance.now() - this.#movedAt < REST) return;
         this.#movedAt = 0;
@@ -163,7 +163,7 @@ class Viewer {
     }
 
     #steer() {
-        if (!this.#status?.live || !this.renderer.scene.looks) return;
+        if (!this.#status?.live || !this.renderer.scene.info) return;
         const view = panel.input('steer').checked ? this.camera.view() : null;
         this.#expectLight();
         postView(view).catch((error) => this.#fail(error));
@@ -181,17 +181,17 @@ class Viewer {
 
     #chooseMode() {
         this.renderer.mode = /** @type {HTMLInputElement} */ (document.querySelector('#modes :checked')).value;
-        panel.showLegend(this.renderer.mode, this.renderer.scene.looks?.samples ?? 1);
+        panel.showLegend(this.renderer.mode, this.renderer.scene.info?.samples ?? 1);
         this.#viewChanged();
     }
 
     /** @param {number} index */
     #chooseCamera(index) {
-        const { looks } = this.renderer.scene;
-        if (!looks) return;
-        this.camera.take(looks.cameras[index], looks.origin);
-        this.camera.reach = sceneSize(looks.bounds) / 2;
-        const depths = this.renderer.sights().map((sight) => sight.depth).sort((a, b) => a - b);
+        const { info } = this.renderer.scene;
+        if (!info) return;
+        this.camera.take(info.cameras[index], info.origin);
+        this.camera.reach = sceneSize(info.bounds) / 2;
+        const depths = this.renderer.readings().map((reading) => reading.depth).sort((a, b) => a - b);
         this.camera.reach = depths[depths.length >> 1] ?? this.camera.reach;
         this.#moved();
     }
@@ -211,8 +211,8 @@ class Viewer {
      * @param {number} y
      */
     #pick(x, y) {
-        const sight = this.renderer.sightAt(x, y);
-        return { sight, point: sight ? plus(this.camera.position, this.camera.through(x, y), sight.depth) : null };
+        const reading = this.renderer.readingAt(x, y);
+        return { reading, point: reading ? plus(this.camera.position, this.camera.through(x, y), reading.depth) : null };
     }
 
     /**
@@ -220,22 +220,22 @@ class Viewer {
      * @param {number} y
      */
     #measure(x, y) {
-        const { sight, point } = this.#pick(x, y);
-        const { looks } = this.renderer.scene;
+        const { reading, point } = this.#pick(x, y);
+        const { info } = this.renderer.scene;
         this.#measured = point;
-        if (looks) panel.showReading(sight, looks);
+        if (info) panel.showReading(reading, info);
         this.#stale = true;
     }
 
-    /** Keeps the reading up with the light, while its point is in sight. */
+    /** Updates the light meter's reading as light arrives, while its point is visible. */
     #measureAgain() {
         const measured = this.#measured;
         const place = measured && this.camera.project(measured);
-        const { looks } = this.renderer.scene;
-        if (!place || !looks) return;
-        const { sight, point } = this.#pick(place.x, place.y);
-        if (sight && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * sight.depth)
-            panel.showReading(sight, looks);
+        const { info } = this.renderer.scene;
+        if (!place || !info) return;
+        const { reading, point } = this.#pick(place.x, place.y);
+        if (reading && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * reading.depth)
+            panel.showReading(reading, info);
     }
 
     /**
@@ -255,7 +255,7 @@ class Viewer {
         this.#lastMetered = time;
         this.#measureAgain();
         if (this.exposure.automatic && !this.#relit)
-            this.exposure.meter(this.renderer.sights().map((sight) => sight.nits));
+            this.exposure.meter(this.renderer.readings().map((reading) => reading.nits));
     }
 
     /** @param {number} time */

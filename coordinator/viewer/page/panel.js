@@ -1,7 +1,7 @@
-// All that is written round the picture. Names come from the scene, so they are only ever set as text.
+// The text around the picture. Names come from the scene, so they are only ever set as text.
 
-/** @import { Looks, Status, WorkerStatus } from './link.js' */
-/** @import { Sight } from './renderer.js' */
+/** @import { SceneInfo, Status, WorkerStatus } from './link.js' */
+/** @import { Reading } from './renderer.js' */
 
 const STAGES = {
     preparing: 'Preparing', tracing: 'Baking', finishing: 'Finishing', complete: 'Complete', stopped: 'Stopped',
@@ -33,7 +33,7 @@ function make(tag, className, ...children) {
 }
 
 /**
- * Leaves alone what is the same, so that text can be selected while the bake goes on.
+ * Unchanged items are left alone, so that text can be selected while the bake goes on.
  * @param {string} id
  * @param {...(Node | string)} children
  */
@@ -115,10 +115,10 @@ export function showFault(message) {
 }
 
 /**
- * @param {Looks} looks
+ * @param {SceneInfo} info
  * @param {(index: number) => void} chooseCamera
  */
-export function showLooks({ triangles, texels, density, pages, samples, cameras }, chooseCamera) {
+export function showSceneInfo({ triangles, texels, density, pages, samples, cameras }, chooseCamera) {
     const [width, height] = pages[0] ?? [0, 0];
     fillList('facts', {
         Triangles: whole(triangles),
@@ -143,25 +143,25 @@ export function showLegend(mode, samples) {
 }
 
 /**
- * @param {Sight | undefined} sight
- * @param {Looks} looks
+ * @param {Reading | undefined} reading
+ * @param {SceneInfo} info
  */
-export function showReading(sight, { names, samples }) {
-    element('meter-hint').hidden = Boolean(sight);
-    element('lux').hidden = !sight;
-    if (!sight) return fillList('reading', {});
-    const [red, green, blue] = sight.lux;
-    const lux = sight.lit ? `${rounded(0.2126 * red + 0.7152 * green + 0.0722 * blue)} lux` : 'Not baked';
-    const exact = sight.samples < 12 || Number.isInteger(Math.log2(sight.samples));
-    const error = sight.error < 1e-4 ? 'under 0.01%' : `${Number((100 * sight.error).toPrecision(2))}%`;
+export function showReading(reading, { names, samples }) {
+    element('meter-hint').hidden = Boolean(reading);
+    element('lux').hidden = !reading;
+    if (!reading) return fillList('reading', {});
+    const [red, green, blue] = reading.lux;
+    const lux = reading.lit ? `${rounded(0.2126 * red + 0.7152 * green + 0.0722 * blue)} lux` : 'Not baked';
+    const exact = reading.samples < 12 || Number.isInteger(Math.log2(reading.samples));
+    const error = reading.error < 1e-4 ? 'under 0.01%' : `${Number((100 * reading.error).toPrecision(2))}%`;
     fill('lux', lux);
     fill('marker-text', lux);
     fillList('reading', {
-        Object: names[sight.surface],
-        ...(sight.lit && { RGB: sight.lux.map(rounded).join('  ·  ') }),
-        Samples: `${exact ? '' : 'about '}${whole(Math.min(sight.samples, exact ? Infinity : samples))}`,
-        ...(sight.samples && { Error: error }),
-        ...(sight.buried && { State: 'inside a solid' }),
+        Object: names[reading.surface],
+        ...(reading.lit && { RGB: reading.lux.map(rounded).join('  ·  ') }),
+        Samples: `${exact ? '' : 'about '}${whole(Math.min(reading.samples, exact ? Infinity : samples))}`,
+        ...(reading.samples && { Error: error }),
+        ...(reading.buried && { State: 'inside a solid' }),
     });
 }
 

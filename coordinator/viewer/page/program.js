@@ -1,3 +1,4 @@
+// Compiles WebGL programs and sets their uniforms.
 /** @typedef {Record<string, number | boolean | number[] | WebGLTexture>} Uniforms */
 
 /** A pair of shaders, whose uniforms are set by name. */
@@ -38,7 +39,7 @@ export class Program {
         gl.attachShader(this.handle, shader);
     }
 
-    /** @param {Uniforms} values Those that it has no use for are passed over. */
+    /** @param {Uniforms} values Those that the program does not have are ignored. */
     use(values) {
         const { gl } = this;
         gl.useProgram(this.handle);

@@ -1,3 +1,4 @@
+// Draws the scene with its lightmaps, and reads back what lies under a pixel.
 import { Lightmaps, texelFacts } from './lightmaps.js';
 import { Program } from './program.js';
 import { Scene } from './scene.js';
@@ -5,11 +6,11 @@ import { MODES, PROBE_FRAGMENT, SCREEN_VERTEX, SKY_FRAGMENT, SURFACE_FRAGMENT, S
 import { Film, PROBE_SIDE, createProbeBuffer } from './targets.js';
 
 /** @import { Camera } from './camera.js' */
-/** @import { Looks, Material } from './link.js' */
+/** @import { SceneInfo, Material } from './link.js' */
 
 /**
  * What one pixel sees.
- * @typedef {{lux: number[], nits: number, depth: number, surface: number} & ReturnType<typeof texelFacts>} Sight
+ * @typedef {{lux: number[], nits: number, depth: number, surface: number} & ReturnType<typeof texelFacts>} Reading
  */
 
 /** @param {Material} material */
@@ -41,14 +42,14 @@ export class Renderer {
     }
 
     draw() {
-        const { looks, sky } = this.scene;
-        if (!looks) return;
+        const { info, sky } = this.scene;
+        if (!info) return;
         this.film.begin();
-        const { radiance, rotation } = looks.sky;
-        this.skyProgram.cover({ ...this.#uniforms(looks), image: sky, radiance, rotation });
-        this.surfaceProgram.use({ ...this.#uniforms(looks), window: [0, 0, 1], filtering: false });
-        this.#drawSurfaces(looks, this.surfaceProgram, (material) => !isSeeThrough(material));
-        this.#drawSeeThrough(looks);
+        const { radiance, rotation } = info.sky;
+        this.skyProgram.cover({ ...this.#uniforms(info), image: sky, radiance, rotation });
+        this.surfaceProgram.use({ ...this.#uniforms(info), window: [0, 0, 1], filtering: false });
+        this.#drawSurfaces(info, this.surfaceProgram, (material) => !isSeeThrough(material));
+        this.#drawSeeThrough(info);
         this.film.print();
     }
 
@@ -56,35 +57,35 @@ export class Renderer {
      * What is seen at a place in the picture, from -1 to 1 with y up.
      * @param {number} x
      * @param {number} y
-     * @returns {Sight | undefined}
+     * @returns {Reading | undefined}
      */
-    sightAt(x, y) {
+    readingAt(x, y) {
         return this.#probe([x, y, this.gl.drawingBufferWidth], 1)[0];
     }
 
-    /** What is seen at places all over the picture, the sky left out. */
-    sights() {
+    /** Returns readings from a grid over the picture, without the sky. */
+    readings() {
         return this.#probe([0, 0, 1], PROBE_SIDE);
     }
 
-    /** @param {Looks} looks */
-    #uniforms(looks) {
+    /** @param {SceneInfo} info */
+    #uniforms(info) {
         const { exposure, finished } = this;
         const mode = MODES.indexOf(this.mode);
-        return { ...this.camera.lens(looks), exposure, finished, mode, samplesGoal: looks.samples };
+        return { ...this.camera.lens(info), exposure, finished, mode, samplesGoal: info.samples };
     }
 
     /**
-     * @param {Looks} looks
+     * @param {SceneInfo} info
      * @param {Program} program
      * @param {(material: Material) => boolean} wanted
      */
-    #drawSurfaces(looks, program, wanted) {
+    #drawSurfaces(info, program, wanted) {
         const { gl, scene, lightmaps } = this;
         gl.enable(gl.DEPTH_TEST);
         gl.bindVertexArray(scene.vertexArray);
         for (const draw of scene.draws) {
-            const material = looks.materials[draw.material];
+            const material = info.materials[draw.material];
             if (!wanted(material)) continue;
             const { emission, cutoff, transmission, blend } = material;
             program.use({
@@ -101,10 +102,10 @@ export class Renderer {
     }
 
     /**
-     * In no order, and a little nearer, so that a decal shows on its wall.
-     * @param {Looks} looks
+     * Draws see-through surfaces unsorted and slightly nearer, so that a decal shows on its wall.
+     * @param {SceneInfo} info
      */
-    #drawSeeThrough(looks) {
+    #drawSeeThrough(info) {
         const { gl, surfaceProgram } = this;
         gl.enable(gl.BLEND);
         gl.enable(gl.POLYGON_OFFSET_FILL);
@@ -113,7 +114,7 @@ export class Renderer {
         for (const filtering of [true, false]) {
             gl.blendFunc(filtering ? gl.ZERO : gl.ONE, filtering ? gl.SRC_COLOR : gl.ONE);
             surfaceProgram.use({ filtering });
-            this.#drawSurfaces(looks, surfaceProgram, isSeeThrough);
+            this.#drawSurfaces(info, surfaceProgram, isSeeThrough);
         }
         gl.depthMask(true);
         gl.disable(gl.POLYGON_OFFSET_FILL);
@@ -123,18 +124,18 @@ export class Renderer {
     /**
      * @param {number[]} window
      * @param {number} side
-     * @returns {Sight[]}
+     * @returns {Reading[]}
      */
     #probe(window, side) {
         const { gl } = this;
-        const { looks } = this.scene;
-        if (!looks) return [];
+        const { info } = this.scene;
+        if (!info) return [];
         gl.bindFramebuffer(gl.FRAMEBUFFER, this.probeBuffer);
         gl.viewport(0, 0, side, side);
         gl.clearBufferuiv(gl.COLOR, 1, [0, 0, 0, 0]);
         gl.clearBufferfv(gl.DEPTH, 0, [1]);
-        this.probeProgram.use({ ...this.#uniforms(looks), window });
-        this.#drawSurfaces(looks, this.probeProgram, (material) => !isSeeThrough(material));
+        this.probeProgram.use({ ...this.#uniforms(info), window });
+        this.#drawSurfaces(info, this.probeProgram, (material) => !isSeeThrough(material));
         const [lightWords, facts] = [gl.COLOR_ATTACHMENT0, gl.COLOR_ATTACHMENT1].map((attachment) => {
             const words = new Uint32Array(4 * side * side);
             gl.readBuffer(attachment);
@@ -142,13 +143,13 @@ export class Renderer {
             return words;
         });
         const [light, depths] = [new Float32Array(lightWords.buffer), new Float32Array(facts.buffer)];
-        const sights = [];
+        const readings = [];
         for (let at = 0; at < facts.length; at += 4) {
             if (!facts[at + 3]) continue;
             const lux = [...light.subarray(at, at + 3)];
             const [surface, texel] = facts.subarray(at + 1, at + 3);
-            sights.push({ lux, nits: light[at + 3], depth: depths[at], surface, ...texelFacts(texel) });
+            readings.push({ lux, nits: light[at + 3], depth: depths[at], surface, ...texelFacts(texel) });
         }
-        return sights;
+        return readings;
     }
 }

@@ -1,7 +1,7 @@
 // The triangles, images and sky. What a new bake shares with the last is not fetched again.
 import { getBytes } from './link.js';
 
-/** @import { ImageMap, Looks } from './link.js' */
+/** @import { ImageMap, SceneInfo } from './link.js' */
 /** @typedef {{page: number, material: number, first: number, count: number}} Draw */
 
 const FLOAT_ATTRIBUTES = [3, 2, 2, 2, 4]; // as mesh.c has them; the surface's number follows
@@ -13,8 +13,8 @@ function keyOf({ key, wrap, nearest }) {
 }
 
 export class Scene {
-    /** @type {Looks | null} */
-    looks = null;
+    /** @type {SceneInfo | null} */
+    info = null;
     /** @type {Draw[]} */
     draws = [];
     /** @type {Map<string, WebGLTexture>} */
@@ -34,18 +34,18 @@ export class Scene {
     /**
      * Changes nothing unless all of it arrives.
      * @param {number} epoch
-     * @param {Looks} looks
+     * @param {SceneInfo} info
      */
-    async load(epoch, looks) {
-        const { sky } = looks;
+    async load(epoch, info) {
+        const { sky } = info;
         const [mesh, skyPixels] = await Promise.all([
-            looks.meshKey === this.looks?.meshKey ? null : getBytes(`${epoch}/mesh`),
-            sky.key === this.looks?.sky.key || !sky.width ? null : getBytes(`${epoch}/sky`),
+            info.meshKey === this.info?.meshKey ? null : getBytes(`${epoch}/mesh`),
+            sky.key === this.info?.sky.key || !sky.width ? null : getBytes(`${epoch}/sky`),
         ]);
         if (mesh) this.#takeMesh(mesh);
         if (skyPixels) this.#takeSky(sky.width, sky.height, new Float32Array(skyPixels));
         if (!sky.width) this.#takeSky(1, 1, Float32Array.of(1, 1, 1));
-        this.looks = looks;
+        this.info = info;
     }
 
     /**
@@ -53,7 +53,7 @@ export class Scene {
      * @param {() => void} arrived Called for each.
      */
     async loadImages(epoch, arrived) {
-        const maps = (this.looks?.materials ?? []).flatMap((material) => [material.baseMap, material.emissionMap]);
+        const maps = (this.info?.materials ?? []).flatMap((material) => [material.baseMap, material.emissionMap]);
         const wanted = new Map(maps.filter((map) => map !== null).map((map) => [keyOf(map), map]));
         for (const [key, texture] of this.#images) {
             if (wanted.has(key)) continue;
@@ -69,7 +69,7 @@ export class Scene {
     }
 
     /**
-     * White until it has arrived.
+     * Returns a texture, which is white until it has arrived.
      * @param {ImageMap | null} map
      */
     image(map) {

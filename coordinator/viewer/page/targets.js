@@ -1,4 +1,4 @@
-// What is drawn into, before the screen or in place of it.
+// Off-screen render targets.
 import { Program } from './program.js';
 import { PRINT_FRAGMENT, SCREEN_VERTEX } from './shaders.js';
 
@@ -49,7 +49,7 @@ export class Film {
         this.program = new Program(gl, SCREEN_VERTEX, PRINT_FRAGMENT);
     }
 
-    /** What is drawn next goes on it. */
+    /** Makes it the target of later draws. */
     begin() {
         const { gl } = this;
         const { drawingBufferWidth: width, drawingBufferHeight: height } = gl;
@@ -59,7 +59,7 @@ export class Film {
         gl.clear(gl.DEPTH_BUFFER_BIT);
     }
 
-    /** Puts it on the canvas. */
+    /** Copies it to the canvas. */
     print() {
         const { gl } = this;
         const { width, height } = this.#size;
