@@ -212,7 +212,8 @@ class Viewer {
      */
     #pick(x, y) {
         const reading = this.renderer.readingAt(x, y);
-        return { reading, point: reading ? plus(this.camera.position, this.camera.through(x, y), reading.depth) : null };
+        const point = reading ? plus(this.camera.position, this.camera.through(x, y), reading.depth) : null;
+        return { reading, point };
     }
 
     /**
