@@ -1,1 +1,1 @@
-$(BUILD)/coordinator/export/recipe.o: $(wildcard coordinator/export/loaders/*)
+$(BUILD)/coordinator/export/settings.o: $(wildcard coordinator/export/loaders/*)

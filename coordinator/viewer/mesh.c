@@ -13,7 +13,8 @@ struct viewer_vertex {
     uint32_t surface;
 };
 
-/* Triangles that share a page and a material. Before they are packed, `first` and `count` are of facets. */
+/* Triangles that share a page and a material. `first` and `count` are in UV triangles while sorting, and in indices
+ * once packed. */
 struct draw_call {
     uint32_t page;     /* NONE: they have no lightmap */
     uint32_t material; /* twice its number in the flat scene, plus 1 if it is drawn from behind too */
@@ -75,7 +76,7 @@ static void add_facet(struct viewer_mesh *mesh, const struct uv_triangle *uv_tri
     add_corner(mesh, uv_triangle, reversed ? 1 : 2);
 }
 
-/* The layout's facets, and then the triangles that have no lightmap, of all that pictures show. */
+/* Returns all the triangles that pictures show: the layout's UV triangles, and then those that have no lightmap. */
 static struct uv_triangle *shown_facets(const struct baked_scene *baked, size_t *count)
 {
     const struct scene *scene = baked->scene;
@@ -103,7 +104,7 @@ static int compare_draws(const void *first, const void *second)
     return a->page != b->page ? (a->page < b->page ? -1 : 1) : a->first < b->first ? -1 : a->first > b->first;
 }
 
-/* Adds facets or indices to the last draw if they fit it, and else to a new one. */
+/* Extends the last draw call if it has the same page and material, and otherwise starts a new one. */
 static void extend_draws(struct draw_call **draws, size_t *count, struct draw_call more)
 {
     struct draw_call *last = *count ? &(*draws)[*count - 1] : NULL;

@@ -68,13 +68,13 @@ TEST(placement, only_a_binding_that_was_asked_for_stays)
     const char *test = "placement.only_a_binding";
     cpu_set_t cpus = topology_allowed_cpus();
     if (launcher_rank() >= 0) {
-        fprintf(stderr, "claims %d.\n", CPU_COUNT(&cpus));
+        fprintf(stderr, "may use %d.\n", CPU_COUNT(&cpus));
         CHECK(CPU_COUNT(&cpus) > 0);
         return;
     }
-    CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1"), test_text("claims %d.", CPU_COUNT(&cpus)));
-    CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1", "--bind-to", "hwthread"), "claims 1.");
+    CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1"), test_text("may use %d.", CPU_COUNT(&cpus)));
+    CHECK_SAYS(RUN_AS_RANKS(test, "-n", "1", "--bind-to", "hwthread"), "may use 1.");
     CHECK_SAYS(
         RUN("taskset", "-c", test_text("%d", sched_getcpu()), "mpirun", "-n", "1", test_build_path("run-tests"), test),
-        "claims 1.");
+        "may use 1.");
 }

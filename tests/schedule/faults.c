@@ -121,8 +121,8 @@ TEST(schedule, multipass_leases_change_no_bit)
     unsigned multipass_leases[2] = {0};
     check_random_faults(0, 1e8, 50, multipass_leases);
     check_random_faults(0.03f, 1e8, 150, multipass_leases);
-    CHECK_THAT(multipass_leases[0] > 100 && multipass_leases[1] > 100, "only %u and %u courses", multipass_leases[0],
-               multipass_leases[1]);
+    CHECK_THAT(multipass_leases[0] > 100 && multipass_leases[1] > 100, "only %u and %u multi-pass leases",
+               multipass_leases[0], multipass_leases[1]);
 }
 
 static void check_raised_samples(double least_speed, unsigned multipass_leases[2])

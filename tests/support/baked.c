@@ -150,7 +150,7 @@ static vec4 texel_of(const struct lightmap *page, enum baked_image image, int x,
     }
 }
 
-/* `weights` are on the facet. */
+/* The barycentrics are those within the UV triangle. */
 static vec4 read_image(const struct baked *baked, enum baked_image image, const struct uv_triangle *uv_triangle,
                        vec2 barycentrics)
 {
@@ -187,7 +187,8 @@ static struct outline outline_of(const struct scene *scene, const struct uv_tria
     return outline;
 }
 
-/* The weights of a place on the outline that is near the point; returns how near, as a share of its size. */
+/* Finds the barycentrics of a place on the triangle that is near the point. Returns the distance as a share of its
+ * size. */
 static float approach(const struct outline *outline, vec3 point, vec2 *barycentrics)
 {
     const vec3 *corners = outline->corners;

@@ -105,9 +105,9 @@ vec4 irradiance() {
     vec4 sum = vec4(0);
     float total = 0.0;
     for (int corner = 0; corner < 4; corner++) {
-        vec2 centre = floor(place - 0.5) + vec2(corner & 1, corner >> 1) + 0.5, shares = 1.001 - abs(centre - place);
+        vec2 centre = floor(place - 0.5) + vec2(corner & 1, corner >> 1) + 0.5, weights = 1.001 - abs(centre - place);
         uvec2 texel = texelAt(centre);
-        float weight = shares.x * shares.y * float(texel.y >> 30) * (stateOf(texel) == 3u && !finished ? 1e-3 : 1.0);
+        float weight = weights.x * weights.y * float(texel.y >> 30) * (stateOf(texel) == 3u && !finished ? 1e-3 : 1.0);
         vec3 lux = vec3(uvec3(texel.x, texel.x >> 12, texel.y) & 4095u) * exp2(float(texel.x >> 24) - 139.0);
         sum += weight * vec4(lux, samplesOf(texel) > 0u || stateOf(texel) == 0u);
         total += weight;
@@ -115,10 +115,10 @@ vec4 irradiance() {
     return total > 0.0 ? sum / total : vec4(0, 0, 0, -1);
 }
 
-vec4 coat() {
-    vec4 paint = base * colour * texture(baseMap, baseUv);
-    if (cutoff > 0.0 && paint.a < cutoff) discard;
-    return paint;
+vec4 baseColour() {
+    vec4 surfaceColour = base * colour * texture(baseMap, baseUv);
+    if (cutoff > 0.0 && surfaceColour.a < cutoff) discard;
+    return surfaceColour;
 }
 
 vec3 nits(vec3 lux, vec3 albedo) {
@@ -154,13 +154,13 @@ float chequer() {
 void main() {
     float relief = 0.5 + 0.5 * abs(dot(normalize(cross(dFdx(seen), dFdy(seen))), normalize(seen)));
     float pattern = mode == TEXELS ? chequer() : 1.0;
-    vec4 paint = coat(), light = irradiance();
+    vec4 surfaceColour = baseColour(), light = irradiance();
     vec3 clay = vec3(0.2, 0.23, 0.28) * relief * PI / exposure; // stands for light that is still to come
     vec3 lux = mix(clay, light.rgb, light.w < 0.0 ? 0.0 : mix(0.7, 1.0, light.w));
-    vec3 shown = mode < ERROR ? toned(nits(lux, paint.rgb) * pattern)
+    vec3 shown = mode < ERROR ? toned(nits(lux, surfaceColour.rgb) * pattern)
                               : falseColour(texelAt(place)) * relief * (1.0 - transmission);
-    float presence = blend ? paint.a : 1.0;
-    pixel = vec4(filtering ? 1.0 - presence + presence * paint.rgb * transmission : presence * shown, 1);
+    float presence = blend ? surfaceColour.a : 1.0;
+    pixel = vec4(filtering ? 1.0 - presence + presence * surfaceColour.rgb * transmission : presence * shown, 1);
 }`;
 
 export const PROBE_FRAGMENT = `${SURFACE}
@@ -168,7 +168,7 @@ layout(location = 0) out uvec4 light;
 layout(location = 1) out uvec4 facts;
 
 void main() {
-    vec3 albedo = coat().rgb;
+    vec3 albedo = baseColour().rgb;
     vec4 lux = irradiance();
     light = floatBitsToUint(vec4(lux.rgb, lux.w < 0.0 ? 0.0 : dot(nits(lux.rgb, albedo), vec3(1.0 / 3.0))));
     facts = uvec4(floatBitsToUint(seen.z), surface, texelAt(place).y, 1);
