@@ -13,11 +13,11 @@ static const struct h5_field place_fields[] = {
     PLACE("page", page, ELEMENT_U32), PLACE("x", x, ELEMENT_U16), PLACE("y", y, ELEMENT_U16), {0}};
 static const struct h5_table place_table = {"/texels", sizeof(struct texel_place), place_fields};
 
-#define FOOTING(name, member, element) FIELD(struct texel_validity, name, member, element)
+#define VALIDITY(name, member, element) FIELD(struct texel_validity, name, member, element)
 static const struct h5_field validity_fields[] = {
-    FOOTING("sites", sites, ELEMENT_U16),
-    FOOTING("lift", lift, ELEMENT_U8),
-    FOOTING("flags", flags, ELEMENT_U8),
+    VALIDITY("sites", sites, ELEMENT_U16),
+    VALIDITY("lift", lift, ELEMENT_U8),
+    VALIDITY("flags", flags, ELEMENT_U8),
     {0},
 };
 static const struct h5_table validity_table = {"/texels", sizeof(struct texel_validity), validity_fields};

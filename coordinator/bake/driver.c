@@ -98,7 +98,7 @@ static void present(struct bake_driver *driver)
              format_quantity(pipeline->imported.job->samples, "sample").text);
 }
 
-struct unwrap_task {
+struct async_unwrap {
     struct pipeline *pipeline;
     struct error error;
     bool done;
@@ -106,7 +106,7 @@ struct unwrap_task {
 
 static void *unwrap(void *context)
 {
-    struct unwrap_task *task = context;
+    struct async_unwrap *task = context;
     task->done = pipeline_unwrap(task->pipeline, &task->error);
     return NULL;
 }
@@ -116,7 +116,7 @@ static void *unwrap(void *context)
 static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
-    struct unwrap_task task = {.pipeline = pipeline};
+    struct async_unwrap task = {.pipeline = pipeline};
     farm_load_scene(driver->farm, pipeline->imported.scene);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
     bool trained = pipeline_train_guide(pipeline, &driver->pilot, error);

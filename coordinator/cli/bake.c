@@ -50,9 +50,9 @@ bool read_tracing_flags(const struct arguments *arguments, struct bake_options *
            && flag_duration(arguments, "--checkpoint-every", &bake->checkpoint_seconds, error);
 }
 
-static bool read_launch(const struct arguments *arguments, struct launch *launch, struct error *error)
+static bool read_launch(const struct arguments *arguments, struct launch_options *launch, struct error *error)
 {
-    *launch = (struct launch){
+    *launch = (struct launch_options){
         .hostfile = flag_value(arguments, "--hostfile"), .start = arguments->start, .arguments = arguments->words};
     return flag_count(arguments, "--ranks", 1, MOST_RANKS, &launch->ranks, error)
            && (launch->ranks || !launch->hostfile || fail(error, "--hostfile needs --ranks"));
@@ -111,7 +111,7 @@ static int run(const struct arguments *arguments, struct error *error)
     signal(SIGPIPE, SIG_IGN); /* A bake outlives whatever was reading its log. */
     struct bake_options options;
     struct farm_options farm = {0};
-    struct launch launch;
+    struct launch_options launch;
     char *archive = output_path(arguments, ".h5");
     bool understood = read_tracing_flags(arguments, &options, &farm, error)
                       && flag_duration(arguments, "--time-limit", &options.time_limit, error)

@@ -27,13 +27,13 @@ struct remesh_context {
 
 static struct export_vertex vertex_at(const uint32_t corners[3], vec2 barycentrics, vec2 uv)
 {
-    float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
-    int first = shares[0] >= greater(shares[1], shares[2]) ? 0 : shares[1] >= shares[2] ? 1 : 2;
+    float weights[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
+    int first = weights[0] >= greater(weights[1], weights[2]) ? 0 : weights[1] >= weights[2] ? 1 : 2;
     int second = (first + 1) % 3, third = (first + 2) % 3;
-    if (shares[first] == 1)
+    if (weights[first] == 1)
         return (struct export_vertex){{corners[first], corners[first], corners[first]}, {0, 0}, uv};
     return (struct export_vertex){
-        {corners[first], corners[second], corners[third]}, {shares[second], shares[third]}, uv};
+        {corners[first], corners[second], corners[third]}, {weights[second], weights[third]}, uv};
 }
 
 /* Returns the vertex of each corner, owned by the caller. */

@@ -12,7 +12,7 @@
 #define SECONDS_USED_VARIABLE "LIGHTFARM_SECONDS_USED"
 
 struct attempt {
-    const struct launch *launch;
+    const struct launch_options *launch;
     char *program;      /* owned */
     struct hosts hosts; /* if empty, mpirun chooses */
     unsigned ranks;

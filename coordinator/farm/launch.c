@@ -68,7 +68,7 @@ static void set_variables(void)
     setenv(COLUMNS_VARIABLE, columns, true);
 }
 
-static bool is_out_of_time(const struct launch *launch)
+static bool is_out_of_time(const struct launch_options *launch)
 {
     return launch->deadline && clock_seconds() > launch->deadline;
 }
@@ -133,7 +133,7 @@ static bool check_result(const struct attempt_result *result, struct error *erro
     return true;
 }
 
-bool launch_ranks(const struct launch *launch, int *status, struct error *error)
+bool launch_ranks(const struct launch_options *launch, int *status, struct error *error)
 {
     struct attempt attempt = {launch, own_program(error), .ranks = launch->ranks, .join_timeout = first_join_timeout};
     struct attempt_result result = {0};

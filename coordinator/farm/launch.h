@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 
-struct launch {
+struct launch_options {
     unsigned ranks;
     const char *hostfile;   /* or NULL */
     double start, deadline; /* of the command, and of its --time-limit or 0; by clock_seconds */
@@ -26,4 +26,4 @@ void launch_report_joining(bool joined);
 /* Runs the ranks to their end, and gives rank 0's exit status. Call it after signals_block, in place of farm_join.
  * mpirun outlives no host, so if one is lost the ranks are started again on the others, and resume. They are
  * also started again if one is lost before all have joined. */
-bool launch_ranks(const struct launch *launch, int *status, struct error *error);
+bool launch_ranks(const struct launch_options *launch, int *status, struct error *error);

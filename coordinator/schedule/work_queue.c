@@ -108,7 +108,7 @@ void work_queue_set_views(struct work_queue *queue, const struct view *views, si
         groups_rebuild(queue);
 }
 
-struct item_listing {
+struct lease_item_writer {
     const struct work_queue *queue;
     const struct lease_task *task;
     struct lease_item *list;
@@ -117,7 +117,7 @@ struct item_listing {
 
 static void list_items(void *context, struct index_span items, size_t place)
 {
-    const struct item_listing *listing = context;
+    const struct lease_item_writer *listing = context;
     const struct texel_validity *validities = listing->queue->work.survey->validities;
     uint32_t texel_count = listing->queue->texel_count;
     struct lease_item *next = listing->list + place;
@@ -129,7 +129,7 @@ static void list_items(void *context, struct index_span items, size_t place)
 /* Lists texels that already have samples, with their light subsampling or, for a multi-pass lease, their sums. */
 static void list_sampled_texels(void *context, struct index_span texels, size_t place)
 {
-    const struct item_listing *listing = context;
+    const struct lease_item_writer *listing = context;
     const struct work_queue *queue = listing->queue;
     const struct lease_spec *spec = &listing->task->spec;
     const struct sums *sums = &queue->work.progress->texels;
@@ -148,7 +148,7 @@ struct lease_item *work_queue_list_items(const struct work_queue *queue, const s
     const struct sums *sums = &queue->work.progress->texels;
     size_t row_size = lease_carries_sums(&task->spec) ? sums->term_count * sizeof *sums->whole : 0;
     struct lease_item *list = reallocate(NULL, task->spec.item_count, sizeof *list + row_size);
-    struct item_listing listing = {queue, task, list, row_size};
+    struct lease_item_writer listing = {queue, task, list, row_size};
     if (task->spec.kind == LEASE_TEXELS && task->purpose == TASK_TRACE && task->level)
         spans_parallel_for(&task->items, SUMS_GRAIN, list_sampled_texels, &listing);
     else

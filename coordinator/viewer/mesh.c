@@ -35,9 +35,9 @@ static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle
 {
     const vec3 *at = scene->positions;
     struct viewer_vertex vertex = {.place = place, .colour = splat(1), .alpha = 1, .surface = triangle.surface};
-    const float shares[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
+    const float weights[3] = {1 - barycentrics.x - barycentrics.y, barycentrics.x, barycentrics.y};
     for (int i = 0; i < 3; i++) /* exact at the corners, so that neighbours leave no cracks */
-        vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], shares[i]);
+        vertex.position = plus_scaled(vertex.position, at[triangle.corners[i]], weights[i]);
     struct surface_interaction interaction = interaction_at(scene, triangle, barycentrics);
     if (!interaction.a)
         return vertex;
@@ -45,10 +45,10 @@ static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle
     vertex.colour = splat(0), vertex.alpha = 0;
     for (int i = 0; i < 3; i++) {
         vec2 base = vertex_attributes[i]->uvs[MAP_BASE], emission = vertex_attributes[i]->uvs[MAP_EMISSION];
-        vertex.base_uv.x += base.x * shares[i], vertex.base_uv.y += base.y * shares[i];
-        vertex.emission_uv.x += emission.x * shares[i], vertex.emission_uv.y += emission.y * shares[i];
-        vertex.colour = plus_scaled(vertex.colour, vertex_attributes[i]->colour, shares[i]);
-        vertex.alpha += vertex_attributes[i]->alpha * shares[i];
+        vertex.base_uv.x += base.x * weights[i], vertex.base_uv.y += base.y * weights[i];
+        vertex.emission_uv.x += emission.x * weights[i], vertex.emission_uv.y += emission.y * weights[i];
+        vertex.colour = plus_scaled(vertex.colour, vertex_attributes[i]->colour, weights[i]);
+        vertex.alpha += vertex_attributes[i]->alpha * weights[i];
     }
     return vertex;
 }
@@ -67,7 +67,7 @@ static void add_corner(struct viewer_mesh *mesh, const struct uv_triangle *uv_tr
     APPEND(mesh->indices, mesh->index_count, *latest);
 }
 
-static void add_facet(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle)
+static void add_triangle(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle)
 {
     const vec2 *at = uv_triangle->barycentrics;
     bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
@@ -77,7 +77,7 @@ static void add_facet(struct viewer_mesh *mesh, const struct uv_triangle *uv_tri
 }
 
 /* Returns all the triangles that pictures show: the layout's UV triangles, and then those that have no lightmap. */
-static struct uv_triangle *shown_facets(const struct baked_scene *baked, size_t *count)
+static struct uv_triangle *shown_triangles(const struct baked_scene *baked, size_t *count)
 {
     const struct scene *scene = baked->scene;
     struct uv_triangle *uv_triangles =
@@ -114,8 +114,8 @@ static void extend_draws(struct draw_call **draws, size_t *count, struct draw_ca
         APPEND(*draws, *count, more);
 }
 
-static void add_facets(struct viewer_mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
-                       size_t count)
+static void add_triangles(struct viewer_mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
+                          size_t count)
 {
     const struct scene *scene = mesh->scene;
     struct draw_call *runs = NULL;
@@ -133,7 +133,7 @@ static void add_facets(struct viewer_mesh *mesh, const struct model *model, cons
         extend_draws(&mesh->draws, &mesh->draw_count,
                      (struct draw_call){run.page, run.material, mesh->index_count, 3 * run.count});
         for (uint32_t uv_triangle = run.first; uv_triangle < run.first + run.count; uv_triangle++)
-            add_facet(mesh, &uv_triangles[uv_triangle]);
+            add_triangle(mesh, &uv_triangles[uv_triangle]);
     }
     free(runs);
 }
@@ -152,8 +152,8 @@ struct bytes mesh_pack(const struct baked_scene *baked)
 {
     struct viewer_mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
     size_t uv_triangle_count;
-    struct uv_triangle *uv_triangles = shown_facets(baked, &uv_triangle_count);
-    add_facets(&mesh, baked->model, uv_triangles, uv_triangle_count);
+    struct uv_triangle *uv_triangles = shown_triangles(baked, &uv_triangle_count);
+    add_triangles(&mesh, baked->model, uv_triangles, uv_triangle_count);
     free(uv_triangles);
     free(mesh.latest);
 

@@ -4,14 +4,14 @@
 
 TEST(commands, each_has_its_help)
 {
-    static const char *const verbs[] = {"bake", "export", "render", "view", "info", "check", "submit", "devices"};
+    static const char *const names[] = {"bake", "export", "render", "view", "info", "check", "submit", "devices"};
     const struct command *help = RUN(LIGHTFARM, "--help");
     CHECK_STATUS(help, 0);
-    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        CHECK_SAYS(help, verbs[i]);
-        const struct command *own = RUN(LIGHTFARM, verbs[i], "--help");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        CHECK_SAYS(help, names[i]);
+        const struct command *own = RUN(LIGHTFARM, names[i], "--help");
         CHECK_STATUS(own, 0);
-        CHECK(strstr(own->out, test_text("Usage: lightfarm %s", verbs[i])) && !*own->err);
+        CHECK(strstr(own->out, test_text("Usage: lightfarm %s", names[i])) && !*own->err);
     }
     CHECK(strncmp(RUN(LIGHTFARM, "--version")->out, "lightfarm ", strlen("lightfarm ")) == 0);
     CHECK_STATUS(RUN(LIGHTFARM), 2);

@@ -60,7 +60,7 @@ static void check_lease(void *multipass_leases, const struct lease *lease, uint3
     REQUIRE(rising && (opening || one_pass));
 }
 
-static void hire_motley_crew(struct simulation *simulation, unsigned seed, double least_speed)
+static void add_mixed_workers(struct simulation *simulation, unsigned seed, double least_speed)
 {
     simulation->fault_rates =
         (struct fault_rates){.loss = 0.01, .delay = 0.05, .duplicate = 0.1, .false_alarm = 0.05, seed};
@@ -92,7 +92,7 @@ static void check_random_faults(float target_error, double least_speed, unsigned
     bake_undisturbed(&wanted, 1000, target_error);
     for (unsigned seed = 1; seed <= seeds; seed++) {
         create(&got, 1000, target_error);
-        hire_motley_crew(&got, seed, least_speed);
+        add_mixed_workers(&got, seed, least_speed);
         got.context = multipass_leases;
         if (seed % 2)
             prefer_every_third(&got);
@@ -130,7 +130,7 @@ static void check_raised_samples(double least_speed, unsigned multipass_leases[2
     struct simulation wanted, got;
     bake_undisturbed(&wanted, 3000, 0.02f);
     create(&got, 0, 0.02f);
-    hire_motley_crew(&got, 7, least_speed);
+    add_mixed_workers(&got, 7, least_speed);
     got.context = multipass_leases;
     const uint32_t steps[] = {1, 5, 16, 100, 110, 64, 256, 700, 3000};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
