@@ -1,4 +1,4 @@
-/* One warning for many things of a kind. */
+/* Collects the names of many things that have the same problem, so that they get one warning. */
 #pragma once
 
 #include "common/log.h"

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* The part that each of the scene's arrays belongs to. A new array does not compile until it has one. */
+/* These give the part of the identity that each of the scene's arrays belongs to. A new array does not compile until
+ * it has one. */
 #define PART_OF_positions geometry
 #define PART_OF_normals geometry
 #define PART_OF_triangles geometry
@@ -25,7 +26,7 @@ static void mix(uint64_t *hash, const void *data, size_t size)
 
 #define MIX(hash, value) mix(hash, &(value), sizeof(value))
 
-/* All that the atlas is made from. */
+/* Hashes everything that the atlas is made from. */
 static uint64_t hash_layout(const struct model *model, const struct job *job)
 {
     uint64_t hash = 0;
@@ -70,7 +71,8 @@ static bool has_shaped_mixed_light(const struct scene *scene)
     return false;
 }
 
-/* The flat scene does not say which surfaces are double-sided. It is never 0. */
+/* This has a hash of its own because the flat scene does not say which surfaces are double-sided. The result is
+ * never 0. */
 static uint64_t hash_double_sided(const struct model *model)
 {
     uint64_t hash = 0;
@@ -122,7 +124,7 @@ static bool leaves_sums_alone(const char *key)
     return false;
 }
 
-/* NULL if there are none. */
+/* Lists the job keys that differ and can affect the sums, or returns NULL if there are none. */
 static char *changed_keys(const json_t *old_job, const json_t *new_job)
 {
     char *list = NULL;

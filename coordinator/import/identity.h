@@ -1,11 +1,11 @@
-/* Tells whether two bakes are the same one, so that one may go on from the other's sums. */
+/* A bake's identity is a set of hashes. A bake may resume from another's sums only if their identities are equal. */
 #pragma once
 
 #include "coordinator/import/imported_scene.h"
 
 #define IDENTITY_PARTS(X) X(geometry) X(layout) X(materials) X(lights) X(environment) X(probes) X(settings)
 
-/* Hashes of all that decides the sums. */
+/* Hashes of everything that determines the sums. */
 struct identity {
 #define IDENTITY_FIELD(name) uint64_t name;
     IDENTITY_PARTS(IDENTITY_FIELD)
@@ -13,7 +13,7 @@ struct identity {
     uint64_t sides; /* which instances are double-sided; 0 in an archive of release 1.0.0, which lit fronts alone */
 };
 
-/* It depends only on what the files hold, so moving them changes nothing. */
+/* The identity depends only on the files' contents, so moving them changes nothing. */
 struct identity identity_of(const struct imported_scene *imported);
 
 bool identity_equal(const struct identity *a, const struct identity *b);

@@ -1,9 +1,9 @@
-/* A job with its scene, in each of the forms that the import makes. */
+/* A job together with its scene, in each of the forms that the import makes. */
 #pragma once
 
 #include "coordinator/import/model/model.h"
 
-/* It owns none of them. */
+/* It owns none of its members. */
 struct imported_scene {
     const struct job *job;
     const struct document *document; /* the glTF */

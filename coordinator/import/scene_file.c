@@ -19,7 +19,7 @@ static bool load_gltf(struct loader *loader, struct bytes file)
     return loaded;
 }
 
-/* What a repository holds in place of a large file until it is fetched. */
+/* Recognises the pointer that a Git repository holds in place of a large file until it is fetched. */
 static bool check_is_fetched(const struct loader *loader, struct bytes file)
 {
     static const char pointer[] = "version https://git-lfs";

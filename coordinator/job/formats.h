@@ -1,10 +1,10 @@
-/* The formats of scenes, by their files' names. */
+/* Recognises scene formats by their file names. */
 #pragma once
 
 #include "common/error.h"
 
-/* Whether it is one that Lightfarm reads. */
+/* Returns whether the path names a format that Lightfarm reads. */
 bool format_is_scene(const char *path);
 
-/* Fails for one that is well known and that Lightfarm does not read, and says what to do with it. */
+/* Fails for a well-known format that Lightfarm does not read, with a message that says how to convert it. */
 bool format_check(const char *path, struct error *error);

@@ -1,4 +1,5 @@
-/* A job: what the light is. Read from YAML, checked, and with every default filled in. */
+/* A job describes a bake: its scene, lights and settings. It is read from YAML and checked, and has every default
+ * filled in. */
 #pragma once
 
 #include <jansson.h>
@@ -8,7 +9,7 @@
 #include "kernels/ray.h"
 #include "kernels/scene.h"
 
-/* Far beyond any real scene or lamp, and low enough that floats can square them. */
+/* These limits are far beyond any real scene or lamp, and low enough that their squares fit in floats. */
 #define FARTHEST 1e9
 #define BRIGHTEST 1e15
 
@@ -18,7 +19,7 @@ enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };
 enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
 
-/* As a job spells them, in the order of enum denoiser and of enum layer's bits. Each list ends with NULL. */
+/* The names that a job uses, in the order of enum denoiser and of enum layer's bits. Each list ends with NULL. */
 extern const char *const denoiser_names[], *const layer_names[];
 
 #define DEFAULT_ASPECT (16.0f / 9)
@@ -74,13 +75,16 @@ struct job_probes {
 };
 
 struct job {
-    char *path;   /* of the job file, or of a bare scene */
-    json_t *tree; /* the keys that were given, after --set, checked, with paths as written; the archive keeps it */
-    char **files; /* each file that the job names, once, as seen from here; every path below is one of these */
+    char *path; /* of the job file, or of a bare scene */
+    /* The keys that were given, after --set and checking, with paths as they were written. Archives keep this. */
+    json_t *tree;
+    /* Each file that the job names, once, relative to the working directory. Every path below points to one of
+     * these. */
+    char **files;
     size_t file_count;
     char *scene_path;
 
-    double texels_per_unit; /* 0: what fills max_pages */
+    double texels_per_unit; /* 0 means the density that fills max_pages. */
     uint32_t max_pages, lightmap_size, padding;
     enum uv_policy uvs;
 
@@ -105,20 +109,21 @@ struct job {
 bool job_load(const char *path, const char *const *overrides, size_t override_count, struct job *job,
               struct error *error);
 
-/* The job that had this `tree` and `path`. Opens no file, and leaves the tree to the caller. */
+/* Rebuilds the job that had this `tree` and `path`. It opens no file, and the caller keeps its reference to the
+ * tree. */
 bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error);
 void job_free(struct job *job);
 
-/* A light and rules with nothing given. */
+/* These return a light and rules in which nothing is given. */
 struct job_light job_light_default(void);
 struct object_rule object_rule_default(void);
 struct material_rule material_rule_default(void);
 
-/* Replaces the numbers, if the others were given. */
+/* Copies `given` over `numbers`, unless its first component is NaN. */
 void numbers_overlay(double *numbers, const double *given, size_t count);
 
-/* Reads a node's `extras.lightfarm`, whose texts the rule borrows. `source` opens any message. */
+/* Reads a node's `extras.lightfarm`, whose strings the rule borrows. Messages begin with `source`. */
 bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error);
 
-/* Fails if the light has a key that means nothing for this type. */
+/* Fails if the light has a key that does not apply to this type, or lacks one that the type needs. */
 bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error);

@@ -8,7 +8,7 @@
 
 enum { MAX_FILES = 4096, LONGEST_KEY = 64 };
 
-/* A value being read, and the way to it. */
+/* A value that is being read, and its path from the root, for messages. */
 struct key_path {
     struct key_reader *reader;
     const struct key_path *parent;
@@ -29,7 +29,7 @@ static void print_key_path(FILE *text, const struct key_path *location)
         fprintf(text, "%zu", location->index);
 }
 
-/* Puts the file, line and key before the message that the error has. Returns NULL. */
+/* Puts the file, line and key before the error's message. Returns NULL. */
 static json_t *prefix_location(const struct key_path *location)
 {
     const struct key_reader *reader = location->reader;
@@ -68,7 +68,7 @@ static json_t *want(const struct key_path *location, char *wanted)
     return NULL;
 }
 
-/* "a, b or c", from names that lie `stride` bytes apart and end with NULL. */
+/* Returns "a, b or c" for names that lie `stride` bytes apart and end with NULL. */
 static char *list_names(const char *const *names, size_t stride)
 {
     char *list = text_format("%s", *names);
@@ -81,7 +81,7 @@ static char *list_names(const char *const *names, size_t stride)
     return list;
 }
 
-/* Levenshtein's distance, in any case. `known` is one of our keys. */
+/* Returns the Levenshtein distance, ignoring case. `known` is one of the schema's keys. */
 static size_t edit_distance(const char *typed, const char *known)
 {
     size_t row[LONGEST_KEY + 1], length = strlen(known);
@@ -118,7 +118,7 @@ static json_t *refuse_key(const struct key_path *location, const struct job_key 
     return NULL;
 }
 
-/* A decimal number, or a ratio such as 16/9. Anything else is NaN. */
+/* Reads a decimal number, or a ratio such as 16/9. Anything else gives NaN. */
 static double number_of(const json_t *value)
 {
     const char *text = json_string_value(value);
@@ -179,7 +179,7 @@ static uint32_t find_word(const json_t *value, const char *const *words)
     return NONE;
 }
 
-/* Blender writes a custom property that is true as 1. */
+/* 1 and 0 are accepted too, since Blender writes boolean custom properties that way. */
 static json_t *read_switch(const struct key_path *location, const struct job_key *key, uint32_t *field)
 {
     static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", NULL};
@@ -210,7 +210,7 @@ static bool is_blank(const json_t *value)
     return json_is_string(value) && !json_string_length(value);
 }
 
-/* One word may stand without its list. */
+/* A single word may be given without a list round it. */
 static json_t *read_words(const struct key_path *location, const struct job_key *key, uint32_t *field)
 {
     bool listed = json_is_array(location->value);
@@ -234,7 +234,7 @@ static json_t *read_text(const struct key_path *location, const char **field)
     *field = json_string_value(location->value);
     if (!*field || !**field)
         return want(location, text_format("a name, in quotes if it has brackets"));
-    return json_incref((json_t *)location->value); /* The same object, so the checked tree keeps the text alive. */
+    return json_incref((json_t *)location->value); /* Sharing the object keeps the text alive. */
 }
 
 static json_t *read_path(const struct key_path *location, char **field)

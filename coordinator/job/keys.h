@@ -1,4 +1,4 @@
-/* Reads a tree into a struct, by a table of its keys. */
+/* Reads a JSON tree into a struct, as a table of keys describes it. */
 #pragma once
 
 #include "coordinator/job/tree.h"
@@ -31,19 +31,19 @@ struct job_key {
     const struct job_key *keys;
     size_t count_offset;                                   /* of a list's size_t */
     const void *initial;                                   /* of a list's item */
-    bool (*check)(const void *value, struct error *error); /* of the value as a whole */
+    bool (*check)(const void *value, struct error *error); /* optional; checks the value as a whole */
 };
 
 #define FIELD(type, member) offsetof(type, member), sizeof(__typeof__(((type *)0)->member))
 
 struct key_reader {
-    const char *source; /* the file: it opens messages, and paths start from it */
+    const char *source; /* the file's path, which begins each message and which paths are relative to */
     struct source_lines lines;
     char **files; /* owned */
     size_t file_count;
     struct error *error;
 };
 
-/* Fills the fields that the map gives, which a null does not. `checked` gets a new tree, with each value in its own
- * type. Texts are borrowed from `map`. After a failure the struct still owns its lists. */
+/* Fills the fields for which the map has a value other than null. `checked` gets a new tree, with each value in its
+ * proper type. Strings are borrowed from `map`. After a failure the struct still owns its lists. */
 bool keys_read(struct key_reader *reader, const struct job_key *keys, const json_t *map, void *into, json_t **checked);

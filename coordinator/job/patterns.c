@@ -1,5 +1,5 @@
-/* The trie is run as a nondeterministic automaton. It takes any bracket expression for `?`, so it only finds
- * candidates, and fnmatch has the last word. */
+/* The trie is run as a nondeterministic automaton. It treats any bracket expression as `?`, so it only finds
+ * candidates, which fnmatch then confirms. */
 #include "coordinator/job/patterns.h"
 
 #include <fnmatch.h>
@@ -46,7 +46,8 @@ static uint32_t descend(struct patterns *patterns, uint32_t parent, uint32_t tok
     return child ? child : add_child(patterns, parent, token);
 }
 
-/* Reads one token of a glob. From a bracket expression whose end is not obvious, the rest counts as a star. */
+/* Reads one token of a glob. If the end of a bracket expression is not obvious, the rest of the glob counts as a
+ * star. */
 static uint32_t read_token(const char **text)
 {
     uint8_t first = *(*text)++;
@@ -78,7 +79,7 @@ void patterns_add(struct patterns *patterns, const char *text)
     if (!patterns->node_count)
         APPEND(patterns->nodes, patterns->node_count, (struct trie_node){0});
     insert(patterns, text, true);
-    if (strpbrk(text, "[\\")) /* As a glob, it may not fit its own text. */
+    if (strpbrk(text, "[\\")) /* Such a glob may not match its own text, so add that too. */
         insert(patterns, text, false);
     APPEND(patterns->texts, patterns->count, text);
 }
@@ -90,7 +91,7 @@ void patterns_free(struct patterns *patterns)
     *patterns = (struct patterns){0};
 }
 
-/* Adds a node to the automaton's states, and any stars after it, since those may stand for nothing. */
+/* Adds a node to the automaton's states, along with any stars after it, since a star may match nothing. */
 static void enter(const struct patterns *patterns, uint32_t node, struct trie_indices *states)
 {
     do {

@@ -1,4 +1,5 @@
-/* Finds which of many patterns a name fits, in a time that does not grow with the patterns that it does not fit. */
+/* Finds which of many glob patterns match a name, in a time that does not grow with the patterns that do not
+ * match. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,8 +16,8 @@ struct patterns {
 void patterns_add(struct patterns *patterns, const char *text);
 void patterns_free(struct patterns *patterns);
 
-/* The indices of the patterns that the name fits, in rising order. Owned by the caller. */
+/* Returns the indices of the matching patterns, in rising order. The caller owns the result. */
 uint32_t *patterns_matching(const struct patterns *patterns, const char *name, size_t *count);
 
-/* Whether a name is the pattern itself, or fits it as a glob. */
+/* Returns whether the name equals the pattern, or matches it as a glob. */
 bool name_matches(const char *pattern, const char *name);

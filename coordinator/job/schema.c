@@ -124,7 +124,7 @@ static const struct object_rule object_initial = {.priority = NAN, .texel_scale 
 
 #define OBJECT(member) FIELD(struct object_rule, member)
 static const struct job_key object_keys[] = {
-    {"match", VALUE_TEXT, OBJECT(match), REQUIRED}, /* first, since a node's own rule has the rest alone */
+    {"match", VALUE_TEXT, OBJECT(match), REQUIRED}, /* first, so that a node's own rule can skip it */
     {"bake", VALUE_CHOICE, OBJECT(bake), OPTIONAL},
     {"lightmap", VALUE_CHOICE, OBJECT(lightmap), OPTIONAL},
     {"cast", VALUE_CHOICE, OBJECT(cast), OPTIONAL},

@@ -1,4 +1,4 @@
-/* Every key of a job, with its range and default. */
+/* The schema lists every key of a job, with its range and default. */
 #pragma once
 
 #include "coordinator/job/job.h"

@@ -51,7 +51,7 @@ static long current_line(const struct job_parser *parser)
     return parser->override ? LINE_OF_OVERRIDE : (long)parser->event.start_mark.line + 1;
 }
 
-/* Puts the place before the message that the error has. */
+/* Puts the file and line, or the --set, before the error's message. */
 static bool prefix_location(const struct job_parser *parser, long line)
 {
     if (parser->override)
@@ -76,7 +76,8 @@ static bool holds(struct bytes text, const char *part)
     return memmem(text.data, text.size, part, strlen(part));
 }
 
-/* libyaml says where it gave up, which for text pasted from a page may be well after the cause. */
+/* Guesses the cause of a syntax error. libyaml only says where it gave up, which in text pasted from a web page may
+ * be well after the cause. */
 static const char *remedy(const char *problem, struct bytes text)
 {
     if (holds(text, "{\\rtf"))
@@ -113,7 +114,8 @@ static bool advance(struct job_parser *parser)
 
 static bool parse_value(struct job_parser *parser, unsigned depth, long line, json_t **value);
 
-/* What pages and word processors put in place of YAML's marks, if the text starts or ends with one; else NULL. */
+/* Web pages and word processors replace YAML's punctuation with lookalikes. Returns the name of one that the text
+ * starts or ends with, or NULL. */
 static const char *lookalike_at_edge(const char *text, size_t length)
 {
     static const char *const lookalikes[][2] = {{"\u00a0", "a no-break space"},  {"\u200b", "a zero-width space"},
@@ -159,7 +161,8 @@ static bool parse_scalar(struct job_parser *parser, json_t **value)
     return *value || refuse(parser, current_line(parser), "a value is not valid Unicode");
 }
 
-/* A copy, so that --set changes one place alone. Each value counts as memory, so aliases of aliases soon stop. */
+/* An alias is copied, so that --set changes only one place. The copies' size is limited, which stops aliases of
+ * aliases from exhausting memory. */
 static bool parse_alias(struct job_parser *parser, json_t **value)
 {
     const char *anchor = (const char *)parser->event.data.alias.anchor;
@@ -206,7 +209,7 @@ static bool parse_pair(struct job_parser *parser, unsigned depth, json_t *map)
     return parsed;
 }
 
-/* "<<" gives a map, or a list of them, whose keys fill in those that are missing. */
+/* Applies YAML's merge key. "<<" gives a map, or a list of maps, whose keys fill in those that are missing. */
 static void merge_into(json_t *map)
 {
     json_t *merged = json_incref(json_object_get(map, "<<"));
@@ -239,7 +242,7 @@ static const char *anchor_of(const yaml_event_t *event)
                                                                      : NULL);
 }
 
-/* The value that starts with the latest event. */
+/* Parses the value that starts with the current event. */
 static bool parse_value(struct job_parser *parser, unsigned depth, long line, json_t **value)
 {
     *value = NULL;
@@ -326,7 +329,8 @@ static bool is_index(const char *key)
     return *key && !key[strspn(key, "0123456789")];
 }
 
-/* Follows the key's parts, making what is missing, and puts the value at the end. Takes the reference. */
+/* Follows the parts of a dotted key, creates those that are missing, and puts the value at the end. Takes the
+ * reference. */
 static bool put_along(json_t *holder, char *parts, json_t *value, struct source_lines *lines)
 {
     const char *separators = ".[]";

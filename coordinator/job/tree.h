@@ -1,4 +1,4 @@
-/* YAML as a Jansson tree. Every scalar but null stays a string, since only its key knows what it should be. */
+/* Parses YAML into a Jansson tree. Every scalar but null stays a string, since only its key determines its type. */
 #pragma once
 
 #include <jansson.h>
@@ -13,7 +13,7 @@ struct source_lines {
 
 enum { LINE_UNKNOWN = 0, LINE_OF_OVERRIDE = -1 };
 
-/* The line of a value's key, or of a list's item, counted from 1. */
+/* Returns the line of a value's key, or of a list's item, counted from 1. */
 long lines_find(const struct source_lines *lines, const json_t *value);
 void lines_free(struct source_lines *lines);
 

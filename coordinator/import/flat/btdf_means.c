@@ -3,9 +3,9 @@
 #include "common/memory.h"
 #include "kernels/btdf.h"
 
-enum { MIN_SAMPLES = 1024 }; /* on a primitive; each triangle has one at least */
+enum { MIN_SAMPLES = 1024 }; /* on each primitive; every triangle also gets at least one */
 
-/* Sums over a material's surfaces, weighted by area and by how much each place transmits. */
+/* Sums over a material's surfaces, weighted by area and by how much each point transmits. */
 struct map_sums {
     double base[3], colour[3], weight;
 };
@@ -34,7 +34,7 @@ static vec3 mean_of(const double sum[3], double weight)
     return weight > 0 ? (vec3){sum[0] / weight, sum[1] / weight, sum[2] / weight} : splat(1);
 }
 
-/* One instance stands for all those of its primitive, so a forest costs no more than a tree. */
+/* Only one instance of each primitive is sampled, so the time does not grow with the number of instances. */
 void btdf_means_measure(const struct model *model, struct scene *scene)
 {
     struct map_sums *sums = allocate(scene->btdf_count, sizeof *sums);

@@ -1,4 +1,5 @@
-/* The mean colours by which a texel converts the light that comes through its surface. See btdf_colour_ratio. */
+/* Measures the mean texture colours with which a texel converts the light that comes through its surface. See
+ * btdf_colour_ratio. */
 #pragma once
 
 #include "coordinator/import/model/model.h"

@@ -6,14 +6,16 @@
 #include "kernels/surface.h"
 
 /* Cosines between a corner's normal and its face's. Smoothing over a box's corner leaves 0.58. */
-#define IN_PLANE_COSINE 0.05f /* or less: the normal lies in the face's plane or behind it */
-#define LEANING_COSINE 0.5f   /* or less, as the mean of a triangle's corners: more than one bad normal explains */
+#define IN_PLANE_COSINE 0.05f /* At or below this, the normal lies in the face's plane or behind it. */
+#define LEANING_COSINE 0.5f   /* A mean over a triangle's corners this low needs more than one bad normal. */
 
-#define MIN_AREA_FRACTION 0.3 /* that must show such normals, so that a few bad ones make no card */
-#define MIN_OPENNESS 8        /* a rim's length squared, over the area: 16 for a square, 3.2 for a box with no lid */
+#define MIN_AREA_FRACTION 0.3 /* of the area must have such normals, so that a few bad ones make no card */
+/* The boundary's length squared over the area. It is 16 for a square, and 3.2 for a box with no lid. */
+#define MIN_OPENNESS 8
 #define MIN_FLATNESS 0.8
 
-/* Sums over a sheet's triangles. All but the rim's length are weighted by area. */
+/* Sums over the triangles of a sheet, which is a connected piece of surface. All but the boundary's length are
+ * weighted by area. */
 struct sheet_sums {
     double area, rim_length;
     double in_plane_area, leaning_cut_out_area;
@@ -23,7 +25,7 @@ struct sheet_sums {
     bool card;
 };
 
-/* Between a triangle's face and the normals at its corners. A corner with no normal has the face's. */
+/* The cosines between a triangle's face normal and its corners' normals. A corner with no normal counts as 1. */
 struct cosines {
     float min, mean;
 };
@@ -66,7 +68,7 @@ static bool is_flat(const struct sheet_sums *sheet)
     return sheet->flatness >= MIN_FLATNESS * sheet->area;
 }
 
-/* Smoothing leaves a bent sheet's normals further from straight back. */
+/* The limit is looser for a bent sheet, since smoothing turns its normals further from straight back. */
 static bool is_reversed(const struct sheet_sums *sheet)
 {
     return sheet->cosine < (is_flat(sheet) ? -0.9 : -0.5) * sheet->area;
@@ -78,17 +80,18 @@ static bool looks_like_card(const struct sheet_sums *sheet)
     return is_open(sheet) && !is_reversed(sheet) && turned_area >= MIN_AREA_FRACTION * sheet->area;
 }
 
-/* The triangles of one object, whose surfaces follow each other. */
+/* The triangles of one object. Those of each of its surfaces are consecutive. */
 struct card_object {
     struct scene *scene;
     const struct triangle *triangles;
     uint32_t count;
-    const uint32_t *sheet_of; /* each triangle */
+    const uint32_t *sheet_of; /* for each triangle, its sheet */
     struct sheet_sums *sheets;
 };
 
-/* In a bush whose normals point away from its middle, some cards happen to face along them or against them. So where
- * much of a surface is cards, all its flat, open sheets are. Returns the first triangle of the next surface. */
+/* In a bush whose normals point away from its centre, some cards happen to face along or against their normals. So
+ * if much of a surface is cards, all its flat, open sheets count as cards. Returns the first triangle of the next
+ * surface. */
 static uint32_t extend_over_surface(const struct card_object *object, uint32_t first)
 {
     double area = 0, card_area = 0;
@@ -106,8 +109,8 @@ static uint32_t extend_over_surface(const struct card_object *object, uint32_t f
     return end;
 }
 
-/* Each change leaves a normal in a state that is not changed again, since triangles share their corners. A reversed
- * normal that is straight back stays, because smooth_normal gives the face's for it anyway. */
+/* Triangles share corners, so each change must be idempotent. A normal that points exactly backwards is left alone,
+ * because shading uses the face's normal for it anyway. */
 static void mark_triangle(struct scene *scene, struct triangle triangle, const struct sheet_sums *sheet)
 {
     vec3 face = normalised(face_vector(triangle_corners(scene, triangle)));
@@ -149,7 +152,8 @@ struct card_search {
     struct scene *scene;
 };
 
-/* An object is done by the run that has its first instance. A wall's sheet may span several of its materials. */
+/* Each object is handled whole by the range that has its first instance, since one sheet may span several
+ * materials. */
 static void mark_objects(void *context, size_t first, size_t end)
 {
     const struct card_search *search = context;

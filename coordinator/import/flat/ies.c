@@ -6,7 +6,7 @@
 
 enum { MAX_ANGLES = 4096 };
 
-/* The two lines of numbers before the angles. */
+/* Indices into the two lines of numbers that come before the angles. */
 enum {
     HEADER_MULTIPLIER = 2,
     HEADER_VERTICAL_COUNT,
@@ -25,7 +25,7 @@ struct number_cursor {
     size_t left;
 };
 
-/* What follows "TILT=" at the start of a line, or NULL. */
+/* Returns the text after "TILT=" at the start of a line, or NULL. */
 static const char *find_tilt(const char *text)
 {
     for (const char *line = text; *line; line += strcspn(line, "\r\n")) {
@@ -36,7 +36,8 @@ static const char *find_tilt(const char *text)
     return NULL;
 }
 
-/* Up to the first thing that is no number, such as the END that some files have. */
+/* Reads up to the first word that is not a number, such as the END that some files have. The caller owns the
+ * result. */
 static double *read_numbers(const char *text, size_t *count)
 {
     double *numbers = NULL;
@@ -49,7 +50,7 @@ static double *read_numbers(const char *text, size_t *count)
     }
 }
 
-/* NULL if there are not that many. */
+/* Takes the next `count` numbers, or returns NULL if there are too few. */
 static const double *take(struct number_cursor *numbers, size_t count)
 {
     if (count > numbers->left) {
@@ -95,7 +96,8 @@ static const char *take_table(struct number_cursor *numbers, bool before_1995, s
         return "its horizontal angles must be as many as it says, from 1 to 4096, and rise within -180 to 360";
     if (!(ies->candela = take(numbers, (size_t)ies->vertical.count * ies->horizontal.count)))
         return "it has fewer candela values than its angles call for; copy it again";
-    /* Files write 0 for a factor that they do not know, and later versions use the second for something else. */
+    /* Files write 0 for a factor that they do not know. From 1995 on, the second factor's field means something
+     * else. */
     ies->multiplier = header[HEADER_MULTIPLIER] * (header[HEADER_BALLAST] > 0 ? header[HEADER_BALLAST] : 1)
                       * (before_1995 && header[HEADER_BALLAST_LAMP] > 0 ? header[HEADER_BALLAST_LAMP] : 1);
     return ies->multiplier > 0 ? NULL : "its candela multiplier is not above 0";
@@ -133,7 +135,8 @@ static double last_of(struct ies_angles angles)
     return angles.values[angles.count - 1];
 }
 
-/* The first of the choices that divides the span finely enough; they rise, and the last is taken regardless. */
+/* Returns the first of the step counts that resolves the file's angles, or else the last. `choices` rises, and ends
+ * with 0. */
 static uint32_t steps_for(struct ies_angles angles, double span, const uint32_t *choices)
 {
     for (; choices[1]; choices++) {
@@ -151,7 +154,7 @@ static uint32_t steps_for(struct ies_angles angles, double span, const uint32_t 
 
 struct profile ies_grid(const struct ies *ies)
 {
-    /* Even a coarse file gets fine rows, since its light may stop short at its last angle. */
+    /* Even a coarse file gets fine rows, since its light may end abruptly at its last angle. */
     static const uint32_t row_steps[] = {720, 1800, 3600, 0}, column_steps[] = {72, 144, 360, 720, 0};
     uint32_t rows = steps_for(ies->vertical, 180, row_steps);
     if (ies->type == TYPE_C)
@@ -168,7 +171,7 @@ struct lerp_position {
     double weight;
 };
 
-/* Beyond either end, that end. */
+/* Finds the two angles to interpolate between, clamped to the list's ends. */
 static struct lerp_position locate(struct ies_angles angles, double angle)
 {
     uint32_t after = 0;
@@ -190,7 +193,8 @@ static double blend(const double *values, struct lerp_position place)
     return values[place.before] * (1 - place.weight) + values[place.after] * place.weight;
 }
 
-/* The file's first and last planes are mirrors if they are a quarter or half a turn apart. Else it goes all round. */
+/* If the first and last planes are 90 or 180 degrees apart, they are planes of symmetry. Otherwise the planes go all
+ * the way round. */
 static struct lerp_position locate_plane(struct ies_angles planes, double angle)
 {
     double first = planes.values[0], span = last_of(planes) - first;
@@ -217,13 +221,14 @@ static double table_value(const struct ies *ies, double vertical, struct lerp_po
     return blend(sides, (struct lerp_position){0, 1, plane.weight});
 }
 
-/* In degrees. Angles that start at 0 are one half of a beam that is alike on both sides. */
+/* Returns an angle in degrees. If the file's angles start at 0, they describe one half of a symmetric beam. */
 static double bearing(struct ies_angles angles, double aside, double ahead)
 {
     return atan2(angles.values[0] == 0 ? fabs(aside) : aside, ahead) * 180 / M_PI;
 }
 
-/* At so many degrees off the lamp's aim, and round it from its right towards its top. */
+/* Returns the table's value at `off` degrees from the lamp's axis, and `round` degrees about it from its right
+ * towards its top. */
 static double value_towards(const struct ies *ies, double off, double round)
 {
     if (ies->type == TYPE_C)

@@ -1,4 +1,4 @@
-/* Photometric files: IES LM-63, from 1986 to 2019. */
+/* Reads IES LM-63 photometric files, in the versions from 1986 to 2019, and resamples them. */
 #pragma once
 
 #include "common/error.h"
@@ -16,10 +16,10 @@ enum photometry { TYPE_C = 1, TYPE_B, TYPE_A };
 
 struct ies {
     enum photometry type;
-    double *numbers; /* all of the file's, in which the lists below lie; owned */
+    double *numbers; /* owned; all the file's numbers, into which the lists below point */
     struct ies_angles vertical, horizontal;
     const double *candela; /* for each horizontal angle, at each vertical one */
-    double multiplier;     /* on those, with the ballast's factor */
+    double multiplier;     /* on the candela values, including the ballast factor */
     struct ies_angles tilts;
     const double *tilt_factors;
 };
@@ -28,11 +28,12 @@ struct ies {
 bool ies_parse(const char *name, const char *text, struct ies *ies, struct error *error);
 void ies_free(struct ies *ies);
 
-/* An even grid that holds the file's own angles if one can, and else lies well between them. */
+/* Chooses a regular grid that contains the file's own angles if it can, and is otherwise much finer than they
+ * are. */
 struct profile ies_grid(const struct ies *ies);
 
 /* Fills the grid with candela, a row at a time. */
 void ies_resample(const struct ies *ies, struct profile grid, float *values);
 
-/* What the lamp loses when the fixture's nadir points this way, and not straight down. */
+/* Returns the factor on the lamp's output when its nadir points this way instead of straight down. */
 float ies_tilt_factor(const struct ies *ies, vec3 nadir);

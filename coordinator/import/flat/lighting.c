@@ -1,4 +1,4 @@
-/* The flat scene's lamps, sky and probes. */
+/* Adds the lamps, sky and probes to the flat scene. */
 #include <string.h>
 
 #include "common/file.h"
@@ -10,7 +10,7 @@
 
 enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MAX_PROFILE_VALUES = 1 << 27 };
 
-/* What one of the job's files has become, so that each is read once. */
+/* The result of reading one of the job's IES or cookie files, kept so that each is read only once. */
 struct light_file {
     struct ies ies;
     struct profile profile;
@@ -119,7 +119,7 @@ static bool has_emitters(const struct scene *scene)
 static void warn_of_blender_units(const struct document *document, const struct model *model, const struct job *job,
                                   struct warnings *warnings)
 {
-    bool own_lamps = model->lamp_count && model->lamps[0].node != NONE; /* They come first. */
+    bool own_lamps = model->lamp_count && model->lamps[0].node != NONE; /* The scene's own come first. */
     if (own_lamps && isnan(job->emission_scale) && gltf_is_from_blender(document))
         warn(warnings, "Blender exports lamps 683 times stronger beside emitters than it shows them; "
                        "`emission_scale: 683` gives back its balance, and `emission_scale: 1` keeps the file's");

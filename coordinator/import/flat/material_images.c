@@ -113,7 +113,7 @@ bool material_table_decode_images(struct material_table *table, struct scene *sc
             || !check_pixel_count(image->name, total += (uint64_t)image->decoded.width * image->decoded.height, error))
             return false;
     }
-    /* The scene's memory is taken only once the files have shown that they hold what they claim. */
+    /* The scene's pixels are allocated only after every file has decoded, so a false header cannot claim them. */
     parallel_for(table->image_count, 1, find_pixels, table);
     for (const struct table_image *image = table->images; image < end; image++)
         if (image->fault) {

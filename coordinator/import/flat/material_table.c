@@ -30,7 +30,7 @@ static struct material_factors read_factors(const json_t *material)
     gltf_numbers(surface, glossy ? "diffuseFactor" : "baseColorFactor", factors.base, 4);
     factors.textures[MAP_BASE] = json_object_get(surface, glossy ? "diffuseTexture" : "baseColorTexture");
     if (gltf_get(material, "extensions/KHR_materials_unlit"))
-        return factors; /* Any emission is there only to stand in for the extension. */
+        return factors; /* An unlit material's emission is only a fallback for viewers that lack the extension. */
 
     gltf_numbers(material, "emissiveFactor", factors.emission, 3);
     for (int i = 0; i < 3; i++)
@@ -47,7 +47,7 @@ static struct material_factors read_factors(const json_t *material)
     return factors;
 }
 
-/* What a rule gives stands alone, with no texture on it. A cut-out keeps its holes. */
+/* A value that a rule gives replaces both the factor and its texture. A cut-out still keeps its holes. */
 static void apply_rule(const struct material_rule *rule, struct material_factors *factors, struct material_entry *entry)
 {
     if (!isnan(rule->albedo[0])) {
@@ -121,7 +121,7 @@ static uint8_t wrap_of(const json_t *sampler, const char *key)
                                                   : WRAP_REPEAT;
 }
 
-/* KHR_texture_transform scales, then turns anticlockwise on the image, whose v runs down, and then moves. */
+/* KHR_texture_transform scales, then rotates anticlockwise on the image, whose v runs down, and then translates. */
 static struct uv_mapping read_mapping(const json_t *use)
 {
     const json_t *transform = gltf_get(use, "extensions/KHR_texture_transform");
@@ -134,8 +134,8 @@ static struct uv_mapping read_mapping(const json_t *use)
                                 {-sin(angle) * scale[0], cos(angle) * scale[1], offset[1]}}};
 }
 
-/* A BTDF whose image is missing goes by its factors. Version 1.0.0 never asked for those images, and its archives must
- * open. */
+/* A BTDF whose image is missing uses its factors alone. Version 1.0.0 never needed those images, and its archives
+ * must still open. */
 static bool set_maps(struct material_table *table, const struct material_factors *factors, struct material_entry *entry,
                      struct error *error)
 {

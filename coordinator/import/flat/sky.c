@@ -8,8 +8,8 @@
 
 enum { MAX_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX };
 
-/* stb takes the end of a Radiance file for more pixels, or waits there for ever. So it gets line feeds from then on,
- * which end any of its loops, and we note that it asked. */
+/* stb reads past the end of a truncated Radiance file, or loops there for ever. So this stream gives it line feeds
+ * after the end, which stop all its loops, and records the overrun. */
 struct hdr_stream {
     struct bytes file;
     size_t at;
@@ -42,7 +42,8 @@ static bool read_radiance(const char *path, struct bytes file, struct exr_image 
         return fail(error, "%s: is %d x %d pixels, and the limit is %d in all; scale it down", path, width, height,
                     MAX_SKY_PIXELS);
     struct hdr_stream stream = {.file = file};
-    /* A run of two bytes gives one of the four channels of 127 pixels at most. */
+    /* Run-length coding needs at least two bytes for one of the four channels of 127 pixels, so a smaller file is
+     * truncated. */
     if ((size_t)width * height / 16 <= file.size)
         image->values = stbi_loadf_from_callbacks(&(stbi_io_callbacks){.read = stream_read, .eof = stream_ended},
                                                   &stream, &width, &height, &channels, 3);
@@ -51,8 +52,8 @@ static bool read_radiance(const char *path, struct bytes file, struct exr_image 
            || fail(error, "%s: is damaged, or ends early; copy or save it again", path);
 }
 
-/* Lossy compression rings below zero beside a sun. A sun too bright for half floats is infinite, and is kept as the
- * brightest that the image could hold. */
+/* Clamps negative values, which lossy compression leaves beside a sun. A sun too bright for half floats is infinite,
+ * and becomes the brightest value that the image could hold. */
 static void clean_pixels(const struct exr_image *image, struct cached_sky *cached)
 {
     size_t count = 3 * (size_t)image->width * image->height, broken = 0;

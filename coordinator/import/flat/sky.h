@@ -1,4 +1,4 @@
-/* The job's environment as the flat scene's sky. */
+/* Turns the job's environment into the flat scene's sky. */
 #pragma once
 
 #include "coordinator/import/flat/texture_cache.h"
@@ -6,6 +6,6 @@
 
 bool sky_is_given(const struct job_environment *environment);
 
-/* Black if none is given. */
+/* The sky stays black if the job gives no environment. */
 bool sky_load(const struct job_environment *environment, struct scene *scene, struct texture_cache *texture_cache,
               struct warnings *warnings, struct error *error);

@@ -1,4 +1,5 @@
-/* The flat scene's geometry and materials. Its bytes depend only on what affects the light, since they are hashed. */
+/* Builds the flat scene's geometry and materials. Its bytes are hashed, so they must depend only on what affects the
+ * light. */
 #include <stdio.h>
 #include <string.h>
 
@@ -10,15 +11,15 @@
 #include "coordinator/import/flat/material_table.h"
 #include "coordinator/import/model/primitive.h"
 
-/* A primitive as all its instances have it, with only the vertices that its triangles use. */
+/* What all instances of a primitive share. It has only the vertices that its triangles use. */
 struct flat_primitive {
-    uint32_t *vertices; /* in the primitive */
-    uint32_t *corners;  /* into those */
+    uint32_t *vertices; /* owned; their indices in the model's primitive */
+    uint32_t *corners;  /* owned; indices into `vertices` */
     uint32_t vertex_count;
     uint32_t material, first_paint;
 };
 
-/* A look becomes up to four materials, as vertex colours differ between its primitives. */
+/* A table entry becomes up to four materials, since its primitives may differ in their vertex colours and alpha. */
 enum { VARIANT_COLOURED = 1, VARIANT_SOLID = 2, VARIANTS = 4 };
 
 struct flattener {
@@ -28,7 +29,7 @@ struct flattener {
     struct material_table table;
     struct flat_primitive *flat_primitives; /* of each primitive */
     uint32_t *first_vertices;               /* of each instance */
-    uint32_t (*variants)[VARIANTS];         /* of each look: one more than its material, or 0 */
+    uint32_t (*variants)[VARIANTS];         /* for each table entry, its materials' indices plus 1, or 0 */
     struct name_list white;
 };
 
@@ -39,7 +40,7 @@ static void select_vertices(void *context, size_t first, size_t end)
         const struct primitive *primitive = &flattener->model->primitives[index];
         struct flat_primitive *flat = &flattener->flat_primitives[index];
         size_t corner_count = 3 * (size_t)primitive->triangle_count;
-        uint32_t *numbers = allocate(primitive->vertex_count, sizeof *numbers); /* one more than the new, or 0 */
+        uint32_t *numbers = allocate(primitive->vertex_count, sizeof *numbers); /* each new index plus 1, or 0 */
         flat->vertices =
             allocate(corner_count < primitive->vertex_count ? corner_count : primitive->vertex_count, sizeof(uint32_t));
         flat->corners = allocate(corner_count, sizeof *flat->corners);
@@ -60,14 +61,15 @@ static float finite_or_zero(double value)
     return fabs(value) < 1e30 ? (float)value : 0;
 }
 
-/* `kind` counts a look's maps. */
+/* `kind` is below MATERIAL_MAPS. */
 static vec2 *attribute_uv(const struct scene *scene, size_t paint, int kind)
 {
     return kind < MAP_KINDS ? &scene->vertex_attributes[paint].uvs[kind]
                             : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
 }
 
-/* Writes after the scene's last paint. A primitive that lacks the map's set of UVs is at 0, 0 all over. */
+/* Writes one map's UVs after the scene's last vertex attributes. A primitive that lacks the map's UV set gets (0, 0)
+ * everywhere. */
 static bool write_uvs(const struct flattener *flattener, size_t index, const struct uv_mapping *mapping, int kind,
                       struct error *error)
 {
@@ -110,7 +112,7 @@ static bool write_colours(const struct flattener *flattener, size_t index, const
     return true;
 }
 
-/* A surface whose alpha never lets anything through is opaque, which rays pass by sooner. */
+/* A surface whose alpha never lets light through is made opaque, which saves rays the any-hit test. */
 static uint32_t variant_of(const struct material_entry *entry, const struct vertex_attributes *vertex_attributes,
                            uint32_t count)
 {
@@ -148,7 +150,8 @@ static uint32_t add_material(struct flattener *flattener, const struct material_
     return (*known = flattener->scene->material_count) - 1;
 }
 
-/* Paints go at the end of the scene's, which has room for them all, and stay only if the material reads them. */
+/* Writes the vertex attributes at the end of the scene's array, which has room for all. They are kept only if the
+ * material reads them. */
 static bool add_attributes(struct flattener *flattener, size_t index, struct error *error)
 {
     struct scene *scene = flattener->scene;
@@ -213,7 +216,7 @@ static uint32_t surface_flags(const struct model *model, const struct instance *
            | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half >= HALF_BACK ? SURFACE_BACK_HALF : 0);
 }
 
-/* Objects are numbered afresh, so that nodes which are not there for the bake change nothing. */
+/* Objects get consecutive numbers, so that nodes that are left out of the bake do not change the scene's bytes. */
 static void add_surfaces(struct flattener *flattener)
 {
     const struct model *model = flattener->model;

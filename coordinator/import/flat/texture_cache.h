@@ -1,4 +1,5 @@
-/* Which files a scene's images were decoded from, so that an edited scene can copy them and need not decode again. */
+/* Records which file each of a scene's images was decoded from, so that after an edit the pixels can be copied
+ * instead of decoded again. */
 #pragma once
 
 #include "common/memory.h"
@@ -11,9 +12,9 @@ struct cached_image {
 };
 
 struct cached_sky {
-    uint64_t key;  /* likewise; 0: the sky has no image */
-    size_t broken; /* values that were not finite */
-    float ceiling; /* which infinity became */
+    uint64_t key;  /* a hash of the file, or 0 if the sky has no image */
+    size_t broken; /* the number of values that were not finite */
+    float ceiling; /* the value that replaced infinity */
 };
 
 /* A zeroed one is empty. */
@@ -22,12 +23,12 @@ struct texture_cache {
     size_t image_count;
     struct cached_sky sky;
 
-    /* To copy from, or NULL. They are read only while the scene is flattened. */
+    /* The cache and scene to copy from, or NULL. They are read only while the scene is flattened. */
     const struct texture_cache *previous;
     const struct scene *previous_scene;
 };
 
 uint64_t texture_cache_key(struct bytes file, uint64_t variant);
 
-/* The earlier album's print, or NULL. */
+/* Returns the previous cache's image with this key, or NULL. */
 const struct cached_image *texture_cache_find(const struct texture_cache *texture_cache, uint64_t key);

@@ -8,11 +8,12 @@ struct node_converter {
     struct document *document;
     const struct aiScene *scene;
     json_t **primitives; /* of each of assimp's meshes, or NULL */
-    json_t *meshes;      /* the index of each, by the bytes of a node's list of assimp's */
+    json_t *meshes;      /* each glTF mesh's index, keyed by the bytes of a node's list of assimp meshes */
     json_t *nodes;       /* by name */
 };
 
-/* Nodes with the same meshes are instances of one. NULL for a node with no triangles. */
+/* Returns the index of the node's glTF mesh, or NULL if it has no triangles. Nodes with the same assimp meshes share
+ * one. */
 static json_t *mesh_of(struct node_converter *converter, const struct aiNode *node)
 {
     json_t *primitives = json_array();
@@ -38,7 +39,7 @@ static json_t *convert_matrix(const struct aiMatrix4x4 *matrix)
     return columns;
 }
 
-/* Skins and animations are not carried over, but what they would move is noted. */
+/* Skins and animations are not converted, but the nodes that they would move are marked. */
 static void mark_moving(json_t *node)
 {
     json_object_set_new(node, "extras", json_pack("{sb}", EXTRA_MOVES, true));
@@ -70,7 +71,8 @@ static double setting(const struct aiMetadata *settings, const char *name, doubl
     return otherwise;
 }
 
-/* To metres and +Y up. An FBX's root has no transform of its own, so this replaces what newer assimps put there. */
+/* Converts to metres with +Y up. An FBX's root has no transform of its own, so this may replace the one that newer
+ * versions of assimp put there. */
 static json_t *fbx_root_matrix(const struct aiMetadata *settings)
 {
     static const char *const axes[3][2] = {

@@ -1,4 +1,4 @@
-/* From assimp's scene to glTF. All this runs in a process that ends straight after, and so frees little. */
+/* Converts assimp's scene to glTF. It runs in a child process that exits straight afterwards, so it frees little. */
 #pragma once
 
 #include <assimp/scene.h>
@@ -13,11 +13,11 @@ struct index_list {
 struct conversion {
     struct loader *loader;
     const struct aiScene *scene;
-    struct index_list *triangles; /* for each of its meshes, three vertices a triangle */
-    const char *missing_library;  /* the first that could not be read or has no materials; or NULL */
-    struct error library_fault;   /* of the first that has a line that cannot be read */
-    json_t *described;            /* the materials of those that were read, as mtl_sanitise gives them */
-    json_t *images;               /* the index of each that has been made, by its files and their options */
+    struct index_list *triangles; /* for each of assimp's meshes, three vertices for each triangle */
+    const char *missing_library;  /* the first MTL file that could not be read or has no materials, or NULL */
+    struct error library_fault;   /* the first error in a line of an MTL file */
+    json_t *described;            /* the materials of the MTL files, as mtl_sanitise describes them */
+    json_t *images;               /* each converted image's index, keyed by its files and their options */
 };
 
 static inline vec3 vec3_of(struct aiVector3D vector)
@@ -28,16 +28,16 @@ static inline vec3 vec3_of(struct aiVector3D vector)
 /* Fills the loader's document, which has only its path. */
 bool convert_with_assimp(struct loader *loader, struct bytes file);
 
-/* Gives the bytes that assimp should read in place of the file's. */
+/* Replaces the file's bytes with those that assimp should read. */
 bool conversion_sanitise(const struct loader *loader, struct bytes *file);
 
-/* Opens the scene from its bytes, and material libraries, and no other file. */
+/* Has assimp read the scene from its bytes. It may open material libraries, but no other file. */
 bool conversion_read(struct conversion *conversion, struct bytes file);
 
-/* Fills the lists of triangles. False if assimp fails. */
+/* Fills the lists of triangles. Returns false if assimp fails. */
 bool conversion_triangulate(struct conversion *conversion);
 
 void convert_materials(const struct conversion *conversion);
 
-/* Of one of the scene's meshes. NULL for one of points and lines. */
+/* Converts assimp's mesh `index` to a glTF primitive. Returns NULL if it has only points and lines. */
 json_t *convert_primitive(const struct conversion *conversion, size_t index);

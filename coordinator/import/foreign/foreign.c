@@ -1,4 +1,4 @@
-/* assimp can crash, spin or take all memory on a damaged file, so it runs in a child process with limits. */
+/* assimp can crash, loop or exhaust memory on a damaged file, so it runs in a child process with resource limits. */
 #include "coordinator/import/foreign/foreign.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include "common/file.h"
 #include "coordinator/import/foreign/conversion.h"
 
-/* Many times what a sound file of its size takes. */
+/* These limits are many times what a valid file of the same size needs. */
 enum { BASE_SECONDS = 5, SECONDS_PER_MEGABYTE = 3, BASE_MEGABYTES = 3072, BYTES_PER_BYTE = 200 };
 
 bool is_foreign(const char *path)
@@ -35,7 +35,7 @@ static size_t address_space_in_use(void)
 
 static void limit(int resource, rlim_t most)
 {
-    setrlimit(resource, &(struct rlimit){most, most}); /* It fails only if a lower limit is there. */
+    setrlimit(resource, &(struct rlimit){most, most}); /* This fails only if the limit is lower already. */
 }
 
 static void confine(size_t file_size)
@@ -50,7 +50,8 @@ static void confine(size_t file_size)
     limit(RLIMIT_AS, address_space_in_use() + ((size_t)BASE_MEGABYTES << 20) + BYTES_PER_BYTE * file_size);
 }
 
-/* The child answers in fields: a letter for the kind, a text and a zero. The .glb follows the last. */
+/* The child's answer is a series of fields, each a letter for its kind, a text and a zero byte. The .glb follows the
+ * last. */
 enum { FIELD_SOURCE = 's', FIELD_WARNING = 'w', FIELD_ERROR = 'e', FIELD_SCENE = 'g' };
 
 static _Noreturn void convert_in_child(const char *path, struct bytes file, int descriptor)
@@ -73,7 +74,7 @@ static _Noreturn void convert_in_child(const char *path, struct bytes file, int 
     _exit(fclose(answer) != 0);
 }
 
-/* Leaves the .glb alone in the answer. */
+/* Passes on the answer's sources, warnings and error, and leaves only the .glb in it. */
 static bool take_answer(struct loader *loader, struct bytes *answer)
 {
     const char *text = (char *)answer->data, *end = text + answer->size;

@@ -1,9 +1,9 @@
-/* OBJ, FBX and PLY, which assimp reads. */
+/* Converts OBJ, FBX and PLY files to glTF, through assimp. */
 #pragma once
 
 #include "coordinator/import/load/loader.h"
 
-/* By the name's extension. */
+/* Decides by the path's extension. */
 bool is_foreign(const char *path);
 
 /* Replaces the file's bytes with a .glb of its scene. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-enum { LONGEST_RESAMPLED = 4096 }; /* pixels a side, unless one of the images is larger */
-enum { MAX_REPEATS = 16 };         /* of one map, within which the other must come round too */
+enum { LONGEST_RESAMPLED = 4096 }; /* pixels a side, unless one of the images is larger already */
+enum { MAX_REPEATS = 16 };         /* how many repeats of one map are searched for a period that both share */
 
 static void warn_of_material(const struct conversion *conversion, size_t material, const char *fault)
 {
@@ -32,7 +32,7 @@ struct foreign_map map_read(const struct conversion *conversion, size_t material
     gltf_numbers(options, "o", offset, 2);
     gltf_numbers(options, "mm", range, 2);
     bool clamp = strcasecmp(gltf_text(options, "clamp", ""), "on") == 0;
-    /* In these formats v runs up. */
+    /* In these formats v runs up, and in glTF it runs down. */
     return (struct foreign_map){image.length ? text_format("%s", image.data) : NULL,
                                 gltf_text(described, "folder", ""),
                                 {{scale[0], offset[0], clamp}, {scale[1], 1 - scale[1] - offset[1], clamp}},
@@ -53,8 +53,8 @@ void map_adjust(const struct foreign_map *map, struct rgba_image *image)
               | adjusted(map, *at & 255);
 }
 
-/* Leaves the opacity in alpha, and the rest zero. Unless the map says otherwise, an image has it in its own alpha if
- * it uses that or is the colour's image too, and else as a grey. */
+/* Moves the opacity into alpha, and zeroes the colour. Unless the map names a channel, the opacity is the image's
+ * alpha if that is in use or the image is also the colour map, and otherwise its grey level. */
 static void isolate_opacity(const struct foreign_map *map, bool is_colour, struct rgba_image *image)
 {
     uint32_t *end = image->pixels + (size_t)image->width * image->height;
@@ -72,7 +72,7 @@ static void isolate_opacity(const struct foreign_map *map, bool is_colour, struc
     }
 }
 
-/* An axis over just the UVs that the material's meshes have. */
+/* Returns an axis that spans just the UVs of the material's meshes. */
 static struct map_axis cover_uvs(const struct aiScene *scene, size_t material, int axis)
 {
     double low = INFINITY, high = -INFINITY;
@@ -88,7 +88,7 @@ static struct map_axis cover_uvs(const struct aiScene *scene, size_t material, i
                                               : (struct map_axis){1, 0, false};
 }
 
-/* An axis over the shortest stretch after which both maps repeat, if that is shorter than the one given. */
+/* Returns an axis that spans the shortest period common to both maps, or `otherwise` if that is shorter. */
 static struct map_axis cover_period(struct map_axis a, struct map_axis b, struct map_axis otherwise)
 {
     for (int repeats = 1; !a.clamped && !b.clamped && repeats <= MAX_REPEATS; repeats++) {
@@ -99,7 +99,8 @@ static struct map_axis cover_period(struct map_axis a, struct map_axis b, struct
     return otherwise;
 }
 
-/* For each pixel along an axis of the merged image, the one that a map has there. Owned by the caller. */
+/* Returns, for each pixel along an axis of the merged image, the index of the map's pixel there. The caller owns the
+ * result. */
 static size_t *sample_axis(struct map_axis merged, size_t count, struct map_axis map, size_t size)
 {
     size_t *pixels = allocate(count, sizeof *pixels);

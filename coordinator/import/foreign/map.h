@@ -1,4 +1,4 @@
-/* A material's use of an image, with the options that these formats have for it. */
+/* A map is a material's use of an image, with the options that OBJ and FBX have for it. */
 #pragma once
 
 #include <assimp/material.h>
@@ -19,10 +19,10 @@ static inline bool same_axis(struct map_axis a, struct map_axis b)
 
 struct foreign_map {
     const char *name;   /* of the image, as the file wrote it; NULL: there is no such map */
-    const char *folder; /* of the material's library, from the scene's own; ends in a slash, or is empty */
+    const char *folder; /* of the MTL file, relative to the scene's; ends in a slash, or is empty */
     struct map_axis axes[2];
     double base, gain; /* a value from 0 to 1 counts as base + gain * value */
-    char channel;      /* that holds an opacity: r, g, b, m for alpha, l for luminance, or 0 if it is not said */
+    char channel;      /* the opacity's channel: r, g, b, m for alpha, l for luminance, or 0 if not given */
 };
 
 struct foreign_map map_read(const struct conversion *conversion, size_t material, enum aiTextureType type);
@@ -30,7 +30,8 @@ struct foreign_map map_read(const struct conversion *conversion, size_t material
 /* Applies the base and the gain to the colours. */
 void map_adjust(const struct foreign_map *map, struct rgba_image *image);
 
-/* glTF has opacity in the base colour's alpha, under one transform. Gives a colour map and an opacity map as one image,
- * and where that lies, which may differ from both. The pictures are spoilt. */
+/* glTF keeps opacity in the base colour's alpha, under the same transform. So this merges a colour map and an
+ * opacity map into one image, and gives its transform in `axes`, which may differ from both maps'. The opacity image is
+ * overwritten. */
 struct rgba_image maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
                              struct rgba_image images[2], struct map_axis axes[2]);

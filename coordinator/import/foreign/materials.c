@@ -21,7 +21,7 @@ static const char *last_part(const char *path)
     return end;
 }
 
-/* By its number, as "*3", or its path; failing that, by the end of its path. */
+/* Finds an embedded texture by its number, as in "*3", or by its path, or failing that by its file name. */
 static const struct aiTexture *find_embedded(const struct aiScene *scene, const char *name)
 {
     for (size_t i = 0; i < scene->mNumTextures; i++)
@@ -44,7 +44,7 @@ static char *uri_of(const char *path)
     return uri;
 }
 
-/* These formats keep the paths of the author's disk, so the usual places near the scene are tried too. */
+/* These formats keep paths from the author's disk, so the usual folders near the scene are tried too. */
 static char *find_texture(const struct conversion *conversion, const struct foreign_map *map)
 {
     const char *name = map->name;
@@ -65,8 +65,8 @@ static bool read_image(const struct conversion *conversion, const struct foreign
     return image_make_portable(map->name, file, conversion->loader->error);
 }
 
-/* The image of a colour map and an opacity map, either of which may be absent, and where it lies. Returns the map whose
- * image cannot be read, or NULL. */
+/* Makes the image file and transform for a colour map and an opacity map, either of which may be absent. Returns the
+ * map whose image cannot be read, or NULL on success. */
 static const struct foreign_map *compose(const struct conversion *conversion, size_t material,
                                          const struct foreign_map maps[2], struct bytes *file, struct map_axis axes[2])
 {
@@ -91,7 +91,7 @@ static const struct foreign_map *compose(const struct conversion *conversion, si
     return NULL;
 }
 
-/* One that cannot be read is named by a URI that cannot be either, and stops only a bake that needs it. */
+/* An image that cannot be read is added with its URI only, so that it fails only a bake that needs it. */
 static json_int_t add_image(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
                             struct map_axis axes[2])
 {
@@ -107,7 +107,7 @@ static json_int_t add_image(const struct conversion *conversion, size_t material
     return gltf_append(document->root, "images", image);
 }
 
-/* A texture, and its use by a material. */
+/* Adds a texture, and returns the glTF textureInfo by which a material uses it. */
 static json_t *make_use(json_t *root, json_int_t image, const struct map_axis axes[2])
 {
     json_t *texture = json_pack("{sI}", "source", image);
@@ -124,14 +124,14 @@ static json_t *make_use(json_t *root, json_int_t image, const struct map_axis ax
     return use;
 }
 
-/* All that a map's pixels depend on. */
+/* Returns a key of everything that a map's pixels depend on. */
 static char *image_key(const struct foreign_map *map)
 {
     return text_format("%s\n%s\n%a %a %d\n", map->name ? map->folder : "", map->name ? map->name : "", map->base,
                        map->gain, map->channel);
 }
 
-/* NULL if there is neither map. Materials share an image, unless it is resampled for their meshes. */
+/* Returns NULL if both maps are absent. Materials share an image, unless it had to be resampled for their meshes. */
 static json_t *use_maps(const struct conversion *conversion, size_t material, struct foreign_map colour,
                         struct foreign_map opacity)
 {
@@ -181,7 +181,7 @@ static bool is_default_material(const struct aiString *name)
     return !name->length || strcmp(name->data, AI_DEFAULT_MATERIAL_NAME) == 0;
 }
 
-/* A material that assimp made up is grey, unless its meshes have colours of their own. */
+/* assimp's default material becomes grey, or white if its meshes have vertex colours. */
 static struct aiColor4D colour_of(const struct aiScene *scene, size_t index, const struct aiString *name)
 {
     struct aiColor4D colour = {0.6f, 0.6f, 0.6f, 1};
@@ -194,7 +194,7 @@ static struct aiColor4D colour_of(const struct aiScene *scene, size_t index, con
     return colour;
 }
 
-/* A texture takes the place of the colour, as in the programs that write these files. */
+/* A texture replaces the colour instead of multiplying it, as in the programs that write these files. */
 static json_t *convert_material(const struct conversion *conversion, size_t index)
 {
     const struct aiMaterial *material = conversion->scene->mMaterials[index];

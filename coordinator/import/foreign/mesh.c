@@ -1,11 +1,11 @@
-/* From one of assimp's meshes to a glTF primitive. */
+/* Converts one of assimp's meshes to a glTF primitive. */
 #include <string.h>
 
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/gltf/matrix.h"
 #include "kernels/material.h"
 
-static const float SAME = 1e-5f; /* the distance within which two values of an attribute are one */
+static const float SAME = 1e-5f; /* Attribute values within this distance count as equal. */
 
 static vec3 unit_or(vec3 vector, vec3 otherwise)
 {
@@ -13,7 +13,7 @@ static vec3 unit_or(vec3 vector, vec3 otherwise)
     return dot3(unit, unit) > 0 ? unit : otherwise;
 }
 
-/* glTF's must all have unit length, so one that is missing becomes its face's. */
+/* glTF requires unit normals, so a missing one is replaced by its face's. */
 static vec3 *convert_normals(const struct aiMesh *mesh, struct index_list corners)
 {
     vec3 *normals = allocate(mesh->mNumVertices, sizeof *normals);
@@ -29,7 +29,7 @@ static vec3 *convert_normals(const struct aiMesh *mesh, struct index_list corner
     return normals;
 }
 
-/* In these formats v runs up. */
+/* In these formats v runs up, and in glTF it runs down. */
 static vec2 *convert_uvs(const struct aiMesh *mesh, unsigned set)
 {
     vec2 *uvs = allocate(mesh->mNumVertices, sizeof *uvs);
@@ -38,7 +38,7 @@ static vec2 *convert_uvs(const struct aiMesh *mesh, unsigned set)
     return uvs;
 }
 
-/* In these formats they are sRGB. */
+/* Vertex colours are sRGB in these formats, and linear in glTF. */
 static vec4 *convert_colours(const struct aiMesh *mesh)
 {
     vec4 *colours = allocate(mesh->mNumVertices, sizeof *colours);
@@ -51,7 +51,7 @@ static vec4 *convert_colours(const struct aiMesh *mesh)
 }
 
 struct vertex_stream {
-    const char *name; /* NULL: it only keeps vertices apart */
+    const char *name; /* NULL if it is not written, and only keeps vertices from merging */
     float *values;    /* owned */
     size_t width;
 };
@@ -84,7 +84,7 @@ static struct vertex_streams convert_vertices(const struct aiMesh *mesh, struct 
     return vertices;
 }
 
-/* An order in which equal positions are neighbours. Adding zero makes -0 the same bits as 0. */
+/* Orders vertices so that equal positions are adjacent. Adding zero gives -0 the same bits as 0. */
 static int compare_positions(const vec3 *positions, uint32_t a, uint32_t b)
 {
     uint32_t bits[2][3];
@@ -113,8 +113,8 @@ static bool are_alike(const struct vertex_streams *vertices, size_t a, size_t b)
     return true;
 }
 
-/* For each vertex that a face uses, the first that is like it; NONE for the rest. assimp 5.2 would not tell colours or
- * lightmap UVs apart. Owned by the caller. */
+/* Returns, for each vertex that a face uses, the first vertex equal to it, and NONE for the rest. The caller owns
+ * the result. assimp 5.2 has such a step, but ignores colours and lightmap UVs in it. */
 static uint32_t *find_originals(const struct aiMesh *mesh, const struct vertex_streams *vertices,
                                 struct index_list corners)
 {
@@ -143,7 +143,7 @@ static uint32_t *find_originals(const struct aiMesh *mesh, const struct vertex_s
     return originals;
 }
 
-/* Keeps one of each set of like vertices, in their order, and renumbers the corners. */
+/* Keeps the first of each set of equal vertices, in their order, and renumbers the corners. */
 static void join_vertices(const struct aiMesh *mesh, struct vertex_streams *vertices, struct index_list corners)
 {
     uint32_t *numbers = find_originals(mesh, vertices, corners), kept = 0;

@@ -1,4 +1,4 @@
-/* An OBJ's material library. Only the statements that a bake or an export uses are passed on. */
+/* Rewrites an OBJ's material library (MTL). Only the statements that a bake or an export uses are passed on. */
 #include <assimp/material.h>
 #include <math.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ struct mtl_parser {
     const char *path, *folder;
     struct error *error;
     FILE *clean;
-    json_t *materials, *material; /* the latest, or NULL */
+    json_t *materials, *material; /* all so far, and the current one or NULL */
     bool has_opacity;
 };
 
@@ -26,8 +26,8 @@ static void begin_material(struct mtl_parser *library)
     fprintf(library->clean, "newmtl %s\n", name);
 }
 
-/* Exporters disagree on whether Tr is opacity or its opposite, so `d` wins over it, and `Tr 1` is taken for opaque.
- * A colour of one number is a grey, which assimp reads as red. */
+/* Exporters disagree on whether Tr is opacity or transparency, so `d` overrides it, and `Tr 1` counts as opaque. A
+ * colour with one number is a grey, which assimp would read as red. */
 static bool put_numbers(struct mtl_parser *library, const char *keyword, size_t wanted)
 {
     char *words[3];
@@ -58,7 +58,7 @@ static bool put_numbers(struct mtl_parser *library, const char *keyword, size_t 
     return true;
 }
 
-/* The value of an option: a word, or as many numbers as follow, up to `most`. */
+/* Reads an option's value: up to `most` numbers, or one word if `most` is 0. */
 static json_t *read_value(struct statement *statement, size_t most)
 {
     if (!most) {
@@ -74,7 +74,7 @@ static json_t *read_value(struct statement *statement, size_t most)
     return numbers;
 }
 
-/* False if the rest starts with no option, and so is the file's name. */
+/* Returns false if the rest of the line starts with no option, and so is the file's name. */
 static bool read_option(struct statement *statement, json_t *options)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* The OBJ file itself. */
+/* Rewrites an OBJ file's own statements. mtl.c does the same for its material libraries. */
 #include "coordinator/import/foreign/obj.h"
 
 #include <assimp/material.h>
@@ -15,18 +15,19 @@ struct obj_parser {
     struct statement statement;
     const char *path;
     struct error *error;
-    FILE *head, *body; /* the libraries, and all the rest */
+    FILE *head, *body; /* the `mtllib` lines, and all the others */
     vec3 *positions;
     struct smooth_corner *corners;
     size_t position_count, normal_count, corner_count;
-    uint32_t group; /* 0: none */
+    uint32_t group; /* the current smoothing group, or 0 */
     bool names_materials;
 };
 
 #define obj_fail(obj, format, ...) \
     fail((obj)->error, "%s: line %zu: " format, (obj)->path, (obj)->statement.line __VA_OPT__(, ) __VA_ARGS__)
 
-/* One a line, and without quotes. A name may have spaces, so only its extension ends it. */
+/* Writes one `mtllib` line for each library, without quotes. A name may contain spaces, so only its extension ends
+ * it. */
 static void put_libraries(FILE *clean, const char *at)
 {
     while (*(at += blanks_length(at)) && *at != '#') {
@@ -42,12 +43,12 @@ static void put_libraries(FILE *clean, const char *at)
     }
 }
 
-/* Reads the numbers of a `v`, `vt` or `vn`, and leaves their words fit for assimp. */
+/* Reads the numbers of a `v`, `vt` or `vn`, and trims their words to what assimp can read. */
 static bool read_numbers(struct obj_parser *obj, char **words, double *numbers, size_t *count)
 {
     for (*count = 0; *count < MAX_NUMBERS && (words[*count] = statement_word(&obj->statement)); ++*count) {
         char *word = words[*count];
-        size_t length = strcspn(word, "#"); /* before a comment, or in Windows' "1.#IND" */
+        size_t length = strcspn(word, "#"); /* A # starts a comment, or is part of Windows' "1.#IND". */
         if (!word_number(word, length, &numbers[*count]))
             return obj_fail(obj, "'%.40s' is not a number; correct it, or export the scene again", word);
         if (word[length] == '#' && !(length && word[length - 1] == '.'))
@@ -57,7 +58,8 @@ static bool read_numbers(struct obj_parser *obj, char **words, double *numbers, 
     return true;
 }
 
-/* assimp drops a vertex unless it counts 3, 4 or 6 numbers, which shifts all after it, and ".5" does not count. */
+/* assimp drops a vertex unless it counts 3, 4 or 6 numbers, which shifts all later indices. It does not count ".5"
+ * as a number. */
 static bool put_vertex(struct obj_parser *obj)
 {
     char *words[MAX_NUMBERS], kind = (char)tolower(obj->statement.keyword[1]);
@@ -82,8 +84,8 @@ static bool put_vertex(struct obj_parser *obj)
     return true;
 }
 
-/* Writes "1/2/3" or a part of it, without the plus signs and leading zeros that assimp trips over. Gives the three
- * indices, with 0 for one that is left out. */
+/* Writes a corner such as "1/2/3", without the plus signs and leading zeros that assimp misreads. Gives the three
+ * indices, with 0 for one that is absent. */
 static bool put_corner(struct obj_parser *obj, const char *word, long indices[3])
 {
     char *end = (char *)word;
@@ -105,7 +107,7 @@ static bool put_corner(struct obj_parser *obj, const char *word, long indices[3]
     return true;
 }
 
-/* A face, a line or points. */
+/* Writes a face, a line or points. */
 static bool put_element(struct obj_parser *obj)
 {
     char kind = (char)tolower(*obj->statement.keyword);
@@ -150,7 +152,8 @@ static bool put_statement(struct obj_parser *obj)
     return true;
 }
 
-/* The new normals come last, so that the file's own keep their numbers. */
+/* Writes the body with the smoothing groups' normals. They are listed last, so that the file's own normals keep
+ * their indices. */
 static void put_smoothed(struct obj_parser *obj, const char *body, FILE *clean)
 {
     for (size_t i = 0; i < obj->corner_count; i++)
@@ -171,8 +174,9 @@ static void put_smoothed(struct obj_parser *obj, const char *body, FILE *clean)
             fprintf(clean, "vn %.7f %.7f %.7f\n", corner->normal.x, corner->normal.y, corner->normal.z);
 }
 
-/* assimp gives a library's last material to the faces round its `mtllib`. So libraries come first, and then a `usemtl`
- * for the faces that have none. A file with no `usemtl` at all, such as a scan with one material, is left to that. */
+/* assimp gives a library's last material to the faces next to its `mtllib`. So the libraries are written first,
+ * followed by a `usemtl` for the faces that have none. A file with no `usemtl` at all, such as a scan with one
+ * material, keeps assimp's behaviour. */
 bool obj_sanitise(const char *path, struct bytes *file, struct error *error)
 {
     char *text, *body;

@@ -5,7 +5,7 @@
 #include "common/memory.h"
 #include "common/plane.h"
 
-static const double NEGLIGIBLE = 1e-6; /* as a share of the polygon's area */
+static const double NEGLIGIBLE = 1e-6; /* as a fraction of the polygon's area */
 
 vec3 polygon_normal(const vec3 *corners, size_t count)
 {
@@ -23,8 +23,9 @@ vec3 polygon_normal(const vec3 *corners, size_t count)
     return length > 0 ? (vec3){sum[0] / length, sum[1] / length, sum[2] / length} : splat(0);
 }
 
-/* Onto the plane of two axes if it is flat, since that rounds nothing, and else onto its own. Either way it then runs
- * anticlockwise. `warp` is how far its corners are from flat. Owned by the caller. */
+/* Projects a flat polygon onto the plane of two axes, which needs no rounding, and any other onto its own mean
+ * plane. The result runs anticlockwise, and the caller owns it. `non_planarity` gets the corners' distance from that
+ * plane. */
 static point *project(const vec3 *corners, size_t count, double *non_planarity)
 {
     vec3 normal = polygon_normal(corners, count);
@@ -62,8 +63,9 @@ struct corner_ring {
     double non_planarity;
 };
 
-/* What stops a convex corner from being clipped. A corner that is nearer to a diagonal than the polygon is warped would
- * leave a sliver that stands on edge. The last two are for outlines that touch or cross themselves. */
+/* What stops a convex corner from being clipped as an ear, from the strictest test to the loosest. Another corner
+ * that is nearer to the diagonal than the polygon's non-planarity would leave a sliver standing on edge. The last two
+ * tests are for outlines that touch or cross themselves. */
 enum ear_test { CORNER_NEAR, CORNER_ON_OR_IN, CORNER_IN, NOTHING, EAR_TESTS };
 
 static bool is_ear(const struct corner_ring *ring, uint32_t tip, enum ear_test test)
@@ -82,7 +84,7 @@ static bool is_ear(const struct corner_ring *ring, uint32_t tip, enum ear_test t
     return true;
 }
 
-/* A repeated corner, or the tip of a spike with no width. */
+/* Returns true for a repeated corner, or the tip of a spike with no width. */
 static bool is_degenerate(const struct corner_ring *ring, uint32_t tip)
 {
     point a = ring->points[ring->previous[tip]], b = ring->points[tip], c = ring->points[ring->next[tip]];
@@ -98,7 +100,7 @@ static uint32_t unlink_corner(struct corner_ring *ring, uint32_t corner)
     return ring->next[corner];
 }
 
-/* Drops idle corners until `span` in a row from this one are not, and returns the corner after those. */
+/* Drops degenerate corners until `span` consecutive ones from `at` are sound, and returns the corner after those. */
 static uint32_t drop_degenerate(struct corner_ring *ring, uint32_t at, size_t span)
 {
     while (span && ring->count > 2)
@@ -130,13 +132,13 @@ static void clip_ears(const point *points, size_t count, double non_planarity, s
         memcpy(triangles->corners + 3 * triangles->count++, (uint32_t[]){ring.previous[at], at, ring.next[at]},
                sizeof(uint32_t[3]));
         at = drop_degenerate(&ring, ring.previous[unlink_corner(&ring, at)], 2);
-        misses = misses < ring.count ? 0 : ring.count; /* Once it has had to allow slivers, it goes on doing so. */
+        misses = misses < ring.count ? 0 : ring.count; /* Once slivers had to be allowed, they stay allowed. */
     }
     free(ring.previous);
     free(ring.next);
 }
 
-/* The area that is covered backwards or left out, as a share of the polygon's. */
+/* Returns the area that is covered backwards or left uncovered, as a fraction of the polygon's. */
 static double fraction_wrong(const point *points, size_t count, const struct triangulation *triangles)
 {
     double whole = 0, covered = 0, backwards = 0;

@@ -1,4 +1,4 @@
-/* Polygons of any shape, as lists of corners in space. */
+/* Normals and ear-clipping triangulation for polygons of any shape in space. */
 #pragma once
 
 #include <stddef.h>
@@ -8,7 +8,8 @@
 /* Newell's normal, of unit length, which also suits a polygon that is concave or not flat. Zero if it has no area. */
 vec3 polygon_normal(const vec3 *corners, size_t count);
 
-/* Triangles, each as three numbers of the polygon's corners. There is room for two fewer than it has corners. */
+/* Triangles, each as three indices of the polygon's corners. There is room for two fewer triangles than the polygon
+ * has corners. */
 struct triangulation {
     uint32_t *corners;
     size_t count; /* of triangles */

@@ -45,7 +45,8 @@ static enum aiReturn seek(struct aiFile *file, size_t offset, enum aiOrigin orig
     return fseek(((struct open_file *)file)->stream, (long)offset, whence) == 0 ? aiReturn_SUCCESS : aiReturn_FAILURE;
 }
 
-/* Empty unless it is a .mtl file with materials: assimp would open whatever the scene names. */
+/* Returns nothing unless this is a .mtl file with materials, since assimp would otherwise open any file that the
+ * scene names. */
 static struct bytes read_library(struct conversion *conversion, const char *name)
 {
     struct loader *loader = conversion->loader;

@@ -1,4 +1,4 @@
-/* assimp misreads some sound OBJ and PLY files, and makes up the rest of a PLY that ends early. */
+/* Prepares OBJ and PLY files for assimp, which misreads some valid ones and invents the rest of a truncated PLY. */
 #include <stdio.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 
 enum { MAX_PROPERTIES = 256 };
 
-/* One kind of a PLY's elements, and what follows the header. */
+/* The unread part of a PLY's body, and the layout of the element type that comes next in it. */
 struct ply {
     struct bytes body;
     bool text, big_endian;
@@ -28,7 +28,8 @@ static size_t type_size(const char *type)
                                                           : 4;
 }
 
-/* Takes a value off the body, as a list's length. False if it is not there. */
+/* Consumes one value of the body, and gives it as an integer in case it is a list's length. Returns false at the end
+ * of the file. */
 static bool take_value(struct ply *ply, size_t size, size_t *length)
 {
     const char *start = (char *)ply->body.data;
@@ -84,7 +85,8 @@ static bool is_whole_ply(char *header, struct bytes body)
     return take_elements(&ply);
 }
 
-/* It takes a first byte of 10 for part of the header unless that ends in CR LF, and needs the last line closed. */
+/* assimp takes a first body byte of 10 for part of the header unless the header ends in CR LF, and it needs a line
+ * feed after the last line. */
 static bool sanitise_ply(const struct loader *loader, struct bytes *file)
 {
     static const char closing[] = "end_header";

@@ -3,9 +3,9 @@
 #include "common/memory.h"
 #include "coordinator/import/foreign/polygon.h"
 
-static const float FLAT = 1e-4f; /* radians between a corner's normal and its face's, at most */
+static const float FLAT = 1e-4f; /* the largest angle to the face's normal, in radians, that counts as flat */
 
-/* What a face gives to one of its corners. */
+/* A face's angle-weighted normal at one of its corners. */
 struct corner_contribution {
     uint64_t key; /* the vertex and the group */
     size_t corner;
@@ -19,7 +19,7 @@ static size_t face_end(const struct smooth_corner *corners, size_t first, size_t
     return first;
 }
 
-/* The angle inside a polygon at a corner. Repeated corners count once: the first of them gets it. */
+/* Returns a polygon's interior angle at a corner. Of repeated corners, only the first gets the angle. */
 static float angle_at(const vec3 *points, size_t count, size_t corner, vec3 normal)
 {
     vec3 back = minus(points[(corner + count - 1) % count], points[corner]), on = {0};
@@ -32,7 +32,7 @@ static float angle_at(const vec3 *points, size_t count, size_t corner, vec3 norm
     return count > 3 && dot3(across, normal) < 0 ? 2 * PI - angle : angle;
 }
 
-/* Gives each corner its face's normal for now. */
+/* Also sets each corner's normal to its face's, as a starting value. */
 static struct corner_contribution *list_contributions(const vec3 *positions, struct smooth_corner *corners,
                                                       size_t count)
 {

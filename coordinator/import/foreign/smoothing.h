@@ -1,4 +1,4 @@
-/* Normals for the faces of an OBJ that are in a smoothing group and have none of their own. */
+/* Computes normals for the faces of an OBJ that are in a smoothing group and have none of their own. */
 #pragma once
 
 #include <stddef.h>

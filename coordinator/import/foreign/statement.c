@@ -30,7 +30,7 @@ size_t blanks_length(const char *text)
     return length;
 }
 
-/* Goes by whole UTF-8 characters, since their later bytes may be that of a no-break space. */
+/* Steps over whole UTF-8 characters, since a continuation byte may equal Windows-1252's no-break space. */
 size_t word_length(const char *text)
 {
     size_t length = 0;

@@ -1,9 +1,9 @@
-/* The statements of an OBJ or MTL file, and their words. */
+/* Splits an OBJ or MTL file into statements and words. */
 #pragma once
 
 #include "common/memory.h"
 
-/* Start with `unread` alone: a text that a zero ends, and that reading cuts up in place. */
+/* To start, set only `unread`, to a zero-terminated text. Reading cuts that text up in place. */
 struct statement {
     char *unread;
     char *keyword, *rest; /* without blanks at either end, no-break spaces among them */
@@ -11,24 +11,25 @@ struct statement {
     size_t lines_read;
 };
 
-/* Fails for a file that goes on after a zero, where reading would stop. */
+/* Fails if the file has text after a zero byte, at which reading would stop. */
 bool statement_check_text(const char *path, struct bytes file, struct error *error);
 
-/* Passes over blank lines and comments, and joins a line that ends in a backslash to the next. False at the end. */
+/* Reads the next statement, or returns false at the end. It skips blank lines and comments, and joins a line that
+ * ends in a backslash to the next. */
 bool statement_next(struct statement *statement);
 
-/* In any case. */
+/* Compares the keyword, ignoring case. */
 bool statement_is(const struct statement *statement, const char *keyword);
 
 /* The length of the blanks that a text starts with, and of its first word. */
 size_t blanks_length(const char *text);
 size_t word_length(const char *text);
 
-/* Cuts the next word off the rest. NULL at the end, or at a comment. */
+/* Cuts the next word off `rest`. Returns NULL at the end, or at a comment. */
 char *statement_word(struct statement *statement);
 
-/* The rest as a material's name, in which each kind of blank is a plain space. */
+/* Returns `rest` as a material's name, with every kind of blank turned into a plain space. */
 const char *statement_name(struct statement *statement);
 
-/* Reads a number, which may have a decimal comma. False unless that is all of the word. */
+/* Reads a number, which may have a decimal comma. Returns false unless it is the whole word. */
 bool word_number(const char *word, size_t length, double *number);

@@ -1,5 +1,5 @@
-/* assimp 5.2 covers the notch of an L, and gives up on some polygons with holes. So its triangles are checked against
- * each polygon. Those that are right stay, so that such a scene's identity does too. */
+/* Checks assimp's triangulation of each polygon, since assimp 5.2 covers the notch of an L and gives up on some
+ * polygons with holes. Correct triangles are kept, so that such a scene's hash does not change. */
 #include <assimp/cimport.h>
 #include <assimp/postprocess.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "coordinator/import/foreign/conversion.h"
 #include "coordinator/import/foreign/polygon.h"
 
-/* A mesh's faces as the file has them: for each its count of corners, and then their vertices. */
+/* Copies a mesh's faces before triangulation: for each, its number of corners and then their vertices. */
 static struct index_list copy_faces(const struct aiMesh *mesh)
 {
     struct index_list faces = {0};
@@ -21,7 +21,7 @@ static struct index_list copy_faces(const struct aiMesh *mesh)
 
 struct face_cursor {
     const struct aiMesh *mesh;
-    const struct aiFace *face; /* the next of assimp's, which keeps their order */
+    const struct aiFace *face; /* assimp's next triangle; they are in the order of their polygons */
     uint32_t *corner_of;       /* for each vertex, its number in the latest polygon that had it */
     struct index_list corners;
 };
@@ -61,7 +61,7 @@ static void add_polygon(struct face_cursor *cursor, const uint32_t *vertices, si
     free(points);
 }
 
-/* Frees the faces. */
+/* Takes ownership of `faces`. */
 static struct index_list list_triangles(const struct aiMesh *mesh, struct index_list faces)
 {
     struct face_cursor cursor = {mesh, mesh->mFaces, .corner_of = allocate(mesh->mNumVertices, sizeof(uint32_t))};

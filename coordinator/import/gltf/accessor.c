@@ -3,7 +3,8 @@
 
 #include "coordinator/import/gltf/gltf.h"
 
-/* An accessor with no view costs the file nothing. It may have this many elements, or as many as the file has bytes. */
+/* An accessor with no bufferView takes no space in the file, so its size needs a limit: this many elements, plus one
+ * for each byte of the buffer. */
 enum { MAX_EMPTY_ELEMENTS = 1 << 16 };
 enum { TARGET_VERTICES = 34962, TARGET_INDICES };
 
@@ -50,7 +51,8 @@ size_t accessor_span(const json_t *accessor, const json_t *view)
     return span_of(view, &layout);
 }
 
-/* Packs the elements that lie where `place` has its bufferView and byteOffset. False if they are not all there. */
+/* Packs the elements at the bufferView and byteOffset of `location`. Returns false if they do not all lie within the
+ * view. */
 static bool gather(const struct document *document, const json_t *location, struct elements *elements)
 {
     const json_t *view = gltf_follow(document, "bufferViews", location, "bufferView");
@@ -154,7 +156,7 @@ double elements_value(const struct elements *elements, size_t element, uint32_t 
 
 static void set_bounds(json_t *accessor, struct elements raw)
 {
-    raw.normalized = false; /* glTF bounds the stored values. */
+    raw.normalized = false; /* glTF's bounds are of the stored values. */
     json_t *lows = json_array(), *highs = json_array();
     for (uint32_t component = 0; component < raw.width; component++) {
         double low = INFINITY, high = -INFINITY;
@@ -192,7 +194,7 @@ json_int_t accessor_append_corners(struct document *document, const uint32_t *co
     bool narrow = true;
     for (size_t i = 0; i < count && narrow; i++) {
         shorts[i] = corners[i];
-        narrow = corners[i] < UINT16_MAX; /* which itself would restart a strip */
+        narrow = corners[i] < UINT16_MAX; /* UINT16_MAX itself means primitive restart. */
     }
     json_int_t view = narrow ? document_append_view(document, shorts, count * sizeof *shorts)
                              : document_append_view(document, corners, count * sizeof *corners);

@@ -16,7 +16,8 @@
 
 #define INPUT "image.ktx2"
 
-enum { MAX_SECONDS = 600, LARGEST_PLANE = INT32_MAX }; /* of processor time for one image; bytes of a PNG */
+/* seconds of processor time for one image, and bytes of one PNG */
+enum { MAX_SECONDS = 600, LARGEST_PLANE = INT32_MAX };
 enum { SCHEME_BASIS_LZ = 1 };
 
 struct ktx2_header {
@@ -41,7 +42,7 @@ bool basis_measure(struct bytes file, int *width, int *height)
            && (header.width | header.height) <= INT32_MAX;
 }
 
-/* Returns an error number. basisu writes into the folder that it runs in. */
+/* Returns 0 or an error number. It runs the program in `folder`, since basisu writes into its working directory. */
 static int spawn_in(const char *folder, const char *const *words, pid_t *child)
 {
     posix_spawn_file_actions_t actions;
@@ -61,8 +62,8 @@ static int spawn_in(const char *folder, const char *const *words, pid_t *child)
     return reason;
 }
 
-/* basisu writes pixels by way of a GPU format, which it knows by number. ETC2 (1) holds the colours of ETC1S exactly,
- * and BC7 (6) is nearest to UASTC. Versions 1.16 and 2 give the same pixels for both. */
+/* basisu unpacks through a GPU format, which is chosen by number. ETC2 (1) holds the colours of ETC1S exactly, and
+ * BC7 (6) is nearest to UASTC. Versions 1.16 and 2 give the same pixels for both. */
 static bool unpack(const char *name, struct bytes file, const char *folder, struct error *error)
 {
     char *input = text_format("%s/" INPUT, folder);
@@ -91,8 +92,8 @@ static bool unpack(const char *name, struct bytes file, const char *folder, stru
                    name, folder);
 }
 
-/* Reads the colours ("rgb") or the alpha ("a") of the largest mip level. Versions name their files differently, but in
- * each that level's comes first. */
+/* Reads the colours ("rgb") or the alpha ("a") of the largest mip level. Versions of basisu name their files
+ * differently, but that level's file always sorts first. */
 static bool read_plane(const char *name, const char *folder, const char *plane, struct rgba_image *image,
                        struct error *error)
 {

@@ -1,5 +1,5 @@
-/* A scene file as glTF that needs no other file: the tree as it came, and one buffer.
- * Images are embedded, compressed meshes decoded, and GPU instances are nodes. */
+/* A document is a scene as self-contained glTF: its JSON tree and one buffer. Images are embedded, compressed meshes
+ * are decoded, and GPU instances are expanded into nodes. */
 #pragma once
 
 #include <jansson.h>
@@ -12,7 +12,7 @@ struct document {
     char *path; /* for messages */
     json_t *root;
     struct bytes binary; /* buffer 0, the only one */
-    char **sources;      /* every file that was read or sought for it, itself first */
+    char **sources;      /* every file that was read or looked for, with the scene's own first */
     size_t source_count;
 };
 
@@ -33,7 +33,7 @@ enum component_type {
 struct elements {
     struct bytes bytes;
     size_t count;
-    uint32_t width;          /* components in each */
+    uint32_t width;          /* components in each element */
     uint32_t component_type; /* an enum component_type */
     bool normalized;
 };
@@ -41,7 +41,7 @@ struct elements {
 bool accessor_read(const struct document *document, json_int_t accessor, struct elements *elements,
                    struct error *error);
 
-/* One component as the number that it stands for. */
+/* Returns one component as a number, scaled if the accessor is normalized. */
 double elements_value(const struct elements *elements, size_t element, uint32_t component);
 
 /* Appends bytes to the buffer and returns their new bufferView. */

@@ -16,7 +16,7 @@ static unsigned char *put_chunk(unsigned char *at, const char type[4], const voi
     return at + padded - size;
 }
 
-/* The tree as text, with the buffer's present length. */
+/* Returns the JSON text, with the buffer's current length. The caller frees it. */
 static char *dump_tree(const struct document *document)
 {
     json_t *root = json_copy(document->root), *first = gltf_item(document, "buffers", 0);

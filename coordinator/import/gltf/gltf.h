@@ -1,4 +1,4 @@
-/* Reading and growing a glTF tree. Whatever is absent reads as NULL, or as its default. */
+/* Helpers that read and extend a glTF tree. Whatever is absent reads as NULL, or as the given default. */
 #pragma once
 
 #include "coordinator/import/gltf/document.h"
@@ -9,16 +9,17 @@ enum { GLB_HEADER_SIZE = 12, GLB_CHUNK_HEADER_SIZE = 8 }; /* bytes */
 #define EMISSIVE_STRENGTH "KHR_materials_emissive_strength"
 #define BASIS_SOURCE "extensions/KHR_texture_basisu/source"
 
-/* In the extras of a node that moves in a file whose skins and animations glTF did not get. */
+/* This key in a node's extras marks it as moving. It is set when converting formats whose skins and animations are
+ * dropped. */
 #define EXTRA_MOVES "lightfarm_moves"
 
-/* In the extras of a material that an OBJ uses: the name of the missing file that should describe it. */
+/* This key in an OBJ material's extras names the missing MTL file that should describe it. */
 #define EXTRA_MISSING "lightfarm_missing"
 
-/* The keys under which glTF and its extensions name a bufferView, up to a NULL. */
+/* The keys under which glTF and its extensions refer to a bufferView. The list ends with NULL. */
 extern const char *const gltf_view_keys[];
 
-/* Follows keys that slashes separate: "extensions/KHR_lights_punctual/light". */
+/* Follows a path of keys separated by slashes, such as "extensions/KHR_lights_punctual/light". */
 json_t *gltf_get(const json_t *object, const char *path);
 
 double gltf_number(const json_t *object, const char *path, double otherwise);
@@ -29,29 +30,32 @@ const char *gltf_text(const json_t *object, const char *path, const char *otherw
 void gltf_numbers(const json_t *object, const char *path, double *numbers, size_t count);
 void gltf_set_size(json_t *object, const char *key, size_t size);
 
-/* The item of one of the document's lists that the object refers to. */
+/* Returns the item of the document's `list` whose index the object has at `path`. */
 json_t *gltf_follow(const struct document *document, const char *list, const json_t *object, const char *path);
 json_t *gltf_item(const struct document *document, const char *list, size_t index);
 size_t gltf_count(const struct document *document, const char *list);
 
-/* Adds to a list of an object, making the list if need be. Takes the reference, and returns the new index. */
+/* Appends to one of an object's lists, which it creates if need be. Takes the item's reference, and returns its
+ * index. */
 json_int_t gltf_append(json_t *object, const char *list, json_t *item);
 
-/* The item of an object's list, and an object's extension. */
+/* These return an item of an object's list, and one of an object's extensions. */
 json_t *gltf_entry(const json_t *object, const char *key, size_t index);
 json_t *gltf_extension(const json_t *object, const char *name);
 bool gltf_uses(const json_t *root, const char *extension);
 
-/* Merge into an object at every depth, and into its extension, which the root then lists. Both take the reference. */
+/* These merge recursively into an object, or into one of its extensions, which is then added to extensionsUsed. Both
+ * take the reference of what is merged. */
 void gltf_merge(json_t *object, json_t *addition);
 void gltf_extend(json_t *root, json_t *object, const char *name, json_t *value);
 
 json_t *gltf_triple(vec3 value);
 
-/* A JSON string of any bytes: if they are not UTF-8, those past ASCII become question marks. */
+/* Makes a JSON string of any bytes. If they are not UTF-8, those outside ASCII become question marks. */
 json_t *json_text(const char *text);
 
-/* Takes an extension that has been dealt with off an object, or off the lists of those that the document uses. */
+/* These remove an extension that has been applied from an object, and from the document's lists of used and required
+ * extensions. */
 void gltf_remove_extension(json_t *object, const char *name);
 void gltf_retire_extension(struct document *document, const char *name);
 
@@ -63,23 +67,24 @@ const json_t *texture_source(const struct document *document, const json_t *text
 /* Copies a PNG into the buffer, and returns its new image. */
 json_int_t image_append(struct document *document, struct bytes png);
 
-/* In bytes; 0 for a type that glTF does not have. */
+/* Returns the size in bytes, or 0 for a type that glTF does not have. */
 size_t component_size(uint32_t component_type);
 
 /* A bufferView's part of the buffer, borrowed. Empty if there is no such view. */
 struct bytes view_bytes(const struct document *document, const json_t *view);
 
-/* An accessor's layout, with no bytes. */
+/* Returns an accessor's count and type, without reading its bytes. */
 struct elements accessor_layout(const json_t *accessor);
 
 /* How many bytes of its view an accessor spans, from its own offset. */
 size_t accessor_span(const json_t *accessor, const json_t *view);
 
-/* Reads an accessor that must have from `least` to `most` components. `role` is for messages. */
+/* Reads an accessor that must have from `min_width` to `max_width` components. `role` is for messages. */
 bool accessor_read_as(const struct document *document, const json_t *index, const char *role, uint32_t min_width,
                       uint32_t max_width, struct elements *elements, struct error *error);
 
-/* Appends vertex data, padded as glTF asks, and points the accessor at it. Bounds that it has are found anew. */
+/* Appends vertex data, padded as glTF requires, and points the accessor at it. If the accessor has bounds, they are
+ * recomputed. */
 void accessor_store(struct document *document, json_t *accessor, const struct elements *elements);
 
 /* Appends the corners of triangles, and returns their new accessor. */

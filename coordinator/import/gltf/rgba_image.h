@@ -1,4 +1,4 @@
-/* Images of eight bits a channel. */
+/* Decodes and encodes images of eight bits a channel. */
 #pragma once
 
 #include <stdint.h>
@@ -10,11 +10,12 @@ struct rgba_image {
     uint32_t *pixels; /* RGBA with red in the low byte, top row first; owned */
 };
 
-/* By the file's first bytes, for the formats of glTF and its extensions; else NULL. */
+/* Returns the media type that the file's first bytes show, if glTF or its extensions allow that format, and
+ * otherwise NULL. */
 const char *image_media_type(struct bytes file);
 
-/* PNG, JPEG, WebP, Basis Universal, TGA, BMP and the like. Measuring reads the header alone, and checks the size
- * against its limit. `name` is for messages. */
+/* Both read PNG, JPEG, WebP, Basis Universal, TGA, BMP and similar formats. Measuring reads only the header, and
+ * checks the size against its limit. `name` is for messages. */
 bool rgba_image_measure(const char *name, struct bytes file, struct rgba_image *image, struct error *error);
 bool rgba_image_decode(const char *name, struct bytes file, struct rgba_image *image, struct error *error);
 

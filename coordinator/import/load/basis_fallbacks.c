@@ -10,7 +10,7 @@
 struct basis_transcoder {
     const struct document *document;
     bool *wanted;       /* for each image */
-    struct bytes *pngs; /* likewise; empty where there is none */
+    struct bytes *pngs; /* for each image; empty if it has no copy */
 };
 
 /* The Basis image that a texture is read from, or NULL. */
@@ -89,7 +89,7 @@ bool basis_add_fallbacks(struct loader *loader)
     return fits;
 }
 
-/* `numbers` has each image's new one, or -1. */
+/* `numbers` has each image's new index, or -1 if it was removed. */
 static void renumber_source(json_t *object, const json_int_t *numbers)
 {
     const json_t *source = json_object_get(object, "source");

@@ -1,4 +1,5 @@
-/* Gathers a scene's buffers and images into one buffer. Views keep their numbers, which any extension may use. */
+/* Gathers a scene's buffers and images into one buffer. bufferViews keep their indices, since any extension may
+ * refer to them. */
 #include <string.h>
 
 #include "coordinator/import/gltf/rgba_image.h"
@@ -14,7 +15,7 @@ static bool gather_buffer(struct loader *loader, size_t index, struct byte_range
     const char *uri = gltf_text(buffer, "uri", NULL);
     size_t length = gltf_size(buffer, "byteLength");
     if (json_is_true(gltf_get(buffer, MESHOPT "/fallback")) || (!uri && index > 0))
-        return true; /* Only compressed views may lie in it, and they are decoded from another. */
+        return true; /* Only compressed views may use such a buffer, and they are decoded from another. */
     struct bytes file = {0};
     bool gathered = loader_has_room(loader, length) && (!uri || resource_read_buffer(loader, uri, &file));
     struct bytes source = uri ? file : loader->chunk;
@@ -65,8 +66,8 @@ bool buffers_gather(struct loader *loader)
     return gathered;
 }
 
-/* Gives the keys that an image has in place of this URI. One that cannot be read gets none, so it keeps its URI, and
- * stops only a bake that needs it. */
+/* Embeds the image at a URI, and gives the keys that replace the URI. An image that cannot be read gets no keys and
+ * keeps its URI, so it fails only a bake that needs it. */
 static bool embed_image(struct loader *loader, const char *uri, size_t *failures, json_t **keys)
 {
     struct bytes file = {0};
@@ -123,7 +124,7 @@ static void use(struct used_ranges *uses, const json_t *view, size_t offset, siz
                (struct byte_range){first + offset, first + (size < length - offset ? offset + size : length)});
 }
 
-/* The whole of each view that an extension or a sparse accessor names, at any depth. */
+/* Marks as used the whole of each view that an extension or a sparse accessor refers to, at any depth. */
 static void use_named_views(struct used_ranges *uses, json_t *value)
 {
     for (size_t i = 0; gltf_view_keys[i]; i++)

@@ -1,4 +1,4 @@
-/* The two wrappings of glTF: JSON alone, and a .glb's chunks. */
+/* Parses glTF's two containers: plain JSON, and the chunks of a .glb. */
 #include <math.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ struct bytes without_byte_order_mark(struct bytes text)
                                                                       : text;
 }
 
-/* Makes integers again of those that were read as reals, where that loses nothing. Takes the reference. */
+/* Turns numbers that were parsed as reals back into integers, where that is exact. Takes the reference. */
 static json_t *with_integers(json_t *value)
 {
     size_t i;
@@ -40,7 +40,7 @@ static bool parse_json(struct loader *loader, struct bytes text)
     json_error_t fault;
     size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL; /* Some exporters pad the text with zeros. */
     loader->document->root = json_loadb((char *)text.data, text.size, flags, &fault);
-    /* JSON has integers of any length, such as hashes in extras, and Jansson's have 63 bits. */
+    /* JSON allows integers of any length, such as hashes in extras, but Jansson's have only 63 bits. */
     if (!loader->document->root && json_error_code(&fault) == json_error_numeric_overflow)
         loader->document->root =
             with_integers(json_loadb((char *)text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, &fault));
@@ -52,7 +52,7 @@ static bool parse_json(struct loader *loader, struct bytes text)
     return true;
 }
 
-/* The chunk of this type at the offset; empty if there is no such chunk, whole. */
+/* Returns the chunk at the offset, or nothing if it is truncated or of another type. */
 static struct bytes chunk_at(struct bytes file, size_t offset, const char type[4])
 {
     if (offset + GLB_CHUNK_HEADER_SIZE > file.size || memcmp(file.data + offset + 4, type, 4) != 0

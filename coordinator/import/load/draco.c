@@ -1,4 +1,4 @@
-/* KHR_draco_mesh_compression: each compressed primitive gets plain accessors. */
+/* Decodes KHR_draco_mesh_compression, and gives each compressed primitive plain accessors. */
 #include "coordinator/import/gltf/mesh.h"
 #include "coordinator/import/load/draco_mesh.h"
 #include "coordinator/import/load/loader.h"
@@ -27,7 +27,7 @@ static bool decode_attribute(struct document *document, json_t *attributes, cons
     return decoded;
 }
 
-/* By what the accessors say, with room for counts that an exporter took before it compressed. */
+/* Bounds the triangles by the accessors' counts, with a margin since exporters may count before they compress. */
 static size_t max_triangles(const struct document *document, const json_t *primitive)
 {
     size_t most = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));

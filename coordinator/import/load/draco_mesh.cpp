@@ -24,7 +24,8 @@ bool convert(const draco::PointAttribute &attribute, uint32_t count, uint32_t wi
     return true;
 }
 
-/* The library sizes its tables by the counts that follow the header. glTF allows version 2.2 of the format alone. */
+/* Draco sizes its tables by the counts that follow the header, so they are checked first. glTF allows only version
+ * 2.2 of the format. */
 bool claims_at_most(draco::DecoderBuffer buffer, size_t max_triangles)
 {
     draco::DracoHeader header;

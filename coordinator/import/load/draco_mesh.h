@@ -1,4 +1,4 @@
-/* The Draco library, from C. */
+/* A C interface to the Draco library. */
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +11,7 @@ struct draco_mesh {
     void *decoded;     /* the library's own */
 };
 
-/* Fails before it takes memory if the data claims more triangles, or over three times as many vertices. */
+/* Fails before it allocates if the data claims more than `max_triangles`, or over three times that many vertices. */
 bool draco_mesh_decode(struct bytes source, size_t max_triangles, struct draco_mesh *mesh);
 
 /* Fills `into` with `width` components of one of glTF's types for each vertex. */

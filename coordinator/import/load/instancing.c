@@ -1,4 +1,4 @@
-/* EXT_mesh_gpu_instancing: each instance becomes a child of its node, so that it can have its own texels. */
+/* Expands EXT_mesh_gpu_instancing. Each instance becomes a child of its node, so that it can have its own texels. */
 #include <math.h>
 
 #include "coordinator/import/load/loader.h"
@@ -13,7 +13,8 @@ static const struct {
     uint32_t width;
 } parts[PARTS] = {{"TRANSLATION", "translation", 3}, {"ROTATION", "rotation", 4}, {"SCALE", "scale", 3}};
 
-/* NULL if a number is not finite. A quantized rotation is a little off unit length, which a node's may not be. */
+/* Returns NULL if a number is not finite. Rotations are normalised, since a quantised one is slightly off the unit
+ * length that a node needs. */
 static json_t *part_of_instance(const struct elements *values, size_t instance, bool unit)
 {
     double length = 0;

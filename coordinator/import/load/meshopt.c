@@ -1,4 +1,4 @@
-/* EXT_meshopt_compression: each compressed view is decoded to the end of the buffer. */
+/* Decodes EXT_meshopt_compression. Each compressed view is decoded to the end of the buffer. */
 #include <meshoptimizer.h>
 #include <string.h>
 
@@ -6,10 +6,10 @@
 
 #define MESHOPT "EXT_meshopt_compression"
 
-/* The codec spends two bits on sixteen bytes at its best. */
+/* At best, the codec compresses sixteen bytes to two bits. */
 enum { BEST_RATIO = 64 };
 
-/* The library asserts what is checked here. */
+/* The library asserts these conditions, so they must be checked first. */
 static bool decode(const char *mode, void *into, size_t count, size_t stride, struct bytes source)
 {
     if (strcmp(mode, "ATTRIBUTES") == 0)

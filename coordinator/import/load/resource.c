@@ -21,7 +21,7 @@ static bool decode_data_uri(const struct loader *loader, const char *uri, struct
     const char *text = strstr(uri, ";base64,");
     if (!text)
         return loader_fail(loader, "a data URI is not in base64; export the scene again");
-    uint8_t values[256] = {0}; /* each one more than its digit's */
+    uint8_t values[256] = {0}; /* each digit's value plus 1 */
     for (size_t i = 0; digits[i]; i++)
         values[(uint8_t)digits[i]] = i + 1;
     *bytes = (struct bytes){allocate(strlen(text), 1), 0};
@@ -57,7 +57,7 @@ static char *percent_decoded(const char *uri)
     return decoded;
 }
 
-/* Appends a glob that fits the text alone: as it is, or in any case. */
+/* Appends a glob that matches only this text, ignoring case if `any_case` is set. */
 static char *put_pattern(char *to, const char *text, bool any_case)
 {
     for (; *text; text++) {
@@ -72,7 +72,8 @@ static char *put_pattern(char *to, const char *text, bool any_case)
     return to;
 }
 
-/* The file beside the scene with this name, or else the one whose name differs in case alone, or else NULL. */
+/* Returns the path of the file with this name beside the scene, or else of the only one whose name differs just in
+ * case, or else NULL. */
 static char *find_beside(const char *scene_path, const char *relative)
 {
     char *path = path_beside(scene_path, relative);
@@ -95,7 +96,8 @@ char *resource_find(const char *scene_path, const char *written)
     for (char *slash = name; (slash = strchr(slash, '\\'));)
         *slash = '/';
     char *path = find_beside(scene_path, name);
-    /* An absolute path is of the author's machine. The file may have come along, under the end of that path. */
+    /* An absolute path comes from the author's machine. The file may have been copied along, under some tail of that
+     * path. */
     bool absolute = name[0] == '/' || (name[0] && name[1] == ':');
     for (const char *end = name; !path && absolute && (end = strchr(end, '/'));)
         path = find_beside(scene_path, end += strspn(end, "/"));
@@ -113,7 +115,7 @@ bool resource_has_extension(const char *path, const char *extension)
     return has;
 }
 
-/* The path that a URI stands for. Some exporters leave a name with % in it as it is. */
+/* Converts a URI to a path. Some exporters do not escape a % in a name, so the literal URI is tried too. */
 static bool locate(const struct loader *loader, const char *uri, char **path)
 {
     if (is_url(uri))
@@ -153,7 +155,8 @@ static bool is_in_folder_of(const char *scene_path, const char *path)
     return inside;
 }
 
-/* Any bytes can pass for vertices, so only its name and place can tell a scene's buffer from a private file. */
+/* Any bytes are valid vertex data, so only a file's name and folder can tell a scene's buffer from a private
+ * file. */
 static bool check_is_buffer(const struct loader *loader, const char *uri, const char *path)
 {
     if (access(path, F_OK) != 0)

@@ -1,4 +1,5 @@
-/* The data and files that a scene names. A scene may come from anyone, so it gets no say over what else is read. */
+/* Reads the data and files that a scene refers to. A scene may come from anyone, so it must not be able to read
+ * other files. */
 #pragma once
 
 #include "coordinator/import/load/loader.h"
@@ -9,10 +10,10 @@ bool resource_read_buffer(struct loader *loader, const char *uri, struct bytes *
 /* Reads a data URI or a file anywhere, if it is an image. One in a format that glTF lacks comes as a PNG. */
 bool resource_read_image(struct loader *loader, const char *uri, struct bytes *bytes);
 
-/* Where a path that was written for the scene, perhaps on Windows, leads here. Owned by the caller. */
+/* Resolves a path that the scene has, perhaps written on Windows, on this machine. The caller owns the result. */
 char *resource_find(const char *scene_path, const char *written);
 
-/* Whether the file at the end of any links has this extension. */
+/* Returns whether the file has this extension once symbolic links are followed. */
 bool resource_has_extension(const char *path, const char *extension);
 
 bool is_data_uri(const char *uri);

@@ -1,4 +1,4 @@
-/* Checks the shape of a glTF tree once, so that its readers need not. */
+/* Validates a glTF tree against a schema once, so that the code that reads it need not check types or indices. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +12,7 @@ struct schema_rule {
     enum schema_kind kind;
     bool required;
     const char *list;                /* that an INDEX refers to */
-    size_t count;                    /* of NUMBERS; the most for a SIZE, if there is one */
+    size_t count;                    /* the length of NUMBERS, or the maximum of a SIZE if it is not 0 */
     const struct schema_rule *inner; /* of an OBJECT; ends with a NULL path */
 };
 
@@ -138,12 +138,12 @@ static const struct schema_rule root[] = {
     {0},
 };
 
-/* A value and the way to it. */
+/* A value and its path from the root, for messages. */
 struct json_path {
     const struct json_path *parent;
     json_t *value;
     const char *key; /* NULL for a list's item */
-    size_t index;    /* or the key's length */
+    size_t index;    /* an item's index, or the key's length */
 };
 
 static void print_steps(FILE *text, const struct json_path *step)
@@ -166,7 +166,7 @@ static bool refuse(const struct loader *loader, const struct json_path *step, co
     return loader_fail(loader, "%s %s; export the scene again", place, fault);
 }
 
-/* Also makes an integer of one that was written as 2.0. */
+/* Also converts a whole number that was written as a real, such as 2.0, to an integer. */
 static bool is_whole(const struct json_path *step, double end)
 {
     double number = json_number_value(step->value);
@@ -256,8 +256,8 @@ static bool check_all(const struct loader *loader, const struct json_path *step,
     return true;
 }
 
-/* Those that we read, and those that leave the light as it is. An image that we cannot decode is refused when the
- * bake needs it. */
+/* These are the extensions that are read, and those that do not affect the light. An image that cannot be decoded is
+ * refused later, if the bake needs it. */
 static bool is_known_extension(const char *name)
 {
     static const char *const beginnings[] = {"EXT_mesh_gpu_instancing",

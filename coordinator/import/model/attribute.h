@@ -1,4 +1,4 @@
-/* Copying a primitive's vertex attributes from one document into another. */
+/* Copies a primitive's vertex attributes from one document into another. */
 #pragma once
 
 #include "coordinator/import/model/model.h"
@@ -10,7 +10,7 @@ bool attribute_read_whole(const struct document *document, const struct primitiv
 /* Appends the elements to the document as the data of `accessor`, whose reference it takes. Returns its index. */
 json_int_t attribute_append(struct document *output, const struct elements *elements, json_t *accessor);
 
-/* The same with a copy of the input's accessor `source`, which held the attribute `name`. */
+/* Does the same with a copy of the input's accessor `source`, which held the attribute `name`. */
 json_int_t attribute_append_like(const struct document *input, json_int_t source, const char *name,
                                  const struct elements *elements, struct document *output);
 

@@ -6,15 +6,15 @@
 
 enum { DIRECTIONS = 128 }; /* over the whole sphere, from the zenith down */
 
-#define MIN_ELEVATION 0.1f /* the sine of the lowest that a dome must cover */
+#define MIN_ELEVATION 0.1f /* the sine of the lowest elevation that a dome must cover */
 
 /* Rays from the middle of the lit part of the scene, against the large unlit instances. There are few of both, so no
  * BVH is built. */
 struct sky_rays {
     double middle[3];
-    double size, height; /* the diagonal of the lit part's bounds, and their top above the middle */
+    double size, height; /* the diagonal of the lit part's bounds, and the height of their top above `middle` */
     vec3 directions[DIRECTIONS];
-    float farthest[DIRECTIONS]; /* hit along each, or 0 */
+    float farthest[DIRECTIONS]; /* the farthest hit in each direction, or 0 */
 };
 
 static struct backdrop backdrop_of(const struct document *document, const struct model *model,
@@ -74,7 +74,7 @@ static void intersect_triangle(const struct sky_rays *rays, const vec3 corners[3
     }
 }
 
-/* Adds the instance to the horizon, and returns the mean distance of the rays that hit it, or 0. */
+/* Intersects the rays with an instance and records the hits. Returns their mean distance, or 0 if there are none. */
 static float intersect_instance(struct sky_rays *rays, const struct model *model, const struct instance *instance)
 {
     const struct primitive *primitive = &model->primitives[instance->primitive];
@@ -96,8 +96,8 @@ static float intersect_instance(struct sky_rays *rays, const struct model *model
     return hits ? sum / hits : 0;
 }
 
-/* The mean distance of the unlit surfaces, if they cover the whole sky and stand well clear of the level as a ceiling
- * does not. Otherwise 0. */
+/* Returns the mean distance of the unlit surfaces if they cover the whole sky and, unlike a ceiling, are well above
+ * the level. Otherwise it returns 0. */
 static float dome_radius(const struct sky_rays *rays)
 {
     float sum = 0;

@@ -1,5 +1,5 @@
-/* Sky domes and sky boxes: unlit meshes that go round the whole level. An engine draws one as the sky, so it must not
- * block the sun or take texels. */
+/* Finds backdrops: sky domes and sky boxes, which are unlit meshes that enclose the whole level. An engine draws one
+ * as the sky, so it must not block the sun or take texels. */
 #pragma once
 
 #include "coordinator/import/model/extent.h"

@@ -30,7 +30,7 @@ static bool link_parents(struct hierarchy *hierarchy, struct error *error)
     return true;
 }
 
-/* With a stack of its own, since a chain of nodes may be deeper than the processor's. */
+/* It uses an explicit stack, since a chain of nodes may be too deep for recursion. */
 static bool order_nodes(struct hierarchy *hierarchy, struct error *error)
 {
     uint32_t *stack = allocate(hierarchy->count, sizeof *stack), height = 0, placed = 0;
@@ -58,7 +58,7 @@ static bool order_nodes(struct hierarchy *hierarchy, struct error *error)
     return true;
 }
 
-/* A file with no scenes shows all its nodes. */
+/* Computes the world transforms. In a file with no scenes, every node counts as in the scene. */
 static void place_nodes(struct hierarchy *hierarchy)
 {
     const struct document *document = hierarchy->document;

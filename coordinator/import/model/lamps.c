@@ -1,4 +1,4 @@
-/* The scene's lamps and the job's, as one list. */
+/* Merges the scene's lamps and the job's into one list. */
 #include <string.h>
 
 #include "common/name_list.h"
@@ -20,7 +20,7 @@ struct lamp_list {
     const struct hierarchy *hierarchy;
     struct pending_lamp *items;
     size_t count;
-    uint32_t *of_node; /* the draft of each node's own lamp, or NONE */
+    uint32_t *of_node; /* for each node, the index of its own lamp, or NONE */
     struct error *error;
 };
 
@@ -87,7 +87,8 @@ static void overlay(struct job_light *light, const struct job_light *over)
     numbers_overlay(&light->outer_angle, &over->outer_angle, 1);
 }
 
-/* Blender's exporter has put a lamp on a child of its node, to turn it. */
+/* Returns the node that holds a node's lamp. Some versions of Blender's exporter put the lamp on a child, to rotate
+ * it. */
 static const struct node *lamp_holder(const struct hierarchy *hierarchy, const struct node *node)
 {
     const json_t *child;
@@ -100,7 +101,8 @@ static const struct node *lamp_holder(const struct hierarchy *hierarchy, const s
     return node;
 }
 
-/* Whether the node is reached through its parent already. */
+/* Returns whether the node is the lamp holder of a parent that matches too, and so is handled through that
+ * parent. */
 static bool holds_for_a_match(const struct hierarchy *hierarchy, const struct node *node, const char *pattern)
 {
     const struct node *parent = node->parent == NONE ? NULL : &hierarchy->nodes[node->parent];
@@ -130,7 +132,7 @@ static bool change_or_add(struct lamp_list *lamps, const struct node *node, cons
     return own != NONE || add_pending(lamps, (struct pending_lamp){added, .node = NONE});
 }
 
-/* A light with no type is for lamps alone, and passes over other nodes that fit. */
+/* A job's light with no type only changes existing lamps, and skips matching nodes that have none. */
 static bool place_at_nodes(struct lamp_list *lamps, const struct job_light *given)
 {
     json_t *found = hierarchy_find(lamps->hierarchy, given->node), *index;
@@ -178,7 +180,7 @@ static double given_or(double given, double otherwise)
     return isnan(given) ? otherwise : given;
 }
 
-/* Where `up` is not given or lies along the direction, a camera's does. */
+/* If `up` is not given or is parallel to the direction, it uses the up vector that a camera would. */
 static void set_orientation(const struct job_light *given, struct light *light)
 {
     light->direction = unit_vector(given->direction);
@@ -190,7 +192,7 @@ static void set_orientation(const struct job_light *given, struct light *light)
     light->across = normalised(plus_scaled(across, light->direction, -dot3(across, light->direction)));
 }
 
-/* Only what the type reads is set, so that equal lights have equal bytes. */
+/* Only the fields that the type uses are set, so that equal lights have equal bytes and hashes. */
 static struct light light_of(const struct model *model, const struct job_light *given)
 {
     struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};

@@ -1,4 +1,4 @@
-/* Levels of detail: a coarser one is lit as if it stood in place of the finest. */
+/* Pairs levels of detail. A coarser level is lit as if it stood in place of the finest. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,7 +6,8 @@
 #include "common/box_tree.h"
 #include "coordinator/import/model/hierarchy.h"
 
-/* "Tree_LOD0.001" for "Tree_LOD2.001"; NULL for a name that is no coarser level's. Owned by the caller. */
+/* Returns "Tree_LOD0.001" for "Tree_LOD2.001", or NULL if the name is not a coarser level's. The caller owns the
+ * result. */
 static char *finest_name(const char *name)
 {
     const char *digits = NULL;
@@ -23,7 +24,8 @@ static char *finest_name(const char *name)
 struct lod_pairing {
     struct hierarchy *hierarchy;
     uint32_t group_count;
-    struct box_tree *trees; /* over the places of the baked nodes of a name: all of them, or those of one parent */
+    /* BVHs over the positions of the baked nodes with one name: either all of them, or those under one parent */
+    struct box_tree *trees;
     size_t tree_count;
     json_t *trees_by_name; /* for each name that has been looked for, an object of indices into `trees` */
 };
@@ -34,7 +36,7 @@ static struct aabb position_of(const struct node *node)
     return (struct aabb){{rows[0][3], rows[1][3], rows[2][3]}, {rows[0][3], rows[1][3], rows[2][3]}};
 }
 
-/* Adds a tree over a list of nodes, and returns its index. */
+/* Adds a BVH over a list of nodes, and returns its index. */
 static json_t *add_tree(struct lod_pairing *pairing, const json_t *list)
 {
     struct box_node *leaves = allocate(json_array_size(list), sizeof *leaves);
@@ -58,7 +60,8 @@ static struct parent_key parent_key(const struct node *node)
     return key;
 }
 
-/* The trees for a name: one under the key "all", and one under each parent's key. Made on first use. */
+/* Returns the BVHs for a name: one under the key "all", and one under each parent's key. They are built on first
+ * use. */
 static const json_t *trees_of_name(struct lod_pairing *pairing, const char *name)
 {
     json_t *trees = json_object_get(pairing->trees_by_name, name), *value;
@@ -80,7 +83,7 @@ static const json_t *trees_of_name(struct lod_pairing *pairing, const char *name
     return trees;
 }
 
-/* How far a node is from another, or at least from all those under a node of a tree. */
+/* The distance from one node to another, or a lower bound on that to all nodes under a BVH node. */
 struct lod_distance {
     double squared;
     uint32_t in_file; /* between their indices */
@@ -111,7 +114,7 @@ static struct lod_distance distance_to(const struct lod_search *search, const st
     return distance;
 }
 
-/* Of two that are as near in both ways, the first in depth-first order wins. */
+/* Ties in both distances go to the first node in depth-first order. */
 static void find_nearest(struct lod_search *search, const struct box_tree *tree, const struct box_node *at)
 {
     struct lod_distance distance = distance_to(search, at);
@@ -129,8 +132,8 @@ static void find_nearest(struct lod_search *search, const struct box_tree *tree,
     }
 }
 
-/* The baked node of this name that a coarser level stands in for, or NULL. Copies of an object share their names, so a
- * sibling is meant, else the nearest, in space and then in the file. */
+/* Returns the baked node of this name that a coarser level replaces, or NULL. Copies of an object share their names,
+ * so it prefers a sibling, then the nearest in space, and then the nearest in the file. */
 static struct node *find_finest(struct lod_pairing *pairing, const struct node *node, const char *name)
 {
     const json_t *trees = trees_of_name(pairing, name), *siblings = json_object_get(trees, parent_key(node).text);
@@ -144,7 +147,8 @@ static struct node *find_finest(struct lod_pairing *pairing, const struct node *
     return &nodes[search.best];
 }
 
-/* A rule for "Tree*" fits the finest too, which with all its parts is no level of itself. */
+/* A `lod_of` rule for "Tree*" also matches the finest level. This removes the rule from that node and its
+ * descendants, since none is a level of detail of itself. */
 static void spare_finest(struct hierarchy *hierarchy, struct node *finest)
 {
     const char *given = finest->rule.lod_of;

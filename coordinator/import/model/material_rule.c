@@ -2,7 +2,8 @@
 
 #include "coordinator/import/gltf/gltf.h"
 
-/* How Blender shows an object with no material. Its exporter leaves that to glTF's default, which is pure white. */
+/* The albedo with which Blender shows an object that has no material. Its exporter leaves that to glTF's default,
+ * which is pure white. */
 #define BLENDER_GREY 0.8
 
 char *material_name(const struct document *document, size_t index)

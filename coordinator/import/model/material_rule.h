@@ -1,12 +1,13 @@
-/* What the job makes of each of a document's materials, for the bake and the export alike.
- * The index after the last stands for the material of primitives that have none. */
+/* Applies the job's rules to a document's materials, for both the bake and the export. The index after the last
+ * material stands for that of primitives that have none. */
 #pragma once
 
 #include "coordinator/import/gltf/document.h"
 #include "coordinator/job/job.h"
 
-/* What rules know it by. Owned by the caller. */
+/* Returns the name that rules are matched against. The caller owns it. */
 char *material_name(const struct document *document, size_t index);
 
-/* All that applies to it as one rule: those of `materials` that fit, or `override_albedo`. */
+/* Returns all that applies to the material as one rule: the matching rules of `materials`, or else `override_albedo`
+ * if that is given. */
 struct material_rule material_rule_of(const struct document *document, size_t index, const struct job *job);

@@ -8,7 +8,7 @@
 
 enum { MAX_VERTICES = 3 << 27, MAX_INSTANCES = 1 << 22 };
 
-/* What is known of a mesh, so that its nodes share the work. */
+/* A mesh's counts and primitives, kept so that all nodes with that mesh share them. */
 struct mesh_record {
     uint64_t triangles, vertices, parts;
     bool counted, read;
@@ -20,7 +20,7 @@ struct model_builder {
     struct mesh_record *meshes;
     const struct job *job;
     struct model *model;
-    bool finds_backdrops; /* otherwise the model has been given them */
+    bool finds_backdrops; /* If false, the model was given its backdrops. */
     struct warnings *warnings;
     struct error *error;
 };
@@ -49,7 +49,7 @@ static void count_mesh(const struct document *document, const json_t *json, stru
     mesh->counted = true;
 }
 
-/* From counts alone, before any memory is taken. */
+/* Checks the scene against its limits from the counts alone, before anything is allocated. */
 static bool check_size(const struct model_builder *builder)
 {
     const struct document *document = builder->hierarchy.document;
@@ -130,7 +130,8 @@ static bool add_nodes(struct model_builder *builder, bool baked)
     return true;
 }
 
-/* Those that are left out come last. They count in the scene's area, and then go. */
+/* Instances that are left out of the bake are added last. They count towards the scene's area, and are then
+ * dropped. */
 static bool add_instances(struct model_builder *builder, size_t *baked_instances, size_t *baked_primitives)
 {
     if (!add_nodes(builder, true))
@@ -183,7 +184,7 @@ static bool is_within_range(const struct triangle_bounds *extent)
     return isfinite(extent->area);
 }
 
-/* Sums the area of the whole scene, and refuses an instance that is out of reach. */
+/* Sums the area of the whole scene, and refuses an instance that is too far from the origin. */
 static bool check_extents(const struct model_builder *builder, const struct triangle_bounds *extents)
 {
     struct model *model = builder->model;
@@ -196,8 +197,8 @@ static bool check_extents(const struct model_builder *builder, const struct tria
     return true;
 }
 
-/* Keeps those of the first `count` instances that are no backdrops, and finds the bounds of what is lightmapped. A bake
- * of probes alone takes the bounds of all that is kept. */
+/* Keeps those of the first `count` instances that are not backdrops, and finds the bounds of what is lightmapped. A
+ * bake of probes alone uses the bounds of all that is kept. */
 static bool keep_instances(const struct model_builder *builder, size_t count, const struct triangle_bounds *extents,
                            struct triangle_bounds *bounds)
 {
@@ -242,8 +243,8 @@ static bool place_geometry(struct model_builder *builder, struct triangle_bounds
     return true;
 }
 
-/* Each probe is the middle of a cell, so none lies on the floor or the walls at the bounds. A scene that is lower
- * than a cell has its probes half a cell over its lowest point. */
+/* Each probe is at the centre of a cell, so none lies on a floor or wall at the bounds. In a scene that is less than
+ * half a cell high, the probes are half a cell above its lowest point. */
 static bool place_probe_grid(const struct job *job, const struct triangle_bounds *bounds, struct model *model,
                              struct error *error)
 {
@@ -284,7 +285,7 @@ static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
     }
 }
 
-/* `backdrops` is NULL to find them. */
+/* If `backdrops` is NULL, they are searched for. */
 static bool build(const struct document *document, const struct job *job, const struct backdrops *backdrops,
                   struct model *model, struct warnings *warnings, struct error *error)
 {

@@ -1,4 +1,4 @@
-/* What a document places in the world, after the job's rules. */
+/* The model holds the instances, lamps and cameras that a document places in the world, after the job's rules. */
 #pragma once
 
 #include "coordinator/import/gltf/document.h"
@@ -6,8 +6,9 @@
 
 #include <assert.h>
 
-/* A double-sided primitive that is lit on both sides is replaced by two single-sided halves. Each has this key in the
- * document, with its enum half. The front half alone casts, since one surface stops light from both sides. */
+/* A double-sided primitive that is lit on both sides is replaced by two single-sided halves. Each has this key in
+ * the document, with its enum half. Only the front half casts shadows, since one surface blocks light from both
+ * sides. */
 #define KEY_HALF "lightfarm_half"
 enum half { HALF_NONE, HALF_FRONT, HALF_BACK, HALF_COARSE_BACK };
 
@@ -19,46 +20,48 @@ struct primitive {
     vec3 *positions;    /* in the default pose */
     vec3 *normals;      /* or NULL */
     vec2 *lightmap_uvs; /* TEXCOORD_1, or NULL */
-    uint32_t *corners;  /* three a triangle: vertices as the document's accessors number them */
+    uint32_t *corners;  /* three for each triangle, numbered as in the document's accessors */
     enum half half;
     bool double_sided;    /* it is drawn from behind too */
-    bool shares_vertices; /* its vertex arrays are those of the primitive before it, which owns them */
+    bool shares_vertices; /* It borrows the vertex arrays of the primitive before it. */
 };
 
-/* A primitive at a node that is there for the bake. Instance i is surface i of the flat scene, and its triangles
- * follow each other there as in the primitive, those of no area too. A node's instances follow each other. */
+/* A primitive at a node that takes part in the bake. A node's instances are consecutive. Each is one surface of the
+ * flat scene (see model_instance_of_surface), where it has all the primitive's triangles in order, including degenerate
+ * ones. */
 struct instance {
-    const char *name; /* of the node, or one made up for it; lives as long as the model */
+    const char *name; /* the node's, or a generated one; lives as long as the model */
     uint32_t node, primitive;
     double matrix[3][4]; /* from the mesh's space to the file's */
-    bool mirrored;       /* the flat scene has its second and third corners swapped */
+    bool mirrored;       /* If so, the flat scene swaps each triangle's second and third corners. */
     uint32_t first_triangle;
 
     bool lightmapped, casts;
-    uint32_t group, passed_group; /* as in a surface; one that passes a group is a coarser level of detail */
+    uint32_t group, passed_group; /* as in struct surface; a coarser level of detail has a `passed_group` */
     int32_t priority;
     float texel_scale;
     enum uv_policy uvs;
 };
 
-/* A lamp that is there for the bake: the scene's own as the job changes it, or one of the job's. A node's lamp that is
- * not among these was left out, and stays for the engine to light with. */
+/* A lamp that takes part in the bake: one of the scene's, as the job changes it, or one of the job's own. A node's
+ * lamp that is not among these was left out, and stays for the engine to light with. */
 struct lamp {
-    uint32_t node;      /* whose KHR_lights_punctual lamp it is, or NONE */
-    char *name;         /* of the node that places it, or "lights.0" and so on; owned */
-    struct light light; /* with no profile or cookie yet. It is mixed if it has a mask_channel, and else baked fully */
-    const char *ies, *cookie; /* paths of the job's, or NULL */
-    bool moved;               /* by the job, from its node's place or aim */
+    uint32_t node; /* whose KHR_lights_punctual lamp it is, or NONE */
+    char *name;    /* of the node that places it, or "lights.0" and so on; owned */
+    /* It has no profile or cookie yet. It is mixed if it has a mask_channel, and otherwise baked fully. */
+    struct light light;
+    const char *ies, *cookie; /* paths that the job owns, or NULL */
+    bool moved;               /* whether the job changed its position or direction */
 };
 
 /* Probes at first + spacing * (i, j, k), with i running fastest. */
 struct probe_grid {
-    uint32_t counts[3]; /* 0: the job asks for no grid */
+    uint32_t counts[3]; /* all 0 if the job asks for no grid */
     double first[3];    /* in the file's space */
     double spacing;
 };
 
-/* The primitives of one material at one node, which stand for the sky and are not there for the bake. */
+/* The primitives of one material at one node, which depict the sky and take no part in the bake. */
 struct backdrop {
     uint32_t node, material; /* in the document */
 };
@@ -73,13 +76,13 @@ struct model {
     struct instance *instances;
     struct job_view *cameras; /* the document's own */
     struct lamp *lamps;
-    char **node_names; /* one for each node of the document, made up where it has none */
+    char **node_names; /* one for each node of the document, generated if it has none */
     size_t primitive_count, instance_count, camera_count, lamp_count, node_count;
     double origin[3]; /* of the flat scene, in the file's space: the middle of what is lightmapped */
     struct probe_grid probe_grid;
     struct backdrops backdrops;
 
-    /* Of the scene as its file has it, each instance counted: */
+    /* These describe the whole scene as its file has it, with each instance counted. */
     uint64_t triangle_count, light_count;
     double area;
 };
@@ -87,7 +90,7 @@ struct model {
 bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
                  struct error *error);
 
-/* The same, with the backdrops that were found when this scene was first read. */
+/* Does the same, with the backdrops that were found when this scene was first read. */
 bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
                    struct model *model, struct warnings *warnings, struct error *error);
 void model_free(struct model *model);
@@ -106,8 +109,8 @@ static inline uint32_t model_surface_of_instance(const struct model *model, size
     return instance;
 }
 
-/* A camera relative to the flat scene's origin. */
+/* Converts a camera from the file's space to the flat scene's. */
 struct view model_view(const struct model *model, const struct job_view *view);
 
-/* A point of the file's space, relative to the flat scene's origin. */
+/* Converts a point from the file's space to the flat scene's. */
 vec3 model_point(const struct model *model, const double point[3]);

@@ -1,11 +1,12 @@
-/* Which nodes move. Exporters often key every node, so a channel counts only if its values change. */
+/* Finds the nodes that move. Exporters often key every node, so a channel counts only if its values change. */
 #include <string.h>
 
 #include "coordinator/import/model/hierarchy.h"
 
 enum { DEFORMED = 1, CARRIED = 2 };
 
-/* The channel's node and property, which KHR_animation_pointer writes as "/nodes/3/rotation". NONE if it has none. */
+/* Returns the channel's node, or NONE, and gives its property. KHR_animation_pointer writes the two as
+ * "/nodes/3/rotation". */
 static uint32_t target_of(const struct hierarchy *hierarchy, const json_t *channel, const char **property)
 {
     static const char opening[] = "/nodes/";

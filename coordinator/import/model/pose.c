@@ -1,4 +1,4 @@
-/* Morph targets and skins, as they stand before any animation plays. */
+/* Applies morph targets and skins in their default pose, before any animation plays. */
 #include <stdio.h>
 
 #include "coordinator/import/model/primitive.h"
@@ -92,7 +92,7 @@ static bool blend_joints(const struct document *document, const struct primitive
     }
 }
 
-/* A vertex that no joint holds goes with the node. */
+/* A vertex with no joint weights uses the node's transform. */
 static void move_vertices(const struct node *node, const struct skin_blend *blends, struct primitive *primitive)
 {
     for (uint32_t i = 0; i < primitive->vertex_count; i++) {

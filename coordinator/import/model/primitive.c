@@ -1,6 +1,6 @@
 #include "coordinator/import/model/primitive.h"
 
-/* `fail`, after the names of the scene and the mesh. */
+/* Like `fail`, with the names of the scene and the mesh before the message. */
 #define mesh_fail(error, document, primitive, format, ...)                                                    \
     fail(error, "%s: mesh %u ('%s') " format "; export the scene again", (document)->path, (primitive)->mesh, \
          gltf_text(gltf_item(document, "meshes", (primitive)->mesh), "name", ""), __VA_ARGS__)
@@ -44,7 +44,7 @@ bool target_read(const struct document *document, const struct primitive *primit
     return read_from(document, primitive, target, name, 3, 3, elements, error);
 }
 
-/* As `width` floats a vertex; NULL if there is no such attribute. */
+/* Reads an attribute as `width` floats for each vertex. Gives NULL if the primitive lacks it. */
 static bool read_floats(const struct document *document, const struct primitive *primitive, const char *name,
                         uint32_t width, void **floats, struct error *error)
 {
@@ -93,7 +93,7 @@ static bool read_vertices(const struct hierarchy *hierarchy, const struct node *
     return true;
 }
 
-/* Where in the list of indices a triangle's corner is. */
+/* Returns the position of a triangle's corner in the index list of a strip, fan or plain list. */
 static size_t index_of_corner(uint32_t mode, size_t triangle, size_t corner)
 {
     if (mode == MODE_STRIP)

@@ -7,10 +7,10 @@
 /* Some exporters give all the primitives of a mesh one long list of vertices. */
 bool primitives_share_vertices(const json_t *a, const json_t *b);
 
-/* Whether the node's mesh has a shape of its own there. */
+/* Returns whether the node has a skin or morph weights, and so needs its own copy of its mesh. */
 bool node_is_posed(const struct node *node);
 
-/* Appends to the model the primitives with triangles of the node's mesh, in the node's default pose. */
+/* Appends those primitives of the node's mesh that have triangles to the model, in the node's default pose. */
 bool primitives_read(const struct hierarchy *hierarchy, const struct node *node, struct model *model,
                      struct error *error);
 void primitive_free(struct primitive *primitive);
@@ -18,7 +18,7 @@ void primitive_free(struct primitive *primitive);
 /* The primitive in the document's tree. */
 const json_t *primitive_json(const struct document *document, const struct primitive *primitive);
 
-/* Read an attribute, or a morph target's steps in one. If there is no such, the elements are empty. */
+/* These read an attribute, or a morph target's deltas for one. If it is absent, the elements are empty. */
 bool attribute_read(const struct document *document, const struct primitive *primitive, const char *name,
                     uint32_t min_width, uint32_t max_width, struct elements *elements, struct error *error);
 bool target_read(const struct document *document, const struct primitive *primitive, const json_t *target,

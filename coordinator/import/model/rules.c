@@ -1,10 +1,10 @@
-/* The `objects` rules, and what holds where none is given. */
+/* Applies the `objects` rules, and the defaults for nodes that have none. */
 #include <fnmatch.h>
 
 #include "common/name_list.h"
 #include "coordinator/import/model/primitive.h"
 
-/* Why a node is left out by default. The first reasons give way first when nothing else is left. */
+/* Why a node is left out by default. If that would leave nothing to bake, the reasons are waived in this order. */
 enum reason { REASON_NONE, REASON_MOVES, REASON_COLLIDER, REASON_HIDDEN, REASONS };
 
 static void overlay(struct object_rule *rule, const struct object_rule *over)
@@ -48,7 +48,7 @@ static void apply_rule(struct hierarchy *hierarchy, const struct object_rule *ru
     json_decref(found);
 }
 
-/* Unreal's prefixes and Godot's suffixes, the latter also with the number that Blender gives a copy. */
+/* Recognises Unreal's prefixes and Godot's suffixes, the latter also with the number that Blender gives a copy. */
 static bool is_collider(const char *name)
 {
     return fnmatch("U@(CX|BX|CP|SP)_*", name, FNM_EXTMATCH) == 0
@@ -82,7 +82,7 @@ static bool has_triangles(const struct document *document, const struct node *no
     return false;
 }
 
-/* The last of the reasons that must give way for any mesh to be lightmapped. */
+/* Returns the last of the reasons that must be waived for any mesh to be lightmapped. */
 static enum reason reason_to_waive(const struct hierarchy *hierarchy, const enum reason *reasons)
 {
     enum reason least = REASONS;

@@ -4,13 +4,14 @@
 
 enum { CHANNELS = 4, MAX_MIXED = 1 << 15 };
 
-/* Lamps are ranked before any profile is read, so one with a profile counts as a usual fixture. */
+/* Lamps are ranked before their IES profiles are read, so a lamp with a profile is assumed to have this
+ * intensity. */
 #define USUAL_CANDELA 100.0f
 
 struct mixed_lamp {
     struct lamp *lamp;
     bool sun;
-    float strength; /* lux for a sun, and else about the lumens */
+    float strength; /* lux for a sun, and otherwise roughly lumens */
 };
 
 static float strength_of(const struct lamp *lamp)

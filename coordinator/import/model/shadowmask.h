@@ -1,9 +1,9 @@
-/* Shares the shadowmask's four channels among the mixed lights. */
+/* Assigns the shadowmask's four channels to the mixed lights. */
 #pragma once
 
 #include "coordinator/import/model/model.h"
 
-/* Lamps that ask to be mixed come with any mask_channel but NONE. They leave with their own, or with NONE if there is
- * no shadowmask, or if stronger lamps that reach the same places have taken all four. */
+/* On entry, a lamp that should be mixed has any mask_channel but NONE. On return it has its own channel, or NONE if
+ * there is no shadowmask or stronger lamps within its range have taken all four. */
 bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, struct warnings *warnings,
                        struct error *error);

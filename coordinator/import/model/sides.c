@@ -20,8 +20,9 @@ struct subset {
     size_t vertex_count;
 };
 
-/* An engine negates the normal, tangent and bitangent of a face that it draws from behind. So does this, which for a
- * tangent means all four components. The values become floats, since an unsigned type cannot be negated. */
+/* An engine negates the normal, tangent and bitangent of a face that it draws from behind. This does the same, which
+ * for a tangent means negating all four components. The values become floats, since an unsigned type cannot be
+ * negated. */
 static struct elements copy_directions(const struct subset *subset, const struct elements *from)
 {
     size_t count = subset->vertex_count * from->width;

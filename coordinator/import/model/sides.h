@@ -1,6 +1,6 @@
-/* Double-sided triangles that need texels on their backs. A lightmap lights one side of a triangle, so the document is
- * rewritten to have a front wherever light is wanted. It looks the same, and all later stages deal with fronts alone.
- */
+/* Gives texels to the backs of double-sided triangles. A lightmap lights one side of a triangle, so the document is
+ * rewritten to have a front face wherever light is wanted. It looks the same, and later stages deal only with front
+ * faces. */
 #pragma once
 
 #include "coordinator/import/model/model.h"
@@ -25,7 +25,7 @@ struct side_run {
 struct sides {
     struct side_run *runs; /* owned; those of a primitive follow each other */
     size_t run_count;
-    double back_share; /* of the scene's area, the backs that are plainly seen; the archive lacks it */
+    double back_share; /* the plainly visible backs, as a fraction of the scene's area; not kept in archives */
 };
 
 /* Makes a changed copy of the model's document, which must be freed after a failure too. Fails if the runs, read from a
