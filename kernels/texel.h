@@ -15,9 +15,14 @@ struct ALIGNED(16) fragment {
 enum { SITE_COUNT = 16, FULL_LIFT = 255 };
 
 enum validity_flag {
-    VALIDITY_BURIED = 1, /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
-    VALIDITY_CUT = 2,    /* other geometry crosses it */
+    VALIDITY_BURIED = 1,    /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
+    VALIDITY_CUT = 2,       /* other geometry crosses it */
+    FOOTING_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
 };
+
+/* Only in a lease of a whole pass, and not the first, the flags from this bit up count how often the sampling of direct
+ * light is halved, that being well known by now. */
+enum { FOOTING_THINNING_BIT = 3 };
 
 /* What a survey of the geometry round a texel found. */
 struct texel_validity {
@@ -25,6 +30,12 @@ struct texel_validity {
     uint8_t lift;   /* how much of the way to the curved surface that its normals describe is clear, of FULL_LIFT */
     uint8_t flags;
 };
+
+/* In the scene's units, from 2^-20 to nearly 2^12: the byte is a small float, with three bits of mantissa. */
+INLINE float decal_lift_height(uint32_t lift)
+{
+    return (float)(8 + lift % 8) * (float)(1u << lift / 8) * 0x1p-23f;
+}
 
 struct surface_point {
     uint32_t triangle;

@@ -3,6 +3,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/survey/burial.h"
+#include "coordinator/survey/decals.h"
 #include "coordinator/survey/lift.h"
 #include "coordinator/survey/plot.h"
 
@@ -17,6 +18,7 @@ enum sign {
 struct page_survey {
     struct plot plot;
     const struct bulges *bulges;
+    const struct decals *decals;
     uint8_t *signs; /* owned; by rows */
     struct texel_validity *validities;
 };
@@ -172,14 +174,15 @@ static void find_footing(void *context, const struct parcel *parcel)
         validity = examine(survey, parcel);
     if (!(validity.flags & VALIDITY_BURIED)) {
         validity.lift = find_lift(survey->bulges, parcel, anchor, near || signs & SIGN_BORDER, validity.sites);
+        validity = lift_over_decals(survey->decals, parcel, anchor, validity);
     }
     survey->validities[parcel->index] = validity;
 }
 
-static void survey_page(const struct bulges *bulges, const struct layout *layout, uint32_t page,
-                        struct texel_validity *validities)
+static void survey_page(const struct bulges *bulges, const struct decals *decals, const struct layout *layout,
+                        uint32_t page, struct texel_validity *validities)
 {
-    struct page_survey survey = {.bulges = bulges, .validities = validities};
+    struct page_survey survey = {.bulges = bulges, .decals = decals, .validities = validities};
     survey.signs = allocate(layout->pages[page].width, layout->pages[page].height);
     plot_create(&survey.plot, bulges->ground, layout, page, NULL, &(struct visitor){look_for_signs, &survey, NULL});
     plot_visit(&survey.plot, (struct visitor){look_at_whole_border, &survey, add_signs_of_bonds});
@@ -204,8 +207,11 @@ void survey_scene(const struct ground *ground, const struct layout *layout, stru
 {
     survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
     struct bulges bulges = bulges_measure(ground);
+    struct decals decals;
+    decals_find(&decals, ground);
     for (uint32_t page = 0; page < layout->page_count; page++)
-        survey_page(&bulges, layout, page, survey->validities);
+        survey_page(&bulges, &decals, layout, page, survey->validities);
+    decals_free(&decals);
     bulges_free(&bulges);
     survey->valid_probes = allocate(ground->scene->probe_count, 1);
     parallel_for(ground->scene->probe_count, 64, survey_probes, &(struct probe_survey){ground, survey->valid_probes});
