@@ -16,11 +16,6 @@ static bool surface_is_shown(const struct scene *scene, const struct surface *su
     return surface->flags & SURFACE_SHOWN;
 }
 
-static bool surface_is_solid(const struct scene *scene, const struct surface *surface)
-{
-    return surface_casts(scene, surface) && material_is_opaque(&scene->materials[surface->material]);
-}
-
 static float farthest_origin(const struct scene *scene)
 {
     vec3 magnitude = splat(0);
@@ -39,10 +34,8 @@ static float growth_for(const struct scene *scene)
 
 static void build_bvhs(struct tracer *tracer, enum tracer_use use)
 {
-    static surface_filter *const choices[] = {[TRACER_LIGHT] = surface_casts,
-                                              [TRACER_PILOT] = surface_casts,
-                                              [TRACER_PICTURE] = surface_is_shown,
-                                              [TRACER_SOLIDS] = surface_is_solid};
+    static surface_filter *const choices[] = {
+        [TRACER_LIGHT] = surface_casts, [TRACER_PILOT] = surface_casts, [TRACER_PICTURE] = surface_is_shown};
     struct binary_bvh_options options = {tracer->scene, choices[use],
                                          .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0,
                                          .lanes = LARGEST_LEAF, .test_cost = 10};

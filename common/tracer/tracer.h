@@ -10,7 +10,6 @@ enum tracer_use {
     TRACER_LIGHT,   /* surfaces that cast; see-through ones stop a ray or not by its key */
     TRACER_PILOT,   /* the same, quick to build */
     TRACER_PICTURE, /* surfaces that are shown, likewise */
-    TRACER_SOLIDS,  /* surfaces that cast and are opaque; quick to build */
 };
 
 struct tracer;
