@@ -21,7 +21,8 @@ struct lease_item {
     uint16_t sites; /* as in struct texel_validity */
     uint8_t lift;   /* as in struct texel_validity */
     uint8_t buried : 1;
-    uint8_t light_halvings : 7; /* as in struct batch_item */
+    uint8_t over_decal : 1;
+    uint8_t light_halvings : 6; /* as item_light_halvings gives it */
 };
 
 _Static_assert(sizeof(struct lease_item) == 8, "a lease's items are most of what a worker receives");
@@ -76,7 +77,8 @@ static inline bool lease_carries_sums(const struct lease_spec *spec)
 
 static inline struct lease_item lease_item_of_texel(uint32_t index, struct texel_validity validity)
 {
-    return (struct lease_item){index, validity.sites, validity.lift, .buried = (validity.flags & VALIDITY_BURIED) != 0};
+    return (struct lease_item){index, validity.sites, validity.lift, .buried = (validity.flags & VALIDITY_BURIED) != 0,
+                               .over_decal = (validity.flags & VALIDITY_OVER_DECAL) != 0};
 }
 
 size_t lease_items_size(const struct lease_spec *spec, uint32_t layers);

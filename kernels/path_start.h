@@ -24,9 +24,9 @@ INLINE struct path_origin texel_start(const struct traversal *traversal, const s
     struct triangle triangle = scene->triangles[location.triangle];
     struct spawn_triangle spawn = spawn_triangle_at(traversal, world, location.triangle);
     vec3 position = spawn_above(spawn, location.barycentrics);
-    if (item.validity.flags & FOOTING_OVER_DECAL)
-        position = plus_scaled(position, spawn.normal, decal_lift_height(item.validity.lift));
-    else if (item.validity.lift)
+    if (item_is_over_decal(item))
+        position = plus_scaled(position, spawn.normal, decal_lift_height(item.lift));
+    else if (item.lift)
         position = plus_scaled(
             position, curvature_lift(scene, triangle, triangle_corners(scene, triangle), location.barycentrics),
             item.lift * (1.0f / FULL_LIFT));

@@ -15,14 +15,10 @@ struct ALIGNED(16) fragment {
 enum { SITE_COUNT = 16, FULL_LIFT = 255 };
 
 enum validity_flag {
-    VALIDITY_BURIED = 1,    /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
-    VALIDITY_CUT = 2,       /* other geometry crosses it */
-    FOOTING_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
+    VALIDITY_BURIED = 1,     /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
+    VALIDITY_CUT = 2,        /* other geometry crosses it */
+    VALIDITY_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
 };
-
-/* Only in a lease of a whole pass, and not the first, the flags from this bit up count how often the sampling of direct
- * light is halved, that being well known by now. */
-enum { FOOTING_THINNING_BIT = 3 };
 
 /* What a survey of the geometry round a texel found. */
 struct texel_validity {

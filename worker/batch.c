@@ -28,8 +28,7 @@ void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed,
     const struct tile *tile = NULL;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = items[i].index;
-        batch->items[i] = (struct batch_item){item_seed(seed, index, probes), index, 0, items[i].sites, items[i].lift,
-                                              items[i].light_halvings};
+        batch->items[i] = batch_item_of(items[i], item_seed(seed, index, probes), index, 0);
         if (probes)
             continue;
         if (!tile || index - tile->first_texel >= tile->texel_count) {

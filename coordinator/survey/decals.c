@@ -116,5 +116,5 @@ struct texel_validity lift_over_decals(const struct decals *decals, const struct
         if (chosen >> i & 1
             && ground_stops(ground, ground_ray(ground, &starts[i], starts[i].normal, decal_lift_height(lift))))
             return validity;
-    return (struct texel_validity){validity.sites, lift, validity.flags | FOOTING_OVER_DECAL};
+    return (struct texel_validity){validity.sites, lift, validity.flags | VALIDITY_OVER_DECAL};
 }

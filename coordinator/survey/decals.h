@@ -14,7 +14,7 @@ struct decals {
 void decals_find(struct decals *decals, const struct ground *ground);
 void decals_free(struct decals *decals);
 
-/* The footing with FOOTING_OVER_DECAL and a height if a decal lies over the texel and no obstacle is in the way, and
+/* The footing with VALIDITY_OVER_DECAL and a height if a decal lies over the texel and no obstacle is in the way, and
  * otherwise as it was. */
 struct texel_validity lift_over_decals(const struct decals *decals, const struct parcel *parcel,
                                        const struct stand *anchor, struct texel_validity validity);

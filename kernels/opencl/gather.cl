@@ -40,7 +40,7 @@ KERNEL(gather_sums, GATHER_LANES)
     struct wave wave = KERNEL_WAVE;
     uint32_t term_count = launch.probes ? PROBE_TERMS : texel_term_count(settings.layers);
     uint32_t item = get_group_id(0) / term_count, term = get_group_id(0) % term_count, lane = get_local_id(0);
-    uint32_t halvings = items[item].light_halvings;
+    uint32_t halvings = item_light_halvings(items[item]);
     vec4 total = {0, 0, 0, 0};
     for (uint32_t done = 0; done < launch.sample_count; done += pass_size(launch.first_sample + done)) {
         uint32_t size = pass_size(launch.first_sample + done), quarter = size / QUARTERS;

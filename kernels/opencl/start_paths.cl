@@ -31,7 +31,7 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
 {
     uint32_t item = item_of(wave, path), sample = path - item * wave.launch.sample_count;
     struct sequence sequence = sequence_at(items[item].seed, wave.launch.first_sample + sample);
-    float lighting = direct_weight(items[item].light_halvings, sample, wave.launch.sample_count);
+    float lighting = direct_weight(item_light_halvings(items[item]), sample, wave.launch.sample_count);
     struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
     shadows_forget(shadows);
     if (!path_is_idle(world, lighting))

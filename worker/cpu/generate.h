@@ -5,7 +5,7 @@
 
 INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
 {
-    return direct_weight(errand->batch->items[item].light_halvings, sample, errand->spec->sample_count);
+    return direct_weight(item_light_halvings(errand->batch->items[item]), sample, errand->spec->sample_count);
 }
 
 /* Idle paths run to the end of their quarter of the pass. */

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "common/parallel.h"
+#include "worker/batch.h"
 #include "worker/opencl/staging.h"
 
 /* In fragments: a sixteenth of the device's memory. */
@@ -90,12 +91,7 @@ static void list_texels(void *context, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct lease_item texel = listing.texels[i];
         const uint32_t *at = listing.firsts + texel.index;
-        listing.items[i] = (struct batch_item){item_seed(listing.seed, texel.index, false),
-                                               at[0],
-                                               at[1] - at[0],
-                                               texel.sites,
-                                               texel.lift,
-                                               texel.light_halvings};
+        listing.items[i] = batch_item_of(texel, item_seed(listing.seed, texel.index, false), at[0], at[1] - at[0]);
     }
 }
 
