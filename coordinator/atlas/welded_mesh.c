@@ -49,7 +49,7 @@ static bool continues_object(const struct model *model, size_t instance)
         return false;
     const struct instance *this = &model->instances[instance], *before = this - 1;
     enum half half = model->primitives[this->primitive].half;
-    bool begins_backs = half >= HALF_BACK && half != model->primitives[before->primitive].half;
+    bool begins_backs = half == HALF_BACK && half != model->primitives[before->primitive].half;
     return !begins_backs && this->node == before->node && this->primitive == before->primitive + 1
            && this->lightmapped == before->lightmapped;
 }

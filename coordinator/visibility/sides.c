@@ -16,6 +16,7 @@ struct verdict {
     uint32_t source, patch;
     uint8_t lit;         /* an enum lit_sides */
     uint8_t lit_as_leaf; /* what it becomes in foliage: one side; LIT_BOTH for a patch that can be no leaf */
+    bool is_outer_shell;
 };
 
 struct search {
@@ -27,7 +28,7 @@ struct search {
     struct two_sided *sources;
     struct verdict *verdicts; /* by source, and then by patch */
     size_t source_count, verdict_count;
-    double back_area; /* of the backs that get texels, other than in foliage or coarsely */
+    double back_area; /* of the backs that get texels, other than in foliage or outside an interior */
 };
 
 /* A posed node has primitives of its own in the model, but shares the document's. Each instance is listed under the
@@ -108,7 +109,7 @@ static vec3 daylight_direction(const struct scene *scene)
 }
 
 /* A leaf with flat normals takes the side that faces the daylight. The outside of a room that stands in empty space is
- * seldom looked at, and has little to cast shadows on it. */
+ * lit too, but is seldom looked at. */
 static void judge_open_sheet(const struct search *search, struct patch_traits traits, struct verdict *verdict)
 {
     const struct two_sided *source = &search->sources[verdict->source];
@@ -118,7 +119,7 @@ static void judge_open_sheet(const struct search *search, struct patch_traits tr
         && (traits.clear_share >= 0.125f || source->patches.sheet_areas[verdict->patch] <= LEAF_AREA))
         verdict->lit_as_leaf = turned_away ? LIT_BACK : LIT_FRONT;
     else if (patch_is_outer_shell(&search->space, source, verdict->patch))
-        verdict->lit = LIT_BOTH_COARSELY;
+        verdict->is_outer_shell = true;
 }
 
 static void judge_patches(void *context, size_t first, size_t end)
@@ -158,7 +159,8 @@ static void keep_one_side_of_foliage(struct search *search)
         const struct two_sided *source = &search->sources[verdict->source];
         if (verdict->lit == LIT_BOTH && leaves[material_of(search, verdict)] >= LEAST_LEAVES)
             verdict->lit = verdict->lit_as_leaf;
-        if (verdict->lit == LIT_BOTH || (verdict->lit == LIT_BACK && verdict->lit_as_leaf != LIT_BACK))
+        if ((verdict->lit == LIT_BOTH && !verdict->is_outer_shell)
+            || (verdict->lit == LIT_BACK && verdict->lit_as_leaf != LIT_BACK))
             search->back_area += (double)patches_area(&source->patches, verdict->patch) * source->instance_count;
     }
     free(leaves);

@@ -136,7 +136,9 @@ static bool leads_outdoors(const struct open_space *space, vec3 direction)
  * if the walk began on a front, or met fronts more often than it could between a solid's top and the floor. */
 static bool is_dark_room(const struct open_space *space, const struct walk *walk, bool back)
 {
-    return walk->length > 1.5f * space->room_size * walk->steps && (!back || 3 * walk->front_hits > 2 * walk->steps);
+    float mean_free_path = walk->length / walk->steps;
+    return back ? mean_free_path > 1.5f * space->room_size && 3 * walk->front_hits > 2 * walk->steps
+                : mean_free_path > 0.5f * space->room_size;
 }
 
 bool open_space_trial(const struct open_space *space, uint32_t triangle, vec2 barycentrics, bool back, uint32_t seed)

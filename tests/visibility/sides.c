@@ -192,14 +192,17 @@ TEST(sides, leaves_keep_one_set_of_texels_on_their_brighter_side_but_tiles_get_t
     CHECK_NEAR(baked_grey(tiles, (vec3){0, 0.6f, 0.6f}, WEST), 0, 0.01);
 }
 
-TEST(sides, the_outside_of_a_room_in_empty_space_gets_few_texels)
+TEST(sides, a_dark_room_or_cupboard_that_faces_inwards_keeps_its_inside)
 {
-    struct sketch sketch = sketch_create();
-    sketch_add(&sketch, "room", shape_room(4), black(&sketch, true));
-    const struct baked *baked = bake_sketch(&sketch, "cpu", QUICK MORNING);
-    CHECK_NEAR(baked_grey(baked, (vec3){2, 2, 0}, EAST), MORNING_LUX, 0.1);
-    CHECK_NEAR(baked_grey(baked, (vec3){2, 2, 0}, WEST), 0, 0.01);
-    CHECK(texels(baked) < 1.1 * 6 * 32 * 32);
+    for (int large = 0; large < 2; large++) {
+        float half = large ? 2 : 0.3f;
+        struct sketch sketch = open_floor(6);
+        sketch_add(&sketch, "room", shape_moved(shape_room(2 * half), (vec3){0, -0.05f, 0}), black(&sketch, true));
+        const struct baked *baked = bake_sketch(&sketch, "cpu", QUICK MORNING);
+        CHECK_NEAR(baked_grey(baked, (vec3){half, half, 0}, EAST), MORNING_LUX, 0.1);
+        CHECK_NEAR(baked_grey(baked, (vec3){half, half, 0}, WEST), 0, 0.01);
+        CHECK_NEAR(baked_grey(baked, (vec3){0.95f * half, 0, 0}, UP), 0, 0.01);
+    }
 }
 
 static const char *curtain_job(bool double_sided, float floor_size, const char *keys)

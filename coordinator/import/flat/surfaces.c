@@ -213,7 +213,7 @@ static uint32_t surface_flags(const struct model *model, const struct instance *
 {
     enum half half = model->primitives[instance->primitive].half;
     return (instance->casts ? SURFACE_CASTS : 0) | (instance->passed_group ? 0 : SURFACE_SHOWN)
-           | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half >= HALF_BACK ? SURFACE_BACK_HALF : 0);
+           | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half == HALF_BACK ? SURFACE_BACK_HALF : 0);
 }
 
 /* Objects get consecutive numbers, so that nodes that are left out of the bake do not change the scene's bytes. */

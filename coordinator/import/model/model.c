@@ -109,10 +109,9 @@ static bool add_node(struct model_builder *builder, const struct node *node, str
     for (instance.primitive = mesh->first; instance.primitive < mesh->end; instance.primitive++) {
         struct instance own = instance;
         enum half half = model->primitives[instance.primitive].half;
-        if (half >= HALF_BACK) {
+        if (half == HALF_BACK) {
             own.casts = false;
             own.uvs = UVS_GENERATE; /* The front half has the authored ones. */
-            own.texel_scale *= half == HALF_COARSE_BACK ? 0.25f : 1;
         }
         APPEND(model->instances, model->instance_count, own);
     }

@@ -10,7 +10,7 @@
  * the document, with its enum half. Only the front half casts shadows, since one surface blocks light from both
  * sides. */
 #define KEY_HALF "lightfarm_half"
-enum half { HALF_NONE, HALF_FRONT, HALF_BACK, HALF_COARSE_BACK };
+enum half { HALF_NONE, HALF_FRONT, HALF_BACK };
 
 /* A glTF primitive as a list of triangles, in the space of its mesh. A node with a skin or with morph weights of its
  * own has its own copies, posed; a skin poses them in the space of the file. */

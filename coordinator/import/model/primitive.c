@@ -157,7 +157,7 @@ bool primitives_read(const struct hierarchy *hierarchy, const struct node *node,
                    .index = index,
                    .vertex_count = primitive_vertex_count(document, json),
                    .triangle_count = primitive_triangle_count(document, json),
-                   .half = half <= HALF_COARSE_BACK ? (enum half)half : HALF_NONE,
+                   .half = half <= HALF_BACK ? (enum half)half : HALF_NONE,
                    .double_sided = !half
                                    && json_is_true(json_object_get(gltf_follow(document, "materials", json, "material"),
                                                                    "doubleSided"))});

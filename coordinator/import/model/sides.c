@@ -58,8 +58,8 @@ static bool copy_attributes(const struct subset *subset, json_t *attributes, str
 
 static bool is_in_half(enum lit_sides lit, enum half half)
 {
-    if (half >= HALF_BACK)
-        return lit == (half == HALF_BACK ? LIT_BOTH : LIT_BOTH_COARSELY);
+    if (half == HALF_BACK)
+        return lit == LIT_BOTH;
     return (lit >= LIT_BOTH) == (half == HALF_FRONT);
 }
 
@@ -72,7 +72,7 @@ static struct sided_vertex *select_corners(const struct primitive *primitive, co
     for (size_t i = 0; i < primitive->triangle_count; i++) {
         if (!is_in_half(lit[i], half))
             continue;
-        bool reversed = lit[i] == LIT_BACK || half >= HALF_BACK;
+        bool reversed = lit[i] == LIT_BACK || half == HALF_BACK;
         for (size_t k = 0; k < 3; k++)
             corners[(*count)++] =
                 (struct sided_vertex){primitive->corners[3 * i + (reversed ? (3 - k) % 3 : k)], reversed ? -1 : 1};
@@ -109,13 +109,12 @@ static bool add_subset(struct subset subset, const uint8_t *lit, enum half half,
 }
 
 /* The first new primitive takes the old one's place, so the mesh's others keep their numbers. `backs` collects the
- * two kinds of back half, which go at the very end of the mesh, so that the atlas unwraps each kind together. */
-static bool split_primitive(struct subset subset, const uint8_t *lit, json_t *const backs[2], struct error *error)
+ * back halves, which go at the very end of the mesh, so that the atlas unwraps them together. */
+static bool split_primitive(struct subset subset, const uint8_t *lit, json_t *backs, struct error *error)
 {
     json_t *fronts = json_array();
     bool split = add_subset(subset, lit, HALF_NONE, fronts, error) && add_subset(subset, lit, HALF_FRONT, fronts, error)
-                 && add_subset(subset, lit, HALF_BACK, backs[0], error)
-                 && add_subset(subset, lit, HALF_COARSE_BACK, backs[1], error);
+                 && add_subset(subset, lit, HALF_BACK, backs, error);
     json_t *list = json_object_get(gltf_item(subset.output, "meshes", subset.primitive->mesh), "primitives");
     if (split) {
         json_array_set(list, subset.primitive->index, json_array_get(fronts, 0));
@@ -158,7 +157,7 @@ bool sides_apply(const struct document *document, const struct model *model, con
 {
     *result = document_copy(document);
     const struct side_run *run = sides->runs, *end = run + sides->run_count;
-    json_t *const backs[2] = {json_array(), json_array()};
+    json_t *backs = json_array();
     bool applied = true;
     for (size_t i = 0; applied && i < model->primitive_count; i++) {
         const struct primitive *primitive = &model->primitives[i];
@@ -168,12 +167,11 @@ bool sides_apply(const struct document *document, const struct model *model, con
             free(lit);
         }
         bool ends_mesh = i + 1 == model->primitive_count || primitive[1].mesh != primitive->mesh;
-        for (int kind = 0; kind < 2 && ends_mesh; kind++) {
-            json_array_extend(json_object_get(gltf_item(result, "meshes", primitive->mesh), "primitives"), backs[kind]);
-            json_array_clear(backs[kind]);
+        if (ends_mesh) {
+            json_array_extend(json_object_get(gltf_item(result, "meshes", primitive->mesh), "primitives"), backs);
+            json_array_clear(backs);
         }
     }
-    json_decref(backs[0]);
-    json_decref(backs[1]);
+    json_decref(backs);
     return applied && (run == end || fail(error, "the archive is damaged: /atlas/sides does not fit the scene"));
 }

@@ -7,11 +7,10 @@
 
 /* The archive keeps these values. */
 enum lit_sides {
-    LIT_FRONT,         /* the triangle stays as it is */
-    LIT_BACK,          /* it is reversed */
-    LIT_BOTH,          /* it becomes two single-sided triangles, back to back */
-    LIT_BOTH_COARSELY, /* the same, with a quarter of the density on the back */
-    LIT_FRONT_CULLED,  /* it becomes single-sided, since the mesh has a reversed triangle in the same place */
+    LIT_FRONT,        /* the triangle stays as it is */
+    LIT_BACK,         /* it is reversed */
+    LIT_BOTH,         /* it becomes two single-sided triangles, back to back */
+    LIT_FRONT_CULLED, /* it becomes single-sided, since the mesh has a reversed triangle in the same place */
 };
 
 /* Consecutive triangles of one of the document's primitives. */
