@@ -22,12 +22,12 @@ static inline struct box box_widened(struct box box, float margin)
     return (struct box){minus(box.low, splat(margin)), plus(box.high, splat(margin))};
 }
 
-static inline bool box_holds(struct box box, vec3 point)
+static inline bool box_contains(struct box box, vec3 point)
 {
     return largest(max3(minus(box.low, point), minus(point, box.high))) <= 0;
 }
 
-static inline struct box box_round(vec3 a, vec3 b, vec3 c, float margin)
+static inline struct box box_around(vec3 a, vec3 b, vec3 c, float margin)
 {
     return box_widened((struct box){min3(a, min3(b, c)), max3(a, max3(b, c))}, margin);
 }

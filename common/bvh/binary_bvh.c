@@ -70,7 +70,7 @@ static size_t list_primitives(struct binary_bvh_options options, struct RTCBuild
         if (!options.takes(scene, &scene->surfaces[scene->triangles[i].surface]) || !scene_triangle_has_area(scene, i))
             continue;
         struct corners corners = triangle_corners(scene, scene->triangles[i]);
-        struct box box = box_round(corners.a, corners.b, corners.c, triangle_padding(corners));
+        struct box box = box_around(corners.a, corners.b, corners.c, triangle_padding(corners));
         *whole = box_joined(*whole, box);
         primitives[count++] =
             (struct RTCBuildPrimitive){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, i};

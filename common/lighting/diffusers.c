@@ -70,7 +70,7 @@ static void search_run(const struct world *world, struct surface_run *run)
     for (uint32_t i = 0; i < run->count; i++) {
         struct sheet_light *sheet = &sheets[found.of_triangle[i]];
         struct corners corners = triangle_corners(&world->scene, triangles[i]);
-        sheet->box = box_joined(sheet->box, box_round(corners.a, corners.b, corners.c, 0));
+        sheet->box = box_joined(sheet->box, box_around(corners.a, corners.b, corners.c, 0));
         add_light(world, run->first + i, (LEAST_SAMPLES + run->count - 1) / run->count, sheet);
     }
     for (uint32_t i = 0; i < 3 * run->count; i++) {

@@ -4,7 +4,7 @@
 #include "coordinator/atlas/unwrapped_scene.h"
 #include "coordinator/import/identity.h"
 #include "coordinator/import/model/sides.h"
-#include "coordinator/survey/survey.h"
+#include "coordinator/survey/texel_validity.h"
 
 /* When the latest run began, and when its tracing began and ended, by clock_seconds. Each is 0 until then. */
 struct timing {

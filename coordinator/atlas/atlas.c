@@ -122,8 +122,8 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct ground *ground, const struct job *job, struct atlas *atlas,
-                 struct warnings *warnings, struct error *error)
+bool atlas_build(const struct model *model, const struct occluders *occluders, const struct job *job,
+                 struct atlas *atlas, struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
     struct pack_options options = {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding};
@@ -132,8 +132,8 @@ bool atlas_build(const struct model *model, const struct ground *ground, const s
                     job->path, options.padding, options.side);
     struct welded_meshes meshes = meshes_find(model);
     struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
-    if (ground)
-        meshes_find_wall_crossings(&meshes, model, ground, likely_density(&plan, job->max_pages));
+    if (occluders)
+        meshes_find_wall_crossings(&meshes, model, occluders, likely_density(&plan, job->max_pages));
     bool done = choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);

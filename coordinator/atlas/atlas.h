@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/layout.h"
+#include "coordinator/geometry/occluders.h"
 #include "coordinator/import/model/model.h"
-#include "coordinator/survey/ground.h"
 
 enum { MAX_PAGES = 10000, MAX_PAGE_SIDE = 16384, MAX_PAGE_TEXELS = 2000000000 /* over all pages */ };
 
@@ -40,8 +40,8 @@ struct atlas {
 };
 
 /* Charts are cut along the thin walls of `ground`, unless that is NULL. The same bits on any number of threads. */
-bool atlas_build(const struct model *model, const struct ground *ground, const struct job *job, struct atlas *atlas,
-                 struct warnings *warnings, struct error *error);
+bool atlas_build(const struct model *model, const struct occluders *occluders, const struct job *job,
+                 struct atlas *atlas, struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

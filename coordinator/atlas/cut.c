@@ -10,7 +10,7 @@ static const double SNAP = 0.01; /* texels; a vertex this near a cut counts as o
 /* Polygons of one chart, and the walls that cross them. Both arrays are owned. */
 struct chart_part {
     struct cut_polygon *polygons;
-    struct wall *walls;
+    struct thin_wall *walls;
     size_t count, wall_count;
 };
 
@@ -56,7 +56,7 @@ static bool find_page_line(const struct chart_cutter *cutter, struct bounds2 bou
     return before;
 }
 
-static struct cut_plane plane_along(const struct chart_cutter *cutter, const struct wall *wall)
+static struct cut_plane plane_along(const struct chart_cutter *cutter, const struct thin_wall *wall)
 {
     return (struct cut_plane){
         .origin = wall->from, .normal = wall->normal, .snap = SNAP * cutter->mesh->crossings.texel};
@@ -80,13 +80,13 @@ static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart
 static void distribute_walls(const struct chart_part *part, const struct cut_plane *plane, struct chart_part halves[2])
 {
     for (size_t i = 1; i < part->wall_count; i++) {
-        struct wall wall = part->walls[i];
+        struct thin_wall wall = part->walls[i];
         double from = cut_plane_distance(plane, (struct cut_vertex){.position = wall.from});
         double to = cut_plane_distance(plane, (struct cut_vertex){.position = wall.to});
         for (int side = 0; side < 2; side++) {
             if ((side ? max_double(from, to) : -min_double(from, to)) <= wall.slack)
                 continue;
-            struct wall clipped = wall;
+            struct thin_wall clipped = wall;
             if (from * to < 0)
                 *((from > 0) == side ? &clipped.to : &clipped.from) =
                     plus_scaled(wall.from, minus(wall.to, wall.from), from / (from - to));
@@ -144,7 +144,7 @@ static bool assign_walls(const struct wall_crossings *crossings, const struct ch
     uint64_t *order = order_walls(crossings);
     bool any = false;
     for (size_t i = 0; i < crossings->wall_count; i++) {
-        const struct wall *wall = &crossings->walls[(uint32_t)order[i]];
+        const struct thin_wall *wall = &crossings->walls[(uint32_t)order[i]];
         uint32_t before = wall->sides[0] - crossings->first_triangle,
                  behind = wall->sides[1] - crossings->first_triangle;
         if (before < whole->triangle_count && behind < whole->triangle_count && charts[before] == charts[behind]) {

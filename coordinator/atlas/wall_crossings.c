@@ -15,9 +15,9 @@ enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this m
 
 struct wall_crossing_search {
     const struct model *model;
-    const struct ground *ground;
+    const struct occluders *occluders;
     double density;
-    struct walls walls;
+    struct thin_walls walls;
 };
 
 static float texel_side(const struct wall_crossing_search *search, uint32_t instance)
@@ -40,11 +40,11 @@ static void find_walls(struct wall_crossing_search *search, const struct welded_
         for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++)
             for (uint32_t k = 0, first = mesh->objects[i].first_instance; k < mesh->primitive_count; k++)
                 sizes[model_surface_of_instance(search->model, first + k)] = texel_side(search, first);
-    walls_find(search->ground, sizes, &search->walls);
+    thin_walls_find(search->occluders, sizes, &search->walls);
     free(sizes);
 }
 
-static size_t walls_before(const struct walls *walls, uint32_t triangle)
+static size_t walls_before(const struct thin_walls *walls, uint32_t triangle)
 {
     size_t low = 0, high = walls->count;
     while (low < high) {
@@ -64,8 +64,8 @@ static struct wall_crossings crossings_of(const struct wall_crossing_search *sea
     const struct instance *instance = &search->model->instances[first];
     size_t start = walls_before(&search->walls, instance->first_triangle);
     size_t count = walls_before(&search->walls, instance->first_triangle + mesh->surface.face_count) - start;
-    return (struct wall_crossings){.scene = search->ground->scene,
-                                   .walls = duplicate(search->walls.items + start, count, sizeof(struct wall)),
+    return (struct wall_crossings){.scene = search->occluders->scene,
+                                   .walls = duplicate(search->walls.items + start, count, sizeof(struct thin_wall)),
                                    .wall_count = count,
                                    .first_triangle = instance->first_triangle,
                                    .mirrored = instance->mirrored,
@@ -83,7 +83,7 @@ vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t tria
 static uint64_t signature_of(const struct wall_crossings *crossings)
 {
     uint64_t sum = 0;
-    for (const struct wall *wall = crossings->walls; wall < crossings->walls + crossings->wall_count; wall++) {
+    for (const struct thin_wall *wall = crossings->walls; wall < crossings->walls + crossings->wall_count; wall++) {
         int64_t facts[4] = {[3] = wall->triangle - crossings->first_triangle};
         for (uint32_t k = 0; k < 3; k++) {
             float height = dot3(minus(wall_crossings_corner(crossings, facts[3], k), wall->from), wall->normal);
@@ -124,10 +124,10 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
     free(order);
 }
 
-void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model, const struct ground *ground,
-                                double density)
+void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct occluders *occluders, double density)
 {
-    struct wall_crossing_search search = {.model = model, .ground = ground, .density = density};
+    struct wall_crossing_search search = {.model = model, .occluders = occluders, .density = density};
     find_walls(&search, meshes);
     for (size_t i = 0, count = meshes->count; i < count && search.walls.count; i++)
         split_by_crossings(&search, meshes, i);

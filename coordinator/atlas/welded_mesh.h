@@ -4,7 +4,7 @@
 
 #include "coordinator/atlas/chart.h"
 #include "coordinator/atlas/patch.h"
-#include "coordinator/survey/walls.h"
+#include "coordinator/geometry/thin_walls.h"
 
 /* An object is a mesh at a node: consecutive instances of the model, one for each primitive. */
 struct atlas_object {
@@ -23,7 +23,7 @@ struct authored_uvs {
 /* One object's triangles in the flat scene, and the thin walls that cross them. */
 struct wall_crossings {
     const struct scene *scene;
-    struct wall *walls; /* owned */
+    struct thin_wall *walls; /* owned */
     size_t wall_count;
     uint32_t first_triangle;
     bool mirrored;
@@ -59,8 +59,8 @@ struct welded_meshes meshes_find(const struct model *model);
 void meshes_free(struct welded_meshes *meshes);
 
 /* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. */
-void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model, const struct ground *ground,
-                                double density);
+void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct occluders *occluders, double density);
 
 /* Returns a copy with the same primitives and stretch, and no objects yet. */
 struct welded_mesh mesh_clone(const struct welded_mesh *mesh);

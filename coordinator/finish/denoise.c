@@ -2,15 +2,15 @@
 #include "coordinator/finish/denoise.h"
 
 #include "common/parallel.h"
-#include "coordinator/finish/borrow.h"
-#include "coordinator/finish/refine.h"
+#include "coordinator/finish/oidn_pass.h"
+#include "coordinator/finish/shrinkage.h"
 
 struct denoising {
-    const struct plot *plot;
-    const struct finder *finder;
+    const struct gbuffer *gbuffer;
+    const struct uv_lookup *uv_lookup;
     const struct sums *sums;
     struct lightmap *map;
-    struct guide guide;
+    struct filter_features features;
     vec3 *light; /* owned; the terms that are done, added up */
 
     /* The signal in hand. It stays zero where there are no samples, so the next can have its memory. */
@@ -41,7 +41,7 @@ static void move_all(struct denoising *denoising, void (*move)(struct denoising 
 
 static void load_light(struct denoising *denoising, size_t at)
 {
-    uint32_t index = denoising->plot->anchors[at].index;
+    uint32_t index = denoising->gbuffer->texels[at].index;
     float variance = denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
     denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), greater(variance, 0));
 }
@@ -57,27 +57,27 @@ static bool denoise_light(struct denoising *denoising, uint32_t term, struct oid
     denoising->term = term;
     move_all(denoising, load_light);
     vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
-    filter_signal(&denoising->guide, signal);
-    bool done = !oidn || refine_signal(oidn, &denoising->guide, raw, denoising->map->irradiance, signal, error);
-    borrow_light(denoising->plot, denoising->finder, &denoising->guide, denoising->map->states, signal);
+    atrous_filter(&denoising->features, signal);
+    bool done = !oidn || oidn_pass_run(oidn, &denoising->features, raw, denoising->map->irradiance, signal, error);
+    shrink_noisy_texels(denoising->gbuffer, denoising->uv_lookup, &denoising->features, denoising->map->states, signal);
     move_all(denoising, store_light);
     free(raw);
     return done;
 }
 
-enum { DIRECTION_STEER, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
+enum { DIRECTION_EDGE_STOP, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
 
 /* Bounced light comes from all round, so its direction is noisy even where its amount is not. */
 static void load_direction(struct denoising *denoising, size_t at)
 {
     const struct lightmap *map = denoising->map;
     vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
-    terms[DIRECTION_STEER] = (vec4){brightness(map->directional[0][at]), brightness(map->directional[1][at]),
-                                    brightness(map->directional[2][at]), 0};
+    terms[DIRECTION_EDGE_STOP] = (vec4){brightness(map->directional[0][at]), brightness(map->directional[1][at]),
+                                        brightness(map->directional[2][at]), 0};
     terms[DIRECTION_LIGHT] = with_w(map->irradiance[at], 0);
     for (int axis = 0; axis < 3; axis++)
         terms[DIRECTION_X + axis] = with_w(map->directional[axis][at], 0);
-    float bounced = brightness(xyz(sums_mean(denoising->sums, denoising->plot->anchors[at].index, TERM_BOUNCED)));
+    float bounced = brightness(xyz(sums_mean(denoising->sums, denoising->gbuffer->texels[at].index, TERM_BOUNCED)));
     float amount = square(map->error[at] * brightness(map->irradiance[at]));
     denoising->signal.variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
 }
@@ -121,17 +121,17 @@ static void denoise_layer(struct denoising *denoising, void (*load)(struct denoi
                           void (*store)(struct denoising *, size_t))
 {
     move_all(denoising, load);
-    filter_signal(&denoising->guide, &denoising->signal);
+    atrous_filter(&denoising->features, &denoising->signal);
     move_all(denoising, store);
 }
 
-bool denoise_page(const struct plot *plot, const struct finder *finder, const struct sums *sums, struct oidn *oidn,
-                  struct lightmap *map, struct error *error)
+bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
+                  struct oidn *oidn, struct lightmap *map, struct error *error)
 {
-    struct denoising denoising = {.plot = plot, .finder = finder, .sums = sums, .map = map};
+    struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
     denoising.light = allocate(page_area(&denoising), sizeof(vec3));
-    guide_create(&denoising.guide, plot, map);
-    denoising.signal = signal_create(&denoising.guide, 1);
+    filter_features_create(&denoising.features, gbuffer, map);
+    denoising.signal = signal_create(&denoising.features, 1);
     bool done =
         denoise_light(&denoising, TERM_DIRECT, oidn, error) && denoise_light(&denoising, TERM_BOUNCED, oidn, error);
     for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
@@ -141,12 +141,12 @@ bool denoise_page(const struct plot *plot, const struct finder *finder, const st
         denoise_layer(&denoising, load_mask, store_mask);
     signal_free(&denoising.signal);
     if (map->directional[0]) {
-        denoising.signal = signal_create(&denoising.guide, DIRECTION_TERMS);
+        denoising.signal = signal_create(&denoising.features, DIRECTION_TERMS);
         denoise_layer(&denoising, load_direction, store_direction);
         signal_free(&denoising.signal);
     }
     free(map->irradiance);
     map->irradiance = denoising.light;
-    guide_free(&denoising.guide);
+    filter_features_free(&denoising.features);
     return done;
 }

@@ -2,13 +2,13 @@
 
 #include "common/parallel.h"
 #include "coordinator/finish/gutter.h"
+#include "coordinator/finish/leak_fix.h"
 #include "coordinator/finish/planes.h"
-#include "coordinator/finish/shield.h"
 
 #define FILL_DEPTH 1.5f /* texels from a solid's edge: a lookup outside it reads no centre deeper than root 2 */
 
 struct filling {
-    const struct plot *plot;
+    const struct gbuffer *gbuffer;
     const struct lightmap *map;
     struct planes planes;
     uint32_t *owners;
@@ -17,45 +17,46 @@ struct filling {
 
 /* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out.
  * The ray runs the other way and must enter by a front alone: where a back lies too, two solids merely abut. */
-static float depth_towards(const struct ground *ground, const struct stand *from, const struct stand *to)
+static float depth_towards(const struct occluders *occluders, const struct texel_point *from,
+                           const struct texel_point *to)
 {
-    struct ray ray = ground_path(ground, to, from);
+    struct ray ray = occluders_ray_between(occluders, to, from);
     float texels = length3(ray.direction) / from->size;
-    struct hit hit = texels > 0 ? ground_closest(ground, ray) : (struct hit){.triangle = NONE};
+    struct hit hit = texels > 0 ? occluders_closest(occluders, ray) : (struct hit){.triangle = NONE};
     ray.t_max = hit.distance + 0.01f;
-    if (hit.triangle != NONE && !tracer_hits_back_face(ground->tracer, ray))
+    if (hit.triangle != NONE && !tracer_hits_back_face(occluders->tracer, ray))
         return texels * (1 - hit.distance);
-    return ground_covers(ground, from) ? texels - 0.75f : INFINITY;
+    return point_is_covered(occluders, from) ? texels - 0.75f : INFINITY;
 }
 
 /* A wall has two sides, and a texel in it takes the light of the one that its centre is nearer to. */
 static size_t source_of_buried(const struct filling *filling, int x, int y)
 {
-    const struct plot *plot = filling->plot;
-    const struct anchor *buried = plot_anchor(plot, x, y), *source = buried;
+    const struct gbuffer *gbuffer = filling->gbuffer;
+    const struct gbuffer_texel *buried = gbuffer_at(gbuffer, x, y), *source = buried;
     float least = INFINITY;
     for (int i = 0; i < 25; i++) {
         int across = i % 5 - 2, down = i / 5 - 2;
-        const struct anchor *other = plot_anchor(plot, x + across, y + down);
-        if (!other || other->chart != buried->chart || filling->map->states[other - plot->anchors] == TEXEL_BURIED)
+        const struct gbuffer_texel *other = gbuffer_at(gbuffer, x + across, y + down);
+        if (!other || other->chart != buried->chart || filling->map->states[other - gbuffer->texels] == TEXEL_BURIED)
             continue;
         float distance = sqrtf((float)(across * across + down * down));
-        float depth = depth_towards(plot->ground, &buried->stand, &other->stand);
+        float depth = depth_towards(gbuffer->occluders, &buried->point, &other->point);
         if (depth <= FILL_DEPTH && depth + 0.1f * distance < least) {
             least = depth + 0.1f * distance;
             source = other;
         }
     }
-    return source - plot->anchors;
+    return source - gbuffer->texels;
 }
 
 static void fill_texel_rows(void *context, size_t first, size_t end)
 {
     const struct filling *filling = context;
-    const struct plot *plot = filling->plot;
+    const struct gbuffer *gbuffer = filling->gbuffer;
     for (int y = (int)first; y < (int)end; y++)
-        for (int x = 0; x < plot->width; x++) {
-            size_t at = (size_t)y * plot->width + x;
+        for (int x = 0; x < gbuffer->width; x++) {
+            size_t at = (size_t)y * gbuffer->width + x;
             enum texel_state state = filling->map->states[at];
             filling->sources[at] = NONE;
             if (state == TEXEL_EMPTY)
@@ -63,19 +64,20 @@ static void fill_texel_rows(void *context, size_t first, size_t end)
             filling->sources[at] = state == TEXEL_BURIED ? source_of_buried(filling, x, y) : at;
             if (filling->sources[at] != at)
                 planes_copy(&filling->planes, at, filling->sources[at]);
-            bool open = state == TEXEL_BAKED && filling->map->samples[at] && !plot_count_bonds(plot, x, y, BOND_WALLED);
-            filling->owners[at] = open ? plot->anchors[at].chart + 1 : UNOWNED;
+            bool open = state == TEXEL_BAKED && filling->map->samples[at]
+                        && !gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED);
+            filling->owners[at] = open ? gbuffer->texels[at].chart + 1 : UNOWNED;
         }
 }
 
-uint32_t *fill_page(const struct plot *plot, struct lightmap *map, struct strays *strays)
+uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct slivers *slivers)
 {
-    size_t area = (size_t)plot->width * plot->height;
-    struct filling filling = {plot, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
+    size_t area = (size_t)gbuffer->width * gbuffer->height;
+    struct filling filling = {gbuffer, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
                               allocate(area, sizeof(uint32_t))};
-    parallel_for(plot->height, 8, fill_texel_rows, &filling);
-    fill_gutters(plot, map, filling.sources, filling.owners);
-    shield_dark_sides(plot, map, filling.sources, filling.owners, strays);
+    parallel_for(gbuffer->height, 8, fill_texel_rows, &filling);
+    fill_gutters(gbuffer, map, filling.sources, filling.owners);
+    fix_wall_leaks(gbuffer, map, filling.sources, filling.owners, slivers);
     free(filling.sources);
     return filling.owners;
 }

@@ -3,7 +3,7 @@
 #include "common/parallel.h"
 #include "coordinator/finish/denoise.h"
 #include "coordinator/finish/planes.h"
-#include "coordinator/finish/stitch.h"
+#include "coordinator/finish/seam_stitching.h"
 
 enum { MIPMAP_REACH = 32 }; /* texels: five levels find no black beside a chart */
 
@@ -11,14 +11,14 @@ struct finishing {
     const struct layout *layout;
     const struct texel_validity *validities;
     const struct sums *sums;
-    struct ground ground;
-    struct finder finder;
+    struct occluders occluders;
+    struct uv_lookup uv_lookup;
     struct oidn *oidn; /* or NULL */
     bool denoises;
-    struct strays strays; /* of the pages so far */
+    struct slivers slivers; /* of the pages so far */
 
     /* The page in hand: */
-    struct plot plot;
+    struct gbuffer gbuffer;
     struct lightmap *map;
 };
 
@@ -51,11 +51,11 @@ static void scatter_means(void *context, size_t first, size_t end)
     const struct finishing *finishing = context;
     const struct sums *sums = finishing->sums;
     const struct lightmap *map = finishing->map;
-    uint32_t layers = finishing->ground.scene->settings.layers;
+    uint32_t layers = finishing->occluders.scene->settings.layers;
     for (size_t at = first; at < end; at++) {
-        if (!(finishing->plot.anchors[at].coverage > 0))
+        if (!(finishing->gbuffer.texels[at].coverage > 0))
             continue;
-        uint32_t texel = finishing->plot.anchors[at].index, flags = finishing->validities[texel].flags;
+        uint32_t texel = finishing->gbuffer.texels[at].index, flags = finishing->validities[texel].flags;
         map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
         map->samples[at] = sums->samples[texel];
         map->error[at] = sums_error(sums, texel);
@@ -74,13 +74,14 @@ static void scatter_means(void *context, size_t first, size_t end)
 static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct lightmap *map, struct error *error)
 {
     finishing->map = map;
-    make_lightmap(map, finishing->layout->pages[page], finishing->ground.scene->settings.layers);
-    plot_create(&finishing->plot, &finishing->ground, finishing->layout, page, finishing->validities, NULL);
+    make_lightmap(map, finishing->layout->pages[page], finishing->occluders.scene->settings.layers);
+    gbuffer_create(&finishing->gbuffer, &finishing->occluders, finishing->layout, page, finishing->validities, NULL);
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
-    bool denoised = !finishing->denoises
-                    || denoise_page(&finishing->plot, &finishing->finder, finishing->sums, finishing->oidn, map, error);
-    uint32_t *owners = denoised ? fill_page(&finishing->plot, map, &finishing->strays) : NULL;
-    plot_free(&finishing->plot);
+    bool denoised =
+        !finishing->denoises
+        || denoise_page(&finishing->gbuffer, &finishing->uv_lookup, finishing->sums, finishing->oidn, map, error);
+    uint32_t *owners = denoised ? fill_page(&finishing->gbuffer, map, &finishing->slivers) : NULL;
+    gbuffer_free(&finishing->gbuffer);
     return owners;
 }
 
@@ -130,10 +131,10 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
         done = owners[page];
     }
     if (done) {
-        shield_strays(&finishing->ground, &finishing->finder, &finishing->strays, owners, lightmaps);
-        stitch_seams(&finishing->ground, finishing->layout, owners, lightmaps);
+        fix_sliver_leaks(&finishing->occluders, &finishing->uv_lookup, &finishing->slivers, owners, lightmaps);
+        stitch_seams(&finishing->occluders, finishing->layout, owners, lightmaps);
     }
-    free(finishing->strays.items);
+    free(finishing->slivers.items);
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         if (done)
             complete_page(&lightmaps->pages[page], owners[page]);
@@ -143,14 +144,15 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
     return done;
 }
 
-bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct texel_validity *validities,
-                      const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps, struct error *error)
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
+                      struct lightmaps *lightmaps, struct error *error)
 {
-    struct finishing finishing = {.ground = *ground,
+    struct finishing finishing = {.occluders = *occluders,
                                   .layout = layout,
                                   .validities = validities,
                                   .sums = sums,
-                                  .finder = finder_create(layout, ground->scene->triangle_count),
+                                  .uv_lookup = uv_lookup_create(layout, occluders->scene->triangle_count),
                                   .denoises = denoiser != DENOISE_OFF};
     if (denoiser == DENOISE_AUTO || denoiser == DENOISE_OIDN)
         finishing.oidn = oidn_open(denoiser == DENOISE_OIDN ? error : &(struct error){0});
@@ -159,7 +161,7 @@ bool finish_lightmaps(const struct ground *ground, const struct layout *layout, 
                                     : finishing.denoises ? DENOISE_FILTER
                                                          : DENOISE_OFF};
     bool done = (finishing.oidn || denoiser != DENOISE_OIDN) && finish_pages(&finishing, lightmaps, error);
-    finder_free(&finishing.finder);
+    uv_lookup_free(&finishing.uv_lookup);
     oidn_close(finishing.oidn);
     if (!done)
         lightmaps_free(lightmaps);

@@ -3,7 +3,7 @@
 
 #include "common/sums.h"
 #include "coordinator/job/job.h"
-#include "coordinator/survey/survey.h"
+#include "coordinator/survey/texel_validity.h"
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
 
@@ -31,7 +31,7 @@ struct lightmaps {
 bool finish_check(enum denoiser denoiser, struct error *error);
 
 /* Texels that have no samples yet are fine. The same bits on any number of threads. */
-bool finish_lightmaps(const struct ground *ground, const struct layout *layout, const struct texel_validity *validities,
-                      const struct sums *sums, enum denoiser denoiser, struct lightmaps *lightmaps,
-                      struct error *error);
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
+                      struct lightmaps *lightmaps, struct error *error);
 void lightmaps_free(struct lightmaps *lightmaps);

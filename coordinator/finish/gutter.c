@@ -4,7 +4,7 @@
 #include "coordinator/finish/planes.h"
 
 struct gutters {
-    const struct plot *plot;
+    const struct gbuffer *gbuffer;
     const uint8_t *states;
     struct planes planes;
     uint32_t *sources, *owners;
@@ -28,32 +28,33 @@ static float square_distance(const struct uv_triangle *uv_triangle, vec2 point)
 }
 
 /* From a point to the facets of a texel's chart in that texel's tile. */
-static float chart_distance(const struct layout *layout, const struct anchor *anchor, vec2 point)
+static float chart_distance(const struct layout *layout, const struct gbuffer_texel *texel, vec2 point)
 {
-    const struct tile *tile = &layout->tiles[layout_tile_of(layout, anchor->index)];
+    const struct tile *tile = &layout->tiles[layout_tile_of(layout, texel->index)];
     float least = INFINITY;
     for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
         const struct uv_triangle *uv_triangle =
             &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-        if (uv_triangle->chart == anchor->chart)
+        if (uv_triangle->chart == texel->chart)
             least = lesser(square_distance(uv_triangle, point), least);
     }
     return least;
 }
 
 /* Between two charts, a gutter texel goes to the one whose lookups can reach it. */
-static uint32_t nearest_chart(const struct layout *layout, const struct anchor *const *round, int count, vec2 centre)
+static uint32_t nearest_chart(const struct layout *layout, const struct gbuffer_texel *const *neighbours, int count,
+                              vec2 centre)
 {
     bool contested = false;
     for (int i = 1; i < count; i++)
-        contested |= round[i]->chart != round[0]->chart;
-    uint32_t chart = round[0]->chart;
+        contested |= neighbours[i]->chart != neighbours[0]->chart;
+    uint32_t chart = neighbours[0]->chart;
     float least = INFINITY;
     for (int i = 0; i < count && contested; i++) {
-        float distance = chart_distance(layout, round[i], centre);
+        float distance = chart_distance(layout, neighbours[i], centre);
         if (distance < least) {
             least = distance;
-            chart = round[i]->chart;
+            chart = neighbours[i]->chart;
         }
     }
     return chart;
@@ -62,25 +63,25 @@ static uint32_t nearest_chart(const struct layout *layout, const struct anchor *
 static void fill_gutter(const struct gutters *gutters, int x, int y)
 {
     static const int steps[8][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}};
-    const struct plot *plot = gutters->plot;
-    const struct anchor *round[8];
-    float claims[8], strongest = 0;
+    const struct gbuffer *gbuffer = gutters->gbuffer;
+    const struct gbuffer_texel *neighbours[8];
+    float scores[8], strongest = 0;
     int count = 0;
     for (int i = 0; i < 8; i++) {
-        round[count] = plot_anchor(plot, x + steps[i][0], y + steps[i][1]);
-        if (round[count]) {
-            claims[count] = round[count]->coverage + (i < 4);
+        neighbours[count] = gbuffer_at(gbuffer, x + steps[i][0], y + steps[i][1]);
+        if (neighbours[count]) {
+            scores[count] = neighbours[count]->coverage + (i < 4);
             count++;
         }
     }
     if (!count)
         return;
-    uint32_t chart = nearest_chart(plot->layout, round, count, (vec2){x + 0.5f, y + 0.5f});
-    size_t at = (size_t)y * plot->width + x, source = at;
+    uint32_t chart = nearest_chart(gbuffer->layout, neighbours, count, (vec2){x + 0.5f, y + 0.5f});
+    size_t at = (size_t)y * gbuffer->width + x, source = at;
     for (int i = 0; i < count; i++)
-        if (round[i]->chart == chart && claims[i] > strongest) {
-            strongest = claims[i];
-            source = round[i] - plot->anchors;
+        if (neighbours[i]->chart == chart && scores[i] > strongest) {
+            strongest = scores[i];
+            source = neighbours[i] - gbuffer->texels;
         }
     planes_copy(&gutters->planes, at, source);
     gutters->sources[at] = gutters->sources[source];
@@ -91,13 +92,13 @@ static void fill_gutter_rows(void *context, size_t first, size_t end)
 {
     const struct gutters *gutters = context;
     for (size_t y = first; y < end; y++)
-        for (int x = 0; x < gutters->plot->width; x++)
-            if (gutters->states[y * gutters->plot->width + x] == TEXEL_EMPTY)
+        for (int x = 0; x < gutters->gbuffer->width; x++)
+            if (gutters->states[y * gutters->gbuffer->width + x] == TEXEL_EMPTY)
                 fill_gutter(gutters, x, (int)y);
 }
 
-void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *sources, uint32_t *owners)
+void fill_gutters(const struct gbuffer *gbuffer, const struct lightmap *map, uint32_t *sources, uint32_t *owners)
 {
-    parallel_for(plot->height, 8, fill_gutter_rows,
-                 &(struct gutters){plot, map->states, lightmap_planes(map), sources, owners});
+    parallel_for(gbuffer->height, 8, fill_gutter_rows,
+                 &(struct gutters){gbuffer, map->states, lightmap_planes(map), sources, owners});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/finish/finish.h"
-#include "coordinator/survey/plot.h"
+#include "coordinator/survey/gbuffer.h"
 
 /* Each takes the light, the source and the owner of a texel beside it. */
-void fill_gutters(const struct plot *plot, const struct lightmap *map, uint32_t *sources, uint32_t *owners);
+void fill_gutters(const struct gbuffer *gbuffer, const struct lightmap *map, uint32_t *sources, uint32_t *owners);

@@ -7,7 +7,7 @@
 
 #define LIBRARY "libOpenImageDenoise.so.2"
 
-enum { DEVICE_TYPE_CPU = 1, FORMAT_FLOAT3 = 3, MOST_MEGABYTES = 1024 };
+enum { DEVICE_TYPE_CPU = 1, FORMAT_FLOAT3 = 3, MAX_MEGABYTES = 1024 };
 
 /* Result, name after "oidn", and parameters. */
 #define FUNCTIONS(X)                                                                                           \
@@ -41,7 +41,7 @@ static bool load(struct oidn *oidn)
 }
 
 /* NULL if all has gone well since the last look. */
-static const char *complaint(const struct oidn *oidn)
+static const char *last_error(const struct oidn *oidn)
 {
     const char *message = NULL;
     return !oidn->GetDeviceError(oidn->device, &message) ? NULL : message ? message : "it gave no reason";
@@ -57,7 +57,7 @@ struct oidn *oidn_open(struct error *error)
         oidn->SetDeviceBool(oidn->device, "setAffinity", false);
         oidn->CommitDevice(oidn->device);
     }
-    const char *reason = loaded ? complaint(oidn) : dlerror();
+    const char *reason = loaded ? last_error(oidn) : dlerror();
     if (oidn->device && !reason)
         return oidn;
     error_set(error, FAULT_INPUT,
@@ -82,11 +82,11 @@ bool oidn_filter(struct oidn *oidn, vec3 *noisy, vec3 *clean, int width, int hei
         oidn->SetSharedFilterImage(filter, "color", noisy, FORMAT_FLOAT3, width, height, 0, 0, 0);
         oidn->SetSharedFilterImage(filter, "output", clean, FORMAT_FLOAT3, width, height, 0, 0, 0);
         oidn->SetFilterFloat(filter, "inputScale", 1);
-        oidn->SetFilterInt(filter, "maxMemoryMB", MOST_MEGABYTES);
+        oidn->SetFilterInt(filter, "maxMemoryMB", MAX_MEGABYTES);
         oidn->CommitFilter(filter);
         oidn->ExecuteFilter(filter);
         oidn->ReleaseFilter(filter);
     }
-    const char *reason = complaint(oidn);
+    const char *reason = last_error(oidn);
     return !reason || fail_system(error, "Open Image Denoise failed (%s); run again with --set denoise=filter", reason);
 }

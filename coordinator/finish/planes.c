@@ -6,11 +6,11 @@ enum { OUT_OF_REACH = INT8_MAX };
 
 struct planes lightmap_planes(const struct lightmap *map)
 {
-    struct plane all[MOST_PLANES] = {{(float *)map->irradiance, 3},     {(float *)map->directional[0], 3},
-                                     {(float *)map->directional[1], 3}, {(float *)map->directional[2], 3},
-                                     {(float *)map->shadowmask, 4},     {map->occlusion, 1}};
+    struct plane all[MAX_PLANES] = {{(float *)map->irradiance, 3},     {(float *)map->directional[0], 3},
+                                    {(float *)map->directional[1], 3}, {(float *)map->directional[2], 3},
+                                    {(float *)map->shadowmask, 4},     {map->occlusion, 1}};
     struct planes planes = {.width = map->width, .height = map->height};
-    for (int i = 0; i < MOST_PLANES; i++)
+    for (int i = 0; i < MAX_PLANES; i++)
         if (all[i].values)
             planes.each[planes.count++] = all[i];
     return planes;

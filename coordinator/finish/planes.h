@@ -3,7 +3,7 @@
 
 #include "coordinator/finish/finish.h"
 
-enum { MOST_PLANES = 6 };
+enum { MAX_PLANES = 6 };
 
 struct plane {
     float *values; /* by rows */
@@ -11,7 +11,7 @@ struct plane {
 };
 
 struct planes {
-    struct plane each[MOST_PLANES];
+    struct plane each[MAX_PLANES];
     int count, width, height;
 };
 

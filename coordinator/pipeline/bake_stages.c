@@ -3,8 +3,8 @@
 #include "common/scene.h"
 #include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/pipeline/stages.h"
-#include "coordinator/survey/inverted.h"
-#include "coordinator/visibility/unreached.h"
+#include "coordinator/visibility/inside_out.h"
+#include "coordinator/visibility/unreached_lights.h"
 
 static struct archive *open_resumed(const struct pipeline *pipeline, struct error *error)
 {
@@ -51,18 +51,18 @@ bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct
 static bool build_occluders(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     (void)warnings;
-    return ground_create(result, ((const struct pipeline *)inputs)->imported.scene, error);
+    return occluders_create(result, ((const struct pipeline *)inputs)->imported.scene, error);
 }
 
 static void free_occluders(void *result)
 {
-    ground_free(result);
+    occluders_free(result);
 }
 
 /* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds. */
-static const struct ground *get_occluders(struct pipeline *pipeline, struct error *error)
+static const struct occluders *get_occluders(struct pipeline *pipeline, struct error *error)
 {
-    static const struct stage stage = {sizeof(struct ground), build_occluders, free_occluders};
+    static const struct stage stage = {sizeof(struct occluders), build_occluders, free_occluders};
     return pipeline_get(pipeline, &stage, pipeline->job_key, error);
 }
 
@@ -70,8 +70,8 @@ static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     struct unwrapped_scene *unwrapped = result;
-    const struct ground *ground = get_occluders(inputs, error);
-    bool done = ground && atlas_build(imported->model, ground, imported->job, &unwrapped->atlas, warnings, error)
+    const struct occluders *occluders = get_occluders(inputs, error);
+    bool done = occluders && atlas_build(imported->model, occluders, imported->job, &unwrapped->atlas, warnings, error)
                 && unwrapped_scene_lay_out(unwrapped, imported->model, error);
     unwrapped->warnings = warnings_copy(warnings);
     return done;
@@ -109,7 +109,7 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
     const struct sides *sides = pipeline->sides;
     uint64_t key = key_with(pipeline->identity.layout, sides->runs, sides->run_count * sizeof *sides->runs);
     pipeline->atlas_key =
-        pipeline->archive ? identity_key(&pipeline->identity) : ground_hash(pipeline->imported.scene, key);
+        pipeline->archive ? identity_key(&pipeline->identity) : occluders_hash(pipeline->imported.scene, key);
     pipeline->unwrapped =
         pipeline->archive ? pipeline_get(pipeline, &archived_atlas_stage, pipeline->atlas_key, error)
                           : pipeline_get(pipeline, &atlas_stage,
@@ -119,11 +119,11 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 
 static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
-    const struct ground *ground = get_occluders(inputs, error);
+    const struct occluders *occluders = get_occluders(inputs, error);
     (void)warnings;
-    if (ground)
-        survey_scene(ground, &((const struct pipeline *)inputs)->unwrapped->layout, result);
-    return ground;
+    if (occluders)
+        survey_scene(occluders, &((const struct pipeline *)inputs)->unwrapped->layout, result);
+    return occluders;
 }
 
 static bool read_survey(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -208,13 +208,13 @@ bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
 static bool diagnose(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
-    const struct ground *ground = get_occluders(inputs, error);
+    const struct occluders *occluders = get_occluders(inputs, error);
     (void)result;
-    if (ground) {
-        warn_of_inverted_objects(imported->model, ground, warnings);
-        warn_of_unreached_lights(imported->model, imported->scene, ground->tracer, warnings);
+    if (occluders) {
+        warn_of_inside_out_objects(imported->model, occluders, warnings);
+        warn_of_unreached_lights(imported->model, imported->scene, occluders->tracer, warnings);
     }
-    return ground;
+    return occluders;
 }
 
 static void free_nothing(void *result)
@@ -234,8 +234,8 @@ bool pipeline_diagnose(struct pipeline *pipeline, struct error *error)
 
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
 {
-    const struct ground *ground = get_occluders(pipeline, error);
-    return ground
-           && finish_lightmaps(ground, &pipeline->unwrapped->layout, pipeline->survey->validities,
+    const struct occluders *occluders = get_occluders(pipeline, error);
+    return occluders
+           && finish_lightmaps(occluders, &pipeline->unwrapped->layout, pipeline->survey->validities,
                                &pipeline->progress->texels, pipeline->imported.job->denoise, lightmaps, error);
 }

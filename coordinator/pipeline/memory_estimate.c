@@ -97,7 +97,7 @@ static double add_instance(const struct model *model, const struct instance *ins
             matrix_apply(instance->matrix, primitive->positions[primitive->corners[i + k]], place);
             corners[k] = model_point(model, place);
         }
-        *bounds = box_joined(*bounds, box_round(corners[0], corners[1], corners[2], 0));
+        *bounds = box_joined(*bounds, box_around(corners[0], corners[1], corners[2], 0));
         vec3 across = cross3(minus(corners[1], corners[0]), minus(corners[2], corners[0]));
         area += sqrt((double)across.x * across.x + (double)across.y * across.y + (double)across.z * across.z) / 2;
     }

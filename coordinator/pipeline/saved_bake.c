@@ -57,11 +57,11 @@ static bool read_results(struct archive *archive, const char *path, struct saved
 
 static bool finish(struct saved_bake *bake, struct error *error)
 {
-    struct ground ground;
-    bool finished = ground_create(&ground, &bake->scene, error)
-                    && finish_lightmaps(&ground, &bake->unwrapped.layout, bake->survey.validities,
+    struct occluders occluders;
+    bool finished = occluders_create(&occluders, &bake->scene, error)
+                    && finish_lightmaps(&occluders, &bake->unwrapped.layout, bake->survey.validities,
                                         &bake->progress.texels, bake->job.denoise, &bake->lightmaps, error);
-    ground_free(&ground);
+    occluders_free(&occluders);
     return finished;
 }
 

@@ -31,11 +31,11 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
 
 struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location)
 {
-    const struct uv_triangle *uv_triangle = finder_facet(&shading->finder, location);
+    const struct uv_triangle *uv_triangle = uv_lookup_triangle(&shading->uv_lookup, location);
     if (!uv_triangle)
         return (struct lightmap_lookup){0};
     const struct lightmap *page = shading->baked->lightmaps->pages + uv_triangle->page;
-    vec2 place = facet_place(uv_triangle, location.barycentrics);
+    vec2 place = uv_triangle_page_coords(uv_triangle, location.barycentrics);
     return (struct lightmap_lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
 }
 
@@ -149,10 +149,10 @@ static void estimate_ambient_cube(const struct lightmap_shading *shading, vec3 p
 struct lightmap_shading shading_create(const struct baked_scene *baked)
 {
     const struct scene *scene = baked->scene;
-    struct lightmap_shading shading = {baked, finder_create(baked->layout, scene->triangle_count),
+    struct lightmap_shading shading = {baked, uv_lookup_create(baked->layout, scene->triangle_count),
                                        allocate(scene->surface_count, sizeof *shading.ambient_cubes),
                                        index_mixed_lights(scene)};
-    const uint32_t *starts = shading.finder.uv_triangles.starts;
+    const uint32_t *starts = shading.uv_lookup.uv_triangles.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
         if (surface == latest || starts[i] < starts[i + 1] || !scene_triangle_has_area(scene, i))
@@ -165,7 +165,7 @@ struct lightmap_shading shading_create(const struct baked_scene *baked)
 
 void shading_free(struct lightmap_shading *shading)
 {
-    finder_free(&shading->finder);
+    uv_lookup_free(&shading->uv_lookup);
     free(shading->ambient_cubes);
     free(shading->mixed_lights.nodes);
 }

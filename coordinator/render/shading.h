@@ -3,11 +3,11 @@
 
 #include "common/box_tree.h"
 #include "coordinator/finish/baked_scene.h"
-#include "coordinator/survey/finder.h"
+#include "coordinator/geometry/uv_lookup.h"
 
 struct lightmap_shading {
     const struct baked_scene *baked;
-    struct finder finder;
+    struct uv_lookup uv_lookup;
     vec3 (*ambient_cubes)[6];     /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
     struct box_tree mixed_lights; /* bounded by their ranges */
 };

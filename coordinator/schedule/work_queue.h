@@ -10,7 +10,7 @@
 #include "common/stopping.h"
 #include "coordinator/schedule/progress.h"
 #include "coordinator/schedule/view_culling.h"
-#include "coordinator/survey/survey.h"
+#include "coordinator/survey/texel_validity.h"
 
 /* The priorities as positions in the order of work, where 0 goes first. A zeroed one gives every item the same
  * position. */

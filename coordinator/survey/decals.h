@@ -1,20 +1,20 @@
 /* A decal stands for paint, so it must not shade the surface that it lies on. That surface's samples start over it. */
 #pragma once
 
-#include "coordinator/survey/boxes.h"
-#include "coordinator/survey/parcel.h"
+#include "common/box_bvh.h"
+#include "coordinator/survey/footprint.h"
 
 struct decals {
-    const struct ground *ground;
+    const struct occluders *occluders;
     uint32_t *triangles; /* owned */
     size_t count;
-    struct box_tree tree; /* of those; it points to this struct, which must not move */
+    struct box_bvh bvh; /* of those; it points to this struct, which must not move */
 };
 
-void decals_find(struct decals *decals, const struct ground *ground);
+void decals_find(struct decals *decals, const struct occluders *occluders);
 void decals_free(struct decals *decals);
 
 /* The footing with VALIDITY_OVER_DECAL and a height if a decal lies over the texel and no obstacle is in the way, and
  * otherwise as it was. */
-struct texel_validity lift_over_decals(const struct decals *decals, const struct parcel *parcel,
-                                       const struct stand *anchor, struct texel_validity validity);
+struct texel_validity lift_over_decals(const struct decals *decals, const struct texel_footprint *footprint,
+                                       const struct texel_point *texel, struct texel_validity validity);

@@ -6,11 +6,11 @@
 #include "kernels/warps.h"
 
 enum {
-    LEAST_TRIALS = 16,
-    MOST_TRIALS = 512,
+    MIN_TRIALS = 16,
+    MAX_TRIALS = 512,
     TRIALS_PER_SQUARE_METRE = 4,
     CONFIRMING_TRIALS = 64,
-    MOST_SMALL_INSTANCES = 8, /* that are tried of a patch under SMALL_AREA */
+    MAX_SMALL_INSTANCES = 8, /* that are tried of a patch under SMALL_AREA */
     TRAIT_SAMPLES = 16,
     SHELL_RAYS = 64,
 };
@@ -25,8 +25,8 @@ struct surface_sample {
 };
 
 /* Samples are stratified over the patch's area. */
-static struct surface_sample sample_patch(const struct two_sided *source, uint32_t patch, uint32_t instance,
-                                          uint32_t number)
+static struct surface_sample sample_patch(const struct double_sided_primitive *source, uint32_t patch,
+                                          uint32_t instance, uint32_t number)
 {
     uint32_t seed = hash_pair(hash_pair(source->instances[instance], patch), source->primitive->index);
     struct sequence sequence = sequence_at(seed, number);
@@ -37,11 +37,11 @@ static struct surface_sample sample_patch(const struct two_sided *source, uint32
 
 /* Most sides are plainly open or plainly shut, so only the others get more trials. A crack lets a few walks out of a
  * closed solid, so a side needs an eighth of its trials, or a square metre and a fortieth of them. */
-static bool is_seen_at(const struct open_space *space, const struct two_sided *source, uint32_t patch,
+static bool is_seen_at(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch,
                        uint32_t instance, bool back)
 {
     float area = patches_area(&source->patches, patch);
-    uint32_t first_trials = (uint32_t)clamped(TRIALS_PER_SQUARE_METRE * area, LEAST_TRIALS, MOST_TRIALS);
+    uint32_t first_trials = (uint32_t)clamped(TRIALS_PER_SQUARE_METRE * area, MIN_TRIALS, MAX_TRIALS);
     uint32_t trials = 0, successes = 0;
     while (trials < first_trials + (successes ? CONFIRMING_TRIALS : 0)) {
         struct surface_sample sample = sample_patch(source, patch, instance, trials++);
@@ -54,17 +54,18 @@ static bool is_seen_at(const struct open_space *space, const struct two_sided *s
     return share >= 1.0f / 8 || (share >= 1.0f / 40 && share * area >= 1);
 }
 
-bool patch_side_is_seen(const struct open_space *space, const struct two_sided *source, uint32_t patch, bool back)
+bool patch_side_is_seen(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch,
+                        bool back)
 {
     float area = patches_area(&source->patches, patch);
-    uint32_t stride = area < SMALL_AREA ? (source->instance_count - 1) / MOST_SMALL_INSTANCES + 1 : 1;
+    uint32_t stride = area < SMALL_AREA ? (source->instance_count - 1) / MAX_SMALL_INSTANCES + 1 : 1;
     for (uint32_t instance = 0; area > 0 && instance < source->instance_count; instance += stride)
         if (is_seen_at(space, source, patch, instance, back))
             return true;
     return false;
 }
 
-bool patch_is_outer_shell(const struct open_space *space, const struct two_sided *source, uint32_t patch)
+bool patch_is_outer_shell(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch)
 {
     uint32_t escapes = 0, fronts_behind = 0;
     for (uint32_t i = 0; i < 2 * SHELL_RAYS; i++) {
@@ -116,7 +117,8 @@ static bool has_reversed_copy(const struct open_space *space, struct triangle tr
            && dot3(face_vector(triangle_corners(scene, other)), normal) < 0;
 }
 
-struct patch_traits patch_traits_of(const struct open_space *space, const struct two_sided *source, uint32_t patch)
+struct patch_traits patch_traits_of(const struct open_space *space, const struct double_sided_primitive *source,
+                                    uint32_t patch)
 {
     const struct scene *scene = space->scene;
     struct patch_traits traits = {0};

@@ -5,7 +5,7 @@
 #include "coordinator/visibility/space.h"
 
 /* A double-sided primitive of the document, with its lightmapped instances. */
-struct two_sided {
+struct double_sided_primitive {
     const struct model *model;
     const struct primitive *primitive;
     const uint32_t *instances; /* in the model */
@@ -14,10 +14,11 @@ struct two_sided {
 };
 
 /* Whether the side can be seen at any instance. */
-bool patch_side_is_seen(const struct open_space *space, const struct two_sided *source, uint32_t patch, bool back);
+bool patch_side_is_seen(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch,
+                        bool back);
 
 /* Whether the patch is part of an interior's shell: its front looks into a room, and its back into empty space. */
-bool patch_is_outer_shell(const struct open_space *space, const struct two_sided *source, uint32_t patch);
+bool patch_is_outer_shell(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch);
 
 /* Means over a patch's area and its instances. */
 struct patch_traits {
@@ -29,4 +30,5 @@ struct patch_traits {
     bool free_standing;     /* other geometry continues it across fewer than half of its open edges */
 };
 
-struct patch_traits patch_traits_of(const struct open_space *space, const struct two_sided *source, uint32_t patch);
+struct patch_traits patch_traits_of(const struct open_space *space, const struct double_sided_primitive *source,
+                                    uint32_t patch);

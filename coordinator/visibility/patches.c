@@ -4,17 +4,17 @@
 
 #include "kernels/surface.h"
 
-#define LEAST_PATCH_AREA 0.05f /* square metres */
-#define LEAST_SMOOTH_COSINE 0.7f
+#define MIN_PATCH_AREA 0.05f /* square metres */
+#define MIN_SMOOTH_COSINE 0.7f
 
-struct half_edge {
+struct welded_half_edge {
     uint64_t vertices; /* welded, with the lower number in the high half; first, for compare_keys */
     uint32_t corner;   /* that it starts at, counted over all triangles */
     bool rising;       /* it runs from the lower number to the higher */
 };
 
 /* Returns the half-edges sorted by their ends, for the caller to free. */
-static struct half_edge *sort_half_edges(const struct primitive *primitive)
+static struct welded_half_edge *sort_half_edges(const struct primitive *primitive)
 {
     size_t count = 3 * (size_t)primitive->triangle_count;
     vec3 *positions = allocate(count, sizeof *positions);
@@ -22,10 +22,10 @@ static struct half_edge *sort_half_edges(const struct primitive *primitive)
         positions[i] = plus(primitive->positions[primitive->corners[i]], splat(0)); /* -0 becomes 0 */
     uint32_t *welded = allocate(count, sizeof *welded);
     meshopt_generateVertexRemap(welded, NULL, count, positions, count, sizeof *positions);
-    struct half_edge *edges = allocate(count, sizeof *edges);
+    struct welded_half_edge *edges = allocate(count, sizeof *edges);
     for (size_t i = 0; i < count; i++) {
         uint64_t from = welded[i], to = welded[i - i % 3 + (i + 1) % 3];
-        edges[i] = (struct half_edge){from < to ? from << 32 | to : to << 32 | from, i, from < to};
+        edges[i] = (struct welded_half_edge){from < to ? from << 32 | to : to << 32 | from, i, from < to};
     }
     free(welded);
     free(positions);
@@ -41,8 +41,8 @@ struct connectivity {
 /* Only an edge with two triangles that are wound alike joins them. */
 static void join_triangles(const struct primitive *primitive, struct connectivity *sets, uint8_t *open_edges)
 {
-    struct half_edge *edges = sort_half_edges(primitive), *last = edges + 3 * (size_t)primitive->triangle_count;
-    for (struct half_edge *first = edges, *end = edges; first < last; first = end) {
+    struct welded_half_edge *edges = sort_half_edges(primitive), *last = edges + 3 * (size_t)primitive->triangle_count;
+    for (struct welded_half_edge *first = edges, *end = edges; first < last; first = end) {
         while (end < last && end->vertices == first->vertices)
             end++;
         if (end - first == 1)
@@ -52,7 +52,7 @@ static void join_triangles(const struct primitive *primitive, struct connectivit
         uint32_t a = first[0].corner / 3, b = first[1].corner / 3;
         sets_join(sets->sheets, a, b);
         if (dot3(sets->faces[a], sets->faces[b])
-            >= LEAST_SMOOTH_COSINE * length3(sets->faces[a]) * length3(sets->faces[b]))
+            >= MIN_SMOOTH_COSINE * length3(sets->faces[a]) * length3(sets->faces[b]))
             sets_join(sets->regions, a, b);
     }
     free(edges);
@@ -75,7 +75,7 @@ static uint32_t *number_patches(struct connectivity *sets, uint32_t count, struc
     uint32_t *numbers = allocate(count, sizeof *numbers);
     uint32_t(*known)[2] = allocate(count, sizeof *known); /* one more than the patch of a sheet's rest, and a region */
     for (uint32_t i = 0; i < count; i++) {
-        bool large = region_areas[sets->regions[i]] >= LEAST_PATCH_AREA;
+        bool large = region_areas[sets->regions[i]] >= MIN_PATCH_AREA;
         uint32_t *patch = &known[large ? sets->regions[i] : sets->sheets[i]][large];
         if (!*patch) {
             APPEND(patches->sheet_areas, patches->count, sheet_areas[sets->sheets[i]]);

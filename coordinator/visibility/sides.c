@@ -8,26 +8,26 @@
 #include "coordinator/visibility/patch_tests.h"
 
 /* A material's free-standing sheets are foliage if there are this many, each a cut-out or no larger than LEAF_AREA. */
-enum { LEAST_LEAVES = 16 };
+enum { MIN_LEAVES = 16 };
 #define LEAF_AREA 1.0f /* square metres */
 
 /* What was found for one patch. */
-struct verdict {
+struct patch_decision {
     uint32_t source, patch;
     uint8_t lit;         /* an enum lit_sides */
     uint8_t lit_as_leaf; /* what it becomes in foliage: one side; LIT_BOTH for a patch that can be no leaf */
     bool is_outer_shell;
 };
 
-struct search {
+struct side_search {
     const struct model *model;
     const struct scene *scene;
     struct open_space space;
     vec3 daylight; /* the unit direction that most light comes from */
     struct buckets instances;
-    struct two_sided *sources;
-    struct verdict *verdicts; /* by source, and then by patch */
-    size_t source_count, verdict_count;
+    struct double_sided_primitive *sources;
+    struct patch_decision *decisions; /* by source, and then by patch */
+    size_t source_count, decision_count;
     double back_area; /* of the backs that get texels, other than in foliage or outside an interior */
 };
 
@@ -67,8 +67,8 @@ static double volume_scale(const struct instance *instance)
 /* Areas are measured at the largest instance. */
 static void find_patches(void *context, size_t first, size_t end)
 {
-    const struct search *search = context;
-    for (struct two_sided *source = search->sources + first; first < end; first++, source++) {
+    const struct side_search *search = context;
+    for (struct double_sided_primitive *source = search->sources + first; first < end; first++, source++) {
         const struct instance *largest = &search->model->instances[source->instances[0]];
         for (uint32_t i = 1; i < source->instance_count; i++)
             if (volume_scale(&search->model->instances[source->instances[i]]) > volume_scale(largest))
@@ -78,7 +78,7 @@ static void find_patches(void *context, size_t first, size_t end)
     }
 }
 
-static void list_sources(struct search *search)
+static void list_sources(struct side_search *search)
 {
     const struct model *model = search->model;
     search->instances = list_instances(model);
@@ -86,12 +86,12 @@ static void list_sources(struct search *search)
     for (size_t i = 0; i < model->primitive_count; i++)
         if (starts[i + 1] > starts[i])
             APPEND(search->sources, search->source_count,
-                   (struct two_sided){model, &model->primitives[i], search->instances.items + starts[i],
-                                      .instance_count = starts[i + 1] - starts[i]});
+                   (struct double_sided_primitive){model, &model->primitives[i], search->instances.items + starts[i],
+                                                   .instance_count = starts[i + 1] - starts[i]});
     parallel_for(search->source_count, 1, find_patches, search);
     for (uint32_t i = 0; i < search->source_count; i++)
         for (uint32_t patch = 0; patch < search->sources[i].patches.count; patch++)
-            APPEND(search->verdicts, search->verdict_count, (struct verdict){i, patch, LIT_FRONT, LIT_BOTH});
+            APPEND(search->decisions, search->decision_count, (struct patch_decision){i, patch, LIT_FRONT, LIT_BOTH});
 }
 
 /* Suns count by their direction, and the sky as if it were overhead. */
@@ -110,70 +110,72 @@ static vec3 daylight_direction(const struct scene *scene)
 
 /* A leaf with flat normals takes the side that faces the daylight. The outside of a room that stands in empty space is
  * lit too, but is seldom looked at. */
-static void judge_open_sheet(const struct search *search, struct patch_traits traits, struct verdict *verdict)
+static void decide_open_sheet(const struct side_search *search, struct patch_traits traits,
+                              struct patch_decision *decision)
 {
-    const struct two_sided *source = &search->sources[verdict->source];
-    verdict->lit = LIT_BOTH;
+    const struct double_sided_primitive *source = &search->sources[decision->source];
+    decision->lit = LIT_BOTH;
     bool turned_away = traits.normal_agreement > 0.9f && dot3(traits.face_normal, search->daylight) < -0.05f;
     if (traits.free_standing
-        && (traits.clear_share >= 0.125f || source->patches.sheet_areas[verdict->patch] <= LEAF_AREA))
-        verdict->lit_as_leaf = turned_away ? LIT_BACK : LIT_FRONT;
-    else if (patch_is_outer_shell(&search->space, source, verdict->patch))
-        verdict->is_outer_shell = true;
+        && (traits.clear_share >= 0.125f || source->patches.sheet_areas[decision->patch] <= LEAF_AREA))
+        decision->lit_as_leaf = turned_away ? LIT_BACK : LIT_FRONT;
+    else if (patch_is_outer_shell(&search->space, source, decision->patch))
+        decision->is_outer_shell = true;
 }
 
-static void judge_patches(void *context, size_t first, size_t end)
+static void decide_patches(void *context, size_t first, size_t end)
 {
-    const struct search *search = context;
-    for (struct verdict *verdict = search->verdicts + first; first < end; first++, verdict++) {
-        const struct two_sided *source = &search->sources[verdict->source];
-        if (!patch_side_is_seen(&search->space, source, verdict->patch, true))
+    const struct side_search *search = context;
+    for (struct patch_decision *decision = search->decisions + first; first < end; first++, decision++) {
+        const struct double_sided_primitive *source = &search->sources[decision->source];
+        if (!patch_side_is_seen(&search->space, source, decision->patch, true))
             continue;
-        struct patch_traits traits = patch_traits_of(&search->space, source, verdict->patch);
+        struct patch_traits traits = patch_traits_of(&search->space, source, decision->patch);
         if (traits.is_card)
             continue;
         if (traits.doubled)
-            verdict->lit = LIT_FRONT_CULLED;
-        else if (patch_side_is_seen(&search->space, source, verdict->patch, false))
-            judge_open_sheet(search, traits, verdict);
+            decision->lit = LIT_FRONT_CULLED;
+        else if (patch_side_is_seen(&search->space, source, decision->patch, false))
+            decide_open_sheet(search, traits, decision);
         else
-            verdict->lit = LIT_BACK;
+            decision->lit = LIT_BACK;
     }
 }
 
-static uint32_t material_of(const struct search *search, const struct verdict *verdict)
+static uint32_t material_of(const struct side_search *search, const struct patch_decision *decision)
 {
-    uint32_t surface = model_surface_of_instance(search->model, search->sources[verdict->source].instances[0]);
+    uint32_t surface = model_surface_of_instance(search->model, search->sources[decision->source].instances[0]);
     return search->scene->surfaces[surface].material;
 }
 
 /* Both sides of a leaf show the texels of one, so that foliage costs no more than its triangles. */
-static void keep_one_side_of_foliage(struct search *search)
+static void keep_one_side_of_foliage(struct side_search *search)
 {
     uint64_t *leaves = allocate(search->scene->material_count, sizeof *leaves);
-    struct verdict *end = search->verdicts + search->verdict_count;
-    for (const struct verdict *verdict = search->verdicts; verdict < end; verdict++)
-        if (verdict->lit_as_leaf != LIT_BOTH)
-            leaves[material_of(search, verdict)] += search->sources[verdict->source].instance_count;
-    for (struct verdict *verdict = search->verdicts; verdict < end; verdict++) {
-        const struct two_sided *source = &search->sources[verdict->source];
-        if (verdict->lit == LIT_BOTH && leaves[material_of(search, verdict)] >= LEAST_LEAVES)
-            verdict->lit = verdict->lit_as_leaf;
-        if ((verdict->lit == LIT_BOTH && !verdict->is_outer_shell)
-            || (verdict->lit == LIT_BACK && verdict->lit_as_leaf != LIT_BACK))
-            search->back_area += (double)patches_area(&source->patches, verdict->patch) * source->instance_count;
+    struct patch_decision *end = search->decisions + search->decision_count;
+    for (const struct patch_decision *decision = search->decisions; decision < end; decision++)
+        if (decision->lit_as_leaf != LIT_BOTH)
+            leaves[material_of(search, decision)] += search->sources[decision->source].instance_count;
+    for (struct patch_decision *decision = search->decisions; decision < end; decision++) {
+        const struct double_sided_primitive *source = &search->sources[decision->source];
+        if (decision->lit == LIT_BOTH && leaves[material_of(search, decision)] >= MIN_LEAVES)
+            decision->lit = decision->lit_as_leaf;
+        if ((decision->lit == LIT_BOTH && !decision->is_outer_shell)
+            || (decision->lit == LIT_BACK && decision->lit_as_leaf != LIT_BACK))
+            search->back_area += (double)patches_area(&source->patches, decision->patch) * source->instance_count;
     }
     free(leaves);
 }
 
-static void add_runs(const struct two_sided *source, const struct verdict *verdicts, struct sides *sides)
+static void add_runs(const struct double_sided_primitive *source, const struct patch_decision *decisions,
+                     struct sides *sides)
 {
     const struct primitive *primitive = source->primitive;
     const struct buckets *triangles = &source->patches.triangles;
     uint8_t *lit = allocate(primitive->triangle_count, sizeof *lit);
     for (uint32_t patch = 0; patch < source->patches.count; patch++)
         for (uint32_t i = triangles->starts[patch]; i < triangles->starts[patch + 1]; i++)
-            lit[triangles->items[i]] = verdicts[patch].lit;
+            lit[triangles->items[i]] = decisions[patch].lit;
     for (uint32_t first = 0, end = 0; first < primitive->triangle_count; first = end) {
         while (end < primitive->triangle_count && lit[end] == lit[first])
             end++;
@@ -186,22 +188,22 @@ static void add_runs(const struct two_sided *source, const struct verdict *verdi
 
 bool sides_find(const struct model *model, const struct scene *scene, struct sides *sides, struct error *error)
 {
-    struct search search = {model, scene, .daylight = daylight_direction(scene)};
+    struct side_search search = {model, scene, .daylight = daylight_direction(scene)};
     list_sources(&search);
     bool found = !search.source_count || open_space_create(&search.space, scene, error);
     if (found) {
-        parallel_for(search.verdict_count, 4, judge_patches, &search);
+        parallel_for(search.decision_count, 4, decide_patches, &search);
         keep_one_side_of_foliage(&search);
     }
     *sides = (struct sides){.back_share = search.back_area / model->area};
-    for (size_t i = 0, first_verdict = 0; i < search.source_count; i++) {
-        add_runs(&search.sources[i], search.verdicts + first_verdict, sides);
-        first_verdict += search.sources[i].patches.count;
+    for (size_t i = 0, first_decision = 0; i < search.source_count; i++) {
+        add_runs(&search.sources[i], search.decisions + first_decision, sides);
+        first_decision += search.sources[i].patches.count;
         patches_free(&search.sources[i].patches);
     }
     open_space_free(&search.space);
     buckets_free(&search.instances);
     free(search.sources);
-    free(search.verdicts);
+    free(search.decisions);
     return found;
 }

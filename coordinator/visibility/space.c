@@ -6,15 +6,15 @@
 #include "kernels/surface.h"
 
 enum {
-    MOST_STEPS = 32,       /* with so many, a third of the walks leave a room through a window of 1% of its walls */
+    MAX_STEPS = 32,        /* with so many, a third of the walks leave a room through a window of 1% of its walls */
     FREE_STEPS = 2,        /* that a walk may take however narrow its space is */
-    MOST_SOURCE_RAYS = 4,  /* from each point of a walk */
+    MAX_SOURCE_RAYS = 4,   /* from each point of a walk */
     EMITTER_SPACING = 256, /* an emissive surface gets a source for every so many triangles */
 };
 
 /* The sine of the least elevation at which a ray reaches the sky. Nobody stands under the ground, and rays that leave
  * the underside of a terrain run level at best. */
-#define LEAST_ELEVATION 0.1f
+#define MIN_ELEVATION 0.1f
 
 static void add_emitter(struct open_space *space, uint32_t triangle)
 {
@@ -31,7 +31,7 @@ static void list_sources(struct open_space *space)
     for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
         if (light->type != LIGHT_SUN)
             APPEND(space->sources, space->source_count, lamp_start(light, space->room_size));
-        else if (light->direction.y > LEAST_ELEVATION)
+        else if (light->direction.y > MIN_ELEVATION)
             APPEND(space->low_suns, space->low_sun_count, scaled(light->direction, -1));
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
@@ -53,7 +53,7 @@ static void test_sources(void *context, size_t first, size_t end)
     const struct confinement_test *test = context;
     const struct open_space *space = test->space;
     for (size_t i = first; i < end; i++)
-        test->confined[i] = box_holds(test->bounds, space->sources[i])
+        test->confined[i] = box_contains(test->bounds, space->sources[i])
                             && point_is_confined(space->scene, space->tracer, space->sources[i], space->room_size);
 }
 
@@ -85,14 +85,14 @@ bool open_space_create(struct open_space *space, const struct scene *scene, stru
         return false;
     list_sources(space);
     drop_confined_sources(space, bounds);
-    space->source_bvh = box_tree_create(space->sources, space->source_count, source_box);
+    space->source_bvh = box_bvh_create(space->sources, space->source_count, source_box);
     return true;
 }
 
 void open_space_free(struct open_space *space)
 {
     tracer_destroy(space->tracer);
-    box_tree_free(&space->source_bvh);
+    box_bvh_free(&space->source_bvh);
     free(space->sources);
     free(space->low_suns);
     *space = (struct open_space){0};
@@ -112,7 +112,7 @@ static bool try_source(void *context, uint32_t item)
     if (dot3(minus(source, search->walk->ray.origin), search->walk->normal) <= 0)
         return false;
     search->seen = walk_sees(search->walk, source);
-    return search->seen || ++search->rays == MOST_SOURCE_RAYS;
+    return search->seen || ++search->rays == MAX_SOURCE_RAYS;
 }
 
 /* Tries only the sources within `distance`, since a level may have thousands in other rooms. */
@@ -120,7 +120,7 @@ static bool sees_a_source(const struct open_space *space, const struct walk *wal
 {
     struct source_search search = {space, walk, 0, false};
     struct box near = box_widened((struct box){walk->ray.origin, walk->ray.origin}, distance);
-    box_tree_search(&space->source_bvh, near, try_source, &search);
+    box_bvh_search(&space->source_bvh, near, try_source, &search);
     return search.seen;
 }
 
@@ -129,7 +129,7 @@ static bool leads_outdoors(const struct open_space *space, vec3 direction)
     for (size_t i = 0; i < space->low_sun_count; i++)
         if (dot3(direction, space->low_suns[i]) > 0.5f)
             return true;
-    return direction.y > LEAST_ELEVATION;
+    return direction.y > MIN_ELEVATION;
 }
 
 /* A sealed and unlit space may be a cellar or the inside of a large solid. The winding tells them apart: it is a room
@@ -144,7 +144,7 @@ static bool is_dark_room(const struct open_space *space, const struct walk *walk
 bool open_space_trial(const struct open_space *space, uint32_t triangle, vec2 barycentrics, bool back, uint32_t seed)
 {
     struct walk walk = walk_from_surface(space->scene, space->tracer, triangle, barycentrics, back, seed);
-    while (walk.steps < MOST_STEPS) {
+    while (walk.steps < MAX_STEPS) {
         /* A walk in a gap that is too narrow to look into ends early. */
         if (walk.steps >= FREE_STEPS + 2 * walk.length / space->room_size)
             return false;

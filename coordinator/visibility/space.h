@@ -2,7 +2,7 @@
  * The job's views play no part, since they never change a bake's result. */
 #pragma once
 
-#include "coordinator/survey/boxes.h"
+#include "common/box_bvh.h"
 #include "coordinator/visibility/walk.h"
 
 struct open_space {
@@ -11,7 +11,7 @@ struct open_space {
     float room_size;       /* from least_room_size */
     vec3 *sources;         /* owned: points at the lamps and on the emitters that are not shut in a small space */
     size_t source_count;
-    struct box_tree source_bvh;
+    struct box_bvh source_bvh;
     vec3 *low_suns; /* owned: unit directions towards the suns that shine from below */
     size_t low_sun_count;
 };

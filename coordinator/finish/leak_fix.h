@@ -1,0 +1,11 @@
+/* For thin walls that a chart could not be cut along. */
+#pragma once
+
+#include "coordinator/finish/fill.h"
+#include "coordinator/finish/slivers.h"
+
+/* Gives the darker side's light to the texels that lookups read from both sides of a wall. `sources` says whose light
+ * each texel of the page shows by now, or is NONE, and `owners` is as fill_page returns it. A side that has no texel of
+ * its own is added to `strays`. */
+void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, const uint32_t *sources,
+                    uint32_t *owners, struct slivers *slivers);

@@ -1,0 +1,137 @@
+#include "coordinator/geometry/components.h"
+
+#include <xxhash.h>
+
+#include "common/grouping.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "kernels/surface.h"
+
+enum { MIN_TRIANGLES = 4 }; /* of a part that is listed */
+
+struct component_search {
+    const struct model *model;
+    const struct scene *scene;
+    struct component_list all;
+    struct component_list *parts; /* of each instance, with no list of triangles */
+};
+
+static vec3 corner_position(const struct scene *scene, const struct triangle *triangles, size_t corner)
+{
+    return plus(scene->positions[triangles[corner / 3].corners[corner % 3]], splat(0)); /* with no -0 */
+}
+
+/* Triangles hang together by equal positions. Returns the number of each one's part, for the caller to free. */
+static uint32_t *number_parts(const struct scene *scene, const struct triangle *triangles, size_t count,
+                              uint32_t *part_count)
+{
+    size_t slot_count = 4 * count;
+    uint32_t *parts = sets_create(count), *slots = allocate(slot_count, sizeof *slots); /* corners, from 1 */
+    for (size_t corner = 0; corner < 3 * count; corner++) {
+        vec3 position = corner_position(scene, triangles, corner);
+        size_t slot = (XXH3_64bits(&position, sizeof position) >> 32) * slot_count >> 32;
+        while (slots[slot] && largest(abs3(minus(corner_position(scene, triangles, slots[slot] - 1), position))) > 0)
+            slot = (slot + 1) % slot_count;
+        if (slots[slot])
+            sets_join(parts, corner / 3, (slots[slot] - 1) / 3);
+        else
+            slots[slot] = corner + 1;
+    }
+    free(slots);
+    *part_count = sets_number(parts, count);
+    return parts;
+}
+
+static void split_instances(void *context, size_t first, size_t end)
+{
+    const struct component_search *search = context;
+    for (size_t index = first; index < end; index++) {
+        const struct instance *instance = &search->model->instances[index];
+        uint32_t start = instance->first_triangle, part_count;
+        uint32_t count = search->model->primitives[instance->primitive].triangle_count;
+        uint32_t *numbers = number_parts(search->scene, search->scene->triangles + start, count, &part_count);
+        struct buckets order = buckets_sort(numbers, count, part_count);
+        for (uint32_t i = 0; i < count; i++)
+            search->all.triangles[start + i] = start + order.items[i];
+        struct component_list *parts = &search->parts[index];
+        for (const uint32_t *at = order.starts; at < order.starts + part_count; at++)
+            if (at[1] - at[0] >= MIN_TRIANGLES)
+                APPEND(parts->items, parts->count,
+                       (struct mesh_component){instance->name, start + at[0], start + at[1], .is_part = true});
+        buckets_free(&order);
+        free(numbers);
+    }
+}
+
+/* Lists the object that begins with an instance, and its parts. Returns the next object's first instance. */
+static size_t list_object(struct component_search *search, size_t first)
+{
+    const struct model *model = search->model;
+    const struct instance *instances = model->instances;
+    struct mesh_component whole = {instances[first].name, .first = instances[first].first_triangle};
+    size_t end = first;
+    for (; end < model->instance_count && instances[end].node == instances[first].node; end++)
+        whole.end = instances[end].first_triangle + model->primitives[instances[end].primitive].triangle_count;
+    APPEND(search->all.items, search->all.count, whole);
+    for (struct component_list *parts = search->parts + first; parts < search->parts + end; parts++) {
+        for (size_t i = 0; i < parts->count; i++)
+            if (parts->items[i].end - parts->items[i].first < whole.end - whole.first)
+                APPEND(search->all.items, search->all.count, parts->items[i]);
+        components_free(parts);
+    }
+    return end;
+}
+
+static void measure(const struct component_search *search, struct mesh_component *component)
+{
+    const struct scene *scene = search->scene;
+    component->box = box_empty();
+    for (uint32_t i = component->first; i < component->end; i++) {
+        struct triangle triangle = scene->triangles[search->all.triangles[i]];
+        struct corners corners = triangle_corners(scene, triangle);
+        component->box = box_joined(component->box, box_around(corners.a, corners.b, corners.c, 0));
+        component->emits |= largest(scene->materials[scene->surfaces[triangle.surface].material].emission) > 0;
+    }
+    vec3 middle = scaled(plus(component->box.low, component->box.high), 0.5f);
+    double area = 0, volume = 0;
+    for (uint32_t i = component->first; i < component->end; i++) {
+        struct corners corners = triangle_corners(scene, scene->triangles[search->all.triangles[i]]);
+        vec3 face = face_vector(corners);
+        area += length3(face) / 2;
+        volume += dot3(face, minus(corners.a, middle)) / 6;
+    }
+    component->area = area;
+    component->volume_ratio = area > 0 ? volume / area / largest(minus(component->box.high, component->box.low)) : 0;
+}
+
+static void measure_components(void *context, size_t first, size_t end)
+{
+    const struct component_search *search = context;
+    for (size_t i = first; i < end; i++)
+        measure(search, &search->all.items[i]);
+}
+
+struct component_list components_find(const struct model *model, const struct scene *scene)
+{
+    struct component_search search = {model,
+                                      scene,
+                                      {.triangles = allocate(scene->triangle_count, sizeof(uint32_t))},
+                                      allocate(model->instance_count, sizeof(struct component_list))};
+    parallel_for(model->instance_count, 1, split_instances, &search);
+    for (size_t first = 0; first < model->instance_count;)
+        first = list_object(&search, first);
+    free(search.parts);
+    parallel_for(search.all.count, 1, measure_components, &search);
+    for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
+        if (light->type != LIGHT_SUN)
+            APPEND(search.all.items, search.all.count,
+                   (struct mesh_component){.box = {light->position, light->position}, .emits = true});
+    return search.all;
+}
+
+void components_free(struct component_list *components)
+{
+    free(components->items);
+    free(components->triangles);
+    *components = (struct component_list){0};
+}

@@ -1,0 +1,269 @@
+#include "coordinator/geometry/inside_test.h"
+
+enum {
+    LEVEL_DIRECTIONS = 8,
+    ZENITH = 12,
+    MAX_WALLED = 6,     /* directions in which other objects may close a solid that lacks a side */
+    MAX_CROSSINGS = 5,  /* of faces by one ray */
+    MIN_SLIT_BACKS = 2, /* of the level rays */
+    MAX_SLIT_ENDS = 3,
+    ESCAPE_RAYS = 256,
+    WALL_DISTANCE = 3, /* texels */
+};
+
+#define MIN_SLOPE 0.3f          /* the sine of its angle, for a surface that can be sunk in a floor */
+#define MIN_FLOOR_COSINE 0.5f   /* the cosine of a floor's slope */
+#define MIN_FLOOR_WIDTH 2.0f    /* texels, of a floor */
+#define NEAR_HIT_FRACTION 0.99f /* of the way to a face */
+#define STRAIGHT_COSINE 0.99f   /* the cosine between the normals at two places along a moulding */
+#define WIDEST_SLIT 2.0f        /* texels */
+#define SLIT_LENGTH 40.0f       /* in its widths, to what closes a slit */
+#define MAX_WALL_RATIO 2.0f     /* what closes a solid is no farther than this many times its own farthest face */
+
+/* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
+static const vec3 directions[ZENITH + 1] = {
+    {0.9600f, 0.2800f, 0.02f},   {-0.9600f, -0.2800f, 0.02f}, {-0.2800f, 0.9600f, 0.02f}, {0.2800f, -0.9600f, 0.02f},
+    {0.4808f, 0.8768f, 0.02f},   {-0.4808f, -0.8768f, 0.02f}, {-0.8768f, 0.4808f, 0.02f}, {0.8768f, -0.4808f, 0.02f},
+    {0.6247f, 0.4998f, 0.6f},    {-0.6247f, -0.4998f, 0.6f},  {-0.4998f, 0.6247f, 0.6f},  {0.4998f, -0.6247f, 0.6f},
+    {0.0030f, 0.0020f, 1.0000f},
+};
+
+/* Whether the ray met a back, or a front that has a back in the same place. */
+static bool has_back_at(const struct occluders *occluders, struct ray ray, struct hit hit)
+{
+    if (occluders_hit_back(occluders, ray, hit))
+        return true;
+    float approach = -dot3(occluders_normal(occluders, hit.triangle), ray.direction);
+    ray.t_max =
+        lesser(hit.distance * 1.0001f + 4 * occluders_spawn_beyond(occluders, ray, hit).ray_offset / approach, FAR);
+    return tracer_hits_back_face(occluders->tracer, ray);
+}
+
+/* Counts faces by their winding, so it sees past other things in the solid. Where solids abut, the back of one and the
+ * front of the next are equally near, and the back counts first. */
+static bool leaves_a_solid(const struct occluders *occluders, struct ray ray, struct hit hit)
+{
+    int depth = 0;
+    for (int crossing = 0; crossing < MAX_CROSSINGS && depth < MAX_CROSSINGS - crossing; crossing++) {
+        hit = crossing ? occluders_closest(occluders, ray) : hit;
+        if (hit.triangle == NONE)
+            return false;
+        if (!depth && has_back_at(occluders, ray, hit))
+            return true;
+        depth += occluders_has_back_half(occluders, hit.triangle) ? 0
+                 : occluders_hit_back(occluders, ray, hit)        ? -1
+                                                                  : 1;
+        ray.origin = occluders_spawn_beyond(occluders, ray, hit).position;
+    }
+    return false;
+}
+
+/* Whether a ray passes sheets that have both their sides, and then leaves no solid of that object. It is in a room of
+ * such sheets, though at the first of them it seems to leave a solid for one that abuts it. */
+static bool leaves_by_sheets(const struct occluders *occluders, struct ray ray, struct hit hit)
+{
+    uint32_t object = occluders_object(occluders, hit.triangle);
+    for (int crossing = 0; crossing < MAX_CROSSINGS; crossing++) {
+        if (!leaves_a_solid(occluders, ray, hit) || occluders_object(occluders, hit.triangle) != object)
+            return crossing > 0;
+        if (!has_back_at(occluders, ray, hit) || occluders_hit_unpaired_back(occluders, ray, hit))
+            return false;
+        ray.origin = occluders_spawn_beyond(occluders, ray, hit).position;
+        hit = occluders_closest(occluders, ray);
+    }
+    return false;
+}
+
+/* Whether a solid goes all round the place where a ray meets a face. Boxes that overlap with their sides flush need
+ * this, since a ray counts two faces in one place as one. */
+static bool hit_is_inside_solid(const struct occluders *occluders, struct ray ray, struct hit hit, vec3 up)
+{
+    vec3 normal = occluders_normal(occluders, hit.triangle), level = normalised(cross3(up, normal));
+    if (!(fabsf(dot3(normal, up)) < MIN_FLOOR_COSINE))
+        return false;
+    vec3 tangents[3] = {level, scaled(level, -1), cross3(normal, level)};
+    ray.origin = plus_scaled(ray.origin, ray.direction, NEAR_HIT_FRACTION * hit.distance);
+    for (int i = 0; i < 3; i++) {
+        ray.direction = tangents[i];
+        if (!leaves_a_solid(occluders, ray, occluders_closest(occluders, ray)))
+            return false;
+    }
+    return true;
+}
+
+static bool ray_is_inside(const struct occluders *occluders, struct ray ray, struct hit hit, vec3 up)
+{
+    return hit.triangle != NONE
+           && (leaves_a_solid(occluders, ray, hit) || hit_is_inside_solid(occluders, ray, hit, up));
+}
+
+/* The first face in one direction. */
+struct fan_ray {
+    struct hit hit;
+    bool inside; /* the ray leaves a solid there, or later */
+};
+
+/* Whether the point is in one object that is sunk into a wall, or stands against it with no back. */
+static bool is_walled_in(const struct occluders *occluders, const struct fan_ray *fan)
+{
+    uint32_t shell = NONE;
+    float own_distance = 0, wall_distance = 0;
+    for (int i = 0; i <= ZENITH; i++) {
+        if (!fan[i].inside)
+            continue;
+        uint32_t object = occluders_object(occluders, fan[i].hit.triangle);
+        if (shell != NONE && object != shell)
+            return false;
+        shell = object;
+        own_distance = greater(fan[i].hit.distance, own_distance);
+    }
+    for (int i = 0; i < ZENITH; i++) {
+        if (fan[i].inside)
+            continue;
+        if (occluders_object(occluders, fan[i].hit.triangle) == shell)
+            return false;
+        wall_distance = greater(fan[i].hit.distance, wall_distance);
+    }
+    return wall_distance <= MAX_WALL_RATIO * own_distance;
+}
+
+/* Whether all but one of the level rays leave by sheets. */
+static bool is_a_room_of_sheets(const struct occluders *occluders, struct ray ray, struct frame frame,
+                                const struct fan_ray *fan)
+{
+    int others = 0;
+    for (int i = 0; i < LEVEL_DIRECTIONS && others <= 1; i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        others += fan[i].inside && !leaves_by_sheets(occluders, ray, fan[i].hit);
+    }
+    return others <= 1;
+}
+
+/* A solid may lack its top, and one ray may be misled by what is in it. No other ray may see the sky. */
+bool point_is_inside_solid(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group)
+{
+    struct frame frame = frame_about(up);
+    struct fan_ray fan[ZENITH + 1];
+    struct ray ray = {point, FAR, up, 0, passed_group};
+    int others = 0;
+    for (int i = 0; i < ZENITH || (i == ZENITH && others > 1); i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        fan[i].hit = occluders_closest(occluders, ray);
+        fan[i].inside = ray_is_inside(occluders, ray, fan[i].hit, up);
+        others += !fan[i].inside;
+        if (fan[i].hit.triangle == NONE || others > MAX_WALLED)
+            return false;
+    }
+    return (others <= 1 || is_walled_in(occluders, fan)) && !is_a_room_of_sheets(occluders, ray, frame, fan);
+}
+
+bool point_has_way_out(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group)
+{
+    for (int i = 0; i < ESCAPE_RAYS; i++) {
+        struct ray ray = {point, FAR, fibonacci_hemisphere(i, ESCAPE_RAYS, up), 0, passed_group};
+        if (!ray_is_inside(occluders, ray, occluders_closest(occluders, ray), up))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a ray meets the back of a floor. The bottom of what stands on it may lie there too. */
+static bool meets_a_floor(const struct occluders *occluders, struct ray ray, struct hit hit)
+{
+    return hit.triangle != NONE && has_back_at(occluders, ray, hit);
+}
+
+/* Whether a ray up the surface still meets a back when it starts farther out, as it does not beside a ledge. */
+static bool cover_is_broad(const struct occluders *occluders, const struct texel_point *point, struct ray upward)
+{
+    struct ray outward = {upward.origin, 2 * MIN_FLOOR_WIDTH * point->size, point->normal, 0, upward.passed_group};
+    upward.origin = plus_scaled(upward.origin, point->normal, occluders_closest(occluders, outward).distance / 2);
+    upward.t_max = FAR;
+    return meets_a_floor(occluders, upward, occluders_closest(occluders, upward));
+}
+
+/* Rays run up and down the surface. A wall under a one-sided roof comes down to a floor, and so is in a room. */
+bool point_is_underground(const struct occluders *occluders, const struct texel_point *point)
+{
+    vec3 normal = point->normal, uphill = normalised(plus_scaled((vec3){0, 1, 0}, normal, -normal.y));
+    if (!(uphill.y > MIN_SLOPE))
+        return false;
+    struct ray ray = occluders_ray_from(occluders, point, uphill, WALL_DISTANCE * point->size);
+    ray.origin = plus_scaled(ray.origin, normal, TEXEL_EPSILON * point->size);
+    struct hit cover = occluders_closest(occluders, ray);
+    if (!meets_a_floor(occluders, ray, cover)
+        || !(fabsf(occluders_normal(occluders, cover.triangle).y) > MIN_FLOOR_COSINE))
+        return false;
+    if (!cover_is_broad(occluders, point, ray))
+        return false;
+    ray.direction = scaled(uphill, -1);
+    ray.t_max = FAR;
+    struct hit floor = occluders_closest(occluders, ray);
+    if (floor.triangle == NONE || occluders_hit_back(occluders, ray, floor))
+        return true;
+    vec3 foot = plus_scaled(ray.origin, ray.direction, greater(floor.distance - TEXEL_EPSILON * point->size, 0));
+    return !occluders_block(occluders,
+                            (struct ray){foot, WALL_DISTANCE * point->size, scaled(normal, -1), 0, ray.passed_group});
+}
+
+/* Whether the face that a ray met runs on straight, one way or the other, along its edge with a second face. A moulding
+ * does, and a leaf among leaves does not. */
+static bool continues_straight(const struct occluders *occluders, struct ray ray, struct hit hit, uint32_t second,
+                               float length)
+{
+    vec3 normal = occluders_normal(occluders, hit.triangle),
+         along = cross3(normal, occluders_normal(occluders, second));
+    for (int way = -1; way <= 1 && length3(along) > MIN_SLOPE; way += 2) {
+        struct ray moved = ray;
+        moved.origin = plus_scaled(ray.origin, normalised(along), (float)way * length);
+        struct hit next = occluders_closest(occluders, moved);
+        if (next.triangle != NONE && dot3(occluders_normal(occluders, next.triangle), normal) > STRAIGHT_COSINE
+            && fabsf(next.distance - hit.distance) < (1 - STRAIGHT_COSINE) * length)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the stand is in the slit behind a moulding that has no back or bottom, such as a skirting board. Any object
+ * may close it, and its ends may be open. The ray starts over the stand; `across` points to the moulding. */
+static bool is_in_a_slit(const struct occluders *occluders, const struct texel_point *point, struct ray ray,
+                         vec3 across)
+{
+    struct ray to_cover = {ray.origin, WIDEST_SLIT * point->size, across, 0, ray.passed_group};
+    struct hit cover = occluders_closest(occluders, to_cover);
+    if (!occluders_hit_back(occluders, to_cover, cover)
+        || occluders_longest_edge(occluders, cover.triangle) < point->size
+        || !occluders_hit_unpaired_back(occluders, to_cover, cover))
+        return false;
+    ray.direction = scaled(across, -1);
+    float width = cover.distance + occluders_closest(occluders, ray).distance;
+    if (width >= to_cover.t_max)
+        return false;
+    ray.t_max = SLIT_LENGTH * width;
+    int backs = 0, ways_out = 0;
+    for (int i = 0; i < LEVEL_DIRECTIONS && ways_out <= MAX_SLIT_ENDS; i++) {
+        ray.direction = from_frame(frame_about(across), directions[i]);
+        struct hit hit = occluders_closest(occluders, ray);
+        backs += backs < MIN_SLIT_BACKS && occluders_hit_unpaired_back(occluders, ray, hit)
+                 && continues_straight(occluders, to_cover, cover, hit.triangle, WALL_DISTANCE * point->size);
+        ways_out += hit.triangle == NONE;
+    }
+    return backs >= MIN_SLIT_BACKS && ways_out <= MAX_SLIT_ENDS;
+}
+
+bool point_is_buried(const struct occluders *occluders, const struct texel_point *point)
+{
+    struct frame frame = frame_about(point->normal);
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, WALL_DISTANCE * point->size);
+    ray.origin = plus_scaled(ray.origin, point->normal, TEXEL_EPSILON * point->size);
+    for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        struct hit hit = occluders_closest(occluders, ray);
+        if (hit.triangle != NONE && has_back_at(occluders, ray, hit))
+            return point_is_inside_solid(occluders, ray.origin, point->normal, ray.passed_group)
+                   || is_in_a_slit(occluders, point, ray, point->normal)
+                   || is_in_a_slit(occluders, point, ray, occluders_normal(occluders, hit.triangle))
+                   || point_is_underground(occluders, point);
+    }
+    return false;
+}

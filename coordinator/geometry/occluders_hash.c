@@ -1,0 +1,50 @@
+#include <xxhash.h>
+
+#include "coordinator/geometry/occluders.h"
+#include "kernels/material.h"
+
+#define MIX(hash, items, count) ((hash) = XXH3_64bits_withSeed(items, (count) * sizeof *(items), hash))
+
+/* Colours are left out, so that an edit of one keeps the atlas and the survey. */
+static uint64_t hash_opacity(const struct material *material, uint64_t hash)
+{
+    const float factors[] = {material->alpha, material->alpha_cutoff, material->transmission};
+    const uint32_t flags = material->flags & ~(MATERIAL_HAS_ATTRIBUTES | MATERIAL_DOUBLE_SIDED);
+    MIX(hash, factors, 3);
+    return MIX(hash, &flags, 1);
+}
+
+/* Each image that a material's alpha or transmission is read from, and the places on it. */
+static uint64_t hash_see_through(const struct scene *scene, uint64_t hash)
+{
+    for (const struct material *material = scene->materials; material < scene->materials + scene->material_count;
+         material++)
+        for (int kind = 0; kind < MAP_KINDS && !material_is_opaque(material); kind++) {
+            struct map map = material->maps[kind];
+            if (map.width && kind != MAP_EMISSION)
+                MIX(hash, scene->pixels + map.first_pixel, (size_t)map.width * map.height);
+            map.first_pixel = 0;
+            MIX(hash, &map, 1);
+        }
+    for (const struct triangle *at = scene->triangles; at < scene->triangles + scene->triangle_count; at++) {
+        struct surface_interaction interaction = interaction_at(scene, *at, (vec2){0, 0});
+        if (interaction.a && !material_is_opaque(interaction.material))
+            MIX(hash, ((const struct vertex_attributes[]){*interaction.a, *interaction.b, *interaction.c}), 3);
+    }
+    return hash;
+}
+
+uint64_t occluders_hash(const struct scene *scene, uint64_t hash)
+{
+    MIX(hash, scene->positions, scene->vertex_count);
+    MIX(hash, scene->normals, scene->normal_count);
+    MIX(hash, scene->triangles, scene->triangle_count);
+    bool all_opaque = true;
+    for (const struct surface *at = scene->surfaces; at < scene->surfaces + scene->surface_count; at++) {
+        const uint32_t roles[] = {at->flags, at->object, at->group, at->passed_group};
+        MIX(hash, roles, 4);
+        hash = hash_opacity(&scene->materials[at->material], hash);
+        all_opaque &= material_is_opaque(&scene->materials[at->material]);
+    }
+    return all_opaque ? hash : hash_see_through(scene, hash);
+}

@@ -1,0 +1,121 @@
+#include "coordinator/geometry/sealed_space.h"
+
+#include "kernels/random.h"
+
+enum {
+    WALKS = 24,
+    WALK_STRIDE = 7,               /* through their directions, so that the first few are already far apart */
+    STEPS = 3,                     /* of each */
+    MAX_BACKS = WALKS * STEPS / 8, /* the void in a thing with no back or bottom is closed too, but never seen */
+    LEVEL_RAYS = 32,
+};
+
+#define VIEWPOINT_HEIGHT 0.5f /* texels */
+#define HEADROOM 3.0f         /* texels */
+
+vec3 viewpoint_above(const struct occluders *occluders, const struct texel_point *point)
+{
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, 2 * VIEWPOINT_HEIGHT * point->size);
+    return plus_scaled(ray.origin, ray.direction, occluders_closest(occluders, ray).distance / 2);
+}
+
+/* Moves the ray to where it ends, with a new direction, and counts the bare backs that it meets. False if it gets out,
+ * or passes in view of `outside` or under the open sky, as at the bottom of a shaft. */
+static bool bounce(const struct occluders *occluders, struct ray *ray, uint32_t seed, vec3 outside, int *backs)
+{
+    struct hit hit = occluders_closest(occluders, *ray);
+    if (hit.triangle == NONE)
+        return false;
+    vec3 middle = plus_scaled(ray->origin, ray->direction, hit.distance / 2);
+    if (!occluders_block(occluders, (struct ray){middle, 1, minus(outside, middle), 0, ray->passed_group})
+        || !occluders_block(occluders, (struct ray){middle, FAR, {0, 1, 0}, 0, ray->passed_group}))
+        return false;
+    *backs += occluders_hit_unpaired_back(occluders, *ray, hit);
+    vec3 side = occluders_facing_normal(occluders, *ray, hit);
+    ray->origin = spawn_point_on(occluders_corners(occluders, hit.triangle), hit.barycentrics, side).position;
+    ray->direction =
+        sample_cosine_hemisphere(side, (vec2){to_fraction(hash_pair(seed, 1)), to_fraction(hash_pair(seed, 2))});
+    return true;
+}
+
+static vec3 level_direction(const struct texel_point *point, int index)
+{
+    vec2 way = on_circle(((float)index + 0.3f) / LEVEL_RAYS);
+    return from_frame(frame_about(point->normal), (vec3){way.x, way.y, 0});
+}
+
+/* A viewer draws nothing there. */
+static bool is_unseen_back(const struct occluders *occluders, struct ray ray, struct hit hit)
+{
+    const struct scene *scene = occluders->scene;
+    return occluders_hit_unpaired_back(occluders, ray, hit)
+           && !(scene->materials[scene->surfaces[scene->triangles[hit.triangle].surface].material].flags
+                & MATERIAL_DOUBLE_SIDED);
+}
+
+/* Whether level rays meet two backs that face opposite ways, as they do in a solid that others run through. */
+static bool is_between_backs(const struct occluders *occluders, const struct texel_point *point, struct ray ray,
+                             bool (*is_back)(const struct occluders *, struct ray, struct hit))
+{
+    vec3 backs[LEVEL_RAYS];
+    int count = 0;
+    for (int i = 0; i < LEVEL_RAYS; i++) {
+        ray.direction = level_direction(point, i);
+        struct hit hit = occluders_closest(occluders, ray);
+        if (!is_back(occluders, ray, hit))
+            continue;
+        backs[count++] = occluders_normal(occluders, hit.triangle);
+        for (int other = 0; other < count; other++)
+            if (dot3(backs[other], backs[count - 1]) < -0.5f)
+                return true;
+    }
+    return false;
+}
+
+bool point_has_clearance(const struct occluders *occluders, const struct texel_point *point)
+{
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, HEADROOM * point->size);
+    if (occluders_block(occluders, ray))
+        return false;
+    ray.origin = plus_scaled(ray.origin, point->normal, VIEWPOINT_HEIGHT * point->size);
+    ray.t_max = FAR;
+    return !is_between_backs(occluders, point, ray, is_unseen_back);
+}
+
+/* The stand may be in a corner, so the rays start half way along the longest of a few. */
+static bool is_a_crack(const struct occluders *occluders, const struct texel_point *point, struct ray ray,
+                       float breadth)
+{
+    vec3 step = splat(0);
+    ray.t_max = 2 * breadth * point->size;
+    for (int i = 0; i < LEVEL_RAYS; i += 4) {
+        ray.direction = level_direction(point, i);
+        float half = occluders_closest(occluders, ray).distance / 2;
+        step = square(half) > dot3(step, step) ? scaled(ray.direction, half) : step;
+    }
+    ray.origin = plus(ray.origin, step);
+    ray.t_max = breadth * point->size;
+    for (int i = 0, long_rays = 0; i < WALKS; i++) {
+        ray.direction = fibonacci_hemisphere(i * WALK_STRIDE % WALKS, WALKS, point->normal);
+        long_rays += !occluders_block(occluders, ray);
+        if (long_rays >= WALKS / 3)
+            return false;
+    }
+    return true;
+}
+
+bool point_is_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside, float breadth)
+{
+    struct ray start = occluders_ray_from(occluders, point, point->normal, FAR);
+    start.origin = viewpoint_above(occluders, point);
+    for (int i = 0, backs = 0; i < WALKS; i++) {
+        struct ray ray = start;
+        ray.direction = fibonacci_hemisphere(i * WALK_STRIDE % WALKS, WALKS, point->normal);
+        for (int step = 0; step < STEPS; step++)
+            if (!bounce(occluders, &ray, hash_pair(i, step), outside, &backs) || backs > MAX_BACKS)
+                return false;
+        if (i == 0 && is_a_crack(occluders, point, start, breadth))
+            return false;
+    }
+    return !is_between_backs(occluders, point, start, occluders_hit_unpaired_back);
+}

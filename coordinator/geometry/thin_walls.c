@@ -1,0 +1,349 @@
+/* Triangles are crossed with each other to find where one stands on another. Rays then tell a thin wall with open
+ * ground on both sides from a corner, a post, a kerb, or the side of a solid. Lengths are in texels. */
+#include "coordinator/geometry/thin_walls.h"
+
+#include "common/box_bvh.h"
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "coordinator/geometry/inside_test.h"
+#include "coordinator/geometry/sealed_space.h"
+#include "coordinator/geometry/uv_lookup.h"
+
+#define MAX_THICKNESS 3.0f  /* a lookup's texels are up to twice root 2 apart */
+#define MIN_WIDTH 0.35f     /* of a triangle that may be part of a wall */
+#define MAX_LEAN 0.95f      /* the cosine between a wall's normal and the ground's */
+#define TOLERANCE 0.02f     /* nearer than this is the same place */
+#define STEP_ASIDE 0.5f     /* the survey copes with ground that ends sooner behind a wall */
+#define NOOK_STEP 0.1f      /* aside from the wall of a nook, which may be very small */
+#define STRIDE 1.5f         /* a wall is at least two of these long, and one high */
+#define TRIAL_SPACING 3.0f  /* along a wall, which something may stand against */
+#define MIN_ROOM_WIDTH 8.0f /* across a solid that might be a room */
+
+enum { TRIANGLE_RUN = 1 << 10, MAX_TRIALS = 32 };
+
+struct thin_wall_search {
+    struct occluders occluders;
+    const float *sizes;
+    uint32_t *panels; /* triangles that may be parts of walls */
+    size_t panel_count;
+    struct box_bvh bvh;
+    struct thin_walls *found; /* by each run of triangles */
+};
+
+/* A triangle, and the panel in hand that stands on it. */
+struct panel_crossing {
+    const struct thin_wall_search *search;
+    uint32_t triangle;
+    struct corners corners;
+    vec3 up;
+    float size;
+
+    bool has_back_half; /* the panel is seen from behind too, and so has no thickness */
+    vec3 normal;        /* the panel's */
+    vec3 forward;       /* along the ground, out of the panel's front */
+    vec3 rise;          /* up the panel, at right angles to its foot */
+};
+
+static struct ray ray_from(const struct panel_crossing *crossing, vec3 origin, vec3 direction, float texels)
+{
+    struct texel_point from = {.location.triangle = crossing->triangle, .position = origin};
+    return occluders_ray_from(&crossing->search->occluders, &from, direction, texels * crossing->size);
+}
+
+/* Where the panel is a hair above the triangle's plane. */
+static bool find_foot(const struct panel_crossing *crossing, struct corners panel, vec3 ends[2])
+{
+    vec3 points[3] = {panel.a, panel.b, panel.c};
+    float heights[3];
+    for (int i = 0; i < 3; i++)
+        heights[i] = dot3(minus(points[i], crossing->corners.a), crossing->up) - TEXEL_EPSILON * crossing->size;
+    int count = 0;
+    for (int i = 0, next = 1; i < 3; i++, next = (i + 1) % 3)
+        if ((heights[i] > 0) != (heights[next] > 0))
+            ends[count++] =
+                plus_scaled(points[i], minus(points[next], points[i]), heights[i] / (heights[i] - heights[next]));
+    return count == 2;
+}
+
+/* Keeps the part that is over the triangle or on its edge. */
+static bool trim_foot(const struct panel_crossing *crossing, vec3 ends[2])
+{
+    vec3 points[3] = {crossing->corners.a, crossing->corners.b, crossing->corners.c}, span = minus(ends[1], ends[0]);
+    float first = 0, last = 1, tolerance = TOLERANCE * crossing->size;
+    for (int i = 0; i < 3; i++) {
+        vec3 inward = normalised(cross3(crossing->up, minus(points[(i + 1) % 3], points[i])));
+        float depth = dot3(minus(ends[0], points[i]), inward) + tolerance, gain = dot3(span, inward);
+        if (depth < 0 && depth + gain < 0)
+            return false;
+        first = depth < 0 ? greater(first, -depth / gain) : first;
+        last = depth + gain < 0 ? lesser(last, -depth / gain) : last;
+    }
+    ends[1] = plus_scaled(ends[0], span, last);
+    ends[0] = plus_scaled(ends[0], span, first);
+    return (last - first) * length3(span) > 4 * tolerance;
+}
+
+/* From the panel to the last face behind it that looks the other way; 0 if there is none near. */
+static float find_thickness(const struct panel_crossing *crossing, vec3 position)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    vec3 behind = plus_scaled(position, crossing->forward, -MAX_THICKNESS * crossing->size);
+    struct ray ray = ray_from(crossing, behind, crossing->forward, MAX_THICKNESS - TOLERANCE);
+    struct hit hit = occluders_closest(occluders, ray);
+    return hit.triangle == NONE || occluders_hit_back(occluders, ray, hit)
+               ? 0
+               : MAX_THICKNESS * crossing->size - hit.distance;
+}
+
+/* Likewise to the first such face, since a whole nook may lie within the thickness of a thin wall. */
+static float find_least_thickness(const struct panel_crossing *crossing, vec3 position)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    vec3 backward = scaled(crossing->forward, -1);
+    struct ray ray =
+        ray_from(crossing, plus_scaled(position, backward, TOLERANCE * crossing->size), backward, MAX_THICKNESS);
+    struct hit hit = occluders_closest(occluders, ray);
+    return occluders_hit_back(occluders, ray, hit) ? TOLERANCE * crossing->size + hit.distance : 0;
+}
+
+/* The stand on the crossed triangle under a point, for a triangle that rays may pass through. */
+static bool point_under(const struct panel_crossing *crossing, vec3 position, struct texel_point *point)
+{
+    float height = dot3(minus(position, crossing->corners.a), crossing->up);
+    vec2 at = barycentrics_under(crossing->corners,
+                                 plus_scaled(position, crossing->rise, -height / dot3(crossing->rise, crossing->up)));
+    *point =
+        texel_point_at(&crossing->search->occluders, (struct surface_point){crossing->triangle, at}, crossing->size);
+    return at.x >= 0 && at.y >= 0 && at.x + at.y <= 1;
+}
+
+/* The ground beside a face of the wall, so many texels away. */
+static bool find_floor_point(const struct panel_crossing *crossing, vec3 position, vec3 away, float texels,
+                             struct texel_point *point)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    vec3 above = plus_scaled(position, plus(away, crossing->rise), texels * crossing->size);
+    if (!occluders_is_solid(occluders, crossing->triangle) && point_under(crossing, above, point))
+        return true;
+    struct ray ray = ray_from(crossing, above, scaled(crossing->rise, -1), MAX_THICKNESS * STEP_ASIDE);
+    struct hit hit = occluders_closest(occluders, ray);
+    if (hit.triangle == NONE)
+        return false;
+    *point = texel_point_at(occluders, (struct surface_point){hit.triangle, hit.barycentrics}, crossing->size);
+    return dot3(point->normal, crossing->up) > 0.5f;
+}
+
+/* One side of the wall. The next tile or plank may be what is in the open, and then the strip up to it is seen too. */
+struct wall_side {
+    struct texel_point open;
+    uint32_t triangle; /* at the wall's very foot */
+};
+
+/* False if the ground ends there, something lies on it, or it is another object's. */
+static bool find_side(const struct panel_crossing *crossing, vec3 position, vec3 away, float step,
+                      struct wall_side *side)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    if (!find_floor_point(crossing, position, away, step, &side->open) || point_is_covered(occluders, &side->open))
+        return false;
+    struct texel_point foot;
+    side->triangle =
+        (find_floor_point(crossing, position, away, TOLERANCE, &foot) ? foot : side->open).location.triangle;
+    return occluders_object(occluders, side->triangle) == occluders_object(occluders, crossing->triangle);
+}
+
+static bool is_long_and_high(const struct panel_crossing *crossing, vec3 position)
+{
+    vec3 along = cross3(crossing->up, crossing->forward);
+    vec3 before = plus_scaled(plus_scaled(position, crossing->rise, STRIDE * crossing->size), crossing->normal,
+                              STEP_ASIDE * crossing->size);
+    int run = 0;
+    for (int i = -2; i <= 2 && run < 3; i++) {
+        vec3 origin = plus_scaled(before, along, (float)i * STRIDE * crossing->size);
+        struct ray ray = ray_from(crossing, origin, scaled(crossing->normal, -1), 2 * STEP_ASIDE);
+        run = occluders_block(&crossing->search->occluders, ray) ? run + 1 : 0;
+    }
+    return run == 3;
+}
+
+/* Whether anybody could see the place. A house of single walls passes for a solid but for its doors and windows. */
+static bool is_in_the_open(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    struct ray ray = occluders_ray_from(occluders, point, normalised(plus_scaled(away, point->normal, 0.5f)), FAR);
+    float room = occluders_closest(occluders, ray).distance;
+    if (room < STRIDE * crossing->size || point_is_underground(occluders, point))
+        return false;
+    return !point_is_buried(occluders, point)
+           || (room > MIN_ROOM_WIDTH * crossing->size
+               && point_has_way_out(occluders,
+                                    plus_scaled(ray.origin, ray.direction, lesser(room, 1e3f * point->size) / 2),
+                                    point->normal, ray.passed_group));
+}
+
+/* A wall at one point of its foot. */
+struct wall_section {
+    float thickness;
+    struct wall_side before, behind;
+};
+
+static bool find_sides(const struct panel_crossing *crossing, vec3 position, float step, struct wall_section *section)
+{
+    vec3 backward = scaled(crossing->forward, -1);
+    return find_side(crossing, plus_scaled(position, backward, section->thickness), backward, step, &section->behind)
+           && find_side(crossing, position, crossing->forward, step, &section->before);
+}
+
+static bool is_a_thin_wall(const struct panel_crossing *crossing, vec3 position, struct wall_section *section)
+{
+    section->thickness = crossing->has_back_half ? 0 : find_thickness(crossing, position);
+    return find_sides(crossing, position, STEP_ASIDE, section) && is_long_and_high(crossing, position)
+           && is_in_the_open(crossing, &section->behind.open, scaled(crossing->forward, -1))
+           && is_in_the_open(crossing, &section->before.open, crossing->forward);
+}
+
+/* Whether walls face a stand on both its sides along the panel, or one does across from it or over it. They must be so
+ * near that is_a_thin_wall would not have counted the place. */
+static bool is_cramped(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    vec3 along = cross3(crossing->up, away), ways[4] = {away, crossing->up, along, scaled(along, -1)};
+    vec3 origin = plus_scaled(point->position, point->normal, TEXEL_EPSILON * point->size);
+    int near = 0;
+    for (int i = 0; i < 4 && near < 2; i++) {
+        struct ray ray = ray_from(crossing, origin, ways[i], i < 2 ? STRIDE + STEP_ASIDE : 4 * STRIDE);
+        struct hit hit = occluders_closest(occluders, ray);
+        if (occluders_hit_unpaired_back(occluders, ray, hit))
+            return false;
+        near += hit.triangle == NONE ? 0 : i < 2 ? 2 : 1;
+    }
+    return near >= 2;
+}
+
+/* `away` leads from the wall into the nook. What is outside must be worth keeping apart from it. */
+static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_point *inside,
+                      const struct texel_point *outside, vec3 away)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    return is_cramped(crossing, inside, away)
+           && point_is_sealed_in(occluders, inside, viewpoint_above(occluders, outside), 2 * NOOK_STEP)
+           && !point_is_buried(occluders, inside) && !point_is_buried(occluders, outside);
+}
+
+/* The wall of a sealed space needs a cut however small the two are. */
+static bool is_a_nooks_wall(const struct panel_crossing *crossing, vec3 position, struct wall_section *section)
+{
+    const struct texel_point *before = &section->before.open, *behind = &section->behind.open;
+    section->thickness = crossing->has_back_half ? 0 : find_least_thickness(crossing, position);
+    return find_sides(crossing, position, NOOK_STEP, section)
+           && (is_a_nook(crossing, before, behind, crossing->forward)
+               || (crossing->has_back_half && is_a_nook(crossing, behind, before, scaled(crossing->forward, -1))));
+}
+
+/* Looks at one point of the wall's foot. If it needs a cut, completes the wall. */
+static bool try_wall(const struct panel_crossing *crossing, vec3 position, struct thin_wall *wall)
+{
+    struct wall_section section;
+    if (!is_a_thin_wall(crossing, position, &section) && !is_a_nooks_wall(crossing, position, &section))
+        return false;
+    vec3 to_middle = scaled(crossing->forward, -section.thickness / 2);
+    float slack = 0.4f * section.thickness * dot3(crossing->normal, crossing->forward);
+    *wall = (struct thin_wall){crossing->triangle,
+                               {section.before.triangle, section.behind.triangle},
+                               plus(wall->from, to_middle),
+                               plus(wall->to, to_middle),
+                               crossing->normal,
+                               greater(slack, TOLERANCE * crossing->size)};
+    return true;
+}
+
+static bool cross_with_panel(void *context, uint32_t item)
+{
+    struct panel_crossing *crossing = context;
+    struct corners panel = occluders_corners(&crossing->search->occluders, crossing->search->panels[item]);
+    vec3 ends[2];
+    if (!find_foot(crossing, panel, ends) || !trim_foot(crossing, ends))
+        return false;
+    crossing->normal = normalised(face_vector(panel));
+    float lean = dot3(crossing->normal, crossing->up);
+    if (fabsf(lean) > MAX_LEAN)
+        return false;
+    crossing->has_back_half = occluders_has_back_half(&crossing->search->occluders, crossing->search->panels[item]);
+    crossing->forward = normalised(plus_scaled(crossing->normal, crossing->up, -lean));
+    crossing->rise = normalised(plus_scaled(crossing->up, crossing->normal, -lean));
+
+    struct thin_walls *found = &crossing->search->found[crossing->triangle / TRIANGLE_RUN];
+    struct thin_wall wall = {.from = ends[0], .to = ends[1]};
+    vec3 span = minus(ends[1], ends[0]);
+    int trials = (int)lesser(1 + length3(span) / (TRIAL_SPACING * crossing->size), MAX_TRIALS);
+    for (int i = 0; i < trials; i++)
+        if (try_wall(crossing, plus_scaled(ends[0], span, ((float)i + 0.5f) / (float)trials), &wall)) {
+            APPEND(found->items, found->count, wall);
+            break;
+        }
+    return false;
+}
+
+static void cross_triangles(void *context, size_t first, size_t end)
+{
+    const struct thin_wall_search *search = context;
+    for (uint32_t i = first; i < end; i++) {
+        struct corners corners = occluders_corners(&search->occluders, i);
+        struct panel_crossing crossing = {.search = search,
+                                          .triangle = i,
+                                          .corners = corners,
+                                          .up = normalised(face_vector(corners)),
+                                          .size = search->sizes[search->occluders.scene->triangles[i].surface]};
+        if (!(crossing.size > 0 && dot3(crossing.up, crossing.up) > 0))
+            continue;
+        vec3 offset = scaled(crossing.up, TEXEL_EPSILON * crossing.size);
+        struct box box = box_around(plus(corners.a, offset), plus(corners.b, offset), plus(corners.c, offset),
+                                    TOLERANCE * crossing.size);
+        box_bvh_search(&search->bvh, box, cross_with_panel, &crossing);
+    }
+}
+
+static struct box panel_box(const void *context, uint32_t item)
+{
+    const struct thin_wall_search *search = context;
+    struct corners corners = occluders_corners(&search->occluders, search->panels[item]);
+    return box_around(corners.a, corners.b, corners.c, 0);
+}
+
+static void list_panels(struct thin_wall_search *search, float size)
+{
+    const struct scene *scene = search->occluders.scene;
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        if (!occluders_may_block(&search->occluders, i))
+            continue;
+        struct corners corners = occluders_corners(&search->occluders, i);
+        struct box box = box_around(corners.a, corners.b, corners.c, 0);
+        if (length3(face_vector(corners)) > MIN_WIDTH * size * largest(minus(box.high, box.low)))
+            APPEND(search->panels, search->panel_count, i);
+    }
+}
+
+void thin_walls_find(const struct occluders *occluders, const float *sizes, struct thin_walls *walls)
+{
+    const struct scene *scene = occluders->scene;
+    *walls = (struct thin_walls){0};
+    float finest = INFINITY;
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        finest = sizes[i] > 0 ? lesser(sizes[i], finest) : finest;
+    if (finest == INFINITY)
+        return;
+    struct thin_wall_search search = {.occluders = *occluders, .sizes = sizes};
+    list_panels(&search, finest);
+    search.bvh = box_bvh_create(&search, search.panel_count, panel_box);
+    size_t runs = scene->triangle_count / TRIANGLE_RUN + 1;
+    search.found = allocate(runs, sizeof *search.found);
+    parallel_for(scene->triangle_count, TRIANGLE_RUN, cross_triangles, &search);
+    for (const struct thin_walls *run = search.found; run < search.found + runs; run++) {
+        for (size_t i = 0; i < run->count; i++)
+            APPEND(walls->items, walls->count, run->items[i]);
+        free(run->items);
+    }
+    free(search.found);
+    box_bvh_free(&search.bvh);
+    free(search.panels);
+}

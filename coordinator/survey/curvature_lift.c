@@ -1,0 +1,126 @@
+#include "coordinator/survey/curvature_lift.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+
+#define HARMLESS_LIFT 0.25f /* texels: it moves no shadow enough to see */
+#define HEXAGON_TILT 0.84f  /* the cosine between a face and its normals, on the coarsest body that passes for round */
+#define HILLSIDE_TILT 0.94f /* likewise for an open surface: smoothing over a hard edge tilts them more */
+#define MIN_DEPTH 1.2f      /* of a round body, in the radii that its normals imply */
+
+enum { UNTESTED, FLAT, ROUND };
+
+static vec3 lift_at(const struct scene *scene, struct surface_point location)
+{
+    struct triangle triangle = scene->triangles[location.triangle];
+    return curvature_lift(scene, triangle, triangle_corners(scene, triangle), location.barycentrics);
+}
+
+static float highest_lift(const struct scene *scene, uint32_t triangle)
+{
+    static const vec2 middles[] = {{0.5f, 0}, {0, 0.5f}, {0.5f, 0.5f}};
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    float highest = 0;
+    for (size_t i = 0; i < COUNT_OF(middles); i++) {
+        vec3 lift = curvature_lift(scene, scene->triangles[triangle], corners, middles[i]);
+        highest = greater(dot3(lift, lift), highest);
+    }
+    return sqrtf(highest);
+}
+
+static void measure_heights(void *context, size_t first, size_t end)
+{
+    const struct curvature *curvature = context;
+    for (size_t i = first; i < end; i++)
+        curvature->heights[i] = highest_lift(curvature->occluders->scene, i);
+}
+
+struct curvature curvature_measure(const struct occluders *occluders)
+{
+    struct curvature curvature = {occluders, allocate(occluders->scene->triangle_count, sizeof(float)),
+                                  allocate(occluders->scene->triangle_count, 1)};
+    parallel_for(occluders->scene->triangle_count, 1 << 12, measure_heights, &curvature);
+    return curvature;
+}
+
+void curvature_free(struct curvature *curvature)
+{
+    free(curvature->heights);
+    free(curvature->roundness);
+    *curvature = (struct curvature){0};
+}
+
+/* Normals that were smoothed over the edges of a slab describe a body far rounder than the one behind them. */
+static bool is_really_round(const struct occluders *occluders, uint32_t triangle, float highest)
+{
+    const struct scene *scene = occluders->scene;
+    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    vec3 face = normalised(face_vector(corners));
+    float tilt = 1;
+    for (int i = 0; i < 3; i++) {
+        vec3 normal = scene->normals[scene->triangles[triangle].corners[i]];
+        tilt = dot3(normal, normal) > 0 ? lesser(dot3(normal, face), tilt) : tilt;
+    }
+    if (tilt < HEXAGON_TILT)
+        return false;
+    vec3 inward = scaled(face, -1);
+    struct ray ray = {.origin = spawn_point_on(corners, (vec2){1.0f / 3, 1.0f / 3}, inward).position,
+                      .direction = inward,
+                      .t_max = FAR};
+    struct hit hit = occluders_closest(occluders, ray);
+    bool closed = occluders_hit_back(occluders, ray, hit)
+                  && occluders_object(occluders, hit.triangle) == occluders_object(occluders, triangle);
+    return closed ? hit.distance * (1 - square(tilt)) >= MIN_DEPTH * highest : tilt >= HILLSIDE_TILT;
+}
+
+static bool is_trusted(const struct curvature *curvature, uint32_t triangle)
+{
+    if (curvature->roundness[triangle] == UNTESTED)
+        curvature->roundness[triangle] =
+            is_really_round(curvature->occluders, triangle, curvature->heights[triangle]) ? ROUND : FLAT;
+    return curvature->roundness[triangle] == ROUND;
+}
+
+/* The share of their lift that the texel's triangles can be trusted with. `highest` gets the longest that is left. */
+static float trusted_share(const struct curvature *curvature, const struct texel_footprint *footprint, float size,
+                           float *highest)
+{
+    float share = 1, harmless = HARMLESS_LIFT * size;
+    *highest = 0;
+    for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
+        uint32_t triangle = footprint->fragments[i].triangle & ~FRAGMENT_PARALLELOGRAM;
+        float height = curvature->heights[triangle];
+        if (height * share > harmless && !is_trusted(curvature, triangle))
+            share = harmless / height;
+        *highest = greater(height, *highest);
+    }
+    *highest *= share;
+    return share;
+}
+
+/* A sample stops half way to whatever is over it. */
+static float clear_share(const struct occluders *occluders, const struct texel_point *point, float share)
+{
+    struct ray ray = occluders_ray_from(occluders, point, lift_at(occluders->scene, point->location), 2 * share);
+    if (!(dot3(ray.direction, ray.direction) > 0))
+        return share;
+    struct hit hit = occluders_closest(occluders, ray);
+    return hit.triangle == NONE ? share : hit.distance / 2;
+}
+
+uint8_t find_safe_lift(const struct curvature *curvature, const struct texel_footprint *footprint,
+                       const struct texel_point *centre, bool near_geometry, unsigned sites)
+{
+    const struct occluders *occluders = curvature->occluders;
+    float highest, share = trusted_share(curvature, footprint, centre->size, &highest);
+    if (highest < 0x1p-12f * centre->size)
+        return 0;
+    struct texel_point points[SITE_COUNT];
+    unsigned chosen = 0;
+    if (sites || near_geometry || highest > TEXEL_EPSILON * centre->size)
+        chosen = footprint_sample_origins(occluders, footprint, centre, sites, points);
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (chosen >> i & 1)
+            share = clear_share(occluders, &points[i], share);
+    return (uint8_t)(share * FULL_LIFT);
+}

@@ -1,0 +1,234 @@
+/* A few short rays a texel find where anything crosses or lies on a surface. Only there are the sites tried. */
+#include "coordinator/survey/texel_validity.h"
+
+#include "common/parallel.h"
+#include "coordinator/geometry/inside_test.h"
+#include "coordinator/survey/curvature_lift.h"
+#include "coordinator/survey/decals.h"
+#include "coordinator/survey/gbuffer.h"
+
+enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4 };
+
+enum texel_hint {
+    HINT_COVERED = 1, /* something lies on its anchor */
+    HINT_CROSSED = 2, /* something is between its anchor and its rim, or a neighbour's anchor */
+    HINT_BORDER = 4,  /* its chart ends there */
+};
+
+struct page_survey {
+    struct gbuffer gbuffer;
+    const struct curvature *curvature;
+    const struct decals *decals;
+    uint8_t *hints; /* owned; by rows */
+    struct texel_validity *validities;
+};
+
+/* The rays start on the surface and rise, so they also find what merely lies on the rim. They can slip out from under
+ * what hovers there, which a `thorough` look finds. Those from corner to corner find the corner of a room that pokes in
+ * between. */
+static bool rim_is_clear(const struct occluders *occluders, const struct texel_footprint *footprint,
+                         const struct texel_point *centre, bool thorough)
+{
+    struct texel_point rim[RIM_COUNT];
+    footprint_rim(occluders, footprint, centre, rim);
+    for (int i = 0; i < RIM_COUNT; i++) {
+        vec3 above = occluders_ray_between(occluders, centre, &rim[i]).origin;
+        above = plus_scaled(above, centre->normal, greater(-dot3(minus(above, rim[i].position), rim[i].normal), 0));
+        if (occluders_block(occluders, occluders_ray_from(occluders, &rim[i], minus(above, rim[i].position), 1))
+            || occluders_block(occluders, occluders_ray_between(occluders, &rim[i], &rim[(i + 1) % RIM_COUNT]))
+            || (thorough && point_is_covered(occluders, &rim[i])))
+            return false;
+    }
+    return true;
+}
+
+static unsigned border_hints(const struct gbuffer *gbuffer, const struct texel_footprint *footprint)
+{
+    bool clear = rim_is_clear(gbuffer->occluders, footprint, &gbuffer->texels[footprint->at].point, false);
+    return HINT_BORDER | (clear ? 0 : HINT_CROSSED);
+}
+
+/* Those that need no neighbour. */
+static void find_local_hints(void *context, const struct texel_footprint *footprint)
+{
+    const struct page_survey *survey = context;
+    const struct gbuffer *gbuffer = &survey->gbuffer;
+    survey->hints[footprint->at] =
+        (point_is_covered(gbuffer->occluders, &gbuffer->texels[footprint->at].point) ? HINT_COVERED : 0)
+        | (footprint_is_whole(footprint) ? 0 : border_hints(gbuffer, footprint));
+}
+
+/* Returns whether they show a whole texel to be at a border, which is rare. */
+static bool add_adjacency_hints(void *context, const struct tile *tile)
+{
+    const struct page_survey *survey = context;
+    const struct gbuffer *gbuffer = &survey->gbuffer;
+    bool found = false;
+    for (int i = 0; i < TILE_AREA; i++) {
+        int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
+        if (!gbuffer_at(gbuffer, x, y))
+            continue;
+        uint8_t *hints = &survey->hints[(size_t)y * gbuffer->width + x];
+        *hints |= gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED) ? HINT_CROSSED : 0;
+        found |= !(*hints & HINT_BORDER) && gbuffer_count_sides(gbuffer, x, y, ADJACENCY_NONE);
+    }
+    return found;
+}
+
+static void add_whole_border_hints(void *context, const struct texel_footprint *footprint)
+{
+    const struct page_survey *survey = context;
+    if (footprint_is_whole(footprint)
+        && gbuffer_count_sides(&survey->gbuffer, (int)footprint->texel->x, (int)footprint->texel->y, ADJACENCY_NONE))
+        survey->hints[footprint->at] |= border_hints(&survey->gbuffer, footprint);
+}
+
+/* One of the nine texels round a parcel, if it is of the same chart. */
+static const struct centre *neighbour(const struct gbuffer *gbuffer, const struct texel_footprint *footprint, int which)
+{
+    const struct centre *other =
+        gbuffer_at(gbuffer, (int)footprint->texel->x + which % 3 - 1, (int)footprint->texel->y + which / 3 - 1);
+    return other && other->chart == footprint->texel->chart ? other : NULL;
+}
+
+/* Whether a bilinear lookup could mix the texel with one across an edge of other geometry. */
+static bool is_near_an_edge(const struct page_survey *survey, const struct texel_footprint *footprint)
+{
+    for (int i = 0; i < 9; i++) {
+        const struct centre *other = neighbour(&survey->gbuffer, footprint, i);
+        if (!other)
+            continue;
+        unsigned hints = survey->hints[other - survey->gbuffer.texels];
+        if (hints & HINT_CROSSED || (hints ^ survey->hints[footprint->at]) & HINT_COVERED)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a site reaches a texel inside its chart, and so is not on a strip that merely sticks out past a wall. */
+static bool reaches_chart_interior(const struct page_survey *survey, const struct texel_footprint *footprint,
+                                   const struct texel_point *site)
+{
+    const struct occluders *occluders = survey->gbuffer.occluders;
+    for (int i = 0; i < 9; i++) {
+        const struct centre *other = i == 4 ? NULL : neighbour(&survey->gbuffer, footprint, i);
+        if (other && !(survey->hints[other - survey->gbuffer.texels] & (HINT_BORDER | HINT_COVERED))
+            && !occluders_block(occluders, occluders_ray_between(occluders, site, &other->point)))
+            return true;
+    }
+    return false;
+}
+
+static unsigned sites_in_view(const struct occluders *occluders, const struct texel_point *sites, unsigned among,
+                              int seed)
+{
+    unsigned seen = 1u << seed;
+    for (int i = 0; i < SITE_COUNT; i++)
+        if (among >> i & 1 && i != seed
+            && !occluders_block(occluders, occluders_ray_between(occluders, &sites[seed], &sites[i])))
+            seen |= 1u << i;
+    return seen;
+}
+
+/* The best set of sites that are in the open and see each other, or 0. */
+static unsigned choose_sites(const struct page_survey *survey, const struct texel_footprint *footprint, float size)
+{
+    const struct occluders *occluders = survey->gbuffer.occluders;
+    struct texel_point sites[SITE_COUNT];
+    footprint_sites(occluders, footprint, size, sites);
+    unsigned left = 0, best = 0;
+    for (int i = 0; i < SITE_COUNT; i++)
+        left |= (unsigned)!point_is_covered(occluders, &sites[i]) << i;
+    for (int tries = 0, highest = 0; tries < MAX_SIDES && left; tries++) {
+        int seed = central_site(sites, left);
+        unsigned side = sites_in_view(occluders, sites, left, seed);
+        left &= ~side;
+        bool contested = left || best;
+        int score = __builtin_popcount(side)
+                    + (contested && reaches_chart_interior(survey, footprint, &sites[seed]) ? SITE_COUNT : 0);
+        if (score > highest && !point_is_buried(occluders, &sites[seed])) {
+            highest = score;
+            best = side;
+        }
+    }
+    return best;
+}
+
+static struct texel_validity test_sites(const struct page_survey *survey, const struct texel_footprint *footprint)
+{
+    const struct occluders *occluders = survey->gbuffer.occluders;
+    const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
+    unsigned hints = survey->hints[footprint->at];
+    bool known_clear = hints == HINT_BORDER;
+    if (known_clear || (!(hints & HINT_COVERED) && rim_is_clear(occluders, footprint, centre, true)))
+        return (struct texel_validity){.flags = point_is_buried(occluders, centre) ? VALIDITY_BURIED : 0};
+    unsigned sites = choose_sites(survey, footprint, centre->size);
+    if (!sites) /* a sliver between the sites may still be outside */
+        return (struct texel_validity){.sites = ALL_SITES, .flags = VALIDITY_BURIED};
+    return (struct texel_validity){.sites = sites, .flags = sites == ALL_SITES ? 0 : VALIDITY_CUT};
+}
+
+static void find_texel_validity(void *context, const struct texel_footprint *footprint)
+{
+    const struct page_survey *survey = context;
+    const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
+    unsigned hints = survey->hints[footprint->at];
+    struct texel_validity validity = {.flags = hints & HINT_COVERED ? VALIDITY_BURIED : 0};
+    bool near = is_near_an_edge(survey, footprint);
+    if (near || (hints & HINT_COVERED && hints & HINT_BORDER))
+        validity = test_sites(survey, footprint);
+    if (!(validity.flags & VALIDITY_BURIED)) {
+        validity.lift =
+            find_safe_lift(survey->curvature, footprint, centre, near || hints & HINT_BORDER, validity.sites);
+        validity = lift_over_decals(survey->decals, footprint, centre, validity);
+    }
+    survey->validities[footprint->index] = validity;
+}
+
+static void survey_page(const struct curvature *curvature, const struct decals *decals, const struct layout *layout,
+                        uint32_t page, struct texel_validity *validities)
+{
+    struct page_survey survey = {.curvature = curvature, .decals = decals, .validities = validities};
+    survey.hints = allocate(layout->pages[page].width, layout->pages[page].height);
+    gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, NULL,
+                   &(struct texel_visitor){find_local_hints, &survey, NULL});
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){add_whole_border_hints, &survey, add_adjacency_hints});
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){find_texel_validity, &survey, NULL});
+    free(survey.hints);
+    gbuffer_free(&survey.gbuffer);
+}
+
+struct probe_survey {
+    const struct occluders *occluders;
+    uint8_t *valid;
+};
+
+static void survey_probes(void *context, size_t first, size_t end)
+{
+    const struct probe_survey *survey = context;
+    for (size_t i = first; i < end; i++)
+        survey->valid[i] =
+            !point_is_inside_solid(survey->occluders, survey->occluders->scene->probes[i], (vec3){0, 1, 0}, 0);
+}
+
+void survey_scene(const struct occluders *occluders, const struct layout *layout, struct survey *survey)
+{
+    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
+    struct curvature curvature = curvature_measure(occluders);
+    struct decals decals;
+    decals_find(&decals, occluders);
+    for (uint32_t page = 0; page < layout->page_count; page++)
+        survey_page(&curvature, &decals, layout, page, survey->validities);
+    decals_free(&decals);
+    curvature_free(&curvature);
+    survey->valid_probes = allocate(occluders->scene->probe_count, 1);
+    parallel_for(occluders->scene->probe_count, 64, survey_probes,
+                 &(struct probe_survey){occluders, survey->valid_probes});
+}
+
+void survey_free(struct survey *survey)
+{
+    free(survey->validities);
+    free(survey->valid_probes);
+    *survey = (struct survey){0};
+}

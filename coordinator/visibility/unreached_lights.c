@@ -1,0 +1,218 @@
+#include "coordinator/visibility/unreached_lights.h"
+
+#include "common/parallel.h"
+#include "common/scene.h"
+#include "coordinator/visibility/walk.h"
+#include "kernels/lamp.h"
+#include "kernels/surface.h"
+
+/* A search ends at the first path that carries light, so only lights that fail cost this much. */
+enum { LAMP_WALKS = 16, RECEIVER_WALKS_FOR_LAMP = 256, RECEIVER_WALKS_FOR_SKY = 4096, WALK_STEPS = 24 };
+enum { MAX_NAMED = 10 };
+
+struct light_finding {
+    bool reaches;
+    uint32_t blocker, votes; /* the instance that stopped the most rays, by Boyer and Moore's majority vote */
+};
+
+struct light_search {
+    const struct model *model;
+    const struct scene *scene;
+    const struct tracer *tracer;
+    struct box bounds;
+    float room_size;
+    uint32_t *receivers; /* the lightmapped instances */
+    size_t receiver_count;
+    struct light_finding *findings; /* for each light, and last for the sky */
+};
+
+static void vote(struct light_finding *finding, const struct scene *scene, uint32_t triangle)
+{
+    uint32_t surface = scene->triangles[triangle].surface;
+    if (!finding->votes)
+        finding->blocker = surface;
+    finding->votes += finding->blocker == surface ? 1 : -1;
+}
+
+static struct walk walk_from_lamp(const struct light_search *search, const struct light *light, uint32_t seed)
+{
+    struct walk walk = walk_from_point(search->scene, search->tracer, lamp_start(light, search->room_size), seed);
+    struct sequence sequence = sequence_at(seed, 0);
+    vec2 place = sobol_2d(sequence, 1);
+    if (light->type != LIGHT_POINT)
+        walk.ray.direction =
+            sample_uniform_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
+    vec2 across = light->type == LIGHT_RECT ? sobol_2d(sequence, 2) : sample_uniform_disc(sobol_2d(sequence, 2));
+    across = light->type == LIGHT_RECT ? (vec2){(across.x - 0.5f) * light->size.x, (across.y - 0.5f) * light->size.y}
+                                       : (vec2){across.x * light->radius, across.y * light->radius};
+    vec3 step = plus_scaled(scaled(light->across, across.x), cross3(light->direction, light->across), across.y);
+    walk.ray.origin = plus(walk.ray.origin, light_is_panel(light) ? step : scaled(walk.ray.direction, light->radius));
+    return walk;
+}
+
+static bool hit_a_receiver(const struct light_search *search, const struct walk *walk)
+{
+    const struct instance *instance =
+        model_instance_of_surface(search->model, search->scene->triangles[walk->hit.triangle].surface);
+    return instance->lightmapped
+           && (walk->on_front || search->model->primitives[instance->primitive].half != HALF_NONE);
+}
+
+/* Follows the lamp's light. The bit of floor under a wall, or the filament in a bulb, does not count as reached: a
+ * space that is small and bounded by back faces is the inside of something. Returns false if that settles it; a lamp
+ * that is not shut in may still reach something small or far away. */
+static bool search_from_lamp(const struct light_search *search, const struct light *light,
+                             struct light_finding *finding)
+{
+    bool received = false, escaped = false;
+    float steps = 0, front_hits = 0, length = 0;
+    for (uint32_t i = 0; i < LAMP_WALKS && !finding->reaches; i++) {
+        struct walk walk = walk_from_lamp(search, light, hash(i + 1));
+        walk.transmits = true;
+        walk.ray.t_max = light->range > 0 ? light->range : FAR;
+        while (walk.steps < WALK_STEPS && walk_step(&walk)) {
+            walk.ray.t_max = FAR;
+            received |= hit_a_receiver(search, &walk);
+            if (walk.steps == 1)
+                vote(finding, search->scene, walk.hit.triangle);
+        }
+        escaped |= walk.steps < WALK_STEPS;
+        steps += walk.steps, front_hits += walk.front_hits, length += walk.length;
+        finding->reaches = received && (escaped || length > search->room_size * steps || 3 * front_hits > 2 * steps);
+    }
+    return escaped || (!received && length > search->room_size * steps);
+}
+
+/* Starts at a probe, or on a lightmapped instance. Instances are picked evenly, since a sealed room's may have most of
+ * the triangles, or little of the area. */
+static struct walk walk_from_receiver(const struct light_search *search, uint32_t number)
+{
+    const struct scene *scene = search->scene;
+    uint32_t seed = hash(number + 1);
+    if (scene->probe_count && (number % 4 == 0 || !search->receiver_count))
+        return walk_from_point(scene, search->tracer, scene->probes[hash_pair(seed, 1) % scene->probe_count], seed);
+    const struct instance *instance =
+        &search->model->instances[search->receivers[hash_pair(seed, 1) % search->receiver_count]];
+    uint32_t triangle = hash_pair(seed, 2) % search->model->primitives[instance->primitive].triangle_count;
+    return walk_from_surface(scene, search->tracer, instance->first_triangle + triangle,
+                             sample_uniform_triangle(sobol_2d(sequence_at(seed, 0), 0)), false, seed);
+}
+
+static void sample_light(const struct light_search *search, const struct light *light, const struct walk *walk,
+                         struct light_finding *finding)
+{
+    vec2 place = sobol_2d(sequence_at(walk->seed, walk->steps), 1);
+    struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sun_cone_of(light), place)
+                                                          : sample_lamp(search->scene, light, walk->ray.origin, place);
+    if (!(largest(sample.irradiance) > 0) || dot3(sample.direction, walk->normal) < 0)
+        return;
+    struct ray ray = {walk->ray.origin, sample.t_max, sample.direction, walk->ray.alpha_seed, walk->ray.passed_group};
+    finding->reaches = tracer_any(search->tracer, ray).triangle == NONE;
+}
+
+/* `light` is NULL for the sky, which a walk reaches by escaping. */
+static void search_from_receivers(const struct light_search *search, const struct light *light, uint32_t walks,
+                                  struct light_finding *finding)
+{
+    for (uint32_t i = 0; i < walks && !finding->reaches; i++)
+        for (struct walk walk = walk_from_receiver(search, i); walk.steps < WALK_STEPS && !finding->reaches;) {
+            walk.transmits = true;
+            if (light)
+                sample_light(search, light, &walk, finding);
+            if (!walk_step(&walk)) {
+                finding->reaches |= !light;
+                break;
+            }
+        }
+}
+
+/* Votes for what a sun or the sky meets first on its way to the receivers: the last hit of a ray towards it. */
+static void find_outermost(const struct light_search *search, vec3 towards, struct light_finding *finding)
+{
+    for (uint32_t i = 0; i < LAMP_WALKS; i++) {
+        struct ray ray = walk_from_receiver(search, i).ray;
+        ray.direction = towards;
+        uint32_t last = NONE;
+        for (int layer = 0; layer < WALK_STEPS; layer++) {
+            struct hit hit = tracer_closest(search->tracer, ray);
+            if (hit.triangle == NONE)
+                break;
+            struct corners corners = triangle_corners(search->scene, search->scene->triangles[last = hit.triangle]);
+            vec3 normal = spawn_triangle_of(corners).normal;
+            ray.origin =
+                spawn_point_on(corners, hit.barycentrics, scaled(normal, copysignf(1, dot3(normal, towards)))).position;
+        }
+        if (last != NONE)
+            vote(finding, search->scene, last);
+    }
+}
+
+static void search_for_distant(const struct light_search *search, const struct light *sun,
+                               struct light_finding *finding)
+{
+    search_from_receivers(search, sun, RECEIVER_WALKS_FOR_SKY, finding);
+    if (!finding->reaches)
+        find_outermost(search, sun ? scaled(sun->direction, -1) : (vec3){0, 1, 0}, finding);
+}
+
+static void search_for_lights(void *context, size_t first, size_t end)
+{
+    const struct light_search *search = context;
+    for (size_t i = first; i < end; i++) {
+        const struct light *light = i < search->scene->light_count ? &search->scene->lights[i] : NULL;
+        struct light_finding *finding = &search->findings[i];
+        if (!(largest(light ? light->intensity : search->scene->sky.radiance) > 0))
+            finding->reaches = true;
+        else if (!light || light->type == LIGHT_SUN)
+            search_for_distant(search, light, finding);
+        else if (!box_contains(search->bounds, light->position) || search_from_lamp(search, light, finding))
+            search_from_receivers(search, light, RECEIVER_WALKS_FOR_LAMP, finding);
+    }
+}
+
+/* The flat scene has the model's lamps in their order, but for those that give no light. */
+static const char *name_of_light(const struct light_search *search, size_t index)
+{
+    const struct lamp *lamp = search->model->lamps;
+    for (size_t passed = 0; !(largest(lamp->light.intensity) > 0) || passed++ < index;)
+        lamp++;
+    return lamp->name;
+}
+
+static void warn_of_light(const struct light_search *search, size_t index, struct warnings *warnings)
+{
+    const struct light_finding *finding = &search->findings[index];
+    bool is_sky = index == search->scene->light_count;
+    bool is_sun = !is_sky && search->scene->lights[index].type == LIGHT_SUN;
+    char *light = is_sky ? text_format("the sky")
+                         : text_format("the %s '%s'", is_sun ? "sun" : "lamp", name_of_light(search, index));
+    if (finding->votes)
+        warn(warnings,
+             "the light of %s reaches nothing that is baked, since '%s' %s; if that is not meant, give that object "
+             "`cast: false` or `bake: false` in `objects`",
+             light, model_instance_of_surface(search->model, finding->blocker)->name,
+             is_sky || is_sun ? "shuts it out" : "encloses or blocks it");
+    else
+        warn(warnings, "the light of %s reaches nothing that is baked; check its place, direction and range", light);
+    free(light);
+}
+
+void warn_of_unreached_lights(const struct model *model, const struct scene *scene, const struct tracer *tracer,
+                              struct warnings *warnings)
+{
+    struct light_search search = {model, scene, tracer, scene_bounds(scene),
+                                  .findings = allocate(scene->light_count + 1, sizeof(struct light_finding))};
+    search.room_size = least_room_size(largest(minus(search.bounds.high, search.bounds.low)));
+    for (uint32_t i = 0; i < model->instance_count; i++)
+        if (model->instances[i].lightmapped)
+            APPEND(search.receivers, search.receiver_count, i);
+    parallel_for(scene->light_count + 1, 1, search_for_lights, &search);
+    size_t count = 0;
+    for (size_t i = scene->light_count + 1; i-- > 0;)
+        if (!search.findings[i].reaches && count++ < MAX_NAMED)
+            warn_of_light(&search, i, warnings);
+    if (count > MAX_NAMED)
+        warn(warnings, "the light of %zu more lamps reaches nothing that is baked", count - MAX_NAMED);
+    free(search.receivers);
+    free(search.findings);
+}
