@@ -84,9 +84,10 @@ static void add_whole_border_hints(void *context, const struct texel_footprint *
 }
 
 /* One of the nine texels round a parcel, if it is of the same chart. */
-static const struct centre *neighbour(const struct gbuffer *gbuffer, const struct texel_footprint *footprint, int which)
+static const struct gbuffer_texel *neighbour(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
+                                             int which)
 {
-    const struct centre *other =
+    const struct gbuffer_texel *other =
         gbuffer_at(gbuffer, (int)footprint->texel->x + which % 3 - 1, (int)footprint->texel->y + which / 3 - 1);
     return other && other->chart == footprint->texel->chart ? other : NULL;
 }
@@ -95,7 +96,7 @@ static const struct centre *neighbour(const struct gbuffer *gbuffer, const struc
 static bool is_near_an_edge(const struct page_survey *survey, const struct texel_footprint *footprint)
 {
     for (int i = 0; i < 9; i++) {
-        const struct centre *other = neighbour(&survey->gbuffer, footprint, i);
+        const struct gbuffer_texel *other = neighbour(&survey->gbuffer, footprint, i);
         if (!other)
             continue;
         unsigned hints = survey->hints[other - survey->gbuffer.texels];
@@ -111,7 +112,7 @@ static bool reaches_chart_interior(const struct page_survey *survey, const struc
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
     for (int i = 0; i < 9; i++) {
-        const struct centre *other = i == 4 ? NULL : neighbour(&survey->gbuffer, footprint, i);
+        const struct gbuffer_texel *other = i == 4 ? NULL : neighbour(&survey->gbuffer, footprint, i);
         if (other && !(survey->hints[other - survey->gbuffer.texels] & (HINT_BORDER | HINT_COVERED))
             && !occluders_block(occluders, occluders_ray_between(occluders, site, &other->point)))
             return true;
