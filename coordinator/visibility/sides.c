@@ -91,7 +91,8 @@ static void list_sources(struct side_search *search)
     parallel_for(search->source_count, 1, find_patches, search);
     for (uint32_t i = 0; i < search->source_count; i++)
         for (uint32_t patch = 0; patch < search->sources[i].patches.count; patch++)
-            APPEND(search->decisions, search->decision_count, (struct patch_decision){i, patch, LIT_FRONT, LIT_BOTH});
+            APPEND(search->decisions, search->decision_count,
+                   (struct patch_decision){i, patch, LIT_FRONT, LIT_BOTH, false});
 }
 
 /* Suns count by their direction, and the sky as if it were overhead. */
