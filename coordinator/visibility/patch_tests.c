@@ -71,7 +71,7 @@ bool patch_is_outer_shell(const struct open_space *space, const struct double_si
     for (uint32_t i = 0; i < 2 * SHELL_RAYS; i++) {
         struct surface_sample sample = sample_patch(source, patch, i / 2 % source->instance_count, i / 2);
         bool back = i % 2;
-        struct walk walk =
+        struct random_walk walk =
             walk_from_surface(space->scene, space->tracer, sample.instance->first_triangle + sample.triangle,
                               sample.barycentrics, back, sample.seed);
         bool hit = walk_step(&walk);

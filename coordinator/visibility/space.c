@@ -100,7 +100,7 @@ void open_space_free(struct open_space *space)
 
 struct source_search {
     const struct open_space *space;
-    const struct walk *walk;
+    const struct random_walk *walk;
     int rays;
     bool seen;
 };
@@ -116,7 +116,7 @@ static bool try_source(void *context, uint32_t item)
 }
 
 /* Tries only the sources within `distance`, since a level may have thousands in other rooms. */
-static bool sees_a_source(const struct open_space *space, const struct walk *walk, float distance)
+static bool sees_a_source(const struct open_space *space, const struct random_walk *walk, float distance)
 {
     struct source_search search = {space, walk, 0, false};
     struct box near = box_widened((struct box){walk->ray.origin, walk->ray.origin}, distance);
@@ -134,7 +134,7 @@ static bool leads_outdoors(const struct open_space *space, vec3 direction)
 
 /* A sealed and unlit space may be a cellar or the inside of a large solid. The winding tells them apart: it is a room
  * if the walk began on a front, or met fronts more often than it could between a solid's top and the floor. */
-static bool is_dark_room(const struct open_space *space, const struct walk *walk, bool back)
+static bool is_dark_room(const struct open_space *space, const struct random_walk *walk, bool back)
 {
     float mean_free_path = walk->length / walk->steps;
     return back ? mean_free_path > 1.5f * space->room_size && 3 * walk->front_hits > 2 * walk->steps
@@ -143,12 +143,12 @@ static bool is_dark_room(const struct open_space *space, const struct walk *walk
 
 bool open_space_trial(const struct open_space *space, uint32_t triangle, vec2 barycentrics, bool back, uint32_t seed)
 {
-    struct walk walk = walk_from_surface(space->scene, space->tracer, triangle, barycentrics, back, seed);
+    struct random_walk walk = walk_from_surface(space->scene, space->tracer, triangle, barycentrics, back, seed);
     while (walk.steps < MAX_STEPS) {
         /* A walk in a gap that is too narrow to look into ends early. */
         if (walk.steps >= FREE_STEPS + 2 * walk.length / space->room_size)
             return false;
-        struct walk before = walk;
+        struct random_walk before = walk;
         if (!walk_step(&walk))
             return leads_outdoors(space, walk.ray.direction) || sees_a_source(space, &before, FAR);
         if (sees_a_source(space, &before, 2 * walk.hit.distance))

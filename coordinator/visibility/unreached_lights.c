@@ -34,9 +34,10 @@ static void vote(struct light_finding *finding, const struct scene *scene, uint3
     finding->votes += finding->blocker == surface ? 1 : -1;
 }
 
-static struct walk walk_from_lamp(const struct light_search *search, const struct light *light, uint32_t seed)
+static struct random_walk walk_from_lamp(const struct light_search *search, const struct light *light, uint32_t seed)
 {
-    struct walk walk = walk_from_point(search->scene, search->tracer, lamp_start(light, search->room_size), seed);
+    struct random_walk walk =
+        walk_from_point(search->scene, search->tracer, lamp_start(light, search->room_size), seed);
     struct sequence sequence = sequence_at(seed, 0);
     vec2 place = sobol_2d(sequence, 1);
     if (light->type != LIGHT_POINT)
@@ -50,7 +51,7 @@ static struct walk walk_from_lamp(const struct light_search *search, const struc
     return walk;
 }
 
-static bool hit_a_receiver(const struct light_search *search, const struct walk *walk)
+static bool hit_a_receiver(const struct light_search *search, const struct random_walk *walk)
 {
     const struct instance *instance =
         model_instance_of_surface(search->model, search->scene->triangles[walk->hit.triangle].surface);
@@ -67,7 +68,7 @@ static bool search_from_lamp(const struct light_search *search, const struct lig
     bool received = false, escaped = false;
     float steps = 0, front_hits = 0, length = 0;
     for (uint32_t i = 0; i < LAMP_WALKS && !finding->reaches; i++) {
-        struct walk walk = walk_from_lamp(search, light, hash(i + 1));
+        struct random_walk walk = walk_from_lamp(search, light, hash(i + 1));
         walk.transmits = true;
         walk.ray.t_max = light->range > 0 ? light->range : FAR;
         while (walk.steps < WALK_STEPS && walk_step(&walk)) {
@@ -85,7 +86,7 @@ static bool search_from_lamp(const struct light_search *search, const struct lig
 
 /* Starts at a probe, or on a lightmapped instance. Instances are picked evenly, since a sealed room's may have most of
  * the triangles, or little of the area. */
-static struct walk walk_from_receiver(const struct light_search *search, uint32_t number)
+static struct random_walk walk_from_receiver(const struct light_search *search, uint32_t number)
 {
     const struct scene *scene = search->scene;
     uint32_t seed = hash(number + 1);
@@ -98,7 +99,7 @@ static struct walk walk_from_receiver(const struct light_search *search, uint32_
                              sample_uniform_triangle(sobol_2d(sequence_at(seed, 0), 0)), false, seed);
 }
 
-static void sample_light(const struct light_search *search, const struct light *light, const struct walk *walk,
+static void sample_light(const struct light_search *search, const struct light *light, const struct random_walk *walk,
                          struct light_finding *finding)
 {
     vec2 place = sobol_2d(sequence_at(walk->seed, walk->steps), 1);
@@ -115,7 +116,7 @@ static void search_from_receivers(const struct light_search *search, const struc
                                   struct light_finding *finding)
 {
     for (uint32_t i = 0; i < walks && !finding->reaches; i++)
-        for (struct walk walk = walk_from_receiver(search, i); walk.steps < WALK_STEPS && !finding->reaches;) {
+        for (struct random_walk walk = walk_from_receiver(search, i); walk.steps < WALK_STEPS && !finding->reaches;) {
             walk.transmits = true;
             if (light)
                 sample_light(search, light, &walk, finding);

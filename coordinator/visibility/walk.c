@@ -5,13 +5,13 @@
 
 enum { CONFINEMENT_WALKS = 4, CONFINEMENT_STEPS = 24 };
 
-static vec2 next_numbers(const struct walk *walk)
+static vec2 next_numbers(const struct random_walk *walk)
 {
     uint32_t bits = hash_pair(walk->seed, walk->steps);
     return (vec2){to_fraction(bits), to_fraction(hash(bits))};
 }
 
-static void leave_surface(struct walk *walk, uint32_t triangle, vec2 barycentrics, bool back)
+static void leave_surface(struct random_walk *walk, uint32_t triangle, vec2 barycentrics, bool back)
 {
     struct corners corners = triangle_corners(walk->scene, walk->scene->triangles[triangle]);
     walk->normal = scaled(spawn_triangle_of(corners).normal, back ? -1 : 1);
@@ -20,18 +20,18 @@ static void leave_surface(struct walk *walk, uint32_t triangle, vec2 barycentric
     walk->ray.alpha_seed = hash_pair(~walk->seed, walk->steps);
 }
 
-struct walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
-                              vec2 barycentrics, bool back, uint32_t seed)
+struct random_walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
+                                     vec2 barycentrics, bool back, uint32_t seed)
 {
     uint32_t passed_group = scene->surfaces[scene->triangles[triangle].surface].passed_group;
-    struct walk walk = {scene, tracer, seed, .ray = {.t_max = FAR, .passed_group = passed_group}};
+    struct random_walk walk = {scene, tracer, seed, .ray = {.t_max = FAR, .passed_group = passed_group}};
     leave_surface(&walk, triangle, barycentrics, back);
     return walk;
 }
 
-struct walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed)
+struct random_walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed)
 {
-    struct walk walk = {scene, tracer, seed, .ray = {.origin = point, .t_max = FAR, .alpha_seed = hash(~seed)}};
+    struct random_walk walk = {scene, tracer, seed, .ray = {.origin = point, .t_max = FAR, .alpha_seed = hash(~seed)}};
     walk.ray.direction = sample_uniform_cone_z(2, next_numbers(&walk));
     return walk;
 }
@@ -42,7 +42,7 @@ static bool is_translucent(const struct scene *scene, uint32_t triangle)
            & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
-bool walk_step(struct walk *walk)
+bool walk_step(struct random_walk *walk)
 {
     walk->hit = tracer_closest(walk->tracer, walk->ray);
     if (walk->hit.triangle == NONE)
@@ -57,7 +57,7 @@ bool walk_step(struct walk *walk)
     return true;
 }
 
-bool walk_sees(const struct walk *walk, vec3 point)
+bool walk_sees(const struct random_walk *walk, vec3 point)
 {
     struct ray ray = walk->ray;
     vec3 way = minus(point, ray.origin);
@@ -75,7 +75,7 @@ bool point_is_confined(const struct scene *scene, const struct tracer *tracer, v
 {
     float length = 0;
     for (uint32_t i = 0; i < CONFINEMENT_WALKS; i++) {
-        struct walk walk = walk_from_point(scene, tracer, point, hash(i + 1));
+        struct random_walk walk = walk_from_point(scene, tracer, point, hash(i + 1));
         while (walk.steps < CONFINEMENT_STEPS)
             if (!walk_step(&walk) || length + walk.length > CONFINEMENT_WALKS * CONFINEMENT_STEPS * room_size)
                 return false;

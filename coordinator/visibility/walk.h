@@ -4,7 +4,7 @@
 
 #include "common/tracer/tracer.h"
 
-struct walk {
+struct random_walk {
     const struct scene *scene;
     const struct tracer *tracer;
     uint32_t seed;
@@ -19,17 +19,17 @@ struct walk {
 };
 
 /* Starts at a place on the front or the back of a triangle. */
-struct walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
-                              vec2 barycentrics, bool back, uint32_t seed);
+struct random_walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
+                                     vec2 barycentrics, bool back, uint32_t seed);
 
 /* Starts at a point within the scene's bounds, in any direction. */
-struct walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed);
+struct random_walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed);
 
 /* Traces the next step, and draws the one after it. False if the ray escaped from the scene. */
-bool walk_step(struct walk *walk);
+bool walk_step(struct random_walk *walk);
 
 /* Whether nothing lies between the walk's current point and another, on the side that the walk is on. */
-bool walk_sees(const struct walk *walk, vec3 point);
+bool walk_sees(const struct random_walk *walk, vec3 point);
 
 /* The least mean free path of a space that counts as a room, and not as the inside of a wall or a lamp's bulb. It is
  * half a metre, or less in a scene that is itself a small model. `scene_size` is the longest side of its bounds. */
