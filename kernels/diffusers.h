@@ -30,7 +30,7 @@ struct diffuser_mixture {
 
 /* The chance goes by the diffusers' light beside that of the bare lamps. It is less after a bounce, since each such
  * choice raises the weight of all the light that the path finds otherwise. */
-INLINE struct diffuser_mixture weigh_diffusers(const struct world *world, struct receiver receiver, uint32_t bounce)
+INLINE struct diffuser_mixture diffuser_mixture_at(const struct world *world, struct receiver receiver, uint32_t bounce)
 {
     float lux = 0;
     for (uint32_t i = 0; i < world->lighting.diffuser_count; i++)
@@ -90,7 +90,7 @@ INLINE struct continuation_sample sample_continuation(const struct world *world,
 {
     struct diffuser_mixture mixture = {0, 0};
     if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
-        mixture = weigh_diffusers(world, receiver, bounce);
+        mixture = diffuser_mixture_at(world, receiver, bounce);
     bool mixed = world_has(world, FEATURE_DIFFUSERS) && mixture.probability > 0;
     struct continuation_sample sample = {receiver.normal, 1};
     if (mixed && sample_event(mixture.probability, &random.x)) {

@@ -91,7 +91,7 @@ INLINE struct bounding_sphere light_bounding_sphere(const struct world *world, s
 }
 
 /* Place `index` of `count` well-spread ones, a golden-ratio lattice that each path shifts by its own numbers. */
-INLINE vec2 spread_place(vec2 shift, uint32_t index, uint32_t count)
+INLINE vec2 lattice_point(vec2 shift, uint32_t index, uint32_t count)
 {
     float y = shift.y + to_fraction(index * 0x9e3779b9u);
     return (vec2){lesser((index + shift.x) / count, BELOW_ONE), y - floorf(y)};
@@ -108,11 +108,12 @@ INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, cons
     for (uint32_t i = 0, tried = NONE; i < count; i++) {
         if (may_hide && i < 2 && count - i > 2 && shadows->occluders[0] != tried) {
             tried = shadows->occluders[0];
-            if (cast_umbra(shadows, world, from, light_bounding_sphere(world, choice.sampled, from), count - i))
+            if (cached_occluder_hides_light(shadows, world, from, light_bounding_sphere(world, choice.sampled, from),
+                                            count - i))
                 break;
         }
         struct light_sample sample =
-            sample_direct_light(world, start.receiver, false, choice.sampled, spread_place(choice.random, i, count));
+            sample_direct_light(world, start.receiver, false, choice.sampled, lattice_point(choice.random, i, count));
         if (!is_lit(sample.irradiance))
             continue;
         uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 2 + i);

@@ -34,22 +34,23 @@ INLINE float harmonic(uint32_t term, vec3 d)
 }
 
 /* `direct` is the expansion's, in lux, and `carried` the radiance along the path's first ray. */
-INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 carried, const GLOBAL struct path_aovs *aovs)
+INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 path_radiance, const GLOBAL struct path_aovs *aovs)
 {
-    return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(aovs->direct_direction))), carried,
+    return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(aovs->direct_direction))), path_radiance,
                               4 * PI * harmonic(term, xyz(aovs->ray_direction))),
                   0);
 }
 
 /* Reads `extras` only for a layer. What the first ray finds of a light counts as bounced: it has weight only where
  * that light is large, and so soft. */
-INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 carried, const GLOBAL struct path_aovs *aovs)
+INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 path_radiance,
+                       const GLOBAL struct path_aovs *aovs)
 {
     if (term < BASIC_TERMS)
-        return with_w(term == TERM_DIRECT ? direct : scaled(carried, PI), 0);
+        return with_w(term == TERM_DIRECT ? direct : scaled(path_radiance, PI), 0);
     if (term < layer_first_term(layers, LAYER_SHADOWMASK))
-        return with_w(plus_scaled(scaled(direct, component(xyz(aovs->direct_direction), term - BASIC_TERMS)), carried,
-                                  PI * component(xyz(aovs->ray_direction), term - BASIC_TERMS)),
+        return with_w(plus_scaled(scaled(direct, component(xyz(aovs->direct_direction), term - BASIC_TERMS)),
+                                  path_radiance, PI * component(xyz(aovs->ray_direction), term - BASIC_TERMS)),
                       0);
     return term < layer_first_term(layers, LAYER_OCCLUSION) ? aovs->mask : (vec4){aovs->ray_direction.w, 0, 0, 0};
 }

@@ -59,8 +59,8 @@ INLINE float path_unit(const struct world *world, const GLOBAL struct guide_cell
  * real rooms; the floors bound what a survivor is multiplied by. With no guide, the throughput alone decides. */
 INLINE float continuation_survival(const struct world *world, const GLOBAL struct guide_cell *cell, vec3 throughput)
 {
-    float worth = world_has(world, FEATURE_GUIDE) ? (cell ? cell : world->guide.cells)->continuation_rms : 1;
-    return world->scene.settings.russian_roulette ? clamped(2 * largest(throughput) * worth, 0.125f, 1.0f) : 1;
+    float rms = world_has(world, FEATURE_GUIDE) ? (cell ? cell : world->guide.cells)->continuation_rms : 1;
+    return world->scene.settings.russian_roulette ? clamped(2 * largest(throughput) * rms, 0.125f, 1.0f) : 1;
 }
 
 INLINE float light_survival(const GLOBAL struct guide_cell *cell, vec3 throughput)

@@ -88,7 +88,7 @@ INLINE struct light_sample sample_sphere_light(const struct scene *scene, const 
 }
 
 /* A rect or the square round a disc, relative to the receiver. */
-struct panel {
+struct area_light_frame {
     vec3 centre;
     vec3 half_across, half_up;
     float height; /* of the receiver over its plane */
@@ -100,24 +100,24 @@ INLINE vec2 panel_half_size(const GLOBAL struct light *light)
                                      : (vec2){light->size.x / 2, light->size.y / 2};
 }
 
-INLINE struct panel panel_from(const GLOBAL struct light *light, vec3 from)
+INLINE struct area_light_frame panel_from(const GLOBAL struct light *light, vec3 from)
 {
     vec2 half_size = panel_half_size(light);
     vec3 centre = minus(light->position, from);
-    return (struct panel){centre, scaled(light->across, half_size.x),
-                          scaled(cross3(light->direction, light->across), half_size.y),
-                          -dot3(centre, light->direction)};
+    return (struct area_light_frame){centre, scaled(light->across, half_size.x),
+                                     scaled(cross3(light->direction, light->across), half_size.y),
+                                     -dot3(centre, light->direction)};
 }
 
 /* Evenly by area, and relative to the receiver. */
-INLINE vec3 place_on_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
+INLINE vec3 sample_panel_area(const GLOBAL struct light *light, struct area_light_frame panel, vec2 random)
 {
     vec2 place = light->type == LIGHT_DISC ? sample_uniform_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
     return plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
 }
 
 /* `solid_angle` is one over the sample's density. */
-INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct panel panel, vec3 direction,
+INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct area_light_frame panel, vec3 direction,
                                         float solid_angle)
 {
     float cosine = -dot3(direction, light->direction);
@@ -127,7 +127,8 @@ INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct
     return (struct light_sample){direction, t_max, scaled(light->intensity, solid_angle), 0};
 }
 
-INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, struct panel panel, vec2 random)
+INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, struct area_light_frame panel,
+                                             vec2 random)
 {
     vec3 diagonal = plus(panel.half_across, panel.half_up), other = minus(panel.half_across, panel.half_up);
     vec3 low = minus(panel.centre, diagonal), high = plus(panel.centre, diagonal);
@@ -154,12 +155,12 @@ INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 f
 {
     bool disc = light->type == LIGHT_DISC;
     vec2 half_size = panel_half_size(light);
-    struct panel panel = panel_from(light, from);
+    struct area_light_frame panel = panel_from(light, from);
     if (!(panel.height > 0))
         return no_light();
     if (dot3(panel.centre, panel.centre) < (disc ? 1.25f : 9) * (square(half_size.x) + square(half_size.y)))
         return sample_near_panel(light, panel, random);
-    vec3 target = place_on_panel(light, panel, random);
+    vec3 target = sample_panel_area(light, panel, random);
     float area = (disc ? PI : 4) * half_size.x * half_size.y, inverse = 1 / length3(target);
     return panel_sample(light, panel, scaled(target, inverse), area * inverse * inverse * panel.height * inverse);
 }

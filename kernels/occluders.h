@@ -16,7 +16,7 @@
  * and triangles that it tests, if it knows them. */
 struct traversal;
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker, uint32_t *steps);
+                             uint32_t *occluder, uint32_t *steps);
 INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal, const struct world *world,
                                                uint32_t triangle);
 
@@ -28,12 +28,12 @@ struct shadow_tracer {
     uint32_t rays, cache_hits, steps;
 };
 
-INLINE struct shadow_tracer shadows_begin(const struct traversal *traversal)
+INLINE struct shadow_tracer shadow_tracer_begin(const struct traversal *traversal)
 {
     return (struct shadow_tracer){traversal, {NONE, NONE}, 0, 0, 0};
 }
 
-INLINE void shadows_forget(struct shadow_tracer *shadows)
+INLINE void shadow_tracer_clear_cache(struct shadow_tracer *shadows)
 {
     shadows->occluders[0] = shadows->occluders[1] = NONE;
 }
@@ -47,9 +47,9 @@ INLINE bool surely_blocks(struct spawn_triangle spawn, struct ray ray)
     float slope = dot3(face, ray.direction), side = copysignf(1.0f, slope), whole = side * slope;
     float u = -side * dot3(turn, ac), v = side * dot3(turn, ab), height = -side * dot3(face, away);
     float extent = largest(max3(abs3(ab), abs3(ac)));
-    float doubt = 0x1p-16f * extent * (extent + largest(abs3(away)));
-    return (lesser(lesser(u, v), whole - u - v) > doubt) & (height > doubt * extent)
-           & (height + doubt * extent < ray.t_max * (whole - doubt));
+    float error_bound = 0x1p-16f * extent * (extent + largest(abs3(away)));
+    return (lesser(lesser(u, v), whole - u - v) > error_bound) & (height > error_bound * extent)
+           & (height + error_bound * extent < ray.t_max * (whole - error_bound));
 }
 
 /* Holds a whole light, as it lies from a receiver. A sun's is at unit distance. */
@@ -71,18 +71,18 @@ INLINE bool surely_hides(struct spawn_triangle spawn, vec3 origin, struct boundi
     vec3 ab = spawn.ab, ac = spawn.ac, a = minus(spawn.a, origin), face = cross3(ab, ac);
     float side = copysignf(1.0f, dot3(face, a)), height = side * dot3(face, a),
           extent = largest(max3(abs3(ab), abs3(ac)));
-    float doubt = 0x1p-16f * extent * (extent + largest(abs3(a))),
-          margin = doubt * (length3(sphere.centre) + sphere.radius);
-    return height > doubt * extent && is_beyond(sphere, scaled(cross3(a, ab), side), margin)
+    float error_bound = 0x1p-16f * extent * (extent + largest(abs3(a))),
+          margin = error_bound * (length3(sphere.centre) + sphere.radius);
+    return height > error_bound * extent && is_beyond(sphere, scaled(cross3(a, ab), side), margin)
            && is_beyond(sphere, scaled(cross3(ac, a), side), margin)
            && is_beyond(sphere, scaled(cross3(plus(a, ab), minus(ac, ab)), side), margin)
            && is_beyond(sphere, scaled(face, side),
-                        height + doubt * extent + margin + sphere.shortfall * length3(face));
+                        height + error_bound * extent + margin + sphere.shortfall * length3(face));
 }
 
 /* Answers so many rays at once, if the latest occluder hides the whole of their light. */
-INLINE bool cast_umbra(struct shadow_tracer *shadows, const struct world *world, vec3 origin,
-                       struct bounding_sphere sphere, uint32_t rays)
+INLINE bool cached_occluder_hides_light(struct shadow_tracer *shadows, const struct world *world, vec3 origin,
+                                        struct bounding_sphere sphere, uint32_t rays)
 {
     COUNT_STEPS(shadows->steps, 1);
     if (!surely_hides(spawn_triangle_at(shadows->traversal, world, shadows->occluders[0]), origin, sphere))
@@ -115,8 +115,8 @@ INLINE vec3 cast_shadow(struct shadow_tracer *shadows, const struct world *world
             return splat(0);
         }
     }
-    uint32_t blocker = NONE;
-    vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &blocker : 0, &shadows->steps);
-    note_occluder(shadows, blocker);
+    uint32_t occluder = NONE;
+    vec3 through = trace_shadow_ray(shadows->traversal, world, ray, cached ? &occluder : 0, &shadows->steps);
+    note_occluder(shadows, occluder);
     return through;
 }

@@ -195,7 +195,7 @@ INLINE struct shading leave_hit(const struct world *world, struct weighted_ray p
     float continuation_probability =
         on_diffuser ? 1 : continuation_survival(world, continuation_cell, continuation.weight);
     return (struct shading){
-        meeting.found, sample_shadow_ray(world, light.receiver, cell, light.weight, light_probability, samples),
+        meeting.emitted, sample_shadow_ray(world, light.receiver, cell, light.weight, light_probability, samples),
         branch_onward(world, continuation, continuation_cell, continuation_probability, samples, bounce),
         continuation.receiver.normal};
 }
@@ -206,6 +206,6 @@ INLINE struct shading shade_hit(const struct world *world, struct weighted_ray p
 {
     struct meeting meeting = meet_surface(world, path, left_normal, hit, samples, bounce);
     if (bounce > world->scene.settings.bounces)
-        return (struct shading){.found = meeting.found};
+        return (struct shading){.emitted = meeting.emitted};
     return leave_hit(world, path, hit, spawn, meeting, samples, bounce);
 }

@@ -36,7 +36,7 @@ INLINE struct light_sample sample_light_shape(const struct scene *scene, const G
         return sample_sun(sun_cone_of(light), random);
     if (!light_is_panel(light))
         return sample_sphere_light(scene, light, from, random);
-    vec3 target = place_on_panel(light, panel_from(light, from), random), direction = normalised(target);
+    vec3 target = sample_panel_area(light, panel_from(light, from), random), direction = normalised(target);
     float cosine = fabsf(dot3(direction, light->direction));
     return (struct light_sample){direction, t_max_short_of(light->position, length3(target), cosine), splat(0), 0};
 }

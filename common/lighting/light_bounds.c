@@ -6,7 +6,7 @@
 #include "kernels/warps.h"
 
 /* Narrows the cluster to the cone where the profile is not dark, and scales it by the profile's mean there. */
-static void apply_profile(const struct scene *scene, struct profile profile, struct light_bounds *cluster)
+static void apply_profile(const struct scene *scene, struct profile profile, struct light_bounds *bounds)
 {
     float step = PI / (float)(profile.rows - 1);
     double sum = 0, weight = 0, lit_weight = 1, lit_angle = 0;
@@ -20,14 +20,14 @@ static void apply_profile(const struct scene *scene, struct profile profile, str
                 lit_weight = weight, lit_angle = step * (row + 1);
         }
     }
-    cluster->candela *= (float)(sum / lit_weight);
-    cluster->spread = lesser(cluster->spread, (float)lit_angle);
+    bounds->candela *= (float)(sum / lit_weight);
+    bounds->spread = lesser(bounds->spread, (float)lit_angle);
 }
 
 struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t index)
 {
     const struct light *light = &scene->lights[index];
-    struct light_bounds cluster = {
+    struct light_bounds bounds = {
         .axis = light->direction, .candela = brightness(light->intensity), .range = FAR, .link = LINK_LAMP | index};
     vec3 half_size = splat(light->radius);
     if (light->type == LIGHT_RECT || light->type == LIGHT_DISC) {
@@ -35,19 +35,19 @@ struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t ind
         vec2 size = disc ? (vec2){2 * light->radius, 2 * light->radius} : light->size;
         half_size = plus_scaled(scaled(abs3(light->across), size.x / 2), abs3(cross3(light->across, light->direction)),
                                 size.y / 2);
-        cluster.candela *= size.x * size.y * (disc ? PI / 4 : 1);
-        cluster.fall = PI / 2;
-        cluster.flat = true;
-        cluster.on_plane = light->position;
+        bounds.candela *= size.x * size.y * (disc ? PI / 4 : 1);
+        bounds.fall = PI / 2;
+        bounds.flat = true;
+        bounds.on_plane = light->position;
     } else {
-        cluster.spread = light->type == LIGHT_SPOT ? acosf(light->cos_outer) : PI;
-        cluster.range = light->range > 0 ? light->range : FAR;
+        bounds.spread = light->type == LIGHT_SPOT ? acosf(light->cos_outer) : PI;
+        bounds.range = light->range > 0 ? light->range : FAR;
         if (light->profile.rows)
-            apply_profile(scene, light->profile, &cluster);
+            apply_profile(scene, light->profile, &bounds);
     }
-    cluster.low = minus(light->position, half_size);
-    cluster.high = plus(light->position, half_size);
-    return cluster;
+    bounds.low = minus(light->position, half_size);
+    bounds.high = plus(light->position, half_size);
+    return bounds;
 }
 
 /* From about a sample a pixel of the emission's map. These can all miss a bright speck, so it is never quite zero. */
@@ -118,24 +118,25 @@ struct light_bounds light_bounds_join(struct light_bounds a, struct light_bounds
     return joined;
 }
 
-struct light_node light_bounds_node(struct light_bounds cluster)
+struct light_node light_bounds_node(struct light_bounds bounds)
 {
     const float slack = 0.002f; /* radians: more than a float cosine near 1 can hide */
-    vec3 centre = scaled(plus(cluster.low, cluster.high), 0.5f);
-    float off_plane = cluster.flat ? dot3(minus(cluster.on_plane, centre), cluster.axis) : 0;
-    return (struct light_node){.centre = plus_scaled(centre, cluster.axis, off_plane),
-                               .radius = length3(minus(cluster.high, cluster.low)) / 2,
-                               .axis = cluster.axis,
-                               .cos_spread = cluster.spread + slack < PI ? cosf(cluster.spread + slack) : -1,
-                               .candela = cluster.candela,
-                               .cos_fall = greater(cosf(cluster.fall + slack), 0),
-                               .range = cluster.range,
-                               .link = cluster.link,
-                               .flat = cluster.flat};
+    vec3 centre = scaled(plus(bounds.low, bounds.high), 0.5f);
+    float off_plane = bounds.flat ? dot3(minus(bounds.on_plane, centre), bounds.axis) : 0;
+    return (struct light_node){.centre = plus_scaled(centre, bounds.axis, off_plane),
+                               .radius = length3(minus(bounds.high, bounds.low)) / 2,
+                               .axis = bounds.axis,
+                               .cos_spread = bounds.spread + slack < PI ? cosf(bounds.spread + slack) : -1,
+                               .candela = bounds.candela,
+                               .cos_fall = greater(cosf(bounds.fall + slack), 0),
+                               .range = bounds.range,
+                               .link = bounds.link,
+                               .flat = bounds.flat};
 }
 
 /* Weighing two children is most of a pick's cost, and from afar it tells nothing if they shine alike. */
-struct light_node light_bounds_fork(struct light_bounds first, struct light_bounds second, uint32_t first_child)
+struct light_node light_bounds_interior_node(struct light_bounds first, struct light_bounds second,
+                                             uint32_t first_child)
 {
     const float alike_radii = 6, alike_radians = 0.2f;
     struct light_bounds whole = light_bounds_join(first, second);

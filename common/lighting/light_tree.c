@@ -9,51 +9,51 @@
 
 enum { BIN_COUNT = 16 };
 
-struct bin {
+struct light_bin {
     vec3 low, high;
     float candela;
 };
 
-static const struct bin EMPTY_BIN = {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}, 0};
+static const struct light_bin EMPTY_BIN = {{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}, 0};
 
-struct split {
+struct light_split {
     uint32_t axis;
     float start, bins_per_unit;
     uint32_t first_right_bin;
     float cost;
 };
 
-static struct bin join_bins(struct bin a, struct bin b)
+static struct light_bin join_bins(struct light_bin a, struct light_bin b)
 {
-    return (struct bin){min3(a.low, b.low), max3(a.high, b.high), a.candela + b.candela};
+    return (struct light_bin){min3(a.low, b.low), max3(a.high, b.high), a.candela + b.candela};
 }
 
 /* A node misjudges its lights the more, the stronger and the further apart they are. */
-static float bin_cost(struct bin bin)
+static float bin_cost(struct light_bin bin)
 {
     vec3 size = minus(bin.high, bin.low);
     return bin.candela * dot3(size, size);
 }
 
-static vec3 centre_of(const struct light_bounds *cluster)
+static vec3 centre_of(const struct light_bounds *bounds)
 {
-    return scaled(plus(cluster->low, cluster->high), 0.5f);
+    return scaled(plus(bounds->low, bounds->high), 0.5f);
 }
 
-static uint32_t bin_of(struct split split, const struct light_bounds *cluster)
+static uint32_t bin_of(struct light_split split, const struct light_bounds *bounds)
 {
-    return (uint32_t)clamped((component(centre_of(cluster), split.axis) - split.start) * split.bins_per_unit, 0,
+    return (uint32_t)clamped((component(centre_of(bounds), split.axis) - split.start) * split.bins_per_unit, 0,
                              BIN_COUNT - 1);
 }
 
-static struct split best_split_along(struct split split, const struct light_bounds *clusters, uint32_t count)
+static struct light_split best_split_along(struct light_split split, const struct light_bounds *lights, uint32_t count)
 {
-    struct bin bins[BIN_COUNT], rights[BIN_COUNT], right = EMPTY_BIN, left = EMPTY_BIN;
+    struct light_bin bins[BIN_COUNT], rights[BIN_COUNT], right = EMPTY_BIN, left = EMPTY_BIN;
     for (uint32_t i = 0; i < BIN_COUNT; i++)
         bins[i] = EMPTY_BIN;
-    for (const struct light_bounds *cluster = clusters; cluster < clusters + count; cluster++) {
-        struct bin *bin = &bins[bin_of(split, cluster)];
-        *bin = join_bins(*bin, (struct bin){cluster->low, cluster->high, cluster->candela});
+    for (const struct light_bounds *bounds = lights; bounds < lights + count; bounds++) {
+        struct light_bin *bin = &bins[bin_of(split, bounds)];
+        *bin = join_bins(*bin, (struct light_bin){bounds->low, bounds->high, bounds->candela});
     }
     for (uint32_t i = BIN_COUNT; i--;)
         rights[i] = right = join_bins(right, bins[i]);
@@ -66,35 +66,35 @@ static struct split best_split_along(struct split split, const struct light_boun
     return split;
 }
 
-static struct split best_split(const struct light_bounds *clusters, uint32_t count)
+static struct light_split best_split(const struct light_bounds *lights, uint32_t count)
 {
-    struct bin centres = EMPTY_BIN;
+    struct light_bin centres = EMPTY_BIN;
     for (uint32_t i = 0; i < count; i++)
-        centres = join_bins(centres, (struct bin){centre_of(&clusters[i]), centre_of(&clusters[i]), 0});
-    struct split best = {.cost = INFINITY};
+        centres = join_bins(centres, (struct light_bin){centre_of(&lights[i]), centre_of(&lights[i]), 0});
+    struct light_split best = {.cost = INFINITY};
     for (uint32_t axis = 0; axis < 3; axis++) {
         float start = component(centres.low, axis), length = component(centres.high, axis) - start;
         if (length == 0)
             continue;
-        struct split split =
-            best_split_along((struct split){axis, start, BIN_COUNT / length, 0, INFINITY}, clusters, count);
+        struct light_split split =
+            best_split_along((struct light_split){axis, start, BIN_COUNT / length, 0, INFINITY}, lights, count);
         best = split.cost < best.cost ? split : best;
     }
     return best;
 }
 
 /* Sorts the clusters into two sides and returns the size of the first. */
-static uint32_t divide(struct light_bounds *clusters, uint32_t count)
+static uint32_t divide(struct light_bounds *lights, uint32_t count)
 {
-    struct split split = count > 2 ? best_split(clusters, count) : (struct split){0};
+    struct light_split split = count > 2 ? best_split(lights, count) : (struct light_split){0};
     if (!split.first_right_bin)
         return count / 2;
     uint32_t left = 0;
     for (uint32_t i = 0; i < count; i++) {
-        struct light_bounds cluster = clusters[i];
-        if (bin_of(split, &cluster) < split.first_right_bin) {
-            clusters[i] = clusters[left];
-            clusters[left++] = cluster;
+        struct light_bounds bounds = lights[i];
+        if (bin_of(split, &bounds) < split.first_right_bin) {
+            lights[i] = lights[left];
+            lights[left++] = bounds;
         }
     }
     return left;
@@ -108,21 +108,21 @@ static bool rays_can_find(const struct scene *scene, uint32_t triangle)
 }
 
 static struct light_bounds build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
-                                      struct light_bounds *clusters, uint32_t count)
+                                      struct light_bounds *lights, uint32_t count)
 {
     if (count > 1) {
-        uint32_t left = divide(clusters, count), child = lighting->node_count;
+        uint32_t left = divide(lights, count), child = lighting->node_count;
         lighting->node_count += 2;
-        struct light_bounds first = build_node(scene, lighting, child, clusters, left);
-        struct light_bounds second = build_node(scene, lighting, child + 1, clusters + left, count - left);
+        struct light_bounds first = build_node(scene, lighting, child, lights, left);
+        struct light_bounds second = build_node(scene, lighting, child + 1, lights + left, count - left);
         lighting->nodes[child].parent = lighting->nodes[child + 1].parent = node;
-        lighting->nodes[node] = light_bounds_fork(first, second, child);
+        lighting->nodes[node] = light_bounds_interior_node(first, second, child);
         return light_bounds_join(first, second);
     }
-    if (clusters->link & LINK_EMITTER && rays_can_find(scene, clusters->link & LINK_INDEX))
-        lighting->emitter_nodes[clusters->link & LINK_INDEX] = node;
-    lighting->nodes[node] = light_bounds_node(*clusters);
-    return *clusters;
+    if (lights->link & LINK_EMITTER && rays_can_find(scene, lights->link & LINK_INDEX))
+        lighting->emitter_nodes[lights->link & LINK_INDEX] = node;
+    lighting->nodes[node] = light_bounds_node(*lights);
+    return *lights;
 }
 
 /* A coarser level of detail only stands in for the finest, which gives the light. */
@@ -133,22 +133,22 @@ static bool is_emitter(const struct scene *scene, uint32_t triangle)
            && largest(scene->materials[surface->material].emission) > 0 && scene_triangle_has_area(scene, triangle);
 }
 
-struct sources {
-    struct light_bounds *clusters;
+struct light_list {
+    struct light_bounds *lights;
     uint32_t count;
 };
 
-static void add_source(struct sources *sources, struct lighting *lighting, struct light_bounds cluster)
+static void add_source(struct light_list *sources, struct lighting *lighting, struct light_bounds bounds)
 {
-    if (cluster.candela > 0) {
-        APPEND(sources->clusters, sources->count, cluster);
-        lighting->summary.features |= cluster.link & LINK_EMITTER ? FEATURE_EMITTERS : FEATURE_LAMPS;
+    if (bounds.candela > 0) {
+        APPEND(sources->lights, sources->count, bounds);
+        lighting->summary.features |= bounds.link & LINK_EMITTER ? FEATURE_EMITTERS : FEATURE_LAMPS;
     }
 }
 
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
 {
-    struct sources sources = {0};
+    struct light_list sources = {0};
     for (uint32_t i = 0; i < scene->light_count; i++)
         if (scene->lights[i].type != LIGHT_SUN)
             add_source(&sources, lighting, light_bounds_of_lamp(scene, i));
@@ -164,6 +164,6 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
     }
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
     lighting->node_count = LIGHT_ROOT + 1;
-    build_node(scene, lighting, LIGHT_ROOT, sources.clusters, sources.count);
-    free(sources.clusters);
+    build_node(scene, lighting, LIGHT_ROOT, sources.lights, sources.count);
+    free(sources.lights);
 }

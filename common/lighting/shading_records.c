@@ -3,7 +3,7 @@
 #include "common/parallel.h"
 #include "kernels/material.h"
 
-struct sampling {
+struct shading_record_build {
     const struct scene *scene;
     struct shading_record *shading_records;
 };
@@ -30,9 +30,9 @@ static struct shading_record shading_record_of(const struct scene *scene, struct
 
 static void fill_shading_records(void *context, size_t first, size_t end)
 {
-    const struct sampling *sampling = context;
+    const struct shading_record_build *build = context;
     for (size_t i = first; i < end; i++)
-        sampling->shading_records[i] = shading_record_of(sampling->scene, sampling->scene->triangles[i]);
+        build->shading_records[i] = shading_record_of(build->scene, build->scene->triangles[i]);
 }
 
 void lighting_build_shading_records(const struct scene *scene, struct lighting *lighting)
@@ -42,6 +42,6 @@ void lighting_build_shading_records(const struct scene *scene, struct lighting *
     lighting->shading_records =
         reallocate(NULL, lighting->shading_record_count = scene->triangle_count, sizeof *lighting->shading_records);
     parallel_for(scene->triangle_count, 1 << 14, fill_shading_records,
-                 &(struct sampling){scene, lighting->shading_records});
+                 &(struct shading_record_build){scene, lighting->shading_records});
     lighting->summary.features |= FEATURE_SHADING_RECORDS;
 }

@@ -68,7 +68,7 @@ static float typical_size(const struct embree_bvh_build *build)
     return exp2f((float)(logarithms / (double)build->count));
 }
 
-static void tell_bounds(const struct RTCBoundsFunctionArguments *arguments)
+static void leaf_bounds_callback(const struct RTCBoundsFunctionArguments *arguments)
 {
     const struct embree_bvh_build *build = arguments->geometryUserPtr;
     struct box box = box_widened(build->leaves[arguments->primID].box, build->padding);
@@ -85,7 +85,7 @@ static RTCScene build_embree_scene(RTCDevice device, struct embree_bvh_build *bu
     build->padding = BOX_PADDING * farthest;
     rtcSetGeometryUserPrimitiveCount(geometry, (unsigned)build->count);
     rtcSetGeometryUserData(geometry, build);
-    rtcSetGeometryBoundsFunction(geometry, tell_bounds, NULL);
+    rtcSetGeometryBoundsFunction(geometry, leaf_bounds_callback, NULL);
     rtcSetGeometryIntersectFunction(geometry, intersectors.closest);
     rtcSetGeometryOccludedFunction(geometry, intersectors.any);
     rtcCommitGeometry(geometry);

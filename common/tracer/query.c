@@ -1,6 +1,6 @@
 #include "common/tracer/query.h"
 
-bool query_is_stopped(struct query *query, uint32_t listed, vec2 barycentrics)
+bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycentrics)
 {
     const struct scene *scene = query->scene;
     const struct ray *ray = query->ray;
@@ -22,7 +22,7 @@ bool query_is_stopped(struct query *query, uint32_t listed, vec2 barycentrics)
     return outcome == ANY_HIT_ACCEPT;
 }
 
-bool query_wins_tie(const struct query *query, uint32_t listed, float distance)
+bool query_wins_tie(const struct embree_query *query, uint32_t listed, float distance)
 {
     return wins_tie(query->scene, query->ray->direction, (struct candidate_hit){listed & ~TRIANGLE8_PASSABLE, distance},
                     (struct candidate_hit){query->triangle & ~TRIANGLE8_PASSABLE, query->distance});

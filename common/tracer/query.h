@@ -8,7 +8,7 @@
 
 enum query_kind { QUERY_CLOSEST, QUERY_ANY, QUERY_BACK, QUERY_TRANSMITTANCE };
 
-struct query {
+struct embree_query {
     embree_context context; /* first: Embree hands the tests its address */
     struct RTCRayHit traced;
     struct sheared_ray line;
@@ -29,7 +29,7 @@ struct query {
 };
 
 /* Field by field: a struct built aside is copied with wider reads than its writes, which stalls. */
-INLINE void query_begin(struct query *query, const struct scene *scene, const struct embree_bvh *bvh,
+INLINE void query_begin(struct embree_query *query, const struct scene *scene, const struct embree_bvh *bvh,
                         const struct ray *ray, enum query_kind kind)
 {
     struct RTCRay *copy = &query->traced.ray;
@@ -49,7 +49,7 @@ INLINE vec2 barycentrics_of_areas(vec3 areas)
 }
 
 /* Whether a triangle that the ray meets is the end of it. Notes what is translucent. */
-bool query_is_stopped(struct query *query, uint32_t listed, vec2 barycentrics);
+bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycentrics);
 
 /* wins_tie, against the query's own hit. */
-bool query_wins_tie(const struct query *query, uint32_t listed, float distance);
+bool query_wins_tie(const struct embree_query *query, uint32_t listed, float distance);

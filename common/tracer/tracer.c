@@ -69,7 +69,7 @@ void tracer_destroy(struct tracer *tracer)
     free(tracer);
 }
 
-static inline struct hit hit_of(const struct query *query)
+static inline struct hit hit_of(const struct embree_query *query)
 {
     if (query->triangle == NONE)
         return (struct hit){NONE, {0, 0}, query->ray->t_max, query->attenuated};
@@ -80,7 +80,7 @@ static inline struct hit hit_of(const struct query *query)
 /* Embree gets the rays back to back: it would stall on what has just been written, and we on what it has just found. */
 void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, uint32_t count, struct hit *hits)
 {
-    struct query queries[TRACER_RUN];
+    struct embree_query queries[TRACER_RUN];
     count = count < TRACER_RUN ? count : TRACER_RUN;
     for (size_t i = 0; i < count; i++)
         query_begin(&queries[i], tracer->scene, &tracer->surfaces, &rays[i], QUERY_CLOSEST);
@@ -98,7 +98,7 @@ struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
 }
 
 static inline bool is_blocked(const struct tracer *tracer, const struct embree_bvh *bvh, const struct ray *ray,
-                              enum query_kind kind, struct query *query)
+                              enum query_kind kind, struct embree_query *query)
 {
     query_begin(query, tracer->scene, bvh, ray, kind);
     embree_occluded(query->tree, &query->context, &query->traced.ray);
@@ -107,30 +107,30 @@ static inline bool is_blocked(const struct tracer *tracer, const struct embree_b
 
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)
 {
-    struct query query;
+    struct embree_query query;
     bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
     return (struct hit){.triangle = blocked ? 0 : NONE, .attenuated = query.attenuated};
 }
 
 bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray)
 {
-    struct query query;
+    struct embree_query query;
     return is_blocked(tracer, &tracer->surfaces, &ray, QUERY_BACK, &query);
 }
 
 static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)
 {
-    struct query query = {.excepted = excepted, .shadow = shadow};
+    struct embree_query query = {.excepted = excepted, .shadow = shadow};
     is_blocked(tracer, &tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
     return transmittance_colour(query.transmittance);
 }
 
-vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker)
+vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *occluder)
 {
-    struct query query;
+    struct embree_query query;
     bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
-    if (blocker)
-        *blocker = blocked && !(query.triangle & TRIANGLE8_PASSABLE) ? query.triangle : NONE;
+    if (occluder)
+        *occluder = blocked && !(query.triangle & TRIANGLE8_PASSABLE) ? query.triangle : NONE;
     return blocked ? splat(0) : query.attenuated ? gather_transmittance(tracer, ray, NONE, true) : splat(1);
 }
 

@@ -34,7 +34,7 @@ bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray);
 
 /* The share of light that gets along the whole ray. If `blocker` is not NULL, it gets the triangle that stopped the
  * ray if that one stops every ray, and otherwise NONE. */
-vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *blocker);
+vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *occluder);
 
 /* The colour that a ray takes from the translucent surfaces that did not stop it on its way to `hit`. */
 vec3 tracer_transmittance_to_hit(const struct tracer *tracer, struct ray ray, struct hit hit);

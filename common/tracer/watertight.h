@@ -11,28 +11,28 @@
 #include <immintrin.h>
 
 typedef float lanes __attribute__((vector_size(32)));
-typedef int32_t lane_truths __attribute__((vector_size(32)));
+typedef int32_t lane_mask __attribute__((vector_size(32)));
 
 #define multiply_add _mm256_fmadd_ps
 
-INLINE uint32_t lanes_that_hold(lane_truths truths)
+INLINE uint32_t lane_bits(lane_mask mask)
 {
-    return _mm256_movemask_ps((lanes)truths);
+    return _mm256_movemask_ps((lanes)mask);
 }
 
 #else
 
 typedef float lanes __attribute__((vector_size(16)));
-typedef int32_t lane_truths __attribute__((vector_size(16)));
+typedef int32_t lane_mask __attribute__((vector_size(16)));
 
 INLINE lanes multiply_add(lanes a, lanes b, lanes c)
 {
     return a * b + c;
 }
 
-INLINE uint32_t lanes_that_hold(lane_truths truths)
+INLINE uint32_t lane_bits(lane_mask mask)
 {
-    lane_truths bits = truths & (lane_truths){1, 2, 4, 8};
+    lane_mask bits = mask & (lane_mask){1, 2, 4, 8};
     return bits[0] | bits[1] | bits[2] | bits[3];
 }
 
@@ -40,20 +40,20 @@ INLINE uint32_t lanes_that_hold(lane_truths truths)
 
 enum { LANE_COUNT = sizeof(lanes) / sizeof(float), PARTS = LARGEST_LEAF / LANE_COUNT };
 
-INLINE lanes in_all_lanes(float value)
+INLINE lanes broadcast(float value)
 {
     return value - (lanes){0};
 }
 
 /* Of the triangles in one part of a bundle, along one of the ray's axes. */
-struct coordinates {
+struct corner_lanes {
     lanes a, b, c;
 };
 
-INLINE struct coordinates coordinates_of(const struct triangle8 *leaf8, uint32_t part, uint32_t offset)
+INLINE struct corner_lanes coordinates_of(const struct triangle8 *leaf8, uint32_t part, uint32_t offset)
 {
     const lanes *first = (const lanes *)((const char *)leaf8->corners + offset) + part;
-    return (struct coordinates){first[0], first[PARTS], first[2 * PARTS]};
+    return (struct corner_lanes){first[0], first[PARTS], first[2 * PARTS]};
 }
 
 struct intersections8 {
@@ -64,9 +64,9 @@ struct intersections8 {
 /* As on a device the distance is to the plane, whose rounding a ray's clearance allows for. */
 INLINE lanes plane_distances(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line)
 {
-    struct coordinates x = coordinates_of(leaf8, part, line->offsets[0]),
-                       y = coordinates_of(leaf8, part, line->offsets[1]),
-                       z = coordinates_of(leaf8, part, line->offsets[2]);
+    struct corner_lanes x = coordinates_of(leaf8, part, line->offsets[0]),
+                        y = coordinates_of(leaf8, part, line->offsets[1]),
+                        z = coordinates_of(leaf8, part, line->offsets[2]);
     lanes face_x = multiply_add(y.b - y.a, z.c - z.a, -((z.b - z.a) * (y.c - y.a))),
           face_y = multiply_add(z.b - z.a, x.c - x.a, -((x.b - x.a) * (z.c - z.a))),
           face_z = multiply_add(x.b - x.a, y.c - y.a, -((y.b - y.a) * (x.c - x.a)));
@@ -74,45 +74,44 @@ INLINE lanes plane_distances(const struct triangle8 *leaf8, uint32_t part, const
     lanes height =
         multiply_add(face_z, z.a - origin.z, multiply_add(face_y, y.a - origin.y, face_x * (x.a - origin.x)));
     lanes approach =
-        multiply_add(face_x, in_all_lanes(line->slope.x), multiply_add(face_y, in_all_lanes(line->slope.y), face_z));
+        multiply_add(face_x, broadcast(line->slope.x), multiply_add(face_y, broadcast(line->slope.y), face_z));
     return height * line->rate / approach;
 }
 
-INLINE struct coordinates sheared(struct coordinates across, float origin, struct coordinates back, float slope)
+INLINE struct corner_lanes sheared(struct corner_lanes across, float origin, struct corner_lanes back, float slope)
 {
-    return (struct coordinates){multiply_add(back.a, in_all_lanes(slope), across.a - origin),
-                                multiply_add(back.b, in_all_lanes(slope), across.b - origin),
-                                multiply_add(back.c, in_all_lanes(slope), across.c - origin)};
+    return (struct corner_lanes){multiply_add(back.a, broadcast(slope), across.a - origin),
+                                 multiply_add(back.b, broadcast(slope), across.b - origin),
+                                 multiply_add(back.c, broadcast(slope), across.c - origin)};
 }
 
 /* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". A vertex is sheared alike in each triangle
  * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes.
  * The slack closes the hairline at a T-junction too, unless that is far from the origin. */
-INLINE lane_truths within_outlines(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line,
-                                   struct intersections8 *intersections)
+INLINE lane_mask edge_tests(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line,
+                            struct intersections8 *intersections)
 {
     vec3 origin = line->origin;
-    struct coordinates z = coordinates_of(leaf8, part, line->offsets[2]),
-                       back = {origin.z - z.a, origin.z - z.b, origin.z - z.c},
-                       x = sheared(coordinates_of(leaf8, part, line->offsets[0]), origin.x, back, line->slope.x),
-                       y = sheared(coordinates_of(leaf8, part, line->offsets[1]), origin.y, back, line->slope.y);
+    struct corner_lanes z = coordinates_of(leaf8, part, line->offsets[2]),
+                        back = {origin.z - z.a, origin.z - z.b, origin.z - z.c},
+                        x = sheared(coordinates_of(leaf8, part, line->offsets[0]), origin.x, back, line->slope.x),
+                        y = sheared(coordinates_of(leaf8, part, line->offsets[1]), origin.y, back, line->slope.y);
     lanes u = x.b * y.c - y.b * x.c, v = x.c * y.a - y.c * x.a, w = x.a * y.b - y.a * x.b;
     intersections->areas[0][part] = u, intersections->areas[1][part] = v, intersections->areas[2][part] = w;
-    lanes slack = (lanes)((lane_truths)((u + v + w) * FLT_EPSILON) & INT32_MAX);
+    lanes slack = (lanes)((lane_mask)((u + v + w) * FLT_EPSILON) & INT32_MAX);
     return ((u > -slack) & (v > -slack) & (w > -slack)) | ((u < slack) & (v < slack) & (w < slack));
 }
 
 /* A bit for each triangle that the ray meets. The fence has the corners read twice, which beats spilling them. */
-INLINE uint32_t intersect_triangle8(const struct query *query, const struct triangle8 *leaf8,
+INLINE uint32_t intersect_triangle8(const struct embree_query *query, const struct triangle8 *leaf8,
                                     struct intersections8 *intersections)
 {
     uint32_t hit_mask = 0;
     for (uint32_t part = 0; part < PARTS; part++) {
         lanes distances = intersections->distances[part] = plane_distances(leaf8, part, &query->line);
         atomic_signal_fence(memory_order_seq_cst);
-        lane_truths inside = within_outlines(leaf8, part, &query->line, intersections);
-        hit_mask |= lanes_that_hold(inside & (distances > 0) & (distances < query->traced.ray.tfar))
-                    << part * LANE_COUNT;
+        lane_mask inside = edge_tests(leaf8, part, &query->line, intersections);
+        hit_mask |= lane_bits(inside & (distances > 0) & (distances < query->traced.ray.tfar)) << part * LANE_COUNT;
     }
     return hit_mask;
 }
@@ -130,7 +129,7 @@ INLINE vec3 areas_in_lane(const struct intersections8 *intersections, uint32_t l
 
 static inline void find_closest(const struct RTCIntersectFunctionNArguments *arguments)
 {
-    struct query *query = (struct query *)arguments->context;
+    struct embree_query *query = (struct embree_query *)arguments->context;
     const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
     float *t_max = &query->traced.ray.tfar;
     struct intersections8 intersections;
@@ -151,7 +150,7 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
 /* Embree ends the walk of a ray whose reach is negative. */
 static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
 {
-    struct query *query = (struct query *)arguments->context;
+    struct embree_query *query = (struct embree_query *)arguments->context;
     const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
     struct intersections8 intersections;
     for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {

@@ -8,117 +8,118 @@
 #include "common/parallel.h"
 #include "kernels/light_sampling.h"
 
-enum { FEWEST_GLIMPSES = 16 }; /* to fork a bough by */
+enum { MIN_RECORDS_TO_SPLIT = 16 }; /* to fork a bough by */
 
 /* For what the pilot has missed, the tree's own odds count as so many more rays that found light, and as a share of
  * all that did. A node keeps the least share even if it reached none of the pilot's points. */
-static const double DOUBTED_RAYS = 2, DOUBTED_SHARE = 0.003;
-static const float LEAST_ENTRY = 1.0f / 256;
+static const double PRIOR_RAYS = 2, PRIOR_SHARE = 0.003;
+static const float MIN_CUT_PMF = 1.0f / 256;
 
 /* By how much a fork may raise the root of the mean square, for the time that it saves. */
 static const float TOLERATED = 1.1f;
 
 /* A node of a cut that is being made, with the glimpses whose picks went through it. */
-struct bough {
+struct cut_node {
     uint32_t node;
-    struct glimpse *from, *to;
-    float worth; /* the root of the sum of their weights */
+    struct light_record *from, *to;
+    float importance; /* the root of the sum of their weights */
     bool settled;
 };
 
-struct lesson {
+struct cut_training {
     const struct pilot *pilot;
-    struct glimpse *glimpses;
+    struct light_record *light_records;
     struct guide_cut *cuts;
 };
 
-static struct bough make_bough(const struct world *world, uint32_t node, struct glimpse *from, struct glimpse *to)
+static struct cut_node make_cut_node(const struct world *world, uint32_t node, struct light_record *from,
+                                     struct light_record *to)
 {
     double sum = 0;
-    for (const struct glimpse *glimpse = from; glimpse < to; glimpse++)
-        sum += glimpse->weight;
-    return (struct bough){node, from, to, (float)sqrt(sum),
-                          !is_interior_light_node(world, node) || to - from < FEWEST_GLIMPSES};
+    for (const struct light_record *record = from; record < to; record++)
+        sum += record->weight;
+    return (struct cut_node){node, from, to, (float)sqrt(sum),
+                             !is_interior_light_node(world, node) || to - from < MIN_RECORDS_TO_SPLIT};
 }
 
 /* Keeps a cell's glimpses that went to the tree, and weighs them by their squared light, of 1 in all. */
-static struct bough make_root(const struct lesson *lesson, size_t cell)
+static struct cut_node make_root(const struct cut_training *learning, size_t cell)
 {
-    const struct pilot *pilot = lesson->pilot;
-    const struct world *world = &pilot->routes.world;
-    struct glimpse *from = lesson->glimpses + pilot->firsts[cell], *to = from;
+    const struct pilot *pilot = learning->pilot;
+    const struct world *world = &pilot->training.world;
+    struct light_record *from = learning->light_records + pilot->firsts[cell], *to = from;
     double squares = 0, lit = 0;
     for (size_t i = pilot->firsts[cell]; i < pilot->firsts[cell + 1]; i++) {
-        struct glimpse glimpse = lesson->glimpses[i];
-        if (!glimpse.weight || sample_top_level(world, glimpse.receiver, &glimpse.fraction).link != LINK_TREE)
+        struct light_record record = learning->light_records[i];
+        if (!record.weight || sample_top_level(world, record.receiver, &record.fraction).link != LINK_TREE)
             continue;
-        glimpse.weight = pilot->sightings[i].light;
-        squares += (double)glimpse.weight * glimpse.weight;
-        lit += glimpse.weight > 0;
-        *to++ = glimpse;
+        record.weight = pilot->records[i].light;
+        squares += (double)record.weight * record.weight;
+        lit += record.weight > 0;
+        *to++ = record;
     }
     if (!cell || !isnormal(squares))
-        return make_bough(world, LIGHT_ROOT, from, from);
-    double doubt = (DOUBTED_SHARE + DOUBTED_RAYS / lit) / (double)(to - from);
-    for (struct glimpse *glimpse = from; glimpse < to; glimpse++)
-        glimpse->weight = (float)((double)glimpse->weight * glimpse->weight / squares + doubt);
-    return make_bough(world, LIGHT_ROOT, from, to);
+        return make_cut_node(world, LIGHT_ROOT, from, from);
+    double prior = (PRIOR_SHARE + PRIOR_RAYS / lit) / (double)(to - from);
+    for (struct light_record *record = from; record < to; record++)
+        record->weight = (float)((double)record->weight * record->weight / squares + prior);
+    return make_cut_node(world, LIGHT_ROOT, from, to);
 }
 
 /* Sorts the bough's glimpses between its children. */
-static void fork_bough(const struct world *world, struct bough bough, struct bough children[2])
+static void split_cut_node(const struct world *world, struct cut_node entry, struct cut_node children[2])
 {
-    uint32_t first = world->lighting.nodes[bough.node].link;
-    struct glimpse *middle = bough.from;
-    for (struct glimpse *at = bough.from; at < bough.to; at++) {
-        struct glimpse glimpse = *at;
-        uint32_t node = bough.node;
-        glimpse.weight *= descend_light_tree(world, glimpse.receiver, &node, &glimpse.fraction);
+    uint32_t first = world->lighting.nodes[entry.node].link;
+    struct light_record *middle = entry.from;
+    for (struct light_record *at = entry.from; at < entry.to; at++) {
+        struct light_record record = *at;
+        uint32_t node = entry.node;
+        record.weight *= descend_light_tree(world, record.receiver, &node, &record.fraction);
         *at = *middle;
-        *(node == first ? middle++ : at) = glimpse;
+        *(node == first ? middle++ : at) = record;
     }
-    children[0] = make_bough(world, first, bough.from, middle);
-    children[1] = make_bough(world, first + 1, middle, bough.to);
+    children[0] = make_cut_node(world, first, entry.from, middle);
+    children[1] = make_cut_node(world, first + 1, middle, entry.to);
 }
 
-static struct bough *worthiest(struct bough *boughs, uint32_t count)
+static struct cut_node *most_important(struct cut_node *entries, uint32_t count)
 {
-    struct bough *best = NULL;
-    for (struct bough *bough = boughs; bough < boughs + count; bough++)
-        if (!bough->settled && (!best || bough->worth > best->worth))
-            best = bough;
+    struct cut_node *best = NULL;
+    for (struct cut_node *entry = entries; entry < entries + count; entry++)
+        if (!entry->settled && (!best || entry->importance > best->importance))
+            best = entry;
     return best;
 }
 
 /* Forks the boughs that would get the most picks, but not where the tree, which knows the very point, does better. */
-static uint32_t grow_cut(const struct world *world, struct bough boughs[CUT_SIZE])
+static uint32_t grow_cut(const struct world *world, struct cut_node entries[CUT_SIZE])
 {
     uint32_t count = 1;
-    for (struct bough *bough; count < CUT_SIZE && (bough = worthiest(boughs, count));) {
-        struct bough children[2];
-        fork_bough(world, *bough, children);
-        bough->settled = true;
-        if (children[0].worth + children[1].worth > TOLERATED * bough->worth)
+    for (struct cut_node *entry; count < CUT_SIZE && (entry = most_important(entries, count));) {
+        struct cut_node children[2];
+        split_cut_node(world, *entry, children);
+        entry->settled = true;
+        if (children[0].importance + children[1].importance > TOLERATED * entry->importance)
             continue;
-        memmove(bough + 1, bough, (size_t)(boughs + count++ - bough) * sizeof *bough);
-        memcpy(bough, children, sizeof children);
+        memmove(entry + 1, entry, (size_t)(entries + count++ - entry) * sizeof *entry);
+        memcpy(entry, children, sizeof children);
     }
     return count;
 }
 
 static void learn_cuts(void *context, size_t first, size_t end)
 {
-    const struct lesson *lesson = context;
+    const struct cut_training *learning = context;
     for (size_t cell = first; cell < end; cell++) {
-        struct bough boughs[CUT_SIZE] = {make_root(lesson, cell)};
-        uint32_t count = grow_cut(&lesson->pilot->routes.world, boughs);
+        struct cut_node entries[CUT_SIZE] = {make_root(learning, cell)};
+        uint32_t count = grow_cut(&learning->pilot->training.world, entries);
         float total = 0;
         for (uint32_t i = 0; i < count; i++)
-            total += boughs[i].worth;
-        struct guide_cut *cut = &lesson->cuts[cell];
+            total += entries[i].importance;
+        struct guide_cut *cut = &learning->cuts[cell];
         for (uint32_t i = 0; i < count; i++) {
-            cut->nodes[i] = boughs[i].node;
-            cut->cdf[i] = total > 0 ? greater(boughs[i].worth / total, LEAST_ENTRY) : 1;
+            cut->nodes[i] = entries[i].node;
+            cut->cdf[i] = total > 0 ? greater(entries[i].importance / total, MIN_CUT_PMF) : 1;
         }
         cdf_from_weights(cut->cdf, count);
         for (uint32_t i = count; i < CUT_SIZE; i++)
@@ -126,8 +127,8 @@ static void learn_cuts(void *context, size_t first, size_t end)
     }
 }
 
-void cuts_learn(const struct pilot *pilot, struct glimpse *glimpses, struct guide *guide)
+void cuts_learn(const struct pilot *pilot, struct light_record *light_records, struct guide *guide)
 {
     guide->cuts = allocate(guide->cut_count = pilot->cell_count, sizeof *guide->cuts);
-    parallel_for(pilot->cell_count, 16, learn_cuts, &(struct lesson){pilot, glimpses, guide->cuts});
+    parallel_for(pilot->cell_count, 16, learn_cuts, &(struct cut_training){pilot, light_records, guide->cuts});
 }

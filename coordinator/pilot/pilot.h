@@ -6,11 +6,11 @@
 /* What the next guide may not have to find again. A zeroed one is empty. */
 struct pilot {
     uint64_t key; /* of the routes */
-    struct routes routes;
+    struct training_paths training;
     uint32_t *slots; /* as a scene's guide has them */
     uint32_t cell_count;
-    size_t *firsts;             /* of each cell's sightings, and last their count */
-    struct sighting *sightings; /* in the latest light */
+    size_t *firsts;                  /* of each cell's sightings, and last their count */
+    struct radiance_record *records; /* in the latest light */
 };
 
 /* Fills an empty guide, unless the job has no roulette or no bounce, or is too small to repay one. */

@@ -25,7 +25,7 @@ double lightmapped_area(const struct model *model, const struct scene *scene)
 
 #define MIX(key, array, count) ((key) = XXH3_64bits_withSeed(array, (count) * sizeof *(array), key))
 
-uint64_t routes_key(const struct model *model, const struct scene *scene, size_t path_count)
+uint64_t training_paths_key(const struct model *model, const struct scene *scene, size_t path_count)
 {
     uint64_t key = path_count << 32 | scene->settings.seed;
     MIX(key, scene->positions, scene->vertex_count);
@@ -57,36 +57,36 @@ static uint32_t *spread_starts(const struct model *model, const struct scene *sc
 }
 
 /* A path at one of its points. */
-struct walk {
-    const struct routes *routes;
+struct training_walk {
+    const struct training_paths *training;
     struct sequence sequence;
     uint32_t point;
     struct receiver receiver;
     struct vertex_samples samples;
 };
 
-static struct walk begin_walk(const struct routes *routes, size_t path)
+static struct training_walk begin_walk(const struct training_paths *training, size_t path)
 {
-    const struct scene *scene = &routes->world.scene;
+    const struct scene *scene = &training->world.scene;
     struct sequence sequence = sequence_at(hash(~scene->settings.seed), path);
-    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, scene->triangles[routes->starts[path]]));
+    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, scene->triangles[training->starts[path]]));
     struct receiver receiver = {spawn_above(spawn, sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION))),
                                 spawn.normal};
-    return (struct walk){routes, sequence, 0, receiver, draw_vertex_samples(sequence, 0)};
+    return (struct training_walk){training, sequence, 0, receiver, draw_vertex_samples(sequence, 0)};
 }
 
-static struct ray own_ray(const struct walk *walk)
+static struct ray own_ray(const struct training_walk *walk)
 {
     return (struct ray){walk->receiver.position, FAR,
                         sample_cosine_hemisphere(walk->receiver.normal, walk->samples.continuation),
-                        ray_alpha_seed(&walk->routes->world, walk->samples, 0), 0};
+                        ray_alpha_seed(&walk->training->world, walk->samples, 0), 0};
 }
 
 /* Returns the lobe that both the new point's rays leave by. Its weight lacks the albedo, unless it is behind. The side
  * goes by the BTDF's factor alone, so that where a path goes depends on no light and no base colour. */
-static struct lobe walk_on(struct walk *walk, struct ray ray, struct hit hit)
+static struct lobe walk_on(struct training_walk *walk, struct ray ray, struct hit hit)
 {
-    const struct world *world = &walk->routes->world;
+    const struct world *world = &walk->training->world;
     struct triangle triangle = world->scene.triangles[hit.triangle];
     struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(&world->scene, triangle));
     struct lobe lobe = {receiver_at_hit(spawn, ray.direction, hit), splat(1), false};
@@ -104,112 +104,117 @@ static struct lobe walk_on(struct walk *walk, struct ray ray, struct hit hit)
 
 static void trace_paths(void *context, size_t first, size_t end)
 {
-    const struct routes *routes = context;
+    const struct training_paths *training = context;
     for (size_t path = first; path < end; path++) {
-        struct walk walk = begin_walk(routes, path);
+        struct training_walk walk = begin_walk(training, path);
         for (uint32_t point = 0; point <= RAYS_A_PATH; point++) {
-            struct visit *visit = &routes->paths[path][point];
-            *visit = (struct visit){.cell = point == walk.point ? 0 : NONE, .hit.triangle = NONE};
-            if (visit->cell == NONE)
+            struct training_vertex *vertex = &training->paths[path][point];
+            *vertex = (struct training_vertex){.cell = point == walk.point ? 0 : NONE, .hit.triangle = NONE};
+            if (vertex->cell == NONE)
                 continue;
-            visit->key = guide_key(routes->world.guide.scale, walk.receiver);
+            vertex->key = guide_key(training->world.guide.scale, walk.receiver);
             struct ray ray = own_ray(&walk);
             if (point < RAYS_A_PATH)
-                visit->hit = tracer_closest(routes->tracer, ray);
-            if (visit->hit.triangle != NONE)
-                walk_on(&walk, ray, visit->hit);
+                vertex->hit = tracer_closest(training->tracer, ray);
+            if (vertex->hit.triangle != NONE)
+                walk_on(&walk, ray, vertex->hit);
         }
     }
 }
 
-void routes_enter(struct routes *routes, const struct scene *scene)
+void training_paths_set_scene(struct training_paths *training, const struct scene *scene)
 {
-    routes->world.scene = *scene;
-    lighting_free(&routes->world.lighting);
-    lighting_build(scene, false, &routes->world.lighting);
+    training->world.scene = *scene;
+    lighting_free(&training->world.lighting);
+    lighting_build(scene, false, &training->world.lighting);
 }
 
-bool routes_trace(struct routes *routes, const struct model *model, size_t path_count, struct error *error)
+bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
+                          struct error *error)
 {
-    const struct scene *scene = &routes->world.scene;
-    routes->tracer = tracer_create(scene, TRACER_PILOT, error);
-    if (!routes->tracer)
+    const struct scene *scene = &training->world.scene;
+    training->tracer = tracer_create(scene, TRACER_PILOT, error);
+    if (!training->tracer)
         return false;
-    routes->starts = spread_starts(model, scene, path_count);
-    routes->paths = allocate(routes->path_count = path_count, sizeof *routes->paths);
-    parallel_for(path_count, 1024, trace_paths, routes);
+    training->starts = spread_starts(model, scene, path_count);
+    training->paths = allocate(training->path_count = path_count, sizeof *training->paths);
+    parallel_for(path_count, 1024, trace_paths, training);
     return true;
 }
 
-static float look_at_lights(const struct walk *walk)
+static float look_at_lights(const struct training_walk *walk)
 {
     struct weighted_ray light =
-        sample_shadow_ray(&walk->routes->world, walk->receiver, NULL, splat(1), 1, walk->samples);
+        sample_shadow_ray(&walk->training->world, walk->receiver, NULL, splat(1), 1, walk->samples);
     return is_lit(light.colour)
-               ? brightness(product(light.colour, tracer_transmittance(walk->routes->tracer, light.ray, NULL)))
+               ? brightness(product(light.colour, tracer_transmittance(walk->training->tracer, light.ray, NULL)))
                : 0;
 }
 
 /* Moves the walk to the next point, if there is one. `light` is by the shadow ray of the point that it is at. */
-static struct sighting look_onward(struct walk *walk, const struct visit *visit, float *light)
+static struct radiance_record look_onward(struct training_walk *walk, const struct training_vertex *vertex,
+                                          float *light)
 {
-    const struct world *world = &walk->routes->world;
+    const struct world *world = &walk->training->world;
     struct ray ray = own_ray(walk);
     vec2 random = walk->samples.continuation;
-    struct sighting sighting = {(uint32_t)(random.x * GUIDE_SIDE) * GUIDE_SIDE + (uint32_t)(random.y * GUIDE_SIDE),
-                                .light = *light};
-    float transmittance = brightness(tracer_transmittance_to_hit(walk->routes->tracer, ray, visit->hit));
-    if (visit->hit.triangle == NONE) {
-        sighting.found = transmittance * brightness(sky_radiance_with_mis(world, walk->receiver, ray.direction));
-        return sighting;
+    struct radiance_record record = {(uint32_t)(random.x * GUIDE_SIDE) * GUIDE_SIDE + (uint32_t)(random.y * GUIDE_SIDE),
+                                     .light = *light};
+    float transmittance = brightness(tracer_transmittance_to_hit(walk->training->tracer, ray, vertex->hit));
+    if (vertex->hit.triangle == NONE) {
+        record.found = transmittance * brightness(sky_radiance_with_mis(world, walk->receiver, ray.direction));
+        return record;
     }
     struct surface_interaction interaction =
-        interaction_at(&world->scene, world->scene.triangles[visit->hit.triangle], visit->hit.barycentrics);
-    float emission = brightness(emission_with_mis(world, walk->receiver, true, ray.direction, visit->hit, interaction));
-    struct lobe lobe = walk_on(walk, ray, visit->hit);
+        interaction_at(&world->scene, world->scene.triangles[vertex->hit.triangle], vertex->hit.barycentrics);
+    float emission =
+        brightness(emission_with_mis(world, walk->receiver, true, ray.direction, vertex->hit, interaction));
+    struct lobe lobe = walk_on(walk, ray, vertex->hit);
     float albedo =
         brightness(lobe.behind ? lobe.weight : product(lobe.weight, interaction_albedo(&world->scene, interaction)));
     *light = look_at_lights(walk);
-    sighting.next_cell = visit[1].cell;
-    sighting.found = transmittance * (emission + albedo * *light);
-    sighting.reflectance = transmittance * albedo;
-    return sighting;
+    record.next_cell = vertex[1].cell;
+    record.found = transmittance * (emission + albedo * *light);
+    record.reflectance = transmittance * albedo;
+    return record;
 }
 
-struct lighter {
-    const struct routes *routes;
+struct training_shading {
+    const struct training_paths *training;
     const size_t *firsts;
-    struct sighting *sightings;
-    struct glimpse *glimpses;
+    struct radiance_record *records;
+    struct light_record *light_records;
 };
 
-static void light_paths(void *context, size_t first, size_t end)
+static void shade_paths(void *context, size_t first, size_t end)
 {
-    const struct lighter *lighter = context;
+    const struct training_shading *shading = context;
     for (size_t path = first; path < end; path++) {
-        const struct visit *visits = lighter->routes->paths[path];
-        struct walk walk = begin_walk(lighter->routes, path);
+        const struct training_vertex *vertices = shading->training->paths[path];
+        struct training_walk walk = begin_walk(shading->training, path);
         float light = look_at_lights(&walk);
-        for (const struct visit *visit = visits; visit < visits + RAYS_A_PATH && visit->cell != NONE; visit++) {
-            size_t place = lighter->firsts[visit->cell] + visit->place;
-            if (lighter->glimpses && walk.point > 0)
-                lighter->glimpses[place] = (struct glimpse){walk.receiver, walk.samples.light.x, 1};
-            lighter->sightings[place] = look_onward(&walk, visit, &light);
+        for (const struct training_vertex *vertex = vertices; vertex < vertices + RAYS_A_PATH && vertex->cell != NONE;
+             vertex++) {
+            size_t place = shading->firsts[vertex->cell] + vertex->place;
+            if (shading->light_records && walk.point > 0)
+                shading->light_records[place] = (struct light_record){walk.receiver, walk.samples.light.x, 1};
+            shading->records[place] = look_onward(&walk, vertex, &light);
         }
     }
 }
 
-void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings,
-                  struct glimpse *glimpses)
+void training_paths_shade(const struct training_paths *training, const size_t *firsts, struct radiance_record *records,
+                          struct light_record *light_records)
 {
-    parallel_for(routes->path_count, 1024, light_paths, &(struct lighter){routes, firsts, sightings, glimpses});
+    parallel_for(training->path_count, 1024, shade_paths,
+                 &(struct training_shading){training, firsts, records, light_records});
 }
 
-void routes_free(struct routes *routes)
+void training_paths_free(struct training_paths *training)
 {
-    tracer_destroy(routes->tracer);
-    lighting_free(&routes->world.lighting);
-    free(routes->starts);
-    free(routes->paths);
-    *routes = (struct routes){0};
+    tracer_destroy(training->tracer);
+    lighting_free(&training->world.lighting);
+    free(training->starts);
+    free(training->paths);
+    *training = (struct training_paths){0};
 }

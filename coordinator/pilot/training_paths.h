@@ -7,7 +7,7 @@
 enum { RAYS_A_PATH = 3 };
 
 /* A point of a path. The last of a path only ends the ray before it, and has no ray of its own. */
-struct visit {
+struct training_vertex {
     uint32_t key;   /* of its cell */
     uint32_t cell;  /* NONE for a point that the path did not reach; else 0, until the cells are assigned */
     uint32_t place; /* of its sighting, among its cell's */
@@ -15,7 +15,7 @@ struct visit {
 };
 
 /* What a point's two rays found. Light is brightness, as radiance. */
-struct sighting {
+struct radiance_record {
     uint32_t bin;       /* of its own ray's direction */
     uint32_t next_cell; /* where that landed; 0 if nothing is known of that */
     float light;        /* by the shadow ray */
@@ -24,33 +24,34 @@ struct sighting {
 };
 
 /* What it takes to pick a point's light again. A zeroed one stands for a path's first point, which uses no cut. */
-struct glimpse {
+struct light_record {
     struct receiver receiver;
     float fraction; /* that the pick draws on */
     float weight;   /* 1, until cuts_learn weighs it */
 };
 
 /* A zeroed one is empty. It stays at one address, which its tracer knows. */
-struct routes {
+struct training_paths {
     struct world world; /* the scene is borrowed */
     struct tracer *tracer;
     uint32_t *starts; /* a triangle for each path */
-    struct visit (*paths)[RAYS_A_PATH + 1];
+    struct training_vertex (*paths)[RAYS_A_PATH + 1];
     size_t path_count;
 };
 
 double lightmapped_area(const struct model *model, const struct scene *scene);
 
 /* A hash of all that decides where so many paths go. */
-uint64_t routes_key(const struct model *model, const struct scene *scene, size_t path_count);
+uint64_t training_paths_key(const struct model *model, const struct scene *scene, size_t path_count);
 
 /* Sets the scene for what follows. Once they are traced, it may be any that has their key. */
-void routes_enter(struct routes *routes, const struct scene *scene);
+void training_paths_set_scene(struct training_paths *training, const struct scene *scene);
 
 /* Traces the paths, from places spread evenly over the lightmapped surfaces. */
-bool routes_trace(struct routes *routes, const struct model *model, size_t path_count, struct error *error);
+bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
+                          struct error *error);
 
 /* The sightings of a cell begin at its entry in `firsts`. So do its glimpses, unless those are NULL. */
-void routes_light(const struct routes *routes, const size_t *firsts, struct sighting *sightings,
-                  struct glimpse *glimpses);
-void routes_free(struct routes *routes);
+void training_paths_shade(const struct training_paths *training, const size_t *firsts, struct radiance_record *records,
+                          struct light_record *light_records);
+void training_paths_free(struct training_paths *training);

@@ -287,7 +287,7 @@ INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal
 }
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
-                             uint32_t *blocker, uint32_t *steps)
+                             uint32_t *occluder, uint32_t *steps)
 {
     int32_t stack[STACK_DEPTH];
     struct bvh_state state = traversal_begin(traversal, ray, traversal->summary.root, stack);
@@ -303,7 +303,7 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
     }
     if (state.slot == NONE)
         return state.attenuated ? trace_transmittance(traversal, world, ray, NONE, true) : splat(1);
-    if (blocker && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
-        *blocker = leaf_triangle(traversal, state.slot);
+    if (occluder && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
+        *occluder = leaf_triangle(traversal, state.slot);
     return splat(0);
 }

@@ -11,12 +11,12 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     uint32_t sample = wave.launch.first_sample + (*path - item * wave.launch.sample_count);
 
     if (slot == NONE && !world_has(world, FEATURE_SKY_IMAGE)) /* Then the ray need not be read. */
-        return (struct shading){.found =
+        return (struct shading){.emitted =
                                     shade_miss(world, (struct weighted_ray){.colour = from_float4(colour)}, splat(0))};
     struct weighted_ray weighted = {get_ray(world, wave, rays, entry), from_float4(colour)};
     vec3 normal = keeps_normals(world) ? from_float4(load_streaming(rays.normals + entry)) : splat(0);
     if (slot == NONE)
-        return (struct shading){.found = shade_miss(world, weighted, normal)};
+        return (struct shading){.emitted = shade_miss(world, weighted, normal)};
 
     struct hit hit = {leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
     struct vertex_samples samples = draw_vertex_samples(sequence_at(items[item].seed, sample), wave.launch.bounce + 1);
@@ -30,8 +30,8 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
 {
     struct ray_queue shadows = ray_queue_of(wave, QUEUE_LIGHTS, wave.launch.bounce + 1),
                      paths = ray_queue_of(wave, QUEUE_PATHS, wave.launch.bounce + 1);
-    if (is_lit(shading.found))
-        accumulate(wave, path, shading.found);
+    if (is_lit(shading.emitted))
+        accumulate(wave, path, shading.emitted);
     if (is_lit(shading.light.colour))
         put_ray(shadows, places.x, shading.light, path);
     if (is_lit(shading.continuation.colour))

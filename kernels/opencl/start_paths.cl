@@ -33,7 +33,7 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
     struct sequence sequence = sequence_at(items[item].seed, wave.launch.first_sample + sample);
     float lighting = direct_weight(item_light_halvings(items[item]), sample, wave.launch.sample_count);
     struct first_vertex first_vertex = {.direct = {0, 0, 0, 0}};
-    shadows_forget(shadows);
+    shadow_tracer_clear_cache(shadows);
     if (!path_is_idle(world, lighting))
         first_vertex =
             shade_first_vertex(shadows, world,
@@ -55,7 +55,7 @@ KERNEL(start_paths, GROUP_SIZE)
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;
     struct wave wave = KERNEL_WAVE;
-    struct shadow_tracer shadows = shadows_begin(&traversal);
+    struct shadow_tracer shadows = shadow_tracer_begin(&traversal);
     uint32_t count = launch.item_count * launch.sample_count;
     uint32_t first = (get_global_id(0) - this_lane()) * START_ROUNDS, end = min(first + LANES * START_ROUNDS, count);
     for (uint32_t path = first + this_lane(); path - this_lane() < end; path += LANES) {

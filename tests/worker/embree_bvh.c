@@ -3,52 +3,53 @@
 #include "kernels/warps.h"
 #include "tests/worker/shells.h"
 
-struct wood {
+struct test_bvh {
     const struct scene *scene;
-    struct leaf_intersectors tests;
+    struct leaf_intersectors intersectors;
     RTCDevice device;
     struct embree_bvh bvh;
 };
 
-static void release_wood(void *kept)
+static void release_bvh(void *kept)
 {
-    struct wood *wood = kept;
-    embree_bvh_free(&wood->bvh);
-    rtcReleaseDevice(wood->device);
-    free(wood);
+    struct test_bvh *built = kept;
+    embree_bvh_free(&built->bvh);
+    rtcReleaseDevice(built->device);
+    free(built);
 }
 
-static const struct wood *plant(const struct scene *scene, float farthest, struct leaf_intersectors tests)
+static const struct test_bvh *build_bvh(const struct scene *scene, float farthest,
+                                        struct leaf_intersectors intersectors)
 {
     RTCDevice device = embree_open(&(struct error){0});
     REQUIRE(device);
-    struct binary_bvh_options recipe = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
-    struct wood wood = {scene, tests, device, embree_bvh_build(device, recipe, farthest, tests)};
-    return test_keep(duplicate(&wood, 1, sizeof wood), release_wood);
+    struct binary_bvh_options options = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
+    struct test_bvh built = {scene, intersectors, device, embree_bvh_build(device, options, farthest, intersectors)};
+    return test_keep(duplicate(&built, 1, sizeof built), release_bvh);
 }
 
-static struct query through_tree(const struct wood *wood, const struct ray *ray)
+static struct embree_query closest_hit(const struct test_bvh *built, const struct ray *ray)
 {
-    struct query query;
-    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_CLOSEST);
+    struct embree_query query;
+    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
     embree_intersect(query.tree, &query.context, &query.traced);
     return query;
 }
 
-static bool is_blocked(const struct wood *wood, const struct ray *ray)
+static bool is_blocked(const struct test_bvh *built, const struct ray *ray)
 {
-    struct query query;
-    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_ANY);
+    struct embree_query query;
+    query_begin(&query, built->scene, &built->bvh, ray, QUERY_ANY);
     embree_occluded(query.tree, &query.context, &query.traced.ray);
     return query.triangle != NONE;
 }
 
-static bool meets_any_bundle(const struct wood *wood, const struct ray *ray)
+static bool hits_by_brute_force(const struct test_bvh *built, const struct ray *ray)
 {
-    struct query query;
-    query_begin(&query, wood->scene, &wood->bvh, ray, QUERY_CLOSEST);
-    for (unsigned i = 0; i < wood->bvh.leaf8_count; i++)
-        wood->tests.closest(&(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = i});
+    struct embree_query query;
+    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
+    for (unsigned i = 0; i < built->bvh.leaf8_count; i++)
+        built->intersectors.closest(&(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = i});
     return query.triangle != NONE;
 }
 
@@ -64,24 +65,24 @@ static vec3 place_on(const struct scene *scene, uint32_t triangle, vec2 barycent
 }
 
 /* From inside a convex shell. */
-static void check_hits(struct leaf_intersectors tests)
+static void check_hits(struct leaf_intersectors intersectors)
 {
     const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->scene;
-    const struct wood *wood = plant(scene, 2, tests);
+    const struct test_bvh *built = build_bvh(scene, 2, intersectors);
     uint32_t wrong = 0, escaped = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         vec3 target = place_on(scene, i, (vec2){0.2f, 0.7f});
         struct ray ray = ray_between(scene->probes[0], target);
-        struct query query = through_tree(wood, &ray);
+        struct embree_query query = closest_hit(built, &ray);
         vec2 barycentrics = barycentrics_of_areas(query.areas);
         ray.t_max = length3(minus(target, ray.origin));
         wrong += query.triangle != i || fabsf(query.distance - ray.t_max) > 1e-5f
                  || fabsf(barycentrics.x - 0.2f) + fabsf(barycentrics.y - 0.7f) > 1e-3f;
         ray.t_max *= 0.999f;
-        wrong += is_blocked(wood, &ray);
+        wrong += is_blocked(built, &ray);
         for (uint32_t j = 0; j < 4; j++) {
             ray = ray_between(ray.origin, place_on(scene, i, (vec2[]){{0, 0}, {1, 0}, {0, 1}, {0.5f, 0}}[j]));
-            escaped += through_tree(wood, &ray).triangle == NONE || !is_blocked(wood, &ray);
+            escaped += closest_hit(built, &ray).triangle == NONE || !is_blocked(built, &ray);
         }
     }
     CHECK_THAT(wrong == 0 && escaped == 0, "%u hits are wrong, and %u rays escape", wrong, escaped);
@@ -112,12 +113,12 @@ TEST(bvh, no_ray_passes_through_a_t_junction)
         struct frame frame = frame_about(sample_uniform_cone(UP, 2, sobol_2d(sequence_at(0, wall), 0)));
         for (size_t i = 0; i < COUNT_OF(positions); i++)
             positions[i] = from_frame(frame, (vec3[]){{-2, 0, 0}, {2, 0, 0}, {0, 2, 0}, {0, -2, 0}, {0.3f, 0, 0}}[i]);
-        const struct wood *wood = plant(&scene, 4, best_leaf_intersectors());
+        const struct test_bvh *built = build_bvh(&scene, 4, best_leaf_intersectors());
         for (uint32_t i = 0; i < 1024; i++) {
             vec3 seam = scaled(frame.x, 3 * to_fraction(hash(i)) - 1.5f);
             struct ray ray =
                 ray_between(plus(seam, sample_uniform_cone(frame.z, 0.5f, sobol_2d(sequence_at(wall, i), 1))), seam);
-            escaped += !is_blocked(wood, &ray);
+            escaped += !is_blocked(built, &ray);
         }
     }
     CHECK_THAT(escaped == 0, "%u rays escape", escaped);
@@ -130,16 +131,16 @@ TEST(bvh, no_box_turns_away_a_ray_from_afar)
     for (uint32_t i = 0; i < scene->triangle_count; i++)
         if (i % 16)
             scene->triangles[i].corners[0] = scene->triangles[i].corners[1];
-    const struct wood *wood = plant(scene, 1e5f, best_leaf_intersectors());
+    const struct test_bvh *built = build_bvh(scene, 1e5f, best_leaf_intersectors());
     uint32_t met = 0, lost = 0, count = 1 << 16;
     for (uint32_t i = 0; i < count; i++) {
         vec3 target = scene->positions[scene->triangles[hash(i) % scene->triangle_count / 16 * 16].corners[i % 3]];
         vec3 origin = scaled(sample_uniform_cone(UP, 2, sobol_2d(sequence_at(1, i), 0)),
-                             wood->bvh.limits[i % wood->bvh.tree_count]);
+                             built->bvh.limits[i % built->bvh.tree_count]);
         struct ray ray = ray_between(origin, target);
-        bool meets = meets_any_bundle(wood, &ray);
-        met += meets, lost += meets && !is_blocked(wood, &ray);
+        bool meets = hits_by_brute_force(built, &ray);
+        met += meets, lost += meets && !is_blocked(built, &ray);
     }
-    CHECK(wood->bvh.tree_count > 2);
+    CHECK(built->bvh.tree_count > 2);
     CHECK_THAT(lost == 0 && met > count / 10, "of %u rays that meet a triangle, %u are lost", met, lost);
 }

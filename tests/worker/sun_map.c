@@ -43,7 +43,7 @@ static vec3 random_step(struct soup *soup, float longest, float halvings)
 }
 
 /* At any scale, and up to `remoteness` times its size from the origin. Every other triangle is a sliver. */
-static void stir(struct soup *soup, uint32_t seed, float sun_radius, float remoteness)
+static void randomise_soup(struct soup *soup, uint32_t seed, float sun_radius, float remoteness)
 {
     *soup = (struct soup){.state = hash(seed), .surface.flags = SURFACE_CASTS};
     soup->size = exp2f(20 * random_number(soup) - 10);
@@ -114,7 +114,7 @@ static void check_soups(float sun_radius, float remoteness, double least_answere
     struct count count = {0};
     for (uint32_t seed = 0; seed < SCENES; seed++) {
         struct soup soup;
-        stir(&soup, seed, sun_radius, remoteness);
+        randomise_soup(&soup, seed, sun_radius, remoteness);
         shoot(&soup, &count);
     }
     CHECK(count.wrong == 0);
@@ -138,7 +138,7 @@ TEST(sun_map, what_some_ray_may_pass_is_not_on_it)
     for (int kind = 0; kind < 4; kind++) {
         struct soup soup;
         struct sun_map map;
-        stir(&soup, 1, 0, 1);
+        randomise_soup(&soup, 1, 0, 1);
         soup.surface = (struct surface){.flags = kind == 0 ? 0 : SURFACE_CASTS, .group = kind == 1};
         soup.material = (struct material){.flags = kind == 2 ? MATERIAL_MASK : 0, .transmission = kind == 3};
         sun_map_build(&soup.world, &map);

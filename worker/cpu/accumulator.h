@@ -6,7 +6,7 @@
 
 enum { MOST_TERMS = PROBE_TERMS };
 
-struct tally {
+struct accumulator {
     uint32_t first_sample, end_sample, term_count, layers;
     bool probes;
     vec4 *row; /* of the answer, for the item under way */
@@ -14,8 +14,9 @@ struct tally {
     double sums[MOST_TERMS][QUARTERS][4]; /* a quarter of a pass can be too long for floats */
 };
 
-struct tally tally_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer);
+struct accumulator accumulator_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer);
 
 /* Adds the next path, and moves on by `samples`: its own, and any after it that bring nothing, within its quarter of
  * a pass. `direct` is the expansion's. */
-void tally_add(struct tally *tally, vec4 direct, vec3 carried, const struct path_aovs *aovs, uint32_t samples);
+void accumulator_add(struct accumulator *accumulator, vec4 direct, vec3 path_radiance, const struct path_aovs *aovs,
+                     uint32_t samples);

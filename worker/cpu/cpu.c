@@ -10,30 +10,30 @@
 /* A few milliseconds of work, so that the threads end together. */
 static const struct chunk_size PORTION_SIZE = {.paths = 4096, .items = TILE_AREA};
 
-struct cpu {
+struct cpu_backend {
     struct backend backend; /* first */
     const struct worker_context *context;
-    struct geometry geometry;
+    struct cpu_geometry geometry;
     pthread_t *threads;
     unsigned thread_count;
 };
 
 static void *work(void *argument)
 {
-    const struct cpu *cpu = argument;
+    const struct cpu_backend *cpu = argument;
     const struct worker_context *context = cpu->context;
     struct batch batch = {0};
-    struct pool *pool = pool_create();
+    struct cpu_wave *wave = cpu_wave_create();
     struct lease_chunk chunk;
     embree_prepare_thread();
     while (lease_queue_take(context->lease_queue, PORTION_SIZE, true, &chunk)) {
         batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.spec.kind, chunk.items,
                    chunk.spec.item_count);
         lease_queue_finish(context->lease_queue, &chunk,
-                           answer_portion(pool, &context->world, &cpu->geometry, &chunk, &batch));
+                           answer_portion(wave, &context->world, &cpu->geometry, &chunk, &batch));
     }
     batch_free(&batch);
-    free(pool);
+    free(wave);
     return NULL;
 }
 
@@ -46,13 +46,13 @@ static bool cache_pays(const struct settings *settings)
 
 static bool build_bvh(struct backend *backend, struct error *error)
 {
-    struct cpu *cpu = (struct cpu *)backend;
-    return geometry_build(&cpu->context->world.scene, &cpu->geometry, error);
+    struct cpu_backend *cpu = (struct cpu_backend *)backend;
+    return cpu_geometry_build(&cpu->context->world.scene, &cpu->geometry, error);
 }
 
 static bool load(struct backend *backend, struct error *error)
 {
-    struct cpu *cpu = (struct cpu *)backend;
+    struct cpu_backend *cpu = (struct cpu_backend *)backend;
     (void)error;
     sun_map_free(&cpu->geometry.sun_map);
     sun_map_build(&cpu->context->world, &cpu->geometry.sun_map);
@@ -61,10 +61,10 @@ static bool load(struct backend *backend, struct error *error)
 
 static void destroy(struct backend *backend)
 {
-    struct cpu *cpu = (struct cpu *)backend;
+    struct cpu_backend *cpu = (struct cpu_backend *)backend;
     for (unsigned i = 0; i < cpu->thread_count; i++)
         pthread_join(cpu->threads[i], NULL);
-    geometry_free(&cpu->geometry);
+    cpu_geometry_free(&cpu->geometry);
     free(cpu->threads);
     free(cpu);
 }
@@ -82,10 +82,10 @@ void cpu_name(char *name, size_t size)
 
 struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error)
 {
-    struct cpu *cpu = allocate(1, sizeof *cpu);
-    *cpu = (struct cpu){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, build_bvh, load, NULL, destroy},
-                        .context = context,
-                        .threads = allocate(threads, sizeof *cpu->threads)};
+    struct cpu_backend *cpu = allocate(1, sizeof *cpu);
+    *cpu = (struct cpu_backend){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, build_bvh, load, NULL, destroy},
+                                .context = context,
+                                .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);
     int code = 0;
     while (cpu->thread_count < threads

@@ -3,52 +3,52 @@
 
 #include "worker/cpu/intersect.h"
 
-INLINE float lighting_of(const struct errand *errand, uint32_t item, uint32_t sample)
+INLINE float direct_weight_of(const struct cpu_job *job, uint32_t item, uint32_t sample)
 {
-    return direct_weight(item_light_halvings(errand->batch->items[item]), sample, errand->spec->sample_count);
+    return direct_weight(item_light_halvings(job->batch->items[item]), sample, job->spec->sample_count);
 }
 
 /* Idle paths run to the end of their quarter of the pass. */
-INLINE struct turn take_turn(struct errand *errand)
+INLINE struct path_index next_path_index(struct cpu_job *job)
 {
-    struct turn turn = errand->next;
-    uint32_t samples = errand->spec->sample_count, end = turn.sample + 1;
-    if (path_is_idle(errand->world, lighting_of(errand, turn.item, end)))
+    struct path_index index = job->next;
+    uint32_t samples = job->spec->sample_count, end = index.sample + 1;
+    if (path_is_idle(job->world, direct_weight_of(job, index.item, end)))
         end = (end | (samples / QUARTERS - 1)) + 1;
-    turn.step = end - turn.sample;
-    errand->next = end < samples ? (struct turn){turn.item, end, 0} : (struct turn){turn.item + 1, 0, 0};
-    return turn;
+    index.step = end - index.sample;
+    job->next = end < samples ? (struct path_index){index.item, end, 0} : (struct path_index){index.item + 1, 0, 0};
+    return index;
 }
 
 /* Returns how many paths it started. */
-INLINE uint32_t expand_wave(struct errand *errand)
+INLINE uint32_t generate_wave(struct cpu_job *job)
 {
-    struct pool *pool = errand->pool;
-    const struct batch_item *items = errand->batch->items;
+    struct cpu_wave *wave = job->wave;
+    const struct batch_item *items = job->batch->items;
     uint32_t count = 0;
-    for (; count < WAVE && errand->next.item < errand->spec->item_count; count++) {
-        struct turn turn = pool->turns[count] = take_turn(errand);
-        pool->sequences[count] = sequence_at(items[turn.item].seed, errand->spec->first_sample + turn.sample);
-        set_sequence(pool, count, pool->sequences[count]);
+    for (; count < WAVE_SIZE && job->next.item < job->spec->item_count; count++) {
+        struct path_index index = wave->indices[count] = next_path_index(job);
+        wave->sequences[count] = sequence_at(items[index.item].seed, job->spec->first_sample + index.sample);
+        set_sequence(wave, count, wave->sequences[count]);
     }
-    draw_wave_samples(pool, count, 0);
+    draw_wave_samples(wave, count, 0);
     for (uint32_t path = 0; path < count; path++)
-        pool->starts[path] = path_start(errand->shadows.traversal, errand->world, items[pool->turns[path].item],
-                                        errand->batch->fragments, pool->places[path], samples_of(pool, path));
+        wave->starts[path] = path_start(job->shadows.traversal, job->world, items[wave->indices[path].item],
+                                        job->batch->fragments, wave->places[path], samples_of(wave, path));
     for (uint32_t path = 0; path < count; path++) {
-        struct turn turn = pool->turns[path];
-        if (turn.sample == 0)
-            shadows_forget(&errand->shadows);
+        struct path_index index = wave->indices[path];
+        if (index.sample == 0)
+            shadow_tracer_clear_cache(&job->shadows);
 
-        float lighting = lighting_of(errand, turn.item, turn.sample);
+        float light_weight = direct_weight_of(job, index.item, index.sample);
         struct first_vertex start = {0};
-        if (!path_is_idle(errand->world, lighting))
-            start = shade_first_vertex(&errand->shadows, errand->world, pool->starts[path], lighting);
-        push(&pool->paths, start.path, start.normal, path);
-        pool->direct[path] = start.direct;
-        pool->carried[path] = splat(0);
-        if (world_has(errand->world, FEATURE_LAYERS | FEATURE_PROBES))
-            pool->aovs[path] = start.aovs;
+        if (!path_is_idle(job->world, light_weight))
+            start = shade_first_vertex(&job->shadows, job->world, wave->starts[path], light_weight);
+        push(&wave->paths, start.path, start.normal, path);
+        wave->direct[path] = start.direct;
+        wave->path_radiance[path] = splat(0);
+        if (world_has(job->world, FEATURE_LAYERS | FEATURE_PROBES))
+            wave->aovs[path] = start.aovs;
     }
     return count;
 }

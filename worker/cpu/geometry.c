@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-static void make_spawn_triangles(const struct scene *scene, struct geometry *geometry)
+static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry *geometry)
 {
     size_t count = (size_t)scene->triangle_count + 1, size = sizeof *geometry->spawn_triangles;
     geometry->spawn_triangles = memory_checked(aligned_alloc(size, count * size), count, size);
@@ -19,23 +19,23 @@ static void make_spawn_triangles(const struct scene *scene, struct geometry *geo
         geometry->high = max3(max3(geometry->high, corners.a), max3(corners.b, corners.c));
         area += length3(face_vector(corners)) / 2;
     }
-    geometry->cube_scale = (float)sqrt(BLOCKER_CUBES / area);
+    geometry->grid_scale = (float)sqrt(OCCLUDER_GRID_CELLS / area);
 }
 
-bool geometry_build(const struct scene *scene, struct geometry *geometry, struct error *error)
+bool cpu_geometry_build(const struct scene *scene, struct cpu_geometry *geometry, struct error *error)
 {
-    static atomic_uint_fast64_t editions;
-    geometry_free(geometry);
+    static atomic_uint_fast64_t generations;
+    cpu_geometry_free(geometry);
     make_spawn_triangles(scene, geometry);
-    geometry->edition = ++editions;
+    geometry->generation = ++generations;
     geometry->tracer = tracer_create(scene, TRACER_LIGHT, error);
     return geometry->tracer != NULL;
 }
 
-void geometry_free(struct geometry *geometry)
+void cpu_geometry_free(struct cpu_geometry *geometry)
 {
     tracer_destroy(geometry->tracer);
     free(geometry->spawn_triangles);
     sun_map_free(&geometry->sun_map);
-    *geometry = (struct geometry){0};
+    *geometry = (struct cpu_geometry){0};
 }

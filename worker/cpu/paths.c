@@ -8,41 +8,42 @@
 #include "worker/cpu/shade.h"
 #include "worker/cpu/shadows.h"
 
-struct pool *pool_create(void)
+struct cpu_wave *cpu_wave_create(void)
 {
-    return allocate(1, sizeof(struct pool));
+    return allocate(1, sizeof(struct cpu_wave));
 }
 
 /* The copies are ones that no store can reach, so the compiler need not read them again and again. Code for
  * features outside `possible` is compiled away. */
-INLINE struct ray_counts run_waves(const struct errand *given, struct tally *tally, uint32_t possible)
+INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulator *accumulator, uint32_t possible)
 {
     struct world world = *given->world;
-    struct errand own = *given, *errand = &own;
-    struct pool *pool = errand->pool;
-    errand->world = &world;
+    struct cpu_job own = *given, *job = &own;
+    struct cpu_wave *wave = job->wave;
+    job->world = &world;
     world.lighting.summary.features &= possible;
-    for (uint32_t count; (count = expand_wave(errand));) {
-        for (uint32_t bounce = 0; pool->paths.count && !continuation_is_shadow_ray(errand->world, bounce); bounce++) {
-            shade_hits(errand, trace_closest(errand), bounce + 1);
-            trace_shadows(errand, &pool->lights);
+    for (uint32_t count; (count = generate_wave(job));) {
+        for (uint32_t bounce = 0; wave->paths.count && !continuation_is_shadow_ray(job->world, bounce); bounce++) {
+            shade_hits(job, trace_closest(job), bounce + 1);
+            trace_shadows(job, &wave->lights);
         }
-        trace_shadows(errand, &pool->paths);
+        trace_shadows(job, &wave->paths);
         for (uint32_t path = 0; path < count; path++)
-            tally_add(tally, pool->direct[path], pool->carried[path], &pool->aovs[path], pool->turns[path].step);
+            accumulator_add(accumulator, wave->direct[path], wave->path_radiance[path], &wave->aovs[path],
+                            wave->indices[path].step);
     }
-    errand->rays.shadow += errand->shadows.rays;
-    errand->rays.cache_hits = errand->shadows.cache_hits;
-    return errand->rays;
+    job->rays.shadow += job->shadows.rays;
+    job->rays.cache_hits = job->shadows.cache_hits;
+    return job->rays;
 }
 
 #ifdef __x86_64__
 /* Each version is a function of its own, since the compiler allocates registers worse in one that holds them all. */
 #define WIDE_VERSION(name, features)                                                         \
     __attribute__((target("avx2,fma,bmi2,popcnt"), noinline)) static struct ray_counts name( \
-        const struct errand *errand, struct tally *tally)                                    \
+        const struct cpu_job *job, struct accumulator *accumulator)                          \
     {                                                                                        \
-        return run_waves(errand, tally, features);                                           \
+        return run_waves(job, accumulator, features);                                        \
     }
 
 enum {
@@ -57,24 +58,25 @@ WIDE_VERSION(run_waves_with_all, UINT32_MAX)
 
 /* A scene under a plain sky and suns has a version to itself, which is lean enough to keep more in registers. So has
  * one in which no texel or hit gathers light from both its sides. */
-static struct ray_counts run_waves_wide(const struct errand *errand, struct tally *tally)
+static struct ray_counts run_waves_wide(const struct cpu_job *job, struct accumulator *accumulator)
 {
-    if (!world_has(errand->world, ~(uint32_t)DAYLIGHT))
-        return run_waves_in_daylight(errand, tally);
-    return world_has(errand->world, TWO_SIDED) ? run_waves_with_all(errand, tally) : run_waves_one_sided(errand, tally);
+    if (!world_has(job->world, ~(uint32_t)DAYLIGHT))
+        return run_waves_in_daylight(job, accumulator);
+    return world_has(job->world, TWO_SIDED) ? run_waves_with_all(job, accumulator)
+                                            : run_waves_one_sided(job, accumulator);
 }
 #endif
 
-static struct ray_counts run_waves_here(const struct errand *errand, struct tally *tally)
+static struct ray_counts run_waves_here(const struct cpu_job *job, struct accumulator *accumulator)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-        return run_waves_wide(errand, tally);
+        return run_waves_wide(job, accumulator);
 #endif
-    return run_waves(errand, tally, UINT32_MAX);
+    return run_waves(job, accumulator, UINT32_MAX);
 }
 
-struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
+struct ray_counts answer_portion(struct cpu_wave *wave, const struct world *world, const struct cpu_geometry *geometry,
                                  const struct lease_chunk *chunk, const struct batch *batch)
 {
     const struct lease_spec *spec = &chunk->spec;
@@ -85,8 +87,8 @@ struct ray_counts answer_portion(struct pool *pool, const struct world *world, c
                 texel_is_visible(&traversal, world, spec->view, batch->items[i], batch->fragments);
         return (struct ray_counts){0};
     }
-    struct errand errand = {pool, world, geometry, spec, batch, .shadows = shadows_begin(&traversal)};
-    blockers_fit(&pool->blockers, geometry);
-    struct tally tally = tally_begin(spec, world->scene.settings.layers, chunk->answer);
-    return run_waves_here(&errand, &tally);
+    struct cpu_job job = {wave, world, geometry, spec, batch, .shadows = shadow_tracer_begin(&traversal)};
+    occluder_grid_reset_for(&wave->occluders, geometry);
+    struct accumulator accumulator = accumulator_begin(spec, world->scene.settings.layers, chunk->answer);
+    return run_waves_here(&job, &accumulator);
 }

@@ -8,8 +8,8 @@
 #include "worker/lease_queue.h"
 
 /* One thread's paths. Released with free. */
-struct pool *pool_create(void);
+struct cpu_wave *cpu_wave_create(void);
 
 /* Writes the portion's answer. */
-struct ray_counts answer_portion(struct pool *pool, const struct world *world, const struct geometry *geometry,
+struct ray_counts answer_portion(struct cpu_wave *wave, const struct world *world, const struct cpu_geometry *geometry,
                                  const struct lease_chunk *chunk, const struct batch *batch);

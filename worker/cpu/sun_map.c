@@ -22,13 +22,14 @@ static const struct light *brightest_sun(const struct world *world)
 }
 
 /* False for a triangle that some ray may pass. */
-static bool find_shade(const struct scene *scene, const struct sun_map *map, uint32_t index, struct corners *shade)
+static bool project_opaque_triangle(const struct scene *scene, const struct sun_map *map, uint32_t index,
+                                    struct corners *projected)
 {
     const struct surface *surface = &scene->surfaces[scene->triangles[index].surface];
     if (!(surface->flags & SURFACE_CASTS) || surface_may_pass(scene, surface) || !scene_triangle_has_area(scene, index))
         return false;
     struct corners corners = triangle_corners(scene, scene->triangles[index]);
-    *shade =
+    *projected =
         (struct corners){sun_map_place(map, corners.a), sun_map_place(map, corners.b), sun_map_place(map, corners.c)};
     return true;
 }
@@ -39,13 +40,13 @@ static float fit_grid(const struct scene *scene, struct sun_map *map)
 {
     vec3 low = splat(FAR), high = splat(-FAR);
     double area = 0;
-    struct corners shade;
+    struct corners projected;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        if (!find_shade(scene, map, i, &shade))
+        if (!project_opaque_triangle(scene, map, i, &projected))
             continue;
-        low = min3(min3(low, shade.a), min3(shade.b, shade.c));
-        high = max3(max3(high, shade.a), max3(shade.b, shade.c));
-        area += fabsf(face_vector(shade).z) / 2;
+        low = min3(min3(low, projected.a), min3(projected.b, projected.c));
+        high = max3(max3(high, projected.a), max3(projected.b, projected.c));
+        area += fabsf(face_vector(projected).z) / 2;
     }
     if (!(area > 0))
         return 0;
@@ -59,39 +60,40 @@ static float fit_grid(const struct scene *scene, struct sun_map *map)
 }
 
 /* A triangle, as it shades the cells. */
-struct cover {
-    vec3 corners[3]; /* anticlockwise */
-    vec2 rise;       /* of its plane, along x and y */
-    float radius;    /* of the square round a cell's centre that it must hold: a ray may cross it anywhere in there */
-    float doubt;     /* what rounding can do to an edge's function, here or in a traversal */
-    float drop;      /* from its plane at a cell's centre to a height that is surely under it in that square */
+struct sun_occluder {
+    vec3 corners[3];   /* anticlockwise */
+    vec2 rise;         /* of its plane, along x and y */
+    float radius;      /* of the square round a cell's centre that it must hold: a ray may cross it anywhere in there */
+    float error_bound; /* what rounding can do to an edge's function, here or in a traversal */
+    float drop;        /* from its plane at a cell's centre to a height that is surely under it in that square */
 };
 
 /* False if it is too small, thin or steep to be sure of any cell. */
-static bool find_cover(struct corners shade, float slope, float magnitude, struct cover *cover)
+static bool make_sun_occluder(struct corners projected, float slope, float magnitude, struct sun_occluder *occluder)
 {
-    vec3 face = face_vector(shade);
+    vec3 face = face_vector(projected);
     float area = fabsf(face.z), steepness = (fabsf(face.x) + fabsf(face.y)) / area;
-    float rows = greater(fabsf(shade.b.y - shade.a.y), fabsf(shade.c.y - shade.a.y));
+    float rows = greater(fabsf(projected.b.y - projected.a.y), fabsf(projected.c.y - projected.a.y));
     if (!(area > greater(rows, 2) && slope * steepness < 0.25f))
         return false;
-    float extent = largest(max3(abs3(minus(shade.b, shade.a)), abs3(minus(shade.c, shade.a))));
-    float doubt = 0x1p-16f * extent * (extent + magnitude), margin = doubt * extent / area;
+    float extent = largest(max3(abs3(minus(projected.b, projected.a)), abs3(minus(projected.c, projected.a))));
+    float error_bound = 0x1p-16f * extent * (extent + magnitude), margin = error_bound * extent / area;
     float radius = (0.5f + slope * (SUN_MAP_STEP + 1 + margin)) / (1 - 2 * slope * steepness);
-    *cover = (struct cover){{shade.a, face.z > 0 ? shade.b : shade.c, face.z > 0 ? shade.c : shade.b},
-                            {-face.x / face.z, -face.y / face.z},
-                            radius,
-                            doubt,
-                            radius * steepness + margin};
+    *occluder = (struct sun_occluder){
+        {projected.a, face.z > 0 ? projected.b : projected.c, face.z > 0 ? projected.c : projected.b},
+        {-face.x / face.z, -face.y / face.z},
+        radius,
+        error_bound,
+        radius * steepness + margin};
     return true;
 }
 
-static void shade_row(struct sun_map *map, const struct cover *cover, int32_t row)
+static void rasterise_row(struct sun_map *map, const struct sun_occluder *occluder, int32_t row)
 {
     float y = (float)row + 0.5f, left = 1, right = (float)map->width - 1; /* between which the centres lie */
     for (uint32_t i = 0; i < 3; i++) {
-        vec3 from = cover->corners[i], edge = minus(cover->corners[(i + 1) % 3], from);
-        float room = edge.x * (y - from.y) - cover->radius * (fabsf(edge.x) + fabsf(edge.y)) - cover->doubt;
+        vec3 from = occluder->corners[i], edge = minus(occluder->corners[(i + 1) % 3], from);
+        float room = edge.x * (y - from.y) - occluder->radius * (fabsf(edge.x) + fabsf(edge.y)) - occluder->error_bound;
         if (edge.y > 0)
             right = lesser(right, from.x + room / edge.y);
         else if (edge.y < 0)
@@ -101,20 +103,20 @@ static void shade_row(struct sun_map *map, const struct cover *cover, int32_t ro
     }
     if (!(left < right))
         return;
-    vec3 corner = cover->corners[0];
-    float level = corner.z + cover->rise.y * (y - corner.y) - cover->drop;
+    vec3 corner = occluder->corners[0];
+    float level = corner.z + occluder->rise.y * (y - corner.y) - occluder->drop;
     uint16_t *tops = &map->tops[row * map->width];
     for (int32_t column = (int32_t)(left + 0.5f); (float)column + 0.5f < right; column++)
-        tops[column] = (uint16_t)greater(level + cover->rise.x * ((float)column + 0.5f - corner.x), tops[column]);
+        tops[column] = (uint16_t)greater(level + occluder->rise.x * ((float)column + 0.5f - corner.x), tops[column]);
 }
 
-static void shade_rows(struct sun_map *map, const struct cover *cover)
+static void rasterise_occluder(struct sun_map *map, const struct sun_occluder *occluder)
 {
-    const vec3 *corners = cover->corners;
+    const vec3 *corners = occluder->corners;
     float low = greater(lesser(corners[0].y, lesser(corners[1].y, corners[2].y)), 1);
     float high = lesser(greater(corners[0].y, greater(corners[1].y, corners[2].y)), (float)map->height - 1);
     for (int32_t row = (int32_t)low; (float)row < high; row++)
-        shade_row(map, cover, row);
+        rasterise_row(map, occluder, row);
 }
 
 void sun_map_build(const struct world *world, struct sun_map *map)
@@ -130,11 +132,12 @@ void sun_map_build(const struct world *world, struct sun_map *map)
     if (!isnormal(magnitude))
         return;
     map->tops = allocate((size_t)map->width * map->height, sizeof *map->tops);
-    struct corners shade;
-    struct cover cover;
+    struct corners projected;
+    struct sun_occluder occluder;
     for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (find_shade(scene, map, i, &shade) && find_cover(shade, map->slope, magnitude, &cover))
-            shade_rows(map, &cover);
+        if (project_opaque_triangle(scene, map, i, &projected)
+            && make_sun_occluder(projected, map->slope, magnitude, &occluder))
+            rasterise_occluder(map, &occluder);
 }
 
 void sun_map_free(struct sun_map *map)

@@ -39,16 +39,17 @@ INLINE int32_t sun_map_cell(const struct sun_map *map, vec3 place)
 
 /* A ray to the sun's rim drifts, so the top of the cell that it starts in is only a guess at the height to look at.
  * This is the cell that it is in there. */
-INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 way, int32_t guess)
+INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 direction, int32_t guess)
 {
-    return sun_map_cell(map, plus_scaled(place, way, ((float)guess - place.z) / way.z));
+    return sun_map_cell(map, plus_scaled(place, direction, ((float)guess - place.z) / direction.z));
 }
 
 /* The height that a ray starts at, or one over every top if it is not a ray to this sun, or comes from further down
  * than the map allows for in its rounding. */
-INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 way, float t_max)
+INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 direction, float t_max)
 {
-    bool fits = (t_max == FAR) & (greater(fabsf(way.x), fabsf(way.y)) < map->slope * way.z) & (place.z >= 0);
+    bool fits =
+        (t_max == FAR) & (greater(fabsf(direction.x), fabsf(direction.y)) < map->slope * direction.z) & (place.z >= 0);
     return (int32_t)clamped(fits ? place.z : FAR, 0, UINT16_MAX);
 }
 
