@@ -43,7 +43,7 @@ INLINE bool is_lit(vec3 colour)
 }
 
 struct shading {
-    vec3 found;                       /* the surface's own glow */
+    vec3 emitted;                       /* the surface's own glow */
     struct weighted_ray light;        /* a shadow ray */
     struct weighted_ray continuation; /* the path's next ray */
     vec3 normal;                      /* of the side that the latter leaves */
@@ -142,7 +142,7 @@ INLINE vec3 shade_miss(const struct world *world, struct weighted_ray path, vec3
 /* A hit is shaded in steps, each of which finds an address that the next one reads. A CPU takes a whole wave through
  * one step before the next, so that it waits for many reads at once. */
 struct meeting {
-    vec3 found, throughput;       /* the latter lacks the pixel's colour */
+    vec3 emitted, throughput;       /* the latter lacks the pixel's colour */
     const GLOBAL uint32_t *pixel; /* or NULL */
 };
 
