@@ -74,38 +74,3 @@ INLINE bool is_within_diffuser(const struct world *world, vec3 position)
         within |= length3(minus(position, world->lighting.diffusers[i].centre)) <= world->lighting.diffusers[i].radius;
     return within;
 }
-
-/* The direction of a path's own ray, and the factor that makes up for its not being drawn by continuation_pdf. */
-struct continuation_sample {
-    vec3 direction;
-    float weight;
-};
-
-/* For a path's point number `bounce`. The ray goes by the guide or towards a diffuser, and the balance heuristic
- * combines the two. It takes the guide's pdf for the cosine's, which is unbiased since the two weights still add up to
- * one. */
-INLINE struct continuation_sample sample_continuation(const struct world *world, struct receiver receiver,
-                                                      const GLOBAL struct guide_cell *cell, vec2 random,
-                                                      uint32_t bounce)
-{
-    struct diffuser_mixture mixture = {0, 0};
-    if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
-        mixture = diffuser_mixture_at(world, receiver, bounce);
-    bool mixed = world_has(world, FEATURE_DIFFUSERS) && mixture.probability > 0;
-    struct continuation_sample sample = {receiver.normal, 1};
-    if (mixed && sample_event(mixture.probability, &random.x)) {
-        sample.direction = sample_diffusers(world, receiver, mixture, random);
-    } else {
-        random.x = mixed ? remap_sample(random.x, 0, 1 - mixture.probability) : random.x;
-        sample.weight = guide_direction(cell, &random);
-        sample.direction = is_probe(world, receiver) ? sample_uniform_cone((vec3){0, 1, 0}, 2, random)
-                                                     : sample_cosine_hemisphere(receiver.normal, random);
-    }
-    if (!mixed)
-        return sample;
-    float plain = continuation_pdf(world, receiver, sample.direction);
-    float pdf = (1 - mixture.probability) * plain
-                + mixture.probability * diffusers_pdf(world, receiver, mixture, sample.direction);
-    sample.weight *= facing(world, receiver, sample.direction) > 0 ? plain / pdf : 0;
-    return sample;
-}

@@ -125,7 +125,7 @@ INLINE struct first_vertex shade_first_vertex(struct shadow_tracer *shadows, con
     const GLOBAL struct guide_cell *cell = find_cell(world, receiver);
     float unit = path_unit(world, cell), weight = 1;
     if (goes_on || layers) {
-        struct continuation_sample sample = sample_continuation(world, receiver, cell, samples.continuation, 0);
+        struct continuation_sample sample = sample_first_direction(world, receiver, cell, samples.continuation);
         weight = sample.weight * (is_direct_only(&world->scene.settings) ? lighting : 1);
         ray = ray_from(world, start_in_lobe(start, lobes.continuation, samples), sample.direction, FAR,
                        ray_alpha_seed(world, samples, 0));

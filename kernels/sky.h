@@ -15,6 +15,12 @@ INLINE uint32_t sky_pixel_towards(struct sky sky, vec3 direction)
            + (uint32_t)lesser((around - floorf(around)) * sky.width, sky.width - 1.0f);
 }
 
+/* The same, or 0 for a plain sky. */
+INLINE uint32_t sky_pixel_of(const struct world *world, vec3 direction)
+{
+    return world_has(world, FEATURE_SKY_IMAGE) ? sky_pixel_towards(world->scene.sky, direction) : 0;
+}
+
 INLINE vec3 sky_pixel_radiance(const struct scene *scene, uint32_t pixel)
 {
     return product(scene->sky.radiance, scene->sky_pixels[pixel]);

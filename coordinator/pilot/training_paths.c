@@ -1,5 +1,6 @@
 #include "coordinator/pilot/training_paths.h"
 
+#include <assert.h>
 #include <xxhash.h>
 
 #include "common/lighting/lighting.h"
@@ -56,68 +57,82 @@ static uint32_t *spread_starts(const struct model *model, const struct scene *sc
     return starts;
 }
 
-/* A path at one of its points. */
+/* A training path at one of its vertices. */
 struct training_walk {
-    const struct training_paths *training;
+    const struct world *world;
     struct sequence sequence;
-    uint32_t point;
+    uint32_t bounce;
     struct receiver receiver;
     struct vertex_samples samples;
+    struct shading rays; /* that leave the vertex */
 };
 
-static struct training_walk begin_walk(const struct training_paths *training, size_t path)
+/* Runs the bake's own scattering steps. The throughput is one, so Russian roulette ends no path, and the bounce is
+ * given as 0, so that the job's limit ends none. The pilot's world has no guide. */
+static struct shading scatter(const struct training_walk *walk)
 {
-    const struct scene *scene = &training->world.scene;
+    const struct world *world = walk->world;
+    struct lobe lobe = {walk->receiver, splat(1), false};
+    struct arrival arrival = {.bounce = 0};
+    struct path_vertex vertex = {.lobes = {lobe, lobe}, .samples = walk->samples};
+    struct shading shading = {0};
+    SCATTERING_STEPS(RUN_STEP, RUN_WARP)
+    return shading;
+}
+
+static struct training_walk begin_walk(const struct training_paths *training, const struct world *world, size_t path)
+{
+    const struct scene *scene = &world->scene;
     struct sequence sequence = sequence_at(hash(~scene->settings.seed), path);
     struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, scene->triangles[training->starts[path]]));
     struct receiver receiver = {spawn_above(spawn, sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION))),
                                 spawn.normal};
-    return (struct training_walk){training, sequence, 0, receiver, draw_vertex_samples(sequence, 0)};
+    struct training_walk walk = {world, sequence, 0, receiver, .samples = draw_vertex_samples(sequence, 0)};
+    walk.rays = scatter(&walk);
+    return walk;
 }
 
-static struct ray own_ray(const struct training_walk *walk)
+/* Moves to the hit of the continuation ray, and returns the lobe that both the next rays leave by. Unless that is the
+ * back lobe, its weight lacks the albedo. This stands in for the step select_lobes: the side is sampled by the BTDF's
+ * factor alone, so that where a path goes depends on no light and no base colour. */
+static struct lobe advance_walk(struct training_walk *walk, struct hit hit)
 {
-    return (struct ray){walk->receiver.position, FAR,
-                        sample_cosine_hemisphere(walk->receiver.normal, walk->samples.continuation),
-                        ray_alpha_seed(&walk->training->world, walk->samples, 0), 0};
-}
-
-/* Returns the lobe that both the new point's rays leave by. Its weight lacks the albedo, unless it is behind. The side
- * goes by the BTDF's factor alone, so that where a path goes depends on no light and no base colour. */
-static struct lobe walk_on(struct training_walk *walk, struct ray ray, struct hit hit)
-{
-    const struct world *world = &walk->training->world;
+    const struct world *world = walk->world;
+    vec3 direction = walk->rays.continuation.ray.direction;
     struct triangle triangle = world->scene.triangles[hit.triangle];
     struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(&world->scene, triangle));
-    struct lobe lobe = {receiver_at_hit(spawn, ray.direction, hit), splat(1), false};
-    walk->samples = draw_vertex_samples(walk->sequence, ++walk->point);
+    struct lobe lobe = {receiver_at_hit(spawn, direction, hit), splat(1), false};
+    walk->samples = draw_vertex_samples(walk->sequence, ++walk->bounce);
     if (transmits_diffusely(world, hit.triangle)) {
         struct btdf_value btdf = btdf_at(&world->scene, interaction_at(&world->scene, triangle, hit.barycentrics));
-        struct lobe back = {receiver_behind_hit(spawn, ray.direction, hit), scaled(btdf.colour, btdf.factor), true};
+        struct lobe back = {receiver_behind_hit(spawn, direction, hit), scaled(btdf.colour, btdf.factor), true};
         lobe.weight = splat(1 - btdf.factor);
         lobe =
             sample_lobe(lobe, back, back_lobe_probability(1 - btdf.factor, btdf.factor), &walk->samples.continuation.y);
     }
     walk->receiver = lobe.receiver;
+    walk->rays = scatter(walk);
     return lobe;
 }
 
+/* The paths are traced in a world without lights, so no time goes to shadow rays. */
 static void trace_paths(void *context, size_t first, size_t end)
 {
     const struct training_paths *training = context;
+    struct world unlit = training->world;
+    unlit.lighting.summary.features &= ~(uint32_t)FEATURE_LIGHTS;
     for (size_t path = first; path < end; path++) {
-        struct training_walk walk = begin_walk(training, path);
-        for (uint32_t point = 0; point <= RAYS_A_PATH; point++) {
-            struct training_vertex *vertex = &training->paths[path][point];
-            *vertex = (struct training_vertex){.cell = point == walk.point ? 0 : NONE, .hit.triangle = NONE};
+        struct training_walk walk = begin_walk(training, &unlit, path);
+        for (uint32_t bounce = 0; bounce <= RAYS_A_PATH; bounce++) {
+            struct training_vertex *vertex = &training->paths[path][bounce];
+            *vertex = (struct training_vertex){.cell = bounce == walk.bounce ? 0 : NONE, .hit.triangle = NONE};
             if (vertex->cell == NONE)
                 continue;
-            vertex->key = guide_key(training->world.guide.scale, walk.receiver);
-            struct ray ray = own_ray(&walk);
-            if (point < RAYS_A_PATH)
-                vertex->hit = tracer_closest(training->tracer, ray);
+            vertex->key = guide_key(unlit.guide.scale, walk.receiver);
+            if (bounce < RAYS_A_PATH)
+                vertex->hit = tracer_closest(training->tracer, walk.rays.continuation.ray);
             if (vertex->hit.triangle != NONE)
-                walk_on(&walk, ray, vertex->hit);
+                advance_walk(&walk, vertex->hit);
         }
     }
 }
@@ -127,12 +142,15 @@ void training_paths_set_scene(struct training_paths *training, const struct scen
     training->world.scene = *scene;
     lighting_free(&training->world.lighting);
     lighting_build(scene, false, &training->world.lighting);
+    /* Aiming at diffusers would make the paths depend on the lights. */
+    training->world.lighting.summary.features &= ~(uint32_t)FEATURE_DIFFUSERS;
 }
 
 bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
                           struct error *error)
 {
     const struct scene *scene = &training->world.scene;
+    assert(!training->tracer && scene->settings.bounces > 0);
     training->tracer = tracer_create(scene, TRACER_PILOT, error);
     if (!training->tracer)
         return false;
@@ -142,37 +160,37 @@ bool training_paths_trace(struct training_paths *training, const struct model *m
     return true;
 }
 
-static float look_at_lights(const struct training_walk *walk)
+/* The brightness that a vertex's shadow ray brings. */
+static float trace_light(const struct tracer *tracer, const struct training_walk *walk)
 {
-    struct weighted_ray light =
-        sample_shadow_ray(&walk->training->world, walk->receiver, NULL, splat(1), 1, walk->samples);
-    return is_lit(light.colour)
-               ? brightness(product(light.colour, tracer_transmittance(walk->training->tracer, light.ray, NULL)))
-               : 0;
+    struct weighted_ray light = walk->rays.light;
+    return is_lit(light.colour) ? brightness(product(light.colour, tracer_transmittance(tracer, light.ray, NULL))) : 0;
 }
 
-/* Moves the walk to the next point, if there is one. `light` is by the shadow ray of the point that it is at. */
-static struct radiance_record look_onward(struct training_walk *walk, const struct training_vertex *vertex,
-                                          float *light)
+/* Moves the walk to the next vertex, if there is one. `*light` is from trace_light, and is updated for that vertex.
+ * The albedo is filtered, and not one stochastic pixel, since a cell has few rays to average. */
+static struct radiance_record record_continuation(const struct tracer *tracer, struct training_walk *walk,
+                                                  const struct training_vertex *vertex, float *light)
 {
-    const struct world *world = &walk->training->world;
-    struct ray ray = own_ray(walk);
+    const struct world *world = walk->world;
+    struct ray ray = walk->rays.continuation.ray;
     vec2 random = walk->samples.continuation;
     struct radiance_record record = {(uint32_t)(random.x * GUIDE_SIDE) * GUIDE_SIDE + (uint32_t)(random.y * GUIDE_SIDE),
                                      .light = *light};
-    float transmittance = brightness(tracer_transmittance_to_hit(walk->training->tracer, ray, vertex->hit));
+    float transmittance = brightness(tracer_transmittance_to_hit(tracer, ray, vertex->hit));
     if (vertex->hit.triangle == NONE) {
-        record.found = transmittance * brightness(sky_radiance_with_mis(world, walk->receiver, ray.direction));
+        vec3 sky = shade_miss(world, walk->rays.continuation, walk->rays.normal, sky_pixel_of(world, ray.direction));
+        record.found = transmittance * brightness(sky);
         return record;
     }
     struct surface_interaction interaction =
         interaction_at(&world->scene, world->scene.triangles[vertex->hit.triangle], vertex->hit.barycentrics);
     float emission =
         brightness(emission_with_mis(world, walk->receiver, true, ray.direction, vertex->hit, interaction));
-    struct lobe lobe = walk_on(walk, ray, vertex->hit);
+    struct lobe lobe = advance_walk(walk, vertex->hit);
     float albedo =
         brightness(lobe.behind ? lobe.weight : product(lobe.weight, interaction_albedo(&world->scene, interaction)));
-    *light = look_at_lights(walk);
+    *light = trace_light(tracer, walk);
     record.next_cell = vertex[1].cell;
     record.found = transmittance * (emission + albedo * *light);
     record.reflectance = transmittance * albedo;
@@ -189,16 +207,18 @@ struct training_shading {
 static void shade_paths(void *context, size_t first, size_t end)
 {
     const struct training_shading *shading = context;
+    const struct training_paths *training = shading->training;
     for (size_t path = first; path < end; path++) {
-        const struct training_vertex *vertices = shading->training->paths[path];
-        struct training_walk walk = begin_walk(shading->training, path);
-        float light = look_at_lights(&walk);
+        const struct training_vertex *vertices = training->paths[path];
+        struct training_walk walk = begin_walk(training, &training->world, path);
+        float light = trace_light(training->tracer, &walk);
         for (const struct training_vertex *vertex = vertices; vertex < vertices + RAYS_A_PATH && vertex->cell != NONE;
              vertex++) {
             size_t place = shading->firsts[vertex->cell] + vertex->place;
-            if (shading->light_records && walk.point > 0)
+            assert(place < shading->firsts[vertex->cell + 1]);
+            if (shading->light_records && walk.bounce > 0)
                 shading->light_records[place] = (struct light_record){walk.receiver, walk.samples.light.x, 1};
-            shading->records[place] = look_onward(&walk, vertex, &light);
+            shading->records[place] = record_continuation(training->tracer, &walk, vertex, &light);
         }
     }
 }

@@ -11,17 +11,18 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     uint32_t sample = wave.launch.first_sample + (*path - item * wave.launch.sample_count);
 
     if (slot == NONE && !world_has(world, FEATURE_SKY_IMAGE)) /* Then the ray need not be read. */
-        return (struct shading){.emitted =
-                                    shade_miss(world, (struct weighted_ray){.colour = from_float4(colour)}, splat(0))};
+        return (struct shading){
+            .emitted = shade_miss(world, (struct weighted_ray){.colour = from_float4(colour)}, splat(0), 0)};
     struct weighted_ray weighted = {get_ray(world, wave, rays, entry), from_float4(colour)};
     vec3 normal = keeps_normals(world) ? from_float4(load_streaming(rays.normals + entry)) : splat(0);
     if (slot == NONE)
-        return (struct shading){.emitted = shade_miss(world, weighted, normal)};
+        return (struct shading){.emitted =
+                                    shade_miss(world, weighted, normal, sky_pixel_of(world, weighted.ray.direction))};
 
     struct hit hit = {leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
     struct vertex_samples samples = draw_vertex_samples(sequence_at(items[item].seed, sample), wave.launch.bounce + 1);
-    return shade_hit(world, weighted, normal, hit, spawn_triangle_of(leaf_corners(traversal, slot)), samples,
-                     wave.launch.bounce + 1);
+    struct spawn_triangle spawn = spawn_triangle_of(leaf_corners(traversal, slot));
+    return shade_hit(world, (struct arrival){weighted, normal, hit, spawn, samples, wave.launch.bounce + 1});
 }
 
 /* `places` are in the next queues of lights and of paths. */

@@ -46,11 +46,11 @@ KERNEL(trace_tail, GROUP_SIZE)
     uint32_t first = get_global_id(0) / LANES * size;
     for (uint32_t end = min(first + size, count); first < end;) {
         uint2 ends = shade_slice(&traversal, &world, wave, items, first, end);
-        bool last = continuation_is_shadow_ray(&world, ++wave.launch.bounce);
-        for (uint32_t i = 0; i < 1u + last; i++)
+        struct bounce_plan plan = plan_bounce(&world, ++wave.launch.bounce);
+        for (uint32_t i = !plan.shadow_rays; i < 1u + (plan.continuation == CONTINUATION_ANY_HIT); i++)
             trace_slice(&traversal, &world, wave, i ? QUEUE_PATHS : QUEUE_LIGHTS, first, i ? ends.y : ends.x,
                         QUERY_ANY_HIT);
-        end = last ? first : ends.y;
+        end = plan.continuation == CONTINUATION_CLOSEST_HIT ? ends.y : first;
         trace_slice(&traversal, &world, wave, QUEUE_PATHS, first, end, QUERY_CLOSEST_HIT);
     }
 }

@@ -92,7 +92,7 @@ KERNEL(trace_rays, GROUP_SIZE)
     struct world world = KERNEL_WORLD;
     struct traversal traversal = KERNEL_TRAVERSAL;
     trace_queue(&traversal, &world, (struct wave)KERNEL_WAVE, QUEUE_PATHS, QUERY_CLOSEST_HIT);
-    if (world_has(&world, FEATURE_LIGHTS) && launch.bounce > 0)
+    if (plan_bounce(&world, launch.bounce).shadow_rays)
         trace_queue(&traversal, &world, (struct wave)KERNEL_WAVE, QUEUE_LIGHTS, QUERY_ANY_HIT);
 }
 

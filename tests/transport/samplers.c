@@ -1,7 +1,7 @@
 /* Every sampler against its own density. */
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
-#include "kernels/light_sampling.h"
+#include "kernels/mis.h"
 #include "tests/support/test.h"
 
 enum { SIDE = 8, BINS = SIDE * SIDE, DRAWS = 1 << 16, DIRECTIONS = 1 << 19 };

@@ -29,23 +29,23 @@ INLINE void prefetch_shading_record(const struct world *world, uint32_t triangle
         __builtin_prefetch(&world->scene.triangles[triangle]);
 }
 
-/* The steps of shade_miss. A sky image is seldom in the processor's caches. */
-INLINE void meet_sky_image(struct cpu_job *job, uint32_t count)
+INLINE void add_miss(struct cpu_job *job, uint32_t entry, uint32_t sky_pixel)
+{
+    const struct cpu_ray_queue *queue = &job->wave->paths;
+    add_radiance(job->wave, queue->entries[entry].path,
+                 shade_miss(job->world, weighted_ray_in(queue, entry), queue->entries[entry].normal, sky_pixel));
+}
+
+/* A sky image is seldom in the processor's caches, so all its pixels are prefetched first. */
+INLINE void shade_sky_image_misses(struct cpu_job *job, uint32_t count)
 {
     struct cpu_wave *wave = job->wave;
-    const struct scene *scene = &job->world->scene;
     for (uint32_t i = 0; i < count; i++) {
-        wave->sky_pixels[i] = sky_pixel_towards(scene->sky, wave->paths.rays[wave->missed_entries[i]].direction);
-        __builtin_prefetch(&scene->sky_pixels[wave->sky_pixels[i]]);
+        wave->sky_pixels[i] = sky_pixel_of(job->world, wave->paths.rays[wave->missed_entries[i]].direction);
+        __builtin_prefetch(&job->world->scene.sky_pixels[wave->sky_pixels[i]]);
     }
-    for (uint32_t i = 0; i < count; i++) {
-        struct ray ray = wave->paths.rays[wave->missed_entries[i]];
-        struct ray_payload entry = wave->paths.entries[wave->missed_entries[i]];
-        struct receiver left = {ray.origin, entry.normal};
-        add_radiance(
-            wave, entry.path,
-            product(entry.colour, sky_pixel_radiance_with_mis(job->world, left, ray.direction, wave->sky_pixels[i])));
-    }
+    for (uint32_t i = 0; i < count; i++)
+        add_miss(job, wave->missed_entries[i], wave->sky_pixels[i]);
 }
 
 /* Returns how many rays hit something. */
@@ -67,16 +67,18 @@ INLINE uint32_t trace_closest(struct cpu_job *job)
             if (world_has(job->world, FEATURE_SKY_IMAGE))
                 wave->missed_entries[missed++] = i;
             else
-                add_radiance(wave, entry->path, shade_miss(job->world, weighted_ray_in(queue, i), entry->normal));
+                add_miss(job, i, 0);
             continue;
         }
         __builtin_prefetch(&job->geometry->spawn_triangles[hit.triangle]);
         prefetch_shading_record(job->world, hit.triangle);
         set_sequence(wave, count, wave->sequences[entry->path]);
         wave->hits[count] = hit;
+        wave->hit_paths[count] = entry->path;
+        wave->live_hits[count] = count;
         wave->hit_entries[count++] = i;
     }
-    meet_sky_image(job, missed);
+    shade_sky_image_misses(job, missed);
     job->rays.closest += queue->count;
     return count;
 }

@@ -13,6 +13,22 @@ struct cpu_wave *cpu_wave_create(void)
     return allocate(1, sizeof(struct cpu_wave));
 }
 
+/* Takes a wave's paths from their first rays to their ends. */
+INLINE void trace_bounces(struct cpu_job *job)
+{
+    struct cpu_wave *wave = job->wave;
+    for (uint32_t bounce = 0; wave->paths.count || wave->lights.count; bounce++) {
+        struct bounce_plan plan = plan_bounce(job->world, bounce);
+        assert(bounce <= job->world->scene.settings.bounces);
+        if (plan.shadow_rays)
+            trace_shadows(job, &wave->lights);
+        if (plan.continuation == CONTINUATION_ANY_HIT)
+            trace_shadows(job, &wave->paths);
+        else if (plan.continuation == CONTINUATION_CLOSEST_HIT)
+            shade_hits(job, trace_closest(job), bounce + 1);
+    }
+}
+
 /* The copies are ones that no store can reach, so the compiler need not read them again and again. Code for
  * features outside `possible` is compiled away. */
 INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulator *accumulator, uint32_t possible)
@@ -23,11 +39,7 @@ INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulat
     job->world = &world;
     world.lighting.summary.features &= possible;
     for (uint32_t count; (count = generate_wave(job));) {
-        for (uint32_t bounce = 0; wave->paths.count && !continuation_is_shadow_ray(job->world, bounce); bounce++) {
-            shade_hits(job, trace_closest(job), bounce + 1);
-            trace_shadows(job, &wave->lights);
-        }
-        trace_shadows(job, &wave->paths);
+        trace_bounces(job);
         for (uint32_t path = 0; path < count; path++)
             accumulator_add(accumulator, wave->direct[path], wave->path_radiance[path], &wave->aovs[path],
                             wave->indices[path].step);

@@ -1,6 +1,8 @@
 /* What a thread keeps of the wave of paths that it has in hand. */
 #pragma once
 
+#include <assert.h>
+
 #include "kernels/path_start.h"
 #include "worker/cpu/occluder_grid.h"
 #include "worker/cpu/paths.h"
@@ -38,14 +40,6 @@ struct path_index {
     uint32_t step;         /* in samples, to the next path that has anything to do */
 };
 
-/* Where a path has come to. */
-struct point {
-    struct receiver receiver;
-    const struct guide_cell *cell;
-    vec3 throughput;
-    uint32_t path;
-};
-
 struct cpu_wave {
     struct cpu_ray_queue paths, lights;
     struct unresolved_rays unresolved;
@@ -62,8 +56,8 @@ struct cpu_wave {
     /* By hit, the numbers in arrays of their own: */
     struct hit hits[WAVE_SIZE];
     uint32_t hit_entries[WAVE_SIZE]; /* of `paths` */
-    struct meeting meetings[WAVE_SIZE];
-    struct point points[WAVE_SIZE];
+    uint32_t hit_paths[WAVE_SIZE];
+    struct path_vertex vertices[WAVE_SIZE];
     uint32_t seeds[WAVE_SIZE], reversed_samples[WAVE_SIZE], bits[WAVE_SIZE];
     vec2 places[WAVE_SIZE], light_samples[WAVE_SIZE], continuation_samples[WAVE_SIZE];
 
@@ -71,8 +65,8 @@ struct cpu_wave {
     uint32_t missed_entries[WAVE_SIZE], sky_pixels[WAVE_SIZE];
 
     /* By path that goes on: */
-    uint32_t going[WAVE_SIZE];                     /* its hit */
-    struct vec3_soa headings, normals, directions; /* a heading's z is its weight */
+    uint32_t live_hits[WAVE_SIZE];
+    struct vec3_soa randoms, normals, directions; /* for the warp; the first has no z */
 
     /* By entry of `lights`, on the sun's map: */
     struct vec3_soa origins, light_directions;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/shade.h"
+#include "kernels/path.h"
 
 /* Stages over a queue run on just enough threads to fill the device, since only it knows how long the queue is. */
 static void run_over_queue(struct wave_stream *stream, enum kernel_id kernel, struct launch launch)
@@ -29,20 +29,18 @@ static void trace_shadows(struct wave_stream *stream, struct launch launch, enum
 /* The rays that leave the paths' points number `step.bounce`. */
 static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
 {
-    const struct world *world = stream->world;
-    bool has_lights = launch.bounce > 0 && world_has(world, FEATURE_LIGHTS);
-    bool goes_on = continuation_can_find_light(world, launch.bounce);
-    if (goes_on && !continuation_is_shadow_ray(world, launch.bounce)) {
+    struct bounce_plan plan = plan_bounce(stream->world, launch.bounce);
+    if (plan.continuation == CONTINUATION_CLOSEST_HIT) {
         run_over_queue(stream, KERNEL_TRACE, launch);
-        if (has_lights)
+        if (plan.shadow_rays)
             run_on(stream, KERNEL_ATTENUATE, launch, QUEUE_LIGHTS);
         run_on(stream, KERNEL_ATTENUATE, launch, QUEUE_PATHS);
         run_over_queue(stream, launch.bounce < stream->tail_bounce ? KERNEL_SHADE : KERNEL_TAIL, launch);
         return;
     }
-    if (has_lights)
+    if (plan.shadow_rays)
         trace_shadows(stream, launch, QUEUE_LIGHTS);
-    if (goes_on)
+    if (plan.continuation == CONTINUATION_ANY_HIT)
         trace_shadows(stream, launch, QUEUE_PATHS);
 }
 
