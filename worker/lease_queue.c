@@ -1,5 +1,6 @@
 #include "worker/lease_queue.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "common/memory.h"
@@ -155,6 +156,14 @@ void lease_queue_close(struct lease_queue *queue)
     pthread_mutex_lock(&queue->lock);
     queue->closed = true;
     pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void lease_queue_reopen(struct lease_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    assert(queue->closed && !queue->first);
+    queue->closed = false;
     pthread_mutex_unlock(&queue->lock);
 }
 

@@ -19,18 +19,23 @@ struct chunk_size {
 };
 
 struct lease_queue *lease_queue_create(const struct worker_options *options);
-void lease_queue_add(struct lease_queue *lease_queue, struct lease *lease, uint32_t layers);
+void lease_queue_add(struct lease_queue *queue, struct lease *lease, uint32_t layers);
 
 /* False if there is no work: at once, or with `wait` only when the inbox is closed. */
-bool lease_queue_take(struct lease_queue *lease_queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk);
+bool lease_queue_take(struct lease_queue *queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk);
 
 /* The last portion of a lease sends it back, or begins the next stage of its course. */
-void lease_queue_finish(struct lease_queue *lease_queue, const struct lease_chunk *chunk, struct ray_counts rays);
+void lease_queue_finish(struct lease_queue *queue, const struct lease_chunk *chunk, struct ray_counts rays);
 
 /* Every lease that goes back from now on goes with this failure. */
-void lease_queue_fail(struct lease_queue *lease_queue, const struct error *failure);
-bool lease_queue_has_failed(struct lease_queue *lease_queue);
+void lease_queue_fail(struct lease_queue *queue, const struct error *failure);
+bool lease_queue_has_failed(struct lease_queue *queue);
 
 /* No more is taken, and nothing goes back. */
-void lease_queue_close(struct lease_queue *lease_queue);
-void lease_queue_destroy(struct lease_queue *lease_queue);
+void lease_queue_close(struct lease_queue *queue);
+
+/* Opens a closed queue again. It must hold no lease. */
+void lease_queue_reopen(struct lease_queue *queue);
+
+/* Destroys the leases that it still holds. */
+void lease_queue_destroy(struct lease_queue *queue);

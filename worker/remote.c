@@ -164,8 +164,11 @@ static void load_layout(struct remote *remote)
     remote->leases_out++;
     remote->busy_since = clock_seconds();
     remote->layout_loading = async_start(run_layout_load, remote);
-    if (await_answers(remote))
-        remote->failure = remote->layout_failure;
+    if (!await_answers(remote))
+        return;
+    remote->failure = remote->layout_failure;
+    if (!remote->failure.fault)
+        send_introduction(remote); /* It may have left out a device. */
 }
 
 /* A worker that has hung, or has woken since it missed the scene, still has its failure. */

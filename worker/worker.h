@@ -24,7 +24,7 @@ struct worker_options {
 struct worker_description {
     char backend[16]; /* "cpu" or "opencl" */
     char device[128];
-    char remark[256];     /* why `auto` fell back to the CPU, or empty */
+    char remark[256];     /* why `auto` fell back to the CPU, or why devices were left out; else empty */
     uint32_t depth;       /* leases to keep it supplied with, so that it never waits */
     uint64_t least_paths; /* a lease of fewer leaves it partly idle */
     uint32_t least_items; /* likewise, however many samples each has */

@@ -64,7 +64,10 @@ static void register_device(struct worker_registry *registry, struct registered_
     if (*introduction->description.remark)
         warn(&registry->remarks, "%s", introduction->description.remark);
     if (registry->remarks.count > known)
-        log_line("%s traces on its CPU: %s", introduction->host, introduction->description.remark);
+        log_line("%s %s: %s", introduction->host,
+                 strcmp(introduction->description.backend, "cpu") == 0 ? "traces on its CPU"
+                                                                       : "goes on without one of its devices",
+                 introduction->description.remark);
 }
 
 static void note_failure(struct worker_registry *registry, struct registered_worker *worker,

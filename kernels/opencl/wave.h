@@ -21,16 +21,21 @@ enum column {
     /* In the pool: */
     COLUMN_LIGHTS = 2 * PATH_COLUMNS,
     COLUMN_HIT = COLUMN_LIGHTS + COLUMN_NORMAL, /* by entry of the paths' queue: weights, distance and leaf slot */
-    COLUMN_WORDS,                               /* as four columns of words */
-    COLUMN_DIRECT,                              /* by path, as the rest; only for those that sample direct light */
+    COLUMN_WORDS,                               /* two columns, as eight columns of words: see enum word_column */
+    COLUMN_DIRECT = COLUMN_WORDS + 2,           /* by path, as the rest; only for those that sample direct light */
     COLUMN_RADIANCE,                            /* w: the unit that it is counted in */
     COLUMN_AOVS,                                /* a struct path_aovs each; only there with layers or probes */
     ALL_COLUMNS = COLUMN_AOVS + 3,
 };
 
-/* The tinted entries have a column for each kind of queue. Only first rays have groups and departures, and there is no
- * queue of lights beside theirs. */
-enum word_column { WORDS_ATTENUATED, WORDS_GROUPS, WORDS_ENTRY_MASKS };
+/* Columns of 32-bit words, which are `capacity` words long. */
+enum word_column {
+    WORDS_ATTENUATED = 0,   /* one for each kind of queue: the entries whose rays passed something translucent */
+    WORDS_ENTRY_MASKS = 2,  /* two: a uint2 for each first ray, from first_ray_entry_points */
+    WORDS_GROUPS = 4,       /* for each first ray, the level of detail that it passes through */
+    WORDS_ENTRY_POINTS = 5, /* the rest: a struct bvh_entry_points for each item */
+    WORD_COLUMNS = 4 * (COLUMN_DIRECT - COLUMN_WORDS),
+};
 
 enum queue_kind { QUEUE_PATHS, QUEUE_LIGHTS, QUEUE_KINDS };
 

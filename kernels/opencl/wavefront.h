@@ -106,11 +106,12 @@ INLINE GLOBAL uint2 *first_ray_entry_points(struct wave wave)
     return (GLOBAL uint2 *)word_column(wave, WORDS_ENTRY_MASKS);
 }
 
-/* They last until the first hits are shaded. */
 INLINE GLOBAL struct bvh_entry_points *entry_points_of(struct wave wave, uint32_t item)
 {
-    _Static_assert(sizeof(struct bvh_entry_points) <= LEAST_ITEM_PATHS * sizeof(float4), "they fit in a column");
-    return (GLOBAL struct bvh_entry_points *)column(wave, COLUMN_LIGHTS) + item;
+    _Static_assert(sizeof(struct bvh_entry_points)
+                       <= sizeof(uint32_t) * LEAST_ITEM_PATHS * (WORD_COLUMNS - WORDS_ENTRY_POINTS),
+                   "the entry points of a wave's items fit in their columns");
+    return (GLOBAL struct bvh_entry_points *)word_column(wave, WORDS_ENTRY_POINTS) + item;
 }
 
 INLINE GLOBAL struct path_aovs *aovs_of(struct wave wave, uint32_t path)

@@ -6,7 +6,7 @@ $(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 $(addprefix $(MOCKS)/,fa
 define link_mock
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
-	@$(CC) -std=c11 $(PREPROCESS) -Wall -Wextra $(WERROR) -O2 -shared -fPIC -o $@ $< -ldl
+	@$(CC) -std=c11 $(PREPROCESS) -Wall -Wextra $(WERROR) -O2 -shared -fPIC -o $@ $< -ldl -lm
 endef
 
 $(MOCKS)/libOpenImageDenoise.so.2: tests/mocks/fatal_denoiser.c

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void require(bool done, const struct error *error)
+void require_success(bool done, const struct error *error)
 {
     if (!CHECK_THAT(done, "%s", error->message))
         test_abandon();
@@ -24,7 +24,7 @@ struct rig *rig_sketch(struct sketch *sketch, const char *keys)
     struct error error;
     struct rig *rig = test_keep(allocate(1, sizeof *rig), release_rig);
     struct job_source source = {.path = test_job(test_scene(sketch, "scene.glb"), keys)};
-    require(rig_prepare(rig, &source, &error), &error);
+    require_success(rig_prepare(rig, &source, &error), &error);
     return rig;
 }
 
@@ -48,7 +48,7 @@ void load_on(struct rig *rig, const char *device)
 {
     struct error error;
     enum device_choice choice;
-    require(device_named(device, &choice, &error) && rig_load(rig, choice, &error), &error);
+    require_success(device_named(device, &choice, &error) && rig_load(rig, choice, &error), &error);
 }
 
 struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t first)
@@ -64,11 +64,16 @@ struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t f
     return lease;
 }
 
+struct lease *kept_lease_of(const struct rig *rig, struct lease_spec spec)
+{
+    return test_keep(lease_of(rig, spec, 0), release_lease);
+}
+
 const struct lease *ask(struct rig *rig, struct lease_spec spec)
 {
     struct error error;
-    struct lease *lease = test_keep(lease_of(rig, spec, 0), release_lease);
-    require(rig_ask(rig, lease, &error), &error);
+    struct lease *lease = kept_lease_of(rig, spec);
+    require_success(rig_ask(rig, lease, &error), &error);
     return lease;
 }
 

@@ -4,6 +4,9 @@
 #include "tests/bench/rig.h"
 #include "tests/support/baked.h"
 
+/* Ends the test with the error's message, unless `done`. */
+void require_success(bool done, const struct error *error);
+
 /* The sketch is freed; the keys are test_job's. No device is open yet. */
 struct rig *rig_sketch(struct sketch *sketch, const char *keys);
 
@@ -12,10 +15,13 @@ struct rig *rig_yard(const char *keys);
 
 void load_on(struct rig *rig, const char *device);
 
-/* For `terms.item_count` items from `first` on, or all the rest if that is 0. */
+/* Makes a lease, which the caller owns, for `terms.item_count` items from `first` on, or all the rest if that is 0. */
 struct lease *lease_of(const struct rig *rig, struct lease_spec spec, uint32_t first);
 
-/* Answered, for all texels or probes. */
+/* Likewise from the first item on, and destroyed when the test ends. */
+struct lease *kept_lease_of(const struct rig *rig, struct lease_spec spec);
+
+/* Each has the rig's worker answer a lease for all texels or probes. */
 const struct lease *ask(struct rig *rig, struct lease_spec spec);
 const struct lease *ask_texels(struct rig *rig, uint32_t samples);
 

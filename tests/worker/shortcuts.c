@@ -1,32 +1,53 @@
-/* What an OpenCL device does to save time changes no answer. The CPU has the same random numbers and none of that, so
- * all but the few texels where a ray grazes an edge must agree with it closely. */
-#include "tests/worker/harness.h"
-#include "worker/opencl/fragment_cache.h"
+/* What an OpenCL device does to save time changes no answer: entering the BVH below its root, the tail kernel, kernels
+ * that are specialised for a scene, and the fragment cache. */
+#include <string.h>
 
-static float light_of(const struct lease *lease, uint32_t texel)
+#include "tests/worker/bare_device.h"
+
+/* Two builds of the transport draw the same random numbers, but may round differently. That sends the odd ray to the
+ * other side of an edge, so a few texels may differ, each by the light of about one of its paths. */
+struct tolerance {
+    double differing; /* the share of the lit texels that may differ by more than rounding */
+    double worst;     /* the most that any may differ by, as a share of the mean lit texel */
+};
+
+static float light_of(const vec4 *sums, uint32_t texel)
 {
-    const vec4 *row = (const vec4 *)lease->answer + (size_t)texel * BASIC_TERMS;
+    const vec4 *row = sums + (size_t)texel * BASIC_TERMS;
     return brightness(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED])));
 }
 
-/* Of the texels that have light on either. */
-static void check_devices_agree(struct rig *rig, uint32_t samples, double least_share)
+static void check_sums_agree(const struct rig *rig, const vec4 *found, const vec4 *wanted, struct tolerance tolerance)
+{
+    uint32_t lit = 0, differing = 0;
+    double total = 0, worst = 0;
+    for (uint32_t i = 0; i < rig->layout.texel_count; i++) {
+        double difference = fabsf(light_of(found, i) - light_of(wanted, i));
+        lit += light_of(wanted, i) > 0;
+        differing += !(difference <= 1e-4 * light_of(wanted, i));
+        total += light_of(wanted, i);
+        worst = fmax(worst, difference);
+    }
+    REQUIRE(lit > 50);
+    printf("DEBUG %u of %u, worst %g\n", differing, lit, worst * lit / total);
+    CHECK_THAT(differing <= tolerance.differing * lit, "%u of %u lit texels differ", differing, lit);
+    CHECK_THAT(worst <= tolerance.worst * total / lit, "a texel differs by %g of the mean", worst * lit / total);
+}
+
+/* The CPU takes none of the device's shortcuts. */
+static void check_devices_agree(struct rig *rig, uint32_t samples, struct tolerance tolerance)
 {
     load_on(rig, "cpu");
     const struct lease *wanted = ask_texels(rig, samples);
     rig_close(rig);
     load_on(rig, "opencl");
     const struct lease *found = ask_texels(rig, samples);
-    uint32_t lit = 0, alike = 0;
-    for (uint32_t i = 0; i < found->spec.item_count; i++) {
-        lit += light_of(wanted, i) > 0 || light_of(found, i) > 0;
-        alike += fabsf(light_of(found, i) - light_of(wanted, i)) < 1e-4f * light_of(wanted, i);
-    }
-    CHECK_THAT(lit > 50 && alike >= least_share * lit, "%u of %u lit texels agree", alike, lit);
+    check_sums_agree(rig, found->answer, wanted->answer, tolerance);
     CHECK_NEAR((double)found->rays.closest, (double)wanted->rays.closest, 1e-3);
 }
 
-/* Crates lean every way and sink into each other, so that horizons cut through leaves and lists fill up. */
+/* Crates lean every way and sink into each other, so that horizons cut through BVH leaves, and the lists of entry
+ * points fill up. */
 TEST(worker, first_rays_find_all_that_stands_over_their_texel)
 {
     struct sketch sketch = sketch_create();
@@ -41,10 +62,11 @@ TEST(worker, first_rays_find_all_that_stands_over_their_texel)
     }
     struct rig *rig = rig_sketch(&sketch, "texels_per_unit: 12\nbounces: 0\nenvironment: {color: 1}\n"
                                           "lights: [{type: sun, direction: [1, -0.2, 0], intensity: 3, angle: 30}]");
-    check_devices_agree(rig, 64, 0.995);
+    check_devices_agree(rig, 64, (struct tolerance){0.005, 0.03});
 }
 
-/* Nearly all paths start on the dark plain and end at once, so those in the hut are late from their second ray on. */
+/* Nearly all paths start on the dark plain and end at once, so the tail kernel takes over those in the hut from their
+ * second ray on. */
 static struct rig *rig_lonely_hut(vec3 glow, const char *keys)
 {
     struct sketch sketch = sketch_create();
@@ -60,19 +82,43 @@ static struct rig *rig_lonely_hut(vec3 glow, const char *keys)
         test_text("texels_per_unit: 5\nlights: [{type: point, position: [0, 0.2, 0], intensity: 1}]\n%s", keys));
 }
 
-TEST(worker, late_bounces_bring_what_they_would_stage_by_stage)
+static void check_tail_kernel(struct rig *rig)
 {
-    check_devices_agree(rig_lonely_hut(splat(5), ""), FIRST_PASS, 0.9);
-    check_devices_agree(rig_lonely_hut(splat(0), "bounces: 3"), FIRST_PASS, 0.9);
+    struct bare_device *device = bare_device_load(rig, GENERAL_PROGRAM);
+    struct bare_answer with_tail = bare_device_trace(device, rig, FIRST_PASS);
+    CHECK_THAT(with_tail.tail_rays > 100, "the tail kernel traced only %u rays", (unsigned)with_tail.tail_rays);
+    device->submitter->streams->tail_bounce = NONE;
+    check_sums_agree(rig, with_tail.sums, bare_device_trace(device, rig, FIRST_PASS).sums,
+                     (struct tolerance){0.01, 0.05});
+    check_devices_agree(rig, FIRST_PASS, (struct tolerance){0.02, 0.05});
 }
 
-/* With no roulette, nothing reads the texels that the layout only claims to have. */
-TEST(worker, a_layout_too_large_for_the_depot_gives_the_same_bits)
+TEST(worker, the_tail_kernel_brings_what_a_kernel_for_each_stage_would)
+{
+    check_tail_kernel(rig_lonely_hut(splat(5), ""));
+    check_tail_kernel(rig_lonely_hut(splat(0), "bounces: 3"));
+}
+
+/* The yard has about half of the features, so the specialised program both keeps code and leaves code out. */
+TEST(worker, kernels_that_are_specialised_for_a_scene_agree_with_the_general_ones)
+{
+    const struct rig *rig = rig_yard("");
+    struct bare_device *general = bare_device_load(rig, GENERAL_PROGRAM);
+    struct bare_device *specialised = bare_device_load(rig, SPECIALISED_PROGRAM);
+    CHECK(strstr(specialised->submitter->scene.flags, "-DFIXED_FEATURES="));
+    CHECK(!strstr(general->submitter->scene.flags, "-DFIXED_FEATURES="));
+    check_sums_agree(rig, bare_device_trace(specialised, rig, 64).sums, bare_device_trace(general, rig, 64).sums,
+                     (struct tolerance){0.005, 0.03});
+}
+
+/* Without Russian roulette there is no calibration wave, so nothing reads the texels that the layout only claims to
+ * have. */
+TEST(worker, a_layout_too_large_for_the_fragment_cache_gives_the_same_bits)
 {
     struct rig *rig = rig_yard("russian_roulette: false\nbounces: 2");
     load_on(rig, "opencl");
-    const struct lease *stocked = ask_texels(rig, FIRST_PASS);
+    const struct lease *cached = ask_texels(rig, FIRST_PASS);
     rig->layout.texel_count = MOST_CACHED_TEXELS + 1;
     load_on(rig, "opencl");
-    CHECK(same_answers(rig, stocked, ask(rig, stocked->spec)));
+    CHECK(same_answers(rig, cached, ask(rig, cached->spec)));
 }

@@ -56,7 +56,7 @@ static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *
     return root;
 }
 
-bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct error *error)
+bool device_bvh_build_exact(const struct scene *scene, struct device_bvh *bvh, struct error *error)
 {
     RTCDevice device = embree_open(error);
     if (!device)
@@ -69,7 +69,14 @@ bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct 
     bvh->leaf_count = writer.leaf_count;
     bool built = embree_check(device, error);
     rtcReleaseDevice(device);
-    device_bvh_try_quantise(scene, bvh);
+    return built;
+}
+
+bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct error *error)
+{
+    bool built = device_bvh_build_exact(scene, bvh, error);
+    if (built)
+        device_bvh_try_quantise(scene, bvh);
     return built;
 }
 

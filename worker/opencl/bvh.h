@@ -13,8 +13,11 @@ struct device_bvh {
     size_t leaf_count;
 };
 
+/* Each fills a zeroed BVH, which must be freed whatever they return. The first quantises the nodes if that pays. */
 bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct error *error);
+bool device_bvh_build_exact(const struct scene *scene, struct device_bvh *bvh, struct error *error);
 void device_bvh_free(struct device_bvh *bvh);
 
-/* Turns exact nodes into grid nodes, if a grid over the scene is fine enough for its detail. */
+/* Each turns exact nodes into grid nodes. The second does so only if the grid is fine enough for the scene's detail. */
+void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh);
 void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh);

@@ -1,4 +1,5 @@
 /* Rounds a tree's boxes outwards onto a grid over the scene, which halves its nodes. */
+#include <assert.h>
 #include <string.h>
 
 #include "kernels/ray.h"
@@ -57,14 +58,13 @@ static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, fl
     return swollen < count / 4;
 }
 
-void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh)
+/* The grid must have been fitted. */
+static void quantise_nodes(struct device_bvh *bvh)
 {
     const struct exact_node *nodes = (const struct exact_node *)bvh->nodes.data;
     size_t count = bvh->nodes.size / sizeof *nodes;
-    fit_grid(scene, &bvh->summary);
-    bvh->quantised = count < 4 || grid_is_fine_enough(nodes, count, bvh->summary.grid_scale);
-    if (!bvh->quantised)
-        return;
+    assert(!bvh->quantised);
+    bvh->quantised = true;
     struct grid_child *children = allocate(2 * count, sizeof *children);
     for (size_t i = 0; i < count; i++) {
         vec4 x = nodes[i].x, y = nodes[i].y, z = nodes[i].z;
@@ -74,4 +74,19 @@ void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh)
     }
     free(bvh->nodes.data);
     bvh->nodes = (struct bytes){(unsigned char *)children, 2 * count * sizeof *children};
+}
+
+void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh)
+{
+    fit_grid(scene, &bvh->summary);
+    quantise_nodes(bvh);
+}
+
+void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh)
+{
+    const struct exact_node *nodes = (const struct exact_node *)bvh->nodes.data;
+    size_t count = bvh->nodes.size / sizeof *nodes;
+    fit_grid(scene, &bvh->summary);
+    if (count < 4 || grid_is_fine_enough(nodes, count, bvh->summary.grid_scale))
+        quantise_nodes(bvh);
 }

@@ -63,7 +63,7 @@ static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uin
     return (*buffer && *hash == held) || replace_buffer(scene, buffer, data, size, error);
 }
 
-static bool upload_world(struct device_scene *scene, const struct world *world, struct error *error)
+bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error)
 {
     bool uploaded = true;
 #define UPLOAD(owner, type, name, count)                                                      \
@@ -107,7 +107,7 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
 
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
 {
-    return upload_world(scene, world, error) && prepare_program(scene, world, error);
+    return device_scene_upload(scene, world, error) && prepare_program(scene, world, error);
 }
 
 cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first)
@@ -133,7 +133,7 @@ cl_int device_scene_bind(const struct device_scene *scene, const struct world *w
     return code;
 }
 
-void device_scene_free(struct device_scene *scene)
+void device_scene_release_buffers(struct device_scene *scene)
 {
 #define RELEASE(type, name, count) release_buffer(&scene->name);
     SCENE_ARRAYS(RELEASE)
@@ -141,6 +141,11 @@ void device_scene_free(struct device_scene *scene)
     GUIDE_ARRAYS(RELEASE)
     release_buffer(&scene->bvh_nodes);
     release_buffer(&scene->bvh_leaves);
+}
+
+void device_scene_free(struct device_scene *scene)
+{
+    device_scene_release_buffers(scene);
     if (scene->program)
         clReleaseProgram(scene->program);
     if (scene->only_queue)

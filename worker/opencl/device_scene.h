@@ -30,11 +30,17 @@ cl_command_queue device_scene_queue(const struct device_scene *scene, cl_int *co
 
 bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *bvh, struct error *error);
 
-/* Uploads what has changed, and builds the kernels for it. The BVH must be loaded. */
+/* Uploads those of the world's arrays that have changed. */
+bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error);
+
+/* Does that, and builds the kernels for the world. The BVH must be loaded. */
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error);
 
 /* Sets a kernel's parameters from `first`, which is bvh_nodes, on. */
 cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first);
+
+/* Releases the BVH and the arrays, but not the context or the program. */
+void device_scene_release_buffers(struct device_scene *scene);
 void device_scene_free(struct device_scene *scene);
 
 /* Releases `*buffer` if there is one, and makes another in its place, a copy of `data` unless that is NULL. */

@@ -1,99 +1,94 @@
-/* The OpenCL back end: for each device, a thread that keeps waves queued ahead of it. */
-#include <pthread.h>
+/* The OpenCL back end: all the devices of one rank. A device that fails while it is opened or loaded is left out, and
+ * the back end fails only if none is left. */
+#include <assert.h>
 #include <string.h>
 
-#include "common/clock.h"
 #include "common/topology.h"
-#include "worker/backend.h"
-#include "worker/opencl/tail_calibration.h"
-
-enum { WAVE_SLOTS = 2 * STREAM_COUNT };
-
-/* Between looks at the oldest wave. Waiting for it in the driver would burn a core. */
-static const double POLL_SECONDS = 200e-6;
-
-struct submitter {
-    const struct worker_context *context;
-    struct device_scene scene;
-    struct fragment_cache fragment_cache;
-    struct wave_stream streams[STREAM_COUNT];
-    struct wave_slot waves[WAVE_SLOTS]; /* a ring */
-    uint64_t launched, retired;
-    bool lost; /* the device */
-    pthread_t thread;
-    bool started;
-};
+#include "worker/opencl/submitter.h"
 
 struct opencl_backend {
-    struct backend backend; /* first */
+    struct backend backend; /* first, so that a pointer to either is a pointer to both */
     const struct worker_context *context;
-    struct submitter *submitters;
+    struct submitter **submitters; /* owned; one for each device in use */
     size_t submitter_count;
+    struct error *failures; /* owned; for each device, why the latest step failed on it, if it did */
 };
 
-/* The queues must be at rest before the leases that their copies write to go back. */
-static void lose_device(struct submitter *submitter, const struct error *failure)
+static void describe_devices(struct opencl_backend *opencl)
 {
-    submitter->lost = true;
-    lease_queue_fail(submitter->context->lease_queue, failure);
-    for (int i = 0; i < STREAM_COUNT; i++)
-        clFinish(submitter->streams[i].queue);
+    struct worker_description *description = &opencl->backend.description;
+    const struct device *first = &opencl->submitters[0]->scene.device;
+    size_t count = opencl->submitter_count;
+    description->depth = (uint32_t)count * (WAVE_SLOTS + 1);
+    description->least_paths = stream_wave_size(first).paths / STREAM_COUNT;
+    if (count == 1)
+        snprintf(description->device, sizeof description->device, "%.127s", first->name);
+    else
+        snprintf(description->device, sizeof description->device, "%.96s and %zu more", first->name, count - 1);
 }
 
-static bool launch_next(struct submitter *submitter)
+/* Only the first line is kept, since a compiler's log may follow it. */
+static void add_remark(struct worker_description *description, const struct error *failure)
 {
-    const struct worker_context *context = submitter->context;
-    struct wave_slot *wave = &submitter->waves[submitter->launched % WAVE_SLOTS];
-    struct wave_stream *stream = &submitter->streams[submitter->launched % STREAM_COUNT];
-    struct chunk_size limit = stream_wave_size(&submitter->scene.device);
-    uint64_t in_flight = submitter->launched - submitter->retired;
-    if (in_flight == WAVE_SLOTS || !lease_queue_take(context->lease_queue, limit, in_flight == 0, &wave->chunk))
-        return false;
-    submitter->launched++;
-    struct error failure;
-
-    if (!submitter->lost && !wave_launch(wave, stream, context->layout, &failure))
-        lose_device(submitter, &failure);
-    return true;
+    size_t used = strlen(description->remark);
+    snprintf(description->remark + used, sizeof description->remark - used, "%s%.*s", used ? "; " : "",
+             (int)strcspn(failure->message, "\n"), failure->message);
 }
 
-static bool retire_oldest(struct submitter *submitter)
+/* Keeps the devices that have no failure, and starts their threads. There must be one, and no thread may be running. */
+static bool start_working_devices(struct opencl_backend *opencl, struct error *error)
 {
-    struct wave_slot *wave = &submitter->waves[submitter->retired % WAVE_SLOTS];
-    if (submitter->retired == submitter->launched)
-        return false;
-    if (!submitter->lost) {
-        cl_int state = CL_COMPLETE;
-        cl_int code = clGetEventInfo(wave->finished, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-        struct error failure;
-        if (state > CL_COMPLETE)
-            return false;
-        if (!device_check(&submitter->scene.device, code ? code : state, "tracing", &failure))
-            lose_device(submitter, &failure);
-    }
-    wave_release(wave);
-    submitter->retired++;
-    struct ray_counts rays =
-        submitter->lost ? (struct ray_counts){0} : wave_read_answer(wave, &submitter->context->world);
-    lease_queue_finish(submitter->context->lease_queue, &wave->chunk, rays);
-    return true;
-}
-
-/* Launching comes first, since waves often land together and unloading them all takes long enough for the device to run
- * dry. With nothing in flight, launch_next waits for work, and gives up only when the inbox is closed. */
-static void *submit_waves(void *argument)
-{
-    struct submitter *submitter = argument;
-    for (;;) {
-        if (launch_next(submitter) || retire_oldest(submitter))
+    size_t kept = 0;
+    for (size_t i = 0; i < opencl->submitter_count; i++) {
+        if (!opencl->failures[i].fault) {
+            opencl->submitters[kept++] = opencl->submitters[i];
             continue;
-        if (submitter->retired == submitter->launched)
-            return NULL;
-        sleep_seconds(POLL_SECONDS);
+        }
+        add_remark(&opencl->backend.description, &opencl->failures[i]);
+        if (opencl->submitters[i])
+            submitter_destroy(opencl->submitters[i]);
     }
+    assert(kept > 0);
+    opencl->submitter_count = kept;
+    describe_devices(opencl);
+    bool started = true;
+    for (size_t i = 0; i < kept; i++)
+        started = started && submitter_start(opencl->submitters[i], error);
+    return started;
 }
 
-/* A lane's cache lasts for one path, so it needs several rays to pay. */
+/* Counts the devices on which the latest step failed. If that is all of them, `error` gets the first one's reason. */
+static size_t count_failures(const struct opencl_backend *opencl, struct error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        count += opencl->failures[i].fault != FAULT_NONE;
+    if (count == opencl->submitter_count)
+        *error = opencl->failures[0];
+    return count;
+}
+
+/* Ends a step of loading. Closing the lease queue is what stops a thread, so the others stop too, and are started
+ * again. They lose nothing, since no lease is out during a load. */
+static bool drop_failed_devices(struct opencl_backend *opencl, struct error *error)
+{
+    size_t failed = count_failures(opencl, error);
+    if (failed == 0 || failed == opencl->submitter_count)
+        return failed == 0;
+    lease_queue_close(opencl->context->lease_queue);
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        submitter_join(opencl->submitters[i]);
+    lease_queue_reopen(opencl->context->lease_queue);
+    return start_working_devices(opencl, error);
+}
+
+static struct error *cleared_failure(struct opencl_backend *opencl, size_t device)
+{
+    opencl->failures[device].fault = FAULT_NONE;
+    return &opencl->failures[device];
+}
+
+/* On a device the occluder cache lasts for one path, so it saves time only if that path casts several shadow rays. */
 static bool cache_pays(const struct settings *settings)
 {
     return settings->shadow_samples > 1;
@@ -103,89 +98,38 @@ static bool build_bvh(struct backend *backend, struct error *error)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
     struct device_bvh bvh = {0};
-    bool loaded = device_bvh_build(&opencl->context->world.scene, &bvh, error);
-    for (size_t i = 0; i < opencl->submitter_count; i++)
-        loaded = loaded && device_scene_load_bvh(&opencl->submitters[i].scene, &bvh, error);
+    bool built = device_bvh_build(&opencl->context->world.scene, &bvh, error);
+    for (size_t i = 0; built && i < opencl->submitter_count; i++)
+        device_scene_load_bvh(&opencl->submitters[i]->scene, &bvh, cleared_failure(opencl, i));
     device_bvh_free(&bvh);
-    return loaded;
+    return built && drop_failed_devices(opencl, error);
 }
 
 static bool load(struct backend *backend, struct error *error)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
-    const struct world *world = &opencl->context->world;
-    bool loaded = true;
-    for (struct submitter *submitter = opencl->submitters; submitter < opencl->submitters + opencl->submitter_count;
-         submitter++) {
-        loaded = loaded && device_scene_load(&submitter->scene, world, error);
-        for (int i = 0; i < STREAM_COUNT; i++)
-            loaded =
-                loaded
-                && stream_load(&submitter->streams[i], &submitter->scene, &submitter->fragment_cache, world, error);
-        for (int i = 0; i < WAVE_SLOTS; i++)
-            loaded = loaded && staging_prepare(&submitter->waves[i].staging, submitter->streams, i == 0, error);
-    }
-    return loaded;
-}
-
-static bool load_layout_on(struct submitter *submitter, struct error *error)
-{
-    const struct layout *layout = submitter->context->layout;
-    fragment_cache_fill(&submitter->fragment_cache, layout, submitter->streams, &submitter->waves->staging);
-    for (int i = 0; i < STREAM_COUNT; i++)
-        if (!stream_bind(&submitter->streams[i], error))
-            return false;
-    uint32_t tail_bounce;
-    bool calibrated = calibrate_tail_bounce(submitter->waves, submitter->streams, layout, &tail_bounce, error);
-    for (int i = 0; i < STREAM_COUNT; i++)
-        submitter->streams[i].tail_bounce = tail_bounce;
-    return calibrated;
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        submitter_load_world(opencl->submitters[i], cleared_failure(opencl, i));
+    return drop_failed_devices(opencl, error);
 }
 
 static bool load_layout(struct backend *backend, struct error *error)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
-    bool settled = true;
     for (size_t i = 0; i < opencl->submitter_count; i++)
-        settled = settled && load_layout_on(&opencl->submitters[i], error);
-    return settled;
+        submitter_load_layout(opencl->submitters[i], cleared_failure(opencl, i));
+    return drop_failed_devices(opencl, error);
 }
 
 static void destroy(struct backend *backend)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
-    for (struct submitter *submitter = opencl->submitters; submitter < opencl->submitters + opencl->submitter_count;
-         submitter++) {
-        if (submitter->started)
-            pthread_join(submitter->thread, NULL);
-        for (int i = 0; i < WAVE_SLOTS; i++)
-            staging_free(&submitter->waves[i].staging);
-        for (int i = 0; i < STREAM_COUNT; i++)
-            stream_free(&submitter->streams[i]);
-        fragment_cache_free(&submitter->fragment_cache);
-        device_scene_free(&submitter->scene);
-    }
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        if (opencl->submitters[i])
+            submitter_destroy(opencl->submitters[i]);
     free(opencl->submitters);
+    free(opencl->failures);
     free(opencl);
-}
-
-static bool start_submitter(struct submitter *submitter, struct error *error)
-{
-    int code = pthread_create(&submitter->thread, NULL, submit_waves, submitter);
-    submitter->started = code == 0;
-    return submitter->started || fail_system(error, "no thread can be started: %s", strerror(code));
-}
-
-static struct worker_description describe(const struct device *devices, size_t count)
-{
-    struct worker_description description = {.backend = "opencl",
-                                             .depth = (uint32_t)count * (WAVE_SLOTS + 1),
-                                             .least_paths = stream_wave_size(devices).paths / STREAM_COUNT};
-    if (count == 1)
-        snprintf(description.device, sizeof description.device, "%.127s", devices->name);
-    else
-        snprintf(description.device, sizeof description.device, "%.96s and %zu more", devices->name, count - 1);
-    return description;
 }
 
 struct backend *opencl_backend_create(const struct worker_context *context, const struct worker_options *options,
@@ -197,19 +141,16 @@ struct backend *opencl_backend_create(const struct worker_context *context, cons
         return NULL;
     topology_move_near(devices->pci_address);
     struct opencl_backend *opencl = allocate(1, sizeof *opencl);
-    *opencl = (struct opencl_backend){{describe(devices, count), cache_pays, build_bvh, load, load_layout, destroy},
-                                      context,
-                                      allocate(count, sizeof *opencl->submitters),
-                                      count};
-    bool opened = true;
-    for (size_t i = 0; i < count; i++) {
-        opencl->submitters[i].context = context;
-        opened = opened && device_scene_open(&opencl->submitters[i].scene, devices[i], error);
-    }
-    free(devices);
+    *opencl =
+        (struct opencl_backend){.backend = {{.backend = "opencl"}, cache_pays, build_bvh, load, load_layout, destroy},
+                                .context = context,
+                                .submitters = allocate(count, sizeof(struct submitter *)),
+                                .submitter_count = count,
+                                .failures = allocate(count, sizeof *opencl->failures)};
     for (size_t i = 0; i < count; i++)
-        opened = opened && start_submitter(&opencl->submitters[i], error);
-    if (opened)
+        opencl->submitters[i] = submitter_create(context, devices[i], &opencl->failures[i]);
+    free(devices);
+    if (count_failures(opencl, error) < count && start_working_devices(opencl, error))
         return &opencl->backend;
     lease_queue_close(context->lease_queue);
     destroy(&opencl->backend);

@@ -1,7 +1,7 @@
 /* Sets a stream up. */
 #include "worker/opencl/stream.h"
 
-#include "kernels/opencl/sampler_test.h"
+#include <assert.h>
 
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
@@ -89,39 +89,6 @@ void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch
         stream, clEnqueueNDRangeKernel(stream->queue, stream->kernels[kernel], 1, NULL, &size, &group, 0, NULL, NULL));
 }
 
-static bool answers_are_right(const vec4 *answers, uint32_t count)
-{
-    bool answered[SAMPLER_TEST_COUNT] = {false};
-    for (uint32_t i = 0; i < count && i < SAMPLER_TEST_COUNT; i++) {
-        uint32_t index = (uint32_t)clamped(answers[i].w, 0, SAMPLER_TEST_COUNT - 1);
-        answered[index] = length3(minus(xyz(answers[i]), sampler_test_answer(index))) < 1e-4f;
-    }
-    for (uint32_t index = 0; index < SAMPLER_TEST_COUNT; index++) {
-        if (answered[index] != sampler_test_has_answer(index))
-            return false;
-        count -= answered[index];
-    }
-    return count == 0;
-}
-
-/* This also makes a driver that allocates lazily find the memory, or fail, before any lease is taken. */
-static bool self_test(struct wave_stream *stream, struct error *error)
-{
-    const struct device *device = &stream->scene->device;
-    struct queue_counts counts = {0};
-    vec4 answers[SAMPLER_TEST_COUNT] = {{0}};
-    stream_record_status(
-        stream, clEnqueueWriteBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
-    stream_run(stream, KERNEL_TEST_SAMPLER, (struct launch){0}, SAMPLER_TEST_COUNT);
-    stream_record_status(
-        stream, clEnqueueReadBuffer(stream->queue, stream->counts, CL_TRUE, 0, sizeof counts, &counts, 0, NULL, NULL));
-    stream_record_status(
-        stream, clEnqueueReadBuffer(stream->queue, stream->answer, CL_TRUE, 0, sizeof answers, answers, 0, NULL, NULL));
-    return device_check(device, stream->status, "running its self-test", error)
-           && (answers_are_right(answers, counts.pushed)
-               || fail_system(error, "%s gave wrong answers in its self-test; try another driver", device->name));
-}
-
 bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
                  const struct fragment_cache *fragment_cache, const struct world *world, struct error *error)
 {
@@ -134,7 +101,7 @@ bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
         stream->queue = device_scene_queue(scene, &code);
     release_kernels(stream);
     return device_check(&scene->device, code, "making a command queue", error) && make_buffers(stream, error)
-           && stream_bind(stream, error) && self_test(stream, error);
+           && stream_bind(stream, error);
 }
 
 void stream_free(struct wave_stream *stream)

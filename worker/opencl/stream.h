@@ -39,7 +39,7 @@ struct wave_stream {
 /* The waves that suit a device. */
 struct chunk_size stream_wave_size(const struct device *device);
 
-/* For a stream that is zeroed or idle. Ends with the device's self-test. */
+/* Makes the queue, buffers and kernels for a world. The stream must be zeroed or idle. */
 bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
                  const struct fragment_cache *fragment_cache, const struct world *world, struct error *error);
 void stream_free(struct wave_stream *stream);
@@ -53,8 +53,11 @@ void stream_record_status(struct wave_stream *stream, cl_int code);
 /* Gives the kernels their parameters again, after a buffer has been replaced. */
 bool stream_bind(struct wave_stream *stream, struct error *error);
 
-/* Bytes. The last shade stage reads the counts of one bounce too many. */
+/* The last shade kernel refers to the queues of one bounce more than there is. */
+#define COUNTS_FOR_BOUNCES(bounces) (((size_t)(bounces) + 2) * QUEUE_KINDS)
+
+/* In bytes. */
 static inline size_t counts_size(const struct world *world)
 {
-    return (world->scene.settings.bounces + 2) * sizeof(struct queue_counts[QUEUE_KINDS]);
+    return COUNTS_FOR_BOUNCES(world->scene.settings.bounces) * sizeof(struct queue_counts);
 }

@@ -7,12 +7,17 @@ enum { CALIBRATION_TEXELS = LARGEST_PASS / LEAST_ITEM_PATHS, CALIBRATION_SAMPLES
  * A wave in a small white room may have them all, so its bounces are bounded too, for a display's watchdog. */
 enum { TAIL_ODDS = 100, MOST_TAIL_BOUNCES = 16 };
 
+bool tail_kernel_may_run(const struct settings *settings)
+{
+    return settings->russian_roulette && settings->bounces >= 3;
+}
+
 bool calibrate_tail_bounce(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout,
                            uint32_t *bounce, struct error *error)
 {
     const struct settings *settings = &stream->world->scene.settings;
     *bounce = stream->tail_bounce = NONE;
-    if (!layout->texel_count || !settings->russian_roulette || settings->bounces < 3)
+    if (!layout->texel_count || !tail_kernel_may_run(settings))
         return true;
     struct lease_item items[CALIBRATION_TEXELS];
     for (uint64_t i = 0; i < CALIBRATION_TEXELS; i++)

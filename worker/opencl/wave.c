@@ -1,5 +1,6 @@
 #include "worker/opencl/wave.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "kernels/path.h"
@@ -79,14 +80,13 @@ static bool fit_fragments(struct wave_stream *stream, size_t count, struct error
            && stream_bind(stream, error);
 }
 
-bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error)
+bool wave_enqueue(struct wave_slot *wave, struct wave_stream *stream, struct error *error)
 {
     const struct lease_spec *spec = &wave->chunk.spec;
     const struct world *world = stream->world;
     struct staging *staging = &wave->staging;
-    if (!staging_fill(staging, stream, layout, &wave->chunk, error)
-        || !fit_fragments(stream, staging->fragment_count, error))
-        return false;
+    assert(spec->item_count <= stream->limit.items && staging->fragment_count <= stream->fragment_capacity);
+    assert(spec->kind == LEASE_CULLING || (uint64_t)spec->item_count * spec->sample_count <= stream->limit.paths);
     size_t size = counts_size(world);
     memset(staging->counts, 0, size);
     upload(stream, stream->counts, staging->counts, size);
@@ -109,6 +109,12 @@ bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struc
     download(stream, stream->answer, staging->answer, answer_size, &wave->finished);
     stream_record_status(stream, clFlush(stream->queue));
     return device_check(&stream->scene->device, stream->status, "starting a wave", error);
+}
+
+bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error)
+{
+    return staging_fill(&wave->staging, stream, layout, &wave->chunk, error)
+           && fit_fragments(stream, wave->staging.fragment_count, error) && wave_enqueue(wave, stream, error);
 }
 
 void wave_release(struct wave_slot *wave)

@@ -11,8 +11,11 @@ struct wave_slot {
     cl_event finished;
 };
 
-/* Enqueues all of the flight's portion, and waits for nothing. */
+/* Stages the slot's chunk and enqueues all its work, without waiting for any of it. */
 bool wave_launch(struct wave_slot *wave, struct wave_stream *stream, const struct layout *layout, struct error *error);
+
+/* Likewise, for items and fragments that are in the staging memory already. */
+bool wave_enqueue(struct wave_slot *wave, struct wave_stream *stream, struct error *error);
 
 /* Lets go of its event, once it has landed or failed. */
 void wave_release(struct wave_slot *wave);
