@@ -1,10 +1,11 @@
-/* What the two back ends have in common. Each runs threads that take their work from the inbox until it is closed. */
+/* The interface of the CPU and OpenCL back ends. Each runs threads that take work from the lease queue until it is
+ * closed. */
 #pragma once
 
 #include "kernels/world.h"
 #include "worker/lease_queue.h"
 
-/* The worker's own. It changes only while no lease is out. */
+/* What a back end reads. The worker owns it, and changes it only while no lease is out. */
 struct worker_context {
     struct lease_queue *lease_queue;
     struct world world;
@@ -17,20 +18,20 @@ struct backend {
     /* Whether the occluder cache saves time here, with these settings. */
     bool (*cache_pays)(const struct settings *settings);
 
-    /* Builds the BVH of the workshop's scene, when its geometry has changed. It reads nothing else of the world. */
+    /* Builds the BVH of the context's scene, when its geometry has changed. It reads nothing else of the world. */
     bool (*build_bvh)(struct backend *backend, struct error *error);
 
-    /* Takes in the rest of the workshop's world. */
+    /* Loads the rest of the context's world. */
     bool (*load)(struct backend *backend, struct error *error);
 
-    /* Takes in the workshop's layout, after its world. NULL if there is nothing to do for that. */
+    /* Loads the context's layout, after its world. NULL if there is nothing to do for that. */
     bool (*load_layout)(struct backend *backend, struct error *error);
 
-    /* Once the inbox is closed. */
+    /* The lease queue must have been closed. */
     void (*destroy)(struct backend *backend);
 };
 
-/* NULL on failure. */
+/* Each returns NULL on failure. */
 struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error);
 struct backend *opencl_backend_create(const struct worker_context *context, const struct worker_options *options,
                                       struct error *error);
@@ -38,6 +39,6 @@ struct backend *opencl_backend_create(const struct worker_context *context, cons
 /* Whether opencl_backend_create would find a device to open. */
 bool opencl_has_device(const struct worker_options *options);
 
-/* The processor's model. */
+/* Writes the name of the processor's model. */
 void cpu_name(char *name, size_t size);
 void opencl_list_devices(FILE *out);

@@ -1,5 +1,6 @@
 #include "worker/batch.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -35,6 +36,7 @@ void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed,
             tile = &layout->tiles[layout_tile_of(layout, index)];
             raster_tile(&batch->raster, layout, tile - layout->tiles);
         }
+        assert(index - tile->first_texel < batch->raster.texel_count);
         add_fragments(batch, &batch->raster.texels[index - tile->first_texel], &batch->items[i]);
     }
 }

@@ -1,11 +1,11 @@
-/* A run of a lease's texels, found from the layout and made ready for the expansion stage. */
+/* A run of a lease's items in the form that the transport takes, with their texels rasterised from the layout. */
 #pragma once
 
 #include "common/layout.h"
 #include "common/lease.h"
 #include "kernels/item.h"
 
-/* Start with a zeroed one, and use it again. */
+/* Start with a zeroed one. It owns its arrays, and can be filled again and again. */
 struct batch {
     struct batch_item *items;
     struct fragment *fragments;

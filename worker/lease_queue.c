@@ -11,7 +11,7 @@ struct queued_lease {
     struct lease *lease;
     size_t item_answer_size;
     struct multipass multipass;
-    uint32_t count, taken, finished; /* items, of the stage in hand */
+    uint32_t count, taken, finished; /* items of the current pass */
 };
 
 struct lease_queue {
@@ -42,6 +42,7 @@ static struct queued_lease **link_to(struct lease_queue *queue, const struct que
 
 void lease_queue_add(struct lease_queue *queue, struct lease *lease, uint32_t layers)
 {
+    assert(lease->spec.item_count > 0); /* It would have no last chunk to send it back. */
     struct queued_lease *queued = allocate(1, sizeof *queued);
     *queued = (struct queued_lease){.lease = lease, .count = lease->spec.item_count};
     queued->multipass = multipass_begin(lease, layers);
@@ -65,7 +66,7 @@ static struct queued_lease *first_untaken(const struct lease_queue *queue)
     return queued;
 }
 
-/* What is left is cut evenly, so that no portion is a mere remainder. */
+/* The remaining items are divided evenly, so that the last chunk is not a small remainder. */
 static struct lease_chunk cut_chunk(struct queued_lease *queued, struct chunk_size limit)
 {
     const struct lease *lease = queued->lease;
@@ -97,7 +98,7 @@ static void free_queued_lease(struct queued_lease *queued)
     free(queued);
 }
 
-/* The next stage of a course keeps its place in the queue. */
+/* A multi-pass lease keeps its place in the queue for its next pass. */
 static void end_pass(struct lease_queue *queue, struct queued_lease *queued, const struct error *failure)
 {
     struct lease *lease = queued->lease;
@@ -128,6 +129,7 @@ void lease_queue_finish(struct lease_queue *queue, const struct lease_chunk *chu
     lease->rays.cache_hits += rays.cache_hits;
     lease->rays.steps += rays.steps;
     queued->finished += chunk->spec.item_count;
+    assert(queued->finished <= queued->taken && queued->taken <= queued->count);
     bool ended = queued->finished == queued->count && !queue->closed;
     const struct error *failure = queue->failure.fault ? &queue->failure : NULL;
     pthread_mutex_unlock(&queue->lock);

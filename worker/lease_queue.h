@@ -1,4 +1,4 @@
-/* The leases that a worker holds. Its threads and devices take them a portion at a time, in order. */
+/* The leases that a worker holds. Its threads and devices take them a chunk at a time, in order. */
 #pragma once
 
 #include "worker/worker.h"
@@ -9,7 +9,7 @@ struct queued_lease;
 /* A run of a lease's items. */
 struct lease_chunk {
     struct queued_lease *queued;
-    struct lease_spec spec; /* with the portion's own item count */
+    struct lease_spec spec; /* with the chunk's own item count */
     const struct lease_item *items;
     void *answer; /* its part of the lease's */
 };
@@ -21,17 +21,17 @@ struct chunk_size {
 struct lease_queue *lease_queue_create(const struct worker_options *options);
 void lease_queue_add(struct lease_queue *queue, struct lease *lease, uint32_t layers);
 
-/* False if there is no work: at once, or with `wait` only when the inbox is closed. */
+/* Returns false if there is no work. With `wait` it waits for some, and returns false only once the queue is closed. */
 bool lease_queue_take(struct lease_queue *queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk);
 
-/* The last portion of a lease sends it back, or begins the next stage of its course. */
+/* Finishing a lease's last chunk sends the lease back, or begins the next pass of a multi-pass lease. */
 void lease_queue_finish(struct lease_queue *queue, const struct lease_chunk *chunk, struct ray_counts rays);
 
 /* Every lease that goes back from now on goes with this failure. */
 void lease_queue_fail(struct lease_queue *queue, const struct error *failure);
 bool lease_queue_has_failed(struct lease_queue *queue);
 
-/* No more is taken, and nothing goes back. */
+/* After this no chunk is handed out, and no lease goes back. */
 void lease_queue_close(struct lease_queue *queue);
 
 /* Opens a closed queue again. It must hold no lease. */

@@ -17,10 +17,10 @@ struct remote {
     struct worker *worker; /* NULL if it would not open */
     struct error failure;  /* why it cannot trace this scene, if it cannot */
     struct async_task layout_loading;
-    struct error layout_failure;         /* written by that */
-    struct message scene, guide, layout; /* which hold what the worker reads */
+    struct error layout_failure;         /* written by that task */
+    struct message scene, guide, layout; /* These own the arrays that the worker reads. */
     atomic_uint run, leases_out;
-    _Atomic double busy_since; /* the latest answer, or the lease that ended an idle spell */
+    _Atomic double busy_since; /* the time of the latest answer, or of the lease that ended an idle spell */
 
     /* A worker that has hung may wake at any time. Until it has given back its leases, its answers are dropped, and
      * nothing that it reads is changed or freed, this struct included. The lock is held to set this, and to answer. */
@@ -81,7 +81,7 @@ static void set_hung(struct remote *remote, bool hung)
     pthread_mutex_unlock(&remote->hung_lock);
 }
 
-/* Rank 0's worker reads the bake's own arrays, which the coordinator frees when it pleases. */
+/* Rank 0's worker borrows the coordinator's arrays. Pinning keeps them from being freed under a hung device. */
 static void pin_borrowed_arrays(const struct remote *remote)
 {
 #define PIN_SCENE_ARRAY(type, name, count) pin_array(remote->scene.scene.name);
@@ -94,7 +94,8 @@ static void pin_borrowed_arrays(const struct remote *remote)
     }
 }
 
-/* A device that has hung is left as it is, since closing it would hang too. */
+/* Reports a device that has had leases for too long without answering. It is left open, since closing it would hang
+ * too. */
 static void check_for_hang(struct remote *remote)
 {
     double now = awake_seconds(&remote->clock), busy_since = remote->busy_since;
@@ -112,7 +113,7 @@ static void check_for_hang(struct remote *remote)
     send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
 }
 
-/* False if the worker has hung instead. */
+/* Waits until no lease is out. Returns false if the worker has hung instead. */
 static bool await_answers(struct remote *remote)
 {
     for (; !remote->hung && remote->leases_out; check_for_hang(remote))
@@ -124,7 +125,7 @@ static bool await_answers(struct remote *remote)
     return true;
 }
 
-/* False if the worker has hung, and the message is dropped. */
+/* Replaces a message whose arrays the worker reads. If the worker has hung, drops the new one and returns false. */
 static bool replace_message(struct remote *remote, struct message *kept, struct message message)
 {
     bool idle = await_answers(remote);
@@ -146,7 +147,7 @@ static void load_scene(struct remote *remote)
 static void load_guide(struct remote *remote)
 {
     if (!remote->failure.fault && worker_load_guide(remote->worker, &remote->guide.guide, &remote->failure))
-        send_introduction(remote); /* it may have fallen back to the CPU, or come back from it */
+        send_introduction(remote); /* It may have fallen back to the CPU, or come back from it. */
 }
 
 static void *run_layout_load(void *context)
@@ -157,7 +158,8 @@ static void *run_layout_load(void *context)
     return NULL;
 }
 
-/* A device traces a little of a new layout, and may hang over that. So it is watched as a lease is. */
+/* A device traces a calibration wave on a new layout, and may hang in it. So the load is watched as if it were a lease.
+ */
 static void load_layout(struct remote *remote)
 {
     remote->layout_failure = (struct error){0};
@@ -171,7 +173,7 @@ static void load_layout(struct remote *remote)
         send_introduction(remote); /* It may have left out a device. */
 }
 
-/* A worker that has hung, or has woken since it missed the scene, still has its failure. */
+/* A worker that has hung reports its failure again. So does one that has woken since, because it missed the scene. */
 static void begin_run(struct remote *remote, struct message layout)
 {
     replace_message(remote, &remote->layout, layout);

@@ -1,4 +1,4 @@
-/* A worker that takes its orders as messages. Rank 0 runs one too, on a thread. */
+/* Runs a worker that is driven by the coordinator's messages. Rank 0 runs one too, on a thread. */
 #pragma once
 
 #include "common/messages.h"
@@ -10,5 +10,6 @@ struct introduction {
     struct worker_description description; /* empty if no device would open */
 };
 
-/* Opens the device, and serves until it is dismissed or the coordinator is gone. Supplies the options' callback. */
+/* Opens the device, and serves until it is dismissed or the coordinator is gone. It sets the options' callback itself.
+ */
 void remote_serve(struct messages *messages, struct worker_options options);

@@ -1,5 +1,6 @@
 #include "worker/worker.h"
 
+#include <assert.h>
 #include <xxhash.h>
 
 #include "common/lighting/lighting.h"
@@ -9,7 +10,7 @@
 #include "kernels/any_hit.h"
 #include "worker/backend.h"
 
-/* A GPU that keeps failing is tried so many times for one geometry, since each try costs the CPU its BVH. */
+/* A GPU that keeps failing is tried only so many times for one geometry, since each try discards the CPU's BVH. */
 enum { MOST_FALLBACKS = 3 };
 
 struct worker {
@@ -17,8 +18,8 @@ struct worker {
     struct worker_context context;
     struct backend *backend; /* NULL if no device would open */
     bool on_cpu;
-    bool failed;            /* to load a scene or a layout */
-    bool is_fresh;          /* it has been given no scene yet */
+    bool failed;            /* whether the latest scene or layout failed to load */
+    bool is_fresh;          /* whether it has been given no scene yet */
     unsigned fallbacks;     /* from a GPU to the CPU, since the geometry last changed */
     uint64_t geometry_hash; /* of the scene that is loaded, or 0 */
 };
@@ -41,7 +42,8 @@ static void close_device(struct worker *worker)
     worker->geometry_hash = 0;
 }
 
-/* `error` says what is wrong with the GPU, which has not taken any work. */
+/* Replaces a GPU, which has taken no work, by the CPU if the options allow. On entry `error` says what is wrong with
+ * the GPU. */
 static bool fall_back(struct worker *worker, struct error *error)
 {
     struct error reason = *error;
@@ -82,7 +84,7 @@ struct worker_description worker_describe(const struct worker *worker)
     return worker->backend ? worker->backend->description : (struct worker_description){0};
 }
 
-/* A hash of all that the trees are built from. */
+/* A hash of all that the BVHs are built from. */
 static uint64_t geometry_hash_of(const struct scene *scene)
 {
     uint64_t geometry_hash = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
@@ -153,6 +155,7 @@ bool worker_load_guide(struct worker *worker, const struct guide *guide, struct 
 
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error)
 {
+    assert(worker->backend);
     worker->context.layout = layout;
     worker->failed = worker->backend->load_layout && !worker->backend->load_layout(worker->backend, error);
     return !worker->failed;
@@ -160,6 +163,7 @@ bool worker_load_layout(struct worker *worker, const struct layout *layout, stru
 
 void worker_submit(struct worker *worker, struct lease *lease)
 {
+    assert(worker->backend && !worker->failed);
     lease_queue_add(worker->context.lease_queue, lease, worker->context.world.scene.settings.layers);
 }
 

@@ -15,8 +15,8 @@ struct worker_options {
     unsigned threads;               /* of the CPU back end */
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
 
-    /* Called on a thread of the worker's, which it must not keep waiting. Gives the lease back with its answer, or
-     * with `failure` once the device is lost; every later lease of that scene comes back so too. */
+    /* Called on one of the worker's threads, which it must not keep waiting. It gets the lease back with its answer, or
+     * with `failure` once a device is lost. Every later lease of that scene then fails too. */
     void (*answered)(void *context, struct lease *lease, const struct error *failure);
     void *context;
 };
@@ -25,14 +25,14 @@ struct worker_description {
     char backend[16]; /* "cpu" or "opencl" */
     char device[128];
     char remark[256];     /* why `auto` fell back to the CPU, or why devices were left out; else empty */
-    uint32_t depth;       /* leases to keep it supplied with, so that it never waits */
-    uint64_t least_paths; /* a lease of fewer leaves it partly idle */
-    uint32_t least_items; /* likewise, however many samples each has */
+    uint32_t depth;       /* how many leases it should hold, so that it never waits */
+    uint64_t least_paths; /* A lease with fewer paths leaves it partly idle. */
+    uint32_t least_items; /* So does one with fewer items, however many samples each has. */
 };
 
 struct worker;
 
-/* Finds and opens the devices; needs no scene, so it can overlap the import. NULL on failure. */
+/* Finds and opens the devices, or returns NULL. It needs no scene, so it can overlap the import. */
 struct worker *worker_create(const struct worker_options *options, struct error *error);
 struct worker_description worker_describe(const struct worker *worker);
 
@@ -41,10 +41,10 @@ struct worker_description worker_describe(const struct worker *worker);
  * and the layout must outlive their use. */
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error);
 
-/* Follows each scene, and builds the kernels. The guide may be empty, and its arrays must outlive their use. */
+/* Builds the kernels, and must follow each scene. The guide may be empty, and its arrays must outlive their use. */
 bool worker_load_guide(struct worker *worker, const struct guide *guide, struct error *error);
 
-/* After those, and with no lease out. */
+/* Call this after those two, and with no lease out. */
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error);
 
 /* Takes the lease and returns at once. Leases are begun in the order given. */
@@ -53,5 +53,5 @@ void worker_submit(struct worker *worker, struct lease *lease);
 /* Destroys the leases that are out, unanswered. */
 void worker_destroy(struct worker *worker);
 
-/* The devices found, and why any is not usable. */
+/* Prints the devices found, and why any is not usable. */
 void worker_list_devices(FILE *out);

@@ -1,9 +1,11 @@
-/* The bounding volume hierarchy of the OpenCL back end: binary, with both children's boxes in a node. */
+/* The layout of the BVH on an OpenCL device. It is binary, and each node holds the boxes of both its children.
+ * worker/opencl/bvh.c builds it, and bvh_traversal.h traverses it. */
 #pragma once
 
 #include "kernels/vector.h"
 
-/* A link is a node's index, or LINK_NOWHERE, or below that the first of a run of leaf triangles. */
+/* A link that is 0 or more is the index of an interior node. One below LINK_NOWHERE stands for a slot in the array of
+ * leaf triangles, and its leaf runs from there to the triangle that has LEAF_LAST. */
 enum { LINK_NOWHERE = -1, BVH_MAX_DEPTH = 64 };
 
 INLINE int32_t link_to_leaf(uint32_t slot)
@@ -21,8 +23,9 @@ struct ALIGNED(16) exact_node {
     int32_t links[4];
 };
 
-/* Where a grid over the scene is fine enough, a node takes half the loads: it is two of these. A bound is the top 16
- * bits of the mantissa of a float in [GRID_START, GRID_END); the low one is in the low half. */
+/* A quantised node is two of these, and takes half the loads of an exact one. It is used where a grid over the scene is
+ * fine enough. Each word holds the two bounds on one axis, with the low one in the low half. A bound is the top 16 bits
+ * of the mantissa of a float in [GRID_START, GRID_END). */
 struct ALIGNED(16) grid_child {
     uint32_t x, y, z;
     int32_t link;
@@ -33,6 +36,7 @@ struct ALIGNED(16) grid_child {
 #define GRID_START_BITS 0x47000000u
 #define GRID_SHIFT 7
 
+/* LEAF_PASSABLE marks a triangle that needs the any-hit test, since some rays pass through it. */
 enum { LEAF_LAST = 1, LEAF_PASSABLE = 2 };
 
 struct ALIGNED(16) leaf_triangle {
@@ -46,7 +50,8 @@ struct ALIGNED(16) leaf_triangle {
 
 struct bvh_summary {
     int32_t root;
-    int32_t translucent_root; /* of a second tree with no spatial splits, where a ray meets each triangle once */
+    int32_t translucent_root; /* of a second BVH, of the translucent triangles. It has no spatial splits, so a ray hits
+                                 each triangle once. */
     vec3 grid_origin;         /* the point at GRID_START */
-    float grid_scale;         /* grid units to the scene's */
+    float grid_scale;         /* grid units in one unit of the scene */
 };

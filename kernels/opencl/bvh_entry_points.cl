@@ -1,7 +1,7 @@
-/* Finds the surroundings of a wave's texels. */
+/* Finds the BVH entry points of each of a wave's texels. */
 #include "kernels/opencl/wavefront.h"
 
-/* A child in the tree is known by twice its parent's index, and one more for the second. */
+/* One child of a node. Its index is twice its parent's, plus one for the second child. */
 struct bvh_child {
     vec3 low, high;
     int32_t link;
@@ -9,7 +9,7 @@ struct bvh_child {
 
 #ifdef GRID_NODES
 
-/* The grid's margin is many times this rounding. */
+/* The margin that quantising added to each box is many times the rounding here. */
 INLINE vec3 dequantise(const struct traversal *traversal, uint4 child, uint32_t which)
 {
     vec3 place = {grid_bound(child.x, which), grid_bound(child.y, which), grid_bound(child.z, which)};
@@ -35,7 +35,7 @@ INLINE struct bvh_child child_at(const struct traversal *traversal, uint32_t ind
 
 #endif
 
-INLINE bool leaf_is_under(const struct traversal *traversal, int32_t link, struct spawn_triangle spawn)
+INLINE bool leaf_is_below_horizon(const struct traversal *traversal, int32_t link, struct spawn_triangle spawn)
 {
     for (uint32_t slot = leaf_slot(link);; slot++) {
         struct corners corners = leaf_corners(traversal, slot);
@@ -47,31 +47,33 @@ INLINE bool leaf_is_under(const struct traversal *traversal, int32_t link, struc
     }
 }
 
-INLINE bool is_under(const struct traversal *traversal, struct bvh_child child, struct spawn_triangle spawn)
+INLINE bool is_below_horizon(const struct traversal *traversal, struct bvh_child child, struct spawn_triangle spawn)
 {
     vec3 up = spawn.normal;
     vec3 top = {up.x > 0 ? child.high.x : child.low.x, up.y > 0 ? child.high.y : child.low.y,
                 up.z > 0 ? child.high.z : child.low.z};
-    return is_clear_of(spawn, top, -1) || (child.link < LINK_NOWHERE && leaf_is_under(traversal, child.link, spawn));
+    return is_clear_of(spawn, top, -1)
+           || (child.link < LINK_NOWHERE && leaf_is_below_horizon(traversal, child.link, spawn));
 }
 
-/* Children that together hold all that is over a horizon, by rising distance from a point. */
+/* Children that together hold all that is above a horizon, sorted by their distance from a point. */
 struct entry_list {
     uint32_t count;
     uint32_t children[MOST_ENTRY_POINTS];
-    float distances_squared[MOST_ENTRY_POINTS]; /* squared */
+    float distances_squared[MOST_ENTRY_POINTS];
 };
 
-INLINE void insert_by_distance(struct entry_list *list, uint32_t child, float gap)
+INLINE void insert_by_distance(struct entry_list *list, uint32_t child, float distance_squared)
 {
     uint32_t place = list->count++;
-    for (; place > 0 && list->distances_squared[place - 1] > gap; place--)
+    for (; place > 0 && list->distances_squared[place - 1] > distance_squared; place--)
         list->children[place] = list->children[place - 1],
         list->distances_squared[place] = list->distances_squared[place - 1];
-    list->children[place] = child, list->distances_squared[place] = gap;
+    list->children[place] = child, list->distances_squared[place] = distance_squared;
 }
 
-/* Opens each fork that the point is in, while there is room. The root must be one. */
+/* Replaces each interior node that contains the point by its children, while the list has room. The root must be an
+ * interior node. */
 INLINE void collect_entry_points(const struct traversal *traversal, struct spawn_triangle spawn, vec3 point,
                                  struct entry_list *list)
 {
@@ -80,7 +82,7 @@ INLINE void collect_entry_points(const struct traversal *traversal, struct spawn
     while (count) {
         uint32_t index = waiting[--count];
         struct bvh_child child = child_at(traversal, index);
-        if (is_under(traversal, child, spawn))
+        if (is_below_horizon(traversal, child, spawn))
             continue;
         vec3 gap = max3(max3(minus(child.low, point), minus(point, child.high)), splat(0));
         if (child.link >= 0 && largest(gap) == 0 && list->count + count + 2 <= MOST_ENTRY_POINTS) {

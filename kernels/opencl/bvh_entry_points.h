@@ -1,30 +1,31 @@
-/* The rays that leave one texel would all walk down the tree to it, and test the triangles under their feet. So that
- * is done once, and leaves a short list of subtrees that hold everything over the texel's horizon. */
+/* BVH entry points. Every ray that leaves a texel would descend from the root to that texel, and test the triangles
+ * that it lies on. That descent is done once instead, and leaves a short list of subtrees that hold everything above
+ * the texel's horizon. The rays start their traversal from those. */
 #pragma once
 
 #include "kernels/ray.h"
 #include "kernels/surface.h"
 
-/* The last link is the root, for a ray that the list does not serve. */
+/* A mask has a bit for each entry point. Its top bit stands for the root, for a ray that the list is not valid for. */
 enum { MOST_ENTRY_POINTS = 31 };
 #define ENTER_AT_ROOT (1u << MOST_ENTRY_POINTS)
 
-/* Round a subtree, with room for rounding. */
+/* The bounds of a subtree, padded for rounding. */
 struct entry_box {
     vec4 centre, half_sides;
 };
 
-/* The horizon lies half the plate's clearance over it. */
+/* The entry points of one texel. Its horizon is the plane that lies half the ray offset above `spawn`. */
 struct bvh_entry_points {
-    struct spawn_triangle spawn; /* at the texel's middle; zero at a probe, where nothing is over or under it */
-    uint32_t triangle;           /* of the plate, or NONE */
-    float extent;                /* the largest coordinate of an origin whose rounding the parts have room for */
+    struct spawn_triangle spawn; /* at the texel's middle; zero for a probe, which has no horizon */
+    uint32_t triangle;           /* the index of that triangle, or NONE */
+    float extent;                /* the largest coordinate of a ray's origin that the boxes are padded for */
     uint32_t count;
     struct entry_box boxes[MOST_ENTRY_POINTS]; /* the nearest first */
     int32_t links[MOST_ENTRY_POINTS + 1];
 };
 
-/* Whether a point is on that `side` of the horizon, which is 1 or -1, by more than rounding. */
+/* Whether a point is above the horizon (`side` is 1) or below it (-1) by more than rounding. */
 INLINE bool is_clear_of(struct spawn_triangle spawn, vec3 point, float side)
 {
     vec3 away = minus(point, spawn.a);
@@ -32,6 +33,7 @@ INLINE bool is_clear_of(struct spawn_triangle spawn, vec3 point, float side)
            > 0x1p-22f * dot3(abs3(away), abs3(spawn.normal));
 }
 
+/* Finite even for zero, so that a slab test never makes a NaN. */
 INLINE float safe_inverse(float value)
 {
     return 1 / copysign(fmax(fabs(value), 0x1p-60f), value);
@@ -42,7 +44,8 @@ INLINE vec3 safe_inverse3(vec3 value)
     return (vec3){safe_inverse(value.x), safe_inverse(value.y), safe_inverse(value.z)};
 }
 
-/* A bit for each link that the ray must follow. Distances are compared by their bits, as in the traversal. */
+/* The mask of the entry points whose boxes the ray enters. Distances are compared by their bits, as in the traversal.
+ */
 INLINE uint32_t entry_points_crossed(const GLOBAL struct bvh_entry_points *entry_points, struct ray ray)
 {
     if (!(dot3(ray.direction, entry_points->spawn.normal) > 0x1p-20f)

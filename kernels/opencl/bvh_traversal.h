@@ -1,4 +1,6 @@
-/* Watertight traversal on an OpenCL device, a step at a time, so that a lane can take a new ray between any two. */
+/* BVH traversal on an OpenCL device, with a stack and watertight ray-triangle tests. It advances by one node or
+ * triangle at a time (traverse_node, traverse_leaf), so that a lane can take a new ray between any two steps.
+ * trace_shadow_ray, at the end, is the plain loop over those steps. The loop for queued rays is in trace.cl. */
 #pragma once
 
 #include "kernels/any_hit.h"
@@ -9,39 +11,42 @@
 #include "kernels/shading_record.h"
 
 struct traversal {
-    const GLOBAL uint4 *nodes; /* of grid children with GRID_NODES, else exact */
-    const GLOBAL float4 *leaves;
+    const GLOBAL uint4 *nodes;   /* pairs of struct grid_child with GRID_NODES, else struct exact_node */
+    const GLOBAL float4 *leaves; /* struct leaf_triangle */
     struct bvh_summary summary;
     const GLOBAL struct bvh_entry_points *entry_points; /* of the texel that a path starts from, or NULL */
 };
 
-/* LINK_NOWHERE lies at the bottom. The builder makes no tree deeper than BVH_MAX_DEPTH. */
+/* The stack holds LINK_NOWHERE at its bottom, then the entry points, then one link for each level. The builder makes no
+ * BVH deeper than BVH_MAX_DEPTH, so it cannot overflow. */
 enum { STACK_DEPTH = 1 + MOST_ENTRY_POINTS + BVH_MAX_DEPTH };
 
 enum ray_query { QUERY_CLOSEST_HIT, QUERY_ANY_HIT, QUERY_TRANSMITTANCE };
 
+/* One ray's progress through the BVH. */
 struct bvh_state {
-    struct ray ray;         /* its reach shrinks to TIE_WINDOW beyond the closest hit */
-    vec3 right, up;         /* at right angles to it */
-    vec3 inverse_direction; /* a plane is crossed at its coordinate * rate + lag */
+    struct ray ray;         /* Its t_max shrinks to TIE_WINDOW beyond the closest hit. */
+    vec3 right, up;         /* unit axes at right angles to the ray */
+    vec3 inverse_direction; /* A plane is crossed at t = its coordinate * inverse_direction + t_offset. */
 #ifdef GRID_NODES
     vec3 t_offset;
-    uint3 near_half; /* for grid_bound */
+    uint3 near_half; /* for each axis, which half of a pair of bounds the ray reaches first */
 #else
     vec3 low_t_offset, high_t_offset;
 #endif
-    int32_t link;
-    uint32_t depth;
-    uint32_t slot; /* of the leaf triangle that stopped the ray, or NONE */
+    int32_t link;   /* to visit next; LINK_NOWHERE once the ray is done */
+    uint32_t depth; /* of the stack */
+    uint32_t slot;  /* of the leaf triangle that stopped the ray, or NONE */
     vec2 barycentrics;
-    bool attenuated;
+    bool attenuated; /* whether the ray has passed through something translucent */
 };
 
 #if defined(GRID_NODES) && defined(NVIDIA_PTX)
 
 enum { LOW_HALF = 1 << GRID_SHIFT, HIGH_HALF = LOW_HALF << 8 };
 
-/* A dot product picks the half and shifts it, and does so on the multipliers: the other units are the busier. */
+/* Unpacks one bound of a pair. An integer dot product selects and shifts the half in one instruction, and runs on the
+ * multipliers, which traversal leaves less busy than the other units. */
 INLINE float grid_bound(uint32_t pair, uint32_t which)
 {
     uint32_t bits;
@@ -75,7 +80,7 @@ INLINE struct bvh_state traversal_begin(const struct traversal *traversal, struc
                               state.inverse_direction.y < 0 ? HIGH_HALF : LOW_HALF,
                               state.inverse_direction.z < 0 ? HIGH_HALF : LOW_HALF);
 #else
-    /* Boxes are padded for the rounding that their own coordinates cause; this is for the origin's. */
+    /* The builder pads boxes for the rounding of their own coordinates. This pads them for that of the origin. */
     vec3 pad = splat(0x1p-20f * largest(abs3(ray.origin))), back = scaled(ray.origin, -1);
     state.low_t_offset = product(minus(back, pad), state.inverse_direction);
     state.high_t_offset = product(plus(back, pad), state.inverse_direction);
@@ -83,8 +88,8 @@ INLINE struct bvh_state traversal_begin(const struct traversal *traversal, struc
     return state;
 }
 
-/* Distances are compared by their bits, since some devices take the greatest of three integers in one step. That
- * keeps their order, but among the negative ones, which all lie behind the ray. */
+/* Returns the distances to two slab planes as the bits of floats, since some devices take the greatest of three
+ * integers in one instruction. The bits keep the order of all but negative distances, and those lie behind the ray. */
 INLINE int2 plane_distances(float2 planes, float inverse_direction, float t_offset)
 {
     return as_int2(fma(planes, (float2)inverse_direction, (float2)t_offset));
@@ -140,7 +145,7 @@ INLINE int32_t pop(struct bvh_state *state, const int32_t *stack)
     return stack[--state->depth];
 }
 
-/* Sends a walk that has just begun through those parts alone, the nearest first. */
+/* Makes a traversal that has just begun visit only the entry points in `mask`, the nearest first. */
 INLINE void traversal_enter_at(struct bvh_state *state, int32_t *stack,
                                const GLOBAL struct bvh_entry_points *entry_points, uint32_t mask)
 {
@@ -151,6 +156,7 @@ INLINE void traversal_enter_at(struct bvh_state *state, int32_t *stack,
     state->link = pop(state, stack);
 }
 
+/* Goes down to one child that the ray enters, and pushes the other if it enters both. */
 INLINE void traverse_node(const struct traversal *traversal, struct bvh_state *state, int32_t *stack,
                           enum ray_query query)
 {
@@ -189,7 +195,8 @@ INLINE uint32_t leaf_flags(const struct traversal *traversal, uint32_t slot)
     return as_uint(traversal->leaves[3 * (size_t)slot + 1].w);
 }
 
-/* As seen along the ray. Spelt out, so that a vertex comes out alike in each triangle that shares it. */
+/* Projects a vertex along the ray. The fused operations are explicit, so that a vertex rounds the same way in each
+ * triangle that shares it. */
 INLINE float2 project(const struct bvh_state *state, vec3 vertex)
 {
     vec3 v = minus(vertex, state->ray.origin);
@@ -197,8 +204,9 @@ INLINE float2 project(const struct bvh_state *state, vec3 vertex)
                     fma(v.x, state->up.x, fma(v.y, state->up.y, v.z * state->up.z)));
 }
 
-/* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection", with a rotation for their shear. The two
- * products of an edge are compared, never subtracted, so no compiler can fuse them unevenly: neighbours agree. */
+/* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection", with a rotation in place of their shear.
+ * The two products of an edge function are compared and never subtracted, so a compiler cannot fuse just one of them.
+ * Triangles that share an edge therefore agree about which side of it the ray passes. */
 INLINE bool intersect_triangle(const struct bvh_state *state, struct corners corners, float *distance,
                                vec2 *barycentrics)
 {
@@ -216,13 +224,13 @@ INLINE bool intersect_triangle(const struct bvh_state *state, struct corners cor
     return *distance > 0 && *distance < state->ray.t_max;
 }
 
-/* Of the closest hit so far. */
+/* The distance to the closest hit so far. */
 INLINE float hit_distance(const struct bvh_state *state)
 {
     return stepped(state->ray.t_max, -TIE_WINDOW);
 }
 
-/* For a hit within the walk's reach. */
+/* Whether a hit that is nearer than t_max replaces the closest so far. Within TIE_WINDOW, wins_tie decides. */
 INLINE bool is_closest(const struct traversal *traversal, const struct world *world, const struct bvh_state *state,
                        uint32_t slot, float distance)
 {
@@ -233,6 +241,7 @@ INLINE bool is_closest(const struct traversal *traversal, const struct world *wo
                     (struct candidate_hit){leaf_triangle(traversal, state->slot), hit_distance(state)});
 }
 
+/* Tests one triangle of a leaf, with the any-hit test if it is passable, and moves on to the next. */
 INLINE void traverse_leaf(const struct traversal *traversal, const struct world *world, struct bvh_state *state,
                           const int32_t *stack, enum ray_query query)
 {
@@ -258,7 +267,7 @@ INLINE void traverse_leaf(const struct traversal *traversal, const struct world 
         state->link = LINK_NOWHERE;
 }
 
-/* The colour of what is translucent along a ray, but for the triangle `excepted`. */
+/* The transmittance of all the translucent triangles along a ray, except the triangle `excepted`. */
 INLINE vec3 trace_transmittance(const struct traversal *traversal, const struct world *world, struct ray ray,
                                 uint32_t excepted, bool shadow)
 {
@@ -286,6 +295,7 @@ INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal
     return spawn_triangle_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
 }
 
+/* Returns the ray's transmittance. If an opaque triangle stops it, that is stored in `blocker`, unless that is NULL. */
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *occluder, uint32_t *steps)
 {

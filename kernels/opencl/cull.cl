@@ -1,4 +1,4 @@
-/* Answers a culling lease with a byte a texel. */
+/* Answers a culling lease with one byte for each texel, which says whether the view sees it. */
 #include "kernels/cull.h"
 #include "kernels/opencl/wavefront.h"
 

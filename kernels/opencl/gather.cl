@@ -1,10 +1,11 @@
-/* Adds up a wave's paths, a group for each term of each item, in an order that depends on the pass alone. */
+/* Sums the paths of a wave, with one work group for each term of each item. The order of the additions depends on the
+ * pass alone, so the sums have the same bits in any wave. */
 #include "kernels/gather.h"
 #include "kernels/opencl/wavefront.h"
 
 enum { QUARTER_LANES = GATHER_LANES / QUARTERS };
 
-/* `lit`: it has sampled direct light. */
+/* What one path adds to a term. `lit` says whether the path sampled direct light. */
 INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term, uint32_t path, bool lit)
 {
     bool mixed = world_has(world, FEATURE_LAYERS | FEATURE_PROBES);
@@ -18,7 +19,7 @@ INLINE vec4 path_term(const struct world *world, struct wave wave, uint32_t term
     return texel_term(term, world->scene.settings.layers, direct, radiance, aovs_of(wave, path));
 }
 
-/* Of one quarter. */
+/* Sums the lanes of one quarter of a pass. */
 INLINE vec4 sum_lanes(const __local vec4 *lane_sums)
 {
     vec4 sum = lane_sums[0];

@@ -1,4 +1,4 @@
-/* Tries the sampler's integers and floats, and a push to a queue. */
+/* The kernel of the self-test that checks the sampler's integer and float arithmetic, and appending to a queue. */
 #include "kernels/opencl/sampler_test.h"
 #include "kernels/opencl/wavefront.h"
 

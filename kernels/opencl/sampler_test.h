@@ -1,4 +1,4 @@
-/* A known answer, which a device must give before it is trusted. */
+/* The known answers of the sampler's self-test, which the host and the device each compute. */
 #pragma once
 
 #include "kernels/warps.h"

@@ -1,7 +1,8 @@
-/* Starts the paths of a wave, those of one texel side by side. */
+/* Starts the paths of a wave, and traces their first shadow rays. The paths of one texel are in neighbouring lanes. */
 #include "kernels/opencl/wavefront.h"
 
-/* Every path has a first ray if any has, and so needs no counter, unless some are idle. */
+/* Usually every path has a first ray, so a path's entry in the queue is its own index, and no atomic is needed. The
+ * queue is compacted only where some paths may have none. */
 INLINE void push_first_ray(const struct world *world, struct wave wave, struct first_vertex first_vertex, uint32_t path)
 {
     struct ray_queue rays = ray_queue_of(wave, QUEUE_PATHS, 0);
@@ -48,8 +49,8 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
     return first_vertex;
 }
 
-/* A warp starts several rounds of paths, to spare the counters, but few, or one in foliage would end long after the
- * rest. */
+/* A warp starts several rounds of paths, so that it adds to the counters less often. With many rounds, a warp in
+ * foliage would finish long after the rest. */
 KERNEL(start_paths, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;

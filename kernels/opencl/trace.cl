@@ -1,6 +1,9 @@
-/* Traces a queue with persistent threads (Aila and Laine 2009): a lane whose ray is done takes another. */
+/* Traces a queue of rays through the BVH with persistent threads: a lane whose ray is done takes another. After Aila
+ * and Laine 2009, "Understanding the Efficiency of Ray Traversal on GPUs". */
 #include "kernels/opencl/transmittance.cl"
 
+/* A warp takes NODE_STEPS steps through nodes for each triangle that it tests, and stops to fetch new rays once no more
+ * than FEWEST_BUSY of its lanes are busy. */
 enum { NODE_STEPS = 3, FEWEST_BUSY = LANES * 3 / 4 };
 enum { REFILL_PER_LANE = 4 }; /* rays for each lane that a warp takes from a long queue at once */
 
@@ -9,9 +12,10 @@ struct trace_range {
     enum ray_query query;
     struct index_reserve reserve;
     uint32_t end;
-    bool attenuates; /* else a ray that met something translucent is left to the tint stage */
+    bool attenuates; /* If false, a ray that passed something translucent is left to attenuate_rays. */
 };
 
+/* Stores the result of a lane's ray, if it is done. All lanes must make the call. */
 INLINE void retire(const struct traversal *traversal, const struct world *world, struct wave wave,
                    struct ray_queue rays, struct trace_range range, const struct bvh_state *state, uint32_t entry)
 {
@@ -20,19 +24,19 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
     if (done && query == QUERY_CLOSEST_HIT)
         store_streaming(column(wave, COLUMN_HIT) + entry, (float4)(state->barycentrics.x, state->barycentrics.y,
                                                                    hit_distance(state), as_float(state->slot)));
-    bool counts = done && (query == QUERY_CLOSEST_HIT || state->slot == NONE);
-    if (counts && query == QUERY_ANY_HIT && !state->attenuated)
+    bool has_light = done && (query == QUERY_CLOSEST_HIT || state->slot == NONE);
+    if (has_light && query == QUERY_ANY_HIT && !state->attenuated)
         accumulate_shadow_ray(wave, rays, entry, splat(1));
     if (!world_has(world, FEATURE_TRANSLUCENT))
         return;
-    uint32_t place = range.attenuates ? 0 : warp_append(&rays.counts->attenuated, counts && state->attenuated);
-    if (counts && state->attenuated && range.attenuates)
+    uint32_t place = range.attenuates ? 0 : warp_append(&rays.counts->attenuated, has_light && state->attenuated);
+    if (has_light && state->attenuated && range.attenuates)
         attenuate_entry(traversal, world, wave, rays, entry, query == QUERY_ANY_HIT);
-    else if (counts && state->attenuated)
+    else if (has_light && state->attenuated)
         rays.attenuated[place] = entry;
 }
 
-/* A path's first ray is never a shadow ray. */
+/* A path's first ray starts from its texel's entry points. It is never a shadow ray, so those need no such check. */
 INLINE struct bvh_state fetch_ray(const struct traversal *traversal, const struct world *world, struct wave wave,
                                   struct ray_queue rays, uint32_t entry, int32_t *stack, enum ray_query query)
 {
@@ -86,7 +90,8 @@ INLINE void trace_queue(const struct traversal *traversal, const struct world *w
         trace_entries(traversal, world, wave, rays, (struct trace_range){.query = query, .end = rays.counts->pushed});
 }
 
-/* A warp that finds no more of the paths' rays goes on to the shadow rays, while the others end their last few. */
+/* Traces a bounce's continuation rays and shadow rays. A warp that finds no more of the former goes on to the latter,
+ * while other warps finish their last few. */
 KERNEL(trace_rays, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
@@ -96,6 +101,7 @@ KERNEL(trace_rays, GROUP_SIZE)
         trace_queue(&traversal, &world, (struct wave)KERNEL_WAVE, QUEUE_LIGHTS, QUERY_ANY_HIT);
 }
 
+/* Traces one queue as shadow rays, at a bounce that needs no closest hit. */
 KERNEL(trace_shadows, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;

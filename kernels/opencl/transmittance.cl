@@ -1,4 +1,4 @@
-/* Gives the rays that met something translucent, and those alone, one more traversal for its colour. */
+/* Traces the rays that passed through something translucent once more, to find their transmittance. */
 #include "kernels/opencl/wavefront.h"
 
 INLINE void attenuate_entry(const struct traversal *traversal, const struct world *world, struct wave wave,

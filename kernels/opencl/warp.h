@@ -1,5 +1,5 @@
-/* What the lanes of a warp do together. All of them must make each call. OpenCL 1.2 has no warps, so without
- * NVIDIA's instructions each lane is a warp of its own. */
+/* Operations across the lanes of a warp, all of which must make each call. OpenCL 1.2 has no warps, so without NVIDIA's
+ * instructions each lane is a warp of its own. */
 #pragma once
 
 #include "kernels/portable.h"
@@ -8,7 +8,7 @@
 
 enum { LANES = 32 };
 
-/* A bit for each lane where it holds. */
+/* Returns a bit for each lane in which the condition holds. */
 INLINE uint32_t ballot(bool holds)
 {
     uint32_t bits;
@@ -66,7 +66,7 @@ INLINE uint32_t count_lanes(bool holds)
     return popcount(ballot(holds));
 }
 
-/* Gives the lanes that want one consecutive numbers from a counter, with one atomic for them all. */
+/* Gives consecutive indices from a counter to the lanes that want one, with one atomic for them all. */
 INLINE uint32_t warp_append(volatile GLOBAL uint32_t *counter, bool wanted)
 {
     uint32_t wanting = ballot(wanted), first = 0;
@@ -75,14 +75,15 @@ INLINE uint32_t warp_append(volatile GLOBAL uint32_t *counter, bool wanted)
     return shuffle(first, 0) + popcount(wanting & lanes_before());
 }
 
-/* A group's scratch for group_append_two. Its first work item zeroes it, before a barrier. */
+/* A work group's local memory for group_append_two. Its first work item zeroes `wanted`, before a barrier. */
 struct group_append_scratch {
-    uint32_t wanted; /* of the first counter in the low half, of the second in the high */
+    uint32_t wanted; /* indices wanted: from the first counter in the low half, and from the second in the high */
     uint32_t firsts[2];
 };
 
-/* Likewise from two counters, with one atomic on each for the whole group, all of which must make the call. A device
- * does only about one a nanosecond on the same address, which a short stage's warps would exceed. */
+/* Like warp_append for two counters, with one atomic on each for the whole work group, all of which must make the call.
+ * A device does only about one atomic a nanosecond on the same address, and the warps of a short kernel would need
+ * more. */
 INLINE uint2 group_append_two(volatile __local struct group_append_scratch *scratch, volatile GLOBAL uint32_t *first,
                               bool wants_first, volatile GLOBAL uint32_t *second, bool wants_second)
 {
@@ -102,12 +103,12 @@ INLINE uint2 group_append_two(volatile __local struct group_append_scratch *scra
            + popcount(wanting & lanes_before());
 }
 
-/* Numbers that a warp has taken from a counter and not yet given to its lanes. */
+/* Indices that a warp has taken from a counter and not yet given to its lanes. */
 struct index_reserve {
     uint32_t next, end;
 };
 
-/* As claim, but from a reserve that is topped up by `lot` numbers at a time, which are at least LANES. */
+/* Like warp_append, but from a reserve that is topped up with `refill` indices at a time, which is at least LANES. */
 INLINE uint32_t warp_take(struct index_reserve *reserve, volatile GLOBAL uint32_t *counter, uint32_t refill,
                           bool wanted)
 {
@@ -121,7 +122,7 @@ INLINE uint32_t warp_take(struct index_reserve *reserve, volatile GLOBAL uint32_
     return place < left ? number : first + place - left;
 }
 
-/* Returns whether the counter wrapped round, in one lane. */
+/* Adds the amounts of all lanes with one atomic. Returns true, in one lane, if the counter wrapped round. */
 INLINE bool warp_atomic_add(volatile GLOBAL uint32_t *counter, uint32_t amount)
 {
     for (uint32_t apart = 1; apart < LANES; apart *= 2)

@@ -1,4 +1,5 @@
-/* What the stages of a wave share on the device. All take the same parameters, so the host sets them one way. */
+/* What the kernels of the wavefront share: their parameters, and access to the pool and its ray queues. All take the
+ * same parameters, so that the host can set them in one way. */
 #pragma once
 
 #include "kernels/opencl/bvh_traversal.h"
@@ -26,7 +27,7 @@
         struct bvh_summary bvh, struct settings settings, struct sky sky, struct lighting_summary summary,     \
         float guide_scale SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS) GUIDE_ARRAYS(AS_PARAMETERS))
 
-/* Initialisers from those parameters. */
+/* Initialisers of structs from those parameters. */
 #define KERNEL_WORLD                                                                   \
     {                                                                                  \
         {settings, sky SCENE_ARRAYS(AS_FIELDS)}, {summary LIGHTING_ARRAYS(AS_FIELDS)}, \
@@ -43,7 +44,7 @@
         launch, pool, counts \
     }
 
-/* For the pool, which only passes through the caches, and would push the scene out of them. */
+/* Loads and stores for the pool. Its data is used once, and would otherwise push the scene out of the caches. */
 #ifdef NVIDIA_PTX
 
 INLINE float4 load_streaming(const GLOBAL float4 *from)
@@ -100,7 +101,7 @@ INLINE GLOBAL uint32_t *passed_groups(struct wave wave)
     return word_column(wave, WORDS_GROUPS);
 }
 
-/* For each first ray, its item and the parts of that item's surroundings that it crosses. */
+/* For each first ray, its item and the mask of that item's entry points that it crosses. */
 INLINE GLOBAL uint2 *first_ray_entry_points(struct wave wave)
 {
     return (GLOBAL uint2 *)word_column(wave, WORDS_ENTRY_MASKS);
@@ -119,10 +120,10 @@ INLINE GLOBAL struct path_aovs *aovs_of(struct wave wave, uint32_t path)
     return (GLOBAL struct path_aovs *)column(wave, COLUMN_AOVS) + path;
 }
 
-/* The rays of one kind that leave the paths' points number `bounce`. */
+/* The rays of one kind that leave the paths' vertices at one bounce. */
 struct ray_queue {
     GLOBAL float4 *origins, *directions, *colours, *normals;
-    GLOBAL uint32_t *attenuated; /* entries */
+    GLOBAL uint32_t *attenuated; /* the entries whose rays passed through something translucent */
     GLOBAL struct queue_counts *counts;
 };
 
@@ -146,7 +147,7 @@ INLINE void put_ray(struct ray_queue rays, uint32_t entry, struct weighted_ray w
     store_streaming(rays.colours + entry, to_float4(weighted.colour, as_float(path)));
 }
 
-/* Only a first ray has a group to pass. */
+/* Only a path's first ray may pass through a level of detail. */
 INLINE struct ray get_ray(const struct world *world, struct wave wave, struct ray_queue rays, uint32_t entry)
 {
     float4 origin = load_streaming(rays.origins + entry), direction = load_streaming(rays.directions + entry);
@@ -155,13 +156,13 @@ INLINE struct ray get_ray(const struct world *world, struct wave wave, struct ra
                         may_pass ? passed_groups(wave)[entry] : 0};
 }
 
-/* A path needs the normal that it left only to weigh what it finds against the sampling of lights. */
+/* A path needs the normal of the surface that it left only for MIS, against emitters or a sky image. */
 INLINE bool keeps_normals(const struct world *world)
 {
     return world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE);
 }
 
-/* A launch has one ray a path, so no other lane adds to it meanwhile. */
+/* This needs no atomic: in one launch at most one of a path's rays adds to its radiance. */
 INLINE void accumulate(struct wave wave, uint32_t path, vec3 radiance)
 {
     GLOBAL float4 *sum = column(wave, COLUMN_RADIANCE) + path;

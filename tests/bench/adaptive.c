@@ -65,7 +65,7 @@ static struct finding judge(const struct sums *sums, double seconds, const struc
     return finding;
 }
 
-/* A job's first bake lends its layout to the converged trial. */
+/* The converged trial reuses the layout of the job's first bake. */
 static bool bake(struct study *study, struct finding *finding, struct error *error)
 {
     struct summary summary;
@@ -92,7 +92,7 @@ static bool bake_fixed(struct study *study, uint32_t samples, struct finding *fi
     return baked;
 }
 
-/* Seconds go as a power of the error. */
+/* The time is interpolated as a power of the error. */
 static double seconds_at(struct finding fine, struct finding coarse, enum measure measure, double error)
 {
     double way = log(error / fine.errors[measure]) / log(coarse.errors[measure] / fine.errors[measure]);

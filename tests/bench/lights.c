@@ -29,7 +29,8 @@ static bool prepare_floor(struct request *request, struct rig *rig, struct error
     return rig_prepare(rig, &(struct job_source){request->scratch, request->overrides, request->override_count}, error);
 }
 
-/* At random from 2 to 4 m up, with strengths that differ tenfold and no range, so that each reaches every texel. */
+/* The lamps hang at random from 2 to 4 m up, with strengths that differ tenfold. They have no range, so each reaches
+ * every texel. */
 static void hang_lamps(struct scene *scene, uint32_t count)
 {
     scene->lights = reallocate(scene->lights, scene->light_count = count, sizeof *scene->lights);

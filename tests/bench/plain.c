@@ -35,7 +35,7 @@ static bool is_clear(const struct loop *loop, struct receiver point, vec3 direct
     return ray.tfar > 0;
 }
 
-/* Moves the point to what the ray meets, if anything. */
+/* Moves the point to where the ray hits, if it hits anything. */
 static bool advance(const struct loop *loop, struct receiver *point, vec3 direction)
 {
     struct RTCRayHit query = {.ray = ray_from(loop, *point, direction), .hit.geomID = RTC_INVALID_GEOMETRY_ID};
@@ -127,7 +127,7 @@ static RTCScene build_tree(RTCDevice device, const struct scene *scene)
     return tree;
 }
 
-/* The scene's first, or else a high one. */
+/* Returns the scene's first sun, or else one that is high in the sky. */
 static vec3 find_sun(const struct scene *scene)
 {
     for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)

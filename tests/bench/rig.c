@@ -89,7 +89,8 @@ bool rig_run(struct rig *rig, struct trial *trial, struct error *error)
     return answered;
 }
 
-/* Texels come first, and then samples, so that a fast device never waits for its texels to be laid out. */
+/* The trial gains texels before it gains samples. Beyond ENOUGH_TEXELS, a fast device would wait for them to be
+ * rasterised. */
 bool rig_calibrate(struct rig *rig, struct trial *trial, double seconds, struct error *error)
 {
     trial->samples = FEWEST_SAMPLES;

@@ -1,4 +1,4 @@
-/* A prepared job and one worker, with no farm between: for tracing the same texels many ways. */
+/* A prepared job and one worker, with no farm between them, for tracing the same texels in many ways. */
 #pragma once
 
 #include <semaphore.h>
@@ -19,7 +19,7 @@ struct rig {
     struct error failure;
 };
 
-/* The first `samples` of every `stride`-th run of neighbouring texels. */
+/* A timed run that traces the first `samples` of every `stride`-th run of neighbouring texels. */
 struct trial {
     uint32_t samples; /* a power of two */
     uint32_t stride;
@@ -66,10 +66,10 @@ double trial_brightness(const struct trial *trial, uint32_t item);
 /* The root mean square of the differences between two trials' texels, over the second's mean. */
 double trial_error(const struct trial *trial, const struct trial *reference);
 
-/* With its triangle's own normal. */
+/* The middle of a texel, with its triangle's geometric normal. */
 struct receiver texel_middle(const struct scene *scene, const struct raster *raster, const struct texel *texel);
 
-/* "cpu", "gpu" or "opencl". */
+/* The name is "cpu", "gpu" or "opencl". */
 bool device_named(const char *name, enum device_choice *device, struct error *error);
 
 /* What a benchmark's main returns. */

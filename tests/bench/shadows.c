@@ -6,7 +6,7 @@
 
 #define USAGE "usage: bench-shadows cpu|gpu|opencl SECONDS JOB... [KEY=VALUE...]"
 
-/* The methods are bits. */
+/* Each method is a bit, so that they can be combined. */
 enum { EVERY_SAMPLE, SEMI_SOFT, CACHE, BOTH, METHODS };
 enum { COUNTS = 4, ERROR_TEXELS = 4096, ERROR_SAMPLES = 256, CONVERGED_SAMPLES = 4096 };
 

@@ -31,7 +31,8 @@ static void print_figures(const struct summary *summary)
            seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), peak / (1 << 30), peak / summary->texels);
 }
 
-/* The request's jobs are sizes, and this one is replaced by its town. Texels that are partly covered come on top. */
+/* The request's jobs are sizes, and this replaces one by a town of that size. Partly covered texels add to its count.
+ */
 static bool measure(struct request *request, size_t job, struct error *error)
 {
     char *end, density[64];

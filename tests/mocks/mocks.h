@@ -1,3 +1,4 @@
+/* Loads the libraries of this folder into a command, to cause faults. */
 #pragma once
 
 #include <stdlib.h>

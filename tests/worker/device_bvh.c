@@ -1,4 +1,4 @@
-/* The tree that a device gets. */
+/* The BVH that is built for an OpenCL device holds all of the scene, and is the same on any threads. */
 #include <string.h>
 
 #include "common/parallel.h"
@@ -57,7 +57,7 @@ static uint32_t count_finds(const struct device_bvh *bvh, int32_t link, uint32_t
     return finds;
 }
 
-/* Of a triangle's corners and some places within it, how many are found less or more often than so. */
+/* Counts the corners and inner points of a triangle that are found fewer than `least` or more than `most` times. */
 static uint32_t count_faults(const struct device_bvh *bvh, int32_t root, const struct scene *scene, uint32_t triangle,
                              uint32_t least, uint32_t most)
 {
@@ -78,7 +78,7 @@ static uint32_t count_faults(const struct device_bvh *bvh, int32_t root, const s
     return faults;
 }
 
-TEST(worker, the_tree_holds_all_of_every_triangle_and_translucent_ones_once)
+TEST(worker, the_device_bvh_holds_all_of_every_triangle_and_translucent_ones_once)
 {
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
         struct scene *scene = &rig_shell(SLIVERS, nodes)->scene;
@@ -96,7 +96,7 @@ TEST(worker, the_tree_holds_all_of_every_triangle_and_translucent_ones_once)
     }
 }
 
-TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
+TEST(worker, the_device_bvh_is_the_same_on_any_number_of_threads)
 {
     unsigned usual = parallel_threads();
     for (enum nodes nodes = GRID_NODES; nodes <= EXACT_NODES; nodes++) {
@@ -116,7 +116,7 @@ TEST(worker, the_tree_is_the_same_on_any_number_of_threads)
 }
 
 /* As in a level of blocks, corners lie on the very planes that the builder splits at. Half the triangles are walls. */
-TEST(worker, the_tree_holds_a_scene_whose_corners_are_on_a_lattice)
+TEST(worker, the_device_bvh_holds_a_scene_whose_corners_are_on_a_lattice)
 {
     enum { TRIANGLES = 400 };
     vec3 positions[3 * TRIANGLES];

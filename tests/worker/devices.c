@@ -1,4 +1,4 @@
-/* Finding a device, and keeping its compiled kernels. */
+/* Tests of finding a device, and of the cache of compiled kernels. */
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>

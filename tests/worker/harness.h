@@ -1,4 +1,4 @@
-/* Drives a worker in the test's own process. All lasts until the test ends, and any failure ends it. */
+/* Drives a worker in the test's own process. What these return lasts until the test ends, and any failure ends it. */
 #pragma once
 
 #include "tests/bench/rig.h"

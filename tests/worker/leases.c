@@ -47,7 +47,7 @@ static void merge_pass(struct rig *rig, struct sums *sums, const struct stopping
     lease_destroy(pass);
 }
 
-TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
+TEST_ON_DEVICES(worker, a_multi_pass_lease_has_the_bits_of_its_passes)
 {
     struct rig *rig = rig_yard(ALL_LAYERS);
     load_on(rig, device);
@@ -56,20 +56,20 @@ TEST_ON_DEVICES(worker, a_course_has_the_bits_of_its_passes)
     for (uint32_t first = 0; first < 256; first += pass_size(first))
         merge_pass(rig, sums, &rule, first);
 
-    const struct lease *course =
+    const struct lease *multipass =
         ask(rig, (struct lease_spec){.sample_count = 32, .multipass_end = 256, .stopping = rule});
     size_t size = (size_t)sums->count * sums->term_count * sizeof *sums->whole;
-    const struct texel_outcome *outcomes = (const void *)((const char *)course->answer + size);
+    const struct texel_outcome *outcomes = (const void *)((const char *)multipass->answer + size);
     uint32_t alike = 0, stopped = 0;
     for (uint32_t i = 0; i < sums->count; i++) {
         alike += outcomes[i].samples == sums->samples[i];
         stopped += outcomes[i].samples < 256;
     }
-    CHECK(alike == sums->count && memcmp(course->answer, sums->whole, size) == 0);
+    CHECK(alike == sums->count && memcmp(multipass->answer, sums->whole, size) == 0);
     CHECK_THAT(stopped > 0 && stopped < sums->count, "%u of %u stopped early", stopped, sums->count);
 }
 
-/* Leases of 1, 2, 3... items, all out at once. */
+/* Splits a lease into leases of 1, 2, 3... items, which are all out at once. */
 static void check_split(struct rig *rig, struct lease_spec spec)
 {
     const struct lease *whole = ask(rig, spec);

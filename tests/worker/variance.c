@@ -1,4 +1,4 @@
-/* The error that a worker reports, against the spread that other seeds show. */
+/* Compares the error that a worker reports with the spread between seeds. */
 #include "tests/worker/harness.h"
 
 enum { SEEDS = 12 };

@@ -1,5 +1,7 @@
 #include "worker/opencl/bvh.h"
 
+#include <assert.h>
+
 #include "common/bvh/binary_bvh.h"
 #include "kernels/any_hit.h"
 #include "kernels/surface.h"
@@ -14,6 +16,7 @@ struct bvh_writer {
 static int32_t write_leaf(struct bvh_writer *writer, const struct binary_bvh_leaf *leaf)
 {
     const struct scene *scene = writer->scene;
+    assert(leaf->node.triangle_count > 0); /* Traversal needs a last triangle to stop at. */
     int32_t link = link_to_leaf((uint32_t)writer->leaf_count);
     for (uint32_t i = 0; i < leaf->node.triangle_count; i++) {
         struct triangle triangle = scene->triangles[leaf->triangles[i]];
@@ -45,7 +48,7 @@ static int32_t write_subtree(struct bvh_writer *writer, const struct binary_bvh_
     return (int32_t)index;
 }
 
-/* Returns the root. */
+/* Appends the BVH of the triangles that cast shadows, or of the translucent ones. Returns the link to its root. */
 static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *writer)
 {
     struct binary_bvh draft = binary_bvh_build(

@@ -1,4 +1,5 @@
-/* Builds the device's trees with Embree's builder. They are the same on any number of threads. */
+/* Builds the BVHs that a device traverses, in the layout of kernels/opencl/bvh.h. They come from Embree's SAH builder,
+ * and are the same on any number of threads. */
 #pragma once
 
 #include "common/memory.h"
@@ -8,8 +9,8 @@
 struct device_bvh {
     struct bvh_summary summary;
     bool quantised;
-    struct bytes nodes; /* pairs of grid children if quantised, else exact nodes */
-    struct leaf_triangle *leaves;
+    struct bytes nodes;           /* owned; pairs of struct grid_child if quantised, else struct exact_node */
+    struct leaf_triangle *leaves; /* owned */
     size_t leaf_count;
 };
 

@@ -1,14 +1,14 @@
-/* Rounds a tree's boxes outwards onto a grid over the scene, which halves its nodes. */
+/* Quantises a BVH: rounds its boxes outwards onto a 16-bit grid over the scene, which halves the size of a node. */
 #include <assert.h>
 #include <string.h>
 
 #include "kernels/ray.h"
 #include "worker/opencl/bvh.h"
 
-/* In grid units: many times the rounding of a ray's origin and rates there. */
+/* Added to each side of a box, in grid units. It is many times what a ray's origin and inverse direction round by. */
 static const float MARGIN = 0.125f;
 
-/* All rays start inside the grid, but for a small lift off a curved surface. */
+/* The grid covers every vertex and probe, so all rays start inside it, but for a small lift off a curved surface. */
 static void fit_grid(const struct scene *scene, struct bvh_summary *summary)
 {
     vec3 low = splat(FAR), high = splat(-FAR);
@@ -45,7 +45,7 @@ static struct grid_child grid_child(const struct bvh_summary *summary, vec3 low,
                                round_outwards(low.z, high.z, origin.z, scale), link};
 }
 
-/* A unit is two cells. Boxes of a few cells swell so much that rays would enter many more of them. */
+/* A grid unit is two cells. A box that is only a few cells wide grows so much that many more rays would enter it. */
 static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, float scale)
 {
     enum { FEWEST_UNITS = 3 };

@@ -1,6 +1,7 @@
 #include "worker/opencl/device.h"
 
 #include <CL/cl_ext.h>
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -9,10 +10,10 @@
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, NVIDIA = 0x10de };
 
-/* Drivers answer these, though the headers lack them. */
+/* NVIDIA's drivers answer these queries, though the headers do not list them. */
 enum { PCI_BUS_NV = 0x4008, PCI_SLOT_NV = 0x4009, PCI_DOMAIN_NV = 0x400a };
 
-/* Zero if the driver does not tell. Every device that is used is little-endian, so any width of number fits. */
+/* Returns zero if the driver does not answer. Only little-endian devices are used, so a number of any width fits. */
 static uint64_t device_number(cl_device_id id, cl_device_info what)
 {
     uint64_t value = 0;
@@ -80,7 +81,8 @@ static struct device *find_devices(size_t *count)
     return devices;
 }
 
-/* Moves the usable GPUs, or the usable others, to the front. Two drivers for one card count once. */
+/* Moves the usable GPUs, or else the usable devices that are not GPUs, to the front, and counts them. A card that two
+ * drivers offer counts once. */
 static size_t keep_usable(struct device *devices, size_t count, bool gpus)
 {
     size_t kept = 0;
@@ -114,11 +116,13 @@ struct device *devices_choose(const struct worker_options *options, size_t *coun
         return NULL;
     }
 
-    /* Ranks take runs of cores in order, and the buses of one processor are numbered together. */
+    /* Ranks take their cores in order, and one processor's buses are numbered together. So in the order of their
+     * addresses, each rank gets the GPUs that are nearest to its cores. */
     qsort(devices, usable, sizeof *devices, by_pci_address);
     size_t ranks = options->host_ranks ? options->host_ranks : 1;
     size_t first = options->host_rank * usable / ranks, end = (options->host_rank + 1) * usable / ranks;
     *count = ranks > usable ? 1 : end - first;
+    assert(*count > 0 && first + *count <= usable);
     memmove(devices, devices + first, *count * sizeof *devices);
     devices[0].sharers = (unsigned)((ranks + usable - 1) / usable);
     return devices;

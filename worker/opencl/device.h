@@ -10,7 +10,7 @@ struct device {
     cl_device_id id;
     char name[256], driver[256];
     bool gpu;
-    bool has_ptx; /* takes NVIDIA's inline instructions */
+    bool has_ptx; /* whether its compiler takes NVIDIA's inline PTX */
     uint32_t compute_units;
     uint64_t memory, largest_buffer; /* bytes */
     uint32_t pci_address;            /* domain, bus, device and function; NONE if the driver does not tell */
@@ -18,7 +18,7 @@ struct device {
     unsigned sharers;                /* ranks that use it */
 };
 
-/* This rank's devices, owned by the caller; NULL if it has none. */
+/* Returns this rank's devices, which the caller frees, or NULL if it has none. */
 struct device *devices_choose(const struct worker_options *options, size_t *count, struct error *error);
 
 /* True for CL_SUCCESS. Otherwise fails with the device's name, what was being done and the cause. */

@@ -1,11 +1,12 @@
 #include "worker/opencl/device_scene.h"
 
+#include <assert.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "worker/opencl/program.h"
 
-/* With 64 registers, 32 warps fit on a compute unit. That pays even for the stages that must spill some. */
+/* With 64 registers, 32 warps fit on a compute unit. That is faster even for the kernels that must then spill. */
 static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
 
 bool device_scene_open(struct device_scene *scene, struct device device, struct error *error)
@@ -19,7 +20,7 @@ bool device_scene_open(struct device_scene *scene, struct device device, struct 
     return device_check(&device, code, "being opened", error);
 }
 
-/* A CPU gains nothing from a second, and PoCL 3.1 may abort if one kernel runs in two at once. */
+/* A CPU gains nothing from a second queue, and PoCL 3.1 may abort if one kernel runs in two queues at once. */
 cl_command_queue device_scene_queue(const struct device_scene *scene, cl_int *code)
 {
     if (!scene->only_queue)
@@ -54,7 +55,8 @@ bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *
            && replace_buffer(scene, &scene->bvh_leaves, bvh->leaves, bvh->leaf_count * sizeof *bvh->leaves, error);
 }
 
-/* Most of an edited scene is as it was, and a hash costs far less than an upload. */
+/* Uploads an array only if it has changed. Most of an edited scene has not, and a hash costs far less than an upload.
+ */
 static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uint64_t *hash, const void *data,
                            size_t size, struct error *error)
 {
@@ -86,7 +88,8 @@ void device_scene_count_traversal_steps(void)
     counts_steps = true;
 }
 
-/* A GPU gets kernels for this world's features alone. Any other device gains too little to pay for the compiling. */
+/* A GPU gets kernels that are specialised for this world's features. Other devices gain too little to repay a compile
+ * for each scene. */
 static bool prepare_program(struct device_scene *scene, const struct world *world, struct error *error)
 {
     const struct device *device = &scene->device;
@@ -107,6 +110,7 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
 
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
 {
+    assert(scene->bvh_nodes);
     return device_scene_upload(scene, world, error) && prepare_program(scene, world, error);
 }
 

@@ -1,4 +1,4 @@
-/* A world as it resides on one device: its buffers, and the kernels compiled for it. */
+/* A world as one device holds it: its buffers, and the program that is compiled for it. */
 #pragma once
 
 #include "kernels/world.h"
@@ -12,11 +12,11 @@
 struct device_scene {
     struct device device;
     cl_context context;
-    cl_command_queue only_queue; /* of a device that is no GPU */
+    cl_command_queue only_queue; /* which all streams share if the device is not a GPU; else NULL */
     cl_program program;
-    char *flags; /* that the program was compiled with */
+    char *flags; /* owned; those that the program was compiled with */
     struct bvh_summary bvh;
-    bool quantised;
+    bool quantised; /* whether the BVH's nodes are */
     cl_mem bvh_nodes, bvh_leaves;
     SCENE_ARRAYS(AS_BUFFER)
     GUIDE_ARRAYS(AS_BUFFER)
@@ -25,7 +25,7 @@ struct device_scene {
 
 bool device_scene_open(struct device_scene *scene, struct device device, struct error *error);
 
-/* A queue for a stream, which releases it. */
+/* Returns a command queue for a stream, which must release it. */
 cl_command_queue device_scene_queue(const struct device_scene *scene, cl_int *code);
 
 bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *bvh, struct error *error);
@@ -36,7 +36,7 @@ bool device_scene_upload(struct device_scene *scene, const struct world *world, 
 /* Does that, and builds the kernels for the world. The BVH must be loaded. */
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error);
 
-/* Sets a kernel's parameters from `first`, which is bvh_nodes, on. */
+/* Sets a kernel's parameters from index `first`, which is that of bvh_nodes, to the last. */
 cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first);
 
 /* Releases the BVH and the arrays, but not the context or the program. */

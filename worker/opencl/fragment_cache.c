@@ -1,19 +1,20 @@
 #include "worker/opencl/fragment_cache.h"
 
+#include <assert.h>
 #include <xxhash.h>
 
 #include "common/parallel.h"
 #include "worker/batch.h"
 #include "worker/opencl/staging.h"
 
-/* In fragments: a sixteenth of the device's memory. */
+/* In fragments. The cache takes a sixteenth of the device's memory at most. */
 static size_t greatest_capacity(const struct device *device)
 {
     uint64_t share = device->memory / 16 / device->sharers;
     return (share < device->largest_buffer ? share : device->largest_buffer) / sizeof(struct fragment);
 }
 
-/* For `needed` fragments and some to spare. Keeps the first `kept`. */
+/* Makes room for `needed` fragments and some to spare, and keeps the first `kept`. */
 static bool grow_buffer(struct fragment_cache *cache, const struct wave_stream *stream, size_t kept, size_t needed)
 {
     size_t most = greatest_capacity(&stream->scene->device);
@@ -30,7 +31,7 @@ static bool grow_buffer(struct fragment_cache *cache, const struct wave_stream *
     return made;
 }
 
-/* Adds the texels in the staging, which begin with `first`. */
+/* Appends the `count` texels that are in the staging memory. The first of them is texel `first`. */
 static bool append_staged_texels(struct fragment_cache *cache, const struct wave_stream *stream,
                                  const struct staging *staging, uint32_t first, uint32_t count)
 {
@@ -98,6 +99,7 @@ static void list_texels(void *context, size_t first, size_t end)
 void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
                                struct batch_item *items)
 {
+    assert(cache->fragments && chunk->spec.kind != LEASE_PROBES);
     parallel_for(chunk->spec.item_count, 1 << 14, list_texels,
                  &(struct item_listing){cache->firsts, seed, chunk->items, items});
 }

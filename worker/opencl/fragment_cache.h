@@ -1,5 +1,5 @@
-/* The fragments of all a layout's texels, kept on a device. Without them each wave brings its own, and a GPU traces a
- * short pass sooner than its host rasterises the texels for it. */
+/* Keeps the fragments of all a layout's texels on a device. Otherwise each wave uploads its own, and a GPU traces a
+ * short pass faster than its host can rasterise the texels for it. */
 #pragma once
 
 #include "common/layout.h"
@@ -7,25 +7,26 @@
 #include "worker/lease_queue.h"
 #include "worker/opencl/device_scene.h"
 
-/* With more, stocking would delay the first light by seconds, on each of a farm's workers. */
+/* With more texels, filling the cache would delay the first light by seconds on every worker. */
 enum { MOST_CACHED_TEXELS = 1 << 23 };
 
 /* A zeroed one is empty. */
 struct fragment_cache {
-    uint64_t layout_hash; /* of the last that was offered, whether or not it fitted */
+    uint64_t layout_hash; /* of the latest layout that it was given, whether or not that fitted */
     cl_mem fragments;     /* NULL if it is empty */
-    size_t capacity;
-    uint32_t *firsts; /* owned; of each texel's fragments, and last their count */
+    size_t capacity;      /* in fragments */
+    uint32_t *firsts;     /* owned; the index of each texel's first fragment, and then the count of them all */
 };
 
 struct wave_stream;
 struct staging;
 
-/* Takes in a layout, through a stream and a staging that are idle. It is left empty if that is too large. */
+/* Rasterises and uploads a layout, using a stream and staging memory that are idle. The cache is left empty if the
+ * layout is too large. */
 void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
                          struct staging *staging);
 
-/* The items for a portion of texels, which point into a depot that is not empty. */
+/* Writes the items for a chunk of texels, which refer to the cached fragments. The cache must not be empty. */
 void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
                                struct batch_item *items);
 void fragment_cache_free(struct fragment_cache *cache);

@@ -10,7 +10,7 @@ EMBED(kernel_source, KERNEL_SOURCE);
 
 enum { LARGEST_PROGRAM = 1 << 28 };
 
-/* NULL if the user has no home. The name is a hash of all that the program depends on. */
+/* Returns NULL if the user has no home folder. The file's name is a hash of all that the program depends on. */
 static char *cache_path(const struct device *device, const char *flags)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");

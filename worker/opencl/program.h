@@ -3,5 +3,5 @@
 
 #include "worker/opencl/device.h"
 
-/* NULL on failure. */
+/* Returns a program that the caller releases, or NULL on failure. */
 cl_program program_build(const struct device *device, cl_context context, const char *flags, struct error *error);

@@ -11,8 +11,10 @@ enum reference_surface { WEST_FLOOR, EAST_FLOOR, BLOCKER, PANE, EMITTER, UP_TEXE
 
 /* In metres. The floor is at y = 0, and its colours meet at x = 0. */
 static const float FLOOR_LINES[] = {-256, -16, -2, 0, 2, 16, 256};
-static const float LIGHT_HEIGHT = 4000, EMITTER_SIDE = 4, TEXEL_SIDE = 0.01f, JUST_ABOVE = 0.02f;
+enum { LIGHT_HEIGHT = 4000 };
+static const float EMITTER_SIDE = 4, TEXEL_SIDE = 0.01f, JUST_ABOVE = 0.02f;
 static const vec3 BLOCKER_CENTRE = {6, 30, -12}, PANE_CENTRE = {6, 30, 12};
+static const vec3 EMITTER_CORNER = {-30, LIGHT_HEIGHT, 0}; /* Its own shadow falls far from the texels. */
 
 static const vec3 WEST_ALBEDO = {0.9f, 0.2f, 0.5f}, EAST_ALBEDO = {0.3f, 0.8f, 0.5f}, PANE_COLOUR = {0.7f, 0.3f, 0.5f};
 
@@ -46,7 +48,7 @@ static void add_geometry(struct scene *scene)
                           lines[x + 1] - lines[x], lines[z + 1] - lines[z]);
     add_rectangle(scene, BLOCKER, minus(BLOCKER_CENTRE, (vec3){1, 0, 1}), 2, 2);
     add_rectangle(scene, PANE, minus(PANE_CENTRE, (vec3){1, 0, 1}), 2, 2);
-    add_triangle(scene, EMITTER, (vec3){0, LIGHT_HEIGHT, 0}, EMITTER_SIDE, -EMITTER_SIDE);
+    add_triangle(scene, EMITTER, EMITTER_CORNER, EMITTER_SIDE, -EMITTER_SIDE);
 }
 
 /* Returns the pane's transmittance. It is coloured glass, or else cut out altogether, or else opaque. */
@@ -78,7 +80,7 @@ static vec3 add_lights(struct scene *scene, uint32_t features)
     }
     if (features & FEATURE_LAMPS) {
         light.type = LIGHT_POINT, light.intensity = scaled(LAMP_LUX, square(LIGHT_HEIGHT));
-        light.position = (vec3){-EMITTER_SIDE, LIGHT_HEIGHT, 0};
+        light.position = (vec3){0, LIGHT_HEIGHT, 0};
         APPEND(scene->lights, scene->light_count, light);
         lux = plus(lux, LAMP_LUX);
     }

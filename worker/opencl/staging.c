@@ -1,5 +1,6 @@
 #include "worker/opencl/staging.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -21,6 +22,7 @@ static void release_memory(struct staging *staging)
     staging->size = 0;
 }
 
+/* Grows the memory if need be, and divides it among the items, fragments, answer and counts. */
 static bool map_memory(struct staging *staging, const struct wave_stream *stream, size_t item_count, size_t answer_size,
                        struct error *error)
 {
@@ -56,7 +58,7 @@ bool staging_prepare(struct staging *staging, const struct wave_stream *stream, 
                       lease_answer_size(&usual, stream->world->scene.settings.layers), error);
 }
 
-static void find_part(void *context, size_t first, size_t end)
+static void rasterise_part(void *context, size_t first, size_t end)
 {
     const struct staging_job *job = context;
     batch_fill(&job->staging->parts[first / job->part_size], job->layout, job->seed, job->chunk->spec.kind,
@@ -86,7 +88,8 @@ bool staging_rasterise(struct staging *staging, const struct wave_stream *stream
     const struct settings *settings = &stream->world->scene.settings;
     size_t count = chunk->spec.item_count;
     struct staging_job job = {staging, layout, chunk, settings->seed, count / STAGING_PARTS + 4 * TILE_AREA};
-    parallel_for(count, job.part_size, find_part, &job);
+    assert(count <= job.part_size * STAGING_PARTS);
+    parallel_for(count, job.part_size, rasterise_part, &job);
     staging->fragment_count = 0;
     for (size_t part = 0; part * job.part_size < count; part++)
         staging->fragment_count += staging->parts[part].fragment_count;

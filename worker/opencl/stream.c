@@ -1,4 +1,3 @@
-/* Sets a stream up. */
 #include "worker/opencl/stream.h"
 
 #include <assert.h>
@@ -19,8 +18,8 @@ static const char *const KERNEL_NAMES[KERNEL_COUNT] = {
     [KERNEL_TEST_SAMPLER] = "test_sampler",
 };
 
-/* A wave is long enough that its launches and its last rays cost little, and a launch is far too short for a display's
- * watchdog. The pools take a quarter of the device's memory at most. */
+/* A wave is large enough that its launches and its last few rays cost little, while each launch stays far too short to
+ * trip a display's watchdog. The pools take a quarter of the device's memory at most. */
 struct chunk_size stream_wave_size(const struct device *device)
 {
     enum { MOST_PATHS = 1 << 26 };                           /* see ITEMS_PER_PATH_BITS */
@@ -83,6 +82,7 @@ void stream_record_status(struct wave_stream *stream, cl_int code)
 
 void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, size_t threads)
 {
+    assert(threads > 0);
     size_t group = kernel == KERNEL_GATHER ? GATHER_LANES : GROUP_SIZE, size = (threads + group - 1) / group * group;
     stream_record_status(stream, clSetKernelArg(stream->kernels[kernel], ARGUMENT_LAUNCH, sizeof launch, &launch));
     stream_record_status(

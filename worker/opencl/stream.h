@@ -1,5 +1,5 @@
-/* A command queue with a pool of paths, which runs one wave after another. A device has several, so that one
- * fills it while the others copy, or are down to their last few rays. */
+/* A stream is a command queue with a pool of paths, and runs one wave after another. A device has several, so that one
+ * keeps it busy while the others copy data or trace their last few rays. */
 #pragma once
 
 #include "kernels/opencl/wave.h"
@@ -21,14 +21,14 @@ enum kernel_id {
     KERNEL_COUNT
 };
 
-enum { USUAL_FRAGMENTS = 12 }; /* of a texel, in dense parts of a scene; buffers grow for more, with a stall */
+enum { USUAL_FRAGMENTS = 12 }; /* for each texel, in dense parts of a scene; with more, a wave stalls to grow buffers */
 
 struct wave_stream {
     const struct device_scene *scene;
     const struct fragment_cache *fragment_cache;
     const struct world *world;
     struct chunk_size limit; /* the most that a wave takes */
-    uint32_t tail_bounce;    /* from whose hits on the late stage takes over, or NONE */
+    uint32_t tail_bounce;    /* The tail kernel takes over from the hits of this bounce; NONE if never. */
     cl_command_queue queue;
     cl_kernel kernels[KERNEL_COUNT];
     cl_mem pool, counts, items, fragments, answer;
@@ -36,7 +36,7 @@ struct wave_stream {
     cl_int status; /* the first failure among the calls that make up a wave */
 };
 
-/* The waves that suit a device. */
+/* The size of the waves that suit a device. */
 struct chunk_size stream_wave_size(const struct device *device);
 
 /* Makes the queue, buffers and kernels for a world. The stream must be zeroed or idle. */
@@ -44,7 +44,7 @@ bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
                  const struct fragment_cache *fragment_cache, const struct world *world, struct error *error);
 void stream_free(struct wave_stream *stream);
 
-/* Enqueues one stage over at least `threads` work items. */
+/* Enqueues one kernel over at least `threads` work items. */
 void stream_run(struct wave_stream *stream, enum kernel_id kernel, struct launch launch, size_t threads);
 
 /* Keeps the result of an OpenCL call in `status`, if it is the first failure. */

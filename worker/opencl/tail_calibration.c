@@ -1,10 +1,11 @@
 #include "worker/opencl/tail_calibration.h"
 
-/* The smallest wave holds these. */
+/* These fit in the smallest wave of any device. */
 enum { CALIBRATION_TEXELS = LARGEST_PASS / LEAST_ITEM_PATHS, CALIBRATION_SAMPLES = 2 * FIRST_PASS };
 
-/* The late stage takes up to three times as long over a ray, so it gets one of the scene's paths in so many at most.
- * A wave in a small white room may have them all, so its bounces are bounded too, for a display's watchdog. */
+/* The tail kernel takes up to three times as long for a ray, so it gets at most one in TAIL_ODDS of the scene's paths.
+ * One wave in a small white room may hold all of those, so its bounces are bounded too, to keep clear of a display's
+ * watchdog. */
 enum { TAIL_ODDS = 100, MOST_TAIL_BOUNCES = 16 };
 
 bool tail_kernel_may_run(const struct settings *settings)
