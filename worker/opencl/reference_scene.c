@@ -57,7 +57,8 @@ static vec3 add_materials(struct scene *scene, uint32_t features)
     scene->surfaces = allocate(scene->surface_count = REFERENCE_SURFACES, sizeof *scene->surfaces);
     scene->materials = allocate(scene->material_count = REFERENCE_SURFACES, sizeof *scene->materials);
     for (uint32_t i = 0; i < REFERENCE_SURFACES; i++)
-        scene->surfaces[i] = (struct surface){.material = i, .flags = i == DOWN_TEXELS ? 0 : SURFACE_CASTS};
+        scene->surfaces[i] =
+            (struct surface){.material = i, .flags = SURFACE_SHOWN | (i == DOWN_TEXELS ? 0 : SURFACE_CASTS)};
     scene->materials[WEST_FLOOR].albedo = WEST_ALBEDO;
     scene->materials[EAST_FLOOR].albedo = EAST_ALBEDO;
     if (!(features & FEATURE_PASSABLE))
@@ -158,6 +159,7 @@ struct reference_scene *reference_scene_create(uint32_t features)
     add_texels(reference, lights_lux, add_sky(scene, features), pane_transmittance);
     scene->normals = allocate(scene->normal_count = scene->vertex_count, sizeof *scene->normals);
     lighting_build(scene, false, &world->lighting);
+    assert(((world->lighting.summary.features ^ features) & FEATURE_LIGHTS) == 0);
     world->lighting.summary.features = features;
     add_idle_tables(world);
     return reference;
