@@ -25,7 +25,7 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
     return shade_hit(world, (struct arrival){weighted, normal, hit, spawn, samples, wave.launch.bounce + 1});
 }
 
-/* `places` are in the next queues of lights and of paths. */
+/* Stores a hit's light and its two rays. `places` are their entries in the next queues of lights and of paths. */
 INLINE void put_shading(const struct world *world, struct wave wave, struct shading shading, uint32_t path,
                         uint2 places)
 {

@@ -1,9 +1,9 @@
-/* Takes paths through all their late bounces in one launch. Few are left by then, and a launch for each stage would
- * leave the device mostly idle. Each warp runs the stages by itself, on a part of the queues that is its own. */
+/* The tail kernel takes paths through all their remaining bounces in one launch. Few are left by then, and a launch for
+ * each stage would leave the device mostly idle. Each warp shades and traces its own slice of the queues. */
 #include "kernels/opencl/shade.cl"
 #include "kernels/opencl/trace.cl"
 
-enum { LEAST_SLICE = 8 * LANES }; /* entries */
+enum { LEAST_SLICE = 8 * LANES }; /* entries of a queue */
 
 /* Shades the paths' entries [first, end), and returns where the next queues end, which also begin at `first`. */
 INLINE uint2 shade_slice(const struct traversal *traversal, const struct world *world, struct wave wave,
@@ -35,7 +35,7 @@ INLINE void trace_slice(const struct traversal *traversal, const struct world *w
     warp_barrier();
 }
 
-/* Begins with the hits of `step.bounce`. */
+/* Begins by shading the hits of `launch.bounce`. */
 KERNEL(trace_tail, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;

@@ -36,7 +36,7 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
         rays.attenuated[place] = entry;
 }
 
-/* A path's first ray starts from its texel's entry points. It is never a shadow ray, so those need no such check. */
+/* A path's first ray starts from its texel's entry points. It is always traced for its closest hit. */
 INLINE struct bvh_state fetch_ray(const struct traversal *traversal, const struct world *world, struct wave wave,
                                   struct ray_queue rays, uint32_t entry, int32_t *stack, enum ray_query query)
 {

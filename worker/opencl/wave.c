@@ -5,7 +5,7 @@
 
 #include "kernels/path.h"
 
-/* Stages over a queue run on just enough threads to fill the device, since only it knows how long the queue is. */
+/* Only the device knows how long a queue is, so a kernel over one runs on just enough threads to fill the device. */
 static void run_over_queue(struct wave_stream *stream, enum kernel_id kernel, struct launch launch)
 {
     enum { GROUPS_PER_UNIT = 16 };
@@ -27,7 +27,7 @@ static void trace_shadows(struct wave_stream *stream, struct launch launch, enum
     run_on(stream, KERNEL_ATTENUATE, launch, queue);
 }
 
-/* The rays that leave the paths' points number `step.bounce`. */
+/* Traces the rays that leave the paths' vertices at `launch.bounce`, and shades their hits. */
 static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
 {
     struct bounce_plan plan = plan_bounce(stream->world, launch.bounce);
@@ -45,7 +45,8 @@ static void enqueue_bounce(struct wave_stream *stream, struct launch launch)
         trace_shadows(stream, launch, QUEUE_PATHS);
 }
 
-/* The whole wave. Only the device knows when its queues are empty, so each bounce up to the late one is enqueued. */
+/* Enqueues every kernel of a wave. The host does not know when the queues run empty, so it enqueues each bounce up to
+ * the one where the tail kernel takes over. */
 static void enqueue_paths(struct wave_stream *stream, struct launch launch, uint32_t term_count)
 {
     size_t paths = (size_t)launch.item_count * launch.sample_count;
@@ -70,7 +71,7 @@ static void download(struct wave_stream *stream, cl_mem buffer, void *data, size
     stream_record_status(stream, clEnqueueReadBuffer(stream->queue, buffer, CL_FALSE, 0, size, data, 0, NULL, done));
 }
 
-/* The wave before keeps the old buffer alive for as long as it needs it. */
+/* Grows the buffer of fragments. OpenCL keeps the old one alive while an earlier wave still uses it. */
 static bool fit_fragments(struct wave_stream *stream, size_t count, struct error *error)
 {
     if (count <= stream->fragment_capacity)
