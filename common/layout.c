@@ -1,5 +1,7 @@
 #include "common/layout.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/pinned.h"
@@ -48,6 +50,7 @@ static void bin_triangles(struct layout *layout, const size_t *first_tiles)
 {
     for (size_t i = 0; i < layout->uv_triangle_count; i++) {
         const struct uv_triangle *uv_triangle = &layout->uv_triangles[i];
+        assert(uv_triangle->page < layout->page_count);
         struct page page = layout->pages[uv_triangle->page];
         struct texel_box box = uv_triangle_box(uv_triangle, page, 0);
         for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++) {
@@ -100,6 +103,7 @@ static void number_texels(struct layout *layout)
 
 void layout_find_texels(struct layout *layout)
 {
+    assert(!layout->tile_count && !layout->tile_triangles);
     size_t *first_tiles = make_tiles(layout);
     bin_triangles(layout, first_tiles);
     for (size_t i = 0; i < layout->tile_count; i++) {

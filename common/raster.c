@@ -1,5 +1,6 @@
 /* The conservative rasteriser, which clips UV triangles to texels. It works in doubles, relative to the tile's
  * corner. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/layout.h"
@@ -252,6 +253,7 @@ static void rasterise_tile(struct rasteriser *rasteriser, const struct layout *l
 
 void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index)
 {
+    assert(index < layout->tile_count);
     const struct tile *tile = &layout->tiles[index];
     struct rasteriser rasteriser = {.raster = raster, .coverage_only = true};
     rasterise_tile(&rasteriser, layout, tile);
@@ -264,6 +266,7 @@ void raster_texel_positions(struct raster *raster, const struct layout *layout, 
 
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index)
 {
+    assert(index < layout->tile_count);
     const struct tile *tile = &layout->tiles[index];
     struct rasteriser rasteriser = {.raster = raster};
     rasterise_tile(&rasteriser, layout, tile);

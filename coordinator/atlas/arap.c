@@ -1,6 +1,8 @@
 /* As-rigid-as-possible (ARAP) parameterisation, after Liu et al. 2008, "A Local/Global Approach to Mesh
  * Parameterization". Unlike the paper, it gets the first rotations by unfolding one face after another instead of from
  * a conformal map, so one factorisation serves all iterations. */
+#include <assert.h>
+
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
 #include "coordinator/atlas/sparse.h"
@@ -99,6 +101,7 @@ static void initial_rotations(const struct patch *patch, struct flat_face *flats
             }
         }
     }
+    assert(count <= patch->face_count);
     free(queue);
 }
 

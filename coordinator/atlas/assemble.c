@@ -1,4 +1,6 @@
 /* Turns a packed plan into the triangles, unwraps and placements of an atlas. */
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -44,6 +46,7 @@ static uint32_t bin_of(const struct variant_assembly *assembly, uint32_t chart)
 /* Transforms a generated triangle's UVs from its chart's space to its bin's. */
 static void move_to_bin(const struct variant_assembly *assembly, struct chart_triangle *chart_triangle)
 {
+    assert(assembly->variant->kind != VARIANT_AUTHORED);
     const struct uv_variant *variant = assembly->variant;
     const struct texel_fit *fit = &variant->fits[chart_triangle->chart];
     bool alone = variant->kind == VARIANT_SINGLE;
@@ -87,6 +90,7 @@ static uint32_t *order_triangles(const struct variant_assembly *assembly)
 /* Returns the run for the triangle at `index`, and starts a new one if the primitive or the bin has changed. */
 static struct triangle_run *run_for(struct variant_assembly *assembly, uint32_t index, uint32_t triangle, uint32_t bin)
 {
+    assert(triangle < assembly->variant->mesh->surface.face_count);
     struct triangle_run *last = assembly->run_count ? &assembly->runs[assembly->run_count - 1] : NULL;
     uint32_t primitive = last && last->bin == bin ? last->primitive : 0;
     while (triangle >= assembly->variant->mesh->first_triangles[primitive + 1])
@@ -193,6 +197,7 @@ void plan_assemble_atlas(const struct atlas_plan *plan, struct atlas *atlas)
             positions += variant->bitmap_count;
             atlas->triangle_count += uv_variant_charts(variant)->triangle_count;
         }
+    assert(positions == plan->packing.positions + plan->bitmap_count);
     struct chart_triangle *triangles = atlas->triangles = allocate(atlas->triangle_count, sizeof *atlas->triangles);
     for (size_t i = 0; i < count; i++) {
         assemblies[i].triangles = triangles;

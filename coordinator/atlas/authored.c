@@ -1,4 +1,6 @@
 /* Decides whether a mesh's authored lightmap UVs can be used, and at what size. */
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/welded_mesh.h"
@@ -287,6 +289,7 @@ void mesh_read_uvs(struct welded_mesh *mesh)
 
 struct uv_check mesh_check_uvs(const struct welded_mesh *mesh, double density, uint32_t max_side)
 {
+    assert(mesh->authored.chart_set.chart_count == 1 && mesh->object_count > 0);
     const struct authored_uvs *authored = &mesh->authored;
     if (authored->problem)
         return (struct uv_check){1, authored->problem};

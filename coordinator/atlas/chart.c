@@ -1,5 +1,7 @@
 #include "coordinator/atlas/chart.h"
 
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 
@@ -19,10 +21,12 @@ double chart_triangle_area(const struct chart_triangle *chart_triangle)
 
 void chart_set_gather(struct chart_set *chart_set, size_t number_count)
 {
+    assert(!chart_set->chart_count);
     uint32_t *numbers = allocate(chart_set->triangle_count, sizeof *numbers);
     for (size_t i = 0; i < chart_set->triangle_count; i++)
         numbers[i] = chart_set->triangles[i].chart;
     struct buckets order = buckets_sort(numbers, chart_set->triangle_count, number_count);
+    assert(order.starts[number_count] == chart_set->triangle_count);
     struct chart_triangle *sorted = allocate(chart_set->triangle_count, sizeof *sorted);
     for (size_t number = 0; number < number_count; number++) {
         struct chart chart = {order.starts[number], order.starts[number + 1] - order.starts[number], bounds_empty(), 0};
@@ -61,6 +65,7 @@ static double scale_to(uint32_t texels, double length)
 
 struct texel_fit texel_fit_of(struct bounds2 bounds, point scale, uint32_t max_side)
 {
+    assert(max_side >= 1);
     point size = bounds_size(bounds), wanted = point_scaled(size, scale);
     uint32_t width = whole_texels(creal(wanted), max_side), height = whole_texels(cimag(wanted), max_side);
     return (struct texel_fit){width, height, bounds.low,

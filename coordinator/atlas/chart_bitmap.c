@@ -1,5 +1,6 @@
 #include "coordinator/atlas/chart_bitmap.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -52,6 +53,7 @@ static bool is_deep(const uint8_t *texel, ptrdiff_t down, uint32_t depth)
 static struct oriented_bitmap read_spans(const uint8_t *first, uint32_t width, uint32_t height, ptrdiff_t right,
                                          ptrdiff_t down, uint32_t depth)
 {
+    assert(depth >= 1 && depth <= height);
     struct oriented_bitmap oriented = {.width = width, .height = height + 1 - depth};
     for (uint32_t y = 0; y < oriented.height; y++)
         for (uint32_t x = 0; x < width; x++) {
@@ -103,6 +105,7 @@ struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles
                                           const struct texel_fit *fit, uint32_t padding)
 {
     uint32_t width = fit->width + padding, height = fit->height + padding;
+    assert(width <= UINT16_MAX && height <= UINT16_MAX);
     uint8_t *mask = allocate(width, height);
     if (fit->width == 1 || fit->height == 1)
         memset(mask, 1, (size_t)width * height);

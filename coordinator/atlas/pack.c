@@ -2,6 +2,7 @@
  * are stacked into one tall strip. Each row is a list of its free spans, so a search costs no more on a wider page. */
 #include "coordinator/atlas/pack.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/grouping.h"
@@ -76,6 +77,7 @@ static void occupy(struct page_strip *strip, uint32_t y, uint32_t x, uint32_t wi
 {
     struct strip_row *row = &strip->rows[y];
     uint32_t at = gap_reaching(row, x + width), kept = 0;
+    assert(at < row->count && row->gaps[at].start <= x);
     struct free_span old = row->gaps[at], rest[2];
     if (x - old.start >= strip->narrowest)
         rest[kept++] = (struct free_span){old.start, x};
@@ -272,9 +274,11 @@ static void copy_positions(const struct pack_items *items, const struct pack_pos
 
 struct packing pack(const struct chart_bitmap *bitmaps, size_t count, uint32_t side)
 {
+    assert(side <= UINT16_MAX);
     struct pack_position *positions = allocate(count, sizeof *positions);
     struct pack_items items = items_of(bitmaps, count, &(struct packing){.positions = positions});
     struct packing packing = pack_at_size(&items, (struct page){side, side}, NONE);
+    assert(packing.page_count || !count);
     copy_positions(&items, packing.positions, 0, positions);
     free(packing.positions);
     free(items.order);
@@ -304,6 +308,7 @@ struct pack_trials {
 /* Chooses page widths near that of a square page, but none so narrow that the page would be too tall. */
 static void plan_trials(struct pack_trials *trials, uint32_t side, uint32_t alignment, double cost_to_beat)
 {
+    assert(trials->count <= 1);
     const struct pack_items *items = &trials->items;
     size_t wanted = (size_t)min_double(max_double((double)TRIAL_BUDGET / items->count, FEWEST_TRIALS), MAX_TRIALS);
     double spread = 1.1 + 0.02 * wanted, square_side = sqrt(items->area / 0.9);

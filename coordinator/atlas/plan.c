@@ -1,5 +1,7 @@
 #include "coordinator/atlas/plan.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/parallel.h"
 
@@ -78,6 +80,7 @@ static void make_variants(void *context, size_t first, size_t end)
             size_t count = (kept ? mesh->object_count : mesh_plan->first_kept) - done;
             struct uv_variant variant =
                 uv_variant_create(mesh, kept, mesh->objects + done, mesh_plan->densities + done, count, plan->options);
+            assert(variant.object_count >= 1 && variant.object_count <= count);
             APPEND(mesh_plan->variants, mesh_plan->variant_count, variant);
             done += variant.object_count;
         }
@@ -93,6 +96,7 @@ static void collect_bitmaps(struct atlas_plan *plan, const struct mesh_plan *mes
 
 bool plan_make(struct atlas_plan *plan, double max_texels)
 {
+    assert(!plan->mesh_plans && !plan->bitmaps);
     plan->texels = meshes_area(plan->meshes) * plan->density * plan->density;
     if (!(plan->texels <= max_texels))
         return false;

@@ -1,5 +1,7 @@
 #include "coordinator/atlas/polygon.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 /* A new vertex on an edge. */
@@ -16,6 +18,7 @@ static uint64_t edge_of(uint32_t a, uint32_t b)
 
 static struct edge_split *slot_for(const struct edge_splits *splits, uint64_t edge)
 {
+    assert(splits->count < splits->slot_count);
     size_t slot = (edge * 0x9e3779b97f4a7c15u >> 32) * splits->slot_count >> 32;
     while (splits->slots[slot].edge && splits->slots[slot].edge != edge)
         slot = (slot + 1) % splits->slot_count;

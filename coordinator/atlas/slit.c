@@ -1,5 +1,7 @@
 /* Cuts tubes and handles open into a disc along shortest paths, after Erickson and Whittlesey 2005, "Greedy Optimal
  * Homotopy and Homology Generators". The whole boundary takes the place of their base point. */
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/patch.h"
@@ -27,6 +29,7 @@ static void push(struct key_heap *queue, uint64_t key)
 
 static uint64_t pop(struct key_heap *queue)
 {
+    assert(queue->count > 0);
     uint64_t top = queue->keys[0], last = queue->keys[--queue->count];
     size_t at = 0;
     for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
@@ -73,6 +76,7 @@ static uint32_t find_shortest_paths(const struct patch *patch, struct shortest_p
 
 static void cut_edge(uint32_t *twins, uint32_t half_edge)
 {
+    assert(twins[half_edge] != NONE && twins[twins[half_edge]] == half_edge);
     twins[twins[half_edge]] = NONE;
     twins[half_edge] = NONE;
 }

@@ -2,6 +2,8 @@
  * (Liu 1990). */
 #include "coordinator/atlas/sparse.h"
 
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 
@@ -159,6 +161,7 @@ static void factorise(const struct sparse_graph *graph, struct cholesky *factors
 struct cholesky cholesky_create(const struct weighted_edge *edges, uint32_t edge_count, const vec3 *ordering_hints,
                                 uint32_t count)
 {
+    assert(count > 0);
     uint32_t end_count = 2 * edge_count, *keys = allocate(end_count, sizeof *keys);
     for (uint32_t i = 0; i < end_count; i++)
         keys[i] = edges[i / 2].ends[i % 2];

@@ -1,4 +1,5 @@
 /* Splits a patch that cannot be flattened, along the cut that removes the most bending for its length. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -177,6 +178,7 @@ static bool is_cut(const uint8_t *labels, uint32_t count)
 
 void patch_split(const struct patch *patch, uint32_t along, struct patch_list *parts)
 {
+    assert(patch->face_count > 1);
     uint32_t count = patch->face_count;
     struct patch_splitter splitter = {.patch = patch,
                                       .area_fractions = allocate(count, sizeof(float)),

@@ -1,5 +1,7 @@
 /* Generates charts from the top down: each smooth region is flattened whole if it can be, and is otherwise split and
  * tried again. */
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -152,6 +154,7 @@ static struct unwrap_round next_round(struct unwrap_round *round)
         for (size_t i = 0; i < task->done.triangle_count; i++) {
             struct chart_triangle chart_triangle = task->done.triangles[i];
             chart_triangle.chart += all->chart_count;
+            assert(chart_triangle.triangle < all->triangle_count);
             all->triangles[chart_triangle.triangle] = chart_triangle;
         }
         all->chart_count += task->done.chart_count;
@@ -222,6 +225,7 @@ void meshes_unwrap(struct welded_mesh **meshes, size_t count, double density)
 {
     struct unwrap_round round = {.tasks = allocate(count, sizeof *round.tasks), .count = count};
     for (size_t i = 0; i < count; i++) {
+        assert(meshes[i]->object_count > 0 && !meshes[i]->generated.triangles);
         round.tasks[i].mesh = meshes[i];
         meshes[i]->surface.texel = 1 / (density * meshes[i]->objects[meshes[i]->object_count - 1].scale);
     }

@@ -1,5 +1,7 @@
 #include "coordinator/atlas/unwrapped_scene.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 
 static void place_texels(void *context, size_t first, size_t end)
@@ -9,6 +11,7 @@ static void place_texels(void *context, size_t first, size_t end)
     for (size_t index = first; index < end; index++) {
         const struct tile *tile = &unwrapped->layout.tiles[index];
         raster_texel_positions(&raster, &unwrapped->layout, index);
+        assert(raster.texel_count == tile->texel_count);
         for (uint32_t i = 0; i < raster.texel_count; i++)
             unwrapped->places[tile->first_texel + i] =
                 (struct texel_place){tile->page, raster.texels[i].x, raster.texels[i].y};

@@ -1,5 +1,7 @@
 #include "coordinator/atlas/uv_variant.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/parallel.h"
 
@@ -82,6 +84,7 @@ static void pack_subatlases(struct uv_variant *variant, uint32_t max_side)
 
 point uv_variant_subatlas_size(const struct uv_variant *variant, size_t subatlas)
 {
+    assert(variant->kind != VARIANT_SINGLE && subatlas < variant->subatlas_count);
     if (variant->kind == VARIANT_AUTHORED)
         return point_at(variant->fits[subatlas].width, variant->fits[subatlas].height);
     struct page page = variant->subatlases.pages[subatlas];
@@ -138,6 +141,7 @@ static size_t count_sharing_objects(const struct welded_mesh *mesh, const double
 struct uv_variant uv_variant_create(const struct welded_mesh *mesh, bool kept, const struct atlas_object *objects,
                                     const double *densities, size_t count, struct pack_options options)
 {
+    assert(count > 0 && !(densities[0] > densities[count - 1]));
     uint32_t max_side = options.side - options.padding;
     struct uv_variant variant = {.mesh = mesh, .objects = objects, .subatlas_padding = options.padding};
     variant.object_count = kept ? count : count_sharing_objects(mesh, densities, count, options.padding);

@@ -1,5 +1,6 @@
 /* Finds the thin walls that cross each mesh. Objects that walls cross in different ways get separate copies of their
  * mesh. */
+#include <assert.h>
 #include <xxhash.h>
 
 #include "common/grouping.h"
@@ -74,6 +75,7 @@ static struct wall_crossings crossings_of(const struct wall_crossing_search *sea
 
 vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t triangle, uint32_t corner)
 {
+    assert(corner < 3 && crossings->first_triangle + triangle < crossings->scene->triangle_count);
     const uint32_t *corners = crossings->scene->triangles[crossings->first_triangle + triangle].corners;
     return crossings->scene->positions[corners[crossings->mirrored ? (3 - corner) % 3 : corner]];
 }

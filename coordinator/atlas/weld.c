@@ -1,4 +1,5 @@
 /* Welds a mesh's primitives into one surface, and pairs the half-edges across which its lighting is smooth. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/grouping.h"
@@ -96,6 +97,7 @@ void mesh_weld(struct welded_mesh *mesh)
                             extent > 0 ? WELD_STEPS / (double)extent : 0};
     for (uint32_t i = 0; i < mesh->primitive_count; i++)
         weld_primitive(&welder, mesh, i);
+    assert(mesh->surface.point_count <= max_points);
     free(welder.slots);
 }
 
@@ -265,6 +267,7 @@ static void break_creases(struct patch *surface, const vec3 *normals)
 
 void mesh_find_twins(struct welded_mesh *mesh)
 {
+    assert(!mesh->surface.twins);
     vec3 *normals = corner_normals(mesh);
     find_twins(&mesh->surface, normals);
     break_creases(&mesh->surface, normals);

@@ -1,5 +1,6 @@
 #include "coordinator/job/keys.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -85,6 +86,7 @@ static char *list_names(const char *const *names, size_t stride)
 static size_t edit_distance(const char *typed, const char *known)
 {
     size_t row[LONGEST_KEY + 1], length = strlen(known);
+    assert(length <= LONGEST_KEY);
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *typed; typed++) {
@@ -220,6 +222,7 @@ static json_t *read_words(const struct key_path *location, const struct job_key 
         json_decref(read_word(listed ? &item : location, key, &word));
         if (word == NONE)
             return NULL;
+        assert(word < 32);
         *field |= 1u << word;
     }
     json_t *checked = json_array();
@@ -296,6 +299,7 @@ static json_t *read_map(const struct key_path *location, const struct job_key *k
 
 static json_t *read_list(const struct key_path *location, const struct job_key *key, char *holder)
 {
+    assert(key->keys && key->keys->size);
     if (!json_is_array(location->value) && !is_blank(location->value))
         return want(location, text_format("a list, with a dash before each item"));
     size_t count = json_array_size(location->value), size = key->keys->size;

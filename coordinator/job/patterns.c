@@ -2,6 +2,7 @@
  * candidates, which fnmatch then confirms. */
 #include "coordinator/job/patterns.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -35,6 +36,7 @@ static uint32_t find_child(const struct patterns *patterns, uint32_t parent, uin
 
 static uint32_t add_child(struct patterns *patterns, uint32_t parent, uint32_t token)
 {
+    assert(parent < patterns->node_count);
     struct trie_node child = {token, .next_sibling = patterns->nodes[parent].first_child};
     APPEND(patterns->nodes, patterns->node_count, child);
     return patterns->nodes[parent].first_child = patterns->node_count - 1;

@@ -1,5 +1,7 @@
 #include "coordinator/job/schema.h"
 
+#include <assert.h>
+
 #define OPTIONAL .required = false
 #define REQUIRED .required = true
 #define RANGE(from, to) .low = (from), .high = (to)
@@ -47,6 +49,7 @@ enum { RECT = 1 << LIGHT_RECT, DISC = 1 << LIGHT_DISC };
 
 bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error)
 {
+    assert(type <= LIGHT_DISC);
     const struct {
         const char *name;
         bool given;

@@ -1,7 +1,7 @@
 #include "common/memory.h"
 #include "tests/atlas/rig.h"
 
-/* Whether every corner of the instance's pieces has the UV that the mesh gives that place. */
+/* Returns whether every corner of the instance's chart triangles has the UV that the mesh has at that point. */
 static bool is_kept(const struct rig *rig, uint32_t instance)
 {
     const struct atlas *atlas = &rig->atlas;

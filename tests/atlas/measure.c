@@ -1,4 +1,4 @@
-/* The rig's measurements. */
+/* Measures the layouts that the rig builds. */
 #include "common/memory.h"
 #include "tests/atlas/rig.h"
 
@@ -68,7 +68,8 @@ void rig_build(struct rig *rig)
         REQUIRE(rig->atlas.placements[i - 1].instance <= rig->atlas.placements[i].instance);
 }
 
-/* Whether a square that reaches this far from a point meets the facet's edges or its inside, given their boxes meet. */
+/* Returns whether a square of half-width `reach` about a point overlaps the triangle, given that their boxes
+ * overlap. */
 static bool touches(const struct uv_triangle *uv_triangle, double x, double y, double reach)
 {
     double facing = uv_triangle_area(uv_triangle) > 0 ? 1 : -1;
@@ -106,7 +107,7 @@ static size_t claim(struct lattice *lattice, const struct uv_triangle *uv_triang
     return clashes;
 }
 
-/* With no reach, each facet is its own owner. */
+/* If `reach` is 0, each triangle counts as its own owner. */
 size_t rig_count_shared(const struct rig *rig, double step, double reach)
 {
     size_t clashes = 0;

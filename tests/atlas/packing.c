@@ -115,7 +115,7 @@ static bool is_near(vec3 a, vec3 b)
     return length3(minus(a, b)) < 1e-4f;
 }
 
-/* Edges of pieces that no other piece runs back along. A closed mesh has none, unless it has T-junctions. */
+/* Counts the triangles' edges that have no opposite edge. A closed mesh has none, unless it has T-junctions. */
 static size_t count_open_edges(const struct rig *rig)
 {
     size_t count = 3 * rig->layout.uv_triangle_count, open = 0;

@@ -35,7 +35,7 @@ static size_t count_flipped(const struct rig *rig)
     return count;
 }
 
-/* Places the mesh in hand once, builds, and returns the number of charts. */
+/* Places the current mesh once, builds, and returns the number of charts. */
 static uint32_t unwrap(struct rig *rig)
 {
     rig_place(rig, splat(1));
@@ -89,7 +89,7 @@ TEST(atlas, charts_break_at_hard_edges_that_can_be_seen)
     CHECK(charts_of_column(12, true) == 1);
     CHECK(charts_of_column(12, false) == 12);
     CHECK(charts_of_column(32, false) == 32);
-    CHECK(charts_of_column(110, false) == 1); /* facets narrower than a texel */
+    CHECK(charts_of_column(110, false) == 1); /* faces narrower than a texel */
     CHECK(charts_of_column(4, true) == 4);    /* right angles, whatever the normals say */
 }
 

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-/* Changed bytes seldom leave JSON readable, so most changes to it are to its values. */
+/* Random bytes seldom leave JSON parseable, so most mutations of it change its values instead. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     char *text = seed % 4 ? spoil_json((struct bytes){data, size}, (unsigned short[]){0, seed, seed >> 16}) : NULL;

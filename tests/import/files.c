@@ -10,7 +10,7 @@
 
 static const uint32_t red = 0xff0000ff;
 
-/* A triangle's positions, and then what is no business of the scene's. */
+/* A triangle's positions, followed by private bytes that the scene does not use. */
 static const struct {
     float positions[9];
     char rest[sizeof SECRET];

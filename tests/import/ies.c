@@ -19,7 +19,7 @@ static const struct imported *import_table(int vertical, int horizontal, const c
     return it;
 }
 
-/* At the nearest place on the grid. */
+/* Returns the value at the nearest point of the grid. */
 static float candela(const struct imported *it, double down, double round)
 {
     struct profile grid = it->scene.lights[0].profile;

@@ -31,13 +31,13 @@ const char *write_png(const char *name, uint32_t width, uint32_t height, const u
 /* The text of an FBX with these lines of global settings, and one mesh, "Slab", with these lines of geometry. */
 const char *fbx_with_mesh(const char *settings, const char *geometry);
 
-/* `keys` are the job's lines after its scene. Importing ends the test on a refusal, and trying does not. */
+/* `keys` are the job's lines after its scene. On a refusal import_* ends the test, and try_* does not. */
 const struct imported *try_file(const char *name, const char *keys);
 const struct imported *try_sketch(const struct sketch *sketch, const char *keys);
 const struct imported *import_file(const char *name, const char *keys);
 const struct imported *import_sketch(const struct sketch *sketch, const char *keys);
 
-/* Of the first instance with this name. */
+/* These look up the first instance with this name. */
 const struct instance *instance_named(const struct imported *imported, const char *name); /* or NULL */
 const struct surface *surface_named(const struct imported *imported, const char *name);
 const struct material *material_at(const struct imported *imported, const char *name);

@@ -81,7 +81,7 @@ TEST(import, meshopt_filters_of_unit_vectors)
         struct elements elements;
         struct error error;
         REQUIRE(accessor_read(&import_sketch(sketch, "")->document, accessor, &elements, &error));
-        for (size_t i = 0; i < COUNT_OF(units); i++) /* A rotation is the same with its signs turned. */
+        for (size_t i = 0; i < COUNT_OF(units); i++) /* A quaternion and its negative are the same rotation. */
             CHECK_NEAR(elements_value(&elements, i / 4, i % 4), quaternion && i < 4 ? -units[i] : units[i], 1e-3);
         free(elements.bytes.data);
     }

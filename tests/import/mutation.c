@@ -1,4 +1,4 @@
-/* The fuzzers' seeds, whole and then spoilt at random. Most telling under the sanitizers. */
+/* Feeds the readers the fuzzers' seeds, whole and then damaged at random. It finds most under the sanitizers. */
 #include <string.h>
 
 #include "common/embed.h"

@@ -1,5 +1,5 @@
-/* Feeds any bytes to a reader. Each is false if the reader breaks its promises: to refuse with a message, or to give
- * something that the later stages can trust. Fuzzers and the suite both use them. */
+/* Feeds any bytes to a reader, for both the fuzzers and the suite. Each function returns false unless the reader
+ * either refuses with a message or gives a result that the later stages can trust. */
 #pragma once
 
 #include "coordinator/import/flat/flatten.h"

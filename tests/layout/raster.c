@@ -2,7 +2,7 @@
 #include "common/memory.h"
 #include "tests/support/test.h"
 
-/* Facet i is the whole of triangle i. */
+/* UV triangle i is the whole of the scene's triangle i. */
 static void add_uv_triangle(struct layout *layout, uint32_t chart, vec2 a, vec2 b, vec2 c)
 {
     if (!layout->page_count)

@@ -1,5 +1,6 @@
 #include "coordinator/import/flat/ies.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -174,6 +175,7 @@ struct lerp_position {
 /* Finds the two angles to interpolate between, clamped to the list's ends. */
 static struct lerp_position locate(struct ies_angles angles, double angle)
 {
+    assert(angles.count > 0);
     uint32_t after = 0;
     for (uint32_t last = angles.count - 1; after < last;) {
         uint32_t middle = (after + last) / 2;
@@ -242,6 +244,7 @@ static double value_towards(const struct ies *ies, double off, double round)
 
 void ies_resample(const struct ies *ies, struct profile grid, float *values)
 {
+    assert(grid.rows >= 2 && grid.columns >= 1);
     for (uint32_t row = 0; row < grid.rows; row++)
         for (uint32_t column = 0; column < grid.columns; column++) {
             double candela =

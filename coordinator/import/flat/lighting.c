@@ -1,4 +1,5 @@
 /* Adds the lamps, sky and probes to the flat scene. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/file.h"
@@ -20,8 +21,9 @@ struct light_file {
 static struct light_file *light_file_of(const struct job *job, struct light_file *light_files, const char *path)
 {
     size_t i = 0;
-    while (job->files[i] != path)
+    while (i < job->file_count && job->files[i] != path)
         i++;
+    assert(i < job->file_count);
     return &light_files[i];
 }
 

@@ -1,4 +1,5 @@
 /* Decodes the images that the bake needs, and no others. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -41,6 +42,7 @@ bool material_table_want_image(struct material_table *table, const json_t *textu
                     "give the material's colour in `materials`",
                     document->path, user, gltf_text(json, "uri", ""));
     if (*known == NONE) {
+        assert(table->image_count < 2 * gltf_count(document, "images"));
         *known = table->image_count;
         char *name = text_format("%s: image %u ('%s') of material '%s'", document->path, source,
                                  gltf_text(json, "name", ""), user);
@@ -105,6 +107,7 @@ static void copy_pixels(void *context, size_t first, size_t end)
 
 bool material_table_decode_images(struct material_table *table, struct scene *scene, struct error *error)
 {
+    assert(!scene->pixels);
     uint64_t total = 0;
     struct table_image *end = table->images + table->image_count;
     for (struct table_image *image = table->images; image < end; image++) {

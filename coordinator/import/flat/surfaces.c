@@ -1,5 +1,6 @@
 /* Builds the flat scene's geometry and materials. Its bytes are hashed, so they must depend only on what affects the
  * light. */
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 

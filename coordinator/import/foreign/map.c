@@ -1,5 +1,6 @@
 #include "coordinator/import/foreign/map.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { LONGEST_RESAMPLED = 4096 }; /* pixels a side, unless one of the images is larger already */
@@ -115,6 +116,7 @@ static size_t *sample_axis(struct map_axis merged, size_t count, struct map_axis
 struct rgba_image maps_merge(const struct conversion *conversion, size_t material, const struct foreign_map maps[2],
                              struct rgba_image images[2], struct map_axis axes[2])
 {
+    assert(maps[1].name);
     isolate_opacity(&maps[1], maps[0].name && strcmp(maps[0].name, maps[1].name) == 0, &images[1]);
     const uint32_t sizes[2][2] = {{images[0].width, images[0].height}, {images[1].width, images[1].height}};
     size_t counts[2], *samples[2][2];

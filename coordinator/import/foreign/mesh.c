@@ -1,4 +1,5 @@
 /* Converts one of assimp's meshes to a glTF primitive. */
+#include <assert.h>
 #include <string.h>
 
 #include "coordinator/import/foreign/conversion.h"
@@ -64,6 +65,7 @@ struct vertex_streams {
 
 static void add_attribute(struct vertex_streams *vertices, const char *name, void *values, size_t width)
 {
+    assert(vertices->attribute_count < COUNT_OF(vertices->attributes));
     vertices->attributes[vertices->attribute_count++] = (struct vertex_stream){name, values, width};
 }
 

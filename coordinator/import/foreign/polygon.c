@@ -1,5 +1,6 @@
 #include "coordinator/import/foreign/polygon.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -94,6 +95,7 @@ static bool is_degenerate(const struct corner_ring *ring, uint32_t tip)
 /* Returns the corner after it. */
 static uint32_t unlink_corner(struct corner_ring *ring, uint32_t corner)
 {
+    assert(ring->count > 2);
     ring->next[ring->previous[corner]] = ring->next[corner];
     ring->previous[ring->next[corner]] = ring->previous[corner];
     ring->count--;
@@ -154,6 +156,7 @@ static double fraction_wrong(const point *points, size_t count, const struct tri
 
 void polygon_retriangulate(const vec3 *corners, size_t count, struct triangulation *triangles)
 {
+    assert(count >= 3 && triangles->count <= count - 2);
     double non_planarity;
     point *points = project(corners, count, &non_planarity);
     double wrong = fraction_wrong(points, count, triangles);

@@ -1,6 +1,7 @@
 /* Writes a document as a .glb. load/container.c reads one. */
 #include "coordinator/import/gltf/gltf.h"
 
+#include <assert.h>
 #include <string.h>
 
 static size_t chunk_size(size_t content)
@@ -10,6 +11,7 @@ static size_t chunk_size(size_t content)
 
 static unsigned char *put_chunk(unsigned char *at, const char type[4], const void *data, size_t size, int padding)
 {
+    assert(size > 0);
     uint32_t padded = chunk_size(size) - GLB_CHUNK_HEADER_SIZE;
     at = mempcpy(mempcpy(mempcpy(at, &padded, 4), type, 4), data, size);
     memset(at, padding, padded - size);

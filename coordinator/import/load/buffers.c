@@ -1,5 +1,6 @@
 /* Gathers a scene's buffers and images into one buffer. bufferViews keep their indices, since any extension may
  * refer to them. */
+#include <assert.h>
 #include <string.h>
 
 #include "coordinator/import/gltf/rgba_image.h"
@@ -49,6 +50,7 @@ static bool move_view(const struct loader *loader, size_t index, const struct by
 bool buffers_gather(struct loader *loader)
 {
     struct document *document = loader->document;
+    assert(!document->binary.size);
     size_t count = gltf_count(document, "buffers");
     struct byte_range *spans = allocate(count, sizeof *spans);
     bool gathered = true;

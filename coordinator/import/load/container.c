@@ -1,4 +1,5 @@
 /* Parses glTF's two containers: plain JSON, and the chunks of a .glb. */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -6,6 +7,7 @@
 
 static uint32_t word_at(struct bytes file, size_t offset)
 {
+    assert(offset + sizeof(uint32_t) <= file.size);
     uint32_t word;
     memcpy(&word, file.data + offset, sizeof word);
     return word;

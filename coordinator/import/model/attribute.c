@@ -1,5 +1,6 @@
 #include "coordinator/import/model/attribute.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "coordinator/import/gltf/gltf.h"
@@ -37,6 +38,7 @@ json_int_t attribute_append_like(const struct document *input, json_int_t source
 
 struct elements elements_gather(const struct elements *from, const uint32_t *indices, size_t stride, size_t count)
 {
+    assert(stride % sizeof *indices == 0);
     size_t size = from->width * component_size(from->component_type);
     struct elements result = *from;
     result.count = count;

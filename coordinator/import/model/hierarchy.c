@@ -1,9 +1,11 @@
 #include "coordinator/import/model/hierarchy.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct node *hierarchy_node(const struct hierarchy *hierarchy, const json_t *index)
 {
+    assert((size_t)json_integer_value(index) < hierarchy->count);
     return &hierarchy->nodes[json_integer_value(index)];
 }
 
@@ -137,5 +139,6 @@ void hierarchy_match(struct hierarchy *hierarchy, const struct job *job)
 
 json_t *hierarchy_find(const struct hierarchy *hierarchy, const char *pattern)
 {
+    assert(json_object_get(hierarchy->by_pattern, pattern));
     return json_incref(json_object_get(hierarchy->by_pattern, pattern));
 }

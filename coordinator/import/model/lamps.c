@@ -1,4 +1,5 @@
 /* Merges the scene's lamps and the job's into one list. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/name_list.h"
@@ -195,6 +196,7 @@ static void set_orientation(const struct job_light *given, struct light *light)
 /* Only the fields that the type uses are set, so that equal lights have equal bytes and hashes. */
 static struct light light_of(const struct model *model, const struct job_light *given)
 {
+    assert(given->type <= LIGHT_DISC);
     struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};
     float channels[3];
     for (int i = 0; i < 3; i++) {

@@ -1,5 +1,6 @@
 #include "coordinator/import/model/model.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -203,6 +204,7 @@ static bool keep_instances(const struct model_builder *builder, size_t count, co
 {
     struct model *model = builder->model;
     struct triangle_bounds both[2] = {triangle_bounds_empty(), triangle_bounds_empty()};
+    assert(count <= model->instance_count);
     model->instance_count = 0;
     for (size_t i = 0, triangles = 0; i < count; i++) {
         struct instance instance = model->instances[i];

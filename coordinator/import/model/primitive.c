@@ -1,5 +1,7 @@
 #include "coordinator/import/model/primitive.h"
 
+#include <assert.h>
+
 /* Like `fail`, with the names of the scene and the mesh before the message. */
 #define mesh_fail(error, document, primitive, format, ...)                                                    \
     fail(error, "%s: mesh %u ('%s') " format "; export the scene again", (document)->path, (primitive)->mesh, \
@@ -20,6 +22,7 @@ static bool read_from(const struct document *document, const struct primitive *p
                       const char *name, uint32_t min_width, uint32_t max_width, struct elements *elements,
                       struct error *error)
 {
+    assert(min_width <= max_width);
     const json_t *index = json_object_get(attributes, name);
     *elements = (struct elements){0};
     if (!index)
