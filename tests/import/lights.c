@@ -1,3 +1,4 @@
+#include "coordinator/import/model/shadowmask.h"
 #include "tests/import/imported.h"
 
 TEST(import, punctual_lamps_come_with_their_place)
@@ -85,6 +86,39 @@ TEST(import, mixed_lights_that_overlap_never_share_a_channel)
     CHECK(warns_of(it, "baked fully: 'L0';"));
     it = import_sketch(sketch, lights);
     CHECK(it->scene.lights[6].mask_channel == NONE && warns_of(it, "add shadowmask to `layers`"));
+}
+
+/* The lamps come strongest first, so each should get the first channel that no earlier one within range has. */
+TEST(import, each_of_many_mixed_lights_gets_the_first_free_channel)
+{
+    enum { COUNT = 1000 };
+    static struct lamp lamps[COUNT];
+    unsigned short state[3] = {1};
+    for (int i = 0; i < COUNT; i++) {
+        struct light light = {.type = LIGHT_POINT, .intensity = splat(COUNT - i)};
+        light.position.x = nrand48(state) % 100;
+        light.position.z = nrand48(state) % 100;
+        light.range = i % 300 == 5 ? 0 : 1 + nrand48(state) % 5;
+        lamps[i] = (struct lamp){.name = "lamp", .light = light};
+    }
+    struct warnings warnings = {.quiet = true};
+    struct job job = {.settings.layers = LAYER_SHADOWMASK};
+    REQUIRE(shadowmask_assign(lamps, COUNT, &job, &warnings, &(struct error){0}));
+    warnings_free(&warnings);
+
+    size_t wrong = 0, baked = 0;
+    for (const struct lamp *a = lamps; a < lamps + COUNT; a++) {
+        uint32_t vacant = 15;
+        for (const struct lamp *b = lamps; b < a; b++) {
+            float distance = length3(minus(a->light.position, b->light.position));
+            if (b->light.mask_channel != NONE
+                && (!a->light.range || !b->light.range || distance < a->light.range + b->light.range))
+                vacant &= ~(1u << b->light.mask_channel);
+        }
+        wrong += a->light.mask_channel != (vacant ? (uint32_t)__builtin_ctz(vacant) : NONE);
+        baked += !vacant;
+    }
+    CHECK(wrong == 0 && baked > 0 && baked < COUNT - 100);
 }
 
 TEST(import, probes_at_positions_and_on_a_grid)

@@ -1,5 +1,8 @@
 #include "coordinator/import/model/shadowmask.h"
 
+#include <float.h>
+
+#include "common/box_tree.h"
 #include "common/name_list.h"
 
 enum { CHANNELS = 4, MAX_MIXED = 1 << 15 };
@@ -49,15 +52,72 @@ static bool overlap(const struct light *a, const struct light *b)
     return a->range == 0 || b->range == 0 || dot3(apart, apart) < square(a->range + a->radius + b->range + b->radius);
 }
 
-static uint32_t free_channel(const struct mixed_lamp *ranked, size_t index)
+/* A BVH over the ranked lamps' ranges. Each node knows which channels are taken below it, so a search skips the
+ * subtrees that cannot rule out another channel. */
+struct channel_search {
+    const struct mixed_lamp *ranked;
+    struct box_tree bvh;
+    uint32_t *leaves; /* for each ranked lamp, its node */
+    uint8_t *taken;   /* for each node, a bit for each channel */
+};
+
+/* The margin covers the rounding in `overlap`, which alone decides. */
+static double bounding_radius(const struct light *light)
 {
-    uint32_t vacant = (1 << CHANNELS) - 1;
-    for (size_t i = 0; vacant && i < index; i++) {
-        const struct light *other = &ranked[i].lamp->light;
-        if (other->mask_channel != NONE && overlap(other, &ranked[index].lamp->light))
-            vacant &= ~(1u << other->mask_channel);
+    return light->range == 0 ? FLT_MAX : 1.001 * ((double)light->range + light->radius) + 1e-18;
+}
+
+static bool reaches_box(const struct light *light, const struct aabb *box)
+{
+    double squared = 0, radius = bounding_radius(light);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        double at = component(light->position, axis), gap = fmax(fmax(box->low[axis] - at, at - box->high[axis]), 0);
+        squared += gap * gap;
     }
-    return vacant ? (uint32_t)__builtin_ctz(vacant) : NONE;
+    return squared <= radius * radius;
+}
+
+static struct aabb range_bounds(const struct light *light)
+{
+    double radius = bounding_radius(light);
+    vec3 at = light->position;
+    return (struct aabb){{at.x - radius, at.y - radius, at.z - radius}, {at.x + radius, at.y + radius, at.z + radius}};
+}
+
+static struct channel_search channel_search_create(const struct mixed_lamp *ranked, size_t count)
+{
+    struct box_node *boxes = allocate(count, sizeof *boxes);
+    for (size_t i = 0; i < count; i++)
+        boxes[i] = box_leaf(range_bounds(&ranked[i].lamp->light), i);
+    struct channel_search search = {ranked, box_tree_build(boxes, count), allocate(count, sizeof(uint32_t)),
+                                    allocate(2 * count, sizeof(uint8_t))};
+    for (size_t node = 0; node < search.bvh.count; node++)
+        if (search.bvh.nodes[node].end == node + 1)
+            search.leaves[search.bvh.nodes[node].least_item] = node;
+    free(boxes);
+    return search;
+}
+
+/* Gives the ranked lamp `index` the first channel that no overlapping lamp has taken, and returns that or NONE. */
+static uint32_t take_channel(struct channel_search *search, size_t index)
+{
+    const struct box_node *nodes = search->bvh.nodes;
+    const struct light *light = &search->ranked[index].lamp->light;
+    uint32_t leaf = search->leaves[index], vacant = (1 << CHANNELS) - 1;
+    for (size_t node = 0; vacant && node < search->bvh.count;) {
+        bool entered = search->taken[node] & vacant && reaches_box(light, &nodes[node].box);
+        if (entered && nodes[node].end == node + 1
+            && overlap(&search->ranked[nodes[node].least_item].lamp->light, light))
+            vacant &= ~search->taken[node];
+        node = entered ? node + 1 : nodes[node].end;
+    }
+    if (!vacant)
+        return NONE;
+
+    uint32_t channel = __builtin_ctz(vacant);
+    for (size_t node = 0; node <= leaf; node = leaf < nodes[node].end ? node + 1 : nodes[node].end)
+        search->taken[node] |= leaf < nodes[node].end ? 1 << channel : 0;
+    return channel;
 }
 
 bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, struct warnings *warnings,
@@ -68,20 +128,27 @@ bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, 
     for (struct lamp *lamp = lamps; lamp < lamps + count; lamp++)
         if (lamp->light.mask_channel != NONE)
             ranked[mixed++] = (struct mixed_lamp){lamp, lamp->light.type == LIGHT_SUN, strength_of(lamp)};
+    if (mixed > MAX_MIXED) {
+        free(ranked);
+        return fail(error, "%s: has %zu mixed lights, and the limit is %d", job->path, mixed, MAX_MIXED);
+    }
     qsort(ranked, mixed, sizeof *ranked, compare_importance);
 
     bool masked = job->settings.layers & LAYER_SHADOWMASK;
     struct name_list baked = {0};
-    for (size_t i = 0; i < mixed && mixed <= MAX_MIXED; i++) {
+    struct channel_search search = channel_search_create(ranked, mixed);
+    for (size_t i = 0; i < mixed; i++) {
         struct lamp *lamp = ranked[i].lamp;
-        lamp->light.mask_channel = masked ? free_channel(ranked, i) : NONE;
+        lamp->light.mask_channel = masked ? take_channel(&search, i) : NONE;
         if (lamp->light.mask_channel == NONE)
             name_list_add(&baked, lamp->name);
     }
+    free(search.bvh.nodes);
+    free(search.leaves);
+    free(search.taken);
     free(ranked);
     name_list_warn(&baked, warnings, "mixed lights that are baked fully",
                    masked ? "four stronger ones reach the same places, so give them shorter ranges"
                           : "add shadowmask to `layers` to mix them");
-    return mixed <= MAX_MIXED
-           || fail(error, "%s: has %zu mixed lights, and the limit is %d", job->path, mixed, MAX_MIXED);
+    return true;
 }
