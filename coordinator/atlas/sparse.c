@@ -48,7 +48,7 @@ static double separate(struct sparse_graph *graph, const uint32_t *unknowns, uin
 }
 
 /* Moves a region to the front, and returns its size. */
-static uint32_t bring_forward(struct sparse_graph *graph, uint32_t *unknowns, uint32_t count,
+static uint32_t move_to_front(struct sparse_graph *graph, uint32_t *unknowns, uint32_t count,
                               enum dissection_side region)
 {
     uint32_t found = 0;
@@ -75,9 +75,9 @@ static void dissect(struct sparse_graph *graph, uint32_t *unknowns, uint32_t cou
     }
     if (best != 2)
         separate(graph, unknowns, count, best);
-    uint32_t before = bring_forward(graph, unknowns, count, BEFORE);
-    uint32_t after = bring_forward(graph, unknowns + before, count - before, AFTER);
-    bring_forward(graph, unknowns + before + after, count - before - after, SEPARATOR);
+    uint32_t before = move_to_front(graph, unknowns, count, BEFORE);
+    uint32_t after = move_to_front(graph, unknowns + before, count - before, AFTER);
+    move_to_front(graph, unknowns + before + after, count - before - after, SEPARATOR);
     if (isfinite(costs[best])) {
         dissect(graph, unknowns, before);
         dissect(graph, unknowns + before, after);

@@ -13,7 +13,7 @@ struct edit {
     unsigned char bytes[4];
 };
 
-static struct bytes fixture;
+static struct bytes original;
 static char **arrays, path[] = "/tmp/lightfarm-fuzz-XXXXXX";
 static size_t array_count;
 static int descriptor;
@@ -38,7 +38,7 @@ static void start(void)
     struct error error;
     descriptor = mkstemp(path);
     atexit(remove_file);
-    if (!file_read(name, 1 << 20, &fixture, &error))
+    if (!file_read(name, 1 << 20, &original, &error))
         abort();
     hid_t file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
     H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_array, NULL);
@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!arrays)
         start();
-    if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, fixture.data, fixture.size, 0) < 0)
+    if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, original.data, original.size, 0) < 0)
         abort();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);

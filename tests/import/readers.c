@@ -52,9 +52,10 @@ static bool corner_is_sound(const struct scene *scene, const struct surface *sur
         || !(is_unit(scene->normals[corner]) || is_unit(scaled(scene->normals[corner], 1 / CARD_NORMAL_LENGTH))
              || length3(scene->normals[corner]) == 0))
         return false;
-    uint32_t paint = surface->attribute_offset + corner;
+    uint32_t attribute = surface->attribute_offset + corner;
     return !(scene->materials[surface->material].flags & MATERIAL_HAS_ATTRIBUTES)
-           || (paint < scene->vertex_attribute_count && is_within(scene->vertex_attributes[paint].colour, 0, 1));
+           || (attribute < scene->vertex_attribute_count
+               && is_within(scene->vertex_attributes[attribute].colour, 0, 1));
 }
 
 static bool material_is_sound(const struct scene *scene, const struct material *material)

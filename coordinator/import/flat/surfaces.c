@@ -17,7 +17,7 @@ struct flat_primitive {
     uint32_t *vertices; /* owned; their indices in the model's primitive */
     uint32_t *corners;  /* owned; indices into `vertices` */
     uint32_t vertex_count;
-    uint32_t material, first_paint;
+    uint32_t material, first_attribute;
 };
 
 /* A table entry becomes up to four materials, since its primitives may differ in their vertex colours and alpha. */
@@ -63,10 +63,10 @@ static float finite_or_zero(double value)
 }
 
 /* `kind` is below MATERIAL_MAPS. */
-static vec2 *attribute_uv(const struct scene *scene, size_t paint, int kind)
+static vec2 *attribute_uv(const struct scene *scene, size_t vertex, int kind)
 {
-    return kind < MAP_KINDS ? &scene->vertex_attributes[paint].uvs[kind]
-                            : &scene->btdf_uvs[paint].of_map[kind - MAP_KINDS];
+    return kind < MAP_KINDS ? &scene->vertex_attributes[vertex].uvs[kind]
+                            : &scene->btdf_uvs[vertex].of_map[kind - MAP_KINDS];
 }
 
 /* Writes one map's UVs after the scene's last vertex attributes. A primitive that lacks the map's UV set gets (0, 0)
@@ -166,7 +166,7 @@ static bool add_attributes(struct flattener *flattener, size_t index, struct err
         if (entry->mappings[kind].image != NONE && !write_uvs(flattener, index, &entry->mappings[kind], kind, error))
             return false;
     flat->material = add_material(flattener, entry, variant_of(entry, vertex_attributes, flat->vertex_count));
-    flat->first_paint = scene->vertex_attribute_count;
+    flat->first_attribute = scene->vertex_attribute_count;
     if (scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES)
         scene->vertex_attribute_count += flat->vertex_count;
     return true;
@@ -227,7 +227,7 @@ static void add_surfaces(struct flattener *flattener)
     for (uint32_t i = 0, object = 0; i < model->instance_count; i++) {
         const struct instance *instance = &model->instances[i];
         const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
-        bool painted = scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES;
+        bool has_attributes = scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES;
         object += i && instance->node != instance[-1].node;
         scene->surfaces[model_surface_of_instance(model, i)] =
             (struct surface){.material = flat->material,
@@ -235,7 +235,7 @@ static void add_surfaces(struct flattener *flattener)
                              .object = object,
                              .group = instance->group,
                              .passed_group = instance->passed_group,
-                             .attribute_offset = painted ? flat->first_paint - scene->vertex_count : 0};
+                             .attribute_offset = has_attributes ? flat->first_attribute - scene->vertex_count : 0};
         assert(instance->first_triangle == scene->triangle_count);
         flattener->first_vertices[i] = scene->vertex_count;
         scene->vertex_count += flat->vertex_count;

@@ -33,9 +33,9 @@ static size_t address_space_in_use(void)
     return read ? strtoul(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : SIZE_MAX / 2;
 }
 
-static void limit(int resource, rlim_t most)
+static void limit(int resource, rlim_t max)
 {
-    setrlimit(resource, &(struct rlimit){most, most}); /* This fails only if the limit is lower already. */
+    setrlimit(resource, &(struct rlimit){max, max}); /* This fails only if the limit is lower already. */
 }
 
 static void confine(size_t file_size)

@@ -128,9 +128,9 @@ struct rgba_image maps_merge(const struct conversion *conversion, size_t materia
             axes[axis] = cover_period(opacity, colour, cover_uvs(conversion->scene, material, axis));
             double wanted = fmax(fabs(colour.scale) * sizes[0][axis], fabs(opacity.scale) * sizes[1][axis])
                             / fabs(axes[axis].scale);
-            double most = fmax(LONGEST_RESAMPLED, fmax(sizes[0][axis], sizes[1][axis]));
-            counts[axis] = (size_t)fmax(fmin(round(wanted), most), 1);
-            if (wanted > 4 * most)
+            double max = fmax(LONGEST_RESAMPLED, fmax(sizes[0][axis], sizes[1][axis]));
+            counts[axis] = (size_t)fmax(fmin(round(wanted), max), 1);
+            if (wanted > 4 * max)
                 warn_of_material(conversion, material,
                                  "its colour and opacity maps repeat differently, and lose detail as one image; give "
                                  "them the same scale");

@@ -164,8 +164,8 @@ static void convert_emission(const struct conversion *conversion, size_t materia
     struct aiColor4D emission = {0};
     aiGetMaterialColor(conversion->scene->mMaterials[material], AI_MATKEY_COLOR_EMISSIVE, &emission);
     json_t *texture = use_map(conversion, material, aiTextureType_EMISSIVE);
-    float most = fmaxf(emission.r, fmaxf(emission.g, emission.b)), strength = fmaxf(most, 1);
-    if (texture && !(most > 0))
+    float max = fmaxf(emission.r, fmaxf(emission.g, emission.b)), strength = fmaxf(max, 1);
+    if (texture && !(max > 0))
         emission = (struct aiColor4D){1, 1, 1, 1};
     json_object_set_new(json, "emissiveTexture", texture);
     json_object_set_new(json, "emissiveFactor",

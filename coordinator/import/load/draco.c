@@ -30,8 +30,8 @@ static bool decode_attribute(struct document *document, json_t *attributes, cons
 /* Bounds the triangles by the accessors' counts, with a margin since exporters may count before they compress. */
 static size_t max_triangles(const struct document *document, const json_t *primitive)
 {
-    size_t most = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));
-    return most < MAX_TRIANGLES ? most : MAX_TRIANGLES;
+    size_t max = 4 * (primitive_triangle_count(document, primitive) + primitive_vertex_count(document, primitive));
+    return max < MAX_TRIANGLES ? max : MAX_TRIANGLES;
 }
 
 static bool decode_primitive(struct document *document, json_t *primitive, const json_t *compressed)

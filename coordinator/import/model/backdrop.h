@@ -2,8 +2,8 @@
  * as the sky, so it must not block the sun or take texels. */
 #pragma once
 
-#include "coordinator/import/model/extent.h"
 #include "coordinator/import/model/hierarchy.h"
+#include "coordinator/import/model/triangle_bounds.h"
 
 /* Lists the backdrops among the model's first `count` instances in `model->backdrops`, and names them in a warning.
  * `bounds` has the bounds of each instance. A node whose rule says `bake: true` is never a backdrop. */
