@@ -12,7 +12,7 @@
 static const float ALBEDO = 0.5f, SUN_LUX = 10;
 
 struct loop {
-    RTCScene tree;
+    RTCScene bvh;
     vec3 sunwards;
     float gap; /* between a surface and the rays that leave it */
     uint32_t bounces, samples;
@@ -31,7 +31,7 @@ static struct RTCRay ray_from(const struct loop *loop, struct receiver point, ve
 static bool is_clear(const struct loop *loop, struct receiver point, vec3 direction)
 {
     struct RTCRay ray = ray_from(loop, point, direction);
-    embree_occluded(loop->tree, &(embree_context){0}, &ray);
+    embree_occluded(loop->bvh, &(embree_context){0}, &ray);
     return ray.tfar > 0;
 }
 
@@ -39,7 +39,7 @@ static bool is_clear(const struct loop *loop, struct receiver point, vec3 direct
 static bool advance(const struct loop *loop, struct receiver *point, vec3 direction)
 {
     struct RTCRayHit query = {.ray = ray_from(loop, *point, direction), .hit.geomID = RTC_INVALID_GEOMETRY_ID};
-    embree_intersect(loop->tree, &(embree_context){0}, &query);
+    embree_intersect(loop->bvh, &(embree_context){0}, &query);
     if (query.hit.geomID == RTC_INVALID_GEOMETRY_ID)
         return false;
     vec3 origin = {query.ray.org_x, query.ray.org_y, query.ray.org_z};
@@ -104,7 +104,7 @@ static void find_starts(struct loop *loop, const struct rig *rig, size_t stride)
     loop->lux = allocate(loop->start_count, sizeof *loop->lux);
 }
 
-static RTCScene build_tree(RTCDevice device, const struct scene *scene)
+static RTCScene build_bvh(RTCDevice device, const struct scene *scene)
 {
     uint32_t(*corners)[3] = allocate(scene->triangle_count + 1, sizeof *corners), count = 0;
     for (const struct triangle *triangle = scene->triangles; triangle < scene->triangles + scene->triangle_count;
@@ -119,12 +119,12 @@ static RTCScene build_tree(RTCDevice device, const struct scene *scene)
            count * sizeof *corners);
     free(corners);
     rtcCommitGeometry(mesh);
-    RTCScene tree = rtcNewScene(device);
-    rtcSetSceneBuildQuality(tree, RTC_BUILD_QUALITY_HIGH);
-    rtcAttachGeometry(tree, mesh);
+    RTCScene bvh = rtcNewScene(device);
+    rtcSetSceneBuildQuality(bvh, RTC_BUILD_QUALITY_HIGH);
+    rtcAttachGeometry(bvh, mesh);
     rtcReleaseGeometry(mesh);
-    rtcCommitScene(tree);
-    return tree;
+    rtcCommitScene(bvh);
+    return bvh;
 }
 
 /* Returns the scene's first sun, or else one that is high in the sky. */
@@ -142,7 +142,7 @@ bool plain_trace(const struct rig *rig, double paths, uint32_t samples, struct p
     RTCDevice device = embree_open(error);
     if (!device)
         return false;
-    struct loop loop = {.tree = build_tree(device, &rig->scene),
+    struct loop loop = {.bvh = build_bvh(device, &rig->scene),
                         .sunwards = find_sun(&rig->scene),
                         .bounces = rig->scene.settings.bounces,
                         .samples = samples};
@@ -153,7 +153,7 @@ bool plain_trace(const struct rig *rig, double paths, uint32_t samples, struct p
     *pace = (struct pace){(double)loop.start_count * samples, (double)loop.rays, clock_seconds() - start};
     free(loop.starts);
     free(loop.lux);
-    rtcReleaseScene(loop.tree);
+    rtcReleaseScene(loop.bvh);
     rtcReleaseDevice(device);
     return built;
 }

@@ -1,4 +1,4 @@
-/* The least that a baker must do, as a yardstick: single rays through Embree's best tree with no care for cracks, grey
+/* The least that a baker must do, as a yardstick: single rays through Embree's best BVH with no care for cracks, grey
  * surfaces, one sun, a plain sky, white noise, and the job's bounces with no roulette. */
 #pragma once
 

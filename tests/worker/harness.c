@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-void require_success(bool done, const struct error *error)
-{
-    if (!CHECK_THAT(done, "%s", error->message))
-        test_abandon();
-}
-
 static void release_rig(void *rig)
 {
     rig_dismantle(rig);

@@ -5,7 +5,12 @@
 #include "tests/support/baked.h"
 
 /* Ends the test with the error's message, unless `done`. */
-void require_success(bool done, const struct error *error);
+static inline void require_success(bool done, const struct error *error)
+{
+    CHECK_THAT(done, "%s", error->message);
+    if (!done)
+        test_abandon();
+}
 
 /* The sketch is freed; the keys are test_job's. No device is open yet. */
 struct rig *rig_sketch(struct sketch *sketch, const char *keys);
