@@ -27,6 +27,11 @@ static inline bool box_contains(struct box box, vec3 point)
     return largest(max3(minus(box.low, point), minus(point, box.high))) <= 0;
 }
 
+static inline bool boxes_overlap(struct box a, struct box b)
+{
+    return largest(max3(minus(a.low, b.high), minus(b.low, a.high))) <= 0;
+}
+
 static inline struct box box_around(vec3 a, vec3 b, vec3 c, float margin)
 {
     return box_widened((struct box){min3(a, min3(b, c)), max3(a, max3(b, c))}, margin);

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 
-enum { LEAF_ITEMS = 4, AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS };
+enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS };
 
 /* Puts two zeros before each of 16 bits. */
 static uint64_t spread_bits(uint64_t bits)
@@ -13,9 +13,15 @@ static uint64_t spread_bits(uint64_t bits)
     return (bits | bits << 2) & 0x249249249249;
 }
 
+static vec3 centroid(struct box box)
+{
+    return plus(scaled(box.low, 0.5f), scaled(box.high, 0.5f));
+}
+
+/* `bounds` holds the centroids, not the boxes, so that one unbounded box does not give all items the same code. */
 static uint64_t morton_code(struct box box, struct box bounds)
 {
-    vec3 middle = minus(scaled(plus(box.low, box.high), 0.5f), bounds.low);
+    vec3 middle = minus(centroid(box), bounds.low);
     float side = largest(minus(bounds.high, bounds.low));
     uint64_t code = 0;
     for (uint32_t axis = 0; axis < 3; axis++) {
@@ -42,15 +48,17 @@ static void sort_by_digit(struct box_bvh *bvh, const uint64_t *codes, int shift)
 static void order_items(struct box_bvh *bvh)
 {
     struct box bounds = box_empty();
-    for (uint32_t i = 0; i < bvh->count; i++)
-        bounds = box_joined(bounds, bvh->box_of(bvh->items, i));
+    for (uint32_t i = 0; i < bvh->count; i++) {
+        vec3 middle = centroid(bvh->box_of(bvh->items, i));
+        bounds = box_joined(bounds, (struct box){middle, middle});
+    }
     uint64_t *codes = allocate(bvh->count, sizeof *codes);
     bvh->order = allocate(bvh->count, sizeof *bvh->order);
     for (uint32_t i = 0; i < bvh->count; i++) {
         codes[i] = morton_code(bvh->box_of(bvh->items, i), bounds);
         bvh->order[i] = i;
     }
-    for (int shift = 0; shift < 3 * AXIS_BITS; shift += DIGIT_BITS)
+    for (int shift = 0; shift < 3 * AXIS_BITS && bvh->count > 1; shift += DIGIT_BITS)
         sort_by_digit(bvh, codes, shift);
     free(codes);
 }
@@ -59,12 +67,12 @@ struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_
 {
     struct box_bvh bvh = {.box_of = box_of, .items = items, .count = count, .leaf_count = 1};
     order_items(&bvh);
-    while (bvh.leaf_count * LEAF_ITEMS < count)
+    while (bvh.leaf_count * BOX_BVH_LEAF_ITEMS < count)
         bvh.leaf_count *= 2;
     bvh.boxes = allocate(2 * bvh.leaf_count, sizeof *bvh.boxes);
     for (size_t leaf = 0; leaf < bvh.leaf_count; leaf++) {
         struct box box = box_empty();
-        for (size_t i = leaf * LEAF_ITEMS; i < (leaf + 1) * LEAF_ITEMS && i < count; i++)
+        for (size_t i = leaf * BOX_BVH_LEAF_ITEMS; i < (leaf + 1) * BOX_BVH_LEAF_ITEMS && i < count; i++)
             box = box_joined(box, box_of(items, bvh.order[i]));
         bvh.boxes[bvh.leaf_count + leaf] = box;
     }
@@ -80,26 +88,64 @@ void box_bvh_free(struct box_bvh *bvh)
     *bvh = (struct box_bvh){0};
 }
 
-static inline bool overlap(struct box a, struct box b)
-{
-    return largest(max3(minus(a.low, b.high), minus(b.low, a.high))) <= 0;
-}
-
 bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
                     void *context)
 {
     for (size_t node = 1;;) {
-        bool overlaps = overlap(box, bvh->boxes[node]);
+        bool overlaps = boxes_overlap(box, bvh->boxes[node]);
         if (overlaps && node < bvh->leaf_count) {
             node *= 2;
             continue;
         }
-        size_t first = (node - bvh->leaf_count) * LEAF_ITEMS;
-        for (size_t i = first; overlaps && i < first + LEAF_ITEMS && i < bvh->count; i++)
-            if (overlap(box, bvh->box_of(bvh->items, bvh->order[i])) && visit(context, bvh->order[i]))
+        size_t first = (node - bvh->leaf_count) * BOX_BVH_LEAF_ITEMS;
+        for (size_t i = first; overlaps && i < first + BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
+            if (boxes_overlap(box, bvh->box_of(bvh->items, bvh->order[i])) && visit(context, bvh->order[i]))
                 return true;
         node = (node + 1) >> __builtin_ctzll(node + 1); /* the next right-hand child, here or higher up */
         if (node == 1)
             return false;
     }
+}
+
+/* In double precision, so that rounding cannot raise it above a distance that the caller has measured. */
+static double squared_gap(struct box a, struct box b)
+{
+    double sum = 0;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        double gap = fmax(fmax((double)component(a.low, axis) - component(b.high, axis),
+                               (double)component(b.low, axis) - component(a.high, axis)),
+                          0);
+        sum += gap * gap;
+    }
+    return sum;
+}
+
+struct nearest_search {
+    const struct box_bvh *bvh;
+    struct box box;
+    double (*visit)(void *context, uint32_t item);
+    void *context;
+    double best; /* squared distance */
+};
+
+static void search_nearest_under(struct nearest_search *search, size_t node)
+{
+    const struct box_bvh *bvh = search->bvh;
+    if (node >= bvh->leaf_count) {
+        size_t first = (node - bvh->leaf_count) * BOX_BVH_LEAF_ITEMS;
+        for (size_t i = first; i < first + BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
+            search->best = search->visit(search->context, bvh->order[i]);
+        return;
+    }
+    double gaps[2] = {squared_gap(search->box, bvh->boxes[2 * node]),
+                      squared_gap(search->box, bvh->boxes[2 * node + 1])};
+    for (size_t i = 0, child = gaps[1] < gaps[0]; i < 2; i++, child = !child)
+        if (gaps[child] <= search->best)
+            search_nearest_under(search, 2 * node + child);
+}
+
+void box_bvh_search_nearest(const struct box_bvh *bvh, struct box box, double (*visit)(void *context, uint32_t item),
+                            void *context)
+{
+    search_nearest_under(&(struct nearest_search){bvh, box, visit, context, INFINITY}, 1);
 }

@@ -1,10 +1,9 @@
 #include "coordinator/geometry/components.h"
 
-#include <xxhash.h>
-
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/weld.h"
 #include "kernels/surface.h"
 
 enum { MIN_TRIANGLES = 4 }; /* of a part that is listed */
@@ -16,28 +15,16 @@ struct component_search {
     struct component_list *parts; /* of each instance, with no list of triangles */
 };
 
-static vec3 corner_position(const struct scene *scene, const struct triangle *triangles, size_t corner)
-{
-    return plus(scene->positions[triangles[corner / 3].corners[corner % 3]], splat(0)); /* with no -0 */
-}
-
 /* Triangles hang together by equal positions. Returns the number of each one's part, for the caller to free. */
 static uint32_t *number_parts(const struct scene *scene, const struct triangle *triangles, size_t count,
                               uint32_t *part_count)
 {
-    size_t slot_count = 4 * count;
-    uint32_t *parts = sets_create(count), *slots = allocate(slot_count, sizeof *slots); /* corners, from 1 */
-    for (size_t corner = 0; corner < 3 * count; corner++) {
-        vec3 position = corner_position(scene, triangles, corner);
-        size_t slot = (XXH3_64bits(&position, sizeof position) >> 32) * slot_count >> 32;
-        while (slots[slot] && largest(abs3(minus(corner_position(scene, triangles, slots[slot] - 1), position))) > 0)
-            slot = (slot + 1) % slot_count;
-        if (slots[slot])
-            sets_join(parts, corner / 3, (slots[slot] - 1) / 3);
-        else
-            slots[slot] = corner + 1;
-    }
-    free(slots);
+    uint32_t *welded = weld_corners(scene->positions, triangles->corners, sizeof *triangles, count);
+    uint32_t *parts = sets_create(count);
+    for (size_t corner = 0; corner < 3 * count; corner++)
+        if (welded[corner] != corner)
+            sets_join(parts, corner / 3, welded[corner] / 3);
+    free(welded);
     *part_count = sets_number(parts, count);
     return parts;
 }

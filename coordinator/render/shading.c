@@ -53,39 +53,53 @@ static vec3 lamp_irradiance(const struct scene *scene, const struct light *light
     return sum;
 }
 
-static struct aabb cube_about(vec3 centre, double half_side)
+static struct box box_at(const void *boxes, uint32_t item)
 {
-    return (struct aabb){{centre.x - half_side, centre.y - half_side, centre.z - half_side},
-                         {centre.x + half_side, centre.y + half_side, centre.z + half_side}};
+    return ((const struct box *)boxes)[item];
 }
 
 /* Lights that share a channel never overlap, so few of these boxes hold any one point. */
-static struct box_tree index_mixed_lights(const struct scene *scene)
+static void index_mixed_lights(struct lightmap_shading *shading)
 {
-    struct box_node *leaves = NULL;
+    const struct scene *scene = shading->baked->scene;
+    shading->mixed_lights = allocate(scene->light_count, sizeof *shading->mixed_lights);
+    shading->mixed_light_ranges = allocate(scene->light_count, sizeof *shading->mixed_light_ranges);
     size_t count = 0;
     for (uint32_t i = 0; i < scene->light_count; i++) {
         const struct light *light = scene->lights + i;
-        if (light->mask_channel < MASK_CHANNELS)
-            APPEND(leaves, count, box_leaf(cube_about(light->position, light->range > 0 ? light->range : FLT_MAX), i));
+        if (light->mask_channel >= MASK_CHANNELS)
+            continue;
+        shading->mixed_lights[count] = i;
+        shading->mixed_light_ranges[count++] =
+            box_widened((struct box){light->position, light->position}, light->range > 0 ? light->range : FLT_MAX);
     }
-    struct box_tree tree = box_tree_build(leaves, count);
-    free(leaves);
-    return tree;
+    shading->mixed_light_bvh = box_bvh_create(shading->mixed_light_ranges, count, box_at);
+}
+
+struct mixed_light_sum {
+    const struct lightmap_shading *shading;
+    struct shading_point point;
+    float mask[MASK_CHANNELS];
+    vec3 irradiance;
+};
+
+static bool add_mixed_light(void *context, uint32_t item)
+{
+    struct mixed_light_sum *sum = context;
+    const struct scene *scene = sum->shading->baked->scene;
+    const struct light *light = &scene->lights[sum->shading->mixed_lights[item]];
+    sum->irradiance =
+        plus_scaled(sum->irradiance, lamp_irradiance(scene, light, sum->point), sum->mask[light->mask_channel]);
+    return false;
 }
 
 static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct surface_point location, vec4 mask)
 {
-    const struct scene *scene = shading->baked->scene;
-    const float channels[MASK_CHANNELS] = {mask.x, mask.y, mask.z, mask.w};
-    struct shading_point point = point_at(scene, location);
-    struct aabb place = cube_about(point.position, 0);
-    vec3 sum = {0};
-    uint32_t i;
-    for (size_t cursor = 0; box_tree_next(&shading->mixed_lights, &place, &cursor, &i);)
-        sum =
-            plus_scaled(sum, lamp_irradiance(scene, scene->lights + i, point), channels[scene->lights[i].mask_channel]);
-    return sum;
+    struct mixed_light_sum sum = {shading, point_at(shading->baked->scene, location),
+                                  .mask = {mask.x, mask.y, mask.z, mask.w}};
+    box_bvh_search(&shading->mixed_light_bvh, (struct box){sum.point.position, sum.point.position}, add_mixed_light,
+                   &sum);
+    return sum.irradiance;
 }
 
 static vec3 filtered(const struct lightmap_shading *shading, struct surface_point location,
@@ -150,8 +164,8 @@ struct lightmap_shading shading_create(const struct baked_scene *baked)
 {
     const struct scene *scene = baked->scene;
     struct lightmap_shading shading = {baked, uv_lookup_create(baked->layout, scene->triangle_count),
-                                       allocate(scene->surface_count, sizeof *shading.ambient_cubes),
-                                       index_mixed_lights(scene)};
+                                       .ambient_cubes = allocate(scene->surface_count, sizeof *shading.ambient_cubes)};
+    index_mixed_lights(&shading);
     const uint32_t *starts = shading.uv_lookup.uv_triangles.starts;
     for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
         uint32_t surface = scene->triangles[i].surface;
@@ -167,5 +181,7 @@ void shading_free(struct lightmap_shading *shading)
 {
     uv_lookup_free(&shading->uv_lookup);
     free(shading->ambient_cubes);
-    free(shading->mixed_lights.nodes);
+    free(shading->mixed_lights);
+    free(shading->mixed_light_ranges);
+    box_bvh_free(&shading->mixed_light_bvh);
 }

@@ -1,15 +1,17 @@
 /* Looks up the baked irradiance at a point on a triangle. */
 #pragma once
 
-#include "common/box_tree.h"
+#include "common/box_bvh.h"
 #include "coordinator/finish/baked_scene.h"
 #include "coordinator/geometry/uv_lookup.h"
 
 struct lightmap_shading {
     const struct baked_scene *baked;
     struct uv_lookup uv_lookup;
-    vec3 (*ambient_cubes)[6];     /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
-    struct box_tree mixed_lights; /* bounded by their ranges */
+    vec3 (*ambient_cubes)[6];       /* for each surface that has no lightmap: irradiance facing +X, -X, +Y and so on */
+    uint32_t *mixed_lights;         /* owned; the lights that have a channel of the shadowmask */
+    struct box *mixed_light_ranges; /* owned; for each of those */
+    struct box_bvh mixed_light_bvh; /* over those ranges */
 };
 
 struct lightmap_shading shading_create(const struct baked_scene *baked);

@@ -1,7 +1,6 @@
 #include "coordinator/visibility/patches.h"
 
-#include <meshoptimizer.h>
-
+#include "common/weld.h"
 #include "kernels/surface.h"
 
 #define MIN_PATCH_AREA 0.05f /* square metres */
@@ -17,18 +16,14 @@ struct welded_half_edge {
 static struct welded_half_edge *sort_half_edges(const struct primitive *primitive)
 {
     size_t count = 3 * (size_t)primitive->triangle_count;
-    vec3 *positions = allocate(count, sizeof *positions);
-    for (size_t i = 0; i < count; i++)
-        positions[i] = plus(primitive->positions[primitive->corners[i]], splat(0)); /* -0 becomes 0 */
-    uint32_t *welded = allocate(count, sizeof *welded);
-    meshopt_generateVertexRemap(welded, NULL, count, positions, count, sizeof *positions);
+    uint32_t *welded =
+        weld_corners(primitive->positions, primitive->corners, 3 * sizeof(uint32_t), primitive->triangle_count);
     struct welded_half_edge *edges = allocate(count, sizeof *edges);
     for (size_t i = 0; i < count; i++) {
         uint64_t from = welded[i], to = welded[i - i % 3 + (i + 1) % 3];
         edges[i] = (struct welded_half_edge){from < to ? from << 32 | to : to << 32 | from, i, from < to};
     }
     free(welded);
-    free(positions);
     qsort(edges, count, sizeof *edges, compare_keys);
     return edges;
 }

@@ -1,9 +1,11 @@
 /* Pairs levels of detail. A coarser level is lit as if it stood in place of the finest. */
+#include <assert.h>
 #include <ctype.h>
+#include <float.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "common/box_tree.h"
+#include "common/box_bvh.h"
 #include "coordinator/import/model/hierarchy.h"
 
 /* Returns "Tree_LOD0.001" for "Tree_LOD2.001", or NULL if the name is not a coarser level's. The caller owns the
@@ -21,31 +23,83 @@ static char *finest_name(const char *name)
     return text_format("%.*s%0*d%s", (int)(digits - name), name, zeros, 0, rest);
 }
 
+struct placed_node {
+    double position[3];
+    uint32_t index;
+};
+
+/* The nodes at one position, in the order of the file. Meshes with baked transforms often all have the same. */
+struct node_run {
+    const struct placed_node *nodes;
+    size_t count;
+};
+
+struct node_tree {
+    struct placed_node *nodes; /* owned */
+    struct node_run *runs;     /* owned */
+    struct box_bvh bvh;        /* over the runs */
+};
+
 struct lod_pairing {
     struct hierarchy *hierarchy;
     uint32_t group_count;
     /* BVHs over the positions of the baked nodes with one name: either all of them, or those under one parent */
-    struct box_tree *trees;
+    struct node_tree *trees;
     size_t tree_count;
     json_t *trees_by_name; /* for each name that has been looked for, an object of indices into `trees` */
 };
 
-static struct aabb position_of(const struct node *node)
+/* The position is clamped to the range of floats, which also gets rid of NaNs. */
+static struct placed_node place_node(const struct node *nodes, uint32_t index)
 {
-    const double(*rows)[4] = node->world.rows;
-    return (struct aabb){{rows[0][3], rows[1][3], rows[2][3]}, {rows[0][3], rows[1][3], rows[2][3]}};
+    struct placed_node placed = {.index = index};
+    for (int axis = 0; axis < 3; axis++)
+        placed.position[axis] = fmin(fmax(nodes[index].world.rows[axis][3], -FLT_MAX), FLT_MAX);
+    return placed;
+}
+
+/* It is widened by more than the rounding to floats, so it contains the exact position. */
+static struct box box_of_node(const struct placed_node *node)
+{
+    vec3 point = {node->position[0], node->position[1], node->position[2]};
+    return box_widened((struct box){point, point}, FLT_EPSILON * largest(abs3(point)) + FLT_MIN);
+}
+
+static struct box box_of_run(const void *runs, uint32_t item)
+{
+    return box_of_node(((const struct node_run *)runs)[item].nodes);
+}
+
+static int compare_positions(const struct placed_node *a, const struct placed_node *b)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (a->position[axis] != b->position[axis])
+            return a->position[axis] < b->position[axis] ? -1 : 1;
+    return 0;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct placed_node *a = left, *b = right;
+    int order = compare_positions(a, b);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 /* Adds a BVH over a list of nodes, and returns its index. */
 static json_t *add_tree(struct lod_pairing *pairing, const json_t *list)
 {
-    struct box_node *leaves = allocate(json_array_size(list), sizeof *leaves);
-    size_t i;
-    const json_t *index;
-    json_array_foreach (list, i, index)
-        leaves[i] = box_leaf(position_of(hierarchy_node(pairing->hierarchy, index)), json_integer_value(index));
-    APPEND(pairing->trees, pairing->tree_count, box_tree_build(leaves, json_array_size(list)));
-    free(leaves);
+    size_t count = json_array_size(list), run_count = 0;
+    struct node_tree tree = {.nodes = allocate(count, sizeof *tree.nodes), .runs = allocate(count, sizeof *tree.runs)};
+    for (size_t i = 0; i < count; i++)
+        tree.nodes[i] = place_node(pairing->hierarchy->nodes, json_integer_value(json_array_get(list, i)));
+    qsort(tree.nodes, count, sizeof *tree.nodes, compare_nodes);
+    for (size_t i = 0; i < count; i++) {
+        if (!i || compare_positions(&tree.nodes[i - 1], &tree.nodes[i]))
+            tree.runs[run_count++].nodes = &tree.nodes[i];
+        tree.runs[run_count - 1].count++;
+    }
+    tree.bvh = box_bvh_create(tree.runs, run_count, box_of_run);
+    APPEND(pairing->trees, pairing->tree_count, tree);
     return json_integer((json_int_t)pairing->tree_count - 1);
 }
 
@@ -83,7 +137,7 @@ static const json_t *trees_of_name(struct lod_pairing *pairing, const char *name
     return trees;
 }
 
-/* The distance from one node to another, or a lower bound on that to all nodes under a BVH node. */
+/* The distance from one node to another. */
 struct lod_distance {
     double squared;
     uint32_t in_file; /* between their indices */
@@ -96,40 +150,42 @@ static bool is_nearer(struct lod_distance a, struct lod_distance b)
 
 struct lod_search {
     const struct node *nodes;
-    uint32_t from, best; /* `best` is NONE at first */
+    const struct node_run *runs;
+    struct placed_node from;
+    uint32_t best; /* NONE at first */
     struct lod_distance best_distance;
 };
 
-static struct lod_distance distance_to(const struct lod_search *search, const struct box_node *to)
+/* Ties in both distances go to the first node in depth-first order. */
+static void try_node(struct lod_search *search, const struct placed_node *to)
 {
-    uint32_t from = search->from;
-    struct lod_distance distance = {.in_file = from < to->least_item      ? to->least_item - from
-                                               : from > to->greatest_item ? from - to->greatest_item
-                                                                          : 0};
-    struct aabb position = position_of(&search->nodes[from]);
+    uint32_t from = search->from.index;
+    struct lod_distance distance = {.in_file = from < to->index ? to->index - from : from - to->index};
     for (int axis = 0; axis < 3; axis++) {
-        double step = fmax(fmax(to->box.low[axis] - position.low[axis], position.low[axis] - to->box.high[axis]), 0);
+        double step = to->position[axis] - search->from.position[axis];
         distance.squared += step * step;
     }
-    return distance;
-}
-
-/* Ties in both distances go to the first node in depth-first order. */
-static void find_nearest(struct lod_search *search, const struct box_tree *tree, const struct box_node *at)
-{
-    struct lod_distance distance = distance_to(search, at);
-    if (search->best != NONE && is_nearer(search->best_distance, distance))
-        return;
-    if (at->least_item != at->greatest_item) {
-        const struct box_node *a = at + 1, *b = &tree->nodes[a->end];
-        bool swapped = is_nearer(distance_to(search, b), distance_to(search, a));
-        find_nearest(search, tree, swapped ? b : a);
-        find_nearest(search, tree, swapped ? a : b);
-    } else if (search->best == NONE || is_nearer(distance, search->best_distance)
-               || search->nodes[at->least_item].first < search->nodes[search->best].first) {
-        search->best = at->least_item;
+    if (search->best == NONE || is_nearer(distance, search->best_distance)
+        || (!is_nearer(search->best_distance, distance)
+            && search->nodes[to->index].first < search->nodes[search->best].first)) {
+        search->best = to->index;
         search->best_distance = distance;
     }
+}
+
+/* Only the two nodes of a run that are on either side of `from` in the file can be the nearest. */
+static double try_run(void *context, uint32_t item)
+{
+    struct lod_search *search = context;
+    struct node_run run = search->runs[item];
+    size_t low = 0, high = run.count - 1;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(run.nodes[middle].index < search->from.index ? &low : &high) = middle;
+    }
+    try_node(search, &run.nodes[low]);
+    try_node(search, &run.nodes[high]);
+    return search->best_distance.squared;
 }
 
 /* Returns the baked node of this name that a coarser level replaces, or NULL. Copies of an object share their names,
@@ -141,9 +197,10 @@ static struct node *find_finest(struct lod_pairing *pairing, const struct node *
     if (!index)
         return NULL;
     struct node *nodes = pairing->hierarchy->nodes;
-    const struct box_tree *tree = &pairing->trees[json_integer_value(index)];
-    struct lod_search search = {nodes, node - nodes, .best = NONE};
-    find_nearest(&search, tree, tree->nodes);
+    const struct node_tree *tree = &pairing->trees[json_integer_value(index)];
+    struct lod_search search = {nodes, tree->runs, place_node(nodes, node - nodes), .best = NONE};
+    box_bvh_search_nearest(&tree->bvh, box_of_node(&search.from), try_run, &search);
+    assert(search.best != NONE);
     return &nodes[search.best];
 }
 
@@ -185,13 +242,16 @@ static bool pair(struct lod_pairing *pairing, struct node *node, struct error *e
 
 bool lod_pair_levels(struct hierarchy *hierarchy, struct error *error)
 {
-    struct lod_pairing pairing = {hierarchy, .trees = allocate(1, sizeof(struct box_tree)),
+    struct lod_pairing pairing = {hierarchy, .trees = allocate(1, sizeof(struct node_tree)),
                                   .trees_by_name = json_object()};
     bool paired = true;
     for (size_t i = 0; paired && i < hierarchy->count; i++)
         paired = pair(&pairing, &hierarchy->nodes[hierarchy->order[i]], error);
-    for (size_t i = 0; i < pairing.tree_count; i++)
+    for (size_t i = 0; i < pairing.tree_count; i++) {
         free(pairing.trees[i].nodes);
+        free(pairing.trees[i].runs);
+        box_bvh_free(&pairing.trees[i].bvh);
+    }
     free(pairing.trees);
     json_decref(pairing.trees_by_name);
     for (size_t i = 0; i < hierarchy->count; i++) {

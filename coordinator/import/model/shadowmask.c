@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "common/box_tree.h"
+#include "common/box_bvh.h"
 #include "common/name_list.h"
 
 enum { CHANNELS = 4, MAX_MIXED = 1 << 15 };
@@ -56,67 +56,57 @@ static bool overlap(const struct light *a, const struct light *b)
  * subtrees that cannot rule out another channel. */
 struct channel_search {
     const struct mixed_lamp *ranked;
-    struct box_tree bvh;
+    struct box_bvh bvh;
     uint32_t *leaves; /* for each ranked lamp, its node */
     uint8_t *taken;   /* for each node, a bit for each channel */
+    uint8_t *own;     /* for each ranked lamp, the bit of the channel that it has taken, or 0 */
 };
 
-/* The margin covers the rounding in `overlap`, which alone decides. */
-static double bounding_radius(const struct light *light)
+/* The margins cover the rounding here and in `overlap`, which alone decides. */
+static struct box range_bounds(const void *ranked, uint32_t index)
 {
-    return light->range == 0 ? FLT_MAX : 1.001 * ((double)light->range + light->radius) + 1e-18;
-}
-
-static bool reaches_box(const struct light *light, const struct aabb *box)
-{
-    double squared = 0, radius = bounding_radius(light);
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        double at = component(light->position, axis), gap = fmax(fmax(box->low[axis] - at, at - box->high[axis]), 0);
-        squared += gap * gap;
-    }
-    return squared <= radius * radius;
-}
-
-static struct aabb range_bounds(const struct light *light)
-{
-    double radius = bounding_radius(light);
-    vec3 at = light->position;
-    return (struct aabb){{at.x - radius, at.y - radius, at.z - radius}, {at.x + radius, at.y + radius, at.z + radius}};
+    const struct light *light = &((const struct mixed_lamp *)ranked)[index].lamp->light;
+    float rounding = 4 * FLT_EPSILON * largest(max3(light->position, scaled(light->position, -1))) + 1e-18f;
+    float radius = light->range == 0 ? FLT_MAX : 1.001f * (light->range + light->radius) + rounding;
+    return box_widened((struct box){light->position, light->position}, radius);
 }
 
 static struct channel_search channel_search_create(const struct mixed_lamp *ranked, size_t count)
 {
-    struct box_node *boxes = allocate(count, sizeof *boxes);
+    struct box_bvh bvh = box_bvh_create(ranked, count, range_bounds);
+    struct channel_search search = {ranked, bvh, allocate(count, sizeof(uint32_t)),
+                                    allocate(2 * bvh.leaf_count, sizeof(uint8_t)), allocate(count, sizeof(uint8_t))};
     for (size_t i = 0; i < count; i++)
-        boxes[i] = box_leaf(range_bounds(&ranked[i].lamp->light), i);
-    struct channel_search search = {ranked, box_tree_build(boxes, count), allocate(count, sizeof(uint32_t)),
-                                    allocate(2 * count, sizeof(uint8_t))};
-    for (size_t node = 0; node < search.bvh.count; node++)
-        if (search.bvh.nodes[node].end == node + 1)
-            search.leaves[search.bvh.nodes[node].least_item] = node;
-    free(boxes);
+        search.leaves[bvh.order[i]] = bvh.leaf_count + i / BOX_BVH_LEAF_ITEMS;
     return search;
 }
 
-/* Gives the ranked lamp `index` the first channel that no overlapping lamp has taken, and returns that or NONE. */
-static uint32_t take_channel(struct channel_search *search, size_t index)
+/* Returns those of the `vacant` channels that no lamp under the node has taken where it overlaps lamp `index`. */
+static uint32_t vacant_under(const struct channel_search *search, size_t node, uint32_t index, uint32_t vacant)
 {
-    const struct box_node *nodes = search->bvh.nodes;
-    const struct light *light = &search->ranked[index].lamp->light;
-    uint32_t leaf = search->leaves[index], vacant = (1 << CHANNELS) - 1;
-    for (size_t node = 0; vacant && node < search->bvh.count;) {
-        bool entered = search->taken[node] & vacant && reaches_box(light, &nodes[node].box);
-        if (entered && nodes[node].end == node + 1
-            && overlap(&search->ranked[nodes[node].least_item].lamp->light, light))
-            vacant &= ~search->taken[node];
-        node = entered ? node + 1 : nodes[node].end;
-    }
+    const struct box_bvh *bvh = &search->bvh;
+    if (!(search->taken[node] & vacant) || !boxes_overlap(bvh->boxes[node], range_bounds(search->ranked, index)))
+        return vacant;
+    if (node < bvh->leaf_count)
+        return vacant_under(search, 2 * node + 1, index, vacant_under(search, 2 * node, index, vacant));
+    size_t first = (node - bvh->leaf_count) * BOX_BVH_LEAF_ITEMS;
+    for (size_t i = first; i < first + BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
+        if (overlap(&search->ranked[bvh->order[i]].lamp->light, &search->ranked[index].lamp->light))
+            vacant &= ~search->own[bvh->order[i]];
+    return vacant;
+}
+
+/* Gives the ranked lamp `index` the first channel that no overlapping lamp has taken, and returns that or NONE. */
+static uint32_t take_channel(struct channel_search *search, uint32_t index)
+{
+    uint32_t vacant = vacant_under(search, 1, index, (1 << CHANNELS) - 1);
     if (!vacant)
         return NONE;
 
     uint32_t channel = __builtin_ctz(vacant);
-    for (size_t node = 0; node <= leaf; node = leaf < nodes[node].end ? node + 1 : nodes[node].end)
-        search->taken[node] |= leaf < nodes[node].end ? 1 << channel : 0;
+    search->own[index] = 1 << channel;
+    for (size_t node = search->leaves[index]; node; node /= 2)
+        search->taken[node] |= 1 << channel;
     return channel;
 }
 
@@ -143,7 +133,8 @@ bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, 
         if (lamp->light.mask_channel == NONE)
             name_list_add(&baked, lamp->name);
     }
-    free(search.bvh.nodes);
+    box_bvh_free(&search.bvh);
+    free(search.own);
     free(search.leaves);
     free(search.taken);
     free(ranked);
