@@ -1,4 +1,4 @@
-/* Boxes along the axes. */
+/* Axis-aligned bounding boxes. */
 #pragma once
 
 #include "kernels/vector.h"
@@ -32,6 +32,7 @@ static inline bool boxes_overlap(struct box a, struct box b)
     return largest(max3(minus(a.low, b.high), minus(b.low, a.high))) <= 0;
 }
 
+/* The bounds of three points, widened by a margin. */
 static inline struct box box_around(vec3 a, vec3 b, vec3 c, float margin)
 {
     return box_widened((struct box){min3(a, min3(b, c)), max3(a, max3(b, c))}, margin);

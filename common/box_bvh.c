@@ -1,10 +1,12 @@
 #include "common/box_bvh.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS };
 
-/* Puts two zeros before each of 16 bits. */
+/* Inserts two zero bits before each of the low 16 bits, so that three axes can be interleaved. */
 static uint64_t spread_bits(uint64_t bits)
 {
     bits = (bits | bits << 16) & 0x0000ff0000ff;
@@ -31,7 +33,7 @@ static uint64_t morton_code(struct box box, struct box bounds)
     return code;
 }
 
-/* A stable sort by one digit of the items' codes. */
+/* One pass of a radix sort: a stable sort by one digit of the items' Morton codes. */
 static void sort_by_digit(struct box_bvh *bvh, const uint64_t *codes, int shift)
 {
     uint32_t starts[DIGITS + 1] = {0}, *sorted = allocate(bvh->count, sizeof *sorted);
@@ -65,6 +67,7 @@ static void order_items(struct box_bvh *bvh)
 
 struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_of)(const void *, uint32_t))
 {
+    assert(count <= UINT32_MAX);
     struct box_bvh bvh = {.box_of = box_of, .items = items, .count = count, .leaf_count = 1};
     order_items(&bvh);
     while (bvh.leaf_count * BOX_BVH_LEAF_ITEMS < count)
@@ -101,7 +104,7 @@ bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(voi
         for (size_t i = first; overlaps && i < first + BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
             if (boxes_overlap(box, bvh->box_of(bvh->items, bvh->order[i])) && visit(context, bvh->order[i]))
                 return true;
-        node = (node + 1) >> __builtin_ctzll(node + 1); /* the next right-hand child, here or higher up */
+        node = (node + 1) >> __builtin_ctzll(node + 1); /* the next right child, at this level or a higher one */
         if (node == 1)
             return false;
     }

@@ -1,4 +1,4 @@
-/* Finds which of many boxes touch another. */
+/* A BVH over axis-aligned boxes, for overlap and nearest-neighbour queries. Rays use the tracer's BVH instead. */
 #pragma once
 
 #include <stddef.h>
@@ -7,20 +7,20 @@
 
 enum { BOX_BVH_LEAF_ITEMS = 4 };
 
-/* A binary tree over items that lie along a curve which keeps neighbours together. */
+/* A linear BVH: the items are sorted by Morton code, and a complete binary tree is laid over them. */
 struct box_bvh {
     struct box (*box_of)(const void *items, uint32_t item);
     const void *items;
-    uint32_t *order;   /* owned */
-    struct box *boxes; /* owned: node n has children 2n and 2n + 1 */
+    uint32_t *order;   /* owned; the items in Morton order, a few to each leaf */
+    struct box *boxes; /* owned; the root is node 1, and node n has the children 2n and 2n + 1 */
     size_t count, leaf_count;
 };
 
-/* The items must outlive it. */
+/* The BVH borrows `items`, which must outlive it. `box_of` returns the bounds of one of them. */
 struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_of)(const void *, uint32_t));
 void box_bvh_free(struct box_bvh *bvh);
 
-/* Visits the items that touch the box until a visit returns true, and says whether one did. */
+/* Visits the items that overlap `box`, in Morton order, until `visit` returns true. Returns whether it did. */
 bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
                     void *context);
 

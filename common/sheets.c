@@ -6,7 +6,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 
-#define FOLD_COSINE 0.999f /* between the ways in which two triangles leave an edge, if one lies on the other */
+#define FOLD_COSINE 0.999f /* two triangles that leave an edge this nearly alike lie on each other */
 
 /* An edge of one triangle. Its number is three times the triangle's, plus that of its first corner. */
 struct half_edge {
@@ -17,7 +17,7 @@ struct half_edge {
 static struct half_edge half_edge_at(const struct scene *scene, const struct triangle *triangles, size_t number)
 {
     vec3 points[3];
-    for (size_t i = 0; i < 3; i++) /* Adding zero leaves no -0, whose bytes would differ. */
+    for (size_t i = 0; i < 3; i++) /* Adding zero turns -0 into 0, whose bytes hash differently. */
         points[i] = plus(scene->positions[triangles[number / 3].corners[(number + i) % 3]], splat(0));
     vec3 step = minus(points[1], points[0]);
     bool swapped = step.x != 0 ? step.x < 0 : step.y != 0 ? step.y < 0 : step.z < 0;
@@ -29,7 +29,7 @@ static bool have_same_ends(struct half_edge a, struct half_edge b)
     return !(largest(max3(abs3(minus(a.ends[0], b.ends[0])), abs3(minus(a.ends[1], b.ends[1])))) > 0);
 }
 
-/* For each half-edge, the first one that has the same ends. The caller frees it. */
+/* Returns, for each half-edge, the first one that has the same ends. The caller frees the array. */
 static uint32_t *match_half_edges(const struct scene *scene, const struct triangle *triangles, size_t count)
 {
     size_t slot_count = 4 * count;
@@ -48,7 +48,8 @@ static uint32_t *match_half_edges(const struct scene *scene, const struct triang
     return firsts;
 }
 
-/* A unit normal that tells which way the triangle leaves the edge, whatever its winding. */
+/* Returns a unit normal that identifies the direction in which the triangle leaves the edge, whatever its
+ * winding. */
 static vec3 way_from(struct half_edge edge)
 {
     return normalised(cross3(minus(edge.ends[1], edge.ends[0]), minus(edge.opposite, edge.ends[0])));
@@ -58,7 +59,7 @@ struct sheets sheets_find(const struct scene *scene, const struct triangle *tria
 {
     struct sheets sheets = {sets_create(count), allocate(count, sizeof(float)), 0};
     uint32_t *firsts = match_half_edges(scene, triangles, count);
-    bool *inner = allocate(3 * (size_t)count, sizeof *inner); /* by an edge's first half-edge */
+    bool *inner = allocate(3 * (size_t)count, sizeof *inner); /* indexed by an edge's first half-edge */
     for (uint32_t number = 0; number < 3 * count; number++) {
         uint32_t first = firsts[number];
         if (first == number)

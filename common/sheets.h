@@ -1,14 +1,16 @@
-/* Sheets: the sets of triangles that hang together by their edges, whatever their vertices' numbers. */
+/* Finds sheets, which are the connected components of triangles that share edges. Edges are matched by position, not
+ * by vertex index. */
 #pragma once
 
 #include "kernels/scene.h"
 
 struct sheets {
-    uint32_t *of_triangle; /* owned: the number of each one's sheet */
-    float *rim_lengths;    /* owned: for each triangle, the length of its edges at which its sheet ends */
+    uint32_t *of_triangle; /* owned; the index of each triangle's sheet */
+    float *rim_lengths;    /* owned; for each triangle, the length of its edges on its sheet's boundary */
     uint32_t count;
 };
 
-/* Of `count` triangles of the scene. Faces that are back to back end together, so they have a rim too. */
+/* Finds the sheets among `count` triangles of the scene. An edge where two back-to-back faces end counts as a
+ * boundary too. */
 struct sheets sheets_find(const struct scene *scene, const struct triangle *triangles, uint32_t count);
 void sheets_free(struct sheets *sheets);

@@ -1,15 +1,18 @@
-/* Texels trade light in pairs, at doubling distances as in the a-trous wavelet filter (Dammertz et al. 2010), but one
- * heading at a time and never past a wall. What one gives the other gets, so the mean stays. A pair trades as far as
- * the differences round it can be put down to noise (Rousselle et al. 2012), which needs no unit of light. */
+/* Pairs of texels exchange light at doubling distances, as in the a-trous wavelet filter (Dammertz et al. 2010), but
+ * along one direction at a time and never through a wall. What one texel gives, the other gets, so the mean is
+ * preserved. A pair exchanges light as far as the differences in the patch round it can be explained by variance
+ * (Rousselle et al. 2012), so the unit of light does not matter. */
 #include "coordinator/finish/atrous_filter.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 
-#define TOLERANCE 3.0f         /* a pair whose squared difference is this many variances trades half as much */
-#define LARGEST_SHARE 0.3f     /* of a texel's light, traded with one other */
-#define MAX_DAMPING 30.0f      /* a pair that would trade this many times less trades nothing */
-#define NORMAL_STRICTNESS 2.0f /* normals 41 degrees apart trade a quarter as much */
-#define CORRELATION 0.35f      /* the correlation of texels that earlier passes have mixed with the same others */
+#define TOLERANCE 3.0f         /* a squared difference of this many variances halves the exchange */
+#define LARGEST_SHARE 0.3f     /* the most of its light that a texel exchanges with one partner */
+#define MAX_DAMPING 30.0f      /* an exchange that would be this many times smaller is skipped */
+#define NORMAL_STRICTNESS 2.0f /* normals that are 41 degrees apart exchange a quarter as much */
+#define CORRELATION 0.35f      /* between texels that earlier passes have mixed with the same others */
 
 struct filter_pass {
     enum grid_step step;
@@ -23,6 +26,7 @@ static const struct filter_pass passes[] = {
 
 struct signal signal_create(const struct filter_features *features, int term_count)
 {
+    assert(term_count > 0);
     size_t area = (size_t)features->width * features->height;
     return (struct signal){term_count, allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float)),
                            allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float))};
@@ -37,9 +41,9 @@ void signal_free(struct signal *signal)
     *signal = (struct signal){0};
 }
 
-/* A texel and the one that a pass pairs it with. */
+/* The comparison of a texel with its partner in the current pass. */
 struct texel_pair {
-    float difference; /* squared */
+    float difference; /* the squared difference of their light */
     float variance;   /* of that difference */
 };
 
@@ -47,7 +51,7 @@ struct filter_state {
     const struct filter_features *features;
     struct signal in;
     struct texel_pair *pairs;
-    float *shares; /* what each texel trades with its partner */
+    float *shares; /* the share of its light that each texel exchanges with its partner */
     struct filter_pass pass;
     bool mixed; /* whether passes have gone along both rows and columns */
 };
@@ -58,7 +62,8 @@ static inline float squared_difference(const struct signal *signal, size_t at, s
     return square((fabsf(a.x - b.x) + fabsf(a.y - b.y) + fabsf(a.z - b.z)) * (1.0f / 3));
 }
 
-/* From the smoother of its row and its column, which an edge is less likely to cross. */
+/* Estimates a texel's variance from its neighbours. It uses the smoother of its row and its column, which is less
+ * likely to cross an edge. */
 static float estimate_variance(const struct filter_features *features, const struct signal *signal, size_t at)
 {
     float least = INFINITY;
@@ -80,8 +85,8 @@ static void estimate_variances(void *context, size_t first, size_t end)
             state->in.variances[at] = estimate_variance(state->features, &state->in, at);
 }
 
-/* A patch that no rare bright path has reached is dark and seems sure of it. So each of a pair is taken to have come
- * from samples as noisy as the other's, if that makes it noisier. */
+/* A patch that no rare bright path has reached is too dark, yet has a low variance. So both texels are taken to have
+ * come from samples as noisy as those of the noisier one. */
 static inline float pair_variance(const struct signal *signal, size_t at, size_t other)
 {
     float a = signal->terms[at * signal->term_count].w, b = signal->terms[other * signal->term_count].w;
@@ -102,7 +107,7 @@ static void compare_pairs(void *context, size_t first, size_t end)
                 : (struct texel_pair){0, 0};
 }
 
-/* One texel's variance comes from few samples; that of a patch of nine can be trusted. */
+/* Sums the comparisons over a 3 x 3 patch, because one texel's variance comes from too few samples to be trusted. */
 static inline struct texel_pair sum_over_patch(const struct filter_state *state, const size_t *strides, int spacing,
                                                size_t at)
 {

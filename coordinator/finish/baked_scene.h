@@ -1,10 +1,10 @@
-/* A scene with its baked light: what an export or a picture is made from. */
+/* A scene with its baked light, from which exports and pictures are made. */
 #pragma once
 
 #include "coordinator/atlas/atlas.h"
 #include "coordinator/finish/finish.h"
 
-/* It owns none of them. */
+/* All members are borrowed. */
 struct baked_scene {
     const struct job *job;
     const struct document *document;

@@ -1,5 +1,7 @@
-/* Direct light is filtered apart from bounced light, whose noise would hide its hard edges. */
+/* Direct light is filtered separately from bounced light, whose noise would hide its hard edges. */
 #include "coordinator/finish/denoise.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 #include "coordinator/finish/oidn_pass.h"
@@ -11,9 +13,10 @@ struct denoising {
     const struct sums *sums;
     struct lightmap *map;
     struct filter_features features;
-    vec3 *light; /* owned; the terms that are done, added up */
+    vec3 *light; /* owned; the sum of the terms that have been denoised */
 
-    /* The signal in hand. It stays zero where there are no samples, so the next can have its memory. */
+    /* The signal that is being denoised. It stays zero where there are no samples, so the next term can reuse it
+     * without clearing. */
     struct signal signal;
     uint32_t term;
     void (*move)(struct denoising *denoising, size_t at);
@@ -32,7 +35,7 @@ static size_t page_area(const struct denoising *denoising)
     return (size_t)denoising->map->width * denoising->map->height;
 }
 
-/* For each texel that has samples. */
+/* Calls `move` for each texel that has samples. */
 static void move_all(struct denoising *denoising, void (*move)(struct denoising *denoising, size_t at))
 {
     denoising->move = move;
@@ -67,7 +70,7 @@ static bool denoise_light(struct denoising *denoising, uint32_t term, struct oid
 
 enum { DIRECTION_EDGE_STOP, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
 
-/* Bounced light comes from all round, so its direction is noisy even where its amount is not. */
+/* Bounced light comes from all directions, so its direction is noisy even where its amount is not. */
 static void load_direction(struct denoising *denoising, size_t at)
 {
     const struct lightmap *map = denoising->map;
@@ -82,7 +85,7 @@ static void load_direction(struct denoising *denoising, size_t at)
     denoising->signal.variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
 }
 
-/* The filter gives the direction; its length follows the finished light. */
+/* The direction comes from the filter, and its length is scaled to match the denoised irradiance. */
 static void store_direction(struct denoising *denoising, size_t at)
 {
     const vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
@@ -93,13 +96,14 @@ static void store_direction(struct denoising *denoising, size_t at)
         denoising->map->directional[axis][at] = product(xyz(terms[DIRECTION_X + axis]), factor);
 }
 
-/* Of a mean of ones and zeros; evenly spread samples have about half the variance of random ones. */
+/* Returns the variance of a mean of ones and zeros. Stratified samples have about half the variance of random
+ * ones. */
 static float share_variance(float share, uint32_t samples)
 {
     return greater(share * (1 - share), 0) / (2.0f * (float)samples);
 }
 
-/* `term` is a channel of the shadowmask, or NONE for the occlusion. */
+/* `denoising->term` is a channel of the shadowmask, or NONE for the occlusion. */
 static float *mask_value(const struct denoising *denoising, size_t at)
 {
     const struct lightmap *map = denoising->map;
@@ -128,6 +132,7 @@ static void denoise_layer(struct denoising *denoising, void (*load)(struct denoi
 bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
                   struct oidn *oidn, struct lightmap *map, struct error *error)
 {
+    assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
     struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
     denoising.light = allocate(page_area(&denoising), sizeof(vec3));
     filter_features_create(&denoising.features, gbuffer, map);

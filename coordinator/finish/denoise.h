@@ -1,4 +1,4 @@
-/* Takes the noise out of one page. */
+/* Denoises one page with the built-in filter, then Open Image Denoise if it is given, and then shrinkage. */
 #pragma once
 
 #include "coordinator/finish/finish.h"
@@ -6,6 +6,6 @@
 #include "coordinator/geometry/uv_lookup.h"
 #include "coordinator/survey/gbuffer.h"
 
-/* The lightmap holds raw means until then. With no `oidn` the built-in filter works alone. */
+/* The lightmap must hold the raw means, which are replaced. If `oidn` is NULL, that pass is left out. */
 bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
                   struct oidn *oidn, struct lightmap *map, struct error *error);

@@ -1,21 +1,22 @@
-/* A texel that a rare bright path has reached is the noisiest, and so gives up the most. Left at that, light is lost.
- * Each texel's loss goes to the corners of a coarse grid in space, and comes back from there as a factor on the light
- * round about, most of all on that of other borrowers. A factor changes smoothly, and brings no light through a wall.
- */
+/* A texel that a rare bright path has reached is the noisiest, so shrinkage changes it the most, and light is lost
+ * on average. Each texel's loss is splatted onto the vertices of a coarse 3D grid. It is interpolated back as a gain on
+ * the light nearby, mostly on other texels that were shrunk. A gain varies smoothly, and since it only multiplies, it
+ * brings no light through a wall. */
 #include "coordinator/finish/energy_compensation.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
 
-#define CELL_SIDE 16.0f   /* texels */
-#define BASE_WEIGHT 0.02f /* that of a texel which borrowed nothing: many of them can still pay for a speck */
+#define CELL_SIDE 16.0f   /* in texels */
+#define BASE_WEIGHT 0.02f /* the weight of a texel that was not shrunk; many together can make up for a firefly */
 
 enum { TEXELS_PER_VERTEX = 16, CORNERS = 8 };
-enum { BANDS = 8 }; /* each for a band of the page, so that sums do not depend on the number of threads */
+enum { BANDS = 8 }; /* Each band of the page has its own table, so that sums do not depend on the number of threads. */
 
 struct grid_vertex {
-    vec3 loss, capacity; /* light times area */
+    vec3 loss, capacity; /* both are light times area; the capacity is also times the correction weight */
 };
 
 struct energy_grid {
@@ -24,13 +25,13 @@ struct energy_grid {
     const vec4 *before;
     struct shrunk_light shrunk;
     float cells_per_unit;
-    size_t band_size;    /* texels */
-    size_t vertex_count; /* they go by a hash of their corners; those that collide are settled together */
+    size_t band_size;    /* in texels */
+    size_t vertex_count; /* vertices are hashed into this many slots, and those that collide share a gain */
     struct grid_vertex *tables[BANDS];
-    vec3 *gains; /* each account's loss over its stakes, in all books */
+    vec3 *gains; /* each vertex's loss divided by its capacity, over all bands */
 };
 
-/* The corners of the cell that a texel is in. */
+/* The grid vertices round a texel, with their trilinear weights. */
 struct trilinear_cell {
     uint32_t vertices[CORNERS];
     float weights[CORNERS];
@@ -76,9 +77,11 @@ static bool takes_part(const struct energy_grid *grid, size_t at)
 static void splat_band(void *context, size_t first, size_t end)
 {
     struct energy_grid *grid = context;
+    assert(first / grid->band_size < BANDS);
     struct grid_vertex *table = grid->tables[first / grid->band_size] =
         reallocate(NULL, grid->vertex_count, sizeof *table);
-    memset(table, 0, grid->vertex_count * sizeof *table); /* fresh zero pages fault twice if they are read first */
+    memset(table, 0,
+           grid->vertex_count * sizeof *table); /* Fresh zero pages would fault twice, as they are read first. */
     for (size_t at = first; at < end; at++) {
         if (!takes_part(grid, at))
             continue;
@@ -127,7 +130,7 @@ static void apply_gains(void *context, size_t first, size_t end)
     }
 }
 
-/* Of the texels that borrowed; 0 if none did. */
+/* Returns the mean size of the texels that were shrunk, or 0 if none was. */
 static float mean_size(const struct gbuffer *gbuffer, const float *shares)
 {
     double sizes = 0, count = 0;

@@ -1,14 +1,14 @@
-/* Gives back the light that borrowing took from a neighbourhood, or takes back what it gave. */
+/* Energy compensation, which restores the mean light of each neighbourhood after shrinkage has changed it. */
 #pragma once
 
 #include "coordinator/finish/atrous_filter.h"
 
-/* What borrowing made of a page. Both arrays are by rows. */
+/* The result of shrinkage on a page. Both arrays are borrowed and row-major. */
 struct shrunk_light {
     vec4 *light;
-    float *shares; /* of its light that each texel replaced */
+    float *shares; /* the share of each texel's light that was replaced by the prior */
 };
 
-/* Scales the borrowed light so that it holds as much, by area, as `before` did. */
+/* Scales `shrunk.light` so that, weighted by area, it holds as much light as `before` did. */
 void compensate_energy(const struct gbuffer *gbuffer, const uint8_t *states, const vec4 *before,
                        struct shrunk_light shrunk);

@@ -1,22 +1,25 @@
 #include "coordinator/finish/fill.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 #include "coordinator/finish/gutter.h"
 #include "coordinator/finish/leak_fix.h"
 #include "coordinator/finish/planes.h"
 
-#define FILL_DEPTH 1.5f /* texels from a solid's edge: a lookup outside it reads no centre deeper than root 2 */
+#define FILL_DEPTH 1.5f /* in texels; a lookup outside a solid reads no centre deeper in it than sqrt(2) */
 
 struct filling {
     const struct gbuffer *gbuffer;
     const struct lightmap *map;
     struct planes planes;
     uint32_t *owners;
-    uint32_t *sources; /* for each texel, the one whose light it shows, or NONE */
+    uint32_t *sources; /* for each texel, the texel whose light it shows, or NONE */
 };
 
-/* How many texels of the way from a buried texel to another lie inside; infinite if it never comes out.
- * The ray runs the other way and must enter by a front alone: where a back lies too, two solids merely abut. */
+/* Returns how many texels of the way from a buried texel to another lie inside the solid, or infinity if the way
+ * never leaves it. The ray runs in the opposite direction and must enter through a front face alone: where a back face
+ * coincides with that, two solids only abut. */
 static float depth_towards(const struct occluders *occluders, const struct texel_point *from,
                            const struct texel_point *to)
 {
@@ -29,11 +32,13 @@ static float depth_towards(const struct occluders *occluders, const struct texel
     return point_is_covered(occluders, from) ? texels - 0.75f : INFINITY;
 }
 
-/* A wall has two sides, and a texel in it takes the light of the one that its centre is nearer to. */
+/* Returns the texel whose light a buried one takes, which may be itself. Inside a wall, that is on the side that its
+ * centre is nearer to. */
 static size_t source_of_buried(const struct filling *filling, int x, int y)
 {
     const struct gbuffer *gbuffer = filling->gbuffer;
     const struct gbuffer_texel *buried = gbuffer_at(gbuffer, x, y), *source = buried;
+    assert(buried);
     float least = INFINITY;
     for (int i = 0; i < 25; i++) {
         int across = i % 5 - 2, down = i / 5 - 2;

@@ -1,12 +1,13 @@
-/* Light for the texels that a bilinear lookup reads and that have none of their own to show. */
+/* Fills the texels that a bilinear lookup reads but that have no valid light of their own. */
 #pragma once
 
 #include "coordinator/finish/slivers.h"
 
-/* A page's owners say, for each texel, which chart's seams may change it: that chart's number plus one, or these. */
+/* A page's `owners` array says which chart's seam stitching may change each texel. An entry is that chart's number
+ * plus one, or one of these values. */
 #define UNFILLED 0u
-#define UNOWNED NONE /* it is beside a wall, buried, or has no samples yet */
+#define UNOWNED NONE /* the texel is beside a wall, is buried, or has no samples yet */
 
-/* Fills buried texels at a solid's edge, then the gutter round each chart, and keeps light from leaking under thin
- * walls. Adds the page's strays. Returns the owners, for the caller to free. */
+/* Fills the buried texels at a solid's edge, then the gutter round each chart, and then fixes leaks under thin
+ * walls. Appends the page's slivers to `slivers`. Returns the owners, for the caller to free. */
 uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct slivers *slivers);

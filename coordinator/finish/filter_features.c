@@ -45,6 +45,7 @@ void filter_features_create(struct filter_features *features, const struct gbuff
     *features = (struct filter_features){gbuffer->width, gbuffer->height, allocate(area, sizeof *features->run_lengths),
                                          allocate(area, sizeof *features->normals)};
     parallel_for(features->height, 16, find_feature_rows, &(struct feature_build){features, gbuffer, map});
+    /* So far each length is 0 or 1. Going backwards adds them up into runs, which saturate at 255. */
     for (size_t at = area; at--;)
         for (int step = 0; step < STEP_KINDS; step++)
             if (features->run_lengths[at][step]) {

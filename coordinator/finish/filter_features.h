@@ -1,4 +1,4 @@
-/* Which texels of a page may share their light. */
+/* The feature buffers that guide the denoiser: shading normals, and which texels of a page may share their light. */
 #pragma once
 
 #include "coordinator/finish/finish.h"
@@ -6,18 +6,18 @@
 
 enum grid_step { STEP_RIGHT, STEP_DOWN, STEP_DOWN_RIGHT, STEP_DOWN_LEFT, STEP_KINDS };
 
-/* All arrays are owned, and by rows. */
+/* Both arrays are owned and row-major. */
 struct filter_features {
     int width, height;
-    uint8_t (*run_lengths)[STEP_KINDS]; /* how many steps lead on from each over one open surface */
-    vec3 *normals;                      /* interpolated */
+    uint8_t (*run_lengths)[STEP_KINDS]; /* how many steps of each kind stay on one unblocked surface */
+    vec3 *normals;                      /* shading normals */
 };
 
 void filter_features_create(struct filter_features *features, const struct gbuffer *gbuffer,
                             const struct lightmap *map);
 void filter_features_free(struct filter_features *features);
 
-/* One step, as a difference of indices. */
+/* Returns one step as a difference of row-major indices. */
 static inline size_t step_stride(const struct filter_features *features, enum grid_step step)
 {
     return step == STEP_RIGHT ? 1 : features->width + (step == STEP_DOWN_RIGHT) - (step == STEP_DOWN_LEFT);

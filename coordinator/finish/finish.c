@@ -1,11 +1,13 @@
 #include "coordinator/finish/finish.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 #include "coordinator/finish/denoise.h"
 #include "coordinator/finish/planes.h"
 #include "coordinator/finish/seam_stitching.h"
 
-enum { MIPMAP_REACH = 32 }; /* texels: five levels find no black beside a chart */
+enum { MIPMAP_REACH = 32 }; /* in texels; five mip levels then find no black beside a chart */
 
 struct finishing {
     const struct layout *layout;
@@ -13,11 +15,11 @@ struct finishing {
     const struct sums *sums;
     struct occluders occluders;
     struct uv_lookup uv_lookup;
-    struct oidn *oidn; /* or NULL */
+    struct oidn *oidn; /* NULL if it is not used */
     bool denoises;
-    struct slivers slivers; /* of the pages so far */
+    struct slivers slivers; /* from the pages that are done */
 
-    /* The page in hand: */
+    /* These belong to the current page. */
     struct gbuffer gbuffer;
     struct lightmap *map;
 };
@@ -55,7 +57,9 @@ static void scatter_means(void *context, size_t first, size_t end)
     for (size_t at = first; at < end; at++) {
         if (!(finishing->gbuffer.texels[at].coverage > 0))
             continue;
-        uint32_t texel = finishing->gbuffer.texels[at].index, flags = finishing->validities[texel].flags;
+        uint32_t texel = finishing->gbuffer.texels[at].index;
+        assert(texel < finishing->layout->texel_count);
+        uint32_t flags = finishing->validities[texel].flags;
         map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
         map->samples[at] = sums->samples[texel];
         map->error[at] = sums_error(sums, texel);
@@ -70,7 +74,7 @@ static void scatter_means(void *context, size_t first, size_t end)
     }
 }
 
-/* All that needs no other page. Returns the page's owners, or NULL on failure. */
+/* Runs the steps that need no other page. Returns the page's owners (see fill.h), or NULL on failure. */
 static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct lightmap *map, struct error *error)
 {
     finishing->map = map;
@@ -101,7 +105,8 @@ static void limit_direction(const struct lightmap *map, size_t at)
         map->directional[axis][at] = product(map->directional[axis][at], factor);
 }
 
-/* Stitching moves each layer by itself. It can leave a share over 1, or more light from one direction than in all. */
+/* Stitching changes each layer separately, so it can leave a mask above 1, or a directional term that is longer than
+ * the irradiance. This clamps both. */
 static void limit_layers(void *context, size_t first, size_t end)
 {
     const struct lightmap *map = context;

@@ -1,4 +1,5 @@
-/* From raw sums to lightmaps: buried texels filled, noise filtered, seams stitched, charts dilated. */
+/* Finishing turns raw sums into lightmaps. It denoises, fills buried texels, fixes leaks, stitches seams and dilates
+ * charts. */
 #pragma once
 
 #include "common/sums.h"
@@ -7,7 +8,7 @@
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
 
-/* Images of one page, with row 0 at v = 0. All are owned. */
+/* The images of one page, with row 0 at v = 0. All are owned. */
 struct lightmap {
     uint32_t width, height;
     vec3 *irradiance; /* lux */
@@ -15,7 +16,7 @@ struct lightmap {
     float *error;    /* relative standard error, before denoising */
     uint8_t *states; /* enum texel_state */
 
-    /* NULL unless the job asks for the layer: */
+    /* Each of these is NULL unless the job asks for its layer. */
     vec3 *directional[3]; /* RGB irradiance times the x, y and z of the direction that it comes from */
     vec4 *shadowmask;
     float *occlusion; /* 1 in the open */
@@ -27,10 +28,11 @@ struct lightmaps {
     enum denoiser denoiser; /* the one that ran */
 };
 
-/* Whether the denoiser that a job insists on can run: asked before a bake, not after it. */
+/* Checks that the denoiser that a job demands can run, so that a bake fails before it starts and not after it
+ * ends. */
 bool finish_check(enum denoiser denoiser, struct error *error);
 
-/* Texels that have no samples yet are fine. The same bits on any number of threads. */
+/* Texels may have no samples yet. The result is the same on any number of threads. */
 bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
                       const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
                       struct lightmaps *lightmaps, struct error *error);

@@ -1,5 +1,7 @@
 #include "coordinator/finish/gutter.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 #include "coordinator/finish/planes.h"
 
@@ -10,7 +12,7 @@ struct gutters {
     uint32_t *sources, *owners;
 };
 
-/* Half the side of the least square about a point that touches the facet. */
+/* Returns the Chebyshev distance from a point to a UV triangle, by the separating axis test. */
 static float square_distance(const struct uv_triangle *uv_triangle, vec2 point)
 {
     vec2 at[3];
@@ -27,7 +29,7 @@ static float square_distance(const struct uv_triangle *uv_triangle, vec2 point)
     return distance;
 }
 
-/* From a point to the facets of a texel's chart in that texel's tile. */
+/* Returns the distance from a point to the UV triangles that are in a texel's chart and tile. */
 static float chart_distance(const struct layout *layout, const struct gbuffer_texel *texel, vec2 point)
 {
     const struct tile *tile = &layout->tiles[layout_tile_of(layout, texel->index)];
@@ -41,10 +43,11 @@ static float chart_distance(const struct layout *layout, const struct gbuffer_te
     return least;
 }
 
-/* Between two charts, a gutter texel goes to the one whose lookups can reach it. */
+/* A gutter texel between two charts goes to the nearer, whose lookups can read it. */
 static uint32_t nearest_chart(const struct layout *layout, const struct gbuffer_texel *const *neighbours, int count,
                               vec2 centre)
 {
+    assert(count > 0);
     bool contested = false;
     for (int i = 1; i < count; i++)
         contested |= neighbours[i]->chart != neighbours[0]->chart;

@@ -1,8 +1,8 @@
-/* The empty texels that touch a chart. */
+/* Fills the gutter, which is the ring of empty texels that touch a chart. */
 #pragma once
 
 #include "coordinator/finish/finish.h"
 #include "coordinator/survey/gbuffer.h"
 
-/* Each takes the light, the source and the owner of a texel beside it. */
+/* Each gutter texel copies the light, the source and the owner of a texel beside it. */
 void fill_gutters(const struct gbuffer *gbuffer, const struct lightmap *map, uint32_t *sources, uint32_t *owners);

@@ -9,7 +9,7 @@
 
 enum { DEVICE_TYPE_CPU = 1, FORMAT_FLOAT3 = 3, MAX_MEGABYTES = 1024 };
 
-/* Result, name after "oidn", and parameters. */
+/* Each entry has a function's return type, its name without "oidn", and its parameters. */
 #define FUNCTIONS(X)                                                                                           \
     X(void *, NewDevice, (int))                                                                                \
     X(void, SetDeviceBool, (void *, const char *, bool))                                                       \
@@ -32,7 +32,7 @@ struct oidn {
     FUNCTIONS(DECLARE)
 };
 
-/* The library is never unloaded: its threads outlive its devices. */
+/* The library is never unloaded, because its threads outlive its devices. */
 static bool load(struct oidn *oidn)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
@@ -40,7 +40,7 @@ static bool load(struct oidn *oidn)
     return library FUNCTIONS(FIND);
 }
 
-/* NULL if all has gone well since the last look. */
+/* Returns the device's error message, or NULL if there has been no error since the last call. */
 static const char *last_error(const struct oidn *oidn)
 {
     const char *message = NULL;

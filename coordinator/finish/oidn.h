@@ -1,4 +1,4 @@
-/* Open Image Denoise 2, loaded at run time. */
+/* A thin wrapper round Open Image Denoise 2, which is loaded at run time. */
 #pragma once
 
 #include "common/error.h"
@@ -6,9 +6,10 @@
 
 struct oidn;
 
-/* On the CPU, so that results repeat. NULL if it is not installed or cannot run here, which is blamed on the input. */
+/* Opens the CPU device, whose results are repeatable. Returns NULL, with an input error, if the library is not
+ * installed or cannot run here. */
 struct oidn *oidn_open(struct error *error);
 void oidn_close(struct oidn *oidn);
 
-/* Its lightmap filter, on an image whose values are about 1. */
+/* Runs the RTLightmap filter on an image whose values are about 1. */
 bool oidn_filter(struct oidn *oidn, vec3 *noisy, vec3 *clean, int width, int height, struct error *error);

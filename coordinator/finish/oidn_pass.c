@@ -1,32 +1,34 @@
-/* The network sees colour alone. So each open surface gets a box of its own on a sheet, scaled to a mean of 1 and
- * framed with its own filtered light: nothing bleeds in, no rim darkens, and the unit of light drops out. Its answer
- * then takes its local mean from the built-in filter, and may differ from that only by the noise that is left there,
- * so hard shadows and black stay as they are. */
+/* The network sees only colour. So each connected surface is packed into its own box in one image, scaled to a mean
+ * of 1 and bordered with its own filtered light. Nothing then bleeds in, no edge darkens, and the unit of light drops
+ * out. The output takes its local mean from the built-in filter, and may differ from that filter's result only by the
+ * noise that is left, so hard shadows and black areas stay as they are. */
 #include "coordinator/finish/oidn_pass.h"
+
+#include <assert.h>
 
 #include "coordinator/finish/planes.h"
 
 enum {
-    BORDER = 6,        /* texels round each box */
+    BORDER = 6,        /* in texels, round each box */
     MIN_TEXELS = 1024, /* in a smaller region the network takes noise for detail */
     MIN_SIDE = 8,
-    MAX_WASTE = 8, /* a box's area over its region's */
+    MAX_WASTE = 8, /* the largest ratio of a box's area to its region's */
 };
 
-#define FAINT_NOISE 0.001f  /* of the light; a region with no more is left alone */
-#define MAX_DEVIATIONS 1.5f /* standard deviations */
+#define FAINT_NOISE 0.001f  /* relative to the light; a region with no more noise is left alone */
+#define MAX_DEVIATIONS 1.5f /* how many standard deviations the network may move a texel */
 
-/* Texels that are joined over one open surface. */
+/* A connected component of texels with no wall between them. */
 struct oidn_region {
-    size_t first, count; /* in the list of texels */
+    size_t first, count; /* a range of the image's `texels` */
     struct texel_box box;
     float mean;
-    int x, y; /* of the box on the sheet */
+    int x, y; /* the box's position in the image */
 };
 
 struct oidn_image {
     const struct filter_features *features;
-    uint32_t *texels; /* places on the page, region by region */
+    uint32_t *texels; /* indices on the page, grouped by region */
     size_t texel_count;
     struct oidn_region *regions;
     size_t region_count;
@@ -61,7 +63,7 @@ static struct oidn_region flood_fill(struct oidn_image *image, bool *seen, size_
     return region;
 }
 
-/* Finds the region's mean too. */
+/* This also sets the region's mean. */
 static bool is_worth_denoising(const struct oidn_image *image, const struct signal *signal, const vec3 *total,
                                struct oidn_region *region)
 {
@@ -121,6 +123,7 @@ static void pack_shelves(struct oidn_image *image)
 static size_t pixel_index(const struct oidn_image *image, const struct oidn_region *region, size_t at)
 {
     size_t x = at % image->features->width - region->box.left, y = at / image->features->width - region->box.top;
+    assert(region->x + x < (size_t)image->width && region->y + y < (size_t)image->height);
     return (region->y + y) * image->width + region->x + x;
 }
 
@@ -134,7 +137,7 @@ static void write_regions(const struct oidn_image *image, const vec4 *light, vec
         }
 }
 
-/* The answers are in the order of the sheet's list of texels. */
+/* The outputs are in the order of the image's `texels`. */
 static bool run_network(struct oidn *oidn, const struct oidn_image *image, const vec4 *raw, const vec4 *filtered,
                         vec3 *outputs, struct error *error)
 {
@@ -163,7 +166,7 @@ static float reconcile(float filtered, float output, float filtered_mean, float 
 
 static void merge_outputs(const struct oidn_image *image, const vec3 *outputs, struct signal *signal)
 {
-    /* With no difference in its first term, the filter is a plain blur that stops at walls. */
+    /* The first term is zero everywhere, which makes the filter a plain blur that stops at walls. */
     struct signal means = signal_create(image->features, 3);
     for (size_t i = 0; i < image->texel_count; i++) {
         size_t at = image->texels[i];
@@ -186,6 +189,7 @@ static void merge_outputs(const struct oidn_image *image, const vec3 *outputs, s
 bool oidn_pass_run(struct oidn *oidn, const struct filter_features *features, const vec4 *raw, const vec3 *total,
                    struct signal *signal, struct error *error)
 {
+    assert(signal->term_count == 1);
     struct oidn_image image = {.features = features};
     find_regions(&image, signal, total);
     bool done = true;

@@ -1,5 +1,7 @@
 #include "coordinator/finish/planes.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 
 enum { OUT_OF_REACH = INT8_MAX };
@@ -27,7 +29,7 @@ struct dilation {
     const struct planes *planes;
     const uint32_t *marks;
     int reach;
-    int8_t *steps; /* along its row, from each texel to the nearest marked one */
+    int8_t *steps; /* the offset along its row from each texel to the nearest marked one */
 };
 
 static void search_rows(void *context, size_t first, size_t end)
@@ -78,6 +80,7 @@ static void search_columns(void *context, size_t first, size_t end)
 
 void planes_dilate(const struct planes *planes, const uint32_t *marks, int reach)
 {
+    assert(reach >= 0 && reach < OUT_OF_REACH);
     struct dilation dilation = {planes, marks, reach, allocate((size_t)planes->width * planes->height, 1)};
     parallel_for(planes->height, 64, search_rows, &dilation);
     parallel_for(planes->height, 16, search_columns, &dilation);

@@ -1,4 +1,4 @@
-/* Images of one size that are filled, stitched and dilated alike. */
+/* A lightmap's layers as plain float images of one size, so that they are all filled, stitched and dilated alike. */
 #pragma once
 
 #include "coordinator/finish/finish.h"
@@ -6,7 +6,7 @@
 enum { MAX_PLANES = 6 };
 
 struct plane {
-    float *values; /* by rows */
+    float *values; /* borrowed; row-major */
     int channels;  /* at most four */
 };
 
@@ -25,10 +25,11 @@ static inline vec4 max4(vec4 a, vec4 b)
     return with_w(max3(xyz(a), xyz(b)), greater(a.w, b.w));
 }
 
-/* Irradiance, then whichever layers it has. */
+/* Returns the irradiance, followed by whichever other layers the lightmap has. */
 struct planes lightmap_planes(const struct lightmap *map);
 
 void planes_copy(const struct planes *planes, size_t to, size_t from);
 
-/* Each texel within `reach` (at most 126) of one whose mark is not 0 takes the values of the nearest. */
+/* Dilates the marked texels: each texel within `reach` (at most 126) of one whose mark is not 0 copies the nearest
+ * such texel. */
 void planes_dilate(const struct planes *planes, const uint32_t *marks, int reach);

@@ -1,5 +1,6 @@
 #include "coordinator/finish/seam_edges.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/box_bvh.h"
@@ -8,15 +9,15 @@
 #include "coordinator/geometry/uv_lookup.h"
 
 #define SMOOTH_COSINE 0.9975f /* four degrees */
-#define GAP 0.05f             /* of a texel: edges that are nearer than this meet */
+#define GAP 0.05f             /* in texels; edges that are nearer than this coincide */
 
 enum { TRIANGLE_RUN = 1 << 14, TABLE_SIZE = 8 * TRIANGLE_RUN, EDGE_RUN = 1 << 10 };
 
-/* An edge of a chart. */
+/* An edge that may be on a chart's boundary. */
 struct chart_edge {
     uint32_t uv_triangle, corner;
     vec3 from, to;
-    float size, gap; /* in space: of a texel, and to an edge that it still meets */
+    float size, gap; /* in scene units: a texel's length, and the distance within which edges coincide */
 };
 
 struct seam_list {
@@ -27,15 +28,16 @@ struct seam_list {
 struct seam_search {
     const struct scene *scene;
     const struct layout *layout;
-    bool *inner; /* for each edge of each facet, whether another facet is known to go on from it on the page */
+    bool *inner; /* for each edge of each UV triangle, whether it is known to be inside its chart */
     struct chart_edge *edges;
     size_t edge_count;
-    struct box_bvh bvh;      /* of those */
-    struct seam_list *found; /* by each run of edges */
+    struct box_bvh bvh;      /* over the edges */
+    struct seam_list *found; /* one list for each run of edges */
 };
 
 static vec2 between(const vec2 corners[3], struct seam_edge side, float along)
 {
+    assert(side.corner < 3);
     vec2 from = corners[side.corner], to = corners[(side.corner + 1) % 3];
     float share = side.from + (side.to - side.from) * along;
     return (vec2){from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share};
@@ -71,7 +73,7 @@ static bool transmits_at(const struct scene *scene, struct surface_point locatio
     return scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
-/* The texels of a blind hold the light behind it too, so they do not continue those of the wall round it. */
+/* The texels of a blind hold the light from behind it too, so they do not continue those of the wall round it. */
 bool seam_is_smooth(const struct scene *scene, const struct layout *layout, const struct seam *seam, float along)
 {
     struct surface_point one = seam_edge_point(layout, seam->sides[0], along).location;
@@ -87,7 +89,7 @@ static uint64_t corner_bits(const struct uv_triangle *uv_triangle, size_t corner
     return bits;
 }
 
-/* Edges are numbered three to a facet. */
+/* Whether two half-edges are the same edge on the page. They are numbered three to a UV triangle. */
 static bool are_twins(const struct uv_triangle *uv_triangles, size_t one, size_t other)
 {
     const struct uv_triangle *a = &uv_triangles[one / 3], *b = &uv_triangles[other / 3];
@@ -95,12 +97,14 @@ static bool are_twins(const struct uv_triangle *uv_triangles, size_t one, size_t
            && corner_bits(a, one + 1) == corner_bits(b, other);
 }
 
-/* Twins in different runs are missed, which costs a little time later and nothing else. */
+/* Marks the edges that two triangles of a chart share. Twins in different runs are missed, which only costs a little
+ * time later. */
 static void mark_inner_edges(void *context, size_t first, size_t end)
 {
     const struct seam_search *search = context;
     const struct uv_triangle *uv_triangles = search->layout->uv_triangles + first;
-    uint32_t *table = allocate(TABLE_SIZE, sizeof *table); /* edges, from 1 */
+    assert(3 * (end - first) < TABLE_SIZE);
+    uint32_t *table = allocate(TABLE_SIZE, sizeof *table); /* a hash table of edges plus one */
     for (size_t edge = 0; edge < 3 * (end - first); edge++) {
         uint64_t sum = corner_bits(&uv_triangles[edge / 3], edge) + corner_bits(&uv_triangles[edge / 3], edge + 1);
         size_t slot = ((sum ^ sum >> 29) * 0x9e3779b97f4a7c15u >> 40) % TABLE_SIZE;
@@ -142,14 +146,14 @@ static vec3 edge_point(const struct chart_edge *edge, float share)
     return plus_scaled(edge->from, minus(edge->to, edge->from), share);
 }
 
-/* The share of the way along an edge at which it is nearest to a point. */
+/* Returns the parameter, from 0 to 1, of the point on an edge that is nearest to another point. */
 static float nearest_share(const struct chart_edge *edge, vec3 point)
 {
     vec3 span = minus(edge->to, edge->from);
     return clamped(dot3(minus(point, edge->from), span) / dot3(span, span), 0, 1);
 }
 
-/* A coarser level of detail or a decal is lit as if alone, so it joins only itself. */
+/* A coarser level of detail or a decal is lit as if it were alone, so it is stitched only to itself. */
 static bool are_lit_alike(const struct seam_search *search, const struct chart_edge *a, const struct chart_edge *b)
 {
     const struct scene *scene = search->scene;

@@ -1,8 +1,10 @@
-/* Least squares on the differences between lookups at points along the seams (Iwanicki 2013), solved by the
- * simultaneous iteration of tomography (SIRT). Starting from the baked light, that heads for the solution nearest to
- * it. Each texel keeps close to the range of the values round it, so nothing rings or goes negative. */
+/* This minimises the squared differences between lookups at points along the seams (Iwanicki 2013), with the
+ * simultaneous iterative reconstruction technique (SIRT). Started from the baked light, that converges towards the
+ * solution nearest to it. Each texel is clamped close to the range of the values round it, so nothing rings or goes
+ * negative. */
 #include "coordinator/finish/seam_stitching.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/grouping.h"
@@ -10,24 +12,25 @@
 #include "coordinator/finish/planes.h"
 #include "coordinator/finish/seam_edges.h"
 
-#define SLACK 0.1f     /* of the least value round a stitch: how far outside their range texels may go */
-#define MOMENTUM 0.75f /* the share of a texel's move that is carried into the next round */
+#define SLACK 0.1f     /* how far texels may leave a constraint's range of values, as a share of the least */
+#define MOMENTUM 0.75f /* the share of a texel's step that is carried into the next iteration */
 
 enum { CONSTRAINTS_PER_TEXEL = 2, TAPS = 8 };
-enum { ITERATIONS = 32, SETTLING_ITERATIONS = 4 }; /* the last have no momentum, which would leave texels swinging */
+enum { ITERATIONS = 32, SETTLING_ITERATIONS = 4 }; /* The last ones have no momentum, so that nothing oscillates. */
 
-/* A point on a seam: the four texels of each side's lookup. */
+/* One equation: at a point on a seam, the bilinear lookups of the two sides, of four texels each, should be
+ * equal. */
 struct seam_constraint {
     uint32_t unknowns[TAPS];
     float weights[TAPS]; /* those of the second side are negative */
-    float length;        /* of seam that it stands for, in texels */
+    float length;        /* the length of seam that it represents, in texels */
 };
 
-/* A texel that stitches pull at. */
+/* A texel that appears in some constraint. */
 struct stitch_unknown {
     vec4 value, update, low, high;
     uint32_t page, at;
-    float weight; /* the weight of all its stitches */
+    float weight; /* its total weight in all constraints */
 };
 
 struct stitching {
@@ -36,19 +39,19 @@ struct stitching {
     uint32_t *const *owners;
     struct planes *pages;
     struct seam *seams;
-    struct buckets order; /* of those, by garment */
+    struct buckets order; /* the seams, grouped by component */
 };
 
-/* Charts that seams join. No other touches its texels. */
+/* A connected component of charts that seams join. No two share a texel, so they are solved in parallel. */
 struct seam_component {
     const struct stitching *stitching;
     struct seam_constraint *constraints;
     struct stitch_unknown *unknowns;
-    uint32_t *table; /* knots by their texel, from 1 */
+    uint32_t *table; /* a hash table from a texel to its unknown plus one */
     size_t constraint_count, unknown_count, table_size;
 };
 
-/* In texels, on the side that has more. */
+/* Returns a seam's length in texels, on the side where it is longer. */
 static float seam_length(const struct layout *layout, const struct seam *seam)
 {
     float length = 0;
@@ -63,8 +66,8 @@ static size_t constraints_on(const struct layout *layout, const struct seam *sea
     return 1 + (size_t)(CONSTRAINTS_PER_TEXEL * seam_length(layout, seam));
 }
 
-/* A quarter of a texel from the edge, even if the facet is a sliver: beyond any gap or wall that the seam lies in, and
- * short of the walls that only texels tell of. */
+/* Returns a point a quarter of a texel inside the edge, even if the triangle is thinner than that. It is beyond any
+ * gap or wall that the seam lies in, and short of the walls that the texels' adjacency already accounts for. */
 static struct texel_point point_beside(const struct stitching *stitching, struct seam_edge side, float along)
 {
     const struct layout *layout = stitching->layout;
@@ -82,7 +85,8 @@ static bool is_open(const struct stitching *stitching, const struct seam *seam, 
     return !occluders_block(stitching->occluders, occluders_ray_between(stitching->occluders, &one, &other));
 }
 
-/* Finds a lookup's texels and weights. False if one that matters is not its chart's to change. */
+/* Finds the texels and weights of a bilinear lookup. Returns false if a texel with any weight is not owned by the
+ * chart. */
 static bool find_taps(const struct stitching *stitching, struct seam_edge side, float along, uint32_t *texels,
                       float *weights)
 {
@@ -100,6 +104,7 @@ static bool find_taps(const struct stitching *stitching, struct seam_edge side, 
             return false;
         sum += weights[i];
     }
+    assert(sum > 0);
     for (int i = 0; i < 4; i++)
         weights[i] /= sum;
     return true;
@@ -113,6 +118,7 @@ static uint32_t unknown_for(struct seam_component *component, uint32_t page, uin
         if (unknown->page == page && unknown->at == at)
             return component->table[slot] - 1;
     }
+    assert(component->unknown_count + 1 < component->table_size);
     component->unknowns[component->unknown_count++] = (struct stitch_unknown){.page = page, .at = at};
     component->table[slot] = component->unknown_count;
     return component->unknown_count - 1;
@@ -141,7 +147,8 @@ static void add_constraints(struct seam_component *component, const struct seam 
     }
 }
 
-/* The slack lets a slope run on to a corner where several charts meet. Beside black there is none. */
+/* Finds the range that each unknown is clamped to. The slack lets a gradient continue into a corner where several
+ * charts meet. Beside black there is no slack. */
 static void find_bounds(struct seam_component *component)
 {
     struct stitch_unknown *unknowns = component->unknowns;
@@ -195,6 +202,7 @@ static float *unknown_texel(const struct seam_component *component, const struct
 static void solve(struct seam_component *component, int plane)
 {
     size_t size = component->stitching->pages->each[plane].channels * sizeof(float);
+    assert(size <= sizeof(vec4));
     for (struct stitch_unknown *unknown = component->unknowns; unknown < component->unknowns + component->unknown_count;
          unknown++) {
         memcpy(&unknown->value, unknown_texel(component, unknown, plane), size);
@@ -229,7 +237,7 @@ static void stitch_components(void *context, size_t first, size_t end)
     }
 }
 
-/* Sorts the seams by garment. Returns how many there are, with those of one chart and no seam. */
+/* Groups the seams by component. Returns the number of components, including single charts that have no seam. */
 static size_t group_by_component(struct stitching *stitching, size_t seam_count)
 {
     const struct uv_triangle *uv_triangles = stitching->layout->uv_triangles;

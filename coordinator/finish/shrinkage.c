@@ -1,19 +1,21 @@
-/* A texel looks down on its surroundings from a little way out, so it finds only lenders on its own side of every wall.
- * Those that face as it does say what light to expect there, and it moves towards that as far as its own noise
- * outweighs their disagreement (empirical Bayes). With enough samples nothing moves. */
+/* Probe rays go from a viewpoint a little above the texel down to its surroundings, so they only find neighbours on
+ * its own side of every wall. The neighbours with similar normals give a prior. The texel moves towards the prior's
+ * mean as far as its own variance outweighs the prior's (empirical Bayes). With enough samples, nothing moves. */
 #include "coordinator/finish/shrinkage.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 #include "coordinator/finish/energy_compensation.h"
 
 enum { PROBE_RAYS = 12 };
 
-#define VIEWPOINT_HEIGHT 2.0f /* texels */
+#define VIEWPOINT_HEIGHT 2.0f /* in texels, as is the radius */
 #define VIEWPOINT_RADIUS 4.0f
-#define MIN_NORMAL_COSINE 0.5f  /* the cosine between normals */
-#define MIN_ERROR 0.04f         /* relative; a texel with less borrows nothing */
-#define MIN_VARIANCE_LEFT 0.06f /* nor does one with less than this share of its variance left */
-#define PRIOR_DEVIATION 0.25f   /* relative: how much true light differs from its surroundings' */
+#define MIN_NORMAL_COSINE 0.5f  /* between a texel's normal and a neighbour's */
+#define MIN_ERROR 0.04f         /* a texel with a lower relative error is left alone */
+#define MIN_VARIANCE_LEFT 0.06f /* so is one that the filter left less than this share of its variance */
+#define PRIOR_DEVIATION 0.25f   /* how much true light differs from that of its surroundings, relatively */
 
 struct shrinkage {
     const struct gbuffer *gbuffer;
@@ -24,7 +26,7 @@ struct shrinkage {
     struct shrunk_light shrunk;
 };
 
-/* The open texel of this page that a ray meets the front of, or NULL. */
+/* Returns the texel of this page whose front a ray hits, or NULL if there is none or it is cut or buried. */
 static const struct gbuffer_texel *texel_seen(const struct shrinkage *shrinkage, struct ray ray)
 {
     const struct gbuffer *gbuffer = shrinkage->gbuffer;
@@ -42,10 +44,10 @@ static const struct gbuffer_texel *texel_seen(const struct shrinkage *shrinkage,
     return open ? texel : NULL;
 }
 
-/* Weighted sums over the lenders. */
+/* Weighted sums over a texel and its neighbours. */
 struct prior_sums {
-    vec4 light;    /* with their raw variance in w */
-    float squares; /* of their brightness, less its noise */
+    vec4 light;    /* w holds their raw variance */
+    float squares; /* their squared brightness, less its variance */
     float weight;
 };
 
@@ -97,7 +99,8 @@ static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
     float level = square(brightness(xyz(expected)));
     float prior_variance = square(PRIOR_DEVIATION) * level + greater(prior.squares / prior.weight - level, 0);
 
-    /* A texel that no rare bright path has reached is darker than it should be and does not know it. */
+    /* A texel that no rare bright path has reached is too dark, and its own variance does not show that. So its
+     * neighbours' variance is used where that is higher. */
     float noise = variance / own.w * greater(own.w, expected.w);
     float share = noise / (noise + prior_variance);
     if (share > 0) {
@@ -116,6 +119,7 @@ static void shrink_texels(void *context, size_t first, size_t end)
 void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup,
                          const struct filter_features *features, const uint8_t *states, struct signal *signal)
 {
+    assert(signal->term_count == 1);
     size_t area = (size_t)gbuffer->width * gbuffer->height;
     struct shrinkage shrinkage = {gbuffer, uv_lookup, features,
                                   states,  signal,    {signal->next_terms, signal->next_variances}};

@@ -1,21 +1,23 @@
 #include "coordinator/geometry/components.h"
 
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/weld.h"
 #include "kernels/surface.h"
 
-enum { MIN_TRIANGLES = 4 }; /* of a part that is listed */
+enum { MIN_TRIANGLES = 4 }; /* a smaller part cannot enclose anything, and is not listed */
 
 struct component_search {
     const struct model *model;
     const struct scene *scene;
     struct component_list all;
-    struct component_list *parts; /* of each instance, with no list of triangles */
+    struct component_list *parts; /* for each instance; their `triangles` are NULL */
 };
 
-/* Triangles hang together by equal positions. Returns the number of each one's part, for the caller to free. */
+/* Triangles that share a position are connected. Returns the number of each one's part, for the caller to free. */
 static uint32_t *number_parts(const struct scene *scene, const struct triangle *triangles, size_t count,
                               uint32_t *part_count)
 {
@@ -50,7 +52,7 @@ static void split_instances(void *context, size_t first, size_t end)
     }
 }
 
-/* Lists the object that begins with an instance, and its parts. Returns the next object's first instance. */
+/* Lists the object whose first instance is `first`, and then its parts. Returns the next object's first instance. */
 static size_t list_object(struct component_search *search, size_t first)
 {
     const struct model *model = search->model;
@@ -69,10 +71,12 @@ static size_t list_object(struct component_search *search, size_t first)
     return end;
 }
 
+/* Finds the bounds, the area and, by the divergence theorem, the signed volume. */
 static void measure(const struct component_search *search, struct mesh_component *component)
 {
     const struct scene *scene = search->scene;
     component->box = box_empty();
+    assert(component->first <= component->end && component->end <= scene->triangle_count);
     for (uint32_t i = component->first; i < component->end; i++) {
         struct triangle triangle = scene->triangles[search->all.triangles[i]];
         struct corners corners = triangle_corners(scene, triangle);

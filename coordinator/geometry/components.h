@@ -1,22 +1,22 @@
-/* The scene's objects, and the parts of each that hang together and are of one material. */
+/* Lists the scene's objects and their connected components, with the bounds, area and signed volume of each. */
 #pragma once
 
 #include "common/box_bvh.h"
 #include "coordinator/import/model/model.h"
 
+/* A whole object, one connected part of it that has a single material, or a lamp. */
 struct mesh_component {
     const char *name;    /* of its object */
-    uint32_t first, end; /* in the list of triangles; a lamp has none */
+    uint32_t first, end; /* a range of the list's `triangles`; empty for a lamp */
     struct box box;
     float area;
-    float volume_ratio; /* its volume over its area and its length; negative if its faces look inwards */
+    float volume_ratio; /* signed volume / (area * longest side); negative if its faces point inwards */
     bool emits, is_part;
 };
 
 struct component_list {
-    struct mesh_component
-        *items;          /* owned: each object, followed by its parts if it has several; then the lamps but the sun */
-    uint32_t *triangles; /* owned: all of the scene's, by part */
+    struct mesh_component *items; /* owned; each object, then its parts if it has several; last, all lamps but suns */
+    uint32_t *triangles;          /* owned; all the scene's triangles, grouped by part */
     size_t count;
 };
 

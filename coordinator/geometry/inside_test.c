@@ -1,26 +1,29 @@
 #include "coordinator/geometry/inside_test.h"
 
+#include <assert.h>
+
 enum {
     LEVEL_DIRECTIONS = 8,
     ZENITH = 12,
-    MAX_WALLED = 6,     /* directions in which other objects may close a solid that lacks a side */
-    MAX_CROSSINGS = 5,  /* of faces by one ray */
-    MIN_SLIT_BACKS = 2, /* of the level rays */
+    MAX_WALLED = 6,     /* the most directions in which other objects may close a solid that lacks a side */
+    MAX_CROSSINGS = 5,  /* the most faces that one ray is followed through */
+    MIN_SLIT_BACKS = 2, /* how many level rays must hit back faces in a slit */
     MAX_SLIT_ENDS = 3,
     ESCAPE_RAYS = 256,
-    WALL_DISTANCE = 3, /* texels */
+    WALL_DISTANCE = 3, /* in texels */
 };
 
-#define MIN_SLOPE 0.3f          /* the sine of its angle, for a surface that can be sunk in a floor */
-#define MIN_FLOOR_COSINE 0.5f   /* the cosine of a floor's slope */
-#define MIN_FLOOR_WIDTH 2.0f    /* texels, of a floor */
-#define NEAR_HIT_FRACTION 0.99f /* of the way to a face */
-#define STRAIGHT_COSINE 0.99f   /* the cosine between the normals at two places along a moulding */
-#define WIDEST_SLIT 2.0f        /* texels */
-#define SLIT_LENGTH 40.0f       /* in its widths, to what closes a slit */
-#define MAX_WALL_RATIO 2.0f     /* what closes a solid is no farther than this many times its own farthest face */
+#define MIN_SLOPE 0.3f          /* the sine of the least slope of a surface that can be sunk in a floor */
+#define MIN_FLOOR_COSINE 0.5f   /* the cosine of a floor's steepest slope */
+#define MIN_FLOOR_WIDTH 2.0f    /* in texels */
+#define NEAR_HIT_FRACTION 0.99f /* how far along a ray the test of its hit starts */
+#define STRAIGHT_COSINE 0.99f   /* the least cosine between normals along a straight moulding */
+#define WIDEST_SLIT 2.0f        /* in texels */
+#define SLIT_LENGTH 40.0f       /* the farthest that a slit's walls may be, in widths of the slit */
+#define MAX_WALL_RATIO 2.0f     /* how much farther than its own faces those that close a solid may be */
 
-/* Level, then slanted, then straight up. None runs along an axis or a diagonal, where edges tend to lie. */
+/* The ray fan in the local frame: eight level directions, four slanted ones and the zenith. None runs along an axis
+ * or a diagonal, because edges tend to lie there. */
 static const vec3 directions[ZENITH + 1] = {
     {0.9600f, 0.2800f, 0.02f},   {-0.9600f, -0.2800f, 0.02f}, {-0.2800f, 0.9600f, 0.02f}, {0.2800f, -0.9600f, 0.02f},
     {0.4808f, 0.8768f, 0.02f},   {-0.4808f, -0.8768f, 0.02f}, {-0.8768f, 0.4808f, 0.02f}, {0.8768f, -0.4808f, 0.02f},
@@ -28,7 +31,7 @@ static const vec3 directions[ZENITH + 1] = {
     {0.0030f, 0.0020f, 1.0000f},
 };
 
-/* Whether the ray met a back, or a front that has a back in the same place. */
+/* Whether the ray hit a back face, or a front face that coincides with a back face. */
 static bool has_back_at(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
     if (occluders_hit_back(occluders, ray, hit))
@@ -39,8 +42,9 @@ static bool has_back_at(const struct occluders *occluders, struct ray ray, struc
     return tracer_hits_back_face(occluders->tracer, ray);
 }
 
-/* Counts faces by their winding, so it sees past other things in the solid. Where solids abut, the back of one and the
- * front of the next are equally near, and the back counts first. */
+/* Whether the ray leaves a solid that it never entered. It keeps a winding count, so it sees past other objects
+ * inside the solid. Where solids abut, the back of one and the front of the next are equally near, and the back counts
+ * first. */
 static bool leaves_a_solid(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
     int depth = 0;
@@ -58,10 +62,11 @@ static bool leaves_a_solid(const struct occluders *occluders, struct ray ray, st
     return false;
 }
 
-/* Whether a ray passes sheets that have both their sides, and then leaves no solid of that object. It is in a room of
- * such sheets, though at the first of them it seems to leave a solid for one that abuts it. */
+/* Whether a ray only passes through sheets with a face on each side, and then leaves no solid of that object. It
+ * then started in a room made of such sheets, although the first of them looks like two solids that abut. */
 static bool leaves_by_sheets(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
+    assert(hit.triangle != NONE);
     uint32_t object = occluders_object(occluders, hit.triangle);
     for (int crossing = 0; crossing < MAX_CROSSINGS; crossing++) {
         if (!leaves_a_solid(occluders, ray, hit) || occluders_object(occluders, hit.triangle) != object)
@@ -74,8 +79,8 @@ static bool leaves_by_sheets(const struct occluders *occluders, struct ray ray, 
     return false;
 }
 
-/* Whether a solid goes all round the place where a ray meets a face. Boxes that overlap with their sides flush need
- * this, since a ray counts two faces in one place as one. */
+/* Whether a solid surrounds the place just before a ray's hit. This is needed for boxes that overlap with flush
+ * sides, because a ray counts two coincident faces as one. */
 static bool hit_is_inside_solid(const struct occluders *occluders, struct ray ray, struct hit hit, vec3 up)
 {
     vec3 normal = occluders_normal(occluders, hit.triangle), level = normalised(cross3(up, normal));
@@ -97,10 +102,10 @@ static bool ray_is_inside(const struct occluders *occluders, struct ray ray, str
            && (leaves_a_solid(occluders, ray, hit) || hit_is_inside_solid(occluders, ray, hit, up));
 }
 
-/* The first face in one direction. */
+/* The result of one ray of the fan. */
 struct fan_ray {
     struct hit hit;
-    bool inside; /* the ray leaves a solid there, or later */
+    bool inside; /* the ray leaves a solid, at this hit or a later one */
 };
 
 /* Whether the point is in one object that is sunk into a wall, or stands against it with no back. */
@@ -139,7 +144,7 @@ static bool is_a_room_of_sheets(const struct occluders *occluders, struct ray ra
     return others <= 1;
 }
 
-/* A solid may lack its top, and one ray may be misled by what is in it. No other ray may see the sky. */
+/* A solid may lack its top, and one ray may be misled by an object inside it. No ray may escape to the sky. */
 bool point_is_inside_solid(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group)
 {
     struct frame frame = frame_about(up);
@@ -167,13 +172,15 @@ bool point_has_way_out(const struct occluders *occluders, vec3 point, vec3 up, u
     return false;
 }
 
-/* Whether a ray meets the back of a floor. The bottom of what stands on it may lie there too. */
+/* Whether a ray hit the underside of a floor. The bottom of an object that stands on the floor may coincide with
+ * it. */
 static bool meets_a_floor(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
     return hit.triangle != NONE && has_back_at(occluders, ray, hit);
 }
 
-/* Whether a ray up the surface still meets a back when it starts farther out, as it does not beside a ledge. */
+/* Whether a ray up the surface still hits a back face when it starts farther out. That tells a floor from a narrow
+ * ledge. */
 static bool cover_is_broad(const struct occluders *occluders, const struct texel_point *point, struct ray upward)
 {
     struct ray outward = {upward.origin, 2 * MIN_FLOOR_WIDTH * point->size, point->normal, 0, upward.passed_group};
@@ -182,7 +189,8 @@ static bool cover_is_broad(const struct occluders *occluders, const struct texel
     return meets_a_floor(occluders, upward, occluders_closest(occluders, upward));
 }
 
-/* Rays run up and down the surface. A wall under a one-sided roof comes down to a floor, and so is in a room. */
+/* Rays run up and down along the surface. A wall under a one-sided roof comes down to a floor, so it is in a room
+ * and not underground. */
 bool point_is_underground(const struct occluders *occluders, const struct texel_point *point)
 {
     vec3 normal = point->normal, uphill = normalised(plus_scaled((vec3){0, 1, 0}, normal, -normal.y));
@@ -206,8 +214,8 @@ bool point_is_underground(const struct occluders *occluders, const struct texel_
                             (struct ray){foot, WALL_DISTANCE * point->size, scaled(normal, -1), 0, ray.passed_group});
 }
 
-/* Whether the face that a ray met runs on straight, one way or the other, along its edge with a second face. A moulding
- * does, and a leaf among leaves does not. */
+/* Whether the face that a ray hit continues straight, in either direction, along its edge with a second face. That
+ * tells a moulding from a leaf among other leaves. */
 static bool continues_straight(const struct occluders *occluders, struct ray ray, struct hit hit, uint32_t second,
                                float length)
 {
@@ -224,8 +232,9 @@ static bool continues_straight(const struct occluders *occluders, struct ray ray
     return false;
 }
 
-/* Whether the stand is in the slit behind a moulding that has no back or bottom, such as a skirting board. Any object
- * may close it, and its ends may be open. The ray starts over the stand; `across` points to the moulding. */
+/* Whether the point is in the slit behind a moulding that has no back or bottom, such as a skirting board. Any
+ * object may close the slit, and its ends may be open. The ray starts above the point, and `across` points to the
+ * moulding. */
 static bool is_in_a_slit(const struct occluders *occluders, const struct texel_point *point, struct ray ray,
                          vec3 across)
 {

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 
-/* A blended surface with at least this alpha is an obstacle. The light that it lets through is much less than a leak
+/* A blended surface with at least this alpha is an occluder. The light that it lets through is much less than a leak
  * would bring, and textures that are meant to be solid often fall a little short of 1. */
 #define MIN_BLOCKING_ALPHA 0.75f
 

@@ -1,15 +1,18 @@
 #include "coordinator/geometry/occluders.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "coordinator/geometry/occluder_view.h"
 #include "kernels/any_hit.h"
 
-/* A decal lies at most this many metres over its surface. In a scene of another scale, its longest edge bounds that. */
+/* A decal lies at most this many metres above its surface. For scenes in other units, the height is clamped between
+ * two shares of the triangle's longest edge. */
 #define DECAL_HEIGHT 0.025f
 #define MIN_DECAL_SHARE 0.005f
 #define MAX_DECAL_SHARE 0.2f
 
-enum { MAX_DECALS = 8 }; /* that one ray passes through */
+enum { MAX_DECALS = 8 }; /* the most that one ray passes through */
 
 bool occluders_create(struct occluders *occluders, const struct scene *scene, struct error *error)
 {
@@ -33,6 +36,7 @@ void occluders_free(struct occluders *occluders)
 
 struct texel_point texel_point_at(const struct occluders *occluders, struct surface_point location, float size)
 {
+    assert(location.triangle < occluders->scene->triangle_count);
     struct corners corners = triangle_corners(occluders->scene, occluders->scene->triangles[location.triangle]);
     vec3 normal = normalised(face_vector(corners));
     return (struct texel_point){location, spawn_point_on(corners, location.barycentrics, normal).position, normal,
@@ -154,6 +158,7 @@ vec3 occluders_facing_normal(const struct occluders *occluders, struct ray ray, 
 
 struct spawn_point occluders_spawn_beyond(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
+    assert(hit.triangle != NONE);
     return spawn_point_on(occluders_corners(occluders, hit.triangle), hit.barycentrics,
                           scaled(occluders_facing_normal(occluders, ray, hit), -1));
 }
@@ -163,7 +168,7 @@ bool occluders_has_back_half(const struct occluders *occluders, uint32_t triangl
     return occluders->scene->surfaces[occluders->scene->triangles[triangle].surface].flags & SURFACE_FRONT_HALF;
 }
 
-/* From just beyond the hit, a front in its place shows its back. */
+/* A coincident front face shows its back to a short ray that returns from just beyond the hit. */
 bool occluders_hit_unpaired_back(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
     if (!occluders_hit_back(occluders, ray, hit) || occluders_has_back_half(occluders, hit.triangle))
@@ -181,6 +186,7 @@ uint32_t occluders_object(const struct occluders *occluders, uint32_t triangle)
 
 vec3 fibonacci_hemisphere(int index, int count, vec3 up)
 {
+    assert(index >= 0 && index < count);
     float height = ((float)index + 0.5f) / (float)count, turn = 2.3999632f * (float)index;
     float radius = sqrtf(1 - square(height));
     return from_frame(frame_about(up), (vec3){radius * cosf(turn), radius * sinf(turn), height});

@@ -1,3 +1,4 @@
+/* Hashes what the occluder scene depends on. The hash keys the cached atlas and survey. */
 #include <xxhash.h>
 
 #include "coordinator/geometry/occluders.h"
@@ -5,7 +6,7 @@
 
 #define MIX(hash, items, count) ((hash) = XXH3_64bits_withSeed(items, (count) * sizeof *(items), hash))
 
-/* Colours are left out, so that an edit of one keeps the atlas and the survey. */
+/* Colours are left out, so that editing one does not invalidate the atlas and the survey. */
 static uint64_t hash_opacity(const struct material *material, uint64_t hash)
 {
     const float factors[] = {material->alpha, material->alpha_cutoff, material->transmission};
@@ -14,7 +15,7 @@ static uint64_t hash_opacity(const struct material *material, uint64_t hash)
     return MIX(hash, &flags, 1);
 }
 
-/* Each image that a material's alpha or transmission is read from, and the places on it. */
+/* Hashes each texture that alpha or transmission may be read from, and the vertex attributes that address it. */
 static uint64_t hash_see_through(const struct scene *scene, uint64_t hash)
 {
     for (const struct material *material = scene->materials; material < scene->materials + scene->material_count;

@@ -1,6 +1,9 @@
-/* Triangles are crossed with each other to find where one stands on another. Rays then tell a thin wall with open
- * ground on both sides from a corner, a post, a kerb, or the side of a solid. Lengths are in texels. */
+/* Triangles are intersected with each other to find where one stands on another. Here the lower one is called the
+ * floor, whichever way it faces, and the standing one a panel. Rays then tell a thin wall with open floor on both sides
+ * from a corner, a post, a kerb, or the side of a solid. The constants' lengths are in texels. */
 #include "coordinator/geometry/thin_walls.h"
+
+#include <assert.h>
 
 #include "common/box_bvh.h"
 #include "common/memory.h"
@@ -9,15 +12,15 @@
 #include "coordinator/geometry/sealed_space.h"
 #include "coordinator/geometry/uv_lookup.h"
 
-#define MAX_THICKNESS 3.0f  /* a lookup's texels are up to twice root 2 apart */
-#define MIN_WIDTH 0.35f     /* of a triangle that may be part of a wall */
-#define MAX_LEAN 0.95f      /* the cosine between a wall's normal and the ground's */
-#define TOLERANCE 0.02f     /* nearer than this is the same place */
-#define STEP_ASIDE 0.5f     /* the survey copes with ground that ends sooner behind a wall */
-#define NOOK_STEP 0.1f      /* aside from the wall of a nook, which may be very small */
-#define STRIDE 1.5f         /* a wall is at least two of these long, and one high */
-#define TRIAL_SPACING 3.0f  /* along a wall, which something may stand against */
-#define MIN_ROOM_WIDTH 8.0f /* across a solid that might be a room */
+#define MAX_THICKNESS 3.0f  /* the texels that one lookup reads are up to 2 sqrt(2) apart */
+#define MIN_WIDTH 0.35f     /* a narrower triangle is not taken for part of a wall */
+#define MAX_LEAN 0.95f      /* the largest cosine between a wall's normal and the floor's */
+#define TOLERANCE 0.02f     /* points that are nearer than this coincide */
+#define STEP_ASIDE 0.5f     /* from the wall to where the floor is tested; the survey handles less */
+#define NOOK_STEP 0.1f      /* the same for a sealed space, which may be very small */
+#define STRIDE 1.5f         /* a wall is at least two strides long and one high */
+#define TRIAL_SPACING 3.0f  /* between tests along a wall, since objects may stand against it */
+#define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
 
 enum { TRIANGLE_RUN = 1 << 10, MAX_TRIALS = 32 };
 
@@ -27,10 +30,10 @@ struct thin_wall_search {
     uint32_t *panels; /* triangles that may be parts of walls */
     size_t panel_count;
     struct box_bvh bvh;
-    struct thin_walls *found; /* by each run of triangles */
+    struct thin_walls *found; /* one list for each run of triangles */
 };
 
-/* A triangle, and the panel in hand that stands on it. */
+/* A floor triangle, and the panel that is being tested against it. */
 struct panel_crossing {
     const struct thin_wall_search *search;
     uint32_t triangle;
@@ -40,7 +43,7 @@ struct panel_crossing {
 
     bool has_back_half; /* the panel is seen from behind too, and so has no thickness */
     vec3 normal;        /* the panel's */
-    vec3 forward;       /* along the ground, out of the panel's front */
+    vec3 forward;       /* along the floor, out of the panel's front */
     vec3 rise;          /* up the panel, at right angles to its foot */
 };
 
@@ -50,7 +53,7 @@ static struct ray ray_from(const struct panel_crossing *crossing, vec3 origin, v
     return occluders_ray_from(&crossing->search->occluders, &from, direction, texels * crossing->size);
 }
 
-/* Where the panel is a hair above the triangle's plane. */
+/* Finds the panel's foot: the segment where it crosses the plane TEXEL_EPSILON above the floor triangle. */
 static bool find_foot(const struct panel_crossing *crossing, struct corners panel, vec3 ends[2])
 {
     vec3 points[3] = {panel.a, panel.b, panel.c};
@@ -62,10 +65,11 @@ static bool find_foot(const struct panel_crossing *crossing, struct corners pane
         if ((heights[i] > 0) != (heights[next] > 0))
             ends[count++] =
                 plus_scaled(points[i], minus(points[next], points[i]), heights[i] / (heights[i] - heights[next]));
+    assert(count == 0 || count == 2);
     return count == 2;
 }
 
-/* Keeps the part that is over the triangle or on its edge. */
+/* Clips the foot to the floor triangle, edges included. Returns false if too little is left. */
 static bool trim_foot(const struct panel_crossing *crossing, vec3 ends[2])
 {
     vec3 points[3] = {crossing->corners.a, crossing->corners.b, crossing->corners.c}, span = minus(ends[1], ends[0]);
@@ -83,7 +87,7 @@ static bool trim_foot(const struct panel_crossing *crossing, vec3 ends[2])
     return (last - first) * length3(span) > 4 * tolerance;
 }
 
-/* From the panel to the last face behind it that looks the other way; 0 if there is none near. */
+/* Returns the distance from the panel to the last face behind it that faces the other way, or 0 if none is near. */
 static float find_thickness(const struct panel_crossing *crossing, vec3 position)
 {
     const struct occluders *occluders = &crossing->search->occluders;
@@ -95,7 +99,7 @@ static float find_thickness(const struct panel_crossing *crossing, vec3 position
                : MAX_THICKNESS * crossing->size - hit.distance;
 }
 
-/* Likewise to the first such face, since a whole nook may lie within the thickness of a thin wall. */
+/* Returns the distance to the first such face instead, since a whole sealed space may fit within MAX_THICKNESS. */
 static float find_least_thickness(const struct panel_crossing *crossing, vec3 position)
 {
     const struct occluders *occluders = &crossing->search->occluders;
@@ -106,7 +110,8 @@ static float find_least_thickness(const struct panel_crossing *crossing, vec3 po
     return occluders_hit_back(occluders, ray, hit) ? TOLERANCE * crossing->size + hit.distance : 0;
 }
 
-/* The stand on the crossed triangle under a point, for a triangle that rays may pass through. */
+/* Projects a position onto the floor triangle without a ray, for a floor that rays may pass through. Returns false
+ * if it lands outside the triangle. */
 static bool point_under(const struct panel_crossing *crossing, vec3 position, struct texel_point *point)
 {
     float height = dot3(minus(position, crossing->corners.a), crossing->up);
@@ -117,7 +122,7 @@ static bool point_under(const struct panel_crossing *crossing, vec3 position, st
     return at.x >= 0 && at.y >= 0 && at.x + at.y <= 1;
 }
 
-/* The ground beside a face of the wall, so many texels away. */
+/* Finds the point on the floor that is `texels` away from a face of the wall. */
 static bool find_floor_point(const struct panel_crossing *crossing, vec3 position, vec3 away, float texels,
                              struct texel_point *point)
 {
@@ -133,13 +138,14 @@ static bool find_floor_point(const struct panel_crossing *crossing, vec3 positio
     return dot3(point->normal, crossing->up) > 0.5f;
 }
 
-/* One side of the wall. The next tile or plank may be what is in the open, and then the strip up to it is seen too. */
+/* The floor on one side of the wall. The open point may be on the next tile or plank, in which case the strip up to
+ * it is visible too. */
 struct wall_side {
     struct texel_point open;
-    uint32_t triangle; /* at the wall's very foot */
+    uint32_t triangle; /* directly at the wall's foot */
 };
 
-/* False if the ground ends there, something lies on it, or it is another object's. */
+/* Returns false if the floor ends there, is covered, or belongs to another object. */
 static bool find_side(const struct panel_crossing *crossing, vec3 position, vec3 away, float step,
                       struct wall_side *side)
 {
@@ -166,7 +172,8 @@ static bool is_long_and_high(const struct panel_crossing *crossing, vec3 positio
     return run == 3;
 }
 
-/* Whether anybody could see the place. A house of single walls passes for a solid but for its doors and windows. */
+/* Whether a viewer could see the point. A house with single-sided walls looks like a solid, except for its doors and
+ * windows. */
 static bool is_in_the_open(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
 {
     const struct occluders *occluders = &crossing->search->occluders;
@@ -181,7 +188,7 @@ static bool is_in_the_open(const struct panel_crossing *crossing, const struct t
                                     point->normal, ray.passed_group));
 }
 
-/* A wall at one point of its foot. */
+/* The cross-section of a wall at one point of its foot. */
 struct wall_section {
     float thickness;
     struct wall_side before, behind;
@@ -202,8 +209,8 @@ static bool is_a_thin_wall(const struct panel_crossing *crossing, vec3 position,
            && is_in_the_open(crossing, &section->before.open, crossing->forward);
 }
 
-/* Whether walls face a stand on both its sides along the panel, or one does across from it or over it. They must be so
- * near that is_a_thin_wall would not have counted the place. */
+/* Whether the point has walls on both sides along the panel, or one opposite or above it. They must be so near that
+ * is_a_thin_wall would have rejected the point. */
 static bool is_cramped(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
 {
     const struct occluders *occluders = &crossing->search->occluders;
@@ -220,7 +227,8 @@ static bool is_cramped(const struct panel_crossing *crossing, const struct texel
     return near >= 2;
 }
 
-/* `away` leads from the wall into the nook. What is outside must be worth keeping apart from it. */
+/* Whether `inside` is in a nook, which is a small sealed space. `away` points from the wall into it. Neither side
+ * may be buried, or there would be nothing to keep apart. */
 static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_point *inside,
                       const struct texel_point *outside, vec3 away)
 {
@@ -230,7 +238,7 @@ static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_
            && !point_is_buried(occluders, inside) && !point_is_buried(occluders, outside);
 }
 
-/* The wall of a sealed space needs a cut however small the two are. */
+/* The wall of a sealed space needs a cut, however small the wall and the space are. */
 static bool is_a_nooks_wall(const struct panel_crossing *crossing, vec3 position, struct wall_section *section)
 {
     const struct texel_point *before = &section->before.open, *behind = &section->behind.open;
@@ -240,7 +248,8 @@ static bool is_a_nooks_wall(const struct panel_crossing *crossing, vec3 position
                || (crossing->has_back_half && is_a_nook(crossing, behind, before, scaled(crossing->forward, -1))));
 }
 
-/* Looks at one point of the wall's foot. If it needs a cut, completes the wall. */
+/* Tests one point of the wall's foot. If the wall needs a cut there, fills in the rest of `wall` and returns
+ * true. */
 static bool try_wall(const struct panel_crossing *crossing, vec3 position, struct thin_wall *wall)
 {
     struct wall_section section;

@@ -1,4 +1,5 @@
-/* Walls that are too thin for a lightmap to keep their two sides apart, where they cross a surface. */
+/* Finds where walls cross a surface and are so thin that a bilinear lookup would read both their sides. The atlas
+ * cuts charts along them. */
 #pragma once
 
 #include <stddef.h>
@@ -6,20 +7,20 @@
 #include "common/error.h"
 #include "coordinator/geometry/occluders.h"
 
-/* A straight stretch of one, on one triangle. */
+/* A straight segment of a thin wall's foot, on one triangle. */
 struct thin_wall {
     uint32_t triangle;
-    uint32_t sides[2]; /* triangles of the same object, at its foot before it and behind it */
-    vec3 from, to;     /* in the middle of its thickness */
+    uint32_t sides[2]; /* the triangles of the same object at its foot, in front of it and behind it */
+    vec3 from, to;     /* the segment's ends, in the middle of the wall's thickness */
     vec3 normal;
-    float slack; /* a cut this near to that plane does as well */
+    float slack; /* a cut within this distance of the wall's middle plane is just as good */
 };
 
 struct thin_walls {
-    struct thin_wall *items; /* owned; in the order of their triangles */
+    struct thin_wall *items; /* owned; sorted by triangle */
     size_t count;
 };
 
-/* `sizes` has the side of a texel for each surface, or 0 for one to leave alone. The same bits on any number of
- * threads. */
+/* `sizes` has the side of a texel for each surface, or 0 to skip that surface. The result is the same on any number
+ * of threads. */
 void thin_walls_find(const struct occluders *occluders, const float *sizes, struct thin_walls *walls);

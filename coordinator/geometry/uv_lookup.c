@@ -1,5 +1,7 @@
 #include "coordinator/geometry/uv_lookup.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 
 vec2 barycentrics_under(struct corners corners, vec3 point)
@@ -11,6 +13,7 @@ vec2 barycentrics_under(struct corners corners, vec3 point)
                   dot3(cross3(minus(corners.b, corners.a), arm), normal) / area};
 }
 
+/* Converts barycentrics on the scene triangle to barycentrics on one of its UV triangles. */
 static vec2 local_barycentrics(const struct uv_triangle *uv_triangle, vec2 barycentrics)
 {
     const vec2 *at = uv_triangle->barycentrics;
@@ -42,6 +45,7 @@ void uv_lookup_free(struct uv_lookup *uv_lookup)
 
 const struct uv_triangle *uv_lookup_triangle(const struct uv_lookup *uv_lookup, struct surface_point location)
 {
+    assert(location.triangle != NONE);
     const struct uv_triangle *found = NULL;
     const uint32_t *start = &uv_lookup->uv_triangles.starts[location.triangle];
     float deepest = -INFINITY;

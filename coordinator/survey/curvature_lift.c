@@ -3,10 +3,10 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-#define HARMLESS_LIFT 0.25f /* texels: it moves no shadow enough to see */
-#define HEXAGON_TILT 0.84f  /* the cosine between a face and its normals, on the coarsest body that passes for round */
-#define HILLSIDE_TILT 0.94f /* likewise for an open surface: smoothing over a hard edge tilts them more */
-#define MIN_DEPTH 1.2f      /* of a round body, in the radii that its normals imply */
+#define HARMLESS_LIFT 0.25f /* in texels; so small a lift moves no shadow visibly */
+#define HEXAGON_TILT 0.84f  /* the least cosine between a face and its normals on a closed, round shape */
+#define HILLSIDE_TILT 0.94f /* the same for an open surface; smoothing over a hard edge tilts them more */
+#define MIN_DEPTH 1.2f      /* a round shape's least thickness, in the radii that its normals imply */
 
 enum { UNTESTED, FLAT, ROUND };
 
@@ -50,7 +50,8 @@ void curvature_free(struct curvature *curvature)
     *curvature = (struct curvature){0};
 }
 
-/* Normals that were smoothed over the edges of a slab describe a body far rounder than the one behind them. */
+/* Normals that were smoothed over the edges of a slab describe a far rounder shape than the real one, so this
+ * compares the shape's thickness with their curvature. */
 static bool is_really_round(const struct occluders *occluders, uint32_t triangle, float highest)
 {
     const struct scene *scene = occluders->scene;
@@ -73,6 +74,7 @@ static bool is_really_round(const struct occluders *occluders, uint32_t triangle
     return closed ? hit.distance * (1 - square(tilt)) >= MIN_DEPTH * highest : tilt >= HILLSIDE_TILT;
 }
 
+/* Threads may race to test a triangle, which is harmless because they store the same answer. */
 static bool is_trusted(const struct curvature *curvature, uint32_t triangle)
 {
     if (curvature->roundness[triangle] == UNTESTED)
@@ -81,7 +83,8 @@ static bool is_trusted(const struct curvature *curvature, uint32_t triangle)
     return curvature->roundness[triangle] == ROUND;
 }
 
-/* The share of their lift that the texel's triangles can be trusted with. `highest` gets the longest that is left. */
+/* Returns the share of the lift that all the texel's triangles can be trusted with. `highest` receives the greatest
+ * lift at that share. */
 static float trusted_share(const struct curvature *curvature, const struct texel_footprint *footprint, float size,
                            float *highest)
 {
@@ -98,7 +101,7 @@ static float trusted_share(const struct curvature *curvature, const struct texel
     return share;
 }
 
-/* A sample stops half way to whatever is over it. */
+/* Reduces the share so that a sample rises at most half way to any geometry above it. */
 static float clear_share(const struct occluders *occluders, const struct texel_point *point, float share)
 {
     struct ray ray = occluders_ray_from(occluders, point, lift_at(occluders->scene, point->location), 2 * share);

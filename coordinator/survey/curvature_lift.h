@@ -1,17 +1,19 @@
-/* How far samples may rise towards the curved surface that a triangle's normals describe. */
+/* Finds how far a texel's samples may be lifted towards the curved surface that its shading normals describe. The
+ * lift avoids the shadow terminator problem on coarse meshes. */
 #pragma once
 
 #include "coordinator/survey/footprint.h"
 
 struct curvature {
     const struct occluders *occluders;
-    float *heights;             /* owned; of that surface over each triangle, at the most */
-    _Atomic uint8_t *roundness; /* owned; on whether each is really round, made when first needed */
+    float *heights;             /* owned; the curved surface's greatest height above each triangle */
+    _Atomic uint8_t *roundness; /* owned; whether each triangle is really part of a round shape, tested on first use */
 };
 
 struct curvature curvature_measure(const struct occluders *occluders);
 void curvature_free(struct curvature *curvature);
 
-/* Of FULL_LIFT. `hemmed` says that other geometry may be within a texel; `sites` are those of its footing. */
+/* Returns the share of the lift that is safe, from 0 to FULL_LIFT. `near_geometry` says that other geometry may be
+ * within a texel, and `sites` comes from the texel's validity. */
 uint8_t find_safe_lift(const struct curvature *curvature, const struct texel_footprint *footprint,
                        const struct texel_point *centre, bool near_geometry, unsigned sites);

@@ -1,9 +1,11 @@
 #include "coordinator/survey/footprint.h"
 
+#include <assert.h>
+
 #include "coordinator/geometry/uv_lookup.h"
 
-#define OVERSHOOT 0.03f  /* of the way from a fragment's middle to its corner */
-#define STEP_PAST 0.005f /* texels beyond a wall, to look for the next */
+#define OVERSHOOT 0.03f  /* a share of the distance from a fragment's middle to its corner */
+#define STEP_PAST 0.005f /* how many texels beyond a wall the search for the next one starts */
 
 static inline struct surface_point fragment_point(const struct fragment *fragment, vec2 place)
 {
@@ -30,7 +32,7 @@ static vec2 fragment_middle(const struct fragment *fragment)
     return is_parallelogram(fragment) ? (vec2){0.5f, 0.5f} : (vec2){1.0f / 3, 1.0f / 3};
 }
 
-/* From the weights rather than the corners' positions, which round away a speck. */
+/* The area is computed from barycentrics, because a tiny fragment's corners would round to the same position. */
 static float fragment_area(const struct scene *scene, const struct fragment *fragment)
 {
     struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
@@ -38,7 +40,7 @@ static float fragment_area(const struct scene *scene, const struct fragment *fra
            * (is_parallelogram(fragment) ? 1 : 0.5f);
 }
 
-/* The place in a triangle under a point, or one on its edge if the point is beyond that. */
+/* Returns the barycentrics of a point's projection onto a triangle, moved onto an edge if it falls outside. */
 static vec2 clamped_barycentrics(struct corners corners, vec3 point)
 {
     vec2 barycentrics = barycentrics_under(corners, point);
@@ -69,6 +71,7 @@ struct texel_point footprint_centre(const struct occluders *occluders, const str
 {
     const struct fragment *fragments = footprint->fragments;
     uint32_t count = footprint->texel->fragment_count;
+    assert(count > 0);
     float area = 0;
     for (uint32_t i = 0; i < count; i++)
         area += fragment_area(occluders->scene, &fragments[i]);
@@ -94,6 +97,7 @@ void footprint_sites(const struct occluders *occluders, const struct texel_footp
 
 int central_site(const struct texel_point sites[SITE_COUNT], unsigned chosen)
 {
+    assert(chosen && chosen >> SITE_COUNT == 0);
     int best = __builtin_ctz(chosen);
     vec3 origin = sites[best].position, middle = splat(0);
     for (int i = 0; i < SITE_COUNT; i++)
@@ -111,7 +115,7 @@ int central_site(const struct texel_point sites[SITE_COUNT], unsigned chosen)
     return best;
 }
 
-/* A corner of a fragment, or a place `overreach` beyond it if its triangle goes on so far. */
+/* Returns a fragment's corner, or a point `overshoot` beyond it if that is still inside its triangle. */
 static struct surface_point corner_point(const struct fragment *fragment, vec2 corner, float overshoot)
 {
     vec2 middle = fragment_middle(fragment);
@@ -128,7 +132,7 @@ static void find_rim(const struct occluders *occluders, const struct texel_footp
     struct frame frame = frame_about(centre->normal);
     vec3 along = from_frame(frame, (vec3){0.8f, 0.6f, 0}), across = from_frame(frame, (vec3){-0.6f, 0.8f, 0});
     float farthest[RIM_COUNT] = {0};
-    uint32_t extremes[RIM_COUNT] = {0}; /* four to a fragment */
+    uint32_t extremes[RIM_COUNT] = {0}; /* 4 * fragment + corner */
     for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
         const struct fragment *fragment = &footprint->fragments[i];
         struct corners corners = fragment_corners(occluders->scene, fragment);
@@ -154,7 +158,8 @@ void footprint_rim(const struct occluders *occluders, const struct texel_footpri
     find_rim(occluders, footprint, centre, OVERSHOOT, rim);
 }
 
-/* Adds a place amid each stretch between two walls on the way from one stand to another. Returns how many. */
+/* Adds the midpoint of each segment between two walls on the way from one point to another. Returns how many it
+ * added. */
 static int add_segment_midpoints(const struct occluders *occluders, const struct texel_point *from,
                                  const struct texel_point *to, struct texel_point *points)
 {

@@ -1,15 +1,16 @@
-/* Places on the surface that one texel holds. */
+/* A texel's footprint is the surface that it covers. These functions pick the points on it that rays are traced
+ * from. */
 #pragma once
 
 #include "common/layout.h"
 #include "coordinator/geometry/occluders.h"
 
-/* A texel with the pieces of surface that it holds. */
+/* A texel with its fragments. Both are borrowed from the tile's raster. */
 struct texel_footprint {
     const struct texel *texel;
     const struct fragment *fragments;
-    uint32_t index; /* in the layout */
-    size_t at;      /* on the page, by rows */
+    uint32_t index; /* the texel's index in the layout */
+    size_t at;      /* its row-major index on the page */
 };
 
 static inline bool footprint_is_whole(const struct texel_footprint *footprint)
@@ -17,30 +18,31 @@ static inline bool footprint_is_whole(const struct texel_footprint *footprint)
     return footprint->texel->coverage >= 0.999f;
 }
 
-/* The place on it that is nearest to its centre of area. */
+/* Returns the point on the footprint that is nearest to its centroid. */
 struct texel_point footprint_centre(const struct occluders *occluders, const struct texel_footprint *footprint);
 
+/* Finds the SITE_COUNT fixed points that a cut texel's samples may start from. */
 void footprint_sites(const struct occluders *occluders, const struct texel_footprint *footprint, float size,
                      struct texel_point sites[SITE_COUNT]);
 
-/* The one nearest to the middle of those that have a bit in `chosen`, which is not 0. */
+/* Returns the site that is nearest to the centroid of those with a bit in `chosen`, which must not be 0. */
 int central_site(const struct texel_point sites[SITE_COUNT], unsigned chosen);
 
 enum { RIM_COUNT = 4, MAX_SEGMENTS = 3, MAX_OUTLINE_POINTS = RIM_COUNT * (1 + MAX_SEGMENTS) };
 
-/* The texel's outermost corners on the surface, in order round it. They go a little too far where their triangle does,
- * so that a wall is found which stands within rounding of the texel's edge. */
+/* Finds the rim: the footprint's four outermost corners, in order round it. They overshoot a little where their
+ * triangle allows, so that a wall within rounding error of the texel's edge is found. */
 void footprint_rim(const struct occluders *occluders, const struct texel_footprint *footprint,
                    const struct texel_point *centre, struct texel_point rim[RIM_COUNT]);
 
-/* The same corners exactly. `with_segments` adds a place on each stretch of the texel's edge that lies between two
- * walls, as where the corner of a room pokes into it. Returns how many places there are. */
+/* Finds the same corners without the overshoot. `with_segments` adds the midpoint of each segment of the texel's
+ * edge that lies between two walls, as where the corner of a room pokes into it. Returns the number of points. */
 int footprint_outline(const struct occluders *occluders, const struct texel_footprint *footprint,
                       const struct texel_point *centre, bool with_segments,
                       struct texel_point outline[MAX_OUTLINE_POINTS]);
 
-/* Places that stand for where the texel's samples start: the `sites` of its footing, or without any its rim and anchor.
- * Returns a bit for each of `stands` that is one. */
+/* Finds points that represent where the texel's samples start: its valid `sites`, or its rim and centre if `sites`
+ * is 0. Returns a mask of the entries of `points` that count. */
 unsigned footprint_sample_origins(const struct occluders *occluders, const struct texel_footprint *footprint,
                                   const struct texel_point *centre, unsigned sites,
                                   struct texel_point points[SITE_COUNT]);

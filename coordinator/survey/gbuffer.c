@@ -1,9 +1,12 @@
 #include "coordinator/survey/gbuffer.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/parallel.h"
 
-/* Neighbours on a page that are farther apart than this many texels lie either side of a slit in their chart. */
+/* Neighbours on a page that are farther apart in the scene than this many texels lie on either side of a slit in
+ * their chart. */
 #define MAX_NEIGHBOUR_DISTANCE 6.0f
 
 struct tile_visit {
@@ -84,6 +87,7 @@ static void find_adjacency_rows(void *context, size_t first, size_t end)
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, const struct texel_validity *validities, const struct texel_visitor *first)
 {
+    assert(page < layout->page_count);
     *gbuffer = (struct gbuffer){.occluders = occluders,
                                 .layout = layout,
                                 .validities = validities,

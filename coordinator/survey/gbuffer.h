@@ -1,44 +1,47 @@
-/* One page as the survey and the finishing see it: where each texel stands, and which neighbours it can reach. */
+/* The G-buffer of one lightmap page: each texel's position and normal, and which of its neighbours it is connected
+ * to on the surface. The survey and finishing both work on it. */
 #pragma once
 
 #include "coordinator/survey/footprint.h"
 
 struct gbuffer_texel {
-    struct texel_point point; /* amid the places that its samples start from */
+    struct texel_point point; /* central among the points that its samples start from */
     uint32_t index, chart;
-    float coverage; /* 0: no texel */
+    float coverage; /* 0 where the page has no texel */
 };
 
+/* How two texels that are neighbours on the page are related in the scene. */
 enum adjacency {
     ADJACENCY_NONE,    /* they are not neighbours on a surface */
-    ADJACENCY_OPEN,    /* nothing stands between them */
-    ADJACENCY_BLOCKED, /* something does */
+    ADJACENCY_OPEN,    /* nothing blocks a ray between them */
+    ADJACENCY_BLOCKED, /* geometry stands between them */
 };
 
 struct gbuffer {
     const struct occluders *occluders;
     const struct layout *layout;
-    const struct texel_validity *validities; /* of the whole layout; NULL during the survey */
+    const struct texel_validity *validities; /* for the whole layout; NULL during the survey */
     size_t first_tile, end_tile;
     int width, height;
-    struct gbuffer_texel *texels; /* owned; by rows */
-    uint8_t (*adjacency)[2];      /* owned; with the next texel in its row, and in its column */
+    struct gbuffer_texel *texels; /* owned; row-major */
+    uint8_t (*adjacency)[2];      /* owned; an enum adjacency to the right neighbour, and one to the lower */
 };
 
-/* Something to do for each texel, on all threads. */
+/* A callback for each texel of a page. It is called from all threads. */
 struct texel_visitor {
     void (*visit)(void *context, const struct texel_footprint *footprint);
     void *context;
-    bool (*enter)(void *context, const struct tile *tile); /* if not NULL, says whether to visit a tile's texels */
+    bool (*enter)(void *context, const struct tile *tile); /* optional; false skips the tile */
 };
 
-/* Without footings, every texel counts whole. The `first` visitor, if any, sees a texel as soon as it has an anchor. */
+/* If `validities` is NULL, all of every texel counts as valid. The optional visitor `first` is called for each texel
+ * as soon as its entry is written, before any adjacency is known. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, const struct texel_validity *validities, const struct texel_visitor *first);
 void gbuffer_free(struct gbuffer *gbuffer);
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor);
 
-/* NULL off the page, or where there is no texel. */
+/* Returns NULL outside the page, or where there is no texel. */
 static inline const struct gbuffer_texel *gbuffer_at(const struct gbuffer *gbuffer, int x, int y)
 {
     if (x < 0 || y < 0 || x >= gbuffer->width || y >= gbuffer->height)
@@ -47,7 +50,7 @@ static inline const struct gbuffer_texel *gbuffer_at(const struct gbuffer *gbuff
     return texel->coverage > 0 ? texel : NULL;
 }
 
-/* At a texel's right, lower, left or upper side, from 0 to 3. */
+/* Returns the adjacency at a texel's right, lower, left or upper side, for a `side` of 0 to 3. */
 static inline enum adjacency gbuffer_adjacency(const struct gbuffer *gbuffer, int x, int y, int side)
 {
     x -= side == 2;
@@ -55,7 +58,7 @@ static inline enum adjacency gbuffer_adjacency(const struct gbuffer *gbuffer, in
     return x < 0 || y < 0 ? ADJACENCY_NONE : gbuffer->adjacency[(size_t)y * gbuffer->width + x][side % 2];
 }
 
-/* How many of a texel's four sides have this bond. */
+/* Counts the sides of a texel that have this kind of adjacency. */
 static inline int gbuffer_count_sides(const struct gbuffer *gbuffer, int x, int y, enum adjacency kind)
 {
     int count = 0;

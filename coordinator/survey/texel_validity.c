@@ -1,5 +1,8 @@
-/* A few short rays a texel find where anything crosses or lies on a surface. Only there are the sites tried. */
+/* A few short rays for each texel find hints that something crosses or lies on the surface. The costlier test of all
+ * sites is made only near such hints. */
 #include "coordinator/survey/texel_validity.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 #include "coordinator/geometry/inside_test.h"
@@ -10,22 +13,22 @@
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4 };
 
 enum texel_hint {
-    HINT_COVERED = 1, /* something lies on its anchor */
-    HINT_CROSSED = 2, /* something is between its anchor and its rim, or a neighbour's anchor */
-    HINT_BORDER = 4,  /* its chart ends there */
+    HINT_COVERED = 1, /* something lies on the texel's centre */
+    HINT_CROSSED = 2, /* something is between its centre and its rim, or a neighbour's centre */
+    HINT_BORDER = 4,  /* it is on the border of its chart */
 };
 
 struct page_survey {
     struct gbuffer gbuffer;
     const struct curvature *curvature;
     const struct decals *decals;
-    uint8_t *hints; /* owned; by rows */
+    uint8_t *hints; /* owned; a set of enum texel_hint for each texel, row-major */
     struct texel_validity *validities;
 };
 
-/* The rays start on the surface and rise, so they also find what merely lies on the rim. They can slip out from under
- * what hovers there, which a `thorough` look finds. Those from corner to corner find the corner of a room that pokes in
- * between. */
+/* Whether nothing crosses the texel or lies on its rim. Rays rise from the rim towards the centre, so they also find
+ * what only lies on the rim. They can slip out from under something that hovers there, which `thorough` tests for as
+ * well. The rays from corner to corner find the corner of a room that pokes in between. */
 static bool rim_is_clear(const struct occluders *occluders, const struct texel_footprint *footprint,
                          const struct texel_point *centre, bool thorough)
 {
@@ -48,7 +51,7 @@ static unsigned border_hints(const struct gbuffer *gbuffer, const struct texel_f
     return HINT_BORDER | (clear ? 0 : HINT_CROSSED);
 }
 
-/* Those that need no neighbour. */
+/* Finds the hints that do not depend on the texel's neighbours. */
 static void find_local_hints(void *context, const struct texel_footprint *footprint)
 {
     const struct page_survey *survey = context;
@@ -58,7 +61,8 @@ static void find_local_hints(void *context, const struct texel_footprint *footpr
         | (footprint_is_whole(footprint) ? 0 : border_hints(gbuffer, footprint));
 }
 
-/* Returns whether they show a whole texel to be at a border, which is rare. */
+/* Adds the hints that adjacency gives. Returns whether the tile has a fully covered texel on a chart's border, which
+ * is rare and needs add_whole_border_hints. */
 static bool add_adjacency_hints(void *context, const struct tile *tile)
 {
     const struct page_survey *survey = context;
@@ -83,7 +87,7 @@ static void add_whole_border_hints(void *context, const struct texel_footprint *
         survey->hints[footprint->at] |= border_hints(&survey->gbuffer, footprint);
 }
 
-/* One of the nine texels round a parcel, if it is of the same chart. */
+/* Returns one of the 3 x 3 texels round a footprint, or NULL if it is not of the same chart. */
 static const struct gbuffer_texel *neighbour(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
                                              int which)
 {
@@ -106,7 +110,8 @@ static bool is_near_an_edge(const struct page_survey *survey, const struct texel
     return false;
 }
 
-/* Whether a site reaches a texel inside its chart, and so is not on a strip that merely sticks out past a wall. */
+/* Whether a site has a clear path to a texel in its chart's interior. If not, it may be on a strip that only sticks
+ * out past a wall. */
 static bool reaches_chart_interior(const struct page_survey *survey, const struct texel_footprint *footprint,
                                    const struct texel_point *site)
 {
@@ -131,7 +136,8 @@ static unsigned sites_in_view(const struct occluders *occluders, const struct te
     return seen;
 }
 
-/* The best set of sites that are in the open and see each other, or 0. */
+/* Returns the best set of sites that are in the open and see each other, or 0 if there is none. A set that reaches
+ * the chart's interior is preferred, and after that the largest. */
 static unsigned choose_sites(const struct page_survey *survey, const struct texel_footprint *footprint, float size)
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
@@ -164,7 +170,7 @@ static struct texel_validity test_sites(const struct page_survey *survey, const 
     if (known_clear || (!(hints & HINT_COVERED) && rim_is_clear(occluders, footprint, centre, true)))
         return (struct texel_validity){.flags = point_is_buried(occluders, centre) ? VALIDITY_BURIED : 0};
     unsigned sites = choose_sites(survey, footprint, centre->size);
-    if (!sites) /* a sliver between the sites may still be outside */
+    if (!sites) /* A sliver between the sites may still be in the open. */
         return (struct texel_validity){.sites = ALL_SITES, .flags = VALIDITY_BURIED};
     return (struct texel_validity){.sites = sites, .flags = sites == ALL_SITES ? 0 : VALIDITY_CUT};
 }
@@ -183,6 +189,7 @@ static void find_texel_validity(void *context, const struct texel_footprint *foo
             find_safe_lift(survey->curvature, footprint, centre, near || hints & HINT_BORDER, validity.sites);
         validity = lift_over_decals(survey->decals, footprint, centre, validity);
     }
+    assert(!(validity.flags & VALIDITY_CUT) || (validity.sites && validity.sites != ALL_SITES));
     survey->validities[footprint->index] = validity;
 }
 

@@ -1,50 +1,52 @@
-/* A body is inside out if its fronts look into a closed space and its backs into the open. A room is like that too, but
- * it holds something, gives light, has a way in, or is all that there is. */
+/* A component is inside out if its front faces look into a closed space and its back faces into the open. That is
+ * true of a room too, but a room contains something, emits light, has an opening, or is the whole scene. */
 #include "coordinator/visibility/inside_out.h"
+
+#include <assert.h>
 
 #include "common/parallel.h"
 #include "coordinator/geometry/components.h"
 
-#define MIN_VOLUME_RATIO 3e-4f /* a body of less fullness has no inside */
+#define MIN_VOLUME_RATIO 3e-4f /* a flatter component has no inside */
 
 enum {
     FAN_RAYS = 64,
-    MAX_SEALED_ESCAPES = 1,                        /* of the rays from a sealed body's fronts */
-    MAX_EXPOSED_ESCAPES = 3,                       /* of those of an exposed one */
-    MAX_CONTENT_ESCAPES = FAN_RAYS / 4,            /* of the rays of something in it */
-    MAX_EMITTER_ESCAPES = 3 * MAX_CONTENT_ESCAPES, /* of those of a light in it, which may be flush with a wall */
+    MAX_SEALED_ESCAPES = 1,                        /* of the rays from a sealed component's front faces */
+    MAX_EXPOSED_ESCAPES = 3,                       /* of those from an exposed component's */
+    MAX_CONTENT_ESCAPES = FAN_RAYS / 4,            /* of those from an object inside it */
+    MAX_EMITTER_ESCAPES = 3 * MAX_CONTENT_ESCAPES, /* of those from a light inside it, which may be flush with a wall */
     MAX_NAMED = 10,
 };
 
 enum enclosure {
     ENCLOSURE_NONE,
-    ENCLOSURE_SEALED,  /* it is hollow, and closed */
-    ENCLOSURE_EXPOSED, /* other things close it, and it shows its backs to a room */
+    ENCLOSURE_SEALED,  /* it is hollow and closed */
+    ENCLOSURE_EXPOSED, /* other objects close it, and its back faces are seen from a room */
 };
 
 struct inside_out_search {
     const struct occluders *occluders;
     struct component_list components;
-    struct box_bvh bvh;  /* of those */
-    uint8_t *enclosures; /* for each */
-    bool *inside_out;    /* for each */
+    struct box_bvh bvh;  /* over the components */
+    uint8_t *enclosures; /* an enum enclosure for each component */
+    bool *inside_out;    /* the result for each component */
 };
 
 struct inside_out_candidate {
     const struct inside_out_search *search;
     const struct mesh_component *component;
-    struct box bounds; /* its box, with a little to spare */
+    struct box bounds; /* its box with a margin */
 };
 
-/* Rays that are evenly spread over a body's fronts or backs, or all round a lamp. */
+/* A fan of rays that are stratified over a component's front or back faces, or over all directions from a lamp. */
 struct ray_fan {
     const struct inside_out_search *search;
     const struct mesh_component *component;
     bool backs;
     int traced;
-    uint32_t passed; /* triangles */
-    double area;     /* of those */
-    struct ray ray;  /* the latest */
+    uint32_t passed; /* how many triangles the sampling has passed */
+    double area;     /* their total area */
+    struct ray ray;  /* the latest ray */
     struct hit hit;
 };
 
@@ -60,6 +62,7 @@ static struct ray next_ray(struct ray_fan *fan)
     while (fan->area * FAN_RAYS <= (fan->traced + 0.5) * component->area
            && fan->passed < component->end - component->first)
         fan->area += length3(face_vector(occluders_corners(occluders, triangles[fan->passed++]))) / 2;
+    assert(fan->passed > 0);
     struct texel_point point = {.location = {triangles[fan->passed - 1], {1.0f / 3, 1.0f / 3}}};
     vec3 side = scaled(occluders_normal(occluders, point.location.triangle), fan->backs ? -1 : 1);
     point.position =
@@ -68,7 +71,7 @@ static struct ray next_ray(struct ray_fan *fan)
     return occluders_ray_from(occluders, &point, fibonacci_hemisphere(turn, FAN_RAYS, side), FAR);
 }
 
-/* Traces the next ray, if there is one. */
+/* Traces the fan's next ray. Returns false if there is none left. */
 static bool trace_next(struct ray_fan *fan)
 {
     if (fan->traced == FAN_RAYS)
@@ -85,7 +88,8 @@ static bool ends_within(const struct ray_fan *fan, struct box box)
            && box_contains(box, plus_scaled(fan->ray.origin, fan->ray.direction, fan->hit.distance));
 }
 
-/* How many of a body's rays end beyond the suspect's reach, or on the back of its object. Stops after `most`. */
+/* Counts the rays from a component that end outside the candidate's bounds, or on a back face of its object. The
+ * count stops once it is over `most`. */
 static int count_escapes(const struct inside_out_candidate *candidate, const struct mesh_component *component, int most)
 {
     const struct occluders *occluders = candidate->search->occluders;
@@ -99,7 +103,8 @@ static int count_escapes(const struct inside_out_candidate *candidate, const str
     return escapes;
 }
 
-/* A moulding that is flipped is closed by the wall behind it, about as far off as it is thick. */
+/* The bounds get a margin because a flipped moulding is closed by the wall behind it, which is about as far away as
+ * the moulding is thick. */
 static struct inside_out_candidate candidate_at(const struct inside_out_search *search, size_t index)
 {
     const struct mesh_component *component = &search->components.items[index];
@@ -110,7 +115,8 @@ static struct inside_out_candidate candidate_at(const struct inside_out_search *
                                                     0.01f * length + lesser(thickness, 0.03f * length))};
 }
 
-/* A part whose backs are hidden is the cavity of a thick-walled thing, or a pocket in a level. */
+/* A part whose back faces are hidden is the cavity of a thick-walled object or a pocket in a level, and is not
+ * reported. */
 static enum enclosure classify_enclosure(const struct inside_out_candidate *candidate)
 {
     const struct occluders *occluders = candidate->search->occluders;
@@ -143,7 +149,8 @@ static void classify_components(void *context, size_t first, size_t end)
     }
 }
 
-/* The same triangles, a piece of the same walls, or the next piece of a flipped thing. */
+/* Whether another component belongs to the candidate's own shell, and so is not its contents. It may be the same
+ * triangles, a part of the same walls, or the next piece of a flipped object. */
 static bool is_of_its_shell(const struct inside_out_candidate *candidate, uint32_t item)
 {
     const struct inside_out_search *search = candidate->search;
@@ -153,7 +160,8 @@ static bool is_of_its_shell(const struct inside_out_candidate *candidate, uint32
     return search->enclosures[item] && search->enclosures[component - search->components.items] == ENCLOSURE_EXPOSED;
 }
 
-/* A frame goes round its picture, and does not hold it: the picture looks out. */
+/* Whether another component is inside the candidate, which makes that a room. A picture in a frame faces outwards,
+ * so it does not count as an object inside the frame. */
 static bool is_contained(void *context, uint32_t item)
 {
     const struct inside_out_candidate *candidate = context;
@@ -179,7 +187,7 @@ static struct box component_box(const void *components, uint32_t item)
     return ((const struct mesh_component *)components)[item].box;
 }
 
-/* Names each object once. */
+/* Warns once for each object, however many of its parts are inside out. */
 static void name_objects(const struct inside_out_search *search, struct warnings *warnings)
 {
     size_t found = 0;

@@ -1,4 +1,4 @@
-/* Objects whose faces point inwards by mistake. */
+/* Warns of objects whose faces point inwards by mistake, and which would bake black. */
 #pragma once
 
 #include "coordinator/geometry/occluders.h"

@@ -1,5 +1,7 @@
 #include "coordinator/visibility/patches.h"
 
+#include <assert.h>
+
 #include "common/weld.h"
 #include "kernels/surface.h"
 
@@ -7,8 +9,8 @@
 #define MIN_SMOOTH_COSINE 0.7f
 
 struct welded_half_edge {
-    uint64_t vertices; /* welded, with the lower number in the high half; first, for compare_keys */
-    uint32_t corner;   /* that it starts at, counted over all triangles */
+    uint64_t vertices; /* its welded ends, the lower in the high half; first, for compare_keys */
+    uint32_t corner;   /* the corner that it starts at, counted over all triangles */
     bool rising;       /* it runs from the lower number to the higher */
 };
 
@@ -29,11 +31,11 @@ static struct welded_half_edge *sort_half_edges(const struct primitive *primitiv
 }
 
 struct connectivity {
-    vec3 *faces;                /* of each triangle: its normal times twice its area */
+    vec3 *faces;                /* each triangle's normal times twice its area */
     uint32_t *sheets, *regions; /* disjoint sets of triangles */
 };
 
-/* Only an edge with two triangles that are wound alike joins them. */
+/* An edge joins triangles only if it has exactly two, and they are wound consistently. */
 static void join_triangles(const struct primitive *primitive, struct connectivity *sets, uint8_t *open_edges)
 {
     struct welded_half_edge *edges = sort_half_edges(primitive), *last = edges + 3 * (size_t)primitive->triangle_count;
@@ -68,7 +70,8 @@ static uint32_t *number_patches(struct connectivity *sets, uint32_t count, struc
     float *sheet_areas = number_and_measure(sets->sheets, sets->faces, count);
     float *region_areas = number_and_measure(sets->regions, sets->faces, count);
     uint32_t *numbers = allocate(count, sizeof *numbers);
-    uint32_t(*known)[2] = allocate(count, sizeof *known); /* one more than the patch of a sheet's rest, and a region */
+    uint32_t(*known)[2] =
+        allocate(count, sizeof *known); /* plus one: the patch of a sheet's remainder, and of a region */
     for (uint32_t i = 0; i < count; i++) {
         bool large = region_areas[sets->regions[i]] >= MIN_PATCH_AREA;
         uint32_t *patch = &known[large ? sets->regions[i] : sets->sheets[i]][large];
@@ -117,12 +120,14 @@ void patches_free(struct patches *patches)
 
 float patches_area(const struct patches *patches, uint32_t patch)
 {
+    assert(patch < patches->count);
     return patches->area_cdf[patches->triangles.starts[patch + 1] - 1];
 }
 
 uint32_t patches_sample(const struct patches *patches, uint32_t patch, float fraction)
 {
     uint32_t low = patches->triangles.starts[patch], high = patches->triangles.starts[patch + 1] - 1;
+    assert(low <= high && high != NONE);
     float area = fraction * patches->area_cdf[high];
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;

@@ -22,5 +22,5 @@ void patches_free(struct patches *patches);
 
 float patches_area(const struct patches *patches, uint32_t patch);
 
-/* The triangle at a fraction of the way through a patch's area. */
+/* Samples a triangle of the patch in proportion to its area, by inverting the CDF at `fraction`. */
 uint32_t patches_sample(const struct patches *patches, uint32_t patch, float fraction);

@@ -1,12 +1,14 @@
 #include "coordinator/visibility/unreached_lights.h"
 
+#include <assert.h>
+
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/visibility/walk.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
-/* A search ends at the first path that carries light, so only lights that fail cost this much. */
+/* A search ends at the first path that carries light, so only the lights that reach nothing cost this many walks. */
 enum { LAMP_WALKS = 16, RECEIVER_WALKS_FOR_LAMP = 256, RECEIVER_WALKS_FOR_SKY = 4096, WALK_STEPS = 24 };
 enum { MAX_NAMED = 10 };
 
@@ -59,9 +61,9 @@ static bool hit_a_receiver(const struct light_search *search, const struct rando
            && (walk->on_front || search->model->primitives[instance->primitive].half != HALF_NONE);
 }
 
-/* Follows the lamp's light. The bit of floor under a wall, or the filament in a bulb, does not count as reached: a
- * space that is small and bounded by back faces is the inside of something. Returns false if that settles it; a lamp
- * that is not shut in may still reach something small or far away. */
+/* Traces walks from the lamp. The bit of floor under a wall, or the filament in a bulb, does not count as reached,
+ * because a small space that is bounded by back faces is the inside of something. Returns false if the lamp is shut in,
+ * which settles the matter. Otherwise it may still reach something small or far away. */
 static bool search_from_lamp(const struct light_search *search, const struct light *light,
                              struct light_finding *finding)
 {
@@ -84,8 +86,8 @@ static bool search_from_lamp(const struct light_search *search, const struct lig
     return escaped || (!received && length > search->room_size * steps);
 }
 
-/* Starts at a probe, or on a lightmapped instance. Instances are picked evenly, since a sealed room's may have most of
- * the triangles, or little of the area. */
+/* Starts a walk at a probe or on a lightmapped instance. Instances are picked uniformly, since those in a sealed
+ * room may have most of the triangles, or little of the area. */
 static struct random_walk walk_from_receiver(const struct light_search *search, uint32_t number)
 {
     const struct scene *scene = search->scene;
@@ -171,9 +173,10 @@ static void search_for_lights(void *context, size_t first, size_t end)
     }
 }
 
-/* The flat scene has the model's lamps in their order, but for those that give no light. */
+/* The flat scene has the model's lamps in the same order, except for those that give no light. */
 static const char *name_of_light(const struct light_search *search, size_t index)
 {
+    assert(index < search->scene->light_count);
     const struct lamp *lamp = search->model->lamps;
     for (size_t passed = 0; !(largest(lamp->light.intensity) > 0) || passed++ < index;)
         lamp++;

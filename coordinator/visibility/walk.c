@@ -1,5 +1,7 @@
 #include "coordinator/visibility/walk.h"
 
+#include <assert.h>
+
 #include "kernels/surface.h"
 #include "kernels/warps.h"
 
@@ -23,6 +25,7 @@ static void leave_surface(struct random_walk *walk, uint32_t triangle, vec2 bary
 struct random_walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
                                      vec2 barycentrics, bool back, uint32_t seed)
 {
+    assert(triangle < scene->triangle_count);
     uint32_t passed_group = scene->surfaces[scene->triangles[triangle].surface].passed_group;
     struct random_walk walk = {scene, tracer, seed, .ray = {.t_max = FAR, .passed_group = passed_group}};
     leave_surface(&walk, triangle, barycentrics, back);

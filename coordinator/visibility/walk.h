@@ -31,12 +31,14 @@ bool walk_step(struct random_walk *walk);
 /* Whether nothing lies between the walk's current point and another, on the side that the walk is on. */
 bool walk_sees(const struct random_walk *walk, vec3 point);
 
-/* The least mean free path of a space that counts as a room, and not as the inside of a wall or a lamp's bulb. It is
- * half a metre, or less in a scene that is itself a small model. `scene_size` is the longest side of its bounds. */
+/* Returns the least mean free path of a space that counts as a room, and not as the inside of a wall or a lamp's
+ * bulb. It is half a metre, or less in a scene that is itself a small model. `scene_size` is the longest side of its
+ * bounds. */
 float least_room_size(float scene_size);
 
 /* Whether a point within the scene's bounds is shut in a space with a mean free path under `room_size`. */
 bool point_is_confined(const struct scene *scene, const struct tracer *tracer, vec3 point, float room_size);
 
-/* Where a lamp's light starts. One that lies in a ceiling's plane is moved to the side that it shines on. */
+/* Returns where a lamp's light starts. A lamp that lies in a ceiling's plane is moved to the side that it shines
+ * on. */
 vec3 lamp_start(const struct light *light, float room_size);
