@@ -1,4 +1,4 @@
-/* Embree 3 or 4 behind one face. */
+/* One interface to Embree 3 and Embree 4. */
 #pragma once
 
 #include <stddef.h>
@@ -52,7 +52,7 @@ static inline void embree_occluded(RTCScene scene, embree_context *context, stru
 /* A device that builds on parallel_threads(). NULL on failure. */
 RTCDevice embree_open(struct error *error);
 
-/* Whether all has gone well on this thread since the last look. */
+/* Whether Embree has had no error on this thread since the last check. */
 bool embree_check(RTCDevice device, struct error *error);
 
 /* Embree is slow on denormal numbers; this flushes them to zero on the calling thread. */

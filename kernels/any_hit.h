@@ -1,5 +1,6 @@
-/* What happens to a ray at a surface that is not plainly opaque. It is settled inside traversal, as a pure function
- * of the ray's key and the triangle, so neither the order of the tests nor a repeated test changes anything. */
+/* The any-hit test: what happens to a ray at a surface that is not plainly opaque. It runs inside traversal, as a pure
+ * function of the ray's alpha seed and the triangle, so neither the order of the tests nor a repeated test changes
+ * anything. */
 #pragma once
 
 #include "kernels/material.h"
@@ -8,9 +9,9 @@
 
 enum any_hit { ANY_HIT_ACCEPT, ANY_HIT_IGNORE, ANY_HIT_ATTENUATE };
 
-#define ALPHA_SEED_OPAQUE_ONLY NONE /* for a ray that only what is wholly there can stop */
+#define ALPHA_SEED_OPAQUE_ONLY NONE /* for a ray that only fully opaque hits stop */
 
-/* Whether traversal must ask `any_hit_test` about its triangles. */
+/* Whether traversal must run any_hit_test on the surface's triangles. */
 INLINE bool surface_may_pass(const struct scene *scene, const GLOBAL struct surface *surface)
 {
     return surface->group || !material_is_opaque(scene->materials + surface->material);
@@ -21,7 +22,8 @@ INLINE bool surface_is_passed(const struct scene *scene, uint32_t triangle, uint
     return passed_group && scene->surfaces[scene->triangles[triangle].surface].group == passed_group;
 }
 
-/* A shadow ray passes whatever is translucent, to be dimmed by it. Any other stops as often as light is reflected. */
+/* Stochastic transparency. A shadow ray always passes a translucent surface, and is attenuated by it. A continuation
+ * ray stops with the probability that the surface reflects light. */
 INLINE enum any_hit any_hit_test(const struct scene *scene, uint32_t index, struct surface_interaction interaction,
                                  uint32_t alpha_seed, uint32_t passed_group, bool shadow)
 {
@@ -38,12 +40,13 @@ INLINE enum any_hit any_hit_test(const struct scene *scene, uint32_t index, stru
     return probability < stopping ? ANY_HIT_ACCEPT : translucent ? ANY_HIT_ATTENUATE : ANY_HIT_IGNORE;
 }
 
-/* A product of colours, as sums of fixed-point logarithms: these, unlike floats, add up alike in any order. */
+/* A product of transmittances, kept as sums of fixed-point logarithms. Unlike floats, these give the same bits in any
+ * order of traversal. */
 struct log_transmittance {
     uint32_t red, green, blue;
 };
 
-enum { ONE_STOP = 1 << 22, MAX_DARKNESS = 100 * ONE_STOP }; /* a halving, and black */
+enum { ONE_STOP = 1 << 22, MAX_DARKNESS = 100 * ONE_STOP }; /* a factor of one half, and black */
 
 INLINE uint32_t darken(uint32_t darkness, float factor)
 {
@@ -61,7 +64,8 @@ INLINE vec3 transmittance_colour(struct log_transmittance transmittance)
     return (vec3){undarken(transmittance.red), undarken(transmittance.green), undarken(transmittance.blue)};
 }
 
-/* Adds a translucent triangle that the ray passed. One that could have stopped has had its dimming by chance. */
+/* Multiplies in a translucent triangle that the ray passed. For a continuation ray, the colour is divided by the
+ * probability of passing, since any_hit_test has already taken that share. */
 INLINE struct log_transmittance attenuate_by(struct log_transmittance transmittance, const struct scene *scene,
                                              uint32_t index, vec2 barycentrics, uint32_t passed_group, bool shadow)
 {

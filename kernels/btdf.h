@@ -4,7 +4,7 @@
 
 #include "kernels/light_sampling.h"
 
-/* The BTDF at a place on a surface. A zeroed one is opaque. */
+/* The BTDF at a point on a surface. A zeroed one is opaque. */
 struct btdf_value {
     float factor;
     vec3 colour;
@@ -15,7 +15,7 @@ INLINE const GLOBAL struct btdf *btdf_of(const struct scene *scene, struct surfa
     return scene->btdfs + (interaction.material - scene->materials);
 }
 
-/* Linear RGBA; white where there is no map. */
+/* Returns linear RGBA, or white where there is no map. */
 INLINE vec4 btdf_map(const struct scene *scene, struct surface_interaction interaction, uint32_t kind)
 {
     struct map map = btdf_of(scene, interaction)->maps[kind];
@@ -28,7 +28,7 @@ INLINE vec4 btdf_map(const struct scene *scene, struct surface_interaction inter
     return read_map(scene, map, uv, true);
 }
 
-/* For a material with MATERIAL_DIFFUSE_TRANSMISSION. */
+/* The material must have MATERIAL_DIFFUSE_TRANSMISSION. */
 INLINE struct btdf_value btdf_at(const struct scene *scene, struct surface_interaction interaction)
 {
     const GLOBAL struct btdf *btdf = btdf_of(scene, interaction);
@@ -68,8 +68,8 @@ struct lobe {
     bool behind;
 };
 
-/* The chance of sampling the lobe behind. Each lobe that has any worth keeps a quarter, since the worths ignore
- * shadows. */
+/* The probability of sampling the back lobe. Each lobe that has any importance keeps a quarter, since the importances
+ * ignore shadows. */
 INLINE float back_lobe_probability(float front_importance, float back_importance)
 {
     return !(back_importance > 0)    ? 0
@@ -77,7 +77,7 @@ INLINE float back_lobe_probability(float front_importance, float back_importance
                                      : clamped(back_importance / (front_importance + back_importance), 0.25f, 0.75f);
 }
 
-/* Divides the lobe's weight by its chance, and leaves `*fraction` fit for reuse. */
+/* Divides the lobe's weight by its probability, and remaps `*fraction` to [0, 1) for reuse. */
 INLINE struct lobe sample_lobe(struct lobe front, struct lobe back, float back_probability, float *fraction)
 {
     bool behind = *fraction < back_probability;
@@ -88,13 +88,14 @@ INLINE struct lobe sample_lobe(struct lobe front, struct lobe back, float back_p
     return lobe;
 }
 
-/* The lobes for a point's shadow ray and for its path's own ray. They are picked independently, and each ray is
- * weighted by its own pick, so MIS within a lobe is the same as on an opaque surface. */
+/* The lobes for a vertex's shadow ray and for its continuation ray. They are sampled independently, and each ray is
+ * divided by its own lobe's probability, so MIS within a lobe is the same as on an opaque surface. */
 struct sampled_lobes {
     struct lobe light, continuation;
 };
 
-/* Shadow rays go by the light that could reach each side, so none is wasted on the dark side of a sunlit blind. */
+/* The shadow ray's side is sampled by the light that could reach it, so none is wasted on the dark side of a sunlit
+ * blind. */
 INLINE struct sampled_lobes sample_lobes(const struct world *world, struct lobe front, struct lobe back,
                                          float *light_fraction, float *continuation_fraction)
 {

@@ -1,4 +1,5 @@
-/* Choices among entries, by tables of cumulative shares that end at exactly 1. */
+/* Samples discrete distributions. A CDF has one value for each entry, the sum of the probabilities up to and including
+ * it, and ends at exactly 1. */
 #pragma once
 
 #include "kernels/random.h"
@@ -13,12 +14,12 @@ INLINE float cdf_pmf(const GLOBAL float *cdf, uint32_t index)
     return cdf[index] - cdf_start(cdf, index);
 }
 
-/* The entry that `fraction` falls in. The search takes no branch on it. */
+/* Returns the entry that `fraction` falls in, by a search without branches. */
 INLINE uint32_t cdf_find(const GLOBAL float *cdf, uint32_t count, float fraction)
 {
     uint32_t low = 0, left = count;
 #ifndef __OPENCL_VERSION__
-    /* A CPU makes several reads and comparisons in the time of one. */
+    /* A CPU compares 16 values at once faster than it searches them. */
     if (count == 16) {
         for (uint32_t i = 0; i < 16; i++)
             low += fraction >= cdf[i];
@@ -30,7 +31,7 @@ INLINE uint32_t cdf_find(const GLOBAL float *cdf, uint32_t count, float fraction
     return low;
 }
 
-/* Likewise, and makes `*fraction` fit for reuse. */
+/* Samples an entry, and remaps `*fraction` to [0, 1) for reuse. */
 INLINE uint32_t cdf_sample(const GLOBAL float *cdf, uint32_t count, float *fraction)
 {
     uint32_t low = cdf_find(cdf, count, *fraction);
@@ -38,8 +39,9 @@ INLINE uint32_t cdf_sample(const GLOBAL float *cdf, uint32_t count, float *fract
     return low;
 }
 
-/* A long table has marks, which leave little to search (Chen and Asau 1974, "On Generating Random Variates from an
- * Empirical Distribution"): for each of so many even steps the entry that it begins in, and then the last entry. */
+/* A long CDF has a guide table, which leaves little to search (Chen and Asau 1974, "On Generating Random Variates from
+ * an Empirical Distribution"). It holds the entry that each of so many equal steps begins in, and then the last entry.
+ * It has nothing to do with the path guide. */
 INLINE uint32_t guide_table_steps(uint32_t count)
 {
     return count < 256 ? 1 : 1024;
@@ -51,7 +53,7 @@ INLINE void fill_guide_table(const GLOBAL float *cdf, uint32_t count, GLOBAL uin
         guide_table[step] = cdf_find(cdf, count, lesser((float)step / guide_table_steps(count), BELOW_ONE));
 }
 
-/* Gives what cdf_sample gives. */
+/* Gives the same result as cdf_sample. */
 INLINE uint32_t cdf_sample_guided(const GLOBAL float *cdf, uint32_t count, const GLOBAL uint32_t *guide_table,
                                   float *fraction)
 {
@@ -61,10 +63,10 @@ INLINE uint32_t cdf_sample_guided(const GLOBAL float *cdf, uint32_t count, const
     return low;
 }
 
-/* Makes a table from weights, in place, and returns their total. */
+/* Turns weights into a CDF in place, and returns their total. */
 INLINE float cdf_from_weights(GLOBAL float *weights, uint32_t count)
 {
-    float total = 0, lost = 0; /* Kahan's sum: a sky's sun would swallow the pixels after it. */
+    float total = 0, lost = 0; /* Without Kahan summation, a sky's sun would swallow the pixels after it. */
     for (uint32_t i = 0; i < count; i++) {
         float weight = weights[i] - lost, sum = total + weight;
         lost = sum - total - weight;

@@ -1,13 +1,13 @@
-/* Which of two triangles in one plane a ray hits. Their distances differ by rounding alone, so the choice goes by the
- * triangles themselves, and is the same in any order of traversal and on any device. */
+/* Decides which of two coplanar triangles a ray hits. Their distances differ by rounding alone, so the choice depends
+ * on the triangles themselves, and is the same in any order of traversal and on any device. */
 #pragma once
 
 #include "kernels/surface.h"
 
-/* A closest-hit traversal looks this many float steps beyond its best hit, which is about one part in 3,000. */
+/* A closest-hit traversal looks this many ulps beyond its best hit, which is about one part in 3,000. */
 enum { TIE_WINDOW = 1 << 12 };
 
-/* Moves a positive distance by so many float steps. The opposite move gives the same bits back. */
+/* Moves a positive distance by so many ulps. The opposite move gives the same bits back. */
 INLINE float stepped(float distance, int32_t steps)
 {
     union {
@@ -53,8 +53,8 @@ INLINE bool farther_hit_wins(const struct scene *scene, vec3 direction, struct c
     return far_rank != near_rank ? far_rank > near_rank : farther.triangle > nearer.triangle;
 }
 
-/* Whether a new hit takes the place of the best so far, when each is within the other's TIE_WINDOW. Spatial splits can
- * bring the same triangle again. */
+/* Whether a new hit replaces the best so far, when each is within the other's TIE_WINDOW. With spatial splits, a ray
+ * can hit the same triangle twice. */
 INLINE bool wins_tie(const struct scene *scene, vec3 direction, struct candidate_hit found, struct candidate_hit best)
 {
     bool farther = found.distance > best.distance;

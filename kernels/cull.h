@@ -1,10 +1,11 @@
-/* Which texels a camera sees. */
+/* Finds the texels that a camera sees. */
 #pragma once
 
 #include "kernels/any_hit.h"
 #include "kernels/path_start.h"
 
-/* Judged at the texel's middle. One that faces away is hidden by its own triangle, unless that is a card. */
+/* Only the texel's centre is tested. A texel that faces away is hidden by its own triangle, unless that is a foliage
+ * card. */
 INLINE bool texel_is_visible(const struct traversal *traversal, const struct world *world, struct view view,
                              struct batch_item item, const GLOBAL struct fragment *fragments)
 {

@@ -1,5 +1,5 @@
-/* Aims some of the paths' own rays at diffusers: lampshades and the like, which a lamp lights from behind. They are
- * small and bright, so rays drawn by the cosine would find them seldom, and no shadow ray can pass them. */
+/* Aims some continuation rays at diffusers: lampshades and the like, which a lamp lights from behind. They are small
+ * and bright, so cosine-weighted rays would seldom find them, and no shadow ray can pass through them. */
 #pragma once
 
 #include "kernels/light_sampling.h"
@@ -7,8 +7,8 @@
 /* The cone that a diffuser's bounding sphere fills. */
 struct diffuser_cone {
     vec3 axis;
-    float sine_squared, depth; /* the latter as sample_uniform_cone takes it */
-    float lux;                 /* about what it brings, shadows aside; 0 from inside the sphere */
+    float sine_squared, depth; /* `depth` is 1 - cos(half angle) */
+    float lux;                 /* its unshadowed light, roughly; 0 from inside the sphere */
 };
 
 INLINE struct diffuser_cone diffuser_cone(const struct world *world, uint32_t index, struct receiver receiver)
@@ -24,12 +24,12 @@ INLINE struct diffuser_cone diffuser_cone(const struct world *world, uint32_t in
 }
 
 struct diffuser_mixture {
-    float lux;         /* of them all */
+    float lux;         /* the sum over all diffusers */
     float probability; /* that the ray is aimed at one */
 };
 
-/* The chance goes by the diffusers' light beside that of the bare lamps. It is less after a bounce, since each such
- * choice raises the weight of all the light that the path finds otherwise. */
+/* The probability is the diffusers' light relative to that of the bare lamps. It is halved after a bounce, since each
+ * such choice raises the weight of all the light that the path finds otherwise. */
 INLINE struct diffuser_mixture diffuser_mixture_at(const struct world *world, struct receiver receiver, uint32_t bounce)
 {
     float lux = 0;
@@ -39,7 +39,7 @@ INLINE struct diffuser_mixture diffuser_mixture_at(const struct world *world, st
     return (struct diffuser_mixture){lux, (bounce ? 0.25f : 0.5f) * share};
 }
 
-/* Picks one by its light, and a direction evenly in its cone. `odds.lux` is not zero. */
+/* Samples a diffuser by its light, and a uniform direction in its cone. `mixture.lux` must not be zero. */
 INLINE vec3 sample_diffusers(const struct world *world, struct receiver receiver, struct diffuser_mixture mixture,
                              vec2 random)
 {
@@ -53,7 +53,8 @@ INLINE vec3 sample_diffusers(const struct world *world, struct receiver receiver
     return sample_uniform_cone(picked.axis, picked.depth, random);
 }
 
-/* The pdf of that, per steradian. The test is by the sine, which stays precise in a narrow cone. */
+/* The pdf of sample_diffusers, per steradian. Cones are tested by the sine, which stays precise when they are narrow.
+ */
 INLINE float diffusers_pdf(const struct world *world, struct receiver receiver, struct diffuser_mixture mixture,
                            vec3 direction)
 {

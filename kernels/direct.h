@@ -1,5 +1,5 @@
-/* Direct light at a path's first point. Neighbouring paths aim alike there, so their shadow rays are traced on the
- * spot: a queue would only cost. */
+/* Direct light at a path's first vertex. The shadow rays of neighbouring paths are coherent there, so they are traced
+ * at once and not queued. */
 #pragma once
 
 #include "kernels/occluders.h"
@@ -20,8 +20,8 @@ INLINE bool starts_on_card(const struct world *world, struct path_origin start)
     return world_has(world, FEATURE_CARDS) && dot3(start.across, start.across) > 0;
 }
 
-/* A card does not shadow itself: a ray that heads behind it starts there. One that has an end keeps it, since it stops
- * short of its light by no more than rounding. */
+/* A foliage card does not shadow itself, so a ray that heads behind it starts on its other side. A finite ray keeps its
+ * end point, since that is short of its light by no more than rounding. */
 INLINE struct ray ray_from(const struct world *world, struct path_origin start, vec3 direction, float t_max,
                            uint32_t alpha_seed)
 {
@@ -38,7 +38,7 @@ INLINE struct ray ray_from(const struct world *world, struct path_origin start, 
 
 struct direct_estimate {
     vec3 light;     /* lux */
-    vec3 direction; /* that it comes from: a mean, weighted by brightness */
+    vec3 direction; /* the mean direction towards the light, weighted by brightness */
 };
 
 INLINE vec3 shadow_towards(struct shadow_tracer *shadows, const struct world *world, struct path_origin start,
@@ -47,7 +47,7 @@ INLINE vec3 shadow_towards(struct shadow_tracer *shadows, const struct world *wo
     return cast_shadow(shadows, world, ray_from(world, start, sample.direction, sample.t_max, alpha_seed));
 }
 
-/* Only the direction and reach are set. */
+/* A ray to the light's centre. Only its direction and t_max are set. */
 INLINE struct light_sample light_centre(const struct world *world, struct sampled_light sampled, vec3 from)
 {
     if (is_emitter(world, sampled))
@@ -62,13 +62,15 @@ INLINE struct light_sample light_centre(const struct world *world, struct sample
     return (struct light_sample){direction, t_max_short_of(light->position, distance, cosine), splat(0), 0};
 }
 
-/* A ray to such a panel may end anywhere: its reach is a height over a cosine, and both are mostly rounding. */
+/* A ray to an area light that is seen edge-on may end anywhere. Its t_max is a height over a cosine, and both are
+ * mostly rounding error. */
 INLINE bool is_edge_on(const GLOBAL struct light *light, vec3 to_centre, float radius)
 {
     return light_is_panel(light) && fabsf(dot3(to_centre, light->direction)) < 0x1p-8f * (length3(to_centre) + radius);
 }
 
-/* For any pick but the sky. It has room for the rounding of a sample, and for what t_max_short_of takes off. */
+/* Bounds any light but the sky. The sphere has room for the rounding of a sample. t_max_short_of takes off at most
+ * 2^-13 of a distance plus a coordinate, which is under 5 `size`, so a shortfall of 2^-10 `size` covers it. */
 INLINE struct bounding_sphere light_bounding_sphere(const struct world *world, struct sampled_light sampled, vec3 from)
 {
     vec3 centre;
@@ -90,14 +92,15 @@ INLINE struct bounding_sphere light_bounding_sphere(const struct world *world, s
     return (struct bounding_sphere){minus(centre, from), 1.01f * radius + 0x1p-17f * size, 0x1p-10f * size};
 }
 
-/* Place `index` of `count` well-spread ones, a golden-ratio lattice that each path shifts by its own numbers. */
+/* Point `index` of a golden-ratio lattice of `count` points, which each path shifts by its own random numbers. */
 INLINE vec2 lattice_point(vec2 shift, uint32_t index, uint32_t count)
 {
     float y = shift.y + to_fraction(index * 0x9e3779b9u);
     return (vec2){lesser((index + shift.x) / count, BELOW_ONE), y - floorf(y)};
 }
 
-/* In an umbra, the occluder that is known at first, or that the first ray finds, answers for all the rest. */
+/* Averages `count` shadow rays to one light. In an umbra, the cached occluder, or the one that the first ray finds,
+ * hides the whole light, and the other rays are not traced. */
 INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, const struct world *world,
                                              struct path_origin start, struct light_choice choice, uint32_t count)
 {
@@ -125,9 +128,10 @@ INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, cons
     return (struct direct_estimate){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
 }
 
-/* The semi-soft mode takes a light as unshadowed wherever its centre is in view. The pick has no cut: a texel's own
- * picks are well stratified, and a small pool of light that the pilot missed would show as a patch of noise.
- * An engine draws a mixed light's direct light, but not what comes through a surface from `behind`. */
+/* Next-event estimation at the first vertex. The semi-soft mode takes a light as unshadowed wherever its centre is in
+ * view. The light is sampled without the guide's cut, since a texel's own samples are well stratified, and a small pool
+ * of light that the pilot missed would show as a patch of noise. An engine draws a mixed light's direct light itself,
+ * but not what comes through a surface from `behind`. */
 INLINE struct direct_estimate direct_light(struct shadow_tracer *shadows, const struct world *world,
                                            struct path_origin start, bool behind)
 {

@@ -1,4 +1,4 @@
-/* Emissive triangles as lights. */
+/* Samples emissive triangles as area lights. */
 #pragma once
 
 #include "kernels/lamp.h"
@@ -10,9 +10,9 @@ INLINE struct corners corners_relative_to(struct corners corners, vec3 from)
     return (struct corners){minus(corners.a, from), minus(corners.b, from), minus(corners.c, from)};
 }
 
-/* One that spans a right angle is sampled by solid angle, so that a corner of a glowing room makes no fireflies. The
- * rest are sampled by the area of the flat triangle that their corners make when brought to one distance: that is far
- * cheaper, and even in solid angle to within a factor of 5.2. */
+/* A triangle that spans a right angle or more is sampled uniformly by solid angle, so that a corner of a glowing room
+ * makes no fireflies. Any other is sampled by the area of the flat triangle between its corners' unit directions. That
+ * is far cheaper, and uniform in solid angle to within a factor of 5.2. */
 INLINE bool emitter_is_wide(struct corners relative)
 {
     return !(lesser(dot3(relative.a, relative.b), lesser(dot3(relative.a, relative.c), dot3(relative.b, relative.c)))
@@ -25,7 +25,7 @@ INLINE vec3 inverse_distances_of(struct corners relative)
     return (vec3){1 / length3(relative.a), 1 / length3(relative.b), 1 / length3(relative.c)};
 }
 
-/* From weights on that flat triangle to those on the emitter, in the same direction. */
+/* Converts barycentrics on that flat triangle to those of the point on the emitter that lies in the same direction. */
 INLINE vec2 unproject_barycentrics(vec3 inverse_distances, vec2 barycentrics)
 {
     vec3 parts =
@@ -34,7 +34,8 @@ INLINE vec2 unproject_barycentrics(vec3 inverse_distances, vec2 barycentrics)
     return (vec2){parts.y * inverse, parts.z * inverse};
 }
 
-/* That of sampling by the emitter's own area, times the Jacobian of unproject_barycentrics. */
+/* One over the pdf for a narrow triangle: that of uniform area sampling, times the Jacobian of unproject_barycentrics.
+ */
 INLINE float narrow_solid_angle(struct corners corners, struct corners relative, vec2 barycentrics, vec3 direction,
                                 float distance)
 {
@@ -44,7 +45,7 @@ INLINE float narrow_solid_angle(struct corners corners, struct corners relative,
     return 0.5f * fabsf(dot3(face_vector(corners), direction)) / square(distance) * (stretch.x * stretch.y * stretch.z);
 }
 
-/* One over the density with which sample_emitter gives the direction that makes this hit. */
+/* One over the pdf, per steradian, with which sample_emitter gives the direction of this hit. */
 INLINE float emitter_solid_angle(struct corners corners, vec3 from, vec3 direction, struct hit hit)
 {
     struct corners relative = corners_relative_to(corners, from);

@@ -1,12 +1,12 @@
-/* The gather stage: from what paths have brought to the terms that are summed. */
+/* Turns what a path has found into the terms that are summed for its texel or probe. */
 #pragma once
 
 #include "kernels/terms.h"
 
-/* What the layers and the probes need of a path, beside its light. */
+/* What the layers and the probes need of a path besides its light (its arbitrary output variables). */
 struct path_aovs {
     vec4 direct_direction;
-    vec4 ray_direction; /* of the first ray; w: how clear it is for the occlusion distance */
+    vec4 ray_direction; /* of the first ray; w: its visibility over the occlusion distance */
     vec4 mask;
 };
 
@@ -33,7 +33,8 @@ INLINE float harmonic(uint32_t term, vec3 d)
     }
 }
 
-/* `direct` is the expansion's, in lux, and `carried` the radiance along the path's first ray. */
+/* `direct` is the first vertex's direct light in lux, and `path_radiance` is the radiance along the path's first ray.
+ */
 INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 path_radiance, const GLOBAL struct path_aovs *aovs)
 {
     return with_w(plus_scaled(scaled(direct, harmonic(term, xyz(aovs->direct_direction))), path_radiance,
@@ -41,8 +42,8 @@ INLINE vec4 probe_term(uint32_t term, vec3 direct, vec3 path_radiance, const GLO
                   0);
 }
 
-/* Reads `extras` only for a layer. What the first ray finds of a light counts as bounced: it has weight only where
- * that light is large, and so soft. */
+/* Reads `aovs` only for a layer. Emission that the first ray hits counts as bounced light. It has a large MIS weight
+ * only where the light is large, and so its shadows are soft. */
 INLINE vec4 texel_term(uint32_t term, uint32_t layers, vec3 direct, vec3 path_radiance,
                        const GLOBAL struct path_aovs *aovs)
 {
@@ -62,8 +63,9 @@ INLINE bool term_has_variance(uint32_t term, bool probe)
 
 enum { QUARTERS = 4 };
 
-/* The sum of a pass from those of its quarters. Each quarter is a stratified set of its own, so their spread tells
- * the error of Sobol points, erring a little high, where the spread of single samples would far overstate it. */
+/* Adds up the quarters of a pass, and estimates the variance. Each quarter is a stratified set of its own, so their
+ * spread gives the error of the Sobol points, a little too high. The spread of single samples would far overstate it.
+ */
 INLINE vec4 close_pass(const vec4 quarters[QUARTERS], bool with_variance)
 {
     vec4 sum = plus4(plus4(quarters[0], quarters[1]), plus4(quarters[2], quarters[3]));

@@ -5,22 +5,21 @@
 
 enum { GUIDE_SIDE = 16 };
 
-/* What the pilot has learnt of the surfaces in one cube of space that face one way. It changes only the noise. */
+/* What the pilot has learnt of the surfaces that lie in one cube of space and face roughly one way. */
 struct guide_cell {
     float path_rms;         /* root mean square of the radiance that a path from here brings */
-    float continuation_rms; /* likewise, along its own ray alone */
-    float light_rms;        /* and along its shadow ray */
-    uint32_t guided;        /* whether the tables beat the cosine alone */
-    float row_cdf[GUIDE_SIDE],
-        column_cdfs[GUIDE_SIDE][GUIDE_SIDE]; /* cumulative shares, over the numbers for a direction */
+    float continuation_rms; /* the same along its continuation ray alone */
+    float light_rms;        /* the same along its shadow ray alone */
+    uint32_t guided;        /* whether the CDFs beat plain cosine sampling */
+    float row_cdf[GUIDE_SIDE], column_cdfs[GUIDE_SIDE][GUIDE_SIDE]; /* over a direction's two random numbers */
 };
 
 enum { CUT_SIZE = 16 };
 
-/* Where a cell's picks enter the light tree: nodes that have each light under exactly one of them, from left to right.
- * Places that are left over have node 0 and no share. */
+/* A cut of the light tree, from which a cell's light sampling starts. Each light is under exactly one of its nodes,
+ * which run from left to right. Unused entries have node 0 and no probability. */
 struct ALIGNED(16) guide_cut {
-    float cdf[CUT_SIZE]; /* cumulative shares */
+    float cdf[CUT_SIZE];
     uint32_t nodes[CUT_SIZE];
 };
 
@@ -32,6 +31,6 @@ struct ALIGNED(16) guide_cut {
 
 /* A hash grid of cells. One with no cells guides nothing. */
 struct guide {
-    float scale; /* cells to a unit of length */
+    float scale; /* cells per unit of length */
     GUIDE_ARRAYS(ARRAY_FIELDS)
 };

@@ -1,9 +1,9 @@
-/* What a worker hands to the stages. */
+/* The texels and probes of a lease, in the form that the kernels read. */
 #pragma once
 
 #include "kernels/texel.h"
 
-/* A texel or probe of a lease, as the stages need it. */
+/* One texel or probe. */
 struct ALIGNED(16) batch_item {
     uint32_t seed;
     uint32_t first;          /* its first fragment; for a probe, its index */

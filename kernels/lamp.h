@@ -1,4 +1,5 @@
-/* Sampling the lights of a job or a file. They block nothing and no ray finds them, so this is all their light. */
+/* Samples suns, point lights, spots, rects and discs. They block nothing and no ray can hit them, so light sampling
+ * accounts for all their light. */
 #pragma once
 
 #include "kernels/material.h"
@@ -11,8 +12,14 @@ INLINE struct light_sample no_light(void)
     return (struct light_sample){{0, 0, 1}, 0, {0, 0, 0}, 0};
 }
 
-/* Stops short by what rounding can do, so that the surface that a light lies in does not shade it.
- * `cosine` is between the ray and that surface's normal. */
+/* The t_max of a shadow ray, shortened so that a surface that the light lies in does not occlude it. `cosine` is
+ * between the ray and that surface's normal.
+ *
+ * With u = 2^-24, rounding the light's and the surface's coordinates moves them apart by up to 2 sqrt(3) u |target|.
+ * The ray's direction, its length and the triangle test's height over the plane each add about 4 u distance. An error
+ * in height is one over the cosine as long along the ray. The margin, 32 u (distance + |target|), is over twice the
+ * sum. The cosine's floor keeps a grazing ray from losing more than 2^-13 of that length, at the risk of a little lost
+ * light. */
 INLINE float t_max_short_of(vec3 target, float distance, float cosine)
 {
     return distance - 0x1p-19f * (distance + largest(abs3(target))) / greater(cosine, 1.0f / 64);
@@ -30,7 +37,7 @@ INLINE struct light_sample sample_sun(struct sun_cone sun, vec2 random)
     return (struct light_sample){direction, FAR, sun.irradiance, 0};
 }
 
-/* `within` is a unit direction in the frame (across, cross(across, direction), direction). */
+/* Reads an IES profile. `within` is a unit direction in the frame (across, cross(across, direction), direction). */
 INLINE float read_profile(const struct scene *scene, struct profile profile, vec3 within)
 {
     float row = acosf(clamped(within.z, -1.0f, 1.0f)) * (1 / PI) * (profile.rows - 1);
@@ -64,7 +71,8 @@ INLINE vec3 beam_candela(const struct scene *scene, const GLOBAL struct light *l
     return scaled(candela, square(clamped(ramp, 0.0f, 1.0f)));
 }
 
-/* An evenly bright ball, by the cone that it fills. From inside it counts as its centre, at its surface's strength. */
+/* Samples a uniformly bright sphere by the cone that it fills. From inside, it is a point light at its centre with the
+ * irradiance of its surface. */
 INLINE struct light_sample sample_sphere_light(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
                                                vec2 random)
 {
@@ -109,14 +117,14 @@ INLINE struct area_light_frame panel_from(const GLOBAL struct light *light, vec3
                                      -dot3(centre, light->direction)};
 }
 
-/* Evenly by area, and relative to the receiver. */
+/* Returns a point on a rect or disc, uniform by area and relative to the receiver. */
 INLINE vec3 sample_panel_area(const GLOBAL struct light *light, struct area_light_frame panel, vec2 random)
 {
     vec2 place = light->type == LIGHT_DISC ? sample_uniform_disc(random) : (vec2){2 * random.x - 1, 2 * random.y - 1};
     return plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
 }
 
-/* `solid_angle` is one over the sample's density. */
+/* `solid_angle` is one over the sample's pdf. */
 INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct area_light_frame panel, vec3 direction,
                                         float solid_angle)
 {
@@ -149,8 +157,8 @@ INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, s
     return panel_sample(light, panel, direction, solid_angle);
 }
 
-/* By solid angle, which bounds every sample however near the light is. Further off, sampling by area is as even,
- * cheaper, and wastes nothing on the corners round a disc. */
+/* A near rect or disc is sampled by solid angle, which bounds every sample however near it is. Further off, sampling by
+ * area is as good, is cheaper, and wastes nothing on the corners round a disc. */
 INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 from, vec2 random)
 {
     bool disc = light->type == LIGHT_DISC;

@@ -1,4 +1,5 @@
-/* One light a bounce: which one, and what a shadow ray to it would bring. */
+/* Light sampling: chooses one light for a vertex's shadow ray, and a point on that light. kernels/mis.h weights the
+ * result. The top level chooses among the suns, the sky image and the light tree, which holds all other lights. */
 #pragma once
 
 #include "kernels/emitter.h"
@@ -9,10 +10,10 @@
 #define LINK_SKY LINK_INDEX
 #define LINK_TREE (LINK_INDEX - 1)
 
-/* The rivals for a receiver's shadow ray are each sun, the sky image, and the tree of all else. */
+/* The importances of the top level's choices at a receiver. */
 struct light_importances {
-    float sky, tree, total; /* lux, shadows aside */
-    uint32_t count;         /* of those that can reach it */
+    float sky, tree, total; /* unshadowed lux; the total includes the suns */
+    uint32_t count;         /* of the choices that can reach the receiver */
 };
 
 INLINE float sun_importance(const struct world *world, uint32_t sun, struct receiver receiver)
@@ -44,13 +45,14 @@ INLINE struct light_importances light_importances_at(const struct world *world, 
     return importances;
 }
 
-/* Half by strength and half evenly: indoors, a sun that outshines the lamps a thousand times may bring nothing. */
+/* Half the probability goes by importance and half is uniform. Indoors, a sun that outshines the lamps a thousand times
+ * may give no light at all. */
 INLINE float top_level_pmf(struct light_importances importances, float lux)
 {
     return !(lux > 0) ? 0 : importances.count == 1 ? 1 : 0.5f * (lux / importances.total + 1.0f / importances.count);
 }
 
-/* A sun, LINK_SKY or LINK_TREE. Leaves `*fraction` fit for reuse. */
+/* Returns a sun, LINK_SKY or LINK_TREE, and remaps `*fraction` for reuse. */
 INLINE struct sampled_light sample_top_level(const struct world *world, struct receiver receiver, float *fraction)
 {
     struct light_importances importances = light_importances_at(world, receiver);
@@ -67,11 +69,12 @@ INLINE struct sampled_light sample_top_level(const struct world *world, struct r
     return (struct sampled_light){LINK_TREE, top_level_pmf(importances, importances.tree)};
 }
 
-/* Leaves `*fraction` fit for finding a place on the light. */
+/* Remaps `*fraction`, so that it can then sample a point on the light. */
 INLINE struct sampled_light select_light(const struct world *world, struct receiver receiver,
                                          const GLOBAL struct guide_cut *cut, float *fraction)
 {
-    bool tree_only = cut && !world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE); /* so the root need not be weighed */
+    bool tree_only =
+        cut && !world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE); /* The root's importance is then not needed. */
     struct sampled_light top =
         tree_only ? (struct sampled_light){LINK_TREE, 1} : sample_top_level(world, receiver, fraction);
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || top.link != LINK_TREE)
@@ -81,13 +84,13 @@ INLINE struct sampled_light select_light(const struct world *world, struct recei
     return sampled;
 }
 
-/* A light for a receiver, and two numbers for a place on it. */
+/* A sampled light, and two random numbers for a point on it. */
 struct light_choice {
     struct sampled_light sampled;
     vec2 random;
 };
 
-/* `spare` is for when the pick uses up too many of the bits of `random`. */
+/* `spare` gives a fresh random number when the choice has used up too many of the bits of `random.x`. */
 INLINE struct light_choice choose_light(const struct world *world, struct receiver receiver,
                                         const GLOBAL struct guide_cut *cut, vec2 random, uint32_t spare)
 {
@@ -109,12 +112,13 @@ INLINE bool is_emitter(const struct world *world, struct sampled_light sampled)
     return world_has(world, FEATURE_EMITTERS) && (sampled.link & LINK_EMITTER);
 }
 
-/* For a pick that is neither of those. */
+/* The light must be neither the sky nor an emitter. */
 INLINE const GLOBAL struct light *light_of_sampled(const struct world *world, struct sampled_light sampled)
 {
     return world->scene.lights + (sampled.link & LINK_INDEX);
 }
 
+/* Samples a direction towards the light. */
 INLINE struct light_sample sample_light(const struct world *world, struct sampled_light sampled, vec3 from, vec2 random)
 {
     if (is_sky(world, sampled))

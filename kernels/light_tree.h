@@ -1,4 +1,5 @@
-/* Picks one of many lamps and emitters by its likely light at a point, in time logarithmic in their number. */
+/* The light tree (a light BVH). It samples one of many lamps and emitters by its importance at a point, in time
+ * logarithmic in their number. */
 #pragma once
 
 #include "kernels/cdf.h"
@@ -6,14 +7,14 @@
 #include "kernels/warps.h"
 #include "kernels/world.h"
 
-/* The cosine of what is left of an angle when another is taken from it, at most 1. */
+/* cos(max(0, a - b)), from the cosine of a and the cosine and sine of b. */
 INLINE float cos_sub_clamped(float cosine, float taken_cosine, float taken_sine)
 {
-    cosine = lesser(cosine, taken_cosine); /* which gives 1, and takes no branch */
+    cosine = lesser(cosine, taken_cosine); /* This clamps the angle without a branch. */
     return cosine * taken_cosine + sine_from_cosine(cosine) * taken_sine;
 }
 
-/* About the lux that a node's lights bring, shadows aside. Zero only if none of them can reach the receiver. */
+/* Estimates the unshadowed lux from a node's lights. It is zero only if none of them can reach the receiver. */
 INLINE float node_importance(const struct world *world, uint32_t index, struct receiver receiver)
 {
     struct light_node node = world->lighting.nodes[index];
@@ -39,7 +40,7 @@ INLINE float node_importance(const struct world *world, uint32_t index, struct r
     return lux * lesser(leaving, height / (distance - node.radius)) * greater(arriving, 0.0f);
 }
 
-/* The chance of going from a node to its first child; negative if neither can reach the receiver. */
+/* The probability of going from a node to its first child. It is negative if neither child can reach the receiver. */
 INLINE float first_child_pmf(const struct world *world, uint32_t index, struct receiver receiver)
 {
     const GLOBAL struct light_node *node = world->lighting.nodes + index;
@@ -56,10 +57,10 @@ INLINE float first_child_pmf(const struct world *world, uint32_t index, struct r
 
 struct sampled_light {
     uint32_t link; /* as in a leaf, or LINK_SKY, or a sun's index among the lights */
-    float pmf;     /* 0: nothing was picked */
+    float pmf;     /* 0 if no light was sampled */
 };
 
-/* Takes `*node` to one of its children, and returns the chance of that: 0 if neither can reach the receiver. */
+/* Moves `*node` to one of its children, and returns the probability of that, or 0 if neither can reach the receiver. */
 INLINE float descend_light_tree(const struct world *world, struct receiver receiver, uint32_t *node, float *fraction)
 {
     float share = first_child_pmf(world, *node, receiver);
@@ -76,7 +77,7 @@ INLINE bool is_interior_light_node(const struct world *world, uint32_t node)
     return world->lighting.nodes[node].link <= LINK_INDEX;
 }
 
-/* From a node of the cut, or with none from the root. */
+/* Samples a leaf. It starts from a node of the cut, or from the root if there is no cut. */
 INLINE struct sampled_light sample_light_tree(const struct world *world, struct receiver receiver,
                                               const GLOBAL struct guide_cut *cut, float *fraction)
 {
@@ -95,7 +96,7 @@ INLINE struct sampled_light sample_light_tree(const struct world *world, struct 
     return (struct sampled_light){world->lighting.nodes[node].link, pmf};
 }
 
-/* The chance that a pick starts at a node. */
+/* The probability that sample_light_tree starts at a node. */
 INLINE float cut_pmf(const GLOBAL struct guide_cut *cut, uint32_t node)
 {
     if (!cut)
@@ -106,7 +107,7 @@ INLINE float cut_pmf(const GLOBAL struct guide_cut *cut, uint32_t node)
     return after ? cdf_pmf(cut->cdf, after - 1) : 0;
 }
 
-/* The chance that sample_light_tree ends at a leaf. */
+/* The probability that sample_light_tree ends at the leaf `node`. */
 INLINE float light_tree_pmf(const struct world *world, struct receiver receiver, const GLOBAL struct guide_cut *cut,
                             uint32_t node)
 {

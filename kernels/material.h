@@ -1,9 +1,9 @@
-/* What a surface is made of, at a place on a triangle. */
+/* Evaluates materials and their textures at a point on a triangle. */
 #pragma once
 
 #include "kernels/scene.h"
 
-/* For a pixel at most one beyond the image. A cut-out waits for four of these, so they take no branch. */
+/* The pixel is at most one beyond the image. There is no branch, since an alpha test waits for four of these. */
 INLINE uint32_t wrap_pixel(int32_t pixel, int32_t size, uint32_t wrap)
 {
     int32_t beyond = (pixel >= size) - (pixel < 0);
@@ -20,7 +20,7 @@ INLINE float wrap_coordinate(float value, uint32_t wrap)
     return clamped(value, 0.0f, 1.0f);
 }
 
-/* A polynomial stands in for the power: it is within 0.12% of it. */
+/* A polynomial approximates the sRGB power curve to within 0.12%. */
 INLINE float srgb_to_linear(float value)
 {
     if (value <= 0.04045f)
@@ -45,7 +45,7 @@ INLINE const GLOBAL uint32_t *drawn_pixel(const struct scene *scene, struct map 
     return scene->pixels + map.first_pixel + row * map.width + wrap_pixel((int32_t)floorf(x), map.width, map.wrap_u);
 }
 
-/* Linear RGBA; white where there is no map. */
+/* Returns linear RGBA, or white where there is no map. */
 INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool srgb)
 {
     if (!map.width)
@@ -66,7 +66,7 @@ INLINE vec4 read_map(const struct scene *scene, struct map map, vec2 uv, bool sr
     return sum;
 }
 
-/* A place on a surface, as its material sees it. */
+/* A point on a surface, with what its material needs. */
 struct surface_interaction {
     const GLOBAL struct material *material;
     const GLOBAL struct vertex_attributes *a, *b, *c; /* of the corners; NULL where they would add nothing to `uv` */
@@ -109,13 +109,13 @@ INLINE vec4 interaction_map(const struct scene *scene, struct surface_interactio
                     kind != MAP_TRANSMISSION);
 }
 
-/* Field by field, or NVIDIA's compiler would read it a byte at a time. */
+/* It is read field by field, or NVIDIA's compiler would read it a byte at a time. */
 INLINE vec3 vertex_colour(const GLOBAL struct vertex_attributes *attributes)
 {
     return (vec3){attributes->colour.x, attributes->colour.y, attributes->colour.z};
 }
 
-/* The albedo but for its map. */
+/* The albedo without its texture. */
 INLINE vec3 interaction_colour(struct surface_interaction interaction)
 {
     if (!interaction.a)
@@ -130,8 +130,8 @@ INLINE vec3 interaction_albedo(const struct scene *scene, struct surface_interac
     return product(interaction_colour(interaction), xyz(interaction_map(scene, interaction, MAP_BASE)));
 }
 
-/* One pixel of the albedo's map, drawn by random `bits` so that on average it is what filtering four would give. NULL
- * where there is no map. */
+/* Stochastic texture filtering: one pixel of the base map, sampled by the random `bits` so that its mean is the
+ * bilinear value. Returns NULL where there is no map. */
 INLINE const GLOBAL uint32_t *stochastic_albedo_pixel(const struct scene *scene, struct surface_interaction interaction,
                                                       uint32_t bits)
 {
@@ -143,7 +143,7 @@ INLINE const GLOBAL uint32_t *stochastic_albedo_pixel(const struct scene *scene,
     return drawn_pixel(scene, map, interaction_uv(interaction, MAP_BASE), shift);
 }
 
-/* Nits, from a side that emits. */
+/* The radiance in nits, on a side that emits. */
 INLINE vec3 interaction_emission(const struct scene *scene, struct surface_interaction interaction)
 {
     return product(interaction.material->emission, xyz(interaction_map(scene, interaction, MAP_EMISSION)));
@@ -156,7 +156,7 @@ INLINE float interaction_transmission(const struct scene *scene, struct surface_
                : 0;
 }
 
-/* How much of the surface is there: 1 if it is opaque, 0 or 1 for a cut-out, alpha if it is blended. */
+/* The coverage: 1 if the surface is opaque, 0 or 1 for a cut-out, and alpha if it is blended. */
 INLINE float interaction_opacity(const struct scene *scene, struct surface_interaction interaction)
 {
     uint32_t flags = interaction.material->flags;

@@ -1,4 +1,5 @@
-/* Shadow rays from a path's first point, which try the triangles that blocked the last few before any traversal. */
+/* The occluder cache. A shadow ray from a path's first vertex tests the triangles that blocked the last few rays before
+ * it traverses the BVH. */
 #pragma once
 
 #include "kernels/ray.h"
@@ -12,8 +13,8 @@
 #define COUNT_STEPS(counter, steps) ((void)0)
 #endif
 
-/* Each back end defines these. The first function is tracer_transmittance's twin, and adds to `*steps` the nodes
- * and triangles that it tests, if it knows them. */
+/* Each back end defines this struct and these two functions. The first does what tracer_transmittance does, and may
+ * count its steps. */
 struct traversal;
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *occluder, uint32_t *steps);
@@ -38,8 +39,9 @@ INLINE void shadow_tracer_clear_cache(struct shadow_tracer *shadows)
     shadows->occluders[0] = shadows->occluders[1] = NONE;
 }
 
-/* True only well inside the triangle and well between the ray's ends, by many times what rounding can do. There any
- * traversal finds the hit too, so the cache changes no bit of the result. */
+/* A conservative ray-triangle test. It is true only well inside the triangle and well between the ray's ends, where any
+ * traversal finds the hit too, so the cache changes no bit of the result. The triple products here and in the
+ * watertight tests round by some tens of u = 2^-24 times extent (extent + distance), and `error_bound` allows 256 u. */
 INLINE bool surely_blocks(struct spawn_triangle spawn, struct ray ray)
 {
     vec3 ab = spawn.ab, ac = spawn.ac;
@@ -52,11 +54,11 @@ INLINE bool surely_blocks(struct spawn_triangle spawn, struct ray ray)
            & (height + error_bound * extent < ray.t_max * (whole - error_bound));
 }
 
-/* Holds a whole light, as it lies from a receiver. A sun's is at unit distance. */
+/* Bounds a whole light, relative to a receiver. A sun's sphere is at unit distance. */
 struct bounding_sphere {
     vec3 centre;
     float radius;
-    float shortfall; /* by which a ray may end before it; -FAR for a sun, FAR if there is no telling */
+    float shortfall; /* how far before it a ray may end; -FAR for a sun, FAR if unknown */
 };
 
 INLINE bool is_beyond(struct bounding_sphere sphere, vec3 normal, float level)
@@ -64,8 +66,8 @@ INLINE bool is_beyond(struct bounding_sphere sphere, vec3 normal, float level)
     return dot3(normal, sphere.centre) - sphere.radius * length3(normal) > level;
 }
 
-/* The same for every ray from `origin` into the ball: it lies within the pyramid that the triangle spans from there,
- * and behind the triangle. */
+/* Whether surely_blocks holds for every ray from `origin` into the sphere. The sphere must lie behind the triangle, and
+ * within the pyramid that the triangle spans from `origin`. */
 INLINE bool surely_hides(struct spawn_triangle spawn, vec3 origin, struct bounding_sphere sphere)
 {
     vec3 ab = spawn.ab, ac = spawn.ac, a = minus(spawn.a, origin), face = cross3(ab, ac);
@@ -80,7 +82,7 @@ INLINE bool surely_hides(struct spawn_triangle spawn, vec3 origin, struct boundi
                         height + error_bound * extent + margin + sphere.shortfall * length3(face));
 }
 
-/* Answers so many rays at once, if the latest occluder hides the whole of their light. */
+/* Whether the latest occluder hides the whole light. If it does, the `rays` count as cache hits. */
 INLINE bool cached_occluder_hides_light(struct shadow_tracer *shadows, const struct world *world, vec3 origin,
                                         struct bounding_sphere sphere, uint32_t rays)
 {
@@ -100,7 +102,7 @@ INLINE void note_occluder(struct shadow_tracer *shadows, uint32_t triangle)
     }
 }
 
-/* The share of light that gets along the ray. */
+/* Returns the transmittance along the ray. */
 INLINE vec3 cast_shadow(struct shadow_tracer *shadows, const struct world *world, struct ray ray)
 {
     bool cached = world_has(world, FEATURE_OCCLUDER_CACHE);

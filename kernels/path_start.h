@@ -1,11 +1,11 @@
-/* The expansion stage: from a texel or probe and a sample's number to the start of a path. */
+/* A path's first vertex: from a texel or probe and a sample's number to its direct light and its first ray. */
 #pragma once
 
 #include "kernels/gather.h"
 #include "kernels/item.h"
 #include "kernels/shadowmask.h"
 
-/* One of the sites whose bits are set, evenly by `fraction`. */
+/* Chooses uniformly among the sites whose bits are set. */
 INLINE uint32_t pick_site(uint32_t sites, float fraction)
 {
     for (uint32_t skipped = (uint32_t)(fraction * count_bits(sites)); skipped; skipped--)
@@ -39,7 +39,7 @@ INLINE struct path_origin texel_start(const struct traversal *traversal, const s
         .across = card ? minus(spawn_below(spawn, location.barycentrics), position) : splat(0)};
 }
 
-/* `place` is the path's draw for DIMENSION_POSITION. */
+/* `place` is the path's Sobol point for DIMENSION_POSITION. */
 INLINE struct path_origin path_start(const struct traversal *traversal, const struct world *world,
                                      struct batch_item item, const GLOBAL struct fragment *fragments, vec2 place,
                                      struct vertex_samples samples)
@@ -52,8 +52,9 @@ INLINE struct path_origin path_start(const struct traversal *traversal, const st
     return start;
 }
 
-/* In full light or full shadow only one path in several samples direct light, and counts for them all. Those are an
- * aligned run of each quarter of the pass, so they are stratified, and the pass's variance stays honest. */
+/* Light subsampling. In full light or full shadow, only one path in 2^halvings samples direct light, and has that
+ * weight. The others have weight 0. Those that do are an aligned run in each quarter of the pass, so they are
+ * stratified and the pass's variance estimate stays valid. */
 INLINE float direct_weight(uint32_t halvings, uint32_t sample_in_pass, uint32_t pass)
 {
     uint32_t quarter = pass / QUARTERS;
@@ -67,14 +68,14 @@ INLINE bool path_is_idle(const struct world *world, float lighting)
 }
 
 struct first_vertex {
-    vec4 direct; /* lux; w: the unit that the path counts radiance in, which is about what it is expected to bring */
+    vec4 direct; /* lux; w: the path's unit, from path_unit */
     struct weighted_ray path;
     vec3 normal;
     struct path_aovs aovs;
 };
 
-/* A texel that transmits diffusely gathers light on both its sides, and holds what the base colour turns into the
- * radiance of its front. Any other start has one lobe. */
+/* A texel with diffuse transmission gathers light on both its sides. It stores the value that gives the radiance of its
+ * front when an engine multiplies by the base colour. Any other origin has one lobe. */
 INLINE struct sampled_lobes start_lobes(const struct traversal *traversal, const struct world *world,
                                         struct path_origin start, struct vertex_samples *samples)
 {

@@ -1,4 +1,4 @@
-/* What it takes to write the transport once, in the C that both the host compiler and OpenCL 1.2 accept. */
+/* Lets the transport be written once, in the C that both the host compiler and OpenCL 1.2 accept. */
 #pragma once
 
 #ifdef __OPENCL_VERSION__
@@ -22,7 +22,7 @@ typedef ulong uint64_t;
 #define log2f log2
 
 #ifdef NVIDIA_PTX
-/* What its own `sqrt` does, less the steps for denormal numbers, which are zero anyway. */
+/* This is NVIDIA's own `sqrt` without the steps for denormal numbers, which are flushed to zero anyway. */
 INLINE float sqrtf(float value)
 {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
@@ -46,7 +46,7 @@ INLINE float sqrtf(float value)
 #define GLOBAL
 #define count_bits __builtin_popcount
 
-/* One instruction each, which fminf and fmaxf are not. A NaN as `a` gives `b`, as on the device. */
+/* These compile to one instruction each, which fminf and fmaxf do not. A NaN as `a` gives `b`, as on the device. */
 INLINE float lesser(float a, float b)
 {
     return a < b ? a : b;

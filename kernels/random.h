@@ -3,7 +3,7 @@
 
 #include "kernels/vector.h"
 
-/* Wellons' "lowbias32" constants. One to one, so different texels never share a seed. */
+/* The constants are those of Wellons' "lowbias32". The hash is one to one, so different texels never share a seed. */
 INLINE uint32_t hash(uint32_t value)
 {
     value = (value ^ value >> 16) * 0x7feb352du;
@@ -18,7 +18,7 @@ INLINE uint32_t hash_pair(uint32_t seed, uint32_t value)
 
 #define BELOW_ONE 0x1.fffffep-1f
 
-/* In [0, 1). */
+/* Returns a number in [0, 1). */
 INLINE float to_fraction(uint32_t bits)
 {
     return (float)(int32_t)(bits >> 8) * 0x1p-24f;
@@ -58,10 +58,10 @@ INLINE uint32_t second_sobol(uint32_t index)
     return index ^ index >> 16;
 }
 
-/* The numbers of one path. */
+/* Identifies the random numbers of one path. */
 struct sequence {
     uint32_t seed;            /* of its texel */
-    uint32_t reversed_sample; /* its number there, with the bits reversed */
+    uint32_t reversed_sample; /* the sample's number in its texel, with the bits reversed */
 };
 
 INLINE struct sequence sequence_at(uint32_t texel_seed, uint32_t sample)
@@ -79,19 +79,20 @@ INLINE vec2 sobol_2d(struct sequence sequence, uint32_t dimension)
     return (vec2){to_fraction(scramble(index, x_seed)), to_fraction(scramble(second_sobol(index), y_seed))};
 }
 
-/* Bits with no stratification. */
+/* Returns bits that are not stratified. */
 INLINE uint32_t random_bits(struct sequence sequence, uint32_t dimension)
 {
     return hash(hash_pair(~sequence.seed, dimension) ^ sequence.reversed_sample);
 }
 
-/* Stretches the part [start, start + width) of the unit range, where `fraction` fell, over all of it again. */
+/* Remaps `fraction` from [start, start + width) to [0, 1), so that one random number can make several choices. */
 INLINE float remap_sample(float fraction, float start, float width)
 {
     return clamped((fraction - start) / width, 0.0f, BELOW_ONE);
 }
 
-/* Whether `*fraction` falls in the next share. If so it is made fit for reuse, and if not it moves past that share. */
+/* Samples an event that has the probability `share`. If it happens, `*fraction` is remapped to [0, 1). If not, `share`
+ * is subtracted from it, ready for the next of several exclusive events. */
 INLINE bool sample_event(float share, float *fraction)
 {
     bool inside = *fraction < share;

@@ -1,20 +1,20 @@
-/* Rays and what they find. */
+/* Rays, hits and cameras. */
 #pragma once
 
 #include "kernels/vector.h"
 
-#define FAR 1e18f /* the reach of a ray that has no end; Embree takes none much longer */
+#define FAR 1e18f /* the t_max of an endless ray; Embree takes none much longer */
 
 struct ray {
     vec3 origin;
     float t_max;           /* in lengths of the direction */
     vec3 direction;        /* unit, unless said otherwise */
-    uint32_t alpha_seed;   /* with a triangle, decides whether a see-through surface stops this ray */
-    uint32_t passed_group; /* of surfaces that are not there for it, or 0 */
+    uint32_t alpha_seed;   /* the random seed of any_hit_test */
+    uint32_t passed_group; /* the group of surfaces that it ignores, or 0 */
 };
 
 struct hit {
-    uint32_t triangle; /* NONE: the ray met nothing that stops it */
+    uint32_t triangle; /* NONE for a miss */
     vec2 barycentrics;
     float distance;
     bool attenuated; /* it may have passed through something translucent */

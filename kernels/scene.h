@@ -26,7 +26,7 @@ struct ALIGNED(8) surface {
     uint32_t object;           /* its node: the surfaces of one object together may enclose a solid */
     uint32_t group;            /* not 0 if another level of detail passes through it */
     uint32_t passed_group;     /* the group that its own texels' rays pass through, or 0 */
-    uint32_t attribute_offset; /* plus a corner, modulo 2^32: that corner's paint, if the material is
+    uint32_t attribute_offset; /* added to a corner modulo 2^32, it indexes vertex_attributes; with
                                   MATERIAL_HAS_ATTRIBUTES */
 };
 
@@ -57,7 +57,7 @@ enum material_flag {
     MATERIAL_DIFFUSE_TRANSMISSION = 16, /* has a struct btdf */
 };
 
-/* Factors, which maps and vertex colours multiply. */
+/* The colours are factors, which maps and vertex colours multiply. */
 struct ALIGNED(8) material {
     vec3 albedo;
     float alpha;
@@ -78,7 +78,7 @@ struct ALIGNED(8) btdf {
     vec3 base_map_mean, colour_map_mean; /* over the parts of its surfaces that transmit */
 };
 
-/* What a paint has for a BTDF's maps. */
+/* A vertex's UVs for a BTDF's maps. */
 struct ALIGNED(8) btdf_uvs {
     vec2 of_map[BTDF_MAP_KINDS];
 };
@@ -128,7 +128,7 @@ struct settings {
     float occlusion_distance; /* beyond which nothing counts for LAYER_OCCLUSION */
 };
 
-/* Whether a path's own ray finds direct light alone, and serves no layer. */
+/* Whether a path's first ray can find only direct light, and no layer needs it. */
 INLINE bool is_direct_only(const struct settings *settings)
 {
     return !settings->bounces && !settings->layers;
@@ -158,10 +158,10 @@ INLINE bool is_direct_only(const struct settings *settings)
 
 #define CARD_NORMAL_LENGTH 2.0f
 
-/* There is a normal for each position: unit, or zero for the face's own, or of CARD_NORMAL_LENGTH on a foliage card.
- * There is a BTDF for each material if any has one, and BTDF UVs for each paint if any BTDF has a map. Pixels are RGBA
- * with red in the low byte. Sky pixels are finite and not negative, with the top row first. No struct here has padding,
- * so bytes can be hashed. */
+/* There is a normal for each position. It is of unit length, or zero for the face's own, or of CARD_NORMAL_LENGTH on a
+ * foliage card. There is a BTDF for each material if any has one, and there are BTDF UVs beside all vertex attributes
+ * if any BTDF has a map. Pixels are RGBA with red in the low byte. Sky pixels are finite and not negative, with the top
+ * row first. No struct here has padding, so their bytes can be hashed. */
 struct scene {
     struct settings settings;
     struct sky sky;

@@ -1,4 +1,5 @@
-/* A short way from a hit to its coat. The long one reads the triangle, then its surface, and then three paints. */
+/* Finds a hit's material and UV with one read. Without a shading record that takes the triangle, then its surface, and
+ * then the attributes of three vertices. */
 #pragma once
 
 #include "kernels/material.h"

@@ -6,8 +6,9 @@
 
 enum { SHADOWMASK_CHANNELS = 4 };
 
-/* As sines. A ray that was under the face's plane is raised to the first. On a smooth mesh, a light as far under it as
- * the second may still be over the shading normal's horizon, at this texel or at one that is filtered with it. */
+/* Both are sines of an angle to the face's plane. A ray that was under the plane is raised to the first. On a smooth
+ * mesh, a light that is as far under the plane as the second may still be over the shading normal's horizon, at this
+ * texel or at one that is filtered with it. */
 #define GRAZING_SINE 0.01f
 #define TERMINATOR_SINE 0.35f
 
@@ -28,7 +29,7 @@ INLINE const GLOBAL struct light *light_of_channel(const struct world *world, ui
     return nearest;
 }
 
-/* A ray to a place on a light, whether or not that shines this way. Only the direction and reach are meant. */
+/* A ray to a point on a light, whether or not the light shines this way. Only its direction and t_max are valid. */
 INLINE struct light_sample sample_light_shape(const struct scene *scene, const GLOBAL struct light *light, vec3 from,
                                               vec2 random)
 {
@@ -66,7 +67,7 @@ INLINE struct light_sample raised_over_horizon(const struct scene *scene, struct
     return sample;
 }
 
-/* In each channel, how much of the mixed light that has it is in view. */
+/* Returns, for each channel, the visibility of the mixed light that has it. */
 INLINE vec4 mixed_light_visibility(struct shadow_tracer *shadows, const struct world *world, struct path_origin start)
 {
     vec4 mask = {0, 0, 0, 0};

@@ -26,7 +26,7 @@ INLINE vec3 sky_pixel_radiance(const struct scene *scene, uint32_t pixel)
     return product(scene->sky.radiance, scene->sky_pixels[pixel]);
 }
 
-/* Per steradian, at a pixel of that radiance. Its share in the tables is the same but for rounding. */
+/* The pdf of sample_sky per steradian, at a pixel of that radiance. It agrees with the CDFs but for rounding. */
 INLINE float sky_pdf(const struct world *world, vec3 radiance)
 {
     struct lighting_summary summary = world->lighting.summary;
@@ -34,7 +34,7 @@ INLINE float sky_pdf(const struct world *world, vec3 radiance)
                                                     : 0;
 }
 
-/* The marks of each row's columns follow those of the rows. */
+/* The guide table of the rows' CDF comes first, and then that of each row's columns. */
 INLINE uint32_t sky_guide_table_start(struct sky sky, uint32_t row)
 {
     return guide_table_steps(sky.height) + 1 + row * (guide_table_steps(sky.width) + 1);

@@ -1,4 +1,4 @@
-/* The geometry at a place on a triangle, and where rays may safely leave it. */
+/* The geometry at a point on a triangle, and the offsets that let a ray leave it without hitting it again. */
 #pragma once
 
 #include "kernels/scene.h"
@@ -41,17 +41,30 @@ INLINE vec3 smooth_normal(const struct scene *scene, struct triangle triangle, v
     return usable ? normalised(normal) : face;
 }
 
-/* A triangle, made ready for rays to leave it. */
+/* A triangle, with the error bounds for spawning rays from it. */
 struct spawn_triangle {
     vec3 a, ab, ac;
     vec3 normal;           /* unit */
-    float ray_offset;      /* a height over it that rounding cannot undo */
-    float edge_margin;     /* to keep from its edges, where a point could round to beyond the neighbouring wall */
-    float min_barycentric; /* a point with no lesser weight keeps it */
+    float ray_offset;      /* a height over its plane that rounding cannot undo */
+    float edge_margin;     /* kept from its edges, where a point could round to beyond a wall */
+    float min_barycentric; /* a point whose barycentrics are all at least this has that margin */
 };
 
-/* The clearance bounds the rounding of a point and of the next ray's triangle test, so it grows with the coordinates
- * and needs no unit. The test's normal is a difference of products, so the plane of a slanted sliver tilts too. */
+/* The ray offset bounds the rounding of a spawn point and of the next ray's triangle test, along the normal. It grows
+ * with the coordinates, and so needs no unit of length.
+ *
+ * Let u = 2^-24, and on one axis let M be the largest coordinate and E the longest edge. The point a + b1 ab + b2 ac is
+ * off by u E for the edges, u E for the products, 2 u E for the inner sums and u M for the last. The test's height,
+ * face . (a - origin), adds u E for the difference and 3 u E for the dot product. That is u (M + 8 E), to first order.
+ * The offset allows 12 u M, which is enough unless the triangle straddles the origin, and 4 u `extent` on top for that
+ * case.
+ *
+ * The test's normal is a difference of rounded products, so its plane also tilts. Across the triangle, one rounding
+ * moves it by u `tilt`, which is large only for a slanted sliver. The offset allows four such roundings. That is an
+ * estimate and not a worst case, and tests/worker/watertight.c holds it against slivers.
+ *
+ * The edge margin is four ray offsets, so that the point is also clear of a wall that meets the edge, plus 8 u M for
+ * the point's own rounding along the plane. */
 INLINE struct spawn_triangle spawn_triangle_facing(struct corners corners, vec3 normal)
 {
     vec3 ab = minus(corners.b, corners.a), ac = minus(corners.c, corners.a);
@@ -61,26 +74,27 @@ INLINE struct spawn_triangle spawn_triangle_facing(struct corners corners, vec3 
     float tilt = lesser(span.x * span.y * inverse_area * span.z, 1024 * extent);
     float ray_offset = 0x1p-21f * (1.5f * dot3(abs3(normal), magnitude) + 0.5f * greater(tilt, extent));
 
-    float steepest = 1.75f * extent * inverse_area; /* No weight grows faster than this along the plane. */
+    float steepest = 1.75f * extent * inverse_area; /* This bounds the barycentrics' gradients. */
     float least = lesser((4 * ray_offset + 0x1p-21f * largest(magnitude)) * steepest, 0.3f);
     return (struct spawn_triangle){corners.a, ab, ac, normal, ray_offset, greater(least / steepest, 0.0f), least};
 }
 
-/* Rounding to floats may have closed a sliver that the unwrap saw open: that faces up. */
+/* Rounding to floats may have left no area to a sliver that the unwrap gave some. Such a triangle faces up. */
 INLINE struct spawn_triangle spawn_triangle_of(struct corners corners)
 {
     vec3 face = normalised(face_vector(corners));
     return spawn_triangle_facing(corners, dot3(face, face) > 0 ? face : (vec3){0, 1, 0});
 }
 
-/* The step straight away from an edge, if any, that a point needs whose weight for the opposite corner is given. */
+/* The step that moves a point to `edge_margin` from an edge, if it is nearer. `weight` is its barycentric coordinate
+ * for the opposite corner. */
 INLINE vec3 step_from_edge(vec3 edge, vec3 face, float weight, float edge_margin)
 {
     float distance = weight * length3(face) / length3(edge);
     return scaled(normalised(cross3(normalised(face), edge)), greater(edge_margin - distance, 0.0f));
 }
 
-/* A point that rounding cannot put behind the plate, on the side that its normal points from. */
+/* A ray origin that rounding cannot put behind the triangle, on the side that `spawn.normal` points to. */
 INLINE vec3 spawn_above(struct spawn_triangle spawn, vec2 barycentrics)
 {
     vec3 step = plus_scaled(plus_scaled(scaled(spawn.normal, spawn.ray_offset), spawn.ab, barycentrics.x), spawn.ac,
@@ -95,7 +109,7 @@ INLINE vec3 spawn_above(struct spawn_triangle spawn, vec2 barycentrics)
     return plus(spawn.a, step);
 }
 
-/* Likewise on the other side. */
+/* The same on the other side. */
 INLINE vec3 spawn_below(struct spawn_triangle spawn, vec2 barycentrics)
 {
     spawn.normal = scaled(spawn.normal, -1);

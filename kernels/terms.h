@@ -1,4 +1,5 @@
-/* What is summed for a texel or probe, and in which passes. */
+/* The terms (channels of four floats) that are summed for a texel or probe, and the passes that its samples fall into.
+ */
 #pragma once
 
 #include "kernels/scene.h"

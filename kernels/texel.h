@@ -1,4 +1,4 @@
-/* Where on the scene a texel's samples start. */
+/* Maps a texel to the points on the scene where its paths start. */
 #pragma once
 
 #include "kernels/warps.h"
@@ -7,9 +7,9 @@ enum { FRAGMENT_PARALLELOGRAM = 1 << 30 }; /* added to `triangle` */
 
 /* A piece of one texel on one triangle: a smaller triangle, or the parallelogram that three corners span. */
 struct ALIGNED(16) fragment {
-    vec2 corners[3];   /* as weights on the triangle; a parallelogram's sides run from the first */
+    vec2 corners[3];   /* as barycentrics on the triangle; a parallelogram's sides run from the first */
     uint32_t triangle; /* with FRAGMENT_PARALLELOGRAM */
-    float area_cdf;    /* of the texel's area, this fragment and those before it; exactly 1 for the last */
+    float area_cdf;    /* the share of the texel's area in this fragment and those before; 1 for the last */
 };
 
 enum { SITE_COUNT = 16, FULL_LIFT = 255 };
@@ -20,10 +20,11 @@ enum validity_flag {
     VALIDITY_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
 };
 
-/* What a survey of the geometry round a texel found. */
+/* What the survey found of the geometry round a texel. Its sites are SITE_COUNT fixed points on it, which the survey
+ * tests one by one. */
 struct texel_validity {
     uint16_t sites; /* a bit for each site that samples may start from; 0: they start anywhere on the texel */
-    uint8_t lift;   /* how much of the way to the curved surface that its normals describe is clear, of FULL_LIFT */
+    uint8_t lift;   /* the clear share of curvature_lift, out of FULL_LIFT */
     uint8_t flags;
 };
 
@@ -38,7 +39,7 @@ struct surface_point {
     vec2 barycentrics;
 };
 
-/* Maps the unit square evenly onto a texel's fragments. */
+/* Maps the unit square uniformly onto a texel's fragments. */
 INLINE struct surface_point sample_texel(const GLOBAL struct fragment *fragments, uint32_t count, vec2 place)
 {
     uint32_t low = 0, high = count - 1;
@@ -58,7 +59,7 @@ INLINE struct surface_point sample_texel(const GLOBAL struct fragment *fragments
                                   interpolate2(fragment.corners[0], fragment.corners[1], fragment.corners[2], place)};
 }
 
-/* A site's place in the unit square: a lattice with one site in each row and column, and none on a diagonal. */
+/* A site's position in the unit square. The lattice has one site in each row and column, and none on a diagonal. */
 INLINE vec2 site_position(uint32_t site)
 {
     return (vec2){(site + 0.45f) / SITE_COUNT, ((site * 7 + 3) % SITE_COUNT + 0.6f) / SITE_COUNT};

@@ -77,7 +77,7 @@ INLINE vec3 normalised(vec3 a)
     return squared > 0 ? scaled(a, 1 / sqrtf(squared)) : a;
 }
 
-/* In the plane that has this unit normal. */
+/* Reflects a vector in the plane that has this unit normal. */
 INLINE vec3 mirrored(vec3 a, vec3 normal)
 {
     return plus_scaled(a, normal, -2 * dot3(a, normal));
@@ -108,13 +108,13 @@ INLINE float component(vec3 a, uint32_t axis)
     return axis == 0 ? a.x : axis == 1 ? a.y : a.z;
 }
 
-/* The mean of the channels: luminance would leave blue light under-sampled. */
+/* The mean of the channels. Luminance would leave blue light under-sampled. */
 INLINE float brightness(vec3 colour)
 {
     return (colour.x + colour.y + colour.z) * (1.0f / 3);
 }
 
-/* A place on a triangle is given by the weights of its second and third corners. */
+/* Barycentrics are the weights of a triangle's second and third corners. */
 INLINE vec3 interpolate3(vec3 a, vec3 b, vec3 c, vec2 barycentrics)
 {
     return plus(a, plus_scaled(scaled(minus(b, a), barycentrics.x), minus(c, a), barycentrics.y));
@@ -146,7 +146,7 @@ INLINE vec4 scaled4(vec4 a, float factor)
     return (vec4){a.x * factor, a.y * factor, a.z * factor, a.w * factor};
 }
 
-/* Three axes at right angles. */
+/* An orthonormal basis. */
 struct frame {
     vec3 x, y, z;
 };

@@ -1,10 +1,10 @@
-/* Maps from the unit square onto shapes. Each is even, or has its density beside it, and keeps strata together. */
+/* Warps from the unit square onto shapes. Each is uniform unless its pdf is given, and keeps strata together. */
 #pragma once
 
 #include "kernels/random.h"
 
-/* Cosine and sine of an angle from -0.5 to 0.5 turns: series for half of it, doubled. Good to 1e-6, and several
- * times as fast as the library. */
+/* The cosine and sine of an angle from -0.5 to 0.5 turns, by Taylor series for half the angle. It is accurate to 1e-6,
+ * and several times as fast as the library. */
 INLINE vec2 on_circle(float turns)
 {
     float x = PI * turns, xx = x * x;
@@ -29,22 +29,22 @@ INLINE vec2 sample_uniform_disc(vec2 random)
     return (vec2){radius * rim.x, radius * rim.y};
 }
 
-/* As weights. */
+/* Returns barycentrics. */
 INLINE vec2 sample_uniform_triangle(vec2 random)
 {
     float root = sqrtf(random.x);
     return (vec2){root * (1 - random.y), root * random.y};
 }
 
-/* Density: cosine / pi. */
+/* The pdf is the cosine over pi. */
 INLINE vec3 sample_cosine_hemisphere(vec3 normal, vec2 random)
 {
     vec2 disc = sample_uniform_disc(random);
     return from_frame(frame_about(normal), (vec3){disc.x, disc.y, sqrtf(1 - random.x)});
 }
 
-/* Round z. `depth` is 1 - cos(half angle), which stays precise for a narrow cone; 2 is the whole sphere.
- * Solid angle: 2 pi depth. */
+/* The cone's axis is z. `depth` is 1 - cos(half angle), which stays precise for a narrow cone, and is 2 for the whole
+ * sphere. The solid angle is 2 pi depth. */
 INLINE vec3 sample_uniform_cone_z(float depth, vec2 random)
 {
     vec2 rim = on_circle(random.y - 0.5f);

@@ -29,7 +29,8 @@ enum feature {
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
 };
 
-/* Of the picks at a node, for a child that can reach at all: its sibling may be far brighter, and behind a wall. */
+/* The least probability of a child that can reach the receiver at all, since its sibling may be far brighter but behind
+ * a wall. */
 #define MIN_CHILD_PMF (1.0f / 32)
 
 #define FLATNESS 0.001f /* how far the lights of a flat node may lie from its plane, in radii */
@@ -48,15 +49,15 @@ struct ALIGNED(16) light_node {
     float range;
     uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER a triangle */
     uint32_t parent;
-    float alike_beyond; /* a squared distance, from which its children differ in strength alone */
-    float first_pmf;    /* of that strength */
+    float alike_beyond; /* beyond this squared distance, its children differ in intensity alone */
+    float first_pmf;    /* the probability of the first child there */
     uint32_t flat;      /* they all lie in the plane through the centre, and shine to the axis's side of it */
 };
 
-/* All that a triangle's coat needs, unless it has colours at its corners or a map other than the base. */
+/* All that a hit needs of a triangle that has no vertex colours and no map but the base map. */
 struct ALIGNED(16) shading_record {
     vec2 uvs[3];
-    uint32_t material; /* NONE if it has */
+    uint32_t material; /* NONE if the triangle needs more */
     uint32_t unused;
 };
 
@@ -85,11 +86,11 @@ struct diffuser {
     X(float, sky_row_cdf, sky_row_count)                            \
     X(float, sky_column_cdfs, sky_column_count)
 
-/* A sun, made ready to be sampled. */
+/* A sun's cone of directions, ready to be sampled. */
 struct sun_cone {
     struct frame frame; /* its z points at the sun */
-    float depth;        /* of the cone, as sample_uniform_cone takes it */
-    vec3 irradiance;    /* that a sample brings */
+    float depth;        /* 1 - cos(half angle) */
+    vec3 irradiance;    /* of a sample: the radiance over the pdf */
 };
 
 struct lighting_summary {
@@ -99,8 +100,8 @@ struct lighting_summary {
     struct sun_cone lone_sun; /* unless there are several */
 };
 
-/* `emitter_nodes` has one for each triangle if any emits: its leaf if rays can
- * also find it by chance, else NONE. The sky's tables are cumulative shares: of its rows, and within each row. */
+/* If any triangle emits, `emitter_nodes` has an entry for each triangle. That is its leaf in the light tree if
+ * continuation rays can hit it too, and otherwise NONE. The sky has a CDF of its rows, and one within each row. */
 struct lighting {
     struct lighting_summary summary;
     LIGHTING_ARRAYS(ARRAY_FIELDS)
@@ -121,7 +122,8 @@ INLINE bool world_has(const struct world *world, uint32_t features)
 #endif
 }
 
-/* A place that gathers light: on a surface, weighted by the cosine to its normal, or at a probe, from all round. */
+/* A point that gathers light. On a surface the light is weighted by the cosine to the normal, and at a probe it is not.
+ */
 struct receiver {
     vec3 position;
     vec3 normal; /* zero at a probe */
@@ -132,7 +134,7 @@ INLINE bool is_probe(const struct world *world, struct receiver receiver)
     return world_has(world, FEATURE_PROBES) && dot3(receiver.normal, receiver.normal) == 0;
 }
 
-/* Negative below a surface's horizon. */
+/* The cosine factor for a direction. It is negative below a surface's horizon. */
 INLINE float facing(const struct world *world, struct receiver receiver, vec3 direction)
 {
     return is_probe(world, receiver) ? 1 : dot3(receiver.normal, direction);
@@ -142,6 +144,6 @@ INLINE float facing(const struct world *world, struct receiver receiver, vec3 di
 struct light_sample {
     vec3 direction;
     float t_max;     /* of a shadow ray, which ends just short of the light */
-    vec3 irradiance; /* radiance over density: lux on a surface that faces it */
-    float pdf;       /* per steradian, if a path's own ray could find this light too; else 0 */
+    vec3 irradiance; /* radiance over pdf: lux on a surface that faces it */
+    float pdf;       /* per steradian if a continuation ray could hit this light too, else 0 */
 };

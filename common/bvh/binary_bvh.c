@@ -1,5 +1,7 @@
 #include "common/bvh/binary_bvh.h"
 
+#include <assert.h>
+
 #include "common/bvh/spatial_split.h"
 #include "common/memory.h"
 #include "common/scene.h"
@@ -45,12 +47,13 @@ static void set_boxes(void *interior, const struct RTCBounds **bounds, unsigned 
                          {bounds[i]->upper_x, bounds[i]->upper_y, bounds[i]->upper_z}};
 }
 
-/* Sorted, since the order that they come in depends on the threads. */
+/* The triangles are sorted, since the order that they come in depends on the threads. */
 static void *create_leaf(RTCThreadLocalAllocator allocator, const struct RTCBuildPrimitive *primitives, size_t count,
                          void *context)
 {
     (void)context;
     struct binary_bvh_leaf *leaf = allocate_node(allocator, sizeof *leaf + count * sizeof(uint32_t));
+    assert(count <= LARGEST_LEAF);
     leaf->node.triangle_count = (uint32_t)count;
     for (size_t i = 0; i < count; i++) {
         size_t slot = i;
@@ -104,6 +107,7 @@ struct binary_bvh binary_bvh_build(RTCDevice device, struct binary_bvh_options o
     arguments.primitives = (void *)((char *)memory + -(uintptr_t)memory % _Alignof(struct RTCBuildPrimitive));
     arguments.primitiveCount = list_primitives(options, arguments.primitives, &binary.box);
     arguments.primitiveArrayCapacity = (size_t)((double)arguments.primitiveCount * (1 + options.growth)) + 64;
+    assert(arguments.primitiveArrayCapacity <= room);
     arguments.bvh = binary.memory;
     binary.root = arguments.primitiveCount ? rtcBuildBVH(&arguments) : NULL;
     free(memory);

@@ -1,5 +1,5 @@
-/* A binary tree over triangles as Embree's builder hands it over, from which each back end writes its own. It is the
- * same on any number of threads. */
+/* A binary BVH from Embree's SAH builder, with optional spatial splits. Each back end converts it to its own layout. It
+ * is the same on any number of threads. */
 #pragma once
 
 #include "common/box.h"
@@ -8,12 +8,15 @@
 
 enum { LARGEST_LEAF = 8 };
 
-/* A box is wider than its triangle by this share of the largest coordinate. That is enough for the rounding of both
- * their tests, so no box turns away a ray that its triangle would take. Rays' origins need as much again. */
+/* A box is wider than its triangle by this share of the triangle's largest coordinate M, so that no box test rejects a
+ * ray that the triangle test would accept. With u = 2^-24, the slab test's reciprocal, product and difference move a
+ * plane by about 5 u (M + |origin|). The triangle test's projection moves a vertex by as much, its slack adds 4 u M,
+ * and the padded bound rounds by u M. That is 15 u M + 10 u |origin|, to first order. This pads by 16 u M, and each
+ * back end pads by 16 u |origin| more. */
 #define BOX_PADDING 0x1p-20f
 
 struct binary_bvh_node {
-    uint32_t triangle_count; /* 0: a fork */
+    uint32_t triangle_count; /* 0 for an interior node */
 };
 
 struct binary_bvh_interior {
@@ -24,7 +27,7 @@ struct binary_bvh_interior {
 
 struct binary_bvh_leaf {
     struct binary_bvh_node node;
-    uint32_t triangles[]; /* rising */
+    uint32_t triangles[]; /* in ascending order */
 };
 
 typedef bool surface_filter(const struct scene *scene, const struct surface *surface);
@@ -33,10 +36,10 @@ surface_filter surface_casts, surface_attenuates;
 struct binary_bvh_options {
     const struct scene *scene;
     surface_filter *takes;
-    float growth;    /* 0 to 1: the share of triangles that splits in space may add. They make a better tree, more
-                      * slowly, in which a ray may meet a triangle twice. */
+    float growth; /* 0 to 1: the share of triangles that spatial splits may add. They make a better BVH, more slowly, in
+                     which a ray may hit a triangle twice. */
     uint32_t lanes;  /* triangles that are tested at once */
-    float test_cost; /* beside a node's */
+    float test_cost; /* the SAH cost of a triangle test, relative to a node's */
 };
 
 struct binary_bvh {

@@ -1,5 +1,5 @@
-/* The boxes of a triangle's pieces, for splits in space. Most of a build goes to these, so they use vector registers.
- */
+/* Clips a triangle's bounds for the BVH builder's spatial splits. That is most of a build's time, so it uses vector
+ * registers. */
 #pragma once
 
 #include <string.h>
@@ -38,7 +38,7 @@ INLINE simd_point highest(simd_point a, simd_point b)
     return a;
 }
 
-/* With the coordinate on one axis taken from another. */
+/* Returns `point` with its coordinate on one axis taken from `other`. */
 INLINE simd_point moved_along(simd_point point, unsigned axis, simd_point other)
 {
     simd_mask taken = (simd_mask){0, 1, 2, 3} == (int32_t)axis;
@@ -63,8 +63,9 @@ INLINE struct simd_bounds with_part_above(struct simd_bounds bounds, const simd_
     return bounds;
 }
 
-/* What lies on one `side` of a plane, which is 1 or -1. Along the axis it spans all that side of the whole, even if
- * nothing is there: Embree sorts a primitive with an empty piece otherwise than it has counted it, and may abort. */
+/* The bounds of the part on one `side` of a plane, which is 1 or -1. Along the axis they span all that side of `whole`,
+ * even if nothing is there. Embree bins a primitive with an empty part differently from how it counted it, and may then
+ * abort. */
 INLINE struct simd_bounds clipped_bounds(struct corners corners, struct simd_bounds whole, unsigned axis, float plane,
                                          float side)
 {

@@ -5,7 +5,8 @@
 #include "kernels/surface.h"
 #include "kernels/warps.h"
 
-/* Narrows the cluster to the cone where the profile is not dark, and scales it by the profile's mean there. */
+/* Narrows the bounds to the cone where the IES profile is not dark, and scales the intensity by the profile's mean
+ * there. */
 static void apply_profile(const struct scene *scene, struct profile profile, struct light_bounds *bounds)
 {
     float step = PI / (float)(profile.rows - 1);
@@ -50,7 +51,8 @@ struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t ind
     return bounds;
 }
 
-/* From about a sample a pixel of the emission's map. These can all miss a bright speck, so it is never quite zero. */
+/* Takes about one sample for each pixel of the emission map. They can all miss a bright speck, so the result is never
+ * quite zero. */
 static float mean_emission(const struct scene *scene, struct triangle triangle)
 {
     enum { FEWEST = 4, MOST = 4096 };
@@ -134,7 +136,8 @@ struct light_node light_bounds_node(struct light_bounds bounds)
                                .flat = bounds.flat};
 }
 
-/* Weighing two children is most of a pick's cost, and from afar it tells nothing if they shine alike. */
+/* Computing two children's importances is most of the cost of sampling a light. From afar it gains nothing if they
+ * shine in the same directions, so the node then has a fixed probability. */
 struct light_node light_bounds_interior_node(struct light_bounds first, struct light_bounds second,
                                              uint32_t first_child)
 {

@@ -1,4 +1,4 @@
-/* Bounds on where lights are and where they shine: the light tree's nodes while it is built. */
+/* Bounds on the positions and directions of lights, which become the nodes of the light tree. */
 #pragma once
 
 #include "kernels/world.h"

@@ -1,4 +1,5 @@
 /* Builds the light tree, top down. */
+#include <assert.h>
 #include <string.h>
 
 #include "common/lighting/light_bounds.h"
@@ -28,7 +29,7 @@ static struct light_bin join_bins(struct light_bin a, struct light_bin b)
     return (struct light_bin){min3(a.low, b.low), max3(a.high, b.high), a.candela + b.candela};
 }
 
-/* A node misjudges its lights the more, the stronger and the further apart they are. */
+/* A node's importance is the less accurate, the stronger and the further apart its lights are. */
 static float bin_cost(struct light_bin bin)
 {
     vec3 size = minus(bin.high, bin.low);
@@ -83,7 +84,7 @@ static struct light_split best_split(const struct light_bounds *lights, uint32_t
     return best;
 }
 
-/* Sorts the clusters into two sides and returns the size of the first. */
+/* Partitions the lights, and returns the size of the first side. */
 static uint32_t divide(struct light_bounds *lights, uint32_t count)
 {
     struct light_split split = count > 2 ? best_split(lights, count) : (struct light_split){0};
@@ -100,7 +101,8 @@ static uint32_t divide(struct light_bounds *lights, uint32_t count)
     return left;
 }
 
-/* A path's ray passes what does not cast, and stops on glass only as often as that reflects. */
+/* Whether continuation rays always hit the triangle, as MIS needs. They pass through surfaces that do not cast, and
+ * sometimes through glass. */
 static bool rays_can_find(const struct scene *scene, uint32_t triangle)
 {
     const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
@@ -112,6 +114,7 @@ static struct light_bounds build_node(const struct scene *scene, struct lighting
 {
     if (count > 1) {
         uint32_t left = divide(lights, count), child = lighting->node_count;
+        assert(left > 0 && left < count && child % 2 == 0); /* Siblings differ in their lowest bit. */
         lighting->node_count += 2;
         struct light_bounds first = build_node(scene, lighting, child, lights, left);
         struct light_bounds second = build_node(scene, lighting, child + 1, lights + left, count - left);
@@ -165,5 +168,6 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
     lighting->node_count = LIGHT_ROOT + 1;
     build_node(scene, lighting, LIGHT_ROOT, sources.lights, sources.count);
+    assert(lighting->node_count == 2 * sources.count);
     free(sources.lights);
 }

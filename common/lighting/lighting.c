@@ -31,7 +31,7 @@ static uint32_t job_features(const struct scene *scene, bool cache_pays)
            | (scene->probe_count ? FEATURE_PROBES : 0);
 }
 
-/* Whether the cut, from place `*next` on, begins with nodes that cover this one. Moves past them. */
+/* Whether the cut, from entry `*next` on, begins with nodes that cover `node`. It moves `*next` past them. */
 static bool covers(const struct lighting *lighting, const struct guide_cut *cut, uint32_t node, uint32_t *next)
 {
     if (*next == CUT_SIZE)
@@ -44,7 +44,8 @@ static bool covers(const struct lighting *lighting, const struct guide_cut *cut,
     return link <= LINK_INDEX && covers(lighting, cut, link, next) && covers(lighting, cut, link + 1, next);
 }
 
-/* An archive's may have been learnt on another release's tree, and would miss lights or count them twice. */
+/* An archive's cuts may have been learnt on another release's light tree, and would then miss lights or count them
+ * twice. */
 static bool cuts_fit(const struct guide *guide, const struct lighting *lighting)
 {
     bool fit = guide->cut_count && lighting->node_count;

@@ -10,7 +10,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
 void lighting_use_guide(struct lighting *lighting, const struct guide *guide);
 void lighting_free(struct lighting *lighting);
 
-/* Its parts: */
+/* These are the steps of lighting_build. */
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting);
 void lighting_build_diffusers(const struct scene *scene, struct lighting *lighting); /* after the tree */
 void lighting_build_sky(const struct scene *scene, struct lighting *lighting);

@@ -1,3 +1,4 @@
+/* Builds a shading record for each triangle. See kernels/shading_record.h. */
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "common/parallel.h"

@@ -1,13 +1,13 @@
-/* The sampling table of a sky image. */
+/* Builds the CDFs for importance sampling a sky image. */
 #include "kernels/sky.h"
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
 
-/* Cosine rays already find the even part of a sky, so shadow rays go by what stands above it (Karlík et al. 2019,
- * "MIS Compensation"). This is the share of the mean radiance that is left to the cosine rays. */
+/* Cosine-weighted rays already find the even part of a sky, so shadow rays sample only what stands above it (Karlík et
+ * al. 2019, "MIS Compensation"). This is the share of the mean radiance that is left to the cosine-weighted rays. */
 static const double EVEN_SHARE = 0.75;
 
-/* As products of sines: a difference of cosines has no precision at the poles. */
+/* It uses products of sines, since a difference of cosines has no precision at the poles. */
 static struct sky_band band_of(struct sky sky, uint32_t row)
 {
     double step = M_PI / sky.height, half_top = sin(row * step / 2);

@@ -1,11 +1,13 @@
 #include "common/tracer/embree_bvh.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
-static const float harmless_padding = 1.0f / 512; /* of a typical bundle's size */
+static const float harmless_padding = 1.0f / 512; /* as a share of a typical leaf's size */
 
 struct placed_leaf {
     const struct binary_bvh_leaf *leaf;
@@ -41,6 +43,7 @@ static void list_leaves(struct embree_bvh_build *build, const struct binary_bvh_
 static void fill_lane(const struct scene *scene, uint32_t index, struct triangle8 *leaf8, uint32_t lane)
 {
     struct triangle triangle = scene->triangles[index];
+    assert(lane < LARGEST_LEAF && !(index & TRIANGLE8_PASSABLE));
     bool passable = surface_may_pass(scene, &scene->surfaces[triangle.surface]);
     leaf8->triangles[lane] = index | (passable ? TRIANGLE8_PASSABLE : 0);
     for (uint32_t corner = 0; corner < 3; corner++)
@@ -59,7 +62,7 @@ static void fill_leaf8s(void *context, size_t first, size_t end)
     }
 }
 
-/* The geometric mean, which a few vast ones do not sway. */
+/* The geometric mean of the leaves' sizes, which a few vast ones do not sway. */
 static float typical_size(const struct embree_bvh_build *build)
 {
     double logarithms = 0;
@@ -76,7 +79,7 @@ static void leaf_bounds_callback(const struct RTCBoundsFunctionArguments *argume
         (struct RTCBounds){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, 0};
 }
 
-/* Embree reads the planting only until the scene is committed. */
+/* Embree reads `build` only until the scene is committed. */
 static RTCScene build_embree_scene(RTCDevice device, struct embree_bvh_build *build, float farthest,
                                    struct leaf_intersectors intersectors)
 {
@@ -111,6 +114,7 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
     float limit = build.count ? harmless_padding * typical_size(&build) / BOX_PADDING : farthest;
     for (bool last = false; !last; limit *= TREE_RATIO) {
         last = limit >= farthest || bvh.tree_count + 1 == MOST_TREES;
+        assert(bvh.tree_count < MOST_TREES);
         bvh.limits[bvh.tree_count] = last ? farthest : limit;
         bvh.trees[bvh.tree_count] = build_embree_scene(device, &build, bvh.limits[bvh.tree_count], intersectors);
         bvh.tree_count++;

@@ -1,13 +1,13 @@
-/* Bundles of triangles, and Embree's trees over them. */
+/* The CPU's BVH: our own leaves of eight triangles, and Embree's BVH over them as user geometry. */
 #pragma once
 
 #include "common/tracer/triangle8.h"
 
 enum { MOST_TREES = 8, TREE_RATIO = 16 };
 
-/* Embree's test of a box rounds by a share of the ray's origin, so the boxes must be padded for that. Padding for the
- * farthest would blur the detail that stands on a vast ground, so each tree serves origins TREE_RATIO times as far as
- * the one before. Most scenes have one. */
+/* Embree's box test rounds by a share of the ray's origin, so the boxes must be padded for that. Padding for the
+ * farthest origin would swamp small detail that stands on a vast ground. So there are several Embree scenes, each for
+ * origins TREE_RATIO times as far out as the one before. Most bakes need only one. */
 struct embree_bvh {
     struct triangle8 *leaf8s; /* owned */
     size_t leaf8_count;
@@ -16,7 +16,7 @@ struct embree_bvh {
     uint32_t tree_count;
 };
 
-/* What Embree calls with a bundle that a ray has reached. */
+/* The callbacks that test a ray against a leaf. */
 struct leaf_intersectors {
     RTCIntersectFunctionN closest;
     RTCOccludedFunctionN any;
@@ -30,7 +30,7 @@ struct leaf_intersectors best_leaf_intersectors(void);
 struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options options, float farthest,
                                    struct leaf_intersectors intersectors);
 
-/* Takes a zeroed one too. */
+/* Also accepts a zeroed BVH. */
 void embree_bvh_free(struct embree_bvh *bvh);
 
 static inline RTCScene embree_bvh_scene_for(const struct embree_bvh *bvh, vec3 origin)

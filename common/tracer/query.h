@@ -1,4 +1,4 @@
-/* One ray's way through a grove, and what it makes of the triangles that it meets. */
+/* The state of one ray's traversal of the CPU's BVH, and the any-hit and tie-breaking tests that its leaves call. */
 #pragma once
 
 #include "common/tracer/embree_bvh.h"
@@ -9,7 +9,7 @@
 enum query_kind { QUERY_CLOSEST, QUERY_ANY, QUERY_BACK, QUERY_TRANSMITTANCE };
 
 struct embree_query {
-    embree_context context; /* first: Embree hands the tests its address */
+    embree_context context; /* first, since Embree passes its address to the callbacks */
     struct RTCRayHit traced;
     struct sheared_ray line;
     const struct triangle8 *leaf8s;
@@ -17,7 +17,7 @@ struct embree_query {
     const struct scene *scene;
     const struct ray *ray;
     enum query_kind kind;
-    uint32_t triangle; /* that stopped the ray, as a bundle lists it, or NONE */
+    uint32_t triangle; /* the hit, with TRIANGLE8_PASSABLE as in its leaf, or NONE */
     vec3 areas;        /* opposite its corners, as seen along the ray */
     float distance;    /* to it, for QUERY_CLOSEST; `traced` reaches TIE_WINDOW further */
     bool attenuated;
@@ -28,7 +28,7 @@ struct embree_query {
     struct log_transmittance transmittance;
 };
 
-/* Field by field: a struct built aside is copied with wider reads than its writes, which stalls. */
+/* It writes field by field. A struct that is built aside is copied with wider loads than its stores, which stalls. */
 INLINE void query_begin(struct embree_query *query, const struct scene *scene, const struct embree_bvh *bvh,
                         const struct ray *ray, enum query_kind kind)
 {
@@ -48,8 +48,8 @@ INLINE vec2 barycentrics_of_areas(vec3 areas)
     return (vec2){areas.y * whole, areas.z * whole};
 }
 
-/* Whether a triangle that the ray meets is the end of it. Notes what is translucent. */
+/* The any-hit test: whether a hit ends the ray. It also records translucent hits in the query. */
 bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycentrics);
 
-/* wins_tie, against the query's own hit. */
+/* Runs wins_tie against the query's best hit. */
 bool query_wins_tie(const struct embree_query *query, uint32_t listed, float distance);

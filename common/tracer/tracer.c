@@ -7,7 +7,8 @@ struct tracer {
     const struct scene *scene;
     RTCDevice device;
     struct embree_bvh surfaces;
-    struct embree_bvh translucent; /* for light alone; without spatial splits, so that a ray meets each triangle once */
+    struct embree_bvh
+        translucent; /* for transmittance; with no spatial splits, so that a ray hits each triangle once */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -26,7 +27,7 @@ static float farthest_origin(const struct scene *scene)
     return 2 * largest(magnitude);
 }
 
-/* The first few splits in space do nearly all the good, and the rest only take time. */
+/* The first few spatial splits give nearly all the gain, and the rest only take time. */
 static float growth_for(const struct scene *scene)
 {
     return lesser(1.0f / 16 + 16384 / (float)scene->triangle_count, 1);
@@ -77,7 +78,7 @@ static inline struct hit hit_of(const struct embree_query *query)
                         query->attenuated};
 }
 
-/* Embree gets the rays back to back: it would stall on what has just been written, and we on what it has just found. */
+/* Queries are set up, traced and read in separate loops, since reading what has just been written would stall. */
 void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, uint32_t count, struct hit *hits)
 {
     struct embree_query queries[TRACER_RUN];

@@ -1,4 +1,4 @@
-/* A leaf's triangles side by side, and a ray made ready to be tested against all of them at once. */
+/* A BVH leaf of up to eight triangles in SIMD lanes, and a ray that is precomputed for testing them all at once. */
 #pragma once
 
 #include "common/bvh/binary_bvh.h"
@@ -6,18 +6,18 @@
 
 #define TRIANGLE8_PASSABLE 0x80000000u /* added to a triangle that some rays pass */
 
-/* Spare lanes are zero, and no ray meets them. */
+/* Spare lanes are zero, and no ray hits them. */
 struct triangle8 {
     _Alignas(64) float corners[3][3][LARGEST_LEAF]; /* by axis, corner and lane */
     uint32_t triangles[LARGEST_LEAF];
 };
 
-/* A ray, with the axes turned round so that it runs mostly along z. */
+/* A ray with its axes permuted so that it runs mostly along z, for the shear of the watertight test. */
 struct sheared_ray {
-    uint32_t offsets[3]; /* in bytes, of each axis in a bundle */
+    uint32_t offsets[3]; /* in bytes, of each axis in a struct triangle8 */
     vec3 origin;
     vec2 slope; /* of x and y, for a step along z */
-    float rate; /* of the distance, likewise */
+    float rate; /* the distance along the ray for a step along z */
 };
 
 INLINE void sheared_ray_set(struct sheared_ray *line, const struct ray *ray)

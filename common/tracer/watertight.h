@@ -1,4 +1,21 @@
-/* The watertight test of a ray against a bundle, which is compiled once for each kind of processor. */
+/* The CPU's watertight ray-triangle test, for the eight triangles of a leaf. It is compiled once for each kind of
+ * processor.
+ *
+ * A GPU has a test of its own, intersect_triangle in kernels/opencl/bvh_traversal.h. Both follow Woop, Benthin and Wald
+ * 2013, "Watertight Ray/Triangle Intersection", and both guarantee this:
+ * - No ray passes between triangles that share an edge or a vertex. A vertex projects to the same bits in every
+ * triangle, and an edge's two products are rounded separately, so neighbours agree on the side that the ray passes.
+ * - A ray that rounds onto an edge hits both triangles. Neither test has the paper's fallback to doubles.
+ * - The distance is to the triangle's plane, which is the rounding that spawn_triangle_facing allows for.
+ *
+ * They differ in two ways:
+ * - This one permutes the axes and shears, since a CPU picks an axis by an address for free. A GPU rotates into the
+ * ray's frame, since it cannot index its registers.
+ * - This one also accepts barycentrics down to -FLT_EPSILON, which closes the crack at a T-junction that is near the
+ * origin. A GPU's test leaves that crack open. It compares the two products and never subtracts them for its decision,
+ * because an OpenCL compiler may fuse a subtraction differently in two neighbours. Here the build forbids fusing.
+ *
+ * So the back ends may disagree about a ray that passes within rounding of an edge. */
 #pragma once
 
 #include <float.h>
@@ -45,7 +62,7 @@ INLINE lanes broadcast(float value)
     return value - (lanes){0};
 }
 
-/* Of the triangles in one part of a bundle, along one of the ray's axes. */
+/* The corners of one SIMD register's worth of a leaf's triangles, on one of the ray's axes. */
 struct corner_lanes {
     lanes a, b, c;
 };
@@ -61,7 +78,7 @@ struct intersections8 {
     lanes areas[3][PARTS]; /* opposite each corner, as seen along the ray */
 };
 
-/* As on a device the distance is to the plane, whose rounding a ray's clearance allows for. */
+/* The distance along the ray to each triangle's plane. */
 INLINE lanes plane_distances(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line)
 {
     struct corner_lanes x = coordinates_of(leaf8, part, line->offsets[0]),
@@ -85,9 +102,7 @@ INLINE struct corner_lanes sheared(struct corner_lanes across, float origin, str
                                  multiply_add(back.c, broadcast(slope), across.c - origin)};
 }
 
-/* After Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". A vertex is sheared alike in each triangle
- * that shares it, and an edge's two products are never fused, so neighbours agree on which side the ray passes.
- * The slack closes the hairline at a T-junction too, unless that is far from the origin. */
+/* Whether the ray passes inside each triangle's outline, by the signs of the three edge functions. */
 INLINE lane_mask edge_tests(const struct triangle8 *leaf8, uint32_t part, const struct sheared_ray *line,
                             struct intersections8 *intersections)
 {
@@ -102,7 +117,8 @@ INLINE lane_mask edge_tests(const struct triangle8 *leaf8, uint32_t part, const 
     return ((u > -slack) & (v > -slack) & (w > -slack)) | ((u < slack) & (v < slack) & (w < slack));
 }
 
-/* A bit for each triangle that the ray meets. The fence has the corners read twice, which beats spilling them. */
+/* Returns a bit for each triangle that the ray hits. The fence makes the compiler load the corners twice, which is
+ * faster than spilling them. */
 INLINE uint32_t intersect_triangle8(const struct embree_query *query, const struct triangle8 *leaf8,
                                     struct intersections8 *intersections)
 {
@@ -147,7 +163,7 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
     }
 }
 
-/* Embree ends the walk of a ray whose reach is negative. */
+/* Embree ends the traversal of a ray whose tfar is negative. */
 static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
 {
     struct embree_query *query = (struct embree_query *)arguments->context;

@@ -1,24 +1,25 @@
-/* The pilot's picks are made again, fork by fork. A shadow ray that brought L, after reaching a node with chance p,
- * adds p L^2 to the mean square of what picks that start at that node would bring. Shares in proportion to the roots of
- * those leave the least variance, and the sum of the roots says how much. */
+/* The pilot's light samples are replayed, node by node. A shadow ray that brought L, after reaching a node with
+ * probability p, adds p L^2 to the mean square of samples that start at that node. Probabilities in proportion to the
+ * roots of those mean squares leave the least variance, and the sum of the roots says how much. */
 #include "coordinator/pilot/cuts.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
 #include "kernels/light_sampling.h"
 
-enum { MIN_RECORDS_TO_SPLIT = 16 }; /* to fork a bough by */
+enum { MIN_RECORDS_TO_SPLIT = 16 };
 
-/* For what the pilot has missed, the tree's own odds count as so many more rays that found light, and as a share of
- * all that did. A node keeps the least share even if it reached none of the pilot's points. */
+/* A prior for what the pilot has missed: the tree's own probabilities count as PRIOR_RAYS more rays that found light,
+ * plus PRIOR_SHARE of all that did. A node keeps MIN_CUT_PMF even if it lit none of the pilot's vertices. */
 static const double PRIOR_RAYS = 2, PRIOR_SHARE = 0.003;
 static const float MIN_CUT_PMF = 1.0f / 256;
 
-/* By how much a fork may raise the root of the mean square, for the time that it saves. */
+/* By how much splitting a node may raise the root mean square, in return for the time that it saves. */
 static const float TOLERATED = 1.1f;
 
-/* A node of a cut that is being made, with the glimpses whose picks went through it. */
+/* A node of a cut that is being built, with the records whose samples went through it. */
 struct cut_node {
     uint32_t node;
     struct light_record *from, *to;
@@ -42,7 +43,8 @@ static struct cut_node make_cut_node(const struct world *world, uint32_t node, s
                              !is_interior_light_node(world, node) || to - from < MIN_RECORDS_TO_SPLIT};
 }
 
-/* Keeps a cell's glimpses that went to the tree, and weighs them by their squared light, of 1 in all. */
+/* Keeps those of a cell's records that sampled the light tree, and weights them by their squared light, normalised
+ * to 1. */
 static struct cut_node make_root(const struct cut_training *learning, size_t cell)
 {
     const struct pilot *pilot = learning->pilot;
@@ -66,9 +68,10 @@ static struct cut_node make_root(const struct cut_training *learning, size_t cel
     return make_cut_node(world, LIGHT_ROOT, from, to);
 }
 
-/* Sorts the bough's glimpses between its children. */
+/* Partitions a node's records between its children. */
 static void split_cut_node(const struct world *world, struct cut_node entry, struct cut_node children[2])
 {
+    assert(is_interior_light_node(world, entry.node));
     uint32_t first = world->lighting.nodes[entry.node].link;
     struct light_record *middle = entry.from;
     for (struct light_record *at = entry.from; at < entry.to; at++) {
@@ -91,7 +94,8 @@ static struct cut_node *most_important(struct cut_node *entries, uint32_t count)
     return best;
 }
 
-/* Forks the boughs that would get the most picks, but not where the tree, which knows the very point, does better. */
+/* Splits the nodes that would get the most samples, unless the tree does better there because it knows the exact point.
+ */
 static uint32_t grow_cut(const struct world *world, struct cut_node entries[CUT_SIZE])
 {
     uint32_t count = 1;
@@ -129,6 +133,7 @@ static void learn_cuts(void *context, size_t first, size_t end)
 
 void cuts_learn(const struct pilot *pilot, struct light_record *light_records, struct guide *guide)
 {
+    assert(guide->cell_count == pilot->cell_count);
     guide->cuts = allocate(guide->cut_count = pilot->cell_count, sizeof *guide->cuts);
     parallel_for(pilot->cell_count, 16, learn_cuts, &(struct cut_training){pilot, light_records, guide->cuts});
 }

@@ -3,5 +3,6 @@
 
 #include "coordinator/pilot/pilot.h"
 
-/* Gives the scene a cut for each cell. The glimpses lie as the pilot's sightings do, and are used up. */
+/* Gives the guide a cut of the light tree for each cell. The light records are ordered as the pilot's radiance records
+ * are, and are overwritten. */
 void cuts_learn(const struct pilot *pilot, struct light_record *light_records, struct guide *guide);

@@ -1,5 +1,6 @@
 #include "coordinator/pilot/pilot.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/parallel.h"
@@ -9,16 +10,16 @@
 enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
 enum { PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
 
-/* The share of the rays that stay unsteered. */
+/* The share of a cell's rays that stay cosine-weighted, for the light that the pilot missed. */
 static const double UNGUIDED_FRACTION = 0.25;
 
 struct guide_fit {
     const struct pilot *pilot;
     struct guide_cell *cells;
-    float *means, *last_means; /* of the radiance along a cell's own rays, after this sweep and the last */
+    float *means, *last_means; /* of the radiance along a cell's continuation rays, after this sweep and the last */
 };
 
-/* The key that first has enough rays gets its slot. */
+/* Keys that share a slot vote for it, and the first to lead by FEWEST_RAYS gets a cell. */
 static void assign_cells(struct pilot *pilot)
 {
     const struct training_paths *training = &pilot->training;
@@ -43,10 +44,11 @@ static void assign_cells(struct pilot *pilot)
     free(votes);
 }
 
-/* Gives each ray its place, so that the sightings lie cell by cell. */
+/* Gives each vertex the index of its record, so that the records are sorted by cell. */
 static void sort_vertices_by_cell(struct pilot *pilot)
 {
     const struct guide guide = {.slots = pilot->slots, .slot_count = SLOT_COUNT};
+    assert(pilot->cell_count <= GUIDE_CELL_MASK + 1);
     pilot->firsts = allocate(pilot->cell_count + 1, sizeof *pilot->firsts);
     for (size_t path = 0; path < pilot->training.path_count; path++) {
         struct training_vertex *vertices = pilot->training.paths[path];
@@ -71,7 +73,8 @@ static double radiance_of(const struct guide_fit *fit, const struct radiance_rec
     return record->found + (double)record->reflectance * fit->last_means[record->next_cell];
 }
 
-/* Passes light one bounce further, from cell to cell: far less noisy than following the pilot's own few paths. */
+/* Propagates light by one more bounce, from cell to cell. That is far less noisy than following the pilot's own few
+ * paths. */
 static void propagate_radiance(void *context, size_t first, size_t end)
 {
     const struct guide_fit *fit = context;
@@ -89,8 +92,8 @@ struct direction_histogram {
     double squares[BINS], counts[BINS];
 };
 
-/* The root mean square radiance in each direction, which is the density that leaves the least variance. It is blurred,
- * and mixed with the cosine's own, for what the pilot has missed. */
+/* The pdf that leaves the least variance is proportional to the root mean square radiance in each direction. It is
+ * blurred, and mixed with plain cosine sampling, for what the pilot has missed. */
 static void estimate_pdfs(const struct direction_histogram *histogram, float pdfs[BINS])
 {
     double total = 0;
@@ -124,7 +127,7 @@ static void write_tables(const struct direction_histogram *halves, struct guide_
     cdf_from_weights(cell->row_cdf, GUIDE_SIDE);
 }
 
-/* The sum of squares that each half of the rays would have had, steered by what the other half saw. */
+/* Cross-validation: the sum of squares that each half of the rays would have had, if guided by the other half. */
 static double guided_squares(const struct direction_histogram *halves)
 {
     double sum = 0;
@@ -137,8 +140,8 @@ static double guided_squares(const struct direction_histogram *halves)
     return sum;
 }
 
-/* The most of the mean square that steering may leave, to be worth its time. Beside sampling lamps and emitters that
- * time is little, and any gain repays it. */
+/* The largest share of the mean square that guiding may leave, and still be worth its time. Next to sampling lamps and
+ * emitters that time is small, and any gain repays it. */
 static double worthwhile(const struct guide_fit *fit)
 {
     return world_has(&fit->pilot->training.world, FEATURE_LAMPS | FEATURE_EMITTERS) ? 1 : 0.9;
@@ -169,8 +172,8 @@ static void fit_cells(void *context, size_t first, size_t end)
     }
 }
 
-/* Cell 0 becomes the mean of them all. A path from a cell that looks very dark would never be ended, so its unit has
- * a floor; one that looks black gets the mean. False if there is no light at all. */
+/* Cell 0 becomes the mean of all cells. Russian roulette would never end a path from a cell that looks very dark, so a
+ * cell's path_rms has a floor, and a black cell gets the mean. Returns false if there is no light at all. */
 static bool fit_fallback_cell(struct guide *guide)
 {
     double path_rms = 0, rms = 0;
@@ -223,6 +226,7 @@ static bool prepare_training_paths(struct pilot *pilot, const struct model *mode
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
                  struct guide *guide, struct error *error)
 {
+    assert(!guide->cell_count);
     double area = lightmapped_area(model, scene);
     double texels =
         job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);

@@ -1,16 +1,17 @@
-/* A small bake before the real one, which learns where light comes from. It is a function of the job alone. */
+/* Trains the path guide. The pilot is a small bake before the real one, which learns where light comes from. It is a
+ * function of the job alone. */
 #pragma once
 
 #include "coordinator/pilot/training_paths.h"
 
-/* What the next guide may not have to find again. A zeroed one is empty. */
+/* What is kept so that the next guide can be trained without tracing again. A zeroed one is empty. */
 struct pilot {
-    uint64_t key; /* of the routes */
+    uint64_t key; /* from training_paths_key */
     struct training_paths training;
-    uint32_t *slots; /* as a scene's guide has them */
+    uint32_t *slots; /* as in struct guide */
     uint32_t cell_count;
-    size_t *firsts;                  /* of each cell's sightings, and last their count */
-    struct radiance_record *records; /* in the latest light */
+    size_t *firsts;                  /* the start of each cell's records, and last their count */
+    struct radiance_record *records; /* under the latest lights */
 };
 
 /* Fills an empty guide, unless the job has no roulette or no bounce, or is too small to repay one. */

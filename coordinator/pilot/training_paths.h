@@ -1,4 +1,5 @@
-/* The pilot's paths. Where they go does not depend on the light, so they can be lit again after an edit. */
+/* The paths that train the guide. Where they go does not depend on the lights, so they can be shaded again after an
+ * edit without being traced again. */
 #pragma once
 
 #include "coordinator/import/model/model.h"
@@ -6,31 +7,31 @@
 
 enum { RAYS_A_PATH = 3 };
 
-/* A point of a path. The last of a path only ends the ray before it, and has no ray of its own. */
+/* A vertex of a training path. The last one only ends the ray before it, and has no ray of its own. */
 struct training_vertex {
     uint32_t key;   /* of its cell */
     uint32_t cell;  /* NONE for a point that the path did not reach; else 0, until the cells are assigned */
-    uint32_t place; /* of its sighting, among its cell's */
-    struct hit hit; /* by its own ray */
+    uint32_t place; /* of its radiance record, among those of its cell */
+    struct hit hit; /* of its continuation ray */
 };
 
-/* What a point's two rays found. Light is brightness, as radiance. */
+/* What a vertex's two rays found, as the brightness of radiance. */
 struct radiance_record {
-    uint32_t bin;       /* of its own ray's direction */
-    uint32_t next_cell; /* where that landed; 0 if nothing is known of that */
+    uint32_t bin;       /* of the continuation ray's direction */
+    uint32_t next_cell; /* of that ray's hit; 0 if nothing is known there */
     float light;        /* by the shadow ray */
-    float found;        /* by its own ray, up to the direct light of where it landed */
-    float reflectance;  /* the factor on what is bounced there */
+    float found;        /* by the continuation ray: emission and direct light at its hit */
+    float reflectance;  /* the factor on the indirect light at that hit */
 };
 
-/* What it takes to pick a point's light again. A zeroed one stands for a path's first point, which uses no cut. */
+/* What is needed to sample a vertex's light again. It is zero for a path's first vertex, which uses no cut. */
 struct light_record {
     struct receiver receiver;
-    float fraction; /* that the pick draws on */
+    float fraction; /* the random number that chooses the light */
     float weight;   /* 1, until cuts_learn weighs it */
 };
 
-/* A zeroed one is empty. It stays at one address, which its tracer knows. */
+/* A zeroed one is empty. It must not move, since its tracer points into it. */
 struct training_paths {
     struct world world; /* the scene is borrowed */
     struct tracer *tracer;
@@ -44,14 +45,14 @@ double lightmapped_area(const struct model *model, const struct scene *scene);
 /* A hash of all that decides where so many paths go. */
 uint64_t training_paths_key(const struct model *model, const struct scene *scene, size_t path_count);
 
-/* Sets the scene for what follows. Once they are traced, it may be any that has their key. */
+/* Sets the scene. Once the paths are traced, it may be any scene that has the same training_paths_key. */
 void training_paths_set_scene(struct training_paths *training, const struct scene *scene);
 
 /* Traces the paths, from places spread evenly over the lightmapped surfaces. */
 bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
                           struct error *error);
 
-/* The sightings of a cell begin at its entry in `firsts`. So do its glimpses, unless those are NULL. */
+/* Fills in the records. Those of a cell begin at its entry in `firsts`. `light_records` may be NULL. */
 void training_paths_shade(const struct training_paths *training, const size_t *firsts, struct radiance_record *records,
                           struct light_record *light_records);
 void training_paths_free(struct training_paths *training);

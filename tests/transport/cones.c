@@ -1,4 +1,5 @@
-/* The occluder cache answers for a whole light by its ball, so no ray to that light may miss the ball or end early. */
+/* The occluder cache answers for a whole light by its bounding sphere, so no ray to that light may miss the sphere or
+ * end early. */
 #include "tests/support/test.h"
 #include "worker/cpu/intersect.h"
 
@@ -25,7 +26,7 @@ static struct light random_lamp(uint32_t type, uint32_t *state)
     return light;
 }
 
-static bool reaches_ball(struct light_sample sample, struct bounding_sphere sphere)
+static bool reaches_sphere(struct light_sample sample, struct bounding_sphere sphere)
 {
     float along = clamped(dot3(sphere.centre, sample.direction), 0, sample.t_max + sphere.shortfall);
     return length3(plus_scaled(sphere.centre, sample.direction, -along)) <= sphere.radius;
@@ -46,14 +47,14 @@ static void check_lamps(uint32_t type)
         for (uint32_t ray = 0; ray < RAYS && sphere.shortfall < length3(sphere.centre) - sphere.radius; ray++) {
             struct light_sample sample = sample_lamp(&world.scene, &light, from, sobol_2d(sequence_at(i, ray), 0));
             tried += is_lit(sample.irradiance);
-            strays += is_lit(sample.irradiance) && !reaches_ball(sample, sphere);
+            strays += is_lit(sample.irradiance) && !reaches_sphere(sample, sphere);
         }
     }
     CHECK(tried > CASES * RAYS / 8);
     CHECK(strays == 0);
 }
 
-TEST(cones, every_ray_to_a_lamp_reaches_its_ball)
+TEST(cones, every_ray_to_a_lamp_reaches_its_bounding_sphere)
 {
     check_lamps(LIGHT_POINT);
     check_lamps(LIGHT_RECT);

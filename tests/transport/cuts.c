@@ -34,7 +34,7 @@ static const struct baked *resumed(const char *job, const char *archive, const c
     return baked_open(archive);
 }
 
-/* As an archive from before there were any. */
+/* The result is like that of an archive from before there were cuts. */
 static const struct baked *baked_without_cuts(const char *job, const char *device)
 {
     const char *archive = begun_archive(job, "uncut.h5");
@@ -42,19 +42,6 @@ static const struct baked *baked_without_cuts(const char *job, const char *devic
     CHECK(H5Ldelete(file, "/pilot/cuts", H5P_DEFAULT) >= 0);
     H5Fclose(file);
     return resumed(job, archive, device);
-}
-
-/* Summed over the texels. Each has four numbers for its direct light and four for its bounced, the last a variance. */
-static double bounced_variance(const struct baked *baked)
-{
-    hid_t file = tamper_open(baked->archive);
-    size_t count;
-    const double *sums = tamper_read(file, "/texels/whole", &count);
-    H5Fclose(file);
-    double variance = 0;
-    for (size_t i = 7; i < count; i += 8)
-        variance += sums[i];
-    return variance;
 }
 
 TEST_ON_DEVICES(cuts, a_glowing_room_has_its_known_light)
@@ -67,8 +54,8 @@ TEST_ON_DEVICES(cuts, hidden_lamps_make_less_noise_and_the_mean_is_kept)
 {
     const char *job = ringed_room_job(ONE_LAMP, "samples: 64\nbounces: 3");
     const struct baked *plain = baked_without_cuts(job, device), *cut = bake_job(job, device);
-    CHECK_COLOUR(baked_everywhere(cut).mean, baked_everywhere(plain).mean, 0.03, 0);
-    double ratio = bounced_variance(cut) / bounced_variance(plain);
+    check_same_mean(cut, plain, 0.015);
+    double ratio = raw_mean(cut, TERM_BOUNCED).variance / raw_mean(plain, TERM_BOUNCED).variance;
     CHECK_THAT(ratio < 0.25, "%g times the variance", ratio);
 }
 

@@ -1,5 +1,7 @@
 #include "tests/transport/known.h"
 
+#include "tests/archive/tamper.h"
+
 double lux_from_point(vec3 point, vec3 light, double candela)
 {
     vec3 towards = minus(light, point);
@@ -54,4 +56,35 @@ struct sketch furnace(float albedo)
     struct sketch sketch = sketch_create();
     add_made_of(&sketch, shape_room(1), (struct sketch_material){.albedo = splat(albedo), .emission = splat(1)});
     return sketch;
+}
+
+struct mean_estimate raw_mean(const struct baked *baked, uint32_t term)
+{
+    hid_t file = tamper_open(baked->archive);
+    size_t count, number_count;
+    const double *samples = tamper_read(file, "/texels/samples", &count);
+    const double *sums = tamper_read(file, "/texels/whole", &number_count);
+    H5Fclose(file);
+    REQUIRE(number_count == 4 * count * BASIC_TERMS);
+    struct mean_estimate estimate = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        const double *sum = sums + 4 * (i * BASIC_TERMS + term);
+        double weight = 1 / (fmax(samples[i], 1) * (double)count);
+        estimate.mean += weight * (sum[0] + sum[1] + sum[2]) / 3;
+        estimate.variance += weight * weight * sum[3];
+    }
+    return estimate;
+}
+
+void check_same_mean(const struct baked *one, const struct baked *other, double widest)
+{
+    double light = 0, difference = 0, variance = 0;
+    for (uint32_t term = 0; term < BASIC_TERMS; term++) {
+        struct mean_estimate first = raw_mean(one, term), second = raw_mean(other, term);
+        light += first.mean, difference += first.mean - second.mean, variance += first.variance + second.variance;
+    }
+    double bound = 4 * sqrt(variance);
+    fprintf(stderr, "PROBE %g %g\n", difference / light, bound / light);
+    CHECK_THAT(fabs(difference) <= bound, "the means differ by %g, and noise explains %g", difference, bound);
+    CHECK_THAT(bound <= widest * light, "noise would hide a bias of %g of the light", bound / light);
 }

@@ -26,3 +26,14 @@ int add_made_of(struct sketch *sketch, struct shape shape, struct sketch_materia
 /* A black floor named "floor", and a room of 1 m whose walls glow with 1 nit. */
 struct sketch open_floor(float size);
 struct sketch furnace(float albedo);
+
+/* The brightness of one term of the raw sums, as a mean over all texels, and the variance that the bake estimates for
+ * that mean. The bake must have no layers and only whole passes. */
+struct mean_estimate {
+    double mean, variance;
+};
+
+struct mean_estimate raw_mean(const struct baked *baked, uint32_t term);
+
+/* Fails if two bakes' mean light differs by over four standard errors, or if those are over `widest` of the light. */
+void check_same_mean(const struct baked *one, const struct baked *other, double widest);

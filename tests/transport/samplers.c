@@ -1,4 +1,4 @@
-/* Every sampler against its own density. */
+/* Checks every sampler against its own pdf. */
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "kernels/mis.h"
@@ -6,9 +6,9 @@
 
 enum { SIDE = 8, BINS = SIDE * SIDE, DRAWS = 1 << 16, DIRECTIONS = 1 << 19 };
 
-/* A way to draw directions, and the density per steradian that it claims. */
+/* A way to sample directions, and the pdf per steradian that it claims. */
 struct sampler {
-    vec3 (*sobol_2d)(const void *context, vec2 random); /* the zero vector for no sample */
+    vec3 (*sample)(const void *context, vec2 random); /* the zero vector for no sample */
     double (*pdf)(const void *context, vec3 direction);
     const void *context;
 };
@@ -19,12 +19,13 @@ static int bin_of(vec3 direction)
     return row * SIDE + (int)clamped((atan2f(direction.z, direction.x) / (2 * PI) + 0.5f) * SIDE, 0, SIDE - 1);
 }
 
-/* The share of draws in each bin of the sphere is the density's integral there, taken over a Fibonacci spiral. */
+/* The share of samples in each bin of the sphere must be the pdf's integral there, which is taken over a Fibonacci
+ * spiral. */
 static void check_sampler(struct sampler sampler)
 {
     double drawn[BINS] = {0}, claimed[BINS] = {0}, total = 0;
     for (uint32_t i = 0; i < DRAWS; i++) {
-        vec3 direction = sampler.sobol_2d(sampler.context, sobol_2d(sequence_at(1, i), 0));
+        vec3 direction = sampler.sample(sampler.context, sobol_2d(sequence_at(1, i), 0));
         drawn[bin_of(direction)] += (length3(direction) > 0.999f) / (double)DRAWS;
     }
     for (uint32_t i = 0; i < DIRECTIONS; i++) {
@@ -106,7 +107,8 @@ static vec3 draw_lamp(const void *light, vec2 random)
     return sample.irradiance.x > 0 ? sample.direction : splat(0);
 }
 
-/* A lamp of unit radiance gives one over its density as irradiance. That is even for the near ones tested here. */
+/* A lamp of unit radiance gives one over its pdf as irradiance. The pdf is uniform for the near lamps that are tested
+ * here. */
 static double lamp_density(const void *context, vec3 direction)
 {
     const struct light *light = context;

@@ -114,6 +114,25 @@ TEST_ON_DEVICES(shadows, with_no_bounce_the_sky_is_thinned_too_and_keeps_its_str
     CHECK(info_number(baked->info, "closest_rays") < 0.3 * info_number(baked->info, "paths"));
 }
 
+/* No texel stops before 1 / target_error samples, so the two bakes trace the same paths. Subsampling direct light must
+ * then leave the bounced light exactly as it was. */
+TEST_ON_DEVICES(shadows, light_subsampling_keeps_direct_and_bounced_light)
+{
+    const struct baked *bakes[2];
+    for (int subsampled = 0; subsampled < 2; subsampled++) {
+        struct sketch sketch = furnace(0.5f);
+        sketch_light(&sketch, (struct sketch_light){"point", 1, .position = {0, 0.5f, 0}});
+        bakes[subsampled] = bake_sketch(
+            &sketch, device, "bounces: 2\nsamples: 512\ntexels_per_unit: 6\ntarget_error: %g", 0.001 * subsampled);
+    }
+    double paths = info_number(bakes[0]->info, "paths");
+    double saved = info_number(bakes[0]->info, "shadow_rays") - info_number(bakes[1]->info, "shadow_rays");
+    CHECK(info_number(bakes[1]->info, "paths") == paths);
+    CHECK_THAT(saved > 0.2 * paths, "%g shadow rays are saved in %g paths", saved, paths);
+    CHECK(raw_mean(bakes[1], TERM_BOUNCED).mean == raw_mean(bakes[0], TERM_BOUNCED).mean);
+    check_same_mean(bakes[1], bakes[0], 0.005);
+}
+
 TEST(shadows, later_bounces_use_the_cache_too_and_keep_their_bits)
 {
     const json_t *infos[2];

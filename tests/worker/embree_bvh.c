@@ -1,4 +1,4 @@
-/* The CPU's trees and its tests of triangles, of which a bake uses only those that suit the processor best. */
+/* The CPU's BVH and both its sets of leaf intersectors, of which a bake uses only the best for its processor. */
 #include "common/tracer/query.h"
 #include "kernels/warps.h"
 #include "tests/worker/shells.h"
@@ -88,12 +88,12 @@ static void check_hits(struct leaf_intersectors intersectors)
     CHECK_THAT(wrong == 0 && escaped == 0, "%u hits are wrong, and %u rays escape", wrong, escaped);
 }
 
-TEST(bvh, the_tests_for_any_processor_find_the_right_hits)
+TEST(bvh, the_plain_intersectors_find_the_right_hits)
 {
     check_hits(PLAIN_INTERSECTORS);
 }
 
-TEST(bvh, so_do_those_for_this_one)
+TEST(bvh, the_best_intersectors_find_the_right_hits)
 {
     check_hits(best_leaf_intersectors());
 }
@@ -125,7 +125,7 @@ TEST(bvh, no_ray_passes_through_a_t_junction)
 }
 
 /* The rays graze the outermost corners of loose triangles, and so their boxes. */
-TEST(bvh, no_box_turns_away_a_ray_from_afar)
+TEST(bvh, no_box_rejects_a_ray_from_afar)
 {
     struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 1, 1}}, GRID_NODES)->scene;
     for (uint32_t i = 0; i < scene->triangle_count; i++)

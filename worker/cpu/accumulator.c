@@ -1,10 +1,12 @@
 #include "worker/cpu/accumulator.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct accumulator accumulator_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer)
 {
     bool probes = spec->kind == LEASE_PROBES;
+    assert(spec->kind != LEASE_CULLING && texel_term_count(layers) <= MOST_TERMS);
     memset(answer, 0, lease_answer_size(spec, layers));
     return (struct accumulator){.first_sample = spec->first_sample,
                                 .end_sample = spec->first_sample + spec->sample_count,
@@ -27,6 +29,7 @@ static void end_pass(struct accumulator *accumulator, bool whole)
         accumulator->row[term] =
             plus4(accumulator->row[term], close_pass(quarters, whole && term_has_variance(term, accumulator->probes)));
     }
+    assert(accumulator->sample <= accumulator->end_sample);
     memset(accumulator->sums, 0, accumulator->term_count * sizeof *accumulator->sums);
     if (accumulator->sample == accumulator->end_sample) {
         accumulator->row += accumulator->term_count;

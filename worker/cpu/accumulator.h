@@ -1,4 +1,4 @@
-/* Adds up the terms of a portion's paths, which come in order. */
+/* Adds up the terms of a chunk's paths, which must come in order. */
 #pragma once
 
 #include "common/lease.h"
@@ -16,7 +16,7 @@ struct accumulator {
 
 struct accumulator accumulator_begin(const struct lease_spec *spec, uint32_t layers, vec4 *answer);
 
-/* Adds the next path, and moves on by `samples`: its own, and any after it that bring nothing, within its quarter of
- * a pass. `direct` is the expansion's. */
+/* Adds the next path, and moves on by `samples`. Those are the path's own sample and any idle ones after it in its
+ * quarter of the pass. `direct` is that of struct first_vertex. */
 void accumulator_add(struct accumulator *accumulator, vec4 direct, vec3 path_radiance, const struct path_aovs *aovs,
                      uint32_t samples);

@@ -37,7 +37,7 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* The cache lasts for all of a texel's paths, so it pays even at one ray each. */
+/* The occluder cache lasts for all of a texel's paths, so it pays even at one shadow ray each. */
 static bool cache_pays(const struct settings *settings)
 {
     (void)settings;

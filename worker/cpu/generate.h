@@ -1,5 +1,7 @@
-/* The expansion stage, for a wave. */
+/* Starts a wave of paths, and shades their first vertices. */
 #pragma once
+
+#include <assert.h>
 
 #include "worker/cpu/intersect.h"
 
@@ -8,7 +10,7 @@ INLINE float direct_weight_of(const struct cpu_job *job, uint32_t item, uint32_t
     return direct_weight(item_light_halvings(job->batch->items[item]), sample, job->spec->sample_count);
 }
 
-/* Idle paths run to the end of their quarter of the pass. */
+/* Paths that light subsampling leaves idle come at the end of their quarter of the pass, and are skipped together. */
 INLINE struct path_index next_path_index(struct cpu_job *job)
 {
     struct path_index index = job->next;
@@ -25,6 +27,7 @@ INLINE uint32_t generate_wave(struct cpu_job *job)
 {
     struct cpu_wave *wave = job->wave;
     const struct batch_item *items = job->batch->items;
+    assert(wave->paths.count == 0 && wave->lights.count == 0);
     uint32_t count = 0;
     for (; count < WAVE_SIZE && job->next.item < job->spec->item_count; count++) {
         struct path_index index = wave->indices[count] = next_path_index(job);

@@ -1,4 +1,4 @@
-/* What the CPU back end makes of a scene's triangles. */
+/* The CPU back end's BVH, and what else it precomputes from a scene's triangles. */
 #pragma once
 
 #include "common/tracer/tracer.h"
@@ -7,18 +7,18 @@
 
 enum { OCCLUDER_GRID_CELLS = 1 << 15 };
 
-/* In one line of the processor's cache. */
+/* Each fills one cache line. */
 struct aligned_spawn_triangle {
     _Alignas(64) struct spawn_triangle spawn;
 };
 
 struct cpu_geometry {
     struct tracer *tracer;
-    struct aligned_spawn_triangle *spawn_triangles; /* one a triangle */
-    uint32_t blank;                                 /* a plate after them, which blocks nothing */
-    float grid_scale;    /* cubes to a unit of length, such that the surfaces cross about OCCLUDER_GRID_CELLS of them */
+    struct aligned_spawn_triangle *spawn_triangles; /* one for each triangle */
+    uint32_t blank;                                 /* the index of one more, which blocks nothing */
+    float grid_scale;    /* per unit of length, so that surfaces cross about OCCLUDER_GRID_CELLS cells */
     vec3 low, high;      /* of all the triangles */
-    uint64_t generation; /* never the same for two */
+    uint64_t generation; /* different for each build */
     struct sun_map sun_map;
 };
 

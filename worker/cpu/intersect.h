@@ -1,4 +1,4 @@
-/* The stages that trace: the transport's own calls for a ray, and a wave's queue of paths. */
+/* Traces rays with Embree: single shadow rays for the shared kernels, and a wave's queue of continuation rays. */
 #pragma once
 
 #include "worker/cpu/wave.h"
@@ -48,7 +48,7 @@ INLINE void shade_sky_image_misses(struct cpu_job *job, uint32_t count)
         add_miss(job, wave->missed_entries[i], wave->sky_pixels[i]);
 }
 
-/* Returns how many rays hit something. */
+/* Traces the continuation rays, shades the misses and lists the hits. Returns how many hits there are. */
 INLINE uint32_t trace_closest(struct cpu_job *job)
 {
     struct cpu_wave *wave = job->wave;

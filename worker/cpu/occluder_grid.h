@@ -1,5 +1,5 @@
-/* The occluder cache for a path's later points: for each cube of space and rough direction, the opaque triangles
- * that blocked this thread's last shadow rays from there. It changes no bit of the result. */
+/* The occluder cache for a path's later vertices. For each cube of space and rough direction, it holds the opaque
+ * triangles that blocked this thread's last shadow rays from there. It changes no bit of the result. */
 #pragma once
 
 #include "kernels/guide.h"
@@ -8,7 +8,7 @@
 
 enum { OCCLUDER_SLOTS = 4 * OCCLUDER_GRID_CELLS, OCCLUDER_WAYS = 2 };
 
-/* A zeroed one fits no geometry. */
+/* A zeroed one belongs to no geometry. */
 struct occluder_grid {
     uint64_t generation;                               /* of the geometry */
     uint32_t triangles[OCCLUDER_SLOTS][OCCLUDER_WAYS]; /* the latest first; the geometry's blank for none */
@@ -29,8 +29,8 @@ INLINE uint32_t *occluder_grid_slot(struct occluder_grid *occluders, const struc
     return occluders->triangles[key % OCCLUDER_SLOTS];
 }
 
-/* Rays to the open sky scatter too widely from one cube. They go by where they leave the scene, since the same few
- * outer walls block most that leave by one place. */
+/* Rays to the sky scatter too widely from one cube. They are keyed by where they leave the scene's bounds, since the
+ * same few outer walls block most rays that leave at one place. */
 INLINE uint32_t *occluder_grid_sky_slot(struct occluder_grid *occluders, const struct cpu_geometry *geometry,
                                         struct ray ray)
 {

@@ -29,7 +29,7 @@ INLINE void trace_bounces(struct cpu_job *job)
     }
 }
 
-/* The copies are ones that no store can reach, so the compiler need not read them again and again. Code for
+/* The world and the job are copied to locals that no store can alias, so the compiler need not reload them. Code for
  * features outside `possible` is compiled away. */
 INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulator *accumulator, uint32_t possible)
 {
@@ -68,8 +68,8 @@ WIDE_VERSION(run_waves_in_daylight, DAYLIGHT)
 WIDE_VERSION(run_waves_one_sided, ~(uint32_t)TWO_SIDED)
 WIDE_VERSION(run_waves_with_all, UINT32_MAX)
 
-/* A scene under a plain sky and suns has a version to itself, which is lean enough to keep more in registers. So has
- * one in which no texel or hit gathers light from both its sides. */
+/* A scene under a plain sky and suns has its own version, which is lean enough to keep more in registers. So has a
+ * scene in which no vertex gathers light from both its sides. */
 static struct ray_counts run_waves_wide(const struct cpu_job *job, struct accumulator *accumulator)
 {
     if (!world_has(job->world, ~(uint32_t)DAYLIGHT))

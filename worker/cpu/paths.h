@@ -1,5 +1,5 @@
-/* The stages over Embree. Each is called for a few hundred paths in a row, so that their random numbers are made in
- * vector registers, and what the hits need is fetched while the next rays are traced. */
+/* The CPU's wavefront path tracer. Each stage runs for a few hundred paths in a row, so that their random numbers are
+ * made in vector registers, and what the hits need is fetched while the next rays are traced. */
 #pragma once
 
 #include "kernels/world.h"
@@ -7,7 +7,7 @@
 #include "worker/cpu/geometry.h"
 #include "worker/lease_queue.h"
 
-/* One thread's paths. Released with free. */
+/* Allocates the state of one thread's paths. The caller releases it with free. */
 struct cpu_wave *cpu_wave_create(void);
 
 /* Writes the portion's answer. */

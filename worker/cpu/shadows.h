@@ -1,6 +1,8 @@
 /* Traces a wave's queues of shadow rays, after the occluder caches have answered what they can. */
 #pragma once
 
+#include <assert.h>
+
 #include "worker/cpu/wave.h"
 
 INLINE void list_all(const struct cpu_ray_queue *queue, struct unresolved_rays *unresolved)
@@ -10,7 +12,7 @@ INLINE void list_all(const struct cpu_ray_queue *queue, struct unresolved_rays *
         unresolved->entries[i] = i;
 }
 
-/* Reads and arithmetic have loops of their own: the former overlap, and the latter runs in vector registers. */
+/* Loads and arithmetic are in separate loops, so that the loads overlap and the arithmetic runs in vector registers. */
 INLINE void list_not_blocked_by_sun_map(struct cpu_wave *wave, struct sun_map map, struct unresolved_rays *unresolved)
 {
     const struct cpu_ray_queue *queue = &wave->lights;
@@ -46,7 +48,7 @@ INLINE void trace_shadow(struct cpu_job *job, const struct cpu_ray_queue *queue,
     add_radiance(job->wave, queue->entries[entry].path, product(queue->entries[entry].colour, through));
 }
 
-/* Each ray first tries the triangles that blocked the last ones like it. Returns how many were traced. */
+/* Each ray first tests the triangles that blocked the last rays like it. Returns how many rays had to be traced. */
 INLINE uint32_t trace_with_occluder_grid(struct cpu_job *job, const struct cpu_ray_queue *queue,
                                          struct unresolved_rays *unresolved)
 {
@@ -80,6 +82,7 @@ INLINE uint32_t trace_with_occluder_grid(struct cpu_job *job, const struct cpu_r
 INLINE void trace_shadows(struct cpu_job *job, struct cpu_ray_queue *queue)
 {
     struct unresolved_rays *unresolved = &job->wave->unresolved;
+    assert(queue->count <= WAVE_SIZE);
     if (job->geometry->sun_map.tops && queue == &job->wave->lights)
         list_not_blocked_by_sun_map(job->wave, job->geometry->sun_map, unresolved);
     else

@@ -1,5 +1,7 @@
 #include "worker/cpu/sun_map.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/scene.h"
 #include "kernels/any_hit.h"
@@ -21,7 +23,7 @@ static const struct light *brightest_sun(const struct world *world)
     return brightest;
 }
 
-/* False for a triangle that some ray may pass. */
+/* Projects a triangle onto the map. Returns false for one that some ray may pass. */
 static bool project_opaque_triangle(const struct scene *scene, const struct sun_map *map, uint32_t index,
                                     struct corners *projected)
 {
@@ -34,8 +36,8 @@ static bool project_opaque_triangle(const struct scene *scene, const struct sun_
     return true;
 }
 
-/* Takes a map with a frame of unit axes. Returns a bound on the scene's coordinates in cells, or 0 if nothing shades.
- */
+/* Scales the map's frame, which has unit axes, to fit the scene. Returns a bound on the scene's coordinates in cells,
+ * or 0 if nothing casts a shadow. */
 static float fit_grid(const struct scene *scene, struct sun_map *map)
 {
     vec3 low = splat(FAR), high = splat(-FAR);
@@ -59,7 +61,7 @@ static float fit_grid(const struct scene *scene, struct sun_map *map)
     return 2 * scale * largest(max3(abs3(low), abs3(high)));
 }
 
-/* A triangle, as it shades the cells. */
+/* A triangle, ready to be rasterised conservatively. */
 struct sun_occluder {
     vec3 corners[3];   /* anticlockwise */
     vec2 rise;         /* of its plane, along x and y */
@@ -68,7 +70,7 @@ struct sun_occluder {
     float drop;        /* from its plane at a cell's centre to a height that is surely under it in that square */
 };
 
-/* False if it is too small, thin or steep to be sure of any cell. */
+/* Returns false if the triangle is too small, thin or steep to cover any cell for sure. */
 static bool make_sun_occluder(struct corners projected, float slope, float magnitude, struct sun_occluder *occluder)
 {
     vec3 face = face_vector(projected);
@@ -131,6 +133,7 @@ void sun_map_build(const struct world *world, struct sun_map *map)
     float magnitude = fit_grid(scene, map);
     if (!isnormal(magnitude))
         return;
+    assert(map->width > 2 && map->height > 2);
     map->tops = allocate((size_t)map->width * map->height, sizeof *map->tops);
     struct corners projected;
     struct sun_occluder occluder;

@@ -1,5 +1,5 @@
-/* The occluder cache for the brightest sun: a grid as the sun sees it, with the height under which each cell is surely
- * in the shadow of one opaque triangle. Like surely_blocks, it changes no bit of the result. */
+/* A conservative shadow map, which is the occluder cache for the brightest sun. Each cell holds the height under which
+ * one opaque triangle surely shades all of it. Like surely_blocks, it changes no bit of the result. */
 #pragma once
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum { SUN_MAP_STEP = 8 }; /* in cells of height: how far a guess at a shadow's 
 
 /* Lengths are in cells, and z rises towards the sun. */
 struct sun_map {
-    struct frame frame; /* its axes are a cell's inverse long */
+    struct frame frame; /* scaled from scene units to cells */
     vec3 offset;
     float slope; /* the most that a ray to the sun moves along x or y for each step up */
     int32_t width, height;
@@ -37,15 +37,15 @@ INLINE int32_t sun_map_cell(const struct sun_map *map, vec3 place)
            + (int32_t)clamped(place.x, 0, (float)map->width - 1);
 }
 
-/* A ray to the sun's rim drifts, so the top of the cell that it starts in is only a guess at the height to look at.
- * This is the cell that it is in there. */
+/* A ray to the sun's rim drifts sideways, so the top of the cell that it starts in is only a guess at its occluder's
+ * height. Returns the cell that the ray is in at that height. */
 INLINE int32_t sun_map_cell_at(const struct sun_map *map, vec3 place, vec3 direction, int32_t guess)
 {
     return sun_map_cell(map, plus_scaled(place, direction, ((float)guess - place.z) / direction.z));
 }
 
-/* The height that a ray starts at, or one over every top if it is not a ray to this sun, or comes from further down
- * than the map allows for in its rounding. */
+/* Returns the height that a ray starts at. If it is not a ray to this sun, or starts lower than the map's error bounds
+ * allow for, returns a height over every top. */
 INLINE int32_t sun_map_start(const struct sun_map *map, vec3 place, vec3 direction, float t_max)
 {
     bool fits =

@@ -1,4 +1,4 @@
-/* What a thread keeps of the wave of paths that it has in hand. */
+/* The state of a wave: the paths that one thread traces together. */
 #pragma once
 
 #include <assert.h>
@@ -9,8 +9,8 @@
 
 enum { WAVE_SIZE = 512, SIMD_WIDTH = 8 };
 
-/* An array for each component, so that a loop over them runs in vector registers. The spare ends keep the arrays from
- * sharing sets in the processor's cache. */
+/* A structure of arrays, so that a loop over it runs in vector registers. The padding keeps the arrays from sharing
+ * sets in the processor's cache. */
 struct vec3_soa {
     float x[WAVE_SIZE + 2 * SIMD_WIDTH], y[WAVE_SIZE + 2 * SIMD_WIDTH], z[WAVE_SIZE + 2 * SIMD_WIDTH];
 };
@@ -18,7 +18,7 @@ struct vec3_soa {
 /* What goes with a ray. */
 struct ray_payload {
     vec3 colour;
-    vec3 normal; /* that it left */
+    vec3 normal; /* at the vertex that it left */
     uint32_t path;
 };
 
@@ -34,9 +34,9 @@ struct unresolved_rays {
     uint32_t count;
 };
 
-/* Which path of a portion one is. */
+/* Identifies a path within a chunk. */
 struct path_index {
-    uint32_t item, sample; /* the latter counted from the lease's first */
+    uint32_t item, sample; /* the sample is counted from the lease's first */
     uint32_t step;         /* in samples, to the next path that has anything to do */
 };
 
@@ -53,7 +53,7 @@ struct cpu_wave {
     vec3 path_radiance[WAVE_SIZE];
     struct path_aovs aovs[WAVE_SIZE];
 
-    /* By hit, the numbers in arrays of their own: */
+    /* By hit; the random numbers are in separate arrays, for vector registers: */
     struct hit hits[WAVE_SIZE];
     uint32_t hit_entries[WAVE_SIZE]; /* of `paths` */
     uint32_t hit_paths[WAVE_SIZE];
@@ -61,10 +61,10 @@ struct cpu_wave {
     uint32_t seeds[WAVE_SIZE], reversed_samples[WAVE_SIZE], bits[WAVE_SIZE];
     vec2 places[WAVE_SIZE], light_samples[WAVE_SIZE], continuation_samples[WAVE_SIZE];
 
-    /* By ray that has left for a sky image: */
+    /* By ray that has reached a sky image: */
     uint32_t missed_entries[WAVE_SIZE], sky_pixels[WAVE_SIZE];
 
-    /* By path that goes on: */
+    /* By path that has not ended: */
     uint32_t live_hits[WAVE_SIZE];
     struct vec3_soa randoms, normals, directions; /* for the warp; the first has no z */
 
@@ -86,7 +86,8 @@ struct cpu_job {
     struct ray_counts rays;
 };
 
-/* A loop over so many needs no slower one for the last few. What it makes of stale entries is never used. */
+/* Rounds a count up, so that a loop needs no scalar remainder. What the loop computes from stale entries is never used.
+ */
 INLINE size_t in_whole_vectors(uint32_t count)
 {
     return ((size_t)count + SIMD_WIDTH - 1) / SIMD_WIDTH * SIMD_WIDTH;
@@ -108,7 +109,7 @@ INLINE void set_sequence(struct cpu_wave *wave, uint32_t entry, struct sequence 
     wave->reversed_samples[entry] = sequence.reversed_sample;
 }
 
-/* Writes first and counts after, to spare a branch that cannot be predicted. */
+/* Drops a black ray. It writes first and counts after, to avoid a branch that cannot be predicted. */
 INLINE void push(struct cpu_ray_queue *queue, struct weighted_ray weighted, vec3 normal, uint32_t path)
 {
     queue->rays[queue->count] = weighted.ray;
