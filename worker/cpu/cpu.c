@@ -30,7 +30,7 @@ static void *work(void *argument)
         batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.spec.kind, chunk.items,
                    chunk.spec.item_count);
         lease_queue_finish(context->lease_queue, &chunk,
-                           answer_portion(wave, &context->world, &cpu->geometry, &chunk, &batch));
+                           cpu_answer_chunk(wave, &context->world, &cpu->geometry, &chunk, &batch));
     }
     batch_free(&batch);
     free(wave);

@@ -3,22 +3,29 @@
 
 #include "worker/cpu/wave.h"
 
-struct traversal {
-    const struct cpu_geometry *geometry;
-};
+/* To the shared kernels, a struct traversal is an opaque handle. On the CPU it points to the geometry. */
+INLINE const struct traversal *traversal_of(const struct cpu_geometry *geometry)
+{
+    return (const struct traversal *)geometry;
+}
+
+INLINE const struct cpu_geometry *geometry_of(const struct traversal *traversal)
+{
+    return (const struct cpu_geometry *)traversal;
+}
 
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *occluder, uint32_t *steps)
 {
     (void)world, (void)steps;
-    return tracer_transmittance(traversal->geometry->tracer, ray, occluder);
+    return tracer_transmittance(geometry_of(traversal)->tracer, ray, occluder);
 }
 
 INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal, const struct world *world,
                                                uint32_t triangle)
 {
     (void)world;
-    return traversal->geometry->spawn_triangles[triangle].spawn;
+    return geometry_of(traversal)->spawn_triangles[triangle].spawn;
 }
 
 INLINE void prefetch_shading_record(const struct world *world, uint32_t triangle)

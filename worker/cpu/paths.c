@@ -88,18 +88,19 @@ static struct ray_counts run_waves_here(const struct cpu_job *job, struct accumu
     return run_waves(job, accumulator, UINT32_MAX);
 }
 
-struct ray_counts answer_portion(struct cpu_wave *wave, const struct world *world, const struct cpu_geometry *geometry,
-                                 const struct lease_chunk *chunk, const struct batch *batch)
+struct ray_counts cpu_answer_chunk(struct cpu_wave *wave, const struct world *world,
+                                   const struct cpu_geometry *geometry, const struct lease_chunk *chunk,
+                                   const struct batch *batch)
 {
     const struct lease_spec *spec = &chunk->spec;
-    struct traversal traversal = {geometry};
+    const struct traversal *traversal = traversal_of(geometry);
     if (spec->kind == LEASE_CULLING) {
         for (uint32_t i = 0; i < spec->item_count; i++)
             ((uint8_t *)chunk->answer)[i] =
-                texel_is_visible(&traversal, world, spec->view, batch->items[i], batch->fragments);
+                texel_is_visible(traversal, world, spec->view, batch->items[i], batch->fragments);
         return (struct ray_counts){0};
     }
-    struct cpu_job job = {wave, world, geometry, spec, batch, .shadows = shadow_tracer_begin(&traversal)};
+    struct cpu_job job = {wave, world, geometry, spec, batch, .shadows = shadow_tracer_begin(traversal)};
     occluder_grid_reset_for(&wave->occluders, geometry);
     struct accumulator accumulator = accumulator_begin(spec, world->scene.settings.layers, chunk->answer);
     return run_waves_here(&job, &accumulator);

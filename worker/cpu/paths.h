@@ -10,6 +10,7 @@
 /* Allocates the state of one thread's paths. The caller releases it with free. */
 struct cpu_wave *cpu_wave_create(void);
 
-/* Writes the portion's answer. */
-struct ray_counts answer_portion(struct cpu_wave *wave, const struct world *world, const struct cpu_geometry *geometry,
-                                 const struct lease_chunk *chunk, const struct batch *batch);
+/* Writes the chunk's answer. */
+struct ray_counts cpu_answer_chunk(struct cpu_wave *wave, const struct world *world,
+                                   const struct cpu_geometry *geometry, const struct lease_chunk *chunk,
+                                   const struct batch *batch);

@@ -74,7 +74,7 @@ struct cpu_wave {
     int32_t cells[WAVE_SIZE], guesses[WAVE_SIZE], start_heights[WAVE_SIZE];
 };
 
-/* One thread's work on one portion. */
+/* One thread's work on one chunk of a lease. */
 struct cpu_job {
     struct cpu_wave *wave;
     const struct world *world;
