@@ -1,5 +1,5 @@
-/* One texel cannot be right for two sides. A dark foot passes for a contact shadow, where a bright one is a leak. So
- * each side of a wall in or beside a texel claims the brighter texels of other sides that its lookups read. */
+/* One texel cannot be right for both sides of a wall. A dark line at the wall's foot passes for a contact shadow, while
+ * a bright one is a leak. So where lookups on the darker side read texels of the brighter side, those are darkened. */
 #include "coordinator/finish/leak_fix.h"
 
 #include "common/parallel.h"
@@ -45,12 +45,12 @@ struct wall_texel {
     struct texel_point points[POINT_COUNT]; /* its sites, then its outline */
 };
 
-/* A part of it that no wall divides. */
+/* A part of a wall texel that no wall divides. */
 struct texel_side {
     const struct texel_point *point;
-    unsigned points;                 /* a bit for each of the claimant's that is on it */
+    unsigned points;                 /* a bit for each of the wall texel's points that is on this side */
     const struct gbuffer_texel *lit; /* the nearest texel whose samples start on this side, or NULL */
-    bool reached[SIDE][SIDE];        /* the texels round the claimant that open ground leads to from that one */
+    bool reached[SIDE][SIDE];        /* the nearby texels that are connected to that one without crossing a wall */
     int room;                        /* how many those are */
 };
 
@@ -73,7 +73,7 @@ static void flood_fill(const struct wall_texel *wall_texel, struct texel_side *s
             flood_fill(wall_texel, side, across + (way == 0) - (way == 2), down + (way == 1) - (way == 3));
 }
 
-/* The texel of the claimant's chart whose light a tap shows, or NULL. */
+/* The texel of the wall texel's chart whose light a tap shows, or NULL. */
 static const struct gbuffer_texel *source_of(const struct wall_texel *wall_texel, int tap)
 {
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
@@ -151,7 +151,7 @@ static uint32_t taps_of_side(const struct wall_texel *wall_texel, const struct t
     return taps;
 }
 
-/* A side that is merely a crack claims nothing. */
+/* Returns the taps that leak light into a side. A side that is merely a crack has none, since nobody sees into it. */
 static uint32_t leaking_taps(const struct wall_texel *wall_texel, const struct texel_side *side, float level)
 {
     const struct occluders *occluders = wall_texel->fix->gbuffer->occluders;
@@ -196,7 +196,7 @@ static bool has_own_light(const struct lightmap *map, size_t at)
     return map->samples[at] && map->states[at] != TEXEL_BURIED;
 }
 
-/* The nearest texel with light of its own that is in view of the stand, or NULL. */
+/* The nearest texel with light of its own that is in view of the point, or NULL. */
 static const struct gbuffer_texel *texel_in_view(const struct wall_texel *wall_texel, const struct texel_point *point)
 {
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
@@ -227,7 +227,7 @@ static bool is_on_this_side(const struct occluders *occluders, const struct texe
     return fabsf(dot3(beyond, occluders_normal(occluders, hit.triangle))) < CUT_ERROR * position->size;
 }
 
-/* Takes the points that are on the stand's side out of `left`, and returns them. */
+/* Takes the points that are on the same side as `point` out of `left`, and returns them. */
 static unsigned take_points(const struct wall_texel *wall_texel, const struct texel_point *point, unsigned *left)
 {
     unsigned taken = 0;
@@ -238,7 +238,7 @@ static unsigned take_points(const struct wall_texel *wall_texel, const struct te
     return taken;
 }
 
-/* Returns the points that are uncovered and not among the footing's own sites. A buried texel has all sites. */
+/* Returns the points that are uncovered and not among the sites where samples start. A buried texel has all sites. */
 static unsigned place_points(struct wall_texel *wall_texel, const struct texel_point *texel, unsigned own_sites)
 {
     const struct occluders *occluders = wall_texel->fix->gbuffer->occluders;
@@ -255,7 +255,7 @@ static unsigned place_points(struct wall_texel *wall_texel, const struct texel_p
     return open;
 }
 
-/* Most other sides are in a solid, which one ray towards the texel's anchor shows. */
+/* Most other sides are in a solid, which one ray towards the texel's centre shows. */
 static bool is_behind_a_face(const struct wall_texel *wall_texel, const struct texel_point *point)
 {
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;

@@ -8,13 +8,14 @@
 
 enum { PROBE_RAYS = 16 }; /* upwards, and as many downwards */
 
-#define MIN_NORMAL_COSINE 0.9f  /* the cosine between the normals of a stray and of the surface that goes on from it */
+#define MIN_NORMAL_COSINE 0.9f  /* the cosine between the normals of a sliver and of the surface that goes on from it \
+                                 */
 #define MAX_DONOR_DISTANCE 4.0f /* texels, to that surface */
 
-/* A texel whose light a stray may take. With a page of NONE it is black. */
+/* A texel whose light a sliver may take. With a page of NONE it is black. */
 struct light_donor {
     uint32_t page, at;
-    float level; /* its brightness; infinite if there is no lender */
+    float level; /* its brightness; infinite if there is no donor */
 };
 
 struct light_donors {
@@ -45,7 +46,7 @@ static uint64_t texel_key(uint32_t page, size_t at)
     return (uint64_t)page << 32 | at;
 }
 
-/* A texel that holds a stray may have the light of the wall's other side, and so lends nothing. */
+/* A texel that holds a sliver may have the light of the wall's other side, and so cannot be a donor. */
 static bool find_donor(const struct sliver_fix *fix, const struct sliver *sliver, struct hit hit,
                        struct light_donor *donor)
 {
@@ -63,7 +64,7 @@ static bool find_donor(const struct sliver_fix *fix, const struct sliver *sliver
                        sizeof *fix->texels, compare_keys);
 }
 
-/* Lists the texels in view, and apart from that those nearby that face as the stray does. Returns whether any ray got
+/* Lists the texels in view, and apart from that those nearby that face as the sliver does. Returns whether any ray got
  * out of the scene. */
 static bool gather_donors(const struct sliver_fix *fix, const struct sliver *sliver, struct light_donors *all,
                           struct light_donors *alike)
@@ -97,7 +98,7 @@ static float brightest_tap(const struct lightmap *map, const struct sliver *sliv
     return most;
 }
 
-/* The surface that goes on from a stray lends its light. In a sealed nook there may be none, and then it takes that of
+/* A sliver takes the light of the surface that continues it. A sealed nook may have none, and then it takes that of
  * one of the darker things in view, or black if nothing there has a lightmap. */
 static struct light_donor choose_donor(const struct sliver_fix *fix, const struct sliver *sliver)
 {

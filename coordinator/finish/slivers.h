@@ -1,5 +1,6 @@
-/* Bits of surface that a wall parts from every texel of their chart: the floor of a tiny nook, or a rim that shows
- * behind a wall. No sample starts there, so their light is taken from the other charts that they can see. */
+/* A sliver is a bit of surface that a wall separates from every texel of their chart: the floor of a tiny nook, or a
+ * rim that shows behind a wall. No sample starts there, so their light is taken from the other charts that they can
+ * see. */
 #pragma once
 
 #include "coordinator/finish/finish.h"
@@ -28,7 +29,7 @@ static inline bool is_brighter_than(const struct lightmap *map, size_t at, float
     return brightness(map->irradiance[at]) > 1.1f * level;
 }
 
-/* Darkens the texels that each stray reads to its own light, once all pages are filled. No seam may change them then.
- */
+/* Darkens the texels that lookups on each sliver read to the sliver's own light, once all pages are filled. Stitching
+ * then leaves those texels alone. */
 void fix_sliver_leaks(const struct occluders *occluders, const struct uv_lookup *uv_lookup,
                       const struct slivers *slivers, uint32_t *const *owners, const struct lightmaps *lightmaps);

@@ -2,13 +2,13 @@
 
 #include "coordinator/geometry/uv_lookup.h"
 
-enum { PROBE_RAYS = 32, HALVINGS = 6 }; /* of the angle between two feelers, in search of a corner */
+enum { PROBE_RAYS = 32, HALVINGS = 6 }; /* of the angle between two probe rays, in search of a corner */
 
 #define PROBE_LENGTH 1.5f /* texels */
 #define MIN_WEIGHT 0.002f /* of a texel in a lookup, along either axis */
-#define MAX_OVERHANG 0.5f /* texels that a leaning wall's foot is followed beyond where a feeler meets it */
+#define MAX_OVERHANG 0.5f /* texels that a leaning wall's foot is followed beyond where a probe ray meets it */
 
-/* Rays along the surface from one stand. */
+/* Rays along the surface from one point. */
 struct probe_fan {
     const struct occluders *occluders;
     const struct texel_footprint *footprint;
@@ -20,11 +20,12 @@ struct probe_fan {
 /* Where one of them ends. */
 struct probe_ray {
     float turn;
-    vec3 wall;  /* its normal, towards the stand; zero if the ray met none */
+    vec3 wall;  /* its normal, towards the point; zero if the ray met none */
     vec2 place; /* on the page */
 };
 
-/* The largest facet of the stand's triangle round the parcel. All of them map that triangle onto the page alike. */
+/* The largest UV triangle of the scene triangle in the texel's tile. All of them map that triangle onto the page alike.
+ */
 static const struct uv_triangle *uv_triangle_under(const struct layout *layout, const struct texel_footprint *footprint,
                                                    uint32_t triangle)
 {
@@ -77,7 +78,8 @@ static struct probe_ray trace_probe(struct probe_fan *fan, float turn)
     return probe;
 }
 
-/* Between two feelers there may be a corner, the end of a wall, or a stretch of it that one more texel is read from. */
+/* Between two probe rays there may be a corner, the end of a wall, or a stretch of it that one more texel is read from.
+ */
 static void bisect_probes(struct probe_fan *fan, struct probe_ray a, struct probe_ray b, int halvings)
 {
     if (!halvings || !(dot3(a.wall, a.wall) + dot3(b.wall, b.wall) > 0))

@@ -22,10 +22,10 @@ static inline size_t tap_index(uint32_t width, int x, int y, int tap)
     return (size_t)(y + tap_dy(tap)) * width + x + tap_dx(tap);
 }
 
-/* The set round the parcel that a lookup at a stand on it reads. */
+/* The set round the texel that a lookup at a point on it reads. */
 uint32_t taps_at(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
                  const struct texel_point *point);
 
-/* The same for the lookups at the foot of each wall that is near the stand and in view of it. */
+/* The same for the lookups at the foot of each wall that is near the point and in view of it. */
 uint32_t taps_at_walls(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
                        const struct texel_point *point);

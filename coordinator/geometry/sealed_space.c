@@ -8,6 +8,7 @@ enum {
     STEPS = 3,                     /* of each */
     MAX_BACKS = WALKS * STEPS / 8, /* the void in a thing with no back or bottom is closed too, but never seen */
     LEVEL_RAYS = 32,
+    MAX_BUILT_PLANES = 6, /* that are in view from the floor of a built space, unless most are square to it */
 };
 
 #define VIEWPOINT_HEIGHT 0.5f /* texels */
@@ -72,6 +73,45 @@ static bool is_between_backs(const struct occluders *occluders, const struct tex
     return false;
 }
 
+/* A built space has few planes, or walls and a ceiling that are mostly square to its floor, or is one object, as a dome
+ * is. The space between rocks is none of these. */
+static bool is_a_built_space(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
+{
+    vec3 normals[WALKS];
+    int planes = 0, square_hits = 0, changes_of_surface = 0;
+    for (uint32_t i = 0, last_surface = NONE; i < WALKS; i++) {
+        ray.direction = fibonacci_hemisphere(i, WALKS, point->normal);
+        struct hit hit = occluders_closest(occluders, ray);
+        if (hit.triangle == NONE)
+            continue;
+        normals[planes] = occluders_normal(occluders, hit.triangle);
+        float cosine = fabsf(dot3(normals[planes], point->normal));
+        square_hits += cosine < 0.05f || cosine > 0.995f;
+        int same = 0;
+        while (same < planes && dot3(normals[same], normals[planes]) < 0.995f)
+            same++;
+        planes += same == planes;
+        changes_of_surface += last_surface != NONE && last_surface != occluders->scene->triangles[hit.triangle].surface;
+        last_surface = occluders->scene->triangles[hit.triangle].surface;
+    }
+    return planes <= MAX_BUILT_PLANES || square_hits >= WALKS / 2 || !changes_of_surface;
+}
+
+/* Where objects run through each other, as the rocks of a cliff do, a point inside one sees the fronts of the others
+ * too. It still sees no sky, and the backs of faces in many directions. */
+static bool is_inside_a_heap(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
+{
+    int backs = 0;
+    for (int i = 0; i < WALKS; i++) {
+        ray.direction = fibonacci_hemisphere(i * WALK_STRIDE % WALKS, WALKS, point->normal);
+        struct hit hit = occluders_closest(occluders, ray);
+        if (hit.triangle == NONE)
+            return false;
+        backs += is_unseen_back(occluders, ray, hit);
+    }
+    return backs >= WALKS / 4 && !is_a_built_space(occluders, point, ray);
+}
+
 bool point_has_clearance(const struct occluders *occluders, const struct texel_point *point)
 {
     struct ray ray = occluders_ray_from(occluders, point, point->normal, HEADROOM * point->size);
@@ -79,10 +119,10 @@ bool point_has_clearance(const struct occluders *occluders, const struct texel_p
         return false;
     ray.origin = plus_scaled(ray.origin, point->normal, VIEWPOINT_HEIGHT * point->size);
     ray.t_max = FAR;
-    return !is_between_backs(occluders, point, ray, is_unseen_back);
+    return !is_between_backs(occluders, point, ray, is_unseen_back) && !is_inside_a_heap(occluders, point, ray);
 }
 
-/* The stand may be in a corner, so the rays start half way along the longest of a few. */
+/* The point may be in a corner, so the rays start half way along the longest of a few. */
 static bool is_a_crack(const struct occluders *occluders, const struct texel_point *point, struct ray ray,
                        float breadth)
 {
@@ -117,5 +157,6 @@ bool point_is_sealed_in(const struct occluders *occluders, const struct texel_po
         if (i == 0 && is_a_crack(occluders, point, start, breadth))
             return false;
     }
-    return !is_between_backs(occluders, point, start, occluders_hit_unpaired_back);
+    return !is_between_backs(occluders, point, start, occluders_hit_unpaired_back)
+           && is_a_built_space(occluders, point, start);
 }

@@ -3,14 +3,15 @@
 
 #include "coordinator/geometry/occluders.h"
 
-/* A point above the stand: half a texel, or half way to whatever is over it. */
+/* Returns a position half a texel above the point, or half way to whatever is over it. */
 vec3 viewpoint_above(const struct occluders *occluders, const struct texel_point *point);
 
-/* Whether three texels over the stand are clear, and it is not between the backs of single-sided walls. */
+/* Whether a viewer could be at the point: three texels above it are clear, and it is neither between the backs of
+ * single-sided walls nor inside a heap of objects that overlap. */
 bool point_has_clearance(const struct occluders *occluders, const struct texel_point *point);
 
-/* Whether the stand is in a space whose walls face it, and from which random walks find no way to the
- * sky or into view of the point `outside`. A third of the rays across it must be `breadth` texels long, or it is only a
- * crack. */
+/* Whether the point is in a space whose walls face it, and from which random walks find no way to the sky or into view
+ * of the position `outside`. A third of the rays across it must be `breadth` texels long, or it is only a crack. A
+ * pocket in a heap of irregular objects, such as rocks, does not count. */
 bool point_is_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside,
                         float breadth);

@@ -186,13 +186,13 @@ static bool begin_empty(void *inputs, void *result, struct warnings *warnings, s
     return true;
 }
 
-static void free_sight(void *result)
+static void free_culling(void *result)
 {
     view_culling_free(result);
 }
 
 /* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
-static const struct stage sight_stage = {sizeof(struct view_culling), begin_empty, free_sight};
+static const struct stage culling_stage = {sizeof(struct view_culling), begin_empty, free_culling};
 
 bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
 {
@@ -200,7 +200,7 @@ bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
     pipeline->survey = pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error);
     struct progress_result *result =
         pipeline->survey ? pipeline_get(pipeline, &progress_stage, identity_key(&pipeline->identity), error) : NULL;
-    pipeline->culling = pipeline_get(pipeline, &sight_stage, pipeline->atlas_key, error);
+    pipeline->culling = pipeline_get(pipeline, &culling_stage, pipeline->atlas_key, error);
     pipeline->progress = result ? &result->progress : NULL;
     return result;
 }

@@ -14,7 +14,7 @@ struct decals {
 void decals_find(struct decals *decals, const struct occluders *occluders);
 void decals_free(struct decals *decals);
 
-/* The footing with VALIDITY_OVER_DECAL and a height if a decal lies over the texel and no obstacle is in the way, and
- * otherwise as it was. */
+/* Returns `validity` with VALIDITY_OVER_DECAL and a height if a decal lies over the texel and no occluder is in the
+ * way. Otherwise it is returned unchanged. */
 struct texel_validity lift_over_decals(const struct decals *decals, const struct texel_footprint *footprint,
                                        const struct texel_point *texel, struct texel_validity validity);

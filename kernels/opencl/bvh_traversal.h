@@ -295,7 +295,8 @@ INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal
     return spawn_triangle_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
 }
 
-/* Returns the ray's transmittance. If an opaque triangle stops it, that is stored in `blocker`, unless that is NULL. */
+/* Returns the ray's transmittance. If an opaque triangle stops it, that is stored in `occluder`, unless that is NULL.
+ */
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *occluder, uint32_t *steps)
 {
