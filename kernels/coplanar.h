@@ -21,43 +21,51 @@ INLINE float stepped(float distance, int32_t steps)
 /* An emitter comes first, since shadow rays reach it through whatever is flush with it, and MIS needs a path's own ray
  * to agree. Diffuse transmission comes last, or paths would pass through the wall that it is flush with. Otherwise a
  * front comes before a back, and a decal before the surface that it lies on. */
-INLINE uint32_t coplanar_rank(const struct scene *scene, struct triangle triangle, bool front)
+INLINE uint32_t coplanar_rank(const GLOBAL struct material *material, bool front)
 {
-    const GLOBAL struct material *material = scene->materials + scene->surfaces[triangle.surface].material;
     bool emits = largest(material->emission) > 0 && (front || material->flags & MATERIAL_DOUBLE_SIDED);
     return 8 * emits + 4 * !(material->flags & MATERIAL_DIFFUSE_TRANSMISSION) + 2 * front
            + ((material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) != 0);
+}
+
+enum { RANK_BITS = 4 };
+
+/* A surface's rank from the front, above its rank from the back. A GPU keeps this in its BVH's leaves, since one ray in
+ * twenty meets a tie in Sponza, and loading the materials would stall its whole warp. */
+INLINE uint32_t coplanar_ranks(const struct scene *scene, uint32_t surface)
+{
+    const GLOBAL struct material *material = scene->materials + scene->surfaces[surface].material;
+    return coplanar_rank(material, true) << RANK_BITS | coplanar_rank(material, false);
 }
 
 /* A triangle that stops a ray. */
 struct candidate_hit {
     uint32_t triangle;
     float distance;
+    struct corners corners;
+    uint32_t ranks;
 };
 
-/* Parallel triangles are coplanar if a ray that leaves the farther one starts clear of the nearer, or if the ray is so
- * long that its rounding hides the gap. Among equals the later triangle wins, as it does in an engine's depth test. */
-INLINE bool farther_hit_wins(const struct scene *scene, vec3 direction, struct candidate_hit nearer,
-                             struct candidate_hit farther)
+INLINE uint32_t rank_towards(uint32_t ranks, float slope)
 {
-    struct triangle near_triangle = scene->triangles[nearer.triangle],
-                    far_triangle = scene->triangles[farther.triangle];
-    vec3 near_normal = normalised(face_vector(triangle_corners(scene, near_triangle)));
-    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, far_triangle));
-    float slope = dot3(spawn.normal, direction), gap = farther.distance - nearer.distance;
-    if (fabsf(dot3(near_normal, spawn.normal)) < 0.99999f
-        || (gap - 0x1p-21f * farther.distance) * fabsf(slope) > spawn.ray_offset)
-        return gap == 0 && farther.triangle > nearer.triangle;
-    uint32_t near_rank = coplanar_rank(scene, near_triangle, dot3(near_normal, direction) < 0);
-    uint32_t far_rank = coplanar_rank(scene, far_triangle, slope < 0);
-    return far_rank != near_rank ? far_rank > near_rank : farther.triangle > nearer.triangle;
+    return slope < 0 ? ranks >> RANK_BITS : ranks % (1 << RANK_BITS);
 }
 
-/* Whether a new hit replaces the best so far, when each is within the other's TIE_WINDOW. With spatial splits, a ray
- * can hit the same triangle twice. */
-INLINE bool wins_tie(const struct scene *scene, vec3 direction, struct candidate_hit found, struct candidate_hit best)
+/* Whether one hit beats another, when each is within the other's TIE_WINDOW. Parallel triangles are coplanar if a ray
+ * that leaves the farther one starts clear of the nearer, or if the ray is so long that its rounding hides the gap.
+ * Among equals the later triangle wins, as it does in an engine's depth test. */
+INLINE bool wins_tie(vec3 direction, struct candidate_hit found, struct candidate_hit best)
 {
-    bool farther = found.distance > best.distance;
-    return found.triangle != best.triangle
-           && farther == farther_hit_wins(scene, direction, farther ? best : found, farther ? found : best);
+    vec3 found_normal = normalised(face_vector(found.corners)), best_normal = normalised(face_vector(best.corners));
+    float found_slope = dot3(found_normal, direction), best_slope = dot3(best_normal, direction);
+    bool farther = found.distance > best.distance, later = found.triangle > best.triangle;
+    float gap = fabsf(found.distance - best.distance) - 0x1p-21f * greater(found.distance, best.distance);
+    bool coplanar = fabsf(dot3(found_normal, best_normal)) >= 0.99999f;
+    if (coplanar && gap > 0)
+        coplanar = gap * fabsf(farther ? found_slope : best_slope)
+                   <= spawn_triangle_of(farther ? found.corners : best.corners).ray_offset;
+    if (!coplanar)
+        return found.distance == best.distance ? later : !farther;
+    uint32_t found_rank = rank_towards(found.ranks, found_slope), best_rank = rank_towards(best.ranks, best_slope);
+    return found_rank != best_rank ? found_rank > best_rank : later;
 }

@@ -22,15 +22,21 @@ struct arrival {
 /* What the steps pass to each other. Most steps end by finding an address that the next one reads, so that a CPU can
  * prefetch for a whole wave between them. */
 struct path_vertex {
-    vec3 reflected;                      /* the throughput times the albedo, without the albedo's texture */
-    const GLOBAL uint32_t *albedo_pixel; /* of that texture, or NULL */
-    struct sampled_lobes lobes;          /* their weights are throughputs */
-    struct vertex_samples samples;       /* what sampling the lobes has left of the arrival's */
-    bool skips_roulette;
-    const GLOBAL struct guide_cell *light_cell, *continuation_cell; /* for each lobe, or NULL */
-    float survival; /* the probability that Russian roulette keeps the path */
+    const GLOBAL uint32_t *albedo_pixel;  /* of the albedo's texture, or NULL */
+    const GLOBAL struct guide_cell *cell; /* of the guide, or NULL */
+    struct lobe lobe;                     /* that the continuation ray samples; its weight is a throughput */
+    float survival;                       /* the probability that Russian roulette keeps the path */
     struct direction_strategy strategy;
     vec3 direction; /* the warp of the strategy's random numbers */
+};
+
+/* What they also pass under FEATURE_DIFFUSE_TRANSMISSION, where the two rays may leave on different sides. It is apart
+ * so that a wave's vertices stay small without it. */
+struct two_sided_vertex {
+    struct lobe light_lobe; /* that the shadow ray samples */
+    const GLOBAL struct guide_cell *light_cell;
+    struct vertex_samples samples; /* what sampling the lobes has left of the arrival's */
+    bool skips_roulette;
 };
 
 /* What the steps give to the back end. It starts as zero, and a step sets only what it makes. */
@@ -48,7 +54,7 @@ struct shading {
     STEP(select_lobes)                \
     SCATTERING_STEPS(STEP, WARP)
 
-/* These need only the vertex's lobes and samples, and of the arrival only `bounce`. */
+/* These need only the vertex's lobes, and of the arrival only `samples` and `bounce`. */
 #define SCATTERING_STEPS(STEP, WARP) \
     STEP(look_up_guide)              \
     STEP(sample_shadow_ray)          \
@@ -58,7 +64,24 @@ struct shading {
 
 #define VERTEX_STEP(name)                                                                                  \
     INLINE bool name(const struct world *world, const struct arrival *arrival, struct path_vertex *vertex, \
-                     struct shading *out)
+                     struct two_sided_vertex *two_sided, struct shading *out)
+
+INLINE bool has_two_sides(const struct world *world)
+{
+    return world_has(world, FEATURE_DIFFUSE_TRANSMISSION);
+}
+
+INLINE struct vertex_samples samples_left(const struct world *world, const struct arrival *arrival,
+                                          const struct two_sided_vertex *two_sided)
+{
+    return has_two_sides(world) ? two_sided->samples : arrival->samples;
+}
+
+INLINE const GLOBAL struct guide_cell *light_cell_of(const struct world *world, const struct path_vertex *vertex,
+                                                     const struct two_sided_vertex *two_sided)
+{
+    return has_two_sides(world) ? two_sided->light_cell : vertex->cell;
+}
 
 /* A bounce uses the geometric normal, which loses no energy. Stepping back along the ray keeps the point on this side
  * of any wall that stands on the triangle. */
@@ -78,13 +101,14 @@ INLINE struct receiver receiver_behind_hit(struct spawn_triangle spawn, vec3 dir
 /* The ray that follows the last bounce only looks for emission. */
 VERTEX_STEP(evaluate_surface)
 {
+    (void)two_sided;
     struct weighted_ray path = arrival->path;
     struct hit hit = arrival->hit;
     struct receiver previous = {path.ray.origin, arrival->previous_normal};
     struct surface_interaction interaction = interaction_of_hit(world, hit.triangle, hit.barycentrics);
     out->emitted = product(
         path.colour, emission_with_mis(world, previous, arrival->bounce > 1, path.ray.direction, hit, interaction));
-    vertex->reflected = product(path.colour, interaction_colour(interaction));
+    vertex->lobe.weight = product(path.colour, interaction_colour(interaction));
     vertex->albedo_pixel = stochastic_albedo_pixel(&world->scene, interaction, hash(arrival->samples.bits));
     return arrival->bounce <= world->scene.settings.bounces;
 }
@@ -96,12 +120,12 @@ VERTEX_STEP(select_lobes)
     (void)out;
     struct hit hit = arrival->hit;
     vec3 direction = arrival->path.ray.direction;
-    struct lobe reflected = {receiver_at_hit(arrival->spawn, direction, hit), vertex->reflected, false};
+    struct lobe reflected = {receiver_at_hit(arrival->spawn, direction, hit), vertex->lobe.weight, false};
     if (vertex->albedo_pixel)
         reflected.weight = product(reflected.weight, xyz(decode_pixel(*vertex->albedo_pixel, true)));
-    vertex->lobes = (struct sampled_lobes){reflected, reflected};
-    vertex->samples = arrival->samples;
-    vertex->skips_roulette = false;
+    vertex->lobe = reflected;
+    if (has_two_sides(world))
+        *two_sided = (struct two_sided_vertex){.light_lobe = reflected, .samples = arrival->samples};
     if (!transmits_diffusely(world, hit.triangle))
         return true;
 
@@ -109,37 +133,39 @@ VERTEX_STEP(select_lobes)
     struct lobe transmitted = {receiver_behind_hit(arrival->spawn, direction, hit),
                                scaled(product(arrival->path.colour, btdf.colour), btdf.factor), true};
     reflected.weight = scaled(reflected.weight, 1 - btdf.factor);
-    vertex->lobes =
-        sample_lobes(world, reflected, transmitted, &vertex->samples.light.y, &vertex->samples.continuation.y);
-    vertex->skips_roulette = is_within_diffuser(world, reflected.receiver.position);
+    struct sampled_lobes lobes =
+        sample_lobes(world, reflected, transmitted, &two_sided->samples.light.y, &two_sided->samples.continuation.y);
+    vertex->lobe = lobes.continuation;
+    two_sided->light_lobe = lobes.light;
+    two_sided->skips_roulette = is_within_diffuser(world, reflected.receiver.position);
     return true;
 }
 
 VERTEX_STEP(look_up_guide)
 {
     (void)arrival, (void)out;
-    struct lobe light = vertex->lobes.light, continuation = vertex->lobes.continuation;
-    bool same_side = !world_has(world, FEATURE_DIFFUSE_TRANSMISSION) || continuation.behind == light.behind;
-    vertex->light_cell = find_cell(world, light.receiver);
-    vertex->continuation_cell = same_side ? vertex->light_cell : find_cell(world, continuation.receiver);
+    vertex->cell = find_cell(world, vertex->lobe.receiver);
+    if (has_two_sides(world))
+        two_sided->light_cell = two_sided->light_lobe.behind == vertex->lobe.behind
+                                    ? vertex->cell
+                                    : find_cell(world, two_sided->light_lobe.receiver);
     return true;
 }
 
-INLINE bool skips_roulette(const struct world *world, const struct path_vertex *vertex)
+INLINE bool skips_roulette(const struct world *world, const struct two_sided_vertex *two_sided)
 {
-    return world_has(world, FEATURE_DIFFUSERS) && vertex->skips_roulette;
+    return has_two_sides(world) && two_sided->skips_roulette;
 }
 
 /* Next-event estimation. Where the guide has a cell, Russian roulette may spare the shadow ray. */
 VERTEX_STEP(sample_shadow_ray)
 {
-    (void)arrival;
     if (!world_has(world, FEATURE_LIGHTS))
         return true;
-    struct lobe lobe = vertex->lobes.light;
-    struct vertex_samples samples = vertex->samples;
-    const GLOBAL struct guide_cell *cell = vertex->light_cell;
-    float survival = skips_roulette(world, vertex) ? 1 : light_survival(cell, lobe.weight);
+    struct lobe lobe = has_two_sides(world) ? two_sided->light_lobe : vertex->lobe;
+    struct vertex_samples samples = samples_left(world, arrival, two_sided);
+    const GLOBAL struct guide_cell *cell = light_cell_of(world, vertex, two_sided);
+    float survival = skips_roulette(world, two_sided) ? 1 : light_survival(cell, lobe.weight);
     if (cell && !sample_event(survival, &samples.light.y))
         return true;
     struct light_choice choice = choose_light(world, lobe.receiver, cut_of(world, cell), samples.light, samples.bits);
@@ -157,10 +183,10 @@ VERTEX_STEP(russian_roulette_and_guide)
     (void)out;
     if (!continuation_can_find_light(world, arrival->bounce))
         return false;
-    struct lobe lobe = vertex->lobes.continuation;
-    const GLOBAL struct guide_cell *cell = vertex->continuation_cell;
-    vec2 random = vertex->samples.continuation;
-    vertex->survival = skips_roulette(world, vertex) ? 1 : continuation_survival(world, cell, lobe.weight);
+    struct lobe lobe = vertex->lobe;
+    const GLOBAL struct guide_cell *cell = vertex->cell;
+    vec2 random = samples_left(world, arrival, two_sided).continuation;
+    vertex->survival = skips_roulette(world, two_sided) ? 1 : continuation_survival(world, cell, lobe.weight);
     if (!sample_event(vertex->survival, &random.y))
         return false;
     vertex->strategy = choose_direction_strategy(world, lobe.receiver, cell, random, arrival->bounce);
@@ -170,27 +196,30 @@ VERTEX_STEP(russian_roulette_and_guide)
 /* A ray that can find only the sky is multiplied by the sky's radiance now, and so becomes a shadow ray. */
 VERTEX_STEP(spawn_continuation)
 {
-    struct receiver receiver = vertex->lobes.continuation.receiver;
+    struct receiver receiver = vertex->lobe.receiver;
     struct continuation_sample sample = finish_direction(world, receiver, vertex->strategy, vertex->direction);
-    vec3 colour = scaled(vertex->lobes.continuation.weight, sample.weight / vertex->survival);
+    vec3 colour = scaled(vertex->lobe.weight, sample.weight / vertex->survival);
     if (continuation_is_shadow_ray(world, arrival->bounce))
         colour = product(
             colour, sky_radiance_with_mis(world, receiver, sample.direction, sky_pixel_of(world, sample.direction)));
-    struct ray ray = {receiver.position, FAR, sample.direction, ray_alpha_seed(world, vertex->samples, 0), 0};
+    struct ray ray = {receiver.position, FAR, sample.direction,
+                      ray_alpha_seed(world, samples_left(world, arrival, two_sided), 0), 0};
     out->continuation = (struct weighted_ray){ray, colour};
     out->normal = receiver.normal;
     return true;
 }
 
-/* These expand a list of steps for one path, in a function that has `world`, `arrival`, `vertex` and `shading`. */
-#define RUN_STEP(step)                             \
-    if (!step(world, &arrival, &vertex, &shading)) \
+/* These expand a list of steps for one path, in a function that has `world`, `arrival`, `vertex`, `two_sided` and
+ * `shading`. */
+#define RUN_STEP(step)                                         \
+    if (!step(world, &arrival, &vertex, &two_sided, &shading)) \
         return shading;
-#define RUN_WARP(warp) vertex.direction = warp(vertex.lobes.continuation.receiver.normal, vertex.strategy.random);
+#define RUN_WARP(warp) vertex.direction = warp(vertex.lobe.receiver.normal, vertex.strategy.random);
 
 INLINE struct shading shade_hit(const struct world *world, struct arrival arrival)
 {
     struct path_vertex vertex;
+    struct two_sided_vertex two_sided;
     struct shading shading = {.emitted = {0, 0, 0}};
     PATH_VERTEX_STEPS(RUN_STEP, RUN_WARP)
     return shading;

@@ -7,7 +7,9 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/stage_clock.h"
 #include "kernels/any_hit.h"
+#include "kernels/coplanar.h"
 #include "worker/backend.h"
 
 /* A GPU that keeps failing is tried only so many times for one geometry, since each try discards the CPU's BVH. */
@@ -65,7 +67,7 @@ static bool open_device(struct worker *worker, struct error *error)
     worker->context.lease_queue = lease_queue_create(&worker->options);
     if (worker->options.device == DEVICE_CPU)
         return open_cpu(worker, error);
-    worker->backend = opencl_backend_create(&worker->context, &worker->options, error);
+    TIMED(TIMED_DEVICE, worker->backend = opencl_backend_create(&worker->context, &worker->options, error));
     return worker->backend || fall_back(worker, error);
 }
 
@@ -93,7 +95,8 @@ static uint64_t geometry_hash_of(const struct scene *scene)
     geometry_hash = XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, geometry_hash);
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
         uint32_t kind[] = {surface->flags, surface_may_pass(scene, surface),
-                           scene->materials[surface->material].transmission > 0};
+                           scene->materials[surface->material].transmission > 0,
+                           coplanar_ranks(scene, surface - scene->surfaces)};
         geometry_hash = XXH3_64bits_withSeed(kind, sizeof kind, geometry_hash);
     }
     return geometry_hash;
@@ -104,7 +107,9 @@ static bool load_geometry_and_lights(struct worker *worker, uint64_t geometry_ha
     struct world *world = &worker->context.world;
     lighting_free(&world->lighting);
     lighting_build(&world->scene, worker->backend->cache_pays(&world->scene.settings), &world->lighting);
+    stage_clock_start(TIMED_BVH);
     bool loaded = geometry_hash == worker->geometry_hash || worker->backend->build_bvh(worker->backend, error);
+    stage_clock_stop(TIMED_BVH);
     worker->geometry_hash = loaded ? geometry_hash : 0;
     return loaded;
 }

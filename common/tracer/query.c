@@ -22,8 +22,24 @@ bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycent
     return outcome == ANY_HIT_ACCEPT;
 }
 
-bool query_wins_tie(const struct embree_query *query, uint32_t listed, float distance)
+static vec3 corner_in_leaf(const struct triangle8 *leaf8, uint32_t lane, int corner)
 {
-    return wins_tie(query->scene, query->ray->direction, (struct candidate_hit){listed & ~TRIANGLE8_PASSABLE, distance},
-                    (struct candidate_hit){query->triangle & ~TRIANGLE8_PASSABLE, query->distance});
+    return (vec3){leaf8->corners[0][corner][lane], leaf8->corners[1][corner][lane], leaf8->corners[2][corner][lane]};
+}
+
+/* The corners come from the leaf, which is in the processor's cache. */
+static struct candidate_hit candidate_in(const struct embree_query *query, uint32_t slot, float distance)
+{
+    const struct triangle8 *leaf8 = query->leaf8s + slot / LARGEST_LEAF;
+    uint32_t lane = slot % LARGEST_LEAF, index = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
+    struct corners corners = {corner_in_leaf(leaf8, lane, 0), corner_in_leaf(leaf8, lane, 1),
+                              corner_in_leaf(leaf8, lane, 2)};
+    return (struct candidate_hit){index, distance, corners,
+                                  coplanar_ranks(query->scene, query->scene->triangles[index].surface)};
+}
+
+bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance)
+{
+    return wins_tie(query->ray->direction, candidate_in(query, slot, distance),
+                    candidate_in(query, query->slot, query->distance));
 }

@@ -20,6 +20,7 @@ struct embree_query {
     uint32_t triangle; /* the hit, with TRIANGLE8_PASSABLE as in its leaf, or NONE */
     vec3 areas;        /* opposite its corners, as seen along the ray */
     float distance;    /* to it, for QUERY_CLOSEST; `traced` reaches TIE_WINDOW further */
+    uint32_t slot;     /* likewise: its leaf times LARGEST_LEAF, plus its lane */
     bool attenuated;
 
     /* For QUERY_TRANSMITTANCE, which nothing stops: */
@@ -52,4 +53,4 @@ INLINE vec2 barycentrics_of_areas(vec3 areas)
 bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycentrics);
 
 /* Runs wins_tie against the query's best hit. */
-bool query_wins_tie(const struct embree_query *query, uint32_t listed, float distance);
+bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance);

@@ -152,12 +152,16 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
     for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {
         uint32_t lane = __builtin_ctz(hit_mask), listed = leaf8->triangles[lane];
         float distance = in_lane(intersections.distances, lane), window_end = stepped(distance, TIE_WINDOW);
-        if (distance >= *t_max || (window_end > query->distance && !query_wins_tie(query, listed, distance))
+        uint32_t slot = arguments->primID * LARGEST_LEAF + lane;
+        /* With spatial splits, a ray can hit the same triangle twice. */
+        if (distance >= *t_max || listed == query->triangle
+            || (window_end > query->distance && !query_wins_tie(query, slot, distance))
             || (listed & TRIANGLE8_PASSABLE
                 && !query_is_stopped(query, listed, barycentrics_of_areas(areas_in_lane(&intersections, lane)))))
             continue;
         *t_max = lesser(window_end, *t_max);
         query->distance = distance;
+        query->slot = slot;
         query->triangle = listed;
         query->areas = areas_in_lane(&intersections, lane);
     }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/stage_clock.h"
 #include "coordinator/archive/parts.h"
 
 struct archive_writer {
@@ -20,6 +21,7 @@ struct archive_writer {
 struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
                                             const struct progress *progress)
 {
+    stage_clock_start(TIMED_SAVE);
     struct archive_writer *writer = allocate(1, sizeof *writer);
     *writer = (struct archive_writer){
         .path = path, .contents = contents, .progress = progress, .temp_path = file_temp_path(path)};
@@ -31,12 +33,14 @@ struct archive_writer *archive_writer_begin(const char *path, const struct archi
     sides_write(writer->h5, contents->sides, &contents->imported.model->backdrops);
     results_write(writer->h5, contents, progress);
     h5_flush(writer->h5);
+    stage_clock_stop(TIMED_SAVE);
     return writer;
 }
 
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error)
 {
     assert(!lightmaps || lightmaps->page_count == writer->contents->unwrapped->atlas.page_count);
+    stage_clock_start(TIMED_SAVE);
     struct summary *summary = &writer->summary;
     if (lightmaps) {
         snprintf(summary->denoiser, sizeof summary->denoiser, "%s", denoiser_names[lightmaps->denoiser]);
@@ -46,6 +50,7 @@ bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *l
     summary_set_seconds(summary, writer->contents->timing);
     header_write(writer->h5, summary, writer->contents->warnings, writer->progress);
     bool written = h5_close(writer->h5);
+    stage_clock_stop(TIMED_SAVE);
     if (!written)
         *error = writer->error;
     return written;

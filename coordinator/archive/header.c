@@ -34,6 +34,9 @@ static const struct h5_field summary_fields[] = {
     {0},
 };
 
+#define STAGE_FIELD(stage, name, words) SUMMARY(name "_seconds", stage_seconds[stage], ELEMENT_F64),
+static const struct h5_field stage_fields[] = {TIMED_STAGES(STAGE_FIELD){0}};
+
 #define IDENTITY(name, member) FIELD(struct identity, name, member, ELEMENT_U64)
 static const struct h5_field identity_fields[] = {
     IDENTITY("geometry", geometry),       IDENTITY("layout", layout),
@@ -59,6 +62,7 @@ void header_write(struct h5_file *h5, const struct summary *summary, const struc
     h5_enter_group(h5, "/");
     h5_write_record(h5, version_fields, summary);
     h5_write_record(h5, summary_fields, summary);
+    h5_write_record(h5, stage_fields, summary);
     struct warnings warnings = warnings_copy(given);
     texts_write(h5, "warnings", warnings.texts, warnings.count);
     warnings_free(&warnings);
@@ -81,6 +85,16 @@ static void read_version(struct h5_file *h5, struct summary *summary)
         h5_fail(h5, "an HDF5 file, but not a Lightfarm archive");
 }
 
+/* Each release has stages of its own, so any of them may be missing. */
+static void read_stage_seconds(struct h5_file *h5, struct summary *summary)
+{
+    for (int stage = 0; stage < TIMED_STAGE_COUNT; stage++) {
+        summary->stage_seconds[stage] = NAN;
+        if (h5_has(h5, stage_fields[stage].name))
+            h5_read_record(h5, (struct h5_field[]){stage_fields[stage], {0}}, summary);
+    }
+}
+
 static void read_job(struct h5_file *h5, struct summary *summary)
 {
     h5_enter_group(h5, "/job");
@@ -97,6 +111,7 @@ void header_read(struct h5_file *h5, struct summary *summary)
     *summary = (struct summary){.warnings.quiet = true};
     read_version(h5, summary);
     h5_read_record(h5, summary_fields, summary);
+    read_stage_seconds(h5, summary);
     if (summary->layers >= 2 * LAYER_OCCLUSION)
         h5_fail_damaged(h5, "layers", "names an unknown layer");
     texts_read(h5, "warnings", &summary->warnings);

@@ -75,6 +75,7 @@ void summary_set_seconds(struct summary *summary, const struct timing *timing)
     summary->prepare_seconds = timing->trace_start - timing->start;
     summary->trace_seconds = trace_end - timing->trace_start;
     summary->finish_seconds = now - trace_end;
+    stage_clock_read(summary->stage_seconds);
 }
 
 double summary_occupancy(const struct summary *summary)
@@ -124,10 +125,14 @@ json_t *summary_json(const struct summary *summary)
     put_number(seconds, "prepare", summary->prepare_seconds);
     put_number(seconds, "trace", summary->trace_seconds);
     put_number(seconds, "finish", summary->finish_seconds);
+    json_t *stages = json_object();
+    for (int stage = 0; stage < TIMED_STAGE_COUNT; stage++)
+        put_number(stages, timed_stage_names[stage], summary->stage_seconds[stage]);
     json_t *object = json_pack("{si so so sb so so so}", "format_version", summary->format_version, "lightfarm_version",
                                json_text(summary->lightfarm_version), "job", json_text(summary->job_path), "complete",
                                summary->complete, "digest", json_text(summary->digest), "denoiser",
                                *summary->denoiser ? json_text(summary->denoiser) : json_null(), "seconds", seconds);
+    json_object_set_new(object, "stage_seconds", stages);
     put_count(object, "triangles", summary->triangles);
     put_number(object, "area", summary->area);
     put_count(object, "lights", summary->lights);

@@ -1,6 +1,7 @@
 /* The summary of an archive: the figures that its header holds and that `info` shows. */
 #pragma once
 
+#include "common/stage_clock.h"
 #include "coordinator/archive/contents.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/schedule/progress.h"
@@ -28,6 +29,7 @@ struct summary {
     uint64_t paths;
     struct ray_counts rays;
     double prepare_seconds, trace_seconds, finish_seconds;
+    double stage_seconds[TIMED_STAGE_COUNT]; /* on rank 0; NaN in an archive that has none */
     struct identity identity;
 
     /* These are owned, and only an archive that is read has them: */
@@ -45,7 +47,7 @@ struct summary summary_of(const struct archive_contents *contents, const struct 
 /* The hash of the texels' and the probes' sums that `info` shows. */
 void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE]);
 
-/* Sets the times of preparing, tracing and finishing, up to now. */
+/* Sets the times of preparing, tracing, finishing and each stage, up to now. */
 void summary_set_seconds(struct summary *summary, const struct timing *timing);
 
 /* Returns the share of all pages that texels cover. */

@@ -1,6 +1,7 @@
 #include "coordinator/atlas/atlas.h"
 
 #include "common/memory.h"
+#include "common/stage_clock.h"
 #include "coordinator/atlas/plan.h"
 
 enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 12, MAX_WARNED = 20 };
@@ -22,7 +23,7 @@ static double pages_used(struct atlas_plan *plan)
 {
     if (!plan_make(plan, max_texels(plan->options)))
         return 2 * plan->texels / ((double)plan->options.side * plan->options.side);
-    plan->packing = pack(plan->bitmaps, plan->bitmap_count, plan->options.side);
+    TIMED(TIMED_PACK, plan->packing = pack(plan->bitmaps, plan->bitmap_count, plan->options.side));
     size_t count = plan->packing.page_count;
     return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->options.side : 0;
 }
@@ -92,9 +93,11 @@ static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct w
 {
     bool chosen = plan->density == 0;
     if (chosen && fill_pages(plan, job->max_pages))
-        packing_tighten(&plan->packing, plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT);
+        TIMED(TIMED_PACK,
+              packing_tighten(&plan->packing, plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
     else if (plan_make(plan, max_texels(plan->options)))
-        plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT);
+        TIMED(TIMED_PACK,
+              plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
     else
         return refuse_size(plan, job, error);
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
@@ -130,14 +133,16 @@ bool atlas_build(const struct model *model, const struct occluders *occluders, c
     if (2 * options.padding > options.side)
         return fail(error, "%s: padding %u leaves no room on pages of %u texels; lower it, or raise lightmap_size",
                     job->path, options.padding, options.side);
-    struct welded_meshes meshes = meshes_find(model);
+    struct welded_meshes meshes;
+    TIMED(TIMED_CHARTS, meshes = meshes_find(model));
     struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
     if (occluders)
-        meshes_find_wall_crossings(&meshes, model, occluders, likely_density(&plan, job->max_pages));
+        TIMED(TIMED_WALLS,
+              meshes_find_wall_crossings(&meshes, model, occluders, likely_density(&plan, job->max_pages)));
     bool done = choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);
-        plan_assemble_atlas(&plan, atlas);
+        TIMED(TIMED_LAYOUT, plan_assemble_atlas(&plan, atlas));
         atlas->texels_per_unit = plan.density;
     }
     plan_free(&plan);

@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/stage_clock.h"
 
 static const double RECHECK_RATIO = 1.25; /* One check of authored UVs serves objects up to this many times as large. */
 
@@ -101,12 +102,12 @@ bool plan_make(struct atlas_plan *plan, double max_texels)
     if (!(plan->texels <= max_texels))
         return false;
     plan->mesh_plans = allocate(plan->meshes->count, sizeof *plan->mesh_plans);
-    parallel_for(plan->meshes->count, 1, choose_uvs, plan);
-    unwrap_missing(plan);
+    TIMED(TIMED_CHARTS, parallel_for(plan->meshes->count, 1, choose_uvs, plan));
+    TIMED(TIMED_CHARTS, unwrap_missing(plan));
     plan->texels = estimate_texels(plan);
     if (!(plan->texels <= max_texels))
         return false;
-    parallel_for(plan->meshes->count, 1, make_variants, plan);
+    TIMED(TIMED_PACK, parallel_for(plan->meshes->count, 1, make_variants, plan));
     for (size_t i = 0; i < plan->meshes->count; i++)
         collect_bitmaps(plan, &plan->mesh_plans[i]);
     return true;

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/parallel.h"
+#include "common/stage_clock.h"
 
 static void place_texels(void *context, size_t first, size_t end)
 {
@@ -21,11 +22,14 @@ static void place_texels(void *context, size_t first, size_t end)
 
 bool unwrapped_scene_lay_out(struct unwrapped_scene *unwrapped, const struct model *model, struct error *error)
 {
-    if (!atlas_lay_out(&unwrapped->atlas, model, &unwrapped->layout, error))
-        return false;
-    unwrapped->places = allocate(unwrapped->layout.texel_count, sizeof *unwrapped->places);
-    parallel_for(unwrapped->layout.tile_count, 64, place_texels, unwrapped);
-    return true;
+    stage_clock_start(TIMED_LAYOUT);
+    bool done = atlas_lay_out(&unwrapped->atlas, model, &unwrapped->layout, error);
+    if (done) {
+        unwrapped->places = allocate(unwrapped->layout.texel_count, sizeof *unwrapped->places);
+        parallel_for(unwrapped->layout.tile_count, 64, place_texels, unwrapped);
+    }
+    stage_clock_stop(TIMED_LAYOUT);
+    return done;
 }
 
 void unwrapped_scene_free(struct unwrapped_scene *unwrapped)

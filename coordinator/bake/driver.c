@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/parallel.h"
 #include "common/signals.h"
+#include "common/stage_clock.h"
 #include "coordinator/bake/checkpointer.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/progress_bar.h"
@@ -246,6 +247,7 @@ static struct job_edit read_edit(struct bake_driver *driver)
     if (!watcher_take_change(driver->watcher))
         return (struct job_edit){0};
     checkpointer_refresh(&driver->checkpointer);
+    stage_clock_reset();
     struct job_edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
     bool sound = prepare_edit(driver, edit.pipeline, &error);

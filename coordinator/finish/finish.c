@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/parallel.h"
+#include "common/stage_clock.h"
 #include "coordinator/finish/denoise.h"
 #include "coordinator/finish/planes.h"
 #include "coordinator/finish/seam_stitching.h"
@@ -77,6 +78,7 @@ static void scatter_means(void *context, size_t first, size_t end)
 /* Runs the steps that need no other page. Returns the page's owners (see fill.h), or NULL on failure. */
 static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct lightmap *map, struct error *error)
 {
+    stage_clock_start(TIMED_DENOISE);
     finishing->map = map;
     make_lightmap(map, finishing->layout->pages[page], finishing->occluders.scene->settings.layers);
     gbuffer_create(&finishing->gbuffer, &finishing->occluders, finishing->layout, page, finishing->validities, NULL);
@@ -84,7 +86,10 @@ static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct 
     bool denoised =
         !finishing->denoises
         || denoise_page(&finishing->gbuffer, &finishing->uv_lookup, finishing->sums, finishing->oidn, map, error);
-    uint32_t *owners = denoised ? fill_page(&finishing->gbuffer, map, &finishing->slivers) : NULL;
+    stage_clock_stop(TIMED_DENOISE);
+    uint32_t *owners = NULL;
+    if (denoised)
+        TIMED(TIMED_FILL, owners = fill_page(&finishing->gbuffer, map, &finishing->slivers));
     gbuffer_free(&finishing->gbuffer);
     return owners;
 }
@@ -136,13 +141,14 @@ static bool finish_pages(struct finishing *finishing, struct lightmaps *lightmap
         done = owners[page];
     }
     if (done) {
-        fix_sliver_leaks(&finishing->occluders, &finishing->uv_lookup, &finishing->slivers, owners, lightmaps);
-        stitch_seams(&finishing->occluders, finishing->layout, owners, lightmaps);
+        TIMED(TIMED_FILL,
+              fix_sliver_leaks(&finishing->occluders, &finishing->uv_lookup, &finishing->slivers, owners, lightmaps));
+        TIMED(TIMED_STITCH, stitch_seams(&finishing->occluders, finishing->layout, owners, lightmaps));
     }
     free(finishing->slivers.items);
     for (size_t page = 0; page < lightmaps->page_count; page++) {
         if (done)
-            complete_page(&lightmaps->pages[page], owners[page]);
+            TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], owners[page]));
         free(owners[page]);
     }
     free(owners);

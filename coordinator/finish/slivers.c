@@ -8,7 +8,8 @@
 
 enum { PROBE_RAYS = 16 }; /* upwards, and as many downwards */
 
-#define MIN_NORMAL_COSINE 0.9f  /* the cosine between the normals of a sliver and of the surface that goes on from it \
+#define MIN_NORMAL_COSINE                                                                                             \
+    0.9f                        /* the cosine between the normals of a sliver and of the surface that goes on from it \
                                  */
 #define MAX_DONOR_DISTANCE 4.0f /* texels, to that surface */
 

@@ -8,7 +8,7 @@ enum {
     STEPS = 3,                     /* of each */
     MAX_BACKS = WALKS * STEPS / 8, /* the void in a thing with no back or bottom is closed too, but never seen */
     LEVEL_RAYS = 32,
-    MAX_BUILT_PLANES = 6, /* that are in view from the floor of a built space, unless most are square to it */
+    FEW_PLANES = 6,
 };
 
 #define VIEWPOINT_HEIGHT 0.5f /* texels */
@@ -73,8 +73,15 @@ static bool is_between_backs(const struct occluders *occluders, const struct tex
     return false;
 }
 
-/* A built space has few planes, or walls and a ceiling that are mostly square to its floor, or is one object, as a dome
- * is. The space between rocks is none of these. */
+/* Whether two unit normals are at right angles or parallel, to within a degree. */
+static bool are_square(vec3 a, vec3 b)
+{
+    float cosine = fabsf(dot3(a, b));
+    return cosine < 0.02f || cosine > 0.9998f;
+}
+
+/* A built space has faces that are upright, level or square to its floor: most of them, or some out of a few, as under
+ * a roof. Or it is one object, as a dome is. The space between rocks is none of these. */
 static bool is_a_built_space(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
 {
     vec3 normals[WALKS];
@@ -85,8 +92,7 @@ static bool is_a_built_space(const struct occluders *occluders, const struct tex
         if (hit.triangle == NONE)
             continue;
         normals[planes] = occluders_normal(occluders, hit.triangle);
-        float cosine = fabsf(dot3(normals[planes], point->normal));
-        square_hits += cosine < 0.05f || cosine > 0.995f;
+        square_hits += are_square(normals[planes], point->normal) || are_square(normals[planes], (vec3){0, 1, 0});
         int same = 0;
         while (same < planes && dot3(normals[same], normals[planes]) < 0.995f)
             same++;
@@ -94,7 +100,7 @@ static bool is_a_built_space(const struct occluders *occluders, const struct tex
         changes_of_surface += last_surface != NONE && last_surface != occluders->scene->triangles[hit.triangle].surface;
         last_surface = occluders->scene->triangles[hit.triangle].surface;
     }
-    return planes <= MAX_BUILT_PLANES || square_hits >= WALKS / 2 || !changes_of_surface;
+    return square_hits >= (planes <= FEW_PLANES ? 2 : WALKS / 2) || !changes_of_surface;
 }
 
 /* Where objects run through each other, as the rocks of a cliff do, a point inside one sees the fronts of the others

@@ -73,8 +73,9 @@ static struct shading scatter(const struct training_walk *walk)
 {
     const struct world *world = walk->world;
     struct lobe lobe = {walk->receiver, splat(1), false};
-    struct arrival arrival = {.bounce = 0};
-    struct path_vertex vertex = {.lobes = {lobe, lobe}, .samples = walk->samples};
+    struct arrival arrival = {.samples = walk->samples, .bounce = 0};
+    struct path_vertex vertex = {.lobe = lobe};
+    struct two_sided_vertex two_sided = {.light_lobe = lobe, .samples = walk->samples};
     struct shading shading = {0};
     SCATTERING_STEPS(RUN_STEP, RUN_WARP)
     return shading;

@@ -37,8 +37,8 @@ static void free_guide(void *result)
     path_guide_free(result);
 }
 
-static const struct stage guide_stage = {sizeof(struct guide), train_guide, free_guide};
-static const struct stage archived_guide_stage = {sizeof(struct guide), read_guide, free_guide};
+static const struct stage guide_stage = {sizeof(struct guide), train_guide, free_guide, TIMED_GUIDE};
+static const struct stage archived_guide_stage = {sizeof(struct guide), read_guide, free_guide, TIMED_GUIDE};
 
 bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct error *error)
 {
@@ -62,7 +62,7 @@ static void free_occluders(void *result)
 /* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds. */
 static const struct occluders *get_occluders(struct pipeline *pipeline, struct error *error)
 {
-    static const struct stage stage = {sizeof(struct occluders), build_occluders, free_occluders};
+    static const struct stage stage = {sizeof(struct occluders), build_occluders, free_occluders, TIMED_OCCLUDERS};
     return pipeline_get(pipeline, &stage, pipeline->job_key, error);
 }
 
@@ -93,8 +93,9 @@ static void free_unwrapped(void *result)
     unwrapped_scene_free(result);
 }
 
-static const struct stage atlas_stage = {sizeof(struct unwrapped_scene), unwrap, free_unwrapped};
-static const struct stage archived_atlas_stage = {sizeof(struct unwrapped_scene), read_atlas, free_unwrapped};
+static const struct stage atlas_stage = {sizeof(struct unwrapped_scene), unwrap, free_unwrapped, UNTIMED};
+static const struct stage archived_atlas_stage = {sizeof(struct unwrapped_scene), read_atlas, free_unwrapped,
+                                                  TIMED_LAYOUT};
 
 /* Warnings name objects, so their names are among the inputs of a stage that warns. */
 static uint64_t key_with_object_names(uint64_t key, const struct model *model)
@@ -141,8 +142,8 @@ static void free_survey(void *result)
     survey_free(result);
 }
 
-static const struct stage survey_stage = {sizeof(struct survey), survey_texels, free_survey};
-static const struct stage archived_survey_stage = {sizeof(struct survey), read_survey, free_survey};
+static const struct stage survey_stage = {sizeof(struct survey), survey_texels, free_survey, TIMED_SURVEY};
+static const struct stage archived_survey_stage = {sizeof(struct survey), read_survey, free_survey, TIMED_SURVEY};
 
 struct progress_result {
     struct progress progress;
@@ -172,7 +173,7 @@ static void free_progress(void *result)
     free(((struct progress_result *)result)->origin);
 }
 
-static const struct stage progress_stage = {sizeof(struct progress_result), begin_progress, free_progress};
+static const struct stage progress_stage = {sizeof(struct progress_result), begin_progress, free_progress, UNTIMED};
 
 const char *progress_origin(struct stage_cache *cache, const struct identity *identity)
 {
@@ -192,7 +193,7 @@ static void free_culling(void *result)
 }
 
 /* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
-static const struct stage culling_stage = {sizeof(struct view_culling), begin_empty, free_culling};
+static const struct stage culling_stage = {sizeof(struct view_culling), begin_empty, free_culling, UNTIMED};
 
 bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
 {
@@ -224,7 +225,7 @@ static void free_nothing(void *result)
 
 bool pipeline_diagnose(struct pipeline *pipeline, struct error *error)
 {
-    static const struct stage stage = {0, diagnose, free_nothing};
+    static const struct stage stage = {0, diagnose, free_nothing, TIMED_DIAGNOSE};
     const struct model *model = pipeline->imported.model;
     uint64_t key = key_with_object_names(identity_key(&pipeline->identity), model);
     for (size_t i = 0; i < model->lamp_count; i++)

@@ -25,7 +25,7 @@ static void free_job(void *result)
     job_free(result);
 }
 
-static const struct stage job_stage = {sizeof(struct job), read_job, free_job};
+static const struct stage job_stage = {sizeof(struct job), read_job, free_job, TIMED_IMPORT};
 
 /* The job and the files of its lights are read afresh each time, so each reading has a key of its own. */
 bool pipeline_read_job(struct pipeline *pipeline, const struct job_source *source, struct error *error)
@@ -60,8 +60,9 @@ static void free_document(void *result)
     document_free(result);
 }
 
-static const struct stage document_stage = {sizeof(struct document), load_document, free_document};
-static const struct stage sided_document_stage = {sizeof(struct document), rewrite_document, free_document};
+static const struct stage document_stage = {sizeof(struct document), load_document, free_document, TIMED_IMPORT};
+static const struct stage sided_document_stage = {sizeof(struct document), rewrite_document, free_document,
+                                                  TIMED_IMPORT};
 
 /* Once the sides are applied, the model keeps the backdrops and the totals of the scene as its file has it. */
 static bool build_model(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -82,7 +83,7 @@ static void free_model(void *result)
     model_free(result);
 }
 
-static const struct stage model_stage = {sizeof(struct model), build_model, free_model};
+static const struct stage model_stage = {sizeof(struct model), build_model, free_model, TIMED_IMPORT};
 
 /* A flat scene, with the hashes of the images that it was decoded from. */
 struct flat_scene {
@@ -144,8 +145,8 @@ static void free_flat_scene(void *result)
     free(flat->texture_cache.images);
 }
 
-static const struct stage surfaces_stage = {sizeof(struct flat_scene), make_surfaces, free_flat_scene};
-static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, free_flat_scene};
+static const struct stage surfaces_stage = {sizeof(struct flat_scene), make_surfaces, free_flat_scene, TIMED_IMPORT};
+static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, free_flat_scene, TIMED_IMPORT};
 
 /* A hash of the job's keys, but for those that neither the geometry nor the materials depend on. */
 static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
@@ -211,8 +212,8 @@ static void free_sides(void *result)
     free(((struct sides *)result)->runs);
 }
 
-static const struct stage sides_stage = {sizeof(struct sides), find_sides, free_sides};
-static const struct stage archived_sides_stage = {sizeof(struct sides), read_sides, free_sides};
+static const struct stage sides_stage = {sizeof(struct sides), find_sides, free_sides, TIMED_SIDES};
+static const struct stage archived_sides_stage = {sizeof(struct sides), read_sides, free_sides, TIMED_SIDES};
 
 /* Sums that are in memory are newer than the archive's, and go on with the atlas that they began with. */
 static bool look_up_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)

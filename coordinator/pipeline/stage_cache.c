@@ -62,7 +62,9 @@ void *stage_get(struct stage_references *references, const struct stage *stage, 
     result = allocate(1, sizeof *result);
     *result = (struct cached_result){
         .stage = stage, .key = key, .value = allocate(1, stage->result_size), .warnings.quiet = true};
+    stage_clock_start(stage->clock);
     bool computed = stage->run(inputs, result->value, &result->warnings, error);
+    stage_clock_stop(stage->clock);
     warnings_add_all(warnings, &result->warnings);
     if (computed)
         return hold(references, stage, key, result)->value;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/log.h"
+#include "common/stage_clock.h"
 
 struct stage {
     size_t result_size;
@@ -15,6 +16,8 @@ struct stage {
 
     /* Frees what the result owns, even if `run` failed part of the way. */
     void (*release)(void *result);
+
+    enum timed_stage clock; /* that `run` is timed on, or UNTIMED if it starts its own clocks */
 };
 
 struct stage_cache {

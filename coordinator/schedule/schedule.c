@@ -27,7 +27,6 @@ enum { MAX_DEPTH_FACTOR = 4 };               /* a worker may hold this many time
 void schedule_create(struct schedule *schedule, const struct workload *work, const struct view *views,
                      size_t view_count, uint32_t worker_count)
 {
-    assert(worker_count > 0);
     double seconds = fmin(fmax(usual_lease_seconds, worker_count / most_leases_a_second), longest_lease_seconds);
     *schedule = (struct schedule){.workers = allocate(worker_count, sizeof *schedule->workers),
                                   .worker_count = worker_count,

@@ -138,7 +138,7 @@ static bool is_dark_room(const struct open_space *space, const struct random_wal
 {
     float mean_free_path = walk->length / walk->steps;
     return back ? mean_free_path > 1.5f * space->room_size && 3 * walk->front_hits > 2 * walk->steps
-                : mean_free_path > 0.5f * space->room_size;
+                : mean_free_path > 0.7f * space->room_size;
 }
 
 bool open_space_trial(const struct open_space *space, uint32_t triangle, vec2 barycentrics, bool back, uint32_t seed)

@@ -45,7 +45,7 @@ struct ALIGNED(16) leaf_triangle {
     vec3 b;
     uint32_t flags;
     vec3 c;
-    uint32_t unused;
+    uint32_t ranks; /* from coplanar_ranks */
 };
 
 struct bvh_summary {

@@ -230,15 +230,21 @@ INLINE float hit_distance(const struct bvh_state *state)
     return stepped(state->ray.t_max, -TIE_WINDOW);
 }
 
-/* Whether a hit that is nearer than t_max replaces the closest so far. Within TIE_WINDOW, wins_tie decides. */
-INLINE bool is_closest(const struct traversal *traversal, const struct world *world, const struct bvh_state *state,
-                       uint32_t slot, float distance)
+INLINE struct candidate_hit candidate_in(const struct traversal *traversal, uint32_t slot, float distance)
+{
+    return (struct candidate_hit){leaf_triangle(traversal, slot), distance, leaf_corners(traversal, slot),
+                                  as_uint(traversal->leaves[3 * (size_t)slot + 2].w)};
+}
+
+/* Whether a hit that is nearer than t_max replaces the closest so far. Within TIE_WINDOW, wins_tie decides. With
+ * spatial splits, a ray can hit the same triangle twice. */
+INLINE bool is_closest(const struct traversal *traversal, const struct bvh_state *state, uint32_t slot, float distance)
 {
     if (distance <= stepped(hit_distance(state), -TIE_WINDOW) || state->slot == NONE)
         return true;
-    return wins_tie(&world->scene, state->ray.direction,
-                    (struct candidate_hit){leaf_triangle(traversal, slot), distance},
-                    (struct candidate_hit){leaf_triangle(traversal, state->slot), hit_distance(state)});
+    return leaf_triangle(traversal, slot) != leaf_triangle(traversal, state->slot)
+           && wins_tie(state->ray.direction, candidate_in(traversal, slot, distance),
+                       candidate_in(traversal, state->slot, hit_distance(state)));
 }
 
 /* Tests one triangle of a leaf, with the any-hit test if it is passable, and moves on to the next. */
@@ -257,7 +263,7 @@ INLINE void traverse_leaf(const struct traversal *traversal, const struct world 
         state->attenuated |= world_has(world, FEATURE_TRANSLUCENT) && outcome == ANY_HIT_ATTENUATE;
         stopped = outcome == ANY_HIT_ACCEPT;
     }
-    if (!stopped || (query == QUERY_CLOSEST_HIT && !is_closest(traversal, world, state, slot, distance)))
+    if (!stopped || (query == QUERY_CLOSEST_HIT && !is_closest(traversal, state, slot, distance)))
         return;
     state->slot = slot;
     state->barycentrics = barycentrics;

@@ -148,6 +148,9 @@ TEST(resume, the_seconds_lie_within_the_run)
         sum += info_number(seconds, *stage);
     }
     CHECK(sum >= 0.3 && sum <= whole);
+    const json_t *stages = json_object_get(info_of(archive), "stage_seconds");
+    for (const char *const *stage = WORDS("import", "charts", "pack", "survey", "denoise", "save"); *stage; stage++)
+        CHECK(info_number(stages, *stage) > 0 && info_number(stages, *stage) < whole);
 }
 
 /* Every other kill is counted from the first checkpoint, so that some must leave work to go on from. */

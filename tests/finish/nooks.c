@@ -1,3 +1,4 @@
+#include "kernels/random.h"
 #include "tests/finish/stage.h"
 
 static const float angles[] = {0, 0.3f, PI / 4};
@@ -155,4 +156,41 @@ TEST(nooks, a_double_sided_box_with_a_lamp_keeps_the_sun_out)
         CHECK_THAT(brightest_within(baked, half, 0.3f) < 0.1f, "case %d", i);
         CHECK_THAT(i / 2 || light_round(baked, half + 0.005f, 0.3f).least > 99, "case %d", i);
     }
+}
+
+/* Rocks are five or six texels wide, and run through each other. */
+static struct sketch heap_of_rocks(void)
+{
+    struct sketch sketch = sketch_create();
+    int material = black(&sketch);
+    json_object_del(sketch_item(&sketch, "materials", material), "doubleSided");
+    for (uint32_t i = 0; i < 300; i++) {
+        struct shape rock = shape_box(splat(-2.5f * TEXEL), splat(2.5f * TEXEL));
+        rock.corner_count -= 6; /* A rock that was modelled for a cliff lacks the face that is hidden. */
+        vec3 place = {to_fraction(hash_pair(i, 0)), 0.3f * to_fraction(hash_pair(i, 1)), to_fraction(hash_pair(i, 2))};
+        for (struct shape_corner *corner = rock.corners; corner < rock.corners + rock.corner_count; corner++) {
+            for (uint32_t axis = 0; axis < 3; axis++) {
+                vec3 at = turned(corner->position, 2 * PI * to_fraction(hash_pair(i, 3 + axis)));
+                corner->position = (vec3){at.y, at.z, at.x};
+            }
+            corner->position = plus_scaled(corner->position, place, 2);
+        }
+        sketch_add(&sketch, "rock", shape_with(rock, 0), material);
+    }
+    return sketch;
+}
+
+/* A texel that was traced with a small error had light, so only a leak fix can have made it black. A few pockets have
+ * an upright face by chance, and pass for nooks. Were all taken for nooks, one lit texel in 75 would be black. */
+TEST(nooks, the_hollows_in_a_heap_of_rocks_put_no_black_spots_on_it)
+{
+    struct sketch sketch = heap_of_rocks();
+    const struct lightmap *map = bake_sketch(&sketch, "cpu", SKY "samples: 32")->bake.lightmaps.pages;
+    size_t lit = 0, spots = 0;
+    for (size_t at = 0; at < (size_t)map->width * map->height; at++) {
+        bool was_lit = map->states[at] != TEXEL_BURIED && map->error[at] > 0 && map->error[at] < 0.25f;
+        lit += was_lit;
+        spots += was_lit && brightness(map->irradiance[at]) == 0;
+    }
+    CHECK_THAT(lit > 1000 && spots < lit / 300, "%zu of %zu lit texels are black", spots, lit);
 }

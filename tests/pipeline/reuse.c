@@ -70,7 +70,7 @@ static void count_release(void *result)
 
 TEST(pipeline, a_result_lasts_while_it_is_held_and_repeats_its_warnings)
 {
-    static const struct stage stage = {sizeof(int), count_run, count_release};
+    static const struct stage stage = {sizeof(int), count_run, count_release, UNTIMED};
     struct stage_cache cache = STAGE_CACHE_EMPTY;
     struct stage_references first = {.cache = &cache}, second = {.cache = &cache};
     struct warnings of_first = {.quiet = true}, of_second = {.quiet = true};

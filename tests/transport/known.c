@@ -84,7 +84,6 @@ void check_same_mean(const struct baked *one, const struct baked *other, double 
         light += first.mean, difference += first.mean - second.mean, variance += first.variance + second.variance;
     }
     double bound = 4 * sqrt(variance);
-    fprintf(stderr, "PROBE %g %g\n", difference / light, bound / light);
     CHECK_THAT(fabs(difference) <= bound, "the means differ by %g, and noise explains %g", difference, bound);
     CHECK_THAT(bound <= widest * light, "noise would hide a bias of %g of the light", bound / light);
 }

@@ -120,7 +120,8 @@ TEST_ON_DEVICES(shadows, light_subsampling_keeps_direct_and_bounced_light)
 {
     const struct baked *bakes[2];
     for (int subsampled = 0; subsampled < 2; subsampled++) {
-        struct sketch sketch = furnace(0.5f);
+        struct sketch sketch = sketch_create();
+        add_made_of(&sketch, shape_room(1), (struct sketch_material){.albedo = splat(0.5f)});
         sketch_light(&sketch, (struct sketch_light){"point", 1, .position = {0, 0.5f, 0}});
         bakes[subsampled] = bake_sketch(
             &sketch, device, "bounces: 2\nsamples: 512\ntexels_per_unit: 6\ntarget_error: %g", 0.001 * subsampled);

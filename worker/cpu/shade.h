@@ -37,7 +37,7 @@ NOTHING_AFTER(select_lobes)
 AFTER(look_up_guide)
 {
     (void)out;
-    const struct guide_cell *cell = job->wave->vertices[hit].light_cell;
+    const struct guide_cell *cell = light_cell_of(job->world, &job->wave->vertices[hit], &job->wave->two_sided[hit]);
     const struct guide_cut *cut = cut_of(job->world, cell);
     __builtin_prefetch(cell);
     if (cut) {
@@ -62,15 +62,15 @@ AFTER(spawn_continuation)
 }
 
 /* `live` lists the hits whose paths have not ended, and is compacted as the step ends more. */
-#define STEP_OVER_WAVE(step)                                                   \
-    for (uint32_t i = 0, before = take_count(&count); i < before; i++) {       \
-        uint32_t hit = live[i];                                                \
-        struct arrival arrival = arrival_of(job, hit, bounce);                 \
-        struct shading out = {0};                                              \
-        bool goes_on = step(job->world, &arrival, &wave->vertices[hit], &out); \
-        after_##step(job, hit, &out);                                          \
-        live[count] = hit;                                                     \
-        count += goes_on;                                                      \
+#define STEP_OVER_WAVE(step)                                                                          \
+    for (uint32_t i = 0, before = take_count(&count); i < before; i++) {                              \
+        uint32_t hit = live[i];                                                                       \
+        struct arrival arrival = arrival_of(job, hit, bounce);                                        \
+        struct shading out = {0};                                                                     \
+        bool goes_on = step(job->world, &arrival, &wave->vertices[hit], &wave->two_sided[hit], &out); \
+        after_##step(job, hit, &out);                                                                 \
+        live[count] = hit;                                                                            \
+        count += goes_on;                                                                             \
     }
 
 /* The inner loop has a fixed length. One of any length could get a scalar version for its last few lanes, which might
@@ -98,7 +98,7 @@ INLINE void gather_warp_inputs(struct cpu_wave *wave, uint32_t count)
     for (uint32_t i = 0; i < count; i++) {
         const struct path_vertex *vertex = &wave->vertices[wave->live_hits[i]];
         wave->randoms.x[i] = vertex->strategy.random.x, wave->randoms.y[i] = vertex->strategy.random.y;
-        set_vector(&wave->normals, i, vertex->lobes.continuation.receiver.normal);
+        set_vector(&wave->normals, i, vertex->lobe.receiver.normal);
     }
 }
 

@@ -58,6 +58,7 @@ struct cpu_wave {
     uint32_t hit_entries[WAVE_SIZE]; /* of `paths` */
     uint32_t hit_paths[WAVE_SIZE];
     struct path_vertex vertices[WAVE_SIZE];
+    struct two_sided_vertex two_sided[WAVE_SIZE];
     uint32_t seeds[WAVE_SIZE], reversed_samples[WAVE_SIZE], bits[WAVE_SIZE];
     vec2 places[WAVE_SIZE], light_samples[WAVE_SIZE], continuation_samples[WAVE_SIZE];
 

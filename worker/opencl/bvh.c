@@ -4,7 +4,7 @@
 
 #include "common/bvh/binary_bvh.h"
 #include "kernels/any_hit.h"
-#include "kernels/surface.h"
+#include "kernels/coplanar.h"
 
 struct bvh_writer {
     const struct scene *scene;
@@ -24,7 +24,8 @@ static int32_t write_leaf(struct bvh_writer *writer, const struct binary_bvh_lea
         uint32_t flags = (i + 1 == leaf->node.triangle_count ? LEAF_LAST : 0)
                          | (surface_may_pass(scene, &scene->surfaces[triangle.surface]) ? LEAF_PASSABLE : 0);
         APPEND(writer->leaves, writer->leaf_count,
-               (struct leaf_triangle){corners.a, leaf->triangles[i], corners.b, flags, corners.c, 0});
+               (struct leaf_triangle){corners.a, leaf->triangles[i], corners.b, flags, corners.c,
+                                      coplanar_ranks(scene, triangle.surface)});
     }
     return link;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "common/stage_clock.h"
 #include "worker/opencl/program.h"
 
 /* With 64 registers, 32 warps fit on a compute unit. That is faster even for the kernels that must then spill. */
@@ -101,7 +102,7 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
     if (!scene->program || strcmp(flags, scene->flags) != 0) {
         if (scene->program)
             clReleaseProgram(scene->program);
-        scene->program = program_build(device, scene->context, flags, error);
+        TIMED(TIMED_KERNELS, scene->program = program_build(device, scene->context, flags, error));
     }
     free(scene->flags);
     scene->flags = flags;
