@@ -4,6 +4,7 @@
 #include <ImfInputFile.h>
 #include <ImfOutputFile.h>
 #include <ImfStdIO.h>
+#include <ImfThreading.h>
 #include <half.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@
 
 extern "C" {
 #include "common/exr.h"
+#include "common/parallel.h"
 }
 
 namespace
@@ -142,6 +144,9 @@ bool exr_read(const char *name, struct bytes file, uint32_t channels, size_t pix
 bool exr_write(const struct exr_image *image, bool halves, struct bytes *file, struct error *error)
 {
     try {
+        /* Compression is most of an export's time, and the library divides it by blocks of rows. */
+        static std::once_flag threads_started;
+        std::call_once(threads_started, Imf::setGlobalThreadCount, int(parallel_threads()));
         std::vector<half> narrow(halves ? size_t(image->width) * image->height * image->channels : 0);
         for (size_t i = 0; i < narrow.size(); i++)
             narrow[i] = std::clamp(image->values[i], -float(HALF_MAX), float(HALF_MAX));

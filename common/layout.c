@@ -138,3 +138,32 @@ size_t layout_tile_of(const struct layout *layout, uint32_t texel)
     }
     return low;
 }
+
+/* Returns the index of the first tile that does not come before this place. Tiles are sorted by page, row and column.
+ */
+static size_t first_tile_from(const struct layout *layout, uint32_t page, uint32_t x, uint32_t y)
+{
+    size_t low = 0, high = layout->tile_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct tile *tile = &layout->tiles[middle];
+        if (tile->page != page ? tile->page < page : tile->y != y ? tile->y < y : tile->x < x)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t *layout_tiles_in(const struct layout *layout, uint32_t page, struct texel_box box, size_t *count)
+{
+    assert(box.left >= 0 && box.top >= 0);
+    uint32_t *tiles = NULL;
+    *count = 0;
+    for (int y = box.top / TILE_SIDE * TILE_SIDE; y < box.bottom; y += TILE_SIDE)
+        for (size_t i = first_tile_from(layout, page, box.left / TILE_SIDE * TILE_SIDE, y),
+                    end = first_tile_from(layout, page, box.right, y);
+             i < end; i++)
+            APPEND(tiles, *count, i);
+    return tiles;
+}

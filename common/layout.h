@@ -60,6 +60,19 @@ struct texel_box {
     int left, top, right, bottom;
 };
 
+static inline struct texel_box tile_box(const struct tile *tile)
+{
+    return (struct texel_box){(int)tile->x, (int)tile->y, (int)tile->x + TILE_SIDE, (int)tile->y + TILE_SIDE};
+}
+
+static inline bool texel_box_holds(struct texel_box box, int x, int y)
+{
+    return x >= box.left && x < box.right && y >= box.top && y < box.bottom;
+}
+
+/* Returns the indices of a page's tiles that overlap a box, in rising order, for the caller to free. */
+uint32_t *layout_tiles_in(const struct layout *layout, uint32_t page, struct texel_box box, size_t *count);
+
 /* Returns the texels of the page that are within `margin` texels of the triangle's bounds. */
 struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct page page, float margin);
 
@@ -82,6 +95,9 @@ struct raster {
 /* Rasterises the tile `index` into texels and fragments. The result has the same bits on every rank. */
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index);
 
-/* Finds the same texels, but fills only their `x` and `y`, which is faster. */
+/* Does that for the tile's texels within a box on the page. */
+void raster_tile_within(struct raster *raster, const struct layout *layout, size_t index, struct texel_box box);
+
+/* Finds the same texels as raster_tile, but fills only their `x` and `y`, which is faster. */
 void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index);
 void raster_free(struct raster *raster);

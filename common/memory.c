@@ -3,8 +3,11 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/log.h"
 
@@ -38,14 +41,26 @@ void *memory_checked(void *memory, size_t count, size_t size)
     abort();
 }
 
+/* A bake writes gigabytes of fresh arrays, and a fault for every 4 KiB of them is slow, above all in a virtual machine.
+ * The advice covers whole pages, since realloc cannot move a mapping that it has split. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+    enum { LEAST_SIZE = 4 << 20 };
+    if (size >= LEAST_SIZE) {
+        size_t before = (uintptr_t)memory % (size_t)getpagesize();
+        madvise((char *)memory - before, before + malloc_usable_size(memory), MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *allocate(size_t count, size_t size)
 {
-    return memory_checked(calloc(count ? count : 1, size), count, size);
+    return with_huge_pages(memory_checked(calloc(count ? count : 1, size), count, size), count * size);
 }
 
 void *reallocate(void *items, size_t count, size_t size)
 {
-    return memory_checked(reallocarray(items, count ? count : 1, size), count, size);
+    return with_huge_pages(memory_checked(reallocarray(items, count ? count : 1, size), count, size), count * size);
 }
 
 void *duplicate(const void *items, size_t count, size_t size)

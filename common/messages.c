@@ -47,7 +47,7 @@ struct rank_link {
 
 struct messages {
     struct rank_info rank_info;
-    struct mailbox inboxes[2]; /* by role */
+    struct mailbox inboxes[ROLES];
     struct mailbox send_queue;
 
     const void *payload;
@@ -67,13 +67,31 @@ struct messages {
     double ack_deadline;
 };
 
+static void post(struct messages *messages, enum role role, struct message message)
+{
+    if (message.kind == MESSAGE_SHUTDOWN)
+        mailbox_clear(&messages->inboxes[role]);
+    mailbox_post(&messages->inboxes[role], message);
+}
+
+static bool concerns_task_server(enum message_kind kind)
+{
+    return kind == MESSAGE_SCENE || kind == MESSAGE_LAYOUT || kind == MESSAGE_UNLOAD || kind == MESSAGE_SHUTDOWN
+           || kind == MESSAGE_GONE;
+}
+
 static void deliver(struct messages *messages, struct message message)
 {
-    bool for_worker = messages->rank_info.rank != 0 || message.kind <= MESSAGE_SHUTDOWN;
-    struct mailbox *inbox = &messages->inboxes[for_worker ? ROLE_WORKER : ROLE_COORDINATOR];
-    if (message.kind == MESSAGE_SHUTDOWN)
-        mailbox_clear(inbox);
-    mailbox_post(inbox, message);
+    bool on_rank_0 = messages->rank_info.rank == 0;
+    if (message.kind >= MESSAGE_TASKS_BEGIN && message.kind <= MESSAGE_TASKS_END) {
+        post(messages, ROLE_TASKS, message);
+        return;
+    }
+    if (!on_rank_0 && concerns_task_server(message.kind)) {
+        message.reference_count = message.data ? duplicate(&(atomic_uint){2}, 1, sizeof(atomic_uint)) : NULL;
+        post(messages, ROLE_TASKS, message);
+    }
+    post(messages, on_rank_0 && message.kind > MESSAGE_SHUTDOWN ? ROLE_COORDINATOR : ROLE_WORKER, message);
 }
 
 static void set_liveness(struct messages *messages, struct rank_link *link, enum message_kind liveness)
@@ -272,6 +290,8 @@ static void init_mpi(struct messages *messages)
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &rank_info->host_rank);
     MPI_Comm_size(host, &rank_info->host_ranks);
+    rank_info->first_on_host = rank_info->rank;
+    MPI_Bcast(&rank_info->first_on_host, 1, MPI_INT, 0, host);
     int size = (int)messages->payload_size;
     rank_info->host_payloads = reallocate(rank_info->host_payloads, rank_info->host_ranks, size);
     MPI_Allgather(messages->payload, size, MPI_BYTE, rank_info->host_payloads, size, MPI_BYTE, host);
@@ -358,8 +378,8 @@ struct messages *messages_open(const void *payload, size_t payload_size, struct 
     struct messages *messages = allocate(1, sizeof *messages);
     messages->rank_info =
         (struct rank_info){.ranks = 1, .host_ranks = 1, .host_payloads = duplicate(payload, 1, payload_size)};
-    mailbox_create(&messages->inboxes[ROLE_COORDINATOR]);
-    mailbox_create(&messages->inboxes[ROLE_WORKER]);
+    for (int role = 0; role < ROLES; role++)
+        mailbox_create(&messages->inboxes[role]);
     mailbox_create(&messages->send_queue);
     if (!launcher_started_others())
         return messages;
@@ -419,19 +439,24 @@ bool messages_receive(struct messages *messages, enum role role, double seconds,
     return mailbox_take(&messages->inboxes[role], seconds, message);
 }
 
+bool messages_end(struct messages *messages, int status)
+{
+    if (!messages->payload)
+        return true;
+    messages->status = status;
+    sem_post(&messages->closing);
+    /* MPI_Finalize waits for the slowest rank. A status other than 0 survives leaving without it, but only if this rank
+     * leaves before the others give up. */
+    struct timespec until = timespec_of(clock_seconds() + (status ? 2 * ack_seconds : closing_seconds));
+    return pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) == 0;
+}
+
 void messages_close(struct messages *messages, int status)
 {
-    if (messages->payload) {
-        messages->status = status;
-        sem_post(&messages->closing);
-        /* MPI_Finalize waits for the slowest rank. A status other than 0 survives leaving without it, but only if this
-         * rank leaves before the others give up. */
-        struct timespec until = timespec_of(clock_seconds() + (status ? 2 * ack_seconds : closing_seconds));
-        if (pthread_clockjoin_np(messages->thread, NULL, CLOCK_MONOTONIC, &until) != 0)
-            return; /* A rank died at just the wrong moment, and the thread is stuck in MPI. */
-    }
-    mailbox_destroy(&messages->inboxes[ROLE_COORDINATOR]);
-    mailbox_destroy(&messages->inboxes[ROLE_WORKER]);
+    if (!messages_end(messages, status))
+        return;
+    for (int role = 0; role < ROLES; role++)
+        mailbox_destroy(&messages->inboxes[role]);
     mailbox_destroy(&messages->send_queue);
     free(messages->rank_info.host_payloads);
     free(messages->links);

@@ -5,11 +5,14 @@
 #include "common/error.h"
 #include "common/protocol.h"
 
-enum role { ROLE_COORDINATOR, ROLE_WORKER };
+/* Each role has a mailbox. That of ROLE_TASKS is the dispatcher's on rank 0, and the task server's on other ranks,
+ * where it also gets the worker's messages about the scene, the layout and the end. */
+enum role { ROLE_COORDINATOR, ROLE_WORKER, ROLE_TASKS, ROLES };
 
 struct rank_info {
     int rank, ranks;
     int host_rank, host_ranks;
+    int first_on_host;   /* the rank whose host rank is 0 */
     void *host_payloads; /* the payload that each rank of this host passed to messages_open, by host rank */
 };
 
@@ -33,3 +36,7 @@ bool messages_receive(struct messages *messages, enum role role, double seconds,
 /* Call this once MESSAGE_SHUTDOWN has been broadcast or received, or rank 0 is gone. If some rank does not
  * acknowledge the shutdown and no launcher will clean it up, rank 0 aborts the job here with `status`. */
 void messages_close(struct messages *messages, int status);
+
+/* Does the same but frees nothing, so other threads may still send. Returns false if the thread is stuck in MPI, as
+ * when a rank has died at just the wrong moment. */
+bool messages_end(struct messages *messages, int status);

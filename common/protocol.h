@@ -27,6 +27,13 @@ enum message_kind {
     MESSAGE_UNLOADED, /* nothing reads the scene any more */
     MESSAGE_WAKE,     /* another thread of rank 0 has changed something that the loop must look at */
 
+    /* Between rank 0's dispatcher of tasks and the other ranks' servers. `run` numbers the stage. */
+    MESSAGE_TASKS_BEGIN, /* `task.kind`, with the stage's parameters as data; answered by TASKS_READY, or not at all */
+    MESSAGE_TASKS_READY, /* asks for `task.wanted` tasks */
+    MESSAGE_TASK,        /* `task.number`; answered by TASK_RESULT */
+    MESSAGE_TASK_RESULT, /* `task.number`, with the result as data; it asks for `task.wanted` more */
+    MESSAGE_TASKS_END,
+
     /* These never reach a mailbox. */
     MESSAGE_HEARTBEAT,    /* either way, when nothing else has been sent for a while */
     MESSAGE_SHUTDOWN_ACK, /* answers SHUTDOWN */
@@ -44,6 +51,12 @@ struct answer_header {
     double seconds; /* the worker's busy time since its previous answer */
 };
 
+struct task_header {
+    uint32_t kind; /* an enum task_kind */
+    uint32_t wanted;
+    uint64_t number;
+};
+
 struct message {
     enum message_kind kind;
     int rank;     /* the destination; once received, the source */
@@ -54,6 +67,7 @@ struct message {
         struct layout layout;
         struct lease_spec spec;
         struct answer_header answer_header;
+        struct task_header task;
     };
     uint64_t size;
     void *data;                   /* owned, and shared among the copies of a broadcast */

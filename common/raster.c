@@ -197,10 +197,17 @@ struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct p
                               (int)ceilf(clamped(bottom + margin, 0, page.height))};
 }
 
-static int within_tile(int coordinate, uint32_t start)
+static int within(int coordinate, int low, int high)
 {
-    coordinate -= (int)start;
-    return coordinate < 0 ? 0 : coordinate > TILE_SIDE ? TILE_SIDE : coordinate;
+    return coordinate < low ? low : coordinate > high ? high : coordinate;
+}
+
+/* Returns the part of a box that lies within `bounds`, which may be empty. */
+static struct texel_box box_within(struct texel_box box, struct texel_box bounds)
+{
+    return (struct texel_box){within(box.left, bounds.left, bounds.right), within(box.top, bounds.top, bounds.bottom),
+                              within(box.right, bounds.left, bounds.right),
+                              within(box.bottom, bounds.top, bounds.bottom)};
 }
 
 /* Returns the first raw fragment of the chart that covers most of a texel, and gives that chart's area. */
@@ -237,17 +244,18 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t ra
         (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first};
 }
 
-static void rasterise_tile(struct rasteriser *rasteriser, const struct layout *layout, const struct tile *tile)
+static void rasterise_tile(struct rasteriser *rasteriser, const struct layout *layout, const struct tile *tile,
+                           struct texel_box bounds)
 {
+    int x = (int)tile->x, y = (int)tile->y;
     memset(rasteriser->first, 0xff, sizeof rasteriser->first);
     for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
         const struct uv_triangle *uv_triangle =
             &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-        struct texel_box box = uv_triangle_box(uv_triangle, layout->pages[tile->page], 0);
-        if (set_up_triangle(rasteriser, uv_triangle, tile))
+        struct texel_box box = box_within(uv_triangle_box(uv_triangle, layout->pages[tile->page], 0), bounds);
+        if (box.left < box.right && box.top < box.bottom && set_up_triangle(rasteriser, uv_triangle, tile))
             rasterise_triangle(rasteriser,
-                               (struct texel_box){within_tile(box.left, tile->x), within_tile(box.top, tile->y),
-                                                  within_tile(box.right, tile->x), within_tile(box.bottom, tile->y)});
+                               (struct texel_box){box.left - x, box.top - y, box.right - x, box.bottom - y});
     }
 }
 
@@ -256,7 +264,7 @@ void raster_texel_positions(struct raster *raster, const struct layout *layout, 
     assert(index < layout->tile_count);
     const struct tile *tile = &layout->tiles[index];
     struct rasteriser rasteriser = {.raster = raster, .coverage_only = true};
-    rasterise_tile(&rasteriser, layout, tile);
+    rasterise_tile(&rasteriser, layout, tile, tile_box(tile));
     raster->texel_count = 0;
     for (uint32_t i = 0; i < TILE_AREA; i++)
         if (rasteriser.first[i] != NONE)
@@ -264,17 +272,22 @@ void raster_texel_positions(struct raster *raster, const struct layout *layout, 
                 (struct texel){.x = tile->x + i % TILE_SIDE, .y = tile->y + i / TILE_SIDE};
 }
 
-void raster_tile(struct raster *raster, const struct layout *layout, size_t index)
+void raster_tile_within(struct raster *raster, const struct layout *layout, size_t index, struct texel_box box)
 {
     assert(index < layout->tile_count);
     const struct tile *tile = &layout->tiles[index];
     struct rasteriser rasteriser = {.raster = raster};
-    rasterise_tile(&rasteriser, layout, tile);
+    rasterise_tile(&rasteriser, layout, tile, box_within(box, tile_box(tile)));
     raster->texel_count = 0;
     raster->fragment_count = 0;
     for (uint32_t i = 0; i < TILE_AREA; i++)
         if (rasteriser.first[i] != NONE)
             add_texel(raster, tile->x + i % TILE_SIDE, tile->y + i / TILE_SIDE, rasteriser.first[i]);
+}
+
+void raster_tile(struct raster *raster, const struct layout *layout, size_t index)
+{
+    raster_tile_within(raster, layout, index, tile_box(&layout->tiles[index]));
 }
 
 void raster_free(struct raster *raster)

@@ -41,6 +41,18 @@ void stage_clock_stop(enum timed_stage stage);
         stage_clock_stop(stage);  \
     } while (0)
 
+/* Says what share of a running stage is done, from 0 to 1. */
+void stage_clock_set_progress(enum timed_stage stage, double share);
+
+/* What the user is waiting for. */
+struct stage_activity {
+    const char *words; /* NULL if no stage is running */
+    double progress;   /* from 0 to 1, or negative if it is not known */
+};
+
+/* Describes the running stage that comes last in TIMED_STAGES, but for saving, which runs beside others. */
+struct stage_activity stage_clock_activity(void);
+
 /* Gives each stage's seconds since the process began, or since the last reset. */
 void stage_clock_read(double seconds[TIMED_STAGE_COUNT]);
 void stage_clock_reset(void);

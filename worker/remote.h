@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/messages.h"
+#include "worker/task_server.h"
 #include "worker/worker.h"
 
 /* The data of MESSAGE_OPENED. */

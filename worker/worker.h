@@ -14,6 +14,7 @@ struct worker_options {
     enum device_choice device;
     unsigned threads;               /* of the CPU back end */
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
+    const char *compiler_program;   /* that takes COMPILER_COMMAND, or NULL to compile every kernel in this process */
 
     /* Called on one of the worker's threads, which it must not keep waiting. It gets the lease back with its answer, or
      * with `failure` once a device is lost. Every later lease of that scene then fails too. */
@@ -55,3 +56,9 @@ void worker_destroy(struct worker *worker);
 
 /* Prints the devices found, and why any is not usable. */
 void worker_list_devices(FILE *out);
+
+/* A worker runs `compiler_program COMPILER_COMMAND WORD...` to compile some kernels into the cache. That program passes
+ * the words on to this function. */
+#define COMPILER_COMMAND "--compile-kernels"
+enum { COMPILER_WORDS = 3 };
+bool worker_compile_kernels(char *const words[COMPILER_WORDS], struct error *error);

@@ -1,10 +1,10 @@
 /* The inputs from which an archive is written, apart from the progress and the lightmaps. */
 #pragma once
 
+#include "common/survey/survey.h"
 #include "coordinator/atlas/unwrapped_scene.h"
 #include "coordinator/import/identity.h"
 #include "coordinator/import/model/sides.h"
-#include "coordinator/survey/texel_validity.h"
 
 /* When the latest run began, and when its tracing began and ended, by clock_seconds. Each is 0 until then. */
 struct timing {

@@ -11,7 +11,7 @@ struct archive {
 
 /* Writes the root's attributes, the identity, the workers and the warnings. The reader also reads the job and the
  * pages. */
-void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *warnings,
+void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *given,
                   const struct progress *progress);
 void header_read(struct h5_file *h5, struct summary *summary);
 

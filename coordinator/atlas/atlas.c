@@ -4,10 +4,12 @@
 #include "common/stage_clock.h"
 #include "coordinator/atlas/plan.h"
 
-enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 12, MAX_WARNED = 20 };
+enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 14, MAX_UNPACKED = 2, MAX_WARNED = 20 };
 
 static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double USUAL_OCCUPANCY = 0.78;
+static const double USUAL_EFFICIENCY = 0.97, USUAL_EXPONENT = 1.6; /* see struct density_search */
+static const double WELL_PACKED = 0.95; /* No other width would pack a page of this efficiency much better. */
 static const double FULL_ENOUGH = 0.98; /* The search for a density stops at this fraction of the allowed pages. */
 
 /* Returns the limit on the texels of charts and their padding. The rest of MAX_PAGE_TEXELS is left for the gaps
@@ -17,31 +19,68 @@ static double max_texels(struct pack_options options)
     return 0.5 * min_double(MAX_PAGE_TEXELS, (double)MAX_PAGES * options.side * options.side);
 }
 
-/* Makes and packs the plan, and returns the pages that it takes. For a plan that is far too large, it returns an
- * estimate. */
+static double page_area(const struct atlas_plan *plan)
+{
+    return (double)plan->options.side * plan->options.side;
+}
+
+/* Makes the plan, and returns how many pages its bitmaps' area adds up to. A plan that is far too large is left
+ * unmade, and gets an estimate. */
+static double pages_covered(struct atlas_plan *plan, bool *made)
+{
+    *made = plan_make(plan, max_texels(plan->options));
+    double area = *made ? 0 : 2 * plan->texels;
+    for (size_t i = 0; i < plan->bitmap_count; i++)
+        area += plan->bitmaps[i].area;
+    return area / page_area(plan);
+}
+
+/* Packs a plan that is made, and returns the pages that it takes. */
 static double pages_used(struct atlas_plan *plan)
 {
-    if (!plan_make(plan, max_texels(plan->options)))
-        return 2 * plan->texels / ((double)plan->options.side * plan->options.side);
     TIMED(TIMED_PACK, plan->packing = pack(plan->bitmaps, plan->bitmap_count, plan->options.side));
     size_t count = plan->packing.page_count;
     return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->options.side : 0;
 }
 
-/* The highest density known to fit, and the lowest known not to. */
-struct bracket {
-    double low, high;
+/* The search for a density. Packing runs on one thread and takes most of a trial's time, so a trial is packed only if
+ * its bitmaps' area promises to fill the pages. */
+struct density_search {
+    double pages;
+    double low, high;  /* the highest density known to fit, and the lowest known not to */
+    double efficiency; /* the share of its pages that the bitmaps of the latest packing covered */
+    double exponent;   /* the area grows about as the density to this power, which the padding keeps under 2 */
+    double last_density, last_covered;
+    int unpacked; /* trials so far that might have fitted, but were not packed */
 };
 
-static double next_guess(struct bracket bracket, double density, double fullness)
+static void note_trial(struct density_search *search, double density, double covered)
 {
-    double aim = (1 + FULL_ENOUGH) / 2, guess = density * pow(aim / fullness, 0.55);
-    if (bracket.low == 0)
-        return max_double(min_double(guess, 0.99 * density), density / 3);
-    if (isinf(bracket.high))
+    if (search->last_covered > 0 && covered > 0 && fabs(log(density / search->last_density)) > 0.02)
+        search->exponent =
+            min_double(max_double(log(covered / search->last_covered) / log(density / search->last_density), 1), 2);
+    search->last_density = density;
+    search->last_covered = covered;
+}
+
+static bool is_worth_packing(struct density_search *search, double density, double covered)
+{
+    double fullness = covered / search->efficiency / search->pages;
+    if (covered > search->pages)
+        return false;
+    return (fullness > FULL_ENOUGH && fullness <= 1) || density == HIGHEST_CHOSEN_DENSITY
+           || search->low > 0 || search->unpacked++ >= MAX_UNPACKED;
+}
+
+static double next_guess(const struct density_search *search, double density, double used)
+{
+    double aim = (1 + FULL_ENOUGH) / 2, guess = density * pow(aim * search->pages / used, 1 / search->exponent);
+    if (search->low == 0)
+        return min_double(max_double(min_double(guess, 0.99 * search->high), density / 3), HIGHEST_CHOSEN_DENSITY);
+    if (isinf(search->high))
         return min_double(guess, HIGHEST_CHOSEN_DENSITY);
-    double margin = (bracket.high - bracket.low) / 4;
-    return min_double(max_double(guess, bracket.low + margin), bracket.high - margin);
+    double margin = (search->high - search->low) / 4;
+    return min_double(max_double(guess, search->low + margin), search->high - margin);
 }
 
 static double pages_allowed(struct pack_options options, uint32_t page_count)
@@ -56,29 +95,50 @@ static double likely_density(const struct atlas_plan *plan, uint32_t page_count)
     return plan->density ? plan->density : min_double(sqrt(texels / meshes_area(plan->meshes)), HIGHEST_CHOSEN_DENSITY);
 }
 
-/* Replaces `best` with the densest plan found that fits in `page_count` pages. If the padding alone overfills them
- * at any density, it returns false and gives `best` half the first guess as its density. */
+/* Tries a density, and replaces `best` with its plan if that fits. Returns the pages that it takes, or an estimate. */
+static double try_density(struct density_search *search, struct atlas_plan plan, struct atlas_plan *best)
+{
+    bool made;
+    double covered = pages_covered(&plan, &made);
+    note_trial(search, plan.density, covered);
+    bool packed = made && is_worth_packing(search, plan.density, covered);
+    double used = packed ? pages_used(&plan) : covered / search->efficiency;
+    if (packed && used > 0)
+        search->efficiency = covered / used;
+    if (packed && used <= search->pages) {
+        search->low = plan.density;
+        plan_free(best);
+        *best = plan;
+        return used;
+    }
+    if (packed || !made || covered > search->pages)
+        search->high = plan.density;
+    plan_free(&plan);
+    return used;
+}
+
+/* Replaces `best` with the densest plan found that fits in `page_count` pages, and tightens its last page. If the
+ * padding alone overfills them at any density, it returns false and gives `best` half the first guess as its density. */
 static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
 {
     struct atlas_plan blank = *best;
-    double pages = pages_allowed(blank.options, page_count), first = likely_density(&blank, page_count);
-    struct bracket bracket = {0, INFINITY};
+    struct density_search search = {pages_allowed(blank.options, page_count), .high = INFINITY,
+                                    .efficiency = USUAL_EFFICIENCY, .exponent = USUAL_EXPONENT};
+    double first = blank.density = likely_density(&blank, page_count);
+    bool is_full = false;
     best->density = first / 2;
-    blank.density = first;
-    for (int guess = 0; guess < (bracket.low ? MAX_GUESSES : 4 * MAX_GUESSES) && blank.density > first / 64; guess++) {
-        struct atlas_plan plan = blank;
-        double used = pages_used(&plan);
-        bool fits = used <= pages;
-        *(fits ? &bracket.low : &bracket.high) = plan.density;
-        plan_free(fits ? best : &plan);
-        if (fits)
-            *best = plan;
-        if ((fits && used > FULL_ENOUGH * pages) || bracket.low == HIGHEST_CHOSEN_DENSITY
-            || bracket.high < 1.01 * bracket.low)
+    for (int guess = 0; guess < (search.low ? MAX_GUESSES : 4 * MAX_GUESSES) && blank.density > first / 64; guess++) {
+        double used = try_density(&search, blank, best);
+        is_full = search.low == blank.density && used > FULL_ENOUGH * search.pages;
+        if (is_full || search.low == HIGHEST_CHOSEN_DENSITY || search.high < 1.01 * search.low)
             break;
-        blank.density = next_guess(bracket, blank.density, used / pages);
+        blank.density = next_guess(&search, blank.density, used);
     }
-    return bracket.low > 0;
+    if (is_full && search.efficiency > WELL_PACKED)
+        packing_align(&best->packing, PAGE_ALIGNMENT);
+    else if (search.low > 0)
+        TIMED(TIMED_PACK, packing_tighten(&best->packing, best->bitmaps, best->bitmap_count, best->options.side, PAGE_ALIGNMENT));
+    return search.low > 0;
 }
 
 static bool refuse_size(const struct atlas_plan *plan, const struct job *job, struct error *error)
@@ -92,14 +152,11 @@ static bool refuse_size(const struct atlas_plan *plan, const struct job *job, st
 static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct warnings *warnings, struct error *error)
 {
     bool chosen = plan->density == 0;
-    if (chosen && fill_pages(plan, job->max_pages))
-        TIMED(TIMED_PACK,
-              packing_tighten(&plan->packing, plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
-    else if (plan_make(plan, max_texels(plan->options)))
-        TIMED(TIMED_PACK,
-              plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
-    else
-        return refuse_size(plan, job, error);
+    if (!chosen || !fill_pages(plan, job->max_pages)) {
+        if (!plan_make(plan, max_texels(plan->options)))
+            return refuse_size(plan, job, error);
+        TIMED(TIMED_PACK, plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
+    }
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
         return refuse_size(plan, job, error);
     if (chosen && plan->packing.page_count > job->max_pages)
@@ -125,8 +182,8 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct occluders *occluders, const struct job *job,
-                 struct atlas *atlas, struct warnings *warnings, struct error *error)
+bool atlas_build(const struct model *model, const struct occluders *occluders, struct messages *helpers,
+                 const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
     struct pack_options options = {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding};
@@ -138,7 +195,7 @@ bool atlas_build(const struct model *model, const struct occluders *occluders, c
     struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
     if (occluders)
         TIMED(TIMED_WALLS,
-              meshes_find_wall_crossings(&meshes, model, occluders, likely_density(&plan, job->max_pages)));
+              meshes_find_wall_crossings(&meshes, model, occluders, helpers, likely_density(&plan, job->max_pages)));
     bool done = choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/layout.h"
-#include "coordinator/geometry/occluders.h"
+#include "common/tasks/tasks.h"
 #include "coordinator/import/model/model.h"
 
 enum { MAX_PAGES = 10000, MAX_PAGE_SIDE = 16384, MAX_PAGE_TEXELS = 2000000000 /* over all pages */ };
@@ -39,9 +39,10 @@ struct atlas {
     double texels_per_unit; /* the job's, or the one chosen for it */
 };
 
-/* Charts are cut along the thin walls of `ground`, unless that is NULL. The same bits on any number of threads. */
-bool atlas_build(const struct model *model, const struct occluders *occluders, const struct job *job,
-                 struct atlas *atlas, struct warnings *warnings, struct error *error);
+/* Charts are cut along the thin walls among the occluders, unless those are NULL. `helpers` is as for tasks_run. The
+ * result is the same on any threads and ranks. */
+bool atlas_build(const struct model *model, const struct occluders *occluders, struct messages *helpers,
+                 const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

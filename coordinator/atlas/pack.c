@@ -291,6 +291,12 @@ static uint32_t rounded_up(uint32_t size, uint32_t alignment)
     return (size + alignment - 1) / alignment * alignment;
 }
 
+void packing_align(struct packing *packing, uint32_t alignment)
+{
+    for (struct page *page = packing->pages; page < packing->pages + packing->page_count; page++)
+        *page = (struct page){rounded_up(page->width, alignment), rounded_up(page->height, alignment)};
+}
+
 /* Returns a page's area plus a small penalty for being oblong, since square pages suit engines and caches better. */
 static double page_cost(struct page page, uint32_t alignment)
 {
@@ -344,8 +350,7 @@ static void keep_best(struct packing *packing, struct pack_trials *trials, uint3
         }
         packing_free(result);
     }
-    for (struct page *page = packing->pages; page < packing->pages + packing->page_count; page++)
-        *page = (struct page){rounded_up(page->width, alignment), rounded_up(page->height, alignment)};
+    packing_align(packing, alignment);
 }
 
 void packing_tighten(struct packing *packing, const struct chart_bitmap *bitmaps, size_t count, uint32_t side,

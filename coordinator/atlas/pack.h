@@ -18,7 +18,10 @@ struct packing {
 /* Fills square pages of `side` texels, one after another. Every bitmap must fit on an empty page. */
 struct packing pack(const struct chart_bitmap *bitmaps, size_t count, uint32_t side);
 
-/* Tries other widths for the last page, and rounds the sides of all pages up to multiples of `alignment`. */
+/* Rounds the sides of all pages up to multiples of `alignment`. */
+void packing_align(struct packing *packing, uint32_t alignment);
+
+/* Tries other widths for the last page, and then aligns the pages. */
 void packing_tighten(struct packing *packing, const struct chart_bitmap *bitmaps, size_t count, uint32_t side,
                      uint32_t alignment);
 

@@ -17,6 +17,7 @@ enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this m
 struct wall_crossing_search {
     const struct model *model;
     const struct occluders *occluders;
+    struct messages *helpers;
     double density;
     struct thin_walls walls;
 };
@@ -41,7 +42,7 @@ static void find_walls(struct wall_crossing_search *search, const struct welded_
         for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++)
             for (uint32_t k = 0, first = mesh->objects[i].first_instance; k < mesh->primitive_count; k++)
                 sizes[model_surface_of_instance(search->model, first + k)] = texel_side(search, first);
-    thin_walls_find(search->occluders, sizes, &search->walls);
+    thin_walls_find(search->occluders, sizes, search->helpers, &search->walls);
     free(sizes);
 }
 
@@ -127,9 +128,10 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
 }
 
 void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluders *occluders, double density)
+                                const struct occluders *occluders, struct messages *helpers, double density)
 {
-    struct wall_crossing_search search = {.model = model, .occluders = occluders, .density = density};
+    struct wall_crossing_search search = {
+        .model = model, .occluders = occluders, .helpers = helpers, .density = density};
     find_walls(&search, meshes);
     for (size_t i = 0, count = meshes->count; i < count && search.walls.count; i++)
         split_by_crossings(&search, meshes, i);

@@ -2,9 +2,9 @@
  * it. */
 #pragma once
 
+#include "common/geometry/thin_walls.h"
 #include "coordinator/atlas/chart.h"
 #include "coordinator/atlas/patch.h"
-#include "coordinator/geometry/thin_walls.h"
 
 /* An object is a mesh at a node: consecutive instances of the model, one for each primitive. */
 struct atlas_object {
@@ -60,7 +60,7 @@ void meshes_free(struct welded_meshes *meshes);
 
 /* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. */
 void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluders *occluders, double density);
+                                const struct occluders *occluders, struct messages *helpers, double density);
 
 /* Returns a copy with the same primitives and stretch, and no objects yet. */
 struct welded_mesh mesh_clone(const struct welded_mesh *mesh);

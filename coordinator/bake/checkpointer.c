@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/parallel.h"
 #include "common/version.h"
 #include "coordinator/archive/archive.h"
@@ -189,6 +190,7 @@ static void *save_sums_and_begin_archive(void *context)
     struct final_save *save = context;
     if (checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress))
         checkpointer_save(save->checkpointer, save->contents, save->progress, &(struct error){0});
+    save->sums_are_saved = !checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress);
     save->writer = archive_writer_begin(save->checkpointer->lock.path, save->contents, save->progress);
     return NULL;
 }
@@ -203,6 +205,12 @@ bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const stru
     *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
     save->thread = async_start(save_sums_and_begin_archive, save);
     return true;
+}
+
+void checkpointer_abandon(const struct checkpointer *checkpointer)
+{
+    file_remove_temps(checkpointer->lock.path, false);
+    unlink(checkpointer->lock.lock_path);
 }
 
 bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error)

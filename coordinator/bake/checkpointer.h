@@ -3,6 +3,8 @@
  * file format. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "common/parallel.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/archive/lock.h"
@@ -62,12 +64,16 @@ struct final_save {
     const struct progress *progress;
     struct archive_writer *writer;
     struct async_task thread;
+    atomic_bool sums_are_saved;
 };
 
 /* This also writes a checkpoint, so that the sums survive a failure in finishing. If it succeeds, the save must be
  * ended. */
 bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                                    const struct progress *progress, struct final_save *save, struct error *error);
+
+/* Removes the lock and any unfinished file. Any thread may call it, just before the process exits. */
+void checkpointer_abandon(const struct checkpointer *checkpointer);
 
 /* `lightmaps` is NULL if they could not be finished. */
 bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error);

@@ -8,6 +8,7 @@
 #include "coordinator/bake/checkpointer.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/progress_bar.h"
+#include "coordinator/bake/stage_monitor.h"
 #include "coordinator/bake/watcher.h"
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/viewer/viewer.h"
@@ -29,6 +30,7 @@ struct bake_driver {
     struct archive_contents contents;
     struct timing timing;
     struct lightmaps lightmaps;
+    struct final_save save;
     struct async_task diagnosis;
 };
 
@@ -133,19 +135,43 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
     return trained && task.done;
 }
 
+static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    if (!import(driver, pipeline, error))
+        return false;
+    watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
+    if (pipeline->archive)
+        log_line("resuming %s", pipeline->archive);
+    pipeline->helpers = farm_helpers(driver->farm);
+    if (!unwrap_and_load_workers(driver, error))
+        return false;
+    farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
+    return pipeline_prepare_texels(pipeline, error);
+}
+
+static void abandon_preparing(void *context)
+{
+    const struct bake_driver *driver = context;
+    log_status("");
+    log_line("stopped before tracing began, so there is nothing new to save");
+    checkpointer_abandon(&driver->checkpointer);
+    driver->options->quit(driver->farm);
+}
+
 /* Devices open during the import. */
 static bool prepare(struct bake_driver *driver, struct error *error)
 {
     const struct bake_options *options = driver->options;
     struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
     if (!start_services(driver, error) || !pipeline_read_job(pipeline, &options->job, error)
-        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, error)
-        || !import(driver, pipeline, error))
+        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, error))
         return false;
-    watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
-    if (pipeline->archive)
-        log_line("resuming %s", pipeline->archive);
-    if (!unwrap_and_load_workers(driver, error) || !pipeline_prepare_texels(pipeline, error))
+    struct stage_monitor monitor = {.abandon = abandon_preparing, .context = driver};
+    stage_monitor_start(&monitor);
+    bool prepared = run_stages_before_tracing(driver, error);
+    stage_monitor_stop(&monitor);
+    if (!prepared)
         return false;
     checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
     present(driver);
@@ -197,16 +223,32 @@ static bool trace(struct bake_driver *driver, struct error *error)
     return traced;
 }
 
-/* The sums are written to disk while the lightmaps are being finished. */
+static void abandon_finishing(void *context)
+{
+    const struct bake_driver *driver = context;
+    if (!driver->save.sums_are_saved)
+        return;
+    log_status("");
+    log_line("stopped, and saved %s without its lightmaps; the same command finishes them",
+             driver->checkpointer.lock.path);
+    checkpointer_abandon(&driver->checkpointer);
+    driver->options->quit(driver->farm);
+}
+
+/* The sums are written to disk while the lightmaps are being finished. A signal that has stopped the tracing does not
+ * stop this too. */
 static bool finish_and_save(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
-    struct final_save save;
-    if (!checkpointer_begin_final_save(&driver->checkpointer, &driver->contents, pipeline->progress, &save, error))
+    struct stage_monitor monitor = {.abandon = signals_received() ? NULL : abandon_finishing, .context = driver};
+    if (!checkpointer_begin_final_save(&driver->checkpointer, &driver->contents, pipeline->progress, &driver->save,
+                                       error))
         return false;
     lightmaps_free(&driver->lightmaps);
+    stage_monitor_start(&monitor);
     bool finished = pipeline_finish(pipeline, &driver->lightmaps, error);
-    return checkpointer_end_final_save(&save, finished ? &driver->lightmaps : NULL, error) && finished;
+    stage_monitor_stop(&monitor);
+    return checkpointer_end_final_save(&driver->save, finished ? &driver->lightmaps : NULL, error) && finished;
 }
 
 static bool finish(struct bake_driver *driver, struct error *error)

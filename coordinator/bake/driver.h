@@ -12,6 +12,9 @@ struct bake_options {
     double start;              /* of the process, by clock_seconds */
     double time_limit;         /* seconds from then; 0: none */
     double checkpoint_seconds; /* 0: none */
+
+    /* Ends the process as a stopped bake, while stages are still running on other threads. */
+    void (*quit)(struct farm *farm);
 };
 
 /* Succeeds once the bake is saved, whether it is `complete` or was stopped early. */

@@ -40,23 +40,37 @@ static bool awaits_kernels(const struct farm_status *status)
     return any && status->paths_per_second == 0;
 }
 
-void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status)
+static void show(struct progress_bar *progress_bar, double fraction, const char *text)
 {
     double now = clock_seconds();
-    if (!progress_bar->on_terminal && now < progress_bar->next_line)
-        return;
+    if (progress_bar->on_terminal) {
+        show_bar(fraction, text);
+    } else if (now >= progress_bar->next_line) {
+        log_line("%s", text);
+        progress_bar->next_line = now + fmin(fmax((now - progress_bar->start) / 4, shortest_pause), longest_pause);
+    }
+}
+
+void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status)
+{
     char left[64] = "", figures[128];
     if (status->seconds_left >= 0)
         snprintf(left, sizeof left, ", %s left", format_duration(status->seconds_left).text);
     snprintf(figures, sizeof figures, "%.1f%%%s, %.1f Mrays/s", floor(1000 * status->fraction) / 10, left,
              status->rays_per_second / 1e6);
-    if (now - progress_bar->start > usual_start_seconds && awaits_kernels(status))
+    if (clock_seconds() - progress_bar->start > usual_start_seconds && awaits_kernels(status))
         snprintf(figures, sizeof figures, "compiling the OpenCL kernels, which later bakes find cached");
-    if (progress_bar->on_terminal)
-        show_bar(status->fraction, figures);
-    else
-        log_line("%s", figures);
-    progress_bar->next_line = now + fmin(fmax((now - progress_bar->start) / 4, shortest_pause), longest_pause);
+    show(progress_bar, status->fraction, figures);
+}
+
+void progress_bar_show_stage(struct progress_bar *progress_bar, struct stage_activity activity)
+{
+    if (!activity.words)
+        return;
+    char *text = activity.progress < 0 ? text_format("%s", activity.words)
+                                       : text_format("%s, %.0f%%", activity.words, floor(100 * activity.progress));
+    show(progress_bar, activity.progress, text);
+    free(text);
 }
 
 void progress_bar_stop(const struct progress_bar *progress_bar)

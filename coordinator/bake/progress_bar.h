@@ -1,6 +1,7 @@
 /* Shows a bake's progress: as a bar on a terminal, and otherwise as log lines at growing intervals. */
 #pragma once
 
+#include "common/stage_clock.h"
 #include "coordinator/farm/farm.h"
 
 struct progress_bar {
@@ -10,4 +11,5 @@ struct progress_bar {
 
 struct progress_bar progress_bar_start(void);
 void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status);
+void progress_bar_show_stage(struct progress_bar *progress_bar, struct stage_activity activity);
 void progress_bar_stop(const struct progress_bar *progress_bar);

@@ -75,6 +75,12 @@ static void *handle_interrupts(void *unused)
     return unused;
 }
 
+static void quit(struct farm *farm)
+{
+    farm_abandon(farm, STATUS_STOPPED);
+    _exit(STATUS_STOPPED);
+}
+
 /* This prints its own error, since farm_leave may end the process before main could. */
 static int run_coordinator(struct farm *farm, const struct bake_options *options)
 {
@@ -120,6 +126,7 @@ static int run(const struct arguments *arguments, struct error *error)
     launch.deadline = understood && options.time_limit ? options.start + options.time_limit : 0;
     if (launch.deadline) /* A limit that has passed must not become 0, which means none. */
         options.time_limit = fmax(options.time_limit - launch_seconds_used(), DBL_MIN);
+    options.quit = quit;
     options.serve = flag_value(arguments, "--serve");
     options.watch = flag_value(arguments, "--watch");
 

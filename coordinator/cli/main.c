@@ -72,6 +72,8 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN); /* A file that outgrows its limit then fails as on a full disk. */
 
     struct error error = {0};
+    if (argc == 2 + COMPILER_WORDS && strcmp(argv[1], COMPILER_COMMAND) == 0)
+        return worker_compile_kernels(argv + 2, &error) ? 0 : error.fault; /* The parent tries again, and reports. */
     int status = run(&arguments, &error);
     free(arguments.flags);
     if (fflush(stdout) != 0 && status == 0) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/parallel.h"
 #include "coordinator/export/baked_materials.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/lamps.h"
@@ -106,12 +107,39 @@ static int lock_folder(const char *folder)
     return descriptor;
 }
 
+struct scene_export {
+    const struct export_settings *settings;
+    struct staged_files *staged;
+    json_t *manifest;
+    bool written;
+    struct error error;
+};
+
+static void *export_scene(void *context)
+{
+    struct scene_export *work = context;
+    work->written = write_scene(work->settings, work->staged, SCENE, work->manifest, &work->error);
+    return NULL;
+}
+
+/* The two fill different lists of the manifest, so they can run side by side. */
+static bool write_scene_and_pages(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
+                                  struct error *error)
+{
+    struct scene_export scene = {settings, staged, manifest, .written = false};
+    struct async_task task = async_start(export_scene, &scene);
+    bool written = pages_export(settings, staged, json_object_get(manifest, "lightmaps"), error);
+    async_wait(&task);
+    if (!scene.written)
+        *error = scene.error;
+    return written && scene.written;
+}
+
 static bool write_folder(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
                          struct error *error)
 {
     const struct engine *engine = settings->engine;
-    return prepare_folder(staged->folder, error) && write_scene(settings, staged, SCENE, manifest, error)
-           && pages_export(settings, staged, json_object_get(manifest, "lightmaps"), error)
+    return prepare_folder(staged->folder, error) && write_scene_and_pages(settings, staged, manifest, error)
            && (!settings->baked->scene->probe_count || write_json(staged, PROBES, probes_export(settings), 0, error))
            && (!engine->script
                || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
@@ -123,7 +151,8 @@ bool export_bake(const struct baked_scene *baked, const struct export_options *o
     struct export_settings settings;
     if (!export_settings_resolve(baked, options, &settings, error))
         return false;
-    struct staged_files staged = {baked, options->archive, .folder = settings.single ? NULL : options->output};
+    struct staged_files staged = {baked, options->archive, .folder = settings.single ? NULL : options->output,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     json_t *manifest = manifest_create(&settings);
     int lock = settings.single ? -1 : lock_folder(options->output);
     bool written = settings.single ? write_scene(&settings, &staged, options->output, manifest, error)

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "common/parallel.h"
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/normals.h"
@@ -15,6 +16,8 @@ struct page_export {
     size_t area;
     vec3 *normals; /* owned; NULL unless a directional form needs them */
     json_t *entry; /* of the manifest */
+    bool written;
+    struct error error; /* if it was not */
 };
 
 static struct exr_image scaled_image(const struct lightmap *page, const vec3 *colours, float factor)
@@ -118,21 +121,46 @@ static bool put_fractions(struct page_export *work, const char *name, void *valu
     return !values || put(work, name, name, &image, ENCODING_DEFAULT, error);
 }
 
+static void export_page(struct page_export *work)
+{
+    const struct lightmap *page = work->page;
+    struct error *error = &work->error;
+    if (page->directional[0] && work->settings->engine->directional != DIRECTIONAL_RAW)
+        work->normals = page_normals(work->settings->baked, work->index);
+    work->entry = json_pack("{si si}", "width", page->width, "height", page->height);
+    work->written = put_colour(work, error) && (!page->directional[0] || put_directional(work, error))
+                    && put_fractions(work, "shadowmask", page->shadowmask, 4, error)
+                    && put_fractions(work, "occlusion", page->occlusion, 1, error);
+    free(work->normals);
+}
+
+static void export_pages(void *works, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        export_page((struct page_export *)works + i);
+}
+
+/* A few pages are exported at a time, which bounds the memory that their copies take. */
 bool pages_export(const struct export_settings *settings, struct staged_files *staged, json_t *lightmaps,
                   struct error *error)
 {
+    enum { PAGES_AT_ONCE = 8 };
+    const struct lightmaps *all = settings->baked->lightmaps;
     bool written = true;
-    for (uint32_t i = 0; i < settings->baked->lightmaps->page_count && written; i++) {
-        const struct lightmap *page = settings->baked->lightmaps->pages + i;
-        struct page_export work = {settings, staged, page, i, .area = (size_t)page->width * page->height};
-        if (page->directional[0] && settings->engine->directional != DIRECTIONAL_RAW)
-            work.normals = page_normals(settings->baked, i);
-        work.entry = json_pack("{si si}", "width", page->width, "height", page->height);
-        written = put_colour(&work, error) && (!page->directional[0] || put_directional(&work, error))
-                  && put_fractions(&work, "shadowmask", page->shadowmask, 4, error)
-                  && put_fractions(&work, "occlusion", page->occlusion, 1, error);
-        json_array_append_new(lightmaps, work.entry);
-        free(work.normals);
+    for (uint32_t first = 0, count; first < all->page_count && written; first += count) {
+        struct page_export works[PAGES_AT_ONCE];
+        for (count = 0; count < PAGES_AT_ONCE && first + count < all->page_count; count++) {
+            const struct lightmap *page = all->pages + first + count;
+            works[count] =
+                (struct page_export){settings, staged, page, first + count, .area = (size_t)page->width * page->height};
+        }
+        parallel_for(count, 1, export_pages, works);
+        for (const struct page_export *work = works; work < works + count; work++) {
+            json_array_append_new(lightmaps, work->entry);
+            if (written && !work->written)
+                *error = work->error;
+            written &= work->written;
+        }
     }
     return written;
 }

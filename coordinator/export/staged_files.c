@@ -42,7 +42,9 @@ bool staged_files_write(struct staged_files *staged, const char *name, const voi
 {
     char *path = staged->folder ? text_format("%s/%s", staged->folder, name) : text_format("%s", name);
     char *folder = path_beside(path, "."), *temp = file_temp_path(path);
+    pthread_mutex_lock(&staged->lock);
     APPEND(staged->files, staged->file_count, (struct staged_file){temp, path});
+    pthread_mutex_unlock(&staged->lock);
     signals_catch();
     if (!staged->folder)
         file_remove_temps(path, false);

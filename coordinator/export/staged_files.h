@@ -1,6 +1,8 @@
 /* Writes files that appear together or not at all, and that never overwrite an input of the bake. */
 #pragma once
 
+#include <pthread.h>
+
 #include "coordinator/finish/baked_scene.h"
 
 struct staged_files {
@@ -12,6 +14,7 @@ struct staged_files {
         char *temp, *path;
     } * files;
     size_t file_count;
+    pthread_mutex_t lock; /* of that list, so that several threads may write */
 };
 
 /* Writes a temporary file. From then on a stop signal makes the next write fail, so that the temporary files can be

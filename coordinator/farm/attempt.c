@@ -14,8 +14,8 @@
 #include "common/clock.h"
 #include "common/launcher.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/signals.h"
-#include "coordinator/farm/process.h"
 
 #define ENDED_LINE "lightfarm: rank and exit status: "
 

@@ -22,6 +22,15 @@ static void *work(void *context)
     return NULL;
 }
 
+/* Unless its threads are limited, rank 0 already runs tasks on all the processors that it may use. */
+static bool adds_processors(const struct rank_info *rank_info, const struct farm_options *options)
+{
+    const cpu_set_t *cpus = rank_info->host_payloads;
+    cpu_set_t both;
+    CPU_OR(&both, &cpus[0], &cpus[rank_info->host_rank]);
+    return rank_info->first_on_host != 0 || options->threads || !CPU_EQUAL(&both, &cpus[0]);
+}
+
 /* Only the worker is bound to the rank's share. Before and after tracing, rank 0 uses all the host's processors. */
 static void assign_cpus(struct farm *farm, const struct farm_options *options)
 {
@@ -31,7 +40,9 @@ static void assign_cpus(struct farm *farm, const struct farm_options *options)
     farm->options = (struct worker_options){.device = options->device,
                                             .threads = threads ? threads : 1,
                                             .host_rank = rank_info->host_rank,
-                                            .host_ranks = rank_info->host_ranks};
+                                            .host_ranks = rank_info->host_ranks,
+                                            .compiler_program = "/proc/self/exe"};
+    farm->takes_tasks = adds_processors(rank_info, options);
     if (threads > processors)
         CPU_ZERO(&farm->share);
     parallel_set_threads(rank_info->rank ? farm->options.threads : options->threads);
@@ -61,9 +72,27 @@ struct farm *farm_join(const struct farm_options *options, struct error *error)
     return NULL;
 }
 
+static void *serve_tasks(void *context)
+{
+    const struct farm *farm = context;
+    task_server_run(farm->messages, farm->takes_tasks ? farm->options.threads : 0);
+    return NULL;
+}
+
 void farm_serve(struct farm *farm)
 {
+    pthread_t task_server;
+    if (CPU_COUNT(&farm->share))
+        sched_setaffinity(0, sizeof farm->share, &farm->share);
+    bool serves_tasks = pthread_create(&task_server, NULL, serve_tasks, farm) == 0;
     work(farm);
+    if (serves_tasks)
+        pthread_join(task_server, NULL);
+}
+
+struct messages *farm_helpers(const struct farm *farm)
+{
+    return farm->messages;
 }
 
 void farm_load_scene(struct farm *farm, const struct scene *scene)
@@ -77,6 +106,15 @@ void farm_load_guide(struct farm *farm, const struct guide *guide)
 {
     assert(farm->loaded);
     messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
+}
+
+void farm_load_layout(struct farm *farm, const struct layout *layout)
+{
+    assert(farm->loaded && !farm->has_layout);
+    farm->has_layout = true;
+    registry_begin_run(&farm->registry);
+    messages_broadcast(farm->messages,
+                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
 }
 
 /* Handles one message between runs. Returns false if none arrived in time. */
@@ -109,6 +147,7 @@ static void await_own_worker(struct farm *farm)
 /* Other ranks have their own copies of the scene, so only this rank's worker is waited for. */
 void farm_unload(struct farm *farm)
 {
+    farm->has_layout = false;
     if (farm->retired)
         await_own_worker(farm);
     if (farm->loaded)
@@ -130,6 +169,12 @@ void farm_leave(struct farm *farm, int status)
     messages_close(farm->messages, status);
     registry_free(&farm->registry);
     free(farm);
+}
+
+void farm_abandon(struct farm *farm, int status)
+{
+    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
+    messages_end(farm->messages, status);
 }
 
 void farm_wake(struct farm *farm)

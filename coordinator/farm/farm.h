@@ -2,7 +2,8 @@
  *
  *     every rank:   farm_join
  *     other ranks:  farm_serve
- *     rank 0:       import, farm_load_scene, farm_load_guide, survey, farm_run, farm_retire, finish, farm_unload
+ *     rank 0:       import, farm_load_scene, farm_load_guide, farm_load_layout, survey, farm_run, farm_retire,
+ *                   finish, farm_unload
  *     every rank:   farm_leave
  *
  * Rank 0 may go to farm_leave from any point, and unless it has retired from farm_unload back to farm_load_scene. */
@@ -36,6 +37,13 @@ void farm_load_scene(struct farm *farm, const struct scene *scene);
 
 /* Call this after each farm_load_scene. The guide must last as long as the scene. Workers then build their kernels. */
 void farm_load_guide(struct farm *farm, const struct guide *guide);
+
+/* Sends the layout of the next run ahead, so that other ranks can help with the survey and devices can prepare
+ * meanwhile. farm_run sends it if this was not called. */
+void farm_load_layout(struct farm *farm, const struct layout *layout);
+
+/* Returns the `helpers` of tasks_run. */
+struct messages *farm_helpers(const struct farm *farm);
 
 enum worker_state { WORKER_STARTING, WORKER_TRACING, WORKER_LOST };
 
@@ -102,6 +110,9 @@ void farm_unload(struct farm *farm);
 void farm_leave(struct farm *farm, int status);
 
 /* The rest may be called from any thread of rank 0, during a run or between runs. */
+
+/* Dismisses the other ranks while this one's threads are still at work. The process must then exit with `status`. */
+void farm_abandon(struct farm *farm, int status);
 
 /* Overrides the job's views, for this run and later ones. NULL restores them. */
 void farm_set_view(struct farm *farm, const struct job_view *view);

@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "coordinator/farm/process.h"
+#include "common/process.h"
 
 enum { LARGEST_FILE = 1 << 24, PROBES_AT_ONCE = 32 };
 

@@ -10,9 +10,9 @@
 #include "common/launcher.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "common/signals.h"
 #include "coordinator/farm/attempt.h"
-#include "coordinator/farm/process.h"
 
 #define COLUMNS_VARIABLE "LIGHTFARM_COLUMNS"
 

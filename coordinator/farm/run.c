@@ -200,9 +200,9 @@ bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm
     run.checkpoints =
         (struct checkpoint_thread){options, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
     memory_trim();
-    registry_begin_run(&farm->registry);
-    messages_broadcast(farm->messages,
-                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *work->layout});
+    if (!farm->has_layout)
+        farm_load_layout(farm, work->layout);
+    farm->has_layout = false;
     create_schedule(&run);
     publish(farm, &run);
     update_throughput(&run.throughput, work->progress, awake_seconds(&run.clock), false);

@@ -10,12 +10,14 @@ struct farm {
     struct messages *messages;
     struct worker_options options;
     cpu_set_t share; /* where the worker's threads run; empty: anywhere */
+    bool takes_tasks;
 
     /* The rest is rank 0's. */
     pthread_t own_worker;
     bool has_worker; /* that thread is yet to be joined */
     bool retired;    /* it has been told to shut down */
     bool loaded;     /* it may be reading the scene */
+    bool has_layout; /* the workers have been sent one for the next run */
     struct worker_registry registry;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */

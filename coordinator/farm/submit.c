@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/process.h"
 #include "coordinator/farm/directives.h"
-#include "coordinator/farm/process.h"
 
 enum { SHORTEST_TURN = 60, USUAL_TURN = 3600, LONGEST_TURN = 365 * 24 * 3600, LAST_MOMENT = 10 }; /* seconds */
 

@@ -1,8 +1,8 @@
 /* The feature buffers that guide the denoiser: shading normals, and which texels of a page may share their light. */
 #pragma once
 
+#include "common/survey/gbuffer.h"
 #include "coordinator/finish/finish.h"
-#include "coordinator/survey/gbuffer.h"
 
 enum grid_step { STEP_RIGHT, STEP_DOWN, STEP_DOWN_RIGHT, STEP_DOWN_LEFT, STEP_KINDS };
 

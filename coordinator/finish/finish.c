@@ -79,9 +79,11 @@ static void scatter_means(void *context, size_t first, size_t end)
 static uint32_t *finish_page(struct finishing *finishing, uint32_t page, struct lightmap *map, struct error *error)
 {
     stage_clock_start(TIMED_DENOISE);
+    stage_clock_set_progress(TIMED_DENOISE, (double)page / (double)finishing->layout->page_count);
     finishing->map = map;
     make_lightmap(map, finishing->layout->pages[page], finishing->occluders.scene->settings.layers);
-    gbuffer_create(&finishing->gbuffer, &finishing->occluders, finishing->layout, page, finishing->validities, NULL);
+    gbuffer_create(&finishing->gbuffer, &finishing->occluders, finishing->layout, page,
+                   (struct texel_box){0, 0, (int)map->width, (int)map->height}, finishing->validities, NULL);
     parallel_for((size_t)map->width * map->height, 1 << 14, scatter_means, finishing);
     bool denoised =
         !finishing->denoises

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/sums.h"
+#include "common/survey/survey.h"
 #include "coordinator/job/job.h"
-#include "coordinator/survey/texel_validity.h"
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
 

@@ -2,10 +2,10 @@
  * a bright one is a leak. So where lookups on the darker side read texels of the brighter side, those are darkened. */
 #include "coordinator/finish/leak_fix.h"
 
+#include "common/geometry/inside_test.h"
+#include "common/geometry/sealed_space.h"
 #include "common/parallel.h"
 #include "coordinator/finish/planes.h"
-#include "coordinator/geometry/inside_test.h"
-#include "coordinator/geometry/sealed_space.h"
 
 enum {
     RADIUS = 4, /* texels: a wall that can be walked round within this has no sides to keep apart */
@@ -186,9 +186,9 @@ static void add_sliver(const struct wall_texel *wall_texel, const struct texel_s
         return;
     struct slivers *slivers = &wall_texel->found->slivers;
     APPEND(slivers->items, slivers->count,
-           (struct sliver){*side->point, viewpoint_above(gbuffer->occluders, &brighter.brightest->point),
-                           gbuffer->layout->tiles[gbuffer->first_tile].page, wall_texel->footprint->texel->chart,
-                           wall_texel->x, wall_texel->y, brighter.taps & taps_of_side(wall_texel, side)});
+           (struct sliver){*side->point, viewpoint_above(gbuffer->occluders, &brighter.brightest->point), gbuffer->page,
+                           wall_texel->footprint->texel->chart, wall_texel->x, wall_texel->y,
+                           brighter.taps & taps_of_side(wall_texel, side)});
 }
 
 static bool has_own_light(const struct lightmap *map, size_t at)
@@ -305,7 +305,7 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
     int x = (int)footprint->texel->x, y = (int)footprint->texel->y;
     if (!is_at_a_wall(gbuffer, x, y) || !fix->map->samples[footprint->at])
         return;
-    struct tile_fixes *found = &fix->found[layout_tile_of(gbuffer->layout, footprint->index) - gbuffer->first_tile];
+    struct tile_fixes *found = &fix->found[layout_tile_of(gbuffer->layout, footprint->index) - gbuffer->tiles[0]];
     struct wall_texel wall_texel = {fix, footprint, found, .x = x, .y = y};
     bool lit = has_own_light(fix->map, footprint->at);
     unsigned sites = gbuffer->validities[footprint->index].sites;
@@ -321,7 +321,7 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
 void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, const uint32_t *sources,
                     uint32_t *owners, struct slivers *slivers)
 {
-    size_t tiles = gbuffer->end_tile - gbuffer->first_tile;
+    size_t tiles = gbuffer->tile_count;
     struct leak_fix fix = {gbuffer, map, sources, allocate(tiles, sizeof(struct tile_fixes))};
     gbuffer_visit(gbuffer, (struct texel_visitor){fix_texel, &fix, has_walls});
     struct planes planes = lightmap_planes(map);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/box_bvh.h"
+#include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/geometry/uv_lookup.h"
 
 #define SMOOTH_COSINE 0.9975f /* four degrees */
 #define GAP 0.05f             /* in texels; edges that are nearer than this coincide */

@@ -35,7 +35,7 @@ static const struct gbuffer_texel *texel_seen(const struct shrinkage *shrinkage,
         return NULL;
     const struct uv_triangle *uv_triangle =
         uv_lookup_triangle(shrinkage->uv_lookup, (struct surface_point){hit.triangle, hit.barycentrics});
-    if (!uv_triangle || uv_triangle->page != gbuffer->layout->tiles[gbuffer->first_tile].page)
+    if (!uv_triangle || uv_triangle->page != gbuffer->page)
         return NULL;
     vec2 place = uv_triangle_page_coords(uv_triangle, hit.barycentrics);
     const struct gbuffer_texel *texel = gbuffer_at(gbuffer, (int)place.x, (int)place.y);

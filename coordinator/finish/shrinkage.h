@@ -2,8 +2,8 @@
  * shrinking them towards the light of the surfaces round them. */
 #pragma once
 
+#include "common/geometry/uv_lookup.h"
 #include "coordinator/finish/atrous_filter.h"
-#include "coordinator/geometry/uv_lookup.h"
 
 /* The signal must have one term, and must have been filtered. */
 void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup,

@@ -1,10 +1,10 @@
 #include "coordinator/finish/slivers.h"
 
+#include "common/geometry/sealed_space.h"
 #include "common/grouping.h"
 #include "common/parallel.h"
 #include "coordinator/finish/fill.h"
 #include "coordinator/finish/planes.h"
-#include "coordinator/geometry/sealed_space.h"
 
 enum { PROBE_RAYS = 16 }; /* upwards, and as many downwards */
 

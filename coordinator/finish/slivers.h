@@ -3,9 +3,9 @@
  * see. */
 #pragma once
 
+#include "common/geometry/uv_lookup.h"
 #include "coordinator/finish/finish.h"
 #include "coordinator/finish/taps.h"
-#include "coordinator/geometry/uv_lookup.h"
 
 #define SEALED_MAX_RATIO 0.02f /* a nook is darker than this share of the light beyond its walls */
 #define SEALED_MIN_WIDTH 0.4f  /* texels: a cavity that is narrower is not worth a dark patch round it */

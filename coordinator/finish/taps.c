@@ -1,6 +1,6 @@
 #include "coordinator/finish/taps.h"
 
-#include "coordinator/geometry/uv_lookup.h"
+#include "common/geometry/uv_lookup.h"
 
 enum { PROBE_RAYS = 32, HALVINGS = 6 }; /* of the angle between two probe rays, in search of a corner */
 

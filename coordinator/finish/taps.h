@@ -1,7 +1,7 @@
 /* Which texels the bilinear lookups on one side of a wall read. */
 #pragma once
 
-#include "coordinator/survey/gbuffer.h"
+#include "common/survey/gbuffer.h"
 
 /* Sets of texels have a bit for each in the square of TAP_SIDE round one, by rows. */
 enum { TAP_RADIUS = 2, TAP_SIDE = 2 * TAP_RADIUS + 1, TAP_COUNT = TAP_SIDE * TAP_SIDE };

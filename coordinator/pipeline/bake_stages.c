@@ -68,11 +68,14 @@ static const struct occluders *get_occluders(struct pipeline *pipeline, struct e
 
 static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
-    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    const struct pipeline *pipeline = inputs;
+    const struct imported_scene *imported = &pipeline->imported;
     struct unwrapped_scene *unwrapped = result;
     const struct occluders *occluders = get_occluders(inputs, error);
-    bool done = occluders && atlas_build(imported->model, occluders, imported->job, &unwrapped->atlas, warnings, error)
-                && unwrapped_scene_lay_out(unwrapped, imported->model, error);
+    bool done =
+        occluders
+        && atlas_build(imported->model, occluders, pipeline->helpers, imported->job, &unwrapped->atlas, warnings, error)
+        && unwrapped_scene_lay_out(unwrapped, imported->model, error);
     unwrapped->warnings = warnings_copy(warnings);
     return done;
 }
@@ -121,9 +124,10 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     const struct occluders *occluders = get_occluders(inputs, error);
+    const struct pipeline *pipeline = inputs;
     (void)warnings;
     if (occluders)
-        survey_scene(occluders, &((const struct pipeline *)inputs)->unwrapped->layout, result);
+        survey_scene(occluders, &pipeline->unwrapped->layout, pipeline->helpers, result);
     return occluders;
 }
 

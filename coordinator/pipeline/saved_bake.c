@@ -1,5 +1,6 @@
 #include "coordinator/pipeline/saved_bake.h"
 
+#include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/import/flat/flatten.h"
 #include "coordinator/import/scene_file.h"
@@ -12,28 +13,50 @@ bool lay_out_archived_atlas(const char *path, const struct model *model, struct 
            || fail(error, "%s: the archive is damaged: %s", path, cause.message);
 }
 
+struct scene_import {
+    const struct summary *summary;
+    const char *path;
+    struct bytes glb;
+    struct backdrops backdrops;
+    struct saved_bake *bake;
+    bool imported;
+    struct error cause;
+};
+
 /* The import's warnings are dropped, since the bake gave them already. */
-static bool import_scene(struct archive *archive, const char *path, struct saved_bake *bake, struct error *error)
+static void *import_scene(void *context)
 {
-    const struct summary *summary = archive_summary(archive);
-    struct bytes glb = archive_read_glb(archive);
-    struct backdrops backdrops = archive_read_backdrops(archive);
+    struct scene_import *import = context;
+    struct saved_bake *bake = import->bake;
+    struct error *cause = &import->cause;
     struct warnings warnings = {.quiet = true};
     struct texture_cache texture_cache = {0};
-    struct error cause;
-    bool imported =
-        archive_is_ok(archive) && job_from_tree(summary->job_tree, summary->job_path, &bake->job, &cause)
-        && document_from_glb(path, glb, &bake->document, &cause)
-        && model_rebuild(&bake->document, &bake->job, backdrops, &bake->model, &warnings, &cause)
-        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &texture_cache, &warnings, &cause);
-    if (!imported && archive_is_ok(archive))
-        error_set(error, FAULT_INPUT, "%s: the archive's job or scene cannot be read: %s", path, cause.message);
-    bake->scene.settings.layers = summary->layers;
+    import->imported =
+        job_from_tree(import->summary->job_tree, import->summary->job_path, &bake->job, cause)
+        && document_from_glb(import->path, import->glb, &bake->document, cause)
+        && model_rebuild(&bake->document, &bake->job, import->backdrops, &bake->model, &warnings, cause)
+        && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &texture_cache, &warnings, cause);
+    bake->scene.settings.layers = import->summary->layers;
     warnings_free(&warnings);
     free(texture_cache.images);
-    free(backdrops.items);
-    free(glb.data);
-    return imported;
+    return NULL;
+}
+
+/* The lightmaps are read while another thread imports the scene. */
+static bool read_scene_and_lightmaps(struct archive *archive, const char *path, struct saved_bake *bake,
+                                     struct error *error)
+{
+    struct scene_import import = {archive_summary(archive), path, archive_read_glb(archive), .bake = bake};
+    import.backdrops = archive_read_backdrops(archive);
+    struct async_task task = archive_is_ok(archive) ? async_start(import_scene, &import) : (struct async_task){0};
+    if (archive_is_ok(archive) && *import.summary->denoiser)
+        archive_read_lightmaps(archive, &bake->lightmaps);
+    async_wait(&task);
+    if (!import.imported && archive_is_ok(archive))
+        error_set(error, FAULT_INPUT, "%s: the archive's job or scene cannot be read: %s", path, import.cause.message);
+    free(import.backdrops.items);
+    free(import.glb.data);
+    return import.imported && archive_is_ok(archive);
 }
 
 static bool read_results(struct archive *archive, const char *path, struct saved_bake *bake, struct error *error)
@@ -46,9 +69,7 @@ static bool read_results(struct archive *archive, const char *path, struct saved
         return false;
     archive_read_probe_survey(archive, bake->scene.probe_count, &bake->survey);
     archive_read_totals_and_probes(archive, bake->scene.probe_count, &bake->progress);
-    if (*archive_summary(archive)->denoiser) {
-        archive_read_lightmaps(archive, &bake->lightmaps);
-    } else {
+    if (!*archive_summary(archive)->denoiser) {
         archive_read_texel_survey(archive, &bake->unwrapped, &bake->survey);
         archive_read_texel_sums(archive, &bake->unwrapped, &bake->progress);
     }
@@ -68,7 +89,7 @@ static bool finish(struct saved_bake *bake, struct error *error)
 bool saved_bake_load(const char *path, struct saved_bake *bake, struct error *error)
 {
     struct archive *archive = archive_open(path, NULL, error);
-    bool read = import_scene(archive, path, bake, error) && read_results(archive, path, bake, error);
+    bool read = read_scene_and_lightmaps(archive, path, bake, error) && read_results(archive, path, bake, error);
     return archive_close(archive) && read && (bake->lightmaps.pages || finish(bake, error));
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/box_bvh.h"
+#include "common/geometry/uv_lookup.h"
 #include "coordinator/finish/baked_scene.h"
-#include "coordinator/geometry/uv_lookup.h"
 
 struct lightmap_shading {
     const struct baked_scene *baked;

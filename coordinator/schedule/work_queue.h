@@ -8,9 +8,9 @@
 #pragma once
 
 #include "common/stopping.h"
+#include "common/survey/survey.h"
 #include "coordinator/schedule/progress.h"
 #include "coordinator/schedule/view_culling.h"
-#include "coordinator/survey/texel_validity.h"
 
 /* The priorities as positions in the order of work, where 0 goes first. A zeroed one gives every item the same
  * position. */

@@ -5,7 +5,7 @@
 #include <assert.h>
 
 #include "common/parallel.h"
-#include "coordinator/geometry/components.h"
+#include "coordinator/visibility/components.h"
 
 #define MIN_VOLUME_RATIO 3e-4f /* a flatter component has no inside */
 

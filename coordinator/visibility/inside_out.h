@@ -1,7 +1,7 @@
 /* Warns of objects whose faces point inwards by mistake, and which would bake black. */
 #pragma once
 
-#include "coordinator/geometry/occluders.h"
+#include "common/geometry/occluders.h"
 #include "coordinator/import/model/model.h"
 
 void warn_of_inside_out_objects(const struct model *model, const struct occluders *occluders,

@@ -101,6 +101,7 @@ INLINE struct entry_box entry_box_of(struct bvh_child child, float extent)
                               with_w(plus_scaled(pad, minus(child.high, child.low), 0.5f), 0)};
 }
 
+#if !SOME_KERNELS || WITH_find_entry_points
 KERNEL(find_entry_points, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
@@ -131,3 +132,4 @@ KERNEL(find_entry_points, GROUP_SIZE)
         entry_points->links[i] = child.link;
     }
 }
+#endif

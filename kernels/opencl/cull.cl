@@ -2,6 +2,7 @@
 #include "kernels/cull.h"
 #include "kernels/opencl/wavefront.h"
 
+#if !SOME_KERNELS || WITH_cull_texels
 KERNEL(cull_texels, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
@@ -10,3 +11,4 @@ KERNEL(cull_texels, GROUP_SIZE)
     if (item < launch.item_count)
         ((GLOBAL uint8_t *)answer)[item] = texel_is_visible(&traversal, &world, launch.view, items[item], fragments);
 }
+#endif

@@ -34,6 +34,7 @@ INLINE vec4 sum_quarters(const __local vec4 *quarters, bool with_variance)
     return close_pass(copies, with_variance);
 }
 
+#if !SOME_KERNELS || WITH_gather_sums
 KERNEL(gather_sums, GATHER_LANES)
 {
     __local vec4 lane_sums[GATHER_LANES], quarters[QUARTERS];
@@ -62,3 +63,4 @@ KERNEL(gather_sums, GATHER_LANES)
     if (lane == 0)
         answer[get_group_id(0)] = total;
 }
+#endif

@@ -41,6 +41,7 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
         store_streaming(paths.normals + places.y, to_float4(shading.normal, 0));
 }
 
+#if !SOME_KERNELS || WITH_shade_hits
 KERNEL(shade_hits, GROUP_SIZE)
 {
     __local struct group_append_scratch scratch;
@@ -63,3 +64,4 @@ KERNEL(shade_hits, GROUP_SIZE)
         put_shading(&world, wave, shading, path, places);
     }
 }
+#endif

@@ -49,6 +49,7 @@ INLINE struct first_vertex start_path(struct shadow_tracer *shadows, const struc
     return first_vertex;
 }
 
+#if !SOME_KERNELS || WITH_start_paths
 /* A warp starts several rounds of paths, so that it adds to the counters less often. With many rounds, a warp in
  * foliage would finish long after the rest. */
 KERNEL(start_paths, GROUP_SIZE)
@@ -76,3 +77,4 @@ KERNEL(start_paths, GROUP_SIZE)
     if (world_has(&world, FEATURE_OCCLUDER_CACHE))
         warp_atomic_add(&counts[QUEUE_LIGHTS].cache_hits, shadows.cache_hits);
 }
+#endif

@@ -35,6 +35,7 @@ INLINE void trace_slice(const struct traversal *traversal, const struct world *w
     warp_barrier();
 }
 
+#if !SOME_KERNELS || WITH_trace_tail
 /* Begins by shading the hits of `launch.bounce`. */
 KERNEL(trace_tail, GROUP_SIZE)
 {
@@ -54,3 +55,4 @@ KERNEL(trace_tail, GROUP_SIZE)
         trace_slice(&traversal, &world, wave, QUEUE_PATHS, first, end, QUERY_CLOSEST_HIT);
     }
 }
+#endif

@@ -90,6 +90,7 @@ INLINE void trace_queue(const struct traversal *traversal, const struct world *w
         trace_entries(traversal, world, wave, rays, (struct trace_range){.query = query, .end = rays.counts->pushed});
 }
 
+#if !SOME_KERNELS || WITH_trace_rays
 /* Traces a bounce's continuation rays and shadow rays. A warp that finds no more of the former goes on to the latter,
  * while other warps finish their last few. */
 KERNEL(trace_rays, GROUP_SIZE)
@@ -100,7 +101,9 @@ KERNEL(trace_rays, GROUP_SIZE)
     if (plan_bounce(&world, launch.bounce).shadow_rays)
         trace_queue(&traversal, &world, (struct wave)KERNEL_WAVE, QUEUE_LIGHTS, QUERY_ANY_HIT);
 }
+#endif
 
+#if !SOME_KERNELS || WITH_trace_shadows
 /* Traces one queue as shadow rays, at a bounce that needs no closest hit. */
 KERNEL(trace_shadows, GROUP_SIZE)
 {
@@ -108,3 +111,4 @@ KERNEL(trace_shadows, GROUP_SIZE)
     struct traversal traversal = KERNEL_TRAVERSAL;
     trace_queue(&traversal, &world, (struct wave)KERNEL_WAVE, launch.queue, QUERY_ANY_HIT);
 }
+#endif

@@ -17,6 +17,7 @@ INLINE void attenuate_entry(const struct traversal *traversal, const struct worl
         store_streaming(rays.colours + entry, to_float4(product(from_float4(colour), transmittance), colour.w));
 }
 
+#if !SOME_KERNELS || WITH_attenuate_rays
 KERNEL(attenuate_rays, GROUP_SIZE)
 {
     struct world world = KERNEL_WORLD;
@@ -28,3 +29,4 @@ KERNEL(attenuate_rays, GROUP_SIZE)
     for (uint32_t i = get_global_id(0); i < count; i += get_global_size(0))
         attenuate_entry(&traversal, &world, wave, rays, rays.attenuated[i], shadow);
 }
+#endif

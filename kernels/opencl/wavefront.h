@@ -19,6 +19,7 @@
 #define IN_GROUPS_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #endif
 
+/* With -DSOME_KERNELS, a program has only those kernels that a -DWITH_name asks for. */
 #define KERNEL(name, group_size)                                                                               \
     __kernel IN_GROUPS_OF(group_size) void name(                                                               \
         struct launch launch, GLOBAL float4 *pool, GLOBAL struct queue_counts *counts,                         \

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/process.h"
 #include "coordinator/archive/archive.h"
-#include "coordinator/farm/process.h"
 
 void request_add(struct request *request, const char *const *words)
 {

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "coordinator/farm/process.h"
+#include "common/process.h"
 #include "tests/bench/request.h"
 #include "tests/bench/rig.h"
 #include "tests/bench/town.h"

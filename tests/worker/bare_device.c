@@ -1,6 +1,7 @@
 #include "tests/worker/bare_device.h"
 
 #include "common/lighting/lighting.h"
+#include "tests/support/command.h"
 
 static void release_device(void *argument)
 {
@@ -16,7 +17,9 @@ struct bare_device *bare_device_load(const struct rig *rig, enum program_kind ki
     struct error error;
     size_t count;
     struct device *found =
-        test_keep(devices_choose(&(struct worker_options){.device = DEVICE_OPENCL}, &count, &error), free);
+        test_keep(devices_choose(&(struct worker_options){.device = DEVICE_OPENCL, .compiler_program = LIGHTFARM},
+                                 &count, &error),
+                  free);
     require_success(found != NULL, &error);
     struct bare_device *device = test_keep(allocate(1, sizeof *device), release_device);
     device->context = (struct worker_context){.world.scene = rig->scene, .layout = &rig->layout};

@@ -125,7 +125,27 @@ struct device *devices_choose(const struct worker_options *options, size_t *coun
     assert(*count > 0 && first + *count <= usable);
     memmove(devices, devices + first, *count * sizeof *devices);
     devices[0].sharers = (unsigned)((ranks + usable - 1) / usable);
+    for (size_t i = 0; i < *count; i++)
+        devices[i].compiler_program = options->compiler_program;
     return devices;
+}
+
+bool device_find(const char *name, uint32_t pci_address, struct device *device, struct error *error)
+{
+    size_t count, index = 0;
+    struct device *devices = find_devices(&count);
+    while (index < count && (strcmp(devices[index].name, name) != 0 || devices[index].pci_address != pci_address))
+        index++;
+    if (index < count)
+        *device = devices[index];
+    free(devices);
+    return index < count || fail_system(error, "no OpenCL driver offers %s", name);
+}
+
+cl_context device_open_context(const struct device *device, cl_int *code)
+{
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
+    return clCreateContext(properties, 1, &device->id, NULL, NULL, code);
 }
 
 bool opencl_has_device(const struct worker_options *options)

@@ -4,18 +4,13 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "common/stage_clock.h"
-#include "worker/opencl/program.h"
-
 /* With 64 registers, 32 warps fit on a compute unit. That is faster even for the kernels that must then spill. */
 static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
 
 bool device_scene_open(struct device_scene *scene, struct device device, struct error *error)
 {
     cl_int code;
-    cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device.platform, 0};
-    *scene =
-        (struct device_scene){.device = device, .context = clCreateContext(platform, 1, &device.id, NULL, NULL, &code)};
+    *scene = (struct device_scene){.device = device, .context = device_open_context(&device, &code)};
     if (code == CL_SUCCESS && !device.gpu)
         scene->only_queue = clCreateCommandQueue(scene->context, device.id, 0, &code);
     return device_check(&device, code, "being opened", error);
@@ -99,14 +94,9 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
         snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world->lighting.summary.features);
     char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
                               scene->quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
-    if (!scene->program || strcmp(flags, scene->flags) != 0) {
-        if (scene->program)
-            clReleaseProgram(scene->program);
-        TIMED(TIMED_KERNELS, scene->program = program_build(device, scene->context, flags, error));
-    }
-    free(scene->flags);
-    scene->flags = flags;
-    return scene->program != NULL;
+    bool built = programs_build(&scene->programs, device, scene->context, flags, error);
+    free(flags);
+    return built;
 }
 
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
@@ -151,12 +141,10 @@ void device_scene_release_buffers(struct device_scene *scene)
 void device_scene_free(struct device_scene *scene)
 {
     device_scene_release_buffers(scene);
-    if (scene->program)
-        clReleaseProgram(scene->program);
+    programs_free(&scene->programs);
     if (scene->only_queue)
         clReleaseCommandQueue(scene->only_queue);
     if (scene->context)
         clReleaseContext(scene->context);
-    free(scene->flags);
     *scene = (struct device_scene){0};
 }

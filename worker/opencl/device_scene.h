@@ -3,7 +3,7 @@
 
 #include "kernels/world.h"
 #include "worker/opencl/bvh.h"
-#include "worker/opencl/device.h"
+#include "worker/opencl/kernel_programs.h"
 
 #define AS_BUFFER(type, name, count) \
     cl_mem name;                     \
@@ -13,8 +13,7 @@ struct device_scene {
     struct device device;
     cl_context context;
     cl_command_queue only_queue; /* which all streams share if the device is not a GPU; else NULL */
-    cl_program program;
-    char *flags; /* owned; those that the program was compiled with */
+    struct kernel_programs programs;
     struct bvh_summary bvh;
     bool quantised; /* whether the BVH's nodes are */
     cl_mem bvh_nodes, bvh_leaves;

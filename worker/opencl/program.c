@@ -1,6 +1,7 @@
 #include "worker/opencl/program.h"
 
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "common/embed.h"
@@ -88,4 +89,14 @@ cl_program program_build(const struct device *device, cl_context context, const 
         save(program, path);
     free(path);
     return program;
+}
+
+bool program_cache_lacks(const struct device *device, const char *flags)
+{
+    char *path = cache_path(device, flags), *folder = path ? path_beside(path, ".") : NULL;
+    bool lacks =
+        path && access(path, F_OK) != 0 && folder_make(folder, &(struct error){0}) && access(folder, W_OK) == 0;
+    free(folder);
+    free(path);
+    return lacks;
 }

@@ -5,19 +5,6 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
 
-static const char *const KERNEL_NAMES[KERNEL_COUNT] = {
-    [KERNEL_ENTRY_POINTS] = "find_entry_points",
-    [KERNEL_START] = "start_paths",
-    [KERNEL_TRACE] = "trace_rays",
-    [KERNEL_SHADOWS] = "trace_shadows",
-    [KERNEL_ATTENUATE] = "attenuate_rays",
-    [KERNEL_SHADE] = "shade_hits",
-    [KERNEL_TAIL] = "trace_tail",
-    [KERNEL_GATHER] = "gather_sums",
-    [KERNEL_CULL] = "cull_texels",
-    [KERNEL_TEST_SAMPLER] = "test_sampler",
-};
-
 /* A wave is large enough that its launches and its last few rays cost little, while each launch stays far too short to
  * trip a display's watchdog. The pools take a quarter of the device's memory at most. */
 struct chunk_size stream_wave_size(const struct device *device)
@@ -64,7 +51,7 @@ bool stream_bind(struct wave_stream *stream, struct error *error)
     cl_int code = CL_SUCCESS;
     for (int i = 0; i < KERNEL_COUNT && code == CL_SUCCESS; i++) {
         if (!stream->kernels[i])
-            stream->kernels[i] = clCreateKernel(stream->scene->program, KERNEL_NAMES[i], &code);
+            stream->kernels[i] = programs_create_kernel(&stream->scene->programs, i, &code);
         for (cl_uint j = 0; j < COUNT_OF(buffers) && code == CL_SUCCESS; j++)
             code = clSetKernelArg(stream->kernels[i], ARGUMENT_FIRST_BUFFER + j, sizeof(cl_mem), &buffers[j]);
         if (code == CL_SUCCESS)

@@ -7,20 +7,6 @@
 
 enum { STREAM_COUNT = 4 };
 
-enum kernel_id {
-    KERNEL_ENTRY_POINTS,
-    KERNEL_START,
-    KERNEL_TRACE,
-    KERNEL_SHADOWS,
-    KERNEL_ATTENUATE,
-    KERNEL_SHADE,
-    KERNEL_TAIL,
-    KERNEL_GATHER,
-    KERNEL_CULL,
-    KERNEL_TEST_SAMPLER,
-    KERNEL_COUNT
-};
-
 enum { USUAL_FRAGMENTS = 12 }; /* for each texel, in dense parts of a scene; with more, a wave stalls to grow buffers */
 
 struct wave_stream {

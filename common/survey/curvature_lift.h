@@ -2,7 +2,7 @@
  * lift avoids the shadow terminator problem on coarse meshes. */
 #pragma once
 
-#include "coordinator/survey/footprint.h"
+#include "common/survey/footprint.h"
 
 struct curvature {
     const struct occluders *occluders;

@@ -1,7 +1,7 @@
 /* Hashes what the occluder scene depends on. The hash keys the cached atlas and survey. */
 #include <xxhash.h>
 
-#include "coordinator/geometry/occluders.h"
+#include "common/geometry/occluders.h"
 #include "kernels/material.h"
 
 #define MIX(hash, items, count) ((hash) = XXH3_64bits_withSeed(items, (count) * sizeof *(items), hash))

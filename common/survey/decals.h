@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/box_bvh.h"
-#include "coordinator/survey/footprint.h"
+#include "common/survey/footprint.h"
 
 struct decals {
     const struct occluders *occluders;

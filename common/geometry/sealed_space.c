@@ -1,4 +1,4 @@
-#include "coordinator/geometry/sealed_space.h"
+#include "common/geometry/sealed_space.h"
 
 #include "kernels/random.h"
 

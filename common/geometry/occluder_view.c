@@ -1,4 +1,4 @@
-#include "coordinator/geometry/occluder_view.h"
+#include "common/geometry/occluder_view.h"
 
 #include "common/memory.h"
 

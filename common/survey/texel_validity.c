@@ -1,14 +1,12 @@
 /* A few short rays for each texel find hints that something crosses or lies on the surface. The costlier test of all
  * sites is made only near such hints. */
-#include "coordinator/survey/texel_validity.h"
+#include "common/survey/texel_validity.h"
 
 #include <assert.h>
 
-#include "common/parallel.h"
-#include "coordinator/geometry/inside_test.h"
-#include "coordinator/survey/curvature_lift.h"
-#include "coordinator/survey/decals.h"
-#include "coordinator/survey/gbuffer.h"
+#include "common/geometry/inside_test.h"
+#include "common/memory.h"
+#include "common/survey/gbuffer.h"
 
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4 };
 
@@ -18,12 +16,13 @@ enum texel_hint {
     HINT_BORDER = 4,  /* it is on the border of its chart */
 };
 
-struct page_survey {
+struct block_survey {
     struct gbuffer gbuffer;
     const struct curvature *curvature;
     const struct decals *decals;
-    uint8_t *hints; /* owned; a set of enum texel_hint for each texel, row-major */
-    struct texel_validity *validities;
+    struct texel_box block;
+    uint8_t *hints;                    /* owned; a set of enum texel_hint for each place in the G-buffer */
+    struct texel_validity *validities; /* likewise */
 };
 
 /* Whether nothing crosses the texel or lies on its rim. Rays rise from the rim towards the centre, so they also find
@@ -51,11 +50,22 @@ static unsigned border_hints(const struct gbuffer *gbuffer, const struct texel_f
     return HINT_BORDER | (clear ? 0 : HINT_CROSSED);
 }
 
+/* Whether the texel is in the block, or within `margin` of it. */
+static bool is_near_block(const struct block_survey *survey, const struct texel_footprint *footprint, int margin)
+{
+    struct texel_box block = survey->block;
+    return texel_box_holds(
+        (struct texel_box){block.left - margin, block.top - margin, block.right + margin, block.bottom + margin},
+        (int)footprint->texel->x, (int)footprint->texel->y);
+}
+
 /* Finds the hints that do not depend on the texel's neighbours. */
 static void find_local_hints(void *context, const struct texel_footprint *footprint)
 {
-    const struct page_survey *survey = context;
+    const struct block_survey *survey = context;
     const struct gbuffer *gbuffer = &survey->gbuffer;
+    if (!is_near_block(survey, footprint, 1))
+        return;
     survey->hints[footprint->at] =
         (point_is_covered(gbuffer->occluders, &gbuffer->texels[footprint->at].point) ? HINT_COVERED : 0)
         | (footprint_is_whole(footprint) ? 0 : border_hints(gbuffer, footprint));
@@ -65,14 +75,14 @@ static void find_local_hints(void *context, const struct texel_footprint *footpr
  * is rare and needs add_whole_border_hints. */
 static bool add_adjacency_hints(void *context, const struct tile *tile)
 {
-    const struct page_survey *survey = context;
+    const struct block_survey *survey = context;
     const struct gbuffer *gbuffer = &survey->gbuffer;
     bool found = false;
     for (int i = 0; i < TILE_AREA; i++) {
         int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
         if (!gbuffer_at(gbuffer, x, y))
             continue;
-        uint8_t *hints = &survey->hints[(size_t)y * gbuffer->width + x];
+        uint8_t *hints = &survey->hints[gbuffer_offset(gbuffer, x, y)];
         *hints |= gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED) ? HINT_CROSSED : 0;
         found |= !(*hints & HINT_BORDER) && gbuffer_count_sides(gbuffer, x, y, ADJACENCY_NONE);
     }
@@ -81,8 +91,8 @@ static bool add_adjacency_hints(void *context, const struct tile *tile)
 
 static void add_whole_border_hints(void *context, const struct texel_footprint *footprint)
 {
-    const struct page_survey *survey = context;
-    if (footprint_is_whole(footprint)
+    const struct block_survey *survey = context;
+    if (footprint_is_whole(footprint) && is_near_block(survey, footprint, 1)
         && gbuffer_count_sides(&survey->gbuffer, (int)footprint->texel->x, (int)footprint->texel->y, ADJACENCY_NONE))
         survey->hints[footprint->at] |= border_hints(&survey->gbuffer, footprint);
 }
@@ -97,7 +107,7 @@ static const struct gbuffer_texel *neighbour(const struct gbuffer *gbuffer, cons
 }
 
 /* Whether a bilinear lookup could mix the texel with one across an edge of other geometry. */
-static bool is_near_an_edge(const struct page_survey *survey, const struct texel_footprint *footprint)
+static bool is_near_an_edge(const struct block_survey *survey, const struct texel_footprint *footprint)
 {
     for (int i = 0; i < 9; i++) {
         const struct gbuffer_texel *other = neighbour(&survey->gbuffer, footprint, i);
@@ -112,7 +122,7 @@ static bool is_near_an_edge(const struct page_survey *survey, const struct texel
 
 /* Whether a site has a clear path to a texel in its chart's interior. If not, it may be on a strip that only sticks
  * out past a wall. */
-static bool reaches_chart_interior(const struct page_survey *survey, const struct texel_footprint *footprint,
+static bool reaches_chart_interior(const struct block_survey *survey, const struct texel_footprint *footprint,
                                    const struct texel_point *site)
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
@@ -138,7 +148,7 @@ static unsigned sites_in_view(const struct occluders *occluders, const struct te
 
 /* Returns the best set of sites that are in the open and see each other, or 0 if there is none. A set that reaches
  * the chart's interior is preferred, and after that the largest. */
-static unsigned choose_sites(const struct page_survey *survey, const struct texel_footprint *footprint, float size)
+static unsigned choose_sites(const struct block_survey *survey, const struct texel_footprint *footprint, float size)
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
     struct texel_point sites[SITE_COUNT];
@@ -161,7 +171,7 @@ static unsigned choose_sites(const struct page_survey *survey, const struct texe
     return best;
 }
 
-static struct texel_validity test_sites(const struct page_survey *survey, const struct texel_footprint *footprint)
+static struct texel_validity test_sites(const struct block_survey *survey, const struct texel_footprint *footprint)
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
     const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
@@ -177,7 +187,9 @@ static struct texel_validity test_sites(const struct page_survey *survey, const 
 
 static void find_texel_validity(void *context, const struct texel_footprint *footprint)
 {
-    const struct page_survey *survey = context;
+    const struct block_survey *survey = context;
+    if (!is_near_block(survey, footprint, 0))
+        return;
     const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
     unsigned hints = survey->hints[footprint->at];
     struct texel_validity validity = {.flags = hints & HINT_COVERED ? VALIDITY_BURIED : 0};
@@ -190,53 +202,50 @@ static void find_texel_validity(void *context, const struct texel_footprint *foo
         validity = lift_over_decals(survey->decals, footprint, centre, validity);
     }
     assert(!(validity.flags & VALIDITY_CUT) || (validity.sites && validity.sites != ALL_SITES));
-    survey->validities[footprint->index] = validity;
+    survey->validities[footprint->at] = validity;
 }
 
-static void survey_page(const struct curvature *curvature, const struct decals *decals, const struct layout *layout,
-                        uint32_t page, struct texel_validity *validities)
+/* Lists the block's validities by tile and then by row, which is the order of the texels' numbers. */
+static struct texel_validity *list_validities(const struct block_survey *survey, size_t *count)
 {
-    struct page_survey survey = {.curvature = curvature, .decals = decals, .validities = validities};
-    survey.hints = allocate(layout->pages[page].width, layout->pages[page].height);
-    gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, NULL,
+    const struct gbuffer *gbuffer = &survey->gbuffer;
+    struct texel_validity *list = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *list);
+    *count = 0;
+    for (size_t i = 0; i < gbuffer->tile_count; i++) {
+        struct texel_box tile = tile_box(&gbuffer->layout->tiles[gbuffer->tiles[i]]);
+        for (int k = 0; k < TILE_AREA && texel_box_holds(survey->block, tile.left, tile.top); k++) {
+            const struct gbuffer_texel *texel =
+                gbuffer_at(gbuffer, tile.left + k % TILE_SIDE, tile.top + k / TILE_SIDE);
+            if (texel)
+                list[(*count)++] = survey->validities[texel - gbuffer->texels];
+        }
+    }
+    return list;
+}
+
+/* A texel's validity depends on its neighbours' hints, and those on whether a ray reaches their own neighbours. So the
+ * G-buffer has a margin of two texels, and the result does not depend on where blocks end. */
+struct texel_validity *find_block_validity(const struct curvature *curvature, const struct decals *decals,
+                                           const struct layout *layout, uint32_t page, struct texel_box block,
+                                           size_t *count)
+{
+    enum { MARGIN = 2 };
+    assert(block.left % TILE_SIDE == 0 && block.top % TILE_SIDE == 0);
+    struct texel_box window = {block.left ? block.left - MARGIN : 0, block.top ? block.top - MARGIN : 0,
+                               block.right + MARGIN, block.bottom + MARGIN};
+    size_t area = (size_t)(window.right - window.left) * (window.bottom - window.top);
+    struct block_survey survey = {.curvature = curvature,
+                                  .decals = decals,
+                                  .block = block,
+                                  .hints = allocate(area, 1),
+                                  .validities = allocate(area, sizeof(struct texel_validity))};
+    gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, window, NULL,
                    &(struct texel_visitor){find_local_hints, &survey, NULL});
     gbuffer_visit(&survey.gbuffer, (struct texel_visitor){add_whole_border_hints, &survey, add_adjacency_hints});
     gbuffer_visit(&survey.gbuffer, (struct texel_visitor){find_texel_validity, &survey, NULL});
+    struct texel_validity *validities = list_validities(&survey, count);
     free(survey.hints);
+    free(survey.validities);
     gbuffer_free(&survey.gbuffer);
-}
-
-struct probe_survey {
-    const struct occluders *occluders;
-    uint8_t *valid;
-};
-
-static void survey_probes(void *context, size_t first, size_t end)
-{
-    const struct probe_survey *survey = context;
-    for (size_t i = first; i < end; i++)
-        survey->valid[i] =
-            !point_is_inside_solid(survey->occluders, survey->occluders->scene->probes[i], (vec3){0, 1, 0}, 0);
-}
-
-void survey_scene(const struct occluders *occluders, const struct layout *layout, struct survey *survey)
-{
-    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
-    struct curvature curvature = curvature_measure(occluders);
-    struct decals decals;
-    decals_find(&decals, occluders);
-    for (uint32_t page = 0; page < layout->page_count; page++)
-        survey_page(&curvature, &decals, layout, page, survey->validities);
-    decals_free(&decals);
-    curvature_free(&curvature);
-    survey->valid_probes = allocate(occluders->scene->probe_count, 1);
-    parallel_for(occluders->scene->probe_count, 64, survey_probes,
-                 &(struct probe_survey){occluders, survey->valid_probes});
-}
-
-void survey_free(struct survey *survey)
-{
-    free(survey->validities);
-    free(survey->valid_probes);
-    *survey = (struct survey){0};
+    return validities;
 }

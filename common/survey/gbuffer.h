@@ -1,8 +1,8 @@
-/* The G-buffer of one lightmap page: each texel's position and normal, and which of its neighbours it is connected
- * to on the surface. The survey and finishing both work on it. */
+/* The G-buffer of a lightmap page, or of a window on one: each texel's position and normal, and which of its neighbours
+ * it is connected to on the surface. The survey and finishing both work on it. */
 #pragma once
 
-#include "coordinator/survey/footprint.h"
+#include "common/survey/footprint.h"
 
 struct gbuffer_texel {
     struct texel_point point; /* central among the points that its samples start from */
@@ -21,8 +21,11 @@ struct gbuffer {
     const struct occluders *occluders;
     const struct layout *layout;
     const struct texel_validity *validities; /* for the whole layout; NULL during the survey */
-    size_t first_tile, end_tile;
-    int width, height;
+    uint32_t page;
+    int left, top, width, height; /* of the window; the functions below take coordinates on the page */
+    uint32_t *tiles;              /* owned; the indices of those that the window overlaps */
+    size_t tile_count;
+    struct raster *rasters;       /* owned; a small window keeps one for each of those, and a large one has NULL */
     struct gbuffer_texel *texels; /* owned; row-major */
     uint8_t (*adjacency)[2];      /* owned; an enum adjacency to the right neighbour, and one to the lower */
 };
@@ -34,19 +37,27 @@ struct texel_visitor {
     bool (*enter)(void *context, const struct tile *tile); /* optional; false skips the tile */
 };
 
-/* If `validities` is NULL, all of every texel counts as valid. The optional visitor `first` is called for each texel
- * as soon as its entry is written, before any adjacency is known. */
+/* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must be the whole page. The
+ * optional visitor `first` is called for each texel as soon as its entry is written, before any adjacency is known. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
-                    uint32_t page, const struct texel_validity *validities, const struct texel_visitor *first);
+                    uint32_t page, struct texel_box window, const struct texel_validity *validities,
+                    const struct texel_visitor *first);
 void gbuffer_free(struct gbuffer *gbuffer);
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor);
 
-/* Returns NULL outside the page, or where there is no texel. */
+/* Returns the row-major index of a place in the window. */
+static inline size_t gbuffer_offset(const struct gbuffer *gbuffer, int x, int y)
+{
+    return (size_t)(y - gbuffer->top) * gbuffer->width + (x - gbuffer->left);
+}
+
+/* Returns NULL outside the window, or where there is no texel. */
 static inline const struct gbuffer_texel *gbuffer_at(const struct gbuffer *gbuffer, int x, int y)
 {
-    if (x < 0 || y < 0 || x >= gbuffer->width || y >= gbuffer->height)
+    if ((unsigned)(x - gbuffer->left) >= (unsigned)gbuffer->width
+        || (unsigned)(y - gbuffer->top) >= (unsigned)gbuffer->height)
         return NULL;
-    const struct gbuffer_texel *texel = &gbuffer->texels[(size_t)y * gbuffer->width + x];
+    const struct gbuffer_texel *texel = &gbuffer->texels[gbuffer_offset(gbuffer, x, y)];
     return texel->coverage > 0 ? texel : NULL;
 }
 
@@ -55,7 +66,8 @@ static inline enum adjacency gbuffer_adjacency(const struct gbuffer *gbuffer, in
 {
     x -= side == 2;
     y -= side == 3;
-    return x < 0 || y < 0 ? ADJACENCY_NONE : gbuffer->adjacency[(size_t)y * gbuffer->width + x][side % 2];
+    return x < gbuffer->left || y < gbuffer->top ? ADJACENCY_NONE
+                                                 : gbuffer->adjacency[gbuffer_offset(gbuffer, x, y)][side % 2];
 }
 
 /* Counts the sides of a texel that have this kind of adjacency. */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "common/error.h"
-#include "coordinator/geometry/occluders.h"
+#include "common/tasks/tasks.h"
 
 /* A straight segment of a thin wall's foot, on one triangle. */
 struct thin_wall {
@@ -21,6 +21,6 @@ struct thin_walls {
     size_t count;
 };
 
-/* `sizes` has the side of a texel for each surface, or 0 to skip that surface. The result is the same on any number
- * of threads. */
-void thin_walls_find(const struct occluders *occluders, const float *sizes, struct thin_walls *walls);
+/* `sizes` has the side of a texel for each surface, or 0 to skip that surface. `helpers` is as for tasks_run. */
+void thin_walls_find(const struct occluders *occluders, const float *sizes, struct messages *helpers,
+                     struct thin_walls *walls);

@@ -1,8 +1,8 @@
-#include "coordinator/survey/decals.h"
+#include "common/survey/decals.h"
 
+#include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
 #include "common/parallel.h"
-#include "coordinator/geometry/uv_lookup.h"
 
 #define TEXEL_RADIUS 1.0f  /* no part of a texel is farther than this many of its sides from its centre */
 #define SHADOW_LENGTH 4.0f /* how many times its height a decal shades the surface beside it, under a low sun */

@@ -1,8 +1,8 @@
-#include "coordinator/survey/footprint.h"
+#include "common/survey/footprint.h"
 
 #include <assert.h>
 
-#include "coordinator/geometry/uv_lookup.h"
+#include "common/geometry/uv_lookup.h"
 
 #define OVERSHOOT 0.03f  /* a share of the distance from a fragment's middle to its corner */
 #define STEP_PAST 0.005f /* how many texels beyond a wall the search for the next one starts */

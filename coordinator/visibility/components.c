@@ -1,4 +1,4 @@
-#include "coordinator/geometry/components.h"
+#include "coordinator/visibility/components.h"
 
 #include <assert.h>
 

@@ -1,9 +1,9 @@
-#include "coordinator/geometry/occluders.h"
+#include "common/geometry/occluders.h"
 
 #include <assert.h>
 
+#include "common/geometry/occluder_view.h"
 #include "common/memory.h"
-#include "coordinator/geometry/occluder_view.h"
 #include "kernels/any_hit.h"
 
 /* A decal lies at most this many metres above its surface. For scenes in other units, the height is clamped between

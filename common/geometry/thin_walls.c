@@ -1,16 +1,16 @@
 /* Triangles are intersected with each other to find where one stands on another. Here the lower one is called the
  * floor, whichever way it faces, and the standing one a panel. Rays then tell a thin wall with open floor on both sides
  * from a corner, a post, a kerb, or the side of a solid. The constants' lengths are in texels. */
-#include "coordinator/geometry/thin_walls.h"
+#include "common/geometry/thin_walls.h"
 
 #include <assert.h>
 
 #include "common/box_bvh.h"
+#include "common/geometry/inside_test.h"
+#include "common/geometry/sealed_space.h"
+#include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "coordinator/geometry/inside_test.h"
-#include "coordinator/geometry/sealed_space.h"
-#include "coordinator/geometry/uv_lookup.h"
+#include "common/tasks/tasks.h"
 
 #define MAX_THICKNESS 3.0f  /* the texels that one lookup reads are up to 2 sqrt(2) apart */
 #define MIN_WIDTH 0.35f     /* a narrower triangle is not taken for part of a wall */
@@ -22,7 +22,7 @@
 #define TRIAL_SPACING 3.0f  /* between tests along a wall, since objects may stand against it */
 #define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
 
-enum { TRIANGLE_RUN = 1 << 10, MAX_TRIALS = 32 };
+enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32 };
 
 struct thin_wall_search {
     struct occluders occluders;
@@ -30,12 +30,12 @@ struct thin_wall_search {
     uint32_t *panels; /* triangles that may be parts of walls */
     size_t panel_count;
     struct box_bvh bvh;
-    struct thin_walls *found; /* one list for each run of triangles */
 };
 
 /* A floor triangle, and the panel that is being tested against it. */
 struct panel_crossing {
     const struct thin_wall_search *search;
+    struct thin_walls *found;
     uint32_t triangle;
     struct corners corners;
     vec3 up;
@@ -281,24 +281,26 @@ static bool cross_with_panel(void *context, uint32_t item)
     crossing->forward = normalised(plus_scaled(crossing->normal, crossing->up, -lean));
     crossing->rise = normalised(plus_scaled(crossing->up, crossing->normal, -lean));
 
-    struct thin_walls *found = &crossing->search->found[crossing->triangle / TRIANGLE_RUN];
     struct thin_wall wall = {.from = ends[0], .to = ends[1]};
     vec3 span = minus(ends[1], ends[0]);
     int trials = (int)lesser(1 + length3(span) / (TRIAL_SPACING * crossing->size), MAX_TRIALS);
     for (int i = 0; i < trials; i++)
         if (try_wall(crossing, plus_scaled(ends[0], span, ((float)i + 0.5f) / (float)trials), &wall)) {
-            APPEND(found->items, found->count, wall);
+            APPEND(crossing->found->items, crossing->found->count, wall);
             break;
         }
     return false;
 }
 
-static void cross_triangles(void *context, size_t first, size_t end)
+static struct bytes cross_triangles(const void *state, size_t task)
 {
-    const struct thin_wall_search *search = context;
-    for (uint32_t i = first; i < end; i++) {
+    const struct thin_wall_search *search = state;
+    struct thin_walls found = {0};
+    for (uint32_t i = task * TRIANGLES_PER_TASK;
+         i < (task + 1) * TRIANGLES_PER_TASK && i < search->occluders.scene->triangle_count; i++) {
         struct corners corners = occluders_corners(&search->occluders, i);
         struct panel_crossing crossing = {.search = search,
+                                          .found = &found,
                                           .triangle = i,
                                           .corners = corners,
                                           .up = normalised(face_vector(corners)),
@@ -310,6 +312,7 @@ static void cross_triangles(void *context, size_t first, size_t end)
                                     TOLERANCE * crossing.size);
         box_bvh_search(&search->bvh, box, cross_with_panel, &crossing);
     }
+    return (struct bytes){(unsigned char *)found.items, found.count * sizeof *found.items};
 }
 
 static struct box panel_box(const void *context, uint32_t item)
@@ -332,27 +335,62 @@ static void list_panels(struct thin_wall_search *search, float size)
     }
 }
 
-void thin_walls_find(const struct occluders *occluders, const float *sizes, struct thin_walls *walls)
+static float finest_size(const struct scene *scene, const float *sizes)
 {
-    const struct scene *scene = occluders->scene;
-    *walls = (struct thin_walls){0};
     float finest = INFINITY;
     for (uint32_t i = 0; i < scene->surface_count; i++)
         finest = sizes[i] > 0 ? lesser(sizes[i], finest) : finest;
-    if (finest == INFINITY)
+    return finest;
+}
+
+static size_t count_tasks(const struct scene *scene)
+{
+    return scene->triangle_count / TRIANGLES_PER_TASK + 1;
+}
+
+static void *begin_search(const struct task_inputs *inputs, size_t *count)
+{
+    struct thin_wall_search *search = allocate(1, sizeof *search);
+    *search = (struct thin_wall_search){.occluders = *inputs->occluders, .sizes = inputs->parameters};
+    list_panels(search, finest_size(inputs->occluders->scene, search->sizes));
+    search->bvh = box_bvh_create(search, search->panel_count, panel_box);
+    *count = count_tasks(inputs->occluders->scene);
+    return search;
+}
+
+/* The output is a list of walls for each task. */
+static void store_walls(const void *state, size_t task, struct bytes result, void *output)
+{
+    (void)state;
+    size_t count = result.size / sizeof(struct thin_wall);
+    ((struct thin_walls *)output)[task] =
+        (struct thin_walls){duplicate(result.data, count, sizeof(struct thin_wall)), count};
+}
+
+static void end_search(void *state)
+{
+    struct thin_wall_search *search = state;
+    box_bvh_free(&search->bvh);
+    free(search->panels);
+    free(search);
+}
+
+const struct task_code thin_wall_tasks = {TIMED_WALLS, begin_search, cross_triangles, store_walls, end_search};
+
+void thin_walls_find(const struct occluders *occluders, const float *sizes, struct messages *helpers,
+                     struct thin_walls *walls)
+{
+    const struct scene *scene = occluders->scene;
+    *walls = (struct thin_walls){0};
+    if (finest_size(scene, sizes) == INFINITY)
         return;
-    struct thin_wall_search search = {.occluders = *occluders, .sizes = sizes};
-    list_panels(&search, finest);
-    search.bvh = box_bvh_create(&search, search.panel_count, panel_box);
-    size_t runs = scene->triangle_count / TRIANGLE_RUN + 1;
-    search.found = allocate(runs, sizeof *search.found);
-    parallel_for(scene->triangle_count, TRIANGLE_RUN, cross_triangles, &search);
-    for (const struct thin_walls *run = search.found; run < search.found + runs; run++) {
-        for (size_t i = 0; i < run->count; i++)
-            APPEND(walls->items, walls->count, run->items[i]);
-        free(run->items);
+    struct thin_walls *lists = allocate(count_tasks(scene), sizeof *lists);
+    tasks_run(TASKS_THIN_WALLS, &(struct task_inputs){occluders, NULL, sizes, scene->surface_count * sizeof *sizes},
+              helpers, lists);
+    for (const struct thin_walls *list = lists; list < lists + count_tasks(scene); list++) {
+        for (size_t i = 0; i < list->count; i++)
+            APPEND(walls->items, walls->count, list->items[i]);
+        free(list->items);
     }
-    free(search.found);
-    box_bvh_free(&search.bvh);
-    free(search.panels);
+    free(lists);
 }

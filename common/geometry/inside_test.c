@@ -1,4 +1,4 @@
-#include "coordinator/geometry/inside_test.h"
+#include "common/geometry/inside_test.h"
 
 #include <assert.h>
 

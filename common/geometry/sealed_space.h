@@ -1,7 +1,7 @@
 /* Tells a sealed space from a crack that is merely dark. */
 #pragma once
 
-#include "coordinator/geometry/occluders.h"
+#include "common/geometry/occluders.h"
 
 /* Returns a position half a texel above the point, or half way to whatever is over it. */
 vec3 viewpoint_above(const struct occluders *occluders, const struct texel_point *point);

@@ -2,15 +2,15 @@
  * from. */
 #pragma once
 
+#include "common/geometry/occluders.h"
 #include "common/layout.h"
-#include "coordinator/geometry/occluders.h"
 
 /* A texel with its fragments. Both are borrowed from the tile's raster. */
 struct texel_footprint {
     const struct texel *texel;
     const struct fragment *fragments;
-    uint32_t index; /* the texel's index in the layout */
-    size_t at;      /* its row-major index on the page */
+    uint32_t index; /* the texel's index in the layout, unless its tile is partly outside the G-buffer's window */
+    size_t at;      /* its row-major index in that window */
 };
 
 static inline bool footprint_is_whole(const struct texel_footprint *footprint)

@@ -1,4 +1,4 @@
-#include "coordinator/geometry/uv_lookup.h"
+#include "common/geometry/uv_lookup.h"
 
 #include <assert.h>
 

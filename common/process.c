@@ -1,4 +1,4 @@
-#include "coordinator/farm/process.h"
+#include "common/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * winding of faces, and tolerate meshes that are not watertight. */
 #pragma once
 
-#include "coordinator/geometry/occluders.h"
+#include "common/geometry/occluders.h"
 
 /* Whether a point on a surface is hidden: inside a solid whose wall is within a few texels, in the slit behind a
  * moulding, or just underground. */

@@ -1,4 +1,4 @@
-#include "coordinator/survey/curvature_lift.h"
+#include "common/survey/curvature_lift.h"
 
 #include "common/memory.h"
 #include "common/parallel.h"

@@ -1,4 +1,4 @@
-#include "coordinator/survey/gbuffer.h"
+#include "common/survey/gbuffer.h"
 
 #include <assert.h>
 
@@ -9,34 +9,44 @@
  * their chart. */
 #define MAX_NEIGHBOUR_DISTANCE 6.0f
 
+enum { MOST_KEPT_RASTERS = 64 };
+
 struct tile_visit {
     const struct gbuffer *gbuffer;
     struct texel_visitor visitor;
 };
 
+static struct texel_box window_of(const struct gbuffer *gbuffer)
+{
+    return (struct texel_box){gbuffer->left, gbuffer->top, gbuffer->left + gbuffer->width,
+                              gbuffer->top + gbuffer->height};
+}
+
 static void visit_tiles(void *context, size_t first, size_t end)
 {
     const struct tile_visit *visit = context;
-    const struct layout *layout = visit->gbuffer->layout;
-    struct raster raster = {0};
-    for (size_t tile = visit->gbuffer->first_tile + first; tile < visit->gbuffer->first_tile + end; tile++) {
-        if (visit->visitor.enter && !visit->visitor.enter(visit->visitor.context, &layout->tiles[tile]))
+    const struct gbuffer *gbuffer = visit->gbuffer;
+    struct raster scratch = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct tile *tile = &gbuffer->layout->tiles[gbuffer->tiles[i]];
+        if (visit->visitor.enter && !visit->visitor.enter(visit->visitor.context, tile))
             continue;
-        raster_tile(&raster, layout, tile);
-        for (uint32_t i = 0; i < raster.texel_count; i++) {
-            const struct texel *texel = &raster.texels[i];
-            struct texel_footprint footprint = {texel, raster.fragments + texel->first_fragment,
-                                                layout->tiles[tile].first_texel + i,
-                                                (size_t)texel->y * visit->gbuffer->width + texel->x};
+        struct raster *raster = gbuffer->rasters ? &gbuffer->rasters[i] : &scratch;
+        if (raster == &scratch || !raster->texel_count)
+            raster_tile_within(raster, gbuffer->layout, gbuffer->tiles[i], window_of(gbuffer));
+        for (uint32_t k = 0; k < raster->texel_count; k++) {
+            const struct texel *texel = &raster->texels[k];
+            struct texel_footprint footprint = {texel, raster->fragments + texel->first_fragment, tile->first_texel + k,
+                                                gbuffer_offset(gbuffer, (int)texel->x, (int)texel->y)};
             visit->visitor.visit(visit->visitor.context, &footprint);
         }
     }
-    raster_free(&raster);
+    raster_free(&scratch);
 }
 
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor)
 {
-    parallel_for(gbuffer->end_tile - gbuffer->first_tile, 4, visit_tiles, &(struct tile_visit){gbuffer, visitor});
+    parallel_for(gbuffer->tile_count, 4, visit_tiles, &(struct tile_visit){gbuffer, visitor});
 }
 
 struct gbuffer_fill {
@@ -75,8 +85,8 @@ static enum adjacency find_adjacency(const struct occluders *occluders, const st
 static void find_adjacency_rows(void *context, size_t first, size_t end)
 {
     struct gbuffer *gbuffer = context;
-    for (int y = (int)first; y < (int)end; y++)
-        for (int x = 0; x < gbuffer->width; x++) {
+    for (int y = gbuffer->top + (int)first; y < gbuffer->top + (int)end; y++)
+        for (int x = gbuffer->left; x < gbuffer->left + gbuffer->width; x++) {
             const struct gbuffer_texel *texel = gbuffer_at(gbuffer, x, y);
             for (int axis = 0; texel && axis < 2; axis++)
                 gbuffer->adjacency[texel - gbuffer->texels][axis] =
@@ -85,16 +95,21 @@ static void find_adjacency_rows(void *context, size_t first, size_t end)
 }
 
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
-                    uint32_t page, const struct texel_validity *validities, const struct texel_visitor *first)
+                    uint32_t page, struct texel_box window, const struct texel_validity *validities,
+                    const struct texel_visitor *first)
 {
     assert(page < layout->page_count);
     *gbuffer = (struct gbuffer){.occluders = occluders,
                                 .layout = layout,
                                 .validities = validities,
-                                .width = layout->pages[page].width,
-                                .height = layout->pages[page].height};
-    for (; gbuffer->end_tile < layout->tile_count && layout->tiles[gbuffer->end_tile].page <= page; gbuffer->end_tile++)
-        gbuffer->first_tile += layout->tiles[gbuffer->end_tile].page < page;
+                                .page = page,
+                                .left = window.left,
+                                .top = window.top,
+                                .width = window.right - window.left,
+                                .height = window.bottom - window.top};
+    gbuffer->tiles = layout_tiles_in(layout, page, window, &gbuffer->tile_count);
+    if (gbuffer->tile_count <= MOST_KEPT_RASTERS)
+        gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);
     gbuffer->texels = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
     gbuffer->adjacency = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
     gbuffer_visit(gbuffer, (struct texel_visitor){write_texel, &(struct gbuffer_fill){gbuffer, first}, NULL});
@@ -103,6 +118,10 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
 
 void gbuffer_free(struct gbuffer *gbuffer)
 {
+    for (size_t i = 0; gbuffer->rasters && i < gbuffer->tile_count; i++)
+        raster_free(&gbuffer->rasters[i]);
+    free(gbuffer->rasters);
+    free(gbuffer->tiles);
     free(gbuffer->texels);
     free(gbuffer->adjacency);
     *gbuffer = (struct gbuffer){0};

@@ -1,0 +1,104 @@
+#include "common/survey/survey.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "common/geometry/inside_test.h"
+#include "common/parallel.h"
+#include "common/survey/texel_validity.h"
+
+/* A task is one square block. A page of 2048 texels has nearly 500, and a block's G-buffer stays in a core's cache. */
+enum { BLOCK_SIDE = 6 * TILE_SIDE };
+
+struct page_block {
+    uint32_t page;
+    struct texel_box box;
+};
+
+struct survey_state {
+    const struct layout *layout;
+    struct curvature curvature;
+    struct decals decals;
+    struct page_block *blocks; /* owned */
+};
+
+static void *begin_survey(const struct task_inputs *inputs, size_t *count)
+{
+    const struct layout *layout = inputs->layout;
+    struct survey_state *state = allocate(1, sizeof *state);
+    *state = (struct survey_state){layout, .curvature = curvature_measure(inputs->occluders)};
+    decals_find(&state->decals, inputs->occluders);
+    *count = 0;
+    for (uint32_t page = 0; page < layout->page_count; page++)
+        for (int y = 0; y < (int)layout->pages[page].height; y += BLOCK_SIDE)
+            for (int x = 0; x < (int)layout->pages[page].width; x += BLOCK_SIDE)
+                APPEND(state->blocks, *count, (struct page_block){page, {x, y, x + BLOCK_SIDE, y + BLOCK_SIDE}});
+    return state;
+}
+
+static struct bytes survey_block(const void *context, size_t task)
+{
+    const struct survey_state *state = context;
+    size_t count;
+    struct texel_validity *validities = find_block_validity(&state->curvature, &state->decals, state->layout,
+                                                            state->blocks[task].page, state->blocks[task].box, &count);
+    return (struct bytes){(unsigned char *)validities, count * sizeof *validities};
+}
+
+/* The output is the validity of every texel of the layout. */
+static void store_block(const void *context, size_t task, struct bytes result, void *output)
+{
+    const struct survey_state *state = context;
+    size_t tile_count, used = 0;
+    uint32_t *tiles = layout_tiles_in(state->layout, state->blocks[task].page, state->blocks[task].box, &tile_count);
+    for (size_t i = 0; i < tile_count; i++) {
+        const struct tile *tile = &state->layout->tiles[tiles[i]];
+        size_t size = tile->texel_count * sizeof(struct texel_validity);
+        assert(used + size <= result.size);
+        memcpy((struct texel_validity *)output + tile->first_texel, result.data + used, size);
+        used += size;
+    }
+    assert(used == result.size);
+    free(tiles);
+}
+
+static void end_survey(void *context)
+{
+    struct survey_state *state = context;
+    decals_free(&state->decals);
+    curvature_free(&state->curvature);
+    free(state->blocks);
+    free(state);
+}
+
+const struct task_code survey_tasks = {TIMED_SURVEY, begin_survey, survey_block, store_block, end_survey};
+
+struct probe_survey {
+    const struct occluders *occluders;
+    uint8_t *valid;
+};
+
+static void survey_probes(void *context, size_t first, size_t end)
+{
+    const struct probe_survey *survey = context;
+    for (size_t i = first; i < end; i++)
+        survey->valid[i] =
+            !point_is_inside_solid(survey->occluders, survey->occluders->scene->probes[i], (vec3){0, 1, 0}, 0);
+}
+
+void survey_scene(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+                  struct survey *survey)
+{
+    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
+    tasks_run(TASKS_SURVEY, &(struct task_inputs){occluders, layout, NULL, 0}, helpers, survey->validities);
+    survey->valid_probes = allocate(occluders->scene->probe_count, 1);
+    parallel_for(occluders->scene->probe_count, 64, survey_probes,
+                 &(struct probe_survey){occluders, survey->valid_probes});
+}
+
+void survey_free(struct survey *survey)
+{
+    free(survey->validities);
+    free(survey->valid_probes);
+    *survey = (struct survey){0};
+}

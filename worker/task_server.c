@@ -1,0 +1,108 @@
+#include "worker/task_server.h"
+
+#include "common/parallel.h"
+#include "common/tasks/tasks.h"
+
+struct task_server {
+    struct messages *messages;
+    unsigned threads;
+    struct message scene, layout; /* These keep the arrays that the tasks read. */
+    struct occluders occluders;   /* of that scene; built when a stage first needs them */
+
+    /* Of the stage under way: */
+    const struct task_code *code;
+    void *state;
+    pthread_mutex_t receive_lock; /* It guards what follows. */
+    bool ended;
+    struct message ending; /* the first message that was no task */
+};
+
+static struct message await_message(struct messages *messages)
+{
+    struct message message;
+    while (!messages_receive(messages, ROLE_TASKS, 60, &message))
+        continue;
+    return message;
+}
+
+static bool await_task(struct task_server *server, struct message *task)
+{
+    pthread_mutex_lock(&server->receive_lock);
+    if (!server->ended) {
+        *task = server->ending = await_message(server->messages);
+        server->ended = task->kind != MESSAGE_TASK;
+    }
+    bool is_task = !server->ended;
+    pthread_mutex_unlock(&server->receive_lock);
+    return is_task;
+}
+
+static void run_tasks(void *context, size_t first, size_t end)
+{
+    struct task_server *server = context;
+    (void)first, (void)end;
+    for (struct message task; await_task(server, &task);) {
+        struct bytes result = server->code->run(server->state, task.task.number);
+        messages_send(server->messages, (struct message){MESSAGE_TASK_RESULT, 0, task.run,
+                                                         .task = {.number = task.task.number, .wanted = 1},
+                                                         .size = result.size, .data = result.data});
+    }
+}
+
+/* Returns the message that ended the stage. It asks for two tasks a thread, so that none waits for the network. */
+static struct message serve_stage(struct task_server *server, const struct message *begin)
+{
+    const struct task_inputs inputs = {&server->occluders, server->layout.data ? &server->layout.layout : NULL,
+                                       begin->data, begin->size};
+    server->code = task_code_of(begin->task.kind);
+    server->state = server->code->begin(&inputs, &(size_t){0});
+    server->ended = false;
+    messages_send(server->messages,
+                  (struct message){MESSAGE_TASKS_READY, 0, begin->run, .task.wanted = 2 * server->threads});
+    parallel_for(server->threads, 1, run_tasks, server);
+    server->code->end(server->state);
+    if (inputs.layout) /* No later stage has tasks, and tracing may need the memory. */
+        occluders_free(&server->occluders);
+    return server->ending;
+}
+
+/* A rank that cannot build the BVH leaves the tasks to the others. */
+static bool can_serve(struct task_server *server)
+{
+    return server->threads && server->scene.data
+           && (server->occluders.tracer
+               || occluders_create(&server->occluders, &server->scene.scene, &(struct error){0}));
+}
+
+static void unload(struct task_server *server)
+{
+    occluders_free(&server->occluders);
+    message_release(&server->scene);
+    message_release(&server->layout);
+}
+
+/* Takes the message, and returns the next. */
+static struct message handle_message(struct task_server *server, struct message message)
+{
+    if (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_UNLOAD)
+        unload(server);
+    if (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_LAYOUT) {
+        struct message *kept = message.kind == MESSAGE_SCENE ? &server->scene : &server->layout;
+        message_release(kept);
+        *kept = message;
+        return await_message(server->messages);
+    }
+    struct message next = message.kind == MESSAGE_TASKS_BEGIN && can_serve(server) ? serve_stage(server, &message)
+                                                                                   : await_message(server->messages);
+    message_release(&message);
+    return next;
+}
+
+void task_server_run(struct messages *messages, unsigned threads)
+{
+    struct task_server server = {messages, threads, .receive_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct message message = await_message(messages);
+    while (message.kind != MESSAGE_SHUTDOWN && message.kind != MESSAGE_GONE)
+        message = handle_message(&server, message);
+    unload(&server);
+}
