@@ -76,8 +76,7 @@ static void post(struct messages *messages, enum role role, struct message messa
 
 static bool concerns_task_server(enum message_kind kind)
 {
-    return kind == MESSAGE_SCENE || kind == MESSAGE_LAYOUT || kind == MESSAGE_UNLOAD || kind == MESSAGE_SHUTDOWN
-           || kind == MESSAGE_GONE;
+    return kind == MESSAGE_SCENE || kind == MESSAGE_LAYOUT || kind == MESSAGE_SHUTDOWN || kind == MESSAGE_GONE;
 }
 
 static void deliver(struct messages *messages, struct message message)

@@ -30,7 +30,7 @@ enum message_kind {
     /* Between rank 0's dispatcher of tasks and the other ranks' servers. `run` numbers the stage. */
     MESSAGE_TASKS_BEGIN, /* `task.kind`, with the stage's parameters as data; answered by TASKS_READY, or not at all */
     MESSAGE_TASKS_READY, /* asks for `task.wanted` tasks */
-    MESSAGE_TASK,        /* `task.number`; answered by TASK_RESULT */
+    MESSAGE_TASK,        /* `task.number`, with its input as data; answered by TASK_RESULT unless it fails */
     MESSAGE_TASK_RESULT, /* `task.number`, with the result as data; it asks for `task.wanted` more */
     MESSAGE_TASKS_END,
 

@@ -6,7 +6,7 @@
 struct task_server {
     struct messages *messages;
     unsigned threads;
-    struct message scene, layout; /* These keep the arrays that the tasks read. */
+    struct message scene, layout; /* These keep the arrays that the tasks read, after the worker has unloaded them. */
     struct occluders occluders;   /* of that scene; built when a stage first needs them */
 
     /* Of the stage under way: */
@@ -37,32 +37,37 @@ static bool await_task(struct task_server *server, struct message *task)
     return is_task;
 }
 
+/* Rank 0 runs a task that has failed here again, and reports the failure if it has one too. */
 static void run_tasks(void *context, size_t first, size_t end)
 {
     struct task_server *server = context;
     (void)first, (void)end;
-    for (struct message task; await_task(server, &task);) {
-        struct bytes result = server->code->run(server->state, task.task.number);
+    for (struct message task; await_task(server, &task); message_release(&task)) {
+        struct task_data input = task_data_unpack((struct bytes){task.data, task.size}), result = {0};
+        if (!server->code->run(server->state, task.task.number, &input, &result, &(struct error){0}))
+            continue;
+        struct bytes block = task_data_pack(&result);
+        task_data_free(&result);
         messages_send(server->messages, (struct message){MESSAGE_TASK_RESULT, 0, task.run,
                                                          .task = {.number = task.task.number, .wanted = 1},
-                                                         .size = result.size, .data = result.data});
+                                                         .size = block.size, .data = block.data});
     }
 }
 
-/* Returns the message that ended the stage. It asks for two tasks a thread, so that none waits for the network. */
+/* Returns the message that ended the stage. Of short tasks it holds two for each thread, so that none waits for the
+ * network. A long one that it held in reserve could have been begun by another rank. */
 static struct message serve_stage(struct task_server *server, const struct message *begin)
 {
     const struct task_inputs inputs = {&server->occluders, server->layout.data ? &server->layout.layout : NULL,
                                        begin->data, begin->size};
-    server->code = task_code_of(begin->task.kind);
-    server->state = server->code->begin(&inputs, &(size_t){0});
+    const struct task_code *code = server->code = task_code_of(begin->task.kind);
+    server->state = code->begin(&inputs, &(size_t){0});
+    unsigned at_once = tasks_at_once(code, server->threads);
     server->ended = false;
-    messages_send(server->messages,
-                  (struct message){MESSAGE_TASKS_READY, 0, begin->run, .task.wanted = 2 * server->threads});
-    parallel_for(server->threads, 1, run_tasks, server);
-    server->code->end(server->state);
-    if (inputs.layout) /* No later stage has tasks, and tracing may need the memory. */
-        occluders_free(&server->occluders);
+    messages_send(server->messages, (struct message){MESSAGE_TASKS_READY, 0, begin->run,
+                                                     .task.wanted = code->uses_all_threads ? 1 : 2 * at_once});
+    parallel_for(at_once, 1, run_tasks, server);
+    code->end(server->state);
     return server->ending;
 }
 
@@ -84,7 +89,7 @@ static void unload(struct task_server *server)
 /* Takes the message, and returns the next. */
 static struct message handle_message(struct task_server *server, struct message message)
 {
-    if (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_UNLOAD)
+    if (message.kind == MESSAGE_SCENE)
         unload(server);
     if (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_LAYOUT) {
         struct message *kept = message.kind == MESSAGE_SCENE ? &server->scene : &server->layout;

@@ -22,7 +22,7 @@
 #define TRIAL_SPACING 3.0f  /* between tests along a wall, since objects may stand against it */
 #define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
 
-enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32 };
+enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED_POINTS = 8 };
 
 struct thin_wall_search {
     struct occluders occluders;
@@ -32,10 +32,17 @@ struct thin_wall_search {
     struct box_bvh bvh;
 };
 
+/* The latest few points of a task that were found to have no way out. */
+struct enclosed_points {
+    vec3 points[REMEMBERED_POINTS];
+    size_t count; /* of all that there have been */
+};
+
 /* A floor triangle, and the panel that is being tested against it. */
 struct panel_crossing {
     const struct thin_wall_search *search;
     struct thin_walls *found;
+    struct enclosed_points *enclosed;
     uint32_t triangle;
     struct corners corners;
     vec3 up;
@@ -172,6 +179,23 @@ static bool is_long_and_high(const struct panel_crossing *crossing, vec3 positio
     return run == 3;
 }
 
+/* The search takes hundreds of rays, and most of its points are in the same few solids. One that is in view of an
+ * enclosed point is in the same space. */
+static bool has_way_out(const struct panel_crossing *crossing, vec3 position, vec3 up, uint32_t passed_group)
+{
+    const struct occluders *occluders = &crossing->search->occluders;
+    struct enclosed_points *enclosed = crossing->enclosed;
+    for (size_t age = 1; age <= enclosed->count && age <= REMEMBERED_POINTS; age++) {
+        vec3 known = enclosed->points[(enclosed->count - age) % REMEMBERED_POINTS];
+        if (!occluders_block(occluders, (struct ray){position, 1, minus(known, position), 0, passed_group}))
+            return false;
+    }
+    if (point_has_way_out(occluders, position, up, passed_group))
+        return true;
+    enclosed->points[enclosed->count++ % REMEMBERED_POINTS] = position;
+    return false;
+}
+
 /* Whether a viewer could see the point. A house with single-sided walls looks like a solid, except for its doors and
  * windows. */
 static bool is_in_the_open(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
@@ -183,9 +207,8 @@ static bool is_in_the_open(const struct panel_crossing *crossing, const struct t
         return false;
     return !point_is_buried(occluders, point)
            || (room > MIN_ROOM_WIDTH * crossing->size
-               && point_has_way_out(occluders,
-                                    plus_scaled(ray.origin, ray.direction, lesser(room, 1e3f * point->size) / 2),
-                                    point->normal, ray.passed_group));
+               && has_way_out(crossing, plus_scaled(ray.origin, ray.direction, lesser(room, 1e3f * point->size) / 2),
+                              point->normal, ray.passed_group));
 }
 
 /* The cross-section of a wall at one point of its foot. */
@@ -233,9 +256,9 @@ static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_
                       const struct texel_point *outside, vec3 away)
 {
     const struct occluders *occluders = &crossing->search->occluders;
-    return is_cramped(crossing, inside, away)
+    return is_cramped(crossing, inside, away) && !point_is_buried(occluders, outside)
            && point_is_sealed_in(occluders, inside, viewpoint_above(occluders, outside), 2 * NOOK_STEP)
-           && !point_is_buried(occluders, inside) && !point_is_buried(occluders, outside);
+           && !point_is_buried(occluders, inside);
 }
 
 /* The wall of a sealed space needs a cut, however small the wall and the space are. */
@@ -292,15 +315,19 @@ static bool cross_with_panel(void *context, uint32_t item)
     return false;
 }
 
-static struct bytes cross_triangles(const void *state, size_t task)
+static bool cross_triangles(const void *state, size_t task, const struct task_data *input, struct task_data *result,
+                            struct error *error)
 {
+    (void)input, (void)error;
     const struct thin_wall_search *search = state;
     struct thin_walls found = {0};
+    struct enclosed_points enclosed = {0};
     for (uint32_t i = task * TRIANGLES_PER_TASK;
          i < (task + 1) * TRIANGLES_PER_TASK && i < search->occluders.scene->triangle_count; i++) {
         struct corners corners = occluders_corners(&search->occluders, i);
         struct panel_crossing crossing = {.search = search,
                                           .found = &found,
+                                          .enclosed = &enclosed,
                                           .triangle = i,
                                           .corners = corners,
                                           .up = normalised(face_vector(corners)),
@@ -312,7 +339,8 @@ static struct bytes cross_triangles(const void *state, size_t task)
                                     TOLERANCE * crossing.size);
         box_bvh_search(&search->bvh, box, cross_with_panel, &crossing);
     }
-    return (struct bytes){(unsigned char *)found.items, found.count * sizeof *found.items};
+    result->parts[0] = (struct bytes){(unsigned char *)found.items, found.count * sizeof *found.items};
+    return true;
 }
 
 static struct box panel_box(const void *context, uint32_t item)
@@ -358,13 +386,13 @@ static void *begin_search(const struct task_inputs *inputs, size_t *count)
     return search;
 }
 
-/* The output is a list of walls for each task. */
-static void store_walls(const void *state, size_t task, struct bytes result, void *output)
+/* The context has a list of walls for each task. */
+static void store_walls(const void *state, size_t task, struct task_data *result, void *context)
 {
     (void)state;
-    size_t count = result.size / sizeof(struct thin_wall);
-    ((struct thin_walls *)output)[task] =
-        (struct thin_walls){duplicate(result.data, count, sizeof(struct thin_wall)), count};
+    ((struct thin_walls *)context)[task] = (struct thin_walls){(struct thin_wall *)result->parts[0].data,
+                                                               result->parts[0].size / sizeof(struct thin_wall)};
+    result->parts[0] = (struct bytes){0};
 }
 
 static void end_search(void *state)
@@ -375,7 +403,8 @@ static void end_search(void *state)
     free(search);
 }
 
-const struct task_code thin_wall_tasks = {TIMED_WALLS, begin_search, cross_triangles, store_walls, end_search};
+const struct task_code thin_wall_tasks = {
+    .clock = TIMED_WALLS, .begin = begin_search, .run = cross_triangles, .store = store_walls, .end = end_search};
 
 void thin_walls_find(const struct occluders *occluders, const float *sizes, struct messages *helpers,
                      struct thin_walls *walls)
@@ -386,7 +415,7 @@ void thin_walls_find(const struct occluders *occluders, const float *sizes, stru
         return;
     struct thin_walls *lists = allocate(count_tasks(scene), sizeof *lists);
     tasks_run(TASKS_THIN_WALLS, &(struct task_inputs){occluders, NULL, sizes, scene->surface_count * sizeof *sizes},
-              helpers, lists);
+              helpers, lists, NULL);
     for (const struct thin_walls *list = lists; list < lists + count_tasks(scene); list++) {
         for (size_t i = 0; i < list->count; i++)
             APPEND(walls->items, walls->count, list->items[i]);

@@ -9,7 +9,7 @@
 struct texel_footprint {
     const struct texel *texel;
     const struct fragment *fragments;
-    uint32_t index; /* the texel's index in the layout, unless its tile is partly outside the G-buffer's window */
+    uint32_t index; /* the texel's number among those of its page, if the G-buffer's window is the whole page */
     size_t at;      /* its row-major index in that window */
 };
 

@@ -36,7 +36,9 @@ static void visit_tiles(void *context, size_t first, size_t end)
             raster_tile_within(raster, gbuffer->layout, gbuffer->tiles[i], window_of(gbuffer));
         for (uint32_t k = 0; k < raster->texel_count; k++) {
             const struct texel *texel = &raster->texels[k];
-            struct texel_footprint footprint = {texel, raster->fragments + texel->first_fragment, tile->first_texel + k,
+            struct texel_footprint footprint = {texel, raster->fragments + texel->first_fragment,
+                                                tile->first_texel
+                                                    - gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel + k,
                                                 gbuffer_offset(gbuffer, (int)texel->x, (int)texel->y)};
             visit->visitor.visit(visit->visitor.context, &footprint);
         }

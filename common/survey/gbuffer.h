@@ -6,7 +6,8 @@
 
 struct gbuffer_texel {
     struct texel_point point; /* central among the points that its samples start from */
-    uint32_t index, chart;
+    uint32_t index;           /* as in struct texel_footprint */
+    uint32_t chart;
     float coverage; /* 0 where the page has no texel */
 };
 
@@ -20,7 +21,7 @@ enum adjacency {
 struct gbuffer {
     const struct occluders *occluders;
     const struct layout *layout;
-    const struct texel_validity *validities; /* for the whole layout; NULL during the survey */
+    const struct texel_validity *validities; /* of the page's texels; NULL during the survey */
     uint32_t page;
     int left, top, width, height; /* of the window; the functions below take coordinates on the page */
     uint32_t *tiles;              /* owned; the indices of those that the window overlaps */
@@ -44,6 +45,12 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
                     const struct texel_visitor *first);
 void gbuffer_free(struct gbuffer *gbuffer);
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor);
+
+/* Returns the layout's index of the tile that holds a texel of a whole page. */
+static inline size_t gbuffer_tile_of(const struct gbuffer *gbuffer, uint32_t index)
+{
+    return layout_tile_of(gbuffer->layout, gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel + index);
+}
 
 /* Returns the row-major index of a place in the window. */
 static inline size_t gbuffer_offset(const struct gbuffer *gbuffer, int x, int y)

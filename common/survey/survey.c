@@ -36,29 +36,33 @@ static void *begin_survey(const struct task_inputs *inputs, size_t *count)
     return state;
 }
 
-static struct bytes survey_block(const void *context, size_t task)
+static bool survey_block(const void *context, size_t task, const struct task_data *input, struct task_data *result,
+                         struct error *error)
 {
+    (void)input, (void)error;
     const struct survey_state *state = context;
     size_t count;
     struct texel_validity *validities = find_block_validity(&state->curvature, &state->decals, state->layout,
                                                             state->blocks[task].page, state->blocks[task].box, &count);
-    return (struct bytes){(unsigned char *)validities, count * sizeof *validities};
+    result->parts[0] = (struct bytes){(unsigned char *)validities, count * sizeof *validities};
+    return true;
 }
 
 /* The output is the validity of every texel of the layout. */
-static void store_block(const void *context, size_t task, struct bytes result, void *output)
+static void store_block(const void *context, size_t task, struct task_data *result, void *output)
 {
+    struct bytes list = result->parts[0];
     const struct survey_state *state = context;
     size_t tile_count, used = 0;
     uint32_t *tiles = layout_tiles_in(state->layout, state->blocks[task].page, state->blocks[task].box, &tile_count);
     for (size_t i = 0; i < tile_count; i++) {
         const struct tile *tile = &state->layout->tiles[tiles[i]];
         size_t size = tile->texel_count * sizeof(struct texel_validity);
-        assert(used + size <= result.size);
-        memcpy((struct texel_validity *)output + tile->first_texel, result.data + used, size);
+        assert(used + size <= list.size);
+        memcpy((struct texel_validity *)output + tile->first_texel, list.data + used, size);
         used += size;
     }
-    assert(used == result.size);
+    assert(used == list.size);
     free(tiles);
 }
 
@@ -71,7 +75,8 @@ static void end_survey(void *context)
     free(state);
 }
 
-const struct task_code survey_tasks = {TIMED_SURVEY, begin_survey, survey_block, store_block, end_survey};
+const struct task_code survey_tasks = {
+    .clock = TIMED_SURVEY, .begin = begin_survey, .run = survey_block, .store = store_block, .end = end_survey};
 
 struct probe_survey {
     const struct occluders *occluders;
@@ -90,7 +95,7 @@ void survey_scene(const struct occluders *occluders, const struct layout *layout
                   struct survey *survey)
 {
     survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
-    tasks_run(TASKS_SURVEY, &(struct task_inputs){occluders, layout, NULL, 0}, helpers, survey->validities);
+    tasks_run(TASKS_SURVEY, &(struct task_inputs){occluders, layout, NULL, 0}, helpers, survey->validities, NULL);
     survey->valid_probes = allocate(occluders->scene->probe_count, 1);
     parallel_for(occluders->scene->probe_count, 64, survey_probes,
                  &(struct probe_survey){occluders, survey->valid_probes});

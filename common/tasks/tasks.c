@@ -8,40 +8,52 @@
 
 struct task_stage {
     enum task_kind kind;
+    const struct task_code *code;
     const struct task_inputs *inputs;
     struct messages *helpers;
     uint32_t id; /* tells its messages from those that are left over from an earlier stage */
-    void *state, *output;
+    void *state, *context;
     struct task_board board;
-    atomic_bool ended;
+    atomic_bool ended, failed;
+    struct error *error; /* written by whichever thread sets `failed` */
 };
 
 const struct task_code *task_code_of(enum task_kind kind)
 {
-    static const struct task_code *const codes[TASK_KINDS] = {
-        [TASKS_THIN_WALLS] = &thin_wall_tasks, [TASKS_SURVEY] = &survey_tasks};
+    static const struct task_code *const codes[TASK_KINDS] = {[TASKS_THIN_WALLS] = &thin_wall_tasks,
+                                                              [TASKS_SURVEY] = &survey_tasks,
+                                                              [TASKS_FINISH_PAGES] = &page_finishing_tasks};
     assert(kind < TASK_KINDS);
     return codes[kind];
 }
 
-static void store_if_first(struct task_stage *stage, size_t task, struct bytes result)
+static struct task_data input_of(const struct task_stage *stage, size_t task)
 {
-    const struct task_code *code = task_code_of(stage->kind);
+    return stage->code->input_of ? stage->code->input_of(stage->state, task, stage->context) : (struct task_data){0};
+}
+
+/* Frees the result. */
+static void store_if_first(struct task_stage *stage, size_t task, struct task_data result)
+{
     size_t done = task_board_finish(&stage->board, task);
-    if (!done)
-        return;
-    code->store(stage->state, task, result, stage->output);
-    stage_clock_set_progress(code->clock, (double)done / (double)stage->board.count);
+    if (done)
+        stage->code->store(stage->state, task, &result, stage->context);
+    if (done && stage->code->clock != UNTIMED)
+        stage_clock_set_progress(stage->code->clock, (double)done / (double)stage->board.count);
+    task_data_free(&result);
 }
 
 static void run_own_tasks(void *context, size_t first, size_t end)
 {
     struct task_stage *stage = context;
     (void)first, (void)end;
-    for (size_t task; task_board_take(&stage->board, &task);) {
-        struct bytes result = task_code_of(stage->kind)->run(stage->state, task);
-        store_if_first(stage, task, result);
-        free(result.data);
+    for (size_t task; !stage->failed && task_board_take(&stage->board, &task);) {
+        struct task_data input = input_of(stage, task), result = {0};
+        struct error error;
+        if (stage->code->run(stage->state, task, &input, &result, &error))
+            store_if_first(stage, task, result);
+        else if (!atomic_exchange(&stage->failed, true))
+            *stage->error = error;
     }
 }
 
@@ -54,11 +66,17 @@ static void tell_all_helpers(const struct task_stage *stage, enum message_kind k
 
 static void answer_helper(struct task_stage *stage, const struct message *message)
 {
-    if (message->kind == MESSAGE_TASK_RESULT)
-        store_if_first(stage, message->task.number, (struct bytes){message->data, message->size});
     size_t task;
-    for (uint32_t i = 0; i < message->task.wanted && task_board_lend(&stage->board, &task); i++)
-        messages_send(stage->helpers, (struct message){MESSAGE_TASK, message->rank, stage->id, .task.number = task});
+    for (uint32_t i = 0; i < message->task.wanted && task_board_lend(&stage->board, &task); i++) {
+        struct task_data input = input_of(stage, task);
+        struct bytes block = task_data_pack(&input);
+        messages_send(stage->helpers, (struct message){MESSAGE_TASK, message->rank, stage->id, .task.number = task,
+                                                       .size = block.size, .data = block.data});
+    }
+    if (message->kind == MESSAGE_TASK_RESULT) {
+        struct task_data result = task_data_unpack((struct bytes){message->data, message->size});
+        store_if_first(stage, message->task.number, task_data_copy(&result));
+    }
 }
 
 static void *dispatch(void *context)
@@ -75,29 +93,28 @@ static void *dispatch(void *context)
     return NULL;
 }
 
-/* A helper first builds a BVH of its own, which a few tasks would not repay. */
-static bool is_worth_sharing(const struct task_stage *stage)
-{
-    return stage->helpers && messages_rank_info(stage->helpers)->ranks > 1
-           && stage->board.count > 2 * (size_t)parallel_threads();
-}
-
-void tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct messages *helpers, void *output)
+bool tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct messages *helpers, void *context,
+               struct error *error)
 {
     static atomic_uint stages;
-    struct task_stage stage = {kind, inputs, helpers, ++stages, .output = output};
-    size_t count;
-    stage.state = task_code_of(kind)->begin(inputs, &count);
+    const struct task_code *code = task_code_of(kind);
+    struct task_stage stage = {kind, code, inputs, helpers, ++stages, .context = context, .error = error};
+    size_t count, at_once = tasks_at_once(code, parallel_threads());
+    stage.state = code->begin(inputs, &count);
     task_board_create(&stage.board, count);
+    if (code->clock != UNTIMED)
+        stage_clock_set_progress(code->clock, 0);
     pthread_t dispatcher;
-    bool shared = is_worth_sharing(&stage) && pthread_create(&dispatcher, NULL, dispatch, &stage) == 0;
-    parallel_for(count < parallel_threads() ? count : parallel_threads(), 1, run_own_tasks, &stage);
+    bool shared = helpers && messages_rank_info(helpers)->ranks > 1 && count > at_once
+                  && pthread_create(&dispatcher, NULL, dispatch, &stage) == 0;
+    parallel_for(count < at_once ? count : at_once, 1, run_own_tasks, &stage);
     if (shared) {
         stage.ended = true;
         messages_send(helpers, (struct message){.kind = MESSAGE_TASKS_READY}); /* It only wakes the dispatcher. */
         pthread_join(dispatcher, NULL);
     }
-    assert(stage.board.done == count);
+    assert(stage.failed || stage.board.done == count);
     task_board_free(&stage.board);
-    task_code_of(kind)->end(stage.state);
+    code->end(stage.state);
+    return !stage.failed;
 }

@@ -1,4 +1,4 @@
-/* A heavy stage is a list of independent tasks. Each is a function of the scene, the layout and its own number, so any
+/* A heavy stage is a list of independent tasks. Each is a function of the scene, the layout and its own input, so any
  * thread of any rank can run it, and running one twice is harmless. Rank 0's threads work through the list, while other
  * ranks take from it as fast as they answer. Rank 0 then runs every task that is still unanswered, so a lost, frozen or
  * slow rank needs no time-out. */
@@ -6,10 +6,10 @@
 
 #include "common/geometry/occluders.h"
 #include "common/layout.h"
-#include "common/memory.h"
 #include "common/stage_clock.h"
+#include "common/tasks/task_data.h"
 
-enum task_kind { TASKS_THIN_WALLS, TASKS_SURVEY, TASK_KINDS };
+enum task_kind { TASKS_THIN_WALLS, TASKS_SURVEY, TASKS_FINISH_PAGES, TASK_KINDS };
 
 /* All of it is borrowed, and outlives the stage. */
 struct task_inputs {
@@ -21,24 +21,38 @@ struct task_inputs {
 
 /* The code of one kind of task. */
 struct task_code {
-    enum timed_stage clock;
+    enum timed_stage clock; /* whose progress is the share of the tasks that are done, or UNTIMED */
+    bool uses_all_threads;  /* Each task has parallel loops of its own, so a rank runs one at a time. */
 
     /* Returns the state that one rank's tasks share, and gives the number of tasks. */
     void *(*begin)(const struct task_inputs *inputs, size_t *count);
 
-    /* It is called from many threads. The result must hold no pointer. */
-    struct bytes (*run)(const void *state, size_t task);
+    /* Optional. Rank 0 calls it for what one task reads besides. The parts are borrowed from the context. */
+    struct task_data (*input_of)(const void *state, size_t task, const void *context);
 
-    /* Stores a result in the stage's output. Rank 0 calls it once for each task, from any thread, in any order. */
-    void (*store)(const void *state, size_t task, struct bytes result, void *output);
+    /* Fills an empty result with parts that the caller frees, and that hold no pointer. */
+    bool (*run)(const void *state, size_t task, const struct task_data *input, struct task_data *result,
+                struct error *error);
+
+    /* Rank 0 calls it once for each task, from any thread and in any order. It may take a part by zeroing it. */
+    void (*store)(const void *state, size_t task, struct task_data *result, void *context);
     void (*end)(void *state);
 };
 
-extern const struct task_code thin_wall_tasks, survey_tasks;
+extern const struct task_code thin_wall_tasks, survey_tasks, page_finishing_tasks;
+
+/* Returns how many tasks a rank with so many threads runs at once. */
+static inline unsigned tasks_at_once(const struct task_code *code, unsigned threads)
+{
+    return code->uses_all_threads ? 1 : threads;
+}
+
 const struct task_code *task_code_of(enum task_kind kind);
 
 struct messages;
 
-/* Runs all the tasks, and returns when their results are stored. `helpers` reaches the other ranks, which must have
- * been sent the same scene and layout, or is NULL. No two calls with helpers may run at once. */
-void tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct messages *helpers, void *output);
+/* Runs all the tasks, and returns when their results are stored, or when one has failed on rank 0. `helpers` reaches
+ * the other ranks, which must have been sent the same scene and layout, or is NULL. No two calls with helpers may run
+ * at once. `error` may be NULL for tasks that cannot fail. */
+bool tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct messages *helpers, void *context,
+               struct error *error);

@@ -5,8 +5,8 @@
  * changed. */
 #pragma once
 
+#include "common/finish/finish.h"
 #include "coordinator/archive/summary.h"
-#include "coordinator/finish/finish.h"
 
 /* This is quick, since it reads no large array. Free the summary even after a failure. */
 bool archive_summarise(const char *path, struct summary *summary, struct error *error);

@@ -68,8 +68,8 @@ static bool is_worth_packing(struct density_search *search, double density, doub
     double fullness = covered / search->efficiency / search->pages;
     if (covered > search->pages)
         return false;
-    return (fullness > FULL_ENOUGH && fullness <= 1) || density == HIGHEST_CHOSEN_DENSITY
-           || search->low > 0 || search->unpacked++ >= MAX_UNPACKED;
+    return (fullness > FULL_ENOUGH && fullness <= 1) || density == HIGHEST_CHOSEN_DENSITY || search->low > 0
+           || search->unpacked++ >= MAX_UNPACKED;
 }
 
 static double next_guess(const struct density_search *search, double density, double used)
@@ -118,7 +118,8 @@ static double try_density(struct density_search *search, struct atlas_plan plan,
 }
 
 /* Replaces `best` with the densest plan found that fits in `page_count` pages, and tightens its last page. If the
- * padding alone overfills them at any density, it returns false and gives `best` half the first guess as its density. */
+ * padding alone overfills them at any density, it returns false and gives `best` half the first guess as its density.
+ */
 static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
 {
     struct atlas_plan blank = *best;
@@ -137,7 +138,8 @@ static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
     if (is_full && search.efficiency > WELL_PACKED)
         packing_align(&best->packing, PAGE_ALIGNMENT);
     else if (search.low > 0)
-        TIMED(TIMED_PACK, packing_tighten(&best->packing, best->bitmaps, best->bitmap_count, best->options.side, PAGE_ALIGNMENT));
+        TIMED(TIMED_PACK,
+              packing_tighten(&best->packing, best->bitmaps, best->bitmap_count, best->options.side, PAGE_ALIGNMENT));
     return search.low > 0;
 }
 
@@ -155,7 +157,8 @@ static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct w
     if (!chosen || !fill_pages(plan, job->max_pages)) {
         if (!plan_make(plan, max_texels(plan->options)))
             return refuse_size(plan, job, error);
-        TIMED(TIMED_PACK, plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
+        TIMED(TIMED_PACK,
+              plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
     }
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
         return refuse_size(plan, job, error);

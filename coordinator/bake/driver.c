@@ -326,6 +326,7 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
     if (saved) {
         farm_load_scene(driver->farm, next->imported.scene);
         farm_load_guide(driver->farm, next->guide);
+        next->helpers = farm_helpers(driver->farm);
         present(driver);
     }
     lightmaps_free(&driver->lightmaps);

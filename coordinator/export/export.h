@@ -1,7 +1,7 @@
 /* Exports a finished bake as files that an engine loads: the scene with lightmap UVs, the images and a manifest. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 enum target { TARGET_PLAIN, TARGET_THREE, TARGET_BABYLON, TARGET_BEVY, TARGET_GODOT, TARGET_UNITY, TARGET_BLENDER };
 

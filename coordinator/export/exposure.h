@@ -1,7 +1,7 @@
 /* Factors that bring lux and nits into the range of a screen. */
 #pragma once
 
-#include "coordinator/finish/finish.h"
+#include "common/finish/finish.h"
 
 /* Returns the value that `share` of the values do not exceed, or 0 if there are none. It sorts them. */
 float quantile(float *values, size_t count, double share);

@@ -1,7 +1,7 @@
 /* Finds the normals that a page's texels were baked with. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 /* Returns a normal for each pixel of the page. Pixels between charts get the nearest texel's. The caller owns the
  * array. */

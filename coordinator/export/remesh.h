@@ -1,7 +1,7 @@
 /* Turns an unwrap into a glTF primitive: a plain triangle list that keeps all the attributes of the original. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 struct remeshed {
     json_t *primitive;  /* owned; its TEXCOORD_1 is the unwrap's */

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 struct staged_files {
     const struct baked_scene *baked;

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "common/finish/denoiser.h"
 #include "common/log.h"
 #include "coordinator/job/patterns.h"
 #include "kernels/ray.h"
@@ -16,7 +17,6 @@
 enum { MAX_LIGHTS = 1 << 20, MAX_PROBES = 1 << 20, MAX_SAMPLES = 1 << 24 };
 
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
-enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };
 enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
 
 /* The names that a job uses, in the order of enum denoiser and of enum layer's bits. Each list ends with NULL. */

@@ -242,5 +242,6 @@ bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, str
     const struct occluders *occluders = get_occluders(pipeline, error);
     return occluders
            && finish_lightmaps(occluders, &pipeline->unwrapped->layout, pipeline->survey->validities,
-                               &pipeline->progress->texels, pipeline->imported.job->denoise, lightmaps, error);
+                               &pipeline->progress->texels, pipeline->imported.job->denoise, pipeline->helpers,
+                               lightmaps, error);
 }

@@ -61,7 +61,11 @@ static struct memory_estimate estimate(const struct imported_scene *imported, st
     double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
     double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
-    return (struct memory_estimate){worker + kept + document + fmax(tracing, finishing), worker, kept + lightmaps};
+    double helping = sizes.triangles * tree_per_triangle / 2; /* the occluders' BVH, which has no spatial splits */
+    if (sizes.pixels > sizes.largest_page)                    /* It may get a page to finish, and send that back. */
+        helping += sizes.largest_page * (finishing_per_pixel + 2 * pixel_size(layers));
+    return (struct memory_estimate){worker + kept + document + fmax(tracing, finishing), worker + helping,
+                                    kept + lightmaps};
 }
 
 struct memory_estimate memory_estimate_of(const struct imported_scene *imported,

@@ -81,7 +81,7 @@ static bool finish(struct saved_bake *bake, struct error *error)
     struct occluders occluders;
     bool finished = occluders_create(&occluders, &bake->scene, error)
                     && finish_lightmaps(&occluders, &bake->unwrapped.layout, bake->survey.validities,
-                                        &bake->progress.texels, bake->job.denoise, &bake->lightmaps, error);
+                                        &bake->progress.texels, bake->job.denoise, NULL, &bake->lightmaps, error);
     occluders_free(&occluders);
     return finished;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/archive/archive.h"
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 /* It owns all of these. A zeroed one is empty. */
 struct saved_bake {

@@ -1,7 +1,7 @@
 /* Renders the scene as its lightmaps light it. No light transport is computed. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 enum { LONGEST_PICTURE_SIDE = 16384 };
 

@@ -3,7 +3,7 @@
 
 #include "common/box_bvh.h"
 #include "common/geometry/uv_lookup.h"
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 struct lightmap_shading {
     const struct baked_scene *baked;

@@ -1,7 +1,7 @@
 /* Describes a scene to the page, apart from its triangles and its light: materials, images, sky, cameras and names. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 #include "coordinator/import/identity.h"
 
 /* The mesh and each image have a key that changes when they do, so that the page can keep them across a new bake. */

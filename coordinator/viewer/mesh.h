@@ -1,7 +1,7 @@
 /* Packs the scene's triangles for the page to draw. page/scene.js reads the same layout. */
 #pragma once
 
-#include "coordinator/finish/baked_scene.h"
+#include "coordinator/atlas/baked_scene.h"
 
 enum { MOST_SHOWN_TRIANGLES = 10 * 1000 * 1000 };
 

@@ -1,8 +1,8 @@
 /* The parts of a bake that the viewer shows. */
 #pragma once
 
+#include "coordinator/atlas/baked_scene.h"
 #include "coordinator/atlas/unwrapped_scene.h"
-#include "coordinator/finish/baked_scene.h"
 #include "coordinator/import/identity.h"
 
 /* It owns none of what it points to. */

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "tests/bake/small_scene.h"
+#include "tests/mocks/mocks.h"
 
 #define OFTEN "--checkpoint-every", "0.01s"
 
@@ -241,4 +242,36 @@ TEST(slow_resume, a_full_disk_leaves_the_archive_whole)
     CHECK_STATUS(bake, 1);
     CHECK_SAYS(bake, "b.h5: cannot be written: No space left");
     CHECK(strcmp(bake->out, "b.h5\n") == 0 && file_holds(archive, before));
+}
+
+static struct command *start_stalled(const char *job, const char *archive, const char *stalling_file)
+{
+    struct command *bake = START("env", WITH_MOCK("stalled_rays"), test_text("STALLED_RAYS_FILE=%s", stalling_file),
+                                 LIGHTFARM, BAKE_WORDS(job, archive));
+    command_await_text(bake, "a ray is stalled");
+    return bake;
+}
+
+TEST(resume, a_long_stage_before_tracing_is_named_and_does_not_hold_up_a_stop)
+{
+    const char *job = small_job("samples: 16"), *archive = test_path("a.h5");
+    struct command *bake = start_stalled(job, archive, job);
+    command_await_text(bake, "%\n");
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), STOPPED);
+    CHECK_SAYS(bake, "stopped before tracing began");
+    CHECK(!test_exists(archive) && !test_exists(test_path("a.h5.lock")));
+}
+
+/* The archive appears when the sums are saved, which is just before finishing. */
+TEST(resume, a_stop_while_finishing_keeps_the_sums)
+{
+    const char *job = small_job("samples: 16"), *archive = test_path("a.h5");
+    struct command *bake = start_stalled(job, archive, archive);
+    command_signal(bake, SIGTERM);
+    CHECK_STATUS(command_wait(bake), STOPPED);
+    CHECK_SAYS(bake, "without its lightmaps");
+    CHECK_STATUS(BAKE(job, archive), 0);
+    CHECK(latest_paths(info_of(archive)) == 0);
+    CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
 }

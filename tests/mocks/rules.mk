@@ -1,7 +1,8 @@
 # Libraries that tests load into the program to cause faults. They are never built with sanitizers.
 MOCKS = $(BUILD)/tests/mocks
 
-$(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 $(addprefix $(MOCKS)/,faulty_device.so faulty_rank.so signal_at_rename.so)
+$(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 \
+    $(addprefix $(MOCKS)/,faulty_device.so faulty_helper.so faulty_rank.so signal_at_rename.so stalled_rays.so)
 
 define link_mock
 	@mkdir -p $(@D)

@@ -104,8 +104,8 @@ TEST(worker, kernels_that_are_specialised_for_a_scene_agree_with_the_general_one
     const struct rig *rig = rig_yard("");
     struct bare_device *general = bare_device_load(rig, GENERAL_PROGRAM);
     struct bare_device *specialised = bare_device_load(rig, SPECIALISED_PROGRAM);
-    CHECK(strstr(specialised->submitter->scene.flags, "-DFIXED_FEATURES="));
-    CHECK(!strstr(general->submitter->scene.flags, "-DFIXED_FEATURES="));
+    CHECK(strstr(specialised->submitter->scene.programs.flags, "-DFIXED_FEATURES="));
+    CHECK(!strstr(general->submitter->scene.programs.flags, "-DFIXED_FEATURES="));
     check_sums_agree(rig, bare_device_trace(specialised, rig, 64).sums, bare_device_trace(general, rig, 64).sums,
                      (struct tolerance){0.002, 0.05});
 }

@@ -1,0 +1,157 @@
+/* Direct light is filtered separately from bounced light, whose noise would hide its hard edges. */
+#include "common/finish/denoise.h"
+
+#include <assert.h>
+
+#include "common/finish/oidn_pass.h"
+#include "common/finish/shrinkage.h"
+#include "common/parallel.h"
+
+struct denoising {
+    const struct gbuffer *gbuffer;
+    const struct uv_lookup *uv_lookup;
+    const struct sums *sums;
+    struct lightmap *map;
+    struct filter_features features;
+    vec3 *light; /* owned; the sum of the terms that have been denoised */
+
+    /* The signal that is being denoised. It stays zero where there are no samples, so the next term can reuse it
+     * without clearing. */
+    struct signal signal;
+    uint32_t term;
+    void (*move)(struct denoising *denoising, size_t at);
+};
+
+static void move_run(void *context, size_t first, size_t end)
+{
+    struct denoising *denoising = context;
+    for (size_t at = first; at < end; at++)
+        if (denoising->map->samples[at])
+            denoising->move(denoising, at);
+}
+
+static size_t page_area(const struct denoising *denoising)
+{
+    return (size_t)denoising->map->width * denoising->map->height;
+}
+
+/* Calls `move` for each texel that has samples. */
+static void move_all(struct denoising *denoising, void (*move)(struct denoising *denoising, size_t at))
+{
+    denoising->move = move;
+    parallel_for(page_area(denoising), 1 << 14, move_run, denoising);
+}
+
+static void load_light(struct denoising *denoising, size_t at)
+{
+    uint32_t index = denoising->gbuffer->texels[at].index;
+    float variance = denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
+    denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), greater(variance, 0));
+}
+
+static void store_light(struct denoising *denoising, size_t at)
+{
+    denoising->light[at] = plus(denoising->light[at], xyz(denoising->signal.terms[at]));
+}
+
+static bool denoise_light(struct denoising *denoising, uint32_t term, struct oidn *oidn, struct error *error)
+{
+    struct signal *signal = &denoising->signal;
+    denoising->term = term;
+    move_all(denoising, load_light);
+    vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
+    atrous_filter(&denoising->features, signal);
+    bool done = !oidn || oidn_pass_run(oidn, &denoising->features, raw, denoising->map->irradiance, signal, error);
+    shrink_noisy_texels(denoising->gbuffer, denoising->uv_lookup, &denoising->features, denoising->map->states, signal);
+    move_all(denoising, store_light);
+    free(raw);
+    return done;
+}
+
+enum { DIRECTION_EDGE_STOP, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
+
+/* Bounced light comes from all directions, so its direction is noisy even where its amount is not. */
+static void load_direction(struct denoising *denoising, size_t at)
+{
+    const struct lightmap *map = denoising->map;
+    vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    terms[DIRECTION_EDGE_STOP] = (vec4){brightness(map->directional[0][at]), brightness(map->directional[1][at]),
+                                        brightness(map->directional[2][at]), 0};
+    terms[DIRECTION_LIGHT] = with_w(map->irradiance[at], 0);
+    for (int axis = 0; axis < 3; axis++)
+        terms[DIRECTION_X + axis] = with_w(map->directional[axis][at], 0);
+    float bounced = brightness(xyz(sums_mean(denoising->sums, denoising->gbuffer->texels[at].index, TERM_BOUNCED)));
+    float amount = square(map->error[at] * brightness(map->irradiance[at]));
+    denoising->signal.variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
+}
+
+/* The direction comes from the filter, and its length is scaled to match the denoised irradiance. */
+static void store_direction(struct denoising *denoising, size_t at)
+{
+    const vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    vec3 mixed = xyz(terms[DIRECTION_LIGHT]), light = denoising->light[at];
+    vec3 factor = {mixed.x > 0 ? light.x / mixed.x : 0, mixed.y > 0 ? light.y / mixed.y : 0,
+                   mixed.z > 0 ? light.z / mixed.z : 0};
+    for (int axis = 0; axis < 3; axis++)
+        denoising->map->directional[axis][at] = product(xyz(terms[DIRECTION_X + axis]), factor);
+}
+
+/* Returns the variance of a mean of ones and zeros. Stratified samples have about half the variance of random
+ * ones. */
+static float share_variance(float share, uint32_t samples)
+{
+    return greater(share * (1 - share), 0) / (2.0f * (float)samples);
+}
+
+/* `denoising->term` is a channel of the shadowmask, or NONE for the occlusion. */
+static float *mask_value(const struct denoising *denoising, size_t at)
+{
+    const struct lightmap *map = denoising->map;
+    return denoising->term == NONE ? &map->occlusion[at] : (float *)&map->shadowmask[at] + denoising->term;
+}
+
+static void load_mask(struct denoising *denoising, size_t at)
+{
+    denoising->signal.terms[at] = with_w(splat(*mask_value(denoising, at)), 0);
+    denoising->signal.variances[at] = share_variance(*mask_value(denoising, at), denoising->map->samples[at]);
+}
+
+static void store_mask(struct denoising *denoising, size_t at)
+{
+    *mask_value(denoising, at) = denoising->signal.terms[at].x;
+}
+
+static void denoise_layer(struct denoising *denoising, void (*load)(struct denoising *, size_t),
+                          void (*store)(struct denoising *, size_t))
+{
+    move_all(denoising, load);
+    atrous_filter(&denoising->features, &denoising->signal);
+    move_all(denoising, store);
+}
+
+bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
+                  struct oidn *oidn, struct lightmap *map, struct error *error)
+{
+    assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
+    struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
+    denoising.light = allocate(page_area(&denoising), sizeof(vec3));
+    filter_features_create(&denoising.features, gbuffer, map);
+    denoising.signal = signal_create(&denoising.features, 1);
+    bool done =
+        denoise_light(&denoising, TERM_DIRECT, oidn, error) && denoise_light(&denoising, TERM_BOUNCED, oidn, error);
+    for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
+        denoise_layer(&denoising, load_mask, store_mask);
+    denoising.term = NONE;
+    if (map->occlusion)
+        denoise_layer(&denoising, load_mask, store_mask);
+    signal_free(&denoising.signal);
+    if (map->directional[0]) {
+        denoising.signal = signal_create(&denoising.features, DIRECTION_TERMS);
+        denoise_layer(&denoising, load_direction, store_direction);
+        signal_free(&denoising.signal);
+    }
+    free(map->irradiance);
+    map->irradiance = denoising.light;
+    filter_features_free(&denoising.features);
+    return done;
+}

@@ -1,0 +1,120 @@
+#include "common/finish/finish.h"
+
+#include "common/finish/oidn.h"
+#include "common/finish/page_tasks.h"
+#include "common/finish/planes.h"
+#include "common/finish/seam_stitching.h"
+#include "common/parallel.h"
+#include "common/stage_clock.h"
+
+enum { MIPMAP_REACH = 32 }; /* in texels; five mip levels then find no black beside a chart */
+
+bool finish_check(enum denoiser denoiser, struct error *error)
+{
+    if (denoiser != DENOISE_OIDN)
+        return true;
+    struct oidn *oidn = oidn_open(error);
+    bool found = oidn;
+    oidn_close(oidn);
+    return found;
+}
+
+static float shortening(float x, float y, float z, float most)
+{
+    double length = sqrt((double)x * x + (double)y * y + (double)z * z);
+    return length > most ? most / length : 1;
+}
+
+static void limit_direction(const struct lightmap *map, size_t at)
+{
+    vec3 x = map->directional[0][at], y = map->directional[1][at], z = map->directional[2][at];
+    vec3 light = map->irradiance[at];
+    vec3 factor = {shortening(x.x, y.x, z.x, light.x), shortening(x.y, y.y, z.y, light.y),
+                   shortening(x.z, y.z, z.z, light.z)};
+    for (int axis = 0; axis < 3; axis++)
+        map->directional[axis][at] = product(map->directional[axis][at], factor);
+}
+
+/* Stitching changes each layer separately, so it can leave a mask above 1, or a directional term that is longer than
+ * the irradiance. This clamps both. */
+static void limit_layers(void *context, size_t first, size_t end)
+{
+    const struct lightmap *map = context;
+    for (size_t at = first; at < end; at++) {
+        if (map->directional[0])
+            limit_direction(map, at);
+        if (map->shadowmask)
+            map->shadowmask[at] = min4(map->shadowmask[at], (vec4){1, 1, 1, 1});
+        if (map->occlusion)
+            map->occlusion[at] = lesser(map->occlusion[at], 1);
+    }
+}
+
+static void complete_page(struct lightmap *map, const uint32_t *owners)
+{
+    parallel_for((size_t)map->width * map->height, 1 << 14, limit_layers, map);
+    struct planes planes = lightmap_planes(map);
+    planes_dilate(&planes, owners, MIPMAP_REACH);
+}
+
+/* A sliver may take its light from any page, so they are fixed together. */
+static void fix_slivers(const struct occluders *occluders, const struct layout *layout,
+                        const struct page_finishing_context *pages, const struct lightmaps *lightmaps)
+{
+    struct slivers all = {0};
+    for (size_t page = 0; page < layout->page_count; page++)
+        for (size_t i = 0; i < pages->slivers[page].count; i++)
+            APPEND(all.items, all.count, pages->slivers[page].items[i]);
+    struct uv_lookup uv_lookup = uv_lookup_create(layout, occluders->scene->triangle_count);
+    fix_sliver_leaks(occluders, &uv_lookup, &all, pages->owners, lightmaps);
+    uv_lookup_free(&uv_lookup);
+    free(all.items);
+}
+
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
+                      struct messages *helpers, struct lightmaps *lightmaps, struct error *error)
+{
+    if (!finish_check(denoiser, error))
+        return false;
+    if (denoiser == DENOISE_AUTO)
+        denoiser = finish_check(DENOISE_OIDN, &(struct error){0}) ? DENOISE_OIDN : DENOISE_FILTER;
+    size_t count = layout->page_count;
+    *lightmaps = (struct lightmaps){allocate(count, sizeof(struct lightmap)), count, denoiser};
+    struct page_finishing_context pages = {validities, sums, lightmaps->pages, allocate(count, sizeof(uint32_t *)),
+                                           allocate(count, sizeof(struct slivers))};
+    bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &denoiser, sizeof denoiser},
+                          helpers, &pages, error);
+    if (done) {
+        TIMED(TIMED_FILL, fix_slivers(occluders, layout, &pages, lightmaps));
+        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, pages.owners, lightmaps));
+    }
+    for (size_t page = 0; page < count; page++) {
+        if (done)
+            TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], pages.owners[page]));
+        free(pages.owners[page]);
+        free(pages.slivers[page].items);
+    }
+    free(pages.owners);
+    free(pages.slivers);
+    if (!done)
+        lightmaps_free(lightmaps);
+    return done;
+}
+
+void lightmaps_free(struct lightmaps *lightmaps)
+{
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        struct lightmap *map = &lightmaps->pages[page];
+        free(map->irradiance);
+        free(map->samples);
+        free(map->error);
+        free(map->states);
+        for (int axis = 0; axis < 3; axis++)
+            free(map->directional[axis]);
+        free(map->shadowmask);
+        free(map->occlusion);
+    }
+    free(lightmaps->pages);
+    *lightmaps = (struct lightmaps){0};
+}

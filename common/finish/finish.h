@@ -1,0 +1,39 @@
+/* Finishing turns raw sums into lightmaps. It denoises, fills buried texels, fixes leaks, stitches seams and dilates
+ * charts. */
+#pragma once
+
+#include "common/finish/denoiser.h"
+#include "common/sums.h"
+#include "common/survey/survey.h"
+
+enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
+
+/* The images of one page, with row 0 at v = 0. All are owned. */
+struct lightmap {
+    uint32_t width, height;
+    vec3 *irradiance; /* lux */
+    uint32_t *samples;
+    float *error;    /* relative standard error, before denoising */
+    uint8_t *states; /* enum texel_state */
+
+    /* Each of these is NULL unless the job asks for its layer. */
+    vec3 *directional[3]; /* RGB irradiance times the x, y and z of the direction that it comes from */
+    vec4 *shadowmask;
+    float *occlusion; /* 1 in the open */
+};
+
+struct lightmaps {
+    struct lightmap *pages;
+    size_t page_count;
+    enum denoiser denoiser; /* the one that ran */
+};
+
+/* Checks that the denoiser that a job demands can run, so that a bake fails before it starts and not after it
+ * ends. */
+bool finish_check(enum denoiser denoiser, struct error *error);
+
+/* Texels may have no samples yet. `helpers` is as for tasks_run. The result is the same on any threads and ranks. */
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
+                      struct messages *helpers, struct lightmaps *lightmaps, struct error *error);
+void lightmaps_free(struct lightmaps *lightmaps);

@@ -1,0 +1,192 @@
+#include "common/finish/page_tasks.h"
+
+#include <assert.h>
+
+#include "common/finish/denoise.h"
+#include "common/parallel.h"
+
+enum { INPUT_VALIDITIES, INPUT_SAMPLES, INPUT_WHOLE, INPUT_TAIL };
+
+/* Lists each image of a struct lightmap, with its part of a task's result. */
+#define LIGHTMAP_IMAGES(X)                                                                                \
+    X(irradiance, 0)                                                                                      \
+    X(samples, 1) X(error, 2) X(states, 3) X(directional[0], 4) X(directional[1], 5) X(directional[2], 6) \
+        X(shadowmask, 7) X(occlusion, 8)
+enum { RESULT_OWNERS = 9, RESULT_SLIVERS };
+
+/* What one rank's tasks share. */
+struct finishing_state {
+    const struct occluders *occluders;
+    const struct layout *layout;
+    struct uv_lookup uv_lookup;
+    struct oidn *oidn; /* NULL if it is not used */
+    enum denoiser denoiser;
+};
+
+struct page_finishing {
+    struct sums sums; /* of the page's texels; borrowed */
+    struct gbuffer gbuffer;
+    struct lightmap map;
+};
+
+static void make_lightmap(struct lightmap *map, struct page page, uint32_t layers)
+{
+    size_t area = (size_t)page.width * page.height;
+    *map = (struct lightmap){.width = page.width, .height = page.height};
+    map->irradiance = allocate(area, sizeof(vec3));
+    map->samples = allocate(area, sizeof(uint32_t));
+    map->error = allocate(area, sizeof(float));
+    map->states = allocate(area, 1);
+    for (int axis = 0; axis < 3 && layers & LAYER_DIRECTIONAL; axis++)
+        map->directional[axis] = allocate(area, sizeof(vec3));
+    map->shadowmask = layers & LAYER_SHADOWMASK ? allocate(area, sizeof(vec4)) : NULL;
+    map->occlusion = layers & LAYER_OCCLUSION ? allocate(area, sizeof(float)) : NULL;
+}
+
+static void scatter_means(void *context, size_t first, size_t end)
+{
+    const struct page_finishing *finishing = context;
+    const struct sums *sums = &finishing->sums;
+    const struct lightmap *map = &finishing->map;
+    uint32_t layers = finishing->gbuffer.occluders->scene->settings.layers;
+    for (size_t at = first; at < end; at++) {
+        if (!(finishing->gbuffer.texels[at].coverage > 0))
+            continue;
+        uint32_t texel = finishing->gbuffer.texels[at].index;
+        assert(texel < sums->count);
+        uint32_t flags = finishing->gbuffer.validities[texel].flags;
+        map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
+        map->samples[at] = sums->samples[texel];
+        map->error[at] = sums_error(sums, texel);
+        map->irradiance[at] = xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
+        for (int axis = 0; axis < 3 && map->directional[0]; axis++)
+            map->directional[axis][at] =
+                xyz(sums_mean(sums, texel, layer_first_term(layers, LAYER_DIRECTIONAL) + axis));
+        if (map->shadowmask)
+            map->shadowmask[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_SHADOWMASK));
+        if (map->occlusion)
+            map->occlusion[at] = sums_mean(sums, texel, layer_first_term(layers, LAYER_OCCLUSION)).x;
+    }
+}
+
+static void end_finishing(void *context)
+{
+    struct finishing_state *state = context;
+    uv_lookup_free(&state->uv_lookup);
+    oidn_close(state->oidn);
+    free(state);
+}
+
+static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
+{
+    struct finishing_state *state = allocate(1, sizeof *state);
+    *state = (struct finishing_state){inputs->occluders, inputs->layout,
+                                      uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count),
+                                      .denoiser = *(const enum denoiser *)inputs->parameters};
+    if (state->denoiser == DENOISE_OIDN)
+        state->oidn = oidn_open(&(struct error){0});
+    *count = inputs->layout->page_count;
+    return state;
+}
+
+static struct texel_box whole_page(const struct layout *layout, size_t page)
+{
+    return (struct texel_box){0, 0, (int)layout->pages[page].width, (int)layout->pages[page].height};
+}
+
+static struct bytes rows_of(const void *array, size_t row_size, size_t first, size_t count)
+{
+    return array && count ? (struct bytes){(unsigned char *)array + first * row_size, count * row_size}
+                          : (struct bytes){0};
+}
+
+/* A page's texels have consecutive numbers. */
+static struct task_data page_input(const void *shared, size_t page, const void *context)
+{
+    const struct layout *layout = ((const struct finishing_state *)shared)->layout;
+    const struct page_finishing_context *whole = context;
+    size_t tile_count, count = 0, row_size = whole->sums->term_count * sizeof(vec4);
+    uint32_t *tiles = layout_tiles_in(layout, page, whole_page(layout, page), &tile_count);
+    size_t first = tile_count ? layout->tiles[tiles[0]].first_texel : 0;
+    for (size_t i = 0; i < tile_count; i++)
+        count += layout->tiles[tiles[i]].texel_count;
+    free(tiles);
+    return (struct task_data){{[INPUT_VALIDITIES] = rows_of(whole->validities, sizeof *whole->validities, first, count),
+                               [INPUT_SAMPLES] = rows_of(whole->sums->samples, sizeof(uint32_t), first, count),
+                               [INPUT_WHOLE] = rows_of(whole->sums->whole, row_size, first, count),
+                               [INPUT_TAIL] = rows_of(whole->sums->tail, row_size, first, count)}};
+}
+
+static struct sums sums_in(const struct task_data *input, uint32_t layers)
+{
+    return (struct sums){.count = input->parts[INPUT_SAMPLES].size / sizeof(uint32_t),
+                         .term_count = texel_term_count(layers),
+                         .samples = (uint32_t *)input->parts[INPUT_SAMPLES].data,
+                         .whole = (vec4 *)input->parts[INPUT_WHOLE].data,
+                         .tail = (vec4 *)input->parts[INPUT_TAIL].data};
+}
+
+static bool denoise(const struct finishing_state *state, size_t page, const struct task_data *input,
+                    struct page_finishing *finishing, struct error *error)
+{
+    const struct layout *layout = state->layout;
+    uint32_t layers = state->occluders->scene->settings.layers;
+    finishing->sums = sums_in(input, layers);
+    make_lightmap(&finishing->map, layout->pages[page], layers);
+    gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, whole_page(layout, page),
+                   (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data, NULL);
+    parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
+    return state->denoiser == DENOISE_OFF
+           || denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, state->oidn, &finishing->map,
+                           error);
+}
+
+static bool finish_page(const void *shared, size_t page, const struct task_data *input, struct task_data *result,
+                        struct error *error)
+{
+    const struct finishing_state *state = shared;
+    if (state->denoiser == DENOISE_OIDN && !state->oidn)
+        return fail_system(error, "Open Image Denoise cannot be opened");
+    struct page_finishing finishing;
+    struct lightmap *map = &finishing.map;
+    struct slivers slivers = {0};
+    uint32_t *owners = NULL;
+    stage_clock_start(TIMED_DENOISE);
+    stage_clock_set_progress(TIMED_DENOISE, (double)page / (double)state->layout->page_count);
+    bool denoised = denoise(state, page, input, &finishing, error);
+    stage_clock_stop(TIMED_DENOISE);
+    if (denoised)
+        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, &slivers));
+    gbuffer_free(&finishing.gbuffer);
+
+    size_t area = (size_t)map->width * map->height;
+#define GIVE_IMAGE(image, part) result->parts[part] = rows_of(map->image, sizeof *map->image, 0, area);
+    LIGHTMAP_IMAGES(GIVE_IMAGE)
+    result->parts[RESULT_OWNERS] = rows_of(owners, sizeof *owners, 0, area);
+    result->parts[RESULT_SLIVERS] = rows_of(slivers.items, sizeof *slivers.items, 0, slivers.count);
+    if (!denoised)
+        task_data_free(result);
+    return denoised;
+}
+
+static void store_page(const void *shared, size_t page, struct task_data *result, void *context)
+{
+    const struct page_finishing_context *whole = context;
+    struct page size = ((const struct finishing_state *)shared)->layout->pages[page];
+    struct lightmap *map = &whole->maps[page];
+    *map = (struct lightmap){.width = size.width, .height = size.height};
+#define TAKE_IMAGE(image, part) map->image = (void *)result->parts[part].data;
+    LIGHTMAP_IMAGES(TAKE_IMAGE)
+    whole->owners[page] = (uint32_t *)result->parts[RESULT_OWNERS].data;
+    whole->slivers[page] = (struct slivers){(struct sliver *)result->parts[RESULT_SLIVERS].data,
+                                            result->parts[RESULT_SLIVERS].size / sizeof(struct sliver)};
+    *result = (struct task_data){0};
+}
+
+const struct task_code page_finishing_tasks = {.clock = UNTIMED,
+                                               .uses_all_threads = true,
+                                               .begin = begin_finishing,
+                                               .input_of = page_input,
+                                               .run = finish_page,
+                                               .store = store_page,
+                                               .end = end_finishing};

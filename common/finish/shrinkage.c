@@ -1,0 +1,130 @@
+/* Probe rays go from a viewpoint a little above the texel down to its surroundings, so they only find neighbours on
+ * its own side of every wall. The neighbours with similar normals give a prior. The texel moves towards the prior's
+ * mean as far as its own variance outweighs the prior's (empirical Bayes). With enough samples, nothing moves. */
+#include "common/finish/shrinkage.h"
+
+#include <assert.h>
+
+#include "common/finish/energy_compensation.h"
+#include "common/parallel.h"
+
+enum { PROBE_RAYS = 12 };
+
+#define VIEWPOINT_HEIGHT 2.0f /* in texels, as is the radius */
+#define VIEWPOINT_RADIUS 4.0f
+#define MIN_NORMAL_COSINE 0.5f  /* between a texel's normal and a neighbour's */
+#define MIN_ERROR 0.04f         /* a texel with a lower relative error is left alone */
+#define MIN_VARIANCE_LEFT 0.06f /* so is one that the filter left less than this share of its variance */
+#define PRIOR_DEVIATION 0.25f   /* how much true light differs from that of its surroundings, relatively */
+
+struct shrinkage {
+    const struct gbuffer *gbuffer;
+    const struct uv_lookup *uv_lookup;
+    const struct filter_features *features;
+    const uint8_t *states;
+    const struct signal *signal;
+    struct shrunk_light shrunk;
+};
+
+/* Returns the texel of this page whose front a ray hits, or NULL if there is none or it is cut or buried. */
+static const struct gbuffer_texel *texel_seen(const struct shrinkage *shrinkage, struct ray ray)
+{
+    const struct gbuffer *gbuffer = shrinkage->gbuffer;
+    struct hit hit = occluders_closest(gbuffer->occluders, ray);
+    if (hit.triangle == NONE || occluders_hit_back(gbuffer->occluders, ray, hit))
+        return NULL;
+    const struct uv_triangle *uv_triangle =
+        uv_lookup_triangle(shrinkage->uv_lookup, (struct surface_point){hit.triangle, hit.barycentrics});
+    if (!uv_triangle || uv_triangle->page != gbuffer->page)
+        return NULL;
+    vec2 place = uv_triangle_page_coords(uv_triangle, hit.barycentrics);
+    const struct gbuffer_texel *texel = gbuffer_at(gbuffer, (int)place.x, (int)place.y);
+    bool open =
+        texel && texel->chart == uv_triangle->chart && shrinkage->states[texel - gbuffer->texels] == TEXEL_BAKED;
+    return open ? texel : NULL;
+}
+
+/* Weighted sums over a texel and its neighbours. */
+struct prior_sums {
+    vec4 light;    /* w holds their raw variance */
+    float squares; /* their squared brightness, less its variance */
+    float weight;
+};
+
+static void add_to_prior(struct prior_sums *prior, const struct signal *signal, size_t at, float weight)
+{
+    prior->light = plus4(prior->light, scaled4(signal->terms[at], weight));
+    prior->squares += weight * (square(brightness(xyz(signal->terms[at]))) - signal->variances[at]);
+    prior->weight += weight;
+}
+
+static struct prior_sums gather_prior(const struct shrinkage *shrinkage, size_t at)
+{
+    const struct gbuffer *gbuffer = shrinkage->gbuffer;
+    const struct texel_point *point = &gbuffer->texels[at].point;
+    const vec3 *normals = shrinkage->features->normals;
+    struct frame frame = frame_about(point->normal);
+    struct ray ray =
+        occluders_ray_from(gbuffer->occluders, point, scaled(point->normal, point->size), 2 * VIEWPOINT_HEIGHT);
+    struct hit ceiling = occluders_closest(gbuffer->occluders, ray);
+    float height = ceiling.triangle == NONE ? VIEWPOINT_HEIGHT : ceiling.distance / 2;
+    ray.origin = plus_scaled(ray.origin, ray.direction, height);
+    ray.t_max = 2;
+
+    struct prior_sums prior = {0};
+    add_to_prior(&prior, shrinkage->signal, at, 1);
+    for (int i = 0; i < PROBE_RAYS; i++) {
+        float radius = VIEWPOINT_RADIUS * sqrtf((i + 0.5f) / PROBE_RAYS), turn = 2.3999632f * i;
+        ray.direction =
+            scaled(from_frame(frame, (vec3){radius * cosf(turn), radius * sinf(turn), -height}), point->size);
+        const struct gbuffer_texel *neighbour = texel_seen(shrinkage, ray);
+        float cosine = neighbour ? dot3(normals[neighbour - gbuffer->texels], normals[at]) : 0;
+        if (cosine > MIN_NORMAL_COSINE)
+            add_to_prior(&prior, shrinkage->signal, neighbour - gbuffer->texels,
+                         (cosine - MIN_NORMAL_COSINE) / (1 - MIN_NORMAL_COSINE));
+    }
+    return prior;
+}
+
+static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
+{
+    vec4 own = shrinkage->shrunk.light[at] = shrinkage->signal->terms[at];
+    float variance = shrinkage->signal->variances[at];
+    shrinkage->shrunk.shares[at] = 0;
+    if (variance <= greater(square(MIN_ERROR * brightness(xyz(own))), MIN_VARIANCE_LEFT * own.w) || !(own.w > 0)
+        || shrinkage->states[at] == TEXEL_BURIED || !(shrinkage->gbuffer->texels[at].point.size > 0))
+        return;
+    struct prior_sums prior = gather_prior(shrinkage, at);
+    vec4 expected = scaled4(prior.light, 1 / prior.weight);
+    float level = square(brightness(xyz(expected)));
+    float prior_variance = square(PRIOR_DEVIATION) * level + greater(prior.squares / prior.weight - level, 0);
+
+    /* A texel that no rare bright path has reached is too dark, and its own variance does not show that. So its
+     * neighbours' variance is used where that is higher. */
+    float noise = variance / own.w * greater(own.w, expected.w);
+    float share = noise / (noise + prior_variance);
+    if (share > 0) {
+        shrinkage->shrunk.light[at] = plus4(scaled4(own, 1 - share), scaled4(expected, share));
+        shrinkage->shrunk.shares[at] = share;
+    }
+}
+
+static void shrink_texels(void *context, size_t first, size_t end)
+{
+    const struct shrinkage *shrinkage = context;
+    for (size_t at = first; at < end; at++)
+        shrink_texel(shrinkage, at);
+}
+
+void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup,
+                         const struct filter_features *features, const uint8_t *states, struct signal *signal)
+{
+    assert(signal->term_count == 1);
+    size_t area = (size_t)gbuffer->width * gbuffer->height;
+    struct shrinkage shrinkage = {gbuffer, uv_lookup, features,
+                                  states,  signal,    {signal->next_terms, signal->next_variances}};
+    parallel_for(area, 1 << 12, shrink_texels, &shrinkage);
+    compensate_energy(gbuffer, states, signal->terms, shrinkage.shrunk);
+    signal->next_terms = signal->terms;
+    signal->terms = shrinkage.shrunk.light;
+}
