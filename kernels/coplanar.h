@@ -28,27 +28,40 @@ INLINE uint32_t coplanar_rank(const GLOBAL struct material *material, bool front
            + ((material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) != 0);
 }
 
-enum { RANK_BITS = 4 };
+enum { RANK_BITS = 4, RANKS_MASK = (1 << 2 * RANK_BITS) - 1 };
 
-/* A surface's rank from the front, above its rank from the back. A GPU keeps this in its BVH's leaves, since one ray in
- * twenty meets a tie in Sponza, and loading the materials would stall its whole warp. */
+/* A surface's rank from the front, above its rank from the back. */
 INLINE uint32_t coplanar_ranks(const struct scene *scene, uint32_t surface)
 {
     const GLOBAL struct material *material = scene->materials + scene->surfaces[surface].material;
     return coplanar_rank(material, true) << RANK_BITS | coplanar_rank(material, false);
 }
 
+/* What a tie needs to know of a triangle besides its plane: its ray offset, with its ranks in the lowest bits. A GPU
+ * keeps this in its BVH's leaves. One ray in twenty meets a tie in Sponza, and traversal has few registers to spare. */
+union tie_key {
+    float ray_offset;
+    uint32_t bits;
+};
+
+INLINE union tie_key tie_key_of(const struct scene *scene, uint32_t surface, struct corners corners)
+{
+    union tie_key key = {spawn_triangle_of(corners).ray_offset};
+    key.bits = (key.bits & ~(uint32_t)RANKS_MASK) | coplanar_ranks(scene, surface);
+    return key;
+}
+
 /* A triangle that stops a ray. */
 struct candidate_hit {
     uint32_t triangle;
     float distance;
-    struct corners corners;
-    uint32_t ranks;
+    vec3 normal; /* unit */
+    union tie_key key;
 };
 
-INLINE uint32_t rank_towards(uint32_t ranks, float slope)
+INLINE uint32_t rank_towards(union tie_key key, float slope)
 {
-    return slope < 0 ? ranks >> RANK_BITS : ranks % (1 << RANK_BITS);
+    return (slope < 0 ? key.bits >> RANK_BITS : key.bits) % (1 << RANK_BITS);
 }
 
 /* Whether one hit beats another, when each is within the other's TIE_WINDOW. Parallel triangles are coplanar if a ray
@@ -56,16 +69,12 @@ INLINE uint32_t rank_towards(uint32_t ranks, float slope)
  * Among equals the later triangle wins, as it does in an engine's depth test. */
 INLINE bool wins_tie(vec3 direction, struct candidate_hit found, struct candidate_hit best)
 {
-    vec3 found_normal = normalised(face_vector(found.corners)), best_normal = normalised(face_vector(best.corners));
-    float found_slope = dot3(found_normal, direction), best_slope = dot3(best_normal, direction);
+    float found_slope = dot3(found.normal, direction), best_slope = dot3(best.normal, direction);
     bool farther = found.distance > best.distance, later = found.triangle > best.triangle;
     float gap = fabsf(found.distance - best.distance) - 0x1p-21f * greater(found.distance, best.distance);
-    bool coplanar = fabsf(dot3(found_normal, best_normal)) >= 0.99999f;
-    if (coplanar && gap > 0)
-        coplanar = gap * fabsf(farther ? found_slope : best_slope)
-                   <= spawn_triangle_of(farther ? found.corners : best.corners).ray_offset;
-    if (!coplanar)
+    if (fabsf(dot3(found.normal, best.normal)) < 0.99999f
+        || gap * fabsf(farther ? found_slope : best_slope) > (farther ? found.key.ray_offset : best.key.ray_offset))
         return found.distance == best.distance ? later : !farther;
-    uint32_t found_rank = rank_towards(found.ranks, found_slope), best_rank = rank_towards(best.ranks, best_slope);
+    uint32_t found_rank = rank_towards(found.key, found_slope), best_rank = rank_towards(best.key, best_slope);
     return found_rank != best_rank ? found_rank > best_rank : later;
 }

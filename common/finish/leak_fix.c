@@ -326,7 +326,8 @@ void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, c
     gbuffer_visit(gbuffer, (struct texel_visitor){fix_texel, &fix, has_walls});
     struct planes planes = lightmap_planes(map);
     for (const struct tile_fixes *found = fix.found; found < fix.found + tiles; found++) {
-        for (const struct light_copy *copy = found->copies; copy < found->copies + found->copy_count; copy++) {
+        for (size_t i = 0; i < found->copy_count; i++) {
+            const struct light_copy *copy = &found->copies[i];
             if (is_brighter_than(map, copy->to, brightness(map->irradiance[copy->from])))
                 planes_copy(&planes, copy->to, copy->from);
             owners[copy->to] = UNOWNED;

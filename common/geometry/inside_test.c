@@ -144,19 +144,58 @@ static bool is_a_room_of_sheets(const struct occluders *occluders, struct ray ra
     return others <= 1;
 }
 
-/* A solid may lack its top, and one ray may be misled by an object inside it. No ray may escape to the sky. */
+/* Whether the rays that are decided so far rule out is_walled_in. `decided` has a bit for each. */
+static bool cannot_be_walled_in(const struct occluders *occluders, const struct fan_ray *fan, unsigned decided)
+{
+    int first = 0;
+    while (first < ZENITH && !(decided >> first & 1 && fan[first].inside))
+        first++;
+    for (int i = 0; first < ZENITH && i < ZENITH; i++) {
+        bool on_shell =
+            occluders_object(occluders, fan[i].hit.triangle) == occluders_object(occluders, fan[first].hit.triangle);
+        if (decided >> i & 1 && on_shell != fan[i].inside)
+            return true;
+    }
+    return false;
+}
+
+/* Finds the first hit of each ray but the zenith's, and returns false if one escapes. The slanted ones go first, since
+ * they escape most often. */
+static bool trace_fan(const struct occluders *occluders, struct ray ray, struct frame frame, struct fan_ray *fan)
+{
+    for (int i = ZENITH - 1; i >= 0; i--) {
+        ray.direction = from_frame(frame, directions[i]);
+        fan[i].hit = occluders_closest(occluders, ray);
+        if (fan[i].hit.triangle == NONE)
+            return false;
+        fan[i].inside = occluders_hit_back(occluders, ray, fan[i].hit);
+    }
+    return true;
+}
+
+/* A solid may lack its top, and one ray may be misled by an object inside it. No ray may escape to the sky. Following a
+ * ray past a front face costs up to forty more, so that is put off until the first hits leave the answer open. */
 bool point_is_inside_solid(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group)
 {
     struct frame frame = frame_about(up);
     struct fan_ray fan[ZENITH + 1];
     struct ray ray = {point, FAR, up, 0, passed_group};
+    if (!trace_fan(occluders, ray, frame, fan))
+        return false;
+    unsigned decided = 0;
+    for (int i = 0; i < ZENITH; i++)
+        decided |= (unsigned)fan[i].inside << i;
     int others = 0;
     for (int i = 0; i < ZENITH || (i == ZENITH && others > 1); i++) {
+        if (decided >> i & 1)
+            continue;
         ray.direction = from_frame(frame, directions[i]);
-        fan[i].hit = occluders_closest(occluders, ray);
+        fan[i].hit = i == ZENITH ? occluders_closest(occluders, ray) : fan[i].hit;
         fan[i].inside = ray_is_inside(occluders, ray, fan[i].hit, up);
+        decided |= 1u << i;
         others += !fan[i].inside;
-        if (fan[i].hit.triangle == NONE || others > MAX_WALLED)
+        if (fan[i].hit.triangle == NONE || others > MAX_WALLED
+            || (others > 1 && cannot_be_walled_in(occluders, fan, decided)))
             return false;
     }
     return (others <= 1 || is_walled_in(occluders, fan)) && !is_a_room_of_sheets(occluders, ray, frame, fan);

@@ -16,7 +16,7 @@
 
 /* Finishing waits for the checkpoint if, at a modest disk speed, that should take at most this many seconds plus
  * this share of the run so far. */
-static const double unnoticed_seconds = 0.05, unnoticed_share = 0.05, written_bytes_per_second = 700e6;
+static const double unnoticed_seconds = 0.05, unnoticed_share = 0.01, written_bytes_per_second = 700e6;
 
 /* Memory is plentiful at this multiple of the estimate. Other programs use memory too, and a limit may count address
  * space. */

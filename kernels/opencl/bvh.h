@@ -45,7 +45,7 @@ struct ALIGNED(16) leaf_triangle {
     vec3 b;
     uint32_t flags;
     vec3 c;
-    uint32_t ranks; /* from coplanar_ranks */
+    uint32_t tie_key; /* the bits of a union tie_key */
 };
 
 struct bvh_summary {

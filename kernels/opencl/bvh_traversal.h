@@ -232,8 +232,10 @@ INLINE float hit_distance(const struct bvh_state *state)
 
 INLINE struct candidate_hit candidate_in(const struct traversal *traversal, uint32_t slot, float distance)
 {
-    return (struct candidate_hit){leaf_triangle(traversal, slot), distance, leaf_corners(traversal, slot),
-                                  as_uint(traversal->leaves[3 * (size_t)slot + 2].w)};
+    return (struct candidate_hit){leaf_triangle(traversal, slot),
+                                  distance,
+                                  normalised(face_vector(leaf_corners(traversal, slot))),
+                                  {traversal->leaves[3 * (size_t)slot + 2].w}};
 }
 
 /* Whether a hit that is nearer than t_max replaces the closest so far. Within TIE_WINDOW, wins_tie decides. With

@@ -25,7 +25,7 @@ static int32_t write_leaf(struct bvh_writer *writer, const struct binary_bvh_lea
                          | (surface_may_pass(scene, &scene->surfaces[triangle.surface]) ? LEAF_PASSABLE : 0);
         APPEND(writer->leaves, writer->leaf_count,
                (struct leaf_triangle){corners.a, leaf->triangles[i], corners.b, flags, corners.c,
-                                      coplanar_ranks(scene, triangle.surface)});
+                                      tie_key_of(scene, triangle.surface, corners).bits});
     }
     return link;
 }
