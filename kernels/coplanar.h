@@ -37,8 +37,8 @@ INLINE uint32_t coplanar_ranks(const struct scene *scene, uint32_t surface)
     return coplanar_rank(material, true) << RANK_BITS | coplanar_rank(material, false);
 }
 
-/* What a tie needs to know of a triangle besides its plane: its ray offset, with its ranks in the lowest bits. A GPU
- * keeps this in its BVH's leaves. One ray in twenty meets a tie in Sponza, and traversal has few registers to spare. */
+/* What a tie needs to know of a triangle besides its plane: its ray offset, with its ranks in the lowest bits. Each
+ * back end keeps this with its BVH's leaves, since one ray in twenty meets a tie in Sponza. */
 union tie_key {
     float ray_offset;
     uint32_t bits;

@@ -8,11 +8,11 @@
 enum { INPUT_VALIDITIES, INPUT_SAMPLES, INPUT_WHOLE, INPUT_TAIL };
 
 /* Lists each image of a struct lightmap, with its part of a task's result. */
-#define LIGHTMAP_IMAGES(X)                                                                                   \
-    X(irradiance, 0)                                                                                         \
-    X(samples, 1)                                                                                            \
-    X(error, 2) X(states, 3) X(directional[0], 4) X(directional[1], 5) X(directional[2], 6) X(shadowmask, 7) \
-        X(occlusion, 8)
+#define LIGHTMAP_IMAGES(X) \
+    X(irradiance, 0)       \
+    X(samples, 1)          \
+    X(error, 2)            \
+    X(states, 3) X(directional[0], 4) X(directional[1], 5) X(directional[2], 6) X(shadowmask, 7) X(occlusion, 8)
 enum { RESULT_OWNERS = 9, RESULT_SLIVERS };
 
 /* What one rank's tasks share. */

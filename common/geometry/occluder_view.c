@@ -16,11 +16,13 @@ struct scene *occluder_view_create(const struct scene *scene)
     struct scene *view = duplicate(scene, 1, sizeof *scene);
     view->surfaces = duplicate(scene->surfaces, scene->surface_count, sizeof *scene->surfaces);
     view->materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
-    for (struct material *material = view->materials; material < view->materials + view->material_count; material++)
+    for (struct material *material = view->materials; material < view->materials + view->material_count; material++) {
+        material->emission = splat(0); /* It would decide coplanar ties, and the survey must not depend on light. */
         if (material->flags & MATERIAL_BLEND) {
             material->flags = (material->flags & ~MATERIAL_BLEND) | MATERIAL_MASK;
             material->alpha_cutoff = MIN_BLOCKING_ALPHA;
         }
+    }
     for (struct surface *surface = view->surfaces; surface < view->surfaces + view->surface_count; surface++) {
         const struct material *material = &view->materials[surface->material];
         if (is_glass_all_over(material)

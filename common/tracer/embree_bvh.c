@@ -19,6 +19,7 @@ struct embree_bvh_build {
     struct placed_leaf *leaves; /* owned */
     size_t count;
     struct triangle8 *leaf8s;
+    union tie_key *tie_keys;
     float padding;
 };
 
@@ -40,12 +41,16 @@ static void list_leaves(struct embree_bvh_build *build, const struct binary_bvh_
         list_leaves(build, interior->children[i], interior->boxes[i]);
 }
 
-static void fill_lane(const struct scene *scene, uint32_t index, struct triangle8 *leaf8, uint32_t lane)
+static void fill_lane(const struct embree_bvh_build *build, uint32_t index, size_t leaf, uint32_t lane)
 {
+    const struct scene *scene = build->scene;
+    struct triangle8 *leaf8 = &build->leaf8s[leaf];
     struct triangle triangle = scene->triangles[index];
     assert(lane < LARGEST_LEAF && !(index & TRIANGLE8_PASSABLE));
     bool passable = surface_may_pass(scene, &scene->surfaces[triangle.surface]);
     leaf8->triangles[lane] = index | (passable ? TRIANGLE8_PASSABLE : 0);
+    build->tie_keys[leaf * LARGEST_LEAF + lane] =
+        tie_key_of(scene, triangle.surface, triangle_corners(scene, triangle));
     for (uint32_t corner = 0; corner < 3; corner++)
         for (uint32_t axis = 0; axis < 3; axis++)
             leaf8->corners[axis][corner][lane] = component(scene->positions[triangle.corners[corner]], axis);
@@ -58,7 +63,7 @@ static void fill_leaf8s(void *context, size_t first, size_t end)
         const struct binary_bvh_leaf *leaf = build->leaves[i].leaf;
         build->leaf8s[i] = (struct triangle8){0};
         for (uint32_t lane = 0; lane < leaf->node.triangle_count; lane++)
-            fill_lane(build->scene, leaf->triangles[lane], &build->leaf8s[i], lane);
+            fill_lane(build, leaf->triangles[lane], i, lane);
     }
 }
 
@@ -107,10 +112,11 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
         list_leaves(&build, binary.root, binary.box);
     size_t room = build.count + 1, size = sizeof *build.leaf8s;
     build.leaf8s = memory_checked(aligned_alloc(_Alignof(struct triangle8), room * size), room, size);
+    build.tie_keys = allocate(build.count, LARGEST_LEAF * sizeof *build.tie_keys);
     parallel_for(build.count, 1 << 12, fill_leaf8s, &build);
     binary_bvh_free(&binary);
 
-    struct embree_bvh bvh = {build.leaf8s, build.count, .tree_count = 0};
+    struct embree_bvh bvh = {build.leaf8s, build.count, build.tie_keys, .tree_count = 0};
     float limit = build.count ? harmless_padding * typical_size(&build) / BOX_PADDING : farthest;
     for (bool last = false; !last; limit *= TREE_RATIO) {
         last = limit >= farthest || bvh.tree_count + 1 == MOST_TREES;
@@ -128,5 +134,6 @@ void embree_bvh_free(struct embree_bvh *bvh)
     for (uint32_t i = 0; i < bvh->tree_count; i++)
         rtcReleaseScene(bvh->trees[i]);
     free(bvh->leaf8s);
+    free(bvh->tie_keys);
     *bvh = (struct embree_bvh){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/tracer/triangle8.h"
+#include "kernels/coplanar.h"
 
 enum { MOST_TREES = 8, TREE_RATIO = 16 };
 
@@ -11,6 +12,7 @@ enum { MOST_TREES = 8, TREE_RATIO = 16 };
 struct embree_bvh {
     struct triangle8 *leaf8s; /* owned */
     size_t leaf8_count;
+    union tie_key *tie_keys; /* owned; one for each lane of each leaf */
     RTCScene trees[MOST_TREES];
     float limits[MOST_TREES]; /* the largest coordinate of an origin that each serves */
     uint32_t tree_count;

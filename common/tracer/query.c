@@ -34,8 +34,7 @@ static struct candidate_hit candidate_in(const struct embree_query *query, uint3
     uint32_t lane = slot % LARGEST_LEAF, index = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
     struct corners corners = {corner_in_leaf(leaf8, lane, 0), corner_in_leaf(leaf8, lane, 1),
                               corner_in_leaf(leaf8, lane, 2)};
-    return (struct candidate_hit){index, distance, normalised(face_vector(corners)),
-                                  tie_key_of(query->scene, query->scene->triangles[index].surface, corners)};
+    return (struct candidate_hit){index, distance, normalised(face_vector(corners)), query->tie_keys[slot]};
 }
 
 bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance)

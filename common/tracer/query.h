@@ -13,6 +13,7 @@ struct embree_query {
     struct RTCRayHit traced;
     struct sheared_ray line;
     const struct triangle8 *leaf8s;
+    const union tie_key *tie_keys;
     RTCScene tree;
     const struct scene *scene;
     const struct ray *ray;
@@ -39,7 +40,8 @@ INLINE void query_begin(struct embree_query *query, const struct scene *scene, c
     copy->tfar = ray->t_max, copy->mask = NONE, copy->id = copy->flags = 0;
     query->tree = embree_bvh_scene_for(bvh, ray->origin);
     sheared_ray_set(&query->line, ray);
-    query->leaf8s = bvh->leaf8s, query->scene = scene, query->ray = ray, query->kind = kind;
+    query->leaf8s = bvh->leaf8s, query->tie_keys = bvh->tie_keys;
+    query->scene = scene, query->ray = ray, query->kind = kind;
     query->triangle = NONE, query->distance = INFINITY, query->attenuated = false;
 }
 

@@ -103,11 +103,6 @@ static double try_density(struct density_search *search, struct atlas_plan plan,
     note_trial(search, plan.density, covered);
     bool packed = made && is_worth_packing(search, plan.density, covered);
     double used = packed ? pages_used(&plan) : covered / search->efficiency;
-    {
-        char b[99];
-        int sprintf(char *, const char *, ...);
-        sprintf(b, "guess_%.2f_used%.3f_packed%d", plan.density, used, packed);
-        T(b);
     if (packed && used > 0)
         search->efficiency = covered / used;
     if (packed && used <= search->pages) {

@@ -6,6 +6,7 @@
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
 #include "common/tracer/tracer.h"
+#include "kernels/coplanar.h"
 #include "kernels/shade.h"
 
 static double lightmapped_area_of(const struct model *model, const struct scene *scene, uint32_t index)
@@ -40,6 +41,7 @@ uint64_t training_paths_key(const struct model *model, const struct scene *scene
         struct material colourless = scene->materials[i];
         colourless.albedo = colourless.emission = splat(0);
         MIX(key, &colourless, 1);
+        MIX(key, &(uint32_t){coplanar_rank(&scene->materials[i], true)}, 1);
     }
     for (size_t i = 0; i < model->instance_count; i++)
         MIX(key, &model->instances[i].lightmapped, 1);
