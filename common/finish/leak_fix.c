@@ -297,6 +297,17 @@ static bool has_walls(void *context, const struct tile *tile)
     return false;
 }
 
+/* Many texels at walls are hidden in the dark, where there is no light to leak. */
+static bool has_light_nearby(const struct wall_texel *wall_texel)
+{
+    for (int tap = 0; tap < TAP_COUNT; tap++) {
+        const struct gbuffer_texel *source = source_of(wall_texel, tap);
+        if (source && is_brighter_than(wall_texel->fix->map, source - wall_texel->fix->gbuffer->texels, 0))
+            return true;
+    }
+    return false;
+}
+
 static void fix_texel(void *context, const struct texel_footprint *footprint)
 {
     const struct leak_fix *fix = context;
@@ -307,6 +318,8 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
         return;
     struct tile_fixes *found = &fix->found[gbuffer_tile_of(gbuffer, footprint->index) - gbuffer->tiles[0]];
     struct wall_texel wall_texel = {fix, footprint, found, .x = x, .y = y};
+    if (!has_light_nearby(&wall_texel))
+        return;
     bool lit = has_own_light(fix->map, footprint->at);
     unsigned sites = gbuffer->validities[footprint->index].sites;
     unsigned left = sites ? place_points(&wall_texel, &texel->point, sites) : 0;

@@ -61,6 +61,16 @@ static void add_use(struct material_uses *uses, json_t *holder, const json_t *ma
     APPEND(uses->items, uses->count, (struct material_use){holder, json_integer_value(index), changed});
 }
 
+/* glTF allows our key only among the extras. A bake of the export finds it there. Returns whether it is a half. */
+static bool move_half_to_extras(json_t *primitive)
+{
+    enum half half = half_of_primitive(primitive);
+    json_object_del(primitive, KEY_HALF);
+    if (half != HALF_NONE)
+        gltf_merge(primitive, json_pack("{s{si}}", "extras", KEY_HALF, half));
+    return half != HALF_NONE;
+}
+
 static void find_uses(struct material_uses *uses)
 {
     size_t i, j, k;
@@ -68,7 +78,7 @@ static void find_uses(struct material_uses *uses)
     json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
             json_t *mark = json_object_get(primitive, MARK);
-            bool is_half = json_object_del(primitive, KEY_HALF) == 0;
+            bool is_half = move_half_to_extras(primitive);
             add_use(uses, primitive, mark, is_half);
             json_t *mappings = json_object_get(gltf_extension(primitive, "KHR_materials_variants"), "mappings");
             json_array_foreach (mappings, k, mapping)

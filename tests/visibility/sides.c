@@ -154,6 +154,21 @@ TEST(sides, an_export_has_two_single_sided_faces_and_a_picture_shows_each)
     CHECK_COLOUR(image_pixel(RENDER(baked, "--size", "4x4", "--camera", "-1,1,0:0,1,0:20"), 2, 2), splat(0), 0, 1e-3);
 }
 
+TEST(sides, a_bake_of_an_export_takes_the_two_faces_for_one_surface)
+{
+    struct sketch sketch = curtain_on_a_floor(
+        (struct sketch_material){.albedo = splat(1), .emission = splat(5), .transmission = 0.5f, .double_sided = true});
+    const char *keys = QUICK MORNING "bounces: 0";
+    const struct baked *first = bake_sketch(&sketch, "cpu", "%s", keys);
+    EXPORT(first, "out", NULL);
+    const struct baked *second = bake_job(test_job(test_path("out/scene.glb"), keys), "cpu");
+    CHECK_NEAR(info_number(second->info, "area"), info_number(first->info, "area"), 1e-4);
+    for (int side = -1; side <= 1; side += 2) {
+        float wanted = baked_grey(first, (vec3){0.5f * (float)side, 0, 0}, UP);
+        CHECK_NEAR(baked_grey(second, (vec3){0.5f * (float)side, 0, 0}, UP), wanted, 0.02 * wanted);
+    }
+}
+
 TEST(sides, a_back_that_one_instance_shows_is_lit_and_kept_uvs_stay)
 {
     struct sketch sketch = open_floor(6);

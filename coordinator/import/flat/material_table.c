@@ -95,7 +95,9 @@ static void set_factors(const json_t *json, const struct material_factors *facto
                                                            : 0;
     if (factors->alpha_mode == ALPHA_MASK)
         material->alpha_cutoff = within(gltf_number(json, "alphaCutoff", 0.5), 2);
-    if (largest(material->emission) > 0 && json_is_true(json_object_get(json, "doubleSided")))
+    /* An export makes the material of a half single-sided, and its front half must still emit for both. */
+    bool of_a_half = json_is_true(json_object_get(json_object_get(json, "extras"), KEY_HALF));
+    if (largest(material->emission) > 0 && (of_a_half || json_is_true(json_object_get(json, "doubleSided"))))
         material->flags |= MATERIAL_DOUBLE_SIDED;
 }
 

@@ -184,7 +184,8 @@ static bool is_within_range(const struct triangle_bounds *extent)
     return isfinite(extent->area);
 }
 
-/* Sums the area of the whole scene, and refuses an instance that is too far from the origin. */
+/* Sums the area of the whole scene, in which a surface with two halves counts once, and refuses an instance that is too
+ * far from the origin. */
 static bool check_extents(const struct model_builder *builder, const struct triangle_bounds *extents)
 {
     struct model *model = builder->model;
@@ -192,7 +193,7 @@ static bool check_extents(const struct model_builder *builder, const struct tria
         if (!is_within_range(&extents[i]))
             return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
                         builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
-        model->area += extents[i].area;
+        model->area += model->primitives[model->instances[i].primitive].half == HALF_BACK ? 0 : extents[i].area;
     }
     return true;
 }

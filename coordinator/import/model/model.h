@@ -12,6 +12,9 @@
 #define KEY_HALF "lightfarm_half"
 enum half { HALF_NONE, HALF_FRONT, HALF_BACK };
 
+/* An export has the key among a primitive's extras, which this reads too. */
+enum half half_of_primitive(const json_t *primitive);
+
 /* A glTF primitive as a list of triangles, in the space of its mesh. A node with a skin or with morph weights of its
  * own has its own copies, posed; a skin poses them in the space of the file. */
 struct primitive {

@@ -153,14 +153,14 @@ bool primitives_read(const struct hierarchy *hierarchy, const struct node *node,
     json_array_foreach (json_object_get(gltf_item(document, "meshes", mesh), "primitives"), index, json) {
         if (!primitive_triangle_count(document, json))
             continue;
-        size_t half = gltf_size(json, KEY_HALF);
+        enum half half = half_of_primitive(json);
         APPEND(model->primitives, model->primitive_count,
                (struct primitive){
                    .mesh = mesh,
                    .index = index,
                    .vertex_count = primitive_vertex_count(document, json),
                    .triangle_count = primitive_triangle_count(document, json),
-                   .half = half <= HALF_BACK ? (enum half)half : HALF_NONE,
+                   .half = half,
                    .double_sided = !half
                                    && json_is_true(json_object_get(gltf_follow(document, "materials", json, "material"),
                                                                    "doubleSided"))});
@@ -181,4 +181,11 @@ void primitive_free(struct primitive *primitive)
     }
     free(primitive->corners);
     *primitive = (struct primitive){0};
+}
+
+enum half half_of_primitive(const json_t *primitive)
+{
+    const json_t *key = json_object_get(primitive, KEY_HALF);
+    json_int_t half = json_integer_value(key ? key : json_object_get(json_object_get(primitive, "extras"), KEY_HALF));
+    return half == HALF_FRONT || half == HALF_BACK ? (enum half)half : HALF_NONE;
 }
