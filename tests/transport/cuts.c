@@ -52,7 +52,7 @@ TEST_ON_DEVICES(cuts, a_glowing_room_has_its_known_light)
 
 TEST_ON_DEVICES(cuts, hidden_lamps_make_less_noise_and_the_mean_is_kept)
 {
-    const char *job = ringed_room_job(ONE_LAMP, "samples: 64\nbounces: 3");
+    const char *job = ringed_room_job(ONE_LAMP, "samples: 256\nbounces: 3");
     const struct baked *plain = baked_without_cuts(job, device), *cut = bake_job(job, device);
     check_same_mean(cut, plain, 0.015);
     double ratio = raw_mean(cut, TERM_BOUNCED).variance / raw_mean(plain, TERM_BOUNCED).variance;

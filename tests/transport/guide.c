@@ -30,8 +30,8 @@ static double roughness(const struct baked *baked)
 
 TEST_ON_DEVICES(guide, lessens_noise_and_keeps_the_mean)
 {
-    const struct baked *plain = bake_job(room_job("samples: 32\nbounces: 3\nrussian_roulette: false"), device);
-    const struct baked *guided = bake_job(room_job("samples: 32\nbounces: 3"), device);
+    const struct baked *plain = bake_job(room_job("samples: 256\nbounces: 3\nrussian_roulette: false"), device);
+    const struct baked *guided = bake_job(room_job("samples: 256\nbounces: 3"), device);
     check_same_mean(guided, plain, 0.015);
     CHECK_THAT(roughness(guided) < 0.6 * roughness(plain), "%g against %g", roughness(guided), roughness(plain));
 }
