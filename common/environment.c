@@ -15,6 +15,7 @@
 /* The versions are chained, so that leak checkers find them. */
 struct environment {
     const struct environment *earlier;
+    const char *added; /* unsetenv may take it out of the entries */
     char *entries[];
 };
 
@@ -34,7 +35,7 @@ int putenv(char *string)
     struct environment *next = allocate(1, sizeof *next + (count + 2) * sizeof(char *));
     for (size_t i = 0; i < count; i++)
         next->entries[i] = environ[i];
-    next->entries[place] = string;
+    next->added = next->entries[place] = string;
     next->earlier = latest;
     latest = next;
     __atomic_store_n(&environ, &next->entries[0], __ATOMIC_RELEASE);
