@@ -299,16 +299,49 @@ static bool is_in_a_slit(const struct occluders *occluders, const struct texel_p
     return backs >= MIN_SLIT_BACKS && ways_out <= MAX_SLIT_ENDS;
 }
 
+/* A ray that starts just above a point, and is long enough to find the walls round it. */
+static struct ray ray_to_walls(const struct occluders *occluders, const struct texel_point *point)
+{
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, WALL_DISTANCE * point->size);
+    ray.origin = plus_scaled(ray.origin, point->normal, TEXEL_EPSILON * point->size);
+    return ray;
+}
+
+int count_backs_overhead(const struct occluders *occluders, const struct texel_point *point)
+{
+    struct ray ray = ray_to_walls(occluders, point);
+    struct frame frame = frame_about(point->normal);
+    int count = 0;
+    for (int i = LEVEL_DIRECTIONS; i <= ZENITH; i++) {
+        ray.direction = from_frame(frame, directions[i]);
+        count += occluders_hit_unpaired_back(occluders, ray, occluders_closest(occluders, ray));
+    }
+    return count;
+}
+
+/* Whether the point is shut in under an ornament with no back, whose parts run through each other. Level rays may end
+ * on the fronts of those parts, which misleads point_is_inside_solid. */
+static bool is_under_an_ornament(const struct occluders *occluders, struct ray ray, struct frame frame)
+{
+    for (int i = ZENITH; i >= 0; i--) {
+        ray.direction = from_frame(frame, directions[i]);
+        if (i < LEVEL_DIRECTIONS ? !occluders_block(occluders, ray)
+                                 : !occluders_hit_unpaired_back(occluders, ray, occluders_closest(occluders, ray)))
+            return false;
+    }
+    return true;
+}
+
 bool point_is_buried(const struct occluders *occluders, const struct texel_point *point)
 {
     struct frame frame = frame_about(point->normal);
-    struct ray ray = occluders_ray_from(occluders, point, point->normal, WALL_DISTANCE * point->size);
-    ray.origin = plus_scaled(ray.origin, point->normal, TEXEL_EPSILON * point->size);
+    struct ray ray = ray_to_walls(occluders, point);
     for (int i = 0; i < LEVEL_DIRECTIONS; i++) {
         ray.direction = from_frame(frame, directions[i]);
         struct hit hit = occluders_closest(occluders, ray);
         if (hit.triangle != NONE && has_back_at(occluders, ray, hit))
-            return point_is_inside_solid(occluders, ray.origin, point->normal, ray.passed_group)
+            return is_under_an_ornament(occluders, ray, frame)
+                   || point_is_inside_solid(occluders, ray.origin, point->normal, ray.passed_group)
                    || is_in_a_slit(occluders, point, ray, point->normal)
                    || is_in_a_slit(occluders, point, ray, occluders_normal(occluders, hit.triangle))
                    || point_is_underground(occluders, point);

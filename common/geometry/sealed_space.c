@@ -103,9 +103,9 @@ static bool is_a_built_space(const struct occluders *occluders, const struct tex
     return square_hits >= (planes <= FEW_PLANES ? 2 : WALKS / 2) || !changes_of_surface;
 }
 
-/* Where objects run through each other, as the rocks of a cliff do, a point inside one sees the fronts of the others
- * too. It still sees no sky, and the backs of faces in many directions. */
-static bool is_inside_a_heap(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
+/* Inside objects that run through each other, or behind a facade, a point sees the fronts of other things too. It still
+ * sees no sky, and the backs of faces in many directions. */
+static bool is_behind_the_scenery(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
 {
     int backs = 0;
     for (int i = 0; i < WALKS; i++) {
@@ -115,7 +115,7 @@ static bool is_inside_a_heap(const struct occluders *occluders, const struct tex
             return false;
         backs += is_unseen_back(occluders, ray, hit);
     }
-    return backs >= WALKS / 4 && !is_a_built_space(occluders, point, ray);
+    return backs >= WALKS / 4;
 }
 
 bool point_has_clearance(const struct occluders *occluders, const struct texel_point *point)
@@ -125,7 +125,7 @@ bool point_has_clearance(const struct occluders *occluders, const struct texel_p
         return false;
     ray.origin = plus_scaled(ray.origin, point->normal, VIEWPOINT_HEIGHT * point->size);
     ray.t_max = FAR;
-    return !is_between_backs(occluders, point, ray, is_unseen_back) && !is_inside_a_heap(occluders, point, ray);
+    return !is_between_backs(occluders, point, ray, is_unseen_back) && !is_behind_the_scenery(occluders, point, ray);
 }
 
 /* The point may be in a corner, so the rays start half way along the longest of a few. */

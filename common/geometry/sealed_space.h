@@ -7,7 +7,7 @@
 vec3 viewpoint_above(const struct occluders *occluders, const struct texel_point *point);
 
 /* Whether a viewer could be at the point: three texels above it are clear, and it is neither between the backs of
- * single-sided walls nor inside a heap of objects that overlap. */
+ * single-sided walls nor enclosed with the backs of many faces in view. */
 bool point_has_clearance(const struct occluders *occluders, const struct texel_point *point);
 
 /* Whether the point is in a space whose walls face it, and from which random walks find no way to the sky or into view

@@ -146,8 +146,16 @@ static unsigned sites_in_view(const struct occluders *occluders, const struct te
     return seen;
 }
 
-/* Returns the best set of sites that are in the open and see each other, or 0 if there is none. A set that reaches
- * the chart's interior is preferred, and after that the largest. */
+/* Ranks one side of a texel that geometry divides, above its number of sites. A viewer is seldom behind a face, and is
+ * more likely in the chart's interior than on a strip beyond a wall. */
+static int rank_side(const struct block_survey *survey, const struct texel_footprint *footprint,
+                     const struct texel_point *site)
+{
+    int backs = count_backs_overhead(survey->gbuffer.occluders, site);
+    return 2 * ((backs == 0) + (backs < 3)) + reaches_chart_interior(survey, footprint, site);
+}
+
+/* Returns the best set of sites that are in the open and see each other, or 0 if there is none. */
 static unsigned choose_sites(const struct block_survey *survey, const struct texel_footprint *footprint, float size)
 {
     const struct occluders *occluders = survey->gbuffer.occluders;
@@ -161,8 +169,8 @@ static unsigned choose_sites(const struct block_survey *survey, const struct tex
         unsigned side = sites_in_view(occluders, sites, left, seed);
         left &= ~side;
         bool contested = left || best;
-        int score = __builtin_popcount(side)
-                    + (contested && reaches_chart_interior(survey, footprint, &sites[seed]) ? SITE_COUNT : 0);
+        int score =
+            __builtin_popcount(side) + (contested ? SITE_COUNT * rank_side(survey, footprint, &sites[seed]) : 0);
         if (score > highest && !point_is_buried(occluders, &sites[seed])) {
             highest = score;
             best = side;

@@ -194,3 +194,17 @@ TEST(nooks, the_hollows_in_a_heap_of_rocks_put_no_black_spots_on_it)
     }
     CHECK_THAT(lit > 1000 && spots < lit / 300, "%zu of %zu lit texels are black", spots, lit);
 }
+
+/* A glazing bar runs through its pane, so most of its top is behind that, in the shade of a roof.
+ */
+TEST(nooks, a_ledge_that_runs_through_a_facade_is_lit_where_it_shows)
+{
+    struct sketch sketch =
+        stage_with(3, shape_joined(shape_quad((vec3){-1, 0, 1}, (vec3){2, 0, 0}, UP), shape_floor(2, 1)));
+    sketch_add(&sketch, "bar", shape_box((vec3){-0.5f, 0.5f, 1 - 0.6f * TEXEL}, (vec3){0.5f, 0.52f, 1 + 0.3f * TEXEL}),
+               1);
+    sketch = with_single_sides(sketch);
+    const struct baked *baked = bake_sketch(&sketch, "cpu", NOON FILTERED "samples: 16");
+    for (int step = -4; step <= 4; step++)
+        CHECK_NEAR(baked_grey(baked, (vec3){0.1f * step, 0.52f, 1 + 0.2f * TEXEL}, UP), 100, 1);
+}
