@@ -67,20 +67,20 @@ bool patch_side_is_seen(const struct open_space *space, const struct double_side
 
 bool patch_is_outer_shell(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch)
 {
-    uint32_t escapes = 0, fronts_behind = 0;
+    uint32_t escapes[2] = {0}, downwards = 0; /* from the front and from the back */
     for (uint32_t i = 0; i < 2 * SHELL_RAYS; i++) {
         struct surface_sample sample = sample_patch(source, patch, i / 2 % source->instance_count, i / 2);
         bool back = i % 2;
         struct random_walk walk =
             walk_from_surface(space->scene, space->tracer, sample.instance->first_triangle + sample.triangle,
                               sample.barycentrics, back, sample.seed);
-        bool hit = walk_step(&walk);
-        escapes += !back && !hit;
-        fronts_behind += back && hit && walk.on_front;
-        if (escapes > SHELL_RAYS / 2 || fronts_behind > SHELL_RAYS / 16)
-            return false;
+        bool faces_down = walk.normal.y < -0.9f, escaped = !walk_step(&walk);
+        escapes[back] += escaped;
+        downwards += back && escaped && faces_down;
     }
-    return true;
+    bool far_more_open = escapes[true] >= SHELL_RAYS / 4 && 2 * escapes[false] <= escapes[true];
+    bool all_open = escapes[true] >= SHELL_RAYS * 15 / 16 && escapes[false] <= SHELL_RAYS * 3 / 4;
+    return far_more_open || all_open || downwards >= SHELL_RAYS * 7 / 8;
 }
 
 /* Whether a short ray through the triangle's plane, just beyond the edge from corner `edge` to the next, hits. */

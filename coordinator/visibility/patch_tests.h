@@ -17,7 +17,8 @@ struct double_sided_primitive {
 bool patch_side_is_seen(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch,
                         bool back);
 
-/* Whether the patch is part of an interior's shell: its front looks into a room, and its back into empty space. */
+/* Whether the patch's back is the outside of an interior: it is far more open than its front, or is the underside of a
+ * floor with nothing below. */
 bool patch_is_outer_shell(const struct open_space *space, const struct double_sided_primitive *source, uint32_t patch);
 
 /* Means over a patch's area and its instances. */
