@@ -87,7 +87,9 @@ static void deliver(struct messages *messages, struct message message)
         return;
     }
     if (!on_rank_0 && concerns_task_server(message.kind)) {
-        message.reference_count = message.data ? duplicate(&(atomic_uint){2}, 1, sizeof(atomic_uint)) : NULL;
+        message.reference_count = message.data ? allocate(1, sizeof(atomic_uint)) : NULL;
+        if (message.data)
+            atomic_init(message.reference_count, 2);
         post(messages, ROLE_TASKS, message);
     }
     post(messages, on_rank_0 && message.kind > MESSAGE_SHUTDOWN ? ROLE_COORDINATOR : ROLE_WORKER, message);

@@ -1,5 +1,7 @@
 #include "coordinator/atlas/atlas.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/stage_clock.h"
 #include "coordinator/atlas/plan.h"
@@ -172,6 +174,7 @@ static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct w
 
 static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model, struct warnings *warnings)
 {
+    assert(plan->mesh_plans);
     size_t count = 0;
     for (size_t i = 0; i < plan->meshes->count; i++) {
         const struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
