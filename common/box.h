@@ -22,9 +22,9 @@ static inline struct box box_widened(struct box box, float margin)
     return (struct box){minus(box.low, splat(margin)), plus(box.high, splat(margin))};
 }
 
-static inline bool box_contains(struct box box, vec3 point)
+static inline bool box_contains(struct box box, vec3 position)
 {
-    return largest(max3(minus(box.low, point), minus(point, box.high))) <= 0;
+    return largest(max3(minus(box.low, position), minus(position, box.high))) <= 0;
 }
 
 static inline bool boxes_overlap(struct box a, struct box b)

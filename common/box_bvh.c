@@ -3,8 +3,9 @@
 #include <assert.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
-enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS };
+enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS, GRAIN = 1 << 14 };
 
 /* Inserts two zero bits before each of the low 16 bits, so that three axes can be interleaved. */
 static uint64_t spread_bits(uint64_t bits)
@@ -33,52 +34,89 @@ static uint64_t morton_code(struct box box, struct box bounds)
     return code;
 }
 
-/* One pass of a radix sort: a stable sort by one digit of the items' Morton codes. */
-static void sort_by_digit(struct box_bvh *bvh, const uint64_t *codes, int shift)
+struct coded_item {
+    uint64_t code;
+    uint32_t item;
+};
+
+struct box_bvh_build {
+    struct box_bvh *bvh;
+    const void *items;
+    struct box (*box_of)(const void *items, uint32_t item);
+    struct box *boxes; /* of the items, in their own order */
+    struct box bounds;
+    struct coded_item *sorted;
+};
+
+static void find_boxes(void *context, size_t first, size_t end)
 {
-    uint32_t starts[DIGITS + 1] = {0}, *sorted = allocate(bvh->count, sizeof *sorted);
-    for (size_t i = 0; i < bvh->count; i++)
-        starts[(codes[i] >> shift) % DIGITS + 1]++;
-    for (int digit = 0; digit < DIGITS; digit++)
-        starts[digit + 1] += starts[digit];
-    for (size_t i = 0; i < bvh->count; i++)
-        sorted[starts[(codes[bvh->order[i]] >> shift) % DIGITS]++] = bvh->order[i];
-    free(bvh->order);
-    bvh->order = sorted;
+    const struct box_bvh_build *build = context;
+    for (size_t i = first; i < end; i++)
+        build->boxes[i] = build->box_of(build->items, i);
 }
 
-static void order_items(struct box_bvh *bvh)
+static void find_codes(void *context, size_t first, size_t end)
 {
-    struct box bounds = box_empty();
-    for (uint32_t i = 0; i < bvh->count; i++) {
-        vec3 middle = centroid(bvh->box_of(bvh->items, i));
-        bounds = box_joined(bounds, (struct box){middle, middle});
+    const struct box_bvh_build *build = context;
+    for (size_t i = first; i < end; i++)
+        build->sorted[i] = (struct coded_item){morton_code(build->boxes[i], build->bounds), i};
+}
+
+/* One pass of a radix sort: a stable sort by one digit of the Morton codes. */
+static void sort_by_digit(const struct coded_item *from, struct coded_item *to, size_t count, int shift)
+{
+    uint32_t starts[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[(from[i].code >> shift) % DIGITS + 1]++;
+    for (int digit = 0; digit < DIGITS; digit++)
+        starts[digit + 1] += starts[digit];
+    for (size_t i = 0; i < count; i++)
+        to[starts[(from[i].code >> shift) % DIGITS]++] = from[i];
+}
+
+static void sort_items(struct box_bvh_build *build, size_t count)
+{
+    build->bounds = box_empty();
+    for (size_t i = 0; i < count; i++)
+        build->bounds = box_joined(build->bounds, (struct box){centroid(build->boxes[i]), centroid(build->boxes[i])});
+    parallel_for(count, GRAIN, find_codes, build);
+    struct coded_item *other = allocate(count, sizeof *other);
+    for (int shift = 0; shift < 3 * AXIS_BITS && count > 1; shift += 2 * DIGIT_BITS) {
+        sort_by_digit(build->sorted, other, count, shift);
+        sort_by_digit(other, build->sorted, count, shift + DIGIT_BITS);
     }
-    uint64_t *codes = allocate(bvh->count, sizeof *codes);
-    bvh->order = allocate(bvh->count, sizeof *bvh->order);
-    for (uint32_t i = 0; i < bvh->count; i++) {
-        codes[i] = morton_code(bvh->box_of(bvh->items, i), bounds);
-        bvh->order[i] = i;
+    free(other);
+}
+
+static void fill_leaves(void *context, size_t first, size_t end)
+{
+    const struct box_bvh_build *build = context;
+    const struct box_bvh *bvh = build->bvh;
+    for (size_t leaf = first; leaf < end; leaf++) {
+        struct box box = box_empty();
+        for (size_t i = leaf * BOX_BVH_LEAF_ITEMS; i < (leaf + 1) * BOX_BVH_LEAF_ITEMS && i < bvh->count; i++) {
+            bvh->order[i] = build->sorted[i].item;
+            bvh->item_boxes[i] = build->boxes[bvh->order[i]];
+            box = box_joined(box, bvh->item_boxes[i]);
+        }
+        bvh->boxes[bvh->leaf_count + leaf] = box;
     }
-    for (int shift = 0; shift < 3 * AXIS_BITS && bvh->count > 1; shift += DIGIT_BITS)
-        sort_by_digit(bvh, codes, shift);
-    free(codes);
 }
 
 struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_of)(const void *, uint32_t))
 {
     assert(count <= UINT32_MAX);
-    struct box_bvh bvh = {.box_of = box_of, .items = items, .count = count, .leaf_count = 1};
-    order_items(&bvh);
+    struct box_bvh bvh = {allocate(count, sizeof *bvh.order), allocate(count, sizeof(struct box)), NULL, count, 1};
     while (bvh.leaf_count * BOX_BVH_LEAF_ITEMS < count)
         bvh.leaf_count *= 2;
     bvh.boxes = allocate(2 * bvh.leaf_count, sizeof *bvh.boxes);
-    for (size_t leaf = 0; leaf < bvh.leaf_count; leaf++) {
-        struct box box = box_empty();
-        for (size_t i = leaf * BOX_BVH_LEAF_ITEMS; i < (leaf + 1) * BOX_BVH_LEAF_ITEMS && i < count; i++)
-            box = box_joined(box, box_of(items, bvh.order[i]));
-        bvh.boxes[bvh.leaf_count + leaf] = box;
-    }
+    struct box_bvh_build build = {&bvh, items, box_of, allocate(count, sizeof(struct box)),
+                                  .sorted = allocate(count, sizeof(struct coded_item))};
+    parallel_for(count, GRAIN, find_boxes, &build);
+    sort_items(&build, count);
+    parallel_for(bvh.leaf_count, GRAIN, fill_leaves, &build);
+    free(build.boxes);
+    free(build.sorted);
     for (size_t node = bvh.leaf_count; --node;)
         bvh.boxes[node] = box_joined(bvh.boxes[2 * node], bvh.boxes[2 * node + 1]);
     return bvh;
@@ -87,27 +125,41 @@ struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_
 void box_bvh_free(struct box_bvh *bvh)
 {
     free(bvh->order);
+    free(bvh->item_boxes);
     free(bvh->boxes);
     *bvh = (struct box_bvh){0};
 }
 
+static bool search_leaf(const struct box_bvh *bvh, size_t leaf, struct box box,
+                        bool (*visit)(void *context, uint32_t item), void *context)
+{
+    for (size_t i = leaf * BOX_BVH_LEAF_ITEMS; i < (leaf + 1) * BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
+        if (boxes_overlap(box, bvh->item_boxes[i]) && visit(context, bvh->order[i]))
+            return true;
+    return false;
+}
+
+/* A node's four grandchildren lie side by side, and are tested together. That halves the branches, which are seldom
+ * predicted. They are pushed in reverse, so that they are visited in order. */
 bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
                     void *context)
 {
-    for (size_t node = 1;;) {
-        bool overlaps = boxes_overlap(box, bvh->boxes[node]);
-        if (overlaps && node < bvh->leaf_count) {
-            node *= 2;
+    size_t stack[3 * 32], depth = 0;
+    stack[0] = 1;
+    depth += boxes_overlap(box, bvh->boxes[1]);
+    while (depth) {
+        size_t node = stack[--depth], width = 2 * node >= bvh->leaf_count ? 2 : 4;
+        if (node >= bvh->leaf_count) {
+            if (search_leaf(bvh, node - bvh->leaf_count, box, visit, context))
+                return true;
             continue;
         }
-        size_t first = (node - bvh->leaf_count) * BOX_BVH_LEAF_ITEMS;
-        for (size_t i = first; overlaps && i < first + BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
-            if (boxes_overlap(box, bvh->box_of(bvh->items, bvh->order[i])) && visit(context, bvh->order[i]))
-                return true;
-        node = (node + 1) >> __builtin_ctzll(node + 1); /* the next right child, at this level or a higher one */
-        if (node == 1)
-            return false;
+        for (size_t child = width * (node + 1); child-- > width * node;) {
+            stack[depth] = child;
+            depth += boxes_overlap(box, bvh->boxes[child]);
+        }
     }
+    return false;
 }
 
 /* In double precision, so that rounding cannot raise it above a distance that the caller has measured. */

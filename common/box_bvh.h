@@ -9,14 +9,13 @@ enum { BOX_BVH_LEAF_ITEMS = 4 };
 
 /* A linear BVH: the items are sorted by Morton code, and a complete binary tree is laid over them. */
 struct box_bvh {
-    struct box (*box_of)(const void *items, uint32_t item);
-    const void *items;
-    uint32_t *order;   /* owned; the items in Morton order, a few to each leaf */
-    struct box *boxes; /* owned; the root is node 1, and node n has the children 2n and 2n + 1 */
+    uint32_t *order;        /* owned; the items in Morton order, a few to each leaf */
+    struct box *item_boxes; /* owned; in that order */
+    struct box *boxes;      /* owned; the root is node 1, and node n has the children 2n and 2n + 1 */
     size_t count, leaf_count;
 };
 
-/* The BVH borrows `items`, which must outlive it. `box_of` returns the bounds of one of them. */
+/* `box_of` returns the bounds of one of the items, and is called from all threads. */
 struct box_bvh box_bvh_create(const void *items, size_t count, struct box (*box_of)(const void *, uint32_t));
 void box_bvh_free(struct box_bvh *bvh);
 

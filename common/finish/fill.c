@@ -27,7 +27,7 @@ static float depth_towards(const struct occluders *occluders, const struct texel
     float texels = length3(ray.direction) / from->size;
     struct hit hit = texels > 0 ? occluders_closest(occluders, ray) : (struct hit){.triangle = NONE};
     ray.t_max = hit.distance + 0.01f;
-    if (hit.triangle != NONE && !tracer_hits_back_face(occluders->tracer, ray))
+    if (hit.triangle != NONE && !occluders_any_back(occluders, ray))
         return texels * (1 - hit.distance);
     return point_is_covered(occluders, from) ? texels - 0.75f : INFINITY;
 }

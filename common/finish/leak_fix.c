@@ -15,6 +15,7 @@ enum {
     MAX_SIDES = 8, /* in one texel, besides that of its samples */
 };
 
+#define LEAK_REACH 2.2f     /* texels, to the taps */
 #define CUT_ERROR 0.015f    /* texels by which a cut may miss its wall */
 #define MIN_FLATNESS 0.9f   /* the cosine between the normals of two texels on either side of a wall */
 #define MAX_WALL_LEAN 0.35f /* the cosine between the normals of a surface and of an upright wall on it */
@@ -73,15 +74,14 @@ static void flood_fill(const struct wall_texel *wall_texel, struct texel_side *s
             flood_fill(wall_texel, side, across + (way == 0) - (way == 2), down + (way == 1) - (way == 3));
 }
 
-/* The texel of the wall texel's chart whose light a tap shows, or NULL. */
-static const struct gbuffer_texel *source_of(const struct wall_texel *wall_texel, int tap)
+/* The texel whose light a tap round (x, y) shows, if it is of the same chart. Otherwise NULL. */
+static const struct gbuffer_texel *source_of(const struct leak_fix *fix, int x, int y, int tap)
 {
-    const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
-    int x = wall_texel->x + tap_dx(tap), y = wall_texel->y + tap_dy(tap);
-    if (x < 0 || y < 0 || x >= gbuffer->width || y >= gbuffer->height)
+    const struct gbuffer *gbuffer = fix->gbuffer;
+    if (!gbuffer_holds(gbuffer, x + tap_dx(tap), y + tap_dy(tap)))
         return NULL;
-    uint32_t source = wall_texel->fix->sources[(size_t)y * gbuffer->width + x];
-    return source != NONE && gbuffer->texels[source].chart == wall_texel->footprint->texel->chart
+    uint32_t source = fix->sources[gbuffer_offset(gbuffer, x + tap_dx(tap), y + tap_dy(tap))];
+    return source != NONE && gbuffer->texels[source].chart == gbuffer->texels[gbuffer_offset(gbuffer, x, y)].chart
                ? &gbuffer->texels[source]
                : NULL;
 }
@@ -122,14 +122,14 @@ static struct brighter_taps find_brighter_taps(const struct wall_texel *wall_tex
     const struct lightmap *map = wall_texel->fix->map;
     struct brighter_taps brighter = {0};
     for (int tap = 0; tap < TAP_COUNT; tap++) {
-        const struct gbuffer_texel *source = source_of(wall_texel, tap);
+        const struct gbuffer_texel *source = source_of(wall_texel->fix, wall_texel->x, wall_texel->y, tap);
         if (!source || !is_brighter_than(map, source - gbuffer->texels, level))
             continue;
         size_t at = source - gbuffer->texels;
         int across = (int)(at % gbuffer->width) - wall_texel->x, down = (int)(at / gbuffer->width) - wall_texel->y;
         if (is_near(across, down) && side->reached[RADIUS + down][RADIUS + across])
             continue;
-        if (is_past_a_crevice(gbuffer->occluders, side->point, &source->point))
+        if (is_past_a_crevice(wall_texel->footprint->occluders, side->point, &source->point))
             continue;
         brighter.taps |= 1u << tap;
         if (brightness(map->irradiance[at]) > brighter.level) {
@@ -154,7 +154,7 @@ static uint32_t taps_of_side(const struct wall_texel *wall_texel, const struct t
 /* Returns the taps that leak light into a side. A side that is merely a crack has none, since nobody sees into it. */
 static uint32_t leaking_taps(const struct wall_texel *wall_texel, const struct texel_side *side, float level)
 {
-    const struct occluders *occluders = wall_texel->fix->gbuffer->occluders;
+    const struct occluders *occluders = wall_texel->footprint->occluders;
     struct brighter_taps brighter = find_brighter_taps(wall_texel, side, level);
     if (!brighter.taps || (side->room >= MIN_ROOM && point_has_clearance(occluders, side->point)))
         return brighter.taps;
@@ -186,8 +186,8 @@ static void add_sliver(const struct wall_texel *wall_texel, const struct texel_s
         return;
     struct slivers *slivers = &wall_texel->found->slivers;
     APPEND(slivers->items, slivers->count,
-           (struct sliver){*side->point, viewpoint_above(gbuffer->occluders, &brighter.brightest->point), gbuffer->page,
-                           wall_texel->footprint->texel->chart, wall_texel->x, wall_texel->y,
+           (struct sliver){*side->point, viewpoint_above(wall_texel->footprint->occluders, &brighter.brightest->point),
+                           gbuffer->page, wall_texel->footprint->texel->chart, wall_texel->x, wall_texel->y,
                            brighter.taps & taps_of_side(wall_texel, side)});
 }
 
@@ -207,8 +207,8 @@ static const struct gbuffer_texel *texel_in_view(const struct wall_texel *wall_t
             if (across * across + down * down == distance && other
                 && other->chart == wall_texel->footprint->texel->chart
                 && has_own_light(wall_texel->fix->map, other - gbuffer->texels)
-                && !occluders_block(gbuffer->occluders,
-                                    occluders_ray_between(gbuffer->occluders, point, &other->point)))
+                && !occluders_block(wall_texel->footprint->occluders,
+                                    occluders_ray_between(wall_texel->footprint->occluders, point, &other->point)))
                 return other;
         }
     return NULL;
@@ -232,7 +232,7 @@ static unsigned take_points(const struct wall_texel *wall_texel, const struct te
 {
     unsigned taken = 0;
     for (int i = 0; i < POINT_COUNT; i++)
-        if (*left >> i & 1 && is_on_this_side(wall_texel->fix->gbuffer->occluders, point, &wall_texel->points[i]))
+        if (*left >> i & 1 && is_on_this_side(wall_texel->footprint->occluders, point, &wall_texel->points[i]))
             taken |= 1u << i;
     *left &= ~taken;
     return taken;
@@ -241,13 +241,12 @@ static unsigned take_points(const struct wall_texel *wall_texel, const struct te
 /* Returns the points that are uncovered and not among the sites where samples start. A buried texel has all sites. */
 static unsigned place_points(struct wall_texel *wall_texel, const struct texel_point *texel, unsigned own_sites)
 {
-    const struct occluders *occluders = wall_texel->fix->gbuffer->occluders;
-    footprint_sites(occluders, wall_texel->footprint, texel->size, wall_texel->points);
+    const struct occluders *occluders = wall_texel->footprint->occluders;
+    footprint_sites(wall_texel->footprint, texel->size, wall_texel->points);
     bool at_border = gbuffer_count_sides(wall_texel->fix->gbuffer, wall_texel->x, wall_texel->y, ADJACENCY_NONE)
                      || !footprint_is_whole(wall_texel->footprint);
     int count =
-        SITE_COUNT
-        + footprint_outline(occluders, wall_texel->footprint, texel, at_border, wall_texel->points + SITE_COUNT);
+        SITE_COUNT + footprint_outline(wall_texel->footprint, texel, at_border, wall_texel->points + SITE_COUNT);
     unsigned open = 0;
     for (int i = 0; i < count; i++)
         if (!(own_sites >> i & 1) && !point_is_covered(occluders, &wall_texel->points[i]))
@@ -259,9 +258,10 @@ static unsigned place_points(struct wall_texel *wall_texel, const struct texel_p
 static bool is_behind_a_face(const struct wall_texel *wall_texel, const struct texel_point *point)
 {
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
-    struct ray ray =
-        occluders_ray_between(gbuffer->occluders, point, &gbuffer->texels[wall_texel->footprint->at].point);
-    return occluders_hit_unpaired_back(gbuffer->occluders, ray, occluders_closest(gbuffer->occluders, ray));
+    struct ray ray = occluders_ray_between(wall_texel->footprint->occluders, point,
+                                           &gbuffer->texels[wall_texel->footprint->at].point);
+    return occluders_hit_unpaired_back(wall_texel->footprint->occluders, ray,
+                                       occluders_closest(wall_texel->footprint->occluders, ray));
 }
 
 static void fix_other_sides(const struct wall_texel *wall_texel, unsigned left)
@@ -276,7 +276,7 @@ static void fix_other_sides(const struct wall_texel *wall_texel, unsigned left)
         side.lit = texel_in_view(wall_texel, side.point);
         if (side.lit)
             fix_side(wall_texel, &side);
-        else if (!point_is_buried(wall_texel->fix->gbuffer->occluders, side.point))
+        else if (!point_is_buried(wall_texel->footprint->occluders, side.point))
             add_sliver(wall_texel, &side);
     }
 }
@@ -288,24 +288,25 @@ static bool is_at_a_wall(const struct gbuffer *gbuffer, int x, int y)
     return texel && (gbuffer->validities[texel->index].sites || gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED));
 }
 
-static bool has_walls(void *context, const struct tile *tile)
-{
-    const struct leak_fix *fix = context;
-    for (int i = 0; i < TILE_AREA; i++)
-        if (is_at_a_wall(fix->gbuffer, (int)tile->x + i % TILE_SIDE, (int)tile->y + i / TILE_SIDE))
-            return true;
-    return false;
-}
-
 /* Many texels at walls are hidden in the dark, where there is no light to leak. */
-static bool has_light_nearby(const struct wall_texel *wall_texel)
+static bool has_light_nearby(const struct leak_fix *fix, int x, int y)
 {
     for (int tap = 0; tap < TAP_COUNT; tap++) {
-        const struct gbuffer_texel *source = source_of(wall_texel, tap);
-        if (source && is_brighter_than(wall_texel->fix->map, source - wall_texel->fix->gbuffer->texels, 0))
+        const struct gbuffer_texel *source = source_of(fix, x, y, tap);
+        if (source && is_brighter_than(fix->map, source - fix->gbuffer->texels, 0))
             return true;
     }
     return false;
+}
+
+static uint32_t estimate_rays(void *context, int x, int y)
+{
+    const struct leak_fix *fix = context;
+    const struct gbuffer *gbuffer = fix->gbuffer;
+    size_t at = gbuffer_offset(gbuffer, x, y);
+    if (!is_at_a_wall(gbuffer, x, y) || !fix->map->samples[at] || !has_light_nearby(fix, x, y))
+        return 0;
+    return gbuffer->validities[gbuffer->texels[at].index].sites ? 2 * SITE_COUNT : NO_RAYS;
 }
 
 static void fix_texel(void *context, const struct texel_footprint *footprint)
@@ -314,16 +315,14 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
     const struct gbuffer *gbuffer = fix->gbuffer;
     const struct gbuffer_texel *texel = &gbuffer->texels[footprint->at];
     int x = (int)footprint->texel->x, y = (int)footprint->texel->y;
-    if (!is_at_a_wall(gbuffer, x, y) || !fix->map->samples[footprint->at])
-        return;
     struct tile_fixes *found = &fix->found[gbuffer_tile_of(gbuffer, footprint->index) - gbuffer->tiles[0]];
-    struct wall_texel wall_texel = {fix, footprint, found, .x = x, .y = y};
-    if (!has_light_nearby(&wall_texel))
-        return;
+    struct wall_texel wall_texel;
+    wall_texel.fix = fix, wall_texel.footprint = footprint, wall_texel.found = found;
+    wall_texel.x = x, wall_texel.y = y;
     bool lit = has_own_light(fix->map, footprint->at);
     unsigned sites = gbuffer->validities[footprint->index].sites;
     unsigned left = sites ? place_points(&wall_texel, &texel->point, sites) : 0;
-    unsigned own = lit || !point_is_covered(gbuffer->occluders, &texel->point)
+    unsigned own = lit || !point_is_covered(footprint->occluders, &texel->point)
                        ? take_points(&wall_texel, &texel->point, &left)
                        : 0;
     if (lit)
@@ -336,7 +335,7 @@ void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, c
 {
     size_t tiles = gbuffer->tile_count;
     struct leak_fix fix = {gbuffer, map, sources, allocate(tiles, sizeof(struct tile_fixes))};
-    gbuffer_visit(gbuffer, (struct texel_visitor){fix_texel, &fix, has_walls});
+    gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, fix_texel, &fix, LEAK_REACH});
     struct planes planes = lightmap_planes(map);
     for (const struct tile_fixes *found = fix.found; found < fix.found + tiles; found++) {
         for (size_t i = 0; i < found->copy_count; i++) {

@@ -96,7 +96,7 @@ static void bisect_probes(struct probe_fan *fan, struct probe_ray a, struct prob
 uint32_t taps_at_walls(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
                        const struct texel_point *point)
 {
-    struct probe_fan fan = {gbuffer->occluders, footprint, point,
+    struct probe_fan fan = {footprint->occluders, footprint, point,
                             uv_triangle_under(gbuffer, footprint, point->location.triangle), 0};
     struct probe_ray last = trace_probe(&fan, 0);
     for (int i = 1; i <= PROBE_RAYS; i++) {

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "common/geometry/inside_cache.h"
+
 enum {
     LEVEL_DIRECTIONS = 8,
     ZENITH = 12,
@@ -39,7 +41,7 @@ static bool has_back_at(const struct occluders *occluders, struct ray ray, struc
     float approach = -dot3(occluders_normal(occluders, hit.triangle), ray.direction);
     ray.t_max =
         lesser(hit.distance * 1.0001f + 4 * occluders_spawn_beyond(occluders, ray, hit).ray_offset / approach, FAR);
-    return tracer_hits_back_face(occluders->tracer, ray);
+    return occluders_any_back(occluders, ray);
 }
 
 /* Whether the ray leaves a solid that it never entered. It keeps a winding count, so it sees past other objects
@@ -312,7 +314,7 @@ int count_backs_overhead(const struct occluders *occluders, const struct texel_p
     struct ray ray = ray_to_walls(occluders, point);
     struct frame frame = frame_about(point->normal);
     int count = 0;
-    for (int i = LEVEL_DIRECTIONS; i <= ZENITH; i++) {
+    for (int i = LEVEL_DIRECTIONS; i <= ZENITH && count < MANY_BACKS; i++) {
         ray.direction = from_frame(frame, directions[i]);
         count += occluders_hit_unpaired_back(occluders, ray, occluders_closest(occluders, ray));
     }
@@ -332,6 +334,18 @@ static bool is_under_an_ornament(const struct occluders *occluders, struct ray r
     return true;
 }
 
+static bool is_inside_by_cache(const struct occluders *occluders, const struct texel_point *point, struct ray ray)
+{
+    struct inside_cache *cache = occluders->inside_cache;
+    struct cached_point tested = {ray.origin, point->normal, ray.passed_group, false};
+    if (cache && inside_cache_find(cache, occluders, WALL_DISTANCE * point->size, &tested))
+        return tested.inside;
+    tested.inside = point_is_inside_solid(occluders, ray.origin, point->normal, ray.passed_group);
+    if (cache)
+        inside_cache_add(cache, tested);
+    return tested.inside;
+}
+
 bool point_is_buried(const struct occluders *occluders, const struct texel_point *point)
 {
     struct frame frame = frame_about(point->normal);
@@ -340,8 +354,7 @@ bool point_is_buried(const struct occluders *occluders, const struct texel_point
         ray.direction = from_frame(frame, directions[i]);
         struct hit hit = occluders_closest(occluders, ray);
         if (hit.triangle != NONE && has_back_at(occluders, ray, hit))
-            return is_under_an_ornament(occluders, ray, frame)
-                   || point_is_inside_solid(occluders, ray.origin, point->normal, ray.passed_group)
+            return is_under_an_ornament(occluders, ray, frame) || is_inside_by_cache(occluders, point, ray)
                    || is_in_a_slit(occluders, point, ray, point->normal)
                    || is_in_a_slit(occluders, point, ray, occluders_normal(occluders, hit.triangle))
                    || point_is_underground(occluders, point);

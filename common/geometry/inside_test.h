@@ -18,6 +18,8 @@ bool point_has_way_out(const struct occluders *occluders, vec3 point, vec3 up, u
  * down to no other. */
 bool point_is_underground(const struct occluders *occluders, const struct texel_point *point);
 
-/* Returns how many of five rays up from the point hit a bare back face within three texels. One or two do behind a
- * pane, and more under a moulding. It is a weaker sign of being hidden than point_is_buried. */
+enum { MANY_BACKS = 3 };
+
+/* Counts, up to MANY_BACKS, how many of five rays up from the point hit a bare back face within three texels. One or
+ * two do behind a pane, and more under a moulding. It is a weaker sign of being hidden than point_is_buried. */
 int count_backs_overhead(const struct occluders *occluders, const struct texel_point *point);

@@ -6,23 +6,28 @@
 #include <assert.h>
 
 #include "common/box_bvh.h"
+#include "common/geometry/inside_cache.h"
 #include "common/geometry/inside_test.h"
 #include "common/geometry/sealed_space.h"
 #include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/tasks/tasks.h"
 
-#define MAX_THICKNESS 3.0f  /* the texels that one lookup reads are up to 2 sqrt(2) apart */
-#define MIN_WIDTH 0.35f     /* a narrower triangle is not taken for part of a wall */
-#define MAX_LEAN 0.95f      /* the largest cosine between a wall's normal and the floor's */
-#define TOLERANCE 0.02f     /* points that are nearer than this coincide */
-#define STEP_ASIDE 0.5f     /* from the wall to where the floor is tested; the survey handles less */
-#define NOOK_STEP 0.1f      /* the same for a sealed space, which may be very small */
-#define STRIDE 1.5f         /* a wall is at least two strides long and one high */
-#define TRIAL_SPACING 3.0f  /* between tests along a wall, since objects may stand against it */
+#define MAX_THICKNESS 3.0f /* the texels that one lookup reads are up to 2 sqrt(2) apart */
+#define MIN_WIDTH 0.35f    /* a narrower triangle is not taken for part of a wall */
+#define MAX_LEAN 0.95f     /* the largest cosine between a wall's normal and the floor's */
+#define ALIKE_COSINE 0.8f  /* between directions that count as the same */
+#define TOLERANCE 0.02f    /* points that are nearer than this coincide */
+#define STEP_ASIDE 0.5f    /* from the wall to where the floor is tested; the survey handles less */
+#define NOOK_STEP 0.1f     /* the same for a sealed space, which may be very small */
+#define STRIDE 1.5f        /* a wall is at least two strides long and one high */
+#define TRIAL_SPACING 3.0f /* between tests along a wall, since objects may stand against it */
+#define SAME_PLACE 0.4f /* A test that has failed is not repeated this near, as it would be on a finely divided wall. \
+                         */
 #define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
 
-enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED_POINTS = 8 };
+enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED = 16 };
 
 struct thin_wall_search {
     struct occluders occluders;
@@ -32,17 +37,24 @@ struct thin_wall_search {
     struct box_bvh bvh;
 };
 
-/* The latest few points of a task that were found to have no way out. */
-struct enclosed_points {
-    vec3 points[REMEMBERED_POINTS];
-    size_t count; /* of all that there have been */
+/* What one task remembers, in rings of the latest entries. Each count is of all that there have been. */
+struct wall_memory {
+    struct searched_point {
+        vec3 position;
+        bool has_way_out;
+    } searched[REMEMBERED];
+    struct failed_trial {
+        vec3 position, up, forward;
+    } failed[REMEMBERED];
+    size_t searched_count, failed_count;
 };
 
 /* A floor triangle, and the panel that is being tested against it. */
 struct panel_crossing {
     const struct thin_wall_search *search;
+    const struct occluders *occluders; /* the task's own copy */
     struct thin_walls *found;
-    struct enclosed_points *enclosed;
+    struct wall_memory *memory;
     uint32_t triangle;
     struct corners corners;
     vec3 up;
@@ -57,7 +69,7 @@ struct panel_crossing {
 static struct ray ray_from(const struct panel_crossing *crossing, vec3 origin, vec3 direction, float texels)
 {
     struct texel_point from = {.location.triangle = crossing->triangle, .position = origin};
-    return occluders_ray_from(&crossing->search->occluders, &from, direction, texels * crossing->size);
+    return occluders_ray_from(crossing->occluders, &from, direction, texels * crossing->size);
 }
 
 /* Finds the panel's foot: the segment where it crosses the plane TEXEL_EPSILON above the floor triangle. */
@@ -97,7 +109,7 @@ static bool trim_foot(const struct panel_crossing *crossing, vec3 ends[2])
 /* Returns the distance from the panel to the last face behind it that faces the other way, or 0 if none is near. */
 static float find_thickness(const struct panel_crossing *crossing, vec3 position)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     vec3 behind = plus_scaled(position, crossing->forward, -MAX_THICKNESS * crossing->size);
     struct ray ray = ray_from(crossing, behind, crossing->forward, MAX_THICKNESS - TOLERANCE);
     struct hit hit = occluders_closest(occluders, ray);
@@ -109,7 +121,7 @@ static float find_thickness(const struct panel_crossing *crossing, vec3 position
 /* Returns the distance to the first such face instead, since a whole sealed space may fit within MAX_THICKNESS. */
 static float find_least_thickness(const struct panel_crossing *crossing, vec3 position)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     vec3 backward = scaled(crossing->forward, -1);
     struct ray ray =
         ray_from(crossing, plus_scaled(position, backward, TOLERANCE * crossing->size), backward, MAX_THICKNESS);
@@ -124,8 +136,7 @@ static bool point_under(const struct panel_crossing *crossing, vec3 position, st
     float height = dot3(minus(position, crossing->corners.a), crossing->up);
     vec2 at = barycentrics_under(crossing->corners,
                                  plus_scaled(position, crossing->rise, -height / dot3(crossing->rise, crossing->up)));
-    *point =
-        texel_point_at(&crossing->search->occluders, (struct surface_point){crossing->triangle, at}, crossing->size);
+    *point = texel_point_at(crossing->occluders, (struct surface_point){crossing->triangle, at}, crossing->size);
     return at.x >= 0 && at.y >= 0 && at.x + at.y <= 1;
 }
 
@@ -133,7 +144,7 @@ static bool point_under(const struct panel_crossing *crossing, vec3 position, st
 static bool find_floor_point(const struct panel_crossing *crossing, vec3 position, vec3 away, float texels,
                              struct texel_point *point)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     vec3 above = plus_scaled(position, plus(away, crossing->rise), texels * crossing->size);
     if (!occluders_is_solid(occluders, crossing->triangle) && point_under(crossing, above, point))
         return true;
@@ -156,7 +167,7 @@ struct wall_side {
 static bool find_side(const struct panel_crossing *crossing, vec3 position, vec3 away, float step,
                       struct wall_side *side)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     if (!find_floor_point(crossing, position, away, step, &side->open) || point_is_covered(occluders, &side->open))
         return false;
     struct texel_point foot;
@@ -174,33 +185,32 @@ static bool is_long_and_high(const struct panel_crossing *crossing, vec3 positio
     for (int i = -2; i <= 2 && run < 3; i++) {
         vec3 origin = plus_scaled(before, along, (float)i * STRIDE * crossing->size);
         struct ray ray = ray_from(crossing, origin, scaled(crossing->normal, -1), 2 * STEP_ASIDE);
-        run = occluders_block(&crossing->search->occluders, ray) ? run + 1 : 0;
+        run = occluders_block(crossing->occluders, ray) ? run + 1 : 0;
     }
     return run == 3;
 }
 
-/* The search takes hundreds of rays, and most of its points are in the same few solids. One that is in view of an
- * enclosed point is in the same space. */
+/* The search takes hundreds of rays, and most of its points are in the same few solids. One that is in view of a
+ * searched point is in the same space. */
 static bool has_way_out(const struct panel_crossing *crossing, vec3 position, vec3 up, uint32_t passed_group)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
-    struct enclosed_points *enclosed = crossing->enclosed;
-    for (size_t age = 1; age <= enclosed->count && age <= REMEMBERED_POINTS; age++) {
-        vec3 known = enclosed->points[(enclosed->count - age) % REMEMBERED_POINTS];
-        if (!occluders_block(occluders, (struct ray){position, 1, minus(known, position), 0, passed_group}))
-            return false;
+    struct wall_memory *memory = crossing->memory;
+    for (size_t age = 1; age <= memory->searched_count && age <= REMEMBERED; age++) {
+        struct searched_point known = memory->searched[(memory->searched_count - age) % REMEMBERED];
+        struct ray ray = {position, 1, minus(known.position, position), 0, passed_group};
+        if (!occluders_block(crossing->occluders, ray))
+            return known.has_way_out;
     }
-    if (point_has_way_out(occluders, position, up, passed_group))
-        return true;
-    enclosed->points[enclosed->count++ % REMEMBERED_POINTS] = position;
-    return false;
+    bool found = point_has_way_out(crossing->occluders, position, up, passed_group);
+    memory->searched[memory->searched_count++ % REMEMBERED] = (struct searched_point){position, found};
+    return found;
 }
 
 /* Whether a viewer could see the point. A house with single-sided walls looks like a solid, except for its doors and
  * windows. */
 static bool is_in_the_open(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     struct ray ray = occluders_ray_from(occluders, point, normalised(plus_scaled(away, point->normal, 0.5f)), FAR);
     float room = occluders_closest(occluders, ray).distance;
     if (room < STRIDE * crossing->size || point_is_underground(occluders, point))
@@ -236,7 +246,7 @@ static bool is_a_thin_wall(const struct panel_crossing *crossing, vec3 position,
  * is_a_thin_wall would have rejected the point. */
 static bool is_cramped(const struct panel_crossing *crossing, const struct texel_point *point, vec3 away)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     vec3 along = cross3(crossing->up, away), ways[4] = {away, crossing->up, along, scaled(along, -1)};
     vec3 origin = plus_scaled(point->position, point->normal, TEXEL_EPSILON * point->size);
     int near = 0;
@@ -255,7 +265,7 @@ static bool is_cramped(const struct panel_crossing *crossing, const struct texel
 static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_point *inside,
                       const struct texel_point *outside, vec3 away)
 {
-    const struct occluders *occluders = &crossing->search->occluders;
+    const struct occluders *occluders = crossing->occluders;
     return is_cramped(crossing, inside, away) && !point_is_buried(occluders, outside)
            && point_is_sealed_in(occluders, inside, viewpoint_above(occluders, outside), 2 * NOOK_STEP)
            && !point_is_buried(occluders, inside);
@@ -271,13 +281,31 @@ static bool is_a_nooks_wall(const struct panel_crossing *crossing, vec3 position
                || (crossing->has_back_half && is_a_nook(crossing, behind, before, scaled(crossing->forward, -1))));
 }
 
+static bool has_failed_nearby(const struct panel_crossing *crossing, vec3 position)
+{
+    const struct wall_memory *memory = crossing->memory;
+    for (size_t i = 0; i < memory->failed_count && i < REMEMBERED; i++) {
+        const struct failed_trial *failed = &memory->failed[i];
+        vec3 way = minus(failed->position, position);
+        if (dot3(way, way) < square(SAME_PLACE * crossing->size) && dot3(failed->up, crossing->up) > ALIKE_COSINE
+            && dot3(failed->forward, crossing->forward) > ALIKE_COSINE)
+            return true;
+    }
+    return false;
+}
+
 /* Tests one point of the wall's foot. If the wall needs a cut there, fills in the rest of `wall` and returns
  * true. */
 static bool try_wall(const struct panel_crossing *crossing, vec3 position, struct thin_wall *wall)
 {
     struct wall_section section;
-    if (!is_a_thin_wall(crossing, position, &section) && !is_a_nooks_wall(crossing, position, &section))
+    if (has_failed_nearby(crossing, position))
         return false;
+    if (!is_a_thin_wall(crossing, position, &section) && !is_a_nooks_wall(crossing, position, &section)) {
+        crossing->memory->failed[crossing->memory->failed_count++ % REMEMBERED] =
+            (struct failed_trial){position, crossing->up, crossing->forward};
+        return false;
+    }
     vec3 to_middle = scaled(crossing->forward, -section.thickness / 2);
     float slack = 0.4f * section.thickness * dot3(crossing->normal, crossing->forward);
     *wall = (struct thin_wall){crossing->triangle,
@@ -292,7 +320,7 @@ static bool try_wall(const struct panel_crossing *crossing, vec3 position, struc
 static bool cross_with_panel(void *context, uint32_t item)
 {
     struct panel_crossing *crossing = context;
-    struct corners panel = occluders_corners(&crossing->search->occluders, crossing->search->panels[item]);
+    struct corners panel = occluders_corners(crossing->occluders, crossing->search->panels[item]);
     vec3 ends[2];
     if (!find_foot(crossing, panel, ends) || !trim_foot(crossing, ends))
         return false;
@@ -300,7 +328,7 @@ static bool cross_with_panel(void *context, uint32_t item)
     float lean = dot3(crossing->normal, crossing->up);
     if (fabsf(lean) > MAX_LEAN)
         return false;
-    crossing->has_back_half = occluders_has_back_half(&crossing->search->occluders, crossing->search->panels[item]);
+    crossing->has_back_half = occluders_has_back_half(crossing->occluders, crossing->search->panels[item]);
     crossing->forward = normalised(plus_scaled(crossing->normal, crossing->up, -lean));
     crossing->rise = normalised(plus_scaled(crossing->up, crossing->normal, -lean));
 
@@ -321,13 +349,16 @@ static bool cross_triangles(const void *state, size_t task, const struct task_da
     (void)input, (void)error;
     const struct thin_wall_search *search = state;
     struct thin_walls found = {0};
-    struct enclosed_points enclosed = {0};
+    struct wall_memory memory = {0};
+    struct occluders occluders = search->occluders;
+    occluders.inside_cache = &(struct inside_cache){0};
     for (uint32_t i = task * TRIANGLES_PER_TASK;
          i < (task + 1) * TRIANGLES_PER_TASK && i < search->occluders.scene->triangle_count; i++) {
         struct corners corners = occluders_corners(&search->occluders, i);
         struct panel_crossing crossing = {.search = search,
+                                          .occluders = &occluders,
                                           .found = &found,
-                                          .enclosed = &enclosed,
+                                          .memory = &memory,
                                           .triangle = i,
                                           .corners = corners,
                                           .up = normalised(face_vector(corners)),
@@ -350,17 +381,33 @@ static struct box panel_box(const void *context, uint32_t item)
     return box_around(corners.a, corners.b, corners.c, 0);
 }
 
+struct panel_marking {
+    const struct occluders *occluders;
+    float size;
+    bool *marks; /* for each triangle */
+};
+
+static void mark_panels(void *context, size_t first, size_t end)
+{
+    const struct panel_marking *marking = context;
+    for (size_t i = first; i < end; i++) {
+        struct corners corners = occluders_corners(marking->occluders, i);
+        struct box box = box_around(corners.a, corners.b, corners.c, 0);
+        marking->marks[i] =
+            occluders_may_block(marking->occluders, i)
+            && length3(face_vector(corners)) > MIN_WIDTH * marking->size * largest(minus(box.high, box.low));
+    }
+}
+
 static void list_panels(struct thin_wall_search *search, float size)
 {
-    const struct scene *scene = search->occluders.scene;
-    for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        if (!occluders_may_block(&search->occluders, i))
-            continue;
-        struct corners corners = occluders_corners(&search->occluders, i);
-        struct box box = box_around(corners.a, corners.b, corners.c, 0);
-        if (length3(face_vector(corners)) > MIN_WIDTH * size * largest(minus(box.high, box.low)))
+    uint32_t count = search->occluders.scene->triangle_count;
+    struct panel_marking marking = {&search->occluders, size, allocate(count, sizeof(bool))};
+    parallel_for(count, 1 << 14, mark_panels, &marking);
+    for (uint32_t i = 0; i < count; i++)
+        if (marking.marks[i])
             APPEND(search->panels, search->panel_count, i);
-    }
+    free(marking.marks);
 }
 
 static float finest_size(const struct scene *scene, const float *sizes)

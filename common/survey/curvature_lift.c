@@ -114,16 +114,15 @@ static float clear_share(const struct occluders *occluders, const struct texel_p
 uint8_t find_safe_lift(const struct curvature *curvature, const struct texel_footprint *footprint,
                        const struct texel_point *centre, bool near_geometry, unsigned sites)
 {
-    const struct occluders *occluders = curvature->occluders;
     float highest, share = trusted_share(curvature, footprint, centre->size, &highest);
     if (highest < 0x1p-12f * centre->size)
         return 0;
     struct texel_point points[SITE_COUNT];
     unsigned chosen = 0;
     if (sites || near_geometry || highest > TEXEL_EPSILON * centre->size)
-        chosen = footprint_sample_origins(occluders, footprint, centre, sites, points);
+        chosen = footprint_sample_origins(footprint, centre, sites, points);
     for (int i = 0; i < SITE_COUNT; i++)
         if (chosen >> i & 1)
-            share = clear_share(occluders, &points[i], share);
+            share = clear_share(footprint->occluders, &points[i], share);
     return (uint8_t)(share * FULL_LIFT);
 }

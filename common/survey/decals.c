@@ -86,7 +86,7 @@ static bool measure_decal(void *context, uint32_t item)
         || !is_near_triangle(corners, texel->position, TEXEL_RADIUS * texel->size + SHADOW_LENGTH * height))
         return false;
     struct texel_point rim[RIM_COUNT];
-    footprint_rim(occluders, search->footprint, texel, rim);
+    footprint_rim(search->footprint, texel, rim);
     for (int i = 0; i < RIM_COUNT; i++)
         height = greater(dot3(minus(corners.a, rim[i].position), normal) / likeness, height);
     search->height = greater(lesser(height, reach), search->height);
@@ -112,7 +112,7 @@ struct texel_validity lift_over_decals(const struct decals *decals, const struct
     while (lift < UINT8_MAX && decal_lift_height(lift) < wanted)
         lift++;
     struct texel_point starts[SITE_COUNT];
-    unsigned chosen = footprint_sample_origins(occluders, footprint, texel, validity.sites, starts);
+    unsigned chosen = footprint_sample_origins(footprint, texel, validity.sites, starts);
     for (int i = 0; i < SITE_COUNT; i++)
         if (chosen >> i & 1
             && occluders_block(occluders,

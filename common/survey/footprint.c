@@ -4,8 +4,9 @@
 
 #include "common/geometry/uv_lookup.h"
 
-#define OVERSHOOT 0.03f  /* a share of the distance from a fragment's middle to its corner */
-#define STEP_PAST 0.005f /* how many texels beyond a wall the search for the next one starts */
+#define OVERSHOOT 0.03f   /* a share of the distance from a fragment's middle to its corner */
+#define ON_FRAGMENT 1e-4f /* texels; a point that is this near to a fragment counts as on it */
+#define STEP_PAST 0.005f  /* how many texels beyond a wall the search for the next one starts */
 
 static inline struct surface_point fragment_point(const struct fragment *fragment, vec2 place)
 {
@@ -19,25 +20,41 @@ static bool is_parallelogram(const struct fragment *fragment)
     return fragment->triangle & FRAGMENT_PARALLELOGRAM;
 }
 
-static inline struct corners fragment_corners(const struct scene *scene, const struct fragment *fragment)
+static void cache_triangle(const struct texel_footprint *footprint, uint32_t triangle, uint32_t slot)
 {
-    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
-    return (struct corners){interpolate3(whole.a, whole.b, whole.c, fragment->corners[0]),
-                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[1]),
-                            interpolate3(whole.a, whole.b, whole.c, fragment->corners[2])};
+    struct corners corners = occluders_corners(footprint->occluders, triangle);
+    vec3 face = face_vector(corners);
+    footprint->cache->triangles[slot] = triangle;
+    footprint->cache->slots[slot] =
+        (struct cached_triangle){spawn_triangle_facing(corners, normalised(face)), length3(face)};
+}
+
+/* The result lasts until the next call. `triangle` may have FRAGMENT_PARALLELOGRAM. */
+INLINE const struct cached_triangle *triangle_of(const struct texel_footprint *footprint, uint32_t triangle)
+{
+    triangle &= ~FRAGMENT_PARALLELOGRAM;
+    uint32_t slot = triangle % CACHED_TRIANGLES;
+    if (footprint->cache->triangles[slot] != triangle)
+        cache_triangle(footprint, triangle, slot);
+    return &footprint->cache->slots[slot];
+}
+
+/* This is texel_point_at, through the cache. */
+INLINE struct texel_point point_at(const struct texel_footprint *footprint, struct surface_point location, float size)
+{
+    const struct spawn_triangle *spawn = &triangle_of(footprint, location.triangle)->spawn;
+    return (struct texel_point){location, spawn_above(*spawn, location.barycentrics), spawn->normal, size};
+}
+
+/* Returns a position relative to `origin`, which keeps its precision where the scene's coordinates are large. */
+INLINE vec3 offset_at(const struct spawn_triangle *spawn, vec2 barycentrics, vec3 origin)
+{
+    return plus_scaled(plus_scaled(minus(spawn->a, origin), spawn->ab, barycentrics.x), spawn->ac, barycentrics.y);
 }
 
 static vec2 fragment_middle(const struct fragment *fragment)
 {
     return is_parallelogram(fragment) ? (vec2){0.5f, 0.5f} : (vec2){1.0f / 3, 1.0f / 3};
-}
-
-/* The area is computed from barycentrics, because a tiny fragment's corners would round to the same position. */
-static float fragment_area(const struct scene *scene, const struct fragment *fragment)
-{
-    struct corners whole = triangle_corners(scene, scene->triangles[fragment->triangle & ~FRAGMENT_PARALLELOGRAM]);
-    return fabsf(doubled_area(fragment->corners)) * length3(face_vector(whole))
-           * (is_parallelogram(fragment) ? 1 : 0.5f);
 }
 
 /* Returns the barycentrics of a point's projection onto a triangle, moved onto an edge if it falls outside. */
@@ -49,14 +66,18 @@ static vec2 clamped_barycentrics(struct corners corners, vec3 point)
     return isnormal(whole) ? (vec2){u / whole, v / whole} : (vec2){0, 0};
 }
 
-static struct surface_point nearest_point(const struct scene *scene, const struct texel_footprint *footprint,
-                                          vec3 point)
+/* `point` is relative to `origin`. The search ends at a fragment that holds it, to within `tolerance`. */
+static struct surface_point nearest_point(const struct texel_footprint *footprint, vec3 origin, vec3 point,
+                                          float tolerance)
 {
     const struct fragment *fragments = footprint->fragments;
     struct surface_point best = fragment_point(fragments, fragment_middle(fragments));
     float least = INFINITY;
-    for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
-        struct corners corners = fragment_corners(scene, &fragments[i]);
+    for (uint32_t i = 0; i < footprint->texel->fragment_count && least > square(tolerance); i++) {
+        const struct spawn_triangle *spawn = &triangle_of(footprint, fragments[i].triangle)->spawn;
+        const vec2 *at = fragments[i].corners;
+        struct corners corners = {offset_at(spawn, at[0], origin), offset_at(spawn, at[1], origin),
+                                  offset_at(spawn, at[2], origin)};
         vec2 place = clamped_barycentrics(corners, point);
         vec3 miss = minus(interpolate3(corners.a, corners.b, corners.c, place), point);
         if (dot3(miss, miss) < least) {
@@ -67,32 +88,38 @@ static struct surface_point nearest_point(const struct scene *scene, const struc
     return best;
 }
 
-struct texel_point footprint_centre(const struct occluders *occluders, const struct texel_footprint *footprint)
+/* Areas are computed from barycentrics, because a tiny fragment's corners would round to the same position. */
+struct texel_point footprint_centre(const struct texel_footprint *footprint, float *curvature)
 {
     const struct fragment *fragments = footprint->fragments;
     uint32_t count = footprint->texel->fragment_count;
     assert(count > 0);
-    float area = 0;
-    for (uint32_t i = 0; i < count; i++)
-        area += fragment_area(occluders->scene, &fragments[i]);
-    float size = sqrtf(area / footprint->texel->coverage);
-    if (count == 1)
-        return texel_point_at(occluders, fragment_point(fragments, fragment_middle(fragments)), size);
-    vec3 middle = splat(0);
+    const struct spawn_triangle *first = &triangle_of(footprint, fragments->triangle)->spawn;
+    vec3 origin = first->a, normal = first->normal, centroid = splat(0);
+    float area = 0, turn = 0;
     for (uint32_t i = 0; i < count; i++) {
-        struct corners corners = fragment_corners(occluders->scene, &fragments[i]);
-        middle = plus_scaled(middle, interpolate3(corners.a, corners.b, corners.c, fragment_middle(&fragments[i])),
-                             fragments[i].area_cdf - (i ? fragments[i - 1].area_cdf : 0));
+        const struct fragment *fragment = &fragments[i];
+        const struct cached_triangle *triangle = triangle_of(footprint, fragment->triangle);
+        area +=
+            fabsf(doubled_area(fragment->corners)) * triangle->doubled_area * (is_parallelogram(fragment) ? 1 : 0.5f);
+        vec2 middle = fragment_point(fragment, fragment_middle(fragment)).barycentrics;
+        centroid = plus_scaled(centroid, offset_at(&triangle->spawn, middle, origin),
+                               fragment->area_cdf - (i ? fragments[i - 1].area_cdf : 0));
+        turn = greater(dot3(minus(triangle->spawn.normal, normal), minus(triangle->spawn.normal, normal)), turn);
     }
-    return texel_point_at(occluders, nearest_point(occluders->scene, footprint, middle), size);
+    float size = sqrtf(area / footprint->texel->coverage);
+    *curvature = sqrtf(turn);
+    return point_at(footprint,
+                    count == 1 ? fragment_point(fragments, fragment_middle(fragments))
+                               : nearest_point(footprint, origin, centroid, ON_FRAGMENT * size),
+                    size);
 }
 
-void footprint_sites(const struct occluders *occluders, const struct texel_footprint *footprint, float size,
-                     struct texel_point sites[SITE_COUNT])
+void footprint_sites(const struct texel_footprint *footprint, float size, struct texel_point sites[SITE_COUNT])
 {
     for (uint32_t i = 0; i < SITE_COUNT; i++)
-        sites[i] = texel_point_at(
-            occluders, sample_texel(footprint->fragments, footprint->texel->fragment_count, site_position(i)), size);
+        sites[i] = point_at(
+            footprint, sample_texel(footprint->fragments, footprint->texel->fragment_count, site_position(i)), size);
 }
 
 int central_site(const struct texel_point sites[SITE_COUNT], unsigned chosen)
@@ -125,37 +152,44 @@ static struct surface_point corner_point(const struct fragment *fragment, vec2 c
     return at.x > 0 && at.y > 0 && at.x + at.y < 1 ? beyond : fragment_point(fragment, corner);
 }
 
-static void find_rim(const struct occluders *occluders, const struct texel_footprint *footprint,
-                     const struct texel_point *centre, float overshoot, struct texel_point rim[RIM_COUNT])
+/* A lane for each side of the rim, which spares find_rim branches that cannot be predicted. */
+typedef float rim_floats __attribute__((vector_size(RIM_COUNT * sizeof(float))));
+typedef int32_t rim_integers __attribute__((vector_size(RIM_COUNT * sizeof(int32_t))));
+
+static void find_rim(const struct texel_footprint *footprint, const struct texel_point *centre, float overshoot,
+                     struct texel_point rim[RIM_COUNT])
 {
     static const vec2 places[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}};
     struct frame frame = frame_about(centre->normal);
     vec3 along = from_frame(frame, (vec3){0.8f, 0.6f, 0}), across = from_frame(frame, (vec3){-0.6f, 0.8f, 0});
-    float farthest[RIM_COUNT] = {0};
-    uint32_t extremes[RIM_COUNT] = {0}; /* 4 * fragment + corner */
+    rim_floats farthest = {0};
+    rim_integers extremes = {0}; /* 4 * fragment + corner */
     for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
         const struct fragment *fragment = &footprint->fragments[i];
-        struct corners corners = fragment_corners(occluders->scene, fragment);
+        const struct spawn_triangle *spawn = &triangle_of(footprint, fragment->triangle)->spawn;
+        vec3 arms[4];
+        for (int corner = 0; corner < 3; corner++)
+            arms[corner] = offset_at(spawn, fragment->corners[corner], centre->position);
+        arms[3] = minus(plus(arms[1], arms[2]), arms[0]);
         for (int corner = 0; corner < 3 + is_parallelogram(fragment); corner++) {
-            vec3 arm = minus(interpolate3(corners.a, corners.b, corners.c, places[corner]), centre->position);
-            float extents[RIM_COUNT] = {dot3(arm, along), dot3(arm, across), -dot3(arm, along), -dot3(arm, across)};
-            for (int side = 0; side < RIM_COUNT; side++) {
-                extremes[side] = extents[side] > farthest[side] ? 4 * i + corner : extremes[side];
-                farthest[side] = greater(extents[side], farthest[side]);
-            }
+            float x = dot3(arms[corner], along), y = dot3(arms[corner], across);
+            rim_floats extents = {x, y, -x, -y};
+            rim_integers farther = extents > farthest;
+            extremes = (farther & (int32_t)(4 * i + corner)) | (~farther & extremes);
+            farthest = (rim_floats)((farther & (rim_integers)extents) | (~farther & (rim_integers)farthest));
         }
     }
     for (int side = 0; side < RIM_COUNT; side++) {
         struct surface_point location =
             corner_point(&footprint->fragments[extremes[side] / 4], places[extremes[side] % 4], overshoot);
-        rim[side] = texel_point_at(occluders, farthest[side] > 0 ? location : centre->location, centre->size);
+        rim[side] = point_at(footprint, farthest[side] > 0 ? location : centre->location, centre->size);
     }
 }
 
-void footprint_rim(const struct occluders *occluders, const struct texel_footprint *footprint,
-                   const struct texel_point *centre, struct texel_point rim[RIM_COUNT])
+void footprint_rim(const struct texel_footprint *footprint, const struct texel_point *centre,
+                   struct texel_point rim[RIM_COUNT])
 {
-    find_rim(occluders, footprint, centre, OVERSHOOT, rim);
+    find_rim(footprint, centre, OVERSHOOT, rim);
 }
 
 /* Adds the midpoint of each segment between two walls on the way from one point to another. Returns how many it
@@ -186,26 +220,25 @@ static int add_segment_midpoints(const struct occluders *occluders, const struct
     return count;
 }
 
-int footprint_outline(const struct occluders *occluders, const struct texel_footprint *footprint,
-                      const struct texel_point *centre, bool with_segments,
+int footprint_outline(const struct texel_footprint *footprint, const struct texel_point *centre, bool with_segments,
                       struct texel_point outline[MAX_OUTLINE_POINTS])
 {
-    find_rim(occluders, footprint, centre, 0, outline);
+    find_rim(footprint, centre, 0, outline);
     int count = RIM_COUNT;
     for (int i = 0; i < RIM_COUNT && with_segments; i++)
-        count += add_segment_midpoints(occluders, &outline[i], &outline[(i + 1) % RIM_COUNT], outline + count);
+        count +=
+            add_segment_midpoints(footprint->occluders, &outline[i], &outline[(i + 1) % RIM_COUNT], outline + count);
     return count;
 }
 
-unsigned footprint_sample_origins(const struct occluders *occluders, const struct texel_footprint *footprint,
-                                  const struct texel_point *centre, unsigned sites,
-                                  struct texel_point points[SITE_COUNT])
+unsigned footprint_sample_origins(const struct texel_footprint *footprint, const struct texel_point *centre,
+                                  unsigned sites, struct texel_point points[SITE_COUNT])
 {
     if (sites) {
-        footprint_sites(occluders, footprint, centre->size, points);
+        footprint_sites(footprint, centre->size, points);
         return sites;
     }
-    footprint_rim(occluders, footprint, centre, points);
+    footprint_rim(footprint, centre, points);
     points[RIM_COUNT] = *centre;
     return (2 << RIM_COUNT) - 1;
 }

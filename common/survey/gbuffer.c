@@ -1,6 +1,7 @@
 #include "common/survey/gbuffer.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -9,12 +10,9 @@
  * their chart. */
 #define MAX_NEIGHBOUR_DISTANCE 6.0f
 
-enum { MOST_KEPT_RASTERS = 64 };
+enum { MOST_KEPT_RASTERS = 64, TILES_AT_ONCE = 8, ADJACENCY_RAYS = 2 };
 
-struct tile_visit {
-    const struct gbuffer *gbuffer;
-    struct texel_visitor visitor;
-};
+#define ADJACENCY_REACH 1.3f /* texels, to a neighbour's point */
 
 static struct texel_box window_of(const struct gbuffer *gbuffer)
 {
@@ -22,55 +20,82 @@ static struct texel_box window_of(const struct gbuffer *gbuffer)
                               gbuffer->top + gbuffer->height};
 }
 
-static void visit_tiles(void *context, size_t first, size_t end)
-{
-    const struct tile_visit *visit = context;
-    const struct gbuffer *gbuffer = visit->gbuffer;
-    struct raster scratch = {0};
-    for (size_t i = first; i < end; i++) {
-        const struct tile *tile = &gbuffer->layout->tiles[gbuffer->tiles[i]];
-        if (visit->visitor.enter && !visit->visitor.enter(visit->visitor.context, tile))
-            continue;
-        struct raster *raster = gbuffer->rasters ? &gbuffer->rasters[i] : &scratch;
-        if (raster == &scratch || !raster->texel_count)
-            raster_tile_within(raster, gbuffer->layout, gbuffer->tiles[i], window_of(gbuffer));
-        for (uint32_t k = 0; k < raster->texel_count; k++) {
-            const struct texel *texel = &raster->texels[k];
-            struct texel_footprint footprint = {texel, raster->fragments + texel->first_fragment,
-                                                tile->first_texel
-                                                    - gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel + k,
-                                                gbuffer_offset(gbuffer, (int)texel->x, (int)texel->y)};
-            visit->visitor.visit(visit->visitor.context, &footprint);
-        }
-    }
-    raster_free(&scratch);
-}
-
-void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor)
-{
-    parallel_for(gbuffer->tile_count, 4, visit_tiles, &(struct tile_visit){gbuffer, visitor});
-}
-
-struct gbuffer_fill {
-    struct gbuffer *gbuffer;
-    const struct texel_visitor *first;
+/* One thread's way through some tiles. */
+struct tile_walk {
+    const struct gbuffer *gbuffer;
+    const struct texel_visitor *visitor; /* or NULL */
+    bool finds_adjacency;
+    size_t tile;                 /* the current one, in the G-buffer's list */
+    const struct raster *raster; /* of that tile; NULL until it is needed */
+    struct raster scratch;
+    struct triangle_cache cache;
 };
 
-static void write_texel(void *context, const struct texel_footprint *footprint)
+static void walk_begin(struct tile_walk *walk, const struct tile_walk *plan)
 {
-    const struct gbuffer_fill *fill = context;
-    const struct occluders *occluders = fill->gbuffer->occluders;
-    struct texel_point point = footprint_centre(occluders, footprint);
-    const struct texel_validity *validities = fill->gbuffer->validities;
-    if (validities && validities[footprint->index].sites) {
+    *walk = *plan;
+    memset(walk->cache.triangles, 0xff, sizeof walk->cache.triangles);
+}
+
+static const struct tile *walk_to(struct tile_walk *walk, size_t tile)
+{
+    walk->tile = tile;
+    walk->raster = NULL;
+    return &walk->gbuffer->layout->tiles[walk->gbuffer->tiles[tile]];
+}
+
+static const struct raster *walk_raster(struct tile_walk *walk)
+{
+    const struct gbuffer *gbuffer = walk->gbuffer;
+    struct raster *raster = gbuffer->rasters ? &gbuffer->rasters[walk->tile] : &walk->scratch;
+    if (!walk->raster && (raster == &walk->scratch || !raster->texel_count))
+        raster_tile_within(raster, gbuffer->layout, gbuffer->tiles[walk->tile], window_of(gbuffer));
+    return walk->raster = raster;
+}
+
+static uint32_t first_index(const struct tile_walk *walk)
+{
+    const struct tile *tiles = walk->gbuffer->layout->tiles;
+    return tiles[walk->gbuffer->tiles[walk->tile]].first_texel - tiles[walk->gbuffer->tiles[0]].first_texel;
+}
+
+static struct texel_footprint footprint_of(struct tile_walk *walk, uint32_t number, const struct occluders *occluders)
+{
+    const struct raster *raster = walk_raster(walk);
+    const struct texel *texel = &raster->texels[number];
+    return (struct texel_footprint){occluders,
+                                    &walk->cache,
+                                    texel,
+                                    raster->fragments + texel->first_fragment,
+                                    first_index(walk) + number,
+                                    gbuffer_offset(walk->gbuffer, (int)texel->x, (int)texel->y)};
+}
+
+static void write_texel(const struct gbuffer *gbuffer, const struct texel_footprint *footprint)
+{
+    float curvature;
+    struct texel_point point = footprint_centre(footprint, &curvature);
+    if (gbuffer->validities && gbuffer->validities[footprint->index].sites) {
         struct texel_point sites[SITE_COUNT];
-        footprint_sites(occluders, footprint, point.size, sites);
-        point = sites[central_site(sites, validities[footprint->index].sites)];
+        footprint_sites(footprint, point.size, sites);
+        point = sites[central_site(sites, gbuffer->validities[footprint->index].sites)];
     }
-    fill->gbuffer->texels[footprint->at] =
-        (struct gbuffer_texel){point, footprint->index, footprint->texel->chart, footprint->texel->coverage};
-    if (fill->first)
-        fill->first->visit(fill->first->context, footprint);
+    gbuffer->texels[footprint->at] =
+        (struct gbuffer_texel){point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature};
+}
+
+static void write_tiles(void *context, size_t first, size_t end)
+{
+    struct tile_walk walk;
+    walk_begin(&walk, context);
+    for (size_t i = first; i < end; i++) {
+        walk_to(&walk, i);
+        for (uint32_t k = 0, count = walk_raster(&walk)->texel_count; k < count; k++) {
+            struct texel_footprint footprint = footprint_of(&walk, k, walk.gbuffer->occluders);
+            write_texel(walk.gbuffer, &footprint);
+        }
+    }
+    raster_free(&walk.scratch);
 }
 
 static enum adjacency find_adjacency(const struct occluders *occluders, const struct gbuffer_texel *a,
@@ -84,21 +109,61 @@ static enum adjacency find_adjacency(const struct occluders *occluders, const st
                                                                                               : ADJACENCY_OPEN;
 }
 
-static void find_adjacency_rows(void *context, size_t first, size_t end)
+static void visit_member(void *context, const struct group_member *member, const struct occluders *nearby)
 {
-    struct gbuffer *gbuffer = context;
-    for (int y = gbuffer->top + (int)first; y < gbuffer->top + (int)end; y++)
-        for (int x = gbuffer->left; x < gbuffer->left + gbuffer->width; x++) {
-            const struct gbuffer_texel *texel = gbuffer_at(gbuffer, x, y);
-            for (int axis = 0; texel && axis < 2; axis++)
-                gbuffer->adjacency[texel - gbuffer->texels][axis] =
-                    find_adjacency(gbuffer->occluders, texel, gbuffer_at(gbuffer, x + !axis, y + axis));
-        }
+    struct tile_walk *walk = context;
+    const struct gbuffer *gbuffer = walk->gbuffer;
+    const struct tile *tile = &gbuffer->layout->tiles[gbuffer->tiles[walk->tile]];
+    int x = (int)tile->x + member->x, y = (int)tile->y + member->y;
+    size_t at = gbuffer_offset(gbuffer, x, y);
+    for (int axis = 0; walk->finds_adjacency && axis < 2; axis++)
+        gbuffer->adjacency[at][axis] =
+            find_adjacency(nearby, &gbuffer->texels[at], gbuffer_at(gbuffer, x + !axis, y + axis));
+    if (member->rays > (walk->finds_adjacency ? ADJACENCY_RAYS : 0)) {
+        struct texel_footprint footprint = footprint_of(walk, member->number, nearby);
+        walk->visitor->visit(walk->visitor->context, &footprint);
+    }
+}
+
+static uint32_t list_members(const struct tile_walk *walk, const struct tile *tile, struct group_member *members)
+{
+    uint32_t count = 0, first = first_index(walk);
+    for (int i = 0; i < TILE_AREA; i++) {
+        int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
+        const struct gbuffer_texel *texel = gbuffer_at(walk->gbuffer, x, y);
+        if (!texel)
+            continue;
+        uint32_t rays = (walk->finds_adjacency ? ADJACENCY_RAYS : 0)
+                        + (walk->visitor ? walk->visitor->estimate_rays(walk->visitor->context, x, y) : 0);
+        assert(rays <= UINT8_MAX);
+        if (rays)
+            members[count++] = (struct group_member){&texel->point,        texel->chart, i % TILE_SIDE,   i / TILE_SIDE,
+                                                     texel->index - first, rays,         texel->curvature};
+    }
+    return count;
+}
+
+static void visit_tiles(void *context, size_t first, size_t end)
+{
+    struct tile_walk walk;
+    walk_begin(&walk, context);
+    float reach = walk.finds_adjacency ? ADJACENCY_REACH : walk.visitor->reach;
+    for (size_t i = first; i < end; i++) {
+        struct group_member members[TILE_AREA];
+        uint32_t count = list_members(&walk, walk_to(&walk, i), members);
+        visit_in_groups(walk.gbuffer->occluders, members, count, (struct group_visitor){visit_member, &walk, reach});
+    }
+    raster_free(&walk.scratch);
+}
+
+void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor)
+{
+    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles, &(struct tile_walk){gbuffer, .visitor = &visitor});
 }
 
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
-                    const struct texel_visitor *first)
+                    const struct texel_visitor *local)
 {
     assert(page < layout->page_count);
     *gbuffer = (struct gbuffer){.occluders = occluders,
@@ -114,8 +179,9 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
         gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);
     gbuffer->texels = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
     gbuffer->adjacency = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
-    gbuffer_visit(gbuffer, (struct texel_visitor){write_texel, &(struct gbuffer_fill){gbuffer, first}, NULL});
-    parallel_for(gbuffer->height, 8, find_adjacency_rows, gbuffer);
+    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles, &(struct tile_walk){.gbuffer = gbuffer});
+    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles,
+                 &(struct tile_walk){gbuffer, local, .finds_adjacency = true});
 }
 
 void gbuffer_free(struct gbuffer *gbuffer)

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "common/survey/footprint.h"
+#include "common/survey/texel_groups.h"
 
 struct gbuffer_texel {
     struct texel_point point; /* central among the points that its samples start from */
     uint32_t index;           /* as in struct texel_footprint */
     uint32_t chart;
-    float coverage; /* 0 where the page has no texel */
+    float coverage;  /* 0 where the page has no texel */
+    float curvature; /* as footprint_centre gives it */
 };
 
 /* How two texels that are neighbours on the page are related in the scene. */
@@ -31,18 +33,20 @@ struct gbuffer {
     uint8_t (*adjacency)[2];      /* owned; an enum adjacency to the right neighbour, and one to the lower */
 };
 
-/* A callback for each texel of a page. It is called from all threads. */
+/* Callbacks for the texels of a G-buffer. They are called from all threads. */
 struct texel_visitor {
+    /* Returns about how many rays a visit of the texel would trace, from 1 to 255, or 0 to skip it. */
+    uint32_t (*estimate_rays)(void *context, int x, int y);
     void (*visit)(void *context, const struct texel_footprint *footprint);
     void *context;
-    bool (*enter)(void *context, const struct tile *tile); /* optional; false skips the tile */
+    float reach; /* how many texels most of those rays go */
 };
 
 /* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must be the whole page. The
- * optional visitor `first` is called for each texel as soon as its entry is written, before any adjacency is known. */
+ * optional visitor `local` is called while the adjacency is being found, since their rays share a region. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
-                    const struct texel_visitor *first);
+                    const struct texel_visitor *local);
 void gbuffer_free(struct gbuffer *gbuffer);
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor);
 
@@ -58,11 +62,16 @@ static inline size_t gbuffer_offset(const struct gbuffer *gbuffer, int x, int y)
     return (size_t)(y - gbuffer->top) * gbuffer->width + (x - gbuffer->left);
 }
 
+static inline bool gbuffer_holds(const struct gbuffer *gbuffer, int x, int y)
+{
+    return (unsigned)(x - gbuffer->left) < (unsigned)gbuffer->width
+           && (unsigned)(y - gbuffer->top) < (unsigned)gbuffer->height;
+}
+
 /* Returns NULL outside the window, or where there is no texel. */
 static inline const struct gbuffer_texel *gbuffer_at(const struct gbuffer *gbuffer, int x, int y)
 {
-    if ((unsigned)(x - gbuffer->left) >= (unsigned)gbuffer->width
-        || (unsigned)(y - gbuffer->top) >= (unsigned)gbuffer->height)
+    if (!gbuffer_holds(gbuffer, x, y))
         return NULL;
     const struct gbuffer_texel *texel = &gbuffer->texels[gbuffer_offset(gbuffer, x, y)];
     return texel->coverage > 0 ? texel : NULL;

@@ -8,13 +8,18 @@
 #include "common/memory.h"
 #include "common/survey/gbuffer.h"
 
-enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4 };
+enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4, BEST_RANK = 5 };
 
 enum texel_hint {
     HINT_COVERED = 1, /* something lies on the texel's centre */
     HINT_CROSSED = 2, /* something is between its centre and its rim, or a neighbour's centre */
     HINT_BORDER = 4,  /* it is on the border of its chart */
 };
+
+/* About how many rays the tests take. */
+enum { RIM_RAYS = 2 * RIM_COUNT, LIFT_RAYS = RIM_COUNT + 1, SITE_RAYS = 3 * SITE_COUNT };
+
+#define SITE_REACH 3.1f /* texels, for the rays of point_is_buried */
 
 struct block_survey {
     struct gbuffer gbuffer;
@@ -23,16 +28,17 @@ struct block_survey {
     struct texel_box block;
     uint8_t *hints;                    /* owned; a set of enum texel_hint for each place in the G-buffer */
     struct texel_validity *validities; /* likewise */
+    bool *near_edges;                  /* likewise; by is_near_an_edge */
 };
 
 /* Whether nothing crosses the texel or lies on its rim. Rays rise from the rim towards the centre, so they also find
  * what only lies on the rim. They can slip out from under something that hovers there, which `thorough` tests for as
  * well. The rays from corner to corner find the corner of a room that pokes in between. */
-static bool rim_is_clear(const struct occluders *occluders, const struct texel_footprint *footprint,
-                         const struct texel_point *centre, bool thorough)
+static bool rim_is_clear(const struct texel_footprint *footprint, const struct texel_point *centre, bool thorough)
 {
+    const struct occluders *occluders = footprint->occluders;
     struct texel_point rim[RIM_COUNT];
-    footprint_rim(occluders, footprint, centre, rim);
+    footprint_rim(footprint, centre, rim);
     for (int i = 0; i < RIM_COUNT; i++) {
         vec3 above = occluders_ray_between(occluders, centre, &rim[i]).origin;
         above = plus_scaled(above, centre->normal, greater(-dot3(minus(above, rim[i].position), rim[i].normal), 0));
@@ -46,17 +52,23 @@ static bool rim_is_clear(const struct occluders *occluders, const struct texel_f
 
 static unsigned border_hints(const struct gbuffer *gbuffer, const struct texel_footprint *footprint)
 {
-    bool clear = rim_is_clear(gbuffer->occluders, footprint, &gbuffer->texels[footprint->at].point, false);
+    bool clear = rim_is_clear(footprint, &gbuffer->texels[footprint->at].point, false);
     return HINT_BORDER | (clear ? 0 : HINT_CROSSED);
 }
 
 /* Whether the texel is in the block, or within `margin` of it. */
-static bool is_near_block(const struct block_survey *survey, const struct texel_footprint *footprint, int margin)
+static bool is_near_block(const struct block_survey *survey, int x, int y, int margin)
 {
     struct texel_box block = survey->block;
     return texel_box_holds(
-        (struct texel_box){block.left - margin, block.top - margin, block.right + margin, block.bottom + margin},
-        (int)footprint->texel->x, (int)footprint->texel->y);
+        (struct texel_box){block.left - margin, block.top - margin, block.right + margin, block.bottom + margin}, x, y);
+}
+
+static uint32_t local_hint_rays(void *context, int x, int y)
+{
+    const struct block_survey *survey = context;
+    bool whole = survey->gbuffer.texels[gbuffer_offset(&survey->gbuffer, x, y)].coverage >= WHOLE_COVERAGE;
+    return !is_near_block(survey, x, y, 1) ? 0 : whole ? 1 : 1 + RIM_RAYS;
 }
 
 /* Finds the hints that do not depend on the texel's neighbours. */
@@ -64,60 +76,90 @@ static void find_local_hints(void *context, const struct texel_footprint *footpr
 {
     const struct block_survey *survey = context;
     const struct gbuffer *gbuffer = &survey->gbuffer;
-    if (!is_near_block(survey, footprint, 1))
-        return;
     survey->hints[footprint->at] =
-        (point_is_covered(gbuffer->occluders, &gbuffer->texels[footprint->at].point) ? HINT_COVERED : 0)
+        (point_is_covered(footprint->occluders, &gbuffer->texels[footprint->at].point) ? HINT_COVERED : 0)
         | (footprint_is_whole(footprint) ? 0 : border_hints(gbuffer, footprint));
 }
 
-/* Adds the hints that adjacency gives. Returns whether the tile has a fully covered texel on a chart's border, which
- * is rare and needs add_whole_border_hints. */
-static bool add_adjacency_hints(void *context, const struct tile *tile)
+/* A fully covered texel may be on its chart's border too, which only the adjacency shows. */
+static uint32_t whole_border_rays(void *context, int x, int y)
 {
     const struct block_survey *survey = context;
-    const struct gbuffer *gbuffer = &survey->gbuffer;
-    bool found = false;
-    for (int i = 0; i < TILE_AREA; i++) {
-        int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
-        if (!gbuffer_at(gbuffer, x, y))
-            continue;
-        uint8_t *hints = &survey->hints[gbuffer_offset(gbuffer, x, y)];
-        *hints |= gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED) ? HINT_CROSSED : 0;
-        found |= !(*hints & HINT_BORDER) && gbuffer_count_sides(gbuffer, x, y, ADJACENCY_NONE);
-    }
-    return found;
+    bool missed = !(survey->hints[gbuffer_offset(&survey->gbuffer, x, y)] & HINT_BORDER)
+                  && is_near_block(survey, x, y, 1) && gbuffer_count_sides(&survey->gbuffer, x, y, ADJACENCY_NONE);
+    return missed ? RIM_RAYS : 0;
 }
 
 static void add_whole_border_hints(void *context, const struct texel_footprint *footprint)
 {
     const struct block_survey *survey = context;
-    if (footprint_is_whole(footprint) && is_near_block(survey, footprint, 1)
-        && gbuffer_count_sides(&survey->gbuffer, (int)footprint->texel->x, (int)footprint->texel->y, ADJACENCY_NONE))
-        survey->hints[footprint->at] |= border_hints(&survey->gbuffer, footprint);
+    survey->hints[footprint->at] |= border_hints(&survey->gbuffer, footprint);
 }
 
-/* Returns one of the 3 x 3 texels round a footprint, or NULL if it is not of the same chart. */
-static const struct gbuffer_texel *neighbour(const struct gbuffer *gbuffer, const struct texel_footprint *footprint,
-                                             int which)
+static void add_adjacency_hints(const struct block_survey *survey)
 {
-    const struct gbuffer_texel *other =
-        gbuffer_at(gbuffer, (int)footprint->texel->x + which % 3 - 1, (int)footprint->texel->y + which / 3 - 1);
-    return other && other->chart == footprint->texel->chart ? other : NULL;
+    const struct gbuffer *gbuffer = &survey->gbuffer;
+    for (size_t at = 0; at < (size_t)gbuffer->width * gbuffer->height; at++)
+        for (int axis = 0; axis < 2; axis++)
+            if (gbuffer->adjacency[at][axis] == ADJACENCY_BLOCKED) {
+                survey->hints[at] |= HINT_CROSSED;
+                survey->hints[at + (axis ? gbuffer->width : 1)] |= HINT_CROSSED;
+            }
+}
+
+/* Returns one of the 3 x 3 texels round one of a chart, or NULL if it is not of that chart. */
+static const struct gbuffer_texel *neighbour(const struct gbuffer *gbuffer, int x, int y, uint32_t chart, int which)
+{
+    const struct gbuffer_texel *other = gbuffer_at(gbuffer, x + which % 3 - 1, y + which / 3 - 1);
+    return other && other->chart == chart ? other : NULL;
 }
 
 /* Whether a bilinear lookup could mix the texel with one across an edge of other geometry. */
-static bool is_near_an_edge(const struct block_survey *survey, const struct texel_footprint *footprint)
+static bool is_near_an_edge(const struct block_survey *survey, int x, int y)
 {
+    const struct gbuffer *gbuffer = &survey->gbuffer;
+    size_t at = gbuffer_offset(gbuffer, x, y);
     for (int i = 0; i < 9; i++) {
-        const struct gbuffer_texel *other = neighbour(&survey->gbuffer, footprint, i);
-        if (!other)
+        int across = x + i % 3 - 1, down = y + i / 3 - 1;
+        if (across < 0 || down < 0)
             continue;
-        unsigned hints = survey->hints[other - survey->gbuffer.texels];
-        if (hints & HINT_CROSSED || (hints ^ survey->hints[footprint->at]) & HINT_COVERED)
+        unsigned hints = survey->hints[gbuffer_offset(gbuffer, across, down)];
+        if ((hints & HINT_CROSSED || (hints ^ survey->hints[at]) & HINT_COVERED)
+            && neighbour(gbuffer, x, y, gbuffer->texels[at].chart, i))
             return true;
     }
     return false;
+}
+
+static void find_edges(const struct block_survey *survey)
+{
+    for (int y = survey->block.top; y < survey->block.bottom; y++)
+        for (int x = survey->block.left; x < survey->block.right; x++)
+            survey->near_edges[gbuffer_offset(&survey->gbuffer, x, y)] =
+                gbuffer_at(&survey->gbuffer, x, y) && is_near_an_edge(survey, x, y);
+}
+
+static bool needs_site_tests(const struct block_survey *survey, size_t at)
+{
+    return survey->near_edges[at] || (survey->hints[at] & HINT_COVERED && survey->hints[at] & HINT_BORDER);
+}
+
+static uint32_t site_rays(void *context, int x, int y)
+{
+    const struct block_survey *survey = context;
+    return is_near_block(survey, x, y, 0) && needs_site_tests(survey, gbuffer_offset(&survey->gbuffer, x, y))
+               ? SITE_RAYS
+               : 0;
+}
+
+/* The other texels trace rays only to test their lift. */
+static uint32_t lift_rays(void *context, int x, int y)
+{
+    const struct block_survey *survey = context;
+    size_t at = gbuffer_offset(&survey->gbuffer, x, y);
+    if (!is_near_block(survey, x, y, 0) || needs_site_tests(survey, at))
+        return 0;
+    return survey->curvature->heights[survey->gbuffer.texels[at].point.location.triangle] > 0 ? LIFT_RAYS : NO_RAYS;
 }
 
 /* Whether a site has a clear path to a texel in its chart's interior. If not, it may be on a strip that only sticks
@@ -125,9 +167,11 @@ static bool is_near_an_edge(const struct block_survey *survey, const struct texe
 static bool reaches_chart_interior(const struct block_survey *survey, const struct texel_footprint *footprint,
                                    const struct texel_point *site)
 {
-    const struct occluders *occluders = survey->gbuffer.occluders;
+    const struct occluders *occluders = footprint->occluders;
     for (int i = 0; i < 9; i++) {
-        const struct gbuffer_texel *other = i == 4 ? NULL : neighbour(&survey->gbuffer, footprint, i);
+        const struct gbuffer_texel *other = i == 4 ? NULL
+                                                   : neighbour(&survey->gbuffer, (int)footprint->texel->x,
+                                                               (int)footprint->texel->y, footprint->texel->chart, i);
         if (other && !(survey->hints[other - survey->gbuffer.texels] & (HINT_BORDER | HINT_COVERED))
             && !occluders_block(occluders, occluders_ray_between(occluders, site, &other->point)))
             return true;
@@ -146,46 +190,78 @@ static unsigned sites_in_view(const struct occluders *occluders, const struct te
     return seen;
 }
 
-/* Ranks one side of a texel that geometry divides, above its number of sites. A viewer is seldom behind a face, and is
- * more likely in the chart's interior than on a strip beyond a wall. */
+/* Ranks one side of a texel that geometry divides, from 0 to BEST_RANK. That weighs more than its number of sites. A
+ * viewer is seldom behind a face, and is more likely in the chart's interior than on a strip beyond a wall. */
 static int rank_side(const struct block_survey *survey, const struct texel_footprint *footprint,
                      const struct texel_point *site)
 {
-    int backs = count_backs_overhead(survey->gbuffer.occluders, site);
-    return 2 * ((backs == 0) + (backs < 3)) + reaches_chart_interior(survey, footprint, site);
+    int backs = count_backs_overhead(footprint->occluders, site);
+    return 2 * ((backs == 0) + (backs < MANY_BACKS)) + reaches_chart_interior(survey, footprint, site);
 }
 
-/* Returns the best set of sites that are in the open and see each other, or 0 if there is none. */
-static unsigned choose_sites(const struct block_survey *survey, const struct texel_footprint *footprint, float size)
+/* A set of uncovered sites that see each other. */
+struct site_group {
+    unsigned sites; /* 0 once it is known to be buried */
+    int seed;       /* the site that sees the others */
+    int rank;       /* by rank_side, or else BEST_RANK */
+    bool ranked;
+};
+
+static int divide_sites(const struct occluders *occluders, const struct texel_point *sites, struct site_group *sides)
 {
-    const struct occluders *occluders = survey->gbuffer.occluders;
-    struct texel_point sites[SITE_COUNT];
-    footprint_sites(occluders, footprint, size, sites);
-    unsigned left = 0, best = 0;
+    unsigned left = 0;
     for (int i = 0; i < SITE_COUNT; i++)
         left |= (unsigned)!point_is_covered(occluders, &sites[i]) << i;
-    for (int tries = 0, highest = 0; tries < MAX_SIDES && left; tries++) {
+    int count = 0;
+    for (; count < MAX_SIDES && left; count++) {
         int seed = central_site(sites, left);
-        unsigned side = sites_in_view(occluders, sites, left, seed);
-        left &= ~side;
-        bool contested = left || best;
-        int score =
-            __builtin_popcount(side) + (contested ? SITE_COUNT * rank_side(survey, footprint, &sites[seed]) : 0);
-        if (score > highest && !point_is_buried(occluders, &sites[seed])) {
-            highest = score;
-            best = side;
-        }
+        sides[count] = (struct site_group){sites_in_view(occluders, sites, left, seed), seed, BEST_RANK, false};
+        left &= ~sides[count].sites;
+    }
+    return count;
+}
+
+static struct site_group *most_promising(struct site_group *sides, int count)
+{
+    struct site_group *best = sides;
+    for (int i = 0, highest = 0; i < count; i++) {
+        int score = sides[i].sites ? __builtin_popcount(sides[i].sites) + SITE_COUNT * sides[i].rank : 0;
+        best = score > highest ? &sides[i] : best;
+        highest = score > highest ? score : highest;
     }
     return best;
 }
 
+/* Returns the best set of sites that are in the open and see each other, or 0 if there is none. A side is ranked and
+ * tested only while it may still be the best. */
+static unsigned choose_sites(const struct block_survey *survey, const struct texel_footprint *footprint, float size)
+{
+    struct texel_point sites[SITE_COUNT];
+    struct site_group sides[MAX_SIDES];
+    footprint_sites(footprint, size, sites);
+    int count = divide_sites(footprint->occluders, sites, sides);
+    for (int left = count; left;) {
+        struct site_group *side = most_promising(sides, count);
+        if (left > 1 && !side->ranked) {
+            side->rank = rank_side(survey, footprint, &sites[side->seed]);
+            side->ranked = true;
+        } else if (point_is_buried(footprint->occluders, &sites[side->seed])) {
+            side->sites = 0;
+            left--;
+        } else {
+            return side->sites;
+        }
+    }
+    return 0;
+}
+
 static struct texel_validity test_sites(const struct block_survey *survey, const struct texel_footprint *footprint)
 {
-    const struct occluders *occluders = survey->gbuffer.occluders;
+    const struct occluders *occluders = footprint->occluders;
     const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
     unsigned hints = survey->hints[footprint->at];
     bool known_clear = hints == HINT_BORDER;
-    if (known_clear || (!(hints & HINT_COVERED) && rim_is_clear(occluders, footprint, centre, true)))
+    if (known_clear || (!(hints & HINT_COVERED) && rim_is_clear(footprint, centre, true)))
         return (struct texel_validity){.flags = point_is_buried(occluders, centre) ? VALIDITY_BURIED : 0};
     unsigned sites = choose_sites(survey, footprint, centre->size);
     if (!sites) /* A sliver between the sites may still be in the open. */
@@ -196,13 +272,11 @@ static struct texel_validity test_sites(const struct block_survey *survey, const
 static void find_texel_validity(void *context, const struct texel_footprint *footprint)
 {
     const struct block_survey *survey = context;
-    if (!is_near_block(survey, footprint, 0))
-        return;
     const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
     unsigned hints = survey->hints[footprint->at];
     struct texel_validity validity = {.flags = hints & HINT_COVERED ? VALIDITY_BURIED : 0};
-    bool near = is_near_an_edge(survey, footprint);
-    if (near || (hints & HINT_COVERED && hints & HINT_BORDER))
+    bool near = survey->near_edges[footprint->at];
+    if (needs_site_tests(survey, footprint->at))
         validity = test_sites(survey, footprint);
     if (!(validity.flags & VALIDITY_BURIED)) {
         validity.lift =
@@ -246,13 +320,19 @@ struct texel_validity *find_block_validity(const struct curvature *curvature, co
                                   .decals = decals,
                                   .block = block,
                                   .hints = allocate(area, 1),
-                                  .validities = allocate(area, sizeof(struct texel_validity))};
+                                  .validities = allocate(area, sizeof(struct texel_validity)),
+                                  .near_edges = allocate(area, sizeof(bool))};
     gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, window, NULL,
-                   &(struct texel_visitor){find_local_hints, &survey, NULL});
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){add_whole_border_hints, &survey, add_adjacency_hints});
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){find_texel_validity, &survey, NULL});
+                   &(struct texel_visitor){local_hint_rays, find_local_hints, &survey, TEXEL_REACH});
+    gbuffer_visit(&survey.gbuffer,
+                  (struct texel_visitor){whole_border_rays, add_whole_border_hints, &survey, TEXEL_REACH});
+    add_adjacency_hints(&survey);
+    find_edges(&survey);
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH});
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH});
     struct texel_validity *validities = list_validities(&survey, count);
     free(survey.hints);
+    free(survey.near_edges);
     free(survey.validities);
     gbuffer_free(&survey.gbuffer);
     return validities;

@@ -1,6 +1,7 @@
 /* The CPU's BVH: our own leaves of eight triangles, and Embree's BVH over them as user geometry. */
 #pragma once
 
+#include "common/tracer/region.h"
 #include "common/tracer/triangle8.h"
 #include "kernels/coplanar.h"
 
@@ -18,10 +19,20 @@ struct embree_bvh {
     uint32_t tree_count;
 };
 
-/* The callbacks that test a ray against a leaf. */
+struct region_gathering {
+    struct region *region;
+    const struct triangle8 *leaf8s;
+    uint32_t limit; /* The search ends when the region has more leaves than this. */
+};
+
+/* The functions that test a leaf's triangles in SIMD lanes. */
 struct leaf_intersectors {
     RTCIntersectFunctionN closest;
     RTCOccludedFunctionN any;
+    RTCPointQueryFunction gather; /* Its user pointer is a struct region_gathering. */
+
+    /* Lists the leaves that a ray may hit and returns their count, or NONE if the ray is not within the region. */
+    uint32_t (*find_region_leaves)(const struct region *region, const struct ray *ray, uint32_t *leaves);
 };
 
 /* The first are for any processor, the second for one with AVX2 and FMA. Their distances differ in the last bits. */

@@ -1,4 +1,4 @@
 /* The leaf intersectors for any processor. */
-#include "common/tracer/watertight.h"
+#include "common/tracer/region_lanes.h"
 
-const struct leaf_intersectors PLAIN_INTERSECTORS = {find_closest, find_any};
+const struct leaf_intersectors PLAIN_INTERSECTORS = {find_closest, find_any, gather_leaf, find_region_leaves};

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "common/tracer/embree_bvh.h"
+#include "common/tracer/tracer.h"
 #include "kernels/any_hit.h"
 #include "kernels/coplanar.h"
 #include "kernels/surface.h"
-
-enum query_kind { QUERY_CLOSEST, QUERY_ANY, QUERY_BACK, QUERY_TRANSMITTANCE };
 
 struct embree_query {
     embree_context context; /* first, since Embree passes its address to the callbacks */

@@ -1,14 +1,16 @@
 #include "common/tracer/tracer.h"
 
+#include <assert.h>
+
 #include "common/memory.h"
 #include "common/tracer/query.h"
 
 struct tracer {
     const struct scene *scene;
     RTCDevice device;
+    struct leaf_intersectors intersectors;
     struct embree_bvh surfaces;
-    struct embree_bvh
-        translucent; /* for transmittance; with no spatial splits, so that a ray hits each triangle once */
+    struct embree_bvh translucent; /* for transmittance; it has no spatial splits, so a ray hits a triangle once */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -41,16 +43,16 @@ static void build_bvhs(struct tracer *tracer, enum tracer_use use)
                                          .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0,
                                          .lanes = LARGEST_LEAF, .test_cost = 10};
     float farthest = farthest_origin(tracer->scene);
-    tracer->surfaces = embree_bvh_build(tracer->device, options, farthest, best_leaf_intersectors());
+    tracer->surfaces = embree_bvh_build(tracer->device, options, farthest, tracer->intersectors);
     options.takes = surface_attenuates, options.growth = 0;
     if (use == TRACER_LIGHT || use == TRACER_PILOT)
-        tracer->translucent = embree_bvh_build(tracer->device, options, farthest, best_leaf_intersectors());
+        tracer->translucent = embree_bvh_build(tracer->device, options, farthest, tracer->intersectors);
 }
 
 struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error)
 {
     struct tracer *tracer = allocate(1, sizeof *tracer);
-    *tracer = (struct tracer){.scene = scene, .device = embree_open(error)};
+    *tracer = (struct tracer){.scene = scene, .device = embree_open(error), .intersectors = best_leaf_intersectors()};
     if (tracer->device)
         build_bvhs(tracer, use);
     if (tracer->device && embree_check(tracer->device, error))
@@ -113,10 +115,55 @@ struct hit tracer_any(const struct tracer *tracer, struct ray ray)
     return (struct hit){.triangle = blocked ? 0 : NONE, .attenuated = query.attenuated};
 }
 
-bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray)
+bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region)
 {
+    assert(limit <= MOST_REGION_LEAVES);
+    vec3 size = minus(bounds.box.high, bounds.box.low);
+    vec3 centre = plus(bounds.origin, from_frame(bounds.frame, plus_scaled(bounds.box.low, size, 0.5f)));
+    struct RTCPointQuery query = {centre.x, centre.y, centre.z, 0, length3(size) / 2};
+    struct RTCPointQueryContext context;
+    rtcInitPointQueryContext(&context);
+    region->bounds = bounds;
+    region->count = 0;
+    if (!isnormal(query.radius))
+        return false;
+    if (tracer->surfaces.leaf8_count)
+        rtcPointQuery(embree_bvh_scene_for(&tracer->surfaces, centre), &query, &context, tracer->intersectors.gather,
+                      &(struct region_gathering){region, tracer->surfaces.leaf8s, limit});
+    return region->count <= limit;
+}
+
+/* Runs the tests that Embree would, had it reached just these leaves. */
+static void test_leaves(const struct tracer *tracer, const uint32_t *leaves, uint32_t count, struct embree_query *query)
+{
+    for (uint32_t i = 0; i < count && query->traced.ray.tfar >= 0; i++)
+        if (query->kind == QUERY_CLOSEST)
+            tracer->intersectors.closest(
+                &(struct RTCIntersectFunctionNArguments){.primID = leaves[i], .context = &query->context});
+        else
+            tracer->intersectors.any(
+                &(struct RTCOccludedFunctionNArguments){.primID = leaves[i], .context = &query->context});
+}
+
+struct hit tracer_query(const struct tracer *tracer, const struct region *region, const struct ray *ray,
+                        enum query_kind kind)
+{
+    uint32_t leaves[MOST_REGION_LEAVES];
+    uint32_t count = region && ray->t_max < FAR ? tracer->intersectors.find_region_leaves(region, ray, leaves) : NONE;
+    if (!count)
+        return (struct hit){NONE, {0, 0}, ray->t_max, false};
     struct embree_query query;
-    return is_blocked(tracer, &tracer->surfaces, &ray, QUERY_BACK, &query);
+    query_begin(&query, tracer->scene, &tracer->surfaces, ray, kind);
+    if (count != NONE)
+        test_leaves(tracer, leaves, count, &query);
+    else if (kind == QUERY_CLOSEST)
+        embree_intersect(query.tree, &query.context, &query.traced);
+    else
+        embree_occluded(query.tree, &query.context, &query.traced.ray);
+    if (kind == QUERY_CLOSEST)
+        return hit_of(&query);
+    return (struct hit){.triangle = query.triangle == NONE ? NONE : query.triangle & ~TRIANGLE8_PASSABLE,
+                        .attenuated = query.attenuated};
 }
 
 static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)

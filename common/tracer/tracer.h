@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/tracer/region.h"
 #include "kernels/ray.h"
 #include "kernels/scene.h"
 
@@ -29,8 +30,20 @@ void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, 
  * `triangle` is NONE are valid. */
 struct hit tracer_any(const struct tracer *tracer, struct ray ray);
 
-/* Whether the ray hits the back of any triangle that would stop it. */
-bool tracer_hits_back_face(const struct tracer *tracer, struct ray ray);
+enum query_kind {
+    QUERY_CLOSEST,       /* as tracer_closest */
+    QUERY_ANY,           /* as tracer_any, but `triangle` is one that stops the ray */
+    QUERY_BACK,          /* the same, for the backs of triangles alone */
+    QUERY_TRANSMITTANCE, /* for the tracer's own use */
+};
+
+/* Fills a region, or returns false if more than `limit` leaves reach into its box. A triangle in the plane of the box's
+ * bottom may count or not, as it rounds. */
+bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region);
+
+/* Traces a ray, which is faster if it lies within `region`. That may be NULL. */
+struct hit tracer_query(const struct tracer *tracer, const struct region *region, const struct ray *ray,
+                        enum query_kind kind);
 
 /* The transmittance along the whole ray. If `occluder` is not NULL, it gets the triangle that stopped the ray if that
  * one is opaque, and otherwise NONE. */
