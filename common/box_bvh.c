@@ -130,36 +130,58 @@ void box_bvh_free(struct box_bvh *bvh)
     *bvh = (struct box_bvh){0};
 }
 
-static bool search_leaf(const struct box_bvh *bvh, size_t leaf, struct box box,
-                        bool (*visit)(void *context, uint32_t item), void *context)
+struct overlap_search {
+    struct box box;
+    size_t first; /* Items before this one in Morton order are skipped. */
+    bool (*visit)(void *context, uint32_t item);
+    void *context;
+};
+
+static inline bool search_leaf(const struct box_bvh *bvh, size_t leaf, struct overlap_search search)
 {
     for (size_t i = leaf * BOX_BVH_LEAF_ITEMS; i < (leaf + 1) * BOX_BVH_LEAF_ITEMS && i < bvh->count; i++)
-        if (boxes_overlap(box, bvh->item_boxes[i]) && visit(context, bvh->order[i]))
+        if (i >= search.first && boxes_overlap(search.box, bvh->item_boxes[i])
+            && search.visit(search.context, bvh->order[i]))
             return true;
     return false;
 }
 
 /* A node's four grandchildren lie side by side, and are tested together. That halves the branches, which are seldom
  * predicted. They are pushed in reverse, so that they are visited in order. */
-bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
-                    void *context)
+static inline bool search_under(const struct box_bvh *bvh, size_t root, struct overlap_search search)
 {
-    size_t stack[3 * 32], depth = 0;
-    stack[0] = 1;
-    depth += boxes_overlap(box, bvh->boxes[1]);
+    size_t stack[3 * 32], depth = boxes_overlap(search.box, bvh->boxes[root]);
+    stack[0] = root;
     while (depth) {
         size_t node = stack[--depth], width = 2 * node >= bvh->leaf_count ? 2 : 4;
         if (node >= bvh->leaf_count) {
-            if (search_leaf(bvh, node - bvh->leaf_count, box, visit, context))
+            if (search_leaf(bvh, node - bvh->leaf_count, search))
                 return true;
             continue;
         }
         for (size_t child = width * (node + 1); child-- > width * node;) {
             stack[depth] = child;
-            depth += boxes_overlap(box, bvh->boxes[child]);
+            depth += boxes_overlap(search.box, bvh->boxes[child]);
         }
     }
     return false;
+}
+
+bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
+                    void *context)
+{
+    return search_under(bvh, 1, (struct overlap_search){box, 0, visit, context});
+}
+
+/* The later items are in the same leaf, or under the right siblings on the way up from it. */
+bool box_bvh_search_later(const struct box_bvh *bvh, size_t place, bool (*visit)(void *context, uint32_t item),
+                          void *context)
+{
+    struct overlap_search search = {bvh->item_boxes[place], place + 1, visit, context};
+    bool ended = search_leaf(bvh, place / BOX_BVH_LEAF_ITEMS, search);
+    for (size_t node = bvh->leaf_count + place / BOX_BVH_LEAF_ITEMS; node > 1 && !ended; node /= 2)
+        ended = node % 2 == 0 && search_under(bvh, node + 1, search);
+    return ended;
 }
 
 /* In double precision, so that rounding cannot raise it above a distance that the caller has measured. */

@@ -23,6 +23,11 @@ void box_bvh_free(struct box_bvh *bvh);
 bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
                     void *context);
 
+/* Does that for the box of the item at `place` in `order`, and for the items after it. A call for each place finds each
+ * pair that overlaps once. */
+bool box_bvh_search_later(const struct box_bvh *bvh, size_t place, bool (*visit)(void *context, uint32_t item),
+                          void *context);
+
 /* A nearest-neighbour search. It visits items, roughly the nearest first, and skips those that are farther from `box`
  * than the best so far. `visit` returns the squared distance of that best item. Items at an equal distance are visited.
  */

@@ -103,11 +103,15 @@ static void post(struct parallel_loop *loop)
     sched_getaffinity(0, sizeof loop->processors, &loop->processors);
     fegetenv(&loop->rounding);
     pthread_mutex_lock(&helpers.lock);
-    for (pthread_t thread; helpers.count < loop->open_slots && pthread_create(&thread, NULL, run_helper, NULL) == 0;
+    for (pthread_t thread;
+         !inside_loop && helpers.count < loop->open_slots && pthread_create(&thread, NULL, run_helper, NULL) == 0;
          helpers.count++)
         pthread_detach(thread);
-    loop->next_open = helpers.open_loops;
-    helpers.open_loops = loop;
+    struct parallel_loop **link = &helpers.open_loops;
+    while (inside_loop && *link) /* A helper is of more use to the outer loop, for as long as that has work. */
+        link = &(*link)->next_open;
+    loop->next_open = *link;
+    *link = loop;
     pthread_mutex_unlock(&helpers.lock);
     pthread_cond_broadcast(&helpers.posted);
 }
@@ -126,16 +130,17 @@ void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t
 {
     assert(grain > 0);
     struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context};
-    size_t chunks = (count + grain - 1) / grain, threads = inside_loop ? 1 : parallel_threads();
-    if (chunks < 2 || threads < 2) {
+    size_t chunks = (count + grain - 1) / grain, threads = chunks < 2 ? 1 : parallel_threads();
+    if (threads < 2) {
         run_chunks(&loop);
         return;
     }
     loop.open_slots = (chunks < threads ? chunks : threads) - 1;
     post(&loop);
+    bool nested = inside_loop;
     inside_loop = true;
     run_chunks(&loop);
-    inside_loop = false;
+    inside_loop = nested;
     await_helpers(&loop);
 }
 

@@ -10,7 +10,7 @@ unsigned parallel_threads(void);
 void parallel_set_threads(unsigned count);
 
 /* Calls `body` for chunks [first, end) of at most `grain` items that cover [0, count), and returns when all are
- * done. The chunks do not depend on the number of threads. A nested loop runs on its caller's thread. */
+ * done. The chunks do not depend on the number of threads. A nested loop gets the threads that are idle. */
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context);
 
 /* Pre-faults the pages of this memory in parallel, without changing its contents. */

@@ -10,6 +10,8 @@
  * scaled down for triangles that are shorter or thinner than a texel. */
 #define MIN_COVERAGE 0x1p-9
 
+#define CLEARANCE 1.001 /* An edge that is this many times as far as it must be clears a texel, however it rounds. */
+
 /* Up to this many columns, testing each is faster than finding where the triangle starts and ends. */
 enum { FEW_COLUMNS = 6 };
 
@@ -102,26 +104,31 @@ static inline struct barycentric_point step(struct barycentric_point from, struc
     return (struct barycentric_point){from.u + by.u * times, from.v + by.v * times};
 }
 
-/* Clips the texel that starts at `corner` to the triangle, and adds the result as a fan of fragments. */
-static void add_clipped(struct rasteriser *rasteriser, int texel, struct barycentric_point corner)
+/* Clips the texel that starts at `corner` to the triangle, and adds the result as a fan of fragments. `crossed` has a
+ * bit for each edge that may cross the texel; clipping to another would change nothing. */
+static void add_clipped(struct rasteriser *rasteriser, int texel, struct barycentric_point corner, unsigned crossed)
 {
-    struct clipped_polygon square, clipped;
-    square.count = 4;
-    square.corners[0] = corner;
-    square.corners[1] = step(corner, rasteriser->step_x, 1);
-    square.corners[2] = step(square.corners[1], rasteriser->step_y, 1);
-    square.corners[3] = step(corner, rasteriser->step_y, 1);
-    clip(&square, 1, 0, 0, &clipped);
-    clip(&clipped, 0, 1, 0, &square);
-    clip(&square, -1, -1, 1, &clipped);
+    static const double edges[3][3] = {{1, 0, 0}, {0, 1, 0}, {-1, -1, 1}};
+    struct clipped_polygon polygons[2], *clipped = polygons;
+    clipped->count = 4;
+    clipped->corners[0] = corner;
+    clipped->corners[1] = step(corner, rasteriser->step_x, 1);
+    clipped->corners[2] = step(clipped->corners[1], rasteriser->step_y, 1);
+    clipped->corners[3] = step(corner, rasteriser->step_y, 1);
+    for (; crossed; crossed &= crossed - 1) {
+        const double *edge = edges[__builtin_ctz(crossed)];
+        struct clipped_polygon *next = &polygons[clipped == polygons];
+        clip(clipped, edge[0], edge[1], edge[2], next);
+        clipped = next;
+    }
 
-    const struct barycentric_point *at = clipped.corners;
-    double areas[COUNT_OF(clipped.corners)], whole = 0;
-    for (int i = 2; i < clipped.count; i++) {
+    const struct barycentric_point *at = clipped->corners;
+    double areas[COUNT_OF(clipped->corners)], whole = 0;
+    for (int i = 2; i < clipped->count; i++) {
         struct barycentric_point b = step(at[i - 1], at[0], -1), c = step(at[i], at[0], -1);
         whole += areas[i] = fabs(b.u * c.v - b.v * c.u) * rasteriser->area;
     }
-    for (int i = 2; i < clipped.count && whole >= rasteriser->min_area; i++)
+    for (int i = 2; i < clipped->count && whole >= rasteriser->min_area; i++)
         if (areas[i] > 1e-6 * whole)
             add_raw_fragment(rasteriser, texel, at[0], at[i - 1], at[i], 0, areas[i]);
 }
@@ -165,6 +172,8 @@ static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box b
                              half = step(step((struct barycentric_point){0}, step_x, 0.5), step_y, 0.5);
     double radius_u = (fabs(step_x.u) + fabs(step_y.u)) / 2, radius_v = (fabs(step_x.v) + fabs(step_y.v)) / 2;
     double radius_w = (fabs(step_x.u + step_x.v) + fabs(step_y.u + step_y.v)) / 2;
+    /* To show that a texel exists, it is enough that the triangle holds a small square at its centre. */
+    double needed = rasteriser->coverage_only ? 0.1 : 1;
     for (int y = box.top; y < box.bottom; y++) {
         struct barycentric_point row = step(rasteriser->origin, step_y, y);
         struct texel_box part = box;
@@ -178,11 +187,15 @@ static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box b
                 continue;
             struct barycentric_point corner = step(row, step_x, x);
             double u = corner.u + half.u, v = corner.v + half.v, w = 1 - u - v;
-            if (u >= radius_u && v >= radius_v && w >= radius_w)
+            if (!(u > -radius_u && v > -radius_v && w > -radius_w))
+                continue;
+            if (u >= needed * radius_u && v >= needed * radius_v && w >= needed * radius_w)
                 add_raw_fragment(rasteriser, y * TILE_SIDE + x, corner, step(corner, step_x, 1),
                                  step(corner, step_y, 1), FRAGMENT_PARALLELOGRAM, 1);
-            else if (u > -radius_u && v > -radius_v && w > -radius_w)
-                add_clipped(rasteriser, y * TILE_SIDE + x, corner);
+            else
+                add_clipped(rasteriser, y * TILE_SIDE + x, corner,
+                            (u < CLEARANCE * radius_u) | (v < CLEARANCE * radius_v) << 1
+                                | (w < CLEARANCE * radius_w) << 2);
         }
     }
 }

@@ -5,8 +5,11 @@
 
 #include "common/grouping.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 
 #define FOLD_COSINE 0.999f /* two triangles that leave an edge this nearly alike lie on each other */
+
+enum { GRAIN = 1 << 13 }; /* triangles */
 
 /* An edge of one triangle. Its number is three times the triangle's, plus that of its first corner. */
 struct half_edge {
@@ -29,23 +32,64 @@ static bool have_same_ends(struct half_edge a, struct half_edge b)
     return !(largest(max3(abs3(minus(a.ends[0], b.ends[0])), abs3(minus(a.ends[1], b.ends[1])))) > 0);
 }
 
+struct edge_matching {
+    const struct scene *scene;
+    const struct triangle *triangles;
+    size_t count; /* of half-edges */
+    uint32_t part_count;
+    uint32_t *hashes, *firsts;
+};
+
+static void hash_half_edges(void *context, size_t first, size_t end)
+{
+    const struct edge_matching *matching = context;
+    for (size_t number = first; number < end; number++) {
+        struct half_edge edge = half_edge_at(matching->scene, matching->triangles, number);
+        matching->hashes[number] = (uint32_t)XXH3_64bits(edge.ends, sizeof edge.ends);
+    }
+}
+
+static bool are_matched(const struct edge_matching *matching, uint32_t one, uint32_t other)
+{
+    return matching->hashes[one] == matching->hashes[other]
+           && have_same_ends(half_edge_at(matching->scene, matching->triangles, one),
+                             half_edge_at(matching->scene, matching->triangles, other));
+}
+
+/* The hashes' lowest bits divide the half-edges into parts, each with a hash table of its own. */
+static void match_part(void *context, size_t part, size_t end)
+{
+    const struct edge_matching *matching = context;
+    uint32_t *numbers = NULL, count = 0;
+    for (uint32_t number = 0; number < matching->count; number++)
+        if ((matching->hashes[number] & (matching->part_count - 1)) == part)
+            APPEND(numbers, count, number);
+    size_t slot_count = 2 * (size_t)count + 1;
+    uint32_t *slots = memset(allocate(slot_count, sizeof *slots), 0xff, slot_count * sizeof *slots);
+    for (uint32_t i = 0; i < count; i++) {
+        size_t slot = (uint64_t)matching->hashes[numbers[i]] * slot_count >> 32;
+        while (slots[slot] != NONE && !are_matched(matching, slots[slot], numbers[i]))
+            slot = slot + 1 < slot_count ? slot + 1 : 0;
+        slots[slot] = matching->firsts[numbers[i]] = slots[slot] == NONE ? numbers[i] : slots[slot];
+    }
+    free(slots);
+    free(numbers);
+    (void)end;
+}
+
 /* Returns, for each half-edge, the first one that has the same ends. The caller frees the array. */
 static uint32_t *match_half_edges(const struct scene *scene, const struct triangle *triangles, size_t count)
 {
-    size_t slot_count = 4 * count;
-    uint32_t *firsts = allocate(3 * count, sizeof *firsts);
-    uint32_t *slots = memset(allocate(slot_count, sizeof *slots), 0xff, slot_count * sizeof *slots);
-    for (size_t number = 0; number < 3 * count; number++) {
-        struct half_edge edge = half_edge_at(scene, triangles, number);
-        size_t slot = XXH3_64bits(edge.ends, sizeof edge.ends) % slot_count;
-        while (slots[slot] != NONE && !have_same_ends(half_edge_at(scene, triangles, slots[slot]), edge))
-            slot = (slot + 1) % slot_count;
-        if (slots[slot] == NONE)
-            slots[slot] = number;
-        firsts[number] = slots[slot];
-    }
-    free(slots);
-    return firsts;
+    struct edge_matching matching = {scene,
+                                     triangles,
+                                     3 * count,
+                                     count > GRAIN ? 8 : 1,
+                                     allocate(3 * count, sizeof(uint32_t)),
+                                     allocate(3 * count, sizeof(uint32_t))};
+    parallel_for(matching.count, 3 * GRAIN, hash_half_edges, &matching);
+    parallel_for(matching.part_count, 1, match_part, &matching);
+    free(matching.hashes);
+    return matching.firsts;
 }
 
 /* Returns a unit normal that identifies the direction in which the triangle leaves the edge, whatever its

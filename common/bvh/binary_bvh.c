@@ -1,9 +1,11 @@
 #include "common/bvh/binary_bvh.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/bvh/spatial_split.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/scene.h"
 #include "kernels/opencl/bvh.h"
 
@@ -64,20 +66,49 @@ static void *create_leaf(RTCThreadLocalAllocator allocator, const struct RTCBuil
     return leaf;
 }
 
-static size_t list_primitives(struct binary_bvh_options options, struct RTCBuildPrimitive *primitives,
-                              struct box *whole)
+enum { RUN = 1 << 14 }; /* triangles */
+
+/* Each run of triangles lists its primitives from its own first index on, and the gaps are closed afterwards. */
+struct primitive_listing {
+    struct binary_bvh_options options;
+    struct RTCBuildPrimitive *primitives;
+    struct listed_run {
+        size_t count;
+        struct box box;
+    } * runs;
+};
+
+static void list_run(void *context, size_t first, size_t end)
 {
-    const struct scene *scene = options.scene;
-    size_t count = 0;
-    for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        if (!options.takes(scene, &scene->surfaces[scene->triangles[i].surface]) || !scene_triangle_has_area(scene, i))
+    const struct primitive_listing *listing = context;
+    const struct scene *scene = listing->options.scene;
+    struct listed_run run = {0, box_empty()};
+    for (uint32_t i = first; i < end; i++) {
+        if (!listing->options.takes(scene, &scene->surfaces[scene->triangles[i].surface])
+            || !scene_triangle_has_area(scene, i))
             continue;
         struct corners corners = triangle_corners(scene, scene->triangles[i]);
         struct box box = box_around(corners.a, corners.b, corners.c, triangle_padding(corners));
-        *whole = box_joined(*whole, box);
-        primitives[count++] =
+        run.box = box_joined(run.box, box);
+        listing->primitives[first + run.count++] =
             (struct RTCBuildPrimitive){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, i};
     }
+    listing->runs[first / RUN] = run;
+}
+
+static size_t list_primitives(struct binary_bvh_options options, struct RTCBuildPrimitive *primitives,
+                              struct box *whole)
+{
+    size_t run_count = ((size_t)options.scene->triangle_count + RUN - 1) / RUN, count = 0;
+    struct primitive_listing listing = {options, primitives, allocate(run_count, sizeof *listing.runs)};
+    parallel_for(options.scene->triangle_count, RUN, list_run, &listing);
+    for (size_t i = 0; i < run_count; i++) {
+        if (count < i * RUN)
+            memmove(primitives + count, primitives + i * RUN, listing.runs[i].count * sizeof *primitives);
+        count += listing.runs[i].count;
+        *whole = box_joined(*whole, listing.runs[i].box);
+    }
+    free(listing.runs);
     return count;
 }
 

@@ -1,13 +1,12 @@
 #include "common/finish/fill.h"
 
-#include <assert.h>
-
 #include "common/finish/gutter.h"
 #include "common/finish/leak_fix.h"
 #include "common/finish/planes.h"
 #include "common/parallel.h"
 
 #define FILL_DEPTH 1.5f /* in texels; a lookup outside a solid reads no centre deeper in it than sqrt(2) */
+#define FILL_REACH 2.9f /* in texels, to the farthest that it may take its light from */
 
 struct filling {
     const struct gbuffer *gbuffer;
@@ -20,7 +19,7 @@ struct filling {
 /* Returns how many texels of the way from a buried texel to another lie inside the solid, or infinity if the way
  * never leaves it. The ray runs in the opposite direction and must enter through a front face alone: where a back face
  * coincides with that, two solids only abut. */
-static float depth_towards(const struct occluders *occluders, const struct texel_point *from,
+static float depth_towards(const struct occluders *occluders, const struct texel_point *from, bool covered,
                            const struct texel_point *to)
 {
     struct ray ray = occluders_ray_between(occluders, to, from);
@@ -29,33 +28,53 @@ static float depth_towards(const struct occluders *occluders, const struct texel
     ray.t_max = hit.distance + 0.01f;
     if (hit.triangle != NONE && !occluders_any_back(occluders, ray))
         return texels * (1 - hit.distance);
-    return point_is_covered(occluders, from) ? texels - 0.75f : INFINITY;
+    return covered ? texels - 0.75f : INFINITY;
 }
 
-/* Returns the texel whose light a buried one takes, which may be itself. Inside a wall, that is on the side that its
- * centre is nearer to. */
-static size_t source_of_buried(const struct filling *filling, int x, int y)
+/* Returns one of the 5 x 5 texels round a buried one, if it could give that its light. */
+static const struct gbuffer_texel *open_neighbour(const struct filling *filling, int x, int y, int across, int down)
 {
     const struct gbuffer *gbuffer = filling->gbuffer;
-    const struct gbuffer_texel *buried = gbuffer_at(gbuffer, x, y), *source = buried;
-    assert(buried);
+    const struct gbuffer_texel *other = gbuffer_at(gbuffer, x + across, y + down);
+    return other && filling->map->states[other - gbuffer->texels] != TEXEL_BURIED
+                   && other->chart == gbuffer->texels[gbuffer_offset(gbuffer, x, y)].chart
+               ? other
+               : NULL;
+}
+
+static uint32_t estimate_rays(void *context, int x, int y)
+{
+    const struct filling *filling = context;
+    uint32_t rays = 0;
+    for (int i = 0; i < 25 && filling->map->states[gbuffer_offset(filling->gbuffer, x, y)] == TEXEL_BURIED; i++)
+        rays += open_neighbour(filling, x, y, i % 5 - 2, i / 5 - 2) ? 2 : 0;
+    return rays;
+}
+
+/* Gives a buried texel the light of an open one, if one is near enough. Inside a wall, that is on the side that its
+ * centre is nearer to. */
+static void fill_buried(void *context, const struct occluders *nearby, int x, int y)
+{
+    const struct filling *filling = context;
+    const struct gbuffer *gbuffer = filling->gbuffer;
+    size_t at = gbuffer_offset(gbuffer, x, y);
+    const struct texel_point *buried = &gbuffer->texels[at].point;
+    bool covered = point_is_covered(nearby, buried);
     float least = INFINITY;
     for (int i = 0; i < 25; i++) {
         int across = i % 5 - 2, down = i / 5 - 2;
-        const struct gbuffer_texel *other = gbuffer_at(gbuffer, x + across, y + down);
-        if (!other || other->chart != buried->chart || filling->map->states[other - gbuffer->texels] == TEXEL_BURIED)
-            continue;
-        float distance = sqrtf((float)(across * across + down * down));
-        float depth = depth_towards(gbuffer->occluders, &buried->point, &other->point);
-        if (depth <= FILL_DEPTH && depth + 0.1f * distance < least) {
-            least = depth + 0.1f * distance;
-            source = other;
+        const struct gbuffer_texel *other = open_neighbour(filling, x, y, across, down);
+        float penalty = 0.1f * sqrtf((float)(across * across + down * down));
+        float depth = other ? depth_towards(nearby, buried, covered, &other->point) : INFINITY;
+        if (depth <= FILL_DEPTH && depth + penalty < least) {
+            least = depth + penalty;
+            filling->sources[at] = other - gbuffer->texels;
         }
     }
-    return source - gbuffer->texels;
+    planes_copy(&filling->planes, at, filling->sources[at]);
 }
 
-static void fill_texel_rows(void *context, size_t first, size_t end)
+static void find_owners(void *context, size_t first, size_t end)
 {
     const struct filling *filling = context;
     const struct gbuffer *gbuffer = filling->gbuffer;
@@ -66,9 +85,7 @@ static void fill_texel_rows(void *context, size_t first, size_t end)
             filling->sources[at] = NONE;
             if (state == TEXEL_EMPTY)
                 continue;
-            filling->sources[at] = state == TEXEL_BURIED ? source_of_buried(filling, x, y) : at;
-            if (filling->sources[at] != at)
-                planes_copy(&filling->planes, at, filling->sources[at]);
+            filling->sources[at] = at;
             bool open = state == TEXEL_BAKED && filling->map->samples[at]
                         && !gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED);
             filling->owners[at] = open ? gbuffer->texels[at].chart + 1 : UNOWNED;
@@ -80,7 +97,8 @@ uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct 
     size_t area = (size_t)gbuffer->width * gbuffer->height;
     struct filling filling = {gbuffer, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
                               allocate(area, sizeof(uint32_t))};
-    parallel_for(gbuffer->height, 8, fill_texel_rows, &filling);
+    parallel_for(gbuffer->height, 8, find_owners, &filling);
+    gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, NULL, &filling, FILL_REACH, fill_buried});
     fill_gutters(gbuffer, map, filling.sources, filling.owners);
     fix_wall_leaks(gbuffer, map, filling.sources, filling.owners, slivers);
     free(filling.sources);

@@ -335,7 +335,7 @@ void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, c
 {
     size_t tiles = gbuffer->tile_count;
     struct leak_fix fix = {gbuffer, map, sources, allocate(tiles, sizeof(struct tile_fixes))};
-    gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, fix_texel, &fix, LEAK_REACH});
+    gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, fix_texel, &fix, LEAK_REACH, NULL});
     struct planes planes = lightmap_planes(map);
     for (const struct tile_fixes *found = fix.found; found < fix.found + tiles; found++) {
         for (size_t i = 0; i < found->copy_count; i++) {

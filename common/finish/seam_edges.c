@@ -163,9 +163,18 @@ static bool are_lit_alike(const struct seam_search *search, const struct chart_e
     return one->object == other->object || one->flags & other->flags & SURFACE_CASTS;
 }
 
+/* Edges that coincide are at most 30 degrees apart, since each end misses by at most a quarter of the shared length. */
+static bool may_be_parallel(const struct chart_edge *a, const struct chart_edge *b)
+{
+    vec3 one = minus(a->to, a->from), other = minus(b->to, b->from);
+    return square(dot3(normalised(one), other)) > 0.7f * dot3(other, other);
+}
+
 static bool match(const struct seam_search *search, const struct chart_edge *a, const struct chart_edge *b,
                   struct seam *seam)
 {
+    if (!may_be_parallel(a, b))
+        return false;
     float from = nearest_share(a, b->from), to = nearest_share(a, b->to), gap = greater(a->gap, b->gap);
     vec3 start = edge_point(a, from), end = edge_point(a, to);
     float length = length3(minus(end, start));
@@ -201,7 +210,8 @@ static bool match_later(void *context, uint32_t other)
     const struct edge_matching *matching = context;
     const struct chart_edge *edges = matching->search->edges;
     struct seam seam;
-    if (other > matching->edge && match(matching->search, &edges[matching->edge], &edges[other], &seam))
+    uint32_t low = other < matching->edge ? other : matching->edge;
+    if (match(matching->search, &edges[low], &edges[matching->edge + other - low], &seam))
         APPEND(matching->list->seams, matching->list->count, seam);
     return false;
 }
@@ -211,7 +221,7 @@ static void match_edges(void *context, size_t first, size_t end)
     const struct seam_search *search = context;
     for (size_t i = first; i < end; i++) {
         struct edge_matching matching = {search, search->bvh.order[i], &search->found[first / EDGE_RUN]};
-        box_bvh_search(&search->bvh, edge_box(search->edges, matching.edge), match_later, &matching);
+        box_bvh_search_later(&search->bvh, i, match_later, &matching);
     }
 }
 

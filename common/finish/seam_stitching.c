@@ -38,8 +38,7 @@ struct stitching {
     const struct layout *layout;
     uint32_t *const *owners;
     struct planes *pages;
-    struct seam *seams;
-    struct buckets order; /* the seams, grouped by component */
+    const struct seams *seams;
 };
 
 /* A connected component of charts that seams join. No two share a texel, so they are solved in parallel. */
@@ -219,16 +218,18 @@ static void solve(struct seam_component *component, int plane)
 static void stitch_components(void *context, size_t first, size_t end)
 {
     const struct stitching *stitching = context;
-    for (const uint32_t *start = stitching->order.starts + first; start < stitching->order.starts + end; start++) {
+    for (const uint32_t *start = stitching->seams->by_component.starts + first;
+         start < stitching->seams->by_component.starts + end; start++) {
         size_t most = 0;
         for (size_t i = start[0]; i < start[1]; i++)
-            most += constraints_on(stitching->layout, &stitching->seams[stitching->order.items[i]]);
+            most +=
+                constraints_on(stitching->layout, &stitching->seams->items[stitching->seams->by_component.items[i]]);
         struct seam_component component = {.stitching = stitching, .table_size = TAPS * most + 1};
         component.constraints = allocate(most, sizeof *component.constraints);
         component.unknowns = allocate(TAPS * most, sizeof *component.unknowns);
         component.table = allocate(component.table_size, sizeof *component.table);
         for (size_t i = start[0]; i < start[1]; i++)
-            add_constraints(&component, &stitching->seams[stitching->order.items[i]]);
+            add_constraints(&component, &stitching->seams->items[stitching->seams->by_component.items[i]]);
         for (int plane = 0; plane < stitching->pages->count; plane++)
             solve(&component, plane);
         free(component.constraints);
@@ -237,39 +238,39 @@ static void stitch_components(void *context, size_t first, size_t end)
     }
 }
 
-/* Groups the seams by component. Returns the number of components, including single charts that have no seam. */
-static size_t group_by_component(struct stitching *stitching, size_t seam_count)
+void seams_find(const struct scene *scene, const struct layout *layout, struct seams *seams)
 {
-    const struct uv_triangle *uv_triangles = stitching->layout->uv_triangles;
-    size_t charts = 0;
-    for (size_t i = 0; i < stitching->layout->uv_triangle_count; i++)
+    const struct uv_triangle *uv_triangles = layout->uv_triangles;
+    size_t count, charts = 0;
+    const struct seam *items = seams->items = find_seams(scene, layout, &count);
+    for (size_t i = 0; i < layout->uv_triangle_count; i++)
         charts = uv_triangles[i].chart < charts ? charts : uv_triangles[i].chart + 1;
-    uint32_t *components = sets_create(charts), *keys = allocate(seam_count, sizeof *keys);
-    const struct seam *seams = stitching->seams;
-    for (size_t i = 0; i < seam_count; i++)
-        sets_join(components, uv_triangles[seams[i].sides[0].uv_triangle].chart,
-                  uv_triangles[seams[i].sides[1].uv_triangle].chart);
-    size_t count = sets_number(components, charts);
-    for (size_t i = 0; i < seam_count; i++)
-        keys[i] = components[uv_triangles[seams[i].sides[0].uv_triangle].chart];
-    stitching->order = buckets_sort(keys, seam_count, count);
+    uint32_t *components = sets_create(charts), *keys = allocate(count, sizeof *keys);
+    for (size_t i = 0; i < count; i++)
+        sets_join(components, uv_triangles[items[i].sides[0].uv_triangle].chart,
+                  uv_triangles[items[i].sides[1].uv_triangle].chart);
+    seams->component_count = sets_number(components, charts);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = components[uv_triangles[items[i].sides[0].uv_triangle].chart];
+    seams->by_component = buckets_sort(keys, count, seams->component_count);
     free(components);
     free(keys);
-    return count;
 }
 
-void stitch_seams(const struct occluders *occluders, const struct layout *layout, uint32_t *const *owners,
-                  struct lightmaps *lightmaps)
+void seams_free(struct seams *seams)
 {
-    struct stitching stitching = {.occluders = occluders, .layout = layout, .owners = owners};
-    stitching.pages = allocate(lightmaps->page_count, sizeof *stitching.pages);
+    free(seams->items);
+    buckets_free(&seams->by_component);
+    *seams = (struct seams){0};
+}
+
+void stitch_seams(const struct occluders *occluders, const struct layout *layout, const struct seams *seams,
+                  uint32_t *const *owners, struct lightmaps *lightmaps)
+{
+    struct stitching stitching = {occluders, layout, owners, allocate(lightmaps->page_count, sizeof(struct planes)),
+                                  seams};
     for (size_t i = 0; i < lightmaps->page_count; i++)
         stitching.pages[i] = lightmap_planes(&lightmaps->pages[i]);
-    size_t count;
-    stitching.seams = find_seams(occluders->scene, layout, &count);
-    size_t components = group_by_component(&stitching, count);
-    parallel_for(components, 4, stitch_components, &stitching);
+    parallel_for(seams->component_count, 4, stitch_components, &stitching);
     free(stitching.pages);
-    free(stitching.seams);
-    buckets_free(&stitching.order);
 }

@@ -23,8 +23,9 @@
 #define NOOK_STEP 0.1f     /* the same for a sealed space, which may be very small */
 #define STRIDE 1.5f        /* a wall is at least two strides long and one high */
 #define TRIAL_SPACING 3.0f /* between tests along a wall, since objects may stand against it */
-#define SAME_PLACE 0.4f /* A test that has failed is not repeated this near, as it would be on a finely divided wall. \
-                         */
+#define SAME_PLACE                                                                                     \
+    0.4f /* A test that has failed is not repeated this near, as it would be on a finely divided wall. \
+          */
 #define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
 
 enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED = 16 };

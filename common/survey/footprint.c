@@ -4,9 +4,8 @@
 
 #include "common/geometry/uv_lookup.h"
 
-#define OVERSHOOT 0.03f   /* a share of the distance from a fragment's middle to its corner */
-#define ON_FRAGMENT 1e-4f /* texels; a point that is this near to a fragment counts as on it */
-#define STEP_PAST 0.005f  /* how many texels beyond a wall the search for the next one starts */
+#define OVERSHOOT 0.03f  /* a share of the distance from a fragment's middle to its corner */
+#define STEP_PAST 0.005f /* how many texels beyond a wall the search for the next one starts */
 
 static inline struct surface_point fragment_point(const struct fragment *fragment, vec2 place)
 {
@@ -66,14 +65,13 @@ static vec2 clamped_barycentrics(struct corners corners, vec3 point)
     return isnormal(whole) ? (vec2){u / whole, v / whole} : (vec2){0, 0};
 }
 
-/* `point` is relative to `origin`. The search ends at a fragment that holds it, to within `tolerance`. */
-static struct surface_point nearest_point(const struct texel_footprint *footprint, vec3 origin, vec3 point,
-                                          float tolerance)
+/* `point` is relative to `origin`. */
+static struct surface_point nearest_point(const struct texel_footprint *footprint, vec3 origin, vec3 point)
 {
     const struct fragment *fragments = footprint->fragments;
     struct surface_point best = fragment_point(fragments, fragment_middle(fragments));
     float least = INFINITY;
-    for (uint32_t i = 0; i < footprint->texel->fragment_count && least > square(tolerance); i++) {
+    for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
         const struct spawn_triangle *spawn = &triangle_of(footprint, fragments[i].triangle)->spawn;
         const vec2 *at = fragments[i].corners;
         struct corners corners = {offset_at(spawn, at[0], origin), offset_at(spawn, at[1], origin),
@@ -86,6 +84,39 @@ static struct surface_point nearest_point(const struct texel_footprint *footprin
         }
     }
     return best;
+}
+
+static inline float turn_towards(vec2 from, vec2 to, vec2 at)
+{
+    return (to.x - from.x) * (at.y - from.y) - (to.y - from.y) * (at.x - from.x);
+}
+
+/* Whether a place on a fragment's triangle is within the fragment. */
+static bool fragment_holds(const struct fragment *fragment, vec2 at)
+{
+    const vec2 *corners = fragment->corners;
+    float a = turn_towards(corners[0], corners[1], at), b = turn_towards(corners[1], corners[2], at),
+          c = turn_towards(corners[2], corners[0], at);
+    return lesser(a, lesser(b, c)) >= 0 || greater(a, greater(b, c)) <= 0;
+}
+
+/* Most centroids lie on or over a fragment, which is far quicker to find than the nearest one. */
+static struct surface_point point_near(const struct texel_footprint *footprint, vec3 origin, vec3 point, float size)
+{
+    const struct fragment *fragments = footprint->fragments;
+    vec2 under = {0};
+    for (uint32_t i = 0; i < footprint->texel->fragment_count; i++) {
+        const struct cached_triangle *triangle = triangle_of(footprint, fragments[i].triangle);
+        const struct spawn_triangle *spawn = &triangle->spawn;
+        vec3 arm = minus(point, minus(spawn->a, origin));
+        if (!i || fragments[i].triangle != fragments[i - 1].triangle)
+            under = (vec2){dot3(cross3(arm, spawn->ac), spawn->normal) / triangle->doubled_area,
+                           dot3(cross3(spawn->ab, arm), spawn->normal) / triangle->doubled_area};
+        if (fragment_holds(&fragments[i], under) && fabsf(doubled_area(fragments[i].corners)) > 0
+            && fabsf(dot3(arm, spawn->normal)) < TEXEL_EPSILON * size && isfinite(under.x + under.y))
+            return (struct surface_point){fragments[i].triangle & ~FRAGMENT_PARALLELOGRAM, under};
+    }
+    return nearest_point(footprint, origin, point);
 }
 
 /* Areas are computed from barycentrics, because a tiny fragment's corners would round to the same position. */
@@ -111,7 +142,7 @@ struct texel_point footprint_centre(const struct texel_footprint *footprint, flo
     *curvature = sqrtf(turn);
     return point_at(footprint,
                     count == 1 ? fragment_point(fragments, fragment_middle(fragments))
-                               : nearest_point(footprint, origin, centroid, ON_FRAGMENT * size),
+                               : point_near(footprint, origin, centroid, size),
                     size);
 }
 

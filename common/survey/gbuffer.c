@@ -114,22 +114,26 @@ static void visit_member(void *context, const struct group_member *member, const
     struct tile_walk *walk = context;
     const struct gbuffer *gbuffer = walk->gbuffer;
     const struct tile *tile = &gbuffer->layout->tiles[gbuffer->tiles[walk->tile]];
-    int x = (int)tile->x + member->x, y = (int)tile->y + member->y;
+    int x = (int)tile->x + z_order_column(member->place), y = (int)tile->y + z_order_column(member->place / 2);
     size_t at = gbuffer_offset(gbuffer, x, y);
     for (int axis = 0; walk->finds_adjacency && axis < 2; axis++)
         gbuffer->adjacency[at][axis] =
             find_adjacency(nearby, &gbuffer->texels[at], gbuffer_at(gbuffer, x + !axis, y + axis));
-    if (member->rays > (walk->finds_adjacency ? ADJACENCY_RAYS : 0)) {
-        struct texel_footprint footprint = footprint_of(walk, member->number, nearby);
-        walk->visitor->visit(walk->visitor->context, &footprint);
+    if (member->rays == (walk->finds_adjacency ? ADJACENCY_RAYS : 0))
+        return;
+    if (walk->visitor->visit_point) {
+        walk->visitor->visit_point(walk->visitor->context, nearby, x, y);
+        return;
     }
+    struct texel_footprint footprint = footprint_of(walk, member->number, nearby);
+    walk->visitor->visit(walk->visitor->context, &footprint);
 }
 
 static uint32_t list_members(const struct tile_walk *walk, const struct tile *tile, struct group_member *members)
 {
     uint32_t count = 0, first = first_index(walk);
     for (int i = 0; i < TILE_AREA; i++) {
-        int x = (int)tile->x + i % TILE_SIDE, y = (int)tile->y + i / TILE_SIDE;
+        int x = (int)tile->x + z_order_column(i), y = (int)tile->y + z_order_column(i / 2);
         const struct gbuffer_texel *texel = gbuffer_at(walk->gbuffer, x, y);
         if (!texel)
             continue;
@@ -137,8 +141,8 @@ static uint32_t list_members(const struct tile_walk *walk, const struct tile *ti
                         + (walk->visitor ? walk->visitor->estimate_rays(walk->visitor->context, x, y) : 0);
         assert(rays <= UINT8_MAX);
         if (rays)
-            members[count++] = (struct group_member){&texel->point,        texel->chart, i % TILE_SIDE,   i / TILE_SIDE,
-                                                     texel->index - first, rays,         texel->curvature};
+            members[count++] =
+                (struct group_member){&texel->point, texel->chart, i, texel->index - first, rays, texel->curvature};
     }
     return count;
 }

@@ -40,6 +40,9 @@ struct texel_visitor {
     void (*visit)(void *context, const struct texel_footprint *footprint);
     void *context;
     float reach; /* how many texels most of those rays go */
+
+    /* If it is not NULL, this is called instead of `visit`, and the tiles need not be rasterised. */
+    void (*visit_point)(void *context, const struct occluders *nearby, int x, int y);
 };
 
 /* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must be the whole page. The

@@ -50,51 +50,22 @@ static bool gather(struct grouping *grouping, const struct group_member *members
                             count > SMALL_GROUP ? GROUP_LEAVES : MOST_REGION_LEAVES, &grouping->region);
 }
 
-/* Moves the members for which `comes_first` holds to the front, and returns their count. */
-static inline uint32_t partition(struct group_member *members, uint32_t count, uint32_t key,
-                                 bool (*comes_first)(const struct group_member *member, uint32_t key))
-{
-        uint32_t front = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (comes_first(&members[i], key)) {
-            struct group_member member = members[i];
-            members[i] = members[front];
-            members[front++] = member;
-        }
-    return front;
-}
-
-static bool is_in_chart(const struct group_member *member, uint32_t chart)
-{
-        return member->chart
-        == chart;
-}
-
-static bool is_left_half(const struct group_member *member, uint32_t half_side)
-{
-        return !(member->x & half_side);
-}
-
-static bool is_upper_half(const struct group_member *member, uint32_t half_side)
-{
-        return !(member->y & half_side);
-}
-
-static void visit_group(struct grouping *grouping, struct group_member *members, uint32_t count, uint32_t side,
+static void visit_group(struct grouping *grouping, const struct group_member *members, uint32_t count, uint32_t area,
                         bool known_to_fail);
 
-static void visit_quadrants(struct grouping *grouping, struct group_member *members, uint32_t count, uint32_t side)
+static void visit_quadrants(struct grouping *grouping, const struct group_member *members, uint32_t count,
+                            uint32_t area)
 {
-        uint32_t half = side / 2,
-                 upper = partition(members, count, half, is_upper_half);
-    const uint32_t starts[] = {0, partition(members, upper, half, is_left_half), upper,
-                               upper + partition(members + upper, count - upper, half, is_left_half), count};
-    for (int i = 0; i < 4; i++)
-        visit_group(grouping, members + starts[i], starts[i + 1] - starts[i], half, starts[i + 1] - starts[i] == count);
+    uint32_t quarter = area / 4;
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && members[end].place / quarter == members[first].place / quarter)
+            end++;
+        visit_group(grouping, members + first, end - first, quarter, end - first == count);
+    }
 }
 
-/* The members lie in one aligned square of this side. */
-static void visit_group(struct grouping *grouping, struct group_member *members, uint32_t count, uint32_t side,
+/* The members lie in one aligned square of this area. */
+static void visit_group(struct grouping *grouping, const struct group_member *members, uint32_t count, uint32_t area,
                         bool known_to_fail)
 {
         uint32_t rays = 0;
@@ -102,13 +73,25 @@ static void visit_group(struct grouping *grouping, struct group_member *members,
         rays += members[i].rays == NO_RAYS ? 0 : members[i].rays;
     bool gathered = !known_to_fail && rays > GATHER_COST && gather(grouping, members, count);
     if (!gathered && count > 1 && rays > 4 * GATHER_COST) {
-        assert(side > 1);
-        visit_quadrants(grouping, members, count, side);
+        assert(area > 1);
+        visit_quadrants(grouping, members, count, area);
         return;
     }
     grouping->nearby.region = gathered ? &grouping->region : NULL;
     for (uint32_t i = 0; i < count; i++)
         grouping->visitor.visit(grouping->visitor.context, &members[i], &grouping->nearby);
+}
+
+/* Moves the members of the first one's chart to `taken`, and the rest to the front. Returns how many it took. */
+static uint32_t take_chart(struct group_member *members, uint32_t count, struct group_member *taken)
+{
+    uint32_t chart = members[0].chart, alike = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (members[i].chart == chart)
+            taken[alike++] = members[i];
+        else
+            members[i - alike] = members[i];
+    return alike;
 }
 
 void visit_in_groups(const struct occluders *occluders, struct group_member *members, uint32_t count,
@@ -120,8 +103,9 @@ void visit_in_groups(const struct occluders *occluders, struct group_member *mem
     grouping.nearby = *occluders;
     grouping.nearby.inside_cache = &cache;
     grouping.visitor = visitor;
-    for (uint32_t done = 0, alike; done < count; done += alike) {
-        alike = partition(members + done, count - done, members[done].chart, is_in_chart);
-        visit_group(&grouping, members + done, alike, TILE_SIDE, false);
+    for (uint32_t alike; count; count -= alike) {
+        struct group_member taken[TILE_AREA];
+        alike = take_chart(members, count, taken);
+        visit_group(&grouping, taken, alike, TILE_AREA, false);
     }
 }

@@ -10,7 +10,7 @@ enum { NO_RAYS = 1 }; /* An estimate of one ray stands for none, since one of 0 
 struct group_member {
     const struct texel_point *point;
     uint32_t chart;
-    uint8_t x, y;    /* in the tile */
+    uint8_t place;   /* in the tile, along the Z-order curve */
     uint8_t number;  /* the caller's own */
     uint8_t rays;    /* about how many it will trace */
     float curvature; /* the largest sine between the point's normal and another on the texel */
@@ -22,7 +22,13 @@ struct group_visitor {
     float reach; /* how many texels from a member's point its rays may go */
 };
 
-/* Visits each member once, in an order that depends on them and the scene alone. `nearby` has its group's region, if
- * that is worth having, and an inside cache for the tile. The members are reordered. */
+/* Returns the column in a tile of a place on the Z-order curve. Its row is the column of half the place. */
+static inline int z_order_column(uint32_t place)
+{
+    return (int)((place & 1) | (place >> 1 & 2) | (place >> 2 & 4) | (place >> 3 & 8));
+}
+
+/* Visits the members, which are sorted by place, chart by chart. `nearby` has the group's region, if that is worth
+ * having, and an inside cache for the tile. The list is overwritten. */
 void visit_in_groups(const struct occluders *occluders, struct group_member *members, uint32_t count,
                      struct group_visitor visitor);

@@ -323,13 +323,13 @@ struct texel_validity *find_block_validity(const struct curvature *curvature, co
                                   .validities = allocate(area, sizeof(struct texel_validity)),
                                   .near_edges = allocate(area, sizeof(bool))};
     gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, window, NULL,
-                   &(struct texel_visitor){local_hint_rays, find_local_hints, &survey, TEXEL_REACH});
+                   &(struct texel_visitor){local_hint_rays, find_local_hints, &survey, TEXEL_REACH, NULL});
     gbuffer_visit(&survey.gbuffer,
-                  (struct texel_visitor){whole_border_rays, add_whole_border_hints, &survey, TEXEL_REACH});
+                  (struct texel_visitor){whole_border_rays, add_whole_border_hints, &survey, TEXEL_REACH, NULL});
     add_adjacency_hints(&survey);
     find_edges(&survey);
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH});
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH});
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH, NULL});
+    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH, NULL});
     struct texel_validity *validities = list_validities(&survey, count);
     free(survey.hints);
     free(survey.near_edges);

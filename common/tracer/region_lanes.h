@@ -4,8 +4,9 @@
 
 #include "common/tracer/watertight.h"
 
-#define REGION_ROUNDING 0x1p-20f /* of a corner's coordinates in a region's frame, as a share of the triangle's size \
-                                  */
+#define REGION_ROUNDING                                                                          \
+    0x1p-20f /* of a corner's coordinates in a region's frame, as a share of the triangle's size \
+              */
 
 INLINE lanes lanes_choose(lane_mask mask, lanes a, lanes b)
 {
