@@ -38,7 +38,7 @@ char *file_temp_path(const char *path)
     return text_format("%s.%ld.part", path, (long)getpid());
 }
 
-/* Removes a trailing ".PID.part" from a name. Release 1.0.0 left some names that have it twice. */
+/* Removes a trailing ".PID.part" from a name. The second of two temporary files has it twice. */
 static bool strip_temp_suffix(char *name)
 {
     if (fnmatch("*.+([0-9]).part", name, FNM_EXTMATCH) != 0)

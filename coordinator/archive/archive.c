@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/parallel.h"
 #include "common/stage_clock.h"
 #include "coordinator/archive/parts.h"
 
@@ -13,32 +14,66 @@ struct archive_writer {
     const struct archive_contents *contents;
     const struct progress *progress;
     char *temp_path;
-    struct h5_file *h5;
+    struct h5_file *h5; /* NULL once it is closed */
     struct summary summary;
     struct error error;
 };
 
+/* A second writer of one archive takes the temporary name of the first one's file. */
+static char *unused_temp_path(const char *path)
+{
+    char *first = file_temp_path(path);
+    if (access(first, F_OK) != 0)
+        return first;
+    char *second = file_temp_path(first);
+    free(first);
+    return second;
+}
+
 struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
-                                            const struct progress *progress)
+                                            const atomic_bool *cancelled)
 {
     stage_clock_start(TIMED_SAVE);
     struct archive_writer *writer = allocate(1, sizeof *writer);
-    *writer = (struct archive_writer){
-        .path = path, .contents = contents, .progress = progress, .temp_path = file_temp_path(path)};
-    writer->summary = summary_of(contents, progress);
+    *writer = (struct archive_writer){.path = path, .contents = contents, .temp_path = unused_temp_path(path)};
     file_create_temp(writer->temp_path, path);
-    writer->h5 = h5_create(writer->temp_path, path, &writer->error);
+    writer->h5 = h5_create(writer->temp_path, path, cancelled, &writer->error);
     inputs_write(writer->h5, &contents->imported);
     atlas_write(writer->h5, contents->imported.model, contents->unwrapped);
     sides_write(writer->h5, contents->sides, &contents->imported.model->backdrops);
-    results_write(writer->h5, contents, progress);
-    h5_flush(writer->h5);
+    survey_write(writer->h5, contents);
+    h5_enter_group(writer->h5, "/pilot");
+    guide_write(writer->h5, contents->guide);
     stage_clock_stop(TIMED_SAVE);
     return writer;
 }
 
+bool archive_writer_is_ok(const struct archive_writer *writer)
+{
+    return h5_is_ok(writer->h5) && access(writer->temp_path, F_OK) == 0;
+}
+
+static void *summarise(void *context)
+{
+    struct archive_writer *writer = context;
+    writer->summary = summary_of(writer->contents, writer->progress);
+    return NULL;
+}
+
+void archive_writer_add_sums(struct archive_writer *writer, const struct progress *progress)
+{
+    assert(!writer->progress);
+    stage_clock_start(TIMED_SAVE);
+    writer->progress = progress;
+    struct async_task summarising = h5_is_ok(writer->h5) ? async_start(summarise, writer) : (struct async_task){0};
+    progress_write(writer->h5, writer->contents, progress);
+    async_wait(&summarising);
+    stage_clock_stop(TIMED_SAVE);
+}
+
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error)
 {
+    assert(writer->progress);
     assert(!lightmaps || lightmaps->page_count == writer->contents->unwrapped->atlas.page_count);
     stage_clock_start(TIMED_SAVE);
     struct summary *summary = &writer->summary;
@@ -50,6 +85,7 @@ bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *l
     summary_set_seconds(summary, writer->contents->timing);
     header_write(writer->h5, summary, writer->contents->warnings, writer->progress);
     bool written = h5_close(writer->h5);
+    writer->h5 = NULL;
     stage_clock_stop(TIMED_SAVE);
     if (!written)
         *error = writer->error;
@@ -63,6 +99,12 @@ bool archive_writer_commit(const struct archive_writer *writer, struct error *er
 
 void archive_writer_destroy(struct archive_writer *writer)
 {
+    if (!writer)
+        return;
+    if (writer->h5) {
+        h5_fail(writer->h5, "is not wanted"); /* That spares it the flush. */
+        h5_close(writer->h5);
+    }
     unlink(writer->temp_path);
     free(writer->temp_path);
     free(writer);

@@ -5,6 +5,8 @@
  * changed. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "common/finish/finish.h"
 #include "coordinator/archive/summary.h"
 
@@ -52,13 +54,18 @@ void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_coun
 /* Call this only if the summary names a denoiser. Any other archive holds sums and no lightmaps. */
 void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps);
 
-/* A new archive that is being written to a temporary file beside the one that it will replace. */
+/* A new archive that is being written to a temporary file beside the one that it will replace. It is written in three
+ * steps, each of which can be taken as soon as its inputs exist. An archive may have two writers at once. The arguments
+ * must outlive the writer. A failure in any step is reported by archive_writer_end. */
 struct archive_writer;
 
-/* Writes everything but the lightmaps, which another thread may still be finishing. The arguments must outlive the
- * writer. A failure is reported by archive_writer_end. */
+/* Writes all that tracing does not change. `cancelled` is as for h5_create. */
 struct archive_writer *archive_writer_begin(const char *path, const struct archive_contents *contents,
-                                            const struct progress *progress);
+                                            const atomic_bool *cancelled);
+
+/* Returns whether no step has failed so far, and the temporary file is still there. */
+bool archive_writer_is_ok(const struct archive_writer *writer);
+void archive_writer_add_sums(struct archive_writer *writer, const struct progress *progress);
 
 /* Adds the lightmaps, unless they are NULL, and flushes the file to disk. */
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error);
@@ -66,5 +73,5 @@ bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *l
 /* Atomically replaces the archive with the new file. */
 bool archive_writer_commit(const struct archive_writer *writer, struct error *error);
 
-/* Call this after archive_writer_end. It removes the temporary file if that was not committed. */
+/* Removes the temporary file if that was not committed. The writer may be NULL, or at any step. */
 void archive_writer_destroy(struct archive_writer *writer);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <hdf5.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,8 +11,10 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "coordinator/archive/fletcher32.h"
+#include "coordinator/archive/strided.h"
 
-enum { CHUNK_BYTES = 1 << 20, MOST_DIMENSIONS = 3 };
+enum { CHUNK_BYTES = 1 << 20, WRITEBACK_BYTES = 8 << 20, MOST_DIMENSIONS = 3 };
 
 struct h5_file {
     hid_t file, group;
@@ -21,6 +24,10 @@ struct h5_file {
     size_t file_size; /* when reading; no array in the file can be larger */
     bool writing, failed;
     struct error *error;
+
+    /* When writing: */
+    size_t dirty_bytes;           /* written since the disk was last given work */
+    const atomic_bool *cancelled; /* or NULL */
 };
 
 /* A dataset that is open for reading. */
@@ -123,11 +130,12 @@ static struct h5_file *h5_begin(const char *name, hid_t *access, struct error *e
     return h5;
 }
 
-struct h5_file *h5_create(const char *path, const char *name, struct error *error)
+struct h5_file *h5_create(const char *path, const char *name, const atomic_bool *cancelled, struct error *error)
 {
     hid_t access;
     struct h5_file *h5 = h5_begin(name, &access, error);
     h5->writing = true;
+    h5->cancelled = cancelled;
     /* The first version that has checksums on all metadata. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     errno = 0;
@@ -166,15 +174,19 @@ bool h5_is_ok(const struct h5_file *h5)
     return !h5->failed;
 }
 
-void h5_flush(struct h5_file *h5)
+static int descriptor_of(struct h5_file *h5)
 {
     int *descriptor = NULL;
+    check_write(h5, H5Fget_vfd_handle(h5->file, H5P_DEFAULT, (void **)&descriptor));
+    return descriptor ? *descriptor : -1;
+}
+
+void h5_flush(struct h5_file *h5)
+{
     if (h5->failed)
         return;
     check_write(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
-    check_write(h5, H5Fget_vfd_handle(h5->file, H5P_DEFAULT, (void **)&descriptor));
-    if (descriptor)
-        check_write(h5, fdatasync(*descriptor));
+    check_write(h5, fdatasync(descriptor_of(h5)));
 }
 
 bool h5_close(struct h5_file *h5)
@@ -223,38 +235,77 @@ bool h5_has(struct h5_file *h5, const char *name)
     return linked || attached;
 }
 
-/* Returns creation properties, which the caller closes. Chunks are whole rows, divided evenly because the last chunk
- * is stored at full size. */
-static hid_t checksummed_chunks(struct h5_row row, size_t count)
+/* Chunks are whole rows, divided evenly because the last chunk is stored at full size. */
+static size_t rows_per_chunk(struct h5_row row, size_t count)
 {
     size_t chunk_count = count * h5_row_size(row) / CHUNK_BYTES + 1;
-    hsize_t sizes[MOST_DIMENSIONS];
-    int rank = shape_of(row, count ? (count + chunk_count - 1) / chunk_count : 1, sizes);
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_chunk(creation, rank, sizes);
+    return count ? (count + chunk_count - 1) / chunk_count : 1;
+}
+
+/* Returns the dataset, which the caller closes, or a negative number. */
+static hid_t create_array(struct h5_file *h5, const char *name, struct h5_row row, size_t count)
+{
+    hsize_t sizes[MOST_DIMENSIONS], chunk_sizes[MOST_DIMENSIONS];
+    int rank = shape_of(row, count, sizes);
+    shape_of(row, rows_per_chunk(row, count), chunk_sizes);
+    hid_t type = type_of(row), space = H5Screate_simple(rank, sizes, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, rank, chunk_sizes);
     H5Pset_fletcher32(creation);
     H5Pset_obj_track_times(creation, false);
-    return creation;
+    errno = 0;
+    hid_t set = H5Dcreate2(h5->group, name, type, space, H5P_DEFAULT, creation, h5->set_access);
+    check_write(h5, set);
+    H5Pclose(creation);
+    H5Sclose(space);
+    H5Tclose(type);
+    return set;
+}
+
+/* Sets the disk to work without waiting for it, so that little is left for the flush. The flush reports any failure. */
+static void start_writeback(struct h5_file *h5, size_t new_bytes)
+{
+    h5->dirty_bytes += new_bytes;
+    if (h5->dirty_bytes < WRITEBACK_BYTES)
+        return;
+    sync_file_range(descriptor_of(h5), 0, 0, SYNC_FILE_RANGE_WRITE);
+    h5->dirty_bytes = 0;
+}
+
+/* Writes a chunk as HDF5's filter would leave it. The buffer has room for the checksum after its `size` bytes. */
+static void write_chunk(struct h5_file *h5, hid_t set, size_t first_row, char *chunk, size_t size)
+{
+    uint32_t checksum = fletcher32(chunk, size);
+    memcpy(chunk + size, &checksum, sizeof checksum);
+    errno = 0;
+    check_write(
+        h5, H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[MOST_DIMENSIONS]){first_row}, size + sizeof checksum, chunk));
+    start_writeback(h5, size);
+    if (h5->cancelled && *h5->cancelled)
+        h5_fail(h5, "the save was cancelled");
+}
+
+void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                      size_t stride)
+{
+    assert(h5->writing);
+    hid_t set = h5->failed ? -1 : create_array(h5, name, row, count);
+    if (set < 0)
+        return;
+    size_t size = h5_row_size(row), chunk_rows = rows_per_chunk(row, count);
+    char *chunk = reallocate(NULL, chunk_rows * size + sizeof(uint32_t), 1);
+    for (size_t first = 0; first < count && !h5->failed; first += chunk_rows) {
+        size_t used = count - first < chunk_rows ? count - first : chunk_rows;
+        copy_strided(chunk, size, (const char *)rows + first * stride, stride, size, used);
+        memset(chunk + used * size, 0, (chunk_rows - used) * size);
+        write_chunk(h5, set, first, chunk, chunk_rows * size);
+    }
+    free(chunk);
+    check_write(h5, H5Dclose(set));
 }
 
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows)
 {
-    assert(h5->writing);
-    if (h5->failed)
-        return;
-    hsize_t sizes[MOST_DIMENSIONS];
-    int rank = shape_of(row, count, sizes);
-    hid_t type = type_of(row), space = H5Screate_simple(rank, sizes, NULL), creation = checksummed_chunks(row, count);
-    errno = 0;
-    hid_t set = H5Dcreate2(h5->group, name, type, space, H5P_DEFAULT, creation, h5->set_access);
-    check_write(h5, set);
-    if (set >= 0 && count)
-        check_write(h5, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows));
-    if (set >= 0)
-        check_write(h5, H5Dclose(set));
-    H5Pclose(creation);
-    H5Sclose(space);
-    H5Tclose(type);
+    h5_write_strided(h5, name, row, count, rows, h5_row_size(row));
 }
 
 static bool is_plain(hid_t type)

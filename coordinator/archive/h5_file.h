@@ -1,6 +1,7 @@
 /* Typed, checksummed arrays in an HDF5 file. The first failure is kept, and later calls do nothing. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "common/log.h"
@@ -39,8 +40,9 @@ struct h5_field {
 
 struct h5_file;
 
-/* Errors refer to the file as `name` and go to `error`, which must outlive the file. Neither function returns NULL. */
-struct h5_file *h5_create(const char *path, const char *name, struct error *error);
+/* Errors refer to the file as `name` and go to `error`, which must outlive the file. Neither function returns NULL.
+ * Another thread may make the writing fail early by setting `cancelled`, unless that is NULL. */
+struct h5_file *h5_create(const char *path, const char *name, const atomic_bool *cancelled, struct error *error);
 struct h5_file *h5_open(const char *path, struct error *error);
 
 /* Returns whether there has been no failure so far. */
@@ -66,6 +68,10 @@ size_t h5_count(struct h5_file *h5, const char *name);
 /* These write and read an array of exactly this shape. The caller owns what is read, which is NULL on failure. */
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows);
 void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count);
+
+/* Writes rows that start `stride` bytes apart in memory. */
+void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                      size_t stride);
 
 /* Returns the size in bytes of each text in an array, including the terminating zero. */
 size_t h5_text_size(struct h5_file *h5, const char *name);

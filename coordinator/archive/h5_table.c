@@ -5,33 +5,15 @@
 #include <string.h>
 
 #include "common/memory.h"
-
-/* Constant sizes let the compiler inline the copies, which is several times faster. */
-static void copy_strided(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size, size_t count)
-{
-    for (size_t i = 0; i < count; i++, to += to_stride, from += from_stride) {
-        if (size == 1)
-            *to = *from;
-        else if (size == 2)
-            memcpy(to, from, 2);
-        else if (size == 4)
-            memcpy(to, from, 4);
-        else
-            memcpy(to, from, size);
-    }
-}
+#include "coordinator/archive/strided.h"
 
 void table_write(struct h5_file *h5, const struct h5_table *table, const void *items, size_t count)
 {
     h5_enter_group(h5, "%s", table->group);
     for (const struct h5_field *field = table->fields; field->name; field++) {
-        size_t size = h5_row_size(field->row);
-        assert(field->offset + size <= table->item_size);
-        char *column = allocate(count, size);
-        if (count)
-            copy_strided(column, size, (const char *)items + field->offset, table->item_size, size, count);
-        h5_write(h5, field->name, field->row, count, column);
-        free(column);
+        assert(field->offset + h5_row_size(field->row) <= table->item_size);
+        h5_write_strided(h5, field->name, field->row, count, count ? (const char *)items + field->offset : NULL,
+                         table->item_size);
     }
 }
 

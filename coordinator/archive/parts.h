@@ -27,8 +27,9 @@ struct page *atlas_read_pages(struct h5_file *h5, size_t *count);
 
 void sides_write(struct h5_file *h5, const struct sides *sides, const struct backdrops *backdrops);
 
-/* Writes the survey and the sums. */
-void results_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress);
+/* The first writes the texels' places and validities, and the second their sums and the probes. */
+void survey_write(struct h5_file *h5, const struct archive_contents *contents);
+void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress);
 bool sums_have_tail(const struct sums *sums);
 
 void images_write(struct h5_file *h5, const struct lightmaps *lightmaps);

@@ -67,16 +67,21 @@ static void write_probes(struct h5_file *h5, const struct archive_contents *cont
     free(positions);
 }
 
-void results_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
+void survey_write(struct h5_file *h5, const struct archive_contents *contents)
+{
+    uint32_t count = contents->unwrapped->layout.texel_count;
+    table_write(h5, &place_table, contents->unwrapped->places, count);
+    table_write(h5, &validity_table, contents->survey->validities, count);
+}
+
+void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
 {
     assert(progress->texels.count == contents->unwrapped->layout.texel_count);
-    table_write(h5, &place_table, contents->unwrapped->places, progress->texels.count);
-    table_write(h5, &validity_table, contents->survey->validities, progress->texels.count);
+    h5_enter_group(h5, "/texels");
     write_sums(h5, &progress->texels);
     write_probes(h5, contents, &progress->probes);
     h5_enter_group(h5, "/pilot");
     h5_write_record(h5, calibration_fields, progress);
-    guide_write(h5, contents->guide);
 }
 
 static void read_sums(struct h5_file *h5, struct sums *sums, uint32_t count, uint32_t term_count)

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "common/clock.h"
+#include "common/parallel.h"
 #include "common/version.h"
 #include "coordinator/archive/parts.h"
 
@@ -28,19 +29,54 @@ void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE])
     XXH3_freeState(state);
 }
 
+enum { TEXELS_PER_TOTAL = 1 << 16 };
+
+struct texel_totals {
+    uint32_t least_samples, most_samples;
+    double samples, error;
+};
+
+static const struct texel_totals no_texels = {.least_samples = UINT32_MAX};
+
+static struct texel_totals totals_joined(struct texel_totals a, struct texel_totals b)
+{
+    return (struct texel_totals){a.least_samples < b.least_samples ? a.least_samples : b.least_samples,
+                                 a.most_samples > b.most_samples ? a.most_samples : b.most_samples,
+                                 a.samples + b.samples, a.error + b.error};
+}
+
+struct texel_measurement {
+    const struct sums *texels;
+    struct texel_totals *totals; /* one for each TEXELS_PER_TOTAL */
+};
+
+static void total_texels(void *context, size_t first, size_t end)
+{
+    const struct texel_measurement *measurement = context;
+    struct texel_totals totals = no_texels;
+    for (size_t i = first; i < end; i++) {
+        uint32_t samples = measurement->texels->samples[i];
+        totals = totals_joined(
+            totals, (struct texel_totals){samples, samples, samples, lesser(sums_error(measurement->texels, i), 1)});
+    }
+    measurement->totals[first / TEXELS_PER_TOTAL] = totals;
+}
+
 static void measure_texels(const struct sums *texels, struct summary *summary)
 {
-    double samples = 0, error = 0;
-    for (uint32_t i = 0; i < texels->count; i++) {
-        if (i == 0 || texels->samples[i] < summary->least_samples)
-            summary->least_samples = texels->samples[i];
-        if (texels->samples[i] > summary->most_samples)
-            summary->most_samples = texels->samples[i];
-        samples += texels->samples[i];
-        error += lesser(sums_error(texels, i), 1);
-    }
-    summary->mean_samples = texels->count ? samples / texels->count : 0;
-    summary->mean_error = texels->count ? error / texels->count : 0;
+    if (!texels->count)
+        return;
+    size_t count = (texels->count - 1) / TEXELS_PER_TOTAL + 1;
+    struct texel_measurement measurement = {texels, allocate(count, sizeof *measurement.totals)};
+    parallel_for(texels->count, TEXELS_PER_TOTAL, total_texels, &measurement);
+    struct texel_totals all = no_texels;
+    for (size_t i = 0; i < count; i++)
+        all = totals_joined(all, measurement.totals[i]);
+    free(measurement.totals);
+    summary->least_samples = all.least_samples;
+    summary->most_samples = all.most_samples;
+    summary->mean_samples = all.samples / texels->count;
+    summary->mean_error = all.error / texels->count;
 }
 
 struct summary summary_of(const struct archive_contents *contents, const struct progress *progress)

@@ -56,6 +56,8 @@ bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool
 
 void checkpointer_close(struct checkpointer *checkpointer)
 {
+    async_wait(&checkpointer->writing_ahead);
+    archive_writer_destroy(checkpointer->next_writer);
     summary_free(&checkpointer->found);
     archive_lock_release(&checkpointer->lock);
     free(checkpointer->last_finished_path);
@@ -149,11 +151,42 @@ static bool commit(struct checkpointer *checkpointer, struct archive_writer *wri
     return true;
 }
 
+static void *begin_next_archive(void *context)
+{
+    struct checkpointer *checkpointer = context;
+    checkpointer->next_writer = archive_writer_begin(checkpointer->lock.path, checkpointer->next_contents, NULL);
+    return NULL;
+}
+
+void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents)
+{
+    assert(!checkpointer->writing_ahead.running && !checkpointer->next_writer);
+    checkpointer->next_contents = contents;
+    checkpointer->writing_ahead = async_start(begin_next_archive, checkpointer);
+}
+
+/* Returns a writer that lacks only the lightmaps. One that was begun ahead is not used if it has failed, since a disk
+ * that was full then may have room now. */
+static struct archive_writer *write_sums(struct checkpointer *checkpointer, const struct archive_contents *contents,
+                                         const struct progress *progress, const atomic_bool *cancelled)
+{
+    async_wait(&checkpointer->writing_ahead);
+    struct archive_writer *writer = checkpointer->next_writer;
+    checkpointer->next_writer = NULL;
+    assert(!writer || contents == checkpointer->next_contents);
+    if (!writer || !archive_writer_is_ok(writer)) {
+        archive_writer_destroy(writer);
+        writer = archive_writer_begin(checkpointer->lock.path, contents, cancelled);
+    }
+    archive_writer_add_sums(writer, progress);
+    return writer;
+}
+
 bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                        const struct progress *progress, struct error *error)
 {
-    return commit(checkpointer, archive_writer_begin(checkpointer->lock.path, contents, progress), &contents->identity,
-                  progress, NULL, error);
+    return commit(checkpointer, write_sums(checkpointer, contents, progress, NULL), &contents->identity, progress, NULL,
+                  error);
 }
 
 bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
@@ -184,14 +217,23 @@ static bool should_save_sums_first(const struct archive_contents *contents, cons
            || estimate.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
 
-/* An error from the checkpoint is dropped, since writing the full archive will hit the same one and report it. */
-static void *save_sums_and_begin_archive(void *context)
+static bool lacks_sums(const struct final_save *save)
+{
+    return checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress);
+}
+
+/* The final archive comes first, so that it never waits for the checkpoint, which is given up once the lightmaps are
+ * there. An error from the checkpoint is dropped, since only the final archive's matters. */
+static void *write_while_finishing(void *context)
 {
     struct final_save *save = context;
-    if (checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress))
-        checkpointer_save(save->checkpointer, save->contents, save->progress, &(struct error){0});
-    save->sums_are_saved = !checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress);
-    save->writer = archive_writer_begin(save->checkpointer->lock.path, save->contents, save->progress);
+    save->sums_are_saved = !lacks_sums(save);
+    save->writer = write_sums(save->checkpointer, save->contents, save->progress, NULL);
+    if (lacks_sums(save) && !save->finishing_has_ended)
+        commit(save->checkpointer,
+               write_sums(save->checkpointer, save->contents, save->progress, &save->finishing_has_ended),
+               &save->contents->identity, save->progress, NULL, &(struct error){0});
+    save->sums_are_saved = !lacks_sums(save);
     return NULL;
 }
 
@@ -203,7 +245,7 @@ bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const stru
         && should_save_sums_first(contents, progress) && !checkpointer_save(checkpointer, contents, progress, error))
         return false;
     *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
-    save->thread = async_start(save_sums_and_begin_archive, save);
+    save->thread = async_start(write_while_finishing, save);
     return true;
 }
 
@@ -213,8 +255,14 @@ void checkpointer_abandon(const struct checkpointer *checkpointer)
     unlink(checkpointer->lock.lock_path);
 }
 
+/* A disk that has no room for the lightmaps may still have room for the sums. */
 bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error)
 {
+    save->finishing_has_ended = true;
     async_wait(&save->thread);
-    return commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error);
+    if (commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error))
+        return true;
+    if (lacks_sums(save))
+        checkpointer_save(save->checkpointer, save->contents, save->progress, &(struct error){0});
+    return false;
 }

@@ -25,6 +25,11 @@ struct checkpointer {
     struct identity identity; /* of the bake in it */
     uint64_t saved_paths;
 
+    /* The next save's file, which is begun before its sums exist. The writer is owned, and NULL if there is none. */
+    struct async_task writing_ahead;
+    const struct archive_contents *next_contents;
+    struct archive_writer *next_writer;
+
     /* Under --watch, the file that keeps the latest finished bake before the current one. Owned; NULL until there is
      * one. */
     char *last_finished_path;
@@ -41,6 +46,10 @@ void checkpointer_refresh(struct checkpointer *checkpointer);
 /* Tells the user how this bake differs from the one that was found, and what will happen to that one. */
 void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
                            const struct job *job);
+
+/* Returns at once, while a thread writes all of the next save that tracing does not change. That save must be of the
+ * same contents, and until then no archive may be read. */
+void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents);
 
 /* Writes a checkpoint, which is an archive without lightmaps. Another bake's archive, or any file that has since
  * appeared at the path, is set aside only now that there is something to replace it. */
@@ -64,7 +73,7 @@ struct final_save {
     const struct progress *progress;
     struct archive_writer *writer;
     struct async_task thread;
-    atomic_bool sums_are_saved;
+    atomic_bool sums_are_saved, finishing_has_ended;
 };
 
 /* This also writes a checkpoint, so that the sums survive a failure in finishing. If it succeeds, the save must be

@@ -185,11 +185,21 @@ static void report(void *context, const struct farm_status *status)
     viewer_report(driver->viewer, status);
 }
 
+/* Under --watch, an edit would often make that useless, and may have to read the archive. */
+static void write_ahead(struct bake_driver *driver)
+{
+    if (!driver->watcher)
+        checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
+}
+
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct bake_driver *driver = context;
     async_wait(&driver->diagnosis); /* so that the archive has its warnings */
-    return checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
+    bool saved = checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
+    if (saved && !driver->timing.trace_end)
+        write_ahead(driver);
+    return saved;
 }
 
 /* If the farm fails, what it has traced so far is still saved. */
@@ -211,6 +221,7 @@ static bool trace(struct bake_driver *driver, struct error *error)
     driver->progress_bar = progress_bar_start();
     timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
     timing->trace_end = 0;
+    write_ahead(driver);
     bool traced = farm_run(driver->farm, &work, &options, error);
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);

@@ -1,6 +1,7 @@
 /* Tests what an archive holds, as other programs and later releases will read it. */
 #include <unistd.h>
 
+#include "coordinator/archive/h5_file.h"
 #include "tests/archive/tamper.h"
 
 static void check_array(hid_t file, const char *name, hid_t wanted_type, const char *wanted_shape)
@@ -117,4 +118,27 @@ TEST(archive, a_guide_with_an_infinite_scale_is_dropped)
     H5Fclose(file);
     CHECK_SAYS(BAKE(job, archive), "resuming");
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
+}
+
+/* Reading goes through HDF5's own filter. Words of all ones make the sums largest, and multiples of the modulus. */
+TEST(archive, hdf5_accepts_the_checksums_of_any_size_and_content)
+{
+    static const size_t sizes[] = {1, 2, 15, 16, 17, 4095, 4096, 4099, 65535 * 2, (1 << 20) + 1, (3 << 20) + 5};
+    static const struct h5_row row = {.element = ELEMENT_U8};
+    const char *path = test_path("arrays.h5");
+    for (int content = 0; content < 3; content++)
+        for (const size_t *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
+            uint8_t *bytes = allocate(*size, 1);
+            for (size_t i = 0; content && i < *size; i++)
+                bytes[i] = content == 1 ? 0xff : hash(i);
+            struct error error;
+            struct h5_file *h5 = h5_create(path, path, NULL, &error);
+            h5_write(h5, "bytes", row, *size, bytes);
+            CHECK(h5_close(h5));
+            h5 = h5_open(path, &error);
+            uint8_t *read = h5_read(h5, "bytes", row, *size);
+            CHECK_THAT(h5_close(h5) && memcmp(read, bytes, *size) == 0, "%zu bytes of kind %d", *size, content);
+            free(read);
+            free(bytes);
+        }
 }

@@ -62,6 +62,31 @@ TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
     CHECK(info_number(info_of(archive), "complete"));
 }
 
+TEST(slow_resume, a_quick_bake_saves_its_sums_while_finishing_takes_long)
+{
+    const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
+               *archive = test_path("a.h5");
+    CHECK_STATUS(RUN("env", test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")),
+                     test_text("FATAL_DENOISER_AWAITS=%s", archive), LIGHTFARM,
+                     BAKE_WORDS(job, archive, "--set", "texels_per_unit=300")),
+                 128 + SIGKILL);
+    CHECK_STATUS(RUN(LIGHTFARM, "info", archive, "--verify"), 0);
+    CHECK(info_number(info_of(archive), "complete"));
+}
+
+TEST(resume, a_save_is_begun_during_tracing_and_again_if_its_file_is_removed)
+{
+    const char *job = small_job(ENDLESS), *archive = test_path("a.h5");
+    struct command *bake = START(LIGHTFARM, BAKE_WORDS(job, archive, "--threads", "1"));
+    const char *begun = test_text("%s.%d.part", archive, bake->pid);
+    command_await_file(bake, begun);
+    REQUIRE(!test_exists(archive) && unlink(begun) == 0);
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), STOPPED);
+    CHECK_STATUS(RUN(LIGHTFARM, "info", archive, "--verify"), 0);
+    CHECK(!litter_is_left());
+}
+
 TEST(resume, raised_samples_end_as_if_asked_for_at_first)
 {
     const char *keys = "probes: {positions: [[0, 0.5, 0]]}\nlayers: [directional, occlusion]\n";
