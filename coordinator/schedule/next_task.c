@@ -2,11 +2,13 @@
 #include <assert.h>
 
 #include "coordinator/schedule/work_items.h"
+#include "kernels/opencl/wave.h"
 
 enum { CALIBRATION_TEXELS = 4096 };
 
 /* The first leases take as many samples as let a whole tier get its first light in the time of `first_pass_leases`.
- * They take more if the coordinator would otherwise have to merge over `merge_rate` items a second. */
+ * They take more if the coordinator would otherwise have to merge over `merge_rate` items a second, or if the worker
+ * needs more, up to the count that fills a GPU's waves. */
 static const double first_pass_leases = 2.5, merge_rate = 1e7;
 
 /* The range of by_tier that holds one tier's groups. */
@@ -78,6 +80,7 @@ static uint32_t samples_to_take(const struct work_queue *queue, const struct lea
     uint32_t count = pass_size(level), left = queue->stopping.max_samples - level;
     if (level == 0) {
         double wanted = size->farm_speed * fmax(first_pass_leases * size->seconds / available, 1 / merge_rate);
+        wanted = fmax(wanted, fmin(size->first_samples, LEAST_ITEM_PATHS));
         double allowed = fmin(fmin(queue->stopping.min_samples, LARGEST_PASS), fmax(size->max_work, size->min_work));
         count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
     }

@@ -20,6 +20,13 @@ static const double decay = 0.8; /* applied to the earlier timings with each ans
 static const double steered_lease_share = 0.1;
 static const float steered_depth_share = 0.6f;
 
+/* A lease has a cost for each texel whatever its samples: the host clips the texel and copies its answer, and a GPU
+ * finds its entry points. So a worker's first leases take enough samples that it begins at most this many texels a
+ * second. That must be well under what it can begin, or a speed that is held down by short passes would keep them
+ * short.
+ */
+static const double first_texels_a_second = 2e6;
+
 static const double grace_seconds = 1;       /* a lease is late this long after three times its expected time */
 static const double handover_seconds = 0.05; /* the time that moving a lease to another worker must save */
 enum { MAX_DEPTH_FACTOR = 4 };               /* a worker may hold this many times its depth in small leases */
@@ -149,6 +156,7 @@ static struct lease_size lease_size_for(const struct schedule *schedule, const s
             speed * fmin(multipass_length_in_leases * schedule->lease_seconds, longest_lease_seconds / 2),
         .min_work = speed > 0 ? fmin(worker->min_work, speed * longest_lease_seconds / 2) : worker->min_work,
         .least_items = worker->least_items,
+        .first_samples = schedule->steered ? 0 : likely_speed(worker) / first_texels_a_second,
         .share = likely_speed(worker) / total_speed / (worker->depth + 1),
         .farm_speed = total_speed * (present + starting) / present,
         .alone = schedule->worker_count == 1,

@@ -21,6 +21,7 @@ struct lease_task {
 struct lease_size {
     double max_work, min_work;
     uint32_t least_items;
+    double first_samples;      /* how many a texel's first lease needs to be worth its cost */
     double max_multipass_work; /* the limit for a multi-pass lease in which no texel stops */
     double share;              /* the most of the available work that a lease takes, unless under min_work */
     double farm_speed;         /* paths a second, of all workers together */

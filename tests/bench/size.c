@@ -26,9 +26,10 @@ static void print_figures(const struct summary *summary)
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
     double peak = 1024.0 * (double)usage.ru_maxrss;
-    printf("| %.2f | %.2f | %.1f | %.1f | %.1f | %.1f | %.2f | %.0f |\n", (double)summary->triangles / 1e6,
+    printf("| %.2f | %.2f | %.1f | %.1f | %.1f | %.1f | %.2f | %.0f | %.3g |\n", (double)summary->triangles / 1e6,
            summary->texels / 1e6, summary->prepare_seconds, summary->trace_seconds, summary->finish_seconds,
-           seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), peak / (1 << 30), peak / summary->texels);
+           seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), peak / (1 << 30), peak / summary->texels,
+           (double)(summary->rays.closest + summary->rays.shadow) / summary->trace_seconds / 1e9);
 }
 
 /* The request's jobs are sizes, and this replaces one by a town of that size. Partly covered texels add to its count.
@@ -79,7 +80,7 @@ int main(int count, const char **words)
     if (!request.job_count)
         request_add(&request, usual_sizes);
     puts("| Triangles, millions | Texels, millions | Prepare, s | Trace, s | Finish, s | Processor, s | Peak, GiB "
-         "| Bytes a texel |\n| --- | --- | --- | --- | --- | --- | --- | --- |");
+         "| Bytes a texel | Grays/s |\n| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
     int status = 0;
     for (size_t job = 0; !status && job < request.job_count; job++) /* in a child, no jobs are left */
         status = measure_apart(&request, job);

@@ -220,6 +220,29 @@ TEST(schedule, a_fast_farm_answers_for_several_passes_at_once)
     simulation_free(&simulation);
 }
 
+/* Returns the share of the first 128 samples' time that goes into paths, on a GPU that can begin 11 million texels a
+ * second. At 16 samples a lease, that holds it to a fifth of its speed. */
+static double efficiency_of_first_passes(bool steered)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){12000000}, 1, 128);
+    simulation_add(&simulation, 1,
+                   (struct device){.speed = 7.7e8, .texel_seconds = 7e-8, .depth = 9, .least_paths = 1 << 22});
+    simulation_begin(&simulation, NULL, 0);
+    if (steered)
+        schedule_expect_steering(&simulation.schedule);
+    CHECK(simulation_run(&simulation, 100));
+    double efficiency = simulation_efficiency(&simulation);
+    simulation_free(&simulation);
+    return efficiency;
+}
+
+TEST(schedule, a_gpu_begins_with_long_passes_unless_a_user_is_watching)
+{
+    double alone = efficiency_of_first_passes(false), watched = efficiency_of_first_passes(true);
+    CHECK_THAT(alone > 0.65 && watched < 0.5, "%.2f, and %.2f when watched", alone, watched);
+}
+
 TEST(schedule, no_lease_takes_a_second)
 {
     struct simulation simulation;

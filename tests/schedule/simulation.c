@@ -72,15 +72,16 @@ static void answer_stage(struct lease *lease)
 /* Returns how many seconds that takes the device. Each path counts as a ray. */
 static double answer(const struct device *device, struct lease *lease)
 {
-    double work = 0;
+    double work = 0, texels = 0;
     struct multipass multipass = multipass_begin(lease, 0);
     do {
         answer_stage(lease);
         work += fmax(lease->spec.item_count * item_work(lease->spec.sample_count), (double)device->least_paths);
+        texels += lease->spec.item_count;
         lease->rays.closest += (uint64_t)lease->spec.item_count * lease->spec.sample_count;
     } while (multipass_advance(&multipass, lease));
     multipass_free(&multipass);
-    return work / device->speed;
+    return work / device->speed + texels * device->texel_seconds;
 }
 
 void simulation_create(struct simulation *simulation, const uint32_t *pages, size_t page_count, uint32_t probes)

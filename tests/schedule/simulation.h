@@ -5,7 +5,8 @@
 
 /* Times are in seconds from the start; 0 for `dies` and `thaws` is never. */
 struct device {
-    double speed; /* paths a second */
+    double speed;         /* paths a second */
+    double texel_seconds; /* what each texel of a pass costs besides its paths */
     uint32_t depth;
     uint64_t least_paths;
     uint32_t least_items;
