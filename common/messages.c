@@ -11,6 +11,7 @@
 #include "common/log.h"
 #include "common/mailbox.h"
 #include "common/memory.h"
+#include "common/relay.h"
 #include "common/signals.h"
 #include "common/version.h"
 
@@ -25,6 +26,8 @@ static const double init_seconds = 300, ack_seconds = 2, closing_seconds = 15;
 /* MPI's blocking calls spin on a core, so the thread polls instead, with exponential back-off while nothing happens.
  * Data moves only while both ends poll, so they poll fast for a while during a transfer. */
 static const double shortest_sleep = 50e-6, longest_sleep = 2e-3, fast_poll_seconds = 0.05;
+
+enum { ALL_OTHER_RANKS = -1 }; /* the destination of a broadcast in the queue of the MPI thread */
 
 enum link_direction { INBOUND, OUTBOUND, DIRECTIONS };
 
@@ -58,9 +61,13 @@ struct messages {
 
     /* Only the MPI thread uses the rest. */
     pthread_t thread;
-    struct rank_link *links; /* rank 0 has a link to every other rank; those have one, to rank 0 */
-    int link_count;
-    MPI_Request *requests; /* [link][direction] */
+    int *sources; /* from relay_tree */
+    struct relay relay;
+    /* Rank 0 has a link to every other rank. Those have one to rank 0, and then any to their neighbours in the relay's
+     * tree, which have no heartbeats and no part in the shutdown. */
+    struct rank_link *links;
+    int link_count, watched_count; /* the first so many links have rank 0 at one end */
+    MPI_Request *requests;         /* [link][direction] */
     struct awake_clock clock;
     double now;
     bool shutting_down;
@@ -86,18 +93,14 @@ static void deliver(struct messages *messages, struct message message)
         post(messages, ROLE_TASKS, message);
         return;
     }
-    if (!on_rank_0 && concerns_task_server(message.kind)) {
-        message.reference_count = message.data ? allocate(1, sizeof(atomic_uint)) : NULL;
-        if (message.data)
-            atomic_init(message.reference_count, 2);
-        post(messages, ROLE_TASKS, message);
-    }
+    if (!on_rank_0 && concerns_task_server(message.kind))
+        post(messages, ROLE_TASKS, message_share(&message));
     post(messages, on_rank_0 && message.kind > MESSAGE_SHUTDOWN ? ROLE_COORDINATOR : ROLE_WORKER, message);
 }
 
 static void set_liveness(struct messages *messages, struct rank_link *link, enum message_kind liveness)
 {
-    if (link->liveness != liveness)
+    if (link->liveness != liveness && link < messages->links + messages->watched_count)
         deliver(messages, (struct message){.kind = liveness, .rank = link->rank});
     link->liveness = liveness;
 }
@@ -128,7 +131,8 @@ static void start_next_message(struct messages *messages, struct rank_link *link
     struct link_stream *stream = &link->streams[direction];
     if (stream->busy || stream->ended || link->broken)
         return;
-    if (direction == OUTBOUND && !mailbox_take(&link->waiting, 0, &stream->message))
+    if (direction == OUTBOUND && !mailbox_take(&link->waiting, 0, &stream->message)
+        && !relay_next_piece(&messages->relay, link->rank, &stream->message))
         return;
     stream->busy = true;
     stream->header_done = false;
@@ -156,14 +160,47 @@ static void enqueue(struct messages *messages, struct rank_link *link, struct me
     start_next_message(messages, link, OUTBOUND);
 }
 
+static struct rank_link *link_to(const struct messages *messages, int rank)
+{
+    struct rank_link *link = messages->links + (messages->rank_info.rank ? 0 : rank - 1);
+    while (link->rank != rank)
+        link++;
+    assert(link < messages->links + messages->link_count);
+    return link;
+}
+
+static void send_on_link(void *messages, struct message message)
+{
+    enqueue(messages, link_to(messages, message.rank), message);
+}
+
+static void unpack_and_deliver(void *messages, struct message message)
+{
+    message_unpack(&message);
+    deliver(messages, message);
+}
+
+static void send_to_all(struct messages *messages, struct message message)
+{
+    int ranks = messages->rank_info.ranks;
+    if (message.kind == MESSAGE_SCENE || message.kind == MESSAGE_SHUTDOWN)
+        relay_forget(&messages->relay);
+    if (relay_is_sooner(messages->sources, ranks, message.size)) {
+        relay_broadcast(&messages->relay, message);
+        return;
+    }
+    for (message.rank = 1; message.rank < ranks; message.rank++)
+        send_on_link(messages, message_share(&message));
+    message_release(&message);
+}
+
 static void handle_received(struct messages *messages, struct rank_link *link, struct message message)
 {
     message.rank = link->rank;
-    message_unpack(&message);
     if (message.kind == MESSAGE_SHUTDOWN)
         enqueue(messages, link, (struct message){.kind = MESSAGE_SHUTDOWN_ACK});
     if (message.kind < MESSAGE_HEARTBEAT)
-        deliver(messages, message);
+        relay_receive(&messages->relay, message, messages->now);
 }
 
 /* Continues a stream whose request has completed. */
@@ -176,13 +213,15 @@ static void advance(struct messages *messages, struct rank_link *link, enum link
         set_liveness(messages, link, MESSAGE_ALIVE);
     if (direction == INBOUND && !stream->header_done) {
         message->data = message->size ? reallocate(NULL, message->size, 1) : NULL;
+        message->data_offset = 0;
         message->reference_count = NULL;
     }
     stream->header_done = true;
     if (stream->offset < message->size) {
         size_t piece = message->size - stream->offset < LARGEST_PIECE ? message->size - stream->offset : LARGEST_PIECE;
+        char *bytes = (char *)message->data + message->data_offset + stream->offset;
         stream->offset += piece;
-        start_transfer(messages, link, direction, (char *)message->data + stream->offset - piece, piece);
+        start_transfer(messages, link, direction, bytes, piece);
         return;
     }
     stream->busy = false;
@@ -240,10 +279,38 @@ static bool is_over(const struct messages *messages)
 {
     if (!messages->shutting_down && messages->link_count)
         return messages->rank_info.rank != 0 && messages->links->liveness == MESSAGE_GONE;
-    for (const struct rank_link *link = messages->links; link < messages->links + messages->link_count; link++)
+    for (const struct rank_link *link = messages->links; link < messages->links + messages->watched_count; link++)
         if (!has_ended(link) && link->liveness == MESSAGE_ALIVE)
             return messages->now > messages->ack_deadline;
     return true;
+}
+
+/* Waits up to `seconds` for a message from another thread, and takes all that there are. Returns whether any came. */
+static bool take_send_queue(struct messages *messages, double seconds)
+{
+    struct message message;
+    bool any = mailbox_take(&messages->send_queue, seconds, &message);
+    messages->now = awake_seconds(&messages->clock);
+    for (bool more = any; more; more = mailbox_take(&messages->send_queue, 0, &message))
+        if (message.rank == ALL_OTHER_RANKS)
+            send_to_all(messages, message);
+        else
+            send_on_link(messages, message);
+    return any;
+}
+
+/* Call this only when no request has completed, or this thread's own delays would be blamed on other ranks. Returns
+ * whether a transfer is under way. */
+static bool review_links(struct messages *messages)
+{
+    bool transferring = false;
+    relay_review(&messages->relay, messages->now);
+    for (int i = 0; i < messages->link_count; i++) {
+        if (i < messages->watched_count)
+            check_liveness(messages, &messages->links[i]);
+        transferring |= is_transferring(messages, &messages->links[i]);
+    }
+    return transferring;
 }
 
 static void run_message_loop(struct messages *messages)
@@ -251,20 +318,13 @@ static void run_message_loop(struct messages *messages)
     int *indices = allocate(messages->link_count * DIRECTIONS, sizeof *indices);
     MPI_Status *statuses = allocate(messages->link_count * DIRECTIONS, sizeof *statuses);
     for (double sleep_time = 0; !is_over(messages);) {
-        struct message message;
-        bool active = mailbox_take(&messages->send_queue, sleep_time, &message), transferring = false;
-        messages->now = awake_seconds(&messages->clock);
-        for (bool more = active; more; more = mailbox_take(&messages->send_queue, 0, &message))
-            enqueue(messages, &messages->links[message.rank ? message.rank - 1 : 0], message);
+        bool active = take_send_queue(messages, sleep_time);
         active |= poll_requests(messages, indices, statuses);
-        for (struct rank_link *link = messages->links; !active && link < messages->links + messages->link_count;
-             link++) {
-            check_liveness(messages, link);
-            transferring |= is_transferring(messages, link);
-        }
-        sleep_time = active         ? 0
-                     : transferring ? shortest_sleep
-                                    : fmin(fmax(2 * sleep_time, shortest_sleep), longest_sleep);
+        for (int i = 0; active && messages->relay.block_count && i < messages->link_count; i++)
+            start_next_message(messages, &messages->links[i], OUTBOUND); /* There may be a new piece for it. */
+        sleep_time = active                   ? 0
+                     : review_links(messages) ? shortest_sleep
+                                              : fmin(fmax(2 * sleep_time, shortest_sleep), longest_sleep);
     }
     free(indices);
     free(statuses);
@@ -279,6 +339,15 @@ static int find_mismatched_rank(int rank)
     int mismatched_rank = memcmp(build_name, first, sizeof first) == 0 ? 0 : rank;
     MPI_Allreduce(MPI_IN_PLACE, &mismatched_rank, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     return mismatched_rank;
+}
+
+static int *agree_on_tree(const struct rank_info *rank_info)
+{
+    int *leaders = allocate(rank_info->ranks, sizeof *leaders);
+    MPI_Allgather(&rank_info->first_on_host, 1, MPI_INT, leaders, 1, MPI_INT, MPI_COMM_WORLD);
+    int *sources = relay_tree(leaders, rank_info->ranks);
+    free(leaders);
+    return sources;
 }
 
 static void init_mpi(struct messages *messages)
@@ -298,36 +367,69 @@ static void init_mpi(struct messages *messages)
     MPI_Allgather(messages->payload, size, MPI_BYTE, rank_info->host_payloads, size, MPI_BYTE, host);
     MPI_Comm_free(&host);
     messages->mismatched_rank = find_mismatched_rank(rank_info->rank);
+    if (!messages->mismatched_rank)
+        messages->sources = agree_on_tree(rank_info);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+static void open_link(struct messages *messages, int rank)
+{
+    int index = messages->link_count++;
+    messages->links[index] = (struct rank_link){.rank = rank, .liveness = MESSAGE_ALIVE};
+    mailbox_create(&messages->links[index].waiting);
+    messages->requests[index * DIRECTIONS + OUTBOUND] = MPI_REQUEST_NULL;
+    start_next_message(messages, &messages->links[index], INBOUND);
 }
 
 static void open_links(struct messages *messages)
 {
-    messages->link_count = messages->rank_info.rank ? 1 : messages->rank_info.ranks - 1;
-    messages->links = allocate(messages->link_count, sizeof *messages->links);
-    messages->requests = allocate(messages->link_count * DIRECTIONS, sizeof(MPI_Request));
+    int own = messages->rank_info.rank, ranks = messages->rank_info.ranks;
+    const int *sources = messages->sources;
+    messages->relay = (struct relay){own, ranks, sources, send_on_link, unpack_and_deliver, .context = messages};
+    relay_start(&messages->relay);
+    messages->watched_count = own ? 1 : ranks - 1;
+    messages->links = allocate(ranks, sizeof *messages->links);
+    messages->requests = allocate(ranks * DIRECTIONS, sizeof(MPI_Request));
+    for (int rank = 0; rank < ranks; rank++)
+        if (rank != own && (own == 0 || rank == 0 || sources[own] == rank || sources[rank] == own))
+            open_link(messages, rank);
+}
+
+/* Returns whether every link with rank 0 has ended in good order. */
+static bool close_links(struct messages *messages)
+{
+    bool whole = true;
     for (int i = 0; i < messages->link_count; i++) {
-        messages->links[i] =
-            (struct rank_link){.rank = messages->rank_info.rank ? 0 : i + 1, .liveness = MESSAGE_ALIVE};
-        mailbox_create(&messages->links[i].waiting);
-        messages->requests[i * DIRECTIONS + OUTBOUND] = MPI_REQUEST_NULL;
-        start_next_message(messages, &messages->links[i], INBOUND);
+        struct rank_link *link = &messages->links[i];
+        bool cut_short = i < messages->watched_count && !has_ended(link);
+        if (link->rank && cut_short && link->liveness == MESSAGE_ALIVE)
+            log_line("warning: rank %d has stopped answering; none of its work is missing", link->rank);
+        whole &= !cut_short;
+        mailbox_destroy(&link->waiting);
+    }
+    if (messages->sources)
+        relay_free(&messages->relay);
+    return whole;
+}
+
+/* A link between two workers still waits for its next message. */
+static void cancel_receives(struct messages *messages)
+{
+    for (int i = messages->watched_count; i < messages->link_count; i++) {
+        MPI_Request *request = &messages->requests[i * DIRECTIONS + INBOUND];
+        if (*request != MPI_REQUEST_NULL && MPI_Cancel(request) == MPI_SUCCESS)
+            MPI_Request_free(request);
     }
 }
 
 /* MPI_Finalize waits for every rank, and one may be lost at any moment, so a job under `--ranks` skips it. */
 static void finalise_mpi(struct messages *messages)
 {
-    bool whole = true;
-    for (struct rank_link *link = messages->links; link < messages->links + messages->link_count; link++) {
-        if (link->rank && !has_ended(link) && link->liveness == MESSAGE_ALIVE)
-            log_line("warning: rank %d has stopped answering; none of its work is missing", link->rank);
-        whole &= has_ended(link);
-        mailbox_destroy(&link->waiting);
-    }
+    bool whole = close_links(messages);
     if (getenv(GUARDED_VARIABLE))
         return;
     if (whole) {
+        cancel_receives(messages);
         MPI_Finalize();
     } else if (messages->rank_info.rank == 0) {
         sem_wait(&messages->closing);
@@ -423,16 +525,14 @@ void messages_send(struct messages *messages, struct message message)
 void messages_broadcast(struct messages *messages, struct message message)
 {
     assert(messages->rank_info.rank == 0);
-    int ranks = messages->rank_info.ranks;
     message.rank = 0;
     deliver(messages, message);
-    if (ranks > 1 && message_has_arrays(message.kind)) {
+    if (messages->rank_info.ranks == 1)
+        return;
+    if (message_has_arrays(message.kind))
         message_pack(&message);
-        message.reference_count = allocate(1, sizeof *message.reference_count);
-        *message.reference_count = ranks - 1;
-    }
-    for (message.rank = 1; message.rank < ranks; message.rank++)
-        mailbox_post(&messages->send_queue, message);
+    message.rank = ALL_OTHER_RANKS;
+    mailbox_post(&messages->send_queue, message);
 }
 
 bool messages_receive(struct messages *messages, enum role role, double seconds, struct message *message)
@@ -460,6 +560,7 @@ void messages_close(struct messages *messages, int status)
         mailbox_destroy(&messages->inboxes[role]);
     mailbox_destroy(&messages->send_queue);
     free(messages->rank_info.host_payloads);
+    free(messages->sources);
     free(messages->links);
     free(messages->requests);
     free(messages);

@@ -27,7 +27,7 @@ const struct rank_info *messages_rank_info(const struct messages *messages);
 void messages_send(struct messages *messages, struct message message);
 
 /* Sends from rank 0 to every worker. Rank 0's own worker reads the arrays of a scene or a layout in place, without a
- * copy. */
+ * copy. Other ranks may get them through common/relay.h. */
 void messages_broadcast(struct messages *messages, struct message message);
 
 /* Returns false if no message arrived within `seconds`. The caller releases the message. */

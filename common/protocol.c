@@ -16,6 +16,18 @@ void message_release(struct message *message)
     message->data = message->reference_count = NULL;
 }
 
+struct message message_share(struct message *message)
+{
+    if (!message->data)
+        return *message;
+    if (!message->reference_count) {
+        message->reference_count = allocate(1, sizeof *message->reference_count);
+        atomic_init(message->reference_count, 1);
+    }
+    ++*message->reference_count;
+    return *message;
+}
+
 /* Each array starts at a multiple of 16 bytes and has room after it, since vector loads may read past its end. */
 static void *place_array(struct message *message, enum pack_step step, void *array, size_t size)
 {

@@ -8,8 +8,8 @@
 #include "common/lease.h"
 #include "kernels/guide_tables.h"
 
-/* Messages between two ranks arrive in the order sent. No exchange involves a third rank, so a lost rank blocks no
- * other. */
+/* Messages between two ranks arrive in the order sent. Only the data of a broadcast may pass through a
+ * third rank, and common/relay.h has a way round one that is lost. */
 enum message_kind {
     /* To a worker. */
     MESSAGE_SCENE,    /* `scene`, with its arrays as data: build the BVH; it supersedes what is unsent */
@@ -34,7 +34,9 @@ enum message_kind {
     MESSAGE_TASK_RESULT, /* `task.number`, with the result as data; it asks for `task.wanted` more */
     MESSAGE_TASKS_END,
 
-    /* These never reach a mailbox. */
+    /* These never reach a role's mailbox. */
+    MESSAGE_FETCH,        /* asks for the `relayed` bytes, and for no earlier ones; answered by PIECEs */
+    MESSAGE_PIECE,        /* the `relayed` bytes, as data */
     MESSAGE_HEARTBEAT,    /* either way, when nothing else has been sent for a while */
     MESSAGE_SHUTDOWN_ACK, /* answers SHUTDOWN */
 
@@ -57,6 +59,11 @@ struct task_header {
     uint64_t number;
 };
 
+/* Bytes [first, end) of the stream of relayed broadcasts. */
+struct byte_range {
+    uint64_t first, end;
+};
+
 struct message {
     enum message_kind kind;
     int rank;     /* the destination; once received, the source */
@@ -69,13 +76,18 @@ struct message {
         struct answer_header answer_header;
         struct task_header task;
     };
+    struct byte_range relayed; /* in a broadcast: its data, if that must be fetched, and otherwise empty */
     uint64_t size;
+    uint64_t data_offset;         /* where the bytes to send begin in the data; 0 once received */
     void *data;                   /* owned, and shared among the copies of a broadcast */
     atomic_uint *reference_count; /* NULL if the data is not shared */
 };
 
 /* Frees the data, unless other copies of the message still refer to it. */
 void message_release(struct message *message);
+
+/* Returns a copy that shares the data. Each of the two must be released. */
+struct message message_share(struct message *message);
 
 static inline bool message_has_arrays(enum message_kind kind)
 {

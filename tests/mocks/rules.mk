@@ -2,7 +2,8 @@
 MOCKS = $(BUILD)/tests/mocks
 
 $(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 \
-    $(addprefix $(MOCKS)/,faulty_device.so faulty_helper.so faulty_rank.so signal_at_rename.so stalled_rays.so)
+    $(addprefix $(MOCKS)/,faulty_device.so faulty_helper.so faulty_rank.so faulty_relay.so \
+    signal_at_rename.so stalled_rays.so)
 
 define link_mock
 	@mkdir -p $(@D)
@@ -15,3 +16,5 @@ $(MOCKS)/libOpenImageDenoise.so.2: tests/mocks/fatal_denoiser.c
 
 $(MOCKS)/%.so: tests/mocks/%.c
 	$(link_mock)
+
+$(MOCKS)/faulty_helper.so $(MOCKS)/faulty_relay.so: common/protocol.h
