@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 
 struct parallel_loop {
     size_t count, grain;
@@ -150,6 +151,23 @@ static void touch_pages(void *memory, size_t first, size_t end)
 void parallel_touch(void *memory, size_t size)
 {
     parallel_for(size, 2 << 20, touch_pages, memory);
+}
+
+struct byte_copy {
+    char *to;
+    const char *from;
+};
+
+static void copy_bytes(void *context, size_t first, size_t end)
+{
+    const struct byte_copy *copy = context;
+    memcpy(copy->to + first, copy->from + first, end - first);
+}
+
+void *parallel_copy(void *to, const void *from, size_t size)
+{
+    parallel_for(size, 2 << 20, copy_bytes, &(struct byte_copy){to, from});
+    return to;
 }
 
 struct async_task async_start(void *(*task)(void *context), void *context)

@@ -16,6 +16,9 @@ void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t
 /* Pre-faults the pages of this memory in parallel, without changing its contents. */
 void parallel_touch(void *memory, size_t size);
 
+/* Does what memcpy does. A copy into fresh memory is mostly page faults, which run in parallel too. */
+void *parallel_copy(void *to, const void *from, size_t size);
+
 /* A task on a thread of its own. If no thread can be started, async_start runs it before returning. A zeroed one has
  * ended. */
 struct async_task {

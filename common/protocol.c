@@ -1,9 +1,9 @@
 #include "common/protocol.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 enum pack_step { MEASURE, COPY, POINT };
 
@@ -36,7 +36,7 @@ static void *place_array(struct message *message, enum pack_step step, void *arr
     if (step == MEASURE || !size)
         return size ? array : NULL;
     char *place = (char *)message->data + start;
-    return step == COPY ? memcpy(place, array, size) : place;
+    return step == COPY ? parallel_copy(place, array, size) : place;
 }
 
 static void place_arrays(struct message *message, enum pack_step step)

@@ -25,25 +25,10 @@ static vec4 *allocate_rows(const struct sums *sums)
     return (vec4 *)rows;
 }
 
-struct row_copy {
-    vec4 *to;
-    const vec4 *from;
-};
-
-static void copy_terms(void *context, size_t first, size_t end)
-{
-    const struct row_copy *copying = context;
-    memcpy(copying->to + first, copying->from + first, (end - first) * sizeof(vec4));
-}
-
 /* Copies in parallel, since the whole farm waits for the coordinator meanwhile. */
 static vec4 *copy_rows(const struct sums *sums, const vec4 *rows)
 {
-    if (!rows)
-        return NULL;
-    struct row_copy copying = {allocate_rows(sums), rows};
-    parallel_for(term_total(sums), 4 * HUGE_PAGE / sizeof *rows, copy_terms, &copying);
-    return copying.to;
+    return rows ? parallel_copy(allocate_rows(sums), rows, term_total(sums) * sizeof *rows) : NULL;
 }
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count)

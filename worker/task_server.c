@@ -7,7 +7,8 @@ struct task_server {
     struct messages *messages;
     unsigned threads;
     struct message scene, layout; /* These keep the arrays that the tasks read, after the worker has unloaded them. */
-    struct occluders occluders;   /* of that scene; built when a stage first needs them */
+    struct occluders occluders;   /* of that scene */
+    unsigned scenes;              /* so far */
 
     /* Of the stage under way: */
     const struct task_code *code;
@@ -54,8 +55,7 @@ static void run_tasks(void *context, size_t first, size_t end)
     }
 }
 
-/* Returns the message that ended the stage. Of short tasks it holds two for each thread, so that none waits for the
- * network. A long one that it held in reserve could have been begun by another rank. */
+/* Returns the message that ended the stage. */
 static struct message serve_stage(struct task_server *server, const struct message *begin)
 {
     const struct task_inputs inputs = {&server->occluders, server->layout.data ? &server->layout.layout : NULL,
@@ -65,14 +65,14 @@ static struct message serve_stage(struct task_server *server, const struct messa
     unsigned at_once = tasks_at_once(code, server->threads);
     server->ended = false;
     messages_send(server->messages, (struct message){MESSAGE_TASKS_READY, 0, begin->run,
-                                                     .task.wanted = code->uses_all_threads ? 1 : 2 * at_once});
+                                                     .task.wanted = tasks_held(code, server->threads)});
     parallel_for(at_once, 1, run_tasks, server);
     code->end(server->state);
     return server->ending;
 }
 
 /* A rank that cannot build the BVH leaves the tasks to the others. */
-static bool can_serve(struct task_server *server)
+static bool prepare_to_serve(struct task_server *server)
 {
     return server->threads && server->scene.data
            && (server->occluders.tracer
@@ -95,10 +95,14 @@ static struct message handle_message(struct task_server *server, struct message 
         struct message *kept = message.kind == MESSAGE_SCENE ? &server->scene : &server->layout;
         message_release(kept);
         *kept = message;
+        /* Rank 0 builds the same BVH now, and then has tasks. It prepares a later scene alone. */
+        if (message.kind == MESSAGE_SCENE && ++server->scenes == 1)
+            prepare_to_serve(server);
         return await_message(server->messages);
     }
-    struct message next = message.kind == MESSAGE_TASKS_BEGIN && can_serve(server) ? serve_stage(server, &message)
-                                                                                   : await_message(server->messages);
+    struct message next = message.kind == MESSAGE_TASKS_BEGIN && prepare_to_serve(server)
+                              ? serve_stage(server, &message)
+                              : await_message(server->messages);
     message_release(&message);
     return next;
 }

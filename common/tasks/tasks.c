@@ -59,7 +59,7 @@ static void run_own_tasks(void *context, size_t first, size_t end)
 
 static void tell_all_helpers(const struct task_stage *stage, enum message_kind kind, const void *data, size_t size)
 {
-    for (int rank = 1; rank < messages_rank_info(stage->helpers)->ranks; rank++)
+    for (int rank = 1; stage->helpers && rank < messages_rank_info(stage->helpers)->ranks; rank++)
         messages_send(stage->helpers, (struct message){kind, rank, stage->id, .task.kind = stage->kind, .size = size,
                                                        .data = size ? duplicate(data, 1, size) : NULL});
 }
@@ -82,37 +82,46 @@ static void answer_helper(struct task_stage *stage, const struct message *messag
 static void *dispatch(void *context)
 {
     struct task_stage *stage = context;
-    tell_all_helpers(stage, MESSAGE_TASKS_BEGIN, stage->inputs->parameters, stage->inputs->parameter_size);
     for (struct message message; !stage->ended;)
         if (messages_receive(stage->helpers, ROLE_TASKS, 1, &message)) {
             if (message.run == stage->id)
                 answer_helper(stage, &message);
             message_release(&message);
         }
-    tell_all_helpers(stage, MESSAGE_TASKS_END, NULL, 0);
     return NULL;
 }
 
+/* Runs the tasks on this rank's threads, while up to `dispatchers` more threads lend them to other ranks. */
+static void run_and_dispatch(struct task_stage *stage, size_t at_once, unsigned dispatchers)
+{
+    pthread_t threads[MOST_DISPATCHERS];
+    unsigned started = 0;
+    while (started < dispatchers && pthread_create(&threads[started], NULL, dispatch, stage) == 0)
+        started++;
+    parallel_for(stage->board.count < at_once ? stage->board.count : at_once, 1, run_own_tasks, stage);
+    stage->ended = true;
+    for (unsigned i = 0; i < started; i++)
+        messages_send(stage->helpers, (struct message){.kind = MESSAGE_TASKS_READY}); /* It only wakes a dispatcher. */
+    while (started)
+        pthread_join(threads[--started], NULL);
+}
+
+/* The other ranks are told first, so that they make their shared state while this one does. */
 bool tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct messages *helpers, void *context,
                struct error *error)
 {
     static atomic_uint stages;
     const struct task_code *code = task_code_of(kind);
     struct task_stage stage = {kind, code, inputs, helpers, ++stages, .context = context, .error = error};
-    size_t count, at_once = tasks_at_once(code, parallel_threads());
+    unsigned ranks = helpers ? messages_rank_info(helpers)->ranks : 1, threads = parallel_threads();
+    size_t count, at_once = tasks_at_once(code, threads);
+    tell_all_helpers(&stage, MESSAGE_TASKS_BEGIN, inputs->parameters, inputs->parameter_size);
     stage.state = code->begin(inputs, &count);
     task_board_create(&stage.board, count);
     if (code->clock != UNTIMED)
         stage_clock_set_progress(code->clock, 0);
-    pthread_t dispatcher;
-    bool shared = helpers && messages_rank_info(helpers)->ranks > 1 && count > at_once
-                  && pthread_create(&dispatcher, NULL, dispatch, &stage) == 0;
-    parallel_for(count < at_once ? count : at_once, 1, run_own_tasks, &stage);
-    if (shared) {
-        stage.ended = true;
-        messages_send(helpers, (struct message){.kind = MESSAGE_TASKS_READY}); /* It only wakes the dispatcher. */
-        pthread_join(dispatcher, NULL);
-    }
+    run_and_dispatch(&stage, at_once, tasks_dispatchers(count, at_once, ranks, threads));
+    tell_all_helpers(&stage, MESSAGE_TASKS_END, NULL, 0);
     assert(stage.failed || stage.board.done == count);
     task_board_free(&stage.board);
     code->end(stage.state);

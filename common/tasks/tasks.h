@@ -47,6 +47,23 @@ static inline unsigned tasks_at_once(const struct task_code *code, unsigned thre
     return code->uses_all_threads ? 1 : threads;
 }
 
+/* Returns how many tasks another rank holds at a time. Of short ones it holds two for each thread, so that none waits
+ * for the network. A long one that it held in reserve could have been begun by another rank. */
+static inline unsigned tasks_held(const struct task_code *code, unsigned threads)
+{
+    return code->uses_all_threads ? 1 : 2 * threads;
+}
+
+enum { MOST_DISPATCHERS = 8 };
+
+/* Returns how many of rank 0's threads lend a stage's tasks, which is none if rank 0 can begin them all at once. Each
+ * copies the inputs and results that pass through it, and one thread copies more slowly than a fast link carries. */
+static inline unsigned tasks_dispatchers(size_t count, size_t at_once, unsigned ranks, unsigned threads)
+{
+    unsigned most = threads < MOST_DISPATCHERS ? threads : MOST_DISPATCHERS;
+    return count <= at_once ? 0 : ranks - 1 < most ? ranks - 1 : most;
+}
+
 const struct task_code *task_code_of(enum task_kind kind);
 
 struct messages;

@@ -161,7 +161,8 @@ void farm_leave(struct farm *farm, int status)
     if (!farm)
         return;
     if (messages_rank_info(farm->messages)->rank == 0) {
-        while (handle_next_message(farm, 0))
+        /* News of the devices is of no use to a user whose bake has failed before its first run. */
+        while (farm->registry.run && handle_next_message(farm, 0))
             continue;
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
         await_own_worker(farm);
