@@ -56,11 +56,16 @@ static void place_arrays(struct message *message, enum pack_step step)
 #undef PLACE
 }
 
+uint64_t message_packed_size(struct message message)
+{
+    place_arrays(&message, MEASURE);
+    return message.size;
+}
+
 void message_pack(struct message *message)
 {
     assert(message_has_arrays(message->kind) && !message->data);
-    place_arrays(message, MEASURE);
-    message->data = allocate(message->size, 1);
+    message->data = allocate(message_packed_size(*message), 1);
     place_arrays(message, COPY);
 }
 

@@ -96,6 +96,7 @@ static inline bool message_has_arrays(enum message_kind kind)
 
 /* Copies the arrays of such a message into its data, for another process. */
 void message_pack(struct message *message);
+uint64_t message_packed_size(struct message message);
 
 /* Points those arrays into the data. Leaves other messages as they are. */
 void message_unpack(struct message *message);

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/pinned.h"
+#include "common/timeline.h"
 
 static const double hung_seconds = 120;
 
@@ -200,6 +201,7 @@ static void submit(struct remote *remote, struct message message)
 
 static void handle_message(struct remote *remote, struct message message)
 {
+    double start = clock_seconds();
     switch (message.kind) {
     case MESSAGE_SCENE:
         if (replace_message(remote, &remote->scene, message))
@@ -224,6 +226,8 @@ static void handle_message(struct remote *remote, struct message message)
     default:
         break;
     }
+    if (message_has_arrays(message.kind))
+        TIMELINE_NOTE(EVENT_LOADED, message.kind, clock_seconds() - start);
 }
 
 void remote_serve(struct messages *messages, struct worker_options options)
@@ -234,6 +238,7 @@ void remote_serve(struct messages *messages, struct worker_options options)
     *remote = (struct remote){.messages = messages, .options = options, .hung_lock = PTHREAD_MUTEX_INITIALIZER};
     remote->worker = worker_create(&options, &remote->failure);
     send_introduction(remote);
+    TIMELINE_NOTE(EVENT_OPENED, 0);
 
     struct message message = {0};
     for (; message.kind != MESSAGE_SHUTDOWN && message.kind != MESSAGE_GONE; check_for_hang(remote))

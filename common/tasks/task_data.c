@@ -12,11 +12,17 @@ static size_t padded(size_t size)
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
+size_t task_data_packed_size(const struct task_data *data)
+{
+    size_t size = padded(HEADER_SIZE);
+    for (int i = 0; i < MOST_TASK_PARTS; i++)
+        size += padded(data->parts[i].size);
+    return size;
+}
+
 struct bytes task_data_pack(const struct task_data *data)
 {
-    struct bytes block = {NULL, padded(HEADER_SIZE)};
-    for (int i = 0; i < MOST_TASK_PARTS; i++)
-        block.size += padded(data->parts[i].size);
+    struct bytes block = {NULL, task_data_packed_size(data)};
     block.data = allocate(block.size, 1);
     for (size_t i = 0, start = padded(HEADER_SIZE); i < MOST_TASK_PARTS; start += padded(data->parts[i++].size)) {
         ((uint64_t *)block.data)[i] = data->parts[i].size;

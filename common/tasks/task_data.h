@@ -12,6 +12,7 @@ struct task_data {
 
 /* Returns the parts as one block, for the caller to free. */
 struct bytes task_data_pack(const struct task_data *data);
+size_t task_data_packed_size(const struct task_data *data);
 
 /* Returns parts that point into such a block. */
 struct task_data task_data_unpack(struct bytes block);

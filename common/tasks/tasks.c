@@ -2,9 +2,11 @@
 
 #include <assert.h>
 
+#include "common/clock.h"
 #include "common/messages.h"
 #include "common/parallel.h"
 #include "common/tasks/task_board.h"
+#include "common/timeline.h"
 
 struct task_stage {
     enum task_kind kind;
@@ -43,18 +45,30 @@ static void store_if_first(struct task_stage *stage, size_t task, struct task_da
     task_data_free(&result);
 }
 
+/* The timeline has only the stages that other ranks could help with. */
+static bool run_own_task(struct task_stage *stage, size_t task, struct error *error)
+{
+    double start = clock_seconds();
+    struct task_data input = input_of(stage, task), result = {0};
+    double gathered = clock_seconds();
+    if (!stage->code->run(stage->state, task, &input, &result, error))
+        return false;
+    double run = clock_seconds(), result_size = (double)task_data_packed_size(&result);
+    store_if_first(stage, task, result);
+    if (stage->helpers)
+        TIMELINE_NOTE(EVENT_TASK, (double)task, gathered - start, run - gathered, clock_seconds() - run,
+                      (double)task_data_packed_size(&input), result_size);
+    return true;
+}
+
 static void run_own_tasks(void *context, size_t first, size_t end)
 {
     struct task_stage *stage = context;
+    struct error error;
     (void)first, (void)end;
-    for (size_t task; !stage->failed && task_board_take(&stage->board, &task);) {
-        struct task_data input = input_of(stage, task), result = {0};
-        struct error error;
-        if (stage->code->run(stage->state, task, &input, &result, &error))
-            store_if_first(stage, task, result);
-        else if (!atomic_exchange(&stage->failed, true))
+    for (size_t task; !stage->failed && task_board_take(&stage->board, &task);)
+        if (!run_own_task(stage, task, &error) && !atomic_exchange(&stage->failed, true))
             *stage->error = error;
-    }
 }
 
 static void tell_all_helpers(const struct task_stage *stage, enum message_kind kind, const void *data, size_t size)
@@ -116,12 +130,17 @@ bool tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct mes
     unsigned ranks = helpers ? messages_rank_info(helpers)->ranks : 1, threads = parallel_threads();
     size_t count, at_once = tasks_at_once(code, threads);
     tell_all_helpers(&stage, MESSAGE_TASKS_BEGIN, inputs->parameters, inputs->parameter_size);
+    double start = clock_seconds();
     stage.state = code->begin(inputs, &count);
+    if (helpers)
+        TIMELINE_NOTE(EVENT_TASKS, kind, (double)count, code->uses_all_threads, clock_seconds() - start);
     task_board_create(&stage.board, count);
     if (code->clock != UNTIMED)
         stage_clock_set_progress(code->clock, 0);
     run_and_dispatch(&stage, at_once, tasks_dispatchers(count, at_once, ranks, threads));
     tell_all_helpers(&stage, MESSAGE_TASKS_END, NULL, 0);
+    if (helpers)
+        TIMELINE_NOTE(EVENT_TASKS_END, 0);
     assert(stage.failed || stage.board.done == count);
     task_board_free(&stage.board);
     code->end(stage.state);

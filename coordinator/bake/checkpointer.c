@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/parallel.h"
+#include "common/timeline.h"
 #include "common/version.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/import/identity.h"
@@ -154,7 +155,9 @@ static bool commit(struct checkpointer *checkpointer, struct archive_writer *wri
 static void *begin_next_archive(void *context)
 {
     struct checkpointer *checkpointer = context;
+    double start = clock_seconds();
     checkpointer->next_writer = archive_writer_begin(checkpointer->lock.path, checkpointer->next_contents, NULL);
+    TIMELINE_NOTE(EVENT_DONE, LANE_SAVE, clock_seconds() - start);
     return NULL;
 }
 
@@ -162,6 +165,7 @@ void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct ar
 {
     assert(!checkpointer->writing_ahead.running && !checkpointer->next_writer);
     checkpointer->next_contents = contents;
+    TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
     checkpointer->writing_ahead = async_start(begin_next_archive, checkpointer);
 }
 
@@ -228,7 +232,10 @@ static void *write_while_finishing(void *context)
 {
     struct final_save *save = context;
     save->sums_are_saved = !lacks_sums(save);
+    async_wait(&save->checkpointer->writing_ahead);
+    double start = clock_seconds();
     save->writer = write_sums(save->checkpointer, save->contents, save->progress, NULL);
+    TIMELINE_NOTE(EVENT_DONE, LANE_SAVE, clock_seconds() - start);
     if (lacks_sums(save) && !save->finishing_has_ended)
         commit(save->checkpointer,
                write_sums(save->checkpointer, save->contents, save->progress, &save->finishing_has_ended),
@@ -245,6 +252,7 @@ bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const stru
         && should_save_sums_first(contents, progress) && !checkpointer_save(checkpointer, contents, progress, error))
         return false;
     *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
+    TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
     save->thread = async_start(write_while_finishing, save);
     return true;
 }
@@ -259,7 +267,9 @@ void checkpointer_abandon(const struct checkpointer *checkpointer)
 bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error)
 {
     save->finishing_has_ended = true;
+    TIMELINE_NOTE(EVENT_AWAIT, LANE_SAVE);
     async_wait(&save->thread);
+    TIMELINE_NOTE(EVENT_RESUME, LANE_SAVE);
     if (commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error))
         return true;
     if (lacks_sums(save))

@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "common/signals.h"
 #include "common/stage_clock.h"
+#include "common/timeline.h"
 #include "coordinator/bake/checkpointer.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/progress_bar.h"
@@ -111,7 +112,20 @@ static void *unwrap(void *context)
 {
     struct async_unwrap *task = context;
     task->done = pipeline_unwrap(task->pipeline, &task->error);
+    TIMELINE_NOTE(EVENT_AWAIT, LANE_GUIDE);
     return NULL;
+}
+
+static bool train_and_load_guide(struct bake_driver *driver, struct error *error)
+{
+    double start = clock_seconds();
+    bool trained = pipeline_train_guide(driver->pipeline, &driver->pilot, error);
+    if (trained)
+        farm_load_guide(driver->farm, driver->pipeline->guide);
+    if (!driver->watcher)
+        pilot_free(&driver->pilot);
+    TIMELINE_NOTE(EVENT_DONE, LANE_GUIDE, clock_seconds() - start);
+    return trained;
 }
 
 /* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
@@ -121,15 +135,13 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
     struct pipeline *pipeline = driver->pipeline;
     struct async_unwrap task = {.pipeline = pipeline};
     farm_load_scene(driver->farm, pipeline->imported.scene);
+    TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
-    bool trained = pipeline_train_guide(pipeline, &driver->pilot, error);
-    if (trained)
-        farm_load_guide(driver->farm, pipeline->guide);
-    if (!driver->watcher)
-        pilot_free(&driver->pilot);
+    bool trained = train_and_load_guide(driver, error);
     async_wait(&unwrapping);
     if (trained && pipeline->archive)
         unwrap(&task);
+    TIMELINE_NOTE(EVENT_RESUME, LANE_GUIDE);
     if (trained && !task.done)
         *error = task.error;
     return trained && task.done;
@@ -378,10 +390,20 @@ static bool bake_all(struct bake_driver *driver, struct error *error)
     return false;
 }
 
+static void end_timeline(void)
+{
+    double stage_seconds[TIMED_STAGE_COUNT];
+    stage_clock_read(stage_seconds);
+    TIMELINE_NOTE(EVENT_END, stage_seconds[TIMED_OCCLUDERS]);
+    timeline_close();
+}
+
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
     struct bake_driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
                                  .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
+    timeline_open(options->start);
+    TIMELINE_NOTE(EVENT_BEGIN, messages_rank_info(farm_helpers(farm))->ranks, parallel_threads());
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = saved && driver.pipeline->progress->complete;
     async_wait(&driver.diagnosis);
@@ -392,5 +414,6 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     farm_unload(farm);
     lightmaps_free(&driver.lightmaps);
     pipeline_destroy(driver.pipeline);
+    end_timeline();
     return saved;
 }

@@ -3,6 +3,7 @@
 
 #include "common/launcher.h"
 #include "common/parallel.h"
+#include "common/timeline.h"
 #include "common/topology.h"
 #include "coordinator/farm/state.h"
 
@@ -95,17 +96,23 @@ struct messages *farm_helpers(const struct farm *farm)
     return farm->messages;
 }
 
+static void broadcast_arrays(struct farm *farm, struct message message)
+{
+    TIMELINE_NOTE(EVENT_BROADCAST, message.kind, (double)message_packed_size(message));
+    messages_broadcast(farm->messages, message);
+}
+
 void farm_load_scene(struct farm *farm, const struct scene *scene)
 {
     assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
-    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
 }
 
 void farm_load_guide(struct farm *farm, const struct guide *guide)
 {
     assert(farm->loaded);
-    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
 }
 
 void farm_load_layout(struct farm *farm, const struct layout *layout)
@@ -113,8 +120,7 @@ void farm_load_layout(struct farm *farm, const struct layout *layout)
     assert(farm->loaded && !farm->has_layout);
     farm->has_layout = true;
     registry_begin_run(&farm->registry);
-    messages_broadcast(farm->messages,
-                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
 }
 
 /* Handles one message between runs. Returns false if none arrived in time. */

@@ -5,6 +5,7 @@
 #include "common/awake.h"
 #include "common/scene.h"
 #include "common/signals.h"
+#include "common/timeline.h"
 #include "coordinator/farm/checkpoint_thread.h"
 #include "coordinator/farm/state.h"
 #include "coordinator/schedule/priorities.h"
@@ -192,6 +193,22 @@ static void publish(struct farm *farm, const struct farm_run *run)
     farm_unlock(farm);
 }
 
+/* Records how fast this rank's worker was, and where the texels stopped. */
+static void note_end_of_run(const struct farm_run *run)
+{
+    enum { POWERS = 32 };
+    const struct scheduled_worker *own = run->schedule.workers;
+    const struct sums *sums = &run->work->progress->texels;
+    uint32_t counts[POWERS] = {0};
+    for (uint32_t i = 0; i < sums->count; i++)
+        counts[POWERS - 1 - __builtin_clz(sums->samples[i] | 1)]++;
+    for (int power = 0; power < POWERS; power++)
+        if (counts[power])
+            TIMELINE_NOTE(EVENT_STOPPED, 1u << power, counts[power]);
+    TIMELINE_NOTE(EVENT_RUN_END, own->busy_seconds ? own->total_work / own->busy_seconds : 0, own->depth, own->min_work,
+                  own->least_items);
+}
+
 bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
               struct error *error)
 {
@@ -207,11 +224,14 @@ bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm
     publish(farm, &run);
     update_throughput(&run.throughput, work->progress, awake_seconds(&run.clock), false);
 
+    TIMELINE_NOTE(EVENT_RUN, work->layout->texel_count, work->job->samples, work->job->target_error);
     bool has_workers = true;
     while (!should_stop(&run) && (has_workers = registry_check(&farm->registry, error)))
         run_iteration(&run);
 
     checkpoint_thread_wait(&run.checkpoints);
+    if (timeline_is_open())
+        note_end_of_run(&run);
     if (has_workers)
         report(&run);
     publish(farm, NULL);

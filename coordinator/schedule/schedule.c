@@ -198,6 +198,7 @@ struct lease *schedule_next(struct schedule *schedule, double now, uint32_t *wor
 static void update_speed(struct scheduled_worker *worker, const struct active_lease *active, double seconds)
 {
     if (active->task.purpose != TASK_CULL) {
+        worker->total_work += active->work;
         worker->busy_seconds += seconds;
         worker->recent_work = decay * worker->recent_work + active->work;
         worker->recent_seconds = decay * worker->recent_seconds + seconds;

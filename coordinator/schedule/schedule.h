@@ -23,7 +23,7 @@ struct scheduled_worker {
     float load; /* in full-sized leases; infinite while it holds a recalled one */
 
     double recent_work, recent_seconds; /* exponentially decaying sums, whose ratio is its speed */
-    double busy_seconds;
+    double total_work, busy_seconds;
     uint64_t paths; /* those that went into the sums */
 };
 

@@ -1,11 +1,15 @@
 /* Simulates a large farm. The scheduler and its merging are the real ones, charged at the CPU time that they take
  * here; the devices and the network are models.
  *
- *     simulate [GPUS [TEXELS [SAMPLES [TARGET_ERROR [MPATHS_A_SECOND [GBITS_A_SECOND]]]]]] */
+ *     simulate [GPUS [TEXELS [SAMPLES [TARGET_ERROR [MPATHS_A_SECOND [GBITS_A_SECOND]]]]]]
+ *
+ * covers tracing alone. simulate_command.h has the form that covers a whole command. */
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "common/parallel.h"
+#include "tests/bench/simulate_command.h"
 #include "tests/schedule/simulation.h"
 
 enum { GPUS, TEXELS, SAMPLES, TARGET_ERROR, SPEED, LINK, FIGURES };
@@ -27,24 +31,25 @@ static void print_results(const struct simulation *simulation)
 
 int main(int count, char **words)
 {
+    parallel_set_threads(1); /* Only this thread's time is charged. */
+    if (count > 1 && strcmp(words[1], "command") == 0)
+        return simulate_command(count - 2, words + 2);
     double figures[FIGURES] = {256, 1e8, 65536, 0, 500, 100};
     for (int i = 1; i < count; i++)
         if (i > FIGURES || !((figures[i - 1] = strtod(words[i], NULL)) > 0 || i - 1 == TARGET_ERROR)) {
-            fputs("usage: simulate [GPUS [TEXELS [SAMPLES [TARGET_ERROR [MPATHS_A_SECOND [GBITS_A_SECOND]]]]]]\n",
+            fputs("usage: simulate [GPUS [TEXELS [SAMPLES [TARGET_ERROR [MPATHS_A_SECOND [GBITS_A_SECOND]]]]]]\n"
+                  "       " SIMULATE_COMMAND_USAGE "\n",
                   stderr);
             return 2;
         }
     printf("SIMULATED: %.0f GPUs of %.0f Mpaths/s, %.0f texels, %.0f samples, target error %g, %g Gb/s\n",
            figures[GPUS], figures[SPEED], figures[TEXELS], figures[SAMPLES], figures[TARGET_ERROR], figures[LINK]);
 
-    parallel_set_threads(1); /* Only this thread's time is charged. */
     struct simulation simulation;
     simulation_create(&simulation, &(uint32_t){(uint32_t)figures[TEXELS]}, 1, 0);
     simulation.work.samples = (uint32_t)figures[SAMPLES];
     simulation.work.target_error = (float)figures[TARGET_ERROR];
-    simulation.latency = 2e-3; /* the longest that a rank sleeps between polls */
-    simulation.bytes_per_second = figures[LINK] * 1e9 / 8;
-    simulation.message_seconds = 5e-6;
+    simulation_use_network(&simulation, POLL_LATENCY, figures[LINK] * 1e9 / 8);
     for (uint32_t i = 0; i < (uint32_t)figures[GPUS]; i++) /* no two alike: within 10% of the speed */
         simulation_add(
             &simulation, 1,

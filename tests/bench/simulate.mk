@@ -1,3 +1,4 @@
-$(BUILD)/simulate: $(call objects,tests/bench/simulate.c tests/schedule/simulation.c) $(BUILD)/liblightfarm.a
+$(BUILD)/simulate: $(call objects,$(addprefix tests/bench/,simulate simulate_command) \
+    $(addprefix tests/schedule/,recording replay simulation task_simulation)) $(BUILD)/liblightfarm.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

@@ -26,26 +26,34 @@ static double roll(struct simulation *simulation)
     return fraction_of(simulation->fault_rates.seed += 0x9e3779b97f4a7c15);
 }
 
-/* About 1 lux, with sums that round differently in any other order, and noise that differs from texel to texel. */
-static vec4 pass_light(uint32_t index, uint32_t first, uint32_t count)
+static float noise_of(const struct simulation *simulation, uint32_t index)
+{
+    uint32_t stop = simulation->stops[(int)(fraction_of(index / TILE_AREA) * STOP_QUANTILES)];
+    float samples =
+        (2 * stop > simulation->work.samples ? 4.0f : 0.75f) * (float)stop; /* that bring it to the target */
+    return stop ? simulation->work.target_error * sqrtf(samples) : (float)fraction_of(index);
+}
+
+/* About 1 lux, with sums that round differently in any other order. */
+static vec4 pass_light(uint32_t index, float noise, uint32_t first, uint32_t count)
 {
     float sum = (float)(count * (0.9 + 0.2 * fraction_of((uint64_t)index << 32 | first)));
-    float noise = (float)fraction_of(index);
     return with_w(splat(sum), count == pass_size(first) ? (float)count * noise * noise : 0);
 }
 
-static vec4 light(uint32_t index, const struct lease_spec *spec)
+static vec4 light(uint32_t index, float noise, const struct lease_spec *spec)
 {
     vec4 sum = {0};
     for (uint32_t first = spec->first_sample, end = first + spec->sample_count; first < end; first += pass_size(first))
-        sum = plus4(sum, pass_light(index, first, end - first < pass_size(first) ? end - first : pass_size(first)));
+        sum = plus4(sum,
+                    pass_light(index, noise, first, end - first < pass_size(first) ? end - first : pass_size(first)));
     return sum;
 }
 
 /* Every other texel has its noise in the bounced light, and so may be steady, which shows in its sums. */
-static void write_row(vec4 *row, struct lease_item item, const struct lease_spec *spec)
+static void write_row(vec4 *row, struct lease_item item, float noise, const struct lease_spec *spec)
 {
-    row[TERM_DIRECT] = light(item.index, spec);
+    row[TERM_DIRECT] = light(item.index, noise, spec);
     row[TERM_DIRECT].x += 0.01f * (float)item.light_halvings;
     if (spec->kind == LEASE_TEXELS && item.index % 2) {
         row[TERM_BOUNCED].w = row[TERM_DIRECT].w;
@@ -53,7 +61,7 @@ static void write_row(vec4 *row, struct lease_item item, const struct lease_spec
     }
 }
 
-static void answer_stage(struct lease *lease)
+static void answer_stage(const struct simulation *simulation, struct lease *lease)
 {
     const struct lease_spec *spec = &lease->spec;
     uint32_t row = spec->kind == LEASE_PROBES ? PROBE_TERMS : BASIC_TERMS;
@@ -65,17 +73,17 @@ static void answer_stage(struct lease *lease)
             ((uint8_t *)lease->answer)[i] =
                 index >= (uint32_t)spec->view.position.x && index < (uint32_t)spec->view.position.y;
         else
-            write_row((vec4 *)lease->answer + i * row, lease->items[i], spec);
+            write_row((vec4 *)lease->answer + i * row, lease->items[i], noise_of(simulation, index), spec);
     }
 }
 
 /* Returns how many seconds that takes the device. Each path counts as a ray. */
-static double answer(const struct device *device, struct lease *lease)
+static double answer(const struct simulation *simulation, const struct device *device, struct lease *lease)
 {
     double work = 0, texels = 0;
     struct multipass multipass = multipass_begin(lease, 0);
     do {
-        answer_stage(lease);
+        answer_stage(simulation, lease);
         work += fmax(lease->spec.item_count * item_work(lease->spec.sample_count), (double)device->least_paths);
         texels += lease->spec.item_count;
         lease->rays.closest += (uint64_t)lease->spec.item_count * lease->spec.sample_count;
@@ -105,6 +113,13 @@ void simulation_add(struct simulation *simulation, uint32_t count, struct device
 {
     for (uint32_t i = 0; i < count; i++)
         APPEND(simulation->devices, simulation->device_count, device);
+}
+
+void simulation_use_network(struct simulation *simulation, double latency, double bytes_per_second)
+{
+    simulation->latency = latency;
+    simulation->bytes_per_second = bytes_per_second;
+    simulation->message_seconds = 5e-6;
 }
 
 static void end_run(struct simulation *simulation)
@@ -137,12 +152,11 @@ static void charge(struct simulation *simulation, double since)
     simulation->coordinator_seconds += seconds;
 }
 
-/* When so many bytes, ready at `start`, have crossed a link that carries one message at a time. */
+/* Returns when so many bytes, ready at `start`, arrive. */
 static double cross(const struct simulation *simulation, double *free_at, double start, size_t bytes)
 {
     double seconds = simulation->bytes_per_second ? (double)bytes / simulation->bytes_per_second : 0;
-    *free_at = fmax(*free_at, start) + seconds;
-    return *free_at + simulation->latency;
+    return link_cross(free_at, start, seconds) + simulation->latency;
 }
 
 static void send_lease(struct simulation *simulation, struct lease *lease, uint32_t worker)
@@ -153,7 +167,7 @@ static void send_lease(struct simulation *simulation, struct lease *lease, uint3
     double start = fmax(device->free_at, cross(simulation, &simulation->outbound_free, simulation->now, bytes));
     if (simulation->watch)
         simulation->watch(simulation->context, lease, worker);
-    device->free_at = start + answer(device, lease);
+    device->free_at = start + answer(simulation, device, lease);
     free(lease->items); /* as a coordinator does once they are sent */
     lease->items = NULL;
     if (device->free_at > device->freezes && start < device->thaws)

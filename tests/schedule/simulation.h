@@ -26,6 +26,16 @@ struct fault_rates {
 
 struct lease_in_flight;
 
+enum { STOP_QUANTILES = 256 };
+
+#define POLL_LATENCY 2e-3 /* in seconds: the longest that a rank sleeps between polls */
+
+/* Returns when a message that is ready at `start` and takes so long has crossed a link that carries one at a time. */
+static inline double link_cross(double *free_at, double start, double seconds)
+{
+    return *free_at = fmax(*free_at, start) + seconds;
+}
+
 /* Fill in the first part, after simulation_create and before simulation_begin. */
 struct simulation {
     struct workload work;
@@ -34,6 +44,9 @@ struct simulation {
     struct fault_rates fault_rates;
     double latency, bytes_per_second; /* of the coordinator's link, each way; 0: no limit */
     double message_seconds;           /* if not 0, each costs the coordinator this, and the scheduler its CPU time */
+    /* Each TILE_AREA texels draw one of these, and have the noise that stops them at that power of two of samples. If
+     * they are 0, each texel's noise is drawn evenly from 0 to 100% a sample. */
+    uint32_t stops[STOP_QUANTILES];
     void (*watch)(void *context, const struct lease *lease, uint32_t worker);
     void *context;
 
@@ -52,6 +65,9 @@ struct simulation {
 /* Pages hold so many texels each, in one tile. */
 void simulation_create(struct simulation *simulation, const uint32_t *pages, size_t page_count, uint32_t probes);
 void simulation_add(struct simulation *simulation, uint32_t count, struct device device);
+
+/* Gives the coordinator such a link, and charges it for its messages and its processor time. */
+void simulation_use_network(struct simulation *simulation, double latency, double bytes_per_second);
 
 /* Starts a run, or another from the sums that the last left. A view sees the texels from position.x up to position.y.
  */
