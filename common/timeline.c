@@ -13,7 +13,7 @@
 const char *const timeline_event_names[TIMELINE_EVENT_COUNT] = {TIMELINE_EVENTS(NAME)};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static FILE *_Atomic file;
+static FILE *file;
 static double command_start;
 
 static void warn_of_failure(void)
@@ -24,9 +24,11 @@ static void warn_of_failure(void)
 void timeline_open(double start)
 {
     const char *path = getenv(TIMELINE_VARIABLE);
+    pthread_mutex_lock(&lock);
     command_start = start;
     if (path && !(file = fopen(path, "we")))
         warn_of_failure();
+    pthread_mutex_unlock(&lock);
 }
 
 void timeline_close(void)
@@ -40,7 +42,10 @@ void timeline_close(void)
 
 bool timeline_is_open(void)
 {
-    return file;
+    pthread_mutex_lock(&lock);
+    bool is_open = file;
+    pthread_mutex_unlock(&lock);
+    return is_open;
 }
 
 static void write_line(enum timeline_event event, const double numbers[MOST_EVENT_NUMBERS])
@@ -56,8 +61,6 @@ static void write_line(enum timeline_event event, const double numbers[MOST_EVEN
 
 void timeline_note(enum timeline_event event, const double numbers[MOST_EVENT_NUMBERS])
 {
-    if (!file)
-        return;
     pthread_mutex_lock(&lock);
     if (file)
         write_line(event, numbers);
