@@ -66,3 +66,10 @@ void timeline_note(enum timeline_event event, const double numbers[MOST_EVENT_NU
         write_line(event, numbers);
     pthread_mutex_unlock(&lock);
 }
+
+void timeline_await(enum timeline_lane lane, struct async_task *work)
+{
+    TIMELINE_NOTE(EVENT_AWAIT, lane);
+    async_wait(work);
+    TIMELINE_NOTE(EVENT_RESUME, lane);
+}

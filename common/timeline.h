@@ -3,7 +3,7 @@
  * thread may note an event. */
 #pragma once
 
-#include <stdbool.h>
+#include "common/parallel.h"
 
 #define TIMELINE_VARIABLE "LIGHTFARM_TIMELINE" /* names the file; without it nothing is recorded */
 
@@ -31,7 +31,7 @@ enum timeline_event { TIMELINE_EVENTS(TIMELINE_EVENT_VALUE) TIMELINE_EVENT_COUNT
 extern const char *const timeline_event_names[TIMELINE_EVENT_COUNT];
 
 /* A thread that works beside the bake's main line, at one piece of work after another. */
-enum timeline_lane { LANE_GUIDE, LANE_SAVE, LANE_COUNT };
+enum timeline_lane { LANE_GUIDE, LANE_DIAGNOSIS, LANE_SAVE, LANE_COUNT };
 
 enum { MOST_EVENT_NUMBERS = 6 };
 
@@ -44,3 +44,6 @@ void timeline_note(enum timeline_event event, const double numbers[MOST_EVENT_NU
 
 /* The numbers that are left out are 0. */
 #define TIMELINE_NOTE(event, ...) timeline_note(event, (const double[MOST_EVENT_NUMBERS]){__VA_ARGS__})
+
+/* Does what async_wait does, and notes the wait. */
+void timeline_await(enum timeline_lane lane, struct async_task *work);

@@ -267,9 +267,7 @@ void checkpointer_abandon(const struct checkpointer *checkpointer)
 bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps *lightmaps, struct error *error)
 {
     save->finishing_has_ended = true;
-    TIMELINE_NOTE(EVENT_AWAIT, LANE_SAVE);
-    async_wait(&save->thread);
-    TIMELINE_NOTE(EVENT_RESUME, LANE_SAVE);
+    timeline_await(LANE_SAVE, &save->thread);
     if (commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error))
         return true;
     if (lacks_sums(save))

@@ -68,7 +68,9 @@ static bool import(struct bake_driver *driver, struct pipeline *pipeline, struct
 
 static void *diagnose(void *pipeline)
 {
+    double start = clock_seconds();
     pipeline_diagnose(pipeline, &(struct error){0}); /* Finishing needs the same BVH, and reports a failure. */
+    TIMELINE_NOTE(EVENT_DONE, LANE_DIAGNOSIS, clock_seconds() - start);
     return NULL;
 }
 
@@ -93,6 +95,7 @@ static void present(struct bake_driver *driver)
     const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
     driver->contents = pipeline_contents(pipeline);
     driver->contents.timing = &driver->timing;
+    TIMELINE_NOTE(EVENT_FORK, LANE_DIAGNOSIS);
     driver->diagnosis = async_start(diagnose, pipeline);
     struct viewer_scene shown = scene_to_show(driver);
     viewer_show(driver->viewer, &shown);
@@ -237,7 +240,7 @@ static bool trace(struct bake_driver *driver, struct error *error)
     bool traced = farm_run(driver->farm, &work, &options, error);
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
-    async_wait(&driver->diagnosis);
+    timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
 
     struct error unsaved;
     if (!traced && checkpointer_is_behind(&driver->checkpointer, &pipeline->identity, pipeline->progress)

@@ -22,9 +22,8 @@ static const float steered_depth_share = 0.6f;
 
 /* A lease has a cost for each texel whatever its samples: the host clips the texel and copies its answer, and a GPU
  * finds its entry points. So a worker's first leases take enough samples that it begins at most this many texels a
- * second. That must be well under what it can begin, or a speed that is held down by short passes would keep them
- * short.
- */
+ * second. That must be well under the most that it can begin. Otherwise short passes would hold its measured speed
+ * down, and that speed would keep the passes short. */
 static const double first_texels_a_second = 2e6;
 
 static const double grace_seconds = 1;       /* a lease is late this long after three times its expected time */

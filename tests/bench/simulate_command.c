@@ -35,13 +35,13 @@ static double copied_bytes_per_second(void)
 
 static void print_heading(const struct farm_table *table)
 {
-    int columns = 9;
+    int columns = 10;
     printf("Hosts of %u threads; times in seconds; kinds of task as in enum task_kind\n\n", table->farm.threads);
     printf("| Hosts | Launch | Rank 0 alone, before | Awaiting the guide |");
     for (int kind = 0; kind < MOST_TASK_KINDS; kind++)
         if (table->alone.tasks[kind] > 0)
             columns++, printf(" Tasks %d |", kind);
-    printf(" Tracing | Rank 0 alone, after | Awaiting the save | Whole | Speed-up |\n|");
+    printf(" Tracing | Awaiting the diagnosis | Rank 0 alone, after | Awaiting the save | Whole | Speed-up |\n|");
     while (columns--)
         printf(" --- |");
     putchar('\n');
@@ -53,8 +53,8 @@ static void print_row(const struct farm_table *table, unsigned hosts, const char
     for (int kind = 0; kind < MOST_TASK_KINDS; kind++)
         if (table->alone.tasks[kind] > 0)
             printf(" %.2f |", times.tasks[kind]);
-    printf(" %.2f | %.2f | %.2f | %.2f | %.2f |\n", times.tracing, times.alone_after, times.lanes[LANE_SAVE],
-           times.whole, table->alone.whole / times.whole);
+    printf(" %.2f | %.2f | %.2f | %.2f | %.2f | %.2f |\n", times.tracing, times.lanes[LANE_DIAGNOSIS],
+           times.alone_after, times.lanes[LANE_SAVE], times.whole, table->alone.whole / times.whole);
     fflush(stdout);
 }
 

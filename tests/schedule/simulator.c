@@ -52,7 +52,7 @@ static const char known_timeline[] = "0 begin 1 1\n1 broadcast 0 1000\n1 fork 0\
                                      "2 task 0 0 1\n3 task 1 0 1\n4 task 2 0 1\n4 done 0 3\n5 task 3 0 1\n"
                                      "5 tasks_end\n5 await 0\n5 resume 0\n6 run 131072 1024 0.01\n"
                                      "81.5 stopped 128 65536\n81.5 stopped 1024 65536\n81.5 run_end 1e6 3 4096 1\n"
-                                     "81.5 fork 1\n82.5 await 1\n83.5 done 1 2\n83.5 resume 1\n84 end 0\n";
+                                     "81.5 fork 2\n82.5 await 2\n83.5 done 2 2\n83.5 resume 2\n84 end 0\n";
 
 TEST(simulator, a_known_timeline_is_replayed_part_by_part)
 {
