@@ -1,9 +1,9 @@
 #include "common/protocol.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
 
 enum pack_step { MEASURE, COPY, POINT };
 
@@ -16,6 +16,18 @@ void message_release(struct message *message)
     message->data = message->reference_count = NULL;
 }
 
+struct message message_share(struct message *message)
+{
+    if (!message->data)
+        return *message;
+    if (!message->reference_count) {
+        message->reference_count = allocate(1, sizeof *message->reference_count);
+        atomic_init(message->reference_count, 1);
+    }
+    ++*message->reference_count;
+    return *message;
+}
+
 /* Each array starts at a multiple of 16 bytes and has room after it, since vector loads may read past its end. */
 static void *place_array(struct message *message, enum pack_step step, void *array, size_t size)
 {
@@ -24,7 +36,7 @@ static void *place_array(struct message *message, enum pack_step step, void *arr
     if (step == MEASURE || !size)
         return size ? array : NULL;
     char *place = (char *)message->data + start;
-    return step == COPY ? memcpy(place, array, size) : place;
+    return step == COPY ? parallel_copy(place, array, size) : place;
 }
 
 static void place_arrays(struct message *message, enum pack_step step)
@@ -44,11 +56,16 @@ static void place_arrays(struct message *message, enum pack_step step)
 #undef PLACE
 }
 
+uint64_t message_packed_size(struct message message)
+{
+    place_arrays(&message, MEASURE);
+    return message.size;
+}
+
 void message_pack(struct message *message)
 {
     assert(message_has_arrays(message->kind) && !message->data);
-    place_arrays(message, MEASURE);
-    message->data = allocate(message->size, 1);
+    message->data = allocate(message_packed_size(*message), 1);
     place_arrays(message, COPY);
 }
 

@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "common/signals.h"
 #include "common/stage_clock.h"
+#include "common/timeline.h"
 #include "coordinator/bake/checkpointer.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/progress_bar.h"
@@ -67,7 +68,9 @@ static bool import(struct bake_driver *driver, struct pipeline *pipeline, struct
 
 static void *diagnose(void *pipeline)
 {
+    double start = clock_seconds();
     pipeline_diagnose(pipeline, &(struct error){0}); /* Finishing needs the same BVH, and reports a failure. */
+    TIMELINE_NOTE(EVENT_DONE, LANE_DIAGNOSIS, clock_seconds() - start);
     return NULL;
 }
 
@@ -92,6 +95,7 @@ static void present(struct bake_driver *driver)
     const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
     driver->contents = pipeline_contents(pipeline);
     driver->contents.timing = &driver->timing;
+    TIMELINE_NOTE(EVENT_FORK, LANE_DIAGNOSIS);
     driver->diagnosis = async_start(diagnose, pipeline);
     struct viewer_scene shown = scene_to_show(driver);
     viewer_show(driver->viewer, &shown);
@@ -111,7 +115,20 @@ static void *unwrap(void *context)
 {
     struct async_unwrap *task = context;
     task->done = pipeline_unwrap(task->pipeline, &task->error);
+    TIMELINE_NOTE(EVENT_AWAIT, LANE_GUIDE);
     return NULL;
+}
+
+static bool train_and_load_guide(struct bake_driver *driver, struct error *error)
+{
+    double start = clock_seconds();
+    bool trained = pipeline_train_guide(driver->pipeline, &driver->pilot, error);
+    if (trained)
+        farm_load_guide(driver->farm, driver->pipeline->guide);
+    if (!driver->watcher)
+        pilot_free(&driver->pilot);
+    TIMELINE_NOTE(EVENT_DONE, LANE_GUIDE, clock_seconds() - start);
+    return trained;
 }
 
 /* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
@@ -121,15 +138,13 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
     struct pipeline *pipeline = driver->pipeline;
     struct async_unwrap task = {.pipeline = pipeline};
     farm_load_scene(driver->farm, pipeline->imported.scene);
+    TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
-    bool trained = pipeline_train_guide(pipeline, &driver->pilot, error);
-    if (trained)
-        farm_load_guide(driver->farm, pipeline->guide);
-    if (!driver->watcher)
-        pilot_free(&driver->pilot);
+    bool trained = train_and_load_guide(driver, error);
     async_wait(&unwrapping);
     if (trained && pipeline->archive)
         unwrap(&task);
+    TIMELINE_NOTE(EVENT_RESUME, LANE_GUIDE);
     if (trained && !task.done)
         *error = task.error;
     return trained && task.done;
@@ -185,11 +200,21 @@ static void report(void *context, const struct farm_status *status)
     viewer_report(driver->viewer, status);
 }
 
+/* Under --watch, an edit would often make that useless, and may have to read the archive. */
+static void write_ahead(struct bake_driver *driver)
+{
+    if (!driver->watcher)
+        checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
+}
+
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
 {
     struct bake_driver *driver = context;
     async_wait(&driver->diagnosis); /* so that the archive has its warnings */
-    return checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
+    bool saved = checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
+    if (saved && !driver->timing.trace_end)
+        write_ahead(driver);
+    return saved;
 }
 
 /* If the farm fails, what it has traced so far is still saved. */
@@ -211,10 +236,11 @@ static bool trace(struct bake_driver *driver, struct error *error)
     driver->progress_bar = progress_bar_start();
     timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
     timing->trace_end = 0;
+    write_ahead(driver);
     bool traced = farm_run(driver->farm, &work, &options, error);
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
-    async_wait(&driver->diagnosis);
+    timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
 
     struct error unsaved;
     if (!traced && checkpointer_is_behind(&driver->checkpointer, &pipeline->identity, pipeline->progress)
@@ -367,10 +393,20 @@ static bool bake_all(struct bake_driver *driver, struct error *error)
     return false;
 }
 
+static void end_timeline(void)
+{
+    double stage_seconds[TIMED_STAGE_COUNT];
+    stage_clock_read(stage_seconds);
+    TIMELINE_NOTE(EVENT_END, stage_seconds[TIMED_OCCLUDERS]);
+    timeline_close();
+}
+
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
     struct bake_driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
                                  .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
+    timeline_open(options->start);
+    TIMELINE_NOTE(EVENT_BEGIN, messages_rank_info(farm_helpers(farm))->ranks, parallel_threads());
     bool saved = prepare(&driver, error) && bake_all(&driver, error);
     *complete = saved && driver.pipeline->progress->complete;
     async_wait(&driver.diagnosis);
@@ -381,5 +417,6 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     farm_unload(farm);
     lightmaps_free(&driver.lightmaps);
     pipeline_destroy(driver.pipeline);
+    end_timeline();
     return saved;
 }

@@ -3,6 +3,7 @@
 
 #include "common/launcher.h"
 #include "common/parallel.h"
+#include "common/timeline.h"
 #include "common/topology.h"
 #include "coordinator/farm/state.h"
 
@@ -95,17 +96,23 @@ struct messages *farm_helpers(const struct farm *farm)
     return farm->messages;
 }
 
+static void broadcast_arrays(struct farm *farm, struct message message)
+{
+    TIMELINE_NOTE(EVENT_BROADCAST, message.kind, (double)message_packed_size(message));
+    messages_broadcast(farm->messages, message);
+}
+
 void farm_load_scene(struct farm *farm, const struct scene *scene)
 {
     assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
-    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
 }
 
 void farm_load_guide(struct farm *farm, const struct guide *guide)
 {
     assert(farm->loaded);
-    messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_GUIDE, .guide = *guide});
 }
 
 void farm_load_layout(struct farm *farm, const struct layout *layout)
@@ -113,8 +120,7 @@ void farm_load_layout(struct farm *farm, const struct layout *layout)
     assert(farm->loaded && !farm->has_layout);
     farm->has_layout = true;
     registry_begin_run(&farm->registry);
-    messages_broadcast(farm->messages,
-                       (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
+    broadcast_arrays(farm, (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
 }
 
 /* Handles one message between runs. Returns false if none arrived in time. */
@@ -161,7 +167,8 @@ void farm_leave(struct farm *farm, int status)
     if (!farm)
         return;
     if (messages_rank_info(farm->messages)->rank == 0) {
-        while (handle_next_message(farm, 0))
+        /* News of the devices is of no use to a user whose bake has failed before its first run. */
+        while (farm->registry.run && handle_next_message(farm, 0))
             continue;
         messages_broadcast(farm->messages, (struct message){.kind = MESSAGE_SHUTDOWN});
         await_own_worker(farm);
