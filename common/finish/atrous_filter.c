@@ -6,7 +6,9 @@
 
 #include <assert.h>
 
+#include "common/finish/filter_window.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 #define TOLERANCE 3.0f         /* a squared difference of this many variances halves the exchange */
 #define LARGEST_SHARE 0.3f     /* the most of its light that a texel exchanges with one partner */
@@ -28,32 +30,20 @@ struct signal signal_create(const struct filter_features *features, int term_cou
 {
     assert(term_count > 0);
     size_t area = (size_t)features->width * features->height;
-    return (struct signal){term_count, allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float)),
-                           allocate(area * term_count, sizeof(vec4)), allocate(area, sizeof(float))};
+    return (struct signal){term_count, scratch_allocate(area * term_count, sizeof(vec4)),
+                           scratch_allocate(area, sizeof(float))};
 }
 
 void signal_free(struct signal *signal)
 {
-    free(signal->terms);
-    free(signal->variances);
-    free(signal->next_terms);
-    free(signal->next_variances);
+    scratch_free(signal->terms);
+    scratch_free(signal->variances);
     *signal = (struct signal){0};
 }
 
-/* The comparison of a texel with its partner in the current pass. */
-struct texel_pair {
-    float difference; /* the squared difference of their light */
-    float variance;   /* of that difference */
-};
-
-struct filter_state {
+struct filtering {
     const struct filter_features *features;
-    struct signal in;
-    struct texel_pair *pairs;
-    float *shares; /* the share of its light that each texel exchanges with its partner */
-    struct filter_pass pass;
-    bool mixed; /* whether passes have gone along both rows and columns */
+    struct signal *signal;
 };
 
 static inline float squared_difference(const struct signal *signal, size_t at, size_t other)
@@ -79,112 +69,155 @@ static float estimate_variance(const struct filter_features *features, const str
 
 static void estimate_variances(void *context, size_t first, size_t end)
 {
-    const struct filter_state *state = context;
+    const struct filtering *filtering = context;
     for (size_t at = first; at < end; at++)
-        if (state->in.variances[at] < 0)
-            state->in.variances[at] = estimate_variance(state->features, &state->in, at);
+        if (filtering->signal->variances[at] < 0)
+            filtering->signal->variances[at] = estimate_variance(filtering->features, filtering->signal, at);
+}
+
+struct window_pass {
+    struct filter_window window;
+    struct filter_pass pass;
+    size_t apart;      /* from a texel to its partner */
+    float correlation; /* 0 until passes have gone along both rows and columns */
+};
+
+static inline texel_lanes distance_along(const float *plane, size_t apart)
+{
+    return (texel_lanes)((texel_mask)(lanes_at(plane) - lanes_at(plane + apart)) & INT32_MAX);
 }
 
 /* A patch that no rare bright path has reached is too dark, yet has a low variance. So both texels are taken to have
  * come from samples as noisy as those of the noisier one. */
-static inline float pair_variance(const struct signal *signal, size_t at, size_t other)
+static inline texel_lanes pair_variance(const struct filter_window *window, size_t at, size_t other)
 {
-    float a = signal->terms[at * signal->term_count].w, b = signal->terms[other * signal->term_count].w;
-    if (!(a > 0 && b > 0))
-        return signal->variances[at] + signal->variances[other];
-    return (signal->variances[at] / a + signal->variances[other] / b) * greater(a, b);
+    const float *raw = window->values + 3 * window->spacing;
+    texel_lanes a = lanes_at(raw + at), b = lanes_at(raw + other);
+    texel_lanes own = lanes_at(window->variances + at), its = lanes_at(window->variances + other);
+    return choose_lanes((a > 0) & (b > 0), (own / a + its / b) * choose_lanes(a > b, a, b), own + its);
 }
 
 static void compare_pairs(void *context, size_t first, size_t end)
 {
-    const struct filter_state state = *(const struct filter_state *)context;
-    const struct signal *in = &state.in;
-    size_t apart = state.pass.steps * step_stride(state.features, state.pass.step);
-    for (size_t at = first; at < end; at++)
-        state.pairs[at] =
-            state.features->run_lengths[at][state.pass.step] >= state.pass.steps
-                ? (struct texel_pair){squared_difference(in, at, at + apart), pair_variance(in, at, at + apart)}
-                : (struct texel_pair){0, 0};
+    const struct window_pass state = *(const struct window_pass *)context;
+    const struct filter_window *window = &state.window;
+    const float *runs = window->run_lengths + state.pass.step * window->spacing;
+    for (size_t at = first; at < end; at += TEXEL_LANES) {
+        texel_mask paired = lanes_at(runs + at) >= (float)state.pass.steps;
+        const float *red = window->values + at, *green = red + window->spacing, *blue = green + window->spacing;
+        texel_lanes distance =
+            (distance_along(red, state.apart) + distance_along(green, state.apart) + distance_along(blue, state.apart))
+            * (1.0f / 3);
+        set_lanes(window->differences + at, lanes_or_zero(paired, distance * distance));
+        set_lanes(window->pair_variances + at, lanes_or_zero(paired, pair_variance(window, at, at + state.apart)));
+    }
 }
 
-/* Sums the comparisons over a 3 x 3 patch, because one texel's variance comes from too few samples to be trusted. */
-static inline struct texel_pair sum_over_patch(const struct filter_state *state, const size_t *strides, int spacing,
-                                               size_t at)
+/* Returns the squared differences over the variances in a 3 x 3 patch, because one texel's variance comes from too few
+ * samples to be trusted. The texel stands in for a neighbour that it is not connected to. */
+static inline texel_lanes excess_in_patch(const struct filter_window *window, int spacing, size_t at)
 {
-    uint8_t(*run_lengths)[STEP_KINDS] = state->features->run_lengths;
-    struct texel_pair sum = state->pairs[at];
+    const float *differences = window->differences + at, *variances = window->pair_variances + at;
+    texel_lanes own_difference = lanes_at(differences), own_variance = lanes_at(variances);
+    texel_lanes difference = own_difference, variance = own_variance;
     for (int step = 0; step < STEP_KINDS; step++) {
-        size_t stride = strides[step];
-        struct texel_pair after = state->pairs[run_lengths[at][step] >= spacing ? at + stride : at];
-        struct texel_pair before =
-            state->pairs[at >= stride && run_lengths[at - stride][step] >= spacing ? at - stride : at];
-        sum.difference += before.difference + after.difference;
-        sum.variance += before.variance + after.variance;
+        const float *runs = window->run_lengths + step * window->spacing + at;
+        size_t stride = spacing * stride_in(window->width, step);
+        texel_mask before = lanes_at(runs - stride) >= (float)spacing, after = lanes_at(runs) >= (float)spacing;
+        difference += choose_lanes(before, lanes_at(differences - stride), own_difference)
+                      + choose_lanes(after, lanes_at(differences + stride), own_difference);
+        variance += choose_lanes(before, lanes_at(variances - stride), own_variance)
+                    + choose_lanes(after, lanes_at(variances + stride), own_variance);
     }
-    return sum;
+    return difference / (TOLERANCE * variance);
+}
+
+static inline texel_lanes squared_turn(const struct filter_window *window, size_t at, size_t apart)
+{
+    const float *normals = window->normals + at;
+    texel_lanes x = distance_along(normals, apart), y = distance_along(normals + window->spacing, apart),
+                z = distance_along(normals + 2 * window->spacing, apart);
+    return x * x + y * y + z * z;
 }
 
 static void weigh_pairs(void *context, size_t first, size_t end)
 {
-    const struct filter_state state = *(const struct filter_state *)context;
-    const struct filter_features *features = state.features;
-    int spacing = (state.pass.steps + 1) / 2;
-    size_t strides[STEP_KINDS], apart = state.pass.steps * step_stride(features, state.pass.step);
-    for (int step = 0; step < STEP_KINDS; step++)
-        strides[step] = spacing * step_stride(features, step);
-    for (size_t at = first; at < end; at++) {
-        state.shares[at] = 0;
-        if (!(state.pairs[at].variance > 0))
-            continue;
-        struct texel_pair patch = sum_over_patch(&state, strides, spacing, at);
-        vec3 turn = minus(features->normals[at], features->normals[at + apart]);
-        float excess = square(patch.difference / (TOLERANCE * patch.variance));
-        float damping = (1 + excess) * square(1 + NORMAL_STRICTNESS * dot3(turn, turn));
-        state.shares[at] = damping < MAX_DAMPING ? LARGEST_SHARE / damping : 0;
+    const struct window_pass state = *(const struct window_pass *)context;
+    const struct filter_window *window = &state.window;
+    for (size_t at = first; at < end; at += TEXEL_LANES) {
+        texel_mask noisy = lanes_at(window->pair_variances + at) > 0;
+        texel_lanes share = {0};
+        if (any_lane(noisy)) {
+            texel_lanes excess = excess_in_patch(window, (state.pass.steps + 1) / 2, at);
+            texel_lanes bend = 1 + NORMAL_STRICTNESS * squared_turn(window, at, state.apart);
+            texel_lanes damping = (1 + excess * excess) * (bend * bend);
+            share = lanes_or_zero(noisy & (damping < MAX_DAMPING), LARGEST_SHARE / damping);
+        }
+        set_lanes(window->shares + at, share);
     }
 }
 
+/* The products are masked, since a share of 0 must take nothing even from an infinite value. */
 static void exchange_light(void *context, size_t first, size_t end)
 {
-    const struct filter_state state = *(const struct filter_state *)context;
-    size_t apart = state.pass.steps * step_stride(state.features, state.pass.step);
-    size_t count = state.in.term_count;
-    const float *variances = state.in.variances, correlation = state.mixed ? CORRELATION : 0;
-    const vec4 *terms = state.in.terms;
-    for (size_t at = first; at < end; at++) {
-        float back = at >= apart ? state.shares[at - apart] : 0, ahead = state.shares[at];
-        float kept = 1 - back - ahead;
-        size_t before = back > 0 ? at - apart : at, after = ahead > 0 ? at + apart : at;
-        for (size_t i = 0; i < count; i++)
-            state.in.next_terms[at * count + i] =
-                plus4(scaled4(terms[at * count + i], kept),
-                      plus4(scaled4(terms[before * count + i], back), scaled4(terms[after * count + i], ahead)));
-        float taken = back * variances[before] + ahead * variances[after];
-        state.in.next_variances[at] = square(kept) * variances[at] + square(back) * variances[before]
-                                      + square(ahead) * variances[after]
-                                      + correlation * kept * (taken + (1 - kept) * variances[at]);
+    const struct window_pass state = *(const struct window_pass *)context;
+    const struct filter_window *window = &state.window;
+    size_t apart = state.apart;
+    for (size_t at = first; at < end; at += TEXEL_LANES) {
+        texel_lanes back = lanes_at(window->shares + at - apart), ahead = lanes_at(window->shares + at);
+        texel_lanes kept = 1 - back - ahead;
+        for (int i = 0; i < window->value_count; i++) {
+            const float *values = window->values + i * window->spacing + at;
+            texel_lanes taken = lanes_or_zero(back > 0, lanes_at(values - apart) * back)
+                                + lanes_or_zero(ahead > 0, lanes_at(values + apart) * ahead);
+            set_lanes(window->next_values + i * window->spacing + at, lanes_at(values) * kept + taken);
+        }
+        const float *variances = window->variances + at;
+        texel_lanes own = lanes_at(variances), before = lanes_or_zero(back > 0, lanes_at(variances - apart)),
+                    after = lanes_or_zero(ahead > 0, lanes_at(variances + apart));
+        set_lanes(window->next_variances + at,
+                  kept * kept * own + back * back * before + ahead * ahead * after
+                      + state.correlation * kept * (back * before + ahead * after + (1 - kept) * own));
+    }
+}
+
+static void run_pass(struct filter_window *window, size_t index)
+{
+    struct window_pass state = {*window, passes[index],
+                                passes[index].steps * stride_in(window->width, passes[index].step),
+                                index >= 2 ? CORRELATION : 0};
+    parallel_for(window->area, FILTER_GRAIN, compare_pairs, &state);
+    parallel_for(window->area, FILTER_GRAIN, weigh_pairs, &state);
+    parallel_for(window->area, FILTER_GRAIN, exchange_light, &state);
+    window->values = state.window.next_values, window->next_values = state.window.values;
+    window->variances = state.window.next_variances, window->next_variances = state.window.variances;
+}
+
+/* A pass whose step would leave the chart's box changes nothing. */
+static bool pass_fits(struct filter_pass pass, struct texel_box box)
+{
+    return (pass.step == STEP_DOWN || pass.steps < box.right - box.left)
+           && (pass.step == STEP_RIGHT || pass.steps < box.bottom - box.top);
+}
+
+static void filter_charts(void *context, size_t first, size_t end)
+{
+    const struct filtering *filtering = context;
+    const struct filter_features *features = filtering->features;
+    for (size_t i = features->batch_starts[first]; i < features->batch_starts[end]; i++) {
+        const struct chart_box *chart = &features->chart_boxes[i];
+        struct filter_window window;
+        filter_window_load(&window, features, chart, filtering->signal);
+        for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
+            if (pass_fits(passes[pass], chart->box))
+                run_pass(&window, pass);
+        filter_window_store(&window, features, chart, filtering->signal);
     }
 }
 
 void atrous_filter(const struct filter_features *features, struct signal *signal)
 {
-    enum { GRAIN = 1 << 14 };
-    size_t area = (size_t)features->width * features->height;
-    struct filter_state state = {.features = features,
-                                 .in = *signal,
-                                 .pairs = allocate(area, sizeof(struct texel_pair)),
-                                 .shares = allocate(area, sizeof(float))};
-    parallel_for(area, GRAIN, estimate_variances, &state);
-    for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        state.pass = passes[i];
-        state.mixed = i >= 2;
-        parallel_for(area, GRAIN, compare_pairs, &state);
-        parallel_for(area, GRAIN, weigh_pairs, &state);
-        parallel_for(area, GRAIN, exchange_light, &state);
-        struct signal in = state.in;
-        state.in = (struct signal){in.term_count, in.next_terms, in.next_variances, in.terms, in.variances};
-    }
-    *signal = state.in;
-    free(state.pairs);
-    free(state.shares);
+    struct filtering filtering = {features, signal};
+    parallel_for((size_t)features->width * features->height, 4 * FILTER_GRAIN, estimate_variances, &filtering);
+    parallel_for(features->batch_count, 1, filter_charts, &filtering);
 }

@@ -10,10 +10,6 @@ struct signal {
     int term_count;
     vec4 *terms;      /* owned; [texel][term_count] */
     float *variances; /* owned; of the mean of the first term's x, y and z; negative if unknown */
-
-    /* These are owned scratch buffers of the same sizes, which a pass writes its results to. */
-    vec4 *next_terms;
-    float *next_variances;
 };
 
 struct signal signal_create(const struct filter_features *features, int term_count);

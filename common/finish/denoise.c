@@ -6,6 +6,7 @@
 #include "common/finish/oidn_pass.h"
 #include "common/finish/shrinkage.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 struct denoising {
     const struct gbuffer *gbuffer;
@@ -52,6 +53,11 @@ static void load_light(struct denoising *denoising, size_t at)
 static void store_light(struct denoising *denoising, size_t at)
 {
     denoising->light[at] = plus(denoising->light[at], xyz(denoising->signal.terms[at]));
+}
+
+static void store_total(struct denoising *denoising, size_t at)
+{
+    denoising->map->irradiance[at] = denoising->light[at];
 }
 
 static bool denoise_light(struct denoising *denoising, uint32_t term, struct oidn *oidn, struct error *error)
@@ -134,7 +140,7 @@ bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_look
 {
     assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
     struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
-    denoising.light = allocate(page_area(&denoising), sizeof(vec3));
+    denoising.light = scratch_allocate(page_area(&denoising), sizeof(vec3));
     filter_features_create(&denoising.features, gbuffer, map);
     denoising.signal = signal_create(&denoising.features, 1);
     bool done =
@@ -150,8 +156,8 @@ bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_look
         denoise_layer(&denoising, load_direction, store_direction);
         signal_free(&denoising.signal);
     }
-    free(map->irradiance);
-    map->irradiance = denoising.light;
+    move_all(&denoising, store_total);
+    scratch_free(denoising.light);
     filter_features_free(&denoising.features);
     return done;
 }

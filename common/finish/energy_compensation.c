@@ -5,9 +5,9 @@
 #include "common/finish/energy_compensation.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 #define CELL_SIDE 16.0f   /* in texels */
 #define BASE_WEIGHT 0.02f /* the weight of a texel that was not shrunk; many together can make up for a firefly */
@@ -79,9 +79,7 @@ static void splat_band(void *context, size_t first, size_t end)
     struct energy_grid *grid = context;
     assert(first / grid->band_size < BANDS);
     struct grid_vertex *table = grid->tables[first / grid->band_size] =
-        reallocate(NULL, grid->vertex_count, sizeof *table);
-    memset(table, 0,
-           grid->vertex_count * sizeof *table); /* Fresh zero pages would fault twice, as they are read first. */
+        scratch_allocate(grid->vertex_count, sizeof *table);
     for (size_t at = first; at < end; at++) {
         if (!takes_part(grid, at))
             continue;
@@ -161,6 +159,6 @@ void compensate_energy(const struct gbuffer *gbuffer, const uint8_t *states, con
     parallel_for(count, 1 << 12, find_gains, &grid);
     parallel_for(area, 1 << 14, apply_gains, &grid);
     for (int table = 0; table < BANDS; table++)
-        free(grid.tables[table]);
+        scratch_free(grid.tables[table]);
     free(grid.gains);
 }

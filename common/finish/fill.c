@@ -4,6 +4,7 @@
 #include "common/finish/leak_fix.h"
 #include "common/finish/planes.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 #define FILL_DEPTH 1.5f /* in texels; a lookup outside a solid reads no centre deeper in it than sqrt(2) */
 #define FILL_REACH 2.9f /* in texels, to the farthest that it may take its light from */
@@ -96,11 +97,11 @@ uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct 
 {
     size_t area = (size_t)gbuffer->width * gbuffer->height;
     struct filling filling = {gbuffer, map, lightmap_planes(map), allocate(area, sizeof(uint32_t)),
-                              allocate(area, sizeof(uint32_t))};
+                              scratch_allocate(area, sizeof(uint32_t))};
     parallel_for(gbuffer->height, 8, find_owners, &filling);
     gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, NULL, &filling, FILL_REACH, fill_buried});
     fill_gutters(gbuffer, map, filling.sources, filling.owners);
     fix_wall_leaks(gbuffer, map, filling.sources, filling.owners, slivers);
-    free(filling.sources);
+    scratch_free(filling.sources);
     return filling.owners;
 }

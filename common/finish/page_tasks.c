@@ -4,6 +4,7 @@
 
 #include "common/finish/denoise.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 enum { INPUT_VALIDITIES, INPUT_SAMPLES, INPUT_WHOLE, INPUT_TAIL };
 
@@ -75,6 +76,7 @@ static void end_finishing(void *context)
     struct finishing_state *state = context;
     uv_lookup_free(&state->uv_lookup);
     oidn_close(state->oidn);
+    scratch_trim();
     free(state);
 }
 

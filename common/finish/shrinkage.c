@@ -7,6 +7,7 @@
 
 #include "common/finish/energy_compensation.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 enum { PROBE_RAYS = 12 };
 
@@ -121,10 +122,12 @@ void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *
 {
     assert(signal->term_count == 1);
     size_t area = (size_t)gbuffer->width * gbuffer->height;
-    struct shrinkage shrinkage = {gbuffer, uv_lookup, features,
-                                  states,  signal,    {signal->next_terms, signal->next_variances}};
+    struct shrinkage shrinkage = {
+        gbuffer, uv_lookup, features,
+        states,  signal,    {scratch_allocate(area, sizeof(vec4)), scratch_allocate(area, sizeof(float))}};
     parallel_for(area, 1 << 12, shrink_texels, &shrinkage);
     compensate_energy(gbuffer, states, signal->terms, shrinkage.shrunk);
-    signal->next_terms = signal->terms;
+    scratch_free(signal->terms);
+    scratch_free(shrinkage.shrunk.shares);
     signal->terms = shrinkage.shrunk.light;
 }

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
 
 /* Neighbours on a page that are farther apart in the scene than this many texels lie on either side of a slit in
  * their chart. */
@@ -181,8 +182,8 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
     gbuffer->tiles = layout_tiles_in(layout, page, window, &gbuffer->tile_count);
     if (gbuffer->tile_count <= MOST_KEPT_RASTERS)
         gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);
-    gbuffer->texels = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
-    gbuffer->adjacency = allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
+    gbuffer->texels = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
+    gbuffer->adjacency = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
     parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles, &(struct tile_walk){.gbuffer = gbuffer});
     parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles,
                  &(struct tile_walk){gbuffer, local, .finds_adjacency = true});
@@ -194,7 +195,7 @@ void gbuffer_free(struct gbuffer *gbuffer)
         raster_free(&gbuffer->rasters[i]);
     free(gbuffer->rasters);
     free(gbuffer->tiles);
-    free(gbuffer->texels);
-    free(gbuffer->adjacency);
+    scratch_free(gbuffer->texels);
+    scratch_free(gbuffer->adjacency);
     *gbuffer = (struct gbuffer){0};
 }

@@ -1,0 +1,90 @@
+#include "common/finish/filter_window.h"
+
+#include "common/parallel.h"
+#include "common/scratch.h"
+
+struct window_copy {
+    struct filter_window *window;
+    const struct filter_features *features;
+    const struct chart_box *chart;
+    const struct signal *signal;
+};
+
+static size_t rows_at_once(const struct chart_box *chart)
+{
+    return FILTER_GRAIN / (chart->box.right - chart->box.left) + 1;
+}
+
+static void load_rows(void *context, size_t first, size_t end)
+{
+    const struct window_copy *copy = context;
+    const struct filter_window window = *copy->window;
+    const struct filter_features *features = copy->features;
+    for (size_t y = first; y < end; y++) {
+        size_t from = (copy->chart->box.top + y) * features->width + copy->chart->box.left, to = y * window.width;
+        for (int x = 0; x < window.width; x++, from++, to++) {
+            if (!chart_box_holds(copy->chart, features->charts[from]))
+                continue;
+            for (int step = 0; step < STEP_KINDS; step++)
+                window.run_lengths[step * window.spacing + to] = features->run_lengths[from][step];
+            for (int axis = 0; axis < 3; axis++)
+                window.normals[axis * window.spacing + to] = component(features->normals[from], axis);
+            const float *values = (const float *)copy->signal->terms + from * window.value_count;
+            for (int i = 0; i < window.value_count; i++)
+                window.values[i * window.spacing + to] = values[i];
+            window.variances[to] = copy->signal->variances[from];
+        }
+    }
+}
+
+static void store_rows(void *context, size_t first, size_t end)
+{
+    const struct window_copy *copy = context;
+    const struct filter_window window = *copy->window;
+    for (size_t y = first; y < end; y++) {
+        size_t to = (copy->chart->box.top + y) * copy->features->width + copy->chart->box.left, from = y * window.width;
+        for (int x = 0; x < window.width; x++, from++, to++) {
+            if (!chart_box_holds(copy->chart, copy->features->charts[to]))
+                continue;
+            float *values = (float *)copy->signal->terms + to * window.value_count;
+            for (int i = 0; i < window.value_count; i++)
+                values[i] = window.values[i * window.spacing + from];
+            copy->signal->variances[to] = window.variances[from];
+        }
+    }
+}
+
+static void allocate_planes(struct filter_window *window, size_t margin)
+{
+    float **groups[] = {&window->run_lengths, &window->normals,        &window->values,
+                        &window->variances,   &window->next_values,    &window->next_variances,
+                        &window->differences, &window->pair_variances, &window->shares};
+    const int counts[] = {STEP_KINDS, 3, window->value_count, 1, window->value_count, 1, 1, 1, 1};
+    size_t planes = 0;
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        planes += counts[i];
+    window->spacing = window->area + margin;
+    float *next = (window->memory = scratch_allocate(planes * window->spacing + margin, sizeof(float))) + margin;
+    for (size_t i = 0; i < COUNT_OF(groups); next += counts[i++] * window->spacing)
+        *groups[i] = next;
+}
+
+void filter_window_load(struct filter_window *window, const struct filter_features *features,
+                        const struct chart_box *chart, const struct signal *signal)
+{
+    int width = chart->box.right - chart->box.left, height = chart->box.bottom - chart->box.top;
+    *window = (struct filter_window){width, ((size_t)width * height + TEXEL_LANES - 1) / TEXEL_LANES * TEXEL_LANES,
+                                     .value_count = 4 * signal->term_count};
+    int longest = width > height ? width : height;
+    allocate_planes(window, (size_t)(longest < LONGEST_FILTER_STEP ? longest : LONGEST_FILTER_STEP) * (width + 1));
+    parallel_for(height, rows_at_once(chart), load_rows, &(struct window_copy){window, features, chart, signal});
+}
+
+void filter_window_store(struct filter_window *window, const struct filter_features *features,
+                         const struct chart_box *chart, struct signal *signal)
+{
+    parallel_for(chart->box.bottom - chart->box.top, rows_at_once(chart), store_rows,
+                 &(struct window_copy){window, features, chart, signal});
+    scratch_free(window->memory);
+    *window = (struct filter_window){0};
+}
