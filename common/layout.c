@@ -78,15 +78,18 @@ static int by_chart(const void *left, const void *right, void *context)
 static void count_texels(void *context, size_t first, size_t end)
 {
     struct layout *layout = context;
-    struct raster raster = {0};
     for (size_t i = first; i < end; i++) {
         struct tile *tile = &layout->tiles[i];
-        qsort_r(layout->tile_triangles + tile->first_tile_triangle, tile->uv_triangle_count, sizeof(uint32_t), by_chart,
-                layout->uv_triangles);
-        raster_texel_positions(&raster, layout, i);
-        tile->texel_count = raster.texel_count;
+        uint32_t *listed = layout->tile_triangles + tile->first_tile_triangle, sorted = 1;
+        while (sorted < tile->uv_triangle_count
+               && by_chart(&listed[sorted - 1], &listed[sorted], layout->uv_triangles) < 0)
+            sorted++;
+        if (sorted < tile->uv_triangle_count)
+            qsort_r(listed, tile->uv_triangle_count, sizeof(uint32_t), by_chart, layout->uv_triangles);
+        tile->texels = raster_find_texels(layout, i);
+        for (int y = 0; y < TILE_SIDE; y++)
+            tile->texel_count += __builtin_popcount(tile->texels.rows[y]);
     }
-    raster_free(&raster);
 }
 
 static void number_texels(struct layout *layout)

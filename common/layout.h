@@ -21,6 +21,16 @@ struct uv_triangle {
     vec2 page_coords[3];  /* of its corners, in texels from the page's corner; texel (0, 0) ends at (1, 1) */
 };
 
+/* A set of the places in a tile. */
+struct tile_mask {
+    uint16_t rows[TILE_SIDE]; /* a bit for each column */
+};
+
+static inline bool tile_mask_has(const struct tile_mask *mask, int x, int y)
+{
+    return mask->rows[y] >> x & 1;
+}
+
 /* A square of a page that has texels. Texels are numbered by page and then by tile, so that neighbours get nearby
  * numbers. */
 struct tile {
@@ -29,6 +39,7 @@ struct tile {
     uint32_t first_texel, texel_count;
     uint32_t uv_triangle_count;
     uint64_t first_tile_triangle; /* into tile_triangles */
+    struct tile_mask texels;      /* They are numbered row by row. */
 };
 
 /* Lists the type, name and count of each array, for the code that frees or sends a layout. */
@@ -95,9 +106,12 @@ struct raster {
 /* Rasterises the tile `index` into texels and fragments. The result has the same bits on every rank. */
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index);
 
-/* Does that for the tile's texels within a box on the page. */
-void raster_tile_within(struct raster *raster, const struct layout *layout, size_t index, struct texel_box box);
+/* Does that for some of the tile's texels. The others keep their numbers, and get no fragments. */
+void raster_tile_part(struct raster *raster, const struct layout *layout, size_t index, const struct tile_mask *wanted);
 
-/* Finds the same texels as raster_tile, but fills only their `x` and `y`, which is faster. */
-void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index);
+/* Finds which texels a tile has, which is faster than clipping them all. */
+struct tile_mask raster_find_texels(const struct layout *layout, size_t index);
+
+/* Returns the places of a tile that are within a box on its page. */
+struct tile_mask tile_mask_of_box(const struct tile *tile, struct texel_box box);
 void raster_free(struct raster *raster);

@@ -38,7 +38,8 @@ struct rasteriser {
     struct raster *raster;
     uint32_t first[TILE_AREA], last[TILE_AREA]; /* each texel's list; `first` is NONE if it is empty */
     uint32_t raw_count;
-    bool coverage_only; /* Stop at each texel's first triangle. */
+    struct tile_mask wanted;
+    bool coverage_only; /* A texel is no longer wanted after its first triangle. */
 
     /* The rest describe the current triangle. */
     const struct uv_triangle *uv_triangle;
@@ -56,6 +57,10 @@ static inline void add_raw_fragment(struct rasteriser *rasteriser, int texel, st
                                     struct barycentric_point b, struct barycentric_point c, uint32_t shape, double area)
 {
     struct raster *raster = rasteriser->raster;
+    if (rasteriser->coverage_only) {
+        rasteriser->wanted.rows[texel / TILE_SIDE] &= ~(1u << texel % TILE_SIDE);
+        return;
+    }
     if (rasteriser->raw_count == raster->capacity) {
         raster->capacity = 2 * raster->capacity + TILE_AREA;
         raster->raw_fragments = reallocate(raster->raw_fragments, raster->capacity, sizeof *raster->raw_fragments);
@@ -75,28 +80,27 @@ static inline void add_raw_fragment(struct rasteriser *rasteriser, int texel, st
     rasteriser->last[texel] = index;
 }
 
-/* Clips a polygon to the half-plane along_u * u + along_v * v + offset >= 0 (Sutherland and Hodgman). */
+/* Clips a polygon to the half-plane along_u * u + along_v * v + offset >= 0 (Sutherland and Hodgman). Each
+ * corner is written whether it is kept or not, since a branch on that could not be predicted. */
 static inline void clip(const struct clipped_polygon *in, double along_u, double along_v, double offset,
                         struct clipped_polygon *out)
 {
-    out->count = 0;
+    int count = out->count = 0;
     if (!in->count)
         return;
     struct barycentric_point from = in->corners[in->count - 1];
     double before = along_u * from.u + along_v * from.v + offset;
-    for (int i = 0; i < in->count && out->count + 2 <= (int)COUNT_OF(out->corners); i++) {
+    for (int i = 0; i < in->count && count + 2 <= (int)COUNT_OF(out->corners); i++) {
         struct barycentric_point to = in->corners[i];
-        double after = along_u * to.u + along_v * to.v + offset;
-        if (before * after < 0) {
-            double t = before / (before - after);
-            out->corners[out->count++] =
-                (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
-        }
-        if (after >= 0)
-            out->corners[out->count++] = to;
+        double after = along_u * to.u + along_v * to.v + offset, t = before / (before - after);
+        out->corners[count] = (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
+        count += before * after < 0;
+        out->corners[count] = to;
+        count += after >= 0;
         from = to;
         before = after;
     }
+    out->count = count;
 }
 
 static inline struct barycentric_point step(struct barycentric_point from, struct barycentric_point by, double times)
@@ -164,6 +168,12 @@ static inline void narrow(struct texel_box *row, double start, double slope)
         row->right = (int)zero + 2;
 }
 
+/* Returns a bit for each column of a box that is relative to a tile. */
+static inline unsigned columns_of(struct texel_box box)
+{
+    return ((1u << box.right) - 1) >> box.left << box.left;
+}
+
 /* `box` is relative to the tile. Each barycentric at a texel's centre is compared with how far it varies within the
  * texel, so only texels on an edge are clipped. */
 static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box box)
@@ -182,9 +192,8 @@ static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box b
             narrow(&part, row.v + half.v + radius_v, step_x.v);
             narrow(&part, 1 - row.u - half.u - row.v - half.v + radius_w, -step_x.u - step_x.v);
         }
-        for (int x = part.left; x < part.right; x++) {
-            if (rasteriser->coverage_only && rasteriser->first[y * TILE_SIDE + x] != NONE)
-                continue;
+        for (unsigned left = rasteriser->wanted.rows[y] & columns_of(part); left; left &= left - 1) {
+            int x = __builtin_ctz(left);
             struct barycentric_point corner = step(row, step_x, x);
             double u = corner.u + half.u, v = corner.v + half.v, w = 1 - u - v;
             if (!(u > -radius_u && v > -radius_v && w > -radius_w))
@@ -200,27 +209,42 @@ static void rasterise_triangle(struct rasteriser *rasteriser, struct texel_box b
     }
 }
 
+/* ceilf is a call on most processors. */
+static inline int rounded_up(float value)
+{
+    return (int)value + ((float)(int)value < value);
+}
+
 struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct page page, float margin)
 {
     const vec2 *at = uv_triangle->page_coords;
     float left = lesser(at[0].x, lesser(at[1].x, at[2].x)), right = greater(at[0].x, greater(at[1].x, at[2].x));
     float top = lesser(at[0].y, lesser(at[1].y, at[2].y)), bottom = greater(at[0].y, greater(at[1].y, at[2].y));
     return (struct texel_box){(int)clamped(left - margin, 0, page.width), (int)clamped(top - margin, 0, page.height),
-                              (int)ceilf(clamped(right + margin, 0, page.width)),
-                              (int)ceilf(clamped(bottom + margin, 0, page.height))};
+                              rounded_up(clamped(right + margin, 0, page.width)),
+                              rounded_up(clamped(bottom + margin, 0, page.height))};
 }
 
-static int within(int coordinate, int low, int high)
+static int within_tile(int coordinate)
 {
-    return coordinate < low ? low : coordinate > high ? high : coordinate;
+    return coordinate < 0 ? 0 : coordinate > TILE_SIDE ? TILE_SIDE : coordinate;
 }
 
-/* Returns the part of a box that lies within `bounds`, which may be empty. */
-static struct texel_box box_within(struct texel_box box, struct texel_box bounds)
+/* Returns the part of a box on the page that lies in a tile, relative to that. It may be empty. */
+static struct texel_box box_in_tile(const struct tile *tile, struct texel_box box)
 {
-    return (struct texel_box){within(box.left, bounds.left, bounds.right), within(box.top, bounds.top, bounds.bottom),
-                              within(box.right, bounds.left, bounds.right),
-                              within(box.bottom, bounds.top, bounds.bottom)};
+    int x = (int)tile->x, y = (int)tile->y;
+    return (struct texel_box){within_tile(box.left - x), within_tile(box.top - y), within_tile(box.right - x),
+                              within_tile(box.bottom - y)};
+}
+
+struct tile_mask tile_mask_of_box(const struct tile *tile, struct texel_box box)
+{
+    struct tile_mask mask = {{0}};
+    box = box_in_tile(tile, box);
+    for (int y = box.top; y < box.bottom; y++)
+        mask.rows[y] = columns_of(box);
+    return mask;
 }
 
 /* Returns the first raw fragment of the chart that covers most of a texel, and gives that chart's area. */
@@ -257,50 +281,65 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t ra
         (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first};
 }
 
-static void rasterise_tile(struct rasteriser *rasteriser, const struct layout *layout, const struct tile *tile,
-                           struct texel_box bounds)
+static bool is_any_wanted(const struct rasteriser *rasteriser, struct texel_box box)
 {
-    int x = (int)tile->x, y = (int)tile->y;
-    memset(rasteriser->first, 0xff, sizeof rasteriser->first);
+    unsigned columns = 0;
+    for (int y = box.top; y < box.bottom; y++)
+        columns |= rasteriser->wanted.rows[y];
+    return columns & columns_of(box);
+}
+
+/* A tile's triangles are far apart in memory, so each is fetched a few turns ahead. */
+static void rasterise_tile(struct rasteriser *rasteriser, const struct layout *layout, const struct tile *tile)
+{
+    enum { AHEAD = 6 };
+    const uint32_t *listed = layout->tile_triangles + tile->first_tile_triangle;
     for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
-        const struct uv_triangle *uv_triangle =
-            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-        struct texel_box box = box_within(uv_triangle_box(uv_triangle, layout->pages[tile->page], 0), bounds);
-        if (box.left < box.right && box.top < box.bottom && set_up_triangle(rasteriser, uv_triangle, tile))
-            rasterise_triangle(rasteriser,
-                               (struct texel_box){box.left - x, box.top - y, box.right - x, box.bottom - y});
+        if (i + AHEAD < tile->uv_triangle_count)
+            __builtin_prefetch(layout->uv_triangles[listed[i + AHEAD]].page_coords);
+        const struct uv_triangle *uv_triangle = &layout->uv_triangles[listed[i]];
+        struct texel_box box = box_in_tile(tile, uv_triangle_box(uv_triangle, layout->pages[tile->page], 0));
+        if (is_any_wanted(rasteriser, box) && set_up_triangle(rasteriser, uv_triangle, tile))
+            rasterise_triangle(rasteriser, box);
     }
 }
 
-void raster_texel_positions(struct raster *raster, const struct layout *layout, size_t index)
+struct tile_mask raster_find_texels(const struct layout *layout, size_t index)
 {
     assert(index < layout->tile_count);
-    const struct tile *tile = &layout->tiles[index];
-    struct rasteriser rasteriser = {.raster = raster, .coverage_only = true};
-    rasterise_tile(&rasteriser, layout, tile, tile_box(tile));
-    raster->texel_count = 0;
-    for (uint32_t i = 0; i < TILE_AREA; i++)
-        if (rasteriser.first[i] != NONE)
-            raster->texels[raster->texel_count++] =
-                (struct texel){.x = tile->x + i % TILE_SIDE, .y = tile->y + i / TILE_SIDE};
+    struct rasteriser rasteriser = {.coverage_only = true};
+    memset(&rasteriser.wanted, 0xff, sizeof rasteriser.wanted);
+    rasterise_tile(&rasteriser, layout, &layout->tiles[index]);
+    struct tile_mask found;
+    for (int y = 0; y < TILE_SIDE; y++)
+        found.rows[y] = ~rasteriser.wanted.rows[y];
+    return found;
 }
 
-void raster_tile_within(struct raster *raster, const struct layout *layout, size_t index, struct texel_box box)
+void raster_tile_part(struct raster *raster, const struct layout *layout, size_t index, const struct tile_mask *wanted)
 {
     assert(index < layout->tile_count);
     const struct tile *tile = &layout->tiles[index];
-    struct rasteriser rasteriser = {.raster = raster};
-    rasterise_tile(&rasteriser, layout, tile, box_within(box, tile_box(tile)));
+    struct rasteriser rasteriser = {.raster = raster, .wanted = *wanted};
+    memset(rasteriser.first, 0xff, sizeof rasteriser.first);
+    rasterise_tile(&rasteriser, layout, tile);
     raster->texel_count = 0;
     raster->fragment_count = 0;
-    for (uint32_t i = 0; i < TILE_AREA; i++)
-        if (rasteriser.first[i] != NONE)
-            add_texel(raster, tile->x + i % TILE_SIDE, tile->y + i / TILE_SIDE, rasteriser.first[i]);
+    for (int y = 0; y < TILE_SIDE; y++)
+        for (unsigned left = tile->texels.rows[y]; left; left &= left - 1) {
+            int x = __builtin_ctz(left);
+            uint32_t first = rasteriser.first[y * TILE_SIDE + x];
+            assert((first != NONE) == tile_mask_has(wanted, x, y));
+            if (first != NONE)
+                add_texel(raster, tile->x + x, tile->y + y, first);
+            else
+                raster->texels[raster->texel_count++] = (struct texel){.x = tile->x + x, .y = tile->y + y};
+        }
 }
 
 void raster_tile(struct raster *raster, const struct layout *layout, size_t index)
 {
-    raster_tile_within(raster, layout, index, tile_box(&layout->tiles[index]));
+    raster_tile_part(raster, layout, index, &layout->tiles[index].texels);
 }
 
 void raster_free(struct raster *raster)

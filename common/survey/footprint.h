@@ -22,7 +22,7 @@ struct texel_footprint {
     struct triangle_cache *cache;
     const struct texel *texel;
     const struct fragment *fragments;
-    uint32_t index; /* the texel's number among those of its page, if the G-buffer's window is the whole page */
+    uint32_t index; /* the texel's number among those of its page */
     size_t at;      /* its row-major index in that window */
 };
 

@@ -28,6 +28,7 @@ struct tile_walk {
     bool finds_adjacency;
     size_t tile;                 /* the current one, in the G-buffer's list */
     const struct raster *raster; /* of that tile; NULL until it is needed */
+    struct tile_mask wanted;     /* the texels that need fragments, unless the G-buffer has kept them all */
     struct raster scratch;
     struct triangle_cache cache;
 };
@@ -50,7 +51,7 @@ static const struct raster *walk_raster(struct tile_walk *walk)
     const struct gbuffer *gbuffer = walk->gbuffer;
     struct raster *raster = gbuffer->rasters ? &gbuffer->rasters[walk->tile] : &walk->scratch;
     if (!walk->raster && (raster == &walk->scratch || !raster->texel_count))
-        raster_tile_within(raster, gbuffer->layout, gbuffer->tiles[walk->tile], window_of(gbuffer));
+        raster_tile_part(raster, gbuffer->layout, gbuffer->tiles[walk->tile], &walk->wanted);
     return walk->raster = raster;
 }
 
@@ -90,8 +91,10 @@ static void write_tiles(void *context, size_t first, size_t end)
     struct tile_walk walk;
     walk_begin(&walk, context);
     for (size_t i = first; i < end; i++) {
-        walk_to(&walk, i);
+        walk.wanted = tile_mask_of_box(walk_to(&walk, i), window_of(walk.gbuffer));
         for (uint32_t k = 0, count = walk_raster(&walk)->texel_count; k < count; k++) {
+            if (!walk.raster->texels[k].fragment_count)
+                continue;
             struct texel_footprint footprint = footprint_of(&walk, k, walk.gbuffer->occluders);
             write_texel(walk.gbuffer, &footprint);
         }
@@ -130,17 +133,20 @@ static void visit_member(void *context, const struct group_member *member, const
     walk->visitor->visit(walk->visitor->context, &footprint);
 }
 
-static uint32_t list_members(const struct tile_walk *walk, const struct tile *tile, struct group_member *members)
+static uint32_t list_members(struct tile_walk *walk, const struct tile *tile, struct group_member *members)
 {
     uint32_t count = 0, first = first_index(walk);
+    struct tile_mask in_window = tile_mask_of_box(tile, window_of(walk->gbuffer));
+    walk->wanted = (struct tile_mask){{0}};
     for (int i = 0; i < TILE_AREA; i++) {
-        int x = (int)tile->x + z_order_column(i), y = (int)tile->y + z_order_column(i / 2);
-        const struct gbuffer_texel *texel = gbuffer_at(walk->gbuffer, x, y);
-        if (!texel)
+        int column = z_order_column(i), row = z_order_column(i / 2), x = (int)tile->x + column, y = (int)tile->y + row;
+        if (!((in_window.rows[row] & tile->texels.rows[row]) >> column & 1))
             continue;
+        const struct gbuffer_texel *texel = &walk->gbuffer->texels[gbuffer_offset(walk->gbuffer, x, y)];
         uint32_t rays = (walk->finds_adjacency ? ADJACENCY_RAYS : 0)
                         + (walk->visitor ? walk->visitor->estimate_rays(walk->visitor->context, x, y) : 0);
         assert(rays <= UINT8_MAX);
+        walk->wanted.rows[row] |= (rays > 0) << column;
         if (rays)
             members[count++] =
                 (struct group_member){&texel->point, texel->chart, i, texel->index - first, rays, texel->curvature};

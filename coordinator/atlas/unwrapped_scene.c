@@ -8,16 +8,15 @@
 static void place_texels(void *context, size_t first, size_t end)
 {
     struct unwrapped_scene *unwrapped = context;
-    struct raster raster = {0};
     for (size_t index = first; index < end; index++) {
         const struct tile *tile = &unwrapped->layout.tiles[index];
-        raster_texel_positions(&raster, &unwrapped->layout, index);
-        assert(raster.texel_count == tile->texel_count);
-        for (uint32_t i = 0; i < raster.texel_count; i++)
-            unwrapped->places[tile->first_texel + i] =
-                (struct texel_place){tile->page, raster.texels[i].x, raster.texels[i].y};
+        uint32_t texel = tile->first_texel;
+        for (int y = 0; y < TILE_SIDE; y++)
+            for (unsigned left = tile->texels.rows[y]; left; left &= left - 1)
+                unwrapped->places[texel++] =
+                    (struct texel_place){tile->page, tile->x + __builtin_ctz(left), tile->y + y};
+        assert(texel == tile->first_texel + tile->texel_count);
     }
-    raster_free(&raster);
 }
 
 bool unwrapped_scene_lay_out(struct unwrapped_scene *unwrapped, const struct model *model, struct error *error)
