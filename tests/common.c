@@ -4,9 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/box_bvh.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/parallel.h"
+#include "common/scratch.h"
+#include "kernels/random.h"
 #include "tests/support/test.h"
 
 static void mark_run(void *marks, size_t first, size_t end)
@@ -87,4 +90,74 @@ TEST(common, a_librarys_setenv_leaves_the_array_that_getenv_may_be_reading)
     unsetenv("LIGHTFARM_TEST_A");
     unsetenv("LIGHTFARM_TEST_AB");
     CHECK(!getenv("LIGHTFARM_TEST_A"));
+}
+
+static struct box random_box(const void *unused, uint32_t item)
+{
+    (void)unused;
+    vec3 low = {to_fraction(hash_pair(item, 0)), to_fraction(hash_pair(item, 1)), to_fraction(hash_pair(item, 2))};
+    return (struct box){low, plus(low, splat(0.2f * to_fraction(hash_pair(item, 3))))};
+}
+
+static bool count_item(void *count, uint32_t item)
+{
+    (void)item;
+    ++*(size_t *)count;
+    return false;
+}
+
+TEST(common, a_box_bvh_finds_each_overlap_once)
+{
+    for (uint32_t count = 1; count < 2000; count = 3 * count + 1) {
+        struct box_bvh bvh = box_bvh_create(NULL, count, random_box);
+        size_t pairs = 0, later = 0, all = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            for (uint32_t other = 0; other < i; other++)
+                pairs += boxes_overlap(random_box(NULL, i), random_box(NULL, other));
+            box_bvh_search_later(&bvh, i, count_item, &later);
+            box_bvh_search(&bvh, random_box(NULL, i), count_item, &all);
+        }
+        CHECK_THAT(later == pairs && all == 2 * pairs + count, "%zu and %zu for %zu pairs", later, all, pairs);
+        box_bvh_free(&bvh);
+    }
+}
+
+TEST(common, scratch_memory_is_zero_when_it_is_reused)
+{
+    enum { SIZE = 9 << 20 };
+    unsigned char *first = memset(scratch_allocate(SIZE, 1), 0xff, SIZE);
+    uintptr_t address = (uintptr_t)first;
+    scratch_free(first);
+    unsigned char *second = scratch_allocate(SIZE - 5, 1), bits = 0;
+    for (size_t i = 0; i < SIZE - 5; i++)
+        bits |= second[i];
+    CHECK((uintptr_t)second == address && bits == 0);
+    scratch_free(second);
+    scratch_trim();
+}
+
+enum { ROWS = 37, COLUMNS = 1001 };
+
+static void visit_cells(void *row, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        ((atomic_int *)row)[i]++;
+}
+
+static void visit_rows(void *cells, size_t first, size_t end)
+{
+    for (size_t row = first; row < end; row++)
+        parallel_for(COLUMNS, 10, visit_cells, (atomic_int *)cells + row * COLUMNS);
+}
+
+TEST(common, nested_loops_visit_each_item_once)
+{
+    atomic_int *cells = test_keep(allocate((size_t)ROWS * COLUMNS, sizeof *cells), free);
+    parallel_set_threads(6);
+    parallel_for(ROWS, 16, visit_rows, cells);
+    parallel_set_threads(0);
+    int wrong = 0;
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        wrong += cells[i] != 1;
+    CHECK(wrong == 0);
 }

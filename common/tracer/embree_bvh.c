@@ -129,6 +129,25 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
     return bvh;
 }
 
+bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,
+                       uint32_t limit, struct region *region)
+{
+    assert(limit <= MOST_REGION_LEAVES);
+    vec3 size = minus(bounds.box.high, bounds.box.low);
+    vec3 centre = plus(bounds.origin, from_frame(bounds.frame, plus_scaled(bounds.box.low, size, 0.5f)));
+    struct RTCPointQuery query = {centre.x, centre.y, centre.z, 0, length3(size) / 2};
+    struct RTCPointQueryContext context;
+    rtcInitPointQueryContext(&context);
+    region->bounds = bounds;
+    region->count = 0;
+    if (!isnormal(query.radius))
+        return false;
+    if (bvh->leaf8_count)
+        rtcPointQuery(embree_bvh_scene_for(bvh, centre), &query, &context, intersectors.gather,
+                      &(struct region_gathering){region, bvh->leaf8s, limit});
+    return region->count <= limit;
+}
+
 void embree_bvh_free(struct embree_bvh *bvh)
 {
     for (uint32_t i = 0; i < bvh->tree_count; i++)

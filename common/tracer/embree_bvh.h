@@ -43,6 +43,10 @@ struct leaf_intersectors best_leaf_intersectors(void);
 struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options options, float farthest,
                                    struct leaf_intersectors intersectors);
 
+/* As tracer_gather. Embree finds the leaves in the sphere round the box. */
+bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,
+                       uint32_t limit, struct region *region);
+
 /* Also accepts a zeroed BVH. */
 void embree_bvh_free(struct embree_bvh *bvh);
 

@@ -1,7 +1,5 @@
 #include "common/tracer/tracer.h"
 
-#include <assert.h>
-
 #include "common/memory.h"
 #include "common/tracer/query.h"
 
@@ -117,20 +115,7 @@ struct hit tracer_any(const struct tracer *tracer, struct ray ray)
 
 bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region)
 {
-    assert(limit <= MOST_REGION_LEAVES);
-    vec3 size = minus(bounds.box.high, bounds.box.low);
-    vec3 centre = plus(bounds.origin, from_frame(bounds.frame, plus_scaled(bounds.box.low, size, 0.5f)));
-    struct RTCPointQuery query = {centre.x, centre.y, centre.z, 0, length3(size) / 2};
-    struct RTCPointQueryContext context;
-    rtcInitPointQueryContext(&context);
-    region->bounds = bounds;
-    region->count = 0;
-    if (!isnormal(query.radius))
-        return false;
-    if (tracer->surfaces.leaf8_count)
-        rtcPointQuery(embree_bvh_scene_for(&tracer->surfaces, centre), &query, &context, tracer->intersectors.gather,
-                      &(struct region_gathering){region, tracer->surfaces.leaf8s, limit});
-    return region->count <= limit;
+    return embree_bvh_gather(&tracer->surfaces, tracer->intersectors, bounds, limit, region);
 }
 
 /* Runs the tests that Embree would, had it reached just these leaves. */

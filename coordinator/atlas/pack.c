@@ -1,201 +1,17 @@
-/* Greedy bitmap packing: the largest chart goes first, each as near the top as it fits in any orientation. The pages
- * are stacked into one tall strip. Each row is a list of its free spans, so a search costs no more on a wider page. */
+/* Greedy bitmap packing: the largest chart goes first, on the first page that has room for it. */
 #include "coordinator/atlas/pack.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "coordinator/atlas/page_strip.h"
 
 enum { FEWEST_TRIALS = 6, MAX_TRIALS = 32, TRIAL_BUDGET = 24000 /* bitmaps placed, over all trials */ };
+enum { MOST_STAGES = 16, BATCHES = 128 }; /* see struct pack_pipeline */
 
 static const double LIKELY_FIT = 0.9; /* Bitmaps that cover less of a page than this seldom need a second. */
-
-struct free_span {
-    uint16_t start, end;
-};
-
-struct strip_row {
-    struct free_span *gaps; /* owned, from left to right */
-    uint32_t count;
-};
-
-/* The row that the search has reached for one class of bitmap. Rows only fill up, so the search for the next bitmap
- * of that class starts there. */
-struct search_cursor {
-    uint64_t kind;
-    uint32_t row;
-};
-
-struct page_strip {
-    uint32_t width, page_height;
-    uint32_t narrowest; /* the width of the narrowest span to be placed; narrower gaps are dropped */
-    struct strip_row *rows;
-    uint16_t *widest; /* for each row, the width of its widest gap */
-    uint32_t row_count;
-    struct search_cursor *cursors;
-    size_t cursor_count;
-};
-
-static void add_page(struct page_strip *strip)
-{
-    uint32_t count = strip->row_count + strip->page_height;
-    strip->rows = reallocate(strip->rows, count, sizeof *strip->rows);
-    strip->widest = reallocate(strip->widest, count, sizeof *strip->widest);
-    for (; strip->row_count < count; strip->row_count++) {
-        strip->rows[strip->row_count] =
-            (struct strip_row){duplicate(&(struct free_span){0, strip->width}, 1, sizeof(struct free_span)), 1};
-        strip->widest[strip->row_count] = strip->width;
-    }
-}
-
-/* Returns the first gap that ends at or after `end`, or the row's count. */
-static uint32_t gap_reaching(const struct strip_row *row, uint32_t end)
-{
-    uint32_t low = 0;
-    for (uint32_t count = row->count; count;) {
-        uint32_t half = count / 2;
-        bool beyond = row->gaps[low + half].end < end;
-        low += beyond ? half + 1 : 0;
-        count = beyond ? count - half - 1 : half;
-    }
-    return low;
-}
-
-/* Returns the first column from `x` on that starts `width` free texels, or NONE. */
-static uint32_t next_free(const struct strip_row *row, uint32_t x, uint32_t width)
-{
-    for (uint32_t i = gap_reaching(row, x + width); i < row->count; i++)
-        if (row->gaps[i].start + width <= row->gaps[i].end)
-            return row->gaps[i].start > x ? row->gaps[i].start : x;
-    return NONE;
-}
-
-static void occupy(struct page_strip *strip, uint32_t y, uint32_t x, uint32_t width)
-{
-    struct strip_row *row = &strip->rows[y];
-    uint32_t at = gap_reaching(row, x + width), kept = 0;
-    assert(at < row->count && row->gaps[at].start <= x);
-    struct free_span old = row->gaps[at], rest[2];
-    if (x - old.start >= strip->narrowest)
-        rest[kept++] = (struct free_span){old.start, x};
-    if (old.end - x - width >= strip->narrowest)
-        rest[kept++] = (struct free_span){x + width, old.end};
-    if (kept == 2)
-        row->gaps = grow(row->gaps, row->count, sizeof *row->gaps);
-    memmove(row->gaps + at + kept, row->gaps + at + 1, (row->count - at - 1) * sizeof *row->gaps);
-    memcpy(row->gaps + at, rest, kept * sizeof *rest);
-    row->count += kept - 1;
-    if (old.end - old.start == strip->widest[y]) {
-        int widest = 0;
-        for (const struct free_span *gap = row->gaps; gap < row->gaps + row->count; gap++)
-            widest = gap->end - gap->start > widest ? gap->end - gap->start : widest;
-        strip->widest[y] = widest;
-    }
-}
-
-/* Slides the bitmap right from `x` until all its spans are free, and returns that column or NONE. `*next` is the
- * span that collided last, which is tested first. */
-static uint32_t slide(const struct page_strip *strip, const struct oriented_bitmap *oriented, uint32_t x, uint32_t y,
-                      uint32_t *next)
-{
-    if (strip->widest[y + oriented->spans[0].y] < oriented->spans[0].width)
-        return NONE;
-    for (uint32_t free_spans = 0; free_spans < oriented->span_count; free_spans++) {
-        struct texel_span span = oriented->spans[*next];
-        if (strip->widest[y + span.y] < span.width)
-            return NONE;
-        uint32_t found = next_free(&strip->rows[y + span.y], x + span.x, span.width);
-        if (found == NONE || found - span.x + oriented->width > strip->width)
-            return NONE;
-        if (found - span.x > x) {
-            x = found - span.x;
-            free_spans = 0;
-        }
-        *next = *next + 1 < oriented->span_count ? *next + 1 : 0;
-    }
-    return x;
-}
-
-/* Classes are exact up to 8, and above that there are four to each power of two. */
-static uint64_t size_class(uint32_t size)
-{
-    int shift = size < 8 ? 0 : 29 - __builtin_clz(size);
-    return 4 * shift + (size >> shift);
-}
-
-static struct search_cursor *cursor_for(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t rotation)
-{
-    const struct oriented_bitmap *oriented = &bitmap->orientations[rotation];
-    uint64_t fullness = (uint64_t)(4.0 * bitmap->area / (oriented->width * oriented->height));
-    uint64_t kind = size_class(oriented->width) << 24 | size_class(oriented->height) << 16 | fullness << 8 | rotation;
-    struct search_cursor *cursor = &strip->cursors[(kind * 0x9e3779b97f4a7c15u >> 32) % strip->cursor_count];
-    if (cursor->kind != kind)
-        *cursor = (struct search_cursor){.kind = kind};
-    return cursor;
-}
-
-/* Searches the rows [*y, end), and returns a column or NONE. One test of the eroded bitmap can rule out several
- * rows. */
-static uint32_t scan(const struct page_strip *strip, const struct oriented_bitmap *oriented,
-                     const struct oriented_bitmap *eroded, uint32_t end, uint32_t *y)
-{
-    uint32_t next = 0, next_of_eroded = 0, stride = eroded->span_count ? oriented->height - eroded->height + 1 : 1;
-    while (*y < end) {
-        uint32_t stop = *y + stride < end ? *y + stride : end;
-        uint32_t from = stride > 1 ? slide(strip, eroded, 0, *y + stride - 1, &next_of_eroded) : 0;
-        for (; from != NONE && *y < stop; ++*y) {
-            uint32_t x = slide(strip, oriented, from, *y, &next);
-            if (x != NONE)
-                return x;
-        }
-        *y = stop;
-    }
-    return NONE;
-}
-
-/* Scans page after page for a position that ends above row `limit`, and adds pages as needed. */
-static uint32_t search(struct page_strip *strip, const struct oriented_bitmap *oriented,
-                       const struct oriented_bitmap *eroded, uint32_t limit, uint32_t *y)
-{
-    while (*y + oriented->height < limit) {
-        uint32_t page_end = (*y / strip->page_height + 1) * strip->page_height;
-        if (page_end > strip->row_count)
-            add_page(strip);
-        uint32_t x = scan(strip, oriented, eroded, (limit <= page_end ? limit : page_end + 1) - oriented->height, y);
-        if (x != NONE || limit <= page_end)
-            return x;
-        *y = page_end;
-    }
-    return NONE;
-}
-
-/* Places the bitmap in the orientation that ends highest. Returns false if none ends above row `limit`. */
-static bool place(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t limit,
-                  struct pack_position *position)
-{
-    uint32_t top = NONE;
-    for (uint32_t rotation = 0; rotation < bitmap->orientation_count; rotation++) {
-        const struct oriented_bitmap *oriented = &bitmap->orientations[rotation];
-        if (oriented->width > strip->width)
-            continue;
-        uint32_t *y = &cursor_for(strip, bitmap, rotation)->row,
-                 x = search(strip, oriented, &bitmap->eroded[rotation], limit, y);
-        if (x != NONE) {
-            top = *y;
-            limit = top + oriented->height;
-            *position = (struct pack_position){top / strip->page_height, x, top % strip->page_height, rotation};
-        }
-    }
-    if (top == NONE)
-        return false;
-    const struct oriented_bitmap *oriented = &bitmap->orientations[position->rotation];
-    for (const struct texel_span *span = oriented->spans; span < oriented->spans + oriented->span_count; span++)
-        occupy(strip, top + span->y, position->x + span->x, span->width);
-    return true;
-}
 
 /* The bitmaps to pack, in the order in which they are placed. */
 struct pack_items {
@@ -238,28 +54,20 @@ static void cover(struct packing *packing, struct pack_position position, const 
     page->height = position.y + oriented->height > page->height ? position.y + oriented->height : page->height;
 }
 
-/* The result has its positions in the items' order. It has no pages if some bitmap could not end above row
- * `limit`. */
-static struct packing pack_at_size(const struct pack_items *items, struct page size, uint32_t limit)
+/* The result has its positions in the items' order. It has no pages if the bitmaps do not fit. */
+static struct packing pack_one_page(const struct pack_items *items, struct page size)
 {
     struct packing packing = {.positions = allocate(items->count, sizeof *packing.positions)};
-    struct page_strip strip = {.width = size.width, .page_height = size.height, .narrowest = items->narrowest};
-    strip.cursor_count = (size_t)min_double(8.0 * items->count, 1 << 18);
-    strip.cursors = allocate(strip.cursor_count, sizeof *strip.cursors);
-    add_page(&strip);
+    struct page_strip strip = page_strip_create(size, items->narrowest, items->count);
     for (size_t i = 0; i < items->count; i++) {
         const struct chart_bitmap *bitmap = &items->bitmaps[(uint32_t)items->order[i]];
-        if (!place(&strip, bitmap, limit, &packing.positions[i])) {
+        if (!page_strip_place(&strip, bitmap, size.height + 1, &packing.positions[i])) {
             packing.page_count = 0;
             break;
         }
         cover(&packing, packing.positions[i], &bitmap->orientations[packing.positions[i].rotation]);
     }
-    for (uint32_t y = 0; y < strip.row_count; y++)
-        free(strip.rows[y].gaps);
-    free(strip.rows);
-    free(strip.widest);
-    free(strip.cursors);
+    page_strip_free(&strip);
     return packing;
 }
 
@@ -272,17 +80,69 @@ static void copy_positions(const struct pack_items *items, const struct pack_pos
     }
 }
 
+/* The pages are divided among the stages of a pipeline, which work side by side. Each stage gets the bitmaps that those
+ * before it had no room for, batch by batch and in order, so the result is that of one thread. */
+struct pack_pipeline {
+    const struct pack_items *items;
+    struct pack_position *positions; /* in the items' order; the page is NONE until the item is placed */
+    struct page_strip stages[MOST_STAGES];
+    uint32_t stage_count, pages_per_stage; /* The last stage has as many pages as it needs. */
+    size_t round;                          /* Stage s works on batch `round - s`. */
+};
+
+/* The largest bitmaps take the longest, so the first batches have few. */
+static size_t batch_start(const struct pack_items *items, size_t batch)
+{
+    return items->count * batch * batch * batch / BATCHES / BATCHES / BATCHES;
+}
+
+static void run_stages(void *context, size_t first, size_t end)
+{
+    struct pack_pipeline *pipeline = context;
+    const struct pack_items *items = pipeline->items;
+    for (size_t stage = first; stage < end && stage <= pipeline->round; stage++) {
+        struct page_strip *strip = &pipeline->stages[stage];
+        size_t batch = pipeline->round - stage, stop = batch < BATCHES ? batch_start(items, batch + 1) : 0;
+        uint32_t limit = stage + 1 < pipeline->stage_count ? pipeline->pages_per_stage * strip->page_height + 1 : NONE;
+        for (size_t i = batch_start(items, batch); i < stop; i++) {
+            struct pack_position *position = &pipeline->positions[i];
+            if (position->page == NONE
+                && page_strip_place(strip, &items->bitmaps[(uint32_t)items->order[i]], limit, position))
+                position->page += stage * pipeline->pages_per_stage;
+        }
+    }
+}
+
+/* Returns the positions in the items' order, for the caller to free. */
+static struct pack_position *place_on_pages(const struct pack_items *items, uint32_t side)
+{
+    uint32_t pages = (uint32_t)(items->area / side / side) + 1, each = (pages + MOST_STAGES - 1) / MOST_STAGES;
+    struct pack_pipeline pipeline = {items, allocate(items->count, sizeof *pipeline.positions),
+                                     .stage_count = (pages + each - 1) / each, .pages_per_stage = each};
+    for (size_t i = 0; i < items->count; i++)
+        pipeline.positions[i].page = NONE;
+    for (uint32_t stage = 0; stage < pipeline.stage_count; stage++)
+        pipeline.stages[stage] = page_strip_create((struct page){side, side}, items->narrowest, items->count);
+    for (; pipeline.round + 1 < BATCHES + pipeline.stage_count; pipeline.round++)
+        parallel_for(pipeline.stage_count, 1, run_stages, &pipeline);
+    for (uint32_t stage = 0; stage < pipeline.stage_count; stage++)
+        page_strip_free(&pipeline.stages[stage]);
+    return pipeline.positions;
+}
+
 struct packing pack(const struct chart_bitmap *bitmaps, size_t count, uint32_t side)
 {
     assert(side <= UINT16_MAX);
-    struct pack_position *positions = allocate(count, sizeof *positions);
-    struct pack_items items = items_of(bitmaps, count, &(struct packing){.positions = positions});
-    struct packing packing = pack_at_size(&items, (struct page){side, side}, NONE);
-    assert(packing.page_count || !count);
-    copy_positions(&items, packing.positions, 0, positions);
-    free(packing.positions);
+    struct packing packing = {.positions = allocate(count, sizeof *packing.positions)};
+    struct pack_items items = items_of(bitmaps, count, &packing);
+    struct pack_position *placed = place_on_pages(&items, side);
+    copy_positions(&items, placed, 0, packing.positions);
+    for (size_t i = 0; i < count; i++) {
+        assert(packing.positions[i].page != NONE);
+        cover(&packing, packing.positions[i], &bitmaps[i].orientations[packing.positions[i].rotation]);
+    }
+    free(placed);
     free(items.order);
-    packing.positions = positions;
     return packing;
 }
 
@@ -332,7 +192,7 @@ static void run_trials(void *context, size_t first, size_t end)
 {
     struct pack_trials *trials = context;
     for (size_t i = first; i < end; i++)
-        trials->results[i] = pack_at_size(&trials->items, trials->sizes[i], trials->sizes[i].height + 1);
+        trials->results[i] = pack_one_page(&trials->items, trials->sizes[i]);
 }
 
 /* Runs the trials, and replaces the packing's last page with the best if that is cheaper or there is no page yet. */

@@ -119,3 +119,28 @@ TEST(layout, a_fan_of_slivers_covers_its_rectangle)
     raster_free(&raster);
     layout_free(&layout);
 }
+
+TEST(layout, part_of_a_tile_has_the_numbers_and_fragments_of_the_whole)
+{
+    struct layout layout = {0};
+    struct raster whole = {0}, part = {0};
+    add_uv_triangle(&layout, 0, (vec2){0.25f, 0.5f}, (vec2){3, 15.75f}, (vec2){15.5f, 6});
+    add_uv_triangle(&layout, 0, (vec2){15.5f, 6}, (vec2){3, 15.75f}, (vec2){12, 14});
+    layout_find_texels(&layout);
+    struct texel_box box = {5, 3, 40, 12};
+    struct tile_mask wanted = tile_mask_of_box(layout.tiles, box);
+    raster_tile(&whole, &layout, 0);
+    raster_tile_part(&part, &layout, 0, &wanted);
+    REQUIRE(part.texel_count == whole.texel_count && part.fragment_count > 50);
+    for (uint32_t i = 0; i < whole.texel_count; i++) {
+        struct texel expected = whole.texels[i], got = part.texels[i];
+        CHECK(got.x == expected.x && got.y == expected.y);
+        CHECK(got.fragment_count == (texel_box_holds(box, got.x, got.y) ? expected.fragment_count : 0));
+        for (uint32_t k = 0; k < got.fragment_count; k++)
+            CHECK(part.fragments[got.first_fragment + k].area_cdf
+                  == whole.fragments[expected.first_fragment + k].area_cdf);
+    }
+    raster_free(&whole);
+    raster_free(&part);
+    layout_free(&layout);
+}

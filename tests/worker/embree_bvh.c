@@ -144,3 +144,61 @@ TEST(bvh, no_box_rejects_a_ray_from_afar)
     CHECK(built->bvh.tree_count > 2);
     CHECK_THAT(lost == 0 && met > count / 10, "of %u rays that meet a triangle, %u are lost", met, lost);
 }
+
+static float random_in(uint32_t seed, uint32_t which, float low, float high)
+{
+    return low + (high - low) * to_fraction(hash_pair(seed, which));
+}
+
+static vec3 random_place(const struct oriented_box *bounds, uint32_t seed)
+{
+    struct box box = bounds->box;
+    vec3 within = {random_in(seed, 0, box.low.x, box.high.x), random_in(seed, 1, box.low.y, box.high.y),
+                   random_in(seed, 2, box.low.z, box.high.z)};
+    return plus(bounds->origin, from_frame(bounds->frame, scaled(within, 0.999f)));
+}
+
+/* Returns the triangle that the ray hits among the leaves that the region lists for it. */
+static uint32_t hit_in_region(const struct test_bvh *built, const struct region *region, const struct ray *ray)
+{
+    uint32_t leaves[MOST_REGION_LEAVES], count = built->intersectors.find_region_leaves(region, ray, leaves);
+    REQUIRE(count <= region->count);
+    struct embree_query query;
+    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
+    for (uint32_t i = 0; i < count; i++)
+        built->intersectors.closest(
+            &(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = leaves[i]});
+    return query.triangle;
+}
+
+/* The boxes straddle the shell, turned every way. */
+static void check_regions(struct leaf_intersectors intersectors)
+{
+    const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->scene;
+    const struct test_bvh *built = build_bvh(scene, 2, intersectors);
+    struct region region;
+    uint32_t wrong = 0, hits = 0, leaves[MOST_REGION_LEAVES];
+    for (uint32_t i = 0; i < scene->triangle_count; i++) {
+        vec3 up = normalised((vec3){random_in(i, 3, -1, 1), random_in(i, 4, -1, 1), random_in(i, 5, -1, 1)});
+        struct oriented_box bounds = {
+            place_on(scene, i, (vec2){0.1f, 0.3f}), frame_about(up), {{-0.1f, -0.15f, -0.02f}, {0.1f, 0.05f, 0.03f}}};
+        CHECK(!embree_bvh_gather(&built->bvh, intersectors, bounds, 0, &region));
+        REQUIRE(embree_bvh_gather(&built->bvh, intersectors, bounds, MOST_REGION_LEAVES, &region));
+        for (uint32_t k = 0; k < 16; k++) {
+            vec3 from = random_place(&bounds, 32 * i + k);
+            struct ray ray = {from, 1, minus(random_place(&bounds, 32 * i + k + 16), from), 0, 0};
+            uint32_t expected = closest_hit(built, &ray).triangle;
+            hits += expected != NONE;
+            wrong += hit_in_region(built, &region, &ray) != expected;
+            ray.direction = scaled(normalised(ray.direction), 0.3f);
+            wrong += intersectors.find_region_leaves(&region, &ray, leaves) != NONE;
+        }
+    }
+    CHECK_THAT(wrong == 0 && hits > 4 * scene->triangle_count, "%u answers are wrong; %u rays hit", wrong, hits);
+}
+
+TEST(bvh, a_region_gives_the_hits_of_a_traversal)
+{
+    check_regions(PLAIN_INTERSECTORS);
+    check_regions(best_leaf_intersectors());
+}

@@ -1,0 +1,23 @@
+/* Pages that are stacked into one tall strip, on which bitmaps are placed one by one, each as near the top as it fits
+ * in any orientation. Each row is a list of its free spans, so a search costs no more on a wider page. */
+#pragma once
+
+#include "coordinator/atlas/pack.h"
+
+struct page_strip {
+    uint32_t width, page_height;
+    uint32_t narrowest; /* the width of the narrowest span to be placed; narrower gaps are dropped */
+    struct strip_row *rows;
+    uint16_t *widest; /* for each row, the width of its widest gap */
+    uint32_t row_count;
+    struct search_cursor *cursors;
+    size_t cursor_count;
+};
+
+/* `bitmap_count` is about how many will be placed. */
+struct page_strip page_strip_create(struct page size, uint32_t narrowest, size_t bitmap_count);
+void page_strip_free(struct page_strip *strip);
+
+/* Places the bitmap in the orientation that ends highest. Returns false if none ends above row `limit`. */
+bool page_strip_place(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t limit,
+                      struct pack_position *position);
