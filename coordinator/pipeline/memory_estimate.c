@@ -7,7 +7,7 @@
 
 /* In bytes. */
 static const double program_size = 50e6; /* with its libraries */
-static const double tree_per_triangle = 300, finishing_per_pixel = 130, schedule_per_texel = 8;
+static const double tree_per_triangle = 300, finishing_per_pixel = 150, schedule_per_texel = 8;
 static const double preparing_per_triangle = 100; /* at least */
 
 static const double mebibyte = 1 << 20;
