@@ -9,8 +9,7 @@ enum { OPEN_WITNESSES = 2, MOST_RAYS = 4 };
 bool inside_cache_find(const struct inside_cache *cache, const struct occluders *occluders, float radius,
                        struct cached_point *point)
 {
-        int rays = 0,
-            open = 0;
+    int rays = 0, open = 0;
     for (size_t age = 1; age <= cache->count && age <= CACHED_POINTS && rays < MOST_RAYS; age++) {
         const struct cached_point *known = &cache->points[(cache->count - age) % CACHED_POINTS];
         vec3 way = minus(known->position, point->position);

@@ -24,7 +24,7 @@ struct grouping {
 static struct oriented_box bounds_of(const struct occluders *occluders, const struct group_member *members,
                                      uint32_t count, float reach)
 {
-        const struct texel_point *middle = members[count / 2].point;
+    const struct texel_point *middle = members[count / 2].point;
     struct oriented_box bounds = {middle->position, frame_about(middle->normal), box_empty()};
     for (const struct group_member *member = members; member < members + count; member++) {
         const struct texel_point *point = member->point;
@@ -43,7 +43,7 @@ static struct oriented_box bounds_of(const struct occluders *occluders, const st
 
 static bool gather(struct grouping *grouping, const struct group_member *members, uint32_t count)
 {
-        vec3 normal = members[count / 2].point->normal;
+    vec3 normal = members[count / 2].point->normal;
     float reach = count > SMALL_GROUP ? grouping->visitor.reach : lesser(grouping->visitor.reach, TEXEL_REACH);
     return dot3(normal, normal) > 0
            && tracer_gather(grouping->nearby.tracer, bounds_of(&grouping->nearby, members, count, reach),
@@ -68,7 +68,7 @@ static void visit_quadrants(struct grouping *grouping, const struct group_member
 static void visit_group(struct grouping *grouping, const struct group_member *members, uint32_t count, uint32_t area,
                         bool known_to_fail)
 {
-        uint32_t rays = 0;
+    uint32_t rays = 0;
     for (uint32_t i = 0; i < count; i++)
         rays += members[i].rays == NO_RAYS ? 0 : members[i].rays;
     bool gathered = !known_to_fail && rays > GATHER_COST && gather(grouping, members, count);
@@ -97,7 +97,7 @@ static uint32_t take_chart(struct group_member *members, uint32_t count, struct 
 void visit_in_groups(const struct occluders *occluders, struct group_member *members, uint32_t count,
                      struct group_visitor visitor)
 {
-        struct inside_cache cache;
+    struct inside_cache cache;
     struct grouping grouping;
     cache.count = 0;
     grouping.nearby = *occluders;
