@@ -128,6 +128,7 @@ static void add_clipped(struct rasteriser *rasteriser, int texel, struct barycen
 
     const struct barycentric_point *at = clipped->corners;
     double areas[COUNT_OF(clipped->corners)], whole = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): clip always sets the count */
     for (int i = 2; i < clipped->count; i++) {
         struct barycentric_point b = step(at[i - 1], at[0], -1), c = step(at[i], at[0], -1);
         whole += areas[i] = fabs(b.u * c.v - b.v * c.u) * rasteriser->area;

@@ -21,10 +21,12 @@ static uint32_t *slot_of(const struct chart_table *table, uint32_t chart)
     return &table->slots[slot];
 }
 
+/* The table is never more than half full, and `boxes` has room for that many. */
 static void enlarge(struct chart_table *table)
 {
     free(table->slots);
     table->slot_count = 8 * table->count + 1024;
+    table->boxes = reallocate(table->boxes, table->slot_count / 2, sizeof *table->boxes);
     table->slots = allocate(table->slot_count, sizeof *table->slots);
     for (size_t i = 0; i < table->count; i++)
         *slot_of(table, table->boxes[i].chart) = i + 1;
@@ -37,7 +39,7 @@ static void add_span(struct chart_table *table, uint32_t chart, struct texel_box
         enlarge(table);
     uint32_t *slot = slot_of(table, chart);
     if (!*slot) {
-        APPEND(table->boxes, table->count, (struct chart_box){chart, span});
+        table->boxes[table->count++] = (struct chart_box){chart, span};
         *slot = table->count;
     }
     struct texel_box *box = &table->boxes[*slot - 1].box;
