@@ -269,18 +269,11 @@ TEST(slow_resume, a_full_disk_leaves_the_archive_whole)
     CHECK(strcmp(bake->out, "b.h5\n") == 0 && file_holds(archive, before));
 }
 
-static struct command *start_stalled(const char *job, const char *archive, const char *stalling_file)
-{
-    struct command *bake = START("env", WITH_MOCK("stalled_rays"), test_text("STALLED_RAYS_FILE=%s", stalling_file),
-                                 LIGHTFARM, BAKE_WORDS(job, archive));
-    command_await_text(bake, "a ray is stalled");
-    return bake;
-}
-
 TEST(resume, a_long_stage_before_tracing_is_named_and_does_not_hold_up_a_stop)
 {
     const char *job = small_job("samples: 16"), *archive = test_path("a.h5");
-    struct command *bake = start_stalled(job, archive, job);
+    struct command *bake = START("env", WITH_MOCK("stalled_rays"), LIGHTFARM, BAKE_WORDS(job, archive));
+    command_await_text(bake, "a ray is stalled");
     command_await_text(bake, "%\n");
     command_signal(bake, SIGINT);
     CHECK_STATUS(command_wait(bake), STOPPED);
@@ -288,11 +281,15 @@ TEST(resume, a_long_stage_before_tracing_is_named_and_does_not_hold_up_a_stop)
     CHECK(!test_exists(archive) && !test_exists(test_path("a.h5.lock")));
 }
 
-/* The archive appears when the sums are saved, which is just before finishing. */
+/* The denoiser waits for a file that never comes, so finishing never ends. The archive appears when the sums are
+ * saved, which is just before finishing. */
 TEST(resume, a_stop_while_finishing_keeps_the_sums)
 {
-    const char *job = small_job("samples: 16"), *archive = test_path("a.h5");
-    struct command *bake = start_stalled(job, archive, archive);
+    const char *job = small_job("samples: 16\ndenoise: auto"), *archive = test_path("a.h5");
+    struct command *bake =
+        START("env", test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")),
+              test_text("FATAL_DENOISER_AWAITS=%s", test_path("never")), LIGHTFARM, BAKE_WORDS(job, archive));
+    command_await_file(bake, archive);
     command_signal(bake, SIGTERM);
     CHECK_STATUS(command_wait(bake), STOPPED);
     CHECK_SAYS(bake, "without its lightmaps");
