@@ -84,8 +84,10 @@ TEST(export, a_kill_leaves_no_old_file_among_new_ones_and_is_cleared_up)
 {
     const char *archive = bake_named("level.glb")->archive, *out = test_path("out");
     CHECK_STATUS(RUN(LIGHTFARM, "export", archive, "-o", out), 0);
+    const char *scene = test_write("out/scene.glb", "old");
     CHECK_STATUS(export_with_signal(archive, out, SIGKILL), 128 + SIGKILL);
-    CHECK(test_exists(test_path("out/scene.glb")));
+    /* The scene and the page are written side by side, so either may be renamed first. */
+    CHECK(!test_exists(scene) || strcmp(RUN("head", "--bytes=4", scene)->out, "glTF") == 0);
     CHECK(!test_exists(test_path("out/lightmap_0000.exr")) && !test_exists(test_path("out/lightmaps.json")));
 
     test_write("out/scene.glb.7.part.7.part", "");
