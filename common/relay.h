@@ -5,7 +5,7 @@
  * as soon as it has it. A rank whose source stalls fetches the rest from rank 0, which keeps the data until every rank
  * has it. Later messages are held back meanwhile, so they are delivered in the order sent.
  *
- * This has no MPI, clock or lock. common/messages.c drives it from its own thread. */
+ * This has no MPI, clock or lock. common/rank_links.c drives it from the MPI thread. */
 #pragma once
 
 #include "common/mailbox.h"
