@@ -1,6 +1,7 @@
 #include "common/scratch.h"
 
 #include <malloc.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -11,26 +12,34 @@ enum { SMALLEST_KEPT = 1 << 20, MOST_KEPT = 64 }; /* malloc reuses smaller block
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *kept[MOST_KEPT];
 
-/* Takes the smallest block that is large enough, and not over a quarter too large. If there is none, one that is too
- * small is freed, so that what is kept cannot grow much beyond what was in use at once. */
+/* Frees kept blocks of at least `size` bytes in all, or every one. The caller holds the lock. */
+static void release(size_t size)
+{
+    size_t freed = 0;
+    for (void **block = kept; block < kept + MOST_KEPT && freed < size; block++) {
+        freed += malloc_usable_size(*block);
+        free(*block);
+        *block = NULL;
+    }
+}
+
+/* Takes the smallest block that is large enough, and not over a quarter too large. If there is none, as much is freed
+ * as the caller will allocate, so that keeping blocks never raises the peak of what is in use at once. */
 static void *take(size_t size)
 {
-    void **best = NULL, **smaller = NULL;
+    void **best = NULL, *memory = NULL;
     pthread_mutex_lock(&lock);
     for (void **block = kept; block < kept + MOST_KEPT; block++) {
         size_t room = malloc_usable_size(*block);
         if (room >= size && room - size <= size / 4 && (!best || room < malloc_usable_size(*best)))
             best = block;
-        if (room && room < size && (!smaller || room > malloc_usable_size(*smaller)))
-            smaller = block;
     }
-    void **slot = best ? best : smaller, *memory = slot ? *slot : NULL;
-    if (slot)
-        *slot = NULL;
+    if (best)
+        memory = *best, *best = NULL;
+    else
+        release(size);
     pthread_mutex_unlock(&lock);
-    if (!best)
-        free(memory);
-    return best ? memory : NULL;
+    return memory;
 }
 
 static void clear(void *memory, size_t first, size_t end)
@@ -63,9 +72,6 @@ void scratch_free(void *memory)
 void scratch_trim(void)
 {
     pthread_mutex_lock(&lock);
-    for (void **block = kept; block < kept + MOST_KEPT; block++) {
-        free(*block);
-        *block = NULL;
-    }
+    release(SIZE_MAX);
     pthread_mutex_unlock(&lock);
 }

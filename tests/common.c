@@ -1,5 +1,6 @@
 /* Tests the utilities of common/: parallel loops, files, the log and the environment. */
 #include <dlfcn.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -133,6 +134,23 @@ TEST(common, scratch_memory_is_zero_when_it_is_reused)
         bits |= second[i];
     CHECK((uintptr_t)second == address && bits == 0);
     scratch_free(second);
+    scratch_trim();
+}
+
+static size_t allocated_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+TEST(common, scratch_memory_that_does_not_fit_is_given_back)
+{
+    void *large = scratch_allocate(32 << 20, 1);
+    size_t peak = allocated_bytes();
+    scratch_free(large);
+    void *small = scratch_allocate(16 << 20, 1);
+    CHECK(allocated_bytes() <= peak);
+    scratch_free(small);
     scratch_trim();
 }
 
