@@ -6,6 +6,8 @@
 #include "common/parallel.h"
 #include "common/pinned.h"
 
+enum { TRIANGLE_RUN = 1 << 14 };
+
 static uint32_t tiles_along(uint32_t texels)
 {
     return (texels + TILE_SIDE - 1) / TILE_SIDE;
@@ -45,25 +47,62 @@ static struct texel_box box_in_row(const struct uv_triangle *uv_triangle, struct
                               (int)ceilf(clamped(right + slack, box.left, box.right)), box.bottom};
 }
 
-/* Counts the triangles that may overlap each tile. Once `tile_triangles` is allocated, it lists them as well. */
-static void bin_triangles(struct layout *layout, const size_t *first_tiles)
+/* A run of UV triangles lists each tile that each of them may overlap. */
+struct tile_overlaps {
+    struct tile_overlap {
+        uint32_t tile, uv_triangle;
+    } * items;
+    size_t count;
+};
+
+struct binning {
+    const struct layout *layout;
+    const size_t *first_tiles;
+    struct tile_overlaps *runs;
+};
+
+static void list_overlaps(void *context, size_t first, size_t end)
 {
-    for (size_t i = 0; i < layout->uv_triangle_count; i++) {
-        const struct uv_triangle *uv_triangle = &layout->uv_triangles[i];
-        assert(uv_triangle->page < layout->page_count);
-        struct page page = layout->pages[uv_triangle->page];
+    const struct binning *binning = context;
+    struct tile_overlaps found = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct uv_triangle *uv_triangle = &binning->layout->uv_triangles[i];
+        assert(uv_triangle->page < binning->layout->page_count);
+        struct page page = binning->layout->pages[uv_triangle->page];
         struct texel_box box = uv_triangle_box(uv_triangle, page, 0);
         for (size_t row = box.top / TILE_SIDE; row < tiles_along(box.bottom); row++) {
             struct texel_box part = box.right - box.left < TILE_SIDE ? box : box_in_row(uv_triangle, box, (int)row);
-            for (size_t column = part.left / TILE_SIDE; column < tiles_along(part.right); column++) {
-                struct tile *tile =
-                    &layout->tiles[first_tiles[uv_triangle->page] + row * tiles_along(page.width) + column];
-                if (layout->tile_triangles)
-                    layout->tile_triangles[tile->first_tile_triangle + tile->uv_triangle_count] = i;
-                tile->uv_triangle_count++;
-            }
+            size_t first_in_row = binning->first_tiles[uv_triangle->page] + row * tiles_along(page.width);
+            for (size_t column = part.left / TILE_SIDE; column < tiles_along(part.right); column++)
+                APPEND(found.items, found.count, (struct tile_overlap){first_in_row + column, i});
         }
     }
+    binning->runs[first / TRIANGLE_RUN] = found;
+}
+
+/* Lists for each tile the triangles that may overlap it, by a counting sort. */
+static void bin_triangles(struct layout *layout, const size_t *first_tiles)
+{
+    size_t run_count = layout->uv_triangle_count / TRIANGLE_RUN + 1;
+    struct tile_overlaps *runs = allocate(run_count, sizeof *runs);
+    parallel_for(layout->uv_triangle_count, TRIANGLE_RUN, list_overlaps, &(struct binning){layout, first_tiles, runs});
+    for (const struct tile_overlaps *run = runs; run < runs + run_count; run++)
+        for (size_t i = 0; i < run->count; i++)
+            layout->tiles[run->items[i].tile].uv_triangle_count++;
+    for (struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
+        tile->first_tile_triangle = layout->tile_triangle_count;
+        layout->tile_triangle_count += tile->uv_triangle_count;
+        tile->uv_triangle_count = 0;
+    }
+    layout->tile_triangles = allocate(layout->tile_triangle_count, sizeof *layout->tile_triangles);
+    for (const struct tile_overlaps *run = runs; run < runs + run_count; run++) {
+        for (size_t i = 0; i < run->count; i++) {
+            struct tile *tile = &layout->tiles[run->items[i].tile];
+            layout->tile_triangles[tile->first_tile_triangle + tile->uv_triangle_count++] = run->items[i].uv_triangle;
+        }
+        free(run->items);
+    }
+    free(runs);
 }
 
 static int by_chart(const void *left, const void *right, void *context)
@@ -108,13 +147,6 @@ void layout_find_texels(struct layout *layout)
 {
     assert(!layout->tile_count && !layout->tile_triangles);
     size_t *first_tiles = make_tiles(layout);
-    bin_triangles(layout, first_tiles);
-    for (size_t i = 0; i < layout->tile_count; i++) {
-        layout->tiles[i].first_tile_triangle = layout->tile_triangle_count;
-        layout->tile_triangle_count += layout->tiles[i].uv_triangle_count;
-        layout->tiles[i].uv_triangle_count = 0;
-    }
-    layout->tile_triangles = allocate(layout->tile_triangle_count, sizeof *layout->tile_triangles);
     bin_triangles(layout, first_tiles);
     free(first_tiles);
     parallel_for(layout->tile_count, 32, count_texels, layout);

@@ -11,6 +11,8 @@
 
 #include "common/log.h"
 
+enum { SMALL_BLOCK = 1024, FIRST_ROOM = 192 }; /* bytes */
+
 static void (*on_exhaustion)(void) = abort;
 
 void memory_on_exhaustion(void (*end_process)(void))
@@ -53,8 +55,14 @@ static void *with_huge_pages(void *memory, size_t size)
     return memory;
 }
 
+/* Unlike malloc, glibc's calloc takes its arena's lock for even the smallest block. */
 void *allocate(size_t count, size_t size)
 {
+    if (count <= SMALL_BLOCK && size <= SMALL_BLOCK && count * size <= SMALL_BLOCK) {
+        void *memory = reallocate(NULL, count, size);
+        explicit_bzero(memory, (count ? count : 1) * size); /* The compiler would turn a memset into calloc. */
+        return memory;
+    }
     return with_huge_pages(memory_checked(calloc(count ? count : 1, size), count, size), count * size);
 }
 
@@ -79,10 +87,16 @@ char *text_format(const char *format, ...)
     return memory_checked(length < 0 ? NULL : text, 1, strlen(format));
 }
 
+/* Most lists stay short, so they start with room for a few items. */
 void *grow(void *items, size_t count, size_t size)
 {
-    bool full = (count & (count - 1)) == 0;
-    return full ? reallocate(items, count ? 2 * count : 1, size) : items;
+    bool may_be_full = (count & (count - 1)) == 0;
+    size_t room = count ? 2 * count : 1;
+    if (!may_be_full || malloc_usable_size(items) >= room * size)
+        return items;
+    while (2 * room * size <= FIRST_ROOM)
+        room *= 2;
+    return reallocate(items, room, size);
 }
 
 void memory_trim(void)

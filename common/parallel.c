@@ -11,6 +11,7 @@ struct parallel_loop {
     atomic_size_t next;
     void (*body)(void *context, size_t first, size_t end);
     void *context;
+    enum parallel_priority priority;
 
     /* Helper threads adopt the caller's affinity and floating-point environment. */
     cpu_set_t processors;
@@ -25,12 +26,14 @@ struct parallel_loop {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
-    struct parallel_loop *open_loops;
+    struct parallel_loop *open_loops; /* the most urgent first */
+    atomic_int first_priority;        /* that one's, which may be read without the lock */
     size_t count;
-} helpers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+} helpers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0, 0};
 
 static atomic_uint chosen_threads;
 static _Thread_local bool inside_loop;
+static _Thread_local enum parallel_priority own_priority;
 
 unsigned parallel_threads(void)
 {
@@ -45,14 +48,45 @@ void parallel_set_threads(unsigned count)
     chosen_threads = count;
 }
 
-static void run_chunks(struct parallel_loop *loop)
+enum parallel_priority parallel_set_priority(enum parallel_priority priority)
 {
-    size_t first;
-    while ((first = atomic_fetch_add(&loop->next, loop->grain)) < loop->count)
-        loop->body(loop->context, first, loop->count - first < loop->grain ? loop->count : first + loop->grain);
+    enum parallel_priority earlier = own_priority;
+    own_priority = priority;
+    return earlier;
 }
 
-/* Removes a loop from the open list. The caller holds the lock. */
+/* Returns false if no chunk was left. */
+static bool run_chunk(struct parallel_loop *loop)
+{
+    size_t first = atomic_fetch_add(&loop->next, loop->grain);
+    if (first < loop->count)
+        loop->body(loop->context, first, loop->count - first < loop->grain ? loop->count : first + loop->grain);
+    return first < loop->count;
+}
+
+static void run_chunks(struct parallel_loop *loop)
+{
+    while (run_chunk(loop))
+        continue;
+}
+
+/* The callers of the next three functions hold the lock. */
+static void note_first_priority(void)
+{
+    helpers.first_priority = helpers.open_loops ? (int)helpers.open_loops->priority : PRIORITY_LOWEST;
+}
+
+/* Adds a loop to the open list, before those of its own priority or after them. */
+static void open_loop(struct parallel_loop *loop, bool after)
+{
+    struct parallel_loop **link = &helpers.open_loops;
+    while (*link && (*link)->priority < loop->priority + after)
+        link = &(*link)->next_open;
+    loop->next_open = *link;
+    *link = loop;
+    note_first_priority();
+}
+
 static void close_loop(const struct parallel_loop *loop)
 {
     struct parallel_loop **link = &helpers.open_loops;
@@ -60,6 +94,7 @@ static void close_loop(const struct parallel_loop *loop)
         link = &(*link)->next_open;
     if (*link)
         *link = loop->next_open;
+    note_first_priority();
 }
 
 static struct parallel_loop *join_a_loop(void)
@@ -75,11 +110,15 @@ static struct parallel_loop *join_a_loop(void)
     return loop;
 }
 
+/* A loop that still has chunks gets its helper's slot back. */
 static void leave(struct parallel_loop *loop)
 {
     pthread_mutex_lock(&helpers.lock);
     assert(loop->active_helpers > 0);
-    close_loop(loop);
+    if (loop->next >= loop->count)
+        close_loop(loop);
+    else if (loop->open_slots++ == 0)
+        open_loop(loop, true);
     if (--loop->active_helpers == 0)
         pthread_cond_broadcast(&helpers.left);
     pthread_mutex_unlock(&helpers.lock);
@@ -94,7 +133,9 @@ static void *run_helper(void *unused)
             sched_setaffinity(0, sizeof processors, &loop->processors);
         processors = loop->processors;
         fesetenv(&loop->rounding);
-        run_chunks(loop);
+        own_priority = loop->priority;
+        while (run_chunk(loop) && helpers.first_priority >= (int)loop->priority)
+            continue;
     }
     return unused;
 }
@@ -108,11 +149,7 @@ static void post(struct parallel_loop *loop)
          !inside_loop && helpers.count < loop->open_slots && pthread_create(&thread, NULL, run_helper, NULL) == 0;
          helpers.count++)
         pthread_detach(thread);
-    struct parallel_loop **link = &helpers.open_loops;
-    while (inside_loop && *link) /* A helper is of more use to the outer loop, for as long as that has work. */
-        link = &(*link)->next_open;
-    loop->next_open = *link;
-    *link = loop;
+    open_loop(loop, inside_loop); /* A helper is of more use to the outer loop, for as long as that has work. */
     pthread_mutex_unlock(&helpers.lock);
     pthread_cond_broadcast(&helpers.posted);
 }
@@ -130,7 +167,7 @@ static void await_helpers(struct parallel_loop *loop)
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context)
 {
     assert(grain > 0);
-    struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context};
+    struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context, .priority = own_priority};
     size_t chunks = (count + grain - 1) / grain, threads = chunks < 2 ? 1 : parallel_threads();
     if (threads < 2) {
         run_chunks(&loop);

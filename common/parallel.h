@@ -13,6 +13,13 @@ void parallel_set_threads(unsigned count);
  * done. The chunks do not depend on the number of threads. A nested loop gets the threads that are idle. */
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context);
 
+/* The pool's threads leave a loop between two chunks if a more urgent one wants them. So work that is not needed yet
+ * fills the time in which the urgent work is serial. */
+enum parallel_priority { PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_LOWEST };
+
+/* Sets the priority of this thread's loops, and returns the earlier one. */
+enum parallel_priority parallel_set_priority(enum parallel_priority priority);
+
 /* Pre-faults the pages of this memory in parallel, without changing its contents. */
 void parallel_touch(void *memory, size_t size);
 

@@ -1,5 +1,7 @@
 #include "common/scene.h"
 
+#include <xxhash.h>
+
 #include <float.h>
 
 #include "common/pinned.h"
@@ -27,6 +29,13 @@ struct box scene_bounds(const struct scene *scene)
     for (uint32_t i = 0; i < scene->vertex_count; i++)
         bounds = box_joined(bounds, (struct box){scene->positions[i], scene->positions[i]});
     return bounds;
+}
+
+uint64_t scene_shape_hash(const struct scene *scene)
+{
+    uint64_t hash = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
+    hash = XXH3_64bits_withSeed(scene->triangles, scene->triangle_count * sizeof *scene->triangles, hash);
+    return XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, hash);
 }
 
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index)

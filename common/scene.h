@@ -9,6 +9,9 @@ void path_guide_free(struct guide *guide);
 
 struct box scene_bounds(const struct scene *scene);
 
+/* A hash of the positions, the triangles and the probes. */
+uint64_t scene_shape_hash(const struct scene *scene);
+
 /* Whether a ray can hit the triangle at all. */
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index);
 

@@ -31,7 +31,7 @@ enum timeline_event { TIMELINE_EVENTS(TIMELINE_EVENT_VALUE) TIMELINE_EVENT_COUNT
 extern const char *const timeline_event_names[TIMELINE_EVENT_COUNT];
 
 /* A thread that works beside the bake's main line, at one piece of work after another. */
-enum timeline_lane { LANE_GUIDE, LANE_DIAGNOSIS, LANE_SAVE, LANE_COUNT };
+enum timeline_lane { LANE_GUIDE, LANE_CHARTS, LANE_DIAGNOSIS, LANE_SAVE, LANE_COUNT };
 
 enum { MOST_EVENT_NUMBERS = 6 };
 

@@ -165,5 +165,6 @@ INLINE bool is_direct_only(const struct settings *settings)
 struct scene {
     struct settings settings;
     struct sky sky;
+    float expected_paths; /* that one worker will trace at most, or 0 if not known; it never changes the sums */
     SCENE_ARRAYS(ARRAY_FIELDS)
 };

@@ -18,6 +18,9 @@ struct backend {
     /* Whether the occluder cache saves time here, with these settings. */
     bool (*cache_pays)(const struct settings *settings);
 
+    /* Whether its BVH of this scene has spatial splits. */
+    bool (*splits_pay)(const struct scene *scene);
+
     /* Builds the BVH of the context's scene, when its geometry has changed. It reads nothing else of the world. */
     bool (*build_bvh)(struct backend *backend, struct error *error);
 

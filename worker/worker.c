@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/scene.h"
 #include "common/stage_clock.h"
 #include "kernels/any_hit.h"
 #include "kernels/coplanar.h"
@@ -23,6 +24,7 @@ struct worker {
     bool failed;            /* whether the latest scene or layout failed to load */
     bool is_fresh;          /* whether it has been given no scene yet */
     unsigned fallbacks;     /* from a GPU to the CPU, since the geometry last changed */
+    bool has_splits;        /* whether the BVH has spatial splits */
     uint64_t geometry_hash; /* of the scene that is loaded, or 0 */
 };
 
@@ -89,10 +91,7 @@ struct worker_description worker_describe(const struct worker *worker)
 /* A hash of all that the BVHs are built from. */
 static uint64_t geometry_hash_of(const struct scene *scene)
 {
-    uint64_t geometry_hash = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
-    geometry_hash =
-        XXH3_64bits_withSeed(scene->triangles, scene->triangle_count * sizeof *scene->triangles, geometry_hash);
-    geometry_hash = XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, geometry_hash);
+    uint64_t geometry_hash = scene_shape_hash(scene);
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {
         uint32_t kind[] = {surface->flags, surface_may_pass(scene, surface),
                            scene->materials[surface->material].transmission > 0,
@@ -108,7 +107,10 @@ static bool load_geometry_and_lights(struct worker *worker, uint64_t geometry_ha
     lighting_free(&world->lighting);
     lighting_build(&world->scene, worker->backend->cache_pays(&world->scene.settings), &world->lighting);
     stage_clock_start(TIMED_BVH);
-    bool loaded = geometry_hash == worker->geometry_hash || worker->backend->build_bvh(worker->backend, error);
+    bool splits = worker->backend->splits_pay(&world->scene);
+    bool is_kept = geometry_hash == worker->geometry_hash && worker->has_splits >= splits;
+    bool loaded = is_kept || worker->backend->build_bvh(worker->backend, error);
+    worker->has_splits = is_kept ? worker->has_splits : splits;
     stage_clock_stop(TIMED_BVH);
     worker->geometry_hash = loaded ? geometry_hash : 0;
     return loaded;

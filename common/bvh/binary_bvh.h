@@ -42,6 +42,12 @@ struct binary_bvh_options {
     float test_cost; /* the SAH cost of a triangle test, relative to a node's */
 };
 
+/* Whether tracing will save more time than spatial splits take, if that needs so many paths for each triangle. */
+static inline bool spatial_splits_pay(const struct scene *scene, float break_even)
+{
+    return scene->expected_paths == 0 || scene->expected_paths > break_even * (float)scene->triangle_count;
+}
+
 struct binary_bvh {
     RTCBVH memory;
     const struct binary_bvh_node *root; /* NULL for no triangles, or after a failure that embree_check reports */

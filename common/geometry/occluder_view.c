@@ -14,7 +14,6 @@ static bool is_glass_all_over(const struct material *material)
 struct scene *occluder_view_create(const struct scene *scene)
 {
     struct scene *view = duplicate(scene, 1, sizeof *scene);
-    view->surfaces = duplicate(scene->surfaces, scene->surface_count, sizeof *scene->surfaces);
     view->materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
     for (struct material *material = view->materials; material < view->materials + view->material_count; material++) {
         material->emission = splat(0); /* It would decide coplanar ties, and the survey must not depend on light. */
@@ -22,21 +21,22 @@ struct scene *occluder_view_create(const struct scene *scene)
             material->flags = (material->flags & ~MATERIAL_BLEND) | MATERIAL_MASK;
             material->alpha_cutoff = MIN_BLOCKING_ALPHA;
         }
-    }
-    for (struct surface *surface = view->surfaces; surface < view->surfaces + view->surface_count; surface++) {
-        const struct material *material = &view->materials[surface->material];
-        if (is_glass_all_over(material)
-            || (material->flags & MATERIAL_MASK && material->alpha < material->alpha_cutoff))
-            surface->flags &= ~SURFACE_CASTS;
+        if (is_glass_all_over(material))
+            *material = (struct material){.flags = MATERIAL_MASK, .alpha_cutoff = 1};
     }
     return view;
+}
+
+bool occluder_view_may_block(const struct scene *view, const struct surface *surface)
+{
+    const struct material *material = &view->materials[surface->material];
+    return surface->flags & SURFACE_CASTS && !(material->flags & MATERIAL_MASK && material->alpha < material->alpha_cutoff);
 }
 
 void occluder_view_free(struct scene *view)
 {
     if (!view)
         return;
-    free(view->surfaces);
     free(view->materials);
     free(view);
 }

@@ -101,7 +101,7 @@ bool occluders_is_solid(const struct occluders *occluders, uint32_t triangle)
 
 bool occluders_may_block(const struct occluders *occluders, uint32_t triangle)
 {
-    return occluders->view->surfaces[occluders->scene->triangles[triangle].surface].flags & SURFACE_CASTS;
+    return occluder_view_may_block(occluders->view, occluders_surface(occluders, triangle));
 }
 
 vec3 occluders_normal(const struct occluders *occluders, uint32_t triangle)

@@ -61,14 +61,16 @@ static bool run_own_task(struct task_stage *stage, size_t task, struct error *er
     return true;
 }
 
-static void run_own_tasks(void *context, size_t first, size_t end)
+/* Each call takes one task, so that a thread can go to a more urgent loop in between. */
+static void run_next_task(void *context, size_t first, size_t end)
 {
     struct task_stage *stage = context;
     struct error error;
     (void)first, (void)end;
-    for (size_t task; !stage->failed && task_board_take(&stage->board, &task);)
-        if (!run_own_task(stage, task, &error) && !atomic_exchange(&stage->failed, true))
-            *stage->error = error;
+    size_t task;
+    if (!stage->failed && task_board_take(&stage->board, &task) && !run_own_task(stage, task, &error)
+        && !atomic_exchange(&stage->failed, true))
+        *stage->error = error;
 }
 
 static void tell_all_helpers(const struct task_stage *stage, enum message_kind kind, const void *data, size_t size)
@@ -112,7 +114,10 @@ static void run_and_dispatch(struct task_stage *stage, size_t at_once, unsigned 
     unsigned started = 0;
     while (started < dispatchers && pthread_create(&threads[started], NULL, dispatch, stage) == 0)
         started++;
-    parallel_for(stage->board.count < at_once ? stage->board.count : at_once, 1, run_own_tasks, stage);
+    if (at_once > 1)
+        parallel_for(stage->board.count, 1, run_next_task, stage);
+    for (size_t i = 0; at_once == 1 && i < stage->board.count; i++)
+        run_next_task(stage, i, i + 1);
     stage->ended = true;
     for (unsigned i = 0; i < started; i++)
         messages_send(stage->helpers, (struct message){.kind = MESSAGE_TASKS_READY}); /* It only wakes a dispatcher. */

@@ -19,7 +19,6 @@ struct embree_bvh_build {
     struct placed_leaf *leaves; /* owned */
     size_t count;
     struct triangle8 *leaf8s;
-    union tie_key *tie_keys;
     float padding;
 };
 
@@ -49,8 +48,6 @@ static void fill_lane(const struct embree_bvh_build *build, uint32_t index, size
     assert(lane < LARGEST_LEAF && !(index & TRIANGLE8_PASSABLE));
     bool passable = surface_may_pass(scene, &scene->surfaces[triangle.surface]);
     leaf8->triangles[lane] = index | (passable ? TRIANGLE8_PASSABLE : 0);
-    build->tie_keys[leaf * LARGEST_LEAF + lane] =
-        tie_key_of(scene, triangle.surface, triangle_corners(scene, triangle));
     for (uint32_t corner = 0; corner < 3; corner++)
         for (uint32_t axis = 0; axis < 3; axis++)
             leaf8->corners[axis][corner][lane] = component(scene->positions[triangle.corners[corner]], axis);
@@ -112,11 +109,10 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
         list_leaves(&build, binary.root, binary.box);
     size_t room = build.count + 1, size = sizeof *build.leaf8s;
     build.leaf8s = memory_checked(aligned_alloc(_Alignof(struct triangle8), room * size), room, size);
-    build.tie_keys = allocate(build.count, LARGEST_LEAF * sizeof *build.tie_keys);
     parallel_for(build.count, 1 << 12, fill_leaf8s, &build);
     binary_bvh_free(&binary);
 
-    struct embree_bvh bvh = {build.leaf8s, build.count, build.tie_keys, .tree_count = 0};
+    struct embree_bvh bvh = {build.leaf8s, build.count, .tree_count = 0};
     float limit = build.count ? harmless_padding * typical_size(&build) / BOX_PADDING : farthest;
     for (bool last = false; !last; limit *= TREE_RATIO) {
         last = limit >= farthest || bvh.tree_count + 1 == MOST_TREES;
@@ -127,6 +123,32 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
     }
     free(build.leaves);
     return bvh;
+}
+
+struct tie_key_listing {
+    const struct embree_bvh *bvh;
+    const struct scene *scene;
+    union tie_key *keys;
+};
+
+/* A spare lane names triangle 0, and its key is never read. */
+static void list_tie_keys(void *context, size_t first, size_t end)
+{
+    const struct tie_key_listing *listing = context;
+    for (size_t slot = first; slot < end; slot++) {
+        const struct triangle8 *leaf8 = &listing->bvh->leaf8s[slot / LARGEST_LEAF];
+        uint32_t lane = slot % LARGEST_LEAF, triangle = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
+        listing->keys[slot] =
+            tie_key_of(listing->scene, listing->scene->triangles[triangle].surface, triangle8_corners(leaf8, lane));
+    }
+}
+
+union tie_key *embree_bvh_tie_keys(const struct embree_bvh *bvh, const struct scene *scene)
+{
+    size_t count = bvh->leaf8_count * LARGEST_LEAF;
+    struct tie_key_listing listing = {bvh, scene, allocate(count, sizeof *listing.keys)};
+    parallel_for(count, 1 << 15, list_tie_keys, &listing);
+    return listing.keys;
 }
 
 bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,
@@ -153,6 +175,5 @@ void embree_bvh_free(struct embree_bvh *bvh)
     for (uint32_t i = 0; i < bvh->tree_count; i++)
         rtcReleaseScene(bvh->trees[i]);
     free(bvh->leaf8s);
-    free(bvh->tie_keys);
     *bvh = (struct embree_bvh){0};
 }

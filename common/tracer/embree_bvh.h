@@ -13,7 +13,6 @@ enum { MOST_TREES = 8, TREE_RATIO = 16 };
 struct embree_bvh {
     struct triangle8 *leaf8s; /* owned */
     size_t leaf8_count;
-    union tie_key *tie_keys; /* owned; one for each lane of each leaf */
     RTCScene trees[MOST_TREES];
     float limits[MOST_TREES]; /* the largest coordinate of an origin that each serves */
     uint32_t tree_count;
@@ -42,6 +41,10 @@ struct leaf_intersectors best_leaf_intersectors(void);
 /* No origin will have a coordinate over `farthest`. embree_check reports a failure. */
 struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options options, float farthest,
                                    struct leaf_intersectors intersectors);
+
+/* Returns a key for each lane of each leaf, for the caller to free. They depend on the materials, which the BVH does
+ * not. */
+union tie_key *embree_bvh_tie_keys(const struct embree_bvh *bvh, const struct scene *scene);
 
 /* As tracer_gather. Embree finds the leaves in the sphere round the box. */
 bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,

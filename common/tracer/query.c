@@ -22,19 +22,12 @@ bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycent
     return outcome == ANY_HIT_ACCEPT;
 }
 
-static vec3 corner_in_leaf(const struct triangle8 *leaf8, uint32_t lane, int corner)
-{
-    return (vec3){leaf8->corners[0][corner][lane], leaf8->corners[1][corner][lane], leaf8->corners[2][corner][lane]};
-}
-
 /* The corners come from the leaf, which is in the processor's cache. */
 static struct candidate_hit candidate_in(const struct embree_query *query, uint32_t slot, float distance)
 {
     const struct triangle8 *leaf8 = query->leaf8s + slot / LARGEST_LEAF;
     uint32_t lane = slot % LARGEST_LEAF, index = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
-    struct corners corners = {corner_in_leaf(leaf8, lane, 0), corner_in_leaf(leaf8, lane, 1),
-                              corner_in_leaf(leaf8, lane, 2)};
-    return (struct candidate_hit){index, distance, normalised(face_vector(corners)), query->tie_keys[slot]};
+    return (struct candidate_hit){index, distance, normalised(face_vector(triangle8_corners(leaf8, lane))), query->tie_keys[slot]};
 }
 
 bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance)

@@ -12,7 +12,7 @@ struct embree_query {
     struct RTCRayHit traced;
     struct sheared_ray line;
     const struct triangle8 *leaf8s;
-    const union tie_key *tie_keys;
+    const union tie_key *tie_keys; /* for QUERY_CLOSEST */
     RTCScene tree;
     const struct scene *scene;
     const struct ray *ray;
@@ -31,7 +31,7 @@ struct embree_query {
 
 /* It writes field by field. A struct that is built aside is copied with wider loads than its stores, which stalls. */
 INLINE void query_begin(struct embree_query *query, const struct scene *scene, const struct embree_bvh *bvh,
-                        const struct ray *ray, enum query_kind kind)
+ const union tie_key *tie_keys, const struct ray *ray, enum query_kind kind)
 {
     struct RTCRay *copy = &query->traced.ray;
     copy->org_x = ray->origin.x, copy->org_y = ray->origin.y, copy->org_z = ray->origin.z, copy->tnear = 0;
@@ -39,7 +39,7 @@ INLINE void query_begin(struct embree_query *query, const struct scene *scene, c
     copy->tfar = ray->t_max, copy->mask = NONE, copy->id = copy->flags = 0;
     query->tree = embree_bvh_scene_for(bvh, ray->origin);
     sheared_ray_set(&query->line, ray);
-    query->leaf8s = bvh->leaf8s, query->tie_keys = bvh->tie_keys;
+    query->leaf8s = bvh->leaf8s, query->tie_keys = tie_keys;
     query->scene = scene, query->ray = ray, query->kind = kind;
     query->triangle = NONE, query->distance = INFINITY, query->attenuated = false;
 }

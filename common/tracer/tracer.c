@@ -2,13 +2,14 @@
 
 #include "common/memory.h"
 #include "common/tracer/query.h"
+#include "common/tracer/shared_bvh.h"
 
 struct tracer {
     const struct scene *scene;
-    RTCDevice device;
     struct leaf_intersectors intersectors;
-    struct embree_bvh surfaces;
-    struct embree_bvh translucent; /* for transmittance; it has no spatial splits, so a ray hits a triangle once */
+    const struct embree_bvh *surfaces;
+    const struct embree_bvh *translucent; /* for transmittance; it has no spatial splits, so a ray hits a triangle once */
+    union tie_key *tie_keys;              /* owned; for `surfaces` */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -17,43 +18,38 @@ static bool surface_is_shown(const struct scene *scene, const struct surface *su
     return surface->flags & SURFACE_SHOWN;
 }
 
-static float farthest_origin(const struct scene *scene)
-{
-    vec3 magnitude = splat(0);
-    for (uint32_t i = 0; i < scene->vertex_count; i++)
-        magnitude = max3(magnitude, abs3(scene->positions[i]));
-    for (uint32_t i = 0; i < scene->probe_count; i++)
-        magnitude = max3(magnitude, abs3(scene->probes[i]));
-    return 2 * largest(magnitude);
-}
-
 /* The first few spatial splits give nearly all the gain, and the rest only take time. */
 static float growth_for(const struct scene *scene)
 {
     return lesser(1.0f / 16 + 16384 / (float)scene->triangle_count, 1);
 }
 
-static void build_bvhs(struct tracer *tracer, enum tracer_use use)
+static bool has_translucency(const struct scene *scene)
 {
-    static surface_filter *const choices[] = {
-        [TRACER_LIGHT] = surface_casts, [TRACER_PILOT] = surface_casts, [TRACER_PICTURE] = surface_is_shown};
-    struct binary_bvh_options options = {tracer->scene, choices[use],
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        if (surface_attenuates(scene, &scene->surfaces[i]))
+            return true;
+    return false;
+}
+
+static bool acquire_bvhs(struct tracer *tracer, enum tracer_use use, struct error *error)
+{
+    struct binary_bvh_options options = {tracer->scene, use == TRACER_PICTURE ? surface_is_shown : surface_casts,
                                          .growth = use == TRACER_LIGHT ? growth_for(tracer->scene) : 0,
                                          .lanes = LARGEST_LEAF, .test_cost = 10};
-    float farthest = farthest_origin(tracer->scene);
-    tracer->surfaces = embree_bvh_build(tracer->device, options, farthest, tracer->intersectors);
+    if (!(tracer->surfaces = shared_bvh_acquire(options, error)))
+        return false;
+    tracer->tie_keys = embree_bvh_tie_keys(tracer->surfaces, tracer->scene);
     options.takes = surface_attenuates, options.growth = 0;
-    if (use == TRACER_LIGHT || use == TRACER_PILOT)
-        tracer->translucent = embree_bvh_build(tracer->device, options, farthest, tracer->intersectors);
+    return use == TRACER_PICTURE || !has_translucency(tracer->scene)
+           || (tracer->translucent = shared_bvh_acquire(options, error));
 }
 
 struct tracer *tracer_create(const struct scene *scene, enum tracer_use use, struct error *error)
 {
     struct tracer *tracer = allocate(1, sizeof *tracer);
-    *tracer = (struct tracer){.scene = scene, .device = embree_open(error), .intersectors = best_leaf_intersectors()};
-    if (tracer->device)
-        build_bvhs(tracer, use);
-    if (tracer->device && embree_check(tracer->device, error))
+    *tracer = (struct tracer){.scene = scene, .intersectors = best_leaf_intersectors()};
+    if (acquire_bvhs(tracer, use, error))
         return tracer;
     tracer_destroy(tracer);
     return NULL;
@@ -63,10 +59,9 @@ void tracer_destroy(struct tracer *tracer)
 {
     if (!tracer)
         return;
-    embree_bvh_free(&tracer->surfaces);
-    embree_bvh_free(&tracer->translucent);
-    if (tracer->device)
-        rtcReleaseDevice(tracer->device);
+    shared_bvh_release(tracer->surfaces);
+    shared_bvh_release(tracer->translucent);
+    free(tracer->tie_keys);
     free(tracer);
 }
 
@@ -84,7 +79,7 @@ void tracer_closest_of_run(const struct tracer *tracer, const struct ray *rays, 
     struct embree_query queries[TRACER_RUN];
     count = count < TRACER_RUN ? count : TRACER_RUN;
     for (size_t i = 0; i < count; i++)
-        query_begin(&queries[i], tracer->scene, &tracer->surfaces, &rays[i], QUERY_CLOSEST);
+        query_begin(&queries[i], tracer->scene, tracer->surfaces, tracer->tie_keys, &rays[i], QUERY_CLOSEST);
     for (size_t i = 0; i < count; i++)
         embree_intersect(queries[i].tree, &queries[i].context, &queries[i].traced);
     for (size_t i = 0; i < count; i++)
@@ -101,7 +96,7 @@ struct hit tracer_closest(const struct tracer *tracer, struct ray ray)
 static inline bool is_blocked(const struct tracer *tracer, const struct embree_bvh *bvh, const struct ray *ray,
                               enum query_kind kind, struct embree_query *query)
 {
-    query_begin(query, tracer->scene, bvh, ray, kind);
+    query_begin(query, tracer->scene, bvh, NULL, ray, kind);
     embree_occluded(query->tree, &query->context, &query->traced.ray);
     return query->triangle != NONE;
 }
@@ -109,13 +104,13 @@ static inline bool is_blocked(const struct tracer *tracer, const struct embree_b
 struct hit tracer_any(const struct tracer *tracer, struct ray ray)
 {
     struct embree_query query;
-    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
+    bool blocked = is_blocked(tracer, tracer->surfaces, &ray, QUERY_ANY, &query);
     return (struct hit){.triangle = blocked ? 0 : NONE, .attenuated = query.attenuated};
 }
 
 bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region)
 {
-    return embree_bvh_gather(&tracer->surfaces, tracer->intersectors, bounds, limit, region);
+    return embree_bvh_gather(tracer->surfaces, tracer->intersectors, bounds, limit, region);
 }
 
 /* Runs the tests that Embree would, had it reached just these leaves. */
@@ -138,7 +133,7 @@ struct hit tracer_query(const struct tracer *tracer, const struct region *region
     if (!count)
         return (struct hit){NONE, {0, 0}, ray->t_max, false};
     struct embree_query query;
-    query_begin(&query, tracer->scene, &tracer->surfaces, ray, kind);
+    query_begin(&query, tracer->scene, tracer->surfaces, tracer->tie_keys, ray, kind);
     if (count != NONE)
         test_leaves(tracer, leaves, count, &query);
     else if (kind == QUERY_CLOSEST)
@@ -154,14 +149,15 @@ struct hit tracer_query(const struct tracer *tracer, const struct region *region
 static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)
 {
     struct embree_query query = {.excepted = excepted, .shadow = shadow};
-    is_blocked(tracer, &tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
+    if (tracer->translucent)
+ is_blocked(tracer, tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
     return transmittance_colour(query.transmittance);
 }
 
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *occluder)
 {
     struct embree_query query;
-    bool blocked = is_blocked(tracer, &tracer->surfaces, &ray, QUERY_ANY, &query);
+    bool blocked = is_blocked(tracer, tracer->surfaces, &ray, QUERY_ANY, &query);
     if (occluder)
         *occluder = blocked && !(query.triangle & TRIANGLE8_PASSABLE) ? query.triangle : NONE;
     return blocked ? splat(0) : query.attenuated ? gather_transmittance(tracer, ray, NONE, true) : splat(1);

@@ -3,6 +3,7 @@
 
 #include "common/bvh/binary_bvh.h"
 #include "kernels/ray.h"
+#include "kernels/surface.h"
 
 #define TRIANGLE8_PASSABLE 0x80000000u /* added to a triangle that some rays pass */
 
@@ -11,6 +12,17 @@ struct triangle8 {
     _Alignas(64) float corners[3][3][LARGEST_LEAF]; /* by axis, corner and lane */
     uint32_t triangles[LARGEST_LEAF];
 };
+
+INLINE vec3 triangle8_corner(const struct triangle8 *leaf8, uint32_t lane, int corner)
+{
+    return (vec3){leaf8->corners[0][corner][lane], leaf8->corners[1][corner][lane], leaf8->corners[2][corner][lane]};
+}
+
+INLINE struct corners triangle8_corners(const struct triangle8 *leaf8, uint32_t lane)
+{
+    return (struct corners){triangle8_corner(leaf8, lane, 0), triangle8_corner(leaf8, lane, 1),
+                            triangle8_corner(leaf8, lane, 2)};
+}
 
 /* A ray with its axes permuted so that it runs mostly along z, for the shear of the watertight test. */
 struct sheared_ray {

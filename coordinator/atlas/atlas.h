@@ -39,10 +39,15 @@ struct atlas {
     double texels_per_unit; /* the job's, or the one chosen for it */
 };
 
-/* Charts are cut along the thin walls among the occluders, unless those are NULL. `helpers` is as for tasks_run. The
- * result is the same on any threads and ranks. */
-bool atlas_build(const struct model *model, const struct occluders *occluders, struct messages *helpers,
-                 const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error);
+/* Where thin walls are looked for. The occluders are asked for late, so that the unwrap need not wait for their BVH. */
+struct wall_source {
+    const struct occluders *(*get_occluders)(void *context, struct error *error); /* NULL on failure */
+    void *context;
+    struct messages *helpers; /* as for tasks_run */
+};
+
+/* Charts are cut along thin walls, unless `walls` is NULL. The result is the same on any threads and ranks. */
+bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

@@ -7,15 +7,26 @@
 
 static const double SNAP = 0.01; /* texels; a vertex this near a cut counts as on it */
 
-/* Polygons of one chart, and the walls that cross them. Both arrays are owned. */
+/* A triangle that no cut has crossed yet, with a sphere round it in the flat scene if there are walls to cut along. Most
+ * triangles stay whole, and the sphere tells which side of a wall they are on. */
+struct whole_triangle {
+    uint32_t index; /* in the chart set */
+    vec3 centre;
+    float radius;
+};
+
+/* Triangles and polygons of one chart, and the walls that cross them. The arrays are owned. */
 struct chart_part {
+    struct whole_triangle *triangles;
     struct cut_polygon *polygons;
     struct thin_wall *walls;
-    size_t count, wall_count;
+    size_t triangle_count, count, wall_count;
 };
 
 struct chart_cutter {
     const struct welded_mesh *mesh;
+    const struct chart_set *whole;
+    uint32_t *charts; /* for each of its triangles, the final chart number, or NONE once it is a polygon */
     point scale; /* from UV to texels */
     uint32_t max_side;
     struct edge_splits splits;
@@ -23,19 +34,48 @@ struct chart_cutter {
     uint32_t chart_count;
 };
 
-static struct cut_polygon polygon_of(const struct welded_mesh *mesh, const struct chart_triangle *chart_triangle)
+static void find_corners(const struct chart_cutter *cutter, uint32_t index, struct cut_vertex corners[3])
 {
-    const struct wall_crossings *crossings = &mesh->crossings;
-    struct cut_polygon polygon = {.triangle = chart_triangle->triangle, .chart = chart_triangle->chart};
+    const struct welded_mesh *mesh = cutter->mesh;
+    const struct chart_triangle *chart_triangle = &cutter->whole->triangles[index];
     for (uint32_t k = 0; k < 3; k++) {
-        struct cut_vertex vertex = {.barycentrics = point_of(chart_triangle->barycentrics[k]),
+        corners[k] = (struct cut_vertex){.barycentrics = point_of(chart_triangle->barycentrics[k]),
                                     .uv = point_of(chart_triangle->uvs[k]),
                                     .id = mesh->surface.corners[3 * chart_triangle->triangle + k]};
-        if (crossings->wall_count)
-            vertex.position = wall_crossings_corner(crossings, chart_triangle->triangle, k);
-        APPEND(polygon.vertices, polygon.count, vertex);
+        if (mesh->crossings.wall_count)
+            corners[k].position = wall_crossings_corner(&mesh->crossings, chart_triangle->triangle, k);
     }
+}
+
+/* Turns a whole triangle into a polygon. */
+static struct cut_polygon take_polygon(const struct chart_cutter *cutter, uint32_t index)
+{
+    struct cut_polygon polygon = {allocate(4, sizeof *polygon.vertices), 3, cutter->whole->triangles[index].triangle,
+                                  cutter->charts[index]};
+    find_corners(cutter, index, polygon.vertices);
+    cutter->charts[index] = NONE;
     return polygon;
+}
+
+static struct whole_triangle whole_triangle_at(const struct chart_cutter *cutter, uint32_t index)
+{
+    struct cut_vertex at[3];
+    find_corners(cutter, index, at);
+    struct box box = box_around(at[0].position, at[1].position, at[2].position, 0);
+    vec3 half = scaled(minus(box.high, box.low), 0.5f);
+    return (struct whole_triangle){index, plus(box.low, half), length3(half)};
+}
+
+/* As polygon_sides_reached. */
+static unsigned sides_of_triangle(const struct chart_cutter *cutter, const struct whole_triangle *triangle,
+                                  const struct cut_plane *plane)
+{
+    float height = dot3(minus(triangle->centre, plane->origin), plane->normal);
+    if (fabsf(height) > triangle->radius + plane->snap)
+        return height > 0 ? 2 : 1;
+    struct cut_vertex corners[3];
+    find_corners(cutter, triangle->index, corners);
+    return polygon_sides_reached((struct cut_polygon){.vertices = corners, .count = 3}, plane);
 }
 
 static uint32_t pages_along(double texels, uint32_t max_side)
@@ -72,6 +112,9 @@ static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart
     for (const struct cut_polygon *polygon = part->polygons; polygon < part->polygons + part->count; polygon++)
         for (size_t i = 0; i < polygon->count; i++)
             bounds = bounds_with(bounds, polygon->vertices[i].uv);
+    for (size_t i = 0; i < part->triangle_count; i++)
+        for (int k = 0; k < 3; k++)
+            bounds = bounds_with(bounds, point_of(cutter->whole->triangles[part->triangles[i].index].uvs[k]));
     return find_page_line(cutter, bounds, plane);
 }
 
@@ -95,26 +138,61 @@ static void distribute_walls(const struct chart_part *part, const struct cut_pla
     }
 }
 
+/* Gives each half the triangles on its side, and adds those that the plane crosses to the part's polygons. */
+static void distribute_triangles(const struct chart_cutter *cutter, struct chart_part *part,
+                                 const struct cut_plane *plane, struct chart_part halves[2])
+{
+    halves[0].triangles = part->triangles;
+    for (size_t i = 0; i < part->triangle_count; i++) {
+        struct whole_triangle triangle = part->triangles[i];
+        unsigned sides = sides_of_triangle(cutter, &triangle, plane);
+        if (sides == 3)
+            APPEND(part->polygons, part->count, take_polygon(cutter, triangle.index));
+        else if (sides == 2)
+            APPEND(halves[1].triangles, halves[1].triangle_count, triangle);
+        else
+            halves[0].triangles[halves[0].triangle_count++] = triangle;
+    }
+    part->triangles = NULL;
+}
+
+static void distribute_polygons(struct chart_cutter *cutter, const struct chart_part *part,
+                                const struct cut_plane *plane, struct chart_part halves[2])
+{
+    for (size_t i = 0; i < part->count; i++) {
+        struct cut_polygon split[2];
+        polygon_split(part->polygons[i], plane, &cutter->splits, split);
+        for (int side = 0; side < 2; side++)
+            if (split[side].count)
+                APPEND(halves[side].polygons, halves[side].count, split[side]);
+    }
+}
+
+static void make_chart(struct chart_cutter *cutter, const struct chart_part *part)
+{
+    for (size_t i = 0; i < part->triangle_count; i++)
+        cutter->charts[part->triangles[i].index] = cutter->chart_count;
+    for (size_t i = 0; i < part->count; i++) {
+        part->polygons[i].chart = cutter->chart_count;
+        APPEND(cutter->done.polygons, cutter->done.count, part->polygons[i]);
+    }
+    cutter->chart_count++;
+}
+
 /* Takes ownership of the part. */
 static void cut_part(struct chart_cutter *cutter, struct chart_part part)
 {
     struct cut_plane plane;
     struct chart_part halves[2] = {0};
-    bool cuts = part.count && find_cut_plane(cutter, &part, &plane);
-    for (size_t i = 0; i < part.count; i++) {
-        struct cut_polygon split[2] = {0};
-        part.polygons[i].chart = cutter->chart_count;
-        if (cuts)
-            polygon_split(part.polygons[i], &plane, &cutter->splits, split);
-        else
-            APPEND(cutter->done.polygons, cutter->done.count, part.polygons[i]);
-        for (int side = 0; side < 2; side++)
-            if (split[side].count)
-                APPEND(halves[side].polygons, halves[side].count, split[side]);
-    }
-    cutter->chart_count += !cuts;
-    if (cuts)
+    bool cuts = part.count + part.triangle_count && find_cut_plane(cutter, &part, &plane);
+    if (cuts) {
+        distribute_triangles(cutter, &part, &plane, halves);
+        distribute_polygons(cutter, &part, &plane, halves);
         distribute_walls(&part, &plane, halves);
+    } else {
+        make_chart(cutter, &part);
+    }
+    free(part.triangles);
     free(part.polygons);
     free(part.walls);
     for (int side = 0; side < 2 && cuts; side++)
@@ -162,16 +240,15 @@ static bool is_too_long(const struct chart_cutter *cutter, const struct chart *c
     return find_page_line(cutter, chart->bounds, &(struct cut_plane){0});
 }
 
-static void cut_chart(struct chart_cutter *cutter, const struct chart_triangle *triangles, size_t count,
-                      struct chart_part part)
+static void cut_chart(struct chart_cutter *cutter, const struct chart *chart, struct chart_part part)
 {
-    for (const struct chart_triangle *chart_triangle = triangles; chart_triangle < triangles + count;
-         chart_triangle++) {
-        struct cut_polygon polygon = polygon_of(cutter->mesh, chart_triangle);
-        if (!part.wall_count || cutter->mesh->surface.faces[chart_triangle->triangle].area > 0) {
-            APPEND(part.polygons, part.count, polygon);
+    part.triangles = allocate(chart->triangle_count, sizeof *part.triangles);
+    for (uint32_t i = chart->first_triangle; i < chart->first_triangle + chart->triangle_count; i++) {
+        if (!part.wall_count || cutter->mesh->surface.faces[cutter->whole->triangles[i].triangle].area > 0) {
+            part.triangles[part.triangle_count++] = whole_triangle_at(cutter, i);
             continue;
         }
+        struct cut_polygon polygon = take_polygon(cutter, i);
         for (int k = 0; k < 3; k++) /* A degenerate triangle's position says nothing about its UV, so it is not cut. */
             polygon.vertices[k].uv = 0;
         APPEND(cutter->done.polygons, cutter->done.count, polygon);
@@ -179,38 +256,44 @@ static void cut_chart(struct chart_cutter *cutter, const struct chart_triangle *
     cut_part(cutter, part);
 }
 
-/* A chart that is not cut keeps its number, but may still get new vertices from its neighbours. */
-static void cut_charts(struct chart_cutter *cutter, const struct chart_set *whole, const struct chart_part *parts,
-                       struct chart_set *cut)
+/* A triangle that is not cut may still get new vertices from its neighbours. */
+static void collect_triangles(const struct chart_cutter *cutter, struct chart_set *cut)
 {
-    bool *uncut = allocate(whole->chart_count, sizeof *uncut);
-    cutter->splits.ends = allocate(cutter->splits.point_count, sizeof(bool));
-    for (size_t i = 0; i < whole->chart_count; i++) {
-        const struct chart *chart = &whole->charts[i];
-        uncut[i] = !parts[i].wall_count && !is_too_long(cutter, chart);
-        if (!uncut[i])
-            cut_chart(cutter, whole->triangles + chart->first_triangle, chart->triangle_count, parts[i]);
-    }
-    *cut = (struct chart_set){.unit = whole->unit};
-    for (const struct chart_triangle *chart_triangle = whole->triangles;
-         chart_triangle < whole->triangles + whole->triangle_count; chart_triangle++) {
-        if (!uncut[chart_triangle->chart])
+    for (uint32_t i = 0; i < cutter->whole->triangle_count; i++) {
+        struct chart_triangle chart_triangle = cutter->whole->triangles[i];
+        if ((chart_triangle.chart = cutter->charts[i]) == NONE)
             continue;
-        if (splits_touch(&cutter->splits, &cutter->mesh->surface.corners[3 * chart_triangle->triangle]))
-            polygon_triangulate(polygon_of(cutter->mesh, chart_triangle), &cutter->splits, cut);
+        if (splits_touch(&cutter->splits, &cutter->mesh->surface.corners[3 * chart_triangle.triangle]))
+            polygon_triangulate(take_polygon(cutter, i), &cutter->splits, cut);
         else
-            APPEND(cut->triangles, cut->triangle_count, *chart_triangle);
+            APPEND(cut->triangles, cut->triangle_count, chart_triangle);
     }
     for (size_t i = 0; i < cutter->done.count; i++)
         polygon_triangulate(cutter->done.polygons[i], &cutter->splits, cut);
+}
+
+/* A chart that is not cut keeps its number. */
+static void cut_charts(struct chart_cutter *cutter, const struct chart_part *parts, struct chart_set *cut)
+{
+    const struct chart_set *whole = cutter->whole;
+    cutter->splits.ends = allocate(cutter->splits.point_count, sizeof(bool));
+    cutter->charts = allocate(whole->triangle_count, sizeof *cutter->charts);
+    for (size_t i = 0; i < whole->triangle_count; i++)
+        cutter->charts[i] = whole->triangles[i].chart;
+    for (size_t i = 0; i < whole->chart_count; i++)
+        if (parts[i].wall_count || is_too_long(cutter, &whole->charts[i]))
+            cut_chart(cutter, &whole->charts[i], parts[i]);
+    *cut = (struct chart_set){.unit = whole->unit};
+    collect_triangles(cutter, cut);
     chart_set_gather(cut, cutter->chart_count);
-    free(uncut);
+    free(cutter->charts);
 }
 
 void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
                      struct chart_set *cut)
 {
     struct chart_cutter cutter = {.mesh = mesh,
+.whole = whole,
                                   .scale = scale,
                                   .max_side = max_side,
                                   .splits.point_count = mesh->surface.point_count,
@@ -221,7 +304,7 @@ void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *who
     for (size_t i = 0; i < whole->chart_count; i++)
         needed |= is_too_long(&cutter, &whole->charts[i]);
     if (needed)
-        cut_charts(&cutter, whole, parts, cut);
+        cut_charts(&cutter, parts, cut);
     free(parts);
     free(cutter.done.polygons);
     free(cutter.splits.slots);

@@ -98,6 +98,11 @@ static void add_edge(struct cut_polygon *polygon, const struct edge_splits *spli
 /* Takes ownership of the polygon, and returns it with the vertices that its neighbours' splits have added. */
 static struct cut_polygon with_edge_splits(struct cut_polygon old, const struct edge_splits *splits)
 {
+    bool touched = false;
+    for (size_t i = 0, before = old.count - 1; i < old.count && !touched; before = i++)
+        touched = split_of(splits, old.vertices[before].id, old.vertices[i].id);
+    if (!touched)
+        return old;
     struct cut_polygon polygon = {.triangle = old.triangle, .chart = old.chart};
     for (size_t i = 0; i < old.count; i++)
         add_edge(&polygon, splits, old.vertices[i], old.vertices[(i + 1) % old.count]);
@@ -105,8 +110,7 @@ static struct cut_polygon with_edge_splits(struct cut_polygon old, const struct 
     return polygon;
 }
 
-/* Sets bit 0 if the polygon reaches below the plane, and bit 1 if it reaches above. */
-static unsigned sides_reached(struct cut_polygon polygon, const struct cut_plane *plane)
+unsigned polygon_sides_reached(struct cut_polygon polygon, const struct cut_plane *plane)
 {
     unsigned sides = 0;
     for (size_t i = 0; i < polygon.count; i++) {
@@ -121,7 +125,7 @@ void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, st
                    struct cut_polygon halves[2])
 {
     halves[0] = halves[1] = (struct cut_polygon){.triangle = polygon.triangle};
-    unsigned sides = sides_reached(polygon, plane);
+    unsigned sides = polygon_sides_reached(polygon, plane);
     if (sides != 3) {
         halves[sides / 2] = polygon;
         return;

@@ -41,6 +41,9 @@ static inline double cut_plane_distance(const struct cut_plane *plane, struct cu
            + dot3(minus(vertex.position, plane->origin), plane->normal);
 }
 
+/* Sets bit 0 if the polygon reaches below the plane, and bit 1 if it reaches above. */
+unsigned polygon_sides_reached(struct cut_polygon polygon, const struct cut_plane *plane);
+
 /* Both functions take ownership of the polygon. A half is empty if the polygon only touches that side of the
  * plane. */
 void polygon_split(struct cut_polygon polygon, const struct cut_plane *plane, struct edge_splits *splits,

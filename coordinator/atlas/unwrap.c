@@ -18,6 +18,7 @@ struct unwrap_task {
     struct welded_mesh *mesh;
     struct patch patch;
     struct chart_set done;
+    uint32_t first_chart; /* the number in the mesh of the first of those */
     struct patch_list parts;
 };
 
@@ -144,25 +145,33 @@ static void run_tasks(void *context, size_t first, size_t end)
         run_task(&round->tasks[(uint32_t)round->order[i]]);
 }
 
+static void store_charts(void *tasks, size_t first, size_t end)
+{
+    for (struct unwrap_task *task = (struct unwrap_task *)tasks + first; first < end; first++, task++) {
+        struct chart_set *all = &task->mesh->generated;
+        for (size_t i = 0; i < task->done.triangle_count; i++) {
+            struct chart_triangle chart_triangle = task->done.triangles[i];
+            chart_triangle.chart += task->first_chart;
+            assert(chart_triangle.triangle < all->triangle_count);
+            all->triangles[chart_triangle.triangle] = chart_triangle;
+        }
+        chart_set_free(&task->done);
+        free(task->parts.items);
+    }
+}
+
 /* Adds the finished tasks' charts to their meshes, in an order that does not depend on the threads, and returns the
  * next round's tasks. */
 static struct unwrap_round next_round(struct unwrap_round *round)
 {
     struct unwrap_round next = {0};
     for (struct unwrap_task *task = round->tasks; task < round->tasks + round->count; task++) {
-        struct chart_set *all = &task->mesh->generated;
-        for (size_t i = 0; i < task->done.triangle_count; i++) {
-            struct chart_triangle chart_triangle = task->done.triangles[i];
-            chart_triangle.chart += all->chart_count;
-            assert(chart_triangle.triangle < all->triangle_count);
-            all->triangles[chart_triangle.triangle] = chart_triangle;
-        }
-        all->chart_count += task->done.chart_count;
+        task->first_chart = task->mesh->generated.chart_count;
+        task->mesh->generated.chart_count += task->done.chart_count;
         for (size_t i = 0; i < task->parts.count; i++)
             APPEND(next.tasks, next.count, (struct unwrap_task){.mesh = task->mesh, .patch = task->parts.items[i]});
-        chart_set_free(&task->done);
-        free(task->parts.items);
     }
+    parallel_for(round->count, 256, store_charts, round->tasks);
     free(round->tasks);
     free(round->order);
     next.order = allocate(next.count, sizeof *next.order);
@@ -231,7 +240,7 @@ void meshes_unwrap(struct welded_mesh **meshes, size_t count, double density)
     }
     parallel_for(count, 1, find_patches, round.tasks);
     while ((round = next_round(&round)).count)
-        parallel_for(round.count, 1, run_tasks, &round);
+        parallel_for(round.count, 1 + round.count / 8192, run_tasks, &round);
     free(round.order);
     parallel_for(count, 1, gather_charts, meshes);
 }

@@ -3,8 +3,10 @@
 #include <assert.h>
 #include <xxhash.h>
 
+#include "common/clock.h"
 #include "common/grouping.h"
 #include "common/memory.h"
+#include "common/timeline.h"
 #include "coordinator/atlas/welded_mesh.h"
 #include "kernels/surface.h"
 
@@ -16,6 +18,7 @@ enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this m
 
 struct wall_crossing_search {
     const struct model *model;
+    const struct welded_meshes *meshes;
     const struct occluders *occluders;
     struct messages *helpers;
     double density;
@@ -35,15 +38,35 @@ static bool may_be_cut(const struct welded_mesh *mesh)
     return !copies || (!may_keep && (triangles <= FEW_TRIANGLES || copies * triangles <= FEW_IN_COPIES));
 }
 
-static void find_walls(struct wall_crossing_search *search, const struct welded_meshes *meshes)
+static void find_walls(struct wall_crossing_search *search)
 {
+    const struct welded_meshes *meshes = search->meshes;
     float *sizes = allocate(search->model->instance_count, sizeof *sizes);
     for (const struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
         for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++)
             for (uint32_t k = 0, first = mesh->objects[i].first_instance; k < mesh->primitive_count; k++)
                 sizes[model_surface_of_instance(search->model, first + k)] = texel_side(search, first);
-    thin_walls_find(search->occluders, sizes, search->helpers, &search->walls);
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
+    TIMED(TIMED_WALLS, thin_walls_find(search->occluders, sizes, search->helpers, &search->walls));
+    parallel_set_priority(earlier);
     free(sizes);
+}
+
+/* Charts are cut after they are made, so a mesh that needs them and is never copied does not wait for the walls. */
+static void *unwrap_meanwhile(void *context)
+{
+    const struct wall_crossing_search *search = context;
+    const struct welded_meshes *meshes = search->meshes;
+    struct welded_mesh **ready = allocate(meshes->count, sizeof(struct welded_mesh *));
+    double start = clock_seconds();
+    size_t count = 0;
+    for (struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
+        if (!mesh->authored.chart_set.triangles && (mesh->object_count == 1 || !may_be_cut(mesh)))
+            ready[count++] = mesh;
+    TIMED(TIMED_CHARTS, meshes_unwrap(ready, count, search->density));
+    free(ready);
+    TIMELINE_NOTE(EVENT_DONE, LANE_CHARTS, clock_seconds() - start);
+    return NULL;
 }
 
 static size_t walls_before(const struct thin_walls *walls, uint32_t triangle)
@@ -127,13 +150,17 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
     free(order);
 }
 
-void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluders *occluders, struct messages *helpers, double density)
+bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct wall_source *source, double density, struct error *error)
 {
-    struct wall_crossing_search search = {
-        .model = model, .occluders = occluders, .helpers = helpers, .density = density};
-    find_walls(&search, meshes);
+    struct wall_crossing_search search = {model, meshes, .helpers = source->helpers, .density = density};
+    TIMELINE_NOTE(EVENT_FORK, LANE_CHARTS);
+    struct async_task unwrapping = async_start(unwrap_meanwhile, &search);
+    if ((search.occluders = source->get_occluders(source->context, error)))
+        find_walls(&search);
+    timeline_await(LANE_CHARTS, &unwrapping);
     for (size_t i = 0, count = meshes->count; i < count && search.walls.count; i++)
         split_by_crossings(&search, meshes, i);
     free(search.walls.items);
+    return search.occluders;
 }

@@ -58,9 +58,10 @@ struct welded_meshes {
 struct welded_meshes meshes_find(const struct model *model);
 void meshes_free(struct welded_meshes *meshes);
 
-/* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. */
-void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluders *occluders, struct messages *helpers, double density);
+/* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. Meanwhile it
+ * unwraps those that it can. */
+bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct wall_source *source, double density, struct error *error);
 
 /* Returns a copy with the same primitives and stretch, and no objects yet. */
 struct welded_mesh mesh_clone(const struct welded_mesh *mesh);

@@ -21,7 +21,7 @@ static const double unnoticed_seconds = 0.05, unnoticed_share = 0.01, written_by
 
 /* Memory is plentiful at this multiple of the estimate. Other programs use memory too, and a limit may count address
  * space. */
-static const double plentiful_memory = 8;
+static const double plentiful_memory = 4;
 
 /* Inode numbers are left out, since not every network file system keeps them. */
 static struct file_stamp stamp_of(const char *path)

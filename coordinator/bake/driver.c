@@ -105,6 +105,13 @@ static void present(struct bake_driver *driver)
              format_quantity(pipeline->imported.job->samples, "sample").text);
 }
 
+static void load_scene(const struct bake_driver *driver)
+{
+    const struct imported_scene *imported = &driver->pipeline->imported;
+    double items = foreseen_texel_count(imported) + imported->scene->probe_count;
+    farm_load_scene(driver->farm, imported->scene, items * imported->job->samples);
+}
+
 struct async_unwrap {
     struct pipeline *pipeline;
     struct error error;
@@ -122,7 +129,9 @@ static void *unwrap(void *context)
 static bool train_and_load_guide(struct bake_driver *driver, struct error *error)
 {
     double start = clock_seconds();
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOWEST);
     bool trained = pipeline_train_guide(driver->pipeline, &driver->pilot, error);
+    parallel_set_priority(earlier);
     if (trained)
         farm_load_guide(driver->farm, driver->pipeline->guide);
     if (!driver->watcher)
@@ -137,7 +146,7 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
 {
     struct pipeline *pipeline = driver->pipeline;
     struct async_unwrap task = {.pipeline = pipeline};
-    farm_load_scene(driver->farm, pipeline->imported.scene);
+    load_scene(driver);
     TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
     bool trained = train_and_load_guide(driver, error);
@@ -350,7 +359,7 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
     driver->pipeline = next;
     driver->timing = (struct timing){.start = edit.start};
     if (saved) {
-        farm_load_scene(driver->farm, next->imported.scene);
+        load_scene(driver);
         farm_load_guide(driver->farm, next->guide);
         next->helpers = farm_helpers(driver->farm);
         present(driver);

@@ -102,11 +102,13 @@ static void broadcast_arrays(struct farm *farm, struct message message)
     messages_broadcast(farm->messages, message);
 }
 
-void farm_load_scene(struct farm *farm, const struct scene *scene)
+void farm_load_scene(struct farm *farm, const struct scene *scene, double paths)
 {
     assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
-    broadcast_arrays(farm, (struct message){.kind = MESSAGE_SCENE, .scene = *scene});
+    struct message message = {.kind = MESSAGE_SCENE, .scene = *scene};
+    message.scene.expected_paths = (float)(paths / messages_rank_info(farm->messages)->ranks);
+    broadcast_arrays(farm, message);
 }
 
 void farm_load_guide(struct farm *farm, const struct guide *guide)

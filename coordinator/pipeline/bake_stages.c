@@ -60,8 +60,9 @@ static void free_occluders(void *result)
 }
 
 /* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds. */
-static const struct occluders *get_occluders(struct pipeline *pipeline, struct error *error)
+static const struct occluders *get_occluders(void *context, struct error *error)
 {
+    struct pipeline *pipeline = context;
     static const struct stage stage = {sizeof(struct occluders), build_occluders, free_occluders, TIMED_OCCLUDERS};
     return pipeline_get(pipeline, &stage, pipeline->job_key, error);
 }
@@ -71,10 +72,8 @@ static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct
     const struct pipeline *pipeline = inputs;
     const struct imported_scene *imported = &pipeline->imported;
     struct unwrapped_scene *unwrapped = result;
-    const struct occluders *occluders = get_occluders(inputs, error);
-    bool done =
-        occluders
-        && atlas_build(imported->model, occluders, pipeline->helpers, imported->job, &unwrapped->atlas, warnings, error)
+    const struct wall_source walls = {get_occluders, inputs, pipeline->helpers};
+    bool done = atlas_build(imported->model, &walls, imported->job, &unwrapped->atlas, warnings, error)
         && unwrapped_scene_lay_out(unwrapped, imported->model, error);
     unwrapped->warnings = warnings_copy(warnings);
     return done;

@@ -1,8 +1,6 @@
 #include "coordinator/pipeline/memory_estimate.h"
 
-#include "common/box.h"
 #include "common/sums.h"
-#include "coordinator/import/gltf/matrix.h"
 #include "kernels/world.h"
 
 /* In bytes. */
@@ -87,33 +85,17 @@ struct extent {
     double triangles;
     double area, largest_area; /* lightmapped, and times the square of texel_scale: of all, and of one node */
     const char *largest;       /* that node's name */
-    struct box bounds;         /* of what is lightmapped, in the flat scene */
+    struct triangle_bounds bounds; /* of what is lightmapped */
 };
-
-static double add_instance(const struct model *model, const struct instance *instance, struct box *bounds)
-{
-    const struct primitive *primitive = &model->primitives[instance->primitive];
-    double area = 0;
-    for (size_t i = 0; i < 3 * (size_t)primitive->triangle_count; i += 3) {
-        vec3 corners[3];
-        for (int k = 0; k < 3; k++) {
-            double place[3];
-            matrix_apply(instance->matrix, primitive->positions[primitive->corners[i + k]], place);
-            corners[k] = model_point(model, place);
-        }
-        *bounds = box_joined(*bounds, box_around(corners[0], corners[1], corners[2], 0));
-        vec3 across = cross3(minus(corners[1], corners[0]), minus(corners[2], corners[0]));
-        area += sqrt((double)across.x * across.x + (double)across.y * across.y + (double)across.z * across.z) / 2;
-    }
-    return area * instance->texel_scale * instance->texel_scale;
-}
 
 static struct extent measure(const struct model *model)
 {
-    struct extent extent = {.bounds = box_empty()};
+    struct extent extent = {.bounds = triangle_bounds_empty()};
     double of_node = 0;
     for (const struct instance *at = model->instances; at < model->instances + model->instance_count; at++) {
-        double area = at->lightmapped ? add_instance(model, at, &extent.bounds) : 0;
+        double area = at->lightmapped ? at->extent.area * at->texel_scale * at->texel_scale : 0;
+        if (at->lightmapped)
+            triangle_bounds_join(&extent.bounds, &at->extent);
         of_node = area + (at > model->instances && at[-1].node == at->node ? of_node : 0);
         extent.triangles += model->primitives[at->primitive].triangle_count;
         extent.area += area;
@@ -136,10 +118,18 @@ static struct sizes foresee_sizes(const struct imported_scene *imported, const s
                           .shared = shared_size(imported->scene, &(struct layout){0})};
 }
 
+double foreseen_texel_count(const struct imported_scene *imported)
+{
+    struct extent extent = measure(imported->model);
+    return foresee_sizes(imported, &extent).texels;
+}
+
 /* Owned by the caller. */
 static char *likely_cause(const struct imported_scene *imported, const struct extent *extent, struct sizes sizes)
 {
-    double density = imported->job->texels_per_unit, width = largest(minus(extent->bounds.high, extent->bounds.low));
+    double density = imported->job->texels_per_unit, width = 0;
+    for (int axis = 0; axis < 3; axis++)
+        width = fmax(width, extent->bounds.high[axis] - extent->bounds.low[axis]);
     double without_texels = estimate(imported, (struct sizes){sizes.triangles, .shared = sizes.shared}).coordinator;
     if (2 * without_texels > estimate(imported, sizes).coordinator)
         return text_format("most of that is for its %.0f triangles and its images, so simplify the scene, or leave "

@@ -21,3 +21,6 @@ enum memory_use { FOR_PREPARING, FOR_BAKING };
 /* Of a bake that has its model, and so before any memory is taken for texels: fails if this process cannot have enough,
  * with the need and its likely cause. Either way, running out of memory from now on gives those too. */
 bool memory_check_fits(const struct imported_scene *imported, enum memory_use use, struct error *error);
+
+/* Estimates the texels before there is an atlas. It errs low. */
+double foreseen_texel_count(const struct imported_scene *imported);

@@ -148,7 +148,7 @@ bool rig_try(struct rig *rig)
 {
     atlas_free(&rig->atlas);
     layout_free(&rig->layout);
-    return atlas_build(&rig->model, NULL, NULL, &rig->job, &rig->atlas, &rig->warnings, &rig->error)
+    return atlas_build(&rig->model, NULL, &rig->job, &rig->atlas, &rig->warnings, &rig->error)
            && atlas_lay_out(&rig->atlas, &rig->model, &rig->layout, &rig->error);
 }
 

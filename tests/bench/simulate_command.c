@@ -49,7 +49,7 @@ static void print_heading(const struct farm_table *table)
 
 static void print_row(const struct farm_table *table, unsigned hosts, const char *origin, struct command_times times)
 {
-    printf("| %u, %s | %.2f | %.2f | %.2f |", hosts, origin, times.launch, times.alone_before, times.lanes[LANE_GUIDE]);
+    printf("| %u, %s | %.2f | %.2f | %.2f |", hosts, origin, times.launch, times.alone_before + times.lanes[LANE_CHARTS], times.lanes[LANE_GUIDE]);
     for (int kind = 0; kind < MOST_TASK_KINDS; kind++)
         if (table->alone.tasks[kind] > 0)
             printf(" %.2f |", times.tasks[kind]);

@@ -8,12 +8,14 @@ struct test_bvh {
     struct leaf_intersectors intersectors;
     RTCDevice device;
     struct embree_bvh bvh;
+    union tie_key *tie_keys;
 };
 
 static void release_bvh(void *kept)
 {
     struct test_bvh *built = kept;
     embree_bvh_free(&built->bvh);
+    free(built->tie_keys);
     rtcReleaseDevice(built->device);
     free(built);
 }
@@ -24,14 +26,15 @@ static const struct test_bvh *build_bvh(const struct scene *scene, float farthes
     RTCDevice device = embree_open(&(struct error){0});
     REQUIRE(device);
     struct binary_bvh_options options = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
-    struct test_bvh built = {scene, intersectors, device, embree_bvh_build(device, options, farthest, intersectors)};
+    struct test_bvh built = {scene, intersectors, device, embree_bvh_build(device, options, farthest, intersectors), NULL};
+    built.tie_keys = embree_bvh_tie_keys(&built.bvh, scene);
     return test_keep(duplicate(&built, 1, sizeof built), release_bvh);
 }
 
 static struct embree_query closest_hit(const struct test_bvh *built, const struct ray *ray)
 {
     struct embree_query query;
-    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
+    query_begin(&query, built->scene, &built->bvh, built->tie_keys, ray, QUERY_CLOSEST);
     embree_intersect(query.tree, &query.context, &query.traced);
     return query;
 }
@@ -39,7 +42,7 @@ static struct embree_query closest_hit(const struct test_bvh *built, const struc
 static bool is_blocked(const struct test_bvh *built, const struct ray *ray)
 {
     struct embree_query query;
-    query_begin(&query, built->scene, &built->bvh, ray, QUERY_ANY);
+    query_begin(&query, built->scene, &built->bvh, built->tie_keys, ray, QUERY_ANY);
     embree_occluded(query.tree, &query.context, &query.traced.ray);
     return query.triangle != NONE;
 }
@@ -47,7 +50,7 @@ static bool is_blocked(const struct test_bvh *built, const struct ray *ray)
 static bool hits_by_brute_force(const struct test_bvh *built, const struct ray *ray)
 {
     struct embree_query query;
-    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
+    query_begin(&query, built->scene, &built->bvh, built->tie_keys, ray, QUERY_CLOSEST);
     for (unsigned i = 0; i < built->bvh.leaf8_count; i++)
         built->intersectors.closest(&(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = i});
     return query.triangle != NONE;
@@ -164,7 +167,7 @@ static uint32_t hit_in_region(const struct test_bvh *built, const struct region 
     uint32_t leaves[MOST_REGION_LEAVES], count = built->intersectors.find_region_leaves(region, ray, leaves);
     REQUIRE(count <= region->count);
     struct embree_query query;
-    query_begin(&query, built->scene, &built->bvh, ray, QUERY_CLOSEST);
+    query_begin(&query, built->scene, &built->bvh, built->tie_keys, ray, QUERY_CLOSEST);
     for (uint32_t i = 0; i < count; i++)
         built->intersectors.closest(
             &(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = leaves[i]});

@@ -22,13 +22,20 @@ static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry 
     geometry->grid_scale = (float)sqrt(OCCLUDER_GRID_CELLS / area);
 }
 
+/* The splits take as long as 8 paths for each triangle, and save about a tenth of a path's time. Without them, the BVH
+ * is the one that the survey has built. */
+bool cpu_splits_pay(const struct scene *scene)
+{
+    return spatial_splits_pay(scene, 80);
+}
+
 bool cpu_geometry_build(const struct scene *scene, struct cpu_geometry *geometry, struct error *error)
 {
     static atomic_uint_fast64_t generations;
     cpu_geometry_free(geometry);
     make_spawn_triangles(scene, geometry);
     geometry->generation = ++generations;
-    geometry->tracer = tracer_create(scene, TRACER_LIGHT, error);
+    geometry->tracer = tracer_create(scene, cpu_splits_pay(scene) ? TRACER_LIGHT : TRACER_PILOT, error);
     return geometry->tracer != NULL;
 }
 

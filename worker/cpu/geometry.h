@@ -25,3 +25,5 @@ struct cpu_geometry {
 /* Replaces all of it but the sun's map, which is left empty. The scene must outlive it. */
 bool cpu_geometry_build(const struct scene *scene, struct cpu_geometry *geometry, struct error *error);
 void cpu_geometry_free(struct cpu_geometry *geometry);
+
+bool cpu_splits_pay(const struct scene *scene);

@@ -49,12 +49,18 @@ static int32_t write_subtree(struct bvh_writer *writer, const struct binary_bvh_
     return (int32_t)index;
 }
 
+/* On 16 cores the splits take as long as 700 paths for each triangle. Much of that is hidden behind the unwrap. */
+bool device_splits_pay(const struct scene *scene)
+{
+    return spatial_splits_pay(scene, 1000);
+}
+
 /* Appends the BVH of the triangles that cast shadows, or of the translucent ones. Returns the link to its root. */
 static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *writer)
 {
     struct binary_bvh draft = binary_bvh_build(
         device, (struct binary_bvh_options){writer->scene, translucent ? surface_attenuates : surface_casts,
-                                            .growth = !translucent, .lanes = 1, .test_cost = 1.5f});
+                                            .growth = !translucent && device_splits_pay(writer->scene), .lanes = 1, .test_cost = 1.5f});
     int32_t root = draft.root ? write_subtree(writer, draft.root) : LINK_NOWHERE;
     binary_bvh_free(&draft);
     return root;

@@ -22,3 +22,5 @@ void device_bvh_free(struct device_bvh *bvh);
 /* Each turns exact nodes into grid nodes. The second does so only if the grid is fine enough for the scene's detail. */
 void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh);
 void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh);
+
+bool device_splits_pay(const struct scene *scene);

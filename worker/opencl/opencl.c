@@ -142,7 +142,7 @@ struct backend *opencl_backend_create(const struct worker_context *context, cons
     topology_move_near(devices->pci_address);
     struct opencl_backend *opencl = allocate(1, sizeof *opencl);
     *opencl =
-        (struct opencl_backend){.backend = {{.backend = "opencl"}, cache_pays, build_bvh, load, load_layout, destroy},
+        (struct opencl_backend){.backend = {{.backend = "opencl"}, cache_pays, device_splits_pay, build_bvh, load, load_layout, destroy},
                                 .context = context,
                                 .submitters = allocate(count, sizeof(struct submitter *)),
                                 .submitter_count = count,

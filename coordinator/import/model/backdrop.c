@@ -111,18 +111,18 @@ static float dome_radius(const struct sky_rays *rays)
 }
 
 void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count,
-                    const struct triangle_bounds *bounds, struct warnings *warnings)
+                    struct warnings *warnings)
 {
     struct triangle_bounds lit = triangle_bounds_empty();
     for (size_t i = 0; i < count; i++)
         if (!is_unlit(hierarchy, model, &model->instances[i]))
-            triangle_bounds_join(&lit, &bounds[i]);
+            triangle_bounds_join(&lit, &model->instances[i].extent);
     if (!(lit.area > 0))
         return;
     struct sky_rays rays = sky_rays_round(&lit);
     float *distances = allocate(count, sizeof *distances);
     for (size_t i = 0; i < count; i++)
-        if (diagonal(&bounds[i]) > rays.size / 2 && is_unlit(hierarchy, model, &model->instances[i]))
+        if (diagonal(&model->instances[i].extent) > rays.size / 2 && is_unlit(hierarchy, model, &model->instances[i]))
             distances[i] = intersect_instance(&rays, model, &model->instances[i]);
     float radius = dome_radius(&rays);
     struct name_list names = {0};

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "coordinator/import/model/hierarchy.h"
-#include "coordinator/import/model/triangle_bounds.h"
 
 /* Lists the backdrops among the model's first `count` instances in `model->backdrops`, and names them in a warning.
- * `bounds` has the bounds of each instance. A node whose rule says `bake: true` is never a backdrop. */
+ * A node whose rule says `bake: true` is never a backdrop. */
 void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count,
-                    const struct triangle_bounds *bounds, struct warnings *warnings);
+                    struct warnings *warnings);
 
 bool instance_is_backdrop(const struct document *document, const struct model *model, const struct instance *instance);

@@ -152,17 +152,12 @@ static double triangle_area(const double a[3], const double b[3], const double c
     return sqrt(squared) / 2;
 }
 
-struct instance_measurement {
-    const struct model *model;
-    struct triangle_bounds *extents; /* of each instance */
-};
-
 static void measure_instances(void *context, size_t first, size_t end)
 {
-    const struct instance_measurement *measurement = context;
+    const struct model *model = context;
     for (size_t i = first; i < end; i++) {
-        const struct instance *instance = &measurement->model->instances[i];
-        const struct primitive *primitive = &measurement->model->primitives[instance->primitive];
+        struct instance *instance = &model->instances[i];
+        const struct primitive *primitive = &model->primitives[instance->primitive];
         struct triangle_bounds extent = triangle_bounds_empty();
         for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
             double corners[3][3];
@@ -172,7 +167,7 @@ static void measure_instances(void *context, size_t first, size_t end)
             }
             extent.area += triangle_area(corners[0], corners[1], corners[2]);
         }
-        measurement->extents[i] = extent;
+        instance->extent = extent;
     }
 }
 
@@ -186,22 +181,21 @@ static bool is_within_range(const struct triangle_bounds *extent)
 
 /* Sums the area of the whole scene, in which a surface with two halves counts once, and refuses an instance that is too
  * far from the origin. */
-static bool check_extents(const struct model_builder *builder, const struct triangle_bounds *extents)
+static bool check_extents(const struct model_builder *builder)
 {
     struct model *model = builder->model;
     for (size_t i = 0; i < model->instance_count; i++) {
-        if (!is_within_range(&extents[i]))
+        if (!is_within_range(&model->instances[i].extent))
             return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
                         builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
-        model->area += model->primitives[model->instances[i].primitive].half == HALF_BACK ? 0 : extents[i].area;
+        model->area += model->primitives[model->instances[i].primitive].half == HALF_BACK ? 0 : model->instances[i].extent.area;
     }
     return true;
 }
 
 /* Keeps those of the first `count` instances that are not backdrops, and finds the bounds of what is lightmapped. A
  * bake of probes alone uses the bounds of all that is kept. */
-static bool keep_instances(const struct model_builder *builder, size_t count, const struct triangle_bounds *extents,
-                           struct triangle_bounds *bounds)
+static bool keep_instances(const struct model_builder *builder, size_t count, struct triangle_bounds *bounds)
 {
     struct model *model = builder->model;
     struct triangle_bounds both[2] = {triangle_bounds_empty(), triangle_bounds_empty()};
@@ -214,7 +208,7 @@ static bool keep_instances(const struct model_builder *builder, size_t count, co
         instance.first_triangle = triangles;
         triangles += model->primitives[instance.primitive].triangle_count;
         model->instances[model->instance_count++] = instance;
-        triangle_bounds_join(&both[instance.lightmapped], &extents[i]);
+        triangle_bounds_join(&both[instance.lightmapped], &instance.extent);
     }
     bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
     *bounds = both[both[true].area > 0 || !wants_probes];
@@ -229,13 +223,11 @@ static bool place_geometry(struct model_builder *builder, struct triangle_bounds
     size_t instances, primitives;
     if (!check_size(builder) || !add_instances(builder, &instances, &primitives))
         return false;
-    struct triangle_bounds *extents = allocate(model->instance_count, sizeof *extents);
-    parallel_for(model->instance_count, 1, measure_instances, &(struct instance_measurement){model, extents});
-    bool sound = check_extents(builder, extents);
+    parallel_for(model->instance_count, 1, measure_instances, model);
+    bool sound = check_extents(builder);
     if (sound && builder->finds_backdrops)
-        backdrops_find(&builder->hierarchy, model, instances, extents, builder->warnings);
-    sound = sound && keep_instances(builder, instances, extents, bounds);
-    free(extents);
+        backdrops_find(&builder->hierarchy, model, instances, builder->warnings);
+    sound = sound && keep_instances(builder, instances, bounds);
     if (!sound)
         return false;
     while (model->primitive_count > primitives)

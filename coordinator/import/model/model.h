@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/import/gltf/document.h"
+#include "coordinator/import/model/triangle_bounds.h"
 #include "coordinator/job/job.h"
 
 #include <assert.h>
@@ -38,6 +39,7 @@ struct instance {
     double matrix[3][4]; /* from the mesh's space to the file's */
     bool mirrored;       /* If so, the flat scene swaps each triangle's second and third corners. */
     uint32_t first_triangle;
+    struct triangle_bounds extent; /* in the file's space */
 
     bool lightmapped, casts;
     uint32_t group, passed_group; /* as in struct surface; a coarser level of detail has a `passed_group` */

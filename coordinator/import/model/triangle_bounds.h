@@ -12,11 +12,11 @@ static inline struct triangle_bounds triangle_bounds_empty(void)
     return (struct triangle_bounds){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
 }
 
-static inline void triangle_bounds_add_point(struct triangle_bounds *extent, const double point[3])
+static inline void triangle_bounds_add_point(struct triangle_bounds *extent, const double place[3])
 {
     for (int axis = 0; axis < 3; axis++) {
-        extent->low[axis] = point[axis] < extent->low[axis] ? point[axis] : extent->low[axis];
-        extent->high[axis] = point[axis] > extent->high[axis] ? point[axis] : extent->high[axis];
+        extent->low[axis] = place[axis] < extent->low[axis] ? place[axis] : extent->low[axis];
+        extent->high[axis] = place[axis] > extent->high[axis] ? place[axis] : extent->high[axis];
     }
 }
 
