@@ -1,37 +1,14 @@
-/* This minimises the squared differences between lookups at points along the seams (Iwanicki 2013), with the
- * simultaneous iterative reconstruction technique (SIRT). Started from the baked light, that converges towards the
- * solution nearest to it. Each texel is clamped close to the range of the values round it, so nothing rings or goes
- * negative. */
+/* Turns seams into constraints on their texels, which seam_solver.c solves. */
 #include "common/finish/seam_stitching.h"
 
 #include <assert.h>
-#include <string.h>
 
-#include "common/finish/planes.h"
 #include "common/finish/seam_edges.h"
+#include "common/finish/seam_solver.h"
 #include "common/grouping.h"
 #include "common/parallel.h"
 
-#define SLACK 0.1f     /* how far texels may leave a constraint's range of values, as a share of the least */
-#define MOMENTUM 0.75f /* the share of a texel's step that is carried into the next iteration */
-
-enum { CONSTRAINTS_PER_TEXEL = 2, TAPS = 8 };
-enum { ITERATIONS = 32, SETTLING_ITERATIONS = 4 }; /* The last ones have no momentum, so that nothing oscillates. */
-
-/* One equation: at a point on a seam, the bilinear lookups of the two sides, of four texels each, should be
- * equal. */
-struct seam_constraint {
-    uint32_t unknowns[TAPS];
-    float weights[TAPS]; /* those of the second side are negative */
-    float length;        /* the length of seam that it represents, in texels */
-};
-
-/* A texel that appears in some constraint. */
-struct stitch_unknown {
-    vec4 value, update, low, high;
-    uint32_t page, at;
-    float weight; /* its total weight in all constraints */
-};
+enum { CONSTRAINTS_PER_TEXEL = 2, SEAM_RUN = 1 << 10 };
 
 struct stitching {
     const struct occluders *occluders;
@@ -44,10 +21,9 @@ struct stitching {
 /* A connected component of charts that seams join. No two share a texel, so they are solved in parallel. */
 struct seam_component {
     const struct stitching *stitching;
-    struct seam_constraint *constraints;
-    struct stitch_unknown *unknowns;
-    uint32_t *table; /* a hash table from a texel to its unknown plus one */
-    size_t constraint_count, unknown_count, table_size;
+    const uint32_t *seams;
+    size_t *first_constraints;           /* owned; of each of those */
+    struct seam_constraint *constraints; /* owned; one that is left out has a length of 0 */
 };
 
 /* Returns a seam's length in texels, on the side where it is longer. */
@@ -109,133 +85,61 @@ static bool find_taps(const struct stitching *stitching, struct seam_edge side, 
     return true;
 }
 
-static uint32_t unknown_for(struct seam_component *component, uint32_t page, uint32_t at)
+static void make_constraints(const struct stitching *stitching, const struct seam *seam,
+                             struct seam_constraint *constraints)
 {
-    size_t slot = (((uint64_t)page << 32 | at) * 0x9e3779b97f4a7c15u >> 32) * component->table_size >> 32;
-    for (; component->table[slot]; slot = slot + 1 < component->table_size ? slot + 1 : 0) {
-        const struct stitch_unknown *unknown = &component->unknowns[component->table[slot] - 1];
-        if (unknown->page == page && unknown->at == at)
-            return component->table[slot] - 1;
-    }
-    assert(component->unknown_count + 1 < component->table_size);
-    component->unknowns[component->unknown_count++] = (struct stitch_unknown){.page = page, .at = at};
-    component->table[slot] = component->unknown_count;
-    return component->unknown_count - 1;
-}
-
-static void add_constraints(struct seam_component *component, const struct seam *seam)
-{
-    const struct stitching *stitching = component->stitching;
     const struct layout *layout = stitching->layout;
     size_t count = constraints_on(layout, seam);
     float length = seam_length(layout, seam) / (float)count;
     for (size_t i = 0; i < count && length > 0; i++) {
         float along = ((float)i + 0.5f) / (float)count;
-        struct seam_constraint constraint = {.length = length};
-        if (!find_taps(stitching, seam->sides[0], along, constraint.unknowns, constraint.weights)
-            || !find_taps(stitching, seam->sides[1], along, constraint.unknowns + 4, constraint.weights + 4)
+        struct seam_constraint *constraint = &constraints[i];
+        if (!find_taps(stitching, seam->sides[0], along, constraint->texels, constraint->weights)
+            || !find_taps(stitching, seam->sides[1], along, constraint->texels + 4, constraint->weights + 4)
             || !seam_is_smooth(stitching->occluders->scene, layout, seam, along) || !is_open(stitching, seam, along))
             continue;
-        for (int tap = 0; tap < TAPS; tap++) {
-            constraint.unknowns[tap] = unknown_for(
-                component, layout->uv_triangles[seam->sides[tap / 4].uv_triangle].page, constraint.unknowns[tap]);
-            component->unknowns[constraint.unknowns[tap]].weight += 2 * length * constraint.weights[tap];
-            constraint.weights[tap] *= tap < 4 ? 1 : -1;
-        }
-        component->constraints[component->constraint_count++] = constraint;
+        constraint->length = length;
+        for (int side = 0; side < 2; side++)
+            constraint->pages[side] = layout->uv_triangles[seam->sides[side].uv_triangle].page;
+        for (int tap = 4; tap < SEAM_TAPS; tap++)
+            constraint->weights[tap] *= -1;
     }
 }
 
-/* Finds the range that each unknown is clamped to. The slack lets a gradient continue into a corner where several
- * charts meet. Beside black there is no slack. */
-static void find_bounds(struct seam_component *component)
+static void constrain_seams(void *context, size_t first, size_t end)
 {
-    struct stitch_unknown *unknowns = component->unknowns;
-    for (size_t i = 0; i < component->constraint_count; i++) {
-        const uint32_t *taps = component->constraints[i].unknowns;
-        vec4 low = unknowns[taps[0]].value, high = low;
-        for (int tap = 1; tap < TAPS; tap++) {
-            low = min4(low, unknowns[taps[tap]].value);
-            high = max4(high, unknowns[taps[tap]].value);
-        }
-        vec4 slack = min4(plus4(high, scaled4(low, -1)), scaled4(max4(low, scaled4(high, -1)), SLACK));
-        slack = max4(slack, (vec4){0});
-        low = plus4(low, scaled4(slack, -1));
-        high = plus4(high, slack);
-        for (int tap = 0; tap < TAPS; tap++) {
-            unknowns[taps[tap]].low = min4(unknowns[taps[tap]].low, low);
-            unknowns[taps[tap]].high = max4(unknowns[taps[tap]].high, high);
-        }
-    }
+    const struct seam_component *component = context;
+    for (size_t i = first; i < end; i++)
+        make_constraints(component->stitching, &component->stitching->seams->items[component->seams[i]],
+                         component->constraints + component->first_constraints[i]);
 }
 
-static void sirt_iteration(struct seam_component *component, float momentum)
+static void stitch_component(const struct stitching *stitching, const uint32_t *seams, size_t seam_count)
 {
-    struct stitch_unknown *unknowns = component->unknowns;
-    for (size_t i = 0; i < component->constraint_count; i++) {
-        const struct seam_constraint *constraint = &component->constraints[i];
-        vec4 difference = {0};
-        for (int tap = 0; tap < TAPS; tap++)
-            difference =
-                plus4(difference, scaled4(unknowns[constraint->unknowns[tap]].value, constraint->weights[tap]));
-        difference = scaled4(difference, -constraint->length);
-        for (int tap = 0; tap < TAPS; tap++) {
-            struct stitch_unknown *unknown = &unknowns[constraint->unknowns[tap]];
-            unknown->update = plus4(unknown->update, scaled4(difference, constraint->weights[tap]));
-        }
+    struct seam_component component = {stitching, seams, allocate(seam_count, sizeof(size_t)), NULL};
+    size_t most = 0, count = 0;
+    for (size_t i = 0; i < seam_count; i++) {
+        component.first_constraints[i] = most;
+        most += constraints_on(stitching->layout, &stitching->seams->items[seams[i]]);
     }
-    for (struct stitch_unknown *unknown = unknowns; unknown < unknowns + component->unknown_count; unknown++) {
-        vec4 before = unknown->value;
-        unknown->value =
-            min4(max4(plus4(before, scaled4(unknown->update, 1 / unknown->weight)), unknown->low), unknown->high);
-        unknown->update = scaled4(plus4(unknown->value, scaled4(before, -1)), momentum * unknown->weight);
-    }
-}
-
-static float *unknown_texel(const struct seam_component *component, const struct stitch_unknown *unknown, int plane)
-{
-    struct plane image = component->stitching->pages[unknown->page].each[plane];
-    return image.values + (size_t)unknown->at * image.channels;
-}
-
-static void solve(struct seam_component *component, int plane)
-{
-    size_t size = component->stitching->pages->each[plane].channels * sizeof(float);
-    assert(size <= sizeof(vec4));
-    for (struct stitch_unknown *unknown = component->unknowns; unknown < component->unknowns + component->unknown_count;
-         unknown++) {
-        memcpy(&unknown->value, unknown_texel(component, unknown, plane), size);
-        unknown->low = unknown->high = unknown->value;
-    }
-    find_bounds(component);
-    for (int iteration = 0; iteration < ITERATIONS; iteration++)
-        sirt_iteration(component, iteration < ITERATIONS - SETTLING_ITERATIONS ? MOMENTUM : 0);
-    for (const struct stitch_unknown *unknown = component->unknowns;
-         unknown < component->unknowns + component->unknown_count; unknown++)
-        memcpy(unknown_texel(component, unknown, plane), &unknown->value, size);
+    component.constraints = allocate(most, sizeof *component.constraints);
+    parallel_for(seam_count, SEAM_RUN, constrain_seams, &component);
+    for (size_t i = 0; i < most; i++)
+        if (component.constraints[i].length > 0)
+            component.constraints[count++] = component.constraints[i];
+    if (count)
+        seam_solve(component.constraints, count, stitching->pages);
+    free(component.first_constraints);
+    free(component.constraints);
 }
 
 static void stitch_components(void *context, size_t first, size_t end)
 {
     const struct stitching *stitching = context;
-    for (const uint32_t *start = stitching->seams->by_component.starts + first;
-         start < stitching->seams->by_component.starts + end; start++) {
-        size_t most = 0;
-        for (size_t i = start[0]; i < start[1]; i++)
-            most +=
-                constraints_on(stitching->layout, &stitching->seams->items[stitching->seams->by_component.items[i]]);
-        struct seam_component component = {.stitching = stitching, .table_size = TAPS * most + 1};
-        component.constraints = allocate(most, sizeof *component.constraints);
-        component.unknowns = allocate(TAPS * most, sizeof *component.unknowns);
-        component.table = allocate(component.table_size, sizeof *component.table);
-        for (size_t i = start[0]; i < start[1]; i++)
-            add_constraints(&component, &stitching->seams->items[stitching->seams->by_component.items[i]]);
-        for (int plane = 0; plane < stitching->pages->count; plane++)
-            solve(&component, plane);
-        free(component.constraints);
-        free(component.unknowns);
-        free(component.table);
-    }
+    const struct buckets *components = &stitching->seams->by_component;
+    for (const uint32_t *start = components->starts + first; start < components->starts + end; start++)
+        if (start[1] > start[0])
+            stitch_component(stitching, components->items + start[0], start[1] - start[0]);
 }
 
 void seams_find(const struct scene *scene, const struct layout *layout, struct seams *seams)
@@ -271,6 +175,6 @@ void stitch_seams(const struct occluders *occluders, const struct layout *layout
                                   seams};
     for (size_t i = 0; i < lightmaps->page_count; i++)
         stitching.pages[i] = lightmap_planes(&lightmaps->pages[i]);
-    parallel_for(seams->component_count, 4, stitch_components, &stitching);
+    parallel_for(seams->component_count, 16, stitch_components, &stitching);
     free(stitching.pages);
 }

@@ -7,7 +7,7 @@
 
 enum {
     GATHER_COST = 10,  /* of finding a region, in rays */
-    GROUP_LEAVES = 24, /* A group with more in its region is split. */
+    GROUP_TRIANGLES = 96, /* A group with more in its region is split. */
     SMALL_GROUP = 4,   /* Up to this many members get a region that covers little more than their texels. */
 };
 
@@ -47,7 +47,7 @@ static bool gather(struct grouping *grouping, const struct group_member *members
     float reach = count > SMALL_GROUP ? grouping->visitor.reach : lesser(grouping->visitor.reach, TEXEL_REACH);
     return dot3(normal, normal) > 0
            && tracer_gather(grouping->nearby.tracer, bounds_of(&grouping->nearby, members, count, reach),
-                            count > SMALL_GROUP ? GROUP_LEAVES : MOST_REGION_LEAVES, &grouping->region);
+                            count > SMALL_GROUP ? GROUP_TRIANGLES : MOST_REGION_TRIANGLES, &grouping->region);
 }
 
 static void visit_group(struct grouping *grouping, const struct group_member *members, uint32_t count, uint32_t area,

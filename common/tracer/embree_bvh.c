@@ -151,10 +151,41 @@ union tie_key *embree_bvh_tie_keys(const struct embree_bvh *bvh, const struct sc
     return listing.keys;
 }
 
+/* Leaves are listed and prefetched as Embree finds them, and tested a batch at a time. */
+struct region_gathering {
+    const struct triangle8 *leaf8s;
+    struct leaf_intersectors intersectors;
+    struct region *region;
+    uint32_t limit, count;
+    bool fits;
+    uint32_t leaves[16];
+};
+
+static void gather_batch(struct region_gathering *gathering)
+{
+    gathering->fits = gathering->fits && gathering->intersectors.gather(gathering->leaf8s, gathering->leaves, gathering->count,
+                                                     gathering->limit, gathering->region);
+    gathering->count = 0;
+}
+
+/* A radius of 0 ends Embree's search. */
+static bool list_leaf_callback(struct RTCPointQueryFunctionArguments *arguments)
+{
+    struct region_gathering *gathering = arguments->userPtr;
+    for (size_t line = 0; line < sizeof(struct triangle8); line += 64)
+        __builtin_prefetch((const char *)&gathering->leaf8s[arguments->primID] + line);
+    gathering->leaves[gathering->count++] = arguments->primID;
+    if (gathering->count == COUNT_OF(gathering->leaves))
+        gather_batch(gathering);
+    if (!gathering->fits)
+        arguments->query->radius = 0;
+    return !gathering->fits;
+}
+
 bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,
                        uint32_t limit, struct region *region)
 {
-    assert(limit <= MOST_REGION_LEAVES);
+    assert(limit <= MOST_REGION_TRIANGLES);
     vec3 size = minus(bounds.box.high, bounds.box.low);
     vec3 centre = plus(bounds.origin, from_frame(bounds.frame, plus_scaled(bounds.box.low, size, 0.5f)));
     struct RTCPointQuery query = {centre.x, centre.y, centre.z, 0, length3(size) / 2};
@@ -164,10 +195,11 @@ bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors in
     region->count = 0;
     if (!isnormal(query.radius))
         return false;
+    struct region_gathering gathering = {bvh->leaf8s, intersectors, region, limit, .fits = true};
     if (bvh->leaf8_count)
-        rtcPointQuery(embree_bvh_scene_for(bvh, centre), &query, &context, intersectors.gather,
-                      &(struct region_gathering){region, bvh->leaf8s, limit});
-    return region->count <= limit;
+        rtcPointQuery(embree_bvh_scene_for(bvh, centre), &query, &context, list_leaf_callback, &gathering);
+    gather_batch(&gathering);
+    return gathering.fits;
 }
 
 void embree_bvh_free(struct embree_bvh *bvh)

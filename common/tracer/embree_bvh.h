@@ -18,20 +18,17 @@ struct embree_bvh {
     uint32_t tree_count;
 };
 
-struct region_gathering {
-    struct region *region;
-    const struct triangle8 *leaf8s;
-    uint32_t limit; /* The search ends when the region has more leaves than this. */
-};
-
 /* The functions that test a leaf's triangles in SIMD lanes. */
 struct leaf_intersectors {
     RTCIntersectFunctionN closest;
     RTCOccludedFunctionN any;
-    RTCPointQueryFunction gather; /* Its user pointer is a struct region_gathering. */
 
-    /* Lists the leaves that a ray may hit and returns their count, or NONE if the ray is not within the region. */
-    uint32_t (*find_region_leaves)(const struct region *region, const struct ray *ray, uint32_t *leaves);
+    /* Adds to a region those triangles of some leaves that reach into its box. False if it would pass `limit`. */
+    bool (*gather)(const struct triangle8 *leaf8s, const uint32_t *leaves, uint32_t count, uint32_t limit,
+                   struct region *region);
+
+    /* Returns a bit for each of a region's leaves that a ray may hit, or NONE if the ray is not within the region. */
+    uint32_t (*find_region_leaves)(const struct region *region, const struct ray *ray);
 };
 
 /* The first are for any processor, the second for one with AVX2 and FMA. Their distances differ in the last bits. */

@@ -13,6 +13,7 @@ struct embree_query {
     struct sheared_ray line;
     const struct triangle8 *leaf8s;
     const union tie_key *tie_keys; /* for QUERY_CLOSEST */
+    const uint32_t *key_slots;     /* those of a region, if `leaf8s` are its leaves; otherwise NULL */
     RTCScene tree;
     const struct scene *scene;
     const struct ray *ray;
@@ -39,9 +40,23 @@ INLINE void query_begin(struct embree_query *query, const struct scene *scene, c
     copy->tfar = ray->t_max, copy->mask = NONE, copy->id = copy->flags = 0;
     query->tree = embree_bvh_scene_for(bvh, ray->origin);
     sheared_ray_set(&query->line, ray);
-    query->leaf8s = bvh->leaf8s, query->tie_keys = tie_keys;
+    query->leaf8s = bvh->leaf8s, query->tie_keys = tie_keys, query->key_slots = NULL;
     query->scene = scene, query->ray = ray, query->kind = kind;
     query->triangle = NONE, query->distance = INFINITY, query->attenuated = false;
+}
+
+/* Runs the tests that Embree would, had it reached just these leaves of a region. There is a bit for each. */
+INLINE void query_test_region(struct embree_query *query, const struct leaf_intersectors *intersectors,
+                              const struct region *region, uint32_t leaves)
+{
+    query->leaf8s = region->leaf8s, query->key_slots = region->slots;
+    for (; leaves && query->traced.ray.tfar >= 0; leaves &= leaves - 1)
+        if (query->kind == QUERY_CLOSEST)
+            intersectors->closest(
+                &(struct RTCIntersectFunctionNArguments){.primID = __builtin_ctz(leaves), .context = &query->context});
+        else
+            intersectors->any(
+                &(struct RTCOccludedFunctionNArguments){.primID = __builtin_ctz(leaves), .context = &query->context});
 }
 
 INLINE vec2 barycentrics_of_areas(vec3 areas)

@@ -4,9 +4,8 @@
 
 #include "common/tracer/watertight.h"
 
-#define REGION_ROUNDING                                                                          \
-    0x1p-20f /* of a corner's coordinates in a region's frame, as a share of the triangle's size \
-              */
+/* The error of a corner's coordinates in a region's frame, as a share of the triangle's size. */
+#define REGION_ROUNDING 0x1p-20f
 
 INLINE lanes lanes_choose(lane_mask mask, lanes a, lanes b)
 {
@@ -56,34 +55,65 @@ INLINE lane_mask overlaps_on_axis(const struct leaf_boxes *boxes, uint32_t part,
     return (((const lanes *)boxes->high[axis])[part] >= low) & (((const lanes *)boxes->low[axis])[part] <= high);
 }
 
-INLINE bool any_overlaps(const struct leaf_boxes *boxes, struct box box)
+/* Returns a bit for each triangle whose bounds overlap the box. */
+INLINE uint32_t lanes_in_box(const struct leaf_boxes *boxes, struct box box)
 {
-    lane_mask found = {0};
+    uint32_t found = 0;
     for (uint32_t part = 0; part < PARTS; part++)
-        found |= overlaps_on_axis(boxes, part, 0, box.low.x, box.high.x)
-                 & overlaps_on_axis(boxes, part, 1, box.low.y, box.high.y)
-                 & overlaps_on_axis(boxes, part, 2, box.low.z, box.high.z);
-    return lane_bits(found);
+        found |= lane_bits(overlaps_on_axis(boxes, part, 0, box.low.x, box.high.x)
+                           & overlaps_on_axis(boxes, part, 1, box.low.y, box.high.y)
+                           & overlaps_on_axis(boxes, part, 2, box.low.z, box.high.z))
+                 << part * LANE_COUNT;
+    return found;
 }
 
-/* Embree calls this for each leaf near the region. A radius of 0 ends its search early. */
-static inline bool gather_leaf(struct RTCPointQueryFunctionArguments *arguments)
+/* A spare lane has a triangle that no ray hits, and bounds that no box overlaps. */
+INLINE void clear_leaf(struct region *region, uint32_t leaf)
 {
-    const struct region_gathering *gathering = arguments->userPtr;
-    struct region *region = gathering->region;
-    if (region->count > gathering->limit)
-        return false;
     for (uint32_t part = 0; part < PARTS; part++)
-        store_boxes(&gathering->leaf8s[arguments->primID], part, &region->bounds, &region->boxes[region->count]);
-    region->leaves[region->count] = arguments->primID;
-    region->count += any_overlaps(&region->boxes[region->count], region->bounds.box);
-    if (region->count <= gathering->limit)
-        return false;
-    arguments->query->radius = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            ((lanes *)region->boxes[leaf].low[axis])[part] = broadcast(INFINITY);
+            ((lanes *)region->boxes[leaf].high[axis])[part] = broadcast(-INFINITY);
+            for (int corner = 0; corner < 3; corner++)
+                ((lanes *)region->leaf8s[leaf].corners[axis][corner])[part] = broadcast(0);
+        }
+}
+
+INLINE void add_to_region(struct region *region, const struct triangle8 *leaf8, const struct leaf_boxes *boxes,
+                          uint32_t slot)
+{
+    uint32_t from = slot % LARGEST_LEAF, leaf = region->count / LARGEST_LEAF, to = region->count % LARGEST_LEAF;
+    if (to == 0)
+        clear_leaf(region, leaf);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        region->boxes[leaf].low[axis][to] = boxes->low[axis][from];
+        region->boxes[leaf].high[axis][to] = boxes->high[axis][from];
+#pragma GCC unroll 3
+        for (int corner = 0; corner < 3; corner++)
+            region->leaf8s[leaf].corners[axis][corner][to] = leaf8->corners[axis][corner][from];
+    }
+    region->leaf8s[leaf].triangles[to] = leaf8->triangles[from];
+    region->slots[region->count++] = slot;
+}
+
+static inline bool gather_triangles(const struct triangle8 *leaf8s, const uint32_t *leaves, uint32_t count,
+                                    uint32_t limit, struct region *region)
+{
+    for (const uint32_t *leaf = leaves; leaf < leaves + count; leaf++) {
+        struct leaf_boxes boxes;
+        for (uint32_t part = 0; part < PARTS; part++)
+            store_boxes(&leaf8s[*leaf], part, &region->bounds, &boxes);
+        for (uint32_t found = lanes_in_box(&boxes, region->bounds.box); found; found &= found - 1) {
+            if (region->count == limit)
+                return false;
+            add_to_region(region, &leaf8s[*leaf], &boxes, *leaf * LARGEST_LEAF + __builtin_ctz(found));
+        }
+    }
     return true;
 }
 
-static inline uint32_t find_region_leaves(const struct region *region, const struct ray *ray, uint32_t *leaves)
+static inline uint32_t find_region_leaves(const struct region *region, const struct ray *ray)
 {
     const struct oriented_box *bounds = &region->bounds;
     vec3 from = to_frame(&bounds->frame, minus(ray->origin, bounds->origin));
@@ -91,10 +121,8 @@ static inline uint32_t find_region_leaves(const struct region *region, const str
     struct box box = {min3(from, to), max3(from, to)};
     if (!(largest(max3(minus(bounds->box.low, box.low), minus(box.high, bounds->box.high))) <= 0))
         return NONE;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < region->count; i++) {
-        leaves[count] = region->leaves[i];
-        count += any_overlaps(&region->boxes[i], box);
-    }
-    return count;
+    uint32_t leaves = 0;
+    for (uint32_t i = 0; i * LARGEST_LEAF < region->count; i++)
+        leaves |= (uint32_t)(lanes_in_box(&region->boxes[i], box) != 0) << i;
+    return leaves;
 }

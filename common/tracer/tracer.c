@@ -113,29 +113,16 @@ bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint
     return embree_bvh_gather(tracer->surfaces, tracer->intersectors, bounds, limit, region);
 }
 
-/* Runs the tests that Embree would, had it reached just these leaves. */
-static void test_leaves(const struct tracer *tracer, const uint32_t *leaves, uint32_t count, struct embree_query *query)
-{
-    for (uint32_t i = 0; i < count && query->traced.ray.tfar >= 0; i++)
-        if (query->kind == QUERY_CLOSEST)
-            tracer->intersectors.closest(
-                &(struct RTCIntersectFunctionNArguments){.primID = leaves[i], .context = &query->context});
-        else
-            tracer->intersectors.any(
-                &(struct RTCOccludedFunctionNArguments){.primID = leaves[i], .context = &query->context});
-}
-
 struct hit tracer_query(const struct tracer *tracer, const struct region *region, const struct ray *ray,
                         enum query_kind kind)
 {
-    uint32_t leaves[MOST_REGION_LEAVES];
-    uint32_t count = region && ray->t_max < FAR ? tracer->intersectors.find_region_leaves(region, ray, leaves) : NONE;
-    if (!count)
+    uint32_t leaves = region && ray->t_max < FAR ? tracer->intersectors.find_region_leaves(region, ray) : NONE;
+    if (!leaves)
         return (struct hit){NONE, {0, 0}, ray->t_max, false};
     struct embree_query query;
     query_begin(&query, tracer->scene, tracer->surfaces, tracer->tie_keys, ray, kind);
-    if (count != NONE)
-        test_leaves(tracer, leaves, count, &query);
+    if (leaves != NONE)
+ query_test_region(&query, &tracer->intersectors, region, leaves);
     else if (kind == QUERY_CLOSEST)
         embree_intersect(query.tree, &query.context, &query.traced);
     else

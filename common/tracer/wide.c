@@ -1,4 +1,4 @@
 /* On x86-64 this file alone is compiled with AVX2 and FMA. */
 #include "common/tracer/region_lanes.h"
 
-const struct leaf_intersectors WIDE_INTERSECTORS = {find_closest, find_any, gather_leaf, find_region_leaves};
+const struct leaf_intersectors WIDE_INTERSECTORS = {find_closest, find_any, gather_triangles, find_region_leaves};

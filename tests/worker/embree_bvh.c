@@ -164,13 +164,11 @@ static vec3 random_place(const struct oriented_box *bounds, uint32_t seed)
 /* Returns the triangle that the ray hits among the leaves that the region lists for it. */
 static uint32_t hit_in_region(const struct test_bvh *built, const struct region *region, const struct ray *ray)
 {
-    uint32_t leaves[MOST_REGION_LEAVES], count = built->intersectors.find_region_leaves(region, ray, leaves);
-    REQUIRE(count <= region->count);
+    uint32_t leaves = built->intersectors.find_region_leaves(region, ray);
+    REQUIRE(leaves != NONE);
     struct embree_query query;
     query_begin(&query, built->scene, &built->bvh, built->tie_keys, ray, QUERY_CLOSEST);
-    for (uint32_t i = 0; i < count; i++)
-        built->intersectors.closest(
-            &(struct RTCIntersectFunctionNArguments){.context = &query.context, .primID = leaves[i]});
+    query_test_region(&query, &built->intersectors, region, leaves);
     return query.triangle;
 }
 
@@ -180,13 +178,13 @@ static void check_regions(struct leaf_intersectors intersectors)
     const struct scene *scene = &rig_shell((struct shell){16, 24, .radii = {1, 0.7f, 0.5f}}, GRID_NODES)->scene;
     const struct test_bvh *built = build_bvh(scene, 2, intersectors);
     struct region region;
-    uint32_t wrong = 0, hits = 0, leaves[MOST_REGION_LEAVES];
+    uint32_t wrong = 0, hits = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
         vec3 up = normalised((vec3){random_in(i, 3, -1, 1), random_in(i, 4, -1, 1), random_in(i, 5, -1, 1)});
         struct oriented_box bounds = {
             place_on(scene, i, (vec2){0.1f, 0.3f}), frame_about(up), {{-0.1f, -0.15f, -0.02f}, {0.1f, 0.05f, 0.03f}}};
         CHECK(!embree_bvh_gather(&built->bvh, intersectors, bounds, 0, &region));
-        REQUIRE(embree_bvh_gather(&built->bvh, intersectors, bounds, MOST_REGION_LEAVES, &region));
+        REQUIRE(embree_bvh_gather(&built->bvh, intersectors, bounds, MOST_REGION_TRIANGLES, &region));
         for (uint32_t k = 0; k < 16; k++) {
             vec3 from = random_place(&bounds, 32 * i + k);
             struct ray ray = {from, 1, minus(random_place(&bounds, 32 * i + k + 16), from), 0, 0};
@@ -194,7 +192,7 @@ static void check_regions(struct leaf_intersectors intersectors)
             hits += expected != NONE;
             wrong += hit_in_region(built, &region, &ray) != expected;
             ray.direction = scaled(normalised(ray.direction), 0.3f);
-            wrong += intersectors.find_region_leaves(&region, &ray, leaves) != NONE;
+            wrong += intersectors.find_region_leaves(&region, &ray) != NONE;
         }
     }
     CHECK_THAT(wrong == 0 && hits > 4 * scene->triangle_count, "%u answers are wrong; %u rays hit", wrong, hits);
