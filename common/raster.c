@@ -30,7 +30,7 @@ struct barycentric_point {
 };
 
 struct clipped_polygon {
-    struct barycentric_point corners[12]; /* Seven would be enough in exact arithmetic. */
+    struct barycentric_point corners[16]; /* Seven would be enough in exact arithmetic. */
     int count;
 };
 
@@ -80,25 +80,39 @@ static inline void add_raw_fragment(struct rasteriser *rasteriser, int texel, st
     rasteriser->last[texel] = index;
 }
 
-/* Clips a polygon to the half-plane along_u * u + along_v * v + offset >= 0 (Sutherland and Hodgman). Each
- * corner is written whether it is kept or not, since a branch on that could not be predicted. */
+static inline unsigned rotated_left(unsigned bits, int count)
+{
+    return (bits << 1 | bits >> (count - 1)) & ((1u << count) - 1);
+}
+
+/* Clips a polygon to the half-plane along_u * u + along_v * v + offset >= 0 (Sutherland and Hodgman). The corners'
+ * sides are found first, as sets of bits, so that no load waits to learn where an earlier store goes. Each corner is
+ * written whether it is kept or not, since a branch on that could not be predicted. */
 static inline void clip(const struct clipped_polygon *in, double along_u, double along_v, double offset,
                         struct clipped_polygon *out)
 {
-    int count = out->count = 0;
-    if (!in->count)
+    double heights[COUNT_OF(in->corners)];
+    int places[COUNT_OF(in->corners)], count = out->count = 0, corners = in->count;
+    unsigned above = 0, below = 0;
+    if (!corners)
         return;
-    struct barycentric_point from = in->corners[in->count - 1];
-    double before = along_u * from.u + along_v * from.v + offset;
-    for (int i = 0; i < in->count && count + 2 <= (int)COUNT_OF(out->corners); i++) {
-        struct barycentric_point to = in->corners[i];
-        double after = along_u * to.u + along_v * to.v + offset, t = before / (before - after);
-        out->corners[count] = (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
-        count += before * after < 0;
-        out->corners[count] = to;
-        count += after >= 0;
-        from = to;
-        before = after;
+    for (int i = 0; i < corners; i++) {
+        heights[i] = along_u * in->corners[i].u + along_v * in->corners[i].v + offset;
+        above |= (unsigned)(heights[i] > 0) << i;
+        below |= (unsigned)(heights[i] < 0) << i;
+    }
+    unsigned crossings = (rotated_left(above, corners) & below) | (rotated_left(below, corners) & above);
+    for (int i = 0; i < corners; i++) {
+        places[i] = count;
+        count += (int)(crossings >> i & 1);
+        out->corners[count] = in->corners[i];
+        count += (int)(~below >> i & 1);
+    }
+    for (; crossings; crossings &= crossings - 1) {
+        int i = __builtin_ctz(crossings), before = (i ? i : corners) - 1;
+        struct barycentric_point from = in->corners[before], to = in->corners[i];
+        double t = heights[before] / (heights[before] - heights[i]);
+        out->corners[places[i]] = (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
     }
     out->count = count;
 }
