@@ -202,3 +202,16 @@ uint32_t *layout_tiles_in(const struct layout *layout, uint32_t page, struct tex
             APPEND(tiles, *count, i);
     return tiles;
 }
+
+static uint32_t first_texel_from(const struct layout *layout, uint32_t page, uint32_t y)
+{
+    size_t tile = first_tile_from(layout, page, 0, y);
+    return tile < layout->tile_count ? layout->tiles[tile].first_texel : layout->texel_count;
+}
+
+struct texel_range layout_texels_in_rows(const struct layout *layout, uint32_t page, int top, int bottom)
+{
+    assert(top >= 0 && bottom >= top);
+    uint32_t first = first_texel_from(layout, page, top / TILE_SIDE * TILE_SIDE);
+    return (struct texel_range){first, first_texel_from(layout, page, bottom) - first};
+}

@@ -84,6 +84,14 @@ static inline bool texel_box_holds(struct texel_box box, int x, int y)
 /* Returns the indices of a page's tiles that overlap a box, in rising order, for the caller to free. */
 uint32_t *layout_tiles_in(const struct layout *layout, uint32_t page, struct texel_box box, size_t *count);
 
+/* Consecutive texels. */
+struct texel_range {
+    uint32_t first, count;
+};
+
+/* Returns the texels of a page's tiles that overlap the rows [top, bottom). */
+struct texel_range layout_texels_in_rows(const struct layout *layout, uint32_t page, int top, int bottom);
+
 /* Returns the texels of the page that are within `margin` texels of the triangle's bounds. */
 struct texel_box uv_triangle_box(const struct uv_triangle *uv_triangle, struct page page, float margin);
 

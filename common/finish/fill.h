@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/finish/slivers.h"
+#include "common/tasks/tasks.h"
 
 /* A page's `owners` array says which chart's seam stitching may change each texel. An entry is that chart's number
  * plus one, or one of these values. */
@@ -9,5 +10,5 @@
 #define UNOWNED NONE /* the texel is beside a wall, is buried, or has no samples yet */
 
 /* Fills the buried texels at a solid's edge, then the gutter round each chart, and then fixes leaks under thin
- * walls. Appends the page's slivers to `slivers`. Returns the owners, for the caller to free. */
-uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct slivers *slivers);
+ * walls. `helpers` is as for tasks_run. Appends the page's slivers to `slivers`. Returns the owners, for the caller to free. */
+uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct messages *helpers, struct slivers *slivers);

@@ -99,8 +99,9 @@ bool finish_lightmaps(const struct occluders *occluders, const struct layout *la
                                            allocate(count, sizeof(struct slivers))};
     struct seam_finding finding = {occluders->scene, layout, {0}};
     struct async_task finder = async_start(find_seams_meanwhile, &finding);
-    bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &denoiser, sizeof denoiser},
-                          helpers, &pages, error);
+    struct page_finishing_parameters parameters = {denoiser, count == 1 ? helpers : NULL};
+    bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &parameters, sizeof parameters},
+                          count == 1 ? NULL : helpers, &pages, error);
     TIMED(TIMED_STITCH, async_wait(&finder));
     if (done) {
         TIMED(TIMED_FILL, fix_slivers(occluders, layout, &pages, lightmaps));

@@ -1,16 +1,6 @@
-#include "common/finish/gutter.h"
-
 #include <assert.h>
 
-#include "common/finish/planes.h"
-#include "common/parallel.h"
-
-struct gutters {
-    const struct gbuffer *gbuffer;
-    const uint8_t *states;
-    struct planes planes;
-    uint32_t *sources, *owners;
-};
+#include "common/finish/band_fill.h"
 
 /* Returns the Chebyshev distance from a point to a UV triangle, by the separating axis test. */
 static float square_distance(const struct uv_triangle *uv_triangle, vec2 point)
@@ -64,16 +54,17 @@ static uint32_t nearest_chart(const struct gbuffer *gbuffer, const struct gbuffe
     return chart;
 }
 
-static void fill_gutter(const struct gutters *gutters, int x, int y)
+static void fill_gutter(const struct band_fill *fill, int x, int y)
 {
     static const int steps[8][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}};
-    const struct gbuffer *gbuffer = gutters->gbuffer;
+    const struct gbuffer *gbuffer = &fill->gbuffer;
     const struct gbuffer_texel *neighbours[8];
     float scores[8], strongest = 0;
     int count = 0;
     for (int i = 0; i < 8; i++) {
-        neighbours[count] = gbuffer_at(gbuffer, x + steps[i][0], y + steps[i][1]);
-        if (neighbours[count]) {
+        int across = x + steps[i][0], down = y + steps[i][1];
+        if (gbuffer_holds(gbuffer, across, down) && fill->map.states[gbuffer_offset(gbuffer, across, down)] != TEXEL_EMPTY) {
+            neighbours[count] = &gbuffer->texels[gbuffer_offset(gbuffer, across, down)];
             scores[count] = neighbours[count]->coverage + (i < 4);
             count++;
         }
@@ -81,28 +72,21 @@ static void fill_gutter(const struct gutters *gutters, int x, int y)
     if (!count)
         return;
     uint32_t chart = nearest_chart(gbuffer, neighbours, count, (vec2){x + 0.5f, y + 0.5f});
-    size_t at = (size_t)y * gbuffer->width + x, source = at;
+    size_t at = gbuffer_offset(gbuffer, x, y), source = at;
     for (int i = 0; i < count; i++)
         if (neighbours[i]->chart == chart && scores[i] > strongest) {
             strongest = scores[i];
             source = neighbours[i] - gbuffer->texels;
         }
-    planes_copy(&gutters->planes, at, source);
-    gutters->sources[at] = gutters->sources[source];
-    gutters->owners[at] = gutters->owners[source];
+    fill->sources[at] = fill->sources[source];
+    fill->owners[at] = fill->owners[source];
 }
 
-static void fill_gutter_rows(void *context, size_t first, size_t end)
+void fill_gutters(const struct band_fill *fill)
 {
-    const struct gutters *gutters = context;
-    for (size_t y = first; y < end; y++)
-        for (int x = 0; x < gutters->gbuffer->width; x++)
-            if (gutters->states[y * gutters->gbuffer->width + x] == TEXEL_EMPTY)
-                fill_gutter(gutters, x, (int)y);
-}
-
-void fill_gutters(const struct gbuffer *gbuffer, const struct lightmap *map, uint32_t *sources, uint32_t *owners)
-{
-    parallel_for(gbuffer->height, 8, fill_gutter_rows,
-                 &(struct gutters){gbuffer, map->states, lightmap_planes(map), sources, owners});
+    const struct gbuffer *gbuffer = &fill->gbuffer;
+    for (int y = gbuffer->top; y < gbuffer->top + gbuffer->height; y++)
+        for (int x = 0; x < gbuffer->width && band_holds_row(fill, y, LEAK_MARGIN); x++)
+            if (fill->map.states[gbuffer_offset(gbuffer, x, y)] == TEXEL_EMPTY)
+                fill_gutter(fill, x, y);
 }

@@ -1,11 +1,9 @@
 /* One texel cannot be right for both sides of a wall. A dark line at the wall's foot passes for a contact shadow, while
  * a bright one is a leak. So where lookups on the darker side read texels of the brighter side, those are darkened. */
-#include "common/finish/leak_fix.h"
-
-#include "common/finish/planes.h"
+#include "common/finish/band_fill.h"
 #include "common/geometry/inside_test.h"
 #include "common/geometry/sealed_space.h"
-#include "common/parallel.h"
+#include "common/memory.h"
 
 enum {
     RADIUS = 4, /* texels: a wall that can be walked round within this has no sides to keep apart */
@@ -20,10 +18,6 @@ enum {
 #define MIN_FLATNESS 0.9f   /* the cosine between the normals of two texels on either side of a wall */
 #define MAX_WALL_LEAN 0.35f /* the cosine between the normals of a surface and of an upright wall on it */
 
-struct light_copy {
-    uint32_t from, to; /* on the page */
-};
-
 struct tile_fixes {
     struct light_copy *copies;
     size_t copy_count;
@@ -34,7 +28,8 @@ struct leak_fix {
     const struct gbuffer *gbuffer;
     const struct lightmap *map;
     const uint32_t *sources;
-    struct tile_fixes *found; /* by each tile of the page */
+    const struct band_fill *fill;
+    struct tile_fixes *found; /* by each tile of the window */
 };
 
 /* A texel that a wall crosses or stands beside. */
@@ -65,7 +60,7 @@ static void flood_fill(const struct wall_texel *wall_texel, struct texel_side *s
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
     int x = wall_texel->x + across, y = wall_texel->y + down;
     if (!is_near(across, down) || side->reached[RADIUS + down][RADIUS + across]
-        || wall_texel->fix->map->states[(size_t)y * gbuffer->width + x] == TEXEL_BURIED)
+        || wall_texel->fix->map->states[gbuffer_offset(gbuffer, x, y)] == TEXEL_BURIED)
         return;
     side->reached[RADIUS + down][RADIUS + across] = true;
     side->room++;
@@ -126,7 +121,7 @@ static struct brighter_taps find_brighter_taps(const struct wall_texel *wall_tex
         if (!source || !is_brighter_than(map, source - gbuffer->texels, level))
             continue;
         size_t at = source - gbuffer->texels;
-        int across = (int)(at % gbuffer->width) - wall_texel->x, down = (int)(at / gbuffer->width) - wall_texel->y;
+        int across = gbuffer_x_of(gbuffer, at) - wall_texel->x, down = gbuffer_y_of(gbuffer, at) - wall_texel->y;
         if (is_near(across, down) && side->reached[RADIUS + down][RADIUS + across])
             continue;
         if (is_past_a_crevice(wall_texel->footprint->occluders, side->point, &source->point))
@@ -168,14 +163,14 @@ static void fix_side(const struct wall_texel *wall_texel, struct texel_side *sid
 {
     const struct gbuffer *gbuffer = wall_texel->fix->gbuffer;
     size_t from = side->lit - gbuffer->texels;
-    flood_fill(wall_texel, side, (int)(from % gbuffer->width) - wall_texel->x,
-               (int)(from / gbuffer->width) - wall_texel->y);
+    flood_fill(wall_texel, side, gbuffer_x_of(gbuffer, from) - wall_texel->x,
+               gbuffer_y_of(gbuffer, from) - wall_texel->y);
     uint32_t taps = leaking_taps(wall_texel, side, brightness(wall_texel->fix->map->irradiance[from]));
     taps &= taps ? taps_of_side(wall_texel, side) : 0;
     for (int tap = 0; tap < TAP_COUNT; tap++)
         if (taps >> tap & 1)
             APPEND(wall_texel->found->copies, wall_texel->found->copy_count,
-                   (struct light_copy){from, tap_index(gbuffer->width, wall_texel->x, wall_texel->y, tap)});
+                   (struct light_copy){(size_t)gbuffer->top * gbuffer->width + from, tap_index(gbuffer->width, wall_texel->x, wall_texel->y, tap)});
 }
 
 static void add_sliver(const struct wall_texel *wall_texel, const struct texel_side *side)
@@ -285,7 +280,7 @@ static void fix_other_sides(const struct wall_texel *wall_texel, unsigned left)
 static bool is_at_a_wall(const struct gbuffer *gbuffer, int x, int y)
 {
     const struct gbuffer_texel *texel = gbuffer_at(gbuffer, x, y);
-    return texel && (gbuffer->validities[texel->index].sites || gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED));
+    return texel && (texel->sites || gbuffer_count_sides(gbuffer, x, y, ADJACENCY_BLOCKED));
 }
 
 /* Many texels at walls are hidden in the dark, where there is no light to leak. */
@@ -304,9 +299,9 @@ static uint32_t estimate_rays(void *context, int x, int y)
     const struct leak_fix *fix = context;
     const struct gbuffer *gbuffer = fix->gbuffer;
     size_t at = gbuffer_offset(gbuffer, x, y);
-    if (!is_at_a_wall(gbuffer, x, y) || !fix->map->samples[at] || !has_light_nearby(fix, x, y))
+    if (!band_holds_row(fix->fill, y, 0) || !is_at_a_wall(gbuffer, x, y) || !fix->map->samples[at] || !has_light_nearby(fix, x, y))
         return 0;
-    return gbuffer->validities[gbuffer->texels[at].index].sites ? 2 * SITE_COUNT : NO_RAYS;
+    return gbuffer->texels[at].sites ? 2 * SITE_COUNT : NO_RAYS;
 }
 
 static void fix_texel(void *context, const struct texel_footprint *footprint)
@@ -320,7 +315,7 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
     wall_texel.fix = fix, wall_texel.footprint = footprint, wall_texel.found = found;
     wall_texel.x = x, wall_texel.y = y;
     bool lit = has_own_light(fix->map, footprint->at);
-    unsigned sites = gbuffer->validities[footprint->index].sites;
+    unsigned sites = texel->sites;
     unsigned left = sites ? place_points(&wall_texel, &texel->point, sites) : 0;
     unsigned own = lit || !point_is_covered(footprint->occluders, &texel->point)
                        ? take_points(&wall_texel, &texel->point, &left)
@@ -330,22 +325,16 @@ static void fix_texel(void *context, const struct texel_footprint *footprint)
     fix_other_sides(&wall_texel, left);
 }
 
-void fix_wall_leaks(const struct gbuffer *gbuffer, const struct lightmap *map, const uint32_t *sources,
-                    uint32_t *owners, struct slivers *slivers)
+void fix_wall_leaks(struct band_fill *fill)
 {
-    size_t tiles = gbuffer->tile_count;
-    struct leak_fix fix = {gbuffer, map, sources, allocate(tiles, sizeof(struct tile_fixes))};
-    gbuffer_visit(gbuffer, (struct texel_visitor){estimate_rays, fix_texel, &fix, LEAK_REACH, NULL});
-    struct planes planes = lightmap_planes(map);
+    size_t tiles = fill->gbuffer.tile_count;
+    struct leak_fix fix = {&fill->gbuffer, &fill->map, fill->sources, fill, allocate(tiles, sizeof(struct tile_fixes))};
+    gbuffer_visit(&fill->gbuffer, (struct texel_visitor){estimate_rays, fix_texel, &fix, LEAK_REACH, NULL});
     for (const struct tile_fixes *found = fix.found; found < fix.found + tiles; found++) {
-        for (size_t i = 0; i < found->copy_count; i++) {
-            const struct light_copy *copy = &found->copies[i];
-            if (is_brighter_than(map, copy->to, brightness(map->irradiance[copy->from])))
-                planes_copy(&planes, copy->to, copy->from);
-            owners[copy->to] = UNOWNED;
-        }
+        for (size_t i = 0; i < found->copy_count; i++)
+            APPEND(fill->copies, fill->copy_count, found->copies[i]);
         for (size_t i = 0; i < found->slivers.count; i++)
-            APPEND(slivers->items, slivers->count, found->slivers.items[i]);
+            APPEND(fill->slivers.items, fill->slivers.count, found->slivers.items[i]);
         free(found->copies);
         free(found->slivers.items);
     }

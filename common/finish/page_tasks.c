@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/finish/denoise.h"
+#include "common/finish/page_gbuffer.h"
 #include "common/parallel.h"
 #include "common/scratch.h"
 
@@ -23,10 +24,12 @@ struct finishing_state {
     struct uv_lookup uv_lookup;
     struct oidn *oidn; /* NULL if it is not used */
     enum denoiser denoiser;
+    struct messages *band_helpers;
 };
 
 struct page_finishing {
     struct sums sums; /* of the page's texels; borrowed */
+    const struct texel_validity *validities; /* likewise */
     struct gbuffer gbuffer;
     struct lightmap map;
 };
@@ -56,7 +59,7 @@ static void scatter_means(void *context, size_t first, size_t end)
             continue;
         uint32_t texel = finishing->gbuffer.texels[at].index;
         assert(texel < sums->count);
-        uint32_t flags = finishing->gbuffer.validities[texel].flags;
+        uint32_t flags = finishing->validities[texel].flags;
         map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
         map->samples[at] = sums->samples[texel];
         map->error[at] = sums_error(sums, texel);
@@ -82,19 +85,15 @@ static void end_finishing(void *context)
 
 static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
 {
+    const struct page_finishing_parameters *parameters = inputs->parameters;
     struct finishing_state *state = allocate(1, sizeof *state);
     *state = (struct finishing_state){inputs->occluders, inputs->layout,
                                       uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count),
-                                      .denoiser = *(const enum denoiser *)inputs->parameters};
+                                      .denoiser = parameters->denoiser, .band_helpers = parameters->band_helpers};
     if (state->denoiser == DENOISE_OIDN)
         state->oidn = oidn_open(&(struct error){0});
     *count = inputs->layout->page_count;
     return state;
-}
-
-static struct texel_box whole_page(const struct layout *layout, size_t page)
-{
-    return (struct texel_box){0, 0, (int)layout->pages[page].width, (int)layout->pages[page].height};
 }
 
 static struct bytes rows_of(const void *array, size_t row_size, size_t first, size_t count)
@@ -108,12 +107,8 @@ static struct task_data page_input(const void *shared, size_t page, const void *
 {
     const struct layout *layout = ((const struct finishing_state *)shared)->layout;
     const struct page_finishing_context *whole = context;
-    size_t tile_count, count = 0, row_size = whole->sums->term_count * sizeof(vec4);
-    uint32_t *tiles = layout_tiles_in(layout, page, whole_page(layout, page), &tile_count);
-    size_t first = tile_count ? layout->tiles[tiles[0]].first_texel : 0;
-    for (size_t i = 0; i < tile_count; i++)
-        count += layout->tiles[tiles[i]].texel_count;
-    free(tiles);
+    struct texel_range range = layout_texels_in_rows(layout, page, 0, (int)layout->pages[page].height);
+    size_t first = range.first, count = range.count, row_size = whole->sums->term_count * sizeof(vec4);
     return (struct task_data){{[INPUT_VALIDITIES] = rows_of(whole->validities, sizeof *whole->validities, first, count),
                                [INPUT_SAMPLES] = rows_of(whole->sums->samples, sizeof(uint32_t), first, count),
                                [INPUT_WHOLE] = rows_of(whole->sums->whole, row_size, first, count),
@@ -136,8 +131,8 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
     uint32_t layers = state->occluders->scene->settings.layers;
     finishing->sums = sums_in(input, layers);
     make_lightmap(&finishing->map, layout->pages[page], layers);
-    gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, whole_page(layout, page),
-                   (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data, NULL);
+    finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
+    page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities, state->band_helpers);
     parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
     return state->denoiser == DENOISE_OFF
            || denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, state->oidn, &finishing->map,
@@ -159,7 +154,7 @@ static bool finish_page(const void *shared, size_t page, const struct task_data 
     bool denoised = denoise(state, page, input, &finishing, error);
     stage_clock_stop(TIMED_DENOISE);
     if (denoised)
-        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, &slivers));
+        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->band_helpers, &slivers));
     gbuffer_free(&finishing.gbuffer);
 
     size_t area = (size_t)map->width * map->height;

@@ -26,6 +26,7 @@ struct tile_walk {
     const struct gbuffer *gbuffer;
     const struct texel_visitor *visitor; /* or NULL */
     bool finds_adjacency;
+    const struct texel_validity *validities; /* as for gbuffer_create */
     size_t tile;                 /* the current one, in the G-buffer's list */
     const struct raster *raster; /* of that tile; NULL until it is needed */
     struct tile_mask wanted;     /* the texels that need fragments, unless the G-buffer has kept them all */
@@ -57,8 +58,7 @@ static const struct raster *walk_raster(struct tile_walk *walk)
 
 static uint32_t first_index(const struct tile_walk *walk)
 {
-    const struct tile *tiles = walk->gbuffer->layout->tiles;
-    return tiles[walk->gbuffer->tiles[walk->tile]].first_texel - tiles[walk->gbuffer->tiles[0]].first_texel;
+    return walk->gbuffer->layout->tiles[walk->gbuffer->tiles[walk->tile]].first_texel - walk->gbuffer->first_texel;
 }
 
 static struct texel_footprint footprint_of(struct tile_walk *walk, uint32_t number, const struct occluders *occluders)
@@ -73,17 +73,20 @@ static struct texel_footprint footprint_of(struct tile_walk *walk, uint32_t numb
                                     gbuffer_offset(walk->gbuffer, (int)texel->x, (int)texel->y)};
 }
 
-static void write_texel(const struct gbuffer *gbuffer, const struct texel_footprint *footprint)
+static void write_texel(const struct tile_walk *walk, const struct texel_footprint *footprint)
 {
+    const struct gbuffer *gbuffer = walk->gbuffer;
+    uint32_t skipped = gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel - gbuffer->first_texel;
+    uint32_t chosen = walk->validities ? walk->validities[footprint->index - skipped].sites : 0;
     float curvature;
     struct texel_point point = footprint_centre(footprint, &curvature);
-    if (gbuffer->validities && gbuffer->validities[footprint->index].sites) {
+    if (chosen) {
         struct texel_point sites[SITE_COUNT];
         footprint_sites(footprint, point.size, sites);
-        point = sites[central_site(sites, gbuffer->validities[footprint->index].sites)];
+        point = sites[central_site(sites, chosen)];
     }
-    gbuffer->texels[footprint->at] =
-        (struct gbuffer_texel){point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature};
+    gbuffer->texels[footprint->at] = (struct gbuffer_texel){
+        point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature, chosen};
 }
 
 static void write_tiles(void *context, size_t first, size_t end)
@@ -96,7 +99,7 @@ static void write_tiles(void *context, size_t first, size_t end)
             if (!walk.raster->texels[k].fragment_count)
                 continue;
             struct texel_footprint footprint = footprint_of(&walk, k, walk.gbuffer->occluders);
-            write_texel(walk.gbuffer, &footprint);
+            write_texel(&walk, &footprint);
         }
     }
     raster_free(&walk.scratch);
@@ -172,25 +175,32 @@ void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor)
     parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles, &(struct tile_walk){gbuffer, .visitor = &visitor});
 }
 
+struct gbuffer gbuffer_frame(const struct occluders *occluders, const struct layout *layout, uint32_t page,
+                             struct texel_box window)
+{
+    assert(page < layout->page_count);
+    struct gbuffer gbuffer = {.occluders = occluders,
+                              .layout = layout,
+                              .page = page,
+                              .first_texel = layout_texels_in_rows(layout, page, 0, 0).first,
+                              .left = window.left,
+                              .top = window.top,
+                              .width = window.right - window.left,
+                              .height = window.bottom - window.top};
+    gbuffer.tiles = layout_tiles_in(layout, page, window, &gbuffer.tile_count);
+    return gbuffer;
+}
+
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
                     const struct texel_visitor *local)
 {
-    assert(page < layout->page_count);
-    *gbuffer = (struct gbuffer){.occluders = occluders,
-                                .layout = layout,
-                                .validities = validities,
-                                .page = page,
-                                .left = window.left,
-                                .top = window.top,
-                                .width = window.right - window.left,
-                                .height = window.bottom - window.top};
-    gbuffer->tiles = layout_tiles_in(layout, page, window, &gbuffer->tile_count);
+    *gbuffer = gbuffer_frame(occluders, layout, page, window);
     if (gbuffer->tile_count <= MOST_KEPT_RASTERS)
         gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);
     gbuffer->texels = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
     gbuffer->adjacency = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
-    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles, &(struct tile_walk){.gbuffer = gbuffer});
+    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles, &(struct tile_walk){gbuffer, .validities = validities});
     parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles,
                  &(struct tile_walk){gbuffer, local, .finds_adjacency = true});
 }

@@ -11,6 +11,7 @@ struct gbuffer_texel {
     uint32_t chart;
     float coverage;  /* 0 where the page has no texel */
     float curvature; /* as footprint_centre gives it */
+    uint32_t sites;  /* as in struct texel_validity; 0 during the survey */
 };
 
 /* How two texels that are neighbours on the page are related in the scene. */
@@ -23,8 +24,7 @@ enum adjacency {
 struct gbuffer {
     const struct occluders *occluders;
     const struct layout *layout;
-    const struct texel_validity *validities; /* of the page's texels; NULL during the survey */
-    uint32_t page;
+    uint32_t page, first_texel; /* the page's first */
     int left, top, width, height; /* of the window; the functions below take coordinates on the page */
     uint32_t *tiles;              /* owned; the indices of those that the window overlaps */
     size_t tile_count;
@@ -45,24 +45,38 @@ struct texel_visitor {
     void (*visit_point)(void *context, const struct occluders *nearby, int x, int y);
 };
 
-/* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must be the whole page. The
- * optional visitor `local` is called while the adjacency is being found, since their rays share a region. */
+/* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must span whole rows,
+ * and they are those of layout_texels_in_rows. The optional visitor `local` is called while the adjacency is being found, since their rays share a region. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
                     const struct texel_visitor *local);
+
+/* Returns a G-buffer of the window that has no texels, adjacency or rasters yet. */
+struct gbuffer gbuffer_frame(const struct occluders *occluders, const struct layout *layout, uint32_t page,
+                             struct texel_box window);
 void gbuffer_free(struct gbuffer *gbuffer);
 void gbuffer_visit(const struct gbuffer *gbuffer, struct texel_visitor visitor);
 
-/* Returns the layout's index of the tile that holds a texel of a whole page. */
+/* Returns the layout's index of the tile that holds a texel. */
 static inline size_t gbuffer_tile_of(const struct gbuffer *gbuffer, uint32_t index)
 {
-    return layout_tile_of(gbuffer->layout, gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel + index);
+    return layout_tile_of(gbuffer->layout, gbuffer->first_texel + index);
 }
 
 /* Returns the row-major index of a place in the window. */
 static inline size_t gbuffer_offset(const struct gbuffer *gbuffer, int x, int y)
 {
     return (size_t)(y - gbuffer->top) * gbuffer->width + (x - gbuffer->left);
+}
+
+static inline int gbuffer_x_of(const struct gbuffer *gbuffer, size_t at)
+{
+    return gbuffer->left + (int)(at % gbuffer->width);
+}
+
+static inline int gbuffer_y_of(const struct gbuffer *gbuffer, size_t at)
+{
+    return gbuffer->top + (int)(at / gbuffer->width);
 }
 
 static inline bool gbuffer_holds(const struct gbuffer *gbuffer, int x, int y)

@@ -24,9 +24,16 @@ const struct task_code *task_code_of(enum task_kind kind)
 {
     static const struct task_code *const codes[TASK_KINDS] = {[TASKS_THIN_WALLS] = &thin_wall_tasks,
                                                               [TASKS_SURVEY] = &survey_tasks,
-                                                              [TASKS_FINISH_PAGES] = &page_finishing_tasks};
+                                                              [TASKS_FINISH_PAGES] = &page_finishing_tasks,
+[TASKS_GBUFFER] = &gbuffer_tasks,
+[TASKS_FILL] = &fill_tasks};
     assert(kind < TASK_KINDS);
     return codes[kind];
+}
+
+bool tasks_are_shared(const struct messages *helpers)
+{
+    return helpers && (messages_rank_info(helpers)->ranks > 1 || timeline_is_open());
 }
 
 static struct task_data input_of(const struct task_stage *stage, size_t task)
@@ -131,7 +138,7 @@ bool tasks_run(enum task_kind kind, const struct task_inputs *inputs, struct mes
 {
     static atomic_uint stages;
     const struct task_code *code = task_code_of(kind);
-    struct task_stage stage = {kind, code, inputs, helpers, ++stages, .context = context, .error = error};
+    struct task_stage stage = {kind, code, inputs, helpers, helpers ? ++stages : 0, .context = context, .error = error};
     unsigned ranks = helpers ? messages_rank_info(helpers)->ranks : 1, threads = parallel_threads();
     size_t count, at_once = tasks_at_once(code, threads);
     tell_all_helpers(&stage, MESSAGE_TASKS_BEGIN, inputs->parameters, inputs->parameter_size);

@@ -9,7 +9,7 @@
 #include "common/stage_clock.h"
 #include "common/tasks/task_data.h"
 
-enum task_kind { TASKS_THIN_WALLS, TASKS_SURVEY, TASKS_FINISH_PAGES, TASK_KINDS };
+enum task_kind { TASKS_THIN_WALLS, TASKS_SURVEY, TASKS_FINISH_PAGES, TASKS_GBUFFER, TASKS_FILL, TASK_KINDS };
 
 /* All of it is borrowed, and outlives the stage. */
 struct task_inputs {
@@ -39,7 +39,7 @@ struct task_code {
     void (*end)(void *state);
 };
 
-extern const struct task_code thin_wall_tasks, survey_tasks, page_finishing_tasks;
+extern const struct task_code thin_wall_tasks, survey_tasks, page_finishing_tasks, gbuffer_tasks, fill_tasks;
 
 /* Returns how many tasks a rank with so many threads runs at once. */
 static inline unsigned tasks_at_once(const struct task_code *code, unsigned threads)
@@ -67,6 +67,9 @@ static inline unsigned tasks_dispatchers(size_t count, size_t at_once, unsigned 
 const struct task_code *task_code_of(enum task_kind kind);
 
 struct messages;
+
+/* Whether there are other ranks, or a timeline is being recorded from which they will be simulated. */
+bool tasks_are_shared(const struct messages *helpers);
 
 /* Runs all the tasks, and returns when their results are stored, or when one has failed on rank 0. `helpers` reaches
  * the other ranks, which must have been sent the same scene and layout, or is NULL. No two calls with helpers may run

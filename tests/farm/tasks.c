@@ -34,7 +34,7 @@ TEST(tasks, data_comes_out_of_a_block_as_it_went_in_and_aligned)
 }
 
 /* Thin walls cross each other all over a floor. Every stage has at least six tasks, each of which traces rays. */
-static const char *maze_job(void)
+static const char *maze_job(int page_side)
 {
     struct sketch sketch = sketch_create();
     struct shape walls = shape_floor(12, 0);
@@ -45,9 +45,9 @@ static const char *maze_job(void)
     }
     sketch_add(&sketch, "maze", walls, NO_MATERIAL);
     return test_job(test_scene(&sketch, "maze.glb"),
-                    "texels_per_unit: 10\nlightmap_size: 128\nsamples: 17\nbounces: 0\n"
+                    test_text("texels_per_unit: 10\nlightmap_size: %d\nsamples: 17\nbounces: 0\n"
                     "denoise: filter\nlayers: [occlusion]\n"
-                    "environment: {color: [1, 1, 1]}");
+                    "environment: {color: [1, 1, 1]}", page_side));
 }
 
 static bool have_same_lightmaps(const struct lightmaps *one, const struct lightmaps *other)
@@ -63,12 +63,13 @@ static bool have_same_lightmaps(const struct lightmaps *one, const struct lightm
     return same;
 }
 
-/* The stages are the search for thin walls, the survey, and finishing the pages. */
-static void check_losses(int signal, int first_stage, int last_stage)
+/* The stages are the search for thin walls, the survey, and finishing the pages. With one page, the last is
+ * two: the bands of its G-buffer, and those of its filling. */
+static void check_losses(int signal, bool one_page, int first_stage, int last_stage)
 {
-    const char *job = maze_job();
+    const char *job = maze_job(one_page ? 1024 : 128);
     const struct baked *alone = bake_job(job, "cpu");
-    REQUIRE(alone->bake.lightmaps.page_count >= 6);
+    REQUIRE(one_page ? alone->bake.lightmaps.page_count == 1 : alone->bake.lightmaps.page_count >= 6);
     for (int stage = first_stage; stage <= last_stage; stage++) {
         const char *archive = test_path(test_text("stage%d.h5", stage));
         struct command *bake = RUN("env", WITH_MOCK("faulty_helper"), test_text("FAULTY_HELPER_STAGE=%d", stage),
@@ -84,10 +85,15 @@ static void check_losses(int signal, int first_stage, int last_stage)
 
 TEST(tasks, a_rank_that_is_killed_in_any_stage_changes_no_bit)
 {
-    check_losses(SIGKILL, 1, 3);
+    check_losses(SIGKILL, false, 1, 3);
+}
+
+TEST(tasks, a_rank_that_is_killed_among_the_bands_of_a_page_changes_no_bit)
+{
+    check_losses(SIGKILL, true, 3, 4);
 }
 
 TEST(slow_farm, a_rank_that_freezes_in_the_survey_changes_no_bit)
 {
-    check_losses(SIGSTOP, 2, 2);
+    check_losses(SIGSTOP, false, 2, 2);
 }

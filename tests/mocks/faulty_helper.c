@@ -1,6 +1,6 @@
 /* For LD_PRELOAD into two ranks of one thread each. In every stage, rank 0's shadow rays wait until it has lent three
  * tasks, so rank 1 answers at least one. Rank 1 sends itself the signal FAULTY_HELPER_SIGNAL instead of its third
- * answer in the stage FAULTY_HELPER_STAGE, which counts from 1. */
+ * answer in the stage FAULTY_HELPER_STAGE, which counts from 1 among those that are shared. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <signal.h>

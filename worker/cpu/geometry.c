@@ -22,11 +22,11 @@ static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry 
     geometry->grid_scale = (float)sqrt(OCCLUDER_GRID_CELLS / area);
 }
 
-/* The splits take as long as 8 paths for each triangle, and save about a tenth of a path's time. Without them, the BVH
+/* The splits save 5 to 15% of the tracing, and on Sponza and the temple break even near this count. Without them, the BVH
  * is the one that the survey has built. */
 bool cpu_splits_pay(const struct scene *scene)
 {
-    return spatial_splits_pay(scene, 80);
+    return spatial_splits_pay(scene, 64);
 }
 
 bool cpu_geometry_build(const struct scene *scene, struct cpu_geometry *geometry, struct error *error)
