@@ -128,6 +128,12 @@ struct settings {
     float occlusion_distance; /* beyond which nothing counts for LAYER_OCCLUSION */
 };
 
+/* What a worker may expect of a bake while it has only the scene. It never changes the sums, and may be left zero. */
+struct forecast {
+    float paths;        /* that one worker will trace at most */
+    uint32_t has_guide; /* whether a guide with cells will follow */
+};
+
 /* Whether a path's first ray can find only direct light, and no layer needs it. */
 INLINE bool is_direct_only(const struct settings *settings)
 {
@@ -165,6 +171,6 @@ INLINE bool is_direct_only(const struct settings *settings)
 struct scene {
     struct settings settings;
     struct sky sky;
-    float expected_paths; /* that one worker will trace at most, or 0 if not known; it never changes the sums */
+    struct forecast forecast;
     SCENE_ARRAYS(ARRAY_FIELDS)
 };

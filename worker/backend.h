@@ -21,7 +21,7 @@ struct backend {
     /* Whether its BVH of this scene has spatial splits. */
     bool (*splits_pay)(const struct scene *scene);
 
-    /* Builds the BVH of the context's scene, when its geometry has changed. It reads nothing else of the world. */
+    /* Builds the BVH of the context's scene, when its geometry has changed. The world has no guide yet. */
     bool (*build_bvh)(struct backend *backend, struct error *error);
 
     /* Loads the rest of the context's world. */

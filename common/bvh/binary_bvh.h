@@ -45,7 +45,7 @@ struct binary_bvh_options {
 /* Whether tracing will save more time than spatial splits take, if that needs so many paths for each triangle. */
 static inline bool spatial_splits_pay(const struct scene *scene, float break_even)
 {
-    return scene->expected_paths == 0 || scene->expected_paths > break_even * (float)scene->triangle_count;
+    return scene->forecast.paths == 0 || scene->forecast.paths > break_even * (float)scene->triangle_count;
 }
 
 struct binary_bvh {

@@ -8,6 +8,13 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
 
 /* Turns on the features that the guide serves. */
 void lighting_use_guide(struct lighting *lighting, const struct guide *guide);
+
+/* Whether the light tree is more than one node, so that a guide will have cuts of it. */
+static inline bool lighting_has_interior_nodes(const struct lighting *lighting)
+{
+    return lighting->node_count > LIGHT_ROOT + 1;
+}
+
 void lighting_free(struct lighting *lighting);
 
 /* These are the steps of lighting_build. */

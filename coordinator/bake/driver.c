@@ -108,8 +108,10 @@ static void present(struct bake_driver *driver)
 static void load_scene(const struct bake_driver *driver)
 {
     const struct imported_scene *imported = &driver->pipeline->imported;
-    double items = foreseen_texel_count(imported) + imported->scene->probe_count;
-    farm_load_scene(driver->farm, imported->scene, items * imported->job->samples);
+    double texels = foreseen_texel_count(imported);
+    farm_load_scene(driver->farm, imported->scene,
+                    (struct forecast){(float)((texels + imported->scene->probe_count) * imported->job->samples),
+                                      pilot_is_worthwhile(&imported->scene->settings, texels)});
 }
 
 struct async_unwrap {

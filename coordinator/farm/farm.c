@@ -102,12 +102,13 @@ static void broadcast_arrays(struct farm *farm, struct message message)
     messages_broadcast(farm->messages, message);
 }
 
-void farm_load_scene(struct farm *farm, const struct scene *scene, double paths)
+void farm_load_scene(struct farm *farm, const struct scene *scene, struct forecast forecast)
 {
     assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
     struct message message = {.kind = MESSAGE_SCENE, .scene = *scene};
-    message.scene.expected_paths = (float)(paths / messages_rank_info(farm->messages)->ranks);
+    message.scene.forecast = forecast;
+    message.scene.forecast.paths /= (float)messages_rank_info(farm->messages)->ranks;
     broadcast_arrays(farm, message);
 }
 

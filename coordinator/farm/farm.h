@@ -32,8 +32,8 @@ struct farm *farm_join(const struct farm_options *options, struct error *error);
 void farm_serve(struct farm *farm);
 
 /* Returns at once, while every worker receives the scene and builds its BVHs. The scene's arrays must not change
- * until farm_unload or farm_leave. `paths` is about how many the bake will trace at most, or 0 if that is not known. */
-void farm_load_scene(struct farm *farm, const struct scene *scene, double paths);
+ * until farm_unload or farm_leave. The forecast's paths are those of all ranks together. */
+void farm_load_scene(struct farm *farm, const struct scene *scene, struct forecast forecast);
 
 /* Call this after each farm_load_scene. The guide must last as long as the scene. Workers then build their kernels. */
 void farm_load_guide(struct farm *farm, const struct guide *guide);

@@ -3,12 +3,13 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/lighting/lighting.h"
 #include "common/parallel.h"
 #include "coordinator/pilot/cuts.h"
 #include "kernels/guide.h"
 
 enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
-enum { PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
+enum { PATHS_A_TEXEL = 2, PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
 
 /* The share of a cell's rays that stay cosine-weighted, for the light that the pilot missed. */
 static const double UNGUIDED_FRACTION = 0.25;
@@ -223,6 +224,11 @@ static bool prepare_training_paths(struct pilot *pilot, const struct model *mode
     return true;
 }
 
+bool pilot_is_worthwhile(const struct settings *settings, double texels)
+{
+    return settings->russian_roulette && settings->bounces && PATHS_A_TEXEL * texels >= FEWEST_PATHS;
+}
+
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
                  struct guide *guide, struct error *error)
 {
@@ -230,14 +236,14 @@ bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model 
     double area = lightmapped_area(model, scene);
     double texels =
         job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
-    size_t path_count = (size_t)fmin(2 * texels, MOST_PATHS);
+    size_t path_count = (size_t)fmin(PATHS_A_TEXEL * texels, MOST_PATHS);
     /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
-    if (!scene->settings.russian_roulette || !scene->settings.bounces || area == 0 || path_count < FEWEST_PATHS)
+    if (area == 0 || !pilot_is_worthwhile(&scene->settings, texels))
         return true;
     guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
     if (!prepare_training_paths(pilot, model, scene, path_count, guide->scale, error))
         return false;
-    bool has_interior_nodes = pilot->training.world.lighting.node_count > LIGHT_ROOT + 1;
+    bool has_interior_nodes = lighting_has_interior_nodes(&pilot->training.world.lighting);
     struct light_record *light_records =
         has_interior_nodes ? allocate(pilot->firsts[pilot->cell_count], sizeof *light_records) : NULL;
     training_paths_shade(&pilot->training, pilot->firsts, pilot->records, light_records);

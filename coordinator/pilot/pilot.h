@@ -14,7 +14,10 @@ struct pilot {
     struct radiance_record *records; /* under the latest lights */
 };
 
-/* Fills an empty guide, unless the job has no roulette or no bounce, or is too small to repay one. */
+/* A job gets no guide if it has no roulette or no bounce, or is too small to repay one. */
+bool pilot_is_worthwhile(const struct settings *settings, double texels);
+
+/* Fills an empty guide, if that is worthwhile. */
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
                  struct guide *guide, struct error *error);
 void pilot_free(struct pilot *pilot);

@@ -27,7 +27,7 @@ static void prepare(struct farm *farm, struct rig *rig, const char *keys)
     struct job_source source = {.path = test_job(test_scene(&sketch, "floors.glb"), keys)};
     struct error error;
     REQUIRE(rig_prepare(rig, &source, &error));
-    farm_load_scene(farm, &rig->scene, 0);
+    farm_load_scene(farm, &rig->scene, (struct forecast){0});
     farm_load_guide(farm, &(struct guide){0});
 }
 

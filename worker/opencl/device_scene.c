@@ -4,6 +4,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "common/lighting/lighting.h"
+
 /* With 64 registers, 32 warps fit on a compute unit. That is faster even for the kernels that must then spill. */
 static const char PTX_FLAGS[] = " -DNVIDIA_PTX -cl-nv-maxrregcount=64";
 
@@ -86,12 +88,12 @@ void device_scene_count_traversal_steps(void)
 
 /* A GPU gets kernels that are specialised for this world's features. Other devices gain too little to repay a compile
  * for each scene. */
-static bool prepare_program(struct device_scene *scene, const struct world *world, struct error *error)
+static bool prepare_program(struct device_scene *scene, uint32_t world_features, struct error *error)
 {
     const struct device *device = &scene->device;
     char features[32] = "";
     if (device->gpu)
-        snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world->lighting.summary.features);
+        snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world_features);
     char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
                               scene->quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
     bool built = programs_build(&scene->programs, device, scene->context, flags, error);
@@ -99,10 +101,18 @@ static bool prepare_program(struct device_scene *scene, const struct world *worl
     return built;
 }
 
+void device_scene_compile_ahead(struct device_scene *scene, const struct world *world)
+{
+    uint32_t guided = FEATURE_GUIDE | (lighting_has_interior_nodes(&world->lighting) ? FEATURE_CUTS : 0);
+    if (scene->device.gpu)
+        prepare_program(scene, world->lighting.summary.features | (world->scene.forecast.has_guide ? guided : 0),
+                        &(struct error){0});
+}
+
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
 {
     assert(scene->bvh_nodes);
-    return device_scene_upload(scene, world, error) && prepare_program(scene, world, error);
+    return device_scene_upload(scene, world, error) && prepare_program(scene, world->lighting.summary.features, error);
 }
 
 cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first)

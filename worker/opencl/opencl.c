@@ -102,7 +102,10 @@ static bool build_bvh(struct backend *backend, struct error *error)
     for (size_t i = 0; built && i < opencl->submitter_count; i++)
         device_scene_load_bvh(&opencl->submitters[i]->scene, &bvh, cleared_failure(opencl, i));
     device_bvh_free(&bvh);
-    return built && drop_failed_devices(opencl, error);
+    if (!built || !drop_failed_devices(opencl, error))
+        return false;
+    device_scene_compile_ahead(&opencl->submitters[0]->scene, &opencl->context->world);
+    return true;
 }
 
 static bool load(struct backend *backend, struct error *error)
