@@ -171,6 +171,6 @@ INLINE bool is_direct_only(const struct settings *settings)
 struct scene {
     struct settings settings;
     struct sky sky;
-    struct forecast forecast;
     SCENE_ARRAYS(ARRAY_FIELDS)
+    struct forecast forecast; /* last, since a kernel leaves it out */
 };
