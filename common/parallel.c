@@ -167,7 +167,8 @@ static void await_helpers(struct parallel_loop *loop)
 void parallel_for(size_t count, size_t grain, void (*body)(void *context, size_t first, size_t end), void *context)
 {
     assert(grain > 0);
-    struct parallel_loop loop = {.count = count, .grain = grain, .body = body, .context = context, .priority = own_priority};
+    struct parallel_loop loop = {
+        .count = count, .grain = grain, .body = body, .context = context, .priority = own_priority};
     size_t chunks = (count + grain - 1) / grain, threads = chunks < 2 ? 1 : parallel_threads();
     if (threads < 2) {
         run_chunks(&loop);

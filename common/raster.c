@@ -112,7 +112,8 @@ static inline void clip(const struct clipped_polygon *in, double along_u, double
         int i = __builtin_ctz(crossings), before = (i ? i : corners) - 1;
         struct barycentric_point from = in->corners[before], to = in->corners[i];
         double t = heights[before] / (heights[before] - heights[i]);
-        out->corners[places[i]] = (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
+        out->corners[places[i]] =
+            (struct barycentric_point){from.u + (to.u - from.u) * t, from.v + (to.v - from.v) * t};
     }
     out->count = count;
 }

@@ -17,8 +17,9 @@
     X(TIMED_CHARTS, "charts", "unwrapping")                      \
     X(TIMED_PACK, "pack", "packing charts")                      \
     X(TIMED_LAYOUT, "layout", "numbering texels")                \
-    X(TIMED_SURVEY, "survey", "surveying texels")                \
     X(TIMED_DIAGNOSE, "diagnose", "looking for faults")          \
+    X(TIMED_SEAMS, "seams", "finding seams")                     \
+    X(TIMED_SURVEY, "survey", "surveying texels")                \
     X(TIMED_DENOISE, "denoise", "denoising")                     \
     X(TIMED_FILL, "fill", "filling texels and fixing leaks")     \
     X(TIMED_STITCH, "stitch", "stitching seams")                 \

@@ -17,6 +17,7 @@
     X(EVENT_DONE, "done")           /* lane, the time that the work took */                                          \
     X(EVENT_AWAIT, "await")         /* lane: the bake can go no further until that is idle */                        \
     X(EVENT_RESUME, "resume")       /* lane: the wait is over */                                                     \
+    X(EVENT_OVERLAP, "overlap")     /* the next tasks would run beside the tracing, but for this recording */        \
     X(EVENT_TASKS, "tasks")         /* task kind, count, uses_all_threads, the time for making their shared state */ \
     X(EVENT_TASK, "task") /* number, the times for its input, run and store, its input's and result's size */        \
     X(EVENT_TASKS_END, "tasks_end")                                                                                  \

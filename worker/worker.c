@@ -28,9 +28,16 @@ struct worker {
     uint64_t geometry_hash; /* of the scene that is loaded, or 0 */
 };
 
+static void report_device_use(const struct worker *worker)
+{
+    if (worker->options.uses_device)
+        *worker->options.uses_device = worker->backend && !worker->on_cpu;
+}
+
 static bool open_cpu(struct worker *worker, struct error *error)
 {
     worker->on_cpu = true;
+    report_device_use(worker);
     worker->backend = cpu_backend_create(&worker->context, worker->options.threads, error);
     return worker->backend != NULL;
 }
@@ -70,6 +77,7 @@ static bool open_device(struct worker *worker, struct error *error)
     if (worker->options.device == DEVICE_CPU)
         return open_cpu(worker, error);
     TIMED(TIMED_DEVICE, worker->backend = opencl_backend_create(&worker->context, &worker->options, error));
+    report_device_use(worker);
     return worker->backend || fall_back(worker, error);
 }
 

@@ -1,6 +1,7 @@
 /* Turns leases into sums, on the CPU or on OpenCL devices. This is all that the coordinator sees of a worker. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "common/error.h"
@@ -15,6 +16,7 @@ struct worker_options {
     unsigned threads;               /* of the CPU back end */
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
     const char *compiler_program;   /* that takes COMPILER_COMMAND, or NULL to compile every kernel in this process */
+    atomic_bool *uses_device;       /* if not NULL, it is kept set while the back end is OpenCL */
 
     /* Called on one of the worker's threads, which it must not keep waiting. It gets the lease back with its answer, or
      * with `failure` once a device is lost. Every later lease of that scene then fails too. */

@@ -19,8 +19,8 @@ struct band_fill {
     struct lightmap map;    /* borrowed; it has only the irradiance, the samples and the states */
 
     /* These are owned. */
-    uint32_t *sources; /* for each texel, the one in the window whose light it shows, or NONE */
-    uint32_t *owners;  /* see fill.h */
+    uint32_t *sources;         /* for each texel, the one in the window whose light it shows, or NONE */
+    uint32_t *owners;          /* see fill.h */
     struct light_copy *copies; /* that fix leaks, in order */
     size_t copy_count;
     struct slivers slivers;
@@ -37,6 +37,6 @@ void fill_buried_texels(const struct band_fill *fill);
 /* The gutter is the ring of empty texels that touch a chart. Each gets the source and the owner of one beside it. */
 void fill_gutters(const struct band_fill *fill);
 
-/* Stops light from leaking under thin walls that a chart could not be cut along. It gives the darker side's light to the
- * texels that lookups read from both sides. A side that has no texel of its own becomes a sliver. */
+/* Stops light from leaking under thin walls that a chart could not be cut along. It gives the darker side's light to
+ * the texels that lookups read from both sides. A side that has no texel of its own becomes a sliver. */
 void fix_wall_leaks(struct band_fill *fill);

@@ -1,5 +1,6 @@
-/* The steps of finishing that trace rays divide a page into bands of rows, each of which is a task. So one page can keep
- * many ranks busy. A band's input is some rows of the page's images, and is not copied unless it leaves the rank. */
+/* The steps of finishing that trace rays divide a page into bands of rows, each of which is a task. So one page can
+ * keep many ranks busy. A band's input is some rows of the page's images, and is not copied unless it leaves the rank.
+ */
 #pragma once
 
 #include "common/tasks/tasks.h"

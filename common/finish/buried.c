@@ -32,7 +32,8 @@ static const struct gbuffer_texel *open_neighbour(const struct band_fill *fill, 
 static uint32_t estimate_rays(void *context, int x, int y)
 {
     const struct band_fill *fill = context;
-    if (fill->map.states[gbuffer_offset(&fill->gbuffer, x, y)] != TEXEL_BURIED || !band_holds_row(fill, y, GUTTER_MARGIN))
+    if (fill->map.states[gbuffer_offset(&fill->gbuffer, x, y)] != TEXEL_BURIED
+        || !band_holds_row(fill, y, GUTTER_MARGIN))
         return 0;
     uint32_t rays = 0;
     for (int i = 0; i < 25; i++)

@@ -36,11 +36,12 @@ static struct task_data input_of_band(const void *inputs, size_t band, const voi
 
 static struct band_fill band_fill_create(const struct task_inputs *inputs, size_t band, const struct task_data *input)
 {
-    struct band_fill fill = {band_box(inputs, band, 0, 0),
-                             gbuffer_frame(inputs->occluders, inputs->layout, bands_page(inputs), window_of(inputs, band)),
-                             .map = {.irradiance = (vec3 *)input->parts[INPUT_IRRADIANCE].data,
-                                     .samples = (uint32_t *)input->parts[INPUT_SAMPLES].data,
-                                     .states = input->parts[INPUT_STATES].data}};
+    struct band_fill fill = {
+        band_box(inputs, band, 0, 0),
+        gbuffer_frame(inputs->occluders, inputs->layout, bands_page(inputs), window_of(inputs, band)),
+        .map = {.irradiance = (vec3 *)input->parts[INPUT_IRRADIANCE].data,
+                .samples = (uint32_t *)input->parts[INPUT_SAMPLES].data,
+                .states = input->parts[INPUT_STATES].data}};
     fill.gbuffer.texels = (void *)input->parts[INPUT_TEXELS].data;
     fill.gbuffer.adjacency = (void *)input->parts[INPUT_ADJACENCY].data;
     fill.sources = reallocate(NULL, input->parts[INPUT_STATES].size, sizeof *fill.sources);
@@ -69,7 +70,8 @@ static struct bytes list_fills(const struct band_fill *fill)
     const struct gbuffer *gbuffer = &fill->gbuffer;
     struct light_copy *fills = NULL;
     size_t count = 0, skipped = (size_t)gbuffer->top * gbuffer->width;
-    for (size_t at = gbuffer_offset(gbuffer, 0, fill->band.top); at < gbuffer_offset(gbuffer, 0, fill->band.bottom); at++)
+    for (size_t at = gbuffer_offset(gbuffer, 0, fill->band.top); at < gbuffer_offset(gbuffer, 0, fill->band.bottom);
+         at++)
         if (fill->sources[at] != NONE && fill->sources[at] != at)
             APPEND(fills, count, (struct light_copy){skipped + fill->sources[at], skipped + at});
     return (struct bytes){(unsigned char *)fills, count * sizeof *fills};
@@ -100,14 +102,19 @@ static void store_band(const void *inputs, size_t band, struct task_data *result
 {
     const struct page_fill *page = context;
     struct bytes owners = result->parts[RESULT_OWNERS];
-    memcpy(rows_in_box(page->owners, sizeof *page->owners, 0, band_box(inputs, band, 0, 0)).data, owners.data, owners.size);
+    memcpy(rows_in_box(page->owners, sizeof *page->owners, 0, band_box(inputs, band, 0, 0)).data, owners.data,
+           owners.size);
     page->results[band] = *result;
     page->results[band].parts[RESULT_OWNERS] = (struct bytes){0};
     *result = (struct task_data){{[RESULT_OWNERS] = owners}};
 }
 
-const struct task_code fill_tasks = {
-    .clock = UNTIMED, .begin = bands_begin, .input_of = input_of_band, .run = fill_band, .store = store_band, .end = free};
+const struct task_code fill_tasks = {.clock = UNTIMED,
+                                     .begin = bands_begin,
+                                     .input_of = input_of_band,
+                                     .run = fill_band,
+                                     .store = store_band,
+                                     .end = free};
 
 /* A source is never filled itself, so the order does not matter. */
 static void copy_fills(void *context, size_t first, size_t end)
@@ -139,8 +146,9 @@ uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct 
     size_t bands = (gbuffer->height + BAND_ROWS - 1) / BAND_ROWS;
     struct page_fill page = {gbuffer, map, allocate((size_t)gbuffer->width * gbuffer->height, sizeof(uint32_t)),
                              allocate(bands, sizeof(struct task_data))};
-    tasks_run(TASKS_FILL, &(struct task_inputs){gbuffer->occluders, gbuffer->layout, &gbuffer->page, sizeof gbuffer->page},
-              helpers, &page, NULL);
+    tasks_run(TASKS_FILL,
+              &(struct task_inputs){gbuffer->occluders, gbuffer->layout, &gbuffer->page, sizeof gbuffer->page}, helpers,
+              &page, NULL);
     parallel_for(bands, 1, copy_fills, &page);
     for (struct task_data *result = page.results; result < page.results + bands; result++) {
         copy_fixes(&page, result->parts[RESULT_FIXES]);

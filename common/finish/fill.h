@@ -10,5 +10,7 @@
 #define UNOWNED NONE /* the texel is beside a wall, is buried, or has no samples yet */
 
 /* Fills the buried texels at a solid's edge, then the gutter round each chart, and then fixes leaks under thin
- * walls. `helpers` is as for tasks_run. Appends the page's slivers to `slivers`. Returns the owners, for the caller to free. */
-uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct messages *helpers, struct slivers *slivers);
+ * walls. `helpers` is as for tasks_run. Appends the page's slivers to `slivers`. Returns the owners, for the caller to
+ * free. */
+uint32_t *fill_page(const struct gbuffer *gbuffer, struct lightmap *map, struct messages *helpers,
+                    struct slivers *slivers);

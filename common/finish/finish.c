@@ -71,21 +71,7 @@ static void fix_slivers(const struct occluders *occluders, const struct layout *
     free(all.items);
 }
 
-struct seam_finding {
-    const struct scene *scene;
-    const struct layout *layout;
-    struct seams seams;
-};
-
-/* The search has serial steps, so it runs beside the pages' tasks. */
-static void *find_seams_meanwhile(void *context)
-{
-    struct seam_finding *finding = context;
-    seams_find(finding->scene, finding->layout, &finding->seams);
-    return NULL;
-}
-
-bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout, const struct seams *seams,
                       const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
                       struct messages *helpers, struct lightmaps *lightmaps, struct error *error)
 {
@@ -97,17 +83,13 @@ bool finish_lightmaps(const struct occluders *occluders, const struct layout *la
     *lightmaps = (struct lightmaps){allocate(count, sizeof(struct lightmap)), count, denoiser};
     struct page_finishing_context pages = {validities, sums, lightmaps->pages, allocate(count, sizeof(uint32_t *)),
                                            allocate(count, sizeof(struct slivers))};
-    struct seam_finding finding = {occluders->scene, layout, {0}};
-    struct async_task finder = async_start(find_seams_meanwhile, &finding);
     struct page_finishing_parameters parameters = {denoiser, count == 1 ? helpers : NULL};
     bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &parameters, sizeof parameters},
                           count == 1 ? NULL : helpers, &pages, error);
-    TIMED(TIMED_STITCH, async_wait(&finder));
     if (done) {
         TIMED(TIMED_FILL, fix_slivers(occluders, layout, &pages, lightmaps));
-        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, &finding.seams, pages.owners, lightmaps));
+        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, seams, pages.owners, lightmaps));
     }
-    seams_free(&finding.seams);
     for (size_t page = 0; page < count; page++) {
         if (done)
             TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], pages.owners[page]));

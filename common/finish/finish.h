@@ -32,8 +32,10 @@ struct lightmaps {
  * ends. */
 bool finish_check(enum denoiser denoiser, struct error *error);
 
+struct seams;
+
 /* Texels may have no samples yet. `helpers` is as for tasks_run. The result is the same on any threads and ranks. */
-bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout,
+bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout, const struct seams *seams,
                       const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
                       struct messages *helpers, struct lightmaps *lightmaps, struct error *error);
 void lightmaps_free(struct lightmaps *lightmaps);

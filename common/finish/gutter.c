@@ -63,7 +63,8 @@ static void fill_gutter(const struct band_fill *fill, int x, int y)
     int count = 0;
     for (int i = 0; i < 8; i++) {
         int across = x + steps[i][0], down = y + steps[i][1];
-        if (gbuffer_holds(gbuffer, across, down) && fill->map.states[gbuffer_offset(gbuffer, across, down)] != TEXEL_EMPTY) {
+        if (gbuffer_holds(gbuffer, across, down)
+            && fill->map.states[gbuffer_offset(gbuffer, across, down)] != TEXEL_EMPTY) {
             neighbours[count] = &gbuffer->texels[gbuffer_offset(gbuffer, across, down)];
             scores[count] = neighbours[count]->coverage + (i < 4);
             count++;

@@ -170,7 +170,8 @@ static void fix_side(const struct wall_texel *wall_texel, struct texel_side *sid
     for (int tap = 0; tap < TAP_COUNT; tap++)
         if (taps >> tap & 1)
             APPEND(wall_texel->found->copies, wall_texel->found->copy_count,
-                   (struct light_copy){(size_t)gbuffer->top * gbuffer->width + from, tap_index(gbuffer->width, wall_texel->x, wall_texel->y, tap)});
+                   (struct light_copy){(size_t)gbuffer->top * gbuffer->width + from,
+                                       tap_index(gbuffer->width, wall_texel->x, wall_texel->y, tap)});
 }
 
 static void add_sliver(const struct wall_texel *wall_texel, const struct texel_side *side)
@@ -299,7 +300,8 @@ static uint32_t estimate_rays(void *context, int x, int y)
     const struct leak_fix *fix = context;
     const struct gbuffer *gbuffer = fix->gbuffer;
     size_t at = gbuffer_offset(gbuffer, x, y);
-    if (!band_holds_row(fix->fill, y, 0) || !is_at_a_wall(gbuffer, x, y) || !fix->map->samples[at] || !has_light_nearby(fix, x, y))
+    if (!band_holds_row(fix->fill, y, 0) || !is_at_a_wall(gbuffer, x, y) || !fix->map->samples[at]
+        || !has_light_nearby(fix, x, y))
         return 0;
     return gbuffer->texels[at].sites ? 2 * SITE_COUNT : NO_RAYS;
 }

@@ -24,9 +24,10 @@ static struct task_data validities_of_band(const void *inputs, size_t band, cons
     const struct gbuffer *page = assembly->gbuffer;
     struct texel_box window = window_of(inputs, band);
     struct texel_range range = layout_texels_in_rows(page->layout, page->page, window.top, window.bottom);
-    return range.count ? (struct task_data){{{(unsigned char *)(assembly->validities + (range.first - page->first_texel)),
-                                              range.count * sizeof *assembly->validities}}}
-                       : (struct task_data){0};
+    return range.count
+               ? (struct task_data){{{(unsigned char *)(assembly->validities + (range.first - page->first_texel)),
+                                      range.count * sizeof *assembly->validities}}}
+               : (struct task_data){0};
 }
 
 static bool make_band(const void *state, size_t band, const struct task_data *input, struct task_data *result,

@@ -28,7 +28,7 @@ struct finishing_state {
 };
 
 struct page_finishing {
-    struct sums sums; /* of the page's texels; borrowed */
+    struct sums sums;                        /* of the page's texels; borrowed */
     const struct texel_validity *validities; /* likewise */
     struct gbuffer gbuffer;
     struct lightmap map;
@@ -132,7 +132,8 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
     finishing->sums = sums_in(input, layers);
     make_lightmap(&finishing->map, layout->pages[page], layers);
     finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
-    page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities, state->band_helpers);
+    page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities,
+                        state->band_helpers);
     parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
     return state->denoiser == DENOISE_OFF
            || denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, state->oidn, &finishing->map,

@@ -132,9 +132,10 @@ static void update_unknowns(void *context, size_t first, size_t end)
         struct stitch_unknown *unknown = &system->unknowns[i];
         vec4 before = system->values[i], update = unknown->update;
         for (uint32_t use = system->uses.starts[i]; use < system->uses.starts[i + 1]; use++)
-            update =
-                plus4(update, scaled4(system->residuals[system->uses.items[use] / SEAM_TAPS], system->use_weights[use]));
-        system->values[i] = min4(max4(plus4(before, scaled4(update, 1 / unknown->weight)), unknown->low), unknown->high);
+            update = plus4(update,
+                           scaled4(system->residuals[system->uses.items[use] / SEAM_TAPS], system->use_weights[use]));
+        system->values[i] =
+            min4(max4(plus4(before, scaled4(update, 1 / unknown->weight)), unknown->low), unknown->high);
         unknown->update = scaled4(plus4(system->values[i], scaled4(before, -1)), system->momentum * unknown->weight);
     }
 }

@@ -30,7 +30,8 @@ struct scene *occluder_view_create(const struct scene *scene)
 bool occluder_view_may_block(const struct scene *view, const struct surface *surface)
 {
     const struct material *material = &view->materials[surface->material];
-    return surface->flags & SURFACE_CASTS && !(material->flags & MATERIAL_MASK && material->alpha < material->alpha_cutoff);
+    return surface->flags & SURFACE_CASTS
+           && !(material->flags & MATERIAL_MASK && material->alpha < material->alpha_cutoff);
 }
 
 void occluder_view_free(struct scene *view)

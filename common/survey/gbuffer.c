@@ -27,9 +27,9 @@ struct tile_walk {
     const struct texel_visitor *visitor; /* or NULL */
     bool finds_adjacency;
     const struct texel_validity *validities; /* as for gbuffer_create */
-    size_t tile;                 /* the current one, in the G-buffer's list */
-    const struct raster *raster; /* of that tile; NULL until it is needed */
-    struct tile_mask wanted;     /* the texels that need fragments, unless the G-buffer has kept them all */
+    size_t tile;                             /* the current one, in the G-buffer's list */
+    const struct raster *raster;             /* of that tile; NULL until it is needed */
+    struct tile_mask wanted;                 /* the texels that need fragments, unless the G-buffer has kept them all */
     struct raster scratch;
     struct triangle_cache cache;
 };
@@ -200,7 +200,8 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
         gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);
     gbuffer->texels = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->texels);
     gbuffer->adjacency = scratch_allocate((size_t)gbuffer->width * gbuffer->height, sizeof *gbuffer->adjacency);
-    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles, &(struct tile_walk){gbuffer, .validities = validities});
+    parallel_for(gbuffer->tile_count, TILES_AT_ONCE, write_tiles,
+                 &(struct tile_walk){gbuffer, .validities = validities});
     parallel_for(gbuffer->tile_count, TILES_AT_ONCE, visit_tiles,
                  &(struct tile_walk){gbuffer, local, .finds_adjacency = true});
 }

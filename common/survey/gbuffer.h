@@ -24,7 +24,7 @@ enum adjacency {
 struct gbuffer {
     const struct occluders *occluders;
     const struct layout *layout;
-    uint32_t page, first_texel; /* the page's first */
+    uint32_t page, first_texel;   /* the page's first */
     int left, top, width, height; /* of the window; the functions below take coordinates on the page */
     uint32_t *tiles;              /* owned; the indices of those that the window overlaps */
     size_t tile_count;
@@ -46,7 +46,8 @@ struct texel_visitor {
 };
 
 /* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must span whole rows,
- * and they are those of layout_texels_in_rows. The optional visitor `local` is called while the adjacency is being found, since their rays share a region. */
+ * and they are those of layout_texels_in_rows. The optional visitor `local` is called while the adjacency is being
+ * found, since their rays share a region. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
                     const struct texel_visitor *local);

@@ -19,7 +19,20 @@ struct survey_state {
     const struct layout *layout;
     struct curvature curvature;
     struct decals decals;
-    struct page_block *blocks; /* owned */
+    struct page_block *blocks; /* owned; by page, row and column */
+    size_t block_count;
+};
+
+/* The survey of the texels, on rank 0. */
+struct survey_run {
+    struct task_inputs inputs;
+    struct messages *helpers;
+    struct survey *survey;
+    struct async_task thread;
+
+    pthread_mutex_t lock; /* It guards what follows. */
+    bool *stored;         /* owned; for each block */
+    size_t stored_count;  /* of the first blocks, which have all been stored */
 };
 
 static void *begin_survey(const struct task_inputs *inputs, size_t *count)
@@ -28,11 +41,12 @@ static void *begin_survey(const struct task_inputs *inputs, size_t *count)
     struct survey_state *state = allocate(1, sizeof *state);
     *state = (struct survey_state){layout, .curvature = curvature_measure(inputs->occluders)};
     decals_find(&state->decals, inputs->occluders);
-    *count = 0;
     for (uint32_t page = 0; page < layout->page_count; page++)
         for (int y = 0; y < (int)layout->pages[page].height; y += BLOCK_SIDE)
             for (int x = 0; x < (int)layout->pages[page].width; x += BLOCK_SIDE)
-                APPEND(state->blocks, *count, (struct page_block){page, {x, y, x + BLOCK_SIDE, y + BLOCK_SIDE}});
+                APPEND(state->blocks, state->block_count,
+                       (struct page_block){page, {x, y, x + BLOCK_SIDE, y + BLOCK_SIDE}});
+    *count = state->block_count;
     return state;
 }
 
@@ -48,9 +62,27 @@ static bool survey_block(const void *context, size_t task, const struct task_dat
     return true;
 }
 
-/* The output is the validity of every texel of the layout. */
+/* The texels that come before a row of blocks are known once all earlier blocks are stored. */
+static void note_stored(const struct survey_state *state, size_t task, struct survey_run *run)
+{
+    pthread_mutex_lock(&run->lock);
+    if (!run->stored)
+        run->stored = allocate(state->block_count, sizeof *run->stored);
+    run->stored[task] = true;
+    while (run->stored_count < state->block_count && run->stored[run->stored_count])
+        run->stored_count++;
+    const struct page_block *next = &state->blocks[run->stored_count];
+    run->survey->pending =
+        run->stored_count == state->block_count
+            ? 0
+            : state->layout->texel_count
+                  - layout_texels_in_rows(state->layout, next->page, next->box.top, next->box.top).first;
+    pthread_mutex_unlock(&run->lock);
+}
+
 static void store_block(const void *context, size_t task, struct task_data *result, void *output)
 {
+    struct survey_run *run = output;
     struct bytes list = result->parts[0];
     const struct survey_state *state = context;
     size_t tile_count, used = 0;
@@ -59,11 +91,12 @@ static void store_block(const void *context, size_t task, struct task_data *resu
         const struct tile *tile = &state->layout->tiles[tiles[i]];
         size_t size = tile->texel_count * sizeof(struct texel_validity);
         assert(used + size <= list.size);
-        memcpy((struct texel_validity *)output + tile->first_texel, list.data + used, size);
+        memcpy(run->survey->validities + tile->first_texel, list.data + used, size);
         used += size;
     }
     assert(used == list.size);
     free(tiles);
+    note_stored(state, task, run);
 }
 
 static void end_survey(void *context)
@@ -91,18 +124,41 @@ static void survey_probes(void *context, size_t first, size_t end)
             !point_is_inside_solid(survey->occluders, survey->occluders->scene->probes[i], (vec3){0, 1, 0}, 0);
 }
 
-void survey_scene(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+/* A GPU's host has short loops to run meanwhile, which the GPU waits for. */
+static void *survey_texels(void *context)
+{
+    struct survey_run *run = context;
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
+    TIMED(TIMED_SURVEY, tasks_run(TASKS_SURVEY, &run->inputs, run->helpers, run, NULL));
+    parallel_set_priority(earlier);
+    return NULL;
+}
+
+void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
                   struct survey *survey)
 {
-    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
-    tasks_run(TASKS_SURVEY, &(struct task_inputs){occluders, layout, NULL, 0}, helpers, survey->validities, NULL);
     survey->valid_probes = allocate(occluders->scene->probe_count, 1);
     parallel_for(occluders->scene->probe_count, 64, survey_probes,
                  &(struct probe_survey){occluders, survey->valid_probes});
+    survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
+    survey->pending = layout->texel_count;
+    survey->run = allocate(1, sizeof *survey->run);
+    *survey->run =
+        (struct survey_run){{occluders, layout, NULL, 0}, helpers, survey, .lock = PTHREAD_MUTEX_INITIALIZER};
+    survey->run->thread = async_start(survey_texels, survey->run);
+}
+
+void survey_wait(const struct survey *survey)
+{
+    if (survey->run)
+        async_wait(&survey->run->thread);
 }
 
 void survey_free(struct survey *survey)
 {
+    survey_wait(survey);
+    free(survey->run ? survey->run->stored : NULL);
+    free(survey->run);
     free(survey->validities);
     free(survey->valid_probes);
     *survey = (struct survey){0};

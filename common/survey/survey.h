@@ -1,14 +1,23 @@
-/* The survey, which finds the validity of every texel (texel_validity.h) and probe before any light is traced. */
+/* The survey finds the validity of every texel (texel_validity.h) and probe before its light is traced. It goes through
+ * the texels in the order of their numbers, so a GPU can trace the first while the rest are surveyed. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "common/tasks/tasks.h"
 
 struct survey {
     struct texel_validity *validities; /* owned; one for each texel */
     uint8_t *valid_probes;             /* owned; one for each probe, and 0 if that is inside a solid */
+    atomic_uint pending;               /* how many of the last texels have no validity yet */
+    struct survey_run *run;            /* owned; NULL unless survey_begin made it */
 };
 
-/* `helpers` is as for tasks_run. */
-void survey_scene(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+/* Surveys the probes, and begins on the texels in the background. The arguments must last until survey_wait has
+ * returned. `helpers` is as for tasks_run. */
+void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
                   struct survey *survey);
+
+/* Waits until no texel is pending and `helpers` is free again. Only one thread may call it. */
+void survey_wait(const struct survey *survey);
 void survey_free(struct survey *survey);

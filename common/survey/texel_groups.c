@@ -6,9 +6,9 @@
 #include "common/survey/footprint.h"
 
 enum {
-    GATHER_COST = 10,  /* of finding a region, in rays */
+    GATHER_COST = 10,     /* of finding a region, in rays */
     GROUP_TRIANGLES = 96, /* A group with more in its region is split. */
-    SMALL_GROUP = 4,   /* Up to this many members get a region that covers little more than their texels. */
+    SMALL_GROUP = 4,      /* Up to this many members get a region that covers little more than their texels. */
 };
 
 #define REGION_HEIGHT 0.22f /* in texels, which is a little more than the rays along a surface reach */

@@ -25,8 +25,8 @@ const struct task_code *task_code_of(enum task_kind kind)
     static const struct task_code *const codes[TASK_KINDS] = {[TASKS_THIN_WALLS] = &thin_wall_tasks,
                                                               [TASKS_SURVEY] = &survey_tasks,
                                                               [TASKS_FINISH_PAGES] = &page_finishing_tasks,
-[TASKS_GBUFFER] = &gbuffer_tasks,
-[TASKS_FILL] = &fill_tasks};
+                                                              [TASKS_GBUFFER] = &gbuffer_tasks,
+                                                              [TASKS_FILL] = &fill_tasks};
     assert(kind < TASK_KINDS);
     return codes[kind];
 }

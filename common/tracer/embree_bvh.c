@@ -163,8 +163,9 @@ struct region_gathering {
 
 static void gather_batch(struct region_gathering *gathering)
 {
-    gathering->fits = gathering->fits && gathering->intersectors.gather(gathering->leaf8s, gathering->leaves, gathering->count,
-                                                     gathering->limit, gathering->region);
+    gathering->fits = gathering->fits
+                      && gathering->intersectors.gather(gathering->leaf8s, gathering->leaves, gathering->count,
+                                                        gathering->limit, gathering->region);
     gathering->count = 0;
 }
 

@@ -27,7 +27,8 @@ static struct candidate_hit candidate_in(const struct embree_query *query, uint3
 {
     const struct triangle8 *leaf8 = query->leaf8s + slot / LARGEST_LEAF;
     uint32_t lane = slot % LARGEST_LEAF, index = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
-    return (struct candidate_hit){index, distance, normalised(face_vector(triangle8_corners(leaf8, lane))), query->tie_keys[query->key_slots ? query->key_slots[slot] : slot]};
+    return (struct candidate_hit){index, distance, normalised(face_vector(triangle8_corners(leaf8, lane))),
+                                  query->tie_keys[query->key_slots ? query->key_slots[slot] : slot]};
 }
 
 bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance)

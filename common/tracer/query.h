@@ -32,7 +32,7 @@ struct embree_query {
 
 /* It writes field by field. A struct that is built aside is copied with wider loads than its stores, which stalls. */
 INLINE void query_begin(struct embree_query *query, const struct scene *scene, const struct embree_bvh *bvh,
- const union tie_key *tie_keys, const struct ray *ray, enum query_kind kind)
+                        const union tie_key *tie_keys, const struct ray *ray, enum query_kind kind)
 {
     struct RTCRay *copy = &query->traced.ray;
     copy->org_x = ray->origin.x, copy->org_y = ray->origin.y, copy->org_z = ray->origin.z, copy->tnear = 0;

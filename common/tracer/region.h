@@ -22,7 +22,8 @@ struct leaf_boxes {
 struct region {
     struct triangle8 leaf8s[MOST_REGION_LEAVES];
     struct leaf_boxes boxes[MOST_REGION_LEAVES];
-    uint32_t slots[MOST_REGION_TRIANGLES]; /* where each triangle is in the BVH: its leaf times LARGEST_LEAF, plus its lane */
+    uint32_t slots[MOST_REGION_TRIANGLES]; /* where each triangle is in the BVH: its leaf times LARGEST_LEAF, plus its
+                                              lane */
     uint32_t count;                        /* of triangles */
     struct oriented_box bounds;
 };

@@ -8,8 +8,9 @@ struct tracer {
     const struct scene *scene;
     struct leaf_intersectors intersectors;
     const struct embree_bvh *surfaces;
-    const struct embree_bvh *translucent; /* for transmittance; it has no spatial splits, so a ray hits a triangle once */
-    union tie_key *tie_keys;              /* owned; for `surfaces` */
+    const struct embree_bvh
+        *translucent;        /* for transmittance; it has no spatial splits, so a ray hits a triangle once */
+    union tie_key *tie_keys; /* owned; for `surfaces` */
 };
 
 static bool surface_is_shown(const struct scene *scene, const struct surface *surface)
@@ -122,7 +123,7 @@ struct hit tracer_query(const struct tracer *tracer, const struct region *region
     struct embree_query query;
     query_begin(&query, tracer->scene, tracer->surfaces, tracer->tie_keys, ray, kind);
     if (leaves != NONE)
- query_test_region(&query, &tracer->intersectors, region, leaves);
+        query_test_region(&query, &tracer->intersectors, region, leaves);
     else if (kind == QUERY_CLOSEST)
         embree_intersect(query.tree, &query.context, &query.traced);
     else
@@ -137,7 +138,7 @@ static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, ui
 {
     struct embree_query query = {.excepted = excepted, .shadow = shadow};
     if (tracer->translucent)
- is_blocked(tracer, tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
+        is_blocked(tracer, tracer->translucent, &ray, QUERY_TRANSMITTANCE, &query);
     return transmittance_colour(query.transmittance);
 }
 

@@ -37,8 +37,8 @@ enum query_kind {
     QUERY_TRANSMITTANCE, /* for the tracer's own use */
 };
 
-/* Fills a region, or returns false if more than `limit` triangles reach into its box. A triangle in the plane of the box's
- * bottom may count or not, as it rounds. */
+/* Fills a region, or returns false if more than `limit` triangles reach into its box. A triangle in the plane of the
+ * box's bottom may count or not, as it rounds. */
 bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region);
 
 /* Traces a ray, which is faster if it lies within `region`. That may be NULL. */

@@ -188,8 +188,8 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct wall_source *walls,
-                 const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error)
+bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas,
+                 struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
     struct pack_options options = {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding};
@@ -199,7 +199,8 @@ bool atlas_build(const struct model *model, const struct wall_source *walls,
     struct welded_meshes meshes;
     TIMED(TIMED_CHARTS, meshes = meshes_find(model));
     struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
-    bool done = (!walls || meshes_find_wall_crossings(&meshes, model, walls, likely_density(&plan, job->max_pages), error))
+    bool done =
+        (!walls || meshes_find_wall_crossings(&meshes, model, walls, likely_density(&plan, job->max_pages), error))
         && choose_plan(&plan, job, warnings, error);
     if (done) {
         warn_of_uvs(&plan, model, warnings);

@@ -47,7 +47,8 @@ struct wall_source {
 };
 
 /* Charts are cut along thin walls, unless `walls` is NULL. The result is the same on any threads and ranks. */
-bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error);
+bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas,
+                 struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

@@ -36,7 +36,7 @@ struct chart_bitmap chart_bitmap_of_box(const struct texel_fit *fit, uint32_t pa
 {
     uint32_t width = fit->width + padding, height = fit->height + padding;
     return (struct chart_bitmap){
-        .orientations = {solid_box(width, height)}, .orientation_count = 1, .area = width * height};
+        .orientations = {solid_box(width, height)}, .orientation_count = 1, .area = width * height, .narrowest = width};
 }
 
 /* Returns whether `depth` texels are set, from this one downwards. */
@@ -101,6 +101,17 @@ static void draw_triangle(uint8_t *mask, const struct chart_triangle *chart_tria
     }
 }
 
+/* A half turn keeps the spans' widths. */
+static uint32_t narrowest_span(const struct chart_bitmap *bitmap)
+{
+    uint32_t narrowest = NONE;
+    for (uint32_t i = 0; i < bitmap->orientation_count && i < 2; i++)
+        for (uint32_t k = 0; k < bitmap->orientations[i].span_count; k++)
+            narrowest =
+                bitmap->orientations[i].spans[k].width < narrowest ? bitmap->orientations[i].spans[k].width : narrowest;
+    return narrowest;
+}
+
 struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles, uint32_t count,
                                           const struct texel_fit *fit, uint32_t padding)
 {
@@ -126,6 +137,7 @@ struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles
         bitmap.orientations[i] = rotated_180(bitmap.orientations[i - 2]);
         bitmap.eroded[i] = rotated_180(bitmap.eroded[i - 2]);
     }
+    bitmap.narrowest = narrowest_span(&bitmap);
     free(mask);
     return bitmap;
 }

@@ -24,6 +24,7 @@ struct chart_bitmap {
         eroded[4];
     uint32_t orientation_count;
     uint32_t area;
+    uint32_t narrowest; /* the width of the narrowest span in any orientation */
 };
 
 struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles, uint32_t count,

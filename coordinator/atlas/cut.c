@@ -7,8 +7,8 @@
 
 static const double SNAP = 0.01; /* texels; a vertex this near a cut counts as on it */
 
-/* A triangle that no cut has crossed yet, with a sphere round it in the flat scene if there are walls to cut along. Most
- * triangles stay whole, and the sphere tells which side of a wall they are on. */
+/* A triangle that no cut has crossed yet, with a sphere round it in the flat scene if there are walls to cut along.
+ * Most triangles stay whole, and the sphere tells which side of a wall they are on. */
 struct whole_triangle {
     uint32_t index; /* in the chart set */
     vec3 centre;
@@ -27,7 +27,7 @@ struct chart_cutter {
     const struct welded_mesh *mesh;
     const struct chart_set *whole;
     uint32_t *charts; /* for each of its triangles, the final chart number, or NONE once it is a polygon */
-    point scale; /* from UV to texels */
+    point scale;      /* from UV to texels */
     uint32_t max_side;
     struct edge_splits splits;
     struct chart_part done; /* polygons that have their final chart numbers */
@@ -40,8 +40,8 @@ static void find_corners(const struct chart_cutter *cutter, uint32_t index, stru
     const struct chart_triangle *chart_triangle = &cutter->whole->triangles[index];
     for (uint32_t k = 0; k < 3; k++) {
         corners[k] = (struct cut_vertex){.barycentrics = point_of(chart_triangle->barycentrics[k]),
-                                    .uv = point_of(chart_triangle->uvs[k]),
-                                    .id = mesh->surface.corners[3 * chart_triangle->triangle + k]};
+                                         .uv = point_of(chart_triangle->uvs[k]),
+                                         .id = mesh->surface.corners[3 * chart_triangle->triangle + k]};
         if (mesh->crossings.wall_count)
             corners[k].position = wall_crossings_corner(&mesh->crossings, chart_triangle->triangle, k);
     }
@@ -293,7 +293,7 @@ void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *who
                      struct chart_set *cut)
 {
     struct chart_cutter cutter = {.mesh = mesh,
-.whole = whole,
+                                  .whole = whole,
                                   .scale = scale,
                                   .max_side = max_side,
                                   .splits.point_count = mesh->surface.point_count,

@@ -35,11 +35,7 @@ static struct pack_items items_of(const struct chart_bitmap *bitmaps, size_t cou
         items.order[items.count++] = heaviest_first(width * height + 0.05f * square(greater(width, height)), i);
         items.area += bitmap->area;
         items.min_width = greater(items.min_width, bitmap->orientation_count > 1 ? lesser(width, height) : width);
-        for (const struct oriented_bitmap *oriented = bitmap->orientations;
-             oriented < bitmap->orientations + bitmap->orientation_count; oriented++)
-            for (uint32_t k = 0; k < oriented->span_count; k++)
-                items.narrowest =
-                    oriented->spans[k].width < items.narrowest ? oriented->spans[k].width : items.narrowest;
+        items.narrowest = bitmap->narrowest < items.narrowest ? bitmap->narrowest : items.narrowest;
     }
     qsort(items.order, items.count, sizeof *items.order, compare_keys);
     return items;
@@ -227,13 +223,15 @@ void packing_tighten(struct packing *packing, const struct chart_bitmap *bitmaps
 struct packing pack_tightly(const struct chart_bitmap *bitmaps, size_t count, uint32_t side, uint32_t alignment)
 {
     struct packing packing = {.positions = allocate(count, sizeof *packing.positions)};
-    struct pack_trials trials = {.items = items_of(bitmaps, count, &packing)};
-    if (count && trials.items.area < LIKELY_FIT * side * side) {
-        trials.sizes[trials.count++] = (struct page){side, side};
+    double area = 0;
+    for (size_t i = 0; i < count; i++)
+        area += bitmaps[i].area;
+    if (count && area < LIKELY_FIT * side * side) {
+        struct pack_trials trials = {.items = items_of(bitmaps, count, &packing), .sizes = {{side, side}}, .count = 1};
         plan_trials(&trials, side, alignment, INFINITY);
         keep_best(&packing, &trials, alignment);
+        free(trials.items.order);
     }
-    free(trials.items.order);
     if (!packing.page_count) {
         packing_free(&packing);
         packing = pack(bitmaps, count, side);

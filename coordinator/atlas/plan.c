@@ -113,15 +113,20 @@ bool plan_make(struct atlas_plan *plan, double max_texels)
     return true;
 }
 
-void plan_free(struct atlas_plan *plan)
+static void free_mesh_plans(void *mesh_plans, size_t first, size_t end)
 {
-    for (size_t i = 0; plan->mesh_plans && i < plan->meshes->count; i++) {
-        struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
+    for (struct mesh_plan *mesh_plan = (struct mesh_plan *)mesh_plans + first; first < end; first++, mesh_plan++) {
         for (size_t k = 0; k < mesh_plan->variant_count; k++)
             uv_variant_free(&mesh_plan->variants[k]);
         free(mesh_plan->variants);
         free(mesh_plan->densities);
     }
+}
+
+void plan_free(struct atlas_plan *plan)
+{
+    if (plan->mesh_plans)
+        parallel_for(plan->meshes->count, 16, free_mesh_plans, plan->mesh_plans);
     free(plan->mesh_plans);
     free(plan->bitmaps);
     packing_free(&plan->packing);

@@ -66,10 +66,14 @@ static bool import(struct bake_driver *driver, struct pipeline *pipeline, struct
     return true;
 }
 
+/* Does the work that needs no light, beside the tracing. */
 static void *diagnose(void *pipeline)
 {
     double start = clock_seconds();
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
     pipeline_diagnose(pipeline, &(struct error){0}); /* Finishing needs the same BVH, and reports a failure. */
+    pipeline_find_seams(pipeline);
+    parallel_set_priority(earlier);
     TIMELINE_NOTE(EVENT_DONE, LANE_DIAGNOSIS, clock_seconds() - start);
     return NULL;
 }
@@ -161,6 +165,17 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
     return trained && task.done;
 }
 
+/* A GPU traces the first texels while the processors survey the rest. The viewer and the edits read the whole survey at
+ * any time, and a timeline records the two apart, for the simulator to overlap. */
+static bool prepare_texels(const struct bake_driver *driver, struct error *error)
+{
+    bool overlaps = farm_uses_device(driver->farm) && !driver->viewer && !driver->watcher;
+    if (overlaps)
+        TIMELINE_NOTE(EVENT_OVERLAP, 0);
+    return overlaps && !timeline_is_open() ? pipeline_begin_texels(driver->pipeline, error)
+                                           : pipeline_prepare_texels(driver->pipeline, error);
+}
+
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
@@ -173,14 +188,14 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     if (!unwrap_and_load_workers(driver, error))
         return false;
     farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
-    return pipeline_prepare_texels(pipeline, error);
+    return prepare_texels(driver, error);
 }
 
 static void abandon_preparing(void *context)
 {
     const struct bake_driver *driver = context;
     log_status("");
-    log_line("stopped before tracing began, so there is nothing new to save");
+    log_line("stopped before the scene was prepared, so there is nothing new to save");
     checkpointer_abandon(&driver->checkpointer);
     driver->options->quit(driver->farm);
 }
@@ -212,8 +227,9 @@ static void report(void *context, const struct farm_status *status)
 }
 
 /* Under --watch, an edit would often make that useless, and may have to read the archive. */
-static void write_ahead(struct bake_driver *driver)
+static void write_ahead(void *context)
 {
+    struct bake_driver *driver = context;
     if (!driver->watcher)
         checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
 }
@@ -226,6 +242,17 @@ static bool checkpoint(void *context, const struct progress *snapshot, struct er
     if (saved && !driver->timing.trace_end)
         write_ahead(driver);
     return saved;
+}
+
+/* A run may stop before the survey has ended, and an archive cannot be written without that. */
+static void await_survey(struct bake_driver *driver)
+{
+    struct stage_monitor monitor = {.abandon = abandon_preparing, .context = driver};
+    if (driver->pipeline->survey->pending)
+        stage_monitor_start(&monitor);
+    survey_wait(driver->pipeline->survey);
+    if (monitor.running)
+        stage_monitor_stop(&monitor);
 }
 
 /* If the farm fails, what it has traced so far is still saved. */
@@ -241,16 +268,17 @@ static bool trace(struct bake_driver *driver, struct error *error)
                                              .steered = driver->viewer || driver->watcher,
                                              .interruption = watcher_flag(driver->watcher),
                                              .report = report,
+                                             .surveyed = write_ahead,
                                              .checkpoint = checkpoint,
                                              .context = driver};
     viewer_set_phase(driver->viewer, PHASE_TRACING);
     driver->progress_bar = progress_bar_start();
     timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
     timing->trace_end = 0;
-    write_ahead(driver);
     bool traced = farm_run(driver->farm, &work, &options, error);
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
+    await_survey(driver);
     timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
 
     struct error unsaved;

@@ -42,7 +42,8 @@ static void assign_cpus(struct farm *farm, const struct farm_options *options)
                                             .threads = threads ? threads : 1,
                                             .host_rank = rank_info->host_rank,
                                             .host_ranks = rank_info->host_ranks,
-                                            .compiler_program = "/proc/self/exe"};
+                                            .compiler_program = "/proc/self/exe",
+                                            .uses_device = &farm->uses_device};
     farm->takes_tasks = adds_processors(rank_info, options);
     if (threads > processors)
         CPU_ZERO(&farm->share);
@@ -89,6 +90,11 @@ void farm_serve(struct farm *farm)
     work(farm);
     if (serves_tasks)
         pthread_join(task_server, NULL);
+}
+
+bool farm_uses_device(const struct farm *farm)
+{
+    return farm->uses_device;
 }
 
 struct messages *farm_helpers(const struct farm *farm)

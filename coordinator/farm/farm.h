@@ -42,6 +42,9 @@ void farm_load_guide(struct farm *farm, const struct guide *guide);
  * meanwhile. farm_run sends it if this was not called. */
 void farm_load_layout(struct farm *farm, const struct layout *layout);
 
+/* Whether rank 0's worker has opened an OpenCL device, and so leaves the processors free while it traces. */
+bool farm_uses_device(const struct farm *farm);
+
 /* Returns the `helpers` of tasks_run. */
 struct messages *farm_helpers(const struct farm *farm);
 
@@ -68,12 +71,12 @@ struct farm_work {
     const struct model *model;
     const struct scene *scene;
     const struct layout *layout;
-    const struct survey *survey;
+    const struct survey *survey; /* It may be under way, if no texel has samples yet. */
 
     /* The run changes these: */
     struct progress *progress;
     struct view_culling *culling;
-    double *first_lease_time; /* by clock_seconds; waiting for BVHs and kernels until then is no tracing */
+    double *first_lease_time; /* by clock_seconds; it is moved on by any time in which the survey starves all workers */
 };
 
 struct farm_run_options {
@@ -84,6 +87,9 @@ struct farm_run_options {
 
     /* This is called about ten times a second on the caller's thread, and must not block. It may be NULL. */
     void (*report)(void *context, const struct farm_status *status);
+
+    /* This is called on the same thread when the survey is complete, before any checkpoint. It may be NULL. */
+    void (*surveyed)(void *context);
 
     /* This writes a checkpoint. It is called on a thread of its own while tracing goes on, never twice at once, and
      * ends before farm_run returns. It may read all of the work except `progress`, for which it has the snapshot. A

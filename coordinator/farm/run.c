@@ -10,7 +10,7 @@
 #include "coordinator/farm/state.h"
 #include "coordinator/schedule/priorities.h"
 
-static const double poll_seconds = 0.02, report_seconds = 0.1;
+static const double poll_seconds = 0.02, starved_poll_seconds = 0.002, report_seconds = 0.1;
 static const double speed_memory_seconds = 3;
 
 /* Exponentially decaying sums, for the speeds that are shown. */
@@ -28,6 +28,7 @@ struct farm_run {
     struct awake_clock clock;
     struct throughput throughput;
     double last_poll;
+    bool is_surveyed;
 };
 
 static void handle_message(struct farm_run *run, struct message *message)
@@ -127,10 +128,39 @@ static void report_and_checkpoint(struct farm_run *run)
     run->last_poll = run->clock.seconds;
     if (run->clock.seconds - run->throughput.last_read >= report_seconds)
         report(run);
-    if (checkpoint_is_due(&run->checkpoints, progress)) {
+    if (run->is_surveyed && checkpoint_is_due(&run->checkpoints, progress)) {
         registry_report(&run->farm->registry, &run->schedule, progress);
         checkpoint_thread_start(&run->checkpoints, progress);
     }
+}
+
+static void follow_survey(struct farm_run *run)
+{
+    if (run->is_surveyed)
+        return;
+    run->is_surveyed = work_queue_follow_survey(&run->schedule.queue);
+    if (run->is_surveyed && run->options->surveyed)
+        run->options->surveyed(run->options->context);
+}
+
+static bool is_starved(const struct farm_run *run)
+{
+    for (uint32_t i = 0; i < run->schedule.worker_count; i++)
+        if (run->schedule.workers[i].lease_count)
+            return false;
+    return !run->is_surveyed;
+}
+
+/* The time in which every worker waits for the survey is no tracing. */
+static bool await_message(struct farm_run *run, struct message *message)
+{
+    double start = clock_seconds();
+    bool starved = is_starved(run);
+    bool received =
+        messages_receive(run->farm->messages, ROLE_COORDINATOR, starved ? starved_poll_seconds : poll_seconds, message);
+    if (starved)
+        *run->work->first_lease_time += clock_seconds() - start;
+    return received;
 }
 
 static bool should_stop(const struct farm_run *run)
@@ -153,9 +183,10 @@ static void run_iteration(struct farm_run *run)
     } else {
         schedule_review(&run->schedule, awake_seconds(&run->clock));
         send_leases(run);
-        if (messages_receive(messages, ROLE_COORDINATOR, poll_seconds, &message))
+        if (await_message(run, &message))
             handle_message(run, &message);
     }
+    follow_survey(run);
     if (run->farm->view_changed)
         follow_views(run);
     if (awake_seconds(&run->clock) - run->last_poll >= poll_seconds)
@@ -222,6 +253,7 @@ bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm
     farm->has_layout = false;
     create_schedule(&run);
     publish(farm, &run);
+    follow_survey(&run);
     update_throughput(&run.throughput, work->progress, awake_seconds(&run.clock), false);
 
     TIMELINE_NOTE(EVENT_RUN, work->layout->texel_count, work->job->samples, work->job->target_error);

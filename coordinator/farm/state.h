@@ -11,6 +11,7 @@ struct farm {
     struct worker_options options;
     cpu_set_t share; /* where the worker's threads run; empty: anywhere */
     bool takes_tasks;
+    atomic_bool uses_device; /* The worker sets this. */
 
     /* The rest is rank 0's. */
     pthread_t own_worker;

@@ -1,5 +1,6 @@
 /* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
  * them, because another release or processor might compute other ones, which the sums would not fit. */
+#include "common/finish/seam_stitching.h"
 #include "common/scene.h"
 #include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/pipeline/stages.h"
@@ -74,7 +75,7 @@ static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct
     struct unwrapped_scene *unwrapped = result;
     const struct wall_source walls = {get_occluders, inputs, pipeline->helpers};
     bool done = atlas_build(imported->model, &walls, imported->job, &unwrapped->atlas, warnings, error)
-        && unwrapped_scene_lay_out(unwrapped, imported->model, error);
+                && unwrapped_scene_lay_out(unwrapped, imported->model, error);
     unwrapped->warnings = warnings_copy(warnings);
     return done;
 }
@@ -126,7 +127,7 @@ static bool survey_texels(void *inputs, void *result, struct warnings *warnings,
     const struct pipeline *pipeline = inputs;
     (void)warnings;
     if (occluders)
-        survey_scene(occluders, &pipeline->unwrapped->layout, pipeline->helpers, result);
+        survey_begin(occluders, &pipeline->unwrapped->layout, pipeline->helpers, result);
     return occluders;
 }
 
@@ -198,7 +199,7 @@ static void free_culling(void *result)
 /* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
 static const struct stage culling_stage = {sizeof(struct view_culling), begin_empty, free_culling, UNTIMED};
 
-bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
+bool pipeline_begin_texels(struct pipeline *pipeline, struct error *error)
 {
     uint64_t key = key_with(pipeline->atlas_key, &pipeline->identity.probes, sizeof pipeline->identity.probes);
     pipeline->survey = pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error);
@@ -207,6 +208,14 @@ bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
     pipeline->culling = pipeline_get(pipeline, &culling_stage, pipeline->atlas_key, error);
     pipeline->progress = result ? &result->progress : NULL;
     return result;
+}
+
+bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
+{
+    if (!pipeline_begin_texels(pipeline, error))
+        return false;
+    survey_wait(pipeline->survey);
+    return true;
 }
 
 static bool diagnose(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -236,11 +245,30 @@ bool pipeline_diagnose(struct pipeline *pipeline, struct error *error)
     return pipeline_get(pipeline, &stage, key, error);
 }
 
+static bool find_seams(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    (void)warnings, (void)error;
+    seams_find(pipeline->imported.scene, &pipeline->unwrapped->layout, result);
+    return true;
+}
+
+static void free_seams(void *result)
+{
+    seams_free(result);
+}
+
+const struct seams *pipeline_find_seams(struct pipeline *pipeline)
+{
+    static const struct stage stage = {sizeof(struct seams), find_seams, free_seams, TIMED_SEAMS};
+    return pipeline_get(pipeline, &stage, pipeline->atlas_key, NULL);
+}
+
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
 {
     const struct occluders *occluders = get_occluders(pipeline, error);
     return occluders
-           && finish_lightmaps(occluders, &pipeline->unwrapped->layout, pipeline->survey->validities,
-                               &pipeline->progress->texels, pipeline->imported.job->denoise, pipeline->helpers,
-                               lightmaps, error);
+           && finish_lightmaps(occluders, &pipeline->unwrapped->layout, pipeline_find_seams(pipeline),
+                               pipeline->survey->validities, &pipeline->progress->texels,
+                               pipeline->imported.job->denoise, pipeline->helpers, lightmaps, error);
 }

@@ -83,8 +83,8 @@ struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
 /* What a model says of its bake. */
 struct extent {
     double triangles;
-    double area, largest_area; /* lightmapped, and times the square of texel_scale: of all, and of one node */
-    const char *largest;       /* that node's name */
+    double area, largest_area;     /* lightmapped, and times the square of texel_scale: of all, and of one node */
+    const char *largest;           /* that node's name */
     struct triangle_bounds bounds; /* of what is lightmapped */
 };
 

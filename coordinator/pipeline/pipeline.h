@@ -73,8 +73,14 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error);
 /* Finds the texels' validity, and gives the bake its sums: those of the same bake so far, or empty ones. */
 bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error);
 
+/* Does the same, but may return while the survey is under way. */
+bool pipeline_begin_texels(struct pipeline *pipeline, struct error *error);
+
 /* Warns of inside-out objects and of lights that reach nothing. It may run beside the tracing. */
 bool pipeline_diagnose(struct pipeline *pipeline, struct error *error);
+
+/* Finishing calls this. It may be called ahead of that, beside the tracing. */
+const struct seams *pipeline_find_seams(struct pipeline *pipeline);
 
 /* Makes lightmaps of the sums as they are now. The caller owns them. */
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);

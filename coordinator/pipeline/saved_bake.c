@@ -1,5 +1,6 @@
 #include "coordinator/pipeline/saved_bake.h"
 
+#include "common/finish/seam_stitching.h"
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/import/flat/flatten.h"
@@ -79,10 +80,13 @@ static bool read_results(struct archive *archive, const char *path, struct saved
 static bool finish(struct saved_bake *bake, struct error *error)
 {
     struct occluders occluders;
+    struct seams seams;
+    seams_find(&bake->scene, &bake->unwrapped.layout, &seams);
     bool finished = occluders_create(&occluders, &bake->scene, error)
-                    && finish_lightmaps(&occluders, &bake->unwrapped.layout, bake->survey.validities,
+                    && finish_lightmaps(&occluders, &bake->unwrapped.layout, &seams, bake->survey.validities,
                                         &bake->progress.texels, bake->job.denoise, NULL, &bake->lightmaps, error);
     occluders_free(&occluders);
+    seams_free(&seams);
     return finished;
 }
 

@@ -41,12 +41,14 @@ static struct tier_groups tier_from(const struct work_queue *queue, struct work_
 }
 
 /* A worker runs its leases in order. So if it holds all that is left of a tier, it may start on the next instead of
- * going idle. */
+ * going idle. It may also while the survey is under way, since that holds some of every tier back. */
 static struct tier_groups current_tier(struct work_queue *queue, const struct lease_size *size)
 {
     while (queue->finished_groups < queue->group_count && !queue->by_tier[queue->finished_groups]->unfinished)
         queue->finished_groups++;
     struct tier_groups tier = tier_from(queue, queue->by_tier + queue->finished_groups);
+    while (awaits_survey(queue) && !tier.any_waits && tier.end < queue->by_tier + queue->group_count)
+        tier = tier_from(queue, tier.end);
     return !tier.any_waits && tier.unfinished <= size->final_pass_items ? tier_from(queue, tier.end) : tier;
 }
 

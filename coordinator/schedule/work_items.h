@@ -38,6 +38,11 @@ static inline bool is_at_level(const struct work_queue *queue, uint32_t item, ui
     return queue->items[item].samples_left && whole_samples(samples_of(queue, item)) == level;
 }
 
+static inline bool awaits_survey(const struct work_queue *queue)
+{
+    return queue->surveyed < queue->texel_count;
+}
+
 /* The calibration pass traces a sample of the texels to find `bright_path`, without which no texel may stop early. */
 static inline bool awaits_calibration(const struct work_queue *queue)
 {

@@ -7,11 +7,16 @@
 #include "coordinator/schedule/groups.h"
 #include "coordinator/schedule/work_items.h"
 
+static inline struct texel_validity known_validity(const struct work_queue *queue, uint32_t texel)
+{
+    return texel < queue->surveyed ? queue->work.survey->validities[texel] : (struct texel_validity){0};
+}
+
 static inline uint32_t samples_left(const struct work_queue *queue, uint32_t item)
 {
     const struct survey *survey = queue->work.survey;
     struct sums_entry entry = entry_of(queue, item);
-    bool buried = item < queue->texel_count ? survey->validities[item].flags & VALIDITY_BURIED
+    bool buried = item < queue->texel_count ? known_validity(queue, item).flags & VALIDITY_BURIED
                                             : !survey->valid_probes[entry.index];
     return stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
 }
@@ -72,11 +77,13 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
                             .leased = allocate(count, sizeof *queue->leased),
                             .texel_count = progress->texels.count,
                             .item_count = count,
+                            .surveyed = progress->texels.count - work->survey->pending,
                             .merges = 1,
                             .stamps = allocate(count / TILE_AREA + 1, sizeof *queue->stamps)};
     queue->stopping.direct_only = work->direct_only;
     sums_reserve(&progress->texels);
     parallel_touch(queue->leased, count * sizeof *queue->leased);
+    memset(queue->leased + queue->surveyed, true, queue->texel_count - queue->surveyed);
     parallel_for(count, 1 << 16, estimate_samples_left, queue);
     for (const struct work_item *item = queue->items; item < queue->items + count; item++) {
         queue->paths_left += item->samples_left;
@@ -101,6 +108,15 @@ void work_queue_free(struct work_queue *queue)
     *queue = (struct work_queue){0};
 }
 
+bool work_queue_follow_survey(struct work_queue *queue)
+{
+    for (uint32_t end = queue->texel_count - queue->work.survey->pending; queue->surveyed < end; queue->surveyed++) {
+        assert(!samples_of(queue, queue->surveyed));
+        enqueue(queue, queue->surveyed);
+    }
+    return !awaits_survey(queue);
+}
+
 void work_queue_set_views(struct work_queue *queue, const struct view *views, size_t count)
 {
     if (view_culling_set_views(queue->work.culling, views, count, queue->texel_count)
@@ -115,14 +131,16 @@ struct lease_item_writer {
     size_t row_size; /* of the sums that follow it */
 };
 
+/* The calibration ignores the survey, so that its result does not depend on how far that has come. */
 static void list_items(void *context, struct index_span items, size_t place)
 {
     const struct lease_item_writer *listing = context;
-    const struct texel_validity *validities = listing->queue->work.survey->validities;
+    bool calibrates = listing->task->purpose == TASK_CALIBRATE;
     uint32_t texel_count = listing->queue->texel_count;
     struct lease_item *next = listing->list + place;
     for (uint32_t item = items.first; item < items.end; item++)
-        *next++ = item < texel_count ? lease_item_of_texel(item, validities[item])
+        *next++ = item < texel_count ? lease_item_of_texel(item, calibrates ? (struct texel_validity){0}
+                                                                            : known_validity(listing->queue, item))
                                      : (struct lease_item){.index = item - texel_count};
 }
 

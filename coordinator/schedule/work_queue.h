@@ -2,9 +2,9 @@
  *
  * The items are the texels followed by the probes. They fall into tiers: by priority, and within a priority the
  * visible before the hidden. A tier is finished before the next begins, except that a worker which holds all the
- * final passes of a tier may get leases of the next. A visible tier has a group for each page, and serves the page
- * with the most unfinished texels. Otherwise the items with the fewest samples go first, so that all advance
- * together. */
+ * final passes of a tier may get leases of the next, as any worker may while the rest of a tier awaits the survey. A
+ * visible tier has a group for each page, and serves the page with the most unfinished texels. Otherwise the items with
+ * the fewest samples go first, so that all advance together. */
 #pragma once
 
 #include "common/stopping.h"
@@ -50,8 +50,9 @@ struct work_queue {
     struct workload work;
     struct stopping_rule stopping;
     struct work_item *items;
-    bool *leased; /* for each item, whether it is out on a lease and so in no bucket queue */
+    bool *leased; /* for each item, whether it is out on a lease or awaits the survey, and so is in no bucket queue */
     uint32_t texel_count, item_count;
+    uint32_t surveyed; /* how many of the first texels are known to have their validity */
 
     struct work_group *groups;
     struct work_group **by_tier;
@@ -67,6 +68,9 @@ struct work_queue {
 void work_queue_create(struct work_queue *queue, const struct workload *work, const struct view *views,
                        size_t view_count);
 void work_queue_free(struct work_queue *queue);
+
+/* Makes the texels available that have been surveyed since the last call. Returns whether all are. */
+bool work_queue_follow_survey(struct work_queue *queue);
 
 /* If the views are new, tracing pauses until culling has found the texels that they see. */
 void work_queue_set_views(struct work_queue *queue, const struct view *views, size_t count);

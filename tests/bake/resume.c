@@ -277,7 +277,7 @@ TEST(resume, a_long_stage_before_tracing_is_named_and_does_not_hold_up_a_stop)
     command_await_text(bake, "%\n");
     command_signal(bake, SIGINT);
     CHECK_STATUS(command_wait(bake), STOPPED);
-    CHECK_SAYS(bake, "stopped before tracing began");
+    CHECK_SAYS(bake, "stopped before the scene was prepared");
     CHECK(!test_exists(archive) && !test_exists(test_path("a.h5.lock")));
 }
 

@@ -14,6 +14,7 @@ enum { MOST_HOSTS = 1 << 16 };
 struct farm_table {
     struct recording recording;
     struct command_times alone; /* as recorded */
+    double one_host_seconds;    /* simulated, which the speed-ups are over */
     struct farm_model farm;
     double launch;
 };
@@ -49,12 +50,13 @@ static void print_heading(const struct farm_table *table)
 
 static void print_row(const struct farm_table *table, unsigned hosts, const char *origin, struct command_times times)
 {
-    printf("| %u, %s | %.2f | %.2f | %.2f |", hosts, origin, times.launch, times.alone_before + times.lanes[LANE_CHARTS], times.lanes[LANE_GUIDE]);
+    printf("| %u, %s | %.2f | %.2f | %.2f |", hosts, origin, times.launch,
+           times.alone_before + times.lanes[LANE_CHARTS], times.lanes[LANE_GUIDE]);
     for (int kind = 0; kind < MOST_TASK_KINDS; kind++)
         if (table->alone.tasks[kind] > 0)
             printf(" %.2f |", times.tasks[kind]);
     printf(" %.2f | %.2f | %.2f | %.2f | %.2f | %.2f |\n", times.tracing, times.lanes[LANE_DIAGNOSIS],
-           times.alone_after, times.lanes[LANE_SAVE], times.whole, table->alone.whole / times.whole);
+           times.alone_after, times.lanes[LANE_SAVE], times.whole, table->one_host_seconds / times.whole);
     fflush(stdout);
 }
 
@@ -115,8 +117,11 @@ int simulate_command(int count, char **words)
         table.alone = recorded_times(&table.recording);
         table.farm =
             (struct farm_model){1, table.recording.threads, POLL_LATENCY, 100e9 / 8, copied_bytes_per_second()};
+        struct command_times one = replayed_times(&table.recording, &table.farm, table.alone.launch);
+        table.one_host_seconds = one.whole;
         print_heading(&table);
         print_row(&table, 1, "real", table.alone);
+        print_row(&table, 1, "SIMULATED", one);
     }
     for (int i = 1; sound && i < count; i++)
         sound = take_word(&table, words[i], &error);

@@ -46,8 +46,9 @@ static const char *maze_job(int page_side)
     sketch_add(&sketch, "maze", walls, NO_MATERIAL);
     return test_job(test_scene(&sketch, "maze.glb"),
                     test_text("texels_per_unit: 10\nlightmap_size: %d\nsamples: 17\nbounces: 0\n"
-                    "denoise: filter\nlayers: [occlusion]\n"
-                    "environment: {color: [1, 1, 1]}", page_side));
+                              "denoise: filter\nlayers: [occlusion]\n"
+                              "environment: {color: [1, 1, 1]}",
+                              page_side));
 }
 
 static bool have_same_lightmaps(const struct lightmaps *one, const struct lightmaps *other)

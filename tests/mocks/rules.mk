@@ -17,4 +17,4 @@ $(MOCKS)/libOpenImageDenoise.so.2: tests/mocks/fatal_denoiser.c
 $(MOCKS)/%.so: tests/mocks/%.c
 	$(link_mock)
 
-$(MOCKS)/faulty_helper.so $(MOCKS)/faulty_relay.so: common/protocol.h
+$(MOCKS)/faulty_helper.so $(MOCKS)/faulty_relay.so: common/protocol.h kernels/scene.h

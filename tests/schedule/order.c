@@ -38,6 +38,24 @@ TEST(schedule, a_bake_stopped_at_any_moment_is_evenly_lit)
     simulation_free(&simulation);
 }
 
+/* The view sees the last thousand texels, which are the last to be surveyed. */
+TEST(schedule, texels_are_traced_as_soon_as_they_are_surveyed_and_no_sooner)
+{
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){4000}, 1, 4096);
+    simulation_add(&simulation, 2, cpu);
+    simulation.survey.pending = 3000;
+    simulation_begin(&simulation, (struct view[]){{.position = {3000, 4000, 0}}}, 1);
+    CHECK(!simulation_run(&simulation, 10));
+    CHECK(samples_in(&simulation, 0, 1000).least == 4096 && samples_in(&simulation, 1000, 4000).most == 0);
+    simulation.survey.pending = 0;
+    CHECK(work_queue_follow_survey(&simulation.schedule.queue));
+    simulation_run(&simulation, simulation.now + 0.2);
+    CHECK(samples_in(&simulation, 3000, 4000).most > 0 && samples_in(&simulation, 1000, 3000).most == 0);
+    CHECK(simulation_run(&simulation, 100));
+    simulation_free(&simulation);
+}
+
 /* Runs in small steps until the range is finished, and checks that the rest has not been touched by then. */
 static void check_goes_next(struct simulation *simulation, uint32_t first, uint32_t end, uint32_t rest, uint32_t last)
 {

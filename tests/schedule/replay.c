@@ -10,6 +10,8 @@ struct replay {
     struct command_times times;    /* `whole` is the simulated time */
     double recorded;               /* the recorded time that corresponds to it */
     bool traced;
+    bool overlaps;     /* whether the next stage is a survey that runs beside the tracing */
+    double survey_end; /* of such a one */
 
     double lane_free_at[LANE_COUNT], lane_delays[LANE_COUNT]; /* how much later each last began than it really did */
     const struct recorded_event *lane_done[LANE_COUNT];       /* the end of the latest work that each was given */
@@ -90,7 +92,8 @@ static double lane_end(struct replay *replay, const struct recorded_event *fork)
     const struct recorded_event *earlier = replay->lane_done[lane];
     const struct recorded_event *done = next_about(earlier && earlier > fork ? earlier : fork, EVENT_DONE, lane);
     replay->lane_done[lane] = done;
-    return fmax(replay->lane_free_at[lane], replay->times.whole) + (done ? done->numbers[1] : 0);
+    double start = fmax(replay->times.whole, lane == LANE_SAVE ? replay->survey_end : 0);
+    return fmax(replay->lane_free_at[lane], start) + (done ? done->numbers[1] : 0);
 }
 
 static void fork_lane(struct replay *replay, const struct recorded_event *event)
@@ -118,7 +121,11 @@ static double simulate_stage(struct replay *replay, const struct recorded_event 
     stage.costs = costs;
     double end = simulate_tasks(replay->farm, &stage, replay->times.whole, replay->server_free_at);
     free(costs);
-    return end;
+    if (!replay->overlaps)
+        return end;
+    replay->overlaps = false;
+    replay->survey_end = end;
+    return replay->times.whole + stage.begin_seconds;
 }
 
 /* Gives the simulated texels the sample counts at which the real ones stopped, in the same shares. */
@@ -151,7 +158,7 @@ static double simulate_tracing(struct replay *replay, const struct recorded_even
                                        .joins = replay->worker_free_at[host] - replay->times.whole});
     simulation_begin(&simulation, NULL, 0);
     simulation_run(&simulation, INFINITY);
-    double end = replay->times.whole + simulation.now;
+    double end = fmax(replay->times.whole + simulation.now, replay->survey_end);
     simulation_free(&simulation);
     return end;
 }
@@ -183,6 +190,7 @@ static struct shared_span span_from(struct replay *replay, const struct recorded
 /* An event that lies within a span comes from another thread. Periodic checkpoints are such, and hold nothing up. */
 static void replay_event(struct replay *replay, const struct recorded_event *event)
 {
+    replay->overlaps |= event->kind == EVENT_OVERLAP;
     bool is_within_span = event->time < replay->recorded;
     struct shared_span span = is_within_span ? (struct shared_span){0} : span_from(replay, event);
     if (span.end) {

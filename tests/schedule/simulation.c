@@ -103,8 +103,8 @@ void simulation_create(struct simulation *simulation, const uint32_t *pages, siz
     }
     sums_create(&simulation->progress.texels, layout->texel_count, BASIC_TERMS);
     sums_create_for_probes(&simulation->progress.probes, probes);
-    simulation->survey =
-        (struct survey){allocate(layout->texel_count, sizeof(struct texel_validity)), allocate(probes, 1)};
+    simulation->survey = (struct survey){allocate(layout->texel_count, sizeof(struct texel_validity)),
+                                         .valid_probes = allocate(probes, 1)};
     simulation->work =
         (struct workload){&simulation->progress, layout, &simulation->survey, &simulation->culling, .samples = 1024};
 }

@@ -52,7 +52,7 @@ static const char known_timeline[] = "0 begin 1 1\n1 broadcast 0 1000\n1 fork 0\
                                      "2 task 0 0 1\n3 task 1 0 1\n4 task 2 0 1\n4 done 0 3\n5 task 3 0 1\n"
                                      "5 tasks_end\n5 await 0\n5 resume 0\n6 run 131072 1024 0.01\n"
                                      "81.5 stopped 128 65536\n81.5 stopped 1024 65536\n81.5 run_end 1e6 3 4096 1\n"
-                                     "81.5 fork 2\n82.5 await 2\n83.5 done 2 2\n83.5 resume 2\n84 end 0\n";
+                                     "81.5 fork 3\n82.5 await 3\n83.5 done 3 2\n83.5 resume 3\n84 end 0\n";
 
 TEST(simulator, a_known_timeline_is_replayed_part_by_part)
 {
@@ -64,6 +64,17 @@ TEST(simulator, a_known_timeline_is_replayed_part_by_part)
     CHECK(four.tasks[0] <= 2 && four.tasks[0] + four.lanes[LANE_GUIDE] == 3);
     CHECK_NEAR(four.tracing, 75.5 / 4, 2);
     CHECK_NEAR(four.whole, 0.25 + 2 + 3 + four.tracing + 1.5 + 1, 1e-9);
+}
+
+/* The survey takes 8 seconds, and the tracing about 4. */
+TEST(simulator, tracing_that_overlaps_the_survey_ends_no_sooner_than_that)
+{
+    struct recording recording = read_timeline(
+        test_write("timeline", "0 begin 1 1\n1 overlap\n1 tasks 1 1 1\n9 task 0 0 8\n9 tasks_end\n9 run 4096 1024 0\n"
+                               "13 stopped 1024 4096\n13 run_end 1e6 3 4096 1\n14 end 0\n"));
+    struct farm_model farm = ideal_farm(1, 1);
+    CHECK(recorded_times(&recording).whole == 14);
+    CHECK_NEAR(replayed_times(&recording, &farm, 0).whole, 10, 1e-6);
 }
 
 TEST(simulator, what_is_not_one_whole_timeline_is_refused)

@@ -26,7 +26,8 @@ static const struct test_bvh *build_bvh(const struct scene *scene, float farthes
     RTCDevice device = embree_open(&(struct error){0});
     REQUIRE(device);
     struct binary_bvh_options options = {scene, surface_casts, .growth = 1, .lanes = LARGEST_LEAF, .test_cost = 10};
-    struct test_bvh built = {scene, intersectors, device, embree_bvh_build(device, options, farthest, intersectors), NULL};
+    struct test_bvh built = {scene, intersectors, device, embree_bvh_build(device, options, farthest, intersectors),
+                             NULL};
     built.tie_keys = embree_bvh_tie_keys(&built.bvh, scene);
     return test_keep(duplicate(&built, 1, sizeof built), release_bvh);
 }

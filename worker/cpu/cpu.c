@@ -83,9 +83,10 @@ void cpu_name(char *name, size_t size)
 struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error)
 {
     struct cpu_backend *cpu = allocate(1, sizeof *cpu);
-    *cpu = (struct cpu_backend){.backend = {{.backend = "cpu", .depth = 3}, cache_pays, cpu_splits_pay, build_bvh, load, NULL, destroy},
-                                .context = context,
-                                .threads = allocate(threads, sizeof *cpu->threads)};
+    *cpu = (struct cpu_backend){
+        .backend = {{.backend = "cpu", .depth = 3}, cache_pays, cpu_splits_pay, build_bvh, load, NULL, destroy},
+        .context = context,
+        .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);
     int code = 0;
     while (cpu->thread_count < threads

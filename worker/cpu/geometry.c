@@ -22,8 +22,8 @@ static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry 
     geometry->grid_scale = (float)sqrt(OCCLUDER_GRID_CELLS / area);
 }
 
-/* The splits save 5 to 15% of the tracing, and on Sponza and the temple break even near this count. Without them, the BVH
- * is the one that the survey has built. */
+/* The splits save 5 to 15% of the tracing, and on Sponza and the temple break even near this count. Without them, the
+ * BVH is the one that the survey has built. */
 bool cpu_splits_pay(const struct scene *scene)
 {
     return spatial_splits_pay(scene, 64);

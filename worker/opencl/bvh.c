@@ -60,7 +60,8 @@ static int32_t build_one(RTCDevice device, bool translucent, struct bvh_writer *
 {
     struct binary_bvh draft = binary_bvh_build(
         device, (struct binary_bvh_options){writer->scene, translucent ? surface_attenuates : surface_casts,
-                                            .growth = !translucent && device_splits_pay(writer->scene), .lanes = 1, .test_cost = 1.5f});
+                                            .growth = !translucent && device_splits_pay(writer->scene), .lanes = 1,
+                                            .test_cost = 1.5f});
     int32_t root = draft.root ? write_subtree(writer, draft.root) : LINK_NOWHERE;
     binary_bvh_free(&draft);
     return root;

@@ -144,12 +144,12 @@ struct backend *opencl_backend_create(const struct worker_context *context, cons
         return NULL;
     topology_move_near(devices->pci_address);
     struct opencl_backend *opencl = allocate(1, sizeof *opencl);
-    *opencl =
-        (struct opencl_backend){.backend = {{.backend = "opencl"}, cache_pays, device_splits_pay, build_bvh, load, load_layout, destroy},
-                                .context = context,
-                                .submitters = allocate(count, sizeof(struct submitter *)),
-                                .submitter_count = count,
-                                .failures = allocate(count, sizeof *opencl->failures)};
+    *opencl = (struct opencl_backend){
+        .backend = {{.backend = "opencl"}, cache_pays, device_splits_pay, build_bvh, load, load_layout, destroy},
+        .context = context,
+        .submitters = allocate(count, sizeof(struct submitter *)),
+        .submitter_count = count,
+        .failures = allocate(count, sizeof *opencl->failures)};
     for (size_t i = 0; i < count; i++)
         opencl->submitters[i] = submitter_create(context, devices[i], &opencl->failures[i]);
     free(devices);

@@ -110,8 +110,7 @@ static float dome_radius(const struct sky_rays *rays)
     return rays->farthest[0] > rays->height + 0.1 * rays->size ? sum / (float)count : 0;
 }
 
-void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count,
-                    struct warnings *warnings)
+void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size_t count, struct warnings *warnings)
 {
     struct triangle_bounds lit = triangle_bounds_empty();
     for (size_t i = 0; i < count; i++)

@@ -188,7 +188,8 @@ static bool check_extents(const struct model_builder *builder)
         if (!is_within_range(&model->instances[i].extent))
             return fail(builder->error, "%s: node '%s' reaches beyond %g units from the origin; mend its transform",
                         builder->hierarchy.document->path, model->instances[i].name, FARTHEST);
-        model->area += model->primitives[model->instances[i].primitive].half == HALF_BACK ? 0 : model->instances[i].extent.area;
+        model->area +=
+            model->primitives[model->instances[i].primitive].half == HALF_BACK ? 0 : model->instances[i].extent.area;
     }
     return true;
 }
