@@ -1,5 +1,7 @@
 #include "common/finish/finish.h"
 
+#include <assert.h>
+
 #include "common/finish/oidn.h"
 #include "common/finish/page_tasks.h"
 #include "common/finish/planes.h"
@@ -71,24 +73,27 @@ static void fix_slivers(const struct occluders *occluders, const struct layout *
     free(all.items);
 }
 
-bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout, const struct seams *seams,
-                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
-                      struct messages *helpers, struct lightmaps *lightmaps, struct error *error)
+bool finish_lightmaps(const struct finish_inputs *inputs, struct lightmaps *lightmaps, struct error *error)
 {
+    const struct occluders *occluders = inputs->occluders;
+    const struct layout *layout = inputs->layout;
+    enum denoiser denoiser = inputs->denoiser;
     if (!finish_check(denoiser, error))
         return false;
     if (denoiser == DENOISE_AUTO)
         denoiser = finish_check(DENOISE_OIDN, &(struct error){0}) ? DENOISE_OIDN : DENOISE_FILTER;
     size_t count = layout->page_count;
+    assert(!inputs->gbuffer || count == 1);
     *lightmaps = (struct lightmaps){allocate(count, sizeof(struct lightmap)), count, denoiser};
-    struct page_finishing_context pages = {validities, sums, lightmaps->pages, allocate(count, sizeof(uint32_t *)),
+    struct page_finishing_context pages = {inputs->validities, inputs->sums, lightmaps->pages,
+                                           allocate(count, sizeof(uint32_t *)),
                                            allocate(count, sizeof(struct slivers))};
-    struct page_finishing_parameters parameters = {denoiser, count == 1 ? helpers : NULL};
+    struct page_finishing_parameters parameters = {denoiser, count == 1 ? inputs->helpers : NULL, inputs->gbuffer};
     bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &parameters, sizeof parameters},
-                          count == 1 ? NULL : helpers, &pages, error);
+                          count == 1 ? NULL : inputs->helpers, &pages, error);
     if (done) {
         TIMED(TIMED_FILL, fix_slivers(occluders, layout, &pages, lightmaps));
-        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, seams, pages.owners, lightmaps));
+        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, inputs->seams, pages.owners, lightmaps));
     }
     for (size_t page = 0; page < count; page++) {
         if (done)

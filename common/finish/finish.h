@@ -32,10 +32,20 @@ struct lightmaps {
  * ends. */
 bool finish_check(enum denoiser denoiser, struct error *error);
 
-struct seams;
+/* All of it is borrowed. */
+struct finish_inputs {
+    const struct occluders *occluders;
+    const struct layout *layout;
+    const struct seams *seams;
+    const struct texel_validity *validities;
+    const struct sums *sums; /* Texels may have no samples yet. */
+    enum denoiser denoiser;
+    struct messages *helpers; /* as for tasks_run */
 
-/* Texels may have no samples yet. `helpers` is as for tasks_run. The result is the same on any threads and ranks. */
-bool finish_lightmaps(const struct occluders *occluders, const struct layout *layout, const struct seams *seams,
-                      const struct texel_validity *validities, const struct sums *sums, enum denoiser denoiser,
-                      struct messages *helpers, struct lightmaps *lightmaps, struct error *error);
+    /* The G-buffer of a lone page, if page_gbuffer_create has been called ahead, or NULL. Finishing empties it. */
+    struct gbuffer *gbuffer;
+};
+
+/* The result is the same on any threads and ranks. */
+bool finish_lightmaps(const struct finish_inputs *inputs, struct lightmaps *lightmaps, struct error *error);
 void lightmaps_free(struct lightmaps *lightmaps);

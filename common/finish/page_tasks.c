@@ -23,8 +23,7 @@ struct finishing_state {
     const struct layout *layout;
     struct uv_lookup uv_lookup;
     struct oidn *oidn; /* NULL if it is not used */
-    enum denoiser denoiser;
-    struct messages *band_helpers;
+    struct page_finishing_parameters parameters;
 };
 
 struct page_finishing {
@@ -85,12 +84,11 @@ static void end_finishing(void *context)
 
 static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
 {
-    const struct page_finishing_parameters *parameters = inputs->parameters;
     struct finishing_state *state = allocate(1, sizeof *state);
     *state = (struct finishing_state){inputs->occluders, inputs->layout,
                                       uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count),
-                                      .denoiser = parameters->denoiser, .band_helpers = parameters->band_helpers};
-    if (state->denoiser == DENOISE_OIDN)
+                                      .parameters = *(const struct page_finishing_parameters *)inputs->parameters};
+    if (state->parameters.denoiser == DENOISE_OIDN)
         state->oidn = oidn_open(&(struct error){0});
     *count = inputs->layout->page_count;
     return state;
@@ -132,10 +130,15 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
     finishing->sums = sums_in(input, layers);
     make_lightmap(&finishing->map, layout->pages[page], layers);
     finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
-    page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities,
-                        state->band_helpers);
+    if (state->parameters.gbuffer) {
+        finishing->gbuffer = *state->parameters.gbuffer;
+        *state->parameters.gbuffer = (struct gbuffer){0};
+    } else {
+        page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities,
+                            state->parameters.band_helpers);
+    }
     parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
-    return state->denoiser == DENOISE_OFF
+    return state->parameters.denoiser == DENOISE_OFF
            || denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, state->oidn, &finishing->map,
                            error);
 }
@@ -144,7 +147,7 @@ static bool finish_page(const void *shared, size_t page, const struct task_data 
                         struct error *error)
 {
     const struct finishing_state *state = shared;
-    if (state->denoiser == DENOISE_OIDN && !state->oidn)
+    if (state->parameters.denoiser == DENOISE_OIDN && !state->oidn)
         return fail_system(error, "Open Image Denoise cannot be opened");
     struct page_finishing finishing;
     struct lightmap *map = &finishing.map;
@@ -155,7 +158,7 @@ static bool finish_page(const void *shared, size_t page, const struct task_data 
     bool denoised = denoise(state, page, input, &finishing, error);
     stage_clock_stop(TIMED_DENOISE);
     if (denoised)
-        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->band_helpers, &slivers));
+        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->parameters.band_helpers, &slivers));
     gbuffer_free(&finishing.gbuffer);
 
     size_t area = (size_t)map->width * map->height;

@@ -7,6 +7,7 @@
 struct page_finishing_parameters {
     enum denoiser denoiser;        /* the one that runs */
     struct messages *band_helpers; /* as for tasks_run; NULL if the pages themselves are shared */
+    struct gbuffer *gbuffer;       /* as in struct finish_inputs */
 };
 
 /* The context of TASKS_FINISH_PAGES. */

@@ -14,6 +14,8 @@
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/viewer/viewer.h"
 
+enum { LEAST_OVERLAPPED_SAMPLES = 128 };
+
 struct bake_driver {
     const struct bake_options *options;
     double deadline; /* by clock_seconds; 0: none */
@@ -32,7 +34,8 @@ struct bake_driver {
     struct timing timing;
     struct lightmaps lightmaps;
     struct final_save save;
-    struct async_task diagnosis;
+    struct async_task diagnosis, finish_preparation;
+    bool overlaps; /* The processors survey and prepare to finish while a device traces. */
 };
 
 static void wake_farm(void *farm)
@@ -165,15 +168,18 @@ static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *er
     return trained && task.done;
 }
 
-/* A GPU traces the first texels while the processors survey the rest. The viewer and the edits read the whole survey at
- * any time, and a timeline records the two apart, for the simulator to overlap. */
-static bool prepare_texels(const struct bake_driver *driver, struct error *error)
+/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them. The
+ * viewer and the edits read the whole survey at any time, and a timeline records the two apart, for the simulator to
+ * overlap. */
+static bool prepare_texels(struct bake_driver *driver, struct error *error)
 {
-    bool overlaps = farm_uses_device(driver->farm) && !driver->viewer && !driver->watcher;
-    if (overlaps)
+    struct pipeline *pipeline = driver->pipeline;
+    bool pays = farm_uses_device(driver->farm) && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES
+                && !driver->viewer && !driver->watcher;
+    if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
-    return overlaps && !timeline_is_open() ? pipeline_begin_texels(driver->pipeline, error)
-                                           : pipeline_prepare_texels(driver->pipeline, error);
+    driver->overlaps = pays && !timeline_is_open();
+    return driver->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
@@ -227,11 +233,27 @@ static void report(void *context, const struct farm_status *status)
 }
 
 /* Under --watch, an edit would often make that useless, and may have to read the archive. */
-static void write_ahead(void *context)
+static void write_ahead(struct bake_driver *driver)
 {
-    struct bake_driver *driver = context;
     if (!driver->watcher)
         checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
+}
+
+static void *prepare_finish(void *pipeline)
+{
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
+    pipeline_prepare_finish(pipeline);
+    parallel_set_priority(earlier);
+    return NULL;
+}
+
+/* A resumed bake is left out, since the diagnosis may still be building the occluders. */
+static void on_surveyed(void *context)
+{
+    struct bake_driver *driver = context;
+    write_ahead(driver);
+    if (driver->overlaps && !driver->pipeline->archive)
+        driver->finish_preparation = async_start(prepare_finish, driver->pipeline);
 }
 
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
@@ -268,7 +290,7 @@ static bool trace(struct bake_driver *driver, struct error *error)
                                              .steered = driver->viewer || driver->watcher,
                                              .interruption = watcher_flag(driver->watcher),
                                              .report = report,
-                                             .surveyed = write_ahead,
+                                             .surveyed = on_surveyed,
                                              .checkpoint = checkpoint,
                                              .context = driver};
     viewer_set_phase(driver->viewer, PHASE_TRACING);
@@ -279,6 +301,7 @@ static bool trace(struct bake_driver *driver, struct error *error)
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
     await_survey(driver);
+    async_wait(&driver->finish_preparation);
     timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
 
     struct error unsaved;

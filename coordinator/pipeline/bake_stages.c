@@ -1,5 +1,6 @@
 /* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
  * them, because another release or processor might compute other ones, which the sums would not fit. */
+#include "common/finish/page_gbuffer.h"
 #include "common/finish/seam_stitching.h"
 #include "common/scene.h"
 #include "coordinator/pipeline/saved_bake.h"
@@ -264,11 +265,23 @@ const struct seams *pipeline_find_seams(struct pipeline *pipeline)
     return pipeline_get(pipeline, &stage, pipeline->atlas_key, NULL);
 }
 
+void pipeline_prepare_finish(struct pipeline *pipeline)
+{
+    const struct layout *layout = &pipeline->unwrapped->layout;
+    const struct occluders *occluders = get_occluders(pipeline, &(struct error){0});
+    if (occluders && layout->page_count == 1)
+        page_gbuffer_create(&pipeline->gbuffer, occluders, layout, 0, pipeline->survey->validities, NULL);
+}
+
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
 {
-    const struct occluders *occluders = get_occluders(pipeline, error);
-    return occluders
-           && finish_lightmaps(occluders, &pipeline->unwrapped->layout, pipeline_find_seams(pipeline),
-                               pipeline->survey->validities, &pipeline->progress->texels,
-                               pipeline->imported.job->denoise, pipeline->helpers, lightmaps, error);
+    const struct finish_inputs inputs = {.occluders = get_occluders(pipeline, error),
+                                         .layout = &pipeline->unwrapped->layout,
+                                         .seams = pipeline_find_seams(pipeline),
+                                         .validities = pipeline->survey->validities,
+                                         .sums = &pipeline->progress->texels,
+                                         .denoiser = pipeline->imported.job->denoise,
+                                         .helpers = pipeline->helpers,
+                                         .gbuffer = pipeline->gbuffer.texels ? &pipeline->gbuffer : NULL};
+    return inputs.occluders && finish_lightmaps(&inputs, lightmaps, error);
 }

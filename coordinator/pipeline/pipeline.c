@@ -13,6 +13,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    gbuffer_free(&pipeline->gbuffer);
     stage_release_all(&pipeline->references);
     stage_release_all(&pipeline->as_read);
     warnings_free(&pipeline->warnings);

@@ -8,6 +8,7 @@
  * Call the functions in the order in which they are declared. */
 #pragma once
 
+#include "common/survey/gbuffer.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/pipeline/stage_cache.h"
@@ -47,6 +48,8 @@ struct pipeline {
     /* Tracing adds to these two: */
     struct progress *progress;
     struct view_culling *culling;
+
+    struct gbuffer gbuffer; /* owned; from pipeline_prepare_finish, or empty */
 };
 
 /* With `quiet`, warnings are collected and not printed. The cache must outlive it. */
@@ -81,6 +84,9 @@ bool pipeline_diagnose(struct pipeline *pipeline, struct error *error);
 
 /* Finishing calls this. It may be called ahead of that, beside the tracing. */
 const struct seams *pipeline_find_seams(struct pipeline *pipeline);
+
+/* Makes the G-buffer of a lone page ahead of pipeline_finish. The survey must have run in this pipeline, and ended. */
+void pipeline_prepare_finish(struct pipeline *pipeline);
 
 /* Makes lightmaps of the sums as they are now. The caller owns them. */
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);

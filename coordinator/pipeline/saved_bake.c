@@ -82,9 +82,14 @@ static bool finish(struct saved_bake *bake, struct error *error)
     struct occluders occluders;
     struct seams seams;
     seams_find(&bake->scene, &bake->unwrapped.layout, &seams);
-    bool finished = occluders_create(&occluders, &bake->scene, error)
-                    && finish_lightmaps(&occluders, &bake->unwrapped.layout, &seams, bake->survey.validities,
-                                        &bake->progress.texels, bake->job.denoise, NULL, &bake->lightmaps, error);
+    const struct finish_inputs inputs = {&occluders,
+                                         &bake->unwrapped.layout,
+                                         &seams,
+                                         bake->survey.validities,
+                                         &bake->progress.texels,
+                                         .denoiser = bake->job.denoise};
+    bool finished =
+        occluders_create(&occluders, &bake->scene, error) && finish_lightmaps(&inputs, &bake->lightmaps, error);
     occluders_free(&occluders);
     seams_free(&seams);
     return finished;

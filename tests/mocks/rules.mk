@@ -3,7 +3,7 @@ MOCKS = $(BUILD)/tests/mocks
 
 $(BUILD)/run-tests: | $(MOCKS)/libOpenImageDenoise.so.2 \
     $(addprefix $(MOCKS)/,faulty_device.so faulty_helper.so faulty_rank.so faulty_relay.so \
-    signal_at_rename.so stalled_rays.so)
+    signal_at_rename.so slow_survey.so stalled_rays.so)
 
 define link_mock
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
 /* The CPU's BVH and both its sets of leaf intersectors, of which a bake uses only the best for its processor. */
 #include "common/tracer/query.h"
+#include "common/tracer/shared_bvh.h"
 #include "kernels/warps.h"
 #include "tests/worker/shells.h"
 
@@ -203,4 +204,23 @@ TEST(bvh, a_region_gives_the_hits_of_a_traversal)
 {
     check_regions(PLAIN_INTERSECTORS);
     check_regions(best_leaf_intersectors());
+}
+
+TEST(bvh, one_is_shared_by_all_who_ask_for_the_same_triangles)
+{
+    const struct scene *scene = &rig_shell((struct shell){8, 12, .radii = {1, 1, 1}}, GRID_NODES)->scene;
+    struct scene fewer = *scene, copy = *scene;
+    fewer.triangle_count--;
+    copy.positions = test_keep(duplicate(scene->positions, scene->vertex_count, sizeof(vec3)), free);
+    const struct scene *scenes[] = {scene, &copy, &fewer, scene};
+    const struct embree_bvh *bvhs[COUNT_OF(scenes)];
+    for (size_t i = 0; i < COUNT_OF(scenes); i++)
+        bvhs[i] = shared_bvh_acquire(
+            (struct binary_bvh_options){scenes[i], surface_casts, .growth = i == 3, .lanes = 8, .test_cost = 10},
+            &(struct error){0});
+    CHECK(bvhs[0] && bvhs[1] == bvhs[0] && bvhs[2] != bvhs[0] && bvhs[3] != bvhs[0]);
+    shared_bvh_release(bvhs[0]);
+    CHECK(bvhs[1]->leaf8_count > 0);
+    for (size_t i = 1; i < COUNT_OF(scenes); i++)
+        shared_bvh_release(bvhs[i]);
 }
