@@ -52,6 +52,55 @@ TEST(common, loops_of_several_callers_share_the_helpers)
     parallel_set_threads(threads);
 }
 
+enum { POOL_THREADS = 24, PATIENCE = 10000 /* milliseconds */ };
+
+struct contest {
+    atomic_int idlers, urgent;
+    atomic_bool over;
+};
+
+static void idle_briefly(void *context, size_t first, size_t end)
+{
+    struct contest *contest = context;
+    (void)first, (void)end;
+    contest->idlers++;
+    if (!contest->over)
+        usleep(1000);
+}
+
+/* It has the whole pool for longer than the other loop's patience, unless threads leave it. */
+static void *run_unimportant_loop(void *contest)
+{
+    parallel_set_priority(PRIORITY_LOW);
+    parallel_for((size_t)2 * POOL_THREADS * PATIENCE, 1, idle_briefly, contest);
+    return NULL;
+}
+
+static void await_partner(void *context, size_t first, size_t end)
+{
+    struct contest *contest = context;
+    (void)first, (void)end;
+    contest->urgent++;
+    for (int waits = 0; contest->urgent < 2 && waits < PATIENCE; waits++)
+        usleep(1000);
+    contest->over |= contest->urgent == 2;
+    contest->urgent -= !contest->over;
+}
+
+TEST(common, an_urgent_loop_takes_threads_from_one_of_low_priority)
+{
+    struct contest contest = {0};
+    parallel_set_threads(POOL_THREADS);
+    struct async_task background = async_start(run_unimportant_loop, &contest);
+    while (contest.idlers < 50 * POOL_THREADS)
+        usleep(1000);
+    parallel_for(2, 1, await_partner, &contest);
+    CHECK(atomic_exchange(&contest.over, true));
+    async_wait(&background);
+    parallel_set_threads(0);
+    CHECK(contest.idlers == 2 * POOL_THREADS * PATIENCE);
+}
+
 TEST(common, a_file_is_read_as_written_within_its_limit)
 {
     struct error error;

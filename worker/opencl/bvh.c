@@ -86,8 +86,8 @@ bool device_bvh_build_exact(const struct scene *scene, struct device_bvh *bvh, s
 bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct error *error)
 {
     bool built = device_bvh_build_exact(scene, bvh, error);
-    if (built)
-        device_bvh_try_quantise(scene, bvh);
+    if (built && device_bvh_suits_grid(scene))
+        device_bvh_quantise(scene, bvh);
     return built;
 }
 

@@ -19,8 +19,10 @@ bool device_bvh_build(const struct scene *scene, struct device_bvh *bvh, struct 
 bool device_bvh_build_exact(const struct scene *scene, struct device_bvh *bvh, struct error *error);
 void device_bvh_free(struct device_bvh *bvh);
 
-/* Each turns exact nodes into grid nodes. The second does so only if the grid is fine enough for the scene's detail. */
+/* Turns exact nodes into grid nodes. */
 void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh);
-void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh);
+
+/* Whether the grid is fine enough for the scene's detail. It needs no BVH, so kernels can be compiled beside that. */
+bool device_bvh_suits_grid(const struct scene *scene);
 
 bool device_splits_pay(const struct scene *scene);

@@ -2,7 +2,9 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/box.h"
 #include "kernels/ray.h"
+#include "kernels/surface.h"
 #include "worker/opencl/bvh.h"
 
 /* Added to each side of a box, in grid units. It is many times what a ray's origin and inverse direction round by. */
@@ -46,21 +48,23 @@ static struct grid_child grid_child(const struct bvh_summary *summary, vec3 low,
 }
 
 /* A grid unit is two cells. A box that is only a few cells wide grows so much that many more rays would enter it. */
-static bool grid_is_fine_enough(const struct exact_node *nodes, size_t count, float scale)
+bool device_bvh_suits_grid(const struct scene *scene)
 {
-    enum { FEWEST_UNITS = 3 };
-    size_t swollen = 0;
-    for (const struct exact_node *node = nodes; node < nodes + count; node++) {
-        vec3 low = {lesser(node->x.x, node->x.z), lesser(node->y.x, node->y.z), lesser(node->z.x, node->z.z)};
-        vec3 high = {greater(node->x.y, node->x.w), greater(node->y.y, node->y.w), greater(node->z.y, node->z.w)};
-        swollen += largest(minus(high, low)) * scale < FEWEST_UNITS;
+    enum { FEWEST_UNITS = 2, SAMPLED_TRIANGLES = 4093 };
+    struct bvh_summary grid;
+    fit_grid(scene, &grid);
+    uint32_t count = 0, swollen = 0;
+    for (size_t i = 0; i < scene->triangle_count; i += scene->triangle_count / SAMPLED_TRIANGLES + 1, count++) {
+        struct corners corners = triangle_corners(scene, scene->triangles[i]);
+        struct box box = box_around(corners.a, corners.b, corners.c, 0);
+        swollen += largest(minus(box.high, box.low)) * grid.grid_scale < FEWEST_UNITS;
     }
-    return swollen < count / 4;
+    return 3 * swollen <= count;
 }
 
-/* The grid must have been fitted. */
-static void quantise_nodes(struct device_bvh *bvh)
+void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh)
 {
+    fit_grid(scene, &bvh->summary);
     const struct exact_node *nodes = (const struct exact_node *)bvh->nodes.data;
     size_t count = bvh->nodes.size / sizeof *nodes;
     assert(!bvh->quantised);
@@ -74,19 +78,4 @@ static void quantise_nodes(struct device_bvh *bvh)
     }
     free(bvh->nodes.data);
     bvh->nodes = (struct bytes){(unsigned char *)children, 2 * count * sizeof *children};
-}
-
-void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh)
-{
-    fit_grid(scene, &bvh->summary);
-    quantise_nodes(bvh);
-}
-
-void device_bvh_try_quantise(const struct scene *scene, struct device_bvh *bvh)
-{
-    const struct exact_node *nodes = (const struct exact_node *)bvh->nodes.data;
-    size_t count = bvh->nodes.size / sizeof *nodes;
-    fit_grid(scene, &bvh->summary);
-    if (count < 4 || grid_is_fine_enough(nodes, count, bvh->summary.grid_scale))
-        quantise_nodes(bvh);
 }

@@ -88,14 +88,14 @@ void device_scene_count_traversal_steps(void)
 
 /* A GPU gets kernels that are specialised for this world's features. Other devices gain too little to repay a compile
  * for each scene. */
-static bool prepare_program(struct device_scene *scene, uint32_t world_features, struct error *error)
+static bool prepare_program(struct device_scene *scene, uint32_t world_features, bool quantised, struct error *error)
 {
     const struct device *device = &scene->device;
     char features[32] = "";
     if (device->gpu)
         snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world_features);
     char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
-                              scene->quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
+                              quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
     bool built = programs_build(&scene->programs, device, scene->context, flags, error);
     free(flags);
     return built;
@@ -106,13 +106,14 @@ void device_scene_compile_ahead(struct device_scene *scene, const struct world *
     uint32_t guided = FEATURE_GUIDE | (lighting_has_interior_nodes(&world->lighting) ? FEATURE_CUTS : 0);
     if (scene->device.gpu)
         prepare_program(scene, world->lighting.summary.features | (world->scene.forecast.has_guide ? guided : 0),
-                        &(struct error){0});
+                        device_bvh_suits_grid(&world->scene), &(struct error){0});
 }
 
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error)
 {
     assert(scene->bvh_nodes);
-    return device_scene_upload(scene, world, error) && prepare_program(scene, world->lighting.summary.features, error);
+    return device_scene_upload(scene, world, error)
+           && prepare_program(scene, world->lighting.summary.features, scene->quantised, error);
 }
 
 cl_int device_scene_bind(const struct device_scene *scene, const struct world *world, cl_kernel kernel, cl_uint first)

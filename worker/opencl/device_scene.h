@@ -50,6 +50,6 @@ void release_buffer(cl_mem *buffer);
 /* For benchmarks, before any worker starts. Kernels are then compiled to fill in the `steps` of struct ray_counts. */
 void device_scene_count_traversal_steps(void);
 
-/* Compiles the kernels that a GPU will probably need, once it has the BVH and before the world has its guide. A failure
- * is left for device_scene_load to meet again. */
+/* Compiles the kernels that a GPU will probably need, before the world has its guide. It may run beside
+ * device_scene_load_bvh. A failure is left for device_scene_load to meet again. */
 void device_scene_compile_ahead(struct device_scene *scene, const struct world *world);

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/parallel.h"
 #include "common/topology.h"
 #include "worker/opencl/submitter.h"
 
@@ -94,18 +95,25 @@ static bool cache_pays(const struct settings *settings)
     return settings->shadow_samples > 1;
 }
 
+/* Other devices of the same model then find the kernels in the cache. */
+static void *compile_ahead(void *context)
+{
+    const struct opencl_backend *opencl = context;
+    device_scene_compile_ahead(&opencl->submitters[0]->scene, &opencl->context->world);
+    return NULL;
+}
+
 static bool build_bvh(struct backend *backend, struct error *error)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
     struct device_bvh bvh = {0};
+    struct async_task compiling = async_start(compile_ahead, opencl);
     bool built = device_bvh_build(&opencl->context->world.scene, &bvh, error);
     for (size_t i = 0; built && i < opencl->submitter_count; i++)
         device_scene_load_bvh(&opencl->submitters[i]->scene, &bvh, cleared_failure(opencl, i));
     device_bvh_free(&bvh);
-    if (!built || !drop_failed_devices(opencl, error))
-        return false;
-    device_scene_compile_ahead(&opencl->submitters[0]->scene, &opencl->context->world);
-    return true;
+    async_wait(&compiling);
+    return built && drop_failed_devices(opencl, error);
 }
 
 static bool load(struct backend *backend, struct error *error)
