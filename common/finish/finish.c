@@ -1,7 +1,5 @@
 #include "common/finish/finish.h"
 
-#include <assert.h>
-
 #include "common/finish/oidn.h"
 #include "common/finish/page_tasks.h"
 #include "common/finish/planes.h"
@@ -61,50 +59,72 @@ static void complete_page(struct lightmap *map, const uint32_t *owners)
 
 /* A sliver may take its light from any page, so they are fixed together. */
 static void fix_slivers(const struct occluders *occluders, const struct layout *layout,
-                        const struct page_finishing_context *pages, const struct lightmaps *lightmaps)
+                        const struct finished_pages *pages)
 {
     struct slivers all = {0};
     for (size_t page = 0; page < layout->page_count; page++)
         for (size_t i = 0; i < pages->slivers[page].count; i++)
             APPEND(all.items, all.count, pages->slivers[page].items[i]);
     struct uv_lookup uv_lookup = uv_lookup_create(layout, occluders->scene->triangle_count);
-    fix_sliver_leaks(occluders, &uv_lookup, &all, pages->owners, lightmaps);
+    fix_sliver_leaks(occluders, &uv_lookup, &all, pages->owners, &pages->lightmaps);
     uv_lookup_free(&uv_lookup);
     free(all.items);
 }
 
-bool finish_lightmaps(const struct finish_inputs *inputs, struct lightmaps *lightmaps, struct error *error)
+void finished_pages_create(struct finished_pages *pages, const struct layout *layout, enum denoiser denoiser)
 {
-    const struct occluders *occluders = inputs->occluders;
-    const struct layout *layout = inputs->layout;
-    enum denoiser denoiser = inputs->denoiser;
-    if (!finish_check(denoiser, error))
-        return false;
+    size_t count = layout->page_count;
     if (denoiser == DENOISE_AUTO)
         denoiser = finish_check(DENOISE_OIDN, &(struct error){0}) ? DENOISE_OIDN : DENOISE_FILTER;
-    size_t count = layout->page_count;
-    assert(!inputs->gbuffer || count == 1);
-    *lightmaps = (struct lightmaps){allocate(count, sizeof(struct lightmap)), count, denoiser};
-    struct page_finishing_context pages = {inputs->validities, inputs->sums, lightmaps->pages,
-                                           allocate(count, sizeof(uint32_t *)),
-                                           allocate(count, sizeof(struct slivers))};
-    struct page_finishing_parameters parameters = {denoiser, count == 1 ? inputs->helpers : NULL, inputs->gbuffer};
-    bool done = tasks_run(TASKS_FINISH_PAGES, &(struct task_inputs){occluders, layout, &parameters, sizeof parameters},
-                          count == 1 ? NULL : inputs->helpers, &pages, error);
+    *pages = (struct finished_pages){.lightmaps = {allocate(count, sizeof(struct lightmap)), count, denoiser},
+                                     .owners = allocate(count, sizeof(uint32_t *)),
+                                     .slivers = allocate(count, sizeof(struct slivers))};
+}
+
+void finished_pages_free(struct finished_pages *pages)
+{
+    for (size_t page = 0; page < pages->lightmaps.page_count; page++) {
+        free(pages->owners[page]);
+        free(pages->slivers[page].items);
+    }
+    free(pages->owners);
+    free(pages->slivers);
+    lightmaps_free(&pages->lightmaps);
+    gbuffer_free(&pages->gbuffer);
+    *pages = (struct finished_pages){0};
+}
+
+/* If one page is left, it stays on this rank, and its bands are shared instead. */
+static bool finish_other_pages(const struct finish_inputs *inputs, struct finished_pages *pages, struct error *error)
+{
+    bool lone = pages->count + 1 == inputs->layout->page_count;
+    struct page_finishing_parameters parameters = {pages->lightmaps.denoiser, pages->count,
+                                                   lone ? inputs->helpers : NULL,
+                                                   pages->gbuffer.texels ? &pages->gbuffer : NULL};
+    return tasks_run(TASKS_FINISH_PAGES,
+                     &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
+                     lone ? NULL : inputs->helpers,
+                     &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, error);
+}
+
+bool finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps,
+                      struct error *error)
+{
+    const struct layout *layout = inputs->layout;
+    if (!pages->owners)
+        finished_pages_create(pages, layout, inputs->denoiser);
+    bool done = finish_check(inputs->denoiser, error) && finish_other_pages(inputs, pages, error);
     if (done) {
-        TIMED(TIMED_FILL, fix_slivers(occluders, layout, &pages, lightmaps));
-        TIMED(TIMED_STITCH, stitch_seams(occluders, layout, inputs->seams, pages.owners, lightmaps));
+        TIMED(TIMED_FILL, fix_slivers(inputs->occluders, layout, pages));
+        TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
+        *lightmaps = pages->lightmaps;
+        lightmaps->pages = duplicate(lightmaps->pages, lightmaps->page_count, sizeof *lightmaps->pages);
     }
-    for (size_t page = 0; page < count; page++) {
-        if (done)
-            TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], pages.owners[page]));
-        free(pages.owners[page]);
-        free(pages.slivers[page].items);
+    for (size_t page = 0; done && page < layout->page_count; page++) {
+        TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], pages->owners[page]));
+        pages->lightmaps.pages[page] = (struct lightmap){0};
     }
-    free(pages.owners);
-    free(pages.slivers);
-    if (!done)
-        lightmaps_free(lightmaps);
+    finished_pages_free(pages);
     return done;
 }
 

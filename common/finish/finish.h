@@ -4,6 +4,7 @@
 
 #include "common/finish/denoiser.h"
 #include "common/sums.h"
+#include "common/survey/gbuffer.h"
 #include "common/survey/survey.h"
 
 enum texel_state { TEXEL_EMPTY, TEXEL_BAKED, TEXEL_CUT, TEXEL_BURIED };
@@ -41,11 +42,22 @@ struct finish_inputs {
     const struct sums *sums; /* Texels may have no samples yet. */
     enum denoiser denoiser;
     struct messages *helpers; /* as for tasks_run */
-
-    /* The G-buffer of a lone page, if page_gbuffer_create has been called ahead, or NULL. Finishing empties it. */
-    struct gbuffer *gbuffer;
 };
 
-/* The result is the same on any threads and ranks. */
-bool finish_lightmaps(const struct finish_inputs *inputs, struct lightmaps *lightmaps, struct error *error);
+/* The work that has been done on the pages one by one, before the steps that need them all. A zeroed one is empty. */
+struct finished_pages {
+    struct lightmaps lightmaps; /* with room for all pages */
+    uint32_t **owners;          /* likewise; see fill.h */
+    struct slivers *slivers;    /* likewise */
+    size_t count;               /* of the first pages, which are done */
+    struct gbuffer gbuffer;     /* of a lone page, if it has been made ahead */
+};
+
+/* Makes room in an empty one, and settles the denoiser. */
+void finished_pages_create(struct finished_pages *pages, const struct layout *layout, enum denoiser denoiser);
+void finished_pages_free(struct finished_pages *pages);
+
+/* Goes on from `pages`, and empties that. The result is the same on any threads and ranks. */
+bool finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps,
+                      struct error *error);
 void lightmaps_free(struct lightmaps *lightmaps);

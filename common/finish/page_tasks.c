@@ -90,8 +90,13 @@ static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
                                       .parameters = *(const struct page_finishing_parameters *)inputs->parameters};
     if (state->parameters.denoiser == DENOISE_OIDN)
         state->oidn = oidn_open(&(struct error){0});
-    *count = inputs->layout->page_count;
+    *count = inputs->layout->page_count - state->parameters.first_page;
     return state;
+}
+
+static size_t page_of(const struct finishing_state *state, size_t task)
+{
+    return state->parameters.first_page + task;
 }
 
 static struct bytes rows_of(const void *array, size_t row_size, size_t first, size_t count)
@@ -101,8 +106,9 @@ static struct bytes rows_of(const void *array, size_t row_size, size_t first, si
 }
 
 /* A page's texels have consecutive numbers. */
-static struct task_data page_input(const void *shared, size_t page, const void *context)
+static struct task_data page_input(const void *shared, size_t task, const void *context)
 {
+    size_t page = page_of(shared, task);
     const struct layout *layout = ((const struct finishing_state *)shared)->layout;
     const struct page_finishing_context *whole = context;
     struct texel_range range = layout_texels_in_rows(layout, page, 0, (int)layout->pages[page].height);
@@ -143,10 +149,11 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
                            error);
 }
 
-static bool finish_page(const void *shared, size_t page, const struct task_data *input, struct task_data *result,
+static bool finish_page(const void *shared, size_t task, const struct task_data *input, struct task_data *result,
                         struct error *error)
 {
     const struct finishing_state *state = shared;
+    size_t page = page_of(state, task);
     if (state->parameters.denoiser == DENOISE_OIDN && !state->oidn)
         return fail_system(error, "Open Image Denoise cannot be opened");
     struct page_finishing finishing;
@@ -171,11 +178,12 @@ static bool finish_page(const void *shared, size_t page, const struct task_data 
     return denoised;
 }
 
-static void store_page(const void *shared, size_t page, struct task_data *result, void *context)
+static void store_page(const void *shared, size_t task, struct task_data *result, void *context)
 {
-    const struct page_finishing_context *whole = context;
+    const struct finished_pages *whole = ((const struct page_finishing_context *)context)->pages;
+    size_t page = page_of(shared, task);
     struct page size = ((const struct finishing_state *)shared)->layout->pages[page];
-    struct lightmap *map = &whole->maps[page];
+    struct lightmap *map = &whole->lightmaps.pages[page];
     *map = (struct lightmap){.width = size.width, .height = size.height};
 #define TAKE_IMAGE(image, part) map->image = (void *)result->parts[part].data;
     LIGHTMAP_IMAGES(TAKE_IMAGE)

@@ -19,10 +19,6 @@
  * this share of the run so far. */
 static const double unnoticed_seconds = 0.05, unnoticed_share = 0.01, written_bytes_per_second = 700e6;
 
-/* Memory is plentiful at this multiple of the estimate. Other programs use memory too, and a limit may count address
- * space. */
-static const double plentiful_memory = 4;
-
 /* Inode numbers are left out, since not every network file system keeps them. */
 static struct file_stamp stamp_of(const char *path)
 {
@@ -217,7 +213,7 @@ static bool should_save_sums_first(const struct archive_contents *contents, cons
 {
     struct memory_estimate estimate = memory_estimate_of(&contents->imported, contents->unwrapped);
     double run_seconds = clock_seconds() - contents->timing->start;
-    return !progress->complete || memory_limit() < plentiful_memory * estimate.coordinator
+    return !progress->complete || !memory_is_plentiful(&contents->imported, contents->unwrapped)
            || estimate.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
 

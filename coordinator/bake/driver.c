@@ -34,8 +34,9 @@ struct bake_driver {
     struct timing timing;
     struct lightmaps lightmaps;
     struct final_save save;
-    struct async_task diagnosis, finish_preparation;
-    bool overlaps; /* The processors survey and prepare to finish while a device traces. */
+    struct async_task diagnosis;
+    struct early_finish *early_finish; /* during the tracing, or NULL */
+    bool overlaps;                     /* The processors survey and finish pages while a device traces. */
 };
 
 static void wake_farm(void *farm)
@@ -230,6 +231,7 @@ static void report(void *context, const struct farm_status *status)
     struct bake_driver *driver = context;
     progress_bar_show(&driver->progress_bar, status);
     viewer_report(driver->viewer, status);
+    early_finish_offer(driver->early_finish, &driver->pipeline->progress->texels, status->final_texels);
 }
 
 /* Under --watch, an edit would often make that useless, and may have to read the archive. */
@@ -239,21 +241,15 @@ static void write_ahead(struct bake_driver *driver)
         checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
 }
 
-static void *prepare_finish(void *pipeline)
-{
-    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
-    pipeline_prepare_finish(pipeline);
-    parallel_set_priority(earlier);
-    return NULL;
-}
-
-/* A resumed bake is left out, since the diagnosis may still be building the occluders. */
+/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and a denoiser that killed
+ * the last run must not stop this one from tracing to its end. */
 static void on_surveyed(void *context)
 {
     struct bake_driver *driver = context;
+    struct pipeline *pipeline = driver->pipeline;
     write_ahead(driver);
-    if (driver->overlaps && !driver->pipeline->archive)
-        driver->finish_preparation = async_start(prepare_finish, driver->pipeline);
+    if (driver->overlaps && !pipeline->archive && memory_is_plentiful(&pipeline->imported, pipeline->unwrapped))
+        driver->early_finish = pipeline_start_early_finish(pipeline);
 }
 
 static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
@@ -301,7 +297,8 @@ static bool trace(struct bake_driver *driver, struct error *error)
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
     await_survey(driver);
-    async_wait(&driver->finish_preparation);
+    early_finish_stop(driver->early_finish);
+    driver->early_finish = NULL;
     timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
 
     struct error unsaved;

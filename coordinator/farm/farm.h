@@ -60,7 +60,8 @@ struct farm_status {
     double fraction;     /* of the whole bake, earlier runs included; an estimate if texels stop early */
     double seconds_left; /* negative while unknown */
     double paths_per_second, rays_per_second;
-    uint32_t unfinished; /* texels and probes */
+    uint32_t unfinished;   /* texels and probes */
+    uint32_t final_texels; /* how many of the first texels are all finished */
     const struct worker_status *workers;
     size_t worker_count;
 };

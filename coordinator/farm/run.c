@@ -74,7 +74,7 @@ static void update_throughput(struct throughput *throughput, const struct progre
 
 static void report(struct farm_run *run)
 {
-    const struct work_queue *queue = &run->schedule.queue;
+    struct work_queue *queue = &run->schedule.queue;
     const struct worker_registry *registry = &run->farm->registry;
     struct throughput *throughput = &run->throughput;
     update_throughput(throughput, run->work->progress, run->clock.seconds, run->schedule.last_id > 0);
@@ -88,6 +88,7 @@ static void report(struct farm_run *run)
     struct farm_status status = {.fraction = left > 0 ? done / (done + left) : 1,
                                  .seconds_left = left > 0 ? -1 : 0,
                                  .unfinished = queue->unfinished,
+                                 .final_texels = work_queue_final_texels(queue),
                                  .workers = workers,
                                  .worker_count = registry->count};
     if (throughput->paths >= 1) {

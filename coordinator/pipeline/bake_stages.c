@@ -1,6 +1,5 @@
 /* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
  * them, because another release or processor might compute other ones, which the sums would not fit. */
-#include "common/finish/page_gbuffer.h"
 #include "common/finish/seam_stitching.h"
 #include "common/scene.h"
 #include "coordinator/pipeline/saved_bake.h"
@@ -265,23 +264,25 @@ const struct seams *pipeline_find_seams(struct pipeline *pipeline)
     return pipeline_get(pipeline, &stage, pipeline->atlas_key, NULL);
 }
 
-void pipeline_prepare_finish(struct pipeline *pipeline)
+static struct finish_inputs finish_inputs_of(struct pipeline *pipeline, struct error *error)
 {
-    const struct layout *layout = &pipeline->unwrapped->layout;
-    const struct occluders *occluders = get_occluders(pipeline, &(struct error){0});
-    if (occluders && layout->page_count == 1)
-        page_gbuffer_create(&pipeline->gbuffer, occluders, layout, 0, pipeline->survey->validities, NULL);
+    return (struct finish_inputs){.occluders = get_occluders(pipeline, error),
+                                  .layout = &pipeline->unwrapped->layout,
+                                  .validities = pipeline->survey->validities,
+                                  .sums = &pipeline->progress->texels,
+                                  .denoiser = pipeline->imported.job->denoise,
+                                  .helpers = pipeline->helpers};
+}
+
+struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline)
+{
+    const struct finish_inputs inputs = finish_inputs_of(pipeline, &(struct error){0});
+    return inputs.occluders ? early_finish_start(&inputs, &pipeline->finished_pages) : NULL;
 }
 
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
 {
-    const struct finish_inputs inputs = {.occluders = get_occluders(pipeline, error),
-                                         .layout = &pipeline->unwrapped->layout,
-                                         .seams = pipeline_find_seams(pipeline),
-                                         .validities = pipeline->survey->validities,
-                                         .sums = &pipeline->progress->texels,
-                                         .denoiser = pipeline->imported.job->denoise,
-                                         .helpers = pipeline->helpers,
-                                         .gbuffer = pipeline->gbuffer.texels ? &pipeline->gbuffer : NULL};
-    return inputs.occluders && finish_lightmaps(&inputs, lightmaps, error);
+    struct finish_inputs inputs = finish_inputs_of(pipeline, error);
+    inputs.seams = pipeline_find_seams(pipeline);
+    return inputs.occluders && finish_lightmaps(&inputs, &pipeline->finished_pages, lightmaps, error);
 }

@@ -80,6 +80,12 @@ struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
     return estimate(imported, sizes);
 }
 
+/* Other programs use memory too, and a limit may count address space. */
+bool memory_is_plentiful(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
+{
+    return memory_limit() >= 4 * memory_estimate_of(imported, unwrapped).coordinator;
+}
+
 /* What a model says of its bake. */
 struct extent {
     double triangles;

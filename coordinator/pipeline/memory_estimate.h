@@ -15,6 +15,9 @@ struct memory_estimate {
 struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
                                           const struct unwrapped_scene *unwrapped);
 
+/* Whether the process may have so much more than that estimate that it need not fear for its peak. */
+bool memory_is_plentiful(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped);
+
 /* What is to be done with a bake. Preparing it, as `check` does, takes much less memory than baking it. */
 enum memory_use { FOR_PREPARING, FOR_BAKING };
 

@@ -13,7 +13,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    gbuffer_free(&pipeline->gbuffer);
+    finished_pages_free(&pipeline->finished_pages);
     stage_release_all(&pipeline->references);
     stage_release_all(&pipeline->as_read);
     warnings_free(&pipeline->warnings);

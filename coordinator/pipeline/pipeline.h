@@ -8,7 +8,7 @@
  * Call the functions in the order in which they are declared. */
 #pragma once
 
-#include "common/survey/gbuffer.h"
+#include "common/finish/early_finish.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/pipeline/stage_cache.h"
@@ -49,7 +49,7 @@ struct pipeline {
     struct progress *progress;
     struct view_culling *culling;
 
-    struct gbuffer gbuffer; /* owned; from pipeline_prepare_finish, or empty */
+    struct finished_pages finished_pages; /* owned; what has been done early */
 };
 
 /* With `quiet`, warnings are collected and not printed. The cache must outlive it. */
@@ -85,8 +85,8 @@ bool pipeline_diagnose(struct pipeline *pipeline, struct error *error);
 /* Finishing calls this. It may be called ahead of that, beside the tracing. */
 const struct seams *pipeline_find_seams(struct pipeline *pipeline);
 
-/* Makes the G-buffer of a lone page ahead of pipeline_finish. The survey must have run in this pipeline, and ended. */
-void pipeline_prepare_finish(struct pipeline *pipeline);
+/* The survey must have run in this pipeline, and ended. Stop the result before pipeline_finish. */
+struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline);
 
 /* Makes lightmaps of the sums as they are now. The caller owns them. */
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);

@@ -88,8 +88,8 @@ static bool finish(struct saved_bake *bake, struct error *error)
                                          bake->survey.validities,
                                          &bake->progress.texels,
                                          .denoiser = bake->job.denoise};
-    bool finished =
-        occluders_create(&occluders, &bake->scene, error) && finish_lightmaps(&inputs, &bake->lightmaps, error);
+    bool finished = occluders_create(&occluders, &bake->scene, error)
+                    && finish_lightmaps(&inputs, &(struct finished_pages){0}, &bake->lightmaps, error);
     occluders_free(&occluders);
     seams_free(&seams);
     return finished;

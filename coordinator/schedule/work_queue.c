@@ -279,6 +279,13 @@ struct merged_paths work_queue_merge(struct work_queue *queue, const struct leas
     return merged;
 }
 
+uint32_t work_queue_final_texels(struct work_queue *queue)
+{
+    while (queue->final_texels < queue->texel_count && !queue->items[queue->final_texels].samples_left)
+        queue->final_texels++;
+    return queue->final_texels;
+}
+
 bool work_queue_tile_changed(const struct work_queue *queue, const struct tile *tile, uint64_t merges)
 {
     assert(tile->texel_count <= TILE_AREA); /* so that it spans at most two stamps */

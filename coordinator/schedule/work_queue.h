@@ -60,9 +60,10 @@ struct work_queue {
     bool calibration_leased;
 
     uint32_t unfinished;
-    uint64_t paths_left; /* an estimate */
-    uint64_t merges;     /* counts the merged answers, starting at 1 */
-    uint64_t *stamps;    /* for each TILE_AREA items, the last merge that touched them */
+    uint32_t final_texels; /* as work_queue_final_texels last found */
+    uint64_t paths_left;   /* an estimate */
+    uint64_t merges;       /* counts the merged answers, starting at 1 */
+    uint64_t *stamps;      /* for each TILE_AREA items, the last merge that touched them */
 };
 
 void work_queue_create(struct work_queue *queue, const struct workload *work, const struct view *views,
@@ -94,6 +95,9 @@ struct merged_paths {
 /* Merges an answer, except for the items that another answer has already advanced. */
 struct merged_paths work_queue_merge(struct work_queue *queue, const struct lease_task *task, const void *answer,
                                      struct ray_counts rays);
+
+/* Returns how many of the first texels are all finished. */
+uint32_t work_queue_final_texels(struct work_queue *queue);
 
 /* Returns whether the tile may have changed since the queue's count of merges was `merges`. */
 bool work_queue_tile_changed(const struct work_queue *queue, const struct tile *tile, uint64_t merges);

@@ -1,5 +1,7 @@
-/* Tests a device that traces while the survey is under way. */
+/* Tests a device that traces while the survey is under way, and while pages are finished. */
+#include "common/clock.h"
 #include "common/timeline.h"
+#include "coordinator/pipeline/pipeline.h"
 #include "tests/bake/small_scene.h"
 #include "tests/mocks/mocks.h"
 
@@ -18,6 +20,51 @@ TEST(overlap, tracing_beside_the_survey_changes_no_bit)
     CHECK(strstr((const char *)test_read(timeline).data, "overlap"));
     CHECK_SAME_DIGEST(info_of(beside), info_of(after));
     CHECK(same_irradiance(baked_open(beside), baked_open(after)));
+}
+
+static struct pipeline *resumed_pipeline(struct stage_cache *cache, const char *job, const char *archive)
+{
+    struct pipeline *pipeline = pipeline_create(cache, true);
+    struct error error;
+    REQUIRE(pipeline_read_job(pipeline, &(struct job_source){.path = job}, &error)
+            && pipeline_import(pipeline, 0, &error));
+    REQUIRE(pipeline_choose_sides(pipeline, &(struct resumable){archive, pipeline->identity}, &error)
+            && pipeline_unwrap(pipeline, &error) && pipeline_prepare_texels(pipeline, &error));
+    return pipeline;
+}
+
+static double stage_seconds(enum timed_stage stage)
+{
+    double seconds[TIMED_STAGE_COUNT];
+    stage_clock_read(seconds);
+    return seconds[stage];
+}
+
+/* The bake's own pages converge too soon after each other for a test, so this one hands them over itself. */
+TEST(overlap, pages_that_are_finished_early_come_out_the_same)
+{
+    const char *job = small_job("samples: 17\nlightmap_size: 16\ndenoise: filter"), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive), 0);
+    const struct lightmaps *wanted = &baked_open(archive)->bake.lightmaps;
+    struct stage_cache cache = STAGE_CACHE_EMPTY;
+    struct pipeline *pipeline = resumed_pipeline(&cache, job, archive);
+    const struct layout *layout = &pipeline->unwrapped->layout;
+    REQUIRE(layout->page_count >= 4);
+    struct early_finish *early = pipeline_start_early_finish(pipeline);
+    double filled = stage_seconds(TIMED_FILL);
+    early_finish_offer(early, &pipeline->progress->texels, layout_texels_in_rows(layout, 2, 0, 0).first + 1);
+    while (stage_seconds(TIMED_FILL) == filled)
+        sleep_seconds(0.001);
+    early_finish_stop(early);
+    CHECK(pipeline->finished_pages.count == 1 || pipeline->finished_pages.count == 2);
+    struct lightmaps found = {0};
+    CHECK(pipeline_finish(pipeline, &found, &(struct error){0}) && found.page_count == wanted->page_count);
+    for (size_t i = 0; i < found.page_count; i++)
+        CHECK(memcmp((void *)found.pages[i].irradiance, (void *)wanted->pages[i].irradiance,
+                     sizeof(vec3) * found.pages[i].width * found.pages[i].height)
+              == 0);
+    lightmaps_free(&found);
+    pipeline_destroy(pipeline);
 }
 
 TEST(overlap, a_stop_does_not_wait_for_the_survey)

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/relay.h"
+#include "common/tasks/tasks.h"
 #include "tests/schedule/simulation.h"
 
 struct replay {
@@ -109,6 +110,15 @@ static double simulate_wait(struct replay *replay, const struct recorded_event *
     return fmax(replay->lane_free_at[(int)event->numbers[0]], replay->times.whole);
 }
 
+/* Rank 0 finishes pages during the last pass, which is taken to be half of the tracing. Returns how many. */
+static size_t count_early_pages(const struct replay *replay, const struct simulated_stage *stage)
+{
+    size_t early = 0;
+    for (double left = replay->times.tracing / 2; early + 1 < stage->count && left > stage->costs[early].run_seconds;)
+        left -= stage->costs[early++].run_seconds;
+    return early;
+}
+
 static double simulate_stage(struct replay *replay, const struct recorded_event *begin)
 {
     struct simulated_stage stage = {NULL, (size_t)begin->numbers[1], begin->numbers[2] != 0, begin->numbers[3]};
@@ -119,6 +129,9 @@ static double simulate_stage(struct replay *replay, const struct recorded_event 
             costs[(size_t)numbers[0]] = (struct task_cost){numbers[1], numbers[2], numbers[3], numbers[4], numbers[5]};
     }
     stage.costs = costs;
+    size_t early =
+        replay->survey_end && begin->numbers[0] == TASKS_FINISH_PAGES ? count_early_pages(replay, &stage) : 0;
+    stage.costs += early, stage.count -= early;
     double end = simulate_tasks(replay->farm, &stage, replay->times.whole, replay->server_free_at);
     free(costs);
     if (!replay->overlaps)

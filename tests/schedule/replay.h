@@ -6,7 +6,7 @@
 #include "tests/schedule/recording.h"
 #include "tests/schedule/task_simulation.h"
 
-enum { MOST_TASK_KINDS = 32 }; /* The recording may be of a build with other kinds than this one's. */
+enum { MOST_TASK_KINDS = 32 }; /* The recording may be of a build with more kinds than this one's. */
 
 /* Where a command's time went, in seconds. The parts add up to the whole. */
 struct command_times {

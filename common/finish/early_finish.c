@@ -1,0 +1,96 @@
+#include "common/finish/early_finish.h"
+
+#include "common/finish/page_gbuffer.h"
+#include "common/finish/page_tasks.h"
+#include "common/parallel.h"
+
+struct early_finish {
+    struct finish_inputs inputs;
+    struct finished_pages *pages;
+    struct async_task thread;
+
+    pthread_mutex_t lock; /* It guards what follows. */
+    pthread_cond_t changed;
+    struct sums sums; /* a shallow copy, since tracing may add an array to the original */
+    uint32_t final_texels;
+    bool stopped;
+};
+
+/* Returns false if the page's sums were not final before the stop. */
+static bool await_page(struct early_finish *early, size_t page, struct sums *sums)
+{
+    const struct layout *layout = early->inputs.layout;
+    struct texel_range range = layout_texels_in_rows(layout, page, 0, (int)layout->pages[page].height);
+    pthread_mutex_lock(&early->lock);
+    while (!early->stopped && !(early->sums.samples && early->final_texels >= range.first + range.count))
+        pthread_cond_wait(&early->changed, &early->lock);
+    bool is_final = !early->stopped;
+    *sums = early->sums;
+    pthread_mutex_unlock(&early->lock);
+    return is_final;
+}
+
+/* A page that fails is left for finish_lightmaps, which reports why. */
+static void finish_pages(struct early_finish *early)
+{
+    const struct task_code *code = &page_finishing_tasks;
+    const struct page_finishing_parameters parameters = {.denoiser = early->pages->lightmaps.denoiser};
+    struct sums sums;
+    struct page_finishing_context context = {early->inputs.validities, &sums, early->pages};
+    size_t count, *done = &early->pages->count;
+    void *state = code->begin(
+        &(struct task_inputs){early->inputs.occluders, early->inputs.layout, &parameters, sizeof parameters}, &count);
+    for (; *done + 1 < count && await_page(early, *done, &sums); ++*done) {
+        struct task_data input = code->input_of(state, *done, &context), result = {0};
+        if (!code->run(state, *done, &input, &result, &(struct error){0}))
+            break;
+        code->store(state, *done, &result, &context);
+    }
+    code->end(state);
+}
+
+static void *work_ahead(void *context)
+{
+    struct early_finish *early = context;
+    const struct finish_inputs *inputs = &early->inputs;
+    parallel_set_priority(PRIORITY_LOW);
+    finished_pages_create(early->pages, inputs->layout, inputs->denoiser);
+    if (inputs->layout->page_count == 1)
+        page_gbuffer_create(&early->pages->gbuffer, inputs->occluders, inputs->layout, 0, inputs->validities, NULL);
+    else
+        finish_pages(early);
+    return NULL;
+}
+
+/* If no thread can be started, nothing is finished early. */
+struct early_finish *early_finish_start(const struct finish_inputs *inputs, struct finished_pages *pages)
+{
+    struct early_finish *early = allocate(1, sizeof *early);
+    *early =
+        (struct early_finish){*inputs, pages, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    early->thread.running = pthread_create(&early->thread.thread, NULL, work_ahead, early) == 0;
+    return early;
+}
+
+void early_finish_offer(struct early_finish *early, const struct sums *sums, uint32_t count)
+{
+    if (!early)
+        return;
+    pthread_mutex_lock(&early->lock);
+    early->sums = *sums;
+    early->final_texels = count;
+    pthread_cond_signal(&early->changed);
+    pthread_mutex_unlock(&early->lock);
+}
+
+void early_finish_stop(struct early_finish *early)
+{
+    if (!early)
+        return;
+    pthread_mutex_lock(&early->lock);
+    early->stopped = true;
+    pthread_cond_signal(&early->changed);
+    pthread_mutex_unlock(&early->lock);
+    async_wait(&early->thread);
+    free(early);
+}

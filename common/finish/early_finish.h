@@ -1,0 +1,17 @@
+/* Finishes pages on this rank while a device still traces later ones. Texels of one sample count are traced in the
+ * order of their numbers, so the pages converge one after another during the last pass, which is half of the work. */
+#pragma once
+
+#include "common/finish/finish.h"
+
+struct early_finish;
+
+/* Starts a thread that fills the empty `pages`. A lone page cannot be finished early, and only gets its G-buffer. The
+ * survey must have ended. The inputs' seams, sums and helpers are not used. */
+struct early_finish *early_finish_start(const struct finish_inputs *inputs, struct finished_pages *pages);
+
+/* Says that the sums of the first `count` texels will not change any more. `early` may be NULL. */
+void early_finish_offer(struct early_finish *early, const struct sums *sums, uint32_t count);
+
+/* Waits for the page under way, if there is one, and frees `early`, which may be NULL. */
+void early_finish_stop(struct early_finish *early);
