@@ -1,11 +1,12 @@
 #include "common/box_bvh.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/parallel.h"
 
-enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS, GRAIN = 1 << 14 };
+enum { AXIS_BITS = 16, DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS, GRAIN = 1 << 14, SORT_RUN = 1 << 17 };
 
 /* Inserts two zero bits before each of the low 16 bits, so that three axes can be interleaved. */
 static uint64_t spread_bits(uint64_t bits)
@@ -62,16 +63,43 @@ static void find_codes(void *context, size_t first, size_t end)
         build->sorted[i] = (struct coded_item){morton_code(build->boxes[i], build->bounds), i};
 }
 
-/* One pass of a radix sort: a stable sort by one digit of the Morton codes. */
+/* One pass of a radix sort: a stable sort by one digit of the Morton codes. Threads take runs of the items. */
+struct radix_pass {
+    const struct coded_item *from;
+    struct coded_item *to;
+    int shift;
+    uint32_t (*places)[DIGITS]; /* for each run and digit, first the count of its items and then where they go */
+};
+
+static void count_digits(void *context, size_t first, size_t end)
+{
+    const struct radix_pass *pass = context;
+    uint32_t *counts = memset(pass->places[first / SORT_RUN], 0, sizeof *pass->places);
+    for (size_t i = first; i < end; i++)
+        counts[(pass->from[i].code >> pass->shift) % DIGITS]++;
+}
+
+static void move_items(void *context, size_t first, size_t end)
+{
+    const struct radix_pass *pass = context;
+    uint32_t *places = pass->places[first / SORT_RUN];
+    for (size_t i = first; i < end; i++)
+        pass->to[places[(pass->from[i].code >> pass->shift) % DIGITS]++] = pass->from[i];
+}
+
 static void sort_by_digit(const struct coded_item *from, struct coded_item *to, size_t count, int shift)
 {
-    uint32_t starts[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        starts[(from[i].code >> shift) % DIGITS + 1]++;
-    for (int digit = 0; digit < DIGITS; digit++)
-        starts[digit + 1] += starts[digit];
-    for (size_t i = 0; i < count; i++)
-        to[starts[(from[i].code >> shift) % DIGITS]++] = from[i];
+    size_t runs = (count + SORT_RUN - 1) / SORT_RUN;
+    struct radix_pass pass = {from, to, shift, reallocate(NULL, runs, sizeof *pass.places)};
+    parallel_for(count, SORT_RUN, count_digits, &pass);
+    for (uint32_t digit = 0, place = 0; digit < DIGITS; digit++)
+        for (size_t run = 0; run < runs; run++) {
+            uint32_t items = pass.places[run][digit];
+            pass.places[run][digit] = place;
+            place += items;
+        }
+    parallel_for(count, SORT_RUN, move_items, &pass);
+    free(pass.places);
 }
 
 static void sort_items(struct box_bvh_build *build, size_t count)

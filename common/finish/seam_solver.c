@@ -48,8 +48,8 @@ static uint32_t unknown_for(struct seam_system *system, uint32_t *table, size_t 
         if (unknown->page == page && unknown->at == at)
             return table[slot] - 1;
     }
-    APPEND(system->unknowns, system->unknown_count, (struct stitch_unknown){.page = page, .at = at});
-    assert(system->unknown_count < table_size);
+    assert(system->unknown_count + 1 < table_size);
+    system->unknowns[system->unknown_count++] = (struct stitch_unknown){.page = page, .at = at};
     table[slot] = system->unknown_count;
     return system->unknown_count - 1;
 }
@@ -58,6 +58,7 @@ static void find_unknowns(struct seam_system *system)
 {
     size_t tap_count = SEAM_TAPS * system->constraint_count;
     uint32_t *table = allocate(tap_count + 1, sizeof *table), *keys = allocate(tap_count, sizeof *keys);
+    system->unknowns = reallocate(NULL, tap_count, sizeof *system->unknowns); /* Most of it is never touched. */
     for (size_t i = 0; i < tap_count; i++) {
         struct seam_constraint *constraint = &system->constraints[i / SEAM_TAPS];
         size_t tap = i % SEAM_TAPS;

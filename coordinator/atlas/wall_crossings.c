@@ -159,7 +159,7 @@ bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model
     if ((search.occluders = source->get_occluders(source->context, error)))
         find_walls(&search);
     timeline_await(LANE_CHARTS, &unwrapping);
-    for (size_t i = 0, count = meshes->count; i < count && search.walls.count; i++)
+    for (size_t i = 0, count = meshes->count; i < count && search.occluders && search.walls.count; i++)
         split_by_crossings(&search, meshes, i);
     free(search.walls.items);
     return search.occluders;

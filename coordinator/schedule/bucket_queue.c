@@ -59,17 +59,32 @@ void spans_parallel_for(const struct spans *spans, size_t grain,
     free(loop.cursors);
 }
 
-void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span)
+static uint64_t key_of(const struct level_bucket *bucket)
 {
-    assert(span.first < span.end);
+    return (uint64_t)bucket->level << 32 | bucket->range;
+}
+
+/* Returns the place of the bucket that has the level and range of `wanted`, and inserts that if there is none. */
+static size_t find_bucket(struct bucket_queue *queue, struct level_bucket wanted)
+{
+    if (queue->latest < queue->count && key_of(&queue->buckets[queue->latest]) == key_of(&wanted))
+        return queue->latest;
     size_t at = 0;
-    while (at < queue->count && queue->buckets[at].level < level)
+    while (at < queue->count && key_of(&queue->buckets[at]) < key_of(&wanted))
         at++;
-    if (at == queue->count || queue->buckets[at].level != level) {
+    if (at == queue->count || key_of(&queue->buckets[at]) != key_of(&wanted)) {
         queue->buckets = reallocate(queue->buckets, queue->count + 1, sizeof *queue->buckets);
         memmove(&queue->buckets[at + 1], &queue->buckets[at], (queue->count++ - at) * sizeof *queue->buckets);
-        queue->buckets[at] = (struct level_bucket){.level = level};
+        queue->buckets[at] = wanted;
     }
+    return queue->latest = at;
+}
+
+void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span)
+{
+    enum { RANGE = 1 << 19 }; /* indices, a fraction of a usual page */
+    assert(span.first < span.end);
+    size_t at = find_bucket(queue, (struct level_bucket){.level = level, .range = span.first / RANGE});
     spans_add(&queue->buckets[at].spans, span);
 }
 

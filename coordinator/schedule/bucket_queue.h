@@ -1,5 +1,6 @@
-/* A bucket queue of indices, with a first-in, first-out bucket for each level. Neighbouring texels mostly advance
- * together, so indices are kept as spans, which cost almost nothing for each texel. */
+/* A bucket queue of indices, with a first-in, first-out bucket for each level and range of indices. So a level is
+ * served roughly in the order of its indices, however they arrived. Neighbouring texels mostly advance together, so
+ * indices are kept as spans, which cost almost nothing for each texel. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,14 +43,15 @@ void spans_parallel_for(const struct spans *spans, size_t grain,
                         void (*body)(void *context, struct index_span piece, size_t place), void *context);
 
 struct level_bucket {
-    uint32_t level;
+    uint32_t level, range;
     struct spans spans;
     size_t taken; /* how many spans have been popped; an empty bucket is removed */
 };
 
 struct bucket_queue {
-    struct level_bucket *buckets; /* owned; sorted by level */
+    struct level_bucket *buckets; /* owned; sorted by level and then by range */
     size_t count;
+    size_t latest; /* where the latest span went, which is tried first for the next */
 };
 
 void bucket_queue_push(struct bucket_queue *queue, uint32_t level, struct index_span span);

@@ -38,6 +38,28 @@ TEST(schedule, a_bake_stopped_at_any_moment_is_evenly_lit)
     simulation_free(&simulation);
 }
 
+/* The first texels begin with a short pass, as a GPU's do while its speed is unknown, and so fall behind. */
+TEST(schedule, texels_converge_in_the_order_of_their_numbers)
+{
+    enum { TEXELS = 4000000 };
+    struct simulation simulation;
+    create(&simulation, (uint32_t[]){TEXELS}, 1, 16);
+    for (int i = 0; i < STOP_QUANTILES; i++)
+        simulation.stops[i] = 1024;
+    simulation_add(&simulation, 1, gpu);
+    simulation_begin(&simulation, NULL, 0);
+    while (simulation.progress.paths < TEXELS)
+        simulation_run(&simulation, simulation.now + 0.001);
+    simulation.work.samples = 1024;
+    simulation.work.target_error = 0.01f;
+    simulation_begin(&simulation, NULL, 0);
+    while (simulation.progress.paths < 0.9 * 1024 * TEXELS)
+        simulation_run(&simulation, simulation.now + 0.01);
+    uint32_t count = work_queue_final_texels(&simulation.schedule.queue);
+    CHECK_THAT(count > TEXELS / 2 && count < TEXELS, "the first %u are finished", count);
+    simulation_free(&simulation);
+}
+
 /* The view sees the last thousand texels, which are the last to be surveyed. */
 TEST(schedule, texels_are_traced_as_soon_as_they_are_surveyed_and_no_sooner)
 {
