@@ -1,0 +1,194 @@
+#include "coordinator/bake/preparation.h"
+
+#include "common/clock.h"
+#include "common/timeline.h"
+#include "coordinator/bake/format.h"
+#include "coordinator/bake/stage_monitor.h"
+#include "coordinator/pipeline/memory_estimate.h"
+
+enum { LEAST_OVERLAPPED_SAMPLES = 128 };
+
+static void wake_farm(void *farm)
+{
+    farm_wake(farm);
+}
+
+static bool start_services(struct bake_driver *driver, struct error *error)
+{
+    const struct bake_options *options = driver->options;
+    if (options->watch)
+        driver->watcher = watcher_start(options->job.path, wake_farm, driver->farm, error);
+    if (options->watch && !driver->watcher)
+        return false;
+    if (options->serve)
+        driver->viewer = viewer_start(options->serve, options->job.path, driver->farm, error);
+    return !options->serve || driver->viewer;
+}
+
+bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
+{
+    const struct checkpointer *checkpointer = &driver->checkpointer;
+    const struct resumable archive = {checkpointer->lock.path, checkpointer->identity};
+    if (!pipeline_import(pipeline, driver->files_version, error)
+        || !memory_check_fits(&pipeline->imported, FOR_BAKING, error)
+        || !pipeline_choose_sides(pipeline, checkpointer->archive_exists ? &archive : NULL, error))
+        return false;
+    if (!driver->watcher)
+        pipeline_drop_replaced_import(pipeline);
+    return true;
+}
+
+/* Does the work that needs no light, beside the tracing. */
+static void *diagnose(void *pipeline)
+{
+    double start = clock_seconds();
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
+    pipeline_diagnose(pipeline, &(struct error){0}); /* Finishing needs the same BVH, and reports a failure. */
+    pipeline_find_seams(pipeline);
+    parallel_set_priority(earlier);
+    TIMELINE_NOTE(EVENT_DONE, LANE_DIAGNOSIS, clock_seconds() - start);
+    return NULL;
+}
+
+static struct viewer_scene scene_to_show(const struct bake_driver *driver)
+{
+    const struct pipeline *pipeline = driver->pipeline;
+    const struct imported_scene *imported = &pipeline->imported;
+    return (struct viewer_scene){.baked = {imported->job, imported->document, imported->model, imported->scene,
+                                           &pipeline->unwrapped->atlas, &pipeline->unwrapped->layout,
+                                           &driver->lightmaps},
+                                 .identity = pipeline->identity,
+                                 .warnings = &pipeline->warnings,
+                                 .places = pipeline->unwrapped->places,
+                                 .validities = pipeline->survey->validities,
+                                 .sums = &pipeline->progress->texels};
+}
+
+void driver_present(struct bake_driver *driver)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    const struct unwrapped_scene *unwrapped = pipeline->unwrapped;
+    driver->contents = pipeline_contents(pipeline);
+    driver->contents.timing = &driver->timing;
+    TIMELINE_NOTE(EVENT_FORK, LANE_DIAGNOSIS);
+    driver->diagnosis = async_start(diagnose, pipeline);
+    struct viewer_scene shown = scene_to_show(driver);
+    viewer_show(driver->viewer, &shown);
+    log_line("tracing %s on %s, at %.3g a unit, with up to %s",
+             format_quantity(unwrapped->layout.texel_count, "texel").text,
+             format_quantity(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
+             format_quantity(pipeline->imported.job->samples, "sample").text);
+}
+
+void driver_load_scene(const struct bake_driver *driver)
+{
+    const struct imported_scene *imported = &driver->pipeline->imported;
+    double texels = foreseen_texel_count(imported);
+    farm_load_scene(driver->farm, imported->scene,
+                    (struct forecast){(float)((texels + imported->scene->probe_count) * imported->job->samples),
+                                      pilot_is_worthwhile(&imported->scene->settings, texels)});
+}
+
+struct async_unwrap {
+    struct pipeline *pipeline;
+    struct error error;
+    bool done;
+};
+
+static void *unwrap(void *context)
+{
+    struct async_unwrap *task = context;
+    task->done = pipeline_unwrap(task->pipeline, &task->error);
+    TIMELINE_NOTE(EVENT_AWAIT, LANE_GUIDE);
+    return NULL;
+}
+
+static bool train_and_load_guide(struct bake_driver *driver, struct error *error)
+{
+    double start = clock_seconds();
+    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOWEST);
+    bool trained = pipeline_train_guide(driver->pipeline, &driver->pilot, error);
+    parallel_set_priority(earlier);
+    if (trained)
+        farm_load_guide(driver->farm, driver->pipeline->guide);
+    if (!driver->watcher)
+        pilot_free(&driver->pilot);
+    TIMELINE_NOTE(EVENT_DONE, LANE_GUIDE, clock_seconds() - start);
+    return trained;
+}
+
+/* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
+ * bake reads both from the archive, which only one thread at a time may do. */
+static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    struct async_unwrap task = {.pipeline = pipeline};
+    driver_load_scene(driver);
+    TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
+    struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
+    bool trained = train_and_load_guide(driver, error);
+    async_wait(&unwrapping);
+    if (trained && pipeline->archive)
+        unwrap(&task);
+    TIMELINE_NOTE(EVENT_RESUME, LANE_GUIDE);
+    if (trained && !task.done)
+        *error = task.error;
+    return trained && task.done;
+}
+
+/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them. The
+ * viewer and the edits read the whole survey at any time, and a timeline records the two apart, for the simulator to
+ * overlap. */
+static bool prepare_texels(struct bake_driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    bool pays = farm_uses_device(driver->farm) && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES
+                && !driver->viewer && !driver->watcher;
+    if (pays)
+        TIMELINE_NOTE(EVENT_OVERLAP, 0);
+    driver->overlaps = pays && !timeline_is_open();
+    return driver->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
+}
+
+static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    if (!driver_import(driver, pipeline, error))
+        return false;
+    watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
+    if (pipeline->archive)
+        log_line("resuming %s", pipeline->archive);
+    pipeline->helpers = farm_helpers(driver->farm);
+    if (!unwrap_and_load_workers(driver, error))
+        return false;
+    farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
+    return prepare_texels(driver, error);
+}
+
+void driver_abandon_preparing(void *context)
+{
+    const struct bake_driver *driver = context;
+    log_status("");
+    log_line("stopped before the scene was prepared, so there is nothing new to save");
+    checkpointer_abandon(&driver->checkpointer);
+    driver->options->quit(driver->farm);
+}
+
+/* Devices open during the import. */
+bool driver_prepare(struct bake_driver *driver, struct error *error)
+{
+    const struct bake_options *options = driver->options;
+    struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
+    if (!start_services(driver, error) || !pipeline_read_job(pipeline, &options->job, error)
+        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, error))
+        return false;
+    struct stage_monitor monitor = {.abandon = driver_abandon_preparing, .context = driver};
+    stage_monitor_start(&monitor);
+    bool prepared = run_stages_before_tracing(driver, error);
+    stage_monitor_stop(&monitor);
+    if (!prepared)
+        return false;
+    checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
+    driver_present(driver);
+    return true;
+}
