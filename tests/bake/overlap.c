@@ -67,10 +67,13 @@ TEST(overlap, pages_that_are_finished_early_come_out_the_same)
     pipeline_destroy(pipeline);
 }
 
+/* Such a stop ends the process without joining its threads, which ThreadSanitizer must not take for a leak. */
 TEST(overlap, a_stop_does_not_wait_for_the_survey)
 {
     const char *job = small_job(ENDLESS), *archive = test_path("a.h5");
-    struct command *bake = START(SLOWLY_SURVEYED("SLOW_SURVEY_MICROSECONDS=900000", job, archive));
+    const char *options = getenv("TSAN_OPTIONS");
+    struct command *bake = START("env", test_text("TSAN_OPTIONS=%s:report_thread_leaks=0", options ? options : ""),
+                                 SLOWLY_SURVEYED("SLOW_SURVEY_MICROSECONDS=900000", job, archive));
     command_await_text(bake, "tracing");
     command_signal(bake, SIGINT);
     CHECK_STATUS(command_wait(bake), STOPPED);
