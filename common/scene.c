@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "common/instances.h"
 #include "common/pinned.h"
 #include "kernels/surface.h"
 
@@ -28,19 +29,30 @@ struct box scene_bounds(const struct scene *scene)
     struct box bounds = box_empty();
     for (uint32_t i = 0; i < scene->vertex_count; i++)
         bounds = box_joined(bounds, (struct box){scene->positions[i], scene->positions[i]});
+    for (uint32_t i = 0; i < scene->instance_count; i++)
+        bounds = box_joined(bounds, instance_bounds(scene, i));
     return bounds;
+}
+
+float scene_farthest_origin(const struct scene *scene)
+{
+    struct box bounds = scene_bounds(scene);
+    for (uint32_t i = 0; i < scene->probe_count; i++)
+        bounds = box_joined(bounds, (struct box){scene->probes[i], scene->probes[i]});
+    return 2 * greater(largest(max3(bounds.high, scaled(bounds.low, -1))), 0);
 }
 
 uint64_t scene_shape_hash(const struct scene *scene)
 {
     uint64_t hash = XXH3_64bits(scene->positions, scene->vertex_count * sizeof *scene->positions);
     hash = XXH3_64bits_withSeed(scene->triangles, scene->triangle_count * sizeof *scene->triangles, hash);
+    hash = instances_hash(scene, hash);
     return XXH3_64bits_withSeed(scene->probes, scene->probe_count * sizeof *scene->probes, hash);
 }
 
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index)
 {
-    vec3 face = face_vector(triangle_corners(scene, scene->triangles[index]));
+    vec3 face = face_vector(corners_of(scene, index));
     return dot3(face, face) >= FLT_MIN;
 }
 

@@ -7,9 +7,13 @@
 void scene_free(struct scene *scene);
 void path_guide_free(struct guide *guide);
 
+/* These hold the instances too. */
 struct box scene_bounds(const struct scene *scene);
 
-/* A hash of the positions, the triangles and the probes. */
+/* Returns the largest coordinate of a ray's origin that a BVH must allow for. */
+float scene_farthest_origin(const struct scene *scene);
+
+/* A hash of the positions, the triangles, the instances and the probes. */
 uint64_t scene_shape_hash(const struct scene *scene);
 
 /* Whether a ray can hit the triangle at all. */

@@ -15,6 +15,7 @@
     X(TIMED_OCCLUDERS, "occluders", "building the survey's BVH") \
     X(TIMED_WALLS, "walls", "finding thin walls")                \
     X(TIMED_CHARTS, "charts", "unwrapping")                      \
+    X(TIMED_HIDDEN, "hidden", "finding hidden faces")            \
     X(TIMED_PACK, "pack", "packing charts")                      \
     X(TIMED_LAYOUT, "layout", "numbering texels")                \
     X(TIMED_DIAGNOSE, "diagnose", "looking for faults")          \

@@ -17,17 +17,18 @@ INLINE bool surface_may_pass(const struct scene *scene, const GLOBAL struct surf
     return surface->group || !material_is_opaque(scene->materials + surface->material);
 }
 
-INLINE bool surface_is_passed(const struct scene *scene, uint32_t triangle, uint32_t passed_group)
+INLINE bool surface_is_passed(const struct scene *scene, triangle_id triangle, uint32_t passed_group)
 {
-    return passed_group && scene->surfaces[scene->triangles[triangle].surface].group == passed_group;
+    return passed_group && surface_of(scene, triangle)->group == passed_group;
 }
 
 /* Stochastic transparency. A shadow ray always passes a translucent surface, and is attenuated by it. A continuation
  * ray stops with the probability that the surface reflects light. */
-INLINE enum any_hit any_hit_test(const struct scene *scene, uint32_t index, struct surface_interaction interaction,
-                                 uint32_t alpha_seed, uint32_t passed_group, bool shadow)
+INLINE enum any_hit any_hit_test(const struct scene *scene, triangle_id triangle,
+                                 struct surface_interaction interaction, uint32_t alpha_seed, uint32_t passed_group,
+                                 bool shadow)
 {
-    if (surface_is_passed(scene, index, passed_group))
+    if (surface_is_passed(scene, triangle, passed_group))
         return ANY_HIT_IGNORE;
     bool translucent = interaction.material->transmission > 0;
     if (translucent && shadow)
@@ -36,7 +37,8 @@ INLINE enum any_hit any_hit_test(const struct scene *scene, uint32_t index, stru
     if (!translucent && (stopping == 0 || stopping == 1))
         return stopping == 1 ? ANY_HIT_ACCEPT : ANY_HIT_IGNORE;
     stopping *= 1 - interaction_transmission(scene, interaction);
-    float probability = alpha_seed == ALPHA_SEED_OPAQUE_ONLY ? BELOW_ONE : to_fraction(hash_pair(alpha_seed, index));
+    float probability =
+        alpha_seed == ALPHA_SEED_OPAQUE_ONLY ? BELOW_ONE : to_fraction(hash_pair(alpha_seed, triangle_seed(triangle)));
     return probability < stopping ? ANY_HIT_ACCEPT : translucent ? ANY_HIT_ATTENUATE : ANY_HIT_IGNORE;
 }
 
@@ -67,11 +69,12 @@ INLINE vec3 transmittance_colour(struct log_transmittance transmittance)
 /* Multiplies in a translucent triangle that the ray passed. For a continuation ray, the colour is divided by the
  * probability of passing, since any_hit_test has already taken that share. */
 INLINE struct log_transmittance attenuate_by(struct log_transmittance transmittance, const struct scene *scene,
-                                             uint32_t index, vec2 barycentrics, uint32_t passed_group, bool shadow)
+                                             triangle_id triangle, vec2 barycentrics, uint32_t passed_group,
+                                             bool shadow)
 {
-    if (surface_is_passed(scene, index, passed_group))
+    if (surface_is_passed(scene, triangle, passed_group))
         return transmittance;
-    struct surface_interaction interaction = interaction_at(scene, scene->triangles[index], barycentrics);
+    struct surface_interaction interaction = interaction_of(scene, triangle, barycentrics);
     float opacity = interaction_opacity(scene, interaction),
           coloured = opacity * interaction_transmission(scene, interaction);
     vec3 through = plus_scaled(splat(1 - opacity), interaction_albedo(scene, interaction), coloured);

@@ -36,12 +36,11 @@ INLINE struct btdf_value btdf_at(const struct scene *scene, struct surface_inter
                                product(btdf->colour, xyz(btdf_map(scene, interaction, BTDF_COLOUR_MAP)))};
 }
 
-INLINE bool transmits_diffusely(const struct world *world, uint32_t triangle)
+INLINE bool transmits_diffusely(const struct world *world, triangle_id triangle)
 {
     const struct scene *scene = &world->scene;
     return world_has(world, FEATURE_DIFFUSE_TRANSMISSION)
-           && scene->materials[scene->surfaces[scene->triangles[triangle].surface].material].flags
-                  & MATERIAL_DIFFUSE_TRANSMISSION;
+           && material_of(scene, triangle)->flags & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
 #define LARGEST_COLOUR_RATIO 16.0f

@@ -53,11 +53,19 @@ INLINE union tie_key tie_key_of(const struct scene *scene, uint32_t surface, str
 
 /* A triangle that stops a ray. */
 struct candidate_hit {
-    uint32_t triangle;
+    triangle_id triangle;
     float distance;
     vec3 normal; /* unit */
     union tie_key key;
 };
+
+/* For a triangle whose key no BVH keeps, as in an instance. */
+INLINE struct candidate_hit candidate_of(const struct scene *scene, triangle_id triangle, float distance)
+{
+    struct corners corners = corners_of(scene, triangle);
+    return (struct candidate_hit){triangle, distance, normalised(face_vector(corners)),
+                                  tie_key_of(scene, surface_index_of(scene, triangle), corners)};
+}
 
 INLINE uint32_t rank_towards(union tie_key key, float slope)
 {

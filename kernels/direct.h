@@ -51,7 +51,7 @@ INLINE vec3 shadow_towards(struct shadow_tracer *shadows, const struct world *wo
 INLINE struct light_sample light_centre(const struct world *world, struct sampled_light sampled, vec3 from)
 {
     if (is_emitter(world, sampled))
-        return sample_emitter(world, sampled.link & LINK_INDEX, from, (vec2){4.0f / 9, 0.5f});
+        return sample_emitter(world, sampled.triangle, from, (vec2){4.0f / 9, 0.5f});
     const GLOBAL struct light *light = light_of_sampled(world, sampled);
     if (light->type == LIGHT_SUN)
         return (struct light_sample){scaled(light->direction, -1), FAR, splat(0), 0};
@@ -76,7 +76,7 @@ INLINE struct bounding_sphere light_bounding_sphere(const struct world *world, s
     vec3 centre;
     float radius;
     if (is_emitter(world, sampled)) {
-        struct corners corners = triangle_corners(&world->scene, world->scene.triangles[sampled.link & LINK_INDEX]);
+        struct corners corners = corners_of(&world->scene, sampled.triangle);
         vec3 low = min3(corners.a, min3(corners.b, corners.c)), high = max3(corners.a, max3(corners.b, corners.c));
         centre = scaled(plus(low, high), 0.5f), radius = length3(minus(high, centre));
     } else {

@@ -1,6 +1,7 @@
 /* Samples emissive triangles as area lights. */
 #pragma once
 
+#include "kernels/cdf.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
@@ -66,11 +67,27 @@ INLINE vec2 barycentrics_along(struct corners corners, vec3 from, vec3 direction
     return (vec2){u, clamped(dot3(turn, ab) * inverse, 0.0f, 1 - u)};
 }
 
-INLINE struct light_sample sample_emitter(const struct world *world, uint32_t index, vec3 from, vec2 random)
+/* The leaf of the light tree for a triangle or its instance, or NONE if light sampling and continuation rays do not
+ * both find it. */
+INLINE uint32_t emitter_node_of(const struct world *world, triangle_id triangle)
 {
-    struct triangle triangle = world->scene.triangles[index];
-    struct corners corners = triangle_corners(&world->scene, triangle);
-    struct surface_interaction interaction = interaction_at(&world->scene, triangle, sample_uniform_triangle(random));
+    return world->lighting
+        .emitter_nodes[is_instanced(triangle) ? world->scene.triangle_count + instance_of(triangle) : triangle];
+}
+
+/* The probability of sampling the triangle, once its leaf has been sampled. */
+INLINE float emitting_triangle_pmf(const struct world *world, triangle_id triangle)
+{
+    if (!is_instanced(triangle))
+        return 1;
+    uint32_t first = world->scene.prototypes[world->scene.instances[instance_of(triangle)].prototype].first_triangle;
+    return cdf_pmf(world->lighting.emitter_cdfs + first, (uint32_t)triangle - first);
+}
+
+INLINE struct light_sample sample_emitter(const struct world *world, triangle_id triangle, vec3 from, vec2 random)
+{
+    struct corners corners = corners_of(&world->scene, triangle);
+    struct surface_interaction interaction = interaction_of(&world->scene, triangle, sample_uniform_triangle(random));
     vec3 face = normalised(face_vector(corners));
     float height = dot3(minus(from, corners.a), face), solid_angle = 0;
     if (!emits_towards(interaction.material, height))
@@ -96,5 +113,5 @@ INLINE struct light_sample sample_emitter(const struct world *world, uint32_t in
     vec3 radiance =
         scaled(interaction_emission(&world->scene, interaction), interaction_opacity(&world->scene, interaction));
     return (struct light_sample){direction, t_max_short_of(splat(0), distance, cosine), scaled(radiance, solid_angle),
-                                 world->lighting.emitter_nodes[index] != NONE ? 1 / solid_angle : 0};
+                                 emitter_node_of(world, triangle) != NONE ? 1 / solid_angle : 0};
 }

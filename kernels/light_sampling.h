@@ -59,14 +59,14 @@ INLINE struct sampled_light sample_top_level(const struct world *world, struct r
     for (uint32_t sun = 0; sun < sun_count(world); sun++) {
         float share = top_level_pmf(importances, sun_importance(world, sun, receiver));
         if (sample_event(share, fraction))
-            return (struct sampled_light){world->lighting.suns[sun], share};
+            return (struct sampled_light){.link = world->lighting.suns[sun], .pmf = share};
     }
     if (world_has(world, FEATURE_SKY_IMAGE) && sample_event(top_level_pmf(importances, importances.sky), fraction))
-        return (struct sampled_light){LINK_SKY, top_level_pmf(importances, importances.sky)};
+        return (struct sampled_light){.link = LINK_SKY, .pmf = top_level_pmf(importances, importances.sky)};
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS)
         || !sample_event(top_level_pmf(importances, importances.tree), fraction))
-        return (struct sampled_light){0, 0};
-    return (struct sampled_light){LINK_TREE, top_level_pmf(importances, importances.tree)};
+        return (struct sampled_light){0};
+    return (struct sampled_light){.link = LINK_TREE, .pmf = top_level_pmf(importances, importances.tree)};
 }
 
 /* Remaps `*fraction`, so that it can then sample a point on the light. */
@@ -76,11 +76,35 @@ INLINE struct sampled_light select_light(const struct world *world, struct recei
     bool tree_only =
         cut && !world_has(world, FEATURE_SUNS | FEATURE_SKY_IMAGE); /* The root's importance is then not needed. */
     struct sampled_light top =
-        tree_only ? (struct sampled_light){LINK_TREE, 1} : sample_top_level(world, receiver, fraction);
+        tree_only ? (struct sampled_light){.link = LINK_TREE, .pmf = 1} : sample_top_level(world, receiver, fraction);
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS) || top.link != LINK_TREE)
         return top;
     struct sampled_light sampled = sample_light_tree(world, receiver, cut, fraction);
     sampled.pmf *= top.pmf;
+    return sampled;
+}
+
+INLINE bool is_emitter(const struct world *world, struct sampled_light sampled)
+{
+    return world_has(world, FEATURE_EMITTERS) && (sampled.link & LINK_EMITTER);
+}
+
+/* Completes the sample of an emitter. An instance's triangle is chosen with fresh random `bits`, since the light tree
+ * has left too few to tell thousands apart. */
+INLINE struct sampled_light choose_emitting_triangle(const struct world *world, struct sampled_light sampled,
+                                                     uint32_t bits)
+{
+    const struct scene *scene = &world->scene;
+    uint32_t index = sampled.link & LINK_INDEX;
+    sampled.triangle = index;
+    if (!world_has(world, FEATURE_INSTANCES) || !is_emitter(world, sampled) || index < scene->triangle_count)
+        return sampled;
+    uint32_t instance = index - scene->triangle_count;
+    struct prototype prototype = scene->prototypes[scene->instances[instance].prototype];
+    uint32_t chosen = cdf_find(world->lighting.emitter_cdfs + prototype.first_triangle, prototype.triangle_count,
+                               to_fraction(hash(~bits)));
+    sampled.triangle = triangle_id_of(instance, prototype.first_triangle + chosen);
+    sampled.pmf *= emitting_triangle_pmf(world, sampled.triangle);
     return sampled;
 }
 
@@ -95,21 +119,16 @@ INLINE struct light_choice choose_light(const struct world *world, struct receiv
                                         const GLOBAL struct guide_cut *cut, vec2 random, uint32_t spare)
 {
     if (!world_has(world, FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE | FEATURE_SEVERAL_SUNS))
-        return (struct light_choice){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world)}, random};
+        return (struct light_choice){{sun_count(world) ? world->lighting.suns[0] : 0, sun_count(world), 0}, random};
     struct sampled_light sampled = select_light(world, receiver, cut, &random.x);
     if (sampled.pmf < 0x1p-10f)
         random.x = to_fraction(hash(spare));
-    return (struct light_choice){sampled, random};
+    return (struct light_choice){choose_emitting_triangle(world, sampled, spare), random};
 }
 
 INLINE bool is_sky(const struct world *world, struct sampled_light sampled)
 {
     return world_has(world, FEATURE_SKY_IMAGE) && sampled.link == LINK_SKY;
-}
-
-INLINE bool is_emitter(const struct world *world, struct sampled_light sampled)
-{
-    return world_has(world, FEATURE_EMITTERS) && (sampled.link & LINK_EMITTER);
 }
 
 /* The light must be neither the sky nor an emitter. */
@@ -124,7 +143,7 @@ INLINE struct light_sample sample_light(const struct world *world, struct sample
     if (is_sky(world, sampled))
         return sample_sky(world, random);
     if (is_emitter(world, sampled))
-        return sample_emitter(world, sampled.link & LINK_INDEX, from, random);
+        return sample_emitter(world, sampled.triangle, from, random);
     if (world_has(world, FEATURE_LAMPS) && (sampled.link & LINK_LAMP))
         return sample_lamp(&world->scene, light_of_sampled(world, sampled), from, random);
     if (world_has(world, FEATURE_SEVERAL_SUNS))

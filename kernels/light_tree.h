@@ -56,8 +56,9 @@ INLINE float first_child_pmf(const struct world *world, uint32_t index, struct r
 }
 
 struct sampled_light {
-    uint32_t link; /* as in a leaf, or LINK_SKY, or a sun's index among the lights */
-    float pmf;     /* 0 if no light was sampled */
+    uint32_t link;        /* as in a leaf, or LINK_SKY, or a sun's index among the lights */
+    float pmf;            /* 0 if no light was sampled */
+    triangle_id triangle; /* of an emitter, once choose_emitting_triangle has run */
 };
 
 /* Moves `*node` to one of its children, and returns the probability of that, or 0 if neither can reach the receiver. */
@@ -90,10 +91,10 @@ INLINE struct sampled_light sample_light_tree(const struct world *world, struct 
     while (is_interior_light_node(world, node)) {
         float taken = descend_light_tree(world, receiver, &node, fraction);
         if (taken == 0)
-            return (struct sampled_light){0, 0};
+            return (struct sampled_light){0};
         pmf *= taken;
     }
-    return (struct sampled_light){world->lighting.nodes[node].link, pmf};
+    return (struct sampled_light){.link = world->lighting.nodes[node].link, .pmf = pmf};
 }
 
 /* The probability that sample_light_tree starts at a node. */

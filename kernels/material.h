@@ -89,6 +89,13 @@ INLINE struct surface_interaction interaction_at(const struct scene *scene, stru
     return interaction;
 }
 
+/* All the instances of a prototype have the same material and vertex attributes. */
+INLINE struct surface_interaction interaction_of(const struct scene *scene, triangle_id triangle, vec2 barycentrics)
+{
+    const GLOBAL struct triangle *triangles = is_instanced(triangle) ? scene->prototype_triangles : scene->triangles;
+    return interaction_at(scene, triangles[(uint32_t)triangle], barycentrics);
+}
+
 INLINE vec2 interaction_uv(struct surface_interaction interaction, uint32_t kind)
 {
     return kind == MAP_BASE ? interaction.uv

@@ -58,13 +58,14 @@ INLINE vec3 emission_with_mis(const struct world *world, struct receiver receive
 {
     if (!world_has(world, FEATURE_EMITTERS) || !(largest(interaction.material->emission) > 0))
         return splat(0);
-    uint32_t node = world->lighting.emitter_nodes[hit.triangle];
-    struct corners corners = triangle_corners(&world->scene, world->scene.triangles[hit.triangle]);
+    uint32_t node = emitter_node_of(world, hit.triangle);
+    struct corners corners = corners_of(&world->scene, hit.triangle);
     if (node == NONE || !emits_towards(interaction.material, -dot3(face_vector(corners), direction)))
         return splat(0);
     struct light_importances importances = light_importances_at(world, receiver);
     const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
-    float pmf = top_level_pmf(importances, importances.tree) * light_tree_pmf(world, receiver, cut, node);
+    float pmf = top_level_pmf(importances, importances.tree) * light_tree_pmf(world, receiver, cut, node)
+                * emitting_triangle_pmf(world, hit.triangle);
     float light_pdf = pmf > 0 ? pmf / emitter_solid_angle(corners, receiver.position, direction, hit) : 0;
     float own_pdf = continuation_mis_factor(bounced) * continuation_pdf(world, receiver, direction);
     return scaled(interaction_emission(&world->scene, interaction), power_heuristic(own_pdf, light_pdf));

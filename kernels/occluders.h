@@ -25,7 +25,7 @@ enum { OCCLUDER_COUNT = 2 };
 
 struct shadow_tracer {
     const struct traversal *traversal;
-    uint32_t occluders[OCCLUDER_COUNT]; /* opaque triangles, the latest first, then NONE */
+    uint32_t occluders[OCCLUDER_COUNT]; /* opaque triangles in world space, the latest first, then NONE */
     uint32_t rays, cache_hits, steps;
 };
 

@@ -19,6 +19,7 @@ typedef ulong uint64_t;
 #define exp2f exp2
 #define fabsf fabs
 #define floorf floor
+#define fmaf fma
 #define log2f log2
 
 #ifdef NVIDIA_PTX

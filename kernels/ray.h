@@ -1,6 +1,7 @@
 /* Rays, hits and cameras. */
 #pragma once
 
+#include "kernels/triangle_id.h"
 #include "kernels/vector.h"
 
 #define FAR 1e18f /* the t_max of an endless ray; Embree takes none much longer */
@@ -14,7 +15,7 @@ struct ray {
 };
 
 struct hit {
-    uint32_t triangle; /* NONE for a miss */
+    triangle_id triangle; /* NONE for a miss */
     vec2 barycentrics;
     float distance;
     bool attenuated; /* it may have passed through something translucent */

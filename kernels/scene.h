@@ -1,7 +1,9 @@
-/* The flat scene: plain arrays in world space, which a message or a device can hold as they are.
+/* The flat scene: plain arrays, which a message or a device can hold as they are. Triangles are in world space, but
+ * for those of prototypes, which instances place.
  * Positions are relative to an origin amid the scene, so floats keep their precision far from the file's own. */
 #pragma once
 
+#include "kernels/triangle_id.h"
 #include "kernels/vector.h"
 
 /* The front is the side from which the corners run anticlockwise, in mirrored instances too. May have no area. */
@@ -28,6 +30,21 @@ struct ALIGNED(8) surface {
     uint32_t passed_group;     /* the group that its own texels' rays pass through, or 0 */
     uint32_t attribute_offset; /* added to a corner modulo 2^32, it indexes vertex_attributes; with
                                   MATERIAL_HAS_ATTRIBUTES */
+};
+
+/* A mesh that is stored once, in its own space, for many instances that have no lightmap. Its triangles index
+ * prototype_positions, and name the surface of its first instance. They are already wound for instances that mirror it,
+ * so those have a prototype of their own. */
+struct prototype {
+    uint32_t first_triangle, triangle_count;
+    vec3 low, high; /* its bounds */
+};
+
+struct ALIGNED(16) scene_instance {
+    vec4 to_world[3];     /* rows, with the translation in w */
+    vec3 to_prototype[3]; /* the rows of the inverse, without a translation; zero if the instance has no area */
+    uint32_t surface, prototype;
+    uint32_t unused;
 };
 
 enum map_kind { MAP_BASE, MAP_EMISSION, MAP_TRANSMISSION, MAP_KINDS };
@@ -141,11 +158,18 @@ INLINE bool is_direct_only(const struct settings *settings)
 }
 
 /* Type, name and count of each array, listed once for all that frees, sends, hashes or uploads a scene. */
+#define INSTANCE_ARRAYS(X)                                            \
+    X(vec3, prototype_positions, prototype_vertex_count)              \
+    X(vec3, prototype_normals, prototype_normal_count)                \
+    X(struct triangle, prototype_triangles, prototype_triangle_count) \
+    X(struct prototype, prototypes, prototype_count)                  \
+    X(struct scene_instance, instances, instance_count)
 #define SURFACE_ARRAYS(X)                                                  \
     X(vec3, positions, vertex_count)                                       \
     X(vec3, normals, normal_count)                                         \
     X(struct triangle, triangles, triangle_count)                          \
     X(struct surface, surfaces, surface_count)                             \
+    INSTANCE_ARRAYS(X)                                                     \
     X(struct vertex_attributes, vertex_attributes, vertex_attribute_count) \
     X(struct material, materials, material_count)                          \
     X(struct btdf, btdfs, btdf_count)                                      \
@@ -174,3 +198,19 @@ struct scene {
     SCENE_ARRAYS(ARRAY_FIELDS)
     struct forecast forecast; /* last, since a kernel leaves it out */
 };
+
+INLINE uint32_t surface_index_of(const struct scene *scene, triangle_id triangle)
+{
+    return is_instanced(triangle) ? scene->instances[instance_of(triangle)].surface
+                                  : scene->triangles[triangle].surface;
+}
+
+INLINE const GLOBAL struct surface *surface_of(const struct scene *scene, triangle_id triangle)
+{
+    return scene->surfaces + surface_index_of(scene, triangle);
+}
+
+INLINE const GLOBAL struct material *material_of(const struct scene *scene, triangle_id triangle)
+{
+    return scene->materials + surface_of(scene, triangle)->material;
+}

@@ -13,6 +13,49 @@ INLINE struct corners triangle_corners(const struct scene *scene, struct triangl
                             scene->positions[triangle.corners[2]]};
 }
 
+INLINE float along_row(vec4 row, vec3 position)
+{
+    return fmaf(row.x, position.x, fmaf(row.y, position.y, fmaf(row.z, position.z, row.w)));
+}
+
+/* Rays are tested against an instance's triangles in world space, so the ray offsets hold for them as for any other.
+ * The fused operations are explicit, since a vertex must get the same bits here and in each traversal. */
+INLINE vec3 instance_point(const GLOBAL struct scene_instance *instance, vec3 position)
+{
+    return (vec3){along_row(instance->to_world[0], position), along_row(instance->to_world[1], position),
+                  along_row(instance->to_world[2], position)};
+}
+
+INLINE struct corners instance_corners(const GLOBAL struct scene_instance *instance, struct corners corners)
+{
+    return (struct corners){instance_point(instance, corners.a), instance_point(instance, corners.b),
+                            instance_point(instance, corners.c)};
+}
+
+INLINE vec3 direction_in_prototype(const GLOBAL struct scene_instance *instance, vec3 direction)
+{
+    return (vec3){dot3(instance->to_prototype[0], direction), dot3(instance->to_prototype[1], direction),
+                  dot3(instance->to_prototype[2], direction)};
+}
+
+INLINE vec3 point_in_prototype(const GLOBAL struct scene_instance *instance, vec3 position)
+{
+    vec3 translation = {instance->to_world[0].w, instance->to_world[1].w, instance->to_world[2].w};
+    return direction_in_prototype(instance, minus(position, translation));
+}
+
+/* In world space. */
+INLINE struct corners corners_of(const struct scene *scene, triangle_id id)
+{
+    if (!is_instanced(id))
+        return triangle_corners(scene, scene->triangles[id]);
+    struct triangle triangle = scene->prototype_triangles[(uint32_t)id];
+    const GLOBAL vec3 *at = scene->prototype_positions;
+    return instance_corners(
+        scene->instances + instance_of(id),
+        (struct corners){at[triangle.corners[0]], at[triangle.corners[1]], at[triangle.corners[2]]});
+}
+
 /* The front's normal, times twice the area. */
 INLINE vec3 face_vector(struct corners corners)
 {

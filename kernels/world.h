@@ -24,6 +24,7 @@ enum feature {
     FEATURE_CARDS = 1 << 16,
     FEATURE_DIFFUSE_TRANSMISSION = 1 << 17,
     FEATURE_DIFFUSERS = 1 << 18,
+    FEATURE_INSTANCES = 1 << 19,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
@@ -47,7 +48,7 @@ struct ALIGNED(16) light_node {
     float candela;
     float cos_fall; /* and shine within this further angle of their aim */
     float range;
-    uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER a triangle */
+    uint32_t link; /* the first of two children, or with LINK_LAMP a light, or with LINK_EMITTER an emitter */
     uint32_t parent;
     float alike_beyond; /* beyond this squared distance, its children differ in intensity alone */
     float first_pmf;    /* the probability of the first child there */
@@ -80,6 +81,7 @@ struct diffuser {
     X(uint32_t, mixed_lights, mixed_light_count)                    \
     X(struct light_node, nodes, node_count)                         \
     X(uint32_t, emitter_nodes, emitter_node_count)                  \
+    X(float, emitter_cdfs, emitter_cdf_count)                       \
     X(struct diffuser, diffusers, diffuser_count)                   \
     X(struct sky_band, sky_bands, sky_band_count)                   \
     X(uint32_t, sky_guide_tables, sky_guide_table_count)            \
@@ -100,8 +102,10 @@ struct lighting_summary {
     struct sun_cone lone_sun; /* unless there are several */
 };
 
-/* If any triangle emits, `emitter_nodes` has an entry for each triangle. That is its leaf in the light tree if
- * continuation rays can hit it too, and otherwise NONE. The sky has a CDF of its rows, and one within each row. */
+/* An emitter is a triangle in world space or a whole instance, and the instances are numbered after the triangles. If
+ * anything emits, `emitter_nodes` has an entry for each. That is its leaf in the light tree if continuation rays can
+ * hit it too, and otherwise NONE. If an instance emits, `emitter_cdfs` has a CDF over each prototype's triangles, by
+ * their power. The sky has a CDF of its rows, and one within each row. */
 struct lighting {
     struct lighting_summary summary;
     LIGHTING_ARRAYS(ARRAY_FIELDS)

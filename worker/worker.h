@@ -14,6 +14,7 @@ enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_OPENCL };
 struct worker_options {
     enum device_choice device;
     unsigned threads;               /* of the CPU back end */
+    unsigned gpu_mebibytes;         /* the most that all ranks together take of each device, or 0 for the default */
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
     const char *compiler_program;   /* that takes COMPILER_COMMAND, or NULL to compile every kernel in this process */
     atomic_bool *uses_device;       /* if not NULL, it is kept set while the back end is OpenCL */

@@ -31,7 +31,7 @@ struct binary_bvh_leaf {
 };
 
 typedef bool surface_filter(const struct scene *scene, const struct surface *surface);
-surface_filter surface_casts, surface_attenuates;
+surface_filter surface_casts, surface_attenuates, surface_is_any;
 
 struct binary_bvh_options {
     const struct scene *scene;
@@ -45,7 +45,8 @@ struct binary_bvh_options {
 /* Whether tracing will save more time than spatial splits take, if that needs so many paths for each triangle. */
 static inline bool spatial_splits_pay(const struct scene *scene, float break_even)
 {
-    return scene->forecast.paths == 0 || scene->forecast.paths > break_even * (float)scene->triangle_count;
+    float triangles = (float)(scene->triangle_count + scene->prototype_triangle_count);
+    return scene->forecast.paths == 0 || scene->forecast.paths > break_even * triangles;
 }
 
 struct binary_bvh {
@@ -55,4 +56,14 @@ struct binary_bvh {
 };
 
 struct binary_bvh binary_bvh_build(RTCDevice device, struct binary_bvh_options options);
+
+/* The top level of a two-level BVH: its leaves list instances in place of triangles, one each. */
+struct binary_bvh binary_bvh_build_over_instances(RTCDevice device, struct binary_bvh_options options);
 void binary_bvh_free(struct binary_bvh *binary);
+
+/* Whether a BVH with these options has the instance. */
+bool binary_bvh_takes_instance(struct binary_bvh_options options, uint32_t instance);
+
+/* Returns, for the caller to free, the largest instance_padding among each prototype's instances in such a BVH. It is
+ * 0 for a prototype that has none there. */
+float *binary_bvh_prototype_paddings(struct binary_bvh_options options, float farthest);

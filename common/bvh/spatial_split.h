@@ -86,7 +86,7 @@ static inline void split_triangle(const struct RTCBuildPrimitive *primitive, uns
                                   struct RTCBounds *left, struct RTCBounds *right, void *context)
 {
     const struct scene *scene = context;
-    struct corners corners = triangle_corners(scene, scene->triangles[primitive->primID]);
+    struct corners corners = corners_of(scene, primitive->primID);
     struct simd_bounds whole = {{primitive->lower_x, primitive->lower_y, primitive->lower_z, 0},
                                 {primitive->upper_x, primitive->upper_y, primitive->upper_z, 0}};
     struct simd_bounds below = clipped_bounds(corners, whole, axis, plane, -1),

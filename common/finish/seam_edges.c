@@ -53,7 +53,7 @@ struct seam_point seam_edge_point(const struct layout *layout, struct seam_edge 
 vec3 seam_edge_inward(const struct scene *scene, const struct layout *layout, struct seam_edge side)
 {
     const struct uv_triangle *uv_triangle = &layout->uv_triangles[side.uv_triangle];
-    struct corners whole = triangle_corners(scene, scene->triangles[uv_triangle->triangle]);
+    struct corners whole = corners_of(scene, uv_triangle->triangle);
     vec2 from = uv_triangle->barycentrics[side.corner], to = uv_triangle->barycentrics[(side.corner + 1) % 3];
     vec3 along = plus_scaled(scaled(minus(whole.b, whole.a), to.x - from.x), minus(whole.c, whole.a), to.y - from.y);
     return scaled(normalised(cross3(normalised(face_vector(whole)), along)),
@@ -69,7 +69,7 @@ static vec3 normal_at(const struct scene *scene, struct surface_point location)
 
 static bool transmits_at(const struct scene *scene, struct surface_point location)
 {
-    const struct surface *surface = &scene->surfaces[scene->triangles[location.triangle].surface];
+    const struct surface *surface = surface_of(scene, location.triangle);
     return scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
@@ -121,7 +121,7 @@ static void mark_inner_edges(void *context, size_t first, size_t end)
 static void add_edge(struct seam_search *search, uint32_t index, uint32_t corner)
 {
     const struct uv_triangle *uv_triangle = &search->layout->uv_triangles[index];
-    struct corners whole = triangle_corners(search->scene, search->scene->triangles[uv_triangle->triangle]);
+    struct corners whole = corners_of(search->scene, uv_triangle->triangle);
     struct chart_edge edge = {.uv_triangle = index,
                               .corner = corner,
                               .from = interpolate3(whole.a, whole.b, whole.c, uv_triangle->barycentrics[corner]),

@@ -34,8 +34,7 @@ static const struct gbuffer_texel *texel_seen(const struct shrinkage *shrinkage,
     struct hit hit = occluders_closest(gbuffer->occluders, ray);
     if (hit.triangle == NONE || occluders_hit_back(gbuffer->occluders, ray, hit))
         return NULL;
-    const struct uv_triangle *uv_triangle =
-        uv_lookup_triangle(shrinkage->uv_lookup, (struct surface_point){hit.triangle, hit.barycentrics});
+    const struct uv_triangle *uv_triangle = uv_lookup_triangle(shrinkage->uv_lookup, hit.triangle, hit.barycentrics);
     if (!uv_triangle || uv_triangle->page != gbuffer->page)
         return NULL;
     vec2 place = uv_triangle_page_coords(uv_triangle, hit.barycentrics);

@@ -51,8 +51,7 @@ static uint64_t texel_key(uint32_t page, size_t at)
 static bool find_donor(const struct sliver_fix *fix, const struct sliver *sliver, struct hit hit,
                        struct light_donor *donor)
 {
-    const struct uv_triangle *uv_triangle =
-        uv_lookup_triangle(fix->uv_lookup, (struct surface_point){hit.triangle, hit.barycentrics});
+    const struct uv_triangle *uv_triangle = uv_lookup_triangle(fix->uv_lookup, hit.triangle, hit.barycentrics);
     if (!uv_triangle || uv_triangle->chart == sliver->chart)
         return false;
     const struct lightmap *map = &fix->lightmaps->pages[uv_triangle->page];

@@ -64,6 +64,11 @@ static bool leaves_a_solid(const struct occluders *occluders, struct ray ray, st
     return false;
 }
 
+bool ray_leaves_a_solid(const struct occluders *occluders, struct ray ray)
+{
+    return leaves_a_solid(occluders, ray, occluders_closest(occluders, ray));
+}
+
 /* Whether a ray only passes through sheets with a face on each side, and then leaves no solid of that object. It
  * then started in a room made of such sheets, although the first of them looks like two solids that abut. */
 static bool leaves_by_sheets(const struct occluders *occluders, struct ray ray, struct hit hit)
@@ -92,7 +97,7 @@ static bool hit_is_inside_solid(const struct occluders *occluders, struct ray ra
     ray.origin = plus_scaled(ray.origin, ray.direction, NEAR_HIT_FRACTION * hit.distance);
     for (int i = 0; i < 3; i++) {
         ray.direction = tangents[i];
-        if (!leaves_a_solid(occluders, ray, occluders_closest(occluders, ray)))
+        if (!ray_leaves_a_solid(occluders, ray))
             return false;
     }
     return true;
@@ -257,7 +262,7 @@ bool point_is_underground(const struct occluders *occluders, const struct texel_
 
 /* Whether the face that a ray hit continues straight, in either direction, along its edge with a second face. That
  * tells a moulding from a leaf among other leaves. */
-static bool continues_straight(const struct occluders *occluders, struct ray ray, struct hit hit, uint32_t second,
+static bool continues_straight(const struct occluders *occluders, struct ray ray, struct hit hit, triangle_id second,
                                float length)
 {
     vec3 normal = occluders_normal(occluders, hit.triangle),

@@ -11,6 +11,9 @@ bool point_is_buried(const struct occluders *occluders, const struct texel_point
 /* Whether nearly all rays of a fan over the hemisphere about `up` leave a solid that they never entered. */
 bool point_is_inside_solid(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group);
 
+/* Whether the ray leaves a solid that it never entered, at its first hit or a later one. */
+bool ray_leaves_a_solid(const struct occluders *occluders, struct ray ray);
+
 /* For a point that seems to be inside a solid: whether any ray of a much denser fan gets out through an opening. */
 bool point_has_way_out(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group);
 

@@ -40,43 +40,42 @@ void occluders_free(struct occluders *occluders)
 struct texel_point texel_point_at(const struct occluders *occluders, struct surface_point location, float size)
 {
     assert(location.triangle < occluders->scene->triangle_count);
-    struct corners corners = triangle_corners(occluders->scene, occluders->scene->triangles[location.triangle]);
+    struct corners corners = corners_of(occluders->scene, location.triangle);
     vec3 normal = normalised(face_vector(corners));
     return (struct texel_point){location, spawn_point_on(corners, location.barycentrics, normal).position, normal,
                                 size};
 }
 
-float occluders_longest_edge(const struct occluders *occluders, uint32_t triangle)
+float occluders_longest_edge(const struct occluders *occluders, triangle_id triangle)
 {
     struct corners at = occluders_corners(occluders, triangle);
     return greater(length3(minus(at.a, at.b)), greater(length3(minus(at.b, at.c)), length3(minus(at.c, at.a))));
 }
 
-float occluders_decal_height(const struct occluders *occluders, uint32_t triangle)
+float occluders_decal_height(const struct occluders *occluders, triangle_id triangle)
 {
-    if (!occluders->may_be_decal[occluders->scene->triangles[triangle].surface])
+    if (!occluders->may_be_decal[surface_index_of(occluders->scene, triangle)])
         return 0;
     float edge = occluders_longest_edge(occluders, triangle);
     return clamped(DECAL_HEIGHT, MIN_DECAL_SHARE * edge, MAX_DECAL_SHARE * edge);
 }
 
-bool occluders_is_decal(const struct occluders *occluders, struct surface_point location)
+bool occluders_is_decal(const struct occluders *occluders, triangle_id triangle, vec2 barycentrics)
 {
-    float t_max = occluders_decal_height(occluders, location.triangle);
+    float t_max = occluders_decal_height(occluders, triangle);
     if (!(t_max > 0))
         return false;
-    vec3 down = scaled(occluders_normal(occluders, location.triangle), -1);
-    struct ray ray = {
-        spawn_point_on(occluders_corners(occluders, location.triangle), location.barycentrics, down).position, t_max,
-        down, ALPHA_SEED_OPAQUE_ONLY, 0};
-    uint32_t under = dot3(down, down) > 0 ? tracer_closest(occluders->tracer, ray).triangle : NONE;
+    vec3 down = scaled(occluders_normal(occluders, triangle), -1);
+    struct ray ray = {spawn_point_on(occluders_corners(occluders, triangle), barycentrics, down).position, t_max, down,
+                      ALPHA_SEED_OPAQUE_ONLY, 0};
+    triangle_id under = dot3(down, down) > 0 ? tracer_closest(occluders->tracer, ray).triangle : NONE;
     return under != NONE && dot3(occluders_normal(occluders, under), down) < -DECAL_MIN_COSINE;
 }
 
 struct hit occluders_skip_decals(const struct occluders *occluders, struct ray ray, struct hit hit)
 {
     for (int i = 0; i < MAX_DECALS && hit.triangle != NONE; i++) {
-        if (!occluders_is_decal(occluders, (struct surface_point){hit.triangle, hit.barycentrics}))
+        if (!occluders_is_decal(occluders, hit.triangle, hit.barycentrics))
             break;
         float passed = hit.distance;
         struct ray rest = ray;
@@ -93,20 +92,20 @@ bool point_is_covered(const struct occluders *occluders, const struct texel_poin
     return occluders_block(occluders, occluders_ray_from(occluders, point, point->normal, TEXEL_EPSILON * point->size));
 }
 
-bool occluders_is_solid(const struct occluders *occluders, uint32_t triangle)
+bool occluders_is_solid(const struct occluders *occluders, triangle_id triangle)
 {
     const struct surface *surface = occluders_surface(occluders, triangle);
     return surface->flags & SURFACE_CASTS && material_is_opaque(&occluders->scene->materials[surface->material]);
 }
 
-bool occluders_may_block(const struct occluders *occluders, uint32_t triangle)
+bool occluders_may_block(const struct occluders *occluders, triangle_id triangle)
 {
     return occluder_view_may_block(occluders->view, occluders_surface(occluders, triangle));
 }
 
-vec3 occluders_normal(const struct occluders *occluders, uint32_t triangle)
+vec3 occluders_normal(const struct occluders *occluders, triangle_id triangle)
 {
-    return normalised(face_vector(triangle_corners(occluders->scene, occluders->scene->triangles[triangle])));
+    return normalised(face_vector(corners_of(occluders->scene, triangle)));
 }
 
 vec3 occluders_facing_normal(const struct occluders *occluders, struct ray ray, struct hit hit)

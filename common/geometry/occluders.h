@@ -43,14 +43,14 @@ struct texel_point {
 
 struct texel_point texel_point_at(const struct occluders *occluders, struct surface_point location, float size);
 
-static inline struct corners occluders_corners(const struct occluders *occluders, uint32_t triangle)
+static inline struct corners occluders_corners(const struct occluders *occluders, triangle_id triangle)
 {
-    return triangle_corners(occluders->scene, occluders->scene->triangles[triangle]);
+    return corners_of(occluders->scene, triangle);
 }
 
-static inline const struct surface *occluders_surface(const struct occluders *occluders, uint32_t triangle)
+static inline const struct surface *occluders_surface(const struct occluders *occluders, triangle_id triangle)
 {
-    return &occluders->scene->surfaces[occluders->scene->triangles[triangle].surface];
+    return surface_of(occluders->scene, triangle);
 }
 
 /* Returns a ray from a point. `direction` need not be normalised, and `t_max` is in multiples of it. */
@@ -69,7 +69,7 @@ INLINE struct hit occluders_closest(const struct occluders *occluders, struct ra
 {
     ray.alpha_seed = ALPHA_SEED_OPAQUE_ONLY;
     struct hit hit = tracer_query(occluders->tracer, occluders->region, &ray, QUERY_CLOSEST);
-    return hit.triangle == NONE || !occluders->may_be_decal[occluders->scene->triangles[hit.triangle].surface]
+    return hit.triangle == NONE || !occluders->may_be_decal[surface_index_of(occluders->scene, hit.triangle)]
                ? hit
                : occluders_skip_decals(occluders, ray, hit);
 }
@@ -80,7 +80,7 @@ INLINE bool occluders_block(const struct occluders *occluders, struct ray ray)
     if (!(dot3(ray.direction, ray.direction) > 0))
         return false;
     struct hit any = tracer_query(occluders->tracer, occluders->region, &ray, QUERY_ANY);
-    if (any.triangle != NONE && !occluders->may_be_decal[occluders->scene->triangles[any.triangle].surface])
+    if (any.triangle != NONE && !occluders->may_be_decal[surface_index_of(occluders->scene, any.triangle)])
         return true;
     return (any.triangle != NONE || any.attenuated) && occluders_closest(occluders, ray).triangle != NONE;
 }
@@ -93,10 +93,10 @@ INLINE bool occluders_any_back(const struct occluders *occluders, struct ray ray
 
 /* Returns how far above another surface a triangle with alpha may lie and still be a decal on it, or 0 if it cannot
  * be a decal. */
-float occluders_decal_height(const struct occluders *occluders, uint32_t triangle);
+float occluders_decal_height(const struct occluders *occluders, triangle_id triangle);
 
 /* Whether a triangle is a decal at this place: it has alpha, and lies just over a surface that faces the same way. */
-bool occluders_is_decal(const struct occluders *occluders, struct surface_point location);
+bool occluders_is_decal(const struct occluders *occluders, triangle_id triangle, vec2 barycentrics);
 
 /* Returns a ray from just above one point to just above another, high enough to clear a convex surface between
  * them. */
@@ -119,16 +119,16 @@ bool point_is_covered(const struct occluders *occluders, const struct texel_poin
 vec3 fibonacci_hemisphere(int index, int count, vec3 up);
 
 /* Whether all of a triangle blocks light, and whether any part of it may. */
-bool occluders_is_solid(const struct occluders *occluders, uint32_t triangle);
-bool occluders_may_block(const struct occluders *occluders, uint32_t triangle);
+bool occluders_is_solid(const struct occluders *occluders, triangle_id triangle);
+bool occluders_may_block(const struct occluders *occluders, triangle_id triangle);
 
-static inline uint32_t occluders_object(const struct occluders *occluders, uint32_t triangle)
+static inline uint32_t occluders_object(const struct occluders *occluders, triangle_id triangle)
 {
     return occluders_surface(occluders, triangle)->object;
 }
 
-float occluders_longest_edge(const struct occluders *occluders, uint32_t triangle);
-vec3 occluders_normal(const struct occluders *occluders, uint32_t triangle);
+float occluders_longest_edge(const struct occluders *occluders, triangle_id triangle);
+vec3 occluders_normal(const struct occluders *occluders, triangle_id triangle);
 
 /* Returns the geometric normal on the side of the triangle that the ray came from. */
 vec3 occluders_facing_normal(const struct occluders *occluders, struct ray ray, struct hit hit);
@@ -147,7 +147,7 @@ INLINE bool occluders_hit_back(const struct occluders *occluders, struct ray ray
 bool occluders_hit_unpaired_back(const struct occluders *occluders, struct ray ray, struct hit hit);
 
 /* Whether a triangle is seen from behind too. The scene then has a reversed copy of it, which casts no shadows. */
-static inline bool occluders_has_back_half(const struct occluders *occluders, uint32_t triangle)
+static inline bool occluders_has_back_half(const struct occluders *occluders, triangle_id triangle)
 {
     return occluders_surface(occluders, triangle)->flags & SURFACE_FRONT_HALF;
 }

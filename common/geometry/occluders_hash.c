@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "common/geometry/occluders.h"
+#include "common/instances.h"
 #include "kernels/material.h"
 
 #define MIX(hash, items, count) ((hash) = XXH3_64bits_withSeed(items, (count) * sizeof *(items), hash))
@@ -13,6 +14,17 @@ static uint64_t hash_opacity(const struct material *material, uint64_t hash)
     const uint32_t flags = material->flags & ~(MATERIAL_HAS_ATTRIBUTES | MATERIAL_DOUBLE_SIDED);
     MIX(hash, factors, 3);
     return MIX(hash, &flags, 1);
+}
+
+static uint64_t hash_attributes(const struct scene *scene, const struct triangle *triangles, size_t count,
+                                uint64_t hash)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct surface_interaction interaction = interaction_at(scene, triangles[i], (vec2){0, 0});
+        if (interaction.a && !material_is_opaque(interaction.material))
+            MIX(hash, ((const struct vertex_attributes[]){*interaction.a, *interaction.b, *interaction.c}), 3);
+    }
+    return hash;
 }
 
 /* Hashes each texture that alpha or transmission may be read from, and the vertex attributes that address it. */
@@ -27,12 +39,8 @@ static uint64_t hash_see_through(const struct scene *scene, uint64_t hash)
             map.first_pixel = 0;
             MIX(hash, &map, 1);
         }
-    for (const struct triangle *at = scene->triangles; at < scene->triangles + scene->triangle_count; at++) {
-        struct surface_interaction interaction = interaction_at(scene, *at, (vec2){0, 0});
-        if (interaction.a && !material_is_opaque(interaction.material))
-            MIX(hash, ((const struct vertex_attributes[]){*interaction.a, *interaction.b, *interaction.c}), 3);
-    }
-    return hash;
+    hash = hash_attributes(scene, scene->triangles, scene->triangle_count, hash);
+    return hash_attributes(scene, scene->prototype_triangles, scene->prototype_triangle_count, hash);
 }
 
 uint64_t occluders_hash(const struct scene *scene, uint64_t hash)
@@ -40,6 +48,7 @@ uint64_t occluders_hash(const struct scene *scene, uint64_t hash)
     MIX(hash, scene->positions, scene->vertex_count);
     MIX(hash, scene->normals, scene->normal_count);
     MIX(hash, scene->triangles, scene->triangle_count);
+    hash = instances_hash(scene, hash);
     bool all_opaque = true;
     for (const struct surface *at = scene->surfaces; at < scene->surfaces + scene->surface_count; at++) {
         const uint32_t roles[] = {at->flags, at->object, at->group, at->passed_group};

@@ -50,8 +50,7 @@ static bool is_unseen_back(const struct occluders *occluders, struct ray ray, st
 {
     const struct scene *scene = occluders->scene;
     return occluders_hit_unpaired_back(occluders, ray, hit)
-           && !(scene->materials[scene->surfaces[scene->triangles[hit.triangle].surface].material].flags
-                & MATERIAL_DOUBLE_SIDED);
+           && !(material_of(scene, hit.triangle)->flags & MATERIAL_DOUBLE_SIDED);
 }
 
 /* Whether level rays meet two backs that face opposite ways, as they do in a solid that others run through. */
@@ -97,8 +96,8 @@ static bool is_a_built_space(const struct occluders *occluders, const struct tex
         while (same < planes && dot3(normals[same], normals[planes]) < 0.995f)
             same++;
         planes += same == planes;
-        changes_of_surface += last_surface != NONE && last_surface != occluders->scene->triangles[hit.triangle].surface;
-        last_surface = occluders->scene->triangles[hit.triangle].surface;
+        changes_of_surface += last_surface != NONE && last_surface != surface_index_of(occluders->scene, hit.triangle);
+        last_surface = surface_index_of(occluders->scene, hit.triangle);
     }
     return square_hits >= (planes <= FEW_PLANES ? 2 : WALKS / 2) || !changes_of_surface;
 }

@@ -151,9 +151,10 @@ static bool find_floor_point(const struct panel_crossing *crossing, vec3 positio
         return true;
     struct ray ray = ray_from(crossing, above, scaled(crossing->rise, -1), MAX_THICKNESS * STEP_ASIDE);
     struct hit hit = occluders_closest(occluders, ray);
-    if (hit.triangle == NONE)
+    if (hit.triangle == NONE || is_instanced(hit.triangle))
         return false;
-    *point = texel_point_at(occluders, (struct surface_point){hit.triangle, hit.barycentrics}, crossing->size);
+    *point =
+        texel_point_at(occluders, (struct surface_point){(uint32_t)hit.triangle, hit.barycentrics}, crossing->size);
     return dot3(point->normal, crossing->up) > 0.5f;
 }
 

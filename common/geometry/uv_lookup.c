@@ -43,15 +43,17 @@ void uv_lookup_free(struct uv_lookup *uv_lookup)
     buckets_free(&uv_lookup->uv_triangles);
 }
 
-const struct uv_triangle *uv_lookup_triangle(const struct uv_lookup *uv_lookup, struct surface_point location)
+const struct uv_triangle *uv_lookup_triangle(const struct uv_lookup *uv_lookup, triangle_id triangle, vec2 place)
 {
-    assert(location.triangle != NONE);
+    assert(triangle != NONE);
+    if (is_instanced(triangle))
+        return NULL;
     const struct uv_triangle *found = NULL;
-    const uint32_t *start = &uv_lookup->uv_triangles.starts[location.triangle];
+    const uint32_t *start = &uv_lookup->uv_triangles.starts[triangle];
     float deepest = -INFINITY;
     for (uint32_t i = start[0]; i < start[1] && deepest < 0; i++) {
         const struct uv_triangle *uv_triangle = &uv_lookup->layout->uv_triangles[uv_lookup->uv_triangles.items[i]];
-        vec2 barycentrics = local_barycentrics(uv_triangle, location.barycentrics);
+        vec2 barycentrics = local_barycentrics(uv_triangle, place);
         float depth = lesser(lesser(barycentrics.x, barycentrics.y), 1 - barycentrics.x - barycentrics.y);
         if (depth > deepest) {
             deepest = depth;

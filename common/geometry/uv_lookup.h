@@ -29,4 +29,4 @@ void uv_lookup_free(struct uv_lookup *uv_lookup);
 
 /* Returns the UV triangle that contains a point, or else the one that it is least outside. Returns NULL if the
  * point's triangle has no lightmap. */
-const struct uv_triangle *uv_lookup_triangle(const struct uv_lookup *uv_lookup, struct surface_point location);
+const struct uv_triangle *uv_lookup_triangle(const struct uv_lookup *uv_lookup, triangle_id triangle, vec2 place);

@@ -43,7 +43,8 @@ static void add_light(const struct world *world, uint32_t index, uint32_t sample
         vec2 barycentrics = sample_uniform_triangle(sobol_2d(sequence, 0)), random = sobol_2d(sequence, 1);
         struct receiver receiver = {interpolate3(corners.a, corners.b, corners.c, barycentrics),
                                     scaled(face, i % 2 ? -1 : 1)};
-        struct sampled_light sampled = sample_light_tree(world, receiver, NULL, &random.x);
+        struct sampled_light sampled = choose_emitting_triangle(
+            world, sample_light_tree(world, receiver, NULL, &random.x), random_bits(sequence, 2));
         struct light_sample sample =
             sampled.pmf > 0 ? sample_light(world, sampled, receiver.position, random) : no_light();
         if (!(largest(sample.irradiance) > 0 && sample.t_max > 0))

@@ -1,5 +1,6 @@
 #include "common/lighting/light_bounds.h"
 
+#include "common/instances.h"
 #include "kernels/material.h"
 #include "kernels/ray.h"
 #include "kernels/surface.h"
@@ -89,6 +90,23 @@ struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t 
                                  .link = LINK_EMITTER | index,
                                  .flat = !both_sides,
                                  .on_plane = corners.a};
+}
+
+/* Its triangles are taken to face every way, and then a quarter of their light counts in any one direction. Areas grow
+ * as under a uniform scale of the same volume. */
+struct light_bounds light_bounds_of_instance(const struct scene *scene, uint32_t index, float candela)
+{
+    const vec4 *rows = scene->instances[index].to_world;
+    struct box box = instance_bounds(scene, index);
+    float scale = cbrtf(fabsf(dot3(xyz(rows[0]), cross3(xyz(rows[1]), xyz(rows[2])))));
+    return (struct light_bounds){.low = box.low,
+                                 .high = box.high,
+                                 .axis = {0, 1, 0},
+                                 .spread = PI,
+                                 .fall = PI / 2,
+                                 .candela = candela * square(scale) / 4,
+                                 .range = FAR,
+                                 .link = LINK_EMITTER | (scene->triangle_count + index)};
 }
 
 /* Widens the wider cone, and turns it, just enough to hold the other. */

@@ -16,6 +16,9 @@ struct light_bounds {
 
 struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t index);
 struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index);
+
+/* `candela` is the sum over the prototype's triangles, in its own space. */
+struct light_bounds light_bounds_of_instance(const struct scene *scene, uint32_t index, float candela);
 struct light_bounds light_bounds_join(struct light_bounds a, struct light_bounds b);
 struct light_node light_bounds_node(struct light_bounds bounds);
 struct light_node light_bounds_interior_node(struct light_bounds first, struct light_bounds second,

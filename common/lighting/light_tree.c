@@ -2,10 +2,12 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/instances.h"
 #include "common/lighting/light_bounds.h"
 #include "common/lighting/lighting.h"
 #include "common/memory.h"
 #include "common/scene.h"
+#include "kernels/cdf.h"
 #include "kernels/ray.h"
 
 enum { BIN_COUNT = 16 };
@@ -101,11 +103,18 @@ static uint32_t divide(struct light_bounds *lights, uint32_t count)
     return left;
 }
 
-/* Whether continuation rays always hit the triangle, as MIS needs. They pass through surfaces that do not cast, and
- * sometimes through glass. */
-static bool rays_can_find(const struct scene *scene, uint32_t triangle)
+/* Emitters are numbered as in struct lighting. */
+static const struct surface *surface_of_emitter(const struct scene *scene, uint32_t emitter)
 {
-    const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
+    return surface_of(scene,
+                      emitter < scene->triangle_count ? emitter : triangle_id_of(emitter - scene->triangle_count, 0));
+}
+
+/* Whether continuation rays always hit the emitter, as MIS needs. They pass through surfaces that do not cast, and
+ * sometimes through glass. */
+static bool rays_can_find(const struct scene *scene, uint32_t emitter)
+{
+    const struct surface *surface = surface_of_emitter(scene, emitter);
     return surface->flags & SURFACE_CASTS && !surface->group && scene->materials[surface->material].transmission == 0;
 }
 
@@ -129,11 +138,11 @@ static struct light_bounds build_node(const struct scene *scene, struct lighting
 }
 
 /* A coarser level of detail only stands in for the finest, which gives the light. */
-static bool is_emitter(const struct scene *scene, uint32_t triangle)
+static bool emits(const struct scene *scene, uint32_t emitter)
 {
-    const struct surface *surface = &scene->surfaces[scene->triangles[triangle].surface];
+    const struct surface *surface = surface_of_emitter(scene, emitter);
     return (surface->flags & (SURFACE_SHOWN | SURFACE_BACK_HALF)) == SURFACE_SHOWN
-           && largest(scene->materials[surface->material].emission) > 0 && scene_triangle_has_area(scene, triangle);
+           && largest(scene->materials[surface->material].emission) > 0;
 }
 
 struct light_list {
@@ -149,6 +158,35 @@ static void add_source(struct light_list *sources, struct lighting *lighting, st
     }
 }
 
+/* Fills the prototype's CDF, and returns the candela of all its triangles. */
+static float weigh_prototype(const struct scene *scene, uint32_t prototype, struct lighting *lighting)
+{
+    if (!lighting->emitter_cdfs)
+        lighting->emitter_cdfs = allocate(lighting->emitter_cdf_count = scene->prototype_triangle_count, sizeof(float));
+    struct scene view = prototype_view(scene, prototype);
+    float *cdf = lighting->emitter_cdfs + scene->prototypes[prototype].first_triangle;
+    for (uint32_t i = 0; i < view.triangle_count; i++)
+        cdf[i] = scene_triangle_has_area(&view, i) ? light_bounds_of_emitter(&view, i).candela : 0;
+    return cdf_from_weights(cdf, view.triangle_count);
+}
+
+static void add_instances(const struct scene *scene, struct light_list *sources, struct lighting *lighting)
+{
+    float *candelas = allocate(scene->prototype_count, sizeof *candelas);
+    bool *weighed = allocate(scene->prototype_count, sizeof *weighed);
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        uint32_t prototype = scene->instances[i].prototype;
+        if (!emits(scene, scene->triangle_count + i) || !instance_has_area(&scene->instances[i]))
+            continue;
+        if (!weighed[prototype])
+            candelas[prototype] = weigh_prototype(scene, prototype, lighting);
+        weighed[prototype] = true;
+        add_source(sources, lighting, light_bounds_of_instance(scene, i, candelas[prototype]));
+    }
+    free(weighed);
+    free(candelas);
+}
+
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
 {
     struct light_list sources = {0};
@@ -156,14 +194,16 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
         if (scene->lights[i].type != LIGHT_SUN)
             add_source(&sources, lighting, light_bounds_of_lamp(scene, i));
     for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (is_emitter(scene, i))
+        if (emits(scene, i) && scene_triangle_has_area(scene, i))
             add_source(&sources, lighting, light_bounds_of_emitter(scene, i));
+    add_instances(scene, &sources, lighting);
     if (!sources.count)
         return;
 
     if (lighting->summary.features & FEATURE_EMITTERS) {
-        lighting->emitter_nodes = allocate(lighting->emitter_node_count = scene->triangle_count, sizeof(uint32_t));
-        memset(lighting->emitter_nodes, 0xff, scene->triangle_count * sizeof(uint32_t));
+        lighting->emitter_node_count = scene->triangle_count + scene->instance_count;
+        lighting->emitter_nodes = allocate(lighting->emitter_node_count, sizeof(uint32_t));
+        memset(lighting->emitter_nodes, 0xff, lighting->emitter_node_count * sizeof(uint32_t));
     }
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
     lighting->node_count = LIGHT_ROOT + 1;

@@ -7,7 +7,8 @@
 
 static uint32_t surface_features(const struct scene *scene)
 {
-    uint32_t features = scene->btdf_count ? FEATURE_DIFFUSE_TRANSMISSION : 0;
+    uint32_t features =
+        (scene->btdf_count ? FEATURE_DIFFUSE_TRANSMISSION : 0) | (scene->instance_count ? FEATURE_INSTANCES : 0);
     for (uint32_t i = 0; i < scene->normal_count; i++)
         features |= is_card_normal(scene->normals[i]) ? FEATURE_CARDS : 0;
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {

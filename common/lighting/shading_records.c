@@ -15,7 +15,7 @@ static bool is_white(const struct vertex_attributes *attributes)
            && attributes->alpha == 1;
 }
 
-static struct shading_record shading_record_of(const struct scene *scene, struct triangle triangle)
+static struct shading_record make_shading_record(const struct scene *scene, struct triangle triangle)
 {
     struct surface_interaction interaction = interaction_at(scene, triangle, (vec2){0, 0});
     struct shading_record record = {.material = interaction.material - scene->materials};
@@ -32,17 +32,20 @@ static struct shading_record shading_record_of(const struct scene *scene, struct
 static void fill_shading_records(void *context, size_t first, size_t end)
 {
     const struct shading_record_build *build = context;
+    const struct scene *scene = build->scene;
     for (size_t i = first; i < end; i++)
-        build->shading_records[i] = shading_record_of(build->scene, build->scene->triangles[i]);
+        build->shading_records[i] = make_shading_record(
+            scene,
+            i < scene->triangle_count ? scene->triangles[i] : scene->prototype_triangles[i - scene->triangle_count]);
 }
 
 void lighting_build_shading_records(const struct scene *scene, struct lighting *lighting)
 {
     if (!scene->pixel_count || !scene->vertex_attribute_count)
         return;
-    lighting->shading_records =
-        reallocate(NULL, lighting->shading_record_count = scene->triangle_count, sizeof *lighting->shading_records);
-    parallel_for(scene->triangle_count, 1 << 14, fill_shading_records,
+    lighting->shading_record_count = scene->triangle_count + scene->prototype_triangle_count;
+    lighting->shading_records = reallocate(NULL, lighting->shading_record_count, sizeof *lighting->shading_records);
+    parallel_for(lighting->shading_record_count, 1 << 14, fill_shading_records,
                  &(struct shading_record_build){scene, lighting->shading_records});
     lighting->summary.features |= FEATURE_SHADING_RECORDS;
 }

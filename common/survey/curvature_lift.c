@@ -19,7 +19,7 @@ static vec3 lift_at(const struct scene *scene, struct surface_point location)
 static float highest_lift(const struct scene *scene, uint32_t triangle)
 {
     static const vec2 middles[] = {{0.5f, 0}, {0, 0.5f}, {0.5f, 0.5f}};
-    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    struct corners corners = corners_of(scene, triangle);
     float highest = 0;
     for (size_t i = 0; i < COUNT_OF(middles); i++) {
         vec3 lift = curvature_lift(scene, scene->triangles[triangle], corners, middles[i]);
@@ -55,7 +55,7 @@ void curvature_free(struct curvature *curvature)
 static bool is_really_round(const struct occluders *occluders, uint32_t triangle, float highest)
 {
     const struct scene *scene = occluders->scene;
-    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    struct corners corners = corners_of(scene, triangle);
     vec3 face = normalised(face_vector(corners));
     float tilt = 1;
     for (int i = 0; i < 3; i++) {

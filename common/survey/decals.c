@@ -20,8 +20,7 @@ static void mark_decals(void *context, size_t first, size_t end)
     const struct marking *marking = context;
     for (uint32_t triangle = first; triangle < end; triangle++)
         for (size_t i = 0; i < COUNT_OF(places) && !marking->marks[triangle]; i++)
-            marking->marks[triangle] =
-                occluders_is_decal(marking->occluders, (struct surface_point){triangle, places[i]});
+            marking->marks[triangle] = occluders_is_decal(marking->occluders, triangle, places[i]);
 }
 
 static struct box decal_box(const void *context, uint32_t item)

@@ -22,7 +22,8 @@ struct task_stage {
 
 const struct task_code *task_code_of(enum task_kind kind)
 {
-    static const struct task_code *const codes[TASK_KINDS] = {[TASKS_THIN_WALLS] = &thin_wall_tasks,
+    static const struct task_code *const codes[TASK_KINDS] = {[TASKS_HIDDEN_FACES] = &hidden_face_tasks,
+                                                              [TASKS_THIN_WALLS] = &thin_wall_tasks,
                                                               [TASKS_SURVEY] = &survey_tasks,
                                                               [TASKS_FINISH_PAGES] = &page_finishing_tasks,
                                                               [TASKS_GBUFFER] = &gbuffer_tasks,

@@ -9,7 +9,15 @@
 #include "common/stage_clock.h"
 #include "common/tasks/task_data.h"
 
-enum task_kind { TASKS_THIN_WALLS, TASKS_SURVEY, TASKS_FINISH_PAGES, TASKS_GBUFFER, TASKS_FILL, TASK_KINDS };
+enum task_kind {
+    TASKS_HIDDEN_FACES,
+    TASKS_THIN_WALLS,
+    TASKS_SURVEY,
+    TASKS_FINISH_PAGES,
+    TASKS_GBUFFER,
+    TASKS_FILL,
+    TASK_KINDS
+};
 
 /* All of it is borrowed, and outlives the stage. */
 struct task_inputs {
@@ -39,7 +47,8 @@ struct task_code {
     void (*end)(void *state);
 };
 
-extern const struct task_code thin_wall_tasks, survey_tasks, page_finishing_tasks, gbuffer_tasks, fill_tasks;
+extern const struct task_code hidden_face_tasks, thin_wall_tasks, survey_tasks, page_finishing_tasks, gbuffer_tasks,
+    fill_tasks;
 
 /* Returns how many tasks a rank with so many threads runs at once. */
 static inline unsigned tasks_at_once(const struct task_code *code, unsigned threads)

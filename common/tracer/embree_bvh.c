@@ -2,8 +2,10 @@
 
 #include <assert.h>
 
+#include "common/instances.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/tracer/query.h"
 #include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
@@ -15,7 +17,8 @@ struct placed_leaf {
 };
 
 struct embree_bvh_build {
-    const struct scene *scene;
+    struct binary_bvh_options options;
+    uint32_t first_triangle;    /* of a prototype; it is added to the indices in the leaves */
     struct placed_leaf *leaves; /* owned */
     size_t count;
     struct triangle8 *leaf8s;
@@ -42,12 +45,12 @@ static void list_leaves(struct embree_bvh_build *build, const struct binary_bvh_
 
 static void fill_lane(const struct embree_bvh_build *build, uint32_t index, size_t leaf, uint32_t lane)
 {
-    const struct scene *scene = build->scene;
+    const struct scene *scene = build->options.scene;
     struct triangle8 *leaf8 = &build->leaf8s[leaf];
     struct triangle triangle = scene->triangles[index];
     assert(lane < LARGEST_LEAF && !(index & TRIANGLE8_PASSABLE));
     bool passable = surface_may_pass(scene, &scene->surfaces[triangle.surface]);
-    leaf8->triangles[lane] = index | (passable ? TRIANGLE8_PASSABLE : 0);
+    leaf8->triangles[lane] = (build->first_triangle + index) | (passable ? TRIANGLE8_PASSABLE : 0);
     for (uint32_t corner = 0; corner < 3; corner++)
         for (uint32_t axis = 0; axis < 3; axis++)
             leaf8->corners[axis][corner][lane] = component(scene->positions[triangle.corners[corner]], axis);
@@ -73,53 +76,112 @@ static float typical_size(const struct embree_bvh_build *build)
     return exp2f((float)(logarithms / (double)build->count));
 }
 
+static struct RTCBounds bounds_of(struct box box)
+{
+    return (struct RTCBounds){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, 0};
+}
+
 static void leaf_bounds_callback(const struct RTCBoundsFunctionArguments *arguments)
 {
     const struct embree_bvh_build *build = arguments->geometryUserPtr;
-    struct box box = box_widened(build->leaves[arguments->primID].box, build->padding);
+    *arguments->bounds_o = bounds_of(box_widened(build->leaves[arguments->primID].box, build->padding));
+}
+
+/* Embree leaves out a primitive whose bounds are empty. */
+static void instance_bounds_callback(const struct RTCBoundsFunctionArguments *arguments)
+{
+    const struct embree_bvh_build *build = arguments->geometryUserPtr;
     *arguments->bounds_o =
-        (struct RTCBounds){box.low.x, box.low.y, box.low.z, 0, box.high.x, box.high.y, box.high.z, 0};
+        bounds_of(binary_bvh_takes_instance(build->options, arguments->primID)
+                      ? box_widened(instance_bounds(build->options.scene, arguments->primID), build->padding)
+                      : box_empty());
+}
+
+struct user_geometry {
+    unsigned id;
+    size_t count;
+    RTCBoundsFunction bounds;
+    RTCIntersectFunctionN closest;
+    RTCOccludedFunctionN any;
+};
+
+static void attach_geometry(RTCDevice device, RTCScene tree, struct embree_bvh_build *build, struct user_geometry user)
+{
+    RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
+    rtcSetGeometryUserPrimitiveCount(geometry, (unsigned)user.count);
+    rtcSetGeometryUserData(geometry, build);
+    rtcSetGeometryBoundsFunction(geometry, user.bounds, NULL);
+    rtcSetGeometryIntersectFunction(geometry, user.closest);
+    rtcSetGeometryOccludedFunction(geometry, user.any);
+    rtcCommitGeometry(geometry);
+    rtcAttachGeometryByID(tree, geometry, user.id);
+    rtcReleaseGeometry(geometry);
 }
 
 /* Embree reads `build` only until the scene is committed. */
-static RTCScene build_embree_scene(RTCDevice device, struct embree_bvh_build *build, float farthest,
-                                   struct leaf_intersectors intersectors)
+static RTCScene build_embree_scene(RTCDevice device, struct embree_bvh_build *build, RTCIntersectFunctionN closest,
+                                   RTCOccludedFunctionN any)
 {
     RTCScene tree = rtcNewScene(device);
-    RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
-    build->padding = BOX_PADDING * farthest;
-    rtcSetGeometryUserPrimitiveCount(geometry, (unsigned)build->count);
-    rtcSetGeometryUserData(geometry, build);
-    rtcSetGeometryBoundsFunction(geometry, leaf_bounds_callback, NULL);
-    rtcSetGeometryIntersectFunction(geometry, intersectors.closest);
-    rtcSetGeometryOccludedFunction(geometry, intersectors.any);
-    rtcCommitGeometry(geometry);
-    rtcAttachGeometry(tree, geometry);
-    rtcReleaseGeometry(geometry);
+    attach_geometry(device, tree, build,
+                    (struct user_geometry){GEOMETRY_LEAVES, build->count, leaf_bounds_callback, closest, any});
+    if (build->options.scene->instance_count)
+        attach_geometry(device, tree, build,
+                        (struct user_geometry){GEOMETRY_INSTANCES, build->options.scene->instance_count,
+                                               instance_bounds_callback, query_closest_in_instance,
+                                               query_any_in_instance});
     rtcCommitScene(tree);
     return tree;
+}
+
+/* Returns a BVH that has its leaves, and no trees yet. */
+static struct embree_bvh make_leaves(RTCDevice device, struct embree_bvh_build *build)
+{
+    struct binary_bvh binary = binary_bvh_build(device, build->options);
+    if (binary.root)
+        list_leaves(build, binary.root, binary.box);
+    size_t room = build->count + 1, size = sizeof *build->leaf8s;
+    build->leaf8s = memory_checked(aligned_alloc(_Alignof(struct triangle8), room * size), room, size);
+    parallel_for(build->count, 1 << 12, fill_leaf8s, build);
+    binary_bvh_free(&binary);
+    return (struct embree_bvh){.leaf8s = build->leaf8s, .leaf8_count = build->count};
+}
+
+static struct embree_bvh *build_prototypes(RTCDevice device, struct binary_bvh_options options, float farthest,
+                                           struct leaf_intersectors intersectors)
+{
+    const struct scene *scene = options.scene;
+    struct embree_bvh *prototypes = allocate(scene->prototype_count, sizeof *prototypes);
+    float *paddings = binary_bvh_prototype_paddings(options, farthest);
+    for (uint32_t i = 0; i < scene->prototype_count; i++) {
+        if (paddings[i] == 0)
+            continue;
+        struct scene view = prototype_view(scene, i);
+        struct embree_bvh_build build = {options, scene->prototypes[i].first_triangle, .padding = paddings[i]};
+        build.options.scene = &view, build.options.takes = surface_is_any;
+        prototypes[i] = make_leaves(device, &build);
+        prototypes[i].trees[prototypes[i].tree_count++] =
+            build_embree_scene(device, &build, intersectors.closest_instanced, intersectors.any_instanced);
+        free(build.leaves);
+    }
+    free(paddings);
+    return prototypes;
 }
 
 struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options options, float farthest,
                                    struct leaf_intersectors intersectors)
 {
-    struct embree_bvh_build build = {.scene = options.scene};
-    struct binary_bvh binary = binary_bvh_build(device, options);
-    if (binary.root)
-        list_leaves(&build, binary.root, binary.box);
-    size_t room = build.count + 1, size = sizeof *build.leaf8s;
-    build.leaf8s = memory_checked(aligned_alloc(_Alignof(struct triangle8), room * size), room, size);
-    parallel_for(build.count, 1 << 12, fill_leaf8s, &build);
-    binary_bvh_free(&binary);
-
-    struct embree_bvh bvh = {build.leaf8s, build.count, .tree_count = 0};
+    struct embree_bvh_build build = {.options = options};
+    struct embree_bvh bvh = make_leaves(device, &build);
+    bvh.prototypes = build_prototypes(device, options, farthest, intersectors);
+    bvh.prototype_count = options.scene->prototype_count;
     float limit = build.count ? harmless_padding * typical_size(&build) / BOX_PADDING : farthest;
     for (bool last = false; !last; limit *= TREE_RATIO) {
         last = limit >= farthest || bvh.tree_count + 1 == MOST_TREES;
         assert(bvh.tree_count < MOST_TREES);
         bvh.limits[bvh.tree_count] = last ? farthest : limit;
-        bvh.trees[bvh.tree_count] = build_embree_scene(device, &build, bvh.limits[bvh.tree_count], intersectors);
-        bvh.tree_count++;
+        build.padding = BOX_PADDING * bvh.limits[bvh.tree_count];
+        bvh.trees[bvh.tree_count++] = build_embree_scene(device, &build, intersectors.closest, intersectors.any);
     }
     free(build.leaves);
     return bvh;
@@ -139,7 +201,7 @@ static void list_tie_keys(void *context, size_t first, size_t end)
         const struct triangle8 *leaf8 = &listing->bvh->leaf8s[slot / LARGEST_LEAF];
         uint32_t lane = slot % LARGEST_LEAF, triangle = leaf8->triangles[lane] & ~TRIANGLE8_PASSABLE;
         listing->keys[slot] =
-            tie_key_of(listing->scene, listing->scene->triangles[triangle].surface, triangle8_corners(leaf8, lane));
+            tie_key_of(listing->scene, surface_index_of(listing->scene, triangle), triangle8_corners(leaf8, lane));
     }
 }
 
@@ -173,9 +235,13 @@ static void gather_batch(struct region_gathering *gathering)
 static bool list_leaf_callback(struct RTCPointQueryFunctionArguments *arguments)
 {
     struct region_gathering *gathering = arguments->userPtr;
-    for (size_t line = 0; line < sizeof(struct triangle8); line += 64)
-        __builtin_prefetch((const char *)&gathering->leaf8s[arguments->primID] + line);
-    gathering->leaves[gathering->count++] = arguments->primID;
+    if (arguments->geomID == GEOMETRY_INSTANCES) {
+        gathering->fits = false;
+    } else {
+        for (size_t line = 0; line < sizeof(struct triangle8); line += 64)
+            __builtin_prefetch((const char *)&gathering->leaf8s[arguments->primID] + line);
+        gathering->leaves[gathering->count++] = arguments->primID;
+    }
     if (gathering->count == COUNT_OF(gathering->leaves))
         gather_batch(gathering);
     if (!gathering->fits)
@@ -197,7 +263,7 @@ bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors in
     if (!isnormal(query.radius))
         return false;
     struct region_gathering gathering = {bvh->leaf8s, intersectors, region, limit, .fits = true};
-    if (bvh->leaf8_count)
+    if (bvh->leaf8_count || bvh->prototype_count)
         rtcPointQuery(embree_bvh_scene_for(bvh, centre), &query, &context, list_leaf_callback, &gathering);
     gather_batch(&gathering);
     return gathering.fits;
@@ -207,6 +273,9 @@ void embree_bvh_free(struct embree_bvh *bvh)
 {
     for (uint32_t i = 0; i < bvh->tree_count; i++)
         rtcReleaseScene(bvh->trees[i]);
+    for (uint32_t i = 0; i < bvh->prototype_count; i++)
+        embree_bvh_free(&bvh->prototypes[i]);
+    free(bvh->prototypes);
     free(bvh->leaf8s);
     *bvh = (struct embree_bvh){0};
 }

@@ -1,4 +1,5 @@
-/* The CPU's BVH: our own leaves of eight triangles, and Embree's BVH over them as user geometry. */
+/* The CPU's BVH: our own leaves of eight triangles, and Embree's BVH over them as user geometry. Instances are a second
+ * user geometry, whose test traverses their prototype's BVH. */
 #pragma once
 
 #include "common/tracer/region.h"
@@ -6,6 +7,7 @@
 #include "kernels/coplanar.h"
 
 enum { MOST_TREES = 8, TREE_RATIO = 16 };
+enum { GEOMETRY_LEAVES, GEOMETRY_INSTANCES };
 
 /* Embree's box test rounds by a share of the ray's origin, so the boxes must be padded for that. Padding for the
  * farthest origin would swamp small detail that stands on a vast ground. So there are several Embree scenes, each for
@@ -16,12 +18,18 @@ struct embree_bvh {
     RTCScene trees[MOST_TREES];
     float limits[MOST_TREES]; /* the largest coordinate of an origin that each serves */
     uint32_t tree_count;
+    struct embree_bvh *prototypes; /* owned; each has one tree, or none if it has no instance here */
+    uint32_t prototype_count;
 };
 
 /* The functions that test a leaf's triangles in SIMD lanes. */
 struct leaf_intersectors {
     RTCIntersectFunctionN closest;
     RTCOccludedFunctionN any;
+
+    /* The same for a prototype's leaf, which they first move into world space. */
+    RTCIntersectFunctionN closest_instanced;
+    RTCOccludedFunctionN any_instanced;
 
     /* Adds to a region those triangles of some leaves that reach into its box. False if it would pass `limit`. */
     bool (*gather)(const struct triangle8 *leaf8s, const uint32_t *leaves, uint32_t count, uint32_t limit,
@@ -43,7 +51,7 @@ struct embree_bvh embree_bvh_build(RTCDevice device, struct binary_bvh_options o
  * not. */
 union tie_key *embree_bvh_tie_keys(const struct embree_bvh *bvh, const struct scene *scene);
 
-/* As tracer_gather. Embree finds the leaves in the sphere round the box. */
+/* As tracer_gather. Embree finds the leaves and instances in the sphere round the box. */
 bool embree_bvh_gather(const struct embree_bvh *bvh, struct leaf_intersectors intersectors, struct oriented_box bounds,
                        uint32_t limit, struct region *region);
 

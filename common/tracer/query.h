@@ -15,17 +15,19 @@ struct embree_query {
     const union tie_key *tie_keys; /* for QUERY_CLOSEST */
     const uint32_t *key_slots;     /* those of a region, if `leaf8s` are its leaves; otherwise NULL */
     RTCScene tree;
+    const struct embree_bvh *prototypes;
+    uint32_t entered; /* the instance whose prototype is being traversed */
     const struct scene *scene;
     const struct ray *ray;
     enum query_kind kind;
-    uint32_t triangle; /* the hit, with TRIANGLE8_PASSABLE as in its leaf, or NONE */
-    vec3 areas;        /* opposite its corners, as seen along the ray */
-    float distance;    /* to it, for QUERY_CLOSEST; `traced` reaches TIE_WINDOW further */
-    uint32_t slot;     /* likewise: its leaf times LARGEST_LEAF, plus its lane */
+    triangle_id triangle; /* the hit, with TRIANGLE8_PASSABLE as in its leaf, or NONE */
+    vec3 areas;           /* opposite its corners, as seen along the ray */
+    float distance;       /* to it, for QUERY_CLOSEST; `traced` reaches TIE_WINDOW further */
+    uint32_t slot;        /* likewise: its leaf times LARGEST_LEAF, plus its lane */
     bool attenuated;
 
     /* For QUERY_TRANSMITTANCE, which nothing stops: */
-    uint32_t excepted; /* the triangle that a path's ray ends on */
+    triangle_id excepted; /* the triangle that a path's ray ends on */
     bool shadow;
     struct log_transmittance transmittance;
 };
@@ -41,7 +43,7 @@ INLINE void query_begin(struct embree_query *query, const struct scene *scene, c
     query->tree = embree_bvh_scene_for(bvh, ray->origin);
     sheared_ray_set(&query->line, ray);
     query->leaf8s = bvh->leaf8s, query->tie_keys = tie_keys, query->key_slots = NULL;
-    query->scene = scene, query->ray = ray, query->kind = kind;
+    query->prototypes = bvh->prototypes, query->scene = scene, query->ray = ray, query->kind = kind;
     query->triangle = NONE, query->distance = INFINITY, query->attenuated = false;
 }
 
@@ -65,8 +67,17 @@ INLINE vec2 barycentrics_of_areas(vec3 areas)
     return (vec2){areas.y * whole, areas.z * whole};
 }
 
+INLINE triangle_id unlisted(triangle_id listed)
+{
+    return listed & ~(triangle_id)TRIANGLE8_PASSABLE;
+}
+
 /* The any-hit test: whether a hit ends the ray. It also records translucent hits in the query. */
-bool query_is_stopped(struct embree_query *query, uint32_t listed, vec2 barycentrics);
+bool query_is_stopped(struct embree_query *query, triangle_id listed, vec2 barycentrics);
 
 /* Runs wins_tie against the query's best hit. */
-bool query_wins_tie(const struct embree_query *query, uint32_t slot, float distance);
+bool query_wins_tie(const struct embree_query *query, triangle_id listed, uint32_t slot, float distance);
+
+/* Embree's callbacks for an instance, which traverse its prototype's BVH. */
+void query_closest_in_instance(const struct RTCIntersectFunctionNArguments *arguments);
+void query_any_in_instance(const struct RTCOccludedFunctionNArguments *arguments);

@@ -33,16 +33,6 @@ static uint64_t key_of(struct binary_bvh_options options)
     return key;
 }
 
-static float farthest_origin(const struct scene *scene)
-{
-    vec3 magnitude = splat(0);
-    for (uint32_t i = 0; i < scene->vertex_count; i++)
-        magnitude = max3(magnitude, abs3(scene->positions[i]));
-    for (uint32_t i = 0; i < scene->probe_count; i++)
-        magnitude = max3(magnitude, abs3(scene->probes[i]));
-    return 2 * largest(magnitude);
-}
-
 static struct shared_bvh *find_or_add(uint64_t key)
 {
     pthread_mutex_lock(&list_lock);
@@ -71,7 +61,8 @@ static bool build(struct shared_bvh *shared, struct binary_bvh_options options, 
 {
     if (!(shared->device = embree_open(error)))
         return false;
-    shared->bvh = embree_bvh_build(shared->device, options, farthest_origin(options.scene), best_leaf_intersectors());
+    shared->bvh =
+        embree_bvh_build(shared->device, options, scene_farthest_origin(options.scene), best_leaf_intersectors());
     if (!embree_check(shared->device, error))
         free_bvh(shared);
     return shared->device;

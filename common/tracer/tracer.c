@@ -22,7 +22,7 @@ static bool surface_is_shown(const struct scene *scene, const struct surface *su
 /* The first few spatial splits give nearly all the gain, and the rest only take time. */
 static float growth_for(const struct scene *scene)
 {
-    return lesser(1.0f / 16 + 16384 / (float)scene->triangle_count, 1);
+    return lesser(1.0f / 16 + 16384 / (float)(scene->triangle_count + scene->prototype_triangle_count), 1);
 }
 
 static bool has_translucency(const struct scene *scene)
@@ -70,7 +70,7 @@ static inline struct hit hit_of(const struct embree_query *query)
 {
     if (query->triangle == NONE)
         return (struct hit){NONE, {0, 0}, query->ray->t_max, query->attenuated};
-    return (struct hit){query->triangle & ~TRIANGLE8_PASSABLE, barycentrics_of_areas(query->areas), query->distance,
+    return (struct hit){unlisted(query->triangle), barycentrics_of_areas(query->areas), query->distance,
                         query->attenuated};
 }
 
@@ -130,11 +130,11 @@ struct hit tracer_query(const struct tracer *tracer, const struct region *region
         embree_occluded(query.tree, &query.context, &query.traced.ray);
     if (kind == QUERY_CLOSEST)
         return hit_of(&query);
-    return (struct hit){.triangle = query.triangle == NONE ? NONE : query.triangle & ~TRIANGLE8_PASSABLE,
+    return (struct hit){.triangle = query.triangle == NONE ? NONE : unlisted(query.triangle),
                         .attenuated = query.attenuated};
 }
 
-static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, uint32_t excepted, bool shadow)
+static vec3 gather_transmittance(const struct tracer *tracer, struct ray ray, triangle_id excepted, bool shadow)
 {
     struct embree_query query = {.excepted = excepted, .shadow = shadow};
     if (tracer->translucent)
@@ -147,7 +147,7 @@ vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t 
     struct embree_query query;
     bool blocked = is_blocked(tracer, tracer->surfaces, &ray, QUERY_ANY, &query);
     if (occluder)
-        *occluder = blocked && !(query.triangle & TRIANGLE8_PASSABLE) ? query.triangle : NONE;
+        *occluder = blocked && query.triangle < TRIANGLE8_PASSABLE ? (uint32_t)query.triangle : NONE;
     return blocked ? splat(0) : query.attenuated ? gather_transmittance(tracer, ray, NONE, true) : splat(1);
 }
 

@@ -37,8 +37,8 @@ enum query_kind {
     QUERY_TRANSMITTANCE, /* for the tracer's own use */
 };
 
-/* Fills a region, or returns false if more than `limit` triangles reach into its box. A triangle in the plane of the
- * box's bottom may count or not, as it rounds. */
+/* Fills a region, or returns false if more than `limit` triangles reach into its box, or an instance is near. A
+ * triangle in the plane of the box's bottom may count or not, as it rounds. */
 bool tracer_gather(const struct tracer *tracer, struct oriented_box bounds, uint32_t limit, struct region *region);
 
 /* Traces a ray, which is faster if it lies within `region`. That may be NULL. */
@@ -46,7 +46,7 @@ struct hit tracer_query(const struct tracer *tracer, const struct region *region
                         enum query_kind kind);
 
 /* The transmittance along the whole ray. If `occluder` is not NULL, it gets the triangle that stopped the ray if that
- * one is opaque, and otherwise NONE. */
+ * one is opaque and in world space, and otherwise NONE. */
 vec3 tracer_transmittance(const struct tracer *tracer, struct ray ray, uint32_t *occluder);
 
 /* The transmittance of the translucent surfaces that a continuation ray passed on its way to `hit`. */

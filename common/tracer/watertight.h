@@ -20,6 +20,7 @@
 
 #include <float.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "common/tracer/query.h"
 
@@ -31,6 +32,7 @@ typedef float lanes __attribute__((vector_size(32)));
 typedef int32_t lane_mask __attribute__((vector_size(32)));
 
 #define multiply_add _mm256_fmadd_ps
+#define fused_multiply_add _mm256_fmadd_ps
 
 INLINE uint32_t lane_bits(lane_mask mask)
 {
@@ -45,6 +47,11 @@ typedef int32_t lane_mask __attribute__((vector_size(16)));
 INLINE lanes multiply_add(lanes a, lanes b, lanes c)
 {
     return a * b + c;
+}
+
+INLINE lanes fused_multiply_add(lanes a, lanes b, lanes c)
+{
+    return (lanes){fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]), fmaf(a[3], b[3], c[3])};
 }
 
 INLINE uint32_t lane_bits(lane_mask mask)
@@ -143,19 +150,18 @@ INLINE vec3 areas_in_lane(const struct intersections8 *intersections, uint32_t l
                   in_lane(intersections->areas[2], lane)};
 }
 
-static inline void find_closest(const struct RTCIntersectFunctionNArguments *arguments)
+/* `instance` is NONE for a leaf in world space. */
+INLINE void test_closest(struct embree_query *query, const struct triangle8 *leaf8, uint32_t leaf, uint32_t instance)
 {
-    struct embree_query *query = (struct embree_query *)arguments->context;
-    const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
     float *t_max = &query->traced.ray.tfar;
     struct intersections8 intersections;
     for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {
-        uint32_t lane = __builtin_ctz(hit_mask), listed = leaf8->triangles[lane];
+        uint32_t lane = __builtin_ctz(hit_mask), slot = leaf * LARGEST_LEAF + lane;
+        triangle_id listed = triangle_id_of(instance, leaf8->triangles[lane]);
         float distance = in_lane(intersections.distances, lane), window_end = stepped(distance, TIE_WINDOW);
-        uint32_t slot = arguments->primID * LARGEST_LEAF + lane;
         /* With spatial splits, a ray can hit the same triangle twice. */
         if (distance >= *t_max || listed == query->triangle
-            || (window_end > query->distance && !query_wins_tie(query, slot, distance))
+            || (window_end > query->distance && !query_wins_tie(query, listed, slot, distance))
             || (listed & TRIANGLE8_PASSABLE
                 && !query_is_stopped(query, listed, barycentrics_of_areas(areas_in_lane(&intersections, lane)))))
             continue;
@@ -168,17 +174,70 @@ static inline void find_closest(const struct RTCIntersectFunctionNArguments *arg
 }
 
 /* Embree ends the traversal of a ray whose tfar is negative. */
-static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
+INLINE void test_any(struct embree_query *query, const struct triangle8 *leaf8, uint32_t instance)
 {
-    struct embree_query *query = (struct embree_query *)arguments->context;
-    const struct triangle8 *leaf8 = query->leaf8s + arguments->primID;
     struct intersections8 intersections;
     for (uint32_t hit_mask = intersect_triangle8(query, leaf8, &intersections); hit_mask; hit_mask &= hit_mask - 1) {
-        uint32_t lane = __builtin_ctz(hit_mask), listed = leaf8->triangles[lane];
+        uint32_t lane = __builtin_ctz(hit_mask);
+        triangle_id listed = triangle_id_of(instance, leaf8->triangles[lane]);
         bool plain = query->kind == QUERY_ANY && !(listed & TRIANGLE8_PASSABLE);
         if (plain || query_is_stopped(query, listed, barycentrics_of_areas(areas_in_lane(&intersections, lane)))) {
             query->traced.ray.tfar = -INFINITY, query->triangle = listed;
             return;
         }
     }
+}
+
+static inline void find_closest(const struct RTCIntersectFunctionNArguments *arguments)
+{
+    struct embree_query *query = (struct embree_query *)arguments->context;
+    test_closest(query, query->leaf8s + arguments->primID, arguments->primID, NONE);
+}
+
+static inline void find_any(const struct RTCOccludedFunctionNArguments *arguments)
+{
+    struct embree_query *query = (struct embree_query *)arguments->context;
+    test_any(query, query->leaf8s + arguments->primID, NONE);
+}
+
+/* This is along_row of kernels/surface.h, to the bit. */
+INLINE lanes lanes_along_row(vec4 row, lanes x, lanes y, lanes z)
+{
+    lanes sum = fused_multiply_add(broadcast(row.z), z, broadcast(row.w));
+    return fused_multiply_add(broadcast(row.x), x, fused_multiply_add(broadcast(row.y), y, sum));
+}
+
+/* Copies a leaf of the entered instance's prototype into world space. A spare lane becomes a point, which no ray hits.
+ */
+INLINE void place_leaf(const struct embree_query *query, uint32_t leaf, struct triangle8 *placed)
+{
+    const struct scene_instance *instance = &query->scene->instances[query->entered];
+    const struct triangle8 *own = query->prototypes[instance->prototype].leaf8s + leaf;
+    const lanes *x = (const lanes *)own->corners[0], *y = (const lanes *)own->corners[1],
+                *z = (const lanes *)own->corners[2];
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++)
+#pragma GCC unroll 3
+        for (uint32_t i = 0; i < 3 * PARTS; i++)
+            ((lanes *)placed->corners[axis])[i] = lanes_along_row(instance->to_world[axis], x[i], y[i], z[i]);
+    memcpy(placed->triangles, own->triangles, sizeof placed->triangles);
+}
+
+/* Embree's own ray is the one in the prototype's space, which must be shortened too. */
+static inline void find_closest_instanced(const struct RTCIntersectFunctionNArguments *arguments)
+{
+    struct embree_query *query = (struct embree_query *)arguments->context;
+    struct triangle8 placed;
+    place_leaf(query, arguments->primID, &placed);
+    test_closest(query, &placed, arguments->primID, query->entered);
+    ((struct RTCRayHit *)arguments->rayhit)->ray.tfar = query->traced.ray.tfar;
+}
+
+static inline void find_any_instanced(const struct RTCOccludedFunctionNArguments *arguments)
+{
+    struct embree_query *query = (struct embree_query *)arguments->context;
+    struct triangle8 placed;
+    place_leaf(query, arguments->primID, &placed);
+    test_any(query, &placed, query->entered);
+    ((struct RTCRay *)arguments->ray)->tfar = query->traced.ray.tfar;
 }

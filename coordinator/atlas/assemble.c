@@ -40,16 +40,19 @@ static uint32_t bin_of(const struct variant_assembly *assembly, uint32_t chart)
     const struct uv_variant *variant = assembly->variant;
     if (variant->kind == VARIANT_AUTHORED)
         return chart;
-    return (variant->kind == VARIANT_SINGLE ? assembly->positions : variant->subatlases.positions)[chart].page;
+    return (variant->kind == VARIANT_SINGLE ? assembly->positions
+                                            : variant->subatlases.positions)[variant->slots[chart]]
+        .page;
 }
 
-/* Transforms a generated triangle's UVs from its chart's space to its bin's. */
+/* Transforms a generated triangle's UVs from its chart's space to its bin's. Charts that share a slot become one. */
 static void move_to_bin(const struct variant_assembly *assembly, struct chart_triangle *chart_triangle)
 {
     assert(assembly->variant->kind != VARIANT_AUTHORED);
     const struct uv_variant *variant = assembly->variant;
     const struct texel_fit *fit = &variant->fits[chart_triangle->chart];
     bool alone = variant->kind == VARIANT_SINGLE;
+    chart_triangle->chart = variant->slots[chart_triangle->chart];
     struct pack_position position =
         (alone ? assembly->positions : variant->subatlases.positions)[chart_triangle->chart];
     point corner = alone ? corner_on_page(assembly->plan, position) : point_at(position.x, position.y), texel_size;

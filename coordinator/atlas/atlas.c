@@ -5,10 +5,12 @@
 #include "common/memory.h"
 #include "common/stage_clock.h"
 #include "coordinator/atlas/plan.h"
+#include "coordinator/atlas/vast_charts.h"
 
 enum { PAGE_ALIGNMENT = 4, MAX_GUESSES = 14, MAX_UNPACKED = 2, MAX_WARNED = 20 };
 
 static const double HIGHEST_CHOSEN_DENSITY = 256;
+static const double MOST_MISJUDGED = 2; /* the density that is chosen, over the one that the charts were made for */
 static const double USUAL_OCCUPANCY = 0.78;
 static const double USUAL_EFFICIENCY = 0.97, USUAL_EXPONENT = 1.6; /* see struct density_search */
 static const double WELL_PACKED = 0.95; /* No other width would pack a page of this efficiency much better. */
@@ -37,12 +39,19 @@ static double pages_covered(struct atlas_plan *plan, bool *made)
     return area / page_area(plan);
 }
 
-/* Packs a plan that is made, and returns the pages that it takes. */
+/* Packs a plan that is made, and returns the pages that it takes. The last page of each set counts by its share. */
 static double pages_used(struct atlas_plan *plan)
 {
-    TIMED(TIMED_PACK, plan->packing = pack(plan->bitmaps, plan->bitmap_count, plan->options.side));
-    size_t count = plan->packing.page_count;
-    return count ? count - 1 + (double)plan->packing.pages[count - 1].height / plan->options.side : 0;
+    double used = 0;
+    for (size_t i = 0; i < plan->set_count; i++) {
+        struct page_set *set = &plan->sets[i];
+        TIMED(TIMED_PACK,
+              set->packing = pack(plan->bitmaps + set->first_bitmap, set->bitmap_count, plan->options.side));
+        struct page last = set->packing.pages[set->packing.page_count - 1];
+        double width = plan->set_count > 1 ? last.width : plan->options.side;
+        used += (double)set->packing.page_count - 1 + width * last.height / page_area(plan);
+    }
+    return used;
 }
 
 /* The search for a density. Packing runs on one thread and takes most of a trial's time, so a trial is packed only if
@@ -78,9 +87,10 @@ static double next_guess(const struct density_search *search, double density, do
 {
     double aim = (1 + FULL_ENOUGH) / 2, guess = density * pow(aim * search->pages / used, 1 / search->exponent);
     if (search->low == 0)
-        return min_double(max_double(min_double(guess, 0.99 * search->high), density / 3), HIGHEST_CHOSEN_DENSITY);
+        return min_double(max_double(min_double(min_double(guess, 4 * density), 0.99 * search->high), density / 3),
+                          HIGHEST_CHOSEN_DENSITY);
     if (isinf(search->high))
-        return min_double(guess, HIGHEST_CHOSEN_DENSITY);
+        return min_double(min_double(guess, 4 * density), HIGHEST_CHOSEN_DENSITY);
     double margin = (search->high - search->low) / 4;
     return min_double(max_double(guess, search->low + margin), search->high - margin);
 }
@@ -122,12 +132,12 @@ static double try_density(struct density_search *search, struct atlas_plan plan,
 /* Replaces `best` with the densest plan found that fits in `page_count` pages, and tightens its last page. If the
  * padding alone overfills them at any density, it returns false and gives `best` half the first guess as its density.
  */
-static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
+static bool fill_pages(struct atlas_plan *best, uint32_t page_count, double first)
 {
     struct atlas_plan blank = *best;
     struct density_search search = {pages_allowed(blank.options, page_count), .high = INFINITY,
                                     .efficiency = USUAL_EFFICIENCY, .exponent = USUAL_EXPONENT};
-    double first = blank.density = likely_density(&blank, page_count);
+    blank.density = first;
     bool is_full = false;
     best->density = first / 2;
     for (int guess = 0; guess < (search.low ? MAX_GUESSES : 4 * MAX_GUESSES) && blank.density > first / 64; guess++) {
@@ -137,11 +147,14 @@ static bool fill_pages(struct atlas_plan *best, uint32_t page_count)
             break;
         blank.density = next_guess(&search, blank.density, used);
     }
-    if (is_full && search.efficiency > WELL_PACKED)
-        packing_align(&best->packing, PAGE_ALIGNMENT);
-    else if (search.low > 0)
-        TIMED(TIMED_PACK,
-              packing_tighten(&best->packing, best->bitmaps, best->bitmap_count, best->options.side, PAGE_ALIGNMENT));
+    for (size_t i = 0; i < best->set_count; i++) {
+        struct page_set *set = &best->sets[i];
+        if (is_full && search.efficiency > WELL_PACKED && best->set_count == 1)
+            packing_align(&set->packing, PAGE_ALIGNMENT);
+        else
+            TIMED(TIMED_PACK, packing_tighten(&set->packing, best->bitmaps + set->first_bitmap, set->bitmap_count,
+                                              best->options.side, PAGE_ALIGNMENT));
+    }
     return search.low > 0;
 }
 
@@ -153,18 +166,22 @@ static bool refuse_size(const struct atlas_plan *plan, const struct job *job, st
                 job->path, plan->density, plan->texels, plan->options.side, max_texels(plan->options));
 }
 
-static bool choose_plan(struct atlas_plan *plan, const struct job *job, struct warnings *warnings, struct error *error)
+static bool choose_plan(struct atlas_plan *plan, const struct job *job, double likely, struct warnings *warnings,
+                        struct error *error)
 {
     bool chosen = plan->density == 0;
-    if (!chosen || !fill_pages(plan, job->max_pages)) {
+    if (!chosen || !fill_pages(plan, job->max_pages, likely)) {
         if (!plan_make(plan, max_texels(plan->options)))
             return refuse_size(plan, job, error);
-        TIMED(TIMED_PACK,
-              plan->packing = pack_tightly(plan->bitmaps, plan->bitmap_count, plan->options.side, PAGE_ALIGNMENT));
+        for (size_t i = 0; i < plan->set_count; i++)
+            TIMED(TIMED_PACK,
+                  plan->sets[i].packing = pack_tightly(plan->bitmaps + plan->sets[i].first_bitmap,
+                                                       plan->sets[i].bitmap_count, plan->options.side, PAGE_ALIGNMENT));
     }
+    plan_join_packings(plan);
     if (!pages_within_limits(plan->packing.pages, plan->packing.page_count))
         return refuse_size(plan, job, error);
-    if (chosen && plan->packing.page_count > job->max_pages)
+    if (chosen && plan->packing.page_count > job->max_pages + (plan->set_count > 1 ? plan->set_count : 0))
         warn(warnings,
              "the scene has too many small parts for max_pages %u at any density, and takes %zu pages; raise "
              "max_pages or lightmap_size, or give small objects `lightmap: false`",
@@ -178,7 +195,7 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
     size_t count = 0;
     for (size_t i = 0; i < plan->meshes->count; i++) {
         const struct mesh_plan *mesh_plan = &plan->mesh_plans[i];
-        if (mesh_plan->problem && count++ < MAX_WARNED)
+        if (mesh_plan->problem && plan->meshes->items[i].object_count && count++ < MAX_WARNED)
             warn(warnings, "object '%s': its lightmap UVs (TEXCOORD_1) %s, %s",
                  model->instances[plan->meshes->items[i].objects[0].first_instance].name, mesh_plan->problem,
                  mesh_plan->first_kept ? "so new ones were made; `uvs: generate` does that without a warning"
@@ -188,24 +205,63 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
-bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas,
-                 struct warnings *warnings, struct error *error)
+static bool study_scene(struct welded_meshes *meshes, const struct model *model, const struct occluder_source *source,
+                        const struct job *job, double density, struct error *error)
+{
+    if (!meshes_find_wall_crossings(meshes, model, source, density, error))
+        return false;
+    const struct occluders *occluders = source->get_occluders(source->context, error);
+    meshes_find_hidden_charts(meshes, model, occluders, source->helpers, density);
+    if (!job->texels_per_unit)
+        TIMED(TIMED_CHARTS, meshes_find_vast_charts(meshes, model, occluders->scene));
+    return true;
+}
+
+/* Makes the charts for the density `*likely`, or for a first guess that it gives there if that is 0. Then plans the
+ * atlas. The meshes and the plan must be freed either way. */
+static bool plan_atlas(const struct model *model, const struct occluder_source *source, const struct job *job,
+                       double *likely, struct welded_meshes *meshes, struct atlas_plan *plan, struct warnings *warnings,
+                       struct error *error)
+{
+    TIMED(TIMED_CHARTS, *meshes = meshes_find(model));
+    *plan =
+        (struct atlas_plan){meshes,
+                            {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding, !job->texels_per_unit},
+                            .density = job->texels_per_unit};
+    if (2 * plan->options.padding > plan->options.side)
+        return fail(error, "%s: padding %u leaves no room on pages of %u texels; lower it, or raise lightmap_size",
+                    job->path, plan->options.padding, plan->options.side);
+    *likely = *likely ? *likely : likely_density(plan, job->max_pages);
+    if (job->texels_per_unit
+        && !((plan->texels = meshes_area(meshes) * *likely * *likely) <= max_texels(plan->options)))
+        return refuse_size(plan, job, error);
+    if (source && !study_scene(meshes, model, source, job, *likely, error))
+        return false;
+    meshes_sort_by_page_set(meshes);
+    return choose_plan(plan, job, *likely, warnings, error);
+}
+
+/* What counts as a thin wall or a crease depends on the density. So if a vast surface has made the first guess far too
+ * low, the charts are made again. */
+bool atlas_build(const struct model *model, const struct occluder_source *source, const struct job *job,
+                 struct atlas *atlas, struct warnings *warnings, struct error *error)
 {
     *atlas = (struct atlas){0};
-    struct pack_options options = {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding};
-    if (2 * options.padding > options.side)
-        return fail(error, "%s: padding %u leaves no room on pages of %u texels; lower it, or raise lightmap_size",
-                    job->path, options.padding, options.side);
     struct welded_meshes meshes;
-    TIMED(TIMED_CHARTS, meshes = meshes_find(model));
-    struct atlas_plan plan = {.meshes = &meshes, .options = options, .density = job->texels_per_unit};
-    bool done =
-        (!walls || meshes_find_wall_crossings(&meshes, model, walls, likely_density(&plan, job->max_pages), error))
-        && choose_plan(&plan, job, warnings, error);
+    struct atlas_plan plan;
+    double likely = 0;
+    bool done = plan_atlas(model, source, job, &likely, &meshes, &plan, warnings, error);
+    if (done && plan.density > MOST_MISJUDGED * likely) {
+        likely = plan.density;
+        plan_free(&plan);
+        meshes_free(&meshes);
+        done = plan_atlas(model, source, job, &likely, &meshes, &plan, warnings, error);
+    }
     if (done) {
         warn_of_uvs(&plan, model, warnings);
         TIMED(TIMED_LAYOUT, plan_assemble_atlas(&plan, atlas));
         atlas->texels_per_unit = plan.density;
+        atlas->has_vast_charts = meshes.details;
     }
     plan_free(&plan);
     meshes_free(&meshes);

@@ -37,18 +37,21 @@ struct atlas {
     struct placement *placements;
     size_t page_count, triangle_count, unwrap_count, placement_count;
     double texels_per_unit; /* the job's, or the one chosen for it */
+    bool has_vast_charts;   /* whose texels are smaller near lamps; archives do not keep this */
 };
 
-/* Where thin walls are looked for. The occluders are asked for late, so that the unwrap need not wait for their BVH. */
-struct wall_source {
+/* Where thin walls and hidden faces are looked for. The occluders are asked for late, so that the unwrap need not wait
+ * for their BVH. */
+struct occluder_source {
     const struct occluders *(*get_occluders)(void *context, struct error *error); /* NULL on failure */
     void *context;
     struct messages *helpers; /* as for tasks_run */
 };
 
-/* Charts are cut along thin walls, unless `walls` is NULL. The result is the same on any threads and ranks. */
-bool atlas_build(const struct model *model, const struct wall_source *walls, const struct job *job, struct atlas *atlas,
-                 struct warnings *warnings, struct error *error);
+/* Unless `source` is NULL, charts are cut along thin walls, and hidden and vast ones get fewer texels. The result is
+ * the same on any threads and ranks. */
+bool atlas_build(const struct model *model, const struct occluder_source *source, const struct job *job,
+                 struct atlas *atlas, struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);

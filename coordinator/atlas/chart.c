@@ -29,7 +29,8 @@ void chart_set_gather(struct chart_set *chart_set, size_t number_count)
     assert(order.starts[number_count] == chart_set->triangle_count);
     struct chart_triangle *sorted = allocate(chart_set->triangle_count, sizeof *sorted);
     for (size_t number = 0; number < number_count; number++) {
-        struct chart chart = {order.starts[number], order.starts[number + 1] - order.starts[number], bounds_empty(), 0};
+        struct chart chart = {order.starts[number], order.starts[number + 1] - order.starts[number], bounds_empty(), 0,
+                              number};
         for (uint32_t i = chart.first_triangle; i < chart.first_triangle + chart.triangle_count; i++) {
             sorted[i] = chart_set->triangles[order.items[i]];
             sorted[i].chart = chart_set->chart_count;

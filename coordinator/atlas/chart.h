@@ -9,6 +9,7 @@ struct chart {
     uint32_t first_triangle, triangle_count;
     struct bounds2 bounds;
     double area;
+    uint32_t number; /* that its triangles had before chart_set_gather */
 };
 
 struct chart_set {
@@ -36,6 +37,12 @@ struct texel_fit {
 /* Rounds the size that `scale` gives the box to whole texels, from 1 to `max_side`, since the rest of a partly used
  * texel would be wasted. */
 struct texel_fit texel_fit_of(struct bounds2 bounds, point scale, uint32_t max_side);
+
+/* A chart that fits such a box takes all of it, and may share it with others. */
+static inline bool texel_fit_is_small(const struct texel_fit *fit)
+{
+    return fit->width == 1 || fit->height == 1 || (fit->width == 2 && fit->height == 2);
+}
 
 /* Converts a UV to texels from the box's corner. The box's edges are inset slightly, so that rounding never moves
  * them into the next texel. */

@@ -118,7 +118,7 @@ struct chart_bitmap chart_bitmap_of_chart(const struct chart_triangle *triangles
     uint32_t width = fit->width + padding, height = fit->height + padding;
     assert(width <= UINT16_MAX && height <= UINT16_MAX);
     uint8_t *mask = allocate(width, height);
-    if (fit->width == 1 || fit->height == 1)
+    if (texel_fit_is_small(fit))
         memset(mask, 1, (size_t)width * height);
     else
         for (uint32_t i = 0; i < count; i++)

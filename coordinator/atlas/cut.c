@@ -1,13 +1,17 @@
-/* Cuts charts in two recursively: first along the thin walls that cross them, and then until they fit on a page.
- * Every triangle on a cut edge gets the new vertex, whichever chart it is in, so there are no T-junctions. */
+/* Cuts charts in two recursively: first between their hidden and open triangles and along the thin walls that cross
+ * them, then a vast one until each part can have one density, and then until they fit on a page. Every triangle on a
+ * cut edge gets the new vertex, whichever chart it is in, so there are no T-junctions. */
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "coordinator/atlas/polygon.h"
-#include "coordinator/atlas/welded_mesh.h"
+#include "coordinator/atlas/vast_charts.h"
 
 static const double SNAP = 0.01; /* texels; a vertex this near a cut counts as on it */
 
-/* A triangle that no cut has crossed yet, with a sphere round it in the flat scene if there are walls to cut along.
+enum { LARGEST_GRADED_SIDE = 96 }; /* texels; a part of a vast chart that is no longer keeps one density */
+enum { GRADING_TRIALS = 24 };      /* the triangles of a larger part at which coarser texels are tried */
+
+/* A triangle that no cut has crossed yet, with a sphere round it in the flat scene if the cuts depend on that.
  * Most triangles stay whole, and the sphere tells which side of a wall they are on. */
 struct whole_triangle {
     uint32_t index; /* in the chart set */
@@ -32,6 +36,11 @@ struct chart_cutter {
     struct edge_splits splits;
     struct chart_part done; /* polygons that have their final chart numbers */
     uint32_t chart_count;
+    float *shares; /* of the density, by final chart number */
+
+    /* Of the chart that is being cut: */
+    float share;
+    const struct vast_chart *vast; /* or NULL */
 };
 
 static void find_corners(const struct chart_cutter *cutter, uint32_t index, struct cut_vertex corners[3])
@@ -42,7 +51,7 @@ static void find_corners(const struct chart_cutter *cutter, uint32_t index, stru
         corners[k] = (struct cut_vertex){.barycentrics = point_of(chart_triangle->barycentrics[k]),
                                          .uv = point_of(chart_triangle->uvs[k]),
                                          .id = mesh->surface.corners[3 * chart_triangle->triangle + k]};
-        if (mesh->crossings.wall_count)
+        if (mesh->crossings.wall_count || mesh->vast_charts)
             corners[k].position = wall_crossings_corner(&mesh->crossings, chart_triangle->triangle, k);
     }
 }
@@ -85,11 +94,12 @@ static uint32_t pages_along(double texels, uint32_t max_side)
 
 /* Finds a line that cuts an oversized box a whole number of pages from its start. Returns false if the box fits on a
  * page. */
-static bool find_page_line(const struct chart_cutter *cutter, struct bounds2 bounds, struct cut_plane *plane)
+static bool find_page_line(const struct chart_cutter *cutter, struct bounds2 bounds, float share,
+                           struct cut_plane *plane)
 {
-    point size = point_scaled(bounds_size(bounds), cutter->scale);
+    point scale = cutter->scale * share, size = point_scaled(bounds_size(bounds), scale);
     uint32_t columns = pages_along(creal(size), cutter->max_side), rows = pages_along(cimag(size), cutter->max_side);
-    point across = columns > 1 ? point_at(creal(cutter->scale), 0) : point_at(0, cimag(cutter->scale));
+    point across = columns > 1 ? point_at(creal(scale), 0) : point_at(0, cimag(scale));
     uint32_t before = (columns > 1 ? columns : rows) / 2;
     *plane = (struct cut_plane){
         .across = across, .level = point_dot(bounds.low, across) + (double)before * cutter->max_side, .snap = SNAP};
@@ -102,20 +112,79 @@ static struct cut_plane plane_along(const struct chart_cutter *cutter, const str
         .origin = wall->from, .normal = wall->normal, .snap = SNAP * cutter->mesh->crossings.texel};
 }
 
-static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart_part *part, struct cut_plane *plane)
+struct part_bounds {
+    struct bounds2 uvs;
+    struct box box; /* in the flat scene, for a vast chart */
+};
+
+static struct part_bounds bounds_with_polygon(struct part_bounds bounds, struct cut_polygon polygon)
+{
+    for (const struct cut_vertex *vertex = polygon.vertices; vertex < polygon.vertices + polygon.count; vertex++)
+        bounds = (struct part_bounds){bounds_with(bounds.uvs, vertex->uv),
+                                      box_joined(bounds.box, (struct box){vertex->position, vertex->position})};
+    return bounds;
+}
+
+static struct part_bounds bounds_of_part(const struct chart_cutter *cutter, const struct chart_part *part)
+{
+    struct part_bounds bounds = {bounds_empty(), box_empty()};
+    for (size_t i = 0; i < part->count; i++)
+        bounds = bounds_with_polygon(bounds, part->polygons[i]);
+    for (size_t i = 0; i < part->triangle_count; i++) {
+        struct cut_vertex corners[3];
+        find_corners(cutter, part->triangles[i].index, corners);
+        bounds = bounds_with_polygon(bounds, (struct cut_polygon){.vertices = corners, .count = 3});
+    }
+    return bounds;
+}
+
+/* Tries the corners and middles of some of the part's polygons and triangles. */
+static bool could_be_coarser(const struct chart_cutter *cutter, const struct chart_part *part, float texel)
+{
+    size_t stride = (part->count + part->triangle_count) / GRADING_TRIALS + 1;
+    for (size_t i = 0; i < part->count + part->triangle_count; i += stride) {
+        struct cut_vertex corners[3];
+        if (i >= part->count)
+            find_corners(cutter, part->triangles[i - part->count].index, corners);
+        struct cut_polygon polygon =
+            i < part->count ? part->polygons[i] : (struct cut_polygon){.vertices = corners, .count = 3};
+        vec3 middle = splat(0);
+        for (size_t k = 0; k < polygon.count; k++) {
+            middle = plus_scaled(middle, polygon.vertices[k].position, 1 / (float)polygon.count);
+            if (vast_chart_is_coarser_at(cutter->vast, polygon.vertices[k].position, texel))
+                return true;
+        }
+        if (vast_chart_is_coarser_at(cutter->vast, middle, texel))
+            return true;
+    }
+    return false;
+}
+
+/* Gives a part of a vast chart its share of the density, and finds a line that halves it if some of it needs less. */
+static bool find_grading_line(const struct chart_cutter *cutter, const struct chart_part *part,
+                              struct part_bounds bounds, float *share, struct cut_plane *plane)
+{
+    float full = (float)(cutter->mesh->objects->size / creal(cutter->scale));
+    float texel = vast_chart_texel(cutter->vast, bounds.box, full);
+    *share = full / texel;
+    point scale = cutter->scale * *share, size = point_scaled(bounds_size(bounds.uvs), scale);
+    point across = creal(size) > cimag(size) ? point_at(creal(scale), 0) : point_at(0, cimag(scale));
+    *plane = (struct cut_plane){
+        .across = across, .level = point_dot(bounds.uvs.low + bounds.uvs.high, across) / 2, .snap = SNAP};
+    return max_double(creal(size), cimag(size)) > LARGEST_GRADED_SIDE && could_be_coarser(cutter, part, texel);
+}
+
+/* If it finds none, it gives the part's share of the density. */
+static bool find_cut_plane(const struct chart_cutter *cutter, const struct chart_part *part, float *share,
+                           struct cut_plane *plane)
 {
     if (part->wall_count) {
         *plane = plane_along(cutter, part->walls);
         return true;
     }
-    struct bounds2 bounds = bounds_empty();
-    for (const struct cut_polygon *polygon = part->polygons; polygon < part->polygons + part->count; polygon++)
-        for (size_t i = 0; i < polygon->count; i++)
-            bounds = bounds_with(bounds, polygon->vertices[i].uv);
-    for (size_t i = 0; i < part->triangle_count; i++)
-        for (int k = 0; k < 3; k++)
-            bounds = bounds_with(bounds, point_of(cutter->whole->triangles[part->triangles[i].index].uvs[k]));
-    return find_page_line(cutter, bounds, plane);
+    struct part_bounds bounds = bounds_of_part(cutter, part);
+    return (cutter->vast && find_grading_line(cutter, part, bounds, share, plane))
+           || find_page_line(cutter, bounds.uvs, *share, plane);
 }
 
 /* Gives each half the walls that reach into it, clipped at the plane. The first wall is the one being cut along, so
@@ -168,7 +237,7 @@ static void distribute_polygons(struct chart_cutter *cutter, const struct chart_
     }
 }
 
-static void make_chart(struct chart_cutter *cutter, const struct chart_part *part)
+static void make_chart(struct chart_cutter *cutter, const struct chart_part *part, float share)
 {
     for (size_t i = 0; i < part->triangle_count; i++)
         cutter->charts[part->triangles[i].index] = cutter->chart_count;
@@ -176,7 +245,7 @@ static void make_chart(struct chart_cutter *cutter, const struct chart_part *par
         part->polygons[i].chart = cutter->chart_count;
         APPEND(cutter->done.polygons, cutter->done.count, part->polygons[i]);
     }
-    cutter->chart_count++;
+    APPEND(cutter->shares, cutter->chart_count, share);
 }
 
 /* Takes ownership of the part. */
@@ -184,13 +253,14 @@ static void cut_part(struct chart_cutter *cutter, struct chart_part part)
 {
     struct cut_plane plane;
     struct chart_part halves[2] = {0};
-    bool cuts = part.count + part.triangle_count && find_cut_plane(cutter, &part, &plane);
+    float share = cutter->share;
+    bool cuts = part.count + part.triangle_count && find_cut_plane(cutter, &part, &share, &plane);
     if (cuts) {
         distribute_triangles(cutter, &part, &plane, halves);
         distribute_polygons(cutter, &part, &plane, halves);
         distribute_walls(&part, &plane, halves);
     } else {
-        make_chart(cutter, &part);
+        make_chart(cutter, &part, share);
     }
     free(part.triangles);
     free(part.polygons);
@@ -212,39 +282,71 @@ static uint64_t *order_walls(const struct wall_crossings *crossings)
     return order;
 }
 
-/* Gives each chart's part the walls that have that chart on both their sides. Returns whether there are any. */
-static bool assign_walls(const struct wall_crossings *crossings, const struct chart_set *whole,
-                         struct chart_part *parts)
+/* Gives each chart's part the walls that have that chart on both their sides, unless it is hidden. */
+static void assign_walls(const struct welded_mesh *mesh, struct chart_part *parts)
 {
+    const struct wall_crossings *crossings = &mesh->crossings;
+    const struct chart_set *whole = &mesh->generated;
     uint32_t *charts = allocate(whole->triangle_count, sizeof *charts);
     for (size_t i = 0; i < whole->triangle_count; i++)
         charts[whole->triangles[i].triangle] = whole->triangles[i].chart;
     uint64_t *order = order_walls(crossings);
-    bool any = false;
     for (size_t i = 0; i < crossings->wall_count; i++) {
         const struct thin_wall *wall = &crossings->walls[(uint32_t)order[i]];
         uint32_t before = wall->sides[0] - crossings->first_triangle,
                  behind = wall->sides[1] - crossings->first_triangle;
-        if (before < whole->triangle_count && behind < whole->triangle_count && charts[before] == charts[behind]) {
+        if (before < whole->triangle_count && behind < whole->triangle_count && charts[before] == charts[behind]
+            && chart_hiding(mesh, charts[before]) != HIDDEN_WHOLLY)
             APPEND(parts[charts[before]].walls, parts[charts[before]].wall_count, *wall);
-            any = true;
-        }
     }
     free(order);
     free(charts);
-    return any;
 }
 
-static bool is_too_long(const struct chart_cutter *cutter, const struct chart *chart)
+static const struct vast_chart *vast_chart_at(const struct chart_cutter *cutter, size_t chart)
 {
-    return find_page_line(cutter, chart->bounds, &(struct cut_plane){0});
+    const struct welded_mesh *mesh = cutter->mesh;
+    return cutter->whole == &mesh->generated && mesh->vast_charts && mesh->vast_charts[chart].details
+               ? &mesh->vast_charts[chart]
+               : NULL;
 }
 
-static void cut_chart(struct chart_cutter *cutter, const struct chart *chart, struct chart_part part)
+static bool is_hidden_in_part(const struct chart_cutter *cutter, size_t chart)
 {
+    return cutter->whole == &cutter->mesh->generated && chart_hiding(cutter->mesh, chart) == HIDDEN_IN_PART;
+}
+
+/* Makes a chart of the hidden triangles of one that is not all hidden. */
+static void part_hidden_triangles(struct chart_cutter *cutter, const struct chart *chart)
+{
+    struct chart_part part = {.triangles = allocate(chart->triangle_count, sizeof *part.triangles)};
+    for (uint32_t i = chart->first_triangle; i < chart->first_triangle + chart->triangle_count; i++)
+        if (cutter->mesh->hidden_triangles[i])
+            part.triangles[part.triangle_count++] = whole_triangle_at(cutter, i);
+    cutter->share = HIDDEN_DENSITY, cutter->vast = NULL;
+    cut_part(cutter, part);
+}
+
+static bool needs_cutting(const struct chart_cutter *cutter, const struct chart_part *parts, size_t chart)
+{
+    return parts[chart].wall_count || vast_chart_at(cutter, chart) || is_hidden_in_part(cutter, chart)
+           || find_page_line(cutter, cutter->whole->charts[chart].bounds, cutter->shares[chart],
+                             &(struct cut_plane){0});
+}
+
+static void cut_chart(struct chart_cutter *cutter, size_t index, struct chart_part part)
+{
+    const struct chart *chart = &cutter->whole->charts[index];
+    bool parts_hidden = is_hidden_in_part(cutter, index);
+    if (parts_hidden)
+        part_hidden_triangles(cutter, chart);
+    cutter->share = cutter->shares[index], cutter->vast = vast_chart_at(cutter, index);
     part.triangles = allocate(chart->triangle_count, sizeof *part.triangles);
     for (uint32_t i = chart->first_triangle; i < chart->first_triangle + chart->triangle_count; i++) {
-        if (!part.wall_count || cutter->mesh->surface.faces[cutter->whole->triangles[i].triangle].area > 0) {
+        if (parts_hidden && cutter->mesh->hidden_triangles[i])
+            continue;
+        if (!(part.wall_count || cutter->vast || parts_hidden)
+            || cutter->mesh->surface.faces[cutter->whole->triangles[i].triangle].area > 0) {
             part.triangles[part.triangle_count++] = whole_triangle_at(cutter, i);
             continue;
         }
@@ -281,32 +383,38 @@ static void cut_charts(struct chart_cutter *cutter, const struct chart_part *par
     for (size_t i = 0; i < whole->triangle_count; i++)
         cutter->charts[i] = whole->triangles[i].chart;
     for (size_t i = 0; i < whole->chart_count; i++)
-        if (parts[i].wall_count || is_too_long(cutter, &whole->charts[i]))
-            cut_chart(cutter, &whole->charts[i], parts[i]);
+        if (needs_cutting(cutter, parts, i))
+            cut_chart(cutter, i, parts[i]);
     *cut = (struct chart_set){.unit = whole->unit};
     collect_triangles(cutter, cut);
     chart_set_gather(cut, cutter->chart_count);
+    for (size_t i = 0; i < cut->chart_count; i++)
+        cutter->shares[i] = cutter->shares[cut->charts[i].number];
     free(cutter->charts);
 }
 
-void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
-                     struct chart_set *cut)
+float *mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
+                       struct chart_set *cut)
 {
     struct chart_cutter cutter = {.mesh = mesh,
                                   .whole = whole,
                                   .scale = scale,
                                   .max_side = max_side,
-                                  .splits.point_count = mesh->surface.point_count,
-                                  .chart_count = whole->chart_count};
-    struct chart_part *parts = allocate(whole->chart_count, sizeof *parts);
-    bool needed =
-        whole == &mesh->generated && mesh->crossings.wall_count && assign_walls(&mesh->crossings, whole, parts);
+                                  .splits.point_count = mesh->surface.point_count};
+    bool is_generated = whole == &mesh->generated, needed = false;
     for (size_t i = 0; i < whole->chart_count; i++)
-        needed |= is_too_long(&cutter, &whole->charts[i]);
+        APPEND(cutter.shares, cutter.chart_count,
+               is_generated && chart_hiding(mesh, i) == HIDDEN_WHOLLY ? HIDDEN_DENSITY : 1);
+    struct chart_part *parts = allocate(whole->chart_count, sizeof *parts);
+    if (is_generated && mesh->crossings.wall_count)
+        assign_walls(mesh, parts);
+    for (size_t i = 0; i < whole->chart_count; i++)
+        needed |= needs_cutting(&cutter, parts, i);
     if (needed)
         cut_charts(&cutter, parts, cut);
     free(parts);
     free(cutter.done.polygons);
     free(cutter.splits.slots);
     free(cutter.splits.ends);
+    return cutter.shares;
 }

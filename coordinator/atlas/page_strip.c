@@ -5,6 +5,10 @@
 
 #include "common/memory.h"
 
+/* Each class searches the pages from their start. So very many bitmaps get coarser classes, which leave a few more
+ * gaps. */
+enum { MANY_CURSORS = 1 << 17 };
+
 struct free_span {
     uint16_t start, end;
 };
@@ -101,18 +105,20 @@ static uint32_t slide(const struct page_strip *strip, const struct oriented_bitm
     return x;
 }
 
-/* Classes are exact up to 8, and above that there are four to each power of two. */
-static uint64_t size_class(uint32_t size)
+/* Small sizes are exact, and above those there are 2 ^ `bits` classes to each power of two. */
+static uint64_t size_class(uint32_t size, int bits)
 {
-    int shift = size < 8 ? 0 : 29 - __builtin_clz(size);
-    return 4 * shift + (size >> shift);
+    int shift = size < 8 ? 0 : 31 - bits - __builtin_clz(size);
+    return 8 * shift + (size >> shift);
 }
 
 static struct search_cursor *cursor_for(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t rotation)
 {
     const struct oriented_bitmap *oriented = &bitmap->orientations[rotation];
     uint64_t fullness = (uint64_t)(4.0 * bitmap->area / (oriented->width * oriented->height));
-    uint64_t kind = size_class(oriented->width) << 24 | size_class(oriented->height) << 16 | fullness << 8 | rotation;
+    int bits = strip->cursor_count < MANY_CURSORS ? 2 : 1;
+    uint64_t kind =
+        size_class(oriented->width, bits) << 24 | size_class(oriented->height, bits) << 16 | fullness << 8 | rotation;
     struct search_cursor *cursor = &strip->cursors[(kind * 0x9e3779b97f4a7c15u >> 32) % strip->cursor_count];
     if (cursor->kind != kind)
         *cursor = (struct search_cursor){.kind = kind};

@@ -88,18 +88,36 @@ static void make_variants(void *context, size_t first, size_t end)
     }
 }
 
-static void collect_bitmaps(struct atlas_plan *plan, const struct mesh_plan *mesh_plan)
+static void collect_bitmaps(struct atlas_plan *plan, const struct mesh_plan *mesh_plan, uint32_t page_set)
 {
+    if (!plan->set_count || plan->sets[plan->set_count - 1].number != page_set)
+        APPEND(plan->sets, plan->set_count, (struct page_set){page_set, .first_bitmap = plan->bitmap_count});
     for (size_t i = 0; i < mesh_plan->variant_count; i++)
         for (size_t k = 0; k < mesh_plan->variants[i].bitmap_count; k++)
             APPEND(plan->bitmaps, plan->bitmap_count, mesh_plan->variants[i].bitmaps[k]);
+    plan->sets[plan->set_count - 1].bitmap_count = plan->bitmap_count - plan->sets[plan->set_count - 1].first_bitmap;
+}
+
+void plan_join_packings(struct atlas_plan *plan)
+{
+    struct packing *all = &plan->packing;
+    *all = (struct packing){.positions = allocate(plan->bitmap_count, sizeof *all->positions)};
+    for (size_t i = 0; i < plan->set_count; i++) {
+        const struct page_set *set = &plan->sets[i];
+        for (size_t k = 0; k < set->bitmap_count; k++) {
+            all->positions[set->first_bitmap + k] = set->packing.positions[k];
+            all->positions[set->first_bitmap + k].page += all->page_count;
+        }
+        for (size_t k = 0; k < set->packing.page_count; k++)
+            APPEND(all->pages, all->page_count, set->packing.pages[k]);
+    }
 }
 
 bool plan_make(struct atlas_plan *plan, double max_texels)
 {
     assert(!plan->mesh_plans && !plan->bitmaps);
     plan->texels = meshes_area(plan->meshes) * plan->density * plan->density;
-    if (!(plan->texels <= max_texels))
+    if (!(plan->texels <= max_texels) && !plan->meshes->details)
         return false;
     plan->mesh_plans = allocate(plan->meshes->count, sizeof *plan->mesh_plans);
     TIMED(TIMED_CHARTS, parallel_for(plan->meshes->count, 1, choose_uvs, plan));
@@ -109,7 +127,7 @@ bool plan_make(struct atlas_plan *plan, double max_texels)
         return false;
     TIMED(TIMED_PACK, parallel_for(plan->meshes->count, 1, make_variants, plan));
     for (size_t i = 0; i < plan->meshes->count; i++)
-        collect_bitmaps(plan, &plan->mesh_plans[i]);
+        collect_bitmaps(plan, &plan->mesh_plans[i], plan->meshes->items[i].page_set);
     return true;
 }
 
@@ -129,6 +147,9 @@ void plan_free(struct atlas_plan *plan)
         parallel_for(plan->meshes->count, 16, free_mesh_plans, plan->mesh_plans);
     free(plan->mesh_plans);
     free(plan->bitmaps);
+    for (size_t i = 0; i < plan->set_count; i++)
+        packing_free(&plan->sets[i].packing);
+    free(plan->sets);
     packing_free(&plan->packing);
     *plan = (struct atlas_plan){0};
 }

@@ -12,6 +12,13 @@ struct mesh_plan {
     size_t variant_count;
 };
 
+/* The bitmaps of objects that may share pages. */
+struct page_set {
+    uint32_t number; /* as in struct instance */
+    size_t first_bitmap, bitmap_count;
+    struct packing packing;
+};
+
 struct atlas_plan {
     const struct welded_meshes *meshes;
     struct pack_options options;
@@ -21,12 +28,17 @@ struct atlas_plan {
     struct mesh_plan *mesh_plans; /* owned; one for each mesh */
     struct chart_bitmap *bitmaps; /* shallow copies of all variants' bitmaps, in order */
     size_t bitmap_count;
-    struct packing packing;
+    struct page_set *sets; /* owned */
+    size_t set_count;
+    struct packing packing; /* of all the sets, one after another */
 };
 
-/* Given the first three fields, unwraps the meshes that need it and fills in everything but the packing. Returns
+/* Given the first three fields, unwraps the meshes that need it and fills in everything but the packings. Returns
  * false, before it allocates any texels, if there would be more than `max_texels`. */
 bool plan_make(struct atlas_plan *plan, double max_texels);
+
+/* Makes the plan's packing from those of its sets. */
+void plan_join_packings(struct atlas_plan *plan);
 void plan_free(struct atlas_plan *plan);
 
 /* Fills all of the atlas but its density, from a packed plan. */

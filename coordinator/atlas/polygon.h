@@ -5,7 +5,7 @@
 
 struct cut_vertex {
     point barycentrics, uv;
-    vec3 position; /* in the flat scene, if there are walls to cut along */
+    vec3 position; /* in the flat scene, if the cuts depend on that */
     uint32_t id;   /* the same in all polygons that share the vertex */
 };
 

@@ -12,6 +12,7 @@ struct texel_place {
 struct unwrapped_scene {
     struct atlas atlas;
     struct warnings warnings; /* from unwrapping; a resumed bake repeats them */
+    uint64_t lights_hash;     /* of what a fresh atlas depends on in the lights */
     struct layout layout;
     struct texel_place *places; /* one for each texel */
 };

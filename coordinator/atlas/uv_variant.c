@@ -4,10 +4,17 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "coordinator/atlas/small_charts.h"
+#include "coordinator/atlas/vast_charts.h"
 
 /* An object shares a smaller object's subatlases, and so their enlarged padding, as long as that takes at most this
  * many times the texels that its own would. */
 static const double MAX_WASTE = 3;
+
+/* It must also waste fewer texels than this, or than so many for each triangle that a copy of the mesh would take. */
+static const double FEW_WASTED = 4096, MOST_WASTED_PER_TRIANGLE = 4;
+
+static const double LEAST_STRIP_SHARE = 0.5, THRIFTY_ROUNDING = 0.35; /* see thrifty_scale */
 
 static const struct chart_set *chart_set_of(const struct welded_mesh *mesh, bool kept)
 {
@@ -19,15 +26,24 @@ const struct chart_set *uv_variant_charts(const struct uv_variant *variant)
     return variant->cut.triangles ? &variant->cut : chart_set_of(variant->mesh, variant->kind == VARIANT_AUTHORED);
 }
 
+/* A vast chart's share of the density is not known until it is cut, and is mostly tiny. */
+static double estimated_share(const struct welded_mesh *mesh, size_t chart)
+{
+    return mesh->vast_charts && mesh->vast_charts[chart].details ? 0
+           : chart_hiding(mesh, chart) == HIDDEN_WHOLLY          ? HIDDEN_DENSITY
+                                                                 : 1;
+}
+
 struct texel_estimate texel_estimate_of(const struct welded_mesh *mesh, bool kept, uint32_t padding)
 {
     const struct chart_set *chart_set = chart_set_of(mesh, kept);
     struct texel_estimate estimate = {{chart_set->chart_count * (padding + 1.0) * (padding + 1.0)}};
     for (const struct chart *chart = chart_set->charts; chart < chart_set->charts + chart_set->chart_count; chart++) {
-        point size = point_scaled(bounds_size(chart->bounds), chart_set->unit);
+        double share = kept ? 1 : estimated_share(mesh, chart - chart_set->charts);
+        point size = point_scaled(bounds_size(chart->bounds), chart_set->unit * share);
         double box = creal(size) * cimag(size);
         estimate.coefficients[1] += (creal(size) + cimag(size)) * (padding + 1);
-        estimate.coefficients[2] += kept ? box : max_double(chart->area, 0.01 * box);
+        estimate.coefficients[2] += kept ? box : max_double(chart->area * share * share, 0.01 * box);
     }
     return estimate;
 }
@@ -37,14 +53,31 @@ double texel_estimate_at(struct texel_estimate estimate, double density)
     return estimate.coefficients[0] + density * (estimate.coefficients[1] + density * estimate.coefficients[2]);
 }
 
+struct bitmap_drawing {
+    struct uv_variant *variant;
+    uint32_t *charts; /* one of each slot */
+};
+
 static void draw_bitmaps(void *context, size_t first, size_t end)
 {
-    struct uv_variant *variant = context;
+    const struct bitmap_drawing *drawing = context;
+    struct uv_variant *variant = drawing->variant;
     const struct chart_set *chart_set = uv_variant_charts(variant);
-    for (size_t i = first; i < end; i++)
-        variant->bitmaps[i] =
-            chart_bitmap_of_chart(chart_set->triangles + chart_set->charts[i].first_triangle,
-                                  chart_set->charts[i].triangle_count, &variant->fits[i], variant->subatlas_padding);
+    for (size_t i = first; i < end; i++) {
+        const struct chart *chart = &chart_set->charts[drawing->charts[i]];
+        variant->bitmaps[i] = chart_bitmap_of_chart(chart_set->triangles + chart->first_triangle, chart->triangle_count,
+                                                    &variant->fits[drawing->charts[i]], variant->subatlas_padding);
+    }
+}
+
+static void make_bitmaps(struct uv_variant *variant)
+{
+    struct bitmap_drawing drawing = {variant, allocate(variant->bitmap_count, sizeof *drawing.charts)};
+    for (size_t i = 0; i < uv_variant_charts(variant)->chart_count; i++)
+        drawing.charts[variant->slots[i]] = i;
+    variant->bitmaps = allocate(variant->bitmap_count, sizeof *variant->bitmaps);
+    parallel_for(variant->bitmap_count, 32, draw_bitmaps, &drawing);
+    free(drawing.charts);
 }
 
 static void free_bitmaps(struct uv_variant *variant)
@@ -56,21 +89,43 @@ static void free_bitmaps(struct uv_variant *variant)
     variant->bitmap_count = 0;
 }
 
-static void fit_charts(struct uv_variant *variant, double density, uint32_t max_side)
+/* A narrow chart takes mostly padding, so its texels cost several times as much as a wide one's. Its sides are rounded
+ * down more, and one that is under a texel wide is shortened in proportion, by half at most. */
+static point thrifty_scale(struct bounds2 bounds, point scale)
 {
+    point size = point_scaled(bounds_size(bounds), scale);
+    double narrower = min_double(creal(size), cimag(size));
+    if (!(narrower > 0))
+        return scale;
+    double share = min_double(max_double(narrower, LEAST_STRIP_SHARE), 1);
+    double width = max_double(floor(share * creal(size) + THRIFTY_ROUNDING), 1),
+           height = max_double(floor(share * cimag(size) + THRIFTY_ROUNDING), 1);
+    return point_scaled(scale, point_at(width / creal(size), height / cimag(size)));
+}
+
+static void fit_charts(struct uv_variant *variant, double density, struct pack_options options)
+{
+    uint32_t max_side = options.side - options.padding;
     point scale = uv_variant_charts(variant)->unit * density;
-    mesh_cut_charts(variant->mesh, uv_variant_charts(variant), scale, max_side, &variant->cut);
+    float *shares = mesh_cut_charts(variant->mesh, uv_variant_charts(variant), scale, max_side, &variant->cut);
     const struct chart_set *chart_set = uv_variant_charts(variant);
     variant->fits = allocate(chart_set->chart_count, sizeof *variant->fits);
-    for (size_t i = 0; i < chart_set->chart_count; i++)
-        variant->fits[i] = texel_fit_of(chart_set->charts[i].bounds, scale, max_side);
+    for (size_t i = 0; i < chart_set->chart_count; i++) {
+        struct bounds2 bounds = chart_set->charts[i].bounds;
+        bool is_thrifty = options.is_thrifty && variant->kind != VARIANT_AUTHORED;
+        variant->fits[i] =
+            texel_fit_of(bounds, is_thrifty ? thrifty_scale(bounds, scale * shares[i]) : scale * shares[i], max_side);
+    }
     if (variant->kind == VARIANT_AUTHORED) {
         variant->subatlas_count = chart_set->chart_count;
-        return;
+    } else {
+        /* When the pages are limited, what small charts give up raises the density of all. */
+        float reach = options.is_thrifty ? 2 : 0.75f;
+        variant->slots =
+            share_texels(variant->mesh, chart_set, variant->fits, shares, density, reach, &variant->bitmap_count);
+        make_bitmaps(variant);
     }
-    variant->bitmap_count = chart_set->chart_count;
-    variant->bitmaps = allocate(variant->bitmap_count, sizeof *variant->bitmaps);
-    parallel_for(variant->bitmap_count, 32, draw_bitmaps, variant);
+    free(shares);
 }
 
 static void pack_subatlases(struct uv_variant *variant, uint32_t max_side)
@@ -131,10 +186,14 @@ static size_t count_sharing_objects(const struct welded_mesh *mesh, const double
 {
     struct texel_estimate estimate = texel_estimate_of(mesh, false, padding);
     size_t sharing = 1;
-    while (sharing < count
-           && texel_estimate_at(estimate, densities[0]) * densities[sharing] * densities[sharing]
-                  <= MAX_WASTE * texel_estimate_at(estimate, densities[sharing]) * densities[0] * densities[0])
-        sharing++;
+    for (; sharing < count; sharing++) {
+        double growth = densities[sharing] > 0 ? densities[sharing] / densities[0] : 1,
+               own = texel_estimate_at(estimate, densities[sharing]);
+        double shared = texel_estimate_at(estimate, densities[0]) * growth * growth;
+        if (shared > MAX_WASTE * own
+            || shared - own > max_double(FEW_WASTED, MOST_WASTED_PER_TRIANGLE * mesh->surface.face_count))
+            break;
+    }
     return sharing;
 }
 
@@ -148,7 +207,7 @@ struct uv_variant uv_variant_create(const struct welded_mesh *mesh, bool kept, c
     variant.kind = kept ? VARIANT_AUTHORED : variant.object_count > 1 ? VARIANT_INSTANCED : VARIANT_SINGLE;
     if (!options.padding && densities[variant.object_count - 1] > 1.000001 * densities[0])
         variant.subatlas_padding = 1; /* Charts that touch would share texels in an enlarged copy. */
-    fit_charts(&variant, densities[0], max_side);
+    fit_charts(&variant, densities[0], options);
     if (variant.kind == VARIANT_SINGLE)
         return variant;
     if (variant.kind == VARIANT_INSTANCED)
@@ -166,6 +225,7 @@ void uv_variant_free(struct uv_variant *variant)
 {
     chart_set_free(&variant->cut);
     free(variant->fits);
+    free(variant->slots);
     packing_free(&variant->subatlases);
     free_bitmaps(variant);
     free(variant->boxes);

@@ -9,6 +9,7 @@
 struct pack_options {
     uint32_t side;    /* the longest that a page may have */
     uint32_t padding; /* between charts; half of it is kept round the page's edge */
+    bool is_thrifty;  /* whether narrow charts may have under the full density, as they may if the job gives none */
 };
 
 enum uv_variant_kind {
@@ -25,11 +26,12 @@ struct uv_variant {
 
     struct chart_set cut;      /* the mesh's charts after cutting; empty if none had to be cut */
     struct texel_fit *fits;    /* owned; for each chart, at the smallest object's size */
-    struct packing subatlases; /* of the charts, for VARIANT_INSTANCED */
+    uint32_t *slots;           /* owned; for each generated chart, as share_texels gives them */
+    struct packing subatlases; /* of the slots, for VARIANT_INSTANCED */
     uint32_t subatlas_padding;
     size_t subatlas_count;
 
-    /* The bitmaps go onto the pages. There is one for each chart of a single object, or else one for each subatlas
+    /* The bitmaps go onto the pages. There is one for each slot of a single object, or else one for each subatlas
      * of each object. */
     struct chart_bitmap *bitmaps; /* owned */
     struct texel_fit *boxes;      /* owned; one for each bitmap of a subatlas */

@@ -10,10 +10,6 @@
 #include "coordinator/atlas/welded_mesh.h"
 #include "kernels/surface.h"
 
-/* Each such copy is a mesh of its own in the export. That is acceptable for a mesh of few triangles, or if a copy
- * for every object would still add few. */
-enum { FEW_TRIANGLES = 64, FEW_IN_COPIES = 1 << 17 };
-
 enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this many steps a texel. */
 
 struct wall_crossing_search {
@@ -33,9 +29,8 @@ static float texel_side(const struct wall_crossing_search *search, uint32_t inst
 /* Authored UVs are never cut, so objects that may keep theirs go on sharing one mesh. */
 static bool may_be_cut(const struct welded_mesh *mesh)
 {
-    size_t copies = mesh->object_count - 1, triangles = mesh->surface.face_count;
     bool may_keep = mesh->authored.chart_set.triangles && (mesh->uvs == UVS_KEEP || !mesh->authored.problem);
-    return !copies || (!may_keep && (triangles <= FEW_TRIANGLES || copies * triangles <= FEW_IN_COPIES));
+    return mesh->object_count == 1 || (!may_keep && mesh_may_be_copied(mesh));
 }
 
 static void find_walls(struct wall_crossing_search *search)
@@ -89,12 +84,13 @@ static struct wall_crossings crossings_of(const struct wall_crossing_search *sea
     const struct instance *instance = &search->model->instances[first];
     size_t start = walls_before(&search->walls, instance->first_triangle);
     size_t count = walls_before(&search->walls, instance->first_triangle + mesh->surface.face_count) - start;
-    return (struct wall_crossings){.scene = search->occluders->scene,
-                                   .walls = duplicate(search->walls.items + start, count, sizeof(struct thin_wall)),
-                                   .wall_count = count,
-                                   .first_triangle = instance->first_triangle,
-                                   .mirrored = instance->mirrored,
-                                   .texel = texel_side(search, first)};
+    return (struct wall_crossings){
+        .scene = search->occluders->scene,
+        .walls = count ? duplicate(search->walls.items + start, count, sizeof(struct thin_wall)) : NULL,
+        .wall_count = count,
+        .first_triangle = instance->first_triangle,
+        .mirrored = instance->mirrored,
+        .texel = texel_side(search, first)};
 }
 
 vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t triangle, uint32_t corner)
@@ -151,7 +147,7 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
 }
 
 bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct wall_source *source, double density, struct error *error)
+                                const struct occluder_source *source, double density, struct error *error)
 {
     struct wall_crossing_search search = {model, meshes, .helpers = source->helpers, .density = density};
     TIMELINE_NOTE(EVENT_FORK, LANE_CHARTS);
@@ -159,7 +155,7 @@ bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model
     if ((search.occluders = source->get_occluders(source->context, error)))
         find_walls(&search);
     timeline_await(LANE_CHARTS, &unwrapping);
-    for (size_t i = 0, count = meshes->count; i < count && search.occluders && search.walls.count; i++)
+    for (size_t i = 0, count = meshes->count; i < count && search.occluders; i++)
         split_by_crossings(&search, meshes, i);
     free(search.walls.items);
     return search.occluders;

@@ -2,14 +2,16 @@
 
 #include <string.h>
 
+#include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "coordinator/atlas/vast_charts.h"
 
 static const double PROPORTION_STEP = 0.1; /* Objects whose proportions round to the same step share a mesh. */
 
 /* Objects with equal keys share a welded mesh. */
 struct mesh_key {
-    int32_t primitive, primitive_count, uvs;
+    int32_t primitive, primitive_count, uvs, page_set;
     int32_t proportions[3], shears[3];
 };
 
@@ -51,14 +53,16 @@ static bool continues_object(const struct model *model, size_t instance)
     enum half half = model->primitives[this->primitive].half;
     bool begins_backs = half == HALF_BACK && half != model->primitives[before->primitive].half;
     return !begins_backs && this->node == before->node && this->primitive == before->primitive + 1
-           && this->lightmapped == before->lightmapped;
+           && this->lightmapped == before->lightmapped && this->texel_scale == before->texel_scale
+           && this->uvs == before->uvs && this->page_set == before->page_set;
 }
 
 static struct keyed_object candidate_at(const struct model *model, size_t first)
 {
     const struct instance *instance = &model->instances[first];
     struct metric_tensor metric = metric_of(instance);
-    struct mesh_key key = {.primitive = instance->primitive, .primitive_count = 1, .uvs = instance->uvs};
+    struct mesh_key key = {
+        .primitive = instance->primitive, .primitive_count = 1, .uvs = instance->uvs, .page_set = instance->page_set};
     while (first + key.primitive_count < model->instance_count && continues_object(model, first + key.primitive_count))
         key.primitive_count++;
     for (int i = 0; i < 3; i++) {
@@ -66,7 +70,7 @@ static struct keyed_object candidate_at(const struct model *model, size_t first)
         key.shears[i] = step_of(metric.of[i][j] / sqrt(metric.of[i][i] * metric.of[j][j]));
         key.proportions[i] = step_of(log(sqrt(metric.of[i][i]) / metric.size));
     }
-    return (struct keyed_object){key, {first, metric.size * instance->texel_scale}};
+    return (struct keyed_object){key, {first, metric.size * instance->texel_scale, metric.size}};
 }
 
 static int compare_candidates(const void *first, const void *second)
@@ -104,7 +108,8 @@ static struct welded_mesh mesh_of(const struct model *model, const struct keyed_
                                .first_primitive = candidate->key.primitive,
                                .primitive_count = candidate->key.primitive_count,
                                .first_triangles = allocate(candidate->key.primitive_count + 1, sizeof(uint32_t)),
-                               .uvs = candidate->key.uvs};
+                               .uvs = candidate->key.uvs,
+                               .page_set = candidate->key.page_set};
     for (uint32_t i = 0; i < mesh.primitive_count; i++)
         mesh.first_triangles[i + 1] = mesh.first_triangles[i] + mesh.primitives[i].triangle_count;
     set_axes(&mesh, metric_of(&model->instances[candidate->object.first_instance]));
@@ -129,9 +134,37 @@ struct welded_mesh mesh_clone(const struct welded_mesh *mesh)
                                 .first_triangles =
                                     duplicate(mesh->first_triangles, mesh->primitive_count + 1, sizeof(uint32_t)),
                                 .uvs = mesh->uvs,
+                                .page_set = mesh->page_set,
                                 .axes = {mesh->axes[0], mesh->axes[1], mesh->axes[2]}};
     prepare_meshes(&clone, 0, 1);
     return clone;
+}
+
+/* Walls lie where the first object is, so with any the crossings stay that one's. */
+void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct model *model,
+                      const struct atlas_object *objects, size_t count)
+{
+    struct welded_mesh alias = meshes->items[index];
+    alias.is_alias = true;
+    alias.objects = duplicate(objects, count, sizeof *objects), alias.object_count = count;
+    if (alias.hidden_charts) {
+        alias.hidden_charts = duplicate(alias.hidden_charts, alias.generated.chart_count, sizeof *alias.hidden_charts);
+        alias.hidden_triangles = duplicate(alias.hidden_triangles, alias.generated.triangle_count, sizeof(bool));
+    }
+    alias.vast_charts = NULL;
+    if (!alias.crossings.wall_count) {
+        alias.crossings.first_triangle = model->instances[objects->first_instance].first_triangle;
+        alias.crossings.mirrored = model->instances[objects->first_instance].mirrored;
+    }
+    APPEND(meshes->items, meshes->count, alias);
+}
+
+/* That is acceptable for a mesh of few triangles, or if all the copies still add few. */
+bool mesh_may_be_copied(const struct welded_mesh *mesh)
+{
+    enum { FEW_TRIANGLES = 64, FEW_IN_COPIES = 1 << 17 };
+    size_t copies = mesh->object_count - 1, triangles = mesh->surface.face_count;
+    return triangles <= FEW_TRIANGLES || copies * triangles <= FEW_IN_COPIES;
 }
 
 struct welded_meshes meshes_find(const struct model *model)
@@ -155,6 +188,19 @@ struct welded_meshes meshes_find(const struct model *model)
     return meshes;
 }
 
+void meshes_sort_by_page_set(struct welded_meshes *meshes)
+{
+    uint64_t *order = allocate(meshes->count, sizeof *order);
+    for (size_t i = 0; i < meshes->count; i++)
+        order[i] = (uint64_t)meshes->items[i].page_set << 32 | i;
+    qsort(order, meshes->count, sizeof *order, compare_keys);
+    struct welded_mesh *unsorted = duplicate(meshes->items, meshes->count, sizeof *unsorted);
+    for (size_t i = 0; i < meshes->count; i++)
+        meshes->items[i] = unsorted[(uint32_t)order[i]];
+    free(unsorted);
+    free(order);
+}
+
 double meshes_area(const struct welded_meshes *meshes)
 {
     double area = 0;
@@ -167,14 +213,20 @@ double meshes_area(const struct welded_meshes *meshes)
 void meshes_free(struct welded_meshes *meshes)
 {
     for (struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++) {
-        free(mesh->first_triangles);
         free(mesh->objects);
+        free(mesh->hidden_charts);
+        free(mesh->hidden_triangles);
+        free(mesh->vast_charts);
+        if (mesh->is_alias)
+            continue;
+        free(mesh->first_triangles);
         free(mesh->crossings.walls);
         patch_free(&mesh->surface);
         chart_set_free(&mesh->authored.chart_set);
         free(mesh->authored.islands);
         chart_set_free(&mesh->generated);
     }
+    scene_details_free(meshes->details);
     free(meshes->items);
     *meshes = (struct welded_meshes){0};
 }

@@ -1,5 +1,5 @@
-/* The meshes to unwrap. A mesh of the model appears once for each way in which its objects stretch it or walls cross
- * it. */
+/* The meshes to unwrap. A mesh of the model appears once for each way in which its objects stretch it, walls cross it
+ * or its charts are hidden. */
 #pragma once
 
 #include "common/geometry/thin_walls.h"
@@ -10,6 +10,7 @@
 struct atlas_object {
     uint32_t first_instance;
     double scale; /* from the mesh's units to the scene's, times the node's texel_scale */
+    double size;  /* the same without that factor */
 };
 
 /* The lightmap UVs that a mesh came with. */
@@ -33,11 +34,14 @@ struct wall_crossings {
 /* Returns a corner's position in the flat scene. `triangle` and `corner` are numbered as in the welded mesh. */
 vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t triangle, uint32_t corner);
 
+enum hiding { HIDDEN_NOWHERE, HIDDEN_IN_PART, HIDDEN_WHOLLY };
+
 struct welded_mesh {
     const struct primitive *primitives; /* a range of the model's primitives */
     uint32_t first_primitive, primitive_count;
     uint32_t *first_triangles; /* owned; of each primitive, and then the end of the last */
     enum uv_policy uvs;
+    uint32_t page_set;            /* as in struct instance */
     vec3 axes[3];                 /* the stretch that its objects apply, scaled to about unit length */
     struct atlas_object *objects; /* owned, smallest first */
     size_t object_count;
@@ -47,11 +51,24 @@ struct welded_mesh {
     double area;
     struct authored_uvs authored;
     struct chart_set generated; /* empty until it is needed */
+
+    /* Each of these is owned, and may be NULL. */
+    uint8_t *hidden_charts;         /* an enum hiding for each generated chart, that holds at all its objects */
+    bool *hidden_triangles;         /* for each of `generated.triangles`, likewise */
+    struct vast_chart *vast_charts; /* for each chart; only with a single object, whose `crossings` are its own */
+
+    bool is_alias; /* It borrows all but these three arrays and its objects from another mesh. */
 };
+
+static inline enum hiding chart_hiding(const struct welded_mesh *mesh, size_t chart)
+{
+    return mesh->hidden_charts ? mesh->hidden_charts[chart] : HIDDEN_NOWHERE;
+}
 
 struct welded_meshes {
     struct welded_mesh *items; /* owned */
     size_t count;
+    struct scene_details *details; /* owned; NULL unless a mesh has vast charts */
 };
 
 /* Returns the meshes of all lightmapped objects, welded and with their authored UVs read. */
@@ -61,10 +78,24 @@ void meshes_free(struct welded_meshes *meshes);
 /* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. Meanwhile it
  * unwraps those that it can. */
 bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct wall_source *source, double density, struct error *error);
+                                const struct occluder_source *source, double density, struct error *error);
 
 /* Returns a copy with the same primitives and stretch, and no objects yet. */
 struct welded_mesh mesh_clone(const struct welded_mesh *mesh);
+
+/* Adds an alias of mesh `index` for some of its objects, which the caller must take from it. */
+void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct model *model,
+                      const struct atlas_object *objects, size_t count);
+
+/* Whether each of its objects may have a copy of it in the export. */
+bool mesh_may_be_copied(const struct welded_mesh *mesh);
+
+/* Unwraps the meshes that have no UVs, and finds their hidden charts. It may add aliases. */
+void meshes_find_hidden_charts(struct welded_meshes *meshes, const struct model *model,
+                               const struct occluders *occluders, struct messages *helpers, double density);
+
+/* The sort is stable. A plan needs it. */
+void meshes_sort_by_page_set(struct welded_meshes *meshes);
 
 /* Returns the area of all objects, weighted by texel_scale: the texels that a density of 1 would give. */
 double meshes_area(const struct welded_meshes *meshes);
@@ -89,7 +120,12 @@ struct uv_check {
 /* `density` is in texels per unit of the mesh, and `max_side` is the longest side that fits on a page. */
 struct uv_check mesh_check_uvs(const struct welded_mesh *mesh, double density, uint32_t max_side);
 
-/* If a chart is longer than `max_side` texels at `scale`, or is generated and crossed by a wall, fills `cut` with a
- * copy in which those are cut. Otherwise it leaves `cut` alone. */
-void mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
-                     struct chart_set *cut);
+/* A hidden chart gets this share of the density. That is little enough to cost next to nothing, and still gives roughly
+ * the right light if it is seen after all. A vast chart's shares are powers of two, and so never this. */
+#define HIDDEN_DENSITY 0.1f
+
+/* If a chart is longer than `max_side` texels at `scale`, or is generated and either vast or crossed by a wall, fills
+ * `cut` with a copy in which those are cut. Otherwise it leaves `cut` alone. Returns each resulting chart's share of
+ * the density, for the caller to free. */
+float *mesh_cut_charts(const struct welded_mesh *mesh, const struct chart_set *whole, point scale, uint32_t max_side,
+                       struct chart_set *cut);

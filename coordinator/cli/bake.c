@@ -16,6 +16,7 @@ const struct flag tracing_flags[] = {
     /* In the order of enum device_choice. */
     {"--device", "auto|cpu|gpu|opencl", "auto takes a GPU if there is one; opencl takes any OpenCL device"},
     {"--threads", "N", "For each rank (default: its share of the cores)"},
+    {"--gpu-memory", "SIZE", "The most that is taken of each GPU, as in 2G (default: three quarters)"},
     {"--checkpoint-every", "TIME", "How often the sums are saved (default: 5m)"},
     {"--overwrite", NULL, "Discards another job's archive instead of setting it aside"},
     {0},
@@ -47,6 +48,7 @@ bool read_tracing_flags(const struct arguments *arguments, struct bake_options *
                                   .checkpoint_seconds = 300};
     return flag_choice(arguments, "--device", &farm->device, error)
            && flag_count(arguments, "--threads", 1, MOST_THREADS, &farm->threads, error)
+           && flag_mebibytes(arguments, "--gpu-memory", &farm->gpu_mebibytes, error)
            && flag_duration(arguments, "--checkpoint-every", &bake->checkpoint_seconds, error);
 }
 

@@ -1,10 +1,12 @@
 /* The `check` command: prepares a bake without tracing it, and reports its size. */
 #include "coordinator/cli/commands.h"
+#include "coordinator/cli/object_list.h"
 #include "coordinator/cli/report.h"
 #include "coordinator/pipeline/memory_estimate.h"
 
 static const struct flag flags[] = {
     {"--set", "KEY=VALUE", "Overrides a job key; may be repeated"},
+    {"--objects", NULL, "Also lists nodes, materials and lamps by name, with their texels"},
     {"--json", NULL, "Prints one JSON object"},
     {0},
 };
@@ -23,7 +25,7 @@ static json_t *report_json(const struct summary *summary, struct memory_estimate
     return report;
 }
 
-static void report(const struct pipeline *pipeline, bool as_json)
+static void report(const struct pipeline *pipeline, bool as_json, bool lists_objects)
 {
     const struct atlas *atlas = &pipeline->unwrapped->atlas;
     struct archive_contents contents = pipeline_contents(pipeline);
@@ -34,15 +36,21 @@ static void report(const struct pipeline *pipeline, bool as_json)
     summary.warnings = warnings_copy(&pipeline->warnings);
 
     struct memory_estimate estimate = memory_estimate_of(&pipeline->imported, pipeline->unwrapped);
+    json_t *lists = lists_objects ? object_list_json(pipeline) : NULL;
     if (as_json) {
-        print_json(report_json(&summary, estimate));
+        json_t *json = report_json(&summary, estimate);
+        json_object_update(json, lists);
+        print_json(json);
     } else {
         print_contents(&summary);
         print_row("memory", "about %.0f MiB on rank 0, and %.0f MiB on each other rank",
                   estimate.coordinator / (1 << 20), estimate.worker / (1 << 20));
         print_row("disk", "about %.0f MiB, and as much again during a save", ceil(estimate.archive / (1 << 20)));
         print_row("warnings", "%zu", summary.warnings.count);
+        if (lists)
+            object_list_print(lists);
     }
+    json_decref(lists);
     summary_free(&summary);
 }
 
@@ -68,7 +76,7 @@ static int run(const struct arguments *arguments, struct error *error)
                  && pipeline_unwrap(pipeline, error) && pipeline_prepare_texels(pipeline, error)
                  && pipeline_diagnose(pipeline, error);
     if (sound)
-        report(pipeline, flag_value(arguments, "--json"));
+        report(pipeline, flag_value(arguments, "--json"), flag_value(arguments, "--objects"));
     pipeline_destroy(pipeline);
     free((void *)source.overrides);
     return sound ? 0 : error->fault;

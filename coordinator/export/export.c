@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/parallel.h"
 #include "coordinator/export/baked_materials.h"
+#include "coordinator/export/gpu_instancing.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/lamps.h"
 #include "coordinator/export/materials.h"
@@ -52,6 +53,7 @@ static bool rewrite_scene(const struct export_settings *settings, struct documen
     materials_export(settings, output->root, embedded);
     json_decref(embedded);
     lamps_export(settings, output, json_object_get(manifest, "lights"));
+    gpu_instancing_restore(settings, output->root, manifest);
     return true;
 }
 

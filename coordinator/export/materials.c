@@ -4,6 +4,7 @@
 
 #include "coordinator/export/variants.h"
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/model/selection.h"
 
 #define MARK "lightfarm"
 
@@ -74,10 +75,13 @@ static bool move_half_to_extras(json_t *primitive)
 static void find_uses(struct material_uses *uses)
 {
     size_t i, j, k;
-    json_t *mesh, *primitive, *mapping;
+    json_t *mesh, *primitive, *mapping, *material;
+    json_array_foreach (json_object_get(uses->root, "materials"), i, material)
+        json_object_del(material, KEY_RULES);
     json_array_foreach (json_object_get(uses->root, "meshes"), i, mesh)
         json_array_foreach (json_object_get(mesh, "primitives"), j, primitive) {
             json_t *mark = json_object_get(primitive, MARK);
+            json_object_del(primitive, KEY_RULES);
             bool is_half = move_half_to_extras(primitive);
             add_use(uses, primitive, mark, is_half);
             json_t *mappings = json_object_get(gltf_extension(primitive, "KHR_materials_variants"), "mappings");

@@ -13,6 +13,7 @@ struct engine {
     bool rectangle_per_node;          /* it has one lightmap rectangle for a node, not one for each primitive */
     bool unity_axes;                  /* v runs up, and X is mirrored */
     enum directional_form directional;
+    bool lacks_gpu_instancing; /* its importer would draw one instance alone */
 };
 
 struct export_settings {

@@ -40,6 +40,7 @@ static void assign_cpus(struct farm *farm, const struct farm_options *options)
     unsigned processors = CPU_COUNT(&farm->share), threads = options->threads ? options->threads : processors;
     farm->options = (struct worker_options){.device = options->device,
                                             .threads = threads ? threads : 1,
+                                            .gpu_mebibytes = options->gpu_mebibytes,
                                             .host_rank = rank_info->host_rank,
                                             .host_ranks = rank_info->host_ranks,
                                             .compiler_program = "/proc/self/exe",

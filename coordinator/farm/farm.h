@@ -17,7 +17,8 @@ struct farm;
 
 struct farm_options {
     enum device_choice device;
-    unsigned threads; /* 0: one for each processor of this rank's share of its host */
+    unsigned threads;       /* 0: one for each processor of this rank's share of its host */
+    unsigned gpu_mebibytes; /* as in struct worker_options */
 };
 
 /* Returns the rank that the launcher gave this process, or 0. It needs no farm, so that rank 0 alone can report bad

@@ -9,6 +9,11 @@
 #define PART_OF_normals geometry
 #define PART_OF_triangles geometry
 #define PART_OF_surfaces geometry
+#define PART_OF_prototype_positions geometry
+#define PART_OF_prototype_normals geometry
+#define PART_OF_prototype_triangles geometry
+#define PART_OF_prototypes geometry
+#define PART_OF_instances geometry
 #define PART_OF_vertex_attributes materials
 #define PART_OF_materials materials
 #define PART_OF_btdfs materials
@@ -49,15 +54,19 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
                                 instance->uvs};
         MIX(&hash, rules);
         MIX(&hash, instance->matrix);
+        if (instance->page_set)
+            MIX(&hash, instance->page_set);
     }
     return hash;
 }
 
-/* Mixing in an empty array changes a hash. A BTDF's arrays are left out where they are empty, so that the archives of
- * version 1.0.0, which had none, resume. */
+/* Mixing in an empty array changes a hash. Those of BTDFs and instances are left out where they are empty, so that the
+ * archives of version 1.0.0, which had none, resume. */
 static bool is_hashed(const struct scene *scene, const void *array, uint32_t count)
 {
-    return count || (array != &scene->btdfs && array != &scene->btdf_uvs);
+#define IS_NOT(type, name, count) &&array != &scene->name
+    return count || (array != &scene->btdfs && array != &scene->btdf_uvs INSTANCE_ARRAYS(IS_NOT));
+#undef IS_NOT
 }
 
 /* Version 1.0.0 let the cone, range, profile or shape of such a light darken the shadowmask, so its sums must not be

@@ -19,8 +19,9 @@ enum { MAX_LIGHTS = 1 << 20, MAX_PROBES = 1 << 20, MAX_SAMPLES = 1 << 24 };
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
 
-/* The names that a job uses, in the order of enum denoiser and of enum layer's bits. Each list ends with NULL. */
-extern const char *const denoiser_names[], *const layer_names[];
+/* The names that a job uses, in the order of enum denoiser, of enum layer's bits and of enum light_type. Each list ends
+ * with NULL. */
+extern const char *const denoiser_names[], *const layer_names[], *const light_type_names[];
 
 #define DEFAULT_ASPECT (16.0f / 9)
 
@@ -49,8 +50,15 @@ struct job_light {
     enum choice mixed;
 };
 
+/* In the space of the scene's file. */
+struct job_box {
+    double low[3], high[3];
+};
+
 struct object_rule {
-    const char *match;
+    const char *match, *material; /* patterns for nodes and for materials */
+    struct job_box box;
+    const char *page;
     enum choice bake, lightmap, cast;
     const char *lod_of;
     double priority, texel_scale;
@@ -58,11 +66,28 @@ struct object_rule {
 };
 
 struct material_rule {
-    const char *match;
+    const char *match, *node; /* patterns for materials and for nodes */
+    struct job_box box;
     double albedo[3], emission[3], alpha, transmission;
     uint32_t alpha_mode; /* an enum alpha_mode */
     enum choice vertex_colours;
 };
+
+static inline bool job_box_is_given(const struct job_box *box)
+{
+    return !isnan(box->low[0]);
+}
+
+/* Whether a rule may apply to only a part of a node's mesh, or to only some uses of a material. */
+static inline bool object_rule_is_limited(const struct object_rule *rule)
+{
+    return rule->material || job_box_is_given(&rule->box);
+}
+
+static inline bool material_rule_is_limited(const struct material_rule *rule)
+{
+    return rule->node || job_box_is_given(&rule->box);
+}
 
 struct job_point {
     double position[3];

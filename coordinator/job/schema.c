@@ -20,7 +20,7 @@
 
 const char *const denoiser_names[] = {"auto", "oidn", "filter", "off", NULL};
 const char *const layer_names[] = {"directional", "shadowmask", "occlusion", NULL};
-static const char *const light_types[] = {"sun", "point", "spot", "rect", "disc", NULL};
+const char *const light_type_names[] = {"sun", "point", "spot", "rect", "disc", NULL};
 
 static bool check_direction(const void *value, struct error *error)
 {
@@ -72,9 +72,9 @@ bool job_light_fits(const struct job_light *light, enum light_type type, struct 
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (keys[i].given && !(keys[i].types >> type & 1))
-            return fail(error, "a %s light has no '%s'", light_types[type], keys[i].name);
+            return fail(error, "a %s light has no '%s'", light_type_names[type], keys[i].name);
         if (!keys[i].given && keys[i].needed_by >> type & 1)
-            return fail(error, "a %s light needs its '%s'", light_types[type], keys[i].name);
+            return fail(error, "a %s light needs its '%s'", light_type_names[type], keys[i].name);
     }
     return true;
 }
@@ -104,7 +104,7 @@ static const struct job_light light_initial = {.type = NONE,
 
 #define LIGHT(member) FIELD(struct job_light, member)
 static const struct job_key light_keys[] = {
-    {"type", VALUE_WORD, LIGHT(type), .words = light_types},
+    {"type", VALUE_WORD, LIGHT(type), .words = light_type_names},
     {"intensity", VALUE_NUMBER, LIGHT(intensity), RANGE(0, BRIGHTEST)},
     {"color", VALUE_COLOUR, LIGHT(colour), RANGE(0, BRIGHTEST)},
     {"position", VALUE_VECTOR, LIGHT(position), ANYWHERE},
@@ -123,27 +123,59 @@ static const struct job_key light_keys[] = {
     {0},
 };
 
-static const struct object_rule object_initial = {.priority = NAN, .texel_scale = NAN, .uvs = NONE};
+static bool check_box(const void *value, struct error *error)
+{
+    const struct job_box *box = value;
+    for (int axis = 0; axis < 3; axis++)
+        if (box->low[axis] > box->high[axis])
+            return fail(error, "its `min` is above its `max` on the %c axis", "xyz"[axis]);
+    return true;
+}
+
+static const struct job_key box_keys[] = {
+    {"min", VALUE_VECTOR, FIELD(struct job_box, low), ANYWHERE, REQUIRED},
+    {"max", VALUE_VECTOR, FIELD(struct job_box, high), ANYWHERE, REQUIRED},
+    {0},
+};
+
+static bool check_object_rule(const void *value, struct error *error)
+{
+    const struct object_rule *rule = value;
+    if (!object_rule_is_limited(rule))
+        return rule->match || fail(error, "needs `match`, `material` or `box`, to say what it applies to");
+    return (!rule->bake && !rule->lod_of)
+           || fail(error,
+                   "`bake` and `lod_of` are for whole nodes; with `material` or `box`, use `lightmap` and `cast`");
+}
+
+enum { SELECTOR_KEYS = 3 }; /* They come first, so that a node's own rule can skip them. */
+
+static const struct object_rule object_initial = {.box.low = {NAN}, .priority = NAN, .texel_scale = NAN, .uvs = NONE};
 
 #define OBJECT(member) FIELD(struct object_rule, member)
 static const struct job_key object_keys[] = {
-    {"match", VALUE_TEXT, OBJECT(match), REQUIRED}, /* first, so that a node's own rule can skip it */
+    {"match", VALUE_TEXT, OBJECT(match), OPTIONAL},
+    {"material", VALUE_TEXT, OBJECT(material), OPTIONAL},
+    {"box", VALUE_MAP, OBJECT(box), .keys = box_keys, .check = check_box},
     {"bake", VALUE_CHOICE, OBJECT(bake), OPTIONAL},
     {"lightmap", VALUE_CHOICE, OBJECT(lightmap), OPTIONAL},
     {"cast", VALUE_CHOICE, OBJECT(cast), OPTIONAL},
     {"lod_of", VALUE_TEXT, OBJECT(lod_of), OPTIONAL},
     {"priority", VALUE_WHOLE, OBJECT(priority), RANGE(-1e6, 1e6)},
     {"texel_scale", VALUE_NUMBER, OBJECT(texel_scale), RANGE(1e-4, 1e4)},
+    {"page", VALUE_TEXT, OBJECT(page), OPTIONAL},
     {"uvs", VALUE_WORD, OBJECT(uvs), UV_POLICIES},
     {0},
 };
 
 static const struct material_rule material_initial = {
-    .albedo = {NAN}, .emission = {NAN}, .alpha = NAN, .transmission = NAN, .alpha_mode = NONE};
+    .box.low = {NAN}, .albedo = {NAN}, .emission = {NAN}, .alpha = NAN, .transmission = NAN, .alpha_mode = NONE};
 
 #define MATERIAL(member) FIELD(struct material_rule, member)
 static const struct job_key material_keys[] = {
     {"match", VALUE_TEXT, MATERIAL(match), REQUIRED},
+    {"node", VALUE_TEXT, MATERIAL(node), OPTIONAL},
+    {"box", VALUE_MAP, MATERIAL(box), .keys = box_keys, .check = check_box},
     {"albedo", VALUE_COLOUR, MATERIAL(albedo), RANGE(0, 1)},
     {"emission", VALUE_COLOUR, MATERIAL(emission), RANGE(0, BRIGHTEST)},
     {"alpha_mode", VALUE_WORD, MATERIAL(alpha_mode), WORDS("opaque", "mask", "blend")},
@@ -222,7 +254,7 @@ const struct job_key job_keys[] = {
     {"lights", LIST(struct job, lights, light_count, MAX_LIGHTS), .initial = &light_initial,
      ITEM(struct job_light, VALUE_MAP, .keys = light_keys, .check = check_light)},
     {"objects", LIST(struct job, objects, object_count, 65536), .initial = &object_initial,
-     ITEM(struct object_rule, VALUE_MAP, .keys = object_keys)},
+     ITEM(struct object_rule, VALUE_MAP, .check = check_object_rule, .keys = object_keys)},
     {"materials", LIST(struct job, materials, material_count, 65536), .initial = &material_initial,
      ITEM(struct material_rule, VALUE_MAP, .keys = material_keys)},
     {"views", LIST(struct job, views, view_count, 1024), .initial = &view_initial,
@@ -250,7 +282,7 @@ bool object_rule_read(const json_t *extras, const char *source, struct object_ru
     struct key_reader reader = {.source = source, .error = error};
     json_t *checked;
     *rule = object_initial;
-    bool read = keys_read(&reader, object_keys + 1, extras, rule, &checked);
+    bool read = keys_read(&reader, object_keys + SELECTOR_KEYS, extras, rule, &checked);
     json_decref(checked);
     return read;
 }

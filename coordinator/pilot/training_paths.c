@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <xxhash.h>
 
+#include "common/instances.h"
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
 #include "common/tracer/tracer.h"
@@ -32,6 +33,7 @@ uint64_t training_paths_key(const struct model *model, const struct scene *scene
     uint64_t key = path_count << 32 | scene->settings.seed;
     MIX(key, scene->positions, scene->vertex_count);
     MIX(key, scene->triangles, scene->triangle_count);
+    key = instances_hash(scene, key);
     MIX(key, scene->surfaces, scene->surface_count);
     MIX(key, scene->vertex_attributes, scene->vertex_attribute_count);
     MIX(key, scene->pixels, scene->pixel_count);
@@ -87,7 +89,7 @@ static struct training_walk begin_walk(const struct training_paths *training, co
 {
     const struct scene *scene = &world->scene;
     struct sequence sequence = sequence_at(hash(~scene->settings.seed), path);
-    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(scene, scene->triangles[training->starts[path]]));
+    struct spawn_triangle spawn = spawn_triangle_of(corners_of(scene, training->starts[path]));
     struct receiver receiver = {spawn_above(spawn, sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION))),
                                 spawn.normal};
     struct training_walk walk = {world, sequence, 0, receiver, .samples = draw_vertex_samples(sequence, 0)};
@@ -102,12 +104,11 @@ static struct lobe advance_walk(struct training_walk *walk, struct hit hit)
 {
     const struct world *world = walk->world;
     vec3 direction = walk->rays.continuation.ray.direction;
-    struct triangle triangle = world->scene.triangles[hit.triangle];
-    struct spawn_triangle spawn = spawn_triangle_of(triangle_corners(&world->scene, triangle));
+    struct spawn_triangle spawn = spawn_triangle_of(corners_of(&world->scene, hit.triangle));
     struct lobe lobe = {receiver_at_hit(spawn, direction, hit), splat(1), false};
     walk->samples = draw_vertex_samples(walk->sequence, ++walk->bounce);
     if (transmits_diffusely(world, hit.triangle)) {
-        struct btdf_value btdf = btdf_at(&world->scene, interaction_at(&world->scene, triangle, hit.barycentrics));
+        struct btdf_value btdf = btdf_at(&world->scene, interaction_of(&world->scene, hit.triangle, hit.barycentrics));
         struct lobe back = {receiver_behind_hit(spawn, direction, hit), scaled(btdf.colour, btdf.factor), true};
         lobe.weight = splat(1 - btdf.factor);
         lobe =
@@ -187,7 +188,7 @@ static struct radiance_record record_continuation(const struct tracer *tracer, s
         return record;
     }
     struct surface_interaction interaction =
-        interaction_at(&world->scene, world->scene.triangles[vertex->hit.triangle], vertex->hit.barycentrics);
+        interaction_of(&world->scene, vertex->hit.triangle, vertex->hit.barycentrics);
     float emission =
         brightness(emission_with_mis(world, walk->receiver, true, ray.direction, vertex->hit, interaction));
     struct lobe lobe = advance_walk(walk, vertex->hit);

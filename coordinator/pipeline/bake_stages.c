@@ -1,6 +1,7 @@
 /* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
  * them, because another release or processor might compute other ones, which the sums would not fit. */
 #include "common/finish/seam_stitching.h"
+#include "common/geometry/hidden_space.h"
 #include "common/scene.h"
 #include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/pipeline/stages.h"
@@ -68,14 +69,28 @@ static const struct occluders *get_occluders(void *context, struct error *error)
     return pipeline_get(pipeline, &stage, pipeline->job_key, error);
 }
 
+/* A hash of what an atlas depends on in the lights. */
+static uint64_t lights_hash_for_atlas(const struct occluders *occluders, const struct atlas *atlas)
+{
+    const struct scene *scene = occluders->scene;
+    uint64_t hash = space_test_lights_hash(occluders);
+    for (const struct light *light = scene->lights;
+         atlas->has_vast_charts && light < scene->lights + scene->light_count; light++)
+        if (light->type != LIGHT_SUN)
+            hash = key_with(hash, &(vec4){light->position.x, light->position.y, light->position.z, light->radius},
+                            sizeof(vec4));
+    return hash;
+}
+
 static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     const struct pipeline *pipeline = inputs;
     const struct imported_scene *imported = &pipeline->imported;
     struct unwrapped_scene *unwrapped = result;
-    const struct wall_source walls = {get_occluders, inputs, pipeline->helpers};
-    bool done = atlas_build(imported->model, &walls, imported->job, &unwrapped->atlas, warnings, error)
+    const struct occluder_source source = {get_occluders, inputs, pipeline->helpers};
+    bool done = atlas_build(imported->model, &source, imported->job, &unwrapped->atlas, warnings, error)
                 && unwrapped_scene_lay_out(unwrapped, imported->model, error);
+    unwrapped->lights_hash = done ? lights_hash_for_atlas(get_occluders(inputs, error), &unwrapped->atlas) : 0;
     unwrapped->warnings = warnings_copy(warnings);
     return done;
 }
@@ -108,17 +123,32 @@ static uint64_t key_with_object_names(uint64_t key, const struct model *model)
     return key;
 }
 
+static const struct unwrapped_scene *get_atlas(struct pipeline *pipeline, struct error *error)
+{
+    return pipeline_get(pipeline, &atlas_stage, key_with_object_names(pipeline->atlas_key, pipeline->imported.model),
+                        error);
+}
+
+/* Few edits of a light change which faces are hidden. Telling needs the occluders, which a first unwrap should not wait
+ * for, so an atlas is looked up without the lights and then checked against them. */
 bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 {
+    if (pipeline->archive) {
+        pipeline->atlas_key = identity_key(&pipeline->identity);
+        return (pipeline->unwrapped = pipeline_get(pipeline, &archived_atlas_stage, pipeline->atlas_key, error));
+    }
     const struct sides *sides = pipeline->sides;
     uint64_t key = key_with(pipeline->identity.layout, sides->runs, sides->run_count * sizeof *sides->runs);
-    pipeline->atlas_key =
-        pipeline->archive ? identity_key(&pipeline->identity) : occluders_hash(pipeline->imported.scene, key);
-    pipeline->unwrapped =
-        pipeline->archive ? pipeline_get(pipeline, &archived_atlas_stage, pipeline->atlas_key, error)
-                          : pipeline_get(pipeline, &atlas_stage,
-                                         key_with_object_names(pipeline->atlas_key, pipeline->imported.model), error);
-    return pipeline->unwrapped;
+    pipeline->atlas_key = occluders_hash(pipeline->imported.scene, key);
+    const struct occluders *occluders =
+        (pipeline->unwrapped = get_atlas(pipeline, error)) ? get_occluders(pipeline, error) : NULL;
+    if (!occluders)
+        return false;
+    uint64_t lights = lights_hash_for_atlas(occluders, &pipeline->unwrapped->atlas);
+    if (lights == pipeline->unwrapped->lights_hash)
+        return true;
+    pipeline->atlas_key = key_with(pipeline->atlas_key, &lights, sizeof lights);
+    return (pipeline->unwrapped = get_atlas(pipeline, error));
 }
 
 static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -224,8 +254,8 @@ static bool diagnose(void *inputs, void *result, struct warnings *warnings, stru
     const struct occluders *occluders = get_occluders(inputs, error);
     (void)result;
     if (occluders) {
-        warn_of_inside_out_objects(imported->model, occluders, warnings);
-        warn_of_unreached_lights(imported->model, imported->scene, occluders->tracer, warnings);
+        warn_of_inside_out_objects(imported->document, imported->model, occluders, warnings);
+        warn_of_unreached_lights(imported->document, imported->model, imported->scene, occluders->tracer, warnings);
     }
     return occluders;
 }
@@ -239,7 +269,7 @@ bool pipeline_diagnose(struct pipeline *pipeline, struct error *error)
 {
     static const struct stage stage = {0, diagnose, free_nothing, TIMED_DIAGNOSE};
     const struct model *model = pipeline->imported.model;
-    uint64_t key = key_with_object_names(identity_key(&pipeline->identity), model);
+    uint64_t key = key_with_object_names(identity_key(&pipeline->identity) ^ pipeline->document_key, model);
     for (size_t i = 0; i < model->lamp_count; i++)
         key = key_with_text(key, model->lamps[i].name);
     return pipeline_get(pipeline, &stage, key, error);

@@ -3,6 +3,8 @@
 
 #include "common/scene.h"
 #include "coordinator/import/flat/flatten.h"
+#include "coordinator/import/gltf/mesh.h"
+#include "coordinator/import/model/selection.h"
 #include "coordinator/import/scene_file.h"
 #include "coordinator/pipeline/memory_estimate.h"
 #include "coordinator/pipeline/stages.h"
@@ -55,12 +57,20 @@ static bool rewrite_document(void *inputs, void *result, struct warnings *warnin
     return sides_apply(pipeline->imported.document, pipeline->imported.model, pipeline->sides, result, error);
 }
 
+static bool select_parts(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
+    return selection_apply(imported->document, imported->job, result, warnings, error);
+}
+
 static void free_document(void *result)
 {
     document_free(result);
 }
 
 static const struct stage document_stage = {sizeof(struct document), load_document, free_document, TIMED_IMPORT};
+static const struct stage selected_document_stage = {sizeof(struct document), select_parts, free_document,
+                                                     TIMED_IMPORT};
 static const struct stage sided_document_stage = {sizeof(struct document), rewrite_document, free_document,
                                                   TIMED_IMPORT};
 
@@ -70,6 +80,8 @@ static bool build_model(void *inputs, void *result, struct warnings *warnings, s
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     const struct model *as_read = imported->model;
     struct model *model = result;
+    if (((const struct pipeline *)inputs)->is_verbatim)
+        return model_build_verbatim(imported->document, imported->job, model, warnings, error);
     if (!as_read)
         return model_build(imported->document, imported->job, model, warnings, error);
     bool built = model_rebuild(imported->document, imported->job, as_read->backdrops, model, warnings, error);
@@ -168,11 +180,12 @@ static bool import(struct pipeline *pipeline, struct stage_references *reference
 {
     struct imported_scene *imported = &pipeline->imported;
     struct warnings *warnings = &pipeline->warnings;
-    uint64_t key = key_with(pipeline->document_key, &pipeline->job_key, sizeof pipeline->job_key);
+    uint64_t key =
+        key_with(pipeline->document_key, &pipeline->job_key, sizeof pipeline->job_key) + pipeline->is_verbatim;
     if (!(imported->document = stage_get(references, first, pipeline->document_key, pipeline, warnings, error))
         || !(imported->model = stage_get(references, &model_stage, key, pipeline, warnings, error)))
         return false;
-    uint64_t surfaces_key = surface_keys_hash(imported->job, pipeline->document_key);
+    uint64_t surfaces_key = surface_keys_hash(imported->job, pipeline->document_key) + pipeline->is_verbatim;
     const struct flat_scene *flat = stage_get(references, &surfaces_stage, surfaces_key, pipeline, warnings, error);
     if (!flat)
         return false;
@@ -182,13 +195,29 @@ static bool import(struct pipeline *pipeline, struct stage_references *reference
     return flat;
 }
 
-bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct error *error)
+static bool import_as_read(struct pipeline *pipeline, bool verbatim, struct error *error)
 {
-    pipeline->document_key = key_with_text(files_version, pipeline->imported.job->scene_path);
-    if (!import(pipeline, &pipeline->as_read, &document_stage, error))
+    pipeline->is_verbatim = verbatim;
+    pipeline->imported.model = NULL;
+    if (!import(pipeline, &pipeline->as_read,
+                job_has_limited_rules(pipeline->imported.job) ? &selected_document_stage : &document_stage, error))
         return false;
     pipeline->identity = identity_of(&pipeline->imported);
     return true;
+}
+
+bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct error *error)
+{
+    struct imported_scene *imported = &pipeline->imported;
+    pipeline->document_key = key_with_text(files_version, imported->job->scene_path);
+    if (job_has_limited_rules(imported->job)) {
+        imported->document = stage_get(&pipeline->as_read, &document_stage, pipeline->document_key, pipeline,
+                                       &pipeline->warnings, error);
+        pipeline->document_key = surface_keys_hash(imported->job, pipeline->document_key);
+        if (!imported->document)
+            return false;
+    }
+    return import_as_read(pipeline, false, error);
 }
 
 static bool find_sides(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -227,18 +256,37 @@ static bool look_up_sides(struct pipeline *pipeline, const struct resumable *arc
     return pipeline->sides;
 }
 
-bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+/* Whether the archive is of release 1.0.0 and may have this scene's light, although the flat scenes differ because that
+ * release shared no meshes and shrank no images. */
+static bool may_fit_verbatim_scene(const struct pipeline *pipeline, const struct resumable *archive)
+{
+    const struct identity *own = &pipeline->identity, *old = archive ? &archive->identity : NULL;
+    return old && !old->sides && old->layout == own->layout && old->settings == own->settings
+           && (old->geometry != own->geometry || old->materials != own->materials)
+           && pipeline->imported.model->triangle_count <= MAX_TRIANGLES;
+}
+
+static bool settle_resumption(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
 {
     if (!look_up_sides(pipeline, archive, error))
         return false;
     struct identity fronts_alone = pipeline->identity;
     fronts_alone.sides = 0;
-    if (archive && identity_equal(&archive->identity, &fronts_alone)
-        && pipeline->sides->back_share < most_missing_backs) {
-        pipeline->identity = fronts_alone;
-        if (!look_up_sides(pipeline, archive, error))
-            return false;
-    }
+    if (!archive || !identity_equal(&archive->identity, &fronts_alone)
+        || pipeline->sides->back_share >= most_missing_backs)
+        return true;
+    pipeline->identity = fronts_alone;
+    return look_up_sides(pipeline, archive, error);
+}
+
+bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+{
+    bool tries_verbatim = may_fit_verbatim_scene(pipeline, archive);
+    if (tries_verbatim && import_as_read(pipeline, true, &(struct error){0})
+        && settle_resumption(pipeline, archive, &(struct error){0}) && pipeline->archive)
+        return true;
+    if ((tries_verbatim && !import_as_read(pipeline, false, error)) || !settle_resumption(pipeline, archive, error))
+        return false;
     const struct sides *sides = pipeline->sides;
     if (!sides->run_count)
         return true;

@@ -8,6 +8,7 @@ static const double program_size = 50e6; /* with its libraries */
 static const double tree_per_triangle = 300, finishing_per_pixel = 150, schedule_per_texel = 8;
 static const double preparing_per_triangle = 100; /* at least */
 
+static const double triangles_per_instance = 5; /* whose memory it takes, with its node in the document */
 static const double mebibyte = 1 << 20;
 static const double surely_needed = 0.75;   /* of the estimate: a bake that may just fit is tried */
 static const double widest_in_metres = 500; /* few levels are wider, so one that is may be in centimetres */
@@ -66,10 +67,40 @@ static struct memory_estimate estimate(const struct imported_scene *imported, st
                                     kept + lightmaps};
 }
 
+/* What a model says of its bake. */
+struct extent {
+    double triangles;              /* that are stored, with an allowance for instances */
+    double area, largest_area;     /* lightmapped, and times the square of texel_scale: of all, and of one node */
+    const char *largest;           /* that node's name */
+    struct triangle_bounds bounds; /* of what is lightmapped */
+};
+
+static struct extent measure(const struct model *model)
+{
+    struct extent extent = {.bounds = triangle_bounds_empty()};
+    double of_node = 0;
+    bool *counted = allocate(model->prototype_count, sizeof *counted);
+    for (const struct instance *at = model->instances; at < model->instances + model->instance_count; at++) {
+        double area = at->lightmapped ? at->extent.area * at->texel_scale * at->texel_scale : 0;
+        if (at->lightmapped)
+            triangle_bounds_join(&extent.bounds, &at->extent);
+        of_node = area + (at > model->instances && at[-1].node == at->node ? of_node : 0);
+        bool is_stored = at->prototype == NONE || !counted[at->prototype];
+        extent.triangles += is_stored ? model->primitives[at->primitive].triangle_count : triangles_per_instance;
+        if (at->prototype != NONE)
+            counted[at->prototype] = true;
+        extent.area += area;
+        extent.largest = of_node > extent.largest_area ? at->name : extent.largest;
+        extent.largest_area = fmax(extent.largest_area, of_node);
+    }
+    free(counted);
+    return extent;
+}
+
 struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
                                           const struct unwrapped_scene *unwrapped)
 {
-    struct sizes sizes = {imported->scene->triangle_count, unwrapped->layout.texel_count,
+    struct sizes sizes = {measure(imported->model).triangles, unwrapped->layout.texel_count,
                           .shared = shared_size(imported->scene, &unwrapped->layout),
                           .chart_triangles = (double)(unwrapped->atlas.triangle_count * sizeof(struct chart_triangle))};
     for (size_t i = 0; i < unwrapped->atlas.page_count; i++) {
@@ -84,31 +115,6 @@ struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
 bool memory_is_plentiful(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
 {
     return memory_limit() >= 4 * memory_estimate_of(imported, unwrapped).coordinator;
-}
-
-/* What a model says of its bake. */
-struct extent {
-    double triangles;
-    double area, largest_area;     /* lightmapped, and times the square of texel_scale: of all, and of one node */
-    const char *largest;           /* that node's name */
-    struct triangle_bounds bounds; /* of what is lightmapped */
-};
-
-static struct extent measure(const struct model *model)
-{
-    struct extent extent = {.bounds = triangle_bounds_empty()};
-    double of_node = 0;
-    for (const struct instance *at = model->instances; at < model->instances + model->instance_count; at++) {
-        double area = at->lightmapped ? at->extent.area * at->texel_scale * at->texel_scale : 0;
-        if (at->lightmapped)
-            triangle_bounds_join(&extent.bounds, &at->extent);
-        of_node = area + (at > model->instances && at[-1].node == at->node ? of_node : 0);
-        extent.triangles += model->primitives[at->primitive].triangle_count;
-        extent.area += area;
-        extent.largest = of_node > extent.largest_area ? at->name : extent.largest;
-        extent.largest_area = fmax(extent.largest_area, of_node);
-    }
-    return extent;
 }
 
 /* It leaves out the padding and the room between charts, so it errs low. */

@@ -32,10 +32,12 @@ static void *import_scene(void *context)
     struct error *cause = &import->cause;
     struct warnings warnings = {.quiet = true};
     struct texture_cache texture_cache = {0};
+    import->imported = job_from_tree(import->summary->job_tree, import->summary->job_path, &bake->job, cause)
+                       && document_from_glb(import->path, import->glb, &bake->document, cause)
+                       && model_rebuild(&bake->document, &bake->job, import->backdrops, &bake->model, &warnings, cause);
+    bake->model.use = MODEL_FOR_PICTURES;
     import->imported =
-        job_from_tree(import->summary->job_tree, import->summary->job_path, &bake->job, cause)
-        && document_from_glb(import->path, import->glb, &bake->document, cause)
-        && model_rebuild(&bake->document, &bake->job, import->backdrops, &bake->model, &warnings, cause)
+        import->imported
         && flatten_surfaces(&bake->document, &bake->model, &bake->job, &bake->scene, &texture_cache, &warnings, cause);
     bake->scene.settings.layers = import->summary->layers;
     warnings_free(&warnings);

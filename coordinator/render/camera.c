@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "common/scene.h"
 #include "kernels/any_hit.h"
 #include "kernels/surface.h"
 
@@ -17,7 +18,7 @@ static vec3 best_side(const struct scene *scene)
         vec3 side = normalised((vec3){i & 1 ? -0.6f : 0.6f, i & 4 ? -0.6f : 0.6f, i & 2 ? -1 : 1});
         double facing = 0;
         for (uint32_t t = 0; t < scene->triangle_count; t++)
-            facing += greater(dot3(side, face_vector(triangle_corners(scene, scene->triangles[t]))), 0);
+            facing += greater(dot3(side, face_vector(corners_of(scene, t))), 0);
         if (facing > 1.2 * most) {
             most = facing;
             best = side;
@@ -26,20 +27,24 @@ static vec3 best_side(const struct scene *scene)
     return best;
 }
 
-/* Returns the closest view that has every vertex in the picture. */
+/* Returns the closest view that has every vertex in world space in the picture. Instances that share a prototype count
+ * only where there is nothing else, since they are mostly the scenery round a level. */
 static struct view automatic_view(const struct scene *scene, float aspect)
 {
+    struct box all = scene_bounds(scene);
+    const vec3 *points = scene->vertex_count ? scene->positions : (const vec3[]){all.low, all.high};
+    uint32_t count = scene->vertex_count ? scene->vertex_count : 2;
     vec3 low = splat(FAR), high = splat(-FAR), side = best_side(scene);
-    for (uint32_t i = 0; i < scene->vertex_count; i++) {
-        low = min3(scene->positions[i], low);
-        high = max3(scene->positions[i], high);
+    for (uint32_t i = 0; i < count; i++) {
+        low = min3(points[i], low);
+        high = max3(points[i], high);
     }
     struct view view = {side, .fov = 0.6f, .aspect = aspect};
     struct frame frame = view_frame(view);
     vec3 centre = scaled(plus(low, high), 0.5f);
     float distance = 0, slope = 0.95f * tanf(view.fov / 2);
-    for (uint32_t i = 0; i < scene->vertex_count; i++) {
-        vec3 arm = minus(scene->positions[i], centre);
+    for (uint32_t i = 0; i < count; i++) {
+        vec3 arm = minus(points[i], centre);
         float reach = greater(fabsf(dot3(arm, frame.x)) / aspect, fabsf(dot3(arm, frame.y)));
         distance = greater(dot3(arm, frame.z) + reach / slope, distance);
     }

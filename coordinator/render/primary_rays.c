@@ -5,7 +5,8 @@
 #include "kernels/sky.h"
 #include "kernels/surface.h"
 
-enum { MOST_LAYERS = 64 }; /* of see-through surfaces along a ray */
+enum { MOST_LAYERS = 64 };  /* of see-through surfaces along a ray */
+enum { MOST_CULLED = 256 }; /* back faces between two of those */
 
 bool mode_shows_light(enum render_mode mode)
 {
@@ -17,9 +18,17 @@ static bool is_see_through(const struct material *material)
     return material->flags & MATERIAL_BLEND || material->transmission > 0;
 }
 
+static bool is_drawn_from(const struct baked_scene *baked, triangle_id triangle, vec3 eye)
+{
+    const struct instance *instance = model_instance_of_surface(baked->model, surface_index_of(baked->scene, triangle));
+    struct corners corners = corners_of(baked->scene, triangle);
+    return baked->model->primitives[instance->primitive].double_sided
+           || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
+}
+
 /* Back faces of single-sided triangles are culled, as in an engine. With a single eye that is known in advance, so
- * culled triangles are made degenerate. The tracer's materials are made opaque or cut-out, so that it finds every
- * layer. */
+ * culled triangles in world space are made degenerate. The tracer's materials are made opaque or cut-out, so that it
+ * finds every layer. */
 static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through,
                              struct triangle_subset *subset, struct error *error)
 {
@@ -32,15 +41,13 @@ static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see
         material->flags &= ~MATERIAL_BLEND;
         material->transmission = 0;
     }
-    for (struct triangle *triangle = copy->triangles; triangle < copy->triangles + copy->triangle_count; triangle++) {
-        const struct material *material = scene->materials + scene->surfaces[triangle->surface].material;
-        struct corners corners = triangle_corners(scene, *triangle);
-        bool drawn =
-            baked->model->primitives[model_instance_of_surface(baked->model, triangle->surface)->primitive].double_sided
-            || dot3(face_vector(corners), minus(eye, corners.a)) > 0;
-        if (!drawn || is_see_through(material) != see_through)
-            triangle->corners[1] = triangle->corners[2] = triangle->corners[0];
-    }
+    copy->surfaces = duplicate(scene->surfaces, scene->surface_count, sizeof *scene->surfaces);
+    for (struct surface *surface = copy->surfaces; surface < copy->surfaces + copy->surface_count; surface++)
+        if (is_see_through(&scene->materials[surface->material]) != see_through)
+            surface->flags &= ~SURFACE_SHOWN;
+    for (uint32_t i = 0; i < scene->triangle_count; i++)
+        if (!is_drawn_from(baked, i, eye))
+            copy->triangles[i].corners[1] = copy->triangles[i].corners[2] = copy->triangles[i].corners[0];
     subset->eye = eye;
     copy->probes = &subset->eye, copy->probe_count = 1;
     subset->tracer = tracer_create(copy, TRACER_PICTURE, error);
@@ -51,6 +58,7 @@ static void subset_free(struct triangle_subset *subset)
 {
     tracer_destroy(subset->tracer);
     free(subset->scene.triangles);
+    free(subset->scene.surfaces);
     free(subset->scene.materials);
 }
 
@@ -101,17 +109,16 @@ static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, stru
                            struct surface_interaction interaction)
 {
     const struct scene *scene = rays->shading.baked->scene;
-    struct surface_point location = {hit.triangle, hit.barycentrics};
     float reflected = 1 - interaction_transmission(scene, interaction);
     if (!mode_shows_light(rays->mode)) {
-        vec3 face = normalised(face_vector(triangle_corners(scene, scene->triangles[hit.triangle])));
+        vec3 face = normalised(face_vector(corners_of(scene, hit.triangle)));
         float relief = 0.65f + 0.35f * fabsf(dot3(face, ray.direction));
-        return scaled(false_colour(rays, shading_look_up(&rays->shading, location)), relief * reflected);
+        return scaled(false_colour(rays, shading_look_up(&rays->shading, hit)), relief * reflected);
     }
-    vec3 white = scaled(shading_irradiance(&rays->shading, location), reflected / PI);
+    vec3 white = scaled(shading_irradiance(&rays->shading, hit), reflected / PI);
     if (rays->mode == RENDER_LIT)
         return plus(product(white, interaction_albedo(scene, interaction)), interaction_emission(scene, interaction));
-    vec2 place = rays->mode == RENDER_TEXELS ? shading_look_up(&rays->shading, location).place : (vec2){0, 0};
+    vec2 place = rays->mode == RENDER_TEXELS ? shading_look_up(&rays->shading, hit).place : (vec2){0, 0};
     return ((int)place.x + (int)place.y) & 1 ? scaled(white, 0.55f) : white;
 }
 
@@ -124,33 +131,50 @@ static vec3 background(const struct primary_rays *rays, vec3 direction)
     return sky->width ? sky_pixel_radiance(scene, sky_pixel_towards(*sky, direction)) : sky->radiance;
 }
 
+static vec3 point_beyond(const struct scene *scene, struct hit hit, vec3 direction)
+{
+    struct corners corners = corners_of(scene, hit.triangle);
+    vec3 face = normalised(face_vector(corners));
+    return spawn_point_on(corners, hit.barycentrics, scaled(face, copysignf(1, dot3(face, direction)))).position;
+}
+
+/* The backs of an instance's triangles are culled here, by going on from them. */
+static struct hit first_drawn_hit(const struct primary_rays *rays, const struct triangle_subset *subset, struct ray ray)
+{
+    const struct baked_scene *baked = rays->shading.baked;
+    float passed = 0;
+    for (int layer = 0; layer < MOST_CULLED && ray.t_max > 0; layer++) {
+        struct hit hit = tracer_closest(subset->tracer, ray);
+        ray.t_max -= hit.distance;
+        hit.distance = passed += hit.distance;
+        if (!is_instanced(hit.triangle) || is_drawn_from(baked, hit.triangle, subset->eye))
+            return hit;
+        ray.origin = point_beyond(baked->scene, hit, ray.direction);
+    }
+    return (struct hit){.triangle = NONE};
+}
+
 vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
 {
     const struct scene *scene = rays->shading.baked->scene;
-    struct hit solid = tracer_closest(rays->solid.tracer, ray);
+    struct hit solid = first_drawn_hit(rays, &rays->solid, ray);
     bool hit_solid = solid.triangle != NONE;
     vec3 sum = {0}, transmittance = splat(1);
     struct ray onward = ray;
     for (int layer = 0; layer < MOST_LAYERS; layer++) {
         if (hit_solid)
             onward.t_max = solid.distance * 1.00001f - dot3(minus(onward.origin, ray.origin), ray.direction);
-        struct hit hit =
-            onward.t_max > 0 ? tracer_closest(rays->see_through.tracer, onward) : (struct hit){.triangle = NONE};
+        struct hit hit = first_drawn_hit(rays, &rays->see_through, onward);
         if (hit.triangle == NONE)
             break;
-        struct surface_interaction interaction =
-            interaction_at(scene, scene->triangles[hit.triangle], hit.barycentrics);
+        struct surface_interaction interaction = interaction_of(scene, hit.triangle, hit.barycentrics);
         float presence = interaction_opacity(scene, interaction);
         sum = plus_scaled(sum, product(transmittance, surface_colour(rays, ray, hit, interaction)), presence);
         transmittance = product(transmittance, plus_scaled(splat(1 - presence), interaction_albedo(scene, interaction),
                                                            presence * interaction_transmission(scene, interaction)));
-        struct corners corners = triangle_corners(scene, scene->triangles[hit.triangle]);
-        vec3 face = normalised(face_vector(corners));
-        onward.origin =
-            spawn_point_on(corners, hit.barycentrics, scaled(face, copysignf(1, dot3(face, ray.direction)))).position;
+        onward.origin = point_beyond(scene, hit, ray.direction);
     }
-    vec3 last = hit_solid ? surface_colour(rays, ray, solid,
-                                           interaction_at(scene, scene->triangles[solid.triangle], solid.barycentrics))
+    vec3 last = hit_solid ? surface_colour(rays, ray, solid, interaction_of(scene, solid.triangle, solid.barycentrics))
                           : background(rays, ray.direction);
     return with_w(plus(sum, product(transmittance, last)), hit_solid);
 }

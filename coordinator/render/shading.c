@@ -2,6 +2,9 @@
 
 #include <float.h>
 
+#include "common/instances.h"
+#include "common/memory.h"
+#include "common/parallel.h"
 #include "common/scene.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
@@ -14,13 +17,15 @@ struct shading_point {
     float area; /* of its triangle */
 };
 
-static struct shading_point point_at(const struct scene *scene, struct surface_point location)
+static struct shading_point point_at(const struct scene *scene, struct hit location)
 {
-    struct triangle triangle = scene->triangles[location.triangle];
-    struct corners corners = triangle_corners(scene, triangle);
+    struct corners corners = corners_of(scene, location.triangle);
     vec3 face = face_vector(corners);
-    return (struct shading_point){interpolate3(corners.a, corners.b, corners.c, location.barycentrics),
-                                  smooth_normal(scene, triangle, location.barycentrics, normalised(face)),
+    vec3 normal =
+        is_instanced(location.triangle)
+            ? instance_normal(scene, location.triangle, location.barycentrics, normalised(face))
+            : smooth_normal(scene, scene->triangles[location.triangle], location.barycentrics, normalised(face));
+    return (struct shading_point){interpolate3(corners.a, corners.b, corners.c, location.barycentrics), normal,
                                   length3(face) / 2};
 }
 
@@ -29,9 +34,10 @@ static size_t pixel_at(const struct lightmap *page, float x, float y)
     return (size_t)clamped(y, 0, page->height - 1) * page->width + (size_t)clamped(x, 0, page->width - 1);
 }
 
-struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location)
+struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct hit location)
 {
-    const struct uv_triangle *uv_triangle = uv_lookup_triangle(&shading->uv_lookup, location);
+    const struct uv_triangle *uv_triangle =
+        uv_lookup_triangle(&shading->uv_lookup, location.triangle, location.barycentrics);
     if (!uv_triangle)
         return (struct lightmap_lookup){0};
     const struct lightmap *page = shading->baked->lightmaps->pages + uv_triangle->page;
@@ -93,7 +99,7 @@ static bool add_mixed_light(void *context, uint32_t item)
     return false;
 }
 
-static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct surface_point location, vec4 mask)
+static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct hit location, vec4 mask)
 {
     struct mixed_light_sum sum = {shading, point_at(shading->baked->scene, location),
                                   .mask = {mask.x, mask.y, mask.z, mask.w}};
@@ -102,8 +108,7 @@ static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct surf
     return sum.irradiance;
 }
 
-static vec3 filtered(const struct lightmap_shading *shading, struct surface_point location,
-                     struct lightmap_lookup lookup)
+static vec3 filtered(const struct lightmap_shading *shading, struct hit location, struct lightmap_lookup lookup)
 {
     float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
     vec3 sum = {0};
@@ -124,7 +129,7 @@ static float share_facing(vec3 normal, uint32_t side)
     return square(greater(component(normal, side / 2) * (side & 1 ? -1 : 1), 0));
 }
 
-vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_point location)
+vec3 shading_irradiance(const struct lightmap_shading *shading, struct hit location)
 {
     const struct scene *scene = shading->baked->scene;
     struct lightmap_lookup lookup = shading_look_up(shading, location);
@@ -132,32 +137,82 @@ vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_p
         return filtered(shading, location, lookup);
     vec3 sum = {0}, normal = point_at(scene, location).normal;
     for (uint32_t side = 0; side < 6; side++)
-        sum = plus_scaled(sum, shading->ambient_cubes[scene->triangles[location.triangle].surface][side],
+        sum = plus_scaled(sum, shading->ambient_cubes[surface_index_of(scene, location.triangle)][side],
                           share_facing(normal, side));
     return sum;
 }
 
-/* Estimates each face as the mean light of nearby lightmapped surfaces that face the same way. */
-static void estimate_ambient_cube(const struct lightmap_shading *shading, vec3 position, vec3 sides[6])
+/* The light at a point of a lightmapped surface. */
+struct ambient_sample {
+    struct shading_point point;
+    vec3 light;
+    float shares[6]; /* of each face of a cube */
+};
+
+struct ambient_estimation {
+    const struct lightmap_shading *shading;
+    struct ambient_sample *samples; /* owned */
+    size_t count;
+    float daylight;
+    const vec3 *places; /* of each surface that has no lightmap; NaN for the others */
+};
+
+static void take_ambient_samples(struct ambient_estimation *estimation)
 {
-    const struct baked_scene *baked = shading->baked;
-    float totals[6] = {0};
+    const struct baked_scene *baked = estimation->shading->baked;
     for (size_t i = 0; i < baked->layout->uv_triangle_count;
          i += baked->layout->uv_triangle_count / AMBIENT_SAMPLES + 1) {
-        struct surface_point location = {baked->layout->uv_triangles[i].triangle, {1.0f / 3, 1.0f / 3}};
-        struct shading_point point = point_at(baked->scene, location);
-        if (!(point.area > 0))
+        struct hit location = {baked->layout->uv_triangles[i].triangle, .barycentrics = {1.0f / 3, 1.0f / 3}};
+        struct ambient_sample sample = {.point = point_at(baked->scene, location)};
+        if (!(sample.point.area > 0))
             continue;
-        float nearness = point.area / (point.area + square(length3(minus(point.position, position))));
-        vec3 light = shading_irradiance(shading, location);
-        for (uint32_t side = 0; side < 6; side++) {
-            float weight = nearness * (share_facing(point.normal, side) + 0.02f);
-            sides[side] = plus_scaled(sides[side], light, weight);
-            totals[side] += weight;
-        }
+        sample.light = shading_irradiance(estimation->shading, location);
+        for (uint32_t side = 0; side < 6; side++)
+            sample.shares[side] = share_facing(sample.point.normal, side) + 0.02f;
+        APPEND(estimation->samples, estimation->count, sample);
+    }
+}
+
+/* Estimates each face as the mean light of nearby lightmapped surfaces that face the same way. */
+static void estimate_ambient_cube(const struct ambient_estimation *estimation, vec3 position, vec3 sides[6])
+{
+    vec4 sums[6] = {0};
+    for (size_t i = 0; i < estimation->count; i++) {
+        const struct ambient_sample *sample = &estimation->samples[i];
+        vec3 way = minus(sample->point.position, position);
+        float nearness = sample->point.area / (sample->point.area + dot3(way, way));
+        for (uint32_t side = 0; side < 6; side++)
+            sums[side] = plus4(sums[side], scaled4(with_w(sample->light, 1), nearness * sample->shares[side]));
     }
     for (uint32_t side = 0; side < 6; side++)
-        sides[side] = totals[side] > 0 ? scaled(sides[side], 1 / totals[side]) : splat(scene_daylight(baked->scene));
+        sides[side] = sums[side].w > 0 ? scaled(xyz(sums[side]), 1 / sums[side].w) : splat(estimation->daylight);
+}
+
+static void estimate_ambient_cubes(void *context, size_t first, size_t end)
+{
+    const struct ambient_estimation *estimation = context;
+    for (size_t i = first; i < end; i++)
+        if (!isnan(estimation->places[i].x))
+            estimate_ambient_cube(estimation, estimation->places[i], estimation->shading->ambient_cubes[i]);
+}
+
+/* Returns the `places` of an ambient_estimation, for the caller to free. */
+static vec3 *find_unmapped_places(const struct lightmap_shading *shading)
+{
+    const struct scene *scene = shading->baked->scene;
+    const uint32_t *starts = shading->uv_lookup.uv_triangles.starts;
+    vec3 *places = allocate(scene->surface_count, sizeof *places);
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        places[i].x = NAN;
+    for (uint32_t i = scene->triangle_count; i-- > 0;)
+        if (starts[i] == starts[i + 1] && scene_triangle_has_area(scene, i))
+            places[scene->triangles[i].surface] = corners_of(scene, i).a;
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        const struct scene_instance *instance = &scene->instances[i];
+        places[instance->surface] =
+            corners_of(scene, triangle_id_of(i, scene->prototypes[instance->prototype].first_triangle)).a;
+    }
+    return places;
 }
 
 struct lightmap_shading shading_create(const struct baked_scene *baked)
@@ -166,14 +221,12 @@ struct lightmap_shading shading_create(const struct baked_scene *baked)
     struct lightmap_shading shading = {baked, uv_lookup_create(baked->layout, scene->triangle_count),
                                        .ambient_cubes = allocate(scene->surface_count, sizeof *shading.ambient_cubes)};
     index_mixed_lights(&shading);
-    const uint32_t *starts = shading.uv_lookup.uv_triangles.starts;
-    for (uint32_t i = 0, latest = NONE; i < scene->triangle_count; i++) {
-        uint32_t surface = scene->triangles[i].surface;
-        if (surface == latest || starts[i] < starts[i + 1] || !scene_triangle_has_area(scene, i))
-            continue;
-        estimate_ambient_cube(&shading, triangle_corners(scene, scene->triangles[i]).a, shading.ambient_cubes[surface]);
-        latest = surface;
-    }
+    vec3 *places = find_unmapped_places(&shading);
+    struct ambient_estimation estimation = {&shading, .daylight = scene_daylight(scene), .places = places};
+    take_ambient_samples(&estimation);
+    parallel_for(scene->surface_count, 64, estimate_ambient_cubes, &estimation);
+    free(estimation.samples);
+    free(places);
     return shading;
 }
 

@@ -25,7 +25,7 @@ struct lightmap_lookup {
     size_t texel; /* the one that it lies in */
 };
 
-struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct surface_point location);
+struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct hit location);
 
 /* Returns lux, filtered bilinearly as an engine would, plus the direct light of mixed lamps. */
-vec3 shading_irradiance(const struct lightmap_shading *shading, struct surface_point location);
+vec3 shading_irradiance(const struct lightmap_shading *shading, struct hit location);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/grouping.h"
+#include "common/instances.h"
 #include "kernels/material.h"
 
 struct viewer_vertex {
@@ -19,6 +21,14 @@ struct draw_call {
     uint32_t page;     /* NONE: they have no lightmap */
     uint32_t material; /* twice its number in the flat scene, plus 1 if it is drawn from behind too */
     uint32_t first, count;
+    uint32_t first_instance, instance_count;
+};
+
+/* The first is the identity, for the triangles in world space. */
+struct viewer_instance {
+    vec4 rows[3];
+    uint32_t surface; /* It is added to a vertex's. */
+    uint32_t unused[3];
 };
 
 struct viewer_mesh {
@@ -26,8 +36,9 @@ struct viewer_mesh {
     struct draw_call *draws;
     struct viewer_vertex *vertices;
     uint32_t *indices;
-    size_t draw_count, vertex_count, index_count;
-    uint32_t *latest; /* for each of the scene's vertices, the last one made near it */
+    struct viewer_instance *instances;
+    size_t draw_count, vertex_count, index_count, instance_count;
+    uint32_t *latest; /* for each of the vertices in use, the last one made near it */
 };
 
 static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics,
@@ -114,6 +125,12 @@ static void extend_draws(struct draw_call **draws, size_t *count, struct draw_ca
         APPEND(*draws, *count, more);
 }
 
+static uint32_t drawn_material(const struct scene *scene, const struct model *model, uint32_t surface)
+{
+    return 2 * scene->surfaces[surface].material
+           + model->primitives[model_instance_of_surface(model, surface)->primitive].double_sided;
+}
+
 static void add_triangles(struct viewer_mesh *mesh, const struct model *model, const struct uv_triangle *uv_triangles,
                           size_t count)
 {
@@ -121,21 +138,73 @@ static void add_triangles(struct viewer_mesh *mesh, const struct model *model, c
     struct draw_call *runs = NULL;
     size_t run_count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t surface = scene->triangles[uv_triangles[i].triangle].surface;
-        uint32_t material = 2 * scene->surfaces[surface].material
-                            + model->primitives[model_instance_of_surface(model, surface)->primitive].double_sided;
-        extend_draws(&runs, &run_count, (struct draw_call){uv_triangles[i].page, material, i, 1});
+        uint32_t material = drawn_material(scene, model, scene->triangles[uv_triangles[i].triangle].surface);
+        extend_draws(&runs, &run_count, (struct draw_call){uv_triangles[i].page, material, i, 1, 0, 1});
     }
     if (runs)
         qsort(runs, run_count, sizeof *runs, compare_draws);
     for (size_t i = 0; i < run_count; i++) {
         struct draw_call run = runs[i];
         extend_draws(&mesh->draws, &mesh->draw_count,
-                     (struct draw_call){run.page, run.material, mesh->index_count, 3 * run.count});
+                     (struct draw_call){run.page, run.material, mesh->index_count, 3 * run.count, 0, 1});
         for (uint32_t uv_triangle = run.first; uv_triangle < run.first + run.count; uv_triangle++)
             add_triangle(mesh, &uv_triangles[uv_triangle]);
     }
     free(runs);
+}
+
+/* Lists by prototype the instances that are nearest to the middle of the lightmaps, as many as a browser can draw. */
+static struct buckets choose_instances(const struct scene *scene)
+{
+    uint64_t *order = allocate(scene->instance_count, sizeof *order), triangles = 0;
+    uint32_t *keys = allocate(scene->instance_count, sizeof *keys);
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        struct box box = instance_bounds(scene, i);
+        order[i] = heaviest_first(1 / (1 + length3(plus(box.low, box.high))), i);
+    }
+    qsort(order, scene->instance_count, sizeof *order, compare_keys);
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        const struct scene_instance *instance = &scene->instances[(uint32_t)order[i]];
+        bool is_shown =
+            scene->surfaces[instance->surface].flags & SURFACE_SHOWN
+            && (triangles += scene->prototypes[instance->prototype].triangle_count) <= MOST_INSTANCED_TRIANGLES;
+        keys[(uint32_t)order[i]] = is_shown ? instance->prototype : NONE;
+    }
+    struct buckets chosen = buckets_sort(keys, scene->instance_count, scene->prototype_count);
+    free(keys);
+    free(order);
+    return chosen;
+}
+
+static void add_prototype(struct viewer_mesh *mesh, const struct baked_scene *baked, uint32_t prototype,
+                          const uint32_t *instances, uint32_t count)
+{
+    struct scene view = prototype_view(baked->scene, prototype);
+    APPEND(mesh->draws, mesh->draw_count,
+           (struct draw_call){NONE, drawn_material(&view, baked->model, view.triangles->surface), mesh->index_count,
+                              3 * view.triangle_count, mesh->instance_count, count});
+    mesh->scene = &view;
+    for (uint32_t i = 0; i < view.triangle_count; i++)
+        add_triangle(mesh,
+                     &(struct uv_triangle){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}});
+    mesh->scene = baked->scene;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct scene_instance *instance = &baked->scene->instances[instances[i]];
+        APPEND(mesh->instances, mesh->instance_count,
+               (struct viewer_instance){{instance->to_world[0], instance->to_world[1], instance->to_world[2]},
+                                        .surface = instance->surface - view.triangles->surface});
+    }
+}
+
+static void add_prototypes(struct viewer_mesh *mesh, const struct baked_scene *baked)
+{
+    struct buckets chosen = choose_instances(baked->scene);
+    APPEND(mesh->instances, mesh->instance_count,
+           (struct viewer_instance){.rows = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}});
+    for (uint32_t i = 0; i < baked->scene->prototype_count; i++)
+        if (chosen.starts[i + 1] > chosen.starts[i])
+            add_prototype(mesh, baked, i, chosen.items + chosen.starts[i], chosen.starts[i + 1] - chosen.starts[i]);
+    buckets_free(&chosen);
 }
 
 /* Frees the items. */
@@ -150,17 +219,22 @@ static void append(struct bytes *bytes, void *items, size_t size)
 
 struct bytes mesh_pack(const struct baked_scene *baked)
 {
-    struct viewer_mesh mesh = {.scene = baked->scene, .latest = allocate(baked->scene->vertex_count, sizeof(uint32_t))};
+    struct viewer_mesh mesh = {
+        .scene = baked->scene,
+        .latest =
+            allocate((size_t)baked->scene->vertex_count + baked->scene->prototype_vertex_count, sizeof(uint32_t))};
     size_t uv_triangle_count;
     struct uv_triangle *uv_triangles = shown_triangles(baked, &uv_triangle_count);
     add_triangles(&mesh, baked->model, uv_triangles, uv_triangle_count);
+    add_prototypes(&mesh, baked);
     free(uv_triangles);
     free(mesh.latest);
 
-    const uint32_t counts[] = {mesh.draw_count, mesh.vertex_count, mesh.index_count};
+    const uint32_t counts[] = {mesh.draw_count, mesh.vertex_count, mesh.index_count, mesh.instance_count};
     struct bytes bytes = {duplicate(counts, 1, sizeof counts), sizeof counts};
     append(&bytes, mesh.draws, mesh.draw_count * sizeof *mesh.draws);
     append(&bytes, mesh.vertices, mesh.vertex_count * sizeof *mesh.vertices);
     append(&bytes, mesh.indices, mesh.index_count * sizeof *mesh.indices);
+    append(&bytes, mesh.instances, mesh.instance_count * sizeof *mesh.instances);
     return bytes;
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/grouping.h"
+#include "common/instances.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/weld.h"
@@ -37,7 +38,9 @@ static void split_instances(void *context, size_t first, size_t end)
     for (size_t index = first; index < end; index++) {
         const struct instance *instance = &search->model->instances[index];
         uint32_t start = instance->first_triangle, part_count;
-        uint32_t count = search->model->primitives[instance->primitive].triangle_count;
+        uint32_t count = instance->triangle_count;
+        if (!count)
+            continue;
         uint32_t *numbers = number_parts(search->scene, search->scene->triangles + start, count, &part_count);
         struct buckets order = buckets_sort(numbers, count, part_count);
         for (uint32_t i = 0; i < count; i++)
@@ -60,8 +63,9 @@ static size_t list_object(struct component_search *search, size_t first)
     struct mesh_component whole = {instances[first].name, .first = instances[first].first_triangle};
     size_t end = first;
     for (; end < model->instance_count && instances[end].node == instances[first].node; end++)
-        whole.end = instances[end].first_triangle + model->primitives[instances[end].primitive].triangle_count;
-    APPEND(search->all.items, search->all.count, whole);
+        whole.end = instances[end].first_triangle + instances[end].triangle_count;
+    if (whole.end > whole.first)
+        APPEND(search->all.items, search->all.count, whole);
     for (struct component_list *parts = search->parts + first; parts < search->parts + end; parts++) {
         for (size_t i = 0; i < parts->count; i++)
             if (parts->items[i].end - parts->items[i].first < whole.end - whole.first)
@@ -86,7 +90,7 @@ static void measure(const struct component_search *search, struct mesh_component
     vec3 middle = scaled(plus(component->box.low, component->box.high), 0.5f);
     double area = 0, volume = 0;
     for (uint32_t i = component->first; i < component->end; i++) {
-        struct corners corners = triangle_corners(scene, scene->triangles[search->all.triangles[i]]);
+        struct corners corners = corners_of(scene, search->all.triangles[i]);
         vec3 face = face_vector(corners);
         area += length3(face) / 2;
         volume += dot3(face, minus(corners.a, middle)) / 6;
@@ -117,6 +121,11 @@ struct component_list components_find(const struct model *model, const struct sc
         if (light->type != LIGHT_SUN)
             APPEND(search.all.items, search.all.count,
                    (struct mesh_component){.box = {light->position, light->position}, .emits = true});
+    for (uint32_t i = 0; i < scene->instance_count; i++) { /* Like a lamp, one shows that a space is a room. */
+        struct box box = instance_bounds(scene, i);
+        vec3 middle = scaled(plus(box.low, box.high), 0.5f);
+        APPEND(search.all.items, search.all.count, (struct mesh_component){.box = {middle, middle}, .emits = true});
+    }
     return search.all;
 }
 

@@ -187,8 +187,23 @@ static struct box component_box(const void *components, uint32_t item)
     return ((const struct mesh_component *)components)[item].box;
 }
 
+static void warn_of_component(const struct document *document, const struct model *model,
+                              const struct inside_out_search *search, const struct mesh_component *component,
+                              struct warnings *warnings)
+{
+    uint32_t surface = surface_index_of(search->occluders->scene, search->components.triangles[component->first]);
+    char *place =
+        model_describe_place(document, model, surface, scaled(plus(component->box.low, component->box.high), 0.5f));
+    warn(warnings,
+         "%s'%s' is probably inside out (%s): its faces look into a closed, empty space, and will bake black; "
+         "flip or recalculate its normals",
+         component->is_part ? "a part of " : "", component->name, place);
+    free(place);
+}
+
 /* Warns once for each object, however many of its parts are inside out. */
-static void name_objects(const struct inside_out_search *search, struct warnings *warnings)
+static void name_objects(const struct document *document, const struct model *model,
+                         const struct inside_out_search *search, struct warnings *warnings)
 {
     size_t found = 0;
     bool named = false;
@@ -199,16 +214,14 @@ static void name_objects(const struct inside_out_search *search, struct warnings
             continue;
         named = true;
         if (++found <= MAX_NAMED)
-            warn(warnings,
-                 "%s'%s' is probably inside out: its faces look into a closed, empty space, and will bake black; "
-                 "flip or recalculate its normals",
-                 component->is_part ? "a part of " : "", component->name);
+            warn_of_component(document, model, search, component, warnings);
     }
     if (found > MAX_NAMED)
         warn(warnings, "%zu more objects are probably inside out", found - MAX_NAMED);
 }
 
-void warn_of_inside_out_objects(const struct model *model, const struct occluders *occluders, struct warnings *warnings)
+void warn_of_inside_out_objects(const struct document *document, const struct model *model,
+                                const struct occluders *occluders, struct warnings *warnings)
 {
     struct inside_out_search search = {.occluders = occluders, .components = components_find(model, occluders->scene)};
     size_t count = search.components.count;
@@ -217,7 +230,7 @@ void warn_of_inside_out_objects(const struct model *model, const struct occluder
     search.inside_out = allocate(count, sizeof *search.inside_out);
     parallel_for(count, 16, classify_components, &search);
     parallel_for(count, 16, confirm_candidates, &search);
-    name_objects(&search, warnings);
+    name_objects(document, model, &search, warnings);
     free(search.enclosures);
     free(search.inside_out);
     box_bvh_free(&search.bvh);

@@ -86,8 +86,7 @@ bool patch_is_outer_shell(const struct open_space *space, const struct double_si
 /* Whether a short ray through the triangle's plane, just beyond the edge from corner `edge` to the next, hits. */
 static bool is_continued(const struct open_space *space, struct surface_sample sample, uint32_t edge)
 {
-    struct corners corners =
-        triangle_corners(space->scene, space->scene->triangles[sample.instance->first_triangle + sample.triangle]);
+    struct corners corners = corners_of(space->scene, sample.instance->first_triangle + sample.triangle);
     bool mirrored = sample.instance->mirrored;
     const vec3 points[3] = {corners.a, mirrored ? corners.c : corners.b, mirrored ? corners.b : corners.c};
     vec3 middle = scaled(plus(points[edge], points[(edge + 1) % 3]), 0.5f);
@@ -112,9 +111,8 @@ static bool has_reversed_copy(const struct open_space *space, struct triangle tr
     struct hit hit = tracer_closest(space->tracer, ray);
     if (hit.triangle == NONE)
         return false;
-    struct triangle other = scene->triangles[hit.triangle];
-    return scene->surfaces[other.surface].object == scene->surfaces[triangle.surface].object
-           && dot3(face_vector(triangle_corners(scene, other)), normal) < 0;
+    return surface_of(scene, hit.triangle)->object == scene->surfaces[triangle.surface].object
+           && dot3(face_vector(corners_of(scene, hit.triangle)), normal) < 0;
 }
 
 struct patch_traits patch_traits_of(const struct open_space *space, const struct double_sided_primitive *source,

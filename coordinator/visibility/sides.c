@@ -143,7 +143,7 @@ static void decide_patches(void *context, size_t first, size_t end)
     }
 }
 
-static uint32_t material_of(const struct side_search *search, const struct patch_decision *decision)
+static uint32_t material_of_patch(const struct side_search *search, const struct patch_decision *decision)
 {
     uint32_t surface = model_surface_of_instance(search->model, search->sources[decision->source].instances[0]);
     return search->scene->surfaces[surface].material;
@@ -156,10 +156,10 @@ static void keep_one_side_of_foliage(struct side_search *search)
     struct patch_decision *end = search->decisions + search->decision_count;
     for (const struct patch_decision *decision = search->decisions; decision < end; decision++)
         if (decision->lit_as_leaf != LIT_BOTH)
-            leaves[material_of(search, decision)] += search->sources[decision->source].instance_count;
+            leaves[material_of_patch(search, decision)] += search->sources[decision->source].instance_count;
     for (struct patch_decision *decision = search->decisions; decision < end; decision++) {
         const struct double_sided_primitive *source = &search->sources[decision->source];
-        if (decision->lit == LIT_BOTH && leaves[material_of(search, decision)] >= MIN_LEAVES)
+        if (decision->lit == LIT_BOTH && leaves[material_of_patch(search, decision)] >= MIN_LEAVES)
             decision->lit = decision->lit_as_leaf;
         if ((decision->lit == LIT_BOTH && !decision->is_outer_shell)
             || (decision->lit == LIT_BACK && decision->lit_as_leaf != LIT_BACK))

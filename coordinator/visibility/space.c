@@ -16,10 +16,10 @@ enum {
  * the underside of a terrain run level at best. */
 #define MIN_ELEVATION 0.1f
 
-static void add_emitter(struct open_space *space, uint32_t triangle)
+static void add_emitter(struct open_space *space, triangle_id triangle)
 {
     const struct scene *scene = space->scene;
-    struct corners corners = triangle_corners(scene, scene->triangles[triangle]);
+    struct corners corners = corners_of(scene, triangle);
     vec3 middle = interpolate3(corners.a, corners.b, corners.c, (vec2){1.0f / 3, 1.0f / 3});
     vec3 step = scaled(normalised(face_vector(corners)), 0.002f * space->room_size);
     APPEND(space->sources, space->source_count, plus(middle, step));
@@ -39,6 +39,11 @@ static void list_sources(struct open_space *space)
         if (due && largest(scene->materials[scene->surfaces[surface].material].emission) > 0
             && scene_triangle_has_area(scene, i))
             add_emitter(space, latest = i);
+    }
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        triangle_id first = triangle_id_of(i, scene->prototypes[scene->instances[i].prototype].first_triangle);
+        if (largest(material_of(scene, first)->emission) > 0)
+            add_emitter(space, first);
     }
 }
 

@@ -15,6 +15,7 @@ enum { MAX_NAMED = 10 };
 struct light_finding {
     bool reaches;
     uint32_t blocker, votes; /* the instance that stopped the most rays, by Boyer and Moore's majority vote */
+    vec3 place;              /* where it stopped one */
 };
 
 struct light_search {
@@ -28,11 +29,12 @@ struct light_search {
     struct light_finding *findings; /* for each light, and last for the sky */
 };
 
-static void vote(struct light_finding *finding, const struct scene *scene, uint32_t triangle)
+static void vote(struct light_finding *finding, const struct scene *scene, struct hit hit)
 {
-    uint32_t surface = scene->triangles[triangle].surface;
+    uint32_t surface = surface_index_of(scene, hit.triangle);
+    struct corners corners = corners_of(scene, hit.triangle);
     if (!finding->votes)
-        finding->blocker = surface;
+        finding->blocker = surface, finding->place = interpolate3(corners.a, corners.b, corners.c, hit.barycentrics);
     finding->votes += finding->blocker == surface ? 1 : -1;
 }
 
@@ -56,7 +58,7 @@ static struct random_walk walk_from_lamp(const struct light_search *search, cons
 static bool hit_a_receiver(const struct light_search *search, const struct random_walk *walk)
 {
     const struct instance *instance =
-        model_instance_of_surface(search->model, search->scene->triangles[walk->hit.triangle].surface);
+        model_instance_of_surface(search->model, surface_index_of(search->scene, walk->hit.triangle));
     return instance->lightmapped
            && (walk->on_front || search->model->primitives[instance->primitive].half != HALF_NONE);
 }
@@ -77,7 +79,7 @@ static bool search_from_lamp(const struct light_search *search, const struct lig
             walk.ray.t_max = FAR;
             received |= hit_a_receiver(search, &walk);
             if (walk.steps == 1)
-                vote(finding, search->scene, walk.hit.triangle);
+                vote(finding, search->scene, walk.hit);
         }
         escaped |= walk.steps < WALK_STEPS;
         steps += walk.steps, front_hits += walk.front_hits, length += walk.length;
@@ -135,17 +137,18 @@ static void find_outermost(const struct light_search *search, vec3 towards, stru
     for (uint32_t i = 0; i < LAMP_WALKS; i++) {
         struct ray ray = walk_from_receiver(search, i).ray;
         ray.direction = towards;
-        uint32_t last = NONE;
+        struct hit last = {.triangle = NONE};
         for (int layer = 0; layer < WALK_STEPS; layer++) {
             struct hit hit = tracer_closest(search->tracer, ray);
             if (hit.triangle == NONE)
                 break;
-            struct corners corners = triangle_corners(search->scene, search->scene->triangles[last = hit.triangle]);
+            struct corners corners = corners_of(search->scene, hit.triangle);
+            last = hit;
             vec3 normal = spawn_triangle_of(corners).normal;
             ray.origin =
                 spawn_point_on(corners, hit.barycentrics, scaled(normal, copysignf(1, dot3(normal, towards)))).position;
         }
-        if (last != NONE)
+        if (last.triangle != NONE)
             vote(finding, search->scene, last);
     }
 }
@@ -183,26 +186,31 @@ static const char *name_of_light(const struct light_search *search, size_t index
     return lamp->name;
 }
 
-static void warn_of_light(const struct light_search *search, size_t index, struct warnings *warnings)
+static void warn_of_light(const struct document *document, const struct light_search *search, size_t index,
+                          struct warnings *warnings)
 {
     const struct light_finding *finding = &search->findings[index];
     bool is_sky = index == search->scene->light_count;
     bool is_sun = !is_sky && search->scene->lights[index].type == LIGHT_SUN;
     char *light = is_sky ? text_format("the sky")
                          : text_format("the %s '%s'", is_sun ? "sun" : "lamp", name_of_light(search, index));
-    if (finding->votes)
-        warn(warnings,
-             "the light of %s reaches nothing that is baked, since '%s' %s; if that is not meant, give that object "
-             "`cast: false` or `bake: false` in `objects`",
-             light, model_instance_of_surface(search->model, finding->blocker)->name,
-             is_sky || is_sun ? "shuts it out" : "encloses or blocks it");
+    char *place =
+        finding->votes ? model_describe_place(document, search->model, finding->blocker, finding->place) : NULL;
+    if (place)
+        warn(
+            warnings,
+            "the light of %s reaches nothing that is baked, since '%s' %s (%s); if that is not meant, give that object "
+            "`cast: false` or `bake: false` in `objects`",
+            light, model_instance_of_surface(search->model, finding->blocker)->name,
+            is_sky || is_sun ? "shuts it out" : "encloses or blocks it", place);
     else
         warn(warnings, "the light of %s reaches nothing that is baked; check its place, direction and range", light);
+    free(place);
     free(light);
 }
 
-void warn_of_unreached_lights(const struct model *model, const struct scene *scene, const struct tracer *tracer,
-                              struct warnings *warnings)
+void warn_of_unreached_lights(const struct document *document, const struct model *model, const struct scene *scene,
+                              const struct tracer *tracer, struct warnings *warnings)
 {
     struct light_search search = {model, scene, tracer, scene_bounds(scene),
                                   .findings = allocate(scene->light_count + 1, sizeof(struct light_finding))};
@@ -214,7 +222,7 @@ void warn_of_unreached_lights(const struct model *model, const struct scene *sce
     size_t count = 0;
     for (size_t i = scene->light_count + 1; i-- > 0;)
         if (!search.findings[i].reaches && count++ < MAX_NAMED)
-            warn_of_light(&search, i, warnings);
+            warn_of_light(document, &search, i, warnings);
     if (count > MAX_NAMED)
         warn(warnings, "the light of %zu more lamps reaches nothing that is baked", count - MAX_NAMED);
     free(search.receivers);

@@ -5,5 +5,5 @@
 #include "coordinator/import/model/model.h"
 
 /* The tracer may leave out see-through surfaces. */
-void warn_of_unreached_lights(const struct model *model, const struct scene *scene, const struct tracer *tracer,
-                              struct warnings *warnings);
+void warn_of_unreached_lights(const struct document *document, const struct model *model, const struct scene *scene,
+                              const struct tracer *tracer, struct warnings *warnings);

@@ -13,9 +13,9 @@ static vec2 next_numbers(const struct random_walk *walk)
     return (vec2){to_fraction(bits), to_fraction(hash(bits))};
 }
 
-static void leave_surface(struct random_walk *walk, uint32_t triangle, vec2 barycentrics, bool back)
+static void leave_surface(struct random_walk *walk, triangle_id triangle, vec2 barycentrics, bool back)
 {
-    struct corners corners = triangle_corners(walk->scene, walk->scene->triangles[triangle]);
+    struct corners corners = corners_of(walk->scene, triangle);
     walk->normal = scaled(spawn_triangle_of(corners).normal, back ? -1 : 1);
     walk->ray.origin = spawn_point_on(corners, barycentrics, walk->normal).position;
     walk->ray.direction = sample_cosine_hemisphere(walk->normal, next_numbers(walk));
@@ -26,7 +26,7 @@ struct random_walk walk_from_surface(const struct scene *scene, const struct tra
                                      vec2 barycentrics, bool back, uint32_t seed)
 {
     assert(triangle < scene->triangle_count);
-    uint32_t passed_group = scene->surfaces[scene->triangles[triangle].surface].passed_group;
+    uint32_t passed_group = surface_of(scene, triangle)->passed_group;
     struct random_walk walk = {scene, tracer, seed, .ray = {.t_max = FAR, .passed_group = passed_group}};
     leave_surface(&walk, triangle, barycentrics, back);
     return walk;
@@ -39,10 +39,9 @@ struct random_walk walk_from_point(const struct scene *scene, const struct trace
     return walk;
 }
 
-static bool is_translucent(const struct scene *scene, uint32_t triangle)
+static bool is_translucent(const struct scene *scene, triangle_id triangle)
 {
-    return scene->materials[scene->surfaces[scene->triangles[triangle].surface].material].flags
-           & MATERIAL_DIFFUSE_TRANSMISSION;
+    return material_of(scene, triangle)->flags & MATERIAL_DIFFUSE_TRANSMISSION;
 }
 
 bool walk_step(struct random_walk *walk)
@@ -50,7 +49,7 @@ bool walk_step(struct random_walk *walk)
     walk->hit = tracer_closest(walk->tracer, walk->ray);
     if (walk->hit.triangle == NONE)
         return false;
-    vec3 face = face_vector(triangle_corners(walk->scene, walk->scene->triangles[walk->hit.triangle]));
+    vec3 face = face_vector(corners_of(walk->scene, walk->hit.triangle));
     walk->on_front = dot3(face, walk->ray.direction) < 0;
     walk->front_hits += walk->on_front;
     walk->length += walk->hit.distance;

@@ -36,8 +36,16 @@ struct ALIGNED(16) grid_child {
 #define GRID_START_BITS 0x47000000u
 #define GRID_SHIFT 7
 
-/* LEAF_PASSABLE marks a triangle that needs the any-hit test, since some rays pass through it. */
-enum { LEAF_LAST = 1, LEAF_PASSABLE = 2 };
+enum leaf_flag {
+    LEAF_LAST = 1,
+    LEAF_PASSABLE = 2, /* The triangle needs the any-hit test, since some rays pass through it. */
+
+    /* The slot is a leaf of its own, and has no triangle. `triangle` is an instance's index, and `tie_key` the link to
+     * its prototype's BVH. Or they are NONE and unused, in the slot that takes a ray back to world space. */
+    LEAF_INSTANCE = 4,
+};
+
+enum { LEAVING_SLOT = 0 }; /* that slot, in a scene with instances */
 
 struct ALIGNED(16) leaf_triangle {
     vec3 a;

@@ -37,6 +37,8 @@ INLINE struct bvh_child child_at(const struct traversal *traversal, uint32_t ind
 
 INLINE bool leaf_is_below_horizon(const struct traversal *traversal, int32_t link, struct spawn_triangle spawn)
 {
+    if (MAY_HAVE_INSTANCES && leaf_flags(traversal, leaf_slot(link)) & LEAF_INSTANCE)
+        return false;
     for (uint32_t slot = leaf_slot(link);; slot++) {
         struct corners corners = leaf_corners(traversal, slot);
         if (!is_clear_of(spawn, corners.a, -1) || !is_clear_of(spawn, corners.b, -1)

@@ -1,5 +1,7 @@
 /* BVH traversal on an OpenCL device, with a stack and watertight ray-triangle tests. It advances by one node or
  * triangle at a time (traverse_node, traverse_leaf), so that a lane can take a new ray between any two steps.
+ * Entering an instance and leaving it are steps through leaves too. In between, the boxes are tested in the prototype's
+ * space and the triangles in world space. A scene with instances has exact nodes.
  * trace_shadow_ray, at the end, is the plain loop over those steps. The loop for queued rays is in trace.cl. */
 #pragma once
 
@@ -18,8 +20,9 @@ struct traversal {
 };
 
 /* The stack holds LINK_NOWHERE at its bottom, then the entry points, then one link for each level. The builder makes no
- * BVH deeper than BVH_MAX_DEPTH, so it cannot overflow. */
-enum { STACK_DEPTH = 1 + MOST_ENTRY_POINTS + BVH_MAX_DEPTH };
+ * BVH deeper than BVH_MAX_DEPTH, so it cannot overflow. Instances add a node at the root, the link that leaves an
+ * instance, and the levels of a prototype's BVH. */
+enum { STACK_DEPTH = 1 + MOST_ENTRY_POINTS + BVH_MAX_DEPTH + (MAY_HAVE_INSTANCES ? 2 + BVH_MAX_DEPTH : 0) };
 
 enum ray_query { QUERY_CLOSEST_HIT, QUERY_ANY_HIT, QUERY_TRANSMITTANCE };
 
@@ -34,9 +37,10 @@ struct bvh_state {
 #else
     vec3 low_t_offset, high_t_offset;
 #endif
-    int32_t link;   /* to visit next; LINK_NOWHERE once the ray is done */
-    uint32_t depth; /* of the stack */
-    uint32_t slot;  /* of the leaf triangle that stopped the ray, or NONE */
+    int32_t link;               /* to visit next; LINK_NOWHERE once the ray is done */
+    uint32_t depth;             /* of the stack */
+    uint32_t slot;              /* of the leaf triangle that stopped the ray, or NONE */
+    uint32_t instance, entered; /* that triangle's instance, and the one that is being traversed; or NONE */
     vec2 barycentrics;
     bool attenuated; /* whether the ray has passed through something translucent */
 };
@@ -65,26 +69,39 @@ INLINE float grid_bound(uint32_t pair, uint32_t which)
 
 #endif
 
+/* Sets up the slab tests for a ray in the space of the boxes. */
+INLINE void aim_at_boxes(const struct traversal *traversal, struct bvh_state *state, vec3 origin, vec3 direction)
+{
+    state->inverse_direction = safe_inverse3(direction);
+#ifdef GRID_NODES
+    float scale = traversal->summary.grid_scale;
+    state->inverse_direction = scaled(state->inverse_direction, 1 / scale);
+    state->t_offset = product(plus_scaled(splat(-GRID_START), minus(traversal->summary.grid_origin, origin), scale),
+                              state->inverse_direction);
+    state->near_half = (uint3)(state->inverse_direction.x < 0 ? HIGH_HALF : LOW_HALF,
+                               state->inverse_direction.y < 0 ? HIGH_HALF : LOW_HALF,
+                               state->inverse_direction.z < 0 ? HIGH_HALF : LOW_HALF);
+#else
+    /* The builder pads boxes for the rounding of their own coordinates. This pads them for that of the origin. */
+    vec3 pad = splat(0x1p-20f * largest(abs3(origin))), back = scaled(origin, -1);
+    state->low_t_offset = product(minus(back, pad), state->inverse_direction);
+    state->high_t_offset = product(plus(back, pad), state->inverse_direction);
+#endif
+}
+
 INLINE struct bvh_state traversal_begin(const struct traversal *traversal, struct ray ray, int32_t root, int32_t *stack)
 {
     struct frame frame = frame_about(ray.direction);
-    struct bvh_state state = {.ray = ray, .right = frame.x, .up = frame.y, .link = root, .depth = 1, .slot = NONE};
+    struct bvh_state state = {.ray = ray,
+                              .right = frame.x,
+                              .up = frame.y,
+                              .link = root,
+                              .depth = 1,
+                              .slot = NONE,
+                              .instance = NONE,
+                              .entered = NONE};
     stack[0] = LINK_NOWHERE;
-    state.inverse_direction = safe_inverse3(ray.direction);
-#ifdef GRID_NODES
-    float scale = traversal->summary.grid_scale;
-    state.inverse_direction = scaled(state.inverse_direction, 1 / scale);
-    state.t_offset = product(plus_scaled(splat(-GRID_START), minus(traversal->summary.grid_origin, ray.origin), scale),
-                             state.inverse_direction);
-    state.near_half = (uint3)(state.inverse_direction.x < 0 ? HIGH_HALF : LOW_HALF,
-                              state.inverse_direction.y < 0 ? HIGH_HALF : LOW_HALF,
-                              state.inverse_direction.z < 0 ? HIGH_HALF : LOW_HALF);
-#else
-    /* The builder pads boxes for the rounding of their own coordinates. This pads them for that of the origin. */
-    vec3 pad = splat(0x1p-20f * largest(abs3(ray.origin))), back = scaled(ray.origin, -1);
-    state.low_t_offset = product(minus(back, pad), state.inverse_direction);
-    state.high_t_offset = product(plus(back, pad), state.inverse_direction);
-#endif
+    aim_at_boxes(traversal, &state, ray.origin, ray.direction);
     return state;
 }
 
@@ -195,6 +212,19 @@ INLINE uint32_t leaf_flags(const struct traversal *traversal, uint32_t slot)
     return as_uint(traversal->leaves[3 * (size_t)slot + 1].w);
 }
 
+INLINE triangle_id leaf_triangle_in(const struct traversal *traversal, uint32_t instance, uint32_t slot)
+{
+    return triangle_id_of(instance, leaf_triangle(traversal, slot));
+}
+
+INLINE struct corners leaf_corners_in(const struct traversal *traversal, const struct world *world, uint32_t instance,
+                                      uint32_t slot)
+{
+    struct corners corners = leaf_corners(traversal, slot);
+    return MAY_HAVE_INSTANCES && instance != NONE ? instance_corners(world->scene.instances + instance, corners)
+                                                  : corners;
+}
+
 /* Projects a vertex along the ray. The fused operations are explicit, so that a vertex rounds the same way in each
  * triangle that shares it. */
 INLINE float2 project(const struct bvh_state *state, vec3 vertex)
@@ -230,9 +260,12 @@ INLINE float hit_distance(const struct bvh_state *state)
     return stepped(state->ray.t_max, -TIE_WINDOW);
 }
 
-INLINE struct candidate_hit candidate_in(const struct traversal *traversal, uint32_t slot, float distance)
+INLINE struct candidate_hit candidate_in(const struct traversal *traversal, const struct world *world,
+                                         triangle_id triangle, uint32_t slot, float distance)
 {
-    return (struct candidate_hit){leaf_triangle(traversal, slot),
+    if (is_instanced(triangle))
+        return candidate_of(&world->scene, triangle, distance);
+    return (struct candidate_hit){triangle,
                                   distance,
                                   normalised(face_vector(leaf_corners(traversal, slot))),
                                   {traversal->leaves[3 * (size_t)slot + 2].w}};
@@ -240,34 +273,60 @@ INLINE struct candidate_hit candidate_in(const struct traversal *traversal, uint
 
 /* Whether a hit that is nearer than t_max replaces the closest so far. Within TIE_WINDOW, wins_tie decides. With
  * spatial splits, a ray can hit the same triangle twice. */
-INLINE bool is_closest(const struct traversal *traversal, const struct bvh_state *state, uint32_t slot, float distance)
+INLINE bool is_closest(const struct traversal *traversal, const struct world *world, const struct bvh_state *state,
+                       uint32_t slot, float distance)
 {
     if (distance <= stepped(hit_distance(state), -TIE_WINDOW) || state->slot == NONE)
         return true;
-    return leaf_triangle(traversal, slot) != leaf_triangle(traversal, state->slot)
-           && wins_tie(state->ray.direction, candidate_in(traversal, slot, distance),
-                       candidate_in(traversal, state->slot, hit_distance(state)));
+    triangle_id found = leaf_triangle_in(traversal, state->entered, slot),
+                best = leaf_triangle_in(traversal, state->instance, state->slot);
+    return found != best
+           && wins_tie(state->ray.direction, candidate_in(traversal, world, found, slot, distance),
+                       candidate_in(traversal, world, best, state->slot, hit_distance(state)));
+}
+
+/* Enters the instance in a slot, or leaves the one that the ray is in. The direction is not normalised in between, so
+ * distances stay the same. */
+INLINE void change_space(const struct traversal *traversal, const struct world *world, struct bvh_state *state,
+                         int32_t *stack, uint32_t slot)
+{
+    vec3 origin = state->ray.origin, direction = state->ray.direction;
+    state->entered = leaf_triangle(traversal, slot);
+    if (state->entered == NONE) {
+        state->link = pop(state, stack);
+    } else {
+        origin = point_in_prototype(world->scene.instances + state->entered, origin);
+        direction = direction_in_prototype(world->scene.instances + state->entered, direction);
+        stack[state->depth++] = link_to_leaf(LEAVING_SLOT);
+        state->link = as_int(traversal->leaves[3 * (size_t)slot + 2].w);
+    }
+    aim_at_boxes(traversal, state, origin, direction);
 }
 
 /* Tests one triangle of a leaf, with the any-hit test if it is passable, and moves on to the next. */
 INLINE void traverse_leaf(const struct traversal *traversal, const struct world *world, struct bvh_state *state,
-                          const int32_t *stack, enum ray_query query)
+                          int32_t *stack, enum ray_query query)
 {
     uint32_t slot = leaf_slot(state->link), flags = leaf_flags(traversal, slot);
+    if (MAY_HAVE_INSTANCES && flags & LEAF_INSTANCE) {
+        change_space(traversal, world, state, stack, slot);
+        return;
+    }
     float distance;
     vec2 barycentrics;
-    bool stopped = intersect_triangle(state, leaf_corners(traversal, slot), &distance, &barycentrics);
+    bool stopped =
+        intersect_triangle(state, leaf_corners_in(traversal, world, state->entered, slot), &distance, &barycentrics);
     state->link = flags & LEAF_LAST ? pop(state, stack) : state->link - 1;
     if (stopped && query != QUERY_TRANSMITTANCE && world_has(world, FEATURE_PASSABLE) && flags & LEAF_PASSABLE) {
-        uint32_t triangle = leaf_triangle(traversal, slot);
+        triangle_id triangle = leaf_triangle_in(traversal, state->entered, slot);
         enum any_hit outcome = any_hit_test(&world->scene, triangle, interaction_of_hit(world, triangle, barycentrics),
                                             state->ray.alpha_seed, state->ray.passed_group, query == QUERY_ANY_HIT);
         state->attenuated |= world_has(world, FEATURE_TRANSLUCENT) && outcome == ANY_HIT_ATTENUATE;
         stopped = outcome == ANY_HIT_ACCEPT;
     }
-    if (!stopped || (query == QUERY_CLOSEST_HIT && !is_closest(traversal, state, slot, distance)))
+    if (!stopped || (query == QUERY_CLOSEST_HIT && !is_closest(traversal, world, state, slot, distance)))
         return;
-    state->slot = slot;
+    state->slot = slot, state->instance = state->entered;
     state->barycentrics = barycentrics;
     if (query == QUERY_CLOSEST_HIT)
         state->ray.t_max = stepped(distance, TIE_WINDOW);
@@ -277,7 +336,7 @@ INLINE void traverse_leaf(const struct traversal *traversal, const struct world 
 
 /* The transmittance of all the translucent triangles along a ray, except the triangle `excepted`. */
 INLINE vec3 trace_transmittance(const struct traversal *traversal, const struct world *world, struct ray ray,
-                                uint32_t excepted, bool shadow)
+                                triangle_id excepted, bool shadow)
 {
     int32_t stack[STACK_DEPTH];
     struct log_transmittance transmittance = {0, 0, 0};
@@ -288,9 +347,10 @@ INLINE vec3 trace_transmittance(const struct traversal *traversal, const struct 
             traverse_node(traversal, &state, stack, QUERY_TRANSMITTANCE);
         else
             traverse_leaf(traversal, world, &state, stack, QUERY_TRANSMITTANCE);
-        if (state.slot != NONE && leaf_triangle(traversal, state.slot) != excepted)
-            transmittance = attenuate_by(transmittance, &world->scene, leaf_triangle(traversal, state.slot),
-                                         state.barycentrics, ray.passed_group, shadow);
+        triangle_id triangle = state.slot == NONE ? excepted : leaf_triangle_in(traversal, state.instance, state.slot);
+        if (triangle != excepted)
+            transmittance =
+                attenuate_by(transmittance, &world->scene, triangle, state.barycentrics, ray.passed_group, shadow);
     }
     return transmittance_colour(transmittance);
 }
@@ -300,10 +360,11 @@ INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal
 {
     if (traversal->entry_points && traversal->entry_points->triangle == triangle)
         return traversal->entry_points->spawn;
-    return spawn_triangle_of(triangle_corners(&world->scene, world->scene.triangles[triangle]));
+    return spawn_triangle_of(corners_of(&world->scene, triangle));
 }
 
-/* Returns the ray's transmittance. If an opaque triangle stops it, that is stored in `occluder`, unless that is NULL.
+/* Returns the ray's transmittance. If an opaque triangle in world space stops it, that is stored in `occluder`, unless
+ * that is NULL.
  */
 INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct world *world, struct ray ray,
                              uint32_t *occluder, uint32_t *steps)
@@ -322,7 +383,8 @@ INLINE vec3 trace_shadow_ray(const struct traversal *traversal, const struct wor
     }
     if (state.slot == NONE)
         return state.attenuated ? trace_transmittance(traversal, world, ray, NONE, true) : splat(1);
-    if (occluder && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
+    if (occluder && !is_instanced(triangle_id_of(state.instance, 0))
+        && !(leaf_flags(traversal, state.slot) & LEAF_PASSABLE))
         *occluder = leaf_triangle(traversal, state.slot);
     return splat(0);
 }

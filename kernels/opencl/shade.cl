@@ -19,9 +19,10 @@ INLINE struct shading shade_entry(const struct traversal *traversal, const struc
         return (struct shading){.emitted =
                                     shade_miss(world, weighted, normal, sky_pixel_of(world, weighted.ray.direction))};
 
-    struct hit hit = {leaf_triangle(traversal, slot), {found.x, found.y}, found.z, false};
+    uint32_t instance = get_hit_instance(rays, entry);
+    struct hit hit = {leaf_triangle_in(traversal, instance, slot), {found.x, found.y}, found.z, false};
     struct vertex_samples samples = draw_vertex_samples(sequence_at(items[item].seed, sample), wave.launch.bounce + 1);
-    struct spawn_triangle spawn = spawn_triangle_of(leaf_corners(traversal, slot));
+    struct spawn_triangle spawn = spawn_triangle_of(leaf_corners_in(traversal, world, instance, slot));
     return shade_hit(world, (struct arrival){weighted, normal, hit, spawn, samples, wave.launch.bounce + 1});
 }
 

@@ -24,6 +24,8 @@ INLINE void retire(const struct traversal *traversal, const struct world *world,
     if (done && query == QUERY_CLOSEST_HIT)
         store_streaming(column(wave, COLUMN_HIT) + entry, (float4)(state->barycentrics.x, state->barycentrics.y,
                                                                    hit_distance(state), as_float(state->slot)));
+    if (done && query == QUERY_CLOSEST_HIT)
+        put_hit_instance(rays, entry, state->instance);
     bool has_light = done && (query == QUERY_CLOSEST_HIT || state->slot == NONE);
     if (has_light && query == QUERY_ANY_HIT && !state->attenuated)
         accumulate_shadow_ray(wave, rays, entry, splat(1));

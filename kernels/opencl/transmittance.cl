@@ -8,8 +8,8 @@ INLINE void attenuate_entry(const struct traversal *traversal, const struct worl
     float4 hit = shadow ? (float4)(0, 0, ray.t_max, as_float(NONE)) : load_streaming(column(wave, COLUMN_HIT) + entry);
     uint32_t slot = as_uint(hit.w);
     ray.t_max = hit.z;
-    vec3 transmittance =
-        trace_transmittance(traversal, world, ray, slot == NONE ? NONE : leaf_triangle(traversal, slot), shadow);
+    triangle_id excepted = slot == NONE ? NONE : leaf_triangle_in(traversal, get_hit_instance(rays, entry), slot);
+    vec3 transmittance = trace_transmittance(traversal, world, ray, excepted, shadow);
     float4 colour = load_streaming(rays.colours + entry);
     if (shadow)
         accumulate_shadow_ray(wave, rays, entry, transmittance);

@@ -16,7 +16,7 @@ enum column {
     COLUMN_ORIGIN = 0, /* w: t_max */
     COLUMN_DIRECTION,  /* w: the alpha seed */
     COLUMN_COLOUR,     /* w: the path's index */
-    COLUMN_NORMAL,     /* not in the queue of lights */
+    COLUMN_NORMAL,     /* w: the instance that the ray has hit; not in the queue of lights */
     PATH_COLUMNS,
 
     /* In the pool: */

@@ -157,6 +157,18 @@ INLINE struct ray get_ray(const struct world *world, struct wave wave, struct ra
                         may_pass ? passed_groups(wave)[entry] : 0};
 }
 
+/* A hit has no room for its instance, which goes beside the ray's normal. */
+INLINE void put_hit_instance(struct ray_queue rays, uint32_t entry, uint32_t instance)
+{
+    if (MAY_HAVE_INSTANCES)
+        store_streaming(rays.normals + entry, (float4)(load_streaming(rays.normals + entry).xyz, as_float(instance)));
+}
+
+INLINE uint32_t get_hit_instance(struct ray_queue rays, uint32_t entry)
+{
+    return MAY_HAVE_INSTANCES ? as_uint(load_streaming(rays.normals + entry).w) : NONE;
+}
+
 /* A path needs the normal of the surface that it left only for MIS, against emitters or a sky image. */
 INLINE bool keeps_normals(const struct world *world)
 {

@@ -13,7 +13,7 @@ double uv_triangle_area(const struct uv_triangle *uv_triangle)
     return area_of(uv_triangle->page_coords);
 }
 
-static const struct instance *instance_of(const struct rig *rig, uint32_t triangle)
+static const struct instance *instance_holding(const struct rig *rig, uint32_t triangle)
 {
     const struct instance *instance = rig->model.instances + rig->model.instance_count - 1;
     while (instance->first_triangle > triangle)
@@ -23,7 +23,7 @@ static const struct instance *instance_of(const struct rig *rig, uint32_t triang
 
 vec3 rig_corner(const struct rig *rig, const struct uv_triangle *uv_triangle, int corner)
 {
-    const struct instance *instance = instance_of(rig, uv_triangle->triangle);
+    const struct instance *instance = instance_holding(rig, uv_triangle->triangle);
     const vec3 *positions =
         rig->model.primitives[instance->primitive].positions + 3 * (uv_triangle->triangle - instance->first_triangle);
     vec3 local = interpolate3(positions[0], positions[1 + instance->mirrored], positions[2 - instance->mirrored],
@@ -54,7 +54,7 @@ static void check_triangles_are_whole(const struct rig *rig)
         shares[rig->layout.uv_triangles[i].triangle] += 2 * fabs(area_of(rig->layout.uv_triangles[i].barycentrics));
     size_t wrong = 0;
     for (uint32_t i = 0; i < rig->model.triangle_count; i++)
-        wrong += fabs(shares[i] - instance_of(rig, i)->lightmapped) > 1e-4;
+        wrong += fabs(shares[i] - instance_holding(rig, i)->lightmapped) > 1e-4;
     CHECK_THAT(wrong == 0, "%zu triangles are not covered exactly once", wrong);
     free(shares);
 }
@@ -162,7 +162,7 @@ double rig_share_stretched(const struct rig *rig, double factor)
     double stretched = 0, all = 0;
     for (const struct uv_triangle *uv_triangle = rig->layout.uv_triangles;
          uv_triangle < rig->layout.uv_triangles + rig->layout.uv_triangle_count; uv_triangle++) {
-        double density = rig->atlas.texels_per_unit * instance_of(rig, uv_triangle->triangle)->texel_scale;
+        double density = rig->atlas.texels_per_unit * instance_holding(rig, uv_triangle->triangle)->texel_scale;
         vec3 corners[3];
         for (int k = 0; k < 3; k++)
             corners[k] = scaled(minus(rig_corner(rig, uv_triangle, k), rig_corner(rig, uv_triangle, 0)), density);

@@ -194,6 +194,8 @@ TEST(atlas, a_density_is_chosen_that_fills_max_pages_or_a_warning_says_why_not)
         CHECK(last.width * last.height > 0.75 * 256 * 256 && rig.warnings.count == 0);
     }
     rig.job.lightmap_size = 16;
+    for (int i = 0; i < 100; i++) /* Objects never share texels, however small they are. */
+        rig_place(&rig, splat(1));
     rig_build(&rig);
     CHECK(rig.layout.page_count > rig.job.max_pages && rig_warned(&rig, "max_pages"));
 

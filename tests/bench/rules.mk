@@ -8,6 +8,6 @@ bench: $(BUILD)/bench-speed $(BUILD)/lightfarm $(if $(JOB),,$(BUILD)/loggia.glb)
 	@$< $(BUILD)/lightfarm $(or $(DEVICE),auto) $(if $(JOB),"$(JOB)",jobs/loggia.yaml scene=$(abspath $(BUILD)/loggia.glb)) $(SET)
 
 $(BENCHMARKS): $(BUILD)/bench-%: $(BUILD)/tests/bench/%.o \
-    $(call objects,$(addprefix tests/bench/,rig request plain town) $(wildcard jobs/sketch/*.c)) $(BUILD)/liblightfarm.a
+    $(call objects,$(addprefix tests/bench/,rig request plain town shrubs) $(wildcard jobs/sketch/*.c)) $(BUILD)/liblightfarm.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

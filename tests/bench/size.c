@@ -10,7 +10,9 @@
 #include "tests/bench/rig.h"
 #include "tests/bench/town.h"
 
-#define USAGE "usage: bench-size LIGHTFARM auto|cpu|gpu|opencl [TRIANGLES:TEXELS...] [KEY=VALUE...] [--FLAG=VALUE...]"
+#define USAGE                                                                                           \
+    "usage: bench-size LIGHTFARM auto|cpu|gpu|opencl [TRIANGLES:TEXELS[:INSTANCED]...] [KEY=VALUE...] " \
+    "[--FLAG=VALUE...]"
 
 static const char *const usual_sizes[] = {"2e5:1e6", "2e5:1e7", "2e6:1e6", NULL};
 static const char *const usual_settings[] = {"samples=4", "environment={color: [0.4, 0.6, 1], intensity: 5000}",
@@ -38,11 +40,16 @@ static bool measure(struct request *request, size_t job, struct error *error)
 {
     char *end, density[64];
     double triangles = strtod(request->jobs[job], &end), texels = *end == ':' ? strtod(end + 1, &end) : 0, area;
-    if (*end || !(triangles >= 1 && triangles <= 1e8 && texels >= 1))
-        return fail(error, "%s is not a size, such as 2e6:1e7, of up to 1e8 triangles\n" USAGE, request->jobs[job]);
+    double instanced = *end == ':' ? strtod(end + 1, &end) : 0;
+    if (*end || !(triangles >= 1 && triangles <= 1e8 && texels >= 1 && instanced >= 0 && instanced <= 4e10))
+        return fail(
+            error,
+            "%s is not a size, such as 2e6:1e7 or 2e6:1e7:2e9, of up to 1e8 triangles and 4e10 instanced ones\n" USAGE,
+            request->jobs[job]);
     struct request town = {0};
     struct summary summary = {0};
-    bool measured = request_scratch(&town, "town.glb", error) && town_save(town.scratch, triangles, &area, error);
+    bool measured =
+        request_scratch(&town, "town.glb", error) && town_save(town.scratch, triangles, instanced, &area, error);
     if (measured) {
         snprintf(density, sizeof density, "texels_per_unit=%g", sqrt(texels / area));
         request->jobs[job] = town.scratch;

@@ -3,7 +3,7 @@
 #include "tests/bench/town.h"
 
 #include "common/memory.h"
-#include "jobs/sketch/sketch.h"
+#include "tests/bench/shrubs.h"
 
 enum { LOT_TRIANGLES = 4300 /* on average */, CELLS_ALONG_LOT = 24 };
 
@@ -125,12 +125,24 @@ static void build_lot(struct town *town, uint32_t lot)
     add(town, "boulder", shape_moved(boulder, in_lot(town, lot, 8, 21)), town->stone);
 }
 
+static void plant_shrubs(struct town *town, size_t count)
+{
+    vec3 *places = allocate(count, sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        vec3 corner = in_lot(town, i % town->lot_count, 0, 0);
+        float x = between(town, 0, lot_side), z = between(town, 0, lot_side);
+        places[i] = on_ground(corner.x + x, corner.z + z);
+    }
+    shrubs_add(&town->sketch, places, count, lot_side * sqrtf((float)town->lot_count / (3 * PI * (float)count)));
+    free(places);
+}
+
 static int paint(struct town *town, float red, float green, float blue)
 {
     return sketch_material(&town->sketch, (struct sketch_material){.albedo = {red, green, blue}});
 }
 
-bool town_save(const char *path, double triangles, double *area, struct error *error)
+bool town_save(const char *path, double triangles, double foliage, double *area, struct error *error)
 {
     struct town town = {.sketch = sketch_create(), .lot_count = (uint32_t)ceil(triangles / LOT_TRIANGLES)};
     town.lots_in_row = (uint32_t)ceil(sqrt(town.lot_count));
@@ -141,6 +153,8 @@ bool town_save(const char *path, double triangles, double *area, struct error *e
     add(&town, "ground", ground(&town), town.grass);
     for (uint32_t lot = 0; lot < town.lot_count; lot++)
         build_lot(&town, lot);
+    if (foliage > 0)
+        plant_shrubs(&town, (size_t)ceil(foliage / SHRUB_TRIANGLES));
     *area = town.area;
     bool saved = sketch_save(&town.sketch, path, error);
     sketch_free(&town.sketch);

@@ -133,7 +133,7 @@ TEST(farm, follows_a_viewer_and_takes_another_scene)
         return;
     }
     struct error error;
-    struct farm *farm = farm_join(&(struct farm_options){DEVICE_CPU, 1}, &error);
+    struct farm *farm = farm_join(&(struct farm_options){DEVICE_CPU, 1, 0}, &error);
     CHECK(farm);
     if (farm && farm_rank() == 0) {
         steer_an_endless_bake(farm);

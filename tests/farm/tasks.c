@@ -66,9 +66,8 @@ static bool have_same_lightmaps(const struct lightmaps *one, const struct lightm
 
 /* The stages are the search for thin walls, the survey, and finishing the pages. With one page, the last is
  * two: the bands of its G-buffer, and those of its filling. */
-static void check_losses(int signal, bool one_page, int first_stage, int last_stage)
+static void check_losses(const char *job, int signal, bool one_page, int first_stage, int last_stage)
 {
-    const char *job = maze_job(one_page ? 1024 : 128);
     const struct baked *alone = bake_job(job, "cpu");
     REQUIRE(one_page ? alone->bake.lightmaps.page_count == 1 : alone->bake.lightmaps.page_count >= 6);
     for (int stage = first_stage; stage <= last_stage; stage++) {
@@ -86,15 +85,29 @@ static void check_losses(int signal, bool one_page, int first_stage, int last_st
 
 TEST(tasks, a_rank_that_is_killed_in_any_stage_changes_no_bit)
 {
-    check_losses(SIGKILL, false, 1, 3);
+    check_losses(maze_job(128), SIGKILL, false, 1, 3);
 }
 
 TEST(tasks, a_rank_that_is_killed_among_the_bands_of_a_page_changes_no_bit)
 {
-    check_losses(SIGKILL, true, 3, 4);
+    check_losses(maze_job(1024), SIGKILL, true, 3, 4);
+}
+
+/* Where many faces are hidden, the search for them is the second stage. */
+TEST(tasks, a_rank_that_is_killed_in_the_search_for_hidden_faces_changes_no_bit)
+{
+    struct sketch sketch = sketch_create();
+    struct shape crates = {0};
+    for (int i = 0; i < 512; i++) {
+        int x = i % 8, y = i / 8 % 8, z = i / 64;
+        shape_add(&crates, shape_moved(shape_box(splat(0), splat(1)), (vec3){(float)x, (float)y, (float)z}));
+    }
+    sketch_add(&sketch, "crates", crates, NO_MATERIAL);
+    const char *keys = "texels_per_unit: 8\nsamples: 4\nlayers: [occlusion]\nenvironment: {color: 1}";
+    check_losses(test_job(test_scene(&sketch, "crates.glb"), keys), SIGKILL, true, 2, 2);
 }
 
 TEST(slow_farm, a_rank_that_freezes_in_the_survey_changes_no_bit)
 {
-    check_losses(SIGSTOP, false, 2, 2);
+    check_losses(maze_job(128), SIGSTOP, false, 2, 2);
 }

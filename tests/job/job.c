@@ -95,7 +95,7 @@ TEST(job, faults_name_their_place_and_remedy)
         {"objects: [{match: \"\\ud83c\\udf33\"}]", "the character itself"},
         {"environment: {image: \"C:\\Users\\sky.hdr\"}", "single quotes"},
         {"objects:\n- match: *_glass", "in quotes"},
-        {"objects:\n- bake: false", "job.yaml:3: objects.0: lacks the key 'match'"},
+        {"objects:\n- bake: false", "job.yaml:3: objects.0: needs `match`, `material` or `box`"},
         {"lights:\n  type: sun", "a dash before each item"},
         {"lights:\n- {type: sun, intensity: 1}", "a sun light needs its 'direction'"},
         {"lights:\n- {type: sun, intensity: 1, direction: [0, 0, 0]}", "lights.0.direction: has no length"},

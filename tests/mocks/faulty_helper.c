@@ -1,4 +1,4 @@
-/* For LD_PRELOAD into two ranks of one thread each. In every stage, rank 0's shadow rays wait until it has lent three
+/* For LD_PRELOAD into two ranks of one thread each. In every stage, rank 0's rays wait until it has lent three
  * tasks, so rank 1 answers at least one. Rank 1 sends itself the signal FAULTY_HELPER_SIGNAL instead of its third
  * answer in the stage FAULTY_HELPER_STAGE, which counts from 1 among those that are shared. */
 #include <dlfcn.h>
@@ -41,12 +41,25 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     return ((__typeof__(MPI_Isend) *)dlsym(RTLD_NEXT, "MPI_Isend"))(buf, count, datatype, dest, tag, comm, request);
 }
 
-void rtcOccluded1(void *scene, void *second, void *third)
+typedef void ray_query(void *scene, void *second, void *third);
+
+static ray_query *after_lending(ray_query *_Atomic *real, const char *name)
 {
-    static void (*_Atomic real)(void *, void *, void *);
-    if (!real)
-        real = (void (*)(void *, void *, void *))dlsym(RTLD_NEXT, "rtcOccluded1");
+    if (!*real)
+        *real = (ray_query *)dlsym(RTLD_NEXT, name);
     while (lent < TASKS_TO_LEND)
         usleep(1000);
-    real(scene, second, third);
+    return *real;
+}
+
+void rtcOccluded1(void *scene, void *second, void *third)
+{
+    static ray_query *_Atomic real;
+    after_lending(&real, "rtcOccluded1")(scene, second, third);
+}
+
+void rtcIntersect1(void *scene, void *second, void *third)
+{
+    static ray_query *_Atomic real;
+    after_lending(&real, "rtcIntersect1")(scene, second, third);
 }

@@ -43,7 +43,7 @@ static void check_lamps(uint32_t type)
         vec3 away =
             from_frame(frame_about(light.direction), (vec3){rim.x, rim.y, exp2f(4 - 28 * random_number(&state))});
         vec3 from = plus_scaled(light.position, normalised(away), exp2f(4 - 12 * random_number(&state)));
-        struct bounding_sphere sphere = light_bounding_sphere(&world, (struct sampled_light){LINK_LAMP, 1}, from);
+        struct bounding_sphere sphere = light_bounding_sphere(&world, (struct sampled_light){LINK_LAMP, 1, 0}, from);
         for (uint32_t ray = 0; ray < RAYS && sphere.shortfall < length3(sphere.centre) - sphere.radius; ray++) {
             struct light_sample sample = sample_lamp(&world.scene, &light, from, sobol_2d(sequence_at(i, ray), 0));
             tried += is_lit(sample.irradiance);

@@ -225,10 +225,11 @@ static void check_tree_at(const struct world *world, const struct guide_cut *cut
         float pmf = light_tree_pmf(world, receiver, cut, node);
         CHECK_NEAR(picks[link & LINK_INDEX], pmf * DRAWS, 1.5);
         for (uint32_t i = 0; i < 64 && pmf == 0; i++)
-            CHECK(largest(sample_direct_light(world, receiver, false, (struct sampled_light){link, 1},
-                                              sobol_2d(sequence_at(0, i), 0))
-                              .irradiance)
-                  == 0);
+            CHECK(
+                largest(sample_direct_light(world, receiver, false, (struct sampled_light){link, 1, link & LINK_INDEX},
+                                            sobol_2d(sequence_at(0, i), 0))
+                            .irradiance)
+                == 0);
     }
 }
 

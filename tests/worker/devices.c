@@ -112,3 +112,17 @@ TEST(worker, cached_kernels_are_used_unless_damaged)
     move_cache(test_write("no-folder", ""));
     check_new_worker(rig, wanted);
 }
+
+/* A small cap leaves room for fewer paths at once, which changes no light. */
+TEST(worker, a_device_works_within_a_cap_on_its_memory_or_says_what_it_needs)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "ball", shape_sphere(1, 256), NO_MATERIAL);
+    const char *job = test_job(test_scene(&sketch, "ball.glb"), "samples: 16\nenvironment: {color: 1}");
+    struct command *tiny = RUN(LIGHTFARM, "bake", job, "--device", "opencl", "--gpu-memory", "1M");
+    CHECK(tiny->status != 0);
+    CHECK_SAYS(tiny, "raise --gpu-memory");
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("capped.h5"), "--device", "opencl", "--gpu-memory", "64M"),
+                 0);
+    CHECK_NEAR(baked_everywhere(baked_open(test_path("capped.h5"))).mean.x, PI, 0.03);
+}

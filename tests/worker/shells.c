@@ -69,6 +69,27 @@ struct rig *rig_shell(struct shell shell, enum nodes nodes)
     return rig;
 }
 
+struct rig *rig_instanced_shell(struct shell shell)
+{
+    struct sketch sketch = sketch_create();
+    struct shape shape = shape_shell(shell);
+    size_t count = 2 + (3 << 18) / shape.corner_count;
+    int mesh = sketch_mesh(&sketch, shape, sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.9f)}));
+    for (size_t i = 0; i < count; i++)
+        sketch_node(&sketch, mesh,
+                    (struct sketch_node){"shell",
+                                         {shell.distance + 9.0 * (double)(i % 40), 0, 9 * floor((double)i / 40)},
+                                         rotation_about((vec3){0.6f, 0, 0.8f}, 1),
+                                         {-1.3f, 0.7f, 1.1f}});
+    sketch_add(&sketch, "speck", shape_moved(shape_floor(0.01f, 0), (vec3){shell.distance, 0, 0}), NO_MATERIAL);
+    struct rig *rig = rig_sketch(&sketch, test_text("bounces: 3\nrussian_roulette: false\nenvironment: {color: 1000}\n"
+                                                    "probes: {positions: [[%.9g, 0.011, 0.007]]}\n"
+                                                    "objects: [{match: shell, lightmap: false}]",
+                                                    shell.distance));
+    REQUIRE(rig->scene.instance_count == count);
+    return rig;
+}
+
 static void release_tree(void *bvh)
 {
     device_bvh_free(bvh);

@@ -1,6 +1,7 @@
 /* No light gets into a closed mesh, though rays are aimed at the very vertices and edges that its triangles share. */
 #include "common/tracer/tracer.h"
 #include "kernels/random.h"
+#include "kernels/surface.h"
 #include "tests/worker/shells.h"
 
 enum { AIMS_A_TRIANGLE = 9 };
@@ -15,6 +16,8 @@ static const struct shell SHELLS[] = {
 
 static uint32_t aim_count(const struct scene *scene)
 {
+    if (scene->instance_count)
+        return AIMS_A_TRIANGLE * scene->prototype_triangle_count;
     uint32_t triangles = 0;
     while (triangles < scene->triangle_count && scene->triangles[triangles].surface == 0)
         triangles++;
@@ -24,9 +27,10 @@ static uint32_t aim_count(const struct scene *scene)
 /* From the probe to each corner, the middle of each edge, and one more place on it. */
 static vec3 aim(const struct scene *scene, uint32_t index)
 {
-    const uint32_t *corners = scene->triangles[index / AIMS_A_TRIANGLE].corners;
-    vec3 from = minus(scene->positions[corners[index % 3]], scene->probes[0]);
-    vec3 to = minus(scene->positions[corners[(index + 1) % 3]], scene->probes[0]);
+    struct corners triangle =
+        corners_of(scene, triangle_id_of(scene->instance_count ? 0 : NONE, index / AIMS_A_TRIANGLE));
+    vec3 corners[] = {triangle.a, triangle.b, triangle.c};
+    vec3 from = minus(corners[index % 3], scene->probes[0]), to = minus(corners[(index + 1) % 3], scene->probes[0]);
     float ways[] = {0, 0.5f, to_fraction(hash(index))};
     return normalised(plus_scaled(from, minus(to, from), ways[index / 3 % 3]));
 }
@@ -57,7 +61,7 @@ static uint32_t count_lit(struct rig *rig, enum lease_kind kind, uint32_t sample
 /* First the sky, for paths that bounce about; then the lamps alone; and last a hole, which must show. */
 static void check_shell(struct shell shell, enum nodes nodes, const char *device)
 {
-    struct rig *rig = rig_shell(shell, nodes);
+    struct rig *rig = nodes == INSTANCE_NODES ? rig_instanced_shell(shell) : rig_shell(shell, nodes);
     struct scene *scene = &rig->scene;
     const char *name = test_text("%u by %u at %g m", shell.rings, shell.segments, shell.distance);
     tree_of(scene, nodes);
@@ -72,8 +76,9 @@ static void check_shell(struct shell shell, enum nodes nodes, const char *device
     load_on(rig, device);
     CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 0, "%s: an aimed shadow ray gets out", name);
 
-    for (uint32_t i = 0; i < scene->triangle_count / 8; i++)
-        scene->triangles[i].corners[0] = scene->triangles[i].corners[1];
+    struct triangle *triangles = scene->instance_count ? scene->prototype_triangles : scene->triangles;
+    for (uint32_t i = 0; i < aim_count(scene) / AIMS_A_TRIANGLE / 8; i++)
+        triangles[i].corners[0] = triangles[i].corners[1];
     load_on(rig, device);
     CHECK_THAT(count_lit(rig, LEASE_PROBES, LARGEST_PASS) == 1, "%s: a hole lets no light in", name);
     rig_close(rig);
@@ -90,6 +95,12 @@ TEST_ON_DEVICES(slow_worker, closed_meshes_on_a_huge_ground_are_watertight)
 {
     for (size_t i = 0; i < COUNT_OF(SHELLS); i++)
         check_shell(SHELLS[i], EXACT_NODES, device);
+}
+
+TEST_ON_DEVICES(worker, instances_are_watertight)
+{
+    for (size_t i = 0; i < 4; i++)
+        check_shell(SHELLS[i], INSTANCE_NODES, device);
 }
 
 /* A lease cannot aim a path's own ray. */

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "common/memory.h"
+#include "common/scene.h"
 
 static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry *geometry)
 {
@@ -10,16 +11,15 @@ static void make_spawn_triangles(const struct scene *scene, struct cpu_geometry 
     geometry->spawn_triangles = memory_checked(aligned_alloc(size, count * size), count, size);
     geometry->blank = scene->triangle_count;
     geometry->spawn_triangles[geometry->blank] = (struct aligned_spawn_triangle){0};
-    geometry->low = splat(FAR), geometry->high = splat(-FAR);
+    struct box bounds = scene_bounds(scene);
+    geometry->low = bounds.low, geometry->high = bounds.high;
     double area = 0;
     for (uint32_t i = 0; i < scene->triangle_count; i++) {
-        struct corners corners = triangle_corners(scene, scene->triangles[i]);
+        struct corners corners = corners_of(scene, i);
         geometry->spawn_triangles[i].spawn = spawn_triangle_of(corners);
-        geometry->low = min3(min3(geometry->low, corners.a), min3(corners.b, corners.c));
-        geometry->high = max3(max3(geometry->high, corners.a), max3(corners.b, corners.c));
         area += length3(face_vector(corners)) / 2;
     }
-    geometry->grid_scale = (float)sqrt(OCCLUDER_GRID_CELLS / area);
+    geometry->grid_scale = area > 0 ? (float)sqrt(OCCLUDER_GRID_CELLS / area) : 0;
 }
 
 /* The splits save 5 to 15% of the tracing, and on Sponza and the temple break even near this count. Without them, the

@@ -28,8 +28,12 @@ INLINE struct spawn_triangle spawn_triangle_at(const struct traversal *traversal
     return geometry_of(traversal)->spawn_triangles[triangle].spawn;
 }
 
-INLINE void prefetch_shading_record(const struct world *world, uint32_t triangle)
+INLINE void prefetch_for_shading(const struct cpu_job *job, triangle_id triangle)
 {
+    const struct world *world = job->world;
+    if (world_has(world, FEATURE_INSTANCES) && is_instanced(triangle))
+        return;
+    __builtin_prefetch(&job->geometry->spawn_triangles[triangle]);
     if (world_has(world, FEATURE_SHADING_RECORDS))
         __builtin_prefetch(&world->lighting.shading_records[triangle]);
     else
@@ -77,8 +81,7 @@ INLINE uint32_t trace_closest(struct cpu_job *job)
                 add_miss(job, i, 0);
             continue;
         }
-        __builtin_prefetch(&job->geometry->spawn_triangles[hit.triangle]);
-        prefetch_shading_record(job->world, hit.triangle);
+        prefetch_for_shading(job, hit.triangle);
         set_sequence(wave, count, wave->sequences[entry->path]);
         wave->hits[count] = hit;
         wave->hit_paths[count] = entry->path;

@@ -61,21 +61,21 @@ INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulat
 enum {
     DAYLIGHT = FEATURE_SUNS | FEATURE_SKY | FEATURE_PASSABLE | FEATURE_TRANSLUCENT | FEATURE_OCCLUDER_CACHE
                | FEATURE_GUIDE | FEATURE_SHADING_RECORDS,
-    TWO_SIDED = FEATURE_CARDS | FEATURE_DIFFUSE_TRANSMISSION | FEATURE_DIFFUSERS,
+    UNCOMMON = FEATURE_INSTANCES | FEATURE_CARDS | FEATURE_DIFFUSE_TRANSMISSION | FEATURE_DIFFUSERS,
 };
 
 WIDE_VERSION(run_waves_in_daylight, DAYLIGHT)
-WIDE_VERSION(run_waves_one_sided, ~(uint32_t)TWO_SIDED)
+WIDE_VERSION(run_waves_one_sided, ~(uint32_t)UNCOMMON)
 WIDE_VERSION(run_waves_with_all, UINT32_MAX)
 
 /* A scene under a plain sky and suns has its own version, which is lean enough to keep more in registers. So has a
- * scene in which no vertex gathers light from both its sides. */
+ * scene without instances in which no vertex gathers light from both its sides. */
 static struct ray_counts run_waves_wide(const struct cpu_job *job, struct accumulator *accumulator)
 {
     if (!world_has(job->world, ~(uint32_t)DAYLIGHT))
         return run_waves_in_daylight(job, accumulator);
-    return world_has(job->world, TWO_SIDED) ? run_waves_with_all(job, accumulator)
-                                            : run_waves_one_sided(job, accumulator);
+    return world_has(job->world, UNCOMMON) ? run_waves_with_all(job, accumulator)
+                                           : run_waves_one_sided(job, accumulator);
 }
 #endif
 

@@ -5,6 +5,13 @@
 
 #include "worker/cpu/wave.h"
 
+INLINE struct spawn_triangle spawn_triangle_of_hit(const struct cpu_job *job, triangle_id triangle)
+{
+    if (world_has(job->world, FEATURE_INSTANCES) && is_instanced(triangle))
+        return spawn_triangle_of(corners_of(&job->world->scene, triangle));
+    return job->geometry->spawn_triangles[triangle].spawn;
+}
+
 /* The compiler drops whatever a step does not read. */
 INLINE struct arrival arrival_of(const struct cpu_job *job, uint32_t hit, uint32_t bounce)
 {
@@ -13,7 +20,7 @@ INLINE struct arrival arrival_of(const struct cpu_job *job, uint32_t hit, uint32
     return (struct arrival){weighted_ray_in(&wave->paths, entry),
                             wave->paths.entries[entry].normal,
                             wave->hits[hit],
-                            job->geometry->spawn_triangles[wave->hits[hit].triangle].spawn,
+                            spawn_triangle_of_hit(job, wave->hits[hit].triangle),
                             samples_of(wave, hit),
                             bounce};
 }

@@ -27,10 +27,10 @@ static const struct light *brightest_sun(const struct world *world)
 static bool project_opaque_triangle(const struct scene *scene, const struct sun_map *map, uint32_t index,
                                     struct corners *projected)
 {
-    const struct surface *surface = &scene->surfaces[scene->triangles[index].surface];
+    const struct surface *surface = surface_of(scene, index);
     if (!(surface->flags & SURFACE_CASTS) || surface_may_pass(scene, surface) || !scene_triangle_has_area(scene, index))
         return false;
-    struct corners corners = triangle_corners(scene, scene->triangles[index]);
+    struct corners corners = corners_of(scene, index);
     *projected =
         (struct corners){sun_map_place(map, corners.a), sun_map_place(map, corners.b), sun_map_place(map, corners.c)};
     return true;

@@ -22,7 +22,8 @@ void device_bvh_free(struct device_bvh *bvh);
 /* Turns exact nodes into grid nodes. */
 void device_bvh_quantise(const struct scene *scene, struct device_bvh *bvh);
 
-/* Whether the grid is fine enough for the scene's detail. It needs no BVH, so kernels can be compiled beside that. */
+/* Whether the grid is fine enough for the scene's detail, and the scene has no instances. It needs no BVH, so kernels
+ * can be compiled beside that. */
 bool device_bvh_suits_grid(const struct scene *scene);
 
 bool device_splits_pay(const struct scene *scene);

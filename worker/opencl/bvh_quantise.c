@@ -51,11 +51,13 @@ static struct grid_child grid_child(const struct bvh_summary *summary, vec3 low,
 bool device_bvh_suits_grid(const struct scene *scene)
 {
     enum { FEWEST_UNITS = 2, SAMPLED_TRIANGLES = 4093 };
+    if (scene->instance_count)
+        return false;
     struct bvh_summary grid;
     fit_grid(scene, &grid);
     uint32_t count = 0, swollen = 0;
     for (size_t i = 0; i < scene->triangle_count; i += scene->triangle_count / SAMPLED_TRIANGLES + 1, count++) {
-        struct corners corners = triangle_corners(scene, scene->triangles[i]);
+        struct corners corners = corners_of(scene, i);
         struct box box = box_around(corners.a, corners.b, corners.c, 0);
         swollen += largest(minus(box.high, box.low)) * grid.grid_scale < FEWEST_UNITS;
     }

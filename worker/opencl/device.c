@@ -102,6 +102,19 @@ static int by_pci_address(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* By default a quarter is left for a display and an editor. A GPU's driver takes some of our share, for its context and
+ * for the stacks of all the threads that can run at once. */
+static uint64_t allowance_of(const struct device *device, uint64_t cap)
+{
+    enum { CONTEXT_BYTES = 128 << 20, BYTES_PER_UNIT = 7 << 19 };
+    uint64_t share = (cap && cap < device->memory ? cap
+                      : cap                       ? device->memory
+                                                  : device->memory / 4 * 3)
+                     / device->sharers;
+    uint64_t overhead = device->gpu ? CONTEXT_BYTES + (uint64_t)BYTES_PER_UNIT * device->compute_units : 0;
+    return share > overhead ? share - overhead : 0;
+}
+
 struct device *devices_choose(const struct worker_options *options, size_t *count, struct error *error)
 {
     size_t found;
@@ -125,8 +138,10 @@ struct device *devices_choose(const struct worker_options *options, size_t *coun
     assert(*count > 0 && first + *count <= usable);
     memmove(devices, devices + first, *count * sizeof *devices);
     devices[0].sharers = (unsigned)((ranks + usable - 1) / usable);
-    for (size_t i = 0; i < *count; i++)
+    for (size_t i = 0; i < *count; i++) {
         devices[i].compiler_program = options->compiler_program;
+        devices[i].allowance = allowance_of(&devices[i], (uint64_t)options->gpu_mebibytes << 20);
+    }
     return devices;
 }
 

@@ -16,6 +16,7 @@ struct device {
     uint32_t pci_address;            /* domain, bus, device and function; NONE if the driver does not tell */
     const char *defect;              /* why it cannot be used, or NULL */
     unsigned sharers;                /* ranks that use it */
+    uint64_t allowance;              /* bytes that this rank's buffers may take in all */
     const char *compiler_program;    /* from struct worker_options */
 };
 

@@ -40,16 +40,44 @@ bool replace_buffer(const struct device_scene *scene, cl_mem *buffer, const void
     enum { SMALLEST = 64 }; /* OpenCL has no empty buffers. */
     cl_int code;
     release_buffer(buffer);
+    if (size > scene->device.largest_buffer)
+        return fail_system(error,
+                           "%s: the scene needs a buffer of %zu MiB, and it allows %zu; bake with --device cpu, or "
+                           "give repeated objects `lightmap: false`",
+                           scene->device.name, (size >> 20) + 1, (size_t)(scene->device.largest_buffer >> 20));
     cl_mem_flags flags = data && size ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
     *buffer = clCreateBuffer(scene->context, flags, size ? size : SMALLEST, size ? (void *)data : NULL, &code);
     return device_check(&scene->device, code, "making room for the scene and its paths", error);
+}
+
+bool device_scene_check_room(const struct device_scene *scene, uint64_t size, struct error *error)
+{
+    return size <= scene->device.allowance
+           || fail_system(error,
+                          "%s: the scene and its paths need %zu MiB or more beside the driver's own, and %zu are left "
+                          "for them; raise --gpu-memory, or bake with --device cpu",
+                          scene->device.name, (size_t)(size >> 20) + 1, (size_t)(scene->device.allowance >> 20));
+}
+
+static uint64_t size_of_arrays(const struct world *world)
+{
+    uint64_t size = 0;
+#define ADD_SCENE(type, name, count) size += world->scene.count * sizeof(type);
+#define ADD_LIGHTING(type, name, count) size += world->lighting.count * sizeof(type);
+#define ADD_GUIDE(type, name, count) size += world->guide.count * sizeof(type);
+    SCENE_ARRAYS(ADD_SCENE)
+    LIGHTING_ARRAYS(ADD_LIGHTING)
+    GUIDE_ARRAYS(ADD_GUIDE)
+    return size;
 }
 
 bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *bvh, struct error *error)
 {
     scene->bvh = bvh->summary;
     scene->quantised = bvh->quantised;
-    return replace_buffer(scene, &scene->bvh_nodes, bvh->nodes.data, bvh->nodes.size, error)
+    scene->bvh_size = bvh->nodes.size + bvh->leaf_count * sizeof *bvh->leaves;
+    return device_scene_check_room(scene, scene->bvh_size, error)
+           && replace_buffer(scene, &scene->bvh_nodes, bvh->nodes.data, bvh->nodes.size, error)
            && replace_buffer(scene, &scene->bvh_leaves, bvh->leaves, bvh->leaf_count * sizeof *bvh->leaves, error);
 }
 
@@ -65,7 +93,8 @@ static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uin
 
 bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error)
 {
-    bool uploaded = true;
+    scene->size = scene->bvh_size + size_of_arrays(world);
+    bool uploaded = device_scene_check_room(scene, scene->size, error);
 #define UPLOAD(owner, type, name, count)                                                      \
     uploaded = uploaded                                                                       \
                && refresh_buffer(scene, &scene->name, &scene->name##_hash, world->owner.name, \
@@ -94,8 +123,10 @@ static bool prepare_program(struct device_scene *scene, uint32_t world_features,
     char features[32] = "";
     if (device->gpu)
         snprintf(features, sizeof features, " -DFIXED_FEATURES=%u", world_features);
-    char *flags = text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s", features, device->has_ptx ? PTX_FLAGS : "",
-                              quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
+    char *flags =
+        text_format("-cl-std=CL1.2 -cl-denorms-are-zero%s%s%s%s%s", features,
+                    world_features & FEATURE_INSTANCES ? "" : " -DWITHOUT_INSTANCES", device->has_ptx ? PTX_FLAGS : "",
+                    quantised ? " -DGRID_NODES" : "", counts_steps ? " -DCOUNT_TRAVERSAL_STEPS" : "");
     bool built = programs_build(&scene->programs, device, scene->context, flags, error);
     free(flags);
     return built;

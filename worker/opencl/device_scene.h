@@ -17,6 +17,7 @@ struct device_scene {
     struct bvh_summary bvh;
     bool quantised; /* whether the BVH's nodes are */
     cl_mem bvh_nodes, bvh_leaves;
+    uint64_t bvh_size, size; /* in bytes: of the BVH, and of that and all the arrays */
     SCENE_ARRAYS(AS_BUFFER)
     GUIDE_ARRAYS(AS_BUFFER)
     LIGHTING_ARRAYS(AS_BUFFER)
@@ -26,6 +27,15 @@ bool device_scene_open(struct device_scene *scene, struct device device, struct 
 
 /* Returns a command queue for a stream, which must release it. */
 cl_command_queue device_scene_queue(const struct device_scene *scene, cl_int *code);
+
+/* Fails with advice if buffers of this size in all pass the device's allowance. */
+bool device_scene_check_room(const struct device_scene *scene, uint64_t size, struct error *error);
+
+/* The bytes of its allowance that the scene leaves. */
+static inline uint64_t device_scene_room(const struct device_scene *scene)
+{
+    return scene->size < scene->device.allowance ? scene->device.allowance - scene->size : 0;
+}
 
 bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *bvh, struct error *error);
 

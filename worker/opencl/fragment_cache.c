@@ -7,22 +7,24 @@
 #include "worker/batch.h"
 #include "worker/opencl/staging.h"
 
-/* In fragments. The cache takes a sixteenth of the device's memory at most. */
-static size_t greatest_capacity(const struct device *device)
+uint64_t fragment_cache_room(const struct device_scene *scene)
 {
-    uint64_t share = device->memory / 16 / device->sharers;
-    return (share < device->largest_buffer ? share : device->largest_buffer) / sizeof(struct fragment);
+    double share =
+        fmin((double)scene->device.memory / 16 / scene->device.sharers, (double)device_scene_room(scene) / 3);
+    return (uint64_t)fmin(share, (double)scene->device.largest_buffer);
 }
 
-/* Makes room for `needed` fragments and some to spare, and keeps the first `kept`. */
+/* Makes room for `needed` fragments and some to spare, and keeps the first `kept`. The old buffer and the new one must
+ * fit side by side, so where room is short it takes all at once. */
 static bool grow_buffer(struct fragment_cache *cache, const struct wave_stream *stream, size_t kept, size_t needed)
 {
-    size_t most = greatest_capacity(&stream->scene->device);
-    cache->capacity = 2 * needed < most ? 2 * needed : most;
+    size_t most = fragment_cache_room(stream->scene) / sizeof(struct fragment);
+    cache->capacity = 8 * needed < most ? 2 * needed : most - cache->capacity;
     size_t size = cache->capacity * sizeof(struct fragment);
     cl_mem old = cache->fragments;
     cache->fragments = NULL;
-    bool made = needed <= most && replace_buffer(stream->scene, &cache->fragments, NULL, size, &(struct error){0})
+    bool made = needed <= cache->capacity
+                && replace_buffer(stream->scene, &cache->fragments, NULL, size, &(struct error){0})
                 && (!kept
                     || clEnqueueCopyBuffer(stream->queue, old, cache->fragments, 0, 0, kept * sizeof(struct fragment),
                                            0, NULL, NULL)

@@ -30,3 +30,6 @@ void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layo
 void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,
                                struct batch_item *items);
 void fragment_cache_free(struct fragment_cache *cache);
+
+/* The most bytes that it takes: a sixteenth of the device's memory, or a third of the room that the scene leaves. */
+uint64_t fragment_cache_room(const struct device_scene *scene);

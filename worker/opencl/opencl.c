@@ -21,7 +21,8 @@ static void describe_devices(struct opencl_backend *opencl)
     const struct device *first = &opencl->submitters[0]->scene.device;
     size_t count = opencl->submitter_count;
     description->depth = (uint32_t)count * (WAVE_SLOTS + 1);
-    description->least_paths = stream_wave_size(first).paths / STREAM_COUNT;
+    description->least_paths =
+        stream_wave_size(&opencl->submitters[0]->scene, &opencl->context->world).paths / STREAM_COUNT;
     if (count == 1)
         snprintf(description->device, sizeof description->device, "%.127s", first->name);
     else
@@ -103,12 +104,24 @@ static void *compile_ahead(void *context)
     return NULL;
 }
 
+/* Spatial splits may double a BVH, which has about one node for each triangle. */
+static bool device_has_room_for_splits(const struct device *device, const struct scene *scene)
+{
+    uint64_t most = 2 * ((uint64_t)scene->triangle_count + scene->prototype_triangle_count);
+    return most * sizeof(struct exact_node) <= device->largest_buffer
+           && most * (sizeof(struct exact_node) + sizeof(struct leaf_triangle)) <= device->allowance / 2;
+}
+
 static bool build_bvh(struct backend *backend, struct error *error)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
     struct device_bvh bvh = {0};
     struct async_task compiling = async_start(compile_ahead, opencl);
-    bool built = device_bvh_build(&opencl->context->world.scene, &bvh, error);
+    struct scene scene = opencl->context->world.scene;
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        if (!device_has_room_for_splits(&opencl->submitters[i]->scene.device, &scene))
+            scene.forecast.paths = 1; /* too few to repay them */
+    bool built = device_bvh_build(&scene, &bvh, error);
     for (size_t i = 0; built && i < opencl->submitter_count; i++)
         device_scene_load_bvh(&opencl->submitters[i]->scene, &bvh, cleared_failure(opencl, i));
     device_bvh_free(&bvh);

@@ -5,17 +5,33 @@
 /* Where the stream's own parameters stand in each kernel's list. */
 enum { ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
 
-/* A wave is large enough that its launches and its last few rays cost little, while each launch stays far too short to
- * trip a display's watchdog. The pools take a quarter of the device's memory at most. */
-struct chunk_size stream_wave_size(const struct device *device)
+static size_t pool_columns(const struct world *world)
 {
-    enum { MOST_PATHS = 1 << 26 };                           /* see ITEMS_PER_PATH_BITS */
-    uint64_t per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
-    uint64_t room = device->memory / 4 / STREAM_COUNT / device->sharers, paths = LARGEST_PASS;
-    room = (room < device->largest_buffer ? room : device->largest_buffer) / (ALL_COLUMNS * sizeof(vec4));
-    room = room < MOST_PATHS ? room : MOST_PATHS;
-    while (2 * paths <= room && 2 * paths <= (uint64_t)device->compute_units * per_unit)
-        paths *= 2;
+    return world_has(world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_AOVS;
+}
+
+/* The bytes of all the streams' buffers, for each path of a wave. It allows for the fragments' buffers to grow. */
+static uint64_t bytes_per_path(const struct world *world)
+{
+    size_t item =
+        sizeof(struct batch_item) + sizeof(struct fragment) * 2 * USUAL_FRAGMENTS + PROBE_TERMS * sizeof(vec4);
+    return STREAM_COUNT * (pool_columns(world) * sizeof(vec4) + item / LEAST_ITEM_PATHS + 1);
+}
+
+/* A wave is large enough that its launches and its last few rays cost little, while each launch stays far too short to
+ * trip a display's watchdog. The pools take a quarter of the device's memory at most, and leave the fragment cache its
+ * share of the room. */
+struct chunk_size stream_wave_size(const struct device_scene *scene, const struct world *world)
+{
+    enum { MOST_PATHS = 1 << 26 }; /* see ITEMS_PER_PATH_BITS */
+    const struct device *device = &scene->device;
+    double per_unit = device->has_ptx ? 1 << 17 : 1 << 16; /* Other makers' compute units are smaller. */
+    double room = fmin((double)device->memory / 4 / device->sharers,
+                       (double)(device_scene_room(scene) - fragment_cache_room(scene)));
+    double fitting = fmin(room / (double)bytes_per_path(world),
+                          (double)device->largest_buffer / (double)(ALL_COLUMNS * sizeof(vec4)));
+    double busy = fmin(exp2(floor(log2(device->compute_units * per_unit))), MOST_PATHS);
+    uint64_t paths = (uint64_t)fmax(fmin(fitting, busy) / LARGEST_PASS, 1) * LARGEST_PASS;
     return (struct chunk_size){paths, paths / LEAST_ITEM_PATHS};
 }
 
@@ -31,9 +47,8 @@ static void release_kernels(struct wave_stream *stream)
 static bool make_buffers(struct wave_stream *stream, struct error *error)
 {
     const struct device_scene *scene = stream->scene;
-    size_t columns = world_has(stream->world, FEATURE_LAYERS | FEATURE_PROBES) ? ALL_COLUMNS : COLUMN_AOVS;
-    size_t pool_size = columns * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
-    if ((!stream->pool || pool_size > stream->pool_size)
+    size_t pool_size = pool_columns(stream->world) * stream->limit.paths * sizeof(vec4), items = stream->limit.items;
+    if ((!stream->pool || pool_size != stream->pool_size)
         && !replace_buffer(scene, &stream->pool, NULL, stream->pool_size = pool_size, error))
         return false;
     stream->fragment_capacity = USUAL_FRAGMENTS * items;
@@ -83,12 +98,13 @@ bool stream_load(struct wave_stream *stream, const struct device_scene *scene,
     stream->scene = scene;
     stream->fragment_cache = fragment_cache;
     stream->world = world;
-    stream->limit = stream_wave_size(&scene->device);
+    stream->limit = stream_wave_size(scene, world);
     if (!stream->queue)
         stream->queue = device_scene_queue(scene, &code);
     release_kernels(stream);
-    return device_check(&scene->device, code, "making a command queue", error) && make_buffers(stream, error)
-           && stream_bind(stream, error);
+    return device_check(&scene->device, code, "making a command queue", error)
+           && device_scene_check_room(scene, scene->size + stream->limit.paths * bytes_per_path(world), error)
+           && make_buffers(stream, error) && stream_bind(stream, error);
 }
 
 void stream_free(struct wave_stream *stream)

@@ -22,8 +22,8 @@ struct wave_stream {
     cl_int status; /* the first failure among the calls that make up a wave */
 };
 
-/* The size of the waves that suit a device. */
-struct chunk_size stream_wave_size(const struct device *device);
+/* The size of the waves that suit a device, beside the scene that it holds. */
+struct chunk_size stream_wave_size(const struct device_scene *scene, const struct world *world);
 
 /* Makes the queue, buffers and kernels for a world. The stream must be zeroed or idle. */
 bool stream_load(struct wave_stream *stream, const struct device_scene *scene,

@@ -34,7 +34,8 @@ static vec3 mean_of(const double sum[3], double weight)
     return weight > 0 ? (vec3){sum[0] / weight, sum[1] / weight, sum[2] / weight} : splat(1);
 }
 
-/* Only one instance of each primitive is sampled, so the time does not grow with the number of instances. */
+/* Only one instance of each primitive is sampled, so the time does not grow with the number of instances. The means
+ * are for texels, so prototypes do not count. */
 void btdf_means_measure(const struct model *model, struct scene *scene)
 {
     struct map_sums *sums = allocate(scene->btdf_count, sizeof *sums);
@@ -42,8 +43,9 @@ void btdf_means_measure(const struct model *model, struct scene *scene)
     for (size_t i = 0; i < model->instance_count; i++) {
         const struct instance *instance = &model->instances[i];
         uint32_t material = scene->surfaces[model_surface_of_instance(model, i)].material;
-        uint32_t count = model->primitives[instance->primitive].triangle_count;
-        if (measured[instance->primitive] || !(scene->materials[material].flags & MATERIAL_DIFFUSE_TRANSMISSION))
+        uint32_t count = instance->triangle_count;
+        if (!count || measured[instance->primitive]
+            || !(scene->materials[material].flags & MATERIAL_DIFFUSE_TRANSMISSION))
             continue;
         measured[instance->primitive] = true;
         for (uint32_t k = 0; k < count; k++)

@@ -164,7 +164,7 @@ static void mark_objects(void *context, size_t first, size_t end)
             continue;
         uint32_t count = 0;
         for (size_t k = i; k < model->instance_count && instances[k].node == instances[i].node; k++)
-            count += model->primitives[instances[k].primitive].triangle_count;
+            count += instances[k].triangle_count;
         mark_object(search->scene, search->scene->triangles + instances[i].first_triangle, count);
     }
 }

@@ -8,6 +8,8 @@
 
 #define MAX_PIXELS (1ull << 31)
 
+enum { MOST_DECODED_AT_ONCE = 8 }; /* if any is shrunk, since each takes its full size meanwhile */
+
 bool check_pixel_count(const char *name, uint64_t count, struct error *error)
 {
     return count <= MAX_PIXELS
@@ -69,8 +71,12 @@ static void decode_image(struct table_image *image, struct bytes file)
         pixels[i] |= white;
         min = pixels[i] < min ? pixels[i] : min;
     }
-    image->pixels = pixels;
     image->cached.min_alpha = min >> 24;
+    if (image->is_shrunk) {
+        image->decoded = image_shrink(&image->decoded, image->width, image->height, image->meaning);
+        free(pixels);
+    }
+    image->pixels = image->decoded.pixels;
 }
 
 static void find_pixels(void *context, size_t first, size_t end)
@@ -78,7 +84,10 @@ static void find_pixels(void *context, size_t first, size_t end)
     const struct material_table *table = context;
     for (struct table_image *image = table->images + first; image < table->images + end; image++) {
         struct bytes file = file_in_table(table, image);
-        image->cached.key = texture_cache_key(file, image->alpha_alone);
+        const float form[] = {image->width, image->height, image->meaning.is_linear, image->meaning.has_opacity,
+                              image->meaning.cutoff};
+        image->cached.key = texture_cache_key(
+            file, texture_cache_key((struct bytes){(unsigned char *)form, sizeof form}, image->alpha_alone));
         const struct cached_image *known = texture_cache_find(table->texture_cache, image->cached.key);
         if (known) {
             image->pixels = table->texture_cache->previous_scene->pixels + known->first_pixel;
@@ -99,25 +108,34 @@ static void copy_pixels(void *context, size_t first, size_t end)
     const struct pixel_copy *copy = context;
     for (struct table_image *image = copy->images + first; image < copy->images + end; image++) {
         memcpy(copy->pixels + image->cached.first_pixel, image->pixels,
-               sizeof(uint32_t) * image->decoded.width * image->decoded.height);
+               sizeof(uint32_t) * image->width * image->height);
         free(image->decoded.pixels);
         image->pixels = image->decoded.pixels = NULL;
     }
 }
 
-bool material_table_decode_images(struct material_table *table, struct scene *scene, struct error *error)
+bool material_table_decode_images(struct material_table *table, const struct model *model, const struct job *job,
+                                  struct scene *scene, struct error *error)
 {
     assert(!scene->pixels);
-    uint64_t total = 0;
     struct table_image *end = table->images + table->image_count;
     for (struct table_image *image = table->images; image < end; image++) {
+        if (!rgba_image_measure(image->name, file_in_table(table, image), &image->decoded, error))
+            return false;
+        image->width = image->decoded.width, image->height = image->decoded.height;
+    }
+    material_table_size_images(table, model, job);
+    uint64_t total = 0;
+    bool shrinks = false;
+    for (struct table_image *image = table->images; image < end; image++) {
+        shrinks |= image->is_shrunk = image->width < image->decoded.width || image->height < image->decoded.height;
         image->cached.first_pixel = total;
-        if (!rgba_image_measure(image->name, file_in_table(table, image), &image->decoded, error)
-            || !check_pixel_count(image->name, total += (uint64_t)image->decoded.width * image->decoded.height, error))
+        if (!check_pixel_count(image->name, total += (uint64_t)image->width * image->height, error))
             return false;
     }
     /* The scene's pixels are allocated only after every file has decoded, so a false header cannot claim them. */
-    parallel_for(table->image_count, 1, find_pixels, table);
+    parallel_for(table->image_count, shrinks ? (table->image_count - 1) / MOST_DECODED_AT_ONCE + 1 : 1, find_pixels,
+                 table);
     for (const struct table_image *image = table->images; image < end; image++)
         if (image->fault) {
             *error = *image->fault;

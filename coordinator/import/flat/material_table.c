@@ -188,6 +188,15 @@ static bool read_entry(struct material_table *table, struct material_entry *entr
     return set_maps(table, &factors, entry, error);
 }
 
+/* A shrunk mask's alpha is its coverage, and rays pass in that proportion. So wires and leaves that are finer than a
+ * pixel cast as much shadow as before. */
+static void blend_by_coverage(struct material_entry *entry, float cutoff)
+{
+    entry->material.flags = (entry->material.flags & ~MATERIAL_MASK) | MATERIAL_BLEND;
+    entry->material.alpha = 1, entry->material.alpha_cutoff = 0;
+    entry->min_alpha = entry->min_alpha >= cutoff;
+}
+
 static void place_maps(const struct material_table *table, struct material_entry *entry)
 {
     entry->min_alpha = 1;
@@ -196,11 +205,13 @@ static void place_maps(const struct material_table *table, struct material_entry
             continue;
         const struct table_image *image = &table->images[entry->mappings[kind].image];
         map_of(entry, kind)->first_pixel = image->cached.first_pixel;
-        map_of(entry, kind)->width = image->decoded.width;
-        map_of(entry, kind)->height = image->decoded.height;
+        map_of(entry, kind)->width = image->width;
+        map_of(entry, kind)->height = image->height;
         entry->material.flags |= MATERIAL_HAS_ATTRIBUTES;
         if (kind == MAP_BASE)
             entry->min_alpha = image->cached.min_alpha / 255.0f;
+        if (kind == MAP_BASE && image->is_shrunk && image->meaning.cutoff > 0)
+            blend_by_coverage(entry, image->meaning.cutoff);
     }
 }
 
@@ -215,7 +226,7 @@ static void warn_of_unused_rules(const struct material_table *table, const struc
         free(matches);
     }
     for (size_t rule = 0; rule < job->material_count; rule++)
-        if (!used[rule])
+        if (!used[rule] && !material_rule_is_limited(&job->materials[rule]))
             warn(warnings, "the rule in `materials` for '%s' fits no material that is baked",
                  job->materials[rule].match);
     free(used);
@@ -223,8 +234,7 @@ static void warn_of_unused_rules(const struct material_table *table, const struc
 
 struct material_entry *material_table_entry(const struct material_table *table, const struct primitive *primitive)
 {
-    double last = (double)table->entry_count - 1;
-    return &table->entries[(size_t)gltf_number(primitive_json(table->document, primitive), "material", last)];
+    return &table->entries[material_of_primitive(table->document, primitive_json(table->document, primitive))];
 }
 
 bool material_table_build(const struct document *document, const struct model *model, const struct job *job,
@@ -245,7 +255,7 @@ bool material_table_build(const struct document *document, const struct model *m
         if (!entry->name && !read_entry(table, entry, job, error))
             return false;
     }
-    if (!material_table_decode_images(table, scene, error))
+    if (!material_table_decode_images(table, model, job, scene, error))
         return false;
     struct name_list solid = {0};
     for (struct material_entry *entry = table->entries; entry < table->entries + entries; entry++) {

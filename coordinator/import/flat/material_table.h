@@ -2,8 +2,8 @@
  * images. */
 #pragma once
 
+#include "coordinator/import/flat/image_shrinking.h"
 #include "coordinator/import/flat/texture_cache.h"
-#include "coordinator/import/gltf/rgba_image.h"
 #include "coordinator/import/model/model.h"
 
 /* How one of a material's maps gets its UVs. */
@@ -28,9 +28,14 @@ struct material_entry {
 };
 
 struct table_image {
-    uint32_t source;  /* in the document */
-    bool alpha_alone; /* Its colour is replaced by white, for a material whose albedo the job gives. */
-    char *name;       /* for messages */
+    uint32_t source;        /* in the document */
+    bool alpha_alone;       /* Its colour is replaced by white, for a material whose albedo the job gives. */
+    char *name;             /* for messages */
+    uint32_t width, height; /* as it is kept */
+    bool is_shrunk;
+    bool has_meaning;
+    struct image_meaning meaning;
+    double needed_pixels;
     struct rgba_image decoded;
     struct cached_image cached;
     const uint32_t *pixels; /* points into `decoded`, or into the previous scene */
@@ -58,7 +63,11 @@ struct material_entry *material_table_entry(const struct material_table *table, 
  * messages. */
 bool material_table_want_image(struct material_table *table, const json_t *texture, bool alpha_alone, const char *user,
                                uint32_t *image, struct error *error);
-bool material_table_decode_images(struct material_table *table, struct scene *scene, struct error *error);
+
+/* Shrinks the images' `width` and `height` to what the model needs. */
+void material_table_size_images(struct material_table *table, const struct model *model, const struct job *job);
+bool material_table_decode_images(struct material_table *table, const struct model *model, const struct job *job,
+                                  struct scene *scene, struct error *error);
 
 /* Fails unless a scene may have this many pixels. `name` is for messages. */
 bool check_pixel_count(const char *name, uint64_t count, struct error *error);

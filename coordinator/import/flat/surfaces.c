@@ -1,6 +1,5 @@
 /* Builds the flat scene's geometry and materials. Its bytes are hashed, so they must depend only on what affects the
  * light. */
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,16 +8,9 @@
 #include "coordinator/import/flat/btdf_means.h"
 #include "coordinator/import/flat/cards.h"
 #include "coordinator/import/flat/flatten.h"
+#include "coordinator/import/flat/geometry.h"
 #include "coordinator/import/flat/material_table.h"
 #include "coordinator/import/model/primitive.h"
-
-/* What all instances of a primitive share. It has only the vertices that its triangles use. */
-struct flat_primitive {
-    uint32_t *vertices; /* owned; their indices in the model's primitive */
-    uint32_t *corners;  /* owned; indices into `vertices` */
-    uint32_t vertex_count;
-    uint32_t material, first_attribute;
-};
 
 /* A table entry becomes up to four materials, since its primitives may differ in their vertex colours and alpha. */
 enum { VARIANT_COLOURED = 1, VARIANT_SOLID = 2, VARIANTS = 4 };
@@ -29,7 +21,6 @@ struct flattener {
     struct scene *scene;
     struct material_table table;
     struct flat_primitive *flat_primitives; /* of each primitive */
-    uint32_t *first_vertices;               /* of each instance */
     uint32_t (*variants)[VARIANTS];         /* for each table entry, its materials' indices plus 1, or 0 */
     struct name_list white;
 };
@@ -210,73 +201,6 @@ static bool add_all_attributes(struct flattener *flattener, struct error *error)
     return true;
 }
 
-static uint32_t surface_flags(const struct model *model, const struct instance *instance)
-{
-    enum half half = model->primitives[instance->primitive].half;
-    return (instance->casts ? SURFACE_CASTS : 0) | (instance->passed_group ? 0 : SURFACE_SHOWN)
-           | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half == HALF_BACK ? SURFACE_BACK_HALF : 0);
-}
-
-/* Objects get consecutive numbers, so that nodes that are left out of the bake do not change the scene's bytes. */
-static void add_surfaces(struct flattener *flattener)
-{
-    const struct model *model = flattener->model;
-    struct scene *scene = flattener->scene;
-    scene->surfaces = allocate(model->instance_count, sizeof *scene->surfaces);
-    scene->surface_count = model->instance_count;
-    for (uint32_t i = 0, object = 0; i < model->instance_count; i++) {
-        const struct instance *instance = &model->instances[i];
-        const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
-        bool has_attributes = scene->materials[flat->material].flags & MATERIAL_HAS_ATTRIBUTES;
-        object += i && instance->node != instance[-1].node;
-        scene->surfaces[model_surface_of_instance(model, i)] =
-            (struct surface){.material = flat->material,
-                             .flags = surface_flags(model, instance),
-                             .object = object,
-                             .group = instance->group,
-                             .passed_group = instance->passed_group,
-                             .attribute_offset = has_attributes ? flat->first_attribute - scene->vertex_count : 0};
-        assert(instance->first_triangle == scene->triangle_count);
-        flattener->first_vertices[i] = scene->vertex_count;
-        scene->vertex_count += flat->vertex_count;
-        scene->triangle_count += model->primitives[instance->primitive].triangle_count;
-    }
-    scene->normal_count = scene->vertex_count;
-    scene->positions = allocate(scene->vertex_count, sizeof *scene->positions);
-    scene->normals = allocate(scene->normal_count, sizeof *scene->normals);
-    scene->triangles = allocate(scene->triangle_count, sizeof *scene->triangles);
-}
-
-static void place_instances(void *context, size_t first, size_t end)
-{
-    const struct flattener *flattener = context;
-    struct scene *scene = flattener->scene;
-    for (size_t index = first; index < end; index++) {
-        const struct instance *instance = &flattener->model->instances[index];
-        const struct primitive *primitive = &flattener->model->primitives[instance->primitive];
-        const struct flat_primitive *flat = &flattener->flat_primitives[instance->primitive];
-        uint32_t base = flattener->first_vertices[index], surface = model_surface_of_instance(flattener->model, index);
-        assert(surface < scene->surface_count && model_instance_of_surface(flattener->model, surface) == instance);
-        struct matrix matrix;
-        memcpy(matrix.rows, instance->matrix, sizeof matrix.rows);
-        struct matrix for_normals = matrix_for_normals(&matrix);
-        for (uint32_t i = 0; i < flat->vertex_count; i++) {
-            double position[3];
-            matrix_apply(instance->matrix, primitive->positions[flat->vertices[i]], position);
-            scene->positions[base + i] = model_point(flattener->model, position);
-            if (primitive->normals)
-                scene->normals[base + i] =
-                    matrix_apply_to_direction(&for_normals, primitive->normals[flat->vertices[i]]);
-        }
-        for (size_t i = 0; i < primitive->triangle_count; i++) {
-            const uint32_t *corners = flat->corners + 3 * i;
-            scene->triangles[instance->first_triangle + i] = (struct triangle){
-                {base + corners[0], base + corners[1 + instance->mirrored], base + corners[2 - instance->mirrored]},
-                surface};
-        }
-    }
-}
-
 bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
                       struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
                       struct error *error)
@@ -284,19 +208,14 @@ bool flatten_surfaces(const struct document *document, const struct model *model
     *scene = (struct scene){.settings = job->settings};
     if (!(scene->settings.layers & LAYER_OCCLUSION))
         scene->settings.occlusion_distance = 0;
-    struct flattener flattener = {document,
-                                  model,
-                                  scene,
-                                  .flat_primitives = allocate(model->primitive_count, sizeof(struct flat_primitive)),
-                                  .first_vertices = allocate(model->instance_count, sizeof(uint32_t)),
-                                  .variants =
-                                      allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
+    struct flattener flattener = {
+        document, model, scene, .flat_primitives = allocate(model->primitive_count, sizeof(struct flat_primitive)),
+        .variants = allocate(gltf_count(document, "materials") + 1, sizeof(uint32_t[VARIANTS]))};
     parallel_for(model->primitive_count, 1, select_vertices, &flattener);
     bool flattened = material_table_build(document, model, job, &flattener.table, scene, texture_cache, warnings, error)
                      && add_all_attributes(&flattener, error);
     if (flattened) {
-        add_surfaces(&flattener);
-        parallel_for(model->instance_count, 1, place_instances, &flattener);
+        flatten_geometry(model, flattener.flat_primitives, scene);
         cards_mark(model, scene);
         btdf_means_measure(model, scene);
         name_list_warn(
@@ -308,7 +227,6 @@ bool flatten_surfaces(const struct document *document, const struct model *model
         free(flattener.flat_primitives[i].corners);
     }
     free(flattener.flat_primitives);
-    free(flattener.first_vertices);
     free(flattener.variants);
     material_table_free(&flattener.table);
     return flattened;

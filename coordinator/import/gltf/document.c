@@ -41,3 +41,13 @@ void document_free(struct document *document)
     json_decref(document->root);
     *document = (struct document){0};
 }
+
+struct document document_copy(const struct document *document)
+{
+    struct document copy = {
+        text_format("%s", document->path), json_deep_copy(document->root),
+        .binary = {duplicate(document->binary.data, document->binary.size, 1), document->binary.size}};
+    for (size_t i = 0; i < document->source_count; i++)
+        APPEND(copy.sources, copy.source_count, text_format("%s", document->sources[i]));
+    return copy;
+}

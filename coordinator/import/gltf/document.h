@@ -8,6 +8,12 @@
 #include "common/log.h"
 #include "common/memory.h"
 
+#define INSTANCING "EXT_mesh_gpu_instancing"
+
+/* A node whose GPU instances have become its children has this key, with the extension as it was, and with the index of
+ * the first such child under "first" and their number under "count". */
+#define KEY_INSTANCING "lightfarm_instancing"
+
 struct document {
     char *path; /* for messages */
     json_t *root;
@@ -18,6 +24,7 @@ struct document {
 
 /* Serialises the document as a .glb in memory, which the caller owns. */
 bool document_to_glb(const struct document *document, struct bytes *glb, struct error *error);
+struct document document_copy(const struct document *document);
 void document_free(struct document *document);
 
 enum component_type {

@@ -62,13 +62,21 @@ double matrix_determinant(const struct matrix *matrix)
     return first[0] * cofactor(matrix, 0, 0) + first[1] * cofactor(matrix, 0, 1) + first[2] * cofactor(matrix, 0, 2);
 }
 
-struct matrix matrix_for_normals(const struct matrix *matrix)
+struct matrix matrix_cofactors(const struct matrix *matrix)
 {
     struct matrix result = {0};
-    double side = matrix_determinant(matrix) < 0 ? -1 : 1;
     for (int row = 0; row < 3; row++)
         for (int column = 0; column < 3; column++)
-            result.rows[row][column] = side * cofactor(matrix, row, column);
+            result.rows[row][column] = cofactor(matrix, row, column);
+    return result;
+}
+
+struct matrix matrix_for_normals(const struct matrix *matrix)
+{
+    struct matrix result = matrix_cofactors(matrix);
+    double side = matrix_determinant(matrix) < 0 ? -1 : 1;
+    for (int i = 0; i < 9; i++)
+        result.rows[i / 3][i % 3] *= side;
     return result;
 }
 

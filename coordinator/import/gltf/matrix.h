@@ -21,6 +21,9 @@ struct matrix matrix_of_node(const json_t *node);
 struct matrix matrix_product(const struct matrix *outer, const struct matrix *inner);
 double matrix_determinant(const struct matrix *matrix);
 
+/* Returns the inverse transpose times the determinant, with no translation. */
+struct matrix matrix_cofactors(const struct matrix *matrix);
+
 /* Returns the inverse transpose, up to a positive factor. */
 struct matrix matrix_for_normals(const struct matrix *matrix);
 

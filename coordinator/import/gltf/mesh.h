@@ -3,7 +3,7 @@
 
 #include "coordinator/import/gltf/document.h"
 
-enum { MAX_TRIANGLES = 1 << 27 }; /* in a scene, with each instance counted */
+enum { MAX_TRIANGLES = 1 << 27 }; /* that a flat scene stores */
 
 /* The values of a primitive's "mode" that make triangles. Lower values make points and lines. */
 enum { MODE_TRIANGLES = 4, MODE_STRIP, MODE_FAN };

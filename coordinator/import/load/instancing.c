@@ -3,8 +3,6 @@
 
 #include "coordinator/import/load/loader.h"
 
-#define INSTANCING "EXT_mesh_gpu_instancing"
-
 enum { MAX_NODES = 1 << 21 };
 enum { TRANSLATION, ROTATION, SCALE, PARTS };
 
@@ -64,6 +62,10 @@ static bool expand(struct loader *loader, json_t *node, json_t *attributes)
         expanded = add_instance(loader, node, values, i);
     for (int part = 0; part < PARTS; part++)
         free(values[part].bytes.data);
+    json_object_set_new(node, KEY_INSTANCING,
+                        json_pack("{sO sI sI}", "extension", gltf_extension(node, INSTANCING), "first",
+                                  (json_int_t)(gltf_count(loader->document, "nodes") - count), "count",
+                                  (json_int_t)count));
     json_object_del(node, "mesh");
     json_object_del(node, "weights");
     json_object_del(node, "skin");
@@ -74,6 +76,7 @@ bool instancing_expand(struct loader *loader)
 {
     for (size_t i = 0, count = gltf_count(loader->document, "nodes"); i < count; i++) {
         json_t *node = gltf_item(loader->document, "nodes", i);
+        json_object_del(node, KEY_INSTANCING);
         json_t *attributes = gltf_get(node, "extensions/" INSTANCING "/attributes");
         if (json_object_size(attributes) && json_object_get(node, "mesh") && !expand(loader, node, attributes))
             return false;

@@ -122,6 +122,8 @@ void hierarchy_match(struct hierarchy *hierarchy, const struct job *job)
     struct patterns patterns = {0};
     for (size_t i = 0; i < job->object_count; i++)
         want_pattern(hierarchy, &patterns, job->objects[i].match);
+    for (size_t i = 0; i < job->material_count; i++)
+        want_pattern(hierarchy, &patterns, job->materials[i].node);
     for (size_t i = 0; i < job->light_count; i++)
         want_pattern(hierarchy, &patterns, job->lights[i].node);
     for (size_t i = 0; patterns.count && i < hierarchy->count; i++) {

@@ -33,7 +33,7 @@ bool hierarchy_build(const struct document *document, struct model *model, struc
                      struct error *error);
 void hierarchy_free(struct hierarchy *hierarchy);
 
-/* Finds the nodes for all patterns of `objects` and `lights` in one pass. rules_apply calls it. */
+/* Finds the nodes for all patterns of `objects`, `materials` and `lights` in one pass. rules_apply calls it. */
 void hierarchy_match(struct hierarchy *hierarchy, const struct job *job);
 
 /* Returns a new reference to the list of the scene's nodes that match one such pattern, as indices in depth-first
@@ -47,6 +47,9 @@ struct node *hierarchy_node(const struct hierarchy *hierarchy, const json_t *ind
  * animation. */
 bool rules_apply(struct hierarchy *hierarchy, const struct job *job, struct warnings *warnings, struct error *error);
 
+/* Returns the node's rule, with those over it that selection_apply has listed in one of its primitives. */
+struct object_rule rule_of_primitive(const struct job *job, const struct node *node, const json_t *primitive);
+
 /* Pairs the coarser levels of detail with the finest. */
 bool lod_pair_levels(struct hierarchy *hierarchy, struct error *error);
 
@@ -56,6 +59,12 @@ bool motion_find(const struct hierarchy *hierarchy, bool *moves, struct error *e
 /* Fills the model's lamps. The model must have its origin. */
 bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
                  struct warnings *warnings, struct error *error);
+
+/* From the space of the node's primitives to the file's. A skin has posed them there already. */
+static inline const struct matrix *node_matrix(const struct node *node)
+{
+    return json_object_get(node->json, "skin") ? &matrix_identity : &node->world;
+}
 
 static inline bool node_is_baked(const struct node *node)
 {

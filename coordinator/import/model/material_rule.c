@@ -1,6 +1,7 @@
 #include "coordinator/import/model/material_rule.h"
 
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/model/selection.h"
 
 /* The albedo with which Blender shows an object that has no material. Its exporter leaves that to glTF's default,
  * which is pure white. */
@@ -11,6 +12,34 @@ char *material_name(const struct document *document, size_t index)
     const json_t *material = gltf_item(document, "materials", index);
     const char *name = material ? gltf_text(material, "name", NULL) : "default";
     return name ? text_format("%s", name) : text_format("material %zu", index);
+}
+
+size_t material_of_primitive(const struct document *document, const json_t *primitive)
+{
+    return (size_t)gltf_number(primitive, "material", (double)gltf_count(document, "materials"));
+}
+
+json_t *material_copy(const struct document *document, size_t index)
+{
+    json_t *copy = index < gltf_count(document, "materials") ? json_deep_copy(gltf_item(document, "materials", index))
+                   : gltf_is_from_blender(document)
+                       ? json_pack("{s{s[ffff]}}", "pbrMetallicRoughness", "baseColorFactor", BLENDER_GREY,
+                                   BLENDER_GREY, BLENDER_GREY, 1.0)
+                       : json_object();
+    char *name = material_name(document, index);
+    json_object_set_new(copy, "name", json_text(name));
+    free(name);
+    return copy;
+}
+
+static bool lists_rule(const json_t *material, size_t rule)
+{
+    const json_t *number;
+    size_t i;
+    json_array_foreach (json_object_get(material, KEY_RULES), i, number)
+        if ((size_t)json_integer_value(number) == rule)
+            return true;
+    return false;
 }
 
 static void overlay(struct material_rule *rule, const struct material_rule *over)
@@ -37,7 +66,9 @@ struct material_rule material_rule_of(const struct document *document, size_t in
     size_t count;
     uint32_t *matches = patterns_matching(&job->material_patterns, name, &count);
     for (size_t i = 0; i < count; i++)
-        overlay(&rule, &job->materials[matches[i]]);
+        if (!material_rule_is_limited(&job->materials[matches[i]])
+            || lists_rule(gltf_item(document, "materials", index), matches[i]))
+            overlay(&rule, &job->materials[matches[i]]);
     free(matches);
     free(name);
     if (isnan(rule.albedo[0]) && index == gltf_count(document, "materials") && gltf_is_from_blender(document)) {

@@ -5,20 +5,21 @@
 
 #include "common/parallel.h"
 #include "coordinator/import/model/backdrop.h"
+#include "coordinator/import/model/material_rule.h"
 #include "coordinator/import/model/primitive.h"
+#include "coordinator/import/model/prototypes.h"
+#include "coordinator/import/model/scene_size.h"
 
-enum { MAX_VERTICES = 3 << 27, MAX_INSTANCES = 1 << 22 };
-
-/* A mesh's counts and primitives, kept so that all nodes with that mesh share them. */
+/* A mesh's primitives, kept so that all nodes with that mesh share them. */
 struct mesh_record {
-    uint64_t triangles, vertices, parts;
-    bool counted, read;
+    bool read;
     size_t first, end; /* of its primitives in the model */
 };
 
 struct model_builder {
     struct hierarchy hierarchy;
     struct mesh_record *meshes;
+    json_t *page_sets; /* the number of each name of a page */
     const struct job *job;
     struct model *model;
     bool finds_backdrops; /* If false, the model was given its backdrops. */
@@ -32,65 +33,37 @@ static struct mesh_record *mesh_of(const struct model_builder *builder, const st
     return has_one ? &builder->meshes[gltf_size(node->json, "mesh")] : NULL;
 }
 
-/* Vertices that a primitive shares with the one before it count once. */
-static void count_mesh(const struct document *document, const json_t *json, struct mesh_record *mesh)
+/* Numbers the names of pages from 1, as they come. */
+static uint32_t page_set_named(const struct model_builder *builder, const char *name)
 {
-    const json_t *primitive, *before = NULL;
-    size_t i;
-    json_array_foreach (json_object_get(json, "primitives"), i, primitive) {
-        size_t triangles = primitive_triangle_count(document, primitive);
-        if (!triangles)
-            continue;
-        mesh->parts++;
-        mesh->triangles += triangles;
-        mesh->vertices +=
-            primitives_share_vertices(primitive, before) ? 0 : primitive_vertex_count(document, primitive);
-        before = primitive;
-    }
-    mesh->counted = true;
+    if (name && !json_object_get(builder->page_sets, name))
+        json_object_set_new_nocheck(builder->page_sets, name,
+                                    json_integer((json_int_t)json_object_size(builder->page_sets) + 1));
+    return name ? (uint32_t)json_integer_value(json_object_get(builder->page_sets, name)) : 0;
 }
 
-/* Checks the scene against its limits from the counts alone, before anything is allocated. */
-static bool check_size(const struct model_builder *builder)
+static struct instance instance_at(const struct model_builder *builder, const struct node *node, uint32_t primitive)
 {
-    const struct document *document = builder->hierarchy.document;
-    uint64_t vertices = 0, instances = 0, *triangles = &builder->model->triangle_count;
-    for (size_t i = 0; i < builder->hierarchy.count; i++) {
-        const struct node *node = &builder->hierarchy.nodes[i];
-        struct mesh_record *mesh = mesh_of(builder, node);
-        if (!mesh)
-            continue;
-        if (!mesh->counted || node_is_posed(node)) {
-            *mesh = (struct mesh_record){0};
-            count_mesh(document, gltf_follow(document, "meshes", node->json, "mesh"), mesh);
-            vertices += mesh->vertices;
-        }
-        if ((*triangles += mesh->triangles) > MAX_TRIANGLES || vertices > MAX_VERTICES
-            || (instances += mesh->parts) > MAX_INSTANCES)
-            return fail(builder->error,
-                        "%s: passes a limit at node '%s': a scene may have %d triangles with each instance counted, %d "
-                        "vertices and %d instances of primitives",
-                        document->path, node->name, MAX_TRIANGLES, MAX_VERTICES, MAX_INSTANCES);
-    }
-    return *triangles
-           || fail(builder->error, "%s: its scene has no triangles, so there is nothing to bake", document->path);
-}
-
-static struct instance instance_at(const struct model_builder *builder, const struct node *node)
-{
-    const struct object_rule *rule = &node->rule;
-    const struct matrix *matrix = json_object_get(node->json, "skin") ? &matrix_identity : &node->world;
+    const struct primitive *own = &builder->model->primitives[primitive];
+    struct object_rule rule = rule_of_primitive(builder->job, node, primitive_json(builder->hierarchy.document, own));
     struct instance instance = {.name = node->name,
                                 .node = node - builder->hierarchy.nodes,
-                                .mirrored = matrix_determinant(matrix) < 0,
-                                .lightmapped = node_is_baked(node) && rule->lightmap != CHOICE_OFF,
-                                .casts = rule->cast == CHOICE_AUTO ? !node->passed_group : rule->cast == CHOICE_ON,
+                                .primitive = primitive,
+                                .mirrored = matrix_determinant(node_matrix(node)) < 0,
+                                .prototype = NONE,
+                                .lightmapped = node_is_baked(node) && rule.lightmap != CHOICE_OFF,
+                                .casts = rule.cast == CHOICE_AUTO ? !node->passed_group : rule.cast == CHOICE_ON,
                                 .group = node->group,
                                 .passed_group = node->passed_group,
-                                .priority = isnan(rule->priority) ? 0 : (int32_t)rule->priority,
-                                .texel_scale = isnan(rule->texel_scale) ? 1 : (float)rule->texel_scale,
-                                .uvs = rule->uvs == NONE ? builder->job->uvs : rule->uvs};
-    memcpy(instance.matrix, matrix->rows, sizeof instance.matrix);
+                                .priority = isnan(rule.priority) ? 0 : (int32_t)rule.priority,
+                                .texel_scale = isnan(rule.texel_scale) ? 1 : (float)rule.texel_scale,
+                                .uvs = rule.uvs == NONE ? builder->job->uvs : rule.uvs};
+    instance.page_set = instance.lightmapped ? page_set_named(builder, rule.page) : 0;
+    memcpy(instance.matrix, node_matrix(node)->rows, sizeof instance.matrix);
+    if (own->half == HALF_BACK) {
+        instance.casts = false;
+        instance.uvs = UVS_GENERATE; /* The front half has the authored ones. */
+    }
     return instance;
 }
 
@@ -106,16 +79,8 @@ static bool add_node(struct model_builder *builder, const struct node *node, str
         mesh->end = model->primitive_count;
         mesh->read = true;
     }
-    struct instance instance = instance_at(builder, node);
-    for (instance.primitive = mesh->first; instance.primitive < mesh->end; instance.primitive++) {
-        struct instance own = instance;
-        enum half half = model->primitives[instance.primitive].half;
-        if (half == HALF_BACK) {
-            own.casts = false;
-            own.uvs = UVS_GENERATE; /* The front half has the authored ones. */
-        }
-        APPEND(model->instances, model->instance_count, own);
-    }
+    for (size_t primitive = mesh->first; primitive < mesh->end; primitive++)
+        APPEND(model->instances, model->instance_count, instance_at(builder, node, primitive));
     return true;
 }
 
@@ -141,33 +106,14 @@ static bool add_instances(struct model_builder *builder, size_t *baked_instances
     return add_nodes(builder, false);
 }
 
-static double triangle_area(const double a[3], const double b[3], const double c[3])
-{
-    double squared = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        int u = (axis + 1) % 3, v = (axis + 2) % 3;
-        double side = (b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u]);
-        squared += side * side;
-    }
-    return sqrt(squared) / 2;
-}
-
 static void measure_instances(void *context, size_t first, size_t end)
 {
     const struct model *model = context;
     for (size_t i = first; i < end; i++) {
         struct instance *instance = &model->instances[i];
         const struct primitive *primitive = &model->primitives[instance->primitive];
-        struct triangle_bounds extent = triangle_bounds_empty();
-        for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
-            double corners[3][3];
-            for (int j = 0; j < 3; j++) {
-                matrix_apply(instance->matrix, primitive->positions[primitive->corners[3 * triangle + j]], corners[j]);
-                triangle_bounds_add_point(&extent, corners[j]);
-            }
-            extent.area += triangle_area(corners[0], corners[1], corners[2]);
-        }
-        instance->extent = extent;
+        instance->extent = instance->prototype == NONE ? primitive_extent(primitive, instance->matrix)
+                                                       : bounds_transformed(&primitive->bounds, instance->matrix);
     }
 }
 
@@ -207,7 +153,8 @@ static bool keep_instances(const struct model_builder *builder, size_t count, st
         if (instance_is_backdrop(builder->hierarchy.document, model, &instance))
             continue;
         instance.first_triangle = triangles;
-        triangles += model->primitives[instance.primitive].triangle_count;
+        instance.triangle_count = instance.prototype == NONE ? model->primitives[instance.primitive].triangle_count : 0;
+        triangles += instance.triangle_count;
         model->instances[model->instance_count++] = instance;
         triangle_bounds_join(&both[instance.lightmapped], &instance.extent);
     }
@@ -222,9 +169,14 @@ static bool place_geometry(struct model_builder *builder, struct triangle_bounds
 {
     struct model *model = builder->model;
     size_t instances, primitives;
-    if (!check_size(builder) || !add_instances(builder, &instances, &primitives))
+    if (!scene_size_check(&builder->hierarchy, &model->triangle_count, builder->error)
+        || !add_instances(builder, &instances, &primitives))
         return false;
-    parallel_for(model->instance_count, 1, measure_instances, model);
+    if (model->use != MODEL_VERBATIM)
+        prototypes_assign(model);
+    if (!scene_size_check_copies(builder->hierarchy.document, model, builder->error))
+        return false;
+    parallel_for(model->instance_count, 1 + model->instance_count / 4096, measure_instances, model);
     bool sound = check_extents(builder);
     if (sound && builder->finds_backdrops)
         backdrops_find(&builder->hierarchy, model, instances, builder->warnings);
@@ -280,15 +232,15 @@ static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
     }
 }
 
-/* If `backdrops` is NULL, they are searched for. */
+/* If `backdrops` is NULL, they are searched for. The model is zero, but for its `use`. */
 static bool build(const struct document *document, const struct job *job, const struct backdrops *backdrops,
                   struct model *model, struct warnings *warnings, struct error *error)
 {
-    *model = (struct model){0};
     if (backdrops)
         model->backdrops = (struct backdrops){duplicate(backdrops->items, backdrops->count, sizeof(struct backdrop)),
                                               backdrops->count};
     struct model_builder builder = {.meshes = allocate(gltf_count(document, "meshes"), sizeof(struct mesh_record)),
+                                    .page_sets = json_object(),
                                     .job = job,
                                     .model = model,
                                     .finds_backdrops = !backdrops,
@@ -304,6 +256,7 @@ static bool build(const struct document *document, const struct job *job, const 
     else
         model_free(model);
     hierarchy_free(&builder.hierarchy);
+    json_decref(builder.page_sets);
     free(builder.meshes);
     return built;
 }
@@ -311,12 +264,21 @@ static bool build(const struct document *document, const struct job *job, const 
 bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
                  struct error *error)
 {
+    *model = (struct model){0};
+    return build(document, job, NULL, model, warnings, error);
+}
+
+bool model_build_verbatim(const struct document *document, const struct job *job, struct model *model,
+                          struct warnings *warnings, struct error *error)
+{
+    *model = (struct model){.use = MODEL_VERBATIM};
     return build(document, job, NULL, model, warnings, error);
 }
 
 bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
                    struct model *model, struct warnings *warnings, struct error *error)
 {
+    *model = (struct model){0};
     return build(document, job, &backdrops, model, warnings, error);
 }
 
@@ -345,4 +307,15 @@ vec3 model_point(const struct model *model, const double point[3])
 struct view model_view(const struct model *model, const struct job_view *view)
 {
     return (struct view){model_point(model, view->position), model_point(model, view->target), view->fov, view->aspect};
+}
+
+char *model_describe_place(const struct document *document, const struct model *model, uint32_t surface, vec3 position)
+{
+    const json_t *primitive =
+        primitive_json(document, &model->primitives[model_instance_of_surface(model, surface)->primitive]);
+    char *material = material_name(document, material_of_primitive(document, primitive));
+    char *words = text_format("material '%s', near [%.2f, %.2f, %.2f]", material, position.x + model->origin[0],
+                              position.y + model->origin[1], position.z + model->origin[2]);
+    free(material);
+    return words;
 }

@@ -21,30 +21,33 @@ enum half half_of_primitive(const json_t *primitive);
 struct primitive {
     uint32_t mesh, index; /* in the document */
     uint32_t vertex_count, triangle_count;
-    vec3 *positions;    /* in the default pose */
-    vec3 *normals;      /* or NULL */
-    vec2 *lightmap_uvs; /* TEXCOORD_1, or NULL */
-    uint32_t *corners;  /* three for each triangle, numbered as in the document's accessors */
+    vec3 *positions;               /* in the default pose */
+    vec3 *normals;                 /* or NULL */
+    vec2 *lightmap_uvs;            /* TEXCOORD_1, or NULL */
+    uint32_t *corners;             /* three for each triangle, numbered as in the document's accessors */
+    struct triangle_bounds bounds; /* in its own space; zero unless an instance or a rule needs them */
     enum half half;
     bool double_sided;    /* it is drawn from behind too */
     bool shares_vertices; /* It borrows the vertex arrays of the primitive before it. */
 };
 
 /* A primitive at a node that takes part in the bake. A node's instances are consecutive. Each is one surface of the
- * flat scene (see model_instance_of_surface), where it has all the primitive's triangles in order, including degenerate
- * ones. */
+ * flat scene (see model_instance_of_surface). There it shares a prototype, or has all the primitive's triangles in
+ * world space, in order and including degenerate ones. */
 struct instance {
     const char *name; /* the node's, or a generated one; lives as long as the model */
     uint32_t node, primitive;
-    double matrix[3][4]; /* from the mesh's space to the file's */
-    bool mirrored;       /* If so, the flat scene swaps each triangle's second and third corners. */
-    uint32_t first_triangle;
-    struct triangle_bounds extent; /* in the file's space */
+    double matrix[3][4];                     /* from the mesh's space to the file's */
+    bool mirrored;                           /* If so, the flat scene swaps each triangle's second and third corners. */
+    uint32_t prototype;                      /* NONE unless it shares one, which it never does if it is lightmapped */
+    uint32_t first_triangle, triangle_count; /* its triangles in world space; it has none if it shares a prototype */
+    struct triangle_bounds extent;           /* in the file's space */
 
     bool lightmapped, casts;
     uint32_t group, passed_group; /* as in struct surface; a coarser level of detail has a `passed_group` */
     int32_t priority;
     float texel_scale;
+    uint32_t page_set; /* Instances share pages only if it is equal. It is 0 if no rule names a `page`. */
     enum uv_policy uvs;
 };
 
@@ -76,6 +79,13 @@ struct backdrops {
     size_t count;
 };
 
+/* What the flat scene is for, which decides how much of the document it keeps. */
+enum model_use {
+    MODEL_FOR_BAKING,   /* Images are shrunk to what the texels can show. */
+    MODEL_FOR_PICTURES, /* They are shrunk only to fit in memory. */
+    MODEL_VERBATIM,     /* They stay whole, and there are no prototypes, as in the archives of release 1.0.0. */
+};
+
 struct model {
     struct primitive *primitives;
     struct instance *instances;
@@ -83,6 +93,8 @@ struct model {
     struct lamp *lamps;
     char **node_names; /* one for each node of the document, generated if it has none */
     size_t primitive_count, instance_count, camera_count, lamp_count, node_count;
+    uint32_t prototype_count; /* Some may have lost all their instances. */
+    enum model_use use;
     double origin[3]; /* of the flat scene, in the file's space: the middle of what is lightmapped */
     struct probe_grid probe_grid;
     struct backdrops backdrops;
@@ -95,7 +107,11 @@ struct model {
 bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
                  struct error *error);
 
-/* Does the same, with the backdrops that were found when this scene was first read. */
+/* Does the same for MODEL_VERBATIM. */
+bool model_build_verbatim(const struct document *document, const struct job *job, struct model *model,
+                          struct warnings *warnings, struct error *error);
+
+/* Does as model_build, with the backdrops that were found when this scene was first read. */
 bool model_rebuild(const struct document *document, const struct job *job, struct backdrops backdrops,
                    struct model *model, struct warnings *warnings, struct error *error);
 void model_free(struct model *model);
@@ -119,3 +135,7 @@ struct view model_view(const struct model *model, const struct job_view *view);
 
 /* Converts a point from the file's space to the flat scene's. */
 vec3 model_point(const struct model *model, const double point[3]);
+
+/* Returns words that help to find a part of the scene, as in "material 'Oak', near [1.20, 0.00, -3.00]". The position
+ * is the flat scene's, and is given in the file's space. The caller frees them. */
+char *model_describe_place(const struct document *document, const struct model *model, uint32_t surface, vec3 position);

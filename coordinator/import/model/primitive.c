@@ -1,6 +1,7 @@
 #include "coordinator/import/model/primitive.h"
 
 #include <assert.h>
+#include <string.h>
 
 /* Like `fail`, with the names of the scene and the mesh before the message. */
 #define mesh_fail(error, document, primitive, format, ...)                                                    \
@@ -188,4 +189,46 @@ enum half half_of_primitive(const json_t *primitive)
     const json_t *key = json_object_get(primitive, KEY_HALF);
     json_int_t half = json_integer_value(key ? key : json_object_get(json_object_get(primitive, "extras"), KEY_HALF));
     return half == HALF_FRONT || half == HALF_BACK ? (enum half)half : HALF_NONE;
+}
+
+static double triangle_area(const double a[3], const double b[3], const double c[3])
+{
+    double squared = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int u = (axis + 1) % 3, v = (axis + 2) % 3;
+        double side = (b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u]);
+        squared += side * side;
+    }
+    return sqrt(squared) / 2;
+}
+
+struct triangle_bounds primitive_extent(const struct primitive *primitive, const double matrix[3][4])
+{
+    struct triangle_bounds extent = triangle_bounds_empty();
+    for (size_t triangle = 0; triangle < primitive->triangle_count; triangle++) {
+        double corners[3][3];
+        for (int j = 0; j < 3; j++) {
+            matrix_apply(matrix, primitive->positions[primitive->corners[3 * triangle + j]], corners[j]);
+            triangle_bounds_add_point(&extent, corners[j]);
+        }
+        extent.area += triangle_area(corners[0], corners[1], corners[2]);
+    }
+    return extent;
+}
+
+struct triangle_bounds bounds_transformed(const struct triangle_bounds *own, const double matrix[3][4])
+{
+    struct triangle_bounds extent = triangle_bounds_empty();
+    for (int corner = 0; corner < 8; corner++) {
+        double at[3];
+        matrix_apply(matrix,
+                     (vec3){(corner & 1 ? own->high : own->low)[0], (corner & 2 ? own->high : own->low)[1],
+                            (corner & 4 ? own->high : own->low)[2]},
+                     at);
+        triangle_bounds_add_point(&extent, at);
+    }
+    struct matrix whole;
+    memcpy(whole.rows, matrix, sizeof whole.rows);
+    extent.area = own->area * pow(fabs(matrix_determinant(&whole)), 2.0 / 3);
+    return extent;
 }

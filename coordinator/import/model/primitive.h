@@ -32,3 +32,10 @@ static inline vec3 elements_vec3(const struct elements *elements, size_t i)
 {
     return (vec3){elements_value(elements, i, 0), elements_value(elements, i, 1), elements_value(elements, i, 2)};
 }
+
+/* Returns the bounds and area of its triangles under a transform. */
+struct triangle_bounds primitive_extent(const struct primitive *primitive, const double matrix[3][4]);
+
+/* Estimates those from the primitive's own `bounds`. The box is conservative, and the area is exact under a uniform
+ * scale. */
+struct triangle_bounds bounds_transformed(const struct triangle_bounds *own, const double matrix[3][4]);

@@ -3,6 +3,7 @@
 
 #include "common/name_list.h"
 #include "coordinator/import/model/primitive.h"
+#include "coordinator/import/model/selection.h"
 
 /* Why a node is left out by default. If that would leave nothing to bake, the reasons are waived in this order. */
 enum reason { REASON_NONE, REASON_MOVES, REASON_COLLIDER, REASON_HIDDEN, REASONS };
@@ -13,9 +14,21 @@ static void overlay(struct object_rule *rule, const struct object_rule *over)
     rule->lightmap = over->lightmap ? over->lightmap : rule->lightmap;
     rule->cast = over->cast ? over->cast : rule->cast;
     rule->lod_of = over->lod_of ? over->lod_of : rule->lod_of;
+    rule->page = over->page ? over->page : rule->page;
     rule->priority = isnan(over->priority) ? rule->priority : over->priority;
     rule->texel_scale = isnan(over->texel_scale) ? rule->texel_scale : over->texel_scale;
     rule->uvs = over->uvs == NONE ? rule->uvs : over->uvs;
+}
+
+struct object_rule rule_of_primitive(const struct job *job, const struct node *node, const json_t *primitive)
+{
+    struct object_rule rule = node->rule;
+    const json_t *number;
+    size_t i;
+    json_array_foreach (json_object_get(primitive, KEY_RULES), i, number)
+        if ((size_t)json_integer_value(number) < job->object_count)
+            overlay(&rule, &job->objects[json_integer_value(number)]);
+    return rule;
 }
 
 static bool apply_extras(struct hierarchy *hierarchy, struct node *node, struct error *error)
@@ -124,7 +137,8 @@ bool rules_apply(struct hierarchy *hierarchy, const struct job *job, struct warn
             return false;
     hierarchy_match(hierarchy, job);
     for (size_t i = 0; i < job->object_count; i++)
-        apply_rule(hierarchy, &job->objects[i], warnings);
+        if (!object_rule_is_limited(&job->objects[i]))
+            apply_rule(hierarchy, &job->objects[i], warnings);
 
     bool *moves = allocate(hierarchy->count, sizeof *moves);
     bool found = motion_find(hierarchy, moves, error);

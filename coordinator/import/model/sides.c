@@ -141,16 +141,6 @@ static uint8_t *expand_runs(const struct primitive *primitive, const struct side
     return lit;
 }
 
-static struct document document_copy(const struct document *document)
-{
-    struct document copy = {
-        text_format("%s", document->path), json_deep_copy(document->root),
-        .binary = {duplicate(document->binary.data, document->binary.size, 1), document->binary.size}};
-    for (size_t i = 0; i < document->source_count; i++)
-        APPEND(copy.sources, copy.source_count, text_format("%s", document->sources[i]));
-    return copy;
-}
-
 /* The runs are in the order of the model's primitives. */
 bool sides_apply(const struct document *document, const struct model *model, const struct sides *sides,
                  struct document *result, struct error *error)

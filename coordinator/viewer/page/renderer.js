@@ -97,7 +97,7 @@ export class Renderer {
             });
             if (material.doubleSided) gl.disable(gl.CULL_FACE);
             else gl.enable(gl.CULL_FACE);
-            gl.drawElements(gl.TRIANGLES, draw.count, gl.UNSIGNED_INT, 4 * draw.first);
+            scene.draw(draw);
         }
     }
 

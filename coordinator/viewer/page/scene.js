@@ -2,10 +2,14 @@
 import { getBytes } from './link.js';
 
 /** @import { ImageMap, SceneInfo } from './link.js' */
-/** @typedef {{page: number, material: number, first: number, count: number}} Draw */
+/** @typedef {{page: number, material: number, first: number, count: number, base: number, copies: number}} Draw */
 
 const FLOAT_ATTRIBUTES = [3, 2, 2, 2, 4]; // as mesh.c has them; the surface's number follows
 const VERTEX_BYTES = 56;
+const INSTANCE_LOCATION = 6; // of the first of three rows, which a number to add to the surface's follows
+const INSTANCE_BYTES = 64;
+const HEADER_BYTES = 16;
+const DRAW_BYTES = 24;
 
 /** @param {ImageMap} map */
 function keyOf({ key, wrap, nearest }) {
@@ -26,6 +30,7 @@ export class Scene {
         this.vertexArray = gl.createVertexArray();
         this.vertices = gl.createBuffer();
         this.indices = gl.createBuffer();
+        this.instances = gl.createBuffer();
         this.sky = gl.createTexture();
         const [wrap, white] = [/** @type {[number, number]} */ ([0, 0]), new Uint8Array(4).fill(255)];
         this.white = this.#createImage({ key: '', image: 0, width: 1, height: 1, wrap, nearest: true }, white);
@@ -76,21 +81,40 @@ export class Scene {
         return (map && this.#images.get(keyOf(map))) ?? this.white;
     }
 
+    /**
+     * Draws with the vertex array, which must be bound. WebGL has no base instance, so the attributes are moved instead.
+     * @param {Draw} draw
+     */
+    draw({ first, count, base, copies }) {
+        const { gl } = this;
+        gl.bindBuffer(gl.ARRAY_BUFFER, this.instances);
+        for (let row = 0; row < 4; row++) {
+            const [location, offset] = [INSTANCE_LOCATION + row, INSTANCE_BYTES * base + 16 * row];
+            gl.enableVertexAttribArray(location);
+            gl.vertexAttribDivisor(location, 1);
+            if (row < 3) gl.vertexAttribPointer(location, 4, gl.FLOAT, false, INSTANCE_BYTES, offset);
+            else gl.vertexAttribIPointer(location, 1, gl.UNSIGNED_INT, INSTANCE_BYTES, offset);
+        }
+        gl.drawElementsInstanced(gl.TRIANGLES, count, gl.UNSIGNED_INT, 4 * first, copies);
+    }
+
     /** @param {ArrayBuffer} mesh */
     #takeMesh(mesh) {
         const { gl } = this;
-        const [drawCount, vertexCount] = new Uint32Array(mesh, 0, 2);
-        const verticesAt = 12 + 16 * drawCount;
+        const [drawCount, vertexCount, indexCount] = new Uint32Array(mesh, 0, 3);
+        const verticesAt = HEADER_BYTES + DRAW_BYTES * drawCount;
         const indicesAt = verticesAt + vertexCount * VERTEX_BYTES;
         this.draws = Array.from({ length: drawCount }, (_, i) => {
-            const [page, material, first, count] = new Uint32Array(mesh, 12 + 16 * i, 4);
-            return { page, material, first, count };
+            const [page, material, first, count, base, copies] = new Uint32Array(mesh, HEADER_BYTES + DRAW_BYTES * i, 6);
+            return { page, material, first, count, base, copies };
         });
+        gl.bindBuffer(gl.ARRAY_BUFFER, this.instances);
+        gl.bufferData(gl.ARRAY_BUFFER, new Uint8Array(mesh, indicesAt + 4 * indexCount), gl.STATIC_DRAW);
         gl.bindVertexArray(this.vertexArray);
         gl.bindBuffer(gl.ARRAY_BUFFER, this.vertices);
         gl.bufferData(gl.ARRAY_BUFFER, new Uint8Array(mesh).subarray(verticesAt, indicesAt), gl.STATIC_DRAW);
         gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.indices);
-        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, new Uint8Array(mesh, indicesAt), gl.STATIC_DRAW);
+        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, new Uint8Array(mesh, indicesAt, 4 * indexCount), gl.STATIC_DRAW);
         let offset = 0;
         for (const [location, size] of FLOAT_ATTRIBUTES.entries()) {
             gl.enableVertexAttribArray(location);

@@ -64,6 +64,8 @@ layout(location = 2) in vec2 vertexBaseUv;
 layout(location = 3) in vec2 vertexEmissionUv;
 layout(location = 4) in vec4 vertexColour;
 layout(location = 5) in uint vertexSurface;
+layout(location = 6) in mat3x4 instanceRows;
+layout(location = 9) in uint instanceSurface;
 out vec3 seen;
 centroid out vec2 place; // never beyond the triangle, where another chart may lie
 out vec2 baseUv, emissionUv;
@@ -71,9 +73,9 @@ out vec4 colour;
 flat out uint surface;
 
 void main() {
-    seen = (vertexPosition - eye) * axes;
+    seen = (vec4(vertexPosition, 1) * instanceRows - eye) * axes;
     place = vertexPlace, baseUv = vertexBaseUv, emissionUv = vertexEmissionUv;
-    colour = vertexColour, surface = vertexSurface;
+    colour = vertexColour, surface = vertexSurface + instanceSurface;
     float depth = (seen.z * (depths.y + depths.x) - 2.0 * depths.x * depths.y) / (depths.y - depths.x);
     gl_Position = vec4((seen.xy / slopes - window.xy * seen.z) * window.z, depth, seen.z);
 }`;

@@ -1,0 +1,238 @@
+/* A point is hidden if an opaque face lies right over it, or if hardly any random walk from it reaches the sky, a light
+ * or a room. The inside of a solid is told from a room by its walls, which are back faces. A house of single, outward
+ * walls has those too, and then its door, its windows or its lamps show that it is no solid. */
+#include "common/geometry/hidden_space.h"
+
+#include <xxhash.h>
+
+#include "common/geometry/inside_test.h"
+#include "common/memory.h"
+#include "common/scene.h"
+
+/* A space with a level floor may be a house, and gets the longer search. With so many steps, a third of the walks leave
+ * a room through a window of 1% of its walls. One walk may slip through a crack. */
+enum { SHORT_WALKS = 8, SHORT_STEPS = 5, LONG_WALKS = 12, LONG_STEPS = 32, FREE_STEPS = 2, ENOUGH_WALKS = 2 };
+
+/* Walks are in a room if they begin with so many steps that meet no back, or meet one in so many steps at most. */
+enum { ROOM_STEPS = 12 };
+enum { MOST_KNOWN_RAYS = 3 };
+enum { LAMP_FAN = 16, MOST_LAMP_RAYS = 4 };
+
+#define WIDEST_GAP 0.01f    /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
+#define NARROW_STEP 0.2f    /* metres; a walk whose steps are shorter is in a crack, and ends early */
+#define LEAST_HEADROOM 1.5f /* metres that a walk comes down to a floor from */
+#define SMALL_SCENE 5.0f    /* metres */
+#define MIN_ELEVATION 0.1f  /* the sine at which a ray from under the ground reaches the sky */
+
+static const vec3 zenith = {0.031f, 0.999f, 0.022f}; /* a little off the axis, where edges tend to lie */
+
+/* A lamp that is shut in its fixture lights nothing. */
+static bool lights_backs(const struct space_test *test, vec3 position)
+{
+    int backs = 0, long_rays = 0;
+    for (int i = 0; i < LAMP_FAN; i++) {
+        vec3 direction = fibonacci_hemisphere(i / 2, LAMP_FAN / 2, scaled(zenith, i % 2 ? -1 : 1));
+        struct ray ray = {position, FAR, direction, 0, 0};
+        struct hit hit = occluders_closest(test->occluders, ray);
+        backs += occluders_hit_unpaired_back(test->occluders, ray, hit);
+        long_rays += hit.distance > NARROW_STEP * test->metre;
+    }
+    return backs >= LAMP_FAN / 8 && long_rays >= LAMP_FAN / 4;
+}
+
+static struct box lamp_box(const void *lamps, uint32_t item)
+{
+    return (struct box){((const vec3 *)lamps)[item], ((const vec3 *)lamps)[item]};
+}
+
+struct space_test space_test_create(const struct occluders *occluders)
+{
+    const struct scene *scene = occluders->scene;
+    struct box bounds = scene_bounds(scene);
+    struct space_test test = {occluders, .metre = lesser(largest(minus(bounds.high, bounds.low)) / SMALL_SCENE, 1)};
+    for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
+        if (light->type != LIGHT_SUN && box_contains(bounds, light->position) && lights_backs(&test, light->position))
+            APPEND(test.lamps, test.lamp_count, light->position);
+    test.lamp_bvh = box_bvh_create(test.lamps, test.lamp_count, lamp_box);
+    return test;
+}
+
+void space_test_free(struct space_test *test)
+{
+    box_bvh_free(&test->lamp_bvh);
+    free(test->lamps);
+    *test = (struct space_test){0};
+}
+
+uint64_t space_test_lights_hash(const struct occluders *occluders)
+{
+    const struct scene *scene = occluders->scene;
+    struct space_test test = space_test_create(occluders);
+    uint64_t hash = XXH3_64bits(test.lamps, test.lamp_count * sizeof *test.lamps);
+    space_test_free(&test);
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        if (largest(scene->materials[scene->surfaces[i].material].emission) > 0)
+            hash = XXH3_64bits_withSeed(&i, sizeof i, hash);
+    return hash;
+}
+
+struct lamp_search {
+    const struct space_test *test;
+    struct ray ray;
+    int rays;
+    bool seen;
+};
+
+/* The ray stops short, since a lamp may lie in a ceiling's plane. */
+static bool try_lamp(void *context, uint32_t item)
+{
+    struct lamp_search *search = context;
+    search->ray.direction = minus(search->test->lamps[item], search->ray.origin);
+    search->ray.t_max = 0.999f;
+    search->seen = !occluders_block(search->test->occluders, search->ray);
+    return search->seen || ++search->rays == MOST_LAMP_RAYS;
+}
+
+static bool sees_a_lamp(const struct space_test *test, struct ray ray, float distance)
+{
+    struct lamp_search search = {test, ray, 0, false};
+    if (test->lamp_count)
+        box_bvh_search(&test->lamp_bvh, box_widened((struct box){ray.origin, ray.origin}, distance), try_lamp, &search);
+    return search.seen;
+}
+
+static bool lets_light_through(const struct material *material)
+{
+    return material->flags & (MATERIAL_BLEND | MATERIAL_DIFFUSE_TRANSMISSION);
+}
+
+static bool gives_light(const struct material *material, bool from_behind)
+{
+    return material->flags & MATERIAL_DIFFUSE_TRANSMISSION
+           || (largest(material->emission) > 0 && (!from_behind || material->flags & MATERIAL_DOUBLE_SIDED));
+}
+
+/* What the walks from one point have met. */
+struct walk_counts {
+    uint32_t open, downwards; /* walks that reached the sky or a light, and that left the scene below the horizon */
+    uint32_t steps, backs;
+    float length;
+    bool has_floor;
+};
+
+static bool is_in_a_room(const struct space_test *test, const struct walk_counts *counts, uint32_t backs_allowed)
+{
+    return counts->steps >= ROOM_STEPS && counts->backs <= backs_allowed
+           && counts->length > NARROW_STEP * test->metre * (float)counts->steps;
+}
+
+static void walk(const struct space_test *test, struct ray ray, vec3 normal, uint32_t seed, uint32_t steps,
+                 struct walk_counts *counts)
+{
+    const struct occluders *occluders = test->occluders;
+    float length = 0, narrow = NARROW_STEP * test->metre;
+    for (uint32_t step = 0;
+         step < steps && (float)step < FREE_STEPS + length / narrow && !is_in_a_room(test, counts, 0); step++) {
+        uint32_t bits = hash_pair(seed, step);
+        ray.direction = sample_cosine_hemisphere(normal, (vec2){to_fraction(bits), to_fraction(hash(bits))});
+        struct hit hit = occluders_closest(occluders, ray);
+        if (hit.triangle == NONE) {
+            ++*(ray.direction.y > MIN_ELEVATION ? &counts->open : &counts->downwards);
+            return;
+        }
+        struct corners corners = occluders_corners(occluders, hit.triangle);
+        normal = normalised(face_vector(corners));
+        bool from_behind = dot3(normal, ray.direction) > 0;
+        if (gives_light(material_of(occluders->scene, hit.triangle), from_behind)
+            || (step < SHORT_STEPS && sees_a_lamp(test, ray, 2 * hit.distance))) {
+            counts->open++;
+            return;
+        }
+        counts->steps++, counts->length += hit.distance, length += hit.distance;
+        counts->backs += from_behind && !occluders_has_back_half(occluders, hit.triangle);
+        normal = scaled(normal, from_behind ? -1 : 1);
+        counts->has_floor |= normal.y > 0.999f && -ray.direction.y * hit.distance > LEAST_HEADROOM * test->metre;
+        ray.origin = spawn_point_on(corners, hit.barycentrics, normal).position;
+    }
+}
+
+static bool is_under_a_solid(const struct occluders *occluders, struct ray ray)
+{
+    ray.direction = zenith;
+    return ray_leaves_a_solid(occluders, ray);
+}
+
+/* Nobody stands under the ground, but one may look up at something that floats. */
+static bool is_shut_in(const struct space_test *test, struct ray ray, vec3 normal)
+{
+    uint32_t seed = (uint32_t)XXH3_64bits(&ray.origin, sizeof ray.origin);
+    struct walk_counts counts = {0};
+    bool is_underground = false;
+    for (uint32_t i = 0; i < (counts.has_floor ? LONG_WALKS : SHORT_WALKS); i++) {
+        bool has_left = counts.downwards;
+        walk(test, ray, normal, hash_pair(seed, i), counts.has_floor ? LONG_STEPS : SHORT_STEPS, &counts);
+        if (counts.downwards && !has_left)
+            is_underground = is_under_a_solid(test->occluders, ray);
+        if (counts.open + (is_underground ? 0 : counts.downwards) >= ENOUGH_WALKS || is_in_a_room(test, &counts, 0))
+            return false;
+    }
+    return !is_in_a_room(test, &counts, counts.steps / ROOM_STEPS);
+}
+
+/* Returns the nearest known point that is farther than `*passed`, a squared distance, and moves that on to it. */
+static vec3 *next_nearest(struct known_points *known, vec3 position, float *passed)
+{
+    vec3 *nearest = NULL;
+    float least = INFINITY;
+    for (uint32_t i = 0; i < known->count && i < REMEMBERED_POINTS; i++) {
+        vec3 way = minus(known->items[i], position);
+        if (dot3(way, way) > *passed && dot3(way, way) < least)
+            least = dot3(way, way), nearest = &known->items[i];
+    }
+    *passed = least;
+    return nearest;
+}
+
+/* A straight line that is clear may still pass through a door or a crack, from a hidden space to an open one. So the
+ * point must also face a back, or lie under one. */
+static bool is_in_a_known_space(const struct occluders *occluders, struct known_points *known, struct ray ray)
+{
+    float passed = -1;
+    vec3 *other;
+    for (int i = 0; i < MOST_KNOWN_RAYS && (other = next_nearest(known, ray.origin, &passed)); i++) {
+        if (occluders_block(occluders, (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group}))
+            continue;
+        if (!occluders_hit_back(occluders, ray, occluders_closest(occluders, ray)) && !is_under_a_solid(occluders, ray))
+            return false;
+        *other = ray.origin;
+        return true;
+    }
+    return false;
+}
+
+static bool sees_an_open_point(const struct occluders *occluders, struct known_points *open, struct ray ray)
+{
+    const vec3 *other = next_nearest(open, ray.origin, &(float){-1});
+    return other
+           && !occluders_block(occluders, (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group});
+}
+
+bool point_is_hidden(const struct space_test *test, struct known_spaces *known, const struct texel_point *point)
+{
+    const struct occluders *occluders = test->occluders;
+    float gap = lesser(TEXEL_EPSILON * point->size, WIDEST_GAP * test->metre);
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, gap);
+    struct hit cover = occluders_closest(occluders, ray);
+    if (cover.triangle != NONE)
+        return !lets_light_through(material_of(occluders->scene, cover.triangle));
+    ray.origin = plus_scaled(ray.origin, point->normal, gap / 2);
+    ray.t_max = FAR;
+    if (sees_an_open_point(occluders, &known->open, ray))
+        return false;
+    if (is_in_a_known_space(occluders, &known->hidden, ray))
+        return true;
+    bool hidden = is_shut_in(test, ray, point->normal);
+    struct known_points *points = hidden ? &known->hidden : &known->open;
+    points->items[points->count++ % REMEMBERED_POINTS] = ray.origin;
+    return hidden;
+}
