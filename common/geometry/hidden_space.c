@@ -37,7 +37,8 @@ static bool lights_backs(const struct space_test *test, vec3 position)
         backs += occluders_hit_unpaired_back(test->occluders, ray, hit);
         long_rays += hit.distance > NARROW_STEP * test->metre;
     }
-    return backs >= LAMP_FAN / 8 && long_rays >= LAMP_FAN / 4;
+    return long_rays >= LAMP_FAN / 4
+           && (backs >= LAMP_FAN / 8 || point_is_among_abutting_solids(test->occluders, position, 0));
 }
 
 static struct box lamp_box(const void *lamps, uint32_t item)
@@ -118,11 +119,12 @@ struct walk_counts {
     uint32_t steps, backs;
     float length;
     bool has_floor;
+    bool is_in_a_solid; /* whatever the walks meet */
 };
 
 static bool is_in_a_room(const struct space_test *test, const struct walk_counts *counts, uint32_t backs_allowed)
 {
-    return counts->steps >= ROOM_STEPS && counts->backs <= backs_allowed
+    return !counts->is_in_a_solid && counts->steps >= ROOM_STEPS && counts->backs <= backs_allowed
            && counts->length > NARROW_STEP * test->metre * (float)counts->steps;
 }
 
@@ -162,6 +164,15 @@ static bool is_under_a_solid(const struct occluders *occluders, struct ray ray)
     return ray_leaves_a_solid(occluders, ray);
 }
 
+static bool confirm_room(const struct space_test *test, struct ray ray, struct walk_counts *counts,
+                         uint32_t backs_allowed)
+{
+    if (!is_in_a_room(test, counts, backs_allowed))
+        return false;
+    counts->is_in_a_solid = point_is_among_abutting_solids(test->occluders, ray.origin, ray.passed_group);
+    return !counts->is_in_a_solid;
+}
+
 /* Nobody stands under the ground, but one may look up at something that floats. */
 static bool is_shut_in(const struct space_test *test, struct ray ray, vec3 normal)
 {
@@ -173,10 +184,11 @@ static bool is_shut_in(const struct space_test *test, struct ray ray, vec3 norma
         walk(test, ray, normal, hash_pair(seed, i), counts.has_floor ? LONG_STEPS : SHORT_STEPS, &counts);
         if (counts.downwards && !has_left)
             is_underground = is_under_a_solid(test->occluders, ray);
-        if (counts.open + (is_underground ? 0 : counts.downwards) >= ENOUGH_WALKS || is_in_a_room(test, &counts, 0))
+        if (counts.open + (is_underground ? 0 : counts.downwards) >= ENOUGH_WALKS
+            || confirm_room(test, ray, &counts, 0))
             return false;
     }
-    return !is_in_a_room(test, &counts, counts.steps / ROOM_STEPS);
+    return !confirm_room(test, ray, &counts, counts.steps / ROOM_STEPS);
 }
 
 /* Returns the nearest known point that is farther than `*passed`, a squared distance, and moves that on to it. */

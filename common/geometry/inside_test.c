@@ -69,6 +69,29 @@ bool ray_leaves_a_solid(const struct occluders *occluders, struct ray ray)
     return leaves_a_solid(occluders, ray, occluders_closest(occluders, ray));
 }
 
+static bool pairs_end_in_a_back(const struct occluders *occluders, struct ray ray)
+{
+    enum { MOST_PAIRS = 256 };
+    for (int crossing = 0; crossing < MOST_PAIRS; crossing++) {
+        struct hit hit = occluders_closest(occluders, ray);
+        if (hit.triangle == NONE || occluders_has_back_half(occluders, hit.triangle)
+            || !has_back_at(occluders, ray, hit))
+            return false;
+        if (occluders_hit_unpaired_back(occluders, ray, hit))
+            return true;
+        ray.origin = occluders_spawn_beyond(occluders, ray, hit).position;
+    }
+    return false;
+}
+
+bool point_is_among_abutting_solids(const struct occluders *occluders, vec3 point, uint32_t passed_group)
+{
+    for (int i = ZENITH; i > ZENITH - 3; i--)
+        if (!pairs_end_in_a_back(occluders, (struct ray){point, FAR, directions[i], 0, passed_group}))
+            return false;
+    return true;
+}
+
 /* Whether a ray only passes through sheets with a face on each side, and then leaves no solid of that object. It
  * then started in a room made of such sheets, although the first of them looks like two solids that abut. */
 static bool leaves_by_sheets(const struct occluders *occluders, struct ray ray, struct hit hit)

@@ -11,6 +11,10 @@ bool point_is_buried(const struct occluders *occluders, const struct texel_point
 /* Whether nearly all rays of a fan over the hemisphere about `up` leave a solid that they never entered. */
 bool point_is_inside_solid(const struct occluders *occluders, vec3 point, vec3 up, uint32_t passed_group);
 
+/* Whether the point is inside a solid that others abut, so that its walls show fronts as a room's do. Rays from it pass
+ * only through coincident pairs of faces, and then meet a lone back. From a room of such pairs they meet none. */
+bool point_is_among_abutting_solids(const struct occluders *occluders, vec3 point, uint32_t passed_group);
+
 /* Whether the ray leaves a solid that it never entered, at its first hit or a later one. */
 bool ray_leaves_a_solid(const struct occluders *occluders, struct ray ray);
 

@@ -200,6 +200,7 @@ TEST(atlas, a_density_is_chosen_that_fills_max_pages_or_a_warning_says_why_not)
     CHECK(rig.layout.page_count > rig.job.max_pages && rig_warned(&rig, "max_pages"));
 
     rig.job.lightmap_size = 16384;
+    rig.model.instance_count = 1;
     rig.model.primitives->triangle_count = rig.model.triangle_count = 10;
     rig_build(&rig);
     CHECK(rig.atlas.texels_per_unit == 256);

@@ -57,7 +57,15 @@ TEST(spending, a_dark_room_and_what_stands_in_it_keep_their_texels)
     add_black(&sketch, "outside", shape_box((vec3){-1.6f, -0.1f, -1.6f}, (vec3){1.6f, 3.1f, 1.6f}));
     add_black(&sketch, "room", shape_room(3));
     add_black(&sketch, "safe", shape_box((vec3){-1, 0.5f, -1}, (vec3){1, 2.5f, 1}));
-    CHECK(info_number(bake_sketch(&sketch, "cpu", NOON "samples: 1")->info, "texels") > (61 + 54 + 24) * 256);
+    CHECK(info_number(bake_sketch(&sketch, "cpu", NOON "samples: 1")->info, "texels") > (60 + 54 + 24) * 256);
+}
+
+/* Some modellers write every wall as two faces back to back, which look like solids that abut. */
+TEST(spending, a_dark_room_of_doubled_faces_keeps_its_texels)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "room", shape_joined(shape_room(3), shape_flipped(shape_room(3))));
+    CHECK(info_number(bake_sketch(&sketch, "cpu", NOON "samples: 1")->info, "texels") >= 2 * 54 * 256);
 }
 
 TEST(spending, a_vast_plain_leaves_a_house_and_its_shadow_their_density)

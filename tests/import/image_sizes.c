@@ -10,7 +10,7 @@ static struct sketch_image speckled(uint32_t alpha)
     uint32_t *pixels = test_keep(allocate((size_t)SIDE * SIDE, sizeof *pixels), free);
     for (uint32_t i = 0; i < SIDE * SIDE; i++)
         pixels[i] = i % SIDE < SIDE / 2 || (i % 2 && i / SIDE % 2) ? 0xffffffff : alpha << 24;
-    return (struct sketch_image){SIDE, SIDE, pixels};
+    return (struct sketch_image){SIDE, SIDE, pixels, false};
 }
 
 /* The image's u runs along X, over a square of 2 m that faces down. */
@@ -26,8 +26,8 @@ TEST(image_sizes, an_image_is_as_large_as_the_density_needs)
     struct sketch sketch = under_a_roof((struct sketch_material){.albedo = splat(1), .texture = speckled(255)}, 1);
     const char *path = test_scene(&sketch, "roof.glb");
     REQUIRE(test_exists(path));
-    CHECK(import_file("roof.glb", "texels_per_unit: 16")->scene.textures[0].width == 512);
-    CHECK(import_file("roof.glb", "texels_per_unit: 400")->scene.textures[0].width == 2048);
+    CHECK(import_file("roof.glb", "texels_per_unit: 16")->scene.pixel_count == 512 * 512);
+    CHECK(import_file("roof.glb", "texels_per_unit: 400")->scene.pixel_count == 2048 * 2048);
 }
 
 /* A dim lamp under the roof sees white on one side and speckles on the other, which must average as light does. */

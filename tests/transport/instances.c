@@ -6,7 +6,7 @@
 
 #define CANOPIES "objects: [{match: canopy, lightmap: false}]\n"
 
-enum { SIDE = 16, SHARED = 600 /* instances that are enough to share the canopy's triangles */ };
+enum { SIDE = 16, SHARED = 1200 /* instances that are enough to share the canopy's triangles */ };
 
 /* A square of 1 m that faces down, with its corner at the origin. Each of its cells shows the whole texture. */
 static struct shape canopy(void)
@@ -19,16 +19,21 @@ static struct shape canopy(void)
 }
 
 /* Three canopies hang over the floor: a plain one, a mirrored and stretched one, and a tilted one. The rest are under
- * the floor. */
+ * the floor, and half of them are mirrored, since mirrored ones share only with each other. */
 static struct sketch grove(struct sketch_material material, int count)
 {
-    const struct sketch_node visible[] = {{"canopy", {0.5, 1, 0.5}},
-                                          {"canopy", {-0.5, 0.5, 0.5}, .scale = {-1.2f, 1, 0.8f}},
-                                          {"canopy", {0.5, 1.5, -1.5}, rotation_about((vec3){0, 0, 1}, 0.5f)}};
+    const struct sketch_node visible[] = {
+        {.name = "canopy", .translation = {0.5, 1, 0.5}},
+        {.name = "canopy", .translation = {-0.5, 0.5, 0.5}, .scale = {-1.2f, 1, 0.8f}},
+        {.name = "canopy", .translation = {0.5, 1.5, -1.5}, .rotation = rotation_about((vec3){0, 0, 1}, 0.5f)}};
     struct sketch sketch = open_floor(4);
     int mesh = sketch_mesh(&sketch, canopy(), sketch_material(&sketch, material));
     for (int i = 0; i < count; i++)
-        sketch_node(&sketch, mesh, i < 3 ? visible[i] : (struct sketch_node){"canopy", {-0.5, -1 - 0.01 * i, -0.5}});
+        sketch_node(&sketch, mesh,
+                    i < 3 ? visible[i]
+                          : (struct sketch_node){.name = "canopy",
+                                                 .translation = {0, -1 - 0.01 * i, -0.5},
+                                                 .scale = {i % 2 ? -1 : 1, 1, 1}});
     return sketch;
 }
 

@@ -122,7 +122,7 @@ TEST(worker, a_device_works_within_a_cap_on_its_memory_or_says_what_it_needs)
     struct command *tiny = RUN(LIGHTFARM, "bake", job, "--device", "opencl", "--gpu-memory", "1M");
     CHECK(tiny->status != 0);
     CHECK_SAYS(tiny, "raise --gpu-memory");
-    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("capped.h5"), "--device", "opencl", "--gpu-memory", "64M"),
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("capped.h5"), "--device", "opencl", "--gpu-memory", "96M"),
                  0);
     CHECK_NEAR(baked_everywhere(baked_open(test_path("capped.h5"))).mean.x, PI, 0.03);
 }

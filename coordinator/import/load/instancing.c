@@ -76,7 +76,8 @@ bool instancing_expand(struct loader *loader)
 {
     for (size_t i = 0, count = gltf_count(loader->document, "nodes"); i < count; i++) {
         json_t *node = gltf_item(loader->document, "nodes", i);
-        json_object_del(node, KEY_INSTANCING);
+        if (loader->opens_files) /* An archive's scene has been expanded already, and keeps its notes of that. */
+            json_object_del(node, KEY_INSTANCING);
         json_t *attributes = gltf_get(node, "extensions/" INSTANCING "/attributes");
         if (json_object_size(attributes) && json_object_get(node, "mesh") && !expand(loader, node, attributes))
             return false;
