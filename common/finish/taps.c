@@ -4,6 +4,10 @@
 
 enum { PROBE_RAYS = 32, HALVINGS = 6 }; /* of the angle between two probe rays, in search of a corner */
 
+/* Among leaves or rubble every ray meets another face, and there are no corners to find. So the search is left out if
+ * so many neighbouring rays meet different walls, and it has only so many rays between two of them. */
+enum { MOST_CORNERS = 8, MOST_RAYS_BETWEEN = 3 * HALVINGS };
+
 #define PROBE_LENGTH 1.5f /* texels */
 #define MIN_WEIGHT 0.002f /* of a texel in a lookup, along either axis */
 #define MAX_OVERHANG 0.5f /* texels that a leaning wall's foot is followed beyond where a probe ray meets it */
@@ -15,6 +19,7 @@ struct probe_fan {
     const struct texel_point *point;
     const struct uv_triangle *uv_triangle;
     uint32_t taps;
+    int rays_left; /* for the search between two probe rays */
 };
 
 /* Where one of them ends. */
@@ -83,11 +88,12 @@ static struct probe_ray trace_probe(struct probe_fan *fan, float turn)
  */
 static void bisect_probes(struct probe_fan *fan, struct probe_ray a, struct probe_ray b, int halvings)
 {
-    if (!halvings || !(dot3(a.wall, a.wall) + dot3(b.wall, b.wall) > 0))
+    if (!halvings || !fan->rays_left || !(dot3(a.wall, a.wall) + dot3(b.wall, b.wall) > 0))
         return;
     uint32_t one = taps_of_place(fan->footprint, a.place), other = taps_of_place(fan->footprint, b.place);
     if (one == other && dot3(a.wall, b.wall) > 0.9f)
         return;
+    fan->rays_left--;
     struct probe_ray middle = trace_probe(fan, (a.turn + b.turn) / 2);
     bisect_probes(fan, a, middle, halvings - 1);
     bisect_probes(fan, middle, b, halvings - 1);
@@ -97,12 +103,17 @@ uint32_t taps_at_walls(const struct gbuffer *gbuffer, const struct texel_footpri
                        const struct texel_point *point)
 {
     struct probe_fan fan = {footprint->occluders, footprint, point,
-                            uv_triangle_under(gbuffer, footprint, point->location.triangle), 0};
-    struct probe_ray last = trace_probe(&fan, 0);
+                            .uv_triangle = uv_triangle_under(gbuffer, footprint, point->location.triangle)};
+    struct probe_ray probes[PROBE_RAYS + 1] = {trace_probe(&fan, 0)};
+    int corners = 0;
     for (int i = 1; i <= PROBE_RAYS; i++) {
-        struct probe_ray next = trace_probe(&fan, 2 * PI * (float)i / PROBE_RAYS);
-        bisect_probes(&fan, last, next, HALVINGS);
-        last = next;
+        probes[i] = trace_probe(&fan, 2 * PI * (float)i / PROBE_RAYS);
+        float alike = dot3(probes[i - 1].wall, probes[i].wall);
+        corners += alike <= 0.9f && length3(probes[i - 1].wall) > 0 && length3(probes[i].wall) > 0;
+    }
+    for (int i = 0; i < PROBE_RAYS && corners <= MOST_CORNERS; i++) {
+        fan.rays_left = MOST_RAYS_BETWEEN;
+        bisect_probes(&fan, probes[i], probes[i + 1], HALVINGS);
     }
     return fan.taps;
 }
