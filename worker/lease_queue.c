@@ -80,14 +80,14 @@ static struct lease_chunk cut_chunk(struct queued_lease *queued, struct chunk_si
     return chunk;
 }
 
-bool lease_queue_take(struct lease_queue *queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk)
+bool lease_queue_take(struct lease_queue *queue, const struct chunk_size *limit, bool wait, struct lease_chunk *chunk)
 {
     pthread_mutex_lock(&queue->lock);
     struct queued_lease *queued;
     while (!(queued = first_untaken(queue)) && wait && !queue->closed)
         pthread_cond_wait(&queue->changed, &queue->lock);
     if (queued)
-        *chunk = cut_chunk(queued, limit);
+        *chunk = cut_chunk(queued, *limit);
     pthread_mutex_unlock(&queue->lock);
     return queued != NULL;
 }

@@ -21,8 +21,9 @@ struct chunk_size {
 struct lease_queue *lease_queue_create(const struct worker_options *options);
 void lease_queue_add(struct lease_queue *queue, struct lease *lease, uint32_t layers);
 
-/* Returns false if there is no work. With `wait` it waits for some, and returns false only once the queue is closed. */
-bool lease_queue_take(struct lease_queue *queue, struct chunk_size limit, bool wait, struct lease_chunk *chunk);
+/* Returns false if there is no work. With `wait` it waits for some, and returns false only once the queue is closed.
+ * The limit is read after the wait, since a load may change it meanwhile. */
+bool lease_queue_take(struct lease_queue *queue, const struct chunk_size *limit, bool wait, struct lease_chunk *chunk);
 
 /* Finishing a lease's last chunk sends the lease back, or begins the next pass of a multi-pass lease. */
 void lease_queue_finish(struct lease_queue *queue, const struct lease_chunk *chunk, struct ray_counts rays);

@@ -13,7 +13,7 @@ static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double MOST_MISJUDGED = 2; /* the density that is chosen, over the one that the charts were made for */
 static const double USUAL_OCCUPANCY = 0.78;
 static const double USUAL_EFFICIENCY = 0.97, USUAL_EXPONENT = 1.6; /* see struct density_search */
-static const double WELL_PACKED = 0.95; /* No other width would pack a page of this efficiency much better. */
+static const double WELL_PACKED = 0.9;  /* No other width would pack a page of this efficiency much better. */
 static const double FULL_ENOUGH = 0.98; /* The search for a density stops at this fraction of the allowed pages. */
 
 /* Returns the limit on the texels of charts and their padding. The rest of MAX_PAGE_TEXELS is left for the gaps

@@ -26,7 +26,7 @@ static void *work(void *argument)
     struct cpu_wave *wave = cpu_wave_create();
     struct lease_chunk chunk;
     embree_prepare_thread();
-    while (lease_queue_take(context->lease_queue, PORTION_SIZE, true, &chunk)) {
+    while (lease_queue_take(context->lease_queue, &PORTION_SIZE, true, &chunk)) {
         batch_fill(&batch, context->layout, context->world.scene.settings.seed, chunk.spec.kind, chunk.items,
                    chunk.spec.item_count);
         lease_queue_finish(context->lease_queue, &chunk,

@@ -24,9 +24,9 @@ static bool launch_next(struct submitter *submitter)
     const struct worker_context *context = submitter->context;
     struct wave_slot *wave = &submitter->waves[submitter->launched % WAVE_SLOTS];
     struct wave_stream *stream = &submitter->streams[submitter->launched % STREAM_COUNT];
-    struct chunk_size limit = stream_wave_size(&submitter->scene, &context->world);
     uint64_t in_flight = submitter->launched - submitter->retired;
-    if (in_flight == WAVE_SLOTS || !lease_queue_take(context->lease_queue, limit, in_flight == 0, &wave->chunk))
+    if (in_flight == WAVE_SLOTS
+        || !lease_queue_take(context->lease_queue, &stream->limit, in_flight == 0, &wave->chunk))
         return false;
     submitter->launched++;
     struct error failure;
