@@ -50,8 +50,7 @@ static bool append_staged_texels(struct fragment_cache *cache, const struct wave
 static bool upload_layout(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
                           struct staging *staging)
 {
-    enum { FEWEST_AT_ONCE = 1 << 17 }; /* The texels of a small wave would not keep all threads busy. */
-    uint32_t most = stream->limit.items > FEWEST_AT_ONCE ? stream->limit.items : FEWEST_AT_ONCE;
+    uint32_t most = stream->limit.items;
     struct lease_item *items = allocate(most, sizeof *items);
     cache->firsts = allocate(layout->texel_count + 1, sizeof *cache->firsts);
     bool taken = grow_buffer(cache, stream, 0, layout->texel_count);
