@@ -2,6 +2,21 @@
 #include "common/clock.h"
 #include "tests/support/baked.h"
 
+/* Glowing strips with no lightmap, which are enough to share one mesh. They are mirrored, and two are in view. */
+static void add_shared_strips(struct sketch *sketch, int material)
+{
+    enum { CELLS = 256, STRIPS = 520 };
+    struct shape strip = {0};
+    for (int i = 0; i < CELLS; i++)
+        shape_add(&strip, shape_quad((vec3){(float)i / CELLS, 0, 0}, (vec3){1.0f / CELLS, 0, 0}, (vec3){0, 0.2f, 0}));
+    int mesh = sketch_mesh(sketch, strip, material);
+    for (int i = 0; i < STRIPS; i++) {
+        struct sketch_node node = {"Strip", {1.6, i < 2 ? 1.3 + 0.3 * i : -2, i < 2 ? -1.9 : 41 + 0.01 * i}, .scale = {-1, 1, 1}};
+        json_object_set_new(sketch_item(sketch, "nodes", sketch_node(sketch, mesh, node)), "extras",
+                            json_pack("{s{sb}}", "lightfarm", "lightmap", false));
+    }
+}
+
 /* A corner with a texture, instances, a cut-out, glass, a glowing panel and the back of a banner; and far behind the
  * camera, a wall. */
 static const char *save_scene(void)
@@ -22,6 +37,7 @@ static const char *save_scene(void)
     sketch_node(&sketch, crate, (struct sketch_node){"Crate", .translation = {0.6, 0, 0}});
     sketch_node(&sketch, crate, (struct sketch_node){"Mirrored", {-0.7, 0, -0.8}, .scale = {-1, 2, 1}});
     sketch_add(&sketch, "Panel", shape_quad((vec3){0.5f, 0.2f, -2}, (vec3){1, 0, 0}, UP), glow);
+    add_shared_strips(&sketch, glow);
     sketch_add(&sketch, "Lattice", shape_quad((vec3){-1.6f, 0, 0.8f}, (vec3){1, 0, 0}, UP), lattice);
     int cloth = sketch_material(&sketch, (struct sketch_material){.albedo = {0.8f, 0.1f, 0.1f}, .double_sided = true});
     sketch_add(&sketch, "Banner", shape_quad((vec3){0, 0.6f, -2}, (vec3){-3, 0, 0}, (vec3){0, 1.4f, 0}), cloth);
