@@ -64,9 +64,11 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
  * archives of version 1.0.0, which had none, resume. */
 static bool is_hashed(const struct scene *scene, const void *array, uint32_t count)
 {
-#define IS_NOT(type, name, count) &&array != &scene->name
-    return count || (array != &scene->btdfs && array != &scene->btdf_uvs INSTANCE_ARRAYS(IS_NOT));
-#undef IS_NOT
+    bool is_newer = array == &scene->btdfs || array == &scene->btdf_uvs;
+#define NOTE_NEWER(type, name, count) is_newer |= array == &scene->name;
+    INSTANCE_ARRAYS(NOTE_NEWER)
+#undef NOTE_NEWER
+    return count || !is_newer;
 }
 
 /* Version 1.0.0 let the cone, range, profile or shape of such a light darken the shadowmask, so its sums must not be

@@ -129,7 +129,7 @@ static void plant_shrubs(struct town *town, size_t count)
 {
     vec3 *places = allocate(count, sizeof *places);
     for (size_t i = 0; i < count; i++) {
-        vec3 corner = in_lot(town, i % town->lot_count, 0, 0);
+        vec3 corner = in_lot(town, (uint32_t)(i * town->lot_count / count), 0, 0);
         float x = between(town, 0, lot_side), z = between(town, 0, lot_side);
         places[i] = on_ground(corner.x + x, corner.z + z);
     }

@@ -226,7 +226,8 @@ TEST(leaks, an_inside_out_object_is_named_and_a_room_is_not)
     sketch_add(&sketch, "Shaft", shape_moved(shape_flipped(shape_fence(0.5f, 0, 3)), (vec3){-3, 0, 0}), NO_MATERIAL);
     sketch_light(&sketch, (struct sketch_light){"point", 1, .position = {4, 0.5f, 0}});
     const json_t *info = bake_sketch(&sketch, "cpu", "samples: 1\ntexels_per_unit: 1")->info;
-    CHECK(info_warns(info, "'Barrel' is probably inside out") && info_warns(info, "'Globe'"));
+    CHECK(info_warns(info, "'Barrel' is probably inside out (material '") && info_warns(info, "', near [")
+          && info_warns(info, "'Globe'"));
     CHECK(!info_warns(info, "Hall") && !info_warns(info, "Chest") && !info_warns(info, "Closet")
           && !info_warns(info, "Shaft"));
 }

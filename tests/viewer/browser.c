@@ -11,7 +11,8 @@ static void add_shared_strips(struct sketch *sketch, int material)
         shape_add(&strip, shape_quad((vec3){(float)i / CELLS, 0, 0}, (vec3){1.0f / CELLS, 0, 0}, (vec3){0, 0.2f, 0}));
     int mesh = sketch_mesh(sketch, strip, material);
     for (int i = 0; i < STRIPS; i++) {
-        struct sketch_node node = {"Strip", {1.6, i < 2 ? 1.3 + 0.3 * i : -2, i < 2 ? -1.9 : 41 + 0.01 * i}, .scale = {-1, 1, 1}};
+        struct sketch_node node = {
+            "Strip", {3, i < 2 ? 1.3 + 0.7 * i : -2, i < 2 ? -1.9 : 41 + 0.01 * i}, .scale = {-3, 3, 1}};
         json_object_set_new(sketch_item(sketch, "nodes", sketch_node(sketch, mesh, node)), "extras",
                             json_pack("{s{sb}}", "lightfarm", "lightmap", false));
     }

@@ -120,7 +120,8 @@ async function compareWithRender(mode) {
     const shown = await decode(await canvas.screenshot({ path: `${picture}.viewer.png` }));
     const share = disagreement(shown, await decode(readFileSync(picture)));
     console.log(`${mode}: ${(100 * share).toFixed(1)}% differs from render`);
-    assert.ok(share < 0.04, `${mode}: ${share} of the picture differs from render's`);
+    // Under `lighting` the page shows the strips, which have no lightmap, as clay. They are 4% of the picture.
+    assert.ok(share < (mode === 'lighting' ? 0.08 : 0.04), `${mode}: ${share} of the picture differs from render's`);
     return shown;
 }
 
