@@ -71,9 +71,12 @@ uint64_t space_test_lights_hash(const struct occluders *occluders)
     struct space_test test = space_test_create(occluders);
     uint64_t hash = XXH3_64bits(test.lamps, test.lamp_count * sizeof *test.lamps);
     space_test_free(&test);
-    for (uint32_t i = 0; i < scene->surface_count; i++)
-        if (largest(scene->materials[scene->surfaces[i].material].emission) > 0)
-            hash = XXH3_64bits_withSeed(&i, sizeof i, hash);
+    for (uint32_t i = 0; i < scene->surface_count; i++) {
+        const struct material *material = &scene->materials[scene->surfaces[i].material];
+        const uint32_t facts[] = {i, material->flags & MATERIAL_DOUBLE_SIDED};
+        if (largest(material->emission) > 0)
+            hash = XXH3_64bits_withSeed(facts, sizeof facts, hash);
+    }
     return hash;
 }
 

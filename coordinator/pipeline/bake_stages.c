@@ -130,7 +130,8 @@ static const struct unwrapped_scene *get_atlas(struct pipeline *pipeline, struct
 }
 
 /* Few edits of a light change which faces are hidden. Telling needs the occluders, which a first unwrap should not wait
- * for, so an atlas is looked up without the lights and then checked against them. */
+ * for, so an atlas is looked up without the lights and then checked against them. The later stages' keys always have
+ * the lights. */
 bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 {
     if (pipeline->archive) {
@@ -145,10 +146,8 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
     if (!occluders)
         return false;
     uint64_t lights = lights_hash_for_atlas(occluders, &pipeline->unwrapped->atlas);
-    if (lights == pipeline->unwrapped->lights_hash)
-        return true;
     pipeline->atlas_key = key_with(pipeline->atlas_key, &lights, sizeof lights);
-    return (pipeline->unwrapped = get_atlas(pipeline, error));
+    return lights == pipeline->unwrapped->lights_hash || (pipeline->unwrapped = get_atlas(pipeline, error));
 }
 
 static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)

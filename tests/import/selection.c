@@ -110,3 +110,27 @@ TEST(selection, objects_can_have_pages_of_their_own)
     CHECK(pages == 7);
     CHECK_NEAR(baked_grey(baked, (vec3){1.5f, 0, 0}, UP), lux_from_point((vec3){1.5f, 0, 0}, (vec3){1, 2, 3}, 7), 0.01);
 }
+
+TEST(selection, an_export_has_no_unused_mesh_and_can_be_baked_without_the_rules)
+{
+    const struct baked *baked = bake_job(tiles_job("objects: [{material: stone, lightmap: false}]\n"
+                                                   "materials: [{match: wood, node: annex, emission: 5}]"),
+                                         "cpu");
+    const struct exported *exported = EXPORT(baked, "out", NULL);
+    CHECK(json_array_size(json_at(exported->scene.root, "meshes")) == 2);
+    const struct baked *again = bake_job(
+        test_job(test_text("%s/scene.glb", exported->folder), "objects: [{match: none, lightmap: false}]"), "cpu");
+    CHECK(baked_grey(again, (vec3){0.5f, 0, 0}, UP) > 0);
+}
+
+TEST(selection, a_part_of_a_mesh_with_no_material_is_no_metal)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "floor", shape_floor(1, 0), NO_MATERIAL);
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu", "samples: 1\nmaterials: [{match: '*', node: floor, emission: 1}]");
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three");
+    const json_t *metallic = json_at(exported->scene.root, "materials/%d/pbrMetallicRoughness/metallicFactor",
+                                     (int)NUMBER_AT(exported_primitive(exported, 0), "material"));
+    CHECK(metallic && json_number_value(metallic) == 0);
+}

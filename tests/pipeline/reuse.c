@@ -53,6 +53,26 @@ TEST(pipeline, an_edit_shares_the_results_whose_inputs_it_leaves_alone)
     }
 }
 
+static const char *save_hut(const char *name, vec3 lamp)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, name, shape_box(splat(-1), splat(1)), NO_MATERIAL);
+    sketch_light(&sketch, (struct sketch_light){"point", 1, .position = lamp});
+    return test_scene(&sketch, "hut.glb");
+}
+
+/* A lamp that moves into a solid may change which faces are hidden. The new name makes the first look-up of the atlas
+ * miss. */
+TEST(pipeline, a_survey_is_not_shared_between_atlases_for_other_lights)
+{
+    static struct stage_cache cache = STAGE_CACHE_EMPTY;
+    const char *job = test_job(save_hut("hut", (vec3){0, 3, 0}), "texels_per_unit: 2");
+    const struct pipeline *first = test_keep(prepare(&cache, job, NULL, 0), release_pipeline);
+    save_hut("shed", splat(0));
+    const struct pipeline *edited = test_keep(prepare(&cache, job, NULL, 1), release_pipeline);
+    CHECK(!strstr(shared_results(first, edited), "survey"));
+}
+
 static int runs, releases;
 
 static bool count_run(void *inputs, void *result, struct warnings *warnings, struct error *error)

@@ -218,6 +218,9 @@ static json_t *primitive_of_part(const struct selector *selector, const struct p
         gltf_append(rule < objects ? json : material, KEY_RULES,
                     json_integer((json_int_t)(rule < objects ? rule : rule - objects)));
     }
+    if (material
+        && original == gltf_count(document, "materials")) /* glTF's default is a metal, which shows no lightmap. */
+        gltf_merge(material, json_pack("{s{si}}", "pbrMetallicRoughness", "metallicFactor", 0));
     if (material)
         json_object_set_new(json, "material", add_once(selector, "materials", original, material));
     return json;
@@ -273,6 +276,36 @@ static bool rewrite_nodes(struct selector *selector, struct error *error)
     return true;
 }
 
+/* A copy takes the place of an original that no node uses any more, so that an export does not carry both. */
+static void replace_unused_meshes(const struct document *input, struct document *output)
+{
+    json_t *all = json_incref(json_object_get(output->root, "meshes")), *node;
+    size_t originals = gltf_count(input, "meshes"), i;
+    uint32_t *numbers = allocate(json_array_size(all), sizeof *numbers); /* the new index plus 1 */
+    bool *taken = allocate(originals, sizeof *taken);
+    json_t *kept = json_copy(json_object_get(input->root, "meshes"));
+    json_array_foreach (json_object_get(output->root, "nodes"), i, node)
+        if (json_object_get(node, "mesh") && gltf_size(node, "mesh") < originals)
+            taken[gltf_size(node, "mesh")] = true;
+    for (i = 0; i < originals; i++)
+        json_array_set(kept, i, json_array_get(all, i));
+    json_object_set_new(output->root, "meshes", kept);
+    json_array_foreach (json_object_get(output->root, "nodes"), i, node) {
+        size_t copy = gltf_size(node, "mesh"), original = gltf_size(gltf_item(input, "nodes", i), "mesh");
+        if (copy < originals)
+            continue;
+        if (!numbers[copy] && !taken[original])
+            json_array_set(kept, original, json_array_get(all, copy)), numbers[copy] = original + 1;
+        else if (!numbers[copy])
+            numbers[copy] = gltf_append(output->root, "meshes", json_incref(json_array_get(all, copy))) + 1;
+        taken[original] = true;
+        gltf_set_size(node, "mesh", numbers[copy] - 1);
+    }
+    free(taken);
+    free(numbers);
+    json_decref(all);
+}
+
 static void warn_of_unused_rules(const struct selector *selector, struct warnings *warnings)
 {
     size_t objects = selector->job->object_count;
@@ -301,8 +334,10 @@ bool selection_apply(const struct document *document, const struct job *job, str
         list_rules(&selector);
     }
     applied = applied && rewrite_nodes(&selector, error);
-    if (applied)
+    if (applied) {
+        replace_unused_meshes(document, result);
         warn_of_unused_rules(&selector, warnings);
+    }
     for (size_t i = 0; i < nodes; i++)
         free(selector.of_nodes[i].items);
     free(selector.of_nodes);
