@@ -6,7 +6,7 @@ FUZZERS = $(FUZZ_READERS) $(FUZZ_OTHERS)
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SOURCES = tests/import/readers.c tests/import/spoil.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
-    $(addprefix common/,box_bvh.c error.c exr.cpp file.c grouping.c log.c memory.c name_list.c parallel.c \
+    $(addprefix common/,box_bvh.c error.c exr.cpp file.c grouping.c instances.c log.c memory.c name_list.c parallel.c \
         pinned.c scene.c sheets.c weld.c)
 
 .PHONY: fuzz fuzz-programs
