@@ -100,6 +100,7 @@ struct texel {
     uint32_t chart; /* Where two charts overlap a texel, the one that covers more gets it. */
     float coverage; /* the covered fraction of the texel's square */
     uint32_t first_fragment, fragment_count;
+    bool is_shared; /* whether another chart overlaps it too */
 };
 
 /* The texels of one tile, in the order of their numbers. Start with a zeroed one, and reuse it for the next tile. */

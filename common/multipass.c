@@ -50,6 +50,7 @@ struct multipass multipass_begin(struct lease *lease, uint32_t layers)
                                   .outcomes = allocate(count, sizeof *multipass.outcomes),
                                   .rows = allocate(count, sizeof *multipass.rows)};
     sums_create(&multipass.sums, count, texel_term_count(layers));
+    multipass.sums.cached = lease->spec.stopping.cached;
     if (lease_carries_sums(&lease->spec))
         memcpy(multipass.sums.whole, lease->items + count, rows_size(&multipass.sums));
     for (uint32_t i = 0; i < count; i++) {

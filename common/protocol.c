@@ -49,6 +49,9 @@ static void place_arrays(struct message *message, enum pack_step step)
     } else if (message->kind == MESSAGE_GUIDE) {
         struct guide *whole = &message->guide;
         GUIDE_ARRAYS(PLACE)
+    } else if (message->kind == MESSAGE_CACHE) {
+        struct cache_update *whole = &message->cache;
+        PLACE(uint32_t, entries, entry_count)
     } else {
         struct layout *whole = &message->layout;
         LAYOUT_ARRAYS(PLACE)

@@ -6,6 +6,7 @@
 
 #include "common/layout.h"
 #include "common/lease.h"
+#include "common/light_cache.h"
 #include "kernels/guide_tables.h"
 
 /* Messages between two ranks arrive in the order sent. Only the data of a broadcast may pass through a
@@ -15,6 +16,7 @@ enum message_kind {
     MESSAGE_SCENE,    /* `scene`, with its arrays as data: build the BVH; it supersedes what is unsent */
     MESSAGE_GUIDE,    /* `guide`, likewise; it follows each scene, even if it is empty: build the kernels */
     MESSAGE_LAYOUT,   /* `layout`, likewise: a run begins; answered by READY or FAILURE */
+    MESSAGE_CACHE,    /* `cache`, likewise: the next phase of the light cache, in this run */
     MESSAGE_LEASE,    /* `spec`, with the items as data; answered by ANSWER unless the worker has failed */
     MESSAGE_UNLOAD,   /* release the scene and the layout; answered by UNLOADED */
     MESSAGE_SHUTDOWN, /* the final message; queued messages are dropped */
@@ -72,6 +74,7 @@ struct message {
         struct scene scene;
         struct guide guide;
         struct layout layout;
+        struct cache_update cache;
         struct lease_spec spec;
         struct answer_header answer_header;
         struct task_header task;
@@ -91,7 +94,7 @@ struct message message_share(struct message *message);
 
 static inline bool message_has_arrays(enum message_kind kind)
 {
-    return kind == MESSAGE_SCENE || kind == MESSAGE_GUIDE || kind == MESSAGE_LAYOUT;
+    return kind == MESSAGE_SCENE || kind == MESSAGE_GUIDE || kind == MESSAGE_LAYOUT || kind == MESSAGE_CACHE;
 }
 
 /* Copies the arrays of such a message into its data, for another process. */

@@ -285,8 +285,10 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t ra
 {
     const struct raw_fragment *raw_fragments = raster->raw_fragments;
     double area, so_far = 0;
+    uint32_t head = raw;
     raw = dominant_chart(raw_fragments, raw, &area);
     uint32_t chart = raw_fragments[raw].chart, first = raster->fragment_count;
+    bool is_shared = raw != head;
     for (; raw != NONE && raw_fragments[raw].chart == chart; raw = raw_fragments[raw].next) {
         struct fragment *fragment = &raster->fragments[raster->fragment_count++];
         *fragment = raw_fragments[raw].fragment;
@@ -294,7 +296,7 @@ static void add_texel(struct raster *raster, uint32_t x, uint32_t y, uint32_t ra
         fragment->area_cdf = so_far < area ? so_far / area : 1;
     }
     raster->texels[raster->texel_count++] =
-        (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first};
+        (struct texel){x, y, chart, lesser(area, 1), first, raster->fragment_count - first, is_shared || raw != NONE};
 }
 
 static bool is_any_wanted(const struct rasteriser *rasteriser, struct texel_box box)

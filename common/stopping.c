@@ -50,14 +50,14 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
         return rule->max_samples - samples;
 
     const vec4 *row = &sums->whole[(size_t)index * sums->term_count];
-    double sum = 0, variance = 0;
+    double sum = 0, variance = sums_cache_variance(sums, index) * pow(samples, 2);
     for (uint32_t term = 0; term < light_term_count(sums); term++) {
         sum += brightness(xyz(row[term]));
         variance += row[term].w;
     }
     double allowed = rule->target * sum;
     if (allowed <= 0)
-        return buried ? 0 : rule->max_samples - samples;
+        return buried || rule->trusts_black ? 0 : rule->max_samples - samples;
     double rarity = buried ? 0 : rule->bright_path * allowed;
     double shortfall = (rarity > variance ? rarity : variance) / (allowed * allowed); /* a factor on the samples */
     if (shortfall < 1)

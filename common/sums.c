@@ -6,6 +6,7 @@
 
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "kernels/light_cache_tables.h"
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -113,11 +114,35 @@ float sums_variance(const struct sums *sums, uint32_t index, uint32_t term)
     return whole ? sums->whole[(size_t)index * sums->term_count + term].w / (float)whole / (float)samples : -1;
 }
 
+/* The phases' errors are independent, and each counts by the share of the samples that read it. In the last, fewer and
+ * fewer paths end in nearby cells. */
+static float relative_cache_variance(uint32_t samples)
+{
+    float variance = 0, last = (float)cache_phase(CACHE_PHASES - 1).first_reader;
+    for (uint32_t phase = CACHE_PHASES - 1, end = samples; end; phase--) {
+        struct cache_phase read = cache_phase(phase);
+        if (end > read.first_reader) {
+            variance += square(read.error * (float)(end - read.first_reader) / (float)samples)
+                        * lesser(2 * last / (float)end, 1);
+            end = read.first_reader;
+        }
+    }
+    return variance;
+}
+
+float sums_cache_variance(const struct sums *sums, uint32_t index)
+{
+    if (!sums->cached)
+        return 0;
+    float bounced = brightness(xyz(sums_mean(sums, index, light_term_count(sums) - 1)));
+    return square(bounced) * relative_cache_variance(sums->samples[index]);
+}
+
 float sums_error(const struct sums *sums, uint32_t index)
 {
     if (sums->samples[index] < FIRST_PASS)
         return 1;
-    float mean = 0, variance = 0;
+    float mean = 0, variance = sums_cache_variance(sums, index);
     for (uint32_t term = 0; term < light_term_count(sums); term++) {
         mean += brightness(xyz(sums_mean(sums, index, term)));
         variance += sums_variance(sums, index, term);

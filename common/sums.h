@@ -13,6 +13,7 @@ struct sums {
      * bake with more samples can replace it with the whole pass. */
     vec4 *tail;
     bool of_probes; /* whether the rows are spherical harmonics */
+    bool cached;    /* whether the paths end in the light cache */
 };
 
 void sums_create(struct sums *sums, uint32_t count, uint32_t term_count);
@@ -57,6 +58,10 @@ vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);
 
 /* Returns the estimated variance of that mean's brightness, which is negative before the first whole pass. */
 float sums_variance(const struct sums *sums, uint32_t index, uint32_t term);
+
+/* Returns the variance that the light cache adds to the brightness of the mean, which the samples cannot show, since
+ * they share it. */
+float sums_cache_variance(const struct sums *sums, uint32_t index);
 
 /* Returns the relative standard error of the item's total light: 0 if it has no light, and 1 before the first whole
  * pass. */

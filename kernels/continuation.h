@@ -1,16 +1,18 @@
 /* Samples the direction of a path's continuation ray. It is cosine-weighted, or warped by the path guide, or aimed at a
- * diffuser. There are three steps, so that a CPU can run the middle one in vector registers:
+ * bright spot or a diffuser. There are three steps, so that a CPU can run the middle one in vector registers:
  * choose_direction_strategy, sample_cosine_hemisphere and finish_direction. */
 #pragma once
 
+#include "kernels/bright_spots.h"
 #include "kernels/diffusers.h"
 #include "kernels/mis.h"
 
 struct direction_strategy {
-    vec2 random;  /* for sample_cosine_hemisphere, or for sample_diffusers */
+    vec2 random;  /* for sample_cosine_hemisphere, sample_diffusers or sample_aim */
     float weight; /* undoes the guide's warp */
     struct diffuser_mixture mixture;
-    bool towards_diffuser;
+    const GLOBAL struct guide_aim *aim; /* or NULL */
+    bool towards_diffuser, towards_spot;
 };
 
 struct continuation_sample {
@@ -29,20 +31,25 @@ INLINE struct direction_strategy choose_direction_strategy(const struct world *w
                                                            uint32_t bounce)
 {
     struct diffuser_mixture mixture = {0, 0};
+    const GLOBAL struct guide_aim *aim = aim_of(world, cell);
+    if (aim && random.x < aim_probability(aim))
+        return (struct direction_strategy){random, 1, mixture, aim, false, true};
+    if (aim)
+        random.x = remap_sample(random.x, aim_probability(aim), 1 - aim_probability(aim));
     if (world_has(world, FEATURE_DIFFUSERS) && bounce < world->scene.settings.bounces)
         mixture = diffuser_mixture_at(world, receiver, bounce);
     if (mixes_in_diffusers(world, mixture)) {
         if (sample_event(mixture.probability, &random.x))
-            return (struct direction_strategy){random, 1, mixture, true};
+            return (struct direction_strategy){random, 1, mixture, aim, true, false};
         random.x = remap_sample(random.x, 0, 1 - mixture.probability);
     }
     float weight = guide_direction(cell, &random);
-    return (struct direction_strategy){random, weight, mixture, false};
+    return (struct direction_strategy){random, weight, mixture, aim, false, false};
 }
 
-/* `direction` is the warp of `strategy.random`. The balance heuristic combines the guide with the diffusers. It takes
+/* The balance heuristic combines the guide with the diffusers. It takes
  * the cosine's pdf for the guide's, which is unbiased since the two weights still add up to one. */
-INLINE struct continuation_sample finish_direction(const struct world *world, struct receiver receiver,
+INLINE struct continuation_sample mix_in_diffusers(const struct world *world, struct receiver receiver,
                                                    struct direction_strategy strategy, vec3 direction)
 {
     struct diffuser_mixture mixture = strategy.mixture;
@@ -55,6 +62,22 @@ INLINE struct continuation_sample finish_direction(const struct world *world, st
         (1 - mixture.probability) * plain + mixture.probability * diffusers_pdf(world, receiver, mixture, direction);
     return (struct continuation_sample){direction,
                                         strategy.weight * (facing(world, receiver, direction) > 0 ? plain / pdf : 0)};
+}
+
+/* `direction` is the warp of `strategy.random`. The bright spots are combined with all the rest in the same way. */
+INLINE struct continuation_sample finish_direction(const struct world *world, struct receiver receiver,
+                                                   struct direction_strategy strategy, vec3 direction)
+{
+    struct continuation_sample sample = mix_in_diffusers(world, receiver, strategy, direction);
+    if (!world_has(world, FEATURE_BRIGHT_SPOTS) || !strategy.aim)
+        return sample;
+    if (strategy.towards_spot)
+        sample.direction = sample_aim(world, strategy.aim, receiver.position, strategy.random);
+    float plain = continuation_pdf(world, receiver, sample.direction);
+    float aimed = aim_pdf(world, strategy.aim, receiver.position, sample.direction);
+    bool counts = facing(world, receiver, sample.direction) > 0 && (aimed > 0 || !strategy.towards_spot);
+    sample.weight *= counts ? plain / ((1 - aim_probability(strategy.aim)) * plain + aimed) : 0;
+    return sample;
 }
 
 /* All three steps for a path's first vertex, which may be a probe. */

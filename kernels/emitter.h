@@ -1,7 +1,7 @@
 /* Samples emissive triangles as area lights. */
 #pragma once
 
-#include "kernels/cdf.h"
+#include "kernels/emission_table.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
 
@@ -46,9 +46,21 @@ INLINE float narrow_solid_angle(struct corners corners, struct corners relative,
     return 0.5f * fabsf(dot3(face_vector(corners), direction)) / square(distance) * (stretch.x * stretch.y * stretch.z);
 }
 
-/* One over the pdf, per steradian, with which sample_emitter gives the direction of this hit. */
-INLINE float emitter_solid_angle(struct corners corners, vec3 from, vec3 direction, struct hit hit)
+/* One over the pdf for a triangle that has an emission table, which is sampled by area. */
+INLINE float tabled_solid_angle(const struct world *world, struct emission_table table, struct corners corners,
+                                vec2 barycentrics, vec3 direction, float distance)
 {
+    return 0.5f * fabsf(dot3(face_vector(corners), direction))
+           / (square(distance) * emission_table_density(world, table, barycentrics));
+}
+
+/* One over the pdf, per steradian, with which sample_emitter gives the direction of this hit. */
+INLINE float emitter_solid_angle(const struct world *world, struct corners corners, vec3 from, vec3 direction,
+                                 struct hit hit)
+{
+    struct emission_table table = emission_table_of(world, hit.triangle);
+    if (table.side)
+        return tabled_solid_angle(world, table, corners, hit.barycentrics, direction, hit.distance);
     struct corners relative = corners_relative_to(corners, from);
     return emitter_is_wide(relative) ? spherical_triangle_of(relative.a, relative.b, relative.c).solid_angle
                                      : narrow_solid_angle(corners, relative, hit.barycentrics, direction, hit.distance);
@@ -87,18 +99,21 @@ INLINE float emitting_triangle_pmf(const struct world *world, triangle_id triang
 INLINE struct light_sample sample_emitter(const struct world *world, triangle_id triangle, vec3 from, vec2 random)
 {
     struct corners corners = corners_of(&world->scene, triangle);
-    struct surface_interaction interaction = interaction_of(&world->scene, triangle, sample_uniform_triangle(random));
+    struct emission_table table = emission_table_of(world, triangle);
+    struct surface_interaction interaction =
+        interaction_of(&world->scene, triangle,
+                       table.side ? sample_emission_table(world, table, random) : sample_uniform_triangle(random));
     vec3 face = normalised(face_vector(corners));
     float height = dot3(minus(from, corners.a), face), solid_angle = 0;
     if (!emits_towards(interaction.material, height))
         return no_light();
     struct corners relative = corners_relative_to(corners, from);
-    bool wide = emitter_is_wide(relative);
+    bool wide = !table.side && emitter_is_wide(relative);
     if (wide) {
         struct spherical_triangle seen = spherical_triangle_of(relative.a, relative.b, relative.c);
         interaction.barycentrics = barycentrics_along(corners, from, sample_spherical_triangle(seen, random));
         solid_angle = seen.solid_angle;
-    } else {
+    } else if (!table.side) {
         interaction.barycentrics = unproject_barycentrics(inverse_distances_of(relative), interaction.barycentrics);
     }
 
@@ -106,8 +121,10 @@ INLINE struct light_sample sample_emitter(const struct world *world, triangle_id
         spawn_point_on(corners, interaction.barycentrics, scaled(face, copysignf(1.0f, height)));
     vec3 direction = normalised(minus(target.position, from));
     float distance = length3(minus(target.position, from)), cosine = fabsf(dot3(direction, face));
-    solid_angle =
-        wide ? solid_angle : narrow_solid_angle(corners, relative, interaction.barycentrics, direction, distance);
+    if (table.side)
+        solid_angle = tabled_solid_angle(world, table, corners, interaction.barycentrics, direction, distance);
+    else if (!wide)
+        solid_angle = narrow_solid_angle(corners, relative, interaction.barycentrics, direction, distance);
     if (!(solid_angle > 0 && distance > 0))
         return no_light();
     vec3 radiance =

@@ -51,10 +51,13 @@ INLINE const GLOBAL struct guide_cut *cut_of(const struct world *world, const GL
     return world_has(world, FEATURE_CUTS) && cell ? world->guide.cuts + (cell - world->guide.cells) : 0;
 }
 
-/* A path counts radiance in units of what it is expected to find, so that Russian roulette needs no scale in lux. */
+/* A path counts radiance in units of what it is expected to find, so that Russian roulette needs no scale in lux. The
+ * light cache lowers the noise of most paths, so the others matter more. */
 INLINE float path_unit(const struct world *world, const GLOBAL struct guide_cell *cell)
 {
-    return !world_has(world, FEATURE_GUIDE) ? 1 : (cell ? cell : world->guide.cells)->path_rms;
+    return !world_has(world, FEATURE_GUIDE)
+               ? 1
+               : (cell ? cell : world->guide.cells)->path_rms * (world_has(world, FEATURE_LIGHT_CACHE) ? 0.5f : 1);
 }
 
 /* The probability that Russian roulette keeps a continuation ray, by its expected share of the path's light (Rath et

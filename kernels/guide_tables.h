@@ -23,11 +23,30 @@ struct ALIGNED(16) guide_cut {
     uint32_t nodes[CUT_SIZE];
 };
 
+/* A small place that much light comes from. It has `levels` spheres round its centre, each four times as wide as the
+ * last. */
+struct bright_spot {
+    vec3 centre;
+    float radius; /* of the first */
+    uint32_t levels;
+};
+
+enum { AIM_SIZE = 4, MOST_SPOT_LEVELS = 8 };
+
+/* The spots that a cell aims rays at. The CDF ends at the probability of aiming at any, and unused entries come last.
+ */
+struct ALIGNED(16) guide_aim {
+    float cdf[AIM_SIZE];
+    uint32_t spots[AIM_SIZE];
+};
+
 /* Type, name and count of each array, listed once for all that frees, sends or uploads a guide. */
-#define GUIDE_ARRAYS(X)                     \
-    X(uint32_t, slots, slot_count)          \
-    X(struct guide_cell, cells, cell_count) \
-    X(struct guide_cut, cuts, cut_count)
+#define GUIDE_ARRAYS(X)                      \
+    X(uint32_t, slots, slot_count)           \
+    X(struct guide_cell, cells, cell_count)  \
+    X(struct guide_cut, cuts, cut_count)     \
+    X(struct bright_spot, spots, spot_count) \
+    X(struct guide_aim, aims, aim_count)
 
 /* A hash grid of cells. One with no cells guides nothing. */
 struct guide {

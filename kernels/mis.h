@@ -66,7 +66,7 @@ INLINE vec3 emission_with_mis(const struct world *world, struct receiver receive
     const GLOBAL struct guide_cut *cut = cut_of(world, bounced ? find_cell(world, receiver) : 0);
     float pmf = top_level_pmf(importances, importances.tree) * light_tree_pmf(world, receiver, cut, node)
                 * emitting_triangle_pmf(world, hit.triangle);
-    float light_pdf = pmf > 0 ? pmf / emitter_solid_angle(corners, receiver.position, direction, hit) : 0;
+    float light_pdf = pmf > 0 ? pmf / emitter_solid_angle(world, corners, receiver.position, direction, hit) : 0;
     float own_pdf = continuation_mis_factor(bounced) * continuation_pdf(world, receiver, direction);
     return scaled(interaction_emission(&world->scene, interaction), power_heuristic(own_pdf, light_pdf));
 }

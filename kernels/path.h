@@ -12,14 +12,15 @@ enum { DIMENSION_POSITION, DIMENSION_FIRST_VERTEX };
 /* The random numbers of one vertex. */
 struct vertex_samples {
     vec2 light, continuation;
-    uint32_t bits; /* not stratified */
+    uint32_t bits;   /* not stratified */
+    uint32_t number; /* of the path among those of its texel */
 };
 
 INLINE struct vertex_samples draw_vertex_samples(struct sequence sequence, uint32_t bounce)
 {
     uint32_t dimension = DIMENSION_FIRST_VERTEX + 2 * bounce;
     return (struct vertex_samples){sobol_2d(sequence, dimension), sobol_2d(sequence, dimension + 1),
-                                   random_bits(sequence, dimension)};
+                                   random_bits(sequence, dimension), reverse_bits(sequence.reversed_sample)};
 }
 
 /* `ray` numbers the rays that leave a vertex, and the continuation ray is 0. It never returns ALPHA_SEED_OPAQUE_ONLY.

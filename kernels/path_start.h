@@ -39,6 +39,16 @@ INLINE struct path_origin texel_start(const struct traversal *traversal, const s
         .across = card ? minus(spawn_below(spawn, location.barycentrics), position) : splat(0)};
 }
 
+/* An anchor of the light cache gathers light as a hit does: on the flat triangle, and about its own normal. */
+INLINE struct path_origin anchor_start(const struct traversal *traversal, const struct world *world,
+                                       struct batch_item item, const GLOBAL struct fragment *fragments, vec2 place)
+{
+    struct surface_point location = sample_texel(fragments + item.first, item.fragment_count, place);
+    struct spawn_triangle spawn = spawn_triangle_at(traversal, world, location.triangle);
+    return (struct path_origin){.receiver = {spawn_above(spawn, location.barycentrics), spawn.normal},
+                                .location = location};
+}
+
 /* `place` is the path's Sobol point for DIMENSION_POSITION. */
 INLINE struct path_origin path_start(const struct traversal *traversal, const struct world *world,
                                      struct batch_item item, const GLOBAL struct fragment *fragments, vec2 place,
@@ -47,7 +57,8 @@ INLINE struct path_origin path_start(const struct traversal *traversal, const st
     bool probe = world_has(world, FEATURE_PROBES) && item.fragment_count == 0;
     struct path_origin start = probe ? (struct path_origin){.receiver = {world->scene.probes[item.first], splat(0)},
                                                             .location = {.triangle = NONE}}
-                                     : texel_start(traversal, world, item, fragments, place);
+                               : builds_cache(world, samples) ? anchor_start(traversal, world, item, fragments, place)
+                                                              : texel_start(traversal, world, item, fragments, place);
     start.samples = samples;
     return start;
 }
@@ -112,14 +123,14 @@ INLINE vec3 layer_direction(struct lobe lobe, vec3 direction)
 INLINE struct first_vertex shade_first_vertex(struct shadow_tracer *shadows, const struct world *world,
                                               struct path_origin start, float lighting)
 {
-    bool probe = is_probe(world, start.receiver);
+    bool probe = is_probe(world, start.receiver), anchor = builds_cache(world, start.samples);
     struct vertex_samples samples = start.samples;
     struct sampled_lobes lobes = start_lobes(shadows->traversal, world, start, &samples);
     struct direct_estimate direct = {splat(0), splat(0)};
-    if (lighting > 0)
+    if (lighting > 0 && !anchor)
         direct = direct_light(shadows, world, start_in_lobe(start, lobes.light, samples), lobes.light.behind);
 
-    uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe ? world->scene.settings.layers : 0;
+    uint32_t layers = world_has(world, FEATURE_LAYERS) && !probe && !anchor ? world->scene.settings.layers : 0;
     bool goes_on = continuation_can_find_light(world, 0);
     struct receiver receiver = lobes.continuation.receiver;
     struct ray ray = {receiver.position, FAR, receiver.normal, 0, start.passed_group};

@@ -143,11 +143,13 @@ struct settings {
     uint32_t occluder_cache; /* an enum choice; the one setting that never changes the sums */
     uint32_t layers;
     float occlusion_distance; /* beyond which nothing counts for LAYER_OCCLUSION */
+    uint32_t cached;          /* whether paths end in the light cache; set only in the workers' copy */
 };
 
 /* What a worker may expect of a bake while it has only the scene. It never changes the sums, and may be left zero. */
 struct forecast {
     float paths;        /* that one worker will trace at most */
+    float texels;       /* of the whole bake */
     uint32_t has_guide; /* whether a guide with cells will follow */
 };
 
@@ -172,12 +174,14 @@ INLINE bool is_direct_only(const struct settings *settings)
     INSTANCE_ARRAYS(X)                                                     \
     X(struct vertex_attributes, vertex_attributes, vertex_attribute_count) \
     X(struct material, materials, material_count)                          \
+    X(float, material_bounces, material_bounce_count)                      \
     X(struct btdf, btdfs, btdf_count)                                      \
     X(struct btdf_uvs, btdf_uvs, btdf_uv_count)                            \
     X(uint32_t, pixels, pixel_count)
 #define SCENE_ARRAYS(X)                           \
     SURFACE_ARRAYS(X)                             \
     X(struct light, lights, light_count)          \
+    X(float, light_bounces, light_bounce_count)   \
     X(float, profile_values, profile_value_count) \
     X(vec3, sky_pixels, sky_pixel_count)          \
     X(vec3, probes, probe_count)
@@ -190,8 +194,9 @@ INLINE bool is_direct_only(const struct settings *settings)
 
 /* There is a normal for each position. It is of unit length, or zero for the face's own, or of CARD_NORMAL_LENGTH on a
  * foliage card. There is a BTDF for each material if any has one, and there are BTDF UVs beside all vertex attributes
- * if any BTDF has a map. Pixels are RGBA with red in the low byte. Sky pixels are finite and not negative, with the top
- * row first. No struct here has padding, so their bytes can be hashed. */
+ * if any BTDF has a map. There is a `bounce_scale` for each material, or for each light, if any is not 1. Pixels are
+ * RGBA with red in the low byte. Sky pixels are finite and not negative, with the top row first. No struct here has
+ * padding, so their bytes can be hashed. */
 struct scene {
     struct settings settings;
     struct sky sky;

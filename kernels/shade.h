@@ -6,7 +6,7 @@
 
 #include "kernels/btdf.h"
 #include "kernels/continuation.h"
-#include "kernels/path.h"
+#include "kernels/light_cache.h"
 #include "kernels/shading_record.h"
 
 /* What the steps read: a continuation ray and its hit. */
@@ -24,8 +24,10 @@ struct arrival {
 struct path_vertex {
     const GLOBAL uint32_t *albedo_pixel;  /* of the albedo's texture, or NULL */
     const GLOBAL struct guide_cell *cell; /* of the guide, or NULL */
-    struct lobe lobe;                     /* that the continuation ray samples; its weight is a throughput */
-    float survival;                       /* the probability that Russian roulette keeps the path */
+    struct cache_lookup lookup;           /* under FEATURE_LIGHT_CACHE */
+    bool ends_in_cache;
+    struct lobe lobe; /* that the continuation ray samples; its weight is a throughput */
+    float survival;   /* the probability that Russian roulette keeps the path */
     struct direction_strategy strategy;
     vec3 direction; /* the warp of the strategy's random numbers */
 };
@@ -52,12 +54,14 @@ struct shading {
 #define PATH_VERTEX_STEPS(STEP, WARP) \
     STEP(evaluate_surface)            \
     STEP(select_lobes)                \
+    STEP(look_up_cache)               \
     SCATTERING_STEPS(STEP, WARP)
 
 /* These need only the vertex's lobes, and of the arrival only `samples` and `bounce`. */
 #define SCATTERING_STEPS(STEP, WARP) \
     STEP(look_up_guide)              \
     STEP(sample_shadow_ray)          \
+    STEP(end_in_cache)               \
     STEP(russian_roulette_and_guide) \
     WARP(sample_cosine_hemisphere)   \
     STEP(spawn_continuation)
@@ -98,6 +102,19 @@ INLINE struct receiver receiver_behind_hit(struct spawn_triangle spawn, vec3 dir
     return receiver_at_hit(spawn, mirrored(direction, spawn.normal), hit);
 }
 
+INLINE float material_bounce_scale(const struct world *world, struct surface_interaction interaction)
+{
+    bool has_scales = world_has(world, FEATURE_BOUNCE_SCALES) && world->scene.material_bounce_count;
+    return has_scales ? world->scene.material_bounces[interaction.material - world->scene.materials] : 1;
+}
+
+INLINE float light_bounce_scale(const struct world *world, struct sampled_light sampled)
+{
+    bool has_scale = world_has(world, FEATURE_BOUNCE_SCALES) && world->scene.light_bounce_count
+                     && !is_sky(world, sampled) && !is_emitter(world, sampled);
+    return has_scale ? world->scene.light_bounces[sampled.link & LINK_INDEX] : 1;
+}
+
 /* The ray that follows the last bounce only looks for emission. */
 VERTEX_STEP(evaluate_surface)
 {
@@ -106,11 +123,13 @@ VERTEX_STEP(evaluate_surface)
     struct hit hit = arrival->hit;
     struct receiver previous = {path.ray.origin, arrival->previous_normal};
     struct surface_interaction interaction = interaction_of_hit(world, hit.triangle, hit.barycentrics);
-    out->emitted = product(
-        path.colour, emission_with_mis(world, previous, arrival->bounce > 1, path.ray.direction, hit, interaction));
-    vertex->lobe.weight = product(path.colour, interaction_colour(interaction));
+    uint32_t reflections = reflections_at(world, arrival->samples, arrival->bounce);
+    out->emitted =
+        product(path.colour, emission_with_mis(world, previous, reflections > 1, path.ray.direction, hit, interaction));
+    vertex->lobe.weight =
+        product(path.colour, scaled(interaction_colour(interaction), material_bounce_scale(world, interaction)));
     vertex->albedo_pixel = stochastic_albedo_pixel(&world->scene, interaction, hash(arrival->samples.bits));
-    return arrival->bounce <= world->scene.settings.bounces;
+    return reflections <= world->scene.settings.bounces;
 }
 
 /* An opaque surface has one lobe. With diffuse transmission, each of the two rays samples a side. A hit on a diffuser
@@ -123,6 +142,8 @@ VERTEX_STEP(select_lobes)
     struct lobe reflected = {receiver_at_hit(arrival->spawn, direction, hit), vertex->lobe.weight, false};
     if (vertex->albedo_pixel)
         reflected.weight = product(reflected.weight, xyz(decode_pixel(*vertex->albedo_pixel, true)));
+    if (world_has(world, FEATURE_BOUNCE_SCALES)) /* An albedo over 1 would make light grow without end. */
+        reflected.weight = min3(reflected.weight, arrival->path.colour);
     vertex->lobe = reflected;
     if (has_two_sides(world))
         *two_sided = (struct two_sided_vertex){.light_lobe = reflected, .samples = arrival->samples};
@@ -138,6 +159,19 @@ VERTEX_STEP(select_lobes)
     vertex->lobe = lobes.continuation;
     two_sided->light_lobe = lobes.light;
     two_sided->skips_roulette = is_within_diffuser(world, reflected.receiver.position);
+    return true;
+}
+
+/* The cache has the light of one side, so a surface with diffuse transmission does not use it. */
+VERTEX_STEP(look_up_cache)
+{
+    (void)two_sided, (void)out;
+    if (!world_has(world, FEATURE_LIGHT_CACHE))
+        return true;
+    bool front = dot3(arrival->spawn.normal, arrival->path.ray.direction) < 0;
+    vertex->lookup = locate_in_cache(world, arrival->hit, front, arrival->samples, arrival->bounce);
+    if (transmits_diffusely(world, arrival->hit.triangle))
+        vertex->lookup.entry = 0;
     return true;
 }
 
@@ -157,15 +191,19 @@ INLINE bool skips_roulette(const struct world *world, const struct two_sided_ver
     return has_two_sides(world) && two_sided->skips_roulette;
 }
 
-/* Next-event estimation. Where the guide has a cell, Russian roulette may spare the shadow ray. */
+/* Next-event estimation. Where the guide has a cell, Russian roulette may spare the shadow ray. It does so less
+ * often where the path ends in the cache, since that ray is then all the noise that is left. The path goes on after all
+ * if the light is near. Either way it estimates the same light, so that choice adds no bias. */
 VERTEX_STEP(sample_shadow_ray)
 {
+    vertex->ends_in_cache = is_cached(world, vertex->lookup);
     if (!world_has(world, FEATURE_LIGHTS))
         return true;
     struct lobe lobe = has_two_sides(world) ? two_sided->light_lobe : vertex->lobe;
     struct vertex_samples samples = samples_left(world, arrival, two_sided);
     const GLOBAL struct guide_cell *cell = light_cell_of(world, vertex, two_sided);
-    float survival = skips_roulette(world, two_sided) ? 1 : light_survival(cell, lobe.weight);
+    float survival =
+        skips_roulette(world, two_sided) ? 1 : light_survival(cell, scaled(lobe.weight, vertex->ends_in_cache ? 2 : 1));
     if (cell && !sample_event(survival, &samples.light.y))
         return true;
     struct light_choice choice = choose_light(world, lobe.receiver, cut_of(world, cell), samples.light, samples.bits);
@@ -173,8 +211,21 @@ VERTEX_STEP(sample_shadow_ray)
                                      ? sample_direct_light(world, lobe.receiver, true, choice.sampled, choice.random)
                                      : no_light();
     struct ray ray = {lobe.receiver.position, sample.t_max, sample.direction, ray_alpha_seed(world, samples, 1), 0};
-    out->light = (struct weighted_ray){ray, scaled(product(lobe.weight, sample.irradiance), 1 / (PI * survival))};
+    float weight = light_bounce_scale(world, choice.sampled) / (PI * survival);
+    out->light = (struct weighted_ray){ray, scaled(product(lobe.weight, sample.irradiance), weight)};
+    if (vertex->ends_in_cache && is_lit(sample.irradiance))
+        vertex->ends_in_cache = sample.t_max > LEAST_LIGHT_DISTANCE * vertex->lookup.texel_size;
     return true;
+}
+
+VERTEX_STEP(end_in_cache)
+{
+    (void)arrival, (void)two_sided;
+    if (!world_has(world, FEATURE_LIGHT_CACHE) || !vertex->ends_in_cache)
+        return true;
+    vec3 reflected = product(vertex->lobe.weight, entry_irradiance(*vertex->lookup.entry));
+    out->emitted = plus_scaled(out->emitted, reflected, 1 / PI);
+    return false;
 }
 
 /* Russian roulette uses the same random number as the direction, so that the survivors are stratified too. */

@@ -18,7 +18,17 @@ enum validity_flag {
     VALIDITY_BURIED = 1,     /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
     VALIDITY_CUT = 2,        /* other geometry crosses it */
     VALIDITY_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
+    VALIDITY_CANDIDATE = 16, /* it may be the anchor of its cell of the light cache */
 };
+
+/* The flags' top bits number a texel's cell of the light cache within its aligned square, from 1. 0 is no cell. */
+enum { VALIDITY_CELL_SHIFT = 5, MOST_SQUARE_CELLS = 7, CELL_SQUARE = 4 };
+
+/* The places of one quarter of such a square, as a bit for each, row by row. */
+INLINE uint32_t quad_places(uint32_t quad)
+{
+    return 0x33u << (quad % 2 * 2 + quad / 2 * 2 * CELL_SQUARE);
+}
 
 /* What the survey found of the geometry round a texel. Its sites are SITE_COUNT fixed points on it, which the survey
  * tests one by one. */

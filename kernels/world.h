@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/guide_tables.h"
+#include "kernels/light_cache_tables.h"
 
 /* What a scene uses. A GPU's kernels are compiled for one set, so a scene pays for nothing else. */
 enum feature {
@@ -25,6 +26,10 @@ enum feature {
     FEATURE_DIFFUSE_TRANSMISSION = 1 << 17,
     FEATURE_DIFFUSERS = 1 << 18,
     FEATURE_INSTANCES = 1 << 19,
+    FEATURE_LIGHT_CACHE = 1 << 20,
+    FEATURE_BRIGHT_SPOTS = 1 << 21, /* the guide may have some */
+    FEATURE_EMISSION_TABLES = 1 << 22,
+    FEATURE_BOUNCE_SCALES = 1 << 23,
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */
@@ -75,6 +80,12 @@ struct diffuser {
     float candela; /* that it passes on, as a mean over all directions */
 };
 
+/* Where a triangle's CDFs are: that of its rows, and then one for each row. */
+struct emission_table {
+    uint32_t first, side;
+    float mean; /* of the emission's brightness, in nits */
+};
+
 #define LIGHTING_ARRAYS(X)                                          \
     X(struct shading_record, shading_records, shading_record_count) \
     X(uint32_t, suns, sun_count)                                    \
@@ -82,6 +93,8 @@ struct diffuser {
     X(struct light_node, nodes, node_count)                         \
     X(uint32_t, emitter_nodes, emitter_node_count)                  \
     X(float, emitter_cdfs, emitter_cdf_count)                       \
+    X(struct emission_table, emission_tables, emission_table_count) \
+    X(float, emission_cdfs, emission_cdf_count)                     \
     X(struct diffuser, diffusers, diffuser_count)                   \
     X(struct sky_band, sky_bands, sky_band_count)                   \
     X(uint32_t, sky_guide_tables, sky_guide_table_count)            \
@@ -115,6 +128,7 @@ struct world {
     struct scene scene;
     struct lighting lighting;
     struct guide guide;
+    struct light_cache cache;
 };
 
 INLINE bool world_has(const struct world *world, uint32_t features)

@@ -30,6 +30,9 @@ struct backend {
     /* Loads the context's layout, after its world. NULL if there is nothing to do for that. */
     bool (*load_layout)(struct backend *backend, struct error *error);
 
+    /* Loads the world's light cache again, when it has gained a phase. NULL likewise. */
+    bool (*load_cache)(struct backend *backend, struct error *error);
+
     /* The lease queue must have been closed. */
     void (*destroy)(struct backend *backend);
 };

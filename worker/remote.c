@@ -187,6 +187,15 @@ static void begin_run(struct remote *remote, struct message layout)
         send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
 }
 
+/* The leases that are out read the cache, so they end first. */
+static void load_cache_phase(struct remote *remote, struct message message)
+{
+    if (!remote->failure.fault && await_answers(remote)
+        && !worker_load_cache_phase(remote->worker, message.cache, &remote->failure))
+        send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
+    message_release(&message);
+}
+
 static void submit(struct remote *remote, struct message message)
 {
     struct lease lease = {.spec = message.spec, .items = message.data};
@@ -214,6 +223,9 @@ static void handle_message(struct remote *remote, struct message message)
     case MESSAGE_LAYOUT:
         begin_run(remote, message);
         break;
+    case MESSAGE_CACHE:
+        load_cache_phase(remote, message);
+        break;
     case MESSAGE_LEASE:
         submit(remote, message);
         break;
@@ -226,7 +238,7 @@ static void handle_message(struct remote *remote, struct message message)
     default:
         break;
     }
-    if (message_has_arrays(message.kind))
+    if (message_has_arrays(message.kind) && message.kind != MESSAGE_CACHE)
         TIMELINE_NOTE(EVENT_LOADED, message.kind, clock_seconds() - start);
 }
 

@@ -150,6 +150,7 @@ bool worker_load_scene(struct worker *worker, const struct scene *scene, struct 
     }
     worker->is_fresh = false;
     worker->context.world.scene = *scene;
+    light_cache_free(&worker->context.world.cache);
     bool loaded = worker->backend
                   && (load_geometry_and_lights(worker, geometry_hash, error)
                       || (fall_back(worker, error) && load_geometry_and_lights(worker, geometry_hash, error)));
@@ -171,8 +172,19 @@ bool worker_load_guide(struct worker *worker, const struct guide *guide, struct 
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error)
 {
     assert(worker->backend);
+    struct world *world = &worker->context.world;
     worker->context.layout = layout;
+    light_cache_free(&world->cache);
+    if (world_has(world, FEATURE_LIGHT_CACHE))
+        world->cache = light_cache_create(&world->scene, layout);
     worker->failed = worker->backend->load_layout && !worker->backend->load_layout(worker->backend, error);
+    return !worker->failed;
+}
+
+bool worker_load_cache_phase(struct worker *worker, struct cache_update update, struct error *error)
+{
+    light_cache_add_phase(&worker->context.world.cache, update);
+    worker->failed = worker->backend->load_cache && !worker->backend->load_cache(worker->backend, error);
     return !worker->failed;
 }
 
@@ -188,6 +200,7 @@ void worker_destroy(struct worker *worker)
         return;
     close_device(worker);
     lighting_free(&worker->context.world.lighting);
+    light_cache_free(&worker->context.world.cache);
     free(worker);
 }
 

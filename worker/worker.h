@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "common/error.h"
-#include "common/layout.h"
 #include "common/lease.h"
+#include "common/light_cache.h"
 #include "kernels/guide_tables.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_OPENCL };
@@ -50,6 +50,9 @@ bool worker_load_guide(struct worker *worker, const struct guide *guide, struct 
 
 /* Call this after those two, and with no lease out. */
 bool worker_load_layout(struct worker *worker, const struct layout *layout, struct error *error);
+
+/* Adds the next phase of the light cache, which is copied. Call it after the layout, and with no lease out. */
+bool worker_load_cache_phase(struct worker *worker, struct cache_update update, struct error *error);
 
 /* Takes the lease and returns at once. Leases are begun in the order given. */
 void worker_submit(struct worker *worker, struct lease *lease);

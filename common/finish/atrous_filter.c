@@ -10,20 +10,24 @@
 #include "common/parallel.h"
 #include "common/scratch.h"
 
-#define TOLERANCE 3.0f         /* a squared difference of this many variances halves the exchange */
-#define LARGEST_SHARE 0.3f     /* the most of its light that a texel exchanges with one partner */
+#define LARGEST_SHARE 0.28f    /* the most of its light that a texel exchanges with one partner */
 #define MAX_DAMPING 30.0f      /* an exchange that would be this many times smaller is skipped */
-#define NORMAL_STRICTNESS 2.0f /* normals that are 41 degrees apart exchange a quarter as much */
-#define CORRELATION 0.35f      /* between texels that earlier passes have mixed with the same others */
+#define NORMAL_STRICTNESS 1.0f /* normals that are 60 degrees apart exchange a quarter as much */
+#define CORRELATION 0.55f      /* between texels that earlier passes have mixed with the same others */
+#define BORDER_STRICTNESS 0.7f /* for each step, the damping of an exchange between a border and the interior */
 
 struct filter_pass {
     enum grid_step step;
     int steps;
+    float tolerance; /* a squared difference of this many variances halves the exchange */
 };
 
+/* The tolerances are those that leave the least error against converged bakes of real scenes. A long step blurs more,
+ * and a diagonal one adds little to the two before it. */
 static const struct filter_pass passes[] = {
-    {STEP_RIGHT, 1}, {STEP_DOWN, 1}, {STEP_DOWN_RIGHT, 1}, {STEP_DOWN_LEFT, 1}, {STEP_RIGHT, 2},  {STEP_DOWN, 2},
-    {STEP_RIGHT, 4}, {STEP_DOWN, 4}, {STEP_RIGHT, 8},      {STEP_DOWN, 8},      {STEP_RIGHT, 16}, {STEP_DOWN, 16},
+    {STEP_RIGHT, 1, 2.6f}, {STEP_DOWN, 1, 2.6f}, {STEP_DOWN_RIGHT, 1, 0.5f}, {STEP_DOWN_LEFT, 1, 0.5f},
+    {STEP_RIGHT, 2, 1.7f}, {STEP_DOWN, 2, 1.7f}, {STEP_RIGHT, 4, 1.4f},      {STEP_DOWN, 4, 1.4f},
+    {STEP_RIGHT, 8, 1.2f}, {STEP_DOWN, 8, 1.2f}, {STEP_RIGHT, 16, 1},        {STEP_DOWN, 16, 1},
 };
 
 struct signal signal_create(const struct filter_features *features, int term_count)
@@ -129,7 +133,7 @@ static inline texel_lanes excess_in_patch(const struct filter_window *window, in
         variance += choose_lanes(before, lanes_at(variances - stride), own_variance)
                     + choose_lanes(after, lanes_at(variances + stride), own_variance);
     }
-    return difference / (TOLERANCE * variance);
+    return difference / variance;
 }
 
 static inline texel_lanes squared_turn(const struct filter_window *window, size_t at, size_t apart)
@@ -148,9 +152,11 @@ static void weigh_pairs(void *context, size_t first, size_t end)
         texel_mask noisy = lanes_at(window->pair_variances + at) > 0;
         texel_lanes share = {0};
         if (any_lane(noisy)) {
-            texel_lanes excess = excess_in_patch(window, (state.pass.steps + 1) / 2, at);
+            texel_lanes excess = excess_in_patch(window, (state.pass.steps + 1) / 2, at) / state.pass.tolerance;
             texel_lanes bend = 1 + NORMAL_STRICTNESS * squared_turn(window, at, state.apart);
-            texel_lanes damping = (1 + excess * excess) * (bend * bend);
+            texel_lanes crossing =
+                1 + BORDER_STRICTNESS * (float)state.pass.steps * distance_along(window->borders + at, state.apart);
+            texel_lanes damping = (1 + excess * excess) * (bend * bend) * crossing;
             share = lanes_or_zero(noisy & (damping < MAX_DAMPING), LARGEST_SHARE / damping);
         }
         set_lanes(window->shares + at, share);
@@ -200,12 +206,26 @@ static bool pass_fits(struct filter_pass pass, struct texel_box box)
            && (pass.step == STEP_RIGHT || pass.steps < box.bottom - box.top);
 }
 
+/* Many charts have no direct light, or the same in every sample. */
+static bool has_noise(const struct filter_features *features, const struct chart_box *chart,
+                      const struct signal *signal)
+{
+    for (int y = chart->box.top; y < chart->box.bottom; y++)
+        for (size_t at = (size_t)y * features->width + chart->box.left, end = at + chart->box.right - chart->box.left;
+             at < end; at++)
+            if (signal->variances[at] > 0 && chart_box_holds(chart, features->charts[at]))
+                return true;
+    return false;
+}
+
 static void filter_charts(void *context, size_t first, size_t end)
 {
     const struct filtering *filtering = context;
     const struct filter_features *features = filtering->features;
     for (size_t i = features->batch_starts[first]; i < features->batch_starts[end]; i++) {
         const struct chart_box *chart = &features->chart_boxes[i];
+        if (!has_noise(features, chart, filtering->signal))
+            continue;
         struct filter_window window;
         filter_window_load(&window, features, chart, filtering->signal);
         for (size_t pass = 0; pass < COUNT_OF(passes); pass++)

@@ -34,7 +34,8 @@ static bool await_page(struct early_finish *early, size_t page, struct sums *sum
 static void finish_pages(struct early_finish *early)
 {
     const struct task_code *code = &page_finishing_tasks;
-    const struct page_finishing_parameters parameters = {.denoiser = early->pages->lightmaps.denoiser};
+    const struct page_finishing_parameters parameters = {.denoiser = early->pages->lightmaps.denoiser,
+                                                         .cached = early->inputs.sums->cached};
     struct sums sums;
     struct page_finishing_context context = {early->inputs.validities, &sums, early->pages};
     size_t count, *done = &early->pages->count;

@@ -24,6 +24,7 @@ struct energy_grid {
     const uint8_t *states;
     const vec4 *before;
     struct shrunk_light shrunk;
+    bool *shrunk_tiles; /* for each tile of the page, row by row, whether any of its texels was shrunk */
     float cells_per_unit;
     size_t band_size;    /* in texels */
     size_t vertex_count; /* vertices are hashed into this many slots, and those that collide share a gain */
@@ -69,9 +70,17 @@ static float correction_weight(const struct energy_grid *grid, size_t at)
     return grid->shrunk.shares[at] + BASE_WEIGHT;
 }
 
+static size_t tile_of(const struct gbuffer *gbuffer, size_t at)
+{
+    uint32_t x = (uint32_t)at % gbuffer->width, y = (uint32_t)at / gbuffer->width;
+    return (size_t)(y / TILE_SIDE) * (gbuffer->width / TILE_SIDE + 1) + x / TILE_SIDE;
+}
+
+/* Most tiles of a clean bake have nothing to make up for. */
 static bool takes_part(const struct energy_grid *grid, size_t at)
 {
-    return largest(xyz(grid->shrunk.light[at])) > 0 && area_of(grid, at) > 0;
+    return grid->shrunk_tiles[tile_of(grid->gbuffer, at)] && largest(xyz(grid->shrunk.light[at])) > 0
+           && area_of(grid, at) > 0;
 }
 
 static void splat_band(void *context, size_t first, size_t end)
@@ -128,14 +137,15 @@ static void apply_gains(void *context, size_t first, size_t end)
     }
 }
 
-/* Returns the mean size of the texels that were shrunk, or 0 if none was. */
-static float mean_size(const struct gbuffer *gbuffer, const float *shares)
+/* Returns the mean size of the texels that were shrunk, or 0 if none was, and marks their tiles. */
+static float find_shrunk_texels(const struct gbuffer *gbuffer, const float *shares, bool *shrunk_tiles)
 {
     double sizes = 0, count = 0;
     for (size_t at = 0; at < (size_t)gbuffer->width * gbuffer->height; at++)
         if (shares[at] > 0) {
             sizes += gbuffer->texels[at].point.size;
             count++;
+            shrunk_tiles[tile_of(gbuffer, at)] = true;
         }
     return count ? sizes / count : 0;
 }
@@ -144,21 +154,20 @@ void compensate_energy(const struct gbuffer *gbuffer, const uint8_t *states, con
                        struct shrunk_light shrunk)
 {
     size_t area = (size_t)gbuffer->width * gbuffer->height, count = area / TEXELS_PER_VERTEX + 1;
-    float size = mean_size(gbuffer, shrunk.shares);
-    if (!(size > 0))
+    bool *shrunk_tiles = allocate(tile_of(gbuffer, area - 1) + 1, sizeof *shrunk_tiles);
+    float size = find_shrunk_texels(gbuffer, shrunk.shares, shrunk_tiles);
+    if (!(size > 0)) {
+        free(shrunk_tiles);
         return;
-    struct energy_grid grid = {gbuffer,
-                               states,
-                               before,
-                               shrunk,
-                               1 / (CELL_SIDE * size),
-                               area / BANDS + 1,
-                               count,
-                               .gains = allocate(count, sizeof(vec3))};
+    }
+    struct energy_grid grid = {gbuffer,          states,       before,
+                               shrunk,           shrunk_tiles, 1 / (CELL_SIDE * size),
+                               area / BANDS + 1, count,        .gains = allocate(count, sizeof(vec3))};
     parallel_for(area, grid.band_size, splat_band, &grid);
     parallel_for(count, 1 << 12, find_gains, &grid);
     parallel_for(area, 1 << 14, apply_gains, &grid);
     for (int table = 0; table < BANDS; table++)
         scratch_free(grid.tables[table]);
     free(grid.gains);
+    free(shrunk_tiles);
 }

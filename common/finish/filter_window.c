@@ -54,12 +54,29 @@ static void store_rows(void *context, size_t first, size_t end)
     }
 }
 
+/* Light changes fastest across a border, where another surface meets this one, and least along it. */
+static void find_borders(void *context, size_t first, size_t end)
+{
+    const struct filter_window window = *(const struct filter_window *)context;
+    for (size_t at = first; at < end; at += TEXEL_LANES) {
+        texel_mask on = {0}, beside = {0};
+        for (int step = 0; step < STEP_KINDS; step++) {
+            const float *runs = window.run_lengths + step * window.spacing + at;
+            size_t stride = stride_in(window.width, step);
+            on |= (lanes_at(runs) < 1) | (lanes_at(runs - stride) < 1);
+            beside |= (lanes_at(runs) < 2) | (lanes_at(runs - 2 * stride) < 2);
+        }
+        texel_lanes one = (texel_lanes){0} + 1;
+        set_lanes(window.borders + at, lanes_or_zero(on, one) + lanes_or_zero(beside, 0.3f * one));
+    }
+}
+
 static void allocate_planes(struct filter_window *window, size_t margin)
 {
-    float **groups[] = {&window->run_lengths, &window->normals,        &window->values,
-                        &window->variances,   &window->next_values,    &window->next_variances,
-                        &window->differences, &window->pair_variances, &window->shares};
-    const int counts[] = {STEP_KINDS, 3, window->value_count, 1, window->value_count, 1, 1, 1, 1};
+    float **groups[] = {&window->run_lengths, &window->normals,        &window->values,      &window->variances,
+                        &window->next_values, &window->next_variances, &window->differences, &window->pair_variances,
+                        &window->shares,      &window->borders};
+    const int counts[] = {STEP_KINDS, 3, window->value_count, 1, window->value_count, 1, 1, 1, 1, 1};
     size_t planes = 0;
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         planes += counts[i];
@@ -75,9 +92,10 @@ void filter_window_load(struct filter_window *window, const struct filter_featur
     int width = chart->box.right - chart->box.left, height = chart->box.bottom - chart->box.top;
     *window = (struct filter_window){width, ((size_t)width * height + TEXEL_LANES - 1) / TEXEL_LANES * TEXEL_LANES,
                                      .value_count = 4 * signal->term_count};
-    int longest = width > height ? width : height;
+    int longest = 1 + (width > height ? width : height);
     allocate_planes(window, (size_t)(longest < LONGEST_FILTER_STEP ? longest : LONGEST_FILTER_STEP) * (width + 1));
     parallel_for(height, rows_at_once(chart), load_rows, &(struct window_copy){window, features, chart, signal});
+    parallel_for(window->area, FILTER_GRAIN, find_borders, window);
 }
 
 void filter_window_store(struct filter_window *window, const struct filter_features *features,

@@ -22,6 +22,7 @@ struct filter_window {
 
     float *run_lengths; /* a plane for each kind of step */
     float *normals;     /* three planes */
+    float *borders;     /* 0 in the interior, and more the nearer a texel is to a wall or to its chart's edge */
     float *values, *variances;
     float *next_values, *next_variances; /* which a pass writes */
     float *differences, *pair_variances; /* of each texel and its partner in the current pass */

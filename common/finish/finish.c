@@ -98,9 +98,9 @@ void finished_pages_free(struct finished_pages *pages)
 static bool finish_other_pages(const struct finish_inputs *inputs, struct finished_pages *pages, struct error *error)
 {
     bool lone = pages->count + 1 == inputs->layout->page_count;
-    struct page_finishing_parameters parameters = {pages->lightmaps.denoiser, pages->count,
-                                                   lone ? inputs->helpers : NULL,
-                                                   pages->gbuffer.texels ? &pages->gbuffer : NULL};
+    struct page_finishing_parameters parameters = {
+        pages->lightmaps.denoiser, pages->count, lone ? inputs->helpers : NULL,
+        pages->gbuffer.texels ? &pages->gbuffer : NULL, inputs->sums->cached};
     return tasks_run(TASKS_FINISH_PAGES,
                      &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
                      lone ? NULL : inputs->helpers,

@@ -134,6 +134,7 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
     const struct layout *layout = state->layout;
     uint32_t layers = state->occluders->scene->settings.layers;
     finishing->sums = sums_in(input, layers);
+    finishing->sums.cached = state->parameters.cached;
     make_lightmap(&finishing->map, layout->pages[page], layers);
     finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
     if (state->parameters.gbuffer) {

@@ -9,6 +9,7 @@ struct page_finishing_parameters {
     size_t first_page;             /* that of task 0 */
     struct messages *band_helpers; /* as for tasks_run; NULL if the pages themselves are shared */
     struct gbuffer *gbuffer;       /* as in struct finished_pages, which the task empties; or NULL */
+    bool cached;                   /* as in struct sums */
 };
 
 /* The context of TASKS_FINISH_PAGES. */

@@ -14,9 +14,9 @@ enum { PROBE_RAYS = 12 };
 #define VIEWPOINT_HEIGHT 2.0f /* in texels, as is the radius */
 #define VIEWPOINT_RADIUS 4.0f
 #define MIN_NORMAL_COSINE 0.5f  /* between a texel's normal and a neighbour's */
-#define MIN_ERROR 0.04f         /* a texel with a lower relative error is left alone */
+#define MIN_ERROR 0.08f         /* a texel with a lower relative error is left alone */
 #define MIN_VARIANCE_LEFT 0.06f /* so is one that the filter left less than this share of its variance */
-#define PRIOR_DEVIATION 0.25f   /* how much true light differs from that of its surroundings, relatively */
+#define PRIOR_DEVIATION 0.4f    /* how much true light differs from that of its surroundings, relatively */
 
 struct shrinkage {
     const struct gbuffer *gbuffer;

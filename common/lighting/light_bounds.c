@@ -1,6 +1,7 @@
 #include "common/lighting/light_bounds.h"
 
 #include "common/instances.h"
+#include "common/lighting/lighting.h"
 #include "kernels/material.h"
 #include "kernels/ray.h"
 #include "kernels/surface.h"
@@ -58,15 +59,8 @@ static float mean_emission(const struct scene *scene, struct triangle triangle)
 {
     enum { FEWEST = 4, MOST = 4096 };
     struct surface_interaction interaction = interaction_at(scene, triangle, (vec2){0, 0});
-    struct map map = interaction.material->maps[MAP_EMISSION];
-    float pixels = 0, sum = 0;
-    if (interaction.a) {
-        vec2 a = interaction.a->uvs[MAP_EMISSION], b = interaction.b->uvs[MAP_EMISSION],
-             c = interaction.c->uvs[MAP_EMISSION];
-        pixels =
-            fabsf((b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x)) / 2 * (float)map.width * (float)map.height;
-    }
-    uint32_t count = (uint32_t)clamped(pixels, FEWEST, MOST);
+    float sum = 0;
+    uint32_t count = (uint32_t)clamped(emission_map_pixels(interaction), FEWEST, MOST);
     for (uint32_t i = 0; i < count; i++) {
         interaction.barycentrics = sample_uniform_triangle(sobol_2d(sequence_at(0, i), 0));
         sum += brightness(interaction_emission(scene, interaction)) * interaction_opacity(scene, interaction);
@@ -74,18 +68,19 @@ static float mean_emission(const struct scene *scene, struct triangle triangle)
     return greater(sum / (float)count, brightness(interaction.material->emission) / MOST);
 }
 
-struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index)
+struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index,
+                                            const struct emission_table *tables)
 {
     struct triangle triangle = scene->triangles[index];
     struct corners corners = triangle_corners(scene, triangle);
+    float mean = tables && tables[index].side ? tables[index].mean : mean_emission(scene, triangle);
     bool both_sides = scene->materials[scene->surfaces[triangle.surface].material].flags & MATERIAL_DOUBLE_SIDED;
     return (struct light_bounds){.low = min3(corners.a, min3(corners.b, corners.c)),
                                  .high = max3(corners.a, max3(corners.b, corners.c)),
                                  .axis = normalised(face_vector(corners)),
                                  .spread = both_sides ? PI : 0,
                                  .fall = PI / 2,
-                                 .candela = mean_emission(scene, triangle) * length3(face_vector(corners))
-                                            / (both_sides ? 4 : 2),
+                                 .candela = mean * length3(face_vector(corners)) / (both_sides ? 4 : 2),
                                  .range = FAR,
                                  .link = LINK_EMITTER | index,
                                  .flat = !both_sides,

@@ -15,7 +15,10 @@ struct light_bounds {
 };
 
 struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t index);
-struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index);
+
+/* `tables` has one for each of the scene's triangles, or is NULL. */
+struct light_bounds light_bounds_of_emitter(const struct scene *scene, uint32_t index,
+                                            const struct emission_table *tables);
 
 /* `candela` is the sum over the prototype's triangles, in its own space. */
 struct light_bounds light_bounds_of_instance(const struct scene *scene, uint32_t index, float candela);

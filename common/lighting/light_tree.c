@@ -164,9 +164,12 @@ static float weigh_prototype(const struct scene *scene, uint32_t prototype, stru
     if (!lighting->emitter_cdfs)
         lighting->emitter_cdfs = allocate(lighting->emitter_cdf_count = scene->prototype_triangle_count, sizeof(float));
     struct scene view = prototype_view(scene, prototype);
-    float *cdf = lighting->emitter_cdfs + scene->prototypes[prototype].first_triangle;
+    uint32_t first = scene->prototypes[prototype].first_triangle;
+    const struct emission_table *tables =
+        lighting->emission_tables ? lighting->emission_tables + scene->triangle_count + first : NULL;
+    float *cdf = lighting->emitter_cdfs + first;
     for (uint32_t i = 0; i < view.triangle_count; i++)
-        cdf[i] = scene_triangle_has_area(&view, i) ? light_bounds_of_emitter(&view, i).candela : 0;
+        cdf[i] = scene_triangle_has_area(&view, i) ? light_bounds_of_emitter(&view, i, tables).candela : 0;
     return cdf_from_weights(cdf, view.triangle_count);
 }
 
@@ -195,7 +198,7 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
             add_source(&sources, lighting, light_bounds_of_lamp(scene, i));
     for (uint32_t i = 0; i < scene->triangle_count; i++)
         if (emits(scene, i) && scene_triangle_has_area(scene, i))
-            add_source(&sources, lighting, light_bounds_of_emitter(scene, i));
+            add_source(&sources, lighting, light_bounds_of_emitter(scene, i, lighting->emission_tables));
     add_instances(scene, &sources, lighting);
     if (!sources.count)
         return;

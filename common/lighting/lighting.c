@@ -22,6 +22,7 @@ static uint32_t surface_features(const struct scene *scene)
     return features;
 }
 
+/* A cached bake always has the code for bright spots, so its kernels can be compiled before the guide is there. */
 static uint32_t job_features(const struct scene *scene, bool cache_pays)
 {
     const struct settings *settings = &scene->settings;
@@ -29,7 +30,9 @@ static uint32_t job_features(const struct scene *scene, bool cache_pays)
     return (largest(scene->sky.radiance) > 0 ? FEATURE_SKY : 0)
            | (settings->semi_soft || settings->shadow_samples > 1 ? FEATURE_SOFT_SHADOWS : 0)
            | (cache ? FEATURE_OCCLUDER_CACHE : 0) | (settings->layers ? FEATURE_LAYERS : 0)
-           | (scene->probe_count ? FEATURE_PROBES : 0);
+           | (scene->probe_count ? FEATURE_PROBES : 0)
+           | (settings->cached ? FEATURE_LIGHT_CACHE | FEATURE_BRIGHT_SPOTS : 0)
+           | (scene->light_bounce_count || scene->material_bounce_count ? FEATURE_BOUNCE_SCALES : 0);
 }
 
 /* Whether the cut, from entry `*next` on, begins with nodes that cover `node`. It moves `*next` past them. */
@@ -70,6 +73,7 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
         if (scene->lights[i].mask_channel != NONE)
             APPEND(lighting->mixed_lights, lighting->mixed_light_count, i);
     }
+    lighting_build_emission_tables(scene, lighting);
     lighting_build_tree(scene, lighting);
     lighting_build_diffusers(scene, lighting);
     lighting_build_sky(scene, lighting);
@@ -78,8 +82,9 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
 
 void lighting_use_guide(struct lighting *lighting, const struct guide *guide)
 {
-    lighting->summary.features |=
-        (guide->cell_count ? FEATURE_GUIDE : 0) | (cuts_fit(guide, lighting) ? FEATURE_CUTS : 0);
+    lighting->summary.features |= (guide->cell_count ? FEATURE_GUIDE : 0)
+                                  | (cuts_fit(guide, lighting) ? FEATURE_CUTS : 0)
+                                  | (guide->aim_count ? FEATURE_BRIGHT_SPOTS : 0);
 }
 
 void lighting_free(struct lighting *lighting)

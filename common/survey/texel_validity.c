@@ -6,7 +6,7 @@
 
 #include "common/geometry/inside_test.h"
 #include "common/memory.h"
-#include "common/survey/gbuffer.h"
+#include "common/survey/cache_cells.h"
 
 enum { ALL_SITES = (1 << SITE_COUNT) - 1, MAX_SIDES = 4, BEST_RANK = 5 };
 
@@ -29,6 +29,7 @@ struct block_survey {
     uint8_t *hints;                    /* owned; a set of enum texel_hint for each place in the G-buffer */
     struct texel_validity *validities; /* likewise */
     bool *near_edges;                  /* likewise; by is_near_an_edge */
+    bool *cacheable;                   /* likewise; whether the light cache may hold its light */
 };
 
 /* Whether nothing crosses the texel or lies on its rim. Rays rise from the rim towards the centre, so they also find
@@ -269,6 +270,16 @@ static struct texel_validity test_sites(const struct block_survey *survey, const
     return (struct texel_validity){.sites = sites, .flags = sites == ALL_SITES ? 0 : VALIDITY_CUT};
 }
 
+/* A hit anywhere on the texel must have the light of the texel's samples, so nothing may cross it or share it. */
+static bool is_cacheable(const struct texel_footprint *footprint, struct texel_validity validity)
+{
+    const struct scene *scene = footprint->occluders->scene;
+    const struct surface *surface = surface_of(scene, footprint->fragments->triangle & ~FRAGMENT_PARALLELOGRAM);
+    return !validity.flags && !validity.sites && !footprint->texel->is_shared
+           && surface->flags & (SURFACE_CASTS | SURFACE_BACK_HALF)
+           && !(scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION);
+}
+
 static void find_texel_validity(void *context, const struct texel_footprint *footprint)
 {
     const struct block_survey *survey = context;
@@ -285,6 +296,7 @@ static void find_texel_validity(void *context, const struct texel_footprint *foo
     }
     assert(!(validity.flags & VALIDITY_CUT) || (validity.sites && validity.sites != ALL_SITES));
     survey->validities[footprint->at] = validity;
+    survey->cacheable[footprint->at] = is_cacheable(footprint, validity);
 }
 
 /* Lists the block's validities by tile and then by row, which is the order of the texels' numbers. */
@@ -321,7 +333,8 @@ struct texel_validity *find_block_validity(const struct curvature *curvature, co
                                   .block = block,
                                   .hints = allocate(area, 1),
                                   .validities = allocate(area, sizeof(struct texel_validity)),
-                                  .near_edges = allocate(area, sizeof(bool))};
+                                  .near_edges = allocate(area, sizeof(bool)),
+                                  .cacheable = allocate(area, sizeof(bool))};
     gbuffer_create(&survey.gbuffer, curvature->occluders, layout, page, window, NULL,
                    &(struct texel_visitor){local_hint_rays, find_local_hints, &survey, TEXEL_REACH, NULL});
     gbuffer_visit(&survey.gbuffer,
@@ -330,9 +343,11 @@ struct texel_validity *find_block_validity(const struct curvature *curvature, co
     find_edges(&survey);
     gbuffer_visit(&survey.gbuffer, (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH, NULL});
     gbuffer_visit(&survey.gbuffer, (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH, NULL});
+    mark_cache_cells(&survey.gbuffer, block, survey.cacheable, survey.validities);
     struct texel_validity *validities = list_validities(&survey, count);
     free(survey.hints);
     free(survey.near_edges);
+    free(survey.cacheable);
     free(survey.validities);
     gbuffer_free(&survey.gbuffer);
     return validities;

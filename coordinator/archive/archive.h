@@ -34,6 +34,7 @@ void archive_read_source_paths(struct archive *archive, struct document *documen
 
 struct backdrops archive_read_backdrops(struct archive *archive);
 void archive_read_sides(struct archive *archive, struct sides *sides);
+void archive_read_light_cache(struct archive *archive, const struct layout *layout, struct cache_progress *cache);
 void archive_read_guide(struct archive *archive, struct guide *guide);
 
 /* These give a flat scene the lamps and sky that rendering needs, and the probes' positions. */

@@ -18,6 +18,16 @@ static const struct h5_field cut_fields[] = {FIELD(struct guide_cut, "nodes", no
                                              FIELD(struct guide_cut, "ends", cdf, ELEMENT_F32, {CUT_SIZE}),
                                              {0}};
 static const struct h5_table cut_table = {"/pilot/cuts", sizeof(struct guide_cut), cut_fields};
+#define SPOT(name, member, ...) FIELD(struct bright_spot, name, member, __VA_ARGS__)
+static const struct h5_field spot_fields[] = {SPOT("centre", centre, ELEMENT_F32, {3}),
+                                              SPOT("radius", radius, ELEMENT_F32),
+                                              SPOT("levels", levels, ELEMENT_U32),
+                                              {0}};
+static const struct h5_table spot_table = {"/pilot/spots", sizeof(struct bright_spot), spot_fields};
+static const struct h5_field aim_fields[] = {FIELD(struct guide_aim, "spots", spots, ELEMENT_U32, {AIM_SIZE}),
+                                             FIELD(struct guide_aim, "ends", cdf, ELEMENT_F32, {AIM_SIZE}),
+                                             {0}};
+static const struct h5_table aim_table = {"/pilot/aims", sizeof(struct guide_aim), aim_fields};
 static const struct h5_field grid_fields[] = {FIELD(struct guide, "scale", scale, ELEMENT_F32), {0}};
 static const struct h5_row slot_row = {.element = ELEMENT_U32};
 
@@ -30,6 +40,10 @@ void guide_write(struct h5_file *h5, const struct guide *guide)
     h5_write_record(h5, grid_fields, guide);
     if (guide->cut_count)
         table_write(h5, &cut_table, guide->cuts, guide->cut_count);
+    if (guide->aim_count) {
+        table_write(h5, &spot_table, guide->spots, guide->spot_count);
+        table_write(h5, &aim_table, guide->aims, guide->aim_count);
+    }
 }
 
 static bool cdf_is_valid(const float cdf[GUIDE_SIDE])
@@ -85,6 +99,30 @@ static void read_cuts(struct h5_file *h5, struct guide *guide)
         h5_fail_damaged(h5, "nodes", "and the shares beside it are no cuts for the guide's cells");
 }
 
+static bool aims_are_valid(const struct guide *guide)
+{
+    bool sound = guide->aim_count == guide->cell_count;
+    for (const struct bright_spot *spot = guide->spots; sound && spot < guide->spots + guide->spot_count; spot++)
+        sound = isfinite(length3(spot->centre) + spot->radius) && spot->levels > 0 && spot->levels <= MOST_SPOT_LEVELS;
+    for (const struct guide_aim *aim = guide->aims; sound && aim < guide->aims + guide->aim_count; aim++)
+        for (uint32_t i = 0; i < AIM_SIZE; i++)
+            sound &= aim->spots[i] < guide->spot_count && cdf_pmf(aim->cdf, i) >= 0 && aim->cdf[i] < 1;
+    return sound;
+}
+
+static void read_aims(struct h5_file *h5, struct guide *guide)
+{
+    h5_enter_group(h5, "/pilot");
+    if (!h5_has(h5, "aims"))
+        return;
+    size_t spot_count, aim_count;
+    guide->spots = table_read(h5, &spot_table, &spot_count);
+    guide->aims = table_read(h5, &aim_table, &aim_count);
+    guide->spot_count = spot_count, guide->aim_count = aim_count;
+    if (h5_is_ok(h5) && !aims_are_valid(guide))
+        h5_fail_damaged(h5, "spots", "and the shares beside it do not fit the guide's cells and bright spots");
+}
+
 void archive_read_guide(struct archive *archive, struct guide *guide)
 {
     struct h5_file *h5 = archive->h5;
@@ -107,4 +145,5 @@ void archive_read_guide(struct archive *archive, struct guide *guide)
     if (h5_is_ok(h5) && !guide_is_valid(guide))
         h5_fail_damaged(h5, "slots", "and the cells beside it are no guide");
     read_cuts(h5, guide);
+    read_aims(h5, guide);
 }

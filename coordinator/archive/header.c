@@ -46,6 +46,7 @@ static const struct h5_field identity_fields[] = {
 };
 
 static const struct h5_field sides_fields[] = {IDENTITY("sides", sides), {0}};
+static const struct h5_field cached_fields[] = {IDENTITY("cached", cached), {0}};
 
 #define WORKER(name, member, ...) FIELD(struct worker_report, name, member, __VA_ARGS__)
 #define WORKER_TEXT(name, member) WORKER(name, member, ELEMENT_TEXT, {sizeof((struct worker_report){0}.member)})
@@ -69,6 +70,7 @@ void header_write(struct h5_file *h5, const struct summary *summary, const struc
     h5_enter_group(h5, "/identity");
     h5_write_record(h5, identity_fields, &summary->identity);
     h5_write_record(h5, sides_fields, &summary->identity);
+    h5_write_record(h5, cached_fields, &summary->identity);
     table_write(h5, &worker_table, progress->workers, progress->worker_count);
 }
 
@@ -121,6 +123,8 @@ void header_read(struct h5_file *h5, struct summary *summary)
     h5_read_record(h5, identity_fields, &summary->identity);
     if (h5_has(h5, sides_fields->name))
         h5_read_record(h5, sides_fields, &summary->identity);
+    if (h5_has(h5, cached_fields->name))
+        h5_read_record(h5, cached_fields, &summary->identity);
     h5_enter_group(h5, "/lights");
     summary->baked_lights = h5_count(h5, "type");
     read_job(h5, summary);

@@ -33,4 +33,5 @@ void progress_write(struct h5_file *h5, const struct archive_contents *contents,
 bool sums_have_tail(const struct sums *sums);
 
 void images_write(struct h5_file *h5, const struct lightmaps *lightmaps);
+void light_cache_write(struct h5_file *h5, const struct cache_progress *cache);
 void guide_write(struct h5_file *h5, const struct guide *guide);

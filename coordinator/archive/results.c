@@ -80,6 +80,8 @@ void progress_write(struct h5_file *h5, const struct archive_contents *contents,
     h5_enter_group(h5, "/texels");
     write_sums(h5, &progress->texels);
     write_probes(h5, contents, &progress->probes);
+    if (progress->texels.cached)
+        light_cache_write(h5, &progress->cache);
     h5_enter_group(h5, "/pilot");
     h5_write_record(h5, calibration_fields, progress);
 }
@@ -177,6 +179,7 @@ void archive_read_texel_sums(struct archive *archive, const struct unwrapped_sce
     uint32_t *sources = read_places(h5, unwrapped, &count);
     read_sums(h5, sums, count, texel_term_count(archive->summary.layers));
     sums->count = unwrapped->layout.texel_count;
+    sums->cached = archive->summary.identity.cached;
     sums->samples = reordered(sums->samples, sizeof *sums->samples, sources, sums->count);
     sums->whole = reordered(sums->whole, h5_row_size(terms_row(sums)), sources, sums->count);
     sums->tail = reordered(sums->tail, h5_row_size(terms_row(sums)), sources, sums->count);
@@ -214,4 +217,5 @@ void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_coun
     h5_enter_group(archive->h5, "/probes");
     read_sums(archive->h5, &progress->probes, probe_count, PROBE_TERMS);
     progress->probes.of_probes = true;
+    progress->probes.cached = archive->summary.identity.cached;
 }

@@ -47,7 +47,7 @@ bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool
     checkpointer->archive_exists = true;
     checkpointer->preserve = !overwrite;
     checkpointer->identity = checkpointer->found.identity;
-    checkpointer->saved_paths = checkpointer->found.paths;
+    checkpointer->saved_version = checkpointer->found.paths;
     return true;
 }
 
@@ -144,7 +144,7 @@ static bool commit(struct checkpointer *checkpointer, struct archive_writer *wri
     checkpointer->archive_exists = true;
     checkpointer->finished |= progress->complete;
     checkpointer->identity = *identity;
-    checkpointer->saved_paths = progress->paths;
+    checkpointer->saved_version = progress_version(progress);
     return true;
 }
 
@@ -192,7 +192,7 @@ bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_c
 bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
                             const struct progress *progress)
 {
-    return progress->paths != (checkpointer_holds(checkpointer, identity) ? checkpointer->saved_paths : 0);
+    return progress_version(progress) != (checkpointer_holds(checkpointer, identity) ? checkpointer->saved_version : 0);
 }
 
 bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const struct archive_contents *contents,

@@ -23,7 +23,7 @@ struct checkpointer {
     bool preserve;            /* another bake must set that archive aside instead of replacing it */
     bool finished;            /* its bake has been complete in this run */
     struct identity identity; /* of the bake in it */
-    uint64_t saved_paths;
+    uint64_t saved_version;   /* by progress_version */
 
     /* The next save's file, which is begun before its sums exist. The writer is owned, and NULL if there is none. */
     struct async_task writing_ahead;

@@ -84,8 +84,10 @@ void driver_load_scene(const struct bake_driver *driver)
 {
     const struct imported_scene *imported = &driver->pipeline->imported;
     double texels = foreseen_texel_count(imported);
-    farm_load_scene(driver->farm, imported->scene,
-                    (struct forecast){(float)((texels + imported->scene->probe_count) * imported->job->samples),
+    struct scene scene = *imported->scene;
+    scene.settings.cached = driver->pipeline->identity.cached;
+    farm_load_scene(driver->farm, &scene,
+                    (struct forecast){(float)((texels + scene.probe_count) * imported->job->samples), (float)texels,
                                       pilot_is_worthwhile(&imported->scene->settings, texels)});
 }
 

@@ -17,7 +17,7 @@ static void *write_snapshot(void *context)
     struct checkpoint_thread *checkpoints = context;
     struct error error = {0};
     if (checkpoints->options->checkpoint(checkpoints->options->context, &checkpoints->snapshot, &error))
-        checkpoints->saved_paths = checkpoints->snapshot.paths;
+        checkpoints->saved_version = progress_version(&checkpoints->snapshot);
     else
         log_line("warning: no checkpoint was saved, and tracing goes on: %s", error.message);
     if (checkpoints->shares_sums)
@@ -33,7 +33,7 @@ bool checkpoint_is_due(struct checkpoint_thread *checkpoints, const struct progr
     if (checkpoints->written)
         checkpoint_thread_wait(checkpoints);
     return options->checkpoint && options->checkpoint_seconds > 0 && !checkpoints->writer.running
-           && progress->paths != checkpoints->saved_paths
+           && progress_version(progress) != checkpoints->saved_version
            && clock_seconds() >= checkpoints->last_end + options->checkpoint_seconds;
 }
 
@@ -46,6 +46,7 @@ void checkpoint_thread_start(struct checkpoint_thread *checkpoints, const struct
     if (!checkpoints->shares_sums)
         snapshot->texels = sums_copy(&progress->texels);
     snapshot->probes = sums_copy(&progress->probes);
+    snapshot->cache = cache_progress_copy(&progress->cache);
     snapshot->workers = duplicate(progress->workers, progress->worker_count, sizeof *progress->workers);
     checkpoints->writer = async_start(write_snapshot, checkpoints);
 }

@@ -9,8 +9,8 @@
 
 struct checkpoint_thread {
     const struct farm_run_options *options;
-    double last_end;      /* by clock_seconds */
-    uint64_t saved_paths; /* the path count of the last checkpoint */
+    double last_end;        /* by clock_seconds */
+    uint64_t saved_version; /* of the last checkpoint, by progress_version */
 
     bool shares_sums; /* the snapshot points to the live sums, so nothing may be merged meanwhile */
     struct progress snapshot;

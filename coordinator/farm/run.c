@@ -45,9 +45,20 @@ static void handle_message(struct farm_run *run, struct message *message)
     message_release(message);
 }
 
+/* A lease that reads a phase of the light cache follows it, since messages to a rank keep their order. */
+static void send_frozen_phases(struct farm_run *run)
+{
+    const struct cache_progress *cache = &run->work->progress->cache;
+    for (uint32_t *phase = &run->schedule.queue.cache.delivered; *phase < cache->frozen; ++*phase)
+        messages_broadcast(
+            run->farm->messages,
+            (struct message){.kind = MESSAGE_CACHE, .cache = {*phase, cache->phase_size, cache->entries[*phase]}});
+}
+
 static void send_leases(struct farm_run *run)
 {
     uint32_t rank;
+    send_frozen_phases(run);
     for (struct lease *lease; (lease = schedule_next(&run->schedule, awake_seconds(&run->clock), &rank)); free(lease)) {
         struct message message = {.kind = MESSAGE_LEASE, .rank = (int)rank, .spec = lease->spec, .data = lease->items};
         message.size = lease_items_size(&lease->spec, run->work->scene->settings.layers);
@@ -207,6 +218,7 @@ static void create_schedule(struct farm_run *run)
                                 .samples = job->samples,
                                 .target_error = job->target_error,
                                 .daylight = scene_daylight(work->scene),
+                                .ample_bounces = work->scene->settings.bounces >= AMPLE_BOUNCES,
                                 .direct_only = is_direct_only(&work->scene->settings)};
     size_t view_count;
     struct view *views = take_views(run, &view_count);
@@ -246,8 +258,8 @@ bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm
 {
     assert(farm->loaded && !farm->retired && !farm->layout);
     struct farm_run run = {.farm = farm, .work = work, .options = options};
-    run.checkpoints =
-        (struct checkpoint_thread){options, .last_end = clock_seconds(), .saved_paths = work->progress->paths};
+    run.checkpoints = (struct checkpoint_thread){options, .last_end = clock_seconds(),
+                                                 .saved_version = progress_version(work->progress)};
     memory_trim();
     if (!farm->has_layout)
         farm_load_layout(farm, work->layout);

@@ -16,6 +16,8 @@
 #define PART_OF_instances geometry
 #define PART_OF_vertex_attributes materials
 #define PART_OF_materials materials
+#define PART_OF_material_bounces materials
+#define PART_OF_light_bounces lights
 #define PART_OF_btdfs materials
 #define PART_OF_btdf_uvs materials
 #define PART_OF_pixels materials
@@ -60,11 +62,12 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
     return hash;
 }
 
-/* Mixing in an empty array changes a hash. Those of BTDFs and instances are left out where they are empty, so that the
- * archives of version 1.0.0, which had none, resume. */
+/* Mixing in an empty array changes a hash. Those of BTDFs, bounce scales and instances are left out where they are
+ * empty, so that the archives of version 1.0.0, which had none, resume. */
 static bool is_hashed(const struct scene *scene, const void *array, uint32_t count)
 {
-    bool is_newer = array == &scene->btdfs || array == &scene->btdf_uvs;
+    bool is_newer = array == &scene->btdfs || array == &scene->btdf_uvs || array == &scene->material_bounces
+                    || array == &scene->light_bounces;
 #define NOTE_NEWER(type, name, count) is_newer |= array == &scene->name;
     INSTANCE_ARRAYS(NOTE_NEWER)
 #undef NOTE_NEWER
@@ -105,11 +108,8 @@ struct identity identity_of(const struct imported_scene *imported)
 #undef MIX_ARRAY
     identity.lights += has_shaped_mixed_light(scene);
     MIX(&identity.environment, scene->sky);
-    struct {
-        struct settings settings;
-        uint32_t zero; /* where the settings of release 1.0.0 had a field more, which was hashed as 0 */
-    } hashed = {scene->settings, 0};
-    hashed.settings.occluder_cache = CHOICE_AUTO;
+    struct settings hashed = scene->settings;
+    hashed.occluder_cache = CHOICE_AUTO;
     MIX(&identity.settings, hashed);
     return identity;
 }
@@ -160,6 +160,8 @@ char *identity_changes(const struct identity *old, const json_t *old_job, const 
     IDENTITY_PARTS(NAME_PART)
     if (old->sides != new->sides && (old->sides || !parts))
         add_word(&parts, "double-sided surfaces");
+    if (old->cached != new->cached && !parts)
+        add_word(&parts, "settings");
 #undef NAME_PART
     char *text = text_format("%s%s%s", parts ? parts : "nothing", keys ? "; job keys: " : "", keys ? keys : "");
     free(parts);

@@ -10,7 +10,8 @@ struct identity {
 #define IDENTITY_FIELD(name) uint64_t name;
     IDENTITY_PARTS(IDENTITY_FIELD)
 #undef IDENTITY_FIELD
-    uint64_t sides; /* which instances are double-sided; 0 in an archive of release 1.0.0, which lit fronts alone */
+    uint64_t sides;  /* which instances are double-sided; 0 in an archive of release 1.0.0, which lit fronts alone */
+    uint64_t cached; /* 1 if paths end in the light cache, and else 0; the pipeline decides that */
 };
 
 /* The identity depends only on the files' contents, so moving them changes nothing. */

@@ -13,10 +13,12 @@
 /* These limits are far beyond any real scene or lamp, and low enough that their squares fit in floats. */
 #define FARTHEST 1e9
 #define BRIGHTEST 1e15
+#define MAX_BOUNCE_SCALE 100
 
 enum { MAX_LIGHTS = 1 << 20, MAX_PROBES = 1 << 20, MAX_SAMPLES = 1 << 24 };
 
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
+enum bounced_light { BOUNCED_AUTO, BOUNCED_TRACED, BOUNCED_CACHED };
 enum alpha_mode { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND };
 
 /* The names that a job uses, in the order of enum denoiser, of enum layer's bits and of enum light_type. Each list ends
@@ -42,7 +44,7 @@ struct job_environment {
 
 struct job_light {
     uint32_t type; /* an enum light_type */
-    double intensity, colour[3];
+    double intensity, colour[3], temperature, bounce_scale;
     double position[3], direction[3], up[3];
     double size[2], radius, range, angle, inner_angle, outer_angle;
     const char *ies, *cookie;
@@ -68,7 +70,7 @@ struct object_rule {
 struct material_rule {
     const char *match, *node; /* patterns for materials and for nodes */
     struct job_box box;
-    double albedo[3], emission[3], alpha, transmission;
+    double albedo[3], emission[3], alpha, transmission, bounce_scale;
     uint32_t alpha_mode; /* an enum alpha_mode */
     enum choice vertex_colours;
 };
@@ -116,6 +118,7 @@ struct job {
     uint32_t samples;
     float target_error;
     enum denoiser denoise;
+    enum bounced_light bounced;
     struct settings settings;
 
     double override_albedo, emission_scale; /* NaN if not given */

@@ -92,6 +92,8 @@ static bool check_light(const void *value, struct error *error)
 static const struct job_light light_initial = {.type = NONE,
                                                .intensity = NAN,
                                                .colour = {NAN},
+                                               .temperature = NAN,
+                                               .bounce_scale = NAN,
                                                .position = {NAN},
                                                .direction = {NAN},
                                                .up = {NAN},
@@ -107,6 +109,8 @@ static const struct job_key light_keys[] = {
     {"type", VALUE_WORD, LIGHT(type), .words = light_type_names},
     {"intensity", VALUE_NUMBER, LIGHT(intensity), RANGE(0, BRIGHTEST)},
     {"color", VALUE_COLOUR, LIGHT(colour), RANGE(0, BRIGHTEST)},
+    {"temperature", VALUE_NUMBER, LIGHT(temperature), RANGE(1000, 40000)},
+    {"bounce_scale", VALUE_NUMBER, LIGHT(bounce_scale), RANGE(0, MAX_BOUNCE_SCALE)},
     {"position", VALUE_VECTOR, LIGHT(position), ANYWHERE},
     {"direction", VALUE_VECTOR, LIGHT(direction), ANYWHERE, .check = check_direction},
     {"up", VALUE_VECTOR, LIGHT(up), ANYWHERE, .check = check_direction},
@@ -168,8 +172,13 @@ static const struct job_key object_keys[] = {
     {0},
 };
 
-static const struct material_rule material_initial = {
-    .box.low = {NAN}, .albedo = {NAN}, .emission = {NAN}, .alpha = NAN, .transmission = NAN, .alpha_mode = NONE};
+static const struct material_rule material_initial = {.box.low = {NAN},
+                                                      .albedo = {NAN},
+                                                      .emission = {NAN},
+                                                      .alpha = NAN,
+                                                      .transmission = NAN,
+                                                      .bounce_scale = NAN,
+                                                      .alpha_mode = NONE};
 
 #define MATERIAL(member) FIELD(struct material_rule, member)
 static const struct job_key material_keys[] = {
@@ -181,6 +190,7 @@ static const struct job_key material_keys[] = {
     {"alpha_mode", VALUE_WORD, MATERIAL(alpha_mode), WORDS("opaque", "mask", "blend")},
     {"alpha", VALUE_NUMBER, MATERIAL(alpha), RANGE(0, 1)},
     {"transmission", VALUE_NUMBER, MATERIAL(transmission), RANGE(0, 1)},
+    {"bounce_scale", VALUE_NUMBER, MATERIAL(bounce_scale), RANGE(0, MAX_BOUNCE_SCALE)},
     {"vertex_colors", VALUE_CHOICE, MATERIAL(vertex_colours), OPTIONAL},
     {0},
 };
@@ -239,6 +249,7 @@ const struct job_key job_keys[] = {
     {"samples", VALUE_COUNT, JOB(samples), RANGE(1, MAX_SAMPLES)},
     {"target_error", VALUE_NUMBER, JOB(target_error), RANGE(0, 1)},
     {"bounces", VALUE_COUNT, JOB(settings.bounces), RANGE(0, 1024)},
+    {"bounced", VALUE_WORD, JOB(bounced), WORDS("auto", "traced", "cached")},
     {"russian_roulette", VALUE_SWITCH, JOB(settings.russian_roulette), OPTIONAL},
     {"seed", VALUE_COUNT, JOB(settings.seed), RANGE(0, UINT32_MAX)},
     {"denoise", VALUE_WORD, JOB(denoise), .words = denoiser_names},

@@ -5,6 +5,7 @@
 
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
+#include "coordinator/pilot/aims.h"
 #include "coordinator/pilot/cuts.h"
 #include "kernels/guide.h"
 
@@ -202,6 +203,8 @@ static void fit_guide(const struct pilot *pilot, struct guide *guide)
     parallel_for(guide->cell_count, 64, fit_cells, &fit);
     if (!fit_fallback_cell(guide))
         guide->cell_count = guide->slot_count = 0;
+    else
+        aims_learn(pilot, fit.means, guide);
     free(fit.means);
     free(fit.last_means);
 }

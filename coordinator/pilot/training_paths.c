@@ -119,12 +119,18 @@ static struct lobe advance_walk(struct training_walk *walk, struct hit hit)
     return lobe;
 }
 
-/* The paths are traced in a world without lights, so no time goes to shadow rays. */
+/* The paths go the same way in a world without lights, where no time goes to shadow rays. */
+static struct world unlit_world(const struct training_paths *training)
+{
+    struct world unlit = training->world;
+    unlit.lighting.summary.features &= ~(uint32_t)FEATURE_LIGHTS;
+    return unlit;
+}
+
 static void trace_paths(void *context, size_t first, size_t end)
 {
     const struct training_paths *training = context;
-    struct world unlit = training->world;
-    unlit.lighting.summary.features &= ~(uint32_t)FEATURE_LIGHTS;
+    struct world unlit = unlit_world(training);
     for (size_t path = first; path < end; path++) {
         struct training_walk walk = begin_walk(training, &unlit, path);
         for (uint32_t bounce = 0; bounce <= RAYS_A_PATH; bounce++) {
@@ -192,8 +198,9 @@ static struct radiance_record record_continuation(const struct tracer *tracer, s
     float emission =
         brightness(emission_with_mis(world, walk->receiver, true, ray.direction, vertex->hit, interaction));
     struct lobe lobe = advance_walk(walk, vertex->hit);
-    float albedo =
-        brightness(lobe.behind ? lobe.weight : product(lobe.weight, interaction_albedo(&world->scene, interaction)));
+    vec3 reflectance =
+        scaled(interaction_albedo(&world->scene, interaction), material_bounce_scale(world, interaction));
+    float albedo = brightness(lobe.behind ? lobe.weight : product(lobe.weight, min3(reflectance, splat(1))));
     *light = trace_light(tracer, walk);
     record.next_cell = vertex[1].cell;
     record.found = transmittance * (emission + albedo * *light);
@@ -232,6 +239,25 @@ void training_paths_shade(const struct training_paths *training, const size_t *f
 {
     parallel_for(training->path_count, 1024, shade_paths,
                  &(struct training_shading){training, firsts, records, light_records});
+}
+
+struct replayed_ray training_paths_replay(const struct training_paths *training, struct training_ray which)
+{
+    struct world unlit = unlit_world(training);
+    struct training_walk walk = begin_walk(training, &unlit, which.path);
+    while (walk.bounce < which.bounce)
+        advance_walk(&walk, training->paths[which.path][walk.bounce].hit);
+    return (struct replayed_ray){walk.receiver, walk.rays.continuation.ray};
+}
+
+float training_paths_radiance(const struct training_paths *training, struct receiver receiver, vec3 direction,
+                              struct sequence sequence)
+{
+    struct ray ray = {receiver.position, FAR, direction, random_bits(sequence, 0) >> 1, 0};
+    struct training_walk walk = {&training->world, sequence, 0, receiver,
+                                 .rays = {.continuation = {ray, splat(1)}, .normal = receiver.normal}};
+    struct training_vertex vertices[2] = {{.hit = tracer_closest(training->tracer, ray)}};
+    return record_continuation(training->tracer, &walk, vertices, &(float){0}).found;
 }
 
 void training_paths_free(struct training_paths *training)

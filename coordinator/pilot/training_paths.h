@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/import/model/model.h"
+#include "kernels/random.h"
 #include "kernels/world.h"
 
 enum { RAYS_A_PATH = 3 };
@@ -55,4 +56,21 @@ bool training_paths_trace(struct training_paths *training, const struct model *m
 /* Fills in the records. Those of a cell begin at its entry in `firsts`. `light_records` may be NULL. */
 void training_paths_shade(const struct training_paths *training, const size_t *firsts, struct radiance_record *records,
                           struct light_record *light_records);
+
+/* Names the continuation ray of one vertex. */
+struct training_ray {
+    uint32_t path, bounce;
+};
+
+struct replayed_ray {
+    struct receiver receiver; /* that it leaves */
+    struct ray ray;
+};
+
+/* Works a ray out again from its path's hits, and traces nothing. */
+struct replayed_ray training_paths_replay(const struct training_paths *training, struct training_ray which);
+
+/* Traces one more ray, and returns what a radiance record's `found` would be. */
+float training_paths_radiance(const struct training_paths *training, struct receiver receiver, vec3 direction,
+                              struct sequence sequence);
 void training_paths_free(struct training_paths *training);

@@ -192,11 +192,13 @@ static bool begin_progress(void *inputs, void *result, struct warnings *warnings
     begun->origin = text_format("%s", pipeline->archive ? pipeline->archive : "");
     if (!pipeline->archive) {
         begun->progress = progress_create(pipeline->unwrapped->layout.texel_count, scene);
+        begun->progress.texels.cached = begun->progress.probes.cached = pipeline->identity.cached;
         return true;
     }
     struct archive *archive = open_resumed(pipeline, error);
     archive_read_totals_and_probes(archive, scene->probe_count, &begun->progress);
     archive_read_texel_sums(archive, pipeline->unwrapped, &begun->progress);
+    archive_read_light_cache(archive, &pipeline->unwrapped->layout, &begun->progress.cache);
     return archive_close(archive);
 }
 

@@ -266,7 +266,7 @@ static bool may_fit_verbatim_scene(const struct pipeline *pipeline, const struct
            && pipeline->imported.model->triangle_count <= MAX_TRIANGLES;
 }
 
-static bool settle_resumption(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+static bool settle_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
 {
     if (!look_up_sides(pipeline, archive, error))
         return false;
@@ -277,6 +277,32 @@ static bool settle_resumption(struct pipeline *pipeline, const struct resumable 
         return true;
     pipeline->identity = fronts_alone;
     return look_up_sides(pipeline, archive, error);
+}
+
+/* The cache repays its cost wherever the guide does. */
+static bool prefers_cache(const struct imported_scene *imported)
+{
+    const struct job *job = imported->job;
+    return job->bounced == BOUNCED_AUTO ? pilot_is_worthwhile(&job->settings, foreseen_texel_count(imported))
+                                        : job->bounced == BOUNCED_CACHED && job->settings.bounces;
+}
+
+/* Under `bounced: auto`, a bake that resumes goes on as it began. */
+static bool settle_resumption(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+{
+    bool preferred = prefers_cache(&pipeline->imported);
+    if (archive && pipeline->imported.job->bounced == BOUNCED_AUTO && archive->identity.cached != preferred) {
+        struct identity other = pipeline->identity;
+        other.cached = pipeline->identity.cached = !preferred;
+        other.sides = archive->identity.sides ? other.sides : 0;
+        pipeline->archive = NULL;
+        if (identity_equal(&other, &archive->identity) && !settle_sides(pipeline, archive, error))
+            return false;
+        if (pipeline->archive)
+            return true;
+    }
+    pipeline->identity.cached = preferred;
+    return settle_sides(pipeline, archive, error);
 }
 
 bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)

@@ -86,7 +86,7 @@ static uint32_t samples_to_take(const struct work_queue *queue, const struct lea
         double allowed = fmin(fmin(queue->stopping.min_samples, LARGEST_PASS), fmax(size->max_work, size->min_work));
         count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
     }
-    return count < left ? count : left;
+    return (uint32_t)fmin(fmin(count, left), cache_builder_sample_limit(&queue->cache) - level);
 }
 
 /* Makes the lease multi-pass if the farm would otherwise answer more passes than the coordinator can easily merge. A
@@ -96,7 +96,8 @@ static struct lease_spec extend_to_multipass(const struct work_queue *queue, con
 {
     double longest = size->max_multipass_work / lease_size_min_items(size, spec.sample_count);
     double wanted = spec.first_sample + fmin(size->farm_speed / merge_rate, longest);
-    uint32_t end = whole_samples((uint32_t)fmin(wanted, queue->stopping.max_samples));
+    uint32_t end = whole_samples(
+        (uint32_t)fmin(fmin(wanted, queue->stopping.max_samples), cache_builder_sample_limit(&queue->cache)));
     if (!size->alone && spec.kind == LEASE_TEXELS && end > lease_end(&spec) && !awaits_calibration(queue)) {
         spec.multipass_end = end;
         spec.stopping = queue->stopping;
@@ -123,6 +124,8 @@ static bool take_samples(struct work_queue *queue, const struct lease_size *size
     struct tier_groups tier = current_tier(queue, size);
     for (struct work_group *best; tier.unfinished && (best = next_group(queue, tier));) {
         uint32_t level = lowest_level(queue, best);
+        if (level >= cache_builder_sample_limit(&queue->cache))
+            return cache_builder_take(&queue->cache, size, task);
         uint32_t samples = samples_to_take(queue, size, tier.unfinished, level);
         struct lease_spec spec = {.kind = best->kind, .first_sample = level, .sample_count = samples};
         *task = (struct lease_task){.level = level, .spec = extend_to_multipass(queue, size, spec)};
@@ -143,7 +146,7 @@ bool work_queue_take(struct work_queue *queue, const struct lease_size *size, st
 {
     if (!queue->unfinished)
         return false;
-    if (awaits_calibration(queue) && !queue->calibration_leased)
+    if (awaits_calibration(queue) && !queue->calibration_leased && cache_builder_sample_limit(&queue->cache))
         take_calibration(queue, task);
     else if (queue->work.culling->undecided ? !view_culling_take(queue->work.culling, size, task)
                                             : !take_samples(queue, size, task))

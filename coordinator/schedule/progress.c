@@ -1,6 +1,6 @@
 #include "coordinator/schedule/progress.h"
 
-#include <stdlib.h>
+#include "common/memory.h"
 
 struct progress progress_create(uint32_t texel_count, const struct scene *scene)
 {
@@ -14,6 +14,16 @@ void progress_free(struct progress *progress)
 {
     sums_free(&progress->texels);
     sums_free(&progress->probes);
+    for (int phase = 0; phase < CACHE_PHASES; phase++)
+        free(progress->cache.entries[phase]);
     free(progress->workers);
     *progress = (struct progress){0};
+}
+
+struct cache_progress cache_progress_copy(const struct cache_progress *cache)
+{
+    struct cache_progress copy = *cache;
+    for (int phase = 0; phase < CACHE_PHASES && cache->entries[phase]; phase++)
+        copy.entries[phase] = duplicate(cache->entries[phase], cache->phase_size, sizeof(uint32_t));
+    return copy;
 }

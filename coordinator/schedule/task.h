@@ -6,13 +6,13 @@
 
 enum { ITEMS_GRAIN = 1 << 15 }; /* the fewest items that are worth waking a thread for */
 
-enum task_purpose { TASK_TRACE, TASK_CALIBRATE, TASK_CULL };
+enum task_purpose { TASK_TRACE, TASK_CALIBRATE, TASK_CULL, TASK_CACHE };
 
 struct lease_task {
     enum task_purpose purpose;
     struct lease_spec spec;
-    struct spans items;  /* owned; probes are numbered after the texels */
-    uint32_t level;      /* the level of all its items: a sample count, or the index of a view */
+    struct spans items;  /* owned; texels followed by probes, or the cells of the light cache */
+    uint32_t level;      /* the level of all its items: a sample count, a view, or a phase of the light cache */
     uint32_t generation; /* of the set of views, for culling */
     float fullness;      /* its size over the size that was wanted, up to 1 */
 };

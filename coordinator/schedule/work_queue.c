@@ -78,9 +78,13 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
                             .texel_count = progress->texels.count,
                             .item_count = count,
                             .surveyed = progress->texels.count - work->survey->pending,
+                            .cache = {&progress->cache, work->layout, work->survey,
+                                      .delivered = progress->texels.cached ? 0 : CACHE_PHASES},
                             .merges = 1,
                             .stamps = allocate(count / TILE_AREA + 1, sizeof *queue->stamps)};
     queue->stopping.direct_only = work->direct_only;
+    queue->stopping.cached = progress->texels.cached;
+    queue->stopping.trusts_black = progress->texels.cached && work->ample_bounces;
     sums_reserve(&progress->texels);
     parallel_touch(queue->leased, count * sizeof *queue->leased);
     memset(queue->leased + queue->surveyed, true, queue->texel_count - queue->surveyed);
@@ -99,6 +103,7 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
 void work_queue_free(struct work_queue *queue)
 {
     groups_free(queue);
+    cache_builder_free(&queue->cache);
     if (queue->work.culling && queue->work.culling->undecided)
         view_culling_free(queue->work.culling); /* The answers that the culling waits for will never arrive. */
     free(queue->work.priority_order.of_texels);
@@ -167,7 +172,9 @@ struct lease_item *work_queue_list_items(const struct work_queue *queue, const s
     size_t row_size = lease_carries_sums(&task->spec) ? sums->term_count * sizeof *sums->whole : 0;
     struct lease_item *list = reallocate(NULL, task->spec.item_count, sizeof *list + row_size);
     struct lease_item_writer listing = {queue, task, list, row_size};
-    if (task->spec.kind == LEASE_TEXELS && task->purpose == TASK_TRACE && task->level)
+    if (task->purpose == TASK_CACHE)
+        cache_builder_list_items(&queue->cache, task, list);
+    else if (task->spec.kind == LEASE_TEXELS && task->purpose == TASK_TRACE && task->level)
         spans_parallel_for(&task->items, SUMS_GRAIN, list_sampled_texels, &listing);
     else
         spans_parallel_for(&task->items, ITEMS_GRAIN, list_items, &listing);
@@ -180,6 +187,8 @@ void work_queue_requeue(struct work_queue *queue, const struct lease_task *task)
         queue->calibration_leased = false;
     else if (task->purpose == TASK_CULL)
         view_culling_requeue(queue->work.culling, task);
+    else if (task->purpose == TASK_CACHE)
+        cache_builder_requeue(&queue->cache, task);
     else
         FOR_EACH_INDEX (item, &task->items)
             if (is_at_level(queue, item, task->level))
@@ -250,13 +259,10 @@ static struct merged_paths merge_samples(struct work_queue *queue, const struct 
 }
 
 /* Rays are not counted for each texel, so an answer that is only partly kept adds its rays in proportion. */
-static void count_work(struct progress *progress, const struct lease_spec *spec, struct merged_paths merged,
-                       struct ray_counts rays)
+static void count_rays(struct progress *progress, struct ray_counts rays, uint64_t kept, uint64_t traced)
 {
-    uint64_t traced = (uint64_t)spec->item_count * (lease_end(spec) - spec->first_sample) - merged.skipped;
-    assert(merged.kept <= traced);
-    double share = (double)merged.kept / (double)traced;
-    progress->paths += merged.kept;
+    assert(kept <= traced);
+    double share = (double)kept / (double)traced;
     progress->rays.closest += llround(share * (double)rays.closest);
     progress->rays.shadow += llround(share * (double)rays.shadow);
     progress->rays.cache_hits += llround(share * (double)rays.cache_hits);
@@ -265,10 +271,17 @@ static void count_work(struct progress *progress, const struct lease_spec *spec,
 struct merged_paths work_queue_merge(struct work_queue *queue, const struct lease_task *task, const void *answer,
                                      struct ray_counts rays)
 {
+    struct progress *progress = queue->work.progress;
+    const struct lease_spec *spec = &task->spec;
     struct merged_paths merged = {0};
     if (task->purpose == TASK_TRACE) {
         merged = merge_samples(queue, task, answer);
-        count_work(queue->work.progress, &task->spec, merged, rays);
+        progress->paths += merged.kept;
+        count_rays(progress, rays, merged.kept,
+                   (uint64_t)spec->item_count * (lease_end(spec) - spec->first_sample) - merged.skipped);
+    } else if (task->purpose == TASK_CACHE) {
+        uint32_t kept = cache_builder_merge(&queue->cache, task, answer, progress->texels.term_count);
+        count_rays(progress, rays, kept, spec->item_count);
     } else if (task->purpose == TASK_CALIBRATE) {
         merge_calibration(queue, answer, task->spec.item_count);
     } else if (queue->work.culling->undecided) {

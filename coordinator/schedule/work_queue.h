@@ -9,7 +9,7 @@
 
 #include "common/stopping.h"
 #include "common/survey/survey.h"
-#include "coordinator/schedule/progress.h"
+#include "coordinator/schedule/cache_builder.h"
 #include "coordinator/schedule/view_culling.h"
 
 /* The priorities as positions in the order of work, where 0 goes first. A zeroed one gives every item the same
@@ -28,8 +28,9 @@ struct workload {
     struct priority_order priority_order;
     uint32_t samples;
     float target_error;
-    float daylight;   /* from scene_daylight */
-    bool direct_only; /* from is_direct_only */
+    float daylight;     /* from scene_daylight */
+    bool direct_only;   /* from is_direct_only */
+    bool ample_bounces; /* whether the job allows AMPLE_BOUNCES */
 };
 
 struct work_item {
@@ -58,6 +59,7 @@ struct work_queue {
     struct work_group **by_tier;
     size_t group_count, finished_groups; /* the finished groups are at the start of by_tier */
     bool calibration_leased;
+    struct cache_builder cache;
 
     uint32_t unfinished;
     uint32_t final_texels; /* as work_queue_final_texels last found */

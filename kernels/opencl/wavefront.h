@@ -26,14 +26,17 @@
         const GLOBAL struct batch_item *restrict items, const GLOBAL struct fragment *restrict fragments,      \
         GLOBAL vec4 *answer, const GLOBAL uint4 *restrict bvh_nodes, const GLOBAL float4 *restrict bvh_leaves, \
         struct bvh_summary bvh, struct settings settings, struct sky sky, struct lighting_summary summary,     \
-        float guide_scale SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS) GUIDE_ARRAYS(AS_PARAMETERS))
+        float guide_scale,                                                                                     \
+        uint32_t cache_phase_size SCENE_ARRAYS(AS_PARAMETERS) LIGHTING_ARRAYS(AS_PARAMETERS)                   \
+            GUIDE_ARRAYS(AS_PARAMETERS) LIGHT_CACHE_ARRAYS(AS_PARAMETERS))
 
 /* Initialisers of structs from those parameters. */
 #define KERNEL_WORLD                                                                   \
     {                                                                                  \
         {settings, sky SCENE_ARRAYS(AS_FIELDS)}, {summary LIGHTING_ARRAYS(AS_FIELDS)}, \
+            {guide_scale GUIDE_ARRAYS(AS_FIELDS)},                                     \
         {                                                                              \
-            guide_scale GUIDE_ARRAYS(AS_FIELDS)                                        \
+            cache_phase_size LIGHT_CACHE_ARRAYS(AS_FIELDS)                             \
         }                                                                              \
     }
 #define KERNEL_TRAVERSAL              \

@@ -151,7 +151,7 @@ static double emitter_density(const void *context, vec3 direction)
                   && dot3(cross3(corners.c, corners.a), direction) < 0;
     struct hit hit = {.barycentrics = barycentrics_along(corners, splat(0), direction),
                       .distance = corners.a.y / direction.y};
-    return inside ? 1 / emitter_solid_angle(corners, splat(0), direction, hit) : 0;
+    return inside ? 1 / emitter_solid_angle(&(struct world){0}, corners, splat(0), direction, hit) : 0;
 }
 
 TEST(samplers, emitters_near_and_far_have_the_density_that_weighs_them)

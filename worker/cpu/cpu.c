@@ -84,7 +84,7 @@ struct backend *cpu_backend_create(const struct worker_context *context, unsigne
 {
     struct cpu_backend *cpu = allocate(1, sizeof *cpu);
     *cpu = (struct cpu_backend){
-        .backend = {{.backend = "cpu", .depth = 3}, cache_pays, cpu_splits_pay, build_bvh, load, NULL, destroy},
+        .backend = {{.backend = "cpu", .depth = 3}, cache_pays, cpu_splits_pay, build_bvh, load, NULL, NULL, destroy},
         .context = context,
         .threads = allocate(threads, sizeof *cpu->threads)};
     cpu_name(cpu->backend.description.device, sizeof cpu->backend.description.device);

@@ -34,6 +34,8 @@ INLINE void prefetch_for_shading(const struct cpu_job *job, triangle_id triangle
     if (world_has(world, FEATURE_INSTANCES) && is_instanced(triangle))
         return;
     __builtin_prefetch(&job->geometry->spawn_triangles[triangle]);
+    if (world_has(world, FEATURE_LIGHT_CACHE))
+        __builtin_prefetch(&world->cache.cache_pieces[triangle]);
     if (world_has(world, FEATURE_SHADING_RECORDS))
         __builtin_prefetch(&world->lighting.shading_records[triangle]);
     else

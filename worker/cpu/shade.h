@@ -41,6 +41,13 @@ AFTER(evaluate_surface)
 
 NOTHING_AFTER(select_lobes)
 
+AFTER(look_up_cache)
+{
+    (void)out;
+    if (world_has(job->world, FEATURE_LIGHT_CACHE))
+        __builtin_prefetch(job->wave->vertices[hit].lookup.entry);
+}
+
 AFTER(look_up_guide)
 {
     (void)out;
@@ -57,6 +64,12 @@ AFTER(sample_shadow_ray)
 {
     if (world_has(job->world, FEATURE_LIGHTS))
         push(&job->wave->lights, out->light, splat(0), job->wave->hit_paths[hit]);
+}
+
+AFTER(end_in_cache)
+{
+    if (is_lit(out->emitted))
+        add_radiance(job->wave, job->wave->hit_paths[hit], out->emitted);
 }
 
 NOTHING_AFTER(russian_roulette_and_guide)

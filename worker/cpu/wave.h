@@ -147,5 +147,6 @@ INLINE void draw_wave_samples(struct cpu_wave *wave, uint32_t count, uint32_t bo
 
 INLINE struct vertex_samples samples_of(const struct cpu_wave *wave, uint32_t entry)
 {
-    return (struct vertex_samples){wave->light_samples[entry], wave->continuation_samples[entry], wave->bits[entry]};
+    return (struct vertex_samples){wave->light_samples[entry], wave->continuation_samples[entry], wave->bits[entry],
+                                   reverse_bits(wave->reversed_samples[entry])};
 }

@@ -59,9 +59,18 @@ bool device_scene_check_room(const struct device_scene *scene, uint64_t size, st
                           scene->device.name, (size_t)(size >> 20) + 1, (size_t)(scene->device.allowance >> 20));
 }
 
+/* The cache comes after the waves have been sized. Its pages are taken to be half full. */
+static uint64_t foreseen_cache_size(const struct scene *scene)
+{
+    double entries = CACHE_PHASES * (double)scene->forecast.texels / 2;
+    return scene->settings.cached
+               ? scene->triangle_count * sizeof(struct cache_piece) + (uint64_t)entries * sizeof(uint32_t)
+               : 0;
+}
+
 static uint64_t size_of_arrays(const struct world *world)
 {
-    uint64_t size = 0;
+    uint64_t size = foreseen_cache_size(&world->scene);
 #define ADD_SCENE(type, name, count) size += world->scene.count * sizeof(type);
 #define ADD_LIGHTING(type, name, count) size += world->lighting.count * sizeof(type);
 #define ADD_GUIDE(type, name, count) size += world->guide.count * sizeof(type);
@@ -91,10 +100,6 @@ static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uin
     return (*buffer && *hash == held) || replace_buffer(scene, buffer, data, size, error);
 }
 
-bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error)
-{
-    scene->size = scene->bvh_size + size_of_arrays(world);
-    bool uploaded = device_scene_check_room(scene, scene->size, error);
 #define UPLOAD(owner, type, name, count)                                                      \
     uploaded = uploaded                                                                       \
                && refresh_buffer(scene, &scene->name, &scene->name##_hash, world->owner.name, \
@@ -102,6 +107,20 @@ bool device_scene_upload(struct device_scene *scene, const struct world *world, 
 #define UPLOAD_SCENE(...) UPLOAD(scene, __VA_ARGS__)
 #define UPLOAD_LIGHTING(...) UPLOAD(lighting, __VA_ARGS__)
 #define UPLOAD_GUIDE(...) UPLOAD(guide, __VA_ARGS__)
+#define UPLOAD_CACHE(...) UPLOAD(cache, __VA_ARGS__)
+
+bool device_scene_upload_cache(struct device_scene *scene, const struct world *world, struct error *error)
+{
+    bool uploaded = true;
+    LIGHT_CACHE_ARRAYS(UPLOAD_CACHE)
+    return uploaded;
+}
+
+bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error)
+{
+    scene->size = scene->bvh_size + size_of_arrays(world);
+    bool uploaded =
+        device_scene_check_room(scene, scene->size, error) && device_scene_upload_cache(scene, world, error);
     GUIDE_ARRAYS(UPLOAD_GUIDE)
     SCENE_ARRAYS(UPLOAD_SCENE)
     LIGHTING_ARRAYS(UPLOAD_LIGHTING)
@@ -152,6 +171,7 @@ cl_int device_scene_bind(const struct device_scene *scene, const struct world *w
 #define BIND(owner, type, name, count) {sizeof(cl_mem), &scene->name}, {sizeof(uint32_t), &world->owner.count},
 #define BIND_SCENE(...) BIND(scene, __VA_ARGS__)
 #define BIND_GUIDE(...) BIND(guide, __VA_ARGS__)
+#define BIND_CACHE(...) BIND(cache, __VA_ARGS__)
 #define BIND_LIGHTING(...) BIND(lighting, __VA_ARGS__)
     const struct {
         size_t size;
@@ -163,7 +183,9 @@ cl_int device_scene_bind(const struct device_scene *scene, const struct world *w
                      {sizeof world->scene.sky, &world->scene.sky},
                      {sizeof world->lighting.summary, &world->lighting.summary},
                      {sizeof world->guide.scale, &world->guide.scale},
-                     SCENE_ARRAYS(BIND_SCENE) LIGHTING_ARRAYS(BIND_LIGHTING) GUIDE_ARRAYS(BIND_GUIDE)};
+                     {sizeof world->cache.phase_size, &world->cache.phase_size},
+                     SCENE_ARRAYS(BIND_SCENE) LIGHTING_ARRAYS(BIND_LIGHTING) GUIDE_ARRAYS(BIND_GUIDE)
+                         LIGHT_CACHE_ARRAYS(BIND_CACHE)};
     cl_int code = CL_SUCCESS;
     for (cl_uint i = 0; i < COUNT_OF(arguments) && code == CL_SUCCESS; i++)
         code = clSetKernelArg(kernel, first + i, arguments[i].size, arguments[i].value);
@@ -176,6 +198,7 @@ void device_scene_release_buffers(struct device_scene *scene)
     SCENE_ARRAYS(RELEASE)
     LIGHTING_ARRAYS(RELEASE)
     GUIDE_ARRAYS(RELEASE)
+    LIGHT_CACHE_ARRAYS(RELEASE)
     release_buffer(&scene->bvh_nodes);
     release_buffer(&scene->bvh_leaves);
 }

@@ -21,6 +21,7 @@ struct device_scene {
     SCENE_ARRAYS(AS_BUFFER)
     GUIDE_ARRAYS(AS_BUFFER)
     LIGHTING_ARRAYS(AS_BUFFER)
+    LIGHT_CACHE_ARRAYS(AS_BUFFER)
 };
 
 bool device_scene_open(struct device_scene *scene, struct device device, struct error *error);
@@ -42,7 +43,10 @@ bool device_scene_load_bvh(struct device_scene *scene, const struct device_bvh *
 /* Uploads those of the world's arrays that have changed. */
 bool device_scene_upload(struct device_scene *scene, const struct world *world, struct error *error);
 
-/* Does that, and builds the kernels for the world. The BVH must be loaded. */
+/* Does that for the light cache alone. */
+bool device_scene_upload_cache(struct device_scene *scene, const struct world *world, struct error *error);
+
+/* Uploads all, and builds the kernels for the world. The BVH must be loaded. */
 bool device_scene_load(struct device_scene *scene, const struct world *world, struct error *error);
 
 /* Sets a kernel's parameters from index `first`, which is that of bvh_nodes, to the last. */

@@ -145,6 +145,14 @@ static bool load_layout(struct backend *backend, struct error *error)
     return drop_failed_devices(opencl, error);
 }
 
+static bool load_cache(struct backend *backend, struct error *error)
+{
+    struct opencl_backend *opencl = (struct opencl_backend *)backend;
+    for (size_t i = 0; i < opencl->submitter_count; i++)
+        submitter_load_cache(opencl->submitters[i], cleared_failure(opencl, i));
+    return drop_failed_devices(opencl, error);
+}
+
 static void destroy(struct backend *backend)
 {
     struct opencl_backend *opencl = (struct opencl_backend *)backend;
@@ -166,7 +174,8 @@ struct backend *opencl_backend_create(const struct worker_context *context, cons
     topology_move_near(devices->pci_address);
     struct opencl_backend *opencl = allocate(1, sizeof *opencl);
     *opencl = (struct opencl_backend){
-        .backend = {{.backend = "opencl"}, cache_pays, device_splits_pay, build_bvh, load, load_layout, destroy},
+        .backend =
+            {{.backend = "opencl"}, cache_pays, device_splits_pay, build_bvh, load, load_layout, load_cache, destroy},
         .context = context,
         .submitters = allocate(count, sizeof(struct submitter *)),
         .submitter_count = count,

@@ -94,13 +94,20 @@ bool submitter_load_world(struct submitter *submitter, struct error *error)
     return loaded;
 }
 
+bool submitter_load_cache(struct submitter *submitter, struct error *error)
+{
+    bool loaded = device_scene_upload_cache(&submitter->scene, &submitter->context->world, error);
+    for (int i = 0; i < STREAM_COUNT; i++)
+        loaded = loaded && stream_bind(&submitter->streams[i], error);
+    return loaded;
+}
+
 bool submitter_load_layout(struct submitter *submitter, struct error *error)
 {
     const struct layout *layout = submitter->context->layout;
     fragment_cache_fill(&submitter->fragment_cache, layout, submitter->streams, &submitter->waves->staging);
-    for (int i = 0; i < STREAM_COUNT; i++)
-        if (!stream_bind(&submitter->streams[i], error))
-            return false;
+    if (!submitter_load_cache(submitter, error))
+        return false;
     uint32_t tail_bounce;
     bool calibrated = calibrate_tail_bounce(submitter->waves, submitter->streams, layout, &tail_bounce, error);
     for (int i = 0; i < STREAM_COUNT; i++)

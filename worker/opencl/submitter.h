@@ -30,6 +30,7 @@ bool submitter_load_world(struct submitter *submitter, struct error *error);
 
 /* Caches the fragments of the context's layout, and chooses the bounce at which the tail kernel takes over. */
 bool submitter_load_layout(struct submitter *submitter, struct error *error);
+bool submitter_load_cache(struct submitter *submitter, struct error *error);
 
 /* Starts the thread, which traces chunks from the context's lease queue until that is closed. */
 bool submitter_start(struct submitter *submitter, struct error *error);

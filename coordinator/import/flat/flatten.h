@@ -13,3 +13,6 @@ bool flatten_surfaces(const struct document *document, const struct model *model
 bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
                     struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
                     struct error *error);
+
+/* Empties an array of factors that changes nothing. */
+void drop_if_all_one(float **factors, uint32_t *count);

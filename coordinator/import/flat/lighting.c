@@ -80,8 +80,10 @@ static bool add_lamp(const struct lamp *lamp, const struct job *job, struct ligh
             return false;
         light.cookie = light_file->cookie;
     }
-    if (largest(light.intensity) > 0)
+    if (largest(light.intensity) > 0) {
         APPEND(scene->lights, scene->light_count, light);
+        APPEND(scene->light_bounces, scene->light_bounce_count, lamp->bounce_scale);
+    }
     return true;
 }
 
@@ -94,6 +96,7 @@ static bool add_lamps(const struct model *model, const struct job *job, struct s
     for (size_t i = 0; i < job->file_count; i++)
         ies_free(&light_files[i].ies);
     free(light_files);
+    drop_if_all_one(&scene->light_bounces, &scene->light_bounce_count);
     return added;
 }
 

@@ -181,6 +181,7 @@ static bool read_entry(struct material_table *table, struct material_entry *entr
                     "%s: material '%s' needs '%.200s', which is missing or is no .mtl file with materials in UTF-8; "
                     "put it there, or give the material's `albedo` in `materials`",
                     table->document->path, entry->name, missing);
+    entry->bounce_scale = isnan(rule.bounce_scale) ? 1 : (float)rule.bounce_scale;
     entry->vertex_colours = factors.vertex_colours ? factors.vertex_colours == CHOICE_ON : !entry->albedo_given;
     entry->vertex_alpha = factors.vertex_colours != CHOICE_OFF && factors.alpha_mode != ALPHA_OPAQUE;
     set_factors(json, &factors, isnan(job->emission_scale) ? 1 : job->emission_scale, &entry->material);

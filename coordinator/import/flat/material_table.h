@@ -24,7 +24,8 @@ struct material_entry {
     struct uv_mapping mappings[MATERIAL_MAPS];
     bool vertex_colours, vertex_alpha; /* whether it uses the colour and the alpha of COLOR_0 */
     bool albedo_given, alpha_given;    /* whether a rule of the job gave them */
-    float min_alpha;                   /* of its base map */
+    float bounce_scale;
+    float min_alpha; /* of its base map */
 };
 
 struct table_image {

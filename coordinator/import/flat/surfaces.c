@@ -137,6 +137,7 @@ static uint32_t add_material(struct flattener *flattener, const struct material_
     bool plain = variant == VARIANT_SOLID && !material.maps[MAP_BASE].width && !entry->albedo_given;
     if (plain && brightness(material.albedo) > 0.9999f && material.transmission == 0 && largest(material.emission) == 0)
         name_list_add(&flattener->white, entry->name);
+    APPEND(flattener->scene->material_bounces, flattener->scene->material_bounce_count, entry->bounce_scale);
     APPEND(flattener->scene->btdfs, flattener->scene->btdf_count, entry->btdf);
     APPEND(flattener->scene->materials, flattener->scene->material_count, material);
     return (*known = flattener->scene->material_count) - 1;
@@ -181,6 +182,15 @@ static void drop_unused_btdfs(struct scene *scene)
     scene->btdfs = NULL, scene->btdf_count = 0;
 }
 
+void drop_if_all_one(float **factors, uint32_t *count)
+{
+    for (uint32_t i = 0; i < *count; i++)
+        if ((*factors)[i] != 1)
+            return;
+    free(*factors);
+    *factors = NULL, *count = 0;
+}
+
 static bool add_all_attributes(struct flattener *flattener, struct error *error)
 {
     struct scene *scene = flattener->scene;
@@ -198,6 +208,7 @@ static bool add_all_attributes(struct flattener *flattener, struct error *error)
         scene->btdf_uvs =
             reallocate(scene->btdf_uvs, scene->btdf_uv_count = scene->vertex_attribute_count, sizeof *scene->btdf_uvs);
     drop_unused_btdfs(scene);
+    drop_if_all_one(&scene->material_bounces, &scene->material_bounce_count);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/name_list.h"
+#include "coordinator/import/model/black_body.h"
 #include "coordinator/import/model/hierarchy.h"
 #include "coordinator/import/model/shadowmask.h"
 
@@ -77,6 +78,8 @@ static void overlay(struct job_light *light, const struct job_light *over)
     light->mixed = over->mixed ? over->mixed : light->mixed;
     numbers_overlay(&light->intensity, &over->intensity, 1);
     numbers_overlay(light->colour, over->colour, 3);
+    numbers_overlay(&light->temperature, &over->temperature, 1);
+    numbers_overlay(&light->bounce_scale, &over->bounce_scale, 1);
     numbers_overlay(light->position, over->position, 3);
     numbers_overlay(light->direction, over->direction, 3);
     numbers_overlay(light->up, over->up, 3);
@@ -199,8 +202,11 @@ static struct light light_of(const struct model *model, const struct job_light *
     assert(given->type <= LIGHT_DISC);
     struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};
     float channels[3];
+    double tint[3] = {1, 1, 1};
+    if (!isnan(given->temperature))
+        black_body_colour(given->temperature, tint);
     for (int i = 0; i < 3; i++) {
-        double colour = isnan(given->colour[0]) ? 1 : given->colour[i];
+        double colour = tint[i] * (isnan(given->colour[0]) ? 1 : given->colour[i]);
         channels[i] = (float)fmin(fmax(colour, 0) * fmax(given_or(given->intensity, 1), 0), BRIGHTEST);
     }
     light.intensity = (vec3){channels[0], channels[1], channels[2]};
@@ -247,8 +253,13 @@ bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struc
     for (size_t i = 0; placed && i < lamps.count; i++) {
         const struct job_light *light = &lamps.items[i].light;
         char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", lamps.items[i].entry);
-        model->lamps[model->lamp_count++] = (struct lamp){lamps.items[i].node, name,          light_of(model, light),
-                                                          light->ies,          light->cookie, lamps.items[i].moved};
+        model->lamps[model->lamp_count++] = (struct lamp){lamps.items[i].node,
+                                                          name,
+                                                          light_of(model, light),
+                                                          light->ies,
+                                                          light->cookie,
+                                                          lamps.items[i].moved,
+                                                          (float)given_or(light->bounce_scale, 1)};
         placed = check_lamp(&model->lamps[i], job, error);
         if (light->intensity < 0)
             name_list_add(&negative, name);

@@ -47,6 +47,7 @@ static void overlay(struct material_rule *rule, const struct material_rule *over
     numbers_overlay(rule->albedo, over->albedo, 3);
     numbers_overlay(rule->emission, over->emission, 3);
     numbers_overlay(&rule->transmission, &over->transmission, 1);
+    numbers_overlay(&rule->bounce_scale, &over->bounce_scale, 1);
     numbers_overlay(&rule->alpha, &over->alpha, 1);
     if (over->alpha_mode != NONE)
         rule->alpha_mode = over->alpha_mode;
@@ -59,8 +60,11 @@ struct material_rule material_rule_of(const struct document *document, size_t in
 {
     double clay = job->override_albedo;
     if (!isnan(clay))
-        return (struct material_rule){
-            .albedo = {clay, clay, clay}, .alpha = 1, .alpha_mode = ALPHA_OPAQUE, .vertex_colours = CHOICE_OFF};
+        return (struct material_rule){.albedo = {clay, clay, clay},
+                                      .alpha = 1,
+                                      .bounce_scale = 1,
+                                      .alpha_mode = ALPHA_OPAQUE,
+                                      .vertex_colours = CHOICE_OFF};
     struct material_rule rule = material_rule_default();
     char *name = material_name(document, index);
     size_t count;

@@ -60,6 +60,7 @@ struct lamp {
     struct light light;
     const char *ies, *cookie; /* paths that the job owns, or NULL */
     bool moved;               /* whether the job changed its position or direction */
+    float bounce_scale;
 };
 
 /* Probes at first + spacing * (i, j, k), with i running fastest. */
