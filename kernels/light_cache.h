@@ -13,13 +13,13 @@ INLINE bool builds_cache(const struct world *world, struct vertex_samples sample
 }
 
 /* How many times light has been reflected if it leaves this vertex. An anchor stands for a path's first hit. Where the
- * phases read each other, each adds a bounce or so, and the first leaves room for those. */
+ * phases read each other, each adds a bounce, and the first leaves room for the second. */
 INLINE uint32_t reflections_at(const struct world *world, struct vertex_samples samples, uint32_t bounce)
 {
     if (!builds_cache(world, samples))
         return bounce;
     bool is_root = phase_read_by(samples.number) == NONE && world->scene.settings.bounces >= AMPLE_BOUNCES;
-    return bounce + (is_root ? CACHE_PHASES : 1);
+    return bounce + (is_root ? 2 : 1);
 }
 
 INLINE vec2 apply_map(struct barycentric_map map, vec2 at)

@@ -1,4 +1,4 @@
-/* The built-in denoiser: an edge-avoiding a-trous filter that is guided by variance and conserves energy. */
+/* The denoiser: an edge-avoiding a-trous filter that is guided by variance and conserves energy. */
 #pragma once
 
 #include "common/finish/filter_features.h"

@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "common/finish/oidn_pass.h"
+#include "common/finish/atrous_filter.h"
 #include "common/finish/shrinkage.h"
 #include "common/parallel.h"
 #include "common/scratch.h"
@@ -60,18 +60,14 @@ static void store_total(struct denoising *denoising, size_t at)
     denoising->map->irradiance[at] = denoising->light[at];
 }
 
-static bool denoise_light(struct denoising *denoising, uint32_t term, struct oidn *oidn, struct error *error)
+static void denoise_light(struct denoising *denoising, uint32_t term)
 {
     struct signal *signal = &denoising->signal;
     denoising->term = term;
     move_all(denoising, load_light);
-    vec4 *raw = oidn ? duplicate(signal->terms, page_area(denoising), sizeof(vec4)) : NULL;
     atrous_filter(&denoising->features, signal);
-    bool done = !oidn || oidn_pass_run(oidn, &denoising->features, raw, denoising->map->irradiance, signal, error);
     shrink_noisy_texels(denoising->gbuffer, denoising->uv_lookup, &denoising->features, denoising->map->states, signal);
     move_all(denoising, store_light);
-    free(raw);
-    return done;
 }
 
 enum { DIRECTION_EDGE_STOP, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRECTION_X + 3 };
@@ -135,16 +131,16 @@ static void denoise_layer(struct denoising *denoising, void (*load)(struct denoi
     move_all(denoising, store);
 }
 
-bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
-                  struct oidn *oidn, struct lightmap *map, struct error *error)
+void denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
+                  struct lightmap *map)
 {
     assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
     struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
     denoising.light = scratch_allocate(page_area(&denoising), sizeof(vec3));
     filter_features_create(&denoising.features, gbuffer, map);
     denoising.signal = signal_create(&denoising.features, 1);
-    bool done =
-        denoise_light(&denoising, TERM_DIRECT, oidn, error) && denoise_light(&denoising, TERM_BOUNCED, oidn, error);
+    denoise_light(&denoising, TERM_DIRECT);
+    denoise_light(&denoising, TERM_BOUNCED);
     for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
         denoise_layer(&denoising, load_mask, store_mask);
     denoising.term = NONE;
@@ -159,5 +155,4 @@ bool denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_look
     move_all(&denoising, store_total);
     scratch_free(denoising.light);
     filter_features_free(&denoising.features);
-    return done;
 }

@@ -1,4 +1,4 @@
 /* The values of the job's `denoise`. */
 #pragma once
 
-enum denoiser { DENOISE_AUTO, DENOISE_OIDN, DENOISE_FILTER, DENOISE_OFF };
+enum denoiser { DENOISE_AUTO, DENOISE_FILTER, DENOISE_OFF };

@@ -30,7 +30,6 @@ static bool await_page(struct early_finish *early, size_t page, struct sums *sum
     return is_final;
 }
 
-/* A page that fails is left for finish_lightmaps, which reports why. */
 static void finish_pages(struct early_finish *early)
 {
     const struct task_code *code = &page_finishing_tasks;
@@ -43,8 +42,7 @@ static void finish_pages(struct early_finish *early)
         &(struct task_inputs){early->inputs.occluders, early->inputs.layout, &parameters, sizeof parameters}, &count);
     for (; *done + 1 < count && await_page(early, *done, &sums); ++*done) {
         struct task_data input = code->input_of(state, *done, &context), result = {0};
-        if (!code->run(state, *done, &input, &result, &(struct error){0}))
-            break;
+        code->run(state, *done, &input, &result, NULL);
         code->store(state, *done, &result, &context);
     }
     code->end(state);

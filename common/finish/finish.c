@@ -1,6 +1,5 @@
 #include "common/finish/finish.h"
 
-#include "common/finish/oidn.h"
 #include "common/finish/page_tasks.h"
 #include "common/finish/planes.h"
 #include "common/finish/seam_stitching.h"
@@ -8,16 +7,6 @@
 #include "common/stage_clock.h"
 
 enum { MIPMAP_REACH = 32 }; /* in texels; five mip levels then find no black beside a chart */
-
-bool finish_check(enum denoiser denoiser, struct error *error)
-{
-    if (denoiser != DENOISE_OIDN)
-        return true;
-    struct oidn *oidn = oidn_open(error);
-    bool found = oidn;
-    oidn_close(oidn);
-    return found;
-}
 
 static float shortening(float x, float y, float z, float most)
 {
@@ -75,7 +64,7 @@ void finished_pages_create(struct finished_pages *pages, const struct layout *la
 {
     size_t count = layout->page_count;
     if (denoiser == DENOISE_AUTO)
-        denoiser = finish_check(DENOISE_OIDN, &(struct error){0}) ? DENOISE_OIDN : DENOISE_FILTER;
+        denoiser = DENOISE_FILTER;
     *pages = (struct finished_pages){.lightmaps = {allocate(count, sizeof(struct lightmap)), count, denoiser},
                                      .owners = allocate(count, sizeof(uint32_t *)),
                                      .slivers = allocate(count, sizeof(struct slivers))};
@@ -95,37 +84,32 @@ void finished_pages_free(struct finished_pages *pages)
 }
 
 /* If one page is left, it stays on this rank, and its bands are shared instead. */
-static bool finish_other_pages(const struct finish_inputs *inputs, struct finished_pages *pages, struct error *error)
+static void finish_other_pages(const struct finish_inputs *inputs, struct finished_pages *pages)
 {
     bool lone = pages->count + 1 == inputs->layout->page_count;
     struct page_finishing_parameters parameters = {
         pages->lightmaps.denoiser, pages->count, lone ? inputs->helpers : NULL,
         pages->gbuffer.texels ? &pages->gbuffer : NULL, inputs->sums->cached};
-    return tasks_run(TASKS_FINISH_PAGES,
-                     &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
-                     lone ? NULL : inputs->helpers,
-                     &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, error);
+    tasks_run(
+        TASKS_FINISH_PAGES, &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
+        lone ? NULL : inputs->helpers, &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, NULL);
 }
 
-bool finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps,
-                      struct error *error)
+void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps)
 {
     const struct layout *layout = inputs->layout;
     if (!pages->owners)
         finished_pages_create(pages, layout, inputs->denoiser);
-    bool done = finish_check(inputs->denoiser, error) && finish_other_pages(inputs, pages, error);
-    if (done) {
-        TIMED(TIMED_FILL, fix_slivers(inputs->occluders, layout, pages));
-        TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
-        *lightmaps = pages->lightmaps;
-        lightmaps->pages = duplicate(lightmaps->pages, lightmaps->page_count, sizeof *lightmaps->pages);
-    }
-    for (size_t page = 0; done && page < layout->page_count; page++) {
+    finish_other_pages(inputs, pages);
+    TIMED(TIMED_FILL, fix_slivers(inputs->occluders, layout, pages));
+    TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
+    *lightmaps = pages->lightmaps;
+    lightmaps->pages = duplicate(lightmaps->pages, lightmaps->page_count, sizeof *lightmaps->pages);
+    for (size_t page = 0; page < layout->page_count; page++) {
         TIMED(TIMED_FILL, complete_page(&lightmaps->pages[page], pages->owners[page]));
         pages->lightmaps.pages[page] = (struct lightmap){0};
     }
     finished_pages_free(pages);
-    return done;
 }
 
 void lightmaps_free(struct lightmaps *lightmaps)

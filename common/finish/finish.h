@@ -29,10 +29,6 @@ struct lightmaps {
     enum denoiser denoiser; /* the one that ran */
 };
 
-/* Checks that the denoiser that a job demands can run, so that a bake fails before it starts and not after it
- * ends. */
-bool finish_check(enum denoiser denoiser, struct error *error);
-
 /* All of it is borrowed. */
 struct finish_inputs {
     const struct occluders *occluders;
@@ -58,6 +54,5 @@ void finished_pages_create(struct finished_pages *pages, const struct layout *la
 void finished_pages_free(struct finished_pages *pages);
 
 /* Goes on from `pages`, and empties that. The result is the same on any threads and ranks. */
-bool finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps,
-                      struct error *error);
+void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps);
 void lightmaps_free(struct lightmaps *lightmaps);

@@ -22,7 +22,6 @@ struct finishing_state {
     const struct occluders *occluders;
     const struct layout *layout;
     struct uv_lookup uv_lookup;
-    struct oidn *oidn; /* NULL if it is not used */
     struct page_finishing_parameters parameters;
 };
 
@@ -77,7 +76,6 @@ static void end_finishing(void *context)
 {
     struct finishing_state *state = context;
     uv_lookup_free(&state->uv_lookup);
-    oidn_close(state->oidn);
     scratch_trim();
     free(state);
 }
@@ -88,8 +86,6 @@ static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
     *state = (struct finishing_state){inputs->occluders, inputs->layout,
                                       uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count),
                                       .parameters = *(const struct page_finishing_parameters *)inputs->parameters};
-    if (state->parameters.denoiser == DENOISE_OIDN)
-        state->oidn = oidn_open(&(struct error){0});
     *count = inputs->layout->page_count - state->parameters.first_page;
     return state;
 }
@@ -128,8 +124,8 @@ static struct sums sums_in(const struct task_data *input, uint32_t layers)
                          .tail = (vec4 *)input->parts[INPUT_TAIL].data};
 }
 
-static bool denoise(const struct finishing_state *state, size_t page, const struct task_data *input,
-                    struct page_finishing *finishing, struct error *error)
+static void denoise(const struct finishing_state *state, size_t page, const struct task_data *input,
+                    struct page_finishing *finishing)
 {
     const struct layout *layout = state->layout;
     uint32_t layers = state->occluders->scene->settings.layers;
@@ -145,28 +141,25 @@ static bool denoise(const struct finishing_state *state, size_t page, const stru
                             state->parameters.band_helpers);
     }
     parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
-    return state->parameters.denoiser == DENOISE_OFF
-           || denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, state->oidn, &finishing->map,
-                           error);
+    if (state->parameters.denoiser != DENOISE_OFF)
+        denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, &finishing->map);
 }
 
 static bool finish_page(const void *shared, size_t task, const struct task_data *input, struct task_data *result,
                         struct error *error)
 {
+    (void)error;
     const struct finishing_state *state = shared;
     size_t page = page_of(state, task);
-    if (state->parameters.denoiser == DENOISE_OIDN && !state->oidn)
-        return fail_system(error, "Open Image Denoise cannot be opened");
     struct page_finishing finishing;
     struct lightmap *map = &finishing.map;
     struct slivers slivers = {0};
     uint32_t *owners = NULL;
     stage_clock_start(TIMED_DENOISE);
     stage_clock_set_progress(TIMED_DENOISE, (double)page / (double)state->layout->page_count);
-    bool denoised = denoise(state, page, input, &finishing, error);
+    denoise(state, page, input, &finishing);
     stage_clock_stop(TIMED_DENOISE);
-    if (denoised)
-        TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->parameters.band_helpers, &slivers));
+    TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->parameters.band_helpers, &slivers));
     gbuffer_free(&finishing.gbuffer);
 
     size_t area = (size_t)map->width * map->height;
@@ -174,9 +167,7 @@ static bool finish_page(const void *shared, size_t task, const struct task_data 
     LIGHTMAP_IMAGES(GIVE_IMAGE)
     result->parts[RESULT_OWNERS] = rows_of(owners, sizeof *owners, 0, area);
     result->parts[RESULT_SLIVERS] = rows_of(slivers.items, sizeof *slivers.items, 0, slivers.count);
-    if (!denoised)
-        task_data_free(result);
-    return denoised;
+    return true;
 }
 
 static void store_page(const void *shared, size_t task, struct task_data *result, void *context)

@@ -1,4 +1,6 @@
 /* Writes and reads the archive's header: its version, summary, identity, workers and warnings. */
+#include <string.h>
+
 #include "coordinator/archive/parts.h"
 
 #define SUMMARY(name, member, ...) FIELD(struct summary, name, member, __VA_ARGS__)
@@ -106,6 +108,10 @@ static void read_job(struct h5_file *h5, struct summary *summary)
     if (!json_is_object(summary->job_tree))
         h5_fail_damaged(h5, "keys", "is not a JSON object");
     free(keys);
+    /* Release 1.0.0 had this denoiser too. */
+    const char *denoiser = json_string_value(json_object_get(summary->job_tree, "denoise"));
+    if (denoiser && strcmp(denoiser, "oidn") == 0)
+        json_object_set_new(summary->job_tree, "denoise", json_string("filter"));
 }
 
 void header_read(struct h5_file *h5, struct summary *summary)

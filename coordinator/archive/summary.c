@@ -168,6 +168,7 @@ json_t *summary_json(const struct summary *summary)
                                json_text(summary->lightfarm_version), "job", json_text(summary->job_path), "complete",
                                summary->complete, "digest", json_text(summary->digest), "denoiser",
                                *summary->denoiser ? json_text(summary->denoiser) : json_null(), "seconds", seconds);
+    json_object_set_new(object, "bounced", json_string(summary->identity.cached ? "cached" : "traced"));
     json_object_set_new(object, "stage_seconds", stages);
     put_count(object, "triangles", summary->triangles);
     put_number(object, "area", summary->area);

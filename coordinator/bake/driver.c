@@ -26,7 +26,7 @@ static void write_ahead(struct bake_driver *driver)
         checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
 }
 
-/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and a denoiser that killed
+/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and finishing that killed
  * the last run must not stop this one from tracing to its end. */
 static void on_surveyed(void *context)
 {

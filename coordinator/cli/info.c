@@ -32,6 +32,7 @@ static void print_summary(const struct summary *summary)
               format_count(summary->samples).text);
     print_row("error", "%.2f%% on average before denoising; the target is %.3g%%", 100 * summary->mean_error,
               100 * summary->target_error);
+    print_row("bounced", "%s", summary->identity.cached ? "cached" : "traced");
     if (*summary->denoiser)
         print_row("denoiser", "%s", summary->denoiser);
     print_row("work", "%s paths, %s rays", format_count(summary->paths).text,

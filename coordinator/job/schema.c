@@ -18,7 +18,7 @@
     }
 #define UV_POLICIES WORDS("auto", "keep", "generate")
 
-const char *const denoiser_names[] = {"auto", "oidn", "filter", "off", NULL};
+const char *const denoiser_names[] = {"auto", "filter", "off", NULL};
 const char *const layer_names[] = {"directional", "shadowmask", "occlusion", NULL};
 const char *const light_type_names[] = {"sun", "point", "spot", "rect", "disc", NULL};
 

@@ -16,6 +16,7 @@ struct aim_search {
     struct found_spots spots;
     struct training_ray (*points)[TEST_POINTS]; /* for each cell */
     struct guide_aim *aims;
+    struct guide_cell *cells;
 };
 
 /* Spreads each cell's points evenly over its rays, of which it has more than TEST_POINTS. */
@@ -99,6 +100,14 @@ static struct guide_aim aim_at(const struct candidate list[AIM_SIZE], float mean
     return aim;
 }
 
+/* Russian roulette must allow for the spots' light, which may be all that there is. */
+static void count_spots_in(struct guide_cell *cell, const struct candidate list[AIM_SIZE])
+{
+    for (int i = 0; i < AIM_SIZE; i++)
+        cell->continuation_rms = greater(list[i].radiance, cell->continuation_rms);
+    cell->path_rms = greater(cell->continuation_rms, cell->path_rms);
+}
+
 static void aim_cells(void *context, size_t first, size_t end)
 {
     const struct aim_search *search = context;
@@ -113,6 +122,7 @@ static void aim_cells(void *context, size_t first, size_t end)
             list[i] = list[i].radiance > least ? test_candidate(search, receivers, cell, list[i].spot)
                                                : (struct candidate){0};
         search->aims[cell] = aim_at(list, search->mean_radiances[cell]);
+        count_spots_in(&search->cells[cell], list);
     }
 }
 
@@ -133,7 +143,7 @@ static void keep_spots(const struct aim_search *search, size_t hot_spot_count, s
 
 void aims_learn(const struct pilot *pilot, const float *mean_radiances, struct guide *guide)
 {
-    struct aim_search search = {pilot, .mean_radiances = mean_radiances};
+    struct aim_search search = {pilot, .mean_radiances = mean_radiances, .cells = guide->cells};
     find_hot_spots(pilot, &search.spots);
     size_t hot_spot_count = search.spots.count;
     find_sky_openings(pilot, &search.spots);

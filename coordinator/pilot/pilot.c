@@ -201,10 +201,9 @@ static void fit_guide(const struct pilot *pilot, struct guide *guide)
         memcpy(fit.last_means, fit.means, guide->cell_count * sizeof *fit.means);
     }
     parallel_for(guide->cell_count, 64, fit_cells, &fit);
+    aims_learn(pilot, fit.means, guide);
     if (!fit_fallback_cell(guide))
-        guide->cell_count = guide->slot_count = 0;
-    else
-        aims_learn(pilot, fit.means, guide);
+        guide->cell_count = guide->slot_count = guide->aim_count = 0;
     free(fit.means);
     free(fit.last_means);
 }

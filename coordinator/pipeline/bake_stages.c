@@ -315,5 +315,7 @@ bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, str
 {
     struct finish_inputs inputs = finish_inputs_of(pipeline, error);
     inputs.seams = pipeline_find_seams(pipeline);
-    return inputs.occluders && finish_lightmaps(&inputs, &pipeline->finished_pages, lightmaps, error);
+    if (inputs.occluders)
+        finish_lightmaps(&inputs, &pipeline->finished_pages, lightmaps);
+    return inputs.occluders;
 }

@@ -18,8 +18,7 @@ static bool read_job(void *inputs, void *result, struct warnings *warnings, stru
     const struct job_source *source = inputs;
     struct job *job = result;
     (void)warnings;
-    return job_load(source->path, source->overrides, source->override_count, job, error)
-           && finish_check(job->denoise, error);
+    return job_load(source->path, source->overrides, source->override_count, job, error);
 }
 
 static void free_job(void *result)

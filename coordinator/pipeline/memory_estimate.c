@@ -57,7 +57,11 @@ static struct memory_estimate estimate(const struct imported_scene *imported, st
                   + sizes.texels * (sizeof(struct texel_place) + sizeof(struct texel_validity));
 
     double per_triangle = tree_per_triangle + (imported->scene->pixel_count ? sizeof(struct shading_record) : 0);
-    double worker = program_size + sizes.shared + sizes.triangles * per_triangle;
+    bool may_cache = imported->job->bounced != BOUNCED_TRACED && imported->job->settings.bounces;
+    double cache = may_cache ? (phase_read_by(samples - 1) + 1) * sizes.pixels : 0; /* a byte a pixel for each phase */
+    per_triangle += may_cache ? sizeof(struct cache_piece) : 0;
+    double worker = program_size + sizes.shared + sizes.triangles * per_triangle + cache;
+    kept += cache;
     double tracing = sums + sizes.texels * schedule_per_texel; /* A checkpoint has a copy of the sums. */
     double finishing = lightmaps + sizes.largest_page * finishing_per_pixel;
     double helping = sizes.triangles * tree_per_triangle / 2; /* the occluders' BVH, which has no spatial splits */

@@ -90,8 +90,9 @@ static bool finish(struct saved_bake *bake, struct error *error)
                                          bake->survey.validities,
                                          &bake->progress.texels,
                                          .denoiser = bake->job.denoise};
-    bool finished = occluders_create(&occluders, &bake->scene, error)
-                    && finish_lightmaps(&inputs, &(struct finished_pages){0}, &bake->lightmaps, error);
+    bool finished = occluders_create(&occluders, &bake->scene, error);
+    if (finished)
+        finish_lightmaps(&inputs, &(struct finished_pages){0}, &bake->lightmaps);
     occluders_free(&occluders);
     seams_free(&seams);
     return finished;

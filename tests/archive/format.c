@@ -142,3 +142,18 @@ TEST(archive, hdf5_accepts_the_checksums_of_any_size_and_content)
             free(bytes);
         }
 }
+
+/* Release 1.0.0 took `denoise: oidn`. */
+TEST(archive, one_whose_job_asked_for_open_image_denoise_still_opens)
+{
+    const char *archive = bake_job(small_job("samples: 16\ndenoise: auto"), "cpu")->archive;
+    hid_t file = tamper_open(archive), keys = H5Dopen2(file, "/job/keys", H5P_DEFAULT), type = H5Dget_type(keys);
+    char *text = test_keep(allocate(H5Tget_size(type) + 1, 1), free);
+    H5Dread(keys, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text);
+    char *word = strstr(strstr(text, "denoise"), "auto");
+    for (int i = 0; i < 4; i++)
+        word[i] = "oidn"[i];
+    CHECK(H5Dwrite(keys, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text) >= 0);
+    H5Tclose(type), H5Dclose(keys), H5Fclose(file);
+    CHECK(baked_open(archive)->bake.job.denoise == DENOISE_FILTER);
+}

@@ -39,11 +39,14 @@ TEST(resume, the_archive_keeps_its_mode)
     CHECK(!test_exists(test_path("a.previous.h5")));
 }
 
+#define WITH_FATAL_FINISHING      \
+    WITH_MOCK("fatal_finishing"), \
+        test_text("SCRATCH_FREE=%s", RUN("sh", "-c", "nm -S \"$0\" | grep ' scratch_free$'", LIGHTFARM)->out)
+
 TEST(resume, a_kill_while_finishing_loses_no_path)
 {
     const char *job = small_job("samples: 32\ndenoise: auto"), *archive = test_path("a.h5");
-    const char *with_fatal_denoiser = test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks"));
-    CHECK_STATUS(RUN("env", with_fatal_denoiser, LIGHTFARM, BAKE_WORDS(job, archive)), 128 + SIGKILL);
+    CHECK_STATUS(RUN("env", WITH_FATAL_FINISHING, LIGHTFARM, BAKE_WORDS(job, archive)), 128 + SIGKILL);
     CHECK(info_number(info_of(archive), "complete"));
     CHECK_STATUS(BAKE(job, archive), 0);
     CHECK(latest_paths(info_of(archive)) == 0);
@@ -55,8 +58,7 @@ TEST(slow_resume, a_quick_bake_that_is_short_of_memory_saves_before_finishing)
 {
     const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
                *archive = test_path("a.h5");
-    CHECK_STATUS(RUN("prlimit", "--data=3000000000", "env",
-                     test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")), LIGHTFARM,
+    CHECK_STATUS(RUN("prlimit", "--data=3000000000", "env", WITH_FATAL_FINISHING, LIGHTFARM,
                      BAKE_WORDS(job, archive, "--set", "texels_per_unit=600", "--threads", "2")),
                  128 + SIGKILL);
     CHECK(info_number(info_of(archive), "complete"));
@@ -66,8 +68,7 @@ TEST(slow_resume, a_quick_bake_saves_its_sums_while_finishing_takes_long)
 {
     const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]\ndenoise: auto"),
                *archive = test_path("a.h5");
-    CHECK_STATUS(RUN("env", test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")),
-                     test_text("FATAL_DENOISER_AWAITS=%s", archive), LIGHTFARM,
+    CHECK_STATUS(RUN("env", WITH_FATAL_FINISHING, test_text("FATAL_FINISHING_AWAITS=%s", archive), LIGHTFARM,
                      BAKE_WORDS(job, archive, "--set", "texels_per_unit=300")),
                  128 + SIGKILL);
     CHECK_STATUS(RUN(LIGHTFARM, "info", archive, "--verify"), 0);
@@ -281,14 +282,14 @@ TEST(resume, a_long_stage_before_tracing_is_named_and_does_not_hold_up_a_stop)
     CHECK(!test_exists(archive) && !test_exists(test_path("a.h5.lock")));
 }
 
-/* The denoiser waits for a file that never comes, so finishing never ends. The archive appears when the sums are
+/* The mock waits for a file that never comes, so finishing never ends. The archive appears when the sums are
  * saved, which is just before finishing. */
 TEST(resume, a_stop_while_finishing_keeps_the_sums)
 {
     const char *job = small_job("samples: 16\ndenoise: auto"), *archive = test_path("a.h5");
     struct command *bake =
-        START("env", test_text("LD_LIBRARY_PATH=%s", test_build_path("tests/mocks")),
-              test_text("FATAL_DENOISER_AWAITS=%s", test_path("never")), LIGHTFARM, BAKE_WORDS(job, archive));
+        START("env", WITH_FATAL_FINISHING, test_text("FATAL_FINISHING_AWAITS=%s", test_path("never")), LIGHTFARM,
+              BAKE_WORDS(job, archive));
     command_await_file(bake, archive);
     command_signal(bake, SIGTERM);
     CHECK_STATUS(command_wait(bake), STOPPED);

@@ -18,7 +18,7 @@ static struct shape hut(float inner, float thickness)
                         0.3f);
 }
 
-TEST_WITH_DENOISERS(alpha, a_wall_that_uses_no_clear_pixel_keeps_the_sun_out)
+TEST(alpha, a_wall_that_uses_no_clear_pixel_keeps_the_sun_out)
 {
     for (int i = 0; i < 4; i++) {
         bool kept = i / 2;
@@ -29,7 +29,7 @@ TEST_WITH_DENOISERS(alpha, a_wall_that_uses_no_clear_pixel_keeps_the_sun_out)
         sketch_add(&sketch, "floor", kept ? shape_with(ground, SHAPE_UVS | SHAPE_LIGHTMAP_UVS) : ground,
                    black(&sketch));
         sketch_add(&sketch, "hut", walls, windowed(&sketch, modes[i % 2], true));
-        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: %s", denoiser);
+        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: filter");
         CHECK(light_round(baked, 0.4f - 0.03f * TEXEL, 0.3f).most < 0.01f);
         CHECK(light_round(baked, 0.4f + (kept ? 3 : 0.43f) * TEXEL, 0.3f).least > 99);
     }

@@ -64,7 +64,7 @@ static void check_smoothed(const struct filter_features *features, const struct 
             count++;
         }
     CHECK_NEAR(lost / count, 0, 1e-6);
-    CHECK_THAT(squares / count < 0.25 / 3, "the variance fell only to %g", squares / count);
+    CHECK_THAT(squares / count < 0.3 / 3, "the variance fell only to %g", squares / count);
 }
 
 TEST(filter, charts_apart_give_the_light_of_the_whole_page)

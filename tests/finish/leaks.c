@@ -58,13 +58,13 @@ TEST(leaks, a_solid_may_be_sunk_into_a_wall_or_lack_its_back)
     }
 }
 
-TEST_WITH_DENOISERS(leaks, a_thick_wall_keeps_both_its_sides)
+TEST(leaks, a_thick_wall_keeps_both_its_sides)
 {
     for (size_t i = 0; i < COUNT_OF(angles); i++) {
         float inner = 0.52f, outer = inner + (i ? 3 : 2.2f) * TEXEL;
         struct shape hut = shape_joined(crate(outer, -0.1f, 0.6f), shape_flipped(crate(inner, -0.05f, 0.5f)));
         struct sketch sketch = stage_with(2.5f, shape_turned(hut, angles[i]));
-        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: %s", denoiser);
+        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: filter");
         CHECK(light_round(baked, inner - 0.02f * TEXEL, angles[i]).most == 0);
         CHECK(light_round(baked, outer + 0.02f * TEXEL, angles[i]).least > 100);
     }
@@ -83,13 +83,13 @@ TEST(leaks, walls_may_be_boxes_that_meet_at_the_corners)
 }
 
 /* At half a metre the walls run between texels and cut none. */
-TEST_WITH_DENOISERS(leaks, nothing_is_blurred_through_a_thin_wall)
+TEST(leaks, nothing_is_blurred_through_a_thin_wall)
 {
     for (size_t i = 0; i < 2 * COUNT_OF(angles); i++) {
         float half = i % 2 ? 0.5f : 0.52f, angle = angles[i / 2];
         struct shape room = shape_turned(crate(half, -0.1f, 0.5f), angle);
         struct sketch sketch = uncut_stage_with(2, i % 2 ? shape_flipped(room) : room);
-        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\ndenoise: %s", denoiser);
+        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\ndenoise: filter");
         CHECK(light_round(baked, half - 3 * TEXEL, angle).most == 0);
         CHECK(light_round(baked, half + 3 * TEXEL, angle).least > 1.4f);
     }

@@ -36,26 +36,26 @@ static struct fault_size shelter_error(const char *denoiser, int samples)
 }
 
 /* Under sixteen samples there is no variance to go by. */
-TEST_WITH_DENOISERS(noise, falls_and_the_mean_stays)
+TEST(noise, falls_and_the_mean_stays)
 {
     for (int samples = 4; samples <= 64; samples *= 4) {
-        struct fault_size raw = shelter_error("off", samples), clean = shelter_error(denoiser, samples);
+        struct fault_size raw = shelter_error("off", samples), clean = shelter_error("filter", samples);
         CHECK_THAT(clean.spread < 0.4 * raw.spread, "%d samples: %g raw, %g denoised", samples, raw.spread,
                    clean.spread);
         CHECK_NEAR(clean.mean, 0, 0.01);
     }
 }
 
-TEST_WITH_DENOISERS(noise, hard_shadows_stay_hard_under_a_noisy_sky)
+TEST(noise, hard_shadows_stay_hard_under_a_noisy_sky)
 {
     for (int i = 0; i < 3; i++) {
         float half = 0.5f + 0.005f * i, angle = 0.35f * i;
         struct sketch sketch = stage_with(2, shape_turned(shape_floor(2 * half, 0.5f), angle));
-        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON SKY "samples: 16\ndenoise: %s", denoiser);
+        const struct baked *baked = bake_sketch(&sketch, "cpu", NOON SKY "samples: 16\ndenoise: filter");
         CHECK(light_round(baked, half - 2 * TEXEL, angle).most < PI);
         CHECK(light_round(baked, half + 2 * TEXEL, angle).least > 101);
         sketch = stage_with(2, shape_turned(shape_floor(2 * half, 0.5f), angle));
-        baked = bake_sketch(&sketch, "cpu", NOON "samples: 16\ndenoise: %s", denoiser);
+        baked = bake_sketch(&sketch, "cpu", NOON "samples: 16\ndenoise: filter");
         CHECK(light_round(baked, half - 2.2f * TEXEL, angle).most < 0.02); /* of 100 lux: a trace, in a corner */
     }
 }
@@ -85,19 +85,19 @@ static size_t count_differences(const struct lightmap *a, const struct lightmap 
     return count;
 }
 
-TEST_WITH_DENOISERS(noise, the_unit_of_light_makes_no_difference)
+TEST(noise, the_unit_of_light_makes_no_difference)
 {
-    const struct baked *dim = bake_yard(denoiser, 0x1p-12, ""), *bright = bake_yard(denoiser, 0x1p17, "");
+    const struct baked *dim = bake_yard("filter", 0x1p-12, ""), *bright = bake_yard("filter", 0x1p17, "");
     CHECK(count_differences(dim->bake.lightmaps.pages, bright->bake.lightmaps.pages, 0x1p29f, 1e-4f) == 0);
 }
 
-TEST_WITH_DENOISERS(noise, threads_make_no_difference)
+TEST(noise, threads_make_no_difference)
 {
-    const char *job = small_job(denoiser, 1, SKY);
+    const char *job = small_job("filter", 1, SKY);
     CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("1.h5"), "--device", "cpu", "--threads", "1"), 0);
     CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", test_path("5.h5"), "--device", "cpu", "--threads", "5"), 0);
     const struct lightmaps *one = &baked_open(test_path("1.h5"))->bake.lightmaps;
-    CHECK(one->denoiser == (strcmp(denoiser, "oidn") == 0 ? DENOISE_OIDN : DENOISE_FILTER));
+    CHECK(one->denoiser == DENOISE_FILTER);
     CHECK(count_differences(one->pages, baked_open(test_path("5.h5"))->bake.lightmaps.pages, 1, 0) == 0);
 }
 

@@ -39,9 +39,9 @@ static const struct baked *check_joined(struct sketch sketch, const char *keys, 
     return baked;
 }
 
-TEST_WITH_DENOISERS(seams, pieces_join_at_t_junctions_and_over_cracks)
+TEST(seams, pieces_join_at_t_junctions_and_over_cracks)
 {
-    const char *keys = test_text("denoise: %s", denoiser);
+    const char *keys = FILTERED;
     check_joined(tiles(1, 0), keys, 0.004f);
     check_joined(tiles(3, 0), keys, 0.004f);
     check_joined(tiles(2, NUDGE / 2), keys, 0.004f);

@@ -8,19 +8,6 @@
 #define NOON "lights: [{type: sun, direction: [0, -1, 0], intensity: 100, angle: 0}]\n"
 #define FILTERED "denoise: filter\n"
 
-/* Two tests of one body that has `denoiser`. The slow one needs Open Image Denoise. */
-#define TEST_WITH_DENOISERS(suite, name)                              \
-    static void with_denoiser_##suite##_##name(const char *denoiser); \
-    TEST(suite, name)                                                 \
-    {                                                                 \
-        with_denoiser_##suite##_##name("filter");                     \
-    }                                                                 \
-    TEST(slow_oidn, name)                                             \
-    {                                                                 \
-        with_denoiser_##suite##_##name("oidn");                       \
-    }                                                                 \
-    static void with_denoiser_##suite##_##name(const char *denoiser)
-
 /* About the Y axis, in radians. */
 vec3 turned(vec3 point, float angle);
 struct shape shape_turned(struct shape shape, float angle);

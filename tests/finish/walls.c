@@ -11,12 +11,12 @@ static struct shape hut(float inner, float thickness, float angle)
     return shape_turned(shape, angle);
 }
 
-TEST_WITH_DENOISERS(walls, a_thin_one_keeps_both_its_sides)
+TEST(walls, a_thin_one_keeps_both_its_sides)
 {
     for (size_t i = 0; i < COUNT_OF(angles) * COUNT_OF(thicknesses); i++) {
         float inner = 0.5f + 0.007f * i, thickness = thicknesses[i % 4], angle = angles[i / 4];
         struct sketch sketch = stage_with(2, hut(inner, thickness, angle));
-        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: %s", denoiser);
+        const struct baked *baked = bake_sketch(&sketch, "cpu", SKY NOON "samples: 16\ndenoise: filter");
         float inside = light_round(baked, inner - 0.03f * TEXEL, angle).most;
         float outside = light_round(baked, inner + thickness + 0.03f * TEXEL, angle).least;
         CHECK_THAT(inside == 0 && outside > 99, "%g thick at %g: %g lux in, %g out", thickness, angle, inside, outside);

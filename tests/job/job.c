@@ -85,7 +85,7 @@ TEST(job, faults_name_their_place_and_remedy)
         {"texels_per_unit: .nan", "not '.nan'"},
         {"samples:", "samples: has no value"},
         {"samples: 1\nsamples: 2", "job.yaml:3: 'samples' is given twice"},
-        {"denoise: yes", "auto, oidn, filter or off"},
+        {"denoise: yes", "auto, filter or off"},
         {"environment:\n\tcolor: 1", "not tabs"},
         {"seed:\u00a07\nsamples: 1", "no-break space"},
         {"environment:\n\u00a0\u00a0color: 1", "has a no-break space"},
