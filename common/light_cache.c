@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "common/geometry/halves.h"
 #include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -43,7 +44,8 @@ static struct barycentric_map map_through(const struct uv_triangle *uv_triangle,
 
 struct piece_builder {
     const struct scene *scene;
-    struct uv_lookup uv_lookup;
+    const struct layout *layout;
+    struct buckets uv_triangles; /* grouped by the triangle that rays hit */
     uint32_t *page_starts;
     uint32_t *further; /* for each triangle, the index of its second piece */
     struct cache_piece *pieces;
@@ -54,9 +56,13 @@ static float share_of_triangle(const struct uv_triangle *uv_triangle)
     return fabsf(doubled_area(uv_triangle->barycentrics));
 }
 
-static struct cache_piece piece_of(const struct piece_builder *builder, const struct uv_triangle *uv_triangle)
+static struct cache_piece piece_of(const struct piece_builder *builder, struct uv_triangle given, size_t triangle)
 {
-    struct page page = builder->uv_lookup.layout->pages[uv_triangle->page];
+    const struct uv_triangle *uv_triangle = &given;
+    bool is_back = given.triangle != triangle;
+    for (int i = 0; is_back && i < 3; i++)
+        given.barycentrics[i] = (vec2){given.barycentrics[i].y, given.barycentrics[i].x};
+    struct page page = builder->layout->pages[uv_triangle->page];
     float area = length3(face_vector(corners_of(builder->scene, uv_triangle->triangle)));
     float size = sqrtf(area * share_of_triangle(uv_triangle) / fabsf(doubled_area(uv_triangle->page_coords)));
     if (!isnormal(size))
@@ -66,21 +72,21 @@ static struct cache_piece piece_of(const struct piece_builder *builder, const st
                                 builder->page_starts[uv_triangle->page],
                                 quads_along(page.width),
                                 quads_along(page.height),
-                                size,
+                                is_back ? -size : size,
                                 0};
 }
 
 static uint32_t piece_count_of(const struct piece_builder *builder, size_t triangle)
 {
-    const uint32_t *start = &builder->uv_lookup.uv_triangles.starts[triangle];
+    const uint32_t *start = &builder->uv_triangles.starts[triangle];
     return start[1] - start[0] < MOST_CACHE_PIECES ? start[1] - start[0] : MOST_CACHE_PIECES;
 }
 
 /* Links a triangle's pieces with the largest first, since a hit tries them in turn. */
 static void link_pieces(const struct piece_builder *builder, size_t triangle)
 {
-    const struct uv_triangle *uv_triangles = builder->uv_lookup.layout->uv_triangles;
-    const struct buckets *buckets = &builder->uv_lookup.uv_triangles;
+    const struct uv_triangle *uv_triangles = builder->layout->uv_triangles;
+    const struct buckets *buckets = &builder->uv_triangles;
     uint32_t first = buckets->starts[triangle], count = buckets->starts[triangle + 1] - first;
     uint64_t only, *keys = count > 1 ? allocate(count, sizeof *keys) : &only;
     for (uint32_t i = 0; i < count; i++)
@@ -88,7 +94,7 @@ static void link_pieces(const struct piece_builder *builder, size_t triangle)
             heaviest_first(share_of_triangle(&uv_triangles[buckets->items[first + i]]), buckets->items[first + i]);
     qsort(keys, count, sizeof *keys, compare_keys);
     for (uint32_t i = 0, at = triangle, kept = piece_count_of(builder, triangle); i < kept; i++) {
-        builder->pieces[at] = piece_of(builder, &uv_triangles[(uint32_t)keys[i]]);
+        builder->pieces[at] = piece_of(builder, uv_triangles[(uint32_t)keys[i]], triangle);
         at = builder->pieces[at].next = i + 1 < kept ? builder->further[triangle] + i : 0;
     }
     if (count > 1)
@@ -101,9 +107,20 @@ static void link_triangles(void *context, size_t first, size_t end)
         link_pieces(context, triangle);
 }
 
+static struct buckets group_uv_triangles(const struct scene *scene, const struct layout *layout)
+{
+    uint32_t *fronts = halves_find_fronts(scene), *keys = allocate(layout->uv_triangle_count, sizeof *keys);
+    for (size_t i = 0; i < layout->uv_triangle_count; i++)
+        keys[i] = fronts[layout->uv_triangles[i].triangle];
+    struct buckets buckets = buckets_sort(keys, layout->uv_triangle_count, scene->triangle_count);
+    free(keys);
+    free(fronts);
+    return buckets;
+}
+
 struct light_cache light_cache_create(const struct scene *scene, const struct layout *layout)
 {
-    struct piece_builder builder = {scene, uv_lookup_create(layout, scene->triangle_count), cache_page_starts(layout),
+    struct piece_builder builder = {scene, layout, group_uv_triangles(scene, layout), cache_page_starts(layout),
                                     .further = allocate(scene->triangle_count, sizeof *builder.further)};
     uint32_t count = scene->triangle_count;
     for (uint32_t triangle = 0; triangle < scene->triangle_count; triangle++) {
@@ -114,7 +131,7 @@ struct light_cache light_cache_create(const struct scene *scene, const struct la
     parallel_for(scene->triangle_count, 1 << 13, link_triangles, &builder);
     struct light_cache cache = {builder.page_starts[layout->page_count], .cache_pieces = builder.pieces,
                                 .cache_piece_count = count};
-    uv_lookup_free(&builder.uv_lookup);
+    buckets_free(&builder.uv_triangles);
     free(builder.page_starts);
     free(builder.further);
     return cache;

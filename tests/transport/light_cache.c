@@ -35,19 +35,23 @@ TEST_ON_DEVICES(light_cache, a_low_limit_on_bounces_is_kept_exactly)
     }
 }
 
-/* A room of 4 m, with a lamp in one half. The wall between the halves ends `gap` short of the ceiling. */
+/* A room of 4 m, with a lamp in one half. The wall between the halves ends `gap` short of the ceiling. With a gap
+ * it is one double-sided face, and without one it is two faces. */
 static const char *divided_room(float wall_x, float gap, const char *keys)
 {
     struct sketch sketch = sketch_create();
     struct shape wall = shape_quad((vec3){wall_x, 0, -2}, (vec3){0, 4 - gap, 0}, (vec3){0, 0, 4});
-    struct shape back = shape_flipped(shape_quad((vec3){wall_x, 0, -2}, (vec3){0, 4 - gap, 0}, (vec3){0, 0, 4}));
     struct shape floor = shape_with(shape_floor(4, 0), SHAPE_NORMALS | SHAPE_LIGHTMAP_UVS), rest = shape_room(4);
     for (size_t i = 0; i < rest.corner_count; i++)
         if (rest.corners[i].position.y == 0) /* The room's own floor sinks out of sight. */
             rest.corners[i].position.y = -0.5f;
     struct sketch_material pale = {.albedo = {0.7f, 0.6f, 0.5f}};
     add_made_of(&sketch, floor, pale);
-    add_made_of(&sketch, shape_joined(rest, shape_joined(wall, back)), pale);
+    add_made_of(&sketch, rest, pale);
+    if (gap == 0)
+        shape_add(&wall, shape_flipped(shape_quad((vec3){wall_x, 0, -2}, (vec3){0, 4, 0}, (vec3){0, 0, 4})));
+    pale.double_sided = gap > 0;
+    add_made_of(&sketch, wall, pale);
     sketch_light(&sketch, (struct sketch_light){"point", 1000, .position = {1, 2, 0}});
     return test_job(test_scene(&sketch, "rooms.glb"), test_text("texels_per_unit: 8\n%s", keys));
 }
