@@ -25,9 +25,9 @@ INLINE struct cache_phase cache_phase(uint32_t phase)
     case 0:
         return (struct cache_phase){4, 16, 0, 0};
     case 1:
-        return (struct cache_phase){2, 16, 0, 0.02f};
+        return (struct cache_phase){2, 16, 0, 0.013f};
     case 2:
-        return (struct cache_phase){2, 64, 128, 0.01f};
+        return (struct cache_phase){2, 64, 128, 0.008f};
     default:
         return (struct cache_phase){2, 512, 2048, 0.004f};
     }

@@ -269,7 +269,7 @@ VERTEX_STEP(spawn_continuation)
 
 INLINE struct shading shade_hit(const struct world *world, struct arrival arrival)
 {
-    struct path_vertex vertex;
+    struct path_vertex vertex = {.albedo_pixel = 0};
     struct two_sided_vertex two_sided;
     struct shading shading = {.emitted = {0, 0, 0}};
     PATH_VERTEX_STEPS(RUN_STEP, RUN_WARP)

@@ -17,6 +17,7 @@ struct page_block {
 
 struct survey_state {
     const struct layout *layout;
+    bool cells_alone;
     struct curvature curvature;
     struct decals decals;
     struct page_block *blocks; /* owned; by page, row and column */
@@ -28,6 +29,8 @@ struct survey_run {
     struct task_inputs inputs;
     struct messages *helpers;
     struct survey *survey;
+    bool cells_alone;               /* in the pass under way, whose parameter it is */
+    struct texel_validity *results; /* of that pass */
     struct async_task thread;
 
     pthread_mutex_t lock; /* It guards what follows. */
@@ -39,8 +42,12 @@ static void *begin_survey(const struct task_inputs *inputs, size_t *count)
 {
     const struct layout *layout = inputs->layout;
     struct survey_state *state = allocate(1, sizeof *state);
-    *state = (struct survey_state){layout, .curvature = curvature_measure(inputs->occluders)};
-    decals_find(&state->decals, inputs->occluders);
+    *state =
+        (struct survey_state){layout, *(const bool *)inputs->parameters, .curvature = {.occluders = inputs->occluders}};
+    if (!state->cells_alone) {
+        state->curvature = curvature_measure(inputs->occluders);
+        decals_find(&state->decals, inputs->occluders);
+    }
     for (uint32_t page = 0; page < layout->page_count; page++)
         for (int y = 0; y < (int)layout->pages[page].height; y += BLOCK_SIDE)
             for (int x = 0; x < (int)layout->pages[page].width; x += BLOCK_SIDE)
@@ -56,8 +63,9 @@ static bool survey_block(const void *context, size_t task, const struct task_dat
     (void)input, (void)error;
     const struct survey_state *state = context;
     size_t count;
-    struct texel_validity *validities = find_block_validity(&state->curvature, &state->decals, state->layout,
-                                                            state->blocks[task].page, state->blocks[task].box, &count);
+    struct texel_validity *validities =
+        find_block_validity(&state->curvature, &state->decals, state->layout, state->blocks[task].page,
+                            state->blocks[task].box, state->cells_alone, &count);
     result->parts[0] = (struct bytes){(unsigned char *)validities, count * sizeof *validities};
     return true;
 }
@@ -91,12 +99,13 @@ static void store_block(const void *context, size_t task, struct task_data *resu
         const struct tile *tile = &state->layout->tiles[tiles[i]];
         size_t size = tile->texel_count * sizeof(struct texel_validity);
         assert(used + size <= list.size);
-        memcpy(run->survey->validities + tile->first_texel, list.data + used, size);
+        memcpy(run->results + tile->first_texel, list.data + used, size);
         used += size;
     }
     assert(used == list.size);
     free(tiles);
-    note_stored(state, task, run);
+    if (!state->cells_alone)
+        note_stored(state, task, run);
 }
 
 static void end_survey(void *context)
@@ -129,13 +138,20 @@ static void *survey_texels(void *context)
 {
     struct survey_run *run = context;
     enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
+    if (run->cells_alone) {
+        run->results = allocate(run->inputs.layout->texel_count, sizeof *run->results);
+        TIMED(TIMED_SURVEY, tasks_run(TASKS_SURVEY, &run->inputs, run->helpers, run, NULL));
+        run->survey->cells = run->results;
+    }
+    run->cells_alone = false;
+    run->results = run->survey->validities;
     TIMED(TIMED_SURVEY, tasks_run(TASKS_SURVEY, &run->inputs, run->helpers, run, NULL));
     parallel_set_priority(earlier);
     return NULL;
 }
 
 void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
-                  struct survey *survey)
+                  bool cells_first, struct survey *survey)
 {
     survey->valid_probes = allocate(occluders->scene->probe_count, 1);
     parallel_for(occluders->scene->probe_count, 64, survey_probes,
@@ -143,8 +159,11 @@ void survey_begin(const struct occluders *occluders, const struct layout *layout
     survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
     survey->pending = layout->texel_count;
     survey->run = allocate(1, sizeof *survey->run);
-    *survey->run =
-        (struct survey_run){{occluders, layout, NULL, 0}, helpers, survey, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *survey->run = (struct survey_run){{occluders, layout, &survey->run->cells_alone, sizeof(bool)},
+                                       helpers,
+                                       survey,
+                                       cells_first,
+                                       .lock = PTHREAD_MUTEX_INITIALIZER};
     survey->run->thread = async_start(survey_texels, survey->run);
 }
 
@@ -159,6 +178,7 @@ void survey_free(struct survey *survey)
     survey_wait(survey);
     free(survey->run ? survey->run->stored : NULL);
     free(survey->run);
+    free(survey->cells);
     free(survey->validities);
     free(survey->valid_probes);
     *survey = (struct survey){0};

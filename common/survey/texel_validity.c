@@ -72,6 +72,15 @@ static uint32_t local_hint_rays(void *context, int x, int y)
     return !is_near_block(survey, x, y, 1) ? 0 : whole ? 1 : 1 + RIM_RAYS;
 }
 
+/* Rays must be able to hit the texel, and find one chart and one side's light there. */
+static bool suits_cache(const struct texel_footprint *footprint)
+{
+    const struct scene *scene = footprint->occluders->scene;
+    const struct surface *surface = surface_of(scene, footprint->fragments->triangle & ~FRAGMENT_PARALLELOGRAM);
+    return !footprint->texel->is_shared && surface->flags & (SURFACE_CASTS | SURFACE_BACK_HALF)
+           && !(scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION);
+}
+
 /* Finds the hints that do not depend on the texel's neighbours. */
 static void find_local_hints(void *context, const struct texel_footprint *footprint)
 {
@@ -80,6 +89,7 @@ static void find_local_hints(void *context, const struct texel_footprint *footpr
     survey->hints[footprint->at] =
         (point_is_covered(footprint->occluders, &gbuffer->texels[footprint->at].point) ? HINT_COVERED : 0)
         | (footprint_is_whole(footprint) ? 0 : border_hints(gbuffer, footprint));
+    survey->cacheable[footprint->at] = suits_cache(footprint);
 }
 
 /* A fully covered texel may be on its chart's border too, which only the adjacency shows. */
@@ -138,6 +148,13 @@ static void find_edges(const struct block_survey *survey)
         for (int x = survey->block.left; x < survey->block.right; x++)
             survey->near_edges[gbuffer_offset(&survey->gbuffer, x, y)] =
                 gbuffer_at(&survey->gbuffer, x, y) && is_near_an_edge(survey, x, y);
+}
+
+/* The light cache takes only texels that the hints alone show to be clear, so it need not wait for the sites. */
+static void keep_clear_texels_cacheable(const struct block_survey *survey)
+{
+    for (size_t at = 0; at < (size_t)survey->gbuffer.width * survey->gbuffer.height; at++)
+        survey->cacheable[at] &= survey->hints[at] == HINT_BORDER || (!survey->hints[at] && !survey->near_edges[at]);
 }
 
 static bool needs_site_tests(const struct block_survey *survey, size_t at)
@@ -270,16 +287,6 @@ static struct texel_validity test_sites(const struct block_survey *survey, const
     return (struct texel_validity){.sites = sites, .flags = sites == ALL_SITES ? 0 : VALIDITY_CUT};
 }
 
-/* A hit anywhere on the texel must have the light of the texel's samples, so nothing may cross it or share it. */
-static bool is_cacheable(const struct texel_footprint *footprint, struct texel_validity validity)
-{
-    const struct scene *scene = footprint->occluders->scene;
-    const struct surface *surface = surface_of(scene, footprint->fragments->triangle & ~FRAGMENT_PARALLELOGRAM);
-    return !validity.flags && !validity.sites && !footprint->texel->is_shared
-           && surface->flags & (SURFACE_CASTS | SURFACE_BACK_HALF)
-           && !(scene->materials[surface->material].flags & MATERIAL_DIFFUSE_TRANSMISSION);
-}
-
 static void find_texel_validity(void *context, const struct texel_footprint *footprint)
 {
     const struct block_survey *survey = context;
@@ -296,7 +303,6 @@ static void find_texel_validity(void *context, const struct texel_footprint *foo
     }
     assert(!(validity.flags & VALIDITY_CUT) || (validity.sites && validity.sites != ALL_SITES));
     survey->validities[footprint->at] = validity;
-    survey->cacheable[footprint->at] = is_cacheable(footprint, validity);
 }
 
 /* Lists the block's validities by tile and then by row, which is the order of the texels' numbers. */
@@ -321,7 +327,7 @@ static struct texel_validity *list_validities(const struct block_survey *survey,
  * G-buffer has a margin of two texels, and the result does not depend on where blocks end. */
 struct texel_validity *find_block_validity(const struct curvature *curvature, const struct decals *decals,
                                            const struct layout *layout, uint32_t page, struct texel_box block,
-                                           size_t *count)
+                                           bool cells_alone, size_t *count)
 {
     enum { MARGIN = 2 };
     assert(block.left % TILE_SIDE == 0 && block.top % TILE_SIDE == 0);
@@ -341,8 +347,13 @@ struct texel_validity *find_block_validity(const struct curvature *curvature, co
                   (struct texel_visitor){whole_border_rays, add_whole_border_hints, &survey, TEXEL_REACH, NULL});
     add_adjacency_hints(&survey);
     find_edges(&survey);
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH, NULL});
-    gbuffer_visit(&survey.gbuffer, (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH, NULL});
+    if (!cells_alone) {
+        gbuffer_visit(&survey.gbuffer,
+                      (struct texel_visitor){site_rays, find_texel_validity, &survey, SITE_REACH, NULL});
+        gbuffer_visit(&survey.gbuffer,
+                      (struct texel_visitor){lift_rays, find_texel_validity, &survey, TEXEL_REACH, NULL});
+    }
+    keep_clear_texels_cacheable(&survey);
     mark_cache_cells(&survey.gbuffer, block, survey.cacheable, survey.validities);
     struct texel_validity *validities = list_validities(&survey, count);
     free(survey.hints);

@@ -6,7 +6,8 @@
 #include "common/survey/decals.h"
 
 /* `block` is a box of whole tiles on a page. Returns the validity of each of its texels, in the order of their numbers,
- * for the caller to free. */
+ * for the caller to free. With `cells_alone` they have only the flags for the light cache, which takes a third of the
+ * time. */
 struct texel_validity *find_block_validity(const struct curvature *curvature, const struct decals *decals,
                                            const struct layout *layout, uint32_t page, struct texel_box block,
-                                           size_t *count);
+                                           bool cells_alone, size_t *count);

@@ -33,7 +33,7 @@ static void on_surveyed(void *context)
     struct bake_driver *driver = context;
     struct pipeline *pipeline = driver->pipeline;
     write_ahead(driver);
-    if (driver->overlaps && !pipeline->archive && memory_is_plentiful(&pipeline->imported, pipeline->unwrapped))
+    if (pipeline->overlaps && !pipeline->archive && memory_is_plentiful(&pipeline->imported, pipeline->unwrapped))
         driver->early_finish = pipeline_start_early_finish(pipeline);
 }
 

@@ -148,8 +148,8 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
                 && !driver->viewer && !driver->watcher;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
-    driver->overlaps = pays && !timeline_is_open();
-    return driver->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
+    pipeline->overlaps = pays && !timeline_is_open();
+    return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)

@@ -28,5 +28,4 @@ struct bake_driver {
     struct final_save save;
     struct async_task diagnosis;
     struct early_finish *early_finish; /* during the tracing, or NULL */
-    bool overlaps;                     /* The processors survey and finish pages while a device traces. */
 };

@@ -156,7 +156,8 @@ static bool survey_texels(void *inputs, void *result, struct warnings *warnings,
     const struct pipeline *pipeline = inputs;
     (void)warnings;
     if (occluders)
-        survey_begin(occluders, &pipeline->unwrapped->layout, pipeline->helpers, result);
+        survey_begin(occluders, &pipeline->unwrapped->layout, pipeline->helpers,
+                     pipeline->overlaps && pipeline->identity.cached, result);
     return occluders;
 }
 

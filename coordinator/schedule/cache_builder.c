@@ -71,7 +71,7 @@ static void list_square(const struct cell_search *search, const struct square_te
 static void list_tile(const struct cell_search *search, const struct tile *tile, struct cell_list *list)
 {
     enum { ACROSS = TILE_SIDE / CELL_SQUARE };
-    const struct texel_validity *validities = search->builder->survey->validities;
+    const struct texel_validity *validities = survey_cache_cells(search->builder->survey);
     uint32_t texel = tile->first_texel, columns = quads_along(search->builder->layout->pages[tile->page].width);
     for (uint32_t top = 0; top < TILE_SIDE; top += CELL_SQUARE) {
         struct square_texels squares[ACROSS] = {0};
@@ -137,7 +137,7 @@ uint32_t cache_builder_sample_limit(const struct cache_builder *builder)
 bool cache_builder_take(struct cache_builder *builder, const struct lease_size *size, struct lease_task *task)
 {
     uint32_t phase = builder->progress->frozen;
-    if (builder->survey->pending || builder->delivered < phase)
+    if (!survey_cache_cells(builder->survey) || builder->delivered < phase)
         return false;
     assert(phase < CACHE_PHASES);
     if (!builder->unanswered)

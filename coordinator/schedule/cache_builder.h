@@ -28,7 +28,8 @@ struct cache_builder {
 /* Returns the first sample that needs a phase which the workers lack, or NONE. */
 uint32_t cache_builder_sample_limit(const struct cache_builder *builder);
 
-/* Returns false if there is nothing to hand out until the survey ends, an answer arrives or a phase is delivered. */
+/* Returns false if there is nothing to hand out until the cells are known, an answer arrives or a phase is delivered.
+ */
 bool cache_builder_take(struct cache_builder *builder, const struct lease_size *size, struct lease_task *task);
 void cache_builder_list_items(const struct cache_builder *builder, const struct lease_task *task,
                               struct lease_item *items);

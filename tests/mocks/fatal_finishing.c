@@ -3,7 +3,6 @@
  * must hold the offset and size of that function, as `nm -S` prints them. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -22,8 +21,10 @@ static bool has_begun_tracing(void)
 static bool is_in_scratch_free(const void *address)
 {
     Dl_info program;
-    char *rest;
-    size_t offset = strtoul(getenv("SCRATCH_FREE"), &rest, 16), size = strtoul(rest, NULL, 16);
+    char *rest, *symbol = getenv("SCRATCH_FREE");
+    if (!symbol)
+        abort();
+    size_t offset = strtoul(symbol, &rest, 16), size = strtoul(rest, NULL, 16);
     return dladdr(address, &program) && (size_t)((const char *)address - (char *)program.dli_fbase) - offset < size;
 }
 
