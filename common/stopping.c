@@ -57,7 +57,7 @@ uint32_t stopping_samples_left(const struct stopping_rule *rule, const struct su
     }
     double allowed = rule->target * sum;
     if (allowed <= 0)
-        return buried || rule->trusts_black ? 0 : rule->max_samples - samples;
+        return buried ? 0 : rule->max_samples - samples;
     double rarity = buried ? 0 : rule->bright_path * allowed;
     double shortfall = (rarity > variance ? rarity : variance) / (allowed * allowed); /* a factor on the samples */
     if (shortfall < 1)

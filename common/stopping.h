@@ -11,7 +11,6 @@ struct stopping_rule {
     float bright_path;    /* the likely value of a rare bright path, in lux; negative until calibration */
     bool direct_only;     /* a path's own ray also finds direct light, so it is subsampled with the shadow rays */
     bool cached;          /* as in struct sums */
-    bool trusts_black;    /* any light nearby would have reached a texel through the cache, so a black one may stop */
 };
 
 struct stopping_rule stopping_rule_create(uint32_t samples, float target_error, float bright_path);

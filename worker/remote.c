@@ -17,9 +17,9 @@ struct remote {
     struct worker_options options;
     struct worker *worker; /* NULL if it would not open */
     struct error failure;  /* why it cannot trace this scene, if it cannot */
-    struct async_task layout_loading;
-    struct error layout_failure;         /* written by that task */
-    struct message scene, guide, layout; /* These own the arrays that the worker reads. */
+    struct async_task loading;
+    struct error load_failure;                  /* written by that task */
+    struct message scene, guide, layout, cache; /* These own the arrays that the worker reads. */
     atomic_uint run, leases_out;
     _Atomic double busy_since; /* the time of the latest answer, or of the lease that ended an idle spell */
 
@@ -121,7 +121,7 @@ static bool await_answers(struct remote *remote)
         sleep_seconds(1e-3);
     if (remote->leases_out)
         return false;
-    async_wait(&remote->layout_loading);
+    async_wait(&remote->loading);
     set_hung(remote, false);
     return true;
 }
@@ -154,23 +154,36 @@ static void load_guide(struct remote *remote)
 static void *run_layout_load(void *context)
 {
     struct remote *remote = context;
-    worker_load_layout(remote->worker, &remote->layout.layout, &remote->layout_failure);
+    worker_load_layout(remote->worker, &remote->layout.layout, &remote->load_failure);
     remote->leases_out--;
     return NULL;
 }
 
-/* A device traces a calibration wave on a new layout, and may hang in it. So the load is watched as if it were a lease.
- */
-static void load_layout(struct remote *remote)
+static void *run_cache_load(void *context)
 {
-    remote->layout_failure = (struct error){0};
+    struct remote *remote = context;
+    worker_load_cache_phase(remote->worker, remote->cache.cache, &remote->load_failure);
+    remote->leases_out--;
+    return NULL;
+}
+
+/* A device may hang in an upload, or in the calibration wave of a new layout. So a load is watched as if it were a
+ * lease. Returns false if it has hung, which check_for_hang then reports. */
+static bool load_under_watch(struct remote *remote, void *(*load)(void *context))
+{
+    remote->load_failure = (struct error){0};
     remote->leases_out++;
     remote->busy_since = clock_seconds();
-    remote->layout_loading = async_start(run_layout_load, remote);
+    remote->loading = async_start(load, remote);
     if (!await_answers(remote))
-        return;
-    remote->failure = remote->layout_failure;
-    if (!remote->failure.fault)
+        return false;
+    remote->failure = remote->load_failure;
+    return true;
+}
+
+static void load_layout(struct remote *remote)
+{
+    if (load_under_watch(remote, run_layout_load) && !remote->failure.fault)
         send_introduction(remote); /* It may have left out a device. */
 }
 
@@ -190,10 +203,12 @@ static void begin_run(struct remote *remote, struct message layout)
 /* The leases that are out read the cache, so they end first. */
 static void load_cache_phase(struct remote *remote, struct message message)
 {
-    if (!remote->failure.fault && await_answers(remote)
-        && !worker_load_cache_phase(remote->worker, message.cache, &remote->failure))
+    if (!replace_message(remote, &remote->cache, message) || remote->failure.fault
+        || !load_under_watch(remote, run_cache_load))
+        return;
+    message_release(&remote->cache);
+    if (remote->failure.fault)
         send_to_coordinator(remote, MESSAGE_FAILURE, &remote->failure, sizeof remote->failure);
-    message_release(&message);
 }
 
 static void submit(struct remote *remote, struct message message)
@@ -266,5 +281,6 @@ void remote_serve(struct messages *messages, struct worker_options options)
     message_release(&remote->scene);
     message_release(&remote->guide);
     message_release(&remote->layout);
+    message_release(&remote->cache);
     free(remote);
 }

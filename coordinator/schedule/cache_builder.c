@@ -56,16 +56,20 @@ static void add_cell(const struct cell_search *search, const struct square_texel
     APPEND(list->cells, list->count, cell);
 }
 
-/* `frame` has the square's place among the entries. */
+/* `frame` has the square's place among the entries. A quad goes to one cell alone, whatever an archive's flags say. */
 static void list_square(const struct cell_search *search, const struct square_texels *square, struct cache_cell frame,
                         struct cell_list *list)
 {
     bool by_quads = cache_phase(search->builder->progress->frozen).cell_side < CELL_SQUARE;
-    for (unsigned cell = 1; cell <= MOST_SQUARE_CELLS; cell++)
-        for (unsigned quad = 0; square->cells[cell] && quad < (by_quads ? 4 : 1); quad++) {
-            frame.places = square->cells[cell] & (by_quads ? quad_places(quad) : ~0u);
+    unsigned taken = 0;
+    for (unsigned cell = 1; cell <= MOST_SQUARE_CELLS; cell++) {
+        unsigned places = square->cells[cell] & ~taken;
+        for (unsigned quad = 0; places && quad < 4; quad++) {
+            taken |= places & quad_places(quad) ? quad_places(quad) : 0;
+            frame.places = by_quads ? places & quad_places(quad) : quad ? 0 : places;
             add_cell(search, square, frame, list);
         }
+    }
 }
 
 static void list_tile(const struct cell_search *search, const struct tile *tile, struct cell_list *list)
@@ -112,7 +116,8 @@ static void begin_phase(struct cache_builder *builder)
     if (!open_entries(builder))
         progress->entries[progress->frozen] = allocate(progress->phase_size, sizeof(uint32_t));
     struct cell_search search = {builder, page_starts, allocate(list_count, sizeof *search.lists)};
-    parallel_for(builder->layout->tile_count, TILES_PER_LIST, list_tiles, &search);
+    if (progress->frozen || builder->ample_bounces)
+        parallel_for(builder->layout->tile_count, TILES_PER_LIST, list_tiles, &search);
     for (size_t i = 0; i < list_count; i++)
         count += search.lists[i].count;
     builder->cells = reallocate(NULL, count, sizeof *builder->cells);

@@ -17,6 +17,7 @@ struct cache_builder {
     struct cache_progress *progress; /* borrowed, as the next two are */
     const struct layout *layout;
     const struct survey *survey;
+    bool ample_bounces; /* Without them no phase reads another, so the first stays empty. */
     uint32_t delivered; /* how many phases the scheduler's caller has sent out; all, if the bake is traced */
 
     /* While a phase is being built: */

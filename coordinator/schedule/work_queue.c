@@ -78,13 +78,12 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
                             .texel_count = progress->texels.count,
                             .item_count = count,
                             .surveyed = progress->texels.count - work->survey->pending,
-                            .cache = {&progress->cache, work->layout, work->survey,
+                            .cache = {&progress->cache, work->layout, work->survey, work->ample_bounces,
                                       .delivered = progress->texels.cached ? 0 : CACHE_PHASES},
                             .merges = 1,
                             .stamps = allocate(count / TILE_AREA + 1, sizeof *queue->stamps)};
     queue->stopping.direct_only = work->direct_only;
     queue->stopping.cached = progress->texels.cached;
-    queue->stopping.trusts_black = progress->texels.cached && work->ample_bounces;
     sums_reserve(&progress->texels);
     parallel_touch(queue->leased, count * sizeof *queue->leased);
     memset(queue->leased + queue->surveyed, true, queue->texel_count - queue->surveyed);

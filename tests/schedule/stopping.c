@@ -7,7 +7,7 @@
 static uint32_t left(struct stopping_rule rule, uint32_t samples, float mean, float error, bool buried)
 {
     vec4 half = with_w(splat(mean * (float)samples / 2), square(error * (float)samples) / 2);
-    struct sums sums = {1, BASIC_TERMS, &samples, (vec4[]){half, half}, NULL, false};
+    struct sums sums = {1, BASIC_TERMS, &samples, (vec4[]){half, half}, NULL, false, false};
     return stopping_samples_left(&rule, &sums, 0, buried);
 }
 
@@ -16,7 +16,7 @@ static uint32_t halvings(struct stopping_rule rule, uint32_t samples, float dire
 {
     vec4 row[] = {with_w(splat(50 * (float)samples), square(direct_error * (float)samples)),
                   with_w(splat(50 * (float)samples), square(bounced_error * (float)samples))};
-    return stopping_light_subsampling(&rule, &(struct sums){1, BASIC_TERMS, &samples, row, NULL, false}, 0);
+    return stopping_light_subsampling(&rule, &(struct sums){1, BASIC_TERMS, &samples, row, NULL, false, false}, 0);
 }
 
 TEST(stopping, subsamples_direct_light_as_far_as_it_is_known)

@@ -140,8 +140,17 @@ TEST(light_cache, its_own_error_is_counted_and_falls_as_samples_rise)
     CHECK(last < 2e-4f);
 }
 
-TEST(light_cache, a_black_room_stops_early)
+/* Most texels are still black when they first may stop, since the only light is a small patch on a wall with no cache.
+ */
+TEST(light_cache, a_texel_that_is_black_so_far_goes_on)
 {
-    const struct baked *baked = bake_job(divided_room(0, 0, CACHED "samples: 256\ntarget_error: 0.01"), "cpu");
-    CHECK(baked_samples(baked, (vec3){-1, 0, 0}, UP) == 128 && baked_samples(baked, (vec3){1, 0, 1.5f}, UP) == 256);
+    struct sketch sketch = open_floor(2);
+    add_made_of(&sketch, shape_flipped(shape_floor(2, 2)),
+                (struct sketch_material){.name = "roof", .albedo = splat(0.8f)});
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu",
+        CACHED "samples: 512\ntarget_error: 0.01\nobjects: [{material: roof, lightmap: false}]\nlights: [{type: spot, "
+               "intensity: 10, position: [0, 1, 0], direction: [0, 1, 0], outer_angle: 4}]");
+    for (int i = 0; i < 100; i++)
+        CHECK(baked_samples(baked, grid_point(i, 10, 0.9f), UP) == 512);
 }
