@@ -190,6 +190,25 @@ static size_t first_tile_from(const struct layout *layout, uint32_t page, uint32
     return low;
 }
 
+const struct tile *layout_tile_at(const struct layout *layout, uint32_t page, uint32_t x, uint32_t y)
+{
+    x -= x % TILE_SIDE, y -= y % TILE_SIDE;
+    size_t index = first_tile_from(layout, page, x, y);
+    const struct tile *tile = index < layout->tile_count ? &layout->tiles[index] : NULL;
+    return tile && tile->page == page && tile->x == x && tile->y == y ? tile : NULL;
+}
+
+uint32_t tile_texel_at(const struct tile *tile, uint32_t x, uint32_t y)
+{
+    x %= TILE_SIDE, y %= TILE_SIDE;
+    if (!tile || !tile_mask_has(&tile->texels, (int)x, (int)y))
+        return NONE;
+    uint32_t texel = tile->first_texel + count_bits(tile->texels.rows[y] & ((1u << x) - 1));
+    for (uint32_t row = 0; row < y; row++)
+        texel += count_bits(tile->texels.rows[row]);
+    return texel;
+}
+
 uint32_t *layout_tiles_in(const struct layout *layout, uint32_t page, struct texel_box box, size_t *count)
 {
     assert(box.left >= 0 && box.top >= 0);

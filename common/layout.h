@@ -66,6 +66,34 @@ void layout_free(struct layout *layout);
 /* The index of the tile that holds a texel. */
 size_t layout_tile_of(const struct layout *layout, uint32_t texel);
 
+/* Returns the tile that holds a pixel of a page, or NULL. */
+const struct tile *layout_tile_at(const struct layout *layout, uint32_t page, uint32_t x, uint32_t y);
+
+/* Returns the number of the texel at a pixel of the tile's page, or NONE. The tile may be NULL. */
+uint32_t tile_texel_at(const struct tile *tile, uint32_t x, uint32_t y);
+
+/* One of a tile's texels, with its place on the page. */
+struct tile_cursor {
+    uint32_t texel, x, y;
+    uint32_t row, columns_left;
+};
+
+static inline bool tile_cursor_next(const struct tile *tile, struct tile_cursor *at)
+{
+    while (!at->columns_left && at->row < TILE_SIDE)
+        at->columns_left = tile->texels.rows[at->row++];
+    if (!at->columns_left)
+        return false;
+    at->texel++;
+    at->x = tile->x + __builtin_ctz(at->columns_left);
+    at->y = tile->y + at->row - 1;
+    at->columns_left &= at->columns_left - 1;
+    return true;
+}
+
+#define FOR_EACH_TEXEL(at, tile) \
+    for (struct tile_cursor at = {.texel = (tile)->first_texel - 1}; tile_cursor_next(tile, &(at));)
+
 /* Columns [left, right) and rows [top, bottom). */
 struct texel_box {
     int left, top, right, bottom;

@@ -77,3 +77,11 @@ float scene_daylight(const struct scene *scene)
             lux += brightness(scene->lights[i].intensity);
     return lux;
 }
+
+bool scene_gives_light(const struct scene *scene)
+{
+    bool gives = scene->light_count || largest(scene->sky.radiance) > 0;
+    for (uint32_t i = 0; i < scene->material_count; i++)
+        gives |= largest(scene->materials[i].emission) > 0;
+    return gives;
+}

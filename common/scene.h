@@ -19,5 +19,8 @@ uint64_t scene_shape_hash(const struct scene *scene);
 /* Whether a ray can hit the triangle at all. */
 bool scene_triangle_has_area(const struct scene *scene, uint32_t index);
 
+/* Whether it has any lamp, emitter or sky. */
+bool scene_gives_light(const struct scene *scene);
+
 /* Returns an upper bound on the irradiance from suns and the sky, as brightness in lux. */
 float scene_daylight(const struct scene *scene);

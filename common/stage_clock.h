@@ -5,25 +5,27 @@
 #include <stdbool.h>
 
 /* Each has its name in the archive and in `info --json`, and the words that tell a waiting user about it. */
-#define TIMED_STAGES(X)                                          \
-    X(TIMED_DEVICE, "device", "opening the device")              \
-    X(TIMED_IMPORT, "import", "reading the scene")               \
-    X(TIMED_SIDES, "sides", "finding visible sides")             \
-    X(TIMED_BVH, "bvh", "building the BVH")                      \
-    X(TIMED_KERNELS, "kernels", "compiling the OpenCL kernels")  \
-    X(TIMED_GUIDE, "guide", "training the guide")                \
-    X(TIMED_OCCLUDERS, "occluders", "building the survey's BVH") \
-    X(TIMED_WALLS, "walls", "finding thin walls")                \
-    X(TIMED_CHARTS, "charts", "unwrapping")                      \
-    X(TIMED_HIDDEN, "hidden", "finding hidden faces")            \
-    X(TIMED_PACK, "pack", "packing charts")                      \
-    X(TIMED_LAYOUT, "layout", "numbering texels")                \
-    X(TIMED_DIAGNOSE, "diagnose", "looking for faults")          \
-    X(TIMED_SEAMS, "seams", "finding seams")                     \
-    X(TIMED_SURVEY, "survey", "surveying texels")                \
-    X(TIMED_DENOISE, "denoise", "denoising")                     \
-    X(TIMED_FILL, "fill", "filling texels and fixing leaks")     \
-    X(TIMED_STITCH, "stitch", "stitching seams")                 \
+#define TIMED_STAGES(X)                                                 \
+    X(TIMED_DEVICE, "device", "opening the device")                     \
+    X(TIMED_IMPORT, "import", "reading the scene")                      \
+    X(TIMED_SIDES, "sides", "finding visible sides")                    \
+    X(TIMED_BVH, "bvh", "building the BVH")                             \
+    X(TIMED_KERNELS, "kernels", "compiling the OpenCL kernels")         \
+    X(TIMED_GUIDE, "guide", "training the guide")                       \
+    X(TIMED_OCCLUDERS, "occluders", "building the survey's BVH")        \
+    X(TIMED_WALLS, "walls", "finding thin walls")                       \
+    X(TIMED_CHARTS, "charts", "unwrapping")                             \
+    X(TIMED_HIDDEN, "hidden", "finding hidden faces")                   \
+    X(TIMED_PACK, "pack", "packing charts")                             \
+    X(TIMED_LAYOUT, "layout", "numbering texels")                       \
+    X(TIMED_DIAGNOSE, "diagnose", "looking for faults")                 \
+    X(TIMED_SEAMS, "seams", "finding seams")                            \
+    X(TIMED_SURVEY, "survey", "surveying texels")                       \
+    X(TIMED_REACH, "reach", "finding where each group's light reaches") \
+    X(TIMED_CHANGES, "changes", "finding what the edit changed")        \
+    X(TIMED_DENOISE, "denoise", "denoising")                            \
+    X(TIMED_FILL, "fill", "filling texels and fixing leaks")            \
+    X(TIMED_STITCH, "stitch", "stitching seams")                        \
     X(TIMED_SAVE, "save", "saving")
 
 #define TIMED_STAGE_VALUE(value, name, words) value,

@@ -23,7 +23,8 @@ INLINE float stepped(float distance, int32_t steps)
  * front comes before a back, and a decal before the surface that it lies on. */
 INLINE uint32_t coplanar_rank(const GLOBAL struct material *material, bool front)
 {
-    bool emits = largest(material->emission) > 0 && (front || material->flags & MATERIAL_DOUBLE_SIDED);
+    bool emits = (largest(material->emission) > 0 || material->flags & MATERIAL_RANKED_AS_EMITTER)
+                 && (front || material->flags & MATERIAL_DOUBLE_SIDED);
     return 8 * emits + 4 * !(material->flags & MATERIAL_DIFFUSE_TRANSMISSION) + 2 * front
            + ((material->flags & (MATERIAL_MASK | MATERIAL_BLEND)) != 0);
 }

@@ -72,6 +72,7 @@ enum material_flag {
     MATERIAL_BLEND = 4,
     MATERIAL_DOUBLE_SIDED = 8,          /* emits from its back too */
     MATERIAL_DIFFUSE_TRANSMISSION = 16, /* has a struct btdf */
+    MATERIAL_RANKED_AS_EMITTER = 32, /* wins coplanar ties as one even while it is switched off, so BVHs stay valid */
 };
 
 /* The colours are factors, which maps and vertex colours multiply. */

@@ -192,6 +192,8 @@ static void begin_run(struct remote *remote, struct message layout)
 {
     replace_message(remote, &remote->layout, layout);
     remote->run = layout.run;
+    if (!remote->failure.fault && remote->guide.kind != MESSAGE_GUIDE)
+        return; /* This layout is for the tasks alone. */
     if (!remote->failure.fault)
         load_layout(remote);
     if (!remote->failure.fault)

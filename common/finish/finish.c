@@ -3,10 +3,26 @@
 #include "common/finish/page_tasks.h"
 #include "common/finish/planes.h"
 #include "common/finish/seam_stitching.h"
+#include "common/finish/sparse_lightmaps.h"
 #include "common/parallel.h"
 #include "common/stage_clock.h"
 
 enum { MIPMAP_REACH = 32 }; /* in texels; five mip levels then find no black beside a chart */
+
+struct lightmap lightmap_create(struct page page, uint32_t layers)
+{
+    size_t area = (size_t)page.width * page.height;
+    struct lightmap map = {.width = page.width, .height = page.height};
+    map.irradiance = allocate(area, sizeof(vec3));
+    map.samples = allocate(area, sizeof(uint32_t));
+    map.error = allocate(area, sizeof(float));
+    map.states = allocate(area, 1);
+    for (int axis = 0; axis < 3 && layers & LAYER_DIRECTIONAL; axis++)
+        map.directional[axis] = allocate(area, sizeof(vec3));
+    map.shadowmask = layers & LAYER_SHADOWMASK ? allocate(area, sizeof(vec4)) : NULL;
+    map.occlusion = layers & LAYER_OCCLUSION ? allocate(area, sizeof(float)) : NULL;
+    return map;
+}
 
 static float shortening(float x, float y, float z, float most)
 {
@@ -46,6 +62,23 @@ static void complete_page(struct lightmap *map, const uint32_t *owners)
     planes_dilate(&planes, owners, MIPMAP_REACH);
 }
 
+/* Makes the texels that a subset lacks black, and keeps the dilation from covering them. */
+static void blacken_absent_texels(const struct layout *whole, const struct finished_pages *pages)
+{
+    for (const struct tile *tile = whole->tiles; tile < whole->tiles + whole->tile_count; tile++) {
+        const struct lightmap *map = &pages->lightmaps.pages[tile->page];
+        struct planes planes = lightmap_planes(map);
+        FOR_EACH_TEXEL (at, tile) {
+            size_t pixel = (size_t)at.y * map->width + at.x;
+            if (map->states[pixel] != TEXEL_EMPTY)
+                continue;
+            if (pages->owners[tile->page][pixel] != UNFILLED)
+                planes_clear(&planes, pixel);
+            pages->owners[tile->page][pixel] = UNOWNED;
+        }
+    }
+}
+
 /* A sliver may take its light from any page, so they are fixed together. */
 static void fix_slivers(const struct occluders *occluders, const struct layout *layout,
                         const struct finished_pages *pages)
@@ -65,9 +98,10 @@ void finished_pages_create(struct finished_pages *pages, const struct layout *la
     size_t count = layout->page_count;
     if (denoiser == DENOISE_AUTO)
         denoiser = DENOISE_FILTER;
-    *pages = (struct finished_pages){.lightmaps = {allocate(count, sizeof(struct lightmap)), count, denoiser},
-                                     .owners = allocate(count, sizeof(uint32_t *)),
-                                     .slivers = allocate(count, sizeof(struct slivers))};
+    *pages =
+        (struct finished_pages){.lightmaps = {allocate(count, sizeof(struct lightmap)), count, .denoiser = denoiser},
+                                .owners = allocate(count, sizeof(uint32_t *)),
+                                .slivers = allocate(count, sizeof(struct slivers))};
 }
 
 void finished_pages_free(struct finished_pages *pages)
@@ -103,6 +137,8 @@ void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages 
     finish_other_pages(inputs, pages);
     TIMED(TIMED_FILL, fix_slivers(inputs->occluders, layout, pages));
     TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
+    if (inputs->whole)
+        TIMED(TIMED_FILL, blacken_absent_texels(inputs->whole, pages));
     *lightmaps = pages->lightmaps;
     lightmaps->pages = duplicate(lightmaps->pages, lightmaps->page_count, sizeof *lightmaps->pages);
     for (size_t page = 0; page < layout->page_count; page++) {
@@ -125,6 +161,9 @@ void lightmaps_free(struct lightmaps *lightmaps)
         free(map->shadowmask);
         free(map->occlusion);
     }
+    for (size_t i = 0; i < lightmaps->group_count; i++)
+        sparse_lightmaps_free(&lightmaps->groups[i]);
+    free(lightmaps->groups);
     free(lightmaps->pages);
     *lightmaps = (struct lightmaps){0};
 }

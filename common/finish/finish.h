@@ -27,7 +27,18 @@ struct lightmaps {
     struct lightmap *pages;
     size_t page_count;
     enum denoiser denoiser; /* the one that ran */
+
+    struct sparse_lightmaps *groups; /* owned; each light group's own light, if the pages are a mix of them */
+    size_t group_count;
 };
+
+/* Returns black images, with those of the layers. */
+struct lightmap lightmap_create(struct page page, uint32_t layers);
+
+static inline enum texel_state texel_state_of(struct texel_validity validity)
+{
+    return validity.flags & VALIDITY_BURIED ? TEXEL_BURIED : validity.flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
+}
 
 /* All of it is borrowed. */
 struct finish_inputs {
@@ -37,7 +48,8 @@ struct finish_inputs {
     const struct texel_validity *validities;
     const struct sums *sums; /* Texels may have no samples yet. */
     enum denoiser denoiser;
-    struct messages *helpers; /* as for tasks_run */
+    struct messages *helpers;   /* as for tasks_run */
+    const struct layout *whole; /* NULL, or the layout of which `layout` is a subset; its other texels stay black */
 };
 
 /* The work that has been done on the pages one by one, before the steps that need them all. A zeroed one is empty. */

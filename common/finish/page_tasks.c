@@ -32,20 +32,6 @@ struct page_finishing {
     struct lightmap map;
 };
 
-static void make_lightmap(struct lightmap *map, struct page page, uint32_t layers)
-{
-    size_t area = (size_t)page.width * page.height;
-    *map = (struct lightmap){.width = page.width, .height = page.height};
-    map->irradiance = allocate(area, sizeof(vec3));
-    map->samples = allocate(area, sizeof(uint32_t));
-    map->error = allocate(area, sizeof(float));
-    map->states = allocate(area, 1);
-    for (int axis = 0; axis < 3 && layers & LAYER_DIRECTIONAL; axis++)
-        map->directional[axis] = allocate(area, sizeof(vec3));
-    map->shadowmask = layers & LAYER_SHADOWMASK ? allocate(area, sizeof(vec4)) : NULL;
-    map->occlusion = layers & LAYER_OCCLUSION ? allocate(area, sizeof(float)) : NULL;
-}
-
 static void scatter_means(void *context, size_t first, size_t end)
 {
     const struct page_finishing *finishing = context;
@@ -57,8 +43,7 @@ static void scatter_means(void *context, size_t first, size_t end)
             continue;
         uint32_t texel = finishing->gbuffer.texels[at].index;
         assert(texel < sums->count);
-        uint32_t flags = finishing->validities[texel].flags;
-        map->states[at] = flags & VALIDITY_BURIED ? TEXEL_BURIED : flags & VALIDITY_CUT ? TEXEL_CUT : TEXEL_BAKED;
+        map->states[at] = texel_state_of(finishing->validities[texel]);
         map->samples[at] = sums->samples[texel];
         map->error[at] = sums_error(sums, texel);
         map->irradiance[at] = xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
@@ -131,7 +116,7 @@ static void denoise(const struct finishing_state *state, size_t page, const stru
     uint32_t layers = state->occluders->scene->settings.layers;
     finishing->sums = sums_in(input, layers);
     finishing->sums.cached = state->parameters.cached;
-    make_lightmap(&finishing->map, layout->pages[page], layers);
+    finishing->map = lightmap_create(layout->pages[page], layers);
     finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
     if (state->parameters.gbuffer) {
         finishing->gbuffer = *state->parameters.gbuffer;

@@ -25,6 +25,13 @@ void planes_copy(const struct planes *planes, size_t to, size_t from)
             plane->values[to * plane->channels + i] = plane->values[from * plane->channels + i];
 }
 
+void planes_clear(const struct planes *planes, size_t pixel)
+{
+    for (const struct plane *plane = planes->each; plane < planes->each + planes->count; plane++)
+        for (int i = 0; i < plane->channels; i++)
+            plane->values[pixel * plane->channels + i] = 0;
+}
+
 struct dilation {
     const struct planes *planes;
     const uint32_t *marks;

@@ -29,6 +29,7 @@ static inline vec4 max4(vec4 a, vec4 b)
 struct planes lightmap_planes(const struct lightmap *map);
 
 void planes_copy(const struct planes *planes, size_t to, size_t from);
+void planes_clear(const struct planes *planes, size_t pixel);
 
 /* Dilates the marked texels: each texel within `reach` (at most 126) of one whose mark is not 0 copies the nearest
  * such texel. */

@@ -16,6 +16,7 @@ struct scene *occluder_view_create(const struct scene *scene)
     struct scene *view = duplicate(scene, 1, sizeof *scene);
     view->materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
     for (struct material *material = view->materials; material < view->materials + view->material_count; material++) {
+        material->flags &= ~(uint32_t)MATERIAL_RANKED_AS_EMITTER;
         material->emission = splat(0); /* It would decide coplanar ties, and the survey must not depend on light. */
         if (material->flags & MATERIAL_BLEND) {
             material->flags = (material->flags & ~MATERIAL_BLEND) | MATERIAL_MASK;

@@ -38,6 +38,20 @@ struct survey_run {
     size_t stored_count;  /* of the first blocks, which have all been stored */
 };
 
+/* The parameters are whether it finds the cells alone, and then perhaps a byte for each tile: whether it is wanted. */
+static bool is_block_wanted(const struct task_inputs *inputs, struct page_block block)
+{
+    if (inputs->parameter_size == sizeof(bool))
+        return true;
+    const bool *wanted = (const bool *)inputs->parameters + 1;
+    size_t count, i = 0;
+    uint32_t *tiles = layout_tiles_in(inputs->layout, block.page, block.box, &count);
+    while (i < count && !wanted[tiles[i]])
+        i++;
+    free(tiles);
+    return i < count;
+}
+
 static void *begin_survey(const struct task_inputs *inputs, size_t *count)
 {
     const struct layout *layout = inputs->layout;
@@ -50,9 +64,11 @@ static void *begin_survey(const struct task_inputs *inputs, size_t *count)
     }
     for (uint32_t page = 0; page < layout->page_count; page++)
         for (int y = 0; y < (int)layout->pages[page].height; y += BLOCK_SIDE)
-            for (int x = 0; x < (int)layout->pages[page].width; x += BLOCK_SIDE)
-                APPEND(state->blocks, state->block_count,
-                       (struct page_block){page, {x, y, x + BLOCK_SIDE, y + BLOCK_SIDE}});
+            for (int x = 0; x < (int)layout->pages[page].width; x += BLOCK_SIDE) {
+                struct page_block block = {page, {x, y, x + BLOCK_SIDE, y + BLOCK_SIDE}};
+                if (is_block_wanted(inputs, block))
+                    APPEND(state->blocks, state->block_count, block);
+            }
     *count = state->block_count;
     return state;
 }
@@ -150,13 +166,36 @@ static void *survey_texels(void *context)
     return NULL;
 }
 
-void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
-                  bool cells_first, struct survey *survey)
+static void survey_create(const struct occluders *occluders, const struct layout *layout, struct survey *survey)
 {
     survey->valid_probes = allocate(occluders->scene->probe_count, 1);
     parallel_for(occluders->scene->probe_count, 64, survey_probes,
                  &(struct probe_survey){occluders, survey->valid_probes});
     survey->validities = allocate(layout->texel_count, sizeof *survey->validities);
+}
+
+void survey_tiles(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+                  const bool *wanted, struct survey *survey)
+{
+    survey_create(occluders, layout, survey);
+    if (!memchr(wanted, true, layout->tile_count))
+        return;
+    bool *parameters = allocate(layout->tile_count + 1, sizeof *parameters);
+    memcpy(parameters + 1, wanted, layout->tile_count * sizeof *wanted);
+    struct survey_run run = {{occluders, layout, parameters, (layout->tile_count + 1) * sizeof *parameters},
+                             helpers,
+                             survey,
+                             .results = survey->validities,
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+    tasks_run(TASKS_SURVEY, &run.inputs, helpers, &run, NULL);
+    free(run.stored);
+    free(parameters);
+}
+
+void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+                  bool cells_first, struct survey *survey)
+{
+    survey_create(occluders, layout, survey);
     survey->pending = layout->texel_count;
     survey->run = allocate(1, sizeof *survey->run);
     *survey->run = (struct survey_run){{occluders, layout, &survey->run->cells_alone, sizeof(bool)},

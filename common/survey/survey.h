@@ -19,6 +19,10 @@ struct survey {
 void survey_begin(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
                   bool cells_first, struct survey *survey);
 
+/* Surveys the probes and the wanted tiles, and returns when that is done. Other texels may be left with no validity. */
+void survey_tiles(const struct occluders *occluders, const struct layout *layout, struct messages *helpers,
+                  const bool *wanted, struct survey *survey);
+
 /* Returns validities that have every texel's flags for the light cache, or NULL if those are not known yet. */
 static inline const struct texel_validity *survey_cache_cells(const struct survey *survey)
 {

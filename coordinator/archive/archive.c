@@ -42,8 +42,14 @@ struct archive_writer *archive_writer_begin(const char *path, const struct archi
     atlas_write(writer->h5, contents->imported.model, contents->unwrapped);
     sides_write(writer->h5, contents->sides, &contents->imported.model->backdrops);
     survey_write(writer->h5, contents);
-    h5_enter_group(writer->h5, "/pilot");
-    guide_write(writer->h5, contents->guide);
+    for (size_t part = 0; part < contents->parts->count; part++) {
+        enter_part(writer->h5, contents->imported.job, part);
+        if (contents->parts->items[part].halvings)
+            reach_write(writer->h5, &contents->parts->items[part]);
+        h5_enter_group(writer->h5, "/pilot");
+        guide_write(writer->h5, &contents->guides[part]);
+    }
+    leave_part(writer->h5);
     stage_clock_stop(TIMED_SAVE);
     return writer;
 }
@@ -80,10 +86,11 @@ bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *l
     if (lightmaps) {
         snprintf(summary->denoiser, sizeof summary->denoiser, "%s", denoiser_names[lightmaps->denoiser]);
         images_write(writer->h5, lightmaps);
+        group_images_write(writer->h5, writer->contents->imported.job, lightmaps);
         h5_flush(writer->h5); /* flushed now, so that the recorded time includes it */
     }
     summary_set_seconds(summary, writer->contents->timing);
-    header_write(writer->h5, summary, writer->contents->warnings, writer->progress);
+    header_write(writer->h5, summary, writer->contents->warnings, writer->progress, writer->contents->parts->count);
     bool written = h5_close(writer->h5);
     writer->h5 = NULL;
     stage_clock_stop(TIMED_SAVE);

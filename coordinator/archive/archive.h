@@ -34,26 +34,39 @@ void archive_read_source_paths(struct archive *archive, struct document *documen
 
 struct backdrops archive_read_backdrops(struct archive *archive);
 void archive_read_sides(struct archive *archive, struct sides *sides);
-void archive_read_light_cache(struct archive *archive, const struct layout *layout, struct cache_progress *cache);
-void archive_read_guide(struct archive *archive, struct guide *guide);
+
+/* `guides`, and `progress` below, have an entry for each of the bake's parts. */
+void archive_read_guides(struct archive *archive, const struct job *job, struct guide *guides);
 
 /* These give a flat scene the lamps and sky that rendering needs, and the probes' positions. */
 void archive_read_lights(struct archive *archive, const double origin[3], struct scene *scene);
 void archive_read_probe_places(struct archive *archive, const double origin[3], struct scene *scene);
 
+/* Gives each group its sky, after the scene has got the sum of them. */
+void archive_read_skies(struct archive *archive, const struct job *job, const struct scene *scene,
+                        struct light_sources *sources);
+
 /* Fills the atlas and its warnings. The model is that of the archive's scene. */
 void archive_read_atlas(struct archive *archive, const struct model *model, struct unwrapped_scene *unwrapped);
 
-/* These two need the atlas laid out, since they match the file's texels to the layout's by their places. */
+/* These three need the atlas laid out, since they match the file's texels to the layout's by their places. */
 void archive_read_texel_survey(struct archive *archive, const struct unwrapped_scene *unwrapped, struct survey *survey);
-void archive_read_texel_sums(struct archive *archive, const struct unwrapped_scene *unwrapped,
-                             struct progress *progress);
+void archive_read_reach(struct archive *archive, const struct imported_scene *imported, const struct layout *whole,
+                        const struct survey *survey, struct reach *reach);
+
+/* This reads the light cache too. Call it after archive_read_totals_and_probes. */
+void archive_read_texel_sums(struct archive *archive, const struct job *job, const struct unwrapped_scene *unwrapped,
+                             const struct bake_parts *parts, struct progress *progress);
 
 void archive_read_probe_survey(struct archive *archive, uint32_t probe_count, struct survey *survey);
-void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_count, struct progress *progress);
+void archive_read_totals_and_probes(struct archive *archive, const struct job *job, uint32_t probe_count,
+                                    struct progress *progress);
 
 /* Call this only if the summary names a denoiser. Any other archive holds sums and no lightmaps. */
 void archive_read_lightmaps(struct archive *archive, struct lightmaps *lightmaps);
+
+/* Call this after that, and only if job_has_mix. */
+void archive_read_group_lightmaps(struct archive *archive, const struct job *job, struct lightmaps *lightmaps);
 
 /* A new archive that is being written to a temporary file beside the one that it will replace. It is written in three
  * steps, each of which can be taken as soon as its inputs exist. An archive may have two writers at once. The arguments

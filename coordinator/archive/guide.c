@@ -123,9 +123,8 @@ static void read_aims(struct h5_file *h5, struct guide *guide)
         h5_fail_damaged(h5, "spots", "and the shares beside it do not fit the guide's cells and bright spots");
 }
 
-void archive_read_guide(struct archive *archive, struct guide *guide)
+static void read_guide(struct h5_file *h5, struct guide *guide)
 {
-    struct h5_file *h5 = archive->h5;
     h5_enter_group(h5, "/pilot");
     if (!h5_has(h5, "guide"))
         return;
@@ -146,4 +145,13 @@ void archive_read_guide(struct archive *archive, struct guide *guide)
         h5_fail_damaged(h5, "slots", "and the cells beside it are no guide");
     read_cuts(h5, guide);
     read_aims(h5, guide);
+}
+
+void archive_read_guides(struct archive *archive, const struct job *job, struct guide *guides)
+{
+    for (size_t part = 0; part < bake_part_count(job); part++) {
+        enter_part(archive->h5, job, part);
+        read_guide(archive->h5, &guides[part]);
+    }
+    leave_part(archive->h5);
 }

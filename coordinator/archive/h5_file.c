@@ -20,8 +20,8 @@ struct h5_file {
     hid_t file, group;
     hid_t group_access, set_access; /* neither follows a link to another file */
     char *name;
-    char place[64];   /* the group's path */
-    size_t file_size; /* when reading; no array in the file can be larger */
+    char root[128], place[256]; /* as h5_set_root left it; the group's whole path */
+    size_t file_size;           /* when reading; no array in the file can be larger */
     bool writing, failed;
     struct error *error;
 
@@ -205,6 +205,12 @@ bool h5_close(struct h5_file *h5)
     return sound;
 }
 
+void h5_set_root(struct h5_file *h5, const char *parent, const char *name)
+{
+    snprintf(h5->root, sizeof h5->root, "%s%s", parent, name);
+    h5_enter_group(h5, "/");
+}
+
 void h5_enter_group(struct h5_file *h5, const char *format, ...)
 {
     silence_hdf5();
@@ -212,13 +218,17 @@ void h5_enter_group(struct h5_file *h5, const char *format, ...)
         return;
     va_list values;
     va_start(values, format);
-    vsnprintf(h5->place, sizeof h5->place, format, values);
+    size_t start = stpcpy(h5->place, h5->root) - h5->place;
+    vsnprintf(h5->place + start, sizeof h5->place - start, format, values);
     va_end(values);
     if (h5->group >= 0)
         H5Gclose(h5->group);
     h5->group = H5Gopen2(h5->file, h5->place, h5->group_access);
     if (h5->group < 0 && h5->writing) {
-        h5->group = H5Gcreate2(h5->file, h5->place, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        hid_t creation = H5Pcreate(H5P_LINK_CREATE);
+        H5Pset_create_intermediate_group(creation, true);
+        h5->group = H5Gcreate2(h5->file, h5->place, creation, H5P_DEFAULT, H5P_DEFAULT);
+        H5Pclose(creation);
         check_write(h5, h5->group);
     } else if (h5->group < 0) {
         h5_fail_damaged(h5, "", "cannot be read");
@@ -243,11 +253,12 @@ static size_t rows_per_chunk(struct h5_row row, size_t count)
 }
 
 /* Returns the dataset, which the caller closes, or a negative number. */
-static hid_t create_array(struct h5_file *h5, const char *name, struct h5_row row, size_t count)
+static hid_t create_array(struct h5_file *h5, const char *name, struct h5_row row, size_t count,
+                          struct h5_row chunk_row, size_t chunk_rows)
 {
     hsize_t sizes[MOST_DIMENSIONS], chunk_sizes[MOST_DIMENSIONS];
     int rank = shape_of(row, count, sizes);
-    shape_of(row, rows_per_chunk(row, count), chunk_sizes);
+    shape_of(chunk_row, chunk_rows, chunk_sizes);
     hid_t type = type_of(row), space = H5Screate_simple(rank, sizes, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, rank, chunk_sizes);
     H5Pset_fletcher32(creation);
@@ -272,13 +283,13 @@ static void start_writeback(struct h5_file *h5, size_t new_bytes)
 }
 
 /* Writes a chunk as HDF5's filter would leave it. The buffer has room for the checksum after its `size` bytes. */
-static void write_chunk(struct h5_file *h5, hid_t set, size_t first_row, char *chunk, size_t size)
+static void write_chunk(struct h5_file *h5, hid_t set, size_t row, size_t column, char *chunk, size_t size)
 {
     uint32_t checksum = fletcher32(chunk, size);
     memcpy(chunk + size, &checksum, sizeof checksum);
     errno = 0;
-    check_write(
-        h5, H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[MOST_DIMENSIONS]){first_row}, size + sizeof checksum, chunk));
+    check_write(h5, H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[MOST_DIMENSIONS]){row, column}, size + sizeof checksum,
+                                   chunk));
     start_writeback(h5, size);
     if (h5->cancelled && *h5->cancelled)
         h5_fail(h5, "the save was cancelled");
@@ -288,7 +299,7 @@ void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, s
                       size_t stride)
 {
     assert(h5->writing);
-    hid_t set = h5->failed ? -1 : create_array(h5, name, row, count);
+    hid_t set = h5->failed ? -1 : create_array(h5, name, row, count, row, rows_per_chunk(row, count));
     if (set < 0)
         return;
     size_t size = h5_row_size(row), chunk_rows = rows_per_chunk(row, count);
@@ -297,7 +308,7 @@ void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, s
         size_t used = count - first < chunk_rows ? count - first : chunk_rows;
         copy_strided(chunk, size, (const char *)rows + first * stride, stride, size, used);
         memset(chunk + used * size, 0, (chunk_rows - used) * size);
-        write_chunk(h5, set, first, chunk, chunk_rows * size);
+        write_chunk(h5, set, first, 0, chunk, chunk_rows * size);
     }
     free(chunk);
     check_write(h5, H5Dclose(set));
@@ -306,6 +317,25 @@ void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, s
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows)
 {
     h5_write_strided(h5, name, row, count, rows, h5_row_size(row));
+}
+
+void h5_write_squares(struct h5_file *h5, const char *name, struct h5_row row, size_t count,
+                      const struct h5_squares *squares)
+{
+    struct h5_row chunk_row = {row.element,
+                               {squares->side < row.sizes[0] ? squares->side : row.sizes[0], row.sizes[1]}};
+    size_t chunk_rows = squares->side < count ? squares->side : count, size = h5_row_size(chunk_row);
+    size_t stride = size / chunk_row.sizes[0] * squares->side;
+    hid_t set = h5->failed ? -1 : create_array(h5, name, row, count, chunk_row, chunk_rows);
+    if (set < 0)
+        return;
+    char *chunk = reallocate(NULL, chunk_rows * size + sizeof(uint32_t), 1);
+    for (size_t i = 0; i < squares->count && !h5->failed; i++) {
+        copy_strided(chunk, size, (const char *)squares->pixels + i * squares->side * stride, stride, size, chunk_rows);
+        write_chunk(h5, set, squares->corners[i][1], squares->corners[i][0], chunk, chunk_rows * size);
+    }
+    free(chunk);
+    check_write(h5, H5Dclose(set));
 }
 
 static bool is_plain(hid_t type)

@@ -60,6 +60,9 @@ void h5_fail(struct h5_file *h5, const char *format, ...) PRINTF_LIKE(2);
 /* Records that the named object in the current group is damaged. Returns false. */
 bool h5_fail_damaged(struct h5_file *h5, const char *name, const char *fault);
 
+/* Enters the group whose path is the two texts, and makes later paths relative to it. Empty texts undo that. */
+void h5_set_root(struct h5_file *h5, const char *parent, const char *name);
+
 /* Sets the group in which later names are looked up. When writing, it is created if need be. */
 void h5_enter_group(struct h5_file *h5, const char *format, ...) PRINTF_LIKE(2);
 bool h5_has(struct h5_file *h5, const char *name);
@@ -72,6 +75,17 @@ void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t co
 /* Writes rows that start `stride` bytes apart in memory. */
 void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
                       size_t stride);
+
+/* Aligned squares of an image, each with `side` rows of `side` pixels. */
+struct h5_squares {
+    size_t count, side;
+    const uint32_t (*corners)[2]; /* column and row */
+    const void *pixels;
+};
+
+/* Writes an image of `count` rows that is zero outside the squares, and takes no space there. */
+void h5_write_squares(struct h5_file *h5, const char *name, struct h5_row row, size_t count,
+                      const struct h5_squares *squares);
 
 /* Returns the size in bytes of each text in an array, including the terminating zero. */
 size_t h5_text_size(struct h5_file *h5, const char *name);

@@ -47,8 +47,17 @@ static const struct h5_field identity_fields[] = {
     IDENTITY("settings", settings),       {0},
 };
 
-static const struct h5_field sides_fields[] = {IDENTITY("sides", sides), {0}};
-static const struct h5_field cached_fields[] = {IDENTITY("cached", cached), {0}};
+/* Release 1.0.0 wrote none of these. */
+static const struct h5_field later_identity_fields[] = {IDENTITY("sides", sides),
+                                                        IDENTITY("cached", cached),
+                                                        IDENTITY("groups", groups),
+                                                        IDENTITY("updates", updates),
+                                                        {0}};
+static const struct h5_field later_summary_fields[] = {SUMMARY("latest_rays", latest_rays, ELEMENT_U64),
+                                                       SUMMARY("light_files", light_files, ELEMENT_U64),
+                                                       SUMMARY("groups", groups, ELEMENT_U32),
+                                                       SUMMARY("group_texels", group_texels, ELEMENT_U64),
+                                                       {0}};
 
 #define WORKER(name, member, ...) FIELD(struct worker_report, name, member, __VA_ARGS__)
 #define WORKER_TEXT(name, member) WORKER(name, member, ELEMENT_TEXT, {sizeof((struct worker_report){0}.member)})
@@ -59,21 +68,40 @@ static const struct h5_field worker_fields[] = {
 };
 static const struct h5_table worker_table = {"/workers", sizeof(struct worker_report), worker_fields};
 
+/* Each worker's paths are added up over the parts. */
+static void write_workers(struct h5_file *h5, const struct progress *progress, size_t part_count)
+{
+    struct worker_report *workers = NULL;
+    size_t count = 0;
+    for (const struct progress *part = progress; part < progress + part_count; part++)
+        for (size_t i = 0; i < part->worker_count; i++) {
+            size_t known = i < count && workers[i].rank == part->workers[i].rank ? i : 0;
+            while (known < count && workers[known].rank != part->workers[i].rank)
+                known++;
+            if (known < count)
+                workers[known].paths += part->workers[i].paths;
+            else
+                APPEND(workers, count, part->workers[i]);
+        }
+    table_write(h5, &worker_table, workers, count);
+    free(workers);
+}
+
 void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *given,
-                  const struct progress *progress)
+                  const struct progress *progress, size_t part_count)
 {
     h5_enter_group(h5, "/");
     h5_write_record(h5, version_fields, summary);
     h5_write_record(h5, summary_fields, summary);
+    h5_write_record(h5, later_summary_fields, summary);
     h5_write_record(h5, stage_fields, summary);
     struct warnings warnings = warnings_copy(given);
     texts_write(h5, "warnings", warnings.texts, warnings.count);
     warnings_free(&warnings);
     h5_enter_group(h5, "/identity");
     h5_write_record(h5, identity_fields, &summary->identity);
-    h5_write_record(h5, sides_fields, &summary->identity);
-    h5_write_record(h5, cached_fields, &summary->identity);
-    table_write(h5, &worker_table, progress->workers, progress->worker_count);
+    h5_write_record(h5, later_identity_fields, &summary->identity);
+    write_workers(h5, progress, part_count);
 }
 
 /* The version is read first, since a later format may have changed everything else. */
@@ -89,14 +117,19 @@ static void read_version(struct h5_file *h5, struct summary *summary)
         h5_fail(h5, "an HDF5 file, but not a Lightfarm archive");
 }
 
+static void read_those_present(struct h5_file *h5, const struct h5_field *fields, void *record)
+{
+    for (const struct h5_field *field = fields; field->name; field++)
+        if (h5_has(h5, field->name))
+            h5_read_record(h5, (struct h5_field[]){*field, {0}}, record);
+}
+
 /* Each release has stages of its own, so any of them may be missing. */
 static void read_stage_seconds(struct h5_file *h5, struct summary *summary)
 {
-    for (int stage = 0; stage < TIMED_STAGE_COUNT; stage++) {
+    for (int stage = 0; stage < TIMED_STAGE_COUNT; stage++)
         summary->stage_seconds[stage] = NAN;
-        if (h5_has(h5, stage_fields[stage].name))
-            h5_read_record(h5, (struct h5_field[]){stage_fields[stage], {0}}, summary);
-    }
+    read_those_present(h5, stage_fields, summary);
 }
 
 static void read_job(struct h5_file *h5, struct summary *summary)
@@ -116,9 +149,10 @@ static void read_job(struct h5_file *h5, struct summary *summary)
 
 void header_read(struct h5_file *h5, struct summary *summary)
 {
-    *summary = (struct summary){.warnings.quiet = true};
+    *summary = (struct summary){.groups = 1, .warnings.quiet = true};
     read_version(h5, summary);
     h5_read_record(h5, summary_fields, summary);
+    read_those_present(h5, later_summary_fields, summary);
     read_stage_seconds(h5, summary);
     if (summary->layers >= 2 * LAYER_OCCLUSION)
         h5_fail_damaged(h5, "layers", "names an unknown layer");
@@ -127,10 +161,7 @@ void header_read(struct h5_file *h5, struct summary *summary)
     texts_read(h5, "warnings", &summary->warnings);
     h5_enter_group(h5, "/identity");
     h5_read_record(h5, identity_fields, &summary->identity);
-    if (h5_has(h5, sides_fields->name))
-        h5_read_record(h5, sides_fields, &summary->identity);
-    if (h5_has(h5, cached_fields->name))
-        h5_read_record(h5, cached_fields, &summary->identity);
+    read_those_present(h5, later_identity_fields, &summary->identity);
     h5_enter_group(h5, "/lights");
     summary->baked_lights = h5_count(h5, "type");
     read_job(h5, summary);

@@ -92,21 +92,21 @@ static void write_lamps(struct h5_file *h5, const struct scene *scene, const dou
 }
 
 /* The mean of the sky's pixels under one of the backdrop's. */
-static vec3 backdrop_pixel(const struct scene *scene, const struct sky *backdrop, size_t x, size_t y)
+static vec3 backdrop_pixel(const struct sky_image *image, const struct sky *backdrop, size_t x, size_t y)
 {
-    const struct sky *sky = &scene->sky;
+    const struct sky *sky = &image->sky;
     size_t left = x * sky->width / backdrop->width, right = (x + 1) * sky->width / backdrop->width;
     size_t top = y * sky->height / backdrop->height, bottom = (y + 1) * sky->height / backdrop->height;
     vec3 sum = {0};
     for (size_t row = top; row < bottom; row++)
         for (size_t column = left; column < right; column++)
-            sum = plus(sum, scene->sky_pixels[row * sky->width + column]);
+            sum = plus(sum, image->pixels[row * sky->width + column]);
     return scaled(sum, 1.0f / (float)((right - left) * (bottom - top)));
 }
 
-static void write_sky(struct h5_file *h5, const struct scene *scene)
+static void write_sky(struct h5_file *h5, struct sky_image image)
 {
-    struct sky backdrop = scene->sky;
+    struct sky backdrop = image.sky;
     while (backdrop.width > WIDEST_BACKDROP) {
         backdrop.width /= 2;
         backdrop.height -= backdrop.height / 2;
@@ -114,7 +114,7 @@ static void write_sky(struct h5_file *h5, const struct scene *scene)
     vec3 *pixels = allocate((size_t)backdrop.width * backdrop.height, sizeof *pixels);
     for (size_t y = 0; y < backdrop.height; y++)
         for (size_t x = 0; x < backdrop.width; x++)
-            pixels[y * backdrop.width + x] = backdrop_pixel(scene, &backdrop, x, y);
+            pixels[y * backdrop.width + x] = backdrop_pixel(&image, &backdrop, x, y);
     h5_enter_group(h5, "/environment");
     h5_write_record(h5, sky_fields, &backdrop);
     h5_write(h5, "radiance", colour_row, 1, &backdrop.radiance);
@@ -129,7 +129,12 @@ void inputs_write(struct h5_file *h5, const struct imported_scene *imported)
     write_document(h5, imported->document);
     write_sources(h5, imported->document);
     write_lamps(h5, imported->scene, imported->model->origin);
-    write_sky(h5, imported->scene);
+    write_sky(h5, sky_of_scene(imported->scene));
+    for (size_t group = 0; imported->job->group_count > 1 && group < imported->job->group_count; group++) {
+        enter_part(h5, imported->job, group);
+        write_sky(h5, imported->sources->skies[group]);
+    }
+    leave_part(h5);
 }
 
 struct bytes archive_read_glb(struct archive *archive)
@@ -168,9 +173,10 @@ static void read_lamps(struct h5_file *h5, struct scene *scene, const double ori
     free(lamps);
 }
 
-static void read_sky(struct h5_file *h5, struct scene *scene)
+static void read_sky(struct h5_file *h5, struct sky_image *image)
 {
-    struct sky *sky = &scene->sky;
+    struct sky *sky = &image->sky;
+    image->owns_pixels = true;
     h5_enter_group(h5, "/environment");
     h5_read_record(h5, sky_fields, sky);
     zero_non_finite(&sky->rotation, 1);
@@ -182,13 +188,26 @@ static void read_sky(struct h5_file *h5, struct scene *scene)
         return;
     if (!sky->height)
         h5_fail_damaged(h5, "height", "is 0");
-    scene->sky_pixels = h5_read(h5, "image", (struct h5_row){ELEMENT_F32, {sky->width, 3}}, sky->height);
-    scene->sky_pixel_count = sky->width * sky->height;
-    zero_non_finite(scene->sky_pixels, 3 * (size_t)scene->sky_pixel_count);
+    image->pixels = h5_read(h5, "image", (struct h5_row){ELEMENT_F32, {sky->width, 3}}, sky->height);
+    zero_non_finite(image->pixels, (size_t)3 * sky->width * sky->height);
 }
 
 void archive_read_lights(struct archive *archive, const double origin[3], struct scene *scene)
 {
+    struct sky_image sky = {0};
     read_lamps(archive->h5, scene, origin);
-    read_sky(archive->h5, scene);
+    read_sky(archive->h5, &sky);
+    scene_set_sky(scene, &sky);
+}
+
+void archive_read_skies(struct archive *archive, const struct job *job, const struct scene *scene,
+                        struct light_sources *sources)
+{
+    if (job->group_count == 1)
+        sources->skies[0] = sky_of_scene(scene);
+    for (size_t group = 0; job->group_count > 1 && group < job->group_count; group++) {
+        enter_part(archive->h5, job, group);
+        read_sky(archive->h5, &sources->skies[group]);
+    }
+    leave_part(archive->h5);
 }

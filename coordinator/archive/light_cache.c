@@ -14,11 +14,8 @@ void light_cache_write(struct h5_file *h5, const struct cache_progress *cache)
         h5_write(h5, (char[]){(char)('0' + phase), 0}, entry_row, cache->phase_size, cache->entries[phase]);
 }
 
-void archive_read_light_cache(struct archive *archive, const struct layout *layout, struct cache_progress *cache)
+void light_cache_read(struct h5_file *h5, const struct layout *layout, struct cache_progress *cache)
 {
-    struct h5_file *h5 = archive->h5;
-    if (!archive->summary.identity.cached)
-        return;
     uint32_t *page_starts = cache_page_starts(layout);
     *cache = (struct cache_progress){.phase_size = page_starts[layout->page_count]};
     free(page_starts);
@@ -26,7 +23,7 @@ void archive_read_light_cache(struct archive *archive, const struct layout *layo
     h5_read_record(h5, cache_fields, cache);
     if (cache->frozen > CACHE_PHASES)
         h5_fail_damaged(h5, "frozen", "is out of range");
-    for (uint32_t phase = 0; phase < CACHE_PHASES && phase <= cache->frozen; phase++) {
+    for (uint32_t phase = 0; phase < CACHE_PHASES && (!phase || cache->entries[phase - 1]); phase++) {
         const char name[] = {(char)('0' + phase), 0};
         if (phase < cache->frozen || h5_has(h5, name))
             cache->entries[phase] = h5_read(h5, name, entry_row, cache->phase_size);

@@ -12,7 +12,7 @@ struct archive {
 /* Writes the root's attributes, the identity, the workers and the warnings. The reader also reads the job and the
  * pages. */
 void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *given,
-                  const struct progress *progress);
+                  const struct progress *progress, size_t part_count);
 void header_read(struct h5_file *h5, struct summary *summary);
 
 /* Writes the job, the scene, and the lamps and sky that were baked. */
@@ -30,8 +30,19 @@ void sides_write(struct h5_file *h5, const struct sides *sides, const struct bac
 /* The first writes the texels' places and validities, and the second their sums and the probes. */
 void survey_write(struct h5_file *h5, const struct archive_contents *contents);
 void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress);
+
+/* Between these two, paths are relative to the group that has one part's guide, cache and sums. */
+void enter_part(struct h5_file *h5, const struct job *job, size_t part);
+void leave_part(struct h5_file *h5);
+
+/* These are for the part that is entered, which is a light group. What is read has tiles alone, and owns them. */
+void reach_write(struct h5_file *h5, const struct bake_part *part);
+struct layout reach_read_tiles(struct h5_file *h5);
+
 bool sums_have_tail(const struct sums *sums);
 
 void images_write(struct h5_file *h5, const struct lightmaps *lightmaps);
+void group_images_write(struct h5_file *h5, const struct job *job, const struct lightmaps *lightmaps);
+void light_cache_read(struct h5_file *h5, const struct layout *layout, struct cache_progress *cache);
 void light_cache_write(struct h5_file *h5, const struct cache_progress *cache);
 void guide_write(struct h5_file *h5, const struct guide *guide);

@@ -3,10 +3,14 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/layout_subset.h"
 #include "coordinator/archive/parts.h"
+#include "coordinator/groups/mixing.h"
+#include "coordinator/job/light_groups.h"
 
 static const struct h5_row count_row = {.element = ELEMENT_U32}, flag_row = {.element = ELEMENT_U8},
-                           point_row = {ELEMENT_F32, {3}}, harmonics_row = {ELEMENT_F32, {PROBE_TERMS, 3}};
+                           drift_row = {.element = ELEMENT_F32}, point_row = {ELEMENT_F32, {3}},
+                           harmonics_row = {ELEMENT_F32, {PROBE_TERMS, 3}};
 
 #define PLACE(name, member, element) FIELD(struct texel_place, name, member, element)
 static const struct h5_field place_fields[] = {
@@ -24,6 +28,17 @@ static const struct h5_table validity_table = {"/texels", sizeof(struct texel_va
 
 static const struct h5_field calibration_fields[] = {FIELD(struct progress, "bright_path", bright_path, ELEMENT_F32),
                                                      {0}};
+
+/* The root has the same attributes, which are their totals over the parts. */
+#define TOTAL(name, member, element) FIELD(struct progress, name, member, element)
+static const struct h5_field total_fields[] = {
+    TOTAL("complete", complete, ELEMENT_U8),
+    TOTAL("paths", paths, ELEMENT_U64),
+    TOTAL("closest_rays", rays.closest, ELEMENT_U64),
+    TOTAL("shadow_rays", rays.shadow, ELEMENT_U64),
+    TOTAL("occluder_cache_hits", rays.cache_hits, ELEMENT_U64),
+    {0},
+};
 
 bool sums_have_tail(const struct sums *sums)
 {
@@ -46,24 +61,34 @@ static void write_sums(struct h5_file *h5, const struct sums *sums)
         h5_write(h5, "tail", terms_row(sums), sums->count, sums->tail);
 }
 
-static void write_probes(struct h5_file *h5, const struct archive_contents *contents, const struct sums *sums)
+static void write_harmonics(struct h5_file *h5, const struct job *job, uint32_t count, const struct progress *progress)
 {
-    assert(sums->count == contents->imported.scene->probe_count);
+    vec3 factors[MAX_GROUPS];
+    job_scenario_factors(job, 0, factors);
+    vec3 *of_groups = group_harmonics(progress, job->group_count, count);
+    vec3 *mixed = harmonics_mix(of_groups, factors, job->group_count, count);
+    h5_write(h5, "sh", harmonics_row, count, mixed);
+    for (size_t group = 0; job_has_mix(job) && group < job->group_count; group++) {
+        h5_enter_group(h5, "/probes/groups");
+        h5_write(h5, job->groups[group], harmonics_row, count, of_groups + group * count * PROBE_TERMS);
+    }
+    free(mixed);
+    free(of_groups);
+}
+
+static void write_probes(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
+{
     const double *origin = contents->imported.model->origin;
-    vec3 *positions = allocate(sums->count, sizeof *positions);
-    vec3 *harmonics = allocate(sums->count, PROBE_TERMS * sizeof *harmonics);
-    for (uint32_t i = 0; i < sums->count; i++) {
+    uint32_t count = contents->imported.scene->probe_count;
+    vec3 *positions = allocate(count, sizeof *positions);
+    for (uint32_t i = 0; i < count; i++) {
         vec3 at = contents->imported.scene->probes[i];
         positions[i] = (vec3){origin[0] + at.x, origin[1] + at.y, origin[2] + at.z};
-        for (uint32_t term = 0; term < PROBE_TERMS; term++)
-            harmonics[(size_t)i * PROBE_TERMS + term] = xyz(sums_mean(sums, i, term));
     }
     h5_enter_group(h5, "/probes");
-    h5_write(h5, "positions", point_row, sums->count, positions);
-    h5_write(h5, "valid", flag_row, sums->count, contents->survey->valid_probes);
-    h5_write(h5, "sh", harmonics_row, sums->count, harmonics);
-    write_sums(h5, sums);
-    free(harmonics);
+    h5_write(h5, "positions", point_row, count, positions);
+    h5_write(h5, "valid", flag_row, count, contents->survey->valid_probes);
+    write_harmonics(h5, contents->imported.job, count, progress);
     free(positions);
 }
 
@@ -74,16 +99,31 @@ void survey_write(struct h5_file *h5, const struct archive_contents *contents)
     table_write(h5, &validity_table, contents->survey->validities, count);
 }
 
-void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
+static void write_part(struct h5_file *h5, const struct progress *progress)
 {
-    assert(progress->texels.count == contents->unwrapped->layout.texel_count);
     h5_enter_group(h5, "/texels");
     write_sums(h5, &progress->texels);
-    write_probes(h5, contents, &progress->probes);
+    if (progress->drift)
+        h5_write(h5, "drift", drift_row, progress->texels.count, progress->drift);
+    h5_enter_group(h5, "/probes");
+    write_sums(h5, &progress->probes);
     if (progress->texels.cached)
         light_cache_write(h5, &progress->cache);
     h5_enter_group(h5, "/pilot");
     h5_write_record(h5, calibration_fields, progress);
+}
+
+void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
+{
+    write_probes(h5, contents, progress);
+    for (size_t part = 0; part < contents->parts->count; part++) {
+        assert(progress[part].texels.count == contents->parts->items[part].layout->texel_count);
+        enter_part(h5, contents->imported.job, part);
+        if (bake_parts_are_groups(contents->parts))
+            h5_write_record(h5, total_fields, &progress[part]);
+        write_part(h5, &progress[part]);
+    }
+    leave_part(h5);
 }
 
 static void read_sums(struct h5_file *h5, struct sums *sums, uint32_t count, uint32_t term_count)
@@ -170,24 +210,53 @@ void archive_read_texel_survey(struct archive *archive, const struct unwrapped_s
     free(sources);
 }
 
-void archive_read_texel_sums(struct archive *archive, const struct unwrapped_scene *unwrapped,
-                             struct progress *progress)
+/* Does for a light group what read_places does. */
+static uint32_t *read_group_places(struct h5_file *h5, const struct layout *layout, size_t *count)
 {
-    struct h5_file *h5 = archive->h5;
+    struct layout stored = reach_read_tiles(h5);
+    uint32_t *sources = h5_is_ok(h5) ? layout_match_texels(layout, &stored) : NULL;
+    *count = stored.texel_count;
+    layout_subset_free(&stored);
+    return sources;
+}
+
+/* `sources` and `count` are from read_places. */
+static void read_texel_sums(struct h5_file *h5, const struct bake_part *part, const uint32_t *sources, size_t count,
+                            struct progress *progress)
+{
     struct sums *sums = &progress->texels;
-    size_t count;
-    uint32_t *sources = read_places(h5, unwrapped, &count);
-    read_sums(h5, sums, count, texel_term_count(archive->summary.layers));
-    sums->count = unwrapped->layout.texel_count;
-    sums->cached = archive->summary.identity.cached;
+    h5_enter_group(h5, "/texels");
+    read_sums(h5, sums, count, texel_term_count(part->scene->settings.layers));
+    progress->drift = h5_has(h5, "drift") ? h5_read(h5, "drift", drift_row, count) : NULL;
+    zero_non_finite(progress->drift, count);
+    sums->count = part->layout->texel_count;
     sums->samples = reordered(sums->samples, sizeof *sums->samples, sources, sums->count);
     sums->whole = reordered(sums->whole, h5_row_size(terms_row(sums)), sources, sums->count);
     sums->tail = reordered(sums->tail, h5_row_size(terms_row(sums)), sources, sums->count);
-    free(sources);
-
+    progress->drift = reordered(progress->drift, sizeof *progress->drift, sources, sums->count);
     h5_enter_group(h5, "/pilot");
     h5_read_record(h5, calibration_fields, progress);
     zero_non_finite(&progress->bright_path, 1);
+}
+
+void archive_read_texel_sums(struct archive *archive, const struct job *job, const struct unwrapped_scene *unwrapped,
+                             const struct bake_parts *parts, struct progress *progress)
+{
+    struct h5_file *h5 = archive->h5;
+    for (size_t index = 0; index < parts->count && h5_is_ok(h5); index++) {
+        const struct bake_part *part = &parts->items[index];
+        size_t count;
+        uint32_t *sources = part->halvings ? NULL : read_places(h5, unwrapped, &count);
+        enter_part(h5, job, index);
+        sources = part->halvings ? read_group_places(h5, part->layout, &count) : sources;
+        read_texel_sums(h5, part, sources, count, &progress[index]);
+        free(sources);
+        if (progress[index].probes.count != part->scene->probe_count)
+            h5_fail_damaged(h5, "", "is of a part with other probes");
+        if ((progress[index].texels.cached = progress[index].probes.cached))
+            light_cache_read(h5, part->layout, &progress[index].cache);
+        leave_part(h5);
+    }
 }
 
 void archive_read_probe_places(struct archive *archive, const double origin[3], struct scene *scene)
@@ -209,13 +278,20 @@ void archive_read_probe_survey(struct archive *archive, uint32_t probe_count, st
     survey->valid_probes = h5_read(archive->h5, "valid", flag_row, probe_count);
 }
 
-void archive_read_totals_and_probes(struct archive *archive, uint32_t probe_count, struct progress *progress)
+/* A part that has no light has no probes. */
+void archive_read_totals_and_probes(struct archive *archive, const struct job *job, uint32_t probe_count,
+                                    struct progress *progress)
 {
-    progress->paths = archive->summary.paths;
-    progress->rays = archive->summary.rays;
-    progress->complete = archive->summary.complete;
-    h5_enter_group(archive->h5, "/probes");
-    read_sums(archive->h5, &progress->probes, probe_count, PROBE_TERMS);
-    progress->probes.of_probes = true;
-    progress->probes.cached = archive->summary.identity.cached;
+    struct h5_file *h5 = archive->h5;
+    for (size_t part = 0; part < bake_part_count(job); part++, progress++) {
+        enter_part(h5, job, part);
+        h5_read_record(h5, total_fields, progress);
+        progress->complete = *(const uint8_t *)&progress->complete != 0;
+        h5_enter_group(h5, "/probes");
+        read_sums(h5, &progress->probes, job->group_count > 1 && !h5_count(h5, "samples") ? 0 : probe_count,
+                  PROBE_TERMS);
+        progress->probes.of_probes = true;
+        progress->probes.cached = archive->summary.identity.cached && part < job->group_count;
+    }
+    leave_part(h5);
 }

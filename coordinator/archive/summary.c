@@ -18,12 +18,14 @@ static void hash_sums(XXH3_state_t *state, const struct sums *sums)
         XXH3_128bits_update(state, sums->tail, size);
 }
 
-void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE])
+void sums_digest(const struct progress *progress, size_t part_count, char digest[DIGEST_SIZE])
 {
     XXH3_state_t *state = XXH3_createState();
     XXH3_128bits_reset(state);
-    hash_sums(state, &progress->texels);
-    hash_sums(state, &progress->probes);
+    for (size_t part = 0; part < part_count; part++) {
+        hash_sums(state, &progress[part].texels);
+        hash_sums(state, &progress[part].probes);
+    }
     XXH128_hash_t hash = XXH3_128bits_digest(state);
     snprintf(digest, DIGEST_SIZE, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
     XXH3_freeState(state);
@@ -62,21 +64,40 @@ static void total_texels(void *context, size_t first, size_t end)
     measurement->totals[first / TEXELS_PER_TOTAL] = totals;
 }
 
-static void measure_texels(const struct sums *texels, struct summary *summary)
+static struct texel_totals totals_of(const struct sums *texels)
 {
-    if (!texels->count)
-        return;
-    size_t count = (texels->count - 1) / TEXELS_PER_TOTAL + 1;
+    size_t count = ((size_t)texels->count + TEXELS_PER_TOTAL - 1) / TEXELS_PER_TOTAL;
     struct texel_measurement measurement = {texels, allocate(count, sizeof *measurement.totals)};
     parallel_for(texels->count, TEXELS_PER_TOTAL, total_texels, &measurement);
     struct texel_totals all = no_texels;
     for (size_t i = 0; i < count; i++)
         all = totals_joined(all, measurement.totals[i]);
     free(measurement.totals);
+    return all;
+}
+
+static void measure_texels(const struct progress *groups, struct summary *summary)
+{
+    struct texel_totals all = no_texels;
+    for (const struct progress *group = groups; group < groups + summary->groups; group++) {
+        all = totals_joined(all, totals_of(&group->texels));
+        summary->group_texels += group->texels.count;
+    }
+    if (!summary->group_texels)
+        return;
     summary->least_samples = all.least_samples;
     summary->most_samples = all.most_samples;
-    summary->mean_samples = all.samples / texels->count;
-    summary->mean_error = all.error / texels->count;
+    summary->mean_samples = all.samples / (double)summary->group_texels;
+    summary->mean_error = all.error / (double)summary->group_texels;
+}
+
+static void add_work(struct summary *summary, const struct progress *progress)
+{
+    summary->paths += progress->paths;
+    summary->rays.closest += progress->rays.closest;
+    summary->rays.shadow += progress->rays.shadow;
+    summary->rays.cache_hits += progress->rays.cache_hits;
+    summary->latest_rays += progress->latest_rays;
 }
 
 struct summary summary_of(const struct archive_contents *contents, const struct progress *progress)
@@ -85,23 +106,26 @@ struct summary summary_of(const struct archive_contents *contents, const struct 
     struct summary summary = {
         .format_version = ARCHIVE_FORMAT,
         .lightfarm_version = LIGHTFARM_VERSION,
-        .complete = progress->complete,
+        .complete = bake_is_complete(contents->parts, progress),
         .triangles = imported->model->triangle_count,
         .lights = imported->model->light_count,
         .baked_lights = imported->scene->light_count,
         .area = imported->model->area,
         .texels_per_unit = contents->unwrapped->atlas.texels_per_unit,
-        .texels = progress->texels.count,
-        .probes = progress->probes.count,
+        .texels = contents->unwrapped->layout.texel_count,
+        .probes = imported->scene->probe_count,
+        .groups = imported->job->group_count,
         .layers = imported->scene->settings.layers,
         .samples = imported->job->samples,
         .target_error = imported->job->target_error,
-        .paths = progress->paths,
-        .rays = progress->rays,
+        .latest_rays = contents->preparing_rays,
         .identity = contents->identity,
+        .light_files = light_files_hash(imported),
     };
-    sums_digest(progress, summary.digest);
-    measure_texels(&progress->texels, &summary);
+    for (size_t part = 0; part < contents->parts->count; part++)
+        add_work(&summary, &progress[part]);
+    sums_digest(progress, contents->parts->count, summary.digest);
+    measure_texels(progress, &summary);
     return summary;
 }
 
@@ -155,6 +179,22 @@ static void put_lists(json_t *object, const struct summary *summary)
     json_object_set_new(object, "warnings", warnings);
 }
 
+/* The names are those of the archive's job. If that cannot be read, the lists stay empty. */
+static void put_mix(json_t *object, const struct summary *summary)
+{
+    struct job job = {0};
+    json_t *groups = json_array(), *scenarios = json_array();
+    if (summary->job_tree)
+        job_from_tree(summary->job_tree, summary->job_path, &job, &(struct error){0});
+    for (size_t i = 0; i < job.group_count; i++)
+        json_array_append_new(groups, json_text(job.groups[i]));
+    for (size_t i = 0; i < job.scenario_count; i++)
+        json_array_append_new(scenarios, json_text(job.scenarios[i].name));
+    json_object_set_new(object, "groups", groups);
+    json_object_set_new(object, "scenarios", scenarios);
+    job_free(&job);
+}
+
 json_t *summary_json(const struct summary *summary)
 {
     json_t *seconds = json_object();
@@ -188,6 +228,10 @@ json_t *summary_json(const struct summary *summary)
     put_count(object, "closest_rays", summary->rays.closest);
     put_count(object, "shadow_rays", summary->rays.shadow);
     put_count(object, "occluder_cache_hits", summary->rays.cache_hits);
+    put_count(object, "latest_rays", summary->latest_rays);
+    put_count(object, "updates", summary->identity.updates);
+    put_count(object, "group_texels", summary->groups > 1 ? summary->group_texels : summary->texels);
+    put_mix(object, summary);
     put_lists(object, summary);
     return object;
 }

@@ -19,18 +19,22 @@ struct summary {
     uint64_t baked_lights;
     double area, texels_per_unit;
     uint32_t texels, probes;
-    uint32_t layers; /* of enum layer */
+    uint32_t groups;       /* with the base group */
+    uint64_t group_texels; /* added up over them */
+    uint32_t layers;       /* of enum layer */
 
     uint32_t samples; /* that the job asks for */
     double target_error;
-    uint32_t least_samples, most_samples; /* among the texels */
+    uint32_t least_samples, most_samples; /* among the groups' texels, as the means are */
     double mean_samples, mean_error;
 
     uint64_t paths;
     struct ray_counts rays;
+    uint64_t latest_rays;
     double prepare_seconds, trace_seconds, finish_seconds;
     double stage_seconds[TIMED_STAGE_COUNT]; /* on rank 0; NaN in an archive that has none */
     struct identity identity;
+    uint64_t light_files; /* by light_files_hash */
 
     /* These are owned, and only an archive that is read has them: */
     char *job_path;
@@ -45,7 +49,7 @@ struct summary {
 struct summary summary_of(const struct archive_contents *contents, const struct progress *progress);
 
 /* The hash of the texels' and the probes' sums that `info` shows. */
-void sums_digest(const struct progress *progress, char digest[DIGEST_SIZE]);
+void sums_digest(const struct progress *progress, size_t part_count, char digest[DIGEST_SIZE]);
 
 /* Sets the times of preparing, tracing, finishing and each stage, up to now. */
 void summary_set_seconds(struct summary *summary, const struct timing *timing);

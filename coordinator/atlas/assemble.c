@@ -187,6 +187,12 @@ static int compare_placements(const void *first, const void *second)
                         &(uint64_t){(uint64_t)b->instance << 32 | b->unwrap});
 }
 
+void atlas_sort_placements(struct atlas *atlas)
+{
+    if (atlas->placements)
+        qsort(atlas->placements, atlas->placement_count, sizeof *atlas->placements, compare_placements);
+}
+
 void plan_assemble_atlas(const struct atlas_plan *plan, struct atlas *atlas)
 {
     struct variant_assembly *assemblies = NULL;
@@ -212,8 +218,7 @@ void plan_assemble_atlas(const struct atlas_plan *plan, struct atlas *atlas)
         free(assemblies[i].runs);
     }
     free(assemblies);
-    if (atlas->placements)
-        qsort(atlas->placements, atlas->placement_count, sizeof *atlas->placements, compare_placements);
+    atlas_sort_placements(atlas);
     atlas->pages = duplicate(plan->packing.pages, plan->packing.page_count, sizeof *atlas->pages);
     atlas->page_count = plan->packing.page_count;
 }

@@ -13,8 +13,9 @@ static const double HIGHEST_CHOSEN_DENSITY = 256;
 static const double MOST_MISJUDGED = 2; /* the density that is chosen, over the one that the charts were made for */
 static const double USUAL_OCCUPANCY = 0.78;
 static const double USUAL_EFFICIENCY = 0.97, USUAL_EXPONENT = 1.6; /* see struct density_search */
-static const double WELL_PACKED = 0.9;  /* No other width would pack a page of this efficiency much better. */
-static const double FULL_ENOUGH = 0.98; /* The search for a density stops at this fraction of the allowed pages. */
+static const double WELL_PACKED = 0.9;   /* No other width would pack a page of this efficiency much better. */
+static const double POORLY_PACKED = 0.6; /* A fresh pack is about a third smaller than pages of this efficiency. */
+static const double FULL_ENOUGH = 0.98;  /* The search for a density stops at this fraction of the allowed pages. */
 
 /* Returns the limit on the texels of charts and their padding. The rest of MAX_PAGE_TEXELS is left for the gaps
  * between them. */
@@ -217,6 +218,12 @@ static bool study_scene(struct welded_meshes *meshes, const struct model *model,
     return true;
 }
 
+static struct pack_options pack_options_of(const struct job *job)
+{
+    return (struct pack_options){job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding,
+                                 !job->texels_per_unit};
+}
+
 /* Makes the charts for the density `*likely`, or for a first guess that it gives there if that is 0. Then plans the
  * atlas. The meshes and the plan must be freed either way. */
 static bool plan_atlas(const struct model *model, const struct occluder_source *source, const struct job *job,
@@ -224,10 +231,7 @@ static bool plan_atlas(const struct model *model, const struct occluder_source *
                        struct error *error)
 {
     TIMED(TIMED_CHARTS, *meshes = meshes_find(model));
-    *plan =
-        (struct atlas_plan){meshes,
-                            {job->lightmap_size / PAGE_ALIGNMENT * PAGE_ALIGNMENT, job->padding, !job->texels_per_unit},
-                            .density = job->texels_per_unit};
+    *plan = (struct atlas_plan){meshes, pack_options_of(job), .density = job->texels_per_unit};
     if (2 * plan->options.padding > plan->options.side)
         return fail(error, "%s: padding %u leaves no room on pages of %u texels; lower it, or raise lightmap_size",
                     job->path, plan->options.padding, plan->options.side);
@@ -239,6 +243,49 @@ static bool plan_atlas(const struct model *model, const struct occluder_source *
         return false;
     meshes_sort_by_page_set(meshes);
     return choose_plan(plan, job, *likely, warnings, error);
+}
+
+static void assemble(const struct atlas_plan *plan, const struct model *model, struct atlas *atlas,
+                     struct warnings *warnings)
+{
+    warn_of_uvs(plan, model, warnings);
+    TIMED(TIMED_LAYOUT, plan_assemble_atlas(plan, atlas));
+    atlas->texels_per_unit = plan->density;
+    atlas->has_vast_charts = plan->meshes->details;
+}
+
+static bool plan_onto(struct atlas_plan *plan, const struct used_pages *used, const struct job *job,
+                      struct warnings *warnings, struct error *error)
+{
+    if (!plan_make(plan, max_texels(plan->options)))
+        return refuse_size(plan, job, error);
+    double efficiency;
+    TIMED(TIMED_PACK, efficiency = plan_pack_onto(plan, used, PAGE_ALIGNMENT));
+    if (efficiency < POORLY_PACKED)
+        warn(warnings, "the charts fill %.0f%% of the pages; a bake without --update packs them afresh",
+             100 * efficiency);
+    else if (!job->texels_per_unit && plan->packing.page_count > job->max_pages
+             && plan->packing.page_count > used->layout->page_count)
+        warn(warnings, "the update takes %zu pages, which is over max_pages; a bake without --update packs them afresh",
+             plan->packing.page_count);
+    return pages_within_limits(plan->packing.pages, plan->packing.page_count) || refuse_size(plan, job, error);
+}
+
+bool atlas_build_onto(const struct used_pages *used, const struct model *model, const struct occluder_source *source,
+                      const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error)
+{
+    *atlas = (struct atlas){0};
+    struct welded_meshes meshes;
+    TIMED(TIMED_CHARTS, meshes = meshes_find(model));
+    struct atlas_plan plan = {&meshes, pack_options_of(job), .density = used->texels_per_unit};
+    bool done = !meshes.count || study_scene(&meshes, model, source, job, plan.density, error);
+    meshes_sort_by_page_set(&meshes);
+    done = done && plan_onto(&plan, used, job, warnings, error);
+    if (done)
+        assemble(&plan, model, atlas, warnings);
+    plan_free(&plan);
+    meshes_free(&meshes);
+    return done;
 }
 
 /* What counts as a thin wall or a crease depends on the density. So if a vast surface has made the first guess far too
@@ -257,12 +304,8 @@ bool atlas_build(const struct model *model, const struct occluder_source *source
         meshes_free(&meshes);
         done = plan_atlas(model, source, job, &likely, &meshes, &plan, warnings, error);
     }
-    if (done) {
-        warn_of_uvs(&plan, model, warnings);
-        TIMED(TIMED_LAYOUT, plan_assemble_atlas(&plan, atlas));
-        atlas->texels_per_unit = plan.density;
-        atlas->has_vast_charts = meshes.details;
-    }
+    if (done)
+        assemble(&plan, model, atlas, warnings);
     plan_free(&plan);
     meshes_free(&meshes);
     memory_trim();

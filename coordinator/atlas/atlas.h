@@ -52,7 +52,22 @@ struct occluder_source {
  * the same on any threads and ranks. */
 bool atlas_build(const struct model *model, const struct occluder_source *source, const struct job *job,
                  struct atlas *atlas, struct warnings *warnings, struct error *error);
+
+/* Pages that already hold other objects' charts. */
+struct used_pages {
+    const struct layout *layout; /* of those charts */
+    const uint32_t *page_sets;   /* for each page, that of its objects, or NONE if it has none */
+    double texels_per_unit;
+};
+
+/* Does the same, but puts the charts into the free space of those pages, and then on new ones. The pages keep their
+ * sizes. Warns if a fresh pack would be much smaller. */
+bool atlas_build_onto(const struct used_pages *used, const struct model *model, const struct occluder_source *source,
+                      const struct job *job, struct atlas *atlas, struct warnings *warnings, struct error *error);
 void atlas_free(struct atlas *atlas);
+
+/* Sorts the placements by instance, and then by unwrap. */
+void atlas_sort_placements(struct atlas *atlas);
 
 bool pages_within_limits(const struct page *pages, size_t count);
 

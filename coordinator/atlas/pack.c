@@ -240,6 +240,22 @@ struct packing pack_tightly(const struct chart_bitmap *bitmaps, size_t count, ui
     return packing;
 }
 
+void pack_into_page(const struct chart_bitmap *bitmaps, size_t count, uint32_t page, struct page size,
+                    const uint8_t *taken, struct pack_position *positions)
+{
+    struct pack_items items = items_of(bitmaps, count, &(struct packing){.positions = positions});
+    struct page_strip strip = page_strip_create(size, items.narrowest, items.count);
+    page_strip_reserve(&strip, taken);
+    for (size_t i = 0; i < items.count; i++) {
+        uint32_t index = (uint32_t)items.order[i];
+        if (positions[index].page == NONE
+            && page_strip_place(&strip, &bitmaps[index], size.height + 1, &positions[index]))
+            positions[index].page = page;
+    }
+    page_strip_free(&strip);
+    free(items.order);
+}
+
 void packing_free(struct packing *packing)
 {
     free(packing->positions);

@@ -27,4 +27,9 @@ void packing_tighten(struct packing *packing, const struct chart_bitmap *bitmaps
 
 /* Does the work of `pack` and `packing_tighten`, in half the time if one page is enough. */
 struct packing pack_tightly(const struct chart_bitmap *bitmaps, size_t count, uint32_t side, uint32_t alignment);
+
+/* Places the bitmaps whose position has the page NONE, where they fit on a page that is partly taken. `taken` is as for
+ * page_strip_reserve. */
+void pack_into_page(const struct chart_bitmap *bitmaps, size_t count, uint32_t page, struct page size,
+                    const uint8_t *taken, struct pack_position *positions);
 void packing_free(struct packing *packing);

@@ -193,6 +193,21 @@ struct page_strip page_strip_create(struct page size, uint32_t narrowest, size_t
     return strip;
 }
 
+void page_strip_reserve(struct page_strip *strip, const uint8_t *taken)
+{
+    for (uint32_t y = 0; y < strip->page_height; y++, taken += strip->width) {
+        struct strip_row *row = &strip->rows[y];
+        row->count = strip->widest[y] = 0;
+        for (uint32_t start = 0, end = 0; start < strip->width; start = ++end) {
+            while (end < strip->width && !taken[end])
+                end++;
+            if (end > start && end - start >= strip->narrowest)
+                APPEND(row->gaps, row->count, (struct free_span){start, end});
+            strip->widest[y] = end - start > strip->widest[y] ? end - start : strip->widest[y];
+        }
+    }
+}
+
 void page_strip_free(struct page_strip *strip)
 {
     for (uint32_t y = 0; y < strip->row_count; y++)

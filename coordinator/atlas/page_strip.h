@@ -16,6 +16,9 @@ struct page_strip {
 
 /* `bitmap_count` is about how many will be placed. */
 struct page_strip page_strip_create(struct page size, uint32_t narrowest, size_t bitmap_count);
+
+/* Makes a new strip's first page free only where `taken`, which has a byte for each of its texels, is 0. */
+void page_strip_reserve(struct page_strip *strip, const uint8_t *taken);
 void page_strip_free(struct page_strip *strip);
 
 /* Places the bitmap in the orientation that ends highest. Returns false if none ends above row `limit`. */

@@ -39,6 +39,9 @@ bool plan_make(struct atlas_plan *plan, double max_texels);
 
 /* Makes the plan's packing from those of its sets. */
 void plan_join_packings(struct atlas_plan *plan);
+
+/* Makes it from the bitmaps instead, as atlas_build_onto says. Returns the share of all pages that is then taken. */
+double plan_pack_onto(struct atlas_plan *plan, const struct used_pages *used, uint32_t alignment);
 void plan_free(struct atlas_plan *plan);
 
 /* Fills all of the atlas but its density, from a packed plan. */

@@ -8,6 +8,9 @@ struct texel_place {
     uint16_t x, y;
 };
 
+/* Returns the place of each texel, for the caller to free. */
+struct texel_place *texel_places_of(const struct layout *layout);
+
 /* It owns all its members. A zeroed one is empty. */
 struct unwrapped_scene {
     struct atlas atlas;
@@ -15,6 +18,7 @@ struct unwrapped_scene {
     uint64_t lights_hash;     /* of what a fresh atlas depends on in the lights */
     struct layout layout;
     struct texel_place *places; /* one for each texel */
+    struct layout kept;         /* a subset: the texels of the objects that an update left in their places */
 };
 
 /* Makes the layout and the texels' places from the atlas. Fails if an atlas that was read from a file does not fit

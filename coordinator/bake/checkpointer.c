@@ -72,6 +72,11 @@ static bool checkpointer_holds(const struct checkpointer *checkpointer, const st
     return checkpointer->archive_exists && identity_equal(&checkpointer->identity, identity);
 }
 
+void checkpointer_supersede(struct checkpointer *checkpointer)
+{
+    checkpointer->preserve = checkpointer->finished = false;
+}
+
 void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
                            const struct job *job)
 {
@@ -131,20 +136,22 @@ static bool clear_archive_path(struct checkpointer *checkpointer, const struct i
     return cleared;
 }
 
-static bool commit(struct checkpointer *checkpointer, struct archive_writer *writer, const struct identity *identity,
-                   const struct progress *progress, const struct lightmaps *lightmaps, struct error *error)
+static bool commit(struct checkpointer *checkpointer, struct archive_writer *writer,
+                   const struct archive_contents *contents, const struct progress *progress,
+                   const struct lightmaps *lightmaps, struct error *error)
 {
     assert(checkpointer->lock.lock_path);
-    bool committed = archive_writer_end(writer, lightmaps, error) && clear_archive_path(checkpointer, identity, error)
+    bool committed = archive_writer_end(writer, lightmaps, error)
+                     && clear_archive_path(checkpointer, &contents->identity, error)
                      && archive_writer_commit(writer, error);
     archive_writer_destroy(writer);
     if (!committed)
         return false;
     checkpointer->stamp = stamp_of(checkpointer->lock.path);
     checkpointer->archive_exists = true;
-    checkpointer->finished |= progress->complete;
-    checkpointer->identity = *identity;
-    checkpointer->saved_version = progress_version(progress);
+    checkpointer->finished |= bake_is_complete(contents->parts, progress);
+    checkpointer->identity = contents->identity;
+    checkpointer->saved_version = bake_version(contents->parts, progress);
     return true;
 }
 
@@ -159,7 +166,8 @@ static void *begin_next_archive(void *context)
 
 void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents)
 {
-    assert(!checkpointer->writing_ahead.running && !checkpointer->next_writer);
+    if (checkpointer->writing_ahead.running || checkpointer->next_writer)
+        return;
     checkpointer->next_contents = contents;
     TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
     checkpointer->writing_ahead = async_start(begin_next_archive, checkpointer);
@@ -185,14 +193,14 @@ static struct archive_writer *write_sums(struct checkpointer *checkpointer, cons
 bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                        const struct progress *progress, struct error *error)
 {
-    return commit(checkpointer, write_sums(checkpointer, contents, progress, NULL), &contents->identity, progress, NULL,
-                  error);
+    return commit(checkpointer, write_sums(checkpointer, contents, progress, NULL), contents, progress, NULL, error);
 }
 
-bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
+bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct archive_contents *contents,
                             const struct progress *progress)
 {
-    return progress_version(progress) != (checkpointer_holds(checkpointer, identity) ? checkpointer->saved_version : 0);
+    return bake_version(contents->parts, progress)
+           != (checkpointer_holds(checkpointer, &contents->identity) ? checkpointer->saved_version : 0);
 }
 
 bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const struct archive_contents *contents,
@@ -200,9 +208,9 @@ bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const stru
 {
     const struct identity *identity = &contents->identity;
     bool is_kept =
-        progress->complete
+        bake_is_complete(contents->parts, progress)
         || ((checkpointer->preserve || checkpointer->finished) && checkpointer_holds(checkpointer, identity));
-    return !is_kept || !checkpointer_is_behind(checkpointer, identity, progress)
+    return !is_kept || !checkpointer_is_behind(checkpointer, contents, progress)
            || checkpointer_save(checkpointer, contents, progress, error);
 }
 
@@ -211,15 +219,15 @@ bool checkpointer_save_before_edit(struct checkpointer *checkpointer, const stru
  * GPU, which skips the wait if memory is plentiful. */
 static bool should_save_sums_first(const struct archive_contents *contents, const struct progress *progress)
 {
-    struct memory_estimate estimate = memory_estimate_of(&contents->imported, contents->unwrapped);
+    struct memory_estimate estimate = memory_estimate_of(contents);
     double run_seconds = clock_seconds() - contents->timing->start;
-    return !progress->complete || !memory_is_plentiful(&contents->imported, contents->unwrapped)
+    return !bake_is_complete(contents->parts, progress) || !memory_is_plentiful(contents)
            || estimate.archive / written_bytes_per_second <= unnoticed_seconds + unnoticed_share * run_seconds;
 }
 
 static bool lacks_sums(const struct final_save *save)
 {
-    return checkpointer_is_behind(save->checkpointer, &save->contents->identity, save->progress);
+    return checkpointer_is_behind(save->checkpointer, save->contents, save->progress);
 }
 
 /* The final archive comes first, so that it never waits for the checkpoint, which is given up once the lightmaps are
@@ -235,7 +243,7 @@ static void *write_while_finishing(void *context)
     if (lacks_sums(save) && !save->finishing_has_ended)
         commit(save->checkpointer,
                write_sums(save->checkpointer, save->contents, save->progress, &save->finishing_has_ended),
-               &save->contents->identity, save->progress, NULL, &(struct error){0});
+               save->contents, save->progress, NULL, &(struct error){0});
     save->sums_are_saved = !lacks_sums(save);
     return NULL;
 }
@@ -244,8 +252,8 @@ bool checkpointer_begin_final_save(struct checkpointer *checkpointer, const stru
                                    const struct progress *progress, struct final_save *save, struct error *error)
 {
     checkpointer_refresh(checkpointer);
-    if (checkpointer_is_behind(checkpointer, &contents->identity, progress)
-        && should_save_sums_first(contents, progress) && !checkpointer_save(checkpointer, contents, progress, error))
+    if (checkpointer_is_behind(checkpointer, contents, progress) && should_save_sums_first(contents, progress)
+        && !checkpointer_save(checkpointer, contents, progress, error))
         return false;
     *save = (struct final_save){checkpointer, contents, progress, .writer = NULL};
     TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
@@ -264,7 +272,7 @@ bool checkpointer_end_final_save(struct final_save *save, const struct lightmaps
 {
     save->finishing_has_ended = true;
     timeline_await(LANE_SAVE, &save->thread);
-    if (commit(save->checkpointer, save->writer, &save->contents->identity, save->progress, lightmaps, error))
+    if (commit(save->checkpointer, save->writer, save->contents, save->progress, lightmaps, error))
         return true;
     if (lacks_sums(save))
         checkpointer_save(save->checkpointer, save->contents, save->progress, &(struct error){0});

@@ -1,6 +1,6 @@
 /* Checkpointing: owns the archive's path during a run, saves checkpoints and the final archive, and sets aside any
  * other bake that is there. farm/checkpoint_thread.h decides when a checkpoint is due, and archive/archive.h has the
- * file format. */
+ * file format. Each `progress` here has an entry for each of the bake's parts. */
 #pragma once
 
 #include <stdatomic.h>
@@ -23,7 +23,7 @@ struct checkpointer {
     bool preserve;            /* another bake must set that archive aside instead of replacing it */
     bool finished;            /* its bake has been complete in this run */
     struct identity identity; /* of the bake in it */
-    uint64_t saved_version;   /* by progress_version */
+    uint64_t saved_version;   /* by bake_version */
 
     /* The next save's file, which is begun before its sums exist. The writer is owned, and NULL if there is none. */
     struct async_task writing_ahead;
@@ -43,11 +43,15 @@ void checkpointer_close(struct checkpointer *checkpointer);
 /* Forgets the archive if another program has removed, changed or replaced it. */
 void checkpointer_refresh(struct checkpointer *checkpointer);
 
+/* Lets the next save replace the archive, since the bake is an update of it. */
+void checkpointer_supersede(struct checkpointer *checkpointer);
+
 /* Tells the user how this bake differs from the one that was found, and what will happen to that one. */
 void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
                            const struct job *job);
 
-/* Returns at once, while a thread writes all of the next save that tracing does not change. That save must be of the
+/* Returns at once, while a thread writes all of the next save that tracing does not change, unless that has
+ * begun already. That save must be of the
  * same contents, and until then no archive may be read. */
 void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents);
 
@@ -57,7 +61,7 @@ bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_c
                        const struct progress *progress, struct error *error);
 
 /* Whether the archive lacks any of the bake's paths. */
-bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct identity *identity,
+bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct archive_contents *contents,
                             const struct progress *progress);
 
 /* Call this before an edit replaces a bake. It saves the bake if that is complete, or if its archive will be set

@@ -9,88 +9,12 @@
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/preparation.h"
 #include "coordinator/bake/stage_monitor.h"
-#include "coordinator/pipeline/memory_estimate.h"
+#include "coordinator/bake/tracing.h"
+#include "coordinator/bake/updating.h"
 
-static void report(void *context, const struct farm_status *status)
+static bool is_complete(const struct bake_driver *driver)
 {
-    struct bake_driver *driver = context;
-    progress_bar_show(&driver->progress_bar, status);
-    viewer_report(driver->viewer, status);
-    early_finish_offer(driver->early_finish, &driver->pipeline->progress->texels, status->final_texels);
-}
-
-/* Under --watch, an edit would often make that useless, and may have to read the archive. */
-static void write_ahead(struct bake_driver *driver)
-{
-    if (!driver->watcher)
-        checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
-}
-
-/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and finishing that killed
- * the last run must not stop this one from tracing to its end. */
-static void on_surveyed(void *context)
-{
-    struct bake_driver *driver = context;
-    struct pipeline *pipeline = driver->pipeline;
-    write_ahead(driver);
-    if (pipeline->overlaps && !pipeline->archive && memory_is_plentiful(&pipeline->imported, pipeline->unwrapped))
-        driver->early_finish = pipeline_start_early_finish(pipeline);
-}
-
-static bool checkpoint(void *context, const struct progress *snapshot, struct error *error)
-{
-    struct bake_driver *driver = context;
-    async_wait(&driver->diagnosis); /* so that the archive has its warnings */
-    bool saved = checkpointer_save(&driver->checkpointer, &driver->contents, snapshot, error);
-    if (saved && !driver->timing.trace_end)
-        write_ahead(driver);
-    return saved;
-}
-
-/* A run may stop before the survey has ended, and an archive cannot be written without that. */
-static void await_survey(struct bake_driver *driver)
-{
-    struct stage_monitor monitor = {.abandon = driver_abandon_preparing, .context = driver};
-    if (driver->pipeline->survey->pending)
-        stage_monitor_start(&monitor);
-    survey_wait(driver->pipeline->survey);
-    if (monitor.running)
-        stage_monitor_stop(&monitor);
-}
-
-/* If the farm fails, what it has traced so far is still saved. */
-static bool trace(struct bake_driver *driver, struct error *error)
-{
-    struct pipeline *pipeline = driver->pipeline;
-    struct timing *timing = &driver->timing;
-    const struct farm_work work = {
-        pipeline->imported.job, pipeline->imported.model, pipeline->imported.scene, &pipeline->unwrapped->layout,
-        pipeline->survey,       pipeline->progress,       pipeline->culling,        &timing->trace_start};
-    const struct farm_run_options options = {.deadline = driver->deadline,
-                                             .checkpoint_seconds = driver->options->checkpoint_seconds,
-                                             .steered = driver->viewer || driver->watcher,
-                                             .interruption = watcher_flag(driver->watcher),
-                                             .report = report,
-                                             .surveyed = on_surveyed,
-                                             .checkpoint = checkpoint,
-                                             .context = driver};
-    viewer_set_phase(driver->viewer, PHASE_TRACING);
-    driver->progress_bar = progress_bar_start();
-    timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
-    timing->trace_end = 0;
-    bool traced = farm_run(driver->farm, &work, &options, error);
-    timing->trace_end = clock_seconds();
-    progress_bar_stop(&driver->progress_bar);
-    await_survey(driver);
-    early_finish_stop(driver->early_finish);
-    driver->early_finish = NULL;
-    timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);
-
-    struct error unsaved;
-    if (!traced && checkpointer_is_behind(&driver->checkpointer, &pipeline->identity, pipeline->progress)
-        && !checkpoint(driver, pipeline->progress, &unsaved))
-        log_line("error: %s", unsaved.message);
-    return traced;
+    return bake_is_complete(&driver->pipeline->parts, driver->pipeline->progress);
 }
 
 static void abandon_finishing(void *context)
@@ -128,7 +52,7 @@ static bool finish(struct bake_driver *driver, struct error *error)
     viewer_set_phase(driver->viewer, PHASE_FINISHING);
     if (!finish_and_save(driver, error))
         return false;
-    bool complete = driver->pipeline->progress->complete;
+    bool complete = is_complete(driver);
     viewer_set_phase(driver->viewer, complete ? PHASE_COMPLETE : PHASE_STOPPED);
     struct number_text time = format_duration(clock_seconds() - driver->timing.start);
     if (complete)
@@ -150,8 +74,8 @@ static bool prepare_edit(struct bake_driver *driver, struct pipeline *next, stru
 {
     driver->files_version += !watcher_is_unchanged(driver->watcher, driver->pipeline->imported.document);
     return pipeline_read_job(next, &driver->options->job, error) && driver_import(driver, next, error)
-           && pipeline_unwrap(next, error) && pipeline_train_guide(next, &driver->pilot, error)
-           && pipeline_prepare_texels(next, error);
+           && pipeline_unwrap(next, error) && pipeline_prepare_texels(next, error)
+           && pipeline_train_guides(next, &driver->pilot, error);
 }
 
 static struct job_edit read_edit(struct bake_driver *driver)
@@ -181,27 +105,26 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
     bool same = next->progress == earlier->progress;
     char *changes =
         identity_changes(&earlier->identity, earlier->imported.job->tree, &next->identity, next->imported.job->tree);
-    log_line("edited (changed: %s); %s", changes, same ? "going on" : "baking again");
+    log_line("edited (changed: %s); %s", changes, same ? "going on" : next->earlier ? "updating" : "baking again");
     free(changes);
     if (next->archive && !same)
         log_line("resuming %s", next->archive);
     viewer_set_phase(driver->viewer, PHASE_PREPARING);
 
-    bool saved =
-        same || checkpointer_save_before_edit(&driver->checkpointer, &driver->contents, earlier->progress, error);
+    bool ready = same || next->earlier
+                 || checkpointer_save_before_edit(&driver->checkpointer, &driver->contents, earlier->progress, error);
     viewer_show(driver->viewer, NULL);
-    farm_unload(driver->farm);
+    driver_unload(driver);
     driver->pipeline = next;
     driver->timing = (struct timing){.start = edit.start};
-    if (saved) {
-        driver_load_scene(driver);
-        farm_load_guide(driver->farm, next->guide);
-        next->helpers = farm_helpers(driver->farm);
+    ready = ready && driver_end_update(driver, error);
+    if (ready && !next->identity.groups)
+        driver_load_part(driver, 0);
+    if (ready)
         driver_present(driver);
-    }
     lightmaps_free(&driver->lightmaps);
     pipeline_destroy(earlier);
-    return saved;
+    return ready;
 }
 
 static bool must_stop(const struct bake_driver *driver)
@@ -222,9 +145,9 @@ static struct job_edit await_edit(struct bake_driver *driver)
 /* Without a watcher there are no edits, and this is one trace and one finish. */
 static bool bake_all(struct bake_driver *driver, struct error *error)
 {
-    while (trace(driver, error)) {
+    while (driver_trace(driver, error)) {
         struct job_edit edit = must_stop(driver) ? (struct job_edit){0} : read_edit(driver);
-        if (!edit.pipeline && (driver->pipeline->progress->complete || must_stop(driver))) {
+        if (!edit.pipeline && (is_complete(driver) || must_stop(driver))) {
             if (!finish(driver, error))
                 return false;
             edit = await_edit(driver);
@@ -247,12 +170,16 @@ static void end_timeline(void)
 
 bool drive_bake(struct farm *farm, const struct bake_options *options, bool *complete, struct error *error)
 {
-    struct bake_driver driver = {options, options->time_limit ? options->start + options->time_limit : 0, farm,
-                                 .cache = STAGE_CACHE_EMPTY, .timing.start = options->start};
+    struct bake_driver driver = {options,
+                                 options->time_limit ? options->start + options->time_limit : 0,
+                                 farm,
+                                 .cache = STAGE_CACHE_EMPTY,
+                                 .loaded_part = NONE,
+                                 .timing.start = options->start};
     timeline_open(options->start);
     TIMELINE_NOTE(EVENT_BEGIN, messages_rank_info(farm_helpers(farm))->ranks, parallel_threads());
     bool saved = driver_prepare(&driver, error) && bake_all(&driver, error);
-    *complete = saved && driver.pipeline->progress->complete;
+    *complete = saved && is_complete(&driver);
     async_wait(&driver.diagnosis);
     checkpointer_close(&driver.checkpointer);
     pilot_free(&driver.pilot);
@@ -261,6 +188,7 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     farm_unload(farm);
     lightmaps_free(&driver.lightmaps);
     pipeline_destroy(driver.pipeline);
+    saved_bake_free(&driver.earlier.saved);
     end_timeline();
     return saved;
 }

@@ -8,7 +8,7 @@ struct bake_options {
     struct job_source job;
     const char *archive;
     const char *serve; /* "[HOST:]PORT" for the viewer, or NULL */
-    bool overwrite, watch;
+    bool overwrite, watch, update;
     double start;              /* of the process, by clock_seconds */
     double time_limit;         /* seconds from then; 0: none */
     double checkpoint_seconds; /* 0: none */

@@ -4,6 +4,7 @@
 #include "common/timeline.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/stage_monitor.h"
+#include "coordinator/bake/updating.h"
 #include "coordinator/pipeline/memory_estimate.h"
 
 enum { LEAST_OVERLAPPED_SAMPLES = 128 };
@@ -30,8 +31,11 @@ bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct
     const struct checkpointer *checkpointer = &driver->checkpointer;
     const struct resumable archive = {checkpointer->lock.path, checkpointer->identity};
     if (!pipeline_import(pipeline, driver->files_version, error)
-        || !memory_check_fits(&pipeline->imported, FOR_BAKING, error)
-        || !pipeline_choose_sides(pipeline, checkpointer->archive_exists ? &archive : NULL, error))
+        || !memory_check_fits(&pipeline->imported, FOR_BAKING, error))
+        return false;
+    driver_expect_update(driver, pipeline);
+    if (!pipeline_choose_sides(pipeline, checkpointer->archive_exists ? &archive : NULL, error)
+        || !driver_begin_update(driver, pipeline, error))
         return false;
     if (!driver->watcher)
         pipeline_drop_replaced_import(pipeline);
@@ -56,12 +60,12 @@ static struct viewer_scene scene_to_show(const struct bake_driver *driver)
     const struct imported_scene *imported = &pipeline->imported;
     return (struct viewer_scene){.baked = {imported->job, imported->document, imported->model, imported->scene,
                                            &pipeline->unwrapped->atlas, &pipeline->unwrapped->layout,
-                                           &driver->lightmaps},
+                                           &driver->lightmaps, .unmixed = imported->scene,
+                                           .sources = imported->sources},
                                  .identity = pipeline->identity,
                                  .warnings = &pipeline->warnings,
-                                 .places = pipeline->unwrapped->places,
-                                 .validities = pipeline->survey->validities,
-                                 .sums = &pipeline->progress->texels};
+                                 .parts = &pipeline->parts,
+                                 .progress = pipeline->progress};
 }
 
 void driver_present(struct bake_driver *driver)
@@ -78,17 +82,40 @@ void driver_present(struct bake_driver *driver)
              format_quantity(unwrapped->layout.texel_count, "texel").text,
              format_quantity(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
              format_quantity(pipeline->imported.job->samples, "sample").text);
+    if (bake_parts_are_groups(&pipeline->parts))
+        log_line("its %zu light groups are traced one after another", pipeline->imported.job->group_count);
 }
 
-void driver_load_scene(const struct bake_driver *driver)
+void driver_unload(struct bake_driver *driver)
+{
+    farm_unload(driver->farm);
+    driver->loaded_part = NONE;
+}
+
+/* All scenes of a bake get the same count of paths, so that the workers keep their BVHs. An update traces few. */
+void driver_load(struct bake_driver *driver, const struct scene *scene, bool cached, const struct guide *guide)
 {
     const struct imported_scene *imported = &driver->pipeline->imported;
-    double texels = foreseen_texel_count(imported);
-    struct scene scene = *imported->scene;
-    scene.settings.cached = driver->pipeline->identity.cached;
-    farm_load_scene(driver->farm, &scene,
-                    (struct forecast){(float)((texels + scene.probe_count) * imported->job->samples), (float)texels,
-                                      pilot_is_worthwhile(&imported->scene->settings, texels)});
+    double texels = foreseen_texel_count(imported), share = driver->pipeline->identity.updates ? 0.1 : 1;
+    struct forecast forecast = {(float)(share * (texels + imported->scene->probe_count) * imported->job->samples),
+                                (float)texels,
+                                guide ? guide->cell_count > 0 : pilot_is_worthwhile(&scene->settings, texels)};
+    struct scene loaded = *scene;
+    loaded.settings.cached = cached;
+    driver_unload(driver);
+    farm_load_scene(driver->farm, &loaded, forecast);
+    if (guide)
+        farm_load_guide(driver->farm, guide);
+}
+
+void driver_load_part(struct bake_driver *driver, size_t part)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    if (driver->loaded_part != part)
+        driver_load(driver, pipeline->parts.items[part].scene, pipeline->progress[part].texels.cached,
+                    &pipeline->guides[part]);
+    driver->loaded_part = part;
+    pipeline->helpers = farm_helpers(driver->farm);
 }
 
 struct async_unwrap {
@@ -105,14 +132,14 @@ static void *unwrap(void *context)
     return NULL;
 }
 
-static bool train_and_load_guide(struct bake_driver *driver, struct error *error)
+static bool train_guides(struct bake_driver *driver, struct error *error)
 {
     double start = clock_seconds();
     enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOWEST);
-    bool trained = pipeline_train_guide(driver->pipeline, &driver->pilot, error);
+    bool trained = pipeline_train_guides(driver->pipeline, &driver->pilot, error);
     parallel_set_priority(earlier);
-    if (trained)
-        farm_load_guide(driver->farm, driver->pipeline->guide);
+    if (trained && driver->loaded_part == 0)
+        farm_load_guide(driver->farm, driver->pipeline->guides);
     if (!driver->watcher)
         pilot_free(&driver->pilot);
     TIMELINE_NOTE(EVENT_DONE, LANE_GUIDE, clock_seconds() - start);
@@ -121,14 +148,13 @@ static bool train_and_load_guide(struct bake_driver *driver, struct error *error
 
 /* The unwrap leaves most processors idle, so the workers build their BVHs and the guide is trained meanwhile. A resumed
  * bake reads both from the archive, which only one thread at a time may do. */
-static bool unwrap_and_load_workers(struct bake_driver *driver, struct error *error)
+static bool unwrap_and_train_guide(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     struct async_unwrap task = {.pipeline = pipeline};
-    driver_load_scene(driver);
     TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
-    bool trained = train_and_load_guide(driver, error);
+    bool trained = train_guides(driver, error);
     async_wait(&unwrapping);
     if (trained && pipeline->archive)
         unwrap(&task);
@@ -145,11 +171,25 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     bool pays = farm_uses_device(driver->farm) && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES
-                && !driver->viewer && !driver->watcher;
+                && !driver->viewer && !driver->watcher && !pipeline->earlier && !pipeline->identity.groups;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
     pipeline->overlaps = pays && !timeline_is_open();
     return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
+}
+
+/* The workers begin on the scene that they need first. An update's is the earlier one, so it gets no help from them. */
+static void load_first_scene(struct bake_driver *driver)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    const struct bake_state *earlier = pipeline->earlier;
+    if (earlier) {
+        driver_load(driver, earlier->progress ? earlier->imported.scene : pipeline->imported.scene, false, NULL);
+        return;
+    }
+    driver_load(driver, pipeline->imported.scene, pipeline->identity.cached, NULL);
+    driver->loaded_part = pipeline->identity.groups ? NONE : 0;
+    pipeline->helpers = farm_helpers(driver->farm);
 }
 
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
@@ -160,11 +200,12 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
     if (pipeline->archive)
         log_line("resuming %s", pipeline->archive);
-    pipeline->helpers = farm_helpers(driver->farm);
-    if (!unwrap_and_load_workers(driver, error))
+    load_first_scene(driver);
+    if (pipeline->identity.groups ? !pipeline_unwrap(pipeline, error) : !unwrap_and_train_guide(driver, error))
         return false;
-    farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
-    return prepare_texels(driver, error);
+    if (pipeline->helpers)
+        farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
+    return prepare_texels(driver, error) && (!pipeline->identity.groups || train_guides(driver, error));
 }
 
 void driver_abandon_preparing(void *context)
@@ -186,11 +227,12 @@ bool driver_prepare(struct bake_driver *driver, struct error *error)
         return false;
     struct stage_monitor monitor = {.abandon = driver_abandon_preparing, .context = driver};
     stage_monitor_start(&monitor);
-    bool prepared = run_stages_before_tracing(driver, error);
+    bool prepared = run_stages_before_tracing(driver, error) && driver_end_update(driver, error);
     stage_monitor_stop(&monitor);
     if (!prepared)
         return false;
-    checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
+    if (!pipeline->identity.updates)
+        checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
     driver_present(driver);
     return true;
 }

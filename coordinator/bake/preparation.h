@@ -8,7 +8,12 @@ bool driver_prepare(struct bake_driver *driver, struct error *error);
 
 /* An edit takes these steps by itself. Call the first after pipeline_read_job. */
 bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error);
-void driver_load_scene(const struct bake_driver *driver);
+
+/* These replace what the farm has loaded. If `guide` is NULL, one may follow, and until then the workers only build
+ * their BVHs and help with tasks. */
+void driver_load(struct bake_driver *driver, const struct scene *scene, bool cached, const struct guide *guide);
+void driver_load_part(struct bake_driver *driver, size_t part);
+void driver_unload(struct bake_driver *driver);
 
 /* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
 void driver_present(struct bake_driver *driver);

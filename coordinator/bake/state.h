@@ -1,4 +1,4 @@
-/* The private state of a bake, shared by driver.c and preparation.c. */
+/* The private state of a bake, shared by the files of this folder. */
 #pragma once
 
 #include "coordinator/bake/checkpointer.h"
@@ -6,7 +6,14 @@
 #include "coordinator/bake/progress_bar.h"
 #include "coordinator/bake/watcher.h"
 #include "coordinator/pipeline/pipeline.h"
+#include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/viewer/viewer.h"
+
+/* What an update is being made from. */
+struct earlier_bake {
+    struct saved_bake saved; /* empty if it is the driver's own last pipeline */
+    struct bake_state state;
+};
 
 struct bake_driver {
     const struct bake_options *options;
@@ -19,6 +26,8 @@ struct bake_driver {
     struct stage_cache cache;
     struct pilot pilot;     /* kept for the edits */
     uint64_t files_version; /* counts the changes to the scene's files */
+    size_t loaded_part;     /* whose scene and guide the farm has, or NONE */
+    double last_save;       /* by clock_seconds */
 
     /* Of the version of the job that is being baked: */
     struct pipeline *pipeline; /* owned */
@@ -27,5 +36,6 @@ struct bake_driver {
     struct lightmaps lightmaps;
     struct final_save save;
     struct async_task diagnosis;
+    struct earlier_bake earlier;
     struct early_finish *early_finish; /* during the tracing, or NULL */
 };

@@ -26,6 +26,7 @@ static const struct flag flags[] = {
     {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
     {"--time-limit", "TIME", "Stops and saves after 90s, 20m, 1h30m..."},
     {"--serve", "[HOST:]PORT", "Serves the live viewer, on loopback unless a host is given; 0 is any free port"},
+    {"--update", NULL, "Keeps the archive's charts, and traces only the light that an edit has changed"},
     {"--watch", NULL, "Bakes again whenever the job or its files change, until it is stopped"},
     {"--ranks", "N", "Starts mpirun, set up to survive a lost worker and to save on Ctrl-C"},
     {"--hostfile", "FILE", "The hosts for --ranks, in Open MPI's form"},
@@ -130,6 +131,7 @@ static int run(const struct arguments *arguments, struct error *error)
         options.time_limit = fmax(options.time_limit - launch_seconds_used(), DBL_MIN);
     options.quit = quit;
     options.serve = flag_value(arguments, "--serve");
+    options.update = flag_value(arguments, "--update");
     options.watch = flag_value(arguments, "--watch");
 
     int status = error->fault;

@@ -13,8 +13,9 @@ static const struct flag flags[] = {
 
 static json_t *report_json(const struct summary *summary, struct memory_estimate estimate)
 {
-    static const char *const keys[] = {"triangles", "area",      "lights", "baked_lights", "texels",  "texels_per_unit",
-                                       "occupancy", "lightmaps", "probes", "layers",       "warnings"};
+    static const char *const keys[] = {"triangles",       "area",      "lights",    "baked_lights", "texels",
+                                       "texels_per_unit", "occupancy", "lightmaps", "probes",       "layers",
+                                       "group_texels",    "warnings"};
     json_t *all = summary_json(summary), *report = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(report, keys[i], json_object_get(all, keys[i]));
@@ -35,7 +36,7 @@ static void report(const struct pipeline *pipeline, bool as_json, bool lists_obj
     summary.pages = duplicate(atlas->pages, summary.page_count, sizeof *summary.pages);
     summary.warnings = warnings_copy(&pipeline->warnings);
 
-    struct memory_estimate estimate = memory_estimate_of(&pipeline->imported, pipeline->unwrapped);
+    struct memory_estimate estimate = memory_estimate_of(&contents);
     json_t *lists = lists_objects ? object_list_json(pipeline) : NULL;
     if (as_json) {
         json_t *json = report_json(&summary, estimate);

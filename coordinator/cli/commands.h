@@ -21,5 +21,5 @@ struct job_source read_job_source(const struct arguments *arguments);
 /* Leaves the exposure alone if the flag was not given. */
 bool read_exposure(const struct arguments *arguments, float *exposure, struct error *error);
 
-/* As saved_bake_load, with a warning if the bake is not complete. */
-bool load_result(const char *archive, struct saved_bake *bake, struct error *error);
+/* Loads the operand and shows its --scenario, with a warning if the bake is not complete. */
+bool load_result(const struct arguments *arguments, bool with_groups, struct saved_bake *bake, struct error *error);

@@ -26,6 +26,9 @@ static void print_summary(const struct summary *summary)
     print_row("job", "%s", summary->job_path);
     print_row("state", "%s%s", summary->complete ? "complete" : "stopped early; `lightfarm bake` resumes it",
               *summary->denoiser ? "" : " (sums alone: the lightmaps are finished when they are needed)");
+    if (summary->identity.updates)
+        print_row("origin", "%s with --update since the last fresh bake",
+                  format_quantity(summary->identity.updates, "edit").text);
     print_contents(summary);
     print_row("samples", "%.1f a texel on average, from %s to %s; the job allows %s", summary->mean_samples,
               format_count(summary->least_samples).text, format_count(summary->most_samples).text,

@@ -8,6 +8,7 @@ static const struct flag flags[] = {
     {"--camera", "X,Y,Z:X,Y,Z[:FOV]", "A position and a target, in place of a view"},
     {"--size", "WIDTHxHEIGHT", "In pixels (default: 1280 wide)"},
     {"--exposure", "auto|N", "A factor on all light (default: auto, but 1 for an .exr)"},
+    {"--scenario", "NAME", "Which mix of the light groups (default: the job's first)"},
     {"--mode", "lit|lighting|texels|charts|invalid|error|samples", "What is shown"}, /* as in enum render_mode */
     {0},
 };
@@ -67,7 +68,7 @@ static int run(const struct arguments *arguments, struct error *error)
     char *output = output_path(arguments, ".png");
     struct render_options options = {.output = output, .archive = arguments->operand};
     struct saved_bake bake = {0};
-    bool done = read_flags(arguments, &options, error) && load_result(options.archive, &bake, error);
+    bool done = read_flags(arguments, &options, error) && load_result(arguments, false, &bake, error);
     const struct baked_scene baked = saved_bake_view(&bake);
     done = done && render_bake(&baked, &options, error);
     saved_bake_free(&bake);

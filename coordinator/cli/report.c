@@ -34,6 +34,9 @@ void print_contents(const struct summary *summary)
         print_row(i ? "" : "pages", "%u x %u", summary->pages[i].width, summary->pages[i].height);
     if (summary->page_count > MOST_PAGES_SHOWN)
         print_row("", "and %zu more", summary->page_count - MOST_PAGES_SHOWN);
+    if (summary->groups > 1)
+        print_row("groups", "%u, which reach %.1f times the texels in all", summary->groups,
+                  (double)summary->group_texels / fmax(summary->texels, 1));
     if (summary->probes)
         print_row("probes", "%s", format_count(summary->probes).text);
 }

@@ -6,6 +6,7 @@
 
 static const struct flag flags[] = {
     {"--serve", "[HOST:]PORT", "Where to listen (default: any free port on loopback)"},
+    {"--scenario", "NAME", "Which mix of the light groups (default: the job's first)"},
     {0},
 };
 
@@ -28,7 +29,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct saved_bake bake = {0};
     struct summary summary = {0};
     struct viewer *viewer = NULL;
-    if (archive_summarise(arguments->operand, &summary, error) && saved_bake_load(arguments->operand, &bake, error)) {
+    if (archive_summarise(arguments->operand, &summary, error) && load_result(arguments, true, &bake, error)) {
         signals_block();
         viewer = viewer_start(address ? address : "0", arguments->operand, NULL, error);
     }

@@ -9,22 +9,20 @@
 #include "common/parallel.h"
 #include "coordinator/export/baked_materials.h"
 #include "coordinator/export/gpu_instancing.h"
+#include "coordinator/export/groups.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/lamps.h"
 #include "coordinator/export/materials.h"
 #include "coordinator/export/meshes.h"
+#include "coordinator/export/mixes.h"
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/import/load/basis_fallbacks.h"
 
-#define SCENE "scene.glb"
-#define MANIFEST "lightmaps.json"
-#define PROBES "probes.json"
-
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static json_t *manifest_create(const struct export_settings *settings)
 {
@@ -70,17 +68,6 @@ static bool write_scene(const struct export_settings *settings, struct staged_fi
         written && document_to_glb(&pruned, &glb, error) && staged_files_write(staged, name, glb.data, glb.size, error);
     document_free(&pruned);
     free(glb.data);
-    return written;
-}
-
-/* Takes over the reference to `value`. Nine digits are enough to read a float back exactly. */
-static bool write_json(struct staged_files *staged, const char *name, json_t *value, size_t indent, struct error *error)
-{
-    char *text = json_dumps(value, JSON_INDENT(indent) | JSON_REAL_PRECISION(9)), *line = text_format("%s\n", text);
-    bool written = staged_files_write(staged, name, line, strlen(line), error);
-    free(line);
-    free(text);
-    json_decref(value);
     return written;
 }
 
@@ -137,15 +124,18 @@ static bool write_scene_and_pages(const struct export_settings *settings, struct
     return written && scene.written;
 }
 
-static bool write_folder(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
-                         struct error *error)
+static bool write_folder(const struct export_settings *settings, const struct export_options *options,
+                         struct staged_files *staged, json_t *manifest, struct error *error)
 {
     const struct engine *engine = settings->engine;
     return prepare_folder(staged->folder, error) && write_scene_and_pages(settings, staged, manifest, error)
-           && (!settings->baked->scene->probe_count || write_json(staged, PROBES, probes_export(settings), 0, error))
+           && (!settings->baked->scene->probe_count
+               || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
+           && (!options->groups || groups_export(settings, staged, manifest, error))
+           && mixes_export(settings, options, staged, manifest, error)
            && (!engine->script
                || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
-           && write_json(staged, MANIFEST, json_incref(manifest), 2, error);
+           && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);
 }
 
 bool export_bake(const struct baked_scene *baked, const struct export_options *options, struct error *error)
@@ -158,7 +148,7 @@ bool export_bake(const struct baked_scene *baked, const struct export_options *o
     json_t *manifest = manifest_create(&settings);
     int lock = settings.single ? -1 : lock_folder(options->output);
     bool written = settings.single ? write_scene(&settings, &staged, options->output, manifest, error)
-                                   : write_folder(&settings, &staged, manifest, error);
+                                   : write_folder(&settings, options, &staged, manifest, error);
     written = written && staged_files_commit(&staged, error);
     if (written && !settings.ready && !settings.keep_materials
         && (baked->job->material_count || !isnan(baked->job->override_albedo)))

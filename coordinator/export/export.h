@@ -18,6 +18,7 @@ struct export_options {
     float exposure;         /* --exposure: a factor on all light, EXPOSURE_AUTO, or 0 for the target's default */
     bool keep_lights;       /* --keep-lights: a target's scene keeps its baked lamps */
     bool keep_materials;    /* --keep-materials: a target's materials ignore the job's rules */
+    bool groups, scenarios; /* --groups, --scenarios; both need the lightmaps of the light groups */
 };
 
 /* Writes every file or none. */

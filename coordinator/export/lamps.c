@@ -95,25 +95,26 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, const s
     json_array_append_new(lights, entry);
 }
 
-/* The archive's lights are the model's lamps in the same order, without the dark ones, and approximated by
- * plain_lamp. */
+/* The archive's lights are approximated by plain_lamp. */
 static void add_lamps(const struct export_settings *settings, json_t *root, json_t *lights)
 {
     const struct model *model = settings->baked->model;
-    const struct scene *scene = settings->baked->scene;
+    const struct scene *scene = settings->groups ? settings->baked->unmixed : settings->baked->scene;
+    uint32_t *lamps = model_lamps_of_lights(model, scene);
     struct name_list plain = {0};
-    for (size_t i = 0, next = 0; i < model->lamp_count && next < scene->light_count; i++) {
-        const struct lamp *lamp = &model->lamps[i];
-        const struct light *light = &scene->lights[next];
-        if (largest(lamp->light.intensity) == 0 || length3(minus(light->position, lamp->light.position)) > 0)
-            continue;
-        next++;
+    for (size_t i = 0; i < scene->light_count && lamps[i] != NONE; i++) {
+        const struct lamp *lamp = &model->lamps[lamps[i]];
+        const struct light *light = &scene->lights[i];
         if (!(largest(light->intensity) > 0) || (light->mask_channel == NONE && !settings->keep_lights))
             continue;
         add_lamp(model, lamp, light, root, lights);
+        if (settings->groups)
+            json_object_set_new(json_array_get(lights, json_array_size(lights) - 1), "group",
+                                json_text(settings->baked->job->groups[lamp->group]));
         if (lamp->ies || lamp->cookie)
             name_list_add(&plain, lamp->name);
     }
+    free(lamps);
     struct warnings warnings = {0};
     name_list_warn(&plain, &warnings,
                    "glTF has no IES profiles or cookies, so plain lamps of the same power stand in for",

@@ -4,7 +4,9 @@
 
 #include "coordinator/export/variants.h"
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/import/model/material_rule.h"
 #include "coordinator/import/model/selection.h"
+#include "coordinator/job/light_groups.h"
 
 #define MARK "lightfarm"
 
@@ -91,24 +93,42 @@ static void find_uses(struct material_uses *uses)
         }
 }
 
-static void scale_emission(json_t *root, double factor)
+/* glTF's factor is at most 1, so the rest of `tint` goes into the strength. */
+static void scale_emission(json_t *root, json_t *material, double factor, vec3 tint)
 {
+    double colour[3] = {0}, strength = gltf_number(material, "extensions/" EMISSIVE_STRENGTH "/emissiveStrength", 1);
+    gltf_numbers(material, "emissiveFactor", colour, 3);
+    double most = largest(tint);
+    if (!(colour[0] + colour[1] + colour[2] > 0))
+        return;
+    if (tint.x < most || tint.y < most || tint.z < most)
+        json_object_set_new(
+            material, "emissiveFactor",
+            json_pack("[fff]", colour[0] * tint.x / most, colour[1] * tint.y / most, colour[2] * tint.z / most));
+    if (factor * most != 1)
+        gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", factor * most * strength));
+}
+
+static void mix_emission(const struct export_settings *settings, json_t *root)
+{
+    const struct baked_scene *baked = settings->baked;
+    double scale = settings->ready && !isnan(baked->job->emission_scale) ? baked->job->emission_scale : 1;
     size_t i;
     json_t *material;
     json_array_foreach (json_object_get(root, "materials"), i, material) {
-        double colour[3] = {0},
-               strength = gltf_number(material, "extensions/" EMISSIVE_STRENGTH "/emissiveStrength", 1);
-        gltf_numbers(material, "emissiveFactor", colour, 3);
-        if (colour[0] + colour[1] + colour[2] > 0 && factor != 1)
-            gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", factor * strength));
+        if (!json_object_get(material, "emissiveFactor"))
+            continue;
+        uint32_t group = job_group_index(baked->job, material_rule_of(baked->document, i, baked->job).group);
+        scale_emission(root, material, settings->exposure * scale, settings->groups ? splat(1) : baked->factors[group]);
+        if (settings->groups)
+            gltf_merge(material,
+                       json_pack("{s{so}}", "extras", "lightfarm_group", json_text(baked->job->groups[group])));
     }
 }
 
 void materials_export(const struct export_settings *settings, json_t *root, json_t *lightmaps)
 {
-    double emission_scale = settings->baked->job->emission_scale;
-    scale_emission(root, settings->exposure * (settings->ready && !isnan(emission_scale) ? emission_scale : 1));
-
+    mix_emission(settings, root);
     struct material_uses uses = {root, lightmaps, NULL, 0};
     find_uses(&uses);
     struct variants materials = {json_object_get(root, "materials"), json_object()};

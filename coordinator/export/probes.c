@@ -23,7 +23,7 @@ json_t *probes_export(const struct export_settings *settings)
         gltf_append(probes, "valid", json_boolean(baked->valid_probes[i]));
         vec3 harmonics[PROBE_TERMS];
         for (uint32_t term = 0; term < PROBE_TERMS; term++)
-            harmonics[term] = xyz(sums_mean(baked->probe_sums, i, term));
+            harmonics[term] = baked->harmonics[(size_t)i * PROBE_TERMS + term];
         dering_probe(harmonics);
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
             double factor = settings->exposure * (unity ? unity_factors[term] : 1);

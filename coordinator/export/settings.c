@@ -5,6 +5,7 @@
 #include "common/embed.h"
 #include "common/file.h"
 #include "coordinator/export/exposure.h"
+#include "coordinator/job/light_groups.h"
 
 EMBED(three_loader, "coordinator/export/loaders/three.js");
 EMBED(babylon_loader, "coordinator/export/loaders/babylon.js");
@@ -15,9 +16,11 @@ EMBED(blender_loader, "coordinator/export/loaders/blender.py");
 
 static const struct engine engines[] = {
     [TARGET_PLAIN] = {"plain",
-                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM}},
+                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM},
+                      .mixes_groups = true},
     [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
-                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}},
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2},
+                      .mixes_groups = true},
     [TARGET_BABYLON] = {"babylon", "lightmaps.js", babylon_loader, {ENCODING_KTX2}, .over_pi = true},
     [TARGET_BEVY] = {"bevy",
                      "lightmaps.rs",
@@ -56,6 +59,31 @@ static bool engine_reads(const struct engine *engine, enum encoding encoding, st
     return fail(error, "with --target %s, --encoding takes %s, not '%s'", engine->name, names, encoding_name(encoding));
 }
 
+float export_exposure(const struct export_settings *settings, const struct export_options *options,
+                      const struct lightmaps *lightmaps)
+{
+    enum encoding encoding = settings->encoding;
+    bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
+    float exposure = options->exposure != 0 ? options->exposure : settings->ready || narrow ? EXPOSURE_AUTO : 1;
+    return exposure == EXPOSURE_AUTO ? exposure_for_lightmaps(lightmaps) : exposure;
+}
+
+static bool check_mixes(const struct export_settings *settings, const struct export_options *options,
+                        struct error *error)
+{
+    const struct job *job = settings->baked->job;
+    if ((options->groups || options->scenarios) && settings->single)
+        return fail(error, "%s: a single .glb holds one mix of the light groups; choose it with --scenario",
+                    options->output);
+    if (options->scenarios && !job->scenario_count)
+        return fail(error, "%s: --scenarios needs a bake whose job has `scenarios`", options->archive);
+    if (options->groups && !job_has_mix(job))
+        return fail(error, "%s: --groups needs a bake whose lights have a `group`", options->archive);
+    return !options->groups || settings->engine->mixes_groups
+           || fail(error, "the loader for %s does not mix light groups; --scenarios writes the pages of each mix",
+                   settings->engine->name);
+}
+
 bool export_settings_resolve(const struct baked_scene *baked, const struct export_options *options,
                              struct export_settings *settings, struct error *error)
 {
@@ -65,11 +93,8 @@ bool export_settings_resolve(const struct baked_scene *baked, const struct expor
         return fail(error, "%s: a single .glb takes no --target or --encoding; leave them out, or name a folder",
                     options->output);
     enum encoding encoding = options->encoding != ENCODING_DEFAULT ? options->encoding : engine->encodings[0];
-    bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
-    float exposure = options->exposure != 0 ? options->exposure : ready || narrow ? EXPOSURE_AUTO : 1;
-    if (exposure == EXPOSURE_AUTO)
-        exposure = exposure_for_lightmaps(baked->lightmaps);
     *settings = (struct export_settings){
-        baked, engine, encoding, exposure, ready, options->keep_lights, options->keep_materials, single};
-    return engine_reads(engine, encoding, error);
+        baked, engine, encoding, 0, ready, options->keep_lights, options->keep_materials, options->groups, single};
+    settings->exposure = export_exposure(settings, options, baked->lightmaps);
+    return engine_reads(engine, encoding, error) && check_mixes(settings, options, error);
 }

@@ -3,6 +3,10 @@
 
 #include "coordinator/export/export.h"
 
+#define SCENE "scene.glb"
+#define MANIFEST "lightmaps.json"
+#define PROBES "probes.json"
+
 enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
 
 struct engine {
@@ -13,6 +17,7 @@ struct engine {
     bool rectangle_per_node;          /* it has one lightmap rectangle for a node, not one for each primitive */
     bool unity_axes;                  /* v runs up, and X is mirrored */
     enum directional_form directional;
+    bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
 };
 
@@ -23,11 +28,16 @@ struct export_settings {
     float exposure;
     bool ready; /* ready to draw: it has the baked materials, and not the baked lamps */
     bool keep_lights, keep_materials;
+    bool groups; /* The loader mixes the light groups, so the scene has each lamp and emitter at its own strength. */
     bool single; /* one .glb, with the lightmaps on its materials */
 };
 
 bool export_settings_resolve(const struct baked_scene *baked, const struct export_options *options,
                              struct export_settings *settings, struct error *error);
+
+/* Returns what `--exposure` gives for these lightmaps. */
+float export_exposure(const struct export_settings *settings, const struct export_options *options,
+                      const struct lightmaps *lightmaps);
 
 /* As --encoding spells it. */
 const char *encoding_name(enum encoding encoding);

@@ -1,6 +1,7 @@
 #include "coordinator/export/staged_files.h"
 
 #include <assert.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,18 +41,32 @@ static bool may_write(const struct staged_files *staged, const char *path, struc
 bool staged_files_write(struct staged_files *staged, const char *name, const void *data, size_t size,
                         struct error *error)
 {
-    char *path = staged->folder ? text_format("%s/%s", staged->folder, name) : text_format("%s", name);
+    char *path = staged->folder
+                     ? text_format("%s/%s%s", staged->folder, staged->subfolder ? staged->subfolder : "", name)
+                     : text_format("%s", name);
     char *folder = path_beside(path, "."), *temp = file_temp_path(path);
     pthread_mutex_lock(&staged->lock);
     APPEND(staged->files, staged->file_count, (struct staged_file){temp, path});
     pthread_mutex_unlock(&staged->lock);
     signals_catch();
-    if (!staged->folder)
+    if (!staged->folder || staged->subfolder)
         file_remove_temps(path, false);
     bool written =
         may_write(staged, path, error) && folder_make(folder, error) && file_write_temp(temp, path, data, size, error);
     free(folder);
     return written && (!signals_received() || fail_system(error, "stopped by a signal; nothing was written"));
+}
+
+/* Nine digits are enough to read a float back exactly. */
+bool staged_files_write_json(struct staged_files *staged, const char *name, json_t *value, size_t indent,
+                             struct error *error)
+{
+    char *text = json_dumps(value, JSON_INDENT(indent) | JSON_REAL_PRECISION(9)), *line = text_format("%s\n", text);
+    bool written = staged_files_write(staged, name, line, strlen(line), error);
+    free(line);
+    free(text);
+    json_decref(value);
+    return written;
 }
 
 /* No system call renames several files at once. The old files are removed first, so that a kill cannot leave old and

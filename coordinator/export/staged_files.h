@@ -7,8 +7,9 @@
 
 struct staged_files {
     const struct baked_scene *baked;
-    const char *archive; /* or NULL */
-    const char *folder;  /* the folder that names are relative to; NULL if they are paths */
+    const char *archive;   /* or NULL */
+    const char *folder;    /* the folder that names are relative to; NULL if they are paths */
+    const char *subfolder; /* NULL, or where in that the next files go, ending in a slash */
 
     struct staged_file {
         char *temp, *path;
@@ -21,6 +22,10 @@ struct staged_files {
  * removed. Without a folder, this also removes any that a killed run left; with one, the caller does that. */
 bool staged_files_write(struct staged_files *staged, const char *name, const void *data, size_t size,
                         struct error *error);
+
+/* Does that for a JSON file, and takes over the reference to `value`. */
+bool staged_files_write_json(struct staged_files *staged, const char *name, json_t *value, size_t indent,
+                             struct error *error);
 
 /* Renames the temporary files, in the order that they were written. There must be at least one. */
 bool staged_files_commit(struct staged_files *staged, struct error *error);

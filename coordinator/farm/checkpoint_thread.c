@@ -22,6 +22,7 @@ static void *write_snapshot(void *context)
         log_line("warning: no checkpoint was saved, and tracing goes on: %s", error.message);
     if (checkpoints->shares_sums)
         checkpoints->snapshot.texels = (struct sums){0};
+    checkpoints->snapshot.drift = NULL; /* It is borrowed, since tracing does not change it. */
     progress_free(&checkpoints->snapshot);
     checkpoints->written = true;
     return NULL;

@@ -40,7 +40,8 @@ void farm_load_scene(struct farm *farm, const struct scene *scene, struct foreca
 void farm_load_guide(struct farm *farm, const struct guide *guide);
 
 /* Sends the layout of the next run ahead, so that other ranks can help with the survey and devices can prepare
- * meanwhile. farm_run sends it if this was not called. */
+ * meanwhile. farm_run sends it if this was not called. If no guide has followed the scene, it serves the survey alone,
+ * and farm_unload must come before a run. */
 void farm_load_layout(struct farm *farm, const struct layout *layout);
 
 /* Whether rank 0's worker has opened an OpenCL device, and so leaves the processors free while it traces. */
@@ -79,12 +80,15 @@ struct farm_work {
     struct progress *progress;
     struct view_culling *culling;
     double *first_lease_time; /* by clock_seconds; it is moved on by any time in which the survey starves all workers */
+
+    const uint8_t *halvings; /* as in struct workload */
 };
 
 struct farm_run_options {
-    double deadline;                 /* by clock_seconds; 0: none */
-    double checkpoint_seconds;       /* from the end of one checkpoint to the start of the next; 0: none */
-    bool steered;                    /* a user may move the camera or edit the job */
+    double deadline;           /* by clock_seconds; 0: none */
+    double checkpoint_seconds; /* from the end of one checkpoint to the start of the next; 0: none */
+    double last_checkpoint;    /* by clock_seconds, for a run that goes on from another; 0: the start of this one */
+    bool steered;              /* a user may move the camera or edit the job */
     const atomic_bool *interruption; /* or NULL; the run ends while it is set */
 
     /* This is called about ten times a second on the caller's thread, and must not block. It may be NULL. */
@@ -105,6 +109,9 @@ struct farm_run_options {
  * call fails once no worker is left. Either way the progress is valid, and the caller saves it. */
 bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm_run_options *options,
               struct error *error);
+
+/* Whether a run would have nothing to trace. The survey must have ended. */
+bool farm_work_is_done(const struct farm_work *work);
 
 /* Declares that no run will follow. Returns at once, while this rank's worker frees its BVHs and closes its device,
  * which leaves their memory for finishing. */

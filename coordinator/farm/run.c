@@ -206,20 +206,31 @@ static void run_iteration(struct farm_run *run)
     send_leases(run);
 }
 
+static struct workload workload_of(const struct farm_work *work)
+{
+    return (struct workload){.progress = work->progress,
+                             .layout = work->layout,
+                             .survey = work->survey,
+                             .culling = work->culling,
+                             .halvings = work->halvings,
+                             .samples = work->job->samples,
+                             .target_error = work->job->target_error,
+                             .ample_bounces = work->scene->settings.bounces >= AMPLE_BOUNCES,
+                             .direct_only = is_direct_only(&work->scene->settings)};
+}
+
+bool farm_work_is_done(const struct farm_work *work)
+{
+    struct workload workload = workload_of(work);
+    return workload_is_done(&workload);
+}
+
 static void create_schedule(struct farm_run *run)
 {
     const struct farm_work *work = run->work;
-    const struct job *job = work->job;
-    struct workload workload = {.progress = work->progress,
-                                .layout = work->layout,
-                                .survey = work->survey,
-                                .culling = work->culling,
-                                .priority_order = priority_order_create(work->model, work->scene, work->layout),
-                                .samples = job->samples,
-                                .target_error = job->target_error,
-                                .daylight = scene_daylight(work->scene),
-                                .ample_bounces = work->scene->settings.bounces >= AMPLE_BOUNCES,
-                                .direct_only = is_direct_only(&work->scene->settings)};
+    struct workload workload = workload_of(work);
+    workload.priority_order = priority_order_create(work->model, work->scene, work->layout);
+    workload.daylight = scene_daylight(work->scene);
     size_t view_count;
     struct view *views = take_views(run, &view_count);
     schedule_create(&run->schedule, &workload, views, view_count, run->farm->registry.count);
@@ -258,8 +269,9 @@ bool farm_run(struct farm *farm, const struct farm_work *work, const struct farm
 {
     assert(farm->loaded && !farm->retired && !farm->layout);
     struct farm_run run = {.farm = farm, .work = work, .options = options};
-    run.checkpoints = (struct checkpoint_thread){options, .last_end = clock_seconds(),
-                                                 .saved_version = progress_version(work->progress)};
+    run.checkpoints = (struct checkpoint_thread){
+        options, .last_end = options->last_checkpoint ? options->last_checkpoint : clock_seconds(),
+        .saved_version = progress_version(work->progress)};
     memory_trim();
     if (!farm->has_layout)
         farm_load_layout(farm, work->layout);

@@ -96,11 +96,42 @@ static uint64_t hash_double_sided(const struct model *model)
     return hash | 1;
 }
 
+static uint64_t hash_groups(const struct imported_scene *imported)
+{
+    const struct light_sources *sources = imported->sources;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sources->group_count; i++) {
+        const struct sky_image *sky = &sources->skies[i];
+        mix(&hash, imported->job->groups[i], strlen(imported->job->groups[i]));
+        MIX(&hash, sky->sky);
+        mix(&hash, sky->pixels, sizeof(vec3) * sky->sky.width * sky->sky.height);
+    }
+    mix(&hash, sources->light_groups, imported->scene->light_count * sizeof(uint32_t));
+    mix(&hash, sources->material_groups, imported->scene->material_count * sizeof(uint32_t));
+    return hash | 1;
+}
+
+uint64_t light_files_hash(const struct imported_scene *imported)
+{
+    const struct scene *scene = imported->scene;
+    uint64_t hash = 0;
+    if (scene->profile_value_count)
+        mix(&hash, scene->profile_values, scene->profile_value_count * sizeof(float));
+    for (const struct light *light = scene->lights; light < scene->lights + scene->light_count; light++)
+        if (light->cookie.width)
+            mix(&hash, scene->pixels + light->cookie.first_pixel,
+                sizeof(uint32_t) * light->cookie.width * light->cookie.height);
+    if (scene->sky_pixel_count)
+        mix(&hash, scene->sky_pixels, scene->sky_pixel_count * sizeof(vec3));
+    return hash;
+}
+
 struct identity identity_of(const struct imported_scene *imported)
 {
     const struct scene *scene = imported->scene;
     struct identity identity = {.layout = hash_layout(imported->model, imported->job),
-                                .sides = hash_double_sided(imported->model)};
+                                .sides = hash_double_sided(imported->model),
+                                .groups = imported->job->group_count > 1 ? hash_groups(imported) : 0};
 #define MIX_ARRAY(type, name, count)                  \
     if (is_hashed(scene, &scene->name, scene->count)) \
         mix(&identity.PART_OF_##name, scene->name, scene->count * sizeof(type));
@@ -128,7 +159,7 @@ static void add_word(char **list, const char *word)
 
 static bool leaves_sums_alone(const char *key)
 {
-    static const char *const keys[] = {"samples", "target_error", "denoise", "occluder_cache", "views"};
+    static const char *const keys[] = {"samples", "target_error", "denoise", "occluder_cache", "views", "scenarios"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(key, keys[i]) == 0)
             return true;
@@ -162,6 +193,10 @@ char *identity_changes(const struct identity *old, const json_t *old_job, const 
         add_word(&parts, "double-sided surfaces");
     if (old->cached != new->cached && !parts)
         add_word(&parts, "settings");
+    if (old->groups != new->groups)
+        add_word(&parts, "groups");
+    if (old->updates != new->updates && !parts)
+        add_word(&parts, "it came from updates");
 #undef NAME_PART
     char *text = text_format("%s%s%s", parts ? parts : "nothing", keys ? "; job keys: " : "", keys ? keys : "");
     free(parts);

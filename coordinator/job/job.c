@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "coordinator/job/formats.h"
+#include "coordinator/job/light_groups.h"
 #include "coordinator/job/schema.h"
 
 enum { LARGEST_JOB_FILE = 64 << 20 };
@@ -27,7 +28,7 @@ static bool read_tree(struct key_reader *reader, const json_t *tree, struct job 
 {
     *job = job_initial;
     job->path = text_format("%s", reader->source);
-    bool read = keys_read(reader, job_keys, tree, job, &job->tree);
+    bool read = keys_read(reader, job_keys, tree, job, &job->tree) && job_find_groups(job, reader->error);
     job->files = reader->files;
     job->file_count = reader->file_count;
     for (size_t i = 0; read && i < job->material_count; i++)
@@ -67,6 +68,11 @@ void job_free(struct job *job)
     free(job->lights);
     free(job->objects);
     free(job->materials);
+    free(job->environments);
+    for (size_t i = 0; i < job->scenario_count; i++)
+        free(job->scenarios[i].factors);
+    free(job->scenarios);
+    free(job->groups);
     patterns_free(&job->material_patterns);
     json_decref(job->tree);
     *job = (struct job){0};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <time.h>
 
 #include "common/finish/denoiser.h"
 #include "common/log.h"
@@ -16,6 +17,9 @@
 #define MAX_BOUNCE_SCALE 100
 
 enum { MAX_LIGHTS = 1 << 20, MAX_PROBES = 1 << 20, MAX_SAMPLES = 1 << 24 };
+enum { MAX_GROUPS = 256, LONGEST_NAME = 64 /* bytes, of a group or a scenario */ };
+
+#define BASE_GROUP "base"
 
 enum uv_policy { UVS_AUTO, UVS_KEEP, UVS_GENERATE };
 enum bounced_light { BOUNCED_AUTO, BOUNCED_TRACED, BOUNCED_CACHED };
@@ -37,9 +41,26 @@ struct job_view {
 /* In the structs that follow, what was not given is NULL, NONE, CHOICE_AUTO, or NaN in its first component.
  * Angles are in radians. Texts and paths live as long as the job. */
 
+/* A clear sky with its sun. It has either a direction, or a place and a time. */
+struct job_physical_sky {
+    double direction[3]; /* the way the sun's light travels */
+    double latitude, longitude;
+    const char *date;
+    double hour, utc_offset; /* in hours */
+    double haze;
+    enum choice mixed;
+};
+
+static inline bool physical_sky_is_given(const struct job_physical_sky *sky)
+{
+    return !isnan(sky->direction[0]) || sky->date;
+}
+
 struct job_environment {
     double colour[3], intensity, rotation;
     const char *image;
+    struct job_physical_sky physical;
+    const char *group;
 };
 
 struct job_light {
@@ -48,7 +69,7 @@ struct job_light {
     double position[3], direction[3], up[3];
     double size[2], radius, range, angle, inner_angle, outer_angle;
     const char *ies, *cookie;
-    const char *node;
+    const char *node, *group;
     enum choice mixed;
 };
 
@@ -73,6 +94,7 @@ struct material_rule {
     double albedo[3], emission[3], alpha, transmission, bounce_scale;
     uint32_t alpha_mode; /* an enum alpha_mode */
     enum choice vertex_colours;
+    const char *group;
 };
 
 static inline bool job_box_is_given(const struct job_box *box)
@@ -101,6 +123,18 @@ struct job_probes {
     double spacing;
 };
 
+/* What a scenario multiplies one group's light by. */
+struct group_factor {
+    const char *group;
+    double colour[3];
+};
+
+struct job_scenario {
+    const char *name;
+    struct group_factor *factors;
+    size_t factor_count;
+};
+
 struct job {
     char *path; /* of the job file, or of a bare scene */
     /* The keys that were given, after --set and checking, with paths as they were written. Archives keep this. */
@@ -122,14 +156,17 @@ struct job {
     struct settings settings;
 
     double override_albedo, emission_scale; /* NaN if not given */
-    struct job_environment environment;
     struct job_probes probes;
 
     struct job_view *views;
     struct job_light *lights;
     struct object_rule *objects;
     struct material_rule *materials;
-    size_t view_count, light_count, object_count, material_count;
+    struct job_environment *environments;
+    struct job_scenario *scenarios;
+    size_t view_count, light_count, object_count, material_count, environment_count, scenario_count;
+    const char **groups; /* BASE_GROUP, and then the others that the job names, sorted */
+    size_t group_count;
     struct patterns material_patterns; /* the `match` of each of `materials` */
 };
 
@@ -152,6 +189,9 @@ void numbers_overlay(double *numbers, const double *given, size_t count);
 
 /* Reads a node's `extras.lightfarm`, whose strings the rule borrows. Messages begin with `source`. */
 bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error);
+
+/* Reads a date such as 2027-06-21, and returns whether there is such a day. */
+bool date_read(const char *text, struct tm *date);
 
 /* Fails if the light has a key that does not apply to this type, or lacks one that the type needs. */
 bool job_light_fits(const struct job_light *light, enum light_type type, struct error *error);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "kernels/scene.h"
+#include "coordinator/job/light_groups.h"
 
 enum { MAX_FILES = 4096, LONGEST_KEY = 64 };
 
@@ -135,9 +135,18 @@ static double number_of(const json_t *value)
     return *end ? NAN : number;
 }
 
+static double hours_of(const json_t *value)
+{
+    const char *text = json_string_value(value), *colon = text ? strchr(text, ':') : NULL;
+    if (!colon)
+        return number_of(value);
+    bool sound = text + strspn(text, "0123456789") == colon && strspn(colon + 1, "0123456789") == 2 && !colon[3];
+    return sound && colon[1] < '6' ? strtod(text, NULL) + strtod(colon + 1, NULL) / 60 : NAN;
+}
+
 static json_t *read_number(const struct key_path *location, const struct job_key *key, void *field)
 {
-    double number = number_of(location->value);
+    double number = key->kind == VALUE_HOUR ? hours_of(location->value) : number_of(location->value);
     bool whole = key->kind == VALUE_COUNT || key->kind == VALUE_WHOLE;
     if (!(number >= key->low && number <= key->high) || (whole && number != floor(number)))
         return want(location, text_format("a %snumber%s from %.10g to %.10g", whole ? "whole " : "",
@@ -297,26 +306,68 @@ static json_t *read_map(const struct key_path *location, const struct job_key *k
     return NULL;
 }
 
-static json_t *read_list(const struct key_path *location, const struct job_key *key, char *holder)
+/* Gives a list its items, which have their initial values. Returns NULL if they are too many. */
+static char *make_items(const struct key_path *location, const struct job_key *key, char *holder, size_t count,
+                        size_t size)
 {
-    assert(key->keys && key->keys->size);
-    if (!json_is_array(location->value) && !is_blank(location->value))
-        return want(location, text_format("a list, with a dash before each item"));
-    size_t count = json_array_size(location->value), size = key->keys->size;
-    if ((double)count > key->high)
-        return refuse(location, "has %zu items, and the limit is %.0f", count, key->high);
+    if ((double)count > key->high) {
+        refuse(location, "has %zu items, and the limit is %.0f", count, key->high);
+        return NULL;
+    }
     char *items = allocate(count, size);
     memcpy(holder + key->offset, &items, sizeof items);
     memcpy(holder + key->count_offset, &count, sizeof count);
-    json_t *checked = json_array();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; key->initial && i < count; i++)
+        memcpy(items + i * size, key->initial, size);
+    return items;
+}
+
+static json_t *read_list(const struct key_path *location, const struct job_key *key, char *holder)
+{
+    assert(key->keys && key->keys->size);
+    size_t count = json_array_size(location->value), size = key->keys->size;
+    if (key->may_be_one && !json_is_array(location->value))
+        return read_value(location, key->keys, make_items(location, key, holder, 1, size));
+    if (!json_is_array(location->value) && !is_blank(location->value))
+        return want(location, text_format("a list, with a dash before each item"));
+    char *items = make_items(location, key, holder, count, size);
+    json_t *checked = items ? json_array() : NULL;
+    for (size_t i = 0; items && i < count; i++) {
         struct key_path item = {location->reader, location, NULL, i, json_array_get(location->value, i)};
-        if (key->initial)
-            memcpy(items + i * size, key->initial, size);
         if (json_array_append_new(checked, read_value(&item, key->keys, items + i * size)) != 0) {
             json_decref(checked);
             return NULL;
         }
+    }
+    return checked;
+}
+
+/* The item's name is borrowed from `checked`. */
+static bool read_named_item(const struct key_path *pair, const struct job_key *key, char *item, json_t *checked)
+{
+    if (!name_check(pair->name, pair->reader->error))
+        return prefix_location(pair);
+    if (json_object_set_new(checked, pair->name, read_value(pair, key->keys, item)) != 0)
+        return false;
+    *(const char **)item = json_object_iter_key(json_object_iter_at(checked, pair->name));
+    return true;
+}
+
+static json_t *read_named(const struct key_path *location, const struct job_key *key, char *holder)
+{
+    if (!json_is_object(location->value) && !is_blank(location->value) && !json_is_null(location->value))
+        return want(location, text_format("names with values, each as `name: ...` with a space after the colon"));
+    char *item = make_items(location, key, holder, json_object_size(location->value), key->item_size);
+    if (!item)
+        return NULL;
+    const char *name;
+    json_t *checked = json_object(), *value;
+    json_object_foreach ((json_t *)location->value, name, value) {
+        if (!read_named_item(&(struct key_path){location->reader, location, name, 0, value}, key, item, checked)) {
+            json_decref(checked);
+            return NULL;
+        }
+        item += key->item_size;
     }
     return checked;
 }
@@ -343,6 +394,8 @@ static json_t *read_kind(const struct key_path *location, const struct job_key *
         return read_map(location, key->keys, field);
     case VALUE_LIST:
         return read_list(location, key, holder);
+    case VALUE_NAMED:
+        return read_named(location, key, holder);
     default:
         return read_number(location, key, field);
     }

@@ -19,6 +19,8 @@ enum value_kind {
     VALUE_PATH,   /* char *, one of the reader's files */
     VALUE_MAP,    /* a struct, as `keys` describes it */
     VALUE_LIST,   /* an owned array of at most `high` items, each as `keys[0]` describes it */
+    VALUE_NAMED,  /* the same, from a map with any keys; an item begins with its key, as a const char * */
+    VALUE_HOUR,   /* double: a number of hours, or hours and minutes as in 14:30 */
 };
 
 struct job_key {
@@ -29,8 +31,10 @@ struct job_key {
     bool required;
     const char *const *words; /* ends with NULL */
     const struct job_key *keys;
-    size_t count_offset;                                   /* of a list's size_t */
-    const void *initial;                                   /* of a list's item */
+    size_t count_offset; /* of a list's size_t */
+    size_t item_size;    /* of a VALUE_NAMED's items */
+    bool may_be_one;     /* whether a list's only item, which is a map, may stand in its place */
+    const void *initial; /* of a list's item */
     bool (*check)(const void *value, struct error *error); /* optional; checks the value as a whole */
 };
 

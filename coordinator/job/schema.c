@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "coordinator/job/light_groups.h"
+
 #define OPTIONAL .required = false
 #define REQUIRED .required = true
 #define RANGE(from, to) .low = (from), .high = (to)
@@ -27,6 +29,11 @@ static bool check_direction(const void *value, struct error *error)
     const double *direction = value;
     return fabs(direction[0]) + fabs(direction[1]) + fabs(direction[2]) > 1e-12
            || fail(error, "has no length, so it points nowhere");
+}
+
+static bool check_group(const void *value, struct error *error)
+{
+    return name_check(*(const char *const *)value, error);
 }
 
 static bool check_view(const void *value, struct error *error)
@@ -124,6 +131,7 @@ static const struct job_key light_keys[] = {
     {"cookie", VALUE_PATH, LIGHT(cookie), OPTIONAL},
     {"node", VALUE_TEXT, LIGHT(node), OPTIONAL},
     {"mixed", VALUE_CHOICE, LIGHT(mixed), OPTIONAL},
+    {"group", VALUE_TEXT, LIGHT(group), .check = check_group},
     {0},
 };
 
@@ -192,6 +200,7 @@ static const struct job_key material_keys[] = {
     {"transmission", VALUE_NUMBER, MATERIAL(transmission), RANGE(0, 1)},
     {"bounce_scale", VALUE_NUMBER, MATERIAL(bounce_scale), RANGE(0, MAX_BOUNCE_SCALE)},
     {"vertex_colors", VALUE_CHOICE, MATERIAL(vertex_colours), OPTIONAL},
+    {"group", VALUE_TEXT, MATERIAL(group), .check = check_group},
     {0},
 };
 
@@ -206,12 +215,63 @@ static const struct job_key view_keys[] = {
     {0},
 };
 
+bool date_read(const char *text, struct tm *date)
+{
+    *date = (struct tm){0};
+    const char *end = strptime(text, "%Y-%m-%d", date);
+    int day = date->tm_mday;
+    return end && !*end && timegm(date) != -1 && date->tm_mday == day;
+}
+
+static bool check_date(const void *value, struct error *error)
+{
+    const char *text = *(const char *const *)value;
+    return date_read(text, &(struct tm){0})
+           || fail(error, "must be a year, a month and a day, as in 2027-06-21, not '%.80s'", text);
+}
+
+static bool check_physical_sky(const void *value, struct error *error)
+{
+    const struct job_physical_sky *sky = value;
+    int given = !isnan(sky->latitude) + !isnan(sky->longitude) + (sky->date != NULL) + !isnan(sky->hour);
+    return (isnan(sky->direction[0]) ? given == 4 : !given && isnan(sky->utc_offset))
+           || fail(error, "needs either the sun's `direction`, or all of `latitude`, `longitude`, `date` and `hour`");
+}
+
+#define PHYSICAL(member) FIELD(struct job_physical_sky, member)
+static const struct job_key physical_sky_keys[] = {
+    {"direction", VALUE_VECTOR, PHYSICAL(direction), ANYWHERE, .check = check_direction},
+    {"latitude", VALUE_ANGLE, PHYSICAL(latitude), RANGE(-90, 90)},
+    {"longitude", VALUE_ANGLE, PHYSICAL(longitude), RANGE(-180, 180)},
+    {"date", VALUE_TEXT, PHYSICAL(date), .check = check_date},
+    {"hour", VALUE_HOUR, PHYSICAL(hour), RANGE(0, 24)},
+    {"utc_offset", VALUE_NUMBER, PHYSICAL(utc_offset), RANGE(-14, 14)},
+    {"haze", VALUE_NUMBER, PHYSICAL(haze), RANGE(0, 1)},
+    {"mixed", VALUE_CHOICE, PHYSICAL(mixed), OPTIONAL},
+    {0},
+};
+
+static bool check_environment(const void *value, struct error *error)
+{
+    const struct job_environment *environment = value;
+    return !environment->image || !physical_sky_is_given(&environment->physical)
+           || fail(error, "give `image` or `physical`, not both; a list of skies can have one of each");
+}
+
+static const struct job_environment environment_initial = {
+    .colour = {NAN},
+    .intensity = NAN,
+    .rotation = NAN,
+    .physical = {{NAN}, .latitude = NAN, .longitude = NAN, .hour = NAN, .utc_offset = NAN, .haze = 0.1}};
+
 #define ENVIRONMENT(member) FIELD(struct job_environment, member)
 static const struct job_key environment_keys[] = {
     {"color", VALUE_COLOUR, ENVIRONMENT(colour), RANGE(0, BRIGHTEST)},
     {"image", VALUE_PATH, ENVIRONMENT(image), OPTIONAL},
     {"intensity", VALUE_NUMBER, ENVIRONMENT(intensity), RANGE(0, BRIGHTEST)},
     {"rotation", VALUE_ANGLE, ENVIRONMENT(rotation), RANGE(-3600, 3600)},
+    {"physical", VALUE_MAP, ENVIRONMENT(physical), .keys = physical_sky_keys, .check = check_physical_sky},
+    {"group", VALUE_TEXT, ENVIRONMENT(group), .check = check_group},
     {0},
 };
 
@@ -225,6 +285,14 @@ static const struct job_key probe_keys[] = {
     {0},
 };
 
+#define NAMED(type, member, count, most)                                                     \
+    VALUE_NAMED, FIELD(type, member), .count_offset = offsetof(type, count), .high = (most), \
+                                      .item_size = sizeof *((type *)0)->member
+
+static const struct job_key factor_key = {"", VALUE_COLOUR, FIELD(struct group_factor, colour), RANGE(0, BRIGHTEST)};
+static const struct job_key scenario_key = {"", NAMED(struct job_scenario, factors, factor_count, MAX_GROUPS),
+                                            .keys = &factor_key};
+
 const struct job job_initial = {
     .max_pages = 1,
     .lightmap_size = 2048,
@@ -234,7 +302,6 @@ const struct job job_initial = {
     .settings = {.seed = 1, .bounces = 16, .russian_roulette = true, .shadow_samples = 1, .occlusion_distance = 1},
     .override_albedo = NAN,
     .emission_scale = NAN,
-    .environment = {.colour = {NAN}, .intensity = NAN, .rotation = NAN},
     .probes = {.spacing = NAN},
 };
 
@@ -260,7 +327,10 @@ const struct job_key job_keys[] = {
     {"occlusion_distance", VALUE_NUMBER, JOB(settings.occlusion_distance), RANGE(1e-6, FARTHEST)},
     {"override_albedo", VALUE_NUMBER, JOB(override_albedo), RANGE(0, 1)},
     {"emission_scale", VALUE_NUMBER, JOB(emission_scale), RANGE(0, BRIGHTEST)},
-    {"environment", VALUE_MAP, JOB(environment), .keys = environment_keys},
+    {"environment", LIST(struct job, environments, environment_count, MAX_GROUPS), .may_be_one = true,
+     .initial = &environment_initial,
+     ITEM(struct job_environment, VALUE_MAP, .keys = environment_keys, .check = check_environment)},
+    {"scenarios", NAMED(struct job, scenarios, scenario_count, 1024), .keys = &scenario_key},
     {"probes", VALUE_MAP, JOB(probes), .keys = probe_keys, .check = check_probes},
     {"lights", LIST(struct job, lights, light_count, MAX_LIGHTS), .initial = &light_initial,
      ITEM(struct job_light, VALUE_MAP, .keys = light_keys, .check = check_light)},

@@ -9,7 +9,7 @@
 #include "coordinator/pilot/cuts.h"
 #include "kernels/guide.h"
 
-enum { BINS = GUIDE_SIDE * GUIDE_SIDE, SLOT_COUNT = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
+enum { BINS = GUIDE_SIDE * GUIDE_SIDE, MOST_SLOTS = 1 << 17, FEWEST_PATHS = 1 << 14, MOST_PATHS = 1 << 19 };
 enum { PATHS_A_TEXEL = 2, PATHS_A_CELL = 512, FEWEST_RAYS = 24, SWEEPS = 6 };
 
 /* The share of a cell's rays that stay cosine-weighted, for the light that the pilot missed. */
@@ -27,13 +27,13 @@ static void assign_cells(struct pilot *pilot)
     const struct training_paths *training = &pilot->training;
     struct slot_vote {
         uint32_t key, rays;
-    } *votes = allocate(SLOT_COUNT, sizeof *votes);
-    pilot->slots = allocate(SLOT_COUNT, sizeof *pilot->slots);
+    } *votes = allocate(pilot->slot_count, sizeof *votes);
+    pilot->slots = allocate(pilot->slot_count, sizeof *pilot->slots);
     pilot->cell_count = 1;
     for (size_t path = 0; path < training->path_count; path++)
         for (const struct training_vertex *vertex = training->paths[path];
              vertex < training->paths[path] + RAYS_A_PATH && vertex->cell != NONE; vertex++) {
-            struct slot_vote *vote = &votes[vertex->key % SLOT_COUNT];
+            struct slot_vote *vote = &votes[vertex->key % pilot->slot_count];
             if (vote->rays >= FEWEST_RAYS)
                 continue;
             if (vote->rays && vote->key != vertex->key)
@@ -41,7 +41,7 @@ static void assign_cells(struct pilot *pilot)
             else
                 *vote = (struct slot_vote){vertex->key, vote->rays + 1};
             if (vote->rays == FEWEST_RAYS && pilot->cell_count <= GUIDE_CELL_MASK)
-                pilot->slots[vertex->key % SLOT_COUNT] = (vertex->key & ~GUIDE_CELL_MASK) | pilot->cell_count++;
+                pilot->slots[vertex->key % pilot->slot_count] = (vertex->key & ~GUIDE_CELL_MASK) | pilot->cell_count++;
         }
     free(votes);
 }
@@ -49,7 +49,7 @@ static void assign_cells(struct pilot *pilot)
 /* Gives each vertex the index of its record, so that the records are sorted by cell. */
 static void sort_vertices_by_cell(struct pilot *pilot)
 {
-    const struct guide guide = {.slots = pilot->slots, .slot_count = SLOT_COUNT};
+    const struct guide guide = {.slots = pilot->slots, .slot_count = pilot->slot_count};
     assert(pilot->cell_count <= GUIDE_CELL_MASK + 1);
     pilot->firsts = allocate(pilot->cell_count + 1, sizeof *pilot->firsts);
     for (size_t path = 0; path < pilot->training.path_count; path++) {
@@ -191,7 +191,7 @@ static bool fit_fallback_cell(struct guide *guide)
 
 static void fit_guide(const struct pilot *pilot, struct guide *guide)
 {
-    guide->slots = duplicate(pilot->slots, guide->slot_count = SLOT_COUNT, sizeof *pilot->slots);
+    guide->slots = duplicate(pilot->slots, guide->slot_count = pilot->slot_count, sizeof *pilot->slots);
     guide->cells = allocate(guide->cell_count = pilot->cell_count, sizeof *guide->cells);
     struct guide_fit fit = {pilot, .cells = guide->cells};
     fit.means = allocate(guide->cell_count, sizeof *fit.means);
@@ -208,18 +208,28 @@ static void fit_guide(const struct pilot *pilot, struct guide *guide)
     free(fit.last_means);
 }
 
-static bool prepare_training_paths(struct pilot *pilot, const struct model *model, const struct scene *scene,
-                                   size_t path_count, float scale, struct error *error)
+/* A bake may have many guides with weights, so their tables are no larger than they need to be. */
+static uint32_t slot_count_for(const struct start_surfaces *surfaces, size_t path_count)
 {
-    uint64_t key = training_paths_key(model, scene, path_count);
+    uint32_t count = MOST_SLOTS;
+    while (surfaces->weights && count > path_count / 4)
+        count /= 2;
+    return count;
+}
+
+static bool prepare_training_paths(struct pilot *pilot, const struct start_surfaces *surfaces, size_t path_count,
+                                   float scale, struct error *error)
+{
+    uint64_t key = training_paths_key(surfaces, path_count);
     if (key != pilot->key)
         pilot_free(pilot);
-    training_paths_set_scene(&pilot->training, scene);
+    training_paths_set_scene(&pilot->training, surfaces->scene);
     pilot->training.world.guide.scale = scale;
     if (key == pilot->key)
         return true;
-    if (!training_paths_trace(&pilot->training, model, path_count, error))
+    if (!training_paths_trace(&pilot->training, surfaces, path_count, error))
         return false;
+    pilot->slot_count = slot_count_for(surfaces, path_count);
     assign_cells(pilot);
     sort_vertices_by_cell(pilot);
     pilot->key = key;
@@ -231,20 +241,8 @@ bool pilot_is_worthwhile(const struct settings *settings, double texels)
     return settings->russian_roulette && settings->bounces && PATHS_A_TEXEL * texels >= FEWEST_PATHS;
 }
 
-bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
-                 struct guide *guide, struct error *error)
+static void learn(struct pilot *pilot, struct guide *guide)
 {
-    assert(!guide->cell_count);
-    double area = lightmapped_area(model, scene);
-    double texels =
-        job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
-    size_t path_count = (size_t)fmin(PATHS_A_TEXEL * texels, MOST_PATHS);
-    /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
-    if (area == 0 || !pilot_is_worthwhile(&scene->settings, texels))
-        return true;
-    guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / area);
-    if (!prepare_training_paths(pilot, model, scene, path_count, guide->scale, error))
-        return false;
     bool has_interior_nodes = lighting_has_interior_nodes(&pilot->training.world.lighting);
     struct light_record *light_records =
         has_interior_nodes ? allocate(pilot->firsts[pilot->cell_count], sizeof *light_records) : NULL;
@@ -253,6 +251,34 @@ bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model 
     if (has_interior_nodes && guide->cell_count)
         cuts_learn(pilot, light_records, guide);
     free(light_records);
+}
+
+/* Returns the area that the paths are spread over, counted at the weight of the heaviest triangles. */
+static double area_at_full_weight(const struct start_surfaces *surfaces, double area)
+{
+    float heaviest = surfaces->weights ? 0 : 1;
+    for (uint32_t i = 0; surfaces->weights && i < surfaces->scene->triangle_count; i++)
+        heaviest = greater(heaviest, surfaces->weights[i]);
+    return area / heaviest;
+}
+
+bool pilot_guide(struct pilot *pilot, const struct job *job, const struct start_surfaces *surfaces, struct guide *guide,
+                 uint64_t *rays, struct error *error)
+{
+    assert(!guide->cell_count);
+    double whole = start_surfaces_area(&(struct start_surfaces){surfaces->model, surfaces->scene, NULL});
+    double area = surfaces->weights ? start_surfaces_area(surfaces) : whole;
+    double texels =
+        job->texels_per_unit ? whole * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
+    /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
+    if (area == 0 || !pilot_is_worthwhile(&surfaces->scene->settings, texels))
+        return true;
+    size_t path_count = (size_t)fmax(fmin(PATHS_A_TEXEL * texels, MOST_PATHS) * (area / whole), FEWEST_PATHS);
+    guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / area_at_full_weight(surfaces, area));
+    if (!prepare_training_paths(pilot, surfaces, path_count, guide->scale, error))
+        return false;
+    learn(pilot, guide);
+    *rays += atomic_exchange(pilot->training.rays, 0);
     return true;
 }
 

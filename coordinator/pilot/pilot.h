@@ -9,7 +9,7 @@ struct pilot {
     uint64_t key; /* from training_paths_key */
     struct training_paths training;
     uint32_t *slots; /* as in struct guide */
-    uint32_t cell_count;
+    uint32_t slot_count, cell_count;
     size_t *firsts;                  /* the start of each cell's records, and last their count */
     struct radiance_record *records; /* under the latest lights */
 };
@@ -17,7 +17,8 @@ struct pilot {
 /* A job gets no guide if it has no roulette or no bounce, or is too small to repay one. */
 bool pilot_is_worthwhile(const struct settings *settings, double texels);
 
-/* Fills an empty guide, if that is worthwhile. */
-bool pilot_guide(struct pilot *pilot, const struct job *job, const struct model *model, const struct scene *scene,
-                 struct guide *guide, struct error *error);
+/* Fills an empty guide, if that is worthwhile, and adds the rays that it traced to `*rays`. Weights on the surfaces
+ * make the guide smaller in proportion. */
+bool pilot_guide(struct pilot *pilot, const struct job *job, const struct start_surfaces *surfaces, struct guide *guide,
+                 uint64_t *rays, struct error *error);
 void pilot_free(struct pilot *pilot);

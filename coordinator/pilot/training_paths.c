@@ -10,27 +10,32 @@
 #include "kernels/coplanar.h"
 #include "kernels/shade.h"
 
-static double lightmapped_area_of(const struct model *model, const struct scene *scene, uint32_t index)
+static double weighted_area_of(const struct start_surfaces *surfaces, uint32_t index)
 {
-    struct triangle triangle = scene->triangles[index];
-    return model_instance_of_surface(model, triangle.surface)->lightmapped
-               ? length3(face_vector(triangle_corners(scene, triangle))) / 2
+    struct triangle triangle = surfaces->scene->triangles[index];
+    float weight = surfaces->weights ? surfaces->weights[index] : 1;
+    return weight > 0 && model_instance_of_surface(surfaces->model, triangle.surface)->lightmapped
+               ? weight * length3(face_vector(triangle_corners(surfaces->scene, triangle))) / 2
                : 0;
 }
 
-double lightmapped_area(const struct model *model, const struct scene *scene)
+double start_surfaces_area(const struct start_surfaces *surfaces)
 {
     double area = 0;
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        area += lightmapped_area_of(model, scene, i);
+    for (uint32_t i = 0; i < surfaces->scene->triangle_count; i++)
+        area += weighted_area_of(surfaces, i);
     return area;
 }
 
 #define MIX(key, array, count) ((key) = XXH3_64bits_withSeed(array, (count) * sizeof *(array), key))
 
-uint64_t training_paths_key(const struct model *model, const struct scene *scene, size_t path_count)
+uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_count)
 {
+    const struct model *model = surfaces->model;
+    const struct scene *scene = surfaces->scene;
     uint64_t key = path_count << 32 | scene->settings.seed;
+    if (surfaces->weights)
+        MIX(key, surfaces->weights, scene->triangle_count);
     MIX(key, scene->positions, scene->vertex_count);
     MIX(key, scene->triangles, scene->triangle_count);
     key = instances_hash(scene, key);
@@ -50,13 +55,13 @@ uint64_t training_paths_key(const struct model *model, const struct scene *scene
     return key;
 }
 
-static uint32_t *spread_starts(const struct model *model, const struct scene *scene, size_t count)
+static uint32_t *spread_starts(const struct start_surfaces *surfaces, size_t count)
 {
     uint32_t *starts = allocate(count, sizeof *starts);
-    double each = lightmapped_area(model, scene) / (double)count, area = 0;
+    double each = start_surfaces_area(surfaces) / (double)count, area = 0;
     size_t path = 0;
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        for (area += lightmapped_area_of(model, scene, i); path < count && ((double)path + 0.5) * each < area; path++)
+    for (uint32_t i = 0; i < surfaces->scene->triangle_count; i++)
+        for (area += weighted_area_of(surfaces, i); path < count && ((double)path + 0.5) * each < area; path++)
             starts[path] = i;
     return starts;
 }
@@ -68,7 +73,8 @@ struct training_walk {
     uint32_t bounce;
     struct receiver receiver;
     struct vertex_samples samples;
-    struct shading rays; /* that leave the vertex */
+    struct shading rays;  /* that leave the vertex */
+    uint32_t shadow_rays; /* that it has traced */
 };
 
 /* Runs the bake's own scattering steps. The throughput is one, so Russian roulette ends no path, and the bounce is
@@ -131,6 +137,7 @@ static void trace_paths(void *context, size_t first, size_t end)
 {
     const struct training_paths *training = context;
     struct world unlit = unlit_world(training);
+    uint64_t rays = 0;
     for (size_t path = first; path < end; path++) {
         struct training_walk walk = begin_walk(training, &unlit, path);
         for (uint32_t bounce = 0; bounce <= RAYS_A_PATH; bounce++) {
@@ -141,10 +148,12 @@ static void trace_paths(void *context, size_t first, size_t end)
             vertex->key = guide_key(unlit.guide.scale, walk.receiver);
             if (bounce < RAYS_A_PATH)
                 vertex->hit = tracer_closest(training->tracer, walk.rays.continuation.ray);
+            rays += bounce < RAYS_A_PATH;
             if (vertex->hit.triangle != NONE)
                 advance_walk(&walk, vertex->hit);
         }
     }
+    *training->rays += rays;
 }
 
 void training_paths_set_scene(struct training_paths *training, const struct scene *scene)
@@ -156,7 +165,7 @@ void training_paths_set_scene(struct training_paths *training, const struct scen
     training->world.lighting.summary.features &= ~(uint32_t)FEATURE_DIFFUSERS;
 }
 
-bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
+bool training_paths_trace(struct training_paths *training, const struct start_surfaces *surfaces, size_t path_count,
                           struct error *error)
 {
     const struct scene *scene = &training->world.scene;
@@ -164,16 +173,18 @@ bool training_paths_trace(struct training_paths *training, const struct model *m
     training->tracer = tracer_create(scene, TRACER_PILOT, error);
     if (!training->tracer)
         return false;
-    training->starts = spread_starts(model, scene, path_count);
+    training->starts = spread_starts(surfaces, path_count);
+    training->rays = allocate(1, sizeof *training->rays);
     training->paths = allocate(training->path_count = path_count, sizeof *training->paths);
     parallel_for(path_count, 1024, trace_paths, training);
     return true;
 }
 
 /* The brightness that a vertex's shadow ray brings. */
-static float trace_light(const struct tracer *tracer, const struct training_walk *walk)
+static float trace_light(const struct tracer *tracer, struct training_walk *walk)
 {
     struct weighted_ray light = walk->rays.light;
+    walk->shadow_rays += is_lit(light.colour);
     return is_lit(light.colour) ? brightness(product(light.colour, tracer_transmittance(tracer, light.ray, NULL))) : 0;
 }
 
@@ -219,6 +230,7 @@ static void shade_paths(void *context, size_t first, size_t end)
 {
     const struct training_shading *shading = context;
     const struct training_paths *training = shading->training;
+    uint64_t rays = 0;
     for (size_t path = first; path < end; path++) {
         const struct training_vertex *vertices = training->paths[path];
         struct training_walk walk = begin_walk(training, &training->world, path);
@@ -231,7 +243,9 @@ static void shade_paths(void *context, size_t first, size_t end)
                 shading->light_records[place] = (struct light_record){walk.receiver, walk.samples.light.x, 1};
             shading->records[place] = record_continuation(training->tracer, &walk, vertex, &light);
         }
+        rays += walk.shadow_rays;
     }
+    *training->rays += rays;
 }
 
 void training_paths_shade(const struct training_paths *training, const size_t *firsts, struct radiance_record *records,
@@ -257,7 +271,9 @@ float training_paths_radiance(const struct training_paths *training, struct rece
     struct training_walk walk = {&training->world, sequence, 0, receiver,
                                  .rays = {.continuation = {ray, splat(1)}, .normal = receiver.normal}};
     struct training_vertex vertices[2] = {{.hit = tracer_closest(training->tracer, ray)}};
-    return record_continuation(training->tracer, &walk, vertices, &(float){0}).found;
+    float found = record_continuation(training->tracer, &walk, vertices, &(float){0}).found;
+    *training->rays += 1 + walk.shadow_rays;
+    return found;
 }
 
 void training_paths_free(struct training_paths *training)
@@ -265,6 +281,7 @@ void training_paths_free(struct training_paths *training)
     tracer_destroy(training->tracer);
     lighting_free(&training->world.lighting);
     free(training->starts);
+    free(training->rays);
     free(training->paths);
     *training = (struct training_paths){0};
 }

@@ -2,6 +2,8 @@
  * edit without being traced again. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "coordinator/import/model/model.h"
 #include "kernels/random.h"
 #include "kernels/world.h"
@@ -39,18 +41,26 @@ struct training_paths {
     uint32_t *starts; /* a triangle for each path */
     struct training_vertex (*paths)[RAYS_A_PATH + 1];
     size_t path_count;
+    atomic_ullong *rays; /* owned; how many it has traced */
 };
 
-double lightmapped_area(const struct model *model, const struct scene *scene);
+/* Where training paths start. */
+struct start_surfaces {
+    const struct model *model;
+    const struct scene *scene;
+    const float *weights; /* NULL, or for each triangle a factor of at most 1 on its area */
+};
+
+double start_surfaces_area(const struct start_surfaces *surfaces);
 
 /* A hash of all that decides where so many paths go. */
-uint64_t training_paths_key(const struct model *model, const struct scene *scene, size_t path_count);
+uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_count);
 
 /* Sets the scene. Once the paths are traced, it may be any scene that has the same training_paths_key. */
 void training_paths_set_scene(struct training_paths *training, const struct scene *scene);
 
-/* Traces the paths, from places spread evenly over the lightmapped surfaces. */
-bool training_paths_trace(struct training_paths *training, const struct model *model, size_t path_count,
+/* Traces the paths, from places spread over the lightmapped surfaces by their weighted area. */
+bool training_paths_trace(struct training_paths *training, const struct start_surfaces *surfaces, size_t path_count,
                           struct error *error);
 
 /* Fills in the records. Those of a cell begin at its entry in `firsts`. `light_records` may be NULL. */

@@ -1,53 +1,19 @@
-/* The stages from the flat scene to the lightmaps. Those whose results an archive keeps have a second form that reads
- * them, because another release or processor might compute other ones, which the sums would not fit. */
+/* The stages that all parts of a bake share, from the flat scene to the lightmaps. Those whose results an archive keeps
+ * have a second form that reads them, because another release or processor might compute other ones, which the sums
+ * would not fit. */
 #include "common/finish/seam_stitching.h"
 #include "common/geometry/hidden_space.h"
-#include "common/scene.h"
+#include "coordinator/groups/mixing.h"
 #include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/pipeline/stages.h"
+#include "coordinator/update/kept_atlas.h"
+#include "coordinator/update/kept_survey.h"
 #include "coordinator/visibility/inside_out.h"
 #include "coordinator/visibility/unreached_lights.h"
 
-static struct archive *open_resumed(const struct pipeline *pipeline, struct error *error)
+struct archive *pipeline_open_archive(const struct pipeline *pipeline, struct error *error)
 {
     return archive_open(pipeline->archive, &pipeline->identity, error);
-}
-
-struct guide_inputs {
-    const struct pipeline *pipeline;
-    struct pilot *pilot;
-};
-
-static bool train_guide(void *inputs, void *result, struct warnings *warnings, struct error *error)
-{
-    const struct guide_inputs *given = inputs;
-    const struct imported_scene *imported = &given->pipeline->imported;
-    (void)warnings;
-    return pilot_guide(given->pilot, imported->job, imported->model, imported->scene, result, error);
-}
-
-static bool read_guide(void *inputs, void *result, struct warnings *warnings, struct error *error)
-{
-    (void)warnings;
-    struct archive *archive = open_resumed(((const struct guide_inputs *)inputs)->pipeline, error);
-    archive_read_guide(archive, result);
-    return archive_close(archive);
-}
-
-static void free_guide(void *result)
-{
-    path_guide_free(result);
-}
-
-static const struct stage guide_stage = {sizeof(struct guide), train_guide, free_guide, TIMED_GUIDE};
-static const struct stage archived_guide_stage = {sizeof(struct guide), read_guide, free_guide, TIMED_GUIDE};
-
-bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct error *error)
-{
-    pipeline->guide = stage_get(&pipeline->references, pipeline->archive ? &archived_guide_stage : &guide_stage,
-                                identity_key(&pipeline->identity), &(struct guide_inputs){pipeline, pilot},
-                                &pipeline->warnings, error);
-    return pipeline->guide;
 }
 
 static bool build_occluders(void *inputs, void *result, struct warnings *warnings, struct error *error)
@@ -61,8 +27,7 @@ static void free_occluders(void *result)
     occluders_free(result);
 }
 
-/* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds. */
-static const struct occluders *get_occluders(void *context, struct error *error)
+const struct occluders *pipeline_occluders(void *context, struct error *error)
 {
     struct pipeline *pipeline = context;
     static const struct stage stage = {sizeof(struct occluders), build_occluders, free_occluders, TIMED_OCCLUDERS};
@@ -87,11 +52,20 @@ static bool unwrap(void *inputs, void *result, struct warnings *warnings, struct
     const struct pipeline *pipeline = inputs;
     const struct imported_scene *imported = &pipeline->imported;
     struct unwrapped_scene *unwrapped = result;
-    const struct occluder_source source = {get_occluders, inputs, pipeline->helpers};
+    const struct occluder_source source = {pipeline_occluders, inputs, pipeline->helpers};
     bool done = atlas_build(imported->model, &source, imported->job, &unwrapped->atlas, warnings, error)
                 && unwrapped_scene_lay_out(unwrapped, imported->model, error);
-    unwrapped->lights_hash = done ? lights_hash_for_atlas(get_occluders(inputs, error), &unwrapped->atlas) : 0;
+    unwrapped->lights_hash = done ? lights_hash_for_atlas(pipeline_occluders(inputs, error), &unwrapped->atlas) : 0;
     unwrapped->warnings = warnings_copy(warnings);
+    return done;
+}
+
+static bool update_atlas(void *inputs, void *result, struct warnings *warnings, struct error *error)
+{
+    const struct pipeline *pipeline = inputs;
+    const struct occluder_source source = {pipeline_occluders, inputs, pipeline->helpers};
+    bool done = atlas_update(pipeline->earlier, &pipeline->imported, &source, result, warnings, error);
+    ((struct unwrapped_scene *)result)->warnings = warnings_copy(warnings);
     return done;
 }
 
@@ -99,7 +73,7 @@ static bool read_atlas(void *inputs, void *result, struct warnings *warnings, st
 {
     const struct pipeline *pipeline = inputs;
     struct unwrapped_scene *unwrapped = result;
-    struct archive *archive = open_resumed(pipeline, error);
+    struct archive *archive = pipeline_open_archive(pipeline, error);
     archive_read_atlas(archive, pipeline->imported.model, unwrapped);
     warnings_add_all(warnings, &unwrapped->warnings);
     return archive_close(archive)
@@ -112,6 +86,7 @@ static void free_unwrapped(void *result)
 }
 
 static const struct stage atlas_stage = {sizeof(struct unwrapped_scene), unwrap, free_unwrapped, UNTIMED};
+static const struct stage updated_atlas_stage = {sizeof(struct unwrapped_scene), update_atlas, free_unwrapped, UNTIMED};
 static const struct stage archived_atlas_stage = {sizeof(struct unwrapped_scene), read_atlas, free_unwrapped,
                                                   TIMED_LAYOUT};
 
@@ -134,15 +109,16 @@ static const struct unwrapped_scene *get_atlas(struct pipeline *pipeline, struct
  * the lights. */
 bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 {
-    if (pipeline->archive) {
+    if (pipeline->archive || pipeline->identity.updates) {
+        const struct stage *stage = pipeline->archive ? &archived_atlas_stage : &updated_atlas_stage;
         pipeline->atlas_key = identity_key(&pipeline->identity);
-        return (pipeline->unwrapped = pipeline_get(pipeline, &archived_atlas_stage, pipeline->atlas_key, error));
+        return (pipeline->unwrapped = pipeline_get(pipeline, stage, pipeline->atlas_key, error));
     }
     const struct sides *sides = pipeline->sides;
     uint64_t key = key_with(pipeline->identity.layout, sides->runs, sides->run_count * sizeof *sides->runs);
     pipeline->atlas_key = occluders_hash(pipeline->imported.scene, key);
     const struct occluders *occluders =
-        (pipeline->unwrapped = get_atlas(pipeline, error)) ? get_occluders(pipeline, error) : NULL;
+        (pipeline->unwrapped = get_atlas(pipeline, error)) ? pipeline_occluders(pipeline, error) : NULL;
     if (!occluders)
         return false;
     uint64_t lights = lights_hash_for_atlas(occluders, &pipeline->unwrapped->atlas);
@@ -152,10 +128,13 @@ bool pipeline_unwrap(struct pipeline *pipeline, struct error *error)
 
 static bool survey_texels(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
-    const struct occluders *occluders = get_occluders(inputs, error);
+    const struct occluders *occluders = pipeline_occluders(inputs, error);
     const struct pipeline *pipeline = inputs;
     (void)warnings;
-    if (occluders)
+    if (occluders && pipeline_carries_light(pipeline))
+        survey_update(pipeline->earlier, pipeline->unwrapped, &pipeline->differences, occluders, pipeline->helpers,
+                      result);
+    else if (occluders)
         survey_begin(occluders, &pipeline->unwrapped->layout, pipeline->helpers,
                      pipeline->overlaps && pipeline->identity.cached, result);
     return occluders;
@@ -165,7 +144,7 @@ static bool read_survey(void *inputs, void *result, struct warnings *warnings, s
 {
     const struct pipeline *pipeline = inputs;
     (void)warnings;
-    struct archive *archive = open_resumed(pipeline, error);
+    struct archive *archive = pipeline_open_archive(pipeline, error);
     archive_read_texel_survey(archive, pipeline->unwrapped, result);
     archive_read_probe_survey(archive, pipeline->imported.scene->probe_count, result);
     return archive_close(archive);
@@ -179,81 +158,17 @@ static void free_survey(void *result)
 static const struct stage survey_stage = {sizeof(struct survey), survey_texels, free_survey, TIMED_SURVEY};
 static const struct stage archived_survey_stage = {sizeof(struct survey), read_survey, free_survey, TIMED_SURVEY};
 
-struct progress_result {
-    struct progress progress;
-    char *origin; /* owned; as progress_origin gives it */
-};
-
-static bool begin_progress(void *inputs, void *result, struct warnings *warnings, struct error *error)
-{
-    const struct pipeline *pipeline = inputs;
-    const struct scene *scene = pipeline->imported.scene;
-    struct progress_result *begun = result;
-    (void)warnings;
-    begun->origin = text_format("%s", pipeline->archive ? pipeline->archive : "");
-    if (!pipeline->archive) {
-        begun->progress = progress_create(pipeline->unwrapped->layout.texel_count, scene);
-        begun->progress.texels.cached = begun->progress.probes.cached = pipeline->identity.cached;
-        return true;
-    }
-    struct archive *archive = open_resumed(pipeline, error);
-    archive_read_totals_and_probes(archive, scene->probe_count, &begun->progress);
-    archive_read_texel_sums(archive, pipeline->unwrapped, &begun->progress);
-    archive_read_light_cache(archive, &pipeline->unwrapped->layout, &begun->progress.cache);
-    return archive_close(archive);
-}
-
-static void free_progress(void *result)
-{
-    progress_free(&((struct progress_result *)result)->progress);
-    free(((struct progress_result *)result)->origin);
-}
-
-static const struct stage progress_stage = {sizeof(struct progress_result), begin_progress, free_progress, UNTIMED};
-
-const char *progress_origin(struct stage_cache *cache, const struct identity *identity)
-{
-    const struct progress_result *found = stage_find(cache, &progress_stage, identity_key(identity));
-    return found ? found->origin : NULL;
-}
-
-static bool begin_empty(void *inputs, void *result, struct warnings *warnings, struct error *error)
-{
-    (void)inputs, (void)result, (void)warnings, (void)error;
-    return true;
-}
-
-static void free_culling(void *result)
-{
-    view_culling_free(result);
-}
-
-/* Which texels the views see. The farm finds that out, and it decides only the order of the work. */
-static const struct stage culling_stage = {sizeof(struct view_culling), begin_empty, free_culling, UNTIMED};
-
-bool pipeline_begin_texels(struct pipeline *pipeline, struct error *error)
+bool pipeline_survey(struct pipeline *pipeline, struct error *error)
 {
     uint64_t key = key_with(pipeline->atlas_key, &pipeline->identity.probes, sizeof pipeline->identity.probes);
-    pipeline->survey = pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error);
-    struct progress_result *result =
-        pipeline->survey ? pipeline_get(pipeline, &progress_stage, identity_key(&pipeline->identity), error) : NULL;
-    pipeline->culling = pipeline_get(pipeline, &culling_stage, pipeline->atlas_key, error);
-    pipeline->progress = result ? &result->progress : NULL;
-    return result;
-}
-
-bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error)
-{
-    if (!pipeline_begin_texels(pipeline, error))
-        return false;
-    survey_wait(pipeline->survey);
-    return true;
+    return (pipeline->survey =
+                pipeline_get(pipeline, pipeline->archive ? &archived_survey_stage : &survey_stage, key, error));
 }
 
 static bool diagnose(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
-    const struct occluders *occluders = get_occluders(inputs, error);
+    const struct occluders *occluders = pipeline_occluders(inputs, error);
     (void)result;
     if (occluders) {
         warn_of_inside_out_objects(imported->document, imported->model, occluders, warnings);
@@ -298,7 +213,7 @@ const struct seams *pipeline_find_seams(struct pipeline *pipeline)
 
 static struct finish_inputs finish_inputs_of(struct pipeline *pipeline, struct error *error)
 {
-    return (struct finish_inputs){.occluders = get_occluders(pipeline, error),
+    return (struct finish_inputs){.occluders = pipeline_occluders(pipeline, error),
                                   .layout = &pipeline->unwrapped->layout,
                                   .validities = pipeline->survey->validities,
                                   .sums = &pipeline->progress->texels,
@@ -317,6 +232,7 @@ bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, str
     struct finish_inputs inputs = finish_inputs_of(pipeline, error);
     inputs.seams = pipeline_find_seams(pipeline);
     if (inputs.occluders)
-        finish_lightmaps(&inputs, &pipeline->finished_pages, lightmaps);
+        finish_parts(&inputs, pipeline->imported.job, &pipeline->parts, pipeline->progress, &pipeline->finished_pages,
+                     lightmaps);
     return inputs.occluders;
 }

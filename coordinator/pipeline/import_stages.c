@@ -100,6 +100,7 @@ static const struct stage model_stage = {sizeof(struct model), build_model, free
 struct flat_scene {
     struct scene scene;
     struct texture_cache texture_cache;
+    struct light_sources sources;
     const struct scene *surfaces; /* whose arrays it shares, or NULL */
 };
 
@@ -117,7 +118,8 @@ static bool make_surfaces(void *inputs, void *result, struct warnings *warnings,
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     struct flat_scene *flat = result;
-    const struct imported_scene without_arrays = {imported->job, imported->document, imported->model, &flat->scene};
+    const struct imported_scene without_arrays = {imported->job, imported->document, imported->model, &flat->scene,
+                                                  NULL};
     flat->texture_cache = texture_cache_after_newest(inputs, &surfaces_stage);
     return memory_check_fits(&without_arrays, FOR_PREPARING, error)
            && flatten_surfaces(imported->document, imported->model, imported->job, &flat->scene, &flat->texture_cache,
@@ -137,11 +139,12 @@ static bool add_lights(void *inputs, void *result, struct warnings *warnings, st
 {
     const struct imported_scene *imported = &((const struct pipeline *)inputs)->imported;
     struct flat_scene *flat = result;
-    *flat = (struct flat_scene){*imported->scene, texture_cache_after_newest(inputs, &scene_stage), imported->scene};
+    *flat = (struct flat_scene){*imported->scene, texture_cache_after_newest(inputs, &scene_stage),
+                                .surfaces = imported->scene};
     if (has_cookies(imported->job))
         flat->scene.pixels = duplicate(flat->scene.pixels, flat->scene.pixel_count, sizeof *flat->scene.pixels);
-    return flatten_lights(imported->document, imported->model, imported->job, &flat->scene, &flat->texture_cache,
-                          warnings, error);
+    return flatten_lights(imported->document, imported->model, imported->job, &flat->scene, &flat->sources,
+                          &flat->texture_cache, warnings, error);
 }
 
 static void free_flat_scene(void *result)
@@ -152,6 +155,7 @@ static void free_flat_scene(void *result)
         flat->scene.name = NULL;
     SURFACE_ARRAYS(FORGET_SHARED)
 #undef FORGET_SHARED
+    light_sources_free(&flat->sources);
     scene_free(&flat->scene);
     free(flat->texture_cache.images);
 }
@@ -162,7 +166,8 @@ static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, 
 /* A hash of the job's keys, but for those that neither the geometry nor the materials depend on. */
 static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
 {
-    static const char *const others[] = {"lights", "environment", "samples", "target_error", "denoise", "views"};
+    static const char *const others[] = {"lights",  "environment", "samples",  "target_error",
+                                         "denoise", "views",       "scenarios"};
     json_t *keys = json_copy(job->tree);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         json_object_del(keys, others[i]);
@@ -191,6 +196,7 @@ static bool import(struct pipeline *pipeline, struct stage_references *reference
     imported->scene = &flat->scene;
     flat = stage_get(references, &scene_stage, key, pipeline, warnings, error);
     imported->scene = flat ? &flat->scene : NULL;
+    imported->sources = flat ? &flat->sources : NULL;
     return flat;
 }
 

@@ -101,9 +101,23 @@ static struct extent measure(const struct model *model)
     return extent;
 }
 
-struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
-                                          const struct unwrapped_scene *unwrapped)
+/* A group's texel has its sums, its survey, and its finished light with some gutter round that. */
+static double size_of_groups(const struct archive_contents *contents)
 {
+    double size = 0;
+    for (size_t i = 0; bake_parts_are_groups(contents->parts) && i < contents->parts->count; i++) {
+        const struct bake_part *part = &contents->parts->items[i];
+        uint32_t layers = part->scene->settings.layers, samples = contents->imported.job->samples;
+        size += sums_size(part->layout->texel_count, texel_term_count(layers), samples)
+                + part->layout->texel_count * (sizeof(struct texel_validity) + pixel_size(layers));
+    }
+    return size;
+}
+
+struct memory_estimate memory_estimate_of(const struct archive_contents *contents)
+{
+    const struct imported_scene *imported = &contents->imported;
+    const struct unwrapped_scene *unwrapped = contents->unwrapped;
     struct sizes sizes = {measure(imported->model).triangles, unwrapped->layout.texel_count,
                           .shared = shared_size(imported->scene, &unwrapped->layout),
                           .chart_triangles = (double)(unwrapped->atlas.triangle_count * sizeof(struct chart_triangle))};
@@ -112,13 +126,18 @@ struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
         sizes.pixels += area;
         sizes.largest_page = fmax(sizes.largest_page, area);
     }
-    return estimate(imported, sizes);
+    struct memory_estimate whole = estimate(imported, sizes);
+    double groups = size_of_groups(contents);
+    if (groups > 0)
+        groups -= sums_size(sizes.texels, texel_term_count(imported->job->settings.layers), imported->job->samples);
+    whole.coordinator += groups, whole.archive += groups;
+    return whole;
 }
 
 /* Other programs use memory too, and a limit may count address space. */
-bool memory_is_plentiful(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
+bool memory_is_plentiful(const struct archive_contents *contents)
 {
-    return memory_limit() >= 4 * memory_estimate_of(imported, unwrapped).coordinator;
+    return memory_limit() >= 4 * memory_estimate_of(contents).coordinator;
 }
 
 /* It leaves out the padding and the room between charts, so it errs low. */

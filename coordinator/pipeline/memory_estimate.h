@@ -1,8 +1,7 @@
 /* What a bake will take of memory and disk. */
 #pragma once
 
-#include "coordinator/atlas/unwrapped_scene.h"
-#include "coordinator/import/imported_scene.h"
+#include "coordinator/archive/contents.h"
 
 /* Estimates in bytes, at the peak. */
 struct memory_estimate {
@@ -12,11 +11,10 @@ struct memory_estimate {
 };
 
 /* Of a bake that has been prepared. */
-struct memory_estimate memory_estimate_of(const struct imported_scene *imported,
-                                          const struct unwrapped_scene *unwrapped);
+struct memory_estimate memory_estimate_of(const struct archive_contents *contents);
 
 /* Whether the process may have so much more than that estimate that it need not fear for its peak. */
-bool memory_is_plentiful(const struct imported_scene *imported, const struct unwrapped_scene *unwrapped);
+bool memory_is_plentiful(const struct archive_contents *contents);
 
 /* What is to be done with a bake. Preparing it, as `check` does, takes much less memory than baking it. */
 enum memory_use { FOR_PREPARING, FOR_BAKING };

@@ -14,6 +14,8 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     finished_pages_free(&pipeline->finished_pages);
+    surface_differences_free(&pipeline->differences);
+    bake_parts_free(&pipeline->parts);
     stage_release_all(&pipeline->references);
     stage_release_all(&pipeline->as_read);
     warnings_free(&pipeline->warnings);
@@ -21,13 +23,21 @@ void pipeline_destroy(struct pipeline *pipeline)
     free(pipeline);
 }
 
+struct bake_state pipeline_state(const struct pipeline *pipeline)
+{
+    return (struct bake_state){pipeline->imported, pipeline->identity, pipeline->unwrapped,
+                               pipeline->survey,   &pipeline->parts,   pipeline->progress};
+}
+
 struct archive_contents pipeline_contents(const struct pipeline *pipeline)
 {
     return (struct archive_contents){.imported = pipeline->imported,
                                      .identity = pipeline->identity,
                                      .sides = pipeline->sides,
-                                     .guide = pipeline->guide,
+                                     .parts = &pipeline->parts,
+                                     .guides = pipeline->guides,
                                      .unwrapped = pipeline->unwrapped,
                                      .survey = pipeline->survey,
-                                     .warnings = &pipeline->warnings};
+                                     .warnings = &pipeline->warnings,
+                                     .preparing_rays = pipeline->preparing_rays};
 }

@@ -5,6 +5,8 @@
  *     job -> document -> model -> surfaces -> scene -> sides -+-> guide ---------------------+
  *                                                             +-> occluders -> atlas -> survey -> progress -> lightmaps
  *
+ * With light groups, their reach follows the survey, and the guides follow that.
+ *
  * Call the functions in the order in which they are declared. */
 #pragma once
 
@@ -13,6 +15,7 @@
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/pipeline/stage_cache.h"
 #include "coordinator/schedule/view_culling.h"
+#include "coordinator/update/kept_light.h"
 
 /* A job as the command line gives it. */
 struct job_source {
@@ -43,13 +46,19 @@ struct pipeline {
     struct imported_scene imported;
     struct identity identity;
     const struct sides *sides;
-    const struct guide *guide;
     const struct unwrapped_scene *unwrapped;
     const struct survey *survey;
+    struct bake_parts parts; /* owned */
 
-    /* Tracing adds to these two: */
+    /* These have an entry for each part. Tracing adds to the last two. */
+    const struct guide *guides;
     struct progress *progress;
     struct view_culling *culling;
+    atomic_ullong preparing_rays; /* as in struct archive_contents */
+
+    /* While an update is being prepared: */
+    const struct bake_state *earlier;       /* borrowed */
+    struct surface_differences differences; /* owned */
 
     struct finished_pages finished_pages; /* owned; what has been done early */
 };
@@ -68,11 +77,18 @@ bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct e
  * triangles that get texels, and imports the scene again with those. */
 bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error);
 
+/* Whether it goes on with sums that exist, in an archive or in the cache. */
+bool pipeline_resumes(const struct pipeline *pipeline);
+
+/* Makes a bake that resumes nothing an update of `earlier`, which must last until pipeline_carry_light has run. */
+void pipeline_update_from(struct pipeline *pipeline, const struct bake_state *earlier);
+
 /* Frees the import that the sides have replaced, which only a later edit could use. */
 void pipeline_drop_replaced_import(struct pipeline *pipeline);
 
-/* These two may run on two threads at once. `pilot` keeps the guide's training paths from one edit to the next. */
-bool pipeline_train_guide(struct pipeline *pipeline, struct pilot *pilot, struct error *error);
+/* Without light groups these two may run on two threads at once. With them, the guides are trained after the texels are
+ * prepared. `pilot` keeps the training paths from one edit to the next. */
+bool pipeline_train_guides(struct pipeline *pipeline, struct pilot *pilot, struct error *error);
 bool pipeline_unwrap(struct pipeline *pipeline, struct error *error);
 
 /* Finds the texels' validity, and gives the bake its sums: those of the same bake so far, or empty ones. */
@@ -80,6 +96,10 @@ bool pipeline_prepare_texels(struct pipeline *pipeline, struct error *error);
 
 /* Does the same, but may return while the survey is under way. */
 bool pipeline_begin_texels(struct pipeline *pipeline, struct error *error);
+
+/* Gives an update the sums that are still right. */
+bool pipeline_carry_light(struct pipeline *pipeline, const struct trial_tracer *tracer, struct update_tally *tally,
+                          struct error *error);
 
 /* Warns of inside-out objects and of lights that reach nothing. It may run beside the tracing. */
 bool pipeline_diagnose(struct pipeline *pipeline, struct error *error);
@@ -92,6 +112,8 @@ struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline);
 
 /* Makes lightmaps of the sums as they are now. The caller owns them. */
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);
+
+struct bake_state pipeline_state(const struct pipeline *pipeline);
 
 /* What an archive of the bake holds beside its progress and lightmaps. */
 struct archive_contents pipeline_contents(const struct pipeline *pipeline);

@@ -31,3 +31,15 @@ static inline void *pipeline_get(struct pipeline *pipeline, const struct stage *
 /* The archive that the sums with this identity were resumed from: "" if they began in this process, and NULL if the
  * cache has none. */
 const char *progress_origin(struct stage_cache *cache, const struct identity *identity);
+
+struct archive *pipeline_open_archive(const struct pipeline *pipeline, struct error *error);
+
+/* The unwrap, the survey, the diagnosis and the finishing share one BVH, which the first that needs it builds.
+ * `context` is the pipeline. */
+const struct occluders *pipeline_occluders(void *context, struct error *error);
+
+/* It may return while the survey is under way. */
+bool pipeline_survey(struct pipeline *pipeline, struct error *error);
+
+/* Whether it is an update that may keep some of the earlier survey and sums. */
+bool pipeline_carries_light(const struct pipeline *pipeline);

@@ -84,18 +84,20 @@ static uint32_t samples_to_take(const struct work_queue *queue, const struct lea
         double wanted = size->farm_speed * fmax(first_pass_leases * size->seconds / available, 1 / merge_rate);
         wanted = fmax(wanted, fmin(size->first_samples, LEAST_ITEM_PATHS));
         double allowed = fmin(fmin(queue->stopping.min_samples, LARGEST_PASS), fmax(size->max_work, size->min_work));
-        count = whole_samples((uint32_t)fmax(fmin(wanted, allowed), FIRST_PASS));
+        count = whole_samples((uint32_t)fmax(fmin(fmin(wanted, allowed), queue->least_limit), FIRST_PASS));
     }
     return (uint32_t)fmin(fmin(count, left), cache_builder_sample_limit(&queue->cache) - level);
 }
 
 /* Makes the lease multi-pass if the farm would otherwise answer more passes than the coordinator can easily merge. A
- * lone worker is the coordinator's own process, so nothing would be gained there. */
+ * lone worker is the coordinator's own process, so nothing would be gained there. A worker knows of no `halvings`. */
 static struct lease_spec extend_to_multipass(const struct work_queue *queue, const struct lease_size *size,
                                              struct lease_spec spec)
 {
     double longest = size->max_multipass_work / lease_size_min_items(size, spec.sample_count);
     double wanted = spec.first_sample + fmin(size->farm_speed / merge_rate, longest);
+    bool is_limited = queue->least_limit < queue->stopping.max_samples;
+    wanted = is_limited ? fmin(wanted, queue->least_limit) : wanted;
     uint32_t end = whole_samples(
         (uint32_t)fmin(fmin(wanted, queue->stopping.max_samples), cache_builder_sample_limit(&queue->cache)));
     if (!size->alone && spec.kind == LEASE_TEXELS && end > lease_end(&spec) && !awaits_calibration(queue)) {

@@ -14,10 +14,17 @@ void progress_free(struct progress *progress)
 {
     sums_free(&progress->texels);
     sums_free(&progress->probes);
-    for (int phase = 0; phase < CACHE_PHASES; phase++)
-        free(progress->cache.entries[phase]);
+    cache_progress_free(&progress->cache);
+    free(progress->drift);
     free(progress->workers);
     *progress = (struct progress){0};
+}
+
+void cache_progress_free(struct cache_progress *cache)
+{
+    for (int phase = 0; phase < CACHE_PHASES; phase++)
+        free(cache->entries[phase]);
+    *cache = (struct cache_progress){.merged_cells = cache->merged_cells};
 }
 
 struct cache_progress cache_progress_copy(const struct cache_progress *cache)

@@ -26,7 +26,9 @@ struct progress {
     float bright_path; /* the likely value of a rare bright path, in lux; negative until calibration */
     uint64_t paths;    /* over all runs */
     struct ray_counts rays;
+    uint64_t latest_rays; /* of this process alone, and with those of the calibration */
     bool complete;
+    float *drift; /* owned; NULL, or for each texel the relative change that updates have left out of its sums */
 
     struct worker_report *workers; /* of the latest run; owned */
     size_t worker_count;
@@ -35,6 +37,8 @@ struct progress {
 /* Creates empty sums for `texel_count` texels with the scene's layers, and for the scene's probes. */
 struct progress progress_create(uint32_t texel_count, const struct scene *scene);
 void progress_free(struct progress *progress);
+
+void cache_progress_free(struct cache_progress *cache);
 
 /* A copy that owns its arrays. */
 struct cache_progress cache_progress_copy(const struct cache_progress *cache);

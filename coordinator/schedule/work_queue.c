@@ -18,7 +18,32 @@ static inline uint32_t samples_left(const struct work_queue *queue, uint32_t ite
     struct sums_entry entry = entry_of(queue, item);
     bool buried = item < queue->texel_count ? known_validity(queue, item).flags & VALIDITY_BURIED
                                             : !survey->valid_probes[entry.index];
-    return stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
+    uint32_t left = stopping_samples_left(&queue->stopping, entry.sums, entry.index, buried);
+    if (!queue->work.halvings || item >= queue->texel_count)
+        return left;
+    uint32_t limit = samples_after_halvings(queue->work.samples, queue->work.halvings[item]);
+    uint32_t room = limit > entry.sums->samples[item] ? limit - entry.sums->samples[item] : 0;
+    return left < room ? left : room;
+}
+
+bool workload_is_done(const struct workload *work)
+{
+    const struct progress *progress = work->progress;
+    const struct work_queue queue = {*work,
+                                     stopping_rule_create(work->samples, work->target_error, progress->bright_path),
+                                     .texel_count = progress->texels.count, .surveyed = progress->texels.count};
+    for (uint32_t item = 0; item < progress->texels.count + progress->probes.count; item++)
+        if (samples_left(&queue, item))
+            return false;
+    return true;
+}
+
+static uint32_t least_sample_limit(const struct workload *work)
+{
+    uint8_t most = 0;
+    for (uint32_t i = 0; work->halvings && i < work->layout->texel_count; i++)
+        most = work->halvings[i] > most ? work->halvings[i] : most;
+    return samples_after_halvings(work->samples, most);
 }
 
 /* Records a new estimate for an unfinished item, and returns whether it is still unfinished. */
@@ -80,6 +105,7 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
                             .surveyed = progress->texels.count - work->survey->pending,
                             .cache = {&progress->cache, work->layout, work->survey, work->ample_bounces,
                                       .delivered = progress->texels.cached ? 0 : CACHE_PHASES},
+                            .least_limit = least_sample_limit(work),
                             .merges = 1,
                             .stamps = allocate(count / TILE_AREA + 1, sizeof *queue->stamps)};
     queue->stopping.direct_only = work->direct_only;
@@ -262,8 +288,10 @@ static void count_rays(struct progress *progress, struct ray_counts rays, uint64
 {
     assert(kept <= traced);
     double share = (double)kept / (double)traced;
-    progress->rays.closest += llround(share * (double)rays.closest);
-    progress->rays.shadow += llround(share * (double)rays.shadow);
+    uint64_t closest = llround(share * (double)rays.closest), shadow = llround(share * (double)rays.shadow);
+    progress->rays.closest += closest;
+    progress->rays.shadow += shadow;
+    progress->latest_rays += closest + shadow;
     progress->rays.cache_hits += llround(share * (double)rays.cache_hits);
 }
 
@@ -282,6 +310,7 @@ struct merged_paths work_queue_merge(struct work_queue *queue, const struct leas
         uint32_t kept = cache_builder_merge(&queue->cache, task, answer, progress->texels.term_count);
         count_rays(progress, rays, kept, spec->item_count);
     } else if (task->purpose == TASK_CALIBRATE) {
+        progress->latest_rays += rays.closest + rays.shadow;
         merge_calibration(queue, answer, task->spec.item_count);
     } else if (queue->work.culling->undecided) {
         view_culling_merge(queue->work.culling, task, answer);

@@ -19,6 +19,8 @@ struct priority_order {
     uint32_t of_probes, last;
 };
 
+enum { MOST_HALVINGS = 5 };
+
 /* The inputs of a work queue. The queue takes ownership of `priority_order`; everything else must outlive it. */
 struct workload {
     struct progress *progress; /* answers are merged into this */
@@ -26,12 +28,23 @@ struct workload {
     const struct survey *survey;
     struct view_culling *culling; /* the queue updates this */
     struct priority_order priority_order;
+    const uint8_t *halvings; /* NULL, or for each texel how often `samples` is halved: see samples_after_halvings */
     uint32_t samples;
     float target_error;
     float daylight;     /* from scene_daylight */
     bool direct_only;   /* from is_direct_only */
     bool ample_bounces; /* whether the job allows AMPLE_BOUNCES */
 };
+
+/* Returns how many samples a texel may get, which is `samples` or the end of a pass. */
+static inline uint32_t samples_after_halvings(uint32_t samples, uint32_t halvings)
+{
+    uint32_t halved = whole_samples(samples >> (halvings < MOST_HALVINGS ? halvings : MOST_HALVINGS));
+    return !halvings || samples < FIRST_PASS ? samples : halved > FIRST_PASS ? halved : FIRST_PASS;
+}
+
+/* Whether every texel and probe has the samples that it needs. */
+bool workload_is_done(const struct workload *work);
 
 struct work_item {
     uint32_t group;
@@ -59,6 +72,7 @@ struct work_queue {
     struct work_group **by_tier;
     size_t group_count, finished_groups; /* the finished groups are at the start of by_tier */
     bool calibration_leased;
+    uint32_t least_limit; /* the fewest samples that any texel may get */
     struct cache_builder cache;
 
     uint32_t unfinished;

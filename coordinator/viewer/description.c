@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/job/light_groups.h"
 #include "coordinator/render/camera.h"
 
 /* Images are reduced to about so many pixels in all, since they may go through a slow tunnel. */
@@ -105,6 +106,23 @@ static uint64_t mesh_key(const struct baked_scene *baked, const struct identity 
                                 identity->geometry ^ identity->sides ^ layout);
 }
 
+/* A group without light is not offered. */
+static void add_mix(json_t *description, const struct baked_scene *baked)
+{
+    json_t *groups = json_array(), *scenarios = json_array();
+    for (uint32_t i = 0; job_has_mix(baked->job) && i < baked->job->group_count; i++) {
+        struct relit_scene own = relit_scene_of_group(baked->unmixed, baked->sources, i);
+        if (scene_gives_light(&own.scene))
+            json_array_append_new(groups, json_pack("{si so so}", "number", i, "name", json_text(baked->job->groups[i]),
+                                                    "factor", gltf_triple(baked->factors[i])));
+        relit_scene_free(&own);
+    }
+    for (size_t i = 0; i < baked->job->scenario_count; i++)
+        json_array_append_new(scenarios, json_text(baked->job->scenarios[i].name));
+    json_object_set_new(description, "groups", groups);
+    json_object_set_new(description, "scenarios", scenarios);
+}
+
 json_t *describe_scene(const struct baked_scene *baked, const struct identity *identity)
 {
     json_t *pages = json_array(), *names = json_array();
@@ -114,13 +132,16 @@ json_t *describe_scene(const struct baked_scene *baked, const struct identity *i
         json_array_append_new(names, json_text(model_instance_of_surface(baked->model, i)->name));
     uint64_t layout = layout_key(baked, identity);
     const double *origin = baked->model->origin;
-    return json_pack("{so so so so so so so so s[fff] sI sI sf si}", "meshKey",
-                     key_json(mesh_key(baked, identity, layout)), "layoutKey", key_json(layout), "pages", pages,
-                     "names", names, "materials", materials_json(baked->scene), "sky", sky_json(baked->scene),
-                     "cameras", cameras_json(baked), "bounds", bounds_json(baked->scene), "origin", origin[0],
-                     origin[1], origin[2], "triangles", (json_int_t)baked->scene->triangle_count, "texels",
-                     (json_int_t)baked->layout->texel_count, "density", baked->atlas->texels_per_unit, "samples",
-                     baked->job->samples);
+    json_t *description = json_pack(
+        "{so so so so so so so so s[fff] sI sI sf si}", "meshKey", key_json(mesh_key(baked, identity, layout)),
+        "layoutKey", key_json(layout), "pages", pages, "names", names, "materials", materials_json(baked->scene), "sky",
+        sky_json(baked->scene), "cameras", cameras_json(baked), "bounds", bounds_json(baked->scene), "origin",
+        origin[0], origin[1], origin[2], "triangles", (json_int_t)baked->scene->triangle_count, "texels",
+        (json_int_t)baked->layout->texel_count, "density", baked->atlas->texels_per_unit, "samples",
+        baked->job->samples);
+    json_object_set_new(description, "updated", json_boolean(identity->updates));
+    add_mix(description, baked);
+    return description;
 }
 
 static const struct map *find_map(const struct scene *scene, uint64_t first_pixel)

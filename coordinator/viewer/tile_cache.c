@@ -1,7 +1,10 @@
 #include "coordinator/viewer/tile_cache.h"
 
 #include <assert.h>
+#include <float.h>
 #include <string.h>
+
+#include "common/finish/sparse_lightmaps.h"
 
 enum { MOST_TILES_SENT = 2048 };
 
@@ -78,45 +81,83 @@ static void store_tile(struct tile_cache *cache, const struct packed_tile *sent,
     **cached = (struct cached_tile){++cache->version, *sent};
 }
 
-void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, size_t tile)
+/* A texel's light, added up over the groups. */
+struct mixed_texel {
+    vec3 lux;
+    float error; /* in lux */
+    uint32_t samples, state;
+};
+
+static void add_group(const struct viewer_scene *scene, size_t group, const struct tile *place,
+                      struct mixed_texel *texels)
 {
-    assert(scene->sums && tile < scene->baked.layout->tile_count);
-    const struct tile *taken = &scene->baked.layout->tiles[tile];
-    const struct sums *sums = scene->sums;
-    struct packed_tile sent = {.page = taken->page, .x = taken->x, .y = taken->y};
-    for (uint32_t i = taken->first_texel; i < taken->first_texel + taken->texel_count; i++) {
-        if (!sums->samples[i])
-            continue;
-        uint8_t flags = scene->validities[i].flags;
-        vec3 lux = plus(xyz(sums_mean(sums, i, TERM_DIRECT)), xyz(sums_mean(sums, i, TERM_BOUNCED)));
-        sent.texels[(scene->places[i].y - taken->y) * TILE_SIDE + scene->places[i].x - taken->x] =
-            pack(lux, sums->samples[i], sums_error(sums, i),
-                 flags & VALIDITY_BURIED ? TEXEL_BURIED
-                 : flags & VALIDITY_CUT  ? TEXEL_CUT
-                                         : TEXEL_BAKED);
+    const struct bake_part *part = &scene->parts->items[group];
+    const struct tile *tile = layout_tile_at(part->layout, place->page, place->x, place->y);
+    const struct sums *sums = &scene->progress[group].texels;
+    if (!tile)
+        return;
+    FOR_EACH_TEXEL (at, tile) {
+        struct mixed_texel *texel = &texels[(at.y - tile->y) * TILE_SIDE + at.x - tile->x];
+        vec3 lux = product(xyz(plus4(sums_mean(sums, at.texel, TERM_DIRECT), sums_mean(sums, at.texel, TERM_BOUNCED))),
+                           scene->baked.factors[group]);
+        *texel = (struct mixed_texel){
+            plus(texel->lux, lux), hypotf(texel->error, sums_error(sums, at.texel) * brightness(lux)),
+            texel->samples + sums->samples[at.texel], texel_state_of(part->survey->validities[at.texel])};
     }
-    store_tile(cache, &sent, scene->baked.layout->pages[taken->page].width);
 }
 
-/* Between the charts, only dilated texels have light. */
-static void pack_lightmap_tile(struct tile_cache *cache, const struct lightmap *lightmap, struct packed_tile *sent)
+void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, const struct tile *tile)
 {
-    for (uint32_t y = sent->y; y < sent->y + TILE_SIDE && y < lightmap->height; y++)
-        for (uint32_t x = sent->x; x < sent->x + TILE_SIDE && x < lightmap->width; x++) {
-            size_t at = (size_t)y * lightmap->width + x;
-            if (lightmap->samples[at] || largest(lightmap->irradiance[at]) > 0)
-                sent->texels[(y - sent->y) * TILE_SIDE + x - sent->x] =
-                    pack(lightmap->irradiance[at], lightmap->samples[at], lightmap->error[at], lightmap->states[at]);
+    struct mixed_texel texels[TILE_AREA] = {0};
+    struct packed_tile sent = {.page = tile->page, .x = tile->x, .y = tile->y};
+    for (size_t group = 0; group < scene->baked.job->group_count; group++)
+        add_group(scene, group, tile, texels);
+    for (size_t i = 0; i < TILE_AREA; i++)
+        if (texels[i].samples)
+            sent.texels[i] = pack(texels[i].lux, texels[i].samples,
+                                  texels[i].error / greater(brightness(texels[i].lux), FLT_MIN), texels[i].state);
+    store_tile(cache, &sent, scene->baked.layout->pages[tile->page].width);
+}
+
+/* Fills in the mix of the groups, and returns whether any of them has light in the block. */
+static bool mix_block(const struct baked_scene *baked, struct light_block block, vec3 lux[TILE_AREA])
+{
+    bool is_lit = false;
+    for (size_t group = 0; group < baked->lightmaps->group_count; group++) {
+        const vec3 *own = sparse_lightmaps_irradiance(&baked->lightmaps->groups[group], block);
+        for (size_t i = 0; own && i < TILE_AREA; i++)
+            lux[i] = plus(lux[i], product(own[i], baked->factors[group]));
+        is_lit |= own != NULL;
+    }
+    return is_lit;
+}
+
+/* Between the charts, only dilated texels have light. A mix may turn that off, so all of its blocks are sent. */
+static void pack_block(struct tile_cache *cache, const struct baked_scene *baked, struct light_block block)
+{
+    const struct lightmap *map = &baked->lightmaps->pages[block.page];
+    struct packed_tile sent = {.page = block.page, .x = block.x, .y = block.y};
+    vec3 mixed[TILE_AREA] = {0};
+    bool is_mixed = mix_block(baked, block, mixed);
+    for (uint32_t y = block.y; y < block.y + TILE_SIDE && y < map->height; y++)
+        for (uint32_t x = block.x; x < block.x + TILE_SIDE && x < map->width; x++) {
+            size_t at = (size_t)y * map->width + x, place = (y - block.y) * TILE_SIDE + x - block.x;
+            vec3 lux = is_mixed ? mixed[place] : map->irradiance[at];
+            if (is_mixed || map->states[at] || largest(lux) > 0)
+                sent.texels[place] = pack(lux, map->samples[at], map->error[at], map->states[at]);
         }
-    store_tile(cache, sent, lightmap->width);
+    store_tile(cache, &sent, map->width);
 }
 
-void tile_cache_update_lightmaps(struct tile_cache *cache, const struct lightmaps *lightmaps)
+void tile_cache_update_lightmaps(struct tile_cache *cache, const struct baked_scene *baked, uint32_t group)
 {
-    for (uint32_t page = 0; page < lightmaps->page_count; page++)
+    const struct lightmaps *lightmaps = baked->lightmaps;
+    for (size_t i = 0; group < lightmaps->group_count && i < lightmaps->groups[group].block_count; i++)
+        pack_block(cache, baked, lightmaps->groups[group].blocks[i]);
+    for (uint32_t page = 0; group == NONE && page < lightmaps->page_count; page++)
         for (uint32_t y = 0; y < lightmaps->pages[page].height; y += TILE_SIDE)
             for (uint32_t x = 0; x < lightmaps->pages[page].width; x += TILE_SIDE)
-                pack_lightmap_tile(cache, &lightmaps->pages[page], &(struct packed_tile){.page = page, .x = x, .y = y});
+                pack_block(cache, baked, (struct light_block){page, x, y});
 }
 
 static int compare_versions(const void *a, const void *b)

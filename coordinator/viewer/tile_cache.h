@@ -15,9 +15,11 @@ struct tile_cache {
 void tile_cache_create(struct tile_cache *cache, const struct layout *layout);
 void tile_cache_free(struct tile_cache *cache);
 
-/* These update one of the layout's tiles from the sums, or all of them from the finished lightmaps. */
-void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, size_t tile);
-void tile_cache_update_lightmaps(struct tile_cache *cache, const struct lightmaps *lightmaps);
+/* Updates the tile at the place of this one from the sums of all light groups. */
+void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, const struct tile *tile);
+
+/* Updates the tiles from the finished lightmaps: those that a group has light in, or with NONE all. */
+void tile_cache_update_lightmaps(struct tile_cache *cache, const struct baked_scene *baked, uint32_t group);
 
 /* Returns up to a few megabytes of the oldest changes after version `since`. Two doubles give the version to ask for
  * next and the number of tiles left. Each tile then has its page, its x and y in texels, and two words for each

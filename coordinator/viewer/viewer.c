@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/job/light_groups.h"
 #include "coordinator/viewer/description.h"
 #include "coordinator/viewer/mesh.h"
 #include "coordinator/viewer/page.h"
@@ -26,6 +27,9 @@ struct viewer {
     enum bake_phase phase;
     struct tile_cache cache;
     uint64_t farm_version;
+    size_t part;              /* that the farm is tracing */
+    vec3 factors[MAX_GROUPS]; /* the mix that is shown, which the pages may change */
+    struct relit_scene mixed;
     enum bake_phase cached_phase; /* the phase in which the cache was last updated */
 
     pthread_mutex_t status_lock; /* held only to copy these */
@@ -100,7 +104,15 @@ static struct reply answer_status(struct viewer *viewer)
 static void take_tile(void *context, size_t tile)
 {
     struct viewer *viewer = context;
-    tile_cache_update_tile(&viewer->cache, &viewer->scene, tile);
+    tile_cache_update_tile(&viewer->cache, &viewer->scene,
+                           &viewer->scene.parts->items[viewer->part].layout->tiles[tile]);
+}
+
+/* No run may be under way. */
+static void take_all_tiles(struct viewer *viewer, const struct layout *layout)
+{
+    for (size_t tile = 0; tile < layout->tile_count; tile++)
+        tile_cache_update_tile(&viewer->cache, &viewer->scene, &layout->tiles[tile]);
 }
 
 /* Within a phase, only tracing changes the light. */
@@ -112,10 +124,9 @@ static void update_tile_cache(struct viewer *viewer)
     if (viewer->phase == PHASE_TRACING)
         farm_visit_changes(viewer->farm, &viewer->farm_version, take_tile, viewer);
     else if (behind && viewer->phase == PHASE_FINISHING)
-        for (size_t tile = 0; tile < viewer->scene.baked.layout->tile_count; tile++)
-            take_tile(viewer, tile);
+        take_all_tiles(viewer, viewer->scene.baked.layout);
     else if (behind && viewer->phase >= PHASE_COMPLETE)
-        tile_cache_update_lightmaps(&viewer->cache, viewer->scene.baked.lightmaps);
+        tile_cache_update_lightmaps(&viewer->cache, &viewer->scene.baked, NONE);
 }
 
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
@@ -154,6 +165,56 @@ static struct reply answer_view(struct viewer *viewer, const char *body)
     return reply_text(200, "Taken.");
 }
 
+static void mix_scene(struct viewer *viewer)
+{
+    struct baked_scene *baked = &viewer->scene.baked;
+    relit_scene_free(&viewer->mixed);
+    viewer->mixed = relit_scene_create(baked->unmixed, baked->sources, viewer->factors);
+    baked->scene = &viewer->mixed.scene;
+    baked->factors = viewer->factors;
+}
+
+/* The body is a group's number and its factor, or a scenario's number. Returns the group that has changed, or NONE for
+ * all. */
+static bool read_mix(struct viewer *viewer, const char *body, uint32_t *changed)
+{
+    const struct job *job = viewer->scene.baked.job;
+    json_t *value = json_loads(body, 0, NULL);
+    double red = 0, green = 0, blue = 0;
+    int number = -1;
+    bool is_scenario = json_unpack(value, "{si !}", "scenario", &number) == 0 && (size_t)number < job->scenario_count;
+    bool is_group = json_unpack(value, "{si s[FFF!] !}", "group", &number, "factor", &red, &green, &blue) == 0
+                    && (size_t)number < job->group_count && fmin(fmin(red, green), blue) >= 0
+                    && fmax(fmax(red, green), blue) <= BRIGHTEST;
+    json_decref(value);
+    if (is_scenario)
+        job_scenario_factors(job, number, viewer->factors);
+    if (is_group)
+        viewer->factors[number] = (vec3){red, green, blue};
+    *changed = is_group ? (uint32_t)number : NONE;
+    return is_scenario || is_group;
+}
+
+/* Only finished lightmaps are mixed anew, since the sums may be changing. */
+static struct reply answer_mix(struct viewer *viewer, const char *body)
+{
+    uint32_t changed;
+    if (!viewer->has_scene || viewer->phase < PHASE_COMPLETE || !viewer->scene.baked.lightmaps->group_count
+        || !read_mix(viewer, body, &changed))
+        return reply_text(400, "That is no mix of a finished bake's light groups.");
+    mix_scene(viewer);
+    update_tile_cache(viewer);
+    tile_cache_update_lightmaps(&viewer->cache, &viewer->scene.baked, changed);
+    return reply_text(200, "Taken.");
+}
+
+static struct reply answer_post(struct viewer *viewer, const struct request *request)
+{
+    if (strcmp(request->path, "mix") == 0)
+        return answer_mix(viewer, request->body);
+    return strcmp(request->path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
+}
+
 /* Whether the path is the prefix and then a number. */
 static bool is_numbered(const char *path, const char *prefix, uint64_t *number)
 {
@@ -190,7 +251,7 @@ static struct reply answer(void *context, const struct request *request)
     struct reply reply;
     pthread_mutex_lock(&viewer->bake_lock);
     if (request->posted)
-        reply = strcmp(request->path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
+        reply = answer_post(viewer, request);
     else if (epoch && *rest == '/')
         reply = viewer->has_scene && epoch == viewer->epoch
                     ? answer_about_bake(viewer, rest + 1)
@@ -235,6 +296,7 @@ void viewer_stop(struct viewer *viewer)
         sleep_seconds(0.02);
     server_stop(viewer->server);
     tile_cache_free(&viewer->cache);
+    relit_scene_free(&viewer->mixed);
     free((void *)viewer->status.workers);
     free(viewer->title);
     free(viewer);
@@ -249,12 +311,17 @@ void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
     viewer->has_scene = scene;
     viewer->epoch++;
     viewer->phase = PHASE_PREPARING;
-    viewer->farm_version = 0;
+    viewer->farm_version = viewer->part = 0;
     viewer->cached_phase = PHASE_PREPARING;
     viewer->delivered = viewer->sent_lightmaps = false;
     tile_cache_free(&viewer->cache);
-    if (scene)
+    if (scene) {
         tile_cache_create(&viewer->cache, scene->baked.layout);
+        job_scenario_factors(scene->baked.job, 0, viewer->factors);
+        if (scene->baked.factors)
+            memcpy(viewer->factors, scene->baked.factors, scene->baked.job->group_count * sizeof(vec3));
+        mix_scene(viewer);
+    }
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
@@ -264,6 +331,18 @@ void viewer_set_phase(struct viewer *viewer, enum bake_phase phase)
         return;
     pthread_mutex_lock(&viewer->bake_lock);
     viewer->phase = phase;
+    pthread_mutex_unlock(&viewer->bake_lock);
+}
+
+void viewer_end_part(struct viewer *viewer, size_t part)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->bake_lock);
+    if (part >= viewer->part) {
+        take_all_tiles(viewer, viewer->scene.parts->items[part].layout);
+        viewer->part = part + 1;
+    }
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 

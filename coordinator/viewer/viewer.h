@@ -23,6 +23,9 @@ void viewer_stop(struct viewer *viewer);
 void viewer_show(struct viewer *viewer, const struct viewer_scene *scene);
 void viewer_set_phase(struct viewer *viewer, enum bake_phase phase);
 
+/* Says that a part is complete, and that the farm's next run is of the one after it. Call this between runs. */
+void viewer_end_part(struct viewer *viewer, size_t part);
+
 /* Neither of these blocks. A fault is shown until the next one, or until "" clears it. */
 void viewer_report(struct viewer *viewer, const struct farm_status *status);
 void viewer_set_fault(struct viewer *viewer, const char *message);

@@ -38,23 +38,6 @@ static void vote(struct light_finding *finding, const struct scene *scene, struc
     finding->votes += finding->blocker == surface ? 1 : -1;
 }
 
-static struct random_walk walk_from_lamp(const struct light_search *search, const struct light *light, uint32_t seed)
-{
-    struct random_walk walk =
-        walk_from_point(search->scene, search->tracer, lamp_start(light, search->room_size), seed);
-    struct sequence sequence = sequence_at(seed, 0);
-    vec2 place = sobol_2d(sequence, 1);
-    if (light->type != LIGHT_POINT)
-        walk.ray.direction =
-            sample_uniform_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
-    vec2 across = light->type == LIGHT_RECT ? sobol_2d(sequence, 2) : sample_uniform_disc(sobol_2d(sequence, 2));
-    across = light->type == LIGHT_RECT ? (vec2){(across.x - 0.5f) * light->size.x, (across.y - 0.5f) * light->size.y}
-                                       : (vec2){across.x * light->radius, across.y * light->radius};
-    vec3 step = plus_scaled(scaled(light->across, across.x), cross3(light->direction, light->across), across.y);
-    walk.ray.origin = plus(walk.ray.origin, light_is_panel(light) ? step : scaled(walk.ray.direction, light->radius));
-    return walk;
-}
-
 static bool hit_a_receiver(const struct light_search *search, const struct random_walk *walk)
 {
     const struct instance *instance =
@@ -72,7 +55,7 @@ static bool search_from_lamp(const struct light_search *search, const struct lig
     bool received = false, escaped = false;
     float steps = 0, front_hits = 0, length = 0;
     for (uint32_t i = 0; i < LAMP_WALKS && !finding->reaches; i++) {
-        struct random_walk walk = walk_from_lamp(search, light, hash(i + 1));
+        struct random_walk walk = walk_from_lamp(search->scene, search->tracer, light, search->room_size, hash(i + 1));
         walk.transmits = true;
         walk.ray.t_max = light->range > 0 ? light->range : FAR;
         while (walk.steps < WALK_STEPS && walk_step(&walk)) {
@@ -176,14 +159,12 @@ static void search_for_lights(void *context, size_t first, size_t end)
     }
 }
 
-/* The flat scene has the model's lamps in the same order, except for those that give no light. */
 static const char *name_of_light(const struct light_search *search, size_t index)
 {
-    assert(index < search->scene->light_count);
-    const struct lamp *lamp = search->model->lamps;
-    for (size_t passed = 0; !(largest(lamp->light.intensity) > 0) || passed++ < index;)
-        lamp++;
-    return lamp->name;
+    uint32_t *lamps = model_lamps_of_lights(search->model, search->scene), lamp = lamps[index];
+    free(lamps);
+    assert(lamp != NONE);
+    return search->model->lamps[lamp].name;
 }
 
 static void warn_of_light(const struct document *document, const struct light_search *search, size_t index,

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "kernels/lamp.h"
 #include "kernels/surface.h"
 #include "kernels/warps.h"
 
@@ -89,4 +90,21 @@ bool point_is_confined(const struct scene *scene, const struct tracer *tracer, v
 vec3 lamp_start(const struct light *light, float room_size)
 {
     return plus_scaled(light->position, light->direction, light->type == LIGHT_POINT ? 0 : 0.002f * room_size);
+}
+
+struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer *tracer, const struct light *light,
+                                  float room_size, uint32_t seed)
+{
+    struct random_walk walk = walk_from_point(scene, tracer, lamp_start(light, room_size), seed);
+    struct sequence sequence = sequence_at(seed, 0);
+    vec2 place = sobol_2d(sequence, 1);
+    if (light->type != LIGHT_POINT)
+        walk.ray.direction =
+            sample_uniform_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
+    vec2 across = light->type == LIGHT_RECT ? sobol_2d(sequence, 2) : sample_uniform_disc(sobol_2d(sequence, 2));
+    across = light->type == LIGHT_RECT ? (vec2){(across.x - 0.5f) * light->size.x, (across.y - 0.5f) * light->size.y}
+                                       : (vec2){across.x * light->radius, across.y * light->radius};
+    vec3 step = plus_scaled(scaled(light->across, across.x), cross3(light->direction, light->across), across.y);
+    walk.ray.origin = plus(walk.ray.origin, light_is_panel(light) ? step : scaled(walk.ray.direction, light->radius));
+    return walk;
 }

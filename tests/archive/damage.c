@@ -50,7 +50,7 @@ static bool try_loading(const char *path, char digest[DIGEST_SIZE], double *ligh
     CHECK_THAT(loaded || (error.fault == FAULT_INPUT && strstr(error.message, path)), "%s", error.message);
     *light = 0;
     if (loaded) {
-        sums_digest(&bake.progress, digest);
+        sums_digest(bake.progress, 1, digest);
         for (size_t i = 0; i < (size_t)bake.lightmaps.pages->width * bake.lightmaps.pages->height; i++)
             *light += brightness(bake.lightmaps.pages->irradiance[i]);
     }

@@ -34,8 +34,9 @@ static void prepare(struct farm *farm, struct rig *rig, const char *keys)
 static bool run(struct farm *farm, const struct rig *rig, const struct farm_run_options *options)
 {
     const struct pipeline *pipeline = rig->pipeline;
-    const struct farm_work work = {pipeline->imported.job, pipeline->imported.model, &rig->scene,       &rig->layout,
-                                   pipeline->survey,       pipeline->progress,       pipeline->culling, &(double){0}};
+    const struct farm_work work = {
+        pipeline->imported.job, pipeline->imported.model, &rig->scene,  &rig->layout, pipeline->survey,
+        pipeline->progress,     pipeline->culling,        &(double){0}, NULL};
     return farm_run(farm, &work, options, &(struct error){0});
 }
 

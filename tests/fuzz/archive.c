@@ -100,7 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct saved_bake bake = {0};
     struct summary summary;
     struct error error;
-    if (archive_summarise(path, &summary, &error) && saved_bake_load(path, &bake, &error))
+    if (archive_summarise(path, &summary, &error) && saved_bake_load_groups(path, &bake, &error))
         json_decref(summary_json(&summary));
     summary_free(&summary);
     saved_bake_free(&bake);

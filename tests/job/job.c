@@ -133,7 +133,7 @@ TEST(job, set_reaches_into_maps_and_lists)
     const struct job *job =
         accepted(load(text, WORDS("environment.intensity=2", "lights.1.intensity=5", "lights[1].direction[0]=3",
                                   "lights.2={node: Lamp}", "texels_per_unit=null", "objects.0.match=A")));
-    CHECK(job->environment.intensity == 2 && job->texels_per_unit == 0 && job->object_count == 1);
+    CHECK(job->environments->intensity == 2 && job->texels_per_unit == 0 && job->object_count == 1);
     REQUIRE(job->light_count == 3);
     CHECK(job->lights[0].intensity == 1 && job->lights[1].intensity == 5 && job->lights[1].direction[0] == 3);
     CHECK_REFUSED(load(text, WORDS("sampels=4")), "--set sampels: unknown key; did you mean 'samples'?");

@@ -97,7 +97,7 @@ static struct baked *open_with_log(const char *archive, const char *log)
     struct error error;
     struct baked *baked = test_keep(allocate(1, sizeof *baked), release_baked);
     *baked = (struct baked){.archive = archive, .log = log, .info = info_of(archive)};
-    if (!CHECK_THAT(saved_bake_load(archive, &baked->bake, &error), "%s", error.message))
+    if (!CHECK_THAT(saved_bake_load_groups(archive, &baked->bake, &error), "%s", error.message))
         test_abandon();
     return baked;
 }
@@ -271,8 +271,8 @@ struct spread baked_everywhere(const struct baked *baked)
 
 vec3 baked_harmonic(const struct baked *baked, uint32_t probe, uint32_t term)
 {
-    REQUIRE(probe < baked->bake.progress.probes.count);
-    return xyz(sums_mean(&baked->bake.progress.probes, probe, term));
+    REQUIRE(probe < baked->bake.scene.probe_count);
+    return baked->bake.harmonics[probe * PROBE_TERMS + term];
 }
 
 /* Ramamoorthi and Hanrahan 2001, "An Efficient Representation for Irradiance Environment Maps". */

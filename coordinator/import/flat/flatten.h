@@ -1,18 +1,18 @@
 /* Turns a model into the flat scene: the arrays in world space that are traced. */
 #pragma once
 
-#include "coordinator/import/flat/texture_cache.h"
-#include "coordinator/import/model/model.h"
+#include "coordinator/import/flat/light_sources.h"
 
 /* Fills the settings, geometry, materials and images. It opens no file, so it also works from an archive. */
 bool flatten_surfaces(const struct document *document, const struct model *model, const struct job *job,
                       struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
                       struct error *error);
 
-/* Adds the lamps, sky and probes after that, and reads the files that the job names for them. */
+/* Adds the lamps, sky and probes after that, and reads the files that the job names for them. The scene's sky is the
+ * sum of the groups', which may borrow its pixels. */
 bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
-                    struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
-                    struct error *error);
+                    struct scene *scene, struct light_sources *sources, struct texture_cache *texture_cache,
+                    struct warnings *warnings, struct error *error);
 
 /* Empties an array of factors that changes nothing. */
 void drop_if_all_one(float **factors, uint32_t *count);

@@ -8,6 +8,7 @@
 #include "coordinator/import/flat/material_table.h"
 #include "coordinator/import/flat/sky.h"
 #include "coordinator/import/gltf/gltf.h"
+#include "coordinator/job/light_groups.h"
 
 enum { LARGEST_IES_FILE = 16 << 20, LARGEST_COOKIE_FILE = 1 << 30, MAX_PROFILE_VALUES = 1 << 27 };
 
@@ -130,17 +131,72 @@ static void warn_of_blender_units(const struct document *document, const struct 
                        "`emission_scale: 683` gives back its balance, and `emission_scale: 1` keeps the file's");
 }
 
-bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
-                    struct scene *scene, struct texture_cache *texture_cache, struct warnings *warnings,
-                    struct error *error)
+/* Adds a sky to a sum, and takes it. */
+static void add_sky(struct sky_image *sum, struct sky_image sky)
 {
-    if (!add_lamps(model, job, scene, error) || !sky_load(&job->environment, scene, texture_cache, warnings, error))
+    struct sky_image terms[] = {*sum, sky};
+    *sum = sky_sum(terms, (vec3[]){splat(1), splat(1)}, 2);
+    for (int i = 0; i < 2; i++)
+        if (sum->pixels && terms[i].pixels == sum->pixels)
+            sum->owns_pixels = terms[i].owns_pixels;
+        else
+            sky_image_free(&terms[i]);
+}
+
+static bool add_several_skies(const struct job *job, struct scene *scene, struct light_sources *sources,
+                              struct warnings *warnings, struct error *error)
+{
+    for (size_t i = 0; i < job->environment_count; i++) {
+        struct sky_image sky;
+        bool loaded = sky_load(&job->environments[i], &sky, &(struct texture_cache){0}, warnings, error);
+        add_sky(&sources->skies[job_group_index(job, job->environments[i].group)], sky);
+        if (!loaded)
+            return false;
+    }
+    vec3 ones[MAX_GROUPS];
+    job_scenario_factors(job, NONE, ones);
+    struct sky_image sum = sky_sum(sources->skies, ones, sources->group_count);
+    for (size_t i = 0; i < sources->group_count; i++)
+        sources->skies[i].owns_pixels &= sources->skies[i].pixels != sum.pixels;
+    scene_set_sky(scene, &sum);
+    return true;
+}
+
+/* The texture cache can keep one sky for the next edit. */
+static bool add_skies(const struct job *job, struct scene *scene, struct light_sources *sources,
+                      struct texture_cache *texture_cache, struct warnings *warnings, struct error *error)
+{
+    if (job->environment_count != 1)
+        return add_several_skies(job, scene, sources, warnings, error);
+    struct sky_image sky;
+    bool loaded = sky_load(job->environments, &sky, texture_cache, warnings, error);
+    scene_set_sky(scene, &sky);
+    sources->skies[job_group_index(job, job->environments->group)] = sky_of_scene(scene);
+    return loaded;
+}
+
+static bool has_sky(const struct job *job)
+{
+    for (size_t i = 0; i < job->environment_count; i++)
+        if (sky_is_given(&job->environments[i]))
+            return true;
+    return false;
+}
+
+bool flatten_lights(const struct document *document, const struct model *model, const struct job *job,
+                    struct scene *scene, struct light_sources *sources, struct texture_cache *texture_cache,
+                    struct warnings *warnings, struct error *error)
+{
+    if (!add_lamps(model, job, scene, error))
+        return false;
+    *sources = light_sources_create(document, model, job, scene);
+    if (!add_skies(job, scene, sources, texture_cache, warnings, error))
         return false;
     add_probes(model, job, scene);
     if (has_emitters(scene))
         warn_of_blender_units(document, model, job, warnings);
-    else if (!scene->light_count && !sky_is_given(&job->environment)) {
-        scene->sky.radiance = splat(1);
+    else if (!scene->light_count && !has_sky(job)) {
+        sources->skies[0].sky.radiance = scene->sky.radiance = splat(1);
         warn(warnings, "nothing gives light, so the scene is baked under a neutral sky of 1 nit; "
                        "give the job an `environment` or `lights`, or export the scene with its lamps");
     }

@@ -5,8 +5,10 @@
 
 #include "common/exr.h"
 #include "common/file.h"
+#include "common/pinned.h"
+#include "coordinator/import/model/atmosphere.h"
 
-enum { MAX_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX };
+enum { MAX_SKY_PIXELS = 1 << 27, LARGEST_SKY_FILE = INT32_MAX, PHYSICAL_SKY_WIDTH = 256 };
 
 /* stb reads past the end of a truncated Radiance file, or loops there for ever. So this stream gives it line feeds
  * after the end, which stop all its loops, and records the overrun. */
@@ -87,7 +89,7 @@ static bool decode_image(const char *path, struct bytes file, struct exr_image *
     return true;
 }
 
-static bool load_image(const char *path, struct scene *scene, struct texture_cache *texture_cache,
+static bool load_image(const char *path, struct sky_image *sky, struct texture_cache *texture_cache,
                        struct warnings *warnings, struct error *error)
 {
     struct bytes file = {0};
@@ -95,7 +97,7 @@ static bool load_image(const char *path, struct scene *scene, struct texture_cac
     bool loaded =
         file_read(path, LARGEST_SKY_FILE, &file, error) && decode_image(path, file, &image, texture_cache, error);
     free(file.data);
-    scene->sky_pixels = (vec3 *)image.values;
+    sky->pixels = (vec3 *)image.values;
     if (!loaded)
         return false;
     if (texture_cache->sky.broken)
@@ -104,28 +106,41 @@ static bool load_image(const char *path, struct scene *scene, struct texture_cac
     if (image.width < 1.5 * image.height || image.width > 2.5 * image.height)
         warn(warnings, "%s: is %u x %u pixels, and is read as equirectangular, which is usually twice as wide as high",
              path, image.width, image.height);
-    scene->sky.width = image.width;
-    scene->sky.height = image.height;
-    scene->sky_pixel_count = image.width * image.height;
+    sky->sky.width = image.width;
+    sky->sky.height = image.height;
     return true;
 }
 
 bool sky_is_given(const struct job_environment *environment)
 {
-    return environment->image || !isnan(environment->colour[0]) || !isnan(environment->intensity);
+    return environment->image || !isnan(environment->colour[0]) || !isnan(environment->intensity)
+           || physical_sky_is_given(&environment->physical);
 }
 
-bool sky_load(const struct job_environment *environment, struct scene *scene, struct texture_cache *texture_cache,
+bool sky_load(const struct job_environment *environment, struct sky_image *sky, struct texture_cache *texture_cache,
               struct warnings *warnings, struct error *error)
 {
+    *sky = (struct sky_image){.owns_pixels = true};
     if (!sky_is_given(environment))
         return true;
     const double *colour = environment->colour;
     vec3 tint = isnan(colour[0]) ? splat(1) : (vec3){colour[0], colour[1], colour[2]};
-    scene->sky.radiance =
+    sky->sky.radiance =
         min3(scaled(tint, isnan(environment->intensity) ? 1 : (float)environment->intensity), splat(BRIGHTEST));
+    if (physical_sky_is_given(&environment->physical)) {
+        sky->sky.width = PHYSICAL_SKY_WIDTH, sky->sky.height = PHYSICAL_SKY_WIDTH / 2;
+        sky->pixels =
+            atmosphere_sky(sun_position(environment), environment->physical.haze, sky->sky.width, sky->sky.height);
+    }
     if (!environment->image)
         return true;
-    scene->sky.rotation = isnan(environment->rotation) ? 0 : (float)environment->rotation;
-    return load_image(environment->image, scene, texture_cache, warnings, error);
+    sky->sky.rotation = isnan(environment->rotation) ? 0 : (float)environment->rotation;
+    return load_image(environment->image, sky, texture_cache, warnings, error);
+}
+
+void sky_image_free(struct sky_image *sky)
+{
+    if (sky->owns_pixels)
+        free_unless_pinned(sky->pixels);
+    *sky = (struct sky_image){0};
 }

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "common/name_list.h"
+#include "coordinator/import/model/atmosphere.h"
 #include "coordinator/import/model/black_body.h"
 #include "coordinator/import/model/hierarchy.h"
 #include "coordinator/import/model/shadowmask.h"
+#include "coordinator/job/light_groups.h"
 
 #define SUN_DIAMETER (0.53 * M_PI / 180)
 #define HOLDER_SUFFIX "_Orientation"
@@ -16,6 +18,7 @@ struct pending_lamp {
     uint32_t node; /* whose own lamp it is, or NONE */
     size_t entry;  /* in the job's list, for one that no node places */
     bool moved;
+    bool of_sky; /* It is the sun of a physical sky, which `entry` then numbers. */
 };
 
 struct lamp_list {
@@ -75,6 +78,7 @@ static void overlay(struct job_light *light, const struct job_light *over)
     light->intensity = over->ies ? 1 : light->intensity;
     light->ies = over->ies ? over->ies : light->ies;
     light->cookie = over->cookie ? over->cookie : light->cookie;
+    light->group = over->group ? over->group : light->group;
     light->mixed = over->mixed ? over->mixed : light->mixed;
     numbers_overlay(&light->intensity, &over->intensity, 1);
     numbers_overlay(light->colour, over->colour, 3);
@@ -159,6 +163,24 @@ static bool place_at_nodes(struct lamp_list *lamps, const struct job_light *give
     return placed;
 }
 
+static double given_or(double given, double otherwise)
+{
+    return isnan(given) ? otherwise : given;
+}
+
+static struct job_light sun_of_sky(const struct job_environment *sky)
+{
+    vec3 towards = sun_position(sky), lux = atmosphere_sunlight(towards, sky->physical.haze);
+    struct job_light sun = job_light_default();
+    sun.type = LIGHT_SUN, sun.group = sky->group, sun.mixed = sky->physical.mixed;
+    sun.intensity = given_or(sky->intensity, 1);
+    for (int i = 0; i < 3; i++) {
+        sun.direction[i] = -component(towards, i);
+        sun.colour[i] = component(lux, i) * (isnan(sky->colour[0]) ? 1 : sky->colour[i]);
+    }
+    return sun;
+}
+
 static bool gather(struct lamp_list *lamps, const struct job *job, uint64_t *own_count)
 {
     const struct hierarchy *hierarchy = lamps->hierarchy;
@@ -176,12 +198,11 @@ static bool gather(struct lamp_list *lamps, const struct job *job, uint64_t *own
                           : add_pending(lamps, (struct pending_lamp){*light, NONE, .entry = i})))
             return fail(lamps->error, "%s: lights.%zu: %s", job->path, i, lamps->error->message);
     }
+    for (size_t i = 0; i < job->environment_count; i++)
+        if (physical_sky_is_given(&job->environments[i].physical)
+            && !add_pending(lamps, (struct pending_lamp){sun_of_sky(&job->environments[i]), NONE, i, .of_sky = true}))
+            return false;
     return true;
-}
-
-static double given_or(double given, double otherwise)
-{
-    return isnan(given) ? otherwise : given;
 }
 
 /* If `up` is not given or is parallel to the direction, it uses the up vector that a camera would. */
@@ -252,14 +273,17 @@ bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struc
     model->lamps = allocate(lamps.count, sizeof *model->lamps);
     for (size_t i = 0; placed && i < lamps.count; i++) {
         const struct job_light *light = &lamps.items[i].light;
-        char *name = light->node ? text_format("%s", light->node) : text_format("lights.%zu", lamps.items[i].entry);
+        char *name =
+            light->node ? text_format("%s", light->node)
+                        : text_format("%s.%zu", lamps.items[i].of_sky ? "environment" : "lights", lamps.items[i].entry);
         model->lamps[model->lamp_count++] = (struct lamp){lamps.items[i].node,
                                                           name,
                                                           light_of(model, light),
                                                           light->ies,
                                                           light->cookie,
                                                           lamps.items[i].moved,
-                                                          (float)given_or(light->bounce_scale, 1)};
+                                                          (float)given_or(light->bounce_scale, 1),
+                                                          job_group_index(job, light->group)};
         placed = check_lamp(&model->lamps[i], job, error);
         if (light->intensity < 0)
             name_list_add(&negative, name);
@@ -268,4 +292,19 @@ bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struc
     free(lamps.items);
     free(lamps.of_node);
     return placed && shadowmask_assign(model->lamps, model->lamp_count, job, warnings, error);
+}
+
+/* The lights are the lamps in the same order, without the dark ones. A profile's tilt may darken a lamp too, so their
+ * places are compared. */
+uint32_t *model_lamps_of_lights(const struct model *model, const struct scene *scene)
+{
+    uint32_t *lamps = allocate(scene->light_count, sizeof *lamps), next = 0;
+    for (size_t i = 0; i < model->lamp_count && next < scene->light_count; i++) {
+        const struct light *light = &model->lamps[i].light;
+        if (largest(light->intensity) > 0 && !(length3(minus(scene->lights[next].position, light->position)) > 0))
+            lamps[next++] = i;
+    }
+    while (next < scene->light_count)
+        lamps[next++] = NONE;
+    return lamps;
 }

@@ -53,6 +53,7 @@ static void overlay(struct material_rule *rule, const struct material_rule *over
         rule->alpha_mode = over->alpha_mode;
     else if (!isnan(over->alpha) && rule->alpha_mode == ALPHA_OPAQUE)
         rule->alpha_mode = ALPHA_BLEND;
+    rule->group = over->group ? over->group : rule->group;
     rule->vertex_colours = over->vertex_colours ? over->vertex_colours : rule->vertex_colours;
 }
 

@@ -61,6 +61,7 @@ struct lamp {
     const char *ies, *cookie; /* paths that the job owns, or NULL */
     bool moved;               /* whether the job changed its position or direction */
     float bounce_scale;
+    uint32_t group; /* among the job's */
 };
 
 /* Probes at first + spacing * (i, j, k), with i running fastest. */
@@ -130,6 +131,9 @@ static inline uint32_t model_surface_of_instance(const struct model *model, size
     assert(instance < model->instance_count);
     return instance;
 }
+
+/* Returns the index of the lamp that each of the flat scene's lights was made from, or NONE, for the caller to free. */
+uint32_t *model_lamps_of_lights(const struct model *model, const struct scene *scene);
 
 /* Converts a camera from the file's space to the flat scene's. */
 struct view model_view(const struct model *model, const struct job_view *view);

@@ -1,0 +1,92 @@
+#include "coordinator/bake/updating.h"
+
+#include "coordinator/bake/format.h"
+#include "coordinator/bake/preparation.h"
+#include "coordinator/update/kept_atlas.h"
+
+static bool is_edit(const struct bake_driver *driver, const struct pipeline *pipeline)
+{
+    return pipeline != driver->pipeline;
+}
+
+void driver_expect_update(const struct bake_driver *driver, struct pipeline *pipeline)
+{
+    if (driver->options->update)
+        pipeline->identity.updates =
+            is_edit(driver, pipeline) ? driver->pipeline->identity.updates : driver->checkpointer.identity.updates;
+}
+
+static bool can_share_atlas(const struct summary *found, const struct job *job)
+{
+    struct job earlier;
+    bool can = job_from_tree(found->job_tree, found->job_path, &earlier, &(struct error){0})
+               && jobs_can_share_atlas(&earlier, job);
+    job_free(&earlier);
+    return can;
+}
+
+bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
+{
+    const struct checkpointer *checkpointer = &driver->checkpointer;
+    const struct job *job = pipeline->imported.job;
+    struct earlier_bake *earlier = &driver->earlier;
+    bool edits = is_edit(driver, pipeline);
+    if (!driver->options->update || pipeline_resumes(pipeline) || (!edits && !checkpointer->archive_exists))
+        return true;
+    if (edits ? !jobs_can_share_atlas(driver->pipeline->imported.job, job)
+              : !can_share_atlas(&checkpointer->found, job)) {
+        log_line("the density, size or padding of the pages has changed, so this is a fresh bake and no update");
+        pipeline->identity.updates = 0;
+        return true;
+    }
+    bool loaded = true;
+    if (edits)
+        earlier->state = pipeline_state(driver->pipeline);
+    else
+        TIMED(TIMED_CHANGES, loaded = saved_bake_load_state(checkpointer->lock.path, job->path, &earlier->saved,
+                                                            &earlier->state, error));
+    if (loaded)
+        pipeline_update_from(pipeline, &earlier->state);
+    return loaded;
+}
+
+/* No deadline ends a trial, since the archive would then get less light than it has. */
+static bool trace_trial(void *context, const struct trial_run *run, struct progress *progress, struct error *error)
+{
+    struct bake_driver *driver = context;
+    static const struct guide no_guide;
+    struct job job = *run->imported->job;
+    job.samples = run->samples, job.target_error = 0, job.view_count = 0;
+    struct view_culling culling = {0};
+    const struct farm_work work = {&job,     run->imported->model, run->scene, run->layout, run->survey, progress,
+                                   &culling, &(double){0},         NULL};
+    driver_load(driver, run->scene, false, &no_guide);
+    bool traced = farm_run(driver->farm, &work, &(struct farm_run_options){0}, error);
+    if (traced && !progress->complete)
+        driver_abandon_preparing(driver);
+    driver_unload(driver);
+    view_culling_free(&culling);
+    return traced;
+}
+
+bool driver_end_update(struct bake_driver *driver, struct error *error)
+{
+    if (!driver->pipeline->earlier)
+        return true;
+    struct update_tally tally;
+    bool carried = pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, driver}, &tally, error);
+    driver_unload(driver);
+    saved_bake_free(&driver->earlier.saved);
+    if (!carried)
+        return false;
+    checkpointer_supersede(&driver->checkpointer);
+    if (tally.texels)
+        log_line("updating %s: %s of %s keep their light", driver->checkpointer.lock.path,
+                 format_count(tally.kept_texels).text, format_quantity(tally.texels, "texel").text);
+    else
+        log_line(
+            "updating %s: the objects keep their places, but the settings, a file of the lights or the release has "
+            "changed, so all light is traced again",
+            driver->checkpointer.lock.path);
+    return true;
+}

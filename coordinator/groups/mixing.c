@@ -1,0 +1,134 @@
+#include "coordinator/groups/mixing.h"
+
+#include "common/finish/sparse_lightmaps.h"
+#include "coordinator/job/light_groups.h"
+
+static struct lightmaps blank_lightmaps(const struct finish_inputs *inputs)
+{
+    const struct layout *layout = inputs->layout;
+    struct lightmaps lightmaps = {allocate(layout->page_count, sizeof *lightmaps.pages), layout->page_count,
+                                  .denoiser = inputs->denoiser == DENOISE_AUTO ? DENOISE_FILTER : inputs->denoiser};
+    for (size_t page = 0; page < layout->page_count; page++)
+        lightmaps.pages[page] =
+            lightmap_create(layout->pages[page], inputs->occluders->scene->settings.layers & ~(uint32_t)MASK_LAYERS);
+    for (const struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
+        const struct lightmap *map = &lightmaps.pages[tile->page];
+        FOR_EACH_TEXEL (at, tile)
+            map->states[(size_t)at.y * map->width + at.x] = texel_state_of(inputs->validities[at.texel]);
+    }
+    return lightmaps;
+}
+
+/* The other ranks hold the layout of the last run alone, so they cannot help. */
+static struct lightmaps finish_part(const struct finish_inputs *whole, const struct bake_part *part,
+                                    const struct sums *sums)
+{
+    struct occluders occluders = *whole->occluders;
+    occluders.scene = part->scene;
+    const struct finish_inputs inputs = {&occluders, part->layout,    whole->seams,          part->survey->validities,
+                                         sums,       whole->denoiser, .whole = whole->layout};
+    struct lightmaps lightmaps;
+    finish_lightmaps(&inputs, &(struct finished_pages){0}, &lightmaps);
+    return lightmaps;
+}
+
+/* The groups' errors are independent. Until finish_errors, the `error` image holds an absolute error. */
+static void add_samples_and_error(const struct lightmaps *sum, const struct lightmaps *group,
+                                  const struct layout *layout, vec3 factor)
+{
+    for (const struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
+        const struct lightmap *to = &sum->pages[tile->page], *from = &group->pages[tile->page];
+        FOR_EACH_TEXEL (at, tile) {
+            size_t pixel = (size_t)at.y * to->width + at.x;
+            to->samples[pixel] += from->samples[pixel];
+            to->error[pixel] =
+                hypotf(to->error[pixel], from->error[pixel] * brightness(product(from->irradiance[pixel], factor)));
+        }
+    }
+}
+
+static void finish_errors(const struct lightmaps *lightmaps)
+{
+    for (const struct lightmap *map = lightmaps->pages; map < lightmaps->pages + lightmaps->page_count; map++)
+        for (size_t pixel = 0; pixel < (size_t)map->width * map->height; pixel++)
+            if (map->error[pixel] > 0)
+                map->error[pixel] /= greater(brightness(map->irradiance[pixel]), map->error[pixel]);
+}
+
+static void take_masks(const struct lightmaps *lightmaps, const struct lightmaps *masks)
+{
+    for (size_t page = 0; page < lightmaps->page_count; page++) {
+        struct lightmap *to = &lightmaps->pages[page], *from = &masks->pages[page];
+        to->shadowmask = from->shadowmask, to->occlusion = from->occlusion;
+        from->shadowmask = NULL, from->occlusion = NULL;
+    }
+}
+
+static struct sparse_lightmaps sparse_copy(const struct lightmaps *lightmaps)
+{
+    struct sparse_lightmaps sparse = {0};
+    for (size_t page = 0; page < lightmaps->page_count; page++)
+        sparse_lightmaps_add_page(&sparse, page, &lightmaps->pages[page]);
+    return sparse;
+}
+
+static void finish_groups(const struct finish_inputs *inputs, const struct bake_parts *parts,
+                          const struct progress *progress, const vec3 *factors, struct lightmaps *lightmaps)
+{
+    *lightmaps = blank_lightmaps(inputs);
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct bake_part *part = &parts->items[i];
+        struct lightmaps own = {0};
+        if (part->layout->texel_count || !part->group)
+            own = finish_part(inputs, part, &progress[i].texels);
+        if (part->group) {
+            APPEND(lightmaps->groups, lightmaps->group_count, sparse_copy(&own));
+            add_samples_and_error(lightmaps, &own, part->layout, factors[i]);
+        } else {
+            take_masks(lightmaps, &own);
+        }
+        lightmaps_free(&own);
+    }
+    lightmaps_mix(lightmaps, factors);
+    finish_errors(lightmaps);
+}
+
+void finish_parts(const struct finish_inputs *inputs, const struct job *job, const struct bake_parts *parts,
+                  const struct progress *progress, struct finished_pages *early, struct lightmaps *lightmaps)
+{
+    vec3 factors[MAX_GROUPS];
+    job_scenario_factors(job, 0, factors);
+    if (bake_parts_are_groups(parts)) {
+        finish_groups(inputs, parts, progress, factors, lightmaps);
+        return;
+    }
+    struct finish_inputs of_part = *inputs;
+    of_part.sums = &progress->texels;
+    finish_lightmaps(&of_part, early, lightmaps);
+    if (!job_has_mix(job))
+        return;
+    struct sparse_lightmaps base = sparse_copy(lightmaps);
+    APPEND(lightmaps->groups, lightmaps->group_count, base);
+    lightmaps_mix(lightmaps, factors);
+}
+
+vec3 *group_harmonics(const struct progress *progress, size_t group_count, uint32_t probe_count)
+{
+    vec3 *harmonics = allocate(group_count * probe_count, PROBE_TERMS * sizeof *harmonics);
+    for (size_t group = 0; group < group_count; group++)
+        for (uint32_t probe = 0; probe < progress[group].probes.count; probe++)
+            for (uint32_t term = 0; term < PROBE_TERMS; term++)
+                harmonics[(group * probe_count + probe) * PROBE_TERMS + term] =
+                    xyz(sums_mean(&progress[group].probes, probe, term));
+    return harmonics;
+}
+
+vec3 *harmonics_mix(const vec3 *of_groups, const vec3 *factors, size_t group_count, uint32_t probe_count)
+{
+    size_t count = (size_t)probe_count * PROBE_TERMS;
+    vec3 *sum = allocate(count, sizeof *sum);
+    for (size_t group = 0; group < group_count; group++)
+        for (size_t i = 0; i < count; i++)
+            sum[i] = plus(sum[i], product(of_groups[group * count + i], factors[group]));
+    return sum;
+}

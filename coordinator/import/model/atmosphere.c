@@ -1,0 +1,229 @@
+/* Marches rays through a spherical atmosphere of air, aerosols and ozone. Light that scatters more than once is taken
+ * as isotropic, after Hillaire 2020, "A Scalable and Production Ready Sky and Atmosphere Rendering Technique", whose
+ * coefficients these are. Lengths are in kilometres, and the planet's centre is the origin. */
+#include "coordinator/import/model/atmosphere.h"
+
+#include "common/memory.h"
+#include "common/parallel.h"
+#include "kernels/warps.h"
+
+#define GROUND 6360.0f
+#define TOP 6460.0f
+#define EYE (GROUND + 0.05f)
+#define SOLAR_LUX 128000.0f /* above the atmosphere */
+#define GROUND_ALBEDO 0.2f
+#define AEROSOL_HEIGHT 1.2f
+#define AEROSOL_ALBEDO 0.9f
+#define AEROSOL_ASYMMETRY 0.7f
+
+enum { STEPS = 32, HEIGHTS = 32, SUN_ANGLES = 96, SPHERE_RAYS = 64 };
+
+/* The tables are by height and by the cosine of the sun's zenith angle, for a sun of 1 lux. */
+struct atmosphere {
+    float haze;
+    vec3 sunlight[HEIGHTS][SUN_ANGLES];
+    vec3 ambient[HEIGHTS][SUN_ANGLES]; /* the mean radiance of light that has been scattered */
+};
+
+/* Coefficients, per kilometre. */
+struct medium {
+    vec3 air, aerosol; /* of scattering */
+    vec3 extinction;
+};
+
+static struct medium medium_at(float haze, vec3 position)
+{
+    float height = greater(length3(position) - GROUND, 0);
+    vec3 air = scaled((vec3){5.802e-3f, 13.558e-3f, 33.1e-3f}, expf(-height / 8));
+    /* These factors are an Angstrom exponent of 1.3, at 610, 550 and 465 nm. */
+    vec3 aerosol = scaled((vec3){0.87f, 1, 1.24f}, haze / AEROSOL_HEIGHT * expf(-height / AEROSOL_HEIGHT));
+    vec3 ozone = scaled((vec3){0.65e-3f, 1.881e-3f, 0.085e-3f}, greater(1 - fabsf(height - 25) / 15, 0));
+    return (struct medium){air, scaled(aerosol, AEROSOL_ALBEDO), plus(plus(air, aerosol), ozone)};
+}
+
+static vec3 attenuation(vec3 extinction, float length)
+{
+    return (vec3){expf(-extinction.x * length), expf(-extinction.y * length), expf(-extinction.z * length)};
+}
+
+/* A ray from a point on the Y axis, up to the ground or out of the atmosphere. */
+struct air_ray {
+    vec3 origin, direction;
+    float length;
+    bool hits_ground;
+};
+
+static struct air_ray air_ray_from(double radius, vec3 direction)
+{
+    double along = radius * direction.y, nearest = radius * radius - along * along;
+    bool hits = along < 0 && nearest < (double)GROUND * GROUND;
+    double length = hits ? -along - sqrt((double)GROUND * GROUND - nearest) : sqrt((double)TOP * TOP - nearest) - along;
+    return (struct air_ray){{0, (float)radius, 0}, direction, (float)fmax(length, 0), hits};
+}
+
+/* Steps grow along the ray, since the air is densest near an eye on the ground. */
+static float step_start(struct air_ray ray, float step)
+{
+    return ray.length * powf(step / STEPS, 2.5f);
+}
+
+static vec3 step_middle(struct air_ray ray, int step, float *length)
+{
+    float start = step_start(ray, (float)step);
+    *length = step_start(ray, (float)step + 1) - start;
+    return plus_scaled(ray.origin, ray.direction, start + *length / 2);
+}
+
+static vec3 transmittance_to_space(float haze, struct air_ray ray)
+{
+    vec3 depth = splat(0);
+    for (int step = 0; step < STEPS; step++) {
+        float length;
+        vec3 position = step_middle(ray, step, &length);
+        depth = plus_scaled(depth, medium_at(haze, position).extinction, length);
+    }
+    return ray.hits_ground ? splat(0) : attenuation(depth, 1);
+}
+
+/* Both axes of the tables are finest where the light changes fastest: at the ground, and at the horizon. */
+static float radius_of_row(int row)
+{
+    return EYE + (TOP - EYE) * square((float)row / (HEIGHTS - 1));
+}
+
+static vec3 sun_of_column(int column)
+{
+    float root = 2 * (float)column / (SUN_ANGLES - 1) - 1, cosine = root * fabsf(root);
+    return (vec3){sine_from_cosine(cosine), cosine, 0};
+}
+
+static vec3 look_up(const vec3 table[HEIGHTS][SUN_ANGLES], vec3 position, vec3 sun)
+{
+    float radius = length3(position), cosine = dot3(position, sun) / radius;
+    float y = sqrtf(clamped((radius - EYE) / (TOP - EYE), 0, 0.9999f)) * (HEIGHTS - 1);
+    float x = clamped(0.5f + copysignf(sqrtf(fabsf(cosine)), cosine) / 2, 0, 0.9999f) * (SUN_ANGLES - 1);
+    vec3 sum = splat(0);
+    for (int i = 0; i < 4; i++) {
+        int column = (int)x + i % 2, row = (int)y + i / 2;
+        sum = plus_scaled(sum, table[row][column], (1 - fabsf(x - (float)column)) * (1 - fabsf(y - (float)row)));
+    }
+    return sum;
+}
+
+/* What arrives along a ray. */
+struct inscattering {
+    vec3 sunlight; /* the radiance of light that was scattered once, or reflected by the ground */
+    vec3 ambient;  /* the same, of the table's ambient light */
+    vec3 feedback; /* what `ambient` would be if the table held 1 everywhere */
+};
+
+static struct inscattering march(const struct atmosphere *atmosphere, struct air_ray ray, vec3 sun, float air_phase,
+                                 float aerosol_phase)
+{
+    struct inscattering sum = {0};
+    vec3 throughput = splat(1);
+    for (int step = 0; step < STEPS; step++) {
+        float length;
+        vec3 position = step_middle(ray, step, &length);
+        struct medium medium = medium_at(atmosphere->haze, position);
+        vec3 half = attenuation(medium.extinction, length / 2), weight = scaled(product(throughput, half), length);
+        vec3 single = product(weight, plus_scaled(scaled(medium.air, air_phase), medium.aerosol, aerosol_phase));
+        vec3 isotropic = product(weight, plus(medium.air, medium.aerosol));
+        sum.sunlight = plus(sum.sunlight, product(single, look_up(atmosphere->sunlight, position, sun)));
+        sum.ambient = plus(sum.ambient, product(isotropic, look_up(atmosphere->ambient, position, sun)));
+        sum.feedback = plus(sum.feedback, isotropic);
+        throughput = product(throughput, product(half, half));
+    }
+    if (!ray.hits_ground)
+        return sum;
+    vec3 ground = plus_scaled(ray.origin, ray.direction, ray.length);
+    vec3 reflected = scaled(throughput, GROUND_ALBEDO);
+    vec3 direct = scaled(look_up(atmosphere->sunlight, ground, sun), greater(dot3(ground, sun) / GROUND, 0) / PI);
+    sum.sunlight = plus(sum.sunlight, product(reflected, direct));
+    sum.ambient = plus(sum.ambient, product(reflected, look_up(atmosphere->ambient, ground, sun)));
+    sum.feedback = plus(sum.feedback, reflected);
+    return sum;
+}
+
+struct ambient_pass {
+    const struct atmosphere *atmosphere;
+    vec3 ambient[HEIGHTS][SUN_ANGLES];
+};
+
+/* All orders of scattering are a geometric series, if the light round a point is like that at the point. */
+static void find_ambient(void *context, size_t first, size_t end)
+{
+    struct ambient_pass *pass = context;
+    for (size_t at = first; at < end; at++) {
+        int row = (int)at / SUN_ANGLES, column = (int)at % SUN_ANGLES;
+        vec3 light = splat(0), rest = splat(1);
+        for (int i = 0; i < SPHERE_RAYS; i++) {
+            vec3 way = sample_uniform_cone((vec3){0, 1, 0}, 2,
+                                           (vec2){((float)i + 0.5f) / SPHERE_RAYS, fmodf((float)i * 0.618034f, 1)});
+            struct inscattering found = march(pass->atmosphere, air_ray_from(radius_of_row(row), way),
+                                              sun_of_column(column), 0.25f / PI, 0.25f / PI);
+            light = plus_scaled(light, found.sunlight, 1.0f / SPHERE_RAYS);
+            rest = plus_scaled(rest, found.feedback, -1.0f / SPHERE_RAYS);
+        }
+        pass->ambient[row][column] = (vec3){light.x / rest.x, light.y / rest.y, light.z / rest.z};
+    }
+}
+
+static struct atmosphere *atmosphere_create(float haze)
+{
+    struct atmosphere *atmosphere = allocate(1, sizeof *atmosphere);
+    atmosphere->haze = haze;
+    for (int row = 0; row < HEIGHTS; row++)
+        for (int column = 0; column < SUN_ANGLES; column++)
+            atmosphere->sunlight[row][column] =
+                transmittance_to_space(haze, air_ray_from(radius_of_row(row), sun_of_column(column)));
+    struct ambient_pass *pass = allocate(1, sizeof *pass);
+    pass->atmosphere = atmosphere;
+    parallel_for((size_t)HEIGHTS * SUN_ANGLES, 32, find_ambient, pass);
+    parallel_copy(atmosphere->ambient, pass->ambient, sizeof pass->ambient);
+    free(pass);
+    return atmosphere;
+}
+
+/* The air has Rayleigh's phase function, and the aerosols that of Henyey and Greenstein. */
+static vec3 sky_radiance(const struct atmosphere *atmosphere, vec3 sun, vec3 direction)
+{
+    float cosine = dot3(sun, direction), g = AEROSOL_ASYMMETRY;
+    struct inscattering found =
+        march(atmosphere, air_ray_from(EYE, direction), sun, 3 * (1 + square(cosine)) / (16 * PI),
+              (1 - g * g) / (4 * PI * powf(1 + g * g - 2 * g * cosine, 1.5f)));
+    return scaled(plus(found.sunlight, found.ambient), SOLAR_LUX);
+}
+
+struct sky_painting {
+    const struct atmosphere *atmosphere;
+    vec3 sun;
+    uint32_t width, height;
+    vec3 *pixels;
+};
+
+static void paint_rows(void *context, size_t first, size_t end)
+{
+    const struct sky_painting *painting = context;
+    for (size_t y = first; y < end; y++)
+        for (size_t x = 0; x < painting->width; x++) {
+            float down = PI * ((float)y + 0.5f) / (float)painting->height;
+            vec2 rim = on_circle(((float)x + 0.5f) / (float)painting->width - 0.5f);
+            painting->pixels[y * painting->width + x] = sky_radiance(
+                painting->atmosphere, painting->sun, (vec3){sinf(down) * rim.x, cosf(down), sinf(down) * rim.y});
+        }
+}
+
+vec3 *atmosphere_sky(vec3 sun, double haze, uint32_t width, uint32_t height)
+{
+    struct atmosphere *atmosphere = atmosphere_create((float)haze);
+    struct sky_painting painting = {atmosphere, sun, width, height, allocate((size_t)width * height, sizeof(vec3))};
+    parallel_for(height, 4, paint_rows, &painting);
+    free(atmosphere);
+    return painting.pixels;
+}
+
+vec3 atmosphere_sunlight(vec3 sun, double haze)
+{
+    return scaled(transmittance_to_space((float)haze, air_ray_from(EYE, sun)), SOLAR_LUX);
+}
