@@ -1,15 +1,23 @@
-# The demo: a loggia in the late afternoon. `make demo` writes the scene, bakes this job and draws build/demo.png.
+# The demo: a loggia in the late afternoon, and by night. `make demo` writes the scene, bakes this job, and draws
+# build/demo.png and build/demo-night.png.
 scene: ../build/loggia.glb
 texels_per_unit: 16
 samples: 64
 bounces: 6
 
 environment:
-  color: [0.3, 0.52, 1.0]
-  intensity: 5500
+  - {group: daylight, color: [0.3, 0.52, 1.0], intensity: 5500}
+  - {group: moonlight, color: [0.25, 0.4, 1.0], intensity: 0.6}
 lights:
-  - {type: sun, intensity: 50000, color: [1.0, 0.86, 0.68], direction: [-0.86, -0.4, -0.2], angle: 0.8}
-  - {node: flame, radius: 0.07}
+  - {group: daylight, type: sun, intensity: 50000, color: [1.0, 0.86, 0.68], direction: [-0.86, -0.4, -0.2], angle: 0.8}
+  - {group: moonlight, type: sun, intensity: 3, color: [0.55, 0.7, 1.0], direction: [-0.6, -0.7, 0.35]}
+  - {group: lanterns, node: flame, radius: 0.07}
+materials:
+  - {group: lanterns, match: lantern}
+
+scenarios:
+  day: {moonlight: 0}
+  night: {daylight: 0, lanterns: 0.002}
 
 objects:
   - {match: "loggia *", texel_scale: 2.5}  # where the lattice and the window cast their patterns

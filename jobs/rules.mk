@@ -2,7 +2,8 @@
 demo: $(BUILD)/lightfarm $(BUILD)/loggia.glb
 	$(BUILD)/lightfarm bake jobs/loggia.yaml --set scene=$(abspath $(BUILD)/loggia.glb) -o $(BUILD)/demo.h5 --overwrite
 	$(BUILD)/lightfarm render $(BUILD)/demo.h5 -o $(BUILD)/demo.png
-	@echo "The picture is $(BUILD)/demo.png"
+	$(BUILD)/lightfarm render $(BUILD)/demo.h5 -o $(BUILD)/demo-night.png --scenario night
+	@echo "The pictures are $(BUILD)/demo.png and $(BUILD)/demo-night.png"
 
 $(BUILD)/loggia.glb: $(BUILD)/make-loggia
 	@$< $@

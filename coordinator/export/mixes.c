@@ -1,5 +1,7 @@
 #include "coordinator/export/mixes.h"
 
+#include <string.h>
+
 #include "common/finish/sparse_lightmaps.h"
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
@@ -40,6 +42,7 @@ static void return_lightmaps(struct lightmaps *copy)
 static bool write_folder(const struct export_settings *settings, struct staged_files *staged, const char *folder,
                          const json_t *main_manifest, struct error *error)
 {
+    const struct engine *engine = settings->engine;
     json_t *manifest = json_copy((json_t *)main_manifest), *pages = json_array();
     json_object_del(manifest, "groups");
     json_object_del(manifest, "scenarios");
@@ -47,10 +50,13 @@ static bool write_folder(const struct export_settings *settings, struct staged_f
                                                "lightmaps", pages, "mix",
                                                mix_json(settings->baked->job, settings->baked->factors)));
     staged->subfolder = folder;
-    bool written = pages_export(settings, staged, pages, error)
-                   && (!settings->baked->scene->probe_count
-                       || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
-                   && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);
+    bool written =
+        pages_export(settings, staged, pages, error)
+        && (!settings->baked->scene->probe_count
+            || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
+        && (!engine->script_finds_files
+            || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
+        && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);
     staged->subfolder = NULL;
     json_decref(manifest);
     return written;

@@ -17,6 +17,7 @@ struct engine {
     bool rectangle_per_node;          /* it has one lightmap rectangle for a node, not one for each primitive */
     bool unity_axes;                  /* v runs up, and X is mirrored */
     enum directional_form directional;
+    bool script_finds_files;   /* beside itself, so each folder of pages needs a copy */
     bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
 };

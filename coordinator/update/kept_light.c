@@ -20,6 +20,7 @@ struct part_update {
     const struct progress *earlier;
     struct split_light light[2];
     bool has_changed;
+    float texels_per_unit;
 
     struct layout layouts[2]; /* subsets with the texels that both have, numbered alike */
     uint32_t *texels[2];      /* the numbers of those in the parts */
@@ -43,6 +44,7 @@ static void part_update_begin(struct part_update *update, const struct bake_stat
         return;
     split_light_create(differences, (const struct scene *[]){update->parts[0]->scene, update->parts[1]->scene},
                        update->light);
+    update->texels_per_unit = (float)states[0].unwrapped->atlas.texels_per_unit;
     update->has_changed = differences->any || scene_gives_light(&update->light[0].own.scene)
                           || scene_gives_light(&update->light[1].own.scene);
     struct layout kept = layout_intersection(update->parts[0]->layout, &states[1].unwrapped->kept);
@@ -158,8 +160,9 @@ static float *judge(const struct part_update *update, struct progress *later)
         return drift;
     }
     const struct light_comparison comparison = {
-        &update->layouts[0], update->parts[0]->scene->settings.layers, update->rows[0],  update->rows[1],
-        update->earlier,     update->parts[0]->survey->validities,     update->texels[0]};
+        update->parts[0]->scene, &update->layouts[0], update->texels_per_unit, update->parts[0]->scene->settings.layers,
+        update->rows[0],         update->rows[1],     update->earlier,         update->parts[0]->survey->validities,
+        update->texels[0]};
     bool *is_resurveyed = find_resurveyed(update);
     float *drift = find_stale_texels(&comparison, is_resurveyed);
     free(is_resurveyed);

@@ -1,7 +1,7 @@
 /* A path that meets nothing that changed brings the same light twice, so the differences are zero far from an edit.
- * Near it they are sparse, and are averaged over squares of several sizes. Their absolute values are used, which
- * overstates the change. What is tolerated is kept as a texel's drift and counted again at the next edit, so it cannot
- * build up. */
+ * Near it they are sparse, and are averaged over squares of several sizes on a chart, and for small charts over cells
+ * of the scene. Their absolute values are used, which overstates the change. What is tolerated is kept as a texel's
+ * drift and counted again at the next edit, so it cannot build up. */
 #include "coordinator/update/staleness.h"
 
 #include <stdatomic.h>
@@ -9,8 +9,13 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/stopping.h"
+#include "coordinator/update/tile_masks.h"
+#include "kernels/random.h"
+#include "kernels/surface.h"
 
 enum { SQUARES = TILE_SIDE / CELL_SQUARE /* along a tile */ };
+enum { SMALL_ISLAND = 64, CELL_TEXELS = 8 /* along a cell of the scene */ };
+enum { DILATION = 4 }; /* texels; the edges of shadows reach further than a few paths show */
 
 /* A tile may change by this share of its texels' standard error, within these limits. The filter leaves more than that.
  * A square of half the side may change twice as much, since its paths are a quarter as many. */
@@ -21,17 +26,32 @@ static const float sharp_tolerance = 0.02f; /* for one texel's direct light and 
 /* Paths that find less than this share of a tile's light say too little about it. */
 static const float least_found_share = 0.25f;
 
+/* Sums over some texels. */
+struct change_tally {
+    float change, tolerance;
+    float lit, found; /* how many have light; the shares of it that the paths found */
+};
+
+/* A connected set of a tile's texels. */
+struct island {
+    struct tile_mask texels;
+    struct change_tally tally;
+    uint32_t size;
+    uint32_t cell; /* a hash of its cell of the scene, or 0 if no triangle has its centroid in it */
+};
+
+struct island_list {
+    struct island *items; /* owned */
+    size_t count;
+};
+
 struct staleness_search {
     const struct light_comparison *comparison;
     const bool *is_resurveyed;
     float *drift;
-    uint16_t *stale_squares; /* for each tile, a bit for each square, row by row */
+    struct tile_mask *stale;     /* for each tile */
+    struct island_list *islands; /* likewise */
     atomic_bool lights_black_texels;
-};
-
-/* Sums over some texels. */
-struct change_tally {
-    float change, tolerance;
 };
 
 static float largest_difference(vec4 a, vec4 b)
@@ -79,85 +99,154 @@ static float relative_change(const struct light_comparison *comparison, uint32_t
     return greater(share_of(lux, light) + occlusion, *sharp);
 }
 
-static uint32_t square_of(const struct tile *tile, struct tile_cursor at)
+static struct change_tally tallies_joined(struct change_tally a, struct change_tally b)
 {
-    return (at.y - tile->y) / CELL_SQUARE * SQUARES + (at.x - tile->x) / CELL_SQUARE;
+    return (struct change_tally){a.change + b.change, a.tolerance + b.tolerance, a.lit + b.lit, a.found + b.found};
 }
 
-/* Returns the squares that lie in an aligned block of `side` squares whose change is over its tolerance. */
-static unsigned changed_blocks(const struct change_tally squares[SQUARES * SQUARES], int side)
+static bool is_unknown(struct change_tally tally)
 {
-    unsigned changed = 0;
-    for (int top = 0; top < SQUARES; top += side)
-        for (int left = 0; left < SQUARES; left += side) {
-            struct change_tally sum = {0};
-            unsigned block = 0;
-            for (int i = 0; i < side * side; i++) {
-                int square = (top + i / side) * SQUARES + left + i % side;
-                sum.change += squares[square].change, sum.tolerance += squares[square].tolerance;
-                block |= 1u << square;
-            }
-            changed |= sum.change * (float)side > sum.tolerance * SQUARES ? block : 0;
-        }
-    return changed;
+    return tally.found < least_found_share * tally.lit;
 }
 
-static unsigned judge_tile(struct staleness_search *search, const struct tile *tile)
+/* Sets the texel's drift, and returns whether it is stale whatever its neighbours are. */
+static bool judge_texel(struct staleness_search *search, uint32_t texel, struct change_tally *tally)
 {
     const struct light_comparison *comparison = search->comparison;
     const struct progress *progress = comparison->progress;
-    struct change_tally squares[SQUARES * SQUARES] = {0};
-    float found = 0, lit = 0;
-    unsigned stale = 0;
-    FOR_EACH_TEXEL (at, tile) {
-        uint32_t earlier = comparison->texels[at.texel];
-        stale |= search->is_resurveyed[at.texel] ? 1u << square_of(tile, at) : 0;
-        if (!progress->texels.samples[earlier])
-            continue;
-        float light = baked_light(comparison, at.texel), sharp,
-              change = relative_change(comparison, at.texel, light, &sharp);
-        search->drift[at.texel] = change + (progress->drift ? progress->drift[earlier] : 0);
-        squares[square_of(tile, at)].change += search->drift[at.texel];
-        squares[square_of(tile, at)].tolerance +=
-            clamped(tolerated_error_share * sums_error(&progress->texels, earlier), least_tolerance, most_tolerance);
-        stale |= sharp > sharp_tolerance ? 1u << square_of(tile, at) : 0;
-        lit += light > 0;
-        found +=
-            light > 0 ? light_of_row(comparison->before + (size_t)at.texel * progress->texels.term_count) / light : 0;
-        if (change > 1 && !(light > 0) && !search->is_resurveyed[at.texel] && is_black(comparison, at.texel))
-            search->lights_black_texels = true;
+    uint32_t earlier = comparison->texels[texel];
+    *tally = (struct change_tally){0};
+    if (!progress->texels.samples[earlier] || search->is_resurveyed[texel])
+        return search->is_resurveyed[texel];
+    float light = baked_light(comparison, texel), sharp, change = relative_change(comparison, texel, light, &sharp);
+    search->drift[texel] = change + (progress->drift ? progress->drift[earlier] : 0);
+    *tally = (struct change_tally){
+        search->drift[texel],
+        clamped(tolerated_error_share * sums_error(&progress->texels, earlier), least_tolerance, most_tolerance),
+        light > 0,
+        light > 0 ? light_of_row(comparison->before + (size_t)texel * progress->texels.term_count) / light : 0};
+    if (change > 1 && is_black(comparison, texel))
+        search->lights_black_texels = true;
+    return sharp > sharp_tolerance;
+}
+
+/* Marks the island's texels in each aligned block of `side` squares whose change is over its tolerance. */
+static void judge_blocks(const struct change_tally squares[SQUARES][SQUARES], int side, const struct tile_mask *island,
+                         struct tile_mask *stale)
+{
+    for (int top = 0; top < SQUARES; top += side)
+        for (int left = 0; left < SQUARES; left += side) {
+            struct change_tally sum = {0};
+            for (int i = 0; i < side * side; i++)
+                sum = tallies_joined(sum, squares[top + i / side][left + i % side]);
+            unsigned columns = ((1u << side * CELL_SQUARE) - 1) << left * CELL_SQUARE;
+            for (int y = top * CELL_SQUARE;
+                 sum.change * (float)side > sum.tolerance * SQUARES && y < (top + side) * CELL_SQUARE; y++)
+                stale->rows[y] |= island->rows[y] & columns;
+        }
+}
+
+static void judge_island(struct island *island, const struct change_tally texels[TILE_SIDE][TILE_SIDE],
+                         struct tile_mask *stale)
+{
+    struct change_tally squares[SQUARES][SQUARES] = {0};
+    const struct tile places = {.texels = island->texels};
+    FOR_EACH_TEXEL (at, &places) {
+        struct change_tally *square = &squares[at.y / CELL_SQUARE][at.x / CELL_SQUARE];
+        *square = tallies_joined(*square, texels[at.y][at.x]);
+        island->tally = tallies_joined(island->tally, texels[at.y][at.x]);
+        island->size++;
     }
-    for (int side = 1; side <= SQUARES; side *= 2)
-        stale |= changed_blocks(squares, side);
-    return found < least_found_share * lit ? UINT16_MAX : stale;
+    for (int side = 1; side <= SQUARES && island->tally.change > 0; side *= 2)
+        judge_blocks(squares, side, &island->texels, stale);
+    if (island->size >= SMALL_ISLAND && is_unknown(island->tally))
+        tile_mask_add(stale, &island->texels);
+}
+
+static uint32_t cell_of_triangle(const struct light_comparison *comparison, const struct uv_triangle *uv_triangle)
+{
+    const vec2 third = {1.0f / 3, 1.0f / 3}, *at = uv_triangle->barycentrics;
+    struct corners corners = corners_of(comparison->scene, uv_triangle->triangle);
+    vec3 centroid = interpolate3(corners.a, corners.b, corners.c, interpolate2(at[0], at[1], at[2], third));
+    uint32_t cell = 0;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        cell = hash_pair(
+            cell, (uint32_t)(int64_t)floorf(component(centroid, axis) * comparison->texels_per_unit / CELL_TEXELS));
+    return cell | 1;
+}
+
+static void place_islands(const struct light_comparison *comparison, const struct tile *tile,
+                          struct island_list *islands)
+{
+    const struct layout *layout = comparison->layout;
+    for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
+        const struct uv_triangle *uv_triangle =
+            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
+        const vec2 *at = uv_triangle->page_coords,
+                   centroid = interpolate2(at[0], at[1], at[2], (vec2){1.0f / 3, 1.0f / 3});
+        int x = (int)centroid.x, y = (int)centroid.y;
+        for (size_t k = 0; texel_box_holds(tile_box(tile), x, y) && k < islands->count; k++)
+            if (!islands->items[k].cell && tile_mask_has(&islands->items[k].texels, x % TILE_SIDE, y % TILE_SIDE))
+                islands->items[k].cell = cell_of_triangle(comparison, uv_triangle);
+    }
+}
+
+static void judge_tile(struct staleness_search *search, size_t index)
+{
+    const struct tile *tile = &search->comparison->layout->tiles[index];
+    struct change_tally texels[TILE_SIDE][TILE_SIDE];
+    struct island_list *islands = &search->islands[index];
+    FOR_EACH_TEXEL (at, tile)
+        if (judge_texel(search, at.texel, &texels[at.y - tile->y][at.x - tile->x]))
+            search->stale[index].rows[at.y - tile->y] |= 1u << (at.x - tile->x);
+    struct tile_mask left = tile->texels;
+    for (uint32_t count = 0; count < tile->texel_count;) {
+        struct island island = {.texels = tile_mask_take_island(&left)};
+        judge_island(&island, texels, &search->stale[index]);
+        count += island.size;
+        APPEND(islands->items, islands->count, island);
+    }
+    place_islands(search->comparison, tile, islands);
 }
 
 static void judge_tiles(void *context, size_t first, size_t end)
 {
-    struct staleness_search *search = context;
     for (size_t tile = first; tile < end; tile++)
-        search->stale_squares[tile] = judge_tile(search, &search->comparison->layout->tiles[tile]);
+        judge_tile(context, tile);
 }
 
-/* Returns the squares of a tile that are stale, or touch one that is. Shadows' edges reach further than the few paths
- * show. */
-static unsigned dilated_squares(const struct staleness_search *search, const struct tile *tile)
+struct scene_cell {
+    uint32_t key;
+    struct change_tally tally;
+};
+
+/* The table has room to spare. */
+static struct change_tally *tally_of_cell(struct scene_cell *table, size_t size, uint32_t key)
 {
-    const struct layout *layout = search->comparison->layout;
-    unsigned dilated = 0;
-    for (int i = 0; i < 9; i++) {
-        int across = i % 3 - 1, down = i / 3 - 1, x = (int)tile->x + across * TILE_SIDE,
-            y = (int)tile->y + down * TILE_SIDE;
-        const struct tile *other = x < 0 || y < 0 ? NULL : layout_tile_at(layout, tile->page, x, y);
-        for (unsigned left = other ? search->stale_squares[other - layout->tiles] : 0; left; left &= left - 1)
-            for (int near = 0; near < 9; near++) {
-                int column = __builtin_ctz(left) % SQUARES + across * SQUARES + near % 3 - 1;
-                int row = __builtin_ctz(left) / SQUARES + down * SQUARES + near / 3 - 1;
-                if (column >= 0 && column < SQUARES && row >= 0 && row < SQUARES)
-                    dilated |= 1u << (row * SQUARES + column);
-            }
-    }
-    return dilated;
+    size_t slot = key % size;
+    while (table[slot].key && table[slot].key != key)
+        slot = (slot + 1) % size;
+    table[slot].key = key;
+    return &table[slot].tally;
+}
+
+/* A small island has too few paths to show a change by itself, so it also goes by what lies round it in the scene. */
+static void judge_cells(const struct staleness_search *search)
+{
+    size_t tiles = search->comparison->layout->tile_count, size = 1;
+    for (size_t tile = 0; tile < tiles; tile++)
+        size += 2 * search->islands[tile].count;
+    struct scene_cell *table = allocate(size, sizeof *table);
+    for (size_t i = 0; i < 2 * tiles; i++)
+        for (size_t k = 0; k < search->islands[i % tiles].count; k++) {
+            const struct island *island = &search->islands[i % tiles].items[k];
+            struct change_tally *cell = island->cell ? tally_of_cell(table, size, island->cell) : NULL;
+            if (cell && i < tiles)
+                *cell = tallies_joined(*cell, island->tally);
+            else if (cell && island->size < SMALL_ISLAND && (cell->change > 2 * cell->tolerance || is_unknown(*cell)))
+                tile_mask_add(&search->stale[i % tiles], &island->texels);
+        }
+    free(table);
 }
 
 /* Light that has found its way into a black place may do so by paths too rare for the comparison to meet everywhere. */
@@ -166,9 +255,10 @@ static void mark_tiles(void *context, size_t first, size_t end)
     const struct staleness_search *search = context;
     bool doubts_black = search->lights_black_texels;
     for (const struct tile *tile = search->comparison->layout->tiles + first; first < end; first++, tile++) {
-        unsigned stale = dilated_squares(search, tile);
+        struct tile_mask stale = tile_mask_dilated(search->comparison->layout, search->stale, tile, DILATION);
         FOR_EACH_TEXEL (at, tile)
-            if (stale >> square_of(tile, at) & 1 || (doubts_black && is_black(search->comparison, at.texel)))
+            if (tile_mask_has(&stale, (int)(at.x - tile->x), (int)(at.y - tile->y))
+                || (doubts_black && is_black(search->comparison, at.texel)))
                 search->drift[at.texel] = INFINITY;
     }
 }
@@ -176,11 +266,19 @@ static void mark_tiles(void *context, size_t first, size_t end)
 float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed)
 {
     const struct layout *layout = comparison->layout;
-    struct staleness_search search = {comparison, is_resurveyed, allocate(layout->texel_count, sizeof(float)),
-                                      allocate(layout->tile_count, sizeof(uint16_t)), false};
+    struct staleness_search search = {comparison,
+                                      is_resurveyed,
+                                      allocate(layout->texel_count, sizeof(float)),
+                                      allocate(layout->tile_count, sizeof(struct tile_mask)),
+                                      allocate(layout->tile_count, sizeof(struct island_list)),
+                                      false};
     parallel_for(layout->tile_count, 64, judge_tiles, &search);
+    judge_cells(&search);
     parallel_for(layout->tile_count, 64, mark_tiles, &search);
-    free(search.stale_squares);
+    for (size_t tile = 0; tile < layout->tile_count; tile++)
+        free(search.islands[tile].items);
+    free(search.islands);
+    free(search.stale);
     return search.drift;
 }
 

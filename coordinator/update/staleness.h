@@ -7,7 +7,9 @@
 /* What those paths found, for the texels that both states have. Each array has a row of terms for each texel, which are
  * means over the paths. */
 struct light_comparison {
+    const struct scene *scene; /* the earlier one, whose triangles the layout has */
     const struct layout *layout;
+    float texels_per_unit;
     uint32_t layers;
     const vec4 *before, *after;
 

@@ -9,6 +9,7 @@
     X(icon, "svg", "image/svg+xml")       \
     X(main, "js", "text/javascript")      \
     X(exposure, "js", "text/javascript")  \
+    X(mixer, "js", "text/javascript")     \
     X(link, "js", "text/javascript")      \
     X(camera, "js", "text/javascript")    \
     X(controls, "js", "text/javascript")  \

@@ -24,15 +24,15 @@ static int add_paint(struct sketch *sketch, struct sketch_material material, flo
 }
 
 /* No mirror or turn maps it onto itself. It has several pages, none of them a power of two, and a mesh across them. */
-static const struct baked *bake_yard(float gloss)
+static const struct baked *bake_yard_with(float gloss, const char *keys)
 {
     struct sketch sketch = sketch_create();
     const uint32_t checks[] = {0xffe0e0e0, 0xff80c0e0, 0xffe0a080, 0xffc0c0c0};
     int tiles =
         add_paint(&sketch, (struct sketch_material){.albedo = splat(0.9f), .texture = {2, 2, checks, false}}, gloss);
     int red = add_paint(&sketch, (struct sketch_material){.albedo = {0.7f, 0.2f, 0.15f}}, gloss);
-    int glow =
-        add_paint(&sketch, (struct sketch_material){.albedo = splat(0.3f), .emission = {1000, 4000, 1000}}, gloss);
+    int glow = add_paint(
+        &sketch, (struct sketch_material){"glow", .albedo = splat(0.3f), .emission = {1000, 4000, 1000}}, gloss);
     sketch_add(&sketch, "floor", shape_floor(7, 0), tiles);
     int crate = sketch_mesh(&sketch, shape_box((vec3){-0.4f, 0, -0.3f}, (vec3){0.4f, 0.7f, 0.3f}), red);
     sketch_primitive(&sketch, crate, shape_box((vec3){0, 0.7f, -0.2f}, (vec3){0.3f, 1, 0.1f}), glow);
@@ -45,13 +45,21 @@ static const struct baked *bake_yard(float gloss)
     struct shape screens = shape_joined(shape_quad((vec3){-0.6f, 0, -0.5f}, (vec3){0, 0, 1}, UP),
                                         shape_quad((vec3){0.5f, 0, -2}, UP, (vec3){0, 0, 1}));
     sketch_add(&sketch, "screens", screens, cloth); /* One shows its back to the camera, and one its front. */
-    sketch_light(&sketch, (struct sketch_light){"directional", 20000, .direction = {0.7f, -0.8f, -0.2f}});
-    sketch_light(&sketch, (struct sketch_light){"point", 9000, {1, 1.2f, 1.8f}, .colour = {0.3f, 0.5f, 1}});
+    sketch_light(&sketch,
+                 (struct sketch_light){"directional", 20000, .direction = {0.7f, -0.8f, -0.2f}, .name = "sun"});
+    sketch_light(&sketch,
+                 (struct sketch_light){"point", 9000, {1, 1.2f, 1.8f}, .colour = {0.3f, 0.5f, 1}, .name = "lamp"});
     const struct baked *baked = bake_sketch(
         &sketch, "cpu",
-        "lightmap_size: 60\ntexels_per_unit: 10\nsamples: 64\nprobes: {positions: [[0, 1.2, 1.5], [-3, 0.4, -3]]}");
+        "lightmap_size: 60\ntexels_per_unit: 10\nsamples: 64\nprobes: {positions: [[0, 1.2, 1.5], [-3, 0.4, -3]]}\n%s",
+        keys);
     CHECK(baked->bake.lightmaps.page_count > 1);
     return baked;
+}
+
+static const struct baked *bake_yard(float gloss)
+{
+    return bake_yard_with(gloss, "");
 }
 
 static vec3 block_mean(struct exr_image image, uint32_t left, uint32_t top, uint32_t side)
@@ -127,20 +135,54 @@ TEST(slow_engines, three_lights_nothing_twice)
     check_lit_once("three");
 }
 
-TEST(slow_engines, three_lights_a_moving_prop_by_the_probes)
+#define MOVE_PROP ", \"environment\": 1, \"prop\": [[-3, 0.4, -3], [0, 1.2, 1.5]]"
+
+/* Checks the middle of the ball in a picture with MOVE_PROP. */
+static void check_prop(struct exr_image picture, const struct baked *baked, double exposure)
 {
-    const struct baked *baked = bake_yard(0);
-    const struct exported *exported = EXPORT(baked, "out", "--target", "three");
-    struct exr_image picture =
-        browser_picture("three", exported, ", \"environment\": 1, \"prop\": [[-3, 0.4, -3], [0, 1.2, 1.5]]");
     struct view view = {{2.5f, 3.5f, 5}, {0, 0.3f, 0}, 40 * PI / 180, 1.5f};
     struct frame frame = view_frame(view);
     vec3 back = normalised(minus(view.position, PROP));
     float middle = picture.height / 2.0f, pixels = middle / tanf(view.fov / 2) / dot3(back, frame.z);
     vec3 seen = image_pixel(picture, middle * view.aspect - pixels * dot3(back, frame.x),
                             middle + pixels * dot3(back, frame.y));
-    CHECK_COLOUR(seen, scaled(baked_probe_irradiance(baked, 0, back), NUMBER_AT(exported->manifest, "exposure") / PI),
-                 0.03, 0);
+    CHECK_COLOUR(seen, scaled(baked_probe_irradiance(baked, 0, back), exposure / PI), 0.03, 0);
+}
+
+TEST(slow_engines, three_lights_a_moving_prop_by_the_probes)
+{
+    const struct baked *baked = bake_yard(0);
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three");
+    check_prop(browser_picture("three", exported, MOVE_PROP), baked, NUMBER_AT(exported->manifest, "exposure"));
+}
+
+static struct exr_image scenario_picture(const struct baked *baked, const char *name, double exposure)
+{
+    return RENDER(baked, SHOT_FLAGS, "--scenario", name, "--exposure", test_text("%.9g", exposure));
+}
+
+TEST(slow_engines, three_switches_a_lamp_and_fades_day_to_night)
+{
+    const struct baked *baked = bake_yard_with(
+        0, "lights: [{node: sun, group: sun}, {node: lamp, group: lamp}]\nmaterials: [{match: glow, group: glow}]\n"
+           "scenarios: {day: {glow: 0}, night: {sun: 0, lamp: [0.002, 0.001, 0.0005], glow: 0.0005}, out: {lamp: 0}}");
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--groups");
+    double exposure = NUMBER_AT(exported->manifest, "exposure");
+    double night_exposure = NUMBER_AT(exported->manifest, "scenarios/1/exposure");
+    struct exr_image day = scenario_picture(baked, "day", exposure),
+                     night = scenario_picture(baked, "night", night_exposure);
+    CHECK(night_exposure > 500 * exposure);
+    check_alike("as it loads", browser_picture("three", exported, ""), day, 0.03f);
+    check_alike("with the lamp out", browser_picture("three", exported, ", \"mix\": {\"lamp\": 0}"),
+                scenario_picture(baked, "out", exposure), 0.03f);
+    check_alike("night", browser_picture("three", exported, ", \"fade\": [\"day\", \"night\", 1]"), night, 0.03f);
+    for (size_t i = 0; i < (size_t)3 * WIDTH * HEIGHT; i++)
+        day.values[i] += 0.75f * (night.values[i] - day.values[i]);
+    check_alike("dusk", browser_picture("three", exported, ", \"fade\": [\"day\", \"night\", 0.75]"), day, 0.03f);
+
+    saved_bake_show((struct saved_bake *)&baked->bake, 1);
+    check_prop(browser_picture("three", exported, MOVE_PROP ", \"fade\": [\"day\", \"night\", 1]"), baked,
+               night_exposure);
 }
 
 TEST(slow_engines, babylon_draws_as_render_does)

@@ -68,6 +68,7 @@ static void release_imported(void *thing)
 {
     struct imported *imported = thing;
     free(imported->texture_cache.images);
+    light_sources_free(&imported->sources);
     scene_free(&imported->scene);
     model_free(&imported->model);
     document_free(&imported->document);
@@ -86,8 +87,8 @@ const struct imported *try_file(const char *name, const char *keys)
         && model_build(&it->document, &it->job, &it->model, &it->warnings, &it->error)
         && flatten_surfaces(&it->document, &it->model, &it->job, &it->scene, &it->texture_cache, &it->warnings,
                             &it->error)
-        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->texture_cache, &it->warnings,
-                          &it->error))
+        && flatten_lights(&it->document, &it->model, &it->job, &it->scene, &it->sources, &it->texture_cache,
+                          &it->warnings, &it->error))
         CHECK(scene_is_sound(&it->scene));
     return it;
 }

@@ -10,6 +10,7 @@ struct imported {
     struct document document;
     struct model model;
     struct scene scene;
+    struct light_sources sources;
     struct texture_cache texture_cache;
     struct warnings warnings;
     struct error error; /* FAULT_NONE unless it was refused */

@@ -105,13 +105,15 @@ bool feed_gltf(struct bytes file)
     struct document document = {0};
     struct model model = {0};
     struct scene scene = {0};
+    struct light_sources sources = {0};
     struct texture_cache texture_cache = {0};
     bool read = job_load("scene.glb", NULL, 0, &job, &error) && document_from_glb("scene", file, &document, &error)
                 && model_build(&document, &job, &model, &warnings, &error)
                 && flatten_surfaces(&document, &model, &job, &scene, &texture_cache, &warnings, &error)
-                && flatten_lights(&document, &model, &job, &scene, &texture_cache, &warnings, &error);
+                && flatten_lights(&document, &model, &job, &scene, &sources, &texture_cache, &warnings, &error);
     bool kept = read ? scene_is_sound(&scene) && can_be_read_again(&document) : is_refusal(&error);
     free(texture_cache.images);
+    light_sources_free(&sources);
     scene_free(&scene);
     model_free(&model);
     document_free(&document);

@@ -76,6 +76,12 @@ TEST(job, faults_name_their_place_and_remedy)
     static const char *const cases[][2] = {
         {"# quality\nbouces: 3", "job.yaml:3: bouces: unknown key; did you mean 'bounces'?"},
         {"enviroment:\n  color: 1", "job.yaml:2: enviroment: unknown key; did you mean 'environment'?"},
+        {"scenarios: {night: {sun: 0}}", "scenarios.night: no light, sky or material has `group: sun`"},
+        {"scenarios: {night: {base: -1}}", "scenarios.night.base: must be a number from 0"},
+        {"scenarios: {../up: {}}", "a name has 1 to 64 bytes and no slash"},
+        {"environment: [{color: 1}, {group: a/b}]", "environment.1.group: a name has"},
+        {"environment: {physical: {latitude: 3}}", "needs either the sun's `direction`, or all of"},
+        {"environment: {physical: {date: 2027-02-30}}", "must be a year, a month and a day"},
         {"environment:\n  colour: 1", "job.yaml:3: environment.colour: unknown key; did you mean 'color'?"},
         {"probes: {everywhere: 1}", "may be positions or spacing"},
         {"samples: -4", "samples: must be a whole number from 1 to 16777216, not '-4'"},

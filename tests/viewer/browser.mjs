@@ -108,14 +108,15 @@ function disagreement(a, b) {
     return a.filter((value, i) => Math.abs(value - b[i]) > 3).length / (0.75 * a.length);
 }
 
-/** @param {string} mode */
-async function compareWithRender(mode) {
+/** @param {string} mode @param {...string} flags For `render`. */
+async function compareWithRender(mode, ...flags) {
     await page.locator(`#modes label:has([value=${mode}])`).click();
     await page.locator('#exposure').fill(EXPOSURE);
     await page.locator('#exposure').press('Enter');
     await page.getByRole('button', { name: 'View 0' }).click();
     const size = await canvas.evaluate((/** @type {HTMLCanvasElement} */ { width, height }) => `${width}x${height}`);
-    execFileSync(program, ['render', archive, '-o', picture, '--size', size, '--exposure', EXPOSURE, '--mode', mode]);
+    flags.push('--size', size, '--exposure', EXPOSURE, '--mode', mode);
+    execFileSync(program, ['render', archive, '-o', picture, ...flags]);
     await page.locator('canvas[aria-busy=false]').waitFor();
     const shown = await decode(await canvas.screenshot({ path: `${picture}.viewer.png` }));
     const share = disagreement(shown, await decode(readFileSync(picture)));
@@ -171,6 +172,28 @@ async function checkEdits() {
     await compareWithRender('lighting');
 }
 
+/** A slider and a colour give the picture of the scenario that they are copied as. */
+async function checkMixing() {
+    const environment = [{ color: [1, 1, 1], group: '<b>sky' }];
+    writeJob({ samples: 40, environment, scenarios: { day: {}, night: { '<b>sky': 0, base: [2, 0, 0] } } });
+    await awaitFinished('40');
+    const day = await compareWithRender('lit');
+    await page.getByLabel('<b>sky: strength').fill('-10');
+    await page.getByLabel('base: strength').fill('1');
+    await page.getByLabel('base: colour').fill('#ff0000');
+    await awaitText('#groups', '[2, 0, 0]');
+    await page.waitForTimeout(1000);
+    assert.ok(disagreement(day, await compareWithRender('lit', '--scenario', 'night')) > 0.5);
+
+    await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await page.getByRole('button', { name: 'Copy this mix' }).click();
+    const copied = JSON.parse(`{${await page.evaluate(() => navigator.clipboard.readText())}}`);
+    assert.deepEqual(copied, { my_mix: { base: [2, 0, 0], '<b>sky': 0 } });
+    await page.getByRole('button', { name: 'day' }).click();
+    await page.locator('#groups').filter({ hasNotText: '[2, 0, 0]' }).waitFor();
+    await compareWithRender('lit');
+}
+
 try {
     writeJob({ samples: 1 << 24 });
     const address = await serve('bake', job, '--device', 'cpu', '--threads', '1', '--serve', '0', '--watch');
@@ -178,12 +201,13 @@ try {
     await page.goto(address);
     await checkSteering();
     await checkEdits();
+    await checkMixing();
     await stopServer();
     await awaitText('#time-left', 'no longer serving');
 
-    await page.goto(await serve('view', archive));
-    await awaitFinished('48');
-    await compareWithRender('lit');
+    await page.goto(await serve('view', archive, '--scenario', 'night'));
+    await awaitFinished('40');
+    await compareWithRender('lit', '--scenario', 'night');
     await stopServer();
     assert.deepEqual(complaints, []);
 } catch (error) {

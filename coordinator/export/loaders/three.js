@@ -3,6 +3,11 @@
 //     const level = await loadLightmapped('level/');
 //     scene.add(level.scene);
 //     level.lightByProbes(player);
+//
+// With `export --groups`, the light groups can be switched, dimmed, tinted and faded:
+//
+//     level.setLights(renderer, { ...level.scenarios.night.mix, porch: [1, 0.6, 0.3] });
+//     level.fade(renderer, 'day', 'night', 0.25);
 import * as THREE from 'three';
 import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
@@ -12,9 +17,17 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
  * @typedef {{node: number, primitive: number, lightmap: number, scale: number[], offset: number[]}} Instance
  * @typedef {{file: string, width: number, height: number}} Page
  * @typedef {{scene: string, encoding: string, exposure: number, probes?: string, lightmaps: Page[],
- *            instances: Instance[], lights: {node: number, baked: boolean}[]}} Manifest
+ *            instances: Instance[], lights: {node: number, baked: boolean, group?: string}[], mix?: Mix,
+ *            groups?: Group[], scenarios?: {name: string, mix: Mix, exposure: number}[]}} Manifest
+ * @typedef {{name: string, scale: number, file: string, images: Page[]}} Group
+ * @typedef {Record<string, number | number[]>} Mix A factor or a colour for each group; one that is left out counts 1.
  * @typedef {{positions: number[], valid: boolean[], sh: number[]}} Probes
  */
+
+const BLOCK = 16; // pixels along the squares in which a group's light is stored
+
+// With light groups a material's `lightMap` gives only the transform, so that a mix can take the place of `page`.
+const MIXED_IRRADIANCE = 'texture2D(page, vLightMapUv).rgb * lightMapIntensity';
 
 // Radiance in spherical harmonics, under the cosine lobe about a normal (Ramamoorthi and Hanrahan 2001).
 const PROBE_IRRADIANCE = `vec3 probeIrradiance(vec3 n) {
@@ -51,9 +64,9 @@ async function loadPage(url, { width, height }, encoding) {
  * A copy of a material whose diffuse light is `irradiance` (GLSL) and that of lamps that were not baked. The
  * environment and baked lamps give it reflections only. Its shader knows a baked lamp by its colour and intensity.
  * @param {THREE.MeshStandardMaterial} original @param {string} irradiance @param {THREE.Light[]} bakedLamps
- * @param {THREE.Vector3[]} [probe]
+ * @param {Record<string, THREE.IUniform>} uniforms Those that `irradiance` reads.
  */
-function litOnce(original, irradiance, bakedLamps, probe) {
+function litOnce(original, irradiance, bakedLamps, uniforms) {
     const material = original.clone();
     const isBaked = bakedLamps.map((_, i) => `colour == bakedColours[${i}]`).join(' || ') || 'false';
     const lamps = THREE.ShaderChunk.lights_fragment_begin
@@ -61,14 +74,14 @@ function litOnce(original, irradiance, bakedLamps, probe) {
         .replace(/RE_Direct\( .*;/g, '$& if (baked) reflectedLight.directDiffuse = before;');
     material.customProgramCacheKey = () => irradiance + isBaked;
     material.onBeforeCompile = (shader) => {
-        shader.uniforms.probe = { value: probe };
+        Object.assign(shader.uniforms, uniforms);
         shader.uniforms.bakedColours = {
             get value() {
                 return bakedLamps.map((lamp) => lamp.color.clone().multiplyScalar(lamp.intensity));
             },
         };
         shader.fragmentShader = shader.fragmentShader
-            .replace('void main() {', `uniform vec3 probe[9], bakedColours[${bakedLamps.length || 1}];
+            .replace('void main() {', `uniform sampler2D page; uniform vec3 probe[9], bakedColours[${bakedLamps.length || 1}];
                 bool isBaked(vec3 colour) { return ${isBaked}; }
                 ${PROBE_IRRADIANCE}
                 $&`)
@@ -108,6 +121,161 @@ function partsOf(object, nodes) {
     return [object, ...object.children.filter((child) => !nodes.has(child)).flatMap((child) => partsOf(child, nodes))];
 }
 
+/** @param {Mix} mix @param {string} group */
+function factorOf(mix, group) {
+    const factor = Object.hasOwn(mix, group) ? mix[group] : 1;
+    return typeof factor === 'number' ? new THREE.Color(factor, factor, factor) : new THREE.Color().fromArray(factor);
+}
+
+/**
+ * Adds a group's blocks to a page, one pixel to one pixel.
+ * @param {THREE.Texture} image @param {THREE.Color} factor
+ */
+function blockMaterial(image, factor) {
+    return new THREE.ShaderMaterial({
+        uniforms: { image: { value: image }, factor: { value: factor } },
+        vertexShader: 'varying vec2 place; void main() { place = uv; gl_Position = vec4(position.xy, 0.0, 1.0); }',
+        fragmentShader: `uniform sampler2D image; uniform vec3 factor; varying vec2 place;
+            void main() { gl_FragColor = vec4(min(factor * texture2D(image, place).rgb, 65000.0), 0.0); }`,
+        blending: THREE.CustomBlending, blendSrc: THREE.OneFactor, blendDst: THREE.OneFactor, depthTest: false,
+    });
+}
+
+/**
+ * Returns a geometry for each page, with a square for each of an image's blocks that lies on it.
+ * @param {Page} image @param {number[]} runs @param {Page[]} pages
+ */
+function blockGeometries(image, runs, pages) {
+    /** @type {{places: number[], uvs: number[]}[]} */
+    const lists = pages.map(() => ({ places: [], uvs: [] }));
+    const columns = image.width / BLOCK;
+    for (let at = 0, block = 0; at < runs.length; at += 4) {
+        const [page, left, top, length] = runs.slice(at, at + 4);
+        const [{ width, height }, { places, uvs }] = [pages[page], lists[page]];
+        for (let i = 0; i < length; i++, block++)
+            for (const [x, y] of [[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]]) {
+                places.push((2 * BLOCK * (left + i + x)) / width - 1, (2 * BLOCK * (top + y)) / height - 1, 0);
+                uvs.push(((block % columns) + x) / columns, ((Math.floor(block / columns) + y) * BLOCK) / image.height);
+            }
+    }
+    return lists.map(({ places, uvs }) => new THREE.BufferGeometry()
+        .setAttribute('position', new THREE.Float32BufferAttribute(places, 3))
+        .setAttribute('uv', new THREE.Float32BufferAttribute(uvs, 2)));
+}
+
+/**
+ * Loads a group, and adds its blocks to each page's scene.
+ * @param {string} folder @param {Manifest} manifest @param {Group} group @param {THREE.Scene[]} scenes
+ */
+async function loadGroup(folder, manifest, group, scenes) {
+    /** @type {{runs: number[][], sh?: number[]}} */
+    const { runs, sh } = await (await download(folder + group.file)).json();
+    const textures = await Promise.all(group.images.map((page) => loadPage(folder + page.file, page, manifest.encoding)));
+    const factor = new THREE.Color();
+    const meshes = textures.flatMap((texture, i) => {
+        texture.minFilter = texture.magFilter = THREE.NearestFilter;
+        const material = blockMaterial(texture, factor);
+        return blockGeometries(group.images[i], runs[i], manifest.lightmaps).map((geometry, page) => {
+            const mesh = Object.assign(new THREE.Mesh(geometry, material), { frustumCulled: false });
+            scenes[page].add(mesh);
+            return mesh;
+        });
+    });
+    return { ...group, sh, factor, meshes };
+}
+
+/**
+ * @param {THREE.WebGLRenderer} renderer @param {THREE.Scene[]} scenes @param {THREE.WebGLRenderTarget[]} targets
+ */
+function drawPages(renderer, scenes, targets) {
+    const [earlier, inXr] = [renderer.getRenderTarget(), renderer.xr.enabled];
+    renderer.xr.enabled = false;
+    targets.forEach((target, page) => {
+        renderer.setRenderTarget(target);
+        renderer.render(scenes[page], new THREE.OrthographicCamera());
+    });
+    renderer.setRenderTarget(earlier);
+    renderer.xr.enabled = inXr;
+}
+
+/**
+ * Loads the light groups, and returns a function that draws a mix of them into `targets` and the probes.
+ * @param {string} folder @param {Manifest} manifest @param {THREE.WebGLRenderTarget[]} targets @param {Probes} [probes]
+ */
+async function loadMixer(folder, manifest, targets, probes) {
+    const scenes = targets.map(() => Object.assign(new THREE.Scene(), { background: new THREE.Color(0) }));
+    const groups = await Promise.all((manifest.groups ?? []).map((group) => loadGroup(folder, manifest, group, scenes)));
+    /** @param {THREE.WebGLRenderer} renderer @param {Mix} mix @param {number} exposure */
+    return (renderer, mix, exposure) => {
+        probes?.sh.fill(0);
+        for (const { name, scale, sh, factor, meshes } of groups) {
+            const channels = factor.copy(factorOf(mix, name)).multiplyScalar(scale * exposure).toArray();
+            for (const mesh of meshes) mesh.visible = Math.max(...channels) > 0;
+            if (probes) sh?.forEach((value, i) => (probes.sh[i] += channels[i % 3] * value));
+        }
+        drawPages(renderer, scenes, targets);
+    };
+}
+
+/**
+ * Lists the colours of a scene's lamps and emitters that belong to groups, each with its value at a factor of 1.
+ * @param {THREE.Object3D} scene @param {{lamp: THREE.Light, group?: string}[]} lamps
+ */
+function groupedColours(scene, lamps) {
+    const groups = new Map(lamps.map(({ lamp, group }) => [lamp.color, group]));
+    scene.traverse((mesh) => {
+        if (mesh instanceof THREE.Mesh && mesh.material instanceof THREE.MeshStandardMaterial)
+            groups.set(mesh.material.emissive, mesh.material.userData.lightfarm_group);
+    });
+    return [...groups].flatMap(([colour, group]) => (group ? [{ colour, group, full: colour.clone() }] : []));
+}
+
+/**
+ * Returns the parts of the level's interface that mix its light groups.
+ * @param {string} folder @param {Manifest} manifest @param {Probes | undefined} probes
+ * @param {ReturnType<typeof groupedColours>} colours @param {{value: THREE.Texture}[]} pages Which it replaces.
+ */
+async function loadGroups(folder, manifest, probes, colours, pages) {
+    const targets = manifest.lightmaps.map(({ width, height }) =>
+        new THREE.WebGLRenderTarget(width, height, { type: THREE.HalfFloatType, depthBuffer: false }));
+    const draw = manifest.groups && (await loadMixer(folder, manifest, targets, probes));
+    const scenarios = Object.fromEntries((manifest.scenarios ?? []).map((scenario) => [scenario.name, scenario]));
+
+    /** @param {Mix} mix @param {number} exposure */
+    function tint(mix, exposure) {
+        for (const { colour, group, full } of colours)
+            colour.copy(full).multiply(factorOf(mix, group)).multiplyScalar(exposure / manifest.exposure);
+    }
+
+    /** @param {THREE.WebGLRenderer} renderer @param {Mix} mix @param {number} [exposure] A factor on all light. */
+    function setLights(renderer, mix, exposure = manifest.exposure) {
+        if (!draw) throw new Error('This export has no light groups: add --groups to `lightfarm export`.');
+        const unknown = Object.keys(mix).find((name) => !manifest.groups?.some((group) => group.name === name));
+        if (unknown !== undefined) throw new Error(`The bake has no light group '${unknown}'.`);
+        draw(renderer, mix, exposure);
+        tint(mix, exposure);
+        pages.forEach((page, i) => (page.value = targets[i].texture));
+    }
+
+    /**
+     * Cross-fades two scenarios, each at its own exposure.
+     * @param {THREE.WebGLRenderer} renderer @param {string} from @param {string} to @param {number} share From 0 to 1.
+     */
+    function fade(renderer, from, to, share) {
+        /** @param {string} name @param {string} group @param {number} weight */
+        const part = (name, group, weight) => {
+            if (!Object.hasOwn(scenarios, name)) throw new Error(`The bake has no scenario '${name}'.`);
+            return factorOf(scenarios[name].mix, group).multiplyScalar(weight * scenarios[name].exposure);
+        };
+        const mix = (manifest.groups ?? []).map(({ name }) =>
+            [name, part(from, name, 1 - share).add(part(to, name, share)).toArray()]);
+        setLights(renderer, Object.fromEntries(mix), 1);
+    }
+
+    tint(manifest.mix ?? {}, manifest.exposure);
+    return { scenarios, setLights, fade };
+}
+
 /**
  * @param {string} folder The export's URL, ending in a slash.
  * @param {GLTFLoader} [loader]
@@ -124,13 +292,16 @@ export async function loadLightmapped(folder, loader = new GLTFLoader()) {
     /** @type {THREE.Object3D[]} */
     const nodes = await gltf.parser.getDependencies('node');
     const nodeSet = new Set(nodes);
-    const bakedLamps = manifest.lights.filter(({ baked }) => baked)
-        .flatMap(({ node }) => partsOf(nodes[node], nodeSet).filter((part) => part instanceof THREE.Light));
+    const lamps = manifest.lights.flatMap((entry) => partsOf(nodes[entry.node], nodeSet)
+        .filter((part) => part instanceof THREE.Light).map((lamp) => ({ ...entry, lamp })));
+    const bakedLamps = lamps.filter(({ baked }) => baked).map(({ lamp }) => lamp);
+    const shownPages = pages.map((value) => ({ value }));
 
     for (const { node, primitive, lightmap, scale, offset } of manifest.instances) {
         const mesh = partsOf(nodes[node], nodeSet).filter((part) => 'geometry' in part)[primitive];
         if (!(mesh instanceof THREE.Mesh && mesh.material instanceof THREE.MeshStandardMaterial)) continue;
-        const material = litOnce(mesh.material, 'lightMapIrradiance', bakedLamps);
+        const irradiance = manifest.groups ? MIXED_IRRADIANCE : 'lightMapIrradiance';
+        const material = litOnce(mesh.material, irradiance, bakedLamps, { page: shownPages[lightmap] });
         material.lightMap = pages[lightmap].clone(); // shares the image; only the transform is its own
         material.lightMap.repeat.fromArray(scale);
         material.lightMap.offset.fromArray(offset);
@@ -145,10 +316,11 @@ export async function loadLightmapped(folder, loader = new GLTFLoader()) {
             const { coefficients } = new THREE.SphericalHarmonics3();
             const place = new THREE.Vector3();
             const irradiance = 'probeIrradiance(geometryNormal * mat3(viewMatrix))';
-            mesh.material = litOnce(mesh.material, irradiance, bakedLamps, coefficients);
+            mesh.material = litOnce(mesh.material, irradiance, bakedLamps, { probe: { value: coefficients } });
             mesh.onBeforeRender = () =>
                 blendProbes(probes, gltf.scene.worldToLocal(mesh.getWorldPosition(place)), coefficients);
         });
     }
-    return { scene: gltf.scene, gltf, manifest, lightByProbes };
+    const groups = await loadGroups(folder, manifest, probes, groupedColours(gltf.scene, lamps), shownPages);
+    return { scene: gltf.scene, gltf, manifest, lightByProbes, ...groups };
 }

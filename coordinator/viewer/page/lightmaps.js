@@ -23,6 +23,7 @@ export class Lightmaps {
     /** @type {WebGLTexture[]} */
     textures = [];
     #layoutKey = '';
+    #sizes = '';
     /** @type {Map<string, {page: number, x: number, y: number, words: Uint32Array}>} */
     #tiles = new Map();
 
@@ -33,23 +34,25 @@ export class Lightmaps {
     }
 
     /**
-     * If the layout is the same, the last bake's light stays, with no samples, until the new light arrives.
+     * If the pages are kept, the last bake's light stays, with no samples, until the new light arrives. An update may
+     * add pages.
      * @param {import('./link.js').SceneInfo} info
      */
-    begin({ layoutKey, pages }) {
-        if (layoutKey === this.#layoutKey) {
-            for (const tile of this.#tiles.values()) {
-                for (let i = 1; i < TILE_WORDS; i += 2) tile.words[i] &= ~SAMPLES_MASK;
-                this.#upload(tile);
-            }
-            return;
-        }
+    begin({ layoutKey, pages, updated }) {
         if (Math.max(...pages.flat()) > this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE))
             throw new Error('The lightmaps are larger than this browser can show; lower lightmap_size.');
-        this.#layoutKey = layoutKey;
-        this.#tiles.clear();
-        for (const texture of this.textures) this.gl.deleteTexture(texture);
-        this.textures = pages.map(([width, height]) => this.#createTexture(width, height));
+        const sizes = pages.map((size) => `${size};`).join('');
+        if (layoutKey !== this.#layoutKey && !(updated && sizes.startsWith(this.#sizes))) {
+            this.#tiles.clear();
+            for (const texture of this.textures.splice(0)) this.gl.deleteTexture(texture);
+        }
+        [this.#layoutKey, this.#sizes] = [layoutKey, sizes];
+        for (const [width, height] of pages.slice(this.textures.length))
+            this.textures.push(this.#createTexture(width, height));
+        for (const tile of this.#tiles.values()) {
+            for (let i = 1; i < TILE_WORDS; i += 2) tile.words[i] &= ~SAMPLES_MASK;
+            this.#upload(tile);
+        }
     }
 
     /** @param {ArrayBuffer} changes */

@@ -51,6 +51,8 @@
  * @property {ImageMap | null} emissionMap
  */
 
+/** @typedef {{number: number, name: string, factor: Vector}} LightGroup */
+/** @typedef {{group?: number, factor?: Vector, scenario?: number}} MixChange */
 /** @typedef {{position: Vector, forward: Vector, fov: number}} Pose */
 
 /**
@@ -69,6 +71,9 @@
  * @property {number} texels
  * @property {number} density
  * @property {number} samples
+ * @property {boolean} updated Whether the bake came from an update, which keeps the pages of the one before.
+ * @property {LightGroup[]} groups
+ * @property {string[]} scenarios
  */
 
 /** The server has gone, or has moved on to another bake. The next status says which. */
@@ -111,4 +116,9 @@ export function getSceneInfo(epoch) {
 /** @param {{position: Vector, target: Vector, fov: number, aspect: number} | null} view Null: the job's own. */
 export function postView(view) {
     return getBytes('view', { method: 'POST', body: JSON.stringify(view) });
+}
+
+/** @param {MixChange} change */
+export function postMix(change) {
+    return getBytes('mix', { method: 'POST', body: JSON.stringify(change) });
 }

@@ -2,11 +2,12 @@
 import { Camera, plus, sceneSize } from './camera.js';
 import { Controls, isShortcut } from './controls.js';
 import { Exposure } from './exposure.js';
-import { Outdated, getBytes, getSceneInfo, getStatus, postView } from './link.js';
+import { Outdated, getBytes, getSceneInfo, getStatus, postMix, postView } from './link.js';
+import { Mixer } from './mixer.js';
 import * as panel from './panel.js';
 import { Renderer } from './renderer.js';
 
-/** @import { Status, Vector } from './link.js' */
+/** @import { MixChange, Status, Vector } from './link.js' */
 
 // In milliseconds.
 const POLL = 60;
@@ -34,6 +35,7 @@ class Viewer {
     #lastFrame = 0;
     #lastMetered = -Infinity;
     #wantsMetering = false;
+    #mixes = 0; // how many this page has sent
     #relit = false; // Exposure then waits for the camera to move, or it would hide the change.
     /** @type {Vector | null} */
     #measured = null;
@@ -43,6 +45,7 @@ class Viewer {
         this.camera = new Camera();
         this.renderer = new Renderer(this.canvas, this.camera);
         this.exposure = new Exposure(() => this.#viewChanged());
+        this.mixer = new Mixer((change) => this.#mix(change).catch((error) => this.#fail(error)));
         this.controls = new Controls(this.canvas, this.camera, {
             moved: () => this.#moved(),
             clicked: (x, y) => this.#measure(x, y),
@@ -105,14 +108,15 @@ class Viewer {
     async #followBake(epoch) {
         if (epoch !== this.#epoch) await this.#open(epoch);
         for (let version = 0; this.#status?.epoch === epoch; ) {
-            const { stage } = this.#status;
+            const [{ stage }, mixes] = [this.#status, this.#mixes];
             const finished = stage === 'complete' || stage === 'stopped';
             const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${version}`));
             version = changes.version;
             if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
             this.renderer.finished = finished;
+            this.mixer.enable(finished);
             if (finished && !changes.left) await this.#images; // A server that is done leaves after the next request.
-            this.#arriving = !finished || changes.changed;
+            this.#arriving = !finished || changes.changed || mixes !== this.#mixes;
             while (!this.#arriving && this.#status?.epoch === epoch) await pause(BRISK_POLL);
             if (!changes.left && this.#arriving) await this.#pauseBetweenPolls();
         }
@@ -132,12 +136,29 @@ class Viewer {
         this.#stale = true;
         this.controls.leastReach = sceneSize(info.bounds) / 50;
         panel.showSceneInfo(info, (index) => this.#chooseCamera(index));
+        this.mixer.show(info);
         panel.showLegend(this.renderer.mode, info.samples);
         if (first) this.#chooseCamera(0);
         this.#images = scene.loadImages(epoch, () => this.#lightChanged()).catch((error) => {
             if (epoch === this.#epoch) this.#epoch = 0; // to be opened again when the server is back
             this.#fail(error);
         });
+    }
+
+    /**
+     * The server mixes the lightmaps, the emitters and the sky. Exposure follows a new scenario, but would hide what a
+     * slider does.
+     * @param {MixChange} change
+     */
+    async #mix(change) {
+        await postMix(change);
+        this.#mixes++;
+        this.#arriving = true;
+        const info = await getSceneInfo(this.#epoch);
+        await this.renderer.scene.load(this.#epoch, info);
+        this.#relit = change.group !== undefined;
+        if (!this.#relit) this.mixer.show(info);
+        this.#lightChanged();
     }
 
     #lightChanged() {
@@ -202,8 +223,7 @@ class Viewer {
         const list = (...numbers) => numbers.map((number) => Number(number.toFixed(3))).join(', ');
         const entry = `- {position: [${list(...position)}], target: [${list(...target)}], `
             + `fov: ${list((fov * 180) / Math.PI)}, aspect: ${list(aspect)}}`;
-        if (navigator.clipboard) navigator.clipboard.writeText(entry);
-        else prompt("For the job's views:", entry); // Only secure origins, such as localhost, have a clipboard.
+        panel.copyText("For the job's views:", entry);
     }
 
     /**

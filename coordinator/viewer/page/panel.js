@@ -26,10 +26,20 @@ export function input(id) {
  * @param {string} className
  * @param {...(Node | string)} children
  */
-function make(tag, className, ...children) {
+export function make(tag, className, ...children) {
     const made = Object.assign(document.createElement(tag), { className });
     made.append(...children);
     return made;
+}
+
+/**
+ * Only secure origins, such as localhost, have a clipboard.
+ * @param {string} purpose
+ * @param {string} text
+ */
+export function copyText(purpose, text) {
+    if (navigator.clipboard) navigator.clipboard.writeText(text);
+    else prompt(purpose, text);
 }
 
 /**

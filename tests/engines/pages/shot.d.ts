@@ -10,4 +10,8 @@ interface Shot {
     environment?: number;
     /** Where a white ball goes, a frame each. The last frame is the one saved. */
     prop?: [number, number, number][];
+    /** A mix of the light groups. */
+    mix?: Record<string, number | number[]>;
+    /** Two scenarios, and how far the first has faded into the second. */
+    fade?: [string, string, number];
 }

@@ -11,7 +11,7 @@ function evenEnvironment(radiance) {
 }
 
 /** @param {Shot} shot */
-export async function draw({ position, target, fov, width, height, environment, prop }) {
+export async function draw({ position, target, fov, width, height, environment, prop, mix, fade }) {
     const level = await loadLightmapped('/');
     const scene = new THREE.Scene().add(level.scene);
     scene.environment = environment ? evenEnvironment(environment) : null;
@@ -23,6 +23,9 @@ export async function draw({ position, target, fov, width, height, environment, 
     const picture = new THREE.WebGLRenderTarget(width, height, { type: THREE.FloatType });
     renderer.setRenderTarget(picture);
     renderer.render(scene, camera);
+    if (mix) level.setLights(renderer, mix);
+    if (fade) level.fade(renderer, ...fade);
+    if (mix || fade) renderer.render(scene, camera);
     if (prop) {
         const matte = new THREE.MeshPhysicalMaterial({ specularIntensity: 0 });
         const ball = new THREE.Mesh(new THREE.SphereGeometry(0.3), matte);

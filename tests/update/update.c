@@ -1,0 +1,200 @@
+/* Tests `bake --update`. */
+#include <stdio.h>
+
+#include "tests/archive/tamper.h"
+#include "tests/transport/known.h"
+
+enum { ROOMS = 8 };
+
+/* What may differ in the first of a row of closed rooms, each of which has a lamp and a crate. */
+struct first_room {
+    float crate, lamp, darkening, glow;
+    bool has_cabinet, lacks_crate;
+};
+
+static const char *rooms_job(struct first_room first, const char *keys)
+{
+    static unsigned saved;
+    struct sketch sketch = sketch_create();
+    int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.5f)});
+    int crate = sketch_mesh(&sketch, shape_box((vec3){-0.3f, 0, -0.3f}, (vec3){0.3f, 0.8f, 0.3f}), grey);
+    if (first.has_cabinet)
+        sketch_add(&sketch, "Cabinet", shape_box((vec3){0.6f, 0, 0.6f}, (vec3){1.2f, 1.1f, 1.2f}), grey);
+    for (int i = 0; i < ROOMS; i++, first = (struct first_room){0}) {
+        float x = 3.5f * (float)i;
+        add_made_of(&sketch, shape_moved(shape_room(3), (vec3){x, 0, 0}),
+                    (struct sketch_material){.albedo = splat(0.6f - first.darkening), .emission = splat(first.glow)});
+        if (!first.lacks_crate)
+            sketch_node(&sketch, crate, (struct sketch_node){"Crate", .translation = {x - 0.8 + first.crate, 0, -0.8}});
+        sketch_light(&sketch, (struct sketch_light){"point", 100, .position = {x + first.lamp, 2.5f, 0.3f}});
+    }
+    return test_job(test_scene(&sketch, test_text("rooms%u.glb", ++saved)), test_text("texels_per_unit: 4\n%s", keys));
+}
+
+static const struct baked *update(const char *job, const char *archive, const char *device)
+{
+    REQUIRE(CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--device", device, "--update"), 0));
+    return baked_open(archive);
+}
+
+/* Over the first room's floor, where no box stands in any state. */
+static void check_first_room(const struct baked *baked, const struct baked *fresh)
+{
+    double got = 0, wanted = 0, worst = 0;
+    for (int i = 0; i < 144; i++) {
+        vec3 at = grid_point(i, 12, 1.3f);
+        if (at.z < -0.2f || (at.x > 0.3f && at.z > 0.3f))
+            continue;
+        got += baked_grey(baked, at, UP), wanted += baked_grey(fresh, at, UP);
+        worst = fmax(worst, fabs(baked_grey(baked, at, UP) / baked_grey(fresh, at, UP) - 1));
+    }
+    CHECK_NEAR(got / wanted, 1, 0.01);
+    CHECK_THAT(worst < 0.15, "a point differs by %.0f%%", 100 * worst);
+}
+
+/* Equal light at equal points also shows that the charts have kept their places. */
+static void check_other_rooms(const struct baked *baked, const struct baked *before)
+{
+    for (int i = 9; i < 9 * ROOMS; i++) {
+        vec3 at = plus(grid_point(i % 9, 3, 1.37f), (vec3){3.5f * (float)(i - i % 9) / 9, 0, 0});
+        CHECK_NEAR(baked_grey(baked, at, UP), baked_grey(before, at, UP), 1e-3);
+    }
+}
+
+static const struct baked *check_edit(struct first_room edited, const char *keys, const char *device)
+{
+    const char *archive = test_path("a.h5"), *job = rooms_job(edited, keys);
+    const struct baked *before = update(rooms_job((struct first_room){0}, keys), archive, device);
+    const struct baked *after = update(job, archive, device), *fresh = bake_job(job, "cpu");
+    CHECK(info_number(before->info, "updates") == 0 && info_number(after->info, "updates") == 1);
+    check_first_room(after, fresh);
+    check_other_rooms(after, before);
+    CHECK(info_number(after->info, "latest_rays") < 0.25 * info_number(fresh->info, "latest_rays"));
+    CHECK(!test_exists(test_path("a.previous.h5")) && !litter_is_left());
+    return after;
+}
+
+TEST_ON_DEVICES(update, a_moved_crate_leaves_no_shadow)
+{
+    const struct baked *baked = check_edit((struct first_room){.crate = 1.4f}, "", device);
+    CHECK(baked_grey(baked, (vec3){-0.8f, 0, -0.8f}, UP) > 15 && baked_grey(baked, (vec3){0.6f, 0.8f, -0.8f}, UP) > 15);
+    CHECK(baked->bake.lightmaps.page_count == 1);
+}
+
+TEST(update, a_new_object_gets_texels)
+{
+    const struct baked *baked = check_edit((struct first_room){.has_cabinet = true}, "bounced: traced", "cpu");
+    CHECK(baked_grey(baked, (vec3){0.9f, 1.1f, 0.9f}, UP) > 15);
+}
+
+TEST(update, a_repainted_room_is_traced_again)
+{
+    check_edit((struct first_room){.darkening = 0.3f, .lacks_crate = true}, "", "cpu");
+}
+
+TEST(update, a_moved_lamp_and_a_new_emitter_change_their_room_alone)
+{
+    check_edit((struct first_room){.lamp = 0.14f, .glow = 2}, "", "cpu");
+}
+
+static const char *lamp_job(double x)
+{
+    return small_job(test_text("layers: [occlusion]\nenvironment: {color: 1, group: sky}\nprobes: {spacing: 0.9}\n"
+                               "lights: [{type: point, position: [%g, 1, 0], intensity: 5, group: lamp}]",
+                               x));
+}
+
+TEST(update, only_the_group_that_changed_is_traced)
+{
+    const char *archive = test_path("a.h5");
+    const struct baked *before = update(lamp_job(0), archive, "cpu");
+    const struct baked *after = update(lamp_job(0.5), archive, "cpu");
+    const struct baked *fresh = bake_job(lamp_job(0.5), "cpu");
+    CHECK_COLOUR(baked_rgb(after, (vec3){0.9f, 0, 0}, UP), baked_rgb(fresh, (vec3){0.9f, 0, 0}, UP), 0.03, 0);
+    CHECK(baked_grey(after, (vec3){0.9f, 0, 0}, UP) > 1.1 * baked_grey(before, (vec3){0.9f, 0, 0}, UP));
+    CHECK(latest_paths(after->info) < 0.55 * latest_paths(fresh->info));
+}
+
+/* No step changes the light by as much as an update tolerates. */
+TEST(update, small_edits_do_not_build_up)
+{
+    const char *archive = test_path("a.h5"), *job = NULL;
+    const struct baked *baked = NULL;
+    for (int i = 0; i <= 25; i++) {
+        job = small_job(test_text("samples: 64\nenvironment: {color: %g}", 100 + 0.3 * i));
+        baked = update(job, archive, "cpu");
+    }
+    CHECK_COLOUR(baked_everywhere(baked).mean, baked_everywhere(bake_job(job, "cpu")).mean, 0.008, 0);
+}
+
+TEST(update, a_far_shadow_is_found)
+{
+    const char *archive = test_path("a.h5");
+    const struct baked *baked = NULL;
+    for (int i = 0; i < 2; i++) {
+        struct sketch sketch = open_floor(8);
+        add_black(&sketch, "Kite", shape_moved(shape_box(splat(0), splat(0.4f)), (vec3){-50 + 2.0f * (float)i, 50, 0}));
+        baked =
+            update(test_job(test_scene(&sketch, "kite.glb"), "texels_per_unit: 8\nsamples: 16\nlights: [{type: sun, "
+                                                             "direction: [1, -1, 0], intensity: 10, angle: 0}]"),
+                   archive, "cpu");
+    }
+    CHECK_NEAR(baked_grey(baked, (vec3){0.4f, 0, 0.2f}, UP), 10 * M_SQRT1_2, 0.01);
+    CHECK(baked_grey(baked, (vec3){2.4f, 0, 0.2f}, UP) == 0);
+    CHECK(latest_paths(baked->info) < 0.2 * info_number(baked->info, "paths"));
+}
+
+TEST(update, ranks_and_stops_change_no_bit)
+{
+    const char *job = rooms_job((struct first_room){.crate = 1, .lamp = 0.3f}, "samples: 128");
+    const char *archive = bake_job(rooms_job((struct first_room){0}, "samples: 128"), "cpu")->archive;
+    const char *shared = copy_of(test_read(archive), "shared.h5"), *stopped = copy_of(test_read(archive), "stopped.h5");
+    const struct baked *wanted = update(job, archive, "cpu");
+    CHECK_STATUS(RUN(MPIRUN("3"), BAKE_WORDS(job, shared, "--update")), 0);
+    CHECK_SAME_DIGEST(info_of(shared), wanted->info);
+    CHECK_STATUS(BAKE(job, stopped, "--update", "--time-limit", "0.01"), STOPPED);
+    const struct baked *resumed = update(job, stopped, "cpu");
+    CHECK_SAME_DIGEST(resumed->info, wanted->info);
+    CHECK(same_irradiance(resumed, wanted) && info_number(resumed->info, "updates") == 1);
+}
+
+TEST(update, a_bake_without_the_flag_is_fresh)
+{
+    const char *archive = test_path("a.h5"), *job = small_job("samples: 16\nenvironment: {color: 1}");
+    update(small_job("samples: 16"), archive, "cpu");
+    update(job, archive, "cpu");
+    CHECK_SAYS(RUN(LIGHTFARM, "info", archive), "1 edit with --update");
+    CHECK_SAYS(BAKE(job, archive), "it came from updates");
+    CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));
+    const struct command *denser = BAKE(job, archive, "--update", "--set", "texels_per_unit=10");
+    CHECK_SAYS(denser, "a fresh bake and no update");
+    CHECK_SAYS(denser, "set aside");
+}
+
+TEST(update, the_pages_of_other_rooms_stay_byte_for_byte)
+{
+    const char *archive = test_path("a.h5");
+    const char *keys = "samples: 512\ntarget_error: 0.05\ndenoise: default\n"
+                       "objects: [{box: {min: [1.7, -1, -2], max: [99, 4, 2]}, page: far}]";
+    const struct baked *before = update(rooms_job((struct first_room){0}, keys), archive, "cpu");
+    const struct baked *after = update(rooms_job((struct first_room){.crate = 1, .lamp = 0.2f}, keys), archive, "cpu");
+    const struct lightmap *old = &before->bake.lightmaps.pages[1], *new = &after->bake.lightmaps.pages[1];
+    REQUIRE(before->bake.lightmaps.page_count == 2 && old->width == new->width && old->height == new->height);
+    CHECK(memcmp(old->irradiance, new->irradiance, sizeof(vec3) * old->width * old->height) == 0);
+}
+
+TEST(update, under_watch_gives_the_bits_of_separate_commands)
+{
+    const char *job = test_path("watched.yaml"), *watched = test_path("watched.h5"),
+               *separate = test_path("separate.h5");
+    const struct first_room states[] = {{0}, {.crate = 1}, {.crate = 1}, {.crate = 1, .lamp = 1, .has_cabinet = true}};
+    struct command *bake = NULL;
+    for (unsigned i = 0; i < COUNT_OF(states); i++) {
+        REQUIRE(rename(rooms_job(states[i], i < 2 ? "samples: 16" : "samples: 32"), job) == 0);
+        bake = bake ? bake : START(LIGHTFARM, BAKE_WORDS(job, watched, "--watch", "--update"));
+        await_rests(bake, i + 1);
+        CHECK_SAME_DIGEST(info_of(watched), update(job, separate, "cpu")->info);
+    }
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), 0);
+}
