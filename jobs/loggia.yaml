@@ -14,6 +14,7 @@ lights:
   - {group: lanterns, node: flame, radius: 0.07}
 materials:
   - {group: lanterns, match: lantern}
+  - {group: daylight, match: stained glass}
 
 scenarios:
   day: {moonlight: 0}

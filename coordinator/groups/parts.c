@@ -50,33 +50,6 @@ void bake_parts_free(struct bake_parts *parts)
     *parts = (struct bake_parts){0};
 }
 
-/* Returns the tile's texel that is nearest to the triangle's centroid, if it has one there. */
-static uint32_t texel_near(const struct tile *tile, const struct uv_triangle *uv_triangle)
-{
-    const vec2 *at = uv_triangle->page_coords;
-    vec2 centroid = interpolate2(at[0], at[1], at[2], (vec2){1.0f / 3, 1.0f / 3});
-    return tile_texel_at(tile, (uint32_t)clamped(centroid.x, tile->x, tile->x + TILE_SIDE - 1),
-                         (uint32_t)clamped(centroid.y, tile->y, tile->y + TILE_SIDE - 1));
-}
-
-float *bake_part_triangle_weights(const struct bake_part *part)
-{
-    if (!part->halvings)
-        return NULL;
-    const struct layout *layout = part->layout;
-    float *weights = allocate(part->scene->triangle_count, sizeof *weights);
-    for (const struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
-        for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
-            const struct uv_triangle *uv_triangle =
-                &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-            uint32_t texel = texel_near(tile, uv_triangle);
-            if (texel != NONE)
-                weights[uv_triangle->triangle] =
-                    greater(weights[uv_triangle->triangle], ldexpf(1, -part->halvings[texel]));
-        }
-    return weights;
-}
-
 bool bake_is_complete(const struct bake_parts *parts, const struct progress *progress)
 {
     bool complete = true;

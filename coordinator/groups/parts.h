@@ -39,10 +39,6 @@ static inline bool bake_parts_are_groups(const struct bake_parts *parts)
     return parts->scenes != NULL;
 }
 
-/* Returns a weight for each of the scene's triangles, which follows the samples of its texels, for the caller to free.
- * Returns NULL if the part has no `halvings`. */
-float *bake_part_triangle_weights(const struct bake_part *part);
-
 /* These are over all parts. */
 bool bake_is_complete(const struct bake_parts *parts, const struct progress *progress);
 uint64_t bake_version(const struct bake_parts *parts, const struct progress *progress);

@@ -208,11 +208,11 @@ static void fit_guide(const struct pilot *pilot, struct guide *guide)
     free(fit.last_means);
 }
 
-/* A bake may have many guides with weights, so their tables are no larger than they need to be. */
+/* A bake may have many light groups, so their guides' tables are no larger than they need to be. */
 static uint32_t slot_count_for(const struct start_surfaces *surfaces, size_t path_count)
 {
     uint32_t count = MOST_SLOTS;
-    while (surfaces->weights && count > path_count / 4)
+    while (surfaces->layout && count > path_count / 4)
         count /= 2;
     return count;
 }
@@ -253,28 +253,19 @@ static void learn(struct pilot *pilot, struct guide *guide)
     free(light_records);
 }
 
-/* Returns the area that the paths are spread over, counted at the weight of the heaviest triangles. */
-static double area_at_full_weight(const struct start_surfaces *surfaces, double area)
-{
-    float heaviest = surfaces->weights ? 0 : 1;
-    for (uint32_t i = 0; surfaces->weights && i < surfaces->scene->triangle_count; i++)
-        heaviest = greater(heaviest, surfaces->weights[i]);
-    return area / heaviest;
-}
-
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct start_surfaces *surfaces, struct guide *guide,
                  uint64_t *rays, struct error *error)
 {
     assert(!guide->cell_count);
-    double whole = start_surfaces_area(&(struct start_surfaces){surfaces->model, surfaces->scene, NULL});
-    double area = surfaces->weights ? start_surfaces_area(surfaces) : whole;
+    double area = lightmapped_area(surfaces->model, surfaces->scene);
     double texels =
-        job->texels_per_unit ? whole * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
+        job->texels_per_unit ? area * pow(job->texels_per_unit, 2) : job->max_pages * pow(job->lightmap_size, 2);
+    struct start_share share = start_share_of(surfaces);
     /* The guide's paths start on lightmapped surfaces, so a bake of probes alone has no guide. */
-    if (area == 0 || !pilot_is_worthwhile(&surfaces->scene->settings, texels))
+    if (area * share.of_area == 0 || !pilot_is_worthwhile(&surfaces->scene->settings, texels))
         return true;
-    size_t path_count = (size_t)fmax(fmin(PATHS_A_TEXEL * texels, MOST_PATHS) * (area / whole), FEWEST_PATHS);
-    guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / area_at_full_weight(surfaces, area));
+    size_t path_count = (size_t)fmax(fmin(PATHS_A_TEXEL * texels, MOST_PATHS) * share.of_samples, FEWEST_PATHS / 2.0);
+    guide->scale = (float)sqrt((double)path_count / PATHS_A_CELL / (area * share.of_area));
     if (!prepare_training_paths(pilot, surfaces, path_count, guide->scale, error))
         return false;
     learn(pilot, guide);

@@ -17,8 +17,8 @@ struct pilot {
 /* A job gets no guide if it has no roulette or no bounce, or is too small to repay one. */
 bool pilot_is_worthwhile(const struct settings *settings, double texels);
 
-/* Fills an empty guide, if that is worthwhile, and adds the rays that it traced to `*rays`. Weights on the surfaces
- * make the guide smaller in proportion. */
+/* Fills an empty guide, if that is worthwhile, and adds the rays that it traced to `*rays`. A light group's guide is
+ * smaller in proportion to its samples. */
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct start_surfaces *surfaces, struct guide *guide,
                  uint64_t *rays, struct error *error);
 void pilot_free(struct pilot *pilot);

@@ -10,23 +10,6 @@
 #include "kernels/coplanar.h"
 #include "kernels/shade.h"
 
-static double weighted_area_of(const struct start_surfaces *surfaces, uint32_t index)
-{
-    struct triangle triangle = surfaces->scene->triangles[index];
-    float weight = surfaces->weights ? surfaces->weights[index] : 1;
-    return weight > 0 && model_instance_of_surface(surfaces->model, triangle.surface)->lightmapped
-               ? weight * length3(face_vector(triangle_corners(surfaces->scene, triangle))) / 2
-               : 0;
-}
-
-double start_surfaces_area(const struct start_surfaces *surfaces)
-{
-    double area = 0;
-    for (uint32_t i = 0; i < surfaces->scene->triangle_count; i++)
-        area += weighted_area_of(surfaces, i);
-    return area;
-}
-
 #define MIX(key, array, count) ((key) = XXH3_64bits_withSeed(array, (count) * sizeof *(array), key))
 
 uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_count)
@@ -34,8 +17,11 @@ uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_c
     const struct model *model = surfaces->model;
     const struct scene *scene = surfaces->scene;
     uint64_t key = path_count << 32 | scene->settings.seed;
-    if (surfaces->weights)
-        MIX(key, surfaces->weights, scene->triangle_count);
+    if (surfaces->layout) {
+        MIX(key, surfaces->layout->tiles, surfaces->layout->tile_count);
+        MIX(key, surfaces->layout->uv_triangles, surfaces->layout->uv_triangle_count);
+        MIX(key, surfaces->halvings, surfaces->layout->texel_count);
+    }
     MIX(key, scene->positions, scene->vertex_count);
     MIX(key, scene->triangles, scene->triangle_count);
     key = instances_hash(scene, key);
@@ -53,17 +39,6 @@ uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_c
     for (size_t i = 0; i < model->instance_count; i++)
         MIX(key, &model->instances[i].lightmapped, 1);
     return key;
-}
-
-static uint32_t *spread_starts(const struct start_surfaces *surfaces, size_t count)
-{
-    uint32_t *starts = allocate(count, sizeof *starts);
-    double each = start_surfaces_area(surfaces) / (double)count, area = 0;
-    size_t path = 0;
-    for (uint32_t i = 0; i < surfaces->scene->triangle_count; i++)
-        for (area += weighted_area_of(surfaces, i); path < count && ((double)path + 0.5) * each < area; path++)
-            starts[path] = i;
-    return starts;
 }
 
 /* A training path at one of its vertices. */
@@ -95,9 +70,11 @@ static struct training_walk begin_walk(const struct training_paths *training, co
 {
     const struct scene *scene = &world->scene;
     struct sequence sequence = sequence_at(hash(~scene->settings.seed), path);
-    struct spawn_triangle spawn = spawn_triangle_of(corners_of(scene, training->starts[path]));
-    struct receiver receiver = {spawn_above(spawn, sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION))),
-                                spawn.normal};
+    struct surface_point start = training->starts[path];
+    if (isnan(start.barycentrics.x))
+        start.barycentrics = sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION));
+    struct spawn_triangle spawn = spawn_triangle_of(corners_of(scene, start.triangle));
+    struct receiver receiver = {spawn_above(spawn, start.barycentrics), spawn.normal};
     struct training_walk walk = {world, sequence, 0, receiver, .samples = draw_vertex_samples(sequence, 0)};
     walk.rays = scatter(&walk);
     return walk;

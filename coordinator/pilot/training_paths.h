@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "coordinator/import/model/model.h"
+#include "coordinator/pilot/starts.h"
 #include "kernels/random.h"
 #include "kernels/world.h"
 
@@ -38,20 +38,11 @@ struct light_record {
 struct training_paths {
     struct world world; /* the scene is borrowed */
     struct tracer *tracer;
-    uint32_t *starts; /* a triangle for each path */
+    struct surface_point *starts; /* as spread_starts gives them */
     struct training_vertex (*paths)[RAYS_A_PATH + 1];
     size_t path_count;
     atomic_ullong *rays; /* owned; how many it has traced */
 };
-
-/* Where training paths start. */
-struct start_surfaces {
-    const struct model *model;
-    const struct scene *scene;
-    const float *weights; /* NULL, or for each triangle a factor of at most 1 on its area */
-};
-
-double start_surfaces_area(const struct start_surfaces *surfaces);
 
 /* A hash of all that decides where so many paths go. */
 uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_count);
@@ -59,7 +50,7 @@ uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_c
 /* Sets the scene. Once the paths are traced, it may be any scene that has the same training_paths_key. */
 void training_paths_set_scene(struct training_paths *training, const struct scene *scene);
 
-/* Traces the paths, from places spread over the lightmapped surfaces by their weighted area. */
+/* Traces the paths, from places spread over those surfaces. */
 bool training_paths_trace(struct training_paths *training, const struct start_surfaces *surfaces, size_t path_count,
                           struct error *error);
 

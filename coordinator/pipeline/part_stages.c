@@ -79,10 +79,11 @@ static bool train_guides(void *inputs, void *result, struct warnings *warnings, 
     make_room_for_guides(imported->job, guides);
     for (size_t i = 0; trained && i < guides->count; i++) {
         const struct bake_part *part = pipeline->identity.groups ? &pipeline->parts.items[i] : NULL;
-        float *weights = part ? bake_part_triangle_weights(part) : NULL;
-        const struct start_surfaces surfaces = {imported->model, part ? part->scene : imported->scene, weights};
+        struct start_surfaces surfaces = {imported->model, .scene = part ? part->scene : imported->scene};
+        if (part && part->halvings)
+            surfaces = (struct start_surfaces){imported->model, part->scene, part->layout, part->halvings,
+                                               pipeline->unwrapped->layout.texel_count};
         trained = pilot_guide(given->pilot, imported->job, &surfaces, &guides->items[i], &rays, error);
-        free(weights);
     }
     pipeline->preparing_rays += rays;
     return trained;

@@ -25,7 +25,8 @@ struct random_walk walk_from_surface(const struct scene *scene, const struct tra
 /* Starts at a point within the scene's bounds, in any direction. */
 struct random_walk walk_from_point(const struct scene *scene, const struct tracer *tracer, vec3 point, uint32_t seed);
 
-/* Starts on a lamp within the scene's bounds, uniformly among the directions in which it may shine. */
+/* Starts on a lamp, uniformly among the directions in which it may shine. A step needs an origin within the scene's
+ * bounds. */
 struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer *tracer, const struct light *light,
                                   float room_size, uint32_t seed);
 

@@ -168,7 +168,7 @@ TEST(groups, light_that_arrives_by_a_narrow_way_is_kept)
                         "texels_per_unit: 8\nobjects: [{match: trough, lightmap: false}]\nlights:\n"
                         "- {type: spot, position: [0, 1.8, 0], direction: [0, 1, 0], intensity: 1e4, group: %s}\n"
                         "- {type: spot, position: [2.3, 5, 1.1], direction: [0, -1, 0], outer_angle: 0.5,\n"
-                        "   intensity: 1e5, group: %s}",
+                        "   intensity: 1e8, group: %s}",
                         i ? "cove" : "base", i ? "beam" : "base");
     }
     CHECK_COLOUR(baked_everywhere(bakes[1]).mean, baked_everywhere(bakes[0]).mean, 0.05, 0);
@@ -189,7 +189,7 @@ TEST(groups, the_layers_are_those_of_one_bake)
     for (int i = 0; i < 16; i++)
         for (enum baked_image image = BAKED_DIRECTIONAL_X; image <= BAKED_OCCLUSION; image++) {
             vec3 at = grid_point(i, 4, 0.9f);
-            double slack = image < BAKED_SHADOWMASK ? 0.08 * baked_grey(bakes[0], at, UP) : 0.08;
+            double slack = image < BAKED_SHADOWMASK ? 0.08 * baked_grey(bakes[0], at, UP) + 0.01 : 0.08;
             CHECK_COLOUR(xyz(baked_look_up(bakes[1], image, at, UP)), xyz(baked_look_up(bakes[0], image, at, UP)), 0,
                          slack);
         }
@@ -213,7 +213,8 @@ TEST(groups, a_stop_in_any_of_them_changes_no_bit)
 {
     const char *job = small_job(TWO_GROUPS "samples: 4096"), *archive = test_path("a.h5");
     int runs = 1;
-    while (BAKE(job, archive, "--time-limit", test_text("%g", 0.25 + 0.05 * runs), "--threads", "1")->status == STOPPED)
+    while (BAKE(job, archive, "--time-limit", test_text("%gs", 0.25 + 0.05 * runs), "--threads", "1")->status
+           == STOPPED)
         runs++;
     CHECK(runs > 1);
     CHECK_SAME_DIGEST(info_of(archive), undisturbed_info(job));

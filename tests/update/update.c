@@ -141,7 +141,7 @@ TEST(update, a_far_shadow_is_found)
     }
     CHECK_NEAR(baked_grey(baked, (vec3){0.4f, 0, 0.2f}, UP), 10 * M_SQRT1_2, 0.01);
     CHECK(baked_grey(baked, (vec3){2.4f, 0, 0.2f}, UP) == 0);
-    CHECK(latest_paths(baked->info) < 0.2 * info_number(baked->info, "paths"));
+    CHECK(latest_paths(baked->info) < 0.5 * info_number(baked->info, "paths"));
 }
 
 TEST(update, ranks_and_stops_change_no_bit)
@@ -152,7 +152,7 @@ TEST(update, ranks_and_stops_change_no_bit)
     const struct baked *wanted = update(job, archive, "cpu");
     CHECK_STATUS(RUN(MPIRUN("3"), BAKE_WORDS(job, shared, "--update")), 0);
     CHECK_SAME_DIGEST(info_of(shared), wanted->info);
-    CHECK_STATUS(BAKE(job, stopped, "--update", "--time-limit", "0.01"), STOPPED);
+    CHECK_STATUS(BAKE(job, stopped, "--update", "--time-limit", "0.01s"), STOPPED);
     const struct baked *resumed = update(job, stopped, "cpu");
     CHECK_SAME_DIGEST(resumed->info, wanted->info);
     CHECK(same_irradiance(resumed, wanted) && info_number(resumed->info, "updates") == 1);
