@@ -83,7 +83,7 @@ void driver_present(struct bake_driver *driver)
              format_quantity(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
              format_quantity(pipeline->imported.job->samples, "sample").text);
     if (bake_parts_are_groups(&pipeline->parts))
-        log_line("its %zu light groups are traced one after another", pipeline->imported.job->group_count);
+        log_line("its light groups are traced one after another");
 }
 
 void driver_unload(struct bake_driver *driver)

@@ -69,6 +69,20 @@ static bool trace_trial(void *context, const struct trial_run *run, struct progr
     return traced;
 }
 
+static void report_update(const struct bake_driver *driver, const struct update_tally *tally)
+{
+    const char *path = driver->checkpointer.lock.path;
+    if (tally->kept_texels)
+        log_line("updating %s: %s of %s keep their light", path, format_count(tally->kept_texels).text,
+                 format_quantity(tally->texels, "texel").text);
+    else
+        log_line("updating %s: %s, so all light is traced again", path,
+                 !tally->kept_places ? "no object is the same"
+                 : tally->texels     ? "the edit reaches every texel"
+                                     : "the settings, a file of the lights or the release has changed");
+}
+
+/* An archive that has none of its light carried over is kept as it would be without --update. */
 bool driver_end_update(struct bake_driver *driver, struct error *error)
 {
     if (!driver->pipeline->earlier)
@@ -79,14 +93,8 @@ bool driver_end_update(struct bake_driver *driver, struct error *error)
     saved_bake_free(&driver->earlier.saved);
     if (!carried)
         return false;
-    checkpointer_supersede(&driver->checkpointer);
-    if (tally.texels)
-        log_line("updating %s: %s of %s keep their light", driver->checkpointer.lock.path,
-                 format_count(tally.kept_texels).text, format_quantity(tally.texels, "texel").text);
-    else
-        log_line(
-            "updating %s: the objects keep their places, but the settings, a file of the lights or the release has "
-            "changed, so all light is traced again",
-            driver->checkpointer.lock.path);
+    if (tally.kept_texels)
+        checkpointer_supersede(&driver->checkpointer);
+    report_update(driver, &tally);
     return true;
 }

@@ -43,7 +43,8 @@ bool load_result(const struct arguments *arguments, bool with_groups, struct sav
     if (scenario)
         saved_bake_show(bake, scenario);
     if (!bake->complete)
-        log_line("warning: %s holds a bake that was stopped early; `lightfarm bake` resumes it", archive);
+        log_line("warning: %s holds a bake that was stopped early; `lightfarm bake%s` resumes it", archive,
+                 bake->identity.updates ? " --update" : "");
     return true;
 }
 

@@ -24,7 +24,10 @@ static void print_run(const struct summary *summary)
 static void print_summary(const struct summary *summary)
 {
     print_row("job", "%s", summary->job_path);
-    print_row("state", "%s%s", summary->complete ? "complete" : "stopped early; `lightfarm bake` resumes it",
+    print_row("state", "%s%s",
+              summary->complete           ? "complete"
+              : summary->identity.updates ? "stopped early; `lightfarm bake --update` resumes it"
+                                          : "stopped early; `lightfarm bake` resumes it",
               *summary->denoiser ? "" : " (sums alone: the lightmaps are finished when they are needed)");
     if (summary->identity.updates)
         print_row("origin", "%s with --update since the last fresh bake",

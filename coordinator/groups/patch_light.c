@@ -1,4 +1,4 @@
-/* Direct light is found both by shadow rays from each patch and by photons, since the first miss a narrow beam or a
+/* Direct light is found both by a shadow ray from each texel and by photons, since the first miss a narrow beam or a
  * lamp behind a surface without texels, and the second miss small and distant patches. It then bounces along the links.
  */
 #include "coordinator/groups/patch_light.h"
@@ -17,20 +17,23 @@ enum {
     MOST_BOUNCES = 12
 };
 
+/* A beam on one texel is plain to see, however little it adds to its patch. */
+static const float peak_share = 0.125f;
+
 struct patch_lighting {
     const struct light_patches *patches;
     const struct imported_scene *imported;
     struct box bounds;
     size_t group_count;
-    float *direct, *levels, *next; /* [patch][group] */
-    float plain_skies[MAX_GROUPS]; /* the lux that a link brings if it escapes */
+    float *direct, *peaks, *levels, *next; /* [patch][group] */
+    float plain_skies[MAX_GROUPS];         /* the lux that a link brings if it escapes */
     atomic_ullong rays;
 };
 
 struct group_lighting {
     struct patch_lighting *all;
     struct world world;
-    float *lux; /* for each patch */
+    float *lux, *peaks; /* for each patch: its mean direct light, and that of its brightest texel */
 };
 
 static float sample_direct_light(const struct group_lighting *group, struct surface_point point, uint32_t seed,
@@ -52,16 +55,29 @@ static float sample_direct_light(const struct group_lighting *group, struct surf
     return tracer_any(group->all->patches->occluders->tracer, ray).triangle == NONE ? lux : 0;
 }
 
+static void gather_onto_tile(const struct group_lighting *group, size_t index, uint64_t *rays)
+{
+    const struct light_patches *patches = group->all->patches;
+    const struct tile *tile = &patches->layout->tiles[index];
+    size_t first = patches->tile_starts[index];
+    float sums[TILE_AREA] = {0}, counts[TILE_AREA] = {0};
+    for (uint32_t texel = tile->first_texel; texel < tile->first_texel + tile->texel_count; texel++) {
+        size_t patch = patches->of_texels[texel];
+        bool is_buried = patches->validities[texel].flags & VALIDITY_BURIED;
+        float lux = is_buried ? 0 : sample_direct_light(group, patches->starts[texel], hash(~texel), rays);
+        sums[patch - first] += lux, counts[patch - first]++;
+        group->peaks[patch] = greater(group->peaks[patch], lux);
+    }
+    for (size_t patch = first; patch < patches->tile_starts[index + 1]; patch++)
+        group->lux[patch] = greater(group->lux[patch], sums[patch - first] / counts[patch - first]);
+}
+
 static void gather_direct_light(void *context, size_t first, size_t end)
 {
     const struct group_lighting *group = context;
     uint64_t rays = 0;
-    for (size_t patch = first; patch < end; patch++) {
-        float sum = 0;
-        for (uint32_t i = 0; i < PATCH_POINTS; i++)
-            sum += sample_direct_light(group, group->all->patches->items[patch].points[i], hash_pair(i, patch), &rays);
-        group->lux[patch] = greater(group->lux[patch], sum / PATCH_POINTS);
-    }
+    for (size_t tile = first; tile < end; tile++)
+        gather_onto_tile(group, tile, &rays);
     group->all->rays += rays;
 }
 
@@ -69,8 +85,8 @@ static void gather_direct_light(void *context, size_t first, size_t end)
 static void deposit(const struct group_lighting *group, struct random_walk *walk, float lumens, float most_lux)
 {
     uint32_t patch = light_patches_follow(group->all->patches, walk);
-    group->all->rays += walk->steps + (patch == LINK_ESCAPES);
-    if (patch < LINK_ESCAPES && lumens > 0 && isfinite(lumens))
+    group->all->rays += walk->steps + (patch == WALK_ESCAPED);
+    if (patch < WALK_ESCAPED && lumens > 0 && isfinite(lumens))
         group->lux[patch] += lesser(lumens / group->all->patches->items[patch].area, most_lux);
 }
 
@@ -146,18 +162,24 @@ static void find_direct_light(void *context, size_t first, size_t end)
     struct patch_lighting *all = context;
     for (size_t index = first; index < end; index++) {
         struct relit_scene relit = relit_scene_of_group(all->imported->scene, all->imported->sources, index);
-        struct group_lighting group = {all, {.scene = relit.scene}, allocate(all->patches->count, sizeof(float))};
+        struct group_lighting group = {all,
+                                       {.scene = relit.scene},
+                                       allocate(all->patches->count, sizeof(float)),
+                                       allocate(all->patches->count, sizeof(float))};
         lighting_build(&relit.scene, false, &group.world.lighting);
         shoot_from_lamps(&group);
         shoot_from_emitters(&group);
-        parallel_for(all->patches->count, 256, gather_direct_light, &group);
-        for (size_t patch = 0; patch < all->patches->count; patch++)
+        parallel_for(all->patches->layout->tile_count, 16, gather_direct_light, &group);
+        for (size_t patch = 0; patch < all->patches->count; patch++) {
             all->direct[patch * all->group_count + index] = group.lux[patch];
+            all->peaks[patch * all->group_count + index] = group.peaks[patch];
+        }
         all->plain_skies[index] =
             world_has(&group.world, FEATURE_SKY_IMAGE) ? 0 : PI * largest(relit.scene.sky.radiance);
         lighting_free(&group.world.lighting);
         relit_scene_free(&relit);
         free(group.lux);
+        free(group.peaks);
     }
 }
 
@@ -180,7 +202,7 @@ static void bounce_onto_tile(const struct patch_lighting *all, size_t index)
     for (size_t link = tile->first_texel * each; link < (tile->first_texel + tile->texel_count) * each; link++) {
         size_t patch = patches->of_texels[link / each], source = patches->links[link];
         float weight = 1 / (float)links[patch - first];
-        if (source == LINK_ESCAPES)
+        if (source == WALK_ESCAPED)
             add_scaled(all->next + patch * groups, all->plain_skies, weight, groups);
         else if (source != NONE)
             add_scaled(all->next + patch * groups, all->levels + source * groups,
@@ -202,6 +224,7 @@ float *patch_light_estimate(const struct light_patches *patches, const struct im
                                  scene_bounds(imported->scene),
                                  groups,
                                  .direct = allocate(count, sizeof(float)),
+                                 .peaks = allocate(count, sizeof(float)),
                                  .next = allocate(count, sizeof(float))};
     parallel_for(groups, 1, find_direct_light, &all);
     all.levels = duplicate(all.direct, count, sizeof(float));
@@ -210,6 +233,9 @@ float *patch_light_estimate(const struct light_patches *patches, const struct im
         float *earlier = all.levels;
         all.levels = all.next, all.next = earlier;
     }
+    for (size_t i = 0; i < count; i++)
+        all.levels[i] = greater(all.levels[i], peak_share * all.peaks[i]);
+    free(all.peaks);
     free(all.direct);
     free(all.next);
     *rays += all.rays;

@@ -3,22 +3,20 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/geometry/halves.h"
 #include "common/parallel.h"
 
-enum { MOST_STEPS = 8, MOST_LINKS = 16, AMPLE_LINKS = 1 << 18 /* in all, which small scenes get too */ };
+enum { MOST_LINKS = 16, AMPLE_LINKS = 1 << 18 /* in all, which small scenes get too */ };
 
 struct patch_builder {
     struct light_patches *patches;
-    const struct texel_validity *validities;
-    struct surface_point *starts; /* for each texel, where its links start */
+
     struct light_patch **of_tiles;
     atomic_ullong rays;
 };
 
 static bool is_clear(const struct patch_builder *builder, uint32_t texel)
 {
-    return !(builder->validities[texel].flags & (VALIDITY_BURIED | VALIDITY_CUT));
+    return !(builder->patches->validities[texel].flags & (VALIDITY_BURIED | VALIDITY_CUT));
 }
 
 /* Texels that a wall crosses or covers are kept apart from the others, so that few patches reach through a wall.
@@ -51,14 +49,6 @@ static struct surface_point start_of(const struct raster *raster, const struct t
     return sample_texel(raster->fragments + texel->first_fragment, texel->fragment_count, site_position(site));
 }
 
-static float area_of_texel(const struct scene *scene, const struct raster *raster, const struct texel *texel)
-{
-    const struct fragment *fragment = &raster->fragments[texel->first_fragment];
-    float whole = length3(face_vector(corners_of(scene, fragment->triangle & ~FRAGMENT_PARALLELOGRAM)));
-    float share = fabsf(doubled_area(fragment->corners)) * (fragment->triangle & FRAGMENT_PARALLELOGRAM ? 1 : 0.5f);
-    return whole * share / fragment->area_cdf;
-}
-
 static float albedo_of(const struct scene *scene, const struct light_patch *patch)
 {
     float sum = 0;
@@ -82,13 +72,14 @@ static void find_tile_patches(struct patch_builder *builder, size_t index, const
     struct light_patch *items = builder->of_tiles[index] = allocate(count, sizeof *items);
     for (uint32_t i = 0, texel = tile->first_texel; i < raster->texel_count; i++, texel++) {
         struct light_patch *patch = &items[patches->of_texels[texel] = sets[i]];
-        builder->starts[texel] = start_of(raster, &raster->texels[i], builder->validities[texel].sites, hash(texel));
+        patches->starts[texel] =
+            start_of(raster, &raster->texels[i], builder->patches->validities[texel].sites, hash(texel));
         patch->chart = raster->texels[i].chart;
         patch->area += area_of_texel(patches->occluders->scene, raster, &raster->texels[i]);
         seen[sets[i]]++;
         for (uint32_t point = 0; point < PATCH_POINTS; point++)
             if (hash_pair(hash(point), texel) % seen[sets[i]] == 0)
-                patch->points[point] = builder->starts[texel];
+                patch->points[point] = patches->starts[texel];
     }
     for (uint32_t i = 0; i < count; i++)
         items[i].albedo = albedo_of(patches->occluders->scene, &items[i]);
@@ -125,33 +116,10 @@ static void number_patches(const struct patch_builder *builder)
     }
 }
 
-static uint32_t patch_at_hit(const struct light_patches *patches, struct hit hit, bool on_front)
-{
-    if (is_instanced(hit.triangle) || (!on_front && patches->backs[hit.triangle] == NONE))
-        return NONE;
-    vec2 place = on_front ? hit.barycentrics : (vec2){hit.barycentrics.y, hit.barycentrics.x};
-    const struct uv_triangle *uv_triangle =
-        uv_lookup_triangle(&patches->uv_lookup, on_front ? hit.triangle : patches->backs[hit.triangle], place);
-    if (!uv_triangle)
-        return NONE;
-    vec2 at = uv_triangle_page_coords(uv_triangle, place);
-    uint32_t x = (uint32_t)clamped(at.x, 0, UINT16_MAX), y = (uint32_t)clamped(at.y, 0, UINT16_MAX);
-    uint32_t texel = tile_texel_at(layout_tile_at(patches->layout, uv_triangle->page, x, y), x, y);
-    return texel == NONE ? NONE : patches->of_texels[texel];
-}
-
 uint32_t light_patches_follow(const struct light_patches *patches, struct random_walk *walk)
 {
-    walk->transmits = true;
-    while (walk->steps < MOST_STEPS) {
-        if (!walk_step(walk))
-            return LINK_ESCAPES;
-        bool leaves_front = dot3(walk->normal, face_vector(corners_of(walk->scene, walk->hit.triangle))) > 0;
-        uint32_t patch = leaves_front != walk->on_front ? NONE : patch_at_hit(patches, walk->hit, walk->on_front);
-        if (patch != NONE)
-            return patch;
-    }
-    return NONE;
+    uint32_t texel = texel_finder_follow(&patches->finder, walk).texel;
+    return texel < WALK_ESCAPED ? patches->of_texels[texel] : texel;
 }
 
 /* A buried texel gathers nothing. */
@@ -163,24 +131,13 @@ static void link_texels(void *context, size_t first, size_t end)
     for (size_t link = first * patches->links_per_texel; link < end * patches->links_per_texel; link++) {
         size_t texel = link / patches->links_per_texel;
         struct random_walk walk =
-            walk_from_surface(patches->occluders->scene, patches->occluders->tracer, builder->starts[texel].triangle,
-                              builder->starts[texel].barycentrics, false, hash(link));
-        bool is_buried = builder->validities[texel].flags & VALIDITY_BURIED;
+            walk_from_surface(patches->occluders->scene, patches->occluders->tracer, patches->starts[texel].triangle,
+                              patches->starts[texel].barycentrics, false, hash(link));
+        bool is_buried = builder->patches->validities[texel].flags & VALIDITY_BURIED;
         patches->links[link] = is_buried ? NONE : light_patches_follow(patches, &walk);
-        rays += walk.steps + (patches->links[link] == LINK_ESCAPES);
+        rays += walk.steps + (patches->links[link] == WALK_ESCAPED);
     }
     builder->rays += rays;
-}
-
-static uint32_t *find_backs(const struct scene *scene)
-{
-    uint32_t *fronts = halves_find_fronts(scene), *backs = allocate(scene->triangle_count, sizeof *backs);
-    memset(backs, 0xff, scene->triangle_count * sizeof *backs);
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (fronts[i] != i && fronts[i] != NONE)
-            backs[fronts[i]] = i;
-    free(fronts);
-    return backs;
 }
 
 void light_patches_create(struct light_patches *patches, const struct occluders *occluders, const struct layout *layout,
@@ -189,27 +146,26 @@ void light_patches_create(struct light_patches *patches, const struct occluders 
     size_t texels = layout->texel_count;
     *patches = (struct light_patches){occluders,
                                       layout,
-                                      uv_lookup_create(layout, occluders->scene->triangle_count),
-                                      find_backs(occluders->scene),
+                                      validities,
+                                      texel_finder_create(occluders->scene, layout),
+                                      .starts = allocate(texels, sizeof(struct surface_point)),
                                       .tile_starts = allocate(layout->tile_count + 1, sizeof(uint32_t)),
                                       .of_texels = allocate(texels, sizeof(uint32_t)),
                                       .links_per_texel =
                                           (uint32_t)clamped((float)AMPLE_LINKS / (float)(texels + 1), 1, MOST_LINKS)};
     patches->links = allocate(texels * patches->links_per_texel, sizeof *patches->links);
-    struct patch_builder builder = {patches, validities, allocate(texels, sizeof *builder.starts),
-                                    allocate(layout->tile_count, sizeof(struct light_patch *)), 0};
+    struct patch_builder builder = {patches, allocate(layout->tile_count, sizeof(struct light_patch *)), 0};
     parallel_for(layout->tile_count, 16, find_patches, &builder);
     number_patches(&builder);
     parallel_for(texels, 1024, link_texels, &builder);
     patches->rays = builder.rays;
-    free(builder.starts);
     free(builder.of_tiles);
 }
 
 void light_patches_free(struct light_patches *patches)
 {
-    uv_lookup_free(&patches->uv_lookup);
-    free(patches->backs);
+    texel_finder_free(&patches->finder);
+    free(patches->starts);
     free(patches->items);
     free(patches->tile_starts);
     free(patches->of_texels);

@@ -2,13 +2,10 @@
  * Each texel has links, which are random rays to the patches that it gathers light from. */
 #pragma once
 
-#include "common/geometry/uv_lookup.h"
 #include "common/survey/survey.h"
-#include "coordinator/visibility/walk.h"
+#include "coordinator/visibility/texel_finder.h"
 
 enum { PATCH_POINTS = 4 };
-
-#define LINK_ESCAPES (NONE - 1) /* in place of a patch; NONE is a link that ends on no texel */
 
 struct light_patch {
     uint32_t chart;
@@ -20,14 +17,15 @@ struct light_patch {
 struct light_patches {
     const struct occluders *occluders;
     const struct layout *layout;
-    struct uv_lookup uv_lookup;
-    uint32_t *backs; /* for each triangle, the one that has the texels of its back, or NONE */
+    const struct texel_validity *validities;
+    struct texel_finder finder;
 
     struct light_patch *items; /* by tile */
     uint32_t count;
     uint32_t *tile_starts; /* each tile's first patch, and last the count */
     uint32_t *of_texels;
-    uint32_t *links; /* `links_per_texel` for each texel */
+    struct surface_point *starts; /* a point on each texel */
+    uint32_t *links;              /* `links_per_texel` for each texel, as light_patches_follow gives them */
     uint32_t links_per_texel;
     uint64_t rays; /* that the links took */
 };
@@ -36,6 +34,6 @@ void light_patches_create(struct light_patches *patches, const struct occluders 
                           const struct texel_validity *validities);
 void light_patches_free(struct light_patches *patches);
 
-/* Follows a walk over a few surfaces without texels, and returns the first patch that it meets, LINK_ESCAPES or NONE.
+/* Follows a walk over a few surfaces without texels, and returns the first patch that it meets, WALK_ESCAPED or NONE.
  */
 uint32_t light_patches_follow(const struct light_patches *patches, struct random_walk *walk);

@@ -121,8 +121,10 @@ uint64_t light_files_hash(const struct imported_scene *imported)
         if (light->cookie.width)
             mix(&hash, scene->pixels + light->cookie.first_pixel,
                 sizeof(uint32_t) * light->cookie.width * light->cookie.height);
-    if (scene->sky_pixel_count)
-        mix(&hash, scene->sky_pixels, scene->sky_pixel_count * sizeof(vec3));
+    const struct light_sources *sources = imported->sources;
+    for (const struct sky_image *sky = sources->skies; sky < sources->skies + sources->group_count; sky++)
+        if (sky->pixels)
+            mix(&hash, sky->pixels, sizeof(vec3) * sky->sky.width * sky->sky.height);
     return hash;
 }
 

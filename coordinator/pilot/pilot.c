@@ -220,7 +220,8 @@ static uint32_t slot_count_for(const struct start_surfaces *surfaces, size_t pat
 static bool prepare_training_paths(struct pilot *pilot, const struct start_surfaces *surfaces, size_t path_count,
                                    float scale, struct error *error)
 {
-    uint64_t key = training_paths_key(surfaces, path_count);
+    assert(!surfaces->layout || !pilot->key);
+    uint64_t key = surfaces->layout ? 1 : training_paths_key(surfaces, path_count);
     if (key != pilot->key)
         pilot_free(pilot);
     training_paths_set_scene(&pilot->training, surfaces->scene);

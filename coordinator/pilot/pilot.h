@@ -18,7 +18,7 @@ struct pilot {
 bool pilot_is_worthwhile(const struct settings *settings, double texels);
 
 /* Fills an empty guide, if that is worthwhile, and adds the rays that it traced to `*rays`. A light group's guide is
- * smaller in proportion to its samples. */
+ * smaller in proportion to its samples, and needs an empty pilot. */
 bool pilot_guide(struct pilot *pilot, const struct job *job, const struct start_surfaces *surfaces, struct guide *guide,
                  uint64_t *rays, struct error *error);
 void pilot_free(struct pilot *pilot);

@@ -17,11 +17,6 @@ uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_c
     const struct model *model = surfaces->model;
     const struct scene *scene = surfaces->scene;
     uint64_t key = path_count << 32 | scene->settings.seed;
-    if (surfaces->layout) {
-        MIX(key, surfaces->layout->tiles, surfaces->layout->tile_count);
-        MIX(key, surfaces->layout->uv_triangles, surfaces->layout->uv_triangle_count);
-        MIX(key, surfaces->halvings, surfaces->layout->texel_count);
-    }
     MIX(key, scene->positions, scene->vertex_count);
     MIX(key, scene->triangles, scene->triangle_count);
     key = instances_hash(scene, key);

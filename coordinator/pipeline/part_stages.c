@@ -1,4 +1,5 @@
 /* The stages that have a result for each part of a bake: the groups' reach, the guides and the sums. */
+#include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/pipeline/stages.h"
 
@@ -67,24 +68,50 @@ static void make_room_for_guides(const struct job *job, struct guides *guides)
     *guides = (struct guides){allocate(bake_part_count(job), sizeof *guides->items), bake_part_count(job)};
 }
 
+struct guide_training {
+    struct pipeline *pipeline;
+    struct guide *guides;
+    atomic_bool failed;
+    struct error *error;
+};
+
+static void train_group_guides(void *context, size_t first, size_t end)
+{
+    struct guide_training *training = context;
+    struct pipeline *pipeline = training->pipeline;
+    for (const struct bake_part *part = pipeline->parts.items + first; first < end; first++, part++) {
+        const struct start_surfaces surfaces = {pipeline->imported.model, part->scene, part->layout, part->halvings,
+                                                pipeline->unwrapped->layout.texel_count};
+        struct pilot pilot = {0};
+        struct error error;
+        uint64_t rays = 0;
+        if (!pilot_guide(&pilot, pipeline->imported.job, &surfaces, &training->guides[first], &rays, &error)
+            && !atomic_exchange(&training->failed, true))
+            *training->error = error;
+        pipeline->preparing_rays += rays;
+        pilot_free(&pilot);
+    }
+}
+
+/* Much of a small guide's training is serial, so the groups' run side by side. The masks have no bounce, and no guide.
+ */
 static bool train_guides(void *inputs, void *result, struct warnings *warnings, struct error *error)
 {
     const struct guide_inputs *given = inputs;
     struct pipeline *pipeline = given->pipeline;
     const struct imported_scene *imported = &pipeline->imported;
     struct guides *guides = result;
-    uint64_t rays = 0;
-    bool trained = true;
     (void)warnings;
     make_room_for_guides(imported->job, guides);
-    for (size_t i = 0; trained && i < guides->count; i++) {
-        const struct bake_part *part = pipeline->identity.groups ? &pipeline->parts.items[i] : NULL;
-        struct start_surfaces surfaces = {imported->model, .scene = part ? part->scene : imported->scene};
-        if (part && part->halvings)
-            surfaces = (struct start_surfaces){imported->model, part->scene, part->layout, part->halvings,
-                                               pipeline->unwrapped->layout.texel_count};
-        trained = pilot_guide(given->pilot, imported->job, &surfaces, &guides->items[i], &rays, error);
+    if (pipeline->identity.groups) {
+        struct guide_training training = {pipeline, guides->items, false, error};
+        parallel_for(imported->job->group_count, 1, train_group_guides, &training);
+        return !training.failed;
     }
+    uint64_t rays = 0;
+    bool trained =
+        pilot_guide(given->pilot, imported->job, &(struct start_surfaces){imported->model, .scene = imported->scene},
+                    guides->items, &rays, error);
     pipeline->preparing_rays += rays;
     return trained;
 }

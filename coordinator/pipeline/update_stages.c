@@ -28,12 +28,14 @@ void pipeline_update_from(struct pipeline *pipeline, const struct bake_state *ea
 bool pipeline_carry_light(struct pipeline *pipeline, const struct trial_tracer *tracer, struct update_tally *tally,
                           struct error *error)
 {
-    bool carried = true;
+    const struct occluders *occluders = pipeline_occluders(pipeline, error);
+    bool carried = occluders;
     *tally = (struct update_tally){0};
-    if (pipeline_carries_light(pipeline))
+    if (occluders && pipeline_carries_light(pipeline))
         TIMED(TIMED_CHANGES, carried = carry_light((struct bake_state[]){*pipeline->earlier, pipeline_state(pipeline)},
-                                                   &pipeline->differences, pipeline->identity.updates, tracer,
-                                                   pipeline->progress, tally, error));
+                                                   &pipeline->differences, occluders, pipeline->identity.updates,
+                                                   tracer, pipeline->progress, tally, error));
+    tally->kept_places = pipeline->unwrapped->kept.texel_count;
     pipeline->preparing_rays += tally->rays;
     pipeline->earlier = NULL;
     surface_differences_free(&pipeline->differences);

@@ -5,6 +5,7 @@
 #include "common/layout_subset.h"
 #include "common/stage_clock.h"
 #include "coordinator/update/matching.h"
+#include "coordinator/update/uncovered_faces.h"
 
 bool jobs_can_share_atlas(const struct job *earlier, const struct job *later)
 {
@@ -104,8 +105,12 @@ bool atlas_update(const struct bake_state *earlier, const struct imported_scene 
     const struct model *model = imported->model;
     struct atlas *atlas = &unwrapped->atlas;
     uint32_t *successors = find_successors(earlier->imported.model, model);
+    const struct occluders *occluders = source->get_occluders(source->context, error);
+    bool is_tested = occluders && drop_uncovered_objects(earlier, model, occluders, successors, error);
     TIMED(TIMED_LAYOUT, copy_placements(atlas, old, successors, model));
     free(successors);
+    if (!is_tested)
+        return false;
     if (!atlas->placement_count)
         return atlas_build(model, source, imported->job, atlas, warnings, error)
                && unwrapped_scene_lay_out(unwrapped, model, error);

@@ -20,7 +20,6 @@ struct part_update {
     const struct progress *earlier;
     struct split_light light[2];
     bool has_changed;
-    float texels_per_unit;
 
     struct layout layouts[2]; /* subsets with the texels that both have, numbered alike */
     uint32_t *texels[2];      /* the numbers of those in the parts */
@@ -44,7 +43,6 @@ static void part_update_begin(struct part_update *update, const struct bake_stat
         return;
     split_light_create(differences, (const struct scene *[]){update->parts[0]->scene, update->parts[1]->scene},
                        update->light);
-    update->texels_per_unit = (float)states[0].unwrapped->atlas.texels_per_unit;
     update->has_changed = differences->any || scene_gives_light(&update->light[0].own.scene)
                           || scene_gives_light(&update->light[1].own.scene);
     struct layout kept = layout_intersection(update->parts[0]->layout, &states[1].unwrapped->kept);
@@ -71,7 +69,8 @@ static void part_update_free(struct part_update *update)
 struct trials {
     const struct bake_state *states;
     const struct trial_tracer *tracer;
-    bool surfaces_differ;
+    const struct occluders *occluders;
+    const struct surface_differences *differences;
     uint32_t seed, samples;
     uint64_t *rays;
     struct error *error;
@@ -128,12 +127,12 @@ static bool run_trials(const struct trials *trials, struct part_update *update, 
     if (!size || !update->has_changed)
         return true;
     const struct split_light *light = &update->light[state];
-    bool repeats = state && !trials->surfaces_differ;
+    bool repeats = state && !trials->differences->any;
     update->rows[state] = update->rows[state] ? update->rows[state] : allocate(size, sizeof(vec4));
     if (!repeats && (scene_gives_light(&light->shared.scene) || light->shared.scene.settings.layers & LAYER_OCCLUSION)
         && !add_trial(trials, update, state, light->shared.scene, NONE))
         return false;
-    if (!state && !trials->surfaces_differ)
+    if (!state && !trials->differences->any)
         update->rows[1] = duplicate(update->rows[0], size, sizeof(vec4));
     return (!scene_gives_light(&light->own.scene) || add_trial(trials, update, state, light->own.scene, NONE))
            && add_shadowmask_trial(trials, update, state);
@@ -150,7 +149,7 @@ static bool *find_resurveyed(const struct part_update *update)
 }
 
 /* Returns what find_stale_texels does. */
-static float *judge(const struct part_update *update, struct progress *later)
+static float *judge(const struct trials *trials, const struct part_update *update, struct progress *later)
 {
     later->bright_path = update->earlier->bright_path;
     if (!update->rows[0]) {
@@ -160,11 +159,19 @@ static float *judge(const struct part_update *update, struct progress *later)
         return drift;
     }
     const struct light_comparison comparison = {
-        update->parts[0]->scene, &update->layouts[0], update->texels_per_unit, update->parts[0]->scene->settings.layers,
-        update->rows[0],         update->rows[1],     update->earlier,         update->parts[0]->survey->validities,
+        trials->occluders,
+        trials->differences,
+        scene_daylight(&update->light[0].own.scene) + scene_daylight(&update->light[1].own.scene) > 0,
+        &update->layouts[1],
+        (float)trials->states->unwrapped->atlas.texels_per_unit,
+        update->parts[0]->scene->settings.layers,
+        update->rows[0],
+        update->rows[1],
+        update->earlier,
+        update->parts[0]->survey->validities,
         update->texels[0]};
     bool *is_resurveyed = find_resurveyed(update);
-    float *drift = find_stale_texels(&comparison, is_resurveyed);
+    float *drift = find_stale_texels(&comparison, is_resurveyed, trials->rays);
     free(is_resurveyed);
     later->bright_path = light_has_brightened(&comparison) ? -1 : later->bright_path;
     return drift;
@@ -220,9 +227,10 @@ static void carry_cache(const struct cache_progress *from, const struct layout *
     free(page_starts);
 }
 
-static void carry_part(const struct part_update *update, struct progress *later, struct update_tally *tally)
+static void carry_part(const struct trials *trials, const struct part_update *update, struct progress *later,
+                       struct update_tally *tally)
 {
-    float *drift = judge(update, later);
+    float *drift = judge(trials, update, later);
     later->drift = allocate(later->texels.count, sizeof *later->drift);
     if (update->earlier->texels.tail)
         sums_prepare_tail(&later->texels, 1);
@@ -249,15 +257,15 @@ static void carry_probes(const struct part_update *update, struct progress *late
         later->paths += later->probes.samples[probe];
 }
 
-bool carry_light(const struct bake_state states[2], const struct surface_differences *differences, uint64_t number,
-                 const struct trial_tracer *tracer, struct progress *progress, struct update_tally *tally,
-                 struct error *error)
+bool carry_light(const struct bake_state states[2], const struct surface_differences *differences,
+                 const struct occluders *occluders, uint64_t number, const struct trial_tracer *tracer,
+                 struct progress *progress, struct update_tally *tally, struct error *error)
 {
     const struct job *job = states[1].imported.job;
     uint32_t samples =
         (uint32_t)clamped((float)job->samples / SAMPLES_PER_TRIAL_PATH, FEWEST_TRIAL_PATHS, MOST_TRIAL_PATHS);
-    const struct trials trials = {
-        states, tracer, differences->any, hash_pair(~job->settings.seed, number), samples, &tally->rays, error};
+    const struct trials trials = {states,  tracer,       occluders, differences, hash_pair(~job->settings.seed, number),
+                                  samples, &tally->rays, error};
     size_t count = states[1].parts->count;
     struct part_update *updates = allocate(count, sizeof *updates);
     for (size_t i = 0; i < count; i++) {
@@ -270,7 +278,7 @@ bool carry_light(const struct bake_state states[2], const struct surface_differe
         traced = !updates[i % count].earlier || run_trials(&trials, &updates[i % count], i >= count);
     for (size_t i = 0; i < count; i++) {
         if (traced && updates[i].earlier) {
-            carry_part(&updates[i], &progress[i], tally);
+            carry_part(&trials, &updates[i], &progress[i], tally);
             carry_probes(&updates[i], &progress[i]);
         }
         part_update_free(&updates[i]);

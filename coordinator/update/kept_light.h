@@ -21,11 +21,12 @@ struct trial_tracer {
 
 struct update_tally {
     uint64_t texels, kept_texels; /* over all parts */
+    uint64_t kept_places;         /* texels of the whole bake that are where they were */
     uint64_t rays;                /* of the trial runs */
 };
 
 /* Fills the empty `progress` of each of the later bake's parts. `number` counts the updates, and varies the seeds. The
- * two states must have the same settings. */
-bool carry_light(const struct bake_state states[2], const struct surface_differences *differences, uint64_t number,
-                 const struct trial_tracer *tracer, struct progress *progress, struct update_tally *tally,
-                 struct error *error);
+ * two states must have the same settings, and the occluders are the later one's. */
+bool carry_light(const struct bake_state states[2], const struct surface_differences *differences,
+                 const struct occluders *occluders, uint64_t number, const struct trial_tracer *tracer,
+                 struct progress *progress, struct update_tally *tally, struct error *error);

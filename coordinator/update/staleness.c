@@ -9,12 +9,10 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/stopping.h"
-#include "coordinator/update/tile_masks.h"
-#include "kernels/random.h"
-#include "kernels/surface.h"
+#include "coordinator/update/islands.h"
+#include "coordinator/visibility/texel_finder.h"
 
 enum { SQUARES = TILE_SIDE / CELL_SQUARE /* along a tile */ };
-enum { SMALL_ISLAND = 64, CELL_TEXELS = 8 /* along a cell of the scene */ };
 enum { DILATION = 4 }; /* texels; the edges of shadows reach further than a few paths show */
 
 /* A tile may change by this share of its texels' standard error, within these limits. The filter leaves more than that.
@@ -22,23 +20,6 @@ enum { DILATION = 4 }; /* texels; the edges of shadows reach further than a few 
 static const float tolerated_error_share = 0.2f, least_tolerance = 0.0005f, most_tolerance = 0.005f;
 
 static const float sharp_tolerance = 0.02f; /* for one texel's direct light and shadowmask */
-
-/* Paths that find less than this share of a tile's light say too little about it. */
-static const float least_found_share = 0.25f;
-
-/* Sums over some texels. */
-struct change_tally {
-    float change, tolerance;
-    float lit, found; /* how many have light; the shares of it that the paths found */
-};
-
-/* A connected set of a tile's texels. */
-struct island {
-    struct tile_mask texels;
-    struct change_tally tally;
-    uint32_t size;
-    uint32_t cell; /* a hash of its cell of the scene, or 0 if no triangle has its centroid in it */
-};
 
 struct island_list {
     struct island *items; /* owned */
@@ -64,6 +45,12 @@ static float light_of_row(const vec4 *row)
     return largest(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED])));
 }
 
+static vec4 total_of(const struct light_comparison *comparison, const vec4 *rows, uint32_t texel)
+{
+    const vec4 *row = rows + (size_t)texel * texel_term_count(comparison->layers);
+    return plus4(row[TERM_DIRECT], row[TERM_BOUNCED]);
+}
+
 static float baked_light(const struct light_comparison *comparison, uint32_t texel)
 {
     const struct sums *sums = &comparison->progress->texels;
@@ -87,8 +74,8 @@ static float relative_change(const struct light_comparison *comparison, uint32_t
 {
     uint32_t layers = comparison->layers, terms = texel_term_count(layers);
     const vec4 *before = comparison->before + (size_t)texel * terms, *after = comparison->after + (size_t)texel * terms;
-    float lux = largest_difference(plus4(before[TERM_DIRECT], before[TERM_BOUNCED]),
-                                   plus4(after[TERM_DIRECT], after[TERM_BOUNCED]));
+    float lux = largest_difference(total_of(comparison, comparison->before, texel),
+                                   total_of(comparison, comparison->after, texel));
     uint32_t term = BASIC_TERMS;
     for (; term < layer_first_term(layers, LAYER_SHADOWMASK); term++)
         lux = greater(lux, largest_difference(before[term], after[term]));
@@ -97,16 +84,6 @@ static float relative_change(const struct light_comparison *comparison, uint32_t
         *sharp += largest_difference(before[term], after[term]) + fabsf(before[term].w - after[term].w);
     float occlusion = layers & LAYER_OCCLUSION ? fabsf(before[terms - 1].x - after[terms - 1].x) : 0;
     return greater(share_of(lux, light) + occlusion, *sharp);
-}
-
-static struct change_tally tallies_joined(struct change_tally a, struct change_tally b)
-{
-    return (struct change_tally){a.change + b.change, a.tolerance + b.tolerance, a.lit + b.lit, a.found + b.found};
-}
-
-static bool is_unknown(struct change_tally tally)
-{
-    return tally.found < least_found_share * tally.lit;
 }
 
 /* Sets the texel's drift, and returns whether it is stale whatever its neighbours are. */
@@ -124,7 +101,10 @@ static bool judge_texel(struct staleness_search *search, uint32_t texel, struct 
         search->drift[texel],
         clamped(tolerated_error_share * sums_error(&progress->texels, earlier), least_tolerance, most_tolerance),
         light > 0,
-        light > 0 ? light_of_row(comparison->before + (size_t)texel * progress->texels.term_count) / light : 0};
+        light > 0 ? light_of_row(comparison->before + (size_t)texel * progress->texels.term_count) / light : 0,
+        light,
+        largest_difference(total_of(comparison, comparison->before, texel),
+                           total_of(comparison, comparison->after, texel))};
     if (change > 1 && is_black(comparison, texel))
         search->lights_black_texels = true;
     return sharp > sharp_tolerance;
@@ -146,107 +126,87 @@ static void judge_blocks(const struct change_tally squares[SQUARES][SQUARES], in
         }
 }
 
-static void judge_island(struct island *island, const struct change_tally texels[TILE_SIDE][TILE_SIDE],
-                         struct tile_mask *stale)
+/* Returns the place in the tile of its most changed texel. */
+static unsigned judge_island(struct island *island, const struct change_tally texels[TILE_SIDE][TILE_SIDE],
+                             struct tile_mask *stale)
 {
     struct change_tally squares[SQUARES][SQUARES] = {0};
     const struct tile places = {.texels = island->texels};
+    unsigned chosen = 0;
+    float most = -1;
     FOR_EACH_TEXEL (at, &places) {
         struct change_tally *square = &squares[at.y / CELL_SQUARE][at.x / CELL_SQUARE];
         *square = tallies_joined(*square, texels[at.y][at.x]);
         island->tally = tallies_joined(island->tally, texels[at.y][at.x]);
-        island->size++;
+        if (!island->size++ || texels[at.y][at.x].changed_lux > most)
+            most = texels[at.y][at.x].changed_lux, chosen = at.y * TILE_SIDE + at.x;
     }
     for (int side = 1; side <= SQUARES && island->tally.change > 0; side *= 2)
         judge_blocks(squares, side, &island->texels, stale);
-    if (island->size >= SMALL_ISLAND && is_unknown(island->tally))
-        tile_mask_add(stale, &island->texels);
+    return chosen;
 }
 
-static uint32_t cell_of_triangle(const struct light_comparison *comparison, const struct uv_triangle *uv_triangle)
+/* `chosen` has each island's result from judge_island. */
+static void place_islands(const struct light_comparison *comparison, size_t index, const unsigned *chosen,
+                          struct island_list *islands, struct raster *raster)
 {
-    const vec2 third = {1.0f / 3, 1.0f / 3}, *at = uv_triangle->barycentrics;
-    struct corners corners = corners_of(comparison->scene, uv_triangle->triangle);
-    vec3 centroid = interpolate3(corners.a, corners.b, corners.c, interpolate2(at[0], at[1], at[2], third));
-    uint32_t cell = 0;
-    for (uint32_t axis = 0; axis < 3; axis++)
-        cell = hash_pair(
-            cell, (uint32_t)(int64_t)floorf(component(centroid, axis) * comparison->texels_per_unit / CELL_TEXELS));
-    return cell | 1;
-}
-
-static void place_islands(const struct light_comparison *comparison, const struct tile *tile,
-                          struct island_list *islands)
-{
-    const struct layout *layout = comparison->layout;
-    for (uint32_t i = 0; i < tile->uv_triangle_count; i++) {
-        const struct uv_triangle *uv_triangle =
-            &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-        const vec2 *at = uv_triangle->page_coords,
-                   centroid = interpolate2(at[0], at[1], at[2], (vec2){1.0f / 3, 1.0f / 3});
-        int x = (int)centroid.x, y = (int)centroid.y;
-        for (size_t k = 0; texel_box_holds(tile_box(tile), x, y) && k < islands->count; k++)
-            if (!islands->items[k].cell && tile_mask_has(&islands->items[k].texels, x % TILE_SIDE, y % TILE_SIDE))
-                islands->items[k].cell = cell_of_triangle(comparison, uv_triangle);
+    const struct tile *tile = &comparison->layout->tiles[index];
+    const struct scene *scene = comparison->occluders->scene;
+    struct tile_mask wanted = {0};
+    for (size_t i = 0; i < islands->count; i++)
+        wanted.rows[chosen[i] / TILE_SIDE] |= 1u << chosen[i] % TILE_SIDE;
+    raster_tile_part(raster, comparison->layout, index, &wanted);
+    for (size_t i = 0; i < islands->count; i++) {
+        struct island *island = &islands->items[i];
+        const struct texel *texel =
+            &raster->texels[tile_texel_at(tile, chosen[i] % TILE_SIDE, chosen[i] / TILE_SIDE) - tile->first_texel];
+        island->point =
+            sample_texel(raster->fragments + texel->first_fragment, texel->fragment_count, (vec2){0.5f, 0.5f});
+        struct corners corners = corners_of(scene, island->point.triangle);
+        island->position = interpolate3(corners.a, corners.b, corners.c, island->point.barycentrics);
+        island->texel_area = area_of_texel(scene, raster, texel) / texel->coverage;
     }
 }
 
-static void judge_tile(struct staleness_search *search, size_t index)
+static void judge_tile(struct staleness_search *search, size_t index, struct raster *raster)
 {
     const struct tile *tile = &search->comparison->layout->tiles[index];
     struct change_tally texels[TILE_SIDE][TILE_SIDE];
     struct island_list *islands = &search->islands[index];
+    unsigned chosen[TILE_AREA] = {0};
     FOR_EACH_TEXEL (at, tile)
         if (judge_texel(search, at.texel, &texels[at.y - tile->y][at.x - tile->x]))
             search->stale[index].rows[at.y - tile->y] |= 1u << (at.x - tile->x);
     struct tile_mask left = tile->texels;
     for (uint32_t count = 0; count < tile->texel_count;) {
-        struct island island = {.texels = tile_mask_take_island(&left)};
-        judge_island(&island, texels, &search->stale[index]);
+        struct island island = {.texels = tile_mask_take_island(&left), .tile = index};
+        chosen[islands->count] = judge_island(&island, texels, &search->stale[index]);
         count += island.size;
         APPEND(islands->items, islands->count, island);
     }
-    place_islands(search->comparison, tile, islands);
+    place_islands(search->comparison, index, chosen, islands, raster);
 }
 
 static void judge_tiles(void *context, size_t first, size_t end)
 {
+    struct raster raster = {0};
     for (size_t tile = first; tile < end; tile++)
-        judge_tile(context, tile);
+        judge_tile(context, tile, &raster);
+    raster_free(&raster);
 }
 
-struct scene_cell {
-    uint32_t key;
-    struct change_tally tally;
-};
-
-/* The table has room to spare. */
-static struct change_tally *tally_of_cell(struct scene_cell *table, size_t size, uint32_t key)
+/* Empties the tiles' lists. */
+static struct islands join_islands(const struct staleness_search *search)
 {
-    size_t slot = key % size;
-    while (table[slot].key && table[slot].key != key)
-        slot = (slot + 1) % size;
-    table[slot].key = key;
-    return &table[slot].tally;
-}
-
-/* A small island has too few paths to show a change by itself, so it also goes by what lies round it in the scene. */
-static void judge_cells(const struct staleness_search *search)
-{
-    size_t tiles = search->comparison->layout->tile_count, size = 1;
-    for (size_t tile = 0; tile < tiles; tile++)
-        size += 2 * search->islands[tile].count;
-    struct scene_cell *table = allocate(size, sizeof *table);
-    for (size_t i = 0; i < 2 * tiles; i++)
-        for (size_t k = 0; k < search->islands[i % tiles].count; k++) {
-            const struct island *island = &search->islands[i % tiles].items[k];
-            struct change_tally *cell = island->cell ? tally_of_cell(table, size, island->cell) : NULL;
-            if (cell && i < tiles)
-                *cell = tallies_joined(*cell, island->tally);
-            else if (cell && island->size < SMALL_ISLAND && (cell->change > 2 * cell->tolerance || is_unknown(*cell)))
-                tile_mask_add(&search->stale[i % tiles], &island->texels);
-        }
-    free(table);
+    size_t tiles = search->comparison->layout->tile_count;
+    struct islands all = {.tile_starts = allocate(tiles, sizeof(size_t)), .stale = search->stale};
+    for (size_t tile = 0; tile < tiles; tile++) {
+        all.tile_starts[tile] = all.count;
+        for (size_t i = 0; i < search->islands[tile].count; i++)
+            APPEND(all.items, all.count, search->islands[tile].items[i]);
+        free(search->islands[tile].items);
+    }
+    return all;
 }
 
 /* Light that has found its way into a black place may do so by paths too rare for the comparison to meet everywhere. */
@@ -263,7 +223,7 @@ static void mark_tiles(void *context, size_t first, size_t end)
     }
 }
 
-float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed)
+float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed, uint64_t *rays)
 {
     const struct layout *layout = comparison->layout;
     struct staleness_search search = {comparison,
@@ -273,10 +233,12 @@ float *find_stale_texels(const struct light_comparison *comparison, const bool *
                                       allocate(layout->tile_count, sizeof(struct island_list)),
                                       false};
     parallel_for(layout->tile_count, 64, judge_tiles, &search);
-    judge_cells(&search);
+    struct islands islands = join_islands(&search);
+    *rays += mark_bounced_changes(comparison, &islands);
+    mark_by_surroundings(comparison, &islands);
     parallel_for(layout->tile_count, 64, mark_tiles, &search);
-    for (size_t tile = 0; tile < layout->tile_count; tile++)
-        free(search.islands[tile].items);
+    free(islands.items);
+    free(islands.tile_starts);
     free(search.islands);
     free(search.stale);
     return search.drift;

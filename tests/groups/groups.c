@@ -176,6 +176,22 @@ TEST(groups, light_that_arrives_by_a_narrow_way_is_kept)
     CHECK(baked_grey(bakes[1], (vec3){2.3f, 0, 1.1f}, UP) > 100);
 }
 
+TEST(groups, a_beam_through_a_hole_is_kept_beside_a_bright_lamp)
+{
+    struct sketch sketch = open_floor(4);
+    for (int side = 0; side < 4; side++) {
+        vec3 out = {side % 2 ? 0 : side - 1.0f, 0, side % 2 ? side - 2.0f : 0}, along = {out.z, 0, -out.x};
+        add_black(&sketch, "Roof",
+                  shape_quad(plus_scaled(plus_scaled(UP, out, 0.02f), along, -3), scaled(out, 3), scaled(along, 6)));
+    }
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu",
+                    "samples: 16\nobjects: [{match: Roof, lightmap: false}]\nscenarios: {out: {below: 0}}\nlights:\n"
+                    "- {type: point, position: [0, 1.5, 0], intensity: 100, group: above}\n"
+                    "- {type: point, position: [1, 0.5, 0], intensity: 1000, group: below}");
+    CHECK(baked_grey(baked, (vec3){0, 0, 0}, UP) > 20);
+}
+
 TEST(groups, the_layers_are_those_of_one_bake)
 {
     const struct baked *bakes[2];

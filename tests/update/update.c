@@ -144,6 +144,47 @@ TEST(update, a_far_shadow_is_found)
     CHECK(latest_paths(baked->info) < 0.5 * info_number(baked->info, "paths"));
 }
 
+/* A narrow spot on a card gives the room a third of its light, and few of the room's paths hit the card. */
+TEST(update, a_small_bright_surface_changes_the_whole_room)
+{
+    const struct baked *baked = NULL;
+    const char *job = NULL;
+    for (int i = 0; i < 2; i++) {
+        struct sketch sketch = sketch_create();
+        add_made_of(&sketch, shape_room(3), (struct sketch_material){.albedo = splat(0.5f)});
+        add_made_of(&sketch, shape_floor(0.14f, 0.5f), (struct sketch_material){.albedo = splat(i ? 0.05f : 0.9f)});
+        job = test_job(test_scene(&sketch, "card.glb"),
+                       "texels_per_unit: 8\nlights: [{type: point, position: [1, 2, 1], intensity: 20},\n"
+                       "  {type: spot, position: [0, 1, 0], direction: [0, -1, 0], intensity: 5000, inner_angle: 6, "
+                       "outer_angle: 7}]");
+        baked = update(job, test_path("a.h5"), "cpu");
+    }
+    CHECK_COLOUR(baked_everywhere(baked).mean, baked_everywhere(bake_job(job, "cpu")).mean, 0.015, 0);
+}
+
+TEST(update, an_uncovered_floor_gets_its_texels)
+{
+    const struct baked *baked = NULL;
+    for (int i = 0; i < 2; i++) {
+        struct sketch sketch = open_floor(4);
+        add_black(&sketch, "Table", shape_box((vec3){-0.5f, 0.7f, -0.5f}, (vec3){0.5f, 0.8f, 0.5f}));
+        if (!i)
+            add_black(&sketch, "Carpet", shape_box((vec3){-2.1f, -0.01f, -2.1f}, (vec3){2.1f, 0.02f, 2.1f}));
+        baked = update(test_job(test_scene(&sketch, "table.glb"), "texels_per_unit: 8\nsamples: 16\n" NOON),
+                       test_path("a.h5"), "cpu");
+    }
+    CHECK(baked_grey(baked, (vec3){0.25f, 0, 0}, UP) == 0 && baked_grey(baked, (vec3){0.75f, 0, 0}, UP) > 99);
+}
+
+TEST(update, an_archive_that_gives_no_light_is_set_aside)
+{
+    const char *archive = test_path("a.h5");
+    update(small_job("samples: 16"), archive, "cpu");
+    struct bytes finished = test_read(archive);
+    CHECK_SAYS(BAKE(small_job("samples: 16\nbounces: 1"), archive, "--update"), "all light is traced again");
+    CHECK(file_holds(test_path("a.previous.h5"), finished));
+}
+
 TEST(update, ranks_and_stops_change_no_bit)
 {
     const char *job = rooms_job((struct first_room){.crate = 1, .lamp = 0.3f}, "samples: 128");
