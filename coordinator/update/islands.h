@@ -10,12 +10,14 @@ struct change_tally {
     float change, tolerance; /* relative */
     float lit, found;        /* how many have light; the shares of it that the paths found */
     float lux, changed_lux;  /* absolute */
+    float count, changed;    /* how many were compared, and how many of those differ */
 };
 
 static inline struct change_tally tallies_joined(struct change_tally a, struct change_tally b)
 {
-    return (struct change_tally){a.change + b.change, a.tolerance + b.tolerance,    a.lit + b.lit, a.found + b.found,
-                                 a.lux + b.lux,       a.changed_lux + b.changed_lux};
+    return (struct change_tally){
+        a.change + b.change, a.tolerance + b.tolerance,     a.lit + b.lit,     a.found + b.found,
+        a.lux + b.lux,       a.changed_lux + b.changed_lux, a.count + b.count, a.changed + b.changed};
 }
 
 /* Paths that find so little of the light say nothing about it. It comes through a small opening, or from a hot spot. */

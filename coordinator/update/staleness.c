@@ -104,7 +104,9 @@ static bool judge_texel(struct staleness_search *search, uint32_t texel, struct 
         light > 0 ? light_of_row(comparison->before + (size_t)texel * progress->texels.term_count) / light : 0,
         light,
         largest_difference(total_of(comparison, comparison->before, texel),
-                           total_of(comparison, comparison->after, texel))};
+                           total_of(comparison, comparison->after, texel)),
+        1,
+        search->drift[texel] > 0};
     if (change > 1 && is_black(comparison, texel))
         search->lights_black_texels = true;
     return sharp > sharp_tolerance;

@@ -46,6 +46,16 @@ static struct grid_cell *cell_at(const struct grid *grid, vec3 position)
     return cell;
 }
 
+/* A cell can span a wall. So an island in which nothing differs is left alone if its paths would surely have met the
+ * cell's change, or if it is only a tile's corner of a large triangle, whose other texels speak for it. */
+static bool is_shown_unchanged(const struct scene *scene, const struct island *island, struct change_tally cell)
+{
+    float area = length3(face_vector(corners_of(scene, island->point.triangle))) / 2;
+    return !island->tally.changed
+           && (powf(1 - cell.changed / cell.count, island->tally.count) < 0.1f
+               || area > SMALL_ISLAND * island->texel_area);
+}
+
 /* A small island goes by the change in its cell. Returns whether each island's light is unknown, for the caller to
  * free. */
 static bool *pool_small_islands(const struct light_comparison *comparison, const struct islands *islands)
@@ -61,7 +71,7 @@ static bool *pool_small_islands(const struct light_comparison *comparison, const
             island->size < SMALL_ISLAND ? cell_at(&grid, island->position)->tally : island->tally;
         unknown[island - islands->items] =
             tally.lit >= SMALL_ISLAND / 4 && tally_is_unknown(tally) && island->tally.lit > 0;
-        if (tally.change > 2 * tally.tolerance)
+        if (tally.change > 2 * tally.tolerance && !is_shown_unchanged(comparison->occluders->scene, island, tally))
             tile_mask_add(&islands->stale[island->tile], &island->texels);
     }
     free(grid.cells);
