@@ -58,6 +58,12 @@ uint32_t sets_number(uint32_t *sets, size_t count)
     return found;
 }
 
+int compare_floats(const void *a, const void *b)
+{
+    float first = *(const float *)a, second = *(const float *)b;
+    return (first > second) - (first < second);
+}
+
 int compare_keys(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;

@@ -24,8 +24,9 @@ bool sets_join(uint32_t *sets, uint32_t a, uint32_t b);
 /* Replaces each entry with the number of its set, in order of first appearance. Returns how many there are. */
 uint32_t sets_number(uint32_t *sets, size_t count);
 
-/* Compares two uint64_t for qsort. */
+/* These compare two uint64_t, and two floats, for qsort. */
 int compare_keys(const void *a, const void *b);
+int compare_floats(const void *a, const void *b);
 
 /* Returns a sort key that orders by descending weight and then by item, which is in its low half. The weight must
  * not be negative. */

@@ -1,4 +1,5 @@
 #include "common/stopping.h"
+#include "common/grouping.h"
 
 #include <assert.h>
 
@@ -84,12 +85,6 @@ uint32_t stopping_light_subsampling(const struct stopping_rule *rule, const stru
     while ((subsampled *= 2 * M_SQRT2) <= room && 2u << halvings <= deepest)
         halvings++;
     return halvings;
-}
-
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
 }
 
 static float bright_level(float *lit, size_t count)

@@ -4,6 +4,7 @@
 #include "common/timeline.h"
 #include "coordinator/bake/preparation.h"
 #include "coordinator/bake/stage_monitor.h"
+#include "coordinator/groups/early_groups.h"
 #include "coordinator/pipeline/memory_estimate.h"
 
 struct part_run {
@@ -111,9 +112,24 @@ static double most_paths_of(const struct pipeline *pipeline, size_t index)
     return paths;
 }
 
+/* A resumed bake finishes nothing early, as in on_surveyed, and nor does one that an edit may replace. */
+static void finish_complete_groups(struct bake_driver *driver, struct early_groups *early, size_t count)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    if (!farm_uses_device(driver->farm) || pipeline->archive || driver->watcher
+        || !memory_is_plentiful(&driver->contents))
+        return;
+    if (!early->work.parts) {
+        async_wait(&driver->diagnosis); /* which finds the seams */
+        early->work = pipeline_parts_to_finish(pipeline, &(struct error){0});
+    }
+    if (early->work.inputs.occluders)
+        early_groups_offer(early, count);
+}
+
 /* A group's light cache is as large as the whole bake's. It is dropped once the group is complete, and more samples
  * would build it again. */
-static bool run_groups(struct bake_driver *driver, struct error *error)
+static bool run_groups(struct bake_driver *driver, struct early_groups *early, struct error *error)
 {
     const struct pipeline *pipeline = driver->pipeline;
     struct part_run run = {.driver = driver};
@@ -134,6 +150,7 @@ static bool run_groups(struct bake_driver *driver, struct error *error)
             break;
         cache_progress_free(&progress->cache);
         viewer_end_part(driver->viewer, run.part);
+        finish_complete_groups(driver, early, run.part + 1);
     }
     return true;
 }
@@ -158,11 +175,13 @@ bool driver_trace(struct bake_driver *driver, struct error *error)
     driver->last_save = clock_seconds();
     timing->trace_start = timing->trace_start ? timing->trace_start : clock_seconds();
     timing->trace_end = 0;
-    bool traced = bake_parts_are_groups(&pipeline->parts) ? run_groups(driver, error)
+    struct early_groups early_groups = {.done = &pipeline->finished};
+    bool traced = bake_parts_are_groups(&pipeline->parts) ? run_groups(driver, &early_groups, error)
                                                           : run_part(&(struct part_run){.driver = driver}, error);
     timing->trace_end = clock_seconds();
     progress_bar_stop(&driver->progress_bar);
     await_survey(driver);
+    early_groups_stop(&early_groups);
     early_finish_stop(driver->early_finish);
     driver->early_finish = NULL;
     timeline_await(LANE_DIAGNOSIS, &driver->diagnosis);

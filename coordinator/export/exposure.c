@@ -4,11 +4,6 @@
 
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 float quantile(float *values, size_t count, double share)
 {
     assert(share >= 0 && share <= 1);

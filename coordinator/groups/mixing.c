@@ -72,44 +72,54 @@ static struct sparse_lightmaps sparse_copy(const struct lightmaps *lightmaps)
     return sparse;
 }
 
-static void finish_groups(const struct finish_inputs *inputs, const struct bake_parts *parts,
-                          const struct progress *progress, const vec3 *factors, struct lightmaps *lightmaps)
+void finish_next_part(const struct parts_to_finish *work, struct finished_parts *done)
 {
-    *lightmaps = blank_lightmaps(inputs);
-    for (size_t i = 0; i < parts->count; i++) {
-        const struct bake_part *part = &parts->items[i];
-        struct lightmaps own = {0};
-        if (part->layout->texel_count || !part->group)
-            own = finish_part(inputs, part, &progress[i].texels);
-        if (part->group) {
-            APPEND(lightmaps->groups, lightmaps->group_count, sparse_copy(&own));
-            add_samples_and_error(lightmaps, &own, part->layout, factors[i]);
-        } else {
-            take_masks(lightmaps, &own);
-        }
-        lightmaps_free(&own);
-    }
-    lightmaps_mix(lightmaps, factors);
-    finish_errors(lightmaps);
+    const struct bake_part *part = &work->parts->items[done->count];
+    struct lightmaps *lightmaps = &done->lightmaps, own = {0};
+    vec3 factors[MAX_GROUPS];
+    job_scenario_factors(work->job, 0, factors);
+    if (!done->count)
+        *lightmaps = blank_lightmaps(&work->inputs);
+    if (part->layout->texel_count || !part->group)
+        own = finish_part(&work->inputs, part, &work->progress[done->count].texels);
+    if (part->group)
+        APPEND(lightmaps->groups, lightmaps->group_count, sparse_copy(&own));
+    else
+        take_masks(lightmaps, &own);
+    if (part->group && own.pages)
+        add_samples_and_error(lightmaps, &own, part->layout, factors[done->count]);
+    lightmaps_free(&own);
+    done->count++;
 }
 
-void finish_parts(const struct finish_inputs *inputs, const struct job *job, const struct bake_parts *parts,
-                  const struct progress *progress, struct finished_pages *early, struct lightmaps *lightmaps)
+void finish_parts(const struct parts_to_finish *work, struct finished_parts *done, struct lightmaps *lightmaps)
 {
     vec3 factors[MAX_GROUPS];
-    job_scenario_factors(job, 0, factors);
-    if (bake_parts_are_groups(parts)) {
-        finish_groups(inputs, parts, progress, factors, lightmaps);
+    job_scenario_factors(work->job, 0, factors);
+    if (bake_parts_are_groups(work->parts)) {
+        while (done->count < work->parts->count)
+            finish_next_part(work, done);
+        *lightmaps = done->lightmaps;
+        *done = (struct finished_parts){0};
+        lightmaps_mix(lightmaps, factors);
+        finish_errors(lightmaps);
         return;
     }
-    struct finish_inputs of_part = *inputs;
-    of_part.sums = &progress->texels;
-    finish_lightmaps(&of_part, early, lightmaps);
-    if (!job_has_mix(job))
+    struct finish_inputs of_part = work->inputs;
+    of_part.sums = &work->progress->texels;
+    finish_lightmaps(&of_part, &done->pages, lightmaps);
+    if (!job_has_mix(work->job))
         return;
     struct sparse_lightmaps base = sparse_copy(lightmaps);
     APPEND(lightmaps->groups, lightmaps->group_count, base);
     lightmaps_mix(lightmaps, factors);
+}
+
+void finished_parts_free(struct finished_parts *done)
+{
+    finished_pages_free(&done->pages);
+    lightmaps_free(&done->lightmaps);
+    done->count = 0;
 }
 
 vec3 *group_harmonics(const struct progress *progress, size_t group_count, uint32_t probe_count)

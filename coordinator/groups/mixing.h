@@ -4,10 +4,27 @@
 #include "common/finish/finish.h"
 #include "coordinator/groups/parts.h"
 
-/* `inputs` are those of the whole bake, but for the sums. `early` is as for finish_lightmaps, and is empty with light
- * groups. The pages show the job's first scenario. */
-void finish_parts(const struct finish_inputs *inputs, const struct job *job, const struct bake_parts *parts,
-                  const struct progress *progress, struct finished_pages *early, struct lightmaps *lightmaps);
+/* All of it is borrowed. */
+struct parts_to_finish {
+    struct finish_inputs inputs; /* of the whole bake, but for the sums */
+    const struct job *job;
+    const struct bake_parts *parts;
+    const struct progress *progress;
+};
+
+/* What has been finished so far. A zeroed one is empty. */
+struct finished_parts {
+    struct finished_pages pages; /* of a bake without light groups */
+    struct lightmaps lightmaps;  /* with them, of the first `count` parts, before they are mixed */
+    size_t count;
+};
+
+/* For a bake with light groups. */
+void finish_next_part(const struct parts_to_finish *work, struct finished_parts *done);
+
+/* Goes on from `done`, and empties that. The pages show the job's first scenario. */
+void finish_parts(const struct parts_to_finish *work, struct finished_parts *done, struct lightmaps *lightmaps);
+void finished_parts_free(struct finished_parts *done);
 
 /* Returns the probes' coefficients as [group][probe][PROBE_TERMS], for the caller to free. */
 vec3 *group_harmonics(const struct progress *progress, size_t group_count, uint32_t probe_count);

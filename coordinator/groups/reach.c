@@ -1,14 +1,15 @@
 #include "coordinator/groups/reach.h"
 
+#include "common/grouping.h"
 #include "common/layout_subset.h"
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/groups/patch_light.h"
 #include "coordinator/schedule/work_queue.h"
 
-/* A group is left out where it is under this share both of its own usual level and of all lamps' and emitters' light.
- */
-static const float negligible_share = 0x1p-10f;
+/* A group is left out where it is under this share of its own usual level, as long as all that are left out add up to
+ * under this share of the lamps' and emitters' light there. */
+static const float negligible_share = 0x1p-8f;
 
 /* A group's usual level is the irradiance under which this share of its flux lands. */
 static const double usual_flux_share = 0.2;
@@ -70,20 +71,41 @@ static void find_levels_around(const struct reach_search *search, const uint32_t
                 levels[group] = greater(levels[group], search->levels[patch * search->group_count + group]);
 }
 
+static bool is_faint(const struct reach_search *search, size_t group, float level)
+{
+    return !search->is_distant[group] && level <= negligible_share * search->usual_levels[group];
+}
+
+/* Returns the level under which a faint group is left out. The faintest go first. */
+static float least_kept_level(const struct reach_search *search, const float *levels)
+{
+    float faint[MAX_GROUPS], allowance = 0;
+    size_t count = 0;
+    for (size_t group = 0; group < search->group_count; group++) {
+        allowance += search->is_distant[group] ? 0 : negligible_share * levels[group];
+        if (levels[group] > 0 && is_faint(search, group, levels[group]))
+            faint[count++] = levels[group];
+    }
+    qsort(faint, count, sizeof *faint, compare_floats);
+    for (size_t i = 0; i < count; i++)
+        if ((allowance -= faint[i]) < 0)
+            return faint[i];
+    return INFINITY;
+}
+
 /* Gives each group its claim on the samples, or 0 if it is left out. Noise is visible in proportion to the square root
  * of the light, so faint light needs few. */
 static void weigh_groups(const struct reach_search *search, const float *levels, float *weights)
 {
-    float total = 0, local = 0;
-    for (size_t group = 0; group < search->group_count; group++) {
+    float total = 0, least = least_kept_level(search, levels);
+    for (size_t group = 0; group < search->group_count; group++)
         total += levels[group];
-        local += search->is_distant[group] ? 0 : levels[group];
-    }
     for (size_t group = 0; group < search->group_count; group++) {
-        float level = levels[group], usual = search->usual_levels[group];
-        float alone = search->is_distant[group]                         ? 1
-                      : level > negligible_share * lesser(usual, local) ? clamped(2 * sqrtf(level / usual), 1e-6f, 1)
-                                                                        : 0;
+        float level = levels[group];
+        float alone = search->is_distant[group] ? 1
+                      : is_faint(search, group, level) && level < least
+                          ? 0
+                          : clamped(2 * sqrtf(level / search->usual_levels[group]), 1e-6f, 1);
         weights[group] = alone + (alone > 0 && total > 0 ? dominance_weight * level / total : 0);
     }
 }

@@ -224,15 +224,21 @@ static struct finish_inputs finish_inputs_of(struct pipeline *pipeline, struct e
 struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline)
 {
     const struct finish_inputs inputs = finish_inputs_of(pipeline, &(struct error){0});
-    return inputs.occluders ? early_finish_start(&inputs, &pipeline->finished_pages) : NULL;
+    return inputs.occluders ? early_finish_start(&inputs, &pipeline->finished.pages) : NULL;
+}
+
+struct parts_to_finish pipeline_parts_to_finish(struct pipeline *pipeline, struct error *error)
+{
+    struct parts_to_finish work = {finish_inputs_of(pipeline, error), pipeline->imported.job, &pipeline->parts,
+                                   pipeline->progress};
+    work.inputs.seams = pipeline_find_seams(pipeline);
+    return work;
 }
 
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error)
 {
-    struct finish_inputs inputs = finish_inputs_of(pipeline, error);
-    inputs.seams = pipeline_find_seams(pipeline);
-    if (inputs.occluders)
-        finish_parts(&inputs, pipeline->imported.job, &pipeline->parts, pipeline->progress, &pipeline->finished_pages,
-                     lightmaps);
-    return inputs.occluders;
+    const struct parts_to_finish work = pipeline_parts_to_finish(pipeline, error);
+    if (work.inputs.occluders)
+        finish_parts(&work, &pipeline->finished, lightmaps);
+    return work.inputs.occluders;
 }

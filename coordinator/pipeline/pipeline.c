@@ -13,7 +13,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    finished_pages_free(&pipeline->finished_pages);
+    finished_parts_free(&pipeline->finished);
     surface_differences_free(&pipeline->differences);
     bake_parts_free(&pipeline->parts);
     stage_release_all(&pipeline->references);

@@ -12,6 +12,7 @@
 
 #include "common/finish/early_finish.h"
 #include "coordinator/archive/archive.h"
+#include "coordinator/groups/mixing.h"
 #include "coordinator/pilot/pilot.h"
 #include "coordinator/pipeline/stage_cache.h"
 #include "coordinator/schedule/view_culling.h"
@@ -60,7 +61,7 @@ struct pipeline {
     const struct bake_state *earlier;       /* borrowed */
     struct surface_differences differences; /* owned */
 
-    struct finished_pages finished_pages; /* owned; what has been done early */
+    struct finished_parts finished; /* owned; what has been done early */
 };
 
 /* With `quiet`, warnings are collected and not printed. The cache must outlive it. */
@@ -109,6 +110,9 @@ const struct seams *pipeline_find_seams(struct pipeline *pipeline);
 
 /* The survey must have run in this pipeline, and ended. Stop the result before pipeline_finish. */
 struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline);
+
+/* Its occluders are NULL if that fails. */
+struct parts_to_finish pipeline_parts_to_finish(struct pipeline *pipeline, struct error *error);
 
 /* Makes lightmaps of the sums as they are now. The caller owns them. */
 bool pipeline_finish(struct pipeline *pipeline, struct lightmaps *lightmaps, struct error *error);

@@ -134,7 +134,8 @@ static bool finish(struct saved_bake *bake, struct error *error)
                                          .denoiser = bake->job.denoise};
     bool finished = occluders_create(&occluders, &bake->scene, error);
     if (finished)
-        finish_parts(&inputs, &bake->job, &bake->parts, bake->progress, &(struct finished_pages){0}, &bake->lightmaps);
+        finish_parts(&(struct parts_to_finish){inputs, &bake->job, &bake->parts, bake->progress},
+                     &(struct finished_parts){0}, &bake->lightmaps);
     occluders_free(&occluders);
     seams_free(&seams);
     return finished;

@@ -65,7 +65,7 @@ TEST(overlap, pages_that_are_finished_early_come_out_the_same)
     while (stage_seconds(TIMED_FILL) == filled)
         sleep_seconds(0.001);
     early_finish_stop(early);
-    CHECK(pipeline->finished_pages.count == 1 || pipeline->finished_pages.count == 2);
+    CHECK(pipeline->finished.pages.count == 1 || pipeline->finished.pages.count == 2);
     struct lightmaps found = {0};
     CHECK(pipeline_finish(pipeline, &found, &(struct error){0}) && found.page_count == wanted->page_count);
     for (size_t i = 0; i < found.page_count; i++)

@@ -180,9 +180,10 @@ TEST(slow_engines, three_switches_a_lamp_and_fades_day_to_night)
         day.values[i] += 0.75f * (night.values[i] - day.values[i]);
     check_alike("dusk", browser_picture("three", exported, ", \"fade\": [\"day\", \"night\", 0.75]"), day, 0.03f);
 
-    saved_bake_show((struct saved_bake *)&baked->bake, 1);
-    check_prop(browser_picture("three", exported, MOVE_PROP ", \"fade\": [\"day\", \"night\", 1]"), baked,
-               night_exposure);
+    /* A lone lamp's probes ring, so the prop is compared with an export that has had the same deringing. */
+    const struct exported *plain = EXPORT(baked, "night", "--target", "three", "--scenario", "night");
+    check_alike("a prop at night", browser_picture("three", exported, MOVE_PROP ", \"fade\": [\"day\", \"night\", 1]"),
+                browser_picture("three", plain, MOVE_PROP), 0.02f);
 }
 
 TEST(slow_engines, babylon_draws_as_render_does)
