@@ -1,4 +1,5 @@
 #include "coordinator/export/exposure.h"
+#include "common/grouping.h"
 
 #include <assert.h>
 
