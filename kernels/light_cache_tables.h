@@ -97,4 +97,5 @@ struct ALIGNED(16) cache_piece {
 struct light_cache {
     uint32_t phase_size; /* in entries */
     LIGHT_CACHE_ARRAYS(ARRAY_FIELDS)
+    uint64_t pieces_key; /* on a worker, a hash of what the pieces were made from; otherwise 0 */
 };

@@ -10,6 +10,7 @@ struct worker_context {
     struct lease_queue *lease_queue;
     struct world world;
     const struct layout *layout;
+    uint64_t charts_hash; /* of its pages and UV triangles */
 };
 
 struct backend {

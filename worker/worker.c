@@ -139,6 +139,14 @@ static bool needs_reopening(const struct worker *worker)
                && opencl_has_device(&worker->options));
 }
 
+/* The pieces depend only on the geometry and the charts, which all light groups share. */
+static void empty_cache(struct light_cache *cache, bool keeps_pieces)
+{
+    cache->cache_entry_count = 0;
+    if (!keeps_pieces)
+        light_cache_free(cache);
+}
+
 bool worker_load_scene(struct worker *worker, const struct scene *scene, struct error *error)
 {
     uint64_t geometry_hash = geometry_hash_of(scene);
@@ -150,7 +158,7 @@ bool worker_load_scene(struct worker *worker, const struct scene *scene, struct 
     }
     worker->is_fresh = false;
     worker->context.world.scene = *scene;
-    light_cache_free(&worker->context.world.cache);
+    empty_cache(&worker->context.world.cache, scene->settings.cached && geometry_hash == worker->geometry_hash);
     bool loaded = worker->backend
                   && (load_geometry_and_lights(worker, geometry_hash, error)
                       || (fall_back(worker, error) && load_geometry_and_lights(worker, geometry_hash, error)));
@@ -174,9 +182,15 @@ bool worker_load_layout(struct worker *worker, const struct layout *layout, stru
     assert(worker->backend);
     struct world *world = &worker->context.world;
     worker->context.layout = layout;
-    light_cache_free(&world->cache);
-    if (world_has(world, FEATURE_LIGHT_CACHE))
+    worker->context.charts_hash =
+        XXH3_64bits_withSeed(layout->uv_triangles, layout->uv_triangle_count * sizeof *layout->uv_triangles,
+                             XXH3_64bits(layout->pages, layout->page_count * sizeof *layout->pages));
+    uint64_t key = worker->context.charts_hash ^ worker->geometry_hash;
+    empty_cache(&world->cache, key == world->cache.pieces_key);
+    if (world_has(world, FEATURE_LIGHT_CACHE) && !world->cache.pieces_key) {
         world->cache = light_cache_create(&world->scene, layout);
+        world->cache.pieces_key = key;
+    }
     worker->failed = worker->backend->load_layout && !worker->backend->load_layout(worker->backend, error);
     return !worker->failed;
 }

@@ -1,7 +1,8 @@
 #include "coordinator/export/exposure.h"
-#include "common/grouping.h"
 
 #include <assert.h>
+
+#include "common/grouping.h"
 
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 

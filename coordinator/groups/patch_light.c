@@ -90,26 +90,12 @@ static void deposit(const struct group_lighting *group, struct random_walk *walk
         group->lux[patch] += lesser(lumens / group->all->patches->items[patch].area, most_lux);
 }
 
-/* The tracer takes no ray from far outside the scene. Returns false if the ray misses it. */
-static bool move_to_bounds(struct ray *ray, struct box bounds)
-{
-    bounds = box_widened(bounds, 0.01f * largest(minus(bounds.high, bounds.low)));
-    float entry = 0, exit = FAR;
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        float low = (component(bounds.low, axis) - component(ray->origin, axis)) / component(ray->direction, axis);
-        float high = (component(bounds.high, axis) - component(ray->origin, axis)) / component(ray->direction, axis);
-        entry = fmaxf(entry, fminf(low, high)), exit = fminf(exit, fmaxf(low, high));
-    }
-    ray->origin = plus_scaled(ray->origin, ray->direction, entry);
-    return entry <= exit;
-}
-
 static void shoot_from_lamp(const struct group_lighting *group, const struct light *light, uint32_t seed, float share)
 {
     const struct occluders *occluders = group->all->patches->occluders;
     float room_size = least_room_size(largest(minus(group->all->bounds.high, group->all->bounds.low)));
     struct random_walk walk = walk_from_lamp(occluders->scene, occluders->tracer, light, room_size, seed);
-    if (!move_to_bounds(&walk.ray, group->all->bounds))
+    if (!ray_enter_bounds(&walk.ray, group->all->bounds))
         return;
     struct hit hit = tracer_closest(occluders->tracer, walk.ray);
     if (hit.triangle == NONE)

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "coordinator/update/islands.h"
-#include "coordinator/visibility/texel_finder.h"
 #include "kernels/random.h"
 
 enum { FEWEST_PHOTONS = 1 << 12, MOST_PHOTONS = 1 << 18, BOUNCES = 3 };
@@ -18,12 +17,16 @@ struct change_photon {
 struct photon_shooting {
     const struct light_comparison *comparison;
     const struct islands *islands;
-    struct texel_finder finder;
     struct change_photon *photons;
 };
 
-static uint32_t island_of(const struct islands *islands, struct found_texel found)
+uint32_t islands_follow(const struct islands *islands, struct random_walk *walk, uint32_t *rays)
 {
+    uint32_t steps = walk->steps;
+    struct found_texel found = texel_finder_follow(&islands->finder, walk);
+    *rays += walk->steps - steps + (found.texel == WALK_ESCAPED);
+    if (found.texel >= WALK_ESCAPED)
+        return NONE;
     size_t index = islands->tile_starts[found.tile];
     while (!tile_mask_has(&islands->items[index].texels, (int)(found.x % TILE_SIDE), (int)(found.y % TILE_SIDE)))
         index++;
@@ -38,12 +41,9 @@ static void shoot(void *context, size_t first, size_t end)
         struct surface_point start = shooting->islands->items[photon->source].point;
         struct random_walk walk = walk_from_surface(occluders->scene, occluders->tracer, start.triangle,
                                                     start.barycentrics, false, hash(first));
-        struct found_texel found = {0};
-        for (int bounce = 0; bounce < BOUNCES; bounce++) {
-            found = found.texel < WALK_ESCAPED ? texel_finder_follow(&shooting->finder, &walk) : found;
-            photon->landings[bounce] = found.texel < WALK_ESCAPED ? island_of(shooting->islands, found) : NONE;
-        }
-        photon->rays = walk.steps + (found.texel == WALK_ESCAPED);
+        for (uint32_t bounce = 0, island = photon->source; bounce < BOUNCES; bounce++)
+            photon->landings[bounce] = island =
+                island == NONE ? NONE : islands_follow(shooting->islands, &walk, &photon->rays);
     }
 }
 
@@ -70,25 +70,21 @@ uint64_t mark_bounced_changes(const struct light_comparison *comparison, const s
 {
     size_t count = (size_t)clamped((float)comparison->layout->texel_count, FEWEST_PHOTONS, MOST_PHOTONS);
     struct photon_shooting shooting = {comparison, islands, .photons = allocate(count, sizeof *shooting.photons)};
-    double lumens = assign_sources(islands, shooting.photons, count),
-           *received = allocate(islands->count, sizeof *received);
+    double lumens = assign_sources(islands, shooting.photons, count);
     uint64_t rays = 0;
     if (lumens > 0 && comparison->occluders->scene->settings.bounces) {
-        shooting.finder = texel_finder_create(comparison->occluders->scene, comparison->layout);
         parallel_for(count, 256, shoot, &shooting);
         for (const struct change_photon *photon = shooting.photons; photon < shooting.photons + count; photon++) {
             for (int bounce = 0; bounce < BOUNCES && photon->landings[bounce] != NONE; bounce++)
-                received[photon->landings[bounce]] += lumens * pow(albedo, bounce + 1);
+                islands->items[photon->landings[bounce]].received += lumens * pow(albedo, bounce + 1);
             rays += photon->rays;
         }
-        texel_finder_free(&shooting.finder);
     }
     for (const struct island *island = islands->items; island < islands->items + islands->count; island++) {
         double flux = (double)island->tally.lux * island->texel_area;
-        if (received[island - islands->items] * island->size > 2 * island->tally.tolerance * flux)
+        if (island->received * island->size > 2 * island->tally.tolerance * flux)
             tile_mask_add(&islands->stale[island->tile], &island->texels);
     }
-    free(received);
     free(shooting.photons);
     return rays;
 }

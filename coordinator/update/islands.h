@@ -3,6 +3,7 @@
 
 #include "coordinator/update/staleness.h"
 #include "coordinator/update/tile_masks.h"
+#include "coordinator/visibility/texel_finder.h"
 #include "kernels/texel.h"
 
 /* Sums over some texels. */
@@ -11,13 +12,15 @@ struct change_tally {
     float lit, found;        /* how many have light; the shares of it that the paths found */
     float lux, changed_lux;  /* absolute */
     float count, changed;    /* how many were compared, and how many of those differ */
+    float open;              /* how many of them are not buried */
 };
 
 static inline struct change_tally tallies_joined(struct change_tally a, struct change_tally b)
 {
     return (struct change_tally){
         a.change + b.change, a.tolerance + b.tolerance,     a.lit + b.lit,     a.found + b.found,
-        a.lux + b.lux,       a.changed_lux + b.changed_lux, a.count + b.count, a.changed + b.changed};
+        a.lux + b.lux,       a.changed_lux + b.changed_lux, a.count + b.count, a.changed + b.changed,
+        a.open + b.open};
 }
 
 /* Paths that find so little of the light say nothing about it. It comes through a small opening, or from a hot spot. */
@@ -34,6 +37,8 @@ struct island {
     struct surface_point point; /* on its most changed texel */
     vec3 position;
     float texel_area;
+    double received; /* the lumens that the changes on other islands bounce onto it */
+    bool is_dim;     /* whether it is black, or has light that the paths do not find */
 };
 
 /* It owns its arrays. */
@@ -42,10 +47,18 @@ struct islands {
     size_t count;
     size_t *tile_starts;
     struct tile_mask *stale; /* for each tile */
+    struct texel_finder finder;
 };
+
+/* Follows a walk to the next island that it lands on, and returns that one's number, or NONE if it meets none. Adds the
+ * rays that this took to `*rays`. */
+uint32_t islands_follow(const struct islands *islands, struct random_walk *walk, uint32_t *rays);
+
+/* Marks the small islands by the changes round them in the scene, and finds which islands are dim. */
+void mark_small_islands(const struct light_comparison *comparison, const struct islands *islands);
 
 /* Marks the islands whose light the changed ones bounce light onto. Returns how many rays that took. */
 uint64_t mark_bounced_changes(const struct light_comparison *comparison, const struct islands *islands);
 
-/* Marks the islands that have too few paths of their own, by what lies round them in the scene. */
-void mark_by_surroundings(const struct light_comparison *comparison, const struct islands *islands);
+/* Marks the dim islands that the edit may reach. Call it after the other two. Returns how many rays it took. */
+uint64_t mark_dim_spaces(const struct light_comparison *comparison, const struct islands *islands);

@@ -158,18 +158,18 @@ static float *judge(const struct trials *trials, const struct part_update *updat
             drift[i] = update->earlier->drift[update->texels[0][i]];
         return drift;
     }
-    const struct light_comparison comparison = {
-        trials->occluders,
-        trials->differences,
-        scene_daylight(&update->light[0].own.scene) + scene_daylight(&update->light[1].own.scene) > 0,
-        &update->layouts[1],
-        (float)trials->states->unwrapped->atlas.texels_per_unit,
-        update->parts[0]->scene->settings.layers,
-        update->rows[0],
-        update->rows[1],
-        update->earlier,
-        update->parts[0]->survey->validities,
-        update->texels[0]};
+    const struct light_comparison comparison = {trials->occluders,
+                                                trials->differences,
+                                                {&update->light[0].own.scene, &update->light[1].own.scene},
+                                                scene_daylight(update->parts[1]->scene),
+                                                &update->layouts[1],
+                                                (float)trials->states->unwrapped->atlas.texels_per_unit,
+                                                update->parts[0]->scene->settings.layers,
+                                                update->rows[0],
+                                                update->rows[1],
+                                                update->earlier,
+                                                update->parts[0]->survey->validities,
+                                                update->texels[0]};
     bool *is_resurveyed = find_resurveyed(update);
     float *drift = find_stale_texels(&comparison, is_resurveyed, trials->rays);
     free(is_resurveyed);

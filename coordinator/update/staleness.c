@@ -4,13 +4,10 @@
  * drift and counted again at the next edit, so it cannot build up. */
 #include "coordinator/update/staleness.h"
 
-#include <stdatomic.h>
-
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/stopping.h"
 #include "coordinator/update/islands.h"
-#include "coordinator/visibility/texel_finder.h"
 
 enum { SQUARES = TILE_SIDE / CELL_SQUARE /* along a tile */ };
 enum { DILATION = 4 }; /* texels; the edges of shadows reach further than a few paths show */
@@ -32,7 +29,6 @@ struct staleness_search {
     float *drift;
     struct tile_mask *stale;     /* for each tile */
     struct island_list *islands; /* likewise */
-    atomic_bool lights_black_texels;
 };
 
 static float largest_difference(vec4 a, vec4 b)
@@ -56,12 +52,6 @@ static float baked_light(const struct light_comparison *comparison, uint32_t tex
     const struct sums *sums = &comparison->progress->texels;
     uint32_t index = comparison->texels[texel];
     return light_of_row((vec4[]){sums_mean(sums, index, TERM_DIRECT), sums_mean(sums, index, TERM_BOUNCED)});
-}
-
-static bool is_black(const struct light_comparison *comparison, uint32_t texel)
-{
-    return !(baked_light(comparison, texel) > 0)
-           && !(comparison->validities[comparison->texels[texel]].flags & VALIDITY_BURIED);
 }
 
 static float share_of(float difference, float light)
@@ -106,9 +96,8 @@ static bool judge_texel(struct staleness_search *search, uint32_t texel, struct 
         largest_difference(total_of(comparison, comparison->before, texel),
                            total_of(comparison, comparison->after, texel)),
         1,
-        search->drift[texel] > 0};
-    if (change > 1 && is_black(comparison, texel))
-        search->lights_black_texels = true;
+        search->drift[texel] > 0,
+        !(comparison->validities[earlier].flags & VALIDITY_BURIED)};
     return sharp > sharp_tolerance;
 }
 
@@ -128,7 +117,7 @@ static void judge_blocks(const struct change_tally squares[SQUARES][SQUARES], in
         }
 }
 
-/* Returns the place in the tile of its most changed texel. */
+/* Returns the place in the tile of its most changed texel that is not buried. */
 static unsigned judge_island(struct island *island, const struct change_tally texels[TILE_SIDE][TILE_SIDE],
                              struct tile_mask *stale)
 {
@@ -140,8 +129,9 @@ static unsigned judge_island(struct island *island, const struct change_tally te
         struct change_tally *square = &squares[at.y / CELL_SQUARE][at.x / CELL_SQUARE];
         *square = tallies_joined(*square, texels[at.y][at.x]);
         island->tally = tallies_joined(island->tally, texels[at.y][at.x]);
-        if (!island->size++ || texels[at.y][at.x].changed_lux > most)
-            most = texels[at.y][at.x].changed_lux, chosen = at.y * TILE_SIDE + at.x;
+        float weight = texels[at.y][at.x].open ? texels[at.y][at.x].changed_lux : -1;
+        if (!island->size++ || weight > most)
+            most = weight, chosen = at.y * TILE_SIDE + at.x;
     }
     for (int side = 1; side <= SQUARES && island->tally.change > 0; side *= 2)
         judge_blocks(squares, side, &island->texels, stale);
@@ -211,16 +201,13 @@ static struct islands join_islands(const struct staleness_search *search)
     return all;
 }
 
-/* Light that has found its way into a black place may do so by paths too rare for the comparison to meet everywhere. */
 static void mark_tiles(void *context, size_t first, size_t end)
 {
     const struct staleness_search *search = context;
-    bool doubts_black = search->lights_black_texels;
     for (const struct tile *tile = search->comparison->layout->tiles + first; first < end; first++, tile++) {
         struct tile_mask stale = tile_mask_dilated(search->comparison->layout, search->stale, tile, DILATION);
         FOR_EACH_TEXEL (at, tile)
-            if (tile_mask_has(&stale, (int)(at.x - tile->x), (int)(at.y - tile->y))
-                || (doubts_black && is_black(search->comparison, at.texel)))
+            if (tile_mask_has(&stale, (int)(at.x - tile->x), (int)(at.y - tile->y)))
                 search->drift[at.texel] = INFINITY;
     }
 }
@@ -228,16 +215,16 @@ static void mark_tiles(void *context, size_t first, size_t end)
 float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed, uint64_t *rays)
 {
     const struct layout *layout = comparison->layout;
-    struct staleness_search search = {comparison,
-                                      is_resurveyed,
-                                      allocate(layout->texel_count, sizeof(float)),
+    struct staleness_search search = {comparison, is_resurveyed, allocate(layout->texel_count, sizeof(float)),
                                       allocate(layout->tile_count, sizeof(struct tile_mask)),
-                                      allocate(layout->tile_count, sizeof(struct island_list)),
-                                      false};
+                                      allocate(layout->tile_count, sizeof(struct island_list))};
     parallel_for(layout->tile_count, 64, judge_tiles, &search);
     struct islands islands = join_islands(&search);
+    islands.finder = texel_finder_create(comparison->occluders->scene, layout);
+    mark_small_islands(comparison, &islands);
     *rays += mark_bounced_changes(comparison, &islands);
-    mark_by_surroundings(comparison, &islands);
+    *rays += mark_dim_spaces(comparison, &islands);
+    texel_finder_free(&islands.finder);
     parallel_for(layout->tile_count, 64, mark_tiles, &search);
     free(islands.items);
     free(islands.tile_starts);

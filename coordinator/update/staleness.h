@@ -11,7 +11,8 @@
 struct light_comparison {
     const struct occluders *occluders; /* of the later scene, whose triangles the layout has */
     const struct surface_differences *differences;
-    bool has_other_daylight; /* whether the sky or a sun has changed */
+    const struct scene *own_light[2]; /* the sources that only the earlier, and only the later state has */
+    float daylight;                   /* of the later one, in lux */
     const struct layout *layout;
     float texels_per_unit;
     uint32_t layers;

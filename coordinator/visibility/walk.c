@@ -108,3 +108,16 @@ struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer
     walk.ray.origin = plus(walk.ray.origin, light_is_panel(light) ? step : scaled(walk.ray.direction, light->radius));
     return walk;
 }
+
+bool ray_enter_bounds(struct ray *ray, struct box bounds)
+{
+    bounds = box_widened(bounds, 0.01f * largest(minus(bounds.high, bounds.low)));
+    float entry = 0, exit = FAR;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        float low = (component(bounds.low, axis) - component(ray->origin, axis)) / component(ray->direction, axis);
+        float high = (component(bounds.high, axis) - component(ray->origin, axis)) / component(ray->direction, axis);
+        entry = fmaxf(entry, fminf(low, high)), exit = fminf(exit, fmaxf(low, high));
+    }
+    ray->origin = plus_scaled(ray->origin, ray->direction, entry);
+    return entry <= exit;
+}

@@ -2,6 +2,7 @@
  * connected, and how large those are. */
 #pragma once
 
+#include "common/box.h"
 #include "common/tracer/tracer.h"
 
 struct random_walk {
@@ -29,6 +30,10 @@ struct random_walk walk_from_point(const struct scene *scene, const struct trace
  * bounds. */
 struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer *tracer, const struct light *light,
                                   float room_size, uint32_t seed);
+
+/* Moves a ray's origin up to the scene's bounds, since the tracer takes none from far outside. False if it misses them.
+ */
+bool ray_enter_bounds(struct ray *ray, struct box bounds);
 
 /* Traces the next step, and draws the one after it. False if the ray escaped from the scene. */
 bool walk_step(struct random_walk *walk);

@@ -46,7 +46,7 @@ static void check_first_room(const struct baked *baked, const struct baked *fres
         if (at.z < -0.2f || (at.x > 0.3f && at.z > 0.3f))
             continue;
         got += baked_grey(baked, at, UP), wanted += baked_grey(fresh, at, UP);
-        worst = fmax(worst, fabs(baked_grey(baked, at, UP) / baked_grey(fresh, at, UP) - 1));
+        worst = fmax(worst, fabsf(baked_grey(baked, at, UP) / baked_grey(fresh, at, UP) - 1));
     }
     CHECK_NEAR(got / wanted, 1, 0.01);
     CHECK_THAT(worst < 0.15, "a point differs by %.0f%%", 100 * worst);
@@ -160,6 +160,33 @@ TEST(update, a_small_bright_surface_changes_the_whole_room)
         baked = update(job, test_path("a.h5"), "cpu");
     }
     CHECK_COLOUR(baked_everywhere(baked).mean, baked_everywhere(bake_job(job, "cpu")).mean, 0.015, 0);
+}
+
+/* Few paths find the hole, and no texel outside could show the lid's shadow. */
+TEST(update, a_lid_over_a_small_skylight_changes_the_room)
+{
+    const char *archive = test_path("a.h5");
+    static uint32_t pixels[51 * 51];
+    for (size_t i = 0; i < COUNT_OF(pixels); i++)
+        pixels[i] = i == COUNT_OF(pixels) / 2 ? 0 : 0xffffffff;
+    const float lid_heights[] = {0, 3, 0, 3.3f, 0};
+    for (size_t i = 0; i < COUNT_OF(lid_heights); i++) {
+        struct sketch sketch = sketch_create();
+        struct shape room = shape_room(3);
+        for (size_t corner = 0; corner < room.corner_count; corner++)
+            room.corners[corner].uv = room.corners[corner].normal.y < 0 ? room.corners[corner].uv : (vec2){0, 0};
+        add_made_of(&sketch, room,
+                    (struct sketch_material){
+                        .albedo = splat(0.5f), .alpha_mode = "MASK", .alpha = 1, .texture = {51, 51, pixels}});
+        if (lid_heights[i])
+            add_black(&sketch, "Lid", shape_box((vec3){-0.3f, lid_heights[i], -0.3f}, (vec3){0.3f, 3.4f, 0.3f}));
+        const char *job = test_job(test_scene(&sketch, "skylight.glb"),
+                                   test_text("texels_per_unit: 8\nsamples: 128\nenvironment: {color: 1000}\n%s",
+                                             lid_heights[i] ? "objects: [{match: Lid, lightmap: false}]" : ""));
+        vec3 fresh = baked_everywhere(bake_job(job, "cpu")).mean;
+        CHECK(lid_heights[i] || fresh.x > 0.1f);
+        CHECK_COLOUR(baked_everywhere(update(job, archive, "cpu")).mean, fresh, 0.1, 0.005);
+    }
 }
 
 TEST(update, an_uncovered_floor_gets_its_texels)

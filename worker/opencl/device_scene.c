@@ -107,12 +107,17 @@ static bool refresh_buffer(const struct device_scene *scene, cl_mem *buffer, uin
 #define UPLOAD_SCENE(...) UPLOAD(scene, __VA_ARGS__)
 #define UPLOAD_LIGHTING(...) UPLOAD(lighting, __VA_ARGS__)
 #define UPLOAD_GUIDE(...) UPLOAD(guide, __VA_ARGS__)
-#define UPLOAD_CACHE(...) UPLOAD(cache, __VA_ARGS__)
 
+/* The pieces are large, and the same for every phase, so they are known by their key and not hashed. */
 bool device_scene_upload_cache(struct device_scene *scene, const struct world *world, struct error *error)
 {
-    bool uploaded = true;
-    LIGHT_CACHE_ARRAYS(UPLOAD_CACHE)
+    const struct light_cache *cache = &world->cache;
+    uint64_t held = scene->cache_pieces_hash;
+    scene->cache_pieces_hash = cache->pieces_key;
+    bool uploaded = (scene->cache_pieces && held == cache->pieces_key)
+                    || replace_buffer(scene, &scene->cache_pieces, cache->cache_pieces,
+                                      cache->cache_piece_count * sizeof *cache->cache_pieces, error);
+    UPLOAD(cache, uint32_t, cache_entries, cache_entry_count)
     return uploaded;
 }
 

@@ -66,13 +66,13 @@ static bool upload_layout(struct fragment_cache *cache, const struct layout *lay
     return taken && clFinish(stream->queue) == CL_SUCCESS; /* Other queues will read it. */
 }
 
-void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
-                         struct staging *staging)
+void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, uint64_t charts_hash,
+                         const struct wave_stream *stream, struct staging *staging)
 {
     bool fits = layout->texel_count && layout->texel_count <= MOST_CACHED_TEXELS;
-    uint64_t hash = 0;
-#define MIX(type, name, count) hash = fits ? XXH3_64bits_withSeed(layout->name, layout->count * sizeof(type), hash) : 0;
-    LAYOUT_ARRAYS(MIX)
+    uint64_t hash = XXH3_64bits_withSeed(layout->tiles, layout->tile_count * sizeof *layout->tiles, charts_hash);
+    hash = XXH3_64bits_withSeed(layout->tile_triangles, layout->tile_triangle_count * sizeof *layout->tile_triangles,
+                                hash);
     if (hash == cache->layout_hash)
         return;
     fragment_cache_free(cache);

@@ -22,9 +22,9 @@ struct wave_stream;
 struct staging;
 
 /* Rasterises and uploads a layout, using a stream and staging memory that are idle. The cache is left empty if the
- * layout is too large. */
-void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, const struct wave_stream *stream,
-                         struct staging *staging);
+ * layout is too large. `charts_hash` is as in struct worker_context. */
+void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, uint64_t charts_hash,
+                         const struct wave_stream *stream, struct staging *staging);
 
 /* Writes the items for a chunk of texels, which refer to the cached fragments. The cache must not be empty. */
 void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed, const struct lease_chunk *chunk,

@@ -105,7 +105,8 @@ bool submitter_load_cache(struct submitter *submitter, struct error *error)
 bool submitter_load_layout(struct submitter *submitter, struct error *error)
 {
     const struct layout *layout = submitter->context->layout;
-    fragment_cache_fill(&submitter->fragment_cache, layout, submitter->streams, &submitter->waves->staging);
+    fragment_cache_fill(&submitter->fragment_cache, layout, submitter->context->charts_hash, submitter->streams,
+                        &submitter->waves->staging);
     if (!submitter_load_cache(submitter, error))
         return false;
     uint32_t tail_bounce;
