@@ -18,7 +18,7 @@ enum {
 };
 
 /* A beam on one texel is plain to see, however little it adds to its patch. */
-static const float peak_share = 0.125f;
+static const float peak_share = 0.5f;
 
 struct patch_lighting {
     const struct light_patches *patches;
