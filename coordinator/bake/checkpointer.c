@@ -33,7 +33,8 @@ static bool has_stamp(const char *path, struct file_stamp known)
     return memcmp(&now, &known, sizeof now) == 0;
 }
 
-bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, struct error *error)
+bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, bool updates,
+                       struct error *error)
 {
     assert(!checkpointer->lock.path);
     if (!archive_lock_acquire(&checkpointer->lock, path, error))
@@ -42,7 +43,8 @@ bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool
     checkpointer->stamp = stamp_of(path);
     if (access(path, F_OK) != 0 && errno == ENOENT)
         return true;
-    if (!archive_summarise(path, &checkpointer->found, error) || !archive_verify(path, error))
+    if (!archive_summarise(path, &checkpointer->found, error)
+        || ((overwrite || !updates) && !archive_verify(path, error)))
         return fail(error, "%s. It is left as it is; -o names another archive", error->message);
     checkpointer->archive_exists = true;
     checkpointer->preserve = !overwrite;

@@ -36,8 +36,10 @@ struct checkpointer {
     struct file_stamp last_finished_stamp;
 };
 
-/* Locks the path. Fails if it holds anything but a valid archive. */
-bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, struct error *error);
+/* Locks the path. Fails if it holds anything but a valid archive. With `updates` only its summary is checked, since an
+ * update checks what it reads, and makes the rest again or sets the archive aside. */
+bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool overwrite, bool updates,
+                       struct error *error);
 void checkpointer_close(struct checkpointer *checkpointer);
 
 /* Forgets the archive if another program has removed, changed or replaced it. */

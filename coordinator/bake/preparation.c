@@ -223,7 +223,7 @@ bool driver_prepare(struct bake_driver *driver, struct error *error)
     const struct bake_options *options = driver->options;
     struct pipeline *pipeline = driver->pipeline = pipeline_create(&driver->cache, false);
     if (!start_services(driver, error) || !pipeline_read_job(pipeline, &options->job, error)
-        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, error))
+        || !checkpointer_open(&driver->checkpointer, options->archive, options->overwrite, options->update, error))
         return false;
     struct stage_monitor monitor = {.abandon = driver_abandon_preparing, .context = driver};
     stage_monitor_start(&monitor);

@@ -3,7 +3,7 @@
 
 #include "tests/export/exported.h"
 
-enum { WIDTH = 192, HEIGHT = 128, BLOCK = 16, FINE = 4 /* pixels of a browser's, across each of ours */ };
+enum { WIDTH = 192, HEIGHT = 128, BLOCK = 16, FINE = 8 /* pixels of a browser's, across each of ours */ };
 
 #define SHOT_FLAGS "--camera", "2.5,3.5,5:0,0.3,0:40", "--size", "192x128"
 #define PROP ((vec3){0, 1.2f, 1.5f})
@@ -206,7 +206,7 @@ TEST(slow_engines, blender_draws_as_render_does)
 {
     const struct baked *baked = bake_yard(0);
     const struct exported *exported = EXPORT(baked, "out", "--target", "blender", "--keep-lights");
-    BLENDER("--python", "tests/engines/studio.py", "--", "export", exported->folder, shot(FINE, ""));
+    BLENDER("--python", "tests/engines/studio.py", "--", "export", exported->folder, shot(FINE / 2, ""));
     check_alike("exr", read_image(test_path("out/cycles.exr")), our_picture(baked, exported), 0.03f);
 }
 

@@ -212,6 +212,24 @@ TEST(update, an_archive_that_gives_no_light_is_set_aside)
     CHECK(file_holds(test_path("a.previous.h5"), finished));
 }
 
+TEST(update, damaged_sums_are_refused_and_left_alone)
+{
+    const char *archive = test_path("a.h5");
+    update(small_job("samples: 16"), archive, "cpu");
+    hid_t file = tamper_open(archive), sums = H5Dopen(file, "texels/whole", H5P_DEFAULT);
+    haddr_t address = 0;
+    REQUIRE(H5Dget_chunk_info_by_coord(sums, (hsize_t[]){0, 0, 0}, &(unsigned){0}, &address, &(hsize_t){0}) >= 0);
+    H5Dclose(sums);
+    H5Fclose(file);
+    struct bytes damaged = test_read(archive);
+    ((uint8_t *)damaged.data)[address] ^= 1;
+    archive = copy_of(damaged, "damaged.h5");
+    const struct command *refused = BAKE(small_job("samples: 16\nenvironment: {color: 2}"), archive, "--update");
+    CHECK_STATUS(refused, 2);
+    CHECK_SAYS(refused, "damaged");
+    CHECK(file_holds(archive, damaged));
+}
+
 TEST(update, ranks_and_stops_change_no_bit)
 {
     const char *job = rooms_job((struct first_room){.crate = 1, .lamp = 0.3f}, "samples: 128");
