@@ -9,6 +9,7 @@
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
 #include "common/scene.h"
+#include "coordinator/visibility/lamp_photon.h"
 #include "kernels/light_sampling.h"
 
 enum {
@@ -92,18 +93,10 @@ static void deposit(const struct group_lighting *group, struct random_walk *walk
 
 static void shoot_from_lamp(const struct group_lighting *group, const struct light *light, uint32_t seed, float share)
 {
-    const struct occluders *occluders = group->all->patches->occluders;
-    float room_size = least_room_size(largest(minus(group->all->bounds.high, group->all->bounds.low)));
-    struct random_walk walk = walk_from_lamp(occluders->scene, occluders->tracer, light, room_size, seed);
-    if (!ray_enter_bounds(&walk.ray, group->all->bounds))
-        return;
-    struct hit hit = tracer_closest(occluders->tracer, walk.ray);
-    if (hit.triangle == NONE)
-        return;
-    vec3 landing = plus_scaled(walk.ray.origin, walk.ray.direction, hit.distance);
-    float lux = largest(sample_lamp(&group->world.scene, light, landing, (vec2){0.5f, 0.5f}).irradiance);
-    float depth = light->type == LIGHT_POINT ? 2 : light->type == LIGHT_SPOT ? 1 - light->cos_outer : 1;
-    deposit(group, &walk, lux * square(length3(minus(landing, light->position))) * 2 * PI * depth * share, lux);
+    struct lamp_photon photon =
+        lamp_photon_create(group->all->patches->occluders, group->all->bounds, &group->world.scene, light, seed);
+    if (photon.lumens > 0)
+        deposit(group, &photon.walk, photon.lumens * share, photon.lux);
 }
 
 static void shoot_from_lamps(const struct group_lighting *group)

@@ -1,18 +1,21 @@
-/* A few paths say nothing of a space that is black, or lit through a small opening or by a hot spot. So the dim islands
- * that see each other are judged together, by the light that the edit could send into them beside what they have. That
- * is found with photons from the bounds of what has moved and from the lamps that have changed. */
-#include "common/grouping.h"
+/* A few paths say nothing of a space that is black, or lit through a small opening or by a hot spot. So the light that
+ * the edit could send into it is estimated from above, with photons from the bounds of what has moved and from the
+ * lamps that have changed. That light then bounces along random links between the dim islands, and is compared with
+ * what each of them has. */
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/update/islands.h"
+#include "coordinator/visibility/lamp_photon.h"
 #include "kernels/random.h"
 
 enum {
     LINKS = 8 /* from each dim island */,
     PHOTONS = 1 << 16 /* from the boxes, and as many from the lamps */,
-    LANDINGS = 2
+    BOUNCES = 8
 };
+
+static const float albedo = 0.7f;
 
 struct island_links {
     uint32_t islands[LINKS], rays;
@@ -20,8 +23,8 @@ struct island_links {
 
 struct edit_photon {
     struct random_walk walk;
-    double lumens;
-    uint32_t landings[LANDINGS], rays;
+    float lumens;
+    uint32_t landing, rays;
 };
 
 struct space_search {
@@ -46,25 +49,6 @@ static void trace_links(void *context, size_t first, size_t end)
         }
 }
 
-/* Returns each island's space, and gives how many there are. An island that is not dim is alone in one. */
-static uint32_t *find_spaces(struct space_search *search, uint32_t *count)
-{
-    const struct islands *islands = search->islands;
-    uint32_t *spaces = sets_create(islands->count);
-    search->links = allocate(islands->count, sizeof *search->links);
-    parallel_for(islands->count, 256, trace_links, search);
-    for (size_t from = 0; from < islands->count; from++) {
-        const struct island_links *links = &search->links[from];
-        for (uint32_t i = 0; i < LINKS && islands->items[from].is_dim; i++)
-            if (links->islands[i] != NONE && islands->items[links->islands[i]].is_dim)
-                sets_join(spaces, from, links->islands[i]);
-        search->rays += links->rays;
-    }
-    free(search->links);
-    *count = sets_number(spaces, islands->count);
-    return spaces;
-}
-
 /* An upper estimate of the lux that a moved surface may block or reflect. */
 static float lux_at_edit(const struct light_comparison *comparison, const struct islands *islands)
 {
@@ -87,27 +71,23 @@ static void add_box_photons(struct space_search *search, struct box box, uint32_
         vec3 start = plus(box.low, product(size, (vec3){at[0], at[1], at[2]}));
         float area = component(size, (axis + 1) % 3) * component(size, (axis + 2) % 3);
         struct edit_photon photon = {walk_from_point(search->occluders->scene, search->occluders->tracer, start, seed),
-                                     6.0 * area * lux / count,
-                                     {0},
-                                     0};
+                                     6 * area * lux / (float)count, NONE, 0};
         APPEND(search->photons, search->photon_count, photon);
     }
 }
 
-/* A lamp's photons count as enough to change any space that they enter. */
-static void add_lamp_photons(struct space_search *search, const struct scene *own, const double shift[3],
-                             float room_size)
+static void add_lamp_photons(struct space_search *search, const struct scene *own, const double shift[3])
 {
-    for (uint32_t i = 0; own->light_count && i < PHOTONS / 2 + own->light_count; i++) {
-        struct light light = own->lights[i % own->light_count];
+    uint32_t each = own->light_count ? PHOTONS / 2 / own->light_count + 1 : 0;
+    for (uint32_t i = 0; i < each * own->light_count; i++) {
+        struct light light = own->lights[i / each];
         light.position = plus(light.position, (vec3){shift[0], shift[1], shift[2]});
-        if (light.type != LIGHT_SUN)
+        struct lamp_photon photon = light.type == LIGHT_SUN
+                                        ? (struct lamp_photon){0}
+                                        : lamp_photon_create(search->occluders, search->bounds, own, &light, hash(i));
+        if (photon.lumens > 0)
             APPEND(search->photons, search->photon_count,
-                   (struct edit_photon){
-                       walk_from_lamp(search->occluders->scene, search->occluders->tracer, &light, room_size, hash(i)),
-                       INFINITY,
-                       {0},
-                       0});
+                   (struct edit_photon){photon.walk, photon.lumens / (float)each, NONE, 0});
     }
 }
 
@@ -115,9 +95,8 @@ static void trace_photons(void *context, size_t first, size_t end)
 {
     const struct space_search *search = context;
     for (struct edit_photon *photon = search->photons + first; photon < search->photons + end; photon++)
-        for (uint32_t i = 0, island = ray_enter_bounds(&photon->walk.ray, search->bounds) ? 0 : NONE; i < LANDINGS; i++)
-            photon->landings[i] = island =
-                island == NONE ? NONE : islands_follow(search->islands, &photon->walk, &photon->rays);
+        if (ray_enter_bounds(&photon->walk.ray, search->bounds))
+            photon->landing = islands_follow(search->islands, &photon->walk, &photon->rays);
 }
 
 static void shoot_from_edit(struct space_search *search, const struct light_comparison *comparison)
@@ -126,30 +105,49 @@ static void shoot_from_edit(struct space_search *search, const struct light_comp
     float lux = lux_at_edit(comparison, search->islands);
     for (size_t i = 0; i < differences->box_count; i++)
         add_box_photons(search, differences->boxes[i], 6 * (PHOTONS / 6 / differences->box_count + 1), lux);
-    float room_size = least_room_size(largest(minus(search->bounds.high, search->bounds.low)));
-    add_lamp_photons(search, comparison->own_light[0], differences->shift, room_size);
-    add_lamp_photons(search, comparison->own_light[1], (double[3]){0}, room_size);
+    add_lamp_photons(search, comparison->own_light[0], differences->shift);
+    add_lamp_photons(search, comparison->own_light[1], (double[3]){0});
     parallel_for(search->photon_count, 256, trace_photons, search);
 }
 
-/* Returns by how many lumens each space's change is over what it tolerates. */
-static double *weigh_spaces(struct space_search *search, const uint32_t *spaces, uint32_t count)
+/* Returns the change on each island, in lux, before it bounces among the dim ones. */
+static float *first_changes(struct space_search *search)
 {
     const struct islands *islands = search->islands;
-    double *excess = allocate(count, sizeof *excess);
-    for (const struct island *island = islands->items; island < islands->items + islands->count; island++)
-        if (island->tally.count && isfinite(island->texel_area))
-            excess[spaces[island - islands->items]] +=
-                island->received
-                + (double)island->texel_area
-                      * (island->tally.changed_lux - island->tally.lux * island->tally.tolerance / island->tally.count);
+    float *changes = allocate(islands->count, sizeof *changes);
     for (const struct edit_photon *photon = search->photons; photon < search->photons + search->photon_count;
          photon++) {
-        for (uint32_t i = 0; i < LANDINGS && photon->landings[i] != NONE; i++)
-            excess[spaces[photon->landings[i]]] += photon->lumens / (i + 1);
+        if (photon->landing != NONE)
+            changes[photon->landing] += photon->lumens;
         search->rays += photon->rays;
     }
-    return excess;
+    for (size_t i = 0; i < islands->count; i++) {
+        const struct island *island = &islands->items[i];
+        float lux = island->is_dim ? (changes[i] + (float)island->received) / island->texel_area : 0;
+        changes[i] = ((isfinite(lux) ? lux : 0) + island->tally.changed_lux) / (float)island->size;
+        search->rays += search->links[i].rays;
+    }
+    return changes;
+}
+
+/* Each round uses the values that it has already changed, and so covers a bounce or more. */
+static float *bounce_changes(const struct space_search *search, const float *first)
+{
+    const struct islands *islands = search->islands;
+    float *changes = duplicate(first, islands->count, sizeof *first);
+    for (int round = 0; round < BOUNCES; round++)
+        for (size_t i = 0; i < islands->count; i++) {
+            float sum = 0;
+            for (int link = 0; link < LINKS && islands->items[i].is_dim; link++)
+                sum += search->links[i].islands[link] == NONE ? 0 : changes[search->links[i].islands[link]];
+            changes[i] = first[i] + albedo * sum / LINKS;
+        }
+    return changes;
+}
+
+static bool has_changed(const struct island *island, float change)
+{
+    return change * square(island->tally.count) > island->tally.lux * island->tally.tolerance;
 }
 
 /* Daylight may come through an opening that no photon finds. */
@@ -161,17 +159,18 @@ uint64_t mark_dim_spaces(const struct light_comparison *comparison, const struct
     if (!has_any)
         return 0;
     struct space_search search = {comparison->occluders, islands, scene_bounds(comparison->occluders->scene),
-                                  .rays = 0};
-    uint32_t count, *spaces = find_spaces(&search, &count);
+                                  .links = allocate(islands->count, sizeof *search.links)};
+    parallel_for(islands->count, 256, trace_links, &search);
     shoot_from_edit(&search, comparison);
-    double *excess = weigh_spaces(&search, spaces, count);
+    float *first = first_changes(&search), *changes = bounce_changes(&search, first);
     bool has_other_daylight = scene_daylight(comparison->own_light[0]) + scene_daylight(comparison->own_light[1]) > 0;
     for (const struct island *island = islands->items; island < islands->items + islands->count; island++)
         if (island->is_dim
-            && (excess[spaces[island - islands->items]] > 0 || (has_other_daylight && island->tally.lit)))
+            && (has_changed(island, changes[island - islands->items]) || (has_other_daylight && island->tally.lit)))
             tile_mask_add(&islands->stale[island->tile], &island->texels);
-    free(excess);
-    free(spaces);
+    free(first);
+    free(changes);
+    free(search.links);
     free(search.photons);
     return search.rays;
 }
