@@ -7,10 +7,10 @@ bounces: 6
 
 environment:
   - {group: daylight, color: [0.3, 0.52, 1.0], intensity: 5500}
-  - {group: moonlight, color: [0.25, 0.4, 1.0], intensity: 0.6}
+  - {group: moonlight, color: [0.25, 0.4, 1.0], intensity: 0.05}
 lights:
   - {group: daylight, type: sun, intensity: 50000, color: [1.0, 0.86, 0.68], direction: [-0.86, -0.4, -0.2], angle: 0.8}
-  - {group: moonlight, type: sun, intensity: 3, color: [0.55, 0.7, 1.0], direction: [-0.6, -0.7, 0.35]}
+  - {group: moonlight, type: sun, intensity: 0.8, color: [0.55, 0.7, 1.0], direction: [-0.6, -0.7, 0.35]}
   - {group: lanterns, node: flame, radius: 0.07}
 materials:
   - {group: lanterns, match: lantern}

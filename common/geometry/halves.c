@@ -1,5 +1,7 @@
 #include "common/geometry/halves.h"
 
+#include <string.h>
+
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -45,4 +47,15 @@ uint32_t *halves_find_fronts(const struct scene *scene)
             fronts[(uint32_t)keys[i]] = (uint32_t)keys[i - 1];
     free(keys);
     return fronts;
+}
+
+uint32_t *halves_find_backs(const struct scene *scene)
+{
+    uint32_t *fronts = halves_find_fronts(scene), *backs = allocate(scene->triangle_count, sizeof *backs);
+    memset(backs, 0xff, scene->triangle_count * sizeof *backs);
+    for (uint32_t i = 0; i < scene->triangle_count; i++)
+        if (fronts[i] != i && fronts[i] != NONE)
+            backs[fronts[i]] = i;
+    free(fronts);
+    return backs;
 }

@@ -15,6 +15,7 @@
 #include "coordinator/export/materials.h"
 #include "coordinator/export/meshes.h"
 #include "coordinator/export/mixes.h"
+#include "coordinator/export/packing.h"
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
@@ -24,13 +25,19 @@
 /* A pattern for every file name that an export can write in its folder. */
 #define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
+static bool compresses_meshes(const struct export_settings *settings)
+{
+    return settings->engine->reads_meshopt && gltf_get(settings->baked->document->root, KEY_COMPRESSED);
+}
+
 static json_t *manifest_create(const struct export_settings *settings)
 {
     json_t *rgbm =
         settings->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
-    return json_pack("{ss ss ss sf ss so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name, "texel",
-                     settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", settings->exposure,
-                     "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "probes",
+    return json_pack("{ss ss ss sf ss so* so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name,
+                     "texel", settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure",
+                     settings->exposure, "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "meshopt",
+                     compresses_meshes(settings) ? json_true() : NULL, "probes",
                      settings->baked->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
 }
 
@@ -40,6 +47,7 @@ static bool rewrite_scene(const struct export_settings *settings, struct documen
     const struct document *input = settings->baked->document;
     output->path = text_format("%s", input->path);
     output->root = json_deep_copy(input->root);
+    json_object_del(output->root, KEY_COMPRESSED);
     if (input->binary.size)
         document_append_view(output, input->binary.data, input->binary.size); /* at 0, where its views expect it */
     if (!meshes_export(settings, output, json_object_get(manifest, "instances"), error))
@@ -60,9 +68,14 @@ static bool write_scene(const struct export_settings *settings, struct staged_fi
 {
     struct document output = {0}, pruned = {0};
     struct bytes glb = {0};
-    bool written = rewrite_scene(settings, &output, manifest, error);
+    bool compresses = compresses_meshes(settings);
+    bool written = rewrite_scene(settings, &output, manifest, error)
+                   && (!settings->engine->lacks_quantization || meshes_dequantize(&output, error))
+                   && (!compresses || meshes_prepare_compression(settings, &output, error));
     if (written)
         document_prune(&output, &pruned);
+    if (written && compresses)
+        meshes_compress(&pruned);
     document_free(&output);
     written =
         written && document_to_glb(&pruned, &glb, error) && staged_files_write(staged, name, glb.data, glb.size, error);
@@ -154,6 +167,7 @@ bool export_bake(const struct baked_scene *baked, const struct export_options *o
         && (baked->job->material_count || !isnan(baked->job->override_albedo)))
         log_line("warning: " SCENE " keeps the scene's own materials; with a --target it gets those that were baked");
     json_decref(manifest);
+    free(settings.viewpoints.items);
     staged_files_free(&staged);
     if (lock >= 0)
         close(lock);

@@ -3,8 +3,11 @@
 #include <assert.h>
 
 #include "common/grouping.h"
+#include "coordinator/export/shading.h"
 
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
+
+static const float most_over_median = 3, most_over_white = 1e4f;
 
 float quantile(float *values, size_t count, double share)
 {
@@ -34,9 +37,43 @@ float lightmaps_quantile(const struct lightmaps *lightmaps, double share)
     return found;
 }
 
-/* A white surface at the 95th percentile of the texels comes out near 1. */
-float exposure_for_lightmaps(const struct lightmaps *lightmaps)
+/* Returns the lux at which white paint should come out as 1, or 0 if nothing is lit. A patch of sun may be brighter. */
+static float meter(const struct lightmap_shading *shading, const struct viewpoint *viewpoint)
 {
-    float lux = lightmaps_quantile(lightmaps, 0.95);
+    float values[VIEWPOINT_RAYS];
+    size_t count = 0;
+    for (const struct hit *hit = viewpoint->hits; hit < viewpoint->hits + viewpoint->hit_count; hit++)
+        count += (values[count] = largest(shading_irradiance(shading, *hit))) > 0;
+    return lesser(quantile(values, count, 0.95), most_over_median * quantile(values, count, 0.5));
+}
+
+/* Returns the weighted median of the viewpoints that see light, or 0. */
+static float meter_viewpoints(const struct baked_scene *baked, const struct viewpoints *viewpoints)
+{
+    struct lightmap_shading shading = shading_create(baked);
+    struct reading {
+        float lux, weight;
+    } *readings = allocate(viewpoints->count, sizeof *readings);
+    double total = 0, under = 0;
+    for (size_t i = 0; i < viewpoints->count; i++) {
+        float lux = meter(&shading, &viewpoints->items[i]);
+        readings[i] = (struct reading){lux, lux > 0 ? viewpoints->items[i].weight : 0};
+        total += readings[i].weight;
+    }
+    qsort(readings, viewpoints->count, sizeof *readings, compare_floats);
+    float lux = 0;
+    for (size_t i = 0; i < viewpoints->count && total > 0 && under <= total / 2; under += readings[i++].weight)
+        lux = readings[i].lux;
+    free(readings);
+    shading_free(&shading);
+    return lux;
+}
+
+/* Daylight outside a dark room must still fit in half floats. */
+float exposure_choose(const struct baked_scene *baked, const struct viewpoints *viewpoints)
+{
+    float lux = viewpoints->count ? meter_viewpoints(baked, viewpoints) : 0;
+    lux = lux > 0 ? greater(lux, lightmaps_quantile(baked->lightmaps, 0.999) / most_over_white)
+                  : lightmaps_quantile(baked->lightmaps, 0.95);
     return lux > 0 ? exp2f(clamped(roundf(log2f(PI / lux)), -40, 40)) : 1;
 }

@@ -72,15 +72,17 @@ static bool export_scenario(struct export_settings settings, const struct export
     vec3 *harmonics = harmonics_mix(baked.group_harmonics, factors, baked.job->group_count, baked.scene->probe_count);
     struct lightmaps lightmaps = borrow_lightmaps(baked.lightmaps);
     lightmaps_mix(&lightmaps, factors);
-    baked.factors = factors, baked.harmonics = harmonics, baked.lightmaps = &lightmaps;
+    struct relit_scene mixed = relit_scene_create(baked.unmixed, baked.sources, factors);
+    baked.scene = &mixed.scene, baked.factors = factors, baked.harmonics = harmonics, baked.lightmaps = &lightmaps;
     settings.baked = &baked;
-    settings.exposure = export_exposure(&settings, options, &lightmaps);
+    settings.exposure = export_exposure(&settings, options);
     char *folder = text_format("scenarios/%s/", name);
     gltf_append(manifest, "scenarios",
                 json_pack("{so so sf so*}", "name", json_text(name), "mix", mix_json(baked.job, factors), "exposure",
                           settings.exposure, "folder", options->scenarios ? json_text(folder) : NULL));
     bool written = !options->scenarios || write_folder(&settings, staged, folder, manifest, error);
     free(folder);
+    relit_scene_free(&mixed);
     return_lightmaps(&lightmaps);
     free(harmonics);
     return written;

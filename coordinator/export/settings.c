@@ -19,8 +19,8 @@ static const struct engine engines[] = {
                       .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM},
                       .mixes_groups = true},
     [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
-                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2},
-                      .mixes_groups = true},
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}, .mixes_groups = true,
+                      .reads_meshopt = true},
     [TARGET_BABYLON] = {"babylon", "lightmaps.js", babylon_loader, {ENCODING_KTX2}, .over_pi = true},
     [TARGET_BEVY] = {"bevy",
                      "lightmaps.rs",
@@ -28,11 +28,12 @@ static const struct engine engines[] = {
                      {ENCODING_KTX2},
                      .over_pi = true,
                      .rectangle_per_node = true,
-                     .lacks_gpu_instancing = true},
+                     .lacks_gpu_instancing = true,
+                     .lacks_quantization = true},
     [TARGET_GODOT] = {"godot", "lightmaps.gd", godot_loader,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
                       .rectangle_per_node = true, .directional = DIRECTIONAL_GODOT, .script_finds_files = true,
-                      .lacks_gpu_instancing = true},
+                      .lacks_gpu_instancing = true, .lacks_quantization = true},
     [TARGET_UNITY] = {"unity", "Lightmaps.cs", unity_loader,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
                       .rectangle_per_node = true, .unity_axes = true, .directional = DIRECTIONAL_UNITY},
@@ -60,13 +61,12 @@ static bool engine_reads(const struct engine *engine, enum encoding encoding, st
     return fail(error, "with --target %s, --encoding takes %s, not '%s'", engine->name, names, encoding_name(encoding));
 }
 
-float export_exposure(const struct export_settings *settings, const struct export_options *options,
-                      const struct lightmaps *lightmaps)
+float export_exposure(const struct export_settings *settings, const struct export_options *options)
 {
     enum encoding encoding = settings->encoding;
     bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
     float exposure = options->exposure != 0 ? options->exposure : settings->ready || narrow ? EXPOSURE_AUTO : 1;
-    return exposure == EXPOSURE_AUTO ? exposure_for_lightmaps(lightmaps) : exposure;
+    return exposure == EXPOSURE_AUTO ? exposure_choose(settings->baked, &settings->viewpoints) : exposure;
 }
 
 static bool check_mixes(const struct export_settings *settings, const struct export_options *options,
@@ -95,7 +95,11 @@ bool export_settings_resolve(const struct baked_scene *baked, const struct expor
                     options->output);
     enum encoding encoding = options->encoding != ENCODING_DEFAULT ? options->encoding : engine->encodings[0];
     *settings = (struct export_settings){
-        baked, engine, encoding, 0, ready, options->keep_lights, options->keep_materials, options->groups, single};
-    settings->exposure = export_exposure(settings, options, baked->lightmaps);
-    return engine_reads(engine, encoding, error) && check_mixes(settings, options, error);
+        baked, engine, encoding, 0, ready, options->keep_lights, options->keep_materials, options->groups, single, {0}};
+    bool is_metered = ready && !(options->exposure > 0);
+    if (!engine_reads(engine, encoding, error) || !check_mixes(settings, options, error)
+        || (is_metered && !viewpoints_find(baked, &settings->viewpoints, error)))
+        return false;
+    settings->exposure = export_exposure(settings, options);
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/export/export.h"
+#include "coordinator/export/viewpoints.h"
 
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"
@@ -20,6 +21,8 @@ struct engine {
     bool script_finds_files;   /* beside itself, so each folder of pages needs a copy */
     bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
+    bool lacks_quantization;   /* its importer refuses KHR_mesh_quantization */
+    bool reads_meshopt;        /* its loader has a decoder for EXT_meshopt_compression */
 };
 
 struct export_settings {
@@ -31,14 +34,14 @@ struct export_settings {
     bool keep_lights, keep_materials;
     bool groups; /* The loader mixes the light groups, so the scene has each lamp and emitter at its own strength. */
     bool single; /* one .glb, with the lightmaps on its materials */
+    struct viewpoints viewpoints; /* whose items are owned; empty unless the exposure follows them */
 };
 
 bool export_settings_resolve(const struct baked_scene *baked, const struct export_options *options,
                              struct export_settings *settings, struct error *error);
 
-/* Returns what `--exposure` gives for these lightmaps. */
-float export_exposure(const struct export_settings *settings, const struct export_options *options,
-                      const struct lightmaps *lightmaps);
+/* Returns what `--exposure` gives for the light of `settings->baked`. */
+float export_exposure(const struct export_settings *settings, const struct export_options *options);
 
 /* As --encoding spells it. */
 const char *encoding_name(enum encoding encoding);

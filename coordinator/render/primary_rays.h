@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/tracer/tracer.h"
+#include "coordinator/export/shading.h"
 #include "coordinator/render/render.h"
-#include "coordinator/render/shading.h"
 
 /* A tracer over some of the scene's triangles. */
 struct triangle_subset {

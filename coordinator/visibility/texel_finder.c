@@ -1,26 +1,13 @@
 #include "coordinator/visibility/texel_finder.h"
 
-#include <string.h>
-
 #include "common/geometry/halves.h"
 #include "common/memory.h"
 
 enum { MOST_STEPS = 8 };
 
-static uint32_t *find_backs(const struct scene *scene)
-{
-    uint32_t *fronts = halves_find_fronts(scene), *backs = allocate(scene->triangle_count, sizeof *backs);
-    memset(backs, 0xff, scene->triangle_count * sizeof *backs);
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (fronts[i] != i && fronts[i] != NONE)
-            backs[fronts[i]] = i;
-    free(fronts);
-    return backs;
-}
-
 struct texel_finder texel_finder_create(const struct scene *scene, const struct layout *layout)
 {
-    return (struct texel_finder){uv_lookup_create(layout, scene->triangle_count), find_backs(scene)};
+    return (struct texel_finder){uv_lookup_create(layout, scene->triangle_count), halves_find_backs(scene)};
 }
 
 void texel_finder_free(struct texel_finder *finder)

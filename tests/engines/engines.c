@@ -130,6 +130,19 @@ TEST(slow_engines, three_draws_every_encoding_as_render_does)
     }
 }
 
+TEST(slow_engines, three_draws_a_compressed_scene)
+{
+    struct sketch sketch = sketch_packed();
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu",
+                    "samples: 16\ntexels_per_unit: 16\nlights: [{type: sun, intensity: 9, direction: [-1, -1, -2]}]");
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three");
+    CHECK(json_is_true(json_at(exported->manifest, "meshopt")));
+    check_alike("meshopt", browser_picture("three", exported, ""), our_picture(baked, exported), 0.03f);
+    const char *floats = test_text("%s/scene.glb", EXPORT(baked, "floats", "--target", "godot")->folder);
+    CHECK_STATUS(RUN("node", "tests/engines/validate.js", test_path("out/scene.glb"), floats), 0);
+}
+
 TEST(slow_engines, three_lights_nothing_twice)
 {
     check_lit_once("three");

@@ -162,3 +162,32 @@ struct sketch sketch_of_everything(void)
     sketch_camera(&sketch, (vec3){2, 3, 3}, (vec3){2, 0, 0}, 1);
     return sketch;
 }
+
+static void quantize_normals(struct document *document, const json_t *primitive)
+{
+    struct elements normals;
+    json_t *accessor = gltf_follow(document, "accessors", primitive, "attributes/NORMAL");
+    REQUIRE(
+        accessor_read(document, (json_int_t)gltf_size(primitive, "attributes/NORMAL"), &normals, &(struct error){0}));
+    int8_t *bytes = test_keep(allocate(normals.count, 3), free);
+    for (size_t i = 0; i < 3 * normals.count; i++)
+        bytes[i] = (int8_t)lround(127 * elements_value(&normals, i / 3, i % 3));
+    free(normals.bytes.data);
+    gltf_merge(accessor, json_pack("{si sb}", "componentType", COMPONENT_BYTE, "normalized", true));
+    accessor_store(
+        document, accessor,
+        &(struct elements){{(unsigned char *)bytes, 3 * normals.count}, normals.count, 3, COMPONENT_BYTE, true});
+}
+
+struct sketch sketch_packed(void)
+{
+    struct sketch sketch = sketch_create();
+    int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.5f)});
+    sketch_add(&sketch, "Lit", shape_sphere(1, 32), grey);
+    sketch_add(&sketch, "Unlit", shape_moved(shape_sphere(0.3f, 32), (vec3){-0.75f, -1.05f, -1.5f}), grey);
+    for (int mesh = 0; mesh < 2; mesh++)
+        quantize_normals(&sketch.document, json_at(sketch.document.root, "meshes/%d/primitives/0", mesh));
+    gltf_merge(sketch.document.root,
+               json_pack("{s[ss] s[s]}", "extensionsUsed", QUANTIZATION, MESHOPT, "extensionsRequired", QUANTIZATION));
+    return sketch;
+}

@@ -40,3 +40,6 @@ struct corner_values corner_values(const struct document *scene, const json_t *p
 
 /* Every kind of thing that an export must keep, on a floor that small pages cut in pieces. */
 struct sketch sketch_of_everything(void);
+
+/* Two balls, "Lit" and "Unlit", with normals in bytes. The scene says that it has compressed meshes. */
+struct sketch sketch_packed(void);

@@ -18,7 +18,7 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
  * @typedef {{file: string, width: number, height: number}} Page
  * @typedef {{scene: string, encoding: string, exposure: number, probes?: string, lightmaps: Page[],
  *            instances: Instance[], lights: {node: number, baked: boolean, group?: string}[], mix?: Mix,
- *            groups?: Group[], scenarios?: {name: string, mix: Mix, exposure: number}[]}} Manifest
+ *            meshopt?: boolean, groups?: Group[], scenarios?: {name: string, mix: Mix, exposure: number}[]}} Manifest
  * @typedef {{name: string, scale: number, file: string, images: Page[]}} Group
  * @typedef {Record<string, number | number[]>} Mix A factor or a colour for each group; one that is left out counts 1.
  * @typedef {{positions: number[], valid: boolean[], sh: number[]}} Probes
@@ -283,6 +283,9 @@ async function loadGroups(folder, manifest, probes, colours, pages) {
 export async function loadLightmapped(folder, loader = new GLTFLoader()) {
     /** @type {Manifest} */
     const manifest = await (await download(`${folder}lightmaps.json`)).json();
+    if (manifest.meshopt) {
+        loader.setMeshoptDecoder((await import('three/addons/libs/meshopt_decoder.module.js')).MeshoptDecoder);
+    }
     const [gltf, pages] = await Promise.all([
         loader.loadAsync(folder + manifest.scene),
         Promise.all(manifest.lightmaps.map((page) => loadPage(folder + page.file, page, manifest.encoding))),

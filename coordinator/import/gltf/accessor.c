@@ -6,7 +6,6 @@
 /* An accessor with no bufferView takes no space in the file, so its size needs a limit: this many elements, plus one
  * for each byte of the buffer. */
 enum { MAX_EMPTY_ELEMENTS = 1 << 16 };
-enum { TARGET_VERTICES = 34962, TARGET_INDICES };
 
 size_t component_size(uint32_t component_type)
 {

@@ -14,6 +14,9 @@
  * the first such child under "first" and their number under "count". */
 #define KEY_INSTANCING "lightfarm_instancing"
 
+/* The root has this key if the scene's file had compressed meshes. */
+#define KEY_COMPRESSED "lightfarm_compressed"
+
 struct document {
     char *path; /* for messages */
     json_t *root;

@@ -28,6 +28,8 @@ static char *dump_tree(const struct document *document)
         gltf_set_size(buffer, "byteLength", document->binary.size);
         gltf_append(root, "buffers", buffer);
     }
+    if (gltf_uses(root, MESHOPT) && gltf_item(document, "buffers", 1))
+        gltf_append(root, "buffers", json_incref(gltf_item(document, "buffers", 1)));
     char *text = json_dumps(root, JSON_COMPACT);
     json_decref(root);
     return text;

@@ -145,6 +145,13 @@ struct bytes view_bytes(const struct document *document, const json_t *view)
     return (struct bytes){document->binary.data + offset, size};
 }
 
+void gltf_retire_compression(struct document *document, const char *name)
+{
+    if (gltf_uses(document->root, name))
+        json_object_set_new(document->root, KEY_COMPRESSED, json_true());
+    gltf_retire_extension(document, name);
+}
+
 bool gltf_is_from_blender(const struct document *document)
 {
     return strstr(gltf_text(document->root, "asset/generator", ""), "Blender");

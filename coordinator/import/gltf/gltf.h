@@ -5,8 +5,11 @@
 #include "kernels/vector.h"
 
 enum { GLB_HEADER_SIZE = 12, GLB_CHUNK_HEADER_SIZE = 8 }; /* bytes */
+enum { TARGET_VERTICES = 34962, TARGET_INDICES };         /* of a bufferView */
 
 #define EMISSIVE_STRENGTH "KHR_materials_emissive_strength"
+#define MESHOPT "EXT_meshopt_compression"
+#define QUANTIZATION "KHR_mesh_quantization"
 #define BASIS_SOURCE "extensions/KHR_texture_basisu/source"
 
 /* This key in a node's extras marks it as moving. It is set when converting formats whose skins and animations are
@@ -58,6 +61,9 @@ json_t *json_text(const char *text);
  * extensions. */
 void gltf_remove_extension(json_t *object, const char *name);
 void gltf_retire_extension(struct document *document, const char *name);
+
+/* Retires an extension that compresses meshes, and sets KEY_COMPRESSED if the document used it. */
+void gltf_retire_compression(struct document *document, const char *name);
 
 bool gltf_is_from_blender(const struct document *document);
 

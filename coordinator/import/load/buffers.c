@@ -6,7 +6,7 @@
 #include "coordinator/import/gltf/rgba_image.h"
 #include "coordinator/import/load/resource.h"
 
-#define MESHOPT "extensions/EXT_meshopt_compression"
+#define MESHOPT_PATH "extensions/" MESHOPT
 
 enum { MAX_IMAGE_WARNINGS = 100 };
 
@@ -15,7 +15,7 @@ static bool gather_buffer(struct loader *loader, size_t index, struct byte_range
     const json_t *buffer = gltf_item(loader->document, "buffers", index);
     const char *uri = gltf_text(buffer, "uri", NULL);
     size_t length = gltf_size(buffer, "byteLength");
-    if (json_is_true(gltf_get(buffer, MESHOPT "/fallback")) || (!uri && index > 0))
+    if (json_is_true(gltf_get(buffer, MESHOPT_PATH "/fallback")) || (!uri && index > 0))
         return true; /* Only compressed views may use such a buffer, and they are decoded from another. */
     struct bytes file = {0};
     bool gathered = loader_has_room(loader, length) && (!uri || resource_read_buffer(loader, uri, &file));
@@ -35,7 +35,7 @@ static bool gather_buffer(struct loader *loader, size_t index, struct byte_range
 
 static bool move_view(const struct loader *loader, size_t index, const struct byte_range *buffers)
 {
-    json_t *view = gltf_item(loader->document, "bufferViews", index), *compressed = gltf_get(view, MESHOPT);
+    json_t *view = gltf_item(loader->document, "bufferViews", index), *compressed = gltf_get(view, MESHOPT_PATH);
     json_t *place = compressed ? compressed : view;
     struct byte_range buffer = buffers[gltf_size(place, "buffer")];
     size_t offset = buffer.first + gltf_size(place, "byteOffset");
@@ -62,7 +62,7 @@ bool buffers_gather(struct loader *loader)
 
     json_t *first = gltf_item(document, "buffers", 0);
     json_object_del(first, "uri");
-    gltf_remove_extension(first, "EXT_meshopt_compression");
+    gltf_remove_extension(first, MESHOPT);
     if (first)
         json_object_set_new(document->root, "buffers", json_pack("[O]", first));
     return gathered;

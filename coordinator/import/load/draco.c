@@ -67,6 +67,6 @@ bool draco_decode(struct loader *loader)
                     loader, "the " DRACO " data of mesh %zu is damaged or too large; export the scene again", mesh);
         }
     }
-    gltf_retire_extension(loader->document, DRACO);
+    gltf_retire_compression(loader->document, DRACO);
     return true;
 }

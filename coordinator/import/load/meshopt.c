@@ -4,8 +4,6 @@
 
 #include "coordinator/import/load/loader.h"
 
-#define MESHOPT "EXT_meshopt_compression"
-
 /* At best, the codec compresses sixteen bytes to two bits. */
 enum { BEST_RATIO = 64 };
 
@@ -62,6 +60,6 @@ bool meshopt_decode(struct loader *loader)
             return loader_fail(
                 loader, "the " MESHOPT " data of bufferView %zu is damaged or too large; export the scene again", i);
     }
-    gltf_retire_extension(loader->document, MESHOPT);
+    gltf_retire_compression(loader->document, MESHOPT);
     return true;
 }

@@ -14,7 +14,9 @@ struct lightmap_shading {
     struct box_bvh mixed_light_bvh; /* over those ranges */
 };
 
+/* The result can shade only triangles with a lightmap, until shading_add_ambient_cubes has been called. */
 struct lightmap_shading shading_create(const struct baked_scene *baked);
+void shading_add_ambient_cubes(struct lightmap_shading *shading);
 void shading_free(struct lightmap_shading *shading);
 
 /* A place on a page. */

@@ -1,4 +1,4 @@
-#include "coordinator/render/shading.h"
+#include "coordinator/export/shading.h"
 
 #include <float.h>
 
@@ -217,17 +217,22 @@ static vec3 *find_unmapped_places(const struct lightmap_shading *shading)
 
 struct lightmap_shading shading_create(const struct baked_scene *baked)
 {
-    const struct scene *scene = baked->scene;
-    struct lightmap_shading shading = {baked, uv_lookup_create(baked->layout, scene->triangle_count),
-                                       .ambient_cubes = allocate(scene->surface_count, sizeof *shading.ambient_cubes)};
+    struct lightmap_shading shading = {baked,
+                                       .uv_lookup = uv_lookup_create(baked->layout, baked->scene->triangle_count)};
     index_mixed_lights(&shading);
-    vec3 *places = find_unmapped_places(&shading);
-    struct ambient_estimation estimation = {&shading, .daylight = scene_daylight(scene), .places = places};
+    return shading;
+}
+
+void shading_add_ambient_cubes(struct lightmap_shading *shading)
+{
+    const struct scene *scene = shading->baked->scene;
+    shading->ambient_cubes = allocate(scene->surface_count, sizeof *shading->ambient_cubes);
+    vec3 *places = find_unmapped_places(shading);
+    struct ambient_estimation estimation = {shading, .daylight = scene_daylight(scene), .places = places};
     take_ambient_samples(&estimation);
     parallel_for(scene->surface_count, 64, estimate_ambient_cubes, &estimation);
     free(estimation.samples);
     free(places);
-    return shading;
 }
 
 void shading_free(struct lightmap_shading *shading)

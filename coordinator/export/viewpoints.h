@@ -1,0 +1,22 @@
+/* The places from which a scene is likely to be seen, and what each of them sees. */
+#pragma once
+
+#include "common/tracer/tracer.h"
+#include "coordinator/atlas/baked_scene.h"
+
+enum { VIEWPOINT_RAYS = 256 };
+
+struct viewpoint {
+    float weight; /* how likely it is, beside the others */
+    uint32_t hit_count;
+    struct hit hits[VIEWPOINT_RAYS]; /* on the fronts of triangles that have a lightmap */
+};
+
+/* A zeroed one is empty. */
+struct viewpoints {
+    struct viewpoint *items; /* owned */
+    size_t count;
+};
+
+/* They are the job's views, or else the scene's cameras, or else places where a person could stand. */
+bool viewpoints_find(const struct baked_scene *baked, struct viewpoints *viewpoints, struct error *error);
