@@ -8,6 +8,7 @@
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 
 static const float most_over_median = 3, most_over_white = 1e4f;
+static const double suited_share = 0.8; /* of the viewpoints, which are not overexposed */
 
 float quantile(float *values, size_t count, double share)
 {
@@ -47,7 +48,7 @@ static float meter(const struct lightmap_shading *shading, const struct viewpoin
     return lesser(quantile(values, count, 0.95), most_over_median * quantile(values, count, 0.5));
 }
 
-/* Returns the weighted median of the viewpoints that see light, or 0. */
+/* Returns a weighted quantile of the viewpoints that see light, or 0. */
 static float meter_viewpoints(const struct baked_scene *baked, const struct viewpoints *viewpoints)
 {
     struct lightmap_shading shading = shading_create(baked);
@@ -62,7 +63,8 @@ static float meter_viewpoints(const struct baked_scene *baked, const struct view
     }
     qsort(readings, viewpoints->count, sizeof *readings, compare_floats);
     float lux = 0;
-    for (size_t i = 0; i < viewpoints->count && total > 0 && under <= total / 2; under += readings[i++].weight)
+    for (size_t i = 0; i < viewpoints->count && total > 0 && under <= suited_share * total;
+         under += readings[i++].weight)
         lux = readings[i].lux;
     free(readings);
     shading_free(&shading);

@@ -60,6 +60,11 @@ static bool is_direction(const char *attribute)
     return strcmp(attribute, "NORMAL") == 0 || strcmp(attribute, "TANGENT") == 0;
 }
 
+static bool has_directions(struct accessor_use use)
+{
+    return use.attribute && !use.is_morph && is_direction(use.attribute);
+}
+
 static bool is_quantized(struct accessor_use use, struct elements layout)
 {
     bool is_fraction =
@@ -94,7 +99,7 @@ bool meshes_dequantize(struct document *document, struct error *error)
         struct elements elements = {0};
         if (is_quantized(uses[i], accessor_layout(gltf_item(document, "accessors", i)))
             && (read = accessor_read(document, (json_int_t)i, &elements, error))) {
-            convert_to_floats(&elements, !uses[i].is_morph && is_direction(uses[i].attribute));
+            convert_to_floats(&elements, has_directions(uses[i]));
             replace_elements(document, i, &elements);
         }
         free(elements.bytes.data);
@@ -104,20 +109,36 @@ bool meshes_dequantize(struct document *document, struct error *error)
     return read;
 }
 
-/* Leaves them as they are unless they are floats from 0 to 1. */
-static void convert_to_fractions(struct elements *elements)
+/* Stores floats as normalized bytes or unsigned shorts, unless one of them is out of that range. */
+static void quantize(struct elements *elements, enum component_type type)
 {
     size_t count = elements->count * elements->width;
     const float *values = (const float *)elements->bytes.data;
     for (size_t i = 0; i < count; i++)
-        if (elements->component_type != COMPONENT_FLOAT || !(values[i] >= 0 && values[i] <= 1))
+        if (elements->component_type != COMPONENT_FLOAT
+            || !(values[i] >= (type == COMPONENT_BYTE ? -1 : 0) && values[i] <= 1))
             return;
-    uint16_t *fractions = allocate(count, sizeof *fractions);
+    void *quantized = allocate(count, component_size(type));
     for (size_t i = 0; i < count; i++)
-        fractions[i] = lroundf(values[i] * UINT16_MAX);
+        if (type == COMPONENT_BYTE)
+            ((int8_t *)quantized)[i] = (int8_t)lroundf(values[i] * INT8_MAX);
+        else
+            ((uint16_t *)quantized)[i] = lroundf(values[i] * UINT16_MAX);
     free(elements->bytes.data);
-    elements->bytes = (struct bytes){(unsigned char *)fractions, count * sizeof *fractions};
-    elements->component_type = COMPONENT_UNSIGNED_SHORT, elements->normalized = true;
+    elements->bytes = (struct bytes){quantized, count * component_size(type)};
+    elements->component_type = type, elements->normalized = true;
+}
+
+/* A mesh that was cut into charts has floats in place of such bytes, and loses nothing by going back to them. */
+static bool has_only_byte_directions(const struct document *document)
+{
+    struct accessor_use *uses = find_uses(document);
+    bool has = gltf_uses(document->root, QUANTIZATION);
+    for (size_t i = 0; i < gltf_count(document, "accessors"); i++)
+        has &= !has_directions(uses[i])
+               || accessor_layout(gltf_item(document, "accessors", i)).component_type == COMPONENT_BYTE;
+    free(uses);
+    return has;
 }
 
 static void store_indices(struct document *document, size_t index, const struct elements *elements)
@@ -133,7 +154,7 @@ static void store_indices(struct document *document, size_t index, const struct 
 bool meshes_prepare_compression(const struct export_settings *settings, struct document *document, struct error *error)
 {
     const struct layout *layout = settings->baked->layout;
-    bool has_small_pages = true, read = true;
+    bool has_small_pages = true, has_byte_directions = has_only_byte_directions(settings->baked->document), read = true;
     for (const struct page *page = layout->pages; page < layout->pages + layout->page_count; page++)
         has_small_pages &= page->width <= LARGEST_QUANTIZED_PAGE && page->height <= LARGEST_QUANTIZED_PAGE;
     struct accessor_use *uses = find_uses(document);
@@ -143,7 +164,9 @@ bool meshes_prepare_compression(const struct export_settings *settings, struct d
             || !(read = accessor_read(document, (json_int_t)i, &elements, error)))
             continue;
         if (uses[i].attribute && has_small_pages && !uses[i].is_morph && strcmp(uses[i].attribute, "TEXCOORD_1") == 0)
-            convert_to_fractions(&elements);
+            quantize(&elements, COMPONENT_UNSIGNED_SHORT);
+        if (has_byte_directions && has_directions(uses[i]))
+            quantize(&elements, COMPONENT_BYTE);
         (uses[i].attribute ? replace_elements : store_indices)(document, i, &elements);
         free(elements.bytes.data);
     }
@@ -156,14 +179,33 @@ struct encoded_view {
     struct bytes bytes;
     const char *mode;
     size_t count, stride;
+    const char *filter; /* or NULL */
 };
 
 static struct encoded_view encode_attributes(struct bytes source, size_t count)
 {
     size_t stride = source.size / count, room = meshopt_encodeVertexBufferBound(count, stride);
     unsigned char *bytes = allocate(room, 1);
-    return (struct encoded_view){
-        {bytes, meshopt_encodeVertexBuffer(bytes, room, source.data, count, stride)}, "ATTRIBUTES", count, stride};
+    return (struct encoded_view){{bytes, meshopt_encodeVertexBuffer(bytes, room, source.data, count, stride)},
+                                 "ATTRIBUTES",
+                                 count,
+                                 stride,
+                                 NULL};
+}
+
+/* Each element of the source has four signed bytes. The octahedral map needs only two of them for the direction. */
+static struct encoded_view encode_directions(struct bytes source)
+{
+    float *values = allocate(source.size, sizeof *values);
+    for (size_t i = 0; i < source.size; i++)
+        values[i] = greater((float)(int8_t)source.data[i] / INT8_MAX, -1);
+    struct bytes mapped = {allocate(source.size, 1), source.size};
+    meshopt_encodeFilterOct(mapped.data, source.size / 4, 4, 8, values);
+    struct encoded_view view = encode_attributes(mapped, source.size / 4);
+    view.filter = "OCTAHEDRAL";
+    free(mapped.data);
+    free(values);
+    return view;
 }
 
 static struct encoded_view encode_triangles(const struct elements *elements)
@@ -175,7 +217,8 @@ static struct encoded_view encode_triangles(const struct elements *elements)
     unsigned char *bytes = allocate(room, 1);
     size_t size = meshopt_encodeIndexBuffer(bytes, room, indices, elements->count);
     free(indices);
-    return (struct encoded_view){{bytes, size}, "TRIANGLES", elements->count, component_size(elements->component_type)};
+    return (struct encoded_view){
+        {bytes, size}, "TRIANGLES", elements->count, component_size(elements->component_type), NULL};
 }
 
 /* Returns an entry for each bufferView, for the caller to free. */
@@ -191,7 +234,9 @@ static struct encoded_view *encode_views(const struct document *document)
         elements.bytes = view_bytes(document, gltf_follow(document, "bufferViews", accessor, "bufferView"));
         if (!elements.count)
             continue;
-        if (uses[i].attribute)
+        if (has_directions(uses[i]) && elements.component_type == COMPONENT_BYTE)
+            views[gltf_size(accessor, "bufferView")] = encode_directions(elements.bytes);
+        else if (uses[i].attribute)
             views[gltf_size(accessor, "bufferView")] = encode_attributes(elements.bytes, elements.count);
         else if (uses[i].has_triangles && !uses[i].has_other_indices && elements.count % 3 == 0
                  && component_size(elements.component_type) > 1)
@@ -216,9 +261,9 @@ void meshes_compress(struct document *document)
             continue;
         gltf_set_size(view, "buffer", 1);
         gltf_extend(document->root, view, MESHOPT,
-                    json_pack("{si sI sI sI sI ss}", "buffer", 0, "byteOffset", (json_int_t)offset, "byteLength",
+                    json_pack("{si sI sI sI sI ss ss*}", "buffer", 0, "byteOffset", (json_int_t)offset, "byteLength",
                               (json_int_t)bytes.size, "byteStride", (json_int_t)encoded[i].stride, "count",
-                              (json_int_t)encoded[i].count, "mode", encoded[i].mode));
+                              (json_int_t)encoded[i].count, "mode", encoded[i].mode, "filter", encoded[i].filter));
         decoded_size += (plain.size + 3) / 4 * 4;
         free(bytes.data);
     }

@@ -183,11 +183,14 @@ struct sketch sketch_packed(void)
 {
     struct sketch sketch = sketch_create();
     int grey = sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.5f)});
+    sketch_extend(&sketch, sketch_item(&sketch, "materials", grey), "KHR_materials_specular",
+                  json_pack("{sf}", "specularFactor", 0.0));
     sketch_add(&sketch, "Lit", shape_sphere(1, 32), grey);
     sketch_add(&sketch, "Unlit", shape_moved(shape_sphere(0.3f, 32), (vec3){-0.75f, -1.05f, -1.5f}), grey);
     for (int mesh = 0; mesh < 2; mesh++)
         quantize_normals(&sketch.document, json_at(sketch.document.root, "meshes/%d/primitives/0", mesh));
-    gltf_merge(sketch.document.root,
-               json_pack("{s[ss] s[s]}", "extensionsUsed", QUANTIZATION, MESHOPT, "extensionsRequired", QUANTIZATION));
+    gltf_append(sketch.document.root, "extensionsUsed", json_string(QUANTIZATION));
+    gltf_append(sketch.document.root, "extensionsUsed", json_string(MESHOPT));
+    gltf_append(sketch.document.root, "extensionsRequired", json_string(QUANTIZATION));
     return sketch;
 }

@@ -57,6 +57,6 @@ TEST(packing, a_compressed_scene_is_compressed_again_for_three)
     CHECK(json_is_true(json_at(three->manifest, "meshopt")));
     CHECK(test_read(test_path("three/scene.glb")).size < 0.7 * test_read(test_path("plain/scene.glb")).size);
     check_same_meshes(&three->scene, &plain->scene, "attributes/POSITION", 1e-6f);
-    check_same_meshes(&three->scene, &plain->scene, "attributes/NORMAL", 1e-6f);
+    check_same_meshes(&three->scene, &plain->scene, "attributes/NORMAL", 0.06f);
     check_same_meshes(&three->scene, &plain->scene, "attributes/TEXCOORD_1", 4e-5f);
 }
