@@ -23,7 +23,7 @@
 #include "coordinator/import/load/basis_fallbacks.h"
 
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|[lL]ightmaps.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
@@ -144,6 +144,7 @@ static bool write_folder(const struct export_settings *settings, const struct ex
     return prepare_folder(staged->folder, error) && write_scene_and_pages(settings, staged, manifest, error)
            && (!settings->baked->scene->probe_count
                || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
+           && (!settings->baked->job->probes.automatic || probe_volume_export(settings, staged, manifest, error))
            && (!options->groups || groups_export(settings, staged, manifest, error))
            && mixes_export(settings, options, staged, manifest, error)
            && (!engine->script

@@ -49,6 +49,10 @@ static bool write_folder(const struct export_settings *settings, struct staged_f
     json_object_update_new(manifest, json_pack("{ss sf so so}", "scene", "../../" SCENE, "exposure", settings->exposure,
                                                "lightmaps", pages, "mix",
                                                mix_json(settings->baked->job, settings->baked->factors)));
+    if (gltf_get(manifest, "probe_volume")) {
+        json_object_set_new(manifest, "probe_volume", json_copy(gltf_get(manifest, "probe_volume")));
+        gltf_merge(manifest, json_pack("{s{ss}}", "probe_volume", "file", "../../" PROBE_CELLS));
+    }
     staged->subfolder = folder;
     bool written =
         pages_export(settings, staged, pages, error)

@@ -7,6 +7,7 @@
 #define SCENE "scene.glb"
 #define MANIFEST "lightmaps.json"
 #define PROBES "probes.json"
+#define PROBE_CELLS "probe_cells.bin"
 
 enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
 

@@ -135,10 +135,13 @@ vec3 shading_irradiance(const struct lightmap_shading *shading, struct hit locat
     struct lightmap_lookup lookup = shading_look_up(shading, location);
     if (lookup.page)
         return filtered(shading, location, lookup);
-    vec3 sum = {0}, normal = point_at(scene, location).normal;
+    struct shading_point point = point_at(scene, location);
+    if (shading->probes.baked)
+        return probe_light_irradiance(&shading->probes, point.position, point.normal);
+    vec3 sum = {0};
     for (uint32_t side = 0; side < 6; side++)
         sum = plus_scaled(sum, shading->ambient_cubes[surface_index_of(scene, location.triangle)][side],
-                          share_facing(normal, side));
+                          share_facing(point.normal, side));
     return sum;
 }
 
@@ -223,9 +226,11 @@ struct lightmap_shading shading_create(const struct baked_scene *baked)
     return shading;
 }
 
-void shading_add_ambient_cubes(struct lightmap_shading *shading)
+bool shading_add_unmapped(struct lightmap_shading *shading, struct error *error)
 {
     const struct scene *scene = shading->baked->scene;
+    if (shading->baked->job->probes.automatic)
+        return probe_light_create(shading->baked, &shading->probes, error);
     shading->ambient_cubes = allocate(scene->surface_count, sizeof *shading->ambient_cubes);
     vec3 *places = find_unmapped_places(shading);
     struct ambient_estimation estimation = {shading, .daylight = scene_daylight(scene), .places = places};
@@ -233,11 +238,13 @@ void shading_add_ambient_cubes(struct lightmap_shading *shading)
     parallel_for(scene->surface_count, 64, estimate_ambient_cubes, &estimation);
     free(estimation.samples);
     free(places);
+    return true;
 }
 
 void shading_free(struct lightmap_shading *shading)
 {
     uv_lookup_free(&shading->uv_lookup);
+    probe_light_free(&shading->probes);
     free(shading->ambient_cubes);
     free(shading->mixed_lights);
     free(shading->mixed_light_ranges);

@@ -4,6 +4,7 @@
 #include "common/box_bvh.h"
 #include "common/geometry/uv_lookup.h"
 #include "coordinator/atlas/baked_scene.h"
+#include "coordinator/export/probe_light.h"
 
 struct lightmap_shading {
     const struct baked_scene *baked;
@@ -12,11 +13,12 @@ struct lightmap_shading {
     uint32_t *mixed_lights;         /* owned; the lights that have a channel of the shadowmask */
     struct box *mixed_light_ranges; /* owned; for each of those */
     struct box_bvh mixed_light_bvh; /* over those ranges */
+    struct probe_light probes;      /* which take the place of the ambient cubes if they form a volume; else empty */
 };
 
-/* The result can shade only triangles with a lightmap, until shading_add_ambient_cubes has been called. */
+/* The result can shade only triangles with a lightmap, until shading_add_unmapped has succeeded. */
 struct lightmap_shading shading_create(const struct baked_scene *baked);
-void shading_add_ambient_cubes(struct lightmap_shading *shading);
+bool shading_add_unmapped(struct lightmap_shading *shading, struct error *error);
 void shading_free(struct lightmap_shading *shading);
 
 /* A place on a page. */

@@ -121,6 +121,7 @@ struct job_probes {
     struct job_point *points;
     size_t point_count;
     double spacing;
+    bool automatic; /* `probes: auto` */
 };
 
 /* What a scenario multiplies one group's light by. */

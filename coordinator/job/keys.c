@@ -372,6 +372,15 @@ static json_t *read_named(const struct key_path *location, const struct job_key 
     return checked;
 }
 
+static json_t *read_auto(const struct key_path *location, const struct job_key *key, char *field)
+{
+    if (strcmp(json_string_value(location->value), "auto") != 0)
+        return want(location, text_format("auto, or keys with values, each as `%s: ...` with a space after the colon",
+                                          key->keys->name));
+    *(bool *)(field + key->auto_offset) = true;
+    return json_string("auto");
+}
+
 static json_t *read_kind(const struct key_path *location, const struct job_key *key, void *holder)
 {
     void *field = (char *)holder + key->offset;
@@ -391,7 +400,9 @@ static json_t *read_kind(const struct key_path *location, const struct job_key *
     case VALUE_PATH:
         return read_path(location, field);
     case VALUE_MAP:
-        return read_map(location, key->keys, field);
+        return key->auto_offset && json_is_string(location->value) && !is_blank(location->value)
+                   ? read_auto(location, key, field)
+                   : read_map(location, key->keys, field);
     case VALUE_LIST:
         return read_list(location, key, holder);
     case VALUE_NAMED:

@@ -66,8 +66,7 @@ bool primary_rays_create(const struct baked_scene *baked, vec3 eye, enum render_
                          struct error *error)
 {
     *rays = (struct primary_rays){shading_create(baked), .mode = mode};
-    shading_add_ambient_cubes(&rays->shading);
-    return select_triangles(baked, eye, false, &rays->solid, error)
+    return shading_add_unmapped(&rays->shading, error) && select_triangles(baked, eye, false, &rays->solid, error)
            && select_triangles(baked, eye, true, &rays->see_through, error);
 }
 

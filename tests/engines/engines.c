@@ -169,6 +169,27 @@ TEST(slow_engines, three_lights_a_moving_prop_by_the_probes)
     check_prop(browser_picture("three", exported, MOVE_PROP), baked, NUMBER_AT(exported->manifest, "exposure"));
 }
 
+/* The rod has no lightmap, and runs from a lit room through the wall into a sealed one. The camera is outside both. */
+TEST(slow_engines, three_lights_each_pixel_by_the_probe_volume)
+{
+    struct sketch sketch = sketch_create();
+    int grey = add_paint(&sketch, (struct sketch_material){.albedo = splat(0.6f)}, 0);
+    for (int i = 0; i < 2; i++)
+        sketch_add(&sketch, "Room", shape_moved(shape_room(2.4f), (vec3){i ? 1.25f : -1.25f, -1, 0}), grey);
+    sketch_add(&sketch, "Rod", shape_box((vec3){-2, 0, 0.5f}, (vec3){2, 0.3f, 0.8f}), grey);
+    sketch_add(&sketch, "Ball", shape_moved(shape_sphere(0.4f, 24), (vec3){1.3f, -0.4f, -0.3f}), grey);
+    const struct baked *baked = bake_sketch(&sketch, "cpu",
+                                            "texels_per_unit: 8\nsamples: 64\nprobes: auto\nobjects: [{match: Rod, "
+                                            "lightmap: false}, {match: Ball, lightmap: false}]\n"
+                                            "lights: [{type: point, position: [1.6, 1, 0], intensity: 9, group: "
+                                            "lamp}]\nscenarios: {white: {}, red: {lamp: [1, 0.3, 0.1]}}");
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--groups");
+    check_alike("as it loads", browser_picture("three", exported, ""), our_picture(baked, exported), 0.03f);
+    const char *exposure = test_text("%.9g", NUMBER_AT(exported->manifest, "exposure"));
+    check_alike("tinted", browser_picture("three", exported, ", \"mix\": {\"lamp\": [1, 0.3, 0.1]}"),
+                RENDER(baked, SHOT_FLAGS, "--scenario", "red", "--exposure", exposure), 0.03f);
+}
+
 static struct exr_image scenario_picture(const struct baked *baked, const char *name, double exposure)
 {
     return RENDER(baked, SHOT_FLAGS, "--scenario", name, "--exposure", test_text("%.9g", exposure));

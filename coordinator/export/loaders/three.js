@@ -18,10 +18,11 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
  * @typedef {{file: string, width: number, height: number}} Page
  * @typedef {{scene: string, encoding: string, exposure: number, probes?: string, lightmaps: Page[],
  *            instances: Instance[], lights: {node: number, baked: boolean, group?: string}[], mix?: Mix,
+ *            probe_volume?: {file: string, low: number[], side: number},
  *            meshopt?: boolean, groups?: Group[], scenarios?: {name: string, mix: Mix, exposure: number}[]}} Manifest
  * @typedef {{name: string, scale: number, file: string, images: Page[]}} Group
  * @typedef {Record<string, number | number[]>} Mix A factor or a colour for each group; one that is left out counts 1.
- * @typedef {{positions: number[], valid: boolean[], sh: number[]}} Probes
+ * @typedef {{positions: number[], valid: boolean[], sh: number[], upload?: () => void}} Probes
  */
 
 const BLOCK = 16; // pixels along the squares in which a group's light is stored
@@ -30,10 +31,41 @@ const BLOCK = 16; // pixels along the squares in which a group's light is stored
 const MIXED_IRRADIANCE = 'texture2D(page, vLightMapUv).rgb * lightMapIntensity';
 
 // Radiance in spherical harmonics, under the cosine lobe about a normal (Ramamoorthi and Hanrahan 2001).
-const PROBE_IRRADIANCE = `vec3 probeIrradiance(vec3 n) {
+const PROBE_IRRADIANCE = `vec3 probeIrradiance(vec3 probe[9], vec3 n) {
     return max(0.886227 * probe[0] + 1.023327 * (probe[1] * n.y + probe[2] * n.z + probe[3] * n.x)
         + 0.858086 * (probe[4] * n.x * n.y + probe[5] * n.y * n.z + probe[7] * n.x * n.z)
         + 0.247708 * probe[6] * (3.0 * n.z * n.z - 1.0) + 0.429043 * probe[8] * (n.x * n.x - n.y * n.y), 0.0);
+}`;
+
+const TABLE_WIDTH = 2048; // of the textures that hold the probe volume's arrays
+
+// Finds a point's leaf in the octree, and blends those of its corners that the point's voxel sees. A cell has 25 words:
+// its first child, its eight probes, and a byte for each of 4 x 4 x 4 voxels.
+const VOLUME_IRRADIANCE = `uniform highp usampler2D probeCells; uniform highp sampler2D probeLight; uniform mat4 toVolume;
+ivec2 tablePlace(uint i) { return ivec2(i % ${TABLE_WIDTH}u, i / ${TABLE_WIDTH}u); }
+uint cellWord(uint cell, uint word) { return texelFetch(probeCells, tablePlace(25u * cell + word), 0).r; }
+vec3 volumeIrradiance(vec3 position, vec3 n) {
+    vec3 at = clamp((toVolume * vec4(position, 1.0)).xyz, 0.0, 0.9999999);
+    uint cell = 0u;
+    for (uint child = cellWord(0u, 0u); child != 0u; child = cellWord(cell, 0u)) {
+        vec3 upper = step(0.5, at);
+        cell = child + uint(dot(upper, vec3(1, 2, 4)));
+        at = 2.0 * at - upper;
+    }
+    uvec3 voxel = uvec3(4.0 * at);
+    uint mask = cellWord(cell, 9u + 4u * voxel.z + voxel.y) >> 8u * voxel.x;
+    vec3 sum = vec3(0), corner[9];
+    float total = 0.0;
+    for (uint i = 0u; i < 8u; i++) {
+        if ((mask >> i & 1u) == 0u) continue;
+        vec3 shares = mix(1.0 - at, at, vec3(uvec3(i, i >> 1, i >> 2) & 1u));
+        float weight = shares.x * shares.y * shares.z + 1e-4;
+        uint first = 9u * cellWord(cell, 1u + i);
+        for (uint term = 0u; term < 9u; term++) corner[term] = texelFetch(probeLight, tablePlace(first + term), 0).rgb;
+        sum += weight * probeIrradiance(corner, normalize(mat3(toVolume) * n));
+        total += weight;
+    }
+    return sum / max(total, 1e-9);
 }`;
 
 /** @param {string} url */
@@ -84,6 +116,7 @@ function litOnce(original, irradiance, bakedLamps, uniforms) {
             .replace('void main() {', `uniform sampler2D page; uniform vec3 probe[9], bakedColours[${bakedLamps.length || 1}];
                 bool isBaked(vec3 colour) { return ${isBaked}; }
                 ${PROBE_IRRADIANCE}
+                ${uniforms.probeCells ? VOLUME_IRRADIANCE : ''}
                 $&`)
             .replace('#include <lights_fragment_begin>', `bool baked; vec3 before;\n${lamps}`)
             .replace('#include <lights_fragment_maps>', `$&\nirradiance = ${irradiance};`);
@@ -111,6 +144,59 @@ function blendProbes({ positions, valid, sh }, point, coefficients) {
         for (const { index, weight } of nearest)
             coefficient.addScaledVector(scratch.fromArray(sh, 27 * index + 3 * term), (weight - least) / total);
     });
+}
+
+/**
+ * Returns the uniforms of VOLUME_IRRADIANCE, and gives `probes` a function that uploads them again.
+ * @param {string} folder @param {NonNullable<Manifest['probe_volume']>} volume @param {Probes} probes
+ * @param {THREE.Object3D} level
+ */
+async function loadVolume(folder, { file, low, side }, probes, level) {
+    const words = new Uint32Array(await (await download(folder + file)).arrayBuffer());
+    const [cellRows, lightRows] = [words.length, probes.sh.length / 3].map((count) => Math.ceil(count / TABLE_WIDTH));
+    const [cells, light] = [new Uint32Array(TABLE_WIDTH * cellRows), new Float32Array(4 * TABLE_WIDTH * lightRows)];
+    cells.set(words);
+    const cellTexture = new THREE.DataTexture(cells, TABLE_WIDTH, cellRows, THREE.RedIntegerFormat, THREE.UnsignedIntType);
+    const lightTexture = new THREE.DataTexture(light, TABLE_WIDTH, lightRows, THREE.RGBAFormat, THREE.FloatType);
+    cellTexture.needsUpdate = true;
+    probes.upload = () => {
+        probes.sh.forEach((value, i) => (light[i + Math.floor(i / 3)] = value));
+        lightTexture.needsUpdate = true;
+    };
+    probes.upload();
+    const cube = new THREE.Matrix4().makeScale(side, side, side).setPosition(low[0], low[1], low[2]);
+    const matrix = new THREE.Matrix4();
+    const toVolume = {
+        get value() {
+            return matrix.multiplyMatrices(level.matrixWorld, cube).invert();
+        },
+    };
+    return { probeCells: { value: cellTexture }, probeLight: { value: lightTexture }, toVolume };
+}
+
+/**
+ * Returns a function that lights one mesh by the probes: for each pixel if they form a volume, and else at its origin.
+ * @param {string} folder @param {Manifest} manifest @param {Probes} probes @param {THREE.Object3D} level
+ * @param {THREE.Light[]} bakedLamps
+ * @returns {Promise<(mesh: THREE.Mesh, material: THREE.MeshStandardMaterial) => void>}
+ */
+async function loadProbeLighting(folder, manifest, probes, level, bakedLamps) {
+    const normal = 'geometryNormal * mat3(viewMatrix)';
+    if (manifest.probe_volume) {
+        const uniforms = await loadVolume(folder, manifest.probe_volume, probes, level);
+        const irradiance = `volumeIrradiance((geometryPosition - viewMatrix[3].xyz) * mat3(viewMatrix), ${normal})`;
+        const copies = new WeakMap();
+        return (mesh, material) => {
+            if (!copies.has(material)) copies.set(material, litOnce(material, irradiance, bakedLamps, uniforms));
+            mesh.material = copies.get(material);
+        };
+    }
+    return (mesh, material) => {
+        const { coefficients } = new THREE.SphericalHarmonics3();
+        const place = new THREE.Vector3();
+        mesh.material = litOnce(material, `probeIrradiance(probe, ${normal})`, bakedLamps, { probe: { value: coefficients } });
+        mesh.onBeforeRender = () => blendProbes(probes, level.worldToLocal(mesh.getWorldPosition(place)), coefficients);
+    };
 }
 
 /**
@@ -213,6 +299,7 @@ async function loadMixer(folder, manifest, targets, probes) {
             for (const mesh of meshes) mesh.visible = Math.max(...channels) > 0;
             if (probes) sh?.forEach((value, i) => (probes.sh[i] += channels[i % 3] * value));
         }
+        probes?.upload?.();
         drawPages(renderer, scenes, targets);
     };
 }
@@ -311,19 +398,17 @@ export async function loadLightmapped(folder, loader = new GLTFLoader()) {
         mesh.material = material;
     }
 
+    const lightMesh = probes && (await loadProbeLighting(folder, manifest, probes, gltf.scene, bakedLamps));
+
     /** Lights an object from the probes round it, wherever it moves. @param {THREE.Object3D} object */
-    function lightByProbes(object) {
-        if (!probes) throw new Error('This bake has no probes: add `probes` to its job.');
+    function lightByProbes(object, keepsLightmaps = false) {
+        if (!lightMesh) throw new Error('This bake has no probes: add `probes: auto` to its job.');
         object.traverse((mesh) => {
             if (!(mesh instanceof THREE.Mesh && mesh.material instanceof THREE.MeshStandardMaterial)) return;
-            const { coefficients } = new THREE.SphericalHarmonics3();
-            const place = new THREE.Vector3();
-            const irradiance = 'probeIrradiance(geometryNormal * mat3(viewMatrix))';
-            mesh.material = litOnce(mesh.material, irradiance, bakedLamps, { probe: { value: coefficients } });
-            mesh.onBeforeRender = () =>
-                blendProbes(probes, gltf.scene.worldToLocal(mesh.getWorldPosition(place)), coefficients);
+            if (!(keepsLightmaps && mesh.material.lightMap)) lightMesh(mesh, mesh.material);
         });
     }
+    if (manifest.probe_volume) lightByProbes(gltf.scene, true);
     const groups = await loadGroups(folder, manifest, probes, groupedColours(gltf.scene, lamps), shownPages);
     return { scene: gltf.scene, gltf, manifest, lightByProbes, ...groups };
 }

@@ -6,6 +6,7 @@
 #include "coordinator/import/flat/flatten.h"
 #include "coordinator/import/flat/ies.h"
 #include "coordinator/import/flat/material_table.h"
+#include "coordinator/import/flat/probe_placement.h"
 #include "coordinator/import/flat/sky.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/job/light_groups.h"
@@ -103,6 +104,8 @@ static bool add_lamps(const struct model *model, const struct job *job, struct s
 
 static void add_probes(const struct model *model, const struct job *job, struct scene *scene)
 {
+    if (job->probes.automatic)
+        place_probes(scene);
     for (size_t i = 0; i < job->probes.point_count; i++)
         APPEND(scene->probes, scene->probe_count, model_point(model, job->probes.points[i].position));
     const struct probe_grid *grid = &model->probe_grid;

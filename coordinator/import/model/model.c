@@ -158,7 +158,8 @@ static bool keep_instances(const struct model_builder *builder, size_t count, st
         model->instances[model->instance_count++] = instance;
         triangle_bounds_join(&both[instance.lightmapped], &instance.extent);
     }
-    bool wants_probes = builder->job->probes.point_count || builder->job->probes.spacing > 0;
+    bool wants_probes =
+        builder->job->probes.point_count || builder->job->probes.spacing > 0 || builder->job->probes.automatic;
     *bounds = both[both[true].area > 0 || !wants_probes];
     return bounds->area > 0
            || fail(builder->error, "%s: there is nothing to bake: %s", builder->hierarchy.document->path,
