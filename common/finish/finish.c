@@ -62,20 +62,41 @@ static void complete_page(struct lightmap *map, const uint32_t *owners)
     planes_dilate(&planes, owners, MIPMAP_REACH);
 }
 
+static bool borders_on_texel(const struct lightmap *map, int x, int y)
+{
+    bool borders = false;
+    for (int row = y - 1; row <= y + 1; row++)
+        for (int column = x - 1; column <= x + 1; column++)
+            borders |= (uint32_t)column < map->width && (uint32_t)row < map->height
+                       && map->states[(size_t)row * map->width + column] != TEXEL_EMPTY;
+    return borders;
+}
+
+/* Blackens a texel that is absent, and the pixels round it that no other texel needs for bilinear filtering. */
+static void blacken_texel(const struct lightmap *map, const struct planes *planes, uint32_t *owners, int x, int y)
+{
+    for (int row = y - 1; row <= y + 1; row++)
+        for (int column = x - 1; column <= x + 1; column++) {
+            size_t pixel = (size_t)row * map->width + column;
+            if ((uint32_t)column >= map->width || (uint32_t)row >= map->height)
+                continue;
+            if ((column != x || row != y) && owners[pixel] != UNFILLED && borders_on_texel(map, column, row))
+                continue;
+            if (owners[pixel] != UNFILLED)
+                planes_clear(planes, pixel);
+            owners[pixel] = UNOWNED;
+        }
+}
+
 /* Makes the texels that a subset lacks black, and keeps the dilation from covering them. */
 static void blacken_absent_texels(const struct layout *whole, const struct finished_pages *pages)
 {
     for (const struct tile *tile = whole->tiles; tile < whole->tiles + whole->tile_count; tile++) {
         const struct lightmap *map = &pages->lightmaps.pages[tile->page];
         struct planes planes = lightmap_planes(map);
-        FOR_EACH_TEXEL (at, tile) {
-            size_t pixel = (size_t)at.y * map->width + at.x;
-            if (map->states[pixel] != TEXEL_EMPTY)
-                continue;
-            if (pages->owners[tile->page][pixel] != UNFILLED)
-                planes_clear(&planes, pixel);
-            pages->owners[tile->page][pixel] = UNOWNED;
-        }
+        FOR_EACH_TEXEL (at, tile)
+            if (map->states[(size_t)at.y * map->width + at.x] == TEXEL_EMPTY)
+                blacken_texel(map, &planes, pages->owners[tile->page], (int)at.x, (int)at.y);
     }
 }
 

@@ -5,7 +5,10 @@
 #include "coordinator/import/flat/probe_placement.h"
 
 static const float least_weight = 1e-4f; /* so that a lone corner that is seen counts everywhere */
-static const float voxel_reach = 0.48f; /* of its side, from its centre to the points that are tried near its corners */
+
+/* The points that are tried at a voxel's corners lie this share of its side from its centre. They are just outside it,
+ * so that one is in front of any surface in it. */
+static const float voxel_reach = 0.51f;
 
 struct lattice_probe {
     uint64_t key; /* first, for compare_keys */

@@ -192,6 +192,26 @@ TEST(groups, a_beam_through_a_hole_is_kept_beside_a_bright_lamp)
     CHECK(baked_grey(baked, (vec3){0, 0, 0}, UP) > 20);
 }
 
+TEST(groups, a_chart_that_a_group_does_not_reach_is_black_up_to_its_edges)
+{
+    struct sketch sketch = sketch_create();
+    for (int i = 0; i < 2; i++)
+        add_made_of(&sketch, shape_moved(shape_room(2.4f), (vec3){2.5f * (float)i, 0, 0}),
+                    (struct sketch_material){.albedo = splat(0.6f)});
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu",
+        "texels_per_unit: 8\nsamples: 16\nlights: [{type: point, position: [2.5, 1, 0], intensity: 9, group: lamp}]");
+    CHECK(info_number(baked->info, "group_texels") < 0.6 * info_number(baked->info, "texels"));
+    for (int i = 0; i < 6 * 25; i++) {
+        int axis = i / 50;
+        float side = i / 25 % 2 ? 1 : -1, at[3], normal[3] = {0};
+        vec3 within = {(float)(i % 5) / 2 - 1, 0, (float)(i % 25 - i % 5) / 10 - 1};
+        at[axis] = -1.2f * side, at[(axis + 1) % 3] = 1.199f * within.x, at[(axis + 2) % 3] = 1.199f * within.z;
+        normal[axis] = side;
+        CHECK(baked_grey(baked, (vec3){at[0], at[1] + 1.2f, at[2]}, (vec3){normal[0], normal[1], normal[2]}) == 0);
+    }
+}
+
 TEST(groups, the_layers_are_those_of_one_bake)
 {
     const struct baked *bakes[2];

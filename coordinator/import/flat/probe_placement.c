@@ -12,8 +12,8 @@ static const float usual_side = 1; /* metres, of the smallest cells */
 static const float margin = 0.25f; /* of a cell's side; what lies so near it also splits it */
 static const float least_ground_cosine = 0.7f;
 
-/* The lattice is shifted by this share of a cell, so that few probes lie in a wall or floor. */
-static const float lattice_offset = 0.7f;
+/* The lattice is shifted by this share of a cell, so that few probes, or borders of voxels, lie in a wall or floor. */
+static const float lattice_offset = 0.713f;
 
 struct open_cell {
     uint32_t place[3];
