@@ -7,7 +7,7 @@
 
 enum { MOST_SAMPLED_TEXELS = 1 << 18 }; /* texels, roughly */
 
-static const float most_over_median = 3, most_over_white = 1e4f;
+static const float most_over_median = 3, most_highlight = 16, most_over_white = 1e4f;
 static const double suited_share = 0.8; /* of the viewpoints, which are not overexposed */
 
 float quantile(float *values, size_t count, double share)
@@ -39,16 +39,17 @@ float lightmaps_quantile(const struct lightmaps *lightmaps, double share)
 }
 
 /* Returns the lux at which white paint should come out as 1, or 0 if nothing is lit. A patch of sun may be brighter. */
-static float meter(const struct lightmap_shading *shading, const struct viewpoint *viewpoint)
+static float meter(const struct lightmap_shading *shading, const struct viewpoint *viewpoint, bool is_view)
 {
     float values[VIEWPOINT_RAYS];
     size_t count = 0;
     for (const struct hit *hit = viewpoint->hits; hit < viewpoint->hits + viewpoint->hit_count; hit++)
         count += (values[count] = largest(shading_irradiance(shading, *hit))) > 0;
-    return lesser(quantile(values, count, 0.95), most_over_median * quantile(values, count, 0.5));
+    float bright = quantile(values, count, 0.95), least = quantile(values, count, 0.98) / most_highlight;
+    return is_view ? greater(lesser(bright, most_over_median * quantile(values, count, 0.5)), least) : bright;
 }
 
-/* Returns a weighted quantile of the viewpoints that see light, or 0. */
+/* Returns a weighted quantile of the viewpoints that see light. If none does, it meters all surfaces. */
 static float meter_viewpoints(const struct baked_scene *baked, const struct viewpoints *viewpoints)
 {
     struct lightmap_shading shading = shading_create(baked);
@@ -57,7 +58,7 @@ static float meter_viewpoints(const struct baked_scene *baked, const struct view
     } *readings = allocate(viewpoints->count, sizeof *readings);
     double total = 0, under = 0;
     for (size_t i = 0; i < viewpoints->count; i++) {
-        float lux = meter(&shading, &viewpoints->items[i]);
+        float lux = meter(&shading, &viewpoints->items[i], true);
         readings[i] = (struct reading){lux, lux > 0 ? viewpoints->items[i].weight : 0};
         total += readings[i].weight;
     }
@@ -66,6 +67,7 @@ static float meter_viewpoints(const struct baked_scene *baked, const struct view
     for (size_t i = 0; i < viewpoints->count && total > 0 && under <= suited_share * total;
          under += readings[i++].weight)
         lux = readings[i].lux;
+    lux = lux > 0 ? lux : meter(&shading, &viewpoints->overall, false);
     free(readings);
     shading_free(&shading);
     return lux;
@@ -74,7 +76,7 @@ static float meter_viewpoints(const struct baked_scene *baked, const struct view
 /* Daylight outside a dark room must still fit in half floats. */
 float exposure_choose(const struct baked_scene *baked, const struct viewpoints *viewpoints)
 {
-    float lux = viewpoints->count ? meter_viewpoints(baked, viewpoints) : 0;
+    float lux = viewpoints->overall.hit_count ? meter_viewpoints(baked, viewpoints) : 0;
     lux = lux > 0 ? greater(lux, lightmaps_quantile(baked->lightmaps, 0.999) / most_over_white)
                   : lightmaps_quantile(baked->lightmaps, 0.95);
     return lux > 0 ? exp2f(clamped(roundf(log2f(PI / lux)), -40, 40)) : 1;

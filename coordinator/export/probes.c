@@ -14,6 +14,13 @@ static const float unity_factors[PROBE_TERMS] = {
     1.092548f / 4, 0.315392f / 4,     -1.092548f / 4,    0.546274f / 4,
 };
 
+/* A volume has a million numbers, which four digits make half as long. */
+static double rounded(double value)
+{
+    double step = pow(10, floor(log10(fabs(value))) - 3);
+    return step > 0 ? round(value / step) * step : value;
+}
+
 json_t *probes_export(const struct export_settings *settings)
 {
     const struct baked_scene *baked = settings->baked;
@@ -31,8 +38,10 @@ json_t *probes_export(const struct export_settings *settings)
         dering_probe(harmonics);
         for (uint32_t term = 0; term < PROBE_TERMS; term++) {
             double factor = settings->exposure * (unity ? unity_factors[term] : 1);
-            for (uint32_t channel = 0; channel < 3; channel++)
-                gltf_append(probes, "sh", json_real(factor * component(harmonics[term], channel)));
+            for (uint32_t channel = 0; channel < 3; channel++) {
+                double value = factor * component(harmonics[term], channel);
+                gltf_append(probes, "sh", json_real(baked->job->probes.automatic ? rounded(value) : value));
+            }
         }
     }
     return probes;

@@ -9,7 +9,7 @@
 #include "coordinator/visibility/walk.h"
 #include "kernels/random.h"
 
-enum { STANDING_PLACES = 256, MOST_LAYERS = 8 /* of glass and back faces along a ray */ };
+enum { MOST_LAYERS = 8 /* of glass and back faces along a ray */ };
 
 static const float eye_height = 1.6f, headroom = 1.9f; /* metres */
 static const float least_floor_cosine = 0.85f;
@@ -21,7 +21,7 @@ struct viewpoint_search {
     struct uv_lookup uv_lookup;
     uint32_t *backs;
     const struct job_view *views; /* or NULL */
-    struct surface_point *floors; /* for each viewpoint, if there are no views */
+    struct hit *floors;           /* for each viewpoint, if there are no views */
     struct viewpoint *items;
 };
 
@@ -82,11 +82,11 @@ static uint32_t count_surfaces(const struct scene *scene, const struct viewpoint
 
 /* Looks all round, and up to 30 degrees up or down. People stand among things, so a roof or an empty plain counts for
  * little, and so does the bare inside of a building that is only a facade. */
-static void look_round(const struct viewpoint_search *search, struct surface_point floor, struct viewpoint *viewpoint)
+static void look_round(const struct viewpoint_search *search, struct hit floor, struct viewpoint *viewpoint)
 {
     const struct occluders *occluders = &search->occluders;
     const vec3 up = {0, 1, 0};
-    struct texel_point foot = texel_point_at(occluders, floor, 0);
+    struct texel_point foot = texel_point_at(occluders, (struct surface_point){floor.triangle, floor.barycentrics}, 0);
     if (occluders_block(occluders, occluders_ray_from(occluders, &foot, up, headroom)))
         return;
     uint32_t above = 0;
@@ -110,42 +110,45 @@ static void look(void *context, size_t first, size_t end)
             look_round(search, search->floors[i], &search->items[i]);
 }
 
-static float floor_texels(const struct scene *scene, const struct uv_triangle *uv_triangle)
+static float texels_if_facing_up(const struct scene *scene, const struct uv_triangle *uv_triangle, float least_cosine)
 {
     vec3 face = face_vector(corners_of(scene, uv_triangle->triangle));
-    return face.y > least_floor_cosine * length3(face) ? fabsf(doubled_area(uv_triangle->page_coords)) : 0;
+    return face.y > least_cosine * length3(face) ? fabsf(doubled_area(uv_triangle->page_coords)) : 0;
 }
 
-/* They are spread by texels and not by area, so a vast ground gets few. Returns how many there are. */
-static size_t choose_floors(const struct baked_scene *baked, struct surface_point floors[STANDING_PLACES])
+/* Spreads points over the surfaces whose normals have at least this y. They go by texels and not by area, so a vast
+ * ground gets few. Returns how many there are. */
+static size_t spread_points(const struct baked_scene *baked, float least_cosine, struct hit points[VIEWPOINT_RAYS])
 {
     const struct uv_triangle *all = baked->layout->uv_triangles, *end = all + baked->layout->uv_triangle_count;
     double total = 0, passed = 0;
     size_t count = 0;
     for (const struct uv_triangle *at = all; at < end; at++)
-        total += floor_texels(baked->scene, at);
+        total += texels_if_facing_up(baked->scene, at, least_cosine);
     for (const struct uv_triangle *at = all; at < end; at++)
-        for (passed += floor_texels(baked->scene, at);
-             count < STANDING_PLACES && ((double)count + 0.5) * total < passed * STANDING_PLACES; count++) {
+        for (passed += texels_if_facing_up(baked->scene, at, least_cosine);
+             count < VIEWPOINT_RAYS && ((double)count + 0.5) * total < passed * VIEWPOINT_RAYS; count++) {
             vec2 within = sample_uniform_triangle(sobol_2d(sequence_at(0, count), 0));
-            floors[count] = (struct surface_point){
-                at->triangle, interpolate2(at->barycentrics[0], at->barycentrics[1], at->barycentrics[2], within)};
+            points[count] =
+                (struct hit){at->triangle, .barycentrics = interpolate2(at->barycentrics[0], at->barycentrics[1],
+                                                                        at->barycentrics[2], within)};
         }
     return count;
 }
 
 bool viewpoints_find(const struct baked_scene *baked, struct viewpoints *viewpoints, struct error *error)
 {
-    struct surface_point floors[STANDING_PLACES];
+    struct hit floors[VIEWPOINT_RAYS];
     struct viewpoint_search search = {baked, .bounds = scene_bounds(baked->scene), .floors = floors};
     size_t count = baked->job->view_count ? baked->job->view_count : baked->model->camera_count;
     search.views = baked->job->view_count ? baked->job->views : count ? baked->model->cameras : NULL;
-    count = count ? count : choose_floors(baked, floors);
+    count = count ? count : spread_points(baked, least_floor_cosine, floors);
     bool found = occluders_create(&search.occluders, baked->scene, error);
     if (found) {
         search.uv_lookup = uv_lookup_create(baked->layout, baked->scene->triangle_count);
         search.backs = halves_find_backs(baked->scene);
-        *viewpoints = (struct viewpoints){search.items = allocate(count, sizeof *search.items), count};
+        viewpoints->items = search.items = allocate(viewpoints->count = count, sizeof *search.items);
+        viewpoints->overall.hit_count = spread_points(baked, -2, viewpoints->overall.hits);
         parallel_for(count, 4, look, &search);
         uv_lookup_free(&search.uv_lookup);
         free(search.backs);

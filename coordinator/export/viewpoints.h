@@ -16,6 +16,7 @@ struct viewpoint {
 struct viewpoints {
     struct viewpoint *items; /* owned */
     size_t count;
+    struct viewpoint overall; /* has points that are spread over all texels, for when the others see no light */
 };
 
 /* They are the job's views, or else the scene's cameras, or else places where a person could stand. */

@@ -112,9 +112,13 @@ static void add_unmatched(const struct surface_hashing *own, const struct surfac
     for (size_t i = 0; i < count; i++) {
         const struct triangle_bounds *extent = &model_instance_of_surface(own->imported->model, i)->extent;
         differences->any |= whole[i] == NONE;
-        if (blocking[i] == NONE && extent->low[0] <= extent->high[0])
-            APPEND(differences->boxes, differences->box_count,
-                   (struct box){model_point(later, extent->low), model_point(later, extent->high)});
+        if (!(extent->low[0] <= extent->high[0]))
+            continue;
+        struct box box = {model_point(later, extent->low), model_point(later, extent->high)};
+        if (blocking[i] == NONE)
+            APPEND(differences->boxes, differences->box_count, box);
+        if (whole[i] == NONE)
+            APPEND(differences->changed_boxes, differences->changed_box_count, box);
     }
     free(blocking);
     free(whole);
@@ -137,6 +141,7 @@ struct surface_differences surface_differences_find(const struct imported_scene 
 void surface_differences_free(struct surface_differences *differences)
 {
     free(differences->boxes);
+    free(differences->changed_boxes);
     free(differences->surface_hashes[0]);
     free(differences->surface_hashes[1]);
     *differences = (struct surface_differences){0};

@@ -9,6 +9,8 @@ struct surface_differences {
     /* Owned. The bounds of what blocks rays in one state and not in the other, in the later flat scene's space. */
     struct box *boxes;
     size_t box_count;
+    struct box *changed_boxes; /* owned; likewise, of all surfaces that block or reflect light otherwise */
+    size_t changed_box_count;
     bool any;                    /* whether any surface blocks or reflects light otherwise */
     uint64_t *surface_hashes[2]; /* owned; for each of the earlier and of the later surfaces, of all but its emission */
     double shift[3];             /* from the earlier flat scene's space to the later one's */

@@ -37,8 +37,7 @@ struct island {
     struct surface_point point; /* on its most changed texel */
     vec3 position;
     float texel_area;
-    double received; /* the lumens that the changes on other islands bounce onto it */
-    bool is_dim;     /* whether it is black, or has light that the paths do not find */
+    bool is_dim; /* whether it is black, or has light that the paths do not find */
 };
 
 /* It owns its arrays. */
@@ -57,8 +56,11 @@ uint32_t islands_follow(const struct islands *islands, struct random_walk *walk,
 /* Marks the small islands by the changes round them in the scene, and finds which islands are dim. */
 void mark_small_islands(const struct light_comparison *comparison, const struct islands *islands);
 
-/* Marks the islands whose light the changed ones bounce light onto. Returns how many rays that took. */
-uint64_t mark_bounced_changes(const struct light_comparison *comparison, const struct islands *islands);
+/* Returns the lumens of changed light that photons bring to each island, for the caller to free. Call it after
+ * mark_small_islands. Adds the rays that it traced to `*rays`. */
+float *shoot_change_photons(const struct light_comparison *comparison, const struct islands *islands, uint64_t *rays);
 
-/* Marks the dim islands that the edit may reach. Call it after the other two. Returns how many rays it took. */
-uint64_t mark_dim_spaces(const struct light_comparison *comparison, const struct islands *islands);
+/* Marks the islands that those lumens, or the changes that the trial paths found, reach directly or by bounces. Returns
+ * how many rays that took. */
+uint64_t mark_spread_changes(const struct light_comparison *comparison, const struct islands *islands,
+                             const float *lumens);

@@ -161,6 +161,7 @@ static float *judge(const struct trials *trials, const struct part_update *updat
     const struct light_comparison comparison = {trials->occluders,
                                                 trials->differences,
                                                 {&update->light[0].own.scene, &update->light[1].own.scene},
+                                                &update->light[1].shared.scene,
                                                 scene_daylight(update->parts[1]->scene),
                                                 &update->layouts[1],
                                                 (float)trials->states->unwrapped->atlas.texels_per_unit,

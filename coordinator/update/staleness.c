@@ -222,8 +222,9 @@ float *find_stale_texels(const struct light_comparison *comparison, const bool *
     struct islands islands = join_islands(&search);
     islands.finder = texel_finder_create(comparison->occluders->scene, layout);
     mark_small_islands(comparison, &islands);
-    *rays += mark_bounced_changes(comparison, &islands);
-    *rays += mark_dim_spaces(comparison, &islands);
+    float *lumens = shoot_change_photons(comparison, &islands, rays);
+    *rays += mark_spread_changes(comparison, &islands, lumens);
+    free(lumens);
     texel_finder_free(&islands.finder);
     parallel_for(layout->tile_count, 64, mark_tiles, &search);
     free(islands.items);

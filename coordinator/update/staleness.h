@@ -12,6 +12,7 @@ struct light_comparison {
     const struct occluders *occluders; /* of the later scene, whose triangles the layout has */
     const struct surface_differences *differences;
     const struct scene *own_light[2]; /* the sources that only the earlier, and only the later state has */
+    const struct scene *shared_light; /* the others, as the later state has them */
     float daylight;                   /* of the later one, in lux */
     const struct layout *layout;
     float texels_per_unit;

@@ -45,6 +45,22 @@ TEST(exposure, without_views_is_for_the_room_and_not_its_roof)
 TEST(exposure, counts_the_direct_light_of_mixed_lamps)
 {
     check_suits(bake_house("intensity: 100, mixed: true", INSIDE "layers: [shadowmask]"), 100 / (1.6 * 1.6));
+    struct sketch tile = open_floor(1);
+    check_suits(bake_sketch(&tile, "cpu",
+                            "samples: 16\nlayers: [shadowmask]\nenvironment: {color: 10}\n"
+                            "lights: [{type: sun, direction: [0, -1, 0], intensity: 10000, mixed: true}]"),
+                10000);
+}
+
+TEST(exposure, a_faint_sky_does_not_blow_out_a_pool_of_light)
+{
+    struct sketch sketch = open_floor(12);
+    const struct baked *baked = bake_sketch(&sketch, "cpu",
+                                            "samples: 16\ntexels_per_unit: 4\nenvironment: {color: 0.001}\nviews: "
+                                            "[{position: [0, 2, 4], target: [0, 0, 0]}]\n"
+                                            "lights: [{type: spot, position: [0, 3, 0], direction: [0, -1, 0], "
+                                            "intensity: 900, inner_angle: 20, outer_angle: 25}]");
+    CHECK(white_at(EXPORT(baked, "out", "--target", "three"), 100) < 30);
 }
 
 TEST(exposure, keeps_daylight_within_half_floats)

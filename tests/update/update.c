@@ -147,19 +147,55 @@ TEST(update, a_far_shadow_is_found)
 /* A narrow spot on a card gives the room a third of its light, and few of the room's paths hit the card. */
 TEST(update, a_small_bright_surface_changes_the_whole_room)
 {
+    for (int has_lightmap = 0; has_lightmap < 2; has_lightmap++) {
+        const struct baked *baked = NULL;
+        const char *job = NULL;
+        for (int i = 0; i < 2; i++) {
+            struct sketch sketch = sketch_create();
+            add_made_of(&sketch, shape_room(3), (struct sketch_material){.albedo = splat(0.5f)});
+            add_made_of(&sketch, shape_floor(0.04f, 0.9f),
+                        (struct sketch_material){"Card", .albedo = splat(i ? 0.05f : 0.9f)});
+            job = test_job(test_scene(&sketch, "card.glb"),
+                           test_text("texels_per_unit: 8\nobjects: [{material: Card, lightmap: %s}]\nlights: [{type: "
+                                     "point, position: [1, 2, 1], intensity: 20},\n"
+                                     "  {type: spot, position: [0, 1, 0], direction: [0, -1, 0], intensity: 5000, "
+                                     "inner_angle: 6, outer_angle: 7}]",
+                                     has_lightmap ? "true" : "false"));
+            baked = update(job, test_path(has_lightmap ? "a.h5" : "b.h5"), "cpu");
+        }
+        CHECK_COLOUR(baked_everywhere(baked).mean, baked_everywhere(bake_job(job, "cpu")).mean, 0.015, 0);
+    }
+}
+
+/* The beam is a tiny part of the lamp's light, and the trial paths do find the room's own lamp. */
+TEST(update, a_beam_from_next_door_takes_its_bounces_with_it)
+{
+    static uint32_t pixels[31 * 31];
+    for (size_t i = 0; i < COUNT_OF(pixels); i++)
+        pixels[i] = i == COUNT_OF(pixels) / 2 ? 0 : 0xffffffff;
+    struct sketch sketch = sketch_create();
+    for (int side = -1; side <= 1; side += 2) {
+        struct shape room = shape_moved(shape_room(3), (vec3){1.51f * (float)side, 0, 0});
+        for (size_t i = 0; i < room.corner_count; i++)
+            room.corners[i].uv = room.corners[i].normal.x * (float)side > 0 ? room.corners[i].uv : (vec2){0, 0};
+        add_made_of(&sketch, room,
+                    (struct sketch_material){
+                        .albedo = splat(0.5f), .alpha_mode = "MASK", .alpha = 1, .texture = {31, 31, pixels}});
+    }
+    const char *scene = test_scene(&sketch, "rooms.glb"), *job = NULL;
     const struct baked *baked = NULL;
-    const char *job = NULL;
     for (int i = 0; i < 2; i++) {
-        struct sketch sketch = sketch_create();
-        add_made_of(&sketch, shape_room(3), (struct sketch_material){.albedo = splat(0.5f)});
-        add_made_of(&sketch, shape_floor(0.14f, 0.5f), (struct sketch_material){.albedo = splat(i ? 0.05f : 0.9f)});
-        job = test_job(test_scene(&sketch, "card.glb"),
-                       "texels_per_unit: 8\nlights: [{type: point, position: [1, 2, 1], intensity: 20},\n"
-                       "  {type: spot, position: [0, 1, 0], direction: [0, -1, 0], intensity: 5000, inner_angle: 6, "
-                       "outer_angle: 7}]");
+        job = test_job(scene,
+                       test_text("texels_per_unit: 8\nlights: [{type: point, position: [1.5, 2, 0], intensity: 0.3},\n"
+                                 "  {type: point, position: [-2.5, 1.5, 0], intensity: %d}]",
+                                 i ? 0 : 1000));
         baked = update(job, test_path("a.h5"), "cpu");
     }
-    CHECK_COLOUR(baked_everywhere(baked).mean, baked_everywhere(bake_job(job, "cpu")).mean, 0.015, 0);
+    const struct baked *fresh = bake_job(job, "cpu");
+    for (int i = 0; i < 9; i++) {
+        vec3 at = plus(grid_point(i, 3, 1.2f), (vec3){1.5f, 0, 0});
+        CHECK_NEAR(baked_grey(baked, at, UP) / baked_grey(fresh, at, UP), 1, 0.06);
+    }
 }
 
 /* Few paths find the hole, and no texel outside could show the lid's shadow. */
