@@ -208,10 +208,10 @@ struct reach reach_find(const struct imported_scene *imported, const struct occl
 
 void reach_free(struct reach *reach)
 {
-    for (struct group_reach *group = reach->groups; group < reach->groups + reach->count; group++) {
-        layout_subset_free(&group->layout);
-        survey_free(&group->survey);
-        free(group->halvings);
+    for (size_t i = 0; i < reach->count; i++) {
+        layout_subset_free(&reach->groups[i].layout);
+        survey_free(&reach->groups[i].survey);
+        free(reach->groups[i].halvings);
     }
     free(reach->groups);
     *reach = (struct reach){0};

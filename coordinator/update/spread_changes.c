@@ -49,6 +49,16 @@ static void trace_links(void *context, size_t first, size_t end)
         }
 }
 
+/* An island that is black beside a lit one gets none of its light, so a small change in that light brings it none. */
+static float change_from(const struct islands *islands, const float *changes, const struct island *island,
+                         uint32_t source)
+{
+    if (source == NONE)
+        return 0;
+    const struct change_tally *from = &islands->items[source].tally;
+    return island->tally.lit || changes[source] * from->count >= from->lux ? changes[source] : 0;
+}
+
 /* Returns the change on each island in lux. Each round uses the values that it has already changed, and so covers a
  * bounce or more. */
 static float *bounce_changes(const struct islands *islands, const struct island_links *links, const float *lumens)
@@ -59,7 +69,7 @@ static float *bounce_changes(const struct islands *islands, const struct island_
             const struct island *island = &islands->items[i];
             float shot = lumens[i] / island->texel_area, gathered = 0;
             for (int link = 0; link < LINKS; link++)
-                gathered += links[i].islands[link] == NONE ? 0 : changes[links[i].islands[link]];
+                gathered += change_from(islands, changes, island, links[i].islands[link]);
             changes[i] = ((isfinite(shot) ? shot : 0) + island->tally.changed_lux) / (float)island->size
                          + albedo * gathered / LINKS;
         }
