@@ -1,5 +1,6 @@
 #include "coordinator/export/packing.h"
 
+#include <assert.h>
 #include <meshoptimizer.h>
 #include <string.h>
 
@@ -184,6 +185,7 @@ struct encoded_view {
 
 static struct encoded_view encode_attributes(struct bytes source, size_t count)
 {
+    assert(count > 0);
     size_t stride = source.size / count, room = meshopt_encodeVertexBufferBound(count, stride);
     unsigned char *bytes = allocate(room, 1);
     return (struct encoded_view){{bytes, meshopt_encodeVertexBuffer(bytes, room, source.data, count, stride)},

@@ -1,5 +1,7 @@
 #include "coordinator/import/flat/probe_placement.h"
 
+#include <assert.h>
+
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
@@ -122,6 +124,7 @@ void place_probes(struct scene *scene)
             corner_of(level.cells[i / 8].place, level.side, i % 8, place);
             APPEND(keys, count, probe_lattice_key(place));
         }
+    assert(keys); /* The root has corners. */
     qsort(keys, count, sizeof *keys, compare_keys);
     for (size_t i = 0; i < count; i++) {
         for (int axis = 0; axis < 3; axis++)
