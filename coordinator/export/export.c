@@ -19,11 +19,12 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
+#include "coordinator/export/surroundings.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/import/load/basis_fallbacks.h"
 
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
@@ -145,6 +146,7 @@ static bool write_folder(const struct export_settings *settings, const struct ex
            && (!settings->baked->scene->probe_count
                || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
            && (!settings->baked->job->probes.automatic || probe_volume_export(settings, staged, manifest, error))
+           && surroundings_export(settings, staged, manifest, error)
            && (!options->groups || groups_export(settings, staged, manifest, error))
            && mixes_export(settings, options, staged, manifest, error)
            && (!engine->script

@@ -5,6 +5,7 @@
 #include "common/finish/sparse_lightmaps.h"
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
+#include "coordinator/export/surroundings.h"
 #include "coordinator/groups/mixing.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/job/light_groups.h"
@@ -55,7 +56,7 @@ static bool write_folder(const struct export_settings *settings, struct staged_f
     }
     staged->subfolder = folder;
     bool written =
-        pages_export(settings, staged, pages, error)
+        pages_export(settings, staged, pages, error) && surroundings_export(settings, staged, manifest, error)
         && (!settings->baked->scene->probe_count
             || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
         && (!engine->script_finds_files

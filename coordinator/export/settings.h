@@ -23,7 +23,9 @@ struct engine {
     bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
     bool lacks_quantization;   /* its importer refuses KHR_mesh_quantization */
-    bool reads_meshopt;        /* its loader has a decoder for EXT_meshopt_compression */
+    bool lacks_exr;
+    bool reflects;      /* its loader applies the sky and the reflection probes */
+    bool reads_meshopt; /* its loader has a decoder for EXT_meshopt_compression */
 };
 
 struct export_settings {

@@ -11,9 +11,6 @@
 
 enum { MOST_LAYERS = 8 /* of glass and back faces along a ray */ };
 
-static const float eye_height = 1.6f, headroom = 1.9f; /* metres */
-static const float least_floor_cosine = 0.85f;
-
 struct viewpoint_search {
     const struct baked_scene *baked;
     struct occluders occluders;
@@ -87,14 +84,14 @@ static void look_round(const struct viewpoint_search *search, struct hit floor, 
     const struct occluders *occluders = &search->occluders;
     const vec3 up = {0, 1, 0};
     struct texel_point foot = texel_point_at(occluders, (struct surface_point){floor.triangle, floor.barycentrics}, 0);
-    if (occluders_block(occluders, occluders_ray_from(occluders, &foot, up, headroom)))
+    if (occluders_block(occluders, occluders_ray_from(occluders, &foot, up, HEADROOM)))
         return;
     uint32_t above = 0;
     for (uint32_t i = 0; i < VIEWPOINT_RAYS; i++) {
         vec2 at = sobol_2d(sequence_at(0, i), 0);
         float rise = at.y - 0.5f, run = sqrtf(1 - rise * rise);
         vec3 direction = {run * cosf(2 * PI * at.x), rise, run * sinf(2 * PI * at.x)};
-        above += add_hit(search, plus_scaled(foot.position, up, eye_height), direction, viewpoint) && rise > 0;
+        above += add_hit(search, plus_scaled(foot.position, up, EYE_HEIGHT), direction, viewpoint) && rise > 0;
     }
     viewpoint->weight =
         square(2.0f * (float)above / VIEWPOINT_RAYS + 0.01f) * (float)count_surfaces(occluders->scene, viewpoint);
@@ -116,9 +113,7 @@ static float texels_if_facing_up(const struct scene *scene, const struct uv_tria
     return face.y > least_cosine * length3(face) ? fabsf(doubled_area(uv_triangle->page_coords)) : 0;
 }
 
-/* Spreads points over the surfaces whose normals have at least this y. They go by texels and not by area, so a vast
- * ground gets few. Returns how many there are. */
-static size_t spread_points(const struct baked_scene *baked, float least_cosine, struct hit points[VIEWPOINT_RAYS])
+size_t spread_points(const struct baked_scene *baked, float least_cosine, struct hit *points, size_t most)
 {
     const struct uv_triangle *all = baked->layout->uv_triangles, *end = all + baked->layout->uv_triangle_count;
     double total = 0, passed = 0;
@@ -127,7 +122,7 @@ static size_t spread_points(const struct baked_scene *baked, float least_cosine,
         total += texels_if_facing_up(baked->scene, at, least_cosine);
     for (const struct uv_triangle *at = all; at < end; at++)
         for (passed += texels_if_facing_up(baked->scene, at, least_cosine);
-             count < VIEWPOINT_RAYS && ((double)count + 0.5) * total < passed * VIEWPOINT_RAYS; count++) {
+             count < most && ((double)count + 0.5) * total < passed * (double)most; count++) {
             vec2 within = sample_uniform_triangle(sobol_2d(sequence_at(0, count), 0));
             points[count] =
                 (struct hit){at->triangle, .barycentrics = interpolate2(at->barycentrics[0], at->barycentrics[1],
@@ -142,13 +137,13 @@ bool viewpoints_find(const struct baked_scene *baked, struct viewpoints *viewpoi
     struct viewpoint_search search = {baked, .bounds = scene_bounds(baked->scene), .floors = floors};
     size_t count = baked->job->view_count ? baked->job->view_count : baked->model->camera_count;
     search.views = baked->job->view_count ? baked->job->views : count ? baked->model->cameras : NULL;
-    count = count ? count : spread_points(baked, least_floor_cosine, floors);
+    count = count ? count : spread_points(baked, LEAST_FLOOR_COSINE, floors, VIEWPOINT_RAYS);
     bool found = occluders_create(&search.occluders, baked->scene, error);
     if (found) {
         search.uv_lookup = uv_lookup_create(baked->layout, baked->scene->triangle_count);
         search.backs = halves_find_backs(baked->scene);
         viewpoints->items = search.items = allocate(viewpoints->count = count, sizeof *search.items);
-        viewpoints->overall.hit_count = spread_points(baked, -2, viewpoints->overall.hits);
+        viewpoints->overall.hit_count = spread_points(baked, -2, viewpoints->overall.hits, VIEWPOINT_RAYS);
         parallel_for(count, 4, look, &search);
         uv_lookup_free(&search.uv_lookup);
         free(search.backs);

@@ -6,6 +6,10 @@
 
 enum { VIEWPOINT_RAYS = 256 };
 
+#define EYE_HEIGHT 1.6f /* metres */
+#define HEADROOM 1.9f
+#define LEAST_FLOOR_COSINE 0.85f
+
 struct viewpoint {
     float weight; /* how likely it is, beside the others */
     uint32_t hit_count;
@@ -21,3 +25,7 @@ struct viewpoints {
 
 /* They are the job's views, or else the scene's cameras, or else places where a person could stand. */
 bool viewpoints_find(const struct baked_scene *baked, struct viewpoints *viewpoints, struct error *error);
+
+/* Spreads points over the surfaces whose normals have at least this y. They go by texels and not by area, so a vast
+ * ground gets few. Returns how many there are. */
+size_t spread_points(const struct baked_scene *baked, float least_cosine, struct hit *points, size_t most);

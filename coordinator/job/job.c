@@ -65,6 +65,7 @@ void job_free(struct job *job)
     free(job->path);
     free(job->probes.points);
     free(job->views);
+    free(job->reflections);
     free(job->lights);
     free(job->objects);
     free(job->materials);

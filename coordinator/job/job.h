@@ -124,6 +124,11 @@ struct job_probes {
     bool automatic; /* `probes: auto` */
 };
 
+struct job_reflection {
+    struct job_box box;
+    double position[3];
+};
+
 /* What a scenario multiplies one group's light by. */
 struct group_factor {
     const char *group;
@@ -166,6 +171,8 @@ struct job {
     struct job_environment *environments;
     struct job_scenario *scenarios;
     size_t view_count, light_count, object_count, material_count, environment_count, scenario_count;
+    struct job_reflection *reflections;
+    size_t reflection_count;
     const char **groups; /* BASE_GROUP, and then the others that the job names, sorted */
     size_t group_count;
     struct patterns material_patterns; /* the `match` of each of `materials` */

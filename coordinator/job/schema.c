@@ -215,6 +215,27 @@ static const struct job_key view_keys[] = {
     {0},
 };
 
+static bool check_reflection(const void *value, struct error *error)
+{
+    const struct job_reflection *reflection = value;
+    for (int axis = 0; axis < 3; axis++) {
+        double low = reflection->box.low[axis], high = reflection->box.high[axis], at = reflection->position[axis];
+        if (low == high)
+            return fail(error, "its `box` is flat on the %c axis", "xyz"[axis]);
+        if (!isnan(reflection->position[0]) && (at < low || at > high))
+            return fail(error, "its `position` is outside its `box` on the %c axis", "xyz"[axis]);
+    }
+    return true;
+}
+
+static const struct job_reflection reflection_initial = {.position = {NAN}};
+
+static const struct job_key reflection_keys[] = {
+    {"box", VALUE_MAP, FIELD(struct job_reflection, box), .keys = box_keys, .check = check_box, REQUIRED},
+    {"position", VALUE_VECTOR, FIELD(struct job_reflection, position), ANYWHERE},
+    {0},
+};
+
 bool date_read(const char *text, struct tm *date)
 {
     *date = (struct tm){0};
@@ -339,6 +360,8 @@ const struct job_key job_keys[] = {
      ITEM(struct object_rule, VALUE_MAP, .check = check_object_rule, .keys = object_keys)},
     {"materials", LIST(struct job, materials, material_count, 65536), .initial = &material_initial,
      ITEM(struct material_rule, VALUE_MAP, .keys = material_keys)},
+    {"reflections", LIST(struct job, reflections, reflection_count, 1024), .initial = &reflection_initial,
+     ITEM(struct job_reflection, VALUE_MAP, .keys = reflection_keys, .check = check_reflection)},
     {"views", LIST(struct job, views, view_count, 1024), .initial = &view_initial,
      ITEM(struct job_view, VALUE_MAP, .keys = view_keys, .check = check_view)},
     {0},

@@ -166,8 +166,8 @@ static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, 
 /* A hash of the job's keys, but for those that neither the geometry nor the materials depend on. */
 static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
 {
-    static const char *const others[] = {"lights",  "environment", "samples",  "target_error",
-                                         "denoise", "views",       "scenarios"};
+    static const char *const others[] = {"lights",  "environment", "samples",   "target_error",
+                                         "denoise", "views",       "scenarios", "reflections"};
     json_t *keys = json_copy(job->tree);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         json_object_del(keys, others[i]);

@@ -4,9 +4,9 @@
 #include "common/parallel.h"
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
+#include "coordinator/export/primary_rays.h"
 #include "coordinator/export/staged_files.h"
 #include "coordinator/render/camera.h"
-#include "coordinator/render/primary_rays.h"
 #include "kernels/random.h"
 
 enum { MOST_PIXEL_SAMPLES = 32, EXPOSURE_GRID_SIDE = 96 };
@@ -93,7 +93,8 @@ static bool draw_picture(const struct baked_scene *baked, const struct render_op
                          struct render_job *picture, struct error *error)
 {
     if (!camera_choose(baked, options, &picture->camera, error)
-        || !primary_rays_create(baked, picture->camera.position, options->mode, &picture->rays, error))
+        || !primary_rays_create(baked, &picture->camera.position, options->mode, &picture->rays, error)
+        || !shading_add_unmapped(&picture->rays.shading, error))
         return false;
     float exposure = options->exposure != 0 ? options->exposure : picture->for_screen ? EXPOSURE_AUTO : 1;
     picture->exposure = !mode_shows_light(options->mode) ? 1

@@ -1,19 +1,9 @@
 /* Renders the scene as its lightmaps light it. No light transport is computed. */
 #pragma once
 
-#include "coordinator/atlas/baked_scene.h"
+#include "coordinator/export/primary_rays.h"
 
 enum { LONGEST_PICTURE_SIDE = 16384 };
-
-enum render_mode {
-    RENDER_LIT,
-    RENDER_LIGHTING, /* every surface white */
-    RENDER_TEXELS,
-    RENDER_CHARTS,
-    RENDER_INVALID, /* texels that are cut, buried or without samples */
-    RENDER_ERROR,
-    RENDER_SAMPLES,
-};
 
 /* A zeroed one, with the paths, is the default picture. */
 struct render_options {

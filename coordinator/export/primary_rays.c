@@ -1,4 +1,4 @@
-#include "coordinator/render/primary_rays.h"
+#include "coordinator/export/primary_rays.h"
 
 #include "kernels/material.h"
 #include "kernels/random.h"
@@ -29,7 +29,7 @@ static bool is_drawn_from(const struct baked_scene *baked, triangle_id triangle,
 /* Back faces of single-sided triangles are culled, as in an engine. With a single eye that is known in advance, so
  * culled triangles in world space are made degenerate. The tracer's materials are made opaque or cut-out, so that it
  * finds every layer. */
-static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see_through,
+static bool select_triangles(const struct baked_scene *baked, const vec3 *eye, bool see_through,
                              struct triangle_subset *subset, struct error *error)
 {
     const struct scene *scene = baked->scene;
@@ -45,11 +45,13 @@ static bool select_triangles(const struct baked_scene *baked, vec3 eye, bool see
     for (struct surface *surface = copy->surfaces; surface < copy->surfaces + copy->surface_count; surface++)
         if (is_see_through(&scene->materials[surface->material]) != see_through)
             surface->flags &= ~SURFACE_SHOWN;
-    for (uint32_t i = 0; i < scene->triangle_count; i++)
-        if (!is_drawn_from(baked, i, eye))
+    for (uint32_t i = 0; eye && i < scene->triangle_count; i++)
+        if (!is_drawn_from(baked, i, *eye))
             copy->triangles[i].corners[1] = copy->triangles[i].corners[2] = copy->triangles[i].corners[0];
-    subset->eye = eye;
-    copy->probes = &subset->eye, copy->probe_count = 1;
+    if ((subset->is_culled = eye)) {
+        subset->eye = *eye;
+        copy->probes = &subset->eye, copy->probe_count = 1;
+    }
     subset->tracer = tracer_create(copy, TRACER_PICTURE, error);
     return subset->tracer;
 }
@@ -62,11 +64,11 @@ static void subset_free(struct triangle_subset *subset)
     free(subset->scene.materials);
 }
 
-bool primary_rays_create(const struct baked_scene *baked, vec3 eye, enum render_mode mode, struct primary_rays *rays,
-                         struct error *error)
+bool primary_rays_create(const struct baked_scene *baked, const vec3 *eye, enum render_mode mode,
+                         struct primary_rays *rays, struct error *error)
 {
     *rays = (struct primary_rays){shading_create(baked), .mode = mode};
-    return shading_add_unmapped(&rays->shading, error) && select_triangles(baked, eye, false, &rays->solid, error)
+    return select_triangles(baked, eye, false, &rays->solid, error)
            && select_triangles(baked, eye, true, &rays->see_through, error);
 }
 
@@ -104,6 +106,12 @@ static vec3 false_colour(const struct primary_rays *rays, struct lightmap_lookup
                                  : (vec3){0.03f, 0.15f, 0.9f};
 }
 
+vec3 sky_radiance_towards(const struct scene *scene, vec3 direction)
+{
+    const struct sky *sky = &scene->sky;
+    return sky->width ? sky_pixel_radiance(scene, sky_pixel_towards(*sky, direction)) : sky->radiance;
+}
+
 /* Returns the radiance that the surface itself sends towards the eye, before its alpha is applied. */
 static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, struct hit hit,
                            struct surface_interaction interaction)
@@ -122,15 +130,6 @@ static vec3 surface_colour(const struct primary_rays *rays, struct ray ray, stru
     return ((int)place.x + (int)place.y) & 1 ? scaled(white, 0.55f) : white;
 }
 
-static vec3 background(const struct primary_rays *rays, vec3 direction)
-{
-    const struct scene *scene = rays->shading.baked->scene;
-    const struct sky *sky = &scene->sky;
-    if (!mode_shows_light(rays->mode))
-        return splat(0.01f);
-    return sky->width ? sky_pixel_radiance(scene, sky_pixel_towards(*sky, direction)) : sky->radiance;
-}
-
 static vec3 point_beyond(const struct scene *scene, struct hit hit, vec3 direction)
 {
     struct corners corners = corners_of(scene, hit.triangle);
@@ -138,26 +137,32 @@ static vec3 point_beyond(const struct scene *scene, struct hit hit, vec3 directi
     return spawn_point_on(corners, hit.barycentrics, scaled(face, copysignf(1, dot3(face, direction)))).position;
 }
 
-/* The backs of an instance's triangles are culled here, by going on from them. */
+/* The back faces that the tracer still has are culled here, by going on from them. */
 static struct hit first_drawn_hit(const struct primary_rays *rays, const struct triangle_subset *subset, struct ray ray)
 {
     const struct baked_scene *baked = rays->shading.baked;
+    vec3 eye = subset->is_culled ? subset->eye : ray.origin;
     float passed = 0;
     for (int layer = 0; layer < MOST_CULLED && ray.t_max > 0; layer++) {
         struct hit hit = tracer_closest(subset->tracer, ray);
         ray.t_max -= hit.distance;
         hit.distance = passed += hit.distance;
-        if (!is_instanced(hit.triangle) || is_drawn_from(baked, hit.triangle, subset->eye))
+        if (hit.triangle == NONE || is_drawn_from(baked, hit.triangle, eye))
             return hit;
         ray.origin = point_beyond(baked->scene, hit, ray.direction);
     }
     return (struct hit){.triangle = NONE};
 }
 
+struct hit primary_rays_first_solid(const struct primary_rays *rays, struct ray ray)
+{
+    return first_drawn_hit(rays, &rays->solid, ray);
+}
+
 vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
 {
     const struct scene *scene = rays->shading.baked->scene;
-    struct hit solid = first_drawn_hit(rays, &rays->solid, ray);
+    struct hit solid = primary_rays_first_solid(rays, ray);
     bool hit_solid = solid.triangle != NONE;
     vec3 sum = {0}, transmittance = splat(1);
     struct ray onward = ray;
@@ -175,6 +180,7 @@ vec4 primary_rays_trace(const struct primary_rays *rays, struct ray ray)
         onward.origin = point_beyond(scene, hit, ray.direction);
     }
     vec3 last = hit_solid ? surface_colour(rays, ray, solid, interaction_of(scene, solid.triangle, solid.barycentrics))
-                          : background(rays, ray.direction);
+                : mode_shows_light(rays->mode) ? sky_radiance_towards(scene, ray.direction)
+                                               : splat(0.01f);
     return with_w(plus(sum, product(transmittance, last)), hit_solid);
 }
