@@ -6,7 +6,7 @@ CXXFLAGS ?= $(CFLAGS)
 MODULES = ompi-c:libopenmpi-dev hwloc:libhwloc-dev hdf5:libhdf5-dev OpenCL:ocl-icd-opencl-dev yaml-0.1:libyaml-dev \
     jansson:libjansson-dev assimp:libassimp-dev draco:libdraco-dev stb:libstb-dev libwebp:libwebp-dev \
     OpenEXR:libopenexr-dev libmicrohttpd:libmicrohttpd-dev libxxhash:libxxhash-dev
-HEADERS = embree$(EMBREE)/rtcore.h:libembree-dev meshoptimizer.h:libmeshoptimizer-dev
+HEADERS = embree$(EMBREE)/rtcore.h:libembree-dev meshoptimizer.h:libmeshoptimizer-dev astcenc.h:libastcenc-dev
 TEST_HEADERS = CUnit/CUnit.h:libcunit1-dev
 TOOLS = build-essential pkg-config openmpi-bin pocl-opencl-icd
 
@@ -33,7 +33,7 @@ $(filter-out deps,$(MAKECMDGOALS)): deps
 else
 
 has_module = $(shell pkg-config --exists $(1) 2>/dev/null && echo yes)
-has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c++ /dev/null >/dev/null 2>&1 && echo yes)
 
 # $(call lacking,TEST,LIBRARIES) lists those that fail the test, and $(call demand,LIBRARIES) stops if there are any.
 lacking = $(foreach library,$(2),$(if $(call $(1),$(call names,$(library))),,$(library)))
@@ -46,7 +46,7 @@ EMBREE := $(if $(call has_header,embree4/rtcore.h),4,3)
 PREPROCESS := -I. -I$(BUILD) -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DEMBREE_MAJOR=$(EMBREE) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(call names,$(MODULES)) 2>/dev/null)) $(CPPFLAGS)
 COMPILE = $(PREPROCESS) -pthread -fno-math-errno -ffp-contract=off -Wall -Wextra -Wshadow -Wformat=2 $(WERROR) -MMD -MP
-LIBRARIES = $(shell pkg-config --libs $(call names,$(MODULES))) -lembree$(EMBREE) -lmeshoptimizer \
+LIBRARIES = $(shell pkg-config --libs $(call names,$(MODULES))) -lembree$(EMBREE) -lmeshoptimizer -lastcenc \
     -lstdc++ -ldl -lm -pthread
 
 files = $(sort $(shell find $(1) -name node_modules -prune -o -name '$(2)' -print))

@@ -10,7 +10,7 @@
 static const struct flag flags[] = {
     {"--output", "FOLDER", "Where the files go; a name ending in .glb gives one self-contained file"},
     {"--target", "plain|three|babylon|bevy|godot|unity|blender", "The engine (default: plain, in lux)"},
-    {"--encoding", "auto|exr|half|hdr|ktx2|rgbm", "Of the images (default: auto, the target's own)"},
+    {"--encoding", "auto|exr|half|hdr|ktx2|rgbm|bc6h|astc", "Of the images (default: auto, the target's own)"},
     {"--exposure", "auto|N", "A factor on all light (default: auto for a target, else 1)"},
     {"--scenario", "NAME", "Which mix of the light groups (default: the job's first)"},
     {"--scenarios", NULL, "Also writes the pages of every scenario, each in a folder, over the one scene file"},

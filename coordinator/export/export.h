@@ -5,7 +5,21 @@
 
 enum target { TARGET_PLAIN, TARGET_THREE, TARGET_BABYLON, TARGET_BEVY, TARGET_GODOT, TARGET_UNITY, TARGET_BLENDER };
 
-enum encoding { ENCODING_DEFAULT, ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM };
+enum encoding {
+    ENCODING_DEFAULT,
+    ENCODING_EXR,
+    ENCODING_EXR_HALF,
+    ENCODING_HDR,
+    ENCODING_KTX2,
+    ENCODING_RGBM,
+    ENCODING_BC6H,
+    ENCODING_ASTC
+};
+
+static inline bool encoding_has_blocks(enum encoding encoding)
+{
+    return encoding == ENCODING_BC6H || encoding == ENCODING_ASTC;
+}
 
 #define EXPOSURE_AUTO (-1.0f)
 

@@ -63,12 +63,13 @@ static json_t *runs_of(const struct light_block *blocks, size_t count)
     return runs;
 }
 
-/* The directional layer has negative values, so it is always an EXR. */
+/* The directional layer has negative values, so it is always an EXR. So is light that would be in blocks, whose
+ * errors would add up over the groups. */
 static bool write_plane(struct group_export *work, int plane, size_t first, size_t count, json_t *entry)
 {
     static const char *const stems[LIGHT_PLANES] = {"light", "directional_x", "directional_y", "directional_z"};
     enum encoding encoding = work->settings->encoding;
-    encoding = plane && encoding != ENCODING_EXR ? ENCODING_EXR_HALF : encoding;
+    encoding = (plane && encoding != ENCODING_EXR) || encoding_has_blocks(encoding) ? ENCODING_EXR_HALF : encoding;
     struct exr_image image = image_of_blocks(work, plane, first, count);
     json_t *name = json_sprintf("group_%03zu_%s_%04zu.%s", work->index, stems[plane], first / BLOCKS_PER_IMAGE,
                                 encoding_extension(encoding));

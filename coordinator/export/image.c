@@ -2,8 +2,8 @@
 
 #include <assert.h>
 #include <stb_image_write.h>
-#include <string.h>
 
+#include "coordinator/export/ktx2.h"
 #include "coordinator/import/gltf/rgba_image.h"
 
 static size_t pixel_count(const struct exr_image *image)
@@ -18,7 +18,7 @@ struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels
 
 const char *encoding_extension(enum encoding encoding)
 {
-    static const char *const extensions[] = {[ENCODING_EXR] = "exr", "exr", "hdr", "ktx2", "png"};
+    static const char *const extensions[] = {[ENCODING_EXR] = "exr", "exr", "hdr", "ktx2", "png", "ktx2", "ktx2"};
     assert(encoding != ENCODING_DEFAULT);
     return extensions[encoding];
 }
@@ -80,31 +80,21 @@ static uint32_t pack_rgb9e5(vec3 colour)
     return lroundf(steps.x) | lroundf(steps.y) << 9 | lroundf(steps.z) << 18 | (uint32_t)exponent << 27;
 }
 
-/* One level with no compression. The descriptor is the Khronos Data Format's for VK_FORMAT_E5B9G9R9_UFLOAT_PACK32. */
 static struct bytes image_to_ktx2(const struct exr_image *image)
 {
-    enum { FORMAT = 123, DESCRIPTOR_AT = 104, DESCRIPTOR_SIZE = 124, TEXELS_AT = DESCRIPTOR_AT + DESCRIPTOR_SIZE };
-    uint32_t size = 4 * pixel_count(image), *words = allocate(TEXELS_AT + size, 1), *next = words;
-    next = mempcpy(next, "\xabKTX 20\xbb\r\n\x1a\n", 12);
-    const uint32_t format[] = {FORMAT, 4, image->width, image->height, 0, 0, 1, 1, 0};
-    const uint32_t index[] = {DESCRIPTOR_AT, DESCRIPTOR_SIZE, 0, 0, 0, 0, 0, 0, TEXELS_AT, 0, size, 0, size, 0};
-    const uint32_t linear_rgb[] = {DESCRIPTOR_SIZE, 0, 2 | (DESCRIPTOR_SIZE - 4) << 16, 0x010101, 0, 4, 0};
-    next = mempcpy(next, format, sizeof format);
-    next = mempcpy(next, index, sizeof index);
-    next = mempcpy(next, linear_rgb, sizeof linear_rgb);
-    for (uint32_t channel = 0; channel < 3; channel++) {
-        const uint32_t mantissa[] = {9 * channel | 8 << 16 | channel << 24, 0, 0, 8448};
-        const uint32_t exponent[] = {27 | 4 << 16 | (channel | 0x20) << 24, 0, 15, 31};
-        next = mempcpy(mempcpy(next, mantissa, sizeof mantissa), exponent, sizeof exponent);
-    }
+    uint32_t *words = allocate(pixel_count(image), sizeof *words);
     for (size_t i = 0; i < pixel_count(image); i++)
-        next[i] = pack_rgb9e5(((const vec3 *)image->values)[i]);
-    return (struct bytes){(unsigned char *)words, TEXELS_AT + size};
+        words[i] = pack_rgb9e5(((const vec3 *)image->values)[i]);
+    const struct bytes level = {(unsigned char *)words, pixel_count(image) * sizeof *words};
+    struct bytes file = ktx2_write(ENCODING_KTX2, image->width, image->height, &level, 1);
+    free(words);
+    return file;
 }
 
 bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error)
 {
     assert(image->channels == 3 || encoding == ENCODING_EXR || encoding == ENCODING_EXR_HALF);
+    assert(!encoding_has_blocks(encoding));
     if (encoding == ENCODING_HDR)
         *file = image_to_hdr(image);
     else if (encoding == ENCODING_KTX2)

@@ -13,7 +13,8 @@ struct exr_image image_create(uint32_t width, uint32_t height, uint32_t channels
 
 const char *encoding_extension(enum encoding encoding);
 
-/* Only the two kinds of EXR take negative values, or other than three channels. */
+/* Only the two kinds of EXR take negative values, or other than three channels. The encodings with blocks are in
+ * block_page.h. */
 bool image_encode(const struct exr_image *image, enum encoding encoding, struct bytes *file, struct error *error);
 
 enum byte_format { FORMAT_PNG, FORMAT_JPEG };

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/parallel.h"
+#include "coordinator/export/block_page.h"
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/image.h"
 #include "coordinator/export/normals.h"
@@ -68,13 +69,53 @@ static float own_response(const struct page_export *work, size_t pixel, vec3 dir
     return greater(1 + dot3(direction, work->normals[pixel]), 0.5f);
 }
 
+/* Writes the page in an encoding with blocks, and describes the file in `entry`. */
+static bool put_blocks(struct page_export *work, const struct mipmaps *mipmaps, const char *stem,
+                       enum encoding encoding, json_t *entry, struct error *error)
+{
+    struct block_error loss;
+    struct bytes file = block_page_encode(mipmaps, encoding, work->settings->engine->over_pi ? 1 : PI, &loss);
+    json_t *name = json_sprintf("%s_%04u.ktx2", stem, work->index);
+    bool written = staged_files_write(work->staged, json_string_value(name), file.data, file.size, error);
+    gltf_merge(entry,
+               json_pack("{so sf}", "file", name, "rms_error", sqrt(loss.squares / fmax((double)loss.count, 1))));
+    free(file.data);
+    return written;
+}
+
+/* A browser may read either encoding with blocks, or neither. */
+static bool put_fallbacks(struct page_export *work, const struct mipmaps *mipmaps, struct error *error)
+{
+    enum encoding other = work->settings->encoding == ENCODING_BC6H ? ENCODING_ASTC : ENCODING_BC6H;
+    struct page_export half = *work;
+    json_t *entry = json_pack("{ss}", "encoding", encoding_name(other));
+    half.entry = json_pack("{ss}", "encoding", encoding_name(ENCODING_EXR_HALF));
+    json_object_set_new(work->entry, "fallbacks", json_pack("[oo]", entry, half.entry));
+    return put_blocks(work, mipmaps, "fallback", other, entry, error)
+           && put(&half, "file", "fallback", &mipmaps->levels->image, ENCODING_EXR_HALF, error);
+}
+
+static bool put_with_mipmaps(struct page_export *work, const struct exr_image *image, struct error *error)
+{
+    const struct export_settings *settings = work->settings;
+    struct mipmaps mipmaps = mipmaps_create(settings->baked->layout, work->index, image);
+    uint32_t clean = mipmaps_clean_levels(settings->baked->job->padding);
+    json_object_set_new(work->entry, "clean_levels", json_integer(clean < mipmaps.count ? clean : mipmaps.count));
+    bool written = put_blocks(work, &mipmaps, "lightmap", settings->encoding, work->entry, error)
+                   && (!settings->engine->needs_fallbacks || put_fallbacks(work, &mipmaps, error));
+    mipmaps_free(&mipmaps);
+    return written;
+}
+
 static bool put_colour(struct page_export *work, struct error *error)
 {
     struct exr_image image = scaled_image(work->page, work->page->irradiance, unit_factor(work->settings));
     if (work->normals && work->settings->engine->directional == DIRECTIONAL_GODOT)
         for (size_t i = 0; i < 3 * work->area; i++)
             image.values[i] /= own_response(work, i / 3, mean_direction(work->page, i / 3, i % 3));
-    bool written = put(work, "file", "lightmap", &image, work->settings->encoding, error);
+    bool written = encoding_has_blocks(work->settings->encoding)
+                       ? put_with_mipmaps(work, &image, error)
+                       : put(work, "file", "lightmap", &image, work->settings->encoding, error);
     free(image.values);
     return written;
 }

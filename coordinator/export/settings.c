@@ -16,11 +16,13 @@ EMBED(blender_loader, "coordinator/export/loaders/blender.py");
 
 static const struct engine engines[] = {
     [TARGET_PLAIN] = {"plain",
-                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM},
+                      .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM,
+                                    ENCODING_BC6H, ENCODING_ASTC},
                       .mixes_groups = true},
     [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
-                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2}, .mixes_groups = true,
-                      .reads_meshopt = true, .reflects = true},
+                      .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2, ENCODING_BC6H,
+                                    ENCODING_ASTC},
+                      .mixes_groups = true, .needs_fallbacks = true, .reads_meshopt = true, .reflects = true},
     [TARGET_BABYLON] = {"babylon",
                         "lightmaps.js",
                         babylon_loader,
@@ -50,7 +52,7 @@ static const struct engine engines[] = {
                         .rectangle_per_node = true},
 };
 
-static const char *const encoding_names[] = {[ENCODING_EXR] = "exr", "half", "hdr", "ktx2", "rgbm"};
+static const char *const encoding_names[] = {[ENCODING_EXR] = "exr", "half", "hdr", "ktx2", "rgbm", "bc6h", "astc"};
 
 const char *encoding_name(enum encoding encoding)
 {
@@ -59,7 +61,7 @@ const char *encoding_name(enum encoding encoding)
 
 static bool engine_reads(const struct engine *engine, enum encoding encoding, struct error *error)
 {
-    char names[32], *end = names;
+    char names[64], *end = names;
     for (size_t i = 0; i < COUNT_OF(engine->encodings) && engine->encodings[i]; i++) {
         if (engine->encodings[i] == encoding)
             return true;
@@ -72,7 +74,7 @@ static bool engine_reads(const struct engine *engine, enum encoding encoding, st
 float export_exposure(const struct export_settings *settings, const struct export_options *options)
 {
     enum encoding encoding = settings->encoding;
-    bool narrow = encoding == ENCODING_EXR_HALF || encoding == ENCODING_KTX2 || encoding == ENCODING_RGBM;
+    bool narrow = encoding != ENCODING_EXR && encoding != ENCODING_HDR;
     float exposure = options->exposure != 0 ? options->exposure : settings->ready || narrow ? EXPOSURE_AUTO : 1;
     return exposure == EXPOSURE_AUTO ? exposure_choose(settings->baked, &settings->viewpoints) : exposure;
 }

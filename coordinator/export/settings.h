@@ -14,7 +14,7 @@ enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
 struct engine {
     const char *name;
     const char *script_name, *script; /* its loader; NULL for the plain export */
-    enum encoding encodings[5];       /* those that the loader reads, its default first */
+    enum encoding encodings[7];       /* those that the loader reads, its default first */
     bool over_pi;                     /* a texel holds irradiance over pi */
     bool rectangle_per_node;          /* it has one lightmap rectangle for a node, not one for each primitive */
     bool unity_axes;                  /* v runs up, and X is mirrored */
@@ -23,6 +23,7 @@ struct engine {
     bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
     bool lacks_quantization;   /* its importer refuses KHR_mesh_quantization */
+    bool needs_fallbacks;      /* for pages in blocks, since it runs on any GPU */
     bool lacks_exr;
     bool reflects;      /* its loader applies the sky and the reflection probes */
     bool reads_meshopt; /* its loader has a decoder for EXT_meshopt_compression */
