@@ -1,6 +1,7 @@
 #include "coordinator/export/mipmaps.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/parallel.h"
 #include "coordinator/export/image.h"
@@ -41,7 +42,7 @@ static uint32_t main_chart(const struct mip_level *top, struct texel_box box)
     return chart;
 }
 
-/* A box that holds no chart takes the dilated light at its middle, since a mean could mix two charts. */
+/* With no chart, it takes the dilated light at the middle, since a mean could mix two charts. */
 static vec3 mean_of_chart(const struct mip_level *top, struct texel_box box, uint32_t chart)
 {
     const vec3 *light = (const vec3 *)top->image.values;
@@ -54,6 +55,16 @@ static vec3 mean_of_chart(const struct mip_level *top, struct texel_box box, uin
             if (top->charts[y * width + x] == chart)
                 sum = plus(sum, light[y * width + x]), count++;
     return scaled(sum, 1.0f / (float)count);
+}
+
+/* A texel beside a chart is read by lookups up to its own side from its middle. */
+static vec3 gutter_light(const struct mip_level *top, struct texel_box box)
+{
+    int across = (box.right - box.left + 1) / 2, down = (box.bottom - box.top + 1) / 2;
+    struct texel_box readers = {MAX(box.left - across, 0), MAX(box.top - down, 0),
+                                MIN(box.right + across, (int)top->image.width),
+                                MIN(box.bottom + down, (int)top->image.height)};
+    return mean_of_chart(top, readers, main_chart(top, readers));
 }
 
 /* Each level is made from the first, since a side that is odd does not halve exactly. */
@@ -69,7 +80,8 @@ static void shrink_rows(void *context, size_t first, size_t end)
                                     (y + 1) * down / height};
             size_t at = (size_t)y * width + x;
             level->charts[at] = main_chart(top, box);
-            ((vec3 *)level->image.values)[at] = mean_of_chart(top, box, level->charts[at]);
+            ((vec3 *)level->image.values)[at] =
+                level->charts[at] == NONE ? gutter_light(top, box) : mean_of_chart(top, box, level->charts[at]);
         }
 }
 

@@ -50,30 +50,24 @@ TEST(small_pages, black_stays_black_and_two_charts_share_a_block)
         uint8_t blocks[2 * BLOCK_BYTES];
         for (int i = 0; i < BLOCK_PIXELS; i++)
             pixels[1][i] = wanted[i] =
-                scaled(i % 4 < 2 ? (vec3){3, 2, 1} : (vec3){0.4f, 0.5f, 0.8f}, 1 + 0.02f * (float)i);
+                scaled(i % 4 < 2 ? (vec3){1.3f, 1.1f, 1} : (vec3){1, 1.1f, 1.4f}, 1 + 0.02f * (float)i);
         (encoder ? astc_encode : bc6h_encode)((float *)pixels, 2, blocks);
         for (int i = 0; i < BLOCK_PIXELS; i++) {
             CHECK_COLOUR(pixels[0][i], splat(0), 0, 1e-6);
-            CHECK_COLOUR(pixels[1][i], wanted[i], 0.1, 0);
+            CHECK_COLOUR(pixels[1][i], wanted[i], 0.05, 0);
         }
     }
 }
 
-/* Gives each texel of the page the number of the nearest chart, as dilation would give it that chart's light. */
-static struct exr_image image_of_charts(const struct layout *layout, int reach)
+/* Gives each texel of the page its chart's number, and the empty ones -1. */
+static struct exr_image image_of_charts(const struct layout *layout)
 {
-    int width = (int)layout->pages->width, height = (int)layout->pages->height;
-    struct exr_image image = {width, height, 3, test_keep(allocate((size_t)width * height, sizeof(vec3)), free)};
+    size_t area = (size_t)layout->pages->width * layout->pages->height;
+    struct exr_image image = {layout->pages->width, layout->pages->height, 3,
+                              test_keep(allocate(area, sizeof(vec3)), free)};
     struct mipmaps blank = mipmaps_create(layout, 0, &image);
-    for (int at = 0; at < width * height; at++)
-        for (int i = 0, side = 2 * reach + 1, least = INT32_MAX; i < side * side; i++) {
-            int right = i % side - reach, down = i / side - reach, x = at % width + right, y = at / width + down;
-            if (x >= 0 && x < width && y >= 0 && y < height && blank.levels->charts[y * width + x] != NONE
-                && right * right + down * down < least) {
-                least = right * right + down * down;
-                ((vec3 *)image.values)[at] = splat((float)blank.levels->charts[y * width + x]);
-            }
-        }
+    for (size_t i = 0; i < 3 * area; i++)
+        image.values[i] = (float)(int32_t)blank.levels->charts[i / 3];
     mipmaps_free(&blank);
     return image;
 }
@@ -100,7 +94,7 @@ TEST(small_pages, no_texel_mixes_charts_and_no_lookup_does_in_the_clean_levels)
 {
     for (int padding = 4; padding <= 8; padding += 4) {
         const struct layout *layout = &bake_cards(padding)->bake.unwrapped.layout;
-        struct exr_image image = image_of_charts(layout, padding + 2);
+        struct exr_image image = image_of_charts(layout);
         struct mipmaps mipmaps = mipmaps_create(layout, 0, &image);
         uint32_t clean = mipmaps_clean_levels(padding);
         CHECK(1 << clean == padding);
@@ -110,7 +104,7 @@ TEST(small_pages, no_texel_mixes_charts_and_no_lookup_does_in_the_clean_levels)
             for (size_t at = 0; at < 3 * (size_t)level.width * level.height; at++)
                 worst = greater(worst, fabsf(level.values[at] - roundf(level.values[at])));
             CHECK(worst < 1e-3f);
-            CHECK_THAT(i >= clean || !count_mixed(layout, level), "level %u mixes charts", i);
+            CHECK_THAT(!i || i >= clean || !count_mixed(layout, level), "level %u mixes charts", i);
         }
         CHECK(count_mixed(layout, mipmaps.levels[clean + 1].image) > 0);
         mipmaps_free(&mipmaps);
