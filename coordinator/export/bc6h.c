@@ -1,5 +1,6 @@
 /* BC6H interpolates the bits of half floats, which are nearly logarithms. So all fitting is done on those bits, scaled
- * to fill 16 bits as the format has them, and it keeps the relative error small. */
+ * to fill 16 bits as the format has them, and it keeps the relative error small. A pixel's w is the weight of its
+ * error. */
 #include <half.h>
 
 #include "coordinator/export/bc6h_format.h"
@@ -30,18 +31,19 @@ struct spread {
     float along, total;
 };
 
-static struct spread spread_of(const vec3 *pixels, int mask)
+static struct spread spread_of(const vec4 *pixels, int mask)
 {
     struct spread spread = {.axis = splat(0.57735f)};
     vec3 rows[3] = {0};
+    vec4 sum = {0};
     FOR_EACH_PIXEL (i, mask)
-        spread.mean = plus(spread.mean, pixels[i]);
-    spread.mean = scaled(spread.mean, 1.0f / (float)__builtin_popcount(mask));
+        sum = plus4(sum, scaled4(with_w(xyz(pixels[i]), 1), pixels[i].w));
+    spread.mean = scaled(xyz(sum), 1 / sum.w);
     FOR_EACH_PIXEL (i, mask) {
-        vec3 way = minus(pixels[i], spread.mean);
-        rows[0] = plus_scaled(rows[0], way, way.x);
-        rows[1] = plus_scaled(rows[1], way, way.y);
-        rows[2] = plus_scaled(rows[2], way, way.z);
+        vec3 way = minus(xyz(pixels[i]), spread.mean), weighted = scaled(way, pixels[i].w);
+        rows[0] = plus_scaled(rows[0], weighted, way.x);
+        rows[1] = plus_scaled(rows[1], weighted, way.y);
+        rows[2] = plus_scaled(rows[2], weighted, way.z);
     }
     spread.total = rows[0].x + rows[1].y + rows[2].z;
     vec3 next = rows[0].x > greater(rows[1].y, rows[2].z) ? rows[0] : rows[1].y > rows[2].z ? rows[1] : rows[2];
@@ -54,12 +56,12 @@ static struct spread spread_of(const vec3 *pixels, int mask)
 }
 
 /* The anchor must be nearer to the first end. */
-static struct segment segment_through(const vec3 *pixels, int mask, int anchor)
+static struct segment segment_through(const vec4 *pixels, int mask, int anchor)
 {
     struct spread spread = spread_of(pixels, mask);
-    float low = 0, high = 0, at_anchor = dot3(minus(pixels[anchor], spread.mean), spread.axis);
+    float low = 0, high = 0, at_anchor = dot3(minus(xyz(pixels[anchor]), spread.mean), spread.axis);
     FOR_EACH_PIXEL (i, mask) {
-        float at = dot3(minus(pixels[i], spread.mean), spread.axis);
+        float at = dot3(minus(xyz(pixels[i]), spread.mean), spread.axis);
         low = lesser(low, at), high = greater(high, at);
     }
     bool reversed = 2 * at_anchor > low + high;
@@ -117,32 +119,34 @@ static bool quantise(const struct segment *segments, struct bc6h_block *block)
 }
 
 /* Returns the error. */
-static float choose_indices(const vec3 *pixels, struct bc6h_block *block, int subset)
+static float choose_indices(const vec4 *pixels, struct bc6h_block *block, int subset)
 {
     vec3 from = endpoint_of(block, 2 * subset), to = endpoint_of(block, 2 * subset + 1), way = minus(to, from);
     int last = last_index(block->mode), anchor = subset ? bc6h_anchors[block->partition] : 0;
     float scale = (float)last / greater(dot3(way, way), 1), error = 0;
     FOR_EACH_PIXEL (i, subset_mask(block, subset)) {
-        float place = dot3(minus(pixels[i], from), way) * scale + 0.5f;
+        float place = dot3(minus(xyz(pixels[i]), from), way) * scale + 0.5f;
         block->indices[i] = (uint8_t)clamped(place, 0, (float)(i == anchor ? last >> 1 : last));
-        vec3 miss = minus(interpolated(from, to, weight_of(block->mode, block->indices[i])), pixels[i]);
-        error += dot3(miss, miss);
+        vec3 miss = minus(interpolated(from, to, weight_of(block->mode, block->indices[i])), xyz(pixels[i]));
+        error += pixels[i].w * dot3(miss, miss);
     }
     return error;
 }
 
 /* Fits a segment to the subset's indices, by least squares. */
-static void refit(const vec3 *pixels, const struct bc6h_block *block, int subset, struct segment *segment)
+static void refit(const vec4 *pixels, const struct bc6h_block *block, int subset, struct segment *segment)
 {
     float count = 0, sum = 0, squares = 0;
     vec3 total = {0}, weighted = {0};
     FOR_EACH_PIXEL (i, subset_mask(block, subset)) {
         float share = (float)weight_of(block->mode, block->indices[i]) / 64;
-        count += 1, sum += share, squares += share * share;
-        total = plus(total, pixels[i]), weighted = plus_scaled(weighted, pixels[i], share);
+        float weight = pixels[i].w;
+        count += weight, sum += weight * share, squares += weight * share * share;
+        total = plus_scaled(total, xyz(pixels[i]), weight);
+        weighted = plus_scaled(weighted, xyz(pixels[i]), weight * share);
     }
     float determinant = count * squares - sum * sum;
-    if (determinant < 1e-3f)
+    if (determinant < 1e-4f * count * count)
         return;
     vec3 slope = scaled(plus_scaled(scaled(weighted, count), total, -sum), 1 / determinant);
     segment->ends[0] = scaled(plus_scaled(total, slope, -sum), 1 / count);
@@ -150,7 +154,7 @@ static void refit(const vec3 *pixels, const struct bc6h_block *block, int subset
 }
 
 /* Returns false if the mode cannot hold these segments. */
-static bool try_mode(const vec3 *pixels, const struct segment first[2], struct trial trial, struct trial *best)
+static bool try_mode(const vec4 *pixels, const struct segment first[2], struct trial trial, struct trial *best)
 {
     struct segment segments[2] = {first[0], first[1]};
     for (int round = 0; round <= REFITS; round++) {
@@ -168,7 +172,7 @@ static bool try_mode(const vec3 *pixels, const struct segment first[2], struct t
 }
 
 /* The modes are in the order of their precision, so the first that reaches is taken. */
-static void try_partition(const vec3 *pixels, int subset_count, int partition, struct trial *best)
+static void try_partition(const vec4 *pixels, int subset_count, int partition, struct trial *best)
 {
     int second = subset_count == 2 ? bc6h_partitions[partition] : 0;
     struct segment segments[2] = {segment_through(pixels, ALL_PIXELS ^ second, 0)};
@@ -181,13 +185,13 @@ static void try_partition(const vec3 *pixels, int subset_count, int partition, s
 }
 
 /* Eight steps along the axis leave about a fiftieth of its sum of squares. */
-static float likely_error(const vec3 *pixels, int mask)
+static float likely_error(const vec4 *pixels, int mask)
 {
     struct spread spread = spread_of(pixels, mask);
     return spread.total - 0.98f * spread.along;
 }
 
-static struct bc6h_block best_block(const vec3 *pixels)
+static struct bc6h_block best_block(const vec4 *pixels)
 {
     struct trial best = {{.mode = bc6h_modes}, INFINITY};
     try_partition(pixels, 1, 0, &best);
@@ -223,13 +227,13 @@ static float scaled_bits(float value)
     return ((float)imath_float_to_half(value) + 0.5f) * BITS_TO_RANGE;
 }
 
-void bc6h_encode(float *pixels, size_t count, uint8_t *blocks)
+void bc6h_encode(float *pixels, const float *weights, size_t count, uint8_t *blocks)
 {
     for (; count--; pixels += 3 * (size_t)BLOCK_PIXELS, blocks += BLOCK_BYTES) {
-        vec3 bits[BC6H_PIXELS];
+        vec4 bits[BC6H_PIXELS];
         for (size_t i = 0; i < BC6H_PIXELS; i++)
-            bits[i] =
-                (vec3){scaled_bits(pixels[3 * i]), scaled_bits(pixels[3 * i + 1]), scaled_bits(pixels[3 * i + 2])};
+            bits[i] = (vec4){scaled_bits(pixels[3 * i]), scaled_bits(pixels[3 * i + 1]), scaled_bits(pixels[3 * i + 2]),
+                             *weights++};
         struct bc6h_block block = best_block(bits);
         bc6h_pack(&block, blocks);
         decode(&block, pixels);

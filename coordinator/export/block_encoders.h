@@ -7,5 +7,6 @@
 
 enum { BLOCK_SIDE = 4, BLOCK_PIXELS = BLOCK_SIDE * BLOCK_SIDE, BLOCK_BYTES = 16 };
 
-void bc6h_encode(float *pixels, size_t count, uint8_t *blocks);
+/* `weights` says how much each pixel's relative error counts, above 0 and up to 1. */
+void bc6h_encode(float *pixels, const float *weights, size_t count, uint8_t *blocks);
 void astc_encode(float *pixels, size_t count, uint8_t *blocks);

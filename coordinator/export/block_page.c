@@ -23,10 +23,10 @@ static size_t pixel_at(const struct exr_image *image, int x, int y)
     return (size_t)clamped(y, 0, image->height - 1) * image->width + (size_t)clamped(x, 0, image->width - 1);
 }
 
-static size_t pixel_of_block(const struct level_encoding *work, size_t block, int i, int right, int down)
+static size_t pixel_of_block(const struct level_encoding *work, size_t block, int i)
 {
-    return pixel_at(&work->level->image, (int)(block % work->columns) * BLOCK_SIDE + i % BLOCK_SIDE + right,
-                    (int)(block / work->columns) * BLOCK_SIDE + i / BLOCK_SIDE + down);
+    return pixel_at(&work->level->image, (int)(block % work->columns) * BLOCK_SIDE + i % BLOCK_SIDE,
+                    (int)(block / work->columns) * BLOCK_SIDE + i / BLOCK_SIDE);
 }
 
 /* Both formats interpolate logarithms, in which black is far from any light. So a value that is too small to see is
@@ -35,7 +35,7 @@ static void gather_block(const struct level_encoding *work, size_t block, vec3 p
 {
     float brightest = 0;
     for (int i = 0; i < BLOCK_PIXELS; i++) {
-        pixels[i] = min3(((const vec3 *)work->level->image.values)[pixel_of_block(work, block, i, 0, 0)], splat(65000));
+        pixels[i] = min3(((const vec3 *)work->level->image.values)[pixel_of_block(work, block, i)], splat(65000));
         brightest = greater(brightest, largest(pixels[i]));
     }
     float least = lesser(least_shown * work->white, brightest / 16);
@@ -43,10 +43,18 @@ static void gather_block(const struct level_encoding *work, size_t block, vec3 p
         pixels[i] = max3(pixels[i], splat(greater(least, largest(pixels[i]) / 256)));
 }
 
+/* A relative error shows less in the dark, and in a gutter, which has only a share in the lookups that read it. */
+static void weigh_block(const struct level_encoding *work, size_t block, const vec3 *pixels, float *weights)
+{
+    for (int i = 0; i < BLOCK_PIXELS; i++)
+        weights[i] = square(clamped(largest(pixels[i]) / (least_judged * work->white), 0.05f, 1))
+                     * (work->level->charts[pixel_of_block(work, block, i)] == NONE ? 0.3f : 1);
+}
+
 static void add_error(const struct level_encoding *work, size_t block, const vec3 *decoded, struct block_error *error)
 {
     for (int i = 0; i < BLOCK_PIXELS; i++) {
-        size_t pixel = pixel_of_block(work, block, i, 0, 0);
+        size_t pixel = pixel_of_block(work, block, i);
         if (work->level->charts[pixel] == NONE)
             continue;
         vec3 wanted = ((const vec3 *)work->level->image.values)[pixel];
@@ -60,12 +68,18 @@ static void encode_blocks(void *context, size_t first, size_t end)
 {
     const struct level_encoding *work = context;
     vec3(*pixels)[BLOCK_PIXELS] = allocate(end - first, sizeof *pixels);
-    for (size_t i = first; i < end; i++)
+    float(*weights)[BLOCK_PIXELS] = allocate(end - first, sizeof *weights);
+    for (size_t i = first; i < end; i++) {
         gather_block(work, i, pixels[i - first]);
-    (work->encoding == ENCODING_BC6H ? bc6h_encode : astc_encode)((float *)pixels, end - first,
-                                                                  work->blocks + first * BLOCK_BYTES);
+        weigh_block(work, i, pixels[i - first], weights[i - first]);
+    }
+    if (work->encoding == ENCODING_BC6H)
+        bc6h_encode((float *)pixels, (float *)weights, end - first, work->blocks + first * BLOCK_BYTES);
+    else
+        astc_encode((float *)pixels, end - first, work->blocks + first * BLOCK_BYTES);
     for (size_t i = first; i < end; i++)
         add_error(work, i, pixels[i - first], &work->errors[first / BLOCKS_AT_ONCE]);
+    free(weights);
     free(pixels);
 }
 

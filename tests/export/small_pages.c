@@ -51,7 +51,13 @@ TEST(small_pages, black_stays_black_and_two_charts_share_a_block)
         for (int i = 0; i < BLOCK_PIXELS; i++)
             pixels[1][i] = wanted[i] =
                 scaled(i % 4 < 2 ? (vec3){1.3f, 1.1f, 1} : (vec3){1, 1.1f, 1.4f}, 1 + 0.02f * (float)i);
-        (encoder ? astc_encode : bc6h_encode)((float *)pixels, 2, blocks);
+        float weights[2 * BLOCK_PIXELS];
+        for (int i = 0; i < 2 * BLOCK_PIXELS; i++)
+            weights[i] = 1;
+        if (encoder)
+            astc_encode((float *)pixels, 2, blocks);
+        else
+            bc6h_encode((float *)pixels, weights, 2, blocks);
         for (int i = 0; i < BLOCK_PIXELS; i++) {
             CHECK_COLOUR(pixels[0][i], splat(0), 0, 1e-6);
             CHECK_COLOUR(pixels[1][i], wanted[i], 0.05, 0);
