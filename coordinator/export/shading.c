@@ -45,8 +45,9 @@ struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, s
     return (struct lightmap_lookup){page, uv_triangle->chart, place, pixel_at(page, place.x, place.y)};
 }
 
-/* Returns a lamp's unshadowed irradiance. */
-static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct shading_point point)
+/* Returns a lamp's irradiance, which has shadows only if there are `occluders`. */
+static vec3 lamp_irradiance(const struct scene *scene, const struct light *light, struct shading_point point,
+                            const struct occluders *occluders)
 {
     enum { SIDE = 3 };
     vec3 sum = {0};
@@ -54,6 +55,10 @@ static vec3 lamp_irradiance(const struct scene *scene, const struct light *light
         vec2 place = {(i + 0.5f) / (SIDE * SIDE), (i % SIDE + 0.5f) / SIDE};
         struct light_sample sample = light->type == LIGHT_SUN ? sample_sun(sun_cone_of(light), place)
                                                               : sample_lamp(scene, light, point.position, place);
+        if (occluders && dot3(sample.direction, point.normal) > 0
+            && occluders_block(occluders,
+                               (struct ray){point.position, sample.t_max, sample.direction, ALPHA_SEED_OPAQUE_ONLY, 0}))
+            continue;
         sum = plus_scaled(sum, sample.irradiance, greater(dot3(sample.direction, point.normal), 0) / (SIDE * SIDE));
     }
     return sum;
@@ -86,6 +91,7 @@ struct mixed_light_sum {
     const struct lightmap_shading *shading;
     struct shading_point point;
     float mask[MASK_CHANNELS];
+    const struct occluders *occluders; /* or NULL */
     vec3 irradiance;
 };
 
@@ -94,18 +100,28 @@ static bool add_mixed_light(void *context, uint32_t item)
     struct mixed_light_sum *sum = context;
     const struct scene *scene = sum->shading->baked->scene;
     const struct light *light = &scene->lights[sum->shading->mixed_lights[item]];
-    sum->irradiance =
-        plus_scaled(sum->irradiance, lamp_irradiance(scene, light, sum->point), sum->mask[light->mask_channel]);
+    sum->irradiance = plus_scaled(sum->irradiance, lamp_irradiance(scene, light, sum->point, sum->occluders),
+                                  sum->mask[light->mask_channel]);
     return false;
 }
 
-static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct hit location, vec4 mask)
+static vec3 mixed_irradiance(const struct lightmap_shading *shading, struct shading_point point, vec4 mask,
+                             const struct occluders *occluders)
 {
-    struct mixed_light_sum sum = {shading, point_at(shading->baked->scene, location),
-                                  .mask = {mask.x, mask.y, mask.z, mask.w}};
-    box_bvh_search(&shading->mixed_light_bvh, (struct box){sum.point.position, sum.point.position}, add_mixed_light,
-                   &sum);
+    struct mixed_light_sum sum = {shading, point, {mask.x, mask.y, mask.z, mask.w}, .occluders = occluders};
+    box_bvh_search(&shading->mixed_light_bvh, (struct box){point.position, point.position}, add_mixed_light, &sum);
     return sum.irradiance;
+}
+
+/* Probes leave out the direct light of mixed lamps. An engine adds it with shadow maps, and this with shadow rays. */
+static vec3 probe_and_mixed_irradiance(const struct lightmap_shading *shading, struct hit location)
+{
+    const struct scene *scene = shading->baked->scene;
+    struct shading_point point = point_at(scene, location);
+    vec3 baked = probe_light_irradiance(&shading->probes, point.position, point.normal);
+    struct corners corners = corners_of(scene, location.triangle);
+    point.position = spawn_point_on(corners, location.barycentrics, normalised(face_vector(corners))).position;
+    return plus(baked, mixed_irradiance(shading, point, (vec4){1, 1, 1, 1}, &shading->probes.volume.occluders));
 }
 
 static vec3 filtered(const struct lightmap_shading *shading, struct hit location, struct lightmap_lookup lookup)
@@ -120,7 +136,9 @@ static vec3 filtered(const struct lightmap_shading *shading, struct hit location
         if (lookup.page->shadowmask)
             mask = plus4(mask, scaled4(lookup.page->shadowmask[pixel], weight));
     }
-    return lookup.page->shadowmask ? plus(sum, mixed_irradiance(shading, location, mask)) : sum;
+    return lookup.page->shadowmask
+               ? plus(sum, mixed_irradiance(shading, point_at(shading->baked->scene, location), mask, NULL))
+               : sum;
 }
 
 /* Returns the weight of one face of an ambient cube for a normal. The six weights add up to 1. */
@@ -135,9 +153,9 @@ vec3 shading_irradiance(const struct lightmap_shading *shading, struct hit locat
     struct lightmap_lookup lookup = shading_look_up(shading, location);
     if (lookup.page)
         return filtered(shading, location, lookup);
-    struct shading_point point = point_at(scene, location);
     if (shading->probes.baked)
-        return probe_light_irradiance(&shading->probes, point.position, point.normal);
+        return probe_and_mixed_irradiance(shading, location);
+    struct shading_point point = point_at(scene, location);
     vec3 sum = {0};
     for (uint32_t side = 0; side < 6; side++)
         sum = plus_scaled(sum, shading->ambient_cubes[surface_index_of(scene, location.triangle)][side],

@@ -57,6 +57,12 @@ bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error
     return read_tree(&(struct key_reader){.source = path, .error = error}, tree, job);
 }
 
+void job_add_automatic_probes(struct job *job)
+{
+    json_object_set_new(job->tree, "probes", json_string("auto"));
+    job->probes.automatic = true;
+}
+
 void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->file_count; i++)

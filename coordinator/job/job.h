@@ -185,6 +185,9 @@ bool job_load(const char *path, const char *const *overrides, size_t override_co
 /* Rebuilds the job that had this `tree` and `path`. It opens no file, and the caller keeps its reference to the
  * tree. */
 bool job_from_tree(json_t *tree, const char *path, struct job *job, struct error *error);
+
+/* Makes a job that does not name `probes` the one with `probes: auto`. */
+void job_add_automatic_probes(struct job *job);
 void job_free(struct job *job);
 
 /* These return a light and rules in which nothing is given. */

@@ -374,11 +374,14 @@ static json_t *read_named(const struct key_path *location, const struct job_key 
 
 static json_t *read_auto(const struct key_path *location, const struct job_key *key, char *field)
 {
-    if (strcmp(json_string_value(location->value), "auto") != 0)
-        return want(location, text_format("auto, or keys with values, each as `%s: ...` with a space after the colon",
-                                          key->keys->name));
-    *(bool *)(field + key->auto_offset) = true;
-    return json_string("auto");
+    static const char *const words[] = {"auto", "off", NULL};
+    uint32_t word = find_word(location->value, words);
+    if (word == NONE)
+        return want(location,
+                    text_format("auto, off, or keys with values, each as `%s: ...` with a space after the colon",
+                                key->keys->name));
+    *(bool *)(field + key->auto_offset) = word == 0;
+    return json_string(words[word]);
 }
 
 static json_t *read_kind(const struct key_path *location, const struct job_key *key, void *holder)

@@ -34,7 +34,7 @@ struct job_key {
     size_t count_offset; /* of a list's size_t */
     size_t item_size;    /* of a VALUE_NAMED's items */
     bool may_be_one;     /* whether a list's only item, which is a map, may stand in its place */
-    size_t auto_offset;  /* of a bool in a map's field, which is set if the word `auto` stands in its place; or 0 */
+    size_t auto_offset;  /* of a bool in a map's field, if `auto` or `off` may stand in its place; else 0 */
     const void *initial; /* of a list's item */
     bool (*check)(const void *value, struct error *error); /* optional; checks the value as a whole */
 };

@@ -166,8 +166,8 @@ static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, 
 /* A hash of the job's keys, but for those that neither the geometry nor the materials depend on. */
 static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
 {
-    static const char *const others[] = {"lights",  "environment", "samples",   "target_error",
-                                         "denoise", "views",       "scenarios", "reflections"};
+    static const char *const others[] = {"lights", "environment", "samples",     "target_error", "denoise",
+                                         "views",  "scenarios",   "reflections", "probes"};
     json_t *keys = json_copy(job->tree);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         json_object_del(keys, others[i]);
@@ -194,6 +194,7 @@ static bool import(struct pipeline *pipeline, struct stage_references *reference
     if (!flat)
         return false;
     imported->scene = &flat->scene;
+    key = key_with(key, &imported->job->probes.automatic, sizeof(bool));
     flat = stage_get(references, &scene_stage, key, pipeline, warnings, error);
     imported->scene = flat ? &flat->scene : NULL;
     imported->sources = flat ? &flat->sources : NULL;
@@ -310,13 +311,32 @@ static bool settle_resumption(struct pipeline *pipeline, const struct resumable 
     return settle_sides(pipeline, archive, error);
 }
 
+static bool has_same_parts(const struct identity *a, const struct identity *b)
+{
+#define IS_SAME(part) a->part == b->part &&
+    return IDENTITY_PARTS(IS_SAME) a->groups == b->groups;
+#undef IS_SAME
+}
+
+/* What has no lightmap would be black without probes. An archive that has none still resumes as it began. */
+static bool add_default_probes(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
+{
+    const struct job *job = pipeline->imported.job;
+    if (!pipeline->imported.model->has_unmapped || json_object_get(job->tree, "probes")
+        || (archive && has_same_parts(&archive->identity, &pipeline->identity)))
+        return true;
+    job_add_automatic_probes((struct job *)job); /* No other pipeline has this reading of the job. */
+    return import_as_read(pipeline, false, error);
+}
+
 bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
 {
     bool tries_verbatim = may_fit_verbatim_scene(pipeline, archive);
     if (tries_verbatim && import_as_read(pipeline, true, &(struct error){0})
         && settle_resumption(pipeline, archive, &(struct error){0}) && pipeline->archive)
         return true;
-    if ((tries_verbatim && !import_as_read(pipeline, false, error)) || !settle_resumption(pipeline, archive, error))
+    if ((tries_verbatim && !import_as_read(pipeline, false, error)) || !add_default_probes(pipeline, archive, error)
+        || !settle_resumption(pipeline, archive, error))
         return false;
     const struct sides *sides = pipeline->sides;
     if (!sides->run_count)

@@ -84,3 +84,35 @@ TEST(probe_volume, measure_takes_any_probes_and_refuses_bad_lines)
     sketch = open_floor(2);
     CHECK_SAYS(measure_text(bake_sketch(&sketch, "cpu", "samples: 1"), ""), "has no probes");
 }
+
+static const char *yard_job(const char *keys)
+{
+    struct sketch sketch = open_floor(4);
+    add_black(&sketch, "Prop", shape_box(splat(0.5f), splat(1)));
+    return test_job(test_scene(&sketch, "yard.glb"), test_text("samples: 4\n" NOON "\n%s", keys));
+}
+
+static double probe_count_of(const char *keys)
+{
+    return info_number(bake_job(yard_job(keys), "cpu")->info, "probes");
+}
+
+TEST(probe_volume, is_the_default_where_something_has_no_lightmap)
+{
+    CHECK(probe_count_of("") == 0);
+    CHECK(probe_count_of("objects: [{match: Prop, lightmap: false}]") > 8);
+    CHECK(probe_count_of("objects: [{match: Prop, bake: false}]") > 8);
+    CHECK(probe_count_of("objects: [{match: Prop, bake: false}]\nprobes: off") == 0);
+    CHECK(probe_count_of("objects: [{match: Prop, bake: false}]\nprobes: {positions: [[0, 1, 0]]}") == 1);
+}
+
+TEST(probe_volume, a_resumed_archive_keeps_the_probes_that_it_has)
+{
+    const char *job = yard_job("objects: [{match: Prop, lightmap: false}]");
+    for (int with = 0; with < 2; with++) {
+        const char *archive = test_path(with ? "with.h5" : "without.h5");
+        CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--set", with ? "probes=null" : "probes=off"), 0);
+        CHECK_SAYS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--set", "samples=8"), "resuming");
+        CHECK((info_number(baked_open(archive)->info, "probes") > 0) == with);
+    }
+}

@@ -34,7 +34,7 @@ TEST(pipeline, an_edit_shares_the_results_whose_inputs_it_leaves_alone)
         {"objects=[{match: Crate, priority: 2}]", "document atlas survey sums"},
         {"environment.color=[1, 0, 0]", "document surfaces atlas survey "},
         {"materials=[{match: Grey, albedo: [0.1, 0.1, 0.1]}]", "document atlas survey "},
-        {"probes.spacing=1", "document atlas "},
+        {"probes.spacing=1", "document surfaces atlas "},
         {"materials=[{match: Grey, alpha: 0.5}]", "document "},
         {"objects=[{match: Crate, cast: false}]", "document "},
         {"texels_per_unit=9", "document "},

@@ -59,7 +59,8 @@ TEST(render, an_edge_is_averaged_and_a_surface_with_no_lightmap_borrows_light)
     struct shape cover = shape_quad((vec3){0.0625f, 0.0001f, -1}, (vec3){0, 0, 2}, (vec3){1, 0, 0});
     sketch_add(&sketch, "cover", cover, sketch_material(&sketch, (struct sketch_material){.albedo = splat(0.1f)}));
     struct exr_image picture =
-        RENDER(bake_sketch(&sketch, "cpu", "samples: 16\nobjects: [{match: cover, lightmap: false, cast: false}]"),
+        RENDER(bake_sketch(&sketch, "cpu",
+                           "samples: 16\nprobes: off\nobjects: [{match: cover, lightmap: false, cast: false}]"),
                FROM_ABOVE);
     CHECK_COLOUR(image_pixel(picture, 12, 8), splat(0.1f), 1e-3, 0);
     CHECK_COLOUR(image_pixel(picture, 8, 8), scaled(plus(ALBEDO, splat(0.1f)), 0.5f), 0.05, 0);
@@ -78,6 +79,23 @@ TEST(render, mixed_lamps_look_as_baked_ones_do)
     }
     for (uint32_t i = 1; i < 15; i++)
         CHECK_COLOUR(image_pixel(pictures[1], i, 5), image_pixel(pictures[0], i, 5), 0.015, 0);
+}
+
+/* The rug has no lightmap, and half of it lies under a roof that the camera looks through from behind. */
+TEST(render, mixed_lamps_light_and_shadow_what_has_no_lightmap)
+{
+    struct sketch sketch = sketch_create();
+    int black = sketch_material(&sketch, (struct sketch_material){0});
+    sketch_add(&sketch, "floor", shape_floor(4, 0), black);
+    sketch_add(&sketch, "rug", shape_floor(3, 0.01f), black);
+    sketch_add(&sketch, "roof", shape_quad((vec3){0, 0.5f, -2}, (vec3){2, 0, 0}, (vec3){0, 0, 4}), black);
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu",
+                    "samples: 1\nlayers: [shadowmask]\nobjects: [{match: rug, lightmap: false}]\n"
+                    "lights: [{type: sun, intensity: 10, direction: [0, -1, 0], mixed: true}]");
+    struct exr_image picture = RENDER(baked, FROM_ABOVE, "--mode", "lighting");
+    CHECK_COLOUR(image_pixel(picture, 4, 8), splat(10 / PI), 0.01, 0);
+    CHECK_COLOUR(image_pixel(picture, 12, 8), splat(0), 0, 0);
 }
 
 TEST(render, each_of_many_mixed_lamps_lights_what_is_in_its_range)

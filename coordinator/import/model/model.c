@@ -147,11 +147,13 @@ static bool keep_instances(const struct model_builder *builder, size_t count, st
     struct model *model = builder->model;
     struct triangle_bounds both[2] = {triangle_bounds_empty(), triangle_bounds_empty()};
     assert(count <= model->instance_count);
+    model->has_unmapped = count < model->instance_count;
     model->instance_count = 0;
     for (size_t i = 0, triangles = 0; i < count; i++) {
         struct instance instance = model->instances[i];
         if (instance_is_backdrop(builder->hierarchy.document, model, &instance))
             continue;
+        model->has_unmapped |= !instance.lightmapped;
         instance.first_triangle = triangles;
         instance.triangle_count = instance.prototype == NONE ? model->primitives[instance.primitive].triangle_count : 0;
         triangles += instance.triangle_count;

@@ -104,6 +104,7 @@ struct model {
     /* These describe the whole scene as its file has it, with each instance counted. */
     uint64_t triangle_count, light_count;
     double area;
+    bool has_unmapped; /* Something other than a backdrop is drawn without a lightmap. */
 };
 
 bool model_build(const struct document *document, const struct job *job, struct model *model, struct warnings *warnings,
