@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/parallel.h"
 #include "coordinator/export/baked_materials.h"
+#include "coordinator/export/gltfast.h"
 #include "coordinator/export/gpu_instancing.h"
 #include "coordinator/export/groups.h"
 #include "coordinator/export/image.h"
@@ -61,6 +62,8 @@ static bool rewrite_scene(const struct export_settings *settings, struct documen
     json_decref(embedded);
     lamps_export(settings, output, json_object_get(manifest, "lights"));
     gpu_instancing_restore(settings, output->root, manifest);
+    if (settings->engine->unity_axes)
+        gltfast_adapt(output->root, json_object_get(manifest, "lights"));
     return true;
 }
 
