@@ -134,13 +134,14 @@ static bool put_axis(struct page_export *work, uint32_t axis, struct error *erro
     return written;
 }
 
-/* Unity's light is colour * (normal.(xyz - 0.5) + 0.5) / w. */
+/* Unity's light is colour * (normal.(xyz - 0.5) + 0.5) / w. Babylon.js gets the same image in glTF's axes. */
 static bool put_unity_direction(struct page_export *work, struct error *error)
 {
     struct exr_image image = image_create(work->page->width, work->page->height, 4);
     for (size_t i = 0; i < work->area; i++) {
         vec3 d = mean_direction(work->page, i, NONE);
-        ((vec4 *)image.values)[i] = scaled4((vec4){1 - d.x, 1 + d.y, 1 + d.z, own_response(work, i, d)}, 0.5f);
+        float x = work->settings->engine->unity_axes ? -d.x : d.x;
+        ((vec4 *)image.values)[i] = scaled4((vec4){1 + x, 1 + d.y, 1 + d.z, own_response(work, i, d)}, 0.5f);
     }
     bool written = put(work, "directional", "directional", &image, ENCODING_DEFAULT, error);
     free(image.values);

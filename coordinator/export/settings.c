@@ -28,6 +28,7 @@ static const struct engine engines[] = {
                         babylon_loader,
                         {ENCODING_KTX2},
                         .over_pi = true,
+                        .directional = DIRECTIONAL_UNITY,
                         .lacks_exr = true,
                         .reflects = true},
     [TARGET_BEVY] = {"bevy",
