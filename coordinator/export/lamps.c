@@ -86,6 +86,8 @@ static void add_lamp(const struct model *model, const struct lamp *lamp, const s
         json_pack("{sb so*}", "baked", channel == NONE, "channel", channel == NONE ? NULL : json_integer(channel));
     json_int_t index = lamp->node != NONE && !lamp->moved && !lamp->ies ? lamp->node : add_node(model, light, root);
     json_t *node = gltf_entry(root, "nodes", index);
+    if (light->range > 0) /* Bevy's importer does not tell a lamp with no range from one of 20 m. */
+        json_object_set_new(entry, "range", json_real(light->range));
     gltf_merge(node, json_pack("{so}", "extras", json_copy(entry)));
     if (!json_object_get(node, "name"))
         json_object_set_new(node, "name", json_sprintf("lamp_%lld", index));
