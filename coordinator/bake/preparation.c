@@ -60,8 +60,8 @@ static struct viewer_scene scene_to_show(const struct bake_driver *driver)
     const struct imported_scene *imported = &pipeline->imported;
     return (struct viewer_scene){.baked = {imported->job, imported->document, imported->model, imported->scene,
                                            &pipeline->unwrapped->atlas, &pipeline->unwrapped->layout,
-                                           &driver->lightmaps, .unmixed = imported->scene,
-                                           .sources = imported->sources},
+                                           &driver->lightmaps, .valid_probes = pipeline->survey->valid_probes,
+                                           .unmixed = imported->scene, .sources = imported->sources},
                                  .identity = pipeline->identity,
                                  .warnings = &pipeline->warnings,
                                  .parts = &pipeline->parts,

@@ -88,16 +88,17 @@ static void override_emission(const double nits[3], json_t *material, json_t *ro
     gltf_extend(root, material, EMISSIVE_STRENGTH, json_pack("{sf}", "emissiveStrength", strength));
 }
 
-/* The bake's glass lets light straight through, whereas glTF's default is rough. A rule's transmission also replaces
- * any diffuse transmission. */
+/* The bake's glass lets light straight through, so it is smooth, unless the scene made it rough glass. A rule's
+ * transmission also replaces any diffuse transmission. */
 static void override_glass(double share, json_t *material, json_t *root)
 {
+    bool was_glass = gltf_number(gltf_extension(material, TRANSMISSION), "transmissionFactor", 0) > 0;
     gltf_remove_extension(material, TRANSMISSION);
     gltf_remove_extension(material, "KHR_materials_diffuse_transmission");
     if (share == 0)
         return;
     gltf_extend(root, material, TRANSMISSION, json_pack("{sf}", "transmissionFactor", share));
-    if (!gltf_get(material, "pbrMetallicRoughness/roughnessFactor"))
+    if (!was_glass || !gltf_get(material, "pbrMetallicRoughness/roughnessFactor"))
         gltf_merge(material, json_pack("{s{si}}", "pbrMetallicRoughness", "roughnessFactor", 0));
 }
 

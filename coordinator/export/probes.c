@@ -1,8 +1,5 @@
 #include "coordinator/export/probes.h"
 
-#include <string.h>
-
-#include "common/parallel.h"
 #include "coordinator/export/dering.h"
 #include "coordinator/export/probe_volume.h"
 #include "coordinator/import/gltf/gltf.h"
@@ -47,46 +44,21 @@ json_t *probes_export(const struct export_settings *settings)
     return probes;
 }
 
-/* As it is in the file. */
-struct exported_cell {
-    uint32_t first_child, corners[8];
-    uint8_t masks[CELL_VOXELS];
-};
-
-struct cell_export {
-    struct probe_volume volume;
-    struct exported_cell *cells;
-};
-
-static void export_cells(void *context, size_t first, size_t end)
-{
-    const struct cell_export *work = context;
-    for (size_t i = first; i < end; i++) {
-        const struct probe_cell *cell = &work->volume.cells[i];
-        work->cells[i].first_child = cell->first_child;
-        memcpy(work->cells[i].corners, cell->corners, sizeof cell->corners);
-        for (uint32_t voxel = 0; voxel < CELL_VOXELS && !cell->first_child; voxel++)
-            work->cells[i].masks[voxel] = probe_volume_mask(&work->volume, cell, voxel);
-    }
-}
-
 bool probe_volume_export(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
                          struct error *error)
 {
-    struct cell_export work = {0};
-    bool written = probe_volume_create(settings->baked, &work.volume, error);
+    struct probe_volume volume;
+    bool written = probe_volume_create(settings->baked, &volume, error);
     if (written) {
-        work.cells = allocate(work.volume.cell_count, sizeof *work.cells);
-        parallel_for(work.volume.cell_count, 16, export_cells, &work);
-        written =
-            staged_files_write(staged, PROBE_CELLS, work.cells, work.volume.cell_count * sizeof *work.cells, error);
+        struct bytes cells = probe_volume_pack(&volume);
+        written = staged_files_write(staged, PROBE_CELLS, cells.data, cells.size, error);
+        free(cells.data);
         const double *origin = settings->baked->model->origin;
-        const struct probe_cell *root = work.volume.cells;
+        const struct probe_cell *root = volume.cells;
         json_object_set_new(manifest, "probe_volume",
                             json_pack("{ss s[fff] sf}", "file", PROBE_CELLS, "low", origin[0] + root->low.x,
                                       origin[1] + root->low.y, origin[2] + root->low.z, "side", root->side));
     }
-    probe_volume_free(&work.volume);
-    free(work.cells);
+    probe_volume_free(&volume);
     return written;
 }

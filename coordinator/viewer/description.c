@@ -140,6 +140,7 @@ json_t *describe_scene(const struct baked_scene *baked, const struct identity *i
         (json_int_t)baked->layout->texel_count, "density", baked->atlas->texels_per_unit, "samples",
         baked->job->samples);
     json_object_set_new(description, "updated", json_boolean(identity->updates));
+    json_object_set_new(description, "hasProbeVolume", json_boolean(baked->job->probes.automatic));
     add_mix(description, baked);
     return description;
 }

@@ -15,6 +15,7 @@
     X(controls, "js", "text/javascript")  \
     X(scene, "js", "text/javascript")     \
     X(lightmaps, "js", "text/javascript") \
+    X(probes, "js", "text/javascript")    \
     X(renderer, "js", "text/javascript")  \
     X(program, "js", "text/javascript")   \
     X(targets, "js", "text/javascript")   \

@@ -11,6 +11,7 @@
 #include "coordinator/viewer/description.h"
 #include "coordinator/viewer/mesh.h"
 #include "coordinator/viewer/page.h"
+#include "coordinator/viewer/probes.h"
 #include "coordinator/viewer/tile_cache.h"
 
 static const double absent_seconds = 2, longest_final_fetch = 10;
@@ -225,6 +226,13 @@ static bool is_numbered(const char *path, const char *prefix, uint64_t *number)
     return end > path + strlen(prefix) && !*end;
 }
 
+static struct reply answer_probes(const struct viewer *viewer, bool cells)
+{
+    if (viewer->phase < PHASE_COMPLETE)
+        return reply_text(410, "The bake is not finished.");
+    return reply_bytes(cells ? probes_pack_cells(&viewer->scene) : probes_pack_light(&viewer->scene));
+}
+
 static struct reply answer_about_bake(struct viewer *viewer, const char *path)
 {
     uint64_t number;
@@ -234,6 +242,8 @@ static struct reply answer_about_bake(struct viewer *viewer, const char *path)
         return reply_bytes(scene_texture_pixels(&viewer->scene.baked, number));
     if (strcmp(path, "sky") == 0)
         return reply_bytes(scene_sky_pixels(&viewer->scene.baked));
+    if (strcmp(path, "probe-cells") == 0 || strcmp(path, "probe-light") == 0)
+        return answer_probes(viewer, strcmp(path, "probe-cells") == 0);
     if (strcmp(path, "looks") == 0)
         return reply_json(describe_scene(&viewer->scene.baked, &viewer->scene.identity));
     if (strcmp(path, "mesh") != 0)

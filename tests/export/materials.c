@@ -102,3 +102,20 @@ TEST(export, a_lamp_that_the_job_moved_is_exported_where_it_was_baked)
     REQUIRE(it->scene.light_count == 1);
     CHECK_COLOUR(it->scene.lights[0].position, model_point(&it->model, (double[]){3, 2, 1}), 0, 1e-5);
 }
+
+TEST(export, a_rule_makes_smooth_glass_unless_it_was_rough_glass)
+{
+    struct sketch sketch = sketch_create();
+    for (int i = 0; i < 2; i++) {
+        int material = sketch_material(&sketch, (struct sketch_material){"Pane", splat(1), .transmission = 0.5f * i});
+        gltf_merge(sketch_item(&sketch, "materials", material),
+                   json_pack("{s{sf}}", "pbrMetallicRoughness", "roughnessFactor", 0.5));
+        sketch_add(&sketch, "Pane", shape_floor(1, i), material);
+    }
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "samples: 1\nmaterials: [{match: Pane, transmission: 1}]");
+    const json_t *root = EXPORT(baked, "out", "--target", "three")->scene.root;
+    for (int i = 0; i < 2; i++) {
+        const json_t *roughness = json_at(root, "materials/%d/pbrMetallicRoughness/roughnessFactor", i);
+        CHECK(roughness && json_number_value(roughness) == 0.5 * i);
+    }
+}

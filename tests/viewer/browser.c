@@ -18,8 +18,8 @@ static void add_shared_strips(struct sketch *sketch, int material)
     }
 }
 
-/* A corner with a texture, instances, a cut-out, glass, a glowing panel and the back of a banner; and far behind the
- * camera, a wall. */
+/* A corner with a texture, instances, a cut-out, glass, a glowing panel, a prop that probes light and the back of a
+ * banner; and far behind the camera, a wall. */
 static const char *save_scene(void)
 {
     static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
@@ -43,6 +43,9 @@ static const char *save_scene(void)
     int cloth = sketch_material(&sketch, (struct sketch_material){.albedo = {0.8f, 0.1f, 0.1f}, .double_sided = true});
     sketch_add(&sketch, "Banner", shape_quad((vec3){0, 0.6f, -2}, (vec3){-3, 0, 0}, (vec3){0, 1.4f, 0}), cloth);
     sketch_add(&sketch, "<img src=x>", shape_quad((vec3){5, -20, 40}, (vec3){-10, 0, 0}, (vec3){0, 22, 0}), grey);
+    int prop = sketch_add(&sketch, "Prop", shape_box((vec3){1.6f, 0, -0.6f}, (vec3){2.6f, 1.1f, 0.4f}), grey);
+    json_object_set_new(sketch_item(&sketch, "nodes", prop), "extras",
+                        json_pack("{s{sb}}", "lightfarm", "lightmap", false));
     sketch_light(&sketch, (struct sketch_light){"point", 6, .position = {0, 2, 1}});
     return test_scene(&sketch, "scene.glb");
 }

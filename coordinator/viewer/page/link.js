@@ -72,6 +72,7 @@
  * @property {number} density
  * @property {number} samples
  * @property {boolean} updated Whether the bake came from an update, which keeps the pages of the one before.
+ * @property {boolean} hasProbeVolume
  * @property {LightGroup[]} groups
  * @property {string[]} scenarios
  */

@@ -107,7 +107,7 @@ class Viewer {
     /** @param {number} epoch */
     async #followBake(epoch) {
         if (epoch !== this.#epoch) await this.#open(epoch);
-        for (let version = 0; this.#status?.epoch === epoch; ) {
+        for (let version = 0, probeMixes = -1; this.#status?.epoch === epoch; ) {
             const [{ stage }, mixes] = [this.#status, this.#mixes];
             const finished = stage === 'complete' || stage === 'stopped';
             const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${version}`));
@@ -115,11 +115,23 @@ class Viewer {
             if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
             this.renderer.finished = finished;
             this.mixer.enable(finished);
-            if (finished && !changes.left) await this.#images; // A server that is done leaves after the next request.
+            if (finished && !changes.left) {
+                await this.#images; // A server that is done leaves after the next request for light.
+                if (probeMixes !== mixes) await this.#loadProbes(epoch);
+                probeMixes = mixes;
+            }
             this.#arriving = !finished || changes.changed || mixes !== this.#mixes;
             while (!this.#arriving && this.#status?.epoch === epoch) await pause(BRISK_POLL);
             if (!changes.left && this.#arriving) await this.#pauseBetweenPolls();
         }
+    }
+
+    /** @param {number} epoch */
+    async #loadProbes(epoch) {
+        const { scene, lightmaps, probes } = this.renderer;
+        if (!scene.info?.hasProbeVolume || scene.draws.every((draw) => lightmaps.textures[draw.page])) return;
+        await probes.load(epoch);
+        this.#lightChanged();
     }
 
     /** @param {number} epoch */
@@ -131,6 +143,7 @@ class Viewer {
         const info = await getSceneInfo(epoch);
         await scene.load(epoch, info);
         lightmaps.begin(info);
+        this.renderer.probes.ready = false;
         this.#epoch = epoch;
         this.#relit = !first;
         this.#stale = true;

@@ -1,5 +1,6 @@
 // Draws the scene with its lightmaps, and reads back what lies under a pixel.
 import { Lightmaps, texelFacts } from './lightmaps.js';
+import { Probes } from './probes.js';
 import { Program } from './program.js';
 import { Scene } from './scene.js';
 import { MODES, PROBE_FRAGMENT, SCREEN_VERTEX, SKY_FRAGMENT, SURFACE_FRAGMENT, SURFACE_VERTEX } from './shaders.js';
@@ -34,6 +35,7 @@ export class Renderer {
         this.camera = camera;
         this.scene = new Scene(gl);
         this.lightmaps = new Lightmaps(gl);
+        this.probes = new Probes(gl);
         this.skyProgram = new Program(gl, SCREEN_VERTEX, SKY_FRAGMENT);
         this.surfaceProgram = new Program(gl, SURFACE_VERTEX, SURFACE_FRAGMENT);
         this.probeProgram = new Program(gl, SURFACE_VERTEX, PROBE_FRAGMENT);
@@ -72,7 +74,7 @@ export class Renderer {
     #uniforms(info) {
         const { exposure, finished } = this;
         const mode = MODES.indexOf(this.mode);
-        return { ...this.camera.lens(info), exposure, finished, mode, samplesGoal: info.samples };
+        return { ...this.camera.lens(info), ...this.probes.uniforms, exposure, finished, mode, samplesGoal: info.samples };
     }
 
     /**
@@ -90,6 +92,7 @@ export class Renderer {
             const { emission, cutoff, transmission, blend } = material;
             program.use({
                 lightmap: lightmaps.textures[draw.page] ?? lightmaps.blank,
+                byProbes: this.probes.ready && !lightmaps.textures[draw.page],
                 baseMap: scene.image(material.baseMap),
                 emissionMap: scene.image(material.emissionMap),
                 base: [...material.albedo, material.alpha],

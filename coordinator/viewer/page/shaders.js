@@ -1,4 +1,5 @@
 // Tones and false colours are those of `lightfarm render`.
+import { PROBE_VOLUME } from './probes.js';
 
 export const MODES = ['lit', 'lighting', 'texels', 'error', 'samples'];
 
@@ -66,28 +67,29 @@ layout(location = 4) in vec4 vertexColour;
 layout(location = 5) in uint vertexSurface;
 layout(location = 6) in mat3x4 instanceRows;
 layout(location = 9) in uint instanceSurface;
-out vec3 seen;
+out vec3 point, seen;
 centroid out vec2 place; // never beyond the triangle, where another chart may lie
 out vec2 baseUv, emissionUv;
 out vec4 colour;
 flat out uint surface;
 
 void main() {
-    seen = (vec4(vertexPosition, 1) * instanceRows - eye) * axes;
+    point = vec4(vertexPosition, 1) * instanceRows;
+    seen = (point - eye) * axes;
     place = vertexPlace, baseUv = vertexBaseUv, emissionUv = vertexEmissionUv;
     colour = vertexColour, surface = vertexSurface + instanceSurface;
     float depth = (seen.z * (depths.y + depths.x) - 2.0 * depths.x * depths.y) / (depths.y - depths.x);
     gl_Position = vec4((seen.xy / slopes - window.xy * seen.z) * window.z, depth, seen.z);
 }`;
 
-const SURFACE = `${COMMON}
+const SURFACE = `${COMMON}${PROBE_VOLUME}
 uniform usampler2D lightmap;
 uniform sampler2D baseMap, emissionMap;
 uniform vec4 base;
 uniform vec3 emission;
 uniform float cutoff, transmission;
-uniform bool finished;
-in vec3 seen;
+uniform bool finished, byProbes;
+in vec3 point, seen;
 centroid in vec2 place;
 in vec2 baseUv, emissionUv;
 in vec4 colour;
@@ -104,6 +106,7 @@ uint stateOf(uvec2 texel) { return texel.y >> 28 & 3u; }
 // Lux, and in w the share that has samples; negative where there is no light yet.
 // Raw sums are neither dilated nor filled, so texels without light are left out, and buried ones nearly.
 vec4 irradiance() {
+    if (byProbes) return vec4(probeVolumeLux(point, axes * normalize(cross(dFdy(seen), dFdx(seen)))), 1);
     vec4 sum = vec4(0);
     float total = 0.0;
     for (int corner = 0; corner < 4; corner++) {

@@ -1,0 +1,36 @@
+#include "coordinator/viewer/probes.h"
+
+#include <string.h>
+
+#include "coordinator/export/dering.h"
+#include "coordinator/export/probe_volume.h"
+#include "coordinator/groups/mixing.h"
+
+struct bytes probes_pack_cells(const struct viewer_scene *scene)
+{
+    struct probe_volume volume = {0};
+    struct bytes cells = {0};
+    if (scene->baked.job->probes.automatic && probe_volume_create(&scene->baked, &volume, &(struct error){0})) {
+        const vec4 root = with_w(volume.cells->low, volume.cells->side);
+        cells = probe_volume_pack(&volume);
+        cells.data = reallocate(cells.data, cells.size + sizeof root, 1);
+        memcpy(cells.data + cells.size, &root, sizeof root);
+        cells.size += sizeof root;
+    }
+    probe_volume_free(&volume);
+    return cells;
+}
+
+struct bytes probes_pack_light(const struct viewer_scene *scene)
+{
+    const struct baked_scene *baked = &scene->baked;
+    if (!baked->job->probes.automatic)
+        return (struct bytes){0};
+    size_t count = baked->scene->probe_count, groups = baked->job->group_count;
+    vec3 *from_sums = baked->group_harmonics ? NULL : group_harmonics(scene->progress, groups, count);
+    vec3 *harmonics = harmonics_mix(from_sums ? from_sums : baked->group_harmonics, baked->factors, groups, count);
+    free(from_sums);
+    for (size_t i = 0; i < count; i++)
+        dering_probe(harmonics + i * PROBE_TERMS);
+    return (struct bytes){(unsigned char *)harmonics, count * PROBE_TERMS * sizeof *harmonics};
+}
