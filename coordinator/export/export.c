@@ -25,7 +25,8 @@
 #include "coordinator/import/load/basis_fallbacks.h"
 
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES \
+    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
@@ -141,19 +142,25 @@ static bool write_scene_and_pages(const struct export_settings *settings, struct
     return written && scene.written;
 }
 
+static bool write_loader(const struct engine *engine, struct staged_files *staged, struct error *error)
+{
+    for (const struct script_module *module = engine->modules; module && module->name; module++)
+        if (!staged_files_write(staged, module->name, module->text, strlen(module->text), error))
+            return false;
+    return !engine->script
+           || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error);
+}
+
 static bool write_folder(const struct export_settings *settings, const struct export_options *options,
                          struct staged_files *staged, json_t *manifest, struct error *error)
 {
-    const struct engine *engine = settings->engine;
     return prepare_folder(staged->folder, error) && write_scene_and_pages(settings, staged, manifest, error)
            && (!settings->baked->scene->probe_count
                || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
            && (!settings->baked->job->probes.automatic || probe_volume_export(settings, staged, manifest, error))
            && surroundings_export(settings, staged, manifest, error)
            && (!options->groups || groups_export(settings, staged, manifest, error))
-           && mixes_export(settings, options, staged, manifest, error)
-           && (!engine->script
-               || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
+           && mixes_export(settings, options, staged, manifest, error) && write_loader(settings->engine, staged, error)
            && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);
 }
 

@@ -8,18 +8,36 @@
 #include "coordinator/job/light_groups.h"
 
 EMBED(three_loader, "coordinator/export/loaders/three.js");
+EMBED(three_glsl, "coordinator/export/loaders/three_glsl.js");
+EMBED(three_groups, "coordinator/export/loaders/three_groups.js");
+EMBED(three_probes, "coordinator/export/loaders/three_probes.js");
+EMBED(three_reflections, "coordinator/export/loaders/three_reflections.js");
+EMBED(three_shading, "coordinator/export/loaders/three_shading.js");
+EMBED(three_textures, "coordinator/export/loaders/three_textures.js");
+EMBED(three_webgl, "coordinator/export/loaders/three_webgl.js");
+EMBED(three_webgpu, "coordinator/export/loaders/three_webgpu.js");
 EMBED(babylon_loader, "coordinator/export/loaders/babylon.js");
 EMBED(bevy_loader, "coordinator/export/loaders/bevy.rs");
 EMBED(godot_loader, "coordinator/export/loaders/godot.gd");
 EMBED(unity_loader, "coordinator/export/loaders/unity.cs");
 EMBED(blender_loader, "coordinator/export/loaders/blender.py");
 
+static const struct script_module three_modules[] = {{"three_glsl.js", three_glsl},
+                                                     {"three_groups.js", three_groups},
+                                                     {"three_probes.js", three_probes},
+                                                     {"three_reflections.js", three_reflections},
+                                                     {"three_shading.js", three_shading},
+                                                     {"three_textures.js", three_textures},
+                                                     {"three_webgl.js", three_webgl},
+                                                     {"three_webgpu.js", three_webgpu},
+                                                     {0}};
+
 static const struct engine engines[] = {
     [TARGET_PLAIN] = {"plain",
                       .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM,
                                     ENCODING_BC6H, ENCODING_ASTC},
                       .mixes_groups = true},
-    [TARGET_THREE] = {"three", "lightmaps.js", three_loader,
+    [TARGET_THREE] = {"three", "lightmaps.js", three_loader, .modules = three_modules,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR, ENCODING_KTX2, ENCODING_BC6H,
                                     ENCODING_ASTC},
                       .mixes_groups = true, .needs_fallbacks = true, .reads_meshopt = true, .reflects = true},

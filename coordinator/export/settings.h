@@ -11,6 +11,10 @@
 
 enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
 
+struct script_module {
+    const char *name, *text;
+};
+
 struct engine {
     const char *name;
     const char *script_name, *script; /* its loader; NULL for the plain export */
@@ -27,6 +31,8 @@ struct engine {
     bool lacks_exr;
     bool reflects;      /* its loader applies the sky and the reflection probes */
     bool reads_meshopt; /* its loader has a decoder for EXT_meshopt_compression */
+
+    const struct script_module *modules; /* that its loader imports, up to one with no name; may be NULL */
 };
 
 struct export_settings {

@@ -21,9 +21,11 @@ const bundle = await build({
     write: false,
 });
 
-const server = createServer(async ({ url = '' }, response) => {
+const server = createServer(async (request, response) => {
+    const { url = '' } = request;
     const file = path.join(folder, path.basename(url));
-    if (url === '/') response.setHeader('Content-Type', 'text/html').end('<link rel="icon" href="data:,">');
+    if (request.method === 'POST') response.end(await writeFile(output, request));
+    else if (url === '/') response.setHeader('Content-Type', 'text/html').end('<link rel="icon" href="data:,">');
     else if (url === '/page.js') response.setHeader('Content-Type', 'text/javascript').end(bundle.outputFiles[0].text);
     else if (existsSync(file)) response.end(await readFile(file));
     else response.writeHead(404).end();
@@ -33,7 +35,8 @@ await once(server.listen(0, '127.0.0.1'), 'listening');
 const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM
         ?? process.env.PATH?.split(path.delimiter).map((place) => path.join(place, 'chromium')).find(existsSync),
-    args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-quic'],
+    args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-quic',
+        '--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'],
 });
 try {
     const page = await browser.newPage();
@@ -42,11 +45,10 @@ try {
         if (message.type() === 'error') process.exitCode = 1;
     });
     await page.goto(`http://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (server.address()).port}/`);
-    const pixels = await page.evaluate(async ([url, json]) => {
+    await page.evaluate(async ([url, json]) => {
         const floats = await (await import(url)).draw(JSON.parse(json));
-        return new Uint8Array(floats.buffer);
+        await fetch('/picture', { method: 'POST', body: floats });
     }, ['/page.js', shot]);
-    await writeFile(output, pixels);
 } finally {
     await browser.close();
     server.close();

@@ -81,17 +81,23 @@ void check_alike(const char *what, struct exr_image got, struct exr_image wanted
     CHECK_THAT(worst < tolerance, "%s differs by %.1f%%", what, 100 * worst);
 }
 
-struct exr_image browser_picture(const char *engine, const struct exported *exported, const char *more)
+struct exr_image browser_shot(const char *engine, const struct exported *exported, const char *json)
 {
     const char *path = test_path("browser.floats");
-    REQUIRE(CHECK_STATUS(RUN("node", "tests/engines/draw.js", engine, exported->folder, shot(FINE, more), path), 0));
+    REQUIRE(CHECK_STATUS(RUN("node", "tests/engines/draw.js", engine, exported->folder, json, path), 0));
     struct bytes file = test_read(path);
-    const size_t width = WIDTH * FINE, height = HEIGHT * FINE;
+    size_t fineness = (size_t)lround(sqrt((double)file.size / (sizeof(vec4) * WIDTH * HEIGHT)));
+    const size_t width = WIDTH * fineness, height = HEIGHT * fineness;
     REQUIRE(file.size == width * height * sizeof(vec4));
     vec3 *pixels = test_keep(allocate(width * height, sizeof *pixels), free);
     for (size_t i = 0; i < width * height; i++)
         pixels[i] = xyz(((vec4 *)file.data)[(height - 1 - i / width) * width + i % width]);
     return (struct exr_image){width, height, 3, &pixels->x};
+}
+
+struct exr_image browser_picture(const char *engine, const struct exported *exported, const char *more)
+{
+    return browser_shot(engine, exported, shot(FINE, more));
 }
 
 struct exr_image our_picture(const struct baked *baked, const struct exported *exported)

@@ -14,4 +14,14 @@ interface Shot {
     mix?: Record<string, number | number[]>;
     /** Two scenarios, and how far the first has faded into the second. */
     fade?: [string, string, number];
+    /** Which of three.js's renderers draws. `fallback` is WebGPURenderer on WebGL. The default is `webgl`. */
+    renderer?: 'webgl' | 'webgpu' | 'fallback';
+    /** Whether each pixel has four samples. */
+    multisampled?: boolean;
+    /** Makes the ball of `prop` a mirror. */
+    mirror?: boolean;
+    /** The most materials that the level may have. */
+    materials?: number;
+    /** Draws from the level's own camera. */
+    ownCamera?: boolean;
 }
