@@ -70,6 +70,9 @@ static bool write_sky(const struct export_settings *settings, struct staged_file
         width *= 2;
     json_t *entry = json_object();
     json_object_set_new(manifest, "sky", entry);
+    const struct job *job = settings->baked->job;
+    for (size_t i = 0; settings->groups && i < job->environment_count; i++)
+        gltf_append(entry, "groups", json_text(job->environments[i].group ? job->environments[i].group : BASE_GROUP));
     struct panorama_export work = {settings,
                                    .samples_along = sky->width > width ? (sky->width + width - 1) / width : 2};
     return write_panorama(work, width, "sky", staged, entry, error);
