@@ -120,7 +120,7 @@ void check_lit_once(const char *engine)
     CHECK_COLOUR(minus(with, without), splat(0.05f), 0, 0.04);
 }
 
-static int add_ridged_paint(struct sketch *sketch)
+int add_ridged_paint(struct sketch *sketch)
 {
     const uint32_t leaning[] = {0xffe680c0, 0xffe68040};
     int paint = add_paint(sketch, (struct sketch_material){"ridged", .albedo = splat(0.6f)}, 0);

@@ -12,6 +12,9 @@ const char *shot(int fineness, const char *more);
 
 int add_paint(struct sketch *sketch, struct sketch_material material, float gloss);
 
+/* Matte, with normals that lean towards +u where u is 0.25, and towards -u where it is 0.75. */
+int add_ridged_paint(struct sketch *sketch);
+
 /* A sunlit yard with instances. `keys` are added to its job. */
 const struct baked *bake_yard_with(float gloss, const char *keys);
 const struct baked *bake_yard(float gloss);

@@ -9,6 +9,7 @@ import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
  * @typedef {{folder: string, encoding: string, renderer?: Renderer}} Origin
  */
 
+/** @type {Map<string, THREE.CompressedPixelFormat>} */
 const BLOCK_FORMATS = new Map([['bc6h', THREE.RGB_BPTC_UNSIGNED_Format], ['astc', THREE.RGBA_ASTC_4x4_Format]]);
 
 /** @param {string} url */
@@ -46,7 +47,7 @@ export function halfTexture(levels) {
 
 /** @param {ArrayBuffer} file @param {typeof THREE.FloatType | typeof THREE.HalfFloatType} type */
 function parseExr(file, type) {
-    const { data, width, height } = new EXRLoader().setDataType(type).parse(file);
+    const { data, width, height } = /** @type {Image} */ (new EXRLoader().setDataType(type).parse(file));
     const [flipped, row] = [data.slice(), 4 * width]; // EXRLoader gives the bottom row first
     for (let y = 0; y < height; y++) flipped.set(data.subarray(y * row, (y + 1) * row), (height - 1 - y) * row);
     return { data: flipped, width, height };
@@ -54,7 +55,7 @@ function parseExr(file, type) {
 
 /** @param {string} url */
 export async function loadImage(url) {
-    return /** @type {Image} */ (parseExr(await downloadBytes(url), THREE.FloatType));
+    return parseExr(await downloadBytes(url), THREE.FloatType);
 }
 
 /** Returns the first mip levels of a KTX 2 file. @param {ArrayBuffer} file @param {number} count */

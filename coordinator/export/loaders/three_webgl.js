@@ -54,6 +54,8 @@ function drawLamp(colour, diffuseShare, take) {
 
 /** @param {Source} source @param {Light} light @param {() => string} take */
 function lampLoops(source, light, take) {
+    // three.js prepares a material for direct light only if the scene has lamps, but the directional layer needs it too.
+    const always = patched(THREE.ShaderChunk.lights_fragment_begin, /#if \( NUM_SUN_LIGHTS > 0 \|\|.*/, '#if 1');
     return Object.entries(KINDS).reduce((chunk, [kind, { correction }]) => {
         const { colour, diffuseShare } = lampLight(t, source, light, {
             role: raw(`${kind}Roles[ i ]`),
@@ -63,7 +65,7 @@ function lampLoops(source, light, take) {
         });
         const call = new RegExp(`(${kind}Light = ${kind}Lights[^]*?)RE_Direct\\(.*;`);
         return patched(chunk, call, `$1${drawLamp(colour, diffuseShare, take)}`);
-    }, THREE.ShaderChunk.lights_fragment_begin);
+    }, always);
 }
 
 /** @param {Light} light @param {() => string} take */

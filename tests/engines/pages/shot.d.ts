@@ -20,6 +20,8 @@ interface Shot {
     multisampled?: boolean;
     /** Makes the ball of `prop` a mirror. */
     mirror?: boolean;
+    /** Hides WebGL's compressed formats of high dynamic range. */
+    uncompressed?: boolean;
     /** The most materials that the level may have. */
     materials?: number;
     /** Draws from the level's own camera. */

@@ -13,8 +13,18 @@ function evenEnvironment(radiance) {
     return texture;
 }
 
+function hideCompression() {
+    const { getExtension } = WebGL2RenderingContext.prototype;
+    Object.assign(WebGL2RenderingContext.prototype, {
+        getExtension(/** @type {string} */ extension) {
+            return /bptc|astc/.test(extension) ? null : Reflect.apply(getExtension, this, [extension]);
+        },
+    });
+}
+
 /** @param {Shot} shot */
-async function createRenderer({ renderer: name = 'webgl' }) {
+async function createRenderer({ renderer: name = 'webgl', uncompressed }) {
+    if (uncompressed) hideCompression();
     if (name === 'webgl') return new THREE.WebGLRenderer();
     const renderer = await new WebGPURenderer({ forceWebGL: name === 'fallback' }).init();
     if (name === 'webgpu' && !('isWebGPUBackend' in renderer.backend)) throw new Error('The browser has no WebGPU.');
@@ -58,7 +68,9 @@ export async function draw(shot) {
     checkMaterials(level.scene, shot.materials ?? Infinity);
     const scene = new THREE.Scene().add(level.scene);
     scene.environment = environment ? evenEnvironment(environment) : null;
-    const camera = shot.ownCamera ? level.camera : cameraOf(shot);
+    const camera = shot.ownCamera ? /** @type {THREE.PerspectiveCamera} */ (level.camera) : cameraOf(shot);
+    camera.aspect = width / height;
+    camera.updateProjectionMatrix();
 
     const picture = new THREE.WebGLRenderTarget(width, height, { type: THREE.HalfFloatType, samples: shot.multisampled ? 4 : 0 });
     renderer.setRenderTarget(picture);
