@@ -189,13 +189,30 @@ function showSky(level, sky) {
     };
 }
 
+/** three.js filters isotropically unless it is told, which blurs floors. @param {Assets['gltf']} gltf */
+function sharpenTextures({ scene }) {
+    scene.traverse((mesh) => {
+        for (const map of mesh instanceof THREE.Mesh ? Object.values(mesh.material) : [])
+            if (map instanceof THREE.Texture && map.magFilter === THREE.LinearFilter) map.anisotropy = Math.max(map.anisotropy, 8);
+    });
+}
+
 /** The scene's first camera, or else one that sees all of it. @param {Assets['gltf']} gltf */
 function cameraOf({ cameras, scene }) {
     if (cameras.length) return cameras[0];
-    const { center, radius } = new THREE.Box3().setFromObject(scene).getBoundingSphere(new THREE.Sphere());
+    const box = new THREE.Box3().setFromObject(scene);
+    const { center, radius } = box.getBoundingSphere(new THREE.Sphere());
     const camera = new THREE.PerspectiveCamera(40, 16 / 9, radius / 100, 10 * radius);
-    camera.position.set(1, 0.8, 1.4).setLength(3 * radius).add(center);
+    camera.position.set(1, 0.8, 1.4).setLength(radius).add(center);
     camera.lookAt(center);
+    camera.updateMatrixWorld();
+    const slope = Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
+    const retreats = [0, 1, 2, 3, 4, 5, 6, 7].map((corner) => {
+        const [a, b, c] = [1, 2, 4].map((bit) => (corner & bit ? box.max : box.min));
+        const { x, y, z } = camera.worldToLocal(new THREE.Vector3(a.x, b.y, c.z));
+        return z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / slope;
+    });
+    camera.translateZ(Math.max(...retreats));
     return camera;
 }
 
@@ -214,6 +231,7 @@ export async function loadLightmapped(folder, options = {}) {
     const lamps = manifest.lights.flatMap((entry) =>
         parts(entry.node).filter((part) => part instanceof THREE.Light).map((lamp) => ({ ...entry, lamp })));
     const common = commonSource(assets, lamps);
+    sharpenTextures(gltf);
     applyPages(assets, common, parts);
     const lightUnmapped = unmappedLighter(assets, common);
     if (probes || reflections)

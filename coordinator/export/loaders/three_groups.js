@@ -1,6 +1,6 @@
 // Mixes the light groups of `export --groups` into the pages, the probes, the reflections, the lamps and the emitters.
 import * as THREE from 'three';
-import { blendProbes } from './three_probes.js';
+import { probesInside } from './three_probes.js';
 import { groupTexel } from './three_shading.js';
 import { download, loadLight } from './three_textures.js';
 
@@ -104,14 +104,19 @@ function drawLayers(anyRenderer, layers) {
 }
 
 /**
- * Estimates a group's light at a place, up to a factor that all groups share. Without probes or a place, it goes by how
- * bright the group is and how many texels it reaches.
- * @param {Assets} assets @param {LoadedGroup} group @param {number[]} [position]
+ * Estimates each group's light in a room, up to a factor that they share. Where there are no probes well inside the room,
+ * it goes by how bright a group is and how many texels it reaches.
+ * @param {Assets} assets @param {LoadedGroup[]} groups @param {{low: number[], high: number[]}} [room]
  */
-function strengthOf({ probes }, { sh, scale, images }, position) {
-    const light = new THREE.Vector3().setScalar(images.reduce((sum, { width, height }) => sum + width * height, 0));
-    if (probes && sh && position) blendProbes({ ...probes, sh }, new THREE.Vector3().fromArray(position), [light]);
-    return new THREE.Color().setFromVector3(light).multiplyScalar(scale);
+function strengthsIn({ probes }, groups, room) {
+    const inside = room && probes ? probesInside(probes, room) : [];
+    const part = new THREE.Color();
+    return groups.map(({ sh, scale, images }) => {
+        const light = new THREE.Color(0);
+        if (sh && inside.length) inside.forEach((probe) => light.add(part.fromArray(sh, 27 * probe)));
+        else images.forEach(({ width, height }) => light.addScalar(width * height));
+        return light.multiplyScalar(scale);
+    });
 }
 
 /**
@@ -121,9 +126,9 @@ function strengthOf({ probes }, { sh, scale, images }, position) {
  */
 function reflectionTints(assets, groups) {
     const { manifest, reflections } = assets;
-    const strengths = (reflections?.rooms ?? []).map(({ position }) => groups.map((group) => strengthOf(assets, group, position)));
-    const skies = manifest.sky?.groups;
-    strengths.push(groups.map((group) => strengthOf(assets, group).multiplyScalar(!skies || skies.includes(group.name) ? 1 : 0)));
+    const strengths = (reflections?.rooms ?? []).map((room) => strengthsIn(assets, groups, room));
+    const skies = manifest.sky?.groups ?? [];
+    strengths.push(strengthsIn(assets, groups).map((light, i) => light.multiplyScalar(skies.includes(groups[i].name) ? 1 : 0)));
     /** @param {THREE.Color[]} parts @param {Mix} mix @param {number} exposure */
     const total = (parts, mix, exposure) => parts
         .reduce((sum, part, i) => sum.add(factorOf(mix, groups[i].name).multiply(part)), new THREE.Color(0))

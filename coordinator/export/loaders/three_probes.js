@@ -32,6 +32,12 @@ export function blendProbes({ positions, valid, sh }, point, coefficients) {
     });
 }
 
+/** Lists the valid probes that are clear of a box's walls. @param {Probes} probes @param {{low: number[], high: number[]}} box */
+export function probesInside({ positions, valid }, { low, high }) {
+    return [...valid.keys()].filter((probe) => valid[probe] && low.every((start, axis) =>
+        Math.abs((positions[3 * probe + axis] - start) / (high[axis] - start) - 0.5) < 0.45));
+}
+
 /** @param {Tsl} t @param {string} folder @param {NonNullable<Manifest['probe_volume']>} volume @param {number[]} sh */
 async function loadVolume(t, folder, { file, low, side }, sh) {
     const words = new Uint32Array(await downloadBytes(folder + file));

@@ -251,8 +251,8 @@ export function rangeCorrection(t, distance, range) {
  * @param {Tsl} t @param {Node} cosine @param {Node} outerCosine @param {Node} innerCosine
  */
 export function coneCorrection(t, cosine, outerCosine, innerCosine) {
-    const ramp = t.float(cosine.sub(outerCosine).div(innerCosine.sub(outerCosine).max(1e-6)).clamp(0, 1)).toVar();
-    return ramp.div(t.float(3).sub(ramp.mul(2)));
+    const ramp = cosine.sub(outerCosine).div(innerCosine.sub(outerCosine).max(1e-6)).clamp(0, 1);
+    return t.float(1).div(t.float(3).sub(ramp.mul(2)));
 }
 
 /**
