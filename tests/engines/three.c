@@ -11,8 +11,7 @@ static const char *const renderers[] = {"webgl", "webgpu"};
 /* Has 16 samples for each of our pixels. */
 static struct exr_image picture_by(const char *renderer, const struct exported *exported, const char *more)
 {
-    return browser_shot("three", exported,
-                        shot(2, test_text(", \"multisampled\": true, \"renderer\": \"%s\"%s", renderer, more)));
+    return browser_shot("three", exported, shot(4, test_text(", \"renderer\": \"%s\"%s", renderer, more)));
 }
 
 /* Returns where a point is in a picture of SHOT_FLAGS, in our pixels. */
@@ -45,7 +44,7 @@ TEST(slow_engines, three_draws_every_encoding_as_render_does)
     const char *const encodings[] = {"half", "exr", "hdr", "ktx2"};
     for (size_t i = 0; i < COUNT_OF(encodings); i++) {
         const struct exported *exported = EXPORT(baked, encodings[i], "--target", "three", "--encoding", encodings[i]);
-        check_alike(encodings[i], browser_picture("three", exported, ""), our_picture(baked, exported), 0.03f);
+        check_alike(encodings[i], picture_by(renderers[i % 2], exported, ""), our_picture(baked, exported), 0.03f);
     }
 }
 
@@ -57,7 +56,7 @@ TEST(slow_engines, three_draws_a_compressed_scene)
                     "samples: 16\ntexels_per_unit: 16\nlights: [{type: sun, intensity: 9, direction: [-1, -1, -2]}]");
     const struct exported *exported = EXPORT(baked, "out", "--target", "three");
     CHECK(json_is_true(json_at(exported->manifest, "meshopt")));
-    check_alike("meshopt", browser_picture("three", exported, ""), our_picture(baked, exported), 0.03f);
+    check_alike("meshopt", picture_by("webgl", exported, ""), our_picture(baked, exported), 0.03f);
     const char *floats = test_text("%s/scene.glb", EXPORT(baked, "floats", "--target", "godot")->folder);
     CHECK_STATUS(RUN("node", "tests/engines/validate.js", test_path("out/scene.glb"), floats), 0);
 }
@@ -99,9 +98,9 @@ TEST(slow_engines, three_lights_each_pixel_by_the_probe_volume)
                                             "lights: [{type: point, position: [1.6, 1, 0], intensity: 9, group: "
                                             "lamp}]\nscenarios: {white: {}, red: {lamp: [1, 0.3, 0.1]}}");
     const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--groups");
-    check_alike("as it loads", browser_picture("three", exported, ""), our_picture(baked, exported), 0.03f);
+    check_alike("as it loads", picture_by("webgl", exported, ""), our_picture(baked, exported), 0.03f);
     const char *exposure = test_text("%.9g", NUMBER_AT(exported->manifest, "exposure"));
-    check_alike("tinted", browser_picture("three", exported, ", \"mix\": {\"lamp\": [1, 0.3, 0.1]}"),
+    check_alike("tinted", picture_by("webgpu", exported, ", \"mix\": {\"lamp\": [1, 0.3, 0.1]}"),
                 RENDER(baked, SHOT_FLAGS, "--scenario", "red", "--exposure", exposure), 0.03f);
 }
 
@@ -121,18 +120,18 @@ TEST(slow_engines, three_switches_a_lamp_and_fades_day_to_night)
     struct exr_image day = scenario_picture(baked, "day", exposure),
                      night = scenario_picture(baked, "night", night_exposure);
     CHECK(night_exposure > 500 * exposure);
-    check_alike("as it loads", browser_picture("three", exported, ""), day, 0.03f);
-    check_alike("with the lamp out", browser_picture("three", exported, ", \"mix\": {\"lamp\": 0}"),
+    check_alike("as it loads", picture_by("webgl", exported, ""), day, 0.03f);
+    check_alike("with the lamp out", picture_by("webgl", exported, ", \"mix\": {\"lamp\": 0}"),
                 scenario_picture(baked, "out", exposure), 0.03f);
-    check_alike("night", browser_picture("three", exported, ", \"fade\": [\"day\", \"night\", 1]"), night, 0.03f);
+    check_alike("night", picture_by("webgl", exported, ", \"fade\": [\"day\", \"night\", 1]"), night, 0.03f);
     for (size_t i = 0; i < (size_t)3 * WIDTH * HEIGHT; i++)
         day.values[i] += 0.75f * (night.values[i] - day.values[i]);
-    check_alike("dusk", browser_picture("three", exported, ", \"fade\": [\"day\", \"night\", 0.75]"), day, 0.03f);
+    check_alike("dusk", picture_by("webgpu", exported, ", \"fade\": [\"day\", \"night\", 0.75]"), day, 0.03f);
 
     /* A lone lamp's probes ring, so the prop is compared with an export that has had the same deringing. */
     const struct exported *plain = EXPORT(baked, "night", "--target", "three", "--scenario", "night");
-    check_alike("a prop at night", browser_picture("three", exported, MOVE_PROP ", \"fade\": [\"day\", \"night\", 1]"),
-                browser_picture("three", plain, MOVE_PROP), 0.02f);
+    check_alike("a prop at night", picture_by("webgl", exported, MOVE_PROP ", \"fade\": [\"day\", \"night\", 1]"),
+                picture_by("webgl", plain, MOVE_PROP), 0.02f);
 }
 
 /* `render` has neither normal maps nor props, so it takes the browser's pixels in a box round each. */
@@ -300,12 +299,15 @@ static const char *write_exr(const char *name, struct exr_image image)
     return test_path(name);
 }
 
-/* The sky differs in every direction. The ball shows a part of it that the background does not. */
+/* The sky differs in every direction. The mirror ball shows a part of it that the background does not. The matte ball
+ * has no lightmap, and there are no probes, so the sky lights it. */
 TEST(slow_engines, three_shows_the_sky_from_the_camera_of_the_scene)
 {
-    const vec3 ball = {0, 0.3f, 0};
+    const vec3 ball = {0, 0.3f, 0}, matte = {2, 0.3f, -1};
     struct sketch sketch = sketch_create();
     sketch_add(&sketch, "Ball", shape_moved(shape_sphere(0.3f, 24), ball), add_metal(&sketch, 0));
+    sketch_add(&sketch, "Matte", shape_moved(shape_sphere(0.3f, 24), matte),
+               add_paint(&sketch, (struct sketch_material){.albedo = splat(0.6f)}, 0));
     sketch_camera(&sketch, EYE, ball, 40 * PI / 180);
     enum { SKY_WIDTH = 256, SKY_HEIGHT = 128 };
     vec3 *pixels = test_keep(allocate((size_t)SKY_WIDTH * SKY_HEIGHT, sizeof *pixels), free);
@@ -316,15 +318,18 @@ TEST(slow_engines, three_shows_the_sky_from_the_camera_of_the_scene)
                 plus(splat(1.5f), (vec3){sinf(down) * cosf(around), cosf(down), sinf(down) * sinf(around)});
         }
     const struct baked *baked =
-        bake_sketch(&sketch, "cpu", "samples: 16\nenvironment: {image: %s}",
+        bake_sketch(&sketch, "cpu", "samples: 16\nobjects: [{match: Matte, lightmap: false}]\nenvironment: {image: %s}",
                     write_exr("sky.exr", (struct exr_image){SKY_WIDTH, SKY_HEIGHT, 3, &pixels->x}));
     const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--exposure", "1");
     for (size_t i = 0; i < COUNT_OF(renderers); i++) {
         struct exr_image got = picture_by(renderers[i], exported, ", \"ownCamera\": true"),
                          wanted = our_picture(baked, exported);
         leave_out(wanted, got, ball, 10);
+        leave_out(wanted, got, matte, 10);
         check_alike(renderers[i], got, wanted, 0.03f);
         CHECK_COLOUR(seen_at(got, ball), plus(splat(1.5f), normalised(minus(EYE, ball))), 0.05, 0);
+        CHECK_COLOUR(seen_at(got, matte),
+                     scaled(plus_scaled(splat(1.5f), normalised(minus(EYE, matte)), 2.0f / 3), 0.6f), 0.03, 0);
     }
 }
 
@@ -347,9 +352,9 @@ TEST(slow_engines, three_keeps_to_the_charts_under_multisampling)
             "three", exported,
             shot(1, test_text(", \"multisampled\": true, \"materials\": 1, \"renderer\": \"%s\"", renderers[i])));
         float least = INFINITY;
-        for (float x = -1.3f; x < 1.3f; x += 0.01f)
-            for (float z = -1.3f; z < 1.3f; z += 0.01f)
-                least = lesser(least, seen_at(got, (vec3){x, 0, z}).x);
+        for (int x = -130; x < 130; x++)
+            for (int z = -130; z < 130; z++)
+                least = lesser(least, seen_at(got, (vec3){0.01f * x, 0, 0.01f * z}).x);
         CHECK_NEAR(least, 0.5 / PI, 0.01);
     }
 }

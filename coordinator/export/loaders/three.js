@@ -38,7 +38,8 @@ import { download, loadDirection, loadMask, loadPageLight } from './three_textur
  * @property {Tsl} t
  * @property {(material: THREE.MeshStandardMaterial, source: Source) => void} light Changes a material's lighting.
  * @property {(texel: (uv: Node) => Node) => THREE.Material} pageMaterial Draws triangles that are given in clip space.
- * @property {new (width: number, height: number, options: THREE.RenderTargetOptions) => THREE.RenderTarget} RenderTarget
+ * @property {new (width: number, height: number, options: THREE.RenderTargetOptions) => THREE.RenderTarget}
+ *     RenderTarget
  */
 
 /** @param {Renderer} [renderer] @returns {Promise<Backend>} */
@@ -149,7 +150,8 @@ function unmappedLighter({ backend, probes, gltf }, common) {
         const { coefficients } = new THREE.SphericalHarmonics3();
         const place = new THREE.Vector3();
         lighter(backend, { ...common, probe: coefficients.map((value) => backend.t.uniform(value, 'vec3')) })(mesh);
-        mesh.onBeforeRender = () => blendProbes(probes, gltf.scene.worldToLocal(mesh.getWorldPosition(place)), coefficients);
+        mesh.onBeforeRender = () =>
+            blendProbes(probes, gltf.scene.worldToLocal(mesh.getWorldPosition(place)), coefficients);
     };
 }
 
@@ -193,7 +195,8 @@ function showSky(level, sky) {
 function sharpenTextures({ scene }) {
     scene.traverse((mesh) => {
         for (const map of mesh instanceof THREE.Mesh ? Object.values(mesh.material) : [])
-            if (map instanceof THREE.Texture && map.magFilter === THREE.LinearFilter) map.anisotropy = Math.max(map.anisotropy, 8);
+            if (map instanceof THREE.Texture && map.magFilter === THREE.LinearFilter)
+                map.anisotropy = Math.max(map.anisotropy, 8);
     });
 }
 
@@ -221,7 +224,8 @@ function cameraOf({ cameras, scene }) {
  * @param {GLTFLoader | {renderer?: Renderer, loader?: GLTFLoader}} [options] A WebGPURenderer must be given.
  */
 export async function loadLightmapped(folder, options = {}) {
-    const { renderer, loader = new GLTFLoader() } = 'loadAsync' in options ? { renderer: undefined, loader: options } : options;
+    const { renderer, loader = new GLTFLoader() } =
+        'loadAsync' in options ? { renderer: undefined, loader: options } : options;
     const assets = await loadAssets(folder, loader, renderer);
     const { manifest, gltf, probes, reflections } = assets;
     /** @type {THREE.Object3D[]} */
@@ -234,8 +238,10 @@ export async function loadLightmapped(folder, options = {}) {
     sharpenTextures(gltf);
     applyPages(assets, common, parts);
     const lightUnmapped = unmappedLighter(assets, common);
-    if (probes || reflections)
-        gltf.scene.traverse((mesh) => mesh instanceof THREE.Mesh && !mesh.geometry.attributes.pageUv && lightUnmapped(mesh));
+    gltf.scene.traverse((mesh) => {
+        if ((probes || reflections) && mesh instanceof THREE.Mesh && !mesh.geometry.attributes.pageUv)
+            lightUnmapped(mesh);
+    });
 
     /** Lights an object from the probes round it, wherever it moves. @param {THREE.Object3D} object */
     function lightByProbes(object) {

@@ -63,7 +63,10 @@ function addMethod(name, method) {
     });
 }
 
-const OPERATORS = { add: '+', sub: '-', mul: '*', div: '/', bitAnd: '&', shiftRight: '>>', equal: '==', lessThan: '<', greaterThan: '>' };
+const OPERATORS = {
+    add: '+', sub: '-', mul: '*', div: '/', bitAnd: '&', shiftRight: '>>',
+    equal: '==', lessThan: '<', greaterThan: '>',
+};
 for (const [name, sign] of Object.entries(OPERATORS))
     addMethod(name, (left, right) => new Expression(`(${code(left)} ${sign} ${code(right)})`));
 for (const name of 'abs acos ceil clamp dot exp2 floor length max min normalize pow reflect sqrt'.split(' '))

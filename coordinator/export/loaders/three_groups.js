@@ -81,7 +81,8 @@ async function loadGroup(assets, group, layers) {
 
 /** @param {Assets} assets @returns {Layer[][]} */
 function layersOfPages({ backend, manifest, pages }) {
-    return manifest.lightmaps.map(({ width, height }, i) => [pages[i].light, pages[i].direction].filter(Boolean).map((node) => ({
+    const nodes = pages.map(({ light, direction }) => (direction ? [light, direction] : [light]));
+    return manifest.lightmaps.map(({ width, height }, page) => nodes[page].map((node) => ({
         scene: Object.assign(new THREE.Scene(), { background: new THREE.Color(0) }),
         target: new backend.RenderTarget(width, height, { type: THREE.HalfFloatType, depthBuffer: false }),
         node,
@@ -104,8 +105,8 @@ function drawLayers(anyRenderer, layers) {
 }
 
 /**
- * Estimates each group's light in a room, up to a factor that they share. Where there are no probes well inside the room,
- * it goes by how bright a group is and how many texels it reaches.
+ * Estimates each group's light in a room, up to a factor that they share. Where there are no probes well inside the
+ * room, it goes by how bright a group is and how many texels it reaches.
  * @param {Assets} assets @param {LoadedGroup[]} groups @param {{low: number[], high: number[]}} [room]
  */
 function strengthsIn({ probes }, groups, room) {
@@ -120,15 +121,16 @@ function strengthsIn({ probes }, groups, room) {
 }
 
 /**
- * The reflections show the exported mix. Returns a function that gives the factor by which another mix changes the light
- * of each room, and lastly that of the sky.
+ * The reflections show the exported mix. Returns a function that gives the factor by which another mix changes the
+ * light of each room, and lastly that of the sky.
  * @param {Assets} assets @param {LoadedGroup[]} groups
  */
 function reflectionTints(assets, groups) {
     const { manifest, reflections } = assets;
     const strengths = (reflections?.rooms ?? []).map((room) => strengthsIn(assets, groups, room));
     const skies = manifest.sky?.groups ?? [];
-    strengths.push(strengthsIn(assets, groups).map((light, i) => light.multiplyScalar(skies.includes(groups[i].name) ? 1 : 0)));
+    strengths.push(strengthsIn(assets, groups).map((light, i) =>
+        light.multiplyScalar(skies.includes(groups[i].name) ? 1 : 0)));
     /** @param {THREE.Color[]} parts @param {Mix} mix @param {number} exposure */
     const total = (parts, mix, exposure) => parts
         .reduce((sum, part, i) => sum.add(factorOf(mix, groups[i].name).multiply(part)), new THREE.Color(0))
@@ -136,7 +138,8 @@ function reflectionTints(assets, groups) {
     /** @param {Mix} mix @param {number} exposure */
     return (mix, exposure) => strengths.map((parts) => {
         const exported = total(parts, manifest.mix ?? {}, manifest.exposure);
-        return new THREE.Color().fromArray(total(parts, mix, exposure).map((now, c) => (exported[c] > 0 ? now / exported[c] : 0)));
+        const factors = total(parts, mix, exposure).map((now, c) => (exported[c] > 0 ? now / exported[c] : 0));
+        return new THREE.Color().fromArray(factors);
     });
 }
 

@@ -32,7 +32,10 @@ export function blendProbes({ positions, valid, sh }, point, coefficients) {
     });
 }
 
-/** Lists the valid probes that are clear of a box's walls. @param {Probes} probes @param {{low: number[], high: number[]}} box */
+/**
+ * Lists the valid probes that are clear of a box's walls.
+ * @param {Probes} probes @param {{low: number[], high: number[]}} box
+ */
 export function probesInside({ positions, valid }, { low, high }) {
     return [...valid.keys()].filter((probe) => valid[probe] && low.every((start, axis) =>
         Math.abs((positions[3 * probe + axis] - start) / (high[axis] - start) - 0.5) < 0.45));
@@ -44,7 +47,8 @@ async function loadVolume(t, folder, { file, low, side }, sh) {
     const [cellRows, lightRows] = [words.length, sh.length / 3].map((count) => Math.ceil(count / TABLE_WIDTH));
     const [cells, light] = [new Uint32Array(TABLE_WIDTH * cellRows), new Float32Array(4 * TABLE_WIDTH * lightRows)];
     cells.set(words);
-    const cellTexture = new THREE.DataTexture(cells, TABLE_WIDTH, cellRows, THREE.RedIntegerFormat, THREE.UnsignedIntType);
+    const cellTexture =
+        new THREE.DataTexture(cells, TABLE_WIDTH, cellRows, THREE.RedIntegerFormat, THREE.UnsignedIntType);
     const lightTexture = new THREE.DataTexture(light, TABLE_WIDTH, lightRows, THREE.RGBAFormat, THREE.FloatType);
     cellTexture.needsUpdate = true;
     function upload() {

@@ -1,7 +1,7 @@
 // Loads the sky and the rooms' reflection probes, and prefilters them for each roughness.
 //
-// One mesh often runs through many rooms, so each pixel chooses its own probe. three.js's PMREM gives a cube map for each
-// probe, and WebGL has no arrays of those. So the probes are filtered here, in the same way, and share one atlas.
+// One mesh often runs through many rooms, so each pixel chooses its own probe. three.js's PMREM gives a cube map for
+// each probe, and WebGL has no arrays of those. So the probes are filtered here, in the same way, and share one atlas.
 import * as THREE from 'three';
 import { ROOM } from './three_shading.js';
 import { halfTexture, loadImage, toHalves } from './three_textures.js';

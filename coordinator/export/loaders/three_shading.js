@@ -1,6 +1,6 @@
-// The shading of baked light, for both of three.js's renderers. It is written in TSL, three.js's shading language, which
-// each function takes as `t`. That is three.js's own TSL for WebGPURenderer, and three_glsl.js for WebGLRenderer, so
-// only what that file has may be used here. In particular, `toVar` must follow a constructor, which gives the type.
+// The shading of baked light, for both of three.js's renderers. It is written in TSL, three.js's shading language,
+// which each function takes as `t`. That is three.js's own TSL for WebGPURenderer, and three_glsl.js for WebGLRenderer,
+// so only what that file has may be used here. In particular, `toVar` must follow a constructor, which gives the type.
 
 /**
  * @typedef {any} Node An expression in a shader.
@@ -87,7 +87,8 @@ function volumeIrradiance(t, { cells, light, low, side }, { position, normal }) 
             const upper = t.vec3(...[0, 1, 2].map((axis) => bit(corner, t.uint(axis))));
             const shares = t.vec3(t.mix(at.oneMinus(), at, upper)).toVar();
             const first = t.uint(word(corner.add(t.uint(1))).mul(t.uint(9))).toVar();
-            const irradiance = harmonicIrradiance(t, (term) => tableEntry(t, light, first.add(t.uint(term))).xyz, normal);
+            const irradiance =
+                harmonicIrradiance(t, (term) => tableEntry(t, light, first.add(t.uint(term))).xyz, normal);
             sum.addAssign(t.vec4(irradiance.max(0), 1).mul(shares.x.mul(shares.y).mul(shares.z).add(1e-4)));
         });
     });
@@ -121,7 +122,8 @@ const bluntness = (t, roughness) => t.smoothstep(0.15, 0.45, roughness);
  */
 function directed(t, source, light, directional) {
     const { irradiance, surface: { normal, faceNormal, roughness } } = light;
-    const { share, direction } = dominantLamp(t, t.vec3(directional.div(mean(t, irradiance).max(1e-12))).toVar(), faceNormal);
+    const meanDirection = t.vec3(directional.div(mean(t, irradiance).max(1e-12))).toVar();
+    const { share, direction } = dominantLamp(t, meanDirection, faceNormal);
     const cosine = t.float(direction.dot(faceNormal).max(0)).toVar();
     const colour = t.vec3(irradiance.mul(share.div(cosine.max(0.15)))).toVar();
     const hasOwnHighlights = [...source.lamps.values()].includes(BAKED);
@@ -178,7 +180,8 @@ function prefiltered(t, reflections, row, direction, roughness) {
  * @param {Tsl} t @param {ReflectionNodes} reflections @param {Node} row @param {Node} origin @param {Node} direction
  */
 function boxProjected(t, reflections, row, origin, direction) {
-    const [low, high, centre] = [ROOM.low, ROOM.high, ROOM.position].map((column) => roomEntry(t, reflections, row, column));
+    const [low, high, centre] =
+        [ROOM.low, ROOM.high, ROOM.position].map((column) => roomEntry(t, reflections, row, column));
     const start = t.vec3(origin.clamp(low, high)).toVar();
     const walls = t.mix(low, high, t.step(t.vec3(0), direction));
     const { x, y, z } = t.vec3(walls.sub(start).abs().div(direction.abs().max(1e-6))).toVar();
@@ -195,14 +198,15 @@ export function reflector(t, { reflections, toLevel }, { surface, irradiance, am
     if (!reflections) return (given) => given;
     const row = findRoom(t, reflections, surface);
     const indoors = t.float(t.step(row, t.float(reflections.roomCount - 0.5))).toVar();
-    const expected = t.float(mean(t, prefiltered(t, reflections, row, surface.normal, t.float(1))).mul(Math.PI)).toVar();
+    const roughest = prefiltered(t, reflections, row, surface.normal, t.float(1));
+    const expected = t.float(mean(t, roughest).mul(Math.PI).max(1e-12)).toVar();
     return (given, worldNormal, roughness) => {
         const normal = turned(t, toLevel, worldNormal);
         const lobe = t.vec3(t.mix(surface.view.negate().reflect(normal), normal, roughness.pow(4)).normalize()).toVar();
         const direction = t.mix(lobe, boxProjected(t, reflections, row, surface.position, lobe).normalize(), indoors);
         // A place that gets less light than the probe does is hidden from some of what the probe sees.
         const available = mean(t, t.mix(irradiance.mul(8), ambient, bluntness(t, roughness)));
-        const baked = prefiltered(t, reflections, row, direction, roughness).mul(available.div(expected.max(1e-12)).min(1));
+        const baked = prefiltered(t, reflections, row, direction, roughness).mul(available.div(expected).min(1));
         return hasEnvironment ? t.mix(given, baked, indoors) : baked.add(given);
     };
 }
@@ -268,7 +272,8 @@ export function lampLight(t, { page, volume, probe }, { irradiance, mask }, { ro
     const isMixed = t.step(t.float(0), role);
     const isBaked = t.float(!page && (volume || probe) ? isOurs : isOurs.sub(isMixed)).toVar();
     const unshadowed = t.vec3(colour.mul(t.mix(t.float(1), correction, isOurs))).toVar();
-    const evidence = mean(t, irradiance).mul(1.25).div(mean(t, unshadowed).mul(cosine).max(1e-12)).clamp(1e-9, 1).pow(2);
+    const claimed = mean(t, unshadowed).mul(cosine).max(1e-12);
+    const evidence = mean(t, irradiance).mul(1.25).div(claimed).clamp(1e-9, 1).pow(2);
     const visibility = t.mix(t.mix(t.float(1), mask.dot(channel), isMixed), evidence, isBaked);
     return { colour: t.vec3(unshadowed.mul(visibility)).toVar(), diffuseShare: isBaked.oneMinus() };
 }

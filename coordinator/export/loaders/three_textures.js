@@ -34,7 +34,8 @@ export function filtered(texture) {
 /** @param {Float32Array} values */
 export function toHalves(values) {
     const halves = new Uint16Array(values.length);
-    for (let i = 0; i < values.length; i++) halves[i] = THREE.DataUtils.toHalfFloat(Math.max(Math.min(values[i], 65504), -65504));
+    for (let i = 0; i < values.length; i++)
+        halves[i] = THREE.DataUtils.toHalfFloat(Math.max(Math.min(values[i], 65504), -65504));
     return halves;
 }
 
@@ -72,7 +73,10 @@ function ktx2Levels(file, count) {
 /** @type {WebGL2RenderingContext | null | undefined} */
 let spareContext;
 
-/** Without a renderer, a context of our own shows what the browser has. @param {string} encoding @param {Renderer} [renderer] */
+/**
+ * Without a renderer, a context of our own shows what the browser has.
+ * @param {string} encoding @param {Renderer} [renderer]
+ */
 function canSample(encoding, renderer) {
     if (!BLOCK_FORMATS.has(encoding)) return true;
     const gl = renderer ? renderer.getContext() : (spareContext ??= new OffscreenCanvas(1, 1).getContext('webgl2'));
@@ -88,10 +92,12 @@ export async function loadLight({ folder, encoding }, name) {
     const file = await downloadBytes(folder + name);
     if (name.endsWith('.ktx2')) {
         const [{ data, width, height }] = ktx2Levels(file, 1);
-        return filtered(new THREE.DataTexture(new Uint32Array(data.buffer), width, height, THREE.RGBFormat, THREE.UnsignedInt5999Type));
+        const texels = new Uint32Array(data.buffer);
+        return filtered(new THREE.DataTexture(texels, width, height, THREE.RGBFormat, THREE.UnsignedInt5999Type));
     }
     const type = encoding === 'exr' ? THREE.FloatType : THREE.HalfFloatType;
-    const { data, width, height } = name.endsWith('.hdr') ? new HDRLoader().setDataType(type).parse(file) : parseExr(file, type);
+    const { data, width, height } =
+        name.endsWith('.hdr') ? new HDRLoader().setDataType(type).parse(file) : parseExr(file, type);
     return filtered(new THREE.DataTexture(data, width, height, THREE.RGBAFormat, type));
 }
 
@@ -125,5 +131,6 @@ export async function loadDirection(folder, names) {
 /** Its alpha is a lamp like the other channels, so they must not be multiplied by it. @param {string} url */
 export async function loadMask(url) {
     const file = await (await download(url)).blob();
-    return filtered(new THREE.Texture(await createImageBitmap(file, { premultiplyAlpha: 'none', colorSpaceConversion: 'none' })));
+    const image = await createImageBitmap(file, { premultiplyAlpha: 'none', colorSpaceConversion: 'none' });
+    return filtered(new THREE.Texture(image));
 }

@@ -20,15 +20,17 @@ const DRAW_LAMP = `RE_Direct(directLight, geometryPosition, geometryNormal, geom
     material, reflectedLight);`;
 
 /** @param {string} lamp The name of a structure in three.js's shader. */
-const rangeOf = (lamp) => rangeCorrection(t, raw(`distance(${lamp}.position, geometryPosition)`), raw(`${lamp}.distance`));
+const rangeOf = (lamp) =>
+    rangeCorrection(t, raw(`distance(${lamp}.position, geometryPosition)`), raw(`${lamp}.distance`));
 
 /** The kinds of lamp that glTF has, by their names in three.js's shader. */
 const KINDS = {
     point: { count: 'NUM_POINT_LIGHTS', correction: () => rangeOf('pointLight') },
     spot: {
         count: 'NUM_SPOT_LIGHTS',
-        correction: () => rangeOf('spotLight').mul(coneCorrection(t, raw('dot(directLight.direction, spotLight.direction)'),
-            raw('spotLight.coneCos'), raw('spotLight.penumbraCos'))),
+        correction: () => rangeOf('spotLight').mul(coneCorrection(t,
+            raw('dot(directLight.direction, spotLight.direction)'), raw('spotLight.coneCos'),
+            raw('spotLight.penumbraCos'))),
     },
     directional: { count: 'NUM_DIR_LIGHTS', correction: () => t.float(1) },
 };
@@ -54,7 +56,7 @@ function drawLamp(colour, diffuseShare, take) {
 
 /** @param {Source} source @param {Light} light @param {() => string} take */
 function lampLoops(source, light, take) {
-    // three.js prepares a material for direct light only if the scene has lamps, but the directional layer needs it too.
+    // three.js prepares a material for direct light only if the scene has lamps, but the highlight needs it too.
     const always = patched(THREE.ShaderChunk.lights_fragment_begin, /#if \( NUM_SUN_LIGHTS > 0 \|\|.*/, '#if 1');
     return Object.entries(KINDS).reduce((chunk, [kind, { correction }]) => {
         const { colour, diffuseShare } = lampLight(t, source, light, {
@@ -85,7 +87,10 @@ function reflectionCode(source, light, hasEnvironment, take) {
     return `${base}\n#ifdef USE_CLEARCOAT\n${take()}\n#endif`;
 }
 
-/** Returns what goes before and after three.js's own lighting. @param {Source} source @param {boolean} hasEnvironment */
+/**
+ * Returns what goes before and after three.js's own lighting.
+ * @param {Source} source @param {boolean} hasEnvironment
+ */
 function lightingCode(source, hasEnvironment) {
     return writeGlsl((take) => {
         const light = bakedLight(t, source, {
@@ -149,7 +154,8 @@ function light(material, source) {
     material.onBeforeCompile = (shader) => {
         const { parts, uniforms, declarations } = lightingCode(source, shader.envMap);
         Object.assign(shader.uniforms, uniforms);
-        const head = [source.page ? VARYINGS : '', declarations, addRoles(shader.uniforms, source.lamps, view)].join('\n');
+        const roles = addRoles(shader.uniforms, source.lamps, view);
+        const head = [source.page ? VARYINGS : '', declarations, roles].join('\n');
         let text = patched(shader.fragmentShader, 'void main() {', `${head}\n$&`);
         text = patched(text, '#include <lights_fragment_begin>', parts.direct);
         shader.fragmentShader = patched(text, '#include <lights_fragment_maps>', `$&\n${parts.indirect}`);

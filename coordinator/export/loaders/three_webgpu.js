@@ -51,7 +51,8 @@ function withBakedLight(model, source) {
     function drawLamp(builder, lightDirection, lightColor, diffuseShare) {
         const { reflectedLight } = builder.context;
         const directDiffuse = t.vec3(0).toVar();
-        direct.call(model, { lightDirection, lightColor, reflectedLight: { ...reflectedLight, directDiffuse } }, builder);
+        const lamp = { lightDirection, lightColor, reflectedLight: { ...reflectedLight, directDiffuse } };
+        direct.call(model, lamp, builder);
         reflectedLight.directDiffuse.addAssign(directDiffuse.mul(diffuseShare));
     }
 

@@ -64,7 +64,7 @@ function cameraOf({ position, target, fov, width, height }) {
 export async function draw(shot) {
     const { width, height, environment, prop, mix, fade } = shot;
     const renderer = await createRenderer(shot);
-    const level = await (shot.renderer ? loadLightmapped('/', { renderer }) : loadLightmapped('/'));
+    const level = await loadLightmapped('/', renderer instanceof WebGPURenderer ? { renderer } : undefined);
     checkMaterials(level.scene, shot.materials ?? Infinity);
     const scene = new THREE.Scene().add(level.scene);
     scene.environment = environment ? evenEnvironment(environment) : null;
@@ -72,14 +72,16 @@ export async function draw(shot) {
     camera.aspect = width / height;
     camera.updateProjectionMatrix();
 
-    const picture = new THREE.WebGLRenderTarget(width, height, { type: THREE.HalfFloatType, samples: shot.multisampled ? 4 : 0 });
+    const picture =
+        new THREE.WebGLRenderTarget(width, height, { type: THREE.HalfFloatType, samples: shot.multisampled ? 4 : 0 });
     renderer.setRenderTarget(picture);
     renderer.render(scene, camera);
     if (mix) level.setLights(renderer, mix);
     if (fade) level.fade(renderer, ...fade);
     if (mix || fade) renderer.render(scene, camera);
     if (prop) {
-        const paint = new THREE.MeshPhysicalMaterial(shot.mirror ? { metalness: 1, roughness: 0 } : { specularIntensity: 0 });
+        const paint =
+            new THREE.MeshPhysicalMaterial(shot.mirror ? { metalness: 1, roughness: 0 } : { specularIntensity: 0 });
         const ball = new THREE.Mesh(new THREE.SphereGeometry(0.3), paint);
         level.lightByProbes(ball);
         scene.add(ball);
