@@ -120,7 +120,7 @@ TEST(slow_engines, three_switches_a_lamp_and_fades_day_to_night)
     struct exr_image day = scenario_picture(baked, "day", exposure),
                      night = scenario_picture(baked, "night", night_exposure);
     CHECK(night_exposure > 500 * exposure);
-    check_alike("as it loads", picture_by("webgl", exported, ""), day, 0.03f);
+    check_alike("as it loads", browser_picture("three", exported, ""), day, 0.03f);
     check_alike("with the lamp out", picture_by("webgl", exported, ", \"mix\": {\"lamp\": 0}"),
                 scenario_picture(baked, "out", exposure), 0.03f);
     check_alike("night", picture_by("webgl", exported, ", \"fade\": [\"day\", \"night\", 1]"), night, 0.03f);
@@ -370,7 +370,7 @@ TEST(slow_engines, three_loads_pages_in_blocks_or_their_fallback)
             CHECK(remove(test_text("%s/fallback_%04zu.exr", exported->folder, page)) == 0);
             CHECK(remove(test_text("%s/%s_%04zu.ktx2", exported->folder, i ? "fallback" : "lightmap", page)) == 0);
         }
-        check_alike(renderers[i], picture_by(renderers[i], exported, ""), our_picture(baked, exported), 0.05f);
+        check_alike(renderers[i], picture_by(renderers[i], exported, ""), our_picture(baked, exported), 0.03f);
     }
     const struct exported *exported = EXPORT(baked, "half", "--target", "three", "--encoding", "bc6h");
     check_alike("with neither", picture_by("webgl", exported, ", \"uncompressed\": true"), our_picture(baked, exported),
