@@ -9,6 +9,8 @@
 #include "common/parallel.h"
 #include "coordinator/export/baked_materials.h"
 #include "coordinator/export/gltfast.h"
+#include "coordinator/export/godot.h"
+#include "coordinator/export/godot_probes.h"
 #include "coordinator/export/gpu_instancing.h"
 #include "coordinator/export/groups.h"
 #include "coordinator/export/image.h"
@@ -26,7 +28,7 @@
 
 /* A pattern for every file name that an export can write in its folder. */
 #define EXPORTED_NAMES \
-    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|" GODOT_PROBES "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
@@ -62,6 +64,8 @@ static bool rewrite_scene(const struct export_settings *settings, struct documen
     materials_export(settings, output->root, embedded);
     json_decref(embedded);
     lamps_export(settings, output, json_object_get(manifest, "lights"));
+    if (settings->engine->is_godot)
+        godot_copy_to_extras(output->root);
     gpu_instancing_restore(settings, output->root, manifest);
     if (settings->engine->unity_axes)
         gltfast_adapt(output->root, json_object_get(manifest, "lights"));
@@ -160,7 +164,9 @@ static bool write_folder(const struct export_settings *settings, const struct ex
            && (!settings->baked->job->probes.automatic || probe_volume_export(settings, staged, manifest, error))
            && surroundings_export(settings, staged, manifest, error)
            && (!options->groups || groups_export(settings, staged, manifest, error))
-           && mixes_export(settings, options, staged, manifest, error) && write_loader(settings->engine, staged, error)
+           && mixes_export(settings, options, staged, manifest, error)
+           && (!settings->engine->is_godot || godot_files_export(settings, staged, SCENE, error))
+           && write_loader(settings->engine, staged, error)
            && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);
 }
 

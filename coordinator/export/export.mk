@@ -1,1 +1,1 @@
-$(BUILD)/coordinator/export/settings.o: $(wildcard coordinator/export/loaders/*)
+$(BUILD)/coordinator/export/settings.o $(BUILD)/coordinator/export/godot.o: $(wildcard coordinator/export/loaders/*)

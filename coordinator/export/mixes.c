@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/finish/sparse_lightmaps.h"
+#include "coordinator/export/godot.h"
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/surroundings.h"
@@ -59,6 +60,7 @@ static bool write_folder(const struct export_settings *settings, struct staged_f
         pages_export(settings, staged, pages, error) && surroundings_export(settings, staged, manifest, error)
         && (!settings->baked->scene->probe_count
             || staged_files_write_json(staged, PROBES, probes_export(settings), 0, error))
+        && (!engine->is_godot || godot_files_export(settings, staged, "../../" SCENE, error))
         && (!engine->script_finds_files
             || staged_files_write(staged, engine->script_name, engine->script, strlen(engine->script), error))
         && staged_files_write_json(staged, MANIFEST, json_incref(manifest), 2, error);

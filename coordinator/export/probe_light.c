@@ -40,19 +40,28 @@ static struct probe_weights nearest_weights(const struct baked_scene *baked, vec
     return found;
 }
 
-vec3 probe_light_irradiance(const struct probe_light *light, vec3 point, vec3 normal)
+void probe_light_harmonics(const struct probe_light *light, vec3 point, vec3 terms[PROBE_TERMS])
 {
     struct probe_weights blend =
         light->volume.cells ? probe_volume_weights(&light->volume, point) : nearest_weights(light->baked, point);
     float total = 0;
     for (int i = 0; i < 8; i++)
         total += blend.weights[i];
-    vec3 sum = {0};
-    for (uint32_t term = 0; term < PROBE_TERMS && total > 0; term++) {
+    for (uint32_t term = 0; term < PROBE_TERMS; term++) {
+        terms[term] = splat(0);
+        for (int i = 0; i < 8 && total > 0; i++)
+            terms[term] = plus_scaled(terms[term], light->harmonics[(size_t)blend.probes[i] * PROBE_TERMS + term],
+                                      blend.weights[i] / total);
+    }
+}
+
+vec3 probe_light_irradiance(const struct probe_light *light, vec3 point, vec3 normal)
+{
+    vec3 terms[PROBE_TERMS], sum = {0};
+    probe_light_harmonics(light, point, terms);
+    for (uint32_t term = 0; term < PROBE_TERMS; term++) {
         float cosine_lobe = term == 0 ? PI : term < 4 ? 2 * PI / 3 : PI / 4;
-        for (int i = 0; i < 8; i++)
-            sum = plus_scaled(sum, light->harmonics[(size_t)blend.probes[i] * PROBE_TERMS + term],
-                              blend.weights[i] / total * cosine_lobe * harmonic(term, normal));
+        sum = plus_scaled(sum, terms[term], cosine_lobe * harmonic(term, normal));
     }
     return max3(sum, splat(0));
 }

@@ -1,10 +1,7 @@
 #include "coordinator/export/probe_volume.h"
 
-#include <string.h>
-
 #include "common/grouping.h"
 #include "common/memory.h"
-#include "common/parallel.h"
 #include "coordinator/import/flat/probe_placement.h"
 
 static const float least_weight = 1e-4f; /* so that a lone corner that is seen counts everywhere */
@@ -170,34 +167,4 @@ struct probe_weights probe_volume_weights(const struct probe_volume *volume, vec
         found.weights[i] = mask >> i & 1 ? weight + least_weight : 0;
     }
     return found;
-}
-
-/* As it is in the file. */
-struct exported_cell {
-    uint32_t first_child, corners[8];
-    uint8_t masks[CELL_VOXELS];
-};
-
-struct cell_export {
-    const struct probe_volume *volume;
-    struct exported_cell *cells;
-};
-
-static void export_cells(void *context, size_t first, size_t end)
-{
-    const struct cell_export *work = context;
-    for (size_t i = first; i < end; i++) {
-        const struct probe_cell *cell = &work->volume->cells[i];
-        work->cells[i].first_child = cell->first_child;
-        memcpy(work->cells[i].corners, cell->corners, sizeof cell->corners);
-        for (uint32_t voxel = 0; voxel < CELL_VOXELS && !cell->first_child; voxel++)
-            work->cells[i].masks[voxel] = probe_volume_mask(work->volume, cell, voxel);
-    }
-}
-
-struct bytes probe_volume_pack(const struct probe_volume *volume)
-{
-    struct cell_export work = {volume, allocate(volume->cell_count, sizeof *work.cells)};
-    parallel_for(volume->cell_count, 16, export_cells, &work);
-    return (struct bytes){(unsigned char *)work.cells, volume->cell_count * sizeof *work.cells};
 }

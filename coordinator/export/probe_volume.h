@@ -31,9 +31,6 @@ void probe_volume_free(struct probe_volume *volume);
 /* Returns a bit for each corner that a leaf's voxel blends. It traces rays. */
 uint8_t probe_volume_mask(const struct probe_volume *volume, const struct probe_cell *cell, uint32_t voxel);
 
-/* Returns the cells with all their masks, as docs/probes.md describes them, for the caller to free. */
-struct bytes probe_volume_pack(const struct probe_volume *volume);
-
 /* Up to eight probes, with weights that need not add up to 1. */
 struct probe_weights {
     uint32_t probes[8];

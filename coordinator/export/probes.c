@@ -1,7 +1,9 @@
 #include "coordinator/export/probes.h"
 
+#include <string.h>
+
+#include "common/parallel.h"
 #include "coordinator/export/dering.h"
-#include "coordinator/export/probe_volume.h"
 #include "coordinator/import/gltf/gltf.h"
 
 /* Unity keeps the polynomial that gives irradiance over pi: each harmonic's constant, times the cosine lobe's 1, 2/3
@@ -44,15 +46,39 @@ json_t *probes_export(const struct export_settings *settings)
     return probes;
 }
 
+struct cell_export {
+    const struct probe_volume *volume;
+    struct exported_cell *cells;
+};
+
+static void export_cells(void *context, size_t first, size_t end)
+{
+    const struct cell_export *work = context;
+    for (size_t i = first; i < end; i++) {
+        const struct probe_cell *cell = &work->volume->cells[i];
+        work->cells[i].first_child = cell->first_child;
+        memcpy(work->cells[i].corners, cell->corners, sizeof cell->corners);
+        for (uint32_t voxel = 0; voxel < CELL_VOXELS && !cell->first_child; voxel++)
+            work->cells[i].masks[voxel] = probe_volume_mask(work->volume, cell, voxel);
+    }
+}
+
+struct exported_cell *probe_cells_export(const struct probe_volume *volume)
+{
+    struct cell_export work = {volume, allocate(volume->cell_count, sizeof *work.cells)};
+    parallel_for(volume->cell_count, 16, export_cells, &work);
+    return work.cells;
+}
+
 bool probe_volume_export(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
                          struct error *error)
 {
     struct probe_volume volume;
     bool written = probe_volume_create(settings->baked, &volume, error);
     if (written) {
-        struct bytes cells = probe_volume_pack(&volume);
-        written = staged_files_write(staged, PROBE_CELLS, cells.data, cells.size, error);
-        free(cells.data);
+        struct exported_cell *cells = probe_cells_export(&volume);
+        written = staged_files_write(staged, PROBE_CELLS, cells, volume.cell_count * sizeof *cells, error);
+        free(cells);
         const double *origin = settings->baked->model->origin;
         const struct probe_cell *root = volume.cells;
         json_object_set_new(manifest, "probe_volume",

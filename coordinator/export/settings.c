@@ -62,7 +62,7 @@ static const struct engine engines[] = {
     [TARGET_GODOT] = {"godot", "lightmaps.gd", godot_loader,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
                       .rectangle_per_node = true, .directional = DIRECTIONAL_GODOT, .script_finds_files = true,
-                      .lacks_gpu_instancing = true, .lacks_quantization = true, .reflects = true},
+                      .is_godot = true, .lacks_gpu_instancing = true, .lacks_quantization = true, .reflects = true},
     [TARGET_UNITY] = {"unity", "Lightmaps.cs", unity_loader,
                       .encodings = {ENCODING_EXR_HALF, ENCODING_EXR, ENCODING_HDR}, .over_pi = true,
                       .rectangle_per_node = true, .unity_axes = true, .directional = DIRECTIONAL_UNITY},

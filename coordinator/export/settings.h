@@ -24,6 +24,7 @@ struct engine {
     bool unity_axes;                  /* v runs up, and X is mirrored */
     enum directional_form directional;
     bool script_finds_files;   /* beside itself, so each folder of pages needs a copy */
+    bool is_godot;             /* it gets the files and extras of godot.h */
     bool mixes_groups;         /* its loader reads the light groups */
     bool lacks_gpu_instancing; /* its importer would draw one instance alone */
     bool lacks_quantization;   /* its importer refuses KHR_mesh_quantization */

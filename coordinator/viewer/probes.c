@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "coordinator/export/dering.h"
-#include "coordinator/export/probe_volume.h"
+#include "coordinator/export/probes.h"
 #include "coordinator/groups/mixing.h"
 
 struct bytes probes_pack_cells(const struct viewer_scene *scene)
@@ -12,8 +12,8 @@ struct bytes probes_pack_cells(const struct viewer_scene *scene)
     struct bytes cells = {0};
     if (scene->baked.job->probes.automatic && probe_volume_create(&scene->baked, &volume, &(struct error){0})) {
         const vec4 root = with_w(volume.cells->low, volume.cells->side);
-        cells = probe_volume_pack(&volume);
-        cells.data = reallocate(cells.data, cells.size + sizeof root, 1);
+        cells.size = volume.cell_count * sizeof(struct exported_cell);
+        cells.data = reallocate(probe_cells_export(&volume), cells.size + sizeof root, 1);
         memcpy(cells.data + cells.size, &root, sizeof root);
         cells.size += sizeof root;
     }
