@@ -11,7 +11,7 @@ const TABLE_WIDTH := 4096
 const RANGE_STRETCH := 1.15
 ## A spot's shadow map is a perspective view, so its cone cannot be a whole hemisphere.
 const WIDEST_SPOT := deg_to_rad(80.0)
-## A baked lamp is dimmed by this factor and its highlights are raised by it, which leaves only them.
+## A baked lamp is dimmed by this factor, and its highlights are raised by it, so only they show.
 const HIGHLIGHTS_ONLY := 1024.0
 ## Marks a lamp or material that has been adapted, since a scene may be saved with the result.
 const ADAPTED := &"lightfarm_adapted"
