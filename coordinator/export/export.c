@@ -22,13 +22,15 @@
 #include "coordinator/export/pages.h"
 #include "coordinator/export/probes.h"
 #include "coordinator/export/prune.h"
+#include "coordinator/export/shading.h"
 #include "coordinator/export/surroundings.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/import/load/basis_fallbacks.h"
 
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES \
-    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|" GODOT_PROBES "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES                                     \
+    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|" GODOT_PROBES \
+    "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
@@ -39,9 +41,10 @@ static json_t *manifest_create(const struct export_settings *settings)
 {
     json_t *rgbm =
         settings->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
-    return json_pack("{ss ss ss sf ss so* so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name,
+    return json_pack("{ss ss ss sf ss ss so* so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name,
                      "texel", settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure",
-                     settings->exposure, "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "meshopt",
+                     settings->exposure, "filter", filters_bicubically(settings->baked->job) ? "bicubic" : "bilinear",
+                     "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "meshopt",
                      compresses_meshes(settings) ? json_true() : NULL, "probes",
                      settings->baked->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
 }

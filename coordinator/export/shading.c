@@ -124,13 +124,23 @@ static vec3 probe_and_mixed_irradiance(const struct lightmap_shading *shading, s
     return plus(baked, mixed_irradiance(shading, point, (vec4){1, 1, 1, 1}, &shading->probes.volume.occluders));
 }
 
+/* `distance` is in texels. */
+static float filter_weight(float distance, bool is_cubic)
+{
+    float near = greater(1 - fabsf(distance), 0), far = 2 - fabsf(distance);
+    return is_cubic ? (far * far * far - 4 * near * near * near) / 6 : near;
+}
+
 static vec3 filtered(const struct lightmap_shading *shading, struct hit location, struct lightmap_lookup lookup)
 {
-    float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x), top = floorf(y);
+    bool is_cubic = filters_bicubically(shading->baked->job);
+    int side = is_cubic ? 4 : 2;
+    float x = lookup.place.x - 0.5f, y = lookup.place.y - 0.5f, left = floorf(x) - is_cubic, top = floorf(y) - is_cubic;
     vec3 sum = {0};
     vec4 mask = {0};
-    for (int i = 0; i < 4; i++) {
-        float column = left + (i & 1), row = top + (i >> 1), weight = (1 - fabsf(x - column)) * (1 - fabsf(y - row));
+    for (int i = 0; i < side * side; i++) {
+        float column = left + (i & (side - 1)), row = top + (i >> (is_cubic ? 2 : 1));
+        float weight = filter_weight(x - column, is_cubic) * filter_weight(y - row, is_cubic);
         size_t pixel = pixel_at(lookup.page, column, row);
         sum = plus_scaled(sum, lookup.page->irradiance[pixel], weight);
         if (lookup.page->shadowmask)

@@ -31,5 +31,12 @@ struct lightmap_lookup {
 
 struct lightmap_lookup shading_look_up(const struct lightmap_shading *shading, struct hit location);
 
-/* Returns lux, filtered bilinearly as an engine would, plus the direct light of mixed lamps. */
+/* Whether pictures and loaders filter the lightmaps with a cubic B-spline, which reads two texels past a chart's edge.
+ * Otherwise they filter bilinearly. */
+static inline bool filters_bicubically(const struct job *job)
+{
+    return job->padding >= 4;
+}
+
+/* Returns lux, filtered as an engine would, plus the direct light of mixed lamps. */
 vec3 shading_irradiance(const struct lightmap_shading *shading, struct hit location);

@@ -73,3 +73,10 @@ TEST(slow_engines, babylon_reflects_each_room_and_the_sky)
     check_mirrors(multisampled(exported, 1, MIRROR_BALL), exported);
     check_mirrors(multisampled(exported, 1, LEFT_HANDED MIRROR_BALL), exported);
 }
+
+TEST(slow_engines, babylon_filters_bicubically_if_the_padding_allows)
+{
+    const struct baked *baked = bake_coarse_floor(4);
+    const struct exported *exported = EXPORT(baked, "out", "--target", "babylon");
+    check_filter(multisampled(exported, 2, ""), baked, exported);
+}

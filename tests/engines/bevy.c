@@ -77,3 +77,10 @@ TEST(slow_bevy, reflects_each_room_and_the_sky)
     const struct exported *exported = EXPORT(bake_mirrors(), "out", "--target", "bevy", "--exposure", "1");
     check_mirrors(bevy_picture(exported, 1, MIRROR_BALL), exported);
 }
+
+TEST(slow_bevy, filters_bicubically_if_the_padding_allows)
+{
+    const struct baked *baked = bake_coarse_floor(4);
+    const struct exported *exported = EXPORT(baked, "out", "--target", "bevy");
+    check_filter(bevy_picture(exported, 2, ""), baked, exported);
+}

@@ -239,3 +239,14 @@ TEST(slow_godot, the_editor_saves_no_light_in_a_scene)
         CHECK(test_read(test_path(*name)).size < 2000);
     }
 }
+
+TEST(slow_godot, filters_bicubically_only_if_the_padding_allows)
+{
+    for (int padding = 2; padding <= 4; padding += 2) {
+        const struct baked *baked = bake_coarse_floor(padding);
+        const char *folder = test_text("padding%d", padding);
+        const struct exported *exported = EXPORT(baked, folder, "--target", "godot");
+        DRAW(shot_of(folder, folder, USUAL_CAMERA));
+        check_filter(picture(folder), baked, exported);
+    }
+}

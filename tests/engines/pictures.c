@@ -66,12 +66,13 @@ vec3 block_mean(struct exr_image image, uint32_t left, uint32_t top, uint32_t si
 }
 
 /* Each channel of each block, as a share of its own value or, in the dark, of a tenth of the picture's mean. */
-void check_alike(const char *what, struct exr_image got, struct exr_image wanted, float tolerance)
+static void check_blocks(const char *what, struct exr_image got, struct exr_image wanted, float tolerance,
+                         uint32_t side)
 {
     float worst = 0, dark = brightness(block_mean(wanted, (WIDTH - HEIGHT) / 2, 0, HEIGHT)) / 10;
-    for (uint32_t top = 0; top < HEIGHT; top += BLOCK)
-        for (uint32_t left = 0; left < WIDTH; left += BLOCK) {
-            vec3 a = block_mean(got, left, top, BLOCK), b = block_mean(wanted, left, top, BLOCK);
+    for (uint32_t top = 0; top < HEIGHT; top += side)
+        for (uint32_t left = 0; left < WIDTH; left += side) {
+            vec3 a = block_mean(got, left, top, side), b = block_mean(wanted, left, top, side);
             for (uint32_t c = 0; c < 3; c++) {
                 float miss = fabsf(component(a, c) - component(b, c)) / greater(component(b, c), dark);
                 worst = isnan(miss) ? INFINITY : greater(miss, worst);
@@ -79,6 +80,28 @@ void check_alike(const char *what, struct exr_image got, struct exr_image wanted
         }
     printf("\n    %s: the worst block differs by %.2f%% ", what, 100 * worst);
     CHECK_THAT(worst < tolerance, "%s differs by %.1f%%", what, 100 * worst);
+}
+
+void check_alike(const char *what, struct exr_image got, struct exr_image wanted, float tolerance)
+{
+    check_blocks(what, got, wanted, tolerance, BLOCK);
+}
+
+const struct baked *bake_coarse_floor(int padding)
+{
+    struct sketch sketch = sketch_create();
+    sketch_add(&sketch, "Floor", shape_floor(60, 0),
+               add_paint(&sketch, (struct sketch_material){.albedo = splat(1)}, 0));
+    return bake_sketch(
+        &sketch, "cpu",
+        "padding: %d\ntexels_per_unit: 1\nsamples: 64\nenvironment: {color: [1, 1, 1]}\nlights: [{type: spot, "
+        "position: [0.5, 2, 0.5], direction: [0, -1, 0], inner_angle: 15, outer_angle: 20, intensity: 40}]",
+        padding);
+}
+
+void check_filter(struct exr_image got, const struct baked *baked, const struct exported *exported)
+{
+    check_blocks(json_string_value(json_at(exported->manifest, "filter")), got, our_picture(baked, exported), 0.03f, 4);
 }
 
 struct exr_image browser_shot(const char *engine, const struct exported *exported, const char *json)

@@ -26,6 +26,10 @@ const struct baked *bake_two_rooms(void);
 vec3 block_mean(struct exr_image image, uint32_t left, uint32_t top, uint32_t side);
 void check_alike(const char *what, struct exr_image got, struct exr_image wanted, float tolerance);
 
+/* A spot of light about one texel wide, which looks very different under each filter. */
+const struct baked *bake_coarse_floor(int padding);
+void check_filter(struct exr_image got, const struct baked *baked, const struct exported *exported);
+
 /* `json` is a Shot of pages/shot.d.ts, whose size is a multiple of ours. */
 struct exr_image browser_shot(const char *engine, const struct exported *exported, const char *json);
 struct exr_image browser_picture(const char *engine, const struct exported *exported, const char *more);

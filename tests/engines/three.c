@@ -376,3 +376,11 @@ TEST(slow_engines, three_loads_pages_in_blocks_or_their_fallback)
     check_alike("with neither", picture_by("webgl", exported, ", \"uncompressed\": true"), our_picture(baked, exported),
                 0.03f);
 }
+
+TEST(slow_engines, three_filters_bicubically_if_the_padding_allows)
+{
+    const struct baked *baked = bake_coarse_floor(4);
+    const struct exported *exported = EXPORT(baked, "out", "--target", "three");
+    for (size_t i = 0; i < COUNT_OF(renderers); i++)
+        check_filter(picture_by(renderers[i], exported, ""), baked, exported);
+}

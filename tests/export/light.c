@@ -1,4 +1,6 @@
 /* Tests the exported light: its units, encodings, layers and probes. */
+#include <string.h>
+
 #include "tests/export/exported.h"
 
 #define SUN ((vec3){200000, 100000, 50000}) /* lux on the floor: beyond half floats */
@@ -95,4 +97,39 @@ TEST(export, probes_are_exposed_and_unitys_polynomial_gives_their_irradiance)
     float mean = SUN.x / TO_SUN.y / 4;
     CHECK_NEAR((PI * sum - mean) / (baked_probe_irradiance(baked, 0, TO_SUN).x - mean), window, 4e-4);
     CHECK(NUMBER_AT(unity, "positions/0") == -3);
+}
+
+/* Every other tile faces down. */
+static struct sketch sketch_tiles(void)
+{
+    struct sketch sketch = sketch_create();
+    int white = sketch_material(&sketch, (struct sketch_material){.albedo = splat(1)});
+    for (int i = 0; i < 40; i++) {
+        vec3 across = {0.5f + 0.03f * i, 0, 0}, along = {0.1f * (i % 5), 0, 0.9f},
+             corner = {2 * (i % 5) - 5, 0, (i >> 3) - 3};
+        sketch_add(&sketch, "Tile", shape_quad(corner, i & 1 ? across : along, i & 1 ? along : across), white);
+    }
+    return sketch;
+}
+
+/* Black and sunlit charts are neighbours on the page. From below, the camera sees only the black ones. */
+TEST(export, neither_filter_reads_a_neighbouring_chart)
+{
+    for (int padding = 2; padding <= 4; padding += 2) {
+        struct sketch sketch = sketch_tiles();
+        const struct baked *baked = bake_sketch(&sketch, "cpu",
+                                                "padding: %d\ntexels_per_unit: 5\nsamples: 4\nbounces: 0\n"
+                                                "lights: [{type: sun, intensity: 1000, direction: [0, -1, 0]}]",
+                                                padding);
+        const json_t *filter = json_at(EXPORT(baked, test_text("out%d", padding), NULL)->manifest, "filter");
+        CHECK(strcmp(json_string_value(filter), padding == 4 ? "bicubic" : "bilinear") == 0);
+        for (int height = -12; height <= 12; height += 24) {
+            struct exr_image image =
+                RENDER(baked, "--camera", test_text("0,%d,1:0,0,0:60", height), "--size", "400x300");
+            float brightest = 0;
+            for (size_t i = 0; i < 3 * (size_t)image.width * image.height; i++)
+                brightest = greater(brightest, image.values[i]);
+            CHECK_NEAR(brightest, height > 0 ? 1000 / PI : 0, 0.1);
+        }
+    }
 }

@@ -17,7 +17,7 @@ import '@babylonjs/loaders/glTF/index.js';
  * @typedef {ImageFile & {position: number[], low: number[], high: number[]}} Room
  * @typedef {{scene: string, exposure: number, lightmaps: Page[], instances: Instance[], probes?: string,
  *            probe_volume?: {file: string, low: number[], side: number}, sky?: ImageFile, reflections?: Room[],
- *            lights: {node: number, baked: boolean, channel?: number}[]}} Manifest
+ *            lights: {node: number, baked: boolean, channel?: number}[], filter: string}} Manifest
  * @typedef {{positions: number[], valid: boolean[], sh: number[]}} Probes
  * @typedef {{width: number, height: number, rgb: Float32Array}} Panorama An equirectangular image, top row first.
  * @typedef {Partial<Record<(typeof SAMPLERS)[number], BaseTexture>>} Textures
@@ -27,6 +27,7 @@ import '@babylonjs/loaders/glTF/index.js';
  * @property {Map<Light, number>} roles A shadowmask channel, or BAKED, for each lamp that the bake knows.
  * @property {Probes} [probes]
  * @property {Manifest['probe_volume']} volume
+ * @property {boolean} bicubic
  */
 
 const SAMPLERS = /** @type {const} */ (
@@ -127,11 +128,26 @@ vec3 roomRadiance(float alphaG) {
 #define noteReflection computeReflectionCoords
 #endif`;
 
+// Four bilinear lookups add up to a cubic B-spline (Sigg and Hadwiger 2005).
+const PAGE_GLSL = `
+vec4 pageTexel(sampler2D page, vec2 uv) {
+#ifdef BICUBIC_PAGES
+    vec2 size = vec2(textureSize(page, 0)), after = fract(uv * size - 0.5);
+    vec4 gap = vec4(after, 1.0 - after), near = 1.0 - gap, far = 2.0 - gap;
+    vec4 outer = near * near * near / 6.0, weight = far * far * far / 6.0 - 3.0 * outer;
+    vec4 at = uv.xyxy + vec4(-1, -1, 1, 1) * (gap + outer / weight) / size.xyxy;
+    return weight.y * (weight.x * texture(page, at.xy) + weight.z * texture(page, at.zy))
+        + weight.w * (weight.x * texture(page, at.xw) + weight.z * texture(page, at.zw));
+#else
+    return texture(page, uv);
+#endif
+}`;
+
 const BEFORE_LIGHTS_GLSL = `
 float lampRole;
 vec4 lampMask = vec4(1);
 #if defined(LIGHTMAP) && defined(HAS_bakedMask)
-lampMask = texture2D(bakedMask, vLightmapUV);
+lampMask = pageTexel(bakedMask, vLightmapUV);
 #endif
 #if defined(REFLECTION) && defined(HAS_roomImages)
 findRoom(geometricNormalW);
@@ -148,7 +164,7 @@ $0`;
 const DIFFUSE_GLSL = `
 #ifdef LIGHTMAP
 #if defined(BUMP) && defined(HAS_bakedDirection)
-vec3 towardsLight = 2.0 * texture2D(bakedDirection, vLightmapUV).xyz - 1.0;
+vec3 towardsLight = 2.0 * pageTexel(bakedDirection, vLightmapUV).xyz - 1.0;
 lightmapColor.rgb *= max(1.0 + dot(towardsLight, levelDirection(normalW)), 0.0)
     / max(1.0 + dot(towardsLight, levelDirection(geometricNormalW)), 0.5);
 #endif
@@ -180,8 +196,9 @@ const SHADER_CHANGES = {
             if (room >= 0) environmentRadiance.rgb = roomRadiance(alphaG);
             #endif`,
         '!vec4 diffuse(\\d+)=light\\d+\\.vLightDiffuse;': '$0 lampRole = lampRoles[$1];',
+        '!TEXRD\\(lightmapSampler,': 'pageTexel(lightmapSampler,',
         '!aggShadow\\+=shadow;': EACH_LAMP_GLSL,
-        CUSTOM_FRAGMENT_DEFINITIONS: COMMON_GLSL + PROBES_GLSL + ROOMS_GLSL,
+        CUSTOM_FRAGMENT_DEFINITIONS: COMMON_GLSL + PAGE_GLSL + PROBES_GLSL + ROOMS_GLSL,
         CUSTOM_FRAGMENT_BEFORE_LIGHTS: BEFORE_LIGHTS_GLSL,
         CUSTOM_FRAGMENT_BEFORE_FINALCOLORCOMPOSITION: DIFFUSE_GLSL,
     },
@@ -194,7 +211,7 @@ class BakedLight extends MaterialPluginBase {
     constructor(material, level, textures) {
         const defines = Object.fromEntries(SAMPLERS.map((name) => [`HAS_${name}`, name in textures]));
         const probeLit = Boolean(level.probes) && !material.lightmapTexture;
-        super(material, 'BakedLight', 200, { ...defines, PROBE_LIT: probeLit });
+        super(material, 'BakedLight', 200, { ...defines, PROBE_LIT: probeLit, BICUBIC_PAGES: level.bicubic });
         this.level = level;
         this.textures = textures;
         this.probeLit = probeLit;
@@ -566,7 +583,7 @@ function levelOf({ assets, nodes }, manifest, probes) {
     const [root] = assets.meshes;
     /** @type {Level} */
     const level = { root, fromWorld: Matrix.Invert(root.computeWorldMatrix(true)), roles, probes,
-        volume: manifest.probe_volume };
+        volume: manifest.probe_volume, bicubic: manifest.filter === 'bicubic' };
     root.onAfterWorldMatrixUpdateObservable.add(() => root.getWorldMatrix().invertToRef(level.fromWorld));
     return level;
 }

@@ -373,7 +373,7 @@ async fn load_lightmaps(
         let lightmap = Lightmap {
             image: page.ok_or("an instance is on a page that the manifest lacks")?.clone(),
             uv_rect: Rect { min, max: min + vector(&instance["scale"]).xy() },
-            bicubic_sampling: false,
+            bicubic_sampling: manifest["filter"] == "bicubic",
         };
         Ok(((name, number(&instance["primitive"]) as usize), lightmap))
     };

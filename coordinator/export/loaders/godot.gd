@@ -49,6 +49,9 @@ func _ready() -> void:
 		_adapt_lamp(lamp, bounds)
 	_mask_sun(lamps, data, pages)
 	light_data = data
+	if manifest["filter"] == "bilinear":
+		# Godot's default filter would read the neighbouring charts. The setting is for all lightmaps.
+		RenderingServer.lightmaps_set_bicubic_filter(false)
 	set_notify_transform(true)
 	_place_volume()
 	_add_surroundings(manifest, bounds)

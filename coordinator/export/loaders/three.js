@@ -23,7 +23,7 @@ import { download, loadDirection, loadMask, loadPageLight } from './three_textur
  * @typedef {{node: number, primitive: number, lightmap: number, scale: number[], offset: number[]}} Instance
  * @typedef {{file: string, width: number, height: number, directional?: string[], shadowmask?: string,
  *            clean_levels?: number, fallbacks?: {encoding: string, file: string}[]}} Page
- * @typedef {{scene: string, encoding: string, exposure: number, probes?: string, lightmaps: Page[],
+ * @typedef {{scene: string, encoding: string, filter: string, exposure: number, probes?: string, lightmaps: Page[],
  *            instances: Instance[], lights: {node: number, channel?: number, group?: string}[], mix?: Mix,
  *            probe_volume?: {file: string, low: number[], side: number}, sky?: {file: string, groups?: string[]},
  *            reflections?: {file: string, position: number[], low: number[], high: number[]}[],
@@ -49,8 +49,8 @@ async function loadBackend(renderer) {
     return (await import('./three_webgpu.js')).backend;
 }
 
-/** @param {Tsl} t @param {import('./three_textures.js').Origin} origin @param {Page} page */
-async function loadPage(t, origin, page) {
+/** @param {Tsl} t @param {import('./three_textures.js').Origin} origin @param {Page} page @param {string} filter */
+async function loadPage(t, origin, page, filter) {
     const { directional, shadowmask } = page;
     const textures = await Promise.all([
         loadPageLight(origin, page),
@@ -58,7 +58,7 @@ async function loadPage(t, origin, page) {
         shadowmask && loadMask(origin.folder + shadowmask),
     ]);
     const [light, direction, mask] = textures.map((texture) => texture && t.texture(texture));
-    return { light, direction, mask };
+    return { light, direction, mask, cubicSize: filter === 'bicubic' ? [page.width, page.height] : undefined };
 }
 
 /** @param {string} folder @param {GLTFLoader} loader @param {Renderer} [renderer] */
@@ -71,7 +71,7 @@ async function loadAssets(folder, loader, renderer) {
     const origin = { folder, encoding: manifest.encoding, renderer };
     const [gltf, pages, probes, reflections] = await Promise.all([
         loader.loadAsync(folder + manifest.scene),
-        Promise.all(manifest.lightmaps.map((page) => loadPage(backend.t, origin, page))),
+        Promise.all(manifest.lightmaps.map((page) => loadPage(backend.t, origin, page, manifest.filter))),
         loadProbes(backend.t, folder, manifest),
         loadReflections(backend.t, folder, manifest),
     ]);

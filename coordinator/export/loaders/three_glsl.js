@@ -69,7 +69,7 @@ const OPERATORS = {
 };
 for (const [name, sign] of Object.entries(OPERATORS))
     addMethod(name, (left, right) => new Expression(`(${code(left)} ${sign} ${code(right)})`));
-for (const name of 'abs acos ceil clamp dot exp2 floor length max min normalize pow reflect sqrt'.split(' '))
+for (const name of 'abs acos ceil clamp dot exp2 floor fract length max min normalize pow reflect sqrt'.split(' '))
     addMethod(name, caller(name));
 for (const swizzle of ['x', 'y', 'z', 'w', 'xyz'])
     Object.defineProperty(Expression.prototype, swizzle, {

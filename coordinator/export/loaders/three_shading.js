@@ -7,7 +7,8 @@
  * @typedef {any} Tsl
  * @typedef {{position: Node, normal: Node, faceNormal: Node, view: Node, roughness: Node}} Surface In world space.
  *     `faceNormal` is the normal before any normal map, and `view` points to the eye.
- * @typedef {{light: Node, direction?: Node, mask?: Node}} PageNodes The textures of a page.
+ * @typedef {{light: Node, direction?: Node, mask?: Node, cubicSize?: number[]}} PageNodes The textures of a page, and
+ *     its size if it is filtered bicubically.
  * @typedef {{cells: Node, light: Node, low: number[], side: number}} VolumeNodes
  * @typedef {{atlas: Node, table: Node, roomCount: number, height: number, lastLevel: number}} ReflectionNodes
  * @typedef {object} Source What lights a material. Without a page, a volume or a probe, the reflections do.
@@ -220,6 +221,27 @@ function unmappedIrradiance(t, { volume, probe, reflections }, surface) {
 }
 
 /**
+ * Returns four bilinear lookups that add up to a cubic B-spline (Sigg and Hadwiger 2005). They draw together as texels
+ * become smaller than pixels, since a mipmap has less padding.
+ * @param {Tsl} t @param {Node} uv @param {Node[]} derivatives @param {number[]} size
+ */
+function cubicTaps(t, uv, derivatives, size) {
+    const texels = t.vec2(...size);
+    const [across, down] = derivatives.map((derivative) => derivative.mul(texels).length());
+    const spread = t.vec2(t.vec2(across.max(down).oneMinus().mul(4).clamp(0, 1)).div(texels)).toVar();
+    const after = t.vec2(uv.mul(texels).sub(0.5).fract()).toVar();
+    const [low, high] = [after, after.oneMinus()].map((distance) => {
+        const cubed = (/** @type {Node} */ value) => value.mul(value).mul(value);
+        const outer = t.vec2(cubed(distance.oneMinus()).div(6)).toVar();
+        const weight = t.vec2(cubed(distance.oneMinus().add(1)).div(6).sub(outer.mul(3))).toVar();
+        return { weight, reach: t.vec2(distance.add(outer.div(weight)).mul(spread)).toVar() };
+    });
+    const sides = [{ weight: low.weight, at: uv.sub(low.reach) }, { weight: high.weight, at: uv.add(high.reach) }];
+    return sides.flatMap((row) => sides.map((column) =>
+        ({ uv: t.vec2(column.at.x, row.at.y), weight: column.weight.x.mul(row.weight.y) })));
+}
+
+/**
  * @param {Tsl} t @param {Source} source @param {Surface} inWorld
  * @param {{centroid: Node, centre: Node}} uv The place on the page. Under multisampling, a pixel's centre can lie off
  *     the triangle and so off the chart. The centroid cannot, but only the centre has smooth derivatives.
@@ -234,8 +256,12 @@ export function bakedLight(t, source, inWorld, uv) {
         view: turned(t, toLevel, inWorld.view),
         roughness: inWorld.roughness,
     };
+    const derivatives = [t.dFdx(uv.centre), t.dFdy(uv.centre)];
+    const taps = page?.cubicSize ? cubicTaps(t, uv.centroid, derivatives, page.cubicSize)
+        : [{ uv: uv.centroid, weight: 1 }];
     /** @param {Node} texture */
-    const texel = (texture) => t.vec4(texture.sample(uv.centroid).grad(t.dFdx(uv.centre), t.dFdy(uv.centre))).toVar();
+    const texel = (texture) => t.vec4(taps.map((tap) => texture.sample(tap.uv).grad(...derivatives).mul(tap.weight))
+        .reduce((sum, part) => sum.add(part))).toVar();
     const irradiance = t.vec3(page ? texel(page.light).xyz : unmappedIrradiance(t, source, surface)).toVar();
     const light = { irradiance, ambient: irradiance, mask: page?.mask ? texel(page.mask) : t.vec4(1), surface };
     return page?.direction ? directed(t, source, light, texel(page.direction).xyz) : light;

@@ -141,8 +141,9 @@ function addRoles(uniforms, lamps, view) {
 
 /** @param {Source} source What its shader's text depends on. */
 function programKey({ page, volume, probe, reflections, lamps }) {
-    return JSON.stringify(['baked', page && [!page.direction, !page.mask], volume && [volume.low, volume.side], !probe,
-        reflections && [reflections.roomCount, reflections.height], [...new Set(lamps.values())]]);
+    return JSON.stringify(['baked', page && [!page.direction, !page.mask, page.cubicSize], !probe,
+        volume && [volume.low, volume.side], reflections && [reflections.roomCount, reflections.height],
+        [...new Set(lamps.values())]]);
 }
 
 /** @param {THREE.MeshStandardMaterial} material @param {Source} source */
