@@ -6,11 +6,12 @@
 #include "coordinator/export/exposure.h"
 #include "coordinator/export/viewpoints.h"
 
-enum { CANDIDATES = 1024, ROOM_RAYS = 256, MOST_ROOMS = 64 };
+enum { CANDIDATES = 1024, ROOM_RAYS = 256, RECESS_RAYS = 4096, MOST_ROOMS = 64 };
 
-static const float wall_quantile = 0.75f; /* Nearer faces are furniture, and farther ones are seen through doors. */
-static const float wall_thickness = 0.1f; /* as a share of the box's side */
-static const float least_cover = 0.6f;    /* of the upper hemisphere */
+static const float wall_quantile = 0.75f;  /* Nearer faces are furniture, and farther ones are seen through doors. */
+static const float wall_thickness = 0.1f;  /* as a share of the box's side */
+static const float deepest_recess = 0.25f; /* as a share of the box's shortest side */
+static const float least_cover = 0.6f;     /* of the upper hemisphere */
 static const float least_fit = 0.35f, most_overlap = 0.5f;
 
 struct candidate {
@@ -113,7 +114,7 @@ static struct candidate candidate_over(const struct room_search *search, struct 
         return (struct candidate){0};
     struct candidate first = candidate_at(search, plus_scaled(foot, up, search->scale * EYE_HEIGHT));
     vec3 eye = first.room.position, way = minus(scaled(plus(first.room.box.low, first.room.box.high), 0.5f), eye);
-    way.y = 0;
+    way.y = lesser(first.room.box.low.y - foot.y, 0); /* The first place may be on a table. */
     if (!(first.score > 0 && length3(way) > 0)
         || seen(search, eye, normalised(way), length3(way) + 0.3f * search->scale).triangle != NONE)
         return first;
@@ -152,6 +153,33 @@ static struct room *choose_rooms(struct candidate *candidates, size_t candidate_
     return rooms;
 }
 
+static bool is_in_any_room(const struct room *rooms, size_t count, vec3 point)
+{
+    for (size_t i = 0; i < count; i++)
+        if (box_contains(rooms[i].box, point))
+            return true;
+    return false;
+}
+
+/* Widens a room's box to the window bays and doorways that it sees. An engine would have them reflect the whole sky. */
+static void include_recesses(const struct room_search *search, struct room *rooms, size_t count, struct room *room)
+{
+    vec3 sides = minus(room->box.high, room->box.low);
+    float shortest = lesser(sides.x, lesser(sides.y, sides.z));
+    struct box limit = box_widened(room->box, deepest_recess * shortest), widened = room->box;
+    for (int i = 0; i < RECESS_RAYS; i++) {
+        vec3 direction = fibonacci_hemisphere(i / 2, RECESS_RAYS / 2, (vec3){0, i & 1 ? -1 : 1, 0});
+        struct hit hit = seen(search, room->position, direction, FAR);
+        if (hit.triangle == NONE)
+            continue;
+        vec3 point = plus_scaled(room->position, direction, hit.distance - 1e-3f * shortest);
+        if (box_contains(limit, point) && !is_in_any_room(rooms, count, point)
+            && seen(search, point, (vec3){0, 1, 0}, sides.y).triangle != NONE)
+            widened = box_joined(widened, (struct box){point, point});
+    }
+    room->box = widened;
+}
+
 static struct room *rooms_of_job(const struct baked_scene *baked, size_t *count)
 {
     struct room *rooms = allocate(*count = baked->job->reflection_count, sizeof *rooms);
@@ -178,6 +206,8 @@ struct room *rooms_find(const struct primary_rays *rays, size_t *count)
     size_t floor_count = search->scale > 0 ? spread_points(baked, LEAST_FLOOR_COSINE, search->floors, CANDIDATES) : 0;
     parallel_for(floor_count, 8, try_floors, search);
     struct room *rooms = choose_rooms(search->candidates, floor_count, count);
+    for (size_t i = 0; i < *count; i++)
+        include_recesses(search, rooms, *count, &rooms[i]);
     free(search);
     return rooms;
 }

@@ -56,6 +56,21 @@ TEST(surroundings, each_room_gets_a_probe_that_sees_it_alone)
     }
 }
 
+/* The wall at +X has a bay in its middle, and the room is open to the ground outside at +Z. */
+TEST(surroundings, a_rooms_box_holds_its_bays_but_not_the_ground_outside)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "Ground", shape_floor(20, 0));
+    const struct box solids[] = {{{-3, 3, -3}, {3, 3.2f, 2}}, {{-3, 0, -3}, {-2, 3, 2}}, {{-3, 0, -3}, {3, 3, -2}},
+                                 {{2, 0, -3}, {3, 3, -0.3f}}, {{2, 0, 0.3f}, {3, 3, 2}}, {{2.5f, 0, -1}, {3, 3, 1}}};
+    for (size_t i = 0; i < COUNT_OF(solids); i++)
+        add_black(&sketch, "Wall", shape_box(solids[i].low, solids[i].high));
+    const struct baked *baked = bake_sketch(&sketch, "cpu", "texels_per_unit: 1\nsamples: 1");
+    const json_t *room = reflection_holding(EXPORT(baked, "out", "--target", "godot"), (vec3){0, 1, 0});
+    CHECK_COLOUR(point_at(room, "low"), ((vec3){-2, 0, -2}), 0, 0.01);
+    CHECK_COLOUR(point_at(room, "high"), ((vec3){2.5f, 3, 2}), 0, 0.05);
+}
+
 TEST(surroundings, the_job_places_probes_or_has_none)
 {
     const struct baked *baked = bake_rooms("reflections: [{box: {min: [3, 0, -1], max: [5, 3, 1]}}]");
