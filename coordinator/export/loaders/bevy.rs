@@ -1,4 +1,4 @@
-//! Applies a Lightfarm export in Bevy 0.19. It needs the crate `serde_json`. Put the export's
+//! Applies a Lightfarm export in Bevy 0.20. It needs the crate `serde_json`. Put the export's
 //! folder under `assets/` and this file among your modules, then:
 //!
 //! ```ignore
@@ -154,7 +154,7 @@ fn light_meshes(
 ) {
     let Some(bake) = bake.get() else { return };
     let mut backs = HashMap::new();
-    for (name, parts) in nodes.iter_many(levels.entities()) {
+    for (name, parts) in nodes.iter_many(levels.entities()).matched() {
         for (index, part) in parts.iter().filter(|&part| meshes.contains(part)).enumerate() {
             let Some(lightmap) = bake.lightmaps.get(&(name.to_string(), index)) else { continue };
             commands.entity(part).insert(lightmap.clone());
@@ -205,7 +205,7 @@ fn light_lamps(
     mut lamps: Query<(Entity, &ChildOf, AnyLamp)>,
     extras: Query<&GltfExtras>,
 ) {
-    let mut lamps = lamps.iter_many_mut(levels.entities());
+    let mut lamps = lamps.iter_many_mut(levels.entities()).matched();
     while let Some((entity, node, lamp)) = lamps.fetch_next() {
         let text = extras.get(node.parent()).map_or("null", |extras| &extras.value);
         set_up_lamp(lamp, &serde_json::from_str(text).unwrap_or_default());
