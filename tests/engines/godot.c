@@ -134,7 +134,7 @@ TEST(slow_godot, draws_two_rooms_with_grass_and_moving_props)
     DRAW(shot_of("rooms", "out", USUAL_CAMERA), shot_of("turned", "out", USUAL_CAMERA ", \"turn\": 2"),
          shot_of("props", "out",
                  USUAL_CAMERA ", \"props\": [{\"radius\": 0.1, \"path\": [[-1, 0, 0], [1.2, -0.3, 0.1]]},"
-                              "{\"radius\": 0.1, \"path\": [[1, 0, 0], [-0.3, 0, 0.5]]}]"));
+                              "{\"radius\": 0.1, \"path\": [[1, 0, 0], [-0.3, 0, 0.9]]}]"));
     struct exr_image rooms = picture("rooms"), props = picture("props"), wanted = our_picture(baked, exported);
     check_alike("turned", picture("turned"), rooms, 0.03f);
     float unit = exposure_of(exported) / PI;
@@ -144,7 +144,7 @@ TEST(slow_godot, draws_two_rooms_with_grass_and_moving_props)
     vec3 on_prop = scaled(lit_room_light(baked, prop, back), unit), shown = seen_at(props, prop);
     printf("\n    the prop has %.1f%% of its light ", 100 * brightness(shown) / brightness(on_prop));
     CHECK_COLOUR(shown, on_prop, 0.1, 0);
-    const vec3 sealed[] = {{-0.3f, 0, 0.5f}, {-0.95f, -0.7f, 0.4f}, {-2, 0, -1.2f}};
+    const vec3 sealed[] = {{-0.3f, 0, 0.9f}, {-0.95f, -0.7f, 0.4f}, {-2, 0, -1.2f}};
     for (size_t i = 0; i < COUNT_OF(sealed); i++)
         CHECK_COLOUR(seen_at(props, sealed[i]), splat(0), 0, 1e-3);
 

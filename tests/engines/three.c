@@ -318,7 +318,8 @@ TEST(slow_engines, three_shows_the_sky_from_the_camera_of_the_scene)
                 plus(splat(1.5f), (vec3){sinf(down) * cosf(around), cosf(down), sinf(down) * sinf(around)});
         }
     const struct baked *baked =
-        bake_sketch(&sketch, "cpu", "samples: 16\nobjects: [{match: Matte, lightmap: false}]\nenvironment: {image: %s}",
+        bake_sketch(&sketch, "cpu",
+                    "samples: 16\nprobes: off\nobjects: [{match: Matte, lightmap: false}]\nenvironment: {image: %s}",
                     write_exr("sky.exr", (struct exr_image){SKY_WIDTH, SKY_HEIGHT, 3, &pixels->x}));
     const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--exposure", "1");
     for (size_t i = 0; i < COUNT_OF(renderers); i++) {
