@@ -23,6 +23,7 @@ struct trial {
     float error; /* the sum of squares */
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name that is declared. */
 #define FOR_EACH_PIXEL(i, mask) for (int left = (mask), i; left && (i = __builtin_ctz(left), true); left &= left - 1)
 
 /* The principal axis of some pixels, and their sums of squares along it and in all. */

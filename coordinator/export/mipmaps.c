@@ -94,7 +94,8 @@ static struct mip_level level_create(uint32_t width, uint32_t height)
 struct mipmaps mipmaps_create(const struct layout *layout, uint32_t page, const struct exr_image *image)
 {
     size_t area = (size_t)image->width * image->height;
-    struct mipmaps mipmaps = {{level_create(image->width, image->height)}, 1};
+    struct mipmaps mipmaps = {.count = 1};
+    mipmaps.levels[0] = level_create(image->width, image->height);
     memcpy(mipmaps.levels->image.values, image->values, area * sizeof(vec3));
     memset(mipmaps.levels->charts, 0xff, area * sizeof(uint32_t));
     parallel_for(layout->tile_count, 256, find_charts, &(struct chart_search){layout, page, mipmaps.levels->charts});
