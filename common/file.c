@@ -169,6 +169,22 @@ bool folder_make(const char *path, struct error *error)
     return made;
 }
 
+char *path_absolute(const char *path)
+{
+    char *folder = path[0] == '/' ? NULL : get_current_dir_name();
+    char *absolute = text_format("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    free(folder);
+    return absolute;
+}
+
+char *path_in_cache(const char *name)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && *cache)
+        return text_format("%s/lightfarm/%s", cache, name);
+    return home ? text_format("%s/.cache/lightfarm/%s", home, name) : NULL;
+}
+
 char *path_beside(const char *file, const char *relative)
 {
     const char *slash = strrchr(file, '/');

@@ -32,6 +32,13 @@ bool file_remove_temps(const char *path, bool name_is_pattern);
 /* Creates a folder and any missing parents. */
 bool folder_make(const char *path, struct error *error);
 
+/* Resolves a path against the working directory, and follows no link. The caller owns the result. */
+char *path_absolute(const char *path);
+
+/* Returns the path of `name` in Lightfarm's folder of the user's cache, or NULL if the user has no home folder. The
+ * caller owns it. */
+char *path_in_cache(const char *name);
+
 /* Resolves `relative` against the folder of `file`. An absolute path stays as it is. The caller owns the result. */
 char *path_beside(const char *file, const char *relative);
 

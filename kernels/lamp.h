@@ -124,6 +124,16 @@ INLINE vec3 sample_panel_area(const GLOBAL struct light *light, struct area_ligh
     return plus_scaled(plus_scaled(panel.centre, panel.half_across, place.x), panel.half_up, place.y);
 }
 
+/* The share of the radiance that leaves at this cosine to the axis. Under a spread it falls with the tangent, as it
+ * does behind a grid of slats. */
+INLINE float spread_falloff(const GLOBAL struct light *light, float cosine)
+{
+    if (light->cos_outer == 0)
+        return 1;
+    return greater(1 - sine_from_cosine(cosine) * light->cos_outer / (cosine * sine_from_cosine(light->cos_outer)),
+                   0.0f);
+}
+
 /* `solid_angle` is one over the sample's pdf. */
 INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct area_light_frame panel, vec3 direction,
                                         float solid_angle)
@@ -132,7 +142,21 @@ INLINE struct light_sample panel_sample(const GLOBAL struct light *light, struct
     if (!(cosine > 0))
         return no_light();
     float t_max = t_max_short_of(light->position, panel.height / cosine, cosine);
-    return (struct light_sample){direction, t_max, scaled(light->intensity, solid_angle), 0};
+    return (struct light_sample){direction, t_max,
+                                 scaled(light->intensity, solid_angle * spread_falloff(light, cosine)), 0};
+}
+
+/* Samples the cone of directions from which a rect or disc with a narrow spread can light the receiver. */
+INLINE struct light_sample sample_panel_spread(const GLOBAL struct light *light, struct area_light_frame panel,
+                                               vec2 random)
+{
+    vec3 direction = sample_uniform_cone(scaled(light->direction, -1), 1 - light->cos_outer, random);
+    vec3 off_centre = plus_scaled(panel.centre, direction, panel.height / dot3(direction, light->direction));
+    float x = dot3(off_centre, panel.half_across) / dot3(panel.half_across, panel.half_across);
+    float y = dot3(off_centre, panel.half_up) / dot3(panel.half_up, panel.half_up);
+    if (!((light->type == LIGHT_DISC ? x * x + y * y : greater(x * x, y * y)) <= 1))
+        return no_light();
+    return panel_sample(light, panel, direction, 2 * PI * (1 - light->cos_outer));
 }
 
 INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, struct area_light_frame panel,
@@ -158,7 +182,8 @@ INLINE struct light_sample sample_near_panel(const GLOBAL struct light *light, s
 }
 
 /* A near rect or disc is sampled by solid angle, which bounds every sample however near it is. Further off, sampling by
- * area is as good, is cheaper, and wastes nothing on the corners round a disc. */
+ * area is as good, is cheaper, and wastes nothing on the corners round a disc. The cone of its spread is sampled
+ * instead where that covers less of its plane than it does itself. */
 INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 from, vec2 random)
 {
     bool disc = light->type == LIGHT_DISC;
@@ -166,10 +191,13 @@ INLINE struct light_sample sample_panel(const GLOBAL struct light *light, vec3 f
     struct area_light_frame panel = panel_from(light, from);
     if (!(panel.height > 0))
         return no_light();
+    float area = (disc ? PI : 4) * half_size.x * half_size.y, cos_squared = square(light->cos_outer);
+    if (PI * square(panel.height) * (1 - cos_squared) < area * cos_squared)
+        return sample_panel_spread(light, panel, random);
     if (dot3(panel.centre, panel.centre) < (disc ? 1.25f : 9) * (square(half_size.x) + square(half_size.y)))
         return sample_near_panel(light, panel, random);
     vec3 target = sample_panel_area(light, panel, random);
-    float area = (disc ? PI : 4) * half_size.x * half_size.y, inverse = 1 / length3(target);
+    float inverse = 1 / length3(target);
     return panel_sample(light, panel, scaled(target, inverse), area * inverse * inverse * panel.height * inverse);
 }
 

@@ -119,7 +119,7 @@ struct light {
     vec2 size;                  /* of a rect */
     float radius;               /* of a sphere or disc; for a sun, radians */
     float range;                /* 0: none */
-    float cos_inner, cos_outer; /* of a spot */
+    float cos_inner, cos_outer; /* of a spot; for a rect or disc, cos_outer is that of half its spread */
     struct profile profile;     /* factors on the intensity */
     struct map cookie;          /* spans a spot's outer cone; v runs along cross(direction, across) */
     uint32_t mask_channel;      /* of the shadowmask, for a mixed light; else NONE */

@@ -39,7 +39,7 @@ struct light_bounds light_bounds_of_lamp(const struct scene *scene, uint32_t ind
         half_size = plus_scaled(scaled(abs3(light->across), size.x / 2), abs3(cross3(light->across, light->direction)),
                                 size.y / 2);
         bounds.candela *= size.x * size.y * (disc ? PI / 4 : 1);
-        bounds.fall = PI / 2;
+        bounds.fall = acosf(light->cos_outer);
         bounds.flat = true;
         bounds.on_plane = light->position;
     } else {

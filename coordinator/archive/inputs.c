@@ -1,6 +1,7 @@
 /* Writes and reads a bake's inputs: the job, the scene, the lamps and the sky. */
 #include <unistd.h>
 
+#include "common/file.h"
 #include "coordinator/archive/parts.h"
 
 /* The sky is kept only as a background for pictures, so a large one is reduced. */
@@ -37,17 +38,9 @@ static const struct h5_field sky_fields[] = {
     SKY("rotation", rotation, ELEMENT_F32), SKY("width", width, ELEMENT_U32), SKY("height", height, ELEMENT_U32), {0}};
 
 /* Owned by the caller. */
-static char *absolute_path(const char *path)
-{
-    char *folder = path[0] == '/' ? NULL : get_current_dir_name();
-    char *absolute = text_format("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
-    free(folder);
-    return absolute;
-}
-
 static void write_job(struct h5_file *h5, const struct job *job)
 {
-    char *path = absolute_path(job->path);
+    char *path = path_absolute(job->path);
     char *keys = json_dumps(job->tree, JSON_COMPACT);
     h5_enter_group(h5, "/job");
     texts_write(h5, "path", &path, 1);
@@ -72,7 +65,7 @@ static void write_sources(struct h5_file *h5, const struct document *document)
 {
     char **paths = allocate(document->source_count, sizeof *paths);
     for (size_t i = 0; i < document->source_count; i++)
-        paths[i] = absolute_path(document->sources[i]);
+        paths[i] = path_absolute(document->sources[i]);
     texts_write(h5, "files", paths, document->source_count);
     for (size_t i = 0; i < document->source_count; i++)
         free(paths[i]);

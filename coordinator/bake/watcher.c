@@ -172,15 +172,17 @@ bool watcher_is_unchanged(struct watcher *watcher, const struct document *docume
 {
     bool unchanged = true;
     pthread_mutex_lock(&watcher->lock);
-    for (size_t i = 0; unchanged && i < document->source_count; i++)
-        unchanged = find_file(watcher, document->sources[i])->changed_after < watcher->good_reading;
+    for (size_t i = 0; unchanged && i < document->source_count; i++) {
+        const struct watched_file *file = find_file(watcher, document->sources[i]);
+        unchanged = file && file->changed_after < watcher->good_reading;
+    }
     pthread_mutex_unlock(&watcher->lock);
     return unchanged;
 }
 
 void watcher_add(struct watcher *watcher, const struct job *job, const struct warnings *scene_files, bool sound)
 {
-    if (!watcher)
+    if (!watcher || (job && job->is_converted)) /* Each reading writes such a job's files anew. */
         return;
     pthread_mutex_lock(&watcher->lock);
     watcher->good_reading = sound ? watcher->readings : 0;

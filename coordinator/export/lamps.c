@@ -39,7 +39,7 @@ static float light_area(const struct light *light)
                                        : 1;
 }
 
-/* glTF has no area lamps, so those become wide spots. */
+/* glTF has no area lamps, so those become spots as wide as their spread. */
 static json_t *lamp_of(const struct light *light)
 {
     static const char *const types[] = {"directional", "point", "spot", "spot", "spot"};
@@ -47,9 +47,8 @@ static json_t *lamp_of(const struct light *light)
     vec3 colour = {light->intensity.x / strength, light->intensity.y / strength, light->intensity.z / strength};
     json_t *lamp = json_pack("{ss sf so so*}", "type", types[light->type], "intensity", strength * light_area(light),
                              "color", gltf_triple(colour), "range", light->range > 0 ? json_real(light->range) : NULL);
-    bool spot = light->type == LIGHT_SPOT;
-    double outer = spot ? fmin(fmax(acosf(light->cos_outer), 1e-3), 1.5707) : 1.5707;
-    double inner = spot ? fmin(acosf(light->cos_inner), outer - 1e-4) : 0;
+    double outer = fmin(fmax(acosf(light->cos_outer), 1e-3), 1.5707);
+    double inner = light->type == LIGHT_SPOT ? fmin(acosf(light->cos_inner), outer - 1e-4) : 0;
     if (light->type != LIGHT_SUN && light->type != LIGHT_POINT)
         json_object_set_new(lamp, "spot", json_pack("{sf sf}", "innerConeAngle", inner, "outerConeAngle", outer));
     return lamp;

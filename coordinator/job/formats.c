@@ -4,9 +4,7 @@
 
 #include "common/memory.h"
 
-#define BLENDER_SCRIPT                                                                                   \
-    "export it as .glb, or write a job with its lamps and sky too: `blender --background FILE --python " \
-    "blender_job.py -- FOLDER`, as docs/engines.md describes"
+#define AS_THE_JOB "give the .blend, unpacked, in place of the job, or export it as .glb"
 #define THROUGH_BLENDER "export it as .glb from the program that made it, or import it into Blender and export that"
 #define THROUGH_ASSIMP "convert it, as with `assimp export FILE scene.glb`"
 #define FROM_ITS_PROGRAM "export it from there as .glb or .fbx"
@@ -22,12 +20,17 @@ bool format_is_scene(const char *path)
     return name_is("*.@(glb|gltf|obj|fbx|ply)", path);
 }
 
+bool format_is_blend(const char *path)
+{
+    return name_is("*.blend*([0-9])", path);
+}
+
 bool format_check(const char *path, struct error *error)
 {
     static const struct {
         const char *pattern, *kind, *remedy;
     } formats[] = {
-        {"*.blend*([0-9])?(.gz|.zst)", "a Blender file", BLENDER_SCRIPT},
+        {"*.blend*([0-9])?(.gz|.zst)", "a Blender file", AS_THE_JOB},
         {"*.usd?([acz])", "a USD scene", THROUGH_BLENDER},
         {"*.dae", "a COLLADA scene", THROUGH_ASSIMP},
         {"*.abc", "an Alembic scene", THROUGH_BLENDER},

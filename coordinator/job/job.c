@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "coordinator/job/blend_file.h"
 #include "coordinator/job/formats.h"
 #include "coordinator/job/light_groups.h"
 #include "coordinator/job/schema.h"
@@ -11,6 +12,8 @@ enum { LARGEST_JOB_FILE = 64 << 20 };
 
 static bool load_tree(const char *path, json_t **tree, struct source_lines *lines, struct error *error)
 {
+    if (format_is_blend(path))
+        return blend_file_convert(path, tree, error);
     if (!format_check(path, error))
         return false;
     if (format_is_scene(path)) {
@@ -29,6 +32,7 @@ static bool read_tree(struct key_reader *reader, const json_t *tree, struct job 
     *job = job_initial;
     job->path = text_format("%s", reader->source);
     bool read = keys_read(reader, job_keys, tree, job, &job->tree) && job_find_groups(job, reader->error);
+    job->is_converted = format_is_blend(job->path);
     job->files = reader->files;
     job->file_count = reader->file_count;
     for (size_t i = 0; read && i < job->material_count; i++)
@@ -71,6 +75,7 @@ void job_free(struct job *job)
     free(job->path);
     free(job->probes.points);
     free(job->views);
+    free((void *)job->warnings);
     free(job->reflections);
     free(job->lights);
     free(job->objects);

@@ -67,7 +67,7 @@ struct job_light {
     uint32_t type; /* an enum light_type */
     double intensity, colour[3], temperature, bounce_scale;
     double position[3], direction[3], up[3];
-    double size[2], radius, range, angle, inner_angle, outer_angle;
+    double size[2], radius, range, angle, inner_angle, outer_angle, spread;
     const char *ies, *cookie;
     const char *node, *group;
     enum choice mixed;
@@ -150,6 +150,9 @@ struct job {
     char **files;
     size_t file_count;
     char *scene_path;
+    bool is_converted;     /* It was made from a .blend file, and its scene is a file of ours in the user's cache. */
+    const char **warnings; /* from the program that wrote the job */
+    size_t warning_count;
 
     double texels_per_unit; /* 0 means the density that fills max_pages. */
     uint32_t max_pages, lightmap_size, padding;
@@ -178,7 +181,8 @@ struct job {
     struct patterns material_patterns; /* the `match` of each of `materials` */
 };
 
-/* Reads a job file, or takes a bare scene with default settings. Each override is "KEY=VALUE". */
+/* Reads a job file, or converts a .blend file, or takes a bare scene with default settings. Each override is
+ * "KEY=VALUE". */
 bool job_load(const char *path, const char *const *overrides, size_t override_count, struct job *job,
               struct error *error);
 

@@ -74,6 +74,7 @@ bool job_light_fits(const struct job_light *light, enum light_type type, struct 
         {"angle", !isnan(light->angle), SUN, 0},
         {"inner_angle", !isnan(light->inner_angle), SPOT, 0},
         {"outer_angle", !isnan(light->outer_angle), SPOT, 0},
+        {"spread", !isnan(light->spread), RECT | DISC, 0},
         {"ies", light->ies, POINT | SPOT, 0},
         {"cookie", light->cookie, SPOT, 0},
     };
@@ -109,7 +110,8 @@ static const struct job_light light_initial = {.type = NONE,
                                                .range = NAN,
                                                .angle = NAN,
                                                .inner_angle = NAN,
-                                               .outer_angle = NAN};
+                                               .outer_angle = NAN,
+                                               .spread = NAN};
 
 #define LIGHT(member) FIELD(struct job_light, member)
 static const struct job_key light_keys[] = {
@@ -127,6 +129,7 @@ static const struct job_key light_keys[] = {
     {"angle", VALUE_ANGLE, LIGHT(angle), RANGE(0, 180)},
     {"inner_angle", VALUE_ANGLE, LIGHT(inner_angle), RANGE(0, 90)},
     {"outer_angle", VALUE_ANGLE, LIGHT(outer_angle), RANGE(0.01, 90)},
+    {"spread", VALUE_ANGLE, LIGHT(spread), RANGE(1, 180)},
     {"ies", VALUE_PATH, LIGHT(ies), OPTIONAL},
     {"cookie", VALUE_PATH, LIGHT(cookie), OPTIONAL},
     {"node", VALUE_TEXT, LIGHT(node), OPTIONAL},
@@ -364,6 +367,7 @@ const struct job_key job_keys[] = {
      ITEM(struct job_reflection, VALUE_MAP, .keys = reflection_keys, .check = check_reflection)},
     {"views", LIST(struct job, views, view_count, 1024), .initial = &view_initial,
      ITEM(struct job_view, VALUE_MAP, .keys = view_keys, .check = check_view)},
+    {"warnings", LIST(struct job, warnings, warning_count, 65536), ITEM(const char *, VALUE_TEXT, OPTIONAL)},
     {0},
 };
 

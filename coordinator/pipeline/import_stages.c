@@ -17,8 +17,11 @@ static bool read_job(void *inputs, void *result, struct warnings *warnings, stru
 {
     const struct job_source *source = inputs;
     struct job *job = result;
-    (void)warnings;
-    return job_load(source->path, source->overrides, source->override_count, job, error);
+    if (!job_load(source->path, source->overrides, source->override_count, job, error))
+        return false;
+    for (size_t i = 0; i < job->warning_count; i++)
+        warn(warnings, "%s", job->warnings[i]);
+    return true;
 }
 
 static void free_job(void *result)
@@ -167,7 +170,7 @@ static const struct stage scene_stage = {sizeof(struct flat_scene), add_lights, 
 static uint64_t surface_keys_hash(const struct job *job, uint64_t key)
 {
     static const char *const others[] = {"lights", "environment", "samples",     "target_error", "denoise",
-                                         "views",  "scenarios",   "reflections", "probes"};
+                                         "views",  "scenarios",   "reflections", "probes",       "warnings"};
     json_t *keys = json_copy(job->tree);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         json_object_del(keys, others[i]);

@@ -14,9 +14,6 @@ struct lamp_photon lamp_photon_create(const struct occluders *occluders, struct 
         return (struct lamp_photon){0};
     vec3 landing = plus_scaled(walk.ray.origin, walk.ray.direction, hit.distance);
     float lux = largest(sample_lamp(owner, light, landing, (vec2){0.5f, 0.5f}).irradiance);
-    float solid_angle = 2 * PI
-                        * (light->type == LIGHT_POINT  ? 2
-                           : light->type == LIGHT_SPOT ? 1 - light->cos_outer
-                                                       : 1);
+    float solid_angle = 2 * PI * (light->type == LIGHT_POINT ? 2 : 1 - light->cos_outer);
     return (struct lamp_photon){walk, lux * square(length3(minus(landing, light->position))) * solid_angle, lux};
 }

@@ -99,8 +99,7 @@ struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer
     struct sequence sequence = sequence_at(seed, 0);
     vec2 place = sobol_2d(sequence, 1);
     if (light->type != LIGHT_POINT)
-        walk.ray.direction =
-            sample_uniform_cone(light->direction, 1 - (light_is_panel(light) ? 0 : light->cos_outer), place);
+        walk.ray.direction = sample_uniform_cone(light->direction, 1 - light->cos_outer, place);
     vec2 across = light->type == LIGHT_RECT ? sobol_2d(sequence, 2) : sample_uniform_disc(sobol_2d(sequence, 2));
     across = light->type == LIGHT_RECT ? (vec2){(across.x - 0.5f) * light->size.x, (across.y - 0.5f) * light->size.y}
                                        : (vec2){across.x * light->radius, across.y * light->radius};

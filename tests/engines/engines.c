@@ -9,20 +9,8 @@ TEST(slow_engines, blender_draws_as_render_does)
 {
     const struct baked *baked = bake_yard(0);
     const struct exported *exported = EXPORT(baked, "out", "--target", "blender", "--keep-lights");
-    BLENDER("--python", "tests/engines/studio.py", "--", "export", exported->folder, shot(FINE / 2, ""));
+    BLENDER("--python", "tests/engines/studio.py", "--", exported->folder, shot(FINE / 2, ""));
     check_alike("exr", read_image(test_path("out/cycles.exr")), our_picture(baked, exported), 0.03f);
-}
-
-TEST(slow_engines, a_job_from_blender_bakes_as_cycles_renders)
-{
-    BLENDER("--python", "tests/engines/studio.py", "--", "scene", test_path("."), shot(1, ""));
-    BLENDER(test_path("scene.blend"), "--python", "jobs/blender_job.py", "--", test_path("job"));
-    const char *archive = test_path("job.h5");
-    REQUIRE(CHECK_STATUS(RUN(LIGHTFARM, "bake", test_path("job/job.yaml"), "-o", archive, "--device", "cpu", "--set",
-                             "texels_per_unit=48", "--set", "samples=256"),
-                         0));
-    struct exr_image ours = RENDER(baked_open(archive), "--size", "192x128", "--exposure", test_text("%g", 1.0 / 683));
-    check_alike("the bake", ours, read_image(test_path("cycles.exr")), 0.03f);
 }
 
 TEST(slow_engines, the_validator_finds_no_error)

@@ -150,13 +150,10 @@ TEST(job, set_reaches_into_maps_and_lists)
 
 TEST(job, a_scene_in_a_format_that_is_not_read_is_named_with_a_remedy)
 {
-    static const char *const cases[][3] = {{"hall.blend", "is a Blender file", "blender_job.py"},
-                                           {"hall.BLEND1", "is a Blender file", "as .glb"},
-                                           {"hall.usda", "is a USD scene", "as .glb"},
-                                           {"hall.usdz", "is a USD scene", "as .glb"},
-                                           {"hall.usd", "is a USD scene", "as .glb"},
-                                           {"hall.dae", "is a COLLADA scene", "assimp export"},
-                                           {"hall.glb.gz", "is a compressed file", "unpack it"}};
+    static const char *const cases[][3] = {
+        {"hall.blend.gz", "is a Blender file", "as .glb"},   {"hall.usda", "is a USD scene", "as .glb"},
+        {"hall.usdz", "is a USD scene", "as .glb"},          {"hall.usd", "is a USD scene", "as .glb"},
+        {"hall.dae", "is a COLLADA scene", "assimp export"}, {"hall.glb.gz", "is a compressed file", "unpack it"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct loaded *as_job = load_path(test_write(cases[i][0], "\x28\xb5\x2f\xfd\x01"), NULL);
         CHECK_REFUSED(as_job, cases[i][1]);

@@ -41,6 +41,42 @@ TEST_ON_DEVICES(lights, a_disc_is_right_from_near_and_far)
     }
 }
 
+/* Within its spread, a receiver sees only the lamp. The falloff 1 - tan(a) / tan(h) then integrates to this. */
+static double lux_under_spread(double nits, double degrees)
+{
+    double half = degrees * M_PI / 360;
+    return M_PI * nits * (1 - half / tan(half));
+}
+
+TEST_ON_DEVICES(lights, a_spread_narrows_a_rect_and_a_disc)
+{
+    const char *const shapes[] = {"type: rect, size: [1.5, 1]", "type: disc, radius: 0.5"};
+    for (int i = 0; i < 4; i++) {
+        double degrees = i < 2 ? 2 : 40;
+        struct sketch sketch = open_floor(4);
+        const struct baked *baked = bake_sketch(
+            &sketch, device,
+            "samples: 256\nlights: [{%s, position: [0, 1, 0], direction: [0, -1, 0], spread: %g, intensity: 40}]",
+            shapes[i % 2], degrees);
+        CHECK_COLOUR(mean_over_grid(baked, 3, 0.02f), splat(lux_under_spread(40, degrees)), 0.01, 0);
+        CHECK_NEAR(baked_grey(baked, (vec3){1.5f, 0, 0}, UP), 0, 1e-6);
+    }
+}
+
+/* From afar the lamp is sampled by area, and is as good as a point. */
+TEST_ON_DEVICES(lights, a_spread_falls_with_the_tangent)
+{
+    struct sketch sketch = open_floor(3);
+    const struct baked *baked =
+        bake_sketch(&sketch, device,
+                    "samples: 64\ntexels_per_unit: 16\nlights: [{type: rect, size: [0.05, 0.05], position: [0, 2, 0], "
+                    "direction: [0, -1, 0], spread: 90, intensity: 400}]");
+    for (int i = 1; i < 4; i++) {
+        float x = 0.4f * i, wanted = 4 / square(4 + x * x) * (1 - x / 2);
+        CHECK_NEAR(baked_grey(baked, (vec3){x, 0, 0}, UP), wanted, 0.02 * wanted);
+    }
+}
+
 TEST_ON_DEVICES(lights, a_rect_on_the_floor_makes_no_fireflies)
 {
     struct sketch sketch = open_floor(1.5f);

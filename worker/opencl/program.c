@@ -14,14 +14,12 @@ enum { LARGEST_PROGRAM = 1 << 28 };
 /* Returns NULL if the user has no home folder. The file's name is a hash of all that the program depends on. */
 static char *cache_path(const struct device *device, const char *flags)
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    bool has_cache = cache && *cache;
-    if (!has_cache && !home)
-        return NULL;
     char *key = text_format("%s\n%s\n%s\n%s", device->name, device->driver, flags, kernel_source);
     unsigned long long hash = XXH3_64bits(key, strlen(key));
     free(key);
-    return text_format("%s%s/lightfarm/%016llx.kernels", has_cache ? cache : home, has_cache ? "" : "/.cache", hash);
+    char name[32];
+    snprintf(name, sizeof name, "%016llx.kernels", hash);
+    return path_in_cache(name);
 }
 
 /* A checksum follows the binary in the file, since a driver may crash on a damaged one. */

@@ -91,6 +91,7 @@ static void overlay(struct job_light *light, const struct job_light *over)
     numbers_overlay(&light->radius, &over->radius, 1);
     numbers_overlay(&light->range, &over->range, 1);
     numbers_overlay(&light->angle, &over->angle, 1);
+    numbers_overlay(&light->spread, &over->spread, 1);
     numbers_overlay(&light->inner_angle, &over->inner_angle, 1);
     numbers_overlay(&light->outer_angle, &over->outer_angle, 1);
 }
@@ -243,6 +244,8 @@ static struct light light_of(const struct model *model, const struct job_light *
         light.radius = (float)given_or(given->radius, 0);
     if (light.type == LIGHT_POINT || light.type == LIGHT_SPOT)
         light.range = (float)fmin(fmax(given->range, 0), FARTHEST);
+    if ((light.type == LIGHT_RECT || light.type == LIGHT_DISC) && given->spread < M_PI - 1e-6)
+        light.cos_outer = (float)cos(given->spread / 2);
     if (light.type == LIGHT_SPOT) {
         double outer = fmin(fmax(given_or(given->outer_angle, fmax(M_PI / 4, given->inner_angle)), 0), M_PI / 2);
         light.cos_outer = (float)cos(outer);

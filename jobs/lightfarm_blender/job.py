@@ -1,0 +1,108 @@
+"""Writes the open scene as a job. This changes the scene, so it is for a Blender that will not save it."""
+
+import json
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .gltf import casts_nothing, write_scene
+from .lamps import LUMENS_PER_WATT, Keys, LampConverter, axis, y_up
+from .materials import MaterialConverter
+from .report import Report
+from .snapshot import Placed, take_snapshot
+from .world import environment
+
+
+def views(scene: Any, metres: float) -> list[Keys]:
+    if scene.camera is None or scene.camera.type != "CAMERA" or scene.camera.data.type != "PERSP":
+        return []
+    matrix, corners = scene.camera.matrix_world, scene.camera.data.view_frame(scene=scene)
+    width, height = (corners[0] - corners[3]).length, (corners[0] - corners[1]).length
+    return [
+        {
+            "position": y_up(matrix.translation, metres),
+            "target": y_up(matrix.translation + axis(matrix, 0, 0, -1), metres),
+            "fov": math.degrees(2 * math.atan(height / 2 / -corners[0].z)),
+            "aspect": width / height,
+        }
+    ]
+
+
+def material_rules(converter: MaterialConverter, exported: set[str]) -> list[Keys]:
+    """The exporter may write vertex colours that Cycles ignores."""
+    painted = {
+        each.name
+        for material, each in converter.traits.items()
+        if each.is_painted and material not in converter.unfinished
+    }
+    return [
+        {"match": "".join(f"[{c}]" if c in "*?[" else c for c in name), "vertex_colors": name in painted}
+        for name in sorted(exported)
+    ]
+
+
+def note_differences(scene: list[Placed], report: Report) -> None:
+    for placed in scene:
+        name, linking = placed.original.name, getattr(placed.original, "light_linking", None)
+        if linking and (linking.receiver_collection or linking.blocker_collection):
+            report.add("light linking and shadow linking are ignored", name)
+        if placed.mesh and not placed.is_visible("shadow") and (placed.moves or not casts_nothing(placed)):
+            report.add("objects without shadows that glow or move do cast them in the bake", name)
+        elif placed.mesh and placed.is_visible("shadow") != placed.is_visible("diffuse"):
+            report.add("objects bounce light in the bake if they cast shadows, whatever their Diffuse visibility", name)
+    for library in bpy.data.libraries:
+        if not Path(bpy.path.abspath(library.filepath)).exists():
+            report.add("Blender cannot find linked files", library.filepath)
+    if bpy.app.autoexec_fail:
+        report.add("the file's scripts and Python drivers were not run", bpy.app.autoexec_fail_message)
+
+
+def convert(folder: Path) -> Keys:
+    scene, report = bpy.context.scene, Report()
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    metres = 1 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length
+    cameras = views(scene, metres)
+    placed = take_snapshot(report)
+    if not any(each.mesh for each in placed):
+        raise SystemExit(f"Lightfarm: a render of the scene '{scene.name}' has no mesh, so there is nothing to bake")
+    sky, suns = environment(getattr(bpy.context.view_layer, "world_override", None) or scene.world, folder, report)
+    lights = LampConverter(folder, metres, report).lights(placed) + suns
+    materials = MaterialConverter(metres, report)
+    materials.convert(placed)
+    exported = write_scene(folder / "scene.glb", placed, materials)
+    note_differences(placed, report)
+    job = {
+        "scene": "scene.glb",
+        "emission_scale": LUMENS_PER_WATT,
+        "bounces": min(scene.cycles.max_bounces, scene.cycles.diffuse_bounces),
+        "environment": sky,
+        "lights": lights,
+        "materials": material_rules(materials, exported),
+        "views": cameras,
+        "warnings": report.lines(),
+    }
+    return {key: value for key, value in job.items() if value != []}
+
+
+def make_paths_absolute(job: Keys, folder: Path) -> None:
+    for keys in (job, job["environment"], *job.get("lights", [])):
+        keys.update({key: str(folder / keys[key]) for key in ("scene", "image", "ies") if key in keys})
+
+
+def write_job(folder: Path, absolute_paths: bool) -> None:
+    """The files appear only once all are written, and the job last."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as unfinished:
+        job = convert(Path(unfinished))
+        if absolute_paths:
+            make_paths_absolute(job, folder)
+        Path(unfinished, "job.yaml").write_text(json.dumps(job, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        for path in sorted(Path(unfinished).iterdir(), key=lambda path: path.name == "job.yaml"):
+            path.replace(folder / path.name)
+    for line in job.get("warnings", []):
+        print(f"Lightfarm: warning: {line}")
+    print(f"Lightfarm: wrote {folder / 'job.yaml'}")
