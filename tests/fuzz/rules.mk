@@ -7,7 +7,7 @@ FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SOURCES = tests/import/readers.c tests/import/spoil.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
     $(addprefix common/,box_bvh.c error.c exr.cpp file.c grouping.c instances.c log.c memory.c name_list.c parallel.c \
-        pinned.c scene.c sheets.c weld.c)
+        pinned.c process.c scene.c sheets.c signals.c weld.c)
 
 .PHONY: fuzz fuzz-programs
 fuzz: $(addprefix fuzz-,$(FUZZERS))
