@@ -16,6 +16,9 @@ fuzz-programs:
 	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang CXX=clang++ CFLAGS='$(FUZZ_FLAGS)' \
 	    $(addprefix $(FUZZ_BUILD)/feed-,$(FUZZERS))
 
+# No fuzzer traces paths, and clang takes minutes to instrument the inlined path tracer.
+%/fuzz/worker/cpu/paths.o: override CFLAGS = -O1
+
 $(addprefix fuzz-,$(FUZZERS)): fuzz-%: fuzz-programs
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	$(FUZZ_BUILD)/feed-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=4096 $(FUZZ_OPTIONS) \
