@@ -17,6 +17,9 @@ EMBED(three_textures, "coordinator/export/loaders/three_textures.js");
 EMBED(three_webgl, "coordinator/export/loaders/three_webgl.js");
 EMBED(three_webgpu, "coordinator/export/loaders/three_webgpu.js");
 EMBED(babylon_loader, "coordinator/export/loaders/babylon.js");
+EMBED(babylon_reflections, "coordinator/export/loaders/babylon_reflections.js");
+EMBED(babylon_shading, "coordinator/export/loaders/babylon_shading.js");
+EMBED(babylon_textures, "coordinator/export/loaders/babylon_textures.js");
 EMBED(bevy_loader, "coordinator/export/loaders/bevy.rs");
 EMBED(godot_loader, "coordinator/export/loaders/godot.gd");
 EMBED(unity_loader, "coordinator/export/loaders/unity.cs");
@@ -32,6 +35,11 @@ static const struct script_module three_modules[] = {{"three_glsl.js", three_gls
                                                      {"three_webgpu.js", three_webgpu},
                                                      {0}};
 
+static const struct script_module babylon_modules[] = {{"babylon_reflections.js", babylon_reflections},
+                                                       {"babylon_shading.js", babylon_shading},
+                                                       {"babylon_textures.js", babylon_textures},
+                                                       {0}};
+
 static const struct engine engines[] = {
     [TARGET_PLAIN] = {"plain",
                       .encodings = {ENCODING_EXR, ENCODING_EXR_HALF, ENCODING_HDR, ENCODING_KTX2, ENCODING_RGBM,
@@ -45,6 +53,7 @@ static const struct engine engines[] = {
                         "lightmaps.js",
                         babylon_loader,
                         {ENCODING_KTX2},
+                        .modules = babylon_modules,
                         .over_pi = true,
                         .directional = DIRECTIONAL_UNITY,
                         .lacks_exr = true,
