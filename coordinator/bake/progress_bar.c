@@ -1,5 +1,6 @@
 #include "coordinator/bake/progress_bar.h"
 
+#include <jansson.h>
 #include <string.h>
 
 #include "common/clock.h"
@@ -8,14 +9,21 @@
 
 enum { WIDEST_BAR = 40, NARROWEST_BAR = 8 };
 
-static const double shortest_pause = 5, longest_pause = 60, usual_start_seconds = 1;
+static const double shortest_pause = 5, longest_pause = 60, usual_start_seconds = 1, report_pause = 0.25;
+
+static bool reports_json; /* set before any thread starts */
+
+void progress_bar_use_json(void)
+{
+    reports_json = true;
+}
 
 struct progress_bar progress_bar_start(void)
 {
     const char *terminal = getenv("TERM");
     double now = clock_seconds();
     return (struct progress_bar){launch_terminal_columns() && terminal && strcmp(terminal, "dumb") != 0, now,
-                                 now + shortest_pause};
+                                 now + (reports_json ? 0 : shortest_pause)};
 }
 
 /* The last column is left free, because a line that wrapped could not be erased. */
@@ -40,10 +48,22 @@ static bool awaits_kernels(const struct farm_status *status)
     return any && status->paths_per_second == 0;
 }
 
+static void report_json(double fraction, const char *text)
+{
+    json_t *report = json_pack("{s:o?, s:s}", "fraction", fraction < 0 ? NULL : json_real(fraction), "text", text);
+    json_dumpf(report, stdout, JSON_REAL_PRECISION(4));
+    putchar('\n');
+    fflush(stdout);
+    json_decref(report);
+}
+
 static void show(struct progress_bar *progress_bar, double fraction, const char *text)
 {
     double now = clock_seconds();
-    if (progress_bar->on_terminal) {
+    if (reports_json && now >= progress_bar->next_line) {
+        report_json(fraction, text);
+        progress_bar->next_line = now + report_pause;
+    } else if (progress_bar->on_terminal && !reports_json) {
         show_bar(fraction, text);
     } else if (now >= progress_bar->next_line) {
         log_line("%s", text);

@@ -9,6 +9,9 @@ struct progress_bar {
     double start, next_line; /* by clock_seconds */
 };
 
+/* Makes all progress go to standard output instead, as lines of JSON for another program. */
+void progress_bar_use_json(void);
+
 struct progress_bar progress_bar_start(void);
 void progress_bar_show(struct progress_bar *progress_bar, const struct farm_status *status);
 void progress_bar_show_stage(struct progress_bar *progress_bar, struct stage_activity activity);

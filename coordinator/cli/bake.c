@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/signals.h"
+#include "coordinator/bake/progress_bar.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/farm/launch.h"
 
@@ -28,6 +29,7 @@ static const struct flag flags[] = {
     {"--serve", "[HOST:]PORT", "Serves the live viewer, on loopback unless a host is given; 0 is any free port"},
     {"--update", NULL, "Keeps the archive's charts, and traces only the light that an edit has changed"},
     {"--watch", NULL, "Bakes again whenever the job or its files change, until it is stopped"},
+    {"--progress", NULL, "Prints progress on standard output, as lines of JSON for another program"},
     {"--ranks", "N", "Starts mpirun, set up to survive a lost worker and to save on Ctrl-C"},
     {"--hostfile", "FILE", "The hosts for --ranks, in Open MPI's form"},
     {0},
@@ -133,6 +135,8 @@ static int run(const struct arguments *arguments, struct error *error)
     options.serve = flag_value(arguments, "--serve");
     options.update = flag_value(arguments, "--update");
     options.watch = flag_value(arguments, "--watch");
+    if (flag_value(arguments, "--progress"))
+        progress_bar_use_json();
 
     int status = error->fault;
     if (understood && (!launch.ranks || launch_is_done()))

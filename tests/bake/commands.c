@@ -1,4 +1,6 @@
 /* Tests the command line. */
+#include <signal.h>
+
 #include "coordinator/bake/format.h"
 #include "tests/bake/small_scene.h"
 
@@ -112,6 +114,23 @@ TEST(commands, a_terminal_gets_a_bar_and_a_log_does_not)
     CHECK_SAYS(terminal, "---] 0.");
     CHECK_SAYS(terminal, "Mrays/s");
     CHECK(!strpbrk(RUN("env", "TERM=xterm", "sh", "-c", line)->err, "\r\033"));
+}
+
+TEST(commands, progress_for_programs_is_lines_of_json)
+{
+    struct command *bake = START(LIGHTFARM, "bake", small_job(ENDLESS), "--device", "cpu", "--progress");
+    command_await_text(bake, "Mrays/s");
+    command_signal(bake, SIGTERM);
+    command_wait(bake);
+    CHECK_STATUS(bake, STOPPED);
+    CHECK(strstr(bake->out, "Mrays/s"));
+    for (const char *line = bake->out; *line; line += strcspn(line, "\n") + 1) {
+        json_t *report = json_loadb(line, strcspn(line, "\n"), 0, NULL);
+        const json_t *fraction = json_object_get(report, "fraction");
+        CHECK(json_is_string(json_object_get(report, "text")));
+        CHECK(json_is_null(fraction) || (json_is_real(fraction) && json_real_value(fraction) <= 1));
+        json_decref(report);
+    }
 }
 
 TEST(commands, figures_read_well)
