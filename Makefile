@@ -8,7 +8,7 @@ MODULES = ompi-c:libopenmpi-dev hwloc:libhwloc-dev hdf5:libhdf5-dev OpenCL:ocl-i
     OpenEXR:libopenexr-dev libmicrohttpd:libmicrohttpd-dev libxxhash:libxxhash-dev
 HEADERS = embree$(EMBREE)/rtcore.h:libembree-dev meshoptimizer.h:libmeshoptimizer-dev astcenc.h:libastcenc-dev
 TEST_HEADERS = CUnit/CUnit.h:libcunit1-dev
-TOOLS = build-essential pkg-config openmpi-bin pocl-opencl-icd
+TOOLS = build-essential pkg-config openmpi-bin pocl-opencl-icd zip
 
 names = $(foreach library,$(1),$(firstword $(subst :, ,$(library))))
 packages = $(foreach library,$(1),$(lastword $(subst :, ,$(library))))
@@ -97,7 +97,7 @@ $(BUILD)/%.o: %.cpp | $(BUILD)/libraries.found
 	@$(CXX) -std=c++17 $(COMPILE) $(CXXFLAGS) -c -o $@ $<
 
 # TESTS names the suites or tests to run, by prefix: make test TESTS="atlas job.set"
-test: $(BUILD)/lightfarm $(BUILD)/run-tests
+test: all $(BUILD)/run-tests
 	$(BUILD)/run-tests $(TESTS)
 
 lint: $(patsubst %,$(BUILD)/%.tidy,$(filter %.c %.cpp,$(ALL_CODE))) $(BUILD)/kernels.tidy gpu-kernels

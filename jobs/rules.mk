@@ -11,3 +11,15 @@ $(BUILD)/loggia.glb: $(BUILD)/make-loggia
 $(BUILD)/make-loggia: $(call objects,$(wildcard jobs/loggia/*.c jobs/sketch/*.c)) $(BUILD)/liblightfarm.a
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+EXTENSION = $(BUILD)/lightfarm-blender
+
+all: $(EXTENSION).zip
+
+$(EXTENSION).zip: $(wildcard $(addprefix jobs/,*.py blender_extension/*.* lightfarm_blender/*.py)) common/version.h
+	@echo "  ZIP $@"
+	@rm -rf $(EXTENSION) $@ && mkdir -p $(EXTENSION)/lightfarm_blender
+	@cp LICENSE jobs/blender_job.py jobs/blender_extension/*.py $(EXTENSION)
+	@cp jobs/lightfarm_blender/*.py $(EXTENSION)/lightfarm_blender
+	@sed 's/@VERSION@/$(VERSION)/' jobs/blender_extension/blender_manifest.toml > $(EXTENSION)/blender_manifest.toml
+	@cd $(EXTENSION) && zip --quiet --recurse-paths $(abspath $@) .

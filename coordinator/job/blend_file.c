@@ -17,6 +17,7 @@
 #define PACKAGE "lightfarm_blender"
 #define ENTRY "blender_job.py"
 #define MODULES(DO) \
+    DO(custom)      \
     DO(gltf) DO(job) DO(lamps) DO(materials) DO(nodes) DO(report) DO(snapshot) DO(studio) DO(textures) DO(world)
 
 #define EMBED_MODULE(name) EMBED(blender_##name, "jobs/" PACKAGE "/" #name ".py");

@@ -10,6 +10,7 @@ import bpy
 from mathutils import Matrix
 
 from . import nodes
+from .custom import extras_of
 from .lamps import Keys
 from .materials import MaterialConverter, Traits, used_outputs
 from .snapshot import Placed, set_materials
@@ -51,20 +52,6 @@ def run_exporter(path: Path, meshes: list[Any], moving: list[Any]) -> dict[str, 
         options |= {"export_gn_mesh": bool(moving), "export_vertex_color": "ACTIVE"}
     bpy.ops.export_scene.gltf(filepath=str(path), export_format="GLB", **options)
     return {item.name: item.data for item in carriers}
-
-
-def plain_value(value: Any) -> Any:
-    if isinstance(value, bpy.types.ID):
-        return {"name": value.name, "type": type(value).__name__}
-    return (
-        value.to_dict() if hasattr(value, "to_dict") else value.to_list() if hasattr(value, "to_list") else str(value)
-    )
-
-
-def extras_of(item: Any) -> Keys:
-    """Custom properties, without those of Cycles and of add-ons."""
-    own = {key: value for key, value in item.items() if key not in item.bl_rna.properties and key != "_RNA_UI"}
-    return json.loads(json.dumps(own, default=plain_value), parse_constant=lambda _: None)
 
 
 def node_of(placed: Placed, matrix: Any, mesh: int | None, has_colour_uvs: bool) -> Keys:

@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from .custom import own_keys
 from .gltf import casts_nothing, write_scene
 from .lamps import LUMENS_PER_WATT, Keys, LampConverter, axis, y_up
 from .materials import MaterialConverter
@@ -31,17 +32,24 @@ def views(scene: Any, metres: float) -> list[Keys]:
     ]
 
 
-def material_rules(converter: MaterialConverter, exported: set[str]) -> list[Keys]:
+def pattern_of(name: str) -> str:
+    return "".join(f"[{c}]" if c in "*?[" else c for c in name)
+
+
+def own_material_rules(scene: list[Placed]) -> list[Keys]:
+    meshes = {placed.mesh for placed in scene if placed.mesh}
+    keys = {each.name: own_keys(each) for each in {each for mesh in meshes for each in mesh.materials if each}}
+    return [{"match": pattern_of(name)} | keys[name] for name in sorted(keys) if keys[name]]
+
+
+def paint_rules(converter: MaterialConverter, exported: set[str]) -> list[Keys]:
     """The exporter may write vertex colours that Cycles ignores."""
     painted = {
         each.name
         for material, each in converter.traits.items()
         if each.is_painted and material not in converter.unfinished
     }
-    return [
-        {"match": "".join(f"[{c}]" if c in "*?[" else c for c in name), "vertex_colors": name in painted}
-        for name in sorted(exported)
-    ]
+    return [{"match": pattern_of(name), "vertex_colors": name in painted} for name in sorted(exported)]
 
 
 def note_differences(scene: list[Placed], report: Report) -> None:
@@ -69,9 +77,11 @@ def convert(folder: Path) -> Keys:
     placed = take_snapshot(report)
     if not any(each.mesh for each in placed):
         raise SystemExit(f"Lightfarm: a render of the scene '{scene.name}' has no mesh, so there is nothing to bake")
-    sky, suns = environment(getattr(bpy.context.view_layer, "world_override", None) or scene.world, folder, report)
-    lights = LampConverter(folder, metres, report).lights(placed) + suns
-    materials = MaterialConverter(metres, report)
+    world = getattr(bpy.context.view_layer, "world_override", None) or scene.world
+    sky, suns = environment(world, folder, report)
+    group = {key: value for key, value in own_keys(world).items() if key == "group"}
+    lights = LampConverter(folder, metres, report).lights(placed) + [sun | group for sun in suns]
+    materials, rules = MaterialConverter(metres, report), own_material_rules(placed)
     materials.convert(placed)
     exported = write_scene(folder / "scene.glb", placed, materials)
     note_differences(placed, report)
@@ -79,12 +89,14 @@ def convert(folder: Path) -> Keys:
         "scene": "scene.glb",
         "emission_scale": LUMENS_PER_WATT,
         "bounces": min(scene.cycles.max_bounces, scene.cycles.diffuse_bounces),
-        "environment": sky,
+        "environment": sky | group,
         "lights": lights,
-        "materials": material_rules(materials, exported),
+        "materials": paint_rules(materials, exported) + rules,
         "views": cameras,
         "warnings": report.lines(),
     }
+    for key, value in own_keys(scene).items():
+        job[key] = job.get(key, []) + value if isinstance(value, list) and isinstance(job.get(key, []), list) else value
     return {key: value for key, value in job.items() if value != []}
 
 

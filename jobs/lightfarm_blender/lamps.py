@@ -11,6 +11,7 @@ import numpy
 from mathutils import Vector
 
 from . import nodes
+from .custom import own_keys
 from .report import Report
 from .snapshot import Placed
 from .studio import Pixels, studio
@@ -201,4 +202,5 @@ class LampConverter:
             if lamp.energy > 0 and axis(placed.matrix, 0, 0, 1).length > 1e-9:
                 lights.append(self.light(lamp, placed.matrix))
                 self.note_differences(placed, lights[-1])
+                lights[-1] |= own_keys(lamp)
         return lights

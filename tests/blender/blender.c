@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "tests/engines/pictures.h"
 
 #define BLENDER(...) \
@@ -101,4 +102,38 @@ TEST(slow_blender, a_damaged_file_is_refused)
     CHECK_STATUS(bake, 2);
     CHECK_SAYS(bake, "Blender could not convert it");
     CHECK(!test_exists(test_path("torn.h5")));
+}
+
+/* The extension needs Blender 4.2. The stories are in extension.py. */
+static void press_buttons(const char *scene, const char *story)
+{
+    char *program = realpath(LIGHTFARM, NULL), *zip = path_beside(program, "lightfarm-blender.zip");
+    const struct command *blender = RUN("env", test_text("BLENDER_USER_RESOURCES=%s", test_path("user")), "blender",
+                                        "--background", "--factory-startup", "--python-exit-code", "1", scene,
+                                        "--python", "tests/blender/extension.py", "--", story, zip, program);
+    free(program);
+    free(zip);
+    REQUIRE(CHECK_STATUS(blender, 0));
+}
+
+TEST(slow_blender, the_extension_shows_a_bake_and_its_update)
+{
+    press_buttons(build_scene("lit_block"), "bake_and_update");
+    check_alike("bake", read_image(test_path("result.exr")), read_image(test_path("cycles.exr")), 0.03f);
+    check_alike("update", read_image(test_path("updated.exr")), read_image(test_path("moved.exr")), 0.03f);
+}
+
+TEST(slow_blender, the_extension_keeps_its_settings_for_the_command_line)
+{
+    const char *scene = build_scene("named_things");
+    press_buttons(scene, "groups_and_export");
+    REQUIRE(CHECK_STATUS(RUN(OURS, "bake", scene, "--device", "cpu"), 0));
+    const char *digest = info_digest(info_of(test_path("scene.h5")));
+    struct bytes pressed = test_read(test_path("digest"));
+    CHECK(pressed.size == strlen(digest) && memcmp(pressed.data, digest, pressed.size) == 0);
+}
+
+TEST(slow_blender, the_extension_cancels_and_names_errors)
+{
+    press_buttons(build_scene("named_things"), "cancel_and_fail");
 }

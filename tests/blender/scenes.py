@@ -257,6 +257,13 @@ def sky_with_a_sun():
     block((0, 0, 0.6), (0.4, 0.4, 0.6), matte(*RED))
 
 
+def lit_block():
+    sky(0.3)
+    lamp("POINT", (-1.5, -1, 2.5), (0, 0, 0), energy=150)
+    block((0, 0, 0.6), (0.4, 0.4, 0.6), matte(*RED))
+    bpy.context.scene.unit_settings.scale_length = 0.5
+
+
 def named_things():
     sky_with_a_sun()
     speckled = material(lambda tree: node(tree, "BsdfDiffuse", node(tree, "TexNoise")), "Speckled")

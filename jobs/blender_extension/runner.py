@@ -1,0 +1,113 @@
+"""Runs commands one after another, and follows them from a timer so that Blender stays responsive."""
+
+import json
+import re
+import subprocess
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+POLL_SECONDS = 0.2
+STOPPED = 75  # the status of a bake that a signal has stopped
+
+
+@dataclass
+class Command:
+    title: str
+    words: list[Any]  # texts and paths
+    log: Path  # takes all its output, so that it never waits for Blender to read a pipe
+    followed: int = 0  # bytes of the log
+
+    def new_lines(self) -> str:
+        with self.log.open("rb") as log:
+            log.seek(self.followed)
+            lines = b"".join(line for line in log if line.endswith(b"\n"))
+        self.followed += len(lines)
+        return lines.decode(errors="replace")
+
+
+# A task yields each command, and is resumed with its output. It returns the message for the panel.
+Task = Generator[Command, str, str]
+
+
+def failure_of(command: Command, output: str, status: int) -> str:
+    causes = re.findall(r"^(?:error|Lightfarm): (?!warning|wrote)(.*)", output, re.MULTILINE)
+    return causes[-1] if causes else f"{command.title} failed with status {status}. See {command.log}"
+
+
+class Runner:
+    def __init__(self) -> None:
+        self.running: tuple[Task, Command, subprocess.Popen[bytes]] | None = None
+        self.fraction = 0.0
+        self.message = self.address = ""  # The address is the viewer's, while a command serves it.
+        self.failed = self.cancelled = False
+        self.warnings: list[str] = []
+
+    def start(self, task: Task) -> None:
+        self.failed = self.cancelled = False
+        self.advance(task, None)
+        if not bpy.app.timers.is_registered(poll):
+            bpy.app.timers.register(poll, persistent=True)
+
+    def advance(self, task: Task, output: Any) -> None:
+        try:
+            command = task.send(output)
+            with command.log.open("wb") as log:
+                process = subprocess.Popen(command.words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.running, self.fraction, self.message = (task, command, process), 0, command.title
+        except StopIteration as end:
+            self.message = end.value
+        except (OSError, RuntimeError) as failure:  # Blender's operators raise the second.
+            self.message, self.failed = str(failure), True
+
+    def follow(self, output: str) -> None:
+        reports = re.findall(r'^\{"fraction".*\}$', output, re.MULTILINE)
+        if reports and not self.cancelled:
+            report = json.loads(reports[-1])
+            self.fraction, self.message = report["fraction"] or 0, report["text"]
+        served = re.search(r"^viewer: (http://127\.0\.0\.1:\d+/\w+/)$", output, re.MULTILINE)
+        if served:
+            self.address = served[1]
+            bpy.ops.wm.url_open(url=self.address)
+
+    def step(self) -> None:
+        if not self.running:
+            return
+        task, command, process = self.running
+        status = process.poll()
+        if status is None:
+            return self.follow(command.new_lines())
+        output = command.log.read_text(encoding="utf-8", errors="replace")
+        self.running, self.address = None, ""
+        if self.cancelled or status == STOPPED:
+            self.message = "Stopped"
+        elif status != 0:
+            self.message, self.failed = failure_of(command, output, status), True
+        else:
+            self.advance(task, output)
+
+    def cancel(self) -> None:
+        """A bake saves what it has traced before it ends."""
+        if self.running:
+            self.cancelled, self.message = True, "Stopping"
+            self.running[2].terminate()
+
+    def reset(self) -> None:
+        self.cancel()
+        self.__init__()
+
+
+runner = Runner()
+
+
+def poll() -> float | None:
+    runner.step()
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if area.type == "VIEW_3D" and region.type == "UI":
+                    region.tag_redraw()
+    return POLL_SECONDS if runner.running else None

@@ -1,0 +1,134 @@
+"""Installs the extension from its zip, presses its buttons on the open file, and asserts what they do:
+
+    blender --background scene.blend --python extension.py -- STORY ZIP LIGHTFARM
+
+Set BLENDER_USER_RESOURCES to a scratch folder. What the stories write goes beside the .blend file.
+"""
+
+import json
+import shutil
+import sys
+import time
+import webbrowser
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import bpy
+
+STORY, ZIP, PROGRAM = sys.argv[-3:]
+MODULE, FOLDER = "bl_ext.user_default.lightfarm", Path(bpy.data.filepath).parent
+KINDS = ("scenes", "objects", "meshes", "materials", "images", "lights", "worlds", "cameras", "libraries")
+
+
+def wait(until=lambda: False):
+    """Timers do not run in the background. Returns the panel's messages."""
+    messages = []
+    while extension.runner.running and not until():
+        sys.modules[f"{MODULE}.runner"].poll()
+        messages.append(extension.runner.message)
+        time.sleep(0.02)
+    return messages
+
+
+def press(button):
+    assert getattr(bpy.ops.lightfarm, button)() == {"FINISHED"}
+    messages = wait()
+    assert not extension.runner.failed, extension.runner.message
+    return messages
+
+
+def info():
+    return json.loads((extension.tasks.Workspace(source).folder / "info.log").read_text())
+
+
+def contents():
+    names = {kind: sorted(each.name_full for each in getattr(bpy.data, kind)) for kind in KINDS}
+    return names, [(len(mesh.vertices), mesh.uv_layers.keys(), mesh.materials[:]) for mesh in bpy.data.meshes]
+
+
+def render_result(name):
+    """Bounces are off, since the lightmaps hold them already."""
+    scene = bpy.context.window.scene
+    assert scene != source and scene.library
+    scene.render.filepath, scene.cycles.samples, scene.cycles.max_bounces = str(FOLDER / name), 32, 0
+    bpy.ops.render.render(write_still=True, scene=scene.name)
+
+
+def bake_and_update():
+    settings.quality = "DRAFT"
+    settings.texels_per_unit, settings.samples = 24, 128
+    assert settings.quality == "CUSTOM"
+    before, saved = contents(), Path(bpy.data.filepath).read_bytes()
+    press("bake")
+    render_result("result.exr")
+    assert (info()["samples"], info()["texels_per_unit"], info()["updates"]) == (128, 24, 0)
+    press("hide_result")
+    assert bpy.context.window.scene == source and contents() == before
+    assert Path(bpy.data.filepath).read_bytes() == saved
+
+    press("show_result")
+    source.objects["Cube.001"].location.x += 1
+    press("update")
+    assert info()["updates"] == 1
+    render_result("updated.exr")
+    press("hide_result")
+    source.render.filepath = str(FOLDER / "moved.exr")
+    bpy.ops.render.render(write_still=True)
+
+
+def groups_and_export():
+    settings.texels_per_unit, settings.samples = 4, 16
+    shed = source.objects["Shed [1]"]
+    shed.lightfarm_settings.texel_scale = 1.1
+    source.objects["Hedge"].lightfarm_settings.lightmap = True
+    assert shed["lightfarm"].to_dict() == {"texel_scale": 1.1} and "lightfarm" not in source.objects["Hedge"]
+    bulb = bpy.data.objects.new("Bulb", bpy.data.lights.new("Bulb", "POINT"))
+    source.collection.objects.link(bulb)
+    bulb.location.z = 3
+    glow = shed.active_material.node_tree
+    glow.links.new(glow.nodes.new("ShaderNodeEmission").outputs[0], glow.get_output_node("CYCLES").inputs[0])
+    for owner, group in ((bulb.data, "lamps"), (shed.active_material, "signs"), (source.world, "day")):
+        owner.lightfarm_settings.group = group
+    source.name = "--level; $(1) \"é\""
+    press("bake")
+    assert sorted(info()["groups"]) == ["base", "day", "lamps", "signs"], info()["groups"]
+    assert any("'Door'" in warning for warning in extension.runner.warnings)
+    settings.export_groups = True
+    press("export")
+    manifest = json.loads((FOLDER / "export/lightmaps.json").read_text())
+    assert {"day", "lamps", "signs"} <= {each["name"] for each in manifest["groups"]}
+    assert bpy.context.window.scene != source
+    (FOLDER / "digest").write_text(info()["digest"])
+    bpy.ops.wm.save_mainfile()
+    assert bpy.context.window.scene == source and not bpy.data.libraries
+
+
+def cancel_and_fail():
+    opened = []
+    webbrowser.open = opened.append
+    settings.texels_per_unit, settings.samples, settings.target_error, settings.use_viewer = 8, 2**24, 0, True
+    bpy.ops.lightfarm.bake()
+    wait(lambda: opened and "Mrays/s" in extension.runner.message)
+    assert build_opener(ProxyHandler({})).open(opened[0]).status == 200
+    assert not bpy.ops.lightfarm.bake.poll()
+    press("cancel")
+    assert bpy.context.window.scene == source and bpy.ops.lightfarm.update.poll()
+
+    source["lightfarm"] = {"sampels": 16}
+    for program, cause in ((PROGRAM, "sampels"), ("/no/lightfarm", "/no/lightfarm")):
+        preferences.program = program
+        bpy.ops.lightfarm.bake()
+        wait()
+        assert extension.runner.failed and cause in extension.runner.message, extension.runner.message
+
+
+if not bpy.app.binary_path:  # Blender is a Python module here.
+    bpy.app.binary_path = shutil.which("blender")
+bpy.ops.extensions.package_install_files(filepath=ZIP, repo="user_default", enable_on_install=True)
+extension, preferences = sys.modules[MODULE], bpy.context.preferences.addons[MODULE].preferences
+preferences.program, preferences.device = PROGRAM, "cpu"
+source = bpy.context.scene
+settings = source.lightfarm_settings
+globals()[STORY]()
+bpy.ops.preferences.addon_disable(module=MODULE)
+assert not hasattr(source, "lightfarm_settings")
