@@ -53,14 +53,22 @@ bool process_start(const char *const *words, int output, pid_t *process, struct 
            || fail_system(error, "cannot run %s: %s; is it installed and on the PATH?", words[0], strerror(reason));
 }
 
+bool process_has_ended(pid_t process, int *status)
+{
+    int raw = 0;
+    bool ended = waitpid(process, &raw, WNOHANG) != 0;
+    *status = WIFEXITED(raw) ? WEXITSTATUS(raw) : SIGNALLED + WTERMSIG(raw);
+    return ended;
+}
+
 int process_end(pid_t process, double seconds)
 {
-    int status = 0, next_signal = SIGTERM;
-    for (double end = clock_seconds() + seconds; waitpid(process, &status, WNOHANG) == 0; sleep_seconds(0.005))
+    int status, next_signal = SIGTERM;
+    for (double end = clock_seconds() + seconds; !process_has_ended(process, &status); sleep_seconds(0.005))
         if (clock_seconds() > end) {
             kill(process, next_signal);
             next_signal = SIGKILL;
             end = clock_seconds() + kill_delay_seconds;
         }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+    return status;
 }

@@ -14,5 +14,8 @@ char *own_program(struct error *error);
  * if this process dies. `words` ends with NULL, and `output` becomes its standard output. */
 bool process_start(const char *const *words, int output, pid_t *process, struct error *error);
 
+/* Does not wait. If it returns true, `status` is the exit status as a shell would give it. */
+bool process_has_ended(pid_t process, int *status);
+
 /* Waits up to `seconds` for the process to exit, and then kills it. Returns its exit status as a shell would. */
 int process_end(pid_t process, double seconds);

@@ -2,6 +2,8 @@
  * compiler replaces any handler. */
 #pragma once
 
+enum { STATUS_STOPPED = 75 }; /* the exit status of a bake that stopped early and was saved */
+
 /* Call it before any thread starts. */
 void signals_block(void);
 

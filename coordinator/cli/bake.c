@@ -20,6 +20,8 @@ const struct flag tracing_flags[] = {
     {"--gpu-memory", "SIZE", "The most that is taken of each GPU, as in 2G (default: three quarters)"},
     {"--checkpoint-every", "TIME", "How often the sums are saved (default: 5m)"},
     {"--overwrite", NULL, "Discards another job's archive instead of setting it aside"},
+    {"--update", NULL, "Keeps the archive's charts, and traces only the light that an edit has changed"},
+    {"--progress", NULL, "Prints progress on standard output, as lines of JSON for another program"},
     {0},
 };
 
@@ -27,9 +29,7 @@ static const struct flag flags[] = {
     {"--output", "ARCHIVE", "Where the bake is kept (default: beside the job, ending in .h5)"},
     {"--time-limit", "TIME", "Stops and saves after 90s, 20m, 1h30m..."},
     {"--serve", "[HOST:]PORT", "Serves the live viewer, on loopback unless a host is given; 0 is any free port"},
-    {"--update", NULL, "Keeps the archive's charts, and traces only the light that an edit has changed"},
     {"--watch", NULL, "Bakes again whenever the job or its files change, until it is stopped"},
-    {"--progress", NULL, "Prints progress on standard output, as lines of JSON for another program"},
     {"--ranks", "N", "Starts mpirun, set up to survive a lost worker and to save on Ctrl-C"},
     {"--hostfile", "FILE", "The hosts for --ranks, in Open MPI's form"},
     {0},

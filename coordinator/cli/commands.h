@@ -5,10 +5,8 @@
 #include "coordinator/cli/arguments.h"
 #include "coordinator/pipeline/saved_bake.h"
 
-enum { STATUS_STOPPED = 75 }; /* the exit status of a bake that stopped early and was saved */
-
 extern const struct cli_command bake_command, check_command, devices_command, export_command, info_command,
-    measure_command, render_command, submit_command, view_command;
+    measure_command, remote_command, render_command, submit_command, view_command;
 
 /* The flags that `submit` passes on to `bake`, and their parser. The caller frees the job's list of overrides. */
 extern const struct flag tracing_flags[];

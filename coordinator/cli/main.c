@@ -8,9 +8,9 @@
 #include "common/version.h"
 #include "coordinator/cli/commands.h"
 
-static const struct cli_command *const commands[] = {&bake_command,  &export_command,  &render_command,
-                                                     &view_command,  &measure_command, &info_command,
-                                                     &check_command, &submit_command,  &devices_command};
+static const struct cli_command *const commands[] = {
+    &bake_command, &export_command, &render_command, &view_command,   &measure_command,
+    &info_command, &check_command,  &submit_command, &remote_command, &devices_command};
 
 static void print_help(FILE *out)
 {

@@ -16,6 +16,7 @@ static const struct flag flags[] = {
     {"--qos", "NAME", "Slurm's quality of service"},
     {"--constraint", "TEXT", "Slurm's node features, or more resources for PBS's chunks, as in model=rome"},
     {"--directive", "TEXT", "Any other option of sbatch or qsub, as in --mail-type=END; may be repeated"},
+    {"--wait", NULL, "Prints the bake's output until it ends, and exits as it did; Ctrl-C cancels it"},
     {"--dry-run", NULL, "Prints the script instead"},
     {0},
 };
@@ -28,6 +29,7 @@ static bool read_flags(const struct arguments *arguments, struct submission *sub
     submission->constraint = flag_value(arguments, "--constraint");
     submission->gpu_type = flag_value(arguments, "--gpu-type");
     submission->directives = flag_values(arguments, "--directive", &submission->directive_count);
+    submission->wait = flag_value(arguments, "--wait");
     submission->dry_run = flag_value(arguments, "--dry-run");
     return flag_choice(arguments, "--system", &submission->system, error)
            && flag_count(arguments, "--nodes", 1, UINT16_MAX, &submission->nodes, error)
@@ -71,12 +73,14 @@ static int run(const struct arguments *arguments, struct error *error)
     char *archive = output_path(arguments, ".h5");
     const char **words = words_for_bake(arguments);
     struct submission submission = {.job = arguments->operand, .archive = archive, .bake_arguments = (char **)words};
-    bool done =
-        read_flags(arguments, &submission, error) && check_bake(arguments, error) && submit_bake(&submission, error);
+    int status = 0;
+    if (!read_flags(arguments, &submission, error) || !check_bake(arguments, error)
+        || !submit_bake(&submission, &status, error))
+        status = error->fault;
     free((void *)submission.directives);
     free(words);
     free(archive);
-    return done ? 0 : error->fault;
+    return status;
 }
 
 const struct cli_command submit_command = {

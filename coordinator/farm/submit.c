@@ -8,7 +8,9 @@
 
 #include "common/file.h"
 #include "common/process.h"
+#include "common/signals.h"
 #include "coordinator/farm/directives.h"
+#include "coordinator/farm/queued_job.h"
 
 enum { SHORTEST_TURN = 60, USUAL_TURN = 3600, LONGEST_TURN = 365 * 24 * 3600, LAST_MOMENT = 10 }; /* seconds */
 
@@ -64,6 +66,27 @@ static void put_bake(FILE *out, const struct batch_script *plan)
     }
 }
 
+/* Leaves the files that queued_job.h describes. Trapping SIGTERM keeps the job alive while a cancelled bake saves. */
+static void put_reporting(FILE *out)
+{
+    fputs("\nexec >> \"$archive" QUEUE_LOG "\" 2>&1\n"
+          ": > \"$archive" QUEUE_STATUS "\"\n"
+          "trap 'echo $? > \"$archive" QUEUE_STATUS "\"' EXIT\n"
+          "trap 'exit 75' TERM\n",
+          out);
+}
+
+static void put_requeue(FILE *out, const struct submission *submission)
+{
+    if (submission->wait)
+        fputs("trap - EXIT\n", out);
+    if (submission->system == BATCH_SLURM)
+        fputs("scontrol requeue \"$SLURM_JOB_ID\"\n", out);
+    else
+        fprintf(out, "cd \"$PBS_O_WORKDIR\" && qsub \"$script\"%s\n",
+                submission->wait ? " >> \"$archive" QUEUE_IDS "\"" : "");
+}
+
 static void put_script(FILE *out, const struct batch_script *plan)
 {
     bool slurm = plan->submission->system == BATCH_SLURM;
@@ -77,6 +100,8 @@ static void put_script(FILE *out, const struct batch_script *plan)
     put_variable(out, "program", plan->program);
     put_variable(out, "job", plan->job);
     put_variable(out, "archive", plan->archive);
+    if (plan->submission->wait)
+        put_reporting(out);
     fputs("\ndigest() { \"$program\" info \"$archive\" --json 2>/dev/null | grep -o '\"digest\": *\"[^\"]*\"'; }\n"
           "before=$(digest)\n\n"
           "# The bake saves ahead of the wall time. Its sums are safe by then, should finishing them take too long.\n",
@@ -89,7 +114,7 @@ static void put_script(FILE *out, const struct batch_script *plan)
           "    exit 1\n"
           "fi\n",
           out);
-    fputs(slurm ? "scontrol requeue \"$SLURM_JOB_ID\"\n" : "cd \"$PBS_O_WORKDIR\" && qsub \"$script\"\n", out);
+    put_requeue(out, plan->submission);
 }
 
 static char *absolute(const char *folder, const char *path)
@@ -118,7 +143,7 @@ static bool make_plan(const struct submission *submission, struct batch_script *
     return plan->program != NULL;
 }
 
-static bool submit_script(const struct batch_script *plan, struct error *error)
+static bool write_script(const struct batch_script *plan, struct error *error)
 {
     char *text = NULL;
     size_t size = 0;
@@ -129,22 +154,38 @@ static bool submit_script(const struct batch_script *plan, struct error *error)
     fclose(out);
     bool written = file_write(plan->script, text, size, error);
     free(text);
-
-    const char *words[] = {plan->submission->system == BATCH_SLURM ? "sbatch" : "qsub", plan->script, NULL};
-    pid_t process;
-    if (!written || !process_start(words, STDOUT_FILENO, &process, error))
-        return false;
-    return process_end(process, INFINITY) == 0 || fail_system(error, "%s refused %s", words[0], plan->script);
+    return written;
 }
 
-bool submit_bake(const struct submission *submission, struct error *error)
+static bool queue_script(const struct batch_script *plan, int answer, struct error *error)
+{
+    bool slurm = plan->submission->system == BATCH_SLURM;
+    const char *plain[] = {slurm ? "sbatch" : "qsub", plan->script, NULL};
+    const char *id_alone[] = {"sbatch", "--parsable", plan->script, NULL};
+    pid_t process;
+    return write_script(plan, error)
+           && process_start(slurm && plan->submission->wait ? id_alone : plain, answer, &process, error)
+           && (process_end(process, INFINITY) == 0 || fail_system(error, "%s refused %s", plain[0], plan->script));
+}
+
+static bool queue_and_wait(const struct batch_script *plan, int *status, struct error *error)
+{
+    struct queued_job job;
+    signals_block();
+    bool done = queued_job_create(&job, plan->submission->system, plan->archive, error)
+                && queue_script(plan, job.ids_descriptor, error) && queued_job_follow(&job, status, error);
+    queued_job_free(&job);
+    return done;
+}
+
+bool submit_bake(const struct submission *submission, int *status, struct error *error)
 {
     struct batch_script plan = {0};
     bool done = make_plan(submission, &plan, error);
     if (done && submission->dry_run)
         put_script(stdout, &plan);
     else if (done)
-        done = submit_script(&plan, error);
+        done = submission->wait ? queue_and_wait(&plan, status, error) : queue_script(&plan, STDOUT_FILENO, error);
     free(plan.program);
     free(plan.job);
     free(plan.archive);

@@ -21,8 +21,10 @@ struct submission {
     const char *partition, *account, *qos, *constraint, *gpu_type;
     const char *const *directives; /* each becomes a line of its own, after the others */
     size_t directive_count;
+    bool wait;    /* follow the job until it has left the queue */
     bool dry_run; /* print the script to standard output instead */
 };
 
-/* Writes the script beside the archive and hands it to sbatch or qsub, whose answer goes to standard output. */
-bool submit_bake(const struct submission *submission, struct error *error);
+/* Writes the script beside the archive and hands it to sbatch or qsub, whose answer goes to standard output. With
+ * `wait`, the bake's output goes there instead, and `status` is set to its exit status. */
+bool submit_bake(const struct submission *submission, int *status, struct error *error);

@@ -28,7 +28,7 @@ def start_bake(context: Any, flag: str) -> set[str]:
 class NeedsArchive:
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return can_start(cls, context) and workspace(context).archive.exists()
+        return can_start(cls, context) and workspace(context).has_bake()
 
 
 class Bake(bpy.types.Operator):

@@ -7,6 +7,7 @@ import bpy
 
 from .preview import is_preview, source_of
 from .runner import runner
+from .settings import preferences
 
 LETTER_WIDTH, MARGINS = 6, 60  # in pixels, at an interface scale of 1
 
@@ -46,6 +47,9 @@ class BakePanel(Sidebar, bpy.types.Panel):
         layout = self.layout
         if source_of(context.scene):
             draw_settings(layout, source_of(context.scene), "quality", "use_viewer")
+        column = layout.column()
+        column.use_property_split, column.enabled = True, not runner.running
+        column.prop(preferences(), "host", placeholder="This machine")
         row = layout.row(align=True)
         row.scale_y = 1.5
         if runner.running:

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import bpy
 
 POLL_SECONDS = 0.2
+FAILED = 1  # After a cancel on another machine, it means that the host may not have heard.
 STOPPED = 75  # the status of a bake that a signal has stopped
 
 
@@ -19,6 +21,7 @@ class Command:
     title: str
     words: list[Any]  # texts and paths
     log: Path  # takes all its output, so that it never waits for Blender to read a pipe
+    is_remote: bool = False  # remote.py, which is told to cancel on its standard input
     followed: int = 0  # bytes of the log
 
     def new_lines(self) -> str:
@@ -56,11 +59,11 @@ class Runner:
         try:
             command = task.send(output)
             with command.log.open("wb") as log:
-                process = subprocess.Popen(command.words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                process = subprocess.Popen(command.words, bufsize=0, stdin=subprocess.PIPE, stdout=log, stderr=log)
             self.running, self.fraction, self.message = (task, command, process), 0, command.title
         except StopIteration as end:
             self.message = end.value
-        except (OSError, RuntimeError) as failure:  # Blender's operators raise the second.
+        except (OSError, RuntimeError, ValueError) as failure:  # from a program, an operator, and flags with bad quotes
             self.message, self.failed = str(failure), True
 
     def follow(self, output: str) -> None:
@@ -81,8 +84,9 @@ class Runner:
         if status is None:
             return self.follow(command.new_lines())
         output = command.log.read_text(encoding="utf-8", errors="replace")
+        process.communicate()  # This closes its input.
         self.running, self.address = None, ""
-        if self.cancelled or status == STOPPED:
+        if status == STOPPED or (self.cancelled and not (command.is_remote and status == FAILED)):
             self.message = "Stopped"
         elif status != 0:
             self.message, self.failed = failure_of(command, output, status), True
@@ -91,12 +95,20 @@ class Runner:
 
     def cancel(self) -> None:
         """A bake saves what it has traced before it ends."""
-        if self.running:
-            self.cancelled, self.message = True, "Stopping"
-            self.running[2].terminate()
+        if not self.running:
+            return
+        self.cancelled, self.message = True, "Stopping"
+        _, command, process = self.running
+        if command.is_remote and process.stdin:
+            with suppress(OSError):  # It has just ended.
+                process.stdin.write(b"\n")
+        else:
+            process.terminate()
 
     def reset(self) -> None:
-        self.cancel()
+        """Ending the client leaves a bake on another machine running."""
+        if self.running:
+            self.running[2].terminate()
         self.__init__()
 
 

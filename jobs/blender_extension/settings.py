@@ -106,11 +106,17 @@ class Preferences(bpy.types.AddonPreferences):
     __annotations__ = {
         "program": StringProperty(name="Program", subtype="FILE_PATH", default="lightfarm"),
         "device": EnumProperty(name="Device", items=[("auto", "Auto", ""), ("cpu", "CPU", ""), ("gpu", "GPU", "")]),
+        "host": StringProperty(name="Host", description="A machine to bake on, as ssh names it. Empty for this one"),
+        "host_program": StringProperty(name="Program", description="Its path on the host", default="lightfarm"),
+        "host_folder": StringProperty(name="Folder", description="For bakes on the host", default="~/lightfarm-bakes"),
+        "use_queue": BoolProperty(name="Submit to Its Queue", description="Run the bake through Slurm or PBS"),
+        "host_flags": StringProperty(name="Flags", description="For `bake` or `submit`, such as --nodes 4 --gpus 8"),
     }
 
     def draw(self, _context: Any) -> None:
-        self.layout.prop(self, "program")
-        self.layout.prop(self, "device")
+        on_host = ["host_program", "host_folder", "use_queue", "host_flags"]
+        for name in ["device", "host", *(on_host if self.host.strip() else ["program"])]:
+            self.layout.prop(self, name)
 
 
 def preferences() -> Any:

@@ -104,16 +104,21 @@ TEST(slow_blender, a_damaged_file_is_refused)
     CHECK(!test_exists(test_path("torn.h5")));
 }
 
-/* The extension needs Blender 4.2. The stories are in extension.py. */
-static void press_buttons(const char *scene, const char *story)
+/* The extension needs Blender 4.2. The stories are in extension.py. Blender is started by `wrapper`. */
+static void press_buttons_under(const char *wrapper, const char *scene, const char *story)
 {
     char *program = realpath(LIGHTFARM, NULL), *zip = path_beside(program, "lightfarm-blender.zip");
-    const struct command *blender = RUN("env", test_text("BLENDER_USER_RESOURCES=%s", test_path("user")), "blender",
-                                        "--background", "--factory-startup", "--python-exit-code", "1", scene,
-                                        "--python", "tests/blender/extension.py", "--", story, zip, program);
+    const struct command *blender = RUN(wrapper, "env", test_text("BLENDER_USER_RESOURCES=%s", test_path("user")),
+                                        "blender", "--background", "--factory-startup", "--python-exit-code", "1",
+                                        scene, "--python", "tests/blender/extension.py", "--", story, zip, program);
     free(program);
     free(zip);
     REQUIRE(CHECK_STATUS(blender, 0));
+}
+
+static void press_buttons(const char *scene, const char *story)
+{
+    press_buttons_under("env", scene, story);
 }
 
 TEST(slow_blender, the_extension_shows_a_bake_and_its_update)
@@ -136,4 +141,10 @@ TEST(slow_blender, the_extension_keeps_its_settings_for_the_command_line)
 TEST(slow_blender, the_extension_cancels_and_names_errors)
 {
     press_buttons(build_scene("named_things"), "cancel_and_fail");
+}
+
+TEST(slow_blender, the_extension_bakes_through_ssh_and_outlasts_a_lost_connection)
+{
+    press_buttons_under("tests/remote/with-sshd.sh", build_scene("lit_block"), "on_another_machine");
+    check_alike("remote bake", read_image(test_path("result.exr")), read_image(test_path("cycles.exr")), 0.03f);
 }

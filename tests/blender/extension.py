@@ -6,7 +6,10 @@ Set BLENDER_USER_RESOURCES to a scratch folder. What the stories write goes besi
 """
 
 import json
+import os
+import re
 import shutil
+import signal
 import sys
 import time
 import webbrowser
@@ -120,6 +123,60 @@ def cancel_and_fail():
         bpy.ops.lightfarm.bake()
         wait()
         assert extension.runner.failed and cause in extension.runner.message, extension.runner.message
+
+
+def on_another_machine():
+    """tests/remote/with-sshd.sh provides the host."""
+    opened, runner, space = [], extension.runner, extension.tasks.Workspace(source)
+    webbrowser.open = opened.append
+    bpy.context.preferences.system.use_online_access = True
+    program = FOLDER / "the farm's $(touch x) program"
+    program.symlink_to(PROGRAM)
+    preferences.program, preferences.host, preferences.host_program = "/no/lightfarm", "farm", str(program)
+    preferences.host_folder = str(FOLDER / "it's; `touch x` é")
+
+    settings.texels_per_unit, settings.samples, settings.target_error, settings.use_viewer = 24, 2**24, 0, True
+    bpy.ops.lightfarm.bake()
+    wait(lambda: "Mrays/s" in runner.message)
+    for pid in Path(os.environ["SSH_PIDS"]).read_text().split():
+        os.kill(int(pid), signal.SIGKILL)
+    wait()
+    assert runner.failed and "goes on" in runner.message, runner.message
+    bpy.ops.lightfarm.bake()
+    wait(lambda: len(opened) == 2)
+    first, second = (re.fullmatch(r"http://127.0.0.1:(\d+)/(\w+)/", address) for address in opened)
+    assert first[2] == second[2], "the same bake must still be serving its viewer"
+    assert build_opener(ProxyHandler({})).open(opened[1]).status == 200
+    assert "sending 0 bytes" in (space.folder / "bake.log").read_text()
+    press("cancel")
+    assert len(list(Path(preferences.host_folder).glob("*/bake.h5"))) == 1 and not space.archive.exists()
+
+    settings.samples, settings.use_viewer = 128, False
+    press("bake")
+    render_result("result.exr")
+    press("export")
+    assert (FOLDER / "export/lightmaps.json").exists() and (FOLDER / "export/scene.glb").exists()
+    bpy.ops.lightfarm.view()
+    wait(lambda: len(opened) == 3)
+    assert build_opener(ProxyHandler({})).open(opened[2]).status == 200
+    press("cancel")
+
+    queue = {"sbatch": 'bash "$2"; echo 1', "squeue": "", "login": f'PATH="{FOLDER}:$PATH" exec "{PROGRAM}" "$@"'}
+    for name, script in queue.items():
+        (FOLDER / name).write_text(f"#!/bin/sh\n{script}\n")
+        (FOLDER / name).chmod(0o755)
+    preferences.host_program, preferences.use_queue = str(FOLDER / "login"), True
+    preferences.host_flags = "--time 5m --set 'samples=4'"
+    source.objects["Cube.001"].location.x += 1
+    press("update")
+    assert (info()["updates"], info()["samples"]) == (1, 4)
+    assert "#SBATCH --time=5\n" in next(Path(preferences.host_folder).glob("*/bake.h5.sbatch")).read_text()
+
+    for host, program, cause in (("farm", "nofarm", "not found"), ("ssh://127.0.0.1:1", PROGRAM, "refused")):
+        preferences.host, preferences.host_program = host, program
+        bpy.ops.lightfarm.export()
+        wait()
+        assert runner.failed and cause in runner.message, runner.message
 
 
 if not bpy.app.binary_path:  # Blender is a Python module here.

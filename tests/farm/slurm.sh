@@ -1,7 +1,7 @@
 #!/bin/bash
 # slurm.sh LIGHTFARM: submits a bake that is too long for its wall time to a real Slurm of one node, in a network
 # namespace. It must save, queue itself again and finish. A second job must get just the share of the node that it asks
-# for. Needs root, slurm-wlm, munge, iproute2 and jq.
+# for, and a third must save when it is cancelled. Needs root, slurm-wlm, munge, iproute2 and jq.
 set -euo pipefail
 [ -n "${IN_NAMESPACES:-}" ] || IN_NAMESPACES=1 exec unshare --net "$0" "$@"
 # shellcheck source=tests/farm/scene.bash
@@ -51,10 +51,10 @@ await 30 is_idle
 # A turn of one minute traces for 40 seconds.
 bake_for 60
 archive="$folder/a farm's \$bake.h5"
-"$lightfarm" submit "$job" -o "$archive" --time 1m --partition bakes --device cpu --threads 1 --set samples="$samples"
+timeout 600 "$lightfarm" submit "$job" -o "$archive" --time 1m --partition bakes --device cpu --threads 1 \
+    --set samples="$samples" --wait
 has_left() { [ -z "$(squeue --noheader)" ]; }
-await 600 has_left
-cat slurm-1.out
+has_left || die "submit --wait ended before its job"
 
 record=$(scontrol show job 1)
 grep -q 'JobState=COMPLETED' <<< "$record" || die "the job did not complete: $record"
@@ -69,4 +69,13 @@ record=$(scontrol --details show job 2)
 for wanted in JobState=COMPLETED mem=16G JOB_GRES=gpu:toy:1 'Features=fast|slow' 'Comment=a farm'; do
     grep -qF "$wanted" <<< "$record" || die "a job on one GPU of two lacks $wanted: $record"
 done
+
+"$lightfarm" submit "$job" -o cancelled.h5 --device cpu --set samples=16777216 --wait &
+await 60 grep -qs tracing cancelled.h5.log
+kill $!
+status=0
+wait $! || status=$?
+[ $status = 75 ] || die "a cancelled job gave the status $status"
+has_left || die "the cancelled job is still queued"
+[ -f cancelled.h5 ] || die "the cancelled job saved nothing"
 echo "Slurm: passed"

@@ -98,3 +98,35 @@ TEST(submit, queues_again_only_after_progress)
     CHECK_STATUS(second, 1);
     CHECK(!strstr(second->out, "queued"));
 }
+
+/* The queue runs each job in the background, and its id is that of its process. */
+static void stand_in_for_pbs(void)
+{
+    stand_in("qsub", "PBS_O_WORKDIR=. setsid bash \"$1\" > /dev/null 2>&1 &\necho $! >> jobs; echo $!.server");
+    stand_in("qselect", "for id in $(cat jobs); do grep -qs pbs /proc/$id/cmdline && echo $id.server; done; true");
+    stand_in("qdel", "kill -TERM -$1");
+}
+
+#define WAIT_FOR_PBS(job) \
+    START(WITH_STAND_INS, LIGHTFARM, "submit", job, "-o", "room.h5", "--system", "pbs", "--device", "cpu", "--wait")
+
+TEST(submit, waiting_follows_each_turn_and_gives_the_last_status)
+{
+    stand_in_for_pbs();
+    stand_in("timeout", "shift 3; \"$@\"; echo a turn has ended; [ -e turned ] && exit 2; touch turned; exit 75");
+    struct command *submit = command_wait(WAIT_FOR_PBS(room_job("samples: 16")));
+    CHECK_STATUS(submit, 2);
+    const char *first = strstr(submit->out, "a turn has ended");
+    CHECK(first && strstr(first + 1, "a turn has ended"));
+    CHECK(!test_exists(test_path("room.h5.ids")) && !test_exists(test_path("room.h5.status")));
+}
+
+TEST(submit, a_signal_while_waiting_cancels_the_job_which_saves)
+{
+    stand_in_for_pbs();
+    struct command *submit = WAIT_FOR_PBS(room_job("samples: 16777216"));
+    command_await_text(submit, "tracing");
+    command_signal(submit, SIGINT);
+    CHECK_STATUS(command_wait(submit), 75);
+    CHECK(!info_number(info_of(test_path("room.h5")), "complete"));
+}

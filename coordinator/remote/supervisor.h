@@ -1,0 +1,28 @@
+/* Runs a command under a small process that is detached from the connection, and that ends with the command. The two
+ * sides talk through files, so any later connection can follow or stop the command, also from another login node. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+/* Open descriptors, which keep referring to this run when a later one has replaced its files. */
+struct supervised {
+    int log;    /* the command's standard output and error */
+    int status; /* locked while the supervisor lives, and holds the exit status afterwards */
+    int stop;   /* anything written here stops the command */
+};
+
+/* The files go in `folder`, in place of those of any run that has ended. `words` ends with NULL. */
+bool supervised_start(const char *folder, const char *const *words, struct supervised *run, struct error *error);
+
+/* Returns false if no run has left its files in `folder`. */
+bool supervised_open(const char *folder, struct supervised *run);
+bool supervised_is_running(const struct supervised *run);
+
+/* Asks the command to stop, and does not wait for it. */
+void supervised_stop(const struct supervised *run);
+
+/* Returns the exit status of a run that has ended, or -1 if its supervisor was killed. */
+int supervised_status(const struct supervised *run);
+void supervised_close(struct supervised *run);
