@@ -56,16 +56,17 @@ TEST(skies, the_sun_stands_where_an_almanac_has_it)
 }
 
 /* Clear skies give about 100,000 lux under a high sun, a sixth of it from the sky; some hundreds at sunset; and a few
- * at the end of civil twilight. */
-TEST(skies, a_physical_one_is_as_bright_as_a_real_one)
+ * at the end of civil twilight, which is blue and not purple. That colour is the same model's with 36 wavelengths. */
+TEST(skies, a_physical_one_has_the_light_of_a_real_one)
 {
     vec3 noon = lux_under("{physical: {direction: [0.5, -0.866, 0]}}");
     vec3 sun = atmosphere_sunlight((vec3){-0.5f, 0.866f, 0}, 0.1), sky = plus_scaled(noon, sun, -0.866f);
     CHECK_NEAR(noon.y, 100000, 10000);
     CHECK(sky.y > 0.1 * noon.y && sky.y < 0.22 * noon.y && sky.z > 1.5 * sky.x && sun.x > sun.z);
     float sunset = lux_under("{physical: {direction: [1, 0, 0]}}").y;
-    float dusk = lux_under("{physical: {direction: [0.9945, 0.1045, 0]}}").y;
-    CHECK_THAT(sunset > 300 && sunset < 1500 && dusk > 1 && dusk < 12, "%g and %g lux", sunset, dusk);
+    vec3 dusk = lux_under("{physical: {direction: [0.9945, 0.1045, 0]}}");
+    CHECK_THAT(sunset > 300 && sunset < 1500 && dusk.y > 1 && dusk.y < 12, "%g and %g lux", sunset, dusk.y);
+    CHECK_COLOUR(dusk, ((vec3){3.44f, 6.22f, 12.18f}), 0.05, 0);
     CHECK_COLOUR(lux_under("{physical: {latitude: 0, longitude: 0, date: 2027-03-20, hour: '10:07'}, intensity: 2}"),
                  scaled(noon, 2), 0.01, 0);
 }

@@ -1,6 +1,6 @@
 /* Marches rays through a spherical atmosphere of air, aerosols and ozone. Light that scatters more than once is taken
  * as isotropic, after Hillaire 2020, "A Scalable and Production Ready Sky and Atmosphere Rendering Technique", whose
- * coefficients these are. Lengths are in kilometres, and the planet's centre is the origin. */
+ * density profiles these are. Lengths are in kilometres, and the planet's centre is the origin. */
 #include "coordinator/import/model/atmosphere.h"
 
 #include "common/memory.h"
@@ -12,15 +12,44 @@
 #define EYE (GROUND + 0.05f)
 #define SOLAR_LUX 128000.0f /* above the atmosphere */
 #define GROUND_ALBEDO 0.2f
+#define AIR_SCATTERING 13.558e-3f /* per kilometre, at 550 nm on the ground */
 #define AEROSOL_HEIGHT 1.2f
 #define AEROSOL_ALBEDO 0.9f
 #define AEROSOL_ASYMMETRY 0.7f
 
 enum { STEPS = 32, HEIGHTS = 32, SUN_ANGLES = 96, SPHERE_RAYS = 64 };
 
+/* Three wavelengths that are marched together, one in each component of a vec3. */
+struct wavelengths {
+    vec3 nanometres;
+    vec3 ozone;      /* absorption per kilometre, at the peak of a layer of 300 Dobson units */
+    vec3 colours[3]; /* the linear sRGB that each wavelength contributes to white sunlight */
+};
+
+/* One wavelength for each of red, green and blue is too few. Twilight is blue because ozone absorbs orange light on the
+ * sun's long path, and three samples either miss that band and turn it purple, or shift the colours of the day. These
+ * six stay within 3% of a spectrum of 36.
+ *
+ * The ozone is from the University of Bremen's cross sections of 2011, at 233 K. The colours integrate the solar
+ * spectrum against the CIE 1931 observer, with linear interpolation between the six, and add up to 1. */
+static const struct wavelengths spectrum[] = {
+    {{435, 475, 525},
+     {0.045e-3f, 0.265e-3f, 1.149e-3f},
+     {{0.0554f, -0.0649f, 0.6015f}, {-0.1154f, 0.1013f, 0.4840f}, {-0.2630f, 0.5116f, 0.0025f}}},
+    {{565, 605, 645},
+     {2.293e-3f, 2.697e-3f, 1.431e-3f},
+     {{0.2567f, 0.4210f, -0.0587f}, {0.7066f, 0.0606f, -0.0246f}, {0.3598f, -0.0296f, -0.0047f}}},
+};
+enum { TRIPLES = sizeof spectrum / sizeof *spectrum };
+
+/* Coefficients per kilometre at three wavelengths, each where its constituent is densest. */
+struct constituents {
+    vec3 air, aerosol, ozone;
+};
+
 /* The tables are by height and by the cosine of the sun's zenith angle, for a sun of 1 lux. */
 struct atmosphere {
-    float haze;
+    struct constituents peak;
     vec3 sunlight[HEIGHTS][SUN_ANGLES];
     vec3 ambient[HEIGHTS][SUN_ANGLES]; /* the mean radiance of light that has been scattered */
 };
@@ -31,13 +60,35 @@ struct medium {
     vec3 extinction;
 };
 
-static struct medium medium_at(float haze, vec3 position)
+/* Returns how much more than at 550 nm is scattered, for an Angstrom exponent. */
+static vec3 power_law(vec3 nanometres, float exponent)
+{
+    return (vec3){powf(550 / nanometres.x, exponent), powf(550 / nanometres.y, exponent),
+                  powf(550 / nanometres.z, exponent)};
+}
+
+static struct constituents constituents_at(const struct wavelengths *wavelengths, double haze)
+{
+    return (struct constituents){scaled(power_law(wavelengths->nanometres, 4), AIR_SCATTERING),
+                                 scaled(power_law(wavelengths->nanometres, 1.3f), (float)haze / AEROSOL_HEIGHT),
+                                 wavelengths->ozone};
+}
+
+/* Converts light at the wavelengths of `spectrum` to linear sRGB. A setting sun is redder than sRGB can show. */
+static vec3 colour_of(const vec3 light[TRIPLES])
+{
+    vec3 colour = splat(0);
+    for (int triple = 0; triple < TRIPLES; triple++)
+        for (int i = 0; i < 3; i++)
+            colour = plus_scaled(colour, spectrum[triple].colours[i], component(light[triple], i));
+    return scaled(max3(colour, splat(0)), SOLAR_LUX);
+}
+
+static struct medium medium_at(const struct constituents *peak, vec3 position)
 {
     float height = greater(length3(position) - GROUND, 0);
-    vec3 air = scaled((vec3){5.802e-3f, 13.558e-3f, 33.1e-3f}, expf(-height / 8));
-    /* These factors are an Angstrom exponent of 1.3, at 610, 550 and 465 nm. */
-    vec3 aerosol = scaled((vec3){0.87f, 1, 1.24f}, haze / AEROSOL_HEIGHT * expf(-height / AEROSOL_HEIGHT));
-    vec3 ozone = scaled((vec3){0.65e-3f, 1.881e-3f, 0.085e-3f}, greater(1 - fabsf(height - 25) / 15, 0));
+    vec3 air = scaled(peak->air, expf(-height / 8)), aerosol = scaled(peak->aerosol, expf(-height / AEROSOL_HEIGHT));
+    vec3 ozone = scaled(peak->ozone, greater(1 - fabsf(height - 25) / 15, 0));
     return (struct medium){air, scaled(aerosol, AEROSOL_ALBEDO), plus(plus(air, aerosol), ozone)};
 }
 
@@ -64,7 +115,7 @@ static struct air_ray air_ray_from(double radius, vec3 direction)
 /* Steps grow along the ray, since the air is densest near an eye on the ground. */
 static float step_start(struct air_ray ray, float step)
 {
-    return ray.length * powf(step / STEPS, 2.5f);
+    return ray.length * square(step / STEPS) * sqrtf(step / STEPS);
 }
 
 static vec3 step_middle(struct air_ray ray, int step, float *length)
@@ -74,13 +125,13 @@ static vec3 step_middle(struct air_ray ray, int step, float *length)
     return plus_scaled(ray.origin, ray.direction, start + *length / 2);
 }
 
-static vec3 transmittance_to_space(float haze, struct air_ray ray)
+static vec3 transmittance_to_space(const struct constituents *peak, struct air_ray ray)
 {
     vec3 depth = splat(0);
     for (int step = 0; step < STEPS; step++) {
         float length;
         vec3 position = step_middle(ray, step, &length);
-        depth = plus_scaled(depth, medium_at(haze, position).extinction, length);
+        depth = plus_scaled(depth, medium_at(peak, position).extinction, length);
     }
     return ray.hits_ground ? splat(0) : attenuation(depth, 1);
 }
@@ -125,7 +176,7 @@ static struct inscattering march(const struct atmosphere *atmosphere, struct air
     for (int step = 0; step < STEPS; step++) {
         float length;
         vec3 position = step_middle(ray, step, &length);
-        struct medium medium = medium_at(atmosphere->haze, position);
+        struct medium medium = medium_at(&atmosphere->peak, position);
         vec3 half = attenuation(medium.extinction, length / 2), weight = scaled(product(throughput, half), length);
         vec3 single = product(weight, plus_scaled(scaled(medium.air, air_phase), medium.aerosol, aerosol_phase));
         vec3 isotropic = product(weight, plus(medium.air, medium.aerosol));
@@ -169,14 +220,14 @@ static void find_ambient(void *context, size_t first, size_t end)
     }
 }
 
-static struct atmosphere *atmosphere_create(float haze)
+static struct atmosphere *atmosphere_create(struct constituents peak)
 {
     struct atmosphere *atmosphere = allocate(1, sizeof *atmosphere);
-    atmosphere->haze = haze;
+    atmosphere->peak = peak;
     for (int row = 0; row < HEIGHTS; row++)
         for (int column = 0; column < SUN_ANGLES; column++)
             atmosphere->sunlight[row][column] =
-                transmittance_to_space(haze, air_ray_from(radius_of_row(row), sun_of_column(column)));
+                transmittance_to_space(&peak, air_ray_from(radius_of_row(row), sun_of_column(column)));
     struct ambient_pass *pass = allocate(1, sizeof *pass);
     pass->atmosphere = atmosphere;
     parallel_for((size_t)HEIGHTS * SUN_ANGLES, 32, find_ambient, pass);
@@ -192,11 +243,11 @@ static vec3 sky_radiance(const struct atmosphere *atmosphere, vec3 sun, vec3 dir
     struct inscattering found =
         march(atmosphere, air_ray_from(EYE, direction), sun, 3 * (1 + square(cosine)) / (16 * PI),
               (1 - g * g) / (4 * PI * powf(1 + g * g - 2 * g * cosine, 1.5f)));
-    return scaled(plus(found.sunlight, found.ambient), SOLAR_LUX);
+    return plus(found.sunlight, found.ambient);
 }
 
 struct sky_painting {
-    const struct atmosphere *atmosphere;
+    struct atmosphere *atmospheres[TRIPLES];
     vec3 sun;
     uint32_t width, height;
     vec3 *pixels;
@@ -209,21 +260,30 @@ static void paint_rows(void *context, size_t first, size_t end)
         for (size_t x = 0; x < painting->width; x++) {
             float down = PI * ((float)y + 0.5f) / (float)painting->height;
             vec2 rim = on_circle(((float)x + 0.5f) / (float)painting->width - 0.5f);
-            painting->pixels[y * painting->width + x] = sky_radiance(
-                painting->atmosphere, painting->sun, (vec3){sinf(down) * rim.x, cosf(down), sinf(down) * rim.y});
+            vec3 direction = {sinf(down) * rim.x, cosf(down), sinf(down) * rim.y}, light[TRIPLES];
+            for (int i = 0; i < TRIPLES; i++)
+                light[i] = sky_radiance(painting->atmospheres[i], painting->sun, direction);
+            painting->pixels[y * painting->width + x] = colour_of(light);
         }
 }
 
 vec3 *atmosphere_sky(vec3 sun, double haze, uint32_t width, uint32_t height)
 {
-    struct atmosphere *atmosphere = atmosphere_create((float)haze);
-    struct sky_painting painting = {atmosphere, sun, width, height, allocate((size_t)width * height, sizeof(vec3))};
+    struct sky_painting painting = {{0}, sun, width, height, allocate((size_t)width * height, sizeof(vec3))};
+    for (int i = 0; i < TRIPLES; i++)
+        painting.atmospheres[i] = atmosphere_create(constituents_at(spectrum + i, haze));
     parallel_for(height, 4, paint_rows, &painting);
-    free(atmosphere);
+    for (int i = 0; i < TRIPLES; i++)
+        free(painting.atmospheres[i]);
     return painting.pixels;
 }
 
 vec3 atmosphere_sunlight(vec3 sun, double haze)
 {
-    return scaled(transmittance_to_space((float)haze, air_ray_from(EYE, sun)), SOLAR_LUX);
+    vec3 light[TRIPLES];
+    for (int i = 0; i < TRIPLES; i++) {
+        struct constituents peak = constituents_at(spectrum + i, haze);
+        light[i] = transmittance_to_space(&peak, air_ray_from(EYE, sun));
+    }
+    return colour_of(light);
 }
