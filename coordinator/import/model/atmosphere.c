@@ -161,62 +161,75 @@ static vec3 look_up(const vec3 table[HEIGHTS][SUN_ANGLES], vec3 position, vec3 s
     return sum;
 }
 
-/* What arrives along a ray. */
-struct inscattering {
-    vec3 sunlight; /* the radiance of light that was scattered once, or reflected by the ground */
-    vec3 ambient;  /* the same, of the table's ambient light */
-    vec3 feedback; /* what `ambient` would be if the table held 1 everywhere */
+/* The places along a ray that send light to its origin, and the share that each sends. None depends on the sun. */
+struct air_path {
+    struct {
+        vec3 position, air, aerosol;
+    } steps[STEPS];
+    vec3 end, reflected; /* That is 0 unless the ray ends on the ground. */
 };
 
-static struct inscattering march(const struct atmosphere *atmosphere, struct air_ray ray, vec3 sun, float air_phase,
-                                 float aerosol_phase)
+static void march(const struct constituents *peak, struct air_ray ray, struct air_path *path)
 {
-    struct inscattering sum = {0};
     vec3 throughput = splat(1);
     for (int step = 0; step < STEPS; step++) {
         float length;
-        vec3 position = step_middle(ray, step, &length);
-        struct medium medium = medium_at(&atmosphere->peak, position);
+        path->steps[step].position = step_middle(ray, step, &length);
+        struct medium medium = medium_at(peak, path->steps[step].position);
         vec3 half = attenuation(medium.extinction, length / 2), weight = scaled(product(throughput, half), length);
-        vec3 single = product(weight, plus_scaled(scaled(medium.air, air_phase), medium.aerosol, aerosol_phase));
-        vec3 isotropic = product(weight, plus(medium.air, medium.aerosol));
-        sum.sunlight = plus(sum.sunlight, product(single, look_up(atmosphere->sunlight, position, sun)));
-        sum.ambient = plus(sum.ambient, product(isotropic, look_up(atmosphere->ambient, position, sun)));
-        sum.feedback = plus(sum.feedback, isotropic);
+        path->steps[step].air = product(weight, medium.air);
+        path->steps[step].aerosol = product(weight, medium.aerosol);
         throughput = product(throughput, product(half, half));
     }
-    if (!ray.hits_ground)
-        return sum;
-    vec3 ground = plus_scaled(ray.origin, ray.direction, ray.length);
-    vec3 reflected = scaled(throughput, GROUND_ALBEDO);
-    vec3 direct = scaled(look_up(atmosphere->sunlight, ground, sun), greater(dot3(ground, sun) / GROUND, 0) / PI);
-    sum.sunlight = plus(sum.sunlight, product(reflected, direct));
-    sum.ambient = plus(sum.ambient, product(reflected, look_up(atmosphere->ambient, ground, sun)));
-    sum.feedback = plus(sum.feedback, reflected);
+    path->end = plus_scaled(ray.origin, ray.direction, ray.length);
+    path->reflected = scaled(throughput, ray.hits_ground ? GROUND_ALBEDO : 0);
+}
+
+/* The factors with which the air, the aerosols and the ground pass a table's light on. */
+struct phases {
+    float air, aerosol, ground;
+};
+
+/* Returns the radiance that a table's light gives along a path. */
+static vec3 inscattered(const struct air_path *path, const vec3 table[HEIGHTS][SUN_ANGLES], vec3 sun,
+                        struct phases phases)
+{
+    vec3 sum = scaled(product(path->reflected, look_up(table, path->end, sun)), phases.ground);
+    for (int step = 0; step < STEPS; step++) {
+        vec3 share = plus_scaled(scaled(path->steps[step].air, phases.air), path->steps[step].aerosol, phases.aerosol);
+        sum = plus(sum, product(share, look_up(table, path->steps[step].position, sun)));
+    }
     return sum;
 }
 
-struct ambient_pass {
-    const struct atmosphere *atmosphere;
-    vec3 ambient[HEIGHTS][SUN_ANGLES];
-};
+/* Returns the radiance of sunlight that was scattered once, or reflected by the ground. */
+static vec3 single_scattering(const struct atmosphere *atmosphere, const struct air_path *path, vec3 sun,
+                              float air_phase, float aerosol_phase)
+{
+    float cosine = greater(dot3(path->end, sun) / GROUND, 0);
+    return inscattered(path, atmosphere->sunlight, sun, (struct phases){air_phase, aerosol_phase, cosine / PI});
+}
 
 /* All orders of scattering are a geometric series, if the light round a point is like that at the point. */
 static void find_ambient(void *context, size_t first, size_t end)
 {
-    struct ambient_pass *pass = context;
-    for (size_t at = first; at < end; at++) {
-        int row = (int)at / SUN_ANGLES, column = (int)at % SUN_ANGLES;
-        vec3 light = splat(0), rest = splat(1);
+    struct atmosphere *atmosphere = context;
+    for (size_t row = first; row < end; row++) {
+        vec3 *light = atmosphere->ambient[row], rest = splat(SPHERE_RAYS);
         for (int i = 0; i < SPHERE_RAYS; i++) {
             vec3 way = sample_uniform_cone((vec3){0, 1, 0}, 2,
                                            (vec2){((float)i + 0.5f) / SPHERE_RAYS, fmodf((float)i * 0.618034f, 1)});
-            struct inscattering found = march(pass->atmosphere, air_ray_from(radius_of_row(row), way),
-                                              sun_of_column(column), 0.25f / PI, 0.25f / PI);
-            light = plus_scaled(light, found.sunlight, 1.0f / SPHERE_RAYS);
-            rest = plus_scaled(rest, found.feedback, -1.0f / SPHERE_RAYS);
+            struct air_path path;
+            march(&atmosphere->peak, air_ray_from(radius_of_row((int)row), way), &path);
+            for (int column = 0; column < SUN_ANGLES; column++)
+                light[column] = plus(
+                    light[column], single_scattering(atmosphere, &path, sun_of_column(column), 0.25f / PI, 0.25f / PI));
+            rest = minus(rest, path.reflected);
+            for (int step = 0; step < STEPS; step++)
+                rest = minus(rest, plus(path.steps[step].air, path.steps[step].aerosol));
         }
-        pass->ambient[row][column] = (vec3){light.x / rest.x, light.y / rest.y, light.z / rest.z};
+        for (int column = 0; column < SUN_ANGLES; column++)
+            light[column] = product(light[column], (vec3){1 / rest.x, 1 / rest.y, 1 / rest.z});
     }
 }
 
@@ -228,11 +241,7 @@ static struct atmosphere *atmosphere_create(struct constituents peak)
         for (int column = 0; column < SUN_ANGLES; column++)
             atmosphere->sunlight[row][column] =
                 transmittance_to_space(&peak, air_ray_from(radius_of_row(row), sun_of_column(column)));
-    struct ambient_pass *pass = allocate(1, sizeof *pass);
-    pass->atmosphere = atmosphere;
-    parallel_for((size_t)HEIGHTS * SUN_ANGLES, 32, find_ambient, pass);
-    parallel_copy(atmosphere->ambient, pass->ambient, sizeof pass->ambient);
-    free(pass);
+    parallel_for(HEIGHTS, 1, find_ambient, atmosphere);
     return atmosphere;
 }
 
@@ -240,10 +249,11 @@ static struct atmosphere *atmosphere_create(struct constituents peak)
 static vec3 sky_radiance(const struct atmosphere *atmosphere, vec3 sun, vec3 direction)
 {
     float cosine = dot3(sun, direction), g = AEROSOL_ASYMMETRY;
-    struct inscattering found =
-        march(atmosphere, air_ray_from(EYE, direction), sun, 3 * (1 + square(cosine)) / (16 * PI),
-              (1 - g * g) / (4 * PI * powf(1 + g * g - 2 * g * cosine, 1.5f)));
-    return plus(found.sunlight, found.ambient);
+    struct air_path path;
+    march(&atmosphere->peak, air_ray_from(EYE, direction), &path);
+    return plus(single_scattering(atmosphere, &path, sun, 3 * (1 + square(cosine)) / (16 * PI),
+                                  (1 - g * g) / (4 * PI * powf(1 + g * g - 2 * g * cosine, 1.5f))),
+                inscattered(&path, atmosphere->ambient, sun, (struct phases){1, 1, 1}));
 }
 
 struct sky_painting {
