@@ -14,20 +14,9 @@ struct palette {
     int plaster, sand, red, blue, stone, wood, clay, glaze, iron, leaves, stripes;
 };
 
-static int paint(struct sketch *sketch, const char *name, float red, float green, float blue)
-{
-    return sketch_material(sketch, (struct sketch_material){name, .albedo = {red, green, blue}});
-}
-
 static int paint_pattern(struct sketch *sketch, const char *name, pattern *colour_at)
 {
     return patterned(sketch, (struct sketch_material){.name = name}, colour_at);
-}
-
-static void place(struct sketch *sketch, const char *name, int mesh, vec3 at, float degrees, float size)
-{
-    vec4 turn = rotation_about((vec3){0, 1, 0}, degrees * PI / 180);
-    sketch_node(sketch, mesh, (struct sketch_node){name, {at.x, at.y, at.z}, turn, splat(size)});
 }
 
 static void build_shell(struct sketch *sketch, const struct palette *palette)

@@ -202,3 +202,14 @@ struct shape tiled(struct shape shape, float period)
     }
     return shape;
 }
+
+int paint(struct sketch *sketch, const char *name, float red, float green, float blue)
+{
+    return sketch_material(sketch, (struct sketch_material){name, .albedo = {red, green, blue}});
+}
+
+void place(struct sketch *sketch, const char *name, int mesh, vec3 at, float degrees, float size)
+{
+    vec4 turn = rotation_about((vec3){0, 1, 0}, degrees * PI / 180);
+    sketch_node(sketch, mesh, (struct sketch_node){name, {at.x, at.y, at.z}, turn, splat(size)});
+}

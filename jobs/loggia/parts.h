@@ -1,7 +1,7 @@
 /* The shapes that the demo is built from, in metres. Flat ones stand in the XY plane. */
 #pragma once
 
-#include "jobs/sketch/shape.h"
+#include "jobs/sketch/sketch.h"
 
 #define BAY 3.0f    /* from one column to the next */
 #define SPRING 2.3f /* the height at which arches start */
@@ -34,3 +34,9 @@ struct shape lantern_glass(void);
 
 /* Gives a shape UVs that are projected along the world's axes and repeat every `period`. */
 struct shape tiled(struct shape shape, float period);
+
+/* Adds a matte material of one colour, and returns its index. */
+int paint(struct sketch *sketch, const char *name, float red, float green, float blue);
+
+/* Adds an instance of a mesh, turned about +Y and scaled by `size`. */
+void place(struct sketch *sketch, const char *name, int mesh, vec3 at, float degrees, float size);

@@ -13,6 +13,7 @@ install: all $(BUILD)/lightfarm.1
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/lightfarm/lightfarm_blender" $(wildcard jobs/lightfarm_blender/*.py)
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/lightfarm" README.md CHANGELOG.md LICENSE
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/lightfarm/docs" $(wildcard docs/*.md docs/*.jpg docs/*.png)
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/lightfarm/docs/guides" $(wildcard docs/guides/*)
 
 $(BUILD)/lightfarm.1: $(PACKAGE)/manual.awk $(PACKAGE)/lightfarm.1.in $(BUILD)/lightfarm
 	@awk -v program=$(BUILD)/lightfarm -v version=$(VERSION) -f $< $(PACKAGE)/lightfarm.1.in > $@
