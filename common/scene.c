@@ -78,6 +78,41 @@ float scene_daylight(const struct scene *scene)
     return lux;
 }
 
+bool scene_has_shadowless(const struct scene *scene)
+{
+    for (uint32_t i = 0; i < scene->surface_count; i++)
+        if (scene->surfaces[i].flags & SURFACE_SHADOWLESS)
+            return true;
+    return false;
+}
+
+static bool has_receivers(const struct light_links *links, uint32_t count, uint32_t set)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (links[i].receivers == set)
+            return true;
+    return false;
+}
+
+bool scene_has_same_lights_on(const struct scene *scene, uint32_t one, uint32_t other)
+{
+    for (uint32_t set = 1; set < scene->link_word_count / link_set_size(scene->surface_count); set++)
+        if (link_set_has(scene, set, one) != link_set_has(scene, set, other)
+            && (has_receivers(scene->light_links, scene->light_link_count, set)
+                || has_receivers(scene->emitter_links, scene->emitter_link_count, set)))
+            return false;
+    return true;
+}
+
+uint64_t scene_links_hash(const struct scene *scene, uint64_t hash)
+{
+#define MIX_ARRAY(type, name, count) \
+    hash = scene->count ? XXH3_64bits_withSeed(scene->name, scene->count * sizeof(type), hash) : hash;
+    LINK_ARRAYS(MIX_ARRAY)
+#undef MIX_ARRAY
+    return hash;
+}
+
 bool scene_gives_light(const struct scene *scene)
 {
     bool gives = scene->light_count || largest(scene->sky.radiance) > 0;

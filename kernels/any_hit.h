@@ -14,11 +14,19 @@ enum any_hit { ANY_HIT_ACCEPT, ANY_HIT_IGNORE, ANY_HIT_ATTENUATE };
 /* Whether traversal must run any_hit_test on the surface's triangles. */
 INLINE bool surface_may_pass(const struct scene *scene, const GLOBAL struct surface *surface)
 {
-    return surface->group || !material_is_opaque(scene->materials + surface->material);
+    return surface->group || !material_is_opaque(scene->materials + surface->material)
+           || (scene->link_word_count && link_set_has(scene, PASSABLE_SET, surface - scene->surfaces));
 }
 
 INLINE bool surface_is_passed(const struct scene *scene, triangle_id triangle, uint32_t passed_group)
 {
+    if (passed_group & SHADOW_RAY) {
+        uint32_t surface = surface_index_of(scene, triangle), blockers = (passed_group - SHADOW_RAY) >> BLOCKERS_SHIFT;
+        if (scene->surfaces[surface].flags & SURFACE_SHADOWLESS
+            || (blockers != ALL_SURFACES && !link_set_has(scene, blockers, surface)))
+            return true;
+        passed_group &= MAX_PASSED_GROUP;
+    }
     return passed_group && surface_of(scene, triangle)->group == passed_group;
 }
 

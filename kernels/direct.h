@@ -42,9 +42,10 @@ struct direct_estimate {
 };
 
 INLINE vec3 shadow_towards(struct shadow_tracer *shadows, const struct world *world, struct path_origin start,
-                           struct light_sample sample, uint32_t alpha_seed)
+                           struct light_sample sample, uint32_t blockers, uint32_t alpha_seed)
 {
-    return cast_shadow(shadows, world, ray_from(world, start, sample.direction, sample.t_max, alpha_seed));
+    struct ray ray = ray_from(world, start, sample.direction, sample.t_max, alpha_seed);
+    return cast_shadow(shadows, world, as_shadow_ray(world, ray, blockers));
 }
 
 /* A ray to the light's centre. Only its direction and t_max are set. */
@@ -102,11 +103,12 @@ INLINE vec2 lattice_point(vec2 shift, uint32_t index, uint32_t count)
 /* Averages `count` shadow rays to one light. In an umbra, the cached occluder, or the one that the first ray finds,
  * hides the whole light, and the other rays are not traced. */
 INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, const struct world *world,
-                                             struct path_origin start, struct light_choice choice, uint32_t count)
+                                             struct path_origin start, struct linked_choice linked, uint32_t count)
 {
+    struct light_choice choice = linked.choice;
     struct direct_estimate sum = {splat(0), splat(0)};
-    bool may_hide =
-        world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, choice.sampled) && !starts_on_card(world, start);
+    bool may_hide = world_has(world, FEATURE_OCCLUDER_CACHE) && !is_sky(world, choice.sampled)
+                    && !starts_on_card(world, start) && linked.blockers != NO_SURFACES;
     vec3 from = start.receiver.position;
     for (uint32_t i = 0, tried = NONE; i < count; i++) {
         if (may_hide && i < 2 && count - i > 2 && shadows->occluders[0] != tried) {
@@ -120,12 +122,14 @@ INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, cons
         if (!is_lit(sample.irradiance))
             continue;
         uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 2 + i);
-        vec3 light = product(sample.irradiance, shadow_towards(shadows, world, start, sample, alpha_seed));
+        vec3 light =
+            product(sample.irradiance, shadow_towards(shadows, world, start, sample, linked.blockers, alpha_seed));
         sum = (struct direct_estimate){plus(sum.light, light),
                                        plus_scaled(sum.direction, sample.direction, brightness(light))};
     }
     float total = brightness(sum.light);
-    return (struct direct_estimate){scaled(sum.light, 1.0f / count), scaled(sum.direction, total > 0 ? 1 / total : 0)};
+    return (struct direct_estimate){scaled(sum.light, linked.weight / count),
+                                    scaled(sum.direction, total > 0 ? 1 / total : 0)};
 }
 
 /* Next-event estimation at the first vertex. The semi-soft mode takes a light as unshadowed wherever its centre is in
@@ -135,7 +139,9 @@ INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, cons
 INLINE struct direct_estimate direct_light(struct shadow_tracer *shadows, const struct world *world,
                                            struct path_origin start, bool behind)
 {
-    struct light_choice choice = choose_light(world, start.receiver, 0, start.samples.light, start.samples.bits);
+    struct linked_choice linked =
+        choose_linked_light(world, start.receiver, start.location.triangle, 0, start.samples.light, start.samples.bits);
+    struct light_choice choice = linked.choice;
     bool sky = is_sky(world, choice.sampled), lamp = !sky && !is_emitter(world, choice.sampled);
     if (!(choice.sampled.pmf > 0)
         || (world_has(world, FEATURE_LAYERS) && lamp && !behind
@@ -148,13 +154,14 @@ INLINE struct direct_estimate direct_light(struct shadow_tracer *shadows, const 
         struct light_sample centre = light_centre(world, choice.sampled, start.receiver.position);
         bool in_view = centre.t_max > 0 && facing(world, start.receiver, centre.direction) > 0;
         uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 1);
-        vec3 through = in_view ? shadow_towards(shadows, world, start, centre, alpha_seed) : splat(0);
+        vec3 through = in_view ? shadow_towards(shadows, world, start, centre, linked.blockers, alpha_seed) : splat(0);
         if (is_lit(through)) {
             struct light_sample sample =
                 sample_direct_light(world, start.receiver, false, choice.sampled, choice.random);
-            return (struct direct_estimate){product(sample.irradiance, through), sample.direction};
+            return (struct direct_estimate){scaled(product(sample.irradiance, through), linked.weight),
+                                            sample.direction};
         }
     }
     bool several = soft && !is_probe(world, start.receiver); /* A probe needs each ray's own direction. */
-    return sample_shadows(shadows, world, start, choice, several ? world->scene.settings.shadow_samples : 1);
+    return sample_shadows(shadows, world, start, linked, several ? world->scene.settings.shadow_samples : 1);
 }

@@ -25,6 +25,15 @@ INLINE float continuation_mis_factor(bool bounced)
     return bounced ? 2 : 1;
 }
 
+/* Shadow rays pass a surface that casts no shadow, and continuation rays do not, so with such a surface the light
+ * would depend on the MIS weights. The sky image is then split instead: shadow rays take what is brighter than its
+ * floor, such as a sun, and continuation rays take the rest. `pdf` is from sky_pdf. */
+INLINE float sky_share_of_shadow_rays(const struct world *world, float pdf)
+{
+    float above = 2 * world->lighting.summary.sky_lux * pdf;
+    return pdf > 0 ? above / (above + world->lighting.summary.sky_floor) : 0;
+}
+
 /* The light-sampling side of MIS. The sample's irradiance is multiplied by the receiver's cosine and by the MIS weight,
  * and divided by the light's pmf. `bounced` is false at a path's first vertex. */
 INLINE struct light_sample sample_direct_light(const struct world *world, struct receiver receiver, bool bounced,
@@ -33,7 +42,9 @@ INLINE struct light_sample sample_direct_light(const struct world *world, struct
     struct light_sample sample = sample_light(world, sampled, receiver.position, random);
     float weight = greater(facing(world, receiver, sample.direction), 0.0f) / sampled.pmf;
     float factor = continuation_mis_factor(bounced && is_emitter(world, sampled));
-    if (world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sample.pdf > 0)
+    if (world_has(world, FEATURE_SPLIT_SKY) && is_sky(world, sampled))
+        weight *= sky_share_of_shadow_rays(world, sample.pdf);
+    else if (world_has(world, FEATURE_EMITTERS | FEATURE_SKY_IMAGE) && sample.pdf > 0)
         weight *=
             power_heuristic(sampled.pmf * sample.pdf, factor * continuation_pdf(world, receiver, sample.direction));
     sample.irradiance = scaled(sample.irradiance, weight);
@@ -47,6 +58,8 @@ INLINE vec3 sky_radiance_with_mis(const struct world *world, struct receiver rec
     if (!world_has(world, FEATURE_SKY_IMAGE))
         return world->scene.sky.radiance;
     vec3 radiance = sky_pixel_radiance(&world->scene, pixel);
+    if (world_has(world, FEATURE_SPLIT_SKY))
+        return scaled(radiance, 1 - sky_share_of_shadow_rays(world, sky_pdf(world, radiance)));
     struct light_importances importances = light_importances_at(world, receiver);
     float light_pdf = top_level_pmf(importances, importances.sky) * sky_pdf(world, radiance);
     return scaled(radiance, power_heuristic(continuation_pdf(world, receiver, direction), light_pdf));

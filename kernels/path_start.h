@@ -148,9 +148,9 @@ INLINE struct first_vertex shade_first_vertex(struct shadow_tracer *shadows, con
     if (layers & LAYER_SHADOWMASK)
         aovs.mask = mixed_light_visibility(shadows, world, start);
     if (layers & LAYER_OCCLUSION) {
-        struct light_sample nearby = {sample_cosine_hemisphere(start.receiver.normal, start.samples.continuation),
-                                      world->scene.settings.occlusion_distance, splat(0), 0};
-        aovs.ray_direction.w = brightness(shadow_towards(shadows, world, start, nearby, ray.alpha_seed));
+        vec3 direction = sample_cosine_hemisphere(start.receiver.normal, start.samples.continuation);
+        struct ray nearby = ray_from(world, start, direction, world->scene.settings.occlusion_distance, ray.alpha_seed);
+        aovs.ray_direction.w = brightness(cast_shadow(shadows, world, nearby));
     }
     return (struct first_vertex){with_w(scaled(product(direct.light, lobes.light.weight), lighting), unit),
                                  {ray, scaled(lobes.continuation.weight, goes_on * weight / unit)},

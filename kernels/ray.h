@@ -11,8 +11,13 @@ struct ray {
     float t_max;           /* in lengths of the direction */
     vec3 direction;        /* unit, unless said otherwise */
     uint32_t alpha_seed;   /* the random seed of any_hit_test */
-    uint32_t passed_group; /* the group of surfaces that it ignores, or 0 */
+    uint32_t passed_group; /* the group of surfaces that it ignores, or 0; see SHADOW_RAY too */
 };
+
+/* Under shadow linking, a ray to a light has this bit in its `passed_group`, and its light's blockers in the bits from
+ * BLOCKERS_SHIFT up to it. So the rays of other scenes are no larger. */
+#define SHADOW_RAY 0x80000000u
+enum { BLOCKERS_SHIFT = 21, MAX_PASSED_GROUP = (1 << BLOCKERS_SHIFT) - 1 };
 
 struct hit {
     triangle_id triangle; /* NONE for a miss */

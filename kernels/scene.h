@@ -19,6 +19,8 @@ enum surface_flag {
     /* A surface that is lit on both sides is two that lie back to back. */
     SURFACE_FRONT_HALF = 4, /* casts and emits for both; it is a sheet, and never the skin of a solid */
     SURFACE_BACK_HALF = 8,  /* only receives light */
+
+    SURFACE_SHADOWLESS = 16, /* Shadow rays to lights pass it. Continuation rays hit it, so it still bounces light. */
 };
 
 /* One instance of one primitive. */
@@ -125,6 +127,15 @@ struct light {
     uint32_t mask_channel;      /* of the shadowmask, for a mixed light; else NONE */
 };
 
+/* The sets of surfaces that a light shines on, and that block it. Each is ALL_SURFACES or a row of `link_sets`, and
+ * `blockers` may be NO_SURFACES. */
+struct light_links {
+    uint32_t receivers, blockers;
+};
+
+enum { ALL_SURFACES = 0, MAX_LINK_SETS = 1023, NO_SURFACES = MAX_LINK_SETS + 1 };
+enum { PASSABLE_SET = 0 }; /* The first row has the surfaces that need the any-hit test for some light's sake. */
+
 struct sky {
     vec3 radiance;          /* nits; a factor on the image if there is one */
     float rotation;         /* radians, right-handed about +Y */
@@ -167,6 +178,10 @@ INLINE bool is_direct_only(const struct settings *settings)
     X(struct triangle, prototype_triangles, prototype_triangle_count) \
     X(struct prototype, prototypes, prototype_count)                  \
     X(struct scene_instance, instances, instance_count)
+#define LINK_ARRAYS(X)                                       \
+    X(struct light_links, light_links, light_link_count)     \
+    X(struct light_links, emitter_links, emitter_link_count) \
+    X(uint32_t, link_sets, link_word_count)
 #define SURFACE_ARRAYS(X)                                                  \
     X(vec3, positions, vertex_count)                                       \
     X(vec3, normals, normal_count)                                         \
@@ -183,6 +198,7 @@ INLINE bool is_direct_only(const struct settings *settings)
     SURFACE_ARRAYS(X)                             \
     X(struct light, lights, light_count)          \
     X(float, light_bounces, light_bounce_count)   \
+    LINK_ARRAYS(X)                                \
     X(float, profile_values, profile_value_count) \
     X(vec3, sky_pixels, sky_pixel_count)          \
     X(vec3, probes, probe_count)
@@ -195,9 +211,10 @@ INLINE bool is_direct_only(const struct settings *settings)
 
 /* There is a normal for each position. It is of unit length, or zero for the face's own, or of CARD_NORMAL_LENGTH on a
  * foliage card. There is a BTDF for each material if any has one, and there are BTDF UVs beside all vertex attributes
- * if any BTDF has a map. There is a `bounce_scale` for each material, or for each light, if any is not 1. Pixels are
- * RGBA with red in the low byte. Sky pixels are finite and not negative, with the top row first. No struct here has
- * padding, so their bytes can be hashed. */
+ * if any BTDF has a map. There is a `bounce_scale` for each material, or for each light, if any is not 1. Likewise
+ * there are links for each light, or for each surface's emission, if any has some. Pixels are RGBA with red in the low
+ * byte. Sky pixels are finite and not negative, with the top row first. No struct here has padding, so their bytes can
+ * be hashed. */
 struct scene {
     struct settings settings;
     struct sky sky;
@@ -219,4 +236,30 @@ INLINE const GLOBAL struct surface *surface_of(const struct scene *scene, triang
 INLINE const GLOBAL struct material *material_of(const struct scene *scene, triangle_id triangle)
 {
     return scene->materials + surface_of(scene, triangle)->material;
+}
+
+/* In words. A row of `link_sets` has a bit for each surface, and then one for the probes. */
+INLINE uint32_t link_set_size(uint32_t surface_count)
+{
+    return surface_count / 32 + 1;
+}
+
+INLINE bool link_set_has(const struct scene *scene, uint32_t set, uint32_t surface)
+{
+    return scene->link_sets[set * link_set_size(scene->surface_count) + surface / 32] >> surface % 32 & 1;
+}
+
+INLINE struct light_links links_of_light(const struct scene *scene, uint32_t light)
+{
+    return scene->light_link_count ? scene->light_links[light] : (struct light_links){ALL_SURFACES, ALL_SURFACES};
+}
+
+INLINE struct light_links links_of_emitter(const struct scene *scene, uint32_t surface)
+{
+    return scene->emitter_link_count ? scene->emitter_links[surface] : (struct light_links){ALL_SURFACES, ALL_SURFACES};
+}
+
+INLINE bool is_linked(struct light_links links)
+{
+    return links.receivers != ALL_SURFACES || links.blockers != ALL_SURFACES;
 }

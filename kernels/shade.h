@@ -7,6 +7,7 @@
 #include "kernels/btdf.h"
 #include "kernels/continuation.h"
 #include "kernels/light_cache.h"
+#include "kernels/linking.h"
 #include "kernels/shading_record.h"
 
 /* What the steps read: a continuation ray and its hit. */
@@ -57,7 +58,7 @@ struct shading {
     STEP(look_up_cache)               \
     SCATTERING_STEPS(STEP, WARP)
 
-/* These need only the vertex's lobes, and of the arrival only `samples` and `bounce`. */
+/* These need only the vertex's lobes, and of the arrival only `samples`, `bounce` and the hit's triangle. */
 #define SCATTERING_STEPS(STEP, WARP) \
     STEP(look_up_guide)              \
     STEP(sample_shadow_ray)          \
@@ -206,13 +207,16 @@ VERTEX_STEP(sample_shadow_ray)
         skips_roulette(world, two_sided) ? 1 : light_survival(cell, scaled(lobe.weight, vertex->ends_in_cache ? 2 : 1));
     if (cell && !sample_event(survival, &samples.light.y))
         return true;
-    struct light_choice choice = choose_light(world, lobe.receiver, cut_of(world, cell), samples.light, samples.bits);
+    struct linked_choice linked = choose_linked_light(world, lobe.receiver, arrival->hit.triangle, cut_of(world, cell),
+                                                      samples.light, samples.bits);
+    struct light_choice choice = linked.choice;
     struct light_sample sample = choice.sampled.pmf > 0
                                      ? sample_direct_light(world, lobe.receiver, true, choice.sampled, choice.random)
                                      : no_light();
     struct ray ray = {lobe.receiver.position, sample.t_max, sample.direction, ray_alpha_seed(world, samples, 1), 0};
-    float weight = light_bounce_scale(world, choice.sampled) / (PI * survival);
-    out->light = (struct weighted_ray){ray, scaled(product(lobe.weight, sample.irradiance), weight)};
+    float weight = linked.weight * light_bounce_scale(world, choice.sampled) / (PI * survival);
+    out->light = (struct weighted_ray){as_shadow_ray(world, ray, linked.blockers),
+                                       scaled(product(lobe.weight, sample.irradiance), weight)};
     if (vertex->ends_in_cache && is_lit(sample.irradiance))
         vertex->ends_in_cache = sample.t_max > LEAST_LIGHT_DISTANCE * vertex->lookup.texel_size;
     return true;

@@ -67,7 +67,8 @@ INLINE struct light_sample raised_over_horizon(const struct scene *scene, struct
     return sample;
 }
 
-/* Returns, for each channel, the visibility of the mixed light that has it. */
+/* Returns, for each channel, the visibility of the mixed light that has it. It is 0 on a surface that the light does
+ * not shine on, so that an engine needs no light linking. */
 INLINE vec4 mixed_light_visibility(struct shadow_tracer *shadows, const struct world *world, struct path_origin start)
 {
     vec4 mask = {0, 0, 0, 0};
@@ -76,12 +77,17 @@ INLINE vec4 mixed_light_visibility(struct shadow_tracer *shadows, const struct w
         const GLOBAL struct light *light = light_of_channel(world, channel, start.receiver.position);
         if (!light)
             continue;
+        struct light_links links = links_of_sampled(world, (struct sampled_light){.link = light - world->scene.lights});
+        if (!shines_on(world, links, start.location.triangle))
+            continue;
         struct light_sample sample =
             sample_light_shape(&world->scene, light, start.receiver.position, start.samples.light);
         if (!starts_on_card(world, start))
             sample = raised_over_horizon(&world->scene, start, face, light, sample);
         uint32_t alpha_seed = ray_alpha_seed(world, start.samples, 1);
-        float seen = sample.t_max > 0 ? brightness(shadow_towards(shadows, world, start, sample, alpha_seed)) : 1;
+        float seen = sample.t_max > 0
+                         ? brightness(shadow_towards(shadows, world, start, sample, links.blockers, alpha_seed))
+                         : 1;
         mask = plus4(mask, scaled4((vec4){channel == 0, channel == 1, channel == 2, channel == 3}, seen));
     }
     return mask;

@@ -30,6 +30,9 @@ enum feature {
     FEATURE_BRIGHT_SPOTS = 1 << 21, /* the guide may have some */
     FEATURE_EMISSION_TABLES = 1 << 22,
     FEATURE_BOUNCE_SCALES = 1 << 23,
+    FEATURE_LIGHT_LINKS = 1 << 24,  /* lights that shine on only some surfaces */
+    FEATURE_SHADOW_LINKS = 1 << 25, /* surfaces that block only some lights, or none */
+    FEATURE_SPLIT_SKY = 1 << 26,    /* see sky_share_of_shadow_rays */
 
     FEATURE_LIGHTS =
         FEATURE_SUNS | FEATURE_LAMPS | FEATURE_EMITTERS | FEATURE_SKY_IMAGE, /* any that shadow rays aim at */

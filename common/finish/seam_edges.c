@@ -7,6 +7,7 @@
 #include "common/geometry/uv_lookup.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "common/scene.h"
 
 #define SMOOTH_COSINE 0.9975f /* four degrees */
 #define GAP 0.05f             /* in texels; edges that are nearer than this coincide */
@@ -153,14 +154,17 @@ static float nearest_share(const struct chart_edge *edge, vec3 point)
     return clamped(dot3(minus(point, edge->from), span) / dot3(span, span), 0, 1);
 }
 
-/* A coarser level of detail or a decal is lit as if it were alone, so it is stitched only to itself. */
+/* A coarser level of detail or a decal is lit as if it were alone, so it is stitched only to itself. Light linking may
+ * give two objects different light where they meet. */
 static bool are_lit_alike(const struct seam_search *search, const struct chart_edge *a, const struct chart_edge *b)
 {
     const struct scene *scene = search->scene;
     const struct uv_triangle *uv_triangles = search->layout->uv_triangles;
     const struct surface *one = &scene->surfaces[scene->triangles[uv_triangles[a->uv_triangle].triangle].surface],
                          *other = &scene->surfaces[scene->triangles[uv_triangles[b->uv_triangle].triangle].surface];
-    return one->object == other->object || one->flags & other->flags & SURFACE_CASTS;
+    return one->object == other->object
+           || (one->flags & other->flags & SURFACE_CASTS
+               && scene_has_same_lights_on(scene, one - scene->surfaces, other - scene->surfaces));
 }
 
 /* Edges that coincide are at most 30 degrees apart, since each end misses by at most a quarter of the shared length. */

@@ -4,7 +4,7 @@
 #include "common/finish/fill.h"
 #include "common/grouping.h"
 
-/* The seams of a layout, which do not depend on the light. */
+/* The seams of a layout, which depend on no part of the light but its links. */
 struct seams {
     struct seam *items;          /* owned */
     struct buckets by_component; /* A component is a set of charts that seams join, or one chart that has no seam. */

@@ -111,11 +111,12 @@ static const struct surface *surface_of_emitter(const struct scene *scene, uint3
 }
 
 /* Whether continuation rays always hit the emitter, as MIS needs. They pass through surfaces that do not cast, and
- * sometimes through glass. */
+ * sometimes through glass, and they ignore its links. */
 static bool rays_can_find(const struct scene *scene, uint32_t emitter)
 {
     const struct surface *surface = surface_of_emitter(scene, emitter);
-    return surface->flags & SURFACE_CASTS && !surface->group && scene->materials[surface->material].transmission == 0;
+    return surface->flags & SURFACE_CASTS && !surface->group && scene->materials[surface->material].transmission == 0
+           && !is_linked(links_of_emitter(scene, surface - scene->surfaces));
 }
 
 static struct light_bounds build_node(const struct scene *scene, struct lighting *lighting, uint32_t node,
@@ -190,6 +191,11 @@ static void add_instances(const struct scene *scene, struct light_list *sources,
     free(candelas);
 }
 
+static void forget_emitter_nodes(struct lighting *lighting)
+{
+    memset(lighting->emitter_nodes, 0xff, lighting->emitter_node_count * sizeof(uint32_t));
+}
+
 void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
 {
     struct light_list sources = {0};
@@ -206,11 +212,13 @@ void lighting_build_tree(const struct scene *scene, struct lighting *lighting)
     if (lighting->summary.features & FEATURE_EMITTERS) {
         lighting->emitter_node_count = scene->triangle_count + scene->instance_count;
         lighting->emitter_nodes = allocate(lighting->emitter_node_count, sizeof(uint32_t));
-        memset(lighting->emitter_nodes, 0xff, lighting->emitter_node_count * sizeof(uint32_t));
+        forget_emitter_nodes(lighting);
     }
     lighting->nodes = allocate(2 * sources.count, sizeof *lighting->nodes);
     lighting->node_count = LIGHT_ROOT + 1;
     build_node(scene, lighting, LIGHT_ROOT, sources.lights, sources.count);
+    if (lighting->emitter_nodes && scene_has_shadowless(scene)) /* Such a surface stops continuation rays alone. */
+        forget_emitter_nodes(lighting);
     assert(lighting->node_count == 2 * sources.count);
     free(sources.lights);
 }

@@ -1,6 +1,7 @@
 #include "common/lighting/lighting.h"
 
 #include "common/memory.h"
+#include "common/scene.h"
 #include "kernels/any_hit.h"
 #include "kernels/lamp.h"
 #include "kernels/surface.h"
@@ -20,6 +21,22 @@ static uint32_t surface_features(const struct scene *scene)
             features |= FEATURE_TRANSLUCENT;
     }
     return features;
+}
+
+static uint32_t features_of_links(const struct light_links *links, uint32_t count)
+{
+    uint32_t features = 0;
+    for (uint32_t i = 0; i < count; i++)
+        features |= (links[i].receivers != ALL_SURFACES ? FEATURE_LIGHT_LINKS : 0)
+                    | (links[i].blockers != ALL_SURFACES ? FEATURE_SHADOW_LINKS : 0);
+    return features;
+}
+
+static uint32_t link_features(const struct scene *scene)
+{
+    return features_of_links(scene->light_links, scene->light_link_count)
+           | features_of_links(scene->emitter_links, scene->emitter_link_count)
+           | (scene_has_shadowless(scene) ? FEATURE_SHADOW_LINKS | (scene->sky.width ? FEATURE_SPLIT_SKY : 0) : 0);
 }
 
 /* A cached bake always has the code for bright spots, so its kernels can be compiled before the guide is there. */
@@ -63,7 +80,8 @@ static bool cuts_fit(const struct guide *guide, const struct lighting *lighting)
 
 void lighting_build(const struct scene *scene, bool cache_pays, struct lighting *lighting)
 {
-    *lighting = (struct lighting){.summary.features = surface_features(scene) | job_features(scene, cache_pays)};
+    *lighting = (struct lighting){.summary.features =
+                                      surface_features(scene) | link_features(scene) | job_features(scene, cache_pays)};
     for (uint32_t i = 0; i < scene->light_count; i++) {
         if (scene->lights[i].type == LIGHT_SUN) {
             APPEND(lighting->suns, lighting->sun_count, i);

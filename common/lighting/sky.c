@@ -7,6 +7,9 @@
  * al. 2019, "MIS Compensation"). This is the share of the mean radiance that is left to the cosine-weighted rays. */
 static const double EVEN_SHARE = 0.75;
 
+/* Under FEATURE_SPLIT_SKY the floor is this many times the mean. From about there on, MIS would favour shadow rays. */
+static const double SPLIT_LEVEL = 3;
+
 /* It uses products of sines, since a difference of cosines has no precision at the poles. */
 static struct sky_band band_of(struct sky sky, uint32_t row)
 {
@@ -45,7 +48,8 @@ void lighting_build_sky(const struct scene *scene, struct lighting *lighting)
     lighting->sky_bands = allocate(lighting->sky_band_count = height, sizeof(struct sky_band));
     lighting->sky_guide_tables =
         allocate(lighting->sky_guide_table_count = sky_guide_table_start(scene->sky, height), sizeof(uint32_t));
-    float even = lighting->summary.sky_floor = (float)(EVEN_SHARE * mean_radiance(scene));
+    double level = lighting->summary.features & FEATURE_SPLIT_SKY ? SPLIT_LEVEL : EVEN_SHARE;
+    float even = lighting->summary.sky_floor = (float)(level * mean_radiance(scene));
     for (uint32_t row = 0; row < height; row++) {
         float *columns = lighting->sky_column_cdfs + row * width;
         for (uint32_t column = 0; column < width; column++)

@@ -102,7 +102,7 @@ static void add_lamps(const struct export_settings *settings, json_t *root, json
     const struct model *model = settings->baked->model;
     const struct scene *scene = settings->groups ? settings->baked->unmixed : settings->baked->scene;
     uint32_t *lamps = model_lamps_of_lights(model, scene);
-    struct name_list plain = {0};
+    struct name_list plain = {0}, linked = {0};
     for (size_t i = 0; i < scene->light_count && lamps[i] != NONE; i++) {
         const struct lamp *lamp = &model->lamps[lamps[i]];
         const struct light *light = &scene->lights[i];
@@ -114,12 +114,16 @@ static void add_lamps(const struct export_settings *settings, json_t *root, json
                                 json_text(settings->baked->job->groups[lamp->group]));
         if (lamp->ies || lamp->cookie)
             name_list_add(&plain, lamp->name);
+        if (is_linked(lamp->links))
+            name_list_add(&linked, lamp->name);
     }
     free(lamps);
     struct warnings warnings = {0};
     name_list_warn(&plain, &warnings,
                    "glTF has no IES profiles or cookies, so plain lamps of the same power stand in for",
                    "the manifest names their files, for an engine that takes them");
+    name_list_warn(&linked, &warnings, "glTF has no light linking or shadow linking, so these lamps lose theirs",
+                   "a shadowmask keeps both for lightmapped objects; for others, set them in the engine");
     warnings_free(&warnings);
 }
 

@@ -10,7 +10,7 @@
 #include "common/parallel.h"
 #include "common/scene.h"
 #include "coordinator/visibility/lamp_photon.h"
-#include "kernels/light_sampling.h"
+#include "kernels/linking.h"
 
 enum {
     PHOTONS = 1 << 13 /* from a group's lamps, and as many from its emitters */,
@@ -43,17 +43,23 @@ static float sample_direct_light(const struct group_lighting *group, struct surf
     const struct world *world = &group->world;
     struct spawn_triangle spawn = spawn_triangle_of(corners_of(&world->scene, point.triangle));
     struct receiver receiver = {spawn_above(spawn, point.barycentrics), spawn.normal};
-    struct light_choice choice = choose_light(world, receiver, NULL, sobol_2d(sequence_at(seed, 0), 0), seed);
+    struct linked_choice linked =
+        choose_linked_light(world, receiver, point.triangle, NULL, sobol_2d(sequence_at(seed, 0), 0), seed);
+    struct light_choice choice = linked.choice;
     if (!(choice.sampled.pmf > 0))
         return 0;
     struct light_sample sample = sample_light(world, choice.sampled, receiver.position, choice.random);
-    float lux = largest(sample.irradiance) * dot3(sample.direction, receiver.normal) / choice.sampled.pmf;
+    float lux =
+        linked.weight * largest(sample.irradiance) * dot3(sample.direction, receiver.normal) / choice.sampled.pmf;
     if (!(lux > 0 && isfinite(lux)))
         return 0;
     struct ray ray = {receiver.position, sample.t_max, sample.direction, seed >> 1,
                       surface_of(&world->scene, point.triangle)->passed_group};
     ++*rays;
-    return tracer_any(group->all->patches->occluders->tracer, ray).triangle == NONE ? lux : 0;
+    return tracer_any(group->all->patches->occluders->tracer, as_shadow_ray(world, ray, linked.blockers)).triangle
+                   == NONE
+               ? lux
+               : 0;
 }
 
 static void gather_onto_tile(const struct group_lighting *group, size_t index, uint64_t *rays)
@@ -83,11 +89,13 @@ static void gather_direct_light(void *context, size_t first, size_t end)
 }
 
 /* A sliver that a photon happens to hit must not look brighter than its light is. */
-static void deposit(const struct group_lighting *group, struct random_walk *walk, float lumens, float most_lux)
+static void deposit(const struct group_lighting *group, struct random_walk *walk, struct light_links links,
+                    float lumens, float most_lux)
 {
     uint32_t patch = light_patches_follow(group->all->patches, walk);
     group->all->rays += walk->steps + (patch == WALK_ESCAPED);
-    if (patch < WALK_ESCAPED && lumens > 0 && isfinite(lumens))
+    if (patch < WALK_ESCAPED && lumens > 0 && isfinite(lumens)
+        && (walk->steps > 1 || shines_on(&group->world, links, walk->hit.triangle)))
         group->lux[patch] += lesser(lumens / group->all->patches->items[patch].area, most_lux);
 }
 
@@ -95,8 +103,9 @@ static void shoot_from_lamp(const struct group_lighting *group, const struct lig
 {
     struct lamp_photon photon =
         lamp_photon_create(group->all->patches->occluders, group->all->bounds, &group->world.scene, light, seed);
+    struct light_links links = links_of_light(&group->world.scene, light - group->world.scene.lights);
     if (photon.lumens > 0)
-        deposit(group, &photon.walk, photon.lumens * share, photon.lux);
+        deposit(group, &photon.walk, links, photon.lumens * share, photon.lux);
 }
 
 static void shoot_from_lamps(const struct group_lighting *group)
@@ -132,7 +141,8 @@ static void shoot_from_emitters(const struct group_lighting *group)
             vec2 place = sample_uniform_triangle(sobol_2d(sequence_at(0, photon), 0));
             struct random_walk walk =
                 walk_from_surface(scene, group->all->patches->occluders->tracer, i, place, back, hash(photon));
-            deposit(group, &walk, (float)(total / PHOTONS), exitance_of(scene, i));
+            deposit(group, &walk, links_of_emitter(scene, scene->triangles[i].surface), (float)(total / PHOTONS),
+                    exitance_of(scene, i));
         }
 }
 

@@ -18,6 +18,9 @@
 #define PART_OF_materials materials
 #define PART_OF_material_bounces materials
 #define PART_OF_light_bounces lights
+#define PART_OF_light_links lights
+#define PART_OF_emitter_links lights
+#define PART_OF_link_sets lights
 #define PART_OF_btdfs materials
 #define PART_OF_btdf_uvs materials
 #define PART_OF_pixels materials
@@ -62,14 +65,15 @@ static uint64_t hash_layout(const struct model *model, const struct job *job)
     return hash;
 }
 
-/* Mixing in an empty array changes a hash. Those of BTDFs, bounce scales and instances are left out where they are
- * empty, so that the archives of version 1.0.0, which had none, resume. */
+/* Mixing in an empty array changes a hash. Those of BTDFs, bounce scales, links and instances are left out where they
+ * are empty, so that the archives of version 1.0.0, which had none, resume. */
 static bool is_hashed(const struct scene *scene, const void *array, uint32_t count)
 {
     bool is_newer = array == &scene->btdfs || array == &scene->btdf_uvs || array == &scene->material_bounces
                     || array == &scene->light_bounces;
 #define NOTE_NEWER(type, name, count) is_newer |= array == &scene->name;
     INSTANCE_ARRAYS(NOTE_NEWER)
+    LINK_ARRAYS(NOTE_NEWER)
 #undef NOTE_NEWER
     return count || !is_newer;
 }

@@ -95,3 +95,11 @@ void numbers_overlay(double *numbers, const double *given, size_t count)
     if (!isnan(*given))
         memcpy(numbers, given, count * sizeof *numbers);
 }
+
+void job_links_overlay(struct job_links *links, const struct job_links *given)
+{
+    if (job_selection_is_given(&given->receivers))
+        links->receivers = given->receivers;
+    if (job_selection_is_given(&given->blockers))
+        links->blockers = given->blockers;
+}

@@ -63,6 +63,21 @@ struct job_environment {
     const char *group;
 };
 
+/* Some of the scene's nodes. Each field is a pattern or a list of patterns. */
+struct job_selection {
+    const json_t *only, *except;
+};
+
+static inline bool job_selection_is_given(const struct job_selection *selection)
+{
+    return selection->only || selection->except;
+}
+
+/* The objects that a lamp or an emissive object shines on, and those that block its light. */
+struct job_links {
+    struct job_selection receivers, blockers;
+};
+
 struct job_light {
     uint32_t type; /* an enum light_type */
     double intensity, colour[3], temperature, bounce_scale;
@@ -70,7 +85,8 @@ struct job_light {
     double size[2], radius, range, angle, inner_angle, outer_angle, spread;
     const char *ies, *cookie;
     const char *node, *group;
-    enum choice mixed;
+    enum choice mixed, shadow;
+    struct job_links links;
 };
 
 /* In the space of the scene's file. */
@@ -82,7 +98,8 @@ struct object_rule {
     const char *match, *material; /* patterns for nodes and for materials */
     struct job_box box;
     const char *page;
-    enum choice bake, lightmap, cast;
+    enum choice bake, lightmap, cast, shadow;
+    struct job_links links; /* of its emission */
     const char *lod_of;
     double priority, texel_scale;
     uint32_t uvs; /* an enum uv_policy */
@@ -201,6 +218,9 @@ struct material_rule material_rule_default(void);
 
 /* Copies `given` over `numbers`, unless its first component is NaN. */
 void numbers_overlay(double *numbers, const double *given, size_t count);
+
+/* Copies each selection that is given over that of `links`. */
+void job_links_overlay(struct job_links *links, const struct job_links *given);
 
 /* Reads a node's `extras.lightfarm`, whose strings the rule borrows. Messages begin with `source`. */
 bool object_rule_read(const json_t *extras, const char *source, struct object_rule *rule, struct error *error);

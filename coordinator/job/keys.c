@@ -249,6 +249,20 @@ static json_t *read_text(const struct key_path *location, const char **field)
     return json_incref((json_t *)location->value); /* Sharing the object keeps the text alive. */
 }
 
+static json_t *read_texts(const struct key_path *location, const json_t **field)
+{
+    bool listed = json_is_array(location->value);
+    for (size_t i = 0; i < (listed ? json_array_size(location->value) : 1); i++) {
+        struct key_path item = {location->reader, location, NULL, i, json_array_get(location->value, i)};
+        json_t *checked = read_text(listed ? &item : location, &(const char *){NULL});
+        if (!checked)
+            return NULL;
+        json_decref(checked);
+    }
+    *field = location->value;
+    return json_incref((json_t *)location->value);
+}
+
 static json_t *read_path(const struct key_path *location, char **field)
 {
     struct key_reader *reader = location->reader;
@@ -400,6 +414,8 @@ static json_t *read_kind(const struct key_path *location, const struct job_key *
         return read_words(location, key, field);
     case VALUE_TEXT:
         return read_text(location, field);
+    case VALUE_TEXTS:
+        return read_texts(location, field);
     case VALUE_PATH:
         return read_path(location, field);
     case VALUE_MAP:

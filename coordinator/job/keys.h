@@ -16,6 +16,7 @@ enum value_kind {
     VALUE_WORD,   /* uint32_t: its index in `words` */
     VALUE_WORDS,  /* uint32_t: a bit for each that is listed */
     VALUE_TEXT,   /* const char *, borrowed from the tree */
+    VALUE_TEXTS,  /* const json_t *, borrowed from the tree: a text, or a list of them */
     VALUE_PATH,   /* char *, one of the reader's files */
     VALUE_MAP,    /* a struct, as `keys` describes it */
     VALUE_LIST,   /* an owned array of at most `high` items, each as `keys[0]` describes it */

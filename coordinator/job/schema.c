@@ -113,6 +113,12 @@ static const struct job_light light_initial = {.type = NONE,
                                                .outer_angle = NAN,
                                                .spread = NAN};
 
+static const struct job_key selection_keys[] = {
+    {"only", VALUE_TEXTS, FIELD(struct job_selection, only), OPTIONAL},
+    {"except", VALUE_TEXTS, FIELD(struct job_selection, except), OPTIONAL},
+    {0},
+};
+
 #define LIGHT(member) FIELD(struct job_light, member)
 static const struct job_key light_keys[] = {
     {"type", VALUE_WORD, LIGHT(type), .words = light_type_names},
@@ -134,6 +140,9 @@ static const struct job_key light_keys[] = {
     {"cookie", VALUE_PATH, LIGHT(cookie), OPTIONAL},
     {"node", VALUE_TEXT, LIGHT(node), OPTIONAL},
     {"mixed", VALUE_CHOICE, LIGHT(mixed), OPTIONAL},
+    {"shadow", VALUE_CHOICE, LIGHT(shadow), OPTIONAL},
+    {"receivers", VALUE_MAP, LIGHT(links.receivers), .keys = selection_keys},
+    {"blockers", VALUE_MAP, LIGHT(links.blockers), .keys = selection_keys},
     {"group", VALUE_TEXT, LIGHT(group), .check = check_group},
     {0},
 };
@@ -175,6 +184,9 @@ static const struct job_key object_keys[] = {
     {"bake", VALUE_CHOICE, OBJECT(bake), OPTIONAL},
     {"lightmap", VALUE_CHOICE, OBJECT(lightmap), OPTIONAL},
     {"cast", VALUE_CHOICE, OBJECT(cast), OPTIONAL},
+    {"shadow", VALUE_CHOICE, OBJECT(shadow), OPTIONAL},
+    {"receivers", VALUE_MAP, OBJECT(links.receivers), .keys = selection_keys},
+    {"blockers", VALUE_MAP, OBJECT(links.blockers), .keys = selection_keys},
     {"lod_of", VALUE_TEXT, OBJECT(lod_of), OPTIONAL},
     {"priority", VALUE_WHOLE, OBJECT(priority), RANGE(-1e6, 1e6)},
     {"texel_scale", VALUE_NUMBER, OBJECT(texel_scale), RANGE(1e-4, 1e4)},

@@ -6,6 +6,7 @@
 #include "common/instances.h"
 #include "common/lighting/lighting.h"
 #include "common/parallel.h"
+#include "common/scene.h"
 #include "common/tracer/tracer.h"
 #include "kernels/coplanar.h"
 #include "kernels/shade.h"
@@ -21,6 +22,7 @@ uint64_t training_paths_key(const struct start_surfaces *surfaces, size_t path_c
     MIX(key, scene->triangles, scene->triangle_count);
     key = instances_hash(scene, key);
     MIX(key, scene->surfaces, scene->surface_count);
+    key = scene_links_hash(scene, key); /* The tracer's BVH marks the surfaces that some light passes. */
     MIX(key, scene->vertex_attributes, scene->vertex_attribute_count);
     MIX(key, scene->pixels, scene->pixel_count);
     MIX(key, scene->btdfs, scene->btdf_count);
@@ -45,6 +47,7 @@ struct training_walk {
     struct vertex_samples samples;
     struct shading rays;  /* that leave the vertex */
     uint32_t shadow_rays; /* that it has traced */
+    triangle_id triangle; /* that the receiver is on */
 };
 
 /* Runs the bake's own scattering steps. The throughput is one, so Russian roulette ends no path, and the bounce is
@@ -53,7 +56,7 @@ static struct shading scatter(const struct training_walk *walk)
 {
     const struct world *world = walk->world;
     struct lobe lobe = {walk->receiver, splat(1), false};
-    struct arrival arrival = {.samples = walk->samples, .bounce = 0};
+    struct arrival arrival = {.hit.triangle = walk->triangle, .samples = walk->samples, .bounce = 0};
     struct path_vertex vertex = {.lobe = lobe};
     struct two_sided_vertex two_sided = {.light_lobe = lobe, .samples = walk->samples};
     struct shading shading = {0};
@@ -70,7 +73,8 @@ static struct training_walk begin_walk(const struct training_paths *training, co
         start.barycentrics = sample_uniform_triangle(sobol_2d(sequence, DIMENSION_POSITION));
     struct spawn_triangle spawn = spawn_triangle_of(corners_of(scene, start.triangle));
     struct receiver receiver = {spawn_above(spawn, start.barycentrics), spawn.normal};
-    struct training_walk walk = {world, sequence, 0, receiver, .samples = draw_vertex_samples(sequence, 0)};
+    struct training_walk walk = {
+        world, sequence, 0, receiver, .samples = draw_vertex_samples(sequence, 0), .triangle = start.triangle};
     walk.rays = scatter(&walk);
     return walk;
 }
@@ -92,7 +96,7 @@ static struct lobe advance_walk(struct training_walk *walk, struct hit hit)
         lobe =
             sample_lobe(lobe, back, back_lobe_probability(1 - btdf.factor, btdf.factor), &walk->samples.continuation.y);
     }
-    walk->receiver = lobe.receiver;
+    walk->receiver = lobe.receiver, walk->triangle = hit.triangle;
     walk->rays = scatter(walk);
     return lobe;
 }
@@ -191,6 +195,16 @@ static struct radiance_record record_continuation(const struct tracer *tracer, s
     return record;
 }
 
+/* The random number that chose the light of the vertex's shadow ray. */
+static float light_fraction(const struct training_walk *walk)
+{
+    struct vertex_samples samples = walk->samples;
+    return world_has(walk->world, FEATURE_LIGHT_LINKS)
+               ? choose_linked_light(walk->world, walk->receiver, walk->triangle, NULL, samples.light, samples.bits)
+                     .fraction
+               : samples.light.x;
+}
+
 struct training_shading {
     const struct training_paths *training;
     const size_t *firsts;
@@ -212,7 +226,7 @@ static void shade_paths(void *context, size_t first, size_t end)
             size_t place = shading->firsts[vertex->cell] + vertex->place;
             assert(place < shading->firsts[vertex->cell + 1]);
             if (shading->light_records && walk.bounce > 0)
-                shading->light_records[place] = (struct light_record){walk.receiver, walk.samples.light.x, 1};
+                shading->light_records[place] = (struct light_record){walk.receiver, light_fraction(&walk), 1};
             shading->records[place] = record_continuation(training->tracer, &walk, vertex, &light);
         }
         rays += walk.shadow_rays;

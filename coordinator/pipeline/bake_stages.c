@@ -3,6 +3,7 @@
  * would not fit. */
 #include "common/finish/seam_stitching.h"
 #include "common/geometry/hidden_space.h"
+#include "common/scene.h"
 #include "coordinator/groups/mixing.h"
 #include "coordinator/pipeline/saved_bake.h"
 #include "coordinator/pipeline/stages.h"
@@ -208,7 +209,7 @@ static void free_seams(void *result)
 const struct seams *pipeline_find_seams(struct pipeline *pipeline)
 {
     static const struct stage stage = {sizeof(struct seams), find_seams, free_seams, TIMED_SEAMS};
-    return pipeline_get(pipeline, &stage, pipeline->atlas_key, NULL);
+    return pipeline_get(pipeline, &stage, scene_links_hash(pipeline->imported.scene, pipeline->atlas_key), NULL);
 }
 
 static struct finish_inputs finish_inputs_of(struct pipeline *pipeline, struct error *error)

@@ -112,6 +112,7 @@ static bool read_results(struct archive *archive, const char *path, bool with_gr
 {
     archive_read_source_paths(archive, &bake->document);
     archive_read_lights(archive, bake->model.origin, &bake->scene);
+    flatten_links(&bake->model, &bake->scene);
     bake->sources = light_sources_create(&bake->document, &bake->model, &bake->job, &bake->scene);
     archive_read_skies(archive, &bake->job, &bake->scene, &bake->sources);
     archive_read_probe_places(archive, bake->model.origin, &bake->scene);

@@ -102,9 +102,29 @@ static struct surface_hashing hash_state(const struct imported_scene *imported)
     return hashing;
 }
 
-/* Adds what `own` has and `other` lacks. */
-static void add_unmatched(const struct surface_hashing *own, const struct surface_hashing *other,
-                          const struct model *later, struct surface_differences *differences)
+/* `matches` is NONE for a surface that has changed. Those are left out, so that moving one changes no linked light. */
+static uint64_t *hash_link_sets(const struct surface_hashing *state, const uint32_t *matches)
+{
+    const struct scene *scene = state->imported->scene;
+    uint64_t *hashes = allocate(NO_SURFACES + 1, sizeof *hashes);
+    hashes[NO_SURFACES] = UINT64_MAX;
+    for (uint32_t set = 1; set < scene->link_word_count / link_set_size(scene->surface_count); set++) {
+        hashes[set] = !link_set_has(scene, set, scene->surface_count);
+        for (uint32_t i = 0; i < scene->surface_count; i++)
+            hashes[set] += matches[i] != NONE && !link_set_has(scene, set, i) ? state->whole[i] : 0;
+    }
+    return hashes;
+}
+
+static uint64_t hash_with_links(uint64_t hash, const uint64_t *link_set_hashes, struct light_links links)
+{
+    const uint64_t sets[] = {link_set_hashes[links.receivers], link_set_hashes[links.blockers]};
+    return HASH_WITH(hash, sets);
+}
+
+/* Adds what `own` has and `other` lacks, and returns the hashes of its link sets. */
+static uint64_t *add_unmatched(const struct surface_hashing *own, const struct surface_hashing *other,
+                               const struct model *later, struct surface_differences *differences)
 {
     size_t count = own->imported->scene->surface_count, other_count = other->imported->scene->surface_count;
     uint32_t *blocking = match_hashes(other->blocking, other_count, own->blocking, count);
@@ -120,8 +140,10 @@ static void add_unmatched(const struct surface_hashing *own, const struct surfac
         if (whole[i] == NONE)
             APPEND(differences->changed_boxes, differences->changed_box_count, box);
     }
+    uint64_t *link_set_hashes = hash_link_sets(own, whole);
     free(blocking);
     free(whole);
+    return link_set_hashes;
 }
 
 struct surface_differences surface_differences_find(const struct imported_scene *earlier,
@@ -130,7 +152,7 @@ struct surface_differences surface_differences_find(const struct imported_scene 
     struct surface_hashing states[] = {hash_state(earlier), hash_state(later)};
     struct surface_differences differences = {.surface_hashes = {states[0].whole, states[1].whole}};
     for (int i = 0; i < 2; i++)
-        add_unmatched(&states[i], &states[!i], later->model, &differences);
+        differences.link_set_hashes[i] = add_unmatched(&states[i], &states[!i], later->model, &differences);
     for (int axis = 0; axis < 3; axis++)
         differences.shift[axis] = earlier->model->origin[axis] - later->model->origin[axis];
     free(states[0].blocking);
@@ -144,6 +166,8 @@ void surface_differences_free(struct surface_differences *differences)
     free(differences->changed_boxes);
     free(differences->surface_hashes[0]);
     free(differences->surface_hashes[1]);
+    free(differences->link_set_hashes[0]);
+    free(differences->link_set_hashes[1]);
     *differences = (struct surface_differences){0};
 }
 
@@ -163,7 +187,8 @@ static uint64_t hash_light(const struct scene *scene, uint32_t index)
 
 /* Positions are compared on a grid that is some hundred roundings wide. A lamp that the origin's move takes over a line
  * of it only seems to have changed. */
-static uint64_t *hash_lights(const struct scene *scene, const double shift[3], bool has_moved)
+static uint64_t *hash_lights(const struct scene *scene, const uint64_t *link_set_hashes, const double shift[3],
+                             bool has_moved)
 {
     uint64_t *hashes = allocate(scene->light_count, sizeof *hashes);
     for (uint32_t i = 0; i < scene->light_count; i++) {
@@ -174,7 +199,8 @@ static uint64_t *hash_lights(const struct scene *scene, const double shift[3], b
         if (step > 0)
             at = (vec3){roundf(at.x / step) * step + 0.0f, roundf(at.y / step) * step + 0.0f,
                         roundf(at.z / step) * step + 0.0f};
-        hashes[i] = hash_with(hash_light(scene, i), &at, sizeof at);
+        hashes[i] =
+            hash_with_links(hash_with(hash_light(scene, i), &at, sizeof at), link_set_hashes, links_of_light(scene, i));
     }
     return hashes;
 }
@@ -184,7 +210,8 @@ static void split_lamps(const struct surface_differences *differences, const str
 {
     const double *shift = differences->shift;
     bool has_moved = shift[0] || shift[1] || shift[2];
-    uint64_t *hashes[] = {hash_lights(scenes[0], shift, has_moved), hash_lights(scenes[1], (double[3]){0}, has_moved)};
+    uint64_t *hashes[] = {hash_lights(scenes[0], differences->link_set_hashes[0], shift, has_moved),
+                          hash_lights(scenes[1], differences->link_set_hashes[1], (double[3]){0}, has_moved)};
     for (int state = 0; state < 2; state++) {
         uint32_t count = scenes[state]->light_count;
         uint32_t *matches = match_hashes(hashes[!state], scenes[!state]->light_count, hashes[state], count);
@@ -199,11 +226,13 @@ static void split_lamps(const struct surface_differences *differences, const str
 }
 
 /* Returns a hash for each material, of its emission and of all the surfaces that have it. */
-static uint64_t *hash_emitters(const struct scene *scene, const uint64_t *surface_hashes)
+static uint64_t *hash_emitters(const struct scene *scene, const uint64_t *surface_hashes,
+                               const uint64_t *link_set_hashes)
 {
     uint64_t *hashes = allocate(scene->material_count, sizeof *hashes);
     for (uint32_t i = 0; i < scene->surface_count; i++)
-        hashes[scene->surfaces[i].material] += surface_hashes[i];
+        hashes[scene->surfaces[i].material] +=
+            hash_with_links(surface_hashes[i], link_set_hashes, links_of_emitter(scene, i));
     for (uint32_t i = 0; i < scene->material_count; i++) {
         const struct material *material = &scene->materials[i];
         hashes[i] += material->flags & MATERIAL_DOUBLE_SIDED;
@@ -217,8 +246,8 @@ static uint64_t *hash_emitters(const struct scene *scene, const uint64_t *surfac
 static void split_emitters(const struct surface_differences *differences, const struct scene *const scenes[2],
                            struct split_light split[2])
 {
-    uint64_t *hashes[] = {hash_emitters(scenes[0], differences->surface_hashes[0]),
-                          hash_emitters(scenes[1], differences->surface_hashes[1])};
+    uint64_t *hashes[] = {hash_emitters(scenes[0], differences->surface_hashes[0], differences->link_set_hashes[0]),
+                          hash_emitters(scenes[1], differences->surface_hashes[1], differences->link_set_hashes[1])};
     for (int state = 0; state < 2; state++) {
         uint32_t count = scenes[state]->material_count;
         uint32_t *matches = match_hashes(hashes[!state], scenes[!state]->material_count, hashes[state], count);

@@ -13,7 +13,9 @@ struct surface_differences {
     size_t changed_box_count;
     bool any;                    /* whether any surface blocks or reflects light otherwise */
     uint64_t *surface_hashes[2]; /* owned; for each of the earlier and of the later surfaces, of all but its emission */
-    double shift[3];             /* from the earlier flat scene's space to the later one's */
+    uint64_t
+        *link_set_hashes[2]; /* owned; for each link set up to NO_SURFACES, of the unchanged surfaces that it lacks */
+    double shift[3];         /* from the earlier flat scene's space to the later one's */
 };
 
 struct surface_differences surface_differences_find(const struct imported_scene *earlier,

@@ -94,7 +94,8 @@ static void sample_light(const struct light_search *search, const struct light *
                                                           : sample_lamp(search->scene, light, walk->ray.origin, place);
     if (!(largest(sample.irradiance) > 0) || dot3(sample.direction, walk->normal) < 0)
         return;
-    struct ray ray = {walk->ray.origin, sample.t_max, sample.direction, walk->ray.alpha_seed, walk->ray.passed_group};
+    struct ray ray = {walk->ray.origin, sample.t_max, sample.direction, walk->ray.alpha_seed,
+                      walk->ray.passed_group | SHADOW_RAY};
     finding->reaches = tracer_any(search->tracer, ray).triangle == NONE;
 }
 
@@ -107,6 +108,8 @@ static void search_from_receivers(const struct light_search *search, const struc
             walk.transmits = true;
             if (light)
                 sample_light(search, light, &walk, finding);
+            else if (search->scene->sky.width) /* Its brightest parts pass the surfaces that cast no shadow. */
+                walk.ray.passed_group |= SHADOW_RAY;
             if (!walk_step(&walk)) {
                 finding->reaches |= !light;
                 break;
@@ -114,11 +117,14 @@ static void search_from_receivers(const struct light_search *search, const struc
         }
 }
 
-/* Votes for what a sun or the sky meets first on its way to the receivers: the last hit of a ray towards it. */
-static void find_outermost(const struct light_search *search, vec3 towards, struct light_finding *finding)
+/* Votes for what a sun or the sky meets first on its way to the receivers: the last hit of a ray towards it. `passed`
+ * is added to the ray's `passed_group`. */
+static void find_outermost(const struct light_search *search, vec3 towards, uint32_t passed,
+                           struct light_finding *finding)
 {
     for (uint32_t i = 0; i < LAMP_WALKS; i++) {
         struct ray ray = walk_from_receiver(search, i).ray;
+        ray.passed_group |= passed;
         ray.direction = towards;
         struct hit last = {.triangle = NONE};
         for (int layer = 0; layer < WALK_STEPS; layer++) {
@@ -141,16 +147,18 @@ static void search_for_distant(const struct light_search *search, const struct l
 {
     search_from_receivers(search, sun, RECEIVER_WALKS_FOR_SKY, finding);
     if (!finding->reaches)
-        find_outermost(search, sun ? scaled(sun->direction, -1) : (vec3){0, 1, 0}, finding);
+        find_outermost(search, sun ? scaled(sun->direction, -1) : (vec3){0, 1, 0}, sun ? SHADOW_RAY : 0, finding);
 }
 
+/* A light with links of its own is meant to reach only some things, so it gets no warning. */
 static void search_for_lights(void *context, size_t first, size_t end)
 {
     const struct light_search *search = context;
     for (size_t i = first; i < end; i++) {
         const struct light *light = i < search->scene->light_count ? &search->scene->lights[i] : NULL;
         struct light_finding *finding = &search->findings[i];
-        if (!(largest(light ? light->intensity : search->scene->sky.radiance) > 0))
+        if (!(largest(light ? light->intensity : search->scene->sky.radiance) > 0)
+            || (light && is_linked(links_of_light(search->scene, i))))
             finding->reaches = true;
         else if (!light || light->type == LIGHT_SUN)
             search_for_distant(search, light, finding);

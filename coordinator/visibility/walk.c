@@ -21,6 +21,7 @@ static void leave_surface(struct random_walk *walk, triangle_id triangle, vec2 b
     walk->ray.origin = spawn_point_on(corners, barycentrics, walk->normal).position;
     walk->ray.direction = sample_cosine_hemisphere(walk->normal, next_numbers(walk));
     walk->ray.alpha_seed = hash_pair(~walk->seed, walk->steps);
+    walk->ray.passed_group &= ~SHADOW_RAY;
 }
 
 struct random_walk walk_from_surface(const struct scene *scene, const struct tracer *tracer, uint32_t triangle,
@@ -96,6 +97,7 @@ struct random_walk walk_from_lamp(const struct scene *scene, const struct tracer
                                   float room_size, uint32_t seed)
 {
     struct random_walk walk = walk_from_point(scene, tracer, lamp_start(light, room_size), seed);
+    walk.ray.passed_group = SHADOW_RAY; /* Until it bounces, it passes the surfaces that cast no shadow. */
     struct sequence sequence = sequence_at(seed, 0);
     vec2 place = sobol_2d(sequence, 1);
     if (light->type != LIGHT_POINT)

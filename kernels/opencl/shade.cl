@@ -36,6 +36,8 @@ INLINE void put_shading(const struct world *world, struct wave wave, struct shad
         accumulate(wave, path, shading.emitted);
     if (is_lit(shading.light.colour))
         put_ray(shadows, places.x, shading.light, path);
+    if (is_lit(shading.light.colour) && world_has(world, FEATURE_SHADOW_LINKS))
+        passed_groups(wave)[places.x] = shading.light.ray.passed_group;
     if (is_lit(shading.continuation.colour))
         put_ray(paths, places.y, shading.continuation, path);
     if (is_lit(shading.continuation.colour) && keeps_normals(world))

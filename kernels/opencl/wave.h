@@ -33,7 +33,7 @@ enum column {
 enum word_column {
     WORDS_ATTENUATED = 0,   /* one for each kind of queue: the entries whose rays passed something translucent */
     WORDS_ENTRY_MASKS = 2,  /* two: a uint2 for each first ray, from first_ray_entry_points */
-    WORDS_GROUPS = 4,       /* for each first ray, the level of detail that it passes through */
+    WORDS_GROUPS = 4,       /* the `passed_group` of each first ray, and later of each ray in the queue of lights */
     WORDS_ENTRY_POINTS = 5, /* the rest: a struct bvh_entry_points for each item */
     WORD_COLUMNS = 4 * (COLUMN_DIRECT - COLUMN_WORDS),
 };

@@ -129,14 +129,19 @@ struct ray_queue {
     GLOBAL float4 *origins, *directions, *colours, *normals;
     GLOBAL uint32_t *attenuated; /* the entries whose rays passed through something translucent */
     GLOBAL struct queue_counts *counts;
+    bool of_lights;
 };
 
 INLINE struct ray_queue ray_queue_of(struct wave wave, uint32_t queue, uint32_t bounce)
 {
     uint32_t first = queue == QUEUE_LIGHTS ? COLUMN_LIGHTS : bounce % 2 * PATH_COLUMNS;
-    return (struct ray_queue){column(wave, first + COLUMN_ORIGIN),         column(wave, first + COLUMN_DIRECTION),
-                              column(wave, first + COLUMN_COLOUR),         column(wave, first + COLUMN_NORMAL),
-                              word_column(wave, WORDS_ATTENUATED + queue), wave.counts + bounce * QUEUE_KINDS + queue};
+    return (struct ray_queue){column(wave, first + COLUMN_ORIGIN),
+                              column(wave, first + COLUMN_DIRECTION),
+                              column(wave, first + COLUMN_COLOUR),
+                              column(wave, first + COLUMN_NORMAL),
+                              word_column(wave, WORDS_ATTENUATED + queue),
+                              wave.counts + bounce * QUEUE_KINDS + queue,
+                              queue == QUEUE_LIGHTS};
 }
 
 INLINE float4 to_float4(vec3 value, float w)
@@ -151,11 +156,12 @@ INLINE void put_ray(struct ray_queue rays, uint32_t entry, struct weighted_ray w
     store_streaming(rays.colours + entry, to_float4(weighted.colour, as_float(path)));
 }
 
-/* Only a path's first ray may pass through a level of detail. */
+/* Only a path's first ray may pass through a level of detail, and only a ray to a light has blockers. */
 INLINE struct ray get_ray(const struct world *world, struct wave wave, struct ray_queue rays, uint32_t entry)
 {
     float4 origin = load_streaming(rays.origins + entry), direction = load_streaming(rays.directions + entry);
-    bool may_pass = world_has(world, FEATURE_GROUPS) && wave.launch.bounce == 0;
+    bool may_pass = (world_has(world, FEATURE_GROUPS) && wave.launch.bounce == 0)
+                    || (world_has(world, FEATURE_SHADOW_LINKS) && rays.of_lights);
     return (struct ray){from_float4(origin), origin.w, from_float4(direction), as_uint(direction.w),
                         may_pass ? passed_groups(wave)[entry] : 0};
 }

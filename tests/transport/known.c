@@ -1,6 +1,9 @@
 #include "tests/transport/known.h"
 
+#include <string.h>
+
 #include "tests/archive/tamper.h"
+#include "tests/import/imported.h"
 
 double lux_from_point(vec3 point, vec3 light, double candela)
 {
@@ -56,6 +59,18 @@ struct sketch furnace(float albedo)
     struct sketch sketch = sketch_create();
     add_made_of(&sketch, shape_room(1), (struct sketch_material){.albedo = splat(albedo), .emission = splat(1)});
     return sketch;
+}
+
+const char *sky_with_a_sun(int column, int row)
+{
+    static const char header[] = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 32 +X 64\n";
+    unsigned char file[sizeof header - 1 + 64 * 32 * 4];
+    memcpy(file, header, sizeof header - 1);
+    for (int i = 0; i < 64 * 32; i++)
+        memcpy(file + sizeof header - 1 + 4 * i, (unsigned char[]){128, 128, 128, i == row * 64 + column ? 141 : 127},
+               4);
+    write_bytes("sky.hdr", file, sizeof file);
+    return "sky.hdr";
 }
 
 struct mean_estimate raw_mean(const struct baked *baked, uint32_t term)

@@ -27,6 +27,9 @@ int add_made_of(struct sketch *sketch, struct shape shape, struct sketch_materia
 struct sketch open_floor(float size);
 struct sketch furnace(float albedo);
 
+/* Writes a flat Radiance file of 64 by 32 pixels of a quarter nit, but for one of 4096 nits, and returns its name. */
+const char *sky_with_a_sun(int column, int row);
+
 /* The brightness of one term of the raw sums, as a mean over all texels, and the variance that the bake estimates for
  * that mean. The bake must have no layers and only whole passes. */
 struct mean_estimate {

@@ -154,18 +154,6 @@ TEST_ON_DEVICES(lights, an_emitter_shines_where_its_texture_does)
     check_lit_by_panel(baked, (vec3){0, 1, -0.5f}, (vec3){0.5f, 1, 0.5f}, 40, 0.05);
 }
 
-/* A flat Radiance file of 64 by 32 pixels of a quarter nit, but for one of 4096 nits. */
-static const char *sky_with_a_sun(int column, int row)
-{
-    static const char header[] = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 32 +X 64\n";
-    unsigned char file[sizeof header - 1 + 64 * 32 * 4];
-    memcpy(file, header, sizeof header - 1);
-    for (int i = 0; i < 64 * 32; i++)
-        memcpy(file + sizeof header - 1 + 4 * i, (unsigned char[]){128, 128, 128, i == row * 64 + column ? 141 : 127},
-               4);
-    return written("sky.hdr", file, sizeof file);
-}
-
 TEST_ON_DEVICES(lights, a_sun_in_a_sky_image_has_its_strength_and_side)
 {
     const float down = 8.5f / 32 * PI, turned = PI / 2, around = (40.5f / 64 - 0.5f) * 2 * PI - turned;

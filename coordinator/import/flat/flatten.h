@@ -14,5 +14,8 @@ bool flatten_lights(const struct document *document, const struct model *model, 
                     struct scene *scene, struct light_sources *sources, struct texture_cache *texture_cache,
                     struct warnings *warnings, struct error *error);
 
+/* The step of flatten_lights that adds the links, to a scene that has its lamps. It opens no file. */
+void flatten_links(const struct model *model, struct scene *scene);
+
 /* Empties an array of factors that changes nothing. */
 void drop_if_all_one(float **factors, uint32_t *count);

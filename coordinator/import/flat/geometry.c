@@ -25,7 +25,8 @@ static uint32_t surface_flags(const struct model *model, const struct instance *
 {
     enum half half = model->primitives[instance->primitive].half;
     return (instance->casts ? SURFACE_CASTS : 0) | (instance->passed_group ? 0 : SURFACE_SHOWN)
-           | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0) | (half == HALF_BACK ? SURFACE_BACK_HALF : 0);
+           | (instance->shadowless ? SURFACE_SHADOWLESS : 0) | (half == HALF_FRONT ? SURFACE_FRONT_HALF : 0)
+           | (half == HALF_BACK ? SURFACE_BACK_HALF : 0);
 }
 
 static struct matrix matrix_of(const struct instance *instance)

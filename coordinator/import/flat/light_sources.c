@@ -48,6 +48,7 @@ struct relit_scene relit_scene_copy(const struct scene *scene)
     struct relit_scene relit = {*scene, sky_of_scene(scene)};
     relit.scene.lights = duplicate(scene->lights, scene->light_count, sizeof *scene->lights);
     relit.scene.light_bounces = duplicate(scene->light_bounces, scene->light_bounce_count, sizeof(float));
+    relit.scene.light_links = duplicate(scene->light_links, scene->light_link_count, sizeof *scene->light_links);
     relit.scene.materials = duplicate(scene->materials, scene->material_count, sizeof *scene->materials);
     return relit;
 }
@@ -81,10 +82,13 @@ void relit_scene_drop_dark_lights(struct relit_scene *relit)
             continue;
         if (scene->light_bounce_count)
             scene->light_bounces[kept] = scene->light_bounces[i];
+        if (scene->light_link_count)
+            scene->light_links[kept] = scene->light_links[i];
         scene->lights[kept++] = scene->lights[i];
     }
     scene->light_count = kept;
     scene->light_bounce_count = scene->light_bounce_count ? kept : 0;
+    scene->light_link_count = scene->light_link_count ? kept : 0;
 }
 
 struct relit_scene relit_scene_of_group(const struct scene *scene, const struct light_sources *sources, uint32_t group)
@@ -100,6 +104,7 @@ void relit_scene_free(struct relit_scene *relit)
 {
     free_unless_pinned(relit->scene.lights);
     free_unless_pinned(relit->scene.light_bounces);
+    free_unless_pinned(relit->scene.light_links);
     free_unless_pinned(relit->scene.materials);
     sky_image_free(&relit->sky);
     *relit = (struct relit_scene){0};

@@ -192,6 +192,7 @@ bool flatten_lights(const struct document *document, const struct model *model, 
 {
     if (!add_lamps(model, job, scene, error))
         return false;
+    flatten_links(model, scene);
     *sources = light_sources_create(document, model, job, scene);
     if (!add_skies(job, scene, sources, texture_cache, warnings, error))
         return false;

@@ -56,9 +56,9 @@ bool lod_pair_levels(struct hierarchy *hierarchy, struct error *error);
 /* Marks the nodes that a skin or an animation moves or deforms. */
 bool motion_find(const struct hierarchy *hierarchy, bool *moves, struct error *error);
 
-/* Fills the model's lamps. The model must have its origin. */
-bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
-                 struct warnings *warnings, struct error *error);
+/* Fills the lamps of the linker's model, which must have its origin. */
+struct linker;
+bool lamps_place(struct linker *linker, const struct job *job);
 
 /* From the space of the node's primitives to the file's. A skin has posed them there already. */
 static inline const struct matrix *node_matrix(const struct node *node)

@@ -5,7 +5,7 @@
 #include "common/name_list.h"
 #include "coordinator/import/model/atmosphere.h"
 #include "coordinator/import/model/black_body.h"
-#include "coordinator/import/model/hierarchy.h"
+#include "coordinator/import/model/links.h"
 #include "coordinator/import/model/shadowmask.h"
 #include "coordinator/job/light_groups.h"
 
@@ -80,6 +80,8 @@ static void overlay(struct job_light *light, const struct job_light *over)
     light->cookie = over->cookie ? over->cookie : light->cookie;
     light->group = over->group ? over->group : light->group;
     light->mixed = over->mixed ? over->mixed : light->mixed;
+    light->shadow = over->shadow ? over->shadow : light->shadow;
+    job_links_overlay(&light->links, &over->links);
     numbers_overlay(&light->intensity, &over->intensity, 1);
     numbers_overlay(light->colour, over->colour, 3);
     numbers_overlay(&light->temperature, &over->temperature, 1);
@@ -266,9 +268,12 @@ static bool check_lamp(const struct lamp *lamp, const struct job *job, struct er
     return true;
 }
 
-bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struct model *model,
-                 struct warnings *warnings, struct error *error)
+bool lamps_place(struct linker *linker, const struct job *job)
 {
+    const struct hierarchy *hierarchy = linker->hierarchy;
+    struct model *model = linker->model;
+    struct warnings *warnings = linker->warnings;
+    struct error *error = linker->error;
     struct lamp_list lamps = {hierarchy, .items = allocate(1, sizeof(struct pending_lamp)),
                               .of_node = allocate(hierarchy->count, sizeof(uint32_t)), .error = error};
     struct name_list negative = {0};
@@ -286,8 +291,11 @@ bool lamps_place(const struct hierarchy *hierarchy, const struct job *job, struc
                                                           light->cookie,
                                                           lamps.items[i].moved,
                                                           (float)given_or(light->bounce_scale, 1),
-                                                          job_group_index(job, light->group)};
-        placed = check_lamp(&model->lamps[i], job, error);
+                                                          .group = job_group_index(job, light->group)};
+        placed =
+            check_lamp(&model->lamps[i], job, error) && links_resolve(linker, &light->links, &model->lamps[i].links);
+        if (light->shadow == CHOICE_OFF)
+            model->lamps[i].links.blockers = NO_SURFACES;
         if (light->intensity < 0)
             name_list_add(&negative, name);
     }

@@ -5,6 +5,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/import/model/backdrop.h"
+#include "coordinator/import/model/links.h"
 #include "coordinator/import/model/material_rule.h"
 #include "coordinator/import/model/primitive.h"
 #include "coordinator/import/model/prototypes.h"
@@ -64,6 +65,7 @@ static struct instance instance_at(const struct model_builder *builder, const st
         instance.casts = false;
         instance.uvs = UVS_GENERATE; /* The front half has the authored ones. */
     }
+    instance.shadowless = instance.casts && rule.shadow == CHOICE_OFF;
     return instance;
 }
 
@@ -235,6 +237,22 @@ static void add_cameras(const struct hierarchy *hierarchy, struct model *model)
     }
 }
 
+static bool link_instances(struct linker *linker, const struct job *job)
+{
+    const struct model *model = linker->model;
+    for (struct instance *instance = model->instances; instance < model->instances + model->instance_count;
+         instance++) {
+        const json_t *primitive = primitive_json(linker->hierarchy->document, &model->primitives[instance->primitive]);
+        struct object_rule rule = rule_of_primitive(job, &linker->hierarchy->nodes[instance->node], primitive);
+        if (!links_resolve(linker, &rule.links, &instance->links))
+            return false;
+        if (instance->passed_group > MAX_PASSED_GROUP)
+            return fail(linker->error, "%s: has over %d objects with levels of detail, which is the limit",
+                        linker->hierarchy->document->path, MAX_PASSED_GROUP);
+    }
+    return true;
+}
+
 /* If `backdrops` is NULL, they are searched for. The model is zero, but for its `use`. */
 static bool build(const struct document *document, const struct job *job, const struct backdrops *backdrops,
                   struct model *model, struct warnings *warnings, struct error *error)
@@ -249,16 +267,18 @@ static bool build(const struct document *document, const struct job *job, const 
                                     .finds_backdrops = !backdrops,
                                     .warnings = warnings,
                                     .error = error};
+    struct linker linker = {&builder.hierarchy, model, json_object(), warnings, error};
     struct triangle_bounds bounds;
     bool built = hierarchy_build(document, model, &builder.hierarchy, error)
                  && rules_apply(&builder.hierarchy, job, warnings, error) && place_geometry(&builder, &bounds)
-                 && place_probe_grid(job, &bounds, model, error)
-                 && lamps_place(&builder.hierarchy, job, model, warnings, error);
+                 && place_probe_grid(job, &bounds, model, error) && link_instances(&linker, job)
+                 && lamps_place(&linker, job);
     if (built)
         add_cameras(&builder.hierarchy, model);
     else
         model_free(model);
     hierarchy_free(&builder.hierarchy);
+    json_decref(linker.known);
     json_decref(builder.page_sets);
     free(builder.meshes);
     return built;
@@ -297,6 +317,7 @@ void model_free(struct model *model)
     free(model->instances);
     free(model->cameras);
     free(model->lamps);
+    free(model->link_sets);
     free(model->node_names);
     free(model->backdrops.items);
     *model = (struct model){0};

@@ -43,7 +43,8 @@ struct instance {
     uint32_t first_triangle, triangle_count; /* its triangles in world space; it has none if it shares a prototype */
     struct triangle_bounds extent;           /* in the file's space */
 
-    bool lightmapped, casts;
+    bool lightmapped, casts, shadowless;
+    struct light_links links;     /* of its emission */
     uint32_t group, passed_group; /* as in struct surface; a coarser level of detail has a `passed_group` */
     int32_t priority;
     float texel_scale;
@@ -62,6 +63,7 @@ struct lamp {
     bool moved;               /* whether the job changed its position or direction */
     float bounce_scale;
     uint32_t group; /* among the job's */
+    struct light_links links;
 };
 
 /* Probes at first + spacing * (i, j, k), with i running fastest. */
@@ -100,6 +102,8 @@ struct model {
     double origin[3]; /* of the flat scene, in the file's space: the middle of what is lightmapped */
     struct probe_grid probe_grid;
     struct backdrops backdrops;
+    uint32_t *link_sets; /* the rows of the flat scene's, from set 1 on */
+    uint32_t link_set_count;
 
     /* These describe the whole scene as its file has it, with each instance counted. */
     uint64_t triangle_count, light_count;

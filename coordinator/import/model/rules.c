@@ -13,6 +13,8 @@ static void overlay(struct object_rule *rule, const struct object_rule *over)
     rule->bake = over->bake ? over->bake : rule->bake;
     rule->lightmap = over->lightmap ? over->lightmap : rule->lightmap;
     rule->cast = over->cast ? over->cast : rule->cast;
+    rule->shadow = over->shadow ? over->shadow : rule->shadow;
+    job_links_overlay(&rule->links, &over->links);
     rule->lod_of = over->lod_of ? over->lod_of : rule->lod_of;
     rule->page = over->page ? over->page : rule->page;
     rule->priority = isnan(over->priority) ? rule->priority : over->priority;

@@ -23,7 +23,9 @@ lights:
   - &lamp {type: spot, position: [0, 2, 0], direction: [0, -1, 0], intensity: 5, outer_angle: 30, cookie: a.png}
   - {<<: *lamp, ies: b.ies, up: [1, 0, 0], range: 4, radius: 0.1, inner_angle: 10}
   - {node: "Window*", type: rect, size: [1, 2], intensity: 9, color: [1, 0.9, 0.8]}
+  - {node: Key, shadow: false, receivers: {only: [Statue, "Wall*"], except: Plinth}, blockers: {only: []}}
 objects:
+  - {match: Globe, shadow: false, receivers: {except: Floor}, blockers: {except: [Shade]}}
   - {match: "Tree*", bake: true, lightmap: false, cast: false, lod_of: Oak, priority: -1, texel_scale: 2, uvs: generate}
 materials:
   - {match: Glass, albedo: 0.9, emission: [0, 0, 1], alpha_mode: BLEND, alpha: 0.5, transmission: 1, vertex_colors: false}
