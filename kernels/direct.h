@@ -132,6 +132,11 @@ INLINE struct direct_estimate sample_shadows(struct shadow_tracer *shadows, cons
                                     scaled(sum.direction, total > 0 ? 1 / total : 0)};
 }
 
+INLINE bool is_left_to_engine(const struct world *world, const GLOBAL struct light *light, struct receiver receiver)
+{
+    return light->mask_channel == DRAWN_OFF_LIGHTMAPS ? is_probe(world, receiver) : light->mask_channel != NONE;
+}
+
 /* Next-event estimation at the first vertex. The semi-soft mode takes a light as unshadowed wherever its centre is in
  * view. The light is sampled without the guide's cut, since a texel's own samples are well stratified, and a small pool
  * of light that the pilot missed would show as a patch of noise. An engine draws a mixed light's direct light itself,
@@ -145,7 +150,7 @@ INLINE struct direct_estimate direct_light(struct shadow_tracer *shadows, const 
     bool sky = is_sky(world, choice.sampled), lamp = !sky && !is_emitter(world, choice.sampled);
     if (!(choice.sampled.pmf > 0)
         || (world_has(world, FEATURE_LAYERS) && lamp && !behind
-            && light_of_sampled(world, choice.sampled)->mask_channel != NONE))
+            && is_left_to_engine(world, light_of_sampled(world, choice.sampled), start.receiver)))
         return (struct direct_estimate){splat(0), splat(0)};
 
     bool soft =

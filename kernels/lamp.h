@@ -81,8 +81,10 @@ INLINE struct light_sample sample_sphere_light(const struct scene *scene, const 
     if (squared == 0)
         return no_light();
     float falloff = 1 / greater(squared, radius_squared);
-    if (light->range > 0)
-        falloff *= greater(1 - square(squared / square(light->range)), 0.0f);
+    float window = light->range > 0 ? greater(1 - square(squared / square(light->range)), 0.0f) : 1;
+    if (light->size.x > 0)
+        falloff = window * exp2f(0.5f * light->size.y * log2f(falloff));
+    falloff *= window;
     if (radius_squared > 0 && squared > radius_squared) {
         float sine_squared = radius_squared / squared, widening = 2 / (1 + sqrtf(1 - sine_squared));
         direction = sample_uniform_cone(direction, 0.5f * sine_squared * widening, random);

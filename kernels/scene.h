@@ -112,19 +112,22 @@ struct profile {
     uint32_t rows, columns; /* 0: no profile */
 };
 
+/* In place of a shadowmask channel, for a lamp whose direct light an engine draws with shadows of its own. */
+enum { DRAWN_EVERYWHERE = 4, DRAWN_OFF_LIGHTMAPS = 5 };
+
 struct light {
     uint32_t type;
     vec3 intensity;             /* lux for a sun, candela for a point or spot, nits for a rect or disc */
     vec3 position;              /* the centre */
     vec3 direction;             /* the way light travels; unit */
     vec3 across;                /* unit, at right angles to it: a rect's first side, a cookie's u */
-    vec2 size;                  /* of a rect */
+    vec2 size;                  /* of a rect; for a point or spot with a `decay`, 1 and that exponent */
     float radius;               /* of a sphere or disc; for a sun, radians */
     float range;                /* 0: none */
     float cos_inner, cos_outer; /* of a spot; for a rect or disc, cos_outer is that of half its spread */
     struct profile profile;     /* factors on the intensity */
     struct map cookie;          /* spans a spot's outer cone; v runs along cross(direction, across) */
-    uint32_t mask_channel;      /* of the shadowmask, for a mixed light; else NONE */
+    uint32_t mask_channel;      /* of the shadowmask, for a mixed light; else NONE or a DRAWN_ value */
 };
 
 /* The sets of surfaces that a light shines on, and that block it. Each is ALL_SURFACES or a row of `link_sets`, and

@@ -89,6 +89,8 @@ void lighting_build(const struct scene *scene, bool cache_pays, struct lighting 
             lighting->summary.lone_sun = sun_cone_of(&scene->lights[i]);
         }
         if (scene->lights[i].mask_channel != NONE)
+            lighting->summary.features |= FEATURE_LAYERS;
+        if (scene->lights[i].mask_channel < DRAWN_EVERYWHERE)
             APPEND(lighting->mixed_lights, lighting->mixed_light_count, i);
     }
     lighting_build_emission_tables(scene, lighting);

@@ -160,7 +160,7 @@ static void read_lamps(struct h5_file *h5, struct scene *scene, const double ori
         const double *at = lamps[i].position;
         *light = lamps[i].light;
         light->position = (vec3){at[0] - origin[0], at[1] - origin[1], at[2] - origin[2]};
-        if (light->type > LIGHT_DISC || (light->mask_channel >= 4 && light->mask_channel != NONE))
+        if (light->type > LIGHT_DISC || (light->mask_channel > DRAWN_OFF_LIGHTMAPS && light->mask_channel != NONE))
             h5_fail_damaged(h5, "type", "or mask_channel is out of range");
     }
     free(lamps);

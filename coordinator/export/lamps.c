@@ -80,7 +80,7 @@ static json_t *file_name(const char *path)
 static void add_lamp(const struct model *model, const struct lamp *lamp, const struct light *light, json_t *root,
                      json_t *lights)
 {
-    uint32_t channel = light->mask_channel;
+    uint32_t channel = light->mask_channel < DRAWN_EVERYWHERE ? light->mask_channel : NONE;
     json_t *entry =
         json_pack("{sb so*}", "baked", channel == NONE, "channel", channel == NONE ? NULL : json_integer(channel));
     json_int_t index = lamp->node != NONE && !lamp->moved && !lamp->ies ? lamp->node : add_node(model, light, root);
@@ -106,7 +106,7 @@ static void add_lamps(const struct export_settings *settings, json_t *root, json
     for (size_t i = 0; i < scene->light_count && lamps[i] != NONE; i++) {
         const struct lamp *lamp = &model->lamps[lamps[i]];
         const struct light *light = &scene->lights[i];
-        if (!(largest(light->intensity) > 0) || (light->mask_channel == NONE && !settings->keep_lights))
+        if (!(largest(light->intensity) > 0) || (light->mask_channel >= DRAWN_EVERYWHERE && !settings->keep_lights))
             continue;
         add_lamp(model, lamp, light, root, lights);
         if (settings->groups)

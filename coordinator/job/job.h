@@ -78,15 +78,18 @@ struct job_links {
     struct job_selection receivers, blockers;
 };
 
+enum direct_light { DIRECT_ALL, DIRECT_LIGHTMAPS, DIRECT_NONE };
+
 struct job_light {
     uint32_t type; /* an enum light_type */
     double intensity, colour[3], temperature, bounce_scale;
     double position[3], direction[3], up[3];
-    double size[2], radius, range, angle, inner_angle, outer_angle, spread;
+    double size[2], radius, range, decay, angle, inner_angle, outer_angle, spread;
     const char *ies, *cookie;
     const char *node, *group;
     enum choice mixed, shadow;
     struct job_links links;
+    uint32_t direct; /* an enum direct_light */
 };
 
 /* In the space of the scene's file. */

@@ -71,6 +71,7 @@ bool job_light_fits(const struct job_light *light, enum light_type type, struct 
         {"size", !isnan(light->size[0]), RECT, RECT},
         {"radius", !isnan(light->radius), POINT | SPOT | DISC, DISC},
         {"range", !isnan(light->range), POINT | SPOT, 0},
+        {"decay", !isnan(light->decay), POINT | SPOT, 0},
         {"angle", !isnan(light->angle), SUN, 0},
         {"inner_angle", !isnan(light->inner_angle), SPOT, 0},
         {"outer_angle", !isnan(light->outer_angle), SPOT, 0},
@@ -92,6 +93,8 @@ static bool check_light(const void *value, struct error *error)
     const struct job_light *light = value;
     if (light->inner_angle > light->outer_angle)
         return fail(error, "its inner_angle is wider than its outer_angle");
+    if (light->mixed == CHOICE_ON && light->direct != DIRECT_ALL)
+        return fail(error, "is mixed, which leaves all its direct light to the engine, so it takes no 'direct'");
     if (light->type != NONE)
         return job_light_fits(light, light->type, error);
     return light->node || fail(error, "lacks the key 'type': sun, point, spot, rect or disc");
@@ -108,6 +111,7 @@ static const struct job_light light_initial = {.type = NONE,
                                                .size = {NAN},
                                                .radius = NAN,
                                                .range = NAN,
+                                               .decay = NAN,
                                                .angle = NAN,
                                                .inner_angle = NAN,
                                                .outer_angle = NAN,
@@ -118,6 +122,8 @@ static const struct job_key selection_keys[] = {
     {"except", VALUE_TEXTS, FIELD(struct job_selection, except), OPTIONAL},
     {0},
 };
+
+static const char *const direct_names[] = {"all", "lightmaps", "none", NULL};
 
 #define LIGHT(member) FIELD(struct job_light, member)
 static const struct job_key light_keys[] = {
@@ -132,6 +138,7 @@ static const struct job_key light_keys[] = {
     {"size", VALUE_VECTOR, LIGHT(size), RANGE(1e-9, FARTHEST)},
     {"radius", VALUE_NUMBER, LIGHT(radius), RANGE(0, FARTHEST)},
     {"range", VALUE_NUMBER, LIGHT(range), RANGE(0, FARTHEST)},
+    {"decay", VALUE_NUMBER, LIGHT(decay), RANGE(-10, 10)},
     {"angle", VALUE_ANGLE, LIGHT(angle), RANGE(0, 180)},
     {"inner_angle", VALUE_ANGLE, LIGHT(inner_angle), RANGE(0, 90)},
     {"outer_angle", VALUE_ANGLE, LIGHT(outer_angle), RANGE(0.01, 90)},
@@ -143,6 +150,7 @@ static const struct job_key light_keys[] = {
     {"shadow", VALUE_CHOICE, LIGHT(shadow), OPTIONAL},
     {"receivers", VALUE_MAP, LIGHT(links.receivers), .keys = selection_keys},
     {"blockers", VALUE_MAP, LIGHT(links.blockers), .keys = selection_keys},
+    {"direct", VALUE_WORD, LIGHT(direct), .words = direct_names},
     {"group", VALUE_TEXT, LIGHT(group), .check = check_group},
     {0},
 };

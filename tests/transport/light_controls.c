@@ -1,4 +1,4 @@
-/* `bounce_scale` and `temperature`. */
+/* `bounce_scale`, `direct`, `decay` and `temperature`. */
 #include "coordinator/import/model/black_body.h"
 #include "tests/transport/known.h"
 
@@ -18,6 +18,26 @@ TEST_ON_DEVICES(light_controls, a_lamp_s_bounce_scale_leaves_its_direct_light_al
     CHECK_NEAR(flux_factor(device, "bounce_scale: 0", ""), 1, 0.02);
     CHECK_NEAR(flux_factor(device, "bounce_scale: 3", ""), 1 + 3 * 0.4 / 0.6, 0.05);
     CHECK_NEAR(flux_factor(device, "bounce_scale: 3", "bounced: cached"), 1 + 3 * 0.4 / 0.6, 0.05);
+}
+
+TEST(light_controls, a_lamp_with_no_direct_light_still_bounces)
+{
+    CHECK_NEAR(flux_factor("cpu", "direct: none", ""), 0.4 / 0.6, 0.03);
+    CHECK_NEAR(flux_factor("cpu", "direct: none", "bounced: cached"), 0.4 / 0.6, 0.03);
+}
+
+/* Only the red lamp is for the probe, only the green one has a decay, and the blue one is for neither. */
+TEST_ON_DEVICES(light_controls, direct_and_decay_shape_a_lamp_s_direct_light)
+{
+    struct sketch sketch = open_floor(1);
+    const struct baked *baked =
+        bake_sketch(&sketch, device,
+                    "bounces: 0\nprobes: {positions: [[0, 1, 0]]}\nlights:\n"
+                    "- &lamp {type: point, position: [0, 3, 0], intensity: 9, color: [1, 0, 0]}\n"
+                    "- {<<: *lamp, color: [0, 1, 0], direct: lightmaps, decay: 1, range: 4}\n"
+                    "- {<<: *lamp, color: [0, 0, 1], direct: none}");
+    CHECK_COLOUR(baked_rgb(baked, splat(0), UP), ((vec3){1, 3 * square(1 - 81 / 256.0f), 0}), 0.03, 1e-6);
+    CHECK_COLOUR(baked_probe_irradiance(baked, 0, UP), ((vec3){9 / 4.0f, 0, 0}), 0.1, 1e-6);
 }
 
 TEST_ON_DEVICES(light_controls, a_material_s_bounce_scale_raises_its_albedo_up_to_one)

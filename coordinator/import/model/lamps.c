@@ -82,6 +82,7 @@ static void overlay(struct job_light *light, const struct job_light *over)
     light->mixed = over->mixed ? over->mixed : light->mixed;
     light->shadow = over->shadow ? over->shadow : light->shadow;
     job_links_overlay(&light->links, &over->links);
+    light->direct = over->direct ? over->direct : light->direct;
     numbers_overlay(&light->intensity, &over->intensity, 1);
     numbers_overlay(light->colour, over->colour, 3);
     numbers_overlay(&light->temperature, &over->temperature, 1);
@@ -92,6 +93,7 @@ static void overlay(struct job_light *light, const struct job_light *over)
     numbers_overlay(light->size, over->size, 2);
     numbers_overlay(&light->radius, &over->radius, 1);
     numbers_overlay(&light->range, &over->range, 1);
+    numbers_overlay(&light->decay, &over->decay, 1);
     numbers_overlay(&light->angle, &over->angle, 1);
     numbers_overlay(&light->spread, &over->spread, 1);
     numbers_overlay(&light->inner_angle, &over->inner_angle, 1);
@@ -225,6 +227,8 @@ static struct light light_of(const struct model *model, const struct job_light *
 {
     assert(given->type <= LIGHT_DISC);
     struct light light = {.type = given->type, .mask_channel = given->mixed == CHOICE_ON ? 0 : NONE};
+    if (given->mixed != CHOICE_ON && given->direct != DIRECT_ALL)
+        light.mask_channel = given->direct == DIRECT_NONE ? DRAWN_EVERYWHERE : DRAWN_OFF_LIGHTMAPS;
     float channels[3];
     double tint[3] = {1, 1, 1};
     if (!isnan(given->temperature))
@@ -246,6 +250,8 @@ static struct light light_of(const struct model *model, const struct job_light *
         light.radius = (float)given_or(given->radius, 0);
     if (light.type == LIGHT_POINT || light.type == LIGHT_SPOT)
         light.range = (float)fmin(fmax(given->range, 0), FARTHEST);
+    if ((light.type == LIGHT_POINT || light.type == LIGHT_SPOT) && !isnan(given->decay))
+        light.size = (vec2){1, (float)given->decay};
     if ((light.type == LIGHT_RECT || light.type == LIGHT_DISC) && given->spread < M_PI - 1e-6)
         light.cos_outer = (float)cos(given->spread / 2);
     if (light.type == LIGHT_SPOT) {

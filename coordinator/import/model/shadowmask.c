@@ -116,7 +116,7 @@ bool shadowmask_assign(struct lamp *lamps, size_t count, const struct job *job, 
     struct mixed_lamp *ranked = allocate(count, sizeof *ranked);
     size_t mixed = 0;
     for (struct lamp *lamp = lamps; lamp < lamps + count; lamp++)
-        if (lamp->light.mask_channel != NONE)
+        if (lamp->light.mask_channel < CHANNELS)
             ranked[mixed++] = (struct mixed_lamp){lamp, lamp->light.type == LIGHT_SUN, strength_of(lamp)};
     if (mixed > MAX_MIXED) {
         free(ranked);
