@@ -47,11 +47,33 @@ static bool write_level(const struct engine *engine, struct staged_files *staged
     return written;
 }
 
+/* The manifest's rectangles are for scene.glb, whose UVs may have been moved. These are for the input's own, which the
+ * editor add-on keeps. A node whose UVs were cut into several rectangles gets null. */
+static bool write_rectangles(const struct baked_scene *baked, struct staged_files *staged, struct error *error)
+{
+    json_t *rectangles = json_object();
+    for (size_t i = 0; i < baked->atlas->placement_count; i++) {
+        const struct placement *place = &baked->atlas->placements[i];
+        const struct instance *instance = &baked->model->instances[place->instance];
+        if (instance->uvs != UVS_KEEP)
+            continue;
+        json_t *known = json_object_get(rectangles, instance->name);
+        json_t *own = json_pack("{si s[ff] s[ff]}", "lightmap", place->page, "scale", place->scale.x, place->scale.y,
+                                "offset", place->offset.x, place->offset.y);
+        json_object_set(rectangles, instance->name, !known || json_equal(known, own) ? own : json_null());
+        json_decref(own);
+    }
+    bool written = !json_object_size(rectangles)
+                   || staged_files_write_json(staged, "rectangles.json", json_incref(rectangles), 1, error);
+    json_decref(rectangles);
+    return written;
+}
+
 bool godot_files_export(const struct export_settings *settings, struct staged_files *staged, const char *scene_path,
                         struct error *error)
 {
     const struct baked_scene *baked = settings->baked;
-    return write_level(settings->engine, staged, scene_path, error)
+    return write_level(settings->engine, staged, scene_path, error) && write_rectangles(baked, staged, error)
            && (!baked->scene->probe_count || godot_probes_export(settings, staged, error))
            && (!baked->job->probes.automatic
                || staged_files_write(staged, "lightmaps.gdshaderinc", probe_shader, strlen(probe_shader), error));

@@ -3,55 +3,14 @@
 #include <string.h>
 
 #include "common/box.h"
-#include "tests/engines/pictures.h"
+#include "tests/engines/godot_project.h"
 
-enum { FINENESS = 4 }; /* pixels of Godot's, across each of ours */
-
-#define EYE ((vec3){2.5f, 3.5f, 5})
-#define USUAL_CAMERA "\"camera\": {\"position\": [2.5, 3.5, 5], \"target\": [0, 0.3, 0], \"fov\": 40}"
-#define GODOT(...) check_godot(RUN("tests/engines/godot.sh", test_path("."), __VA_ARGS__))
-
-/* Godot ends with status 0 even after errors in scripts and shaders. */
-static struct command *check_godot(struct command *command)
-{
-    REQUIRE(CHECK_STATUS(command, 0));
-    REQUIRE(CHECK_THAT(!strstr(command->err, "ERROR"), "Godot says: %s", command->err));
-    return command;
-}
-
-/* Makes the test's folder a project, and imports the exports in it with Godot's default options. */
-static void import_project(void)
-{
-    CHECK_STATUS(RUN("cp", "tests/engines/godot.ini", test_path("project.godot")), 0);
-    CHECK_STATUS(RUN("cp", "tests/engines/godot_draw.gd", test_path(".")), 0);
-    GODOT("--headless", "--import");
-}
+#define DRAW(...) (godot_create_project(""), GODOT("--headless", "--import"), godot_draw(WORDS(__VA_ARGS__)))
 
 /* Returns a shot for godot_draw.gd, of the export in a folder. `members` are the optional ones. */
 static const char *shot_of(const char *name, const char *folder, const char *members)
 {
-    return test_text("{\"file\": \"res://%s.floats\", \"level\": \"res://%s/lightmaps.tscn\", \"width\": %d, "
-                     "\"height\": %d, %s}",
-                     name, folder, WIDTH * FINENESS, HEIGHT * FINENESS, members);
-}
-
-#define DRAW(...) draw(WORDS(__VA_ARGS__))
-
-static void draw(const char *const *shots)
-{
-    const char *list = shots[0];
-    while (*++shots)
-        list = test_text("%s, %s", list, *shots);
-    test_write("shots.json", test_text("[%s]", list));
-    import_project();
-    GODOT("--script", "godot_draw.gd");
-}
-
-static struct exr_image picture(const char *name)
-{
-    struct bytes file = test_read(test_path(test_text("%s.floats", name)));
-    REQUIRE(file.size == sizeof(vec3) * WIDTH * HEIGHT * FINENESS * FINENESS);
-    return (struct exr_image){WIDTH * FINENESS, HEIGHT * FINENESS, 3, (float *)file.data};
+    return godot_shot(name, test_text("%s/lightmaps.tscn", folder), members);
 }
 
 static float exposure_of(const struct exported *exported)
@@ -59,29 +18,13 @@ static float exposure_of(const struct exported *exported)
     return NUMBER_AT(exported->manifest, "exposure");
 }
 
-/* Returns the place in a picture at which the usual camera sees a point. */
-static vec3 place_of(struct exr_image image, vec3 point)
-{
-    struct view view = {EYE, {0, 0.3f, 0}, 40 * PI / 180, 1.5f};
-    struct frame frame = view_frame(view);
-    vec3 back = minus(EYE, point);
-    float middle = image.height / 2.0f, pixels = middle / tanf(view.fov / 2) / dot3(back, frame.z);
-    return (vec3){middle * view.aspect - pixels * dot3(back, frame.x), middle + pixels * dot3(back, frame.y), 0};
-}
-
-static vec3 seen_at(struct exr_image image, vec3 point)
-{
-    vec3 place = place_of(image, point);
-    return image_pixel(image, place.x, place.y);
-}
-
 /* Blacks out the part of a picture that shows a rectangle across Z, which has a check of its own. */
 static void black_out(struct exr_image image, vec3 low, vec3 high)
 {
     struct box box = box_empty();
     for (int i = 0; i < 4; i++) {
-        vec3 place = place_of((struct exr_image){WIDTH, HEIGHT, 3, NULL},
-                              (vec3){i & 1 ? high.x : low.x, i & 2 ? high.y : low.y, low.z});
+        vec3 place = godot_place_of((struct exr_image){WIDTH, HEIGHT, 3, NULL},
+                                    (vec3){i & 1 ? high.x : low.x, i & 2 ? high.y : low.y, low.z});
         box = box_joined(box, (struct box){place, place});
     }
     uint32_t fineness = image.width / WIDTH;
@@ -103,11 +46,11 @@ TEST(slow_godot, draws_the_yard_as_render_does)
                  USUAL_CAMERA ", \"props\": [{\"radius\": 0.3, \"path\": [[-3, 0.4, -3], [0, 1.2, 1.5]]}]"));
     struct exr_image wanted = our_picture(baked, half);
     for (const char *const *name = WORDS("half", "exr", "hdr", "kept"); *name; name++)
-        check_alike(*name, picture(*name), wanted, 0.03f);
+        check_alike(*name, godot_picture(*name), wanted, 0.03f);
 
     /* The prop ends at a listed probe, which already holds the light of the kept lamps. */
     vec3 prop = {0, 1.2f, 1.5f}, light = baked_probe_irradiance(baked, 0, normalised(minus(EYE, prop)));
-    CHECK_COLOUR(seen_at(picture("prop"), prop), scaled(light, exposure_of(half) / PI), 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(godot_picture("prop"), prop), scaled(light, exposure_of(half) / PI), 0.03, 0);
 }
 
 /* Returns the lux that `measure` gives, from the probes. */
@@ -135,18 +78,19 @@ TEST(slow_godot, draws_two_rooms_with_grass_and_moving_props)
          shot_of("props", "out",
                  USUAL_CAMERA ", \"props\": [{\"radius\": 0.1, \"path\": [[-1, 0, 0], [1.2, -0.3, 0.1]]},"
                               "{\"radius\": 0.1, \"path\": [[1, 0, 0], [-0.3, 0, 0.9]]}]"));
-    struct exr_image rooms = picture("rooms"), props = picture("props"), wanted = our_picture(baked, exported);
-    check_alike("turned", picture("turned"), rooms, 0.03f);
+    struct exr_image rooms = godot_picture("rooms"), props = godot_picture("props"),
+                     wanted = our_picture(baked, exported);
+    check_alike("turned", godot_picture("turned"), rooms, 0.03f);
     float unit = exposure_of(exported) / PI;
     vec3 grass = {1.85f, -0.6f, 0.4f}, prop = {1.2f, -0.3f, 0.1f}, back = normalised(minus(EYE, prop));
     vec3 on_grass = lit_room_light(baked, grass, (vec3){0, 0, 1});
-    CHECK_COLOUR(seen_at(rooms, grass), product(on_grass, scaled((vec3){0.2f, 0.6f, 0.1f}, unit)), 0.03, 0);
-    vec3 on_prop = scaled(lit_room_light(baked, prop, back), unit), shown = seen_at(props, prop);
+    CHECK_COLOUR(godot_seen_at(rooms, grass), product(on_grass, scaled((vec3){0.2f, 0.6f, 0.1f}, unit)), 0.03, 0);
+    vec3 on_prop = scaled(lit_room_light(baked, prop, back), unit), shown = godot_seen_at(props, prop);
     printf("\n    the prop has %.1f%% of its light ", 100 * brightness(shown) / brightness(on_prop));
     CHECK_COLOUR(shown, on_prop, 0.1, 0);
     const vec3 sealed[] = {{-0.3f, 0, 0.9f}, {-0.95f, -0.7f, 0.4f}, {-2, 0, -1.2f}};
     for (size_t i = 0; i < COUNT_OF(sealed); i++)
-        CHECK_COLOUR(seen_at(props, sealed[i]), splat(0), 0, 1e-3);
+        CHECK_COLOUR(godot_seen_at(props, sealed[i]), splat(0), 0, 1e-3);
 
     for (int i = 0; i < 2; i++) {
         black_out(i ? rooms : wanted, (vec3){1.3f, -0.3f, -1.15f}, (vec3){2.1f, 0.5f, -1.15f});
@@ -171,7 +115,7 @@ TEST(slow_godot, lights_a_normal_map_by_the_directional_layer)
     DRAW(shot_of("floor", "out", USUAL_CAMERA));
     for (int side = -1; side <= 1; side += 2) {
         float response = (1 - 0.6f * 0.506f * side + 0.8f * 0.863f) / (1 + 0.8f);
-        CHECK_COLOUR(seen_at(picture("floor"), (vec3){side, 0, 0}), splat(own * response), 0.03, 0);
+        CHECK_COLOUR(godot_seen_at(godot_picture("floor"), (vec3){side, 0, 0}), splat(own * response), 0.03, 0);
     }
 }
 
@@ -194,7 +138,7 @@ TEST(slow_godot, draws_mixed_lamps_glass_and_the_sky_from_the_scenes_camera)
                     "  {type: point, intensity: 2, position: [1.8, 0.8, 0.5], range: 1.8, mixed: true}]");
     const struct exported *exported = EXPORT(baked, "out", "--target", "godot");
     DRAW(shot_of("lamps", "out", "\"sun_shadow_distance\": 1"));
-    check_alike("mixed lamps", picture("lamps"), our_picture(baked, exported), 0.03f);
+    check_alike("mixed lamps", godot_picture("lamps"), our_picture(baked, exported), 0.03f);
 }
 
 /* Each room glows in its own colour, and the sky is blue. */
@@ -215,7 +159,8 @@ TEST(slow_godot, a_mirror_ball_shows_its_own_room)
     const struct exported *exported = EXPORT(baked, "out", "--target", "godot");
     DRAW(shot_of("mirrors", "out", USUAL_CAMERA ", \"frames\": 24"));
     for (int i = 0; i < 2; i++)
-        CHECK_COLOUR(scaled(seen_at(picture("mirrors"), balls[i]), 1 / exposure_of(exported)), glows[i], 0.05, 0.02);
+        CHECK_COLOUR(scaled(godot_seen_at(godot_picture("mirrors"), balls[i]), 1 / exposure_of(exported)), glows[i],
+                     0.05, 0.02);
 }
 
 TEST(slow_godot, the_editor_saves_no_light_in_a_scene)
@@ -225,7 +170,8 @@ TEST(slow_godot, the_editor_saves_no_light_in_a_scene)
                "[gd_scene format=3]\n[ext_resource type=\"PackedScene\" path=\"out/lightmaps.tscn\" id=\"1\"]\n"
                "[node name=\"Game\" type=\"Node3D\"]\n[node name=\"Level\" parent=\".\" instance=ExtResource(\"1\")]\n"
                "[editable path=\"Level\"]\n[editable path=\"Level/Scene\"]\n");
-    import_project();
+    godot_create_project("");
+    GODOT("--headless", "--import");
     CHECK_STATUS(RUN("mkdir", "-p", test_path("addons/save")), 0);
     CHECK_STATUS(RUN("cp", "tests/engines/godot_save.gd", test_path("addons/save")), 0);
     test_write("addons/save/plugin.cfg",
@@ -247,6 +193,6 @@ TEST(slow_godot, filters_bicubically_only_if_the_padding_allows)
         const char *folder = test_text("padding%d", padding);
         const struct exported *exported = EXPORT(baked, folder, "--target", "godot");
         DRAW(shot_of(folder, folder, USUAL_CAMERA));
-        check_filter(picture(folder), baked, exported);
+        check_filter(godot_picture(folder), baked, exported);
     }
 }

@@ -1,7 +1,8 @@
 #!/bin/bash
 # godot.sh install: puts Godot in a small Debian unstable under build/godot, since Debian 12 has only Godot 3.
 # godot.sh PROJECT ARGUMENT...: runs that Godot on a project's folder, with a virtual screen and software Vulkan.
-# Both need root, and the right to mount and to change the root directory.
+# There `lightfarm` and `ssh` are those on the caller's PATH. Both need root, and the right to mount and to change the root
+# directory.
 set -euo pipefail
 system=$(realpath "$(dirname "$0")/../..")/build/godot
 
@@ -15,22 +16,37 @@ install_system() {
     mmdebstrap --variant=essential --include="$packages" --aptopt="$settings" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' unstable "$system.new"
     rm "$settings"
-    mkdir "$system.new/project"
     mv "$system.new" "$system"
 }
 
-# The mounts are private to this process, and vanish with it.
+# lend PROGRAM...: lets Godot start this system's programs, whose root is at /mnt.
+lend() {
+    mkdir "$system/tmp/bin"
+    for program; do
+        printf '#!/bin/bash\nPATH=%q exec /usr/sbin/chroot /mnt %q "$@"\n' "$PATH" "$program" > "$system/tmp/bin/$program"
+        chmod +x "$system/tmp/bin/$program"
+    done
+}
+
+# The mounts are private to this process, and vanish with it. The project is at /srv for lent programs too.
 enter_system() {
-    mount --bind "$1" "$system/project"
+    mount --rbind / "$system/mnt"
+    mount --bind "$1" "$system/mnt/srv"
+    mount --bind "$1" "$system/srv"
     mount --rbind /dev "$system/dev"
     mount --rbind /proc "$system/proc"
     mount --types tmpfs tmpfs "$system/tmp"
-    exec env -i HOME=/root PATH=/usr/bin "$(command -v chroot)" "$system" \
-        xvfb-run godot --path /project --audio-driver Dummy "${@:2}"
+    lend lightfarm ssh
+    ip link set lo up
+    exec env -i HOME=/root XDG_CONFIG_HOME=/tmp/config PATH=/tmp/bin:/usr/bin "$(command -v chroot)" "$system" \
+        xvfb-run --server-args '-screen 0 1280x800x24' godot --path /srv --audio-driver Dummy "${@:2}"
 }
 
+# Under tests/remote/with-sshd.sh it stays in that script's network namespace.
+network=(--net)
+[ -z "${IN_SSH_NAMESPACE:-}" ] || network=()
 case ${1:?give a project, or the word install} in
     install) install_system ;;
     --unshared) enter_system "${@:2}" ;;
-    *) exec unshare --mount --net "$0" --unshared "$@" ;;
+    *) exec unshare --mount "${network[@]}" "$0" --unshared "$@" ;;
 esac

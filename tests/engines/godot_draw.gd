@@ -8,6 +8,7 @@ extends SceneTree
 ##   turn: an angle about Y by which the level, the camera and the props are all turned.
 ##   frames: how many to wait for, where reflection probes have to be drawn first.
 ##   sun_shadow_distance: how far suns cast shadows before the shadowmask takes over.
+##   hide: a class, whose nodes are hidden.
 
 
 func _initialize() -> void:
@@ -80,6 +81,9 @@ func _draw(shot: Dictionary) -> void:
 		viewport.find_world_3d().environment.tonemap_mode = Environment.TONE_MAPPER_LINEAR
 	for sun: DirectionalLight3D in stage.find_children("*", "DirectionalLight3D", true, false):
 		sun.directional_shadow_max_distance = shot.get("sun_shadow_distance", 100.0)
+	if shot.has("hide"):
+		for node: Node3D in stage.find_children("*", str(shot["hide"]), true, false):
+			node.hide()
 	if shot.has("camera"):
 		var camera: Dictionary = shot["camera"]
 		_add_camera(stage, camera)

@@ -9,7 +9,7 @@ install: all $(BUILD)/lightfarm.1
 	install -D $(BUILD)/lightfarm "$(DESTDIR)$(PREFIX)/bin/lightfarm"
 	install -Dm644 $(BUILD)/lightfarm.1 "$(DESTDIR)$(PREFIX)/share/man/man1/lightfarm.1"
 	install -Dm644 $(PACKAGE)/completion.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/lightfarm"
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/lightfarm" jobs/blender_job.py $(EXTENSION).zip
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/lightfarm" jobs/blender_job.py $(EXTENSION).zip $(GODOT_ADDON).zip
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/lightfarm/lightfarm_blender" $(wildcard jobs/lightfarm_blender/*.py)
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/lightfarm" README.md CHANGELOG.md LICENSE
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/lightfarm/docs" $(wildcard docs/*.md docs/*.jpg docs/*.png)

@@ -2,7 +2,7 @@
 extends LightmapGI
 ## Applies a Lightfarm export in Godot 4.6. Put the export's folder in the project, and add its
 ## lightmaps.tscn to a scene. Set Global Illumination > Mode to Dynamic on whatever moves, and the
-## probes light it.
+## probes light it. The editor add-on reads exports through this script's static functions.
 
 ## The width of the textures that hold the probe volume's arrays.
 const TABLE_WIDTH := 4096
@@ -40,7 +40,7 @@ func _ready() -> void:
 	var data := _lightmap_data(pages)
 	if manifest.has("probes"):
 		_probes = load(_folder.path_join("probes.tres"))
-		data.set("probe_data", _probe_data())
+		data.set("probe_data", probe_data_of(_probes))
 	else:
 		RenderingServer.lightmap_set_probe_bounds(data.get_rid(), bounds)
 	for node: MeshInstance3D in meshes:
@@ -73,7 +73,7 @@ func _extras_of(object: Object, key: String) -> Dictionary:
 	return extras.get(key, {})
 
 
-func _vector_of(numbers: Array) -> Vector3:
+static func _vector_of(numbers: Array) -> Vector3:
 	var floats := PackedFloat32Array(numbers)
 	return Vector3(floats[0], floats[1], floats[2] if floats.size() > 2 else 0.0)
 
@@ -87,30 +87,65 @@ func _bounds_of(meshes: Array[Node]) -> AABB:
 	return bounds.grow(0.01)
 
 
-func _size_of(page: Dictionary) -> Vector2i:
+static func _size_of(page: Dictionary) -> Vector2i:
 	var width: int = page["width"]
 	var height: int = page["height"]
 	return Vector2i(width, height)
 
 
 ## The layers of a texture are all of one size, so a smaller page fills a corner of its layer.
-func _layer_size(pages: Array) -> Vector2i:
+static func _layer_size(pages: Array) -> Vector2i:
 	var size := Vector2i.ONE
 	for page: Dictionary in pages:
 		size = size.max(_size_of(page))
 	return size
 
 
-func _texture_of(files: Array[String], size: Vector2i, format: Image.Format) -> TextureLayered:
+## Lists the files of the lightmap texture's layers, in Godot's order.
+static func light_files_of(pages: Array) -> Array[String]:
+	var files: Array[String] = []
+	for page: Dictionary in pages:
+		files.append(page["file"])
+		if page.has("directional"):
+			for axis: int in [1, 2, 0]:
+				files.append(page["directional"][axis])
+	return files
+
+
+static func mask_files_of(pages: Array) -> Array[String]:
+	var files: Array[String] = []
+	for page: Dictionary in pages:
+		files.append(page["shadowmask"])
+	return files
+
+
+## Turns the image of a page into a layer of the texture.
+static func fit_layer(image: Image, pages: Array, format: Image.Format) -> Image:
+	var size := _layer_size(pages)
+	image.decompress()
+	image.clear_mipmaps()
+	image.convert(format)
+	image.crop(size.x, size.y)
+	return image
+
+
+## Returns the rectangle in its layer of one of the manifest's instances.
+static func rectangle_of(place: Dictionary, pages: Array) -> Rect2:
+	var index: int = place["lightmap"]
+	var page: Dictionary = pages[index]
+	var offset: Array = place["offset"]
+	var extent: Array = place["scale"]
+	var share := Vector2(_size_of(page)) / Vector2(_layer_size(pages))
+	var low := _vector_of(offset)
+	var size := _vector_of(extent)
+	return Rect2(share * Vector2(low.x, low.y), share * Vector2(size.x, size.y))
+
+
+func _texture_of(files: Array[String], pages: Array, format: Image.Format) -> TextureLayered:
 	var images: Array[Image] = []
 	for file in files:
 		var texture: Texture2D = load(_folder.path_join(file))
-		var layer := texture.get_image()
-		layer.decompress()
-		layer.clear_mipmaps()
-		layer.convert(format)
-		layer.crop(size.x, size.y)
-		images.append(layer)
+		images.append(fit_layer(texture.get_image(), pages, format))
 	var array := Texture2DArray.new()
 	array.create_from_images(images)
 	return array
@@ -118,14 +153,9 @@ func _texture_of(files: Array[String], size: Vector2i, format: Image.Format) -> 
 
 func _lightmap_data(pages: Array) -> LightmapGIData:
 	var data := LightmapGIData.new()
-	var files: Array[String] = []
-	for page: Dictionary in pages:
-		files.append(page["file"])
-		if page.has("directional"):
-			for axis: int in [1, 2, 0]:
-				files.append(page["directional"][axis])
+	var files := light_files_of(pages)
 	if not files.is_empty():
-		data.lightmap_textures = [_texture_of(files, _layer_size(pages), Image.FORMAT_RGBAH)]
+		data.lightmap_textures = [_texture_of(files, pages, Image.FORMAT_RGBAH)]
 	data.set_uses_spherical_harmonics(files.size() > pages.size())
 	data.set("_uses_packed_directional", true)
 	return data
@@ -136,29 +166,26 @@ func _mask_sun(lamps: Array[Node], data: LightmapGIData, pages: Array) -> void:
 	for lamp in lamps:
 		var extras: Dictionary = lamp.get_meta(&"extras", {})
 		if lamp is DirectionalLight3D and extras.get("channel", -1) == 0 and not pages.is_empty():
-			var files: Array[String] = []
-			for page: Dictionary in pages:
-				files.append(page["shadowmask"])
-			data.shadowmask_textures = [_texture_of(files, _layer_size(pages), Image.FORMAT_R8)]
+			data.shadowmask_textures = [_texture_of(mask_files_of(pages), pages, Image.FORMAT_R8)]
 			shadowmask_mode = LightmapGIData.SHADOWMASK_MODE_REPLACE
 
 
-func _probe_bytes(key: StringName) -> PackedByteArray:
-	return _probes.get_meta(key)
+static func _probe_bytes(probes: Resource, key: StringName) -> PackedByteArray:
+	return probes.get_meta(key)
 
 
 ## Many points share their harmonics in the file, whereas Godot wants nine for each.
-func _probe_data() -> Dictionary:
-	var shared := _probe_bytes(&"harmonics").to_color_array()
+static func probe_data_of(probes: Resource) -> Dictionary:
+	var shared := _probe_bytes(probes, &"harmonics").to_color_array()
 	var harmonics := PackedColorArray()
-	for source in _probe_bytes(&"sources").to_int32_array():
+	for source in _probe_bytes(probes, &"sources").to_int32_array():
 		harmonics.append_array(shared.slice(9 * source, 9 * source + 9))
 	return {
-		"bounds": _probes.get_meta(&"bounds"),
-		"points": _probe_bytes(&"points").to_vector3_array(),
+		"bounds": probes.get_meta(&"bounds"),
+		"points": _probe_bytes(probes, &"points").to_vector3_array(),
 		"sh": harmonics,
-		"tetrahedra": _probe_bytes(&"tetrahedra").to_int32_array(),
-		"bsp": _probe_bytes(&"bsp").to_int32_array(),
+		"tetrahedra": _probe_bytes(probes, &"tetrahedra").to_int32_array(),
+		"bsp": _probe_bytes(probes, &"bsp").to_int32_array(),
 		"interior": false,
 		"baked_exposure": 1.0,
 	}
@@ -174,14 +201,7 @@ func _light_mesh(node: MeshInstance3D, data: LightmapGIData, pages: Array) -> vo
 		_light_by_probes(node)
 		return
 	var index: int = place["lightmap"]
-	var page: Dictionary = pages[index]
-	var offset: Array = place["offset"]
-	var extent: Array = place["scale"]
-	var share := Vector2(_size_of(page)) / Vector2(_layer_size(pages))
-	var low := _vector_of(offset)
-	var size := _vector_of(extent)
-	var rectangle := Rect2(share * Vector2(low.x, low.y), share * Vector2(size.x, size.y))
-	data.add_user(get_path_to(node), rectangle, index, -1)
+	data.add_user(get_path_to(node), rectangle_of(place, pages), index, -1)
 
 
 ## Godot blends the probes once for a whole object, which does not suit a lawn or a long hedge. So
@@ -204,7 +224,7 @@ func _light_by_probes(node: MeshInstance3D) -> void:
 
 func _table_of(key: StringName, format: Image.Format, texel_size: int) -> Texture2D:
 	if not _volume_tables.has(key):
-		var bytes := _probe_bytes(key).duplicate()
+		var bytes := _probe_bytes(_probes, key).duplicate()
 		var rows := ceili(bytes.size() / float(texel_size * TABLE_WIDTH))
 		bytes.resize(rows * texel_size * TABLE_WIDTH)
 		var image := Image.create_from_data(TABLE_WIDTH, rows, false, format, bytes)

@@ -1,0 +1,160 @@
+/* Installs the add-on from its zip into real Godot, bakes the scenes of scenes.gd, and has Godot draw them. */
+#include <glob.h>
+#include <stdlib.h>
+
+#include "tests/engines/godot_project.h"
+
+#define PLUGINS                                                                           \
+    "[editor_plugins]\nenabled=PackedStringArray(\"res://addons/lightfarm/plugin.cfg\", " \
+    "\"res://addons/artist/plugin.cfg\")"
+#define WITH_PROGRAM "env", path_with_program()
+#define WITH_FARM WITH_PROGRAM, "tests/remote/with-sshd.sh"
+#define EDITOR GODOT_WORDS, "--headless", "--editor", "--"
+#define NO_LAMPS USUAL_CAMERA ", \"hide\": \"Light3D\""
+
+static const char *path_with_program(void)
+{
+    char *folder = realpath(test_build_path("."), NULL);
+    const char *setting = test_text("PATH=%s:%s", folder, getenv("PATH"));
+    free(folder);
+    return setting;
+}
+
+#define CREATE_PROJECT(settings, ...) \
+    (install(settings), GODOT("--headless", "--script", "scenes.gd", "--", __VA_ARGS__))
+
+static void install(const char *settings)
+{
+    godot_create_project(test_text("%s\n" PLUGINS, settings));
+    REQUIRE(
+        CHECK_STATUS(RUN("python3", "-m", "zipfile", "-e", test_build_path("lightfarm-godot.zip"), test_path(".")), 0));
+    CHECK_STATUS(RUN("install", "-D", "tests/godot_addon/artist.gd", test_path("addons/artist/artist.gd")), 0);
+    test_write("addons/artist/plugin.cfg",
+               "[plugin]\nname=\"Artist\"\ndescription=\"\"\nauthor=\"\"\nversion=\"\"\nscript=\"artist.gd\"\n");
+    CHECK_STATUS(RUN("cp", "tests/godot_addon/scenes.gd", test_path(".")), 0);
+}
+
+static void keep_unbaked(const char *scene)
+{
+    CHECK_STATUS(RUN("cp", test_path(scene), test_path("unbaked.tscn")), 0);
+}
+
+static void remove_addon(void)
+{
+    CHECK_STATUS(RUN("rm", "-r", test_path("addons"), test_path(".godot/lightfarm")), 0);
+}
+
+/* Opens the one archive that fits a pattern in the test's folder. */
+static const struct baked *archive_at(const char *pattern)
+{
+    glob_t found;
+    REQUIRE(glob(test_path(pattern), 0, NULL, &found) == 0 && found.gl_pathc == 1);
+    const char *path = test_text("%s", found.gl_pathv[0]);
+    globfree(&found);
+    return baked_open(path);
+}
+
+static const struct baked *archive_of(const char *scene)
+{
+    return archive_at(test_text(".godot/lightfarm/%s-*/bake/bake.h5", scene));
+}
+
+/* The baked scene is drawn with its lights hidden, so all that shows is in the lightmaps. */
+static void check_yard(void)
+{
+    remove_addon();
+    godot_draw(WORDS(godot_shot("unbaked", "unbaked.tscn", USUAL_CAMERA), godot_shot("baked", "yard.tscn", NO_LAMPS)));
+    check_alike("baked", godot_picture("baked"), godot_picture("unbaked"), 0.03f);
+}
+
+TEST(slow_godot, the_button_bakes_the_direct_light_that_godot_draws)
+{
+    CREATE_PROJECT("", "yard");
+    keep_unbaked("yard.tscn");
+    CHECK_SAYS(godot_checked(RUN(WITH_PROGRAM, EDITOR, "bake", "yard")), "the story has ended");
+    check_yard();
+}
+
+TEST(slow_godot, a_build_server_bakes_physical_units_through_ssh)
+{
+    CREATE_PROJECT("lights_and_shadows/use_physical_light_units=true", "yard");
+    keep_unbaked("yard.tscn");
+    godot_checked(RUN(WITH_FARM, EDITOR, "--lightfarm-bake=res://yard.tscn", "--lightfarm-host=farm",
+                      test_text("--lightfarm-host-folder=%s", test_path(".it's $(a) farm"))));
+    CHECK(info_number(archive_at(".it's $(a) farm/yard-*/bake.h5")->info, "complete"));
+    check_yard();
+}
+
+TEST(slow_godot, the_panel_watches_cancels_and_updates_a_bake_on_a_host)
+{
+    CREATE_PROJECT("", "noon");
+    CHECK_SAYS(godot_checked(RUN(WITH_FARM, EDITOR, "cancel_and_update", "noon", test_path(".farm"))),
+               "the story has ended");
+    const struct baked *baked = archive_at(".farm/noon-*/bake.h5");
+    CHECK(info_number(baked->info, "updates") == 1);
+    CHECK(info_number(baked->info, "samples") == 64);
+}
+
+/* A Dynamic sun's shadows can come only from the shadowmask, and a Static lamp lights the prop once. */
+static void check_noon(void)
+{
+    check_alike("noon", godot_picture("noon"), godot_picture("unbaked"), 0.03f);
+    vec3 prop = {0.5f, 1, 1.5f};
+    CHECK_COLOUR(godot_seen_at(godot_picture("noon"), prop), godot_seen_at(godot_picture("unbaked"), prop), 0.03, 0);
+}
+
+/* A closed room that glows has the radiance of its emission over one less its albedo, and so has all that is white. */
+static void check_furnace(void)
+{
+    vec3 radiance = {0.5f / (1 - 0.5f), 2 / (1 - 0.5f), 2};
+    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){-1, 0, -1.5f}), radiance, 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){0.5f, 1, 1}), radiance, 0.03, 0);
+}
+
+TEST(slow_godot, a_headless_bake_has_bounces_probes_and_a_shadowmask)
+{
+    CREATE_PROJECT("", "noon", "room", "furnace");
+    keep_unbaked("noon.tscn");
+    godot_checked(RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=noon.tscn", "--lightfarm-bake=room.tscn",
+                      "--lightfarm-bake=furnace.tscn"));
+    /* At an albedo of a half, all bounces together bring as much light again as the lamps' pi candela. */
+    CHECK_COLOUR(baked_everywhere(archive_of("room")).mean, splat(4 * PI * PI / 54), 0.03, 0);
+    remove_addon();
+    const char *prop = USUAL_CAMERA ", \"props\": [{\"radius\": 0.3, \"path\": [[0.5, 1, 1.5]]}]";
+    godot_draw(WORDS(godot_shot("unbaked", "unbaked.tscn", prop),
+                     godot_shot("noon", "noon.tscn", test_text("%s, \"sun_shadow_distance\": 1", prop)),
+                     godot_shot("furnace", "furnace.tscn",
+                                USUAL_CAMERA ", \"props\": [{\"radius\": 0.3, \"path\": [[0.5, 1, 1]]}]")));
+    check_noon();
+    check_furnace();
+}
+
+/* The last sky needs a renderer, so a headless bake ends there. Pictures of an archive show its sky behind the scene.
+ */
+TEST(slow_godot, skies_are_baked_as_godot_draws_them)
+{
+    CREATE_PROJECT("", "procedural_sky", "panorama_sky", "physical_sky");
+    const struct command *headless = RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=procedural_sky.tscn",
+                                         "--lightfarm-bake=panorama_sky.tscn", "--lightfarm-bake=physical_sky.tscn");
+    CHECK_STATUS(headless, 1);
+    CHECK_SAYS(headless, "Run Godot with a display");
+    godot_checked(RUN(WITH_PROGRAM, GODOT_WORDS, "--editor", "--", "--lightfarm-bake=physical_sky.tscn"));
+    godot_draw(WORDS(godot_shot("procedural_sky", "procedural_sky.tscn", USUAL_CAMERA),
+                     godot_shot("panorama_sky", "panorama_sky.tscn", USUAL_CAMERA),
+                     godot_shot("physical_sky", "physical_sky.tscn", USUAL_CAMERA)));
+    for (const char *const *name = WORDS("procedural_sky", "panorama_sky", "physical_sky"); *name; name++)
+        check_alike(*name, godot_picture(*name), RENDER(archive_of(*name), SHOT_FLAGS, "--exposure", "1"), 0.03f);
+}
+
+TEST(slow_godot, a_headless_bake_exits_with_2_for_bad_input)
+{
+    CREATE_PROJECT("", "noon");
+    const struct command *missing = RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=res://lost.tscn");
+    CHECK_STATUS(missing, 2);
+    CHECK_SAYS(missing, "lost.tscn names no scene");
+    const struct command *refused =
+        RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=noon.tscn", "--lightfarm-flags=--set samples=-1");
+    CHECK_STATUS(refused, 2);
+    CHECK_SAYS(refused, "samples");
+    CHECK(!test_exists(test_path("noon.lightfarm")));
+}
