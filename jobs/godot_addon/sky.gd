@@ -172,8 +172,11 @@ func _drawn_by_renderer(task: Task) -> Image:
 	EditorInterface.get_base_control().add_child(viewport)
 	await task.next_frame()
 	RenderingServer.force_draw(false)
-	var image := RenderingServer.sky_bake_panorama(environment.sky.get_rid(), 1.0, false, SIZE)
+	# The renderer samples the corners of the pixels, which matters less in a larger image.
+	var image := RenderingServer.sky_bake_panorama(environment.sky.get_rid(), 1.0, false, 4 * SIZE)
 	viewport.queue_free()
 	if image:
+		image.shrink_x2()
+		image.shrink_x2()
 		image.flip_x()  # The renderer's panorama runs the other way round than a panorama sky's.
 	return image

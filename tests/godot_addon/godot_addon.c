@@ -98,9 +98,13 @@ TEST(slow_godot, the_panel_watches_cancels_and_updates_a_bake_on_a_host)
 /* A Dynamic sun's shadows can come only from the shadowmask, and a Static lamp lights the prop once. */
 static void check_noon(void)
 {
-    check_alike("noon", godot_picture("noon"), godot_picture("unbaked"), 0.03f);
-    vec3 prop = {0.5f, 1, 1.5f};
-    CHECK_COLOUR(godot_seen_at(godot_picture("noon"), prop), godot_seen_at(godot_picture("unbaked"), prop), 0.03, 0);
+    struct exr_image baked = godot_picture("noon"), unbaked = godot_picture("unbaked");
+    vec3 prop = {2, 1, 1}, sunny = {1.5f, 0, -1}, shaded = {-0.3f, 0, 0};
+    CHECK_COLOUR(godot_seen_at(baked, prop), godot_seen_at(unbaked, prop), 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(baked, sunny), godot_seen_at(unbaked, sunny), 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(baked, shaded), godot_seen_at(unbaked, shaded), 0,
+                 0.03 * godot_seen_at(unbaked, sunny).x);
+    CHECK(godot_seen_at(unbaked, shaded).x < godot_seen_at(unbaked, sunny).x / 2);
 }
 
 /* A closed room that glows has the radiance of its emission over one less its albedo, and so has all that is white. */
@@ -120,7 +124,7 @@ TEST(slow_godot, a_headless_bake_has_bounces_probes_and_a_shadowmask)
     /* At an albedo of a half, all bounces together bring as much light again as the lamps' pi candela. */
     CHECK_COLOUR(baked_everywhere(archive_of("room")).mean, splat(4 * PI * PI / 54), 0.03, 0);
     remove_addon();
-    const char *prop = USUAL_CAMERA ", \"props\": [{\"radius\": 0.3, \"path\": [[0.5, 1, 1.5]]}]";
+    const char *prop = USUAL_CAMERA ", \"props\": [{\"radius\": 0.3, \"path\": [[2, 1, 1]]}]";
     godot_draw(WORDS(godot_shot("unbaked", "unbaked.tscn", prop),
                      godot_shot("noon", "noon.tscn", test_text("%s, \"sun_shadow_distance\": 1", prop)),
                      godot_shot("furnace", "furnace.tscn",

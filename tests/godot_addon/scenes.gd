@@ -101,6 +101,7 @@ func noon() -> void:
 func procedural_sky() -> void:
 	var material := ProceduralSkyMaterial.new()
 	material.sky_energy_multiplier = 1.5
+	material.ground_energy_multiplier = 1.5
 	material.ground_curve = 0.5
 	material.sun_curve = 0.6
 	_add_sky(material)
