@@ -4,6 +4,7 @@ extends RefCounted
 ## Godot's GLTFDocument would need a copy of the scene, and would block the editor while it works.
 
 const Materials := preload("materials.gd")
+const Shaders := preload("shaders.gd")
 const Task := preload("task.gd")
 const Workspace := preload("workspace.gd")
 
@@ -46,14 +47,20 @@ func index_of(mesh: Mesh, materials: Array[Material], user: String) -> int:
 	if _mesh_indices.has(key):
 		return _mesh_indices[key]
 	var primitives: Array[Dictionary] = []
+	var drawn: StandardMaterial3D
 	for surface in mesh.get_surface_count():
-		var kind := Mesh.PRIMITIVE_TRIANGLES
-		if mesh is ArrayMesh:
-			kind = (mesh as ArrayMesh).surface_get_primitive_type(surface)
-		if kind == Mesh.PRIMITIVE_TRIANGLES and mesh is not PointMesh:
-			var primitive := _primitive_of(mesh.surface_get_arrays(surface), materials[surface])
-			primitive["material"] = await _materials.index_of(materials[surface], user)
-			primitives.append(primitive)
+		if not has_triangles(mesh, surface):
+			continue
+		var arrays := mesh.surface_get_arrays(surface)
+		var material := materials[surface]
+		if material is ShaderMaterial and arrays[Mesh.ARRAY_TEX_UV2]:
+			drawn = drawn if drawn else Shaders.drawn(mesh, materials)
+			if drawn:
+				material = Shaders.with_modes(drawn, material as ShaderMaterial)
+				arrays[Mesh.ARRAY_TEX_UV] = arrays[Mesh.ARRAY_TEX_UV2]
+		var primitive := _primitive_of(arrays, material)
+		primitive["material"] = await _materials.index_of(material, user)
+		primitives.append(primitive)
 	_mesh_indices[key] = _meshes.size() if primitives else -1
 	if primitives:
 		_meshes.append({"primitives": primitives})
@@ -105,6 +112,12 @@ func _primitive_of(arrays: Array, material: Material) -> Dictionary:
 	var accessor := _append(bytes, indices.to_byte_array(), indices.size(), "SCALAR", UNSIGNED_INT)
 	_buffers.append({"uri": _workspace.add_unnamed("bin", bytes), "byteLength": bytes.size()})
 	return {"attributes": attributes, "indices": accessor}
+
+
+static func has_triangles(mesh: Mesh, surface: int) -> bool:
+	if mesh is ArrayMesh:
+		return (mesh as ArrayMesh).surface_get_primitive_type(surface) == Mesh.PRIMITIVE_TRIANGLES
+	return mesh is PrimitiveMesh and mesh is not PointMesh
 
 
 ## Returns three indices for each triangle of a surface.

@@ -19,6 +19,8 @@ var has_shadowmask := false
 var _task: Task
 var _workspace: Workspace
 var _wants_shadowmask: bool
+## For each entry, the layers that it lights and those that shade it.
+var _masks: Array[Dictionary] = []
 
 
 func _init(task: Task, workspace: Workspace, wants_shadowmask: bool) -> void:
@@ -49,7 +51,20 @@ func add(light: Light3D, name: String) -> bool:
 		# Godot draws even a static light on whatever the probes light.
 		entry["direct"] = "lightmaps" if is_static else "none"
 	entries.append(entry)
+	_masks.append({"receivers": light.light_cull_mask, "blockers": light.shadow_caster_mask})
 	return true
+
+
+## Applies the lights' masks, given the render layers of each node by its name.
+func link(layers: Dictionary[String, int]) -> void:
+	for index in entries.size():
+		for key: String in _masks[index]:
+			var mask: int = _masks[index][key]
+			var others := layers.keys().filter(
+				func(name: String) -> bool: return not layers[name] & mask
+			)
+			if others:
+				entries[index][key] = {"except": others.map(_literal_pattern)}
 
 
 func _literal_pattern(name: String) -> String:
@@ -85,8 +100,6 @@ func _lamp_keys(light: Light3D, name: String) -> Dictionary:
 		"range": light.get_param(Light3D.PARAM_RANGE),
 		"decay": clampf(light.get_param(Light3D.PARAM_ATTENUATION), -10.0, 10.0),
 	}
-	if light.light_cull_mask & 0xfffff != 0xfffff:
-		_task.warn("cull masks are ignored", name)
 	var spot := light as SpotLight3D
 	if spot:
 		keys["ies"] = _workspace.add_unnamed("ies", _cone_profile(spot).to_ascii_buffer())

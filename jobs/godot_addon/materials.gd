@@ -3,6 +3,7 @@ extends RefCounted
 ## Turns Godot's materials into glTF's, with what a bake reads: albedo, opacity and emission.
 
 const Images := preload("images.gd")
+const Shaders := preload("shaders.gd")
 const Task := preload("task.gd")
 const Units := preload("units.gd")
 const Workspace := preload("workspace.gd")
@@ -10,11 +11,6 @@ const Workspace := preload("workspace.gd")
 ## Bounced light shows no finer detail than these sides give. A script loops over the second kind.
 const LONGEST_SIDE := 1024
 const LONGEST_COMPUTED_SIDE := 256
-## What Godot draws where there is no material.
-const DEFAULT_ALBEDO := 0.6
-## The names of the uniforms from which a shader's colour is guessed.
-const ALBEDO_UNIFORMS: Array[String] = ["albedo", "albedo_color", "base_color", "color"]
-const TEXTURE_UNIFORMS: Array[String] = ["texture_albedo", "albedo_texture"]
 const REPEAT := 10497
 const CLAMP_TO_EDGE := 33071
 
@@ -37,39 +33,21 @@ func _init(task: Task, workspace: Workspace) -> void:
 	_workspace = workspace
 
 
-static func glows(material: Material) -> bool:
-	return material is BaseMaterial3D and (material as BaseMaterial3D).emission_enabled
-
-
 ## Returns the index of a material, which may be null. `user` names a node that has it.
 func index_of(material: Material, user: String) -> int:
 	if material is ShaderMaterial:
 		_task.warn(
-			"shaders are baked as opaque and unlit, with their `albedo` uniform or grey", user
+			"without a renderer or UV2, shaders count as their `albedo` uniform or as grey", user
 		)
 	if not _indices.has(material):
 		var base := material as BaseMaterial3D
-		var entry := await _entry_of(base if base else _guess(material as ShaderMaterial), user)
+		var entry := await _entry_of(
+			base if base else Shaders.guessed(material as ShaderMaterial), user
+		)
 		entry["name"] = material.resource_name if material and material.resource_name else user
 		_indices[material] = materials.size()
 		materials.append(entry)
 	return _indices[material]
-
-
-func _guess(material: ShaderMaterial) -> BaseMaterial3D:
-	var guess := StandardMaterial3D.new()
-	guess.albedo_color = Color(DEFAULT_ALBEDO, DEFAULT_ALBEDO, DEFAULT_ALBEDO).linear_to_srgb()
-	if not material:
-		return guess
-	for uniform in TEXTURE_UNIFORMS:
-		if material.get_shader_parameter(uniform) is Texture2D:
-			guess.albedo_texture = material.get_shader_parameter(uniform)
-			guess.albedo_color = Color.WHITE
-	for uniform in ALBEDO_UNIFORMS:
-		if material.get_shader_parameter(uniform) is Color:
-			guess.albedo_color = material.get_shader_parameter(uniform)
-			break
-	return guess
 
 
 func _entry_of(material: BaseMaterial3D, user: String) -> Dictionary:

@@ -3,7 +3,6 @@ extends RefCounted
 ## Adds the scene's meshes, CSG shapes, MultiMeshes and GridMaps to the bake.
 
 const Gltf := preload("gltf.gd")
-const Materials := preload("materials.gd")
 const StandIns := preload("stand_ins.gd")
 const Task := preload("task.gd")
 const Unwrapping := preload("unwrapping.gd")
@@ -25,6 +24,8 @@ class Shape:
 	var is_lightmapped := true
 	var moves := false
 	var casts := true
+	var has_shadow := true
+	var layers := 1
 	var texel_scale := 1.0
 	## The part of the fingerprint that is not the mesh's.
 	var fingerprint := 0.0
@@ -35,6 +36,8 @@ class Shape:
 ## For each lightmapped node of the glTF scene, by its name: its `path` from the LightmapGI, and
 ## its `sub_instance`.
 var users: Dictionary[String, Dictionary] = {}
+## The render layers of each node of the glTF scene, by its name.
+var layers: Dictionary[String, int] = {}
 ## The entries for stand_ins.gd.
 var stand_ins: Array[Dictionary] = []
 ## The baked meshes of each GridMap, and a hash of the cells that they show.
@@ -97,10 +100,8 @@ func _read_instance(node: GeometryInstance3D, shape: Shape) -> void:
 	)
 	# A distant level of detail would shade the near one, which lies in the same place.
 	shape.casts = node.visibility_range_begin == 0
-	if node.cast_shadow == GeometryInstance3D.SHADOW_CASTING_SETTING_OFF:
-		shape.casts = false
-		if shape.materials.any(Materials.glows):
-			_task.warn("what casts no shadow gives no light either", shape.name)
+	shape.has_shadow = node.cast_shadow != GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
+	shape.layers = node.layers
 	if node is MultiMeshInstance3D:
 		shape.instances = _instances_of((node as MultiMeshInstance3D).multimesh)
 		if not shape.instances:
@@ -257,5 +258,6 @@ func _add_unlit(shape: Shape) -> void:
 func _add_node(shape: Shape, mesh: Mesh, place: Transform3D, rule: Dictionary) -> void:
 	var index := await _gltf.index_of(mesh, shape.materials, shape.name)
 	if index >= 0:
-		rule["cast"] = shape.casts
+		rule.merge({"cast": shape.casts, "shadow": shape.has_shadow})
+		layers[shape.name] = shape.layers
 		_gltf.add_node(shape.name, place).merge({"mesh": index, "extras": {"lightfarm": rule}})

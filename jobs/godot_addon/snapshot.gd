@@ -61,6 +61,7 @@ func write() -> void:
 		_task.fail("There is nothing to bake: no visible geometry has the GI mode Static.")
 	if _task.has_stopped():
 		return
+	lights.link(shapes.layers)
 	_task.say("Preparing the sky")
 	_job["environment"] = await _sky.write(_task, _workspace)
 	_job["scene"] = "scene.gltf"

@@ -68,10 +68,7 @@ func unwrapped(mesh: Mesh, basis: Basis) -> ArrayMesh:
 		surfaces.append(mesh.surface_get_arrays(surface))
 		formats.append(source.surface_get_format(surface) if source else 0)
 		vertex_count += len(surfaces[surface][Mesh.ARRAY_VERTEX])
-		var is_solid := (
-			not source or source.surface_get_primitive_type(surface) == Mesh.PRIMITIVE_TRIANGLES
-		)
-		if not is_solid or not surfaces[surface][Mesh.ARRAY_NORMAL]:
+		if not Gltf.has_triangles(mesh, surface) or not surfaces[surface][Mesh.ARRAY_NORMAL]:
 			return null
 	var key := Workspace.digest(var_to_bytes([surfaces, scale_class(basis), default_texel_size()]))
 	var make := _unwrap.bind(surfaces, formats, scale_class(basis), default_texel_size())

@@ -12,6 +12,9 @@
 #define EDITOR GODOT_WORDS, "--headless", "--editor", "--"
 #define NO_LAMPS USUAL_CAMERA ", \"hide\": \"Light3D\""
 
+/* A closed room that glows has the radiance of its emission over one less its albedo. */
+#define FURNACE_RADIANCE ((vec3){0.5f / (1 - 0.5f), 2 / (1 - 0.5f), 2})
+
 static const char *path_with_program(void)
 {
     char *folder = realpath(test_build_path("."), NULL);
@@ -107,12 +110,11 @@ static void check_noon(void)
     CHECK(godot_seen_at(unbaked, shaded).x < godot_seen_at(unbaked, sunny).x / 2);
 }
 
-/* A closed room that glows has the radiance of its emission over one less its albedo, and so has all that is white. */
+/* What is white in the furnace has the radiance of its walls. */
 static void check_furnace(void)
 {
-    vec3 radiance = {0.5f / (1 - 0.5f), 2 / (1 - 0.5f), 2};
-    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){-1, 0, -1.5f}), radiance, 0.03, 0);
-    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){0.5f, 1, 1}), radiance, 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){-1, 0, -1.5f}), FURNACE_RADIANCE, 0.03, 0);
+    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){0.5f, 1, 1}), FURNACE_RADIANCE, 0.03, 0);
 }
 
 TEST(slow_godot, a_headless_bake_has_bounces_probes_and_a_shadowmask)
@@ -135,14 +137,16 @@ TEST(slow_godot, a_headless_bake_has_bounces_probes_and_a_shadowmask)
 
 /* The last sky needs a renderer, so a headless bake ends there. Pictures of an archive show its sky behind the scene.
  */
-TEST(slow_godot, skies_are_baked_as_godot_draws_them)
+TEST(slow_godot, skies_and_shaders_are_baked_as_godot_draws_them)
 {
-    CREATE_PROJECT("", "procedural_sky", "panorama_sky", "physical_sky");
+    CREATE_PROJECT("", "procedural_sky", "panorama_sky", "physical_sky", "shader_furnace");
     const struct command *headless = RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=procedural_sky.tscn",
                                          "--lightfarm-bake=panorama_sky.tscn", "--lightfarm-bake=physical_sky.tscn");
     CHECK_STATUS(headless, 1);
     CHECK_SAYS(headless, "Run Godot with a display");
-    godot_checked(RUN(WITH_PROGRAM, GODOT_WORDS, "--editor", "--", "--lightfarm-bake=physical_sky.tscn"));
+    godot_checked(RUN(WITH_PROGRAM, GODOT_WORDS, "--editor", "--", "--lightfarm-bake=physical_sky.tscn",
+                      "--lightfarm-bake=shader_furnace.tscn"));
+    CHECK_COLOUR(baked_everywhere(archive_of("shader_furnace")).mean, scaled(FURNACE_RADIANCE, PI), 0.03, 0);
     godot_draw(WORDS(godot_shot("procedural_sky", "procedural_sky.tscn", USUAL_CAMERA),
                      godot_shot("panorama_sky", "panorama_sky.tscn", USUAL_CAMERA),
                      godot_shot("physical_sky", "physical_sky.tscn", USUAL_CAMERA)));

@@ -33,9 +33,11 @@ func yard() -> void:
 	var crate := _add_mesh(BoxMesh.new(), "Crate [1]", Vector3(0.2, 0.3, 1.0))
 	crate.scale = Vector3(0.8, 0.6, 0.5)
 	crate.set_surface_override_material(0, _paint(Color(0.9, 0.7, 0.3)))
+	crate.layers = 2
 	_add_prefab()
 	var sun := _add_light(DirectionalLight3D.new(), "Sun", Vector3.ZERO, Vector3(-1.0, 0.6, 0))
 	sun.light_energy = 0.5
+	sun.light_cull_mask = 1
 	sun.set(&"directional_shadow_max_distance", 20.0)
 	for decay: float in [1.0, 2.0]:
 		var omni := _add_light(
@@ -75,6 +77,7 @@ func room() -> void:
 ## A closed room whose walls glow by a colour and a texture together.
 func furnace() -> void:
 	room()
+	_lightmap.quality = LightmapGI.BAKE_QUALITY_HIGH
 	for lamp in _scene.find_children("*", "Light3D"):
 		lamp.free()
 	var paint: StandardMaterial3D = (_scene.get_node("Room") as MeshInstance3D).get_active_material(
@@ -85,6 +88,18 @@ func furnace() -> void:
 	paint.emission = Color(0.25, 0, 0).linear_to_srgb()
 	paint.emission_texture = _gradient(Color(0, 1, 1), Color(0, 1, 1))
 	paint.emission_energy_multiplier = 2.0
+
+
+## The furnace's colours from a shader, in a room that is smaller to bake.
+func shader_furnace() -> void:
+	_lightmap.bounces = 16
+	var walls := _box(Vector3.ONE, Color.WHITE)
+	var material := ShaderMaterial.new()
+	material.shader = Shader.new()
+	material.shader.code = """shader_type spatial;
+		void fragment() { ALBEDO = vec3(0.5, 0.5, 0.0); EMISSION = vec3(0.5, 2.0, 2.0); }"""
+	walls.flip_faces = true
+	_add_mesh(walls, "Room", Vector3.ZERO).material_override = material
 
 
 ## A black crate under a Dynamic sun and a Static lamp. The scene has no LightmapGI.
@@ -216,6 +231,7 @@ func _add_grid() -> void:
 
 func _add_multimesh() -> void:
 	var posts: MultiMeshInstance3D = _add(MultiMeshInstance3D.new(), "Posts")
+	posts.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
 	posts.multimesh = MultiMesh.new()
 	posts.multimesh.transform_format = MultiMesh.TRANSFORM_3D
 	posts.multimesh.mesh = _box(Vector3(0.4, 0.8, 0.4), Color(0.6, 0.6, 0.9))
