@@ -1,11 +1,13 @@
-/* The test program: run-tests [PREFIX...], where a prefix starts "suite.name". A prefix after a minus sign leaves those
- * tests out. Much of a test's time goes to waiting or to one thread, so several processes take tests from one list.
- * TEST_PROCESSES in the environment sets how many. */
+/* The test program: run-tests [PREFIX...], where a prefix starts "suite.name" and may have wildcards. After a minus
+ * sign it leaves those tests out, and the last prefix that matches decides.
+ *
+ * Much of a test's time goes to waiting or to one thread, so several processes take tests from one list. TEST_PROCESSES
+ * in the environment sets how many. */
 #include "tests/support/runner.h"
 
+#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -41,16 +43,16 @@ void test_register(const char *suite, const char *name, void (*run)(void))
 static bool is_chosen(const struct test *test, char *const *prefixes)
 {
     char *name = text_format("%s.%s", test->suite, test->name);
-    bool any_named = false, named = false, left_out = false;
+    bool chosen = (!*prefixes || **prefixes == '-') && fnmatch("slow_*", name, 0) != 0;
     for (; *prefixes; prefixes++) {
-        bool minus = **prefixes == '-', matches = strncmp(name, *prefixes + minus, strlen(*prefixes + minus)) == 0;
-        any_named |= !minus;
-        named |= matches && !minus;
-        left_out |= matches && minus;
+        bool minus = **prefixes == '-';
+        char *pattern = text_format("%s*", *prefixes + minus);
+        if (fnmatch(pattern, name, 0) == 0)
+            chosen = !minus;
+        free(pattern);
     }
-    bool is_slow = strncmp(name, "slow_", strlen("slow_")) == 0;
     free(name);
-    return (any_named ? named : !is_slow) && !left_out;
+    return chosen;
 }
 
 static void choose_tests(char *const *prefixes)
