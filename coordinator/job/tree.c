@@ -99,6 +99,35 @@ static const char *remedy(const char *problem, struct bytes text)
     return "; check the indentation, colons and brackets here and just above";
 }
 
+/* Returns a line of the text, counted from 0, from its first character that is not a blank. */
+static struct bytes line_of(struct bytes text, size_t number)
+{
+    size_t start = 0, end;
+    for (; start < text.size && (number || text.data[start] == ' ' || text.data[start] == '\t'); start++)
+        number -= text.data[start] == '\n';
+    for (end = start; end < text.size && text.data[end] != '\n';)
+        end++;
+    return (struct bytes){text.data + start, end - start};
+}
+
+static bool opens_a_map(struct bytes line)
+{
+    return line.size && line.data[0] == '{';
+}
+
+/* An item that is pasted into a list needs a dash if the list is written in lines, and must have none in brackets. */
+static const char *dash_remedy(const yaml_parser_t *yaml, struct bytes text)
+{
+    const char *context = yaml->context ? yaml->context : "";
+    struct bytes line = line_of(text, yaml->problem_mark.line);
+    if (strstr(context, "flow") && holds(line, "- {"))
+        return "; remove the dash, since items inside [ ] are separated by commas";
+    if (strstr(context, "simple key") ? opens_a_map(line_of(text, yaml->context_mark.line))
+                                      : strstr(context, "block") && opens_a_map(line))
+        return "; an item of a list starts with a dash and a space, in line with the other items' dashes";
+    return NULL;
+}
+
 static bool advance(struct job_parser *parser)
 {
     yaml_event_delete(&parser->event);
@@ -108,8 +137,9 @@ static bool advance(struct job_parser *parser)
         return fail_system(parser->error, "%s: out of memory", parser->name);
     if (parser->yaml.error == YAML_READER_ERROR)
         return refuse_bytes(parser);
+    const char *of_dash = dash_remedy(&parser->yaml, parser->text);
     return refuse(parser, (long)parser->yaml.problem_mark.line + 1, "%s%s", parser->yaml.problem,
-                  remedy(parser->yaml.problem, parser->text));
+                  of_dash ? of_dash : remedy(parser->yaml.problem, parser->text));
 }
 
 static bool parse_value(struct job_parser *parser, unsigned depth, long line, json_t **value);
