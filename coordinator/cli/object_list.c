@@ -1,32 +1,10 @@
 #include "coordinator/cli/object_list.h"
 
-#include <stdatomic.h>
-
 #include "common/grouping.h"
-#include "common/parallel.h"
+#include "coordinator/atlas/surface_texels.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/import/model/material_rule.h"
 #include "coordinator/import/model/primitive.h"
-
-struct texel_count {
-    const struct scene *scene;
-    const struct layout *layout;
-    atomic_uint *of_surfaces;
-};
-
-/* A texel that several surfaces share counts for the first. */
-static void count_texels(void *context, size_t first, size_t end)
-{
-    const struct texel_count *count = context;
-    struct raster raster = {0};
-    for (size_t tile = first; tile < end; tile++) {
-        raster_tile(&raster, count->layout, tile);
-        for (uint32_t i = 0; i < raster.texel_count; i++)
-            count->of_surfaces[surface_index_of(count->scene, raster.fragments[raster.texels[i].first_fragment].triangle
-                                                                  & ~FRAGMENT_PARALLELOGRAM)]++;
-    }
-    raster_free(&raster);
-}
 
 struct totals {
     json_int_t triangles, texels;
@@ -105,15 +83,13 @@ json_t *object_list_json(const struct pipeline *pipeline)
     const struct model *model = pipeline->imported.model;
     const struct document *document = pipeline->imported.document;
     const struct layout *layout = &pipeline->unwrapped->layout;
-    struct texel_count count = {pipeline->imported.scene, layout,
-                                allocate(model->instance_count, sizeof *count.of_surfaces)};
-    parallel_for(layout->tile_count, 64, count_texels, &count);
+    uint32_t *texels = surface_texels_count(pipeline->imported.scene, layout);
     struct totals *of_nodes = allocate(model->node_count, sizeof *of_nodes);
     json_t *materials = json_object();
     for (size_t i = 0; i < model->instance_count; i++) {
         const struct primitive *primitive = &model->primitives[model->instances[i].primitive];
         struct totals own = {primitive->half == HALF_BACK ? 0 : primitive->triangle_count,
-                             count.of_surfaces[model_surface_of_instance(model, i)]};
+                             texels[model_surface_of_instance(model, i)]};
         char *name = material_name(document, material_of_primitive(document, primitive_json(document, primitive)));
         add_totals(&of_nodes[model->instances[i].node], own);
         add_to_name(materials, name, own);
@@ -123,7 +99,7 @@ json_t *object_list_json(const struct pipeline *pipeline)
         json_pack("{so so so}", "nodes", sorted_by_texels(nodes_by_name(document, of_nodes), layout->texel_count),
                   "materials", sorted_by_texels(materials, layout->texel_count), "lamps", lamps_json(model));
     free(of_nodes);
-    free(count.of_surfaces);
+    free(texels);
     return lists;
 }
 
