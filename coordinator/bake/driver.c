@@ -22,11 +22,10 @@ static void abandon_finishing(void *context)
     const struct bake_driver *driver = context;
     if (!driver->save.sums_are_saved)
         return;
-    log_status("");
-    log_line("stopped, and saved %s without its lightmaps; the same command finishes them",
-             driver->checkpointer.lock.path);
-    checkpointer_abandon(&driver->checkpointer);
-    driver->options->quit(driver->farm);
+    char *message = text_format("stopped, and saved %s without its lightmaps; the same command finishes them",
+                                driver->checkpointer.lock.path);
+    driver_abandon(driver, message);
+    free(message);
 }
 
 /* The sums are written to disk while the lightmaps are being finished. A signal that has stopped the tracing does not
@@ -181,6 +180,8 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     bool saved = driver_prepare(&driver, error) && bake_all(&driver, error);
     *complete = saved && is_complete(&driver);
     async_wait(&driver.diagnosis);
+    if (!saved)
+        viewer_abandon(driver.viewer, error->message);
     checkpointer_close(&driver.checkpointer);
     pilot_free(&driver.pilot);
     watcher_stop(driver.watcher);

@@ -64,6 +64,8 @@ static struct viewer_scene scene_to_show(const struct bake_driver *driver)
                                            .unmixed = imported->scene, .sources = imported->sources},
                                  .identity = pipeline->identity,
                                  .warnings = &pipeline->warnings,
+                                 .archive = driver->options->archive,
+                                 .ends_with_bake = !driver->watcher,
                                  .parts = &pipeline->parts,
                                  .progress = pipeline->progress};
 }
@@ -208,13 +210,18 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     return prepare_texels(driver, error) && (!pipeline->identity.groups || train_guides(driver, error));
 }
 
+void driver_abandon(const struct bake_driver *driver, const char *message)
+{
+    log_status("");
+    log_line("%s", message);
+    checkpointer_abandon(&driver->checkpointer);
+    viewer_abandon(driver->viewer, message);
+    driver->options->quit(driver->farm);
+}
+
 void driver_abandon_preparing(void *context)
 {
-    const struct bake_driver *driver = context;
-    log_status("");
-    log_line("stopped before the scene was prepared, so there is nothing new to save");
-    checkpointer_abandon(&driver->checkpointer);
-    driver->options->quit(driver->farm);
+    driver_abandon(context, "stopped before the scene was prepared, so there is nothing new to save");
 }
 
 /* Devices open during the import. */

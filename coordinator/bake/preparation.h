@@ -18,5 +18,8 @@ void driver_unload(struct bake_driver *driver);
 /* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
 void driver_present(struct bake_driver *driver);
 
+/* Ends the process in the middle of a stage, and gives the message to the log and the viewer. */
+void driver_abandon(const struct bake_driver *driver, const char *message);
+
 /* The `abandon` of a stage_monitor whose context is the driver, until the survey has ended. */
 void driver_abandon_preparing(void *context);

@@ -10,16 +10,16 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void show(struct viewer *viewer, const struct saved_bake *bake, const struct summary *summary)
+static void show(struct viewer *viewer, const char *path, const struct saved_bake *bake, const struct summary *summary)
 {
+    viewer_show(viewer,
+                &(struct viewer_scene){saved_bake_view(bake), summary->identity, &summary->warnings, .archive = path});
     struct worker_status *workers = allocate(summary->worker_count, sizeof *workers);
     for (size_t i = 0; i < summary->worker_count; i++)
         workers[i] = (struct worker_status){summary->workers[i], .state = WORKER_TRACING};
     double fraction = summary->complete ? 1 : lesser(summary->mean_samples / summary->samples, 0.99f);
     viewer_report(viewer, &(struct farm_status){fraction, .workers = workers, .worker_count = summary->worker_count});
     free(workers);
-    viewer_show(viewer,
-                &(struct viewer_scene){saved_bake_view(bake), summary->identity, .warnings = &summary->warnings});
     viewer_set_phase(viewer, summary->complete ? PHASE_COMPLETE : PHASE_STOPPED);
 }
 
@@ -34,7 +34,7 @@ static int run(const struct arguments *arguments, struct error *error)
         viewer = viewer_start(address ? address : "0", arguments->operand, NULL, error);
     }
     if (viewer) {
-        show(viewer, &bake, &summary);
+        show(viewer, arguments->operand, &bake, &summary);
         log_line("serving %s; Ctrl-C ends it", arguments->operand);
         while (!signals_wait(3600))
             continue;

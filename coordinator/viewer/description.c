@@ -71,17 +71,42 @@ static json_t *sky_json(const struct scene *scene)
                      "key", key_json(key), "width", size.width, "height", size.height);
 }
 
-/* Lists the cameras of `render --view`, relative to the origin. */
+static json_t *camera_json(const struct baked_scene *baked, uint32_t view)
+{
+    struct camera camera;
+    if (!camera_choose(baked, &(struct render_options){.view = view}, &camera, &(struct error){0}))
+        return NULL;
+    return json_pack("{so so sf}", "position", gltf_triple(camera.position), "forward",
+                     gltf_triple(scaled(camera.frame.z, -1)), "fov", 2 * atanf(camera.half_height));
+}
+
+/* Lists the job's views and the scene's cameras as `render --view` numbers them, relative to the origin. */
 static json_t *cameras_json(const struct baked_scene *baked)
 {
     json_t *list = json_array();
-    struct camera camera;
-    struct error no_more;
-    for (uint32_t view = 0;
-         view < MOST_CAMERAS && camera_choose(baked, &(struct render_options){.view = view}, &camera, &no_more); view++)
-        json_array_append_new(list,
-                              json_pack("{so so sf}", "position", gltf_triple(camera.position), "forward",
-                                        gltf_triple(scaled(camera.frame.z, -1)), "fov", 2 * atanf(camera.half_height)));
+    for (uint32_t view = 0; view < MOST_CAMERAS && view < baked->job->view_count + baked->model->camera_count; view++)
+        json_array_append_new(list, camera_json(baked, view));
+    return list;
+}
+
+/* Returns the camera that `render` would choose if there were none. */
+static json_t *overview_json(struct baked_scene baked)
+{
+    struct job job = *baked.job;
+    struct model model = *baked.model;
+    job.view_count = model.camera_count = 0;
+    baked.job = &job, baked.model = &model;
+    return camera_json(&baked, 0);
+}
+
+/* A sun has no place, so it is left out. */
+static json_t *lamps_json(const struct model *model)
+{
+    json_t *list = json_array();
+    for (const struct lamp *lamp = model->lamps; lamp < model->lamps + model->lamp_count; lamp++)
+        if (lamp->light.type != LIGHT_SUN)
+            json_array_append_new(list, json_pack("{so so}", "name", json_text(lamp->name), "position",
+                                                  gltf_triple(lamp->light.position)));
     return list;
 }
 
@@ -106,6 +131,16 @@ static uint64_t mesh_key(const struct baked_scene *baked, const struct identity 
                                 identity->geometry ^ identity->sides ^ layout);
 }
 
+static json_t *scenario_json(const struct baked_scene *baked, size_t scenario)
+{
+    vec3 factors[MAX_GROUPS];
+    bool is_shown = true;
+    job_scenario_factors(baked->job, scenario, factors);
+    for (size_t i = 0; i < baked->job->group_count; i++)
+        is_shown &= length3(minus(factors[i], baked->factors[i])) == 0;
+    return json_pack("{so sb}", "name", json_text(baked->job->scenarios[scenario].name), "shown", is_shown);
+}
+
 /* A group without light is not offered. */
 static void add_mix(json_t *description, const struct baked_scene *baked)
 {
@@ -118,7 +153,7 @@ static void add_mix(json_t *description, const struct baked_scene *baked)
         relit_scene_free(&own);
     }
     for (size_t i = 0; i < baked->job->scenario_count; i++)
-        json_array_append_new(scenarios, json_text(baked->job->scenarios[i].name));
+        json_array_append_new(scenarios, scenario_json(baked, i));
     json_object_set_new(description, "groups", groups);
     json_object_set_new(description, "scenarios", scenarios);
 }
@@ -139,8 +174,11 @@ json_t *describe_scene(const struct baked_scene *baked, const struct identity *i
         origin[0], origin[1], origin[2], "triangles", (json_int_t)baked->scene->triangle_count, "texels",
         (json_int_t)baked->layout->texel_count, "density", baked->atlas->texels_per_unit, "samples",
         baked->job->samples);
-    json_object_set_new(description, "updated", json_boolean(identity->updates));
-    json_object_set_new(description, "hasProbeVolume", json_boolean(baked->job->probes.automatic));
+    json_object_update_new(description,
+                           json_pack("{so so sf sb si sb}", "overview", overview_json(*baked), "lamps",
+                                     lamps_json(baked->model), "targetError", (double)baked->job->target_error,
+                                     "updated", identity->updates > 0, "probes", (int)baked->scene->probe_count,
+                                     "hasProbeVolume", baked->job->probes.automatic));
     add_mix(description, baked);
     return description;
 }

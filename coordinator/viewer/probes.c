@@ -6,6 +6,16 @@
 #include "coordinator/export/probes.h"
 #include "coordinator/groups/mixing.h"
 
+struct bytes probes_pack_places(const struct viewer_scene *scene)
+{
+    const struct baked_scene *baked = &scene->baked;
+    size_t count = baked->scene->probe_count;
+    vec4 *places = count ? allocate(count, sizeof *places) : NULL;
+    for (size_t i = 0; i < count; i++)
+        places[i] = with_w(baked->scene->probes[i], baked->valid_probes[i] ? 1 : 0);
+    return (struct bytes){(unsigned char *)places, count * sizeof *places};
+}
+
 struct bytes probes_pack_cells(const struct viewer_scene *scene)
 {
     struct probe_volume volume = {0};
@@ -24,7 +34,7 @@ struct bytes probes_pack_cells(const struct viewer_scene *scene)
 struct bytes probes_pack_light(const struct viewer_scene *scene)
 {
     const struct baked_scene *baked = &scene->baked;
-    if (!baked->job->probes.automatic)
+    if (!baked->scene->probe_count)
         return (struct bytes){0};
     size_t count = baked->scene->probe_count, groups = baked->job->group_count;
     vec3 *from_sums = baked->group_harmonics ? NULL : group_harmonics(scene->progress, groups, count);

@@ -65,12 +65,12 @@ static bool is_our_origin(const char *origin, const char *host)
     return !origin || (scheme_end && strcasecmp(scheme_end + strlen("://"), host) == 0);
 }
 
-/* Compares in constant time. */
+/* Whether the first part of the path is the token. Compares in constant time. */
 static bool has_token(const struct server *server, const char *url)
 {
-    if (strlen(url) < TOKEN_LENGTH + 2)
+    if (*url != '/' || strcspn(url + 1, "/") != TOKEN_LENGTH)
         return false;
-    unsigned difference = (url[0] ^ '/') | (url[TOKEN_LENGTH + 1] ^ '/');
+    unsigned difference = 0;
     for (size_t i = 0; i < TOKEN_LENGTH; i++)
         difference |= url[i + 1] ^ server->token[i];
     return difference == 0;
@@ -81,7 +81,7 @@ static const char *header_of(struct MHD_Connection *connection, const char *name
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-/* Checks a request's headers. Returns a refusal, or a status of 0 if the request may go on. */
+/* Checks a request's headers. Returns a refusal or a redirection, or a status of 0 if the request may go on. */
 static struct reply check_request(const struct server *server, struct MHD_Connection *connection, const char *url,
                                   const char *method)
 {
@@ -94,10 +94,20 @@ static struct reply check_request(const struct server *server, struct MHD_Connec
         return reply_text(MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and POST are answered.");
     if (length && strtoull(length, NULL, 10) > LONGEST_BODY)
         return reply_text(MHD_HTTP_CONTENT_TOO_LARGE, "The request is too long.");
+    if (!url[TOKEN_LENGTH + 1])
+        return reply_text(MHD_HTTP_TEMPORARY_REDIRECT, "The address ends with a slash.");
     return (struct reply){0};
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, struct reply reply)
+/* The location is relative, since a tunnel may change the host and the port. */
+static void add_location(const struct server *server, struct MHD_Response *response)
+{
+    char *location = text_format("%s/", server->token);
+    MHD_add_response_header(response, "Location", location);
+    free(location);
+}
+
+static enum MHD_Result send_reply(const struct server *server, struct MHD_Connection *connection, struct reply reply)
 {
     static const char *const headers[][2] = {
         {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -117,6 +127,8 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     MHD_add_response_header(response, "Content-Type", reply.type);
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    if (reply.status == MHD_HTTP_TEMPORARY_REDIRECT)
+        add_location(server, response);
     enum MHD_Result result = MHD_queue_response(connection, reply.status, response);
     MHD_destroy_response(response);
     return result;
@@ -132,7 +144,7 @@ static enum MHD_Result receive(void *context, struct MHD_Connection *connection,
     if (!upload) {
         struct reply refusal = check_request(server, connection, url, method);
         if (refusal.status)
-            return send_reply(connection, refusal);
+            return send_reply(server, connection, refusal);
         *state = allocate(1, sizeof *upload);
         return MHD_YES;
     }
@@ -145,7 +157,7 @@ static enum MHD_Result receive(void *context, struct MHD_Connection *connection,
         return MHD_YES;
     }
     struct request request = {url + TOKEN_LENGTH + 2, strcmp(method, "POST") == 0, upload->text};
-    return send_reply(connection, server->answer(server->context, &request));
+    return send_reply(server, connection, server->answer(server->context, &request));
 }
 
 static void free_upload(void *context, struct MHD_Connection *connection, void **state,

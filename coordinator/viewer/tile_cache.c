@@ -6,12 +6,12 @@
 
 #include "common/finish/sparse_lightmaps.h"
 
-enum { MOST_TILES_SENT = 2048 };
+enum { MOST_TILES_SENT = 512 }; /* a megabyte, which a link that drops has to carry again */
 
 /* Colours have 12 bits each and share a float's exponent. */
 struct packed_texel {
     uint32_t light; /* from the low end: red, green, the exponent */
-    uint32_t rest;  /* blue; 8 bits each of samples and error, as 8 log2; 2 bits of state; LIT */
+    uint32_t rest;  /* blue; 8 bits each of samples and error, as 8 log2; 2 bits of state; LIT; a bit for the page */
 };
 
 enum { COLOUR_BITS = 12, SAMPLES_SHIFT = 12, ERROR_SHIFT = 20, STATE_SHIFT = 28, LIT = 1 << 30 };

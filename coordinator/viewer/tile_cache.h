@@ -21,7 +21,7 @@ void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene 
 /* Updates the tiles from the finished lightmaps: those that a group has light in, or with NONE all. */
 void tile_cache_update_lightmaps(struct tile_cache *cache, const struct baked_scene *baked, uint32_t group);
 
-/* Returns up to a few megabytes of the oldest changes after version `since`. Two doubles give the version to ask for
+/* Returns up to a megabyte of the oldest changes after version `since`. Two doubles give the version to ask for
  * next and the number of tiles left. Each tile then has its page, its x and y in texels, and two words for each
  * texel. */
 struct bytes tile_cache_changes(const struct tile_cache *cache, uint64_t since);

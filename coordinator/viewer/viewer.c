@@ -2,19 +2,23 @@
 
 #include <assert.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/job/light_groups.h"
 #include "coordinator/viewer/description.h"
 #include "coordinator/viewer/mesh.h"
+#include "coordinator/viewer/objects.h"
+#include "coordinator/viewer/open_pages.h"
 #include "coordinator/viewer/page.h"
 #include "coordinator/viewer/probes.h"
+#include "coordinator/viewer/status_board.h"
 #include "coordinator/viewer/tile_cache.h"
 
-static const double absent_seconds = 2, longest_final_fetch = 10;
+/* In seconds. */
+static const double longest_final_fetch = 300, unremarked_wait = 2, longest_farewell = 10;
 
 struct viewer {
     struct server *server;
@@ -30,16 +34,12 @@ struct viewer {
     uint64_t farm_version;
     size_t part;              /* that the farm is tracing */
     vec3 factors[MAX_GROUPS]; /* the mix that is shown, which the pages may change */
+    char *scenario;           /* owned; the name of the last one that a page chose, or NULL */
     struct relit_scene mixed;
     enum bake_phase cached_phase; /* the phase in which the cache was last updated */
 
-    pthread_mutex_t status_lock; /* held only to copy these */
-    struct farm_status status;   /* owns its workers */
-    char fault[sizeof(struct error)];
-
-    _Atomic double last_asked; /* by clock_seconds */
-    atomic_bool delivered;     /* a page has fetched all the finished lightmaps, and then the status */
-    bool sent_lightmaps;
+    struct status_board board;
+    struct open_pages pages;
 };
 
 static struct reply reply_json(json_t *value)
@@ -54,22 +54,6 @@ static struct reply reply_json(json_t *value)
 static struct reply reply_bytes(struct bytes bytes)
 {
     return bytes.data ? (struct reply){200, "application/octet-stream", bytes} : reply_text(404, "Not found.");
-}
-
-static json_t *workers_json(const struct farm_status *status)
-{
-    static const char *const states[] = {
-        [WORKER_STARTING] = "starting", [WORKER_TRACING] = "tracing", [WORKER_LOST] = "lost"};
-    json_t *list = json_array();
-    for (size_t i = 0; i < status->worker_count; i++) {
-        const struct worker_status *worker = &status->workers[i];
-        json_array_append_new(
-            list, json_pack("{si so so so ss sf sf}", "rank", worker->report.rank, "host",
-                            json_text(worker->report.host), "backend", json_text(worker->report.backend), "device",
-                            json_text(worker->report.device), "state", states[worker->state], "paths",
-                            (double)worker->report.paths, "pathsPerSecond", worker->paths_per_second));
-    }
-    return list;
 }
 
 static void add_warnings(json_t *list, const struct warnings *warnings)
@@ -90,15 +74,13 @@ static struct reply answer_status(struct viewer *viewer)
     json_t *warnings = json_array();
     if (viewer->has_scene)
         add_warnings(warnings, viewer->scene.warnings);
-    pthread_mutex_lock(&viewer->status_lock);
-    const struct farm_status *status = &viewer->status;
-    json_t *value = json_pack("{so ss sI sb sf sf sf so so so}", "title", json_text(viewer->title), "stage",
-                              phases[viewer->phase], "epoch", (json_int_t)(viewer->has_scene ? viewer->epoch : 0),
-                              "live", viewer->farm != NULL, "fraction", status->fraction, "secondsLeft",
-                              status->seconds_left, "raysPerSecond", status->rays_per_second, "workers",
-                              workers_json(status), "warnings", warnings, "fault", json_text(viewer->fault));
-    pthread_mutex_unlock(&viewer->status_lock);
-    viewer->delivered = viewer->sent_lightmaps;
+    bool ends_with_bake = viewer->farm && (viewer->scene.ends_with_bake || signals_received());
+    const char *archive = viewer->scene.archive ? viewer->scene.archive : "";
+    json_t *value =
+        json_pack("{so ss sI sb so so sb}", "title", json_text(viewer->title), "stage", phases[viewer->phase], "epoch",
+                  (json_int_t)(viewer->has_scene ? viewer->epoch : 0), "live", viewer->farm != NULL, "warnings",
+                  warnings, "archive", json_text(archive), "endsWithBake", ends_with_bake);
+    json_object_update_new(value, status_board_json(&viewer->board));
     return reply_json(value);
 }
 
@@ -133,7 +115,6 @@ static void update_tile_cache(struct viewer *viewer)
 static struct reply answer_light(struct viewer *viewer, uint64_t since)
 {
     update_tile_cache(viewer);
-    viewer->sent_lightmaps = viewer->phase >= PHASE_COMPLETE && since >= viewer->cache.version;
     return reply_bytes(tile_cache_changes(&viewer->cache, since));
 }
 
@@ -188,8 +169,11 @@ static bool read_mix(struct viewer *viewer, const char *body, uint32_t *changed)
                     && (size_t)number < job->group_count && fmin(fmin(red, green), blue) >= 0
                     && fmax(fmax(red, green), blue) <= BRIGHTEST;
     json_decref(value);
-    if (is_scenario)
+    if (is_scenario) {
         job_scenario_factors(job, number, viewer->factors);
+        free(viewer->scenario);
+        viewer->scenario = text_format("%s", job->scenarios[number].name);
+    }
     if (is_group)
         viewer->factors[number] = (vec3){red, green, blue};
     *changed = is_group ? (uint32_t)number : NONE;
@@ -209,21 +193,50 @@ static struct reply answer_mix(struct viewer *viewer, const char *body)
     return reply_text(200, "Taken.");
 }
 
-static struct reply answer_post(struct viewer *viewer, const struct request *request)
+/* Whether the path is the prefix and then `count` numbers, each after a slash. */
+static bool is_numbered(const char *path, const char *prefix, uint64_t *numbers, size_t count)
 {
-    if (strcmp(request->path, "mix") == 0)
-        return answer_mix(viewer, request->body);
-    return strcmp(request->path, "view") == 0 ? answer_view(viewer, request->body) : reply_text(404, "Not found.");
-}
-
-/* Whether the path is the prefix and then a number. */
-static bool is_numbered(const char *path, const char *prefix, uint64_t *number)
-{
-    char *end;
     if (strncmp(path, prefix, strlen(prefix)) != 0)
         return false;
-    *number = strtoull(path + strlen(prefix), &end, 10);
-    return end > path + strlen(prefix) && !*end;
+    path += strlen(prefix);
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+        if (*path != '/')
+            return false;
+        numbers[i] = strtoull(path + 1, &end, 10);
+        if (end == path + 1)
+            return false;
+        path = end;
+    }
+    return !*path;
+}
+
+static struct reply answer_post(struct viewer *viewer, const struct request *request)
+{
+    uint64_t page;
+    if (strcmp(request->path, "mix") == 0)
+        return answer_mix(viewer, request->body);
+    if (strcmp(request->path, "view") == 0)
+        return answer_view(viewer, request->body);
+    if (!is_numbered(request->path, "leave", &page, 1))
+        return reply_text(404, "Not found.");
+    open_pages_note_leaving(&viewer->pages, page);
+    return reply_text(200, "Taken.");
+}
+
+/* A page asks for "status/ID/EPOCH", with an id of its own and the bake whose finished lightmaps it has. */
+static struct reply answer_get(struct viewer *viewer, const char *path)
+{
+    uint64_t numbers[2];
+    if (is_numbered(path, "status", numbers, 2)) {
+        open_pages_note_poll(&viewer->pages, numbers[0], numbers[1]);
+        return answer_status(viewer);
+    }
+    if (strcmp(path, "status") == 0)
+        return answer_status(viewer);
+    if (!*path || strstr(path, ".js"))
+        open_pages_note_loading(&viewer->pages);
+    return page_file(path);
 }
 
 static struct reply answer_probes(const struct viewer *viewer, bool cells)
@@ -236,14 +249,18 @@ static struct reply answer_probes(const struct viewer *viewer, bool cells)
 static struct reply answer_about_bake(struct viewer *viewer, const char *path)
 {
     uint64_t number;
-    if (is_numbered(path, "light/", &number))
+    if (is_numbered(path, "light", &number, 1))
         return answer_light(viewer, number);
-    if (is_numbered(path, "image/", &number))
+    if (is_numbered(path, "image", &number, 1))
         return reply_bytes(scene_texture_pixels(&viewer->scene.baked, number));
     if (strcmp(path, "sky") == 0)
         return reply_bytes(scene_sky_pixels(&viewer->scene.baked));
     if (strcmp(path, "probe-cells") == 0 || strcmp(path, "probe-light") == 0)
         return answer_probes(viewer, strcmp(path, "probe-cells") == 0);
+    if (strcmp(path, "probe-places") == 0)
+        return reply_bytes(probes_pack_places(&viewer->scene));
+    if (strcmp(path, "objects") == 0)
+        return reply_json(describe_objects(&viewer->scene.baked));
     if (strcmp(path, "looks") == 0)
         return reply_json(describe_scene(&viewer->scene.baked, &viewer->scene.identity));
     if (strcmp(path, "mesh") != 0)
@@ -267,9 +284,8 @@ static struct reply answer(void *context, const struct request *request)
                     ? answer_about_bake(viewer, rest + 1)
                     : reply_text(410, "Another bake has taken that one's place.");
     else
-        reply = strcmp(request->path, "status") == 0 ? answer_status(viewer) : page_file(request->path);
+        reply = answer_get(viewer, request->path);
     pthread_mutex_unlock(&viewer->bake_lock);
-    viewer->last_asked = clock_seconds();
     return reply;
 }
 
@@ -278,10 +294,9 @@ struct viewer *viewer_start(const char *address, const char *title, struct farm 
     struct viewer *viewer = allocate(1, sizeof *viewer);
     viewer->farm = farm;
     viewer->title = text_format("%s", basename(title));
-    viewer->status.seconds_left = -1;
-    viewer->last_asked = -INFINITY;
+    viewer->board = STATUS_BOARD_EMPTY;
+    viewer->pages = OPEN_PAGES_NONE;
     pthread_mutex_init(&viewer->bake_lock, NULL);
-    pthread_mutex_init(&viewer->status_lock, NULL);
     viewer->server = server_start(address, answer, viewer, error);
     if (!viewer->server) {
         viewer_stop(viewer);
@@ -296,20 +311,54 @@ const char *viewer_url(const struct viewer *viewer)
     return server_url(viewer->server);
 }
 
+/* Returns whether the open pages have all that they lacked. A first stop signal ends the wait too. A later one does
+ * not, since the launcher of several ranks keeps repeating it. */
+static bool await_pages(struct viewer *viewer, uint64_t epoch, double seconds)
+{
+    int earlier_signal = signals_received();
+    for (double end = clock_seconds() + seconds; open_pages_lack(&viewer->pages, epoch); sleep_seconds(0.02)) {
+        if (signals_received() != earlier_signal)
+            return true;
+        if (clock_seconds() > end)
+            return false;
+    }
+    return true;
+}
+
+/* A page leaves once it has read the message. */
+void viewer_abandon(struct viewer *viewer, const char *message)
+{
+    if (!viewer)
+        return;
+    status_board_set_farewell(&viewer->board, message);
+    await_pages(viewer, UINT64_MAX, longest_farewell);
+}
+
 void viewer_stop(struct viewer *viewer)
 {
     if (!viewer)
         return;
-    double end = clock_seconds() + longest_final_fetch;
-    while (viewer->farm && viewer->phase >= PHASE_COMPLETE && !viewer->delivered
-           && clock_seconds() < fmin(viewer->last_asked + absent_seconds, end))
-        sleep_seconds(0.02);
+    if (viewer->farm && viewer->phase >= PHASE_COMPLETE && !await_pages(viewer, viewer->epoch, unremarked_wait)) {
+        log_line(
+            "waiting for the viewer's page to fetch the lightmaps, which are saved; closing the page ends the wait");
+        await_pages(viewer, viewer->epoch, longest_final_fetch);
+    }
     server_stop(viewer->server);
     tile_cache_free(&viewer->cache);
     relit_scene_free(&viewer->mixed);
-    free((void *)viewer->status.workers);
+    status_board_free(&viewer->board);
+    free(viewer->scenario);
     free(viewer->title);
     free(viewer);
+}
+
+/* An edit keeps the scenario that a page chose, if the job still has it. */
+static size_t scenario_to_show(const struct viewer *viewer, const struct job *job)
+{
+    for (size_t i = 0; viewer->scenario && i < job->scenario_count; i++)
+        if (strcmp(job->scenarios[i].name, viewer->scenario) == 0)
+            return i;
+    return 0;
 }
 
 void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
@@ -323,11 +372,11 @@ void viewer_show(struct viewer *viewer, const struct viewer_scene *scene)
     viewer->phase = PHASE_PREPARING;
     viewer->farm_version = viewer->part = 0;
     viewer->cached_phase = PHASE_PREPARING;
-    viewer->delivered = viewer->sent_lightmaps = false;
+    status_board_begin_bake(&viewer->board);
     tile_cache_free(&viewer->cache);
     if (scene) {
         tile_cache_create(&viewer->cache, scene->baked.layout);
-        job_scenario_factors(scene->baked.job, 0, viewer->factors);
+        job_scenario_factors(scene->baked.job, scenario_to_show(viewer, scene->baked.job), viewer->factors);
         if (scene->baked.factors)
             memcpy(viewer->factors, scene->baked.factors, scene->baked.job->group_count * sizeof(vec3));
         mix_scene(viewer);
@@ -352,26 +401,19 @@ void viewer_end_part(struct viewer *viewer, size_t part)
     if (part >= viewer->part) {
         take_all_tiles(viewer, viewer->scene.parts->items[part].layout);
         viewer->part = part + 1;
+        status_board_end_run(&viewer->board);
     }
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
 void viewer_report(struct viewer *viewer, const struct farm_status *status)
 {
-    if (!viewer)
-        return;
-    pthread_mutex_lock(&viewer->status_lock);
-    free((void *)viewer->status.workers);
-    viewer->status = *status;
-    viewer->status.workers = duplicate(status->workers, status->worker_count, sizeof *status->workers);
-    pthread_mutex_unlock(&viewer->status_lock);
+    if (viewer)
+        status_board_report(&viewer->board, status);
 }
 
 void viewer_set_fault(struct viewer *viewer, const char *message)
 {
-    if (!viewer)
-        return;
-    pthread_mutex_lock(&viewer->status_lock);
-    snprintf(viewer->fault, sizeof viewer->fault, "%s", message);
-    pthread_mutex_unlock(&viewer->status_lock);
+    if (viewer)
+        status_board_set_fault(&viewer->board, message);
 }

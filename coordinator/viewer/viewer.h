@@ -15,7 +15,11 @@ struct viewer;
 struct viewer *viewer_start(const char *address, const char *title, struct farm *farm, struct error *error);
 const char *viewer_url(const struct viewer *viewer);
 
-/* First waits a few seconds at most for an open page to fetch the finished lightmaps. */
+/* Tells the open pages why the process is about to end without finished lightmaps, and waits ten seconds at most for
+ * them to hear it. Any thread may call it. */
+void viewer_abandon(struct viewer *viewer, const char *message);
+
+/* After a bake, this first waits for the open pages to fetch the finished lightmaps, for five minutes at most. */
 void viewer_stop(struct viewer *viewer);
 
 /* Apart from its sums and lightmaps, what the scene points to must not change until another scene or NULL is shown.

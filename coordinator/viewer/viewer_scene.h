@@ -11,8 +11,10 @@ struct viewer_scene {
         baked; /* its lightmaps are read only once they are finished; without `factors`, the first scenario is shown */
     struct identity identity;
     const struct warnings *warnings;
+    const char *archive; /* the path at which the bake is saved, or NULL */
 
     /* These are for a bake that is under way. */
+    bool ends_with_bake; /* whether the viewer stops when this bake has ended */
     const struct bake_parts *parts;
     const struct progress *progress; /* of each */
 };

@@ -21,7 +21,7 @@ import urllib.request
 from collections.abc import Iterator
 
 WINDOW = 4.0
-POLL, BRISK_POLL, BRISK_SPELL, REST = 0.06, 0.01, 0.5, 0.05  # as in the page's main.js, with half a frame in REST
+POLL, BRISK_POLL, BRISK_SPELL, REST = 0.06, 0.01, 0.5, 0.05  # as in the page's scripts, with half a frame in REST
 SQUARE_BYTES = 12 + 8 * 256
 program, scene, camera, *flags = sys.argv[1:]
 position, target = ([float(number) for number in point.split(",")] for point in camera.split(":"))

@@ -2,6 +2,12 @@
 #include "common/clock.h"
 #include "tests/support/baked.h"
 
+static void without_lightmap(struct sketch *sketch, int node)
+{
+    json_object_set_new(sketch_item(sketch, "nodes", node), "extras",
+                        json_pack("{s{sb}}", "lightfarm", "lightmap", false));
+}
+
 /* Glowing strips with no lightmap, which are enough to share one mesh. They are mirrored, and two are in view. */
 static void add_shared_strips(struct sketch *sketch, int material)
 {
@@ -13,13 +19,12 @@ static void add_shared_strips(struct sketch *sketch, int material)
     for (int i = 0; i < STRIPS; i++) {
         struct sketch_node node = {
             "Strip", {3, i < 2 ? 1.3 + 0.7 * i : -2, i < 2 ? -1.9 : 41 + 0.01 * i}, .scale = {-3, 3, 1}};
-        json_object_set_new(sketch_item(sketch, "nodes", sketch_node(sketch, mesh, node)), "extras",
-                            json_pack("{s{sb}}", "lightfarm", "lightmap", false));
+        without_lightmap(sketch, sketch_node(sketch, mesh, node));
     }
 }
 
 /* A corner with a texture, instances, a cut-out, glass, a glowing panel, a prop that probes light and the back of a
- * banner; and far behind the camera, a wall. */
+ * banner that hides a leaf; and far behind the camera, a wall with an inside-out box behind it. */
 static const char *save_scene(void)
 {
     static const uint32_t tiles[] = {0xff4060e0, 0xffe0e0e0, 0xffe0a040, 0xff60c060}, holes[] = {~0u, 0, 0, ~0u};
@@ -42,10 +47,13 @@ static const char *save_scene(void)
     sketch_add(&sketch, "Lattice", shape_quad((vec3){-1.6f, 0, 0.8f}, (vec3){1, 0, 0}, UP), lattice);
     int cloth = sketch_material(&sketch, (struct sketch_material){.albedo = {0.8f, 0.1f, 0.1f}, .double_sided = true});
     sketch_add(&sketch, "Banner", shape_quad((vec3){0, 0.6f, -2}, (vec3){-3, 0, 0}, (vec3){0, 1.4f, 0}), cloth);
+    without_lightmap(&sketch,
+                     sketch_add(&sketch, "Leaf",
+                                shape_quad((vec3){-1.6f, 1, -2.4f}, (vec3){0.3f, 0, 0}, (vec3){0, 0.3f, 0}), cloth));
     sketch_add(&sketch, "<img src=x>", shape_quad((vec3){5, -20, 40}, (vec3){-10, 0, 0}, (vec3){0, 22, 0}), grey);
     int prop = sketch_add(&sketch, "Prop", shape_box((vec3){1.6f, 0, -0.6f}, (vec3){2.6f, 1.1f, 0.4f}), grey);
-    json_object_set_new(sketch_item(&sketch, "nodes", prop), "extras",
-                        json_pack("{s{sb}}", "lightfarm", "lightmap", false));
+    without_lightmap(&sketch, prop);
+    sketch_add(&sketch, "Kids' <b>chest", shape_flipped(shape_box((vec3){0, 0, 40.5f}, (vec3){1, 1, 41.5f})), grey);
     sketch_light(&sketch, (struct sketch_light){"point", 6, .position = {0, 2, 1}});
     return test_scene(&sketch, "scene.glb");
 }

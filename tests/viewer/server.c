@@ -1,8 +1,9 @@
-/* Who gets an answer from the viewer's server. The page itself is tested in a browser, by browser.mjs. */
+/* Who gets an answer from the viewer's server. The page itself is tested in a browser, by browser.c. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "coordinator/viewer/open_pages.h"
 #include "tests/bake/small_scene.h"
 
 struct site {
@@ -68,6 +69,11 @@ TEST(viewer, it_answers_only_its_own_page)
         {"GET /", LOCAL "\r\n", 403},
         {"GET /status", LOCAL "\r\n", 403},
         {"GET /00000000000000000000000000000000/status", LOCAL "\r\n", 403},
+        {"GET /00000000000000000000000000000000", LOCAL "\r\n", 403},
+        {"GET /TOKEN", LOCAL "\r\n", 307},
+        {"GET /TOKEN", "Host: elsewhere.invalid\r\n\r\n", 403},
+        {"GET /TOKENx", LOCAL "\r\n", 403},
+        {"POST /leave/1", LOCAL "\r\n", 403},
         {"GET /TOKENx/status", LOCAL "\r\n", 403},
         {"GET /TOKEN/status", "Host: elsewhere.invalid\r\n\r\n", 403},
         {"GET /TOKEN/status", "Host: localhost.invalid\r\n\r\n", 403},
@@ -80,15 +86,20 @@ TEST(viewer, it_answers_only_its_own_page)
         {"GET /TOKEN/1/image/0", LOCAL "\r\n", 404},
         {"GET /TOKEN/1/light/", LOCAL "\r\n", 404},
         {"GET /TOKEN/1/light/99999999999999999999999", LOCAL "\r\n", 200},
+        {"GET /TOKEN/1/objects", LOCAL "\r\n", 200},
+        {"GET /TOKEN/status/1", LOCAL "\r\n", 404},
         {"GET /TOKEN/2/mesh", LOCAL "\r\n", 410},
         {"POST /TOKEN/view", LOCAL "Content-Length: 4\r\n\r\nnull", 400},
         {"POST /TOKEN/view", LOCAL "Content-Length: 99999999999\r\n\r\n", 413},
     };
     struct site site = site_of_view();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        int status = status_of(ask(&site, cases[i].line, cases[i].rest));
+        const char *answer = ask(&site, cases[i].line, cases[i].rest);
+        int status = status_of(answer);
         CHECK_THAT(status == cases[i].status, "%s with %s gets %d", cases[i].line, cases[i].rest, status);
+        CHECK(status != 403 || !strstr(answer, site.token));
     }
+    CHECK(strstr(ask(&site, "GET /TOKEN", LOCAL "\r\n"), test_text("Location: %s/\r\n", site.token)));
     CHECK(strstr(ask(&site, "GET /TOKEN/", LOCAL "\r\n"), "Content-Security-Policy: default-src 'none'"));
     command_signal(site.command, SIGINT);
     CHECK_STATUS(command_wait(site.command), 0);
@@ -143,4 +154,28 @@ TEST(viewer, only_a_sensible_view_steers_the_bake)
     CHECK(post_view(&site, "{\"position\": [0, 3]") == 400);
     command_signal(site.command, SIGINT);
     CHECK_STATUS(command_wait(site.command), STOPPED);
+}
+
+TEST(viewer, a_bake_ends_once_each_page_has_the_lightmaps_or_has_left)
+{
+    struct site site =
+        site_of(START(LIGHTFARM, BAKE_WORDS(small_job(ENDLESS), test_path("a.h5"), "--serve", "0")), "tracing");
+    ask(&site, "GET /TOKEN/status/7/0", LOCAL "\r\n");
+    ask(&site, "GET /TOKEN/status/8/0", LOCAL "\r\n");
+    command_signal(site.command, SIGINT);
+    command_await_text(site.command, "waiting for the viewer's page");
+    CHECK(strstr(ask(&site, "GET /TOKEN/status/7/1", LOCAL "\r\n"), "\"stage\":\"stopped\""));
+    CHECK(status_of(ask(&site, "GET /TOKEN/1/light/0", LOCAL "\r\n")) == 200);
+    ask(&site, "POST /TOKEN/leave/8", LOCAL "\r\n");
+    CHECK_STATUS(command_wait(site.command), STOPPED);
+}
+
+TEST(viewer, a_page_that_has_left_is_not_waited_for_even_if_its_last_poll_is_late)
+{
+    struct open_pages pages = OPEN_PAGES_NONE;
+    open_pages_note_poll(&pages, 7, 1);
+    CHECK(!open_pages_lack(&pages, 1) && open_pages_lack(&pages, 2));
+    open_pages_note_leaving(&pages, 7);
+    open_pages_note_poll(&pages, 7, 1);
+    CHECK(!open_pages_lack(&pages, 2));
 }

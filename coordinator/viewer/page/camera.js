@@ -1,5 +1,5 @@
 // The camera, which orbits or flies.
-/** @import { SceneInfo, Pose, Vector } from './link.js' */
+/** @import { SceneInfo, Pose, Vector, View } from './link.js' */
 
 const STEEPEST = Math.PI / 2 - 0.005;
 
@@ -45,8 +45,13 @@ export class Camera {
         return plus(this.position, this.axes().forward, this.reach);
     }
 
+    /** @returns {View} */
     view() {
         return { position: this.position, target: this.target(), fov: this.fov, aspect: this.aspect };
+    }
+
+    copy() {
+        return Object.assign(new Camera(), this);
     }
 
     /** @param {Vector} direction */
@@ -116,8 +121,7 @@ export class Camera {
     lens({ origin, bounds }) {
         const { right, up, forward } = this.axes();
         const eye = plus(this.position, origin, -1);
-        const arm = plus(bounds[0], eye, -1);
-        const far = 1.01 * Math.hypot(...arm) + sceneSize(bounds);
+        const far = 1.01 * distance(bounds[0], eye) + diagonal(bounds);
         const slope = Math.tan(this.fov / 2);
         return {
             eye,
@@ -139,7 +143,15 @@ export class Camera {
     }
 }
 
+/**
+ * @param {Vector} a
+ * @param {Vector} b
+ */
+export function distance(a, b) {
+    return Math.hypot(...plus(a, b, -1));
+}
+
 /** @param {[Vector, Vector]} bounds */
-export function sceneSize([low, high]) {
-    return Math.hypot(...plus(high, low, -1));
+export function diagonal([low, high]) {
+    return distance(low, high);
 }

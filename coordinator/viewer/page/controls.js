@@ -5,6 +5,10 @@
 const RADIANS_A_PIXEL = 0.004;
 const CLICK_PIXELS = 4;
 
+// In scene sizes: the wheel and the keys never slow to nothing, and the scene never shrinks to nothing.
+const LEAST_REACH = 0.02;
+const MOST_REACH = 10;
+
 /** @type {Record<string, Vector>} By place on the keyboard, whatever its letters. */
 const FLIGHT_KEYS = {
     KeyW: [0, 0, 1], KeyS: [0, 0, -1], KeyA: [-1, 0, 0], KeyD: [1, 0, 0], KeyE: [0, 1, 0], KeyQ: [0, -1, 0],
@@ -20,7 +24,7 @@ const FLIGHT_KEYS = {
 
 /** Mouse and keys for the camera. */
 export class Controls {
-    leastReach = 0; // so that the wheel and the keys never slow to nothing
+    sceneSize = 1;
     /** @type {Set<string>} */
     #held = new Set();
     #hurried = false;
@@ -97,9 +101,11 @@ export class Controls {
     #approach(event) {
         event.preventDefault();
         const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
-        const reach = this.camera.reach * Math.exp(Math.max(-0.5, Math.min(pixels / 800, 0.5)));
-        this.camera.move([0, 0, this.camera.reach - reach]);
-        this.camera.reach = Math.max(reach, this.leastReach);
+        const { camera, sceneSize } = this;
+        const wanted = camera.reach * Math.exp(Math.max(-0.5, Math.min(pixels / 800, 0.5)));
+        const reach = Math.min(wanted, Math.max(camera.reach, MOST_REACH * sceneSize));
+        camera.move([0, 0, camera.reach - reach]);
+        camera.reach = Math.max(reach, LEAST_REACH * sceneSize);
         this.listener.moved();
     }
 
@@ -116,5 +122,6 @@ export class Controls {
  * @param {KeyboardEvent} event
  */
 export function isShortcut({ target, ctrlKey, metaKey, altKey }) {
-    return !(ctrlKey || metaKey || altKey || (target instanceof HTMLInputElement && target.type === 'number'));
+    const typing = target instanceof HTMLInputElement && (target.type === 'text' || target.type === 'search');
+    return !(ctrlKey || metaKey || altKey || typing);
 }

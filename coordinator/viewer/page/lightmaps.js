@@ -2,8 +2,8 @@
 
 const SIDE = 16;
 const TILE_WORDS = 2 * SIDE * SIDE;
-const SAMPLES_MASK = 255 << 12;
 const LIT = 1 << 30;
+const OUTDATED = 1 << 31; // The page sets it on light from before an edit.
 
 /**
  * Unpacks the sample count, error and state from a texel's second word.
@@ -13,6 +13,7 @@ export function texelFacts(word) {
     const [samples, error] = [(word >> 12) & 255, (word >> 20) & 255];
     return {
         lit: Boolean(word & LIT),
+        outdated: Boolean(word & OUTDATED),
         samples: samples ? Math.round(2 ** ((samples - 1) / 8)) : 0,
         error: 2 ** (-error / 8),
         buried: ((word >> 28) & 3) === 3,
@@ -34,7 +35,7 @@ export class Lightmaps {
     }
 
     /**
-     * If the pages are kept, the last bake's light stays, with no samples, until the new light arrives. An update may
+     * If the pages are kept, the last bake's light stays, marked as outdated, until the new light arrives. An update may
      * add pages.
      * @param {import('./link.js').SceneInfo} info
      */
@@ -50,7 +51,7 @@ export class Lightmaps {
         for (const [width, height] of pages.slice(this.textures.length))
             this.textures.push(this.#createTexture(width, height));
         for (const tile of this.#tiles.values()) {
-            for (let i = 1; i < TILE_WORDS; i += 2) tile.words[i] &= ~SAMPLES_MASK;
+            for (let i = 1; i < TILE_WORDS; i += 2) tile.words[i] |= OUTDATED;
             this.#upload(tile);
         }
     }

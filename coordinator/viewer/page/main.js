@@ -1,176 +1,132 @@
-// Follows the server's bakes, and draws when something has changed.
-import { Camera, plus, sceneSize } from './camera.js';
+// Joins the parts of the page, and draws when something has changed.
+import { readBookmark, writeBookmark } from './bookmark.js';
+import { Camera, diagonal } from './camera.js';
 import { Controls, isShortcut } from './controls.js';
+import { element, input } from './dom.js';
 import { Exposure } from './exposure.js';
-import { Outdated, getBytes, getSceneInfo, getStatus, postMix, postView } from './link.js';
+import { showFacts } from './facts.js';
+import { Follower } from './follower.js';
+import { offerModes, showLegend } from './legend.js';
+import { RequestQueue, postView } from './link.js';
+import { Locator } from './locator.js';
+import { Meter, pick } from './meter.js';
 import { Mixer } from './mixer.js';
-import * as panel from './panel.js';
+import { ObjectList } from './objects.js';
 import { Renderer } from './renderer.js';
+import { showFault, showStatus } from './status.js';
+import { Views } from './views.js';
+import { Warnings } from './warnings.js';
 
-/** @import { MixChange, Status, Vector } from './link.js' */
+/** @import { MixChange, SceneInfo } from './link.js' */
+/** @import { Mode } from './modes.js' */
 
 // In milliseconds.
-const POLL = 60;
-const BRISK_POLL = 10;
-const BRISK_SPELL = 500;
-const IDLE_POLL = 700;
 const REST = 40;
 const METERING = 400;
-
-/** @param {number} milliseconds */
-function pause(milliseconds) {
-    return new Promise((resolve) => setTimeout(resolve, milliseconds));
-}
+const TICK = 400; // Browsers limit how often the address may change.
 
 class Viewer {
-    /** @type {Status | null} */
-    #status = null;
-    #epoch = 0; // of the bake that is shown
-    #fault = '';
+    #bookmark = readBookmark();
+    #hasScene = false;
     #stale = true; // the picture
-    #arriving = true; // light or images
-    #images = Promise.resolve();
     #movedAt = 0; // 0 once the camera is at rest
-    #briskUntil = 0;
     #lastFrame = 0;
     #lastMetered = -Infinity;
     #wantsMetering = false;
-    #mixes = 0; // how many this page has sent
     #relit = false; // Exposure then waits for the camera to move, or it would hide the change.
-    /** @type {Vector | null} */
-    #measured = null;
+    #steering = new RequestQueue();
 
     constructor() {
-        this.canvas = /** @type {HTMLCanvasElement} */ (panel.element('picture'));
+        this.canvas = /** @type {HTMLCanvasElement} */ (element('picture'));
         this.camera = new Camera();
         this.renderer = new Renderer(this.canvas, this.camera);
         this.exposure = new Exposure(() => this.#viewChanged());
-        this.mixer = new Mixer((change) => this.#mix(change).catch((error) => this.#fail(error)));
+        this.meter = new Meter(this.renderer);
+        this.views = new Views(this.camera, this.renderer, () => this.#moved());
+        this.locator = new Locator(this.renderer, () => this.#moved());
+        this.objects = new ObjectList((place) => this.locator.goTo(place), () => this.warnings.show());
+        /** @type {Warnings} */
+        this.warnings = new Warnings(this.objects.places, (place) => this.locator.goTo(place));
+        this.mixer = new Mixer((change) => this.#mix(change));
         this.controls = new Controls(this.canvas, this.camera, {
             moved: () => this.#moved(),
-            clicked: (x, y) => this.#measure(x, y),
-            doubleClicked: (x, y) => this.#focus(x, y),
+            clicked: (x, y) => this.#measure({ x, y }),
+            doubleClicked: (x, y) => this.#focus({ x, y }),
         });
-        new ResizeObserver(() => this.#resize()).observe(this.canvas);
-        this.canvas.addEventListener('webglcontextlost', (event) => event.preventDefault());
-        this.canvas.addEventListener('webglcontextrestored', () => location.reload());
-        panel.element('modes').addEventListener('change', () => this.#chooseMode());
-        panel.element('steer').addEventListener('change', () => this.#steer());
-        panel.element('copy').addEventListener('click', () => this.#copyView());
-        addEventListener('keydown', (event) => {
-            if (isShortcut(event)) document.getElementsByName('mode')[Number(event.key) - 1]?.click();
+        this.follower = new Follower(this.renderer, {
+            statusChanged: () => this.#showStatus(),
+            opened: (info) => this.#opened(info),
+            lightChanged: () => this.#lightChanged(),
+            serverLeaving: () => this.objects.load(),
         });
     }
 
     run() {
-        this.#chooseMode(); // which the browser may have restored
+        new ResizeObserver(() => this.#resize()).observe(this.canvas);
+        this.canvas.addEventListener('webglcontextlost', (event) => event.preventDefault());
+        this.canvas.addEventListener('webglcontextrestored', () => location.reload());
+        element('steer').addEventListener('change', () => this.#steer());
+        addEventListener('keydown', (event) => event.key === 'Escape' && isShortcut(event) && this.#measure(null));
+        offerModes(this.#bookmark.mode, (mode) => this.#chooseMode(mode));
+        this.#chooseMode(this.#bookmark.mode);
+        this.exposure.set(this.#bookmark.exposure);
+        input('steer').checked = this.#bookmark.steering;
+        setInterval(() => this.#tick(), TICK);
         requestAnimationFrame((time) => this.#frame(time));
-        return Promise.all([this.#followStatus(), this.#followBakes()]);
+        return this.follower.run();
     }
 
-    /** @param {unknown} error */
-    #fail(error) {
-        if (!(error instanceof Outdated)) this.#fault = error instanceof Error ? error.message : String(error);
-    }
-
-    /** Light is about to arrive where there is none. */
-    #expectLight() {
-        this.#briskUntil = performance.now() + BRISK_SPELL;
-    }
-
-    #pauseBetweenPolls() {
-        if (document.hidden || !this.#status?.live) return pause(IDLE_POLL);
-        return pause(performance.now() < this.#briskUntil ? BRISK_POLL : POLL);
-    }
-
-    async #followStatus() {
-        for (;;) {
-            const before = this.#status;
-            this.#status = await getStatus().catch(() => null);
-            if (this.#status) panel.showStatus(this.#status);
-            else panel.showGone();
-            panel.showFault(this.#status?.fault || this.#fault);
-            if (this.#status?.stage !== before?.stage || this.#status?.epoch !== before?.epoch) this.#expectLight();
-            await this.#pauseBetweenPolls();
-        }
-    }
-
-    async #followBakes() {
-        for (;;) {
-            const epoch = this.#status?.epoch;
-            if (epoch) await this.#followBake(epoch).catch((error) => this.#fail(error));
-            while (this.#fault && this.#status?.epoch === epoch) await pause(POLL);
-            await pause(BRISK_POLL);
-        }
-    }
-
-    /** @param {number} epoch */
-    async #followBake(epoch) {
-        if (epoch !== this.#epoch) await this.#open(epoch);
-        for (let version = 0, probeMixes = -1; this.#status?.epoch === epoch; ) {
-            const [{ stage }, mixes] = [this.#status, this.#mixes];
-            const finished = stage === 'complete' || stage === 'stopped';
-            const changes = this.renderer.lightmaps.take(await getBytes(`${epoch}/light/${version}`));
-            version = changes.version;
-            if (changes.changed || finished !== this.renderer.finished) this.#lightChanged();
-            this.renderer.finished = finished;
-            this.mixer.enable(finished);
-            if (finished && !changes.left) {
-                await this.#images; // A server that is done leaves after the next request for light.
-                if (probeMixes !== mixes) await this.#loadProbes(epoch);
-                probeMixes = mixes;
-            }
-            this.#arriving = !finished || changes.changed || mixes !== this.#mixes;
-            while (!this.#arriving && this.#status?.epoch === epoch) await pause(BRISK_POLL);
-            if (!changes.left && this.#arriving) await this.#pauseBetweenPolls();
-        }
-    }
-
-    /** @param {number} epoch */
-    async #loadProbes(epoch) {
-        const { scene, lightmaps, probes } = this.renderer;
-        if (!scene.info?.hasProbeVolume || scene.draws.every((draw) => lightmaps.textures[draw.page])) return;
-        await probes.load(epoch);
-        this.#lightChanged();
-    }
-
-    /** @param {number} epoch */
-    async #open(epoch) {
-        const { scene, lightmaps } = this.renderer;
-        const first = !scene.info;
-        this.#arriving = true;
-        this.#fault = '';
-        const info = await getSceneInfo(epoch);
-        await scene.load(epoch, info);
-        lightmaps.begin(info);
-        this.renderer.probes.ready = false;
-        this.#epoch = epoch;
-        this.#relit = !first;
-        this.#stale = true;
-        this.controls.leastReach = sceneSize(info.bounds) / 50;
-        panel.showSceneInfo(info, (index) => this.#chooseCamera(index));
-        this.mixer.show(info);
-        panel.showLegend(this.renderer.mode, info.samples);
-        if (first) this.#chooseCamera(0);
-        this.#images = scene.loadImages(epoch, () => this.#lightChanged()).catch((error) => {
-            if (epoch === this.#epoch) this.#epoch = 0; // to be opened again when the server is back
-            this.#fail(error);
+    /** The status changes even if no answer comes. */
+    #tick() {
+        this.#showStatus();
+        writeBookmark({
+            mode: this.renderer.mode,
+            view: this.#hasScene ? this.camera.view() : this.#bookmark.view,
+            exposure: this.exposure.automatic ? 0 : this.exposure.value,
+            steering: input('steer').checked,
         });
     }
 
+    #showStatus() {
+        const situation = this.follower.situation();
+        const { status, finished, answering } = situation;
+        showStatus(situation);
+        if (!status) return;
+        this.mixer.showStatus(status, finished, answering);
+        this.warnings.update(status.warnings);
+        if (this.objects.isOpen || status.warnings.length) this.objects.load();
+    }
+
+    /** @param {SceneInfo} info */
+    #opened(info) {
+        this.#relit = this.#hasScene;
+        this.controls.sceneSize = diagonal(info.bounds);
+        showFacts(info);
+        showLegend(this.renderer.mode, info);
+        this.views.show(info);
+        this.mixer.show(info);
+        this.objects.begin(this.follower.epoch, info);
+        this.locator.clear();
+        if (!this.#hasScene) this.#placeCamera();
+        this.#hasScene = true;
+        this.#lightChanged();
+    }
+
+    #placeCamera() {
+        const { view } = this.#bookmark;
+        if (!view) return this.views.goToStart?.();
+        Object.assign(this.camera, { position: view.position, fov: view.fov }).focus(view.target);
+        this.#moved();
+    }
+
     /**
-     * The server mixes the lightmaps, the emitters and the sky. Exposure follows a new scenario, but would hide what a
-     * slider does.
+     * Exposure follows a new scenario, but would hide what a slider does.
      * @param {MixChange} change
      */
     async #mix(change) {
-        await postMix(change);
-        this.#mixes++;
-        this.#arriving = true;
-        const info = await getSceneInfo(this.#epoch);
-        await this.renderer.scene.load(this.#epoch, info);
         this.#relit = change.group !== undefined;
-        if (!this.#relit) this.mixer.show(info);
+        const info = await this.follower.mix(change);
+        if (info && change.group === undefined) this.mixer.show(info);
         this.#lightChanged();
     }
 
@@ -193,14 +149,15 @@ class Viewer {
         if (!this.#movedAt || performance.now() - this.#movedAt < REST) return;
         this.#movedAt = 0;
         this.#viewChanged();
-        if (panel.input('steer').checked) this.#steer();
+        if (input('steer').checked) this.#steer();
     }
 
+    /** The server refuses a view that is far out of its range. That changes only the order of the work. */
     #steer() {
-        if (!this.#status?.live || !this.renderer.scene.info) return;
-        const view = panel.input('steer').checked ? this.camera.view() : null;
-        this.#expectLight();
-        postView(view).catch((error) => this.#fail(error));
+        if (!this.follower.status?.live || !this.#hasScene) return;
+        const view = input('steer').checked ? this.camera.view() : null;
+        this.follower.expectLight();
+        this.#steering.add('view', () => postView(view).catch(() => {}));
     }
 
     #resize() {
@@ -213,82 +170,37 @@ class Viewer {
         this.#moved();
     }
 
-    #chooseMode() {
-        this.renderer.mode = /** @type {HTMLInputElement} */ (document.querySelector('#modes :checked')).value;
-        panel.showLegend(this.renderer.mode, this.renderer.scene.info?.samples ?? 1);
+    /** @param {Mode} mode */
+    #chooseMode(mode) {
+        const { info } = this.renderer.scene;
+        this.renderer.mode = mode;
+        if (info) showLegend(mode, info);
+        element('exposure-controls').toggleAttribute('disabled', Boolean(mode.falseColours));
+        this.follower.refresh();
         this.#viewChanged();
     }
 
-    /** @param {number} index */
-    #chooseCamera(index) {
-        const { info } = this.renderer.scene;
-        if (!info) return;
-        this.camera.take(info.cameras[index], info.origin);
-        this.camera.reach = sceneSize(info.bounds) / 2;
-        const depths = this.renderer.readings().map((reading) => reading.depth).sort((a, b) => a - b);
-        this.camera.reach = depths[depths.length >> 1] ?? this.camera.reach;
-        this.#moved();
-    }
-
-    #copyView() {
-        const { position, target, fov, aspect } = this.camera.view();
-        /** @param {number[]} numbers */
-        const list = (...numbers) => numbers.map((number) => Number(number.toFixed(3))).join(', ');
-        const entry = `- {position: [${list(...position)}], target: [${list(...target)}], `
-            + `fov: ${list((fov * 180) / Math.PI)}, aspect: ${list(aspect)}}`;
-        panel.copyText("For the job's views:", entry);
-    }
-
-    /**
-     * @param {number} x
-     * @param {number} y
-     */
-    #pick(x, y) {
-        const reading = this.renderer.readingAt(x, y);
-        const point = reading ? plus(this.camera.position, this.camera.through(x, y), reading.depth) : null;
-        return { reading, point };
-    }
-
-    /**
-     * @param {number} x
-     * @param {number} y
-     */
-    #measure(x, y) {
-        const { reading, point } = this.#pick(x, y);
-        const { info } = this.renderer.scene;
-        this.#measured = point;
-        if (info) panel.showReading(reading, info);
+    /** @param {{x: number, y: number} | null} place */
+    #measure(place) {
+        this.locator.clear();
+        this.meter.measure(place);
         this.#stale = true;
     }
 
-    /** Updates the light meter's reading as light arrives, while its point is visible. */
-    #measureAgain() {
-        const measured = this.#measured;
-        const place = measured && this.camera.project(measured);
-        const { info } = this.renderer.scene;
-        if (!place || !info) return;
-        const { reading, point } = this.#pick(place.x, place.y);
-        if (reading && point && Math.hypot(...plus(point, measured, -1)) < 0.01 * reading.depth)
-            panel.showReading(reading, info);
-    }
-
-    /**
-     * @param {number} x
-     * @param {number} y
-     */
-    #focus(x, y) {
-        const { point } = this.#pick(x, y);
-        if (point) this.camera.focus(point);
+    /** @param {{x: number, y: number}} place */
+    #focus(place) {
+        const hit = pick(this.renderer, place);
+        if (hit) this.camera.focus(hit.point);
         this.#moved();
     }
 
     /** @param {number} time */
-    #meter(time) {
+    #readMeters(time) {
         if (!this.#wantsMetering || this.#movedAt || time - this.#lastMetered < METERING) return;
         this.#wantsMetering = false;
         this.#lastMetered = time;
-        this.#measureAgain();
-        if (this.exposure.automatic && !this.#relit)
+        this.meter.update();
+        if (this.exposure.automatic && !this.#relit && !this.renderer.mode.falseColours)
             this.exposure.meter(this.renderer.readings().map((reading) => reading.nits));
     }
 
@@ -298,15 +210,16 @@ class Viewer {
         this.#lastFrame = time;
         this.controls.fly(seconds);
         this.#noticeRest();
-        this.#meter(time);
+        this.#readMeters(time);
         const drawing = this.exposure.adapt(seconds) || this.#stale;
         if (drawing) {
+            this.meter.showMarker();
+            this.locator.showPin();
             this.renderer.exposure = this.exposure.value;
             this.renderer.draw();
-            panel.showMarker(this.#measured && this.camera.project(this.#measured));
         }
         this.#stale = false;
-        const waiting = this.#arriving || this.#wantsMetering || this.#movedAt > 0;
+        const waiting = this.follower.arriving || this.mixer.queue.busy || this.#wantsMetering || this.#movedAt > 0;
         const busy = String(drawing || waiting);
         if (this.canvas.ariaBusy !== busy) this.canvas.ariaBusy = busy;
         requestAnimationFrame((next) => this.#frame(next));
@@ -316,5 +229,5 @@ class Viewer {
 try {
     await new Viewer().run();
 } catch (error) {
-    panel.showFault(error instanceof Error ? error.message : String(error));
+    showFault(error instanceof Error ? error.message : String(error));
 }

@@ -1,10 +1,15 @@
 // The controls that mix a finished bake's light groups. Names come from the job, so they are only ever set as text.
-import { copyText, element, make } from './panel.js';
+import { copyText } from './clipboard.js';
+import { element, fill, make, makeButton } from './dom.js';
+import { RequestQueue } from './link.js';
 
-/** @import { LightGroup, MixChange, SceneInfo, Vector } from './link.js' */
+/** @import { LightGroup, MixChange, SceneInfo, Status, Vector } from './link.js' */
 
-const DARKEST = -10; // stops; the slider's end switches the group off
+// In stops. A slider reaches farther if its group is already near an end, and its left end switches the group off.
+const DARKEST = -10;
 const BRIGHTEST = 4;
+const MARGIN = 3;
+
 const GAMMA = 2.2;
 
 /** @param {Vector} factor */
@@ -14,9 +19,12 @@ function hexOf(factor) {
     return `#${bytes.map((byte) => byte.toString(16).padStart(2, '0')).join('')}`;
 }
 
-/** @param {string} hex @param {number} stops @returns {Vector} */
-function factorOf(hex, stops) {
-    const strength = stops > DARKEST ? 2 ** stops : 0;
+/**
+ * @param {string} hex
+ * @param {number} strength
+ * @returns {Vector}
+ */
+function factorOf(hex, strength) {
     const [red, green, blue] = [1, 3, 5].map((at) => strength * (parseInt(hex.slice(at, at + 2), 16) / 255) ** GAMMA);
     return [red, green, blue];
 }
@@ -27,24 +35,43 @@ function textOf(factor) {
     return new Set(numbers).size === 1 ? String(numbers[0]) : `[${numbers.join(', ')}]`;
 }
 
-/** @param {string} type @param {string} label @param {Record<string, string>} properties */
+/** @param {Vector} factor */
+function captionOf(factor) {
+    return Math.max(...factor) ? `× ${textOf(factor)}` : 'off';
+}
+
+/**
+ * @param {string} type
+ * @param {string} label
+ * @param {Record<string, string | number>} properties
+ */
 function makeInput(type, label, properties) {
     return Object.assign(document.createElement('input'), { type, ariaLabel: label }, properties);
+}
+
+/**
+ * Returns why the groups cannot be mixed now, or '' if they can.
+ * @param {Status} status
+ * @param {boolean} finished
+ * @param {boolean} answering
+ */
+function obstacle({ endsWithBake, archive }, finished, answering) {
+    if (endsWithBake) return `To mix them, run “lightfarm view ${archive}” after the bake, or bake with --watch.`;
+    if (!answering) return 'They can be mixed only while Lightfarm is serving this page.';
+    return finished ? '' : 'They can be mixed when the bake has finished.';
 }
 
 export class Mixer {
     /** @type {LightGroup[]} */
     #groups = [];
-    /** @type {Map<number | undefined, MixChange>} */
-    #waiting = new Map(); // by group, so that a slider that is dragged sends only its latest value
-    #sending = false;
+    queue = new RequestQueue(); // by group, so that a slider that is dragged sends only its latest value
 
     /** @param {(change: MixChange) => Promise<void>} send */
     constructor(send) {
         this.send = send;
         element('copy-mix').addEventListener('click', () => {
             const factors = this.#groups.map(({ name, factor }) => `${JSON.stringify(name)}: ${textOf(factor)}`);
-            copyText("For the job's scenarios:", `"my_mix": {${factors.join(', ')}}`);
+            copyText('copied-mix', `"my_mix": {${factors.join(', ')}}`, "Add it to the job's scenarios.");
         });
     }
 
@@ -53,45 +80,44 @@ export class Mixer {
         this.#groups = groups;
         element('mix-section').hidden = !groups.length;
         element('groups').replaceChildren(...groups.map((group) => this.#row(group)));
-        element('scenarios').replaceChildren(...scenarios.map((name, scenario) => {
-            const button = make('button', '', name);
-            button.addEventListener('click', () => this.#change({ scenario }));
-            return button;
-        }));
+        element('scenarios').replaceChildren(...scenarios.map(({ name, shown }, scenario) =>
+            Object.assign(makeButton('', () => this.#change({ scenario }), name), { ariaPressed: String(shown) })));
     }
 
-    /** @param {boolean} finished */
-    enable(finished) {
-        /** @type {HTMLFieldSetElement} */ (element('mix')).disabled = !finished;
-        element('mix-hint').hidden = finished;
+    /**
+     * @param {Status} status
+     * @param {boolean} finished Whether the page has the finished lightmaps.
+     * @param {boolean} answering
+     */
+    showStatus(status, finished, answering) {
+        const reason = obstacle(status, finished, answering);
+        element('mix').toggleAttribute('disabled', Boolean(reason));
+        fill('mix-hint', reason);
     }
 
     /** @param {LightGroup} group */
     #row(group) {
-        const value = String(Math.max(Math.log2(Math.max(...group.factor)), DARKEST));
-        const range = { min: String(DARKEST), max: String(BRIGHTEST), step: '0.1', value };
+        const strength = Math.max(...group.factor);
+        const stops = Math.log2(strength || 1);
+        const min = Math.min(DARKEST, Math.floor(stops) - MARGIN);
+        const max = Math.max(BRIGHTEST, Math.ceil(stops) + MARGIN);
+        const range = { min, max, step: 0.1, value: strength ? stops : min };
         const slider = makeInput('range', `${group.name}: strength`, range);
         const colour = makeInput('color', `${group.name}: colour`, { value: hexOf(group.factor) });
-        const shown = make('span', 'quiet', textOf(group.factor));
+        const shown = make('span', 'quiet', captionOf(group.factor));
         const row = make('li', '', make('p', 'pair', make('span', '', group.name), shown), slider, colour);
         row.addEventListener('input', () => {
-            group.factor = factorOf(colour.value, slider.valueAsNumber);
-            shown.textContent = textOf(group.factor);
+            group.factor = factorOf(colour.value, slider.valueAsNumber > min ? 2 ** slider.valueAsNumber : 0);
+            shown.textContent = captionOf(group.factor);
+            for (const button of element('scenarios').children) button.ariaPressed = 'false';
             this.#change({ group: group.number, factor: group.factor });
         });
         return row;
     }
 
     /** @param {MixChange} change */
-    async #change(change) {
-        if (change.group === undefined) this.#waiting.clear();
-        this.#waiting.set(change.group, change);
-        if (this.#sending) return;
-        this.#sending = true;
-        for (const [group, next] of this.#waiting) {
-            this.#waiting.delete(group);
-            await this.send(next);
-        }
-        this.#sending = false;
+    #change(change) {
+        if (change.group === undefined) this.queue.clear();
+        this.queue.add(change.group, () => this.send(change));
     }
 }

@@ -1,7 +1,18 @@
-// Tones and false colours are those of `lightfarm render`.
-import { PROBE_VOLUME } from './probes.js';
+// The page's shaders. Tones are those of `lightfarm render`.
+import { COLOURS, MODES, RAMP } from './modes.js';
+import { PROBE_LIGHT, PROBE_VOLUME } from './probes.js';
+import { TABLE_PLACE } from './tables.js';
 
-export const MODES = ['lit', 'lighting', 'texels', 'error', 'samples'];
+// What a pixel of a readback says of its surface.
+export const HIT = 1;
+export const HIT_UNMAPPED = 2;
+export const HIT_BY_PROBES = 4;
+export const HIT_BACK = 8;
+
+/** @param {string} hex As in CSS. */
+function srgb(hex) {
+    return `vec3(${[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16))}) / 255.0`;
+}
 
 const COMMON = `#version 300 es
 precision highp float;
@@ -10,12 +21,19 @@ precision highp sampler2D;
 precision highp usampler2D;
 
 const float PI = 3.14159265;
-${MODES.map((name, index) => `const int ${name.toUpperCase()} = ${index};`).join('\n')}
+${MODES.map(({ name }, index) => `const int ${name.toUpperCase()} = ${index};`).join('\n')}
+${Object.entries(COLOURS).map(([name, hex]) => `const vec3 ${name} = ${srgb(hex)};`).join('\n')}
+${TABLE_PLACE}
 
 uniform mat3 axes; // right, up, forward
 uniform vec2 slopes;
 uniform float exposure;
 uniform int mode;
+uniform bool falseColours;
+
+vec3 linear(vec3 srgb) {
+    return mix(srgb / 12.92, pow((srgb + 0.055) / 1.055, vec3(2.4)), step(0.04045, srgb));
+}
 
 vec3 toned(vec3 nits) {
     const float knee = 0.45;
@@ -52,13 +70,20 @@ out vec4 pixel;
 
 void main() {
     vec2 uv = vec2(0.5 + (atan(direction.z, direction.x) + rotation) / (2.0 * PI), acos(normalize(direction).y) / PI);
-    pixel = vec4(mode < ERROR ? toned(radiance * textureLod(image, uv, 0.0).rgb) : vec3(0.01), 1);
+    pixel = vec4(falseColours ? vec3(0.003) : toned(radiance * textureLod(image, uv, 0.0).rgb), 1);
 }`;
 
-export const SURFACE_VERTEX = `${COMMON}
+const PROJECTION = `${COMMON}
 uniform vec3 eye;
 uniform vec2 depths;
 uniform vec3 window; // the centre of the part of the picture that is drawn, and how much it is enlarged
+
+vec4 projected(vec3 seen) {
+    float depth = (seen.z * (depths.y + depths.x) - 2.0 * depths.x * depths.y) / (depths.y - depths.x);
+    return vec4((seen.xy / slopes - window.xy * seen.z) * window.z, depth, seen.z);
+}`;
+
+export const SURFACE_VERTEX = `${PROJECTION}
 layout(location = 0) in vec3 vertexPosition;
 layout(location = 1) in vec2 vertexPlace;
 layout(location = 2) in vec2 vertexBaseUv;
@@ -78,8 +103,7 @@ void main() {
     seen = (point - eye) * axes;
     place = vertexPlace, baseUv = vertexBaseUv, emissionUv = vertexEmissionUv;
     colour = vertexColour, surface = vertexSurface + instanceSurface;
-    float depth = (seen.z * (depths.y + depths.x) - 2.0 * depths.x * depths.y) / (depths.y - depths.x);
-    gl_Position = vec4((seen.xy / slopes - window.xy * seen.z) * window.z, depth, seen.z);
+    gl_Position = projected(seen);
 }`;
 
 const SURFACE = `${COMMON}${PROBE_VOLUME}
@@ -88,7 +112,7 @@ uniform sampler2D baseMap, emissionMap;
 uniform vec4 base;
 uniform vec3 emission;
 uniform float cutoff, transmission;
-uniform bool finished, byProbes;
+uniform bool finished, mapped, byProbes, blend;
 in vec3 point, seen;
 centroid in vec2 place;
 in vec2 baseUv, emissionUv;
@@ -102,9 +126,11 @@ uvec2 texelAt(vec2 at) {
 uint samplesOf(uvec2 texel) { return texel.y >> 12 & 255u; }
 uint errorOf(uvec2 texel) { return texel.y >> 20 & 255u; }
 uint stateOf(uvec2 texel) { return texel.y >> 28 & 3u; }
+bool isLit(uvec2 texel) { return (texel.y >> 30 & 1u) != 0u; }
+bool isOutdated(uvec2 texel) { return texel.y >> 31 != 0u; }
 
-// Lux, and in w the share that has samples; negative where there is no light yet.
-// Raw sums are neither dilated nor filled, so texels without light are left out, and buried ones nearly.
+// Lux, and in w the share that has samples of this bake; negative where there is no light yet.
+// Raw sums are neither dilated nor filled, so texels without light are left out, and buried or outdated ones nearly.
 vec4 irradiance() {
     if (byProbes) return vec4(probeVolumeLux(point, axes * normalize(cross(dFdy(seen), dFdx(seen)))), 1);
     vec4 sum = vec4(0);
@@ -112,9 +138,10 @@ vec4 irradiance() {
     for (int corner = 0; corner < 4; corner++) {
         vec2 centre = floor(place - 0.5) + vec2(corner & 1, corner >> 1) + 0.5, weights = 1.001 - abs(centre - place);
         uvec2 texel = texelAt(centre);
-        float weight = weights.x * weights.y * float(texel.y >> 30) * (stateOf(texel) == 3u && !finished ? 1e-3 : 1.0);
+        float weight = weights.x * weights.y * float(isLit(texel));
+        weight *= (stateOf(texel) == 3u && !finished ? 1e-3 : 1.0) * (isOutdated(texel) ? 1e-6 : 1.0);
         vec3 lux = vec3(uvec3(texel.x, texel.x >> 12, texel.y) & 4095u) * exp2(float(texel.x >> 24) - 139.0);
-        sum += weight * vec4(lux, samplesOf(texel) > 0u || stateOf(texel) == 0u);
+        sum += weight * vec4(lux, !isOutdated(texel) && (samplesOf(texel) > 0u || stateOf(texel) == 0u));
         total += weight;
     }
     return total > 0.0 ? sum / total : vec4(0, 0, 0, -1);
@@ -123,6 +150,7 @@ vec4 irradiance() {
 vec4 baseColour() {
     vec4 surfaceColour = base * colour * texture(baseMap, baseUv);
     if (cutoff > 0.0 && surfaceColour.a < cutoff) discard;
+    if (falseColours && blend && surfaceColour.a < 0.5) discard;
     return surfaceColour;
 }
 
@@ -133,21 +161,23 @@ vec3 nits(vec3 lux, vec3 albedo) {
 `;
 
 export const SURFACE_FRAGMENT = `${SURFACE}
-uniform float samplesGoal;
-uniform bool blend, filtering; // A see-through surface is drawn twice: to filter what is behind it, and to add its own.
+uniform vec2 scaleEnds; // log2 of the values at the ends of the legend's bar
+uniform bool doubleSided;
+uniform bool filtering; // A see-through surface is drawn twice: to filter what is behind it, and to add its own.
 out vec4 pixel;
 
-vec3 heat(float value) {
-    const vec3 stops[5] = vec3[](vec3(0.05, 0, 0.1), vec3(0.04, 0.1, 0.35), vec3(0.02, 0.3, 0.28),
-                                 vec3(0.12, 0.6, 0.1), vec3(1, 0.8, 0.02));
-    float at = clamp(value, 0.0, 0.9999) * 4.0;
+// It blends in sRGB, as the legend's bar does.
+vec3 ramp(float log2Value) {
+    const vec3 stops[${RAMP.length}] = vec3[](${RAMP.map(srgb)});
+    float at = clamp((log2Value - scaleEnds.x) / (scaleEnds.y - scaleEnds.x), 0.0, 0.9999) * ${RAMP.length - 1}.0;
     return mix(stops[int(at)], stops[int(at) + 1], fract(at));
 }
 
 vec3 falseColour(uvec2 texel) {
-    if (samplesOf(texel) == 0u) return vec3(0.05);
-    if (mode == ERROR) return heat(1.0 - float(errorOf(texel)) / 8.0 / log2(1000.0));
-    return heat(log2(1.0 + exp2(float(samplesOf(texel) - 1u) / 8.0)) / log2(1.0 + samplesGoal));
+    if (mode == BACKS) return gl_FrontFacing ? FRONT : doubleSided ? SHARED_BACK : HIDDEN_BACK;
+    if (!mapped) return NO_LIGHTMAP;
+    if (samplesOf(texel) == 0u || isOutdated(texel)) return NO_SAMPLES;
+    return ramp(mode == ERROR ? -float(errorOf(texel)) / 8.0 : float(samplesOf(texel) - 1u) / 8.0);
 }
 
 // Fades to its mean where texels are smaller than pixels.
@@ -157,24 +187,79 @@ float chequer() {
 }
 
 void main() {
-    float relief = 0.5 + 0.5 * abs(dot(normalize(cross(dFdx(seen), dFdy(seen))), normalize(seen)));
-    float pattern = mode == TEXELS ? chequer() : 1.0;
-    vec4 surfaceColour = baseColour(), light = irradiance();
-    vec3 clay = vec3(0.2, 0.23, 0.28) * relief * PI / exposure; // stands for light that is still to come
+    float facing = abs(dot(normalize(cross(dFdx(seen), dFdy(seen))), normalize(seen)));
+    float pattern = mode == TEXELS && mapped ? chequer() : 1.0;
+    vec4 surfaceColour = baseColour();
+    if (falseColours) { // A scale gets little shading, so that its colours can be read.
+        pixel = vec4(linear(falseColour(texelAt(place))) * mix(mode == BACKS ? 0.35 : 0.75, 1.0, facing), 1);
+        return;
+    }
+    vec4 light = irradiance();
+    vec3 clay = linear(CLAY) * mix(0.5, 1.0, facing) * PI / exposure; // stands for light that is still to come
     vec3 lux = mix(clay, light.rgb, light.w < 0.0 ? 0.0 : mix(0.7, 1.0, light.w));
-    vec3 shown = mode < ERROR ? toned(nits(lux, surfaceColour.rgb) * pattern)
-                              : falseColour(texelAt(place)) * relief * (1.0 - transmission);
+    vec3 shown = toned(nits(lux, surfaceColour.rgb) * pattern);
     float presence = blend ? surfaceColour.a : 1.0;
     pixel = vec4(filtering ? 1.0 - presence + presence * surfaceColour.rgb * transmission : presence * shown, 1);
 }`;
 
-export const PROBE_FRAGMENT = `${SURFACE}
+export const READBACK_FRAGMENT = `${SURFACE}
 layout(location = 0) out uvec4 light;
 layout(location = 1) out uvec4 facts;
 
 void main() {
     vec3 albedo = baseColour().rgb;
     vec4 lux = irradiance();
+    int hit = ${HIT} | (mapped ? 0 : ${HIT_UNMAPPED}) | (byProbes ? ${HIT_BY_PROBES} : 0)
+            | (gl_FrontFacing ? 0 : ${HIT_BACK});
     light = floatBitsToUint(vec4(lux.rgb, lux.w < 0.0 ? 0.0 : dot(nits(lux.rgb, albedo), vec3(1.0 / 3.0))));
-    facts = uvec4(floatBitsToUint(seen.z), surface, texelAt(place).y, 1);
+    facts = uvec4(floatBitsToUint(seen.z), surface, texelAt(place).y, hit);
+}`;
+
+// Stripes leave the object's own light visible between them.
+export const SELECTION_FRAGMENT = `${COMMON}
+uniform usampler2D selection; // 1 for each surface that is selected
+uniform float pixelRatio;
+flat in uint surface;
+out vec4 pixel;
+
+void main() {
+    if (texelFetch(selection, placeOf(surface), 0).x == 0u) discard;
+    float across = mod((gl_FragCoord.x + gl_FragCoord.y) / pixelRatio, 10.0);
+    if (across >= 3.0) discard;
+    pixel = vec4(across < 2.0 ? linear(SELECTED) : vec3(0), 1);
+}`;
+
+// Each probe is a square that faces the camera, shaded as a ball.
+export const PROBE_VERTEX = `${PROJECTION}
+uniform sampler2D probePlaces;
+uniform float radius;
+out vec2 offset;
+flat out uint probe;
+flat out float valid;
+
+void main() {
+    probe = uint(gl_InstanceID);
+    vec4 place = texelFetch(probePlaces, placeOf(probe), 0);
+    vec3 centre = (place.xyz - eye) * axes;
+    float height = centre.z * slopes.y; // of half the picture, at that depth
+    float size = min(max(radius, 0.006 * height), 0.08 * height);
+    valid = place.w;
+    offset = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0;
+    gl_Position = projected(centre - size * normalize(centre) + vec3(size * offset, 0));
+}`;
+
+export const PROBE_FRAGMENT = `${COMMON}${PROBE_LIGHT}
+uniform bool hasLight;
+in vec2 offset;
+flat in uint probe;
+flat in float valid;
+out vec4 pixel;
+
+void main() {
+    float rim = length(offset), edge = fwidth(rim);
+    if (rim > 1.0) discard;
+    vec3 normal = vec3(offset, -sqrt(1.0 - rim * rim));
+    vec3 colour = valid > 0.0 && hasLight ? toned(max(probeLux(probe, axes * normal), 0.0) / PI)
+                                          : linear(valid > 0.0 ? CLAY : BURIED_PROBE) * mix(0.5, 1.0, -normal.z);
+    pixel = vec4(rim > 1.0 - min(edge, 0.25) ? vec3(0.01) : colour, 1);
 }`;

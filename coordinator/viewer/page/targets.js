@@ -2,7 +2,7 @@
 import { Program } from './program.js';
 import { PRINT_FRAGMENT, SCREEN_VERTEX } from './shaders.js';
 
-export const PROBE_SIDE = 48;
+export const READBACK_SIDE = 48;
 
 /**
  * Attaches a new buffer to the framebuffer that is bound.
@@ -23,8 +23,8 @@ function attachBuffer(gl, attachment, format, { width, height, samples }) {
  * Two targets of four words a pixel, to be read back.
  * @param {WebGL2RenderingContext} gl
  */
-export function createProbeBuffer(gl) {
-    const size = { width: PROBE_SIDE, height: PROBE_SIDE, samples: 0 };
+export function createReadbackBuffer(gl) {
+    const size = { width: READBACK_SIDE, height: READBACK_SIDE, samples: 0 };
     const framebuffer = gl.createFramebuffer();
     gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
     attachBuffer(gl, gl.COLOR_ATTACHMENT0, gl.RGBA32UI, size);
