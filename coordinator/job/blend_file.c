@@ -18,7 +18,8 @@
 #define ENTRY "blender_job.py"
 #define MODULES(DO) \
     DO(custom)      \
-    DO(gltf) DO(job) DO(lamps) DO(materials) DO(nodes) DO(report) DO(snapshot) DO(studio) DO(textures) DO(world)
+    DO(gltf)        \
+    DO(job) DO(lamps) DO(linking) DO(materials) DO(nodes) DO(report) DO(snapshot) DO(studio) DO(textures) DO(world)
 
 #define EMBED_MODULE(name) EMBED(blender_##name, "jobs/" PACKAGE "/" #name ".py");
 MODULES(EMBED_MODULE)

@@ -1,9 +1,11 @@
-"""Reads custom properties as JSON."""
+"""Reads custom properties as JSON, and writes names as the job's patterns."""
 
 import json
 from typing import Any
 
 import bpy
+
+Keys = dict[str, Any]
 
 
 def plain_value(value: Any) -> Any:
@@ -26,3 +28,7 @@ def own_keys(owner: Any) -> dict[str, Any]:
     if not isinstance(keys, dict):
         raise SystemExit(f"Lightfarm: the custom property 'lightfarm' of '{owner.name}' must be a group of job keys")
     return keys
+
+
+def pattern_of(name: str) -> str:
+    return "".join(f"[{c}]" if c in "*?[" else c for c in name)

@@ -10,11 +10,10 @@ import bpy
 from mathutils import Matrix
 
 from . import nodes
-from .custom import extras_of
-from .lamps import Keys
-from .materials import MaterialConverter, Traits, used_outputs
+from .custom import Keys, extras_of
+from .linking import write_rules
+from .materials import MaterialConverter, Traits
 from .snapshot import Placed, set_materials
-from .textures import may_emit
 
 TO_Y_UP = Matrix(((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0), (0, 0, 0, 1)))
 DIFFUSE_TRANSMISSION = "KHR_materials_diffuse_transmission"
@@ -57,21 +56,12 @@ def run_exporter(path: Path, meshes: list[Any], moving: list[Any]) -> dict[str, 
 def node_of(placed: Placed, matrix: Any, mesh: int | None, has_colour_uvs: bool) -> Keys:
     position, rotation, scale = (TO_Y_UP @ matrix @ TO_Y_UP.transposed()).decompose()
     rotation.normalize()
-    node: Keys = {"name": placed.original.name, "translation": position[:], "scale": scale[:]}
+    node: Keys = {"name": placed.name, "translation": position[:], "scale": scale[:]}
     node["rotation"] = [rotation.x, rotation.y, rotation.z, rotation.w]
     extras = extras_of(placed.original)
-    rule = {"uvs": "generate"} if has_colour_uvs else {}
-    rule |= {"cast": False} if casts_nothing(placed) else {}
-    if rule and isinstance(extras.get("lightfarm", {}), dict):
-        extras["lightfarm"] = rule | extras.get("lightfarm", {})
+    if has_colour_uvs and isinstance(extras.get("lightfarm", {}), dict):
+        extras["lightfarm"] = {"uvs": "generate"} | extras.get("lightfarm", {})
     return node | ({"extras": extras} if extras else {}) | ({} if mesh is None else {"mesh": mesh})
-
-
-def casts_nothing(placed: Placed) -> bool:
-    """An object without shadows is left out of the light, unless it gives some."""
-    if not placed.mesh or placed.is_visible("shadow"):
-        return False
-    return not any(may_emit(output.node) for each in placed.mesh.materials if each for output in used_outputs(each))
 
 
 def parent_of(placed: Placed, objects: dict[Any, Placed]) -> Placed | None:
@@ -89,8 +79,10 @@ def parent_of(placed: Placed, objects: dict[Any, Placed]) -> Placed | None:
     return parent
 
 
-def add_still_nodes(tree: Keys, still: list[Placed], carried: dict[str, Any], with_colour_uvs: set[Any]) -> None:
-    """They take the carriers' places in the list, so that the indices of the exporter's other nodes hold."""
+def add_still_nodes(
+    tree: Keys, still: list[Placed], carried: dict[str, Any], with_colour_uvs: set[Any]
+) -> dict[Placed, int]:
+    """Returns their indices. They take the carriers' places in the list, so that the exporter's other indices hold."""
     listed, scene = tree.setdefault("nodes", []), tree["scenes"][tree.get("scene", 0)]
     free = [index for index, node in enumerate(listed) if node.get("name") in carried]
     meshes = {carried[listed[index]["name"]]: listed[index].get("mesh") for index in free}
@@ -104,8 +96,15 @@ def add_still_nodes(tree: Keys, still: list[Placed], carried: dict[str, Any], wi
         listed[places[placed]] = node_of(placed, matrix, meshes.get(placed.mesh), placed.mesh in with_colour_uvs)
     for placed, parent in parents.items():
         (listed[places[parent]].setdefault("children", []) if parent else scene["nodes"]).append(places[placed])
-        if parent and placed.mesh and casts_nothing(parent) and not casts_nothing(placed):
-            listed[places[placed]].setdefault("extras", {}).setdefault("lightfarm", {}).setdefault("cast", True)
+    return places
+
+
+def rules_of_nodes(tree: Keys, rules: dict[Placed, Keys], places: dict[Placed, int]) -> dict[int, Keys]:
+    """The exporter's own nodes are known by their names."""
+    moving, taken = {placed.name: rule for placed, rule in rules.items() if placed.moves}, set(places.values())
+    names = {index: node.get("name") for index, node in enumerate(tree["nodes"]) if index not in taken}
+    still = {places[placed]: rule for placed, rule in rules.items() if not placed.moves}
+    return still | {index: moving[name] for index, name in names.items() if name in moving}
 
 
 def finish_material(tree: Keys, material: Keys, traits: Traits) -> None:
@@ -145,7 +144,7 @@ def scale_to_metres(tree: Keys, metres: float) -> None:
         scene["nodes"] = [len(tree["nodes"]) - 1]
 
 
-def write_scene(path: Path, scene: list[Placed], converter: MaterialConverter) -> set[str]:
+def write_scene(path: Path, scene: list[Placed], converter: MaterialConverter, rules: dict[Placed, Keys]) -> set[str]:
     """Returns the names of the materials that have vertex colours in it."""
     still = [placed for placed in scene if not placed.moves]
     for placed in still:
@@ -160,7 +159,8 @@ def write_scene(path: Path, scene: list[Placed], converter: MaterialConverter) -
     glb = path.read_bytes()
     end = 20 + struct.unpack_from("<I", glb, 12)[0]
     tree = json.loads(glb[20:end])
-    add_still_nodes(tree, still, carried, converter.with_colour_uvs)
+    places = add_still_nodes(tree, still, carried, converter.with_colour_uvs)
+    write_rules(tree, rules_of_nodes(tree, rules, places))
     traits = {material.name: each for material, each in converter.traits.items()}
     for material in tree.get("materials", []):
         if material["name"] in traits:

@@ -8,9 +8,10 @@ from typing import Any
 
 import bpy
 
-from .custom import own_keys
-from .gltf import casts_nothing, write_scene
-from .lamps import LUMENS_PER_WATT, Keys, LampConverter, axis, y_up
+from .custom import Keys, own_keys, pattern_of
+from .gltf import write_scene
+from .lamps import LUMENS_PER_WATT, LampConverter, axis, y_up
+from .linking import Linker
 from .materials import MaterialConverter
 from .report import Report
 from .snapshot import Placed, take_snapshot
@@ -32,10 +33,6 @@ def views(scene: Any, metres: float) -> list[Keys]:
     ]
 
 
-def pattern_of(name: str) -> str:
-    return "".join(f"[{c}]" if c in "*?[" else c for c in name)
-
-
 def own_material_rules(scene: list[Placed]) -> list[Keys]:
     meshes = {placed.mesh for placed in scene if placed.mesh}
     keys = {each.name: own_keys(each) for each in {each for mesh in meshes for each in mesh.materials if each}}
@@ -52,15 +49,13 @@ def paint_rules(converter: MaterialConverter, exported: set[str]) -> list[Keys]:
     return [{"match": pattern_of(name), "vertex_colors": name in painted} for name in sorted(exported)]
 
 
-def note_differences(scene: list[Placed], report: Report) -> None:
+def note_differences(scene: list[Placed], has_sky_image: bool, report: Report) -> None:
     for placed in scene:
-        name, linking = placed.original.name, getattr(placed.original, "light_linking", None)
-        if linking and (linking.receiver_collection or linking.blocker_collection):
-            report.add("light linking and shadow linking are ignored", name)
-        if placed.mesh and not placed.is_visible("shadow") and (placed.moves or not casts_nothing(placed)):
-            report.add("objects without shadows that glow or move do cast them in the bake", name)
-        elif placed.mesh and placed.is_visible("shadow") != placed.is_visible("diffuse"):
+        name, shadow, diffuse = placed.original.name, placed.is_visible("shadow"), placed.is_visible("diffuse")
+        if placed.mesh and shadow and not diffuse:
             report.add("objects bounce light in the bake if they cast shadows, whatever their Diffuse visibility", name)
+        if placed.mesh and diffuse and not shadow and has_sky_image:
+            report.add("objects without shadows block more of the world's soft light than in Cycles", name)
     for library in bpy.data.libraries:
         if not Path(bpy.path.abspath(library.filepath)).exists():
             report.add("Blender cannot find linked files", library.filepath)
@@ -80,11 +75,13 @@ def convert(folder: Path) -> Keys:
     world = getattr(bpy.context.view_layer, "world_override", None) or scene.world
     sky, suns = environment(world, folder, report)
     group = {key: value for key, value in own_keys(world).items() if key == "group"}
-    lights = LampConverter(folder, metres, report).lights(placed) + [sun | group for sun in suns]
+    linker = Linker(placed, report)
+    object_rules = linker.rules()
+    lights = LampConverter(folder, metres, report).lights(placed, linker) + [sun | group for sun in suns]
     materials, rules = MaterialConverter(metres, report), own_material_rules(placed)
     materials.convert(placed)
-    exported = write_scene(folder / "scene.glb", placed, materials)
-    note_differences(placed, report)
+    exported = write_scene(folder / "scene.glb", placed, materials, object_rules)
+    note_differences(placed, "image" in sky, report)
     job = {
         "scene": "scene.glb",
         "emission_scale": LUMENS_PER_WATT,

@@ -11,14 +11,14 @@ import numpy
 from mathutils import Vector
 
 from . import nodes
-from .custom import own_keys
+from .custom import Keys, own_keys
+from .linking import Linker
 from .report import Report
 from .snapshot import Placed
 from .studio import Pixels, studio
 
 LUMENS_PER_WATT = 683
 PROFILE_ROWS, PROFILE_COLUMNS = 720, 180
-Keys = dict[str, Any]
 
 
 def y_up(vector: Any, scale: float = 1) -> list[float]:
@@ -107,6 +107,10 @@ def write_profile(path: Path, factors: Any) -> None:
     path.write_text("\n".join(lines + [" ".join(f"{value:.5g}" for value in each) for each in lists]) + "\n")
 
 
+def has_shadows(lamp: Any) -> bool:
+    return lamp.use_shadow if bpy.app.version >= (4, 2) else lamp.cycles.cast_shadow
+
+
 def has_pattern(lamp: Any) -> bool:
     return any(nodes.varies(output.node) for output in nodes.upstream(nodes.output_socket(lamp)))
 
@@ -182,15 +186,13 @@ class LampConverter:
             output.node.type in ("LIGHT_FALLOFF", "LIGHT_PATH") for output in nodes.upstream(nodes.output_socket(lamp))
         ):
             self.report.add("lamps whose nodes change their falloff get the inverse square", name)
-        if not (lamp.use_shadow if bpy.app.version >= (4, 2) else lamp.cycles.cast_shadow):
-            self.report.add("lamps without shadows do cast them in the bake", name)
         if (
             keys["type"] == "disc"
             and abs(lamp.size * axis(matrix, 1, 0, 0).length * self.metres / keys["radius"] - 2) > 0.1
         ):
             self.report.add("elliptical lamps become discs of the same area", name)
 
-    def lights(self, scene: list[Placed]) -> list[Keys]:
+    def lights(self, scene: list[Placed], linker: Linker) -> list[Keys]:
         """A portal only tells Cycles where to sample the sky, and gives no light."""
         lights = []
         for placed in scene:
@@ -202,5 +204,6 @@ class LampConverter:
             if lamp.energy > 0 and axis(placed.matrix, 0, 0, 1).length > 1e-9:
                 lights.append(self.light(lamp, placed.matrix))
                 self.note_differences(placed, lights[-1])
+                lights[-1] |= ({} if has_shadows(lamp) else {"shadow": False}) | linker.keys_of_light(placed)
                 lights[-1] |= own_keys(lamp)
         return lights

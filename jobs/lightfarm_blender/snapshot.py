@@ -21,6 +21,10 @@ class Placed:
     mesh: Any = None  # a copy with its materials, which like instances share
     lamp: Any = None
     moves: bool = False  # If so, the glTF exporter writes the original, with its animation, and `mesh` is its own.
+    name: str = field(init=False)  # of its node
+
+    def __post_init__(self) -> None:
+        self.name = self.original.name
 
     def is_visible(self, ray: str) -> bool:
         return all(getattr(item, f"visible_{ray}") for item in (self.original, self.instancer) if item)

@@ -9,7 +9,8 @@ import numpy
 from mathutils import Vector
 
 from . import nodes
-from .lamps import LUMENS_PER_WATT, Keys, y_up
+from .custom import Keys
+from .lamps import LUMENS_PER_WATT, y_up
 from .report import Report
 from .studio import studio
 

@@ -46,6 +46,9 @@ MATCHES_CYCLES(spreads_and_a_portal)
 MATCHES_CYCLES(ies_and_a_squashed_spot)
 MATCHES_CYCLES(backdrop)
 MATCHES_CYCLES(sky_with_a_sun)
+MATCHES_CYCLES(shadow_visibility)
+MATCHES_CYCLES(light_linking)
+MATCHES_CYCLES(shadow_linking)
 
 TEST(slow_blender, the_script_writes_a_job_that_can_be_moved)
 {

@@ -13,6 +13,7 @@ import bpy
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parent))
+from stage import adopt, gathered, instanced, link_light  # noqa: E402
 from stage import block, dressed, lamp, linked, material, matte, node, plug, shaded, sheet, shoot, world  # noqa: E402
 
 NAME, FOLDER, SHOT = sys.argv[-3], Path(sys.argv[-2]), json.loads(sys.argv[-1])
@@ -66,14 +67,11 @@ def instances():
         return node(tree, "GeometryNodeInstanceOnPoints", points, None, cube)
 
     geometry_nodes(sheet((-1.5, 1.5, 0.35), 1, paint), row)
-    kit, part = bpy.data.collections.new("Kit"), block((0, 0, 0.3), (0.25, 0.25, 0.3), matte(*GREEN))
+    part = block((0, 0, 0.3), (0.25, 0.25, 0.3), matte(*GREEN))
     part.rotation_euler.z = 0.6
-    for each in (part, lamp("POINT", (0.6, -0.6, 0.8), (0, 0, 0), energy=10)):
-        kit.objects.link(each)
-        bpy.context.scene.collection.objects.unlink(each)
+    kit = gathered(part, lamp("POINT", (0.6, -0.6, 0.8), (0, 0, 0), energy=10))
     for position, scale in (((-1.5, 0, 0), (1, 1, 1)), ((0, 0, 0), (2, 0.7, 1)), ((1.8, 0.3, 0), (-1, 1, 1))):
-        copy = linked(None, position)
-        copy.instance_type, copy.instance_collection, copy.scale = "COLLECTION", kit, scale
+        instanced(kit, position).scale = scale
     bpy.ops.object.text_add(location=(-0.3, -1.5, 0.1))
     letter = dressed(matte(*BLUE)).data
     letter.body, letter.size, letter.offset, letter.extrude = "L", 1.5, 0.08, 0.08
@@ -255,6 +253,54 @@ def backdrop():
 def sky_with_a_sun():
     world(lambda tree: node(tree, "Background", node(tree, "TexSky", sun_elevation=0.6, sun_rotation=2), 0.03))
     block((0, 0, 0.6), (0.4, 0.4, 0.6), matte(*RED))
+
+
+def cube(x, y, colour=(0.7, 0.7, 0.7), z=0.35):
+    return block((x, y, z), (0.35, 0.35, 0.35), matte(*colour))
+
+
+def glowing_sheet(position, colour, strength):
+    return sheet(position, 0.4, material(lambda tree: node(tree, "Emission", colour, strength)))
+
+
+def shadow_visibility():
+    daylight()
+    bouncer, ghost, still, part = cube(-1.5, 1, RED), cube(0, 1.5, GREEN), cube(1.5, 1, BLUE), cube(0, 0, RED)
+    adopt(bouncer, cube(-1.5, -0.8, GREEN))
+    still.keyframe_insert("location", frame=1)
+    kit, shade = gathered(part), block((1.5, -1.3, 4), (0.3, 0.3, 0.3), matte(0.5, 0.5, 0.5))
+    instanced(kit, (0, -1.5, 0))
+    for each in (bouncer, ghost, still, shade, instanced(kit, (0.3, 0, 0))):
+        each.visible_shadow = False
+    ghost.visible_diffuse = False
+    lamp("POINT", (1.5, -1.3, 4), (0, 0, 0), energy=100)
+    lamp("POINT", (-3, 0, 1.5), (0, 0, 0), energy=60, color=(0.4, 0.6, 1), use_shadow=False)
+    glowing_sheet((0, 3, 4), (1, 0.6, 0.3), 200)
+    glowing_sheet((0, -3, 4), (0, 1, 0), 200).visible_diffuse = False
+
+
+def linked_lights(kind):
+    """A red lamp has an inclusion, a blue one an exclusion, and a green emitter both."""
+    sky(0.1)
+    floor, parent, nested, spared, part = bpy.context.object, cube(-1.5, 1), cube(0, 1.5), cube(1.5, 1), cube(0, 0)
+    parent.name = "Shed [1]"
+    grandchild = adopt(adopt(parent, cube(-1.5, -0.3)), cube(-1.5, -1.6))
+    kit = gathered(part)
+    instanced(kit, (0, 0, 0))
+    chosen, other = instanced(kit, (0, -1.5, 0)), instanced(kit, (1.5, -1, 0))
+    red = lamp("SUN", (2, -2, 2.5), (0, 0, 0), energy=2, angle=0.2, color=(1, 0.1, 0.1))
+    link_light(red, kind, [parent, grandchild, chosen, gathered(spared, gathered(nested))], [spared])
+    blue = lamp("AREA", (-2, -3, 4), (0, 0, 0), energy=150, size=0.7, color=(0.1, 0.1, 1))
+    link_light(blue, kind, exclude=[parent, gathered(part)])
+    link_light(glowing_sheet((3, 1, 4), (0.1, 1, 0.1), 300), kind, [floor, nested, other, spared], [chosen])
+
+
+def light_linking():
+    linked_lights("receiver")
+
+
+def shadow_linking():
+    linked_lights("blocker")
 
 
 def lit_block():

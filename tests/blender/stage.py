@@ -81,6 +81,37 @@ def sheet(position, side, surface):
     return dressed(surface)
 
 
+def gathered(*members):
+    """A collection of objects and collections, outside the scene."""
+    collection = bpy.data.collections.new("Collection")
+    for each in members:
+        (collection.children if isinstance(each, bpy.types.Collection) else collection.objects).link(each)
+    return collection
+
+
+def instanced(collection, position):
+    """Takes the collection's own objects out of the scene."""
+    for each in set(collection.objects) & set(bpy.context.scene.collection.objects):
+        bpy.context.scene.collection.objects.unlink(each)
+    copy = linked(None, position)
+    copy.instance_type, copy.instance_collection = "COLLECTION", collection
+    return copy
+
+
+def adopt(parent, child):
+    child.parent, child.location = parent, child.location - parent.location
+    return child
+
+
+def link_light(light, kind, include=(), exclude=()):
+    """`kind` is "receiver" or "blocker"."""
+    collection = gathered(*include, *exclude)
+    members, entries = [*collection.children, *collection.objects], collection.collection_children
+    for member, entry in zip(members, [*entries, *collection.collection_objects]):
+        entry.light_linking.link_state = "EXCLUDE" if member in exclude else "INCLUDE"
+    setattr(light.light_linking, f"{kind}_collection", collection)
+
+
 def shoot(shot, samples, path):
     scene = bpy.context.scene
     lens = bpy.data.cameras.new("camera")
