@@ -45,6 +45,18 @@ struct linked_choice {
     float fraction; /* the random number that chose it */
 };
 
+INLINE struct linked_choice choose_any_light(const struct world *world, struct receiver receiver,
+                                             const GLOBAL struct guide_cut *cut, vec2 random, uint32_t spare)
+{
+    struct light_choice choice = choose_light(world, receiver, cut, random, spare);
+    return (struct linked_choice){choice, 1, links_of_sampled(world, choice.sampled).blockers, random.x};
+}
+
+INLINE vec2 candidate_random(vec2 random, uint32_t candidate)
+{
+    return (vec2){lesser((candidate + random.x) / LIGHT_CANDIDATES, BELOW_ONE), random.y};
+}
+
 /* As choose_light, for a receiver on `triangle`. The light tree does not know the links, and a bright lamp that is
  * meant for another object would take nearly all its samples. So this draws stratified candidates, and keeps one of
  * those that shine here (resampled importance sampling). Its pmf stays the tree's, which is what MIS assumes. */
@@ -52,27 +64,19 @@ INLINE struct linked_choice choose_linked_light(const struct world *world, struc
                                                 triangle_id triangle, const GLOBAL struct guide_cut *cut, vec2 random,
                                                 uint32_t spare)
 {
-    if (!world_has(world, FEATURE_LIGHT_LINKS)) {
-        struct light_choice choice = choose_light(world, receiver, cut, random, spare);
-        return (struct linked_choice){choice, 1, links_of_sampled(world, choice.sampled).blockers, random.x};
-    }
-    struct linked_choice kept = {.fraction = random.x};
-    uint32_t count = 0;
+    if (!world_has(world, FEATURE_LIGHT_LINKS))
+        return choose_any_light(world, receiver, cut, random, spare);
+    uint32_t shining = 0; /* a bit for each candidate */
     for (uint32_t i = 0; i < LIGHT_CANDIDATES; i++) {
-        vec2 stratum = {lesser((i + random.x) / LIGHT_CANDIDATES, BELOW_ONE), 0};
-        struct light_choice choice = choose_light(world, receiver, cut, stratum, spare);
-        if (!(choice.sampled.pmf > 0))
-            continue;
-        struct light_links links = links_of_sampled(world, choice.sampled);
-        if (!shines_on(world, links, triangle))
-            continue;
-        float share = 1.0f / ++count;
-        if (sample_event(share, &random.y))
-            kept.choice = choice, kept.blockers = links.blockers, kept.fraction = stratum.x;
-        else
-            random.y = remap_sample(random.y, 0, 1 - share);
+        struct sampled_light sampled = choose_light(world, receiver, cut, candidate_random(random, i), spare).sampled;
+        shining |= (uint32_t)(sampled.pmf > 0 && shines_on(world, links_of_sampled(world, sampled), triangle)) << i;
     }
-    kept.choice.random.y = random.y;
-    kept.weight = (float)count / LIGHT_CANDIDATES;
+    if (!shining)
+        return (struct linked_choice){.fraction = random.x};
+    float count = (float)count_bits(shining);
+    random = candidate_random(random, pick_bit(shining, random.y));
+    random.y = random.y * count - floorf(random.y * count);
+    struct linked_choice kept = choose_any_light(world, receiver, cut, random, spare);
+    kept.weight = count / LIGHT_CANDIDATES;
     return kept;
 }

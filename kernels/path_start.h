@@ -5,21 +5,13 @@
 #include "kernels/item.h"
 #include "kernels/shadowmask.h"
 
-/* Chooses uniformly among the sites whose bits are set. */
-INLINE uint32_t pick_site(uint32_t sites, float fraction)
-{
-    for (uint32_t skipped = (uint32_t)(fraction * count_bits(sites)); skipped; skipped--)
-        sites &= sites - 1;
-    return count_bits((sites - 1) & ~sites);
-}
-
 /* `place` is in the unit square. */
 INLINE struct path_origin texel_start(const struct traversal *traversal, const struct world *world,
                                       struct batch_item item, const GLOBAL struct fragment *fragments, vec2 place)
 {
     const struct scene *scene = &world->scene;
     if (item.sites)
-        place = site_position(pick_site(item.sites, place.x));
+        place = site_position(pick_bit(item.sites, place.x));
     struct surface_point location = sample_texel(fragments + item.first, item.fragment_count, place);
     struct triangle triangle = scene->triangles[location.triangle];
     struct spawn_triangle spawn = spawn_triangle_at(traversal, world, location.triangle);

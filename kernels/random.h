@@ -99,3 +99,11 @@ INLINE bool sample_event(float share, float *fraction)
     *fraction = inside ? remap_sample(*fraction, 0, share) : *fraction - share;
     return inside;
 }
+
+/* Chooses uniformly among the bits that are set, and returns that one's index. */
+INLINE uint32_t pick_bit(uint32_t bits, float fraction)
+{
+    for (uint32_t skipped = (uint32_t)(fraction * count_bits(bits)); skipped; skipped--)
+        bits &= bits - 1;
+    return count_bits((bits - 1) & ~bits);
+}

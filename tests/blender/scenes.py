@@ -264,7 +264,8 @@ def glowing_sheet(position, colour, strength):
 
 
 def shadow_visibility():
-    daylight()
+    sky(0.1)
+    lamp("SUN", (3, -1, 2), (0, 0, 0), energy=2, angle=0.1)
     bouncer, ghost, still, part = cube(-1.5, 1, RED), cube(0, 1.5, GREEN), cube(1.5, 1, BLUE), cube(0, 0, RED)
     adopt(bouncer, cube(-1.5, -0.8, GREEN))
     still.keyframe_insert("location", frame=1)
@@ -275,7 +276,7 @@ def shadow_visibility():
     ghost.visible_diffuse = False
     lamp("POINT", (1.5, -1.3, 4), (0, 0, 0), energy=100)
     lamp("POINT", (-3, 0, 1.5), (0, 0, 0), energy=60, color=(0.4, 0.6, 1), use_shadow=False)
-    glowing_sheet((0, 3, 4), (1, 0.6, 0.3), 200)
+    glowing_sheet((0, 3, 4), (1, 0.6, 0.3), 100)
     glowing_sheet((0, -3, 4), (0, 1, 0), 200).visible_diffuse = False
 
 
@@ -284,7 +285,9 @@ def linked_lights(kind):
     sky(0.1)
     floor, parent, nested, spared, part = bpy.context.object, cube(-1.5, 1), cube(0, 1.5), cube(1.5, 1), cube(0, 0)
     parent.name = "Shed [1]"
-    grandchild = adopt(adopt(parent, cube(-1.5, -0.3)), cube(-1.5, -1.6))
+    child, grandchild = cube(-1.5, -0.3), cube(-1.5, -1.6)
+    adopt(child, grandchild)
+    adopt(parent, child)
     kit = gathered(part)
     instanced(kit, (0, 0, 0))
     chosen, other = instanced(kit, (0, -1.5, 0)), instanced(kit, (1.5, -1, 0))

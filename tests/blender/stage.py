@@ -100,7 +100,6 @@ def instanced(collection, position):
 
 def adopt(parent, child):
     child.parent, child.location = parent, child.location - parent.location
-    return child
 
 
 def link_light(light, kind, include=(), exclude=()):
