@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/process.h"
+#include "common/signals.h"
 #include "common/version.h"
 #include "coordinator/remote/channel.h"
 #include "coordinator/remote/supervisor.h"
@@ -61,12 +62,27 @@ static bool is_latest_bake(const struct request *request)
     return same;
 }
 
+/* The request is written first, so that a full disk cannot leave a bake that nobody can join. It gets its name last, so
+ * that it never describes the earlier run. */
+static bool start_new_bake(struct session *session, struct error *error)
+{
+    static const char staged[] = BAKE_REQUEST ".part";
+    char *text = memory_checked(json_dumps(session->request.json, 0), 1, 1);
+    unlink(BAKE_REQUEST);
+    bool started = transfer_write_files(&session->request, error)
+                   && file_write_temp(staged, BAKE_REQUEST, text, strlen(text), error)
+                   && start_command(session, REMOTE_STATE, error) && file_rename_temp(staged, BAKE_REQUEST, error);
+    free(text);
+    return started;
+}
+
 /* The client joins a bake of the same request that still runs, or that has finished unseen. Any other bake is stopped,
  * which saves it, before its files are replaced. */
 static bool join_or_start_bake(struct session *session, struct error *error)
 {
     if (supervised_open(REMOTE_STATE, &session->run)) {
-        bool is_sound = supervised_is_running(&session->run) || supervised_status(&session->run) == 0;
+        bool is_sound = supervised_is_running(&session->run) ? !supervised_was_stopped(&session->run)
+                                                             : supervised_status(&session->run) == 0;
         if (is_sound && is_latest_bake(&session->request))
             return true;
         supervised_stop(&session->run);
@@ -74,10 +90,7 @@ static bool join_or_start_bake(struct session *session, struct error *error)
             sleep_seconds(poll_seconds);
         supervised_close(&session->run);
     }
-    unlink(BAKE_REQUEST);
-    return transfer_write_files(&session->request, error) && start_command(session, REMOTE_STATE, error)
-           && (json_dump_file(session->request.json, BAKE_REQUEST, 0) == 0
-               || fail_system(error, BAKE_REQUEST ": cannot be written: %s", strerror(errno)));
+    return start_new_bake(session, error);
 }
 
 /* Commands that only read the archive run beside the bake. */
@@ -142,6 +155,8 @@ static bool send_result(const struct session *session, struct error *error)
     int status = supervised_status(&session->run);
     if (status < 0)
         return fail_system(error, "the command was killed on the host; a bake resumes from its last checkpoint");
+    if (status != STATUS_STOPPED && !supervised_log_has_room(&session->run))
+        return fail_system(error, "%s: cannot be written: %s", session->request.workspace, strerror(errno));
     if (status == 0 && session->output && !transfer_send_folder(session->output, error))
         return false;
     if (!channel_send(json_pack("{s:i}", "status", status), NULL, 0, error))

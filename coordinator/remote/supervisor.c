@@ -35,7 +35,7 @@ static bool open_all(const char *folder, int flags, struct supervised *run)
     return false;
 }
 
-static int run_command(const char *const *words, int stop)
+static int run_command(const char *const *words, const struct supervised *run)
 {
     struct error error;
     pid_t process;
@@ -45,7 +45,7 @@ static int run_command(const char *const *words, int stop)
     }
     int status;
     for (bool told = false; !process_has_ended(process, &status); sleep_seconds(poll_seconds))
-        if (!told && lseek(stop, 0, SEEK_END) > 0)
+        if (!told && supervised_was_stopped(run))
             told = kill(process, SIGTERM) == 0;
     return status;
 }
@@ -57,8 +57,7 @@ static _Noreturn void supervise(const char *const *words, const struct supervise
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(run->log, STDOUT_FILENO);
     dup2(run->log, STDERR_FILENO);
-    unsigned char status = (unsigned char)run_command(words, run->stop);
-    _exit(write(locked_status, &status, 1) != 1);
+    _exit(ftruncate(locked_status, 1 + run_command(words, run)) != 0);
 }
 
 /* A lock belongs to an open file, so the supervisor's is opened apart from the one that the caller tests. */
@@ -88,14 +87,24 @@ bool supervised_is_running(const struct supervised *run)
 
 void supervised_stop(const struct supervised *run)
 {
-    if (write(run->stop, "", 1) != 1 || fsync(run->stop) != 0)
+    if (ftruncate(run->stop, 1) != 0)
         log_line("warning: the command cannot be stopped: %s", strerror(errno));
+}
+
+bool supervised_was_stopped(const struct supervised *run)
+{
+    return lseek(run->stop, 0, SEEK_END) > 0;
 }
 
 int supervised_status(const struct supervised *run)
 {
-    unsigned char status;
-    return pread(run->status, &status, 1, 0) == 1 ? status : -1;
+    off_t size = lseek(run->status, 0, SEEK_END);
+    return size > 0 ? (int)size - 1 : -1;
+}
+
+bool supervised_log_has_room(const struct supervised *run)
+{
+    return (write(run->log, "\n", 1) == 1 && fdatasync(run->log) == 0) || (errno != ENOSPC && errno != EDQUOT);
 }
 
 void supervised_close(struct supervised *run)

@@ -140,6 +140,34 @@ TEST(remote, a_bake_outlasts_its_connection_until_it_is_cancelled_or_replaced)
     expect_status(third, STOPPED);
 }
 
+static void fill_disk(void)
+{
+    CHECK_SAYS(RUN("sh", "-c", "yes >> \"$0\"", test_path(WORKSPACE "/filler")), "No space left");
+}
+
+/* The disk is a real one, in a mount namespace that another process holds open. */
+TEST(slow_farm, a_remote_bake_on_a_full_disk_can_be_cancelled_and_names_the_cause)
+{
+    const char *script = "mkdir \"$0\" && mount -t tmpfs -o size=256k none \"$0\" && ln -s \"/proc/$$/root$0\" \"$1\" "
+                         "&& echo mounted && exec sleep 600";
+    command_await_text(
+        START("unshare", "--map-root-user", "--mount", "sh", "-c", script, test_path("disk"), test_path(WORKSPACE)),
+        "mounted");
+    test_keep((void *)test_path(WORKSPACE "/.remote"), stop_bake);
+    struct upload endless = make_upload(ENDLESS);
+    struct client client = send_and_bake(&endless, 0, 2);
+    command_await_text(client.host, "tracing");
+    fill_disk();
+    say(client, "cancel\n", 7);
+    CHECK_SAYS(command_wait(client.host), "cannot be written: No space left");
+    close(client.input);
+
+    fill_disk();
+    struct client info = request("{\"workspace\": \"" WORKSPACE "\", \"command\": [\"info\", \"job.h5\"]}");
+    CHECK_SAYS(command_wait(info.host), "error: " WORKSPACE ": cannot be written: No space left");
+    close(info.input);
+}
+
 TEST(remote, a_viewer_ends_with_its_connection)
 {
     REQUIRE(CHECK_STATUS(BAKE(small_job("samples: 1"), test_path("small.h5")), 0));
