@@ -56,17 +56,23 @@ static bool has_left(const struct queued_job *job)
     return !is_queued(job->system, id) && last_number_in(job->ids, -1) == id;
 }
 
-static void cancel(const struct queued_job *job, long id)
+static const char *cancel_program(enum batch_system system)
+{
+    return system == BATCH_SLURM ? "scancel" : "qdel";
+}
+
+/* Returns whether the scheduler took the request. */
+static bool cancel(const struct queued_job *job, long id)
 {
     char *text = text_format("%ld", id);
-    const char *words[] = {job->system == BATCH_SLURM ? "scancel" : "qdel", text, NULL};
+    const char *words[] = {cancel_program(job->system), text, NULL};
     pid_t process;
     struct error error;
-    if (process_start(words, STDERR_FILENO, &process, &error))
-        process_end(process, listing_seconds);
-    else
+    bool started = process_start(words, STDERR_FILENO, &process, &error);
+    if (!started)
         log_line("warning: %s", error.message);
     free(text);
+    return started && process_end(process, listing_seconds) == 0;
 }
 
 /* The log is opened each time, because only then does NFS show what another host has written. */
@@ -89,15 +95,16 @@ bool queued_job_follow(const struct queued_job *job, int *status, struct error *
     if (id < 0)
         return fail_system(error, "the batch system gave no job id, so the job cannot be followed");
     log_line("queued as job %ld", id);
-    bool left = false;
+    bool left = false, was_heard = true;
     for (double asked = clock_seconds(); !left; copy_log(job->log, &copied)) {
         signals_wait(log_seconds);
         id = last_number_in(job->ids, id);
         if (signals_received() && cancelled_id != id)
-            cancel(job, cancelled_id = id);
+            was_heard = cancel(job, cancelled_id = id);
         bool ending = signals_received() || last_number_in(job->status, -1) >= 0;
         if (clock_seconds() - asked > (ending ? ending_seconds : queue_seconds)) {
             left = has_left(job);
+            was_heard = was_heard || left || cancel(job, id);
             asked = clock_seconds();
         }
     }
@@ -110,6 +117,10 @@ bool queued_job_create(struct queued_job *job, enum batch_system system, const c
 {
     *job = (struct queued_job){system, text_format("%s" QUEUE_LOG, archive), text_format("%s" QUEUE_IDS, archive),
                                text_format("%s" QUEUE_STATUS, archive), -1};
+    long earlier = last_number_in(job->ids, -1);
+    if (earlier >= 0 && is_queued(system, earlier))
+        return fail(error, "%s: job %ld is still in the queue for it; wait for that job, or stop it with `%s %ld`",
+                    archive, earlier, cancel_program(system), earlier);
     if (!file_write(job->log, "", 0, error) || !file_write(job->status, "", 0, error))
         return false;
     job->ids_descriptor = open(job->ids, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
@@ -118,10 +129,11 @@ bool queued_job_create(struct queued_job *job, enum batch_system system, const c
 
 void queued_job_free(struct queued_job *job)
 {
-    if (job->ids_descriptor >= 0)
+    if (job->ids_descriptor >= 0) {
         close(job->ids_descriptor);
-    unlink(job->ids);
-    unlink(job->status);
+        unlink(job->ids);
+        unlink(job->status);
+    }
     free(job->log);
     free(job->ids);
     free(job->status);

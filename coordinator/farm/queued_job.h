@@ -15,11 +15,12 @@ struct queued_job {
     int ids_descriptor;       /* for the output of sbatch or qsub */
 };
 
-/* Creates the files empty. Call queued_job_free even if this fails. */
+/* Creates the files empty, unless they belong to a job that is still queued. Call queued_job_free even if this fails.
+ */
 bool queued_job_create(struct queued_job *job, enum batch_system system, const char *archive, struct error *error);
 
 /* Copies the log to standard output until the job has left the queue. A stop signal cancels the job. */
 bool queued_job_follow(const struct queued_job *job, int *status, struct error *error);
 
-/* Removes the files, apart from the log. */
+/* Removes the files that were created, apart from the log. */
 void queued_job_free(struct queued_job *job);

@@ -130,3 +130,29 @@ TEST(submit, a_signal_while_waiting_cancels_the_job_which_saves)
     CHECK_STATUS(command_wait(submit), 75);
     CHECK(!info_number(info_of(test_path("room.h5")), "complete"));
 }
+
+TEST(submit, a_cancel_that_the_scheduler_missed_is_sent_again)
+{
+    stand_in_for_pbs();
+    stand_in("qdel", "mkdir missed 2> /dev/null && exit 1; kill -TERM -$1");
+    struct command *submit = WAIT_FOR_PBS(room_job("samples: 16777216"));
+    command_await_text(submit, "tracing");
+    command_signal(submit, SIGINT);
+    CHECK_STATUS(command_wait(submit), 75);
+}
+
+TEST(submit, a_second_wait_does_not_take_over_the_files_of_a_queued_job)
+{
+    stand_in("qsub", "echo 41.server");
+    stand_in("qselect", "echo 41.server");
+    const char *job = room_job("");
+    struct command *first = WAIT_FOR_PBS(job);
+    command_await_text(first, "queued as job 41");
+    command_signal(first, SIGHUP);
+    command_wait(first);
+    stand_in("qsub", "exit 1");
+    for (int i = 0; i < 2; i++)
+        CHECK_SAYS(command_wait(WAIT_FOR_PBS(job)), "`qdel 41`");
+    stand_in("qselect", "");
+    CHECK_SAYS(command_wait(WAIT_FOR_PBS(job)), "qsub refused");
+}
