@@ -15,6 +15,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
@@ -25,7 +26,7 @@ STOPPED = 75
 MANIFEST = "lightmaps.json"
 # There is no terminal on which to ask for a password. A connection that is silent for a minute counts as lost.
 SSH_OPTIONS = ["BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ServerAliveCountMax=4"]
-VIEWER = re.compile(rb"^(viewer: http://127\.0\.0\.1:)(\d+)", re.MULTILINE)
+VIEWER = re.compile(rb"^viewer: http://127\.0\.0\.1:(\d+)(.*)", re.MULTILINE)
 
 
 @dataclass
@@ -42,15 +43,24 @@ class Failure(Exception):
     pass
 
 
+def say(line: str) -> None:
+    """On Windows, `print` would use a code page and end the line with a carriage return."""
+    sys.stdout.buffer.write(f"{line}\n".encode(errors="replace"))
+    sys.stdout.flush()
+
+
 class Connection:
     """It ends with this process, because the host's side ends when its input does."""
 
     def __init__(self, order: Order, *flags: str) -> None:
         options = [f"-o{option}" for option in SSH_OPTIONS]
         words = ["ssh", "-T", *options, *flags, "--", order.host, f"{shlex.quote(order.program)} remote"]
-        self.ssh = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        try:
+            self.ssh = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        except OSError as failure:  # On Windows its text does not name the program.
+            raise Failure(f"cannot run ssh: {failure.strerror}") from None
         assert self.ssh.stdin and self.ssh.stdout and self.ssh.stderr
-        self.host, self.is_running = order.host, False
+        self.host, self.is_baking = order.host, False
         self.input: IO[bytes] = self.ssh.stdin
         self.output: IO[bytes] = self.ssh.stdout
         self.complaints: list[bytes] = []
@@ -63,7 +73,7 @@ class Connection:
         said = b"".join(self.complaints).decode(errors="replace").strip().splitlines()
         if said and said[-1].startswith("error: "):
             return Failure(f"{self.host}: {said[-1].removeprefix('error: ')}")
-        if self.is_running:
+        if self.is_baking:
             return Failure(f"the connection to {self.host} was lost. A bake goes on; press the same button to join it.")
         return Failure(f"{self.host}: {' '.join(said[-2:]) or 'the connection was lost'}")
 
@@ -109,57 +119,93 @@ def read_files(folder: Path) -> tuple[dict[str, list[tuple[str, int]]], dict[str
     return files, blocks
 
 
-def send_request(order: Order, connection: Connection) -> None:
-    request: dict[str, Any] = {"workspace": order.workspace, "command": order.command, "fetch": bool(order.fetch)}
-    if not order.send:
-        return connection.send(json.dumps(request).encode() + b"\n")
-    files, blocks = read_files(Path(order.send))
-    connection.send(json.dumps(request | {"files": files}).encode() + b"\n")
-    wanted = [blocks[digest] for digest in connection.receive()[0]["want"]]
-    size = sum(map(len, wanted))
-    print(f"sending {size} bytes", flush=True)
-    for index, block in enumerate(wanted):
-        print(json.dumps({"fraction": index / len(wanted), "text": f"sending {size / 1e6:.1f} MB"}), flush=True)
-        connection.send(bytes(block))
+def write_parts(files: dict[Path, bytes]) -> None:
+    """Writes all of the files or none."""
+    try:
+        for path, data in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    except OSError:
+        for path in filter(Path.is_file, files):
+            path.unlink()
+        raise
 
 
 def write_export(files: dict[str, bytes], folder: Path) -> None:
-    """As `lightfarm export` does, this replaces only an earlier export's scene, and writes the manifest last."""
-    if (folder / "scene.glb").exists() and not (folder / MANIFEST).exists():
+    """As `lightfarm export` does, this replaces only an earlier export's scene, and only once all files are written.
+    The manifest is missing while old and new files are mixed."""
+    if (folder / "scene.glb").exists() and not any(folder.glob(f"{MANIFEST}*")):
         raise Failure(f"{folder / 'scene.glb'} is not from an earlier export; choose another folder")
     if any(PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts for name in files):
         raise Failure("the host sent a file that is outside the export")
-    for name in sorted(files, key=lambda name: name == MANIFEST):
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_name(f"{path.name}.part").write_bytes(files[name])
-        path.with_name(f"{path.name}.part").replace(path)
+    parts = {folder / f"{name}.part": files[name] for name in sorted(files, key=lambda name: name == MANIFEST)}
+    write_parts(parts)
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for part in parts:
+        part.replace(part.with_suffix(""))
 
 
 class Client:
     def __init__(self, order: Order) -> None:
         self.order = order
-        self.connection: Connection | None = None  # from when the command has started
+        self.has_asked = False  # From then on the host may start the command, so a cancel must reach it.
+        self.cancelled = threading.Event()
         self.tunnels: list[Connection] = []
 
     def obey_input(self) -> None:
-        while os.read(sys.stdin.fileno(), 64) and self.connection:
-            self.connection.send(b"cancel\n")
+        while os.read(sys.stdin.fileno(), 64) and self.has_asked:
+            self.cancelled.set()
         os._exit(STOPPED)
 
+    def pass_on_cancel(self, connection: Connection) -> None:
+        self.cancelled.wait()
+        with suppress(Failure):  # The main thread reports a lost connection.
+            connection.send(b"cancel\n")
+
+    def send_request(self, connection: Connection) -> dict[str, memoryview]:
+        """Returns the blocks of its files."""
+        order, blocks = self.order, {}
+        request: dict[str, Any] = {"workspace": order.workspace, "command": order.command, "fetch": bool(order.fetch)}
+        if order.send:
+            request["files"], blocks = read_files(Path(order.send))
+        self.has_asked = True
+        connection.send(json.dumps(request).encode() + b"\n")
+        return blocks
+
+    def upload(self, connection: Connection, blocks: dict[str, memoryview]) -> None:
+        wanted = [blocks[digest] for digest in connection.receive()[0]["want"]]
+        size = sum(map(len, wanted))
+        say(f"sending {size} bytes")
+        for index, block in enumerate(wanted):
+            if self.cancelled.is_set():  # The host starts nothing while it lacks a block.
+                sys.exit(STOPPED)
+            say(json.dumps({"fraction": index / len(wanted), "text": f"sending {size / 1e6:.1f} MB"}))
+            connection.send(bytes(block))
+
     def tunnel(self, address: re.Match[bytes]) -> bytes:
-        """The viewer's port is not known until it listens, so forwarding it takes a second connection."""
+        """The viewer's port is not known until it listens, so forwarding it takes a second connection. That one must
+        not end over a forwarding in the user's configuration, whose port another of their sessions may hold."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        forward = f"127.0.0.1:{port}:127.0.0.1:{int(address[2])}"
-        self.tunnels.append(Connection(self.order, "-oExitOnForwardFailure=yes", "-L", forward))
-        return b"%s%d" % (address[1], port)
+        forward = f"127.0.0.1:{port}:127.0.0.1:{int(address[1])}"
+        try:
+            self.tunnels.append(Connection(self.order, "-oExitOnForwardFailure=no", "-L", forward))
+        except Failure as failure:
+            return f"warning: the viewer cannot be reached: {failure}".encode()
+        return b"viewer: http://127.0.0.1:%d%s" % (port, address[2])
+
+    def start(self) -> Connection:
+        threading.Thread(target=self.obey_input, daemon=True).start()
+        connection = Connection(self.order, "-oClearAllForwardings=yes")
+        blocks = self.send_request(connection)
+        if self.order.send:
+            self.upload(connection, blocks)
+            connection.is_baking = True
+        threading.Thread(target=self.pass_on_cancel, args=[connection], daemon=True).start()
+        return connection
 
     def run(self) -> int:
-        threading.Thread(target=self.obey_input, daemon=True).start()
-        connection = Connection(self.order)
-        send_request(self.order, connection)
-        self.connection, connection.is_running = connection, True
+        connection = self.start()
         files: dict[str, bytes] = {}
         while True:
             header, data = connection.receive()
@@ -178,5 +224,5 @@ if __name__ == "__main__":
     try:
         sys.exit(Client(Order(**json.loads(sys.argv[1]))).run())
     except (Failure, OSError) as failure:
-        sys.stdout.buffer.write(f"error: {failure}\n".encode())
+        say(f"error: {failure}")
         sys.exit(1)

@@ -12,8 +12,8 @@ from typing import Any
 import bpy
 
 POLL_SECONDS = 0.2
-FAILED = 1  # After a cancel on another machine, it means that the host may not have heard.
 STOPPED = 75  # the status of a bake that a signal has stopped
+WARNING = re.compile("^warning: (.*)", re.MULTILINE)
 
 
 @dataclass
@@ -24,10 +24,22 @@ class Command:
     is_remote: bool = False  # remote.py, which is told to cancel on its standard input
     followed: int = 0  # bytes of the log
 
+    def start(self) -> subprocess.Popen[bytes]:
+        with self.log.open("wb") as log:
+            try:
+                return subprocess.Popen(self.words, bufsize=0, stdin=subprocess.PIPE, stdout=log, stderr=log)
+            except OSError as failure:  # On Windows its text does not name the program.
+                raise RuntimeError(f"Cannot run {self.words[0]}: {failure.strerror}") from None
+
+    def read(self, start: int = 0) -> bytes:
+        """The command must still be followed to its end if its log is deleted, or is on a share that drops out."""
+        with suppress(OSError), self.log.open("rb") as log:
+            log.seek(start)
+            return log.read()
+        return b""
+
     def new_lines(self) -> str:
-        with self.log.open("rb") as log:
-            log.seek(self.followed)
-            lines = b"".join(line for line in log if line.endswith(b"\n"))
+        lines = b"".join(self.read(self.followed).rpartition(b"\n")[:2])
         self.followed += len(lines)
         return lines.decode(errors="replace")
 
@@ -36,9 +48,9 @@ class Command:
 Task = Generator[Command, str, str]
 
 
-def failure_of(command: Command, output: str, status: int) -> str:
-    causes = re.findall(r"^(?:error|Lightfarm): (?!warning|wrote)(.*)", output, re.MULTILINE)
-    return causes[-1] if causes else f"{command.title} failed with status {status}. See {command.log}"
+def cause_of_failure(output: str) -> str:
+    causes = re.findall(r"^(?:error|Lightfarm): (?!warning|wrote)([^\r\n]*)", output, re.MULTILINE)
+    return causes[-1] if causes else ""
 
 
 class Runner:
@@ -58,19 +70,22 @@ class Runner:
     def advance(self, task: Task, output: Any) -> None:
         try:
             command = task.send(output)
-            with command.log.open("wb") as log:
-                process = subprocess.Popen(command.words, bufsize=0, stdin=subprocess.PIPE, stdout=log, stderr=log)
-            self.running, self.fraction, self.message = (task, command, process), 0, command.title
+            self.running, self.fraction, self.message = (task, command, command.start()), 0, command.title
         except StopIteration as end:
             self.message = end.value
         except (OSError, RuntimeError, ValueError) as failure:  # from a program, an operator, and flags with bad quotes
             self.message, self.failed = str(failure), True
 
+    def warn(self, warnings: list[str]) -> None:
+        self.warnings = list(dict.fromkeys(self.warnings + warnings))
+
     def follow(self, output: str) -> None:
+        self.warn(WARNING.findall(output))
         reports = re.findall(r'^\{"fraction".*\}$', output, re.MULTILINE)
         if reports and not self.cancelled:
-            report = json.loads(reports[-1])
-            self.fraction, self.message = report["fraction"] or 0, report["text"]
+            with suppress(ValueError):  # A full disk or a killed job may have cut a line short.
+                report = json.loads(reports[-1])
+                self.fraction, self.message = report["fraction"] or 0, report["text"]
         served = re.search(r"^viewer: (http://127\.0\.0\.1:\d+/\w+/)$", output, re.MULTILINE)
         if served:
             self.address = served[1]
@@ -83,13 +98,16 @@ class Runner:
         status = process.poll()
         if status is None:
             return self.follow(command.new_lines())
-        output = command.log.read_text(encoding="utf-8", errors="replace")
+        output = command.read().decode(errors="replace")
         process.communicate()  # This closes its input.
         self.running, self.address = None, ""
-        if status == STOPPED or (self.cancelled and not (command.is_remote and status == FAILED)):
+        self.warn(WARNING.findall(output))
+        cause = cause_of_failure(output) if status else ""
+        # An error counts after a cancel too: the bake could not be saved, or the host may not have heard.
+        if status == STOPPED or (self.cancelled and not cause):
             self.message = "Stopped"
         elif status != 0:
-            self.message, self.failed = failure_of(command, output, status), True
+            self.message, self.failed = cause or f"{command.title} failed with status {status}. See {command.log}", True
         else:
             self.advance(task, output)
 

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import shlex
-import socket
 import sys
+import uuid
 import zlib
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,15 @@ class Workspace:
         self.copy, self.archive = self.folder / "copy.blend", self.folder / "bake.h5"
         self.job, self.preview = self.folder / "job", self.folder / "preview.blend"
         self.host = preferences().host.strip()
-        origin = zlib.crc32(os.fsencode(f"{socket.gethostname()}:{self.folder}"))
-        self.host_folder = f"{from_home(preferences().host_folder)}/{bpy.path.clean_name(file.stem)}-{origin:08x}"
+
+    def host_folder(self) -> str:
+        """A random name tells apart machines that have the same path. Their own names would not do, since a laptop's
+        changes with its network. The path tells apart copies of the project."""
+        identity = self.folder / "identity"
+        if not identity.exists():
+            identity.write_bytes(uuid.uuid4().hex.encode())
+        origin = zlib.crc32(identity.read_bytes() + os.fsencode(self.folder))
+        return f"{from_home(preferences().host_folder)}/{bpy.path.clean_name(self.folder.parent.stem)}-{origin:08x}"
 
     def has_bake(self) -> bool:
         """Only the host could tell whether it has an archive, and asking would hold up the interface."""
@@ -44,13 +51,14 @@ class Workspace:
     def on_host(self, title: str, words: list[str], send: Any = "", fetch: Any = "") -> Command:
         if not bpy.app.online_access:
             raise RuntimeError("To bake on another machine, tick Preferences > System > Network > Allow Online Access")
-        order = {"host": self.host, "program": from_home(preferences().host_program), "workspace": self.host_folder}
+        order = {"host": self.host, "program": from_home(preferences().host_program), "workspace": self.host_folder()}
         argument = json.dumps(order | {"command": words, "send": str(send), "fetch": str(fetch)})
         client = [sys.executable, "-I", Path(__file__).with_name("remote.py"), argument]
         return Command(title, client, self.folder / f"{words[0]}.log", is_remote=True)
 
     def here(self, title: str, words: list[Any]) -> Command:
-        return Command(title, [bpy.path.abspath(preferences().program), *words], self.folder / f"{words[0]}.log")
+        program = os.path.expanduser(bpy.path.abspath(preferences().program))
+        return Command(title, [program, *words], self.folder / f"{words[0]}.log")
 
     def read(self, title: str, command: str, *flags: str, output: Any = "") -> Command:
         """A command that takes the archive, and may write a folder on this machine."""
@@ -80,15 +88,23 @@ def unsaved_images() -> list[str]:
     return [f"the image '{image.name}' is baked as it was last saved" for image in bpy.data.images if image.is_dirty]
 
 
+def json_in(output: str) -> Any:
+    """A script that starts the program may print lines of its own, as `module load` does."""
+    start = re.search(r"^\{", output, re.MULTILINE)
+    return json.JSONDecoder().raw_decode(output, start.start() if start else 0)[0]
+
+
 def bake(space: Workspace, flags: list[str], use_viewer: bool) -> Task:
+    if not space.host and sys.platform != "linux":
+        raise RuntimeError("Lightfarm bakes on Linux. Type the name of a Linux machine into Host")
     space.folder.mkdir(parents=True, exist_ok=True)
     runner.warnings = unsaved_images()
     space.copy.unlink(missing_ok=True)  # Blender would keep the last one as a backup.
     bpy.ops.wm.save_as_mainfile(filepath=str(space.copy), copy=True, relative_remap=True, compress=False)
     yield space.blender("Reading the scene", "blender_job", space.job)
     yield space.bake(flags, use_viewer)
-    info = json.loads((yield space.read("Reading the bake", "info", "--json")))
-    runner.warnings += info["warnings"]
+    info = json_in((yield space.read("Reading the bake", "info", "--json")))
+    runner.warn(info["warnings"])
     exported, exposure = space.folder / "preview", str(1 / LUMENS_PER_WATT)
     title = "Making the preview"
     yield space.read(title, "export", "--target", "blender", "--exposure", exposure, output=exported)
@@ -114,7 +130,8 @@ def view(space: Workspace) -> Task:
 
 def export(space: Workspace, settings: Any) -> Task:
     folder = bpy.path.abspath(settings.export_folder)
+    if not folder:
+        raise RuntimeError("Choose a folder for the export")
     groups = ["--groups"] if settings.export_groups and settings.engine == "three" else []
-    output = yield space.read("Exporting", "export", "--target", settings.engine, *groups, output=folder)
-    runner.warnings = list(dict.fromkeys(runner.warnings + re.findall("^warning: (.*)", output, re.MULTILINE)))
+    yield space.read("Exporting", "export", "--target", settings.engine, *groups, output=folder)
     return f"Exported to {folder}"

@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import sys
 import time
 import webbrowser
@@ -41,7 +42,7 @@ def press(button):
 
 
 def info():
-    return json.loads((extension.tasks.Workspace(source).folder / "info.log").read_text())
+    return extension.tasks.json_in((extension.tasks.Workspace(source).folder / "info.log").read_text())
 
 
 def contents():
@@ -92,9 +93,13 @@ def groups_and_export():
     glow.links.new(glow.nodes.new("ShaderNodeEmission").outputs[0], glow.get_output_node("CYCLES").inputs[0])
     for owner, group in ((bulb.data, "lamps"), (shed.active_material, "signs"), (source.world, "day")):
         owner.lightfarm_settings.group = group
+    preferences.program = str(FOLDER / "talkative")
+    Path(preferences.program).write_text(f'#!/bin/sh\necho Loading modules >&2\nexec "{PROGRAM}" "$@"\n')
+    Path(preferences.program).chmod(0o755)
     source.name = "--level; $(1) \"é\""
     press("bake")
     assert sorted(info()["groups"]) == ["base", "day", "lamps", "signs"], info()["groups"]
+    assert sorted(extension.runner.warnings) == sorted(info()["warnings"]), extension.runner.warnings
     assert any("'Door'" in warning for warning in extension.runner.warnings)
     settings.export_groups = True
     press("export")
@@ -106,7 +111,33 @@ def groups_and_export():
     assert bpy.context.window.scene == source and not bpy.data.libraries
 
 
+def start_script(script):
+    """Runs it as a bake. It has the path of its log as $0, and has started once it has made the file $0.ready."""
+    def task():
+        yield sys.modules[f"{MODULE}.runner"].Command("Baking", ["sh", "-c", script, log], log)
+
+    log, ready = FOLDER / "script.log", FOLDER / "script.log.ready"
+    extension.runner.start(task())
+    wait(ready.exists)
+    ready.unlink()
+    extension.runner.step()
+
+
+def survive_faults():
+    runner, idle = extension.runner, 'touch "$0.ready"; while sleep 0.02; do :; done'
+    start_script(f"""echo 'warning: no checkpoint'; echo '{{"fraction": 0.1, "te{{"fraction": 0.2}}'; {idle}""")
+    assert runner.warnings == ["no checkpoint"]
+    press("cancel")
+    start_script(f'rm "$0"; {idle}')
+    press("cancel")
+    start_script(f"trap 'echo error: not saved; exit 1' TERM; {idle}")
+    bpy.ops.lightfarm.cancel()
+    wait()
+    assert runner.failed and runner.message == "not saved", runner.message
+
+
 def cancel_and_fail():
+    survive_faults()
     opened = []
     webbrowser.open = opened.append
     settings.texels_per_unit, settings.samples, settings.target_error, settings.use_viewer = 8, 2**24, 0, True
@@ -134,6 +165,8 @@ def on_another_machine():
     program.symlink_to(PROGRAM)
     preferences.program, preferences.host, preferences.host_program = "/no/lightfarm", "farm", str(program)
     preferences.host_folder = str(FOLDER / "it's; `touch x` é")
+    with Path(os.environ["SSH_PIDS"]).with_name("ssh_config").open("a") as configuration:
+        configuration.write("LocalForward 127.0.0.1:2222 127.0.0.1:2222\n")  # The port is taken, by sshd.
 
     settings.texels_per_unit, settings.samples, settings.target_error, settings.use_viewer = 24, 2**24, 0, True
     bpy.ops.lightfarm.bake()
@@ -142,6 +175,7 @@ def on_another_machine():
         os.kill(int(pid), signal.SIGKILL)
     wait()
     assert runner.failed and "goes on" in runner.message, runner.message
+    socket.gethostname = lambda: "laptop.on-another-network"
     bpy.ops.lightfarm.bake()
     wait(lambda: len(opened) == 2)
     first, second = (re.fullmatch(r"http://127.0.0.1:(\d+)/(\w+)/", address) for address in opened)
