@@ -29,13 +29,13 @@ function flagsOf({ surfaces }, count) {
 }
 
 /**
- * Returns the ball that the picture should hold. Round a point, that is some dozens of texels.
+ * Returns the ball that the picture should hold. Round a point, that is a few dozen texels at most.
  * @param {Place} place
  * @param {SceneInfo} info
  */
 function ballOf({ surfaces, point }, { origin, bounds, density }) {
     const whole = Math.max(diagonal(surfaces?.bounds ?? bounds) / 2, diagonal(bounds) * 1e-4);
-    if (point) return { centre: point, radius: Math.min(whole, 24 / density) };
+    if (point) return { centre: point, radius: Math.min(whole, 24 / density, diagonal(bounds) / 20) };
     const [low, high] = surfaces?.bounds ?? bounds;
     return { centre: plus(plus(origin, low, 0.5), high, 0.5), radius: whole };
 }

@@ -2,6 +2,7 @@
 import { copyText } from './clipboard.js';
 import { element, fill, make, makeButton } from './dom.js';
 import { RequestQueue } from './link.js';
+import { viewCommand } from './status.js';
 
 /** @import { LightGroup, MixChange, SceneInfo, Status, Vector } from './link.js' */
 
@@ -56,7 +57,7 @@ function makeInput(type, label, properties) {
  * @param {boolean} answering
  */
 function obstacle({ endsWithBake, archive }, finished, answering) {
-    if (endsWithBake) return `To mix them, run “lightfarm view ${archive}” after the bake, or bake with --watch.`;
+    if (endsWithBake) return `To mix them, run “${viewCommand(archive)}” after the bake, or bake with --watch.`;
     if (!answering) return 'They can be mixed only while Lightfarm is serving this page.';
     return finished ? '' : 'They can be mixed when the bake has finished.';
 }

@@ -26,6 +26,14 @@ export function hasEnded(status) {
     return status?.stage === 'complete' || status?.stage === 'stopped';
 }
 
+/**
+ * Returns the command that shows an archive, quoted for a shell.
+ * @param {string} archive
+ */
+export function viewCommand(archive) {
+    return `lightfarm view ${/^[\w./-]+$/.test(archive) ? archive : `'${archive.replaceAll("'", "'\\''")}'`}`;
+}
+
 /** @param {number} seconds */
 function duration(seconds) {
     const minutes = Math.round(seconds / 60);
@@ -40,7 +48,7 @@ function duration(seconds) {
 function endingNote({ stage, live, archive, endsWithBake }, { answering, finished }) {
     const saved = `${live ? `The lightmaps are saved in ${archive}.` : ''} ${STAGES[stage][1]}`;
     if (!finished && answering) return `${saved} The page is fetching them.`;
-    if (!finished) return `${saved} The page does not have all of them; “lightfarm view ${archive}” shows them.`;
+    if (!finished) return `${saved} The page does not have all of them; “${viewCommand(archive)}” shows them.`;
     if (answering && !endsWithBake) return saved;
     return `${saved} Lightfarm is no longer serving this page, so do not reload it.`;
 }
