@@ -2,17 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "common/clock.h"
 #include "common/embed.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/signals.h"
 
 #define PACKAGE "lightfarm_blender"
 #define ENTRY "blender_job.py"
@@ -45,6 +47,18 @@ static bool write_scripts(const struct conversion *conversion, struct error *err
     return written;
 }
 
+/* A conversion can take minutes, and a bake has blocked its stop signals. SIGUSR1 lets a bake finish preparing. */
+static bool await_blender(pid_t blender, int *status, struct error *error)
+{
+    for (; !process_has_ended(blender, status); sleep_seconds(0.01))
+        if (signals_received() && signals_received() != SIGUSR1) {
+            process_end(blender, 0);
+            error_set(error, (enum fault)STATUS_STOPPED, "stopped while Blender was reading the file");
+            return false;
+        }
+    return true;
+}
+
 static bool run_blender(const char *file, const char *folder, const struct conversion *conversion, int log,
                         struct error *error)
 {
@@ -62,10 +76,10 @@ static bool run_blender(const char *file, const char *folder, const struct conve
                                  folder,
                                  NULL};
     pid_t blender;
+    int status;
     log_line("Reading %s with Blender", basename(file));
-    if (!process_start(words, log, &blender, error))
+    if (!process_start(words, log, &blender, error) || !await_blender(blender, &status, error))
         return false;
-    int status = process_end(blender, INFINITY);
     return (status == 0 && access(conversion->job, F_OK) == 0)
            || fail(error,
                    "%s: Blender could not convert it, and ended with status %d; its output is in %s. A file may need "

@@ -2,6 +2,7 @@
  * suite with each version. The scenes are in scenes.py. */
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/file.h"
 #include "tests/engines/pictures.h"
@@ -105,6 +106,17 @@ TEST(slow_blender, a_damaged_file_is_refused)
     CHECK_STATUS(bake, 2);
     CHECK_SAYS(bake, "Blender could not convert it");
     CHECK(!test_exists(test_path("torn.h5")));
+}
+
+TEST(slow_blender, a_signal_stops_the_conversion)
+{
+    REQUIRE(chmod(test_write("blender", "#!/bin/sh\necho converting >&2; exec sleep 20\n"), 0755) == 0);
+    struct command *bake = START("env", test_text("PATH=%s:%s", test_path(""), getenv("PATH")),
+                                 test_text("XDG_CACHE_HOME=%s", test_path("cache")), LIGHTFARM, "bake",
+                                 test_write("slow.blend", "BLENDER-v304"), "--device", "cpu");
+    command_await_text(bake, "converting");
+    command_signal(bake, SIGINT);
+    CHECK_STATUS(command_wait(bake), 75);
 }
 
 /* The extension needs Blender 4.2. The stories are in extension.py. Blender is started by `wrapper`. */
