@@ -28,25 +28,39 @@
 #include "coordinator/import/load/basis_fallbacks.h"
 
 /* A pattern for every file name that an export can write in its folder. */
-#define EXPORTED_NAMES                                     \
-    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|" GODOT_PROBES \
-    "|[lL]ightmaps.*|three_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
+#define EXPORTED_NAMES                                                     \
+    "@(" SCENE "|" PROBES "|" PROBE_CELLS "|" PROBE_MASKS "|" GODOT_PROBES \
+    "|[lL]ightmaps.*|three_*.js|babylon_*.js|sky.*|group_*.*|*_[0-9][0-9][0-9][0-9].*)"
 
 static bool compresses_meshes(const struct export_settings *settings)
 {
     return settings->engine->reads_meshopt && gltf_get(settings->baked->document->root, KEY_COMPRESSED);
 }
 
+/* Returns NULL if the job has none. */
+static json_t *views_of(const struct job *job)
+{
+    json_t *views = job->view_count ? json_array() : NULL;
+    for (const struct job_view *view = job->views; view < job->views + job->view_count; view++) {
+        const double *from = view->position, *to = view->target;
+        json_array_append_new(views,
+                              json_pack("{s[fff] s[fff] sf sf}", "position", from[0], from[1], from[2], "target", to[0],
+                                        to[1], to[2], "fov", view->fov * 180 / PI, "aspect", view->aspect));
+    }
+    return views;
+}
+
 static json_t *manifest_create(const struct export_settings *settings)
 {
     json_t *rgbm =
         settings->encoding == ENCODING_RGBM ? json_pack("{sf sf}", "range", RGBM_RANGE, "gamma", RGBM_GAMMA) : NULL;
-    return json_pack("{ss ss ss sf ss ss so* so* ss* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name,
-                     "texel", settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure",
-                     settings->exposure, "filter", filters_bicubically(settings->baked->job) ? "bicubic" : "bilinear",
-                     "encoding", encoding_name(settings->encoding), "rgbm", rgbm, "meshopt",
-                     compresses_meshes(settings) ? json_true() : NULL, "probes",
-                     settings->baked->scene->probe_count ? PROBES : NULL, "lightmaps", "instances", "lights");
+    return json_pack(
+        "{ss ss ss sf ss ss so* so* ss* so* s[] s[] s[]}", "scene", SCENE, "target", settings->engine->name, "texel",
+        settings->engine->over_pi ? "irradiance/pi" : "irradiance", "exposure", settings->exposure, "filter",
+        filters_bicubically(settings->baked->job) ? "bicubic" : "bilinear", "encoding",
+        encoding_name(settings->encoding), "rgbm", rgbm, "meshopt", compresses_meshes(settings) ? json_true() : NULL,
+        "probes", settings->baked->scene->probe_count ? PROBES : NULL, "views", views_of(settings->baked->job),
+        "lightmaps", "instances", "lights");
 }
 
 static bool rewrite_scene(const struct export_settings *settings, struct document *output, json_t *manifest,

@@ -4,6 +4,7 @@
 
 #include "common/parallel.h"
 #include "coordinator/export/dering.h"
+#include "coordinator/export/probe_masks.h"
 #include "coordinator/import/gltf/gltf.h"
 
 /* Unity keeps the polynomial that gives irradiance over pi: each harmonic's constant, times the cosine lobe's 1, 2/3
@@ -70,6 +71,17 @@ struct exported_cell *probe_cells_export(const struct probe_volume *volume)
     return work.cells;
 }
 
+static bool write_masks(const struct probe_volume *volume, struct staged_files *staged, json_t *entry,
+                        struct error *error)
+{
+    const struct scene *scene = volume->baked->scene;
+    uint8_t *masks = probe_masks_trace(scene, &volume->occluders);
+    bool written = staged_files_write(staged, PROBE_MASKS, masks, (size_t)scene->probe_count * MASK_CHANNELS, error);
+    free(masks);
+    json_object_set_new(entry, "shadowmask", json_string(PROBE_MASKS));
+    return written;
+}
+
 bool probe_volume_export(const struct export_settings *settings, struct staged_files *staged, json_t *manifest,
                          struct error *error)
 {
@@ -85,6 +97,8 @@ bool probe_volume_export(const struct export_settings *settings, struct staged_f
                             json_pack("{ss s[fff] sf}", "file", PROBE_CELLS, "low", origin[0] + root->low.x,
                                       origin[1] + root->low.y, origin[2] + root->low.z, "side", root->side));
     }
+    if (written && settings->baked->job->settings.layers & LAYER_SHADOWMASK)
+        written = write_masks(&volume, staged, json_object_get(manifest, "probe_volume"), error);
     probe_volume_free(&volume);
     return written;
 }

@@ -8,6 +8,7 @@
 #define MANIFEST "lightmaps.json"
 #define PROBES "probes.json"
 #define PROBE_CELLS "probe_cells.bin"
+#define PROBE_MASKS "probe_masks.bin"
 
 enum directional_form { DIRECTIONAL_RAW, DIRECTIONAL_GODOT, DIRECTIONAL_UNITY };
 

@@ -10,8 +10,6 @@
 #include "kernels/surface.h"
 
 enum { AMBIENT_SAMPLES = 2048 }; /* the most triangles that an ambient cube is estimated from */
-enum { MASK_CHANNELS = 4 };
-
 struct shading_point {
     vec3 position, normal;
     float area; /* of its triangle */

@@ -54,22 +54,6 @@ TEST(slow_godot, draws_the_yard_as_render_does)
 }
 
 /* Returns the lux that `measure` gives, from the probes. */
-static vec3 measured(const struct baked *baked, vec3 point, vec3 normal)
-{
-    const char *line = test_text("%g %g %g %g %g %g", point.x, point.y, point.z, normal.x, normal.y, normal.z);
-    char *text = RUN("sh", "-c", "echo $0 | \"$1\" measure \"$2\"", line, LIGHTFARM, baked->archive)->out;
-    float red = strtof(text, &text), green = strtof(text, &text);
-    return (vec3){red, green, strtof(text, NULL)};
-}
-
-/* Adds the direct light of the two rooms' mixed lamp, which no probe holds. */
-static vec3 lit_room_light(const struct baked *baked, vec3 point, vec3 normal)
-{
-    vec3 way = minus((vec3){0.8f, 0.8f, 0.6f}, point);
-    float direct = 4 * greater(dot3(normalised(way), normal), 0) / dot3(way, way);
-    return plus_scaled(measured(baked, point, normal), (vec3){1, 0.6f, 0.3f}, direct);
-}
-
 TEST(slow_godot, draws_two_rooms_with_grass_and_moving_props)
 {
     const struct baked *baked = bake_two_rooms();

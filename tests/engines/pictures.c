@@ -171,3 +171,18 @@ const struct baked *bake_two_rooms(void)
                        "lights: [{type: point, position: [2, 0.9, -0.2], intensity: 6},\n"
                        "  {type: point, position: [0.8, 0.8, 0.6], intensity: 4, color: [1, 0.6, 0.3], mixed: true}]");
 }
+
+static vec3 measured(const struct baked *baked, vec3 point, vec3 normal)
+{
+    const char *line = test_text("%g %g %g %g %g %g", point.x, point.y, point.z, normal.x, normal.y, normal.z);
+    char *text = RUN("sh", "-c", "echo $0 | \"$1\" measure \"$2\"", line, LIGHTFARM, baked->archive)->out;
+    float red = strtof(text, &text), green = strtof(text, &text);
+    return (vec3){red, green, strtof(text, NULL)};
+}
+
+vec3 lit_room_light(const struct baked *baked, vec3 point, vec3 normal)
+{
+    vec3 way = minus((vec3){0.8f, 0.8f, 0.6f}, point);
+    float direct = 4 * greater(dot3(normalised(way), normal), 0) / dot3(way, way);
+    return plus_scaled(measured(baked, point, normal), (vec3){1, 0.6f, 0.3f}, direct);
+}

@@ -23,6 +23,10 @@ const struct baked *bake_yard(float gloss);
  * and a panel with a normal map. The other is sealed and black. Each has grass without a lightmap. */
 const struct baked *bake_two_rooms(void);
 
+/* Returns the lux that the probes give in the lit one, plus the direct light of its mixed lamp, which no probe holds.
+ */
+vec3 lit_room_light(const struct baked *baked, vec3 point, vec3 normal);
+
 vec3 block_mean(struct exr_image image, uint32_t left, uint32_t top, uint32_t side);
 void check_alike(const char *what, struct exr_image got, struct exr_image wanted, float tolerance);
 

@@ -93,12 +93,14 @@ TEST(slow_engines, three_lights_each_pixel_by_the_probe_volume)
     sketch_add(&sketch, "Rod", shape_box((vec3){-2, 0, 0.5f}, (vec3){2, 0.3f, 0.8f}), grey);
     sketch_add(&sketch, "Ball", shape_moved(shape_sphere(0.4f, 24), (vec3){1.3f, -0.4f, -0.3f}), grey);
     const struct baked *baked = bake_sketch(&sketch, "cpu",
+                                            "views: [{position: [2.5, 3.5, 5], target: [0, 0.3, 0], fov: 40}]\n"
                                             "texels_per_unit: 8\nsamples: 64\nprobes: auto\nobjects: [{match: Rod, "
                                             "lightmap: false}, {match: Ball, lightmap: false}]\n"
                                             "lights: [{type: point, position: [1.6, 1, 0], intensity: 9, group: "
                                             "lamp}]\nscenarios: {white: {}, red: {lamp: [1, 0.3, 0.1]}}");
     const struct exported *exported = EXPORT(baked, "out", "--target", "three", "--groups");
-    check_alike("as it loads", picture_by("webgl", exported, ""), our_picture(baked, exported), 0.03f);
+    check_alike("as it loads, from the job's view", picture_by("webgl", exported, ", \"ownCamera\": true"),
+                our_picture(baked, exported), 0.03f);
     const char *exposure = test_text("%.9g", NUMBER_AT(exported->manifest, "exposure"));
     check_alike("tinted", picture_by("webgpu", exported, ", \"mix\": {\"lamp\": [1, 0.3, 0.1]}"),
                 RENDER(baked, SHOT_FLAGS, "--scenario", "red", "--exposure", exposure), 0.03f);
@@ -143,14 +145,6 @@ static void leave_out(struct exr_image wanted, struct exr_image got, vec3 middle
             ((vec3 *)wanted.values)[y * WIDTH + x] = block_mean(got, x, y, 1);
 }
 
-static vec3 probe_lux(const struct baked *baked, vec3 point, vec3 normal)
-{
-    const char *line = test_text("%g %g %g %g %g %g", point.x, point.y, point.z, normal.x, normal.y, normal.z);
-    char *text = RUN("sh", "-c", "echo $0 | $1 measure $2", line, LIGHTFARM, baked->archive)->out;
-    float red = strtof(text, &text), green = strtof(text, &text);
-    return (vec3){red, green, strtof(text, &text)};
-}
-
 /* The prop begins in the sealed room and ends in the lit one. The walls and the crate must share one material. */
 TEST(slow_engines, three_draws_two_rooms_on_every_renderer)
 {
@@ -167,8 +161,8 @@ TEST(slow_engines, three_draws_two_rooms_on_every_renderer)
         leave_out(wanted, got, prop, 11);
         check_alike(names[i], got, wanted, 0.03f);
         CHECK_COLOUR(seen_at(got, prop),
-                     scaled(probe_lux(baked, plus_scaled(prop, back, 0.3f), back), exposure_of(exported) / PI), 0.03,
-                     0);
+                     scaled(lit_room_light(baked, plus_scaled(prop, back, 0.3f), back), exposure_of(exported) / PI),
+                     0.03, 0);
         const vec3 sealed[] = {{-0.95f, -1, 0.9f}, {-0.95f, -0.7f, 0.4f}, {-1.5f, 0.5f, -1.2f}, {-2.45f, 0, 0}};
         for (size_t k = 0; k < COUNT_OF(sealed); k++)
             CHECK_COLOUR(seen_at(got, sealed[k]), splat(0), 0, 1e-4);

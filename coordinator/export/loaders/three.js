@@ -25,7 +25,9 @@ import { download, loadDirection, loadMask, loadPageLight } from './three_textur
  *            clean_levels?: number, fallbacks?: {encoding: string, file: string}[]}} Page
  * @typedef {{scene: string, encoding: string, filter: string, exposure: number, probes?: string, lightmaps: Page[],
  *            instances: Instance[], lights: {node: number, channel?: number, group?: string}[], mix?: Mix,
- *            probe_volume?: {file: string, low: number[], side: number}, sky?: {file: string, groups?: string[]},
+ *            probe_volume?: {file: string, shadowmask?: string, low: number[], side: number},
+ *            views?: {position: number[], target: number[], fov: number, aspect: number}[],
+ *            sky?: {file: string, groups?: string[]},
  *            reflections?: {file: string, position: number[], low: number[], high: number[]}[],
  *            meshopt?: boolean, groups?: Group[], scenarios?: {name: string, mix: Mix, exposure: number}[]}} Manifest
  * @typedef {{name: string, scale: number, file: string, images: Page[]}} Group
@@ -200,11 +202,19 @@ function sharpenTextures({ scene }) {
     });
 }
 
-/** The scene's first camera, or else one that sees all of it. @param {Assets['gltf']} gltf */
-function cameraOf({ cameras, scene }) {
+/** The scene's first camera, or else the job's first view, or else one that sees all. @param {Assets} assets */
+function cameraOf({ gltf: { cameras, scene }, manifest: { views } }) {
     if (cameras.length) return cameras[0];
     const box = new THREE.Box3().setFromObject(scene);
     const { center, radius } = box.getBoundingSphere(new THREE.Sphere());
+    if (views) {
+        const [position, target] = [views[0].position, views[0].target].map((point) => new THREE.Vector3(...point));
+        const far = 2 * (position.distanceTo(center) + radius);
+        const viewCamera = new THREE.PerspectiveCamera(views[0].fov, views[0].aspect, far / 1e4, far);
+        viewCamera.position.copy(position);
+        viewCamera.lookAt(target);
+        return viewCamera;
+    }
     const camera = new THREE.PerspectiveCamera(40, 16 / 9, radius / 100, 10 * radius);
     camera.position.set(1, 0.8, 1.4).setLength(radius).add(center);
     camera.lookAt(center);
@@ -250,5 +260,5 @@ export async function loadLightmapped(folder, options = {}) {
     }
     const sky = reflections?.background;
     const groups = await loadGroups(assets, lamps, showSky(gltf.scene, sky));
-    return { scene: gltf.scene, camera: cameraOf(gltf), sky, gltf, manifest, lightByProbes, ...groups };
+    return { scene: gltf.scene, camera: cameraOf(assets), sky, gltf, manifest, lightByProbes, ...groups };
 }

@@ -1,6 +1,6 @@
 // Loads the light probes, which light what has no lightmap.
 import * as THREE from 'three';
-import { TABLE_WIDTH } from './three_shading.js';
+import { PROBE_ENTRIES, TABLE_WIDTH } from './three_shading.js';
 import { download, downloadBytes } from './three_textures.js';
 
 /**
@@ -42,17 +42,20 @@ export function probesInside({ positions, valid }, { low, high }) {
 }
 
 /** @param {Tsl} t @param {string} folder @param {NonNullable<Manifest['probe_volume']>} volume @param {number[]} sh */
-async function loadVolume(t, folder, { file, low, side }, sh) {
+async function loadVolume(t, folder, { file, shadowmask, low, side }, sh) {
     const words = new Uint32Array(await downloadBytes(folder + file));
-    const [cellRows, lightRows] = [words.length, sh.length / 3].map((count) => Math.ceil(count / TABLE_WIDTH));
+    const masks = new Uint8Array(shadowmask ? await downloadBytes(folder + shadowmask) : []);
+    const entries = (sh.length / 27) * PROBE_ENTRIES;
+    const [cellRows, lightRows] = [words.length, entries].map((count) => Math.ceil(count / TABLE_WIDTH));
     const [cells, light] = [new Uint32Array(TABLE_WIDTH * cellRows), new Float32Array(4 * TABLE_WIDTH * lightRows)];
     cells.set(words);
+    masks.forEach((value, i) => (light[4 * (Math.floor(i / 4) + 1) * PROBE_ENTRIES - 4 + (i % 4)] = value / 255));
     const cellTexture =
         new THREE.DataTexture(cells, TABLE_WIDTH, cellRows, THREE.RedIntegerFormat, THREE.UnsignedIntType);
     const lightTexture = new THREE.DataTexture(light, TABLE_WIDTH, lightRows, THREE.RGBAFormat, THREE.FloatType);
     cellTexture.needsUpdate = true;
     function upload() {
-        sh.forEach((value, i) => (light[i + Math.floor(i / 3)] = value));
+        sh.forEach((value, i) => (light[i + Math.floor(i / 3) + 4 * Math.floor(i / 27)] = value));
         lightTexture.needsUpdate = true;
     }
     upload();

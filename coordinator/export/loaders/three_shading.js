@@ -33,6 +33,9 @@ export const BAKED = -1, REAL_TIME = -2;
 /** The width of the textures that hold arrays. */
 export const TABLE_WIDTH = 2048;
 
+/** A probe's entries in a volume's `light` are its nine coefficients, and then its shadowmask. */
+export const PROBE_ENTRIES = 10;
+
 /** The table of rooms has a row for each room, and then one for the sky. These are its columns. */
 export const ROOM = { low: 0, high: 1, position: 2, tint: 3, width: 4 };
 
@@ -65,7 +68,7 @@ function tableEntry(t, table, index) {
  * its first child, its eight probes, and a byte for each of 4 x 4 x 4 voxels.
  * @param {Tsl} t @param {VolumeNodes} volume @param {Surface} surface
  */
-function volumeIrradiance(t, { cells, light, low, side }, { position, normal }) {
+function volumeLight(t, { cells, light, low, side }, { position, normal }) {
     const at = t.vec3(position.sub(t.vec3(...low)).div(side).clamp(0, 0.9999999)).toVar();
     const cell = t.uint(0).toVar();
     /** @param {Node} index */
@@ -79,7 +82,7 @@ function volumeIrradiance(t, { cells, light, low, side }, { position, normal }) 
     });
     const voxel = t.vec3(at.mul(4).floor()).toVar();
     const seen = t.uint(word(t.uint(voxel.dot(t.vec3(0, 1, 4)).add(9))).shiftRight(t.uint(voxel.x.mul(8)))).toVar();
-    const sum = t.vec4(0).toVar();
+    const [sum, mask] = [t.vec4(0).toVar(), t.vec4(0).toVar()];
     t.Loop(8, (/** @type {{i: Node}} */ { i }) => {
         const corner = t.uint(t.uint(i).bitAnd(t.uint(7))).toVar();
         /** @param {Node} bits @param {Node} place */
@@ -87,13 +90,15 @@ function volumeIrradiance(t, { cells, light, low, side }, { position, normal }) 
         t.If(bit(seen, corner).greaterThan(0), () => {
             const upper = t.vec3(...[0, 1, 2].map((axis) => bit(corner, t.uint(axis))));
             const shares = t.vec3(t.mix(at.oneMinus(), at, upper)).toVar();
-            const first = t.uint(word(corner.add(t.uint(1))).mul(t.uint(9))).toVar();
+            const first = t.uint(word(corner.add(t.uint(1))).mul(t.uint(PROBE_ENTRIES))).toVar();
             const irradiance =
                 harmonicIrradiance(t, (term) => tableEntry(t, light, first.add(t.uint(term))).xyz, normal);
-            sum.addAssign(t.vec4(irradiance.max(0), 1).mul(shares.x.mul(shares.y).mul(shares.z).add(1e-4)));
+            const weight = t.float(shares.x.mul(shares.y).mul(shares.z).add(1e-4)).toVar();
+            sum.addAssign(t.vec4(irradiance.max(0), 1).mul(weight));
+            mask.addAssign(tableEntry(t, light, first.add(t.uint(PROBE_ENTRIES - 1))).mul(weight));
         });
     });
-    return sum.xyz.div(sum.w.max(1e-9));
+    return { irradiance: sum.xyz.div(sum.w.max(1e-9)), mask: t.vec4(mask.div(sum.w.max(1e-9))).toVar() };
 }
 
 /**
@@ -213,8 +218,7 @@ export function reflector(t, { reflections, toLevel }, { surface, irradiance, am
 }
 
 /** @param {Tsl} t @param {Source} source @param {Surface} surface */
-function unmappedIrradiance(t, { volume, probe, reflections }, surface) {
-    if (volume) return volumeIrradiance(t, volume, surface);
+function unmappedIrradiance(t, { probe, reflections }, surface) {
     if (probe) return harmonicIrradiance(t, (term) => probe[term], surface.normal).max(0);
     if (!reflections) return t.vec3(0);
     return prefiltered(t, reflections, findRoom(t, reflections, surface), surface.normal, t.float(1)).mul(Math.PI);
@@ -262,8 +266,12 @@ export function bakedLight(t, source, inWorld, uv) {
     /** @param {Node} texture */
     const texel = (texture) => t.vec4(taps.map((tap) => texture.sample(tap.uv).grad(...derivatives).mul(tap.weight))
         .reduce((sum, part) => sum.add(part))).toVar();
-    const irradiance = t.vec3(page ? texel(page.light).xyz : unmappedIrradiance(t, source, surface)).toVar();
-    const light = { irradiance, ambient: irradiance, mask: page?.mask ? texel(page.mask) : t.vec4(1), surface };
+    const found = source.volume ? volumeLight(t, source.volume, surface) : {
+        irradiance: page ? texel(page.light).xyz : unmappedIrradiance(t, source, surface),
+        mask: page?.mask ? texel(page.mask) : t.vec4(1),
+    };
+    const irradiance = t.vec3(found.irradiance).toVar();
+    const light = { irradiance, ambient: irradiance, mask: found.mask, surface };
     return page?.direction ? directed(t, source, light, texel(page.direction).xyz) : light;
 }
 
@@ -287,16 +295,15 @@ export function coneCorrection(t, cosine, outerCosine, innerCosine) {
 
 /**
  * Returns the colour with which a lamp reaches a pixel, and the share of its diffuse light that counts. A lamp whose
- * light is baked gives a highlight alone, and only where the baked light is strong enough to include it. Probes
- * include the direct light of mixed lamps.
- * @param {Tsl} t @param {Source} source @param {Light} light
+ * light is baked gives a highlight alone, and only where the baked light is strong enough to include it.
+ * @param {Tsl} t @param {Light} light
  * @param {{role: Node, colour: Node, cosine: Node, correction: Node}} lamp
  */
-export function lampLight(t, { page, volume, probe }, { irradiance, mask }, { role, colour, cosine, correction }) {
+export function lampLight(t, { irradiance, mask }, { role, colour, cosine, correction }) {
     const channel = t.step(t.vec4(0, 1, 2, 3).sub(role).abs(), t.vec4(0.5));
     const isOurs = t.step(t.float(BAKED), role);
     const isMixed = t.step(t.float(0), role);
-    const isBaked = t.float(!page && (volume || probe) ? isOurs : isOurs.sub(isMixed)).toVar();
+    const isBaked = t.float(isOurs.sub(isMixed)).toVar();
     const unshadowed = t.vec3(colour.mul(t.mix(t.float(1), correction, isOurs))).toVar();
     const claimed = mean(t, unshadowed).mul(cosine).max(1e-12);
     const evidence = mean(t, irradiance).mul(1.25).div(claimed).clamp(1e-9, 1).pow(2);

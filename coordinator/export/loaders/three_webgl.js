@@ -59,7 +59,7 @@ function lampLoops(source, light, take) {
     // three.js prepares a material for direct light only if the scene has lamps, but the highlight needs it too.
     const always = patched(THREE.ShaderChunk.lights_fragment_begin, /#if \( NUM_SUN_LIGHTS > 0 \|\|.*/, '#if 1');
     return Object.entries(KINDS).reduce((chunk, [kind, { correction }]) => {
-        const { colour, diffuseShare } = lampLight(t, source, light, {
+        const { colour, diffuseShare } = lampLight(t, light, {
             role: raw(`${kind}Roles[ i ]`),
             colour: raw('directLight.color'),
             cosine: raw('dot(geometryNormal, directLight.direction)'),

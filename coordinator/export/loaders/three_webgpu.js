@@ -64,7 +64,7 @@ function withBakedLight(model, source) {
     model.direct = (/** @type {Record<string, Node>} */ lamp, /** @type {Builder} */ builder) => {
         const role = source.lamps.get(lamp.lightNode?.light) ?? REAL_TIME;
         if (role === REAL_TIME) return direct.call(model, lamp, builder);
-        const { colour, diffuseShare } = lampLight(t, source, light, {
+        const { colour, diffuseShare } = lampLight(t, light, {
             role: t.float(role),
             colour: lamp.lightColor,
             cosine: t.normalView.dot(lamp.lightDirection),
