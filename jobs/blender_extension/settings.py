@@ -89,7 +89,7 @@ ObjectSettings = property_group(
     "LightfarmObject",
     bake=job_key(BoolProperty, "bake", True, "Include in Bake", "If not, it is still exported, and lit by probes"),
     lightmap=job_key(BoolProperty, "lightmap", True, "Lightmap", "Without one, it is lit by probes"),
-    cast=job_key(BoolProperty, "cast", True, "Cast Shadows", "Block and bounce light. Switch this off for decals"),
+    cast=job_key(BoolProperty, "cast", True, "Block and Bounce Light", "Switch this off for decals"),
     texel_scale=job_key(FloatProperty, "texel_scale", 1.0, "Texel Scale", "A factor on the density", min=0.001),
     priority=job_key(IntProperty, "priority", 0, "Priority", "Higher is baked first"),
 )
