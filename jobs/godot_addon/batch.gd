@@ -80,7 +80,17 @@ func _bake_scene(path: String) -> int:
 			printerr("Lightfarm: error: %s: %s" % [path, _baker.task.message])
 			return maxi(_baker.status, FAILURE)
 		print("Lightfarm: %s: %s" % [path, _baker.task.message])
-	EditorInterface.save_scene_as(path, false)
+	return _save(scene)
+
+
+## The editor does not say whether it could save, so the file is asked for the lightmaps.
+func _save(scene: Node) -> int:
+	EditorInterface.save_scene_as(scene.scene_file_path, false)
+	var needed := "\n".join(ResourceLoader.get_dependencies(scene.scene_file_path))
+	for lightmap in Baker.lightmaps_of(scene):
+		if not lightmap.light_data.resource_path in needed:
+			printerr("Lightfarm: error: %s cannot be saved" % scene.scene_file_path)
+			return FAILURE
 	return 0
 
 

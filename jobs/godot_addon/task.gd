@@ -22,6 +22,7 @@ var viewer := ""
 var _names_by_warning: Dictionary[String, Array] = {}
 var _slice_start := Time.get_ticks_msec()
 var _thread := Thread.new()
+var _result: Variant
 
 
 func say(text: String, done := 0.0) -> void:
@@ -85,8 +86,10 @@ func in_background(work: Callable) -> Variant:
 	_thread.start(work)
 	while _thread.is_alive():
 		await next_frame()
-	return join()
+	join()
+	return _result
 
 
-func join() -> Variant:
-	return _thread.wait_to_finish() if _thread.is_started() else null
+func join() -> void:
+	if _thread.is_started():
+		_result = _thread.wait_to_finish()
