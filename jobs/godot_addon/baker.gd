@@ -89,7 +89,7 @@ func abandon() -> void:
 		task.cancelled = true
 		if _command:
 			_command.abandon()
-		task.join()
+		task.unwind()
 
 
 func _start() -> void:

@@ -64,8 +64,6 @@ func abandon() -> void:
 		_close()
 	else:
 		cancel()
-	_task.join()
-	_close()
 
 
 func _close() -> void:

@@ -5,6 +5,7 @@ extends RefCounted
 
 signal changed
 signal served(address: String)
+signal resumed
 
 ## The longest that the main thread is kept before the editor may draw a frame.
 const SLICE_MSEC := 30
@@ -71,8 +72,17 @@ func warnings() -> PackedStringArray:
 
 
 func next_frame() -> void:
-	await (Engine.get_main_loop() as SceneTree).process_frame
+	(Engine.get_main_loop() as SceneTree).process_frame.connect(resumed.emit, CONNECT_ONE_SHOT)
+	await resumed
 	_slice_start = Time.get_ticks_msec()
+
+
+## Runs a task that was cancelled to its end, when the editor will draw no more frames.
+func unwind() -> void:
+	while resumed.has_connections():
+		join()
+		(Engine.get_main_loop() as SceneTree).process_frame.disconnect(resumed.emit)
+		resumed.emit()
 
 
 ## Loops on the main thread await this, so that the editor stays responsive.

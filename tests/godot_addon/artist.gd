@@ -69,6 +69,13 @@ func cancel_and_update() -> void:
 	await _await_end("no such program")
 	_check(lightmap.light_data != null, "a failed bake has removed the last one")
 
+	# The editor is closed during this bake, and must leave no thread or resource behind.
+	settings.set_setting("lightfarm/machine/program", "lightfarm")
+	settings.set_setting("lightfarm/machine/flags", "--set samples=10000000 --set target_error=0")
+	_press("Bake")
+	while _is_running() and not "rays" in _report():
+		await get_tree().process_frame
+
 
 func _check(holds: bool, complaint: String) -> void:
 	if not holds:

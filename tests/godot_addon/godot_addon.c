@@ -96,6 +96,7 @@ TEST(slow_godot, the_panel_watches_cancels_and_updates_a_bake_on_a_host)
     const struct baked *baked = archive_at(".farm/noon-*/bake.h5");
     CHECK(info_number(baked->info, "updates") == 1);
     CHECK(info_number(baked->info, "samples") == 64);
+    CHECK(info_number(archive_of("noon")->info, "paths") > 0); /* Closing the editor has saved the bake. */
 }
 
 /* A Dynamic sun's shadows can come only from the shadowmask, and a Static lamp lights the prop once. */
