@@ -62,11 +62,11 @@ func _save_scene(path: String) -> void:
 	for node: Node in [model, world, sun, lightmap]:
 		scene.add_child(node, true)
 		node.owner = scene
-	# The lantern is in real units, and would outshine Godot's sun.
+	# What glows in the loggia is in real units, and would outshine Godot's sun.
 	scene.set_editable_instance(model, true)
-	(model.find_child("lantern") as Node3D).hide()
+	for title: String in ["lantern", "flame", "rose window", "fanlight"]:
+		(model.find_child(title) as Node3D).hide()
 	(model.find_child("flame") as Light3D).light_bake_mode = Light3D.BAKE_DISABLED
-	(model.find_child("flame") as Node3D).hide()
 	var packed := PackedScene.new()
 	packed.pack(scene)
 	ResourceSaver.save(packed, path)
