@@ -111,11 +111,12 @@ static void check_noon(void)
     CHECK(godot_seen_at(unbaked, shaded).x < godot_seen_at(unbaked, sunny).x / 2);
 }
 
-/* What is white in the furnace has the radiance of its walls. One probe has about 1.5% of noise. */
+/* The white prop and MultiMesh have the radiance of the furnace's walls. One probe has about 1.5% of noise. */
 static void check_furnace(void)
 {
     CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){-1, 0, -1.5f}), FURNACE_RADIANCE, 0.03, 0);
     CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){0.5f, 1, 1}), FURNACE_RADIANCE, 0.05, 0);
+    CHECK_COLOUR(godot_seen_at(godot_picture("furnace"), (vec3){1, 0, -1}), FURNACE_RADIANCE, 0.05, 0);
 }
 
 TEST(slow_godot, a_headless_bake_has_bounces_probes_and_a_shadowmask)

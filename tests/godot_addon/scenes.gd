@@ -88,6 +88,14 @@ func furnace() -> void:
 	paint.emission = Color(0.25, 0, 0).linear_to_srgb()
 	paint.emission_texture = _gradient(Color(0, 1, 1), Color(0, 1, 1))
 	paint.emission_energy_multiplier = 2.0
+	# Vertex colours keep a MultiMesh from being merged, so the probes must light it.
+	var tuft: MultiMeshInstance3D = _add(MultiMeshInstance3D.new(), "Tuft")
+	tuft.multimesh = MultiMesh.new()
+	tuft.multimesh.transform_format = MultiMesh.TRANSFORM_3D
+	tuft.multimesh.mesh = _box(Vector3(0.2, 0.2, 0.2), Color.WHITE)
+	tuft.multimesh.mesh.surface_get_material(0).set(&"vertex_color_use_as_albedo", true)
+	tuft.multimesh.instance_count = 1
+	tuft.multimesh.buffer = [1, 0, 0, 1, 0, 1, 0, 0, 0, 0, 1, -1]
 
 
 ## The furnace's colours from a shader, in a room that is smaller to bake.
