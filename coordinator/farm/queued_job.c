@@ -12,6 +12,8 @@
 #include "common/process.h"
 #include "common/signals.h"
 
+enum { CANCEL_ATTEMPTS = 60 }; /* about a second apart */
+
 /* Sites ask that their scheduler is not polled often, so it is asked quickly only when the job is about to end. */
 static const double log_seconds = 0.25, queue_seconds = 30, ending_seconds = 1, listing_seconds = 60;
 
@@ -96,6 +98,7 @@ bool queued_job_follow(const struct queued_job *job, int *status, struct error *
         return fail_system(error, "the batch system gave no job id, so the job cannot be followed");
     log_line("queued as job %ld", id);
     bool left = false, was_heard = true;
+    int attempts = 0;
     for (double asked = clock_seconds(); !left; copy_log(job->log, &copied)) {
         signals_wait(log_seconds);
         id = last_number_in(job->ids, id);
@@ -106,6 +109,9 @@ bool queued_job_follow(const struct queued_job *job, int *status, struct error *
             left = has_left(job);
             was_heard = was_heard || left || cancel(job, id);
             asked = clock_seconds();
+            if (!was_heard && ++attempts == CANCEL_ATTEMPTS)
+                return fail_system(error, "job %ld could not be cancelled; stop it with `%s %ld`", id,
+                                   cancel_program(job->system), id);
         }
     }
     *status = (int)last_number_in(job->status, signals_received() ? STATUS_STOPPED : -1);

@@ -148,7 +148,7 @@ TEST(submit, a_second_wait_does_not_take_over_the_files_of_a_queued_job)
     const char *job = room_job("");
     struct command *first = WAIT_FOR_PBS(job);
     command_await_text(first, "queued as job 41");
-    command_signal(first, SIGHUP);
+    command_signal(first, SIGKILL);
     command_wait(first);
     stand_in("qsub", "exit 1");
     for (int i = 0; i < 2; i++)
