@@ -10,6 +10,8 @@ const PREFIX := "--lightfarm-"
 const FAILURE := 1
 const BAD_USAGE := 2
 const REPORT_MSEC := 10000
+## These resources keep their contents in the renderer, so a headless Godot saves them empty.
+const NEED_RENDERER: Array[String] = ["VoxelGIData", "ImageTexture3D", "ImageTextureLayered"]
 
 var _baker: Baker
 var _scenes := PackedStringArray()
@@ -71,6 +73,11 @@ func _bake_scene(path: String) -> int:
 	if not scene or scene.scene_file_path != path:
 		printerr("Lightfarm: error: %s cannot be opened in the editor" % path)
 		return BAD_USAGE
+	var lost := _lost_by_saving(path) if DisplayServer.get_name() == "headless" else ""
+	if lost:
+		var advice := "Save it as a file of its own, or leave out --headless."
+		printerr("Lightfarm: error: %s would lose its built-in %s. %s" % [path, lost, advice])
+		return BAD_USAGE
 	var lightmaps := Baker.lightmaps_of(scene)
 	for lightmap: LightmapGI in lightmaps if lightmaps else [null]:
 		await _baker.bake(lightmap, _updates)
@@ -81,6 +88,32 @@ func _bake_scene(path: String) -> int:
 			return maxi(_baker.status, FAILURE)
 		print("Lightfarm: %s: %s" % [path, _baker.task.message])
 	return _save(scene)
+
+
+## Returns the class of a resource inside the scene's file that needs a renderer, or "".
+func _lost_by_saving(path: String) -> String:
+	var pending: Array = [load(path).get(&"_bundled")]
+	var seen: Dictionary[Resource, bool] = {}
+	while pending:
+		var value: Variant = pending.pop_back()
+		if value is Array:
+			var items: Array = value
+			pending.append_array(items)
+		elif value is Dictionary:
+			var entries: Dictionary = value
+			pending.append_array(entries.values())
+		elif value is Resource and not seen.has(value):
+			var resource: Resource = value
+			seen[resource] = true
+			if not resource.resource_path.begins_with(path + "::"):
+				continue
+			if NEED_RENDERER.any(resource.is_class):
+				return resource.get_class()
+			for property: Dictionary in resource.get_property_list():
+				var key: StringName = property["name"]
+				if property["usage"] & PROPERTY_USAGE_STORAGE:
+					pending.append(resource.get(key))
+	return ""
 
 
 ## The editor does not say whether it could save, so the file is asked for the lightmaps.

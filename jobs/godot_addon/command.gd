@@ -23,7 +23,10 @@ var _program := Settings.path_on_host("host_program") if _host else Settings.tex
 var _request: Dictionary
 var _connection: Connection
 var _tunnel: Connection
+## The host may start the command once it has been asked, and surely has once it has every block.
+var _has_asked := false
 var _has_started := false
+var _mutex := Mutex.new()
 
 
 ## A bake is sent the workspace's inputs, and an export is fetched into its export folder.
@@ -36,7 +39,7 @@ func _init(task: Task, workspace: Workspace, words: PackedStringArray) -> void:
 
 
 func run() -> void:
-	_connection = Connection.new(_host, _program)
+	_connection = Connection.new(_host, _program, ["-oClearAllForwardings=yes"])
 	var problem: String = await _task.in_background(_converse)
 	_close()
 	_task.viewer = ""
@@ -50,12 +53,15 @@ func run() -> void:
 		_task.fail(_failure())
 
 
-## Has a bake save what it has traced, and end.
+## Has a bake save what it has traced, and end. The task is already marked as cancelled, and during
+## an upload it is the other thread that acts on that.
 func cancel() -> void:
+	_mutex.lock()
 	if _has_started:
 		_connection.send("cancel\n".to_ascii_buffer())
-	else:
+	elif not _has_asked:
 		_close()
+	_mutex.unlock()
 
 
 ## Ends the command at once, for when the editor closes. A bake on a host goes on.
@@ -82,9 +88,13 @@ func _failure() -> String:
 ## Returns what has gone wrong with the connection, or "". This and all that it calls run on another
 ## thread.
 func _converse() -> String:
-	if _connection.await_greeting():
-		_send_request()
-	_has_started = not _connection.problem
+	if not _connection.await_greeting() or not _send_request():
+		return _connection.problem
+	_mutex.lock()
+	_has_started = true
+	_mutex.unlock()
+	if _task.cancelled:
+		cancel()
 	while not _connection.problem:
 		var message := _connection.receive()
 		var data: PackedByteArray = message.get("data", PackedByteArray())
@@ -101,17 +111,24 @@ func _converse() -> String:
 	return _connection.problem
 
 
-func _send_request() -> void:
+## Returns whether the host has all that it needs. It starts nothing while it lacks a block.
+func _send_request() -> bool:
 	var blocks: Dictionary[String, PackedByteArray] = {}
 	var bakes: bool = _request["command"][0] in ["bake", "submit"]
 	if bakes:
 		_request["files"] = _read_inputs(blocks)
+	_mutex.lock()
+	_has_asked = true
+	_mutex.unlock()
 	_connection.send((JSON.stringify(_request) + "\n").to_utf8_buffer())
 	var wanted: Array = _connection.receive().get("want", []) if bakes else []
 	for index in wanted.size():
 		_task.say.call_deferred("Sending the scene", float(index) / wanted.size())
+		if _task.cancelled:
+			return false
 		if not _connection.send(blocks[wanted[index]]):
 			break
+	return not _connection.problem
 
 
 ## Returns the request's `files`, and puts their blocks in `blocks`.
@@ -147,15 +164,17 @@ func _read_line(line: String) -> void:
 
 
 ## Returns a port of this machine that leads to the host's, or 0. The viewer's port is not known
-## until it listens, so forwarding it takes a second connection.
+## until it listens, so forwarding it takes a second connection. That one must not end over a
+## forwarding in the user's configuration, whose port another of their sessions may hold.
 func _forward(host_port: int) -> int:
 	var server := TCPServer.new()
 	server.listen(0, "127.0.0.1")
 	var port := server.get_local_port()
 	server.stop()
 	var route := "127.0.0.1:%d:127.0.0.1:%d" % [port, host_port]
-	_tunnel = Connection.new(_host, _program, ["-oExitOnForwardFailure=yes", "-L", route])
+	_tunnel = Connection.new(_host, _program, ["-oExitOnForwardFailure=no", "-L", route])
 	if _tunnel.await_greeting():
 		return port
 	_task.warn.call_deferred("the viewer cannot be forwarded: " + _tunnel.problem)
+	_task.changed.emit.call_deferred()
 	return 0

@@ -7,9 +7,12 @@ const PROTOCOL := 1
 const READ_BYTES := 1 << 16
 const LINE_FEED := 10
 ## There is no terminal on which to ask for a password. A minute's silence ends the connection.
+## Standard error is read only at the end, so a host's banner must not fill that pipe, which holds
+## 4 KB on Windows.
 const SSH_FLAGS: Array[String] = [
 	"-T",
 	"-oBatchMode=yes",
+	"-oLogLevel=ERROR",
 	"-oConnectTimeout=20",
 	"-oServerAliveInterval=15",
 	"-oServerAliveCountMax=4"

@@ -58,6 +58,9 @@ func index_of(mesh: Mesh, materials: Array[Material], user: String) -> int:
 			if drawn:
 				material = Shaders.with_modes(drawn, material as ShaderMaterial)
 				arrays[Mesh.ARRAY_TEX_UV] = arrays[Mesh.ARRAY_TEX_UV2]
+		var base := material as BaseMaterial3D
+		if base and base.cull_mode == BaseMaterial3D.CULL_FRONT:
+			_turn_over(arrays)
 		var primitive := _primitive_of(arrays, material)
 		primitive["material"] = await _materials.index_of(material, user)
 		primitives.append(primitive)
@@ -84,6 +87,16 @@ func write(file: String) -> void:
 		document["images"] = _materials.images
 		document["samplers"] = _materials.samplers
 	_workspace.add_json(file, document)
+
+
+## Where front faces are culled, Godot draws and lights the backs, as of a box that is a room.
+func _turn_over(arrays: Array) -> void:
+	var indices := indices_of(arrays)
+	indices.reverse()
+	arrays[Mesh.ARRAY_INDEX] = indices
+	if arrays[Mesh.ARRAY_NORMAL]:
+		var normals: PackedVector3Array = arrays[Mesh.ARRAY_NORMAL]
+		arrays[Mesh.ARRAY_NORMAL] = Transform3D(Basis.from_scale(-Vector3.ONE)) * normals
 
 
 func _primitive_of(arrays: Array, material: Material) -> Dictionary:

@@ -18,7 +18,10 @@ static func of_texture(texture: Texture2D, longest: int) -> Image:
 		Image.FORMAT_RGBAF if image.get_format() >= HDR_FORMATS_FROM else Image.FORMAT_RGBA8
 	)
 	while maxi(image.get_width(), image.get_height()) > longest:
-		image.shrink_x2()
+		if mini(image.get_width(), image.get_height()) > 1:
+			image.shrink_x2()
+		else:  # shrink_x2 refuses a strip of pixels, such as a palette.
+			image.resize(mini(image.get_width(), longest), mini(image.get_height(), longest))
 	return image
 
 

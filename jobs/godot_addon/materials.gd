@@ -61,7 +61,7 @@ func _entry_of(material: BaseMaterial3D, user: String) -> Dictionary:
 	elif texture and _albedo_images[texture] >= 0:
 		surface["baseColorTexture"] = _reference(_albedo_images[texture], material)
 	var entry := {"pbrMetallicRoughness": surface, "extensions": {}}
-	entry["doubleSided"] = material.cull_mode != BaseMaterial3D.CULL_BACK
+	entry["doubleSided"] = material.cull_mode == BaseMaterial3D.CULL_DISABLED
 	if material.blend_mode in [BaseMaterial3D.BLEND_MODE_ADD, BaseMaterial3D.BLEND_MODE_SUB]:
 		colour.a = 0.0
 		entry["alphaMode"] = "BLEND"

@@ -2,6 +2,7 @@
 extends RefCounted
 ## Saves an export as the files that Godot's own baker would write, and gives them to the scene.
 
+const Backup := preload("backup.gd")
 const Loader := preload("export_loader.gd")
 const Snapshot := preload("snapshot.gd")
 const StandIns := preload("stand_ins.gd")
@@ -11,6 +12,14 @@ const Workspace := preload("workspace.gd")
 const STAND_INS_NODE := "LightfarmStandIns"
 ## The importer's mode for textures that are not compressed.
 const VRAM_UNCOMPRESSED := 3
+## The results' paths are the stem with these endings.
+const LIGHT := ".exr"
+const MASK := "_shadow.png"
+const LIGHT_DATA := ".lmbake"
+const STAND_INS := "_stand_ins.res"
+const ENDINGS: Array[String] = [
+	LIGHT, LIGHT + ".import", MASK, MASK + ".import", LIGHT_DATA, STAND_INS
+]
 
 var _task: Task
 var _workspace: Workspace
@@ -19,6 +28,7 @@ var _snapshot: Snapshot
 var _scene: Node
 var _lightmap: LightmapGI
 var _stem: String
+var _script_path: String
 var _pages: Array
 
 
@@ -31,6 +41,7 @@ func _init(
 	_workspace = workspace
 	_snapshot = snapshot
 	_stem = workspace.result_stem
+	_script_path = _stem.get_base_dir().path_join("stand_ins.gd")
 
 
 ## The files and the scene change in one step, so that they always belong together.
@@ -38,35 +49,34 @@ func apply() -> void:
 	_pages = _read_json("lightmaps.json")["lightmaps"]
 	var users := _users_of(_read_json("rectangles.json"))
 	var data: Dictionary = await _task.in_background(_read_export)
-	_make_folder(_stem.get_base_dir())
+	_task.check(DirAccess.make_dir_recursive_absolute(_stem.get_base_dir()), _stem.get_base_dir())
 	await _await_editor()
 	if not is_instance_valid(_lightmap) or not _lightmap.is_inside_tree():
 		_task.fail("The LightmapGI is gone. Bake again to get the result, which is kept.")
 	if _task.has_stopped():
 		return
-	var light_data := _save_light_data(data, users)
-	if not _task.failed:
-		_attach_stand_ins()
-		_lightmap.light_data = light_data
-		EditorInterface.mark_scene_as_unsaved()
+	var backup := Backup.new(_task, _workspace.folder.path_join("previous"), _stem, ENDINGS)
+	if not _task.has_stopped():
+		_save_light_data(data, users)
+		_save_stand_ins()
+		if _task.has_stopped():
+			backup.restore()
+		else:
+			_attach()
+	backup.discard()
 
 
-## The editor imports files only from folders that it has scanned.
-func _make_folder(path: String) -> void:
-	var files := EditorInterface.get_resource_filesystem()
-	_task.check(DirAccess.make_dir_recursive_absolute(path), path)
-	if not files.get_filesystem_path(path):
-		files.scan()
-
-
-## Only the open scene can be marked as unsaved, and nothing can be imported during a scan.
+## Only the open scene can be marked as unsaved. The editor imports files only from folders that it
+## has scanned, and during a scan it neither imports nor starts another.
 func _await_editor() -> void:
 	var files := EditorInterface.get_resource_filesystem()
 	while is_instance_valid(_scene) and not _task.has_stopped():
 		if EditorInterface.get_edited_scene_root() != _scene:
 			_task.say("Go back to %s to get its lightmaps" % _scene.scene_file_path.get_file())
-		elif not files.is_scanning() and files.get_filesystem_path(_stem.get_base_dir()):
-			return
+		elif not files.is_scanning():
+			if files.get_filesystem_path(_stem.get_base_dir()):
+				return
+			files.scan()
 		await _task.next_frame()
 
 
@@ -131,10 +141,9 @@ func _import_layers(path: String, bytes: PackedByteArray, count: int) -> Array[T
 	config.set_value("params", "slices/horizontal", 1)
 	config.set_value("params", "slices/vertical", count)
 	_task.check(config.save(path + ".import"), path + ".import")
-	_task.check(Workspace.write_file(path, bytes), path)
-	if _task.failed:
+	_write(path, bytes)
+	if _task.has_stopped():
 		return []
-	EditorInterface.get_resource_filesystem().update_file(path)
 	EditorInterface.get_resource_filesystem().reimport_files([path])
 	var layers: TextureLayered = ResourceLoader.load(path, "", ResourceLoader.CACHE_MODE_REPLACE)
 	if not layers:
@@ -144,44 +153,65 @@ func _import_layers(path: String, bytes: PackedByteArray, count: int) -> Array[T
 
 ## A LightmapGIData keeps its probes in the renderer, and so would lose them in a headless Godot.
 ## A MissingResource is saved under any class name, with just the properties that it is given.
-func _save_light_data(data: Dictionary, users: Array) -> LightmapGIData:
+func _save_light_data(data: Dictionary, users: Array) -> void:
 	var light: PackedByteArray = data["light"]
 	var mask: PackedByteArray = data.get("mask", PackedByteArray())
 	var layers: int = data["layers"]
 	var saved := MissingResource.new()
 	saved.original_class = "LightmapGIData"
 	saved.recording_properties = true
-	saved.set(&"lightmap_textures", _import_layers(_stem + ".exr", light, layers))
+	saved.set(&"lightmap_textures", _import_layers(_stem + LIGHT, light, layers))
 	saved.set(
-		&"shadowmask_textures",
-		_import_layers(_stem + "_shadow.png", mask, _pages.size()) if mask else []
+		&"shadowmask_textures", _import_layers(_stem + MASK, mask, _pages.size()) if mask else []
 	)
 	saved.set(&"uses_spherical_harmonics", layers > _pages.size())
 	saved.set(&"_uses_packed_directional", true)
 	saved.set(&"user_data", users)
 	saved.set(&"probe_data", data["probes"])
-	if _task.failed:
-		return null
-	# The old users must let go of their lightmaps while the GridMaps still have their old meshes.
-	_lightmap.light_data = null
-	_attach_grid_meshes()
-	return _save(saved, _stem + ".lmbake")
+	_save(saved, _stem + LIGHT_DATA)
 
 
-## Saves a resource under the UID that its file had, and returns what loading the file gives. Only
-## the extension .res is accepted for every class, so the file is renamed afterwards.
-func _save(resource: Resource, path: String) -> Resource:
+func _save_stand_ins() -> void:
+	if _task.has_stopped() or not _snapshot.shapes.stand_ins:
+		return
+	var entries := Resource.new()
+	entries.set_meta(&"entries", _snapshot.shapes.stand_ins)
+	_save(entries, _stem + STAND_INS)
+	_write(_script_path, (StandIns as GDScript).source_code.to_utf8_buffer())
+
+
+## Saves a resource under the UID that its file had. Only the extension .res is accepted for every
+## class, so it is saved in the cache and copied. That may be on another disk, which bars renaming.
+func _save(resource: Resource, path: String) -> void:
+	if _task.has_stopped():
+		return
 	var written := _workspace.folder.path_join("saved.res")
 	var uid := ResourceLoader.get_resource_uid(path) if FileAccess.file_exists(path) else -1
 	_task.check(ResourceSaver.save(resource, written, ResourceSaver.FLAG_COMPRESS), written)
 	_task.check(
 		ResourceSaver.set_uid(written, uid if uid >= 0 else ResourceUID.create_id()), written
 	)
-	if not _task.failed:
-		_task.check(DirAccess.rename_absolute(written, path), path)
-	if _task.failed:
-		return null
-	EditorInterface.get_resource_filesystem().update_file(path)
+	_write(path, FileAccess.get_file_as_bytes(written))
+	DirAccess.remove_absolute(written)
+
+
+func _write(path: String, bytes: PackedByteArray) -> void:
+	if not _task.has_stopped():
+		_task.check(Workspace.write_file(path, bytes), path)
+	if not _task.has_stopped():
+		EditorInterface.get_resource_filesystem().update_file(path)
+
+
+## The old users must let go of their lightmaps while the GridMaps still have their old meshes.
+func _attach() -> void:
+	_lightmap.light_data = null
+	_attach_grid_meshes()
+	_attach_stand_ins()
+	_lightmap.light_data = _loaded_afresh(_stem + LIGHT_DATA)
+	EditorInterface.mark_scene_as_unsaved()
+
+
+func _loaded_afresh(path: String) -> Resource:
 	var loaded := ResourceLoader.load(path, "", ResourceLoader.CACHE_MODE_IGNORE)
 	loaded.take_over_path(path)
 	return loaded
@@ -204,25 +234,18 @@ func _make_editable(node: Node) -> void:
 		_make_editable(node.owner)
 
 
+## A node that is no longer needed is only emptied. It may be inherited, and would then come back
+## with the base scene's stand-ins, or it may have children or be in the undo history.
 func _attach_stand_ins() -> void:
 	var node := _lightmap.get_node_or_null(STAND_INS_NODE)
+	if node:
+		node.set(&"stand_ins", null)
 	if not _snapshot.shapes.stand_ins:
-		if node:
-			node.free()
 		return
-	var script_path := _stem.get_base_dir().path_join("stand_ins.gd")
-	var source := (StandIns as GDScript).source_code
-	_task.check(Workspace.write_file(script_path, source.to_utf8_buffer()), script_path)
-	var entries := Resource.new()
-	entries.set_meta(&"entries", _snapshot.shapes.stand_ins)
-	entries = _save(entries, _stem + "_stand_ins.res")
-	if _task.failed:
-		return
-	EditorInterface.get_resource_filesystem().update_file(script_path)
 	if not node:
 		node = Node.new()
 		node.name = STAND_INS_NODE
 		_lightmap.add_child(node)
 		node.owner = _scene
-	node.set_script(load(script_path))
-	node.set(&"stand_ins", entries)
+	node.set_script(load(_script_path))
+	node.set(&"stand_ins", _loaded_afresh(_stem + STAND_INS))

@@ -37,8 +37,10 @@ static func drawn(mesh: Mesh, materials: Array[Material]) -> StandardMaterial3D:
 static func with_modes(plain: StandardMaterial3D, material: ShaderMaterial) -> StandardMaterial3D:
 	var copy: StandardMaterial3D = plain.duplicate()
 	var code := material.shader.code if material.shader else ""
-	if "cull_disabled" in code or "cull_front" in code:
+	if "cull_disabled" in code:
 		copy.cull_mode = BaseMaterial3D.CULL_DISABLED
+	elif "cull_front" in code:
+		copy.cull_mode = BaseMaterial3D.CULL_FRONT
 	if "ALPHA" in code or "discard" in code:
 		copy.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA
 	if "blend_add" in code:

@@ -187,8 +187,8 @@ func _write_shape(shape: Shape) -> void:
 	elif has_uv2:
 		await _add_lightmapped(shape, shape.mesh)
 	else:
-		var copy := await _copy_with_uv2(shape)
 		var fingerprint := shape.fingerprint + StandIns.mesh_fingerprint(shape.mesh, _fingerprints)
+		var copy := await _copy_with_uv2(shape)
 		stand_ins.append({"path": shape.path, "mesh": copy, "fingerprint": fingerprint})
 		if copy:
 			await _add_lightmapped(shape, copy)

@@ -60,8 +60,11 @@ static func mesh_fingerprint(mesh: Mesh, known: Dictionary[Mesh, float]) -> floa
 		for kind: int in [Mesh.ARRAY_VERTEX, Mesh.ARRAY_NORMAL]:
 			for vector: Vector3 in arrays[kind] if arrays[kind] else []:
 				sum += 2.0 + sin(vector.dot(Vector3(2.3, 3.1, 4.7)) + surface + 1.0)
-		for uv: Vector2 in arrays[Mesh.ARRAY_TEX_UV] if arrays[Mesh.ARRAY_TEX_UV] else []:
-			sum += sin(uv.dot(Vector2(2.3, 3.1)))
+		for kind: int in [Mesh.ARRAY_TEX_UV, Mesh.ARRAY_TEX_UV2]:
+			for uv: Vector2 in arrays[kind] if arrays[kind] else []:
+				sum += sin(uv.dot(Vector2(2.3, 3.1)))
+		for colour: Color in arrays[Mesh.ARRAY_COLOR] if arrays[Mesh.ARRAY_COLOR] else []:
+			sum += sin(2.3 * colour.r + 3.1 * colour.g + 4.7 * colour.b + 5.9 * colour.a)
 	known[mesh] = sum
 	return sum
 
@@ -72,6 +75,7 @@ func _replace() -> void:
 		return
 	_restore()
 	var known: Dictionary[Mesh, float] = {}
+	var edited: Array[GeometryInstance3D] = []
 	for entry: Dictionary in stand_ins.get_meta(&"entries"):
 		var path: NodePath = entry["path"]
 		var node := lightmap.get_node_or_null(path) as GeometryInstance3D
@@ -88,10 +92,24 @@ func _replace() -> void:
 			< TOLERANCE
 		):
 			_stand_in(node, mesh)
-		elif not Engine.is_editor_hint():
-			push_warning("%s has changed since it was baked" % node.get_path())
+		elif node is not MeshInstance3D or not _has_uv2(mesh_of(node)):
+			edited.append(node)
 	# An instance forgets its lightmap when it gets another mesh.
 	lightmap.set_light_data(lightmap.light_data)
+	for node in edited:
+		_drop_lightmap(node)
+
+
+## Such a mesh is left to the LightmapGI, since Godot's own baker may have baked it meanwhile.
+func _has_uv2(mesh: Mesh) -> bool:
+	return mesh.get_surface_count() and mesh.surface_get_arrays(0)[Mesh.ARRAY_TEX_UV2]
+
+
+## With no UV2, the whole node would show one corner of its lightmap, and no Static light.
+func _drop_lightmap(node: GeometryInstance3D) -> void:
+	RenderingServer.instance_geometry_set_lightmap(node.get_instance(), RID(), Rect2(), 0)
+	if not Engine.is_editor_hint():
+		push_warning("%s has changed since it was baked" % node.get_path())
 
 
 func _stand_in(node: GeometryInstance3D, mesh: Mesh) -> void:

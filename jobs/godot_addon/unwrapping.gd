@@ -10,12 +10,21 @@ const Workspace := preload("workspace.gd")
 const SAMPLED_TRIANGLES := 1024
 ## A smaller mesh is unwrapped sooner than the editor would draw a frame.
 const FEW_VERTICES := 500
+## Godot's unwrapping drops these channels, which a shader may need.
+const CUSTOM_CHANNELS := (
+	Mesh.ARRAY_FORMAT_CUSTOM0
+	| Mesh.ARRAY_FORMAT_CUSTOM1
+	| Mesh.ARRAY_FORMAT_CUSTOM2
+	| Mesh.ARRAY_FORMAT_CUSTOM3
+)
 
 ## Unwrapping is slow, so what the last bake made is kept for the next, by a hash of its input.
 static var _made_before: Dictionary[String, ArrayMesh] = {}
 
 var _made: Dictionary[String, ArrayMesh] = {}
 var _spans: Dictionary[Mesh, float] = {}
+## A key is a mesh and the index of a surface.
+var _indexed: Dictionary[Array, ArrayMesh] = {}
 var _task: Task
 
 
@@ -62,16 +71,16 @@ func unwrapped(mesh: Mesh, basis: Basis) -> ArrayMesh:
 	if source and source.get_blend_shape_count():
 		return null
 	var surfaces: Array[Array] = []
-	var formats: Array[int] = []
 	var vertex_count := 0
 	for surface in mesh.get_surface_count():
 		surfaces.append(mesh.surface_get_arrays(surface))
-		formats.append(source.surface_get_format(surface) if source else 0)
+		if source and source.surface_get_format(surface) & CUSTOM_CHANNELS:
+			return null
 		vertex_count += len(surfaces[surface][Mesh.ARRAY_VERTEX])
 		if not Gltf.has_triangles(mesh, surface) or not surfaces[surface][Mesh.ARRAY_NORMAL]:
 			return null
 	var key := Workspace.digest(var_to_bytes([surfaces, scale_class(basis), default_texel_size()]))
-	var make := _unwrap.bind(surfaces, formats, scale_class(basis), default_texel_size())
+	var make := _unwrap.bind(surfaces, scale_class(basis), default_texel_size())
 	if _made_before.has(key):
 		_made[key] = _made_before[key]
 	elif not _made.has(key):
@@ -97,20 +106,26 @@ func merged(groups: Array) -> ArrayMesh:
 			var mesh: Mesh = part[0]
 			var surface: int = part[1]
 			var transform: Transform3D = part[2]
-			builder.append_from(mesh, surface, transform)
+			builder.append_from(_with_indices(mesh, surface), 0, transform)
 			await _task.share_thread()
 		builder.commit(result)
 	return result
 
 
-func _unwrap(
-	surfaces: Array[Array], formats: Array[int], scale: Vector3, texel: float
-) -> ArrayMesh:
+## Returns one surface as a mesh. Merged with others, a surface without indices would vanish.
+func _with_indices(mesh: Mesh, surface: int) -> ArrayMesh:
+	if not _indexed.has([mesh, surface]):
+		var builder := SurfaceTool.new()
+		builder.create_from(mesh, surface)
+		builder.index()
+		_indexed[[mesh, surface]] = builder.commit()
+	return _indexed[[mesh, surface]]
+
+
+func _unwrap(surfaces: Array[Array], scale: Vector3, texel: float) -> ArrayMesh:
 	var copy := ArrayMesh.new()
-	for surface in surfaces.size():
-		# Of a format, only the types of the custom channels cannot be told from the arrays.
-		var custom := formats[surface] & (0xfff << Mesh.ARRAY_FORMAT_CUSTOM_BASE)
-		copy.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, surfaces[surface], [], {}, custom)
+	for arrays in surfaces:
+		copy.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
 	var error := copy.lightmap_unwrap(Transform3D(Basis.from_scale(scale)), texel)
 	return copy if error == OK and copy.get_surface_count() == surfaces.size() else null
 

@@ -5,7 +5,7 @@ extends RefCounted
 
 const Task := preload("task.gd")
 
-## Names the bake's folder, here and on a host.
+## Names the bake's folder on a host.
 var name: String
 var folder: String
 var input_folder: String
@@ -18,21 +18,33 @@ var inputs: Dictionary[String, bool] = {}
 var _task: Task
 
 
-## A host may serve several copies of one project, so the name depends on where this copy is.
 func _init(scene: Node, lightmap: LightmapGI, task: Task) -> void:
 	_task = task
 	var path := scene.scene_file_path
 	var node := str(scene.get_path_to(lightmap))
-	var place := "%s %s %s" % [OS.get_unique_id(), ProjectSettings.globalize_path(path), node]
-	name = "%s-%s" % [path.get_file().get_basename().validate_filename(), place.md5_text().left(12)]
 	var cache := EditorInterface.get_editor_paths().get_project_settings_dir().get_base_dir()
-	folder = ProjectSettings.globalize_path(cache.path_join("lightfarm").path_join(name))
+	cache = ProjectSettings.globalize_path(cache.path_join("lightfarm"))
+	folder = cache.path_join(_name_of(path, node))
 	input_folder = folder.path_join("input")
 	export_folder = folder.path_join("export")
 	var stem := str(scene.name) if node == "." else node.replace("/", ".")
 	result_stem = (path.get_basename() + ".lightfarm").path_join(stem.validate_filename())
 	for made: String in [input_folder, export_folder]:
 		task.check(DirAccess.make_dir_recursive_absolute(made), made)
+	name = _name_of(path, _identity(cache.path_join("identity")) + folder)
+
+
+static func _name_of(scene_path: String, detail: String) -> String:
+	var title := scene_path.get_file().get_basename().validate_filename()
+	return "%s-%s" % [title, ("%s %s" % [scene_path, detail]).md5_text().left(12)]
+
+
+## A host may serve several machines that have the project at one path. A random name tells them
+## apart, since containers have no machine ID of their own.
+func _identity(path: String) -> String:
+	if not FileAccess.file_exists(path):
+		_task.check(write_file(path, Crypto.new().generate_random_bytes(16)), path)
+	return FileAccess.get_file_as_bytes(path).hex_encode()
 
 
 static func digest(bytes: PackedByteArray) -> String:
@@ -43,11 +55,14 @@ static func digest(bytes: PackedByteArray) -> String:
 	return context.finish().hex_encode()
 
 
+## Godot does not report a failure to close a file, as on a full disk, so the file is read back.
 static func write_file(path: String, bytes: PackedByteArray) -> Error:
 	var file := FileAccess.open(path, FileAccess.WRITE)
 	if not file:
 		return FileAccess.get_open_error()
-	return OK if file.store_buffer(bytes) else ERR_FILE_CANT_WRITE
+	file.store_buffer(bytes)
+	file.close()
+	return OK if FileAccess.get_file_as_bytes(path) == bytes else ERR_FILE_CANT_WRITE
 
 
 ## Writes an input, and returns its name.

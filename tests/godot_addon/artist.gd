@@ -38,11 +38,13 @@ func bake() -> void:
 	_check(entries.size() == 4, "only the floor and the GridMap should need no stand-in")
 
 
-## Cancels a long bake while watching it, bakes a short one, and updates that after an edit.
+## Cancels a long bake while watching it, bakes a short one, and updates that after an edit. The
+## test has written the host's programs `slow` and `queued`.
 func cancel_and_update() -> void:
 	(_control("Host") as LineEdit).text_changed.emit("farm")
 	var settings := EditorInterface.get_editor_settings()
-	settings.set_setting("lightfarm/machine/host_folder", OS.get_cmdline_user_args()[2])
+	var folder := OS.get_cmdline_user_args()[2]
+	settings.set_setting("lightfarm/machine/host_folder", folder.path_join(".farm"))
 	settings.set_setting("lightfarm/machine/flags", "--set 'samples=10000000' --set target_error=0")
 	(_control("Live Viewer") as CheckBox).button_pressed = true
 	(_control("Quality") as OptionButton).item_selected.emit(LightmapGI.BAKE_QUALITY_LOW)
@@ -55,11 +57,30 @@ func cancel_and_update() -> void:
 	var lightmap: LightmapGI = _scene.get_node("LightmapGI")
 	_check(not lightmap.light_data, "a stopped bake was applied")
 
+	# The host has every block now, so it starts this bake before its answer arrives.
+	settings.set_setting("lightfarm/machine/host_program", folder.path_join(".bin/slow"))
+	_press("Bake")
+	while _is_running() and not FileAccess.file_exists("res://.bin/asked"):
+		await get_tree().process_frame
+	_press("Cancel")
+	DirAccess.remove_absolute("res://.bin/asked")
+	await _await_end("Stopped")
+	var on_host := "res://.farm/" + DirAccess.get_directories_at("res://.farm")[0]
+	_check(
+		FileAccess.get_size(on_host + "/.remote/stop") > 0, "the cancel has not reached the host"
+	)
+
+	settings.set_setting("lightfarm/machine/host_program", "lightfarm")
 	settings.set_setting("lightfarm/machine/flags", "")
 	(_control("Live Viewer") as CheckBox).button_pressed = false
 	_press("Bake")
 	await _await_end("negative lights are left out: 'Darkness'")
 	(_scene.get_node("Crate") as Node3D).position.z += 1.0
+	await _check_failure_to_save(lightmap)
+	(_scene.get_node("Crate") as Node3D).position.z += 1.0
+	settings.set_setting("lightfarm/machine/host_program", folder.path_join(".bin/queued"))
+	settings.set_setting("lightfarm/machine/submit_to_queue", true)
+	settings.set_setting("lightfarm/machine/flags", "--time 5m")
 	_press("Update")
 	await _await_end("Baked")
 
@@ -75,6 +96,22 @@ func cancel_and_update() -> void:
 	_press("Bake")
 	while _is_running() and not "rays" in _report():
 		await get_tree().process_frame
+
+
+## A folder is in the place of the file that is saved last.
+func _check_failure_to_save(lightmap: LightmapGI) -> void:
+	const STEM := "res://noon.lightfarm/LightmapGI"
+	var state := func() -> Array:
+		var files := [STEM + ".exr", STEM + "_shadow.png", STEM + ".lmbake"]
+		return [lightmap.light_data, files.map(FileAccess.get_md5)]
+	var before: Array = state.call()
+	DirAccess.remove_absolute(STEM + "_stand_ins.res")
+	DirAccess.make_dir_absolute(STEM + "_stand_ins.res")
+	_press("Bake")
+	await _await_end("_stand_ins.res cannot be written")
+	var after: Array = state.call()
+	_check(after == before, "a failure to save has harmed the last bake")
+	DirAccess.remove_absolute(STEM + "_stand_ins.res")
 
 
 func _check(holds: bool, complaint: String) -> void:

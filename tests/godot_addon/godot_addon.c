@@ -62,12 +62,19 @@ static const struct baked *archive_of(const char *scene)
     return archive_at(test_text(".godot/lightfarm/%s-*/bake/bake.h5", scene));
 }
 
-/* The baked scene is drawn with its lights hidden, so all that shows is in the lightmaps. */
+/* The baked scene is drawn with its lights hidden, so all that shows is in the lightmaps. A wall that is edited after
+ * the bake has to be lit by the lights again. */
 static void check_yard(void)
 {
     remove_addon();
-    godot_draw(WORDS(godot_shot("unbaked", "unbaked.tscn", USUAL_CAMERA), godot_shot("baked", "yard.tscn", NO_LAMPS)));
-    check_alike("baked", godot_picture("baked"), godot_picture("unbaked"), 0.03f);
+    const char *edit = test_text("s/^size = Vector3(1.6,/size = Vector3(1.7,/; w %s", test_path("edited.tscn"));
+    CHECK_STATUS(RUN("sed", "-n", edit, test_path("yard.tscn")), 0);
+    godot_draw(WORDS(godot_shot("unbaked", "unbaked.tscn", USUAL_CAMERA), godot_shot("baked", "yard.tscn", NO_LAMPS),
+                     godot_shot("edited", "edited.tscn", USUAL_CAMERA)));
+    struct exr_image unbaked = godot_picture("unbaked");
+    check_alike("baked", godot_picture("baked"), unbaked, 0.03f);
+    vec3 wall = {-2.15f, 0.9f, -0.05f};
+    CHECK_COLOUR(godot_seen_at(godot_picture("edited"), wall), godot_seen_at(unbaked, wall), 0.03, 0);
 }
 
 TEST(slow_godot, the_button_bakes_the_direct_light_that_godot_draws)
@@ -88,11 +95,30 @@ TEST(slow_godot, a_build_server_bakes_physical_units_through_ssh)
     check_yard();
 }
 
+/* `slow` holds back the host's answer to a request, which follows two lines of greeting, while `asked` exists. */
+static void write_host_programs(void)
+{
+    CHECK_STATUS(RUN("mkdir", test_path(".bin")), 0);
+    test_write(".bin/slow", "#!/bin/sh\nasked=$(dirname \"$0\")/asked\n"
+                            "lightfarm \"$@\" | { read -r line; read -r line; echo; echo \"$line\"; read -r line\n"
+                            ": > \"$asked\"; while [ -e \"$asked\" ]; do sleep 0.02; done; echo \"$line\"; cat; }\n");
+    test_write(".bin/queued", "#!/bin/sh\nPATH=$(dirname \"$0\"):$PATH exec lightfarm \"$@\"\n");
+    test_write(".bin/sbatch", "#!/bin/sh\ncp \"$2\" \"$0.script\"; bash \"$2\"; echo 1\n");
+    test_write(".bin/squeue", "#!/bin/sh\n");
+    CHECK_STATUS(RUN("chmod", "-R", "+x", test_path(".bin")), 0);
+}
+
+/* The user's ssh configuration forwards a port that is taken, by sshd. */
 TEST(slow_godot, the_panel_watches_cancels_and_updates_a_bake_on_a_host)
 {
     CREATE_PROJECT("", "noon");
-    CHECK_SAYS(godot_checked(RUN(WITH_FARM, EDITOR, "cancel_and_update", "noon", test_path(".farm"))),
-               "the story has ended");
+    write_host_programs();
+    const char *forward = "printf 'LocalForward 127.0.0.1:2222 127.0.0.1:2222\\nExitOnForwardFailure yes\\n'"
+                          ">> \"$(dirname \"$SSH_PIDS\")/ssh_config\"; exec \"$@\"";
+    CHECK_SAYS(
+        godot_checked(RUN(WITH_FARM, "sh", "-c", forward, "sh", EDITOR, "cancel_and_update", "noon", test_path("."))),
+        "the story has ended");
+    CHECK_STATUS(RUN("grep", "-x", "#SBATCH --time=5", test_path(".bin/sbatch.script")), 0);
     const struct baked *baked = archive_at(".farm/noon-*/bake.h5");
     CHECK(info_number(baked->info, "updates") == 1);
     CHECK(info_number(baked->info, "samples") == 64);
@@ -158,7 +184,10 @@ TEST(slow_godot, skies_and_shaders_are_baked_as_godot_draws_them)
 
 TEST(slow_godot, a_headless_bake_exits_with_2_for_bad_input)
 {
-    CREATE_PROJECT("", "noon");
+    CREATE_PROJECT("", "noon", "voxels");
+    const struct command *lossy = RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=voxels.tscn");
+    CHECK_STATUS(lossy, 2);
+    CHECK_SAYS(lossy, "would lose its built-in VoxelGIData");
     const struct command *missing = RUN(WITH_PROGRAM, EDITOR, "--lightfarm-bake=res://lost.tscn");
     CHECK_STATUS(missing, 2);
     CHECK_SAYS(missing, "lost.tscn names no scene");

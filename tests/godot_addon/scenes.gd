@@ -63,7 +63,7 @@ func room() -> void:
 	_lightmap.bounces = 16
 	_lightmap.quality = LightmapGI.BAKE_QUALITY_MEDIUM
 	var walls := _box(Vector3(3, 3, 3), Color(0.5, 0.5, 0.5).linear_to_srgb())
-	walls.flip_faces = true
+	walls.material.set(&"cull_mode", BaseMaterial3D.CULL_FRONT)
 	_add_mesh(walls, "Room", Vector3(0, 0.3, 0))
 	for index in 5:
 		var lamp := _add_light(OmniLight3D.new(), "Lamp", Vector3(0, 0.3, 0))
@@ -86,7 +86,9 @@ func furnace() -> void:
 	paint.albedo_texture = _gradient(Color(1, 1, 0), Color(1, 1, 0))
 	paint.emission_enabled = true
 	paint.emission = Color(0.25, 0, 0).linear_to_srgb()
-	paint.emission_texture = _gradient(Color(0, 1, 1), Color(0, 1, 1))
+	var strip := Image.create_empty(512, 1, false, Image.FORMAT_RGB8)
+	strip.fill(Color(0, 1, 1))
+	paint.emission_texture = ImageTexture.create_from_image(strip)
 	paint.emission_energy_multiplier = 2.0
 	# Vertex colours keep a MultiMesh from being merged, so the probes must light it.
 	var tuft: MultiMeshInstance3D = _add(MultiMeshInstance3D.new(), "Tuft")
@@ -119,6 +121,10 @@ func noon() -> void:
 	sun.light_bake_mode = Light3D.BAKE_DYNAMIC
 	_add_light(OmniLight3D.new(), "Lamp", Vector3(1, 2.5, 2.5))
 	_add_light(OmniLight3D.new(), "Darkness", Vector3(0, -9, 0)).light_negative = true
+
+
+func voxels() -> void:
+	_add(VoxelGI.new(), "Voxels").set(&"data", VoxelGIData.new())
 
 
 func procedural_sky() -> void:
@@ -230,11 +236,16 @@ func _add_grid() -> void:
 	var grid: GridMap = _add(GridMap.new(), "Grid")
 	grid.cell_size = Vector3(0.7, 0.5, 0.7)
 	grid.mesh_library = MeshLibrary.new()
-	grid.mesh_library.create_item(0)
-	grid.mesh_library.set_item_mesh(0, _box(Vector3(0.6, 0.3, 0.6), Color(0.5, 0.8, 0.5)))
-	grid.mesh_library.set_item_mesh_transform(0, Transform3D(Basis(), Vector3(0, -0.1, 0)))
+	var box := _box(Vector3(0.6, 0.3, 0.6), Color(0.5, 0.8, 0.5))
+	var without_indices := SurfaceTool.new()
+	without_indices.create_from(box, 0)
+	without_indices.deindex()
+	for item in 2:
+		grid.mesh_library.create_item(item)
+		grid.mesh_library.set_item_mesh(item, without_indices.commit() if item else box as Mesh)
+		grid.mesh_library.set_item_mesh_transform(item, Transform3D(Basis(), Vector3(0, -0.1, 0)))
 	for cell: Vector3i in [Vector3i(2, 0, -1), Vector3i(2, 0, 0), Vector3i(1, 0, -1)]:
-		grid.set_cell_item(cell, 0)
+		grid.set_cell_item(cell, cell.x % 2)
 
 
 func _add_multimesh() -> void:
