@@ -88,12 +88,25 @@ bool h5_fail_damaged(struct h5_file *h5, const char *name, const char *fault)
     return false;
 }
 
+/* HDF5 puts the time in its message, which changes errno on a system without /etc/localtime. The message has the
+ * earlier value. */
+static herr_t find_errno(unsigned depth, const H5E_error2_t *entry, void *reason)
+{
+    (void)depth;
+    const char *text = entry->desc ? strstr(entry->desc, ", errno = ") : NULL;
+    if (text)
+        *(int *)reason = (int)strtol(text + strlen(", errno = "), NULL, 10);
+    return text != NULL;
+}
+
 /* Checks the result of an HDF5 call that writes. On a full disk, any one of them may be the only one to fail. */
 static void check_write(struct h5_file *h5, hid_t result)
 {
     if (result >= 0 || h5->failed)
         return;
-    error_set(h5->error, FAULT_SYSTEM, "%s: cannot be written: %s", h5->name, strerror(errno ? errno : EIO));
+    int reason = errno;
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, find_errno, &reason);
+    error_set(h5->error, FAULT_SYSTEM, "%s: cannot be written: %s", h5->name, strerror(reason ? reason : EIO));
     h5->failed = true;
 }
 
