@@ -145,6 +145,7 @@ struct sky {
     uint32_t width, height; /* of sky_pixels; 0: a plain sky */
 };
 
+enum { SHADOWMASK_CHANNELS = 4 };
 enum layer { LAYER_DIRECTIONAL = 1, LAYER_SHADOWMASK = 2, LAYER_OCCLUSION = 4 };
 enum choice { CHOICE_AUTO, CHOICE_OFF, CHOICE_ON };
 

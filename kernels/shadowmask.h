@@ -4,8 +4,6 @@
 
 #include "kernels/direct.h"
 
-enum { SHADOWMASK_CHANNELS = 4 };
-
 /* Both are sines of an angle to the face's plane. A ray that was under the plane is raised to the first. On a smooth
  * mesh, a light that is as far under the plane as the second may still be over the shading normal's horizon, at this
  * texel or at one that is filtered with it. */

@@ -42,19 +42,19 @@ static void trace_masks(void *context, size_t first, size_t end)
 {
     const struct mask_tracing *tracing = context;
     for (size_t i = first; i < end; i++) {
-        vec3 position = tracing->scene->probes[i / MASK_CHANNELS];
-        uint32_t lamp = lamp_of_channel(tracing, position, i % MASK_CHANNELS);
+        vec3 position = tracing->scene->probes[i / SHADOWMASK_CHANNELS];
+        uint32_t lamp = lamp_of_channel(tracing, position, i % SHADOWMASK_CHANNELS);
         tracing->masks[i] = lamp != NONE && sees_lamp(tracing, position, lamp) ? UINT8_MAX : 0;
     }
 }
 
 uint8_t *probe_masks_trace(const struct scene *scene, const struct occluders *occluders)
 {
-    struct mask_tracing tracing = {scene, occluders, .masks = allocate(scene->probe_count, MASK_CHANNELS)};
+    struct mask_tracing tracing = {scene, occluders, .masks = allocate(scene->probe_count, SHADOWMASK_CHANNELS)};
     for (uint32_t i = 0; i < scene->light_count; i++)
-        if (scene->lights[i].mask_channel < MASK_CHANNELS)
+        if (scene->lights[i].mask_channel < SHADOWMASK_CHANNELS)
             APPEND(tracing.mixed_lights, tracing.mixed_count, i);
-    parallel_for((size_t)scene->probe_count * MASK_CHANNELS, 256, trace_masks, &tracing);
+    parallel_for((size_t)scene->probe_count * SHADOWMASK_CHANNELS, 256, trace_masks, &tracing);
     free(tracing.mixed_lights);
     return tracing.masks;
 }

@@ -2,7 +2,8 @@
  * shadow maps for that. */
 #pragma once
 
-#include "coordinator/export/shading.h"
+#include "common/geometry/occluders.h"
 
-/* Returns MASK_CHANNELS bytes for each probe, for the caller to free: 255 if it sees that channel's lamp, or else 0. */
+/* Returns SHADOWMASK_CHANNELS bytes for each probe, for the caller to free: 255 if it sees that channel's lamp, or else
+ * 0. */
 uint8_t *probe_masks_trace(const struct scene *scene, const struct occluders *occluders);

@@ -76,7 +76,8 @@ static bool write_masks(const struct probe_volume *volume, struct staged_files *
 {
     const struct scene *scene = volume->baked->scene;
     uint8_t *masks = probe_masks_trace(scene, &volume->occluders);
-    bool written = staged_files_write(staged, PROBE_MASKS, masks, (size_t)scene->probe_count * MASK_CHANNELS, error);
+    bool written =
+        staged_files_write(staged, PROBE_MASKS, masks, (size_t)scene->probe_count * SHADOWMASK_CHANNELS, error);
     free(masks);
     json_object_set_new(entry, "shadowmask", json_string(PROBE_MASKS));
     return written;

@@ -76,7 +76,7 @@ static void index_mixed_lights(struct lightmap_shading *shading)
     size_t count = 0;
     for (uint32_t i = 0; i < scene->light_count; i++) {
         const struct light *light = scene->lights + i;
-        if (light->mask_channel >= MASK_CHANNELS)
+        if (light->mask_channel >= SHADOWMASK_CHANNELS)
             continue;
         shading->mixed_lights[count] = i;
         shading->mixed_light_ranges[count++] =
@@ -88,7 +88,7 @@ static void index_mixed_lights(struct lightmap_shading *shading)
 struct mixed_light_sum {
     const struct lightmap_shading *shading;
     struct shading_point point;
-    float mask[MASK_CHANNELS];
+    float mask[SHADOWMASK_CHANNELS];
     const struct occluders *occluders; /* or NULL */
     vec3 irradiance;
 };

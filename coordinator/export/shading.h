@@ -6,8 +6,6 @@
 #include "coordinator/atlas/baked_scene.h"
 #include "coordinator/export/probe_light.h"
 
-enum { MASK_CHANNELS = 4 };
-
 struct lightmap_shading {
     const struct baked_scene *baked;
     struct uv_lookup uv_lookup;

@@ -1,0 +1,156 @@
+/* Reads and verifies arrays and records. Each is checked first, since the file may be damaged. */
+#include <string.h>
+
+#include "common/memory.h"
+#include "coordinator/archive/h5_handle.h"
+
+/* A dataset that is open for reading. */
+struct h5_dataset {
+    hid_t set, type, space;
+    int rank;
+    hsize_t sizes[H5S_MAX_RANK];
+};
+
+static bool is_plain(hid_t type)
+{
+    H5T_class_t kind = H5Tget_class(type);
+    return kind == H5T_INTEGER || kind == H5T_FLOAT || (kind == H5T_STRING && !H5Tis_variable_str(type));
+}
+
+/* Only chunks can have checksums, so this also keeps out arrays whose data lies in other files. */
+static bool has_checksums(hid_t set)
+{
+    hid_t creation = H5Dget_create_plist(set);
+    bool has = H5Pget_layout(creation) == H5D_CHUNKED
+               && H5Pget_filter_by_id2(creation, H5Z_FILTER_FLETCHER32, NULL, NULL, NULL, 0, NULL, NULL) >= 0;
+    H5Pclose(creation);
+    return has;
+}
+
+static double array_bytes(const struct h5_dataset *array)
+{
+    double bytes = (double)H5Tget_size(array->type);
+    for (int i = 0; i < array->rank; i++)
+        bytes *= (double)array->sizes[i];
+    return bytes;
+}
+
+/* Close the array whatever this returns. */
+static bool array_open(struct h5_file *h5, const char *name, struct h5_dataset *array)
+{
+    *array = (struct h5_dataset){.set = h5->failed ? -1 : H5Dopen2(h5->group, name, h5->set_access)};
+    if (array->set < 0)
+        return h5_fail_damaged(h5, name, "cannot be read");
+    array->type = H5Dget_type(array->set);
+    array->space = H5Dget_space(array->set);
+    array->rank = H5Sget_simple_extent_dims(array->space, array->sizes, NULL);
+    if (array->rank < 1 || !is_plain(array->type) || !has_checksums(array->set))
+        return h5_fail_damaged(h5, name, "is not a plain array with checksums");
+    if (array_bytes(array) > (double)h5->file_size || array->sizes[0] > h5->file_size)
+        return h5_fail_damaged(h5, name, "is larger than the file");
+    return true;
+}
+
+static void array_close(const struct h5_dataset *array)
+{
+    if (array->set < 0)
+        return;
+    H5Sclose(array->space);
+    H5Tclose(array->type);
+    H5Dclose(array->set);
+}
+
+/* NULL on failure. */
+static void *array_read(struct h5_file *h5, const char *name, const struct h5_dataset *array, hid_t type)
+{
+    void *rows = allocate(H5Sget_simple_extent_npoints(array->space), H5Tget_size(type));
+    if (H5Dread(array->set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) >= 0)
+        return rows;
+    free(rows);
+    h5_fail_damaged(h5, name, "does not match its checksum");
+    return NULL;
+}
+
+size_t h5_count(struct h5_file *h5, const char *name)
+{
+    struct h5_dataset array;
+    size_t count = array_open(h5, name, &array) ? array.sizes[0] : 0;
+    array_close(&array);
+    return count;
+}
+
+size_t h5_text_size(struct h5_file *h5, const char *name)
+{
+    struct h5_dataset array;
+    size_t size = array_open(h5, name, &array) ? H5Tget_size(array.type) : 1;
+    array_close(&array);
+    return size;
+}
+
+static bool array_fits(const struct h5_dataset *array, struct h5_row row, size_t count, hid_t type)
+{
+    hsize_t sizes[MOST_DIMENSIONS];
+    return h5_shape_of(row, count, sizes) == array->rank
+           && memcmp(sizes, array->sizes, array->rank * sizeof *sizes) == 0
+           && H5Tget_class(array->type) == H5Tget_class(type) && H5Tget_size(array->type) == H5Tget_size(type);
+}
+
+void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count)
+{
+    struct h5_dataset array;
+    hid_t type = h5_type_of(row);
+    bool fits = array_open(h5, name, &array)
+                && (array_fits(&array, row, count, type) || h5_fail_damaged(h5, name, "has the wrong type or shape"));
+    char *rows = fits ? array_read(h5, name, &array, type) : NULL;
+    for (size_t i = 1; rows && row.element == ELEMENT_TEXT && i <= count; i++)
+        rows[i * row.sizes[0] - 1] = 0;
+    array_close(&array);
+    H5Tclose(type);
+    return rows;
+}
+
+static bool read_attribute(hid_t attribute, struct h5_row row, char *value)
+{
+    hid_t type = h5_type_of(row), stored_type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    bool read =
+        is_plain(stored_type) && H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
+    if (row.element == ELEMENT_TEXT)
+        value[row.sizes[0] - 1] = 0;
+    H5Sclose(space);
+    H5Tclose(stored_type);
+    H5Tclose(type);
+    return read;
+}
+
+void h5_read_record(struct h5_file *h5, const struct h5_field *fields, void *record)
+{
+    for (const struct h5_field *field = fields; field->name && !h5->failed; field++) {
+        hid_t attribute = H5Aopen(h5->group, field->name, H5P_DEFAULT);
+        if (attribute < 0 || !read_attribute(attribute, field->row, (char *)record + field->offset))
+            h5_fail_damaged(h5, field->name, "cannot be read");
+        H5Aclose(attribute);
+    }
+}
+
+static herr_t verify_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
+{
+    struct h5_file *h5 = context;
+    hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(root, name, h5->set_access) : -1;
+    if (object < 0)
+        return -1;
+    if (H5Iget_type(object) == H5I_DATASET) {
+        struct h5_dataset array;
+        if (array_open(h5, name, &array))
+            free(array_read(h5, name, &array, array.type));
+        array_close(&array);
+    }
+    H5Oclose(object);
+    return h5->failed ? -1 : 0;
+}
+
+void h5_verify(struct h5_file *h5)
+{
+    h5_enter_group(h5, "/");
+    if (!h5->failed && H5Lvisit(h5->group, H5_INDEX_NAME, H5_ITER_NATIVE, verify_link, h5) < 0)
+        h5_fail_damaged(h5, "", "cannot be read");
+}
