@@ -28,6 +28,17 @@ lend() {
     done
 }
 
+# Two Godots that fill one shader cache at once report errors. So each takes the first home folder that no other has
+# locked, and holds the lock until it ends. Mesa's own cache is safe to share.
+take_home() {
+    for ((number = 0; ; number++)); do
+        home=/home/$number
+        mkdir -p "$system$home"
+        exec 9< "$system$home"
+        if flock --nonblock 9; then return; fi
+    done
+}
+
 # The mounts are private to this process, and vanish with it. The project is at /srv for lent programs too.
 enter_system() {
     mount --rbind / "$system/mnt"
@@ -38,7 +49,9 @@ enter_system() {
     mount --types tmpfs tmpfs "$system/tmp"
     lend lightfarm ssh
     ip link set lo up
-    exec env -i HOME=/root XDG_CONFIG_HOME=/tmp/config PATH=/tmp/bin:/usr/bin "$(command -v chroot)" "$system" \
+    take_home
+    exec env -i HOME="$home" MESA_SHADER_CACHE_DIR=/var/cache/mesa XDG_CONFIG_HOME=/tmp/config PATH=/tmp/bin:/usr/bin \
+        "$(command -v chroot)" "$system" \
         xvfb-run --server-args '-screen 0 1280x800x24' godot --path /srv --audio-driver Dummy "${@:2}"
 }
 
