@@ -3,6 +3,7 @@ extends RefCounted
 ## Saves an export as the files that Godot's own baker would write, and gives them to the scene.
 
 const Backup := preload("backup.gd")
+const FileUsers := preload("file_users.gd")
 const Loader := preload("export_loader.gd")
 const Snapshot := preload("snapshot.gd")
 const StandIns := preload("stand_ins.gd")
@@ -55,6 +56,7 @@ func apply() -> void:
 		_task.fail("The LightmapGI is gone. Bake again to get the result, which is kept.")
 	if _task.has_stopped():
 		return
+	_stem = _free_stem()
 	var backup := Backup.new(_task, _workspace.folder.path_join("previous"), _stem, ENDINGS)
 	if not _task.has_stopped():
 		_save_light_data(data, users)
@@ -64,6 +66,19 @@ func apply() -> void:
 		else:
 			_attach()
 	backup.discard()
+
+
+## Returns a stem in the scene's folder whose files nothing else uses: the last bake's if it can.
+func _free_stem() -> String:
+	var users := FileUsers.new(_scene, _lightmap)
+	var last := _lightmap.light_data.resource_path if _lightmap.light_data else ""
+	var is_here := last.get_base_dir() == _stem.get_base_dir() and last.ends_with(LIGHT_DATA)
+	var stem := last.trim_suffix(LIGHT_DATA) if is_here else _stem
+	var number := 1
+	while users.needs_any(ENDINGS.map(func(ending: String) -> String: return stem + ending)):
+		stem = _stem if number == 1 else "%s_%d" % [_stem, number]
+		number += 1
+	return stem
 
 
 ## Only the open scene can be marked as unsaved. The editor imports files only from folders that it

@@ -10,7 +10,7 @@ var name: String
 var folder: String
 var input_folder: String
 var export_folder: String
-## The results' paths are this with a suffix.
+## The results' paths are this with a suffix, unless something else uses those files.
 var result_stem: String
 ## The names of the inputs of this bake.
 var inputs: Dictionary[String, bool] = {}

@@ -3,6 +3,8 @@ extends EditorPlugin
 ## Uses the add-on's controls as an artist would. The command line names a story and its scene. A
 ## check that fails prints an error.
 
+const STEM := "res://noon.lightfarm/LightmapGI"
+
 var _scene: Node
 var _dock: Node
 
@@ -81,8 +83,7 @@ func cancel_and_update() -> void:
 	settings.set_setting("lightfarm/machine/host_program", folder.path_join(".bin/queued"))
 	settings.set_setting("lightfarm/machine/submit_to_queue", true)
 	settings.set_setting("lightfarm/machine/flags", "--time 5m")
-	_press("Update")
-	await _await_end("Baked")
+	await _check_update_beside_a_copy(lightmap)
 
 	(_control("Host") as LineEdit).text_changed.emit("")
 	settings.set_setting("lightfarm/machine/program", "no such program")
@@ -100,18 +101,29 @@ func cancel_and_update() -> void:
 
 ## A folder is in the place of the file that is saved last.
 func _check_failure_to_save(lightmap: LightmapGI) -> void:
-	const STEM := "res://noon.lightfarm/LightmapGI"
-	var state := func() -> Array:
-		var files := [STEM + ".exr", STEM + "_shadow.png", STEM + ".lmbake"]
-		return [lightmap.light_data, files.map(FileAccess.get_md5)]
-	var before: Array = state.call()
+	var before := [lightmap.light_data, _digests()]
 	DirAccess.remove_absolute(STEM + "_stand_ins.res")
 	DirAccess.make_dir_absolute(STEM + "_stand_ins.res")
 	_press("Bake")
 	await _await_end("_stand_ins.res cannot be written")
-	var after: Array = state.call()
-	_check(after == before, "a failure to save has harmed the last bake")
+	_check([lightmap.light_data, _digests()] == before, "a failed save has harmed the last bake")
 	DirAccess.remove_absolute(STEM + "_stand_ins.res")
+
+
+## The copy uses the scene's files, as one that was renamed, duplicated or saved anew would.
+func _check_update_beside_a_copy(lightmap: LightmapGI) -> void:
+	var copy := PackedScene.new()
+	copy.pack(_scene)
+	ResourceSaver.save(copy, "res://copy.tscn")
+	var before := _digests()
+	_press("Update")
+	await _await_end("Baked")
+	_check(_digests() == before, "a bake has replaced another scene's lightmaps")
+	_check(lightmap.light_data.resource_path == STEM + "_2.lmbake", "the bake has no new files")
+
+
+func _digests() -> Array:
+	return [STEM + ".exr", STEM + "_shadow.png", STEM + ".lmbake"].map(FileAccess.get_md5)
 
 
 func _check(holds: bool, complaint: String) -> void:
