@@ -199,8 +199,9 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         if (mesh_plan->problem && plan->meshes->items[i].object_count && count++ < MAX_WARNED)
             warn(warnings, "object '%s': its lightmap UVs (TEXCOORD_1) %s, %s",
                  model->instances[plan->meshes->items[i].objects[0].first_instance].name, mesh_plan->problem,
-                 mesh_plan->first_kept ? "so new ones were made; `uvs: generate` does that without a warning"
-                                       : "and are kept because of `uvs: keep`; its light may be wrong");
+                 mesh_plan->first_kept
+                     ? "so new ones were made; repair or remove them, or put `uvs: generate` in a job file"
+                     : "and are kept (`uvs: keep`), so its light may be wrong; unwrap it again");
     }
     if (count > MAX_WARNED)
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);

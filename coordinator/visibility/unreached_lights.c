@@ -186,12 +186,11 @@ static void warn_of_light(const struct document *document, const struct light_se
     char *place =
         finding->votes ? model_describe_place(document, search->model, finding->blocker, finding->place) : NULL;
     if (place)
-        warn(
-            warnings,
-            "the light of %s reaches nothing that is baked, since '%s' %s (%s); if that is not meant, give that object "
-            "`cast: false` or `bake: false` in `objects`",
-            light, model_instance_of_surface(search->model, finding->blocker)->name,
-            is_sky || is_sun ? "shuts it out" : "encloses or blocks it", place);
+        warn(warnings,
+             "the light of %s reaches nothing that is baked, since '%s' %s (%s); if that is not meant, move that "
+             "object or leave it out of the bake, or give it `cast: false` in a job file's `objects`",
+             light, model_instance_of_surface(search->model, finding->blocker)->name,
+             is_sky || is_sun ? "shuts it out" : "encloses or blocks it", place);
     else
         warn(warnings, "the light of %s reaches nothing that is baked; check its place, direction and range", light);
     free(place);

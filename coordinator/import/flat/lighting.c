@@ -202,7 +202,7 @@ bool flatten_lights(const struct document *document, const struct model *model, 
     else if (!scene->light_count && !has_sky(job)) {
         sources->skies[0].sky.radiance = scene->sky.radiance = splat(1);
         warn(warnings, "nothing gives light, so the scene is baked under a neutral sky of 1 nit; "
-                       "give the job an `environment` or `lights`, or export the scene with its lamps");
+                       "add lamps or a sky to the scene or its job file, or export the scene with its lamps");
     }
     return true;
 }

@@ -268,7 +268,7 @@ bool material_table_build(const struct document *document, const struct model *m
             name_list_add(&solid, entry->name);
     }
     name_list_warn(&solid, warnings, "materials that are opaque, though their texture has alpha",
-                   "if they are cut-outs, give them `alpha_mode: mask` in `materials`");
+                   "if they are cut-outs, turn on their transparency, or use `alpha_mode: mask` in a job file");
     warn_of_unused_rules(table, job, warnings);
     return true;
 }

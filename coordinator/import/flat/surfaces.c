@@ -231,7 +231,7 @@ bool flatten_surfaces(const struct document *document, const struct model *model
         btdf_means_measure(model, scene);
         name_list_warn(
             &flattener.white, warnings, "materials of albedo 1, which reflect all light as nothing real does",
-            "an exporter writes that for a colour that it cannot carry, so give their `albedo` in `materials`");
+            "give them a darker colour, or if an export has lost theirs, an `albedo` in a job file's `materials`");
     }
     for (size_t i = 0; i < model->primitive_count; i++) {
         free(flattener.flat_primitives[i].vertices);

@@ -134,7 +134,7 @@ void backdrops_find(const struct hierarchy *hierarchy, struct model *model, size
     }
     name_list_warn(
         &names, warnings, "left out of the bake as a backdrop, since they are unlit and go round the scene",
-        "the job's `environment` is the sky that gives light, and a rule in `objects` with `bake: true` takes "
-        "one in");
+        "only the world or environment gives a sky's light; to bake one, make it lit, or give it `bake: true` in a "
+        "job file's `objects`");
     free(distances);
 }
