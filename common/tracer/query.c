@@ -56,6 +56,7 @@ void query_closest_in_instance(const struct RTCIntersectFunctionNArguments *argu
 {
     struct embree_query *query = (struct embree_query *)arguments->context;
     struct RTCRayHit local;
+    local.hit.geomID = RTC_INVALID_GEOMETRY_ID;
     embree_intersect(enter_instance(query, arguments->primID, &local.ray), &query->context, &local);
 }
 

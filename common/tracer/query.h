@@ -40,6 +40,7 @@ INLINE void query_begin(struct embree_query *query, const struct scene *scene, c
     copy->org_x = ray->origin.x, copy->org_y = ray->origin.y, copy->org_z = ray->origin.z, copy->tnear = 0;
     copy->dir_x = ray->direction.x, copy->dir_y = ray->direction.y, copy->dir_z = ray->direction.z, copy->time = 0;
     copy->tfar = ray->t_max, copy->mask = NONE, copy->id = copy->flags = 0;
+    query->traced.hit.geomID = RTC_INVALID_GEOMETRY_ID;
     query->tree = embree_bvh_scene_for(bvh, ray->origin);
     sheared_ray_set(&query->line, ray);
     query->leaf8s = bvh->leaf8s, query->tie_keys = tie_keys, query->key_slots = NULL;
