@@ -89,6 +89,20 @@ void file_create_temp(const char *temp, const char *path)
     close(descriptor);
 }
 
+/* The disk is set to work after each piece, so that little is left for the flush. */
+bool file_copy_to_temp(const char *temp, const char *path)
+{
+    enum { PIECE = 32 << 20 };
+    file_create_temp(temp, path);
+    int from = open(path, O_RDONLY | O_CLOEXEC), to = open(temp, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    ssize_t copied = -1;
+    while (from >= 0 && to >= 0 && (copied = copy_file_range(from, NULL, to, NULL, PIECE, 0)) > 0)
+        sync_file_range(to, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (from >= 0)
+        close(from);
+    return to >= 0 && close(to) == 0 && copied == 0;
+}
+
 static bool flush(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);

@@ -16,6 +16,9 @@ char *file_temp_path(const char *path);
  * written. */
 void file_create_temp(const char *temp, const char *path);
 
+/* Creates it as a copy of `path`, and returns whether that worked. Some file systems share the blocks of the two. */
+bool file_copy_to_temp(const char *temp, const char *path);
+
 /* Flushes the temporary file to disk, gives it the permissions of `path`, and renames it over `path`. On failure it
  * is removed. */
 bool file_commit(const char *temp, const char *path, struct error *error);

@@ -99,6 +99,24 @@ bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *l
     return written;
 }
 
+struct archive_writer *archive_writer_copy(const char *path, const struct summary *summary, const struct timing *timing)
+{
+    stage_clock_start(TIMED_SAVE);
+    struct archive_writer *writer = allocate(1, sizeof *writer);
+    *writer = (struct archive_writer){.path = path, .temp_path = unused_temp_path(path)};
+    bool written = file_copy_to_temp(writer->temp_path, path);
+    if (written) {
+        struct h5_file *h5 = h5_reopen(writer->temp_path, path, &writer->error);
+        h5_flush(h5); /* as in archive_writer_end */
+        header_write_idle_run(h5, *summary, timing);
+        written = h5_close(h5);
+    }
+    stage_clock_stop(TIMED_SAVE);
+    if (!written)
+        archive_writer_destroy(writer);
+    return written ? writer : NULL;
+}
+
 bool archive_writer_commit(const struct archive_writer *writer, struct error *error)
 {
     return file_commit(writer->temp_path, writer->path, error);

@@ -32,6 +32,9 @@ bool archive_close(struct archive *archive);
 struct bytes archive_read_glb(struct archive *archive);
 void archive_read_source_paths(struct archive *archive, struct document *document);
 
+/* Whether it has this very job and scene, from the same files. The identity covers only what decides the light. */
+bool archive_has_inputs(struct archive *archive, const struct imported_scene *imported);
+
 struct backdrops archive_read_backdrops(struct archive *archive);
 void archive_read_sides(struct archive *archive, struct sides *sides);
 
@@ -83,6 +86,11 @@ void archive_writer_add_sums(struct archive_writer *writer, const struct progres
 
 /* Adds the lightmaps, unless they are NULL, and flushes the file to disk. */
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error);
+
+/* Takes all three steps for a run that has had nothing to do. The new file is a copy of the archive, whose summary is
+ * given, with that run's times and no rays or workers. Returns NULL on failure. */
+struct archive_writer *archive_writer_copy(const char *path, const struct summary *summary,
+                                           const struct timing *timing);
 
 /* Atomically replaces the archive with the new file. */
 bool archive_writer_commit(const struct archive_writer *writer, struct error *error);

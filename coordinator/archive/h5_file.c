@@ -115,20 +115,37 @@ static struct h5_file *h5_begin(const char *name, hid_t *access, struct error *e
     return h5;
 }
 
-struct h5_file *h5_create(const char *path, const char *name, const atomic_bool *cancelled, struct error *error)
+static struct h5_file *h5_begin_writing(const char *name, hid_t *access, struct error *error)
 {
-    hid_t access;
-    struct h5_file *h5 = h5_begin(name, &access, error);
+    struct h5_file *h5 = h5_begin(name, access, error);
     h5->writing = true;
-    h5->cancelled = cancelled;
     /* The first version that has checksums on all metadata. */
-    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+    H5Pset_libver_bounds(*access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     errno = 0;
-    h5->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    h5_check_write(h5, h5->file);
+    return h5;
+}
+
+static struct h5_file *h5_end_opening(struct h5_file *h5, hid_t file, hid_t access)
+{
+    h5_check_write(h5, h5->file = file);
     H5Pclose(access);
     h5_enter_group(h5, "/");
     return h5;
+}
+
+struct h5_file *h5_create(const char *path, const char *name, const atomic_bool *cancelled, struct error *error)
+{
+    hid_t access;
+    struct h5_file *h5 = h5_begin_writing(name, &access, error);
+    h5->cancelled = cancelled;
+    return h5_end_opening(h5, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access), access);
+}
+
+struct h5_file *h5_reopen(const char *path, const char *name, struct error *error)
+{
+    hid_t access;
+    struct h5_file *h5 = h5_begin_writing(name, &access, error);
+    return h5_end_opening(h5, H5Fopen(path, H5F_ACC_RDWR, access), access);
 }
 
 static bool open_file(struct h5_file *h5, const char *path, hid_t access)

@@ -45,6 +45,9 @@ struct h5_file;
 struct h5_file *h5_create(const char *path, const char *name, const atomic_bool *cancelled, struct error *error);
 struct h5_file *h5_open(const char *path, struct error *error);
 
+/* Opens a temporary copy of an archive for writing. */
+struct h5_file *h5_reopen(const char *path, const char *name, struct error *error);
+
 /* Returns whether there has been no failure so far. */
 bool h5_is_ok(const struct h5_file *h5);
 
@@ -72,6 +75,9 @@ size_t h5_count(struct h5_file *h5, const char *name);
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows);
 void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count);
 
+/* Removes an array or a group. */
+void h5_remove(struct h5_file *h5, const char *name);
+
 /* Writes rows that start `stride` bytes apart in memory. */
 void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
                       size_t stride);
@@ -90,7 +96,8 @@ void h5_write_squares(struct h5_file *h5, const char *name, struct h5_row row, s
 /* Returns the size in bytes of each text in an array, including the terminating zero. */
 size_t h5_text_size(struct h5_file *h5, const char *name);
 
-/* These write and read one struct as attributes of the group. Each field is one number or one text. */
+/* These write and read one struct as attributes of the group. Each field is one number or one text. An attribute that
+ * exists is replaced. */
 void h5_write_record(struct h5_file *h5, const struct h5_field *fields, const void *record);
 void h5_read_record(struct h5_file *h5, const struct h5_field *fields, void *record);
 

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/parallel.h"
+#include "coordinator/archive/fletcher32.h"
 #include "coordinator/archive/h5_handle.h"
 
 /* A dataset that is open for reading. */
@@ -60,11 +62,58 @@ static void array_close(const struct h5_dataset *array)
     H5Dclose(array->set);
 }
 
+/* Returns how many rows a chunk has if the array is stored as h5_write stores one of several chunks, and otherwise 0.
+ */
+static size_t rows_in_plain_chunks(const struct h5_dataset *array)
+{
+    hsize_t sizes[H5S_MAX_RANK];
+    hid_t creation = H5Dget_create_plist(array->set);
+    bool plain = H5Pget_nfilters(creation) == 1 && H5Pget_chunk(creation, array->rank, sizes) == array->rank
+                 && memcmp(sizes + 1, array->sizes + 1, (array->rank - 1) * sizeof *sizes) == 0
+                 && sizes[0] < array->sizes[0];
+    H5Pclose(creation);
+    return plain ? sizes[0] : 0;
+}
+
+/* The buffer has room for the checksum after its `size` bytes. */
+static bool read_chunk(hid_t set, size_t row, char *chunk, size_t size)
+{
+    const hsize_t corner[H5S_MAX_RANK] = {row};
+    hsize_t stored_size;
+    uint32_t skipped_filters, checksum;
+    if (H5Dget_chunk_storage_size(set, corner, &stored_size) < 0 || stored_size != size + sizeof checksum
+        || H5Dread_chunk(set, H5P_DEFAULT, corner, &skipped_filters, chunk) < 0)
+        return false;
+    memcpy(&checksum, chunk + size, sizeof checksum);
+    return !skipped_filters && checksum == fletcher32(chunk, size);
+}
+
+/* Reads past HDF5's filter, whose checksum is slow. With NULL for `rows` it only verifies. If it returns false, the
+ * array is damaged or is stored in another way, and H5Dread can tell which. */
+static bool read_plain_chunks(const struct h5_dataset *array, char *rows)
+{
+    size_t chunk_rows = rows_in_plain_chunks(array), count = array->sizes[0];
+    if (!chunk_rows)
+        return false;
+    size_t row_size = (size_t)array_bytes(array) / count;
+    char *chunk = reallocate(NULL, chunk_rows * row_size + sizeof(uint32_t), 1);
+    bool read = true;
+    if (rows)
+        parallel_touch(rows, count * row_size);
+    for (size_t first = 0; read && first < count; first += chunk_rows)
+        if ((read = read_chunk(array->set, first, chunk, chunk_rows * row_size)) && rows)
+            memcpy(rows + first * row_size, chunk,
+                   (count - first < chunk_rows ? count - first : chunk_rows) * row_size);
+    free(chunk);
+    return read;
+}
+
 /* NULL on failure. */
 static void *array_read(struct h5_file *h5, const char *name, const struct h5_dataset *array, hid_t type)
 {
     void *rows = allocate(H5Sget_simple_extent_npoints(array->space), H5Tget_size(type));
-    if (H5Dread(array->set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) >= 0)
+    if ((H5Tequal(array->type, type) > 0 && read_plain_chunks(array, rows))
+        || H5Dread(array->set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) >= 0)
         return rows;
     free(rows);
     h5_fail_damaged(h5, name, "does not match its checksum");
@@ -140,7 +189,7 @@ static herr_t verify_link(hid_t root, const char *name, const H5L_info_t *link, 
         return -1;
     if (H5Iget_type(object) == H5I_DATASET) {
         struct h5_dataset array;
-        if (array_open(h5, name, &array))
+        if (array_open(h5, name, &array) && !read_plain_chunks(&array, NULL))
             free(array_read(h5, name, &array, array.type));
         array_close(&array);
     }

@@ -109,10 +109,19 @@ void h5_write_record(struct h5_file *h5, const struct h5_field *fields, const vo
     assert(h5->writing);
     for (const struct h5_field *field = fields; field->name && !h5->failed; field++) {
         hid_t type = h5_type_of(field->row), space = H5Screate(H5S_SCALAR);
-        hid_t attribute = H5Acreate2(h5->group, field->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+        hid_t attribute = H5Aexists(h5->group, field->name) > 0
+                              ? H5Aopen(h5->group, field->name, H5P_DEFAULT)
+                              : H5Acreate2(h5->group, field->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
         h5_check_write(h5, H5Awrite(attribute, type, (const char *)record + field->offset));
         h5_check_write(h5, H5Aclose(attribute));
         H5Sclose(space);
         H5Tclose(type);
     }
+}
+
+void h5_remove(struct h5_file *h5, const char *name)
+{
+    assert(h5->writing);
+    if (!h5->failed)
+        h5_check_write(h5, H5Ldelete(h5->group, name, h5->group_access));
 }

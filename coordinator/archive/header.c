@@ -53,7 +53,8 @@ static const struct h5_field later_identity_fields[] = {IDENTITY("sides", sides)
                                                         IDENTITY("groups", groups),
                                                         IDENTITY("updates", updates),
                                                         {0}};
-static const struct h5_field later_summary_fields[] = {SUMMARY("latest_rays", latest_rays, ELEMENT_U64),
+static const struct h5_field later_summary_fields[] = {SUMMARY_TEXT("build", build),
+                                                       SUMMARY("latest_rays", latest_rays, ELEMENT_U64),
                                                        SUMMARY("light_files", light_files, ELEMENT_U64),
                                                        SUMMARY("groups", groups, ELEMENT_U32),
                                                        SUMMARY("group_texels", group_texels, ELEMENT_U64),
@@ -87,14 +88,19 @@ static void write_workers(struct h5_file *h5, const struct progress *progress, s
     free(workers);
 }
 
-void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *given,
-                  const struct progress *progress, size_t part_count)
+static void write_summary(struct h5_file *h5, const struct summary *summary)
 {
     h5_enter_group(h5, "/");
     h5_write_record(h5, version_fields, summary);
     h5_write_record(h5, summary_fields, summary);
     h5_write_record(h5, later_summary_fields, summary);
     h5_write_record(h5, stage_fields, summary);
+}
+
+void header_write(struct h5_file *h5, const struct summary *summary, const struct warnings *given,
+                  const struct progress *progress, size_t part_count)
+{
+    write_summary(h5, summary);
     struct warnings warnings = warnings_copy(given);
     texts_write(h5, "warnings", warnings.texts, warnings.count);
     warnings_free(&warnings);
@@ -102,6 +108,15 @@ void header_write(struct h5_file *h5, const struct summary *summary, const struc
     h5_write_record(h5, identity_fields, &summary->identity);
     h5_write_record(h5, later_identity_fields, &summary->identity);
     write_workers(h5, progress, part_count);
+}
+
+void header_write_idle_run(struct h5_file *h5, struct summary summary, const struct timing *timing)
+{
+    summary.latest_rays = 0;
+    summary_set_seconds(&summary, timing);
+    write_summary(h5, &summary);
+    h5_remove(h5, worker_table.group);
+    table_write(h5, &worker_table, NULL, 0);
 }
 
 /* The version is read first, since a later format may have changed everything else. */

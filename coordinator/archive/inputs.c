@@ -1,4 +1,5 @@
 /* Writes and reads a bake's inputs: the job, the scene, the lamps and the sky. */
+#include <string.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -147,6 +148,48 @@ void archive_read_source_paths(struct archive *archive, struct document *documen
         texts_read(h5, "files", &paths);
     document->sources = paths.texts;
     document->source_count = paths.count;
+}
+
+static bool is_same_path(const char *stored, const char *path)
+{
+    char *absolute = path_absolute(path);
+    bool same = strcmp(stored, absolute) == 0;
+    free(absolute);
+    return same;
+}
+
+static bool has_document(struct archive *archive, const struct document *document)
+{
+    struct document stored = {0};
+    struct bytes old = archive_read_glb(archive), new = {0};
+    archive_read_source_paths(archive, &stored);
+    bool same = archive_is_ok(archive) && document_to_glb(document, &new, &(struct error){0})
+                && old.size == new.size &&memcmp(old.data, new.data, new.size) == 0;
+    for (size_t i = 0; same && i < document->source_count; i++) {
+        same = false;
+        for (size_t k = 0; !same && k < stored.source_count; k++)
+            same = is_same_path(stored.sources[(i + k) % stored.source_count], document->sources[i]);
+    }
+    document_free(&stored);
+    free(old.data);
+    free(new.data);
+    return same;
+}
+
+/* The order of the keys counts, since it is that of the scenarios. */
+static bool has_job(const struct summary *summary, const struct job *job)
+{
+    char *old = json_dumps(summary->job_tree, JSON_COMPACT), *new = json_dumps(job->tree, JSON_COMPACT);
+    bool same = old && new &&strcmp(old, new) == 0 && is_same_path(summary->job_path, job->path);
+    free(old);
+    free(new);
+    return same;
+}
+
+bool archive_has_inputs(struct archive *archive, const struct imported_scene *imported)
+{
+    return archive_is_ok(archive) && has_job(&archive->summary, imported->job)
+           && has_document(archive, imported->document);
 }
 
 static void read_lamps(struct h5_file *h5, struct scene *scene, const double origin[3])

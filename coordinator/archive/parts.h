@@ -15,6 +15,9 @@ void header_write(struct h5_file *h5, const struct summary *summary, const struc
                   const struct progress *progress, size_t part_count);
 void header_read(struct h5_file *h5, struct summary *summary);
 
+/* Changes the header of a finished archive to that of a run which has traced nothing. */
+void header_write_idle_run(struct h5_file *h5, struct summary summary, const struct timing *timing);
+
 /* Writes the job, the scene, and the lamps and sky that were baked. */
 void inputs_write(struct h5_file *h5, const struct imported_scene *imported);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "common/clock.h"
@@ -122,6 +123,7 @@ struct summary summary_of(const struct archive_contents *contents, const struct 
         .identity = contents->identity,
         .light_files = light_files_hash(imported),
     };
+    memcpy(summary.build, build_name, sizeof summary.build);
     for (size_t part = 0; part < contents->parts->count; part++)
         add_work(&summary, &progress[part]);
     sums_digest(progress, contents->parts->count, summary.digest);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/stage_clock.h"
+#include "common/version.h"
 #include "coordinator/archive/contents.h"
 #include "coordinator/import/gltf/gltf.h"
 #include "coordinator/schedule/progress.h"
@@ -11,6 +12,7 @@ enum { ARCHIVE_FORMAT = 1, DIGEST_SIZE = 33 };
 struct summary {
     uint32_t format_version;
     char lightfarm_version[32];
+    char build[BUILD_NAME_SIZE]; /* the build_name of the program that wrote it, or empty */
     char digest[DIGEST_SIZE];
     char denoiser[16]; /* the one that ran; empty where the archive holds sums alone */
     uint8_t complete;

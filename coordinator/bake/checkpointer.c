@@ -43,8 +43,9 @@ bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool
     checkpointer->stamp = stamp_of(path);
     if (access(path, F_OK) != 0 && errno == ENOENT)
         return true;
+    checkpointer->is_verified = overwrite || !updates;
     if (!archive_summarise(path, &checkpointer->found, error)
-        || ((overwrite || !updates) && !archive_verify(path, error)))
+        || (checkpointer->is_verified && !archive_verify(path, error)))
         return fail(error, "%s. It is left as it is; -o names another archive", error->message);
     checkpointer->archive_exists = true;
     checkpointer->preserve = !overwrite;
@@ -91,6 +92,34 @@ void checkpointer_announce(const struct checkpointer *checkpointer, const struct
     if (strcmp(found->lightfarm_version, LIGHTFARM_VERSION) != 0)
         log_line("it was made by Lightfarm %s, which may have read the same files otherwise", found->lightfarm_version);
     free(changes);
+}
+
+/* The build is compared, and not only the release, since any change to the source may finish lightmaps otherwise. */
+static bool holds_finished(const struct checkpointer *checkpointer, const struct imported_scene *imported,
+                           const struct identity *identity)
+{
+    const struct summary *found = &checkpointer->found;
+    if (!checkpointer_holds(checkpointer, identity) || !found->complete || !*found->denoiser
+        || strcmp(found->build, build_name) != 0)
+        return false;
+    struct error error;
+    struct archive *archive = archive_open(checkpointer->lock.path, identity, &error);
+    bool same = archive_has_inputs(archive, imported);
+    return archive_close(archive) && same
+           && (checkpointer->is_verified || archive_verify(checkpointer->lock.path, &error));
+}
+
+bool checkpointer_keep_finished(struct checkpointer *checkpointer, const struct imported_scene *imported,
+                                const struct identity *identity, double start)
+{
+    if (!holds_finished(checkpointer, imported, identity))
+        return false;
+    const char *path = checkpointer->lock.path;
+    double now = clock_seconds();
+    struct archive_writer *writer = archive_writer_copy(path, &checkpointer->found, &(struct timing){start, now, now});
+    bool kept = writer && has_stamp(path, checkpointer->stamp) && archive_writer_commit(writer, &(struct error){0});
+    archive_writer_destroy(writer);
+    return kept;
 }
 
 static bool set_aside(struct checkpointer *checkpointer, const char *what, struct error *error)

@@ -20,6 +20,7 @@ struct checkpointer {
     struct summary found;     /* of the archive that was there before the run, if any */
     struct file_stamp stamp;  /* of what this run found or last put at the path */
     bool archive_exists;      /* there is an archive now */
+    bool is_verified;         /* all of the one that was found has been checked */
     bool preserve;            /* another bake must set that archive aside instead of replacing it */
     bool finished;            /* its bake has been complete in this run */
     struct identity identity; /* of the bake in it */
@@ -51,6 +52,11 @@ void checkpointer_supersede(struct checkpointer *checkpointer);
 /* Tells the user how this bake differs from the one that was found, and what will happen to that one. */
 void checkpointer_announce(const struct checkpointer *checkpointer, const struct identity *identity,
                            const struct job *job);
+
+/* Saves a run without preparing or finishing it, if the archive that was found is just what that would give: the
+ * complete bake of these inputs, which this build has finished. Otherwise it returns false and changes nothing. */
+bool checkpointer_keep_finished(struct checkpointer *checkpointer, const struct imported_scene *imported,
+                                const struct identity *identity, double start);
 
 /* Returns at once, while a thread writes all of the next save that tracing does not change, unless that has
  * begun already. That save must be of the

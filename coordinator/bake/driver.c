@@ -14,7 +14,7 @@
 
 static bool is_complete(const struct bake_driver *driver)
 {
-    return bake_is_complete(&driver->pipeline->parts, driver->pipeline->progress);
+    return driver->has_kept_archive || bake_is_complete(&driver->pipeline->parts, driver->pipeline->progress);
 }
 
 static void abandon_finishing(void *context)
@@ -44,6 +44,16 @@ static bool finish_and_save(struct bake_driver *driver, struct error *error)
     return checkpointer_end_final_save(&driver->save, finished ? &driver->lightmaps : NULL, error) && finished;
 }
 
+static void report_saved(const struct bake_driver *driver)
+{
+    struct number_text time = format_duration(clock_seconds() - driver->timing.start);
+    if (is_complete(driver))
+        log_line("baked %s in %s", driver->checkpointer.lock.path, time.text);
+    else
+        log_line("stopped after %s and saved %s; the same command resumes it", time.text,
+                 driver->checkpointer.lock.path);
+}
+
 static bool finish(struct bake_driver *driver, struct error *error)
 {
     if (!driver->watcher)
@@ -51,14 +61,8 @@ static bool finish(struct bake_driver *driver, struct error *error)
     viewer_set_phase(driver->viewer, PHASE_FINISHING);
     if (!finish_and_save(driver, error))
         return false;
-    bool complete = is_complete(driver);
-    viewer_set_phase(driver->viewer, complete ? PHASE_COMPLETE : PHASE_STOPPED);
-    struct number_text time = format_duration(clock_seconds() - driver->timing.start);
-    if (complete)
-        log_line("baked %s in %s", driver->checkpointer.lock.path, time.text);
-    else
-        log_line("stopped after %s and saved %s; the same command resumes it", time.text,
-                 driver->checkpointer.lock.path);
+    viewer_set_phase(driver->viewer, is_complete(driver) ? PHASE_COMPLETE : PHASE_STOPPED);
+    report_saved(driver);
     return true;
 }
 
@@ -68,13 +72,14 @@ struct job_edit {
     double start;              /* by clock_seconds */
 };
 
-/* Runs all the stages before tracing. The bake under way is left alone, so it can go on if the edit is faulty. */
+/* Runs the stages before tracing, but for those of driver_end_update. The bake under way is left alone, so it can go on
+ * if the edit is faulty. */
 static bool prepare_edit(struct bake_driver *driver, struct pipeline *next, struct error *error)
 {
     driver->files_version += !watcher_is_unchanged(driver->watcher, driver->pipeline->imported.document);
     return pipeline_read_job(next, &driver->options->job, error) && driver_import(driver, next, error)
            && pipeline_unwrap(next, error) && pipeline_prepare_texels(next, error)
-           && pipeline_train_guides(next, &driver->pilot, error);
+           && (next->earlier || pipeline_train_guides(next, &driver->pilot, error));
 }
 
 static struct job_edit read_edit(struct bake_driver *driver)
@@ -177,9 +182,12 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
                                  .timing.start = options->start};
     timeline_open(options->start);
     TIMELINE_NOTE(EVENT_BEGIN, messages_rank_info(farm_helpers(farm))->ranks, parallel_threads());
-    bool saved = driver_prepare(&driver, error) && bake_all(&driver, error);
+    bool saved = driver_prepare(&driver, error) && (driver.has_kept_archive || bake_all(&driver, error));
+    if (driver.has_kept_archive)
+        report_saved(&driver);
     *complete = saved && is_complete(&driver);
     async_wait(&driver.diagnosis);
+    async_wait(&driver.earlier.loading);
     if (!saved)
         viewer_abandon(driver.viewer, error->message);
     checkpointer_close(&driver.checkpointer);

@@ -134,14 +134,12 @@ static void *unwrap(void *context)
     return NULL;
 }
 
-static bool train_guides(struct bake_driver *driver, struct error *error)
+bool driver_train_guides(struct bake_driver *driver, struct error *error)
 {
     double start = clock_seconds();
     enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOWEST);
     bool trained = pipeline_train_guides(driver->pipeline, &driver->pilot, error);
     parallel_set_priority(earlier);
-    if (trained && driver->loaded_part == 0)
-        farm_load_guide(driver->farm, driver->pipeline->guides);
     if (!driver->watcher)
         pilot_free(&driver->pilot);
     TIMELINE_NOTE(EVENT_DONE, LANE_GUIDE, clock_seconds() - start);
@@ -156,7 +154,9 @@ static bool unwrap_and_train_guide(struct bake_driver *driver, struct error *err
     struct async_unwrap task = {.pipeline = pipeline};
     TIMELINE_NOTE(EVENT_FORK, LANE_GUIDE);
     struct async_task unwrapping = pipeline->archive ? (struct async_task){0} : async_start(unwrap, &task);
-    bool trained = train_guides(driver, error);
+    bool trained = driver_train_guides(driver, error);
+    if (trained)
+        farm_load_guide(driver->farm, pipeline->guides);
     async_wait(&unwrapping);
     if (trained && pipeline->archive)
         unwrap(&task);
@@ -173,7 +173,7 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
     bool pays = farm_uses_device(driver->farm) && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES
-                && !driver->viewer && !driver->watcher && !pipeline->earlier && !pipeline->identity.groups;
+                && !driver->viewer && !driver->watcher && !pipeline->identity.groups;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
     pipeline->overlaps = pays && !timeline_is_open();
@@ -194,6 +194,19 @@ static void load_first_scene(struct bake_driver *driver)
     pipeline->helpers = farm_helpers(driver->farm);
 }
 
+/* The viewer and the edits need all the stages' results. */
+static bool keep_finished_archive(struct bake_driver *driver)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    if (driver->viewer || driver->watcher
+        || !checkpointer_keep_finished(&driver->checkpointer, &pipeline->imported, &pipeline->identity,
+                                       driver->timing.start))
+        return false;
+    warnings_add_all(&pipeline->warnings, &driver->checkpointer.found.warnings);
+    log_line("it is complete, and keeps its lightmaps");
+    return true;
+}
+
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
@@ -202,12 +215,15 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
     if (pipeline->archive)
         log_line("resuming %s", pipeline->archive);
+    if ((driver->has_kept_archive = keep_finished_archive(driver)))
+        return true;
     load_first_scene(driver);
-    if (pipeline->identity.groups ? !pipeline_unwrap(pipeline, error) : !unwrap_and_train_guide(driver, error))
+    bool trains_later = pipeline->identity.groups || pipeline->earlier; /* an update does in driver_end_update */
+    if (trains_later ? !pipeline_unwrap(pipeline, error) : !unwrap_and_train_guide(driver, error))
         return false;
     if (pipeline->helpers)
         farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
-    return prepare_texels(driver, error) && (!pipeline->identity.groups || train_guides(driver, error));
+    return prepare_texels(driver, error) && (!trains_later || pipeline->earlier || driver_train_guides(driver, error));
 }
 
 void driver_abandon(const struct bake_driver *driver, const char *message)
@@ -236,8 +252,8 @@ bool driver_prepare(struct bake_driver *driver, struct error *error)
     stage_monitor_start(&monitor);
     bool prepared = run_stages_before_tracing(driver, error) && driver_end_update(driver, error);
     stage_monitor_stop(&monitor);
-    if (!prepared)
-        return false;
+    if (!prepared || driver->has_kept_archive)
+        return prepared;
     if (!pipeline->identity.updates)
         checkpointer_announce(&driver->checkpointer, &pipeline->identity, pipeline->imported.job);
     driver_present(driver);

@@ -3,11 +3,15 @@
 
 #include "coordinator/bake/state.h"
 
-/* Does all of that for the first version of the job, and starts the viewer and the watcher. */
+/* Does all of that for the first version of the job, and starts the viewer and the watcher. It may set
+ * `has_kept_archive` instead. */
 bool driver_prepare(struct bake_driver *driver, struct error *error);
 
 /* An edit takes these steps by itself. Call the first after pipeline_read_job. */
 bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error);
+
+/* Trains the guides of the driver's pipeline at the lowest priority. It does not touch the farm. */
+bool driver_train_guides(struct bake_driver *driver, struct error *error);
 
 /* These replace what the farm has loaded. If `guide` is NULL, one may follow, and until then the workers only build
  * their BVHs and help with tasks. */

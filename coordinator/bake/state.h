@@ -13,6 +13,12 @@
 struct earlier_bake {
     struct saved_bake saved; /* empty if it is the driver's own last pipeline */
     struct bake_state state;
+
+    /* An archive is read on a thread of its own: */
+    const char *path, *job_path; /* NULL until that has begun */
+    struct async_task loading;
+    bool is_loaded;
+    struct error error;
 };
 
 struct bake_driver {
@@ -28,6 +34,7 @@ struct bake_driver {
     uint64_t files_version; /* counts the changes to the scene's files */
     size_t loaded_part;     /* whose scene and guide the farm has, or NONE */
     double last_save;       /* by clock_seconds */
+    bool has_kept_archive;  /* It was finished already, so nothing is prepared beyond the import. */
 
     /* Of the version of the job that is being baked: */
     struct pipeline *pipeline; /* owned */

@@ -9,13 +9,6 @@ static bool is_edit(const struct bake_driver *driver, const struct pipeline *pip
     return pipeline != driver->pipeline;
 }
 
-void driver_expect_update(const struct bake_driver *driver, struct pipeline *pipeline)
-{
-    if (driver->options->update)
-        pipeline->identity.updates =
-            is_edit(driver, pipeline) ? driver->pipeline->identity.updates : driver->checkpointer.identity.updates;
-}
-
 static bool can_share_atlas(const struct summary *found, const struct job *job)
 {
     struct job earlier;
@@ -23,6 +16,44 @@ static bool can_share_atlas(const struct summary *found, const struct job *job)
                && jobs_can_share_atlas(&earlier, job);
     job_free(&earlier);
     return can;
+}
+
+static void *load_earlier(void *context)
+{
+    struct earlier_bake *earlier = context;
+    TIMED(TIMED_CHANGES, earlier->is_loaded = saved_bake_load_state(earlier->path, earlier->job_path, &earlier->saved,
+                                                                    &earlier->state, &earlier->error));
+    return NULL;
+}
+
+static void begin_loading(struct bake_driver *driver, const struct job *job)
+{
+    struct earlier_bake *earlier = &driver->earlier;
+    if (earlier->path)
+        return;
+    earlier->path = driver->checkpointer.lock.path, earlier->job_path = job->path;
+    earlier->loading = async_start(load_earlier, earlier);
+}
+
+/* Choosing the sides may still change the probes, or match an archive of release 1.0.0 in another way. */
+static bool cannot_resume(const struct identity *found, const struct identity *own)
+{
+    return found->sides
+           && (found->geometry != own->geometry || found->materials != own->materials || found->lights != own->lights
+               || found->environment != own->environment);
+}
+
+/* A pipeline that does not resume reads no archive, so the earlier bake is read meanwhile. */
+void driver_expect_update(struct bake_driver *driver, struct pipeline *pipeline)
+{
+    const struct checkpointer *checkpointer = &driver->checkpointer;
+    if (!driver->options->update)
+        return;
+    bool edits = is_edit(driver, pipeline);
+    pipeline->identity.updates = edits ? driver->pipeline->identity.updates : checkpointer->identity.updates;
+    if (!edits && checkpointer->archive_exists && cannot_resume(&checkpointer->identity, &pipeline->identity)
+        && can_share_atlas(&checkpointer->found, pipeline->imported.job))
+        begin_loading(driver, pipeline->imported.job);
 }
 
 bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
@@ -39,15 +70,17 @@ bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, 
         pipeline->identity.updates = 0;
         return true;
     }
-    bool loaded = true;
-    if (edits)
+    if (edits) {
         earlier->state = pipeline_state(driver->pipeline);
-    else
-        TIMED(TIMED_CHANGES, loaded = saved_bake_load_state(checkpointer->lock.path, job->path, &earlier->saved,
-                                                            &earlier->state, error));
-    if (loaded)
+    } else {
+        begin_loading(driver, job);
+        async_wait(&earlier->loading);
+    }
+    if (edits || earlier->is_loaded)
         pipeline_update_from(pipeline, &earlier->state);
-    return loaded;
+    else
+        *error = earlier->error;
+    return pipeline->earlier;
 }
 
 /* No deadline ends a trial, since the archive would then get less light than it has. */
@@ -82,16 +115,40 @@ static void report_update(const struct bake_driver *driver, const struct update_
                                      : "the settings, a file of the lights or the release has changed");
 }
 
+struct guide_training {
+    struct bake_driver *driver;
+    bool is_done;
+    struct error error;
+};
+
+static void *train_guides(void *context)
+{
+    struct guide_training *training = context;
+    training->is_done = driver_train_guides(training->driver, &training->error);
+    return NULL;
+}
+
+/* The trial runs need no guide, and leave the processors idle while a GPU is loaded. */
+static bool carry_light_and_train_guides(struct bake_driver *driver, struct update_tally *tally, struct error *error)
+{
+    struct guide_training training = {.driver = driver};
+    struct async_task thread = async_start(train_guides, &training);
+    bool carried = pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, driver}, tally, error);
+    driver_unload(driver);
+    saved_bake_free(&driver->earlier.saved);
+    async_wait(&thread);
+    if (carried && !training.is_done)
+        *error = training.error;
+    return carried && training.is_done;
+}
+
 /* An archive that has none of its light carried over is kept as it would be without --update. */
 bool driver_end_update(struct bake_driver *driver, struct error *error)
 {
     if (!driver->pipeline->earlier)
         return true;
     struct update_tally tally;
-    bool carried = pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, driver}, &tally, error);
-    driver_unload(driver);
-    saved_bake_free(&driver->earlier.saved);
-    if (!carried)
+    if (!carry_light_and_train_guides(driver, &tally, error))
         return false;
     if (tally.kept_texels)
         checkpointer_supersede(&driver->checkpointer);

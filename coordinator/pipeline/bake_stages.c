@@ -133,8 +133,7 @@ static bool survey_texels(void *inputs, void *result, struct warnings *warnings,
     const struct pipeline *pipeline = inputs;
     (void)warnings;
     if (occluders && pipeline_carries_light(pipeline))
-        survey_update(pipeline->earlier, pipeline->unwrapped, &pipeline->differences, occluders, pipeline->helpers,
-                      result);
+        survey_update(pipeline->earlier, pipeline->unwrapped, &pipeline->differences, occluders, result);
     else if (occluders)
         survey_begin(occluders, &pipeline->unwrapped->layout, pipeline->helpers,
                      pipeline->overlaps && pipeline->identity.cached, result);

@@ -29,6 +29,18 @@ bool view_culling_set_views(struct view_culling *culling, const struct view *vie
     return true;
 }
 
+void view_culling_restrict(struct view_culling *culling, const struct spans *wanted)
+{
+    uint32_t all = culling->undecided;
+    bucket_queue_free(&culling->waiting);
+    culling->undecided = 0;
+    for (const struct index_span *span = wanted->at; span < wanted->at + wanted->count; span++) {
+        bucket_queue_push(&culling->waiting, 0, *span);
+        culling->undecided += span->end - span->first;
+    }
+    culling->is_partial = culling->undecided < all;
+}
+
 /* Adds to the task those texels of a span that are still at its level. */
 static void list_at_level(const struct view_culling *culling, struct index_span span, struct lease_task *task)
 {

@@ -89,6 +89,17 @@ static void estimate_samples_left(void *context, size_t first, size_t end)
         queue->items[item].samples_left = samples_left(queue, item);
 }
 
+/* After an update few texels are left, and culling all would take as long as tracing those. */
+static void cull_unfinished_texels(const struct work_queue *queue)
+{
+    struct spans unfinished = {0};
+    for (uint32_t texel = 0; texel < queue->texel_count; texel++)
+        if (queue->items[texel].samples_left)
+            spans_add(&unfinished, span_of(texel));
+    view_culling_restrict(queue->work.culling, &unfinished);
+    free(unfinished.at);
+}
+
 void work_queue_create(struct work_queue *queue, const struct workload *work, const struct view *views,
                        size_t view_count)
 {
@@ -119,7 +130,9 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
         queue->unfinished += item->samples_left > 0;
     }
     progress->complete = queue->unfinished == 0;
-    view_culling_set_views(work->culling, views, view_count, queue->texel_count);
+    if (view_culling_set_views(work->culling, views, view_count, queue->texel_count) && view_count
+        && queue->unfinished < count)
+        cull_unfinished_texels(queue);
     groups_rebuild(queue);
     if (!queue->texel_count)
         merge_calibration(queue, progress->texels.whole, 0);
@@ -129,8 +142,9 @@ void work_queue_free(struct work_queue *queue)
 {
     groups_free(queue);
     cache_builder_free(&queue->cache);
-    if (queue->work.culling && queue->work.culling->undecided)
-        view_culling_free(queue->work.culling); /* The answers that the culling waits for will never arrive. */
+    /* The answers that a culling waits for will never arrive, and a later run may want the texels that it left out. */
+    if (queue->work.culling && (queue->work.culling->undecided || queue->work.culling->is_partial))
+        view_culling_free(queue->work.culling);
     free(queue->work.priority_order.of_texels);
     free(queue->items);
     free(queue->leased);

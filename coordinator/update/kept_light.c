@@ -3,12 +3,14 @@
  * traced apart, since they would change that tree. */
 #include "coordinator/update/kept_light.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "common/layout_subset.h"
 #include "common/light_cache.h"
 #include "common/parallel.h"
 #include "common/scene.h"
+#include "coordinator/update/shadow_zone.h"
 #include "coordinator/update/staleness.h"
 #include "kernels/random.h"
 
@@ -23,14 +25,23 @@ struct part_update {
 
     struct layout layouts[2]; /* subsets with the texels that both have, numbered alike */
     uint32_t *texels[2];      /* the numbers of those in the parts */
-    struct survey survey;     /* the later one's, of those */
-    vec4 *rows[2];            /* what the trial runs found; see struct light_comparison */
+
+    /* These are made only if there is something to trace: */
+    struct trial_texels trial;
+    struct layout trial_layouts[2]; /* subsets of those layouts */
+    struct survey trial_survey;     /* the later one's, of those */
+    vec4 *rows[2];                  /* what the trial runs found; see struct light_comparison */
 };
 
 static bool is_same_part(const struct bake_part *a, const struct bake_part *b)
 {
     return a->scene->settings.layers == b->scene->settings.layers
            && (a->group && b->group ? strcmp(a->group, b->group) == 0 : a->group == b->group);
+}
+
+static bool has_own_light(const struct part_update *update)
+{
+    return scene_gives_light(&update->light[0].own.scene) || scene_gives_light(&update->light[1].own.scene);
 }
 
 static void part_update_begin(struct part_update *update, const struct bake_state states[2],
@@ -43,16 +54,13 @@ static void part_update_begin(struct part_update *update, const struct bake_stat
         return;
     split_light_create(differences, (const struct scene *[]){update->parts[0]->scene, update->parts[1]->scene},
                        update->light);
-    update->has_changed = differences->any || scene_gives_light(&update->light[0].own.scene)
-                          || scene_gives_light(&update->light[1].own.scene);
+    update->has_changed = differences->any || has_own_light(update);
     struct layout kept = layout_intersection(update->parts[0]->layout, &states[1].unwrapped->kept);
     update->layouts[0] = layout_intersection(&kept, update->parts[1]->layout);
     update->layouts[1] = layout_intersection(update->parts[1]->layout, &kept);
     layout_subset_free(&kept);
     for (int state = 0; state < 2; state++)
         update->texels[state] = layout_match_texels(&update->layouts[state], update->parts[state]->layout);
-    update->survey.validities = layout_gather_rows(&update->layouts[1], update->parts[1]->layout,
-                                                   update->parts[1]->survey->validities, sizeof(struct texel_validity));
 }
 
 static void part_update_free(struct part_update *update)
@@ -60,10 +68,12 @@ static void part_update_free(struct part_update *update)
     for (int state = 0; state < 2; state++) {
         split_light_free(&update->light[state]);
         layout_subset_free(&update->layouts[state]);
+        layout_subset_free(&update->trial_layouts[state]);
         free(update->texels[state]);
         free(update->rows[state]);
     }
-    survey_free(&update->survey);
+    survey_free(&update->trial_survey);
+    trial_texels_free(&update->trial);
 }
 
 struct trials {
@@ -75,6 +85,28 @@ struct trials {
     uint64_t *rays;
     struct error *error;
 };
+
+/* A source that has changed may light a single texel, at any distance. */
+static void choose_trial_texels(const struct trials *trials, struct part_update *update)
+{
+    const struct layout *layout = &update->layouts[1];
+    struct tile_mask *zone =
+        has_own_light(update)
+            ? NULL
+            : find_shadow_zone(&trials->states[1], &update->light[1].shared.scene, trials->differences, layout);
+    struct texel_validity *validities =
+        gather_rows(update->texels[1], layout->texel_count, update->parts[1]->survey->validities, sizeof *validities);
+    uint32_t *samples =
+        gather_rows(update->texels[0], layout->texel_count, update->earlier->texels.samples, sizeof *samples);
+    update->trial = trial_texels_choose(layout, validities, samples, zone, trials->seed);
+    for (int state = 0; state < 2; state++)
+        update->trial_layouts[state] = layout_subset(&update->layouts[state], update->trial.is_traced);
+    update->trial_survey.validities =
+        gather_rows(update->trial.texels, update->trial.count, validities, sizeof *validities);
+    free(samples);
+    free(validities);
+    free(zone);
+}
 
 struct row_addition {
     const struct sums *sums;
@@ -92,13 +124,15 @@ static void add_means(void *context, size_t first, size_t end)
                 *term = plus4(addition->only_term == i ? (vec4){0} : *term, sums_mean(addition->sums, texel, i));
 }
 
+/* If at most half of the texels are traced, they get twice the paths. */
 static bool add_trial(const struct trials *trials, struct part_update *update, int state, struct scene scene,
                       uint32_t only_term)
 {
     scene.settings.seed = trials->seed;
     scene.probe_count = 0;
-    const struct trial_run run = {&trials->states[state].imported, &scene, &update->layouts[state], &update->survey,
-                                  trials->samples};
+    const struct trial_run run = {&trials->states[state].imported, &scene, &update->trial_layouts[state],
+                                  &update->trial_survey,
+                                  trials->samples << (update->trial.count < update->layouts[0].texel_count)};
     struct progress progress = progress_create(run.layout->texel_count, &scene);
     bool traced = trials->tracer->trace(trials->tracer->context, &run, &progress, trials->error);
     parallel_for(run.layout->texel_count, SUMS_GRAIN, add_means,
@@ -123,9 +157,11 @@ static bool add_shadowmask_trial(const struct trials *trials, struct part_update
  * occlusion needs no light. */
 static bool run_trials(const struct trials *trials, struct part_update *update, int state)
 {
-    size_t size = (size_t)update->layouts[0].texel_count * texel_term_count(update->parts[0]->scene->settings.layers);
-    if (!size || !update->has_changed)
+    if (!update->layouts[0].texel_count || !update->has_changed)
         return true;
+    if (!state)
+        choose_trial_texels(trials, update);
+    size_t size = (size_t)update->trial.count * texel_term_count(update->parts[0]->scene->settings.layers);
     const struct split_light *light = &update->light[state];
     bool repeats = state && !trials->differences->any;
     update->rows[state] = update->rows[state] ? update->rows[state] : allocate(size, sizeof(vec4));
@@ -138,42 +174,30 @@ static bool run_trials(const struct trials *trials, struct part_update *update, 
            && add_shadowmask_trial(trials, update, state);
 }
 
-static bool *find_resurveyed(const struct part_update *update)
-{
-    bool *differs = allocate(update->layouts[0].texel_count, sizeof *differs);
-    for (uint32_t i = 0; i < update->layouts[0].texel_count; i++)
-        differs[i] = memcmp(&update->parts[0]->survey->validities[update->texels[0][i]], &update->survey.validities[i],
-                            sizeof(struct texel_validity))
-                     != 0;
-    return differs;
-}
-
 /* Returns what find_stale_texels does. */
 static float *judge(const struct trials *trials, const struct part_update *update, struct progress *later)
 {
     later->bright_path = update->earlier->bright_path;
-    if (!update->rows[0]) {
-        float *drift = allocate(update->layouts[0].texel_count, sizeof *drift);
-        for (uint32_t i = 0; update->earlier->drift && i < update->layouts[0].texel_count; i++)
-            drift[i] = update->earlier->drift[update->texels[0][i]];
-        return drift;
-    }
-    const struct light_comparison comparison = {trials->occluders,
-                                                trials->differences,
-                                                {&update->light[0].own.scene, &update->light[1].own.scene},
-                                                &update->light[1].shared.scene,
-                                                scene_daylight(update->parts[1]->scene),
-                                                &update->layouts[1],
-                                                (float)trials->states->unwrapped->atlas.texels_per_unit,
-                                                update->parts[0]->scene->settings.layers,
-                                                update->rows[0],
-                                                update->rows[1],
-                                                update->earlier,
-                                                update->parts[0]->survey->validities,
-                                                update->texels[0]};
-    bool *is_resurveyed = find_resurveyed(update);
-    float *drift = find_stale_texels(&comparison, is_resurveyed, trials->rays);
-    free(is_resurveyed);
+    uint32_t count = update->layouts[0].texel_count;
+    if (!update->rows[0])
+        return update->earlier->drift ? gather_rows(update->texels[0], count, update->earlier->drift, sizeof(float))
+                                      : allocate(count, sizeof(float));
+    const struct light_comparison comparison = {
+        trials->occluders,
+        trials->differences,
+        {&update->light[0].own.scene, &update->light[1].own.scene},
+        &update->light[1].shared.scene,
+        scene_daylight(update->parts[1]->scene),
+        &update->layouts[1],
+        (float)trials->states->unwrapped->atlas.texels_per_unit,
+        update->parts[0]->scene->settings.layers,
+        &update->trial,
+        update->rows[0],
+        update->rows[1],
+        update->earlier,
+        {update->parts[0]->survey->validities, update->parts[1]->survey->validities},
+        {update->texels[0], update->texels[1]}};
+    float *drift = find_stale_texels(&comparison, trials->rays);
     later->bright_path = light_has_brightened(&comparison) ? -1 : later->bright_path;
     return drift;
 }
@@ -182,11 +206,13 @@ struct sum_carrying {
     const struct part_update *update;
     const float *drift;
     struct progress *later;
+    atomic_ullong paths, texels; /* that are carried */
 };
 
 static void carry_sums(void *context, size_t first, size_t end)
 {
-    const struct sum_carrying *carrying = context;
+    struct sum_carrying *carrying = context;
+    uint64_t paths = 0, texels = 0;
     const struct sums *from = &carrying->update->earlier->texels;
     struct sums *to = &carrying->later->texels;
     for (size_t i = first, terms = from->term_count; i < end; i++) {
@@ -194,11 +220,14 @@ static void carry_sums(void *context, size_t first, size_t end)
         if (!isfinite(carrying->drift[i]))
             continue;
         carrying->later->drift[target] = carrying->drift[i];
-        to->samples[target] = from->samples[source];
+        paths += to->samples[target] = from->samples[source];
+        texels += from->samples[source] > 0;
         memcpy(to->whole + target * terms, from->whole + source * terms, terms * sizeof(vec4));
         if (from->tail)
             memcpy(to->tail + target * terms, from->tail + source * terms, terms * sizeof(vec4));
     }
+    carrying->paths += paths;
+    carrying->texels += texels;
 }
 
 /* Copies the entries of a tile's squares whose texels are all kept. The earlier pages come first in both caches. */
@@ -216,6 +245,22 @@ static void carry_cache_tile(const struct cache_progress *from, struct progress 
     }
 }
 
+struct cache_carrying {
+    const struct cache_progress *from;
+    const struct layout *layout;
+    const uint32_t *page_starts;
+    struct progress *later;
+};
+
+static void carry_cache_tiles(void *context, size_t first, size_t end)
+{
+    const struct cache_carrying *carrying = context;
+    const struct layout *layout = carrying->layout;
+    for (const struct tile *tile = layout->tiles + first; tile < layout->tiles + end; tile++)
+        carry_cache_tile(carrying->from, carrying->later, tile, carrying->page_starts[tile->page],
+                         quads_along(layout->pages[tile->page].width));
+}
+
 /* No phase is frozen, so each is completed when a texel needs it. */
 static void carry_cache(const struct cache_progress *from, const struct layout *layout, struct progress *later)
 {
@@ -223,8 +268,8 @@ static void carry_cache(const struct cache_progress *from, const struct layout *
     later->cache.phase_size = page_starts[layout->page_count];
     for (int phase = 0; phase < CACHE_PHASES && from->entries[phase]; phase++)
         later->cache.entries[phase] = allocate(later->cache.phase_size, sizeof(uint32_t));
-    for (const struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
-        carry_cache_tile(from, later, tile, page_starts[tile->page], quads_along(layout->pages[tile->page].width));
+    parallel_for(layout->tile_count, 256, carry_cache_tiles,
+                 &(struct cache_carrying){from, layout, page_starts, later});
     free(page_starts);
 }
 
@@ -235,12 +280,11 @@ static void carry_part(const struct trials *trials, const struct part_update *up
     later->drift = allocate(later->texels.count, sizeof *later->drift);
     if (update->earlier->texels.tail)
         sums_prepare_tail(&later->texels, 1);
-    parallel_for(update->layouts[0].texel_count, SUMS_GRAIN, carry_sums, &(struct sum_carrying){update, drift, later});
+    struct sum_carrying carrying = {update, drift, later, 0, 0};
+    parallel_for(update->layouts[0].texel_count, SUMS_GRAIN, carry_sums, &carrying);
     free(drift);
-    for (uint32_t texel = 0; texel < later->texels.count; texel++) {
-        later->paths += later->texels.samples[texel];
-        tally->kept_texels += later->texels.samples[texel] > 0;
-    }
+    later->paths += carrying.paths;
+    tally->kept_texels += carrying.texels;
     if (later->texels.cached)
         carry_cache(&update->earlier->cache, update->parts[1]->layout, later);
 }

@@ -4,7 +4,6 @@
 #include "coordinator/update/bake_state.h"
 #include "coordinator/update/differences.h"
 
-/* `helpers` is as for tasks_run. */
 void survey_update(const struct bake_state *earlier, const struct unwrapped_scene *unwrapped,
                    const struct surface_differences *differences, const struct occluders *occluders,
-                   struct messages *helpers, struct survey *survey);
+                   struct survey *survey);

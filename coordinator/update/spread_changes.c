@@ -49,14 +49,19 @@ static void trace_links(void *context, size_t first, size_t end)
         }
 }
 
-/* An island that is black beside a lit one gets none of its light, so a small change in that light brings it none. */
+/* A link stands for an eighth of an island's view, but a dark island may have found a bright one by chance. It cannot
+ * get more light that way than it has, and gets the same share of a change in that light. Only a change that is as
+ * large as the source's light passes in full, since that light then says nothing of the link. */
 static float change_from(const struct islands *islands, const float *changes, const struct island *island,
                          uint32_t source)
 {
-    if (source == NONE)
+    if (source == NONE || !changes[source])
         return 0;
     const struct change_tally *from = &islands->items[source].tally;
-    return island->tally.lit || changes[source] * from->count >= from->lux ? changes[source] : 0;
+    if (changes[source] * from->count >= from->lux || !island->tally.count)
+        return changes[source];
+    float brought = albedo * from->lux / from->count / LINKS, own = island->tally.lux / island->tally.count;
+    return changes[source] * lesser(own / brought, 1);
 }
 
 /* Returns the change on each island in lux. Each round uses the values that it has already changed, and so covers a

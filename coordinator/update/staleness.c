@@ -25,7 +25,6 @@ struct island_list {
 
 struct staleness_search {
     const struct light_comparison *comparison;
-    const bool *is_resurveyed;
     float *drift;
     struct tile_mask *stale;     /* for each tile */
     struct island_list *islands; /* likewise */
@@ -41,16 +40,16 @@ static float light_of_row(const vec4 *row)
     return largest(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED])));
 }
 
-static vec4 total_of(const struct light_comparison *comparison, const vec4 *rows, uint32_t texel)
+static vec4 total_of(const struct light_comparison *comparison, const vec4 *rows, uint32_t index)
 {
-    const vec4 *row = rows + (size_t)texel * texel_term_count(comparison->layers);
+    const vec4 *row = rows + (size_t)index * texel_term_count(comparison->layers);
     return plus4(row[TERM_DIRECT], row[TERM_BOUNCED]);
 }
 
 static float baked_light(const struct light_comparison *comparison, uint32_t texel)
 {
     const struct sums *sums = &comparison->progress->texels;
-    uint32_t index = comparison->texels[texel];
+    uint32_t index = comparison->texels[0][texel];
     return light_of_row((vec4[]){sums_mean(sums, index, TERM_DIRECT), sums_mean(sums, index, TERM_BOUNCED)});
 }
 
@@ -60,12 +59,12 @@ static float share_of(float difference, float light)
 }
 
 /* Returns a texel's relative change, and gives that of the terms which can have hard edges. */
-static float relative_change(const struct light_comparison *comparison, uint32_t texel, float light, float *sharp)
+static float relative_change(const struct light_comparison *comparison, uint32_t row, float light, float *sharp)
 {
     uint32_t layers = comparison->layers, terms = texel_term_count(layers);
-    const vec4 *before = comparison->before + (size_t)texel * terms, *after = comparison->after + (size_t)texel * terms;
-    float lux = largest_difference(total_of(comparison, comparison->before, texel),
-                                   total_of(comparison, comparison->after, texel));
+    const vec4 *before = comparison->before + (size_t)row * terms, *after = comparison->after + (size_t)row * terms;
+    float lux =
+        largest_difference(total_of(comparison, comparison->before, row), total_of(comparison, comparison->after, row));
     uint32_t term = BASIC_TERMS;
     for (; term < layer_first_term(layers, LAYER_SHADOWMASK); term++)
         lux = greater(lux, largest_difference(before[term], after[term]));
@@ -76,29 +75,54 @@ static float relative_change(const struct light_comparison *comparison, uint32_t
     return greater(share_of(lux, light) + occlusion, *sharp);
 }
 
-/* Sets the texel's drift, and returns whether it is stale whatever its neighbours are. */
-static bool judge_texel(struct staleness_search *search, uint32_t texel, struct change_tally *tally)
+/* What the paths of one traced texel found. */
+struct finding {
+    float change, sharp; /* relative, as from relative_change */
+    float light, found_light, changed_lux;
+};
+
+static struct finding finding_of(const struct light_comparison *comparison, uint32_t row)
+{
+    struct finding finding = {.light = baked_light(comparison, comparison->trial->texels[row]),
+                              .found_light =
+                                  light_of_row(comparison->before + (size_t)row * texel_term_count(comparison->layers)),
+                              .changed_lux = largest_difference(total_of(comparison, comparison->before, row),
+                                                                total_of(comparison, comparison->after, row))};
+    finding.change = relative_change(comparison, row, finding.light, &finding.sharp);
+    return finding;
+}
+
+/* Candidates are drawn by their numbers, which an edit shifts. */
+static bool validities_differ(struct texel_validity a, struct texel_validity b)
+{
+    return a.sites != b.sites || a.lift != b.lift || (a.flags ^ b.flags) & ~VALIDITY_CANDIDATE;
+}
+
+/* Sets the texel's drift, and returns whether it is stale whatever its neighbours are. The finding is that of the texel
+ * which stands for it. */
+static bool judge_texel(struct staleness_search *search, uint32_t texel, struct finding finding,
+                        struct change_tally *tally)
 {
     const struct light_comparison *comparison = search->comparison;
     const struct progress *progress = comparison->progress;
-    uint32_t earlier = comparison->texels[texel];
+    uint32_t earlier = comparison->texels[0][texel];
+    struct texel_validity validity = comparison->validities[0][earlier];
+    bool is_resurveyed = validities_differ(validity, comparison->validities[1][comparison->texels[1][texel]]);
     *tally = (struct change_tally){0};
-    if (!progress->texels.samples[earlier] || search->is_resurveyed[texel])
-        return search->is_resurveyed[texel];
-    float light = baked_light(comparison, texel), sharp, change = relative_change(comparison, texel, light, &sharp);
-    search->drift[texel] = change + (progress->drift ? progress->drift[earlier] : 0);
-    *tally = (struct change_tally){
-        search->drift[texel],
-        clamped(tolerated_error_share * sums_error(&progress->texels, earlier), least_tolerance, most_tolerance),
-        light > 0,
-        light > 0 ? light_of_row(comparison->before + (size_t)texel * progress->texels.term_count) / light : 0,
-        light,
-        largest_difference(total_of(comparison, comparison->before, texel),
-                           total_of(comparison, comparison->after, texel)),
-        1,
-        search->drift[texel] > 0,
-        !(comparison->validities[earlier].flags & VALIDITY_BURIED)};
-    return sharp > sharp_tolerance;
+    if (!progress->texels.samples[earlier] || is_resurveyed)
+        return is_resurveyed;
+    float light = baked_light(comparison, texel), drift = progress->drift ? progress->drift[earlier] : 0;
+    *tally = (struct change_tally){.change = search->drift[texel] = finding.change + drift,
+                                   .tolerance = clamped(tolerated_error_share * sums_error(&progress->texels, earlier),
+                                                        least_tolerance, most_tolerance),
+                                   .lit = light > 0,
+                                   .found = light > 0 && finding.light > 0 ? finding.found_light / finding.light : 0,
+                                   .lux = light,
+                                   .changed_lux = finding.changed_lux,
+                                   .count = 1,
+                                   .changed = drift > 0 || (finding.change > 0 && comparison->trial->is_traced[texel]),
+                                   .open = !(validity.flags & VALIDITY_BURIED)};
+    return finding.sharp > sharp_tolerance;
 }
 
 /* Marks the island's texels in each aligned block of `side` squares whose change is over its tolerance. */
@@ -166,8 +190,14 @@ static void judge_tile(struct staleness_search *search, size_t index, struct ras
     struct change_tally texels[TILE_SIDE][TILE_SIDE];
     struct island_list *islands = &search->islands[index];
     unsigned chosen[TILE_AREA] = {0};
+    const struct trial_texels *trial = search->comparison->trial;
+    struct finding findings[TILE_AREA]; /* by row; those of a tile are consecutive */
     FOR_EACH_TEXEL (at, tile)
-        if (judge_texel(search, at.texel, &texels[at.y - tile->y][at.x - tile->x]))
+        if (trial->is_traced[at.texel])
+            findings[trial->rows[at.texel] % TILE_AREA] = finding_of(search->comparison, trial->rows[at.texel]);
+    FOR_EACH_TEXEL (at, tile)
+        if (judge_texel(search, at.texel, findings[trial->rows[at.texel] % TILE_AREA],
+                        &texels[at.y - tile->y][at.x - tile->x]))
             search->stale[index].rows[at.y - tile->y] |= 1u << (at.x - tile->x);
     struct tile_mask left = tile->texels;
     for (uint32_t count = 0; count < tile->texel_count;) {
@@ -212,10 +242,10 @@ static void mark_tiles(void *context, size_t first, size_t end)
     }
 }
 
-float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed, uint64_t *rays)
+float *find_stale_texels(const struct light_comparison *comparison, uint64_t *rays)
 {
     const struct layout *layout = comparison->layout;
-    struct staleness_search search = {comparison, is_resurveyed, allocate(layout->texel_count, sizeof(float)),
+    struct staleness_search search = {comparison, allocate(layout->texel_count, sizeof(float)),
                                       allocate(layout->tile_count, sizeof(struct tile_mask)),
                                       allocate(layout->tile_count, sizeof(struct island_list))};
     parallel_for(layout->tile_count, 64, judge_tiles, &search);
@@ -237,9 +267,8 @@ float *find_stale_texels(const struct light_comparison *comparison, const bool *
 static float bright_level(const struct light_comparison *comparison, const vec4 *rows)
 {
     enum { MOST_ROWS = 1 << 16 };
-    size_t step = comparison->layout->texel_count / MOST_ROWS + 1;
-    return stopping_bright_path(rows, comparison->layout->texel_count / step,
-                                step * texel_term_count(comparison->layers), 0);
+    size_t step = comparison->trial->count / MOST_ROWS + 1;
+    return stopping_bright_path(rows, comparison->trial->count / step, step * texel_term_count(comparison->layers), 0);
 }
 
 bool light_has_brightened(const struct light_comparison *comparison)

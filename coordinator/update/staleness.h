@@ -5,9 +5,9 @@
 #include "common/layout.h"
 #include "coordinator/schedule/progress.h"
 #include "coordinator/update/differences.h"
+#include "coordinator/update/trial_texels.h"
 
-/* What those paths found, for the texels that both states have. Each array has a row of terms for each texel, which are
- * means over the paths. */
+/* What those paths found, for the texels that both states have. */
 struct light_comparison {
     const struct occluders *occluders; /* of the later scene, whose triangles the layout has */
     const struct surface_differences *differences;
@@ -17,17 +17,17 @@ struct light_comparison {
     const struct layout *layout;
     float texels_per_unit;
     uint32_t layers;
-    const vec4 *before, *after;
+    const struct trial_texels *trial;
+    const vec4 *before, *after; /* a row of terms for each texel that was traced, which are means over its paths */
 
-    /* Of the earlier bake. `texels` has each texel's number in it. */
-    const struct progress *progress;
-    const struct texel_validity *validities;
-    const uint32_t *texels;
+    const struct progress *progress;            /* of the earlier bake */
+    const struct texel_validity *validities[2]; /* of the earlier and of the later bake */
+    const uint32_t *texels[2];                  /* each texel's numbers in those */
 };
 
-/* Returns each texel's drift after the edit, which is infinite if it must be traced again. The caller frees them.
- * `is_resurveyed` marks the texels whose validity has changed. Adds the rays that it traced to `*rays`. */
-float *find_stale_texels(const struct light_comparison *comparison, const bool *is_resurveyed, uint64_t *rays);
+/* Returns each texel's drift after the edit, which is infinite if it must be traced again. The caller frees them. Adds
+ * the rays that it traced to `*rays`. */
+float *find_stale_texels(const struct light_comparison *comparison, uint64_t *rays);
 
 /* Whether the brightest places have got so much brighter that the stopping rule must be calibrated again. */
 bool light_has_brightened(const struct light_comparison *comparison);

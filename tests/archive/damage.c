@@ -41,6 +41,28 @@ TEST(archive, what_is_not_a_sound_one_is_named_and_left_alone)
     check_refused(job, copy_of(sound, "flipped.h5"), "/scene/glb does not match its checksum");
 }
 
+/* The library reads an array of one chunk, and our own code reads larger ones. */
+TEST(archive, an_array_of_many_chunks_is_read_whole_and_checked)
+{
+    const char *job = small_job("samples: 1\nbounces: 0\nlayers: [directional]"), *archive = test_path("a.h5");
+    CHECK_STATUS(BAKE(job, archive, "--set", "texels_per_unit=80"), 0);
+    json_t *first = info_of(archive);
+    CHECK_STATUS(BAKE(job, archive, "--set", "texels_per_unit=80", "--set", "target_error=0.5"), 0);
+    CHECK_SAME_DIGEST(info_of(archive), first);
+    hid_t file = tamper_open(archive), sums = H5Dopen(file, "texels/tail", H5P_DEFAULT), space = H5Dget_space(sums);
+    haddr_t address = 0;
+    REQUIRE(H5Dget_chunk_info(sums, space, 1, NULL, NULL, &address, NULL) >= 0 && address != HADDR_UNDEF);
+    H5Sclose(space);
+    H5Dclose(sums);
+    H5Fclose(file);
+    struct bytes damaged = test_read(archive);
+    damaged.data[address + 1000] ^= 1;
+    archive = copy_of(damaged, "damaged.h5");
+    CHECK_SAYS(RUN(LIGHTFARM, "info", archive, "--verify"), "/texels/tail does not match its checksum");
+    CHECK_SAYS(BAKE(job, archive, "--set", "texels_per_unit=80", "--set", "target_error=0.5", "--update"),
+               "/texels/tail does not match its checksum");
+}
+
 /* Loads an archive and gives its digest and its light. Returns false if it is refused as bad input. */
 static bool try_loading(const char *path, char digest[DIGEST_SIZE], double *light)
 {

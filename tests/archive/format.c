@@ -76,6 +76,7 @@ TEST(archive, texels_are_known_by_their_places)
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         reverse_rows(file, test_text("/texels/%s", columns[i]), count);
     H5Fclose(file);
+    tamper_set_text(archive, "build", "another");
     CHECK_STATUS(BAKE(job, archive), 0);
     CHECK_SAME_DIGEST(info_of(archive), before);
     CHECK(latest_paths(info_of(archive)) == 0);
@@ -85,6 +86,7 @@ TEST(archive, texels_are_known_by_their_places)
     xs[count / 2] = 60000;
     tamper_write(file, "/texels/x", xs);
     H5Fclose(file);
+    tamper_set_text(archive, "build", "another");
     CHECK_STATUS(BAKE(job, archive), 0);
     CHECK(latest_paths(info_of(archive)) == 20);
 }

@@ -30,12 +30,18 @@ void tamper_set_attribute(const char *path, const char *name, hid_t type, const 
     H5Fclose(file);
 }
 
-void tamper_drop_lightmaps(const char *path)
+void tamper_set_text(const char *path, const char *name, const char *value)
 {
     hid_t text = H5Tcopy(H5T_C_S1);
+    H5Tset_size(text, strlen(value) + 1);
     H5Tset_cset(text, H5T_CSET_UTF8);
-    tamper_set_attribute(path, "denoiser", text, "");
+    tamper_set_attribute(path, name, text, value);
     H5Tclose(text);
+}
+
+void tamper_drop_lightmaps(const char *path)
+{
+    tamper_set_text(path, "denoiser", "");
     hid_t file = tamper_open(path);
     CHECK(H5Ldelete(file, "lightmaps", H5P_DEFAULT) >= 0);
     H5Fclose(file);

@@ -17,6 +17,7 @@ const char *copy_of(struct bytes bytes, const char *name);
 /* The caller closes it. */
 hid_t tamper_open(const char *path);
 void tamper_set_attribute(const char *path, const char *name, hid_t type, const void *value);
+void tamper_set_text(const char *path, const char *name, const char *value);
 
 /* Removes the lightmaps, as in an archive that a killed bake leaves. */
 void tamper_drop_lightmaps(const char *path);

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "tests/bake/small_scene.h"
+#include "tests/archive/tamper.h"
 #include "tests/mocks/mocks.h"
+#include "tests/transport/known.h"
 
 #define OFTEN "--checkpoint-every", "0.01s"
 
@@ -23,6 +24,41 @@ TEST(resume, a_complete_bake_traces_nothing_more)
     CHECK(latest_paths(first) == 32 * info_number(first, "texels") && latest_paths(second) == 0);
     CHECK(info_number(second, "paths") == info_number(first, "paths"));
     CHECK(!litter_is_left());
+}
+
+static bool keeps_lightmaps(const struct command *bake)
+{
+    CHECK_STATUS(bake, 0);
+    return strstr(bake->err, "keeps its lightmaps");
+}
+
+TEST(resume, finished_lightmaps_are_kept_only_for_the_same_job_and_build)
+{
+    const char *job = small_job("samples: 16\ndenoise: auto"), *archive = test_path("a.h5");
+    const struct baked *first = bake_job(job, "cpu");
+    CHECK(!keeps_lightmaps(BAKE(job, archive, "--set", "denoise=off")));
+    CHECK(!keeps_lightmaps(BAKE(job, archive)));
+    CHECK(keeps_lightmaps(BAKE(job, archive)) && keeps_lightmaps(BAKE(job, archive, "--update")));
+    CHECK(same_irradiance(baked_open(archive), first));
+    CHECK_STATUS(RUN(LIGHTFARM, "info", archive, "--verify"), 0);
+
+    tamper_set_text(archive, "build", "another");
+    CHECK(!keeps_lightmaps(BAKE(job, archive)));
+    tamper_drop_lightmaps(archive);
+    CHECK(!keeps_lightmaps(BAKE(job, archive)));
+    CHECK(same_irradiance(baked_open(archive), first) && !litter_is_left());
+}
+
+/* A name does not change the light, but an export must have the new one. */
+TEST(resume, a_renamed_object_is_saved)
+{
+    for (int i = 0; i < 3; i++) {
+        struct sketch sketch = open_floor(2);
+        add_black(&sketch, i ? "Stool" : "Chair", shape_box(splat(0), splat(0.4f)));
+        const char *job = test_job(test_scene(&sketch, "named.glb"), "texels_per_unit: 4\nsamples: 1\n" NOON);
+        REQUIRE(rename(job, test_path("named.yaml")) == 0);
+        CHECK(keeps_lightmaps(BAKE(test_path("named.yaml"), test_path("a.h5"))) == (i == 2));
+    }
 }
 
 TEST(resume, the_archive_keeps_its_mode)

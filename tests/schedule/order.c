@@ -150,6 +150,24 @@ TEST(schedule, what_a_view_sees_is_found_once)
     simulation_free(&simulation);
 }
 
+TEST(schedule, only_unfinished_texels_are_culled)
+{
+    struct simulation simulation;
+    const struct view view = {.position = {500, 2000, 0}};
+    create(&simulation, (uint32_t[]){4000}, 1, 1 << 20);
+    simulation_add(&simulation, 1, cpu);
+    for (int i = 0; i < 1000; i++)
+        simulation.progress.texels.samples[i] = 1 << 20;
+    simulation_begin(&simulation, &view, 1);
+    CHECK(simulation.culling.undecided == 3000);
+    simulation_run(&simulation, 1);
+    CHECK(samples_in(&simulation, 1000, 2000).least > 0 && samples_in(&simulation, 2000, 4000).most == 0);
+    simulation.work.samples = 1 << 21;
+    simulation_begin(&simulation, &view, 1);
+    CHECK(simulation.culling.undecided == 4000);
+    simulation_free(&simulation);
+}
+
 static void check_efficiency(struct simulation *simulation, const struct view *view, double least)
 {
     simulation_begin(simulation, view, view != NULL);
