@@ -167,8 +167,8 @@ TEST(update, a_small_bright_surface_changes_the_whole_room)
     }
 }
 
-/* The beam is a tiny part of the lamp's light, and the trial paths do find the room's own lamp. */
-TEST(update, a_beam_from_next_door_takes_its_bounces_with_it)
+/* Two rooms, with a hole of 10 cm between them. */
+static const char *rooms_with_a_hole(float left_albedo)
 {
     static uint32_t pixels[31 * 31];
     for (size_t i = 0; i < COUNT_OF(pixels); i++)
@@ -179,10 +179,43 @@ TEST(update, a_beam_from_next_door_takes_its_bounces_with_it)
         for (size_t i = 0; i < room.corner_count; i++)
             room.corners[i].uv = room.corners[i].normal.x * (float)side > 0 ? room.corners[i].uv : (vec2){0, 0};
         add_made_of(&sketch, room,
-                    (struct sketch_material){
-                        .albedo = splat(0.5f), .alpha_mode = "MASK", .alpha = 1, .texture = {31, 31, pixels}});
+                    (struct sketch_material){.albedo = splat(side < 0 ? left_albedo : 0.5f),
+                                             .alpha_mode = "MASK",
+                                             .alpha = 1,
+                                             .texture = {31, 31, pixels}});
     }
-    const char *scene = test_scene(&sketch, "rooms.glb"), *job = NULL;
+    return test_scene(&sketch, "rooms.glb");
+}
+
+static double right_floor_light(const struct baked *baked)
+{
+    double sum = 0;
+    for (int i = 0; i < 144; i++)
+        sum += baked_grey(baked, plus(grid_point(i, 12, 1.3f), (vec3){1.5f, 0, 0}), UP);
+    return sum;
+}
+
+/* The dark room has only bounced light from the bright one, which the paint changes by less than it has. */
+TEST(update, a_dark_room_follows_the_paint_of_a_bright_one)
+{
+    const struct baked *baked[2];
+    const char *job = NULL;
+    for (int i = 0; i < 2; i++) {
+        job = test_job(
+            rooms_with_a_hole(i ? 0.4f : 0.5f),
+            "texels_per_unit: 4\nsamples: 512\nlights: [{type: spot, position: [-1.5, 2, 0], direction: [-1, 0, 0], "
+            "outer_angle: 80, intensity: 1000}]");
+        baked[i] = update(job, test_path("a.h5"), "cpu");
+    }
+    double wanted = right_floor_light(bake_job(job, "cpu"));
+    CHECK(wanted > 0 && right_floor_light(baked[0]) > 1.3 * wanted);
+    CHECK_NEAR(right_floor_light(baked[1]) / wanted, 1, 0.08);
+}
+
+/* The beam is a tiny part of the lamp's light, and the trial paths do find the room's own lamp. */
+TEST(update, a_beam_from_next_door_takes_its_bounces_with_it)
+{
+    const char *scene = rooms_with_a_hole(0.5f), *job = NULL;
     const struct baked *baked = NULL;
     for (int i = 0; i < 2; i++) {
         job = test_job(scene,
