@@ -10,11 +10,14 @@
 #include "common/parallel.h"
 #include "common/scratch.h"
 
-#define LARGEST_SHARE 0.28f    /* the most of its light that a texel exchanges with one partner */
-#define MAX_DAMPING 30.0f      /* an exchange that would be this many times smaller is skipped */
-#define NORMAL_STRICTNESS 1.0f /* normals that are 60 degrees apart exchange a quarter as much */
-#define CORRELATION 0.55f      /* between texels that earlier passes have mixed with the same others */
-#define BORDER_STRICTNESS 0.7f /* for each step, the damping of an exchange between a border and the interior */
+#define LARGEST_SHARE 0.28f      /* the most of its light that a texel exchanges with one partner */
+#define MAX_DAMPING 12.0f        /* an exchange that would be this many times smaller is skipped */
+#define NORMAL_STRICTNESS 0.4f   /* normals that are 60 degrees apart exchange half as much */
+#define CORRELATION 0.55f        /* between texels that earlier passes have mixed with the same others */
+#define BORDER_STRICTNESS 0.7f   /* for each step, the damping of an exchange between a border and the interior */
+#define CONTRAST_STRICTNESS 0.3f /* the weight of a pair's contrast in the early passes */
+#define FREE_CONTRAST 5.0f       /* noise alone can make one raw texel several times as bright as the next */
+#define DARKEST_RATIO 0.02f      /* added to the ratio of a pair's light, so that black has a finite contrast */
 
 struct filter_pass {
     enum grid_step step;
@@ -25,7 +28,7 @@ struct filter_pass {
 /* The tolerances are those that leave the least error against converged bakes of real scenes. A long step blurs more,
  * and a diagonal one adds little to the two before it. */
 static const struct filter_pass passes[] = {
-    {STEP_RIGHT, 1, 2.6f}, {STEP_DOWN, 1, 2.6f}, {STEP_DOWN_RIGHT, 1, 0.5f}, {STEP_DOWN_LEFT, 1, 0.5f},
+    {STEP_RIGHT, 1, 3.4f}, {STEP_DOWN, 1, 3.4f}, {STEP_DOWN_RIGHT, 1, 0.5f}, {STEP_DOWN_LEFT, 1, 0.5f},
     {STEP_RIGHT, 2, 1.7f}, {STEP_DOWN, 2, 1.7f}, {STEP_RIGHT, 4, 1.4f},      {STEP_DOWN, 4, 1.4f},
     {STEP_RIGHT, 8, 1.2f}, {STEP_DOWN, 8, 1.2f}, {STEP_RIGHT, 16, 1},        {STEP_DOWN, 16, 1},
 };
@@ -82,13 +85,13 @@ static void estimate_variances(void *context, size_t first, size_t end)
 struct window_pass {
     struct filter_window window;
     struct filter_pass pass;
-    size_t apart;      /* from a texel to its partner */
-    float correlation; /* 0 until passes have gone along both rows and columns */
+    size_t apart;  /* from a texel to its partner */
+    bool is_early; /* until passes have gone along both rows and columns */
 };
 
 static inline texel_lanes distance_along(const float *plane, size_t apart)
 {
-    return (texel_lanes)((texel_mask)(lanes_at(plane) - lanes_at(plane + apart)) & INT32_MAX);
+    return absolute_lanes(lanes_at(plane) - lanes_at(plane + apart));
 }
 
 /* A patch that no rare bright path has reached is too dark, yet has a low variance. So both texels are taken to have
@@ -136,6 +139,23 @@ static inline texel_lanes excess_in_patch(const struct filter_window *window, in
     return difference / variance;
 }
 
+static inline texel_lanes magnitude_at(const struct filter_window *window, size_t at)
+{
+    const float *red = window->values + at, *green = red + window->spacing, *blue = green + window->spacing;
+    return absolute_lanes(lanes_at(red)) + absolute_lanes(lanes_at(green)) + absolute_lanes(lanes_at(blue));
+}
+
+/* Returns a pair's difference relative to the darker texel, less FREE_CONTRAST. At the mouth of a crevice, the noise of
+ * a raw bright texel can explain the whole difference, yet a small share of its light would double that of the dark
+ * one. */
+static inline texel_lanes pair_contrast(const struct filter_window *window, size_t at, size_t other)
+{
+    texel_lanes a = magnitude_at(window, at), b = magnitude_at(window, other);
+    texel_lanes dark = choose_lanes(a < b, a, b), bright = choose_lanes(a < b, b, a);
+    texel_lanes contrast = (bright - dark) / (dark + DARKEST_RATIO * bright) - FREE_CONTRAST;
+    return lanes_or_zero(contrast > 0, contrast);
+}
+
 static inline texel_lanes squared_turn(const struct filter_window *window, size_t at, size_t apart)
 {
     const float *normals = window->normals + at;
@@ -153,6 +173,8 @@ static void weigh_pairs(void *context, size_t first, size_t end)
         texel_lanes share = {0};
         if (any_lane(noisy)) {
             texel_lanes excess = excess_in_patch(window, (state.pass.steps + 1) / 2, at) / state.pass.tolerance;
+            if (state.is_early)
+                excess *= 1 + CONTRAST_STRICTNESS * pair_contrast(window, at, at + state.apart);
             texel_lanes bend = 1 + NORMAL_STRICTNESS * squared_turn(window, at, state.apart);
             texel_lanes crossing =
                 1 + BORDER_STRICTNESS * (float)state.pass.steps * distance_along(window->borders + at, state.apart);
@@ -169,6 +191,7 @@ static void exchange_light(void *context, size_t first, size_t end)
     const struct window_pass state = *(const struct window_pass *)context;
     const struct filter_window *window = &state.window;
     size_t apart = state.apart;
+    float correlation = state.is_early ? 0 : CORRELATION;
     for (size_t at = first; at < end; at += TEXEL_LANES) {
         texel_lanes back = lanes_at(window->shares + at - apart), ahead = lanes_at(window->shares + at);
         texel_lanes kept = 1 - back - ahead;
@@ -183,15 +206,14 @@ static void exchange_light(void *context, size_t first, size_t end)
                     after = lanes_or_zero(ahead > 0, lanes_at(variances + apart));
         set_lanes(window->next_variances + at,
                   kept * kept * own + back * back * before + ahead * ahead * after
-                      + state.correlation * kept * (back * before + ahead * after + (1 - kept) * own));
+                      + correlation * kept * (back * before + ahead * after + (1 - kept) * own));
     }
 }
 
 static void run_pass(struct filter_window *window, size_t index)
 {
     struct window_pass state = {*window, passes[index],
-                                passes[index].steps * stride_in(window->width, passes[index].step),
-                                index >= 2 ? CORRELATION : 0};
+                                passes[index].steps * stride_in(window->width, passes[index].step), index < 2};
     parallel_for(window->area, FILTER_GRAIN, compare_pairs, &state);
     parallel_for(window->area, FILTER_GRAIN, weigh_pairs, &state);
     parallel_for(window->area, FILTER_GRAIN, exchange_light, &state);

@@ -9,8 +9,8 @@
 #include "common/parallel.h"
 #include "common/scratch.h"
 
-#define CELL_SIDE 16.0f   /* in texels */
-#define BASE_WEIGHT 0.02f /* the weight of a texel that was not shrunk; many together can make up for a firefly */
+#define CELL_SIDE 16.0f  /* in texels */
+#define BASE_WEIGHT 0.1f /* the weight of a texel that was not shrunk; many together can make up for a firefly */
 
 enum { TEXELS_PER_VERTEX = 16, CORNERS = 8 };
 enum { BANDS = 8 }; /* Each band of the page has its own table, so that sums do not depend on the number of threads. */

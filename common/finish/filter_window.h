@@ -59,6 +59,11 @@ static inline texel_lanes lanes_or_zero(texel_mask mask, texel_lanes chosen)
     return (texel_lanes)(mask & (texel_mask)chosen);
 }
 
+static inline texel_lanes absolute_lanes(texel_lanes lanes)
+{
+    return (texel_lanes)((texel_mask)lanes & INT32_MAX);
+}
+
 static inline bool any_lane(texel_mask mask)
 {
     uint64_t halves[2];

@@ -1,6 +1,7 @@
 /* Probe rays go from a viewpoint a little above the texel down to its surroundings, so they only find neighbours on
  * its own side of every wall. The neighbours with similar normals give a prior. The texel moves towards the prior's
- * mean as far as its own variance outweighs the prior's (empirical Bayes). With enough samples, nothing moves. */
+ * mean as far as its own variance outweighs the prior's (empirical Bayes), and is dimmed as far as it is still
+ * uncertain. With enough samples, nothing moves. */
 #include "common/finish/shrinkage.h"
 
 #include <assert.h>
@@ -12,8 +13,7 @@
 enum { PROBE_RAYS = 12 };
 
 #define VIEWPOINT_HEIGHT 2.0f /* in texels, as is the radius */
-#define VIEWPOINT_RADIUS 4.0f
-#define MIN_NORMAL_COSINE 0.5f  /* between a texel's normal and a neighbour's */
+#define VIEWPOINT_RADIUS 3.0f
 #define MIN_ERROR 0.08f         /* a texel with a lower relative error is left alone */
 #define MIN_VARIANCE_LEFT 0.06f /* so is one that the filter left less than this share of its variance */
 #define PRIOR_DEVIATION 0.4f    /* how much true light differs from that of its surroundings, relatively */
@@ -79,11 +79,17 @@ static struct prior_sums gather_prior(const struct shrinkage *shrinkage, size_t 
             scaled(from_frame(frame, (vec3){radius * cosf(turn), radius * sinf(turn), -height}), point->size);
         const struct gbuffer_texel *neighbour = texel_seen(shrinkage, ray);
         float cosine = neighbour ? dot3(normals[neighbour - gbuffer->texels], normals[at]) : 0;
-        if (cosine > MIN_NORMAL_COSINE)
-            add_to_prior(&prior, shrinkage->signal, neighbour - gbuffer->texels,
-                         (cosine - MIN_NORMAL_COSINE) / (1 - MIN_NORMAL_COSINE));
+        if (cosine > 0)
+            add_to_prior(&prior, shrinkage->signal, neighbour - gbuffer->texels, cosine);
     }
     return prior;
+}
+
+/* Returns the factor that gives an unbiased estimate its least mean squared error. An estimate that rests on a single
+ * bright path is halved, and none is reduced by more. The light that this takes is given back nearby. */
+static float least_error_factor(float estimate, float variance)
+{
+    return 1 / (1 + lesser(variance / square(estimate), 1));
 }
 
 static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
@@ -97,16 +103,21 @@ static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
     struct prior_sums prior = gather_prior(shrinkage, at);
     vec4 expected = scaled4(prior.light, 1 / prior.weight);
     float level = square(brightness(xyz(expected)));
-    float prior_variance = square(PRIOR_DEVIATION) * level + greater(prior.squares / prior.weight - level, 0);
+    float spread = greater(prior.squares / prior.weight - level, 0);
+    float prior_variance = square(PRIOR_DEVIATION) * level + spread;
 
     /* A texel that no rare bright path has reached is too dark, and its own variance does not show that. So its
      * neighbours' variance is used where that is higher. */
     float noise = variance / own.w * greater(own.w, expected.w);
     float share = noise / (noise + prior_variance);
-    if (share > 0) {
-        shrinkage->shrunk.light[at] = plus4(scaled4(own, 1 - share), scaled4(expected, share));
-        shrinkage->shrunk.shares[at] = share;
-    }
+    if (!(share > 0))
+        return;
+    vec4 shrunk = plus4(scaled4(own, 1 - share), scaled4(expected, share));
+
+    /* What is left is the texel's own noise, which is in the prior too, and its true difference from its neighbours. */
+    float residual = (1 - share + share / prior.weight) * variance + square(share) * spread;
+    shrinkage->shrunk.light[at] = scaled4(shrunk, least_error_factor(brightness(xyz(shrunk)), residual));
+    shrinkage->shrunk.shares[at] = share;
 }
 
 static void shrink_texels(void *context, size_t first, size_t end)

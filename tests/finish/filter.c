@@ -94,3 +94,34 @@ TEST(filter, long_slanted_charts_are_filtered_as_one_page)
     signal_free(&signal);
     filter_features_free(&features);
 }
+
+static uint32_t one_chart(int x, int y)
+{
+    (void)x, (void)y;
+    return 1;
+}
+
+static bool is_in_crevice(uint32_t at)
+{
+    return at % WIDTH % 16 < 2;
+}
+
+/* The bright texels are 50 times as bright, and so noisy that their variance nearly explains the step. */
+TEST(filter, a_noisy_surface_does_not_flood_its_crevices)
+{
+    const float dark = 0.02f;
+    struct filter_features features = features_of(one_chart);
+    struct signal signal = signal_create(&features, 1);
+    for (uint32_t at = 0; at < AREA; at++) {
+        float level = is_in_crevice(at) ? dark : 1, noise = 0.6f * (2 * to_fraction(hash(at)) - 1);
+        signal.terms[at] = with_w(splat(level * (1 + noise)), signal.variances[at] = square(0.6f * level) / 3);
+    }
+    atrous_filter(&features, &signal);
+    double sum = 0, count = 0;
+    for (uint32_t at = 0; at < AREA; at++)
+        if (is_in_crevice(at))
+            sum += signal.terms[at].x, count++;
+    CHECK_THAT(sum / count < 4 * dark, "the crevices have %g times their light", sum / count / dark);
+    signal_free(&signal);
+    filter_features_free(&features);
+}

@@ -145,8 +145,8 @@ TEST(noise, occlusion_is_filtered_too)
     CHECK_THAT(clean < 0.4 * raw, "%g raw, %g denoised", raw, clean);
 }
 
-/* Mean squared relative error on a mosaic whose every stone is a chart of a few texels. */
-static double mosaic_error(const char *denoiser)
+/* Mean squared relative error on a mosaic whose every stone is a chart of a few texels, under a square roof. */
+static double mosaic_error(const char *denoiser, float half, float height)
 {
     enum { SIDE = 12 };
     struct shape stones = {0};
@@ -157,18 +157,25 @@ static double mosaic_error(const char *denoiser)
     }
     struct sketch sketch = sketch_create();
     sketch_add(&sketch, "stones", stones, black(&sketch));
-    sketch_add(&sketch, "roof", shape_floor(4, 0.7f), black(&sketch));
+    sketch_add(&sketch, "roof", shape_floor(2 * half, height), black(&sketch));
     const struct baked *baked = bake_sketch(&sketch, "cpu", SKY "samples: 16\ndenoise: %s", denoiser);
     double sum = 0;
     for (int i = 0; i < SIDE * SIDE; i++)
-        sum += square(baked_grey(baked, centres[i], UP) / sheltered_light(centres[i], 2, 0.7f) - 1);
+        sum += square(baked_grey(baked, centres[i], UP) / sheltered_light(centres[i], half, height) - 1);
     return sum / (SIDE * SIDE);
 }
 
 TEST(noise, tiny_charts_borrow_from_their_surroundings)
 {
-    double raw = mosaic_error("off"), clean = mosaic_error("filter");
+    double raw = mosaic_error("off", 2, 0.7f), clean = mosaic_error("filter", 2, 0.7f);
     CHECK_THAT(clean < 0.3 * raw, "%g raw, %g denoised", raw, clean);
+}
+
+/* Deep under a low roof, a stone's light comes from one path or none, so the lucky ones would be bright specks. */
+TEST(noise, specks_in_dark_places_are_dimmed)
+{
+    double raw = mosaic_error("off", 0.25f, 0.032f), clean = mosaic_error("filter", 0.25f, 0.032f);
+    CHECK_THAT(clean < 0.6 * raw, "%g raw, %g denoised", raw, clean);
 }
 
 /* A stone in a sealed cell has lit stones within reach on every side. The cell's own lamp is far too dim to see. */
