@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "common/geometry/hidden_space.h"
+#include "common/geometry/triangle_grid.h"
 #include "common/memory.h"
 
 enum { GROUPS_PER_TASK = 256 };
-enum { FIRST_LOOKS = 6 };         /* at triangles that are far apart, since most groups have some part in the open */
-enum { MOST_STEPS_ACROSS = 256 }; /* On a vast triangle the points are farther apart. */
+enum { FIRST_LOOKS = 6 }; /* at triangles that are far apart, since most groups have some part in the open */
 
-#define SPACING 3.0f /* texels between the points */
-#define INSET 0.1f   /* texels, from a triangle's edges to its outermost points */
+#define SPACING 3.0f        /* texels between the points */
+#define SMALL_TRIANGLE 2.0f /* texels; one with no longer edge is tested at its centroid alone */
 
 /* The tasks' parameters are this, then the groups, and then the triangles. */
 struct group_counts {
@@ -45,43 +45,20 @@ static bool is_hidden_at(struct group_test *test, uint32_t triangle, vec2 baryce
     return point_is_hidden(test->space, test->known, &point);
 }
 
-static uint32_t steps_over(const struct group_test *test, float length)
+static bool triangle_is_hidden(struct group_test *test, uint32_t triangle)
 {
-    return (uint32_t)clamped(ceilf(length / (SPACING * test->texel)), 1, MOST_STEPS_ACROSS);
-}
-
-/* The rows run to and fro along the longest edge, which is opposite corner `apex`. The first is on that edge and the
- * last is the apex, but for a small inset. */
-static bool rows_are_hidden(struct group_test *test, uint32_t triangle, int apex, float base, float height)
-{
-    float inset = lesser(3 * INSET * test->texel / height, 0.1f), weights[3];
-    for (uint32_t row = 0, rows = steps_over(test, height); row <= rows; row++) {
-        float up = (float)row / (float)rows;
-        for (uint32_t column = 0, columns = steps_over(test, (1 - up) * base); column <= columns; column++) {
-            float along = (float)(row % 2 ? columns - column : column) / (float)columns;
-            weights[apex] = up, weights[(apex + 1) % 3] = (1 - up) * along,
-            weights[(apex + 2) % 3] = (1 - up) * (1 - along);
-            if (!is_hidden_at(
-                    test, triangle,
-                    (vec2){weights[1] + inset * (1.0f / 3 - weights[1]), weights[2] + inset * (1.0f / 3 - weights[2])}))
+    struct triangle_grid grid =
+        triangle_grid_of(occluders_corners(test->space->occluders, triangle), SPACING * test->texel, test->texel);
+    if (!(grid.base > SMALL_TRIANGLE * test->texel && grid.height > 0))
+        return is_hidden_at(test, triangle, (vec2){1.0f / 3, 1.0f / 3});
+    for (uint32_t row = 0; row <= grid_last_row(&grid); row++)
+        for (uint32_t column = 0; column <= grid_last_column(&grid, row); column++)
+            if (!is_hidden_at(test, triangle, grid_barycentrics(&grid, row, column)))
                 return false;
-        }
-    }
     return true;
 }
 
-static bool triangle_is_hidden(struct group_test *test, uint32_t triangle)
-{
-    struct corners at = occluders_corners(test->space->occluders, triangle);
-    vec3 edges = {length3(minus(at.b, at.c)), length3(minus(at.c, at.a)), length3(minus(at.a, at.b))};
-    float base = largest(edges), height = length3(face_vector(at)) / base;
-    if (!(base > SPACING * test->texel && height > 0))
-        return is_hidden_at(test, triangle, (vec2){1.0f / 3, 1.0f / 3});
-    return rows_are_hidden(test, triangle, base == edges.x ? 0 : base == edges.y ? 1 : 2, base, height);
-}
-
-/* Such a triangle gathers light on its back too. */
-static bool is_lit_from_behind(const struct scene *scene, uint32_t triangle)
+bool triangle_is_lit_from_behind(const struct scene *scene, uint32_t triangle)
 {
     return triangle_is_card(scene, scene->triangles[triangle])
            || material_of(scene, triangle)->flags & MATERIAL_DIFFUSE_TRANSMISSION;
@@ -96,7 +73,8 @@ static bool group_is_hidden(const struct hidden_face_search *search, struct know
         if (!is_hidden_at(&test, triangles[i], (vec2){1.0f / 3, 1.0f / 3}))
             return false;
     for (uint32_t i = 0; i < group.count; i++)
-        if (is_lit_from_behind(search->test.occluders->scene, triangles[i]) || !triangle_is_hidden(&test, triangles[i]))
+        if (triangle_is_lit_from_behind(search->test.occluders->scene, triangles[i])
+            || !triangle_is_hidden(&test, triangles[i]))
             return false;
     return true;
 }

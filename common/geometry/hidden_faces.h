@@ -17,5 +17,8 @@ struct face_groups {
     uint32_t count, triangle_count;
 };
 
+/* Such a triangle gathers light on its back too, and so is never hidden. */
+bool triangle_is_lit_from_behind(const struct scene *scene, uint32_t triangle);
+
 /* Returns whether each group is hidden, for the caller to free. `helpers` is as for tasks_run. */
 bool *hidden_faces_find(const struct occluders *occluders, const struct face_groups *groups, struct messages *helpers);

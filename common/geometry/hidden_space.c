@@ -18,11 +18,12 @@ enum { ROOM_STEPS = 12 };
 enum { MOST_KNOWN_RAYS = 3 };
 enum { LAMP_FAN = 16, MOST_LAMP_RAYS = 4 };
 
-#define WIDEST_GAP 0.01f    /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
-#define NARROW_STEP 0.2f    /* metres; a walk whose steps are shorter is in a crack, and ends early */
-#define LEAST_HEADROOM 1.5f /* metres that a walk comes down to a floor from */
-#define SMALL_SCENE 5.0f    /* metres */
-#define MIN_ELEVATION 0.1f  /* the sine at which a ray from under the ground reaches the sky */
+#define WIDEST_GAP 0.01f     /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
+#define NARROW_STEP 0.2f     /* metres; a walk whose steps are shorter is in a crack, and ends early */
+#define LEAST_HEADROOM 1.5f  /* metres that a walk comes down to a floor from */
+#define NEAR_OPEN_POINT 4.0f /* metres; one that is so near and in view always shows that a point is open */
+#define SMALL_SCENE 5.0f     /* metres */
+#define MIN_ELEVATION 0.1f   /* the sine at which a ray from under the ground reaches the sky */
 
 static const vec3 zenith = {0.031f, 0.999f, 0.022f}; /* a little off the axis, where edges tend to lie */
 
@@ -225,11 +226,26 @@ static bool is_in_a_known_space(const struct occluders *occluders, struct known_
     return false;
 }
 
-static bool sees_an_open_point(const struct occluders *occluders, struct known_points *open, struct ray ray)
+/* Whether the point faces the underside of the ground from too near for anyone to stand between, or looks down from
+ * under it at nothing. */
+static bool is_under_the_ground(const struct space_test *test, struct ray ray)
 {
-    const vec3 *other = next_nearest(open, ray.origin, &(float){-1});
+    bool looks_down = ray.direction.y < -MIN_ELEVATION;
+    ray.t_max = looks_down ? FAR : LEAST_HEADROOM * test->metre;
+    if (looks_down)
+        return !occluders_block(test->occluders, ray) && is_under_a_solid(test->occluders, ray);
+    return occluders_hit_unpaired_back(test->occluders, ray, occluders_closest(test->occluders, ray));
+}
+
+/* Under the ground, a far point that is in view may only stick out past the level's edge. */
+static bool sees_an_open_point(const struct space_test *test, struct known_points *open, struct ray ray)
+{
+    float squared_distance = -1;
+    const vec3 *other = next_nearest(open, ray.origin, &squared_distance);
     return other
-           && !occluders_block(occluders, (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group});
+           && !occluders_block(test->occluders,
+                               (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group})
+           && (squared_distance < square(NEAR_OPEN_POINT) || !is_under_the_ground(test, ray));
 }
 
 bool point_is_hidden(const struct space_test *test, struct known_spaces *known, const struct texel_point *point)
@@ -242,7 +258,7 @@ bool point_is_hidden(const struct space_test *test, struct known_spaces *known, 
         return !lets_light_through(material_of(occluders->scene, cover.triangle));
     ray.origin = plus_scaled(ray.origin, point->normal, gap / 2);
     ray.t_max = FAR;
-    if (sees_an_open_point(occluders, &known->open, ray))
+    if (sees_an_open_point(test, &known->open, ray))
         return false;
     if (is_in_a_known_space(occluders, &known->hidden, ray))
         return true;

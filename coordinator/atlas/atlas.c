@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/stage_clock.h"
+#include "coordinator/atlas/hidden_parts.h"
 #include "coordinator/atlas/plan.h"
 #include "coordinator/atlas/vast_charts.h"
 
@@ -16,6 +17,7 @@ static const double USUAL_EFFICIENCY = 0.97, USUAL_EXPONENT = 1.6; /* see struct
 static const double WELL_PACKED = 0.9;   /* No other width would pack a page of this efficiency much better. */
 static const double POORLY_PACKED = 0.6; /* A fresh pack is about a third smaller than pages of this efficiency. */
 static const double FULL_ENOUGH = 0.98;  /* The search for a density stops at this fraction of the allowed pages. */
+static const double CLOSE_AIM = 0.997;   /* One packing predicts the next one's pages to within about 0.2%. */
 
 /* Returns the limit on the texels of charts and their padding. The rest of MAX_PAGE_TEXELS is left for the gaps
  * between them. */
@@ -63,7 +65,8 @@ struct density_search {
     double efficiency; /* the share of its pages that the bitmaps of the latest packing covered */
     double exponent;   /* the area grows about as the density to this power, which the padding keeps under 2 */
     double last_density, last_covered;
-    int unpacked; /* trials so far that might have fitted, but were not packed */
+    bool has_packed; /* so that the efficiency is this scene's own */
+    int unpacked;    /* trials so far that might have fitted, but were not packed */
 };
 
 static void note_trial(struct density_search *search, double density, double covered)
@@ -86,9 +89,10 @@ static bool is_worth_packing(struct density_search *search, double density, doub
 
 static double next_guess(const struct density_search *search, double density, double used)
 {
-    double aim = (1 + FULL_ENOUGH) / 2, guess = density * pow(aim * search->pages / used, 1 / search->exponent);
+    double aim = search->has_packed ? CLOSE_AIM : (1 + FULL_ENOUGH) / 2;
+    double guess = density * pow(aim * search->pages / used, 1 / search->exponent);
     if (search->low == 0)
-        return min_double(max_double(min_double(min_double(guess, 4 * density), 0.99 * search->high), density / 3),
+        return min_double(max_double(min_double(min_double(guess, 4 * density), CLOSE_AIM * search->high), density / 3),
                           HIGHEST_CHOSEN_DENSITY);
     if (isinf(search->high))
         return min_double(min_double(guess, 4 * density), HIGHEST_CHOSEN_DENSITY);
@@ -117,7 +121,7 @@ static double try_density(struct density_search *search, struct atlas_plan plan,
     bool packed = made && is_worth_packing(search, plan.density, covered);
     double used = packed ? pages_used(&plan) : covered / search->efficiency;
     if (packed && used > 0)
-        search->efficiency = covered / used;
+        search->efficiency = covered / used, search->has_packed = true;
     if (packed && used <= search->pages) {
         search->low = plan.density;
         plan_free(best);
@@ -213,9 +217,11 @@ static bool study_scene(struct welded_meshes *meshes, const struct model *model,
     if (!meshes_find_wall_crossings(meshes, model, source, density, error))
         return false;
     const struct occluders *occluders = source->get_occluders(source->context, error);
-    meshes_find_hidden_charts(meshes, model, occluders, source->helpers, density);
-    if (!job->texels_per_unit)
-        TIMED(TIMED_CHARTS, meshes_find_vast_charts(meshes, model, occluders->scene));
+    meshes_find_hidden_charts(meshes, model, occluders, source->helpers, density, !job->texels_per_unit);
+    if (job->texels_per_unit)
+        return true;
+    TIMED(TIMED_CHARTS, meshes_find_vast_charts(meshes, model, occluders->scene));
+    TIMED(TIMED_HIDDEN, meshes_find_hidden_parts(meshes, model, occluders, density));
     return true;
 }
 

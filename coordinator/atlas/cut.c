@@ -1,8 +1,9 @@
-/* Cuts charts in two recursively: first between their hidden and open triangles and along the thin walls that cross
+/* Cuts charts in two recursively: first between their hidden and open parts and along the thin walls that cross
  * them, then a vast one until each part can have one density, and then until they fit on a page. Every triangle on a
  * cut edge gets the new vertex, whichever chart it is in, so there are no T-junctions. */
 #include "common/grouping.h"
 #include "common/memory.h"
+#include "coordinator/atlas/hidden_parts.h"
 #include "coordinator/atlas/polygon.h"
 #include "coordinator/atlas/vast_charts.h"
 
@@ -316,15 +317,37 @@ static bool is_hidden_in_part(const struct chart_cutter *cutter, size_t chart)
     return cutter->whole == &cutter->mesh->generated && chart_hiding(cutter->mesh, chart) == HIDDEN_IN_PART;
 }
 
-/* Makes a chart of the hidden triangles of one that is not all hidden. */
-static void part_hidden_triangles(struct chart_cutter *cutter, const struct chart *chart)
+/* Divides a polygon by a tree of hidden_parts, between the open part of its chart and the hidden one. */
+static void divide_by_hiding(struct chart_cutter *cutter, struct cut_polygon polygon, uint32_t root,
+                             struct chart_part *open, struct chart_part *hidden)
 {
-    struct chart_part part = {.triangles = allocate(chart->triangle_count, sizeof *part.triangles)};
+    if (!polygon.count)
+        return;
+    if (root == LEAF_OPEN || root == LEAF_HIDDEN) {
+        struct chart_part *part = root == LEAF_OPEN ? open : hidden;
+        APPEND(part->polygons, part->count, polygon);
+        return;
+    }
+    const struct hiding_node *node = &cutter->mesh->hidden_parts->nodes[root];
+    struct cut_plane plane = {.across = node->across, .level = node->level, .snap = SNAP / creal(cutter->scale)};
+    struct cut_polygon halves[2];
+    polygon_split(polygon, &plane, &cutter->splits, halves);
+    for (int side = 0; side < 2; side++)
+        divide_by_hiding(cutter, halves[side], node->children[side], open, hidden);
+}
+
+/* Makes a chart of what is hidden in one that is not all hidden. The rest of a divided triangle goes to `open`. */
+static void separate_hidden_part(struct chart_cutter *cutter, const struct chart *chart, struct chart_part *open)
+{
+    const struct hidden_parts *parts = cutter->mesh->hidden_parts;
+    struct chart_part hidden = {.triangles = allocate(chart->triangle_count, sizeof *hidden.triangles)};
     for (uint32_t i = chart->first_triangle; i < chart->first_triangle + chart->triangle_count; i++)
         if (cutter->mesh->hidden_triangles[i])
-            part.triangles[part.triangle_count++] = whole_triangle_at(cutter, i);
+            hidden.triangles[hidden.triangle_count++] = whole_triangle_at(cutter, i);
+        else if (parts && parts->roots[i] != LEAF_OPEN)
+            divide_by_hiding(cutter, take_polygon(cutter, i), parts->roots[i], open, &hidden);
     cutter->share = HIDDEN_DENSITY, cutter->vast = NULL;
-    cut_part(cutter, part);
+    cut_part(cutter, hidden);
 }
 
 static bool needs_cutting(const struct chart_cutter *cutter, const struct chart_part *parts, size_t chart)
@@ -339,11 +362,11 @@ static void cut_chart(struct chart_cutter *cutter, size_t index, struct chart_pa
     const struct chart *chart = &cutter->whole->charts[index];
     bool parts_hidden = is_hidden_in_part(cutter, index);
     if (parts_hidden)
-        part_hidden_triangles(cutter, chart);
+        separate_hidden_part(cutter, chart, &part);
     cutter->share = cutter->shares[index], cutter->vast = vast_chart_at(cutter, index);
     part.triangles = allocate(chart->triangle_count, sizeof *part.triangles);
     for (uint32_t i = chart->first_triangle; i < chart->first_triangle + chart->triangle_count; i++) {
-        if (parts_hidden && cutter->mesh->hidden_triangles[i])
+        if (parts_hidden && (cutter->mesh->hidden_triangles[i] || cutter->charts[i] == NONE))
             continue;
         if (!(part.wall_count || cutter->vast || parts_hidden)
             || cutter->mesh->surface.faces[cutter->whole->triangles[i].triangle].area > 0) {

@@ -17,7 +17,11 @@ static const double LEAST_SAVED_SHARE = 0.1, LEAST_SAVED_PER_TRIANGLE = 1;
 
 enum { SAMPLED_RUNS = 1024 }; /* that estimate that share */
 
-static const double RUN_TEXELS = 24; /* The least that is judged by itself, and worth the padding of one more chart. */
+static const double LEAST_PART_TEXELS = 24; /* A smaller hidden part is not worth the padding of one more chart. */
+
+/* The least area that is judged by itself. Short runs take longer, which pays only if what they save raises the
+ * density. */
+static const double RUN_TEXELS = 24, THRIFTY_RUN_TEXELS = 1;
 
 /* Consecutive triangles of a chart, which are judged together. */
 struct triangle_run {
@@ -35,7 +39,7 @@ struct mesh_findings {
 struct hidden_chart_search {
     const struct model *model;
     struct welded_meshes *meshes;
-    double density;
+    double density, run_texels;
     struct mesh_findings *findings; /* for each mesh but the aliases */
     size_t count;
 };
@@ -52,11 +56,11 @@ static void unwrap_the_rest(const struct hidden_chart_search *search)
     free(rest);
 }
 
-static struct mesh_findings divide_into_runs(const struct welded_mesh *mesh)
+static struct mesh_findings divide_into_runs(const struct welded_mesh *mesh, double run_texels)
 {
     const struct chart_set *charts = &mesh->generated;
     struct mesh_findings findings = {0};
-    double least = RUN_TEXELS * mesh->surface.texel * mesh->surface.texel;
+    double least = run_texels * mesh->surface.texel * mesh->surface.texel;
     for (uint32_t i = 0; i < charts->triangle_count; i++) {
         struct triangle_run *last = findings.run_count ? &findings.runs[findings.run_count - 1] : NULL;
         if (!last || last->chart != charts->triangles[i].chart || last->area >= least)
@@ -116,7 +120,7 @@ static bool *test_runs(const struct hidden_chart_search *search, const struct oc
     const struct welded_mesh *meshes = search->meshes->items;
     struct scene_runs all = {0};
     for (size_t i = 0; i < search->count; i++) {
-        search->findings[i] = divide_into_runs(&meshes[i]);
+        search->findings[i] = divide_into_runs(&meshes[i], search->run_texels);
         for (size_t object = 0; object < meshes[i].object_count; object++)
             add_runs(search, i, meshes[i].objects[object], &all);
     }
@@ -157,7 +161,7 @@ static bool *hidden_at_all(const struct mesh_findings *findings, size_t object_c
 
 static void mark_hidden(struct welded_mesh *mesh, const struct mesh_findings *findings, const bool *hidden)
 {
-    double least = RUN_TEXELS * mesh->surface.texel * mesh->surface.texel;
+    double least = LEAST_PART_TEXELS * mesh->surface.texel * mesh->surface.texel;
     mesh->hidden_charts = allocate(mesh->generated.chart_count, sizeof *mesh->hidden_charts);
     mesh->hidden_triangles = allocate(mesh->generated.triangle_count, sizeof *mesh->hidden_triangles);
     for (size_t first = 0, end = 0; first < findings->run_count; first = end) {
@@ -240,9 +244,14 @@ static void apply_findings(const struct hidden_chart_search *search, size_t inde
 }
 
 void meshes_find_hidden_charts(struct welded_meshes *meshes, const struct model *model,
-                               const struct occluders *occluders, struct messages *helpers, double density)
+                               const struct occluders *occluders, struct messages *helpers, double density,
+                               bool is_thrifty)
 {
-    struct hidden_chart_search search = {model, meshes, density, allocate(meshes->count, sizeof *search.findings),
+    struct hidden_chart_search search = {model,
+                                         meshes,
+                                         density,
+                                         is_thrifty ? THRIFTY_RUN_TEXELS : RUN_TEXELS,
+                                         allocate(meshes->count, sizeof *search.findings),
                                          meshes->count};
     unwrap_the_rest(&search);
     stage_clock_start(TIMED_HIDDEN);

@@ -5,6 +5,7 @@
 #include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
+#include "coordinator/atlas/hidden_parts.h"
 #include "coordinator/atlas/vast_charts.h"
 
 static const double PROPORTION_STEP = 0.1; /* Objects whose proportions round to the same step share a mesh. */
@@ -216,6 +217,7 @@ void meshes_free(struct welded_meshes *meshes)
         free(mesh->objects);
         free(mesh->hidden_charts);
         free(mesh->hidden_triangles);
+        hidden_parts_free(mesh->hidden_parts);
         free(mesh->vast_charts);
         if (mesh->is_alias)
             continue;

@@ -53,11 +53,12 @@ struct welded_mesh {
     struct chart_set generated; /* empty until it is needed */
 
     /* Each of these is owned, and may be NULL. */
-    uint8_t *hidden_charts;         /* an enum hiding for each generated chart, that holds at all its objects */
-    bool *hidden_triangles;         /* for each of `generated.triangles`, likewise */
-    struct vast_chart *vast_charts; /* for each chart; only with a single object, whose `crossings` are its own */
+    uint8_t *hidden_charts;            /* an enum hiding for each generated chart, that holds at all its objects */
+    bool *hidden_triangles;            /* for each of `generated.triangles`, likewise */
+    struct hidden_parts *hidden_parts; /* of the other triangles; only with a single object */
+    struct vast_chart *vast_charts;    /* for each chart; only with a single object, whose `crossings` are its own */
 
-    bool is_alias; /* It borrows all but these three arrays and its objects from another mesh. */
+    bool is_alias; /* It borrows all but these four and its objects from another mesh. */
 };
 
 static inline enum hiding chart_hiding(const struct welded_mesh *mesh, size_t chart)
@@ -90,9 +91,11 @@ void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct m
 /* Whether each of its objects may have a copy of it in the export. */
 bool mesh_may_be_copied(const struct welded_mesh *mesh);
 
-/* Unwraps the meshes that have no UVs, and finds their hidden charts. It may add aliases. */
+/* Unwraps the meshes that have no UVs, and finds their hidden charts. It may add aliases. `is_thrifty` is as in
+ * struct pack_options. */
 void meshes_find_hidden_charts(struct welded_meshes *meshes, const struct model *model,
-                               const struct occluders *occluders, struct messages *helpers, double density);
+                               const struct occluders *occluders, struct messages *helpers, double density,
+                               bool is_thrifty);
 
 /* The sort is stable. A plan needs it. */
 void meshes_sort_by_page_set(struct welded_meshes *meshes);

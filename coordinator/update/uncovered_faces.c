@@ -1,52 +1,106 @@
 #include "coordinator/update/uncovered_faces.h"
 
 #include "common/geometry/hidden_faces.h"
+#include "common/geometry/hidden_points.h"
 #include "common/geometry/hidden_space.h"
 #include "common/geometry/uv_lookup.h"
 
 static const float reduced_share = 0.1f; /* of the texels that a chart in the open has */
+static const float whole_share = 0.999f; /* of a triangle; the rest is rounding */
 static const float least_texels = 4;     /* in the open; a smaller chart is no worse for having been hidden */
 
-/* The earlier charts that have far fewer texels than their area calls for. */
-struct reduced_charts {
-    struct face_groups groups; /* of the earlier scene's triangles */
-    uint32_t *later_triangles; /* the same ones in the later scene */
+/* One chart's UV triangles of one instance, which have far fewer texels than their area calls for. */
+struct reduced_run {
+    const struct uv_triangle *first, *end;
+    float texel;
+    uint32_t shift; /* from a triangle's number in the earlier scene to that in the later one, modulo 2^32 */
 };
+
+/* What those runs cover in the earlier scene: groups of whole triangles, and pieces of others. */
+struct reduced_charts {
+    struct face_groups groups;
+    uint32_t *later_triangles; /* the same ones in the later scene */
+    struct face_piece *pieces, *later_pieces;
+    size_t piece_count;
+};
+
+static float share_of_its_triangle(const struct uv_triangle *uv_triangle)
+{
+    return fabsf(doubled_area(uv_triangle->barycentrics));
+}
 
 static float texels_in_the_open(const struct scene *scene, const struct uv_triangle *uv_triangle, float texel)
 {
     float area = length3(face_vector(corners_of(scene, uv_triangle->triangle))) / 2;
-    return area * fabsf(doubled_area(uv_triangle->barycentrics)) / square(texel);
+    return area * share_of_its_triangle(uv_triangle) / square(texel);
 }
 
-/* Looks at the run of one chart's UV triangles, of one instance, that begins at `first`. Returns its end. */
-static size_t add_if_reduced(const struct bake_state *earlier, const struct model *later, const uint32_t *successors,
-                             size_t first, struct reduced_charts *charts)
+/* Fills in the run that begins at `run->first`, and returns whether it is reduced and its object is kept. */
+static bool measure_run(const struct bake_state *earlier, const struct model *later, const uint32_t *successors,
+                        struct reduced_run *run)
 {
     const struct scene *scene = earlier->imported.scene;
     const struct layout *layout = &earlier->unwrapped->layout;
-    const struct uv_triangle *all = layout->uv_triangles;
-    uint32_t surface = scene->triangles[all[first].triangle].surface;
+    uint32_t surface = scene->triangles[run->first->triangle].surface;
     const struct instance *instance = model_instance_of_surface(earlier->imported.model, surface);
     uint32_t successor = successors[instance - earlier->imported.model->instances];
-    float texel = (float)(1 / (earlier->unwrapped->atlas.texels_per_unit * instance->texel_scale)), open = 0, given = 0;
-    size_t end = first;
-    for (; end < layout->uv_triangle_count && all[end].chart == all[first].chart
-           && scene->triangles[all[end].triangle].surface == surface;
-         end++) {
-        open += texels_in_the_open(scene, &all[end], texel);
-        given += fabsf(doubled_area(all[end].page_coords)) / 2;
+    float open = 0, given = 0;
+    run->texel = (float)(1 / (earlier->unwrapped->atlas.texels_per_unit * instance->texel_scale));
+    for (run->end = run->first;
+         run->end < layout->uv_triangles + layout->uv_triangle_count && run->end->chart == run->first->chart
+         && scene->triangles[run->end->triangle].surface == surface;
+         run->end++) {
+        open += texels_in_the_open(scene, run->end, run->texel);
+        given += fabsf(doubled_area(run->end->page_coords)) / 2;
     }
-    if (successor == NONE || !(open >= least_texels && given < reduced_share * open))
-        return end;
+    if (successor == NONE)
+        return false;
+    run->shift = later->instances[successor].first_triangle - instance->first_triangle;
+    return open >= least_texels && given < reduced_share * open;
+}
+
+/* `shares` has the part of each scene triangle that is reduced. */
+static void add_run(const struct reduced_run *run, const float *shares, struct reduced_charts *charts)
+{
     struct face_groups *groups = &charts->groups;
-    APPEND(groups->items, groups->count, (struct face_group){groups->triangle_count, end - first, texel});
-    for (size_t i = first, count = groups->triangle_count; i < end; i++) {
-        APPEND(groups->triangles, groups->triangle_count, all[i].triangle);
-        APPEND(charts->later_triangles, count,
-               all[i].triangle - instance->first_triangle + later->instances[successor].first_triangle);
+    uint32_t first = groups->triangle_count;
+    for (const struct uv_triangle *at = run->first; at < run->end; at++) {
+        size_t count = groups->triangle_count, piece_count = charts->piece_count;
+        if (shares[at->triangle] > whole_share) {
+            APPEND(groups->triangles, groups->triangle_count, at->triangle);
+            APPEND(charts->later_triangles, count, at->triangle + run->shift);
+            continue;
+        }
+        struct face_piece piece = {
+            at->triangle, {at->barycentrics[0], at->barycentrics[1], at->barycentrics[2]}, run->texel};
+        APPEND(charts->pieces, charts->piece_count, piece);
+        piece.triangle += run->shift;
+        APPEND(charts->later_pieces, piece_count, piece);
     }
-    return end;
+    if (groups->triangle_count > first)
+        APPEND(groups->items, groups->count, (struct face_group){first, groups->triangle_count - first, run->texel});
+}
+
+static struct reduced_charts find_reduced_charts(const struct bake_state *earlier, const struct model *later,
+                                                 const uint32_t *successors)
+{
+    const struct layout *layout = &earlier->unwrapped->layout;
+    float *shares = allocate(earlier->imported.scene->triangle_count, sizeof *shares);
+    struct reduced_run *runs = NULL, run = {.first = layout->uv_triangles};
+    size_t count = 0;
+    for (; run.first < layout->uv_triangles + layout->uv_triangle_count; run.first = run.end) {
+        if (!measure_run(earlier, later, successors, &run))
+            continue;
+        APPEND(runs, count, run);
+        for (const struct uv_triangle *at = run.first; at < run.end; at++)
+            shares[at->triangle] += share_of_its_triangle(at);
+    }
+    struct reduced_charts charts = {0};
+    for (size_t i = 0; i < count; i++)
+        add_run(&runs[i], shares, &charts);
+    free(runs);
+    free(shares);
+    return charts;
 }
 
 static bool *find_hidden_later(const struct occluders *occluders, const struct reduced_charts *charts)
@@ -67,8 +121,11 @@ static void keep_open_charts(const struct occluders *occluders, struct reduced_c
     free(hidden);
 }
 
-static void drop_node(const struct model *model, const struct instance *instance, uint32_t *successors)
+static void drop_node_of(const struct bake_state *earlier, uint32_t triangle, uint32_t *successors)
 {
+    const struct model *model = earlier->imported.model;
+    const struct instance *instance =
+        model_instance_of_surface(model, earlier->imported.scene->triangles[triangle].surface);
     size_t first = instance - model->instances;
     while (first && model->instances[first - 1].node == instance->node)
         first--;
@@ -81,17 +138,27 @@ static void drop_node(const struct model *model, const struct instance *instance
 static void drop_those_hidden_before(const struct bake_state *earlier, const struct occluders *const occluders[2],
                                      const struct reduced_charts *charts, uint32_t *successors)
 {
-    const struct model *model = earlier->imported.model;
     bool *before = hidden_faces_find(occluders[0], &charts->groups, NULL),
          *after = find_hidden_later(occluders[1], charts);
-    for (uint32_t i = 0; i < charts->groups.count; i++) {
-        uint32_t triangle = charts->groups.triangles[charts->groups.items[i].first];
+    for (uint32_t i = 0; i < charts->groups.count; i++)
         if (before[i] && !after[i])
-            drop_node(model, model_instance_of_surface(model, earlier->imported.scene->triangles[triangle].surface),
-                      successors);
-    }
+            drop_node_of(earlier, charts->groups.triangles[charts->groups.items[i].first], successors);
     free(before);
     free(after);
+}
+
+/* A piece whose shape has not changed gets the same points in both states. */
+static void drop_uncovered_pieces(const struct bake_state *earlier, const struct occluders *const occluders[2],
+                                  const struct reduced_charts *charts, uint32_t *successors)
+{
+    struct face_points *before = hidden_points_find(occluders[0], charts->pieces, charts->piece_count),
+                       *after = hidden_points_find(occluders[1], charts->later_pieces, charts->piece_count);
+    for (size_t i = 0; i < charts->piece_count; i++)
+        for (size_t k = 0; k < before[i].count; k++)
+            if (before[i].items[k].is_hidden && !(k < after[i].count && after[i].items[k].is_hidden))
+                drop_node_of(earlier, charts->pieces[i].triangle, successors);
+    hidden_points_free(before, charts->piece_count);
+    hidden_points_free(after, charts->piece_count);
 }
 
 static uint64_t hash_of_what_hides(const struct occluders *occluders)
@@ -102,18 +169,21 @@ static uint64_t hash_of_what_hides(const struct occluders *occluders)
 bool drop_uncovered_objects(const struct bake_state *earlier, const struct model *later,
                             const struct occluders *occluders, uint32_t *successors, struct error *error)
 {
-    struct reduced_charts charts = {0};
-    for (size_t first = 0; first < earlier->unwrapped->layout.uv_triangle_count;)
-        first = add_if_reduced(earlier, later, successors, first, &charts);
+    struct reduced_charts charts = find_reduced_charts(earlier, later, successors);
     struct occluders old = {0};
-    bool done = !charts.groups.count || occluders_create(&old, earlier->imported.scene, error);
-    if (done && charts.groups.count && hash_of_what_hides(&old) != hash_of_what_hides(occluders)) {
+    bool has_any = charts.groups.count || charts.piece_count;
+    bool done = !has_any || occluders_create(&old, earlier->imported.scene, error);
+    if (done && has_any && hash_of_what_hides(&old) != hash_of_what_hides(occluders)) {
+        const struct occluders *const both[] = {&old, occluders};
         keep_open_charts(occluders, &charts);
-        drop_those_hidden_before(earlier, (const struct occluders *[]){&old, occluders}, &charts, successors);
+        drop_those_hidden_before(earlier, both, &charts, successors);
+        drop_uncovered_pieces(earlier, both, &charts, successors);
     }
     occluders_free(&old);
     free(charts.groups.items);
     free(charts.groups.triangles);
     free(charts.later_triangles);
+    free(charts.pieces);
+    free(charts.later_pieces);
     return done;
 }

@@ -81,6 +81,25 @@ TEST(spending, a_vast_plain_leaves_a_house_and_its_shadow_their_density)
     CHECK_NEAR(baked_grey(baked, (vec3){-1400, 0, 1300}, UP), 100, 0.1);
 }
 
+/* Two houses cover most of a ground of one triangle. The points that look for hidden parts lie in rows along its
+ * longest edge, half a metre apart, and the alley runs between two of those rows. */
+TEST(spending, the_ground_under_buildings_gets_next_to_no_texels)
+{
+    struct sketch sketch = sketch_create();
+    add_black(&sketch, "Ground", shape_triangle((vec3){0, 0, -12}, (vec3){0, 0, 12}, (vec3){12, 0, 0}));
+    add_black(&sketch, "House", shape_box((vec3){-1, -0.1f, -13}, (vec3){3.1f, 3, 13}));
+    add_black(&sketch, "House", shape_box((vec3){3.4f, -0.1f, -13}, (vec3){9, 3, 13}));
+    add_black(&sketch, "House bridge", shape_box((vec3){2, 3.2f, 2}, (vec3){4, 3.3f, 3}));
+    const struct baked *baked =
+        bake_sketch(&sketch, "cpu",
+                    NOON "samples: 4\nbounces: 0\ntexels_per_unit: default\nlightmap_size: 256\n"
+                         "objects: [{match: House*, lightmap: false}]");
+    CHECK(info_number(baked->info, "texels") < 0.6 * 144 * square(info_number(baked->info, "texels_per_unit")));
+    CHECK_NEAR(baked_grey(baked, (vec3){9.1f, 0, 0}, UP), 100, 3);
+    CHECK_NEAR(baked_grey(baked, (vec3){3.25f, 0, 1.93f}, UP), 100, 3);
+    CHECK_NEAR(baked_grey(baked, (vec3){3.25f, 0, 2.07f}, UP), 0, 3);
+}
+
 TEST(spending, a_vast_plain_keeps_a_density_that_the_job_gives)
 {
     struct sketch sketch = open_floor(100);

@@ -272,6 +272,22 @@ TEST(update, an_uncovered_floor_gets_its_texels)
     CHECK(baked_grey(baked, (vec3){0.25f, 0, 0}, UP) == 0 && baked_grey(baked, (vec3){0.75f, 0, 0}, UP) > 99);
 }
 
+/* The house hides only a part of each of the floor's two triangles. */
+TEST(update, an_uncovered_part_of_a_triangle_gets_its_texels)
+{
+    const struct baked *baked = NULL;
+    for (int i = 0; i < 2; i++) {
+        struct sketch sketch = open_floor(12);
+        add_black(&sketch, "Table", shape_box((vec3){-0.5f, 3.7f, -0.5f}, (vec3){0.5f, 3.8f, 0.5f}));
+        if (!i)
+            add_black(&sketch, "House", shape_box((vec3){-4, -0.1f, -4}, (vec3){4, 3, 4}));
+        baked = update(test_job(test_scene(&sketch, "house.glb"),
+                                "texels_per_unit: default\nlightmap_size: 192\nsamples: 16\nbounces: 0\n" NOON),
+                       test_path("a.h5"), "cpu");
+    }
+    CHECK(baked_grey(baked, (vec3){0.25f, 0, 0}, UP) == 0 && baked_grey(baked, (vec3){0.75f, 0, 0}, UP) > 99);
+}
+
 TEST(update, an_archive_that_gives_no_light_is_set_aside)
 {
     const char *archive = test_path("a.h5");
