@@ -18,6 +18,20 @@ static void add_fragments(struct batch *batch, const struct texel *texel, struct
            texel->fragment_count * sizeof *batch->fragments);
 }
 
+/* Returns the tile's texels that the first items name, up to one of another tile. Late passes and updates lease only a
+ * few texels of each tile, and clipping the others would take most of the time. */
+static struct tile_mask leased_texels(const struct tile *tile, const struct lease_item *items, uint32_t count)
+{
+    bool is_leased[TILE_AREA] = {0};
+    for (uint32_t i = 0; i < count && items[i].index - tile->first_texel < tile->texel_count; i++)
+        is_leased[items[i].index - tile->first_texel] = true;
+    struct tile_mask mask = {{0}};
+    for (int y = 0, number = 0; y < TILE_SIDE; y++)
+        for (unsigned left = tile->texels.rows[y]; left; left &= left - 1)
+            mask.rows[y] |= (unsigned)is_leased[number++] << __builtin_ctz(left);
+    return mask;
+}
+
 void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed, enum lease_kind kind,
                 const struct lease_item *items, uint32_t count)
 {
@@ -34,7 +48,8 @@ void batch_fill(struct batch *batch, const struct layout *layout, uint32_t seed,
             continue;
         if (!tile || index - tile->first_texel >= tile->texel_count) {
             tile = &layout->tiles[layout_tile_of(layout, index)];
-            raster_tile(&batch->raster, layout, tile - layout->tiles);
+            struct tile_mask wanted = leased_texels(tile, items + i, count - i);
+            raster_tile_part(&batch->raster, layout, tile - layout->tiles, &wanted);
         }
         assert(index - tile->first_texel < batch->raster.texel_count);
         add_fragments(batch, &batch->raster.texels[index - tile->first_texel], &batch->items[i]);
