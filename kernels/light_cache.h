@@ -49,6 +49,13 @@ INLINE float least_cached_length(uint32_t sample)
     return 4 * (sample >> CACHE_SAMPLE_SHIFT ? 1 : sqrtf(greater((float)sample / last_phase, 1.0f)));
 }
 
+/* The cache's own bounces add to those of the path that reads it. In a white crevice, where light bounces many times, a
+ * late read would go far beyond the job's limit. */
+INLINE uint32_t last_cached_reflection(const struct world *world)
+{
+    return world->scene.settings.bounces < AMPLE_BOUNCES ? 1 : world->scene.settings.bounces / 3;
+}
+
 /* Within this many texels of a lamp or emitter, bounced light changes too fast for the cells. */
 #define LEAST_LIGHT_DISTANCE 4.0f
 
@@ -66,9 +73,10 @@ INLINE struct cache_lookup locate_in_cache(const struct world *world, struct hit
     const struct light_cache *cache = &world->cache;
     struct cache_lookup none = {0, 0, 0};
     uint32_t phase = phase_read_by(samples.number);
-    bool is_exact = reflections_at(world, samples, bounce) == 1;
+    uint32_t reflections = reflections_at(world, samples, bounce);
+    bool is_exact = reflections == 1;
     if (phase == NONE || phase * cache->phase_size >= cache->cache_entry_count || is_instanced(hit.triangle)
-        || !(is_exact || world->scene.settings.bounces >= AMPLE_BOUNCES))
+        || reflections > last_cached_reflection(world))
         return none;
     const GLOBAL struct cache_piece *piece = find_cache_piece(cache, hit, front);
     if (!piece || hit.distance < fabsf(piece->texel_size) * least_cached_length(samples.number) / (is_exact ? 1 : 2))

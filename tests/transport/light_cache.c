@@ -35,6 +35,19 @@ TEST_ON_DEVICES(light_cache, a_low_limit_on_bounces_is_kept_exactly)
     }
 }
 
+/* A furnace as flat as a crevice. Few rays are long enough to read the cache, so a path may do so after any bounce. */
+TEST(light_cache, a_white_crevice_keeps_close_to_the_limit_on_bounces)
+{
+    struct shape slit = shape_room(1);
+    for (size_t i = 0; i < slit.corner_count; i++)
+        slit.corners[i].position.y *= 0.04f;
+    struct sketch sketch = sketch_create();
+    add_made_of(&sketch, slit, (struct sketch_material){.albedo = splat(0.95f), .emission = splat(1)});
+    const struct baked *baked = bake_sketch(&sketch, "cpu", CACHED "samples: 64");
+    double wanted = PI * (1 - pow(0.95, 17)) / (1 - 0.95);
+    CHECK_NEAR(brightness(baked_everywhere(baked).mean) / wanted, 1, 0.04);
+}
+
 /* A room of 4 m, with a lamp in one half. The wall between the halves ends `gap` short of the ceiling. With a gap
  * it is one double-sided face, and without one it is two faces. */
 static const char *divided_room(float wall_x, float gap, const char *keys)
