@@ -38,13 +38,14 @@ struct signal signal_create(const struct filter_features *features, int term_cou
     assert(term_count > 0);
     size_t area = (size_t)features->width * features->height;
     return (struct signal){term_count, scratch_allocate(area * term_count, sizeof(vec4)),
-                           scratch_allocate(area, sizeof(float))};
+                           scratch_allocate(area, sizeof(float)), window_pool_create(features, term_count, area * (sizeof(vec4) + sizeof(float)))};
 }
 
 void signal_free(struct signal *signal)
 {
     scratch_free(signal->terms);
     scratch_free(signal->variances);
+    window_pool_destroy(signal->pool);
     *signal = (struct signal){0};
 }
 
@@ -240,16 +241,16 @@ static bool has_noise(const struct filter_features *features, const struct chart
     return false;
 }
 
-static void filter_charts(void *context, size_t first, size_t end)
+static void filter_batch(void *context, size_t batch, void *memory)
 {
     const struct filtering *filtering = context;
     const struct filter_features *features = filtering->features;
-    for (size_t i = features->batch_starts[first]; i < features->batch_starts[end]; i++) {
+    for (size_t i = features->batch_starts[batch]; i < features->batch_starts[batch + 1]; i++) {
         const struct chart_box *chart = &features->chart_boxes[i];
         if (!has_noise(features, chart, filtering->signal))
             continue;
         struct filter_window window;
-        filter_window_load(&window, features, chart, filtering->signal);
+        filter_window_load(&window, memory, features, chart, filtering->signal);
         for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
             if (pass_fits(passes[pass], chart->box))
                 run_pass(&window, pass);
@@ -261,5 +262,5 @@ void atrous_filter(const struct filter_features *features, struct signal *signal
 {
     struct filtering filtering = {features, signal};
     parallel_for((size_t)features->width * features->height, 4 * FILTER_GRAIN, estimate_variances, &filtering);
-    parallel_for(features->batch_count, 1, filter_charts, &filtering);
+    window_pool_run(signal->pool, filter_batch, &filtering);
 }

@@ -1,7 +1,7 @@
 /* The denoiser: an edge-avoiding a-trous filter that is guided by variance and conserves energy. */
 #pragma once
 
-#include "common/finish/filter_features.h"
+#include "common/finish/window_pool.h"
 
 /* A noisy image with one or more terms for each texel. The x, y and z of the first term drive the edge-stopping
  * weights, and everything is mixed with those same weights. That term's w starts as the texel's variance, or 0, so
@@ -10,6 +10,8 @@ struct signal {
     int term_count;
     vec4 *terms;      /* owned; [texel][term_count] */
     float *variances; /* owned; of the mean of the first term's x, y and z; negative if unknown */
+
+    struct window_pool *pool; /* owned; its memory also has room for a copy of both arrays of one term */
 };
 
 struct signal signal_create(const struct filter_features *features, int term_count);

@@ -14,7 +14,10 @@ struct denoising {
     const struct sums *sums;
     struct lightmap *map;
     struct filter_features features;
-    vec3 *light; /* owned; the sum of the terms that have been denoised */
+    
+    /* The sum of the terms that have been denoised. It is the lightmap's irradiance, unless the directional layer
+     * still needs the raw one. */
+    vec3 *light;
 
     /* The signal that is being denoised. It stays zero where there are no samples, so the next term can reuse it
      * without clearing. */
@@ -52,7 +55,8 @@ static void load_light(struct denoising *denoising, size_t at)
 
 static void store_light(struct denoising *denoising, size_t at)
 {
-    denoising->light[at] = plus(denoising->light[at], xyz(denoising->signal.terms[at]));
+    vec3 before = denoising->term == TERM_DIRECT ? splat(0) : denoising->light[at];
+    denoising->light[at] = plus(before, xyz(denoising->signal.terms[at]));
 }
 
 static void store_total(struct denoising *denoising, size_t at)
@@ -136,7 +140,7 @@ void denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_look
 {
     assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
     struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
-    denoising.light = scratch_allocate(page_area(&denoising), sizeof(vec3));
+    denoising.light = map->directional[0] ? scratch_allocate(page_area(&denoising), sizeof(vec3)) : map->irradiance;
     filter_features_create(&denoising.features, gbuffer, map);
     denoising.signal = signal_create(&denoising.features, 1);
     denoise_light(&denoising, TERM_DIRECT);
@@ -151,8 +155,8 @@ void denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_look
         denoising.signal = signal_create(&denoising.features, DIRECTION_TERMS);
         denoise_layer(&denoising, load_direction, store_direction);
         signal_free(&denoising.signal);
+        move_all(&denoising, store_total);
+        scratch_free(denoising.light);
     }
-    move_all(&denoising, store_total);
-    scratch_free(denoising.light);
     filter_features_free(&denoising.features);
 }

@@ -1,7 +1,7 @@
 #include "common/finish/filter_window.h"
 
+#include "common/memory.h"
 #include "common/parallel.h"
-#include "common/scratch.h"
 
 struct window_copy {
     struct filter_window *window;
@@ -71,29 +71,51 @@ static void find_borders(void *context, size_t first, size_t end)
     }
 }
 
-static void allocate_planes(struct filter_window *window, size_t margin)
+/* Returns how many planes a window has, and unless `first` is NULL lays them out from there. */
+static size_t lay_out_planes(struct filter_window *window, float *first)
 {
     float **groups[] = {&window->run_lengths, &window->normals,        &window->values,      &window->variances,
                         &window->next_values, &window->next_variances, &window->differences, &window->pair_variances,
                         &window->shares,      &window->borders};
     const int counts[] = {STEP_KINDS, 3, window->value_count, 1, window->value_count, 1, 1, 1, 1, 1};
     size_t planes = 0;
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        planes += counts[i];
-    window->spacing = window->area + margin;
-    float *next = (window->memory = scratch_allocate(planes * window->spacing + margin, sizeof(float))) + margin;
-    for (size_t i = 0; i < COUNT_OF(groups); next += counts[i++] * window->spacing)
-        *groups[i] = next;
+    for (size_t i = 0; i < COUNT_OF(groups); planes += counts[i++])
+        *groups[i] = first ? first + planes * window->spacing : NULL;
+    return planes;
 }
 
-void filter_window_load(struct filter_window *window, const struct filter_features *features,
+static struct filter_window window_shape(struct texel_box box)
+{
+    int width = box.right - box.left, height = box.bottom - box.top, longest = 1 + (width > height ? width : height);
+    size_t area = ((size_t)width * height + TEXEL_LANES - 1) / TEXEL_LANES * TEXEL_LANES;
+    size_t margin = (size_t)(longest < LONGEST_FILTER_STEP ? longest : LONGEST_FILTER_STEP) * (width + 1);
+    return (struct filter_window){width, area, .spacing = area + margin};
+}
+
+size_t filter_window_spacing(struct texel_box box)
+{
+    return window_shape(box).spacing;
+}
+
+/* One more spacing holds the margin before the first plane. */
+size_t filter_window_size(size_t spacing, int term_count)
+{
+    return (lay_out_planes(&(struct filter_window){.value_count = 4 * term_count}, NULL) + 1) * spacing * sizeof(float);
+}
+
+static void clear_floats(void *floats, size_t first, size_t end)
+{
+    memset((float *)floats + first, 0, (end - first) * sizeof(float));
+}
+
+void filter_window_load(struct filter_window *window, void *memory, const struct filter_features *features,
                         const struct chart_box *chart, const struct signal *signal)
 {
-    int width = chart->box.right - chart->box.left, height = chart->box.bottom - chart->box.top;
-    *window = (struct filter_window){width, ((size_t)width * height + TEXEL_LANES - 1) / TEXEL_LANES * TEXEL_LANES,
-                                     .value_count = 4 * signal->term_count};
-    int longest = 1 + (width > height ? width : height);
-    allocate_planes(window, (size_t)(longest < LONGEST_FILTER_STEP ? longest : LONGEST_FILTER_STEP) * (width + 1));
+    *window = window_shape(chart->box);
+    window->value_count = 4 * signal->term_count;
+    size_t height = chart->box.bottom - chart->box.top, margin = window->spacing - window->area;
+    size_t planes = lay_out_planes(window, (float *)memory + margin);
+    parallel_for(margin + planes * window->spacing, 32 * FILTER_GRAIN, clear_floats, memory);
     parallel_for(height, rows_at_once(chart), load_rows, &(struct window_copy){window, features, chart, signal});
     parallel_for(window->area, FILTER_GRAIN, find_borders, window);
 }
@@ -103,6 +125,4 @@ void filter_window_store(struct filter_window *window, const struct filter_featu
 {
     parallel_for(chart->box.bottom - chart->box.top, rows_at_once(chart), store_rows,
                  &(struct window_copy){window, features, chart, signal});
-    scratch_free(window->memory);
-    *window = (struct filter_window){0};
 }

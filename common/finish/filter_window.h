@@ -27,13 +27,19 @@ struct filter_window {
     float *next_values, *next_variances; /* which a pass writes */
     float *differences, *pair_variances; /* of each texel and its partner in the current pass */
     float *shares;                       /* of its light, that each texel exchanges with that partner */
-    float *memory;                       /* owned; it holds all the planes */
 };
 
-void filter_window_load(struct filter_window *window, const struct filter_features *features,
+/* Returns the spacing of a box's window. */
+size_t filter_window_spacing(struct texel_box box);
+
+/* Returns the bytes that suffice for a window of up to this spacing. */
+size_t filter_window_size(size_t spacing, int term_count);
+
+/* The window borrows the memory, which need not be zeroed. */
+void filter_window_load(struct filter_window *window, void *memory, const struct filter_features *features,
                         const struct chart_box *chart, const struct signal *signal);
 
-/* Copies the chart's texels back, and frees the window. */
+/* Copies the chart's texels back. */
 void filter_window_store(struct filter_window *window, const struct filter_features *features,
                          const struct chart_box *chart, struct signal *signal);
 

@@ -8,7 +8,6 @@
 
 #include "common/finish/energy_compensation.h"
 #include "common/parallel.h"
-#include "common/scratch.h"
 
 enum { PROBE_RAYS = 12 };
 
@@ -132,12 +131,9 @@ void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *
 {
     assert(signal->term_count == 1);
     size_t area = (size_t)gbuffer->width * gbuffer->height;
-    struct shrinkage shrinkage = {
-        gbuffer, uv_lookup, features,
-        states,  signal,    {scratch_allocate(area, sizeof(vec4)), scratch_allocate(area, sizeof(float))}};
+    vec4 *light = signal->pool->memory;
+    struct shrinkage shrinkage = {gbuffer, uv_lookup, features, states, signal, {light, (float *)(light + area)}};
     parallel_for(area, 1 << 12, shrink_texels, &shrinkage);
     compensate_energy(gbuffer, states, signal->terms, shrinkage.shrunk);
-    scratch_free(signal->terms);
-    scratch_free(shrinkage.shrunk.shares);
-    signal->terms = shrinkage.shrunk.light;
+    parallel_copy(signal->terms, light, area * sizeof *light);
 }
