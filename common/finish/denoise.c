@@ -1,8 +1,6 @@
 /* Direct light is filtered separately from bounced light, whose noise would hide its hard edges. */
 #include "common/finish/denoise.h"
 
-#include <assert.h>
-
 #include "common/finish/atrous_filter.h"
 #include "common/finish/shrinkage.h"
 #include "common/parallel.h"
@@ -135,14 +133,14 @@ static void denoise_layer(struct denoising *denoising, void (*load)(struct denoi
     move_all(denoising, store);
 }
 
-void denoise_page(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup, const struct sums *sums,
-                  struct lightmap *map)
+void denoise_page(struct page_buffers *buffers, const struct uv_lookup *uv_lookup, const struct sums *sums)
 {
-    assert((int)map->width == gbuffer->width && (int)map->height == gbuffer->height);
-    struct denoising denoising = {.gbuffer = gbuffer, .uv_lookup = uv_lookup, .sums = sums, .map = map};
+    struct lightmap *map = &buffers->map;
+    struct denoising denoising = {&buffers->gbuffer, uv_lookup, sums, map, buffers->features, .signal = buffers->signal};
+    buffers->features = (struct filter_features){0};
+    buffers->signal = (struct signal){0};
     denoising.light = map->directional[0] ? scratch_allocate(page_area(&denoising), sizeof(vec3)) : map->irradiance;
-    filter_features_create(&denoising.features, gbuffer, map);
-    denoising.signal = signal_create(&denoising.features, 1);
+    filter_features_find_runs(&denoising.features, denoising.gbuffer, map);
     denoise_light(&denoising, TERM_DIRECT);
     denoise_light(&denoising, TERM_BOUNCED);
     for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)

@@ -1,6 +1,6 @@
 #include "common/finish/early_finish.h"
 
-#include "common/finish/page_gbuffer.h"
+#include "common/finish/page_buffers.h"
 #include "common/finish/page_tasks.h"
 #include "common/parallel.h"
 
@@ -54,10 +54,13 @@ static void *work_ahead(void *context)
     const struct finish_inputs *inputs = &early->inputs;
     parallel_set_priority(PRIORITY_LOW);
     finished_pages_create(early->pages, inputs->layout, inputs->denoiser);
-    if (inputs->layout->page_count == 1)
-        page_gbuffer_create(&early->pages->gbuffer, inputs->occluders, inputs->layout, 0, inputs->validities, NULL);
-    else
+    if (inputs->layout->page_count == 1) {
+        early->pages->ahead = page_buffers_create(inputs->occluders, inputs->layout, 0, inputs->validities,
+                                                  early->pages->lightmaps.denoiser, NULL);
+        page_buffers_touch(early->pages->ahead);
+    } else {
         finish_pages(early);
+    }
     return NULL;
 }
 

@@ -6,7 +6,7 @@
 
 struct early_finish;
 
-/* Starts a thread that fills the empty `pages`. A lone page cannot be finished early, and only gets its G-buffer. The
+/* Starts a thread that fills the empty `pages`. A lone page cannot be finished early, and only gets its buffers. The
  * survey must have ended. The inputs' seams, sums and helpers are not used. */
 struct early_finish *early_finish_start(const struct finish_inputs *inputs, struct finished_pages *pages);
 

@@ -20,18 +20,28 @@ static bool may_share(const struct feature_build *build, size_t at, enum grid_st
            && (map->states[at] == TEXEL_BURIED) == (map->states[next] == TEXEL_BURIED);
 }
 
-static void find_feature_rows(void *context, size_t first, size_t end)
+static void find_normals_and_charts(void *context, size_t first, size_t end)
 {
     const struct feature_build *build = context;
     const struct scene *scene = build->gbuffer->occluders->scene;
     size_t width = build->features->width;
     for (size_t at = first * width; at < end * width; at++) {
-        if (build->map->states[at] == TEXEL_EMPTY)
+        if (!(build->gbuffer->texels[at].coverage > 0))
             continue;
         const struct texel_point *point = &build->gbuffer->texels[at].point;
         build->features->normals[at] = smooth_normal(scene, scene->triangles[point->location.triangle],
                                                      point->location.barycentrics, point->normal);
         build->features->charts[at] = build->gbuffer->texels[at].chart + 1;
+    }
+}
+
+static void find_steps(void *context, size_t first, size_t end)
+{
+    const struct feature_build *build = context;
+    size_t width = build->features->width;
+    for (size_t at = first * width; at < end * width; at++) {
+        if (build->map->states[at] == TEXEL_EMPTY)
+            continue;
         uint8_t *lengths = build->steps[at];
         bool right = may_share(build, at, STEP_RIGHT), down = may_share(build, at, STEP_DOWN);
         bool left = at && may_share(build, at - 1, STEP_RIGHT);
@@ -71,17 +81,24 @@ static void count_runs(void *context, size_t first, size_t end)
     free(row);
 }
 
-void filter_features_create(struct filter_features *features, const struct gbuffer *gbuffer, const struct lightmap *map)
+void filter_features_create(struct filter_features *features, const struct gbuffer *gbuffer)
 {
     size_t area = (size_t)gbuffer->width * gbuffer->height;
     *features = (struct filter_features){gbuffer->width, gbuffer->height, scratch_allocate(area, STEP_KINDS),
                                          scratch_allocate(area, sizeof *features->normals),
                                          .charts = scratch_allocate(area, sizeof *features->charts)};
+    parallel_for(features->height, 16, find_normals_and_charts, &(struct feature_build){features, .gbuffer = gbuffer});
+    find_chart_boxes(features);
+}
+
+void filter_features_find_runs(struct filter_features *features, const struct gbuffer *gbuffer,
+                               const struct lightmap *map)
+{
+    size_t area = (size_t)gbuffer->width * gbuffer->height;
     struct feature_build build = {features, gbuffer, map, scratch_allocate(area, STEP_KINDS)};
-    parallel_for(features->height, 16, find_feature_rows, &build);
+    parallel_for(features->height, 16, find_steps, &build);
     parallel_for(features->height, 4 * LONGEST_FILTER_STEP, count_runs, &build);
     scratch_free(build.steps);
-    find_chart_boxes(features);
 }
 
 void filter_features_free(struct filter_features *features)

@@ -29,8 +29,10 @@ static inline bool chart_box_holds(const struct chart_box *box, uint32_t chart)
     return chart == box->chart || box->chart == NONE;
 }
 
-void filter_features_create(struct filter_features *features, const struct gbuffer *gbuffer,
-                            const struct lightmap *map);
+/* The run lengths are found apart from the rest, since they depend on which texels have samples. */
+void filter_features_create(struct filter_features *features, const struct gbuffer *gbuffer);
+void filter_features_find_runs(struct filter_features *features, const struct gbuffer *gbuffer,
+                               const struct lightmap *map);
 void filter_features_free(struct filter_features *features);
 
 /* Returns one step as a difference of row-major indices, in an image of this width. */

@@ -1,5 +1,6 @@
 #include "common/finish/finish.h"
 
+#include "common/finish/page_buffers.h"
 #include "common/finish/page_tasks.h"
 #include "common/finish/planes.h"
 #include "common/finish/seam_stitching.h"
@@ -22,6 +23,19 @@ struct lightmap lightmap_create(struct page page, uint32_t layers)
     map.shadowmask = layers & LAYER_SHADOWMASK ? allocate(area, sizeof(vec4)) : NULL;
     map.occlusion = layers & LAYER_OCCLUSION ? allocate(area, sizeof(float)) : NULL;
     return map;
+}
+
+void lightmap_free(struct lightmap *map)
+{
+    free(map->irradiance);
+    free(map->samples);
+    free(map->error);
+    free(map->states);
+    for (int axis = 0; axis < 3; axis++)
+        free(map->directional[axis]);
+    free(map->shadowmask);
+    free(map->occlusion);
+    *map = (struct lightmap){0};
 }
 
 static float shortening(float x, float y, float z, float most)
@@ -134,7 +148,7 @@ void finished_pages_free(struct finished_pages *pages)
     free(pages->owners);
     free(pages->slivers);
     lightmaps_free(&pages->lightmaps);
-    gbuffer_free(&pages->gbuffer);
+    page_buffers_destroy(pages->ahead);
     *pages = (struct finished_pages){0};
 }
 
@@ -144,7 +158,7 @@ static void finish_other_pages(const struct finish_inputs *inputs, struct finish
     bool lone = pages->count + 1 == inputs->layout->page_count;
     struct page_finishing_parameters parameters = {
         pages->lightmaps.denoiser, pages->count, lone ? inputs->helpers : NULL,
-        pages->gbuffer.texels ? &pages->gbuffer : NULL, inputs->sums->cached};
+        pages->ahead ? &pages->ahead : NULL, inputs->sums->cached};
     tasks_run(
         TASKS_FINISH_PAGES, &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
         lone ? NULL : inputs->helpers, &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, NULL);
@@ -171,17 +185,8 @@ void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages 
 
 void lightmaps_free(struct lightmaps *lightmaps)
 {
-    for (size_t page = 0; page < lightmaps->page_count; page++) {
-        struct lightmap *map = &lightmaps->pages[page];
-        free(map->irradiance);
-        free(map->samples);
-        free(map->error);
-        free(map->states);
-        for (int axis = 0; axis < 3; axis++)
-            free(map->directional[axis]);
-        free(map->shadowmask);
-        free(map->occlusion);
-    }
+    for (size_t page = 0; page < lightmaps->page_count; page++)
+        lightmap_free(&lightmaps->pages[page]);
     for (size_t i = 0; i < lightmaps->group_count; i++)
         sparse_lightmaps_free(&lightmaps->groups[i]);
     free(lightmaps->groups);

@@ -34,6 +34,7 @@ struct lightmaps {
 
 /* Returns black images, with those of the layers. */
 struct lightmap lightmap_create(struct page page, uint32_t layers);
+void lightmap_free(struct lightmap *map);
 
 static inline enum texel_state texel_state_of(struct texel_validity validity)
 {
@@ -58,7 +59,7 @@ struct finished_pages {
     uint32_t **owners;          /* likewise; see fill.h */
     struct slivers *slivers;    /* likewise */
     size_t count;               /* of the first pages, which are done */
-    struct gbuffer gbuffer;     /* of a lone page, if it has been made ahead */
+    struct page_buffers *ahead; /* of a lone page, if they have been made ahead */
 };
 
 /* Makes room in an empty one, and settles the denoiser. */

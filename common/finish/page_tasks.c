@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "common/finish/denoise.h"
-#include "common/finish/page_gbuffer.h"
 #include "common/parallel.h"
 #include "common/scratch.h"
 
@@ -28,20 +27,20 @@ struct finishing_state {
 struct page_finishing {
     struct sums sums;                        /* of the page's texels; borrowed */
     const struct texel_validity *validities; /* likewise */
-    struct gbuffer gbuffer;
-    struct lightmap map;
+    struct page_buffers *buffers;
 };
 
 static void scatter_means(void *context, size_t first, size_t end)
 {
     const struct page_finishing *finishing = context;
     const struct sums *sums = &finishing->sums;
-    const struct lightmap *map = &finishing->map;
-    uint32_t layers = finishing->gbuffer.occluders->scene->settings.layers;
+    const struct lightmap *map = &finishing->buffers->map;
+    const struct gbuffer *gbuffer = &finishing->buffers->gbuffer;
+    uint32_t layers = gbuffer->occluders->scene->settings.layers;
     for (size_t at = first; at < end; at++) {
-        if (!(finishing->gbuffer.texels[at].coverage > 0))
+        if (!(gbuffer->texels[at].coverage > 0))
             continue;
-        uint32_t texel = finishing->gbuffer.texels[at].index;
+        uint32_t texel = gbuffer->texels[at].index;
         assert(texel < sums->count);
         map->states[at] = texel_state_of(finishing->validities[texel]);
         map->samples[at] = sums->samples[texel];
@@ -109,25 +108,29 @@ static struct sums sums_in(const struct task_data *input, uint32_t layers)
                          .tail = (vec4 *)input->parts[INPUT_TAIL].data};
 }
 
-static void denoise(const struct finishing_state *state, size_t page, const struct task_data *input,
-                    struct page_finishing *finishing)
+static struct page_buffers *take_buffers(const struct finishing_state *state, size_t page,
+                                         const struct texel_validity *validities)
 {
-    const struct layout *layout = state->layout;
-    uint32_t layers = state->occluders->scene->settings.layers;
-    finishing->sums = sums_in(input, layers);
-    finishing->sums.cached = state->parameters.cached;
-    finishing->map = lightmap_create(layout->pages[page], layers);
-    finishing->validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
-    if (state->parameters.gbuffer) {
-        finishing->gbuffer = *state->parameters.gbuffer;
-        *state->parameters.gbuffer = (struct gbuffer){0};
-    } else {
-        page_gbuffer_create(&finishing->gbuffer, state->occluders, layout, page, finishing->validities,
-                            state->parameters.band_helpers);
-    }
-    parallel_for((size_t)finishing->map.width * finishing->map.height, 1 << 14, scatter_means, finishing);
+    const struct page_finishing_parameters *parameters = &state->parameters;
+    if (!parameters->ahead)
+        return page_buffers_create(state->occluders, state->layout, page, validities, parameters->denoiser,
+                                   parameters->band_helpers);
+    struct page_buffers *buffers = *parameters->ahead;
+    *parameters->ahead = NULL;
+    return buffers;
+}
+
+/* Returns the page's buffers, whose lightmap has the denoised light. */
+static struct page_buffers *denoise(const struct finishing_state *state, size_t page, const struct task_data *input)
+{
+    const struct texel_validity *validities = (const struct texel_validity *)input->parts[INPUT_VALIDITIES].data;
+    struct page_buffers *buffers = take_buffers(state, page, validities);
+    struct page_finishing finishing = {sums_in(input, state->occluders->scene->settings.layers), validities, buffers};
+    finishing.sums.cached = state->parameters.cached;
+    parallel_for((size_t)buffers->map.width * buffers->map.height, 1 << 14, scatter_means, &finishing);
     if (state->parameters.denoiser != DENOISE_OFF)
-        denoise_page(&finishing->gbuffer, &state->uv_lookup, &finishing->sums, &finishing->map);
+        denoise_page(buffers, &state->uv_lookup, &finishing.sums);
+    return buffers;
 }
 
 static bool finish_page(const void *shared, size_t task, const struct task_data *input, struct task_data *result,
@@ -136,22 +139,22 @@ static bool finish_page(const void *shared, size_t task, const struct task_data 
     (void)error;
     const struct finishing_state *state = shared;
     size_t page = page_of(state, task);
-    struct page_finishing finishing;
-    struct lightmap *map = &finishing.map;
     struct slivers slivers = {0};
     uint32_t *owners = NULL;
     stage_clock_start(TIMED_DENOISE);
     stage_clock_set_progress(TIMED_DENOISE, (double)page / (double)state->layout->page_count);
-    denoise(state, page, input, &finishing);
+    struct page_buffers *buffers = denoise(state, page, input);
+    struct lightmap *map = &buffers->map;
     stage_clock_stop(TIMED_DENOISE);
-    TIMED(TIMED_FILL, owners = fill_page(&finishing.gbuffer, map, state->parameters.band_helpers, &slivers));
-    gbuffer_free(&finishing.gbuffer);
+    TIMED(TIMED_FILL, owners = fill_page(&buffers->gbuffer, map, state->parameters.band_helpers, &slivers));
 
     size_t area = (size_t)map->width * map->height;
 #define GIVE_IMAGE(image, part) result->parts[part] = rows_of(map->image, sizeof *map->image, 0, area);
     LIGHTMAP_IMAGES(GIVE_IMAGE)
     result->parts[RESULT_OWNERS] = rows_of(owners, sizeof *owners, 0, area);
     result->parts[RESULT_SLIVERS] = rows_of(slivers.items, sizeof *slivers.items, 0, slivers.count);
+    *map = (struct lightmap){0};
+    page_buffers_destroy(buffers);
     return true;
 }
 

@@ -8,7 +8,7 @@ struct page_finishing_parameters {
     enum denoiser denoiser;        /* the one that runs */
     size_t first_page;             /* that of task 0 */
     struct messages *band_helpers; /* as for tasks_run; NULL if the pages themselves are shared */
-    struct gbuffer *gbuffer;       /* as in struct finished_pages, which the task empties; or NULL */
+    struct page_buffers **ahead;       /* as in struct finished_pages, which the task empties; or NULL */
     bool cached;                   /* as in struct sums */
 };
 

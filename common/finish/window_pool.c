@@ -40,6 +40,8 @@ struct window_pool *window_pool_create(const struct filter_features *features, i
 
 void window_pool_destroy(struct window_pool *pool)
 {
+    if (!pool)
+        return;
     scratch_free(pool->memory);
     free(pool->order);
     free(pool->slot_starts);

@@ -25,6 +25,8 @@ struct window_pool {
 
 /* The memory has at least `least_size` bytes. */
 struct window_pool *window_pool_create(const struct filter_features *features, int term_count, size_t least_size);
+
+/* `pool` may be NULL. */
 void window_pool_destroy(struct window_pool *pool);
 
 /* Calls `filter` for each batch in parallel, with memory that fits any of its windows and is not zeroed. */

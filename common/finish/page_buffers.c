@@ -1,0 +1,48 @@
+#include "common/finish/page_buffers.h"
+
+#include "common/finish/page_gbuffer.h"
+#include "common/finish/planes.h"
+#include "common/parallel.h"
+
+struct page_buffers *page_buffers_create(const struct occluders *occluders, const struct layout *layout, uint32_t page,
+                                         const struct texel_validity *validities, enum denoiser denoiser,
+                                         struct messages *helpers)
+{
+    struct page_buffers *buffers = allocate(1, sizeof *buffers);
+    page_gbuffer_create(&buffers->gbuffer, occluders, layout, page, validities, helpers);
+    buffers->map = lightmap_create(layout->pages[page], occluders->scene->settings.layers);
+    if (denoiser != DENOISE_OFF) {
+        filter_features_create(&buffers->features, &buffers->gbuffer);
+        buffers->signal = signal_create(&buffers->features, 1);
+    }
+    return buffers;
+}
+
+void page_buffers_touch(const struct page_buffers *buffers)
+{
+    const struct lightmap *map = &buffers->map;
+    size_t area = (size_t)map->width * map->height;
+    struct planes planes = lightmap_planes(map);
+    for (const struct plane *plane = planes.each; plane < planes.each + planes.count; plane++)
+        parallel_touch(plane->values, area * plane->channels * sizeof(float));
+    parallel_touch(map->samples, area * sizeof *map->samples);
+    parallel_touch(map->error, area * sizeof *map->error);
+    parallel_touch(map->states, area);
+    if (!buffers->signal.pool)
+        return;
+    parallel_touch(buffers->features.run_lengths, area * STEP_KINDS);
+    parallel_touch(buffers->signal.terms, area * sizeof *buffers->signal.terms);
+    parallel_touch(buffers->signal.variances, area * sizeof *buffers->signal.variances);
+    parallel_touch(buffers->signal.pool->memory, buffers->signal.pool->size);
+}
+
+void page_buffers_destroy(struct page_buffers *buffers)
+{
+    if (!buffers)
+        return;
+    gbuffer_free(&buffers->gbuffer);
+    lightmap_free(&buffers->map);
+    filter_features_free(&buffers->features);
+    signal_free(&buffers->signal);
+    free(buffers);
+}
