@@ -7,20 +7,35 @@
 /* A page can never grow, since its UVs run from 0 to 1. So a new one has room for the charts of later edits. */
 static const double spare_room = 1.5;
 
-/* Returns a byte for each of the page's texels, which is 1 where the bitmap of a chart lies. Bitmaps are padded to the
- * right and downwards, and lie half the padding to the left of their texels and above them. */
+/* Bitmaps are padded to the right and downwards, and lie half the padding to the left of their texels and above them.
+ */
+static void take_texels(uint8_t *taken, struct page page, struct texel_box texels, int padding)
+{
+    int left = texels.left - padding / 2, right = texels.right - padding / 2 + padding;
+    int top = texels.top - padding / 2, bottom = texels.bottom - padding / 2 + padding;
+    int start = left > 0 ? left : 0, end = right < (int)page.width ? right : (int)page.width;
+    for (int y = top > 0 ? top : 0; y < bottom && y < (int)page.height; y++)
+        memset(taken + (size_t)y * page.width + start, 1, end - start);
+}
+
+static void take_tile(uint8_t *taken, struct page page, const struct tile *tile, int padding)
+{
+    for (int row = 0; row < TILE_SIDE; row++)
+        for (uint32_t columns = tile->texels.rows[row]; columns;) {
+            int first = __builtin_ctz(columns), end = first + __builtin_ctz(~(columns >> first));
+            int x = (int)tile->x, y = (int)tile->y + row;
+            take_texels(taken, page, (struct texel_box){x + first, y, x + end, y + 1}, padding);
+            columns = columns >> end << end;
+        }
+}
+
+/* Returns a byte for each of the page's texels, which is 1 where the bitmap of a chart lies. */
 static uint8_t *taken_texels(const struct layout *layout, uint32_t page, int padding)
 {
-    int width = (int)layout->pages[page].width, height = (int)layout->pages[page].height;
-    uint8_t *taken = allocate(width, height);
+    uint8_t *taken = allocate(layout->pages[page].width, layout->pages[page].height);
     for (const struct tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
         if (tile->page == page)
-            FOR_EACH_TEXEL (at, tile) {
-                int left = (int)at.x - padding / 2, top = (int)at.y - padding / 2;
-                int start = left > 0 ? left : 0, end = left + padding < width ? left + padding + 1 : width;
-                for (int y = top > 0 ? top : 0; y <= top + padding && y < height; y++)
-                    memset(taken + (size_t)y * width + start, 1, end - start);
-            }
+            take_tile(taken, layout->pages[page], tile, padding);
     return taken;
 }
 
