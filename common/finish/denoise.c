@@ -12,7 +12,7 @@ struct denoising {
     const struct sums *sums;
     struct lightmap *map;
     struct filter_features features;
-    
+
     /* The sum of the terms that have been denoised. It is the lightmap's irradiance, unless the directional layer
      * still needs the raw one. */
     vec3 *light;
@@ -136,7 +136,8 @@ static void denoise_layer(struct denoising *denoising, void (*load)(struct denoi
 void denoise_page(struct page_buffers *buffers, const struct uv_lookup *uv_lookup, const struct sums *sums)
 {
     struct lightmap *map = &buffers->map;
-    struct denoising denoising = {&buffers->gbuffer, uv_lookup, sums, map, buffers->features, .signal = buffers->signal};
+    struct denoising denoising = {&buffers->gbuffer,        uv_lookup, sums, map, buffers->features,
+                                  .signal = buffers->signal};
     buffers->features = (struct filter_features){0};
     buffers->signal = (struct signal){0};
     denoising.light = map->directional[0] ? scratch_allocate(page_area(&denoising), sizeof(vec3)) : map->irradiance;

@@ -8,6 +8,7 @@ struct early_finish {
     struct finish_inputs inputs;
     struct finished_pages *pages;
     struct async_task thread;
+    struct page_listener listener; /* or zero */
 
     pthread_mutex_t lock; /* It guards what follows. */
     pthread_cond_t changed;
@@ -34,6 +35,7 @@ static void finish_pages(struct early_finish *early)
 {
     const struct task_code *code = &page_finishing_tasks;
     const struct page_finishing_parameters parameters = {.denoiser = early->pages->lightmaps.denoiser,
+                                                         .uv_lookup = &early->pages->uv_lookup,
                                                          .cached = early->inputs.sums->cached};
     struct sums sums;
     struct page_finishing_context context = {early->inputs.validities, &sums, early->pages};
@@ -44,6 +46,8 @@ static void finish_pages(struct early_finish *early)
         struct task_data input = code->input_of(state, *done, &context), result = {0};
         code->run(state, *done, &input, &result, NULL);
         code->store(state, *done, &result, &context);
+        if (early->listener.pages_are_done)
+            early->listener.pages_are_done(early->listener.context, &sums, early->pages->lightmaps.pages, *done + 1);
     }
     code->end(state);
 }
@@ -54,6 +58,7 @@ static void *work_ahead(void *context)
     const struct finish_inputs *inputs = &early->inputs;
     parallel_set_priority(PRIORITY_LOW);
     finished_pages_create(early->pages, inputs->layout, inputs->denoiser);
+    finished_pages_uv_lookup(early->pages, inputs);
     if (inputs->layout->page_count == 1) {
         early->pages->ahead = page_buffers_create(inputs->occluders, inputs->layout, 0, inputs->validities,
                                                   early->pages->lightmaps.denoiser, NULL);
@@ -72,6 +77,12 @@ struct early_finish *early_finish_start(const struct finish_inputs *inputs, stru
         (struct early_finish){*inputs, pages, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     early->thread.running = pthread_create(&early->thread.thread, NULL, work_ahead, early) == 0;
     return early;
+}
+
+void early_finish_listen(struct early_finish *early, struct page_listener listener)
+{
+    if (early)
+        early->listener = listener;
 }
 
 void early_finish_offer(struct early_finish *early, const struct sums *sums, uint32_t count)

@@ -115,16 +115,14 @@ static void blacken_absent_texels(const struct layout *whole, const struct finis
 }
 
 /* A sliver may take its light from any page, so they are fixed together. */
-static void fix_slivers(const struct occluders *occluders, const struct layout *layout,
-                        const struct finished_pages *pages)
+static void fix_slivers(const struct finish_inputs *inputs, struct finished_pages *pages)
 {
     struct slivers all = {0};
-    for (size_t page = 0; page < layout->page_count; page++)
+    for (size_t page = 0; page < inputs->layout->page_count; page++)
         for (size_t i = 0; i < pages->slivers[page].count; i++)
             APPEND(all.items, all.count, pages->slivers[page].items[i]);
-    struct uv_lookup uv_lookup = uv_lookup_create(layout, occluders->scene->triangle_count);
-    fix_sliver_leaks(occluders, &uv_lookup, &all, pages->owners, &pages->lightmaps);
-    uv_lookup_free(&uv_lookup);
+    fix_sliver_leaks(inputs->occluders, finished_pages_uv_lookup(pages, inputs), &all, pages->owners,
+                     &pages->lightmaps);
     free(all.items);
 }
 
@@ -149,7 +147,15 @@ void finished_pages_free(struct finished_pages *pages)
     free(pages->slivers);
     lightmaps_free(&pages->lightmaps);
     page_buffers_destroy(pages->ahead);
+    uv_lookup_free(&pages->uv_lookup);
     *pages = (struct finished_pages){0};
+}
+
+const struct uv_lookup *finished_pages_uv_lookup(struct finished_pages *pages, const struct finish_inputs *inputs)
+{
+    if (!pages->uv_lookup.layout)
+        pages->uv_lookup = uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count);
+    return &pages->uv_lookup;
 }
 
 /* If one page is left, it stays on this rank, and its bands are shared instead. */
@@ -157,8 +163,12 @@ static void finish_other_pages(const struct finish_inputs *inputs, struct finish
 {
     bool lone = pages->count + 1 == inputs->layout->page_count;
     struct page_finishing_parameters parameters = {
-        pages->lightmaps.denoiser, pages->count, lone ? inputs->helpers : NULL,
-        pages->ahead ? &pages->ahead : NULL, inputs->sums->cached};
+        pages->lightmaps.denoiser,
+        pages->count,
+        lone ? inputs->helpers : NULL,
+        pages->ahead ? &pages->ahead : NULL,
+        lone || !tasks_are_shared(inputs->helpers) ? finished_pages_uv_lookup(pages, inputs) : NULL,
+        inputs->sums->cached};
     tasks_run(
         TASKS_FINISH_PAGES, &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
         lone ? NULL : inputs->helpers, &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, NULL);
@@ -170,7 +180,7 @@ void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages 
     if (!pages->owners)
         finished_pages_create(pages, layout, inputs->denoiser);
     finish_other_pages(inputs, pages);
-    TIMED(TIMED_FILL, fix_slivers(inputs->occluders, layout, pages));
+    TIMED(TIMED_FILL, fix_slivers(inputs, pages));
     TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
     if (inputs->whole)
         TIMED(TIMED_FILL, blacken_absent_texels(inputs->whole, pages));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/finish/denoiser.h"
+#include "common/geometry/uv_lookup.h"
 #include "common/sums.h"
 #include "common/survey/gbuffer.h"
 #include "common/survey/survey.h"
@@ -60,11 +61,13 @@ struct finished_pages {
     struct slivers *slivers;    /* likewise */
     size_t count;               /* of the first pages, which are done */
     struct page_buffers *ahead; /* of a lone page, if they have been made ahead */
+    struct uv_lookup uv_lookup; /* zero until it is first needed */
 };
 
 /* Makes room in an empty one, and settles the denoiser. */
 void finished_pages_create(struct finished_pages *pages, const struct layout *layout, enum denoiser denoiser);
 void finished_pages_free(struct finished_pages *pages);
+const struct uv_lookup *finished_pages_uv_lookup(struct finished_pages *pages, const struct finish_inputs *inputs);
 
 /* Goes on from `pages`, and empties that. The result is the same on any threads and ranks. */
 void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages *pages, struct lightmaps *lightmaps);

@@ -20,7 +20,7 @@ enum { RESULT_OWNERS = 9, RESULT_SLIVERS };
 struct finishing_state {
     const struct occluders *occluders;
     const struct layout *layout;
-    struct uv_lookup uv_lookup;
+    struct uv_lookup own_uv_lookup; /* zero if the parameters came with one */
     struct page_finishing_parameters parameters;
 };
 
@@ -59,7 +59,7 @@ static void scatter_means(void *context, size_t first, size_t end)
 static void end_finishing(void *context)
 {
     struct finishing_state *state = context;
-    uv_lookup_free(&state->uv_lookup);
+    uv_lookup_free(&state->own_uv_lookup);
     scratch_trim();
     free(state);
 }
@@ -68,8 +68,11 @@ static void *begin_finishing(const struct task_inputs *inputs, size_t *count)
 {
     struct finishing_state *state = allocate(1, sizeof *state);
     *state = (struct finishing_state){inputs->occluders, inputs->layout,
-                                      uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count),
                                       .parameters = *(const struct page_finishing_parameters *)inputs->parameters};
+    if (!state->parameters.uv_lookup) {
+        state->own_uv_lookup = uv_lookup_create(inputs->layout, inputs->occluders->scene->triangle_count);
+        state->parameters.uv_lookup = &state->own_uv_lookup;
+    }
     *count = inputs->layout->page_count - state->parameters.first_page;
     return state;
 }
@@ -129,7 +132,7 @@ static struct page_buffers *denoise(const struct finishing_state *state, size_t 
     finishing.sums.cached = state->parameters.cached;
     parallel_for((size_t)buffers->map.width * buffers->map.height, 1 << 14, scatter_means, &finishing);
     if (state->parameters.denoiser != DENOISE_OFF)
-        denoise_page(buffers, &state->uv_lookup, &finishing.sums);
+        denoise_page(buffers, state->parameters.uv_lookup, &finishing.sums);
     return buffers;
 }
 

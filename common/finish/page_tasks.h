@@ -5,11 +5,12 @@
 #include "common/finish/fill.h"
 
 struct page_finishing_parameters {
-    enum denoiser denoiser;        /* the one that runs */
-    size_t first_page;             /* that of task 0 */
-    struct messages *band_helpers; /* as for tasks_run; NULL if the pages themselves are shared */
+    enum denoiser denoiser;            /* the one that runs */
+    size_t first_page;                 /* that of task 0 */
+    struct messages *band_helpers;     /* as for tasks_run; NULL if the pages themselves are shared */
     struct page_buffers **ahead;       /* as in struct finished_pages, which the task empties; or NULL */
-    bool cached;                   /* as in struct sums */
+    const struct uv_lookup *uv_lookup; /* borrowed; NULL if the pages are shared, and each rank makes its own */
+    bool cached;                       /* as in struct sums */
 };
 
 /* The context of TASKS_FINISH_PAGES. */

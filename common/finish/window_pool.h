@@ -12,7 +12,7 @@ struct window_pool {
     void *memory; /* owned; it is free for other uses while the filter is not running */
     size_t size;  /* in bytes */
 
-    uint64_t *order;     /* owned; for each turn, a sort key with the batch in its low half */
+    uint64_t *order; /* owned; for each turn, a sort key with the batch in its low half */
     size_t batch_count;
     size_t *slot_starts; /* owned; in bytes */
     size_t slot_count;
@@ -30,4 +30,5 @@ struct window_pool *window_pool_create(const struct filter_features *features, i
 void window_pool_destroy(struct window_pool *pool);
 
 /* Calls `filter` for each batch in parallel, with memory that fits any of its windows and is not zeroed. */
-void window_pool_run(struct window_pool *pool, void (*filter)(void *context, size_t batch, void *memory), void *context);
+void window_pool_run(struct window_pool *pool, void (*filter)(void *context, size_t batch, void *memory),
+                     void *context);

@@ -13,6 +13,7 @@ struct archive_writer {
     const char *path;
     const struct archive_contents *contents;
     const struct progress *progress;
+    size_t texels_done, pages_done; /* by archive_writer_add_early_pages */
     char *temp_path;
     struct h5_file *h5; /* NULL once it is closed */
     struct summary summary;
@@ -59,6 +60,20 @@ bool archive_writer_is_ok(const struct archive_writer *writer)
     return h5_is_ok(writer->h5) && access(writer->temp_path, F_OK) == 0;
 }
 
+void archive_writer_add_early_pages(struct archive_writer *writer, const struct sums *sums,
+                                    const struct lightmap *pages, size_t count)
+{
+    assert(!writer->progress && count && !bake_parts_are_groups(writer->contents->parts));
+    stage_clock_start(TIMED_SAVE);
+    struct texel_range last =
+        layout_texels_in_rows(&writer->contents->unwrapped->layout, count - 1, 0, (int)pages[count - 1].height);
+    final_texels_write(writer->h5, sums, (struct h5_step){writer->texels_done, last.first + last.count});
+    writer->texels_done = last.first + last.count;
+    for (; writer->pages_done < count; writer->pages_done++)
+        final_images_write(writer->h5, writer->pages_done, &pages[writer->pages_done]);
+    stage_clock_stop(TIMED_SAVE);
+}
+
 static void *summarise(void *context)
 {
     struct archive_writer *writer = context;
@@ -72,20 +87,20 @@ void archive_writer_add_sums(struct archive_writer *writer, const struct progres
     stage_clock_start(TIMED_SAVE);
     writer->progress = progress;
     struct async_task summarising = h5_is_ok(writer->h5) ? async_start(summarise, writer) : (struct async_task){0};
-    progress_write(writer->h5, writer->contents, progress);
+    progress_write(writer->h5, writer->contents, progress, writer->texels_done);
     async_wait(&summarising);
     stage_clock_stop(TIMED_SAVE);
 }
 
 bool archive_writer_end(struct archive_writer *writer, const struct lightmaps *lightmaps, struct error *error)
 {
-    assert(writer->progress);
+    assert(writer->progress && (lightmaps || !writer->pages_done));
     assert(!lightmaps || lightmaps->page_count == writer->contents->unwrapped->atlas.page_count);
     stage_clock_start(TIMED_SAVE);
     struct summary *summary = &writer->summary;
     if (lightmaps) {
         snprintf(summary->denoiser, sizeof summary->denoiser, "%s", denoiser_names[lightmaps->denoiser]);
-        images_write(writer->h5, lightmaps);
+        images_write(writer->h5, lightmaps, writer->pages_done);
         group_images_write(writer->h5, writer->contents->imported.job, lightmaps);
         h5_flush(writer->h5); /* flushed now, so that the recorded time includes it */
     }

@@ -82,6 +82,12 @@ struct archive_writer *archive_writer_begin(const char *path, const struct archi
 
 /* Returns whether no step has failed so far, and the temporary file is still there. */
 bool archive_writer_is_ok(const struct archive_writer *writer);
+
+/* Before the second step, adds what will not change any more of the first `count` pages, which have been finished
+ * early: their texels' sums, and their images that hold no light. Later calls add further pages. The bake has no light
+ * groups, and the writer must end with the lightmaps of these pages. */
+void archive_writer_add_early_pages(struct archive_writer *writer, const struct sums *sums,
+                                    const struct lightmap *pages, size_t count);
 void archive_writer_add_sums(struct archive_writer *writer, const struct progress *progress);
 
 /* Adds the lightmaps, unless they are NULL, and flushes the file to disk. */

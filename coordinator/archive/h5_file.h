@@ -82,6 +82,15 @@ void h5_remove(struct h5_file *h5, const char *name);
 void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
                       size_t stride);
 
+/* Rows that are written in steps: the first `done` were ready in the last step, and the first `ready` are now. */
+struct h5_step {
+    size_t done, ready;
+};
+
+/* Writes one step of an array, and reads no row that is not ready. The array is whole once all have been ready. */
+void h5_write_step(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                   struct h5_step step);
+
 /* Aligned squares of an image, each with `side` rows of `side` pixels. */
 struct h5_squares {
     size_t count, side;

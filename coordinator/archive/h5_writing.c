@@ -61,16 +61,27 @@ static void write_chunk(struct h5_file *h5, hid_t set, size_t row, size_t column
         h5_fail(h5, "the save was cancelled");
 }
 
-void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
-                      size_t stride)
+static hid_t open_array(struct h5_file *h5, const char *name)
 {
-    assert(h5->writing);
-    hid_t set = h5->failed ? -1 : create_array(h5, name, row, count, row, rows_per_chunk(row, count));
+    hid_t set = H5Dopen2(h5->group, name, h5->set_access);
+    h5_check_write(h5, set);
+    return set;
+}
+
+/* Writes the chunks that the step completes. */
+static void write_rows(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                       size_t stride, struct h5_step step)
+{
+    assert(h5->writing && step.done <= step.ready && step.ready <= count);
+    if (h5->failed || (count && step.done == step.ready))
+        return;
+    hid_t set = step.done ? open_array(h5, name) : create_array(h5, name, row, count, row, rows_per_chunk(row, count));
     if (set < 0)
         return;
     size_t size = h5_row_size(row), chunk_rows = rows_per_chunk(row, count);
     char *chunk = reallocate(NULL, chunk_rows * size + sizeof(uint32_t), 1);
-    for (size_t first = 0; first < count && !h5->failed; first += chunk_rows) {
+    size_t end = step.ready == count ? count : step.ready / chunk_rows * chunk_rows;
+    for (size_t first = step.done / chunk_rows * chunk_rows; first < end && !h5->failed; first += chunk_rows) {
         size_t used = count - first < chunk_rows ? count - first : chunk_rows;
         copy_strided(chunk, size, (const char *)rows + first * stride, stride, size, used);
         memset(chunk + used * size, 0, (chunk_rows - used) * size);
@@ -78,6 +89,18 @@ void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, s
     }
     free(chunk);
     h5_check_write(h5, H5Dclose(set));
+}
+
+void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                      size_t stride)
+{
+    write_rows(h5, name, row, count, rows, stride, (struct h5_step){0, count});
+}
+
+void h5_write_step(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
+                   struct h5_step step)
+{
+    write_rows(h5, name, row, count, rows, h5_row_size(row), step);
 }
 
 void h5_write(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows)

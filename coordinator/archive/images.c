@@ -8,20 +8,21 @@ struct stored_image {
     const char *name;
     size_t offset; /* of its pointer */
     enum element_type element;
-    uint32_t channels; /* 0: a single channel, stored without that axis */
-    uint32_t layer;    /* that it belongs to; 0: every lightmap has it */
+    uint32_t channels;   /* 0: a single channel, stored without that axis */
+    uint32_t layer;      /* that it belongs to; 0: every lightmap has it */
+    bool is_final_early; /* It holds no light, so stitching and dilation leave it alone. */
 };
 
 static const struct stored_image images[] = {
-    {"irradiance", offsetof(struct lightmap, irradiance), ELEMENT_F32, 3, 0},
-    {"samples", offsetof(struct lightmap, samples), ELEMENT_U32, 0, 0},
-    {"error", offsetof(struct lightmap, error), ELEMENT_F32, 0, 0},
-    {"state", offsetof(struct lightmap, states), ELEMENT_U8, 0, 0},
-    {"directional_x", offsetof(struct lightmap, directional[0]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
-    {"directional_y", offsetof(struct lightmap, directional[1]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
-    {"directional_z", offsetof(struct lightmap, directional[2]), ELEMENT_F32, 3, LAYER_DIRECTIONAL},
-    {"shadowmask", offsetof(struct lightmap, shadowmask), ELEMENT_F32, 4, LAYER_SHADOWMASK},
-    {"occlusion", offsetof(struct lightmap, occlusion), ELEMENT_F32, 0, LAYER_OCCLUSION},
+    {"irradiance", offsetof(struct lightmap, irradiance), ELEMENT_F32, 3, 0, false},
+    {"samples", offsetof(struct lightmap, samples), ELEMENT_U32, 0, 0, true},
+    {"error", offsetof(struct lightmap, error), ELEMENT_F32, 0, 0, true},
+    {"state", offsetof(struct lightmap, states), ELEMENT_U8, 0, 0, true},
+    {"directional_x", offsetof(struct lightmap, directional[0]), ELEMENT_F32, 3, LAYER_DIRECTIONAL, false},
+    {"directional_y", offsetof(struct lightmap, directional[1]), ELEMENT_F32, 3, LAYER_DIRECTIONAL, false},
+    {"directional_z", offsetof(struct lightmap, directional[2]), ELEMENT_F32, 3, LAYER_DIRECTIONAL, false},
+    {"shadowmask", offsetof(struct lightmap, shadowmask), ELEMENT_F32, 4, LAYER_SHADOWMASK, false},
+    {"occlusion", offsetof(struct lightmap, occlusion), ELEMENT_F32, 0, LAYER_OCCLUSION, false},
 };
 
 static struct h5_row image_row(const struct stored_image *image, const struct lightmap *lightmap)
@@ -29,18 +30,29 @@ static struct h5_row image_row(const struct stored_image *image, const struct li
     return (struct h5_row){image->element, {lightmap->width, image->channels}};
 }
 
-void images_write(struct h5_file *h5, const struct lightmaps *lightmaps)
+static void write_images(struct h5_file *h5, size_t page, const struct lightmap *lightmap, bool early_ones)
+{
+    h5_enter_group(h5, "/lightmaps/%04zu", page);
+    for (const struct stored_image *image = images; image < images + COUNT_OF(images); image++) {
+        const void *pixels;
+        memcpy(&pixels, (const char *)lightmap + image->offset, sizeof pixels);
+        if (pixels && image->is_final_early == early_ones)
+            h5_write(h5, image->name, image_row(image, lightmap), lightmap->height, pixels);
+    }
+}
+
+void final_images_write(struct h5_file *h5, size_t page, const struct lightmap *lightmap)
+{
+    write_images(h5, page, lightmap, true);
+}
+
+void images_write(struct h5_file *h5, const struct lightmaps *lightmaps, size_t pages_done)
 {
     h5_enter_group(h5, "/lightmaps");
     for (size_t page = 0; page < lightmaps->page_count; page++) {
-        const struct lightmap *lightmap = &lightmaps->pages[page];
-        h5_enter_group(h5, "/lightmaps/%04zu", page);
-        for (const struct stored_image *image = images; image < images + COUNT_OF(images); image++) {
-            const void *pixels;
-            memcpy(&pixels, (const char *)lightmap + image->offset, sizeof pixels);
-            if (pixels)
-                h5_write(h5, image->name, image_row(image, lightmap), lightmap->height, pixels);
-        }
+        write_images(h5, page, &lightmaps->pages[page], false);
+        if (page >= pages_done)
+            final_images_write(h5, page, &lightmaps->pages[page]);
     }
 }
 

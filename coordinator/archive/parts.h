@@ -32,7 +32,11 @@ void sides_write(struct h5_file *h5, const struct sides *sides, const struct bac
 
 /* The first writes the texels' places and validities, and the second their sums and the probes. */
 void survey_write(struct h5_file *h5, const struct archive_contents *contents);
-void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress);
+void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress,
+                    size_t texels_done);
+
+/* Writes the sums of the first texels of a bake without light groups, ahead of progress_write. */
+void final_texels_write(struct h5_file *h5, const struct sums *sums, struct h5_step step);
 
 /* Between these two, paths are relative to the group that has one part's guide, cache and sums. */
 void enter_part(struct h5_file *h5, const struct job *job, size_t part);
@@ -44,7 +48,10 @@ struct layout reach_read_tiles(struct h5_file *h5);
 
 bool sums_have_tail(const struct sums *sums);
 
-void images_write(struct h5_file *h5, const struct lightmaps *lightmaps);
+/* Writes the images of a page that stitching does not change. The first `pages_done` pages have had that. */
+void final_images_write(struct h5_file *h5, size_t page, const struct lightmap *lightmap);
+void images_write(struct h5_file *h5, const struct lightmaps *lightmaps, size_t pages_done);
+
 void group_images_write(struct h5_file *h5, const struct job *job, const struct lightmaps *lightmaps);
 void light_cache_read(struct h5_file *h5, const struct layout *layout, struct cache_progress *cache);
 void light_cache_write(struct h5_file *h5, const struct cache_progress *cache);

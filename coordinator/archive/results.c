@@ -53,10 +53,21 @@ static struct h5_row terms_row(const struct sums *sums)
     return (struct h5_row){ELEMENT_F32, {sums->term_count, 4}};
 }
 
-static void write_sums(struct h5_file *h5, const struct sums *sums)
+static void write_whole_sums(struct h5_file *h5, const struct sums *sums, struct h5_step step)
 {
-    h5_write(h5, "samples", count_row, sums->count, sums->samples);
-    h5_write(h5, "whole", terms_row(sums), sums->count, sums->whole);
+    h5_write_step(h5, "samples", count_row, sums->count, sums->samples, step);
+    h5_write_step(h5, "whole", terms_row(sums), sums->count, sums->whole, step);
+}
+
+void final_texels_write(struct h5_file *h5, const struct sums *sums, struct h5_step step)
+{
+    h5_enter_group(h5, "/texels");
+    write_whole_sums(h5, sums, step);
+}
+
+static void write_sums(struct h5_file *h5, const struct sums *sums, size_t done)
+{
+    write_whole_sums(h5, sums, (struct h5_step){done, sums->count});
     if (sums_have_tail(sums))
         h5_write(h5, "tail", terms_row(sums), sums->count, sums->tail);
 }
@@ -99,21 +110,22 @@ void survey_write(struct h5_file *h5, const struct archive_contents *contents)
     table_write(h5, &validity_table, contents->survey->validities, count);
 }
 
-static void write_part(struct h5_file *h5, const struct progress *progress)
+static void write_part(struct h5_file *h5, const struct progress *progress, size_t texels_done)
 {
     h5_enter_group(h5, "/texels");
-    write_sums(h5, &progress->texels);
+    write_sums(h5, &progress->texels, texels_done);
     if (progress->drift)
         h5_write(h5, "drift", drift_row, progress->texels.count, progress->drift);
     h5_enter_group(h5, "/probes");
-    write_sums(h5, &progress->probes);
+    write_sums(h5, &progress->probes, 0);
     if (progress->texels.cached)
         light_cache_write(h5, &progress->cache);
     h5_enter_group(h5, "/pilot");
     h5_write_record(h5, calibration_fields, progress);
 }
 
-void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress)
+void progress_write(struct h5_file *h5, const struct archive_contents *contents, const struct progress *progress,
+                    size_t texels_done)
 {
     write_probes(h5, contents, progress);
     for (size_t part = 0; part < contents->parts->count; part++) {
@@ -121,7 +133,7 @@ void progress_write(struct h5_file *h5, const struct archive_contents *contents,
         enter_part(h5, contents->imported.job, part);
         if (bake_parts_are_groups(contents->parts))
             h5_write_record(h5, total_fields, &progress[part]);
-        write_part(h5, &progress[part]);
+        write_part(h5, &progress[part], texels_done);
     }
     leave_part(h5);
 }

@@ -37,6 +37,7 @@ bool checkpointer_open(struct checkpointer *checkpointer, const char *path, bool
                        struct error *error)
 {
     assert(!checkpointer->lock.path);
+    checkpointer->writers_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!archive_lock_acquire(&checkpointer->lock, path, error))
         return false;
     path = checkpointer->lock.path;
@@ -58,6 +59,8 @@ void checkpointer_close(struct checkpointer *checkpointer)
 {
     async_wait(&checkpointer->writing_ahead);
     archive_writer_destroy(checkpointer->next_writer);
+    archive_writer_destroy(checkpointer->final_writer);
+    free(checkpointer->early_pages);
     summary_free(&checkpointer->found);
     archive_lock_release(&checkpointer->lock);
     free(checkpointer->last_finished_path);
@@ -197,21 +200,58 @@ static void *begin_next_archive(void *context)
 
 void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents)
 {
-    if (checkpointer->writing_ahead.running || checkpointer->next_writer)
-        return;
-    checkpointer->next_contents = contents;
-    TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
-    checkpointer->writing_ahead = async_start(begin_next_archive, checkpointer);
+    pthread_mutex_lock(&checkpointer->writers_lock);
+    if (!checkpointer->writing_ahead.running && !checkpointer->next_writer) {
+        checkpointer->next_contents = contents;
+        TIMELINE_NOTE(EVENT_FORK, LANE_SAVE);
+        checkpointer->writing_ahead = async_start(begin_next_archive, checkpointer);
+    }
+    pthread_mutex_unlock(&checkpointer->writers_lock);
 }
 
-/* Returns a writer that lacks only the lightmaps. One that was begun ahead is not used if it has failed, since a disk
- * that was full then may have room now. */
-static struct archive_writer *write_sums(struct checkpointer *checkpointer, const struct archive_contents *contents,
-                                         const struct progress *progress, const atomic_bool *cancelled)
+static void *write_early_pages(void *context)
+{
+    const struct checkpointer *checkpointer = context;
+    archive_writer_add_early_pages(checkpointer->final_writer, &checkpointer->early_sums, checkpointer->early_pages,
+                                   checkpointer->early_page_count);
+    return NULL;
+}
+
+/* Finishing does not wait for a checkpoint, since the next call makes up for this one. */
+static void take_early_pages(void *context, const struct sums *sums, const struct lightmap *pages, size_t count)
+{
+    struct checkpointer *checkpointer = context;
+    if (pthread_mutex_trylock(&checkpointer->writers_lock) != 0)
+        return;
+    async_wait(&checkpointer->writing_ahead);
+    if (!checkpointer->final_writer) {
+        checkpointer->final_writer = checkpointer->next_writer;
+        checkpointer->next_writer = NULL;
+    }
+    if (checkpointer->final_writer) {
+        free(checkpointer->early_pages);
+        checkpointer->early_pages = duplicate(pages, count, sizeof *pages);
+        checkpointer->early_page_count = count;
+        checkpointer->early_sums = *sums;
+        checkpointer->writing_ahead = async_start(write_early_pages, checkpointer);
+    }
+    pthread_mutex_unlock(&checkpointer->writers_lock);
+}
+
+struct page_listener checkpointer_page_listener(struct checkpointer *checkpointer)
+{
+    return (struct page_listener){take_early_pages, checkpointer};
+}
+
+/* Takes the writer that was begun ahead, if there is one, and returns one that lacks only the lightmaps. One that has
+ * failed is not used, since a disk that was full then may have room now. */
+static struct archive_writer *write_sums(struct checkpointer *checkpointer, struct archive_writer **begun,
+                                         const struct archive_contents *contents, const struct progress *progress,
+                                         const atomic_bool *cancelled)
 {
     async_wait(&checkpointer->writing_ahead);
-    struct archive_writer *writer = checkpointer->next_writer;
-    checkpointer->next_writer = NULL;
+    struct archive_writer *writer = *begun;
+    *begun = NULL;
     assert(!writer || contents == checkpointer->next_contents);
     if (!writer || !archive_writer_is_ok(writer)) {
         archive_writer_destroy(writer);
@@ -221,10 +261,34 @@ static struct archive_writer *write_sums(struct checkpointer *checkpointer, cons
     return writer;
 }
 
+static bool save_checkpoint(struct checkpointer *checkpointer, const struct archive_contents *contents,
+                            const struct progress *progress, const atomic_bool *cancelled, struct error *error)
+{
+    pthread_mutex_lock(&checkpointer->writers_lock);
+    struct archive_writer *writer = write_sums(checkpointer, &checkpointer->next_writer, contents, progress, cancelled);
+    bool saved = commit(checkpointer, writer, contents, progress, NULL, error);
+    pthread_mutex_unlock(&checkpointer->writers_lock);
+    return saved;
+}
+
+/* Returns whether there was one. */
+static bool drop_final_writer(struct checkpointer *checkpointer)
+{
+    pthread_mutex_lock(&checkpointer->writers_lock);
+    async_wait(&checkpointer->writing_ahead);
+    bool existed = checkpointer->final_writer != NULL;
+    archive_writer_destroy(checkpointer->final_writer);
+    checkpointer->final_writer = NULL;
+    pthread_mutex_unlock(&checkpointer->writers_lock);
+    return existed;
+}
+
+/* The pages that were written early are given up if the save fails, since the sums may need their room on the disk. */
 bool checkpointer_save(struct checkpointer *checkpointer, const struct archive_contents *contents,
                        const struct progress *progress, struct error *error)
 {
-    return commit(checkpointer, write_sums(checkpointer, contents, progress, NULL), contents, progress, NULL, error);
+    return save_checkpoint(checkpointer, contents, progress, NULL, error)
+           || (drop_final_writer(checkpointer) && save_checkpoint(checkpointer, contents, progress, NULL, error));
 }
 
 bool checkpointer_is_behind(const struct checkpointer *checkpointer, const struct archive_contents *contents,
@@ -262,19 +326,22 @@ static bool lacks_sums(const struct final_save *save)
 }
 
 /* The final archive comes first, so that it never waits for the checkpoint, which is given up once the lightmaps are
- * there. An error from the checkpoint is dropped, since only the final archive's matters. */
+ * there. It is not begun if most pages were finished early: the rest would be done first, and it would only keep the
+ * disk busy. An error from the checkpoint is dropped, since only the final archive's matters. */
 static void *write_while_finishing(void *context)
 {
     struct final_save *save = context;
+    struct checkpointer *checkpointer = save->checkpointer;
     save->sums_are_saved = !lacks_sums(save);
-    async_wait(&save->checkpointer->writing_ahead);
+    async_wait(&checkpointer->writing_ahead);
     double start = clock_seconds();
-    save->writer = write_sums(save->checkpointer, save->contents, save->progress, NULL);
+    struct archive_writer **begun =
+        checkpointer->final_writer ? &checkpointer->final_writer : &checkpointer->next_writer;
+    save->writer = write_sums(checkpointer, begun, save->contents, save->progress, NULL);
     TIMELINE_NOTE(EVENT_DONE, LANE_SAVE, clock_seconds() - start);
-    if (lacks_sums(save) && !save->finishing_has_ended)
-        commit(save->checkpointer,
-               write_sums(save->checkpointer, save->contents, save->progress, &save->finishing_has_ended),
-               save->contents, save->progress, NULL, &(struct error){0});
+    bool ends_soon = 2 * checkpointer->early_page_count > save->contents->unwrapped->layout.page_count;
+    if (lacks_sums(save) && !save->finishing_has_ended && !ends_soon)
+        save_checkpoint(checkpointer, save->contents, save->progress, &save->finishing_has_ended, &(struct error){0});
     save->sums_are_saved = !lacks_sums(save);
     return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "common/finish/early_finish.h"
 #include "common/parallel.h"
 #include "coordinator/archive/archive.h"
 #include "coordinator/archive/lock.h"
@@ -30,6 +31,14 @@ struct checkpointer {
     struct async_task writing_ahead;
     const struct archive_contents *next_contents;
     struct archive_writer *next_writer;
+
+    /* The first page that is finished early turns that file into the final archive, and `writing_ahead` adds each such
+     * page to it. Checkpoints then get files of their own. */
+    struct archive_writer *final_writer; /* owned, or NULL */
+    struct sums early_sums;              /* borrowed */
+    struct lightmap *early_pages;        /* owned, though their images are borrowed */
+    size_t early_page_count;
+    pthread_mutex_t writers_lock; /* It keeps the thread that finishes early and that of the checkpoints apart. */
 
     /* Under --watch, the file that keeps the latest finished bake before the current one. Owned; NULL until there is
      * one. */
@@ -62,6 +71,9 @@ bool checkpointer_keep_finished(struct checkpointer *checkpointer, const struct 
  * begun already. That save must be of the
  * same contents, and until then no archive may be read. */
 void checkpointer_write_ahead(struct checkpointer *checkpointer, const struct archive_contents *contents);
+
+/* Returns a listener that writes pages into the final archive while tracing goes on, if a save has been begun ahead. */
+struct page_listener checkpointer_page_listener(struct checkpointer *checkpointer);
 
 /* Writes a checkpoint, which is an archive without lightmaps. Another bake's archive, or any file that has since
  * appeared at the path, is set aside only now that there is something to replace it. */

@@ -43,8 +43,10 @@ static void on_surveyed(void *context)
     struct bake_driver *driver = ((const struct part_run *)context)->driver;
     struct pipeline *pipeline = driver->pipeline;
     write_ahead(driver);
-    if (pipeline->overlaps && !pipeline->archive && memory_is_plentiful(&driver->contents))
-        driver->early_finish = pipeline_start_early_finish(pipeline);
+    if (!pipeline->overlaps || pipeline->archive || !memory_is_plentiful(&driver->contents))
+        return;
+    driver->early_finish = pipeline_start_early_finish(pipeline);
+    early_finish_listen(driver->early_finish, checkpointer_page_listener(&driver->checkpointer));
 }
 
 static bool save(struct bake_driver *driver, const struct progress *progress, struct error *error)

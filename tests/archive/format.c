@@ -145,6 +145,26 @@ TEST(archive, hdf5_accepts_the_checksums_of_any_size_and_content)
         }
 }
 
+TEST(archive, an_array_that_is_written_in_steps_has_only_rows_that_were_ready)
+{
+    enum { COUNT = 1000003 }; /* four chunks */
+    static const size_t steps[] = {0, 0, 7, 250001, 250001, 800000, COUNT - 1, COUNT, COUNT};
+    const struct h5_row row = {.element = ELEMENT_U32};
+    uint32_t *rows = test_keep(allocate(COUNT, sizeof *rows), free);
+    const char *path = test_path("steps.h5");
+    struct error error;
+    struct h5_file *h5 = h5_create(path, path, NULL, &error);
+    for (size_t step = 1; step < COUNT_OF(steps); step++) {
+        for (size_t i = steps[step - 1]; i < steps[step]; i++)
+            rows[i] = i + 1;
+        h5_write_step(h5, "rows", row, COUNT, rows, (struct h5_step){steps[step - 1], steps[step]});
+    }
+    CHECK(h5_close(h5));
+    h5 = h5_open(path, &error);
+    const uint32_t *read = test_keep(h5_read(h5, "rows", row, COUNT), free);
+    CHECK(h5_close(h5) && memcmp(read, rows, COUNT * sizeof *rows) == 0);
+}
+
 /* Release 1.0.0 took `denoise: oidn`. */
 TEST(archive, one_whose_job_asked_for_open_image_denoise_still_opens)
 {

@@ -1,6 +1,8 @@
 /* Tests a device that traces while the survey is under way, and while pages are finished. */
 #include "common/clock.h"
 #include "common/timeline.h"
+#include "coordinator/archive/h5_file.h"
+#include "coordinator/bake/checkpointer.h"
 #include "coordinator/pipeline/pipeline.h"
 #include "tests/bake/small_scene.h"
 #include "tests/mocks/mocks.h"
@@ -73,6 +75,58 @@ TEST(overlap, pages_that_are_finished_early_come_out_the_same)
                      sizeof(vec3) * found.pages[i].width * found.pages[i].height)
               == 0);
     lightmaps_free(&found);
+    pipeline_destroy(pipeline);
+}
+
+static bool same_samples_and_errors(const struct lightmaps *a, const struct lightmaps *b)
+{
+    bool same = a->page_count == b->page_count;
+    for (size_t i = 0; same && i < a->page_count; i++) {
+        const struct lightmap *one = &a->pages[i], *other = &b->pages[i];
+        size_t area = (size_t)one->width * one->height;
+        same = memcmp(one->samples, other->samples, area * sizeof *one->samples) == 0
+               && memcmp((void *)one->error, (void *)other->error, area * sizeof *one->error) == 0
+               && memcmp(one->states, other->states, area) == 0;
+    }
+    return same;
+}
+
+TEST(overlap, pages_that_are_written_early_reach_the_final_archive_and_no_checkpoint)
+{
+    const char *job = small_job("samples: 17\nlightmap_size: 16"), *plain = test_path("a.h5"),
+               *early = test_path("b.h5");
+    CHECK_STATUS(BAKE(job, plain), 0);
+    const struct baked *wanted = baked_open(plain);
+    const struct lightmaps *lightmaps = &wanted->bake.lightmaps;
+    struct stage_cache cache = STAGE_CACHE_EMPTY;
+    struct pipeline *pipeline = resumed_pipeline(&cache, job, plain);
+    struct error error;
+    REQUIRE(lightmaps->page_count >= 4 && pipeline_train_guides(pipeline, &(struct pilot){0}, &error));
+    struct archive_contents contents = pipeline_contents(pipeline);
+    contents.timing = &(struct timing){0};
+
+    struct checkpointer checkpointer = {0};
+    REQUIRE(checkpointer_open(&checkpointer, early, false, false, &error));
+    struct page_listener listener = checkpointer_page_listener(&checkpointer);
+    checkpointer_write_ahead(&checkpointer, &contents);
+    listener.pages_are_done(listener.context, &pipeline->progress->texels, lightmaps->pages, 1);
+    CHECK(checkpointer_save(&checkpointer, &contents, pipeline->progress, &error) && checkpointer.final_writer);
+    struct h5_file *checkpoint = h5_open(early, &error);
+    CHECK(h5_has(checkpoint, "texels") && !h5_has(checkpoint, "lightmaps"));
+    CHECK(h5_close(checkpoint));
+    listener.pages_are_done(listener.context, &pipeline->progress->texels, lightmaps->pages, 3);
+    struct final_save save;
+    CHECK(checkpointer_begin_final_save(&checkpointer, &contents, pipeline->progress, &save, &error)
+          && checkpointer_end_final_save(&save, lightmaps, &error) && !checkpointer.final_writer);
+    checkpointer_close(&checkpointer);
+    pipeline_destroy(pipeline);
+
+    const struct baked *found = baked_open(early);
+    CHECK(same_irradiance(found, wanted) && same_samples_and_errors(&found->bake.lightmaps, lightmaps));
+    pipeline = resumed_pipeline(&cache, job, early);
+    char digest[DIGEST_SIZE];
+    sums_digest(pipeline->progress, 1, digest);
+    CHECK(strcmp(digest, info_digest(info_of(plain))) == 0 && !litter_is_left());
     pipeline_destroy(pipeline);
 }
 
