@@ -17,6 +17,7 @@
 #define BORDER_STRICTNESS 0.7f   /* for each step, the damping of an exchange between a border and the interior */
 #define CONTRAST_STRICTNESS 0.3f /* the weight of a pair's contrast in the early passes */
 #define FREE_CONTRAST 5.0f       /* noise alone can make one raw texel several times as bright as the next */
+#define MOST_OVER_NEXT 3.0f      /* how much brighter than the next one a texel of a bright surface is taken to be */
 #define DARKEST_RATIO 0.02f      /* added to the ratio of a pair's light, so that black has a finite contrast */
 
 struct filter_pass {
@@ -141,19 +142,32 @@ static inline texel_lanes excess_in_patch(const struct filter_window *window, in
     return difference / variance;
 }
 
-static inline texel_lanes magnitude_at(const struct filter_window *window, size_t at)
+static inline texel_lanes magnitude_at(const struct filter_window *window, ptrdiff_t at)
 {
     const float *red = window->values + at, *green = red + window->spacing, *blue = green + window->spacing;
     return absolute_lanes(lanes_at(red)) + absolute_lanes(lanes_at(green)) + absolute_lanes(lanes_at(blue));
 }
 
+/* Returns a texel's light, but at most a multiple of that of the next texel beyond it, if they are connected. */
+static inline texel_lanes supported_light(const struct filter_window *window, texel_lanes light, ptrdiff_t beyond,
+                                          texel_mask is_connected)
+{
+    texel_lanes most = MOST_OVER_NEXT * magnitude_at(window, beyond);
+    return choose_lanes(is_connected & (most < light), most, light);
+}
+
 /* Returns a pair's difference relative to the darker texel, less FREE_CONTRAST. At the mouth of a crevice, the noise of
  * a raw bright texel can explain the whole difference, yet a small share of its light would double that of the dark
- * one. */
-static inline texel_lanes pair_contrast(const struct filter_window *window, size_t at, size_t other)
+ * one. A bright texel between dark ones is a rare path instead. It must spread in these passes, or the longer steps
+ * would make a grid of its copies. */
+static inline texel_lanes pair_contrast(const struct window_pass *state, ptrdiff_t at)
 {
-    texel_lanes a = magnitude_at(window, at), b = magnitude_at(window, other);
-    texel_lanes dark = choose_lanes(a < b, a, b), bright = choose_lanes(a < b, b, a);
+    const struct filter_window *window = &state->window;
+    const float *runs = window->run_lengths + state->pass.step * window->spacing + at;
+    ptrdiff_t apart = (ptrdiff_t)state->apart;
+    texel_lanes a = magnitude_at(window, at), b = magnitude_at(window, at + apart), dark = choose_lanes(a < b, a, b);
+    texel_lanes bright = choose_lanes(a < b, supported_light(window, b, at + 2 * apart, lanes_at(runs) >= 2),
+                                      supported_light(window, a, at - apart, lanes_at(runs - apart) >= 1));
     texel_lanes contrast = (bright - dark) / (dark + DARKEST_RATIO * bright) - FREE_CONTRAST;
     return lanes_or_zero(contrast > 0, contrast);
 }
@@ -176,7 +190,7 @@ static void weigh_pairs(void *context, size_t first, size_t end)
         if (any_lane(noisy)) {
             texel_lanes excess = excess_in_patch(window, (state.pass.steps + 1) / 2, at) / state.pass.tolerance;
             if (state.is_early)
-                excess *= 1 + CONTRAST_STRICTNESS * pair_contrast(window, at, at + state.apart);
+                excess *= 1 + CONTRAST_STRICTNESS * pair_contrast(&state, at);
             texel_lanes bend = 1 + NORMAL_STRICTNESS * squared_turn(window, at, state.apart);
             texel_lanes crossing =
                 1 + BORDER_STRICTNESS * (float)state.pass.steps * distance_along(window->borders + at, state.apart);

@@ -125,3 +125,23 @@ TEST(filter, a_noisy_surface_does_not_flood_its_crevices)
     signal_free(&signal);
     filter_features_free(&features);
 }
+
+/* One texel in 16 has a bright path, and the rest are black. The mean is 1. */
+TEST(filter, rare_paths_leave_no_grid)
+{
+    struct filter_features features = features_of(one_chart);
+    struct signal signal = signal_create(&features, 1);
+    for (uint32_t at = 0; at < AREA; at++) {
+        float light = hash(at) % 16 ? 0 : 16;
+        signal.terms[at] = with_w(splat(light), signal.variances[at] = square(light));
+    }
+    atrous_filter(&features, &signal);
+    double squares = 0;
+    for (uint32_t at = WIDTH; at < AREA; at++)
+        squares += square(signal.terms[at].x - signal.terms[at - WIDTH].x)
+                   + square(signal.terms[at].x - signal.terms[at - 1].x);
+    double step = sqrt(squares / (2 * (AREA - WIDTH)));
+    CHECK_THAT(step < 0.12, "neighbours differ by %g", step);
+    signal_free(&signal);
+    filter_features_free(&features);
+}
