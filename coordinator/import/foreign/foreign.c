@@ -1,4 +1,6 @@
-/* assimp can crash, loop or exhaust memory on a damaged file, so it runs in a child process with resource limits. */
+/* assimp can crash, loop or exhaust memory on a damaged file, so it runs in a child process with resource limits.
+ * The child is a new run of this program. A bare fork would hang if another thread held one of the C library's locks,
+ * as one that loads an OpenCL driver does. */
 #include "coordinator/import/foreign/foreign.h"
 
 #include <errno.h>
@@ -12,10 +14,13 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/process.h"
 #include "coordinator/import/foreign/conversion.h"
 
 /* These limits are many times what a valid file of the same size needs. */
 enum { BASE_SECONDS = 5, SECONDS_PER_MEGABYTE = 3, BASE_MEGABYTES = 3072, BYTES_PER_BYTE = 200 };
+
+static const char converter_command[] = "--convert-foreign-scene";
 
 bool is_foreign(const char *path)
 {
@@ -54,16 +59,17 @@ static void confine(size_t file_size)
  * last. */
 enum { FIELD_SOURCE = 's', FIELD_WARNING = 'w', FIELD_ERROR = 'e', FIELD_SCENE = 'g' };
 
-static _Noreturn void convert_in_child(const char *path, struct bytes file, int descriptor)
+static _Noreturn void convert_in_child(const char *path)
 {
-    confine(file.size);
     struct document document = {.path = text_format("%s", path)};
     struct warnings warnings = {.quiet = true};
     struct error error = {0};
     struct loader loader = {.document = &document, .opens_files = true, .warnings = &warnings, .error = &error};
-    struct bytes glb = {0};
-    bool converted = convert_with_assimp(&loader, file) && document_to_glb(&document, &glb, &error);
-    FILE *answer = fdopen(descriptor, "w");
+    struct bytes file = {0}, glb = {0};
+    bool converted = file_read(path, SIZE_MAX - 1, &file, &error);
+    confine(file.size);
+    converted = converted && convert_with_assimp(&loader, file) && document_to_glb(&document, &glb, &error);
+    FILE *answer = stdout;
     for (size_t i = 0; i < document.source_count; i++)
         fprintf(answer, "%c%s%c", FIELD_SOURCE, document.sources[i], 0);
     for (size_t i = 0; i < warnings.count; i++)
@@ -72,6 +78,13 @@ static _Noreturn void convert_in_child(const char *path, struct bytes file, int 
     if (converted)
         fwrite(glb.data, 1, glb.size, answer);
     _exit(fclose(answer) != 0);
+}
+
+/* It runs before `main`, with the same arguments, so that every program that imports scenes can be its own child. */
+__attribute__((constructor)) static void convert_if_child(int argc, char **argv)
+{
+    if (argc == 3 && strcmp(argv[1], converter_command) == 0)
+        convert_in_child(argv[2]);
 }
 
 /* Passes on the answer's sources, warnings and error, and leaves only the .glb in it. */
@@ -98,20 +111,19 @@ static bool take_answer(struct loader *loader, struct bytes *answer)
 bool foreign_convert(struct loader *loader, struct bytes *file)
 {
     int descriptor = memfd_create("scene", MFD_CLOEXEC);
-    pid_t child = descriptor < 0 ? -1 : fork();
-    if (child == 0)
-        convert_in_child(loader->document->path, *file, descriptor);
-    bool converted = child > 0
-                     || fail_system(loader->error, "%s: cannot start a process to read it: %s", loader->document->path,
-                                    strerror(errno));
-    while (converted && waitpid(child, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    if (descriptor < 0)
+        return fail_system(loader->error, "%s: cannot start a process to read it: %s", loader->document->path,
+                           strerror(errno));
     free(file->data);
     *file = (struct bytes){0};
+    pid_t child;
+    const char *const words[] = {"/proc/self/exe", converter_command, loader->document->path, NULL};
+    bool converted = process_start(words, descriptor, &child, loader->error);
+    while (converted && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
     char *path = text_format("/proc/self/fd/%d", descriptor);
     converted = converted && file_read(path, SIZE_MAX - 1, file, loader->error) && take_answer(loader, file);
     free(path);
-    if (descriptor >= 0)
-        close(descriptor);
+    close(descriptor);
     return converted;
 }
