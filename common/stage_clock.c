@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "common/clock.h"
+#include "common/timeline.h"
 
 #define NAME(value, name, words) name,
 const char *const timed_stage_names[TIMED_STAGE_COUNT] = {TIMED_STAGES(NAME)};
@@ -23,6 +24,7 @@ void stage_clock_start(enum timed_stage stage)
     if (clocks[stage].running++ == 0) {
         clocks[stage].since = clock_seconds();
         clocks[stage].progress = -1;
+        TIMELINE_NOTE(EVENT_STAGE, stage, 1);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -33,8 +35,10 @@ void stage_clock_stop(enum timed_stage stage)
         return;
     pthread_mutex_lock(&lock);
     assert(clocks[stage].running > 0);
-    if (--clocks[stage].running == 0)
+    if (--clocks[stage].running == 0) {
         clocks[stage].seconds += clock_seconds() - clocks[stage].since;
+        TIMELINE_NOTE(EVENT_STAGE, stage, 0);
+    }
     pthread_mutex_unlock(&lock);
 }
 

@@ -10,6 +10,7 @@
 /* Each has its name, and then its numbers in order. Times are in seconds, and sizes in bytes. */
 #define TIMELINE_EVENTS(X)                                                                                           \
     X(EVENT_BEGIN, "begin")         /* ranks, threads */                                                             \
+    X(EVENT_STAGE, "stage")         /* its number in TIMED_STAGES, 1 if its clock starts or 0 if it stops */         \
     X(EVENT_OPENED, "opened")       /* the worker has opened its device */                                           \
     X(EVENT_BROADCAST, "broadcast") /* message kind, size */                                                         \
     X(EVENT_LOADED, "loaded")       /* message kind, the time that the worker took to load it */                     \
