@@ -78,7 +78,8 @@ void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t co
 /* Removes an array or a group. */
 void h5_remove(struct h5_file *h5, const char *name);
 
-/* Writes rows that start `stride` bytes apart in memory. */
+/* These write and read rows that start `stride` bytes apart in memory. */
+void h5_read_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, void *rows, size_t stride);
 void h5_write_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, const void *rows,
                       size_t stride);
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/parallel.h"
-#include "coordinator/archive/fletcher32.h"
+#include "coordinator/archive/chunk_batch.h"
 #include "coordinator/archive/h5_handle.h"
+#include "coordinator/archive/strided.h"
 
 /* A dataset that is open for reading. */
 struct h5_dataset {
@@ -75,49 +75,51 @@ static size_t rows_in_plain_chunks(const struct h5_dataset *array)
     return plain ? sizes[0] : 0;
 }
 
-/* The buffer has room for the checksum after its `size` bytes. */
+/* The size includes the checksum. */
 static bool read_chunk(hid_t set, size_t row, char *chunk, size_t size)
 {
     const hsize_t corner[H5S_MAX_RANK] = {row};
     hsize_t stored_size;
-    uint32_t skipped_filters, checksum;
-    if (H5Dget_chunk_storage_size(set, corner, &stored_size) < 0 || stored_size != size + sizeof checksum
-        || H5Dread_chunk(set, H5P_DEFAULT, corner, &skipped_filters, chunk) < 0)
-        return false;
-    memcpy(&checksum, chunk + size, sizeof checksum);
-    return !skipped_filters && checksum == fletcher32(chunk, size);
+    uint32_t skipped_filters;
+    return H5Dget_chunk_storage_size(set, corner, &stored_size) >= 0 && stored_size == size
+           && H5Dread_chunk(set, H5P_DEFAULT, corner, &skipped_filters, chunk) >= 0 && !skipped_filters;
 }
 
-/* Reads past HDF5's filter, whose checksum is slow. With NULL for `rows` it only verifies. If it returns false, the
- * array is damaged or is stored in another way, and H5Dread can tell which. */
-static bool read_plain_chunks(const struct h5_dataset *array, char *rows)
+static size_t row_size_of(const struct h5_dataset *array)
 {
-    size_t chunk_rows = rows_in_plain_chunks(array), count = array->sizes[0];
-    if (!chunk_rows)
-        return false;
-    size_t row_size = (size_t)array_bytes(array) / count;
-    char *chunk = reallocate(NULL, chunk_rows * row_size + sizeof(uint32_t), 1);
-    bool read = true;
-    if (rows)
-        parallel_touch(rows, count * row_size);
-    for (size_t first = 0; read && first < count; first += chunk_rows)
-        if ((read = read_chunk(array->set, first, chunk, chunk_rows * row_size)) && rows)
-            memcpy(rows + first * row_size, chunk,
-                   (count - first < chunk_rows ? count - first : chunk_rows) * row_size);
-    free(chunk);
+    return array->sizes[0] ? (size_t)array_bytes(array) / array->sizes[0] : 0;
+}
+
+/* Reads past HDF5's filter, whose checksum is slow. If it returns false, the array is damaged or is stored in another
+ * way, and H5Dread can tell which. */
+static bool read_plain_chunks(const struct h5_dataset *array, void *rows, size_t stride)
+{
+    struct chunk_batch batch = {rows, array->sizes[0], row_size_of(array), stride,
+                                .chunk_rows = rows_in_plain_chunks(array)};
+    bool read = batch.chunk_rows > 0;
+    while (chunk_batch_next(&batch, read ? batch.row_count : 0)) {
+        for (size_t i = 0; read && i < batch.count; i++)
+            read = read_chunk(array->set, batch.first_row + i * batch.chunk_rows, chunk_batch_chunk(&batch, i),
+                              chunk_batch_stored_size(&batch));
+        read = read && chunk_batch_unpack(&batch);
+    }
     return read;
 }
 
-/* NULL on failure. */
-static void *array_read(struct h5_file *h5, const char *name, const struct h5_dataset *array, hid_t type)
+/* `type` has the size of the array's own. With NULL for `rows` it only verifies. */
+static bool array_read(struct h5_file *h5, const char *name, const struct h5_dataset *array, hid_t type, void *rows,
+                       size_t stride)
 {
-    void *rows = allocate(H5Sget_simple_extent_npoints(array->space), H5Tget_size(type));
-    if ((H5Tequal(array->type, type) > 0 && read_plain_chunks(array, rows))
-        || H5Dread(array->set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) >= 0)
-        return rows;
-    free(rows);
-    h5_fail_damaged(h5, name, "does not match its checksum");
-    return NULL;
+    if (H5Tequal(array->type, type) > 0 && read_plain_chunks(array, rows, stride))
+        return true;
+    size_t count = array->sizes[0], size = row_size_of(array);
+    char *packed = rows && stride == size ? rows : allocate(count, size ? size : 1);
+    bool read = H5Dread(array->set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0;
+    if (packed != rows) {
+        copy_strided(rows, stride, packed, size, size, rows && read ? count : 0);
+        free(packed);
+    }
+    return read || h5_fail_damaged(h5, name, "does not match its checksum");
 }
 
 size_t h5_count(struct h5_file *h5, const char *name)
@@ -144,18 +146,35 @@ static bool array_fits(const struct h5_dataset *array, struct h5_row row, size_t
            && H5Tget_class(array->type) == H5Tget_class(type) && H5Tget_size(array->type) == H5Tget_size(type);
 }
 
-void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count)
+/* Allocates the rows if `*rows` is NULL, but only once the array is known to be that long. */
+static bool read_rows(struct h5_file *h5, const char *name, struct h5_row row, size_t count, char **rows, size_t stride)
 {
     struct h5_dataset array;
     hid_t type = h5_type_of(row);
-    bool fits = array_open(h5, name, &array)
+    bool read = array_open(h5, name, &array)
                 && (array_fits(&array, row, count, type) || h5_fail_damaged(h5, name, "has the wrong type or shape"));
-    char *rows = fits ? array_read(h5, name, &array, type) : NULL;
-    for (size_t i = 1; rows && row.element == ELEMENT_TEXT && i <= count; i++)
-        rows[i * row.sizes[0] - 1] = 0;
+    if (read && !*rows)
+        *rows = allocate(count, stride);
+    read = read && array_read(h5, name, &array, type, *rows, stride);
+    for (size_t i = 0; read && row.element == ELEMENT_TEXT && i < count; i++)
+        (*rows)[i * stride + row.sizes[0] - 1] = 0;
     array_close(&array);
     H5Tclose(type);
-    return rows;
+    return read;
+}
+
+void *h5_read(struct h5_file *h5, const char *name, struct h5_row row, size_t count)
+{
+    char *rows = NULL;
+    if (read_rows(h5, name, row, count, &rows, h5_row_size(row)))
+        return rows;
+    free(rows);
+    return NULL;
+}
+
+void h5_read_strided(struct h5_file *h5, const char *name, struct h5_row row, size_t count, void *rows, size_t stride)
+{
+    read_rows(h5, name, row, count, &(char *){rows}, stride);
 }
 
 static bool read_attribute(hid_t attribute, struct h5_row row, char *value)
@@ -189,8 +208,8 @@ static herr_t verify_link(hid_t root, const char *name, const H5L_info_t *link, 
         return -1;
     if (H5Iget_type(object) == H5I_DATASET) {
         struct h5_dataset array;
-        if (array_open(h5, name, &array) && !read_plain_chunks(&array, NULL))
-            free(array_read(h5, name, &array, array.type));
+        if (array_open(h5, name, &array))
+            array_read(h5, name, &array, array.type, NULL, 0);
         array_close(&array);
     }
     H5Oclose(object);

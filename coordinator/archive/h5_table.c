@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/archive/strided.h"
+#include "common/parallel.h"
 
 void table_write(struct h5_file *h5, const struct h5_table *table, const void *items, size_t count)
 {
@@ -23,12 +23,8 @@ void *table_read(struct h5_file *h5, const struct h5_table *table, size_t *count
     *count = h5_count(h5, table->fields[0].name);
     char *items = allocate(*count, table->item_size);
     for (const struct h5_field *field = table->fields; field->name; field++) {
-        size_t size = h5_row_size(field->row);
-        assert(field->offset + size <= table->item_size);
-        char *column = h5_read(h5, field->name, field->row, *count);
-        if (column)
-            copy_strided(items + field->offset, table->item_size, column, size, size, *count);
-        free(column);
+        assert(field->offset + h5_row_size(field->row) <= table->item_size);
+        h5_read_strided(h5, field->name, field->row, *count, items + (*count ? field->offset : 0), table->item_size);
     }
     if (!h5_is_ok(h5))
         *count = 0;
@@ -62,9 +58,14 @@ char *text_read(struct h5_file *h5, const char *name)
     return h5_read(h5, name, (struct h5_row){ELEMENT_TEXT, {h5_text_size(h5, name)}}, 1);
 }
 
-void zero_non_finite(void *floats, size_t count)
+static void zero_non_finite_run(void *floats, size_t first, size_t end)
 {
-    for (float *number = floats; number && count--; number++)
+    for (float *number = (float *)floats + first; first < end; first++, number++)
         if (!isfinite(*number))
             *number = 0;
+}
+
+void zero_non_finite(void *floats, size_t count)
+{
+    parallel_for(floats ? count : 0, 1 << 18, zero_non_finite_run, floats);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/archive/fletcher32.h"
+#include "coordinator/archive/chunk_batch.h"
 #include "coordinator/archive/h5_handle.h"
 #include "coordinator/archive/strided.h"
 
@@ -48,14 +48,11 @@ static void start_writeback(struct h5_file *h5, size_t new_bytes)
     h5->dirty_bytes = 0;
 }
 
-/* Writes a chunk as HDF5's filter would leave it. The buffer has room for the checksum after its `size` bytes. */
-static void write_chunk(struct h5_file *h5, hid_t set, size_t row, size_t column, char *chunk, size_t size)
+/* Writes a chunk as HDF5's filter would leave it. Its size includes the checksum. */
+static void write_chunk(struct h5_file *h5, hid_t set, size_t row, size_t column, const char *chunk, size_t size)
 {
-    uint32_t checksum = fletcher32(chunk, size);
-    memcpy(chunk + size, &checksum, sizeof checksum);
     errno = 0;
-    h5_check_write(h5, H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[MOST_DIMENSIONS]){row, column},
-                                      size + sizeof checksum, chunk));
+    h5_check_write(h5, H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[MOST_DIMENSIONS]){row, column}, size, chunk));
     start_writeback(h5, size);
     if (h5->cancelled && *h5->cancelled)
         h5_fail(h5, "the save was cancelled");
@@ -78,16 +75,16 @@ static void write_rows(struct h5_file *h5, const char *name, struct h5_row row, 
     hid_t set = step.done ? open_array(h5, name) : create_array(h5, name, row, count, row, rows_per_chunk(row, count));
     if (set < 0)
         return;
-    size_t size = h5_row_size(row), chunk_rows = rows_per_chunk(row, count);
-    char *chunk = reallocate(NULL, chunk_rows * size + sizeof(uint32_t), 1);
+    size_t chunk_rows = rows_per_chunk(row, count);
     size_t end = step.ready == count ? count : step.ready / chunk_rows * chunk_rows;
-    for (size_t first = step.done / chunk_rows * chunk_rows; first < end && !h5->failed; first += chunk_rows) {
-        size_t used = count - first < chunk_rows ? count - first : chunk_rows;
-        copy_strided(chunk, size, (const char *)rows + first * stride, stride, size, used);
-        memset(chunk + used * size, 0, (chunk_rows - used) * size);
-        write_chunk(h5, set, first, 0, chunk, chunk_rows * size);
+    struct chunk_batch batch = {(char *)rows, count,      h5_row_size(row),
+                                stride,       chunk_rows, .first_row = step.done / chunk_rows * chunk_rows};
+    while (chunk_batch_next(&batch, h5->failed ? 0 : end)) {
+        chunk_batch_pack(&batch);
+        for (size_t i = 0; i < batch.count && !h5->failed; i++)
+            write_chunk(h5, set, batch.first_row + i * chunk_rows, 0, chunk_batch_chunk(&batch, i),
+                        chunk_batch_stored_size(&batch));
     }
-    free(chunk);
     h5_check_write(h5, H5Dclose(set));
 }
 
@@ -121,7 +118,9 @@ void h5_write_squares(struct h5_file *h5, const char *name, struct h5_row row, s
     char *chunk = reallocate(NULL, chunk_rows * size + sizeof(uint32_t), 1);
     for (size_t i = 0; i < squares->count && !h5->failed; i++) {
         copy_strided(chunk, size, (const char *)squares->pixels + i * squares->side * stride, stride, size, chunk_rows);
-        write_chunk(h5, set, squares->corners[i][1], squares->corners[i][0], chunk, chunk_rows * size);
+        chunk_add_checksum(chunk, chunk_rows * size);
+        write_chunk(h5, set, squares->corners[i][1], squares->corners[i][0], chunk,
+                    chunk_rows * size + sizeof(uint32_t));
     }
     free(chunk);
     h5_check_write(h5, H5Dclose(set));

@@ -7,6 +7,7 @@
 struct archive {
     struct h5_file *h5;
     struct summary summary;
+    const struct texel_place *same_places; /* a layout's, once they are known to be the file's too */
 };
 
 /* Writes the root's attributes, the identity, the workers and the warnings. The reader also reads the job and the

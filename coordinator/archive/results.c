@@ -196,8 +196,12 @@ static void *reordered(void *rows, size_t size, const uint32_t *sources, size_t 
 }
 
 /* Returns what match_places does, or NULL if the file has the layout's texels in their order. Sets how many it has. */
-static uint32_t *read_places(struct h5_file *h5, const struct unwrapped_scene *unwrapped, size_t *count)
+static uint32_t *read_places(struct archive *archive, const struct unwrapped_scene *unwrapped, size_t *count)
 {
+    struct h5_file *h5 = archive->h5;
+    *count = unwrapped->layout.texel_count;
+    if (archive->same_places == unwrapped->places)
+        return NULL;
     struct texel_place *places = table_read(h5, &place_table, count);
     if (*count >= NONE)
         h5_fail_damaged(h5, "x", "has the wrong length");
@@ -205,6 +209,7 @@ static uint32_t *read_places(struct h5_file *h5, const struct unwrapped_scene *u
         h5_is_ok(h5)
         && (*count != unwrapped->layout.texel_count || memcmp(places, unwrapped->places, *count * sizeof *places) != 0);
     uint32_t *sources = differ ? match_places(unwrapped, places, *count) : NULL;
+    archive->same_places = h5_is_ok(h5) && !differ ? unwrapped->places : NULL;
     free(places);
     return sources;
 }
@@ -212,7 +217,7 @@ static uint32_t *read_places(struct h5_file *h5, const struct unwrapped_scene *u
 void archive_read_texel_survey(struct archive *archive, const struct unwrapped_scene *unwrapped, struct survey *survey)
 {
     size_t count, validity_count;
-    uint32_t *sources = read_places(archive->h5, unwrapped, &count);
+    uint32_t *sources = read_places(archive, unwrapped, &count);
     survey->validities = table_read(archive->h5, &validity_table, &validity_count);
     if (validity_count != count)
         h5_fail_damaged(archive->h5, "sites", "has the wrong length");
@@ -258,7 +263,7 @@ void archive_read_texel_sums(struct archive *archive, const struct job *job, con
     for (size_t index = 0; index < parts->count && h5_is_ok(h5); index++) {
         const struct bake_part *part = &parts->items[index];
         size_t count;
-        uint32_t *sources = part->halvings ? NULL : read_places(h5, unwrapped, &count);
+        uint32_t *sources = part->halvings ? NULL : read_places(archive, unwrapped, &count);
         enter_part(h5, job, index);
         sources = part->halvings ? read_group_places(h5, part->layout, &count) : sources;
         read_texel_sums(h5, part, sources, count, &progress[index]);
