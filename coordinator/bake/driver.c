@@ -54,6 +54,11 @@ static void report_saved(const struct bake_driver *driver)
                  driver->checkpointer.lock.path);
 }
 
+static void show_end(struct bake_driver *driver)
+{
+    viewer_set_phase(driver->viewer, is_complete(driver) ? PHASE_COMPLETE : PHASE_STOPPED);
+}
+
 static bool finish(struct bake_driver *driver, struct error *error)
 {
     if (!driver->watcher)
@@ -61,7 +66,7 @@ static bool finish(struct bake_driver *driver, struct error *error)
     viewer_set_phase(driver->viewer, PHASE_FINISHING);
     if (!finish_and_save(driver, error))
         return false;
-    viewer_set_phase(driver->viewer, is_complete(driver) ? PHASE_COMPLETE : PHASE_STOPPED);
+    show_end(driver);
     report_saved(driver);
     return true;
 }
@@ -77,9 +82,20 @@ struct job_edit {
 static bool prepare_edit(struct bake_driver *driver, struct pipeline *next, struct error *error)
 {
     driver->files_version += !watcher_is_unchanged(driver->watcher, driver->pipeline->imported.document);
-    return pipeline_read_job(next, &driver->options->job, error) && driver_import(driver, next, error)
-           && pipeline_unwrap(next, error) && pipeline_prepare_texels(next, error)
+    if (!pipeline_read_job(next, &driver->options->job, error) || !driver_import(driver, next, error)
+        || !pipeline_unwrap(next, error))
+        return false;
+    driver_preview_on_updated_charts(driver, next);
+    return pipeline_prepare_texels(next, error)
            && (next->earlier || pipeline_train_guides(next, &driver->pilot, error));
+}
+
+/* A bake that has lightmaps is at rest. Any other gets its phase when it goes on. */
+static void take_back_preview(struct bake_driver *driver)
+{
+    driver_show(driver);
+    if (driver->lightmaps.pages)
+        show_end(driver);
 }
 
 static struct job_edit read_edit(struct bake_driver *driver)
@@ -90,13 +106,17 @@ static struct job_edit read_edit(struct bake_driver *driver)
     stage_clock_reset();
     struct job_edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
+    driver->preview = (struct preview){0};
     bool sound = prepare_edit(driver, edit.pipeline, &error);
+    async_wait(&driver->preview.thread);
     watcher_add(driver->watcher, edit.pipeline->imported.job, &edit.pipeline->scene_files, sound);
     viewer_set_fault(driver->viewer, sound ? "" : error.message);
     if (sound)
         return edit;
     log_line("error: %s", error.message);
     log_line("the last good bake stays until that is mended");
+    if (driver->preview.viewer)
+        take_back_preview(driver);
     pipeline_destroy(edit.pipeline);
     return (struct job_edit){0};
 }
@@ -117,7 +137,8 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
 
     bool ready = same || next->earlier
                  || checkpointer_save_before_edit(&driver->checkpointer, &driver->contents, earlier->progress, error);
-    viewer_show(driver->viewer, NULL);
+    if (!driver->preview.viewer)
+        viewer_show(driver->viewer, NULL);
     driver_unload(driver);
     driver->pipeline = next;
     driver->timing = (struct timing){.start = edit.start};
@@ -126,6 +147,8 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
         driver_load_part(driver, 0);
     if (ready)
         driver_present(driver);
+    else
+        viewer_show(driver->viewer, NULL);
     lightmaps_free(&driver->lightmaps);
     pipeline_destroy(earlier);
     return ready;

@@ -33,9 +33,10 @@ bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct
     if (!pipeline_import(pipeline, driver->files_version, error)
         || !memory_check_fits(&pipeline->imported, FOR_BAKING, error))
         return false;
+    const struct resumable *resumable = checkpointer->archive_exists ? &archive : NULL;
     driver_expect_update(driver, pipeline);
-    if (!pipeline_choose_sides(pipeline, checkpointer->archive_exists ? &archive : NULL, error)
-        || !driver_begin_update(driver, pipeline, error))
+    driver_preview_on_earlier_charts(driver, pipeline, resumable);
+    if (!pipeline_choose_sides(pipeline, resumable, error) || !driver_begin_update(driver, pipeline, error))
         return false;
     if (!driver->watcher)
         pipeline_drop_replaced_import(pipeline);
@@ -54,20 +55,25 @@ static void *diagnose(void *pipeline)
     return NULL;
 }
 
-static struct viewer_scene scene_to_show(const struct bake_driver *driver)
+struct viewer_scene driver_scene_to_show(const struct bake_driver *driver, const struct pipeline *pipeline,
+                                         const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
 {
-    const struct pipeline *pipeline = driver->pipeline;
-    const struct imported_scene *imported = &pipeline->imported;
     return (struct viewer_scene){.baked = {imported->job, imported->document, imported->model, imported->scene,
-                                           &pipeline->unwrapped->atlas, &pipeline->unwrapped->layout,
-                                           &driver->lightmaps, .valid_probes = pipeline->survey->valid_probes,
+                                           &unwrapped->atlas, &unwrapped->layout, &driver->lightmaps,
                                            .unmixed = imported->scene, .sources = imported->sources},
                                  .identity = pipeline->identity,
                                  .warnings = &pipeline->warnings,
                                  .archive = driver->options->archive,
-                                 .ends_with_bake = !driver->watcher,
-                                 .parts = &pipeline->parts,
-                                 .progress = pipeline->progress};
+                                 .ends_with_bake = !driver->watcher};
+}
+
+void driver_show(struct bake_driver *driver)
+{
+    const struct pipeline *pipeline = driver->pipeline;
+    struct viewer_scene shown = driver_scene_to_show(driver, pipeline, &pipeline->imported, pipeline->unwrapped);
+    shown.baked.valid_probes = pipeline->survey->valid_probes;
+    shown.parts = &pipeline->parts, shown.progress = pipeline->progress;
+    viewer_show(driver->viewer, &shown);
 }
 
 void driver_present(struct bake_driver *driver)
@@ -78,8 +84,7 @@ void driver_present(struct bake_driver *driver)
     driver->contents.timing = &driver->timing;
     TIMELINE_NOTE(EVENT_FORK, LANE_DIAGNOSIS);
     driver->diagnosis = async_start(diagnose, pipeline);
-    struct viewer_scene shown = scene_to_show(driver);
-    viewer_show(driver->viewer, &shown);
+    driver_show(driver);
     log_line("tracing %s on %s, at %.3g a unit, with up to %s",
              format_quantity(unwrapped->layout.texel_count, "texel").text,
              format_quantity(unwrapped->layout.page_count, "page").text, unwrapped->atlas.texels_per_unit,
@@ -176,7 +181,7 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
                 && !driver->viewer && !driver->watcher && !pipeline->identity.groups;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
-    pipeline->overlaps = pays && !timeline_is_open();
+    pipeline->overlaps = pays && (pipeline->earlier || !timeline_is_open());
     return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 
@@ -186,7 +191,8 @@ static void load_first_scene(struct bake_driver *driver)
     struct pipeline *pipeline = driver->pipeline;
     const struct bake_state *earlier = pipeline->earlier;
     if (earlier) {
-        driver_load(driver, earlier->progress ? earlier->imported.scene : pipeline->imported.scene, false, NULL);
+        driver_load(driver, (pipeline_carries_light(pipeline) ? earlier->imported : pipeline->imported).scene, false,
+                    NULL);
         return;
     }
     driver_load(driver, pipeline->imported.scene, pipeline->identity.cached, NULL);
@@ -210,6 +216,7 @@ static bool keep_finished_archive(struct bake_driver *driver)
 static bool run_stages_before_tracing(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
+    driver_read_ahead_for_update(driver);
     if (!driver_import(driver, pipeline, error))
         return false;
     watcher_add(driver->watcher, pipeline->imported.job, &pipeline->scene_files, true);
@@ -220,6 +227,8 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     load_first_scene(driver);
     bool trains_later = pipeline->identity.groups || pipeline->earlier; /* an update does in driver_end_update */
     if (trains_later ? !pipeline_unwrap(pipeline, error) : !unwrap_and_train_guide(driver, error))
+        return false;
+    if (pipeline->earlier && !driver_await_earlier_bake(driver, error))
         return false;
     if (pipeline->helpers)
         farm_load_layout(driver->farm, &pipeline->unwrapped->layout);

@@ -19,6 +19,14 @@ void driver_load(struct bake_driver *driver, const struct scene *scene, bool cac
 void driver_load_part(struct bake_driver *driver, size_t part);
 void driver_unload(struct bake_driver *driver);
 
+/* Returns a scene for the viewer that has no sums. `pipeline` gives it its identity and warnings. */
+struct viewer_scene driver_scene_to_show(const struct bake_driver *driver, const struct pipeline *pipeline,
+                                         const struct imported_scene *imported,
+                                         const struct unwrapped_scene *unwrapped);
+
+/* Shows the driver's pipeline in the viewer, from PHASE_PREPARING. */
+void driver_show(struct bake_driver *driver);
+
 /* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
 void driver_present(struct bake_driver *driver);
 

@@ -3,6 +3,7 @@
 
 #include "coordinator/bake/checkpointer.h"
 #include "coordinator/bake/driver.h"
+#include "coordinator/bake/preview.h"
 #include "coordinator/bake/progress_bar.h"
 #include "coordinator/bake/watcher.h"
 #include "coordinator/pipeline/pipeline.h"
@@ -14,10 +15,10 @@ struct earlier_bake {
     struct saved_bake saved; /* empty if it is the driver's own last pipeline */
     struct bake_state state;
 
-    /* An archive is read on a thread of its own: */
+    /* An archive is read on a thread of its own, first the scene and then the sums: */
     const char *path, *job_path; /* NULL until that has begun */
     struct async_task loading;
-    bool is_loaded;
+    bool has_failed;
     struct error error;
 };
 
@@ -44,5 +45,6 @@ struct bake_driver {
     struct final_save save;
     struct async_task diagnosis;
     struct earlier_bake earlier;
+    struct preview preview;            /* of the edit that is being prepared */
     struct early_finish *early_finish; /* during the tracing, or NULL */
 };

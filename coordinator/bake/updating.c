@@ -1,5 +1,7 @@
 #include "coordinator/bake/updating.h"
 
+#include <string.h>
+
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/preparation.h"
 #include "coordinator/update/kept_atlas.h"
@@ -21,8 +23,15 @@ static bool can_share_atlas(const struct summary *found, const struct job *job)
 static void *load_earlier(void *context)
 {
     struct earlier_bake *earlier = context;
-    TIMED(TIMED_CHANGES, earlier->is_loaded = saved_bake_load_state(earlier->path, earlier->job_path, &earlier->saved,
-                                                                    &earlier->state, &earlier->error));
+    TIMED(TIMED_CHANGES, earlier->has_failed = !saved_bake_load_state(earlier->path, earlier->job_path, &earlier->saved,
+                                                                      &earlier->state, &earlier->error));
+    return NULL;
+}
+
+static void *load_earlier_sums(void *context)
+{
+    struct earlier_bake *earlier = context;
+    TIMED(TIMED_CHANGES, earlier->has_failed = !saved_bake_load_sums(earlier->path, &earlier->saved, &earlier->error));
     return NULL;
 }
 
@@ -43,6 +52,16 @@ static bool cannot_resume(const struct identity *found, const struct identity *o
                || found->environment != own->environment);
 }
 
+/* A complete bake is seldom resumed, so little is lost by reading it before that is known. */
+void driver_read_ahead_for_update(struct bake_driver *driver)
+{
+    const struct checkpointer *checkpointer = &driver->checkpointer;
+    const struct job *job = driver->pipeline->imported.job;
+    if (driver->options->update && checkpointer->archive_exists && checkpointer->found.complete
+        && can_share_atlas(&checkpointer->found, job))
+        begin_loading(driver, job);
+}
+
 /* A pipeline that does not resume reads no archive, so the earlier bake is read meanwhile. */
 void driver_expect_update(struct bake_driver *driver, struct pipeline *pipeline)
 {
@@ -51,9 +70,67 @@ void driver_expect_update(struct bake_driver *driver, struct pipeline *pipeline)
         return;
     bool edits = is_edit(driver, pipeline);
     pipeline->identity.updates = edits ? driver->pipeline->identity.updates : checkpointer->identity.updates;
-    if (!edits && checkpointer->archive_exists && cannot_resume(&checkpointer->identity, &pipeline->identity)
-        && can_share_atlas(&checkpointer->found, pipeline->imported.job))
+    if (edits || !checkpointer->archive_exists)
+        return;
+    if (!cannot_resume(&checkpointer->identity, &pipeline->identity))
+        async_wait(&driver->earlier.loading);
+    else if (can_share_atlas(&checkpointer->found, pipeline->imported.job))
         begin_loading(driver, pipeline->imported.job);
+}
+
+static void start_preview(struct bake_driver *driver, const struct pipeline *edit,
+                          const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
+{
+    struct viewer_scene scene = driver_scene_to_show(driver, edit, imported, unwrapped);
+    scene.identity.updates = driver->pipeline->identity.updates + 1;
+    preview_start(&driver->preview, driver->viewer, &scene, &driver->pipeline->imported);
+}
+
+static bool have_same_triangles(const struct scene *a, const struct scene *b)
+{
+    return a->triangle_count == b->triangle_count
+           && memcmp(a->triangles, b->triangles, a->triangle_count * sizeof *a->triangles) == 0;
+}
+
+void driver_preview_on_earlier_charts(struct bake_driver *driver, struct pipeline *edit,
+                                      const struct resumable *archive)
+{
+    const struct pipeline *earlier = driver->pipeline;
+    struct imported_scene later;
+    if (driver->viewer && driver->options->update && is_edit(driver, edit)
+        && cannot_resume(&earlier->identity, &edit->identity)
+        && jobs_can_share_atlas(earlier->imported.job, edit->imported.job)
+        && earlier->imported.model->triangle_count == edit->imported.model->triangle_count
+        && pipeline_import_with_sides(edit, archive, earlier->sides, &later)
+        && have_same_triangles(earlier->imported.scene, later.scene))
+        start_preview(driver, edit, &later, earlier->unwrapped);
+}
+
+void driver_preview_on_updated_charts(struct bake_driver *driver, const struct pipeline *edit)
+{
+    if (driver->viewer && edit->earlier && !driver->preview.viewer)
+        start_preview(driver, edit, &edit->imported, edit->unwrapped);
+}
+
+bool driver_await_earlier_bake(struct bake_driver *driver, struct error *error)
+{
+    async_wait(&driver->earlier.loading);
+    if (driver->earlier.has_failed)
+        *error = driver->earlier.error;
+    return !driver->earlier.has_failed;
+}
+
+/* The sums are read while the atlas is updated. */
+static bool update_from_archive(struct bake_driver *driver, struct error *error)
+{
+    struct earlier_bake *earlier = &driver->earlier;
+    begin_loading(driver, driver->pipeline->imported.job);
+    if (!driver_await_earlier_bake(driver, error))
+        return false;
+    pipeline_update_from(driver->pipeline, &earlier->state);
+    if (pipeline_carries_light(driver->pipeline))
+        earlier->loading = async_start(load_earlier_sums, earlier);
+    return true;
 }
 
 bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, struct error *error)
@@ -62,25 +139,23 @@ bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, 
     const struct job *job = pipeline->imported.job;
     struct earlier_bake *earlier = &driver->earlier;
     bool edits = is_edit(driver, pipeline);
-    if (!driver->options->update || pipeline_resumes(pipeline) || (!edits && !checkpointer->archive_exists))
+    if (!driver->options->update || (!edits && !checkpointer->archive_exists))
         return true;
+    if (pipeline_resumes(pipeline)) {
+        saved_bake_free(&earlier->saved);
+        return true;
+    }
     if (edits ? !jobs_can_share_atlas(driver->pipeline->imported.job, job)
               : !can_share_atlas(&checkpointer->found, job)) {
         log_line("the density, size or padding of the pages has changed, so this is a fresh bake and no update");
         pipeline->identity.updates = 0;
         return true;
     }
-    if (edits) {
-        earlier->state = pipeline_state(driver->pipeline);
-    } else {
-        begin_loading(driver, job);
-        async_wait(&earlier->loading);
-    }
-    if (edits || earlier->is_loaded)
-        pipeline_update_from(pipeline, &earlier->state);
-    else
-        *error = earlier->error;
-    return pipeline->earlier;
+    if (!edits)
+        return update_from_archive(driver, error);
+    earlier->state = pipeline_state(driver->pipeline);
+    pipeline_update_from(pipeline, &earlier->state);
+    return true;
 }
 
 /* No deadline ends a trial, since the archive would then get less light than it has. */

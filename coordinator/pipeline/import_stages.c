@@ -332,20 +332,39 @@ static bool add_default_probes(struct pipeline *pipeline, const struct resumable
     return import_as_read(pipeline, false, error);
 }
 
+static bool apply_sides(struct pipeline *pipeline, struct error *error)
+{
+    const struct sides *sides = pipeline->sides;
+    if (!sides->run_count)
+        return true;
+    pipeline->document_key = key_with(pipeline->document_key, sides->runs, sides->run_count * sizeof *sides->runs);
+    return import(pipeline, &pipeline->references, &sided_document_stage, error);
+}
+
+/* The default probes are added first, so that the job does not change under whoever gets the scene. */
+bool pipeline_import_with_sides(struct pipeline *pipeline, const struct resumable *archive, const struct sides *sides,
+                                struct imported_scene *imported)
+{
+    if (may_fit_verbatim_scene(pipeline, archive) || !add_default_probes(pipeline, archive, &(struct error){0}))
+        return false;
+    struct pipeline trial = {pipeline->references,           .warnings.quiet = true,
+                             .job_key = pipeline->job_key,   .document_key = pipeline->document_key,
+                             .imported = pipeline->imported, .sides = sides};
+    bool fits = apply_sides(&trial, &(struct error){0});
+    warnings_free(&trial.warnings);
+    pipeline->references = trial.references;
+    *imported = trial.imported;
+    return fits;
+}
+
 bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error)
 {
     bool tries_verbatim = may_fit_verbatim_scene(pipeline, archive);
     if (tries_verbatim && import_as_read(pipeline, true, &(struct error){0})
         && settle_resumption(pipeline, archive, &(struct error){0}) && pipeline->archive)
         return true;
-    if ((tries_verbatim && !import_as_read(pipeline, false, error)) || !add_default_probes(pipeline, archive, error)
-        || !settle_resumption(pipeline, archive, error))
-        return false;
-    const struct sides *sides = pipeline->sides;
-    if (!sides->run_count)
-        return true;
-    pipeline->document_key = key_with(pipeline->document_key, sides->runs, sides->run_count * sizeof *sides->runs);
-    return import(pipeline, &pipeline->references, &sided_document_stage, error);
+    return (!tries_verbatim || import_as_read(pipeline, false, error)) && add_default_probes(pipeline, archive, error)
+           && settle_resumption(pipeline, archive, error) && apply_sides(pipeline, error);
 }
 
 void pipeline_drop_replaced_import(struct pipeline *pipeline)

@@ -74,6 +74,11 @@ bool pipeline_read_job(struct pipeline *pipeline, const struct job_source *sourc
 /* Reads the scene, up to the flat one and its identity. `files_version` must change when the scene's files do. */
 bool pipeline_import(struct pipeline *pipeline, uint64_t files_version, struct error *error);
 
+/* Gives the scene that pipeline_choose_sides would import if it found these sides, which it then need not import again.
+ * Returns false if they do not fit. The scene lasts as long as the pipeline. */
+bool pipeline_import_with_sides(struct pipeline *pipeline, const struct resumable *archive, const struct sides *sides,
+                                struct imported_scene *imported);
+
 /* Settles whether the bake resumes `archive`, which may be NULL. Then finds or reads the sides of double-sided
  * triangles that get texels, and imports the scene again with those. */
 bool pipeline_choose_sides(struct pipeline *pipeline, const struct resumable *archive, struct error *error);
@@ -83,6 +88,9 @@ bool pipeline_resumes(const struct pipeline *pipeline);
 
 /* Makes a bake that resumes nothing an update of `earlier`, which must last until pipeline_carry_light has run. */
 void pipeline_update_from(struct pipeline *pipeline, const struct bake_state *earlier);
+
+/* Whether it is an update that may keep some of the earlier survey and sums. The unwrap needs neither. */
+bool pipeline_carries_light(const struct pipeline *pipeline);
 
 /* Frees the import that the sides have replaced, which only a later edit could use. */
 void pipeline_drop_replaced_import(struct pipeline *pipeline);

@@ -217,10 +217,16 @@ bool saved_bake_load_state(const char *path, const char *job_path, struct saved_
     *state = (struct bake_state){imported_of(bake), bake->identity, .unwrapped = &bake->unwrapped};
     if (read && has_its_lights(archive_summary(archive), bake)) {
         read_probes(archive, bake);
-        read_sums(archive, bake);
         state->survey = &bake->survey, state->parts = &bake->parts, state->progress = bake->progress;
     }
     return archive_close(archive) && read;
+}
+
+bool saved_bake_load_sums(const char *path, struct saved_bake *bake, struct error *error)
+{
+    struct archive *archive = archive_open(path, &bake->identity, error);
+    read_sums(archive, bake);
+    return archive_close(archive);
 }
 
 void saved_bake_free(struct saved_bake *bake)

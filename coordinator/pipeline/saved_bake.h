@@ -38,10 +38,13 @@ bool saved_bake_load_groups(const char *path, struct saved_bake *bake, struct er
 void saved_bake_show(struct saved_bake *bake, size_t scenario);
 struct baked_scene saved_bake_view(const struct saved_bake *bake);
 
-/* Imports the scene as it was baked, and reads its sums. The files of its lights are looked for beside `job_path`. If
- * they are not the same any more, the state has no light. */
+/* Imports the scene as it was baked, and lays out its atlas. The files of its lights are looked for beside `job_path`.
+ * If they are not the same any more, the state has no light. */
 bool saved_bake_load_state(const char *path, const char *job_path, struct saved_bake *bake, struct bake_state *state,
                            struct error *error);
+
+/* Fills the survey, the parts and the sums of such a state, which must have light. */
+bool saved_bake_load_sums(const char *path, struct saved_bake *bake, struct error *error);
 void saved_bake_free(struct saved_bake *bake);
 
 /* As unwrapped_scene_lay_out, with a message that blames the archive at `path`. */

@@ -40,6 +40,3 @@ const struct occluders *pipeline_occluders(void *context, struct error *error);
 
 /* It may return while the survey is under way. */
 bool pipeline_survey(struct pipeline *pipeline, struct error *error);
-
-/* Whether it is an update that may keep some of the earlier survey and sums. */
-bool pipeline_carries_light(const struct pipeline *pipeline);

@@ -12,7 +12,7 @@ struct bytes probes_pack_places(const struct viewer_scene *scene)
     size_t count = baked->scene->probe_count;
     vec4 *places = count ? allocate(count, sizeof *places) : NULL;
     for (size_t i = 0; i < count; i++)
-        places[i] = with_w(baked->scene->probes[i], baked->valid_probes[i] ? 1 : 0);
+        places[i] = with_w(baked->scene->probes[i], !baked->valid_probes || baked->valid_probes[i] ? 1 : 0);
     return (struct bytes){(unsigned char *)places, count * sizeof *places};
 }
 

@@ -81,6 +81,22 @@ static void store_tile(struct tile_cache *cache, const struct packed_tile *sent,
     **cached = (struct cached_tile){++cache->version, *sent};
 }
 
+static vec3 mean_light(const struct sums *sums, uint32_t texel)
+{
+    return xyz(plus4(sums_mean(sums, texel, TERM_DIRECT), sums_mean(sums, texel, TERM_BOUNCED)));
+}
+
+void tile_cache_add_preview(struct tile_cache *cache, const struct layout *texels, const struct sums *sums)
+{
+    for (const struct tile *tile = texels->tiles; tile < texels->tiles + texels->tile_count; tile++) {
+        struct packed_tile sent = {.page = tile->page, .x = tile->x, .y = tile->y};
+        FOR_EACH_TEXEL (at, tile)
+            sent.texels[(at.y - tile->y) * TILE_SIDE + at.x - tile->x] =
+                pack(mean_light(sums, at.texel), sums->samples[at.texel], sums_error(sums, at.texel), TEXEL_BAKED);
+        store_tile(cache, &sent, texels->pages[tile->page].width);
+    }
+}
+
 /* A texel's light, added up over the groups. */
 struct mixed_texel {
     vec3 lux;
@@ -98,8 +114,7 @@ static void add_group(const struct viewer_scene *scene, size_t group, const stru
         return;
     FOR_EACH_TEXEL (at, tile) {
         struct mixed_texel *texel = &texels[(at.y - tile->y) * TILE_SIDE + at.x - tile->x];
-        vec3 lux = product(xyz(plus4(sums_mean(sums, at.texel, TERM_DIRECT), sums_mean(sums, at.texel, TERM_BOUNCED))),
-                           scene->baked.factors[group]);
+        vec3 lux = product(mean_light(sums, at.texel), scene->baked.factors[group]);
         *texel = (struct mixed_texel){
             plus(texel->lux, lux), hypotf(texel->error, sums_error(sums, at.texel) * brightness(lux)),
             texel->samples + sums->samples[at.texel], texel_state_of(part->survey->validities[at.texel])};

@@ -18,6 +18,9 @@ void tile_cache_free(struct tile_cache *cache);
 /* Updates the tile at the place of this one from the sums of all light groups. */
 void tile_cache_update_tile(struct tile_cache *cache, const struct viewer_scene *scene, const struct tile *tile);
 
+/* Sets the tiles of a subset of the layout from its sums, which are mixed already. */
+void tile_cache_add_preview(struct tile_cache *cache, const struct layout *texels, const struct sums *sums);
+
 /* Updates the tiles from the finished lightmaps: those that a group has light in, or with NONE all. */
 void tile_cache_update_lightmaps(struct tile_cache *cache, const struct baked_scene *baked, uint32_t group);
 

@@ -393,6 +393,24 @@ void viewer_set_phase(struct viewer *viewer, enum bake_phase phase)
     pthread_mutex_unlock(&viewer->bake_lock);
 }
 
+void viewer_get_mix(struct viewer *viewer, vec3 factors[MAX_GROUPS])
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->bake_lock);
+    memcpy(factors, viewer->factors, sizeof viewer->factors);
+    pthread_mutex_unlock(&viewer->bake_lock);
+}
+
+void viewer_add_preview(struct viewer *viewer, const struct layout *texels, const struct sums *sums)
+{
+    if (!viewer)
+        return;
+    pthread_mutex_lock(&viewer->bake_lock);
+    tile_cache_add_preview(&viewer->cache, texels, sums);
+    pthread_mutex_unlock(&viewer->bake_lock);
+}
+
 void viewer_end_part(struct viewer *viewer, size_t part)
 {
     if (!viewer)

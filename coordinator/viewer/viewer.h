@@ -27,6 +27,12 @@ void viewer_stop(struct viewer *viewer);
 void viewer_show(struct viewer *viewer, const struct viewer_scene *scene);
 void viewer_set_phase(struct viewer *viewer, enum bake_phase phase);
 
+/* Copies each light group's factor in the mix that is shown. */
+void viewer_get_mix(struct viewer *viewer, vec3 factors[MAX_GROUPS]);
+
+/* Shows light of that mix on a subset of the scene's texels. */
+void viewer_add_preview(struct viewer *viewer, const struct layout *texels, const struct sums *sums);
+
 /* Says that a part is complete, and that the farm's next run is of the one after it. Call this between runs. */
 void viewer_end_part(struct viewer *viewer, size_t part);
 

@@ -16,5 +16,5 @@ struct viewer_scene {
     /* These are for a bake that is under way. */
     bool ends_with_bake; /* whether the viewer stops when this bake has ended */
     const struct bake_parts *parts;
-    const struct progress *progress; /* of each */
+    const struct progress *progress; /* of each; a preview has none, nor valid probes, and stays in PHASE_PREPARING */
 };
