@@ -201,6 +201,17 @@ bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(voi
     return search_under(bvh, 1, (struct overlap_search){box, 0, visit, context});
 }
 
+static bool stop_at_first(void *context, uint32_t item)
+{
+    (void)context, (void)item;
+    return true;
+}
+
+bool box_bvh_overlaps(const struct box_bvh *bvh, struct box box)
+{
+    return box_bvh_search(bvh, box, stop_at_first, NULL);
+}
+
 /* The later items are in the same leaf, or under the right siblings on the way up from it. */
 bool box_bvh_search_later(const struct box_bvh *bvh, size_t place, bool (*visit)(void *context, uint32_t item),
                           void *context)

@@ -23,8 +23,11 @@ void box_bvh_free(struct box_bvh *bvh);
 bool box_bvh_search(const struct box_bvh *bvh, struct box box, bool (*visit)(void *context, uint32_t item),
                     void *context);
 
-/* Does that for the box of the item at `place` in `order`, and for the items after it. A call for each place finds each
- * pair that overlaps once. */
+/* Whether any item overlaps `box`. */
+bool box_bvh_overlaps(const struct box_bvh *bvh, struct box box);
+
+/* Does what box_bvh_search does for the box of the item at `place` in `order`, and for the items after it. A call for
+ * each place finds each pair that overlaps once. */
 bool box_bvh_search_later(const struct box_bvh *bvh, size_t place, bool (*visit)(void *context, uint32_t item),
                           void *context);
 

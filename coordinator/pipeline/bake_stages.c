@@ -65,7 +65,8 @@ static bool update_atlas(void *inputs, void *result, struct warnings *warnings, 
 {
     const struct pipeline *pipeline = inputs;
     const struct occluder_source source = {pipeline_occluders, inputs, pipeline->helpers};
-    bool done = atlas_update(pipeline->earlier, &pipeline->imported, &source, result, warnings, error);
+    const struct surface_differences *differences = pipeline_carries_light(pipeline) ? &pipeline->differences : NULL;
+    bool done = atlas_update(pipeline->earlier, &pipeline->imported, differences, &source, result, warnings, error);
     ((struct unwrapped_scene *)result)->warnings = warnings_copy(warnings);
     return done;
 }

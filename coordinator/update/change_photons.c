@@ -91,18 +91,12 @@ static struct box box_at(const void *boxes, uint32_t item)
     return ((const struct box *)boxes)[item];
 }
 
-static bool stop_at_any(void *context, uint32_t item)
-{
-    (void)context, (void)item;
-    return true;
-}
-
 /* Takes a walk's first step, and returns whether that ends in one of the boxes. */
 static bool bounces_in(struct random_walk *walk, const struct box_bvh *boxes)
 {
     return walk_step(walk)
-           && box_bvh_search(boxes, box_widened((struct box){walk->ray.origin, walk->ray.origin}, 1e-3f * walk->length),
-                             stop_at_any, NULL);
+           && box_bvh_overlaps(boxes,
+                               box_widened((struct box){walk->ray.origin, walk->ray.origin}, 1e-3f * walk->length));
 }
 
 /* With `by_way_of`, only the light that bounces within those boxes has changed. */

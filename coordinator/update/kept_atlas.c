@@ -98,15 +98,14 @@ static bool add_other_objects(struct atlas *atlas, const struct layout *kept, co
 }
 
 bool atlas_update(const struct bake_state *earlier, const struct imported_scene *imported,
-                  const struct occluder_source *source, struct unwrapped_scene *unwrapped, struct warnings *warnings,
-                  struct error *error)
+                  const struct surface_differences *differences, const struct occluder_source *source,
+                  struct unwrapped_scene *unwrapped, struct warnings *warnings, struct error *error)
 {
     const struct atlas *old = &earlier->unwrapped->atlas;
     const struct model *model = imported->model;
     struct atlas *atlas = &unwrapped->atlas;
     uint32_t *successors = find_successors(earlier->imported.model, model);
-    const struct occluders *occluders = source->get_occluders(source->context, error);
-    bool is_tested = occluders && drop_uncovered_objects(earlier, model, occluders, successors, error);
+    bool is_tested = drop_uncovered_objects(earlier, model, differences, source, successors, error);
     TIMED(TIMED_LAYOUT, copy_placements(atlas, old, successors, model));
     free(successors);
     if (!is_tested)

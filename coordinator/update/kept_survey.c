@@ -18,12 +18,6 @@ struct tile_search {
     struct tile_mask *wanted, *needed; /* for each tile; a wanted one has all its texels */
 };
 
-static bool stop_at_first(void *context, uint32_t item)
-{
-    (void)context, (void)item;
-    return true;
-}
-
 static void search_tiles(void *context, size_t first, size_t end)
 {
     const struct tile_search *search = context;
@@ -34,8 +28,7 @@ static void search_tiles(void *context, size_t first, size_t end)
         for (uint32_t i = 0; !wanted && search->changes.count && i < tile->uv_triangle_count; i++) {
             const struct uv_triangle *uv_triangle =
                 &layout->uv_triangles[layout->tile_triangles[tile->first_tile_triangle + i]];
-            wanted = box_bvh_search(&search->changes, bounds_in_tile(search->scene, uv_triangle, tile, SURVEY_REACH),
-                                    stop_at_first, NULL);
+            wanted = box_bvh_overlaps(&search->changes, bounds_in_tile(search->scene, uv_triangle, tile, SURVEY_REACH));
         }
         search->wanted[first] = wanted ? tile->texels : (struct tile_mask){0};
     }

@@ -4,10 +4,15 @@
 #include "common/geometry/hidden_points.h"
 #include "common/geometry/hidden_space.h"
 #include "common/geometry/uv_lookup.h"
+#include "common/parallel.h"
 
 static const float reduced_share = 0.1f; /* of the texels that a chart in the open has */
 static const float whole_share = 0.999f; /* of a triangle; the rest is rounding */
 static const float least_texels = 4;     /* in the open; a smaller chart is no worse for having been hidden */
+
+/* In diagonals of a changed surface's bounds. The space round a face that is farther away is so large beside any
+ * opening which that surface leaves, that the face's random walks would not find the way out. */
+static const float uncovering_reach = 12;
 
 /* One chart's UV triangles of one instance, which have far fewer texels than their area calls for. */
 struct reduced_run {
@@ -161,29 +166,90 @@ static void drop_uncovered_pieces(const struct bake_state *earlier, const struct
     hidden_points_free(after, charts->piece_count);
 }
 
-static uint64_t hash_of_what_hides(const struct occluders *occluders)
+static struct box reach_of_box(const void *boxes, uint32_t index)
 {
-    return occluders_hash(occluders->scene, space_test_lights_hash(occluders));
+    struct box box = ((const struct box *)boxes)[index];
+    return box_widened(box, uncovering_reach * length3(minus(box.high, box.low)));
+}
+
+static bool is_within_reach(const struct box_bvh *reach, const struct scene *scene, uint32_t triangle)
+{
+    struct corners at = corners_of(scene, triangle);
+    return box_bvh_overlaps(reach, box_around(at.a, at.b, at.c, 0));
+}
+
+static void keep_charts_near_changes(const struct scene *later, const struct surface_differences *differences,
+                                     struct reduced_charts *charts)
+{
+    struct box_bvh reach = box_bvh_create(differences->boxes, differences->box_count, reach_of_box);
+    uint32_t groups = 0, pieces = 0;
+    for (const struct face_group *group = charts->groups.items; group < charts->groups.items + charts->groups.count;
+         group++) {
+        bool is_near = false;
+        for (uint32_t i = 0; !is_near && i < group->count; i++)
+            is_near = is_within_reach(&reach, later, charts->later_triangles[group->first + i]);
+        if (is_near)
+            charts->groups.items[groups++] = *group;
+    }
+    for (size_t i = 0; i < charts->piece_count; i++)
+        if (is_within_reach(&reach, later, charts->later_pieces[i].triangle))
+            charts->pieces[pieces] = charts->pieces[i], charts->later_pieces[pieces++] = charts->later_pieces[i];
+    charts->groups.count = groups, charts->piece_count = pieces;
+    box_bvh_free(&reach);
+}
+
+/* What is found from the earlier state while the later one's occluders are built. */
+struct earlier_faces {
+    const struct bake_state *state;
+    const struct model *later;
+    const uint32_t *successors;
+    struct reduced_charts charts;
+    struct occluders occluders; /* zero if no chart is reduced */
+    bool has_failed;
+    struct error error;
+};
+
+static void *find_earlier_faces(void *context)
+{
+    struct earlier_faces *faces = context;
+    faces->charts = find_reduced_charts(faces->state, faces->later, faces->successors);
+    if (faces->charts.groups.count || faces->charts.piece_count)
+        faces->has_failed = !occluders_create(&faces->occluders, faces->state->imported.scene, &faces->error);
+    return NULL;
+}
+
+/* A lamp or an emitter may uncover faces at any distance. */
+static void test_faces(struct earlier_faces *faces, const struct occluders *later,
+                       const struct surface_differences *differences, uint32_t *successors)
+{
+    const struct occluders *const both[] = {&faces->occluders, later};
+    bool has_same_lights = space_test_lights_hash(both[0]) == space_test_lights_hash(both[1]);
+    if (has_same_lights && occluders_hash(both[0]->scene, 0) == occluders_hash(both[1]->scene, 0))
+        return;
+    if (has_same_lights && differences)
+        keep_charts_near_changes(later->scene, differences, &faces->charts);
+    keep_open_charts(later, &faces->charts);
+    drop_those_hidden_before(faces->state, both, &faces->charts, successors);
+    drop_uncovered_pieces(faces->state, both, &faces->charts, successors);
 }
 
 bool drop_uncovered_objects(const struct bake_state *earlier, const struct model *later,
-                            const struct occluders *occluders, uint32_t *successors, struct error *error)
+                            const struct surface_differences *differences, const struct occluder_source *source,
+                            uint32_t *successors, struct error *error)
 {
-    struct reduced_charts charts = find_reduced_charts(earlier, later, successors);
-    struct occluders old = {0};
-    bool has_any = charts.groups.count || charts.piece_count;
-    bool done = !has_any || occluders_create(&old, earlier->imported.scene, error);
-    if (done && has_any && hash_of_what_hides(&old) != hash_of_what_hides(occluders)) {
-        const struct occluders *const both[] = {&old, occluders};
-        keep_open_charts(occluders, &charts);
-        drop_those_hidden_before(earlier, both, &charts, successors);
-        drop_uncovered_pieces(earlier, both, &charts, successors);
-    }
-    occluders_free(&old);
-    free(charts.groups.items);
-    free(charts.groups.triangles);
-    free(charts.later_triangles);
-    free(charts.pieces);
-    free(charts.later_pieces);
-    return done;
+    struct earlier_faces faces = {earlier, later, .successors = successors};
+    struct async_task finding = async_start(find_earlier_faces, &faces);
+    const struct occluders *occluders = source->get_occluders(source->context, error);
+    async_wait(&finding);
+    if (occluders && faces.has_failed)
+        *error = faces.error;
+    else if (occluders && faces.occluders.tracer)
+        test_faces(&faces, occluders, differences, successors);
+    occluders_free(&faces.occluders);
+    free(faces.charts.groups.items);
+    free(faces.charts.groups.triangles);
+    free(faces.charts.later_triangles);
+    free(faces.charts.pieces);
+    free(faces.charts.later_pieces);
+    return occluders && !faces.has_failed;
 }

@@ -354,6 +354,7 @@ TEST(update, the_pages_of_other_rooms_stay_byte_for_byte)
     CHECK(memcmp(old->irradiance, new->irradiance, sizeof(vec3) * old->width * old->height) == 0);
 }
 
+/* The viewer makes it preview each edit. */
 TEST(update, under_watch_gives_the_bits_of_separate_commands)
 {
     const char *job = test_path("watched.yaml"), *watched = test_path("watched.h5"),
@@ -362,7 +363,7 @@ TEST(update, under_watch_gives_the_bits_of_separate_commands)
     struct command *bake = NULL;
     for (unsigned i = 0; i < COUNT_OF(states); i++) {
         REQUIRE(rename(rooms_job(states[i], i < 2 ? "samples: 16" : "samples: 32"), job) == 0);
-        bake = bake ? bake : START(LIGHTFARM, BAKE_WORDS(job, watched, "--watch", "--update"));
+        bake = bake ? bake : START(LIGHTFARM, BAKE_WORDS(job, watched, "--watch", "--update", "--serve", "0"));
         await_rests(bake, i + 1);
         CHECK_SAME_DIGEST(info_of(watched), update(job, separate, "cpu")->info);
     }

@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "coordinator/bake/preview.h"
 #include "coordinator/viewer/open_pages.h"
 #include "tests/bake/small_scene.h"
+#include "tests/bench/rig.h"
+#include "tests/transport/known.h"
 
 struct site {
     struct command *command;
@@ -12,13 +15,21 @@ struct site {
     const char *token;
 };
 
+/* `text` holds the viewer's address. */
+static struct site site_at(const char *text)
+{
+    static const char start[] = "http://127.0.0.1:";
+    char *token;
+    unsigned port = strtoul(strstr(text, start) + strlen(start), &token, 10);
+    return (struct site){NULL, port, test_text("%.32s", token + 1)};
+}
+
 static struct site site_of(struct command *command, const char *ready)
 {
-    static const char start[] = "viewer: http://127.0.0.1:";
     command_await_text(command, ready);
-    char *token;
-    unsigned port = strtoul(strstr(command->err, start) + strlen(start), &token, 10);
-    return (struct site){command, port, test_text("%.32s", token + 1)};
+    struct site site = site_at(command->err);
+    site.command = command;
+    return site;
 }
 
 static struct site site_of_view(void)
@@ -178,4 +189,50 @@ TEST(viewer, a_page_that_has_left_is_not_waited_for_even_if_its_last_poll_is_lat
     open_pages_note_leaving(&pages, 7);
     open_pages_note_poll(&pages, 7, 1);
     CHECK(!open_pages_lack(&pages, 2));
+}
+
+static const struct pipeline *kite_over_floor(struct rig *rig, float x)
+{
+    struct sketch sketch = open_floor(32);
+    add_black(&sketch, "Kite", shape_moved(shape_floor(1, 1), (vec3){x, 0, 0}));
+    struct job_source source = {.path = test_job(test_scene(&sketch, "kite.glb"), "texels_per_unit: 8\n" NOON)};
+    REQUIRE(rig_prepare(rig, &source, &(struct error){0}));
+    return rig->pipeline;
+}
+
+/* The kite's shadow has 8 x 8 texels. Its old place and its new one are among the 4,096 that one thread previews. */
+TEST(viewer, a_preview_lights_the_texels_near_an_edit)
+{
+    enum { TILE_WORDS = 3 + 2 * TILE_AREA, LIT = 1 << 30 };
+    struct rig rigs[2] = {0};
+    const struct pipeline *before = kite_over_floor(&rigs[0], 9), *after = kite_over_floor(&rigs[1], 10);
+    const struct imported_scene *later = &after->imported;
+    struct viewer *viewer = viewer_start("0", "kite", NULL, &(struct error){0});
+    struct preview preview;
+    parallel_set_threads(1);
+    preview_start(
+        &preview, viewer,
+        &(struct viewer_scene){{later->job, later->document, later->model, later->scene, &before->unwrapped->atlas,
+                                &before->unwrapped->layout, .unmixed = later->scene, .sources = later->sources},
+                               .warnings = &after->warnings},
+        &before->imported);
+    async_wait(&preview.thread);
+    parallel_set_threads(0);
+    struct site site = site_at(viewer_url(viewer));
+    const char *body = strstr(ask(&site, "GET /TOKEN/1/light/0", LOCAL "\r\n"), "\r\n\r\n") + 4;
+    double tiles;
+    memcpy(&tiles, body, sizeof tiles);
+    REQUIRE(tiles > 0 && tiles < 31);
+    const uint32_t *words = test_keep(duplicate(body + 2 * sizeof tiles, (size_t)tiles * TILE_WORDS, 4), free);
+    int sunny = 0, black = 0;
+    for (size_t i = 0; i < (size_t)tiles * TILE_AREA; i++) {
+        const uint32_t *texel = words + i / TILE_AREA * TILE_WORDS + 3 + i % TILE_AREA * 2;
+        float red = ldexpf((float)(texel[0] & 4095), (int)(texel[0] >> 24) - 127 - 12);
+        sunny += texel[1] & LIT && fabsf(red - 100) < 0.1f;
+        black += texel[1] & LIT && red == 0;
+    }
+    CHECK_THAT(sunny > 3000 && black >= 49 && black <= 64, "%d texels are in the sun, and %d are black", sunny, black);
+    viewer_stop(viewer);
+    rig_dismantle(&rigs[0]);
+    rig_dismantle(&rigs[1]);
 }
