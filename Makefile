@@ -62,7 +62,8 @@ SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.(!/bin/(ba)?sh| shellc
 .PHONY: all test lint format clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/lightfarm
+# The path tracer takes far the longest to compile, so it begins first.
+all: $(BUILD)/worker/cpu/paths.o $(BUILD)/lightfarm
 
 $(BUILD)/liblightfarm.a: $(call objects,$(SOURCES))
 	@rm -f $@

@@ -94,12 +94,26 @@ static bool is_refused_after_an_edit(struct command *bake, unsigned padding)
     return times_said(bake, warning) > warnings;
 }
 
+/* A hang takes two minutes to be noticed. Rank 1 is paused for most of that, to leave its core to other tests, but never
+ * for so long that it counts as lost. */
+static void await_hang(struct command *bake)
+{
+    pid_t other = process_of_rank(bake, 1);
+    while (!command_has_said(bake, "has not answered for")) {
+        REQUIRE(command_running(bake) && clock_seconds() < bake->deadline);
+        kill(other, SIGSTOP);
+        sleep_seconds(1);
+        kill(other, SIGCONT);
+        sleep_seconds(0.1);
+    }
+}
+
 TEST(slow_farm, a_device_that_hangs_and_wakes_finds_its_scene_and_is_taken_back)
 {
     struct command *bake = start_two_ranks();
     await_work_of(bake, test_path("watched.h5"), 0);
     const char *hung = test_write("hung", "");
-    command_await_text(bake, "has not answered for");
+    await_hang(bake);
     CHECK(is_refused_after_an_edit(bake, 3));
     REQUIRE(remove(hung) == 0);
     for (unsigned padding = 4; is_refused_after_an_edit(bake, padding); padding++) /* It must drain its leases first. */

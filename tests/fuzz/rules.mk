@@ -4,7 +4,7 @@ FUZZ_READERS = job gltf ies
 FUZZ_OTHERS = archive request
 FUZZERS = $(FUZZ_READERS) $(FUZZ_OTHERS)
 FUZZ_BUILD = $(BUILD)/fuzz
-FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+FUZZ_FLAGS = -O1 -g1 -DPLAIN_PATHS -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZ_SOURCES = tests/import/readers.c tests/import/spoil.c $(filter coordinator/job/% coordinator/import/%,$(SOURCES)) \
     $(addprefix common/,box_bvh.c error.c exr.cpp file.c grouping.c instances.c log.c memory.c name_list.c parallel.c \
         pinned.c process.c scene.c sheets.c signals.c weld.c)
@@ -17,7 +17,7 @@ fuzz-programs:
 	    $(addprefix $(FUZZ_BUILD)/feed-,$(FUZZERS))
 
 # No fuzzer traces paths, and clang takes minutes to instrument the inlined path tracer.
-%/fuzz/worker/cpu/paths.o: override CFLAGS = -O1
+%/fuzz/worker/cpu/paths.o: override CFLAGS = -O1 -DPLAIN_PATHS
 
 $(addprefix fuzz-,$(FUZZERS)): fuzz-%: fuzz-programs
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*

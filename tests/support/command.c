@@ -160,9 +160,15 @@ static bool says(const struct command *command, const char *text)
     return strstr(command->err, text) || strstr(command->out, text);
 }
 
+bool command_has_said(struct command *command, const char *text)
+{
+    look_at_output(command);
+    return says(command, text);
+}
+
 void command_await_text(struct command *command, const char *text)
 {
-    for (look_at_output(command); !says(command, text); look_at_output(command))
+    while (!command_has_said(command, text))
         pause_for(command, text);
 }
 

@@ -40,6 +40,7 @@ struct command {
 struct command *command_start(const char *const *words);
 struct command *command_wait(struct command *command);
 bool command_running(struct command *command);
+bool command_has_said(struct command *command, const char *text); /* on either stream */
 void command_signal(const struct command *command, int signal);
 
 /* Each ends the test if the command ends first. */

@@ -49,7 +49,10 @@ INLINE struct ray_counts run_waves(const struct cpu_job *given, struct accumulat
     return job->rays;
 }
 
-#ifdef __x86_64__
+/* A build with sanitizers defines PLAIN_PATHS, since each version takes them long to compile. */
+#if defined(__x86_64__) && !defined(PLAIN_PATHS)
+#define HAS_WIDE_VERSIONS
+
 /* Each version is a function of its own, since the compiler allocates registers worse in one that holds them all. */
 #define WIDE_VERSION(name, features)                                                         \
     __attribute__((target("avx2,fma,bmi2,popcnt"), noinline)) static struct ray_counts name( \
@@ -82,7 +85,7 @@ static struct ray_counts run_waves_wide(const struct cpu_job *job, struct accumu
 
 static struct ray_counts run_waves_here(const struct cpu_job *job, struct accumulator *accumulator)
 {
-#ifdef __x86_64__
+#ifdef HAS_WIDE_VERSIONS
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
         return run_waves_wide(job, accumulator);
 #endif
