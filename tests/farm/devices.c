@@ -94,8 +94,8 @@ static bool is_refused_after_an_edit(struct command *bake, unsigned padding)
     return times_said(bake, warning) > warnings;
 }
 
-/* A hang takes two minutes to be noticed. Rank 1 is paused for most of that, to leave its core to other tests, but never
- * for so long that it counts as lost. */
+/* A hang takes two minutes to be noticed. Rank 1 is paused for most of that, to leave its core to other tests, but
+ * never for so long that it counts as lost. */
 static void await_hang(struct command *bake)
 {
     pid_t other = process_of_rank(bake, 1);
