@@ -1,7 +1,7 @@
 BENCHMARKS = $(addprefix $(BUILD)/bench-,speed lights shadows adaptive size)
 
 .PHONY: bench benchmarks
-benchmarks: $(BENCHMARKS) $(BUILD)/lightfarm $(BUILD)/loggia.glb
+benchmarks: $(BENCHMARKS) $(BUILD)/tests/mocks/kernel_times.so $(BUILD)/lightfarm $(BUILD)/loggia.glb
 
 # make bench JOB=hall.yaml DEVICE=cpu SET="samples=256 bounces=4"
 bench: $(BUILD)/bench-speed $(BUILD)/lightfarm $(if $(JOB),,$(BUILD)/loggia.glb)
