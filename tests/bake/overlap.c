@@ -143,3 +143,22 @@ TEST(overlap, a_stop_does_not_wait_for_the_survey)
     CHECK_SAYS(bake, "stopped before the scene was prepared");
     CHECK(!test_exists(archive) && !litter_is_left());
 }
+
+/* Each disk is too small, so the writes fail at another point: ahead of the tracing, among the pages, or at the end. */
+TEST(slow_resume, a_disk_that_fills_while_a_device_traces_is_named_and_left_clean)
+{
+    const char *job =
+        test_job(small_scene("yard.glb", 10), "samples: 128\nbounces: 0\ntexels_per_unit: 64\nlightmap_size: 64");
+    const char *script = "mkdir -p \"$2\" && mount -t tmpfs -o size=$3 none \"$2\" && cd \"$2\" || exit 9; "
+                         "\"$0\" bake \"$1\" --device opencl -o b.h5; status=$?; ls -A; "
+                         "[ ! -e b.h5 ] || \"$0\" info --verify b.h5 >&2 || exit 8; exit $status";
+    const char *whole = test_path("a.h5");
+    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", whole, "--device", "opencl"), 0);
+    for (size_t fifths = 1; fifths < 5; fifths++) {
+        const struct command *bake = RUN("unshare", "--map-root-user", "--mount", "sh", "-c", script, LIGHTFARM, job,
+                                         test_path("disk"), test_text("%zu", test_read(whole).size * fifths / 5));
+        CHECK_STATUS(bake, 1);
+        CHECK_SAYS(bake, "b.h5: cannot be written: No space left");
+        CHECK(!*bake->out || strcmp(bake->out, "b.h5\n") == 0);
+    }
+}
