@@ -20,15 +20,17 @@ struct aim_search {
 };
 
 /* Spreads each cell's points evenly over its rays, of which it has more than TEST_POINTS. */
-static void choose_points(const struct aim_search *search)
+static void choose_points(void *context, size_t first, size_t end)
 {
+    const struct aim_search *search = context;
     const struct pilot *pilot = search->pilot;
-    for (uint32_t path = 0; path < pilot->training.path_count; path++)
+    for (uint32_t path = first; path < end; path++)
         for (uint32_t bounce = 0; bounce < RAYS_A_PATH && pilot->training.paths[path][bounce].cell != NONE; bounce++) {
             const struct training_vertex *vertex = &pilot->training.paths[path][bounce];
-            size_t rays = pilot->firsts[vertex->cell + 1] - pilot->firsts[vertex->cell];
-            search->points[vertex->cell][(size_t)vertex->place * TEST_POINTS / rays] =
-                (struct training_ray){path, bounce};
+            uint32_t rays = pilot->firsts[vertex->cell + 1] - pilot->firsts[vertex->cell];
+            uint32_t point = vertex->place * TEST_POINTS / rays;
+            if ((vertex->place + 1) * TEST_POINTS >= (point + 1) * rays) /* It is the last that falls on that point. */
+                search->points[vertex->cell][point] = (struct training_ray){path, bounce};
         }
 }
 
@@ -151,8 +153,8 @@ void aims_learn(const struct pilot *pilot, const float *mean_radiances, struct g
         return;
     search.points = allocate(guide->cell_count, sizeof *search.points);
     search.aims = allocate(guide->cell_count, sizeof *search.aims);
-    choose_points(&search);
-    parallel_for(guide->cell_count, 32, aim_cells, &search);
+    parallel_for(pilot->training.path_count, 1 << 13, choose_points, &search);
+    parallel_for(guide->cell_count, 8, aim_cells, &search);
     bool any = false;
     for (uint32_t cell = 0; cell < guide->cell_count; cell++)
         any |= aim_probability(&search.aims[cell]) > 0;

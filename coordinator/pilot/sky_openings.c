@@ -1,6 +1,7 @@
 /* A training ray that reaches the sky from a cell which seldom does has passed through an opening. Rays are tilted away
  * from it on every side until they are blocked, and their hits are the opening's rim. */
 #include "common/box.h"
+#include "common/parallel.h"
 #include "common/tracer/tracer.h"
 #include "coordinator/pilot/spot_search.h"
 #include "kernels/bright_spots.h"
@@ -50,13 +51,36 @@ static struct bright_spot opening_around(const struct tracer *tracer, struct ray
     return spot;
 }
 
-static void probe_ray(const struct training_paths *training, struct ray ray, struct found_spots *spots, size_t first)
+/* A ray that escaped, and the opening round it. */
+struct probed_ray {
+    struct ray ray;
+    struct bright_spot spot;
+};
+
+struct opening_search {
+    const struct training_paths *training;
+    const struct training_ray *escapes;
+    size_t stride; /* between those that are probed */
+    struct probed_ray probed[MOST_PROBED_RAYS];
+};
+
+static void probe_rays(void *context, size_t first, size_t end)
 {
+    struct opening_search *search = context;
+    for (size_t i = first; i < end; i++) {
+        struct ray ray = training_paths_replay(search->training, search->escapes[i * search->stride]).ray;
+        search->probed[i] = (struct probed_ray){ray, opening_around(search->training->tracer, ray)};
+    }
+}
+
+/* The openings that are known begin at `first`. */
+static void add_if_new(const struct world *world, struct probed_ray probed, struct found_spots *spots, size_t first)
+{
+    struct ray ray = probed.ray;
+    struct bright_spot spot = probed.spot;
     for (size_t i = first; i < spots->count; i++)
         if (bright_spot_pdf(spots->at[i].spot, ray.origin, ray.direction) > 1)
             return;
-    const struct world *world = &training->world;
-    struct bright_spot spot = opening_around(training->tracer, ray);
     vec3 radiance = world_has(world, FEATURE_SKY_IMAGE)
                         ? sky_pixel_radiance(&world->scene, sky_pixel_of(world, ray.direction))
                         : world->scene.sky.radiance;
@@ -97,7 +121,10 @@ void find_sky_openings(const struct pilot *pilot, struct found_spots *spots)
         return;
     size_t count = 0, first = spots->count;
     struct training_ray *rare = list_rare_escapes(pilot, &count);
-    for (size_t i = 0; i < count; i += count / MOST_PROBED_RAYS + 1)
-        probe_ray(&pilot->training, training_paths_replay(&pilot->training, rare[i]).ray, spots, first);
+    struct opening_search search = {&pilot->training, rare, .stride = count / MOST_PROBED_RAYS + 1};
+    size_t probed = (count + search.stride - 1) / search.stride;
+    parallel_for(probed, 16, probe_rays, &search);
+    for (size_t i = 0; i < probed; i++)
+        add_if_new(&pilot->training.world, search.probed[i], spots, first);
     free(rare);
 }
