@@ -1,6 +1,7 @@
 #include "coordinator/bake/preparation.h"
 
 #include "common/clock.h"
+#include "common/tasks/tasks.h"
 #include "common/timeline.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/stage_monitor.h"
@@ -171,17 +172,18 @@ static bool unwrap_and_train_guide(struct bake_driver *driver, struct error *err
     return trained && task.done;
 }
 
-/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them. The
- * viewer and the edits read the whole survey at any time, and a timeline records the two apart, for the simulator to
- * overlap. */
+/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them, but
+ * a lone rank can still prepare the finishing meanwhile. The viewer and the edits read the whole survey at any time,
+ * and a timeline records the two apart, for the simulator to overlap. */
 static bool prepare_texels(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
-    bool pays = farm_uses_device(driver->farm) && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES
-                && !driver->viewer && !driver->watcher && !pipeline->identity.groups;
+    bool is_idle = farm_uses_device(driver->farm) && !driver->viewer && !driver->watcher && !pipeline->identity.groups;
+    bool pays = is_idle && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
     pipeline->overlaps = pays && (pipeline->earlier || !timeline_is_open());
+    driver->finishes_early = pipeline->overlaps || (is_idle && !tasks_are_shared(farm_helpers(driver->farm)));
     return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 

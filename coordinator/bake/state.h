@@ -46,5 +46,6 @@ struct bake_driver {
     struct async_task diagnosis;
     struct earlier_bake earlier;
     struct preview preview;            /* of the edit that is being prepared */
+    bool finishes_early;               /* The processors have time for that while a device traces. */
     struct early_finish *early_finish; /* during the tracing, or NULL */
 };

@@ -43,7 +43,7 @@ static void on_surveyed(void *context)
     struct bake_driver *driver = ((const struct part_run *)context)->driver;
     struct pipeline *pipeline = driver->pipeline;
     write_ahead(driver);
-    if (!pipeline->overlaps || pipeline->archive || !memory_is_plentiful(&driver->contents))
+    if (!driver->finishes_early || pipeline->archive || !memory_is_plentiful(&driver->contents))
         return;
     driver->early_finish = pipeline_start_early_finish(pipeline);
     early_finish_listen(driver->early_finish, checkpointer_page_listener(&driver->checkpointer));

@@ -40,7 +40,7 @@ struct pipeline {
     struct warnings scene_files; /* the paths that the document was read from or looked for at, if it was read now */
     const char *archive;         /* that it resumes, or NULL; the atlas and the guide are then that one's */
     struct messages *helpers;    /* as for tasks_run; set it once the other ranks have been sent this scene */
-    bool overlaps;               /* The processors survey and finish pages while a device traces. */
+    bool overlaps;               /* The processors survey while a device traces. */
     bool is_verbatim;            /* whether its model is from model_build_verbatim */
     uint64_t job_key, document_key, atlas_key;
 
