@@ -101,19 +101,6 @@ void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
     }
 }
 
-vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term)
-{
-    size_t at = (size_t)index * sums->term_count + term;
-    vec4 sum = sums->tail ? plus4(sums->whole[at], sums->tail[at]) : sums->whole[at];
-    return sums->samples[index] ? scaled4(sum, 1.0f / (float)sums->samples[index]) : (vec4){0};
-}
-
-float sums_variance(const struct sums *sums, uint32_t index, uint32_t term)
-{
-    uint32_t samples = sums->samples[index], whole = whole_samples(samples);
-    return whole ? sums->whole[(size_t)index * sums->term_count + term].w / (float)whole / (float)samples : -1;
-}
-
 /* The phases' errors are independent, and each counts by the share of the samples that read it. In the last, fewer and
  * fewer paths end in nearby cells. */
 static float relative_cache_variance(uint32_t samples)

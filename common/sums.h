@@ -54,10 +54,19 @@ void sums_set(struct sums *sums, uint32_t index, const vec4 *row, uint32_t sampl
 
 /* Returns the mean over the samples, or zero if there are none. The result's w is meaningless where the row's w is a
  * variance. */
-vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term);
+static inline vec4 sums_mean(const struct sums *sums, uint32_t index, uint32_t term)
+{
+    size_t at = (size_t)index * sums->term_count + term;
+    vec4 sum = sums->tail ? plus4(sums->whole[at], sums->tail[at]) : sums->whole[at];
+    return sums->samples[index] ? scaled4(sum, 1.0f / (float)sums->samples[index]) : (vec4){0};
+}
 
 /* Returns the estimated variance of that mean's brightness, which is negative before the first whole pass. */
-float sums_variance(const struct sums *sums, uint32_t index, uint32_t term);
+static inline float sums_variance(const struct sums *sums, uint32_t index, uint32_t term)
+{
+    uint32_t samples = sums->samples[index], whole = whole_samples(samples);
+    return whole ? sums->whole[(size_t)index * sums->term_count + term].w / (float)whole / (float)samples : -1;
+}
 
 /* Returns the variance that the light cache adds to the brightness of the mean, which the samples cannot show, since
  * they share it. */

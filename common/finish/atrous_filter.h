@@ -11,7 +11,7 @@ struct signal {
     vec4 *terms;      /* owned; [texel][term_count] */
     float *variances; /* owned; of the mean of the first term's x, y and z; negative if unknown */
 
-    struct window_pool *pool; /* owned; its memory also has room for a copy of both arrays of one term */
+    struct window_pool *pool; /* owned */
 };
 
 struct signal signal_create(const struct filter_features *features, int term_count);

@@ -17,9 +17,9 @@ struct denoising {
      * still needs the raw one. */
     vec3 *light;
 
-    /* The signal that is being denoised. It stays zero where there are no samples, so the next term can reuse it
-     * without clearing. */
-    struct signal signal;
+    /* There is a signal for each basic term. They stay zero where there are no samples, so the layers can reuse the
+     * first without clearing. */
+    struct signal signals[BASIC_TERMS];
     uint32_t term;
     void (*move)(struct denoising *denoising, size_t at);
 };
@@ -47,14 +47,17 @@ static void move_all(struct denoising *denoising, void (*move)(struct denoising 
 static void load_light(struct denoising *denoising, size_t at)
 {
     uint32_t index = denoising->gbuffer->texels[at].index;
-    float variance = denoising->signal.variances[at] = sums_variance(denoising->sums, index, denoising->term);
-    denoising->signal.terms[at] = with_w(xyz(sums_mean(denoising->sums, index, denoising->term)), greater(variance, 0));
+    for (uint32_t term = 0; term < BASIC_TERMS; term++) {
+        struct signal *signal = &denoising->signals[term];
+        float variance = signal->variances[at] = sums_variance(denoising->sums, index, term);
+        signal->terms[at] = with_w(xyz(sums_mean(denoising->sums, index, term)), greater(variance, 0));
+    }
 }
 
 static void store_light(struct denoising *denoising, size_t at)
 {
-    vec3 before = denoising->term == TERM_DIRECT ? splat(0) : denoising->light[at];
-    denoising->light[at] = plus(before, xyz(denoising->signal.terms[at]));
+    denoising->light[at] =
+        xyz(plus4(denoising->signals[TERM_DIRECT].terms[at], denoising->signals[TERM_BOUNCED].terms[at]));
 }
 
 static void store_total(struct denoising *denoising, size_t at)
@@ -62,13 +65,21 @@ static void store_total(struct denoising *denoising, size_t at)
     denoising->map->irradiance[at] = denoising->light[at];
 }
 
-static void denoise_light(struct denoising *denoising, uint32_t term)
+static void denoise_terms(void *context, size_t first, size_t end)
 {
-    struct signal *signal = &denoising->signal;
-    denoising->term = term;
+    struct denoising *denoising = context;
+    for (struct signal *signal = denoising->signals + first; signal < denoising->signals + end; signal++) {
+        atrous_filter(&denoising->features, signal);
+        shrink_noisy_texels(denoising->gbuffer, denoising->uv_lookup, &denoising->features, denoising->map->states,
+                            signal);
+    }
+}
+
+/* The terms run side by side, so that threads have work while the last chart of one of them is filtered. */
+static void denoise_light(struct denoising *denoising)
+{
     move_all(denoising, load_light);
-    atrous_filter(&denoising->features, signal);
-    shrink_noisy_texels(denoising->gbuffer, denoising->uv_lookup, &denoising->features, denoising->map->states, signal);
+    parallel_for(BASIC_TERMS, 1, denoise_terms, denoising);
     move_all(denoising, store_light);
 }
 
@@ -78,7 +89,7 @@ enum { DIRECTION_EDGE_STOP, DIRECTION_LIGHT, DIRECTION_X, DIRECTION_TERMS = DIRE
 static void load_direction(struct denoising *denoising, size_t at)
 {
     const struct lightmap *map = denoising->map;
-    vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    vec4 *terms = &denoising->signals->terms[at * DIRECTION_TERMS];
     terms[DIRECTION_EDGE_STOP] = (vec4){brightness(map->directional[0][at]), brightness(map->directional[1][at]),
                                         brightness(map->directional[2][at]), 0};
     terms[DIRECTION_LIGHT] = with_w(map->irradiance[at], 0);
@@ -86,13 +97,13 @@ static void load_direction(struct denoising *denoising, size_t at)
         terms[DIRECTION_X + axis] = with_w(map->directional[axis][at], 0);
     float bounced = brightness(xyz(sums_mean(denoising->sums, denoising->gbuffer->texels[at].index, TERM_BOUNCED)));
     float amount = square(map->error[at] * brightness(map->irradiance[at]));
-    denoising->signal.variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
+    denoising->signals->variances[at] = amount / 3 + square(bounced / 4) / (float)map->samples[at];
 }
 
 /* The direction comes from the filter, and its length is scaled to match the denoised irradiance. */
 static void store_direction(struct denoising *denoising, size_t at)
 {
-    const vec4 *terms = &denoising->signal.terms[at * DIRECTION_TERMS];
+    const vec4 *terms = &denoising->signals->terms[at * DIRECTION_TERMS];
     vec3 mixed = xyz(terms[DIRECTION_LIGHT]), light = denoising->light[at];
     vec3 factor = {mixed.x > 0 ? light.x / mixed.x : 0, mixed.y > 0 ? light.y / mixed.y : 0,
                    mixed.z > 0 ? light.z / mixed.z : 0};
@@ -116,44 +127,48 @@ static float *mask_value(const struct denoising *denoising, size_t at)
 
 static void load_mask(struct denoising *denoising, size_t at)
 {
-    denoising->signal.terms[at] = with_w(splat(*mask_value(denoising, at)), 0);
-    denoising->signal.variances[at] = share_variance(*mask_value(denoising, at), denoising->map->samples[at]);
+    denoising->signals->terms[at] = with_w(splat(*mask_value(denoising, at)), 0);
+    denoising->signals->variances[at] = share_variance(*mask_value(denoising, at), denoising->map->samples[at]);
 }
 
 static void store_mask(struct denoising *denoising, size_t at)
 {
-    *mask_value(denoising, at) = denoising->signal.terms[at].x;
+    *mask_value(denoising, at) = denoising->signals->terms[at].x;
 }
 
 static void denoise_layer(struct denoising *denoising, void (*load)(struct denoising *, size_t),
                           void (*store)(struct denoising *, size_t))
 {
     move_all(denoising, load);
-    atrous_filter(&denoising->features, &denoising->signal);
+    atrous_filter(&denoising->features, denoising->signals);
     move_all(denoising, store);
 }
 
 void denoise_page(struct page_buffers *buffers, const struct uv_lookup *uv_lookup, const struct sums *sums)
 {
     struct lightmap *map = &buffers->map;
-    struct denoising denoising = {&buffers->gbuffer,        uv_lookup, sums, map, buffers->features,
-                                  .signal = buffers->signal};
+    struct denoising denoising = {&buffers->gbuffer,
+                                  uv_lookup,
+                                  sums,
+                                  map,
+                                  buffers->features,
+                                  .signals = {buffers->signals[TERM_DIRECT], buffers->signals[TERM_BOUNCED]}};
     buffers->features = (struct filter_features){0};
-    buffers->signal = (struct signal){0};
+    buffers->signals[TERM_DIRECT] = buffers->signals[TERM_BOUNCED] = (struct signal){0};
     denoising.light = map->directional[0] ? scratch_allocate(page_area(&denoising), sizeof(vec3)) : map->irradiance;
     filter_features_find_runs(&denoising.features, denoising.gbuffer, map);
-    denoise_light(&denoising, TERM_DIRECT);
-    denoise_light(&denoising, TERM_BOUNCED);
+    denoise_light(&denoising);
+    signal_free(&denoising.signals[1]);
     for (denoising.term = 0; map->shadowmask && denoising.term < 4; denoising.term++)
         denoise_layer(&denoising, load_mask, store_mask);
     denoising.term = NONE;
     if (map->occlusion)
         denoise_layer(&denoising, load_mask, store_mask);
-    signal_free(&denoising.signal);
+    signal_free(denoising.signals);
     if (map->directional[0]) {
-        denoising.signal = signal_create(&denoising.features, DIRECTION_TERMS);
+        *denoising.signals = signal_create(&denoising.features, DIRECTION_TERMS);
         denoise_layer(&denoising, load_direction, store_direction);
-        signal_free(&denoising.signal);
+        signal_free(denoising.signals);
         move_all(&denoising, store_total);
         scratch_free(denoising.light);
     }

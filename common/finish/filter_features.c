@@ -1,5 +1,7 @@
 #include "common/finish/filter_features.h"
 
+#include <string.h>
+
 #include "common/finish/chart_boxes.h"
 #include "common/finish/filter_window.h"
 #include "common/parallel.h"

@@ -2,77 +2,50 @@
  * Most charts then fit in a core's cache. */
 #pragma once
 
-#include <string.h>
-
 #include "common/finish/atrous_filter.h"
 
-typedef float texel_lanes __attribute__((vector_size(16)));
-typedef int32_t texel_mask __attribute__((vector_size(16)));
+enum { MOST_TEXEL_LANES = 8, LONGEST_FILTER_STEP = 16 };
+enum { FILTER_GRAIN = 1 << 14 }; /* the fewest texels that are worth a thread */
 
-enum { TEXEL_LANES = sizeof(texel_lanes) / sizeof(float), LONGEST_FILTER_STEP = 16 };
-enum { FILTER_GRAIN = 1 << 14 }; /* Threads share a chart of more texels than this. */
+/* A window's `shapes` have three bytes for the shading normal, in units of 1 / NORMAL_SCALE from -1. The top byte is 0
+ * in the interior, and more the nearer the texel is to a wall or to its chart's edge. */
+enum { NORMAL_SCALE = 127, BORDER_SHIFT = 24 };
 
-/* Each plane is row-major, and zero off the chart. It has a margin of zeros before and after it, which is as long as
- * the longest step that stays on the chart. */
+/* Each plane is row-major, and zero off the chart. It has a margin before and after it, which is as long as the longest
+ * step that stays on the chart. The filter is bound by memory, so there are as few planes as will do. */
 struct filter_window {
     int width;
     size_t area;     /* rounded up to whole lanes */
     size_t spacing;  /* from one plane to the next */
     int value_count; /* planes of values: four for each term */
 
-    float *run_lengths; /* a plane for each kind of step */
-    float *normals;     /* three planes */
-    float *borders;     /* 0 in the interior, and more the nearer a texel is to a wall or to its chart's edge */
-    float *values, *variances;
-    float *next_values, *next_variances; /* which a pass writes */
+    int32_t *run_lengths; /* a byte for each kind of step */
+    int32_t *shapes;
     float *differences, *pair_variances; /* of each texel and its partner in the current pass */
     float *shares;                       /* of its light, that each texel exchanges with that partner */
+    float *values;                       /* Their planes are followed by one of variances. */
+
+    /* Threads share a large window, and each pass writes its values to these planes. In any other window this is NULL,
+     * and a pass writes each value over that of the partner before it, which moves the planes. */
+    float *spare_values;
 };
 
-/* Returns the spacing of a box's window. */
-size_t filter_window_spacing(struct texel_box box);
-
-/* Returns the bytes that suffice for a window of up to this spacing. */
-size_t filter_window_size(size_t spacing, int term_count);
+/* Returns the bytes that the window of a box needs. */
+size_t filter_window_size(struct texel_box box, int term_count);
 
 /* The window borrows the memory, which need not be zeroed. */
 void filter_window_load(struct filter_window *window, void *memory, const struct filter_features *features,
                         const struct chart_box *chart, const struct signal *signal);
 
+static inline float *window_variances(const struct filter_window *window)
+{
+    return window->values + window->value_count * window->spacing;
+}
+
+/* Run the filter's passes over the window of this box. The two give the same bits; on x86-64 the second needs AVX2. */
+void filter_window_run_plain(struct filter_window *window, struct texel_box box);
+void filter_window_run_wide(struct filter_window *window, struct texel_box box);
+
 /* Copies the chart's texels back. */
 void filter_window_store(struct filter_window *window, const struct filter_features *features,
                          const struct chart_box *chart, struct signal *signal);
-
-static inline texel_lanes lanes_at(const float *first)
-{
-    texel_lanes lanes;
-    memcpy(&lanes, first, sizeof lanes);
-    return lanes;
-}
-
-static inline void set_lanes(float *first, texel_lanes lanes)
-{
-    memcpy(first, &lanes, sizeof lanes);
-}
-
-static inline texel_lanes choose_lanes(texel_mask mask, texel_lanes chosen, texel_lanes otherwise)
-{
-    return (texel_lanes)((mask & (texel_mask)chosen) | (~mask & (texel_mask)otherwise));
-}
-
-static inline texel_lanes lanes_or_zero(texel_mask mask, texel_lanes chosen)
-{
-    return (texel_lanes)(mask & (texel_mask)chosen);
-}
-
-static inline texel_lanes absolute_lanes(texel_lanes lanes)
-{
-    return (texel_lanes)((texel_mask)lanes & INT32_MAX);
-}
-
-static inline bool any_lane(texel_mask mask)
-{
-    uint64_t halves[2];
-    memcpy(halves, &mask, sizeof halves);
-    return halves[0] | halves[1];
-}

@@ -13,7 +13,8 @@ struct page_buffers *page_buffers_create(const struct occluders *occluders, cons
     buffers->map = lightmap_create(layout->pages[page], occluders->scene->settings.layers);
     if (denoiser != DENOISE_OFF) {
         filter_features_create(&buffers->features, &buffers->gbuffer);
-        buffers->signal = signal_create(&buffers->features, 1);
+        for (int term = 0; term < BASIC_TERMS; term++)
+            buffers->signals[term] = signal_create(&buffers->features, 1);
     }
     return buffers;
 }
@@ -28,12 +29,14 @@ void page_buffers_touch(const struct page_buffers *buffers)
     parallel_touch(map->samples, area * sizeof *map->samples);
     parallel_touch(map->error, area * sizeof *map->error);
     parallel_touch(map->states, area);
-    if (!buffers->signal.pool)
+    if (!buffers->features.run_lengths)
         return;
     parallel_touch(buffers->features.run_lengths, area * STEP_KINDS);
-    parallel_touch(buffers->signal.terms, area * sizeof *buffers->signal.terms);
-    parallel_touch(buffers->signal.variances, area * sizeof *buffers->signal.variances);
-    parallel_touch(buffers->signal.pool->memory, buffers->signal.pool->size);
+    for (const struct signal *signal = buffers->signals; signal < buffers->signals + BASIC_TERMS; signal++) {
+        parallel_touch(signal->terms, area * sizeof *signal->terms);
+        parallel_touch(signal->variances, area * sizeof *signal->variances);
+        parallel_touch(signal->pool->memory, signal->pool->size);
+    }
 }
 
 void page_buffers_destroy(struct page_buffers *buffers)
@@ -43,6 +46,7 @@ void page_buffers_destroy(struct page_buffers *buffers)
     gbuffer_free(&buffers->gbuffer);
     lightmap_free(&buffers->map);
     filter_features_free(&buffers->features);
-    signal_free(&buffers->signal);
+    for (int term = 0; term < BASIC_TERMS; term++)
+        signal_free(&buffers->signals[term]);
     free(buffers);
 }

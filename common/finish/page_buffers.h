@@ -9,8 +9,8 @@ struct page_buffers {
     struct lightmap map; /* black at first */
 
     /* These are empty without a denoiser. */
-    struct filter_features features; /* without their run lengths at first */
-    struct signal signal;            /* of one term, and zero at first */
+    struct filter_features features;    /* without their run lengths at first */
+    struct signal signals[BASIC_TERMS]; /* of one term each, and zero at first */
 };
 
 /* `validities` are those of the page's texels, and `helpers` are as for tasks_run. */

@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "common/finish/energy_compensation.h"
+#include "common/memory.h"
 #include "common/parallel.h"
 
 enum { PROBE_RAYS = 12 };
@@ -23,7 +24,8 @@ struct shrinkage {
     const struct filter_features *features;
     const uint8_t *states;
     const struct signal *signal;
-    struct shrunk_light shrunk;
+    struct shrunk_strip *strips;
+    vec2 targets[PROBE_RAYS]; /* of the probe rays on a texel's plane, in texels */
 };
 
 /* Returns the texel of this page whose front a ray hits, or NULL if there is none or it is cut or buried. */
@@ -73,9 +75,8 @@ static struct prior_sums gather_prior(const struct shrinkage *shrinkage, size_t 
     struct prior_sums prior = {0};
     add_to_prior(&prior, shrinkage->signal, at, 1);
     for (int i = 0; i < PROBE_RAYS; i++) {
-        float radius = VIEWPOINT_RADIUS * sqrtf((i + 0.5f) / PROBE_RAYS), turn = 2.3999632f * i;
-        ray.direction =
-            scaled(from_frame(frame, (vec3){radius * cosf(turn), radius * sinf(turn), -height}), point->size);
+        vec2 target = shrinkage->targets[i];
+        ray.direction = scaled(from_frame(frame, (vec3){target.x, target.y, -height}), point->size);
         const struct gbuffer_texel *neighbour = texel_seen(shrinkage, ray);
         float cosine = neighbour ? dot3(normals[neighbour - gbuffer->texels], normals[at]) : 0;
         if (cosine > 0)
@@ -91,14 +92,19 @@ static float least_error_factor(float estimate, float variance)
     return 1 / (1 + lesser(variance / square(estimate), 1));
 }
 
-static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
+static inline bool is_noisy(const struct shrinkage *shrinkage, size_t at)
 {
-    vec4 own = shrinkage->shrunk.light[at] = shrinkage->signal->terms[at];
+    vec4 own = shrinkage->signal->terms[at];
+    return own.w > 0
+           && shrinkage->signal->variances[at]
+                  > greater(square(MIN_ERROR * brightness(xyz(own))), MIN_VARIANCE_LEFT * own.w)
+           && shrinkage->states[at] != TEXEL_BURIED && shrinkage->gbuffer->texels[at].point.size > 0;
+}
+
+static void shrink_texel(const struct shrinkage *shrinkage, size_t at, struct shrunk_strip *strip)
+{
+    vec4 own = shrinkage->signal->terms[at];
     float variance = shrinkage->signal->variances[at];
-    shrinkage->shrunk.shares[at] = 0;
-    if (variance <= greater(square(MIN_ERROR * brightness(xyz(own))), MIN_VARIANCE_LEFT * own.w) || !(own.w > 0)
-        || shrinkage->states[at] == TEXEL_BURIED || !(shrinkage->gbuffer->texels[at].point.size > 0))
-        return;
     struct prior_sums prior = gather_prior(shrinkage, at);
     vec4 expected = scaled4(prior.light, 1 / prior.weight);
     float level = square(brightness(xyz(expected)));
@@ -115,25 +121,48 @@ static void shrink_texel(const struct shrinkage *shrinkage, size_t at)
 
     /* What is left is the texel's own noise, which is in the prior too, and its true difference from its neighbours. */
     float residual = (1 - share + share / prior.weight) * variance + square(share) * spread;
-    shrinkage->shrunk.light[at] = scaled4(shrunk, least_error_factor(brightness(xyz(shrunk)), residual));
-    shrinkage->shrunk.shares[at] = share;
+    shrunk = scaled4(shrunk, least_error_factor(brightness(xyz(shrunk)), residual));
+    APPEND(strip->texels, strip->count, (struct shrunk_texel){at, share, xyz(own), shrunk});
+    strip->sizes += shrinkage->gbuffer->texels[at].point.size;
 }
 
-static void shrink_texels(void *context, size_t first, size_t end)
+static void shrink_strips(void *context, size_t first, size_t end)
 {
     const struct shrinkage *shrinkage = context;
-    for (size_t at = first; at < end; at++)
-        shrink_texel(shrinkage, at);
+    const struct gbuffer *gbuffer = shrinkage->gbuffer;
+    for (size_t index = first; index < end; index++) {
+        struct shrunk_strip strip = {0};
+        for (size_t at = index * TILE_SIDE * gbuffer->width, last = strip_end(gbuffer, index); at < last; at++)
+            if (is_noisy(shrinkage, at))
+                shrink_texel(shrinkage, at, &strip);
+        shrinkage->strips[index] = strip;
+    }
+}
+
+/* The priors are of the light before shrinkage, so nothing is stored until all are known. */
+static void store_strips(void *context, size_t first, size_t end)
+{
+    const struct shrinkage *shrinkage = context;
+    for (const struct shrunk_strip *strip = shrinkage->strips + first; strip < shrinkage->strips + end; strip++)
+        for (size_t i = 0; i < strip->count; i++)
+            shrinkage->signal->terms[strip->texels[i].at] = strip->texels[i].after;
 }
 
 void shrink_noisy_texels(const struct gbuffer *gbuffer, const struct uv_lookup *uv_lookup,
                          const struct filter_features *features, const uint8_t *states, struct signal *signal)
 {
     assert(signal->term_count == 1);
-    size_t area = (size_t)gbuffer->width * gbuffer->height;
-    vec4 *light = signal->pool->memory;
-    struct shrinkage shrinkage = {gbuffer, uv_lookup, features, states, signal, {light, (float *)(light + area)}};
-    parallel_for(area, 1 << 12, shrink_texels, &shrinkage);
-    compensate_energy(gbuffer, states, signal->terms, shrinkage.shrunk);
-    parallel_copy(signal->terms, light, area * sizeof *light);
+    size_t count = strip_count_of(gbuffer);
+    struct shrinkage shrinkage = {gbuffer, uv_lookup, features,
+                                  states,  signal,    .strips = allocate(count, sizeof *shrinkage.strips)};
+    for (int i = 0; i < PROBE_RAYS; i++) {
+        float radius = VIEWPOINT_RADIUS * sqrtf((i + 0.5f) / PROBE_RAYS), turn = 2.3999632f * i;
+        shrinkage.targets[i] = (vec2){radius * cosf(turn), radius * sinf(turn)};
+    }
+    parallel_for(count, 1, shrink_strips, &shrinkage);
+    parallel_for(count, 16, store_strips, &shrinkage);
+    compensate_energy(gbuffer, states, shrinkage.strips, signal->terms);
+    for (size_t i = 0; i < count; i++)
+        free(shrinkage.strips[i].texels);
+    free(shrinkage.strips);
 }

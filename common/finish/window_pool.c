@@ -5,17 +5,19 @@
 #include "common/parallel.h"
 #include "common/scratch.h"
 
-static size_t largest_spacing(const struct filter_features *features, size_t batch)
+enum { SIZE_UNIT = 64 }; /* in bytes, so that a size fits in half a sort key */
+
+static size_t largest_window(const struct filter_features *features, size_t batch, int term_count)
 {
     size_t most = 0;
     for (size_t i = features->batch_starts[batch]; i < features->batch_starts[batch + 1]; i++) {
-        size_t spacing = filter_window_spacing(features->chart_boxes[i].box);
-        most = spacing > most ? spacing : most;
+        size_t size = filter_window_size(features->chart_boxes[i].box, term_count);
+        most = size > most ? size : most;
     }
     return most;
 }
 
-struct window_pool *window_pool_create(const struct filter_features *features, int term_count, size_t least_size)
+struct window_pool *window_pool_create(const struct filter_features *features, int term_count)
 {
     size_t batches = features->batch_count, slots = batches < parallel_threads() ? batches : parallel_threads();
     struct window_pool *pool = allocate(1, sizeof *pool);
@@ -27,13 +29,12 @@ struct window_pool *window_pool_create(const struct filter_features *features, i
                                  .released = PTHREAD_COND_INITIALIZER,
                                  .free_slots = allocate(slots, sizeof *pool->free_slots)};
     for (size_t batch = 0; batch < batches; batch++)
-        pool->order[batch] = ~(uint64_t)largest_spacing(features, batch) << 32 | batch;
+        pool->order[batch] = ~(uint64_t)(largest_window(features, batch, term_count) / SIZE_UNIT) << 32 | batch;
     qsort(pool->order, batches, sizeof *pool->order, compare_keys);
     for (size_t slot = 0; slot < slots; slot++) {
         pool->slot_starts[slot] = pool->size;
-        pool->size += filter_window_size(largest_spacing(features, (uint32_t)pool->order[slot]), term_count);
+        pool->size += (largest_window(features, (uint32_t)pool->order[slot], term_count) / SIZE_UNIT + 1) * SIZE_UNIT;
     }
-    pool->size = pool->size > least_size ? pool->size : least_size;
     pool->memory = scratch_allocate(pool->size, 1);
     return pool;
 }

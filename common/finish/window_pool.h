@@ -9,7 +9,7 @@
 /* The batches of charts are filtered in the order of their largest windows. Each of the first batches has a slot of
  * its own size, which then fits any later one. A batch's turn is its place in that order. */
 struct window_pool {
-    void *memory; /* owned; it is free for other uses while the filter is not running */
+    void *memory; /* owned */
     size_t size;  /* in bytes */
 
     uint64_t *order; /* owned; for each turn, a sort key with the batch in its low half */
@@ -23,8 +23,7 @@ struct window_pool {
     size_t free_count;
 };
 
-/* The memory has at least `least_size` bytes. */
-struct window_pool *window_pool_create(const struct filter_features *features, int term_count, size_t least_size);
+struct window_pool *window_pool_create(const struct filter_features *features, int term_count);
 
 /* `pool` may be NULL. */
 void window_pool_destroy(struct window_pool *pool);

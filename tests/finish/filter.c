@@ -1,6 +1,7 @@
 /* The built-in filter on pages that are made by hand. */
 #include "common/finish/atrous_filter.h"
 #include "common/finish/chart_boxes.h"
+#include "common/finish/filter_window.h"
 #include "common/memory.h"
 #include "kernels/random.h"
 #include "tests/support/test.h"
@@ -44,12 +45,18 @@ static struct filter_features features_of(uint32_t (*chart_at)(int x, int y))
 }
 
 /* The noise is uniform from 0 to 2. */
-static struct signal filtered_noise(const struct filter_features *features)
+static struct signal noise(const struct filter_features *features)
 {
     struct signal signal = signal_create(features, 1);
     for (uint32_t at = 0; at < AREA; at++)
         if (features->charts[at])
             signal.terms[at] = with_w(splat(2 * to_fraction(hash(at))), signal.variances[at] = 1.0f / 3);
+    return signal;
+}
+
+static struct signal filtered_noise(const struct filter_features *features)
+{
+    struct signal signal = noise(features);
     atrous_filter(features, &signal);
     return signal;
 }
@@ -82,6 +89,30 @@ TEST(filter, charts_apart_give_the_light_of_the_whole_page)
     check_smoothed(&features, &apart);
     signal_free(&apart);
     signal_free(&whole);
+    filter_features_free(&features);
+}
+
+/* Spare planes make the window one that threads share, whose passes are not in place. */
+TEST(filter, any_processor_and_a_shared_window_give_the_same_bits)
+{
+    struct filter_features features = features_of(mixed_chart);
+    struct signal usual = filtered_noise(&features), plain = noise(&features);
+    struct chart_box page = {NONE, {0, 0, WIDTH, HEIGHT}};
+    size_t size = filter_window_size(page.box, 1);
+    char *memory = allocate(2, size);
+    struct filter_window window;
+    filter_window_load(&window, memory, &features, &page, &plain);
+    REQUIRE(!window.spare_values);
+    window.spare_values = (float *)(memory + size);
+    filter_window_run_plain(&window, page.box);
+    filter_window_store(&window, &features, &page, &plain);
+    uint32_t differing = 0;
+    for (int at = 0; at < AREA; at++)
+        differing += usual.terms[at].x != plain.terms[at].x || usual.variances[at] != plain.variances[at];
+    CHECK_THAT(differing == 0, "%u texels differ", differing);
+    free(memory);
+    signal_free(&usual);
+    signal_free(&plain);
     filter_features_free(&features);
 }
 
