@@ -7,7 +7,7 @@
 #include "common/geometry/triangle_grid.h"
 #include "common/memory.h"
 
-enum { GROUPS_PER_TASK = 256 };
+enum { GROUPS_PER_TASK = 512 };
 enum { FIRST_LOOKS = 6 }; /* at triangles that are far apart, since most groups have some part in the open */
 
 #define SPACING 3.0f        /* texels between the points */

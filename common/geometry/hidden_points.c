@@ -114,7 +114,7 @@ struct face_points *hidden_points_find(const struct occluders *occluders, const 
     }
     struct point_search search = {space_test_create(occluders), pieces,
                                   points > USUAL_MOST_POINTS ? sqrtf(area / USUAL_MOST_POINTS) : 0, found};
-    parallel_for(count, 4, test_pieces, &search);
+    parallel_for(count, 8, test_pieces, &search);
     space_test_free(&search.test);
     return found;
 }

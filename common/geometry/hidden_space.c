@@ -15,7 +15,11 @@ enum { SHORT_WALKS = 8, SHORT_STEPS = 5, LONG_WALKS = 12, LONG_STEPS = 32, FREE_
 
 /* Walks are in a room if they begin with so many steps that meet no back, or meet one in so many steps at most. */
 enum { ROOM_STEPS = 12 };
-enum { MOST_KNOWN_RAYS = 3 };
+enum { OPEN_RAYS = 2, KNOWN_RAYS = 2, INNER_RAYS = 3 }; /* to the nearest known points of each kind */
+
+/* The search ends early if so many short walks all stay in, and plainly not in a room. Fewer will do for a point in
+ * view of a hidden one. */
+enum { CONFIRMING_WALKS = 3, DECIDING_WALKS = 5, STEPS_PER_BACK = 6 };
 enum { LAMP_FAN = 16, MOST_LAMP_RAYS = 4 };
 
 #define WIDEST_GAP 0.01f     /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
@@ -117,14 +121,67 @@ static bool gives_light(const struct material *material, bool from_behind)
            || (largest(material->emission) > 0 && (!from_behind || material->flags & MATERIAL_DOUBLE_SIDED));
 }
 
+static vec3 known_point(const struct known_points *known, int slot)
+{
+    return (vec3){known->x[slot], known->y[slot], known->z[slot]};
+}
+
+static void set_known_point(struct known_points *known, int slot, vec3 position)
+{
+    known->x[slot] = position.x, known->y[slot] = position.y, known->z[slot] = position.z;
+}
+
+static void add_known_point(struct known_points *known, vec3 position)
+{
+    set_known_point(known, (int)(known->count++ % REMEMBERED_POINTS), position);
+}
+
+/* Returns the slot of the nearest known point after the one whose key is `*passed`, and moves that on to it, or else
+ * returns -1. A key is the bits of a squared distance, with the slot in the lowest ones, so the loop has no branch. */
+static int next_nearest(const struct known_points *known, vec3 position, int32_t *passed)
+{
+    int32_t least = INT32_MAX, after = *passed, count = (int32_t)known->count;
+    for (int32_t i = 0; i < REMEMBERED_POINTS; i++) {
+        vec3 way = minus(known_point(known, i), position);
+        union {
+            float squared;
+            int32_t bits;
+        } distance = {dot3(way, way)};
+        int32_t key = (distance.bits & -REMEMBERED_POINTS) | i | (-((i >= count)) & INT32_MAX);
+        key |= -(key <= after) & INT32_MAX;
+        least = key < least ? key : least;
+    }
+    *passed = least;
+    return least == INT32_MAX ? -1 : least & (REMEMBERED_POINTS - 1);
+}
+
+/* Tries the nearest few known points, and returns the slot of one that is in view, or -1. */
+static int find_in_view(const struct occluders *occluders, const struct known_points *known, struct ray ray, int rays)
+{
+    int32_t passed = -1;
+    for (int slot; rays-- && (slot = next_nearest(known, ray.origin, &passed)) >= 0;) {
+        vec3 way = minus(known_point(known, slot), ray.origin);
+        if (!occluders_block(occluders, (struct ray){ray.origin, 1, way, 0, ray.passed_group}))
+            return slot;
+    }
+    return -1;
+}
+
 /* What the walks from one point have met. */
 struct walk_counts {
     uint32_t open, downwards; /* walks that reached the sky or a light, and that left the scene below the horizon */
     uint32_t steps, backs;
     float length;
+    vec3 longest; /* of the first steps */
     bool has_floor;
+    bool is_searched;   /* A walk has come into view of a point from which the longer search found no way out. */
     bool is_in_a_solid; /* whatever the walks meet */
 };
+
+static bool needs_long_walks(const struct walk_counts *counts)
+{
+    return counts->has_floor && !counts->is_searched;
+}
 
 static bool is_in_a_room(const struct space_test *test, const struct walk_counts *counts, uint32_t backs_allowed)
 {
@@ -132,10 +189,12 @@ static bool is_in_a_room(const struct space_test *test, const struct walk_counts
            && counts->length > NARROW_STEP * test->metre * (float)counts->steps;
 }
 
-static void walk(const struct space_test *test, struct ray ray, vec3 normal, uint32_t seed, uint32_t steps,
-                 struct walk_counts *counts)
+/* The ray points along the normal of the surface that the walk starts from. */
+static void walk(const struct space_test *test, const struct known_points *roomy, struct ray ray, uint32_t seed,
+                 uint32_t steps, struct walk_counts *counts)
 {
     const struct occluders *occluders = test->occluders;
+    vec3 normal = ray.direction;
     float length = 0, narrow = NARROW_STEP * test->metre;
     for (uint32_t step = 0;
          step < steps && (float)step < FREE_STEPS + length / narrow && !is_in_a_room(test, counts, 0); step++) {
@@ -154,11 +213,16 @@ static void walk(const struct space_test *test, struct ray ray, vec3 normal, uin
             counts->open++;
             return;
         }
+        if (step == 0 && square(hit.distance) > dot3(counts->longest, counts->longest))
+            counts->longest = scaled(ray.direction, hit.distance);
         counts->steps++, counts->length += hit.distance, length += hit.distance;
         counts->backs += from_behind && !occluders_has_back_half(occluders, hit.triangle);
         normal = scaled(normal, from_behind ? -1 : 1);
         counts->has_floor |= normal.y > 0.999f && -ray.direction.y * hit.distance > LEAST_HEADROOM * test->metre;
         ray.origin = spawn_point_on(corners, hit.barycentrics, normal).position;
+        if (step % SHORT_STEPS == SHORT_STEPS - 1 && needs_long_walks(counts) && !counts->open
+            && (counts->is_searched = find_in_view(occluders, roomy, ray, 1) >= 0))
+            return;
     }
 }
 
@@ -177,53 +241,39 @@ static bool confirm_room(const struct space_test *test, struct ray ray, struct w
     return !counts->is_in_a_solid;
 }
 
-/* Nobody stands under the ground, but one may look up at something that floats. */
-static bool is_shut_in(const struct space_test *test, struct ray ray, vec3 normal)
+static bool is_plainly_shut_in(const struct space_test *test, const struct walk_counts *counts, bool is_underground)
+{
+    bool is_narrow = counts->length < NARROW_STEP * test->metre * (float)counts->steps;
+    return !counts->open && (is_underground || !counts->downwards)
+           && (is_narrow || STEPS_PER_BACK * counts->backs > counts->steps);
+}
+
+/* Nobody stands under the ground, but one may look up at something that floats. `counts` must be zero. */
+static bool is_shut_in(const struct space_test *test, const struct known_points *roomy, struct ray ray,
+                       bool sees_hidden, struct walk_counts *counts)
 {
     uint32_t seed = (uint32_t)XXH3_64bits(&ray.origin, sizeof ray.origin);
-    struct walk_counts counts = {0};
     bool is_underground = false;
-    for (uint32_t i = 0; i < (counts.has_floor ? LONG_WALKS : SHORT_WALKS); i++) {
-        bool has_left = counts.downwards;
-        walk(test, ray, normal, hash_pair(seed, i), counts.has_floor ? LONG_STEPS : SHORT_STEPS, &counts);
-        if (counts.downwards && !has_left)
+    for (uint32_t i = 0; i < (needs_long_walks(counts) ? LONG_WALKS : SHORT_WALKS); i++) {
+        bool has_left = counts->downwards, is_confirming = sees_hidden && i < CONFIRMING_WALKS;
+        walk(test, roomy, ray, hash_pair(seed, i),
+             needs_long_walks(counts) && !is_confirming ? LONG_STEPS : SHORT_STEPS, counts);
+        if (counts->downwards && !has_left)
             is_underground = is_under_a_solid(test->occluders, ray);
-        if (counts.open + (is_underground ? 0 : counts.downwards) >= ENOUGH_WALKS
-            || confirm_room(test, ray, &counts, 0))
+        if (counts->open + (is_underground ? 0 : counts->downwards) >= ENOUGH_WALKS
+            || confirm_room(test, ray, counts, 0))
             return false;
+        bool may_end =
+            (is_confirming && i + 1 == CONFIRMING_WALKS) || (i + 1 == DECIDING_WALKS && !needs_long_walks(counts));
+        if (may_end && is_plainly_shut_in(test, counts, is_underground))
+            return true;
     }
-    return !confirm_room(test, ray, &counts, counts.steps / ROOM_STEPS);
+    return !confirm_room(test, ray, counts, counts->steps / ROOM_STEPS);
 }
 
-/* Returns the nearest known point that is farther than `*passed`, a squared distance, and moves that on to it. */
-static vec3 *next_nearest(struct known_points *known, vec3 position, float *passed)
+static bool faces_a_back(const struct occluders *occluders, struct ray ray)
 {
-    vec3 *nearest = NULL;
-    float least = INFINITY;
-    for (uint32_t i = 0; i < known->count && i < REMEMBERED_POINTS; i++) {
-        vec3 way = minus(known->items[i], position);
-        if (dot3(way, way) > *passed && dot3(way, way) < least)
-            least = dot3(way, way), nearest = &known->items[i];
-    }
-    *passed = least;
-    return nearest;
-}
-
-/* A straight line that is clear may still pass through a door or a crack, from a hidden space to an open one. So the
- * point must also face a back, or lie under one. */
-static bool is_in_a_known_space(const struct occluders *occluders, struct known_points *known, struct ray ray)
-{
-    float passed = -1;
-    vec3 *other;
-    for (int i = 0; i < MOST_KNOWN_RAYS && (other = next_nearest(known, ray.origin, &passed)); i++) {
-        if (occluders_block(occluders, (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group}))
-            continue;
-        if (!occluders_hit_back(occluders, ray, occluders_closest(occluders, ray)) && !is_under_a_solid(occluders, ray))
-            return false;
-        *other = ray.origin;
-        return true;
-    }
-    return false;
+    return occluders_hit_back(occluders, ray, occluders_closest(occluders, ray)) || is_under_a_solid(occluders, ray);
 }
 
 /* Whether the point faces the underside of the ground from too near for anyone to stand between, or looks down from
@@ -240,12 +290,31 @@ static bool is_under_the_ground(const struct space_test *test, struct ray ray)
 /* Under the ground, a far point that is in view may only stick out past the level's edge. */
 static bool sees_an_open_point(const struct space_test *test, struct known_points *open, struct ray ray)
 {
-    float squared_distance = -1;
-    const vec3 *other = next_nearest(open, ray.origin, &squared_distance);
-    return other
-           && !occluders_block(test->occluders,
-                               (struct ray){ray.origin, 1, minus(*other, ray.origin), 0, ray.passed_group})
-           && (squared_distance < square(NEAR_OPEN_POINT) || !is_under_the_ground(test, ray));
+    int slot = find_in_view(test->occluders, open, ray, OPEN_RAYS);
+    return slot >= 0
+           && (length3(minus(known_point(open, slot), ray.origin)) < NEAR_OPEN_POINT
+               || !is_under_the_ground(test, ray));
+}
+
+/* A straight line that is clear may still pass through a door or a crack, from a hidden space to an open one. So a
+ * point that sees a hidden one must also face a back or lie under one, or else take a few walks. */
+static bool is_in_a_hidden_space(const struct space_test *test, struct known_spaces *known, struct ray ray)
+{
+    const struct occluders *occluders = test->occluders;
+    int slot = find_in_view(occluders, &known->hidden, ray, KNOWN_RAYS);
+    bool sees_hidden = slot >= 0 || find_in_view(occluders, &known->inner, ray, INNER_RAYS) >= 0;
+    struct walk_counts counts = {0};
+    bool hidden =
+        (sees_hidden && faces_a_back(occluders, ray)) || is_shut_in(test, &known->roomy, ray, sees_hidden, &counts);
+    if (hidden && slot >= 0)
+        set_known_point(&known->hidden, slot, ray.origin);
+    else
+        add_known_point(hidden ? &known->hidden : &known->open, ray.origin);
+    if (hidden && !sees_hidden && !counts.open)
+        add_known_point(&known->inner, plus_scaled(ray.origin, counts.longest, 0.5f));
+    if (hidden && needs_long_walks(&counts) && !counts.open && counts.steps > LONG_WALKS * SHORT_STEPS)
+        add_known_point(&known->roomy, plus_scaled(ray.origin, counts.longest, 0.5f));
+    return hidden;
 }
 
 bool point_is_hidden(const struct space_test *test, struct known_spaces *known, const struct texel_point *point)
@@ -258,12 +327,5 @@ bool point_is_hidden(const struct space_test *test, struct known_spaces *known, 
         return !lets_light_through(material_of(occluders->scene, cover.triangle));
     ray.origin = plus_scaled(ray.origin, point->normal, gap / 2);
     ray.t_max = FAR;
-    if (sees_an_open_point(test, &known->open, ray))
-        return false;
-    if (is_in_a_known_space(occluders, &known->hidden, ray))
-        return true;
-    bool hidden = is_shut_in(test, ray, point->normal);
-    struct known_points *points = hidden ? &known->hidden : &known->open;
-    points->items[points->count++ % REMEMBERED_POINTS] = ray.origin;
-    return hidden;
+    return !sees_an_open_point(test, &known->open, ray) && is_in_a_hidden_space(test, known, ray);
 }

@@ -20,14 +20,16 @@ enum { REMEMBERED_POINTS = 32 };
 
 /* The latest points with one answer, in a ring. */
 struct known_points {
-    vec3 items[REMEMBERED_POINTS];
+    float x[REMEMBERED_POINTS], y[REMEMBERED_POINTS], z[REMEMBERED_POINTS];
     uint32_t count; /* of all that there have been */
 };
 
 /* A point in view of a known one gets the same answer. So an answer depends on the points before it, which must come in
  * a fixed order. A zeroed one is empty. */
 struct known_spaces {
-    struct known_points hidden, open;
+    struct known_points hidden, open; /* on surfaces */
+    struct known_points inner;        /* in the midst of hidden spaces, from where more of them is in view */
+    struct known_points roomy;        /* those of them in spaces that might have been houses */
 };
 
 bool point_is_hidden(const struct space_test *test, struct known_spaces *known, const struct texel_point *point);

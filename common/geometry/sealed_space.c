@@ -149,19 +149,40 @@ static bool is_a_crack(const struct occluders *occluders, const struct texel_poi
     return true;
 }
 
-bool point_is_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside, float breadth)
+static struct ray ray_from_viewpoint(const struct occluders *occluders, const struct texel_point *point)
 {
-    struct ray start = occluders_ray_from(occluders, point, point->normal, FAR);
-    start.origin = viewpoint_above(occluders, point);
-    for (int i = 0, backs = 0; i < WALKS; i++) {
+    struct ray ray = occluders_ray_from(occluders, point, point->normal, FAR);
+    ray.origin = viewpoint_above(occluders, point);
+    return ray;
+}
+
+/* Whether none of the first `count` walks gets out, or meets too many backs. */
+static bool walks_stay_in(const struct occluders *occluders, const struct texel_point *point, struct ray start,
+                          vec3 outside, int count)
+{
+    for (int i = 0, backs = 0; i < count; i++) {
         struct ray ray = start;
         ray.direction = fibonacci_hemisphere(i * WALK_STRIDE % WALKS, WALKS, point->normal);
         for (int step = 0; step < STEPS; step++)
             if (!bounce(occluders, &ray, hash_pair(i, step), outside, &backs) || backs > MAX_BACKS)
                 return false;
-        if (i == 0 && is_a_crack(occluders, point, start, breadth))
-            return false;
     }
-    return !is_between_backs(occluders, point, start, occluders_hit_unpaired_back)
+    return true;
+}
+
+bool point_may_be_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside,
+                            float breadth)
+{
+    struct ray start = ray_from_viewpoint(occluders, point);
+    return walks_stay_in(occluders, point, start, outside, 1) && !is_a_crack(occluders, point, start, breadth);
+}
+
+bool point_is_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside, float breadth)
+{
+    if (!point_may_be_sealed_in(occluders, point, outside, breadth))
+        return false;
+    struct ray start = ray_from_viewpoint(occluders, point);
+    return walks_stay_in(occluders, point, start, outside, WALKS)
+           && !is_between_backs(occluders, point, start, occluders_hit_unpaired_back)
            && is_a_built_space(occluders, point, start);
 }

@@ -15,3 +15,7 @@ bool point_has_clearance(const struct occluders *occluders, const struct texel_p
  * pocket in a heap of irregular objects, such as rocks, does not count. */
 bool point_is_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside,
                         float breadth);
+
+/* The first steps of that test, which rule out most points with a few rays. */
+bool point_may_be_sealed_in(const struct occluders *occluders, const struct texel_point *point, vec3 outside,
+                            float breadth);

@@ -4,6 +4,7 @@
 #include "common/geometry/thin_walls.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "common/box_bvh.h"
 #include "common/geometry/inside_cache.h"
@@ -32,7 +33,7 @@ enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED = 16 };
 
 struct thin_wall_search {
     struct occluders occluders;
-    const float *sizes;
+    struct wall_floors floors;
     uint32_t *panels; /* triangles that may be parts of walls */
     size_t panel_count;
     struct box_bvh bvh;
@@ -165,7 +166,7 @@ struct wall_side {
     uint32_t triangle; /* directly at the wall's foot */
 };
 
-/* Returns false if the floor ends there, is covered, or belongs to another object. */
+/* Returns false if the floor ends there, is covered, or is skipped or belongs to another object. */
 static bool find_side(const struct panel_crossing *crossing, vec3 position, vec3 away, float step,
                       struct wall_side *side)
 {
@@ -175,7 +176,8 @@ static bool find_side(const struct panel_crossing *crossing, vec3 position, vec3
     struct texel_point foot;
     side->triangle =
         (find_floor_point(crossing, position, away, TOLERANCE, &foot) ? foot : side->open).location.triangle;
-    return occluders_object(occluders, side->triangle) == occluders_object(occluders, crossing->triangle);
+    return crossing->search->floors.charts[side->triangle] != NONE
+           && occluders_object(occluders, side->triangle) == occluders_object(occluders, crossing->triangle);
 }
 
 static bool is_long_and_high(const struct panel_crossing *crossing, vec3 position)
@@ -231,9 +233,11 @@ struct wall_section {
 
 static bool find_sides(const struct panel_crossing *crossing, vec3 position, float step, struct wall_section *section)
 {
+    const uint32_t *charts = crossing->search->floors.charts;
     vec3 backward = scaled(crossing->forward, -1);
     return find_side(crossing, plus_scaled(position, backward, section->thickness), backward, step, &section->behind)
-           && find_side(crossing, position, crossing->forward, step, &section->before);
+           && find_side(crossing, position, crossing->forward, step, &section->before)
+           && charts[section->before.triangle] == charts[section->behind.triangle];
 }
 
 static bool is_a_thin_wall(const struct panel_crossing *crossing, vec3 position, struct wall_section *section)
@@ -268,9 +272,11 @@ static bool is_a_nook(const struct panel_crossing *crossing, const struct texel_
                       const struct texel_point *outside, vec3 away)
 {
     const struct occluders *occluders = crossing->occluders;
-    return is_cramped(crossing, inside, away) && !point_is_buried(occluders, outside)
-           && point_is_sealed_in(occluders, inside, viewpoint_above(occluders, outside), 2 * NOOK_STEP)
-           && !point_is_buried(occluders, inside);
+    if (!is_cramped(crossing, inside, away))
+        return false;
+    vec3 viewpoint = viewpoint_above(occluders, outside);
+    return point_may_be_sealed_in(occluders, inside, viewpoint, 2 * NOOK_STEP) && !point_is_buried(occluders, outside)
+           && point_is_sealed_in(occluders, inside, viewpoint, 2 * NOOK_STEP) && !point_is_buried(occluders, inside);
 }
 
 /* The wall of a sealed space needs a cut, however small the wall and the space are. */
@@ -364,8 +370,8 @@ static bool cross_triangles(const void *state, size_t task, const struct task_da
                                           .triangle = i,
                                           .corners = corners,
                                           .up = normalised(face_vector(corners)),
-                                          .size = search->sizes[search->occluders.scene->triangles[i].surface]};
-        if (!(crossing.size > 0 && dot3(crossing.up, crossing.up) > 0))
+                                          .size = search->floors.sizes[search->occluders.scene->triangles[i].surface]};
+        if (search->floors.charts[i] == NONE || !(crossing.size > 0 && dot3(crossing.up, crossing.up) > 0))
             continue;
         vec3 offset = scaled(crossing.up, TEXEL_EPSILON * crossing.size);
         struct box box = box_around(plus(corners.a, offset), plus(corners.b, offset), plus(corners.c, offset),
@@ -425,11 +431,29 @@ static size_t count_tasks(const struct scene *scene)
     return scene->triangle_count / TRIANGLES_PER_TASK + 1;
 }
 
+static size_t floors_size(const struct scene *scene)
+{
+    return scene->surface_count * sizeof(float) + scene->triangle_count * sizeof(uint32_t);
+}
+
+static struct wall_floors floors_in(const struct scene *scene, float *block)
+{
+    return (struct wall_floors){block, (uint32_t *)(block + scene->surface_count)};
+}
+
+struct wall_floors wall_floors_create(const struct scene *scene)
+{
+    struct wall_floors floors = floors_in(scene, allocate(floors_size(scene), 1));
+    memset(floors.charts, 0xff, scene->triangle_count * sizeof *floors.charts);
+    return floors;
+}
+
 static void *begin_search(const struct task_inputs *inputs, size_t *count)
 {
     struct thin_wall_search *search = allocate(1, sizeof *search);
-    *search = (struct thin_wall_search){.occluders = *inputs->occluders, .sizes = inputs->parameters};
-    list_panels(search, finest_size(inputs->occluders->scene, search->sizes));
+    *search = (struct thin_wall_search){.occluders = *inputs->occluders,
+                                        .floors = floors_in(inputs->occluders->scene, (float *)inputs->parameters)};
+    list_panels(search, finest_size(inputs->occluders->scene, search->floors.sizes));
     search->bvh = box_bvh_create(search, search->panel_count, panel_box);
     *count = count_tasks(inputs->occluders->scene);
     return search;
@@ -455,16 +479,16 @@ static void end_search(void *state)
 const struct task_code thin_wall_tasks = {
     .clock = TIMED_WALLS, .begin = begin_search, .run = cross_triangles, .store = store_walls, .end = end_search};
 
-void thin_walls_find(const struct occluders *occluders, const float *sizes, struct messages *helpers,
+void thin_walls_find(const struct occluders *occluders, struct wall_floors floors, struct messages *helpers,
                      struct thin_walls *walls)
 {
     const struct scene *scene = occluders->scene;
     *walls = (struct thin_walls){0};
-    if (finest_size(scene, sizes) == INFINITY)
+    if (finest_size(scene, floors.sizes) == INFINITY)
         return;
     struct thin_walls *lists = allocate(count_tasks(scene), sizeof *lists);
-    tasks_run(TASKS_THIN_WALLS, &(struct task_inputs){occluders, NULL, sizes, scene->surface_count * sizeof *sizes},
-              helpers, lists, NULL);
+    tasks_run(TASKS_THIN_WALLS, &(struct task_inputs){occluders, NULL, floors.sizes, floors_size(scene)}, helpers,
+              lists, NULL);
     for (const struct thin_walls *list = lists; list < lists + count_tasks(scene); list++) {
         for (size_t i = 0; i < list->count; i++)
             APPEND(walls->items, walls->count, list->items[i]);

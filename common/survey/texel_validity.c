@@ -14,6 +14,7 @@ enum texel_hint {
     HINT_COVERED = 1, /* something lies on the texel's centre */
     HINT_CROSSED = 2, /* something is between its centre and its rim, or a neighbour's centre */
     HINT_BORDER = 4,  /* it is on the border of its chart */
+    HINT_RIM = 8,     /* it is crossed, and its own rim showed that */
 };
 
 /* About how many rays the tests take. */
@@ -54,7 +55,7 @@ static bool rim_is_clear(const struct texel_footprint *footprint, const struct t
 static unsigned border_hints(const struct gbuffer *gbuffer, const struct texel_footprint *footprint)
 {
     bool clear = rim_is_clear(footprint, &gbuffer->texels[footprint->at].point, false);
-    return HINT_BORDER | (clear ? 0 : HINT_CROSSED);
+    return HINT_BORDER | (clear ? 0 : HINT_CROSSED | HINT_RIM);
 }
 
 /* Whether the texel is in the block, or within `margin` of it. */
@@ -180,21 +181,37 @@ static uint32_t lift_rays(void *context, int x, int y)
     return survey->curvature->heights[survey->gbuffer.texels[at].point.location.triangle] > 0 ? LIFT_RAYS : NO_RAYS;
 }
 
+/* Returns one of the 8 texels round a footprint if it lies in the interior of the same chart, or else NULL. */
+static const struct gbuffer_texel *interior_neighbour(const struct block_survey *survey,
+                                                      const struct texel_footprint *footprint, int which)
+{
+    const struct texel *texel = footprint->texel;
+    const struct gbuffer_texel *other =
+        neighbour(&survey->gbuffer, (int)texel->x, (int)texel->y, texel->chart, which + (which >= 4));
+    return other && !(survey->hints[other - survey->gbuffer.texels] & (HINT_BORDER | HINT_COVERED)) ? other : NULL;
+}
+
 /* Whether a site has a clear path to a texel in its chart's interior. If not, it may be on a strip that only sticks
  * out past a wall. */
 static bool reaches_chart_interior(const struct block_survey *survey, const struct texel_footprint *footprint,
                                    const struct texel_point *site)
 {
     const struct occluders *occluders = footprint->occluders;
-    for (int i = 0; i < 9; i++) {
-        const struct gbuffer_texel *other = i == 4 ? NULL
-                                                   : neighbour(&survey->gbuffer, (int)footprint->texel->x,
-                                                               (int)footprint->texel->y, footprint->texel->chart, i);
-        if (other && !(survey->hints[other - survey->gbuffer.texels] & (HINT_BORDER | HINT_COVERED))
-            && !occluders_block(occluders, occluders_ray_between(occluders, site, &other->point)))
+    for (int i = 0; i < 8; i++) {
+        const struct gbuffer_texel *other = interior_neighbour(survey, footprint, i);
+        if (other && !occluders_block(occluders, occluders_ray_between(occluders, site, &other->point)))
             return true;
     }
     return false;
+}
+
+/* Returns the highest rank that a side of the texel can have. */
+static int best_possible_rank(const struct block_survey *survey, const struct texel_footprint *footprint)
+{
+    for (int i = 0; i < 8; i++)
+        if (interior_neighbour(survey, footprint, i))
+            return BEST_RANK;
+    return BEST_RANK - 1;
 }
 
 static unsigned sites_in_view(const struct occluders *occluders, const struct texel_point *sites, unsigned among,
@@ -221,11 +238,12 @@ static int rank_side(const struct block_survey *survey, const struct texel_footp
 struct site_group {
     unsigned sites; /* 0 once it is known to be buried */
     int seed;       /* the site that sees the others */
-    int rank;       /* by rank_side, or else BEST_RANK */
+    int rank;       /* by rank_side, or else by best_possible_rank */
     bool ranked;
 };
 
-static int divide_sites(const struct occluders *occluders, const struct texel_point *sites, struct site_group *sides)
+static int divide_sites(const struct occluders *occluders, const struct texel_point *sites, int rank,
+                        struct site_group *sides)
 {
     unsigned left = 0;
     for (int i = 0; i < SITE_COUNT; i++)
@@ -233,7 +251,7 @@ static int divide_sites(const struct occluders *occluders, const struct texel_po
     int count = 0;
     for (; count < MAX_SIDES && left; count++) {
         int seed = central_site(sites, left);
-        sides[count] = (struct site_group){sites_in_view(occluders, sites, left, seed), seed, BEST_RANK, false};
+        sides[count] = (struct site_group){sites_in_view(occluders, sites, left, seed), seed, rank, false};
         left &= ~sides[count].sites;
     }
     return count;
@@ -257,7 +275,7 @@ static unsigned choose_sites(const struct block_survey *survey, const struct tex
     struct texel_point sites[SITE_COUNT];
     struct site_group sides[MAX_SIDES];
     footprint_sites(footprint, size, sites);
-    int count = divide_sites(footprint->occluders, sites, sides);
+    int count = divide_sites(footprint->occluders, sites, best_possible_rank(survey, footprint), sides);
     for (int left = count; left;) {
         struct site_group *side = most_promising(sides, count);
         if (left > 1 && !side->ranked) {
@@ -279,7 +297,7 @@ static struct texel_validity test_sites(const struct block_survey *survey, const
     const struct texel_point *centre = &survey->gbuffer.texels[footprint->at].point;
     unsigned hints = survey->hints[footprint->at];
     bool known_clear = hints == HINT_BORDER;
-    if (known_clear || (!(hints & HINT_COVERED) && rim_is_clear(footprint, centre, true)))
+    if (known_clear || (!(hints & (HINT_COVERED | HINT_RIM)) && rim_is_clear(footprint, centre, true)))
         return (struct texel_validity){.flags = point_is_buried(occluders, centre) ? VALIDITY_BURIED : 0};
     unsigned sites = choose_sites(survey, footprint, centre->size);
     if (!sites) /* A sliver between the sites may still be in the open. */

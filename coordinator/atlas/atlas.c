@@ -2,8 +2,10 @@
 
 #include <assert.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/stage_clock.h"
+#include "common/timeline.h"
 #include "coordinator/atlas/hidden_parts.h"
 #include "coordinator/atlas/plan.h"
 #include "coordinator/atlas/vast_charts.h"
@@ -211,13 +213,46 @@ static void warn_of_uvs(const struct atlas_plan *plan, const struct model *model
         warn(warnings, "%zu more meshes have faulty lightmap UVs (TEXCOORD_1)", count - MAX_WARNED);
 }
 
+struct early_unwrap {
+    struct welded_meshes *meshes;
+    double density;
+};
+
+/* Unwraps the meshes that have no UVs to keep at any density. */
+static void *unwrap_early(void *context)
+{
+    const struct early_unwrap *unwrap = context;
+    const struct welded_meshes *meshes = unwrap->meshes;
+    struct welded_mesh **chosen = allocate(meshes->count, sizeof(struct welded_mesh *));
+    double start = clock_seconds();
+    size_t count = 0;
+    for (struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
+        if (!mesh->authored.chart_set.triangles || (mesh->authored.problem && mesh->uvs == UVS_AUTO))
+            chosen[count++] = mesh;
+    TIMED(TIMED_CHARTS, meshes_unwrap(chosen, count, unwrap->density));
+    free(chosen);
+    TIMELINE_NOTE(EVENT_DONE, LANE_CHARTS, clock_seconds() - start);
+    return NULL;
+}
+
+/* The meshes are unwrapped while the occluders are built. Hidden faces come before thin walls, whose costliest tests
+ * would be on those faces. */
 static bool study_scene(struct welded_meshes *meshes, const struct model *model, const struct occluder_source *source,
                         const struct job *job, double density, struct error *error)
 {
-    if (!meshes_find_wall_crossings(meshes, model, source, density, error))
-        return false;
+    struct early_unwrap unwrap = {meshes, density};
+    TIMELINE_NOTE(EVENT_FORK, LANE_CHARTS);
+    struct async_task unwrapping = async_start(unwrap_early, &unwrap);
     const struct occluders *occluders = source->get_occluders(source->context, error);
-    meshes_find_hidden_charts(meshes, model, occluders, source->helpers, density, !job->texels_per_unit);
+    timeline_await(LANE_CHARTS, &unwrapping);
+    if (!occluders)
+        return false;
+    bool *hidden;
+    TIMED(TIMED_HIDDEN, hidden = meshes_find_hidden_triangles(meshes, model, occluders, source->helpers, density,
+                                                              !job->texels_per_unit));
+    TIMED(TIMED_WALLS, meshes_find_wall_crossings(meshes, model, occluders, source->helpers, density, hidden));
+    TIMED(TIMED_HIDDEN, meshes_mark_hidden_charts(meshes, model, hidden, density));
+    free(hidden);
     if (job->texels_per_unit)
         return true;
     TIMED(TIMED_CHARTS, meshes_find_vast_charts(meshes, model, occluders->scene));

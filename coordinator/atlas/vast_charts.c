@@ -71,9 +71,25 @@ static bool is_a_detail(void *context, uint32_t item)
     return !chart->is_flat || tops.x + tops.y + tops.z > chart->level;
 }
 
+/* Shrinks a box to the bounds of its part in front of a flat chart. Most of the scene may lie behind that. */
+static struct box in_front_of(const struct vast_chart *chart, struct box box)
+{
+    vec3 tops = max3(product(box.low, chart->normal), product(box.high, chart->normal));
+    float depth = tops.x + tops.y + tops.z - chart->level, *low = &box.low.x, *high = &box.high.x;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        float slope = component(chart->normal, axis);
+        if (slope > 0)
+            low[axis] = greater(high[axis] - depth / slope, low[axis]);
+        else if (slope < 0)
+            high[axis] = lesser(low[axis] - depth / slope, high[axis]);
+    }
+    return box;
+}
+
 static bool allows_texel(const struct vast_chart *chart, struct box box, float texel)
 {
     struct box around = box_widened(box, greater(texel / TEXEL_PER_DISTANCE, NEAR_DISTANCE));
+    around = chart->is_flat ? in_front_of(chart, around) : around;
     return texel <= chart->largest_texel
            && !box_bvh_search(&chart->details->bvh, around, is_a_detail, &(struct detail_search){chart});
 }

@@ -1,24 +1,25 @@
-/* Finds the thin walls that cross each mesh. Objects that walls cross in different ways get separate copies of their
+/* Finds the thin walls that cross each mesh. Objects that walls cross in different ways get separate aliases of their
  * mesh. */
 #include <assert.h>
 #include <xxhash.h>
 
-#include "common/clock.h"
 #include "common/grouping.h"
 #include "common/memory.h"
-#include "common/timeline.h"
+#include "common/parallel.h"
 #include "coordinator/atlas/welded_mesh.h"
 #include "kernels/surface.h"
 
 enum { SIGNATURE_STEPS = 64 }; /* Distances in a signature are rounded to this many steps a texel. */
 
+static const double LEAST_CUT_SIDE = 1; /* texels; the parts of a smaller chart would share one texel again */
+
 struct wall_crossing_search {
     const struct model *model;
     const struct welded_meshes *meshes;
     const struct occluders *occluders;
-    struct messages *helpers;
     double density;
-    struct thin_walls walls;
+    const bool *hidden; /* for each triangle of the scene, or NULL */
+    struct wall_floors floors;
 };
 
 static float texel_side(const struct wall_crossing_search *search, uint32_t instance)
@@ -33,35 +34,39 @@ static bool may_be_cut(const struct welded_mesh *mesh)
     return mesh->object_count == 1 || (!may_keep && mesh_may_be_copied(mesh));
 }
 
-static void find_walls(struct wall_crossing_search *search)
+/* A chart's label is its number plus the object's first triangle. A mesh that may yet be unwrapped has one label. */
+static void label_charts(const struct wall_crossing_search *search, const struct welded_mesh *mesh,
+                         struct atlas_object object)
 {
-    const struct welded_meshes *meshes = search->meshes;
-    float *sizes = allocate(search->model->instance_count, sizeof *sizes);
-    for (const struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
-        for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++)
-            for (uint32_t k = 0, first = mesh->objects[i].first_instance; k < mesh->primitive_count; k++)
-                sizes[model_surface_of_instance(search->model, first + k)] = texel_side(search, first);
-    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOW);
-    TIMED(TIMED_WALLS, thin_walls_find(search->occluders, sizes, search->helpers, &search->walls));
-    parallel_set_priority(earlier);
-    free(sizes);
+    uint32_t first = search->model->instances[object.first_instance].first_triangle;
+    const struct chart_set *charts = &mesh->generated;
+    uint32_t *labels = search->floors.charts + first;
+    for (uint32_t i = 0; !charts->triangles && i < mesh->surface.face_count; i++)
+        labels[i] = first;
+    for (uint32_t i = 0; i < charts->chart_count; i++) {
+        const struct chart *chart = &charts->charts[i];
+        point size = bounds_size(chart->bounds) * object.scale * search->density;
+        if (max_double(creal(size), cimag(size)) < LEAST_CUT_SIDE)
+            continue;
+        bool hides = search->hidden && chart_hiding_of(mesh, chart, search->hidden + first) != HIDDEN_NOWHERE;
+        for (uint32_t k = 0; k < chart->triangle_count; k++) {
+            uint32_t face = charts->triangles[chart->first_triangle + k].triangle;
+            labels[face] = hides && search->hidden[first + face] ? NONE : first + i;
+        }
+    }
 }
 
-/* Charts are cut after they are made, so a mesh that needs them and is never copied does not wait for the walls. */
-static void *unwrap_meanwhile(void *context)
+static void describe_floors(void *context, size_t first, size_t end)
 {
     const struct wall_crossing_search *search = context;
-    const struct welded_meshes *meshes = search->meshes;
-    struct welded_mesh **ready = allocate(meshes->count, sizeof(struct welded_mesh *));
-    double start = clock_seconds();
-    size_t count = 0;
-    for (struct welded_mesh *mesh = meshes->items; mesh < meshes->items + meshes->count; mesh++)
-        if (!mesh->authored.chart_set.triangles && (mesh->object_count == 1 || !may_be_cut(mesh)))
-            ready[count++] = mesh;
-    TIMED(TIMED_CHARTS, meshes_unwrap(ready, count, search->density));
-    free(ready);
-    TIMELINE_NOTE(EVENT_DONE, LANE_CHARTS, clock_seconds() - start);
-    return NULL;
+    for (const struct welded_mesh *mesh = search->meshes->items + first; first < end; first++, mesh++)
+        for (size_t i = 0; i < mesh->object_count && may_be_cut(mesh); i++) {
+            uint32_t instance = mesh->objects[i].first_instance;
+            for (uint32_t k = 0; k < mesh->primitive_count; k++)
+                search->floors.sizes[model_surface_of_instance(search->model, instance + k)] =
+                    texel_side(search, instance);
+            label_charts(search, mesh, mesh->objects[i]);
+        }
 }
 
 static size_t walls_before(const struct thin_walls *walls, uint32_t triangle)
@@ -82,15 +87,15 @@ static struct wall_crossings crossings_of(const struct wall_crossing_search *sea
 {
     uint32_t first = mesh->objects[object].first_instance;
     const struct instance *instance = &search->model->instances[first];
-    size_t start = walls_before(&search->walls, instance->first_triangle);
-    size_t count = walls_before(&search->walls, instance->first_triangle + mesh->surface.face_count) - start;
-    return (struct wall_crossings){
-        .scene = search->occluders->scene,
-        .walls = count ? duplicate(search->walls.items + start, count, sizeof(struct thin_wall)) : NULL,
-        .wall_count = count,
-        .first_triangle = instance->first_triangle,
-        .mirrored = instance->mirrored,
-        .texel = texel_side(search, first)};
+    const struct thin_walls *walls = &search->meshes->walls;
+    size_t start = walls_before(walls, instance->first_triangle);
+    size_t count = walls_before(walls, instance->first_triangle + mesh->surface.face_count) - start;
+    return (struct wall_crossings){.scene = search->occluders->scene,
+                                   .walls = count ? walls->items + start : NULL,
+                                   .wall_count = count,
+                                   .first_triangle = instance->first_triangle,
+                                   .mirrored = instance->mirrored,
+                                   .texel = texel_side(search, first)};
 }
 
 vec3 wall_crossings_corner(const struct wall_crossings *crossings, uint32_t triangle, uint32_t corner)
@@ -116,7 +121,7 @@ static uint64_t signature_of(const struct wall_crossings *crossings)
     return sum;
 }
 
-/* Divides the objects of mesh `index` by signature between that mesh and new copies of it. They stay sorted by
+/* Divides the objects of mesh `index` by signature between that mesh and new aliases of it. They stay sorted by
  * size. */
 static void split_by_crossings(const struct wall_crossing_search *search, struct welded_meshes *meshes, size_t index)
 {
@@ -125,14 +130,14 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
     for (size_t i = 0; i < whole.object_count; i++) {
         struct wall_crossings crossings = crossings_of(search, &whole, i);
         order[i] = signature_of(&crossings) << 32 | i;
-        free(crossings.walls);
     }
     qsort(order, whole.object_count, sizeof *order, compare_keys);
     for (size_t i = 0; i < whole.object_count; i++) {
         bool starts = i == 0 || order[i] >> 32 != order[i - 1] >> 32;
         if (starts && i) {
             index = meshes->count;
-            APPEND(meshes->items, meshes->count, mesh_clone(&whole));
+            APPEND(meshes->items, meshes->count, whole);
+            meshes->items[index].is_alias = true;
         }
         struct welded_mesh *mesh = &meshes->items[index];
         if (starts) {
@@ -146,17 +151,15 @@ static void split_by_crossings(const struct wall_crossing_search *search, struct
     free(order);
 }
 
-bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluder_source *source, double density, struct error *error)
+void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct occluders *occluders, struct messages *helpers, double density,
+                                const bool *hidden)
 {
-    struct wall_crossing_search search = {model, meshes, .helpers = source->helpers, .density = density};
-    TIMELINE_NOTE(EVENT_FORK, LANE_CHARTS);
-    struct async_task unwrapping = async_start(unwrap_meanwhile, &search);
-    if ((search.occluders = source->get_occluders(source->context, error)))
-        find_walls(&search);
-    timeline_await(LANE_CHARTS, &unwrapping);
-    for (size_t i = 0, count = meshes->count; i < count && search.occluders; i++)
+    struct wall_crossing_search search = {model,   meshes, occluders,
+                                          density, hidden, wall_floors_create(occluders->scene)};
+    parallel_for(meshes->count, 1, describe_floors, &search);
+    thin_walls_find(occluders, search.floors, helpers, &meshes->walls);
+    free(search.floors.sizes);
+    for (size_t i = 0, count = meshes->count; i < count; i++)
         split_by_crossings(&search, meshes, i);
-    free(search.walls.items);
-    return search.occluders;
 }

@@ -127,20 +127,6 @@ static void prepare_meshes(void *items, size_t first, size_t end)
     }
 }
 
-struct welded_mesh mesh_clone(const struct welded_mesh *mesh)
-{
-    struct welded_mesh clone = {.primitives = mesh->primitives,
-                                .first_primitive = mesh->first_primitive,
-                                .primitive_count = mesh->primitive_count,
-                                .first_triangles =
-                                    duplicate(mesh->first_triangles, mesh->primitive_count + 1, sizeof(uint32_t)),
-                                .uvs = mesh->uvs,
-                                .page_set = mesh->page_set,
-                                .axes = {mesh->axes[0], mesh->axes[1], mesh->axes[2]}};
-    prepare_meshes(&clone, 0, 1);
-    return clone;
-}
-
 /* Walls lie where the first object is, so with any the crossings stay that one's. */
 void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct model *model,
                       const struct atlas_object *objects, size_t count)
@@ -222,12 +208,12 @@ void meshes_free(struct welded_meshes *meshes)
         if (mesh->is_alias)
             continue;
         free(mesh->first_triangles);
-        free(mesh->crossings.walls);
         patch_free(&mesh->surface);
         chart_set_free(&mesh->authored.chart_set);
         free(mesh->authored.islands);
         chart_set_free(&mesh->generated);
     }
+    free(meshes->walls.items);
     scene_details_free(meshes->details);
     free(meshes->items);
     *meshes = (struct welded_meshes){0};

@@ -24,7 +24,7 @@ struct authored_uvs {
 /* One object's triangles in the flat scene, and the thin walls that cross them. */
 struct wall_crossings {
     const struct scene *scene;
-    struct thin_wall *walls; /* owned */
+    const struct thin_wall *walls; /* a range of those in struct welded_meshes */
     size_t wall_count;
     uint32_t first_triangle;
     bool mirrored;
@@ -58,7 +58,7 @@ struct welded_mesh {
     struct hidden_parts *hidden_parts; /* of the other triangles; only with a single object */
     struct vast_chart *vast_charts;    /* for each chart; only with a single object, whose `crossings` are its own */
 
-    bool is_alias; /* It borrows all but these four and its objects from another mesh. */
+    bool is_alias; /* It borrows all but these four, its objects and its crossings from another mesh. */
 };
 
 static inline enum hiding chart_hiding(const struct welded_mesh *mesh, size_t chart)
@@ -69,6 +69,7 @@ static inline enum hiding chart_hiding(const struct welded_mesh *mesh, size_t ch
 struct welded_meshes {
     struct welded_mesh *items; /* owned */
     size_t count;
+    struct thin_walls walls;
     struct scene_details *details; /* owned; NULL unless a mesh has vast charts */
 };
 
@@ -76,13 +77,17 @@ struct welded_meshes {
 struct welded_meshes meshes_find(const struct model *model);
 void meshes_free(struct welded_meshes *meshes);
 
-/* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add meshes. Meanwhile it
- * unwraps those that it can. */
-bool meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
-                                const struct occluder_source *source, double density, struct error *error);
+/* Returns whether each triangle of the scene is hidden, for the caller to free, or NULL if too little is. Only meshes
+ * that have generated charts are tested. `is_thrifty` is as in struct pack_options. */
+bool *meshes_find_hidden_triangles(const struct welded_meshes *meshes, const struct model *model,
+                                   const struct occluders *occluders, struct messages *helpers, double density,
+                                   bool is_thrifty);
 
-/* Returns a copy with the same primitives and stretch, and no objects yet. */
-struct welded_mesh mesh_clone(const struct welded_mesh *mesh);
+/* Finds the walls that are too thin for about `density` texels per unit of the scene. It may add aliases. `hidden` is
+ * the result of meshes_find_hidden_triangles. */
+void meshes_find_wall_crossings(struct welded_meshes *meshes, const struct model *model,
+                                const struct occluders *occluders, struct messages *helpers, double density,
+                                const bool *hidden);
 
 /* Adds an alias of mesh `index` for some of its objects, which the caller must take from it. */
 void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct model *model,
@@ -91,11 +96,13 @@ void meshes_add_alias(struct welded_meshes *meshes, size_t index, const struct m
 /* Whether each of its objects may have a copy of it in the export. */
 bool mesh_may_be_copied(const struct welded_mesh *mesh);
 
-/* Unwraps the meshes that have no UVs, and finds their hidden charts. It may add aliases. `is_thrifty` is as in
- * struct pack_options. */
-void meshes_find_hidden_charts(struct welded_meshes *meshes, const struct model *model,
-                               const struct occluders *occluders, struct messages *helpers, double density,
-                               bool is_thrifty);
+/* Sets the meshes' `hidden_charts` and `hidden_triangles` from that result. It may add aliases. */
+void meshes_mark_hidden_charts(struct welded_meshes *meshes, const struct model *model, const bool *hidden,
+                               double density);
+
+/* Returns how much of a generated chart gets the density of hidden faces, given which of the mesh's faces are hidden.
+ */
+enum hiding chart_hiding_of(const struct welded_mesh *mesh, const struct chart *chart, const bool *hidden_faces);
 
 /* The sort is stable. A plan needs it. */
 void meshes_sort_by_page_set(struct welded_meshes *meshes);

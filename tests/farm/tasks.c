@@ -93,7 +93,7 @@ TEST(tasks, a_rank_that_is_killed_among_the_bands_of_a_page_changes_no_bit)
     check_losses(maze_job(1024), SIGKILL, true, 3, 4);
 }
 
-/* Where many faces are hidden, the search for them is the second stage. */
+/* Where many faces are hidden, the search for them is the first stage. */
 TEST(tasks, a_rank_that_is_killed_in_the_search_for_hidden_faces_changes_no_bit)
 {
     struct sketch sketch = sketch_create();
@@ -104,7 +104,7 @@ TEST(tasks, a_rank_that_is_killed_in_the_search_for_hidden_faces_changes_no_bit)
     }
     sketch_add(&sketch, "crates", crates, NO_MATERIAL);
     const char *keys = "texels_per_unit: 8\nsamples: 4\nlayers: [occlusion]\nenvironment: {color: 1}";
-    check_losses(test_job(test_scene(&sketch, "crates.glb"), keys), SIGKILL, true, 2, 2);
+    check_losses(test_job(test_scene(&sketch, "crates.glb"), keys), SIGKILL, true, 1, 1);
 }
 
 TEST(slow_farm, a_rank_that_freezes_in_the_survey_changes_no_bit)
