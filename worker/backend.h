@@ -10,7 +10,8 @@ struct worker_context {
     struct lease_queue *lease_queue;
     struct world world;
     const struct layout *layout;
-    uint64_t charts_hash; /* of its pages and UV triangles */
+    uint64_t charts_hash;        /* of its pages and UV triangles */
+    struct early_bvh *early_bvh; /* or NULL */
 };
 
 struct backend {
@@ -37,6 +38,9 @@ struct backend {
     /* The lease queue must have been closed. */
     void (*destroy)(struct backend *backend);
 };
+
+/* A hash of all that the BVHs are built from. */
+uint64_t geometry_hash_of(const struct scene *scene);
 
 /* Each returns NULL on failure. */
 struct backend *cpu_backend_create(const struct worker_context *context, unsigned threads, struct error *error);

@@ -84,7 +84,7 @@ static bool open_device(struct worker *worker, struct error *error)
 struct worker *worker_create(const struct worker_options *options, struct error *error)
 {
     struct worker *worker = allocate(1, sizeof *worker);
-    *worker = (struct worker){.options = *options, .is_fresh = true};
+    *worker = (struct worker){.options = *options, .context.early_bvh = options->early_bvh, .is_fresh = true};
     if (open_device(worker, error))
         return worker;
     worker_destroy(worker);
@@ -96,8 +96,7 @@ struct worker_description worker_describe(const struct worker *worker)
     return worker->backend ? worker->backend->description : (struct worker_description){0};
 }
 
-/* A hash of all that the BVHs are built from. */
-static uint64_t geometry_hash_of(const struct scene *scene)
+uint64_t geometry_hash_of(const struct scene *scene)
 {
     uint64_t geometry_hash = scene_shape_hash(scene);
     for (const struct surface *surface = scene->surfaces; surface < scene->surfaces + scene->surface_count; surface++) {

@@ -8,6 +8,7 @@
 #include "common/lease.h"
 #include "common/light_cache.h"
 #include "kernels/guide_tables.h"
+#include "worker/early_bvh.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_OPENCL };
 
@@ -18,6 +19,7 @@ struct worker_options {
     unsigned host_rank, host_ranks; /* this rank among those of its host, which divide the GPUs */
     const char *compiler_program;   /* that takes COMPILER_COMMAND, or NULL to compile every kernel in this process */
     atomic_bool *uses_device;       /* if not NULL, it is kept set while the back end is OpenCL */
+    struct early_bvh *early_bvh;    /* or NULL; it must outlive the worker */
 
     /* Called on one of the worker's threads, which it must not keep waiting. It gets the lease back with its answer, or
      * with `failure` once a device is lost. Every later lease of that scene then fails too. */

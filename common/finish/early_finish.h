@@ -14,8 +14,10 @@ struct page_listener {
 };
 
 /* Starts a thread that fills the empty `pages`. A lone page cannot be finished early, and only gets its buffers. The
- * survey must have ended. The inputs' seams, sums and helpers are not used. */
-struct early_finish *early_finish_start(const struct finish_inputs *inputs, struct finished_pages *pages);
+ * survey must have ended. The inputs' seams, sums and helpers are not used. With `makes_gbuffers`, it makes those of
+ * all pages while it waits, which takes their memory. */
+struct early_finish *early_finish_start(const struct finish_inputs *inputs, bool makes_gbuffers,
+                                        struct finished_pages *pages);
 
 /* Says that the sums of the first `count` texels will not change any more. `early` may be NULL. */
 void early_finish_offer(struct early_finish *early, const struct sums *sums, uint32_t count);

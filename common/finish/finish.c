@@ -134,7 +134,8 @@ void finished_pages_create(struct finished_pages *pages, const struct layout *la
     *pages =
         (struct finished_pages){.lightmaps = {allocate(count, sizeof(struct lightmap)), count, .denoiser = denoiser},
                                 .owners = allocate(count, sizeof(uint32_t *)),
-                                .slivers = allocate(count, sizeof(struct slivers))};
+                                .slivers = allocate(count, sizeof(struct slivers)),
+                                .gbuffers = allocate(count, sizeof(struct gbuffer))};
 }
 
 void finished_pages_free(struct finished_pages *pages)
@@ -142,7 +143,9 @@ void finished_pages_free(struct finished_pages *pages)
     for (size_t page = 0; page < pages->lightmaps.page_count; page++) {
         free(pages->owners[page]);
         free(pages->slivers[page].items);
+        gbuffer_free(&pages->gbuffers[page]);
     }
+    free(pages->gbuffers);
     free(pages->owners);
     free(pages->slivers);
     lightmaps_free(&pages->lightmaps);
@@ -162,13 +165,14 @@ const struct uv_lookup *finished_pages_uv_lookup(struct finished_pages *pages, c
 static void finish_other_pages(const struct finish_inputs *inputs, struct finished_pages *pages)
 {
     bool lone = pages->count + 1 == inputs->layout->page_count;
-    struct page_finishing_parameters parameters = {
-        pages->lightmaps.denoiser,
-        pages->count,
-        lone ? inputs->helpers : NULL,
-        pages->ahead ? &pages->ahead : NULL,
-        lone || !tasks_are_shared(inputs->helpers) ? finished_pages_uv_lookup(pages, inputs) : NULL,
-        inputs->sums->cached};
+    bool stays = lone || !tasks_are_shared(inputs->helpers);
+    struct page_finishing_parameters parameters = {pages->lightmaps.denoiser,
+                                                   pages->count,
+                                                   lone ? inputs->helpers : NULL,
+                                                   pages->ahead ? &pages->ahead : NULL,
+                                                   stays ? finished_pages_uv_lookup(pages, inputs) : NULL,
+                                                   inputs->sums->cached,
+                                                   stays ? pages->gbuffers : NULL};
     tasks_run(
         TASKS_FINISH_PAGES, &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
         lone ? NULL : inputs->helpers, &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, NULL);

@@ -61,6 +61,7 @@ struct finished_pages {
     struct slivers *slivers;    /* likewise */
     size_t count;               /* of the first pages, which are done */
     struct page_buffers *ahead; /* of a lone page, if they have been made ahead */
+    struct gbuffer *gbuffers;   /* with room for all pages; those that are not zero have been made ahead */
     struct uv_lookup uv_lookup; /* zero until it is first needed */
 };
 

@@ -8,9 +8,17 @@ struct page_buffers *page_buffers_create(const struct occluders *occluders, cons
                                          const struct texel_validity *validities, enum denoiser denoiser,
                                          struct messages *helpers)
 {
+    struct gbuffer gbuffer;
+    page_gbuffer_create(&gbuffer, occluders, layout, page, validities, helpers);
+    return page_buffers_from_gbuffer(&gbuffer, denoiser);
+}
+
+struct page_buffers *page_buffers_from_gbuffer(struct gbuffer *gbuffer, enum denoiser denoiser)
+{
     struct page_buffers *buffers = allocate(1, sizeof *buffers);
-    page_gbuffer_create(&buffers->gbuffer, occluders, layout, page, validities, helpers);
-    buffers->map = lightmap_create(layout->pages[page], occluders->scene->settings.layers);
+    buffers->map = lightmap_create(gbuffer->layout->pages[gbuffer->page], gbuffer->occluders->scene->settings.layers);
+    buffers->gbuffer = *gbuffer;
+    *gbuffer = (struct gbuffer){0};
     if (denoiser != DENOISE_OFF) {
         filter_features_create(&buffers->features, &buffers->gbuffer);
         for (int term = 0; term < BASIC_TERMS; term++)

@@ -18,6 +18,9 @@ struct page_buffers *page_buffers_create(const struct occluders *occluders, cons
                                          const struct texel_validity *validities, enum denoiser denoiser,
                                          struct messages *helpers);
 
+/* Does the same with the page's G-buffer, which it empties. */
+struct page_buffers *page_buffers_from_gbuffer(struct gbuffer *gbuffer, enum denoiser denoiser);
+
 /* Faults in the memory that is still untouched, which finishing would otherwise wait for. */
 void page_buffers_touch(const struct page_buffers *buffers);
 

@@ -115,6 +115,8 @@ static struct page_buffers *take_buffers(const struct finishing_state *state, si
                                          const struct texel_validity *validities)
 {
     const struct page_finishing_parameters *parameters = &state->parameters;
+    if (parameters->gbuffers && parameters->gbuffers[page].texels)
+        return page_buffers_from_gbuffer(&parameters->gbuffers[page], parameters->denoiser);
     if (!parameters->ahead)
         return page_buffers_create(state->occluders, state->layout, page, validities, parameters->denoiser,
                                    parameters->band_helpers);

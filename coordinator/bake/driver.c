@@ -86,6 +86,7 @@ static bool prepare_edit(struct bake_driver *driver, struct pipeline *next, stru
         || !pipeline_unwrap(next, error))
         return false;
     driver_preview_on_updated_charts(driver, next);
+    driver_expect_later_geometry(driver, next);
     return pipeline_prepare_texels(next, error)
            && (next->earlier || pipeline_train_guides(next, &driver->pilot, error));
 }
@@ -117,6 +118,7 @@ static struct job_edit read_edit(struct bake_driver *driver)
     log_line("the last good bake stays until that is mended");
     if (driver->preview.viewer)
         take_back_preview(driver);
+    farm_forget_expected_scene(driver->farm);
     pipeline_destroy(edit.pipeline);
     return (struct job_edit){0};
 }
@@ -209,6 +211,8 @@ bool drive_bake(struct farm *farm, const struct bake_options *options, bool *com
     if (driver.has_kept_archive)
         report_saved(&driver);
     *complete = saved && is_complete(&driver);
+    early_finish_stop(driver.early_finish);
+    farm_forget_expected_scene(farm);
     async_wait(&driver.diagnosis);
     async_wait(&driver.earlier.loading);
     if (!saved)

@@ -101,13 +101,20 @@ void driver_unload(struct bake_driver *driver)
 }
 
 /* All scenes of a bake get the same count of paths, so that the workers keep their BVHs. An update traces few. */
+struct forecast driver_forecast(const struct pipeline *pipeline)
+{
+    const struct imported_scene *imported = &pipeline->imported;
+    double texels = foreseen_texel_count(imported), share = pipeline->identity.updates ? 0.1 : 1;
+    return (struct forecast){.paths = (float)(share * (texels + imported->scene->probe_count) * imported->job->samples),
+                             .texels = (float)texels};
+}
+
 void driver_load(struct bake_driver *driver, const struct scene *scene, bool cached, const struct guide *guide)
 {
-    const struct imported_scene *imported = &driver->pipeline->imported;
-    double texels = foreseen_texel_count(imported), share = driver->pipeline->identity.updates ? 0.1 : 1;
-    struct forecast forecast = {(float)(share * (texels + imported->scene->probe_count) * imported->job->samples),
-                                (float)texels,
-                                guide ? guide->cell_count > 0 : pilot_is_worthwhile(&scene->settings, texels)};
+    struct forecast forecast = driver_forecast(driver->pipeline);
+    forecast.has_guide = guide
+                             ? guide->cell_count > 0
+                             : pilot_is_worthwhile(&scene->settings, foreseen_texel_count(&driver->pipeline->imported));
     struct scene loaded = *scene;
     loaded.settings.cached = cached;
     driver_unload(driver);
@@ -143,7 +150,8 @@ static void *unwrap(void *context)
 bool driver_train_guides(struct bake_driver *driver, struct error *error)
 {
     double start = clock_seconds();
-    enum parallel_priority earlier = parallel_set_priority(PRIORITY_LOWEST);
+    enum parallel_priority earlier =
+        parallel_set_priority(driver->pipeline->identity.updates ? PRIORITY_LOW : PRIORITY_LOWEST);
     bool trained = pipeline_train_guides(driver->pipeline, &driver->pilot, error);
     parallel_set_priority(earlier);
     if (!driver->watcher)
@@ -187,14 +195,24 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
     return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 
+/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and finishing that killed
+ * the last run must not stop this one from tracing to its end. */
+void driver_begin_early_finish(struct bake_driver *driver)
+{
+    struct pipeline *pipeline = driver->pipeline;
+    const struct archive_contents contents = pipeline_contents(pipeline);
+    if (driver->early_finish || !driver->finishes_early || pipeline->archive || !memory_is_plentiful(&contents))
+        return;
+    driver->early_finish = pipeline_start_early_finish(pipeline);
+    early_finish_listen(driver->early_finish, checkpointer_page_listener(&driver->checkpointer));
+}
+
 /* The workers begin on the scene that they need first. An update's is the earlier one, so it gets no help from them. */
 static void load_first_scene(struct bake_driver *driver)
 {
     struct pipeline *pipeline = driver->pipeline;
-    const struct bake_state *earlier = pipeline->earlier;
-    if (earlier) {
-        driver_load(driver, (pipeline_carries_light(pipeline) ? earlier->imported : pipeline->imported).scene, false,
-                    NULL);
+    if (pipeline->earlier) {
+        driver_load_first_trial(driver);
         return;
     }
     driver_load(driver, pipeline->imported.scene, pipeline->identity.cached, NULL);
@@ -230,11 +248,16 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
     bool trains_later = pipeline->identity.groups || pipeline->earlier; /* an update does in driver_end_update */
     if (trains_later ? !pipeline_unwrap(pipeline, error) : !unwrap_and_train_guide(driver, error))
         return false;
+    driver_expect_later_geometry(driver, pipeline);
     if (pipeline->earlier && !driver_await_earlier_bake(driver, error))
         return false;
     if (pipeline->helpers)
         farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
-    return prepare_texels(driver, error) && (!trains_later || pipeline->earlier || driver_train_guides(driver, error));
+    if (!prepare_texels(driver, error))
+        return false;
+    if (pipeline->earlier)
+        driver_begin_early_finish(driver);
+    return !trains_later || pipeline->earlier || driver_train_guides(driver, error);
 }
 
 void driver_abandon(const struct bake_driver *driver, const char *message)

@@ -10,8 +10,11 @@ bool driver_prepare(struct bake_driver *driver, struct error *error);
 /* An edit takes these steps by itself. Call the first after pipeline_read_job. */
 bool driver_import(struct bake_driver *driver, struct pipeline *pipeline, struct error *error);
 
-/* Trains the guides of the driver's pipeline at the lowest priority. It does not touch the farm. */
+/* Trains the guides of the driver's pipeline at a low priority. It does not touch the farm. */
 bool driver_train_guides(struct bake_driver *driver, struct error *error);
+
+/* Returns the size of a pipeline's bake, for its workers. It says that there is no guide. */
+struct forecast driver_forecast(const struct pipeline *pipeline);
 
 /* These replace what the farm has loaded. If `guide` is NULL, one may follow, and until then the workers only build
  * their BVHs and help with tasks. */
@@ -26,6 +29,9 @@ struct viewer_scene driver_scene_to_show(const struct bake_driver *driver, const
 
 /* Shows the driver's pipeline in the viewer, from PHASE_PREPARING. */
 void driver_show(struct bake_driver *driver);
+
+/* Lets pages be finished while a device traces, if that pays and has not begun. The survey must have ended. */
+void driver_begin_early_finish(struct bake_driver *driver);
 
 /* Makes the driver's pipeline, which is ready for tracing, the one that is saved and shown. */
 void driver_present(struct bake_driver *driver);

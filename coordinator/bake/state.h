@@ -15,7 +15,7 @@ struct earlier_bake {
     struct saved_bake saved; /* empty if it is the driver's own last pipeline */
     struct bake_state state;
 
-    /* An archive is read on a thread of its own, first the scene and then the sums: */
+    /* An archive is read on a thread of its own, first the scene and then the sums. That also frees it. */
     const char *path, *job_path; /* NULL until that has begun */
     struct async_task loading;
     bool has_failed;
@@ -45,6 +45,7 @@ struct bake_driver {
     struct final_save save;
     struct async_task diagnosis;
     struct earlier_bake earlier;
+    uint64_t stale_texels;             /* that an update traces again */
     struct preview preview;            /* of the edit that is being prepared */
     bool finishes_early;               /* The processors have time for that while a device traces. */
     struct early_finish *early_finish; /* during the tracing, or NULL */

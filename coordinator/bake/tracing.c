@@ -36,17 +36,11 @@ static void write_ahead(struct bake_driver *driver)
         checkpointer_write_ahead(&driver->checkpointer, &driver->contents);
 }
 
-/* A resumed bake finishes nothing early: the diagnosis may still be building the occluders, and finishing that killed
- * the last run must not stop this one from tracing to its end. */
 static void on_surveyed(void *context)
 {
     struct bake_driver *driver = ((const struct part_run *)context)->driver;
-    struct pipeline *pipeline = driver->pipeline;
     write_ahead(driver);
-    if (!driver->finishes_early || pipeline->archive || !memory_is_plentiful(&driver->contents))
-        return;
-    driver->early_finish = pipeline_start_early_finish(pipeline);
-    early_finish_listen(driver->early_finish, checkpointer_page_listener(&driver->checkpointer));
+    driver_begin_early_finish(driver);
 }
 
 static bool save(struct bake_driver *driver, const struct progress *progress, struct error *error)
@@ -85,6 +79,15 @@ static struct farm_work work_of_part(const struct pipeline *pipeline, size_t ind
                               .halvings = part->halvings};
 }
 
+/* Only an update has begun to finish by now. That takes longer than its tracing, so it should get a page soon. In so
+ * short a run nobody misses the usual order. */
+static bool should_trace_by_page(const struct bake_driver *driver)
+{
+    const double most_paths = 0x1p32;
+    return driver->early_finish && !driver->deadline && driver->pipeline->unwrapped->layout.page_count > 1
+           && (double)driver->stale_texels * driver->pipeline->imported.job->samples <= most_paths;
+}
+
 static bool run_part(struct part_run *run, struct error *error)
 {
     struct bake_driver *driver = run->driver;
@@ -95,6 +98,7 @@ static bool run_part(struct part_run *run, struct error *error)
                                              .checkpoint_seconds = driver->options->checkpoint_seconds,
                                              .last_checkpoint = driver->last_save,
                                              .steered = driver->viewer || driver->watcher,
+                                             .by_page = should_trace_by_page(driver),
                                              .interruption = watcher_flag(driver->watcher),
                                              .report = report,
                                              .surveyed = on_surveyed,
@@ -114,7 +118,7 @@ static double most_paths_of(const struct pipeline *pipeline, size_t index)
     return paths;
 }
 
-/* A resumed bake finishes nothing early, as in on_surveyed, and nor does one that an edit may replace. */
+/* A resumed bake finishes nothing early, as in driver_begin_early_finish, and nor does one that an edit may replace. */
 static void finish_complete_groups(struct bake_driver *driver, struct early_groups *early, size_t count)
 {
     struct pipeline *pipeline = driver->pipeline;

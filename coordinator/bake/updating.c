@@ -158,11 +158,28 @@ bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, 
     return true;
 }
 
+static const struct guide no_guide;
+
+/* Without light groups, the first trial run has about the same kernels as the whole scene. */
+void driver_load_first_trial(struct bake_driver *driver)
+{
+    const struct pipeline *pipeline = driver->pipeline;
+    if (pipeline_carries_light(pipeline))
+        driver_load(driver, pipeline->earlier->imported.scene, false, pipeline->identity.groups ? NULL : &no_guide);
+    else
+        driver_load(driver, pipeline->imported.scene, false, NULL);
+}
+
+void driver_expect_later_geometry(struct bake_driver *driver, const struct pipeline *pipeline)
+{
+    if (pipeline->differences.box_count)
+        farm_expect_scene(driver->farm, pipeline->imported.scene, driver_forecast(pipeline));
+}
+
 /* No deadline ends a trial, since the archive would then get less light than it has. */
 static bool trace_trial(void *context, const struct trial_run *run, struct progress *progress, struct error *error)
 {
     struct bake_driver *driver = context;
-    static const struct guide no_guide;
     struct job job = *run->imported->job;
     job.samples = run->samples, job.target_error = 0, job.view_count = 0;
     struct view_culling culling = {0};
@@ -203,6 +220,12 @@ static void *train_guides(void *context)
     return NULL;
 }
 
+static void *free_earlier(void *context)
+{
+    saved_bake_free(&((struct earlier_bake *)context)->saved);
+    return NULL;
+}
+
 /* The trial runs need no guide, and leave the processors idle while a GPU is loaded. */
 static bool carry_light_and_train_guides(struct bake_driver *driver, struct update_tally *tally, struct error *error)
 {
@@ -210,7 +233,11 @@ static bool carry_light_and_train_guides(struct bake_driver *driver, struct upda
     struct async_task thread = async_start(train_guides, &training);
     bool carried = pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, driver}, tally, error);
     driver_unload(driver);
-    saved_bake_free(&driver->earlier.saved);
+    farm_forget_expected_scene(driver->farm);
+    if (driver->watcher)
+        free_earlier(&driver->earlier);
+    else
+        driver->earlier.loading = async_start(free_earlier, &driver->earlier);
     async_wait(&thread);
     if (carried && !training.is_done)
         *error = training.error;
@@ -225,6 +252,8 @@ bool driver_end_update(struct bake_driver *driver, struct error *error)
     struct update_tally tally;
     if (!carry_light_and_train_guides(driver, &tally, error))
         return false;
+    driver->stale_texels =
+        tally.kept_texels ? tally.texels - tally.kept_texels : driver->pipeline->unwrapped->layout.texel_count;
     if (tally.kept_texels)
         checkpointer_supersede(&driver->checkpointer);
     report_update(driver, &tally);

@@ -19,6 +19,13 @@ void driver_preview_on_updated_charts(struct bake_driver *driver, const struct p
  * has, or else of the archive. If neither has pages that the job could keep, it stays a fresh bake. */
 bool driver_begin_update(struct bake_driver *driver, struct pipeline *pipeline, struct error *error);
 
+/* Loads the scene that an update of the archive traces first. */
+void driver_load_first_trial(struct bake_driver *driver);
+
+/* Lets the BVH of an update's own geometry be built while the earlier one's is in use. The farm must forget it before
+ * the pipeline is destroyed. */
+void driver_expect_later_geometry(struct bake_driver *driver, const struct pipeline *pipeline);
+
 /* An update of the archive must call this before its texels are prepared. */
 bool driver_await_earlier_bake(struct bake_driver *driver, struct error *error);
 

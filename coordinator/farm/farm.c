@@ -44,7 +44,8 @@ static void assign_cpus(struct farm *farm, const struct farm_options *options)
                                             .host_rank = rank_info->host_rank,
                                             .host_ranks = rank_info->host_ranks,
                                             .compiler_program = "/proc/self/exe",
-                                            .uses_device = &farm->uses_device};
+                                            .uses_device = &farm->uses_device,
+                                            .early_bvh = &farm->early_bvh};
     farm->takes_tasks = adds_processors(rank_info, options);
     if (threads > processors)
         CPU_ZERO(&farm->share);
@@ -59,8 +60,10 @@ struct farm *farm_join(const struct farm_options *options, struct error *error)
     if (!messages)
         return NULL;
     struct farm *farm = allocate(1, sizeof *farm);
-    *farm =
-        (struct farm){.messages = messages, .turnstile = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *farm = (struct farm){.messages = messages,
+                          .early_bvh = EARLY_BVH_NONE,
+                          .turnstile = PTHREAD_MUTEX_INITIALIZER,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
     assign_cpus(farm, options);
 
     const struct rank_info *rank_info = messages_rank_info(messages);
@@ -109,14 +112,32 @@ static void broadcast_arrays(struct farm *farm, struct message message)
     messages_broadcast(farm->messages, message);
 }
 
+static struct scene scene_for_a_worker(const struct farm *farm, struct scene scene, struct forecast forecast)
+{
+    scene.forecast = forecast;
+    scene.forecast.paths /= (float)messages_rank_info(farm->messages)->ranks;
+    return scene;
+}
+
 void farm_load_scene(struct farm *farm, const struct scene *scene, struct forecast forecast)
 {
     assert(farm->has_worker && !farm->retired);
     farm->loaded = true;
-    struct message message = {.kind = MESSAGE_SCENE, .scene = *scene};
-    message.scene.forecast = forecast;
-    message.scene.forecast.paths /= (float)messages_rank_info(farm->messages)->ranks;
-    broadcast_arrays(farm, message);
+    broadcast_arrays(farm,
+                     (struct message){.kind = MESSAGE_SCENE, .scene = scene_for_a_worker(farm, *scene, forecast)});
+}
+
+/* A CPU worker shares the occluders' BVH, or else has processors that are busy anyway. */
+void farm_expect_scene(struct farm *farm, const struct scene *scene, struct forecast forecast)
+{
+    struct scene expected = scene_for_a_worker(farm, *scene, forecast);
+    if (farm->uses_device)
+        early_bvh_begin(&farm->early_bvh, &expected);
+}
+
+void farm_forget_expected_scene(struct farm *farm)
+{
+    early_bvh_drop(&farm->early_bvh);
 }
 
 void farm_load_guide(struct farm *farm, const struct guide *guide)

@@ -36,6 +36,11 @@ void farm_serve(struct farm *farm);
  * until farm_unload or farm_leave. The forecast's paths are those of all ranks together. */
 void farm_load_scene(struct farm *farm, const struct scene *scene, struct forecast forecast);
 
+/* Returns at once, while the BVH of a later farm_load_scene is built for this rank's devices. The scene's arrays must
+ * last until it is forgotten. */
+void farm_expect_scene(struct farm *farm, const struct scene *scene, struct forecast forecast);
+void farm_forget_expected_scene(struct farm *farm);
+
 /* Call this after each farm_load_scene. The guide must last as long as the scene. Workers then build their kernels. */
 void farm_load_guide(struct farm *farm, const struct guide *guide);
 
@@ -89,6 +94,7 @@ struct farm_run_options {
     double checkpoint_seconds; /* from the end of one checkpoint to the start of the next; 0: none */
     double last_checkpoint;    /* by clock_seconds, for a run that goes on from another; 0: the start of this one */
     bool steered;              /* a user may move the camera or edit the job */
+    bool by_page; /* Within a priority, each page is traced to its end before the next, whatever the views see. */
     const atomic_bool *interruption; /* or NULL; the run ends while it is set */
 
     /* This is called about ten times a second on the caller's thread, and must not block. It may be NULL. */

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/awake.h"
+#include "common/parallel.h"
 #include "common/scene.h"
 #include "common/signals.h"
 #include "common/timeline.h"
@@ -118,7 +119,7 @@ static struct view *take_views(const struct farm_run *run, size_t *count)
     const struct farm_work *work = run->work;
     farm_lock(farm);
     farm->view_changed = false;
-    *count = farm->has_view ? 1 : work->job->view_count;
+    *count = run->options->by_page ? 0 : farm->has_view ? 1 : work->job->view_count;
     struct view *views = allocate(*count, sizeof *views);
     for (size_t i = 0; i < *count; i++)
         views[i] = model_view(work->model, farm->has_view ? &farm->view : &work->job->views[i]);
@@ -225,11 +226,37 @@ bool farm_work_is_done(const struct farm_work *work)
     return workload_is_done(&workload);
 }
 
+struct page_ordering {
+    const struct layout *layout;
+    uint32_t *places;
+};
+
+static void order_tiles(void *context, size_t first, size_t end)
+{
+    const struct page_ordering *ordering = context;
+    const struct layout *layout = ordering->layout;
+    for (const struct tile *tile = layout->tiles + first; tile < layout->tiles + end; tile++)
+        for (uint32_t texel = tile->first_texel; texel < tile->first_texel + tile->texel_count; texel++)
+            ordering->places[texel] = ordering->places[texel] * layout->page_count + tile->page;
+}
+
+/* Divides each priority among the pages. The probes go with the last one. */
+static void order_by_page(struct priority_order *order, const struct layout *layout)
+{
+    if (!order->of_texels)
+        order->of_texels = allocate(layout->texel_count, sizeof *order->of_texels);
+    parallel_for(layout->tile_count, 256, order_tiles, &(struct page_ordering){layout, order->of_texels});
+    order->of_probes = (order->of_probes + 1) * layout->page_count - 1;
+    order->last = (order->last + 1) * layout->page_count - 1;
+}
+
 static void create_schedule(struct farm_run *run)
 {
     const struct farm_work *work = run->work;
     struct workload workload = workload_of(work);
     workload.priority_order = priority_order_create(work->model, work->scene, work->layout);
+    if (run->options->by_page)
+        order_by_page(&workload.priority_order, work->layout);
     workload.daylight = scene_daylight(work->scene);
     size_t view_count;
     struct view *views = take_views(run, &view_count);

@@ -20,6 +20,7 @@ struct farm {
     bool loaded;     /* it may be reading the scene */
     bool has_layout; /* the workers have been sent one for the next run */
     struct worker_registry registry;
+    struct early_bvh early_bvh;
 
     pthread_mutex_t turnstile, lock; /* the lock guards what follows, and the sums during a run */
     const struct layout *layout;     /* of the run under way, or NULL */

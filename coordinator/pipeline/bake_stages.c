@@ -225,7 +225,8 @@ static struct finish_inputs finish_inputs_of(struct pipeline *pipeline, struct e
 struct early_finish *pipeline_start_early_finish(struct pipeline *pipeline)
 {
     const struct finish_inputs inputs = finish_inputs_of(pipeline, &(struct error){0});
-    return inputs.occluders ? early_finish_start(&inputs, &pipeline->finished.pages) : NULL;
+    return inputs.occluders ? early_finish_start(&inputs, pipeline->identity.updates > 0, &pipeline->finished.pages)
+                            : NULL;
 }
 
 struct parts_to_finish pipeline_parts_to_finish(struct pipeline *pipeline, struct error *error)

@@ -124,16 +124,16 @@ static void add_means(void *context, size_t first, size_t end)
                 *term = plus4(addition->only_term == i ? (vec4){0} : *term, sums_mean(addition->sums, texel, i));
 }
 
-/* If at most half of the texels are traced, they get twice the paths. */
+/* If at most half of the texels are traced, they get twice the paths. The probes get no sums, but stay in the scene,
+ * since its BVH depends on them. */
 static bool add_trial(const struct trials *trials, struct part_update *update, int state, struct scene scene,
                       uint32_t only_term)
 {
     scene.settings.seed = trials->seed;
-    scene.probe_count = 0;
     const struct trial_run run = {&trials->states[state].imported, &scene, &update->trial_layouts[state],
                                   &update->trial_survey,
                                   trials->samples << (update->trial.count < update->layouts[0].texel_count)};
-    struct progress progress = progress_create(run.layout->texel_count, &scene);
+    struct progress progress = progress_create(run.layout->texel_count, &(struct scene){.settings = scene.settings});
     bool traced = trials->tracer->trace(trials->tracer->context, &run, &progress, trials->error);
     parallel_for(run.layout->texel_count, SUMS_GRAIN, add_means,
                  &(struct row_addition){&progress.texels, update->rows[state], only_term});

@@ -182,19 +182,21 @@ static void keep_charts_near_changes(const struct scene *later, const struct sur
                                      struct reduced_charts *charts)
 {
     struct box_bvh reach = box_bvh_create(differences->boxes, differences->box_count, reach_of_box);
-    uint32_t groups = 0, pieces = 0;
-    for (const struct face_group *group = charts->groups.items; group < charts->groups.items + charts->groups.count;
-         group++) {
-        bool is_near = false;
-        for (uint32_t i = 0; !is_near && i < group->count; i++)
-            is_near = is_within_reach(&reach, later, charts->later_triangles[group->first + i]);
-        if (is_near)
-            charts->groups.items[groups++] = *group;
+    uint32_t groups = 0, triangles = 0, pieces = 0;
+    for (uint32_t i = 0; i < charts->groups.count; i++) {
+        struct face_group group = charts->groups.items[i], near = {triangles, 0, group.texel};
+        for (uint32_t k = group.first; k < group.first + group.count; k++)
+            if (is_within_reach(&reach, later, charts->later_triangles[k])) {
+                charts->groups.triangles[triangles] = charts->groups.triangles[k];
+                charts->later_triangles[triangles++] = charts->later_triangles[k];
+            }
+        if ((near.count = triangles - near.first))
+            charts->groups.items[groups++] = near;
     }
     for (size_t i = 0; i < charts->piece_count; i++)
         if (is_within_reach(&reach, later, charts->later_pieces[i].triangle))
             charts->pieces[pieces] = charts->pieces[i], charts->later_pieces[pieces++] = charts->later_pieces[i];
-    charts->groups.count = groups, charts->piece_count = pieces;
+    charts->groups.count = groups, charts->groups.triangle_count = triangles, charts->piece_count = pieces;
     box_bvh_free(&reach);
 }
 

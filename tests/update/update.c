@@ -329,6 +329,21 @@ TEST(update, ranks_and_stops_change_no_bit)
     CHECK(same_irradiance(resumed, wanted) && info_number(resumed->info, "updates") == 1);
 }
 
+/* With a viewer, no page is finished early, and the pages are not traced one after another. */
+TEST(update, finishing_beside_a_device_changes_no_bit)
+{
+    const char *keys =
+        "samples: 128\nlightmap_size: 16\ndenoise: filter\nviews: [{position: [0, 2, 2], target: [0, 0, 0]}]";
+    const char *beside = bake_job(small_job(keys), "cpu")->archive, *after = copy_of(test_read(beside), "after.h5");
+    const char *job = small_job(
+        test_text("%s\nlights: [{type: spot, position: [0.8, 0.3, 0.8], direction: [0, -1, 0], intensity: 1}]", keys));
+    const struct baked *found = update(job, beside, "opencl");
+    CHECK_SAYS(RUN(LIGHTFARM, "bake", job, "-o", after, "--device", "opencl", "--update", "--serve", "0"),
+               "keep their light");
+    CHECK_SAME_DIGEST(found->info, info_of(after));
+    CHECK(found->bake.lightmaps.page_count >= 4 && same_irradiance(found, baked_open(after)));
+}
+
 TEST(update, a_bake_without_the_flag_is_fresh)
 {
     const char *archive = test_path("a.h5"), *job = small_job("samples: 16\nenvironment: {color: 1}");

@@ -121,7 +121,7 @@ static bool build_bvh(struct backend *backend, struct error *error)
     for (size_t i = 0; i < opencl->submitter_count; i++)
         if (!device_has_room_for_splits(&opencl->submitters[i]->scene.device, &scene))
             scene.forecast.paths = 1; /* too few to repay them */
-    bool built = device_bvh_build(&scene, &bvh, error);
+    bool built = early_bvh_take(opencl->context->early_bvh, &scene, &bvh) || device_bvh_build(&scene, &bvh, error);
     for (size_t i = 0; built && i < opencl->submitter_count; i++)
         device_scene_load_bvh(&opencl->submitters[i]->scene, &bvh, cleared_failure(opencl, i));
     device_bvh_free(&bvh);
