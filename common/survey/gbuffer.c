@@ -77,16 +77,16 @@ static void write_texel(const struct tile_walk *walk, const struct texel_footpri
 {
     const struct gbuffer *gbuffer = walk->gbuffer;
     uint32_t skipped = gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel - gbuffer->first_texel;
-    uint32_t chosen = walk->validities ? walk->validities[footprint->index - skipped].sites : 0;
+    struct texel_validity validity = walk->validities ? walk->validities[footprint->index - skipped] : (struct texel_validity){0};
     float curvature;
     struct texel_point point = footprint_centre(footprint, &curvature);
-    if (chosen) {
+    if (validity.sites) {
         struct texel_point sites[SITE_COUNT];
         footprint_sites(footprint, point.size, sites);
-        point = sites[central_site(sites, chosen)];
+        point = sites[central_site(sites, validity.sites)];
     }
     gbuffer->texels[footprint->at] = (struct gbuffer_texel){
-        point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature, chosen};
+        point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature, validity.sites, validity.flags};
 }
 
 static void write_tiles(void *context, size_t first, size_t end)
@@ -105,15 +105,36 @@ static void write_tiles(void *context, size_t first, size_t end)
     raster_free(&walk.scratch);
 }
 
+static bool are_neighbours(const struct gbuffer_texel *a, const struct gbuffer_texel *b)
+{
+    return b && a->chart == b->chart && !(dot3(a->point.normal, b->point.normal) <= -0.5f)
+           && length3(minus(a->point.position, b->point.position))
+                  < MAX_NEIGHBOUR_DISTANCE * greater(a->point.size, b->point.size);
+}
+
 static enum adjacency find_adjacency(const struct occluders *occluders, const struct gbuffer_texel *a,
                                      const struct gbuffer_texel *b)
 {
-    if (!b || a->chart != b->chart || dot3(a->point.normal, b->point.normal) <= -0.5f
-        || !(length3(minus(a->point.position, b->point.position))
-             < MAX_NEIGHBOUR_DISTANCE * greater(a->point.size, b->point.size)))
+    if (!are_neighbours(a, b))
         return ADJACENCY_NONE;
     return occluders_block(occluders, occluders_ray_between(occluders, &a->point, &b->point)) ? ADJACENCY_BLOCKED
                                                                                               : ADJACENCY_OPEN;
+}
+
+/* Sets a texel's adjacency if the survey has traced the same rays, which it has unless sites have moved their ends. */
+static bool reuse_adjacency(const struct gbuffer *gbuffer, int x, int y)
+{
+    size_t at = gbuffer_offset(gbuffer, x, y);
+    const struct gbuffer_texel *texel = &gbuffer->texels[at];
+    if (!(texel->flags & VALIDITY_UNBLOCKED) || texel->sites)
+        return false;
+    for (int axis = 0; axis < 2; axis++) {
+        const struct gbuffer_texel *other = gbuffer_at(gbuffer, x + !axis, y + axis);
+        if (other && other->sites)
+            return false;
+        gbuffer->adjacency[at][axis] = are_neighbours(texel, other) ? ADJACENCY_OPEN : ADJACENCY_NONE;
+    }
+    return true;
 }
 
 static void visit_member(void *context, const struct group_member *member, const struct occluders *nearby)
@@ -146,7 +167,7 @@ static uint32_t list_members(struct tile_walk *walk, const struct tile *tile, st
         if (!((in_window.rows[row] & tile->texels.rows[row]) >> column & 1))
             continue;
         const struct gbuffer_texel *texel = &walk->gbuffer->texels[gbuffer_offset(walk->gbuffer, x, y)];
-        uint32_t rays = (walk->finds_adjacency ? ADJACENCY_RAYS : 0)
+        uint32_t rays = (walk->finds_adjacency && !reuse_adjacency(walk->gbuffer, x, y) ? ADJACENCY_RAYS : 0)
                         + (walk->visitor ? walk->visitor->estimate_rays(walk->visitor->context, x, y) : 0);
         assert(rays <= UINT8_MAX);
         walk->wanted.rows[row] |= (rays > 0) << column;
@@ -195,6 +216,7 @@ void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, 
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
                     const struct texel_visitor *local)
 {
+    assert(!validities || !local);
     *gbuffer = gbuffer_frame(occluders, layout, page, window);
     if (gbuffer->tile_count <= MOST_KEPT_RASTERS)
         gbuffer->rasters = allocate(gbuffer->tile_count, sizeof *gbuffer->rasters);

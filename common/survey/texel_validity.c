@@ -320,6 +320,8 @@ static void find_texel_validity(void *context, const struct texel_footprint *foo
         validity = lift_over_decals(survey->decals, footprint, centre, validity);
     }
     assert(!(validity.flags & VALIDITY_CUT) || (validity.sites && validity.sites != ALL_SITES));
+    const uint8_t *adjacency = survey->gbuffer.adjacency[footprint->at];
+    validity.flags |= adjacency[0] != ADJACENCY_BLOCKED && adjacency[1] != ADJACENCY_BLOCKED ? VALIDITY_UNBLOCKED : 0;
     survey->validities[footprint->at] = validity;
 }
 
