@@ -18,7 +18,7 @@ enum validity_flag {
     VALIDITY_BURIED = 1,     /* wholly inside a solid: traced as it is, and near the solid's edge filled from outside */
     VALIDITY_CUT = 2,        /* other geometry crosses it */
     VALIDITY_OVER_DECAL = 4, /* its samples start over a decal, and its `lift` is a height for decal_lift_height */
-    VALIDITY_UNBLOCKED = 8, /* nothing stands between its centre and those of its right and lower neighbours */
+    VALIDITY_UNBLOCKED = 8,  /* nothing stands between its centre and those of its right and lower neighbours */
     VALIDITY_CANDIDATE = 16, /* it may be the anchor of its cell of the light cache */
 };
 

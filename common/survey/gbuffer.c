@@ -77,7 +77,8 @@ static void write_texel(const struct tile_walk *walk, const struct texel_footpri
 {
     const struct gbuffer *gbuffer = walk->gbuffer;
     uint32_t skipped = gbuffer->layout->tiles[gbuffer->tiles[0]].first_texel - gbuffer->first_texel;
-    struct texel_validity validity = walk->validities ? walk->validities[footprint->index - skipped] : (struct texel_validity){0};
+    struct texel_validity validity =
+        walk->validities ? walk->validities[footprint->index - skipped] : (struct texel_validity){0};
     float curvature;
     struct texel_point point = footprint_centre(footprint, &curvature);
     if (validity.sites) {
@@ -85,8 +86,9 @@ static void write_texel(const struct tile_walk *walk, const struct texel_footpri
         footprint_sites(footprint, point.size, sites);
         point = sites[central_site(sites, validity.sites)];
     }
-    gbuffer->texels[footprint->at] = (struct gbuffer_texel){
-        point, footprint->index, footprint->texel->chart, footprint->texel->coverage, curvature, validity.sites, validity.flags};
+    gbuffer->texels[footprint->at] =
+        (struct gbuffer_texel){point,     footprint->index, footprint->texel->chart, footprint->texel->coverage,
+                               curvature, validity.sites,   validity.flags};
 }
 
 static void write_tiles(void *context, size_t first, size_t end)

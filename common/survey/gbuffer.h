@@ -12,7 +12,7 @@ struct gbuffer_texel {
     float coverage;  /* 0 where the page has no texel */
     float curvature; /* as footprint_centre gives it */
     uint16_t sites;  /* as in struct texel_validity; 0 during the survey */
-    uint16_t flags; /* likewise */
+    uint16_t flags;  /* likewise */
 };
 
 /* How two texels that are neighbours on the page are related in the scene. */
@@ -47,8 +47,8 @@ struct texel_visitor {
 };
 
 /* If `validities` is NULL, all of every texel counts as valid. Otherwise the window must span whole rows,
- * and they are those of layout_texels_in_rows. Without them, the optional visitor `local` is called while the adjacency is being
- * found, since their rays share a region. */
+ * and they are those of layout_texels_in_rows. Without them, the optional visitor `local` is called while the adjacency
+ * is being found, since their rays share a region. */
 void gbuffer_create(struct gbuffer *gbuffer, const struct occluders *occluders, const struct layout *layout,
                     uint32_t page, struct texel_box window, const struct texel_validity *validities,
                     const struct texel_visitor *local);

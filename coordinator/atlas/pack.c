@@ -9,9 +9,10 @@
 #include "coordinator/atlas/page_strip.h"
 
 enum { FEWEST_TRIALS = 6, MAX_TRIALS = 32, TRIAL_BUDGET = 24000 /* bitmaps placed, over all trials */ };
-enum { MOST_STAGES = 16, BATCHES = 128 }; /* see struct pack_pipeline */
+enum { MOST_BANDS = 32, LEAST_BAND_ROWS = 128, BATCHES = 64 }; /* see struct pack_pipeline */
 
-static const double LIKELY_FIT = 0.9; /* Bitmaps that cover less of a page than this seldom need a second. */
+static const double LOW_EFFICIENCY = 0.85; /* The bands have room for bitmaps that pack this badly. */
+static const double LIKELY_FIT = 0.9;      /* Bitmaps that cover less of a page than this seldom need a second. */
 
 /* The bitmaps to pack, in the order in which they are placed. */
 struct pack_items {
@@ -76,53 +77,83 @@ static void copy_positions(const struct pack_items *items, const struct pack_pos
     }
 }
 
-/* The pages are divided among the stages of a pipeline, which work side by side. Each stage gets the bitmaps that those
- * before it had no room for, batch by batch and in order, so the result is that of one thread. */
+/* The strip's rows are divided into bands, which are the stages of a pipeline. Each gets the bitmaps that those above
+ * it had no room for, batch by batch and in order. A bitmap may reach into the next band, so neighbours take turns. */
 struct pack_pipeline {
     const struct pack_items *items;
     struct pack_position *positions; /* in the items' order; the page is NONE until the item is placed */
-    struct page_strip stages[MOST_STAGES];
-    uint32_t stage_count, pages_per_stage; /* The last stage has as many pages as it needs. */
-    size_t round;                          /* Stage s works on batch `round - s`. */
+    size_t first;                    /* The items from this one on are no taller than a band. */
+    struct page_strip bands[MOST_BANDS];
+    size_t band_count, round; /* Band b works on batch (round - b) / 2, if that is whole. */
 };
 
-/* The largest bitmaps take the longest, so the first batches have few. */
-static size_t batch_start(const struct pack_items *items, size_t batch)
+/* Tries those of the items [first, end) that have no position yet. */
+static void place_items(const struct pack_pipeline *pipeline, struct page_strip *strip, size_t first, size_t end,
+                        uint32_t limit)
 {
-    return items->count * batch * batch * batch / BATCHES / BATCHES / BATCHES;
+    const struct pack_items *items = pipeline->items;
+    for (size_t i = first; i < end; i++)
+        if (pipeline->positions[i].page == NONE)
+            page_strip_place(strip, &items->bitmaps[(uint32_t)items->order[i]], limit, &pipeline->positions[i]);
 }
 
-static void run_stages(void *context, size_t first, size_t end)
+/* The largest bitmaps take the longest, so the first batches have few. */
+static size_t batch_start(const struct pack_pipeline *pipeline, size_t batch)
+{
+    return pipeline->first + (pipeline->items->count - pipeline->first) * batch * batch / BATCHES / BATCHES;
+}
+
+static void run_bands(void *context, size_t first, size_t end)
 {
     struct pack_pipeline *pipeline = context;
-    const struct pack_items *items = pipeline->items;
-    for (size_t stage = first; stage < end && stage <= pipeline->round; stage++) {
-        struct page_strip *strip = &pipeline->stages[stage];
-        size_t batch = pipeline->round - stage, stop = batch < BATCHES ? batch_start(items, batch + 1) : 0;
-        uint32_t limit = stage + 1 < pipeline->stage_count ? pipeline->pages_per_stage * strip->page_height + 1 : NONE;
-        for (size_t i = batch_start(items, batch); i < stop; i++) {
-            struct pack_position *position = &pipeline->positions[i];
-            if (position->page == NONE
-                && page_strip_place(strip, &items->bitmaps[(uint32_t)items->order[i]], limit, position))
-                position->page += stage * pipeline->pages_per_stage;
-        }
+    for (size_t i = first; i < end && 2 * i <= pipeline->round; i++) {
+        struct page_strip *band = &pipeline->bands[2 * i + pipeline->round % 2];
+        size_t batch = pipeline->round / 2 - i;
+        if (batch < BATCHES)
+            place_items(pipeline, band, batch_start(pipeline, batch), batch_start(pipeline, batch + 1),
+                        band->row_count + 1);
     }
 }
 
-/* Returns the positions in the items' order, for the caller to free. */
+static void place_in_bands(struct pack_pipeline *pipeline, struct page_strip *strip, uint32_t band_rows)
+{
+    page_strip_extend(strip, pipeline->band_count * band_rows);
+    for (uint32_t i = 0; i < pipeline->band_count; i++)
+        pipeline->bands[i] = page_strip_band(strip, i * band_rows, (i + 1) * band_rows);
+    for (; pipeline->round < 2 * BATCHES + pipeline->band_count; pipeline->round++)
+        parallel_for((pipeline->band_count + 1 - pipeline->round % 2) / 2, 1, run_bands, pipeline);
+    for (uint32_t i = 0; i < pipeline->band_count; i++)
+        free(pipeline->bands[i].cursors);
+}
+
+/* Returns the first item from which on none has a side longer than this. */
+static size_t first_short_item(const struct pack_items *items, uint32_t side)
+{
+    size_t first = items->count;
+    for (; first; first--) {
+        const struct oriented_bitmap *oriented = items->bitmaps[(uint32_t)items->order[first - 1]].orientations;
+        if (oriented->width > side || oriented->height > side)
+            break;
+    }
+    return first;
+}
+
+/* Returns the positions in the items' order, for the caller to free. One thread places the largest bitmaps, and any
+ * that the bands have no room for. */
 static struct pack_position *place_on_pages(const struct pack_items *items, uint32_t side)
 {
-    uint32_t pages = (uint32_t)(items->area / side / side) + 1, each = (pages + MOST_STAGES - 1) / MOST_STAGES;
+    uint32_t rows = (uint32_t)(items->area / LOW_EFFICIENCY / side) + 1;
+    uint32_t band_rows = (uint32_t)max_double(rows / MOST_BANDS + 1, LEAST_BAND_ROWS);
     struct pack_pipeline pipeline = {items, allocate(items->count, sizeof *pipeline.positions),
-                                     .stage_count = (pages + each - 1) / each, .pages_per_stage = each};
+                                     first_short_item(items, band_rows), .band_count = (rows - 1) / band_rows + 1};
     for (size_t i = 0; i < items->count; i++)
         pipeline.positions[i].page = NONE;
-    for (uint32_t stage = 0; stage < pipeline.stage_count; stage++)
-        pipeline.stages[stage] = page_strip_create((struct page){side, side}, items->narrowest, items->count);
-    for (; pipeline.round + 1 < BATCHES + pipeline.stage_count; pipeline.round++)
-        parallel_for(pipeline.stage_count, 1, run_stages, &pipeline);
-    for (uint32_t stage = 0; stage < pipeline.stage_count; stage++)
-        page_strip_free(&pipeline.stages[stage]);
+    struct page_strip strip = page_strip_create((struct page){side, side}, items->narrowest, items->count);
+    place_items(&pipeline, &strip, 0, pipeline.first, NONE);
+    if (pipeline.band_count > 2)
+        place_in_bands(&pipeline, &strip, band_rows);
+    place_items(&pipeline, &strip, pipeline.first, items->count, NONE);
+    page_strip_free(&strip);
     return pipeline.positions;
 }
 

@@ -7,7 +7,8 @@
 
 /* Each class searches the pages from their start. So very many bitmaps get coarser classes, which leave a few more
  * gaps. */
-enum { MANY_CURSORS = 1 << 17 };
+enum { MANY_BITMAPS = 1 << 14 };
+enum { MOST_CURSORS = 1 << 18, BAND_CURSORS = 1 << 14 };
 
 struct free_span {
     uint16_t start, end;
@@ -116,12 +117,12 @@ static struct search_cursor *cursor_for(struct page_strip *strip, const struct c
 {
     const struct oriented_bitmap *oriented = &bitmap->orientations[rotation];
     uint64_t fullness = (uint64_t)(4.0 * bitmap->area / (oriented->width * oriented->height));
-    int bits = strip->cursor_count < MANY_CURSORS ? 2 : 1;
+    int bits = strip->class_bits;
     uint64_t kind =
         size_class(oriented->width, bits) << 24 | size_class(oriented->height, bits) << 16 | fullness << 8 | rotation;
     struct search_cursor *cursor = &strip->cursors[(kind * 0x9e3779b97f4a7c15u >> 32) % strip->cursor_count];
     if (cursor->kind != kind)
-        *cursor = (struct search_cursor){.kind = kind};
+        *cursor = (struct search_cursor){kind, strip->first_row};
     return cursor;
 }
 
@@ -168,8 +169,8 @@ bool page_strip_place(struct page_strip *strip, const struct chart_bitmap *bitma
         const struct oriented_bitmap *oriented = &bitmap->orientations[rotation];
         if (oriented->width > strip->width)
             continue;
-        uint32_t *y = &cursor_for(strip, bitmap, rotation)->row,
-                 x = search(strip, oriented, &bitmap->eroded[rotation], limit, y);
+        uint32_t *y = &cursor_for(strip, bitmap, rotation)->row, band_limit = strip->end_row + oriented->height;
+        uint32_t x = search(strip, oriented, &bitmap->eroded[rotation], band_limit < limit ? band_limit : limit, y);
         if (x != NONE) {
             top = *y;
             limit = top + oriented->height;
@@ -186,11 +187,30 @@ bool page_strip_place(struct page_strip *strip, const struct chart_bitmap *bitma
 
 struct page_strip page_strip_create(struct page size, uint32_t narrowest, size_t bitmap_count)
 {
-    struct page_strip strip = {.width = size.width, .page_height = size.height, .narrowest = narrowest};
-    strip.cursor_count = (size_t)min_double(8.0 * bitmap_count, 1 << 18);
+    struct page_strip strip = {.width = size.width,
+                               .page_height = size.height,
+                               .narrowest = narrowest,
+                               .end_row = INT32_MAX,
+                               .class_bits = bitmap_count < MANY_BITMAPS ? 2 : 1};
+    strip.cursor_count = (size_t)min_double(8.0 * bitmap_count, MOST_CURSORS);
     strip.cursors = allocate(strip.cursor_count, sizeof *strip.cursors);
     add_page(&strip);
     return strip;
+}
+
+void page_strip_extend(struct page_strip *strip, uint32_t rows)
+{
+    while (strip->row_count < rows)
+        add_page(strip);
+}
+
+struct page_strip page_strip_band(const struct page_strip *strip, uint32_t first, uint32_t end)
+{
+    struct page_strip band = *strip;
+    band.first_row = first, band.end_row = end;
+    band.cursor_count = strip->cursor_count < BAND_CURSORS ? strip->cursor_count : BAND_CURSORS;
+    band.cursors = allocate(band.cursor_count, sizeof *band.cursors);
+    return band;
 }
 
 void page_strip_reserve(struct page_strip *strip, const uint8_t *taken)

@@ -10,8 +10,10 @@ struct page_strip {
     struct strip_row *rows;
     uint16_t *widest; /* for each row, the width of its widest gap */
     uint32_t row_count;
+    uint32_t first_row, end_row; /* A bitmap's top row goes between these. */
     struct search_cursor *cursors;
     size_t cursor_count;
+    int class_bits; /* see size_class */
 };
 
 /* `bitmap_count` is about how many will be placed. */
@@ -20,6 +22,14 @@ struct page_strip page_strip_create(struct page size, uint32_t narrowest, size_t
 /* Makes a new strip's first page free only where `taken`, which has a byte for each of its texels, is 0. */
 void page_strip_reserve(struct page_strip *strip, const uint8_t *taken);
 void page_strip_free(struct page_strip *strip);
+
+/* Adds pages until the strip has so many rows. */
+void page_strip_extend(struct page_strip *strip, uint32_t rows);
+
+/* Returns a view of the strip that puts the tops of bitmaps only in the rows [first, end). It must not be asked to go
+ * beyond the strip's rows. Threads may use several at once, if their bitmaps cannot reach the same row. The caller
+ * frees its `cursors` alone. */
+struct page_strip page_strip_band(const struct page_strip *strip, uint32_t first, uint32_t end);
 
 /* Places the bitmap in the orientation that ends highest. Returns false if none ends above row `limit`. */
 bool page_strip_place(struct page_strip *strip, const struct chart_bitmap *bitmap, uint32_t limit,
