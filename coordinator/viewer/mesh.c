@@ -4,7 +4,10 @@
 
 #include "common/grouping.h"
 #include "common/instances.h"
+#include "common/parallel.h"
 #include "kernels/material.h"
+
+enum { PIECE_TRIANGLES = 1 << 14, REMEMBERED_VERTICES = 1 << 14 };
 
 struct viewer_vertex {
     vec3 position;
@@ -31,14 +34,20 @@ struct viewer_instance {
     uint32_t unused[3];
 };
 
+/* Consecutive triangles of the mesh, which one thread makes. Its indices count from its own first vertex. */
+struct mesh_piece {
+    struct viewer_vertex *vertices; /* owned */
+    uint32_t *indices;              /* owned */
+    size_t vertex_count, index_count;
+    size_t first_vertex, first_index; /* in the whole mesh */
+};
+
 struct viewer_mesh {
     const struct scene *scene;
     struct draw_call *draws;
-    struct viewer_vertex *vertices;
-    uint32_t *indices;
+    struct mesh_piece *pieces;
     struct viewer_instance *instances;
-    size_t draw_count, vertex_count, index_count, instance_count;
-    uint32_t *latest; /* for each of the vertices in use, the last one made near it */
+    size_t draw_count, piece_count, index_count, instance_count;
 };
 
 static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle triangle, vec2 barycentrics,
@@ -64,27 +73,71 @@ static struct viewer_vertex vertex_at(const struct scene *scene, struct triangle
     return vertex;
 }
 
-static void add_corner(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle, int corner)
+struct piece_maker {
+    const struct scene *scene;
+    struct mesh_piece piece;
+    uint32_t latest[REMEMBERED_VERTICES]; /* by the low bits of a vertex of the scene, the last one made near it */
+};
+
+static void add_corner(struct piece_maker *maker, const struct uv_triangle *uv_triangle, int corner)
 {
-    struct triangle triangle = mesh->scene->triangles[uv_triangle->triangle];
+    struct mesh_piece *piece = &maker->piece;
+    struct triangle triangle = maker->scene->triangles[uv_triangle->triangle];
     vec2 barycentrics = uv_triangle->barycentrics[corner];
-    struct viewer_vertex vertex = vertex_at(mesh->scene, triangle, barycentrics, uv_triangle->page_coords[corner]);
-    uint32_t *latest = &mesh->latest[triangle.corners[barycentrics.x > 0.5f ? 1 : barycentrics.y > 0.5f ? 2 : 0]];
+    struct viewer_vertex vertex = vertex_at(maker->scene, triangle, barycentrics, uv_triangle->page_coords[corner]);
+    uint32_t nearest = triangle.corners[barycentrics.x > 0.5f ? 1 : barycentrics.y > 0.5f ? 2 : 0];
+    uint32_t *latest = &maker->latest[nearest % REMEMBERED_VERTICES];
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the very same bits are shared */
-    if (!mesh->vertex_count || memcmp(&mesh->vertices[*latest], &vertex, sizeof vertex) != 0) {
-        *latest = mesh->vertex_count;
-        APPEND(mesh->vertices, mesh->vertex_count, vertex);
+    if (!piece->vertex_count || memcmp(&piece->vertices[*latest], &vertex, sizeof vertex) != 0) {
+        *latest = piece->vertex_count;
+        APPEND(piece->vertices, piece->vertex_count, vertex);
     }
-    APPEND(mesh->indices, mesh->index_count, *latest);
+    APPEND(piece->indices, piece->index_count, *latest);
 }
 
-static void add_triangle(struct viewer_mesh *mesh, const struct uv_triangle *uv_triangle)
+static void add_triangle(struct piece_maker *maker, const struct uv_triangle *uv_triangle)
 {
     const vec2 *at = uv_triangle->barycentrics;
     bool reversed = (at[1].x - at[0].x) * (at[2].y - at[0].y) < (at[1].y - at[0].y) * (at[2].x - at[0].x);
-    add_corner(mesh, uv_triangle, 0);
-    add_corner(mesh, uv_triangle, reversed ? 2 : 1);
-    add_corner(mesh, uv_triangle, reversed ? 1 : 2);
+    add_corner(maker, uv_triangle, 0);
+    add_corner(maker, uv_triangle, reversed ? 2 : 1);
+    add_corner(maker, uv_triangle, reversed ? 1 : 2);
+}
+
+static struct uv_triangle without_lightmap(uint32_t triangle)
+{
+    return (struct uv_triangle){.triangle = triangle, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
+}
+
+struct piece_making {
+    const struct scene *scene;
+    const struct uv_triangle *uv_triangles;
+    const uint32_t *order;
+    struct mesh_piece *pieces;
+};
+
+static void make_piece(void *context, size_t first, size_t end)
+{
+    const struct piece_making *making = context;
+    struct piece_maker maker = {.scene = making->scene};
+    for (size_t i = first; i < end; i++) {
+        struct uv_triangle next = making->order ? making->uv_triangles[making->order[i]] : without_lightmap(i);
+        add_triangle(&maker, &next);
+    }
+    making->pieces[first / PIECE_TRIANGLES] = maker.piece;
+}
+
+/* Adds the UV triangles that `order` lists, or if that is NULL the scene's own triangles. */
+static void add_pieces(struct viewer_mesh *mesh, const struct scene *scene, const struct uv_triangle *uv_triangles,
+                       const uint32_t *order, size_t count)
+{
+    size_t first = mesh->piece_count;
+    for (size_t i = 0; i < count; i += PIECE_TRIANGLES)
+        APPEND(mesh->pieces, mesh->piece_count, (struct mesh_piece){0});
+    if (count)
+        parallel_for(count, PIECE_TRIANGLES, make_piece,
+                     &(struct piece_making){scene, uv_triangles, order, mesh->pieces + first});
+    mesh->index_count += 3 * count;
 }
 
 /* Returns all the triangles that pictures show: the layout's UV triangles, and then those that have no lightmap. */
@@ -101,8 +154,7 @@ static struct uv_triangle *shown_triangles(const struct baked_scene *baked, size
         uint32_t surface = scene->triangles[i].surface;
         if (scene->surfaces[surface].flags & SURFACE_SHOWN
             && !model_instance_of_surface(baked->model, surface)->lightmapped)
-            uv_triangles[(*count)++] =
-                (struct uv_triangle){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}};
+            uv_triangles[(*count)++] = without_lightmap(i);
     }
     return uv_triangles;
 }
@@ -143,13 +195,16 @@ static void add_triangles(struct viewer_mesh *mesh, const struct model *model, c
     }
     if (runs)
         qsort(runs, run_count, sizeof *runs, compare_draws);
+    uint32_t *order = allocate(count, sizeof *order), ordered = 0;
     for (size_t i = 0; i < run_count; i++) {
         struct draw_call run = runs[i];
         extend_draws(&mesh->draws, &mesh->draw_count,
-                     (struct draw_call){run.page, run.material, mesh->index_count, 3 * run.count, 0, 1});
+                     (struct draw_call){run.page, run.material, mesh->index_count + 3 * ordered, 3 * run.count, 0, 1});
         for (uint32_t uv_triangle = run.first; uv_triangle < run.first + run.count; uv_triangle++)
-            add_triangle(mesh, &uv_triangles[uv_triangle]);
+            order[ordered++] = uv_triangle;
     }
+    add_pieces(mesh, scene, uv_triangles, order, count);
+    free(order);
     free(runs);
 }
 
@@ -183,11 +238,7 @@ static void add_prototype(struct viewer_mesh *mesh, const struct baked_scene *ba
     APPEND(mesh->draws, mesh->draw_count,
            (struct draw_call){NONE, drawn_material(&view, baked->model, view.triangles->surface), mesh->index_count,
                               3 * view.triangle_count, mesh->instance_count, count});
-    mesh->scene = &view;
-    for (uint32_t i = 0; i < view.triangle_count; i++)
-        add_triangle(mesh,
-                     &(struct uv_triangle){.triangle = i, .page = NONE, .barycentrics = {{0, 0}, {1, 0}, {0, 1}}});
-    mesh->scene = baked->scene;
+    add_pieces(mesh, &view, NULL, NULL, view.triangle_count);
     for (uint32_t i = 0; i < count; i++) {
         const struct scene_instance *instance = &baked->scene->instances[instances[i]];
         APPEND(mesh->instances, mesh->instance_count,
@@ -207,34 +258,57 @@ static void add_prototypes(struct viewer_mesh *mesh, const struct baked_scene *b
     buckets_free(&chosen);
 }
 
-/* Frees the items. */
-static void append(struct bytes *bytes, void *items, size_t size)
+struct piece_joining {
+    const struct mesh_piece *pieces;
+    struct viewer_vertex *vertices;
+    uint32_t *indices;
+};
+
+/* Frees the pieces' arrays. */
+static void join_pieces(void *context, size_t first, size_t end)
 {
-    bytes->data = reallocate(bytes->data, bytes->size + size, 1);
-    if (items)
-        memcpy(bytes->data + bytes->size, items, size);
-    bytes->size += size;
-    free(items);
+    const struct piece_joining *joining = context;
+    for (const struct mesh_piece *piece = joining->pieces + first; piece < joining->pieces + end; piece++) {
+        memcpy(joining->vertices + piece->first_vertex, piece->vertices, piece->vertex_count * sizeof *piece->vertices);
+        for (size_t i = 0; i < piece->index_count; i++)
+            joining->indices[piece->first_index + i] = piece->first_vertex + piece->indices[i];
+        free(piece->vertices);
+        free(piece->indices);
+    }
+}
+
+static struct bytes join_mesh(const struct viewer_mesh *mesh)
+{
+    size_t vertex_count = 0, index_count = 0;
+    for (struct mesh_piece *piece = mesh->pieces; piece < mesh->pieces + mesh->piece_count; piece++) {
+        piece->first_vertex = vertex_count, piece->first_index = index_count;
+        vertex_count += piece->vertex_count, index_count += piece->index_count;
+    }
+    const uint32_t counts[] = {mesh->draw_count, vertex_count, index_count, mesh->instance_count};
+    size_t draws_size = mesh->draw_count * sizeof *mesh->draws,
+           instances_size = mesh->instance_count * sizeof *mesh->instances;
+    struct bytes bytes = {.size = sizeof counts + draws_size + vertex_count * sizeof(struct viewer_vertex)
+                                  + index_count * sizeof(uint32_t) + instances_size};
+    bytes.data = reallocate(NULL, bytes.size, 1);
+    void *end = mempcpy(bytes.data, counts, sizeof counts);
+    struct piece_joining joining = {mesh->pieces, .vertices = draws_size ? mempcpy(end, mesh->draws, draws_size) : end};
+    joining.indices = (uint32_t *)(joining.vertices + vertex_count);
+    parallel_for(mesh->piece_count, 1, join_pieces, &joining);
+    memcpy(joining.indices + index_count, mesh->instances, instances_size);
+    return bytes;
 }
 
 struct bytes mesh_pack(const struct baked_scene *baked)
 {
-    struct viewer_mesh mesh = {
-        .scene = baked->scene,
-        .latest =
-            allocate((size_t)baked->scene->vertex_count + baked->scene->prototype_vertex_count, sizeof(uint32_t))};
+    struct viewer_mesh mesh = {.scene = baked->scene};
     size_t uv_triangle_count;
     struct uv_triangle *uv_triangles = shown_triangles(baked, &uv_triangle_count);
     add_triangles(&mesh, baked->model, uv_triangles, uv_triangle_count);
     add_prototypes(&mesh, baked);
     free(uv_triangles);
-    free(mesh.latest);
-
-    const uint32_t counts[] = {mesh.draw_count, mesh.vertex_count, mesh.index_count, mesh.instance_count};
-    struct bytes bytes = {duplicate(counts, 1, sizeof counts), sizeof counts};
-    append(&bytes, mesh.draws, mesh.draw_count * sizeof *mesh.draws);
-    append(&bytes, mesh.vertices, mesh.vertex_count * sizeof *mesh.vertices);
-    append(&bytes, mesh.indices, mesh.index_count * sizeof *mesh.indices);
-    append(&bytes, mesh.instances, mesh.instance_count * sizeof *mesh.instances);
+    struct bytes bytes = join_mesh(&mesh);
+    free(mesh.draws);
+    free(mesh.pieces);
+    free(mesh.instances);
     return bytes;
 }
