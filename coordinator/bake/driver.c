@@ -107,16 +107,17 @@ static struct job_edit read_edit(struct bake_driver *driver)
     stage_clock_reset();
     struct job_edit edit = {pipeline_create(&driver->cache, false), clock_seconds()};
     struct error error = {0};
-    driver->preview = (struct preview){0};
+    driver->shows_preview = false;
     bool sound = prepare_edit(driver, edit.pipeline, &error);
-    async_wait(&driver->preview.thread);
+    preview_destroy(driver->preview);
+    driver->preview = NULL;
     watcher_add(driver->watcher, edit.pipeline->imported.job, &edit.pipeline->scene_files, sound);
     viewer_set_fault(driver->viewer, sound ? "" : error.message);
     if (sound)
         return edit;
     log_line("error: %s", error.message);
     log_line("the last good bake stays until that is mended");
-    if (driver->preview.viewer)
+    if (driver->shows_preview)
         take_back_preview(driver);
     farm_forget_expected_scene(driver->farm);
     pipeline_destroy(edit.pipeline);
@@ -139,7 +140,7 @@ static bool take_edit(struct bake_driver *driver, struct job_edit edit, struct e
 
     bool ready = same || next->earlier
                  || checkpointer_save_before_edit(&driver->checkpointer, &driver->contents, earlier->progress, error);
-    if (!driver->preview.viewer)
+    if (!driver->shows_preview)
         viewer_show(driver->viewer, NULL);
     driver_unload(driver);
     driver->pipeline = next;

@@ -253,11 +253,7 @@ static bool run_stages_before_tracing(struct bake_driver *driver, struct error *
         return false;
     if (pipeline->helpers)
         farm_load_layout(driver->farm, &pipeline->unwrapped->layout);
-    if (!prepare_texels(driver, error))
-        return false;
-    if (pipeline->earlier)
-        driver_begin_early_finish(driver);
-    return !trains_later || pipeline->earlier || driver_train_guides(driver, error);
+    return prepare_texels(driver, error) && (!trains_later || pipeline->earlier || driver_train_guides(driver, error));
 }
 
 void driver_abandon(const struct bake_driver *driver, const char *message)

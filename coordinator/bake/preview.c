@@ -3,21 +3,22 @@
 #include <semaphore.h>
 
 #include "common/layout_subset.h"
-#include "common/scene.h"
+#include "common/parallel.h"
 #include "coordinator/update/nearest_texels.h"
 
-enum { TEXELS_PER_THREAD = 4096 }; /* about a tenth of a second's work */
+enum { TEXELS_PER_THREAD = 2048 }; /* under a tenth of a second's work */
 
-struct preview_tracer {
+struct preview {
     struct relit_scene lit;
     struct worker *worker; /* NULL if it has failed */
+    struct layout texels;  /* a subset */
     sem_t answered;
 };
 
 static void take_answer(void *context, struct lease *lease, const struct error *failure)
 {
     (void)lease, (void)failure; /* Only a device can be lost. */
-    sem_post(&((struct preview_tracer *)context)->answered);
+    sem_post(&((struct preview *)context)->answered);
 }
 
 /* A forecast of one path gives a BVH with no splits, which the update's occluders then share. A failure is left for
@@ -25,30 +26,31 @@ static void take_answer(void *context, struct lease *lease, const struct error *
 static void *load_scene(void *context)
 {
     static const struct guide no_guide;
-    struct preview_tracer *tracer = context;
-    const struct worker_options options = {DEVICE_CPU, parallel_threads(), .answered = take_answer, .context = tracer};
-    struct scene scene = tracer->lit.scene;
+    struct preview *preview = context;
+    const struct worker_options options = {DEVICE_CPU, parallel_threads(), .answered = take_answer, .context = preview};
+    struct scene scene = preview->lit.scene;
     scene.settings.layers = scene.settings.cached = 0;
     scene.forecast = (struct forecast){.paths = 1};
     struct error error;
     struct worker *worker = worker_create(&options, &error);
     if (worker && worker_load_scene(worker, &scene, &error) && worker_load_guide(worker, &no_guide, &error))
-        tracer->worker = worker;
+        preview->worker = worker;
     else
         worker_destroy(worker);
     return NULL;
 }
 
 /* No survey has seen the edit yet, so all of each texel counts as open. */
-static void trace_texels(struct preview_tracer *tracer, const struct layout *texels, struct viewer *viewer)
+static void trace_texels(struct preview *preview, struct viewer *viewer)
 {
+    const struct layout *texels = &preview->texels;
     struct lease *lease = allocate(1, sizeof *lease);
     *lease = (struct lease){{.kind = LEASE_TEXELS, .item_count = texels->texel_count, .sample_count = FIRST_PASS},
                             .items = allocate(texels->texel_count, sizeof *lease->items)};
     for (uint32_t i = 0; i < texels->texel_count; i++)
         lease->items[i].index = i;
-    worker_submit(tracer->worker, lease);
-    while (sem_wait(&tracer->answered) != 0)
+    worker_submit(preview->worker, lease);
+    while (sem_wait(&preview->answered) != 0)
         continue;
     struct sums sums;
     sums_create(&sums, texels->texel_count, BASIC_TERMS);
@@ -59,35 +61,34 @@ static void trace_texels(struct preview_tracer *tracer, const struct layout *tex
     lease_destroy(lease);
 }
 
-static void *trace_preview(void *context)
-{
-    const struct preview *preview = context;
-    struct preview_tracer tracer = {
-        .lit = relit_scene_create(preview->later.scene, preview->later.sources, preview->factors)};
-    relit_scene_drop_dark_lights(&tracer.lit);
-    sem_init(&tracer.answered, 0, 0);
-    struct async_task loading = async_start(load_scene, &tracer);
-    struct layout texels = texels_nearest_to_edit(&preview->earlier, &preview->later, preview->layout,
-                                                  TEXELS_PER_THREAD * parallel_threads());
-    async_wait(&loading);
-    if (tracer.worker && texels.texel_count && worker_load_layout(tracer.worker, &texels, &(struct error){0}))
-        trace_texels(&tracer, &texels, preview->viewer);
-    worker_destroy(tracer.worker);
-    layout_subset_free(&texels);
-    sem_destroy(&tracer.answered);
-    relit_scene_free(&tracer.lit);
-    return NULL;
-}
-
-void preview_start(struct preview *preview, struct viewer *viewer, const struct viewer_scene *scene,
-                   const struct imported_scene *earlier)
+struct preview *preview_show(struct viewer *viewer, const struct viewer_scene *scene,
+                             const struct imported_scene *earlier)
 {
     const struct baked_scene *baked = &scene->baked;
-    *preview = (struct preview){viewer,
-                                *earlier,
-                                {baked->job, baked->document, baked->model, baked->scene, baked->sources},
-                                .layout = baked->layout};
+    const struct imported_scene later = {baked->job, baked->document, baked->model, baked->scene, baked->sources};
+    struct preview *preview = allocate(1, sizeof *preview);
+    vec3 factors[MAX_GROUPS];
     viewer_show(viewer, scene);
-    viewer_get_mix(viewer, preview->factors);
-    preview->thread = async_start(trace_preview, preview);
+    viewer_get_mix(viewer, factors);
+    preview->lit = relit_scene_create(later.scene, later.sources, factors);
+    relit_scene_drop_dark_lights(&preview->lit);
+    sem_init(&preview->answered, 0, 0);
+    struct async_task loading = async_start(load_scene, preview);
+    preview->texels = texels_nearest_to_edit(earlier, &later, baked->layout, TEXELS_PER_THREAD * parallel_threads());
+    async_wait(&loading);
+    if (preview->worker && preview->texels.texel_count
+        && worker_load_layout(preview->worker, &preview->texels, &(struct error){0}))
+        trace_texels(preview, viewer);
+    return preview;
+}
+
+void preview_destroy(struct preview *preview)
+{
+    if (!preview)
+        return;
+    worker_destroy(preview->worker);
+    layout_subset_free(&preview->texels);
+    sem_destroy(&preview->answered);
+    relit_scene_free(&preview->lit);
+    free(preview);
 }

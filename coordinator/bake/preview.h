@@ -2,19 +2,14 @@
  * processors trace a few paths for the texels that are nearest to it. That light goes to the viewer alone. */
 #pragma once
 
-#include "common/parallel.h"
 #include "coordinator/viewer/viewer.h"
 
-/* A zeroed one has not begun. */
-struct preview {
-    struct viewer *viewer;
-    struct imported_scene earlier, later;
-    const struct layout *layout;
-    vec3 factors[MAX_GROUPS]; /* of the mix that the viewer shows */
-    struct async_task thread;
-};
+struct preview;
 
-/* Shows the scene, and returns while a thread traces it. What the arguments point to must last until `thread` has been
- * waited for. */
-void preview_start(struct preview *preview, struct viewer *viewer, const struct viewer_scene *scene,
-                   const struct imported_scene *earlier);
+/* Shows the scene, and then its preview. The result holds the scene's BVH, so that the update need not build it again.
+ * Destroy it before what the arguments point to. The viewer goes on showing the scene. */
+struct preview *preview_show(struct viewer *viewer, const struct viewer_scene *scene,
+                             const struct imported_scene *earlier);
+
+/* `preview` may be NULL. */
+void preview_destroy(struct preview *preview);

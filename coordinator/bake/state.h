@@ -45,8 +45,9 @@ struct bake_driver {
     struct final_save save;
     struct async_task diagnosis;
     struct earlier_bake earlier;
-    uint64_t stale_texels;             /* that an update traces again */
-    struct preview preview;            /* of the edit that is being prepared */
-    bool finishes_early;               /* The processors have time for that while a device traces. */
+    uint64_t stale_texels;   /* that an update traces again */
+    bool shows_preview;      /* The viewer shows the edit that is being prepared, and not the driver's pipeline. */
+    struct preview *preview; /* owned, or NULL */
+    bool finishes_early;     /* The processors have time for that while a device traces. */
     struct early_finish *early_finish; /* during the tracing, or NULL */
 };

@@ -78,12 +78,13 @@ void driver_expect_update(struct bake_driver *driver, struct pipeline *pipeline)
         begin_loading(driver, pipeline->imported.job);
 }
 
-static void start_preview(struct bake_driver *driver, const struct pipeline *edit,
-                          const struct imported_scene *imported, const struct unwrapped_scene *unwrapped)
+static void show_preview(struct bake_driver *driver, const struct pipeline *edit, const struct imported_scene *imported,
+                         const struct unwrapped_scene *unwrapped)
 {
     struct viewer_scene scene = driver_scene_to_show(driver, edit, imported, unwrapped);
     scene.identity.updates = driver->pipeline->identity.updates + 1;
-    preview_start(&driver->preview, driver->viewer, &scene, &driver->pipeline->imported);
+    driver->preview = preview_show(driver->viewer, &scene, &driver->pipeline->imported);
+    driver->shows_preview = true;
 }
 
 static bool have_same_triangles(const struct scene *a, const struct scene *b)
@@ -103,13 +104,13 @@ void driver_preview_on_earlier_charts(struct bake_driver *driver, struct pipelin
         && earlier->imported.model->triangle_count == edit->imported.model->triangle_count
         && pipeline_import_with_sides(edit, archive, earlier->sides, &later)
         && have_same_triangles(earlier->imported.scene, later.scene))
-        start_preview(driver, edit, &later, earlier->unwrapped);
+        show_preview(driver, edit, &later, earlier->unwrapped);
 }
 
 void driver_preview_on_updated_charts(struct bake_driver *driver, const struct pipeline *edit)
 {
-    if (driver->viewer && edit->earlier && !driver->preview.viewer)
-        start_preview(driver, edit, &edit->imported, edit->unwrapped);
+    if (driver->viewer && edit->earlier && !driver->shows_preview)
+        show_preview(driver, edit, &edit->imported, edit->unwrapped);
 }
 
 bool driver_await_earlier_bake(struct bake_driver *driver, struct error *error)
@@ -194,6 +195,12 @@ static bool trace_trial(void *context, const struct trial_run *run, struct progr
     return traced;
 }
 
+/* Beside the trial runs, the G-buffers would hold up the host's work for the device. */
+static void end_trials(void *driver)
+{
+    driver_begin_early_finish(driver);
+}
+
 static void report_update(const struct bake_driver *driver, const struct update_tally *tally)
 {
     const char *path = driver->checkpointer.lock.path;
@@ -231,7 +238,8 @@ static bool carry_light_and_train_guides(struct bake_driver *driver, struct upda
 {
     struct guide_training training = {.driver = driver};
     struct async_task thread = async_start(train_guides, &training);
-    bool carried = pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, driver}, tally, error);
+    bool carried =
+        pipeline_carry_light(driver->pipeline, &(struct trial_tracer){trace_trial, end_trials, driver}, tally, error);
     driver_unload(driver);
     farm_forget_expected_scene(driver->farm);
     if (driver->watcher)
@@ -252,8 +260,7 @@ bool driver_end_update(struct bake_driver *driver, struct error *error)
     struct update_tally tally;
     if (!carry_light_and_train_guides(driver, &tally, error))
         return false;
-    driver->stale_texels =
-        tally.kept_texels ? tally.texels - tally.kept_texels : driver->pipeline->unwrapped->layout.texel_count;
+    driver->stale_texels = tally.texels - tally.kept_texels;
     if (tally.kept_texels)
         checkpointer_supersede(&driver->checkpointer);
     report_update(driver, &tally);

@@ -9,7 +9,7 @@ void driver_read_ahead_for_update(struct bake_driver *driver);
 /* Call this before the sides are chosen. It lets the pipeline resume a bake that came from updates. */
 void driver_expect_update(struct bake_driver *driver, struct pipeline *pipeline);
 
-/* Each of these may start the preview of an edit. The first does so before the sides are chosen, if the edit leaves
+/* Each of these may show the preview of an edit. The first does so before the sides are chosen, if the edit leaves
  * the scene the same triangles, wherever they now lie. Otherwise the second does, once the atlas is updated. */
 void driver_preview_on_earlier_charts(struct bake_driver *driver, struct pipeline *edit,
                                       const struct resumable *archive);

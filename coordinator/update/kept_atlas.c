@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/layout_subset.h"
+#include "common/parallel.h"
 #include "common/stage_clock.h"
 #include "coordinator/update/matching.h"
 #include "coordinator/update/uncovered_faces.h"
@@ -97,19 +98,15 @@ static bool add_other_objects(struct atlas *atlas, const struct layout *kept, co
     return done;
 }
 
-bool atlas_update(const struct bake_state *earlier, const struct imported_scene *imported,
-                  const struct surface_differences *differences, const struct occluder_source *source,
-                  struct unwrapped_scene *unwrapped, struct warnings *warnings, struct error *error)
+/* Keeps the objects that have successors. */
+static bool make_atlas(const struct bake_state *earlier, const struct imported_scene *imported,
+                       const uint32_t *successors, const struct occluder_source *source,
+                       struct unwrapped_scene *unwrapped, struct warnings *warnings, struct error *error)
 {
     const struct atlas *old = &earlier->unwrapped->atlas;
     const struct model *model = imported->model;
     struct atlas *atlas = &unwrapped->atlas;
-    uint32_t *successors = find_successors(earlier->imported.model, model);
-    bool is_tested = drop_uncovered_objects(earlier, model, differences, source, successors, error);
     TIMED(TIMED_LAYOUT, copy_placements(atlas, old, successors, model));
-    free(successors);
-    if (!is_tested)
-        return false;
     if (!atlas->placement_count)
         return atlas_build(model, source, imported->job, atlas, warnings, error)
                && unwrapped_scene_lay_out(unwrapped, model, error);
@@ -125,5 +122,69 @@ bool atlas_update(const struct bake_state *earlier, const struct imported_scene 
     if (done)
         unwrapped->kept = layout_intersection(&unwrapped->layout, kept);
     layout_free(&fewer);
+    return done;
+}
+
+/* The search for uncovered objects, on a thread of its own. */
+struct uncovering {
+    const struct bake_state *earlier;
+    const struct model *later;
+    const struct surface_differences *differences;
+    const struct occluder_source *source;
+    uint32_t *successors;
+    pthread_mutex_t source_lock; /* Only one thread at a time may ask for the occluders. */
+    bool is_done;
+    struct error error;
+};
+
+static const struct occluders *get_occluders_in_turn(void *context, struct error *error)
+{
+    struct uncovering *uncovering = context;
+    pthread_mutex_lock(&uncovering->source_lock);
+    const struct occluders *occluders = uncovering->source->get_occluders(uncovering->source->context, error);
+    pthread_mutex_unlock(&uncovering->source_lock);
+    return occluders;
+}
+
+static void *find_uncovered(void *context)
+{
+    struct uncovering *uncovering = context;
+    uncovering->is_done = drop_uncovered_objects(uncovering->earlier, uncovering->later, uncovering->differences,
+                                                 &(struct occluder_source){get_occluders_in_turn, uncovering, NULL},
+                                                 uncovering->successors, &uncovering->error);
+    return NULL;
+}
+
+/* Few edits uncover anything, so the atlas is made during the search, and made again if that drops an object. */
+bool atlas_update(const struct bake_state *earlier, const struct imported_scene *imported,
+                  const struct surface_differences *differences, const struct occluder_source *source,
+                  struct unwrapped_scene *unwrapped, struct warnings *warnings, struct error *error)
+{
+    size_t count = earlier->imported.model->instance_count;
+    uint32_t *successors = find_successors(earlier->imported.model, imported->model);
+    struct uncovering uncovering = {earlier,
+                                    imported->model,
+                                    differences,
+                                    source,
+                                    duplicate(successors, count, sizeof *successors),
+                                    .source_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct async_task search = async_start(find_uncovered, &uncovering);
+    struct warnings first_warnings = {.quiet = true};
+    bool done = make_atlas(earlier, imported, successors,
+                           &(struct occluder_source){get_occluders_in_turn, &uncovering, source->helpers}, unwrapped,
+                           &first_warnings, error);
+    async_wait(&search);
+    if (!uncovering.is_done) {
+        *error = uncovering.error;
+        done = false;
+    } else if (memcmp(successors, uncovering.successors, count * sizeof *successors) != 0) {
+        unwrapped_scene_free(unwrapped);
+        done = make_atlas(earlier, imported, uncovering.successors, source, unwrapped, warnings, error);
+    } else {
+        warnings_add_all(warnings, &first_warnings);
+    }
+    warnings_free(&first_warnings);
+    free(uncovering.successors);
+    free(successors);
     return done;
 }

@@ -321,6 +321,8 @@ bool carry_light(const struct bake_state states[2], const struct surface_differe
     bool traced = true;
     for (size_t i = 0; traced && i < 2 * count; i++) /* state by state, so that workers build each BVH once */
         traced = !updates[i % count].earlier || run_trials(&trials, &updates[i % count], i >= count);
+    if (traced)
+        tracer->ended(tracer->context);
     for (size_t i = 0; i < count; i++) {
         if (traced && updates[i].earlier) {
             carry_part(&trials, &updates[i], &progress[i], tally);

@@ -16,6 +16,7 @@ struct trial_run {
 /* Traces trial runs. `trace` fills an empty progress, and returns false if it did not get to the end. */
 struct trial_tracer {
     bool (*trace)(void *context, const struct trial_run *run, struct progress *progress, struct error *error);
+    void (*ended)(void *context); /* called after the last run */
     void *context;
 };
 

@@ -200,7 +200,7 @@ static const struct pipeline *kite_over_floor(struct rig *rig, float x)
     return rig->pipeline;
 }
 
-/* The kite's shadow has 8 x 8 texels. Its old place and its new one are among the 4,096 that one thread previews. */
+/* The kite's shadow has 8 x 8 texels. Its old place and its new one are among the 2,048 that one thread previews. */
 TEST(viewer, a_preview_lights_the_texels_near_an_edit)
 {
     enum { TILE_WORDS = 3 + 2 * TILE_AREA, LIT = 1 << 30 };
@@ -208,15 +208,13 @@ TEST(viewer, a_preview_lights_the_texels_near_an_edit)
     const struct pipeline *before = kite_over_floor(&rigs[0], 9), *after = kite_over_floor(&rigs[1], 10);
     const struct imported_scene *later = &after->imported;
     struct viewer *viewer = viewer_start("0", "kite", NULL, &(struct error){0});
-    struct preview preview;
     parallel_set_threads(1);
-    preview_start(
-        &preview, viewer,
+    preview_destroy(preview_show(
+        viewer,
         &(struct viewer_scene){{later->job, later->document, later->model, later->scene, &before->unwrapped->atlas,
                                 &before->unwrapped->layout, .unmixed = later->scene, .sources = later->sources},
                                .warnings = &after->warnings},
-        &before->imported);
-    async_wait(&preview.thread);
+        &before->imported));
     parallel_set_threads(0);
     struct site site = site_at(viewer_url(viewer));
     const char *body = strstr(ask(&site, "GET /TOKEN/1/light/0", LOCAL "\r\n"), "\r\n\r\n") + 4;
@@ -231,7 +229,7 @@ TEST(viewer, a_preview_lights_the_texels_near_an_edit)
         sunny += texel[1] & LIT && fabsf(red - 100) < 0.1f;
         black += texel[1] & LIT && red == 0;
     }
-    CHECK_THAT(sunny > 3000 && black >= 49 && black <= 64, "%d texels are in the sun, and %d are black", sunny, black);
+    CHECK_THAT(sunny > 1500 && black >= 49 && black <= 64, "%d texels are in the sun, and %d are black", sunny, black);
     viewer_stop(viewer);
     rig_dismantle(&rigs[0]);
     rig_dismantle(&rigs[1]);
