@@ -47,3 +47,6 @@ char *path_beside(const char *file, const char *relative);
 
 /* Whether the name ends in `extension` (".glb"), in any case. */
 bool path_has_extension(const char *path, const char *extension);
+
+/* Tells the system that a file will not be read again. */
+void file_drop_from_cache(const char *path);

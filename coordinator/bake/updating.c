@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/file.h"
 #include "coordinator/bake/format.h"
 #include "coordinator/bake/preparation.h"
 #include "coordinator/update/kept_atlas.h"
@@ -227,9 +228,12 @@ static void *train_guides(void *context)
     return NULL;
 }
 
+/* The final rename would otherwise have to drop the old archive from the system's cache, at 0.2 s a gigabyte. */
 static void *free_earlier(void *context)
 {
-    saved_bake_free(&((struct earlier_bake *)context)->saved);
+    struct earlier_bake *earlier = context;
+    saved_bake_free(&earlier->saved);
+    file_drop_from_cache(earlier->path);
     return NULL;
 }
 
@@ -243,7 +247,7 @@ static bool carry_light_and_train_guides(struct bake_driver *driver, struct upda
     driver_unload(driver);
     farm_forget_expected_scene(driver->farm);
     if (driver->watcher)
-        free_earlier(&driver->earlier);
+        saved_bake_free(&driver->earlier.saved);
     else
         driver->earlier.loading = async_start(free_earlier, &driver->earlier);
     async_wait(&thread);
