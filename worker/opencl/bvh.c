@@ -119,10 +119,11 @@ static struct subtree write_instances(struct bvh_writer *writer, struct binary_b
     return top;
 }
 
-/* On 16 cores the splits take as long as 700 paths for each triangle. Much of that is hidden behind the unwrap. */
+/* On 16 cores the splits take as long as an H200 does for 1,000 paths a triangle, and they save a fifth of the tracing.
+ */
 bool device_splits_pay(const struct scene *scene)
 {
-    return spatial_splits_pay(scene, 1000);
+    return spatial_splits_pay(scene, 5000);
 }
 
 /* Appends the BVH of the triangles that cast shadows, or of the translucent ones. Returns the link to its root. */
