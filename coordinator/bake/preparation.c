@@ -8,7 +8,8 @@
 #include "coordinator/bake/updating.h"
 #include "coordinator/pipeline/memory_estimate.h"
 
-enum { LEAST_OVERLAPPED_SAMPLES = 128 };
+/* The light cache needs an extra pass of the survey before any overlap, which takes more tracing to repay. */
+enum { LEAST_OVERLAPPED_SAMPLES = 128, LEAST_OVERLAPPED_CACHED_SAMPLES = 512 };
 
 static void wake_farm(void *farm)
 {
@@ -180,18 +181,24 @@ static bool unwrap_and_train_guide(struct bake_driver *driver, struct error *err
     return trained && task.done;
 }
 
-/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them, but
- * a lone rank can still prepare the finishing meanwhile. The viewer and the edits read the whole survey at any time,
- * and a timeline records the two apart, for the simulator to overlap. */
+/* Whether the processors are free for other stages during the tracing. The viewer and the edits read the whole survey
+ * at any time. It is false until the device has opened. */
+static bool may_work_beside_tracing(const struct bake_driver *driver)
+{
+    return farm_uses_device(driver->farm) && !driver->viewer && !driver->watcher && !driver->pipeline->identity.groups;
+}
+
+/* A GPU traces the first texels while the processors survey the rest. With few samples it would only wait for them. A
+ * timeline records the two apart, for the simulator to overlap, but not those of an update. */
 static bool prepare_texels(struct bake_driver *driver, struct error *error)
 {
     struct pipeline *pipeline = driver->pipeline;
-    bool is_idle = farm_uses_device(driver->farm) && !driver->viewer && !driver->watcher && !pipeline->identity.groups;
-    bool pays = is_idle && pipeline->imported.job->samples >= LEAST_OVERLAPPED_SAMPLES;
+    bool finds_cells = pipeline->identity.cached && !pipeline->earlier;
+    uint32_t least = finds_cells ? LEAST_OVERLAPPED_CACHED_SAMPLES : LEAST_OVERLAPPED_SAMPLES;
+    bool pays = may_work_beside_tracing(driver) && pipeline->imported.job->samples >= least;
     if (pays)
         TIMELINE_NOTE(EVENT_OVERLAP, 0);
     pipeline->overlaps = pays && (pipeline->earlier || !timeline_is_open());
-    driver->finishes_early = pipeline->overlaps || (is_idle && !tasks_are_shared(farm_helpers(driver->farm)));
     return pipeline->overlaps ? pipeline_begin_texels(pipeline, error) : pipeline_prepare_texels(pipeline, error);
 }
 
@@ -201,7 +208,9 @@ void driver_begin_early_finish(struct bake_driver *driver)
 {
     struct pipeline *pipeline = driver->pipeline;
     const struct archive_contents contents = pipeline_contents(pipeline);
-    if (driver->early_finish || !driver->finishes_early || pipeline->archive || !memory_is_plentiful(&contents))
+    bool pays =
+        pipeline->overlaps || (may_work_beside_tracing(driver) && !tasks_are_shared(farm_helpers(driver->farm)));
+    if (driver->early_finish || !pays || pipeline->archive || !memory_is_plentiful(&contents))
         return;
     driver->early_finish = pipeline_start_early_finish(pipeline);
     early_finish_listen(driver->early_finish, checkpointer_page_listener(&driver->checkpointer));

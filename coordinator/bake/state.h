@@ -48,6 +48,5 @@ struct bake_driver {
     uint64_t stale_texels;   /* that an update traces again */
     bool shows_preview;      /* The viewer shows the edit that is being prepared, and not the driver's pipeline. */
     struct preview *preview; /* owned, or NULL */
-    bool finishes_early;     /* The processors have time for that while a device traces. */
     struct early_finish *early_finish; /* during the tracing, or NULL */
 };
