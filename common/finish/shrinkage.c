@@ -10,11 +10,11 @@
 #include "common/memory.h"
 #include "common/parallel.h"
 
-enum { PROBE_RAYS = 12 };
+enum { PROBE_RAYS = 8 };
 
 #define VIEWPOINT_HEIGHT 2.0f /* in texels, as is the radius */
 #define VIEWPOINT_RADIUS 3.0f
-#define MIN_ERROR 0.08f         /* a texel with a lower relative error is left alone */
+#define MIN_ERROR 0.16f         /* a texel with a lower relative error would hardly move, and is left alone */
 #define MIN_VARIANCE_LEFT 0.06f /* so is one that the filter left less than this share of its variance */
 #define PRIOR_DEVIATION 0.4f    /* how much true light differs from that of its surroundings, relatively */
 
