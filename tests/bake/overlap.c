@@ -26,7 +26,7 @@ TEST(overlap, tracing_beside_the_survey_changes_no_bit)
 
 TEST(overlap, a_light_cache_that_is_built_before_the_survey_ends_changes_no_bit)
 {
-    const char *job = small_job("samples: 512\nbounced: cached"), *beside = test_path("beside.h5"),
+    const char *job = small_job("samples: 512\ntarget_error: 0.2\nbounced: cached"), *beside = test_path("beside.h5"),
                *after = test_path("after.h5");
     CHECK_STATUS(RUN(SLOWLY_SURVEYED("SLOW_SURVEY_MICROSECONDS=4000", job, beside)), 0);
     CHECK_STATUS(RUN(SLOWLY_SURVEYED(test_text(TIMELINE_VARIABLE "=%s", test_path("timeline")), job, after)), 0);
