@@ -156,7 +156,7 @@ static bool read_rows(struct h5_file *h5, const char *name, struct h5_row row, s
     if (read && !*rows)
         *rows = allocate(count, stride);
     read = read && array_read(h5, name, &array, type, *rows, stride);
-    for (size_t i = 0; read && row.element == ELEMENT_TEXT && i < count; i++)
+    for (size_t i = 0; read && *rows && row.element == ELEMENT_TEXT && i < count; i++)
         (*rows)[i * stride + row.sizes[0] - 1] = 0;
     array_close(&array);
     H5Tclose(type);

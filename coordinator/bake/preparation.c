@@ -207,7 +207,9 @@ static bool prepare_texels(struct bake_driver *driver, struct error *error)
 void driver_begin_early_finish(struct bake_driver *driver)
 {
     struct pipeline *pipeline = driver->pipeline;
-    const struct archive_contents contents = pipeline_contents(pipeline);
+    /* An update's guides may still be in training, so they are left out. */
+    const struct archive_contents contents = {pipeline->imported, .parts = &pipeline->parts,
+                                              .unwrapped = pipeline->unwrapped};
     bool pays =
         pipeline->overlaps || (may_work_beside_tracing(driver) && !tasks_are_shared(farm_helpers(driver->farm)));
     if (driver->early_finish || !pays || pipeline->archive || !memory_is_plentiful(&contents))
