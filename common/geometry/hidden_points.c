@@ -6,12 +6,14 @@
 #include "common/parallel.h"
 
 #define USUAL_MOST_POINTS 0x1p18f /* On a larger area they are farther apart, which bounds the time. */
+#define BATCH_POINTS 512.0f       /* Pieces are tested in batches of about so many points, which share their answers. */
 
 struct point_search {
     struct space_test test;
     const struct face_piece *pieces;
     float least_spacing;
     struct face_points *found; /* for each piece */
+    size_t *batch_starts;      /* the first piece of each batch, and then the number of pieces */
 };
 
 struct grid_row {
@@ -82,9 +84,8 @@ static void test_lines(const struct occluders *occluders, const struct grid_row 
     }
 }
 
-static void test_pieces(void *context, size_t first, size_t end)
+static void test_pieces(const struct point_search *search, size_t first, size_t end)
 {
-    const struct point_search *search = context;
     struct known_spaces known = {0};
     struct grid_row rows[2];
     for (size_t i = first; i < end; i++) {
@@ -101,20 +102,33 @@ static void test_pieces(void *context, size_t first, size_t end)
     }
 }
 
+static void test_batches(void *context, size_t first, size_t end)
+{
+    const struct point_search *search = context;
+    test_pieces(search, search->batch_starts[first], search->batch_starts[end]);
+}
+
 struct face_points *hidden_points_find(const struct occluders *occluders, const struct face_piece *pieces, size_t count)
 {
     struct face_points *found = allocate(count, sizeof *found);
     if (!count)
         return found;
-    float points = 0, area = 0;
+    float points = 0, area = 0, batch_end = 0;
+    size_t *starts = NULL, start_count = 0;
     for (size_t i = 0; i < count; i++) {
+        if (points >= batch_end) {
+            APPEND(starts, start_count, i);
+            batch_end = points + BATCH_POINTS;
+        }
         float own = length3(face_vector(corners_of_piece(occluders, &pieces[i]))) / 2;
         area += own,
             points += lesser(own / square(hidden_points_spacing(pieces[i].texel)), square(MOST_GRID_STEPS) / 2);
     }
+    APPEND(starts, start_count, count);
     struct point_search search = {space_test_create(occluders), pieces,
-                                  points > USUAL_MOST_POINTS ? sqrtf(area / USUAL_MOST_POINTS) : 0, found};
-    parallel_for(count, 8, test_pieces, &search);
+                                  points > USUAL_MOST_POINTS ? sqrtf(area / USUAL_MOST_POINTS) : 0, found, starts};
+    parallel_for(start_count - 1, 1, test_batches, &search);
+    free(starts);
     space_test_free(&search.test);
     return found;
 }

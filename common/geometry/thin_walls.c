@@ -11,6 +11,7 @@
 #include "common/geometry/inside_test.h"
 #include "common/geometry/sealed_space.h"
 #include "common/geometry/uv_lookup.h"
+#include "common/grouping.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/tasks/tasks.h"
@@ -28,8 +29,9 @@
     0.4f /* A test that has failed is not repeated this near, as it would be on a finely divided wall. \
           */
 #define MIN_ROOM_WIDTH 8.0f /* a solid that is wider than this might be a room */
+#define NEARBY_MARGIN 1.0f  /* round a smaller triangle, within which the panels are listed */
 
-enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED = 16 };
+enum { TRIANGLES_PER_TASK = 256, MAX_TRIALS = 32, REMEMBERED = 16, MOST_NEARBY = 128 };
 
 struct thin_wall_search {
     struct occluders occluders;
@@ -37,6 +39,7 @@ struct thin_wall_search {
     uint32_t *panels; /* triangles that may be parts of walls */
     size_t panel_count;
     struct box_bvh bvh;
+    uint64_t *order; /* for each task, a sort key whose low half numbers its run of triangles */
 };
 
 /* What one task remembers, in rings of the latest entries. Each count is of all that there have been. */
@@ -351,6 +354,47 @@ static bool cross_with_panel(void *context, uint32_t item)
     return false;
 }
 
+static struct box panel_box(const void *context, uint32_t item)
+{
+    const struct thin_wall_search *search = context;
+    struct corners corners = occluders_corners(&search->occluders, search->panels[item]);
+    return box_around(corners.a, corners.b, corners.c, 0);
+}
+
+/* The panels round a small triangle, which mostly serve the next few triangles too. */
+struct nearby_panels {
+    const struct thin_wall_search *search;
+    struct box box;
+    size_t count; /* If it is over MOST_NEARBY, the list is of no use. */
+    uint32_t items[MOST_NEARBY];
+    struct box boxes[MOST_NEARBY];
+};
+
+static bool list_panel(void *context, uint32_t item)
+{
+    struct nearby_panels *nearby = context;
+    if (nearby->count < MOST_NEARBY)
+        nearby->items[nearby->count] = item, nearby->boxes[nearby->count] = panel_box(nearby->search, item);
+    return ++nearby->count > MOST_NEARBY;
+}
+
+static void cross_with_panels_in(struct panel_crossing *crossing, struct box box, struct nearby_panels *nearby)
+{
+    bool is_within = box_contains(nearby->box, box.low) && box_contains(nearby->box, box.high);
+    if (!is_within && largest(minus(box.high, box.low)) < NEARBY_MARGIN * crossing->size) {
+        nearby->box = box_widened(box, NEARBY_MARGIN * crossing->size), nearby->count = 0;
+        box_bvh_search(&crossing->search->bvh, nearby->box, list_panel, nearby);
+        is_within = true;
+    }
+    if (!is_within || nearby->count > MOST_NEARBY) {
+        box_bvh_search(&crossing->search->bvh, box, cross_with_panel, crossing);
+        return;
+    }
+    for (size_t i = 0; i < nearby->count; i++)
+        if (boxes_overlap(box, nearby->boxes[i]))
+            cross_with_panel(crossing, nearby->items[i]);
+}
+
 static bool cross_triangles(const void *state, size_t task, const struct task_data *input, struct task_data *result,
                             struct error *error)
 {
@@ -358,10 +402,11 @@ static bool cross_triangles(const void *state, size_t task, const struct task_da
     const struct thin_wall_search *search = state;
     struct thin_walls found = {0};
     struct wall_memory memory = {0};
+    struct nearby_panels nearby = {search, .box = box_empty()};
     struct occluders occluders = search->occluders;
     occluders.inside_cache = &(struct inside_cache){0};
-    for (uint32_t i = task * TRIANGLES_PER_TASK;
-         i < (task + 1) * TRIANGLES_PER_TASK && i < search->occluders.scene->triangle_count; i++) {
+    uint32_t first = (uint32_t)search->order[task] * TRIANGLES_PER_TASK;
+    for (uint32_t i = first; i < first + TRIANGLES_PER_TASK && i < search->occluders.scene->triangle_count; i++) {
         struct corners corners = occluders_corners(&search->occluders, i);
         struct panel_crossing crossing = {.search = search,
                                           .occluders = &occluders,
@@ -376,17 +421,10 @@ static bool cross_triangles(const void *state, size_t task, const struct task_da
         vec3 offset = scaled(crossing.up, TEXEL_EPSILON * crossing.size);
         struct box box = box_around(plus(corners.a, offset), plus(corners.b, offset), plus(corners.c, offset),
                                     TOLERANCE * crossing.size);
-        box_bvh_search(&search->bvh, box, cross_with_panel, &crossing);
+        cross_with_panels_in(&crossing, box, &nearby);
     }
     result->parts[0] = (struct bytes){(unsigned char *)found.items, found.count * sizeof *found.items};
     return true;
-}
-
-static struct box panel_box(const void *context, uint32_t item)
-{
-    const struct thin_wall_search *search = context;
-    struct corners corners = occluders_corners(&search->occluders, search->panels[item]);
-    return box_around(corners.a, corners.b, corners.c, 0);
 }
 
 struct panel_marking {
@@ -431,6 +469,22 @@ static size_t count_tasks(const struct scene *scene)
     return scene->triangle_count / TRIANGLES_PER_TASK + 1;
 }
 
+/* A run of large triangles may take as long as hundreds of others, so those go first. */
+static void weigh_runs(void *context, size_t first, size_t end)
+{
+    const struct thin_wall_search *search = context;
+    const struct scene *scene = search->occluders.scene;
+    for (size_t run = first; run < end; run++) {
+        float weight = 0;
+        for (uint32_t i = run * TRIANGLES_PER_TASK; i < (run + 1) * TRIANGLES_PER_TASK && i < scene->triangle_count;
+             i++)
+            if (search->floors.charts[i] != NONE)
+                weight += length3(face_vector(corners_of(scene, i)))
+                          / square(search->floors.sizes[scene->triangles[i].surface]);
+        search->order[run] = heaviest_first(weight, run);
+    }
+}
+
 static size_t floors_size(const struct scene *scene)
 {
     return scene->surface_count * sizeof(float) + scene->triangle_count * sizeof(uint32_t);
@@ -456,15 +510,18 @@ static void *begin_search(const struct task_inputs *inputs, size_t *count)
     list_panels(search, finest_size(inputs->occluders->scene, search->floors.sizes));
     search->bvh = box_bvh_create(search, search->panel_count, panel_box);
     *count = count_tasks(inputs->occluders->scene);
+    search->order = allocate(*count, sizeof *search->order);
+    parallel_for(*count, 64, weigh_runs, search);
+    qsort(search->order, *count, sizeof *search->order, compare_keys);
     return search;
 }
 
-/* The context has a list of walls for each task. */
+/* The context has a list of walls for each run of triangles. */
 static void store_walls(const void *state, size_t task, struct task_data *result, void *context)
 {
-    (void)state;
-    ((struct thin_walls *)context)[task] = (struct thin_walls){(struct thin_wall *)result->parts[0].data,
-                                                               result->parts[0].size / sizeof(struct thin_wall)};
+    uint32_t run = (uint32_t)((const struct thin_wall_search *)state)->order[task];
+    ((struct thin_walls *)context)[run] = (struct thin_walls){(struct thin_wall *)result->parts[0].data,
+                                                              result->parts[0].size / sizeof(struct thin_wall)};
     result->parts[0] = (struct bytes){0};
 }
 
@@ -473,6 +530,7 @@ static void end_search(void *state)
     struct thin_wall_search *search = state;
     box_bvh_free(&search->bvh);
     free(search->panels);
+    free(search->order);
     free(search);
 }
 
