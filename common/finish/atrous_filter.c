@@ -11,8 +11,7 @@ struct signal signal_create(const struct filter_features *features, int term_cou
     assert(term_count > 0);
     size_t area = (size_t)features->width * features->height;
     return (struct signal){term_count, scratch_allocate(area * term_count, sizeof(vec4)),
-                           scratch_allocate(area, sizeof(float)), window_pool_create(features, term_count),
-                           USUAL_STRENGTH};
+                           scratch_allocate(area, sizeof(float)), window_pool_create(features, term_count)};
 }
 
 void signal_free(struct signal *signal)

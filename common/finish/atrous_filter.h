@@ -3,15 +3,6 @@
 
 #include "common/finish/window_pool.h"
 
-enum { LONGEST_FILTER_STEP = 16 };
-
-struct filter_strength {
-    float tolerance;  /* a factor on the differences that are taken for noise */
-    int longest_step; /* in texels */
-};
-
-#define USUAL_STRENGTH ((struct filter_strength){1, LONGEST_FILTER_STEP})
-
 /* A noisy image with one or more terms for each texel. The x, y and z of the first term drive the edge-stopping
  * weights, and everything is mixed with those same weights. That term's w starts as the texel's variance, or 0, so
  * after filtering it says how noisy the samples nearby were. */
@@ -20,8 +11,7 @@ struct signal {
     vec4 *terms;      /* owned; [texel][term_count] */
     float *variances; /* owned; of the mean of the first term's x, y and z; negative if unknown */
 
-    struct window_pool *pool;        /* owned */
-    struct filter_strength strength; /* the usual one at first */
+    struct window_pool *pool; /* owned */
 };
 
 struct signal signal_create(const struct filter_features *features, int term_count);

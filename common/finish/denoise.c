@@ -6,9 +6,6 @@
 #include "common/parallel.h"
 #include "common/scratch.h"
 
-/* Direct light has finer detail than bounced light. */
-static const struct filter_strength DIRECT_STRENGTH = {0.55f, 8}, BOUNCED_STRENGTH = {1.2f, LONGEST_FILTER_STEP};
-
 struct denoising {
     const struct gbuffer *gbuffer;
     const struct uv_lookup *uv_lookup;
@@ -81,8 +78,6 @@ static void denoise_terms(void *context, size_t first, size_t end)
 /* The terms run side by side, so that threads have work while the last chart of one of them is filtered. */
 static void denoise_light(struct denoising *denoising)
 {
-    denoising->signals[TERM_DIRECT].strength = DIRECT_STRENGTH;
-    denoising->signals[TERM_BOUNCED].strength = BOUNCED_STRENGTH;
     move_all(denoising, load_light);
     parallel_for(BASIC_TERMS, 1, denoise_terms, denoising);
     move_all(denoising, store_light);
@@ -144,7 +139,6 @@ static void store_mask(struct denoising *denoising, size_t at)
 static void denoise_layer(struct denoising *denoising, void (*load)(struct denoising *, size_t),
                           void (*store)(struct denoising *, size_t))
 {
-    denoising->signals->strength = USUAL_STRENGTH;
     move_all(denoising, load);
     atrous_filter(&denoising->features, denoising->signals);
     move_all(denoising, store);

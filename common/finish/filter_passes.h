@@ -8,12 +8,11 @@
 #include "common/finish/texel_lanes.h"
 #include "common/parallel.h"
 
-#define LARGEST_SHARE 0.28f    /* the most of its light that a texel exchanges with one partner */
-#define MAX_DAMPING 12.0f      /* an exchange that would be this many times smaller is skipped */
-#define NORMAL_STRICTNESS 0.4f /* normals that are 60 degrees apart exchange half as much */
-#define CORRELATION 0.55f      /* between texels that earlier passes have mixed with the same others */
-#define BORDER_STRICTNESS                                                                                              \
-    0.07f                        /* the damping of an exchange, for each step and each unit of the borders' difference \
+#define LARGEST_SHARE 0.28f      /* the most of its light that a texel exchanges with one partner */
+#define MAX_DAMPING 12.0f        /* an exchange that would be this many times smaller is skipped */
+#define NORMAL_STRICTNESS 0.4f   /* normals that are 60 degrees apart exchange half as much */
+#define CORRELATION 0.55f        /* between texels that earlier passes have mixed with the same others */
+#define BORDER_STRICTNESS 0.07f  /* the damping of an exchange, for each step and each unit of the borders' difference \
                                   */
 #define CONTRAST_STRICTNESS 0.3f /* the weight of a pair's contrast in the early passes */
 #define FREE_CONTRAST 5.0f       /* noise alone can make one raw texel several times as bright as the next */
@@ -233,7 +232,6 @@ static void run_pass(struct filter_window *window, size_t index)
     size_t apart = passes[index].steps * stride_in(window->width, passes[index].step);
     float *next_values = window->spare_values ? window->spare_values : window->values - apart;
     struct window_pass state = {*window, passes[index], apart, next_values, index < 2};
-    state.pass.tolerance *= window->strength.tolerance;
     if (window->spare_values) {
         parallel_for(window->area, FILTER_GRAIN, compare_pairs, &state);
         parallel_for(window->area, FILTER_GRAIN, weigh_pairs, &state);
@@ -255,7 +253,7 @@ static bool pass_fits(struct filter_pass pass, struct texel_box box)
 static void run_passes(struct filter_window *window, struct texel_box box)
 {
     parallel_for(window->area, window->spare_values ? FILTER_GRAIN : window->area, find_borders, window);
-    for (size_t pass = 0; pass < COUNT_OF(passes) && passes[pass].steps <= window->strength.longest_step; pass++)
+    for (size_t pass = 0; pass < COUNT_OF(passes); pass++)
         if (pass_fits(passes[pass], box))
             run_pass(window, pass);
 }

@@ -126,7 +126,6 @@ void filter_window_load(struct filter_window *window, void *memory, const struct
                         const struct chart_box *chart, const struct signal *signal)
 {
     *window = window_shape(chart->box, signal->term_count);
-    window->strength = signal->strength;
     lay_out_planes(window, memory);
     size_t height = chart->box.bottom - chart->box.top, words = extent_of(window).end;
     parallel_for(words, window->spare_values ? 32 * FILTER_GRAIN : words, clear_words, memory);

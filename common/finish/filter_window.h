@@ -4,7 +4,7 @@
 
 #include "common/finish/atrous_filter.h"
 
-enum { MOST_TEXEL_LANES = 8 };
+enum { MOST_TEXEL_LANES = 8, LONGEST_FILTER_STEP = 16 };
 enum { FILTER_GRAIN = 1 << 14 }; /* the fewest texels that are worth a thread */
 
 /* A window's `shapes` have three bytes for the shading normal, in units of 1 / NORMAL_SCALE from -1. The top byte is 0
@@ -18,7 +18,6 @@ struct filter_window {
     size_t area;     /* rounded up to whole lanes */
     size_t spacing;  /* from one plane to the next */
     int value_count; /* planes of values: four for each term */
-    struct filter_strength strength;
 
     int32_t *run_lengths; /* a byte for each kind of step */
     int32_t *shapes;
