@@ -1,51 +1,74 @@
 #include "common/finish/chart_boxes.h"
 
 #include "common/finish/filter_window.h"
+#include "common/grouping.h"
 #include "common/memory.h"
 
 enum { MOST_OVERLAP = 3 }; /* Boxes that add up to this many times the page cost more than filtering it whole. */
 
-/* The charts that have been met so far, in a hash table with open addressing. */
-struct chart_table {
-    struct chart_box *boxes; /* in the order of their first texels */
-    size_t count;
-    uint32_t *slots; /* an index into those plus one, or 0 */
-    size_t slot_count;
+/* A run of one chart's texels along a row. */
+struct span {
+    uint32_t chart;
+    int left, right, y;
 };
 
-static uint32_t *slot_of(const struct chart_table *table, uint32_t chart)
-{
-    size_t slot = (uint64_t)(chart * 0x9e3779b1u) * table->slot_count >> 32;
-    while (table->slots[slot] && table->boxes[table->slots[slot] - 1].chart != chart)
-        slot = slot + 1 < table->slot_count ? slot + 1 : 0;
-    return &table->slots[slot];
-}
+struct spans_of_page {
+    struct span *at; /* owned; row by row */
+    size_t count;
+};
 
-/* The table is never more than half full, and `boxes` has room for that many. */
-static void enlarge(struct chart_table *table)
+static struct spans_of_page list_spans(const struct filter_features *features)
 {
-    free(table->slots);
-    table->slot_count = 8 * table->count + 1024;
-    table->boxes = reallocate(table->boxes, table->slot_count / 2, sizeof *table->boxes);
-    table->slots = allocate(table->slot_count, sizeof *table->slots);
-    for (size_t i = 0; i < table->count; i++)
-        *slot_of(table, table->boxes[i].chart) = i + 1;
-}
-
-/* Spans come row by row. */
-static void add_span(struct chart_table *table, uint32_t chart, struct texel_box span)
-{
-    if (2 * table->count >= table->slot_count)
-        enlarge(table);
-    uint32_t *slot = slot_of(table, chart);
-    if (!*slot) {
-        table->boxes[table->count++] = (struct chart_box){chart, span};
-        *slot = table->count;
+    struct spans_of_page spans = {0};
+    for (int y = 0, width = features->width; y < features->height; y++) {
+        const uint32_t *row = features->charts + (size_t)y * width;
+        for (int left = 0, right = 0; left < width; left = right) {
+            while (right < width && row[right] == row[left])
+                right++;
+            if (row[left])
+                APPEND(spans.at, spans.count, (struct span){row[left], left, right, y});
+        }
     }
-    struct texel_box *box = &table->boxes[*slot - 1].box;
-    box->left = span.left < box->left ? span.left : box->left;
-    box->right = span.right > box->right ? span.right : box->right;
-    box->bottom = span.bottom;
+    return spans;
+}
+
+/* Returns disjoint sets of the spans, in which those of one chart are joined if they touch, even at a corner. */
+static uint32_t *join_spans(struct spans_of_page spans)
+{
+    uint32_t *sets = sets_create(spans.count);
+    for (size_t i = 0, first = 0; i < spans.count; i++) {
+        struct span span = spans.at[i];
+        while (spans.at[first].y < span.y - 1 || (spans.at[first].y < span.y && spans.at[first].right < span.left))
+            first++;
+        for (size_t above = first; spans.at[above].y < span.y && spans.at[above].left <= span.right; above++)
+            if (spans.at[above].chart == span.chart)
+                sets_join(sets, above, i);
+    }
+    return sets;
+}
+
+/* Gives each connected piece a number and a box of its own, and returns how many there are. The pieces of a chart that
+ * was cut may lie far apart on the page. */
+static size_t number_pieces(struct filter_features *features)
+{
+    struct spans_of_page spans = list_spans(features);
+    uint32_t *pieces = join_spans(spans), count = sets_number(pieces, spans.count);
+    features->chart_boxes = allocate(count, sizeof *features->chart_boxes);
+    for (size_t i = 0; i < spans.count; i++) {
+        struct span span = spans.at[i];
+        struct chart_box *piece = &features->chart_boxes[pieces[i]];
+        if (!piece->chart)
+            *piece = (struct chart_box){pieces[i] + 1, {span.left, span.y, span.right, span.y + 1}};
+        piece->box.left = span.left < piece->box.left ? span.left : piece->box.left;
+        piece->box.right = span.right > piece->box.right ? span.right : piece->box.right;
+        piece->box.bottom = span.y + 1;
+        uint32_t *row = features->charts + (size_t)span.y * features->width, number = piece->chart;
+        for (int x = span.left; x < span.right; x++)
+            row[x] = number;
+    }
+    free(pieces);
+    free(spans.at);
+    return count;
 }
 
 static size_t area_of(struct texel_box box)
@@ -53,41 +76,25 @@ static size_t area_of(struct texel_box box)
     return (size_t)(box.right - box.left) * (box.bottom - box.top);
 }
 
-static struct chart_table list_charts(const struct filter_features *features)
-{
-    struct chart_table table = {0};
-    for (int y = 0; y < features->height; y++) {
-        const uint32_t *row = features->charts + (size_t)y * features->width;
-        for (int left = 0, right = 0; left < features->width; left = right) {
-            while (right < features->width && row[right] == row[left])
-                right++;
-            if (row[left])
-                add_span(&table, row[left], (struct texel_box){left, y, right, y + 1});
-        }
-    }
-    free(table.slots);
-    return table;
-}
-
 void find_chart_boxes(struct filter_features *features)
 {
-    struct chart_table table = list_charts(features);
+    size_t count = number_pieces(features);
+    struct chart_box *boxes = features->chart_boxes;
     struct texel_box page = {0, 0, features->width, features->height};
     size_t total = 0;
-    for (size_t i = 0; i < table.count; i++)
-        total += area_of(table.boxes[i].box);
-    if (table.count && total > MOST_OVERLAP * area_of(page)) {
-        table.boxes[0] = (struct chart_box){NONE, page};
-        table.count = 1;
+    for (size_t i = 0; i < count; i++)
+        total += area_of(boxes[i].box);
+    if (count && total > MOST_OVERLAP * area_of(page)) {
+        boxes[0] = (struct chart_box){NONE, page};
+        count = 1;
     }
-    features->chart_boxes = table.boxes;
     size_t start_count = 0;
-    for (size_t i = 0, filled = FILTER_GRAIN; i <= table.count; i++) {
-        if (filled >= FILTER_GRAIN || i == table.count) {
+    for (size_t i = 0, filled = FILTER_GRAIN; i <= count; i++) {
+        if (filled >= FILTER_GRAIN || i == count) {
             APPEND(features->batch_starts, start_count, i);
             filled = 0;
         }
-        filled += i < table.count ? area_of(table.boxes[i].box) : 0;
+        filled += i < count ? area_of(boxes[i].box) : 0;
     }
     features->batch_count = start_count - 1;
 }

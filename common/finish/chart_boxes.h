@@ -3,5 +3,6 @@
 
 #include "common/finish/filter_features.h"
 
-/* Fills the features' chart boxes and batches from their `charts`. */
+/* Fills the features' chart boxes and batches from their `charts`. Those are numbered anew, so that each connected
+ * piece counts as a chart. */
 void find_chart_boxes(struct filter_features *features);

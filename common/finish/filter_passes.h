@@ -12,8 +12,7 @@
 #define MAX_DAMPING 12.0f        /* an exchange that would be this many times smaller is skipped */
 #define NORMAL_STRICTNESS 0.4f   /* normals that are 60 degrees apart exchange half as much */
 #define CORRELATION 0.55f        /* between texels that earlier passes have mixed with the same others */
-#define BORDER_STRICTNESS 0.07f  /* the damping of an exchange, for each step and each unit of the borders' difference \
-                                  */
+#define BORDER_STRICTNESS 0.07f  /* the damping for each step, and each unit by which borders differ */
 #define CONTRAST_STRICTNESS 0.3f /* the weight of a pair's contrast in the early passes */
 #define FREE_CONTRAST 5.0f       /* noise alone can make one raw texel several times as bright as the next */
 #define MOST_OVER_NEXT 3.0f      /* how much brighter than the next one a texel of a bright surface is taken to be */

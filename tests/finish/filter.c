@@ -116,6 +116,20 @@ TEST(filter, any_processor_and_a_shared_window_give_the_same_bits)
     filter_features_free(&features);
 }
 
+static uint32_t one_chart_in_squares(int x, int y)
+{
+    return x % 29 && y % 30;
+}
+
+TEST(filter, the_pieces_of_a_chart_have_boxes_of_their_own)
+{
+    struct filter_features features = features_of(one_chart_in_squares);
+    REQUIRE(features.batch_starts[features.batch_count] == 7 * 5);
+    struct texel_box box = features.chart_boxes[8].box;
+    CHECK(box.left == 30 && box.top == 31 && box.right == 58 && box.bottom == 60);
+    filter_features_free(&features);
+}
+
 TEST(filter, long_slanted_charts_are_filtered_as_one_page)
 {
     struct filter_features features = features_of(diagonal_chart);
