@@ -5,6 +5,7 @@
 #include "common/finish/planes.h"
 #include "common/finish/seam_stitching.h"
 #include "common/finish/sparse_lightmaps.h"
+#include "common/finish/subset.h"
 #include "common/parallel.h"
 #include "common/stage_clock.h"
 
@@ -76,44 +77,6 @@ static void complete_page(struct lightmap *map, const uint32_t *owners)
     planes_dilate(&planes, owners, MIPMAP_REACH);
 }
 
-static bool borders_on_texel(const struct lightmap *map, int x, int y)
-{
-    bool borders = false;
-    for (int row = y - 1; row <= y + 1; row++)
-        for (int column = x - 1; column <= x + 1; column++)
-            borders |= (uint32_t)column < map->width && (uint32_t)row < map->height
-                       && map->states[(size_t)row * map->width + column] != TEXEL_EMPTY;
-    return borders;
-}
-
-/* Blackens a texel that is absent, and the pixels round it that no other texel needs for bilinear filtering. */
-static void blacken_texel(const struct lightmap *map, const struct planes *planes, uint32_t *owners, int x, int y)
-{
-    for (int row = y - 1; row <= y + 1; row++)
-        for (int column = x - 1; column <= x + 1; column++) {
-            size_t pixel = (size_t)row * map->width + column;
-            if ((uint32_t)column >= map->width || (uint32_t)row >= map->height)
-                continue;
-            if ((column != x || row != y) && owners[pixel] != UNFILLED && borders_on_texel(map, column, row))
-                continue;
-            if (owners[pixel] != UNFILLED)
-                planes_clear(planes, pixel);
-            owners[pixel] = UNOWNED;
-        }
-}
-
-/* Makes the texels that a subset lacks black, and keeps the dilation from covering them. */
-static void blacken_absent_texels(const struct layout *whole, const struct finished_pages *pages)
-{
-    for (const struct tile *tile = whole->tiles; tile < whole->tiles + whole->tile_count; tile++) {
-        const struct lightmap *map = &pages->lightmaps.pages[tile->page];
-        struct planes planes = lightmap_planes(map);
-        FOR_EACH_TEXEL (at, tile)
-            if (map->states[(size_t)at.y * map->width + at.x] == TEXEL_EMPTY)
-                blacken_texel(map, &planes, pages->owners[tile->page], (int)at.x, (int)at.y);
-    }
-}
-
 /* A sliver may take its light from any page, so they are fixed together. */
 static void fix_slivers(const struct finish_inputs *inputs, struct finished_pages *pages)
 {
@@ -172,7 +135,8 @@ static void finish_other_pages(const struct finish_inputs *inputs, struct finish
                                                    pages->ahead ? &pages->ahead : NULL,
                                                    stays ? finished_pages_uv_lookup(pages, inputs) : NULL,
                                                    inputs->sums->cached,
-                                                   stays ? pages->gbuffers : NULL};
+                                                   stays ? pages->gbuffers : NULL,
+                                                   stays ? inputs->whole_gbuffers : NULL};
     tasks_run(
         TASKS_FINISH_PAGES, &(struct task_inputs){inputs->occluders, inputs->layout, &parameters, sizeof parameters},
         lone ? NULL : inputs->helpers, &(struct page_finishing_context){inputs->validities, inputs->sums, pages}, NULL);
@@ -186,8 +150,9 @@ void finish_lightmaps(const struct finish_inputs *inputs, struct finished_pages 
     finish_other_pages(inputs, pages);
     TIMED(TIMED_FILL, fix_slivers(inputs, pages));
     TIMED(TIMED_STITCH, stitch_seams(inputs->occluders, layout, inputs->seams, pages->owners, &pages->lightmaps));
-    if (inputs->whole)
-        TIMED(TIMED_FILL, blacken_absent_texels(inputs->whole, pages));
+    for (size_t page = 0; inputs->whole && page < layout->page_count; page++)
+        TIMED(TIMED_FILL,
+              subset_blacken_absent(inputs->whole, page, &pages->lightmaps.pages[page], pages->owners[page]));
     *lightmaps = pages->lightmaps;
     lightmaps->pages = duplicate(lightmaps->pages, lightmaps->page_count, sizeof *lightmaps->pages);
     for (size_t page = 0; page < layout->page_count; page++) {

@@ -52,6 +52,7 @@ struct finish_inputs {
     enum denoiser denoiser;
     struct messages *helpers;   /* as for tasks_run */
     const struct layout *whole; /* NULL, or the layout of which `layout` is a subset; its other texels stay black */
+    const struct gbuffer *whole_gbuffers; /* NULL, or one for each page of `whole` */
 };
 
 /* The work that has been done on the pages one by one, before the steps that need them all. A zeroed one is empty. */

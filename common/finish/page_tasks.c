@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/finish/denoise.h"
+#include "common/finish/subset.h"
 #include "common/parallel.h"
 #include "common/scratch.h"
 
@@ -117,6 +118,10 @@ static struct page_buffers *take_buffers(const struct finishing_state *state, si
     const struct page_finishing_parameters *parameters = &state->parameters;
     if (parameters->gbuffers && parameters->gbuffers[page].texels)
         return page_buffers_from_gbuffer(&parameters->gbuffers[page], parameters->denoiser);
+    if (parameters->whole_gbuffers) {
+        struct gbuffer gbuffer = subset_gbuffer(&parameters->whole_gbuffers[page], state->occluders, state->layout);
+        return page_buffers_from_gbuffer(&gbuffer, parameters->denoiser);
+    }
     if (!parameters->ahead)
         return page_buffers_create(state->occluders, state->layout, page, validities, parameters->denoiser,
                                    parameters->band_helpers);

@@ -12,6 +12,7 @@ struct page_finishing_parameters {
     const struct uv_lookup *uv_lookup; /* borrowed; NULL if the pages are shared, and each rank makes its own */
     bool cached;                       /* as in struct sums */
     struct gbuffer *gbuffers;          /* as in struct finished_pages, which the tasks empty; NULL if they are shared */
+    const struct gbuffer *whole_gbuffers; /* as in struct finish_inputs; NULL if the pages are shared */
 };
 
 /* The context of TASKS_FINISH_PAGES. */

@@ -1,6 +1,8 @@
 #include "coordinator/groups/mixing.h"
 
+#include "common/finish/page_gbuffer.h"
 #include "common/finish/sparse_lightmaps.h"
+#include "common/stage_clock.h"
 #include "coordinator/job/light_groups.h"
 
 static struct lightmaps blank_lightmaps(const struct finish_inputs *inputs)
@@ -19,14 +21,22 @@ static struct lightmaps blank_lightmaps(const struct finish_inputs *inputs)
     return lightmaps;
 }
 
+static void make_shared_gbuffers(const struct finish_inputs *inputs, struct finished_pages *pages)
+{
+    finished_pages_create(pages, inputs->layout, inputs->denoiser);
+    for (uint32_t page = 0; page < inputs->layout->page_count; page++)
+        page_gbuffer_create(&pages->gbuffers[page], inputs->occluders, inputs->layout, page,
+                            inputs->validities + layout_texels_in_rows(inputs->layout, page, 0, 0).first, NULL);
+}
+
 /* The other ranks hold the layout of the last run alone, so they cannot help. */
-static struct lightmaps finish_part(const struct finish_inputs *whole, const struct bake_part *part,
-                                    const struct sums *sums)
+static struct lightmaps finish_part(const struct finish_inputs *whole, const struct gbuffer *gbuffers,
+                                    const struct bake_part *part, const struct sums *sums)
 {
     struct occluders occluders = *whole->occluders;
     occluders.scene = part->scene;
-    const struct finish_inputs inputs = {&occluders, part->layout,    whole->seams,          part->survey->validities,
-                                         sums,       whole->denoiser, .whole = whole->layout};
+    const struct finish_inputs inputs = {&occluders, part->layout,    whole->seams,           part->survey->validities,
+                                         sums,       whole->denoiser, .whole = whole->layout, gbuffers};
     struct lightmaps lightmaps;
     finish_lightmaps(&inputs, &(struct finished_pages){0}, &lightmaps);
     return lightmaps;
@@ -80,8 +90,10 @@ void finish_next_part(const struct parts_to_finish *work, struct finished_parts 
     job_scenario_factors(work->job, 0, factors);
     if (!done->count)
         *lightmaps = blank_lightmaps(&work->inputs);
+    if (!done->count && bake_parts_share_gbuffers(work->parts, work->inputs.layout))
+        TIMED(TIMED_DENOISE, make_shared_gbuffers(&work->inputs, &done->pages));
     if (part->layout->texel_count || !part->group)
-        own = finish_part(&work->inputs, part, &work->progress[done->count].texels);
+        own = finish_part(&work->inputs, done->pages.gbuffers, part, &work->progress[done->count].texels);
     if (part->group)
         APPEND(lightmaps->groups, lightmaps->group_count, sparse_copy(&own));
     else
@@ -100,6 +112,7 @@ void finish_parts(const struct parts_to_finish *work, struct finished_parts *don
         while (done->count < work->parts->count)
             finish_next_part(work, done);
         *lightmaps = done->lightmaps;
+        finished_pages_free(&done->pages);
         *done = (struct finished_parts){0};
         lightmaps_mix(lightmaps, factors);
         finish_errors(lightmaps);

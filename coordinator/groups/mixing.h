@@ -14,7 +14,7 @@ struct parts_to_finish {
 
 /* What has been finished so far. A zeroed one is empty. */
 struct finished_parts {
-    struct finished_pages pages; /* of a bake without light groups */
+    struct finished_pages pages; /* of a bake without light groups; with them, it has any G-buffers that they share */
     struct lightmaps lightmaps;  /* with them, of the first `count` parts, before they are mixed */
     size_t count;
 };

@@ -50,6 +50,15 @@ void bake_parts_free(struct bake_parts *parts)
     *parts = (struct bake_parts){0};
 }
 
+bool bake_parts_share_gbuffers(const struct bake_parts *parts, const struct layout *whole)
+{
+    enum { LEAST_OVERLAP = 3 };
+    uint64_t texels = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        texels += parts->items[i].layout->texel_count;
+    return texels && texels >= LEAST_OVERLAP * (uint64_t)whole->texel_count;
+}
+
 bool bake_is_complete(const struct bake_parts *parts, const struct progress *progress)
 {
     bool complete = true;

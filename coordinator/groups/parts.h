@@ -39,6 +39,9 @@ static inline bool bake_parts_are_groups(const struct bake_parts *parts)
     return parts->scenes != NULL;
 }
 
+/* Whether the groups overlap so much that finishing keeps all pages' G-buffers, and takes each group's from those. */
+bool bake_parts_share_gbuffers(const struct bake_parts *parts, const struct layout *whole);
+
 /* These are over all parts. */
 bool bake_is_complete(const struct bake_parts *parts, const struct progress *progress);
 uint64_t bake_version(const struct bake_parts *parts, const struct progress *progress);

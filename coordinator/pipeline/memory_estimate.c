@@ -1,6 +1,7 @@
 #include "coordinator/pipeline/memory_estimate.h"
 
 #include "common/sums.h"
+#include "common/survey/gbuffer.h"
 #include "kernels/world.h"
 
 /* In bytes. */
@@ -131,6 +132,8 @@ struct memory_estimate memory_estimate_of(const struct archive_contents *content
     if (groups > 0)
         groups -= sums_size(sizes.texels, texel_term_count(imported->job->settings.layers), imported->job->samples);
     whole.coordinator += groups, whole.archive += groups;
+    if (bake_parts_share_gbuffers(contents->parts, &unwrapped->layout))
+        whole.coordinator += sizes.pixels * sizeof(struct gbuffer_texel);
     return whole;
 }
 
